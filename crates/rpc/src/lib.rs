@@ -1,0 +1,1 @@
+//! The gRPC interface of a PaxPay validator

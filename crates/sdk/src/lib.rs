@@ -1,0 +1,1 @@
+//! Wallets, the issuer and the regulator of a PaxPay network

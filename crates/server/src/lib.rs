@@ -1,0 +1,1 @@
+//! Queues, batching and catch-up for a PaxPay validator

@@ -1,0 +1,1 @@
+//! An in-process PaxPay network with scripted faults

@@ -1,0 +1,1 @@
+//! The PaxPay validator's state machine, free of I/O

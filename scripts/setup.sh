@@ -1,0 +1,60 @@
+# Sourced by ./x: installs what the build needs, and makes RocksDB a one-time cost.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/paxpay
+rocksdb_version=11.8.1 # the one that the rocksdb crate in Cargo.lock binds
+
+say() { printf '==> %s\n' "$*" >&2; }
+fail() { printf 'error: %s\n' "$*" >&2; exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+install_debian_package() {
+  local package=$1 purpose=$2 as_root=()
+  if ((EUID != 0)); then
+    as_root=(sudo)
+  fi
+  have apt-get && have "${as_root[0]:-true}" || fail "please install $purpose (on Debian: $package), then run this again"
+  say "Installing $package, for $purpose"
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$package" >&2
+}
+
+have_libclang() {
+  [[ -n ${LIBCLANG_PATH:-} || $(uname) == Darwin ]] ||
+    compgen -G '/usr/lib/llvm-*/lib/libclang.so*' >/dev/null ||
+    compgen -G '/usr/lib*/libclang.so*' >/dev/null
+}
+
+fetch_rocksdb() {
+  have micromamba || return 1
+  say "Fetching RocksDB $rocksdb_version from conda-forge into $1"
+  rm -rf "$1"
+  micromamba create -q -y -p "$1" -c conda-forge "rocksdb=$rocksdb_version" >&2 && touch "$1/complete"
+}
+
+compile_rocksdb() {
+  say "Compiling RocksDB $rocksdb_version into $1. This takes about 40 CPU-minutes, once."
+  cargo build --release --locked -p librocksdb-sys --target-dir "$1/build"
+  cp "$(find "$1/build" -name librocksdb.a | head -n 1)" "$1/"
+  rm -rf "$1/build"
+  touch "$1/complete"
+}
+
+locate_rocksdb() {
+  local fetched=$cache/rocksdb-$rocksdb_version compiled=$cache/rocksdb-$rocksdb_version-static
+  if [[ ! -e $fetched/complete && ! -e $compiled/complete ]]; then
+    mkdir -p "$cache"
+    fetch_rocksdb "$fetched" || compile_rocksdb "$compiled"
+  fi
+  if [[ -e $fetched/complete ]]; then
+    export ROCKSDB_LIB_DIR=$fetched/lib
+  else
+    export ROCKSDB_LIB_DIR=$compiled ROCKSDB_STATIC=1
+  fi
+}
+
+setup() {
+  have cargo || fail "please install Rust with rustup (https://rustup.rs), then run this again"
+  have c++ || install_debian_package g++ "a C++ compiler"
+  have_libclang || install_debian_package libclang-dev "libclang, which generates RocksDB's bindings"
+  [[ -n ${ROCKSDB_LIB_DIR:-} ]] || locate_rocksdb
+}
