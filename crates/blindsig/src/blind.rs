@@ -1,0 +1,121 @@
+//! The stages of blind signing: a base, a blinded message, blind signatures and their aggregate.
+
+use ark_bls12_377::{G1Affine, G1Projective, g1};
+use ark_ec::hashing::{HashToCurve, curve_maps::wb::WBMap, map_to_curve_hasher::MapToCurveBasedHasher};
+use ark_ec::{AffineRepr, CurveGroup};
+use ark_ff::{Field, field_hashers::DefaultFieldHasher};
+use ark_serialize::{Compress, Validate};
+use rand::{CryptoRng, Rng};
+use sha2::Sha256;
+
+use crate::encoding::{decode, encode};
+use crate::keys::evaluation_point;
+use crate::secret_mul::secret_mul;
+use crate::{Error, PublicKey, Scalar, Signature};
+
+const HASH_TO_CURVE_DOMAIN: &[u8] = b"PAXPAY-V1-BLS12377G1_XMD:SHA-256_SSWU_RO_";
+
+/// The point `h` under which one message is signed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Base(pub(crate) G1Affine);
+
+impl Base {
+    /// Hashes to G1 as RFC 9380 describes.
+    #[expect(clippy::expect_used, reason = "only a curve with wrong constants makes arkworks fail here")]
+    pub fn hash(input: &[u8]) -> Self {
+        type Hasher = MapToCurveBasedHasher<G1Projective, DefaultFieldHasher<Sha256>, WBMap<g1::Config>>;
+        Self(
+            Hasher::new(HASH_TO_CURVE_DOMAIN)
+                .and_then(|hasher| hasher.hash(input))
+                .expect("the map is total"),
+        )
+    }
+
+    /// The point.
+    pub fn point(&self) -> G1Affine {
+        self.0
+    }
+}
+
+/// `h^m · g1^b`: the message `m`, hidden by the blinding factor `b`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BlindedMessage(pub(crate) G1Affine);
+
+impl BlindedMessage {
+    /// Length of the encoding.
+    pub const BYTES: usize = 96;
+
+    /// Blinds `message`. The result does not depend on `rng`, which only masks the timing.
+    pub fn new(base: &Base, message: &Scalar, blinding: &Scalar, rng: &mut (impl Rng + CryptoRng)) -> Self {
+        Self(secret_mul([(base.0, message), (G1Affine::generator(), blinding)], rng))
+    }
+
+    /// The point.
+    pub fn point(&self) -> G1Affine {
+        self.0
+    }
+
+    /// The encoding: uncompressed, which spares every signer a square root.
+    pub fn to_bytes(&self) -> [u8; Self::BYTES] {
+        encode(&self.0, Compress::No)
+    }
+
+    /// Decodes strictly to a point on the curve. The subgroup is left to the proof that
+    /// [`SecretKey::sign`](crate::SecretKey::sign) requires.
+    pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Result<Self, Error> {
+        let point: G1Affine = decode(bytes, Compress::No, Validate::No, "blinded message")?;
+        if point.is_zero() || !point.is_on_curve() {
+            return Err(Error::Encoding("blinded message"));
+        }
+        Ok(Self(point))
+    }
+}
+
+/// `h^x · c^y` for a blinded message `c`: one signer's share, or the aggregate of a threshold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BlindSignature(pub(crate) G1Affine);
+
+impl BlindSignature {
+    /// Length of the encoding.
+    pub const BYTES: usize = 48;
+
+    /// Interpolates shares, each given with its signer's number, counted from 0. Fewer than the
+    /// threshold give a result that does not verify.
+    pub fn aggregate(shares: &[(usize, Self)]) -> Result<Self, Error> {
+        let weighted = |(position, (signer, share)): (usize, &(usize, Self))| {
+            let others = shares.iter().enumerate().filter(|(other, _)| *other != position);
+            let (numerator, denominator) = others
+                .map(|(_, (other, _))| evaluation_point(*other))
+                .fold((Scalar::ONE, Scalar::ONE), |(n, d), other| {
+                    (n * other, d * (other - evaluation_point(*signer)))
+                });
+            Ok(share.0.into_group() * (numerator * denominator.inverse().ok_or(Error::Signers)?))
+        };
+        if shares.is_empty() {
+            return Err(Error::Signers);
+        }
+        Ok(Self(shares.iter().enumerate().map(weighted).sum::<Result<G1Projective, _>>()?.into_affine()))
+    }
+
+    /// Removes the blinding factor. The result still shows its base until it is re-randomised.
+    pub fn unblind(
+        &self,
+        key: &PublicKey,
+        base: &Base,
+        blinding: &Scalar,
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Signature {
+        let second = secret_mul([(self.0, &Scalar::ONE), (-key.y_in_g1, blinding)], rng);
+        Signature { first: base.0, second }
+    }
+
+    /// The encoding: a compressed point.
+    pub fn to_bytes(&self) -> [u8; Self::BYTES] {
+        encode(&self.0, Compress::Yes)
+    }
+
+    /// Decodes strictly, checking the subgroup.
+    pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Result<Self, Error> {
+        decode(bytes, Compress::Yes, Validate::Yes, "signature share").map(Self)
+    }
+}

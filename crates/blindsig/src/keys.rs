@@ -1,0 +1,141 @@
+//! Keys and their Shamir sharing. A share is itself a key, so one pair of types serves both.
+
+use std::fmt;
+
+use ark_bls12_377::{Bls12_377, G1Affine, G2Affine};
+use ark_ec::{AffineRepr, CurveGroup, pairing::Pairing};
+use ark_ff::{AdditiveGroup, UniformRand, Zero};
+use ark_serialize::{Compress, Validate};
+use rand::{CryptoRng, Rng};
+use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
+
+use crate::encoding::{decode, encode};
+use crate::secret_mul::secret_mul;
+use crate::{Base, BlindSignature, BlindedMessage, Error, Scalar, Signature};
+
+/// The committee's secret `(x, y)`, or one signer's share of it.
+#[derive(Clone, Zeroize, ZeroizeOnDrop)]
+pub struct SecretKey {
+    x: Scalar,
+    y: Scalar,
+}
+
+impl fmt::Debug for SecretKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("SecretKey(..)")
+    }
+}
+
+/// Signer number `signer`, counted from 0, holds the polynomials' values at this point.
+pub(crate) fn evaluation_point(signer: usize) -> Scalar {
+    Scalar::from(signer as u128 + 1)
+}
+
+impl SecretKey {
+    /// Length of the encoding.
+    pub const BYTES: usize = 64;
+
+    /// A fresh key.
+    pub fn random(rng: &mut (impl Rng + CryptoRng)) -> Self {
+        Self { x: Scalar::rand(rng), y: Scalar::rand(rng) }
+    }
+
+    /// Splits the key among `signers`, any `threshold` of whom can sign.
+    pub fn deal(
+        &self,
+        signers: usize,
+        threshold: usize,
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Result<Vec<Self>, Error> {
+        if threshold == 0 || threshold > signers {
+            return Err(Error::Threshold { signers, threshold });
+        }
+        let higher_coefficients: Vec<Self> = (1..threshold).map(|_| Self::random(rng)).collect();
+        let share_at = |point: Scalar| {
+            let zero = Self { x: Scalar::ZERO, y: Scalar::ZERO };
+            let coefficients = higher_coefficients.iter().chain([self]);
+            coefficients.fold(zero, |sum, next| Self { x: sum.x * point + next.x, y: sum.y * point + next.y })
+        };
+        Ok((0..signers).map(evaluation_point).map(share_at).collect())
+    }
+
+    /// The matching public key. Its time depends on the secret, so call it when keys are made or
+    /// loaded, never on request.
+    pub fn public_key(&self) -> PublicKey {
+        PublicKey {
+            x: (G2Affine::generator() * self.x).into_affine(),
+            y: (G2Affine::generator() * self.y).into_affine(),
+            y_in_g1: (G1Affine::generator() * self.y).into_affine(),
+        }
+    }
+
+    /// Signs blindly, in a time that does not depend on the key. The caller must have verified a
+    /// proof that `blinded` is well formed for `base`, which also puts it in the subgroup.
+    pub fn sign(
+        &self,
+        base: &Base,
+        blinded: &BlindedMessage,
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> BlindSignature {
+        BlindSignature(secret_mul([(base.0, &self.x), (blinded.0, &self.y)], rng))
+    }
+
+    /// The encoding: `x` then `y`, little-endian.
+    pub fn to_bytes(&self) -> Zeroizing<[u8; Self::BYTES]> {
+        Zeroizing::new(encode(&(&self.x, &self.y), Compress::Yes))
+    }
+
+    /// Decodes strictly.
+    pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Result<Self, Error> {
+        let (x, y) = decode(bytes, Compress::Yes, Validate::Yes, "signing key")?;
+        Ok(Self { x, y })
+    }
+}
+
+/// The public key of the committee, or of one share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PublicKey {
+    x: G2Affine,
+    y: G2Affine,
+    pub(crate) y_in_g1: G1Affine,
+}
+
+impl PublicKey {
+    /// Length of the encoding.
+    pub const BYTES: usize = 240;
+
+    /// `(g2^x, g2^y)`.
+    pub fn points(&self) -> (G2Affine, G2Affine) {
+        (self.x, self.y)
+    }
+
+    /// Whether `signature` signs `message`.
+    pub fn verify(&self, message: &Scalar, signature: &Signature) -> bool {
+        let (first, second) = signature.points();
+        self.pairs_to(first, (first * message).into_affine(), second)
+    }
+
+    /// Whether `answer` is this key's blind signature. Needs no secret, and names a bad signer.
+    pub fn verify_blind(&self, base: &Base, blinded: &BlindedMessage, answer: &BlindSignature) -> bool {
+        self.pairs_to(base.0, blinded.0, answer.0)
+    }
+
+    fn pairs_to(&self, with_x: G1Affine, with_y: G1Affine, result: G1Affine) -> bool {
+        Bls12_377::multi_pairing([with_x, with_y, -result], [self.x, self.y, G2Affine::generator()]).is_zero()
+    }
+
+    /// The encoding: three compressed points.
+    pub fn to_bytes(&self) -> [u8; Self::BYTES] {
+        encode(&(self.x, self.y, self.y_in_g1), Compress::Yes)
+    }
+
+    /// Decodes strictly, checking subgroups and refusing the identity.
+    pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Result<Self, Error> {
+        let (x, y, y_in_g1): (G2Affine, G2Affine, G1Affine) =
+            decode(bytes, Compress::Yes, Validate::Yes, "public key")?;
+        if x.is_zero() || y.is_zero() || y_in_g1.is_zero() {
+            return Err(Error::Encoding("public key"));
+        }
+        Ok(Self { x, y, y_in_g1 })
+    }
+}

@@ -1,0 +1,55 @@
+//! Threshold blind Pointcheval-Sanders signatures on BLS12-377.
+//!
+//! A signature on the scalar `m` is `(h, h^(x + y·m))`. Two signatures on different messages under
+//! one base `h` forge every other, so a signer must know, from a proof that is outside this crate,
+//! that the input hashed to the base commits to the message.
+//!
+//! ```
+//! use paxpay_blindsig::{Base, BlindSignature, BlindedMessage, Scalar, SecretKey};
+//!
+//! let rng = &mut rand::thread_rng();
+//! let key = SecretKey::random(rng);
+//! let shares = key.deal(4, 3, rng)?;
+//!
+//! let (message, blinding) = (Scalar::from(42u8), Scalar::from(rand::random::<u128>()));
+//! let base = Base::hash(b"a commitment to the message");
+//! let blinded = BlindedMessage::new(&base, &message, &blinding, rng);
+//!
+//! let answers: Vec<_> = (0..3).map(|i| (i, shares[i].sign(&base, &blinded, rng))).collect();
+//! let signature = BlindSignature::aggregate(&answers)?.unblind(&key.public_key(), &base, &blinding, rng);
+//! assert!(key.public_key().verify(&message, &signature.rerandomize(rng)));
+//! # Ok::<(), paxpay_blindsig::Error>(())
+//! ```
+
+mod blind;
+mod encoding;
+mod keys;
+mod secret_mul;
+mod signature;
+
+pub use blind::{Base, BlindSignature, BlindedMessage};
+pub use keys::{PublicKey, SecretKey};
+pub use signature::Signature;
+
+/// Messages, blinding factors and secret keys are scalars of BLS12-377.
+pub type Scalar = ark_bls12_377::Fr;
+
+/// Why a key, a signature or a set of shares was refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The threshold is zero or above the number of signers.
+    #[error("a threshold of {threshold} does not fit {signers} signers")]
+    Threshold {
+        /// Shares asked for.
+        signers: usize,
+        /// Shares needed to sign.
+        threshold: usize,
+    },
+    /// There are no shares, or two come from one signer.
+    #[error("shares must come from distinct signers, and there must be at least one")]
+    Signers,
+    /// The bytes are not the one encoding of a valid value.
+    #[error("not the encoding of a valid {0}")]
+    Encoding(&'static str),
+}
