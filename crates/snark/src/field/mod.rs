@@ -1,0 +1,140 @@
+//! The 761-bit base field, in arkworks' representation but with our own kernels.
+
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use ark_bw6_761 as stock;
+use ark_ff::{BigInt, Fp, Fp768, MontBackend, MontConfig};
+
+pub(crate) type Limbs = [u64; 12];
+pub(crate) type Fq = Fp768<MontBackend<FqConfig, 12>>;
+
+const MODULUS: Limbs = stock::FqConfig::MODULUS.0;
+
+pub(crate) const fn from_stock(value: stock::Fq) -> Fq {
+    Fp::new_unchecked(value.0)
+}
+
+pub(crate) const fn to_stock(value: Fq) -> stock::Fq {
+    Fp::new_unchecked(value.0)
+}
+
+#[cfg(target_arch = "x86_64")]
+static ADX: std::sync::LazyLock<Option<x86::Adx>> = std::sync::LazyLock::new(|| {
+    x86::Adx::detect().filter(|_| std::env::var_os("PAXPAY_PORTABLE").is_none_or(|value| value != "1"))
+});
+
+pub(crate) fn uses_assembly() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return ADX.is_some();
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+/// Takes a value below twice the modulus to one below it. Rarely needed, so the branch is cheap.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn reduce(value: &mut Fq) {
+    #[cold]
+    fn subtract_if_needed(value: &mut Fq) {
+        if value.0 >= BigInt(MODULUS) {
+            ark_ff::BigInteger::sub_with_borrow(&mut value.0, &BigInt(MODULUS));
+        }
+    }
+    if value.0.0[11] >= MODULUS[11] {
+        subtract_if_needed(value);
+    }
+}
+
+#[inline(never)]
+fn portable_mul(a: &mut Fq, b: &Fq) {
+    *a = from_stock(to_stock(*a) * to_stock(*b));
+}
+
+pub(crate) struct FqConfig;
+
+impl MontConfig<12> for FqConfig {
+    const MODULUS: BigInt<12> = BigInt(MODULUS);
+    const GENERATOR: Fq = from_stock(stock::FqConfig::GENERATOR);
+    const TWO_ADIC_ROOT_OF_UNITY: Fq = from_stock(stock::FqConfig::TWO_ADIC_ROOT_OF_UNITY);
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(never)]
+    fn add_assign(a: &mut Fq, b: &Fq) {
+        x86::add(&mut a.0.0, &b.0.0);
+        reduce(a);
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(never)]
+    fn sub_assign(a: &mut Fq, b: &Fq) {
+        x86::sub(&mut a.0.0, &b.0.0);
+    }
+
+    #[inline(always)]
+    fn double_in_place(a: &mut Fq) {
+        let copy = *a;
+        Self::add_assign(a, &copy);
+    }
+
+    #[inline(always)]
+    fn mul_assign(a: &mut Fq, b: &Fq) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(adx) = *ADX {
+            adx.mul(&mut a.0.0, &b.0.0);
+            return reduce(a);
+        }
+        portable_mul(a, b);
+    }
+
+    #[inline(always)]
+    fn square_in_place(a: &mut Fq) {
+        let copy = *a;
+        Self::mul_assign(a, &copy);
+    }
+
+    #[inline(always)]
+    fn sum_of_products<const M: usize>(a: &[Fq; M], b: &[Fq; M]) -> Fq {
+        (1..M).fold(a[0] * b[0], |sum, i| sum + a[i] * b[i])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ark_ff::{AdditiveGroup, BigInteger, Field, UniformRand};
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    /// Random values, and those whose limbs strain the carry chains and the reduction.
+    fn samples() -> Vec<stock::Fq> {
+        let rng = &mut rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let mut half = BigInt(MODULUS);
+        half.div2();
+        let raw = |limbs| stock::Fq::new_unchecked(limbs);
+        let mut values = vec![stock::Fq::ZERO, stock::Fq::ONE, raw(BigInt::one()), raw(half)];
+        for _ in 0..60 {
+            let mut limbs: Limbs =
+                std::array::from_fn(|_| [0, 1, u64::MAX, rng.r#gen()][rng.gen_range(0..4)]);
+            limbs[11] %= MODULUS[11];
+            values.extend([raw(BigInt(limbs)), stock::Fq::rand(rng)]);
+        }
+        values.iter().flat_map(|value| [*value, -*value]).collect()
+    }
+
+    #[test]
+    fn agrees_with_stock_arkworks() {
+        let values = samples();
+        for &a in &values {
+            let ours = from_stock(a);
+            assert_eq!(to_stock(ours.square()), a.square());
+            assert_eq!(to_stock(ours.double()), a.double());
+            assert_eq!(ours.inverse().map(to_stock), a.inverse());
+            for &b in &values {
+                assert_eq!(to_stock(ours * from_stock(b)), a * b);
+                assert_eq!(to_stock(ours + from_stock(b)), a + b);
+                assert_eq!(to_stock(ours - from_stock(b)), a - b);
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Groth16 on BW6-761, with ark-groth16's keys and proofs and tuned arithmetic underneath.
+//!
+//! On x86-64 with ADX and BMI2 the field multiplication runs in assembly. That is detected at run
+//! time; setting `PAXPAY_PORTABLE=1` selects arkworks' portable code instead.
+//!
+//! ```
+//! use ark_relations::gr1cs::{ConstraintSystem, LinearCombination};
+//! use paxpay_snark::{Matrices, ProvingKey, Scalar, Trapdoor, Verifier};
+//!
+//! // "I know a square root of this public number."
+//! let system = ConstraintSystem::<Scalar>::new_ref();
+//! let square = system.new_input_variable(|| Ok(Scalar::from(9u8)))?;
+//! let root = system.new_witness_variable(|| Ok(Scalar::from(3u8)))?;
+//! let term = |variable| move || LinearCombination::from(variable);
+//! system.enforce_r1cs_constraint(term(root), term(root), term(square))?;
+//!
+//! let rng = &mut rand::thread_rng();
+//! let key = ProvingKey::generate(Matrices::from_system(&system)?, &Trapdoor::random(rng), &|_| ())?;
+//! let proof = key.prove(&[1u8, 9, 3].map(Scalar::from), rng, &|_| ())?;
+//!
+//! let verifier = Verifier::new(key.verifying_key())?;
+//! assert!(verifier.verify(&proof, &[Scalar::from(9u8)]));
+//! assert!(!verifier.verify(&proof, &[Scalar::from(8u8)]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod curve;
+mod field;
+mod key;
+mod key_file;
+mod matrices;
+mod msm;
+mod pairing;
+mod proof;
+mod prover;
+mod setup;
+mod verifier;
+
+pub use key::{ProvingKey, VerifyingKey};
+pub use matrices::Matrices;
+pub use msm::G1Bases;
+pub use proof::Proof;
+pub use setup::Trapdoor;
+pub use verifier::Verifier;
+
+/// The field that circuits are written over.
+pub type Scalar = ark_bw6_761::Fr;
+
+/// Receives the finished fraction of a long job, from 0 to 1, on any thread.
+pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
+
+/// Whether this process multiplies with the assembly kernel.
+pub fn uses_assembly() -> bool {
+    field::uses_assembly()
+}
+
+/// Why a key, a proof or an assignment was refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The bytes are not the one encoding of a valid value.
+    #[error("not the encoding of a valid {0}")]
+    Encoding(&'static str),
+    /// The assignment breaks the constraint with this number.
+    #[error("the assignment breaks constraint {0}")]
+    Unsatisfied(usize),
+    /// Two things that belong to one circuit do not fit each other.
+    #[error("{0} does not fit the circuit")]
+    Mismatch(&'static str),
+    /// The key would accept forged proofs.
+    #[error("the verifying key is unsafe: {0}")]
+    UnsafeKey(&'static str),
+}

@@ -1,0 +1,113 @@
+//! Multi-scalar multiplication by signed-digit buckets, one window per task.
+
+mod buckets;
+mod fixed;
+mod sums;
+
+use ark_bw6_761 as stock;
+use ark_ec::short_weierstrass::{Affine, Projective};
+use ark_ec::{AffineRepr, CurveGroup};
+use ark_ff::{AdditiveGroup, BigInteger, PrimeField, Zero};
+use rayon::prelude::*;
+use zeroize::Zeroizing;
+
+use crate::Scalar;
+use crate::curve::{G1, G1Affine, Group};
+use buckets::{digit, weighted_sum, window_count};
+pub(crate) use fixed::{BaseTable, ShiftedBases};
+
+/// `Σ scalar·base`, on all cores. `done` hears the fraction that each finished window was.
+pub(crate) fn msm<'a, G: Group>(
+    terms: impl Iterator<Item = (&'a Affine<G>, &'a Scalar)>,
+    done: &(impl Fn(f64) + Sync),
+) -> Projective<G> {
+    let (bases, scalars): (Vec<&Affine<G>>, Vec<&Scalar>) =
+        terms.filter(|(base, scalar)| !base.is_zero() && !scalar.is_zero()).unzip();
+    let scalars = Zeroizing::new(scalars.par_iter().map(|scalar| scalar.into_bigint()).collect::<Vec<_>>());
+
+    // Bits and other short scalars touch only the lowest windows, so they have no say in the width.
+    let long = scalars.iter().filter(|scalar| scalar.num_bits() > 64).count();
+    let additions = |width: &usize| window_count(*width) * (long + (1 << (width - 1)));
+    let width = (3..=18).min_by_key(additions).unwrap_or(3);
+
+    let window_sum = |window| {
+        let digits = scalars.iter().map(|scalar| digit(scalar, window, width));
+        let sum = weighted_sum(digits.zip(bases.iter().copied()), width);
+        done(1.0 / window_count(width) as f64);
+        sum
+    };
+    let sums: Vec<_> = (0..window_count(width)).into_par_iter().with_max_len(1).map(window_sum).collect();
+    sums.iter()
+        .rev()
+        .fold(Projective::ZERO, |total, sum| (0..width).fold(total, |total, _| total.double()) + sum)
+}
+
+/// Points of G1, held in the form that the tuned multi-scalar multiplication reads.
+pub struct G1Bases(Vec<G1Affine>);
+
+impl G1Bases {
+    /// Copies the points.
+    pub fn new(points: &[stock::G1Affine]) -> Self {
+        Self(points.iter().map(G1::from_stock).collect())
+    }
+
+    /// `Σ scalars[i]·points[i]`, over the shorter of the two lists.
+    pub fn msm(&self, scalars: &[Scalar]) -> stock::G1Affine {
+        G1::to_stock(&msm(self.0.iter().zip(scalars), &|_| ()).into_affine())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ark_ec::VariableBaseMSM;
+    use ark_ff::{Field, UniformRand};
+    use rand::{SeedableRng, seq::SliceRandom};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+    use crate::curve::{G2, small_order};
+
+    fn awkward_scalars(rng: &mut ChaCha8Rng) -> Vec<Scalar> {
+        let short = [0, 1, 2, 127, 128, 129, u64::MAX].map(Scalar::from);
+        short.into_iter().chain([-Scalar::ONE, Scalar::rand(rng), Scalar::rand(rng)]).collect()
+    }
+
+    /// Drawing from a small pool makes equal, opposite, identity and small-order points meet.
+    fn agrees_on_awkward_points<G: Group>(small: Affine<G>) {
+        let rng = &mut ChaCha8Rng::seed_from_u64(1);
+        let (p, q) = (Affine::<G>::rand(rng), small_order::cofactor_point(rng));
+        let pool = [p, -p, (p + p).into(), q, Affine::zero(), small, -small, (p + small).into()];
+        for length in [0, 1, 2, 3, 9, 60, 400] {
+            let scalar_pool = awkward_scalars(rng);
+            let bases: Vec<_> = (0..length).map(|_| *pool.choose(rng).unwrap()).collect();
+            let scalars: Vec<_> = (0..length).map(|_| *scalar_pool.choose(rng).unwrap()).collect();
+            let products = bases
+                .iter()
+                .zip(&scalars)
+                .map(|(base, scalar)| G::to_stock(base).mul_bigint(scalar.into_bigint()));
+            let expected = products.sum::<Projective<G::Stock>>().into_affine();
+            assert_eq!(G::to_stock(&msm(bases.iter().zip(&scalars), &|_| ()).into_affine()), expected);
+            assert_eq!(G::to_stock(&ShiftedBases::new(&bases).combine(&scalars).into_affine()), expected);
+        }
+    }
+
+    #[test]
+    fn agrees_with_stock_arkworks_on_awkward_points() {
+        agrees_on_awkward_points::<G1>(small_order::in_g1());
+        agrees_on_awkward_points::<G2>(small_order::in_g2());
+    }
+
+    #[test]
+    fn agrees_with_stock_arkworks_across_several_batches() {
+        let rng = &mut ChaCha8Rng::seed_from_u64(2);
+        let mut logs = awkward_scalars(rng);
+        logs.extend((0..9000).map(|_| Scalar::rand(rng)));
+        let bases = BaseTable::new(&G1Affine::generator(), logs.len()).multiply(&logs, &|_| ());
+        let bases: Vec<_> = bases.iter().map(G1::to_stock).collect();
+        for (base, log) in bases.iter().zip(&logs).take(20) {
+            assert_eq!(*base, stock::G1Affine::generator() * log);
+        }
+        logs.shuffle(rng);
+        assert_eq!(G1Bases::new(&bases).msm(&logs), stock::G1Projective::msm(&bases, &logs).unwrap());
+    }
+}

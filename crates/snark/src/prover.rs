@@ -1,0 +1,92 @@
+//! The prover: three multi-scalar multiplications, where the textbook has five.
+//!
+//! It first makes the proof with `r = s = 0`, which needs no `B` in G1, and then re-randomises it.
+//! That gives a uniform proof among the valid ones, so nothing of zero knowledge is lost.
+
+use std::sync::Mutex;
+
+use ark_ec::CurveGroup;
+use ark_ff::{AdditiveGroup, FftField, Field, UniformRand};
+use ark_poly::EvaluationDomain;
+use rand::{CryptoRng, Rng};
+use rayon::prelude::*;
+use zeroize::Zeroizing;
+
+use crate::msm::msm;
+use crate::{Error, Matrices, Progress, Proof, ProvingKey, Scalar};
+
+/// The coefficients of `(A·B - C) / Z`.
+fn quotient(matrices: &Matrices, assignment: &[Scalar]) -> Result<Zeroizing<Vec<Scalar>>, Error> {
+    let (domain, constraints) = (matrices.domain()?, matrices.constraints());
+    let [mut a, mut b, mut c] = matrices.abc.each_ref().map(|matrix| {
+        let mut values = Zeroizing::new(vec![Scalar::ZERO; domain.size()]);
+        let rows = values[..constraints].par_iter_mut().enumerate();
+        rows.for_each(|(row, value)| *value = matrices.evaluate(matrix, row, assignment));
+        values
+    });
+    if let Some(row) = (0..constraints).into_par_iter().find_first(|row| a[*row] * b[*row] != c[*row]) {
+        return Err(Error::Unsatisfied(row));
+    }
+    a[constraints..][..matrices.instance_variables]
+        .copy_from_slice(&assignment[..matrices.instance_variables]);
+
+    // Z is constant on a coset, so C can be subtracted as coefficients and needs one transform.
+    let coset = domain.get_coset(Scalar::GENERATOR).ok_or(Error::Mismatch("the domain"))?;
+    let over_z = domain
+        .evaluate_vanishing_polynomial(Scalar::GENERATOR)
+        .inverse()
+        .ok_or(Error::Mismatch("the domain"))?;
+    for values in [&mut a, &mut b] {
+        domain.ifft_in_place(values);
+        coset.fft_in_place(values);
+    }
+    a.par_iter_mut().zip(&*b).for_each(|(a, b)| *a *= b);
+    coset.ifft_in_place(&mut a);
+    domain.ifft_in_place(&mut c);
+    a.par_iter_mut().zip(&*c).for_each(|(a, c)| *a = (*a - c) * over_z);
+    Ok(a)
+}
+
+impl ProvingKey {
+    /// Proves, on all cores, that `assignment` satisfies the circuit; it is refused if it does not.
+    /// A key that is not the circuit's goes unnoticed here, so verify a proof before relying on it.
+    pub fn prove(
+        &self,
+        assignment: &[Scalar],
+        rng: &mut (impl Rng + CryptoRng),
+        progress: Progress,
+    ) -> Result<Proof, Error> {
+        self.matrices.check_length(assignment)?;
+        let quotient = quotient(&self.matrices, assignment)?;
+
+        let finished = Mutex::new(0.0);
+        let share = |share: f64| {
+            let finished = &finished;
+            move |fraction: f64| {
+                if let Ok(mut finished) = finished.lock() {
+                    *finished += share * fraction;
+                    progress(f64::min(*finished, 1.0));
+                }
+            }
+        };
+        let witness_terms = self.witness.iter().zip(&assignment[self.matrices.instance_variables..]);
+        let (c, (a, b)) = rayon::join(
+            || msm(witness_terms.chain(self.quotient.iter().zip(quotient.iter())), &share(0.6)),
+            || {
+                rayon::join(
+                    || msm(self.a.iter().zip(assignment), &share(0.22)) + self.verifying_key.alpha,
+                    || msm(self.b.iter().zip(assignment), &share(0.18)) + self.verifying_key.beta,
+                )
+            },
+        );
+
+        let (scale, shift) = (Zeroizing::new(Scalar::rand(rng)), Zeroizing::new(Scalar::rand(rng)));
+        let unscale =
+            Zeroizing::new(scale.inverse().ok_or(Error::Mismatch("a source of zeros as randomness"))?);
+        Ok(Proof {
+            a: (a * *unscale).into_affine(),
+            b: ((b + self.verifying_key.delta * *shift) * *scale).into_affine(),
+            c: (c + a * *shift).into_affine(),
+        })
+    }
+}

@@ -1,0 +1,217 @@
+//! Our keys, prover and verifier against ark-groth16's, and against forgers.
+#![allow(clippy::unwrap_used)]
+
+use ark_bw6_761::{BW6_761, Fq, G1Affine, G2Affine};
+use ark_ec::AffineRepr;
+use ark_ff::{BigInteger, Field, PrimeField, UniformRand};
+use ark_groth16::{Groth16, prepare_verifying_key};
+use ark_relations::gr1cs::{
+    ConstraintSynthesizer, ConstraintSystem, ConstraintSystemRef, LinearCombination, SynthesisError,
+};
+use paxpay_snark::{Error, Matrices, Proof, ProvingKey, Scalar, Trapdoor, Verifier, VerifyingKey};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+type Stock = Groth16<BW6_761>;
+
+/// `x → x·(3x + key)`, forty times. The key and the result are public.
+#[derive(Clone, Copy)]
+struct Chain {
+    start: Scalar,
+    key: Scalar,
+}
+
+impl Chain {
+    fn values(self) -> Vec<Scalar> {
+        std::iter::successors(Some(self.start), |x| Some(*x * (*x * Scalar::from(3u8) + self.key)))
+            .take(41)
+            .collect()
+    }
+
+    fn inputs(self) -> Vec<Scalar> {
+        vec![self.key, self.values()[40]]
+    }
+
+    fn assignment(self) -> Vec<Scalar> {
+        [&[Scalar::ONE], &self.inputs()[..], &self.values()[..40]].concat()
+    }
+}
+
+impl ConstraintSynthesizer<Scalar> for Chain {
+    fn generate_constraints(self, system: ConstraintSystemRef<Scalar>) -> Result<(), SynthesisError> {
+        let values = self.values();
+        let (key, end) =
+            (system.new_input_variable(|| Ok(self.key))?, system.new_input_variable(|| Ok(values[40]))?);
+        let mut chain: Vec<_> =
+            values[..40].iter().map(|x| system.new_witness_variable(|| Ok(*x)).unwrap()).collect();
+        chain.push(end);
+        for pair in chain.windows(2) {
+            let factor = LinearCombination::from(key) + (Scalar::from(3u8), pair[0]);
+            system.enforce_r1cs_constraint(|| pair[0].into(), || factor, || pair[1].into())?;
+        }
+        Ok(())
+    }
+}
+
+struct Fixture {
+    key: ProvingKey,
+    verifier: Verifier,
+    rng: ChaCha8Rng,
+}
+
+impl Fixture {
+    fn new() -> Self {
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        let system = ConstraintSystem::new_ref();
+        Chain { start: Scalar::ONE, key: Scalar::ONE }.generate_constraints(system.clone()).unwrap();
+        let key = ProvingKey::generate(
+            Matrices::from_system(&system).unwrap(),
+            &Trapdoor::random(&mut rng),
+            &|_| (),
+        )
+        .unwrap();
+        Self { verifier: Verifier::new(key.verifying_key()).unwrap(), key, rng }
+    }
+
+    fn chain(&mut self) -> Chain {
+        Chain { start: Scalar::rand(&mut self.rng), key: Scalar::rand(&mut self.rng) }
+    }
+
+    fn proved(&mut self) -> (Proof, Vec<Scalar>) {
+        let chain = self.chain();
+        (self.key.prove(&chain.assignment(), &mut self.rng, &|_| ()).unwrap(), chain.inputs())
+    }
+
+    fn verdicts(&mut self, batch: &[(Proof, Vec<Scalar>)]) -> Vec<bool> {
+        let batch: Vec<_> = batch.iter().map(|(proof, inputs)| (proof, &inputs[..])).collect();
+        self.verifier.verify_batch(&batch, &mut self.rng)
+    }
+}
+
+fn altered(proof: &Proof, change: impl FnOnce(&mut ark_groth16::Proof<BW6_761>)) -> Proof {
+    let mut proof = proof.to_ark();
+    change(&mut proof);
+    Proof::from_ark(&proof).unwrap()
+}
+
+#[test]
+fn stock_and_tuned_accept_each_others_proofs_under_each_others_keys() {
+    let mut fixture = Fixture::new();
+    let (chain, rng) = (fixture.chain(), &mut ChaCha8Rng::seed_from_u64(2));
+    let stock_key = Stock::generate_random_parameters_with_reduction(chain, rng).unwrap();
+    for key in [&fixture.key, &ProvingKey::from_ark(fixture.key.matrices().clone(), &stock_key).unwrap()] {
+        let ours = key.prove(&chain.assignment(), rng, &|_| ()).unwrap();
+        let theirs = Stock::create_random_proof_with_reduction(chain, &key.to_ark(), rng).unwrap();
+        let prepared = prepare_verifying_key(&key.verifying_key().to_ark());
+        assert!(Stock::verify_proof(&prepared, &ours.to_ark(), &chain.inputs()).unwrap());
+        let verifier = Verifier::new(key.verifying_key()).unwrap();
+        assert!(verifier.verify(&Proof::from_ark(&theirs).unwrap(), &chain.inputs()));
+        assert!(!verifier.verify(&Proof::from_ark(&theirs).unwrap(), &[chain.key, chain.key]));
+    }
+}
+
+#[test]
+fn two_proofs_of_one_witness_share_no_point() {
+    let mut fixture = Fixture::new();
+    let assignment = fixture.chain().assignment();
+    let [one, two] =
+        [(); 2].map(|()| fixture.key.prove(&assignment, &mut fixture.rng, &|_| ()).unwrap().to_ark());
+    assert!(one.a != two.a && one.b != two.b && one.c != two.c);
+}
+
+#[test]
+fn a_wrong_assignment_or_number_of_inputs_is_refused() {
+    let mut fixture = Fixture::new();
+    let mut assignment = fixture.chain().assignment();
+    assert!(fixture.key.matrices().free_variables(&assignment, Scalar::ONE).unwrap().is_empty());
+    assignment[10] += Scalar::ONE;
+    assert_eq!(fixture.key.prove(&assignment, &mut fixture.rng, &|_| ()), Err(Error::Unsatisfied(6)));
+    assert_eq!(fixture.key.matrices().broken_constraints(&assignment).unwrap(), [6, 7]);
+    assert!(fixture.key.prove(&assignment[1..], &mut fixture.rng, &|_| ()).is_err());
+    let (proof, inputs) = fixture.proved();
+    assert!(!fixture.verifier.verify(&proof, &[&inputs[..], &[Scalar::from(0u8)]].concat()));
+    assert!(!fixture.verifier.verify(&proof, &inputs[..1]));
+}
+
+#[test]
+fn a_batch_isolates_its_bad_proofs_however_many_there_are() {
+    let mut fixture = Fixture::new();
+    let good: Vec<_> = (0..20).map(|_| fixture.proved()).collect();
+    for bad_share in [0.0, 0.1, 0.5, 1.0, 1.0, 0.1, 0.0] {
+        let expected: Vec<bool> = good.iter().map(|_| !fixture.rng.gen_bool(bad_share)).collect();
+        let mut batch = good.clone();
+        for ((_, inputs), _) in batch.iter_mut().zip(&expected).filter(|(_, valid)| !**valid) {
+            inputs[0] += Scalar::ONE;
+        }
+        assert_eq!(fixture.verdicts(&batch), expected);
+    }
+    assert!(fixture.verdicts(&[]).is_empty());
+}
+
+#[test]
+fn attack_17_two_bad_proofs_do_not_cancel_in_a_batch() {
+    let mut fixture = Fixture::new();
+    let mut batch = [(); 3].map(|()| fixture.proved());
+    let shift = G1Affine::rand(&mut fixture.rng);
+    batch[0].0 = altered(&batch[0].0, |proof| proof.c = (proof.c + shift).into());
+    batch[1].0 = altered(&batch[1].0, |proof| proof.c = (proof.c - shift).into());
+    assert_eq!(fixture.verdicts(&batch), [false, false, true]);
+}
+
+#[test]
+fn small_order_points_neither_forge_nor_spoil_a_batch() {
+    let mut fixture = Fixture::new();
+    let (order_two, order_three) = (
+        G1Affine::new_unchecked(Fq::ONE, Fq::from(0u8)),
+        G2Affine::new_unchecked(Fq::from(0u8), Fq::from(2u8)),
+    );
+    let outside = (1u8..).find_map(|x| G2Affine::get_point_from_x_unchecked(Fq::from(x), true)).unwrap();
+    let outside = outside.mul_bigint(Scalar::MODULUS);
+    let (proof, inputs) = fixture.proved();
+    let shifted = altered(&proof, |p| {
+        (p.a, p.b, p.c) = ((p.a + order_two).into(), (p.b + order_three).into(), (p.c + order_two).into())
+    });
+    let cases = [
+        (shifted, inputs.clone(), true),
+        (shifted, vec![inputs[1], inputs[0]], false),
+        (altered(&proof, |p| p.a = order_two), inputs.clone(), false),
+        (altered(&proof, |p| p.b = order_three), inputs.clone(), false),
+        (altered(&proof, |p| p.c = order_two), inputs.clone(), false),
+        (altered(&proof, |p| p.b = (outside + p.b).into()), inputs.clone(), false),
+        (proof, inputs, true),
+    ];
+    let (batch, expected): (Vec<_>, Vec<_>) =
+        cases.into_iter().map(|(proof, inputs, valid)| ((proof, inputs), valid)).unzip();
+    assert_eq!(
+        batch.iter().map(|(proof, inputs)| fixture.verifier.verify(proof, inputs)).collect::<Vec<_>>(),
+        expected
+    );
+    assert_eq!(fixture.verdicts(&batch), expected);
+}
+
+#[test]
+fn attack_07_a_proof_has_one_encoding() {
+    let (proof, _) = Fixture::new().proved();
+    let bytes = proof.to_bytes();
+    assert_eq!(Proof::from_bytes(&bytes), Ok(proof));
+    let mut unreduced = proof.to_ark().a.x.into_bigint();
+    unreduced.add_with_carry(&Fq::MODULUS);
+    for prefix in [unreduced.to_bytes_le(), vec![0; 192], vec![bytes[0] ^ 1]] {
+        let mut other = bytes;
+        other[..prefix.len()].copy_from_slice(&prefix);
+        assert!(Proof::from_bytes(&other).is_err());
+    }
+}
+
+#[test]
+fn keys_survive_their_files_and_damaged_ones_are_refused() {
+    let key = Fixture::new().key;
+    let bytes = key.to_bytes();
+    assert!(ProvingKey::from_trusted_bytes(&bytes).unwrap() == key);
+    for length in (0..bytes.len()).step_by(997) {
+        assert!(ProvingKey::from_trusted_bytes(&bytes[..length]).is_err());
+    }
+    let mut degenerate = key.verifying_key().to_ark();
+    degenerate.gamma_g2 = degenerate.delta_g2;
+    assert!(Verifier::new(&VerifyingKey::from_ark(&degenerate).unwrap()).is_err());
+}
