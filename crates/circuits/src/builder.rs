@@ -1,0 +1,175 @@
+//! Allocates variables and states constraints. One piece of gadget code serves both the setup,
+//! which records constraints, and the prover, which wants only values.
+//!
+//! A hint never fails: where none exists, a wrong one is assigned and a constraint breaks.
+
+use ark_ff::{BigInteger, Field as _, PrimeField, Zero};
+use ark_relations::gr1cs::{
+    ConstraintSystem, ConstraintSystemRef, LinearCombination, SynthesisError, Variable,
+};
+use paxpay_protocol::Field;
+use paxpay_protocol::relation::Rule;
+use paxpay_snark::{Error, Matrices};
+use zeroize::Zeroizing;
+
+use crate::Compiled;
+use crate::num::Num;
+
+pub(crate) struct Builder {
+    system: Option<ConstraintSystemRef<Field>>,
+    failure: Option<SynthesisError>,
+    /// Public inputs are all allocated before the first witness, so this is in the prover's order.
+    assignment: Zeroizing<Vec<Field>>,
+    rule: Rule,
+    rules: Vec<Rule>,
+}
+
+impl Builder {
+    pub(crate) fn assigning() -> Self {
+        // Room for the largest circuit, so that growing leaves no copy of the witness behind.
+        let mut assignment = Zeroizing::new(Vec::with_capacity(1 << 18));
+        assignment.push(Field::ONE);
+        Self { system: None, failure: None, assignment, rule: Rule::Commitment, rules: Vec::new() }
+    }
+
+    pub(crate) fn recording() -> Self {
+        Self::recording_into(ConstraintSystem::new_ref())
+    }
+
+    pub(crate) fn recording_into(system: ConstraintSystemRef<Field>) -> Self {
+        Self {
+            system: Some(system),
+            failure: None,
+            assignment: vec![Field::ONE].into(),
+            rule: Rule::Commitment,
+            rules: Vec::new(),
+        }
+    }
+
+    pub(crate) fn into_assignment(self) -> Zeroizing<Vec<Field>> {
+        self.assignment
+    }
+
+    pub(crate) fn failure(&self) -> Option<SynthesisError> {
+        self.failure
+    }
+
+    pub(crate) fn into_compiled(self) -> Result<Compiled, Error> {
+        let system = self.system.filter(|_| self.failure.is_none()).ok_or(Error::Mismatch("a constraint"))?;
+        Ok(Compiled { matrices: Matrices::from_system(&system)?, rules: self.rules })
+    }
+
+    /// Files the constraints that follow under `rule`.
+    pub(crate) fn under(&mut self, rule: Rule) -> &mut Self {
+        self.rule = rule;
+        self
+    }
+
+    fn allocate(
+        &mut self,
+        value: Field,
+        new: impl FnOnce(&ConstraintSystemRef<Field>) -> Result<Variable, SynthesisError>,
+    ) -> Num {
+        self.assignment.push(value);
+        let variable = self
+            .system
+            .as_ref()
+            .and_then(|system| new(system).map_err(|error| self.failure = Some(error)).ok());
+        Num { value, terms: variable.map(LinearCombination::from) }
+    }
+
+    pub(crate) fn input(&mut self, value: Field) -> Num {
+        self.allocate(value, |system| system.new_input_variable(|| Ok(value)))
+    }
+
+    /// A variable that nothing constrains yet.
+    pub(crate) fn witness(&mut self, value: Field) -> Num {
+        self.allocate(value, |system| system.new_witness_variable(|| Ok(value)))
+    }
+
+    /// `a·b = c`. Each variable of `b` costs the prover a point more, so put the simpler factor there.
+    pub(crate) fn enforce(&mut self, a: &Num, b: &Num, c: &Num) {
+        if let Some(system) = &self.system {
+            let [a, b, c] = [a, b, c].map(|side| move || side.terms.clone().unwrap_or_default());
+            self.failure = self.failure.or(system.enforce_r1cs_constraint(a, b, c).err());
+            self.rules.push(self.rule);
+        }
+    }
+
+    pub(crate) fn enforce_equal(&mut self, a: &Num, b: &Num) {
+        self.enforce(&(a - b), &Num::constant(1), &Num::constant(0));
+    }
+
+    pub(crate) fn enforce_nonzero(&mut self, value: &Num) {
+        self.div(&Num::constant(1), value);
+    }
+
+    pub(crate) fn mul(&mut self, a: &Num, b: &Num) -> Num {
+        let product = self.witness(a.value * b.value);
+        self.enforce(a, b, &product);
+        product
+    }
+
+    /// `a·b + c` as one variable, which keeps later linear combinations short.
+    pub(crate) fn mul_add(&mut self, a: &Num, b: &Num, c: &Num) -> Num {
+        let result = self.witness(a.value * b.value + c.value);
+        self.enforce(a, b, &(&result - c));
+        result
+    }
+
+    /// `a / b`. The result is unconstrained if both are zero, which the caller must rule out.
+    pub(crate) fn div(&mut self, a: &Num, b: &Num) -> Num {
+        let quotient = self.witness(a.value * b.value.inverse().unwrap_or_default());
+        self.enforce(b, &quotient, a);
+        quotient
+    }
+
+    pub(crate) fn select(&mut self, bit: &Num, if_one: &Num, if_zero: &Num) -> Num {
+        self.mul_add(&(if_one - if_zero), bit, if_zero)
+    }
+
+    pub(crate) fn bit(&mut self, value: bool) -> Num {
+        let bit = self.witness(value.into());
+        self.enforce(&bit, &bit, &bit);
+        bit
+    }
+
+    /// The low `count` bits of an integer, tied to nothing else.
+    pub(crate) fn bits_of(&mut self, integer: &impl BigInteger, count: usize) -> Vec<Num> {
+        (0..count).map(|position| self.bit(integer.get_bit(position))).collect()
+    }
+
+    /// The bits of `value`, lowest first, which shows that it is below `2^count`.
+    pub(crate) fn decompose(&mut self, value: &Num, count: usize) -> Vec<Num> {
+        let bits = self.bits_of(&value.value.into_bigint(), count);
+        self.enforce_equal(&Num::from_bits(&bits), value);
+        bits
+    }
+
+    /// A new variable below `2^bits`.
+    pub(crate) fn bounded(&mut self, value: Field, bits: usize) -> Num {
+        let variable = self.witness(value);
+        self.decompose(&variable, bits);
+        variable
+    }
+
+    /// The bit that says whether `value` is not zero.
+    pub(crate) fn is_nonzero(&mut self, value: &Num) -> Num {
+        let inverse = self.witness(value.value.inverse().unwrap_or_default());
+        let nonzero = self.witness((!value.value.is_zero()).into());
+        self.enforce(value, &inverse, &nonzero);
+        self.enforce(value, &nonzero, value);
+        // Pins the inverse of zero, so that no variable is free.
+        self.enforce(&inverse, &nonzero, &inverse);
+        nonzero
+    }
+
+    /// Whether what has been recorded holds, and leaves no variable free.
+    #[cfg(test)]
+    pub(crate) fn is_satisfied_and_rigid(self) -> (bool, bool) {
+        let assignment = self.assignment.clone();
+        let matrices = self.into_compiled().unwrap().matrices;
+        let free = matrices.free_variables(&assignment, Field::ONE).unwrap();
+        (matrices.broken_constraints(&assignment).unwrap().is_empty(), free.is_empty())
+    }
+}

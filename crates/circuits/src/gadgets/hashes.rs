@@ -1,0 +1,83 @@
+//! MiMC at 489 constraints per element, and the packings of `paxpay_protocol::hashes`.
+
+use paxpay_mimc::{ROUNDS, Tag, round_constants};
+use paxpay_protocol::Field;
+use paxpay_protocol::hashes::{power_of_two, tags};
+
+use crate::builder::Builder;
+use crate::num::Num;
+
+pub(crate) fn compress(builder: &mut Builder, state: &Num, input: &Num) -> Num {
+    let mut x = input.clone();
+    for (round, constant) in round_constants().iter().enumerate() {
+        let base = x + state + *constant;
+        let square = builder.mul(&base, &base);
+        let fourth = builder.mul(&square, &square);
+        x = if round + 1 < ROUNDS {
+            builder.mul(&fourth, &base)
+        } else {
+            builder.mul_add(&fourth, &base, &Num::sum([state, state, input]))
+        };
+    }
+    x
+}
+
+/// Continues a hash from `state`. The state after a shared prefix can be continued many times.
+pub(crate) fn absorb(builder: &mut Builder, state: &Num, inputs: &[&Num]) -> Num {
+    inputs.iter().fold(state.clone(), |state, input| compress(builder, &state, input))
+}
+
+pub(crate) fn tagged(builder: &mut Builder, tag: Tag, inputs: &[&Num]) -> Num {
+    absorb(builder, &Num::constant(tag.state()), inputs)
+}
+
+pub(crate) fn owner(builder: &mut Builder, ask: &Num) -> Num {
+    tagged(builder, tags::OWNER, &[ask, &Num::constant(0)])
+}
+
+/// Hashes the coins of one owner, absorbing the owner once.
+pub(crate) struct CoinsOf(Num);
+
+impl CoinsOf {
+    pub(crate) fn new(builder: &mut Builder, owner: &Num) -> Self {
+        Self(tagged(builder, tags::COIN, &[owner]))
+    }
+
+    /// `value` must be below 2^64 and `is_change` a bit.
+    pub(crate) fn coin(&self, builder: &mut Builder, rho: &Num, value: &Num, is_change: &Num) -> Num {
+        absorb(builder, &self.0, &[rho, &(value + is_change * power_of_two(64))])
+    }
+}
+
+/// Hashes the compliance coins of one owner, absorbing the owner once.
+pub(crate) struct ComplianceCoinsOf(Num);
+
+impl ComplianceCoinsOf {
+    pub(crate) fn new(builder: &mut Builder, owner: &Num) -> Self {
+        Self(tagged(builder, tags::COMPLIANCE_COIN, &[owner]))
+    }
+
+    pub(crate) fn compliance_coin(
+        &self,
+        builder: &mut Builder,
+        rho: &Num,
+        standing: &Num,
+        history: &Num,
+    ) -> Num {
+        absorb(builder, &self.0, &[rho, standing, history])
+    }
+}
+
+/// The three must be below 2^64, 2^32 and 2^2.
+pub(crate) fn standing(total: &Num, generation: &Num, tier: &Num) -> Num {
+    total + generation * power_of_two(64) + tier * power_of_two(96)
+}
+
+/// `payee` is already cut to its low bits.
+pub(crate) fn entry(amount: &Num, kind: u8, payee: &Num) -> Num {
+    amount + payee * power_of_two(66) + power_of_two(64) * Field::from(kind)
+}
+
+pub(crate) fn extend_history(builder: &mut Builder, history: &Num, entry: &Num, blinding: &Num) -> Num {
+    tagged(builder, tags::HISTORY, &[history, entry, blinding])
+}

@@ -1,0 +1,63 @@
+//! All of a transfer's signatures in one pairing check:
+//! `e(Σ w_i·s1_i, X) · e(Σ w_i·m_i·s1_i, Y) = e(S, g2)`, where an honest `S` is `Σ w_i·s2_i`.
+//!
+//! The weights are hashed from every first point and message. The pairs `(Σ w·s1, Σ w·m·s1)` for
+//! which a prover can know `S` form the linear span of the signatures that it was given, so if one
+//! `(s1_i, m_i·s1_i)` lies outside that span, the sum does too, except for one weight in 2^128.
+//! That makes hashing or even witnessing each second point unnecessary. `S` needs no subgroup
+//! check, since the pairing ignores the part of it outside the subgroup.
+
+use ark_bls12_377::{G1Affine, G2Affine};
+use ark_ec::{AffineRepr, CurveGroup};
+use paxpay_blindsig::PublicKey;
+use paxpay_mimc::Tag;
+
+use super::canonical::{FIELD_BITS, low_bits};
+use super::hashes::{compress, tagged};
+use super::pairing::enforce_product_is_one;
+use super::point::Point;
+use super::scalar_mul::{WEIGHT_BITS, in_subgroup, native_times_weight, times_message, times_weight};
+use crate::builder::Builder;
+use crate::num::Num;
+
+/// The bits of `count` weights. A second decomposition would only give the prover a second try.
+fn weights(builder: &mut Builder, mut seed: Num, count: usize) -> Vec<Vec<Num>> {
+    let mut weights = Vec::new();
+    loop {
+        weights.extend(builder.decompose(&seed, FIELD_BITS).chunks_exact(WEIGHT_BITS).map(<[Num]>::to_vec));
+        if weights.len() >= count {
+            weights.truncate(count);
+            return weights;
+        }
+        seed = compress(builder, &seed, &Num::constant(0));
+    }
+}
+
+/// Enforces that the committee signed each coin digest. The first has the weight one.
+pub(crate) fn enforce_signed(
+    builder: &mut Builder,
+    committee: &PublicKey,
+    tag: Tag,
+    signed: &[(Num, [G1Affine; 2])],
+) {
+    let firsts: Vec<_> = signed.iter().map(|(_, [first, _])| in_subgroup(builder, *first)).collect();
+    let transcript: Vec<_> =
+        signed.iter().zip(&firsts).flat_map(|((digest, _), first)| [digest, &first.x]).collect();
+    let seed = tagged(builder, tag, &transcript);
+
+    let times_digest = |builder: &mut Builder, point: &Point, digest: &Num| {
+        let message = low_bits(builder, digest);
+        times_message(builder, point, &message)
+    };
+    let (mut with_x, mut second) = (firsts[0].clone(), signed[0].1[1].into_group());
+    let mut with_y = times_digest(builder, &with_x, &signed[0].0);
+    for (i, weight) in (1..).zip(weights(builder, seed, signed.len() - 1)) {
+        let weighted = times_weight(builder, &firsts[i], &weight);
+        with_x = with_x.add(builder, &weighted);
+        with_y = times_digest(builder, &weighted, &signed[i].0).add(builder, &with_y);
+        second += native_times_weight(signed[i].1[1], &weight);
+    }
+    let second = Point::on_curve(builder, second.into_affine());
+    let (x, y) = committee.points();
+    enforce_product_is_one(builder, [(&with_x, x), (&with_y, y), (&second, -G2Affine::generator())]);
+}

@@ -1,0 +1,133 @@
+//! The transfer relation, for any shape.
+
+use paxpay_blindsig::PublicKey;
+use paxpay_protocol::hashes::tags;
+use paxpay_protocol::relation::{Input, Output, Rule, Secrets};
+
+use crate::builder::Builder;
+use crate::compliance::Account;
+use crate::gadgets::hashes::{self, CoinsOf};
+use crate::gadgets::signatures::enforce_signed;
+use crate::num::Num;
+use crate::outputs::Public;
+
+/// An input slot.
+pub(crate) struct Spent {
+    real: Num,
+    pub(crate) is_change: Num,
+    pub(crate) value: Num,
+    rho: Num,
+}
+
+impl Spent {
+    fn allocate(builder: &mut Builder, input: &Input) -> Self {
+        let (real, is_change) = (builder.under(Rule::Range).bit(input.real), builder.bit(input.is_change));
+        let (value, rho) = (builder.bounded(input.value, 64), builder.witness(input.rho));
+        builder.under(Rule::Padding).enforce(&value, &real.not(), &Num::constant(0));
+        Self { real, is_change, value, rho }
+    }
+}
+
+/// A recipient's slot.
+pub(crate) struct Paid {
+    pub(crate) owner: Num,
+    pub(crate) value: Num,
+}
+
+impl Paid {
+    fn allocate(builder: &mut Builder, output: &Output) -> Self {
+        Self {
+            owner: builder.witness(output.owner),
+            value: builder.under(Rule::Range).bounded(output.value, 64),
+        }
+    }
+}
+
+/// Where a transfer's money comes from and goes.
+pub(crate) struct Flows {
+    pub(crate) inputs: Vec<Spent>,
+    pub(crate) payments: Vec<Paid>,
+    pub(crate) redeemed: Num,
+    /// Payments and the redeemed amount.
+    pub(crate) sent: Num,
+    change: Num,
+}
+
+impl Flows {
+    /// Every term is below 2^64, so the sums cannot wrap around the field.
+    fn balanced(builder: &mut Builder, secrets: &Secrets, redeemed: &Num) -> Self {
+        let inputs: Vec<_> = secrets.inputs.iter().map(|input| Spent::allocate(builder, input)).collect();
+        let payments: Vec<_> =
+            secrets.payments.iter().map(|output| Paid::allocate(builder, output)).collect();
+        let change = builder.under(Rule::Range).bounded(secrets.change, 64);
+        let sent = Num::sum(payments.iter().map(|payment| &payment.value)) + redeemed;
+        builder
+            .under(Rule::Balance)
+            .enforce_equal(&Num::sum(inputs.iter().map(|input| &input.value)), &(&sent + &change));
+        builder.under(Rule::Redemption).enforce(&payments[0].value, redeemed, &Num::constant(0));
+        Self { inputs, payments, redeemed: redeemed.clone(), sent, change }
+    }
+}
+
+/// The real and the padding serial both end in one compression, so a slot selects its operands.
+fn enforce_serials(
+    builder: &mut Builder,
+    serials: &[Num],
+    ask: &Num,
+    seed: &Num,
+    inputs: &[Spent],
+    account: Option<&Account>,
+) {
+    let real_prefix = hashes::tagged(builder.under(Rule::Serial), tags::SERIAL, &[ask]);
+    let padding_prefix = hashes::tagged(builder, tags::PADDING_SERIAL, &[ask, seed]);
+    let mut operands = Vec::new();
+    for (slot, input) in (0u64..).zip(inputs) {
+        let prefix = builder.select(&input.real, &real_prefix, &padding_prefix);
+        operands.push((prefix, builder.select(&input.real, &input.rho, &Num::constant(slot))));
+    }
+    operands.extend(account.map(|account| (real_prefix, account.rho.clone())));
+    assert_eq!(operands.len(), serials.len());
+    for ((prefix, last), serial) in operands.iter().zip(serials) {
+        let derived = hashes::compress(builder, prefix, last);
+        builder.enforce_equal(&derived, serial);
+    }
+}
+
+pub(crate) fn transfer(builder: &mut Builder, public: &Public, secrets: &Secrets, committee: &PublicKey) {
+    let (ask, seed) = (builder.witness(secrets.ask), builder.witness(secrets.seed));
+    let flows = Flows::balanced(builder, secrets, &public.terms[0]);
+    let owner = hashes::owner(builder.under(Rule::Signature), &ask);
+    let own_coins = CoinsOf::new(builder, &owner);
+    let account =
+        secrets.compliance.as_ref().map(|compliance| Account::allocate(builder, &owner, compliance));
+    enforce_serials(builder, &public.anchors, &ask, &seed, &flows.inputs, account.as_ref());
+
+    // The first entry is always real, and padding slots show its signature again.
+    let mut signed: Vec<_> = account.iter().map(|account| account.signed(builder)).collect();
+    for (input, secret) in flows.inputs.iter().zip(&secrets.inputs) {
+        let mut digest =
+            own_coins.coin(builder.under(Rule::Signature), &input.rho, &input.value, &input.is_change);
+        match signed.first() {
+            Some((always_real, _)) => digest = builder.select(&input.real, &digest, always_real),
+            None => builder.under(Rule::Padding).enforce_equal(&input.real, &Num::constant(1)),
+        }
+        signed.push((digest, secret.signature));
+    }
+    enforce_signed(builder.under(Rule::Signature), committee, tags::of(public.circuit).weights, &signed);
+
+    let rhos = public.rhos(builder, &seed);
+    let mut digests = Vec::new();
+    for (payment, rho) in flows.payments.iter().zip(&rhos) {
+        digests.push(CoinsOf::new(builder, &payment.owner).coin(
+            builder,
+            rho,
+            &payment.value,
+            &Num::constant(0),
+        ));
+    }
+    digests.push(own_coins.coin(builder, &rhos[digests.len()], &flows.change, &Num::constant(1)));
+    if let Some(account) = account {
+        digests.push(account.successor(builder, &flows, &public.terms[1..], &rhos[digests.len()]));
+    }
+    public.enforce_outputs(builder, &digests, secrets);
+}

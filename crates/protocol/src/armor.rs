@@ -1,0 +1,70 @@
+//! The text form of everything that people copy or save: `paxpay-KIND-VERSION:BASE64`.
+//!
+//! The payload is the network's tag, the object and a checksum. White space and a byte-order mark
+//! are ignored, so the text survives mail programs and editors.
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use borsh::{BorshDeserialize, BorshSerialize};
+use zeroize::Zeroizing;
+
+use crate::network::NetworkTag;
+use crate::{Error, Id, decode, encode};
+
+const VERSION: u32 = 1;
+const CHECKSUM_BYTES: usize = 4;
+
+/// An object with a text form.
+pub trait Armored: BorshSerialize + BorshDeserialize {
+    /// Its name, in errors and, with dashes for spaces, in the text.
+    const KIND: &'static str;
+    /// The longest text that is read.
+    const MAX_TEXT_BYTES: usize = 64 << 10;
+
+    /// The text form.
+    fn to_text(&self, network: &Id) -> String {
+        let payload = Zeroizing::new(encode(&(NetworkTag::of(network), self)));
+        let checked = Zeroizing::new([&payload[..], &checksum(&payload)].concat());
+        let mut text = format!("{}{VERSION}:", prefix(Self::KIND));
+        text.reserve(checked.len() * 2);
+        URL_SAFE_NO_PAD.encode_string(&*checked, &mut text);
+        text
+    }
+
+    /// Reads the text form. This checks no signature.
+    fn from_text(text: &str, network: &Id) -> Result<Self, Error> {
+        let invalid = |cause: String| Error::invalid(Self::KIND, cause);
+        Error::unless(
+            text.len() <= Self::MAX_TEXT_BYTES,
+            Self::KIND,
+            format!("over {} bytes", Self::MAX_TEXT_BYTES),
+        )?;
+        let mut compact = Zeroizing::new(String::with_capacity(text.len()));
+        compact.extend(text.chars().filter(|c| !c.is_whitespace() && *c != '\u{feff}'));
+        let prefix = prefix(Self::KIND);
+        let (version, body) = compact
+            .strip_prefix(&prefix)
+            .and_then(|rest| rest.split_once(':'))
+            .and_then(|(version, body)| Some((version.parse().ok()?, body)))
+            .ok_or_else(|| invalid(format!("it does not begin with `{prefix}{VERSION}:`")))?;
+        if version != VERSION {
+            return Err(Error::UnknownVersion { what: Self::KIND, version });
+        }
+        let checked = Zeroizing::new(URL_SAFE_NO_PAD.decode(body).unwrap_or_default());
+        let (tag, object) = checked
+            .split_last_chunk()
+            .filter(|(payload, sum)| checksum(payload) == **sum)
+            .and_then(|(payload, _)| payload.split_first_chunk())
+            .ok_or_else(|| invalid("it is damaged or cut short".into()))?;
+        NetworkTag(*tag).expect(network, Self::KIND)?;
+        decode(object, Self::KIND)
+    }
+}
+
+fn prefix(kind: &str) -> String {
+    format!("paxpay-{}-", kind.replace(' ', "-"))
+}
+
+fn checksum(payload: &[u8]) -> [u8; CHECKSUM_BYTES] {
+    let hash = blake3::hash(payload);
+    std::array::from_fn(|i| hash.as_bytes()[i])
+}

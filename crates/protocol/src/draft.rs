@@ -1,0 +1,210 @@
+//! A request before its proof, with the openings of its outputs. It is a function of one secret.
+
+use paxpay_blindsig::{Base, BlindedMessage, Scalar};
+
+use crate::address::Payee;
+use crate::attestation::Attestation;
+use crate::authority::IssuerKey;
+use crate::coin::{Coin, ComplianceCoin};
+use crate::keys::ViewingKey;
+use crate::note::Note;
+use crate::policy::{PolicyHeader, PolicyTerms};
+use crate::relation::{Output, Secrets, Witness};
+use crate::request::{Action, Body, Circuit, ProofBytes, Request, base};
+use crate::statement::Statement;
+use crate::{Bytes, Element, Error, Field, Id, Secret, hashes};
+
+/// What an output slot creates.
+#[derive(Clone, Copy)]
+pub enum NewCoin {
+    /// A coin, whose value may be zero.
+    Money(Coin),
+    /// A compliance coin.
+    Compliance(ComplianceCoin),
+}
+
+/// What opens one blinded coin.
+#[derive(Clone)]
+pub struct Opening {
+    /// `h_j`.
+    pub base: Base,
+    /// `c_j`.
+    pub blinded: BlindedMessage,
+    /// `m_j`.
+    pub message: Scalar,
+    /// `b_j`.
+    pub blinding: Scalar,
+}
+
+impl Opening {
+    /// The opening of output `output` of the request `id`, if that is a coin with this digest.
+    pub fn new(id: &Id, output: usize, digest: Field, blinding: Scalar) -> Self {
+        let (base, message) = (base(id, output), hashes::message(digest));
+        Self {
+            base,
+            blinded: BlindedMessage::new(&base, &message, &blinding, &mut rand::thread_rng()),
+            message,
+            blinding,
+        }
+    }
+}
+
+pub(crate) struct PaymentSlot<'a> {
+    pub(crate) to: Payee,
+    pub(crate) value: u64,
+    pub(crate) memo: &'a str,
+    pub(crate) reply_to: Option<Payee>,
+}
+
+/// A request that lacks only its proof.
+#[derive(Clone)]
+pub struct Draft {
+    secret: Secret,
+    /// What the id covers.
+    pub body: Body,
+    /// The id.
+    pub id: Id,
+    /// By output.
+    pub coins: Vec<NewCoin>,
+    /// By output.
+    pub openings: Vec<Opening>,
+    /// The recipients' notes, in the clear.
+    pub notes: Vec<Note>,
+}
+
+impl Draft {
+    pub(crate) fn seed(secret: &Secret) -> Field {
+        secret.derive_field("seed", &())
+    }
+
+    fn salt(secret: &Secret) -> Field {
+        secret.derive_field("salt", &())
+    }
+
+    /// The seed of the ephemeral key of note `output`.
+    pub(crate) fn note_seed(secret: &Secret, output: usize) -> Secret {
+        secret.derive("note seed", &(output as u32))
+    }
+
+    pub(crate) fn secret(&self) -> &Secret {
+        &self.secret
+    }
+
+    /// `kept` are the sender's own outputs, which follow the recipients'. Their `rho` is set here.
+    pub(crate) fn new(
+        secret: &Secret,
+        action: Action,
+        slots: &[PaymentSlot],
+        kept: Vec<NewCoin>,
+        context: Bytes<32>,
+        network: &Id,
+    ) -> Result<Self, Error> {
+        let paid = |slot: &PaymentSlot| Coin {
+            is_change: false,
+            value: slot.value,
+            owner: slot.to.owner,
+            rho: Element::default(),
+        };
+        let mut coins: Vec<_> = slots.iter().map(paid).map(NewCoin::Money).chain(kept).collect();
+        let rhos: Vec<_> = hashes::rhos(action.circuit(), Self::seed(secret), &action.anchors())
+            .take(coins.len())
+            .map(Element)
+            .collect();
+        let with_rho = |(coin, rho): (&mut NewCoin, &Element)| match coin {
+            NewCoin::Money(coin) => {
+                coin.rho = *rho;
+                coin.digest()
+            }
+            NewCoin::Compliance(coin) => {
+                coin.rho = *rho;
+                coin.digest()
+            }
+        };
+        let digests: Vec<_> = coins.iter_mut().zip(&rhos).map(with_rho).collect();
+        let messages: Vec<_> = digests.iter().copied().map(hashes::message).collect();
+        let blindings: Vec<Scalar> =
+            (0..coins.len() as u32).map(|output| secret.derive_field("blinding", &output)).collect();
+
+        let (mut notes, mut sealed) = (Vec::new(), Vec::new());
+        for (output, slot) in slots.iter().enumerate() {
+            let note = Note::new(slot.value, rhos[output], &blindings[output], slot.memo, slot.reply_to)?;
+            sealed.push(note.seal(&slot.to.note_key, network, &Self::note_seed(secret, output))?);
+            notes.push(note);
+        }
+        let commitment =
+            Element(hashes::commitment(action.circuit(), Self::salt(secret), &messages, &blindings));
+        let body = Body { action, commitment, notes: sealed, context };
+        let id = body.id(network);
+        let openings = (0..coins.len())
+            .map(|output| Opening::new(&id, output, digests[output], blindings[output]))
+            .collect();
+        Ok(Self { secret: secret.clone(), body, id, coins, openings, notes })
+    }
+
+    /// The registration for an attestation. A repeat is the same request.
+    pub fn registration(attestation: &Attestation, key: &ViewingKey, network: &Id) -> Result<Self, Error> {
+        let admission = attestation.admission;
+        Error::unless(admission.owner == key.owner(), "attestation", "it was made for another address")?;
+        let secret = key.secret.derive("registration", attestation);
+        let coin = ComplianceCoin {
+            owner: admission.owner,
+            rho: Element::default(),
+            generation: admission.generation,
+            tier: admission.tier,
+            total: admission.opening_total,
+            history: Element::default(),
+        };
+        Self::new(
+            &secret,
+            Action::Register(*attestation),
+            &[],
+            vec![NewCoin::Compliance(coin)],
+            secret.tag("context", &()),
+            network,
+        )
+    }
+
+    /// The mint for these arguments. A repeat is the same request.
+    pub fn mint(
+        key: &IssuerKey,
+        to: Payee,
+        amount: u64,
+        reference: &str,
+        network: &Id,
+    ) -> Result<Self, Error> {
+        let secret = key.0.derive("mint", &(network, to, amount, reference));
+        let action = Action::Mint { amount, reference: key.0.tag("mint reference", &(network, reference)) };
+        let slot = PaymentSlot { to, value: amount, memo: "", reply_to: None };
+        Self::new(&secret, action, &[slot], Vec::new(), secret.tag("context", &()), network)
+    }
+
+    /// The witness as far as the outputs determine it, which for a mint is all of it.
+    pub fn witness(&self, policy: Option<PolicyTerms>) -> Witness {
+        let mut secrets = Secrets::default();
+        (secrets.seed, secrets.salt) = (Self::seed(&self.secret), Self::salt(&self.secret));
+        secrets.blindings = self.openings.iter().map(|opening| opening.blinding).collect();
+        for coin in &self.coins {
+            match coin {
+                NewCoin::Money(coin) if coin.is_change => secrets.change = coin.value.into(),
+                NewCoin::Money(coin) => {
+                    secrets.payments.push(Output { owner: coin.owner.0, value: coin.value.into() })
+                }
+                NewCoin::Compliance(_) => {}
+            }
+        }
+        let outputs = self.openings.iter().map(|opening| (opening.base, opening.blinded)).collect();
+        Witness { statement: Statement::new(&self.body, outputs, policy), secrets }
+    }
+
+    /// The request, with its proof. A mint still lacks the issuer's signature.
+    pub fn request(&self, proof: ProofBytes, policy: Option<PolicyHeader>) -> Request {
+        Request {
+            body: self.body.clone(),
+            blinded: self.openings.iter().map(|opening| Bytes(opening.blinded.to_bytes())).collect(),
+            proof,
+            circuit_version: Circuit::VERSION,
+            policy,
+            issuer_signature: None,
+        }
+    }
+}

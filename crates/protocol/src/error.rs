@@ -1,0 +1,79 @@
+//! What can be wrong with an object, and why a validator says no.
+
+use crate::Id;
+
+/// Why an object was refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// It is not well formed, or not properly signed.
+    #[error("invalid {what}: {cause}")]
+    Invalid {
+        /// The kind of object.
+        what: &'static str,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// It was made for another network.
+    #[error("this {0} belongs to another network")]
+    WrongNetwork(&'static str),
+    /// It has a format version that this release does not know.
+    #[error("this {what} has format version {version}, which needs a newer release of PaxPay")]
+    UnknownVersion {
+        /// The kind of object.
+        what: &'static str,
+        /// Its version.
+        version: u32,
+    },
+}
+
+impl Error {
+    /// An [`Error::Invalid`].
+    pub fn invalid(what: &'static str, cause: impl ToString) -> Self {
+        Self::Invalid { what, cause: cause.to_string() }
+    }
+
+    /// An [`Error::Invalid`] unless `condition` holds.
+    pub fn unless(condition: bool, what: &'static str, cause: impl ToString) -> Result<(), Self> {
+        if condition { Ok(()) } else { Err(Self::invalid(what, cause)) }
+    }
+}
+
+/// A validator's reason for not accepting a request or a policy. It has stored nothing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// The message is not well formed, or not properly signed.
+    #[error("{0}")]
+    Malformed(String),
+    /// The message names another network.
+    #[error("this validator serves another network")]
+    WrongNetwork,
+    /// The proof does not verify.
+    #[error("the proof is not valid for this request")]
+    InvalidProof,
+    /// A serial or another lock key is taken.
+    #[error("already spent or used, by request {holder}")]
+    Locked {
+        /// The request that holds the lock.
+        holder: Id,
+    },
+    /// The validator holds another policy, of the same epoch or a later one, and no lock of the request.
+    #[error("the policy has been replaced; this validator holds epoch {epoch}")]
+    PolicyReplaced {
+        /// The validator's epoch.
+        epoch: u64,
+    },
+    /// The request names a later policy than the validator holds. Anyone may hand it over.
+    #[error("this validator is behind, at policy epoch {epoch}")]
+    Behind {
+        /// The validator's epoch.
+        epoch: u64,
+    },
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::Malformed(error.to_string())
+    }
+}

@@ -1,0 +1,130 @@
+//! Every use of MiMC. The circuits have a gadget of the same name for each function.
+
+use ark_ff::{BigInteger, Field as _, PrimeField};
+use paxpay_blindsig::Scalar;
+use paxpay_mimc::{Hasher, incr, prf, tagged};
+
+use crate::Field;
+use crate::request::{Circuit, Shape};
+
+/// Bits of a coin's digest that are signed, and of a payee's key that its history entry names.
+pub const MESSAGE_BITS: usize = 252;
+
+/// One tag per use, and per number of inputs.
+#[expect(missing_docs, reason = "each is named after the function that uses it")]
+pub mod tags {
+    use paxpay_mimc::Tag;
+
+    use super::{Circuit, Shape};
+
+    pub const OWNER: Tag = Tag::new("paxpay/owner");
+    pub const SERIAL: Tag = Tag::new("paxpay/serial");
+    pub const PADDING_SERIAL: Tag = Tag::new("paxpay/padding-serial");
+    pub const COIN: Tag = Tag::new("paxpay/coin");
+    pub const COMPLIANCE_COIN: Tag = Tag::new("paxpay/compliance-coin");
+    pub const HISTORY: Tag = Tag::new("paxpay/history");
+
+    /// The tags whose number of inputs depends on the circuit.
+    pub struct PerCircuit {
+        pub rho: Tag,
+        pub commitment: Tag,
+        pub weights: Tag,
+    }
+
+    pub const fn of(circuit: Circuit) -> PerCircuit {
+        macro_rules! named {
+            ($name:literal) => {
+                PerCircuit {
+                    rho: Tag::new(concat!("paxpay/rho/", $name)),
+                    commitment: Tag::new(concat!("paxpay/commitment/", $name)),
+                    weights: Tag::new(concat!("paxpay/weights/", $name)),
+                }
+            };
+        }
+        match circuit {
+            Circuit::Transfer(Shape::Standard) => named!("standard"),
+            Circuit::Transfer(Shape::Wide) => named!("wide"),
+            Circuit::Register => named!("register"),
+            Circuit::Mint => named!("mint"),
+        }
+    }
+}
+
+/// `2^exponent`.
+pub fn power_of_two(exponent: usize) -> Field {
+    Field::from(2u8).pow([exponent as u64])
+}
+
+/// The `count` bits of `value` from `start` on, as a number.
+pub fn bit_range(value: Field, start: usize, count: usize) -> Field {
+    let shifted = value.into_bigint() >> start as u32;
+    let excess = 384 - count as u32;
+    Field::from_bigint(shifted << excess >> excess).unwrap_or_default()
+}
+
+/// Whether `value` is below `2^bits`.
+pub fn fits(value: Field, bits: usize) -> bool {
+    value.into_bigint().num_bits() as usize <= bits
+}
+
+/// A scalar's integer, as an element of the larger field.
+pub fn embed(scalar: &Scalar) -> Field {
+    Field::from_le_bytes_mod_order(&scalar.into_bigint().to_bytes_le())
+}
+
+/// The scalar that is signed for a coin with this digest.
+pub fn message(digest: Field) -> Scalar {
+    Scalar::from_le_bytes_mod_order(&bit_range(digest, 0, MESSAGE_BITS).into_bigint().to_bytes_le())
+}
+
+/// `apk`, the public half of a spending key.
+pub fn owner(ask: Field) -> Field {
+    prf(tags::OWNER, ask, &[Field::from(0u8)])
+}
+
+/// What spending the coin with this `rho` reveals.
+pub fn serial(ask: Field, rho: Field) -> Field {
+    prf(tags::SERIAL, ask, &[rho])
+}
+
+/// What an unused input slot reveals.
+pub fn padding_serial(ask: Field, seed: Field, slot: usize) -> Field {
+    tagged(tags::PADDING_SERIAL, &[ask, seed, Field::from(slot as u64)])
+}
+
+/// A coin's digest.
+pub fn coin(owner: Field, rho: Field, value: Field, is_change: bool) -> Field {
+    tagged(tags::COIN, &[owner, rho, value + power_of_two(64) * Field::from(is_change)])
+}
+
+/// A compliance coin's numbers in one element: 64, 32 and 2 bits.
+pub fn standing(total: Field, generation: Field, tier: Field) -> Field {
+    total + power_of_two(64) * generation + power_of_two(96) * tier
+}
+
+/// A compliance coin's digest.
+pub fn compliance_coin(owner: Field, rho: Field, standing: Field, history: Field) -> Field {
+    tagged(tags::COMPLIANCE_COIN, &[owner, rho, standing, history])
+}
+
+/// The `rho` of each output in turn. `anchors` are the serials, or the lock keys that stand in.
+pub fn rhos(circuit: Circuit, seed: Field, anchors: &[Field]) -> impl Iterator<Item = Field> + use<> {
+    let prefix = Hasher::new(tags::of(circuit).rho).absorb(&[seed]).absorb(anchors);
+    (0u64..).map(move |output| prefix.clone().absorb(&[Field::from(output)]).finish())
+}
+
+/// `cm`, which fixes every output's message and blinding factor.
+pub fn commitment(circuit: Circuit, salt: Field, messages: &[Scalar], blindings: &[Scalar]) -> Field {
+    let scalars: Vec<_> = messages.iter().chain(blindings).map(embed).collect();
+    Hasher::new(tags::of(circuit).commitment).absorb(&[salt]).absorb(&scalars).finish()
+}
+
+/// A history entry in one element: 64 bits of amount, 2 of kind, and the low bits of the payee.
+pub fn entry(amount: Field, kind: u8, payee: Field) -> Field {
+    amount + power_of_two(64) * Field::from(kind) + power_of_two(66) * bit_range(payee, 0, MESSAGE_BITS)
+}
+
+/// The history with one more entry.
+pub fn extend_history(history: Field, entry: Field, blinding: Field) -> Field {
+    incr(tags::HISTORY, history, entry, blinding)
+}

@@ -1,0 +1,151 @@
+//! Policies: a signed header with the limits and the list's root, and the list.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+
+use crate::armor::Armored;
+use crate::authority::{Purpose, RegulatorKey, signed_by};
+use crate::bytes::digest;
+use crate::list::{List, ListTree};
+use crate::network::Network;
+use crate::{Bytes, Element, Error, Id};
+
+/// The number of tiers.
+pub const TIERS: usize = 4;
+
+/// The limits of one tier, in minor units. Both are inclusive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct Limits {
+    /// On what one transfer pays and redeems.
+    pub per_transfer: u64,
+    /// On all that an account ever pays and redeems.
+    pub lifetime: u64,
+}
+
+impl Limits {
+    /// No limit but the size of the numbers.
+    pub const WIDEST: Self = Self { per_transfer: u64::MAX, lifetime: u64::MAX };
+}
+
+/// What the regulator signs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct PolicyTerms {
+    /// Rises with each policy.
+    pub epoch: u64,
+    /// By tier.
+    pub limits: [Limits; TIERS],
+    /// The root of the list's tree.
+    pub root: Element,
+    /// The hash of the list itself, whose addresses the tree holds only in part.
+    pub list_hash: Bytes<32>,
+    /// The number of entries in the list.
+    pub entries: u32,
+    /// In a waiver, the one request that may use it.
+    pub waiver_for: Option<Id>,
+}
+
+impl PolicyTerms {
+    /// The terms over `list`, with its tree.
+    pub fn new(
+        epoch: u64,
+        limits: [Limits; TIERS],
+        list: &List,
+        depth: u8,
+    ) -> Result<(Self, ListTree), Error> {
+        let tree = ListTree::new(list, depth)?;
+        let (root, list_hash, entries) = (tree.root(), digest("list", list), list.len() as u32);
+        Ok((Self { epoch, limits, root, list_hash, entries, waiver_for: None }, tree))
+    }
+
+    /// The widest limits and an empty list: the terms of epoch 0, and of every waiver.
+    pub(crate) fn widest(depth: u8) -> Result<(Self, ListTree), Error> {
+        Self::new(0, [Limits::WIDEST; TIERS], &List::new(), depth)
+    }
+
+    /// Names the policy in proofs.
+    pub fn hash(&self) -> Bytes<32> {
+        digest("policy", self)
+    }
+
+    /// Signs the terms.
+    pub fn sign(self, key: &RegulatorKey, network: &Id) -> PolicyHeader {
+        PolicyHeader { signature: key.signer().sign(Purpose::Policy, network, &self), terms: self }
+    }
+}
+
+/// A policy without its list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct PolicyHeader {
+    /// What was signed.
+    pub terms: PolicyTerms,
+    /// The regulator's signature. Epoch 0 follows from the network file, and has zeros here.
+    pub signature: Bytes<64>,
+}
+
+impl PolicyHeader {
+    /// Checks that this is the network's first policy, or signed by one of `keys`.
+    pub fn verify(&self, network: &Network, keys: &[Bytes<32>]) -> Result<(), Error> {
+        let authentic = *self == network.first_policy().header
+            || signed_by(keys, Purpose::Policy, network.id(), &self.terms, &self.signature);
+        Error::unless(authentic, "policy", "it is not signed by this network's regulator")
+    }
+}
+
+/// Lets one held transfer finish.
+#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
+pub struct Waiver(pub PolicyHeader);
+
+impl Armored for Waiver {
+    const KIND: &'static str = "waiver";
+}
+
+impl Waiver {
+    /// The waiver for the request `id`.
+    pub fn new(id: Id, key: &RegulatorKey, network: &Network) -> Self {
+        Self(
+            PolicyTerms { waiver_for: Some(id), ..network.first_policy().header.terms }
+                .sign(key, network.id()),
+        )
+    }
+}
+
+/// A header and its list, as they travel. Nothing is checked yet.
+#[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct Policy {
+    /// The header.
+    pub header: PolicyHeader,
+    /// The list.
+    pub list: List,
+}
+
+impl Policy {
+    /// Checks the signature, and that the list is the one signed for.
+    pub fn verify(self, network: &Network) -> Result<CheckedPolicy, Error> {
+        self.header.verify(network, network.regulator_keys())?;
+        let signed = &self.header.terms;
+        Error::unless(signed.waiver_for.is_none(), "policy", "it is a waiver")?;
+        let mismatch = "the list is not the one that its header names";
+        // The cheap hash first, so that only the regulator can make anyone build a tree.
+        Error::unless(digest("list", &self.list) == signed.list_hash, "policy", mismatch)?;
+        let (terms, tree) = PolicyTerms::new(signed.epoch, signed.limits, &self.list, network.list_depth())?;
+        Error::unless(terms == *signed, "policy", mismatch)?;
+        Ok(CheckedPolicy { header: self.header, list: self.list, tree })
+    }
+}
+
+/// An authentic policy, with the tree that proofs need.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub struct CheckedPolicy {
+    /// The header.
+    pub header: PolicyHeader,
+    /// The list.
+    pub list: List,
+    /// The list's tree.
+    pub tree: ListTree,
+}
+
+impl CheckedPolicy {
+    /// The policy as it travels.
+    pub fn to_policy(&self) -> Policy {
+        Policy { header: self.header, list: self.list.clone() }
+    }
+}
