@@ -12,6 +12,9 @@ use crate::{Bytes, Element, Error, Id};
 /// The number of tiers.
 pub const TIERS: usize = 4;
 
+/// The list travels and is stored in pages of this many entries.
+pub const LIST_PAGE_ENTRIES: usize = 4096;
+
 /// The limits of one tier, in minor units. Both are inclusive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Limits {
@@ -59,6 +62,11 @@ impl PolicyTerms {
     /// The widest limits and an empty list: the terms of epoch 0, and of every waiver.
     pub(crate) fn widest(depth: u8) -> Result<(Self, ListTree), Error> {
         Self::new(0, [Limits::WIDEST; TIERS], &List::new(), depth)
+    }
+
+    /// The number of pages that the list takes; an empty list takes one.
+    pub fn pages(&self) -> u32 {
+        self.entries.div_ceil(LIST_PAGE_ENTRIES as u32).max(1)
     }
 
     /// Names the policy in proofs.
@@ -118,6 +126,13 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// The header with each page of the list in turn.
+    pub fn pages(&self) -> Vec<Self> {
+        let mut entries = self.list.iter().map(|(owner, restriction)| (*owner, *restriction));
+        let page = |_| Self { header: self.header, list: entries.by_ref().take(LIST_PAGE_ENTRIES).collect() };
+        (0..self.list.len().div_ceil(LIST_PAGE_ENTRIES).max(1)).map(page).collect()
+    }
+
     /// Checks the signature, and that the list is the one signed for.
     pub fn verify(self, network: &Network) -> Result<CheckedPolicy, Error> {
         self.header.verify(network, network.regulator_keys())?;

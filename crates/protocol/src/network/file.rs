@@ -78,6 +78,13 @@ pub struct CircuitKeys {
     pub verifying_key: Vec<u8>,
 }
 
+impl CircuitKeys {
+    /// The name of the proving key's file, in any folder of keys.
+    pub fn file_name(&self) -> String {
+        format!("{}.pk", self.proving_key_hash)
+    }
+}
+
 /// The part that a quorum of validators can change.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
 #[serde(deny_unknown_fields)]

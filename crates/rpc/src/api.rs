@@ -1,0 +1,86 @@
+//! What can be asked of a validator, whether it is in this process or across a network.
+
+use async_trait::async_trait;
+use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
+use paxpay_protocol::network::Network;
+use paxpay_protocol::policy::{Policy, PolicyHeader};
+use paxpay_protocol::{Bytes, Id, Refusal};
+
+/// The size of every piece of a proving key but the last.
+pub const KEY_PIECE_BYTES: usize = 1 << 20;
+
+/// Why a call brought no result.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CallError {
+    /// Definite: the validator says no, and has stored nothing.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// Definite, and worth a retry: the validator has no room just now.
+    #[error("the validator is overloaded")]
+    Overloaded,
+    /// Ambiguous: the call may or may not have taken effect.
+    #[error("no answer: {0}")]
+    Unavailable(String),
+    /// The validator answered with something that no honest one would.
+    #[error("a bad answer: {0}")]
+    BadAnswer(String),
+}
+
+impl CallError {
+    /// Whether the same call may succeed if it is repeated.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Overloaded | Self::Unavailable(_))
+    }
+
+    /// A [`CallError::BadAnswer`].
+    pub fn bad_answer(cause: impl ToString) -> Self {
+        Self::BadAnswer(cause.to_string())
+    }
+}
+
+/// What a validator says of itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ValidatorStatus {
+    /// The network that it serves.
+    pub network: Id,
+    /// Its place in the committee, counted from 0.
+    pub validator: u16,
+    /// The release that it runs.
+    pub release: String,
+    /// The policy that it holds.
+    pub policy: PolicyHeader,
+    /// The number of entries in its log.
+    pub log_length: u64,
+}
+
+/// One validator. Every call is idempotent, and nothing that it returns is to be trusted unchecked.
+#[async_trait]
+pub trait ValidatorApi: Send + Sync {
+    /// Asks it to lock and sign.
+    async fn submit(&self, submission: Submission) -> Result<Answer, CallError>;
+    /// The next entries of its log.
+    async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError>;
+    /// What it says of itself.
+    async fn status(&self) -> Result<ValidatorStatus, CallError>;
+    /// Its policy's header, with one page of the list.
+    async fn policy_page(&self, page: u32) -> Result<Policy, CallError>;
+    /// Hands it a later policy.
+    async fn publish_policy(&self, policy: Policy) -> Result<(), CallError>;
+    /// The piece of a proving key that starts at `offset`.
+    async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError>;
+}
+
+/// A validator's whole policy. Only the header's signature is checked, which bounds the download.
+pub async fn fetch_policy(validator: &dyn ValidatorApi, network: &Network) -> Result<Policy, CallError> {
+    let mut policy = validator.policy_page(0).await?;
+    policy.header.verify(network, network.regulator_keys()).map_err(CallError::bad_answer)?;
+    for page in 1..policy.header.terms.pages() {
+        let next = validator.policy_page(page).await?;
+        if next.header != policy.header {
+            return Err(CallError::Unavailable("its policy changed during the download".into()));
+        }
+        policy.list.extend(next.list);
+    }
+    Ok(policy)
+}

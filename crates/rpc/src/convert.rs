@@ -1,0 +1,333 @@
+//! Between messages and the protocol's types. Reading a message checks every length and range.
+
+use paxpay_protocol::attestation::{Admission, Attestation};
+use paxpay_protocol::certificate::{Answer, Certificate, Cursor, LogEntry, LogPage, Submission};
+use paxpay_protocol::list::Restriction;
+use paxpay_protocol::network::MAX_VALIDATORS;
+use paxpay_protocol::policy::{LIST_PAGE_ENTRIES, Limits, Policy, PolicyHeader, PolicyTerms};
+use paxpay_protocol::request::{Action, Body, Request, Shape};
+use paxpay_protocol::{Bytes, Element, Error};
+
+use crate::status::plain_text;
+use crate::{ValidatorStatus, v1};
+
+/// Far above the outputs, notes or serials of any shape.
+const MAX_SLOTS: usize = 32;
+
+/// Converts a field that must be present; `what` names it in the error.
+pub fn required<M, T: TryFrom<M, Error = Error>>(field: Option<M>, what: &'static str) -> Result<T, Error> {
+    field.ok_or_else(|| Error::invalid(what, "it is missing"))?.try_into()
+}
+
+fn list<M, T>(
+    items: Vec<M>,
+    most: usize,
+    what: &'static str,
+    read: impl Fn(M) -> Result<T, Error>,
+) -> Result<Vec<T>, Error> {
+    if items.len() > most {
+        return Err(Error::invalid(
+            what,
+            format!("there are {} of them, and the limit is {most}", items.len()),
+        ));
+    }
+    items.into_iter().map(read).collect()
+}
+
+fn slots<const N: usize>(items: Vec<Vec<u8>>, what: &'static str) -> Result<Vec<Bytes<N>>, Error> {
+    list(items, MAX_SLOTS, what, |item| Bytes::from_slice(&item, what))
+}
+
+fn narrow<T: TryFrom<u32>>(value: u32, what: &'static str) -> Result<T, Error> {
+    value.try_into().map_err(|_| Error::invalid(what, "it is out of range"))
+}
+
+fn vectors<const N: usize>(items: &[Bytes<N>]) -> Vec<Vec<u8>> {
+    items.iter().map(|item| item.0.to_vec()).collect()
+}
+
+impl From<Action> for v1::request::Action {
+    fn from(action: Action) -> Self {
+        match action {
+            Action::Transfer { shape, serials, redeemed, self_note } => Self::Transfer(v1::Transfer {
+                shape: match shape {
+                    Shape::Standard => v1::Shape::Standard.into(),
+                    Shape::Wide => v1::Shape::Wide.into(),
+                },
+                serials: serials.iter().map(|serial| serial.to_bytes().to_vec()).collect(),
+                redeemed,
+                self_note,
+            }),
+            Action::Register(Attestation { admission, signature }) => Self::Registration(v1::Registration {
+                identity_tag: admission.identity_tag.0.to_vec(),
+                owner: admission.owner.to_bytes().to_vec(),
+                generation: admission.generation,
+                tier: admission.tier.into(),
+                opening_total: admission.opening_total,
+                regulator_signature: signature.0.to_vec(),
+            }),
+            Action::Mint { amount, reference } => {
+                Self::Mint(v1::Mint { amount, reference: reference.0.to_vec() })
+            }
+        }
+    }
+}
+
+impl TryFrom<v1::request::Action> for Action {
+    type Error = Error;
+
+    fn try_from(action: v1::request::Action) -> Result<Self, Error> {
+        Ok(match action {
+            v1::request::Action::Transfer(transfer) => Self::Transfer {
+                shape: match transfer.shape() {
+                    v1::Shape::Standard => Shape::Standard,
+                    v1::Shape::Wide => Shape::Wide,
+                    v1::Shape::Unspecified => {
+                        return Err(Error::invalid("shape", "it is missing or unknown"));
+                    }
+                },
+                serials: list(transfer.serials, MAX_SLOTS, "serial", |serial| {
+                    Element::from_slice(&serial, "serial")
+                })?,
+                redeemed: transfer.redeemed,
+                self_note: transfer.self_note,
+            },
+            v1::request::Action::Registration(registration) => Self::Register(Attestation {
+                admission: Admission {
+                    identity_tag: Bytes::from_slice(&registration.identity_tag, "identity tag")?,
+                    owner: Element::from_slice(&registration.owner, "owner")?,
+                    generation: registration.generation,
+                    tier: narrow(registration.tier, "tier")?,
+                    opening_total: registration.opening_total,
+                },
+                signature: Bytes::from_slice(&registration.regulator_signature, "regulator signature")?,
+            }),
+            v1::request::Action::Mint(mint) => Self::Mint {
+                amount: mint.amount,
+                reference: Bytes::from_slice(&mint.reference, "reference")?,
+            },
+        })
+    }
+}
+
+impl From<Request> for v1::Request {
+    fn from(request: Request) -> Self {
+        Self {
+            commitment: request.body.commitment.to_bytes().to_vec(),
+            notes: vectors(&request.body.notes),
+            context: request.body.context.0.to_vec(),
+            action: Some(request.body.action.into()),
+            blinded_coins: vectors(&request.blinded),
+            proof: request.proof.0.to_vec(),
+            circuit_version: request.circuit_version,
+            policy: request.policy.map(Into::into),
+            issuer_signature: request.issuer_signature.map(|signature| signature.0.to_vec()),
+        }
+    }
+}
+
+impl TryFrom<v1::Request> for Request {
+    type Error = Error;
+
+    fn try_from(request: v1::Request) -> Result<Self, Error> {
+        Ok(Self {
+            body: Body {
+                action: required(request.action, "action")?,
+                commitment: Element::from_slice(&request.commitment, "commitment")?,
+                notes: slots(request.notes, "note")?,
+                context: Bytes::from_slice(&request.context, "context")?,
+            },
+            blinded: slots(request.blinded_coins, "blinded coin")?,
+            proof: Bytes::from_slice(&request.proof, "proof")?,
+            circuit_version: request.circuit_version,
+            policy: request.policy.map(TryInto::try_into).transpose()?,
+            issuer_signature: request
+                .issuer_signature
+                .map(|bytes| Bytes::from_slice(&bytes, "issuer signature"))
+                .transpose()?,
+        })
+    }
+}
+
+impl From<Submission> for v1::Submission {
+    fn from(submission: Submission) -> Self {
+        let receipt = |(validator, signature): (u16, Bytes<64>)| v1::Receipt {
+            validator: validator.into(),
+            signature: signature.0.to_vec(),
+        };
+        let certificate = submission.certificate.unwrap_or_default().0.into_iter().map(receipt).collect();
+        Self { request: Some(submission.request.into()), certificate }
+    }
+}
+
+impl TryFrom<v1::Submission> for Submission {
+    type Error = Error;
+
+    fn try_from(submission: v1::Submission) -> Result<Self, Error> {
+        let receipts = list(submission.certificate, MAX_VALIDATORS, "receipt", |receipt| {
+            Ok((
+                narrow::<u16>(receipt.validator, "validator")?,
+                Bytes::from_slice(&receipt.signature, "receipt")?,
+            ))
+        })?;
+        Error::unless(
+            receipts.is_sorted_by(|a, b| a.0 < b.0),
+            "certificate",
+            "its receipts repeat or are out of order",
+        )?;
+        let certificate = (!receipts.is_empty()).then(|| Certificate(receipts.into_iter().collect()));
+        Ok(Self { request: required(submission.request, "request")?, certificate })
+    }
+}
+
+impl From<Answer> for v1::Answer {
+    fn from(answer: Answer) -> Self {
+        Self { shares: vectors(&answer.shares), receipt: answer.receipt.0.to_vec() }
+    }
+}
+
+impl TryFrom<v1::Answer> for Answer {
+    type Error = Error;
+
+    fn try_from(answer: v1::Answer) -> Result<Self, Error> {
+        Ok(Self {
+            shares: slots(answer.shares, "share")?,
+            receipt: Bytes::from_slice(&answer.receipt, "receipt")?,
+        })
+    }
+}
+
+impl From<Cursor> for v1::Cursor {
+    fn from(Cursor { incarnation, position }: Cursor) -> Self {
+        Self { incarnation, position }
+    }
+}
+
+impl From<v1::Cursor> for Cursor {
+    fn from(v1::Cursor { incarnation, position }: v1::Cursor) -> Self {
+        Self { incarnation, position }
+    }
+}
+
+impl From<LogPage> for v1::LogPage {
+    fn from(page: LogPage) -> Self {
+        let entry = |entry: LogEntry| v1::LogEntry {
+            submission: Some(entry.submission.into()),
+            answer: Some(entry.answer.into()),
+        };
+        let entries = page.entries.into_iter().map(entry).collect();
+        Self { entries, next: Some(page.next.into()), more: page.more, policy_epoch: page.policy_epoch }
+    }
+}
+
+impl TryFrom<v1::LogPage> for LogPage {
+    type Error = Error;
+
+    fn try_from(page: v1::LogPage) -> Result<Self, Error> {
+        let entries = list(page.entries, Self::MAX_ENTRIES, "log entry", |entry| {
+            Ok(LogEntry {
+                submission: required(entry.submission, "submission")?,
+                answer: required(entry.answer, "answer")?,
+            })
+        })?;
+        Ok(Self {
+            entries,
+            next: page.next.unwrap_or_default().into(),
+            more: page.more,
+            policy_epoch: page.policy_epoch,
+        })
+    }
+}
+
+impl From<PolicyHeader> for v1::PolicyHeader {
+    fn from(PolicyHeader { terms, signature }: PolicyHeader) -> Self {
+        Self {
+            epoch: terms.epoch,
+            limits: terms
+                .limits
+                .map(|Limits { per_transfer, lifetime }| v1::Limits { per_transfer, lifetime })
+                .to_vec(),
+            root: terms.root.to_bytes().to_vec(),
+            list_hash: terms.list_hash.0.to_vec(),
+            entries: terms.entries,
+            waiver_for: terms.waiver_for.map(|id| id.0.to_vec()),
+            signature: signature.0.to_vec(),
+        }
+    }
+}
+
+impl TryFrom<v1::PolicyHeader> for PolicyHeader {
+    type Error = Error;
+
+    fn try_from(header: v1::PolicyHeader) -> Result<Self, Error> {
+        let limits: [v1::Limits; 4] = header
+            .limits
+            .try_into()
+            .map_err(|_| Error::invalid("policy", "it needs limits for four tiers"))?;
+        let terms = PolicyTerms {
+            epoch: header.epoch,
+            limits: limits.map(|v1::Limits { per_transfer, lifetime }| Limits { per_transfer, lifetime }),
+            root: Element::from_slice(&header.root, "policy root")?,
+            list_hash: Bytes::from_slice(&header.list_hash, "list hash")?,
+            entries: header.entries,
+            waiver_for: header.waiver_for.map(|id| Bytes::from_slice(&id, "waived id")).transpose()?,
+        };
+        Ok(Self { terms, signature: Bytes::from_slice(&header.signature, "policy signature")? })
+    }
+}
+
+impl From<Policy> for v1::PolicyPage {
+    fn from(page: Policy) -> Self {
+        let entry = |(owner, Restriction { sanctioned, lowest_generation }): (Element, _)| v1::ListEntry {
+            owner: owner.to_bytes().to_vec(),
+            sanctioned,
+            lowest_generation,
+        };
+        Self { header: Some(page.header.into()), entries: page.list.into_iter().map(entry).collect() }
+    }
+}
+
+impl TryFrom<v1::PolicyPage> for Policy {
+    type Error = Error;
+
+    fn try_from(page: v1::PolicyPage) -> Result<Self, Error> {
+        let entries = list(
+            page.entries,
+            LIST_PAGE_ENTRIES,
+            "list entry",
+            |v1::ListEntry { owner, sanctioned, lowest_generation }| {
+                Ok((
+                    Element::from_slice(&owner, "listed address")?,
+                    Restriction { sanctioned, lowest_generation },
+                ))
+            },
+        )?;
+        Ok(Self { header: required(page.header, "policy header")?, list: entries.into_iter().collect() })
+    }
+}
+
+impl From<ValidatorStatus> for v1::Status {
+    fn from(status: ValidatorStatus) -> Self {
+        Self {
+            network: status.network.0.to_vec(),
+            validator: status.validator.into(),
+            release: status.release,
+            policy: Some(status.policy.into()),
+            log_length: status.log_length,
+        }
+    }
+}
+
+impl TryFrom<v1::Status> for ValidatorStatus {
+    type Error = Error;
+
+    fn try_from(status: v1::Status) -> Result<Self, Error> {
+        Ok(Self {
+            network: Bytes::from_slice(&status.network, "network id")?,
+            validator: narrow(status.validator, "validator")?,
+            release: plain_text(&status.release),
+            policy: required(status.policy, "policy header")?,
+            log_length: status.log_length,
+        })
+    }
+}

@@ -1,0 +1,185 @@
+//! Follows the peers' logs, and processes what this validator missed.
+//!
+//! A request that it has to refuse, for a rival's lock or a later policy, is taken once a quorum of
+//! peers has logged a receipt for it.
+//!
+//! A lying peer can cost little. Entries are tried in groups that double from one, and the first
+//! invalid one gets the peer ignored for a while. Pages that bring nothing new are paced. Each peer's
+//! unmatched receipts are capped, and push out only its own.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use futures::future::join_all;
+use paxpay_protocol::certificate::{Certificate, Cursor, LogEntry, LogPage, Submission};
+use paxpay_protocol::{Bytes, Id, Refusal, decode, encode};
+use paxpay_rpc::{CallError, ValidatorApi, fetch_policy};
+use paxpay_validator::{StoreError, Validator};
+use tokio::sync::Mutex;
+
+use crate::{MAX_BATCH, Server};
+
+const MAX_UNMATCHED_RECEIPTS: usize = 4096;
+
+/// How often peers are read.
+#[derive(Clone, Copy, Debug)]
+pub struct CatchUpTiming {
+    /// The pause at the end of a peer's log, or after a failure.
+    pub poll: Duration,
+    /// The pause after a peer has lied.
+    pub penalty: Duration,
+}
+
+impl Default for CatchUpTiming {
+    fn default() -> Self {
+        Self { poll: Duration::from_millis(500), penalty: Duration::from_secs(60) }
+    }
+}
+
+#[derive(Default, BorshSerialize, BorshDeserialize)]
+struct PeerState {
+    cursor: Cursor,
+    /// Its receipts for requests that this validator had to refuse.
+    unmatched: VecDeque<(Id, Bytes<64>)>,
+}
+
+type Peers = BTreeMap<u16, PeerState>;
+
+/// What a peer's page came to.
+enum Progress {
+    AtEnd,
+    NothingNew,
+    Learned,
+}
+
+impl Server {
+    /// Follows `peers`, given with their places in the committee, until the future is dropped.
+    /// It returns only if the store cannot be read at the start.
+    pub async fn catch_up(
+        &self,
+        peers: Vec<(u16, Arc<dyn ValidatorApi>)>,
+        timing: CatchUpTiming,
+    ) -> Result<(), CallError> {
+        let mut states = Peers::new();
+        for (peer, _) in &peers {
+            let peer = *peer;
+            let saved = self.blocking(&self.reads, move |validator| validator.peer_state(peer)).await?;
+            states
+                .insert(peer, saved.and_then(|bytes| decode(&bytes, "peer state").ok()).unwrap_or_default());
+        }
+        // One page at a time, in turn: a request in every peer's log is then verified once, and
+        // the receipts for it meet before any is pushed out.
+        let states = Mutex::new(states);
+        join_all(peers.iter().map(|(peer, api)| self.follow(*peer, &**api, &states, timing))).await;
+        std::future::pending().await
+    }
+
+    async fn follow(&self, peer: u16, api: &dyn ValidatorApi, states: &Mutex<Peers>, timing: CatchUpTiming) {
+        loop {
+            let pause = match self.follow_one_page(peer, api, states).await {
+                Ok(Progress::Learned) => continue,
+                Ok(Progress::NothingNew) => timing.poll / 10,
+                Ok(Progress::AtEnd) => timing.poll,
+                Err(error) if error.is_transient() => {
+                    tracing::debug!(peer = peer + 1, %error, "cannot follow a peer");
+                    timing.poll
+                }
+                Err(error) => {
+                    tracing::warn!(peer = peer + 1, %error, "ignoring a peer for a while");
+                    timing.penalty
+                }
+            };
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    async fn follow_one_page(
+        &self,
+        peer: u16,
+        api: &dyn ValidatorApi,
+        states: &Mutex<Peers>,
+    ) -> Result<Progress, CallError> {
+        let cursor = states.lock().await.entry(peer).or_default().cursor;
+        let LogPage { entries, next, more, policy_epoch } = api.read_log(cursor).await?;
+        if policy_epoch > self.status().await?.policy.terms.epoch {
+            match self.publish_policy(fetch_policy(api, self.validator.network()).await?).await {
+                Ok(()) | Err(CallError::Refused(Refusal::PolicyReplaced { .. })) => {}
+                Err(error) => return Err(error),
+            }
+        }
+
+        let mut states = states.lock().await;
+        let missed = self.blocking(&self.reads, move |validator| missed_entries(validator, entries)).await?;
+        let (mut rest, mut group_size, mut learned) = (&missed[..], 1, false);
+        while !rest.is_empty() {
+            let group;
+            (group, rest) = rest.split_at(group_size.min(rest.len()));
+            let outcomes =
+                join_all(group.iter().map(|(_, entry)| self.submit(entry.submission.clone()))).await;
+            for ((id, entry), outcome) in group.iter().zip(outcomes) {
+                learned |= match outcome {
+                    Err(CallError::Refused(Refusal::Locked { .. } | Refusal::PolicyReplaced { .. })) => {
+                        self.note_receipt(peer, id, entry, &mut states).await?
+                    }
+                    outcome => outcome.map(|_| true)?,
+                };
+            }
+            group_size = MAX_BATCH.min(2 * group_size);
+        }
+        if next != cursor {
+            let state = states.entry(peer).or_default();
+            state.cursor = next;
+            let state = encode(state);
+            self.blocking(&self.reads, move |validator| validator.save_peer_state(peer, &state)).await?;
+        }
+        Ok(match (more, learned) {
+            (false, _) => Progress::AtEnd,
+            (true, false) => Progress::NothingNew,
+            (true, true) => Progress::Learned,
+        })
+    }
+
+    /// Keeps the peer's receipt, and takes the request if that makes a quorum. Says whether it did.
+    async fn note_receipt(
+        &self,
+        peer: u16,
+        id: &Id,
+        entry: &LogEntry,
+        states: &mut Peers,
+    ) -> Result<bool, CallError> {
+        let network = self.validator.network();
+        if !network.is_receipt(peer, id, &entry.answer.receipt) {
+            return Err(CallError::bad_answer("its log holds a receipt that is not its own"));
+        }
+        let unmatched = &mut states.entry(peer).or_default().unmatched;
+        if unmatched.len() == MAX_UNMATCHED_RECEIPTS {
+            unmatched.pop_front();
+        }
+        unmatched.push_back((*id, entry.answer.receipt));
+
+        let receipt_of = |(peer, state): (&u16, &PeerState)| {
+            Some((*peer, state.unmatched.iter().find(|(other, _)| other == id)?.1))
+        };
+        let certificate = Certificate(states.iter().filter_map(receipt_of).collect());
+        if certificate.0.len() < network.quorum() {
+            return Ok(false);
+        }
+        self.submit(Submission { request: entry.submission.request.clone(), certificate: Some(certificate) })
+            .await?;
+        states.values_mut().for_each(|state| state.unmatched.retain(|(other, _)| other != id));
+        Ok(true)
+    }
+}
+
+fn missed_entries(validator: &Validator, entries: Vec<LogEntry>) -> Result<Vec<(Id, LogEntry)>, StoreError> {
+    let mut missed = Vec::new();
+    for entry in entries {
+        let id = entry.submission.request.body.id(validator.network().id());
+        if !validator.has_accepted(&id)? {
+            missed.push((id, entry));
+        }
+    }
+    Ok(missed)
+}

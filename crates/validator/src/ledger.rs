@@ -1,0 +1,149 @@
+//! The stored format: typed access to a store, which sees its own unwritten changes.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_protocol::certificate::LogEntry;
+use paxpay_protocol::list::List;
+use paxpay_protocol::policy::{Policy, PolicyHeader};
+use paxpay_protocol::{Bytes, Error, Id, decode, encode};
+
+use crate::{Changes, OpenError, Reader, Store, StoreError, Table};
+
+const FORMAT: u32 = 1;
+const FORMAT_KEY: &[u8] = b"format";
+const IDENTITY_KEY: &[u8] = b"identity";
+const LENGTH_KEY: &[u8] = b"log length";
+const POLICY_KEY: &[u8] = b"policy";
+
+fn numbered_key(name: &str, number: u32) -> Vec<u8> {
+    format!("{name} {number}").into_bytes()
+}
+
+/// Whose store this is.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct Identity {
+    pub(crate) network: Id,
+    pub(crate) index: u16,
+    pub(crate) incarnation: u64,
+}
+
+pub(crate) struct Ledger<'a> {
+    reader: &'a dyn Reader,
+    changes: Changes,
+}
+
+/// Runs `work` as one atomic, durable update.
+pub(crate) fn update<T>(
+    store: &dyn Store,
+    mut work: impl FnMut(&mut Ledger) -> Result<T, StoreError>,
+) -> Result<T, StoreError> {
+    let mut outcome = None;
+    store.update(&mut |reader| {
+        let mut ledger = Ledger::over(reader);
+        outcome = Some(work(&mut ledger)?);
+        Ok(ledger.changes)
+    })?;
+    outcome.ok_or_else(|| StoreError("it skipped an update".into()))
+}
+
+fn decode_stored<T: BorshDeserialize>(bytes: &[u8]) -> Result<T, StoreError> {
+    decode(bytes, "stored value").map_err(|cause| StoreError(cause.to_string()))
+}
+
+impl<'a> Ledger<'a> {
+    pub(crate) fn over(reader: &'a dyn Reader) -> Self {
+        Self { reader, changes: Changes::new() }
+    }
+
+    fn raw(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
+        self.changes
+            .get(&(table, key.to_vec()))
+            .map_or_else(|| self.reader.get(table, key), |changed| Ok(changed.clone()))
+    }
+
+    fn get<T: BorshDeserialize>(&self, table: Table, key: &[u8]) -> Result<Option<T>, StoreError> {
+        self.raw(table, key)?.map(|bytes| decode_stored(&bytes)).transpose()
+    }
+
+    fn put(&mut self, table: Table, key: &[u8], value: &(impl BorshSerialize + ?Sized)) {
+        self.changes.insert((table, key.to_vec()), Some(encode(value)));
+    }
+
+    /// Returns false, and changes nothing, unless the store is empty.
+    pub(crate) fn initialise(&mut self, identity: &Identity) -> Result<bool, StoreError> {
+        let empty = self.raw(Table::Meta, FORMAT_KEY)?.is_none();
+        if empty {
+            self.put(Table::Meta, FORMAT_KEY, &FORMAT);
+            self.put(Table::Meta, IDENTITY_KEY, identity);
+        }
+        Ok(empty)
+    }
+
+    pub(crate) fn identity(&self) -> Result<Identity, OpenError> {
+        match self.get(Table::Meta, FORMAT_KEY)? {
+            Some(FORMAT) | None => self.get(Table::Meta, IDENTITY_KEY)?.ok_or(OpenError::Uninitialised),
+            Some(version) => Err(Error::UnknownVersion { what: "validator store", version }.into()),
+        }
+    }
+
+    pub(crate) fn log_length(&self) -> Result<u64, StoreError> {
+        Ok(self.get(Table::Meta, LENGTH_KEY)?.unwrap_or(0))
+    }
+
+    /// The entry, and its size in bytes.
+    pub(crate) fn entry(&self, position: u64) -> Result<(LogEntry, usize), StoreError> {
+        let bytes = self.raw(Table::Log, &position.to_be_bytes())?;
+        let bytes = bytes.ok_or_else(|| StoreError(format!("log entry {position} is missing")))?;
+        Ok((decode_stored(&bytes)?, bytes.len()))
+    }
+
+    pub(crate) fn position_of(&self, id: &Id) -> Result<Option<u64>, StoreError> {
+        self.get(Table::Requests, &id.0)
+    }
+
+    pub(crate) fn entry_of(&self, id: &Id) -> Result<Option<LogEntry>, StoreError> {
+        self.position_of(id)?.map(|position| Ok(self.entry(position)?.0)).transpose()
+    }
+
+    pub(crate) fn append(&mut self, id: &Id, entry: &LogEntry) -> Result<(), StoreError> {
+        let position = self.log_length()?;
+        self.put(Table::Log, &position.to_be_bytes(), entry);
+        self.put(Table::Requests, &id.0, &position);
+        self.put(Table::Meta, LENGTH_KEY, &(position + 1));
+        Ok(())
+    }
+
+    pub(crate) fn lock_holder(&self, key: &Bytes<32>) -> Result<Option<Id>, StoreError> {
+        self.get(Table::Locks, &key.0)
+    }
+
+    pub(crate) fn set_lock(&mut self, key: &Bytes<32>, holder: Option<&Id>) {
+        self.changes.insert((Table::Locks, key.0.to_vec()), holder.map(encode));
+    }
+
+    pub(crate) fn policy_header(&self) -> Result<Option<PolicyHeader>, StoreError> {
+        self.get(Table::Meta, POLICY_KEY)
+    }
+
+    pub(crate) fn list_page(&self, page: u32) -> Result<List, StoreError> {
+        Ok(self.get(Table::Meta, &numbered_key("list page", page))?.unwrap_or_default())
+    }
+
+    pub(crate) fn set_policy(&mut self, policy: &Policy) -> Result<(), StoreError> {
+        for page in 0..self.policy_header()?.map_or(0, |header| header.terms.pages()) {
+            self.changes.insert((Table::Meta, numbered_key("list page", page)), None);
+        }
+        for (number, page) in (0..).zip(policy.pages()) {
+            self.put(Table::Meta, &numbered_key("list page", number), &page.list);
+        }
+        self.put(Table::Meta, POLICY_KEY, &policy.header);
+        Ok(())
+    }
+
+    pub(crate) fn peer_state(&self, peer: u16) -> Result<Option<Vec<u8>>, StoreError> {
+        self.get(Table::Meta, &numbered_key("peer", peer.into()))
+    }
+
+    pub(crate) fn set_peer_state(&mut self, peer: u16, state: &[u8]) {
+        self.put(Table::Meta, &numbered_key("peer", peer.into()), state);
+    }
+}

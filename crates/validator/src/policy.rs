@@ -1,0 +1,53 @@
+//! The policy that a validator holds, and how it moves on.
+
+use paxpay_protocol::Refusal;
+use paxpay_protocol::policy::{Policy, PolicyHeader};
+
+use crate::ledger::{self, Ledger};
+use crate::{Failure, StoreError, Validator};
+
+impl Validator {
+    pub(crate) fn policy_in(&self, ledger: &Ledger) -> Result<PolicyHeader, StoreError> {
+        Ok(ledger.policy_header()?.unwrap_or(self.network.first_policy().header))
+    }
+
+    /// The header of its policy. A plain network stays at the first, and never uses it.
+    pub fn policy_header(&self) -> Result<PolicyHeader, StoreError> {
+        self.policy_in(&self.ledger())
+    }
+
+    /// The header, with one page of the list. The policy may change between two calls, which the
+    /// reader notices from the list's hash.
+    pub fn policy_page(&self, page: u32) -> Result<Policy, StoreError> {
+        Ok(Policy { header: self.policy_header()?, list: self.ledger().list_page(page)? })
+    }
+
+    /// Moves on to a later policy. Taking the one that it holds again is no error; another one for
+    /// the same epoch is.
+    pub fn accept_policy(&self, policy: &Policy) -> Result<(), Failure> {
+        let is_new = |held: PolicyHeader| match held.terms.epoch {
+            _ if held == policy.header => Ok(false),
+            epoch if epoch >= policy.header.terms.epoch => Err(Refusal::PolicyReplaced { epoch }),
+            _ => Ok(true),
+        };
+        policy.header.verify(&self.network, self.network.regulator_keys())?;
+        if !is_new(self.policy_header()?)? {
+            return Ok(());
+        }
+        policy.header.verify(&self.network, current(self.network.regulator_keys()))?;
+        policy.clone().verify(&self.network)?;
+        let outcome = ledger::update(&*self.store, |ledger| {
+            let outcome = is_new(self.policy_in(ledger)?);
+            if outcome == Ok(true) {
+                ledger.set_policy(policy)?;
+            }
+            Ok(outcome)
+        })?;
+        Ok(outcome.map(drop)?)
+    }
+}
+
+/// Of a current key and the former ones, the current one.
+pub(crate) fn current<T>(keys: &[T]) -> &[T] {
+    &keys[..keys.len().min(1)]
+}

@@ -1,0 +1,218 @@
+//! The validator's step, for a batch of requests. The numbers are those of `docs/protocol.md`.
+//!
+//! Steps 2 to 4 run twice: first to spare the cost of a proof, then inside the one write, where
+//! they count. No answer is returned before that write is durable.
+
+use paxpay_blindsig::BlindedMessage;
+use paxpay_protocol::authority::{Purpose, signed_by};
+use paxpay_protocol::certificate::{Answer, LogEntry, Submission};
+use paxpay_protocol::policy::PolicyHeader;
+use paxpay_protocol::request::Action;
+use paxpay_protocol::statement::Statement;
+use paxpay_protocol::{Bytes, Error, Field, Id, Refusal};
+use paxpay_snark::{Proof, Verifier};
+use rand::{CryptoRng, Rng};
+
+use crate::ledger::{self, Ledger};
+use crate::policy::current;
+use crate::{Failure, Validator};
+
+/// A request whose proof is still to be verified.
+struct Unverified<'a> {
+    id: Id,
+    verifier: &'a Verifier,
+    proof: Proof,
+    statement: Statement,
+    inputs: Vec<Field>,
+}
+
+enum Stage<'a> {
+    Done(Result<Answer, Failure>),
+    Unverified(Box<Unverified<'a>>),
+    /// It has an answer, which must not leave before the write.
+    Unwritten(Id, Answer),
+}
+
+impl Validator {
+    /// Answers each submission, with one batch verification per circuit and at most one write.
+    /// `rng` must be unpredictable to clients.
+    pub fn process(
+        &self,
+        batch: &[Submission],
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Vec<Result<Answer, Failure>> {
+        let screen = |submission| self.screen(submission).unwrap_or_else(|failure| Stage::Done(Err(failure)));
+        let mut stages: Vec<_> = batch.iter().map(screen).collect();
+        for verifier in self.verifiers.values() {
+            self.verify_and_sign(verifier, &mut stages, rng);
+        }
+
+        let outcomes = |ledger: &mut Ledger| {
+            let outcome = |(submission, stage): (_, &Stage)| match stage {
+                Stage::Done(outcome) => Ok(outcome.clone()),
+                Stage::Unverified(_) => Ok(Err(Refusal::InvalidProof.into())),
+                Stage::Unwritten(id, answer) => match self.commit(ledger, submission, id, answer) {
+                    Err(Failure::Store(error)) => Err(error),
+                    outcome => Ok(outcome),
+                },
+            };
+            batch.iter().zip(&stages).map(outcome).collect()
+        };
+        let writes = stages.iter().any(|stage| matches!(stage, Stage::Unwritten(..)));
+        let outcomes =
+            if writes { ledger::update(&*self.store, outcomes) } else { outcomes(&mut self.ledger()) };
+        outcomes.unwrap_or_else(|error| vec![Err(error.into()); batch.len()])
+    }
+
+    /// Steps 1 to 4.
+    fn screen(&self, submission: &Submission) -> Result<Stage<'_>, Failure> {
+        let Submission { request, certificate } = submission;
+        request.check_form(self.network.is_regulated())?;
+        let proof = Proof::from_bytes(&request.proof.0).map_err(|cause| Error::invalid("proof", cause))?;
+        let blinded = (0..request.blinded.len()).map(|output| request.blinded_coin(output));
+        blinded.collect::<Result<Vec<BlindedMessage>, _>>()?;
+        let keys = self.network.circuit(request.body.action.circuit(), request.circuit_version)?;
+        let verifier = &self.verifiers[&(keys.name.clone(), keys.version)];
+
+        let id = request.body.id(self.network.id());
+        certificate.iter().try_for_each(|certificate| certificate.verify(&self.network, &id))?;
+        let ledger = self.ledger();
+        // The policy is read before the locks, so that `PolicyReplaced` promises that none is held.
+        let policy = self.policy_in(&ledger)?;
+        if let Some(stored) = ledger.entry_of(&id)? {
+            let news = certificate.is_some() && stored.submission.certificate.is_none();
+            return Ok(if news {
+                Stage::Unwritten(id, stored.answer)
+            } else {
+                Stage::Done(Ok(stored.answer))
+            });
+        }
+        self.check_signatures(submission, &id, &policy)?;
+        check_admissible(&ledger, submission, &id, &policy)?;
+        let statement = Statement::of(request, &id)?;
+        Ok(Stage::Unverified(Box::new(Unverified {
+            id,
+            verifier,
+            proof,
+            inputs: statement.public_inputs(),
+            statement,
+        })))
+    }
+
+    /// The issuer's or the regulator's signature. Former keys count only for what is already final.
+    fn check_signatures(
+        &self,
+        Submission { request, certificate }: &Submission,
+        id: &Id,
+        held: &PolicyHeader,
+    ) -> Result<(), Error> {
+        let network = &self.network;
+        let usable = |keys| if certificate.is_some() { keys } else { current(keys) };
+        match (&request.body.action, &request.issuer_signature, &request.policy) {
+            (Action::Register(attestation), ..) => {
+                attestation.verify(network.id(), usable(network.regulator_keys()))
+            }
+            (_, Some(signature), _) => {
+                let signed =
+                    signed_by(usable(network.issuer_keys()), Purpose::Mint, network.id(), id, signature);
+                Error::unless(signed, "mint", "it is not signed by this network's issuer")
+            }
+            (.., Some(header)) if header != held => match header.terms.waiver_for {
+                Some(waived) => {
+                    Error::unless(waived == *id, "waiver", "it is for another request")?;
+                    header.verify(network, usable(network.regulator_keys()))
+                }
+                None => header.verify(network, network.regulator_keys()),
+            },
+            _ => Ok(()),
+        }
+    }
+
+    /// Step 5, for the requests of one circuit. Those with a bad proof stay unverified.
+    fn verify_and_sign(&self, verifier: &Verifier, stages: &mut [Stage], rng: &mut (impl Rng + CryptoRng)) {
+        let mut positions = Vec::new();
+        let mut claims = Vec::new();
+        for (position, stage) in stages.iter().enumerate() {
+            if let Stage::Unverified(request) = stage
+                && std::ptr::eq(request.verifier, verifier)
+            {
+                positions.push((position, request));
+                claims.push((&request.proof, &request.inputs[..]));
+            }
+        }
+        let verdicts = verifier.verify_batch(&claims, rng);
+        let mut signed = Vec::new();
+        for ((position, request), _) in positions.into_iter().zip(verdicts).filter(|(_, valid)| *valid) {
+            let share = |(base, blinded): &_| Bytes(self.share.sign(base, blinded, rng).to_bytes());
+            let shares = request.statement.outputs.iter().map(share).collect();
+            let receipt = self.signer.sign(Purpose::Receipt, self.network.id(), &request.id);
+            signed.push((position, Stage::Unwritten(request.id, Answer { shares, receipt })));
+        }
+        signed.into_iter().for_each(|(position, stage)| stages[position] = stage);
+    }
+
+    /// Step 6. A refusal changes nothing.
+    fn commit(
+        &self,
+        ledger: &mut Ledger,
+        submission: &Submission,
+        id: &Id,
+        answer: &Answer,
+    ) -> Result<Answer, Failure> {
+        if let Some(mut stored) = ledger.entry_of(id)? {
+            if stored.submission.certificate.is_none() && submission.certificate.is_some() {
+                stored.submission.certificate.clone_from(&submission.certificate);
+                ledger.append(id, &stored)?;
+            }
+            return Ok(stored.answer);
+        }
+        check_admissible(ledger, submission, id, &self.policy_in(ledger)?)?;
+        for key in submission.request.body.action.lock_keys() {
+            // Only a certified request gets here past a rival, which can then never finish.
+            if let Some(rival) = ledger.lock_holder(&key)? {
+                release_locks(ledger, &rival)?;
+            }
+            ledger.set_lock(&key, Some(id));
+        }
+        ledger.append(id, &LogEntry { submission: submission.clone(), answer: answer.clone() })?;
+        Ok(answer.clone())
+    }
+}
+
+/// Steps 3 and 4, which a certificate skips.
+fn check_admissible(
+    ledger: &Ledger,
+    submission: &Submission,
+    id: &Id,
+    held: &PolicyHeader,
+) -> Result<(), Failure> {
+    if submission.certificate.is_some() {
+        return Ok(());
+    }
+    for key in submission.request.body.action.lock_keys() {
+        if let Some(holder) = ledger.lock_holder(&key)?.filter(|holder| holder != id) {
+            return Err(Refusal::Locked { holder }.into());
+        }
+    }
+    let epoch = held.terms.epoch;
+    match submission
+        .request
+        .policy
+        .filter(|header| header.terms != held.terms && header.terms.waiver_for.is_none())
+    {
+        None => Ok(()),
+        Some(header) if header.terms.epoch > epoch => Err(Refusal::Behind { epoch }.into()),
+        Some(_) => Err(Refusal::PolicyReplaced { epoch }.into()),
+    }
+}
+
+fn release_locks(ledger: &mut Ledger, rival: &Id) -> Result<(), Failure> {
+    for key in
+        ledger.entry_of(rival)?.iter().flat_map(|entry| entry.submission.request.body.action.lock_keys())
+    {
+        if ledger.lock_holder(&key)? == Some(*rival) {
+            ledger.set_lock(&key, None);
+        }
+    }
+    Ok(())
+}
