@@ -129,11 +129,13 @@ impl PublicKey {
         encode(&(self.x, self.y, self.y_in_g1), Compress::Yes)
     }
 
-    /// Decodes strictly, checking subgroups and refusing the identity.
+    /// Decodes strictly, checking subgroups and that both groups hold one `y`, and refusing the identity.
     pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Result<Self, Error> {
         let (x, y, y_in_g1): (G2Affine, G2Affine, G1Affine) =
             decode(bytes, Compress::Yes, Validate::Yes, "public key")?;
-        if x.is_zero() || y.is_zero() || y_in_g1.is_zero() {
+        let same_y =
+            Bls12_377::multi_pairing([y_in_g1, -G1Affine::generator()], [G2Affine::generator(), y]).is_zero();
+        if x.is_zero() || y.is_zero() || !same_y {
             return Err(Error::Encoding("public key"));
         }
         Ok(Self { x, y, y_in_g1 })

@@ -90,7 +90,7 @@ pub struct Entry {
     pub kind: EntryKind,
     /// In minor units; never zero.
     pub amount: u64,
-    /// The payee's `apk` if the kind is `Paid`, else zero.
+    /// The payee's [`hashes::payee_bits`] if the kind is `Paid`, else zero.
     pub payee: Element,
     /// Hides the entry.
     pub blinding: Element,

@@ -1,5 +1,6 @@
 //! A request before its proof, with the openings of its outputs. It is a function of one secret.
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::{Base, BlindedMessage, Scalar};
 
 use crate::address::Payee;
@@ -15,12 +16,21 @@ use crate::statement::Statement;
 use crate::{Bytes, Element, Error, Field, Id, Secret, hashes};
 
 /// What an output slot creates.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub enum NewCoin {
     /// A coin, whose value may be zero.
     Money(Coin),
     /// A compliance coin.
     Compliance(ComplianceCoin),
+}
+
+impl NewCoin {
+    pub(crate) fn digest(&self) -> Field {
+        match self {
+            Self::Money(coin) => coin.digest(),
+            Self::Compliance(coin) => coin.digest(),
+        }
+    }
 }
 
 /// What opens one blinded coin.
@@ -77,13 +87,13 @@ impl Draft {
         secret.derive_field("seed", &())
     }
 
-    fn salt(secret: &Secret) -> Field {
+    pub(crate) fn salt(secret: &Secret) -> Field {
         secret.derive_field("salt", &())
     }
 
     /// The seed of the ephemeral key of note `output`.
-    pub(crate) fn note_seed(secret: &Secret, output: usize) -> Secret {
-        secret.derive("note seed", &(output as u32))
+    pub(crate) fn note_seed(secret: &Secret, output: usize, to: &Payee, note: &Note) -> Secret {
+        secret.derive("note seed", &(output as u32, to.note_key, note))
     }
 
     pub(crate) fn secret(&self) -> &Secret {
@@ -110,17 +120,11 @@ impl Draft {
             .take(coins.len())
             .map(Element)
             .collect();
-        let with_rho = |(coin, rho): (&mut NewCoin, &Element)| match coin {
-            NewCoin::Money(coin) => {
-                coin.rho = *rho;
-                coin.digest()
-            }
-            NewCoin::Compliance(coin) => {
-                coin.rho = *rho;
-                coin.digest()
-            }
-        };
-        let digests: Vec<_> = coins.iter_mut().zip(&rhos).map(with_rho).collect();
+        for (coin, derived) in coins.iter_mut().zip(&rhos) {
+            let (NewCoin::Money(Coin { rho, .. }) | NewCoin::Compliance(ComplianceCoin { rho, .. })) = coin;
+            *rho = *derived;
+        }
+        let digests: Vec<_> = coins.iter().map(NewCoin::digest).collect();
         let messages: Vec<_> = digests.iter().copied().map(hashes::message).collect();
         let blindings: Vec<Scalar> =
             (0..coins.len() as u32).map(|output| secret.derive_field("blinding", &output)).collect();
@@ -128,7 +132,11 @@ impl Draft {
         let (mut notes, mut sealed) = (Vec::new(), Vec::new());
         for (output, slot) in slots.iter().enumerate() {
             let note = Note::new(slot.value, rhos[output], &blindings[output], slot.memo, slot.reply_to)?;
-            sealed.push(note.seal(&slot.to.note_key, network, &Self::note_seed(secret, output))?);
+            sealed.push(note.seal(
+                &slot.to.note_key,
+                network,
+                &Self::note_seed(secret, output, &slot.to, &note),
+            )?);
             notes.push(note);
         }
         let commitment =

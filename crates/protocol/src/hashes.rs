@@ -10,7 +10,7 @@ use crate::request::{Circuit, Shape};
 /// Bits of a coin's digest that are signed, and of a payee's key that its history entry names.
 pub const MESSAGE_BITS: usize = 252;
 
-/// One tag per use, and per number of inputs.
+/// One tag per use. On any one network, each has a fixed number of inputs.
 #[expect(missing_docs, reason = "each is named after the function that uses it")]
 pub mod tags {
     use paxpay_mimc::Tag;
@@ -72,9 +72,14 @@ pub fn embed(scalar: &Scalar) -> Field {
     Field::from_le_bytes_mod_order(&scalar.into_bigint().to_bytes_le())
 }
 
+/// Undoes [`embed`].
+pub(crate) fn reduce(value: Field) -> Scalar {
+    Scalar::from_le_bytes_mod_order(&value.into_bigint().to_bytes_le())
+}
+
 /// The scalar that is signed for a coin with this digest.
 pub fn message(digest: Field) -> Scalar {
-    Scalar::from_le_bytes_mod_order(&bit_range(digest, 0, MESSAGE_BITS).into_bigint().to_bytes_le())
+    reduce(bit_range(digest, 0, MESSAGE_BITS))
 }
 
 /// `apk`, the public half of a spending key.
@@ -121,7 +126,12 @@ pub fn commitment(circuit: Circuit, salt: Field, messages: &[Scalar], blindings:
 
 /// A history entry in one element: 64 bits of amount, 2 of kind, and the low bits of the payee.
 pub fn entry(amount: Field, kind: u8, payee: Field) -> Field {
-    amount + power_of_two(64) * Field::from(kind) + power_of_two(66) * bit_range(payee, 0, MESSAGE_BITS)
+    amount + power_of_two(64) * Field::from(kind) + power_of_two(66) * payee_bits(payee)
+}
+
+/// What a history entry keeps of a payee's `apk`. Entries must be compared by this alone.
+pub fn payee_bits(owner: Field) -> Field {
+    bit_range(owner, 0, MESSAGE_BITS)
 }
 
 /// The history with one more entry.

@@ -23,6 +23,7 @@ pub mod relation;
 pub mod request;
 pub mod statement;
 pub mod voucher;
+pub mod waiver;
 
 pub use bytes::{Bytes, Element, Id, Secret, decode, encode};
 pub use error::{Error, Refusal};

@@ -115,6 +115,11 @@ pub(crate) fn encrypt(
     Ok([&encapsulated.to_bytes()[..], &ciphertext].concat())
 }
 
+/// Refuses a key of small order, which no wallet has and nothing can be encrypted to.
+pub fn check_note_key(key: &Bytes<32>) -> Result<(), Error> {
+    encrypt(key, "check", key, &Secret([0; 32]), &[]).map(drop)
+}
+
 /// An X25519 key that opens notes.
 #[derive(Clone)]
 pub struct NoteKey(<Kem as hpke::Kem>::PrivateKey);

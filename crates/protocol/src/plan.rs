@@ -124,7 +124,9 @@ impl TransferPlan {
         let received = payment_coins
             .map(|(slot, input)| entry(slot, EntryKind::Received, input.coin.value, Element::default()));
         let sent = (self.shape.inputs()..).zip(&self.payments).map(|(slot, payment)| match payment.to {
-            Destination::Wallet(payee) => entry(slot, EntryKind::Paid, payment.amount, payee.owner),
+            Destination::Wallet(payee) => {
+                entry(slot, EntryKind::Paid, payment.amount, Element(hashes::payee_bits(payee.owner.0)))
+            }
             Destination::Issuer(_) => entry(slot, EntryKind::Redeemed, payment.amount, Element::default()),
         });
         received.chain(sent).filter(|entry| entry.amount != 0).collect()

@@ -15,8 +15,9 @@ use crate::note::{Note, NoteKey, encrypt};
 use crate::request::{Body, base};
 use crate::{Bytes, Error, Id, Secret, decode, encode, hashes};
 
-/// Shows that one output of a certified request is a coin for `payee`, with a readable note.
-/// It says nothing of the sender, or of the request's other outputs.
+/// Shows that one output of a certified request is a coin for `payee`, and what its note says. The
+/// payee can claim the coin from it. It says nothing of the other outputs, and of the sender only
+/// what the note does: the memo, and the reply address if there is one.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct Voucher {
     body: Body,
@@ -50,7 +51,7 @@ impl Voucher {
             .notes
             .get(usize::from(output))
             .ok_or_else(|| Error::invalid(Self::KIND, "there is no such payment"))?;
-        let note_seed = Draft::note_seed(draft.secret(), output.into());
+        let note_seed = Draft::note_seed(draft.secret(), output.into(), &payee, note);
         Ok(Self {
             body: draft.body.clone(),
             output,

@@ -1,1 +1,57 @@
-//! Wallets, the issuer and the regulator of a PaxPay network
+//! Wallets, the issuer and the regulator of a PaxPay network.
+//!
+//! ```no_run
+//! use paxpay_sdk::{Address, Payment, Status, Wallet};
+//!
+//! # async fn example(bob: Address, passphrase: &str) -> paxpay_sdk::Result<()> {
+//! let wallet = Wallet::open("alice", passphrase).await?;
+//! let payment = wallet.pay(Payment::to(bob, "12.50".parse()?).memo("lunch").key("order-17")).await?;
+//! assert_eq!(payment.status, Status::Confirmed);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Everything async needs a tokio runtime. Any future may be dropped at any point without loss.
+
+mod amount;
+mod error;
+mod files;
+pub mod founding;
+mod issuer;
+mod network;
+mod payment;
+mod regulator;
+mod scan;
+mod sheet;
+mod uri;
+mod vault;
+mod wallet;
+
+pub use amount::Amount;
+pub use error::{Error, ErrorKind, Result};
+pub use files::{read_text, write_private};
+pub use issuer::{Issuer, Redemption, Supply};
+pub use network::{Fault, Health, MemberHealth, Network, Progress, Prover, Settings, Stage, Transport};
+pub use paxpay_protocol::Id;
+pub use paxpay_protocol::address::Address;
+pub use payment::{Payment, Payout, PayoutRow, Sent, Status, VerifiedPayment};
+pub use regulator::{
+    Account, Admission, ListEntry, PolicyChange, PolicyView, Regulator, TierLimits, WaiverReview,
+};
+pub use sheet::{read_addresses, read_payments};
+pub use uri::PaymentRequest;
+pub use wallet::{
+    Allowance, Balance, Direction, HistoryEntry, Incoming, Phrase, SyncReport, TransferReport, Wallet,
+    history_csv,
+};
+
+/// Runs CPU-bound work off the async threads.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|_| ErrorKind::Internal.because("a background task failed"))?
+}
+
+fn unix_time() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs())
+}

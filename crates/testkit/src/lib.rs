@@ -1,1 +1,34 @@
-//! An in-process PaxPay network with scripted faults
+//! PaxPay networks for tests: in this process with scripted faults, or as real processes on loopback.
+//!
+//! All of them use one committee whose secrets are public, so they can hold nothing of value.
+//!
+//! ```
+//! use paxpay_sdk::Payment;
+//! use paxpay_testkit::Devnet;
+//!
+//! # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+//! let net = Devnet::builder().simulated_proofs().start().await?;
+//! let (alice, bob) = (net.funded_wallet("100.00".parse()?).await?, net.wallet().await?);
+//! alice.pay(Payment::to(bob.address(), "12.50".parse()?).memo("lunch")).await?;
+//! bob.sync().await?;
+//! assert_eq!(bob.balance()?.available.to_string(), "12.50");
+//! # Ok(()) }
+//! ```
+
+pub mod bench;
+mod cluster;
+pub mod dev_keys;
+mod devnet;
+mod factory;
+mod member;
+mod simulator;
+
+pub use cluster::{Cluster, free_ports};
+pub use devnet::{Devnet, DevnetBuilder};
+pub use factory::TransferFactory;
+pub use member::{Behaviour, Member};
+pub use simulator::Simulator;
+
+fn internal(cause: impl ToString) -> paxpay_sdk::Error {
+    paxpay_sdk::ErrorKind::Internal.because(cause.to_string())
+}

@@ -71,7 +71,7 @@ impl Validator {
         let proof = Proof::from_bytes(&request.proof.0).map_err(|cause| Error::invalid("proof", cause))?;
         let blinded = (0..request.blinded.len()).map(|output| request.blinded_coin(output));
         blinded.collect::<Result<Vec<BlindedMessage>, _>>()?;
-        let keys = self.network.circuit(request.body.action.circuit(), request.circuit_version)?;
+        let keys = self.network.circuit(request.body.action.circuit().name(), request.circuit_version)?;
         let verifier = &self.verifiers[&(keys.name.clone(), keys.version)];
 
         let id = request.body.id(self.network.id());

@@ -4,8 +4,9 @@
 //! The weights are hashed from every first point and message. The pairs `(Σ w·s1, Σ w·m·s1)` for
 //! which a prover can know `S` form the linear span of the signatures that it was given, so if one
 //! `(s1_i, m_i·s1_i)` lies outside that span, the sum does too, except for one weight in 2^128.
-//! That makes hashing or even witnessing each second point unnecessary. `S` needs no subgroup
-//! check, since the pairing ignores the part of it outside the subgroup.
+//! (Only x is hashed, and negating a point stays inside or outside the span; with the second
+//! decompositions that gives a prover at most 2^7 tries per hash.) So second points need be neither
+//! hashed nor witnessed. `S` needs no subgroup check, since the pairing ignores its other part.
 
 use ark_bls12_377::{G1Affine, G2Affine};
 use ark_ec::{AffineRepr, CurveGroup};

@@ -1,7 +1,7 @@
 //! The network file as it is written, in TOML. Hashes and signatures cover its binary encoding, so
 //! layout and comments do not matter.
 
-use borsh::BorshSerialize;
+use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::PublicKey;
 use serde::{Deserialize, Serialize};
 
@@ -60,7 +60,7 @@ impl Genesis {
 }
 
 /// One version of one circuit.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CircuitKeys {
     /// As [`Circuit::name`](crate::request::Circuit::name) gives it.

@@ -10,7 +10,7 @@ use paxpay_blindsig::PublicKey;
 use crate::authority::{Purpose, signed_by};
 use crate::list::List;
 use crate::policy::{CheckedPolicy, PolicyHeader, PolicyTerms};
-use crate::request::{Circuit, Shape};
+
 use crate::{Bytes, Error, Id};
 use file::WHAT;
 pub use file::{CircuitKeys, Config, Genesis, IssuerKeys, Member, NetworkFile};
@@ -83,11 +83,14 @@ impl Network {
     pub fn new(file: NetworkFile) -> Result<Self, Error> {
         let NetworkFile { genesis, config, signatures, .. } = &file;
         let (id, size) = (genesis.id(), genesis.validators.len());
-        let standard = Circuit::Transfer(Shape::Standard).name();
-        let newest =
-            config.circuits.iter().filter(|keys| keys.name == standard).max_by_key(|keys| keys.version);
         let list_depth =
-            newest.ok_or_else(|| Error::invalid(WHAT, "it lists no standard circuit"))?.list_depth;
+            config.circuits.first().ok_or_else(|| Error::invalid(WHAT, "it lists no circuit"))?.list_depth;
+        let one_depth = config.circuits.iter().all(|keys| keys.list_depth == list_depth);
+        Error::unless(
+            one_depth,
+            WHAT,
+            "its circuits differ in the depth of the list, which one policy cannot serve",
+        )?;
         check_parameters(size, &genesis.asset, genesis.decimals, list_depth)?;
 
         let has_signed = |(member, signature): &(&Member, &Bytes<64>)| {
@@ -210,14 +213,10 @@ impl Network {
     }
 
     /// The keys of one version of a circuit.
-    pub fn circuit(&self, circuit: Circuit, version: u32) -> Result<&CircuitKeys, Error> {
-        let keys =
-            self.config().circuits.iter().find(|keys| keys.name == circuit.name() && keys.version == version);
+    pub fn circuit(&self, name: &str, version: u32) -> Result<&CircuitKeys, Error> {
+        let keys = self.config().circuits.iter().find(|keys| keys.name == name && keys.version == version);
         keys.ok_or_else(|| {
-            Error::invalid(
-                "circuit",
-                format!("this network has no version {version} of `{}`", circuit.name()),
-            )
+            Error::invalid("circuit", format!("this network has no version {version} of `{name}`"))
         })
     }
 }

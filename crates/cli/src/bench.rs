@@ -1,0 +1,114 @@
+//! `paxpay bench`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Subcommand, value_parser};
+use paxpay_sdk::founding::Blueprint;
+use paxpay_sdk::{Result, Settings};
+use paxpay_testkit::bench;
+use serde::Serialize;
+
+use crate::input::invalid;
+use crate::output::{Output, lines};
+
+/// Each transfer is made before it is offered, and held in memory.
+const MAX_TRANSFERS: u32 = 200_000;
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// Measure a plain network instead of a regulated one.
+    #[arg(long, global = true)]
+    plain: bool,
+    /// Threads for proving, and for making the load; by default, one per core.
+    #[arg(long, global = true, value_parser = value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// The time to prove one transfer, witness included.
+    Prove {
+        /// The wide shape instead of the standard one.
+        #[arg(long)]
+        wide: bool,
+        /// The median of this many proofs.
+        #[arg(long, default_value_t = 3, value_parser = value_parser!(u16).range(1..=1000))]
+        runs: u16,
+    },
+    /// The time to decode and verify one proof alone.
+    Verify,
+    /// A real validator process's CPU time per first-time transfer, under load.
+    Validator {
+        /// The size of the committee.
+        #[arg(long, default_value_t = 4)]
+        validators: usize,
+        /// How many transfers to send.
+        #[arg(long, default_value_t = 1024, value_parser = value_parser!(u32).range(1..=i64::from(MAX_TRANSFERS)))]
+        transfers: u32,
+        /// The percentage of them with a bad proof.
+        #[arg(long, default_value_t = 0, value_parser = value_parser!(u8).range(0..=100))]
+        bad: u8,
+    },
+    /// Latency against throughput of real validator processes, in an open loop.
+    Load {
+        /// The size of the committee.
+        #[arg(long, default_value_t = 4)]
+        validators: usize,
+        /// How many of them are down.
+        #[arg(long, default_value_t = 0)]
+        down: usize,
+        /// Transfers a second, separated by commas; by default, a sweep up to the CPU's bound.
+        #[arg(long, value_delimiter = ',', value_parser = value_parser!(u32).range(1..))]
+        rates: Vec<u32>,
+        /// Seconds at each rate.
+        #[arg(long, default_value_t = 5, value_parser = value_parser!(u32).range(1..=600))]
+        seconds: u32,
+        /// Draw the result into this file.
+        #[arg(long, value_name = "FILE")]
+        svg: Option<PathBuf>,
+    },
+}
+
+fn figures(report: impl Serialize) -> Output {
+    let value = serde_json::to_value(report).unwrap_or_default();
+    let line = |(name, figure): (&String, &serde_json::Value)| match figure.as_array() {
+        Some(points) => lines(points.iter().map(|point| format!("  {point}"))),
+        None => format!("{name}: {figure}"),
+    };
+    Output::new(&value, lines(value.as_object().into_iter().flatten().map(line)))
+}
+
+impl Arguments {
+    pub(crate) async fn run(self, settings: Settings) -> Result<Output> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0).into());
+        pool.build_global().map_err(|cause| invalid(cause.to_string()))?;
+        let mut blueprint = Blueprint::default();
+        blueprint.regulated = !self.plain;
+        Ok(match self.command {
+            Command::Prove { wide, runs } => figures(bench::prove(&blueprint, wide, runs.into(), &settings)?),
+            Command::Verify => figures(bench::verify(&blueprint, &settings)?),
+            Command::Validator { validators, transfers, bad } => {
+                blueprint.validators = validators;
+                figures(
+                    bench::validator(&blueprint, transfers as usize, f64::from(bad) / 100.0, &settings)
+                        .await?,
+                )
+            }
+            Command::Load { validators, down, rates, seconds, svg } => {
+                if rates.iter().any(|rate| rate.saturating_mul(seconds) > MAX_TRANSFERS) {
+                    return Err(invalid(format!("a rate times the seconds may be at most {MAX_TRANSFERS}")));
+                }
+                blueprint.validators = validators;
+                let rates: Vec<_> = rates.into_iter().map(f64::from).collect();
+                let report =
+                    bench::load(&blueprint, down, &rates, Duration::from_secs(seconds.into()), &settings)
+                        .await?;
+                svg.iter().try_for_each(|svg| std::fs::write(svg, bench::latency_plot(&report.points)))?;
+                figures(report)
+            }
+        })
+    }
+}

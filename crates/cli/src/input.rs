@@ -1,0 +1,80 @@
+//! Secrets, which never come from an argument, and files.
+
+use std::io::{IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use paxpay_sdk::{Error, ErrorKind, Network, Result, Settings, read_text};
+use zeroize::Zeroizing;
+
+const MAX_INPUT_BYTES: usize = 64 << 10;
+
+pub(crate) fn invalid(message: impl Into<String>) -> Error {
+    ErrorKind::InvalidInput.because(message)
+}
+
+/// The files of the issuer or the regulator.
+#[derive(Args)]
+pub(crate) struct Authority {
+    /// The network file.
+    #[arg(long, value_name = "FILE")]
+    network: PathBuf,
+    /// The key file. A register is kept beside it: back both up.
+    #[arg(long, value_name = "FILE")]
+    pub(crate) key: PathBuf,
+}
+
+impl Authority {
+    pub(crate) async fn network(&self, settings: Settings) -> Result<Network> {
+        Network::open_with(&self.network, settings).await
+    }
+}
+
+/// From the environment variable, or else from the terminal; `twice` for one that is being chosen.
+pub(crate) fn passphrase(variable: &str, twice: bool) -> Result<Zeroizing<String>> {
+    if let Some(value) = std::env::var_os(variable) {
+        return value
+            .into_string()
+            .map(Zeroizing::new)
+            .map_err(|_| invalid(format!("{variable} is not valid UTF-8")));
+    }
+    let unavailable = || invalid(format!("there is no terminal to ask for the passphrase; set {variable}"));
+    if !std::io::stdin().is_terminal() && !std::io::stderr().is_terminal() {
+        return Err(unavailable());
+    }
+    let ask = |prompt| rpassword::prompt_password(prompt).map(Zeroizing::new).map_err(|_| unavailable());
+    let first = ask(if twice { "New passphrase: " } else { "Passphrase: " })?;
+    if twice && ask("Once more: ")? != first {
+        return Err(invalid("the two passphrases differ"));
+    }
+    Ok(first)
+}
+
+/// Standard input, which a terminal does not echo.
+pub(crate) fn secret_input(prompt: &str) -> Result<Zeroizing<String>> {
+    if std::io::stdin().is_terminal() {
+        return Ok(Zeroizing::new(rpassword::prompt_password(prompt)?));
+    }
+    let mut text = Zeroizing::new(String::with_capacity(MAX_INPUT_BYTES + 1));
+    let read = std::io::stdin().take(MAX_INPUT_BYTES as u64 + 1).read_to_string(&mut text);
+    read.map_err(|_| invalid("standard input is not valid UTF-8")).map(|_| text)
+}
+
+/// A token or a proof: given as it is, as a file's name, or as `-` for standard input.
+pub(crate) fn text_or_file(argument: &str) -> Result<Zeroizing<String>> {
+    match argument {
+        "-" => secret_input("Token: "),
+        name if Path::new(name).is_file() => read_text(name),
+        text => Ok(Zeroizing::new(text.to_owned())),
+    }
+}
+
+/// Saves what a command made, but never over a key, a wallet or any other file of another kind.
+pub(crate) fn save(path: &Path, text: &str) -> Result<()> {
+    let kind = text.split_inclusive(':').next().unwrap_or(text);
+    if path.exists() && !read_text(path).is_ok_and(|old| old.trim().is_empty() || old.starts_with(kind)) {
+        return Err(ErrorKind::AlreadyExists
+            .because(format!("{} holds something else, and was left as it is", path.display())));
+    }
+    paxpay_sdk::write_private(path, format!("{text}\n"))
+}

@@ -1,0 +1,111 @@
+//! `paxpay issuer`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use paxpay_sdk::{Issuer, Network, Redemption, Result, Settings, read_payments, read_text};
+use serde_json::json;
+
+use crate::input::Authority;
+use crate::output::{Output, lines, plain};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    authority: Authority,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Create money. The same reference never mints twice.
+    Mint {
+        /// The recipient.
+        #[arg(required_unless_present = "csv", requires_all = ["amount", "reference"])]
+        address: Option<String>,
+        /// How much, such as 12.50.
+        #[arg(allow_negative_numbers = true)]
+        amount: Option<String>,
+        /// What the money is for, such as a deposit's number. With --csv, the name of the run.
+        #[arg(long, value_name = "TEXT")]
+        reference: Option<String>,
+        /// Mint each row of a sheet with the columns address, amount and, optionally, key.
+        #[arg(long, value_name = "FILE", conflicts_with = "address")]
+        csv: Option<PathBuf>,
+        /// Check the sheet and show its total, without minting.
+        #[arg(long, conflicts_with = "address")]
+        dry_run: bool,
+    },
+    /// List what holders have given back.
+    Redemptions,
+    /// Claim a redemption for paying out. It succeeds once per id.
+    Settle {
+        /// The redemption's id.
+        id: String,
+    },
+    /// Total the money in circulation from the logs.
+    Supply,
+}
+
+fn describe(redemption: &Redemption, network: &Network) -> String {
+    let to = redemption.to.as_deref().map_or("(its note cannot be read)".into(), plain);
+    format!(
+        "{}  {} {}  {}  to {to}",
+        redemption.id,
+        redemption.amount,
+        network.asset(),
+        if redemption.settled { "settled" } else { "open" }
+    )
+}
+
+impl Arguments {
+    pub(crate) async fn run(self, settings: Settings) -> Result<Output> {
+        let network = self.authority.network(settings).await?;
+        let issuer = Issuer::open(&network, &self.authority.key).await?;
+        Ok(match self.command {
+            Command::Mint { csv: Some(sheet), reference, dry_run, .. } => {
+                let payments = read_payments(&read_text(sheet)?, &network)?;
+                Output::payout(
+                    &issuer.mint_many(&payments, reference.as_deref(), dry_run).await?,
+                    dry_run,
+                    &network,
+                )
+            }
+            Command::Mint { address, amount, reference, .. } => {
+                let [address, amount, reference] =
+                    [address, amount, reference].map(Option::unwrap_or_default);
+                Output::sent(
+                    "Mint",
+                    &issuer.mint(address.parse()?, amount.parse()?, &reference).await?,
+                    &network,
+                )
+            }
+            Command::Redemptions => {
+                let redemptions = issuer.redemptions().await?;
+                let rows = redemptions.iter().map(|redemption| describe(redemption, &network));
+                Output::new(
+                    json!({"redemptions": redemptions}),
+                    lines(rows.chain([format!("{} redemptions.", redemptions.len())])),
+                )
+            }
+            Command::Settle { id } => {
+                let redemption = issuer.settle(id.parse()?).await?;
+                Output::new(&redemption, describe(&redemption, &network))
+            }
+            Command::Supply => {
+                let supply = issuer.supply().await?;
+                Output::new(
+                    &supply,
+                    format!(
+                        "{} {} in circulation: {} minted, {} redeemed.",
+                        supply.supply,
+                        network.asset(),
+                        supply.minted,
+                        supply.redeemed
+                    ),
+                )
+            }
+        })
+    }
+}

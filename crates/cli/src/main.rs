@@ -1,0 +1,81 @@
+//! `paxpay`: wallets, the issuer, the regulator, networks and benchmarks, on the command line.
+
+mod bench;
+mod input;
+mod issuer;
+mod network;
+mod output;
+mod progress;
+mod regulator;
+mod wallet;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Parser, Subcommand};
+use paxpay_sdk::{ErrorKind, Result, Settings};
+use tracing_subscriber::EnvFilter;
+
+use output::Output;
+
+/// Private, regulated payments that settle in one round trip.
+#[derive(Parser)]
+#[command(name = "paxpay", version)]
+struct Cli {
+    /// Print one JSON value on standard output.
+    #[arg(long, global = true)]
+    json: bool,
+    /// Seconds to keep trying a silent validator.
+    #[arg(long, global = true, env = "PAXPAY_TIMEOUT", default_value_t = 15, value_parser = clap::value_parser!(u64).range(1..=3600))]
+    timeout: u64,
+    /// Make every connection through this SOCKS5 proxy [env: PAXPAY_PROXY].
+    #[arg(long, global = true, value_name = "HOST:PORT")]
+    proxy: Option<String>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Found, run and inspect a network.
+    #[command(subcommand)]
+    Network(network::Command),
+    /// Pay, be paid, and keep the books. The passphrase comes from a prompt or PAXPAY_PASSPHRASE.
+    Wallet(wallet::Arguments),
+    /// Mint money, and pay out redemptions.
+    Issuer(issuer::Arguments),
+    /// Admit people, and set limits and sanctions.
+    Regulator(regulator::Arguments),
+    /// Measure this machine, with public test keys.
+    Bench(bench::Arguments),
+}
+
+async fn run(cli: Cli) -> Result<Output> {
+    let settings =
+        Settings::default().timeout(Duration::from_secs(cli.timeout)).on_progress(progress::listener());
+    let settings = cli.proxy.into_iter().fold(settings, Settings::proxy);
+    match cli.command {
+        Command::Network(command) => command.run(settings, cli.json).await,
+        Command::Wallet(arguments) => arguments.run(settings, cli.json).await,
+        Command::Issuer(arguments) => arguments.run(settings).await,
+        Command::Regulator(arguments) => arguments.run(settings).await,
+        Command::Bench(arguments) => arguments.run(settings).await,
+    }
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    if let Ok(filter) = EnvFilter::try_from_env("PAXPAY_LOG") {
+        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
+    }
+    let (json, outcome) = match Cli::try_parse() {
+        Ok(cli) => (cli.json, run(cli).await),
+        Err(usage) if usage.use_stderr() && std::env::args_os().any(|argument| argument == "--json") => (
+            true,
+            Err(ErrorKind::InvalidInput
+                .because(usage.render().to_string().trim_start_matches("error: ").trim_end())),
+        ),
+        Err(usage) => usage.exit(),
+    };
+    outcome.unwrap_or_else(|error| Output::error(&error)).finish(json)
+}

@@ -1,0 +1,147 @@
+//! `paxpay network`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Subcommand;
+use paxpay_sdk::founding::Blueprint;
+use paxpay_sdk::{ErrorKind, MemberHealth, Network, Result, Settings};
+use paxpay_testkit::{Cluster, dev_keys};
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::output::{Output, lines};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Found a network as its one dealer, for trials. The dealer could create money unseen.
+    Init {
+        /// The folder for the network file and all keys.
+        dir: PathBuf,
+        /// The size of the committee. Under a third of it may be faulty.
+        #[arg(long, default_value_t = Blueprint::default().validators)]
+        validators: usize,
+        /// No registration, limits or sanctions.
+        #[arg(long)]
+        plain: bool,
+        /// The asset's code.
+        #[arg(long, default_value_t = Blueprint::default().asset)]
+        asset: String,
+        /// The asset's decimals.
+        #[arg(long, default_value_t = Blueprint::default().decimals)]
+        decimals: u8,
+        /// The first validator's loopback port; the others follow.
+        #[arg(long, default_value_t = Blueprint::default().base_port)]
+        base_port: u16,
+        /// The regulator's list holds one less than two to this power.
+        #[arg(long, default_value_t = Blueprint::default().list_depth)]
+        list_depth: u8,
+        /// Use cached keys whose secrets are public. Anyone can forge such a network's money.
+        #[arg(long)]
+        insecure_dev_keys: bool,
+    },
+    /// Run every validator of a folder on this machine, until Ctrl-C.
+    Up {
+        /// The folder that `init` made.
+        dir: PathBuf,
+    },
+    /// Ask each validator how it is. Exits with 0 only while a quorum is healthy.
+    Status {
+        /// The network file.
+        #[arg(long, value_name = "FILE")]
+        network: PathBuf,
+    },
+}
+
+impl Command {
+    pub(crate) async fn run(self, settings: Settings, json: bool) -> Result<Output> {
+        match self {
+            Self::Init {
+                dir,
+                validators,
+                plain,
+                asset,
+                decimals,
+                base_port,
+                list_depth,
+                insecure_dev_keys,
+            } => {
+                let mut blueprint = Blueprint::default();
+                (blueprint.validators, blueprint.regulated, blueprint.asset) = (validators, !plain, asset);
+                (blueprint.decimals, blueprint.base_port, blueprint.list_depth) =
+                    (decimals, base_port, list_depth);
+                let founded = if insecure_dev_keys {
+                    dev_keys::found(&blueprint, &dir, &settings)
+                } else {
+                    blueprint.found(&dir, &settings)
+                }?;
+                let (network, file) = (founded.network, dir.join("network.toml").display().to_string());
+                let text = format!(
+                    "Founded network {}, with {validators} validators.\nIts file is {file}. Start it with: paxpay network up {}",
+                    network.id(),
+                    dir.display()
+                );
+                Ok(Output::new(
+                    json!({"network": network.id(), "file": file, "validators": validators, "quorum": network.quorum()}),
+                    text,
+                ))
+            }
+            Self::Up { dir } => up(&dir, json).await,
+            Self::Status { network } => Ok(status(&Network::open_with(network, settings).await?).await),
+        }
+    }
+}
+
+async fn up(folder: &Path, json: bool) -> Result<Output> {
+    let [mut terminate, mut interrupt, mut hangup] =
+        [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?];
+    let mut cluster = Cluster::start(folder).await?;
+    let endpoints = cluster.network().file().config().endpoints.clone();
+    let members: Vec<_> = endpoints.iter().enumerate().map(|(index, endpoint)| json!({"validator": index + 1, "endpoint": endpoint, "pid": cluster.process_id(index)})).collect();
+    let text =
+        format!("{} validators are up, on {}. Ctrl-C stops them.", endpoints.len(), endpoints.join(", "));
+    Output::new(json!({"validators": members}), text).print(json);
+    while (0..endpoints.len()).any(|validator| cluster.process_id(validator).is_some()) {
+        tokio::select! {
+            biased;
+            _ = terminate.recv() => break,
+            _ = interrupt.recv() => break,
+            _ = hangup.recv() => break,
+            () = tokio::time::sleep(Duration::from_millis(500)) => cluster.reap().iter().for_each(|ended| eprintln!("{ended}")),
+        }
+    }
+    cluster.stop().await.map(|()| Output::nothing())
+}
+
+fn describe(member: &MemberHealth) -> String {
+    let state = match (&member.problem, &member.version, member.policy_epoch.zip(member.log_length)) {
+        (None, Some(version), Some((epoch, length))) => {
+            format!("healthy: release {version}, policy epoch {epoch}, {length} log entries")
+        }
+        (problem, ..) => problem.clone().unwrap_or_default(),
+    };
+    format!("validator {:<3} {}  {state}", member.validator, member.endpoint)
+}
+
+async fn status(network: &Network) -> Output {
+    let health = network.health().await;
+    let (mode, keys) = (
+        if network.is_regulated() { "regulated" } else { "plain" },
+        if network.file().genesis().insecure { "PUBLIC TEST KEYS" } else { "keys from one dealer" },
+    );
+    let heading = format!("Network {} ({}, {mode}, {keys})", health.network, network.asset());
+    let verdict = health
+        .healthy
+        .then(|| format!("A quorum of {} is healthy, and {} more may fail.", health.quorum, health.spare));
+    let output = Output::new(
+        &health,
+        lines([heading].into_iter().chain(health.validators.iter().map(describe)).chain(verdict)),
+    );
+    if health.healthy {
+        output
+    } else {
+        output.failing(
+            &ErrorKind::Unavailable.because(format!("fewer than {} validators are healthy", health.quorum)),
+        )
+    }
+}

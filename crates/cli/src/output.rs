@@ -1,0 +1,115 @@
+//! What a command prints: words for people, or one JSON value.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use paxpay_sdk::{Error, ErrorKind, Network, Payout, Sent, Status};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+/// The exit status of a payment that is not confirmed. It differs from an error's 1, because such a
+/// payment may still happen.
+const UNFINISHED: u8 = 3;
+
+pub(crate) struct Output {
+    json: Value,
+    text: String,
+    error: Option<String>,
+    status: u8,
+}
+
+/// Someone's text on a terminal: what could move the cursor or reorder the line is spelled out.
+pub(crate) fn plain(text: &str) -> String {
+    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+pub(crate) fn lines(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().collect::<Vec<_>>().join("\n")
+}
+
+impl Output {
+    pub(crate) fn new(json: impl Serialize, text: impl Into<String>) -> Self {
+        match serde_json::to_value(json) {
+            Ok(json) => Self { json, text: text.into(), error: None, status: 0 },
+            Err(cause) => Self::error(&ErrorKind::Internal.because(cause.to_string())),
+        }
+    }
+
+    /// For a command that has printed all that it had to say.
+    pub(crate) fn nothing() -> Self {
+        Self::new((), "")
+    }
+
+    pub(crate) fn error(error: &Error) -> Self {
+        Self { json: json!({}), ..Self::nothing() }.failing(error)
+    }
+
+    /// Adds an error to what there is to show.
+    pub(crate) fn failing(mut self, error: &Error) -> Self {
+        self.json["error"] = json!({"code": error.kind().code(), "message": error.to_string()});
+        Self { error: Some(error.to_string()), status: 1, ..self }
+    }
+
+    pub(crate) fn with_status(self, status: Status) -> Self {
+        Self { status: if status == Status::Confirmed { self.status } else { UNFINISHED }, ..self }
+    }
+
+    /// `what` names the payment, as in "Payment".
+    pub(crate) fn sent(what: &str, sent: &Sent, network: &Network) -> Self {
+        let headline =
+            format!("{what} of {} {}: {}\nid: {}", sent.amount, network.asset(), sent.status, sent.id);
+        let notes =
+            sent.reason.iter().cloned().chain(sent.faults.iter().map(|fault| format!("note: {fault}")));
+        Self::new(sent, lines([headline].into_iter().chain(notes))).with_status(sent.status)
+    }
+
+    pub(crate) fn payout(payout: &Payout, dry_run: bool, network: &Network) -> Self {
+        let rows = payout.rows.iter().map(|row| {
+            let status = row.status.map_or("unpaid".into(), |status| status.to_string());
+            format!(
+                "line {:<5} {:>14}  {:.16}…  {status}{}",
+                row.line,
+                row.amount,
+                row.address.to_string(),
+                if row.earlier { " (earlier run)" } else { "" }
+            )
+        });
+        let (asset, earlier) = (network.asset(), payout.rows.iter().filter(|row| row.earlier).count());
+        let summary = [
+            Some(format!("{} rows, {} {asset} in all; {} {asset} due, in {} proofs.", payout.rows.len(), payout.total, payout.due, payout.proofs)),
+            (earlier > 0).then(|| format!("{earlier} rows belong to an earlier run and were left alone. To repeat them on purpose, give the run a new name.")),
+            dry_run.then(|| "This was a dry run: nothing was sent.".into()),
+            payout.stopped.as_ref().map(|reason| format!("Stopped: {reason}\nRun it again to finish; no row is paid twice.")),
+        ];
+        let finished = dry_run || payout.rows.iter().all(|row| row.status == Some(Status::Confirmed));
+        Self {
+            status: if finished { 0 } else { UNFINISHED },
+            ..Self::new(payout, lines(rows.chain(summary.into_iter().flatten())))
+        }
+    }
+
+    /// Prints it. A reader that has gone away is no failure of the command.
+    pub(crate) fn print(&self, json: bool) {
+        let tidy = |text: &str| lines(text.lines().map(plain));
+        if json && !self.json.is_null() {
+            drop(writeln!(std::io::stdout(), "{}", self.json));
+        } else if !json && !self.text.is_empty() {
+            drop(writeln!(std::io::stdout(), "{}", tidy(&self.text)));
+        }
+        if let Some(error) = self.error.as_ref().filter(|_| !json) {
+            drop(writeln!(std::io::stderr(), "error: {}", tidy(error)));
+        }
+    }
+
+    /// Prints it now, and keeps only its exit status.
+    pub(crate) fn shown(self, json: bool) -> Self {
+        self.print(json);
+        Self { status: self.status, ..Self::nothing() }
+    }
+
+    pub(crate) fn finish(self, json: bool) -> ExitCode {
+        self.print(json);
+        self.status.into()
+    }
+}

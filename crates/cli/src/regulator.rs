@@ -1,0 +1,258 @@
+//! `paxpay regulator`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use paxpay_sdk::{
+    Address, Admission, Amount, ListEntry, Network, PolicyView, Regulator, Result, Settings, TierLimits,
+    read_addresses, read_text,
+};
+use serde_json::json;
+
+use crate::input::{Authority, save};
+use crate::output::{Output, lines, plain};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    authority: Authority,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Admit a person, after checking who they are.
+    Attest(Attest),
+    /// List the register of identities.
+    Accounts,
+    /// Set a tier's limits. With neither limit, show them all.
+    Limits {
+        /// The tier, from 0 to 3.
+        #[arg(long, default_value_t = 0)]
+        tier: u8,
+        /// The most that one transfer may pay and redeem.
+        #[arg(long, value_name = "AMOUNT", allow_negative_numbers = true)]
+        per_transfer: Option<String>,
+        /// The most that an account may ever pay and redeem.
+        #[arg(long, value_name = "AMOUNT", allow_negative_numbers = true)]
+        lifetime: Option<String>,
+    },
+    /// Bar addresses from paying and from being paid.
+    #[command(subcommand)]
+    Sanctions(Sanctions),
+    /// Inspect the policy.
+    #[command(subcommand)]
+    Policy(Policy),
+    /// Show what a held transfer does and, with --out, let it finish.
+    Waive {
+        /// The wallet's request.
+        request: PathBuf,
+        /// Where to write the waiver.
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+struct Attest {
+    /// The person's address.
+    address: String,
+    /// What names the person for good. Case, accents, spaces and punctuation do not count.
+    #[arg(long, value_name = "TEXT")]
+    identity: String,
+    /// From 0 to 3 [default: the person's tier, or 0].
+    #[arg(long)]
+    tier: Option<u8>,
+    /// What counts against the lifetime limit from the start.
+    #[arg(long, value_name = "AMOUNT")]
+    opening_total: Option<String>,
+    /// For a frozen, lost or re-tiered account: retire its last generation, and attest the next.
+    #[arg(long)]
+    next_generation: bool,
+    /// Where to write the attestation.
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+#[derive(Subcommand)]
+enum Sanctions {
+    /// Sanction addresses.
+    Add {
+        #[arg(required = true, value_name = "ADDRESS")]
+        addresses: Vec<String>,
+    },
+    /// Lift their sanctions.
+    Remove {
+        #[arg(required = true, value_name = "ADDRESS")]
+        addresses: Vec<String>,
+    },
+    /// Sanction the addresses in a file: one a line, CSV, or a JSON array.
+    Import {
+        file: PathBuf,
+        /// Also lift every sanction that the file does not name.
+        #[arg(long)]
+        replace: bool,
+    },
+}
+
+#[derive(Subcommand)]
+enum Policy {
+    /// The latest policy, with its list.
+    Show,
+    /// What changed between two epochs; by default, the last two.
+    Diff { from: Option<u64>, to: Option<u64> },
+    /// Which validator holds which epoch, and whether it is in force.
+    Status,
+}
+
+fn amount(text: Option<String>) -> Result<Option<Amount>> {
+    text.map(|text| text.parse()).transpose()
+}
+
+fn addresses(texts: &[String]) -> Result<Vec<Address>> {
+    texts.iter().map(|text| Ok(text.parse()?)).collect()
+}
+
+fn describe_limits(limits: &TierLimits) -> String {
+    format!("tier {}: {} per transfer, {} in a lifetime", limits.tier, limits.per_transfer, limits.lifetime)
+}
+
+fn describe_entry(entry: &ListEntry) -> String {
+    let retired = if entry.lowest_generation > 0 {
+        format!(", pays from generation {} on", entry.lowest_generation)
+    } else {
+        String::new()
+    };
+    format!("{}: {}{retired}", entry.address, if entry.sanctioned { "sanctioned" } else { "not sanctioned" })
+}
+
+fn headline(policy: &PolicyView) -> String {
+    format!(
+        "Policy epoch {} is {}in force; its list has {} entries.",
+        policy.epoch,
+        if policy.in_force { "" } else { "not " },
+        policy.entries
+    )
+}
+
+fn with_limits(policy: &PolicyView) -> String {
+    lines([headline(policy)].into_iter().chain(policy.limits.iter().map(describe_limits)))
+}
+
+impl Attest {
+    async fn run(self, regulator: &Regulator) -> Result<Output> {
+        let admission =
+            self.tier.into_iter().fold(Admission::new(self.address.parse()?, self.identity), Admission::tier);
+        let admission = amount(self.opening_total)?.into_iter().fold(admission, Admission::opening_total);
+        let account = if self.next_generation {
+            regulator.reopen(&admission).await
+        } else {
+            regulator.attest(&admission)
+        }?;
+        save(&self.out, &account.attestation)?;
+        let text = format!(
+            "Attested in tier {}, generation {}. Give {} to its holder.",
+            account.tier,
+            account.generation,
+            self.out.display()
+        );
+        Ok(Output::new(account, text))
+    }
+}
+
+impl Sanctions {
+    async fn run(self, regulator: &Regulator, network: &Network) -> Result<Output> {
+        let policy = match self {
+            Self::Add { addresses: texts } => regulator.add_sanctions(&addresses(&texts)?).await,
+            Self::Remove { addresses: texts } => regulator.remove_sanctions(&addresses(&texts)?).await,
+            Self::Import { file, replace } => {
+                let listed = read_addresses(&read_text(file)?, network)?;
+                if replace {
+                    regulator.replace_sanctions(&listed).await
+                } else {
+                    regulator.add_sanctions(&listed).await
+                }
+            }
+        }?;
+        Ok(Output::new(&policy, headline(&policy)))
+    }
+}
+
+impl Policy {
+    async fn run(self, regulator: &Regulator) -> Result<Output> {
+        Ok(match self {
+            Self::Show => {
+                let (policy, list) = regulator.policy().await?;
+                let mut value = json!(policy);
+                value["list"] = json!(list);
+                Output::new(
+                    value,
+                    lines([with_limits(&policy)].into_iter().chain(list.iter().map(describe_entry))),
+                )
+            }
+            Self::Diff { from, to } => {
+                let change = regulator.policy_diff(from, to).await?;
+                let limits = change.limits.iter().map(|(old, new)| [old, new].map(describe_limits));
+                let pairs =
+                    limits.chain(change.entries.iter().map(|(old, new)| [old, new].map(describe_entry)));
+                let heading = format!("From epoch {} to epoch {}:", change.from, change.to);
+                Output::new(
+                    &change,
+                    lines([heading].into_iter().chain(pairs.map(|[old, new]| format!("- {old}\n+ {new}")))),
+                )
+            }
+            Self::Status => {
+                let held = regulator.policy_status().await?;
+                let values: Vec<_> = held.iter().map(|(policy, holders)| json!({"epoch": policy.epoch, "in_force": policy.in_force, "root": policy.root, "validators": holders})).collect();
+                let text = lines(held.iter().map(|(policy, holders)| {
+                    format!("{} Validators {holders:?} hold it.", headline(policy))
+                }));
+                Output::new(json!({"policies": values}), text)
+            }
+        })
+    }
+}
+
+impl Arguments {
+    pub(crate) async fn run(self, settings: Settings) -> Result<Output> {
+        let network = self.authority.network(settings).await?;
+        let regulator = Regulator::open(&network, &self.authority.key).await?;
+        match self.command {
+            Command::Attest(attest) => attest.run(&regulator).await,
+            Command::Sanctions(sanctions) => sanctions.run(&regulator, &network).await,
+            Command::Policy(policy) => policy.run(&regulator).await,
+            Command::Accounts => {
+                let accounts = regulator.accounts()?;
+                let rows = accounts.iter().map(|account| {
+                    format!(
+                        "{}  tier {}  generation {}  {}",
+                        plain(&account.identity),
+                        account.tier,
+                        account.generation,
+                        account.address
+                    )
+                });
+                Ok(Output::new(json!({"accounts": accounts}), lines(rows)))
+            }
+            Command::Limits { tier, per_transfer, lifetime } => {
+                let policy = match (amount(per_transfer)?, amount(lifetime)?) {
+                    (None, None) => regulator.policy().await?.0,
+                    (per_transfer, lifetime) => regulator.set_limits(tier, per_transfer, lifetime).await?,
+                };
+                Ok(Output::new(&policy, with_limits(&policy)))
+            }
+            Command::Waive { request, out } => {
+                let review = regulator.review_waiver(&read_text(request)?)?;
+                out.iter().try_for_each(|out| save(out, &regulator.waive(&review)))?;
+                let heading =
+                    format!("Transfer {}\nfrom {}\nredeems {}", review.id, review.sender, review.redeemed);
+                let payments = review.payments.iter().map(|(to, amount)| format!("pays {amount} to {to}"));
+                let verdict = out.map_or("Not waived yet: add --out FILE to sign.".into(), |out| {
+                    format!("Waived. Give {} to the sender.", out.display())
+                });
+                Ok(Output::new(&review, lines([heading].into_iter().chain(payments).chain([verdict]))))
+            }
+        }
+    }
+}

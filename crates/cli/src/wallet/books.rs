@@ -1,0 +1,247 @@
+//! The wallet's commands that receive and report.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use paxpay_sdk::{
+    Balance, ErrorKind, HistoryEntry, Id, Incoming, Network, PaymentRequest, Result, TransferReport, Wallet,
+    history_csv,
+};
+use qrcode::{EcLevel, QrCode, render::unicode::Dense1x2};
+use serde_json::json;
+
+use crate::input::{invalid, save, text_or_file};
+use crate::output::{Output, lines, plain};
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Find payments in the validators' logs, and finish what was under way.
+    Sync,
+    /// Take the coin in a token or a proof of payment, offline.
+    Receive {
+        /// The token, a file that holds it, or - for standard input.
+        token: String,
+    },
+    /// Show the balance as of the last sync.
+    Balance,
+    /// List every payment as of the last sync.
+    History {
+        /// Print CSV that is safe to open in a spreadsheet.
+        #[arg(long)]
+        csv: bool,
+    },
+    /// Show where a transfer stands, after trying to finish it.
+    Status {
+        /// The transfer's id.
+        id: String,
+    },
+    /// Show the account's limits, and what is left of them.
+    Limits,
+    /// Make a paxpay: request, with a QR code on a terminal.
+    Request {
+        /// How much; by default the payer chooses.
+        amount: Option<String>,
+        /// The memo that the payment will carry.
+        #[arg(long, value_name = "TEXT")]
+        memo: Option<String>,
+        /// Draw the QR code even if the output is not a terminal.
+        #[arg(long)]
+        qr: bool,
+    },
+    /// Show a payment's token again.
+    Token(Slot),
+    /// Write what shows anyone that a payment was made: its payee, amount, memo and any reply address.
+    PaymentProof {
+        #[command(flatten)]
+        slot: Slot,
+        /// Where to write it.
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
+    /// Write what the regulator needs to waive a held transfer. It shows the whole transfer.
+    WaiverRequest {
+        /// The transfer's id.
+        id: String,
+        /// Where to write it.
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
+}
+
+#[derive(clap::Args)]
+pub(super) struct Slot {
+    /// The transfer's id.
+    id: String,
+    /// Which of its payments, as `status` numbers them, if it has several.
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
+    payment: Option<u8>,
+}
+
+impl Slot {
+    fn find(&self, wallet: &Wallet) -> Result<(TransferReport, u8)> {
+        let report = wallet.status(self.id.parse()?)?;
+        match self.payment {
+            None if report.payments.len() > 1 => {
+                Err(invalid("that transfer has several payments; choose one with --payment"))
+            }
+            number => Ok((report, number.unwrap_or(1) - 1)),
+        }
+    }
+}
+
+pub(super) fn describe_balance(balance: &Balance, network: &Network) -> String {
+    let line = |label: &str, amount| format!("{label:<10} {amount} {}", network.asset());
+    let if_any = |amount: paxpay_sdk::Amount| Some(amount).filter(|amount| !amount.is_zero());
+    let outgoing = if_any(balance.outgoing).map(|amount| line("outgoing:", amount));
+    let warning = if_any(balance.unrecoverable).map(|amount| {
+        format!(
+            "{amount} is known only from tokens. Sync, or consolidate, so that the phrase restores it too."
+        )
+    });
+    lines(
+        [line("available:", balance.available), line("pending:", balance.pending)]
+            .into_iter()
+            .chain(outgoing)
+            .chain(warning),
+    )
+}
+
+fn describe_transfer(what: &str, report: &TransferReport, network: &Network) -> String {
+    let payments = (1..).zip(&report.payments).map(|(number, sent)| {
+        let to = sent.to.map_or("the issuer".into(), |address| address.to_string());
+        format!("{number}. {} {} to {to}  {}", sent.amount, network.asset(), plain(&sent.memo))
+    });
+    lines(
+        [format!("{what} {}: {}", report.id, report.status)]
+            .into_iter()
+            .chain(report.reason.clone())
+            .chain(payments),
+    )
+}
+
+pub(super) fn transfer_output(what: &str, report: &TransferReport, network: &Network) -> Output {
+    Output::new(report, describe_transfer(what, report, network))
+}
+
+fn describe_incoming(incoming: &Incoming, network: &Network) -> String {
+    format!("Received {} {} in {}  {}", incoming.amount, network.asset(), incoming.id, plain(&incoming.memo))
+}
+
+fn describe_entry(entry: &HistoryEntry) -> String {
+    format!(
+        "{}  {:<8} {:>14}  {:<9}  {}  {}",
+        entry.time,
+        entry.direction,
+        entry.amount,
+        entry.status,
+        entry.id,
+        plain(&entry.memo)
+    )
+}
+
+/// What is known is worth showing even if no quorum answers.
+async fn sync_if_possible(wallet: &Wallet) -> Result<()> {
+    wallet
+        .sync()
+        .await
+        .map(drop)
+        .or_else(|error| if error.kind() == ErrorKind::Unavailable { Ok(()) } else { Err(error) })
+}
+
+fn request_output(request: &PaymentRequest, qr: bool) -> Result<Output> {
+    let uri = request.to_string();
+    let mut text = uri.clone();
+    if qr || std::io::stdout().is_terminal() {
+        let code = QrCode::with_error_correction_level(&uri, EcLevel::L)
+            .map_err(|cause| invalid(cause.to_string()))?;
+        // Inverted, for light text on a dark terminal.
+        text = format!(
+            "{}\n{uri}",
+            code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build()
+        );
+    }
+    Ok(Output::new(json!({"uri": uri}), text))
+}
+
+impl Command {
+    pub(super) async fn run(self, wallet: &Wallet) -> Result<Output> {
+        let network = wallet.network();
+        let saved = |out: PathBuf, text: String| {
+            save(&out, &text).map(|()| {
+                Output::new(json!({"file": out.to_string_lossy()}), format!("Wrote {}.", out.display()))
+            })
+        };
+        Ok(match self {
+            Self::Sync => {
+                let (report, balance) = (wallet.sync().await?, wallet.balance()?);
+                let news = report.received.iter().map(|incoming| describe_incoming(incoming, network));
+                let news = news.chain(
+                    report.resumed.iter().map(|transfer| describe_transfer("Transfer", transfer, network)),
+                );
+                let notes = report.faults.iter().map(|fault| format!("note: {fault}"));
+                let mut value = json!(report);
+                (value["available"], value["pending"]) = (json!(balance.available), json!(balance.pending));
+                Output::new(value, lines(news.chain(notes).chain([describe_balance(&balance, network)])))
+            }
+            Self::Receive { token } => {
+                let (incoming, is_new) = wallet.receive(&text_or_file(&token)?).await?;
+                let mut value = json!(incoming);
+                value["new"] = json!(is_new);
+                Output::new(
+                    value,
+                    describe_incoming(&incoming, network)
+                        + if is_new { "" } else { "\nIt had been credited before, and counts once." },
+                )
+            }
+            Self::Balance => {
+                wallet.balance().map(|balance| Output::new(&balance, describe_balance(&balance, network)))?
+            }
+            Self::History { csv } => {
+                let entries = wallet.history()?;
+                Output::new(
+                    json!({"entries": entries}),
+                    if csv { history_csv(&entries)? } else { lines(entries.iter().map(describe_entry)) },
+                )
+            }
+            Self::Status { id } => {
+                let id: Id = id.parse()?;
+                if !wallet.status(id).is_ok_and(|report| report.reason.is_none()) {
+                    sync_if_possible(wallet).await?;
+                }
+                transfer_output("Transfer", &wallet.status(id)?, network)
+            }
+            Self::Limits => {
+                sync_if_possible(wallet).await?;
+                let limits = wallet.allowance()?;
+                let text = format!(
+                    "Tier {}, generation {}, under policy epoch {}, in {}:\nper transfer: {}\nlifetime:     {}\nsent:         {}\nleft:         {}",
+                    limits.tier,
+                    limits.generation,
+                    limits.epoch,
+                    network.asset(),
+                    limits.per_transfer,
+                    limits.lifetime,
+                    limits.sent,
+                    limits.remaining,
+                );
+                Output::new(&limits, lines([text].into_iter().chain(limits.blocked.clone())))
+            }
+            Self::Request { amount, memo, qr } => {
+                request_output(&wallet.request(amount.map(|amount| amount.parse()).transpose()?, memo)?, qr)?
+            }
+            Self::Token(slot) => {
+                let (report, output) = slot.find(wallet)?;
+                let token = report.payments.get(usize::from(output)).and_then(|sent| sent.token.clone());
+                token
+                    .map(|token| Output::new(json!({"token": token}), token))
+                    .ok_or_else(|| invalid("only a confirmed payment to a wallet has a token"))?
+            }
+            Self::PaymentProof { slot, out } => {
+                let (report, output) = slot.find(wallet)?;
+                saved(out, wallet.proof_of_payment(report.id, output)?)?
+            }
+            Self::WaiverRequest { id, out } => saved(out, wallet.waiver_request(id.parse()?)?)?,
+        })
+    }
+}

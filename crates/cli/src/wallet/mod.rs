@@ -1,0 +1,150 @@
+//! `paxpay wallet`.
+
+mod books;
+mod pay;
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+use paxpay_sdk::{Network, Result, Settings, Wallet};
+use serde_json::json;
+
+use crate::input::{passphrase, secret_input};
+use crate::output::Output;
+
+const PASSPHRASE: &str = "PAXPAY_PASSPHRASE";
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// The wallet's folder.
+    #[arg(long, env = "PAXPAY_WALLET", value_name = "DIR")]
+    dir: PathBuf,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    New(New),
+    #[command(flatten)]
+    Pay(pay::Command),
+    #[command(flatten)]
+    Books(books::Command),
+    #[command(flatten)]
+    Keys(Keys),
+}
+
+#[derive(Args)]
+struct NetworkFile {
+    /// The network file. The wallet keeps a copy.
+    #[arg(long, value_name = "FILE")]
+    network: PathBuf,
+}
+
+#[derive(Subcommand)]
+enum New {
+    /// Create a wallet, and show its recovery phrase.
+    Create(NetworkFile),
+    /// Rebuild a wallet from the phrase on standard input.
+    Restore(NetworkFile),
+    /// Create a watch-only wallet from the viewing key on standard input.
+    Watch(NetworkFile),
+}
+
+#[derive(Subcommand)]
+enum Keys {
+    /// Show the address.
+    Address,
+    /// Show the recovery phrase. Whoever has it has the money.
+    Phrase,
+    /// Show the key that reads every payment, past and future, and spends nothing.
+    ViewingKey,
+    /// Change the passphrase. The new one comes from a prompt or PAXPAY_NEW_PASSPHRASE.
+    ChangePassphrase,
+}
+
+impl New {
+    async fn run(self, folder: &Path, settings: Settings) -> Result<Output> {
+        let (Self::Create(file) | Self::Restore(file) | Self::Watch(file)) = &self;
+        let network = Network::open_with(&file.network, settings).await?;
+        let wallet = match self {
+            Self::Create(_) => {
+                let (wallet, phrase) =
+                    Wallet::create(folder, &network, &passphrase(PASSPHRASE, true)?).await?;
+                let (address, words) = (wallet.address(), phrase.words());
+                let text = format!(
+                    "Address: {address}\n\nWrite these words down. They alone restore the wallet, and whoever has them has the money:\n{}",
+                    *words
+                );
+                return Ok(Output::new(json!({"address": address, "phrase": *words}), text));
+            }
+            Self::Restore(_) => {
+                let phrase = secret_input("Recovery phrase: ")?.parse()?;
+                Wallet::restore(folder, &network, &phrase, &passphrase(PASSPHRASE, true)?).await?
+            }
+            Self::Watch(_) => {
+                Wallet::watch(
+                    folder,
+                    &network,
+                    &secret_input("Viewing key: ")?,
+                    &passphrase(PASSPHRASE, true)?,
+                )
+                .await?
+            }
+        };
+        wallet.flush().await;
+        let (address, balance) = (wallet.address(), wallet.balance()?);
+        let text = format!(
+            "Address: {address}\n{}",
+            if wallet.is_watch_only() {
+                "Sync to read its payments.".into()
+            } else {
+                books::describe_balance(&balance, &network)
+            }
+        );
+        Ok(Output::new(
+            json!({"address": address, "available": balance.available, "pending": balance.pending}),
+            text,
+        ))
+    }
+}
+
+impl Keys {
+    async fn run(self, wallet: &Wallet) -> Result<Output> {
+        let one = |name: &str, value: &str| Output::new(json!({name: value}), value);
+        Ok(match self {
+            Self::Address => one("address", &wallet.address().to_string()),
+            Self::Phrase => one("phrase", &wallet.phrase()?.words()),
+            Self::ViewingKey => one("viewing_key", &wallet.viewing_key()),
+            Self::ChangePassphrase => {
+                wallet.change_passphrase(&passphrase("PAXPAY_NEW_PASSPHRASE", true)?).await?;
+                Output::new(json!({"changed": true}), "The passphrase has been changed.")
+            }
+        })
+    }
+}
+
+impl Arguments {
+    pub(crate) async fn run(self, settings: Settings, json: bool) -> Result<Output> {
+        let open =
+            async || Wallet::open_with(&self.dir, &passphrase(PASSPHRASE, false)?, settings.clone()).await;
+        let wallet;
+        let output = match self.command {
+            Command::New(command) => return command.run(&self.dir, settings).await,
+            Command::Keys(command) => return command.run(&open().await?).await,
+            Command::Pay(command) => {
+                wallet = open().await?;
+                command.run(&wallet).await
+            }
+            Command::Books(command) => {
+                wallet = open().await?;
+                command.run(&wallet).await
+            }
+        };
+        // The result is shown first: it does not depend on the certificates that are still being posted.
+        let output = output.unwrap_or_else(|error| Output::error(&error)).shown(json);
+        wallet.flush().await;
+        Ok(output)
+    }
+}

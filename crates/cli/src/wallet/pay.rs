@@ -1,0 +1,141 @@
+//! The wallet's commands that make transfers.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use paxpay_sdk::{Amount, PaymentRequest, Result, Wallet, read_payments, read_text};
+use serde_json::json;
+
+use super::books::transfer_output;
+use crate::input::invalid;
+use crate::output::Output;
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Open the account that the regulator's attestation allows.
+    Register {
+        /// The file from the regulator.
+        attestation_file: PathBuf,
+    },
+    /// Pay an address, a paxpay: request, or every row of a sheet.
+    Pay(Pay),
+    /// Pay a payment back to its reply address, once.
+    Refund {
+        /// The id of the payment that came in.
+        id: String,
+        /// A part of it; by default, all.
+        #[arg(allow_negative_numbers = true)]
+        amount: Option<String>,
+    },
+    /// Give money back to the issuer. The amount is public.
+    Redeem {
+        /// How much.
+        #[arg(allow_negative_numbers = true)]
+        amount: String,
+        /// Where the issuer is to pay, such as an IBAN. Only the issuer can read it.
+        #[arg(long, value_name = "TEXT")]
+        to: String,
+        /// An idempotency key: with it, a repeat redeems nothing more.
+        #[arg(long)]
+        key: Option<String>,
+    },
+    /// Merge all coins into one. This uses up no limit.
+    Consolidate,
+    /// Let a held transfer go on.
+    Resume {
+        /// The transfer's id.
+        id: String,
+        /// The regulator's waiver, if the transfer breaks the policy.
+        #[arg(long, value_name = "FILE")]
+        waiver: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct Pay {
+    /// An address, or a paxpay: request.
+    #[arg(required_unless_present = "csv")]
+    address: Option<String>,
+    /// How much, such as 12.50, unless the request says.
+    #[arg(allow_negative_numbers = true)]
+    amount: Option<String>,
+    /// Up to 128 bytes that only the payee can read.
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    memo: Option<String>,
+    /// An idempotency key: with it, a repeat pays nothing more. With --csv, the name of the run.
+    #[arg(long)]
+    key: Option<String>,
+    /// Tell the payee this wallet's address, so that it can refund.
+    #[arg(long)]
+    reply_address: bool,
+    /// A sheet with the columns address and amount, and optionally memo and key.
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["address", "memo"])]
+    csv: Option<PathBuf>,
+    /// Check the sheet and show its total, without paying.
+    #[arg(long, conflicts_with = "address")]
+    dry_run: bool,
+}
+
+fn optional(amount: Option<String>) -> Result<Option<Amount>> {
+    amount.map(|amount| amount.parse()).transpose()
+}
+
+impl Pay {
+    async fn run(self, wallet: &Wallet) -> Result<Output> {
+        let network = wallet.network();
+        if let Some(sheet) = self.csv {
+            let payments: Vec<_> = read_payments(&read_text(sheet)?, network)?
+                .into_iter()
+                .map(|payment| payment.reply_address(self.reply_address))
+                .collect();
+            let run = self.key.as_deref();
+            let payout = if self.dry_run {
+                wallet.plan_many(&payments, run).await
+            } else {
+                wallet.pay_many(&payments, run).await
+            }?;
+            return Ok(Output::payout(&payout, self.dry_run, network));
+        }
+        let mut request: PaymentRequest = self.address.unwrap_or_default().parse()?;
+        if request.memo.is_some() && self.memo.is_some() && request.memo != self.memo {
+            return Err(invalid("the request has a memo of its own, which its payee will look for"));
+        }
+        request.memo = request.memo.or(self.memo);
+        let payment = request.payment(optional(self.amount)?)?.reply_address(self.reply_address);
+        Ok(Output::sent(
+            "Payment",
+            &wallet.pay(self.key.into_iter().fold(payment, paxpay_sdk::Payment::key)).await?,
+            network,
+        ))
+    }
+}
+
+impl Command {
+    pub(super) async fn run(self, wallet: &Wallet) -> Result<Output> {
+        let network = wallet.network();
+        Ok(match self {
+            Self::Pay(pay) => pay.run(wallet).await?,
+            Self::Register { attestation_file } => {
+                let report = wallet.register(&read_text(attestation_file)?).await?;
+                transfer_output("Registration", &report, network).with_status(report.status)
+            }
+            Self::Refund { id, amount } => {
+                Output::sent("Refund", &wallet.refund(id.parse()?, optional(amount)?).await?, network)
+            }
+            Self::Redeem { amount, to, key } => Output::sent(
+                "Redemption",
+                &wallet.redeem(amount.parse()?, &to, key.as_deref()).await?,
+                network,
+            ),
+            Self::Consolidate => {
+                let merges = wallet.consolidate().await?;
+                Output::new(json!({"merges": merges}), format!("Consolidated, in {merges} transfers."))
+            }
+            Self::Resume { id, waiver } => {
+                let waiver = waiver.map(read_text).transpose()?;
+                let report = wallet.resume(id.parse()?, waiver.as_ref().map(|text| text.as_str())).await?;
+                transfer_output("Transfer", &report, network).with_status(report.status)
+            }
+        })
+    }
+}

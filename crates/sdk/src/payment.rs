@@ -1,0 +1,252 @@
+//! Payments as callers describe them, and what became of them.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+
+use paxpay_protocol::address::Payee;
+use paxpay_protocol::note::{MAX_MEMO_BYTES, check_note_key};
+use serde::Serialize;
+
+use crate::error::invalid;
+use crate::{Address, Amount, Error, Fault, Id, Network, Result};
+
+/// The most payments in one payout.
+pub(crate) const MAX_ROWS: usize = 10_000;
+const MAX_KEY_BYTES: usize = 256;
+
+/// Gives a type that holds memos or tokens a `Debug` that shows only the named fields.
+macro_rules! discreet_debug {
+    ($type:ident $(, $field:ident)*) => {
+        impl std::fmt::Debug for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($type))$(.field(stringify!($field), &self.$field))*.finish_non_exhaustive()
+            }
+        }
+    };
+}
+pub(crate) use discreet_debug;
+
+/// A payment to be made.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Payment {
+    pub(crate) to: Address,
+    pub(crate) amount: Amount,
+    pub(crate) memo: String,
+    pub(crate) key: Option<String>,
+    pub(crate) reply_address: bool,
+    /// Where it stood in its file.
+    pub(crate) line: Option<u64>,
+}
+discreet_debug!(Payment, line);
+
+pub(crate) fn check_text(what: &str, text: &str, most: usize) -> Result<()> {
+    let length = text.len();
+    if length <= most {
+        Ok(())
+    } else {
+        Err(invalid(format!("the {what} has {length} bytes, and at most {most} fit")))
+    }
+}
+
+pub(crate) fn check_key(what: &str, key: &str) -> Result<()> {
+    if key.trim().is_empty() {
+        Err(invalid(format!("the {what} is empty")))
+    } else {
+        check_text(what, key, MAX_KEY_BYTES)
+    }
+}
+
+impl Payment {
+    /// A payment of `amount` to `address`.
+    pub fn to(address: Address, amount: Amount) -> Self {
+        Self { to: address, amount, memo: String::new(), key: None, reply_address: false, line: None }
+    }
+
+    /// Up to 128 bytes of text that only the payee can read.
+    #[must_use]
+    pub fn memo(self, memo: impl Into<String>) -> Self {
+        Self { memo: memo.into(), ..self }
+    }
+
+    /// An idempotency key of up to 256 bytes. However often a wallet is asked to pay with one key,
+    /// it pays once, even after a restore.
+    #[must_use]
+    pub fn key(self, key: impl Into<String>) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    /// Whether to tell the payee the payer's address, so that it can refund. By default it learns
+    /// nothing of the payer.
+    #[must_use]
+    pub fn reply_address(self, include: bool) -> Self {
+        Self { reply_address: include, ..self }
+    }
+
+    /// The payee and the amount in minor units, if the payment makes sense on `network`.
+    pub(crate) fn check(&self, network: &Network) -> Result<(Payee, u64)> {
+        let payee = self.to.payee(network.id())?;
+        check_note_key(&payee.note_key)?;
+        check_text("memo", &self.memo, MAX_MEMO_BYTES)?;
+        self.key.iter().try_for_each(|key| check_key("idempotency key", key))?;
+        Ok((payee, network.positive_units(self.amount)?))
+    }
+
+    /// How errors name row `index` of a payout.
+    pub(crate) fn place(&self, index: usize) -> String {
+        self.line.map_or_else(|| format!("row {}", index + 1), |line| format!("line {line}"))
+    }
+}
+
+/// One checked row of a payout.
+pub(crate) struct KeyedRow {
+    pub(crate) payee: Payee,
+    pub(crate) units: u64,
+    /// The row's own key, or one made of its contents, so that editing other rows never repeats it.
+    pub(crate) key: String,
+}
+
+/// Checks every row, and gives each the key that it has in the run called `run`.
+pub(crate) fn key_rows(payments: &[Payment], run: Option<&str>, network: &Network) -> Result<Vec<KeyedRow>> {
+    if !(1..=MAX_ROWS).contains(&payments.len()) {
+        return Err(invalid(format!(
+            "a payout has 1 to {MAX_ROWS} rows, and this one has {}",
+            payments.len()
+        )));
+    }
+    run.iter().try_for_each(|run| check_key("run's key", run))?;
+    let (mut rows, mut problems, mut keys, mut repeats) =
+        (Vec::new(), Vec::new(), HashSet::new(), HashMap::new());
+    for (index, payment) in payments.iter().enumerate() {
+        let row = payment.check(network).and_then(|(payee, units)| {
+            let own = payment.key.clone().unwrap_or_else(|| {
+                let repeat =
+                    repeats.entry((payee, units, &payment.memo)).and_modify(|count| *count += 1).or_insert(0);
+                format!("\0row {} {units} {repeat} {}", payment.to, payment.memo)
+            });
+            let key = run.map_or(own.clone(), |run| format!("\0run {} {run} {own}", run.len()));
+            keys.insert(own)
+                .then_some(KeyedRow { payee, units, key })
+                .ok_or_else(|| invalid("an earlier row has the same key"))
+        });
+        match row {
+            Ok(row) => rows.push(row),
+            Err(problem) => problems.push(problem.at(payment.place(index))),
+        }
+    }
+    Error::all(problems).map(|()| rows)
+}
+
+/// Where a payment stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// Final. The money is the payee's.
+    Confirmed,
+    /// Journalled, and waiting for a quorum. Any later call finishes it; do not pay again.
+    Pending,
+    /// It cannot finish as things stand, and cannot be taken back. Its coins stay reserved.
+    Held,
+    /// It will never happen, and its coins are free.
+    Dropped,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// A payment, redemption or mint that has been made or begun.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct Sent {
+    /// The id of the request that carries it.
+    pub id: Id,
+    /// Where it stands.
+    pub status: Status,
+    /// Why it is not confirmed.
+    pub reason: Option<String>,
+    /// The payee; none for a redemption.
+    pub to: Option<Address>,
+    /// How much.
+    pub amount: Amount,
+    /// The memo, or where a redemption is to be paid.
+    pub memo: String,
+    /// Once confirmed, what the payee can take the coin from at once, and offline. It need not be
+    /// handed over.
+    pub token: Option<String>,
+    /// The validators that were down, slow or wrong during this call.
+    pub faults: Vec<Fault>,
+}
+discreet_debug!(Sent, status, faults);
+
+/// One row of a [`Payout`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PayoutRow {
+    /// Its line in the file, or its number, counted from 1.
+    pub line: u64,
+    /// The payee.
+    pub address: Address,
+    /// How much.
+    pub amount: Amount,
+    /// The request that carries it, once there is one.
+    pub id: Option<Id>,
+    /// Where it stands; none, or `unpaid` in JSON, if it has not been begun.
+    #[serde(serialize_with = "status_or_unpaid")]
+    pub status: Option<Status>,
+    /// Whether an earlier run had begun it, so that this one did not pay it again.
+    pub earlier: bool,
+}
+
+fn status_or_unpaid<S: serde::Serializer>(status: &Option<Status>, serializer: S) -> Result<S::Ok, S::Error> {
+    match status {
+        Some(status) => status.serialize(serializer),
+        None => serializer.serialize_str("unpaid"),
+    }
+}
+
+impl PayoutRow {
+    pub(crate) fn unpaid(index: usize, payment: &Payment, amount: Amount) -> Self {
+        Self {
+            line: payment.line.unwrap_or(index as u64 + 1),
+            address: payment.to,
+            amount,
+            id: None,
+            status: None,
+            earlier: false,
+        }
+    }
+}
+
+/// Many payments, made or planned together.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Payout {
+    /// The sum of all rows.
+    pub total: Amount,
+    /// The sum of the rows that no earlier run had begun.
+    pub due: Amount,
+    /// How many proofs those take, merges of coins included.
+    pub proofs: usize,
+    /// Each row, in the order given.
+    pub rows: Vec<PayoutRow>,
+    /// Why the run stopped before its last row. Running it again pays only what is missing.
+    pub stopped: Option<String>,
+}
+
+/// What a proof of payment shows.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct VerifiedPayment {
+    /// The final request that made the payment.
+    pub id: Id,
+    /// Who was paid.
+    pub to: Address,
+    /// How much.
+    pub amount: Amount,
+    /// What the payee was told.
+    pub memo: String,
+}
+discreet_debug!(VerifiedPayment);

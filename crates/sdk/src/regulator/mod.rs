@@ -1,0 +1,104 @@
+//! The regulator: who may join, limits, sanctions and waivers. It sees no payment.
+
+mod accounts;
+mod policy;
+mod view;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_protocol::Element;
+use paxpay_protocol::address::Payee;
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::authority::RegulatorKey;
+use paxpay_protocol::policy::{TIERS, Waiver};
+use paxpay_protocol::waiver::WaiverRequest;
+use serde::Serialize;
+
+use crate::error::invalid;
+use crate::files::read_armored;
+use crate::payment::discreet_debug;
+use crate::vault::{Transaction, Vault, record};
+use crate::{Amount, Id, Network, Result};
+pub use accounts::{Account, Admission};
+pub use view::{ListEntry, PolicyChange, PolicyView, TierLimits};
+
+/// The list holds only `apk`; this remembers the address that it came from.
+#[derive(BorshSerialize, BorshDeserialize)]
+struct KnownAddress(Payee);
+record!(KnownAddress, "address", |this| -> Element { this.0.owner });
+
+/// What a waiver would allow.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct WaiverReview {
+    /// The held transfer.
+    pub id: Id,
+    /// Its sender: the address if the register knows it, else `apk` in hexadecimal.
+    pub sender: String,
+    /// Its recipients, named likewise, and their amounts.
+    pub payments: Vec<(String, Amount)>,
+    /// What it gives back to the issuer.
+    pub redeemed: Amount,
+}
+discreet_debug!(WaiverReview, id);
+
+/// The holder of the regulator's key.
+#[derive(Clone)]
+pub struct Regulator {
+    network: Network,
+    key: RegulatorKey,
+    register: Arc<Vault>,
+}
+discreet_debug!(Regulator, network);
+
+fn check_tier(tier: u8) -> Result<usize> {
+    Some(usize::from(tier))
+        .filter(|tier| *tier < TIERS)
+        .ok_or_else(|| invalid(format!("the tiers are 0 to {}", TIERS - 1)))
+}
+
+impl Regulator {
+    /// Reads the key file. The register of identities is kept beside it, in a file that ends in `.db`.
+    pub async fn open(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
+        network.expect_regulated()?;
+        let key: RegulatorKey = read_armored(key_file.as_ref(), network.id())?;
+        if network.file().regulator_keys().first() != Some(&key.signer().public()) {
+            return Err(invalid("that is not this network's current regulator key"));
+        }
+        Ok(Self {
+            network: network.clone(),
+            register: Arc::new(Vault::beside(key_file.as_ref(), &key.0)?),
+            key,
+        })
+    }
+
+    fn name_of(&self, store: &Transaction, owner: Element) -> Result<String> {
+        Ok(match store.get(&owner)? {
+            Some(KnownAddress(payee)) => self.network.address_of(payee).to_string(),
+            None => paxpay_protocol::Bytes(owner.to_bytes()).to_string(),
+        })
+    }
+
+    /// Checks a wallet's request for a waiver, and says what the transfer does.
+    pub fn review_waiver(&self, request: &str) -> Result<WaiverReview> {
+        let opened = WaiverRequest::from_text(request, self.network.id())?.verify(self.network.id())?;
+        self.register.read(|store| {
+            let payment = |(owner, units): &(Element, u64)| {
+                Ok((self.name_of(store, *owner)?, self.network.amount(*units)))
+            };
+            Ok(WaiverReview {
+                id: opened.id,
+                sender: self.name_of(store, opened.sender)?,
+                payments: opened.payments.iter().map(payment).collect::<Result<_>>()?,
+                redeemed: self.network.amount(opened.redeemed),
+            })
+        })
+    }
+
+    /// Signs the waiver that lets the reviewed transfer, and no other, finish.
+    pub fn waive(&self, review: &WaiverReview) -> String {
+        Waiver::new(review.id, &self.key, self.network.file()).to_text(self.network.id())
+    }
+}

@@ -1,0 +1,166 @@
+//! The list of a wallet's payments, and its export.
+
+use paxpay_protocol::plan::{Destination, PlannedPayment};
+use serde::Serialize;
+use time::{OffsetDateTime, format_description::well_known::Rfc3339};
+
+use super::Wallet;
+use super::records::{DROPPED, OPEN, Receipt, SETTLED, Transfer, UNPOSTED};
+use crate::payment::discreet_debug;
+use crate::{Address, Amount, ErrorKind, Id, Result, Status};
+
+/// Which way money went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Direction {
+    /// From another wallet, or from the issuer.
+    Received,
+    /// To a wallet.
+    Paid,
+    /// Back to the issuer.
+    Redeemed,
+}
+
+impl std::fmt::Display for Direction {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// One payment, in or out. Merges and change leave none.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct HistoryEntry {
+    /// In RFC 3339: when it was made or, if it came in, when this wallet folder learned of it.
+    pub time: String,
+    /// Which way it went.
+    #[serde(rename = "type")]
+    pub direction: Direction,
+    /// How much.
+    pub amount: Amount,
+    /// Where it stands.
+    pub status: Status,
+    /// The payee or, if it came in, the reply address.
+    pub address: Option<Address>,
+    /// The memo, or where a redemption is to be paid.
+    pub memo: String,
+    /// The request that carried it.
+    pub id: Id,
+}
+discreet_debug!(HistoryEntry, direction, status);
+
+fn timestamp(unix_time: u64) -> String {
+    let time =
+        i64::try_from(unix_time).ok().and_then(|seconds| OffsetDateTime::from_unix_timestamp(seconds).ok());
+    time.and_then(|time| time.format(&Rfc3339).ok()).unwrap_or_default()
+}
+
+impl Wallet {
+    pub(super) fn recipient(&self, payment: &PlannedPayment) -> Option<Address> {
+        match payment.to {
+            Destination::Wallet(payee) => Some(self.network().address_of(payee)),
+            Destination::Issuer(_) => None,
+        }
+    }
+
+    fn outgoing_entries<'a>(&'a self, transfer: &'a Transfer) -> impl Iterator<Item = HistoryEntry> {
+        transfer.payments().iter().map(|payment| HistoryEntry {
+            time: timestamp(transfer.plan().map_or(0, |plan| plan.time)),
+            direction: self.recipient(payment).map_or(Direction::Redeemed, |_| Direction::Paid),
+            amount: self.network().amount(payment.amount),
+            status: transfer.status(),
+            address: self.recipient(payment),
+            memo: payment.memo.clone(),
+            id: transfer.id,
+        })
+    }
+
+    fn incoming_entry(&self, Receipt { slot, note, time, .. }: Receipt) -> HistoryEntry {
+        HistoryEntry {
+            time: timestamp(time),
+            direction: Direction::Received,
+            amount: self.network().amount(note.value),
+            status: Status::Confirmed,
+            address: note.reply_to.map(|payee| self.network().address_of(payee)),
+            memo: note.memo,
+            id: slot.0,
+        }
+    }
+
+    /// Every payment, oldest first, as of the last sync.
+    pub fn history(&self) -> Result<Vec<HistoryEntry>> {
+        let mut entries = self.vault().read(|store| {
+            let receipts = store.page::<Receipt>(0, 0, u32::MAX)?.into_iter();
+            let mut entries: Vec<_> =
+                receipts.map(|(place, receipt)| (place, self.incoming_entry(receipt))).collect();
+            for state in [OPEN, UNPOSTED, SETTLED, DROPPED] {
+                for (place, transfer) in store.page::<Transfer>(state, 0, u32::MAX)? {
+                    entries.extend(self.outgoing_entries(&transfer).map(|entry| (place, entry)));
+                }
+            }
+            Ok(entries)
+        })?;
+        entries.sort_by_key(|(place, _)| *place);
+        Ok(entries.into_iter().map(|(_, entry)| entry).collect())
+    }
+}
+
+/// A memo is a stranger's text: it must neither run as a formula nor steer a terminal.
+fn inert(memo: &str) -> String {
+    let is_formula = memo
+        .trim_start_matches(|c: char| c.is_whitespace() || c.is_control() || c == '"')
+        .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    // A spreadsheet that splits at semicolons or tabs starts a new cell there.
+    let spaced = memo.chars().map(|c| if c.is_control() { ' ' } else { c }).collect::<String>();
+    let guarded = ['=', '+', '-', '@']
+        .iter()
+        .fold(spaced, |text, sign| text.replace(&format!(";{sign}"), &format!(";'{sign}")));
+    if is_formula { format!("'{guarded}") } else { guarded }
+}
+
+/// The history as CSV that is safe to open in a spreadsheet.
+pub fn history_csv(entries: &[HistoryEntry]) -> Result<String> {
+    let failed = |cause: &dyn std::fmt::Display| {
+        ErrorKind::Internal.because(format!("the CSV could not be written: {cause}"))
+    };
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let row = |entry: &HistoryEntry| {
+        let address = entry.address.map(|address| address.to_string()).unwrap_or_default();
+        [
+            entry.time.clone(),
+            entry.direction.to_string(),
+            entry.amount.to_string(),
+            entry.status.to_string(),
+            address,
+            inert(&entry.memo),
+            entry.id.to_string(),
+        ]
+    };
+    let header = ["time", "type", "amount", "status", "address", "memo", "id"].map(String::from);
+    std::iter::once(header)
+        .chain(entries.iter().map(row))
+        .try_for_each(|row| writer.write_record(row))
+        .map_err(|cause| failed(&cause))?;
+    String::from_utf8(writer.into_inner().map_err(|cause| failed(&cause))?).map_err(|cause| failed(&cause))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::inert;
+
+    #[test]
+    fn a_memo_is_never_a_formula_or_an_escape() {
+        let cases = [
+            ("=1+1", "'=1+1"),
+            ("\t@SUM(A1)", "' @SUM(A1)"),
+            (" -2", "' -2"),
+            ("a;=1", "a;'=1"),
+            ("\u{1b}[2Jx\r\n=1", " [2Jx  =1"),
+            ("lunch = 5", "lunch = 5"),
+        ];
+        for (memo, expected) in cases {
+            assert_eq!(inert(memo), expected);
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Which coins to spend next. Everything here is on values alone, so a dry run can play it through.
+
+use paxpay_protocol::request::Shape;
+
+/// One transfer on the way to a payment. Coins are given by their places in the wallet's list.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Step {
+    pub(super) shape: Shape,
+    pub(super) coins: Vec<usize>,
+    /// False for a merge, which pays nothing and so uses up no limit.
+    pub(super) pays: bool,
+}
+
+fn smallest_shape(coins: usize, payments: usize) -> Shape {
+    if coins <= Shape::Standard.inputs() && payments <= Shape::Standard.recipients() {
+        Shape::Standard
+    } else {
+        Shape::Wide
+    }
+}
+
+fn largest_first(values: &[u64]) -> Vec<usize> {
+    let mut order: Vec<_> = (0..values.len()).collect();
+    order.sort_by_key(|coin| std::cmp::Reverse(values[*coin]));
+    order
+}
+
+/// A wide proof costs about three standard ones, so it merges only when it can be filled.
+fn merge(coins: &[usize]) -> Step {
+    let count =
+        if coins.len() >= Shape::Wide.inputs() { Shape::Wide.inputs() } else { Shape::Standard.inputs() };
+    Step { shape: smallest_shape(count, 0), coins: coins[..count].to_vec(), pays: false }
+}
+
+/// The next transfer towards making `payments` payments of `amount` in all, or `None` if the coins
+/// are worth too little.
+pub(super) fn next_step(values: &[u64], amount: u64, payments: usize) -> Option<Step> {
+    let (order, shape) = (largest_first(values), smallest_shape(0, payments));
+    let (mut needed, mut sum) = (0, 0u128);
+    while sum < u128::from(amount) {
+        sum += u128::from(values[*order.get(needed)?]);
+        needed += 1;
+    }
+    if needed > shape.inputs() {
+        return Some(merge(&order[..=needed - shape.inputs()]));
+    }
+    // Spare slots cost nothing, so they sweep up the smallest coins, as far as the change can hold them.
+    let mut coins = order[..needed].to_vec();
+    for coin in order[needed..].iter().rev().take(shape.inputs() - needed) {
+        sum += u128::from(values[*coin]);
+        if sum - u128::from(amount) <= u128::from(u64::MAX) {
+            coins.push(*coin);
+        }
+    }
+    Some(Step { shape, coins, pays: true })
+}
+
+/// The next merge towards holding one coin, smallest coins first.
+pub(super) fn next_merge(values: &[u64]) -> Option<Step> {
+    let mut sum = Some(0u64);
+    let fits = |coin: &usize| {
+        sum = sum.and_then(|sum| sum.checked_add(values[*coin]));
+        sum.is_some()
+    };
+    let coins: Vec<_> = largest_first(values).into_iter().rev().take_while(fits).collect();
+    (coins.len() > 1).then(|| merge(&coins))
+}
+
+/// How many transfers it takes to make these groups of payments, each given as its sum and count.
+pub(super) fn count_transfers(
+    mut values: Vec<u64>,
+    groups: impl Iterator<Item = (u64, usize)>,
+) -> Option<usize> {
+    let mut transfers = 0;
+    for (amount, payments) in groups {
+        loop {
+            let Step { mut coins, pays, .. } = next_step(&values, amount, payments)?;
+            coins.sort_unstable();
+            let spent: u128 = coins.iter().rev().map(|coin| u128::from(values.swap_remove(*coin))).sum();
+            values.extend(
+                u64::try_from(spent - u128::from(if pays { amount } else { 0 }))
+                    .ok()
+                    .filter(|change| *change > 0),
+            );
+            transfers += 1;
+            if pays {
+                break;
+            }
+        }
+    }
+    Some(transfers)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn any_amount_within_the_balance_is_reached_and_none_above_it() {
+        let rng = &mut rand::rngs::StdRng::seed_from_u64(1);
+        for _ in 0..500 {
+            let ceiling = [5, 1000, u64::MAX][rng.gen_range(0..3)];
+            let values: Vec<u64> = (0..rng.gen_range(1..20)).map(|_| rng.gen_range(1..=ceiling)).collect();
+            let balance = values.iter().fold(0u64, |sum, value| sum.saturating_add(*value));
+            let payments = rng.gen_range(1..=8);
+            for amount in [1, rng.gen_range(1..=balance), balance] {
+                let transfers = count_transfers(values.clone(), [(amount, payments)].into_iter()).unwrap();
+                assert!(transfers <= values.len().max(2) - 1);
+            }
+            assert!(balance == u64::MAX || next_step(&values, balance + 1, payments).is_none());
+        }
+    }
+
+    #[test]
+    fn spare_slots_sweep_dust_and_no_change_overflows() {
+        assert_eq!(
+            next_step(&[5, 100, 1], 50, 1),
+            Some(Step { shape: Shape::Standard, coins: vec![1, 2], pays: true })
+        );
+        assert_eq!(next_step(&[u64::MAX, 9], 1, 1).unwrap().coins, [0]);
+        assert_eq!(next_merge(&[u64::MAX, 9]), None);
+        assert_eq!(
+            next_merge(&[4, 3, 2, 1, 5]),
+            Some(Step { shape: Shape::Wide, coins: vec![3, 2, 1, 0], pays: false })
+        );
+    }
+}

@@ -1,0 +1,214 @@
+//! A whole network in this process, with nothing on a socket.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use paxpay_protocol::network::Network as NetworkFile;
+use paxpay_rpc::ValidatorApi;
+use paxpay_sdk::founding::{Blueprint, Founded};
+use paxpay_sdk::{
+    Admission, Amount, ErrorKind, Issuer, Network, Regulator, Result, Settings, Status, Transport, Wallet,
+};
+use paxpay_server::CatchUpTiming;
+use tempfile::TempDir;
+use tokio::task::JoinSet;
+
+use crate::{Member, Simulator, dev_keys, internal};
+
+struct Members(Vec<Arc<Member>>);
+
+impl Transport for Members {
+    fn connect(&self, validator: usize) -> Result<Arc<dyn ValidatorApi>> {
+        Ok(self
+            .0
+            .get(validator)
+            .ok_or_else(|| ErrorKind::WrongNetwork.because("the devnet has no such validator"))?
+            .clone())
+    }
+}
+
+/// Chooses what a [`Devnet`] is like. By default: four validators, regulated, with real proofs.
+#[derive(Clone, Default)]
+pub struct DevnetBuilder {
+    blueprint: Blueprint,
+    settings: Settings,
+    without_catch_up: bool,
+}
+
+impl DevnetBuilder {
+    /// Changes the asset, the committee's size or the mode.
+    #[must_use]
+    pub fn blueprint(mut self, change: impl FnOnce(&mut Blueprint)) -> Self {
+        change(&mut self.blueprint);
+        self
+    }
+
+    /// Changes the settings of its wallets, issuer and regulator.
+    #[must_use]
+    pub fn settings(self, change: impl FnOnce(Settings) -> Settings) -> Self {
+        Self { settings: change(self.settings), ..self }
+    }
+
+    /// Makes requests' proofs with the [`Simulator`], in milliseconds. Validators verify them as ever.
+    #[must_use]
+    pub fn simulated_proofs(self) -> Self {
+        self.settings(|settings| settings.prover(Arc::new(Simulator)))
+    }
+
+    /// Keeps validators from reading each other's logs until [`Devnet::start_catch_up`].
+    #[must_use]
+    pub fn without_catch_up(self) -> Self {
+        Self { without_catch_up: true, ..self }
+    }
+
+    /// Starts it. The first start on a machine spends about a minute on keys.
+    pub async fn start(self) -> Result<Devnet> {
+        let Self { blueprint, settings, without_catch_up } = self;
+        let for_setup = settings.clone();
+        let found = move || {
+            let (folder, founded) =
+                (tempfile::tempdir()?, dev_keys::found_with(&blueprint, &blueprint.circuits(), &for_setup)?);
+            founded.write(folder.path())?;
+            let file = Arc::new(NetworkFile::parse(founded.network.text())?);
+            let members =
+                founded.validators.iter().map(|key| Member::new(file.clone(), key.clone()).map(Arc::new));
+            Ok::<_, paxpay_sdk::Error>((Arc::new(Members(members.collect::<Result<_>>()?)), folder, founded))
+        };
+        let (members, folder, founded) = tokio::task::spawn_blocking(found).await.map_err(internal)??;
+        let settings = settings.key_folder(dev_keys::folder()).transport(members.clone());
+        let network = Network::from_text(founded.network.text(), settings.clone()).await?;
+        let issuer = Issuer::open(&network, folder.path().join("issuer.key")).await?;
+        let regulator = match network.is_regulated() {
+            true => Some(Regulator::open(&network, folder.path().join("regulator.key")).await?),
+            false => None,
+        };
+        let devnet = Devnet {
+            folder,
+            founded,
+            members,
+            settings,
+            network,
+            issuer,
+            regulator,
+            names: AtomicUsize::new(0),
+            catch_up: Mutex::default(),
+        };
+        if !without_catch_up {
+            devnet.start_catch_up();
+        }
+        Ok(devnet)
+    }
+}
+
+/// A throwaway network. It, and the wallets that it made, are gone when it is dropped.
+pub struct Devnet {
+    folder: TempDir,
+    founded: Founded,
+    members: Arc<Members>,
+    settings: Settings,
+    network: Network,
+    issuer: Issuer,
+    regulator: Option<Regulator>,
+    names: AtomicUsize,
+    catch_up: Mutex<JoinSet<()>>,
+}
+
+impl Devnet {
+    /// The passphrase of the wallets that it makes.
+    pub const PASSPHRASE: &str = "devnet";
+
+    /// Starts choosing.
+    pub fn builder() -> DevnetBuilder {
+        DevnetBuilder::default()
+    }
+
+    /// The network, for [`Wallet::create`] and [`Wallet::restore`].
+    pub fn network(&self) -> &Network {
+        &self.network
+    }
+
+    /// What [`Wallet::open_with`] needs to reach it.
+    pub fn settings(&self) -> Settings {
+        self.settings.clone()
+    }
+
+    /// Every key of the network.
+    pub fn secrets(&self) -> &Founded {
+        &self.founded
+    }
+
+    /// Its issuer.
+    pub fn issuer(&self) -> &Issuer {
+        &self.issuer
+    }
+
+    /// Its regulator, unless it is plain.
+    pub fn regulator(&self) -> Result<&Regulator> {
+        self.regulator
+            .as_ref()
+            .ok_or_else(|| ErrorKind::InvalidInput.because("this is a plain network, which has no regulator"))
+    }
+
+    /// Its validators.
+    pub fn members(&self) -> &[Arc<Member>] {
+        &self.members.0
+    }
+
+    /// Its temporary folder, which holds the network file and the keys.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// A path that nothing has used, for a wallet or a file.
+    pub fn new_path(&self) -> PathBuf {
+        self.folder().join(self.new_name())
+    }
+
+    fn new_name(&self) -> String {
+        format!("devnet-{}", self.names.fetch_add(1, Ordering::Relaxed))
+    }
+
+    /// Lets every validator follow the others' logs, from where it last stopped.
+    pub fn start_catch_up(&self) {
+        let timing = CatchUpTiming { poll: Duration::from_millis(100), ..CatchUpTiming::default() };
+        let mut tasks = JoinSet::new();
+        for (index, member) in (0..).zip(self.members()) {
+            let others = (0..).zip(self.members()).filter(|(peer, _)| *peer != index);
+            let (server, peers) =
+                (member.server(), others.map(|(peer, other)| (peer, other.clone() as _)).collect());
+            tasks.spawn(async move { drop(server.catch_up(peers, timing).await) });
+        }
+        *self.catch_up.lock() = tasks;
+    }
+
+    /// A new, empty wallet, registered in tier 0 if the network is regulated.
+    pub async fn wallet(&self) -> Result<Wallet> {
+        let (wallet, _) = Wallet::create(self.new_path(), &self.network, Self::PASSPHRASE).await?;
+        if let Some(regulator) = &self.regulator {
+            let account = regulator.attest(&Admission::new(wallet.address(), self.new_name()))?;
+            expect_confirmed(wallet.register(&account.attestation).await?.status)?;
+        }
+        Ok(wallet)
+    }
+
+    /// Mints one coin for a wallet, and has it sync.
+    pub async fn fund(&self, wallet: &Wallet, amount: Amount) -> Result<()> {
+        expect_confirmed(self.issuer.mint(wallet.address(), amount, &self.new_name()).await?.status)?;
+        wallet.sync().await.map(drop)
+    }
+
+    /// A new wallet that holds `amount`.
+    pub async fn funded_wallet(&self, amount: Amount) -> Result<Wallet> {
+        let wallet = self.wallet().await?;
+        self.fund(&wallet, amount).await.map(|()| wallet)
+    }
+}
+
+fn expect_confirmed(status: Status) -> Result<()> {
+    (status == Status::Confirmed)
+        .then_some(())
+        .ok_or_else(|| ErrorKind::Unavailable.because("the devnet has no quorum"))
+}

@@ -1,0 +1,194 @@
+//! One in-process validator: the real server and state machine, behind a script of faults.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use paxpay_blindsig::SecretKey;
+use paxpay_protocol::Bytes;
+use paxpay_protocol::authority::ValidatorKey;
+use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
+use paxpay_protocol::network::Network;
+use paxpay_protocol::policy::Policy;
+use paxpay_protocol::statement::Statement;
+use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus};
+use paxpay_sdk::Result;
+use paxpay_server::Server;
+use paxpay_validator::{Changes, MemoryStore, Reader, Store, StoreError, Table, Validator};
+
+use crate::{dev_keys, internal};
+
+/// How a validator treats its callers, wallets and peers alike.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub enum Behaviour {
+    /// As it should.
+    #[default]
+    Honest,
+    /// Refuses every connection.
+    Down,
+    /// Never answers anything.
+    Hang,
+    /// Never sees a submission, but answers all else.
+    IgnoreSubmissions,
+    /// Processes submissions, but its answers to them are lost.
+    LoseAnswers,
+    /// Answers and logs shares that are no points at all.
+    GarbageShares,
+    /// Answers and logs well-formed shares under another key, by which it could tag a coin.
+    TaggingKey,
+    /// Changes each page of its log, given the cursor that was asked for.
+    EditLog(Arc<dyn Fn(Cursor, &mut LogPage) + Send + Sync>),
+}
+
+#[derive(Default)]
+struct FlakyStore {
+    inner: MemoryStore,
+    failing: AtomicBool,
+}
+
+impl Reader for FlakyStore {
+    fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
+        self.inner.get(table, key)
+    }
+}
+
+impl Store for FlakyStore {
+    fn update(
+        &self,
+        decide: &mut dyn FnMut(&dyn Reader) -> Result<Changes, StoreError>,
+    ) -> Result<(), StoreError> {
+        let failing = self.failing.load(Ordering::Relaxed);
+        self.inner.update(&mut |reader| {
+            decide(reader).and_then(|changes| {
+                if failing { Err(StoreError("the disk is full".into())) } else { Ok(changes) }
+            })
+        })
+    }
+}
+
+/// A validator of a [`Devnet`](crate::Devnet).
+pub struct Member {
+    network: Arc<Network>,
+    key: ValidatorKey,
+    store: Arc<FlakyStore>,
+    server: Mutex<Arc<Server>>,
+    behaviour: Mutex<Behaviour>,
+}
+
+fn start_server(network: &Arc<Network>, key: &ValidatorKey, store: &Arc<FlakyStore>) -> Result<Arc<Server>> {
+    Ok(Server::start(
+        Validator::open(network.clone(), key, store.clone()).map_err(internal)?,
+        2,
+        Some(dev_keys::folder()),
+    )?)
+}
+
+impl Member {
+    pub(crate) fn new(network: Arc<Network>, key: ValidatorKey) -> Result<Self> {
+        let store = Arc::new(FlakyStore::default());
+        Validator::initialise(&network, &key, &*store, rand::random()).map_err(internal)?;
+        Ok(Self {
+            server: Mutex::new(start_server(&network, &key, &store)?),
+            network,
+            key,
+            store,
+            behaviour: Mutex::default(),
+        })
+    }
+
+    /// Changes how it behaves from now on.
+    pub fn behave(&self, behaviour: Behaviour) {
+        *self.behaviour.lock() = behaviour;
+    }
+
+    /// Makes every write to its store fail, or work again.
+    pub fn fail_writes(&self, failing: bool) {
+        self.store.failing.store(failing, Ordering::Relaxed);
+    }
+
+    /// Forgets all that is not in its store.
+    pub fn restart(&self) -> Result<()> {
+        *self.server.lock() = start_server(&self.network, &self.key, &self.store)?;
+        Ok(())
+    }
+
+    /// The server itself, with no script in the way.
+    pub fn server(&self) -> Arc<Server> {
+        self.server.lock().clone()
+    }
+
+    /// Its secrets, for tests in which it lies.
+    pub fn key(&self) -> &ValidatorKey {
+        &self.key
+    }
+
+    async fn reach(&self) -> Result<(Arc<Server>, Behaviour), CallError> {
+        let behaviour = self.behaviour.lock().clone();
+        match behaviour {
+            Behaviour::Down => Err(CallError::Unavailable("connection refused".into())),
+            Behaviour::Hang => std::future::pending().await,
+            behaviour => Ok((self.server(), behaviour)),
+        }
+    }
+
+    fn spoil(&self, behaviour: &Behaviour, submission: &Submission, answer: &mut Answer) {
+        let (request, rng) = (&submission.request, &mut rand::thread_rng());
+        match behaviour {
+            Behaviour::GarbageShares => answer.shares.fill(Bytes([0xff; 48])),
+            Behaviour::TaggingKey => {
+                let outputs = Statement::of(request, &request.body.id(self.network.id()))
+                    .map(|statement| statement.outputs);
+                let tag =
+                    |(base, blinded): &_| Bytes(SecretKey::random(rng).sign(base, blinded, rng).to_bytes());
+                answer.shares = outputs.unwrap_or_default().iter().map(tag).collect();
+            }
+            _ => {}
+        }
+    }
+}
+
+#[async_trait]
+impl ValidatorApi for Member {
+    async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
+        let (server, behaviour) = self.reach().await?;
+        if matches!(behaviour, Behaviour::IgnoreSubmissions) {
+            return std::future::pending().await;
+        }
+        let mut answer = server.submit(submission.clone()).await?;
+        if matches!(behaviour, Behaviour::LoseAnswers) {
+            return Err(CallError::Unavailable("connection reset".into()));
+        }
+        self.spoil(&behaviour, &submission, &mut answer);
+        Ok(answer)
+    }
+
+    async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
+        let (server, behaviour) = self.reach().await?;
+        let mut page = server.read_log(cursor).await?;
+        page.entries
+            .iter_mut()
+            .for_each(|entry| self.spoil(&behaviour, &entry.submission, &mut entry.answer));
+        if let Behaviour::EditLog(edit) = behaviour {
+            edit(cursor, &mut page);
+        }
+        Ok(page)
+    }
+
+    async fn status(&self) -> Result<ValidatorStatus, CallError> {
+        self.reach().await?.0.status().await
+    }
+
+    async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
+        self.reach().await?.0.policy_page(page).await
+    }
+
+    async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {
+        self.reach().await?.0.publish_policy(policy).await
+    }
+
+    async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
+        self.reach().await?.0.key_piece(hash, offset).await
+    }
+}

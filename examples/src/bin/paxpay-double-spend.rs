@@ -1,0 +1,82 @@
+//! The demo's cheat: `paxpay-double-spend STALE_WALLET NETWORK_FILE`.
+//!
+//! An honest wallet syncs before it pays, so it never spends a coin twice. This one is an old copy
+//! whose view of the logs is blanked out. It makes a real proof for a coin that is already spent,
+//! and the program succeeds only if every validator refuses it for that reason.
+
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
+use paxpay_protocol::policy::Policy;
+use paxpay_protocol::{Bytes, Refusal};
+use paxpay_rpc::{CallError, GrpcClient, ValidatorApi, ValidatorStatus};
+use paxpay_sdk::{Network, Payment, Settings, Transport, Wallet};
+
+/// The validators that refused a request because of a lock.
+type Refusers = Arc<Mutex<Vec<usize>>>;
+
+struct Blinkered {
+    validator: usize,
+    client: GrpcClient,
+    refusers: Refusers,
+}
+
+#[async_trait]
+impl ValidatorApi for Blinkered {
+    async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
+        let outcome = self.client.submit(submission).await;
+        if let (Err(CallError::Refused(refusal @ Refusal::Locked { .. })), Ok(mut refusers)) =
+            (&outcome, self.refusers.lock())
+        {
+            println!("validator {} refuses: {refusal}", self.validator + 1);
+            refusers.push(self.validator);
+        }
+        outcome
+    }
+
+    async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
+        Ok(LogPage { entries: Vec::new(), next: cursor, more: false, policy_epoch: 0 })
+    }
+
+    async fn status(&self) -> Result<ValidatorStatus, CallError> {
+        self.client.status().await
+    }
+
+    async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
+        self.client.policy_page(page).await
+    }
+
+    async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {
+        self.client.publish_policy(policy).await
+    }
+
+    async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
+        self.client.key_piece(hash, offset).await
+    }
+}
+
+struct Blinkers(Network, Refusers);
+
+impl Transport for Blinkers {
+    fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn ValidatorApi>> {
+        let client = GrpcClient::new(&self.0.file().config().endpoints[validator], self.0.id(), None)?;
+        Ok(Arc::new(Blinkered { validator, client, refusers: self.1.clone() }))
+    }
+}
+
+#[tokio::main]
+async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let [folder, network_file] = &arguments[..] else {
+        return Err("usage: paxpay-double-spend STALE_WALLET NETWORK_FILE".into());
+    };
+    let (network, refusers) = (Network::open(network_file).await?, Refusers::default());
+    let settings = Settings::default().transport(Arc::new(Blinkers(network.clone(), refusers.clone())));
+    let wallet = Wallet::open_with(folder, &std::env::var("PAXPAY_PASSPHRASE")?, settings).await?;
+    wallet.pay(Payment::to(wallet.address(), "1".parse()?)).await?;
+    let all_refused = refusers
+        .lock()
+        .is_ok_and(|refusers| (0..network.file().size()).all(|validator| refusers.contains(&validator)));
+    if all_refused { Ok(()) } else { Err("not every validator refused the double spend".into()) }
+}
