@@ -101,14 +101,14 @@ impl<'a> Account<'a> {
     }
 
     fn next_history(&self, builder: &mut Builder, flows: &Flows, payees: &[Num]) -> Num {
-        let nobody = Num::constant(0);
+        let (nobody, kind) = (Num::constant(0), |kind: EntryKind| Num::constant(kind as u8));
         let mut slots = Vec::new();
         for input in &flows.inputs {
             let amount = builder.mul(&input.value, &input.is_change.not());
-            slots.push((hashes::entry(&amount, EntryKind::Received as u8, &nobody), amount));
+            slots.push((hashes::entry(&amount, &kind(EntryKind::Received), &nobody), amount));
         }
         for (slot, (payment, payee)) in flows.payments.iter().zip(payees).enumerate() {
-            let paid = hashes::entry(&payment.value, EntryKind::Paid as u8, payee);
+            let paid = hashes::entry(&payment.value, &kind(EntryKind::Paid), payee);
             slots.push(if slot == 0 {
                 // At most one of the two amounts is not zero.
                 let (amount, redeems) =
@@ -116,7 +116,7 @@ impl<'a> Account<'a> {
                 (
                     builder.select(
                         &redeems,
-                        &hashes::entry(&amount, EntryKind::Redeemed as u8, &nobody),
+                        &hashes::entry(&amount, &kind(EntryKind::Redeemed), &nobody),
                         &paid,
                     ),
                     amount,

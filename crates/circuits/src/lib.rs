@@ -3,6 +3,7 @@
 //! Each rule has a native twin of the same name in `paxpay_protocol`. Applications want
 //! `paxpay-sdk`, which proves these circuits for them.
 
+mod audit;
 mod builder;
 mod compliance;
 mod gadgets;
@@ -24,6 +25,7 @@ use paxpay_protocol::{Bytes, Element, Field};
 use paxpay_snark::{Error, Matrices};
 use zeroize::Zeroizing;
 
+pub use audit::{AuditWitness, Chunk, Conclusion};
 use builder::Builder;
 pub use gadgets::crh::{MimcCompressionGadget, MimcGadget};
 

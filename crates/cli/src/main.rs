@@ -1,5 +1,6 @@
 //! `paxpay`: wallets, the issuer, the regulator, networks and benchmarks, on the command line.
 
+mod audit;
 mod bench;
 mod input;
 mod issuer;
@@ -46,6 +47,8 @@ enum Command {
     Issuer(issuer::Arguments),
     /// Admit people, and set limits and sanctions.
     Regulator(regulator::Arguments),
+    /// Check what others prove, offline.
+    Audit(audit::Arguments),
     /// Measure this machine, with public test keys.
     Bench(bench::Arguments),
 }
@@ -59,6 +62,7 @@ async fn run(cli: Cli) -> Result<Output> {
         Command::Wallet(arguments) => arguments.run(settings, cli.json).await,
         Command::Issuer(arguments) => arguments.run(settings).await,
         Command::Regulator(arguments) => arguments.run(settings).await,
+        Command::Audit(arguments) => arguments.run(settings).await,
         Command::Bench(arguments) => arguments.run(settings).await,
     }
 }

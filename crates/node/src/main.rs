@@ -46,7 +46,7 @@ fn initialise(config: &Config) -> Result<(), Box<dyn Error>> {
     Ok(Validator::initialise(&network, &key, &RocksStore::open(&config.store, true)?, rand::random())?)
 }
 
-fn open(config: &Config) -> Result<Validator, Box<dyn Error>> {
+fn open_store(config: &Config) -> Result<RocksStore, Box<dyn Error>> {
     let marker = config.first_run_marker();
     if marker.exists() {
         // Already initialised means that an earlier first run stopped just before this.
@@ -60,12 +60,22 @@ fn open(config: &Config) -> Result<Validator, Box<dyn Error>> {
         let advice = "Without its locks this validator could sign a spent coin. If it has never signed, run `paxpay-validator init`";
         return Err(format!("there is no store at {}. {advice}", config.store.display()).into());
     }
-    let (network, key) = config.network_and_key()?;
-    Ok(Validator::open(Arc::new(network), &key, Arc::new(RocksStore::open(&config.store, false)?))?)
+    Ok(RocksStore::open(&config.store, false)?)
 }
 
-async fn run(config: Config) -> Result<(), Box<dyn Error>> {
-    let validator = open(&config)?;
+fn run(config: Config) -> Result<(), Box<dyn Error>> {
+    let (network, key) = config.network_and_key()?;
+    let store = Arc::new(open_store(&config)?);
+    let validator = Validator::open(Arc::new(network), &key, store.clone())?;
+    let served = tokio::runtime::Runtime::new()?.block_on(serve(validator, config));
+    // RocksDB must close before the process exits, and the workers hold it until their queue is empty.
+    while Arc::strong_count(&store) > 1 {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    served
+}
+
+async fn serve(validator: Validator, config: Config) -> Result<(), Box<dyn Error>> {
     let (network, index) = (validator.network().clone(), validator.index());
     let mut peers = Vec::new();
     for (peer, endpoint) in (0..).zip(&network.config().endpoints).filter(|(peer, _)| *peer != index) {
@@ -94,18 +104,15 @@ async fn run(config: Config) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let filter = EnvFilter::try_from_env("PAXPAY_LOG").unwrap_or_else(|_| "info".into());
     let colour = std::io::stderr().is_terminal();
     tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(colour).init();
-    let outcome = async {
-        match Command::parse() {
-            Command::Run { config } => run(Config::load(&config)?).await,
-            Command::Init { config } => initialise(&Config::load(&config)?),
-        }
+    let outcome = || match Command::parse() {
+        Command::Run { config } => run(Config::load(&config)?),
+        Command::Init { config } => initialise(&Config::load(&config)?),
     };
-    outcome.await.map_or_else(
+    outcome().map_or_else(
         |error| {
             eprintln!("error: {error}");
             ExitCode::FAILURE

@@ -6,6 +6,7 @@
 pub mod address;
 pub mod armor;
 pub mod attestation;
+pub mod audit;
 pub mod authority;
 mod bytes;
 pub mod certificate;

@@ -49,6 +49,10 @@ pub enum Rule {
     TransferLimit,
     /// The lifetime limit holds.
     LifetimeLimit,
+    /// In an audit, each state's commitment holds the history and the totals so far.
+    AuditState,
+    /// In an audit, each tally counts the right entries, and ends in its range.
+    Tally,
 }
 
 /// A coin spent, or padding.

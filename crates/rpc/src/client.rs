@@ -26,10 +26,14 @@ pub struct GrpcClient {
     reading: ValidatorClient<Channel>,
 }
 
-async fn connect(target: &str, proxy: Option<&str>) -> io::Result<TokioIo<TcpStream>> {
+/// `identity` is the SOCKS user name and password. Tor gives each one circuits of its own.
+async fn connect(target: &str, proxy: Option<&str>, identity: &str) -> io::Result<TokioIo<TcpStream>> {
     let stream = match proxy {
         // The proxy resolves the name, so that no DNS query goes around it.
-        Some(proxy) => Socks5Stream::connect(proxy, target).await.map_err(io::Error::other)?.into_inner(),
+        Some(proxy) => Socks5Stream::connect_with_password(proxy, target, identity, identity)
+            .await
+            .map_err(io::Error::other)?
+            .into_inner(),
         None => TcpStream::connect(target).await?,
     };
     stream.set_nodelay(true)?;
@@ -50,10 +54,11 @@ impl GrpcClient {
         // Pings find a connection that died silently, which would otherwise swallow every retry.
         let settings = settings.http2_keep_alive_interval(Duration::from_secs(20));
         let channel = || {
-            let route = (endpoint.to_owned(), proxy.map(str::to_owned));
+            let route =
+                (endpoint.to_owned(), proxy.map(str::to_owned), Bytes::<16>(rand::random()).to_string());
             ValidatorClient::new(settings.connect_with_connector_lazy(tower::service_fn(move |_| {
-                let (target, proxy) = route.clone();
-                async move { connect(&target, proxy.as_deref()).await }
+                let (target, proxy, identity) = route.clone();
+                async move { connect(&target, proxy.as_deref(), &identity).await }
             })))
         };
         Ok(Self { network: network.0.to_vec(), payments: channel(), reading: channel() })

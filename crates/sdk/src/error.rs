@@ -51,6 +51,8 @@ kinds! {
     EarlierTransfer = "earlier_transfer",
     /// The wallet has only a viewing key.
     WatchOnly = "watch_only",
+    /// The statement is not true of the account's history.
+    FalseStatement = "false_statement",
     /// No quorum of validators answered.
     Unavailable = "unavailable",
     /// The validators said no.

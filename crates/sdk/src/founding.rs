@@ -6,8 +6,9 @@
 use std::path::Path;
 
 use paxpay_blindsig::{PublicKey, SecretKey};
-use paxpay_circuits::Relation;
+use paxpay_circuits::{AuditWitness, Relation};
 use paxpay_protocol::armor::Armored;
+use paxpay_protocol::audit::{CHECKPOINT_CIRCUIT, HISTORY_CIRCUIT};
 use paxpay_protocol::authority::{IssuerKey, RegulatorKey, ValidatorKey};
 use paxpay_protocol::network::{
     CircuitKeys, Config, DEFAULT_LIST_DEPTH, Genesis, IssuerKeys, Member, Network, NetworkFile,
@@ -79,15 +80,22 @@ impl Blueprint {
 
     /// The names of the circuits that the network needs.
     pub fn circuits(&self) -> Vec<&'static str> {
-        Circuit::all(self.regulated).into_iter().map(Circuit::name).collect()
+        let audits = [HISTORY_CIRCUIT, CHECKPOINT_CIRCUIT].into_iter().filter(|_| self.regulated);
+        Circuit::all(self.regulated).into_iter().map(Circuit::name).chain(audits).collect()
     }
 
     /// The constraints of one of them.
     pub fn compile(&self, name: &str, committee: PublicKey) -> Result<Matrices> {
-        let circuit = Circuit::all(self.regulated).into_iter().find(|circuit| circuit.name() == name);
-        let circuit = circuit.ok_or_else(|| invalid(format!("there is no circuit `{name}`")))?;
+        let relation =
+            |circuit| Relation { circuit, regulated: self.regulated, list_depth: self.list_depth, committee };
+        let of_request = Circuit::all(self.regulated)
+            .into_iter()
+            .find(|circuit| circuit.name() == name)
+            .map(|circuit| relation(circuit).compile());
+        let of_audit =
+            || AuditWitness::blanks().iter().find(|blank| blank.name() == name).map(AuditWitness::compile);
         let compiled =
-            Relation { circuit, regulated: self.regulated, list_depth: self.list_depth, committee }.compile();
+            of_request.or_else(of_audit).ok_or_else(|| invalid(format!("there is no circuit `{name}`")))?;
         Ok(compiled.map_err(setup_failed)?.matrices)
     }
 

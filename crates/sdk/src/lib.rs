@@ -14,6 +14,7 @@
 //! Everything async needs a tokio runtime. Any future may be dropped at any point without loss.
 
 mod amount;
+mod audit;
 mod error;
 mod files;
 pub mod founding;
@@ -28,6 +29,7 @@ mod vault;
 mod wallet;
 
 pub use amount::Amount;
+pub use audit::{AuditReport, Auditor, DisclosedEntry};
 pub use error::{Error, ErrorKind, Result};
 pub use files::{read_text, write_private};
 pub use issuer::{Issuer, Redemption, Supply};

@@ -52,6 +52,7 @@ pub(crate) async fn follow_logs<F>(
 where
     F: FnMut(&LogEntry) -> bool + Send + 'static,
 {
+    let network = &network.isolated()?;
     let mut saved = vault
         .read(|store| store.get(&()))?
         .unwrap_or(Cursors(vec![Cursor::default(); network.file().size()]));

@@ -1,7 +1,7 @@
 //! MiMC at 489 constraints per element, and the packings of `paxpay_protocol::hashes`.
 
 use paxpay_mimc::{ROUNDS, Tag, round_constants};
-use paxpay_protocol::Field;
+
 use paxpay_protocol::hashes::{power_of_two, tags};
 
 use crate::builder::Builder;
@@ -74,8 +74,8 @@ pub(crate) fn standing(total: &Num, generation: &Num, tier: &Num) -> Num {
 }
 
 /// `payee` is already cut to its low bits.
-pub(crate) fn entry(amount: &Num, kind: u8, payee: &Num) -> Num {
-    amount + payee * power_of_two(66) + power_of_two(64) * Field::from(kind)
+pub(crate) fn entry(amount: &Num, kind: &Num, payee: &Num) -> Num {
+    amount + payee * power_of_two(66) + kind * power_of_two(64)
 }
 
 pub(crate) fn extend_history(builder: &mut Builder, history: &Num, entry: &Num, blinding: &Num) -> Num {

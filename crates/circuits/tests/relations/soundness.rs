@@ -1,6 +1,7 @@
 //! Properties of every circuit: honest witnesses pass, no variable is free, and the twins agree.
 
 use ark_ff::UniformRand;
+use paxpay_circuits::{AuditWitness, Compiled};
 use paxpay_protocol::attestation::Admission;
 use paxpay_protocol::authority::{IssuerKey, RegulatorKey};
 use paxpay_protocol::draft::Draft;
@@ -8,7 +9,7 @@ use paxpay_protocol::plan::Destination;
 use paxpay_protocol::relation::{Rule, Witness};
 use paxpay_protocol::request::{Circuit, Shape};
 use paxpay_protocol::statement::Terms;
-use paxpay_protocol::{Field, Secret};
+use paxpay_protocol::{Bytes, Field, Secret};
 use rand::Rng;
 
 use crate::fixture::*;
@@ -132,16 +133,20 @@ fn a_witness_of_other_dimensions_is_refused() {
 /// Keys are made for these exact constraints: a change needs a new `Circuit::VERSION`.
 #[test]
 fn each_circuit_is_pinned() {
+    let describe = |name: String, compiled: &Compiled| {
+        let (matrices, by_rule) = (&compiled.matrices, compiled.constraints_by_rule());
+        let (constraints, inputs, digest) =
+            (matrices.constraints(), matrices.public_inputs(), Bytes(matrices.digest()));
+        format!("{name}: {constraints} constraints, {inputs} inputs, {digest}\n  {by_rule:?}\n")
+    };
     let mut found = String::new();
     for (regulated, mode) in [(false, "plain"), (true, "regulated")] {
         for circuit in Circuit::all(regulated) {
-            let compiled = compiled(circuit, regulated);
-            let digest = paxpay_protocol::Bytes(compiled.matrices.digest());
-            let (constraints, inputs) = (compiled.matrices.constraints(), compiled.matrices.public_inputs());
-            found +=
-                &format!("{mode} {}: {constraints} constraints, {inputs} inputs, {digest}\n", circuit.name());
-            found += &format!("  {:?}\n", compiled.constraints_by_rule());
+            found += &describe(format!("{mode} {}", circuit.name()), &compiled(circuit, regulated));
         }
+    }
+    for blank in AuditWitness::blanks() {
+        found += &describe(format!("regulated {}", blank.name()), &blank.compile().unwrap());
     }
     assert!(found == include_str!("pinned.txt"), "the circuits are now:\n{found}");
 }

@@ -59,6 +59,17 @@ pub(super) enum Command {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
+    /// Prove a statement about this account's history, such as "sum(paid) <= 10000", or "disclose".
+    Prove {
+        /// The statement.
+        statement: String,
+        /// The auditor's text, which shows that the proof is fresh.
+        #[arg(long, value_name = "TEXT")]
+        challenge: String,
+        /// Where to write the proof.
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
     /// Write what the regulator needs to waive a held transfer. It shows the whole transfer.
     WaiverRequest {
         /// The transfer's id.
@@ -240,6 +251,9 @@ impl Command {
             Self::PaymentProof { slot, out } => {
                 let (report, output) = slot.find(wallet)?;
                 saved(out, wallet.proof_of_payment(report.id, output)?)?
+            }
+            Self::Prove { statement, challenge, out } => {
+                saved(out, wallet.prove(&statement, &challenge).await?)?
             }
             Self::WaiverRequest { id, out } => saved(out, wallet.waiver_request(id.parse()?)?)?,
         })

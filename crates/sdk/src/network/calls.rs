@@ -48,11 +48,11 @@ impl<T> Calls<'_, T> {
 
 impl Network {
     pub(crate) fn validators(&self) -> impl Iterator<Item = (u16, &Arc<dyn ValidatorApi>)> {
-        (0..).zip(&self.0.validators)
+        (0..).zip(self.connections().iter())
     }
 
     pub(crate) fn validator(&self, validator: u16) -> &dyn ValidatorApi {
-        &*self.0.validators[usize::from(validator)]
+        &*self.connections()[usize::from(validator)]
     }
 
     /// How many validators may be faulty.

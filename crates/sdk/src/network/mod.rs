@@ -15,15 +15,15 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use paxpay_protocol::address::Payee;
-use paxpay_protocol::armor::Armored;
+
 use paxpay_protocol::network::{Network as CheckedFile, NetworkTag};
-use paxpay_protocol::voucher::Voucher;
+
 use paxpay_rpc::{GrpcClient, ValidatorApi};
 use paxpay_snark::Verifier;
 
 use crate::error::invalid;
 use crate::files::{folder_of, read_text};
-use crate::{Address, Amount, Error, Id, Result, VerifiedPayment};
+use crate::{Address, Amount, Error, Id, Result};
 pub(crate) use answers::{Answers, Signatures};
 pub use calls::Fault;
 pub(crate) use calls::{Calls, Outcomes, refusals};
@@ -31,17 +31,28 @@ pub use health::{Health, MemberHealth};
 pub(crate) use policy::PolicySurvey;
 pub use settings::{Progress, Prover, Settings, Stage, Transport};
 
+type Connections = Arc<[Arc<dyn ValidatorApi>]>;
+
+fn connect(file: &CheckedFile, settings: &Settings) -> Result<Connections> {
+    let proxy = settings.checked_proxy()?;
+    let connect = |(validator, endpoint): (usize, &String)| match &settings.transport {
+        Some(transport) => transport.connect(validator),
+        None => Ok::<_, Error>(Arc::new(GrpcClient::new(endpoint, file.id(), proxy)?) as _),
+    };
+    file.config().endpoints.iter().enumerate().map(connect).collect()
+}
+
 struct Inner {
     file: CheckedFile,
     settings: Settings,
-    validators: Vec<Arc<dyn ValidatorApi>>,
+    validators: Connections,
     verifiers: Mutex<HashMap<(String, u32), Arc<Verifier>>>,
 }
 
 /// A network file, and the means to reach its validators. Cloning is cheap, and nothing is
 /// contacted until it is needed.
 #[derive(Clone)]
-pub struct Network(Arc<Inner>);
+pub struct Network(Arc<Inner>, Option<Connections>);
 
 impl std::fmt::Debug for Network {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -67,22 +78,19 @@ impl Network {
     /// Takes the text of a network file.
     pub async fn from_text(text: &str, settings: Settings) -> Result<Self> {
         let file = CheckedFile::parse(text)?;
-        let proxy = settings
-            .proxy
-            .as_deref()
-            .map(|proxy| proxy.trim_start_matches("socks5h://").trim_start_matches("socks5://"));
-        if proxy.is_some_and(|proxy| {
-            proxy.contains("://")
-                || proxy.rsplit_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_err())
-        }) {
-            return Err(invalid("the proxy must be a SOCKS5 proxy's host:port, such as 127.0.0.1:9050"));
-        }
-        let connect = |(validator, endpoint): (usize, &String)| match &settings.transport {
-            Some(transport) => transport.connect(validator),
-            None => Ok::<_, Error>(Arc::new(GrpcClient::new(endpoint, file.id(), proxy)?) as _),
-        };
-        let validators = file.config().endpoints.iter().enumerate().map(connect).collect::<Result<_>>()?;
-        Ok(Self(Arc::new(Inner { file, settings, validators, verifiers: Mutex::default() })))
+        let validators = connect(&file, &settings)?;
+        Ok(Self(Arc::new(Inner { file, settings, validators, verifiers: Mutex::default() }), None))
+    }
+
+    /// The network for one transfer, scan or download. Through a proxy it has connections and
+    /// credentials of its own, so that validators cannot link it to any other.
+    pub(crate) fn isolated(&self) -> Result<Self> {
+        let own = self.settings().proxy.as_ref().map(|_| connect(self.file(), self.settings()));
+        Ok(Self(self.0.clone(), own.transpose()?))
+    }
+
+    fn connections(&self) -> &Connections {
+        self.1.as_ref().unwrap_or(&self.0.validators)
     }
 
     /// The hash of the network's genesis.
@@ -108,18 +116,6 @@ impl Network {
     /// The checked network file.
     pub fn file(&self) -> &CheckedFile {
         &self.0.file
-    }
-
-    /// Checks a proof of payment, offline.
-    pub fn verify_payment(&self, proof: &str) -> Result<VerifiedPayment> {
-        let voucher = Voucher::from_text(proof, self.id())?;
-        let (id, signed) = voucher.verify(self.file())?;
-        Ok(VerifiedPayment {
-            id,
-            to: self.address_of(voucher.payee),
-            amount: self.amount(signed.coin.value),
-            memo: voucher.note.memo,
-        })
     }
 
     pub(crate) fn settings(&self) -> &Settings {

@@ -21,7 +21,7 @@ impl Network {
     }
 
     pub(crate) async fn survey_policy(&self) -> Result<PolicySurvey> {
-        let outcomes = self.gather(self.call_all(|validator| self.held_policy(validator))).await;
+        let outcomes = self.gather(self.isolated()?.call_all(|validator| self.held_policy(validator))).await;
         self.expect_quorum(&outcomes)?;
         let mut held: Vec<(PolicyHeader, Vec<u16>)> = Vec::new();
         for (validator, header) in
@@ -48,7 +48,7 @@ impl Network {
             if *header == known.header || header.terms.epoch < known.header.terms.epoch {
                 return Ok(known);
             }
-            if let Some(policy) = self.download_policy(header, holders).await {
+            if let Some(policy) = self.isolated()?.download_policy(header, holders).await {
                 return Ok(policy);
             }
             // One faulty validator may show a header and withhold its list; more than that is an outage.

@@ -60,7 +60,7 @@ impl Network {
             }
         }
         if let Some(cache) = &settings.key_cache {
-            match self.fetch_proving_key(name, keys, cache).await {
+            match self.isolated()?.fetch_proving_key(name, keys, cache).await {
                 Ok(key) => return Ok(key),
                 Err(problem) => problems.push(problem.to_string()),
             }

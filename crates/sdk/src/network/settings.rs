@@ -9,6 +9,7 @@ use paxpay_protocol::relation::Witness;
 use paxpay_protocol::request::ProofBytes;
 use paxpay_rpc::ValidatorApi;
 
+use crate::error::invalid;
 use crate::{Network, Result};
 
 /// A long job.
@@ -117,6 +118,17 @@ impl Settings {
     #[must_use]
     pub fn prover(self, prover: Arc<dyn Prover>) -> Self {
         Self { prover: Some(prover), ..self }
+    }
+
+    pub(crate) fn checked_proxy(&self) -> Result<Option<&str>> {
+        let Some(proxy) = &self.proxy else { return Ok(None) };
+        let proxy = proxy.trim_start_matches("socks5h://").trim_start_matches("socks5://");
+        if proxy.contains("://")
+            || proxy.rsplit_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_err())
+        {
+            return Err(invalid("the proxy must be a SOCKS5 proxy's host:port, such as 127.0.0.1:9050"));
+        }
+        Ok(Some(proxy))
     }
 
     pub(crate) fn reporter(&self, stage: Stage, circuit: &'static str) -> impl Fn(f64) + Send + Sync + use<> {

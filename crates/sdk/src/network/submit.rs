@@ -63,7 +63,8 @@ impl Network {
         answers: Answers,
         policy: Option<&CheckedPolicy>,
     ) -> Result<Round> {
-        let mut calls = self.call_all(|validator| offer(validator, submission, policy));
+        let route = self.isolated()?;
+        let mut calls = route.call_all(|validator| offer(validator, submission, policy));
         let mut round = Round { answers, outcomes: Outcomes::new(), signatures: None };
         let mut deadline = None;
         while let Some((validator, outcome)) = calls.next(deadline).await {
@@ -87,8 +88,9 @@ impl Network {
 
     /// Posts a certified request, and says whether a quorum has logged it.
     pub(crate) async fn post_certificate(&self, submission: &Submission) -> bool {
+        let Ok(route) = self.isolated() else { return false };
         self.expect_quorum(
-            &self.gather(self.call_all(|validator| validator.submit(submission.clone()))).await,
+            &self.gather(route.call_all(|validator| validator.submit(submission.clone()))).await,
         )
         .is_ok()
     }

@@ -77,7 +77,7 @@ impl Wallet {
     }
 
     /// The proved request. `header` is `policy`'s own, or a waiver with the same list.
-    async fn prove(
+    async fn prove_request(
         &self,
         intent: &Intent,
         draft: &Draft,
@@ -111,7 +111,8 @@ impl Wallet {
         policy: &CheckedPolicy,
     ) -> Result<Transfer> {
         let nothing_happened = |error: crate::Error| error.so("Nothing was sent; a retry is safe");
-        let request = self.prove(&intent, draft, policy.header, policy).await.map_err(nothing_happened)?;
+        let request =
+            self.prove_request(&intent, draft, policy.header, policy).await.map_err(nothing_happened)?;
         let transfer = Transfer {
             id: draft.id,
             intent,
@@ -135,8 +136,9 @@ impl Wallet {
     pub(super) async fn release(&self, transfer: &mut Transfer, waiver: Option<Waiver>) -> Result<()> {
         if let Some(Waiver(header)) = waiver {
             let draft = self.redraft(&transfer.intent, &transfer.request.body)?;
-            transfer.request =
-                self.prove(&transfer.intent, &draft, header, self.network().file().first_policy()).await?;
+            transfer.request = self
+                .prove_request(&transfer.intent, &draft, header, self.network().file().first_policy())
+                .await?;
         }
         transfer.consented = true;
         self.vault().write(|store| store.put(transfer))
@@ -168,7 +170,7 @@ impl Wallet {
                     .into(),
             ));
         }
-        transfer.request = self.prove(&transfer.intent, draft, policy.header, policy).await?;
+        transfer.request = self.prove_request(&transfer.intent, draft, policy.header, policy).await?;
         self.vault().write(|store| store.put(transfer)).map(|()| None)
     }
 

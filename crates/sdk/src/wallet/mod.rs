@@ -9,6 +9,7 @@ mod machine;
 mod packing;
 mod payout;
 mod phrase;
+mod prove;
 mod receive;
 mod records;
 mod reports;

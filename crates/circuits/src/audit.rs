@@ -1,0 +1,215 @@
+//! The two circuits of provable history; `paxpay_protocol::audit` says how they fit together.
+
+use paxpay_protocol::audit::{
+    CHUNK_ENTRIES, CheckpointOpening, PAYEES, STATE_TAG, State, Subject, TALLIES, TOTAL_BITS, Tally,
+    checkpoint_inputs, history_inputs,
+};
+use paxpay_protocol::coin::{ComplianceCoin, Entry, EntryKind};
+use paxpay_protocol::hashes::{MESSAGE_BITS, embed, power_of_two, tags};
+use paxpay_protocol::relation::Rule;
+use paxpay_protocol::request::{Circuit, Shape};
+use paxpay_protocol::{Element, Field};
+use paxpay_snark::Error;
+use zeroize::Zeroizing;
+
+use crate::Compiled;
+use crate::builder::Builder;
+use crate::gadgets::canonical::low_bits;
+use crate::gadgets::hashes::{self, ComplianceCoinsOf};
+use crate::num::Num;
+
+/// A witness of the `history` circuit: `entries` take the state `before` to the state `after`.
+#[derive(Clone)]
+pub struct Chunk {
+    /// What is being added up.
+    pub tallies: [Tally; TALLIES],
+    /// The state before the entries.
+    pub before: State,
+    /// Up to [`CHUNK_ENTRIES`] entries.
+    pub entries: Vec<Entry>,
+    /// The state after them.
+    pub after: State,
+}
+
+/// A witness of the `checkpoint` circuit.
+#[derive(Clone)]
+pub struct Conclusion {
+    /// What has been added up.
+    pub tallies: [Tally; TALLIES],
+    /// The checkpoint, as it is published.
+    pub subject: Subject,
+    /// What opens it.
+    pub opening: CheckpointOpening,
+    /// The state after every entry.
+    pub last: State,
+}
+
+/// A witness of either circuit.
+#[derive(Clone)]
+pub enum AuditWitness {
+    /// Of the `history` circuit.
+    History(Box<Chunk>),
+    /// Of the `checkpoint` circuit.
+    Checkpoint(Box<Conclusion>),
+}
+
+impl AuditWitness {
+    /// A witness of each circuit, for [`AuditWitness::compile`].
+    pub fn blanks() -> [Self; 2] {
+        let (tallies, state, zero) = ([Tally::EMPTY; TALLIES], State::default(), Element::default());
+        let coin = ComplianceCoin { owner: zero, rho: zero, generation: 0, tier: 0, total: 0, history: zero };
+        let opening = CheckpointOpening {
+            coin,
+            salt: zero.0,
+            other_messages: Default::default(),
+            blindings: Default::default(),
+        };
+        [
+            Self::History(Box::new(Chunk {
+                tallies: tallies.clone(),
+                before: state,
+                entries: Vec::new(),
+                after: state,
+            })),
+            Self::Checkpoint(Box::new(Conclusion {
+                tallies,
+                subject: opening.subject(),
+                opening,
+                last: state,
+            })),
+        ]
+    }
+
+    /// Its circuit's name in the network file.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::History(_) => paxpay_protocol::audit::HISTORY_CIRCUIT,
+            Self::Checkpoint(_) => paxpay_protocol::audit::CHECKPOINT_CIRCUIT,
+        }
+    }
+
+    /// Records its circuit's constraints, on which its values have no bearing.
+    pub fn compile(&self) -> Result<Compiled, Error> {
+        self.synthesize(Builder::recording()).into_compiled()
+    }
+
+    /// The value of every variable.
+    pub fn assign(&self) -> Zeroizing<Vec<Field>> {
+        self.synthesize(Builder::assigning()).into_assignment()
+    }
+
+    fn synthesize(&self, mut builder: Builder) -> Builder {
+        match self {
+            Self::History(chunk) => history(&mut builder, chunk),
+            Self::Checkpoint(conclusion) => checkpoint(&mut builder, conclusion),
+        }
+        builder
+    }
+}
+
+struct OpenState {
+    history: Num,
+    totals: [Num; TALLIES],
+}
+
+impl OpenState {
+    fn open(builder: &mut Builder, state: &State, commitment: &Num) -> Self {
+        let open = Self {
+            history: builder.witness(state.history.0),
+            totals: state.totals.map(|total| builder.witness(total)),
+        };
+        open.enforce_commitment(builder, state.blinding, commitment);
+        open
+    }
+
+    fn enforce_commitment(&self, builder: &mut Builder, blinding: Field, commitment: &Num) {
+        let blinding = builder.under(Rule::AuditState).witness(blinding);
+        let inputs: Vec<_> = [&blinding, &self.history].into_iter().chain(&self.totals).collect();
+        let derived = hashes::tagged(builder, STATE_TAG, &inputs);
+        builder.enforce_equal(&derived, commitment);
+    }
+}
+
+/// An entry whose fields fit their widths, so that its packed form has one reading. An amount of
+/// zero, which no real entry has, marks an unused slot.
+struct OpenEntry {
+    amount: Num,
+    kind: Num,
+    payee: Num,
+    used: Num,
+}
+
+impl OpenEntry {
+    /// What it adds to the tally whose public inputs these are.
+    fn term(&self, builder: &mut Builder, tally: &[Num]) -> Num {
+        let (kind, at_least, counts, names_payees) = (&tally[0], &tally[1], &tally[2], &tally[3]);
+        let other_kind = builder.is_nonzero(&(&self.kind - kind));
+        let distance = tally[4..]
+            .iter()
+            .fold(names_payees.clone(), |product, payee| builder.mul(&product, &(&self.payee - payee)));
+        let other_payee = builder.is_nonzero(&distance);
+        let large_enough =
+            builder.decompose(&(&self.amount - at_least + power_of_two(64)), 65).swap_remove(64);
+        let weight = builder.select(counts, &self.used, &self.amount);
+        [other_kind.not(), other_payee.not(), large_enough]
+            .iter()
+            .fold(weight, |term, condition| builder.mul(&term, condition))
+    }
+}
+
+fn history(builder: &mut Builder, chunk: &Chunk) {
+    let inputs = history_inputs(chunk.before.commitment(), chunk.after.commitment(), &chunk.tallies);
+    let public: Vec<_> = inputs.into_iter().map(|input| builder.input(input)).collect();
+    let mut state = OpenState::open(builder, &chunk.before, &public[0]);
+    let unused =
+        Entry { kind: EntryKind::Paid, amount: 0, payee: Element::default(), blinding: Element::default() };
+    for slot in 0..CHUNK_ENTRIES {
+        let secret = chunk.entries.get(slot).unwrap_or(&unused);
+        let amount = builder.under(Rule::Range).bounded(secret.amount.into(), 64);
+        let (kind, payee) =
+            (builder.bounded((secret.kind as u8).into(), 2), builder.bounded(secret.payee.0, MESSAGE_BITS));
+        let entry = OpenEntry { used: builder.is_nonzero(&amount), amount, kind, payee };
+
+        let (packed, blinding) =
+            (hashes::entry(&entry.amount, &entry.kind, &entry.payee), builder.witness(secret.blinding.0));
+        let extended =
+            hashes::extend_history(builder.under(Rule::AuditState), &state.history, &packed, &blinding);
+        state.history = builder.select(&entry.used, &extended, &state.history);
+        for (total, tally) in state.totals.iter_mut().zip(public[2..].chunks(4 + PAYEES)) {
+            *total = &*total + entry.term(builder.under(Rule::Tally), tally);
+        }
+    }
+    state.enforce_commitment(builder, chunk.after.blinding, &public[1]);
+}
+
+fn checkpoint(builder: &mut Builder, Conclusion { tallies, subject, opening, last }: &Conclusion) {
+    let public: Vec<_> = checkpoint_inputs(subject, last.commitment(), tallies)
+        .into_iter()
+        .map(|input| builder.input(input))
+        .collect();
+    let (commitment, owner, generation) = (&public[0], &public[1], &public[2]);
+    let state = OpenState::open(builder, last, &public[3]);
+    for (total, bounds) in state.totals.iter().zip(public[4..].chunks(2)) {
+        builder.under(Rule::Tally).decompose(&(total - &bounds[0]), TOTAL_BITS);
+        builder.decompose(&(&bounds[1] - total), TOTAL_BITS);
+    }
+
+    let coin = &opening.coin;
+    let (total, tier) =
+        (builder.under(Rule::Range).bounded(coin.total.into(), 64), builder.bounded(coin.tier.into(), 2));
+    let (rho, standing) = (builder.witness(coin.rho.0), hashes::standing(&total, generation, &tier));
+    let digest = ComplianceCoinsOf::new(builder.under(Rule::Commitment), owner).compliance_coin(
+        builder,
+        &rho,
+        &standing,
+        &state.history,
+    );
+    let message = Num::from_bits(&low_bits(builder, &digest));
+    let [salt, first, second] =
+        [opening.salt, embed(&opening.other_messages[0]), embed(&opening.other_messages[1])]
+            .map(|value| builder.witness(value));
+    let blindings = opening.blindings.map(|blinding| builder.witness(embed(&blinding)));
+    let inputs: Vec<_> = [&salt, &first, &second, &message].into_iter().chain(&blindings).collect();
+    let derived = hashes::tagged(builder, tags::of(Circuit::Transfer(Shape::Standard)).commitment, &inputs);
+    builder.enforce_equal(&derived, commitment);
+}

@@ -1,0 +1,86 @@
+//! `paxpay audit`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use paxpay_sdk::{AuditReport, Auditor, Network, Result, Settings, read_text};
+use serde_json::json;
+
+use crate::output::{Output, lines, plain};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// The network file.
+    #[arg(long, value_name = "FILE")]
+    network: PathBuf,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check a proof about a history, and say what it shows.
+    Verify {
+        /// The file from `wallet prove`.
+        file: PathBuf,
+        /// The text that the holder was given to answer.
+        #[arg(long, value_name = "TEXT")]
+        challenge: String,
+    },
+    /// Check a proof of payment.
+    Payment {
+        /// The file from `wallet payment-proof`.
+        file: PathBuf,
+    },
+    /// Show how a disclosed history names the payee with this address.
+    Fingerprint { address: String },
+}
+
+fn describe(report: &AuditReport, asset: &str) -> String {
+    let heading = format!(
+        "Valid. For generation {} of the account\n{}\nup to checkpoint {}:",
+        report.generation, report.address, report.checkpoint
+    );
+    let entries = report.entries.iter().map(|entry| {
+        format!(
+            "    {:<8} {:>14} {asset}{}",
+            entry.direction,
+            entry.amount,
+            entry.payee.as_ref().map_or(String::new(), |payee| format!(" to {payee}"))
+        )
+    });
+    let proved = report.proved.iter().map(|words| format!("  - {words}")).chain(entries);
+    let caveats = report.not_covered.iter().map(|caveat| format!("  - {caveat}"));
+    lines([heading].into_iter().chain(proved).chain(["What this does not cover:".into()]).chain(caveats))
+}
+
+impl Arguments {
+    pub(crate) async fn run(self, settings: Settings) -> Result<Output> {
+        let network = Network::open_with(self.network, settings).await?;
+        let auditor = Auditor::new(&network);
+        Ok(match self.command {
+            Command::Verify { file, challenge } => {
+                let report = auditor.verify(&read_text(file)?, &challenge)?;
+                Output::new(&report, describe(&report, network.asset()))
+            }
+            Command::Payment { file } => {
+                let paid = auditor.verify_payment(&read_text(file)?)?;
+                Output::new(
+                    &paid,
+                    format!(
+                        "Valid. Transfer {} paid {} {} to\n{}\nmemo: {}",
+                        paid.id,
+                        paid.amount,
+                        network.asset(),
+                        paid.to,
+                        plain(&paid.memo)
+                    ),
+                )
+            }
+            Command::Fingerprint { address } => {
+                let fingerprint = auditor.fingerprint(&address.parse()?)?;
+                Output::new(json!({"fingerprint": fingerprint}), fingerprint)
+            }
+        })
+    }
+}

@@ -1,0 +1,232 @@
+//! The language of statements, and its translation into tallies.
+//!
+//! ```text
+//! statement  = "disclose" | clause { "and" clause }
+//! clause     = ("sum" | "count" | "max") "(" entries ")" ("<" | "<=" | "==" | ">=" | ">") number
+//! entries    = "received" | "redeemed" | "paid" [ "to" payees ]
+//! payees     = ADDRESS | "any" "of" "(" ADDRESS { "," ADDRESS } ")"
+//! ```
+
+use paxpay_protocol::audit::{PAYEES, TALLIES, Tally};
+use paxpay_protocol::coin::EntryKind;
+use paxpay_protocol::{Element, hashes};
+
+use crate::error::{invalid, quoted};
+use crate::payment::check_text;
+use crate::{Address, Amount, Error, Network, Result};
+
+const MAX_STATEMENT_BYTES: usize = 64 << 10;
+const MAX_CLAUSES: usize = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Measure {
+    Sum,
+    Count,
+    Max,
+}
+
+#[derive(Clone, Copy)]
+enum Comparison {
+    Below,
+    AtMost,
+    Exactly,
+    AtLeast,
+    Above,
+}
+
+/// One comparison of a statement.
+pub(crate) struct Clause {
+    /// It holds exactly if all of these do.
+    pub(crate) tallies: Vec<Tally>,
+    /// What it says, for people.
+    pub(crate) words: String,
+}
+
+pub(crate) enum Statement {
+    Disclose,
+    Clauses(Vec<Clause>),
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    /// Where the last token began, and where the next search begins.
+    start: usize,
+    end: usize,
+    network: &'a Network,
+}
+
+impl<'a> Parser<'a> {
+    /// The next word, operator or sign; empty at the end.
+    fn next(&mut self) -> &'a str {
+        let class = |c: char| (c.is_alphanumeric() || c == '.', "<=>!".contains(c));
+        let rest = self.text[self.end..].trim_start();
+        self.start = self.text.len() - rest.len();
+        let length = match rest.chars().next() {
+            None => 0,
+            Some(first) if class(first) == (false, false) => first.len_utf8(),
+            Some(first) => rest.find(|c| class(c) != class(first)).unwrap_or(rest.len()),
+        };
+        self.end = self.start + length;
+        &rest[..length]
+    }
+
+    fn here(&self, error: impl Into<Error>) -> Error {
+        error.into().at(format!("column {}", self.text[..self.start].chars().count() + 1))
+    }
+
+    fn expected(&self, what: &str) -> Error {
+        let found =
+            if self.start == self.end { "the end".into() } else { quoted(&self.text[self.start..self.end]) };
+        self.here(invalid(format!("expected {what}, but found {found}")))
+    }
+
+    fn one_of<T: Copy>(&mut self, choices: &[(&str, T)]) -> Result<T> {
+        let token = self.next();
+        let choice =
+            choices.iter().find(|(name, _)| token.eq_ignore_ascii_case(name)).map(|(_, value)| *value);
+        choice.ok_or_else(|| {
+            self.expected(
+                &choices.iter().map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(" or "),
+            )
+        })
+    }
+
+    fn accept(&mut self, word: &str) -> bool {
+        let found = self.next().eq_ignore_ascii_case(word);
+        if !found {
+            self.end = self.start;
+        }
+        found
+    }
+
+    fn address(&mut self) -> Result<(Address, Element)> {
+        let address: Address = self.next().parse().map_err(|error| self.here(error))?;
+        let payee = address.payee(self.network.id()).map_err(|error| self.here(error))?;
+        Ok((address, Element(hashes::payee_bits(payee.owner.0))))
+    }
+
+    fn payees(&mut self) -> Result<Vec<(Address, Element)>> {
+        if !self.accept("any") {
+            return Ok(vec![self.address()?]);
+        }
+        self.one_of(&[("of", ())])?;
+        self.one_of(&[("(", ())])?;
+        let mut payees = vec![self.address()?];
+        while self.one_of(&[(",", true), (")", false)])? {
+            payees.push(self.address()?);
+            if payees.len() > PAYEES {
+                return Err(self.here(invalid(format!("one clause names at most {PAYEES} addresses"))));
+            }
+        }
+        Ok(payees)
+    }
+
+    /// The bound in minor units or entries, and as it is said.
+    fn bound(&mut self, measure: Measure) -> Result<(u128, String)> {
+        let token = self.next();
+        if measure == Measure::Count {
+            return token
+                .parse::<u64>()
+                .map(|count| (count.into(), count.to_string()))
+                .map_err(|_| self.expected("a whole number"));
+        }
+        let amount: Amount = token.parse().map_err(|_| self.expected("an amount, such as 12.50"))?;
+        let units = amount.to_minor_units(self.network.decimals()).map_err(|error| self.here(error))?;
+        Ok((units.into(), self.network.money(units)))
+    }
+
+    fn clause(&mut self) -> Result<Clause> {
+        use Comparison::{Above, AtLeast, AtMost, Below, Exactly};
+        let measure =
+            self.one_of(&[("sum", Measure::Sum), ("count", Measure::Count), ("max", Measure::Max)])?;
+        self.one_of(&[("(", ())])?;
+        let kind = self.one_of(&[
+            ("paid", EntryKind::Paid),
+            ("received", EntryKind::Received),
+            ("redeemed", EntryKind::Redeemed),
+        ])?;
+        let (addresses, payees): (Vec<_>, Vec<_>) =
+            if kind == EntryKind::Paid && self.accept("to") { self.payees()? } else { Vec::new() }
+                .into_iter()
+                .unzip();
+        self.one_of(&[(")", ())])?;
+        let comparison =
+            self.one_of(&[("<", Below), ("<=", AtMost), ("==", Exactly), (">=", AtLeast), (">", Above)])?;
+        let (bound, said) = self.bound(measure)?;
+        let (low, high, relation) = match comparison {
+            Below => (
+                0,
+                bound.checked_sub(1).ok_or_else(|| self.here(invalid("nothing is below zero")))?,
+                "less than",
+            ),
+            AtMost => (0, bound, "at most"),
+            Exactly => (bound, bound, "exactly"),
+            AtLeast => (bound, Tally::UNBOUNDED, "at least"),
+            Above => (bound + 1, Tally::UNBOUNDED, "more than"),
+        };
+
+        let tally = Tally { kind, payees, at_least: 0, counts: measure != Measure::Sum, low, high };
+        let tallies = if measure == Measure::Max {
+            // The largest lies in a range if some entry reaches its low end and none passes its high end.
+            let reaches =
+                (low > 0).then(|| Tally { at_least: low, low: 1, high: Tally::UNBOUNDED, ..tally.clone() });
+            let passes = (high < Tally::UNBOUNDED).then(|| Tally {
+                at_least: high + 1,
+                low: 0,
+                high: 0,
+                ..tally.clone()
+            });
+            reaches.into_iter().chain(passes).collect()
+        } else {
+            vec![tally]
+        };
+        Ok(Clause { tallies, words: format!("{} is {relation} {said}", subject(measure, kind, &addresses)) })
+    }
+}
+
+fn subject(measure: Measure, kind: EntryKind, payees: &[Address]) -> String {
+    let measure = match measure {
+        Measure::Sum => "the sum",
+        Measure::Count => "the number",
+        Measure::Max => "the largest",
+    };
+    let payees: Vec<_> = payees.iter().map(Address::to_string).collect();
+    match kind {
+        EntryKind::Paid if payees.is_empty() => format!("{measure} of its payments"),
+        EntryKind::Paid => format!("{measure} of its payments to {}", payees.join(" or ")),
+        EntryKind::Received => format!("{measure} of the payments that it received and has spent"),
+        EntryKind::Redeemed => format!("{measure} of its redemptions"),
+    }
+}
+
+impl Statement {
+    pub(crate) fn parse(text: &str, network: &Network) -> Result<Self> {
+        check_text("statement", text, MAX_STATEMENT_BYTES)?;
+        if text.trim().eq_ignore_ascii_case("disclose") {
+            return Ok(Self::Disclose);
+        }
+        let mut parser = Parser { text, start: 0, end: 0, network };
+        let mut clauses = vec![parser.clause()?];
+        while parser.accept("and") {
+            if clauses.len() == MAX_CLAUSES {
+                return Err(parser.here(invalid(format!("a statement has at most {MAX_CLAUSES} clauses"))));
+            }
+            clauses.push(parser.clause()?);
+        }
+        if parser.next().is_empty() {
+            Ok(Self::Clauses(clauses))
+        } else {
+            Err(parser.expected("`and`, or the end"))
+        }
+    }
+
+    /// The tallies of each chain of chunks. There is always one chain, which names the checkpoint.
+    pub(crate) fn chains(&self) -> Vec<[Tally; TALLIES]> {
+        let tallies: Vec<_> = match self {
+            Self::Disclose => Vec::new(),
+            Self::Clauses(clauses) => clauses.iter().flat_map(|clause| clause.tallies.clone()).collect(),
+        };
+        let (count, mut tallies) = (tallies.len().div_ceil(TALLIES).max(1), tallies.into_iter());
+        (0..count).map(|_| std::array::from_fn(|_| tallies.next().unwrap_or(Tally::EMPTY))).collect()
+    }
+}

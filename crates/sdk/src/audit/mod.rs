@@ -1,0 +1,194 @@
+//! Checking what others prove, offline, from the network file alone.
+
+mod language;
+
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::audit::{
+    AuditProof, CHECKPOINT_CIRCUIT, Chain, HISTORY_CIRCUIT, State, Subject, TALLIES, Tally, challenge_hash,
+    checkpoint_inputs, history_inputs,
+};
+use paxpay_protocol::coin::{Entry, EntryKind};
+use paxpay_protocol::plan::checkpoint_context;
+use paxpay_protocol::request::{Circuit, Shape};
+use paxpay_protocol::voucher::Voucher;
+use paxpay_protocol::{Bytes, Element, hashes};
+use serde::Serialize;
+
+use crate::error::invalid;
+use crate::payment::{check_key, discreet_debug};
+use crate::{Address, Amount, Direction, Id, Network, Result, VerifiedPayment};
+pub(crate) use language::Statement;
+
+const NOT_COVERED: [&str; 4] = [
+    "Payments received count only once they have been spent or merged.",
+    "A payment shows that money was given up for that address, not that its owner could read the note.",
+    "Other generations of this account, and other addresses, are not covered.",
+    "Nothing after the checkpoint is covered.",
+];
+
+/// One entry of a disclosed history.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct DisclosedEntry {
+    /// Which way the money went.
+    #[serde(rename = "type")]
+    pub direction: Direction,
+    /// How much.
+    pub amount: Amount,
+    /// For a payment, what [`Auditor::fingerprint`] gives for its payee.
+    pub payee: Option<String>,
+}
+discreet_debug!(DisclosedEntry, direction);
+
+/// What an audit proof was found to show.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct AuditReport {
+    /// Whose history it is about.
+    pub address: Address,
+    /// The generation of that account.
+    pub generation: u32,
+    /// The transfer, made after the challenge was set, up to which the history is complete.
+    pub checkpoint: Id,
+    /// The statement, as the holder wrote it.
+    pub statement: String,
+    /// What was proved, in plain words.
+    pub proved: Vec<String>,
+    /// In a disclosure, every entry.
+    pub entries: Vec<DisclosedEntry>,
+    /// What no such proof shows.
+    pub not_covered: Vec<&'static str>,
+}
+discreet_debug!(AuditReport, generation);
+
+/// Checks audit proofs and proofs of payment. It needs no key, and contacts nobody.
+#[derive(Clone, Debug)]
+pub struct Auditor(Network);
+
+/// The challenge as both sides read it.
+pub(crate) fn read_challenge(challenge: &str) -> Result<Bytes<32>> {
+    check_key("challenge", challenge).map(|()| challenge_hash(challenge.trim()))
+}
+
+/// Where a chain starts: at nothing or, in a disclosure, after the entries shown.
+pub(crate) fn first_state(disclosed: &[Entry]) -> State {
+    State::default().after(disclosed, &[Tally::EMPTY; TALLIES], 0.into())
+}
+
+fn fingerprint(payee_bits: Element) -> String {
+    Bytes::<32>(std::array::from_fn(|byte| payee_bits.to_bytes()[byte])).to_string()
+}
+
+fn expect(condition: bool, cause: &str) -> Result<()> {
+    Ok(paxpay_protocol::Error::unless(condition, AuditProof::KIND, cause)?)
+}
+
+impl Auditor {
+    /// An auditor on `network`.
+    pub fn new(network: &Network) -> Self {
+        Self(network.clone())
+    }
+
+    /// How a disclosed history names the payee with this address.
+    pub fn fingerprint(&self, address: &Address) -> Result<String> {
+        Ok(fingerprint(Element(hashes::payee_bits(address.payee(self.0.id())?.owner.0))))
+    }
+
+    /// Checks a proof of payment.
+    pub fn verify_payment(&self, proof: &str) -> Result<VerifiedPayment> {
+        let voucher = Voucher::from_text(proof, self.0.id())?;
+        let (id, signed) = voucher.verify(self.0.file())?;
+        Ok(VerifiedPayment {
+            id,
+            to: self.0.address_of(voucher.payee),
+            amount: self.0.amount(signed.coin.value),
+            memo: voucher.note.memo,
+        })
+    }
+
+    /// Checks an answer to `challenge`. This takes about a millisecond per entry of the history.
+    pub fn verify(&self, proof: &str, challenge: &str) -> Result<AuditReport> {
+        self.0.expect_regulated()?;
+        self.check(&AuditProof::from_text(proof, self.0.id())?, &read_challenge(challenge)?)
+    }
+
+    pub(crate) fn check(&self, proof: &AuditProof, challenge: &Bytes<32>) -> Result<AuditReport> {
+        let (network, body) = (&self.0, &proof.checkpoint);
+        let checkpoint = body.id(network.id());
+        proof.certificate.verify(network.file(), &checkpoint)?;
+        expect(
+            body.action.circuit() == Circuit::Transfer(Shape::Standard),
+            "its checkpoint is no standard transfer",
+        )?;
+        expect(
+            body.context == checkpoint_context(challenge, &proof.context_salt),
+            "it answers another challenge",
+        )?;
+
+        let statement = Statement::parse(&proof.statement, network)?;
+        let chains = statement.chains();
+        let (proved, fits) = match statement {
+            Statement::Disclose => {
+                let has_no_chunks = proof.chains.iter().all(|chain| chain.chunks.is_empty());
+                (
+                    vec![format!("its history has exactly the {} entries shown", proof.disclosed.len())],
+                    has_no_chunks,
+                )
+            }
+            Statement::Clauses(clauses) => {
+                (clauses.into_iter().map(|clause| clause.words).collect(), proof.disclosed.is_empty())
+            }
+        };
+        expect(fits && chains.len() == proof.chains.len(), "its evidence does not fit its statement")?;
+        let entries = proof.disclosed.iter().map(|entry| self.disclosed(entry)).collect::<Result<_>>()?;
+        for (tallies, chain) in chains.iter().zip(&proof.chains) {
+            self.check_chain(proof, chain, tallies)?;
+        }
+        let (address, statement) = (network.address_of(proof.holder), proof.statement.clone());
+        Ok(AuditReport {
+            address,
+            generation: proof.generation,
+            checkpoint,
+            statement,
+            proved,
+            entries,
+            not_covered: NOT_COVERED.into(),
+        })
+    }
+
+    fn disclosed(&self, entry: &Entry) -> Result<DisclosedEntry> {
+        // Higher bits do not enter the history, and could disguise a payee.
+        if entry.payee.0 != hashes::payee_bits(entry.payee.0) {
+            return Err(invalid("the audit proof names a payee that no history can hold"));
+        }
+        let (direction, payee) = match entry.kind {
+            EntryKind::Paid => (Direction::Paid, Some(fingerprint(entry.payee))),
+            EntryKind::Received => (Direction::Received, None),
+            EntryKind::Redeemed => (Direction::Redeemed, None),
+        };
+        Ok(DisclosedEntry { direction, amount: self.0.amount(entry.amount), payee })
+    }
+
+    fn check_chain(&self, proof: &AuditProof, chain: &Chain, tallies: &[Tally; TALLIES]) -> Result<()> {
+        let keys = |name| self.0.file().circuit(name, proof.circuit_version);
+        let mut state = first_state(&proof.disclosed).commitment();
+        for (next, chunk) in &chain.chunks {
+            expect(
+                self.0.verifies(keys(HISTORY_CIRCUIT)?, chunk, &history_inputs(state, *next, tallies))?,
+                "the proof of a chunk is not valid",
+            )?;
+            state = *next;
+        }
+        let subject = Subject {
+            commitment: proof.checkpoint.commitment,
+            owner: proof.holder.owner,
+            generation: proof.generation,
+        };
+        let concludes = self.0.verifies(
+            keys(CHECKPOINT_CIRCUIT)?,
+            &chain.conclusion,
+            &checkpoint_inputs(&subject, state, tallies),
+        )?;
+        expect(concludes, "it does not show the statement for that checkpoint's whole history")
+    }
+}
