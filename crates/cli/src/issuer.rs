@@ -43,9 +43,14 @@ enum Command {
     Settle {
         /// The redemption's id.
         id: String,
+        /// It is older than the register, and other books show that it was never paid out.
+        #[arg(long)]
+        unpaid: bool,
     },
     /// Total the money in circulation from the logs.
     Supply,
+    /// Add a new secret to the key file, and show its public keys for `network update`.
+    ReplaceKey,
 }
 
 fn describe(redemption: &Redemption, network: &Network) -> String {
@@ -89,10 +94,14 @@ impl Arguments {
                     lines(rows.chain([format!("{} redemptions.", redemptions.len())])),
                 )
             }
-            Command::Settle { id } => {
-                let redemption = issuer.settle(id.parse()?).await?;
+            Command::Settle { id, unpaid } => {
+                let id = id.parse()?;
+                let redemption =
+                    if unpaid { issuer.settle_unpaid(id).await } else { issuer.settle(id).await }?;
                 Output::new(&redemption, describe(&redemption, &network))
             }
+            Command::ReplaceKey => Issuer::replace_key(&network, &self.authority.key)
+                .map(|key| Output::new(json!({"public_key": key}), key))?,
             Command::Supply => {
                 let supply = issuer.supply().await?;
                 Output::new(

@@ -8,6 +8,7 @@ mod network;
 mod output;
 mod progress;
 mod regulator;
+mod update;
 mod wallet;
 
 use std::process::ExitCode;

@@ -33,6 +33,12 @@ pub(crate) enum Command {
         /// The first validator's loopback port; the others follow.
         #[arg(long, default_value_t = Blueprint::default().base_port)]
         base_port: u16,
+        /// Each validator's host:port, separated by commas, in place of the loopback ports.
+        #[arg(long, value_delimiter = ',', value_name = "HOST:PORT", conflicts_with = "base_port")]
+        endpoints: Vec<String>,
+        /// Use TLS on loopback too. Everywhere else it is always used.
+        #[arg(long)]
+        tls: bool,
         /// The regulator's list holds one less than two to this power.
         #[arg(long, default_value_t = Blueprint::default().list_depth)]
         list_depth: u8,
@@ -45,6 +51,8 @@ pub(crate) enum Command {
         /// The folder that `init` made.
         dir: PathBuf,
     },
+    /// Change the network file, with the signatures of a quorum.
+    Update(crate::update::Arguments),
     /// Ask each validator how it is. Exits with 0 only while a quorum is healthy.
     Status {
         /// The network file.
@@ -63,10 +71,13 @@ impl Command {
                 asset,
                 decimals,
                 base_port,
+                endpoints,
+                tls,
                 list_depth,
                 insecure_dev_keys,
             } => {
                 let mut blueprint = Blueprint::default();
+                (blueprint.endpoints, blueprint.tls) = (endpoints, tls);
                 (blueprint.validators, blueprint.regulated, blueprint.asset) = (validators, !plain, asset);
                 (blueprint.decimals, blueprint.base_port, blueprint.list_depth) =
                     (decimals, base_port, list_depth);
@@ -86,6 +97,7 @@ impl Command {
                     text,
                 ))
             }
+            Self::Update(arguments) => arguments.run(settings).await,
             Self::Up { dir } => up(&dir, json).await,
             Self::Status { network } => Ok(status(&Network::open_with(network, settings).await?).await),
         }
@@ -116,7 +128,10 @@ async fn up(folder: &Path, json: bool) -> Result<Output> {
 fn describe(member: &MemberHealth) -> String {
     let state = match (&member.problem, &member.version, member.policy_epoch.zip(member.log_length)) {
         (None, Some(version), Some((epoch, length))) => {
-            format!("healthy: release {version}, policy epoch {epoch}, {length} log entries")
+            format!(
+                "healthy: release {version}, policy epoch {epoch}, {length} log entries, lag {}",
+                member.lag.unwrap_or(0)
+            )
         }
         (problem, ..) => problem.clone().unwrap_or_default(),
     };
@@ -129,7 +144,12 @@ async fn status(network: &Network) -> Output {
         if network.is_regulated() { "regulated" } else { "plain" },
         if network.file().genesis().insecure { "PUBLIC TEST KEYS" } else { "keys from one dealer" },
     );
-    let heading = format!("Network {} ({}, {mode}, {keys})", health.network, network.asset());
+    let heading = format!(
+        "Network {}, version {} ({}, {mode}, {keys})",
+        health.network,
+        network.version(),
+        network.asset()
+    );
     let verdict = health
         .healthy
         .then(|| format!("A quorum of {} is healthy, and {} more may fail.", health.quorum, health.spare));

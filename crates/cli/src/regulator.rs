@@ -41,6 +41,8 @@ enum Command {
     /// Bar addresses from paying and from being paid.
     #[command(subcommand)]
     Sanctions(Sanctions),
+    /// Add a new secret to the key file, and show its public key for `network update`.
+    ReplaceKey,
     /// Inspect the policy.
     #[command(subcommand)]
     Policy(Policy),
@@ -102,6 +104,8 @@ enum Policy {
     Show,
     /// What changed between two epochs; by default, the last two.
     Diff { from: Option<u64>, to: Option<u64> },
+    /// Sign the policy again, after the key has been replaced.
+    Renew,
     /// Which validator holds which epoch, and whether it is in force.
     Status,
 }
@@ -202,6 +206,9 @@ impl Policy {
                     lines([heading].into_iter().chain(pairs.map(|[old, new]| format!("- {old}\n+ {new}")))),
                 )
             }
+            Self::Renew => {
+                regulator.renew_policy().await.map(|policy| Output::new(&policy, headline(&policy)))?
+            }
             Self::Status => {
                 let held = regulator.policy_status().await?;
                 let values: Vec<_> = held.iter().map(|(policy, holders)| json!({"epoch": policy.epoch, "in_force": policy.in_force, "root": policy.root, "validators": holders})).collect();
@@ -222,6 +229,8 @@ impl Arguments {
             Command::Attest(attest) => attest.run(&regulator).await,
             Command::Sanctions(sanctions) => sanctions.run(&regulator, &network).await,
             Command::Policy(policy) => policy.run(&regulator).await,
+            Command::ReplaceKey => Regulator::replace_key(&network, &self.authority.key)
+                .map(|key| Output::new(json!({"public_key": key}), key)),
             Command::Accounts => {
                 let accounts = regulator.accounts()?;
                 let rows = accounts.iter().map(|account| {
@@ -244,7 +253,7 @@ impl Arguments {
             }
             Command::Waive { request, out } => {
                 let review = regulator.review_waiver(&read_text(request)?)?;
-                out.iter().try_for_each(|out| save(out, &regulator.waive(&review)))?;
+                out.iter().try_for_each(|out| save(out, &regulator.waive(&review)?))?;
                 let heading =
                     format!("Transfer {}\nfrom {}\nredeems {}", review.id, review.sender, review.redeemed);
                 let payments = review.payments.iter().map(|(to, amount)| format!("pays {amount} to {to}"));

@@ -2,70 +2,164 @@
 
 use std::io::Read;
 use std::net::SocketAddr;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::authority::ValidatorKey;
 use paxpay_protocol::network::{Network, NetworkFile};
+use paxpay_rpc::TlsKey;
 use serde::Deserialize;
 use zeroize::Zeroizing;
 
-const FORMAT: u32 = 1;
+use crate::Result;
+use crate::stores::Location;
 
-/// Paths are relative to the file's folder.
+const FORMAT: i64 = 1;
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Config {
-    format: u32,
+    #[serde(rename = "format")]
+    _format: i64,
     network: PathBuf,
     key: PathBuf,
-    pub(crate) store: PathBuf,
+    store: String,
+    postgres_ca: Option<PathBuf>,
     pub(crate) proving_keys: Option<PathBuf>,
     pub(crate) listen: SocketAddr,
-    /// Threads that verify and sign; by default, one per core.
+    pub(crate) advertise: Option<String>,
+    tls: Option<PathBuf>,
+    #[serde(default)]
+    pub(crate) behind_tls_proxy: bool,
+    pub(crate) metrics: Option<SocketAddr>,
+    #[serde(default)]
+    pub(crate) log_format: LogFormat,
     pub(crate) workers: Option<usize>,
+    pub(crate) max_connections: Option<usize>,
+    #[serde(skip)]
+    folder: PathBuf,
 }
 
-fn read(path: &Path) -> Result<Zeroizing<String>, String> {
+pub(crate) fn read(path: &Path) -> Result<Zeroizing<String>> {
     let mut text = Zeroizing::new(String::with_capacity(4096));
-    std::fs::File::open(path)
-        .and_then(|file| file.take(NetworkFile::MAX_BYTES as u64 + 1).read_to_string(&mut text))
+    let file = std::fs::File::open(path);
+    file.and_then(|file| file.take(NetworkFile::MAX_BYTES as u64 + 1).read_to_string(&mut text))
         .map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
     Ok(text)
 }
 
+pub(crate) fn read_secret(path: &Path) -> Result<Zeroizing<String>> {
+    let text = read(path)?;
+    if path.metadata()?.permissions().mode() & 0o077 != 0 {
+        return Err(format!("others than its owner may use {0}; run: chmod 600 {0}", path.display()).into());
+    }
+    Ok(text)
+}
+
+/// The line and the cause, without quoting the line, which may hold a password.
+fn explain(error: &toml::de::Error, text: &str) -> String {
+    let line =
+        error.span().and_then(|span| text.get(..span.start)).unwrap_or_default().matches('\n').count() + 1;
+    let mut names = error.message().split('`').skip(1).step_by(2);
+    let unknown = names.next().filter(|_| error.message().starts_with("unknown field"));
+    let nearest = unknown.and_then(|unknown| {
+        let likeness = |name: &&str| (1e6 * strsim::jaro_winkler(&unknown.to_lowercase(), name)) as u32;
+        Some((unknown, names.max_by_key(likeness)?))
+    });
+    match nearest {
+        Some((unknown, nearest)) => {
+            format!("line {line}: there is no key `{}`; did you mean `{nearest}`?", unknown.escape_debug())
+        }
+        None => format!("line {line}: {}", error.message()),
+    }
+}
+
 impl Config {
-    pub(crate) fn load(path: &Path) -> Result<Self, String> {
-        let in_file = |cause: &str| format!("{}: {cause}", path.display());
-        let mut config: Self = toml::from_str(&read(path)?).map_err(|error| in_file(error.message()))?;
-        if config.format != FORMAT {
-            return Err(in_file(&format!("format {} needs a newer release of PaxPay", config.format)));
-        }
-        if config.workers.is_some_and(|workers| !(1..=1024).contains(&workers)) {
-            return Err(in_file("`workers` must be 1 to 1024"));
-        }
-        let folder = path.parent().unwrap_or(Path::new(""));
-        for named in [&mut config.network, &mut config.key, &mut config.store]
-            .into_iter()
-            .chain(&mut config.proving_keys)
+    pub(crate) fn load(path: &Path) -> Result<Self> {
+        let config = Self::parse(&read(path)?, path.parent().unwrap_or(Path::new("")));
+        Ok(config.map_err(|cause| format!("{}: {cause}", path.display()))?)
+    }
+
+    fn parse(text: &str, folder: &Path) -> Result<Self, String> {
+        let table: toml::Table = text.parse().map_err(|error| explain(&error, text))?;
+        if let Some(format) =
+            table.get("format").and_then(toml::Value::as_integer).filter(|format| *format != FORMAT)
         {
+            return Err(format!("format {format} needs a newer release of PaxPay"));
+        }
+        let mut config: Self = toml::from_str(text).map_err(|error| explain(&error, text))?;
+        for (name, value, most) in
+            [("workers", config.workers, 1024), ("max_connections", config.max_connections, 65_536)]
+        {
+            if value.is_some_and(|value| !(1..=most).contains(&value)) {
+                return Err(format!("`{name}` must be 1 to {most}"));
+            }
+        }
+        let optional =
+            [&mut config.proving_keys, &mut config.tls, &mut config.postgres_ca].into_iter().flatten();
+        for named in [&mut config.network, &mut config.key].into_iter().chain(optional) {
             *named = folder.join(&named);
         }
+        config.folder = folder.into();
         Ok(config)
     }
 
-    pub(crate) fn network_and_key(&self) -> Result<(Network, ValidatorKey), String> {
+    pub(crate) fn network_and_key(&self) -> Result<(Network, ValidatorKey)> {
         let network = Network::parse(&read(&self.network)?)
             .map_err(|cause| format!("{}: {cause}", self.network.display()))?;
         if network.genesis().insecure && !self.listen.ip().is_loopback() {
             return Err("this network's keys are public test keys, so it is served on loopback only".into());
         }
-        let key = ValidatorKey::from_text(&read(&self.key)?, network.id());
+        let key = ValidatorKey::from_text(&read_secret(&self.key)?, network.id());
         Ok((network, key.map_err(|cause| format!("{}: {cause}", self.key.display()))?))
+    }
+
+    pub(crate) fn tls_key(&self) -> Result<Option<TlsKey>> {
+        let Some(path) = &self.tls else { return Ok(None) };
+        Ok(Some(
+            TlsKey::from_pem(&read_secret(path)?).map_err(|cause| format!("{}: {cause}", path.display()))?,
+        ))
+    }
+
+    pub(crate) fn store(&self) -> Location {
+        if ["postgres://", "postgresql://"].iter().any(|scheme| self.store.starts_with(scheme)) {
+            Location::Postgres { url: self.store.clone(), authority: self.postgres_ca.clone() }
+        } else {
+            Location::Rocks(self.folder.join(&self.store))
+        }
     }
 
     /// Whoever founds the network leaves this file, as leave to create the store once.
     pub(crate) fn first_run_marker(&self) -> PathBuf {
-        self.store.with_extension("first-run")
+        self.folder.join("store.first-run")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LEAST: &str = "format = 1\nnetwork = 'n'\nkey = 'k'\nstore = 's'\nlisten = '127.0.0.1:1'\n";
+
+    #[test]
+    fn a_mistake_is_named_by_its_line_and_an_unknown_key_gets_a_suggestion() {
+        let error = |text: &str| Config::parse(text, Path::new("")).err().unwrap();
+        assert_eq!(
+            error(&format!("{LEAST}wokers = 2")),
+            "line 6: there is no key `wokers`; did you mean `workers`?"
+        );
+        assert!(error(&format!("{LEAST}max-connections = 2")).ends_with("`max_connections`?"));
+        assert!(error(&format!("{LEAST}workers = 0")).contains("1 to 1024"));
+        assert!(error("format = 2\nnovelty = 1").contains("newer release"));
+        assert!(Config::parse(&format!("\u{feff}{}", LEAST.replace('\n', "\r\n")), Path::new("")).is_ok());
     }
 }

@@ -1,122 +1,138 @@
 //! `paxpay-validator`: one member of a PaxPay committee.
 
+mod backup;
 mod config;
-mod rocks;
+mod recover;
+mod serve;
+mod stores;
 
-use std::error::Error;
-use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::io::{IsTerminal, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::time::Duration;
 
-use clap::Parser;
-use paxpay_rpc::{GrpcClient, ValidatorApi};
-use paxpay_server::{CatchUpTiming, Server};
-use paxpay_validator::{OpenError, Validator};
-use tokio::signal::unix::{SignalKind, signal};
+use clap::{Args, Parser};
+use paxpay_rpc::TlsKey;
+use paxpay_validator::Validator;
 use tracing_subscriber::EnvFilter;
 
-use config::Config;
-use rocks::RocksStore;
+use config::{Config, LogFormat};
+use stores::Access;
 
-/// How long calls under way may take to finish after SIGTERM.
-const DRAIN: Duration = Duration::from_secs(5);
+type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
+
+#[derive(Args)]
+struct Home {
+    /// The path of validator.toml.
+    #[arg(long, value_name = "FILE")]
+    config: PathBuf,
+}
 
 /// Runs one validator of a PaxPay network.
 #[derive(Parser)]
 #[command(name = "paxpay-validator", version)]
 enum Command {
     /// Serve until SIGTERM or Ctrl-C.
-    Run {
-        /// The path of validator.toml.
-        #[arg(long)]
-        config: PathBuf,
-    },
+    Run(Home),
     /// Create an empty store. A validator that has signed before, and starts empty, counts as faulty.
-    Init {
-        /// The path of validator.toml.
-        #[arg(long)]
-        config: PathBuf,
+    Init(Home),
+    /// Write a snapshot of the store, which may be in use, to a new file.
+    Backup {
+        #[command(flatten)]
+        home: Home,
+        /// The file to write.
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
+    /// Fill an empty store from a backup. It signs nothing until it is recovered.
+    Restore {
+        #[command(flatten)]
+        home: Home,
+        /// The backup.
+        file: PathBuf,
+    },
+    /// Get the locks of a lost, restored or rolled-back store from the peers' logs.
+    Recover(Home),
+    /// Move a stopped validator's store into the empty one that another configuration names.
+    Migrate {
+        #[command(flatten)]
+        home: Home,
+        /// The validator.toml that names the new store.
+        #[arg(long, value_name = "FILE")]
+        to: PathBuf,
+    },
+    /// Make a TLS key, unless the file exists, and print its pin for `paxpay network update`.
+    TlsKey {
+        /// The PEM file, with the certificate and the private key.
+        file: PathBuf,
+        /// The validator's host:port, which a new certificate names.
+        #[arg(long, value_name = "HOST:PORT", default_value = "localhost:0")]
+        endpoint: String,
     },
 }
 
-fn initialise(config: &Config) -> Result<(), Box<dyn Error>> {
+impl Home {
+    fn load(&self) -> Result<Config> {
+        let config = Config::load(&self.config)?;
+        let filter = EnvFilter::try_from_env("PAXPAY_LOG").unwrap_or_else(|_| "info".into());
+        let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+        match config.log_format {
+            LogFormat::Json => logs.json().init(),
+            LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
+        }
+        Ok(config)
+    }
+}
+
+fn initialise(config: &Config) -> Result<()> {
     let (network, key) = config.network_and_key()?;
-    Ok(Validator::initialise(&network, &key, &RocksStore::open(&config.store, true)?, rand::random())?)
+    Ok(Validator::initialise(&network, &key, &*config.store().open(Access::OrCreate)?, rand::random())?)
 }
 
-fn open_store(config: &Config) -> Result<RocksStore, Box<dyn Error>> {
-    let marker = config.first_run_marker();
-    if marker.exists() {
-        // Already initialised means that an earlier first run stopped just before this.
-        initialise(config).or_else(|error| match error.downcast_ref() {
-            Some(OpenError::AlreadyInitialised) => Ok(()),
-            _ => Err(error),
-        })?;
-        std::fs::remove_file(marker)?;
+fn tls_pin(path: &Path, endpoint: &str) -> Result<String> {
+    if !path.exists() {
+        let (pem, mut options) = (TlsKey::generate(endpoint)?, std::fs::File::options());
+        let mut file = options.write(true).create_new(true).mode(0o600).open(path)?;
+        file.write_all(pem.as_bytes()).and_then(|()| file.sync_all())?;
     }
-    if !RocksStore::exists(&config.store) {
-        let advice = "Without its locks this validator could sign a spent coin. If it has never signed, run `paxpay-validator init`";
-        return Err(format!("there is no store at {}. {advice}", config.store.display()).into());
-    }
-    Ok(RocksStore::open(&config.store, false)?)
+    Ok(TlsKey::from_pem(&config::read_secret(path)?)?.pin().to_string())
 }
 
-fn run(config: Config) -> Result<(), Box<dyn Error>> {
-    let (network, key) = config.network_and_key()?;
-    let store = Arc::new(open_store(&config)?);
-    let validator = Validator::open(Arc::new(network), &key, store.clone())?;
-    let served = tokio::runtime::Runtime::new()?.block_on(serve(validator, config));
-    // RocksDB must close before the process exits, and the workers hold it until their queue is empty.
-    while Arc::strong_count(&store) > 1 {
-        std::thread::sleep(Duration::from_millis(10));
+impl Command {
+    /// What there is to say at the end.
+    fn run(self) -> Result<String> {
+        Ok(match self {
+            Self::Run(home) => serve::run(home.load()?).map(|()| String::new())?,
+            Self::Init(home) => initialise(&home.load()?).map(|()| "The store is initialised.".into())?,
+            Self::Backup { home, out } => {
+                let records = backup::write(&*home.load()?.store().open(Access::Snapshot)?, &out)?;
+                format!("Wrote {records} records to {}.", out.display())
+            }
+            Self::Restore { home, file } => {
+                let config = home.load()?;
+                backup::restore(&file, || config.store().open(Access::OrCreate))?;
+                "Restored. Now run `paxpay-validator recover`.".into()
+            }
+            Self::Recover(home) => recover::run(&home.load()?)?,
+            Self::Migrate { home, to } => {
+                let from = home.load()?.store().open(Access::Existing)?;
+                paxpay_validator::migrate(&*from, &*Config::load(&to)?.store().open(Access::OrCreate)?)?;
+                format!("Migrated. Run the validator with {}; the old store never signs again.", to.display())
+            }
+            Self::TlsKey { file, endpoint } => tls_pin(&file, &endpoint)?,
+        })
     }
-    served
-}
-
-async fn serve(validator: Validator, config: Config) -> Result<(), Box<dyn Error>> {
-    let (network, index) = (validator.network().clone(), validator.index());
-    let mut peers = Vec::new();
-    for (peer, endpoint) in (0..).zip(&network.config().endpoints).filter(|(peer, _)| *peer != index) {
-        peers.push((peer, Arc::new(GrpcClient::new(endpoint, network.id(), None)?) as Arc<dyn ValidatorApi>));
-    }
-    let workers =
-        config.workers.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-    let server = Server::start(validator, workers, config.proving_keys)?;
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let listener = tokio::net::TcpListener::bind(config.listen).await;
-    let listener = listener.map_err(|cause| format!("cannot listen on {}: {cause}", config.listen))?;
-    tracing::info!(validator = index + 1, network = %network.id(), listen = %config.listen, "serving");
-
-    let (stop, stopping) = tokio::sync::oneshot::channel();
-    let drain = async {
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-        tracing::info!("stopping");
-        let _ = stop.send(());
-        tokio::time::sleep(DRAIN).await;
-    };
-    tokio::select! {
-        served = server.clone().serve(listener, async { stopping.await.unwrap_or(()) }) => served?,
-        followed = server.catch_up(peers, CatchUpTiming::default()) => followed?,
-        () = drain => {}
-    }
-    Ok(())
 }
 
 fn main() -> ExitCode {
-    let filter = EnvFilter::try_from_env("PAXPAY_LOG").unwrap_or_else(|_| "info".into());
-    let colour = std::io::stderr().is_terminal();
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(colour).init();
-    let outcome = || match Command::parse() {
-        Command::Run { config } => run(Config::load(&config)?),
-        Command::Init { config } => initialise(&Config::load(&config)?),
-    };
-    outcome().map_or_else(
-        |error| {
-            eprintln!("error: {error}");
+    match Command::parse().run() {
+        Ok(report) => {
+            report.lines().for_each(|line| drop(writeln!(std::io::stdout(), "{line}")));
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            drop(writeln!(std::io::stderr(), "error: {error}"));
             ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+        }
+    }
 }

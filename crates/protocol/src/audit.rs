@@ -205,8 +205,8 @@ pub struct AuditProof {
     pub certificate: Certificate,
     /// With the challenge, gives its context.
     pub context_salt: Bytes<32>,
-    /// The version of both circuits.
-    pub circuit_version: u32,
+    /// The versions of the `history` and the `checkpoint` circuit.
+    pub circuit_versions: [u32; 2],
     /// In a disclosure, every entry. Its chain has no chunks, and starts from their history.
     pub disclosed: Vec<Entry>,
     /// One per set of tallies.
@@ -218,7 +218,8 @@ impl Armored for AuditProof {
     const MAX_TEXT_BYTES: usize = 200 << 20;
 }
 
-/// What a checkpoint keeps of the auditor's challenge.
-pub fn challenge_hash(challenge: &str) -> Bytes<32> {
-    digest("challenge", &challenge)
+/// What a checkpoint keeps of the auditor's challenge. It covers the holder's whole address, of
+/// which the circuits know only `apk`.
+pub fn challenge_hash(challenge: &str, holder: &Payee) -> Bytes<32> {
+    digest("challenge", &(challenge, holder))
 }

@@ -7,7 +7,8 @@ use zeroize::{Zeroize, ZeroizeOnDrop};
 
 use crate::armor::Armored;
 use crate::bytes::digest;
-use crate::note::NoteKey;
+use crate::network::IssuerKeys;
+use crate::note::{Note, NoteKey, SealedNote};
 use crate::{Bytes, Error, Id, Secret};
 
 /// What a signature vouches for. No signature is valid for two purposes, or on two networks.
@@ -59,9 +60,47 @@ pub fn signed_by(
     })
 }
 
-/// The issuer's secret.
+/// An authority's secret, and each one that has replaced it.
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
-pub struct IssuerKey(pub Secret);
+pub struct Keyring {
+    first: Secret,
+    replacements: Vec<Secret>,
+}
+
+impl From<Secret> for Keyring {
+    fn from(first: Secret) -> Self {
+        Self { first, replacements: Vec::new() }
+    }
+}
+
+impl Keyring {
+    /// Keys whatever must outlast a replacement: mint references, identity tags and the register.
+    pub fn first(&self) -> &Secret {
+        &self.first
+    }
+
+    fn current(&self) -> &Secret {
+        self.replacements.last().unwrap_or(&self.first)
+    }
+
+    /// The keyring as it stood when its signing key was `public`.
+    pub fn as_of(&self, public: &Bytes<32>) -> Option<Self> {
+        let stages = (0..=self.replacements.len()).map(|count| Self {
+            first: self.first.clone(),
+            replacements: self.replacements[..count].to_vec(),
+        });
+        stages.rev().find(|stage| Signer::from_secret(stage.current()).public() == *public)
+    }
+
+    /// Adds the next secret.
+    pub fn replace(&mut self, secret: Secret) {
+        self.replacements.push(secret);
+    }
+}
+
+/// The issuer's secrets.
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
+pub struct IssuerKey(pub Keyring);
 
 impl Armored for IssuerKey {
     const KIND: &'static str = "issuer key";
@@ -70,18 +109,27 @@ impl Armored for IssuerKey {
 impl IssuerKey {
     /// Signs mints.
     pub fn signer(&self) -> Signer {
-        Signer::from_secret(&self.0)
+        Signer::from_secret(self.0.current())
     }
 
-    /// Opens the notes of redemptions.
-    pub fn note_key(&self) -> NoteKey {
-        NoteKey::from_secret(&self.0)
+    /// What the network file lists.
+    pub fn public(&self) -> IssuerKeys {
+        IssuerKeys {
+            signing_key: self.signer().public(),
+            note_key: NoteKey::from_secret(self.0.current()).public(),
+        }
+    }
+
+    /// Opens a redemption's note, to the current key or a former one.
+    pub fn open(&self, network: &Id, sealed: &SealedNote) -> Option<Note> {
+        let mut secrets = self.0.replacements.iter().rev().chain([&self.0.first]);
+        secrets.find_map(|secret| NoteKey::from_secret(secret).open(network, sealed))
     }
 }
 
-/// The regulator's secret.
+/// The regulator's secrets.
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
-pub struct RegulatorKey(pub Secret);
+pub struct RegulatorKey(pub Keyring);
 
 impl Armored for RegulatorKey {
     const KIND: &'static str = "regulator key";
@@ -90,7 +138,7 @@ impl Armored for RegulatorKey {
 impl RegulatorKey {
     /// Signs policies and attestations.
     pub fn signer(&self) -> Signer {
-        Signer::from_secret(&self.0)
+        Signer::from_secret(self.0.current())
     }
 }
 

@@ -76,6 +76,8 @@ pub struct LogPage {
     pub more: bool,
     /// The epoch of the validator's policy.
     pub policy_epoch: u64,
+    /// The version of the validator's network file.
+    pub network_version: u64,
 }
 
 impl LogPage {

@@ -11,7 +11,7 @@ use crate::keys::ViewingKey;
 use crate::note::Note;
 use crate::policy::{PolicyHeader, PolicyTerms};
 use crate::relation::{Output, Secrets, Witness};
-use crate::request::{Action, Body, Circuit, ProofBytes, Request, base};
+use crate::request::{Action, Body, ProofBytes, Request, base};
 use crate::statement::Statement;
 use crate::{Bytes, Element, Error, Field, Id, Secret, hashes};
 
@@ -180,8 +180,9 @@ impl Draft {
         reference: &str,
         network: &Id,
     ) -> Result<Self, Error> {
-        let secret = key.0.derive("mint", &(network, to, amount, reference));
-        let action = Action::Mint { amount, reference: key.0.tag("mint reference", &(network, reference)) };
+        let secret = key.0.first().derive("mint", &(network, to, amount, reference));
+        let action =
+            Action::Mint { amount, reference: key.0.first().tag("mint reference", &(network, reference)) };
         let slot = PaymentSlot { to, value: amount, memo: "", reply_to: None };
         Self::new(&secret, action, &[slot], Vec::new(), secret.tag("context", &()), network)
     }
@@ -204,13 +205,17 @@ impl Draft {
         Witness { statement: Statement::new(&self.body, outputs, policy), secrets }
     }
 
-    /// The request, with its proof. A mint still lacks the issuer's signature.
-    pub fn request(&self, proof: ProofBytes, policy: Option<PolicyHeader>) -> Request {
+    /// The request, with its proof and the version of the keys that made it. A mint still lacks the issuer's signature.
+    pub fn request(
+        &self,
+        (proof, circuit_version): (ProofBytes, u32),
+        policy: Option<PolicyHeader>,
+    ) -> Request {
         Request {
             body: self.body.clone(),
             blinded: self.openings.iter().map(|opening| Bytes(opening.blinded.to_bytes())).collect(),
             proof,
-            circuit_version: Circuit::VERSION,
+            circuit_version,
             policy,
             issuer_signature: None,
         }

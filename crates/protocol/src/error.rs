@@ -64,6 +64,9 @@ pub enum Refusal {
         /// The validator's epoch.
         epoch: u64,
     },
+    /// It relies on a key or a circuit that has been replaced, which only a certificate makes up for.
+    #[error("{0}")]
+    Superseded(String),
     /// The request names a later policy than the validator holds. Anyone may hand it over.
     #[error("this validator is behind, at policy epoch {epoch}")]
     Behind {

@@ -52,6 +52,10 @@ pub struct ValidatorStatus {
     pub policy: PolicyHeader,
     /// The number of entries in its log.
     pub log_length: u64,
+    /// The version of its network file.
+    pub network_version: u64,
+    /// By validator, how far it has read that one's log.
+    pub followed: Vec<Cursor>,
 }
 
 /// One validator. Every call is idempotent, and nothing that it returns is to be trusted unchecked.
@@ -69,6 +73,10 @@ pub trait ValidatorApi: Send + Sync {
     async fn publish_policy(&self, policy: Policy) -> Result<(), CallError>;
     /// The piece of a proving key that starts at `offset`.
     async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError>;
+    /// The text of its network file.
+    async fn network_file(&self) -> Result<String, CallError>;
+    /// Hands it a later network file.
+    async fn publish_network(&self, text: String) -> Result<(), CallError>;
 }
 
 /// A validator's whole policy. Only the header's signature is checked, which bounds the download.

@@ -6,14 +6,16 @@ use std::time::Duration;
 use async_trait::async_trait;
 use hyper_util::rt::TokioIo;
 use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
+use paxpay_protocol::network::Network;
 use paxpay_protocol::policy::Policy;
 use paxpay_protocol::{Bytes, Error, Id};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_socks::tcp::Socks5Stream;
 use tonic::transport::{Channel, Endpoint};
 
 use crate::v1::{self, validator_client::ValidatorClient};
-use crate::{CallError, ValidatorApi, ValidatorStatus};
+use crate::{CallError, ValidatorApi, ValidatorStatus, tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
@@ -26,18 +28,37 @@ pub struct GrpcClient {
     reading: ValidatorClient<Channel>,
 }
 
-/// `identity` is the SOCKS user name and password. Tor gives each one circuits of its own.
-async fn connect(target: &str, proxy: Option<&str>, identity: &str) -> io::Result<TokioIo<TcpStream>> {
-    let stream = match proxy {
-        // The proxy resolves the name, so that no DNS query goes around it.
-        Some(proxy) => Socks5Stream::connect_with_password(proxy, target, identity, identity)
-            .await
-            .map_err(io::Error::other)?
-            .into_inner(),
-        None => TcpStream::connect(target).await?,
-    };
-    stream.set_nodelay(true)?;
-    Ok(TokioIo::new(stream))
+trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+#[derive(Clone)]
+struct Route {
+    endpoint: String,
+    pins: Vec<Bytes<32>>,
+    proxy: Option<String>,
+    /// The SOCKS user name and password. Tor gives each one circuits of its own.
+    identity: String,
+}
+
+impl Route {
+    async fn connect(self) -> io::Result<TokioIo<Box<dyn Stream>>> {
+        let Self { endpoint, pins, proxy, identity } = self;
+        let stream = match proxy {
+            // The proxy resolves the name, so that no DNS query goes around it.
+            Some(proxy) => Socks5Stream::connect_with_password(&*proxy, &*endpoint, &identity, &identity)
+                .await
+                .map_err(io::Error::other)?
+                .into_inner(),
+            None => TcpStream::connect(&endpoint).await?,
+        };
+        stream.set_nodelay(true)?;
+        Ok(TokioIo::new(if pins.is_empty() {
+            Box::new(stream)
+        } else {
+            Box::new(tls::connect(stream, &endpoint, &pins).await?)
+        }))
+    }
 }
 
 fn checked<M, T: TryFrom<M, Error = Error>>(response: tonic::Response<M>) -> Result<T, CallError> {
@@ -45,21 +66,37 @@ fn checked<M, T: TryFrom<M, Error = Error>>(response: tonic::Response<M>) -> Res
 }
 
 impl GrpcClient {
-    /// A client of the validator at `endpoint`, reached only through the SOCKS5 `proxy` if there is
-    /// one. Both are `host:port`. Must be called inside a tokio runtime.
-    pub fn new(endpoint: &str, network: &Id, proxy: Option<&str>) -> Result<Self, Error> {
+    /// A client of the validator at this place in the committee. See [`GrpcClient::at`].
+    pub fn new(network: &Network, validator: usize, proxy: Option<&str>) -> Result<Self, Error> {
+        let config = network.config();
+        let (endpoint, pins) = config
+            .endpoints
+            .iter()
+            .zip(&config.tls_pins)
+            .nth(validator)
+            .ok_or_else(|| Error::invalid("validator", "the committee has no such member"))?;
+        Self::at(endpoint, pins, network.id(), proxy)
+    }
+
+    /// A client of `endpoint`, over TLS if there are `pins`, and only through the SOCKS5 `proxy` if
+    /// there is one. Both are `host:port`. Must be called inside a tokio runtime.
+    pub fn at(endpoint: &str, pins: &[Bytes<32>], network: &Id, proxy: Option<&str>) -> Result<Self, Error> {
         let settings = Endpoint::from_shared(format!("http://{endpoint}"))
             .map_err(|cause| Error::invalid("endpoint", cause))?;
         let settings = settings.connect_timeout(CONNECT_TIMEOUT).timeout(CALL_TIMEOUT);
         // Pings find a connection that died silently, which would otherwise swallow every retry.
         let settings = settings.http2_keep_alive_interval(Duration::from_secs(20));
         let channel = || {
-            let route =
-                (endpoint.to_owned(), proxy.map(str::to_owned), Bytes::<16>(rand::random()).to_string());
-            ValidatorClient::new(settings.connect_with_connector_lazy(tower::service_fn(move |_| {
-                let (target, proxy, identity) = route.clone();
-                async move { connect(&target, proxy.as_deref(), &identity).await }
-            })))
+            let identity = Bytes::<16>(rand::random()).to_string();
+            let route = Route {
+                endpoint: endpoint.into(),
+                pins: pins.into(),
+                proxy: proxy.map(Into::into),
+                identity,
+            };
+            ValidatorClient::new(
+                settings.connect_with_connector_lazy(tower::service_fn(move |_| route.clone().connect())),
+            )
         };
         Ok(Self { network: network.0.to_vec(), payments: channel(), reading: channel() })
     }
@@ -100,6 +137,21 @@ impl ValidatorApi for GrpcClient {
         };
         let pages: Vec<_> = policy.pages().into_iter().map(message).collect();
         self.payments.clone().publish_policy(futures::stream::iter(pages)).await?;
+        Ok(())
+    }
+
+    async fn network_file(&self) -> Result<String, CallError> {
+        Ok(self
+            .reading
+            .clone()
+            .get_network(v1::GetNetworkRequest { network: self.network.clone() })
+            .await?
+            .into_inner()
+            .text)
+    }
+
+    async fn publish_network(&self, text: String) -> Result<(), CallError> {
+        self.reading.clone().publish_network(v1::NetworkFile { text }).await?;
         Ok(())
     }
 

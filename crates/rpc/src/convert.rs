@@ -216,7 +216,13 @@ impl From<LogPage> for v1::LogPage {
             answer: Some(entry.answer.into()),
         };
         let entries = page.entries.into_iter().map(entry).collect();
-        Self { entries, next: Some(page.next.into()), more: page.more, policy_epoch: page.policy_epoch }
+        Self {
+            entries,
+            next: Some(page.next.into()),
+            more: page.more,
+            policy_epoch: page.policy_epoch,
+            network_version: page.network_version,
+        }
     }
 }
 
@@ -235,6 +241,7 @@ impl TryFrom<v1::LogPage> for LogPage {
             next: page.next.unwrap_or_default().into(),
             more: page.more,
             policy_epoch: page.policy_epoch,
+            network_version: page.network_version,
         })
     }
 }
@@ -313,6 +320,8 @@ impl From<ValidatorStatus> for v1::Status {
             validator: status.validator.into(),
             release: status.release,
             policy: Some(status.policy.into()),
+            network_version: status.network_version,
+            followed: status.followed.into_iter().map(Into::into).collect(),
             log_length: status.log_length,
         }
     }
@@ -327,6 +336,8 @@ impl TryFrom<v1::Status> for ValidatorStatus {
             validator: narrow(status.validator, "validator")?,
             release: plain_text(&status.release),
             policy: required(status.policy, "policy header")?,
+            network_version: status.network_version,
+            followed: list(status.followed, MAX_VALIDATORS, "cursor", |cursor| Ok(cursor.into()))?,
             log_length: status.log_length,
         })
     }

@@ -25,6 +25,7 @@ impl From<CallError> for Status {
             Refusal::Locked { holder } => (Code::AlreadyExists, Reason::LockedBy(holder.0.to_vec())),
             Refusal::PolicyReplaced { epoch } => (Code::FailedPrecondition, Reason::PolicyReplaced(*epoch)),
             Refusal::Behind { epoch } => (Code::FailedPrecondition, Reason::Behind(*epoch)),
+            Refusal::Superseded(cause) => (Code::FailedPrecondition, Reason::Superseded(cause.clone())),
             other => (Code::InvalidArgument, Reason::Malformed(other.to_string())),
         };
         Self::with_details(
@@ -46,6 +47,7 @@ impl From<Status> for CallError {
         };
         Self::Refused(match reason {
             Reason::Malformed(cause) => Refusal::Malformed(plain_text(&cause)),
+            Reason::Superseded(cause) => Refusal::Superseded(plain_text(&cause)),
             Reason::WrongNetwork(_) => Refusal::WrongNetwork,
             Reason::InvalidProof(_) => Refusal::InvalidProof,
             Reason::PolicyReplaced(epoch) => Refusal::PolicyReplaced { epoch },

@@ -11,11 +11,12 @@ use paxpay_protocol::armor::Armored;
 use paxpay_protocol::audit::{CHECKPOINT_CIRCUIT, HISTORY_CIRCUIT};
 use paxpay_protocol::authority::{IssuerKey, RegulatorKey, ValidatorKey};
 use paxpay_protocol::network::{
-    CircuitKeys, Config, DEFAULT_LIST_DEPTH, Genesis, IssuerKeys, Member, Network, NetworkFile,
-    check_parameters, quorum_of,
+    CircuitKeys, Config, DEFAULT_LIST_DEPTH, Genesis, Member, Network, NetworkFile, check_endpoint,
+    check_parameters, is_loopback, quorum_of,
 };
 use paxpay_protocol::request::Circuit;
 use paxpay_protocol::{Bytes, Secret};
+use paxpay_rpc::TlsKey;
 use paxpay_snark::{Matrices, ProvingKey, Trapdoor};
 use zeroize::Zeroizing;
 
@@ -37,6 +38,10 @@ pub struct Blueprint {
     pub decimals: u8,
     /// The first validator listens on this loopback port, and the others on those after it.
     pub base_port: u16,
+    /// Each validator's `host:port`, in place of the loopback ports.
+    pub endpoints: Vec<String>,
+    /// Whether loopback endpoints use TLS too. All others always do.
+    pub tls: bool,
     /// The regulator's list holds one less than two to this power.
     pub list_depth: u8,
 }
@@ -49,6 +54,8 @@ impl Default for Blueprint {
             asset: "EUR".into(),
             decimals: 2,
             base_port: 7401,
+            endpoints: Vec::new(),
+            tls: false,
             list_depth: DEFAULT_LIST_DEPTH,
         }
     }
@@ -60,6 +67,8 @@ pub struct Founded {
     pub network: Network,
     /// By validator.
     pub validators: Vec<ValidatorKey>,
+    /// By validator, the PEM text of its TLS key, if it has one.
+    pub tls_keys: Vec<Option<Zeroizing<String>>>,
     /// The issuer's key.
     pub issuer: IssuerKey,
     /// On a regulated network, the regulator's key.
@@ -74,6 +83,10 @@ impl Blueprint {
     /// Refuses what no network can have.
     pub fn check(&self) -> Result<()> {
         check_parameters(self.validators, &self.asset, self.decimals, self.list_depth)?;
+        self.endpoints.iter().try_for_each(|endpoint| check_endpoint(endpoint))?;
+        if ![0, self.validators].contains(&self.endpoints.len()) {
+            return Err(invalid(format!("{} validators need as many endpoints", self.validators)));
+        }
         let fits = self.base_port > 0 && usize::from(self.base_port) + self.validators <= 1 << 16;
         fits.then_some(()).ok_or_else(|| invalid("the validators' ports must lie between 1 and 65535"))
     }
@@ -115,7 +128,9 @@ impl Blueprint {
         let bytes = key.to_bytes();
         let keys = CircuitKeys {
             name: name.into(),
-            version: Circuit::VERSION,
+            version: 1,
+            relation: Circuit::VERSION,
+            retired: false,
             list_depth: self.list_depth,
             proving_key_hash: Bytes(blake3::hash(&bytes).into()),
             proving_key_bytes: bytes.len() as u64,
@@ -139,26 +154,33 @@ impl Blueprint {
             receipt_key: key.signer().public(),
             share_key: Bytes(share.public_key().to_bytes()),
         };
-        let (issuer, regulator) =
-            (IssuerKey(Secret::random(rng)), self.regulated.then(|| RegulatorKey(Secret::random(rng))));
+        let (issuer, regulator) = (
+            IssuerKey(Secret::random(rng).into()),
+            self.regulated.then(|| RegulatorKey(Secret::random(rng).into())),
+        );
         let genesis = Genesis {
             asset: self.asset.clone(),
             decimals: self.decimals,
             insecure,
             committee_key: Bytes(committee.public_key().to_bytes()),
             regulator_key: regulator.as_ref().map(|key| key.signer().public()),
-            issuer: IssuerKeys {
-                signing_key: issuer.signer().public(),
-                note_key: issuer.note_key().public(),
-            },
+            issuer: issuer.public(),
             validators: validators.iter().zip(&shares).map(member).collect(),
+        };
+        let on_loopback = (self.base_port..=u16::MAX).map(|port| format!("127.0.0.1:{port}"));
+        let endpoints: Vec<_> =
+            self.endpoints.iter().cloned().chain(on_loopback).take(self.validators).collect();
+        let tls_key = |endpoint: &String| {
+            (self.tls || !is_loopback(endpoint)).then(|| TlsKey::generate(endpoint)).transpose()
+        };
+        let tls_keys = endpoints.iter().map(tls_key).collect::<Result<Vec<_>, _>>()?;
+        let pins = |key: &Option<Zeroizing<String>>| {
+            key.iter().map(|pem| Ok(TlsKey::from_pem(pem)?.pin())).collect()
         };
         let config = Config {
             version: 1,
-            endpoints: (self.base_port..=u16::MAX)
-                .take(self.validators)
-                .map(|port| format!("127.0.0.1:{port}"))
-                .collect(),
+            endpoints,
+            tls_pins: tls_keys.iter().map(pins).collect::<Result<_>>()?,
             regulator_keys: genesis.regulator_key.into_iter().collect(),
             issuers: vec![genesis.issuer],
             circuits,
@@ -166,6 +188,7 @@ impl Blueprint {
         Ok(Founded {
             network: Network::new(NetworkFile::signed(genesis, config, &validators))?,
             validators,
+            tls_keys,
             issuer,
             regulator,
         })
@@ -200,21 +223,20 @@ pub fn expect_no_network(folder: &Path) -> Result<()> {
     }
 }
 
-fn validator_config(endpoint: &str) -> String {
-    format!(
-        r#"# One PaxPay validator. Paths are relative to this file.
-format = 1
-
-network = "../network.toml"
-key = "validator.key"
-# Its locks and its log. Never delete it, or replace it by an older copy.
-store = "store"
-# Wallets fetch proving keys from here. Leave it out to serve none.
-proving_keys = "../keys"
-listen = "{endpoint}"
-# Threads that verify and sign; by default, one per core.
-# workers = 2
-"#
+/// Writes `validator.toml` into a validator's folder, with leave to create its store once. The
+/// folder also holds `validator.key` and, with `tls`, `tls.pem`; `network.toml` and `keys` lie above it.
+pub fn write_validator_config(home: &Path, endpoint: &str, tls: bool) -> Result<()> {
+    let port = endpoint.rsplit_once(':').map_or("", |(_, port)| port);
+    let listen = if is_loopback(endpoint) {
+        endpoint.replace("localhost", "127.0.0.1")
+    } else {
+        format!("0.0.0.0:{port}")
+    };
+    let text = include_str!("validator.toml").replace("{listen}", &listen).replace("{endpoint}", endpoint);
+    write_private(home.join("validator.toml"), if tls { text.replace("# tls = ", "tls = ") } else { text })?;
+    write_private(
+        home.join("store.first-run"),
+        "The validator creates its store on its first run, and removes this file.\n",
     )
 }
 
@@ -231,11 +253,9 @@ impl Founded {
             let home = folder.join(format!("validator-{number}"));
             create_private_folder(&home)?;
             write_key(home.join("validator.key"), key.to_text(id))?;
-            write_private(home.join("validator.toml"), validator_config(endpoint))?;
-            write_private(
-                home.join("store.first-run"),
-                "The validator creates its store on its first run, and removes this file.\n",
-            )?;
+            let tls_key = &self.tls_keys[number - 1];
+            tls_key.iter().try_for_each(|pem| write_private(home.join("tls.pem"), pem))?;
+            write_validator_config(&home, endpoint, tls_key.is_some())?;
         }
         write_key(folder.join("issuer.key"), self.issuer.to_text(id))?;
         self.regulator.iter().try_for_each(|key| write_key(folder.join("regulator.key"), key.to_text(id)))?;

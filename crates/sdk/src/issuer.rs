@@ -6,17 +6,18 @@ use std::sync::Arc;
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::address::Payee;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::authority::{IssuerKey, Purpose};
+use paxpay_protocol::authority::{IssuerKey, Purpose, Signer, signed_by};
 use paxpay_protocol::certificate::{LogEntry, Submission};
 use paxpay_protocol::draft::Draft;
 use paxpay_protocol::policy::CheckedPolicy;
 use paxpay_protocol::request::Action;
 use paxpay_protocol::voucher::Voucher;
-use paxpay_protocol::{Bytes, Refusal};
+use paxpay_protocol::{Bytes, Refusal, Secret};
 use serde::Serialize;
+use zeroize::Zeroizing;
 
 use crate::error::invalid;
-use crate::files::read_armored;
+use crate::files::{read_armored, write_private};
 use crate::network::{Answers, refusals};
 use crate::payment::{check_key, discreet_debug, key_rows};
 use crate::scan::{Sighting, digest_sightings, follow_logs};
@@ -39,6 +40,8 @@ struct Movement {
     answers: Answers,
     certified: bool,
     settled: bool,
+    /// It was in the logs before this register began, so a lost one may have settled it.
+    doubtful: bool,
 }
 record!(Movement, "movement", |this| -> Id { this.id }, u8::from(this.certified));
 
@@ -46,6 +49,12 @@ record!(Movement, "movement", |this| -> Id { this.id }, u8::from(this.certified)
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Minted(Id);
 record!(Minted, "minted", |this| -> Id { this.0 });
+
+/// Present once the register has read the logs to their end.
+#[derive(BorshSerialize, BorshDeserialize)]
+struct Begun;
+
+record!(Begun, "begun", |_| -> () {});
 
 /// Money that a holder has given back, for the issuer to pay out by other means.
 #[derive(Clone, Serialize)]
@@ -87,17 +96,35 @@ impl Issuer {
     /// Reads the key file. What has been settled is kept beside it, in a file that ends in `.db`.
     pub async fn open(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
         let key: IssuerKey = read_armored(key_file.as_ref(), network.id())?;
-        if key.signer().public() != network.file().issuer().signing_key {
-            return Err(invalid("that is not this network's current issuer key"));
-        }
-        Ok(Self {
-            network: network.clone(),
-            register: Arc::new(Vault::beside(key_file.as_ref(), &key.0)?),
-            key,
-        })
+        let register = Arc::new(Vault::beside(key_file.as_ref(), key.0.first())?);
+        Ok(Self { network: network.clone(), register, key })
+    }
+
+    /// Adds a new secret to the key file, and returns its public keys for a [`Proposal`](crate::Proposal).
+    /// The issuer goes on with the old secret until the network file names the new one.
+    pub fn replace_key(network: &Network, key_file: impl AsRef<Path>) -> Result<String> {
+        let mut key: IssuerKey = read_armored(key_file.as_ref(), network.id())?;
+        key.0.replace(Secret::random(&mut rand::thread_rng()));
+        write_private(key_file, Zeroizing::new(key.to_text(network.id())))?;
+        Ok(format!("{}{}", key.public().signing_key, key.public().note_key))
+    }
+
+    fn signer(&self) -> Result<Signer> {
+        let current = self.key.0.as_of(&self.network.file().issuer().signing_key);
+        Ok(IssuerKey(
+            current.ok_or_else(|| {
+                invalid("that is not this network's current issuer key; nothing was minted")
+            })?,
+        )
+        .signer())
     }
 
     async fn policy(&self) -> Result<CheckedPolicy> {
+        if self.register.read(|store| store.get::<Begun>(&()))?.is_none() {
+            self.certified_movements()
+                .await
+                .map_err(|error| error.so("Nothing was minted; a retry is safe"))?;
+        }
         self.network
             .current_policy(None)
             .await
@@ -162,7 +189,7 @@ impl Issuer {
     async fn send(&self, draft: &Draft, payee: Payee) -> Result<Sent> {
         let network = &self.network;
         let mut request = draft.request(network.prove(draft.witness(None)).await?, None);
-        request.issuer_signature = Some(self.key.signer().sign(Purpose::Mint, network.id(), &draft.id));
+        request.issuer_signature = Some(self.signer()?.sign(Purpose::Mint, network.id(), &draft.id));
         let mut submission = Submission { request, certificate: None };
         let round = network.submit(draft, &submission, Answers::default(), None).await?;
         let mut sent = Sent {
@@ -189,7 +216,8 @@ impl Issuer {
             )?;
             (sent.status, sent.reason, sent.token) =
                 (Status::Confirmed, None, Some(voucher.to_token(network.id())?.to_text(network.id())));
-        } else if let Some(refusal) = refusals(&round.outcomes).nth(network.tolerance()) {
+        } else if let Some(refusal) = refusals(&round.outcomes).nth(2 * network.tolerance()) {
+            // With fewer refusals, a faulty validator could still complete a quorum.
             return Err(match refusal {
                 Refusal::Locked { .. } => {
                     ErrorKind::KeyConflict.because("that reference was used for another address or amount")
@@ -201,15 +229,21 @@ impl Issuer {
         Ok(sent)
     }
 
+    /// Keeps a lying validator from filling the register with inventions.
+    fn is_genuine(&self, entry: &LogEntry, id: &Id) -> bool {
+        let (file, request) = (self.network.file(), &entry.submission.request);
+        match &request.issuer_signature {
+            Some(signature) => signed_by(file.issuer_keys(), Purpose::Mint, file.id(), id, signature),
+            None => self.network.is_proved(request, id),
+        }
+    }
+
     fn digest(&self, store: &Transaction, Sighting { validator, id, entry }: Sighting) -> Result<()> {
         let (file, body) = (self.network.file(), &entry.submission.request.body);
-        let (minted, redeemed) = public_amounts(&entry);
+        let ((minted, redeemed), has_begun) = (public_amounts(&entry), store.get::<Begun>(&())?.is_some());
         let mut movement = store.get(&id)?.unwrap_or_else(|| {
-            let note = body
-                .notes
-                .first()
-                .filter(|_| redeemed > 0)
-                .and_then(|note| self.key.note_key().open(file.id(), note));
+            let note =
+                body.notes.first().filter(|_| redeemed > 0).and_then(|note| self.key.open(file.id(), note));
             Movement {
                 id,
                 minted,
@@ -218,8 +252,12 @@ impl Issuer {
                 answers: Answers::default(),
                 certified: false,
                 settled: false,
+                doubtful: !has_begun,
             }
         });
+        if movement.answers.len() == 0 && !self.is_genuine(&entry, &id) {
+            return Ok(());
+        }
         if movement.certified || !movement.answers.insert(file, &id, validator, entry.answer) {
             return Ok(());
         }
@@ -235,7 +273,7 @@ impl Issuer {
         let issuer = self.clone();
         blocking(move || {
             digest_sightings(&issuer.register, |store, sighting| issuer.digest(store, sighting))?;
-            issuer.register.read(|store| store.all(CERTIFIED))
+            issuer.register.write(|store| store.put_new(&Begun).and_then(|_| store.all(CERTIFIED)))
         })
         .await
     }
@@ -260,13 +298,26 @@ impl Issuer {
 
     /// Claims a redemption for paying out. It succeeds once per id: pay only after it has.
     pub async fn settle(&self, id: Id) -> Result<Redemption> {
+        self.claim(id, false).await
+    }
+
+    /// Like [`Issuer::settle`], for a redemption that is older than the register. Call it only if
+    /// other books show that it was never paid out.
+    pub async fn settle_unpaid(&self, id: Id) -> Result<Redemption> {
+        self.claim(id, true).await
+    }
+
+    async fn claim(&self, id: Id, known_unpaid: bool) -> Result<Redemption> {
         self.certified_movements().await?;
         self.register.write(|store| {
             let movement =
                 store.get::<Movement>(&id)?.filter(|movement| movement.certified && movement.redeemed > 0);
             let mut movement =
                 movement.ok_or_else(|| ErrorKind::NotFound.because("no final redemption has that id"))?;
-            if std::mem::replace(&mut movement.settled, true) {
+            if movement.doubtful && !movement.settled && !known_unpaid {
+    return Err(ErrorKind::AlreadyExists.because("that redemption is older than the register beside this key, and may have been paid. Put the original register back or, if your books show it unpaid, settle it with --unpaid"));
+}
+if std::mem::replace(&mut movement.settled, true) {
                 return Err(ErrorKind::AlreadyExists
                     .because("that redemption was settled before; do not pay it again"));
             }

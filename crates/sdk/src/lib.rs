@@ -21,6 +21,7 @@ pub mod founding;
 mod issuer;
 mod network;
 mod payment;
+mod proposal;
 mod regulator;
 mod scan;
 mod sheet;
@@ -37,6 +38,7 @@ pub use network::{Fault, Health, MemberHealth, Network, Progress, Prover, Settin
 pub use paxpay_protocol::Id;
 pub use paxpay_protocol::address::Address;
 pub use payment::{Payment, Payout, PayoutRow, Sent, Status, VerifiedPayment};
+pub use proposal::{Change, Proposal};
 pub use regulator::{
     Account, Admission, ListEntry, PolicyChange, PolicyView, Regulator, TierLimits, WaiverReview,
 };

@@ -36,9 +36,12 @@ fn read(
     validator: u16,
     cursor: Cursor,
 ) -> BoxFuture<'_, (u16, Result<LogPage, CallError>)> {
-    Box::pin(
-        async move { (validator, network.patiently(|| network.validator(validator).read_log(cursor)).await) },
-    )
+    let once = move || async move {
+        let api = network.validator(validator);
+        let page = api.read_log(cursor).await?;
+        network.keep_up(api, page.network_version).await.map(|()| page)
+    };
+    Box::pin(async move { (validator, network.patiently(once).await) })
 }
 
 /// Reads until a quorum of logs has ended, and the others for at least `grace` more. Without a

@@ -8,7 +8,6 @@
 //! unmatched receipts are capped, and push out only its own.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
 use std::time::Duration;
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -19,7 +18,7 @@ use paxpay_rpc::{CallError, ValidatorApi, fetch_policy};
 use paxpay_validator::{StoreError, Validator};
 use tokio::sync::Mutex;
 
-use crate::{MAX_BATCH, Server};
+use crate::{MAX_BATCH, Peer, Server};
 
 const MAX_UNMATCHED_RECEIPTS: usize = 4096;
 
@@ -57,17 +56,15 @@ enum Progress {
 impl Server {
     /// Follows `peers`, given with their places in the committee, until the future is dropped.
     /// It returns only if the store cannot be read at the start.
-    pub async fn catch_up(
-        &self,
-        peers: Vec<(u16, Arc<dyn ValidatorApi>)>,
-        timing: CatchUpTiming,
-    ) -> Result<(), CallError> {
+    pub async fn catch_up(&self, peers: Vec<Peer>, timing: CatchUpTiming) -> Result<(), CallError> {
         let mut states = Peers::new();
         for (peer, _) in &peers {
             let peer = *peer;
-            let saved = self.blocking(&self.reads, move |validator| validator.peer_state(peer)).await?;
-            states
-                .insert(peer, saved.and_then(|bytes| decode(&bytes, "peer state").ok()).unwrap_or_default());
+            let saved = self.blocking(&self.lanes.own, move |validator| validator.peer_state(peer)).await?;
+            let state: PeerState =
+                saved.and_then(|bytes| decode(&bytes, "peer state").ok()).unwrap_or_default();
+            self.followed.lock()[usize::from(peer)] = state.cursor;
+            states.insert(peer, state);
         }
         // One page at a time, in turn: a request in every peer's log is then verified once, and
         // the receipts for it meet before any is pushed out.
@@ -78,7 +75,9 @@ impl Server {
 
     async fn follow(&self, peer: u16, api: &dyn ValidatorApi, states: &Mutex<Peers>, timing: CatchUpTiming) {
         loop {
-            let pause = match self.follow_one_page(peer, api, states).await {
+            let progress = self.follow_one_page(peer, api, states).await;
+            self.metrics.note_peer(peer, progress.is_ok());
+            let pause = match progress {
                 Ok(Progress::Learned) => continue,
                 Ok(Progress::NothingNew) => timing.poll / 10,
                 Ok(Progress::AtEnd) => timing.poll,
@@ -102,16 +101,23 @@ impl Server {
         states: &Mutex<Peers>,
     ) -> Result<Progress, CallError> {
         let cursor = states.lock().await.entry(peer).or_default().cursor;
-        let LogPage { entries, next, more, policy_epoch } = api.read_log(cursor).await?;
-        if policy_epoch > self.status().await?.policy.terms.epoch {
-            match self.publish_policy(fetch_policy(api, self.validator.network()).await?).await {
+        let LogPage { entries, next, more, policy_epoch, network_version } = api.read_log(cursor).await?;
+        if network_version > self.network().config().version {
+            let text = api.network_file().await?;
+            self.blocking(&self.lanes.own, move |validator| validator.accept_network(&text)).await?;
+        }
+        let held = self.blocking(&self.lanes.own, Validator::policy_header).await?.terms.epoch;
+        if policy_epoch > held && policy_epoch >= self.network().first_current_epoch() {
+            let policy = fetch_policy(api, self.network()).await?;
+            match self.blocking(&self.lanes.own, move |validator| validator.accept_policy(&policy)).await {
                 Ok(()) | Err(CallError::Refused(Refusal::PolicyReplaced { .. })) => {}
                 Err(error) => return Err(error),
             }
         }
 
         let mut states = states.lock().await;
-        let missed = self.blocking(&self.reads, move |validator| missed_entries(validator, entries)).await?;
+        let missed =
+            self.blocking(&self.lanes.own, move |validator| missed_entries(validator, entries)).await?;
         let (mut rest, mut group_size, mut learned) = (&missed[..], 1, false);
         while !rest.is_empty() {
             let group;
@@ -120,9 +126,12 @@ impl Server {
                 join_all(group.iter().map(|(_, entry)| self.submit(entry.submission.clone()))).await;
             for ((id, entry), outcome) in group.iter().zip(outcomes) {
                 learned |= match outcome {
-                    Err(CallError::Refused(Refusal::Locked { .. } | Refusal::PolicyReplaced { .. })) => {
-                        self.note_receipt(peer, id, entry, &mut states).await?
-                    }
+                    Err(CallError::Refused(
+                        Refusal::Locked { .. }
+                        | Refusal::PolicyReplaced { .. }
+                        | Refusal::Behind { .. }
+                        | Refusal::Superseded(_),
+                    )) => self.note_receipt(peer, id, entry, &mut states).await?,
                     outcome => outcome.map(|_| true)?,
                 };
             }
@@ -131,8 +140,9 @@ impl Server {
         if next != cursor {
             let state = states.entry(peer).or_default();
             state.cursor = next;
+            self.followed.lock()[usize::from(peer)] = next;
             let state = encode(state);
-            self.blocking(&self.reads, move |validator| validator.save_peer_state(peer, &state)).await?;
+            self.blocking(&self.lanes.own, move |validator| validator.save_peer_state(peer, &state)).await?;
         }
         Ok(match (more, learned) {
             (false, _) => Progress::AtEnd,
@@ -174,12 +184,14 @@ impl Server {
 }
 
 fn missed_entries(validator: &Validator, entries: Vec<LogEntry>) -> Result<Vec<(Id, LogEntry)>, StoreError> {
-    let mut missed = Vec::new();
-    for entry in entries {
-        let id = entry.submission.request.body.id(validator.network().id());
-        if !validator.has_accepted(&id)? {
-            missed.push((id, entry));
-        }
-    }
-    Ok(missed)
+    let ids: Vec<_> =
+        entries.iter().map(|entry| entry.submission.request.body.id(validator.network().id())).collect();
+    let accepted = validator.has_accepted(&ids)?;
+    Ok(ids
+        .into_iter()
+        .zip(entries)
+        .zip(accepted)
+        .filter(|(_, accepted)| !accepted)
+        .map(|(missed, _)| missed)
+        .collect())
 }

@@ -3,7 +3,12 @@
 //! Workers take whatever is queued and never wait for a batch to fill. A lone request is therefore
 //! verified at once, and batches grow by themselves exactly when the validator is busy.
 
+mod budget;
 mod catch_up;
+mod lanes;
+mod listener;
+mod metrics;
+mod recovery;
 mod service;
 
 use std::io::{Read, Seek, SeekFrom};
@@ -17,25 +22,34 @@ use paxpay_protocol::policy::Policy;
 use paxpay_protocol::{Bytes, Refusal};
 use paxpay_rpc::{CallError, KEY_PIECE_BYTES, ValidatorApi, ValidatorStatus};
 use paxpay_validator::{Failure, StoreError, Validator};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 
 pub use catch_up::CatchUpTiming;
+use lanes::{Lane, Lanes};
+pub use listener::Listener;
+use metrics::Metrics;
+pub use recovery::{is_rolled_back, recover};
 
 /// Requests that may wait for a worker; more are refused as overload.
 const QUEUE_LENGTH: usize = 1024;
 /// Beyond this, a batch saves little and its first request waits long.
 const MAX_BATCH: usize = 64;
-/// Log pages, list pages and key pieces being read at once, so that they cannot starve payments.
-const MAX_READS: usize = 2;
+/// A reader this near to the end of the log is looking for news, not scanning.
+const NEWS_ENTRIES: u64 = 32;
 
-type Job = (Submission, oneshot::Sender<Result<Answer, Failure>>);
+/// Another validator: its place in the committee, and the way to it.
+pub type Peer = (u16, Arc<dyn ValidatorApi>);
+
+type Job = (Submission, oneshot::Sender<Result<Answer, CallError>>);
 
 /// A running validator. Its worker threads end when it is dropped.
 pub struct Server {
     validator: Arc<Validator>,
     queue: Sender<Job>,
-    reads: Arc<Semaphore>,
-    policy_checks: Arc<Semaphore>,
+    lanes: Lanes,
+    metrics: Arc<Metrics>,
+    /// By validator, how far its log has been read.
+    followed: parking_lot::Mutex<Vec<Cursor>>,
     proving_keys: Option<PathBuf>,
 }
 
@@ -53,14 +67,19 @@ fn stopped<E>(_: E) -> CallError {
     CallError::Unavailable("the validator is stopping".into())
 }
 
-fn work(validator: &Validator, queue: &Receiver<Job>) {
+fn work(validator: &Validator, queue: &Receiver<Job>, metrics: &Metrics) {
     while let Ok(first) = queue.recv() {
         // A request is processed even if its caller has left: a wallet hangs up at a quorum.
         let (batch, callers): (Vec<_>, Vec<_>) =
             std::iter::once(first).chain(queue.try_iter()).take(MAX_BATCH).unzip();
+        let started = std::time::Instant::now();
         for (caller, outcome) in callers.into_iter().zip(validator.process(&batch, &mut rand::thread_rng())) {
+            let outcome = outcome.map_err(call_error);
+            metrics.count(&outcome);
             drop(caller.send(outcome));
         }
+        metrics.batch_size.observe(batch.len() as f64);
+        metrics.batch_seconds.observe(started.elapsed().as_secs_f64());
     }
 }
 
@@ -68,33 +87,41 @@ impl Server {
     /// Starts `workers` threads that verify and sign. The proving keys in the folder
     /// `proving_keys` are served to wallets.
     pub fn start(
-        validator: Validator,
+        validator: impl Into<Arc<Validator>>,
         workers: usize,
         proving_keys: Option<PathBuf>,
     ) -> std::io::Result<Arc<Self>> {
-        let validator = Arc::new(validator);
+        let (validator, metrics, workers): (Arc<Validator>, _, _) =
+            (validator.into(), Arc::new(Metrics::default()), workers.max(1));
         let (queue, jobs) = crossbeam_channel::bounded(QUEUE_LENGTH);
-        for _ in 0..workers.max(1) {
-            let (validator, jobs) = (validator.clone(), jobs.clone());
-            std::thread::Builder::new().name("verifier".into()).spawn(move || work(&validator, &jobs))?;
+        for _ in 0..workers {
+            let (validator, jobs, metrics) = (validator.clone(), jobs.clone(), metrics.clone());
+            std::thread::Builder::new()
+                .name("verifier".into())
+                .spawn(move || work(&validator, &jobs, &metrics))?;
         }
-        let (reads, policy_checks) = (Arc::new(Semaphore::new(MAX_READS)), Arc::new(Semaphore::new(1)));
-        Ok(Arc::new(Self { validator, queue, reads, policy_checks, proving_keys }))
+        let followed = vec![Cursor::default(); validator.network().size()].into();
+        Ok(Arc::new(Self { validator, queue, lanes: Lanes::new(workers), metrics, followed, proving_keys }))
     }
 
-    /// Runs `job` off the async threads, holding one of `slots` until it ends.
+    /// The latest network file that it holds.
+    pub fn network(&self) -> &Arc<paxpay_protocol::network::Network> {
+        self.validator.network()
+    }
+
     async fn blocking<T: Send + 'static, E: Into<Failure>>(
         &self,
-        slots: &Arc<Semaphore>,
+        lane: &Lane,
         job: impl FnOnce(&Validator) -> Result<T, E> + Send + 'static,
     ) -> Result<T, CallError> {
-        let (slot, validator) =
-            (slots.clone().acquire_owned().await.map_err(stopped)?, self.validator.clone());
-        let job = move || {
-            let _slot = slot;
-            job(&validator).map_err(|error| call_error(error.into()))
-        };
-        tokio::task::spawn_blocking(job).await.map_err(stopped)?
+        let validator = self.validator.clone();
+        lane.run(move || job(&validator).map_err(|error| call_error(error.into()))).await?
+    }
+
+    fn overloaded<T>(&self) -> Result<T, CallError> {
+        let outcome = Err(CallError::Overloaded);
+        self.metrics.count(&outcome);
+        outcome
     }
 }
 
@@ -102,36 +129,59 @@ impl Server {
 impl ValidatorApi for Server {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
         let (caller, outcome) = oneshot::channel();
-        self.queue.try_send((submission, caller)).map_err(|error| match error {
-            TrySendError::Full(_) => CallError::Overloaded,
-            TrySendError::Disconnected(job) => stopped(job),
-        })?;
-        outcome.await.map_err(stopped)?.map_err(call_error)
+        match self.queue.try_send((submission, caller)) {
+            Ok(()) => outcome.await.map_err(stopped)?,
+            Err(TrySendError::Full(_)) => self.overloaded(),
+            Err(TrySendError::Disconnected(job)) => Err(stopped(job)),
+        }
     }
 
     async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
-        self.blocking(&self.reads, move |validator| validator.read_log(cursor)).await
+        let news = move |validator: &Validator| {
+            let end = validator.log_end()?;
+            let start = if cursor.incarnation == end.incarnation && cursor.position <= end.position {
+                cursor.position
+            } else {
+                0
+            };
+            (end.position - start <= NEWS_ENTRIES).then(|| validator.read_log(cursor)).transpose()
+        };
+        match self.blocking(&self.lanes.lookups, news).await? {
+            Some(page) => Ok(page),
+            None => self.blocking(&self.lanes.scans, move |validator| validator.read_log(cursor)).await,
+        }
     }
 
     async fn status(&self) -> Result<ValidatorStatus, CallError> {
+        let followed = self.followed.lock().clone();
         let status = |validator: &Validator| {
             Ok::<_, StoreError>(ValidatorStatus {
                 network: *validator.network().id(),
                 validator: validator.index(),
                 release: env!("CARGO_PKG_VERSION").into(),
                 policy: validator.policy_header()?,
-                log_length: validator.log_length()?,
+                log_length: validator.log_end()?.position,
+                network_version: validator.network().config().version,
+                followed,
             })
         };
-        self.blocking(&self.reads, status).await
+        self.blocking(&self.lanes.lookups, status).await
+    }
+
+    async fn network_file(&self) -> Result<String, CallError> {
+        Ok(self.network().text().into())
+    }
+
+    async fn publish_network(&self, text: String) -> Result<(), CallError> {
+        self.blocking(&self.lanes.uploads, move |validator| validator.accept_network(&text)).await
     }
 
     async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
-        self.blocking(&self.reads, move |validator| validator.policy_page(page)).await
+        self.blocking(&self.lanes.scans, move |validator| validator.policy_page(page)).await
     }
 
     async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {
-        self.blocking(&self.policy_checks, move |validator| validator.accept_policy(&policy)).await
+        self.blocking(&self.lanes.uploads, move |validator| validator.accept_policy(&policy)).await
     }
 
     async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
@@ -144,6 +194,6 @@ impl ValidatorApi for Server {
             file.take(KEY_PIECE_BYTES as u64).read_to_end(&mut piece).ok().map(|_| piece)
         };
         let missing = || Refusal::Malformed("this validator does not have that proving key".into());
-        self.blocking(&self.reads, move |_| read().ok_or_else(missing)).await
+        self.blocking(&self.lanes.downloads, move |_| read().ok_or_else(missing)).await
     }
 }

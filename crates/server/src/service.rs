@@ -1,24 +1,20 @@
 //! The gRPC service.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use paxpay_protocol::policy::Policy;
 use paxpay_protocol::{Bytes, Error, Refusal};
-use paxpay_rpc::v1::validator_server::{Validator, ValidatorServer};
+use paxpay_rpc::v1::validator_server::Validator;
 use paxpay_rpc::{CallError, ValidatorApi, required, v1};
-use tokio::net::TcpListener;
-use tonic::transport::server::TcpIncoming;
+use tokio::sync::Semaphore;
 use tonic::{Request, Response, Status, Streaming};
 
 use crate::Server;
 
-/// A full page of the list is the largest message, at about 250 KB.
-const MAX_MESSAGE_BYTES: usize = 320 << 10;
-const MAX_STREAMS_PER_CONNECTION: u32 = 1024;
-const CALL_TIMEOUT: Duration = Duration::from_secs(60);
+/// Each holds a whole list in memory.
+const MAX_POLICY_UPLOADS: usize = 2;
 
-struct Service(Arc<Server>);
+pub(crate) struct Service(Arc<Server>, Semaphore);
 
 type Reply<T> = Result<Response<T>, Status>;
 
@@ -31,6 +27,10 @@ fn reply<T>(outcome: Result<impl Into<T>, CallError>) -> Reply<T> {
 }
 
 impl Service {
+    pub(crate) fn new(server: Arc<Server>) -> Self {
+        Self(server, Semaphore::new(MAX_POLICY_UPLOADS))
+    }
+
     fn expect_network(&self, network: &[u8]) -> Result<(), CallError> {
         let ours = network.is_empty() || network == self.0.validator.network().id().0;
         if ours { Ok(()) } else { Err(Refusal::WrongNetwork.into()) }
@@ -46,6 +46,9 @@ impl Service {
 #[tonic::async_trait]
 impl Validator for Service {
     async fn submit(&self, request: Request<v1::SubmitRequest>) -> Reply<v1::Answer> {
+        if self.0.queue.is_full() {
+            return Ok(self.0.overloaded()?);
+        }
         let v1::SubmitRequest { network, submission } = request.into_inner();
         self.expect_network(&network)?;
         reply(self.0.submit(required(submission, "submission").map_err(malformed)?).await)
@@ -74,10 +77,22 @@ impl Validator for Service {
         let mut policy = self.next_page(&mut pages).await?;
         // Only the regulator decides how many pages are read.
         policy.header.verify(network, network.regulator_keys()).map_err(malformed)?;
-        for _ in 1..policy.header.terms.pages() {
+        let is_later = policy.header.terms.epoch > self.0.status().await?.policy.terms.epoch;
+        let _upload =
+            is_later.then(|| self.1.try_acquire().map_err(|_| CallError::Overloaded)).transpose()?;
+        for _ in 1..if is_later { policy.header.terms.pages() } else { 1 } {
             policy.list.extend(self.next_page(&mut pages).await?.list);
         }
         reply(self.0.publish_policy(policy).await.map(|()| v1::PublishPolicyResponse {}))
+    }
+
+    async fn get_network(&self, request: Request<v1::GetNetworkRequest>) -> Reply<v1::NetworkFile> {
+        self.expect_network(&request.get_ref().network)?;
+        reply(self.0.network_file().await.map(|text| v1::NetworkFile { text }))
+    }
+
+    async fn publish_network(&self, request: Request<v1::NetworkFile>) -> Reply<v1::PublishNetworkResponse> {
+        reply(self.0.publish_network(request.into_inner().text).await.map(|()| v1::PublishNetworkResponse {}))
     }
 
     async fn get_proving_key(
@@ -88,21 +103,5 @@ impl Validator for Service {
         self.expect_network(&network)?;
         let hash = Bytes::from_slice(&hash, "key hash").map_err(malformed)?;
         reply(self.0.key_piece(hash, offset).await.map(|data| v1::ProvingKeyPiece { data }))
-    }
-}
-
-impl Server {
-    /// Serves gRPC on `listener` until `shutdown` ends, then finishes the calls under way.
-    pub async fn serve(
-        self: Arc<Self>,
-        listener: TcpListener,
-        shutdown: impl Future<Output = ()>,
-    ) -> Result<(), tonic::transport::Error> {
-        tonic::transport::Server::builder()
-            .max_concurrent_streams(MAX_STREAMS_PER_CONNECTION)
-            .timeout(CALL_TIMEOUT)
-            .add_service(ValidatorServer::new(Service(self)).max_decoding_message_size(MAX_MESSAGE_BYTES))
-            .serve_with_incoming_shutdown(TcpIncoming::from(listener).with_nodelay(Some(true)), shutdown)
-            .await
     }
 }

@@ -23,16 +23,16 @@ pub fn free_ports(count: u16) -> Result<u16> {
     candidates.find(is_free).ok_or_else(|| ErrorKind::Unavailable.because("no free ports were found"))
 }
 
-/// Beside this program, or one folder up from a test's; else on the `PATH`.
-fn find_binary() -> PathBuf {
+/// The program `name`: beside this one, or one folder up from a test's; else on the `PATH`.
+pub fn find_binary(name: &str) -> PathBuf {
     let program = std::env::current_exe().unwrap_or_default();
     program
         .ancestors()
         .skip(1)
         .take(2)
-        .map(|folder| folder.join(BINARY))
+        .map(|folder| folder.join(name))
         .find(|path| path.is_file())
-        .unwrap_or(BINARY.into())
+        .unwrap_or(name.into())
 }
 
 /// Running validators, counted from 0. They are killed when this is dropped.
@@ -68,7 +68,7 @@ impl Cluster {
         let home = self.home(validator);
         let log = File::options().create(true).append(true).open(home.join("validator.log"));
         let log = log.map_err(|cause| ErrorKind::NotFound.because(format!("{}: {cause}", home.display())))?;
-        let mut command = Command::new(find_binary());
+        let mut command = Command::new(find_binary(BINARY));
         command
             .args(["run", "--config"])
             .arg(home.join("validator.toml"))

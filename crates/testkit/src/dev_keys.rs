@@ -39,7 +39,7 @@ fn load_or_make(blueprint: &Blueprint, name: &'static str, settings: &Settings) 
     let matrices = blueprint.compile(name, committee().public_key())?;
     let (digest, folder) = (matrices.digest(), folder());
     let trapdoor = Trapdoor::random(&mut ChaCha20Rng::from_seed(digest));
-    let index = folder.join(format!("{}.index-1", Bytes(digest)));
+    let index = folder.join(format!("{}.index-2", Bytes(digest)));
     fs::create_dir_all(&folder)?;
     let lock = File::create(index.with_extension("lock"))?;
     lock.lock()?;

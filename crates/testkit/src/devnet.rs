@@ -135,6 +135,11 @@ impl Devnet {
         self.settings.clone()
     }
 
+    /// The way to its validators, to put a [`Tap`](crate::Tap) on.
+    pub fn transport(&self) -> Arc<dyn Transport> {
+        self.members.clone()
+    }
+
     /// Every key of the network.
     pub fn secrets(&self) -> &Founded {
         &self.founded

@@ -87,7 +87,10 @@ impl<'a> TransferFactory<'a> {
     pub fn submission(&self, plan: &TransferPlan) -> Result<(Draft, Submission)> {
         let (draft, witness) = self.witness(plan)?;
         let request = draft.request(
-            Simulator::simulate(self.network, &witness)?,
+            (
+                Simulator::simulate(self.network, &witness)?,
+                self.network.current_circuit(witness.statement.circuit().name())?.version,
+            ),
             plan.compliance.map(|_| self.policy.header),
         );
         Ok((draft, Submission { request, certificate: None }))

@@ -21,13 +21,17 @@ pub mod dev_keys;
 mod devnet;
 mod factory;
 mod member;
+mod postgres;
 mod simulator;
+mod tap;
 
-pub use cluster::{Cluster, free_ports};
+pub use cluster::{Cluster, find_binary, free_ports};
 pub use devnet::{Devnet, DevnetBuilder};
 pub use factory::TransferFactory;
 pub use member::{Behaviour, Member};
+pub use postgres::Postgres;
 pub use simulator::Simulator;
+pub use tap::{Message, Tap};
 
 fn internal(cause: impl ToString) -> paxpay_sdk::Error {
     paxpay_sdk::ErrorKind::Internal.because(cause.to_string())

@@ -15,7 +15,7 @@ use paxpay_protocol::statement::Statement;
 use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus};
 use paxpay_sdk::Result;
 use paxpay_server::Server;
-use paxpay_validator::{Changes, MemoryStore, Reader, Store, StoreError, Table, Validator};
+use paxpay_validator::{Changes, MemoryStore, Reader, Store, StoreError, Table, Validator, Visitor};
 
 use crate::{dev_keys, internal};
 
@@ -55,6 +55,10 @@ impl Reader for FlakyStore {
 }
 
 impl Store for FlakyStore {
+    fn for_each(&self, visit: Visitor) -> Result<(), StoreError> {
+        self.inner.for_each(visit)
+    }
+
     fn update(
         &self,
         decide: &mut dyn FnMut(&dyn Reader) -> Result<Changes, StoreError>,
@@ -186,6 +190,14 @@ impl ValidatorApi for Member {
 
     async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {
         self.reach().await?.0.publish_policy(policy).await
+    }
+
+    async fn network_file(&self) -> Result<String, CallError> {
+        self.reach().await?.0.network_file().await
+    }
+
+    async fn publish_network(&self, text: String) -> Result<(), CallError> {
+        self.reach().await?.0.publish_network(text).await
     }
 
     async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {

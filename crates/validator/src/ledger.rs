@@ -4,12 +4,16 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::certificate::LogEntry;
 use paxpay_protocol::list::List;
 use paxpay_protocol::policy::{Policy, PolicyHeader};
+use paxpay_protocol::request::Request;
 use paxpay_protocol::{Bytes, Error, Id, decode, encode};
 
-use crate::{Changes, OpenError, Reader, Store, StoreError, Table};
+use crate::{Changes, Key, OpenError, Reader, Standing, Store, StoreError, Table};
 
-const FORMAT: u32 = 1;
-const FORMAT_KEY: &[u8] = b"format";
+pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT_KEY: &[u8] = b"format";
+pub(crate) const STANDING_KEY: &[u8] = b"standing";
+const NETWORK_KEY: &[u8] = b"network file";
+const NETWORK_VERSION_KEY: &[u8] = b"network version";
 const IDENTITY_KEY: &[u8] = b"identity";
 const LENGTH_KEY: &[u8] = b"log length";
 const POLICY_KEY: &[u8] = b"policy";
@@ -28,6 +32,8 @@ pub(crate) struct Identity {
 
 pub(crate) struct Ledger<'a> {
     reader: &'a dyn Reader,
+    /// Values read ahead.
+    fetched: Changes,
     changes: Changes,
 }
 
@@ -51,13 +57,44 @@ fn decode_stored<T: BorshDeserialize>(bytes: &[u8]) -> Result<T, StoreError> {
 
 impl<'a> Ledger<'a> {
     pub(crate) fn over(reader: &'a dyn Reader) -> Self {
-        Self { reader, changes: Changes::new() }
+        Self { reader, fetched: Changes::new(), changes: Changes::new() }
+    }
+
+    fn fetch(&mut self, keys: Vec<Key>) -> Result<(), StoreError> {
+        let values = self.reader.get_many(&keys)?;
+        self.fetched.extend(keys.into_iter().zip(values));
+        Ok(())
+    }
+
+    /// Reads ahead all that deciding on these requests takes. The policy comes before the locks, so
+    /// that a refusal for an old policy promises that no lock is held.
+    pub(crate) fn fetch_for<'r>(
+        &mut self,
+        requests: impl Iterator<Item = (&'r Id, &'r Request)>,
+    ) -> Result<(), StoreError> {
+        let mut keys =
+            Vec::from([POLICY_KEY, STANDING_KEY, LENGTH_KEY].map(|key| (Table::Meta, key.to_vec())));
+        for (id, request) in requests {
+            keys.push((Table::Requests, id.0.to_vec()));
+            keys.extend(request.body.action.lock_keys().iter().map(|key| (Table::Locks, key.0.to_vec())));
+        }
+        self.fetch(keys)
+    }
+
+    pub(crate) fn fetch_positions(&mut self, ids: &[Id]) -> Result<(), StoreError> {
+        self.fetch(ids.iter().map(|id| (Table::Requests, id.0.to_vec())).collect())
+    }
+
+    pub(crate) fn fetch_entries(&mut self, positions: std::ops::Range<u64>) -> Result<(), StoreError> {
+        self.fetch(positions.map(|position| (Table::Log, position.to_be_bytes().to_vec())).collect())
     }
 
     fn raw(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
+        let whole = (table, key.to_vec());
         self.changes
-            .get(&(table, key.to_vec()))
-            .map_or_else(|| self.reader.get(table, key), |changed| Ok(changed.clone()))
+            .get(&whole)
+            .or_else(|| self.fetched.get(&whole))
+            .map_or_else(|| self.reader.get(table, key), |known| Ok(known.clone()))
     }
 
     fn get<T: BorshDeserialize>(&self, table: Table, key: &[u8]) -> Result<Option<T>, StoreError> {
@@ -69,20 +106,57 @@ impl<'a> Ledger<'a> {
     }
 
     /// Returns false, and changes nothing, unless the store is empty.
-    pub(crate) fn initialise(&mut self, identity: &Identity) -> Result<bool, StoreError> {
+    pub(crate) fn initialise(
+        &mut self,
+        identity: Option<&Identity>,
+        standing: Standing,
+    ) -> Result<bool, StoreError> {
         let empty = self.raw(Table::Meta, FORMAT_KEY)?.is_none();
         if empty {
             self.put(Table::Meta, FORMAT_KEY, &FORMAT);
-            self.put(Table::Meta, IDENTITY_KEY, identity);
+            self.set_standing(standing);
+            identity.iter().for_each(|identity| self.set_identity(identity));
         }
         Ok(empty)
     }
 
+    pub(crate) fn set_identity(&mut self, identity: &Identity) {
+        self.put(Table::Meta, IDENTITY_KEY, identity);
+    }
+
     pub(crate) fn identity(&self) -> Result<Identity, OpenError> {
         match self.get(Table::Meta, FORMAT_KEY)? {
-            Some(FORMAT) | None => self.get(Table::Meta, IDENTITY_KEY)?.ok_or(OpenError::Uninitialised),
+            None => Err(OpenError::Uninitialised),
+            Some(FORMAT) => {
+                self.get(Table::Meta, IDENTITY_KEY)?.ok_or(OpenError::NotSigning(Standing::Incomplete))
+            }
             Some(version) => Err(Error::UnknownVersion { what: "validator store", version }.into()),
         }
+    }
+
+    pub(crate) fn standing(&self) -> Result<Standing, StoreError> {
+        Ok(self.get(Table::Meta, STANDING_KEY)?.unwrap_or(Standing::Incomplete))
+    }
+
+    pub(crate) fn set_standing(&mut self, standing: Standing) {
+        self.put(Table::Meta, STANDING_KEY, &standing);
+    }
+
+    /// The network file that was last handed over, if its version is above `known`.
+    pub(crate) fn network_after(&self, known: u64) -> Result<Option<String>, StoreError> {
+        if self.get(Table::Meta, NETWORK_VERSION_KEY)? > Some(known) {
+            self.get(Table::Meta, NETWORK_KEY)
+        } else {
+            Ok(None)
+        }
+    }
+
+    pub(crate) fn advance_network(&mut self, version: u64, text: &str) -> Result<(), StoreError> {
+        if self.get(Table::Meta, NETWORK_VERSION_KEY)? < Some(version) {
+            self.put(Table::Meta, NETWORK_VERSION_KEY, &version);
+            self.put(Table::Meta, NETWORK_KEY, text);
+        }
+        Ok(())
     }
 
     pub(crate) fn log_length(&self) -> Result<u64, StoreError> {

@@ -3,23 +3,27 @@
 //!
 //! Operators want the `paxpay-validator` binary; `paxpay-server` puts this on a network.
 
+mod custody;
 mod ledger;
+mod network;
 mod policy;
+mod recovery;
 mod step;
 mod store;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use paxpay_blindsig::SecretKey;
 use paxpay_protocol::authority::{Signer, ValidatorKey};
 use paxpay_protocol::certificate::{Cursor, LogPage};
-use paxpay_protocol::network::Network;
+use paxpay_protocol::network::{Network, Versions};
 use paxpay_protocol::{Id, Refusal};
-use paxpay_snark::{Verifier, VerifyingKey};
 
+pub use custody::{Import, Standing, migrate};
 use ledger::{Identity, Ledger};
-pub use store::{Changes, MemoryStore, Reader, Store, StoreError, Table};
+use network::Prepared;
+pub use recovery::Recovery;
+pub use store::{Changes, Key, MemoryStore, Reader, Store, StoreError, Table, Visitor};
 
 /// A log page ends with the entry that takes it past this size.
 const PAGE_BYTES: usize = 1 << 20;
@@ -51,6 +55,9 @@ pub enum OpenError {
     /// The store is not empty.
     #[error("the store is initialised already")]
     AlreadyInitialised,
+    /// The store may not sign.
+    #[error(transparent)]
+    NotSigning(Standing),
     /// The store is another validator's, or another network's.
     #[error("the store belongs to another validator or another network")]
     ForeignStore,
@@ -67,12 +74,11 @@ pub enum OpenError {
 
 /// One member of the committee.
 pub struct Validator {
-    network: Arc<Network>,
+    versions: Versions<Prepared>,
     identity: Identity,
     share: SecretKey,
     signer: Signer,
-    /// By circuit name and version.
-    verifiers: HashMap<(String, u32), Verifier>,
+
     store: Arc<dyn Store>,
 }
 
@@ -93,29 +99,34 @@ impl Validator {
         incarnation: u64,
     ) -> Result<(), OpenError> {
         let identity = Identity { network: *network.id(), index: member_index(network, key)?, incarnation };
-        let was_empty = ledger::update(store, |ledger| ledger.initialise(&identity))?;
+        let was_empty =
+            ledger::update(store, |ledger| ledger.initialise(Some(&identity), Standing::Signing))?;
         if was_empty { Ok(()) } else { Err(OpenError::AlreadyInitialised) }
     }
 
     /// Starts from an initialised store.
     pub fn open(network: Arc<Network>, key: &ValidatorKey, store: Arc<dyn Store>) -> Result<Self, OpenError> {
+        Self::open_in(network, key, store, &[Standing::Signing])
+    }
+
+    fn open_in(
+        network: Arc<Network>,
+        key: &ValidatorKey,
+        store: Arc<dyn Store>,
+        allowed: &[Standing],
+    ) -> Result<Self, OpenError> {
         let identity = Ledger::over(&*store).identity()?;
         if (identity.network, identity.index) != (*network.id(), member_index(&network, key)?) {
             return Err(OpenError::ForeignStore);
         }
-        let mut verifiers = HashMap::new();
-        for keys in &network.config().circuits {
-            let verifier = VerifyingKey::from_bytes(&keys.verifying_key).and_then(|key| Verifier::new(&key));
-            let verifier =
-                verifier.map_err(|cause| paxpay_protocol::Error::invalid("network file", cause))?;
-            verifiers.insert((keys.name.clone(), keys.version), verifier);
+        let standing = Standing::of(&*store)?;
+        if !allowed.contains(&standing) {
+            return Err(OpenError::NotSigning(standing));
         }
-        Ok(Self { network, identity, share: key.share()?, signer: key.signer(), verifiers, store })
-    }
-
-    /// The network that it serves.
-    pub fn network(&self) -> &Arc<Network> {
-        &self.network
+        let versions = Versions::new(Prepared::new(network, None)?);
+        let validator = Self { versions, identity, share: key.share()?, signer: key.signer(), store };
+        validator.reload_network().map_err(|failure| StoreError(failure.to_string()))?;
+        Ok(validator)
     }
 
     /// Its place in the committee, counted from 0.
@@ -127,30 +138,40 @@ impl Validator {
         Ledger::over(&*self.store)
     }
 
-    /// Whether it has accepted the request `id`.
-    pub fn has_accepted(&self, id: &Id) -> Result<bool, StoreError> {
-        Ok(self.ledger().position_of(id)?.is_some())
+    /// Whether it has accepted each of these requests.
+    pub fn has_accepted(&self, ids: &[Id]) -> Result<Vec<bool>, StoreError> {
+        let mut ledger = self.ledger();
+        ledger.fetch_positions(ids)?;
+        ids.iter().map(|id| Ok(ledger.position_of(id)?.is_some())).collect()
     }
 
-    /// The number of entries in its log.
-    pub fn log_length(&self) -> Result<u64, StoreError> {
-        self.ledger().log_length()
+    /// The end of its log.
+    pub fn log_end(&self) -> Result<Cursor, StoreError> {
+        Ok(Cursor { incarnation: self.identity.incarnation, position: self.ledger().log_length()? })
     }
 
     /// The entries after `cursor`, or from the start if the cursor belongs to another log.
     pub fn read_log(&self, cursor: Cursor) -> Result<LogPage, StoreError> {
-        let (ledger, incarnation) = (self.ledger(), self.identity.incarnation);
+        let (mut ledger, incarnation) = (self.ledger(), self.identity.incarnation);
         let length = ledger.log_length()?;
         let mut position =
             if cursor.incarnation == incarnation && cursor.position <= length { cursor.position } else { 0 };
         let (mut entries, mut bytes) = (Vec::new(), 0);
+        ledger.fetch_entries(position..length.min(position + LogPage::MAX_ENTRIES as u64))?;
         while position < length && entries.len() < LogPage::MAX_ENTRIES && bytes < PAGE_BYTES {
             let (entry, size) = ledger.entry(position)?;
             entries.push(entry);
             (position, bytes) = (position + 1, bytes + size);
         }
-        let policy_epoch = self.policy_header()?.terms.epoch;
-        Ok(LogPage { entries, next: Cursor { incarnation, position }, more: position < length, policy_epoch })
+        let (policy_epoch, network_version) =
+            (self.policy_header()?.terms.epoch, self.network().config().version);
+        Ok(LogPage {
+            entries,
+            next: Cursor { incarnation, position },
+            more: position < length,
+            policy_epoch,
+            network_version,
+        })
     }
 
     /// What was last saved with [`Validator::save_peer_state`].

@@ -8,7 +8,7 @@ use crate::{Failure, StoreError, Validator};
 
 impl Validator {
     pub(crate) fn policy_in(&self, ledger: &Ledger) -> Result<PolicyHeader, StoreError> {
-        Ok(ledger.policy_header()?.unwrap_or(self.network.first_policy().header))
+        Ok(ledger.policy_header()?.unwrap_or(self.network().first_policy().header))
     }
 
     /// The header of its policy. A plain network stays at the first, and never uses it.
@@ -25,17 +25,23 @@ impl Validator {
     /// Moves on to a later policy. Taking the one that it holds again is no error; another one for
     /// the same epoch is.
     pub fn accept_policy(&self, policy: &Policy) -> Result<(), Failure> {
+        self.accept_policy_of(policy, self.network().first_current_epoch())
+    }
+
+    pub(crate) fn accept_policy_of(&self, policy: &Policy, lowest_epoch: u64) -> Result<(), Failure> {
         let is_new = |held: PolicyHeader| match held.terms.epoch {
             _ if held == policy.header => Ok(false),
             epoch if epoch >= policy.header.terms.epoch => Err(Refusal::PolicyReplaced { epoch }),
             _ => Ok(true),
         };
-        policy.header.verify(&self.network, self.network.regulator_keys())?;
+        policy.header.verify(self.network(), self.network().regulator_keys())?;
         if !is_new(self.policy_header()?)? {
             return Ok(());
         }
-        policy.header.verify(&self.network, current(self.network.regulator_keys()))?;
-        policy.clone().verify(&self.network)?;
+        if policy.header.terms.epoch < lowest_epoch {
+            return Err(Refusal::Superseded("the policy is signed by a former regulator key".into()).into());
+        }
+        policy.clone().verify(self.network())?;
         let outcome = ledger::update(&*self.store, |ledger| {
             let outcome = is_new(self.policy_in(ledger)?);
             if outcome == Ok(true) {
@@ -45,9 +51,4 @@ impl Validator {
         })?;
         Ok(outcome.map(drop)?)
     }
-}
-
-/// Of a current key and the former ones, the current one.
-pub(crate) fn current<T>(keys: &[T]) -> &[T] {
-    &keys[..keys.len().min(1)]
 }

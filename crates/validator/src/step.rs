@@ -3,19 +3,18 @@
 //! Steps 2 to 4 run twice: first to spare the cost of a proof, then inside the one write, where
 //! they count. No answer is returned before that write is durable.
 
-use paxpay_blindsig::BlindedMessage;
 use paxpay_protocol::authority::{Purpose, signed_by};
 use paxpay_protocol::certificate::{Answer, LogEntry, Submission};
 use paxpay_protocol::policy::PolicyHeader;
-use paxpay_protocol::request::Action;
+use paxpay_protocol::request::{Action, Request};
 use paxpay_protocol::statement::Statement;
 use paxpay_protocol::{Bytes, Error, Field, Id, Refusal};
 use paxpay_snark::{Proof, Verifier};
 use rand::{CryptoRng, Rng};
 
 use crate::ledger::{self, Ledger};
-use crate::policy::current;
-use crate::{Failure, Validator};
+
+use crate::{Failure, Standing, StoreError, Validator};
 
 /// A request whose proof is still to be verified.
 struct Unverified<'a> {
@@ -41,11 +40,38 @@ impl Validator {
         batch: &[Submission],
         rng: &mut (impl Rng + CryptoRng),
     ) -> Vec<Result<Answer, Failure>> {
-        let screen = |submission| self.screen(submission).unwrap_or_else(|failure| Stage::Done(Err(failure)));
-        let mut stages: Vec<_> = batch.iter().map(screen).collect();
-        for verifier in self.verifiers.values() {
-            self.verify_and_sign(verifier, &mut stages, rng);
+        self.try_process(batch, rng).unwrap_or_else(|error| vec![Err(error.into()); batch.len()])
+    }
+
+    fn try_process(
+        &self,
+        batch: &[Submission],
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Result<Vec<Result<Answer, Failure>>, StoreError> {
+        let ids: Vec<_> =
+            batch.iter().map(|submission| submission.request.body.id(self.network().id())).collect();
+        let read_ahead = |ledger: &mut Ledger| {
+            ledger.fetch_for(ids.iter().zip(batch.iter().map(|submission| &submission.request)))?;
+            match ledger.standing()? {
+                Standing::Signing => Ok(()),
+                other => Err(StoreError(other.to_string())),
+            }
+        };
+        let mut before = self.ledger();
+        read_ahead(&mut before)?;
+        let screen = |(submission, id): (_, &Id)| {
+            self.screen(&before, submission, *id).unwrap_or_else(|failure| Stage::Done(Err(failure)))
+        };
+        let mut stages: Vec<_> = batch.iter().zip(&ids).map(screen).collect();
+        let mut verifiers: Vec<&Verifier> = Vec::new();
+        for stage in &stages {
+            if let Stage::Unverified(request) = stage
+                && !verifiers.iter().any(|seen| std::ptr::eq(*seen, request.verifier))
+            {
+                verifiers.push(request.verifier);
+            }
         }
+        verifiers.into_iter().for_each(|verifier| self.verify_and_sign(verifier, &mut stages, rng));
 
         let outcomes = |ledger: &mut Ledger| {
             let outcome = |(submission, stage): (_, &Stage)| match stage {
@@ -58,27 +84,26 @@ impl Validator {
             };
             batch.iter().zip(&stages).map(outcome).collect()
         };
-        let writes = stages.iter().any(|stage| matches!(stage, Stage::Unwritten(..)));
-        let outcomes =
-            if writes { ledger::update(&*self.store, outcomes) } else { outcomes(&mut self.ledger()) };
-        outcomes.unwrap_or_else(|error| vec![Err(error.into()); batch.len()])
+        if stages.iter().any(|stage| matches!(stage, Stage::Unwritten(..))) {
+            ledger::update(&*self.store, |ledger| read_ahead(ledger).and_then(|()| outcomes(ledger)))
+        } else {
+            outcomes(&mut before)
+        }
+    }
+
+    /// Step 1.
+    pub(crate) fn decode(&self, request: &Request) -> Result<(&Verifier, Proof), Error> {
+        request.check_form(self.network().is_regulated())?;
+        let proof = Proof::from_bytes(&request.proof.0).map_err(|cause| Error::invalid("proof", cause))?;
+        (0..request.blinded.len()).try_for_each(|output| request.blinded_coin(output).map(drop))?;
+        Ok((self.verifier(request.body.action.circuit().name(), request.circuit_version)?, proof))
     }
 
     /// Steps 1 to 4.
-    fn screen(&self, submission: &Submission) -> Result<Stage<'_>, Failure> {
+    fn screen(&self, ledger: &Ledger, submission: &Submission, id: Id) -> Result<Stage<'_>, Failure> {
         let Submission { request, certificate } = submission;
-        request.check_form(self.network.is_regulated())?;
-        let proof = Proof::from_bytes(&request.proof.0).map_err(|cause| Error::invalid("proof", cause))?;
-        let blinded = (0..request.blinded.len()).map(|output| request.blinded_coin(output));
-        blinded.collect::<Result<Vec<BlindedMessage>, _>>()?;
-        let keys = self.network.circuit(request.body.action.circuit().name(), request.circuit_version)?;
-        let verifier = &self.verifiers[&(keys.name.clone(), keys.version)];
-
-        let id = request.body.id(self.network.id());
-        certificate.iter().try_for_each(|certificate| certificate.verify(&self.network, &id))?;
-        let ledger = self.ledger();
-        // The policy is read before the locks, so that `PolicyReplaced` promises that none is held.
-        let policy = self.policy_in(&ledger)?;
+        let (verifier, proof) = self.decode(request)?;
+        certificate.iter().try_for_each(|certificate| certificate.verify(self.network(), &id))?;
         if let Some(stored) = ledger.entry_of(&id)? {
             let news = certificate.is_some() && stored.submission.certificate.is_none();
             return Ok(if news {
@@ -87,8 +112,14 @@ impl Validator {
                 Stage::Done(Ok(stored.answer))
             });
         }
-        self.check_signatures(submission, &id, &policy)?;
-        check_admissible(&ledger, submission, &id, &policy)?;
+        let policy = self.policy_in(ledger)?;
+        if request.policy != Some(policy) {
+            self.check_authentic(request, &id)?;
+        }
+        if certificate.is_none() {
+            self.check_current(request, &id)?;
+        }
+        check_admissible(ledger, submission, &id, &policy)?;
         let statement = Statement::of(request, &id)?;
         Ok(Stage::Unverified(Box::new(Unverified {
             id,
@@ -99,33 +130,46 @@ impl Validator {
         })))
     }
 
-    /// The issuer's or the regulator's signature. Former keys count only for what is already final.
-    fn check_signatures(
-        &self,
-        Submission { request, certificate }: &Submission,
-        id: &Id,
-        held: &PolicyHeader,
-    ) -> Result<(), Error> {
-        let network = &self.network;
-        let usable = |keys| if certificate.is_some() { keys } else { current(keys) };
+    /// The issuer's or the regulator's signature, by the latest `keys` of their keys.
+    fn check_signature(&self, request: &Request, id: &Id, keys: usize) -> Result<(), Error> {
+        let network = self.network();
+        let [regulator, issuer] =
+            [network.regulator_keys(), network.issuer_keys()].map(|all| &all[..all.len().min(keys)]);
         match (&request.body.action, &request.issuer_signature, &request.policy) {
-            (Action::Register(attestation), ..) => {
-                attestation.verify(network.id(), usable(network.regulator_keys()))
+            (Action::Register(attestation), ..) => attestation.verify(network.id(), regulator),
+            (_, Some(signature), _) => Error::unless(
+                signed_by(issuer, Purpose::Mint, network.id(), id, signature),
+                "mint",
+                "it is not signed by this network's issuer",
+            ),
+            (.., Some(header)) => {
+                Error::unless(
+                    header.terms.waiver_for.is_none_or(|waived| waived == *id),
+                    "waiver",
+                    "it is for another request",
+                )?;
+                header.verify(network, regulator)
             }
-            (_, Some(signature), _) => {
-                let signed =
-                    signed_by(usable(network.issuer_keys()), Purpose::Mint, network.id(), id, signature);
-                Error::unless(signed, "mint", "it is not signed by this network's issuer")
-            }
-            (.., Some(header)) if header != held => match header.terms.waiver_for {
-                Some(waived) => {
-                    Error::unless(waived == *id, "waiver", "it is for another request")?;
-                    header.verify(network, usable(network.regulator_keys()))
-                }
-                None => header.verify(network, network.regulator_keys()),
-            },
             _ => Ok(()),
         }
+    }
+
+    pub(crate) fn check_authentic(&self, request: &Request, id: &Id) -> Result<(), Error> {
+        self.check_signature(request, id, usize::MAX)
+    }
+
+    /// Former keys and retired circuits count only for what is already final. A policy stays in force
+    /// until the next, whichever key signed it.
+    fn check_current(&self, request: &Request, id: &Id) -> Result<(), Refusal> {
+        let (name, version) = (request.body.action.circuit().name(), request.circuit_version);
+        if self.network().circuit(name, version)?.retired {
+            return Err(Refusal::Superseded(format!("version {version} of the `{name}` circuit is retired")));
+        }
+        let under_policy = request.policy.is_some_and(|header| header.terms.waiver_for.is_none());
+        if !under_policy && self.check_signature(request, id, 1).is_err() {
+            return Err(Refusal::Superseded("it is signed by a key that has been replaced".into()));
+        }
+        Ok(())
     }
 
     /// Step 5, for the requests of one circuit. Those with a bad proof stay unverified.
@@ -145,7 +189,7 @@ impl Validator {
         for ((position, request), _) in positions.into_iter().zip(verdicts).filter(|(_, valid)| *valid) {
             let share = |(base, blinded): &_| Bytes(self.share.sign(base, blinded, rng).to_bytes());
             let shares = request.statement.outputs.iter().map(share).collect();
-            let receipt = self.signer.sign(Purpose::Receipt, self.network.id(), &request.id);
+            let receipt = self.signer.sign(Purpose::Receipt, self.network().id(), &request.id);
             signed.push((position, Stage::Unwritten(request.id, Answer { shares, receipt })));
         }
         signed.into_iter().for_each(|(position, stage)| stages[position] = stage);

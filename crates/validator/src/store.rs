@@ -22,13 +22,41 @@ pub enum Table {
     Log = 3,
 }
 
-/// New values by table and key; `None` deletes.
-pub type Changes = BTreeMap<(Table, Vec<u8>), Option<Vec<u8>>>;
+impl Table {
+    /// One key for a store with one namespace: the table's number, then `key`.
+    pub fn join(self, key: &[u8]) -> Vec<u8> {
+        [&[self as u8], key].concat()
+    }
+
+    /// Undoes [`Table::join`].
+    pub fn split(joined: &[u8]) -> Result<Key, StoreError> {
+        let tables = [Self::Meta, Self::Locks, Self::Requests, Self::Log];
+        let split = joined
+            .split_first()
+            .and_then(|(number, key)| Some((*tables.get(usize::from(*number))?, key.into())));
+        split.ok_or_else(|| StoreError("a key belongs to no table".into()))
+    }
+}
+
+/// A table, and a key in it.
+pub type Key = (Table, Vec<u8>);
+
+/// New values by key; `None` deletes.
+pub type Changes = BTreeMap<Key, Option<Vec<u8>>>;
+
+/// Is shown a store's records, and may stop that with an error.
+pub type Visitor<'a> = &'a mut dyn FnMut(Key, Vec<u8>) -> Result<(), StoreError>;
 
 /// Looks values up.
 pub trait Reader {
     /// The value under `key`. Only what is durable may be returned.
     fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError>;
+
+    /// The value under each key, none of them older than the one before it. A store across a network
+    /// answers this in one round trip.
+    fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
+        keys.iter().map(|(table, key)| self.get(*table, key)).collect()
+    }
 }
 
 /// A validator's storage.
@@ -39,6 +67,9 @@ pub trait Store: Reader + Send + Sync {
         &self,
         decide: &mut dyn FnMut(&dyn Reader) -> Result<Changes, StoreError>,
     ) -> Result<(), StoreError>;
+
+    /// Shows every record as of one moment, in bounded memory.
+    fn for_each(&self, visit: Visitor) -> Result<(), StoreError>;
 }
 
 type Values = BTreeMap<(Table, Vec<u8>), Vec<u8>>;
@@ -60,6 +91,10 @@ impl Reader for MemoryStore {
 }
 
 impl Store for MemoryStore {
+    fn for_each(&self, visit: Visitor) -> Result<(), StoreError> {
+        self.0.read().iter().try_for_each(|(key, value)| visit(key.clone(), value.clone()))
+    }
+
     fn update(
         &self,
         decide: &mut dyn FnMut(&dyn Reader) -> Result<Changes, StoreError>,

@@ -36,7 +36,7 @@ impl ValidatorApi for Blinkered {
     }
 
     async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
-        Ok(LogPage { entries: Vec::new(), next: cursor, more: false, policy_epoch: 0 })
+        Ok(LogPage { entries: Vec::new(), next: cursor, more: false, policy_epoch: 0, network_version: 0 })
     }
 
     async fn status(&self) -> Result<ValidatorStatus, CallError> {
@@ -51,6 +51,14 @@ impl ValidatorApi for Blinkered {
         self.client.publish_policy(policy).await
     }
 
+    async fn network_file(&self) -> Result<String, CallError> {
+        self.client.network_file().await
+    }
+
+    async fn publish_network(&self, text: String) -> Result<(), CallError> {
+        self.client.publish_network(text).await
+    }
+
     async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
         self.client.key_piece(hash, offset).await
     }
@@ -60,7 +68,7 @@ struct Blinkers(Network, Refusers);
 
 impl Transport for Blinkers {
     fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn ValidatorApi>> {
-        let client = GrpcClient::new(&self.0.file().config().endpoints[validator], self.0.id(), None)?;
+        let client = GrpcClient::new(self.0.file(), validator, None)?;
         Ok(Arc::new(Blinkered { validator, client, refusers: self.1.clone() }))
     }
 }

@@ -15,7 +15,7 @@ use rand::Rng;
 use crate::fixture::*;
 
 fn mint() -> Witness {
-    Draft::mint(&IssuerKey(Secret([4; 32])), bob().viewing_key().payee(), 100, "first", &NETWORK)
+    Draft::mint(&IssuerKey(Secret([4; 32]).into()), bob().viewing_key().payee(), 100, "first", &NETWORK)
         .unwrap()
         .witness(None)
 }
@@ -23,7 +23,7 @@ fn mint() -> Witness {
 fn registration() -> Witness {
     let admission =
         Admission { identity_tag: NETWORK, owner: owner(&alice()), generation: 1, tier: 2, opening_total: 3 };
-    let attestation = admission.sign(&RegulatorKey(Secret([5; 32])), &NETWORK);
+    let attestation = admission.sign(&RegulatorKey(Secret([5; 32]).into()), &NETWORK);
     let mut witness =
         Draft::registration(&attestation, &alice().viewing_key(), &NETWORK).unwrap().witness(None);
     witness.secrets.ask = *alice().ask();

@@ -62,6 +62,8 @@ enum Keys {
     ViewingKey,
     /// Change the passphrase. The new one comes from a prompt or PAXPAY_NEW_PASSPHRASE.
     ChangePassphrase,
+    /// Take a later network file, if no validator can be reached to get it from.
+    UpdateNetwork(NetworkFile),
 }
 
 impl New {
@@ -117,6 +119,14 @@ impl Keys {
             Self::Address => one("address", &wallet.address().to_string()),
             Self::Phrase => one("phrase", &wallet.phrase()?.words()),
             Self::ViewingKey => one("viewing_key", &wallet.viewing_key()),
+            Self::UpdateNetwork(file) => {
+                wallet.update_network(&paxpay_sdk::read_text(file.network)?).await?;
+                let version = wallet.network().version();
+                Output::new(
+                    json!({"version": version}),
+                    format!("The wallet has version {version} of the network file."),
+                )
+            }
             Self::ChangePassphrase => {
                 wallet.change_passphrase(&passphrase("PAXPAY_NEW_PASSPHRASE", true)?).await?;
                 Output::new(json!({"changed": true}), "The passphrase has been changed.")

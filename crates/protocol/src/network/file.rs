@@ -5,7 +5,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::PublicKey;
 use serde::{Deserialize, Serialize};
 
-use crate::authority::{Purpose, ValidatorKey};
+use crate::authority::{Purpose, ValidatorKey, signed_by};
 use crate::bytes::digest;
 use crate::{Bytes, Error, Id};
 
@@ -65,8 +65,12 @@ impl Genesis {
 pub struct CircuitKeys {
     /// As [`Circuit::name`](crate::request::Circuit::name) gives it.
     pub name: String,
-    /// The relation's version.
+    /// Counts the setups for this name, from 1. A request says which it was proved with.
     pub version: u32,
+    /// The [`Circuit::VERSION`](crate::request::Circuit::VERSION) that the keys were made for.
+    pub relation: u32,
+    /// Whether it serves only to check what is already final.
+    pub retired: bool,
     /// The depth of the list's tree.
     pub list_depth: u8,
     /// BLAKE3 of the proving key's file.
@@ -79,9 +83,44 @@ pub struct CircuitKeys {
 }
 
 impl CircuitKeys {
+    /// Reads a file of new circuits, as [`CircuitKeys::list_to_text`] writes it.
+    pub fn list_from_text(text: &str) -> Result<Vec<Self>, Error> {
+        parse_versioned::<CircuitList>(text, "circuits file").map(|list| list.circuits)
+    }
+
+    /// The text of a file of new circuits, for a network file to take in.
+    pub fn list_to_text(circuits: &[Self]) -> Result<String, Error> {
+        toml::to_string_pretty(&CircuitList { format: FORMAT, circuits: circuits.into() })
+            .map_err(|cause| Error::invalid("circuits file", cause))
+    }
+
     /// The name of the proving key's file, in any folder of keys.
     pub fn file_name(&self) -> String {
         format!("{}.pk", self.proving_key_hash)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CircuitList {
+    format: u32,
+    circuits: Vec<CircuitKeys>,
+}
+
+fn parse_versioned<T: serde::de::DeserializeOwned>(text: &str, what: &'static str) -> Result<T, Error> {
+    #[derive(Deserialize)]
+    struct Header {
+        format: u32,
+    }
+    Error::unless(text.len() <= NetworkFile::MAX_BYTES, what, "it is over 1 MiB")?;
+    // The message alone: the full error quotes a line, and this might be a key file given by mistake.
+    let invalid = |error: toml::de::Error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        Error::invalid(what, format!("line {}: {}", before.matches('\n').count() + 1, error.message()))
+    };
+    match toml::from_str::<Header>(text).map_err(invalid)?.format {
+        FORMAT => toml::from_str(text).map_err(invalid),
+        version => Err(Error::UnknownVersion { what, version }),
     }
 }
 
@@ -93,6 +132,9 @@ pub struct Config {
     pub version: u64,
     /// Each validator's `host:port`.
     pub endpoints: Vec<String>,
+    /// For each validator, the SHA-256 of each TLS public key that it may present. With none, which
+    /// only a loopback endpoint may have, it is reached without TLS.
+    pub tls_pins: Vec<Vec<Bytes<32>>>,
     /// The current key, then the former ones.
     pub regulator_keys: Vec<Bytes<32>>,
     /// The current keys, then the former ones.
@@ -106,7 +148,7 @@ pub struct Config {
 #[serde(deny_unknown_fields)]
 pub struct NetworkFile {
     format: u32,
-    pub(super) signatures: Vec<Bytes<64>>,
+    signatures: Vec<Bytes<64>>,
     /// The part that never changes.
     pub genesis: Genesis,
     /// The part that can.
@@ -115,34 +157,52 @@ pub struct NetworkFile {
 
 impl NetworkFile {
     /// The longest text that is read.
-    pub const MAX_BYTES: usize = 4 << 20;
+    pub const MAX_BYTES: usize = 1 << 20;
 
-    /// The file, signed by `validators`, in the committee's order.
+    /// The file, signed by those of `validators` who are members.
     pub fn signed(genesis: Genesis, config: Config, validators: &[ValidatorKey]) -> Self {
-        let id = genesis.id();
-        let signatures =
-            validators.iter().map(|key| key.signer().sign(Purpose::NetworkFile, &id, &config)).collect();
-        Self { format: FORMAT, signatures, genesis, config }
+        let signatures = vec![Bytes([0; 64]); genesis.validators.len()];
+        let mut file = Self { format: FORMAT, signatures, genesis, config };
+        validators.iter().for_each(|key| _ = file.sign(key));
+        file
     }
 
-    pub(super) fn parse(text: &str) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: u32,
-        }
-        Error::unless(text.len() <= Self::MAX_BYTES, WHAT, "it is over 4 MiB")?;
-        // The message alone: the full error quotes a line, and this might be a key file given by mistake.
-        let invalid = |error: toml::de::Error| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            Error::invalid(WHAT, format!("line {}: {}", before.matches('\n').count() + 1, error.message()))
+    /// Adds one validator's signature, and returns its place; `None` if it is no member.
+    pub fn sign(&mut self, key: &ValidatorKey) -> Option<usize> {
+        let signer = key.signer();
+        let place =
+            self.genesis.validators.iter().position(|member| member.receipt_key == signer.public())?;
+        *self.signatures.get_mut(place)? =
+            signer.sign(Purpose::NetworkFile, &self.genesis.id(), &self.config);
+        Some(place)
+    }
+
+    /// Takes the signatures that `other` has for the same contents.
+    pub fn merge(&mut self, other: &Self) -> Result<(), Error> {
+        let same = (&self.genesis, &self.config, self.signatures.len())
+            == (&other.genesis, &other.config, other.signatures.len());
+        Error::unless(same, WHAT, "its contents differ from the other copy's")?;
+        other.signers().into_iter().for_each(|place| self.signatures[place] = other.signatures[place]);
+        Ok(())
+    }
+
+    /// The places of the validators who have signed it.
+    pub fn signers(&self) -> Vec<usize> {
+        let id = self.genesis.id();
+        let members = self.genesis.validators.iter().zip(&self.signatures).enumerate();
+        let signed = |member: &Member, signature| {
+            signed_by(&[member.receipt_key], Purpose::NetworkFile, &id, &self.config, signature)
         };
-        match toml::from_str::<Header>(text).map_err(invalid)?.format {
-            FORMAT => toml::from_str(text).map_err(invalid),
-            version => Err(Error::UnknownVersion { what: WHAT, version }),
-        }
+        members.filter(|(_, (member, signature))| signed(member, signature)).map(|(place, _)| place).collect()
     }
 
-    pub(super) fn to_text(&self) -> Result<String, Error> {
+    /// Reads the text. This checks no signature.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        parse_versioned(text, WHAT)
+    }
+
+    /// The text.
+    pub fn to_text(&self) -> Result<String, Error> {
         let body = toml::to_string_pretty(self).map_err(|cause| Error::invalid(WHAT, cause))?;
         Ok(format!(
             "# PaxPay network {}\n# Signed by its validators: an edit makes it invalid.\n{body}",

@@ -1,19 +1,22 @@
 //! The network file, checked: the root of all trust.
 
+mod config;
 mod file;
-
-use std::net::SocketAddr;
+mod versions;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::PublicKey;
 
 use crate::authority::{Purpose, signed_by};
 use crate::list::List;
-use crate::policy::{CheckedPolicy, PolicyHeader, PolicyTerms};
+use crate::policy::{CheckedPolicy, EPOCHS_PER_KEY, PolicyHeader, PolicyTerms};
+use crate::request::Circuit;
 
 use crate::{Bytes, Error, Id};
+pub use config::{check_endpoint, is_loopback};
 use file::WHAT;
 pub use file::{CircuitKeys, Config, Genesis, IssuerKeys, Member, NetworkFile};
+pub use versions::Versions;
 
 /// The largest committee.
 pub const MAX_VALIDATORS: usize = 100;
@@ -81,44 +84,19 @@ impl Network {
 
     /// Checks a network file.
     pub fn new(file: NetworkFile) -> Result<Self, Error> {
-        let NetworkFile { genesis, config, signatures, .. } = &file;
+        let NetworkFile { genesis, config, .. } = &file;
         let (id, size) = (genesis.id(), genesis.validators.len());
-        let list_depth =
-            config.circuits.first().ok_or_else(|| Error::invalid(WHAT, "it lists no circuit"))?.list_depth;
-        let one_depth = config.circuits.iter().all(|keys| keys.list_depth == list_depth);
-        Error::unless(
-            one_depth,
-            WHAT,
-            "its circuits differ in the depth of the list, which one policy cannot serve",
-        )?;
+        config.check(genesis)?;
+        let list_depth = config.circuits[0].list_depth;
         check_parameters(size, &genesis.asset, genesis.decimals, list_depth)?;
-
-        let has_signed = |(member, signature): &(&Member, &Bytes<64>)| {
-            signed_by(&[member.receipt_key], Purpose::NetworkFile, &id, config, signature)
-        };
-        let signers = genesis.validators.iter().zip(signatures).filter(has_signed).count();
         Error::unless(
-            signers >= quorum_of(size),
+            file.signers().len() >= quorum_of(size),
             WHAT,
             "a quorum of its validators has not signed it; was it edited?",
         )?;
-
         let receipt_keys: std::collections::BTreeSet<_> =
             genesis.validators.iter().map(|member| member.receipt_key).collect();
         Error::unless(receipt_keys.len() == size, WHAT, "two validators share a key")?;
-        Error::unless(config.endpoints.len() == size, WHAT, "it needs one endpoint per validator")?;
-        let on_loopback = |endpoint: &String| {
-            endpoint.parse::<SocketAddr>().is_ok_and(|address| address.ip().is_loopback())
-        };
-        Error::unless(
-            !genesis.insecure || config.endpoints.iter().all(on_loopback),
-            WHAT,
-            "insecure keys are for loopback only",
-        )?;
-        let has_authorities =
-            !config.issuers.is_empty() && config.regulator_keys.is_empty() == genesis.regulator_key.is_none();
-        Error::unless(has_authorities, WHAT, "its issuer or regulator keys do not fit its genesis")?;
-
         let (terms, tree) = PolicyTerms::widest(list_depth)?;
         Ok(Self {
             id,
@@ -134,6 +112,24 @@ impl Network {
             },
             file,
         })
+    }
+
+    /// Reads a later version of this network's file. `None` means this very version, or an earlier one.
+    pub fn successor(&self, text: &str) -> Result<Option<Self>, Error> {
+        let file = NetworkFile::parse(text)?;
+        if file.genesis != self.file.genesis {
+            return Err(Error::WrongNetwork(WHAT));
+        }
+        if file.config == self.file.config || file.config.version < self.config().version {
+            return Ok(None);
+        }
+        file.config.check_follows(self.config())?;
+        Self::new(file).map(Some)
+    }
+
+    /// The lowest epoch that the regulator's current key may sign.
+    pub fn first_current_epoch(&self) -> u64 {
+        self.regulator_keys().len().saturating_sub(1) as u64 * EPOCHS_PER_KEY
     }
 
     /// The file's text.
@@ -210,6 +206,16 @@ impl Network {
     /// The policy of epoch 0: the widest limits, and an empty list.
     pub fn first_policy(&self) -> &CheckedPolicy {
         &self.first_policy
+    }
+
+    /// The keys that this release proves a circuit with: the latest for its relation.
+    pub fn current_circuit(&self, name: &str) -> Result<&CircuitKeys, Error> {
+        let usable = self.config().circuits.iter().filter(|keys| keys.name == name && !keys.retired);
+        match usable.max_by_key(|keys| (keys.relation == Circuit::VERSION, keys.version)) {
+            Some(keys) if keys.relation == Circuit::VERSION => Ok(keys),
+            Some(keys) => Err(Error::UnknownVersion { what: "circuit", version: keys.relation }),
+            None => Err(Error::invalid("circuit", format!("this network has no keys for `{name}`"))),
+        }
     }
 
     /// The keys of one version of a circuit.

@@ -2,6 +2,7 @@
 
 mod language;
 
+use paxpay_protocol::address::Payee;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::audit::{
     AuditProof, CHECKPOINT_CIRCUIT, Chain, HISTORY_CIRCUIT, State, Subject, TALLIES, Tally, challenge_hash,
@@ -66,8 +67,8 @@ discreet_debug!(AuditReport, generation);
 pub struct Auditor(Network);
 
 /// The challenge as both sides read it.
-pub(crate) fn read_challenge(challenge: &str) -> Result<Bytes<32>> {
-    check_key("challenge", challenge).map(|()| challenge_hash(challenge.trim()))
+pub(crate) fn read_challenge(challenge: &str, holder: &Payee) -> Result<Bytes<32>> {
+    check_key("challenge", challenge).map(|()| challenge_hash(challenge.trim(), holder))
 }
 
 /// Where a chain starts: at nothing or, in a disclosure, after the entries shown.
@@ -109,10 +110,11 @@ impl Auditor {
     /// Checks an answer to `challenge`. This takes about a millisecond per entry of the history.
     pub fn verify(&self, proof: &str, challenge: &str) -> Result<AuditReport> {
         self.0.expect_regulated()?;
-        self.check(&AuditProof::from_text(proof, self.0.id())?, &read_challenge(challenge)?)
+        self.check(&AuditProof::from_text(proof, self.0.id())?, challenge)
     }
 
-    pub(crate) fn check(&self, proof: &AuditProof, challenge: &Bytes<32>) -> Result<AuditReport> {
+    pub(crate) fn check(&self, proof: &AuditProof, challenge: &str) -> Result<AuditReport> {
+        let challenge = &read_challenge(challenge, &proof.holder)?;
         let (network, body) = (&self.0, &proof.checkpoint);
         let checkpoint = body.id(network.id());
         proof.certificate.verify(network.file(), &checkpoint)?;
@@ -122,7 +124,7 @@ impl Auditor {
         )?;
         expect(
             body.context == checkpoint_context(challenge, &proof.context_salt),
-            "it answers another challenge",
+            "it answers another challenge, or for another address",
         )?;
 
         let statement = Statement::parse(&proof.statement, network)?;
@@ -170,7 +172,13 @@ impl Auditor {
     }
 
     fn check_chain(&self, proof: &AuditProof, chain: &Chain, tallies: &[Tally; TALLIES]) -> Result<()> {
-        let keys = |name| self.0.file().circuit(name, proof.circuit_version);
+        let keys = |name| {
+            let keys = self
+                .0
+                .file()
+                .circuit(name, proof.circuit_versions[usize::from(name == CHECKPOINT_CIRCUIT)])?;
+            expect(!keys.retired, "it was made with a circuit that has been retired").map(|()| keys)
+        };
         let mut state = first_state(&proof.disclosed).commitment();
         for (next, chunk) in &chain.chunks {
             expect(

@@ -86,8 +86,8 @@ impl Network {
         T: Send + 'a,
         F: Future<Output = Result<T, CallError>> + Send + 'a,
     {
-        let start = |(validator, api): (u16, &'a Arc<dyn ValidatorApi>)| -> BoxFuture<'a, _> {
-            Box::pin(async move { (validator, self.patiently(|| call(&**api)).await) })
+        let start = |(validator, _)| -> BoxFuture<'a, _> {
+            Box::pin(async move { (validator, self.patiently(|| call(self.validator(validator))).await) })
         };
         Calls(self.validators().map(start).collect())
     }

@@ -23,6 +23,8 @@ pub struct MemberHealth {
     pub problem: Option<String>,
     /// The release that it runs.
     pub version: Option<String>,
+    /// The version of its network file.
+    pub network_version: Option<u64>,
     /// The epoch of its policy.
     pub policy_epoch: Option<u64>,
     /// The number of entries in its log.
@@ -51,6 +53,9 @@ impl Network {
     async fn status_of(&self, validator: u16, api: &dyn ValidatorApi) -> Result<ValidatorStatus, CallError> {
         let status = tokio::time::timeout(self.settings().timeout / 4, api.status()).await;
         let status = status.map_err(|_| CallError::Unavailable("it timed out".into()))??;
+        tokio::time::timeout(self.settings().timeout, self.keep_up(api, status.network_version))
+            .await
+            .unwrap_or(Err(CallError::Overloaded))?;
         let expected = (status.network, status.validator) == (*self.id(), validator);
         expected
             .then_some(status)
@@ -76,6 +81,9 @@ impl Network {
                 (Ok(status), _) if status.policy.terms.epoch < epoch => {
                     Some(format!("behind: the others hold policy epoch {epoch}"))
                 }
+                (Ok(status), _) if status.network_version < self.version() => {
+                    Some(format!("behind: the network file is at version {}", self.version()))
+                }
                 (_, lag) => {
                     lag.filter(|lag| *lag > TOLERATED_LAG).map(|lag| format!("behind by {lag} log entries"))
                 }
@@ -87,6 +95,7 @@ impl Network {
                 healthy: problem.is_none(),
                 problem,
                 version: status.map(|status| status.release.clone()),
+                network_version: status.map(|status| status.network_version),
                 policy_epoch: status.map(|status| status.policy.terms.epoch),
                 log_length: status.map(|status| status.log_length),
                 lag,

@@ -8,6 +8,7 @@ mod proofs;
 mod proving_keys;
 mod settings;
 mod submit;
+mod updates;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -16,7 +17,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use paxpay_protocol::address::Payee;
 
-use paxpay_protocol::network::{Network as CheckedFile, NetworkTag};
+use paxpay_protocol::network::{Network as CheckedFile, NetworkTag, Versions};
 
 use paxpay_rpc::{GrpcClient, ValidatorApi};
 use paxpay_snark::Verifier;
@@ -35,17 +36,16 @@ type Connections = Arc<[Arc<dyn ValidatorApi>]>;
 
 fn connect(file: &CheckedFile, settings: &Settings) -> Result<Connections> {
     let proxy = settings.checked_proxy()?;
-    let connect = |(validator, endpoint): (usize, &String)| match &settings.transport {
+    let connect = |validator| match &settings.transport {
         Some(transport) => transport.connect(validator),
-        None => Ok::<_, Error>(Arc::new(GrpcClient::new(endpoint, file.id(), proxy)?) as _),
+        None => Ok::<_, Error>(Arc::new(GrpcClient::new(file, validator, proxy)?) as _),
     };
-    file.config().endpoints.iter().enumerate().map(connect).collect()
+    (0..file.size()).map(connect).collect()
 }
 
 struct Inner {
-    file: CheckedFile,
+    versions: Versions<(CheckedFile, Connections)>,
     settings: Settings,
-    validators: Connections,
     verifiers: Mutex<HashMap<(String, u32), Arc<Verifier>>>,
 }
 
@@ -79,7 +79,14 @@ impl Network {
     pub async fn from_text(text: &str, settings: Settings) -> Result<Self> {
         let file = CheckedFile::parse(text)?;
         let validators = connect(&file, &settings)?;
-        Ok(Self(Arc::new(Inner { file, settings, validators, verifiers: Mutex::default() }), None))
+        Ok(Self(
+            Arc::new(Inner {
+                versions: Versions::new((file, validators)),
+                settings,
+                verifiers: Mutex::default(),
+            }),
+            None,
+        ))
     }
 
     /// The network for one transfer, scan or download. Through a proxy it has connections and
@@ -90,7 +97,7 @@ impl Network {
     }
 
     fn connections(&self) -> &Connections {
-        self.1.as_ref().unwrap_or(&self.0.validators)
+        self.1.as_ref().unwrap_or(&self.0.versions.latest().1)
     }
 
     /// The hash of the network's genesis.
@@ -113,9 +120,9 @@ impl Network {
         self.file().is_regulated()
     }
 
-    /// The checked network file.
+    /// The latest network file that it has seen, checked.
     pub fn file(&self) -> &CheckedFile {
-        &self.0.file
+        &self.0.versions.latest().0
     }
 
     pub(crate) fn settings(&self) -> &Settings {

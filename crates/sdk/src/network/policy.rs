@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use paxpay_protocol::Refusal;
 use paxpay_protocol::policy::{CheckedPolicy, PolicyHeader};
-use paxpay_rpc::{CallError, ValidatorApi, fetch_policy};
+use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus, fetch_policy};
 
 use super::refusals;
 use crate::{ErrorKind, Network, Result, blocking};
@@ -15,7 +15,8 @@ pub(crate) struct PolicySurvey(pub(crate) Vec<(PolicyHeader, Vec<u16>)>);
 
 impl Network {
     async fn held_policy(&self, validator: &dyn ValidatorApi) -> Result<PolicyHeader, CallError> {
-        let header = validator.status().await?.policy;
+        let ValidatorStatus { policy: header, network_version, .. } = validator.status().await?;
+        self.keep_up(validator, network_version).await?;
         header.verify(self.file(), self.file().regulator_keys()).map_err(CallError::bad_answer)?;
         header.terms.waiver_for.map_or(Ok(header), |_| Err(CallError::bad_answer("its policy is a waiver")))
     }

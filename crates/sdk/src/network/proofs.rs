@@ -6,7 +6,7 @@ use paxpay_circuits::Relation;
 use paxpay_protocol::Bytes;
 use paxpay_protocol::network::CircuitKeys;
 use paxpay_protocol::relation::Witness;
-use paxpay_protocol::request::{Circuit, ProofBytes, Request};
+use paxpay_protocol::request::{ProofBytes, Request};
 use paxpay_protocol::statement::Statement;
 use paxpay_protocol::{Field, Id};
 use paxpay_snark::{Proof, Verifier, VerifyingKey};
@@ -70,10 +70,11 @@ impl Network {
         .await
     }
 
-    /// A proof that has been verified, since a prover with a wrong key fails silently.
-    pub(crate) async fn prove(&self, witness: Witness) -> Result<ProofBytes> {
+    /// A proof, and the version of its keys. It has been verified, since a prover with a wrong key fails silently.
+    pub(crate) async fn prove(&self, witness: Witness) -> Result<(ProofBytes, u32)> {
         let (circuit, inputs) = (witness.statement.circuit(), witness.statement.public_inputs());
-        let keys = self.file().circuit(circuit.name(), Circuit::VERSION)?.clone();
+        let keys = self.file().current_circuit(circuit.name())?.clone();
+        let version = keys.version;
         let relation = Relation::of(self.file(), circuit);
         let proof = match &self.settings().prover {
             Some(prover) => prover.prove(self, witness).await?,
@@ -81,7 +82,7 @@ impl Network {
         };
         let network = self.clone();
         let valid = blocking(move || network.verifies(&keys, &proof, &inputs)).await?;
-        valid.then_some(proof).ok_or_else(|| {
+        valid.then_some((proof, version)).ok_or_else(|| {
             ErrorKind::ProvingKey.because("the network file's proving and verifying keys do not match")
         })
     }

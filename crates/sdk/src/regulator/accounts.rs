@@ -96,12 +96,12 @@ fn normalise(identity: &str) -> String {
 }
 
 impl Regulator {
-    fn account(&self, person: Person) -> Account {
+    fn account(&self, person: Person) -> Result<Account> {
         let Person { tag, identity, payee, generation, tier, opening_total } = person;
         let admission =
             attestation::Admission { identity_tag: tag, owner: payee.owner, generation, tier, opening_total };
-        let attestation = admission.sign(&self.key, self.network.id()).to_text(self.network.id());
-        Account { identity, address: self.network.address_of(payee), tier, generation, attestation }
+        let attestation = admission.sign(&self.current_key()?, self.network.id()).to_text(self.network.id());
+        Ok(Account { identity, address: self.network.address_of(payee), tier, generation, attestation })
     }
 
     /// The person as `admission` describes them, and as the register has them.
@@ -112,6 +112,7 @@ impl Regulator {
         let tag = self
             .key
             .0
+            .first()
             .tag("identity", &normalised.ok_or_else(|| invalid("the identity has no letter or digit"))?);
         let payee = admission.address.payee(self.network.id())?;
         if store.get::<Holder>(&payee.owner)?.is_some_and(|holder| holder.tag != tag) {
@@ -137,7 +138,7 @@ impl Regulator {
     fn enrol(&self, store: &Transaction, person: Person) -> Result<Account> {
         store.put(&Holder { owner: person.payee.owner, tag: person.tag })?;
         store.put(&KnownAddress(person.payee))?;
-        store.put(&person).map(|()| self.account(person))
+        store.put(&person).and_then(|()| self.account(person))
     }
 
     /// Admits a person, offline. A repeat gives the same attestation; a change needs [`Regulator::reopen`].
@@ -176,7 +177,7 @@ impl Regulator {
 
     /// The register, oldest first.
     pub fn accounts(&self) -> Result<Vec<Account>> {
-        Ok(self.register.read(|store| store.all(0))?.into_iter().map(|person| self.account(person)).collect())
+        self.register.read(|store| store.all(0))?.into_iter().map(|person| self.account(person)).collect()
     }
 }
 

@@ -8,16 +8,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::Element;
 use paxpay_protocol::address::Payee;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::authority::RegulatorKey;
 use paxpay_protocol::policy::{TIERS, Waiver};
 use paxpay_protocol::waiver::WaiverRequest;
+use paxpay_protocol::{Element, Secret};
 use serde::Serialize;
+use zeroize::Zeroizing;
 
 use crate::error::invalid;
-use crate::files::read_armored;
+use crate::files::{read_armored, write_private};
 use crate::payment::discreet_debug;
 use crate::vault::{Transaction, Vault, record};
 use crate::{Amount, Id, Network, Result};
@@ -64,14 +65,23 @@ impl Regulator {
     pub async fn open(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
         network.expect_regulated()?;
         let key: RegulatorKey = read_armored(key_file.as_ref(), network.id())?;
-        if network.file().regulator_keys().first() != Some(&key.signer().public()) {
-            return Err(invalid("that is not this network's current regulator key"));
-        }
-        Ok(Self {
-            network: network.clone(),
-            register: Arc::new(Vault::beside(key_file.as_ref(), &key.0)?),
-            key,
-        })
+        let register = Arc::new(Vault::beside(key_file.as_ref(), key.0.first())?);
+        Ok(Self { network: network.clone(), register, key })
+    }
+
+    /// Adds a new secret to the key file, and returns its public key for a [`Proposal`](crate::Proposal).
+    /// The regulator goes on with the old secret until the network file names the new one.
+    pub fn replace_key(network: &Network, key_file: impl AsRef<Path>) -> Result<String> {
+        let mut key: RegulatorKey = read_armored(key_file.as_ref(), network.id())?;
+        key.0.replace(Secret::random(&mut rand::thread_rng()));
+        write_private(key_file, Zeroizing::new(key.to_text(network.id())))?;
+        Ok(key.signer().public().to_string())
+    }
+
+    fn current_key(&self) -> Result<RegulatorKey> {
+        let current =
+            self.network.file().regulator_keys().first().and_then(|public| self.key.0.as_of(public));
+        current.map(RegulatorKey).ok_or_else(|| invalid("that is not this network's current regulator key"))
     }
 
     fn name_of(&self, store: &Transaction, owner: Element) -> Result<String> {
@@ -98,7 +108,7 @@ impl Regulator {
     }
 
     /// Signs the waiver that lets the reviewed transfer, and no other, finish.
-    pub fn waive(&self, review: &WaiverReview) -> String {
-        Waiver::new(review.id, &self.key, self.network.file()).to_text(self.network.id())
+    pub fn waive(&self, review: &WaiverReview) -> Result<String> {
+        Ok(Waiver::new(review.id, &self.current_key()?, self.network.file()).to_text(self.network.id()))
     }
 }

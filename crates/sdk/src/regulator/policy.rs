@@ -67,21 +67,33 @@ impl Regulator {
         // After a race that nobody won, even an edit that changes nothing needs a new epoch.
         let contested =
             survey.0.iter().any(|(header, _)| header.terms.epoch == terms.epoch && *header != base.header);
-        let policy = if (limits, &list) == (terms.limits, &base.list) && !contested {
-            base
-        } else {
-            let regulator = self.clone();
-            blocking(move || {
-                let file = regulator.network.file();
-                let (terms, tree) =
-                    PolicyTerms::new(terms.epoch.saturating_add(1), limits, &list, file.list_depth())?;
-                Ok(CheckedPolicy { header: terms.sign(&regulator.key, file.id()), list, tree })
-            })
-            .await?
-        };
+        let lowest_epoch = self.network.file().first_current_epoch();
+        let policy =
+            if (limits, &list) == (terms.limits, &base.list) && !contested && terms.epoch >= lowest_epoch {
+                base
+            } else {
+                let regulator = self.clone();
+                blocking(move || {
+                    let file = regulator.network.file();
+                    let (terms, tree) = PolicyTerms::new(
+                        terms.epoch.saturating_add(1).max(lowest_epoch),
+                        limits,
+                        &list,
+                        file.list_depth(),
+                    )?;
+                    Ok(CheckedPolicy { header: terms.sign(&regulator.current_key()?, file.id()), list, tree })
+                })
+                .await?
+            };
         self.network.publish_policy(&policy).await?;
         self.remember(&policy)?;
         Ok(self.view(&policy.header, true))
+    }
+
+    /// Signs the latest policy with the current key, if a former one signed it. Do this right after
+    /// the key has been replaced: validators that are behind take no policy of a former key.
+    pub async fn renew_policy(&self) -> Result<PolicyView> {
+        self.edit_policy(|_, _| ()).await
     }
 
     /// Sets one or both limits of one tier. Both are inclusive.

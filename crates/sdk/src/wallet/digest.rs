@@ -1,7 +1,7 @@
 //! What a log entry may change in a wallet. A validator's word alone changes nothing: every entry
 //! is rebuilt or verified first.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use paxpay_protocol::certificate::LogEntry;
 use paxpay_protocol::coin::Signed;
@@ -17,29 +17,32 @@ use super::records::{self, Intent, OwnedAccount, OwnedCoin, Promise, Receipt, Sl
 use crate::network::{Answers, Signatures};
 use crate::scan::Sighting;
 use crate::vault::Transaction;
-use crate::{Id, Result, Status, unix_time};
+use crate::{Id, Network, Result, Status, unix_time};
 
 /// Picks the wallet's entries out of the logs.
 pub(super) struct Sieve {
+    source: Network,
     network: Id,
     owner: Element,
     note_key: NoteKey,
     self_note_key: Secret,
-    /// Notes lately found to be others'. Each appears in every validator's log, and the logs are
-    /// read abreast, so two small generations spare all but one X25519 operation.
-    foreign: [HashSet<blake3::Hash>; 2],
+    /// Whether each recent note is the wallet's. A note appears in every validator's log, and the logs
+    /// are read abreast, so two small generations spare all but one X25519 operation. Its own are kept
+    /// too, or a page of copies of one note would show by its delay who was paid.
+    recent: [HashMap<blake3::Hash, bool>; 2],
 }
 
 impl Sieve {
     const GENERATION: usize = 8192;
 
-    pub(super) fn new(key: &ViewingKey, network: &Id) -> Self {
+    pub(super) fn new(key: &ViewingKey, network: &Network) -> Self {
         Self {
-            network: *network,
+            source: network.clone(),
+            network: *network.id(),
             owner: key.owner(),
             note_key: key.note_key(),
             self_note_key: key.self_note_key(),
-            foreign: Default::default(),
+            recent: Default::default(),
         }
     }
 
@@ -53,32 +56,44 @@ impl Sieve {
         }
     }
 
-    fn open(&mut self, sealed: &SealedNote) -> Option<Note> {
-        let hash = blake3::hash(&sealed.0);
-        if self.foreign.iter().any(|generation| generation.contains(&hash)) {
-            return None;
-        }
-        let note = self.note_key.open(&self.network, sealed).filter(|note| note.value > 0);
-        if note.is_none() {
-            if self.foreign[0].len() == Self::GENERATION {
-                self.foreign.swap(0, 1);
-                self.foreign[0].clear();
-            }
-            self.foreign[0].insert(hash);
-        }
-        note
+    fn open(&self, sealed: &SealedNote) -> Option<Note> {
+        self.note_key.open(&self.network, sealed).filter(|note| note.value > 0)
     }
 
-    fn notes(&mut self, body: &Body) -> Vec<(u8, Note)> {
-        let notes = (0..).zip(&body.notes).take(Circuit::Transfer(Shape::Wide).notes());
-        notes.filter_map(|(output, sealed)| Some((output, self.open(sealed)?))).collect()
+    fn is_own(&mut self, sealed: &SealedNote) -> bool {
+        let hash = blake3::hash(&sealed.0);
+        if let Some(known) = self.recent.iter().find_map(|generation| generation.get(&hash)) {
+            return *known;
+        }
+        if self.recent[0].len() == Self::GENERATION {
+            self.recent.swap(0, 1);
+            self.recent[0].clear();
+        }
+        let is_own = self.open(sealed).is_some();
+        self.recent[0].insert(hash, is_own);
+        is_own
+    }
+
+    fn notes(&self, body: &Body) -> Vec<(u8, Note)> {
+        (0..).zip(slots(body)).filter_map(|(output, sealed)| Some((output, self.open(sealed)?))).collect()
     }
 
     pub(super) fn wants(&mut self, entry: &LogEntry) -> bool {
         let body = &entry.submission.request.body;
-        // Both always run, so that the time taken says little of what was found.
-        !self.notes(body).is_empty() | self.intent(body).is_some()
+        // Everything always runs, so that the time taken says little of what was found.
+        let paid = slots(body).fold(false, |found, sealed| found | self.is_own(sealed));
+        let is_authentic = match &body.action {
+            Action::Register(attestation) => {
+                attestation.verify(&self.network, self.source.file().regulator_keys()).is_ok()
+            }
+            _ => true,
+        };
+        paid | (self.intent(body).is_some() & is_authentic)
     }
+}
+
+fn slots(body: &Body) -> impl Iterator<Item = &SealedNote> {
+    body.notes.iter().take(Circuit::Transfer(Shape::Wide).notes())
 }
 
 impl Wallet {
@@ -94,7 +109,7 @@ impl Wallet {
         })
     }
 
-    pub(super) fn digest(&self, store: &Transaction, sieve: &mut Sieve, sighting: &Sighting) -> Result<()> {
+    pub(super) fn digest(&self, store: &Transaction, sieve: &Sieve, sighting: &Sighting) -> Result<()> {
         let body = &sighting.entry.submission.request.body;
         if !self.network().file().is_receipt(sighting.validator, &sighting.id, &sighting.entry.answer.receipt)
         {
@@ -159,8 +174,10 @@ impl Wallet {
             transfer.stage = Stage::Sent;
         }
         match self.signatures(&mut transfer.answers, sighting, 0, &draft.openings) {
+            // Posting the certificates of all that a restore finds would show that they have one sender.
             Some(signatures) => {
-                confirm(store, &mut transfer, &draft, signatures, self.network().file().size())
+                let needed = if transfer.consented { self.network().file().size() } else { 0 };
+                confirm(store, &mut transfer, &draft, signatures, needed)
             }
             None => store.put(&transfer).and_then(|()| claim_keys(store, &transfer)),
         }
@@ -184,8 +201,8 @@ impl Wallet {
         let Some(signatures) = self.signatures(&mut promise.answers, sighting, output, &[opening]) else {
             return store.put(&promise);
         };
-        store.delete::<Promise>(&slot)?;
-        credit(store, slot, promise.note, Signed::new(coin, &signatures.outputs[0]), true).map(drop)
+        credit(store, slot, promise.note, Signed::new(coin, &signatures.outputs[0]), true)?;
+        store.delete::<Promise>(&slot)
     }
 }
 
@@ -204,7 +221,12 @@ pub(super) fn credit(
     store.put(&coin)?;
     let known = store.get::<Receipt>(&slot)?;
     let is_new = known.is_none();
-    let mut receipt = known.unwrap_or(Receipt { slot, note, time: unix_time(), in_logs });
+    let seen_after = if store.get::<Promise>(&slot)?.is_some() {
+        store.place_of::<Promise>(&slot)?
+    } else {
+        store.last_place()?
+    };
+    let mut receipt = known.unwrap_or(Receipt { slot, note, time: unix_time(), seen_after, in_logs });
     receipt.in_logs |= in_logs;
     store.put(&receipt).map(|()| is_new)
 }
@@ -227,12 +249,13 @@ pub(super) fn claim_keys(store: &Transaction, transfer: &Transfer) -> Result<()>
 }
 
 /// Records a final request: its inputs are spent, and its change and compliance coin are ours.
+/// With `enough_answers`, its certificate need not be posted.
 pub(super) fn confirm(
     store: &Transaction,
     transfer: &mut Transfer,
     draft: &Draft,
     signatures: Signatures,
-    validators: usize,
+    enough_answers: usize,
 ) -> Result<()> {
     if let Some(plan) = transfer.plan() {
         plan.inputs.iter().try_for_each(|signed| {
@@ -259,7 +282,7 @@ pub(super) fn confirm(
     transfer.stage = Stage::Confirmed {
         signatures: signatures.outputs.iter().map(|signature| Bytes(signature.to_bytes())).collect(),
         certificate: signatures.certificate,
-        posted: transfer.answers.len() == validators,
+        posted: transfer.answers.len() >= enough_answers,
     };
     store.put(transfer)?;
     claim_keys(store, transfer)

@@ -91,9 +91,9 @@ impl Wallet {
     /// Every payment, oldest first, as of the last sync.
     pub fn history(&self) -> Result<Vec<HistoryEntry>> {
         let mut entries = self.vault().read(|store| {
-            let receipts = store.page::<Receipt>(0, 0, u32::MAX)?.into_iter();
+            let receipts = store.all::<Receipt>(0)?.into_iter();
             let mut entries: Vec<_> =
-                receipts.map(|(place, receipt)| (place, self.incoming_entry(receipt))).collect();
+                receipts.map(|receipt| (receipt.seen_after, self.incoming_entry(receipt))).collect();
             for state in [OPEN, UNPOSTED, SETTLED, DROPPED] {
                 for (place, transfer) in store.page::<Transfer>(state, 0, u32::MAX)? {
                     entries.extend(self.outgoing_entries(&transfer).map(|entry| (place, entry)));

@@ -51,10 +51,11 @@ fn is_superseded(store: &Transaction, transfer: &Transfer) -> Result<bool> {
             return Ok(true);
         }
     }
-    let shares_a_coin = |other: &Transfer| {
-        other.id != transfer.id && other.spent_rhos().any(|rho| transfer.spent_rhos().any(|own| own == rho))
-    };
-    Ok(store.all::<Transfer>(OPEN)?.iter().any(shares_a_coin))
+    Ok(store.all::<Transfer>(OPEN)?.iter().any(|other| are_rivals(other, transfer)))
+}
+
+fn are_rivals(one: &Transfer, other: &Transfer) -> bool {
+    one.id != other.id && one.spent_rhos().any(|rho| other.spent_rhos().any(|own| own == rho))
 }
 
 impl Wallet {
@@ -155,13 +156,16 @@ impl Wallet {
         let outdated = |header: &PolicyHeader| {
             *header != policy.header && header.terms.epoch <= policy.header.terms.epoch
         };
-        let Some(plan) = transfer
-            .plan()
-            .filter(|_| !is_waived(transfer) && transfer.request.policy.as_ref().is_some_and(outdated))
-        else {
+        let request = &transfer.request;
+        let retired = self
+            .network()
+            .file()
+            .circuit(request.body.action.circuit().name(), request.circuit_version)?
+            .retired;
+        if is_waived(transfer) || !(retired || request.policy.as_ref().is_some_and(outdated)) {
             return Ok(None);
-        };
-        if let Err(breach) = self.check_plan(plan, policy) {
+        }
+        if let Some(Err(breach)) = transfer.plan().map(|plan| self.check_plan(plan, policy)) {
             return Ok(Some(format!("the policy changed while it was under way: {breach}")));
         }
         if !transfer.consented {
@@ -187,7 +191,16 @@ impl Wallet {
     fn after_refusals(&self, transfer: &Transfer, outcomes: &Outcomes<()>) -> Option<Stage> {
         let lasting =
             |refusal: &&Refusal| !matches!(refusal, Refusal::PolicyReplaced { .. } | Refusal::Behind { .. });
-        let refusal = refusals(outcomes).filter(lasting).nth(self.network().tolerance())?;
+        // One refusal is enough if it names a rival that this wallet has itself found to be real.
+        let names_own_rival = |refusal: &&Refusal| {
+            let Refusal::Locked { holder } = refusal else { return false };
+            let rival = self.vault().read(|store| store.get::<Transfer>(holder)).ok().flatten();
+            rival.is_some_and(|rival| is_open(&rival) && are_rivals(&rival, transfer))
+        };
+        let refusal = refusals(outcomes)
+            .filter(lasting)
+            .nth(self.network().tolerance())
+            .or_else(|| refusals(outcomes).find(names_own_rival))?;
         Some(match (&transfer.intent, refusal) {
             (Intent::Register(_), Refusal::Locked { .. }) => {
                 Stage::Dropped("this identity or address is registered already in that generation".into())
@@ -214,6 +227,7 @@ impl Wallet {
         let (network, draft) = (self.network(), self.redraft(&transfer.intent, &transfer.request.body)?);
         let mut faults = Vec::new();
         for _ in 0..MAX_ROUNDS {
+            let version = network.version();
             let obstacle = self.follow_policy(transfer, &draft, policy).await?;
             if matches!(transfer.stage, Stage::Unsent) {
                 match obstacle {
@@ -240,9 +254,10 @@ impl Wallet {
                 self.post_certificate(transfer);
                 break;
             }
-            if refusals(&round.outcomes).any(|refusal| matches!(refusal, Refusal::PolicyReplaced { .. }))
-                && let Some(newer) =
-                    self.refresh_policy().await.ok().filter(|newer| newer.header != policy.header)
+            if refusals(&round.outcomes)
+                .any(|refusal| matches!(refusal, Refusal::PolicyReplaced { .. } | Refusal::Superseded(_)))
+                && let Ok(newer) = self.refresh_policy().await
+                && (newer.header != policy.header || network.version() != version)
             {
                 *policy = newer;
                 continue;

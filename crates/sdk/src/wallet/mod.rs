@@ -19,6 +19,7 @@ mod spend;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use paxpay_protocol::armor::Armored;
@@ -33,7 +34,7 @@ use crate::{Address, ErrorKind, Network, Result, Settings, blocking};
 pub use history::{Direction, HistoryEntry, history_csv};
 pub use phrase::Phrase;
 pub use receive::{Incoming, SyncReport};
-use records::Identity;
+use records::{Identity, LaterNetwork};
 pub use reports::{Allowance, Balance, TransferReport};
 
 const DATABASE: &str = "wallet.db";
@@ -43,6 +44,8 @@ struct Inner {
     network: Network,
     vault: Vault,
     identity: Identity,
+    /// A version of the network file that the vault is known to have reached.
+    saved_version: AtomicU64,
     queue: Arc<tokio::sync::Mutex<()>>,
     /// Certificates on their way to the validators.
     posting: Mutex<JoinSet<()>>,
@@ -93,7 +96,16 @@ impl Wallet {
             }
             created => created?,
         };
-        let synced = wallet.sync_in_turn(&wallet.turn().await?, network.settings().timeout / 3).await;
+        let synced = wallet.sync_in_turn(&wallet.turn().await?, network.settings().timeout).await.and_then(
+            |(report, _)| {
+                // An unread log may hold the last share of a payment.
+                let doubtful = report.faults.first().filter(|_| wallet.has_promises().unwrap_or(true));
+                doubtful.map_or(Ok(()), |fault| {
+                    Err(ErrorKind::Unavailable
+                        .because(format!("a payment lacks shares, and a log is unread ({fault})")))
+                })
+            },
+        );
         synced.map_err(|error| error.so("The restore is not complete; run it again, or sync"))?;
         Ok(wallet)
     }
@@ -182,8 +194,9 @@ impl Wallet {
         let identity: Identity = vault
             .read(|store| store.get(&()))?
             .ok_or_else(|| ErrorKind::Storage.because("the database is not a wallet's"))?;
+        let later = vault.read(|store| store.get::<LaterNetwork>(&()))?;
         let network = Network::from_text(
-            &identity.network_file,
+            later.as_ref().map_or(&identity.network_file, |later| &later.text),
             identity.key_folders.iter().fold(settings, Settings::key_folder),
         )
         .await?;
@@ -197,6 +210,7 @@ impl Wallet {
             network,
             vault,
             identity,
+            saved_version: AtomicU64::new(1),
             queue: Arc::default(),
             posting: Mutex::default(),
         }))
@@ -205,6 +219,25 @@ impl Wallet {
     /// The network that it belongs to.
     pub fn network(&self) -> &Network {
         &self.0.network
+    }
+
+    /// Takes a later network file by hand. A wallet finds one by itself while it can still reach
+    /// any validator.
+    pub async fn update_network(&self, text: &str) -> Result<()> {
+        self.network().update(text).and_then(|()| self.save_network())
+    }
+
+    fn save_network(&self) -> Result<()> {
+        let file = self.network().file();
+        let version = file.config().version;
+        if self.0.saved_version.load(Ordering::Relaxed) < version {
+            self.vault().write(|store| match store.get::<LaterNetwork>(&())? {
+                Some(saved) if saved.version >= version => Ok(()),
+                _ => store.put(&LaterNetwork { version, text: file.text().into() }),
+            })?;
+            self.0.saved_version.fetch_max(version, Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     /// The folder that holds it.
@@ -243,6 +276,10 @@ impl Wallet {
     pub async fn flush(&self) {
         let mut posting = std::mem::take(&mut *self.0.posting.lock());
         while posting.join_next().await.is_some() {}
+    }
+
+    fn has_promises(&self) -> Result<bool> {
+        Ok(!self.vault().read(|store| store.page::<records::Promise>(0, 0, 1))?.is_empty())
     }
 
     fn vault(&self) -> &Vault {

@@ -4,9 +4,12 @@ use std::collections::HashMap;
 
 use paxpay_circuits::{AuditWitness, Chunk, Conclusion};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::audit::{AuditProof, CHUNK_ENTRIES, Chain, CheckpointOpening, State, TALLIES, Tally};
+use paxpay_protocol::audit::{
+    AuditProof, CHECKPOINT_CIRCUIT, CHUNK_ENTRIES, Chain, CheckpointOpening, HISTORY_CIRCUIT, State, TALLIES,
+    Tally,
+};
 use paxpay_protocol::coin::{ComplianceCoin, Entry};
-use paxpay_protocol::request::{Circuit, ProofBytes, Shape};
+use paxpay_protocol::request::{ProofBytes, Shape};
 use paxpay_protocol::{Element, Secret};
 
 use super::Wallet;
@@ -47,7 +50,7 @@ impl Wallet {
 
     /// A confirmed checkpoint and the entries up to it, if the statement holds for them.
     async fn checkpoint(&self, statement: &Statement, challenge: &str) -> Result<(Transfer, Vec<Entry>)> {
-        let challenge = read_challenge(challenge)?;
+        let challenge = read_challenge(challenge, &self.viewing().payee())?;
         let mut spending = self.start_spending().await?;
         spending.unsynced.clone().map_or(Ok(()), Err)?;
         let holdings = self.spendable(&spending)?;
@@ -72,7 +75,7 @@ impl Wallet {
     }
 
     async fn prove_part(&self, witness: AuditWitness) -> Result<ProofBytes> {
-        let keys = self.network().file().circuit(witness.name(), Circuit::VERSION)?;
+        let keys = self.network().file().current_circuit(witness.name())?;
         self.network().prove_assignment(witness.name(), keys, move || Ok(witness.assign())).await
     }
 
@@ -118,6 +121,7 @@ impl Wallet {
         for tallies in parsed.chains() {
             chains.push(self.prove_chain(tallies, first_state(&disclosed), &hidden, &opening).await?);
         }
+        let version = |name| network.file().current_circuit(name).map(|keys| keys.version);
         let proof = AuditProof {
             statement: statement.trim().into(),
             holder: self.viewing().payee(),
@@ -125,11 +129,11 @@ impl Wallet {
             checkpoint: checkpoint.request.body.clone(),
             certificate: certificate.clone(),
             context_salt: plan.context_salt(),
-            circuit_version: Circuit::VERSION,
+            circuit_versions: [version(HISTORY_CIRCUIT)?, version(CHECKPOINT_CIRCUIT)?],
             disclosed,
             chains,
         };
-        let challenge = read_challenge(challenge)?;
+        let challenge = challenge.to_owned();
         blocking(move || {
             Auditor::new(&network).check(&proof, &challenge).map(|_| proof.to_text(network.id()))
         })

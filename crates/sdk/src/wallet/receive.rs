@@ -9,7 +9,7 @@ use paxpay_protocol::voucher::{Token, Voucher};
 use serde::Serialize;
 
 use super::digest::{Sieve, credit};
-use super::records::Receipt;
+use super::records::{Receipt, UnreadLogs};
 use super::{TransferReport, Turn, Wallet};
 use crate::error::invalid;
 use crate::payment::discreet_debug;
@@ -64,12 +64,13 @@ impl Wallet {
 
     /// Reads the logs, and takes in what was found even if no quorum could be read.
     pub(super) async fn scan(&self, turn: &Turn, grace: Duration) -> Result<Vec<Fault>> {
-        let mut sieve = Sieve::new(self.viewing(), self.network().id());
+        let mut sieve = Sieve::new(self.viewing(), self.network());
         let followed =
             follow_logs(self.network(), self.vault(), grace, move |entry| sieve.wants(entry)).await;
         self.compute(turn, |wallet| {
-            let mut sieve = Sieve::new(wallet.viewing(), wallet.network().id());
-            digest_sightings(wallet.vault(), |store, sighting| wallet.digest(store, &mut sieve, &sighting))
+            wallet.save_network()?;
+            let sieve = Sieve::new(wallet.viewing(), wallet.network());
+            digest_sightings(wallet.vault(), |store, sighting| wallet.digest(store, &sieve, &sighting))
         })
         .await?;
         followed
@@ -90,7 +91,17 @@ impl Wallet {
 
     /// Finds payments in the validators' logs, and finishes whatever was under way.
     pub async fn sync(&self) -> Result<SyncReport> {
-        Ok(self.sync_in_turn(&self.turn().await?, self.network().settings().grace()).await?.0)
+        let (turn, settings) = (self.turn().await?, self.network().settings());
+        // A liar's empty log can complete a quorum while a slow, honest one is still being read. So
+        // while logs stay unread, every second sync waits twice as long, every fourth four times, …
+        let misses = self.vault().read(|store| store.get(&()))?.map_or(0, |UnreadLogs(misses)| misses);
+        let grace = (settings.grace() * (1 << (misses + 1).trailing_zeros().min(6))).min(settings.timeout);
+        let report = self.sync_in_turn(&turn, grace).await?.0;
+        let next = if report.faults.is_empty() { 0 } else { (misses + 1) % 64 };
+        if next != misses {
+            self.vault().write(|store| store.put(&UnreadLogs(next)))?;
+        }
+        Ok(report)
     }
 
     /// A request to be paid at this wallet's address.
@@ -117,7 +128,7 @@ impl Wallet {
             let slot = (id, voucher.output);
             wallet.vault().write(|store| {
                 let is_new = credit(store, slot, voucher.note.clone(), signed, false)?;
-                let receipt = Receipt { slot, note: voucher.note, time: 0, in_logs: false };
+                let receipt = Receipt { slot, note: voucher.note, time: 0, seen_after: 0, in_logs: false };
                 Ok((wallet.incoming(store.place_of::<Receipt>(&slot)?, receipt), is_new))
             })
         })

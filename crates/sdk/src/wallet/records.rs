@@ -44,6 +44,21 @@ impl Drop for Identity {
     }
 }
 
+/// A later network file than the one that the wallet was made with.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct LaterNetwork {
+    pub(super) version: u64,
+    pub(super) text: String,
+}
+
+record!(LaterNetwork, "later network", |_| -> () {});
+
+/// How many syncs in a row have left some validator's log unread.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct UnreadLogs(pub(super) u32);
+
+record!(UnreadLogs, "unread logs", |_| -> () {});
+
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct KnownPolicy(pub(super) CheckedPolicy);
 record!(KnownPolicy, "policy", |_| -> () {});
@@ -82,6 +97,8 @@ pub(super) struct Receipt {
     pub(super) slot: Slot,
     pub(super) note: Note,
     pub(super) time: u64,
+    /// The vault's last place when it was first seen, which orders the history.
+    pub(super) seen_after: u64,
     pub(super) in_logs: bool,
 }
 record!(Receipt, "receipt", |this| -> Slot { this.slot });

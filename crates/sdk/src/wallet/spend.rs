@@ -167,9 +167,16 @@ impl Wallet {
     pub(super) fn earlier_payment(&self, payment: &PlannedPayment) -> Result<Option<(Transfer, u8)>> {
         let Some(hash) = payment.key else { return Ok(None) };
         let earlier = self.vault().read(|store| records::payment_with_key(store, &hash))?;
+        let is_same = |made: &PlannedPayment| match (made.to, payment.to) {
+            // The issuer's key may have been replaced meanwhile.
+            (Destination::Issuer(_), Destination::Issuer(_)) => {
+                (made.amount, &made.memo) == (payment.amount, &payment.memo)
+            }
+            _ => made == payment,
+        };
         match earlier
             .as_ref()
-            .filter(|(transfer, output)| transfer.payments().get(usize::from(*output)) != Some(payment))
+            .filter(|(transfer, output)| !transfer.payments().get(usize::from(*output)).is_some_and(is_same))
         {
             Some((other, _)) => Err(ErrorKind::KeyConflict
                 .because(format!("that key was used for a different payment, in transfer {}", other.id))),

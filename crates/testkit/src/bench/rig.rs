@@ -40,8 +40,8 @@ impl Rig {
         for validator in up..blueprint.validators {
             cluster.kill(validator).await?;
         }
-        let client = |endpoint: &String| Ok(Arc::new(GrpcClient::new(endpoint, founded.network.id(), None)?));
-        let clients = founded.network.config().endpoints[..up].iter().map(client).collect::<Result<_>>()?;
+        let client = |validator| Ok(Arc::new(GrpcClient::new(&founded.network, validator, None)?));
+        let clients = (0..up).map(client).collect::<Result<_>>()?;
         Ok(Self { cluster, clients, _folder: folder })
     }
 

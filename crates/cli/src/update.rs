@@ -1,0 +1,158 @@
+//! `paxpay network update`.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+use paxpay_sdk::{Change, ErrorKind, Network, Proposal, Result, Settings, read_text, write_private};
+use serde_json::json;
+
+use crate::input::invalid;
+use crate::output::{Output, lines};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// The current network file.
+    #[arg(long, value_name = "FILE")]
+    network: PathBuf,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Draft the next version of the network file.
+    Propose(Propose),
+    /// Show what a proposal changes, and who has signed it.
+    Show { proposal: PathBuf },
+    /// Add a validator's signature to a proposal, offline.
+    Sign {
+        proposal: PathBuf,
+        /// The validator's key file.
+        #[arg(long, value_name = "FILE")]
+        key: PathBuf,
+    },
+    /// Hand a proposal that a quorum has signed to the validators, and make it the network file.
+    Publish {
+        /// The proposal, or copies of it with different signatures.
+        #[arg(required = true)]
+        proposals: Vec<PathBuf>,
+    },
+    /// Replace the network file by the latest that the validators hold.
+    Fetch,
+}
+
+fn pair<A: std::str::FromStr, B: std::str::FromStr>(text: &str) -> Result<(A, B), &'static str> {
+    let parsed = text.split_once('=').and_then(|(first, second)| first.parse().ok().zip(second.parse().ok()));
+    parsed.ok_or("write it as the help shows, with `=` between its two parts")
+}
+
+#[derive(Args)]
+struct Propose {
+    /// Move validator N.
+    #[arg(long, value_name = "N=HOST:PORT", value_parser = pair::<usize, String>)]
+    endpoint: Vec<(usize, String)>,
+    /// Let validator N present one more TLS key.
+    #[arg(long, value_name = "N=PIN", value_parser = pair::<usize, String>)]
+    add_pin: Vec<(usize, String)>,
+    /// Stop validator N from presenting one.
+    #[arg(long, value_name = "N=PIN", value_parser = pair::<usize, String>)]
+    remove_pin: Vec<(usize, String)>,
+    /// What `issuer replace-key` printed.
+    #[arg(long, value_name = "HEX")]
+    issuer_key: Option<String>,
+    /// What `regulator replace-key` printed.
+    #[arg(long, value_name = "HEX")]
+    regulator_key: Option<String>,
+    /// The circuits file of a new setup. Wallets move to its keys, and the old ones stay valid.
+    #[arg(long, value_name = "FILE")]
+    add_circuits: Option<PathBuf>,
+    /// Accept no new request under this version of a circuit.
+    #[arg(long, value_name = "NAME=VERSION", value_parser = pair::<String, u32>)]
+    retire: Vec<(String, u32)>,
+    /// Where to write the proposal.
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+impl Propose {
+    fn run(self, network: &Network) -> Result<Proposal> {
+        if self.out.exists() {
+            return Err(ErrorKind::AlreadyExists
+                .because(format!("{} exists, and was left as it is", self.out.display())));
+        }
+        let mut changes = Vec::new();
+        changes
+            .extend(self.endpoint.into_iter().map(|(number, endpoint)| Change::Endpoint(number, endpoint)));
+        changes.extend(self.add_pin.into_iter().map(|(number, pin)| Change::AddPin(number, pin)));
+        changes.extend(self.remove_pin.into_iter().map(|(number, pin)| Change::RemovePin(number, pin)));
+        changes.extend(
+            self.issuer_key
+                .map(Change::IssuerKey)
+                .into_iter()
+                .chain(self.regulator_key.map(Change::RegulatorKey)),
+        );
+        changes.extend(
+            self.add_circuits.map(read_text).transpose()?.map(|text| Change::AddCircuits(text.to_string())),
+        );
+        changes.extend(self.retire.into_iter().map(|(name, version)| Change::RetireCircuit(name, version)));
+        let proposal = Proposal::new(network, changes)?;
+        write_private(self.out, proposal.to_text()?).map(|()| proposal)
+    }
+}
+
+fn describe(proposal: &Proposal, network: &Network) -> Output {
+    let (changes, signers, quorum) = (proposal.changes(), proposal.signers(), network.file().quorum());
+    let value =
+        json!({"version": proposal.version(), "changes": changes, "signers": signers, "quorum": quorum});
+    Output::new(
+        value,
+        lines(changes.into_iter().chain([format!("Signed by validators {signers:?}; it needs {quorum}.")])),
+    )
+}
+
+/// Keeps the file readable by whoever could read it, such as a validator's user.
+fn rewrite(path: &Path, network: &Network, notes: Vec<String>) -> Result<Output> {
+    let permissions = path.metadata()?.permissions();
+    write_private(path, network.file().text())?;
+    std::fs::set_permissions(path, permissions)?;
+    let text = format!("{} is at version {}.", path.display(), network.version());
+    Ok(Output::new(
+        json!({"version": network.version(), "notes": notes}),
+        lines(notes.into_iter().chain([text])),
+    ))
+}
+
+impl Arguments {
+    pub(crate) async fn run(self, settings: Settings) -> Result<Output> {
+        let network = Network::open_with(&self.network, settings).await?;
+        let read = |path: &PathBuf| Proposal::from_text(&network, &read_text(path)?);
+        match self.command {
+            Command::Propose(propose) => Ok(describe(&propose.run(&network)?, &network)),
+            Command::Show { proposal } => Ok(describe(&read(&proposal)?, &network)),
+            Command::Sign { proposal: path, key } => {
+                let mut proposal = read(&path)?;
+                proposal.sign(key)?;
+                write_private(path, proposal.to_text()?).map(|()| describe(&proposal, &network))
+            }
+            Command::Publish { proposals } => {
+                let mut whole = read(&proposals[0])?;
+                proposals[1..].iter().try_for_each(|copy| whole.merge(&read(copy)?))?;
+                let (signed, quorum) = (whole.signers().len(), network.file().quorum());
+                if signed < quorum {
+                    return Err(invalid(format!(
+                        "{signed} validators have signed the proposal, and it needs {quorum}"
+                    )));
+                }
+                let faults = network.publish_update(&whole.to_text()?).await?;
+                rewrite(
+                    &self.network,
+                    &network,
+                    faults.iter().map(|fault| format!("note: {fault}")).collect(),
+                )
+            }
+            Command::Fetch => {
+                network.fetch_update().await.and_then(|()| rewrite(&self.network, &network, Vec::new()))
+            }
+        }
+    }
+}

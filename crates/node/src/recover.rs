@@ -1,0 +1,35 @@
+//! `paxpay-validator recover`.
+
+use std::sync::Arc;
+
+use paxpay_validator::Recovery;
+
+use crate::Result;
+use crate::config::Config;
+use crate::serve::peers_of;
+use crate::stores::Access;
+
+pub(crate) fn run(config: &Config) -> Result<String> {
+    let ((network, key), store) = (config.network_and_key()?, config.store().open(Access::OrCreate)?);
+    let needed = network.quorum() - 1;
+    let recovery = Arc::new(Recovery::begin(Arc::new(network), &key, store, rand::random())?);
+    let validator = recovery.validator();
+    let read = async {
+        Ok::<_, paxpay_protocol::Error>(
+            paxpay_server::recover(&recovery, &peers_of(validator.network(), validator.index())?).await,
+        )
+    };
+    let outcomes = tokio::runtime::Runtime::new()?.block_on(read)?;
+
+    let unread: Vec<_> = outcomes
+        .iter()
+        .filter_map(|(peer, outcome)| Some(format!("validator {}: {}", peer + 1, outcome.as_ref().err()?)))
+        .collect();
+    let (read, unread) = (outcomes.len() - unread.len(), unread.join("; "));
+    if read < needed {
+        return Err(format!("only {read} peers' logs were read, and it takes {needed} ({unread}). The store signs nothing; run this again").into());
+    }
+    Arc::into_inner(recovery).ok_or("the recovery is still at work")?.finish()?;
+    let risk = "It counts as one of the network's faults for any request that it signed and that none of these honest peers has logged.";
+    Ok(format!("Recovered from the logs of {read} of {} peers. {unread}\n{risk}", outcomes.len()))
+}

@@ -1,0 +1,142 @@
+//! `paxpay-validator run`.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use paxpay_protocol::network::Network;
+use paxpay_rpc::{GrpcClient, TlsKey};
+use paxpay_server::{CatchUpTiming, Listener, Peer, Server};
+use paxpay_validator::{OpenError, Standing, Validator};
+use rustix::process::{Resource, getrlimit, setrlimit};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::config::Config;
+use crate::stores::Access;
+use crate::{Result, initialise};
+
+const DEFAULT_MAX_CONNECTIONS: usize = 2048;
+
+pub(crate) fn peers_of(network: &Network, own: u16) -> Result<Vec<Peer>, paxpay_protocol::Error> {
+    let others = (0..network.size() as u16).filter(|peer| *peer != own);
+    others.map(|peer| Ok((peer, Arc::new(GrpcClient::new(network, peer.into(), None)?) as _))).collect()
+}
+
+/// Connections get half of the open files at most, so that the store always has its own.
+fn connection_limit(wanted: usize) -> usize {
+    let mut files = getrlimit(Resource::Nofile);
+    files.current = files.maximum;
+    _ = setrlimit(Resource::Nofile, files);
+    getrlimit(Resource::Nofile).current.map_or(wanted, |files| wanted.min(files as usize / 2))
+}
+
+/// Refuses to serve what no wallet would accept, or off loopback in the clear.
+fn checked_tls(config: &Config, validator: &Validator) -> Result<Option<TlsKey>> {
+    let (tls, listed, index) =
+        (config.tls_key()?, validator.network().config(), usize::from(validator.index()));
+    if config.advertise.as_ref().is_some_and(|advertised| *advertised != listed.endpoints[index]) {
+        tracing::warn!(
+            listed = listed.endpoints[index],
+            "`advertise` differs from the network file, which is what wallets go by"
+        );
+    }
+    match &tls {
+        Some(key) if !config.behind_tls_proxy && !listed.tls_pins[index].contains(&key.pin()) => {
+            Err(format!(
+                "the network file does not pin this TLS key, {}; add it with `paxpay network update`",
+                key.pin()
+            )
+            .into())
+        }
+        None if !config.behind_tls_proxy
+            && (!config.listen.ip().is_loopback() || !listed.tls_pins[index].is_empty()) =>
+        {
+            Err("this validator needs TLS: set `tls`, or `behind_tls_proxy` if a load balancer holds its key"
+                .into())
+        }
+        _ => Ok(tls),
+    }
+}
+
+pub(crate) fn run(config: Config) -> Result<()> {
+    let (network, key) = config.network_and_key()?;
+    let max_connections = connection_limit(config.max_connections.unwrap_or(DEFAULT_MAX_CONNECTIONS));
+    if config.first_run_marker().exists() {
+        // Already initialised means that another replica, or an earlier first run, came first.
+        initialise(&config).or_else(|error| match error.downcast_ref() {
+            Some(OpenError::AlreadyInitialised) => Ok(()),
+            _ => Err(error),
+        })?;
+        std::fs::remove_file(config.first_run_marker())
+            .or_else(|error| if config.first_run_marker().exists() { Err(error) } else { Ok(()) })?;
+    }
+    let store = config.store().open(Access::Existing)?;
+    let validator = Arc::new(Validator::open(Arc::new(network), &key, store.clone())?);
+    let runtime = tokio::runtime::Runtime::new()?;
+    let ask_peers = async {
+        Ok::<_, Box<dyn std::error::Error>>(
+            paxpay_server::is_rolled_back(&validator, &peers_of(validator.network(), validator.index())?)
+                .await?,
+        )
+    };
+    if runtime.block_on(ask_peers)? {
+        Standing::demand_recovery(&*store)?;
+        return Err(format!(
+            "its peers have read log entries that it no longer has; {}",
+            Standing::Recovering
+        )
+        .into());
+    }
+    let served = runtime.block_on(serve(validator, config, max_connections));
+    drop(runtime);
+    // The store must close before the process exits, and the workers hold it until their queue is empty.
+    while Arc::strong_count(&store) > 1 {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    served
+}
+
+async fn bind(address: SocketAddr) -> Result<TcpListener> {
+    Ok(TcpListener::bind(address).await.map_err(|cause| format!("cannot listen on {address}: {cause}"))?)
+}
+
+/// Follows the peers at the endpoints of each version of the network file in turn.
+async fn follow_peers(server: &Server, index: u16) -> Result<()> {
+    loop {
+        let network = server.network();
+        let replaced = async {
+            while Arc::ptr_eq(network, server.network()) {
+                tokio::time::sleep(Duration::from_millis(500)).await;
+            }
+        };
+        tokio::select! {
+            followed = server.catch_up(peers_of(network, index)?, CatchUpTiming::default()) => {
+                followed.unwrap_or_else(|error| tracing::warn!(%error, "cannot start to follow the peers"));
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+            () = replaced => tracing::info!(version = server.network().config().version, "took a later network file"),
+        }
+    }
+}
+
+async fn serve(validator: Arc<Validator>, config: Config, max_connections: usize) -> Result<()> {
+    let (tls, index) = (checked_tls(&config, &validator)?, validator.index());
+    let workers =
+        config.workers.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let server = Server::start(validator, workers, config.proving_keys)?;
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let listener = Listener { socket: bind(config.listen).await?, tls, max_connections };
+    if let Some(address) = config.metrics {
+        tokio::spawn(server.clone().serve_metrics(bind(address).await?));
+    }
+    tracing::info!(validator = index + 1, network = %server.network().id(), listen = %config.listen, "serving");
+    let shutdown = async {
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        tracing::info!("stopping");
+    };
+    tokio::select! {
+        served = server.clone().serve(listener, shutdown) => Ok(served?),
+        followed = follow_peers(&server, index) => followed,
+    }
+}

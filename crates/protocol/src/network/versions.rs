@@ -1,0 +1,39 @@
+//! A value that moves on with the network file.
+
+use std::sync::OnceLock;
+
+/// Keeps every version, so that a reference to one stays valid while later ones arrive. Only a
+/// quorum of validators can make another, so there are few.
+pub struct Versions<T> {
+    value: T,
+    next: OnceLock<Box<Self>>,
+}
+
+impl<T> Versions<T> {
+    /// The first version.
+    pub fn new(value: T) -> Self {
+        Self { value, next: OnceLock::new() }
+    }
+
+    fn last(&self) -> &Self {
+        std::iter::successors(Some(self), |link| link.next.get().map(|next| &**next)).last().unwrap_or(self)
+    }
+
+    /// The latest version.
+    pub fn latest(&self) -> &T {
+        &self.last().value
+    }
+
+    /// Makes `value` the latest, unless one with the same or a higher `number` is there.
+    pub fn advance(&self, value: T, number: impl Fn(&T) -> u64) {
+        let mut link = Box::new(Self::new(value));
+        loop {
+            let last = self.last();
+            if number(&link.value) <= number(&last.value) {
+                return;
+            }
+            let Err(beaten) = last.next.set(link) else { return };
+            link = beaten;
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! The next version of a network file, from its drafting until a quorum has signed it.
+
+use std::path::Path;
+
+use paxpay_protocol::Bytes;
+use paxpay_protocol::network::{CircuitKeys, Config, IssuerKeys, NetworkFile};
+use paxpay_protocol::note::check_note_key;
+use paxpay_snark::{Verifier, VerifyingKey};
+
+use crate::error::{invalid, quoted};
+use crate::files::read_armored;
+use crate::{Network, Result};
+
+/// One change to a network file. Validators are counted from 1, and keys and pins are hexadecimal.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Change {
+    /// Moves a validator to this `host:port`.
+    Endpoint(usize, String),
+    /// Lets a validator present one more TLS key.
+    AddPin(usize, String),
+    /// Stops it from presenting this one.
+    RemovePin(usize, String),
+    /// Replaces the issuer's keys by what [`Issuer::replace_key`](crate::Issuer::replace_key) gave.
+    IssuerKey(String),
+    /// Replaces the regulator's key likewise.
+    RegulatorKey(String),
+    /// Adds the keys in the text of a circuits file, each as the next version of its circuit.
+    AddCircuits(String),
+    /// Accepts no new request under this version of the named circuit.
+    RetireCircuit(String, u32),
+}
+
+fn of_validator<T>(items: &mut [T], number: usize) -> Result<&mut T> {
+    let size = items.len();
+    items
+        .get_mut(number.wrapping_sub(1))
+        .ok_or_else(|| invalid(format!("the validators are numbered 1 to {size}")))
+}
+
+fn put_first<T: PartialEq>(keys: &mut Vec<T>, key: T) -> Result<()> {
+    if keys.contains(&key) {
+        return Err(invalid("the network file lists that key already"));
+    }
+    keys.insert(0, key);
+    Ok(())
+}
+
+impl Change {
+    fn apply(self, config: &mut Config) -> Result<()> {
+        match self {
+            Self::Endpoint(number, endpoint) => *of_validator(&mut config.endpoints, number)? = endpoint,
+            Self::AddPin(number, pin) => {
+                put_first(of_validator(&mut config.tls_pins, number)?, pin.parse()?)?
+            }
+            Self::RemovePin(number, pin) => {
+                let (pins, pin) = (of_validator(&mut config.tls_pins, number)?, pin.parse()?);
+                pins.remove(
+                    pins.iter()
+                        .position(|listed| *listed == pin)
+                        .ok_or_else(|| invalid("that validator has no such pin"))?,
+                );
+            }
+            Self::IssuerKey(text) => {
+                let both: Bytes<64> = text.parse()?;
+                let [signing_key, note_key] = [0, 1].map(|half| Bytes(both.0.as_chunks().0[half]));
+                check_note_key(&note_key)?;
+                put_first(&mut config.issuers, IssuerKeys { signing_key, note_key })?;
+            }
+            Self::RegulatorKey(text) => put_first(&mut config.regulator_keys, text.parse()?)?,
+            Self::AddCircuits(text) => {
+                for keys in CircuitKeys::list_from_text(&text)? {
+                    let prepared =
+                        VerifyingKey::from_bytes(&keys.verifying_key).and_then(|key| Verifier::new(&key));
+                    prepared.map_err(|cause| {
+                        invalid(format!("the key for {} is bad: {cause}", quoted(&keys.name)))
+                    })?;
+                    let last = config
+                        .circuits
+                        .iter()
+                        .filter(|other| other.name == keys.name)
+                        .map(|other| other.version)
+                        .max();
+                    config
+                        .circuits
+                        .push(CircuitKeys { version: last.unwrap_or(0).saturating_add(1), ..keys });
+                }
+            }
+            Self::RetireCircuit(name, version) => {
+                let keys =
+                    config.circuits.iter_mut().find(|keys| keys.name == name && keys.version == version);
+                keys.ok_or_else(|| invalid(format!("there is no version {version} of {}", quoted(&name))))?
+                    .retired = true;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A network file that is collecting signatures. With a quorum of them, its text is the new file.
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    network: Network,
+    file: NetworkFile,
+}
+
+impl Proposal {
+    fn checked(network: &Network, file: NetworkFile) -> Result<Self> {
+        if file.genesis != *network.file().genesis() {
+            return Err(paxpay_protocol::Error::WrongNetwork("proposal").into());
+        }
+        file.config.check(&file.genesis)?;
+        file.config.check_follows(network.file().config())?;
+        Ok(Self { network: network.clone(), file })
+    }
+
+    /// The next version of the network's file, with no signature yet.
+    pub fn new(network: &Network, changes: impl IntoIterator<Item = Change>) -> Result<Self> {
+        let mut config = network.file().config().clone();
+        changes.into_iter().try_for_each(|change| change.apply(&mut config))?;
+        if config == *network.file().config() {
+            return Err(invalid("the proposal changes nothing"));
+        }
+        config.version = config.version.saturating_add(1);
+        Self::checked(network, NetworkFile::signed(network.file().genesis().clone(), config, &[]))
+    }
+
+    /// Reads a proposal's text.
+    pub fn from_text(network: &Network, text: &str) -> Result<Self> {
+        Self::checked(network, NetworkFile::parse(text)?)
+    }
+
+    /// Its text.
+    pub fn to_text(&self) -> Result<String> {
+        Ok(self.file.to_text()?)
+    }
+
+    /// Its version.
+    pub fn version(&self) -> u64 {
+        self.file.config.version
+    }
+
+    /// Adds the signature of the validator whose key file this is. Sign one proposal per version.
+    pub fn sign(&mut self, key_file: impl AsRef<Path>) -> Result<()> {
+        let signed = self.file.sign(&read_armored(key_file.as_ref(), self.network.id())?);
+        signed.map(drop).ok_or_else(|| invalid("that key is not one of this network's validators"))
+    }
+
+    /// Takes the signatures of another copy.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        Ok(self.file.merge(&other.file)?)
+    }
+
+    /// The validators who have signed, counted from 1.
+    pub fn signers(&self) -> Vec<usize> {
+        self.file.signers().into_iter().map(|place| place + 1).collect()
+    }
+
+    /// Everything in which it differs from the network's file, in words.
+    pub fn changes(&self) -> Vec<String> {
+        let [old, new] = [self.network.file().config(), &self.file.config].map(facts);
+        let only = |mark, these: &[String], others: &[String]| {
+            these
+                .iter()
+                .filter(|fact| !others.contains(fact))
+                .map(|fact| format!("{mark} {fact}"))
+                .collect::<Vec<_>>()
+        };
+        [only('-', &old, &new), only('+', &new, &old)].concat()
+    }
+}
+
+fn facts(config: &Config) -> Vec<String> {
+    let mut facts = vec![format!("version {}", config.version)];
+    for (number, (endpoint, pins)) in (1..).zip(config.endpoints.iter().zip(&config.tls_pins)) {
+        facts.push(format!("validator {number} is at {endpoint}"));
+        facts.extend(pins.iter().map(|pin| format!("validator {number} has TLS pin {pin}")));
+    }
+    facts.extend(
+        (1..)
+            .zip(config.issuers.iter().rev())
+            .map(|(number, keys)| format!("issuer key {number} is {}{}", keys.signing_key, keys.note_key)),
+    );
+    facts.extend(
+        (1..)
+            .zip(config.regulator_keys.iter().rev())
+            .map(|(number, key)| format!("regulator key {number} is {key}")),
+    );
+    facts.extend(config.circuits.iter().map(|keys| {
+        let (state, verifying) =
+            (if keys.retired { "retired" } else { "in use" }, blake3::hash(&keys.verifying_key));
+        format!(
+            "circuit {} version {} is {state}: relation {}, proving key {}, verifying key {verifying}",
+            quoted(&keys.name),
+            keys.version,
+            keys.relation,
+            keys.proving_key_hash
+        )
+    }));
+    facts
+}

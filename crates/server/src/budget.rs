@@ -1,0 +1,121 @@
+//! Bounds the memory and the time that calls can take, however many there are and however slowly
+//! their callers send or read.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::{StreamExt, stream};
+use http::{Request, Response};
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::{Frame, Incoming};
+use parking_lot::Mutex;
+use paxpay_protocol::network::NetworkFile;
+use paxpay_rpc::CallError;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, timeout, timeout_at};
+use tonic::{Status, body::Body, service::Routes};
+use tower::ServiceExt;
+
+const MAX_CALLS: usize = 8192;
+const RECEIVING_BYTES: usize = 96 << 20;
+const SENDING_BYTES: usize = 96 << 20;
+/// A reply up to this size is always sent. A larger one is sent in pieces of this size, so that it
+/// stays on the budget until its reader has taken it.
+const PIECE_BYTES: usize = 8 << 10;
+const RECEIVE_TIMEOUT: Duration = Duration::from_secs(10);
+const CALL_TIMEOUT: Duration = Duration::from_secs(60);
+pub(crate) const MAX_MESSAGE_BYTES: usize = NetworkFile::MAX_BYTES + 1024;
+
+pub(crate) struct Budget {
+    calls: Arc<Semaphore>,
+    receiving: Arc<Semaphore>,
+    sending: Arc<Semaphore>,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        let [calls, receiving, sending] =
+            [MAX_CALLS, RECEIVING_BYTES, SENDING_BYTES].map(|size| Arc::new(Semaphore::new(size)));
+        Self { calls, receiving, sending }
+    }
+}
+
+fn take(from: &Arc<Semaphore>, amount: usize) -> Result<OwnedSemaphorePermit, Status> {
+    let amount = u32::try_from(amount).unwrap_or(u32::MAX);
+    from.clone().try_acquire_many_owned(amount).map_err(|_| CallError::Overloaded.into())
+}
+
+/// How many bytes a method takes, and how long they may take to arrive.
+fn allowance(method: &str) -> (usize, Duration) {
+    match method {
+        "PublishPolicy" => (64 << 20, CALL_TIMEOUT),
+        "PublishNetwork" => (MAX_MESSAGE_BYTES, CALL_TIMEOUT),
+        _ => (32 << 10, RECEIVE_TIMEOUT),
+    }
+}
+
+impl Budget {
+    /// The body, which fails as soon as it is too large or too slow. `held` grows with it.
+    fn metered(&self, body: Incoming, method: &str, held: Arc<Mutex<OwnedSemaphorePermit>>) -> Body {
+        let ((most, time), receiving) = (allowance(method), self.receiving.clone());
+        let deadline = Instant::now() + time;
+        let charge = move |frame: Frame<Bytes>| {
+            let (mut held, size) = (held.lock(), frame.data_ref().map_or(0, Bytes::len));
+            if held.num_permits() + size > most {
+                return Err(Status::invalid_argument(format!(
+                    "the request is too large: the limit is {most} bytes"
+                )));
+            }
+            held.merge(take(&receiving, size)?);
+            Ok(frame)
+        };
+        let frames = stream::try_unfold(body, move |mut body| async move {
+            let frame = timeout_at(deadline, body.frame())
+                .await
+                .map_err(|_| Status::deadline_exceeded("the request came too slowly"))?;
+            let frame = frame.transpose().map_err(|_| Status::cancelled("the request was cut off"))?;
+            Ok::<_, Status>(frame.map(|frame| (frame, body)))
+        });
+        Body::new(StreamBody::new(frames.map(move |frame| frame.and_then(&charge))))
+    }
+
+    async fn paced(&self, body: Body, call: OwnedSemaphorePermit) -> Result<Body, Status> {
+        let collected = body.collect().await?;
+        let (trailers, bytes) = (collected.trailers().cloned(), collected.to_bytes());
+        let held = (call, take(&self.sending, if bytes.len() > PIECE_BYTES { bytes.len() } else { 0 })?);
+        let starts = (0..bytes.len()).step_by(PIECE_BYTES);
+        // Copies, since a slice would keep the whole reply alive in the connection's buffer.
+        let pieces = starts.map(move |start| {
+            Frame::data(Bytes::copy_from_slice(&bytes[start..bytes.len().min(start + PIECE_BYTES)]))
+        });
+        let frames = pieces.chain(trailers.map(Frame::trailers)).map(move |frame| {
+            let _held = &held;
+            Ok::<_, Status>(frame)
+        });
+        Ok(Body::new(StreamBody::new(stream::iter(frames))))
+    }
+
+    pub(crate) async fn call(
+        &self,
+        routes: Routes,
+        request: Request<Incoming>,
+    ) -> Result<Response<Body>, Status> {
+        let (call, received) = (take(&self.calls, 1)?, Arc::new(Mutex::new(take(&self.receiving, 0)?)));
+        let (head, body) = request.into_parts();
+        let method = head.uri.path().strip_prefix("/paxpay.v1.Validator/").unwrap_or_default();
+        let (is_download, body) =
+            (method == "ReadLog" || method.starts_with("Get"), self.metered(body, method, received.clone()));
+        let answered = timeout(CALL_TIMEOUT, routes.oneshot(Request::from_parts(head, body))).await;
+        let Ok(response) = answered.map_err(|_| Status::deadline_exceeded("the call took too long"))?;
+        let (head, body) = response.into_parts();
+        if is_download && !hyper::body::Body::is_end_stream(&body) {
+            return Ok(Response::from_parts(head, self.paced(body, call).await?));
+        }
+        let body = body.map_err(move |status| {
+            let _held = &call;
+            status
+        });
+        Ok(Response::from_parts(head, Body::new(body)))
+    }
+}

@@ -1,0 +1,107 @@
+//! A place to watch, delay or lose the calls between one client and the validators.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::future::BoxFuture;
+use paxpay_protocol::Bytes;
+use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
+use paxpay_protocol::policy::Policy;
+use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus};
+use paxpay_sdk::{Result, Transport};
+
+/// What passes a [`Tap`].
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Message<'a> {
+    /// A request on its way to be signed.
+    Submission(&'a Submission),
+    /// A call for the page of the log after this cursor.
+    LogRequest(Cursor),
+    /// Any other call.
+    OtherRequest,
+    /// The reply to any call.
+    Reply,
+}
+
+type Hook = dyn Fn(usize, Message) -> BoxFuture<'static, Result<(), CallError>> + Send + Sync;
+
+/// A [`Transport`] that shows each message to a hook, with its validator. The message goes on when
+/// the hook's future succeeds, and is lost if that fails.
+#[derive(Clone)]
+pub struct Tap {
+    inner: Arc<dyn Transport>,
+    hook: Arc<Hook>,
+}
+
+impl Tap {
+    /// Puts `hook` in front of `inner`.
+    pub fn new<F>(
+        inner: Arc<dyn Transport>,
+        hook: impl Fn(usize, Message) -> F + Send + Sync + 'static,
+    ) -> Arc<Self>
+    where
+        F: Future<Output = Result<(), CallError>> + Send + 'static,
+    {
+        Arc::new(Self { inner, hook: Arc::new(move |validator, message| Box::pin(hook(validator, message))) })
+    }
+}
+
+impl Transport for Tap {
+    fn connect(&self, validator: usize) -> Result<Arc<dyn ValidatorApi>> {
+        Ok(Arc::new(Tapped { validator, api: self.inner.connect(validator)?, hook: self.hook.clone() }))
+    }
+}
+
+struct Tapped {
+    validator: usize,
+    api: Arc<dyn ValidatorApi>,
+    hook: Arc<Hook>,
+}
+
+impl Tapped {
+    async fn pass<T>(
+        &self,
+        message: Message<'_>,
+        call: impl Future<Output = Result<T, CallError>>,
+    ) -> Result<T, CallError> {
+        (self.hook)(self.validator, message).await?;
+        let reply = call.await;
+        (self.hook)(self.validator, Message::Reply).await.and(reply)
+    }
+}
+
+#[async_trait]
+impl ValidatorApi for Tapped {
+    async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
+        self.pass(Message::Submission(&submission), self.api.submit(submission.clone())).await
+    }
+
+    async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
+        self.pass(Message::LogRequest(cursor), self.api.read_log(cursor)).await
+    }
+
+    async fn status(&self) -> Result<ValidatorStatus, CallError> {
+        self.pass(Message::OtherRequest, self.api.status()).await
+    }
+
+    async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
+        self.pass(Message::OtherRequest, self.api.policy_page(page)).await
+    }
+
+    async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {
+        self.pass(Message::OtherRequest, self.api.publish_policy(policy)).await
+    }
+
+    async fn network_file(&self) -> Result<String, CallError> {
+        self.pass(Message::OtherRequest, self.api.network_file()).await
+    }
+
+    async fn publish_network(&self, text: String) -> Result<(), CallError> {
+        self.pass(Message::OtherRequest, self.api.publish_network(text)).await
+    }
+
+    async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
+        self.pass(Message::OtherRequest, self.api.key_piece(hash, offset)).await
+    }
+}

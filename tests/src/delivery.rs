@@ -1,0 +1,154 @@
+//! Payments through validators that are down, slow or lying.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use paxpay_rpc::{CallError, ValidatorApi};
+use paxpay_sdk::{ErrorKind, Regulator, Status, Wallet};
+use paxpay_testkit::{Behaviour, Message, Tap, TransferFactory};
+
+use crate::live::{Live, blueprint, simulating};
+use crate::support::*;
+
+#[tokio::test]
+async fn w3_a_payment_that_one_validator_took_is_finished_unchanged_before_any_other() {
+    let net = scripted_devnet().await;
+    let (alice, bob) = alice_and_bob(&net).await;
+    behave(&net, 1..4, Behaviour::IgnoreSubmissions);
+    let sent = alice.pay(to(&bob, "30")).await.unwrap();
+    let balance = alice.balance().unwrap();
+    assert_eq!(
+        (sent.status, [balance.available, balance.pending, balance.outgoing]),
+        (Status::Pending, ["0", "70", "30"].map(amount))
+    );
+    assert_eq!((synced(&bob).await, bob.balance().unwrap().pending), ("0.00".into(), amount("30")));
+    failure(alice.pay(to(&bob, "1")).await, ErrorKind::EarlierTransfer);
+
+    behave(&net, 1..4, Behaviour::Honest);
+    let next = pay(&alice, to(&bob, "1")).await;
+    assert_eq!(alice.status(sent.id).unwrap().status, Status::Confirmed);
+    let mut logs = Vec::new();
+    for member in &net.members()[..2] {
+        let log = whole_log(&**member).await.into_iter().map(|entry| entry.submission);
+        logs.push(
+            log.filter(|submission| id_of(submission, net.network().file()) == sent.id)
+                .map(|submission| submission.request)
+                .next(),
+        );
+    }
+    assert!(logs[0].is_some() && logs[0] == logs[1] && next.id != sent.id);
+    assert_eq!(synced(&bob).await, "31.00");
+}
+
+#[tokio::test]
+async fn a_payment_arrives_although_its_sender_vanishes_after_one_validator() {
+    let net = scripted_devnet().await;
+    let (alice, bob) = alice_and_bob(&net).await;
+    behave(&net, 1..4, Behaviour::IgnoreSubmissions);
+    assert_eq!(alice.pay(to(&bob, "30")).await.unwrap().status, Status::Pending);
+    drop(alice);
+    net.start_catch_up();
+    eventually(async || synced(&bob).await == "30.00").await;
+}
+
+#[tokio::test]
+async fn a_validator_that_missed_a_payment_and_holds_a_later_policy_assembles_its_certificate() {
+    let net = scripted_devnet().await;
+    let (alice, bob) = alice_and_bob(&net).await;
+    let request = TransferFactory::new(net.network().file()).many(1).unwrap().remove(0);
+    for member in &net.members()[..3] {
+        member.submit(request.clone()).await.unwrap();
+    }
+    net.regulator().unwrap().add_sanctions(&[alice.address(), bob.address()]).await.unwrap();
+    net.start_catch_up();
+    let certified = |entry: &paxpay_protocol::certificate::LogEntry| {
+        entry.submission.request == request.request && entry.submission.certificate.is_some()
+    };
+    eventually(async || whole_log(&*net.members()[3]).await.iter().any(certified)).await;
+}
+
+#[tokio::test]
+async fn w13_and_attack_15_one_bad_validator_is_named_and_never_waited_for() {
+    // A wallet that waited for the fourth validator would take an hour.
+    let net =
+        builder().settings(|settings| settings.timeout(Duration::from_secs(3600))).start().await.unwrap();
+    let (alice, bob) = alice_and_bob(&net).await;
+    for behaviour in [
+        Behaviour::Down,
+        Behaviour::Hang,
+        Behaviour::LoseAnswers,
+        Behaviour::GarbageShares,
+        Behaviour::TaggingKey,
+    ] {
+        behave(&net, [0], behaviour);
+        let sent = pay(&alice, to(&bob, "1")).await;
+        assert_eq!(sent.faults.iter().map(|fault| fault.validator).collect::<Vec<_>>(), [1]);
+        alice.flush().await;
+        pay(&bob, to(&alice, "1")).await;
+        bob.flush().await;
+    }
+    assert_eq!(synced(&alice).await, "100.00");
+}
+
+#[tokio::test]
+async fn w13_with_two_of_four_down_a_payment_is_pending_and_then_finishes() {
+    let net = scripted_devnet().await;
+    let (alice, bob) = alice_and_bob(&net).await;
+    behave(&net, 0..2, Behaviour::Down);
+    let sent = alice.pay(to(&bob, "1")).await.unwrap();
+    assert_eq!(sent.status, Status::Pending);
+    behave(&net, [0], Behaviour::Honest);
+    let resumed = alice.sync().await.unwrap().resumed.remove(0);
+    assert_eq!((resumed.id, resumed.status), (sent.id, Status::Confirmed));
+}
+
+#[tokio::test]
+async fn w11_a_log_of_over_four_mebibytes_is_read_in_pages_from_where_the_connection_dropped() {
+    let live = Live::start(true, 1).await;
+    let (bob, validator) = (live.wallet("bob").await, live.client(0));
+    let filler = TransferFactory::new(live.network.file()).many(1700).unwrap();
+    futures::stream::iter(filler)
+        .for_each_concurrent(128, |request| async { drop(validator.submit(request).await.unwrap()) })
+        .await;
+    live.mint(&bob, "5").await;
+    assert!(paxpay_protocol::encode(&whole_log(&*validator).await).len() > 4 << 20);
+
+    let asked = Arc::new(parking_lot::Mutex::new(Vec::new()));
+    let through = async |last_position: u64| -> Wallet {
+        let asked = asked.clone();
+        let tap = Tap::new(live.transport(), move |_, message| {
+            std::future::ready(match message {
+                Message::LogRequest(cursor) if cursor.position > last_position => {
+                    Err(CallError::Unavailable("connection reset".into()))
+                }
+                Message::LogRequest(cursor) => {
+                    asked.lock().push(cursor.position);
+                    Ok(())
+                }
+                _ => Ok(()),
+            })
+        });
+        reopened(&bob, simulating().timeout(SHORT_TIMEOUT).transport(tap)).await
+    };
+    failure(through(600).await.sync().await, ErrorKind::Unavailable);
+    assert_eq!(synced(&through(u64::MAX).await).await, "5.00");
+    assert_eq!(*asked.lock(), [0, 256, 512, 768, 1024, 1280, 1536]);
+}
+
+#[tokio::test]
+async fn w11_a_list_of_over_four_mebibytes_travels_in_pages() {
+    let mut blueprint = blueprint(true, 1);
+    blueprint.list_depth = 17;
+    let live = Live::with(&blueprint, &["mint"]).await;
+    let network = paxpay_sdk::Network::open_with(
+        live.shell.path("net/network.toml"),
+        simulating().timeout(Duration::from_secs(300)),
+    )
+    .await
+    .unwrap();
+    let regulator = Regulator::open(&network, live.shell.path("net/regulator.key")).await.unwrap();
+    regulator.add_sanctions(&strangers(&network, 80_000)).await.unwrap();
+    let policy = paxpay_rpc::fetch_policy(&*live.client(0), network.file()).await.unwrap();
+    assert!(policy.list.len() == 80_000 && paxpay_protocol::encode(&policy).len() > 4 << 20);
+}

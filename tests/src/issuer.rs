@@ -1,0 +1,93 @@
+//! Minting, redeeming and the supply.
+
+use futures::future::join_all;
+use paxpay_rpc::ValidatorApi;
+use paxpay_sdk::{ErrorKind, Issuer, Status};
+use paxpay_testkit::Behaviour;
+use rand::{Rng, SeedableRng};
+
+use crate::support::*;
+
+#[tokio::test]
+async fn v1_a_repeated_mint_changes_the_supply_once() {
+    let net = devnet().await;
+    let (issuer, bob) = (net.issuer(), net.wallet().await.unwrap());
+    let first = issuer.mint(bob.address(), amount("5"), "deposit-1").await.unwrap();
+    net.members().iter().for_each(|member| member.restart().unwrap());
+    assert_eq!(issuer.mint(bob.address(), amount("5.0"), "deposit-1").await.unwrap().id, first.id);
+    failure(issuer.mint(bob.address(), amount("6"), "deposit-1").await, ErrorKind::KeyConflict);
+
+    let opening = [to(&bob, "1"), to(&bob, "1"), to(&bob, "2").key("account-3")];
+    for (dry_run, due) in [(true, "4"), (false, "4"), (false, "0")] {
+        assert_eq!(issuer.mint_many(&opening, None, dry_run).await.unwrap().due, amount(due));
+    }
+    assert_eq!((issuer.supply().await.unwrap().supply, synced(&bob).await), (amount("9"), "9.00".into()));
+}
+
+#[tokio::test]
+async fn attack_10_a_redemption_is_settled_once_and_only_on_a_certificate() {
+    let net = scripted_devnet().await;
+    let (alice, issuer) = (net.funded_wallet(amount("100")).await.unwrap(), net.issuer());
+    behave(&net, 2..4, Behaviour::IgnoreSubmissions);
+    let id = alice.redeem(amount("40"), "IBAN 1", None).await.unwrap().id;
+    failure(issuer.settle(id).await, ErrorKind::NotFound);
+    assert_eq!(issuer.supply().await.unwrap().supply, amount("100"));
+
+    behave(&net, 2..4, Behaviour::Honest);
+    assert_eq!(alice.sync().await.unwrap().resumed[0].status, Status::Confirmed);
+    let mut submission = whole_log(&*net.members()[0]).await.pop().unwrap().submission;
+    let answers = join_all(net.members().iter().map(|member| member.submit(submission.clone()))).await;
+    for (left_out, member) in (0..).zip(net.members()) {
+        let receipts = (0..)
+            .zip(&answers)
+            .filter(|(signer, _)| *signer != left_out)
+            .map(|(signer, answer)| (signer, answer.as_ref().unwrap().receipt));
+        submission.certificate = Some(paxpay_protocol::certificate::Certificate(receipts.collect()));
+        member.submit(submission.clone()).await.unwrap();
+    }
+    assert_eq!(issuer.redemptions().await.unwrap().len(), 1);
+    assert_eq!(issuer.settle(id).await.unwrap().to.unwrap(), "IBAN 1");
+    let again = Issuer::open(net.network(), net.folder().join("issuer.key")).await.unwrap();
+    failure(again.settle(id).await, ErrorKind::AlreadyExists);
+    assert_eq!(again.supply().await.unwrap().supply, amount("60"));
+}
+
+#[tokio::test]
+async fn after_a_random_run_the_supply_is_the_sum_of_all_balances() {
+    let (net, rng) = (devnet().await, &mut rand::rngs::StdRng::seed_from_u64(1));
+    let wallets: Vec<_> =
+        join_all((0..4).map(|_| net.wallet())).await.into_iter().map(Result::unwrap).collect();
+    let (mut expected, mut done) = ([0u64; 4], [0; 4]);
+    for _ in 0..60 {
+        let (action, from, into, units) =
+            (rng.gen_range(0..4), rng.gen_range(0..4), rng.gen_range(0..4), rng.gen_range(1..30));
+        let (wallet, text) = (&wallets[from], units.to_string());
+        match action {
+            0 => {
+                net.fund(wallet, amount(&(3 * units).to_string())).await.unwrap();
+                expected[from] += 3 * units;
+            }
+            1 => drop(wallet.consolidate().await.unwrap()),
+            _ if units > expected[from] => {
+                failure(wallet.pay(to(&wallets[into], &text)).await, ErrorKind::InsufficientFunds);
+                continue;
+            }
+            2 => {
+                pay(wallet, to(&wallets[into], &text)).await;
+                expected[from] -= units;
+                expected[into] += units;
+            }
+            _ => {
+                wallet.redeem(amount(&text), "bank", None).await.unwrap();
+                expected[from] -= units;
+            }
+        }
+        done[action] += 1;
+    }
+    assert!(done.iter().all(|count| *count > 2));
+    assert_eq!(join_all(wallets.iter().map(synced)).await, expected.map(|units| format!("{units}.00")));
+    assert_eq!(
+        net.issuer().supply().await.unwrap().supply,
+        amount(&expected.iter().sum::<u64>().to_string())
+    );
+}

@@ -1,0 +1,136 @@
+//! Real validator processes, and the command line.
+
+use std::path::{Path, PathBuf};
+use std::process::{Output, Stdio};
+use std::sync::Arc;
+
+use paxpay_rpc::{GrpcClient, ValidatorApi};
+use paxpay_sdk::founding::{Blueprint, Founded};
+use paxpay_sdk::{Issuer, Network, Settings, Transport, Wallet};
+use paxpay_testkit::{Cluster, Simulator, dev_keys, find_binary, free_ports};
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::process::Command;
+
+use crate::support::{PASSPHRASE, amount};
+
+/// Runs programs in a folder of their own, which is also their cache.
+pub struct Shell(TempDir);
+
+impl Shell {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn program(&self, name: &str, arguments: &str) -> Command {
+        let mut command = Command::new(find_binary(name));
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(self.0.path())
+            .stdin(Stdio::null())
+            .kill_on_drop(true);
+        command.env("PAXPAY_PASSPHRASE", PASSPHRASE).env("XDG_CACHE_HOME", self.path("cache"));
+        command.env_remove("PAXPAY_PROXY").env_remove("PAXPAY_KEYS_DIR");
+        command
+    }
+
+    pub fn paxpay(&self, arguments: &str) -> Command {
+        self.program("paxpay", &format!("--json {arguments}"))
+    }
+
+    /// What a command that must succeed prints.
+    pub async fn run(&self, arguments: &str) -> Value {
+        succeeded(&mut self.paxpay(arguments)).await
+    }
+
+    /// The error of a command that must fail.
+    pub async fn error(&self, arguments: &str) -> Value {
+        failed(&mut self.paxpay(arguments)).await
+    }
+}
+
+pub fn text(output: &Output) -> String {
+    String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into()
+}
+
+pub async fn succeeded(command: &mut Command) -> Value {
+    let output = command.output().await.unwrap();
+    assert!(output.status.success(), "{command:?}: {}", text(&output));
+    serde_json::from_slice(&output.stdout).unwrap_or_default()
+}
+
+pub async fn failed(command: &mut Command) -> Value {
+    let output = command.output().await.unwrap();
+    assert_eq!(output.status.code(), Some(1), "{command:?}: {}", text(&output));
+    serde_json::from_slice::<Value>(&output.stdout).unwrap()["error"].clone()
+}
+
+struct Clients(Network);
+
+impl Transport for Clients {
+    fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn ValidatorApi>> {
+        Ok(Arc::new(GrpcClient::new(self.0.file(), validator, None)?))
+    }
+}
+
+/// A network in the folder `net` of a [`Shell`].
+pub struct Live {
+    pub cluster: Cluster,
+    pub shell: Shell,
+    pub founded: Founded,
+    /// Reaches it over gRPC, with simulated proofs.
+    pub network: Network,
+}
+
+pub fn blueprint(regulated: bool, validators: usize) -> Blueprint {
+    let mut blueprint = Blueprint::default();
+    (blueprint.regulated, blueprint.validators) = (regulated, validators);
+    blueprint.base_port = free_ports(validators as u16).unwrap();
+    blueprint
+}
+
+pub fn simulating() -> Settings {
+    Settings::default().prover(Arc::new(Simulator))
+}
+
+impl Live {
+    pub async fn start(regulated: bool, validators: usize) -> Self {
+        let blueprint = blueprint(regulated, validators);
+        Self::with(&blueprint, &blueprint.circuits()).await
+    }
+
+    pub async fn with(blueprint: &Blueprint, circuits: &[&'static str]) -> Self {
+        let (shell, founded) =
+            (Shell::new(), dev_keys::found_with(blueprint, circuits, &Settings::default()).unwrap());
+        founded.write(&shell.path("net")).unwrap();
+        std::os::unix::fs::symlink(dev_keys::folder(), shell.path("net/keys")).unwrap();
+        let cluster = Cluster::start(&shell.path("net")).await.unwrap();
+        let network = Network::open_with(shell.path("net/network.toml"), simulating()).await.unwrap();
+        Self { cluster, shell, founded, network }
+    }
+
+    pub fn transport(&self) -> Arc<dyn Transport> {
+        Arc::new(Clients(self.network.clone()))
+    }
+
+    pub fn client(&self, validator: usize) -> Arc<dyn ValidatorApi> {
+        self.transport().connect(validator).unwrap()
+    }
+
+    /// A wallet that is not registered.
+    pub async fn wallet(&self, name: &str) -> Wallet {
+        Wallet::create(self.shell.path(name), &self.network, PASSPHRASE).await.unwrap().0
+    }
+
+    pub async fn mint(&self, wallet: &Wallet, text: &str) {
+        let issuer = Issuer::open(&self.network, self.shell.path("net/issuer.key")).await.unwrap();
+        issuer.mint(wallet.address(), amount(text), &rand::random::<u64>().to_string()).await.unwrap();
+    }
+}
+
+pub const ISSUER: &str = "issuer --network net/network.toml --key net/issuer.key";
+pub const REGULATOR: &str = "regulator --network net/network.toml --key net/regulator.key";

@@ -1,0 +1,133 @@
+//! Lost, copied and restored wallets, and the logs that they rely on.
+
+use std::sync::Arc;
+
+use paxpay_protocol::authority::Purpose;
+use paxpay_protocol::certificate::{Cursor, LogEntry, LogPage};
+use paxpay_protocol::request::Action;
+use paxpay_sdk::{ErrorKind, Status, Wallet};
+use paxpay_testkit::Behaviour;
+
+use crate::support::*;
+
+fn books(wallet: &Wallet) -> Vec<String> {
+    let line = |entry: paxpay_sdk::HistoryEntry| {
+        format!("{} {} {} {} {}", entry.id, entry.direction, entry.amount, entry.memo, entry.status)
+    };
+    let mut lines: Vec<_> = wallet.history().unwrap().into_iter().map(line).collect();
+    lines.sort();
+    lines.push(format!("{} {}", wallet.balance().unwrap().available, wallet.allowance().unwrap().sent));
+    lines
+}
+
+#[tokio::test]
+async fn w5_the_phrase_restores_coins_account_history_and_keys() {
+    let net = devnet().await;
+    let (alice, bob) = alice_and_bob(&net).await;
+    let rent = || to(&bob, "30").memo("rent").key("march");
+    let first = pay(&alice, rent()).await;
+    pay(&bob, to(&alice, "4").memo("change")).await;
+    alice.redeem(amount("6"), "IBAN 1", None).await.unwrap();
+    let before = books(&alice);
+    assert_eq!(before.len(), 5);
+    std::fs::remove_dir_all(alice.folder()).unwrap();
+
+    let alice = restored(&net, &alice).await.unwrap();
+    assert_eq!(books(&alice), before);
+    assert_eq!(pay(&alice, rent()).await.id, first.id);
+    pay(&alice, to(&bob, "68")).await;
+    assert_eq!(synced(&bob).await, "94.00");
+}
+
+#[tokio::test]
+async fn a_restore_finishes_the_transfer_that_was_under_way_but_asks_after_a_policy_change() {
+    for policy_changes in [false, true] {
+        let net = scripted_devnet().await;
+        let (alice, bob) = alice_and_bob(&net).await;
+        behave(&net, 1..4, Behaviour::IgnoreSubmissions);
+        let id = alice.pay(to(&bob, "30")).await.unwrap().id;
+        behave(&net, 1..4, Behaviour::Honest);
+        if policy_changes {
+            net.regulator().unwrap().set_limits(0, Some(amount("50")), None).await.unwrap();
+        }
+        let alice = restored(&net, &alice).await.unwrap();
+        if policy_changes {
+            assert_eq!(alice.status(id).unwrap().status, Status::Held);
+            alice.resume(id, None).await.unwrap();
+        }
+        assert_eq!(
+            (alice.status(id).unwrap().status, synced(&bob).await),
+            (Status::Confirmed, "30.00".into())
+        );
+    }
+}
+
+#[tokio::test]
+async fn w6_and_attack_16_a_log_that_is_empty_cut_repeated_reordered_or_endless_costs_no_money() {
+    let net = builder().settings(|settings| settings.timeout(2 * SHORT_TIMEOUT)).start().await.unwrap();
+    let (alice, bob) = alice_and_bob(&net).await;
+    pay(&alice, to(&bob, "30")).await;
+    pay(&bob, to(&alice, "4")).await;
+    alice.sync().await.unwrap();
+    let edits: [fn(Cursor, &mut LogPage); 5] = [
+        |_, page| page.entries.clear(),
+        |_, page| page.entries.truncate(3),
+        |_, page| page.entries.extend(page.entries.clone()),
+        |_, page| page.entries.reverse(),
+        |_, page| (page.next, page.more) = (Cursor::default(), true),
+    ];
+    for edit in edits {
+        behave(&net, [0], Behaviour::EditLog(Arc::new(edit)));
+        assert_eq!(books(&restored(&net, &alice).await.unwrap()), books(&alice));
+    }
+    behave(&net, 0..2, Behaviour::Down);
+    failure(restored(&net, &alice).await, ErrorKind::Unavailable);
+}
+
+#[tokio::test]
+async fn attack_16_a_forged_transfer_under_way_is_not_resumed() {
+    let net = scripted_devnet().await;
+    let (alice, bob) = alice_and_bob(&net).await;
+    let carol = net.funded_wallet(amount("9")).await.unwrap();
+    pay(&alice, to(&bob, "30")).await;
+    let genuine = whole_log(&*net.members()[0]).await.pop().unwrap();
+    pay(&carol, to(&bob, "9")).await;
+    let other = whole_log(&*net.members()[0]).await.pop().unwrap();
+
+    // Her own note to herself, under new ids, with the liar's valid receipts.
+    let (mut new_context, mut transplanted) = (genuine.clone(), other);
+    new_context.submission.request.body.context.0[0] ^= 1;
+    let (Action::Transfer { self_note: hers, .. }, Action::Transfer { self_note, .. }) =
+        (genuine.submission.request.body.action, &mut transplanted.submission.request.body.action)
+    else {
+        unreachable!()
+    };
+    *self_note = hers;
+    let file = net.network().file();
+    let forged = [new_context, transplanted].map(|mut entry: LogEntry| {
+        entry.answer.receipt = net.members()[0].key().signer().sign(
+            Purpose::Receipt,
+            file.id(),
+            &id_of(&entry.submission, file),
+        );
+        entry
+    });
+    behave(&net, [0], Behaviour::EditLog(Arc::new(move |_, page| page.entries = forged.to_vec())));
+    let twin = restored(&net, &alice).await.unwrap();
+    assert_eq!(books(&twin), books(&alice));
+    assert_eq!((synced(&bob).await, bob.balance().unwrap().pending), ("39.00".into(), amount("0")));
+    pay(&twin, to(&bob, "70")).await;
+}
+
+#[tokio::test]
+async fn w7_a_copied_folder_notices_and_syncs_before_it_locks_anything() {
+    let net = devnet().await;
+    let (alice, bob) = alice_and_bob(&net).await;
+    let copy = copied(&net, &alice).await;
+    let first = pay(&alice, to(&bob, "30").key("one")).await;
+    assert_eq!(pay(&copy, to(&bob, "30").key("one")).await.id, first.id);
+    pay(&copy, to(&bob, "20")).await;
+    failure(alice.pay(to(&bob, "50.01")).await, ErrorKind::InsufficientFunds);
+    pay(&alice, to(&bob, "50")).await;
+    assert_eq!(synced(&bob).await, "100.00");
+}

@@ -1,0 +1,156 @@
+//! Shorthands for tests on the in-process network.
+
+use std::path::Path;
+use std::time::Duration;
+
+use paxpay_protocol::certificate::{Cursor, LogEntry, Submission};
+use paxpay_protocol::network::Network as NetworkFile;
+use paxpay_protocol::plan::TransferPlan;
+use paxpay_protocol::request::Shape;
+use paxpay_protocol::{Element, Refusal, Secret};
+use paxpay_rpc::{CallError, ValidatorApi};
+use paxpay_sdk::{Address, Amount, ErrorKind, Network, Payment, Result, Sent, Settings, Status, Wallet};
+use paxpay_testkit::{Behaviour, Devnet, DevnetBuilder, TransferFactory};
+
+pub const PASSPHRASE: &str = Devnet::PASSPHRASE;
+/// For tests that wait for a timeout.
+pub const SHORT_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub fn builder() -> DevnetBuilder {
+    Devnet::builder().simulated_proofs()
+}
+
+pub async fn devnet() -> Devnet {
+    builder().start().await.unwrap()
+}
+
+pub async fn plain_devnet() -> Devnet {
+    builder().blueprint(|blueprint| blueprint.regulated = false).start().await.unwrap()
+}
+
+/// For tests that decide which validator learns what.
+pub async fn scripted_devnet() -> Devnet {
+    builder().without_catch_up().settings(|settings| settings.timeout(SHORT_TIMEOUT)).start().await.unwrap()
+}
+
+/// Alice with 100, and Bob with nothing.
+pub async fn alice_and_bob(net: &Devnet) -> (Wallet, Wallet) {
+    (net.funded_wallet(amount("100")).await.unwrap(), net.wallet().await.unwrap())
+}
+
+pub fn amount(text: &str) -> Amount {
+    text.parse().unwrap()
+}
+
+pub fn to(payee: &Wallet, text: &str) -> Payment {
+    Payment::to(payee.address(), amount(text))
+}
+
+/// The address of nobody's wallet.
+pub fn stranger(network: &Network) -> Address {
+    TransferFactory::new(network.file()).key.viewing_key().address(network.id())
+}
+
+/// Addresses that are cheap to make in bulk.
+pub fn strangers(network: &Network, count: usize) -> Vec<Address> {
+    let (tag, payee) = (
+        paxpay_protocol::network::NetworkTag::of(network.id()),
+        stranger(network).payee(network.id()).unwrap(),
+    );
+    let owner = || Element(paxpay_protocol::Bytes(rand::random()).to_field());
+    (0..count)
+        .map(|_| Address::new(tag, paxpay_protocol::address::Payee { owner: owner(), ..payee }))
+        .collect()
+}
+
+pub async fn pay(payer: &Wallet, payment: Payment) -> Sent {
+    let sent = payer.pay(payment).await.unwrap();
+    assert_eq!(sent.status, Status::Confirmed, "{:?}", sent.reason);
+    sent
+}
+
+/// What is available after a sync.
+pub async fn synced(wallet: &Wallet) -> String {
+    wallet.sync().await.unwrap();
+    wallet.balance().unwrap().available.to_string()
+}
+
+#[track_caller]
+pub fn failure<T>(outcome: Result<T>, kind: ErrorKind) -> String {
+    let error = outcome.err().expect("it succeeded");
+    assert_eq!(error.kind(), kind, "{error}");
+    error.to_string()
+}
+
+#[track_caller]
+pub fn refusal<T>(outcome: Result<T, CallError>) -> Refusal {
+    match outcome.err() {
+        Some(CallError::Refused(refusal)) => refusal,
+        other => panic!("no refusal, but {other:?}"),
+    }
+}
+
+pub fn behave(net: &Devnet, validators: impl IntoIterator<Item = usize>, behaviour: Behaviour) {
+    validators.into_iter().for_each(|validator| net.members()[validator].behave(behaviour.clone()));
+}
+
+pub async fn reopened(wallet: &Wallet, settings: Settings) -> Wallet {
+    Wallet::open_with(wallet.folder(), PASSPHRASE, settings).await.unwrap()
+}
+
+pub fn copy_folder(from: &Path, to: &Path) {
+    assert!(std::process::Command::new("cp").arg("-r").args([from, to]).status().unwrap().success());
+}
+
+pub async fn copied(net: &Devnet, wallet: &Wallet) -> Wallet {
+    let folder = net.new_path();
+    copy_folder(wallet.folder(), &folder);
+    Wallet::open_with(folder, PASSPHRASE, net.settings()).await.unwrap()
+}
+
+pub async fn restored(net: &Devnet, wallet: &Wallet) -> Result<Wallet> {
+    Wallet::restore(net.new_path(), net.network(), &wallet.phrase().unwrap(), PASSPHRASE).await
+}
+
+pub async fn whole_log(validator: &dyn ValidatorApi) -> Vec<LogEntry> {
+    let (mut entries, mut cursor) = (Vec::new(), Cursor::default());
+    loop {
+        let page = validator.read_log(cursor).await.unwrap();
+        entries.extend(page.entries);
+        cursor = page.next;
+        if !page.more {
+            return entries;
+        }
+    }
+}
+
+/// Waits for something that background work brings about. The bound only ends a failing test.
+pub async fn eventually(mut condition: impl AsyncFnMut() -> bool) {
+    let wait = async {
+        while !condition().await {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(300), wait).await.expect("it never happened");
+}
+
+/// Transfers that each spend one shared coin, and coins of their own.
+pub fn rivals(factory: &TransferFactory, count: usize) -> Vec<(TransferPlan, Submission)> {
+    let shared = factory.plan(Shape::Standard).inputs[0];
+    let rival = |_| {
+        let mut plan = factory.plan(Shape::Standard);
+        plan.inputs[1] = shared;
+        let submission = factory.submission(&plan).unwrap().1;
+        (plan, submission)
+    };
+    (0..count).map(rival).collect()
+}
+
+/// The same coins and payments, as another transfer.
+pub fn redrawn(plan: &TransferPlan) -> TransferPlan {
+    TransferPlan { secret: Secret::random(&mut rand::thread_rng()), ..plan.clone() }
+}
+
+pub fn id_of(submission: &Submission, network: &NetworkFile) -> paxpay_sdk::Id {
+    submission.request.body.id(network.id())
+}

@@ -1,0 +1,121 @@
+//! A validator's locks and answers, across races, failed writes and crashes.
+
+use futures::future::join_all;
+use paxpay_protocol::Refusal;
+use paxpay_protocol::certificate::{Certificate, Submission};
+use paxpay_protocol::request::Shape;
+use paxpay_rpc::{CallError, ValidatorApi};
+use paxpay_testkit::{Behaviour, TransferFactory};
+
+use crate::live::Live;
+use crate::support::*;
+
+#[tokio::test]
+async fn attack_12_v1_and_v2_one_of_fifty_rivals_wins_and_a_crash_changes_no_answer() {
+    let mut live = Live::start(true, 1).await;
+    let (factory, validator) = (TransferFactory::new(live.network.file()), live.client(0));
+    let rivals = rivals(&factory, 50);
+    let race = async |validator: &dyn ValidatorApi| {
+        join_all(rivals.iter().map(|(_, rival)| validator.submit(rival.clone()))).await
+    };
+    let outcomes = race(&*validator).await;
+    let winner = outcomes.iter().position(Result::is_ok).unwrap();
+    let locked = Err(Refusal::Locked { holder: id_of(&rivals[winner].1, live.network.file()) }.into());
+    assert_eq!(outcomes.iter().filter(|outcome| **outcome == locked).count(), 49);
+
+    live.cluster.restart(0).await.unwrap();
+    let validator = live.client(0);
+    assert_eq!(race(&*validator).await, outcomes);
+    assert_eq!(whole_log(&*validator).await.len(), 1);
+
+    let mut losers_other_coins = redrawn(&rivals[(winner + 1) % 50].0);
+    losers_other_coins.inputs.truncate(1);
+    validator.submit(factory.submission(&losers_other_coins).unwrap().1).await.unwrap();
+}
+
+#[tokio::test]
+async fn v3_no_share_leaves_when_a_write_fails() {
+    let net = scripted_devnet().await;
+    let (member, rivals) = (&net.members()[0], rivals(&TransferFactory::new(net.network().file()), 2));
+    member.fail_writes(true);
+    assert!(matches!(member.submit(rivals[0].1.clone()).await, Err(CallError::Unavailable(_))));
+    member.fail_writes(false);
+    assert!(whole_log(&**member).await.is_empty());
+    member.submit(rivals[1].1.clone()).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_certificate_displaces_a_rival_and_frees_its_other_locks() {
+    let net = scripted_devnet().await;
+    let factory = TransferFactory::new(net.network().file());
+    let [(lost_plan, loser), (_, winner)] = rivals(&factory, 2).try_into().ok().unwrap();
+    let (odd_one, mut certificate) = (&net.members()[3], Certificate::default());
+    odd_one.submit(loser).await.unwrap();
+    for validator in 0..3 {
+        let too_few = Submission { certificate: Some(certificate.clone()), ..winner.clone() };
+        assert!(refusal(odd_one.submit(too_few).await).to_string().contains("a quorum is 3"));
+        certificate.0.insert(
+            validator,
+            net.members()[usize::from(validator)].submit(winner.clone()).await.unwrap().receipt,
+        );
+    }
+    let mut rest = redrawn(&lost_plan);
+    rest.inputs.truncate(1);
+    let rest = factory.submission(&rest).unwrap().1;
+    assert!(matches!(refusal(odd_one.submit(rest.clone()).await), Refusal::Locked { .. }));
+    odd_one.submit(Submission { certificate: Some(certificate), ..winner }).await.unwrap();
+    odd_one.submit(rest).await.unwrap();
+}
+
+#[tokio::test]
+async fn v6_status_shows_a_member_that_is_behind_and_the_faults_left() {
+    let net = scripted_devnet().await;
+    assert_eq!(net.network().health().await.spare, 1);
+    behave(&net, [3], Behaviour::Down);
+    net.regulator().unwrap().set_limits(0, Some(amount("5")), None).await.unwrap();
+    net.wallet().await.unwrap();
+    behave(&net, [3], Behaviour::Honest);
+
+    let health = net.network().health().await;
+    let member = &health.validators[3];
+    assert_eq!(
+        (health.healthy, health.spare, member.healthy, member.policy_epoch),
+        (true, 0, false, Some(0))
+    );
+    assert!(member.lag > Some(0) && member.problem.as_ref().unwrap().contains("behind"));
+    net.start_catch_up();
+    eventually(async || net.network().health().await.spare == 1).await;
+}
+
+#[tokio::test]
+async fn a_lying_peer_is_ignored_after_one_bad_entry() {
+    let net = scripted_devnet().await;
+    let factory = TransferFactory::new(net.network().file());
+    let (good, mut bad) =
+        (factory.submission(&factory.plan(Shape::Standard)).unwrap().1, factory.many(20).unwrap());
+    bad[0].request.proof = good.request.proof;
+    let answer = net.members()[1].submit(good).await.unwrap();
+    let lies: Vec<_> = bad
+        .into_iter()
+        .map(|submission| paxpay_protocol::certificate::LogEntry { submission, answer: answer.clone() })
+        .collect();
+    let pages = std::sync::Arc::new(std::sync::atomic::AtomicUsize::new(0));
+    let counter = pages.clone();
+    behave(
+        &net,
+        [0],
+        Behaviour::EditLog(std::sync::Arc::new(move |_, page| {
+            counter.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            (page.entries, page.more) = (lies.clone(), true);
+        })),
+    );
+    net.start_catch_up();
+    eventually(async || !whole_log(&*net.members()[3]).await.is_empty()).await;
+    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+    assert_eq!(
+        whole_log(&*net.members()[3]).await.len(),
+        1,
+        "the valid entries behind the bad one were not even tried"
+    );
+    assert_eq!(pages.load(std::sync::atomic::Ordering::Relaxed), 3);
+}
