@@ -1,1 +1,1 @@
-//! Benchmarks of PaxPay
+//! The benchmarks are in `benches/`: `primitives` for single operations, and `scale` for how costs grow.

@@ -59,7 +59,8 @@ async fn real_proofs_a_sanctioned_restored_wallet_answers_and_no_forged_file_pas
                 (other.checkpoint.clone(), other.certificate.clone(), other.context_salt)
         },
     ];
-    let of_entries: [Forgery; 6] = [
+    let of_entries: [Forgery; 7] = [
+        |proof, other| proof.holder.note_key = other.holder.note_key,
         |proof, _| _ = proof.disclosed.pop(),
         |proof, _| proof.disclosed[3].amount -= 1,
         |proof, _| proof.disclosed.swap(1, 2),

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
 use paxpay_rpc::{CallError, ValidatorApi};
 use paxpay_sdk::{ErrorKind, Regulator, Status, Wallet};
 use paxpay_testkit::{Behaviour, Message, Tap, TransferFactory};
@@ -108,9 +107,7 @@ async fn w11_a_log_of_over_four_mebibytes_is_read_in_pages_from_where_the_connec
     let live = Live::start(true, 1).await;
     let (bob, validator) = (live.wallet("bob").await, live.client(0));
     let filler = TransferFactory::new(live.network.file()).many(1700).unwrap();
-    futures::stream::iter(filler)
-        .for_each_concurrent(128, |request| async { drop(validator.submit(request).await.unwrap()) })
-        .await;
+    submit_all(&*validator, &filler).await;
     live.mint(&bob, "5").await;
     assert!(paxpay_protocol::encode(&whole_log(&*validator).await).len() > 4 << 20);
 
@@ -151,4 +148,21 @@ async fn w11_a_list_of_over_four_mebibytes_travels_in_pages() {
     regulator.add_sanctions(&strangers(&network, 80_000)).await.unwrap();
     let policy = paxpay_rpc::fetch_policy(&*live.client(0), network.file()).await.unwrap();
     assert!(policy.list.len() == 80_000 && paxpay_protocol::encode(&policy).len() > 4 << 20);
+}
+
+#[tokio::test]
+async fn a_liars_empty_log_cannot_hide_a_payment_behind_a_slow_honest_one() {
+    let net = plain_devnet().await;
+    let (alice, bob) = alice_and_bob(&net).await;
+    pay(&alice, to(&bob, "30")).await;
+    behave(&net, [0], Behaviour::EditLog(Arc::new(|_, page| page.entries.clear())));
+    let slow = Tap::new(net.transport(), |validator, message| {
+        let delay = if validator == 3 && matches!(message, Message::LogRequest(_)) { 700 } else { 0 };
+        async move {
+            tokio::time::sleep(Duration::from_millis(delay)).await;
+            Ok(())
+        }
+    });
+    let bob = reopened(&bob, net.settings().transport(slow)).await;
+    eventually(async || synced(&bob).await == "30.00").await;
 }

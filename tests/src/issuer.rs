@@ -91,3 +91,16 @@ async fn after_a_random_run_the_supply_is_the_sum_of_all_balances() {
         amount(&expected.iter().sum::<u64>().to_string())
     );
 }
+
+#[tokio::test]
+async fn a_key_without_its_register_settles_no_earlier_redemption_unasked() {
+    let net = plain_devnet().await;
+    let (alice, copy) = (net.funded_wallet(amount("100")).await.unwrap(), net.new_path());
+    let earlier = alice.redeem(amount("1"), "bank", None).await.unwrap().id;
+    std::fs::copy(net.folder().join("issuer.key"), &copy).unwrap();
+    let issuer = Issuer::open(net.network(), copy).await.unwrap();
+    assert!(failure(issuer.settle(earlier).await, ErrorKind::AlreadyExists).contains("may have been paid"));
+    issuer.settle(alice.redeem(amount("2"), "bank", None).await.unwrap().id).await.unwrap();
+    issuer.settle_unpaid(earlier).await.unwrap();
+    failure(issuer.settle_unpaid(earlier).await, ErrorKind::AlreadyExists);
+}

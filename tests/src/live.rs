@@ -5,9 +5,9 @@ use std::process::{Output, Stdio};
 use std::sync::Arc;
 
 use paxpay_rpc::{GrpcClient, ValidatorApi};
-use paxpay_sdk::founding::{Blueprint, Founded};
-use paxpay_sdk::{Issuer, Network, Settings, Transport, Wallet};
-use paxpay_testkit::{Cluster, Simulator, dev_keys, find_binary, free_ports};
+use paxpay_sdk::founding::Blueprint;
+use paxpay_sdk::{Admission, Issuer, Network, Regulator, Settings, Transport, Wallet};
+use paxpay_testkit::{Cluster, Postgres, Simulator, configure, dev_keys, find_binary, free_ports};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::process::Command;
@@ -77,11 +77,40 @@ impl Transport for Clients {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Store {
+    RocksDb,
+    Postgres,
+}
+
+/// Makes a test of an async function for each [`Store`].
+macro_rules! on_both_stores {
+    ($($name:ident),*) => {$(
+        mod $name {
+            #[tokio::test]
+            async fn rocksdb() {
+                super::$name(crate::live::Store::RocksDb).await
+            }
+
+            #[tokio::test]
+            async fn postgresql() {
+                super::$name(crate::live::Store::Postgres).await
+            }
+        }
+    )*};
+}
+pub(crate) use on_both_stores;
+
+/// A validator's configuration, in its [`Shell`].
+pub fn config(validator: usize) -> String {
+    format!("net/validator-{}/validator.toml", validator + 1)
+}
+
 /// A network in the folder `net` of a [`Shell`].
 pub struct Live {
     pub cluster: Cluster,
     pub shell: Shell,
-    pub founded: Founded,
+    pub postgres: Option<Postgres>,
     /// Reaches it over gRPC, with simulated proofs.
     pub network: Network,
 }
@@ -104,13 +133,34 @@ impl Live {
     }
 
     pub async fn with(blueprint: &Blueprint, circuits: &[&'static str]) -> Self {
+        Self::found(blueprint, circuits, None).await
+    }
+
+    pub async fn on(store: Store, blueprint: &Blueprint) -> Self {
+        Self::found(
+            blueprint,
+            &blueprint.circuits(),
+            (store == Store::Postgres).then(|| Postgres::start().unwrap()),
+        )
+        .await
+    }
+
+    async fn found(blueprint: &Blueprint, circuits: &[&'static str], postgres: Option<Postgres>) -> Self {
         let (shell, founded) =
             (Shell::new(), dev_keys::found_with(blueprint, circuits, &Settings::default()).unwrap());
         founded.write(&shell.path("net")).unwrap();
         std::os::unix::fs::symlink(dev_keys::folder(), shell.path("net/keys")).unwrap();
+        for (server, validator) in postgres.iter().cycle().zip(0..blueprint.validators) {
+            configure(
+                &shell.path(config(validator)),
+                "store",
+                format!("{:?}", server.new_database().unwrap()),
+            )
+            .unwrap();
+        }
         let cluster = Cluster::start(&shell.path("net")).await.unwrap();
         let network = Network::open_with(shell.path("net/network.toml"), simulating()).await.unwrap();
-        Self { cluster, shell, founded, network }
+        Self { cluster, shell, postgres, network }
     }
 
     pub fn transport(&self) -> Arc<dyn Transport> {
@@ -119,6 +169,37 @@ impl Live {
 
     pub fn client(&self, validator: usize) -> Arc<dyn ValidatorApi> {
         self.transport().connect(validator).unwrap()
+    }
+
+    /// `paxpay-validator`, for one validator.
+    pub fn node(&self, validator: usize, arguments: &str) -> Command {
+        self.shell.program("paxpay-validator", &format!("{arguments} --config {}", config(validator)))
+    }
+
+    pub async fn node_error(&self, validator: usize, arguments: &str) -> String {
+        let output = self.node(validator, arguments).output().await.unwrap();
+        assert_eq!(output.status.code(), Some(1), "{}", text(&output));
+        text(&output)
+    }
+
+    /// Runs SQL on a validator's database, and says whether it has one.
+    pub fn sql(&self, validator: usize, statement: &str) -> bool {
+        let text = std::fs::read_to_string(self.shell.path(config(validator))).unwrap();
+        let url = text.lines().find_map(|line| line.strip_prefix("store = ")).unwrap().trim_matches('"');
+        self.postgres.as_ref().map(|server| server.execute(url, statement).unwrap()).is_some()
+    }
+
+    pub async fn registered_wallet(&self, name: &str) -> Wallet {
+        let (wallet, regulator) = (self.wallet(name).await, self.regulator().await);
+        wallet
+            .register(&regulator.attest(&Admission::new(wallet.address(), name)).unwrap().attestation)
+            .await
+            .unwrap();
+        wallet
+    }
+
+    pub async fn regulator(&self) -> Regulator {
+        Regulator::open(&self.network, self.shell.path("net/regulator.key")).await.unwrap()
     }
 
     /// A wallet that is not registered.

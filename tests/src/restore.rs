@@ -131,3 +131,26 @@ async fn w7_a_copied_folder_notices_and_syncs_before_it_locks_anything() {
     pay(&alice, to(&bob, "50")).await;
     assert_eq!(synced(&bob).await, "100.00");
 }
+
+#[tokio::test]
+async fn a_restore_posts_nothing_that_would_link_its_past_transfers() {
+    let net = scripted_devnet().await;
+    behave(&net, [0], Behaviour::Down);
+    let (alice, bob) = alice_and_bob(&net).await;
+    pay(&alice, to(&bob, "1")).await;
+    let posted = Arc::new(std::sync::atomic::AtomicBool::new(false));
+    let seen = posted.clone();
+    let tap = paxpay_testkit::Tap::new(net.transport(), move |_, message| {
+        seen.fetch_or(
+            matches!(message, paxpay_testkit::Message::Submission(_)),
+            std::sync::atomic::Ordering::Relaxed,
+        );
+        std::future::ready(Ok(()))
+    });
+    let network = paxpay_sdk::Network::from_text(net.network().file().text(), net.settings().transport(tap))
+        .await
+        .unwrap();
+    let twin = Wallet::restore(net.new_path(), &network, &alice.phrase().unwrap(), PASSPHRASE).await.unwrap();
+    twin.flush().await;
+    assert!(books(&twin) == books(&alice) && !posted.load(std::sync::atomic::Ordering::Relaxed));
+}

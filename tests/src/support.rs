@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use futures::StreamExt;
 use paxpay_protocol::certificate::{Cursor, LogEntry, Submission};
 use paxpay_protocol::network::Network as NetworkFile;
 use paxpay_protocol::plan::TransferPlan;
@@ -153,4 +154,26 @@ pub fn redrawn(plan: &TransferPlan) -> TransferPlan {
 
 pub fn id_of(submission: &Submission, network: &NetworkFile) -> paxpay_sdk::Id {
     submission.request.body.id(network.id())
+}
+
+/// Another request for the same coins. Locks are checked before proofs, so it needs none of its own.
+pub fn unproved_rival(submission: &Submission) -> Submission {
+    let mut rival = submission.clone();
+    rival.request.body.context.0[0] ^= 1;
+    rival
+}
+
+pub async fn assert_locked(validator: &dyn ValidatorApi, spent: &[Submission]) {
+    let check = |submission| async move {
+        assert!(matches!(refusal(validator.submit(unproved_rival(submission)).await), Refusal::Locked { .. }))
+    };
+    futures::stream::iter(spent).for_each_concurrent(128, check).await;
+}
+
+pub async fn submit_all(validator: &dyn ValidatorApi, submissions: &[Submission]) {
+    futures::stream::iter(submissions)
+        .for_each_concurrent(128, |submission| async {
+            drop(validator.submit(submission.clone()).await.unwrap())
+        })
+        .await;
 }

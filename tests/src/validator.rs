@@ -7,12 +7,70 @@ use paxpay_protocol::request::Shape;
 use paxpay_rpc::{CallError, ValidatorApi};
 use paxpay_testkit::{Behaviour, TransferFactory};
 
-use crate::live::Live;
+use rustix::process::{Resource, Rlimit};
+
+use crate::live::*;
 use crate::support::*;
 
-#[tokio::test]
-async fn attack_12_v1_and_v2_one_of_fifty_rivals_wins_and_a_crash_changes_no_answer() {
-    let mut live = Live::start(true, 1).await;
+on_both_stores!(
+    attack_12_v1_and_v2_one_of_fifty_rivals_wins_and_a_crash_changes_no_answer,
+    v3_and_v6_a_member_that_cannot_write_signs_nothing_and_shows_as_behind,
+    v5_a_half_signed_transfer_finishes_under_the_next_policy
+);
+
+async fn v3_and_v6_a_member_that_cannot_write_signs_nothing_and_shows_as_behind(store: Store) {
+    let mut live = Live::on(store, &blueprint(true, 4)).await;
+    if !live.sql(3, "ALTER TABLE paxpay_records ADD CONSTRAINT disk_full CHECK (false) NOT VALID") {
+        let process = rustix::process::Pid::from_raw(live.cluster.process_id(3).unwrap() as i32);
+        rustix::process::prlimit(process, Resource::Fsize, Rlimit { current: Some(1), maximum: None })
+            .unwrap();
+    }
+    let request = TransferFactory::new(live.network.file()).many(1).unwrap().remove(0);
+    assert!(matches!(live.client(3).submit(request).await, Err(CallError::Unavailable(_))));
+    live.regulator().await.set_limits(0, Some(amount("5")), None).await.unwrap();
+    let status = live.shell.run("network status --network net/network.toml").await;
+    assert!(
+        status["spare"] == 0 && status["validators"][3]["problem"].as_str().unwrap().contains("behind"),
+        "{status}"
+    );
+
+    live.sql(3, "ALTER TABLE paxpay_records DROP CONSTRAINT disk_full");
+    live.cluster.restart(3).await.unwrap();
+    eventually(async || live.network.health().await.spare == 1).await;
+    assert!(whole_log(&*live.client(3)).await.is_empty());
+}
+
+async fn v5_a_half_signed_transfer_finishes_under_the_next_policy(store: Store) {
+    let mut live = Live::on(store, &blueprint(true, 4)).await;
+    let mut factory = TransferFactory::new(live.network.file());
+    let plan = factory.plan(Shape::Standard);
+    let early = factory.submission(&plan).unwrap().1;
+    for validator in 1..4 {
+        live.cluster.kill(validator).await.unwrap();
+    }
+    let first_answer = live.client(0).submit(early.clone()).await.unwrap();
+    live.cluster.kill(0).await.unwrap();
+    for validator in 1..4 {
+        live.cluster.restart(validator).await.unwrap();
+    }
+    live.regulator().await.set_limits(0, Some(amount("5")), None).await.unwrap();
+    assert_eq!(refusal(live.client(1).submit(early).await), Refusal::PolicyReplaced { epoch: 1 });
+
+    live.cluster.restart(0).await.unwrap();
+    factory.policy = paxpay_rpc::fetch_policy(&*live.client(1), live.network.file())
+        .await
+        .unwrap()
+        .verify(live.network.file())
+        .unwrap();
+    let again = factory.submission(&plan).unwrap().1;
+    assert_eq!(live.client(0).submit(again.clone()).await.unwrap(), first_answer);
+    for validator in 1..4 {
+        live.client(validator).submit(again.clone()).await.unwrap();
+    }
+}
+
+async fn attack_12_v1_and_v2_one_of_fifty_rivals_wins_and_a_crash_changes_no_answer(store: Store) {
+    let mut live = Live::on(store, &blueprint(true, 1)).await;
     let (factory, validator) = (TransferFactory::new(live.network.file()), live.client(0));
     let rivals = rivals(&factory, 50);
     let race = async |validator: &dyn ValidatorApi| {

@@ -51,7 +51,16 @@ enum Command {
         /// The percentage of them with a bad proof.
         #[arg(long, default_value_t = 0, value_parser = value_parser!(u8).range(0..=100))]
         bad: u8,
+        /// Keep the locks in a local PostgreSQL server, and report its CPU time too.
+        #[arg(long)]
+        postgres: bool,
+        /// Start with this many spent serials; needs --validators 1.
+        #[arg(long, default_value_t = 0, value_parser = value_parser!(u32).range(0..=100_000_000))]
+        serials: u32,
     },
+    /// One validator on one core at ten times its capacity, with slow and oversized requests.
+    #[cfg(target_os = "linux")]
+    Overload,
     /// Latency against throughput of real validator processes, in an open loop.
     Load {
         /// The size of the committee.
@@ -90,11 +99,21 @@ impl Arguments {
         Ok(match self.command {
             Command::Prove { wide, runs } => figures(bench::prove(&blueprint, wide, runs.into(), &settings)?),
             Command::Verify => figures(bench::verify(&blueprint, &settings)?),
-            Command::Validator { validators, transfers, bad } => {
+            #[cfg(target_os = "linux")]
+            Command::Overload => figures(bench::overload(&blueprint, &settings).await?),
+            Command::Validator { validators, transfers, bad, postgres, serials } => {
+                let mut storage = bench::Storage::default();
+                (storage.postgres, storage.serials) = (postgres, serials);
                 blueprint.validators = validators;
                 figures(
-                    bench::validator(&blueprint, transfers as usize, f64::from(bad) / 100.0, &settings)
-                        .await?,
+                    bench::validator(
+                        &blueprint,
+                        transfers as usize,
+                        f64::from(bad) / 100.0,
+                        storage,
+                        &settings,
+                    )
+                    .await?,
                 )
             }
             Command::Load { validators, down, rates, seconds, svg } => {

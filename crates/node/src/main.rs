@@ -75,7 +75,10 @@ impl Home {
     fn load(&self) -> Result<Config> {
         let config = Config::load(&self.config)?;
         let filter = EnvFilter::try_from_env("PAXPAY_LOG").unwrap_or_else(|_| "info".into());
-        let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+        let logs = tracing_subscriber::fmt()
+            .with_env_filter(filter)
+            .with_writer(std::io::stderr)
+            .log_internal_errors(false);
         match config.log_format {
             LogFormat::Json => logs.json().init(),
             LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
@@ -105,12 +108,11 @@ impl Command {
             Self::Run(home) => serve::run(home.load()?).map(|()| String::new())?,
             Self::Init(home) => initialise(&home.load()?).map(|()| "The store is initialised.".into())?,
             Self::Backup { home, out } => {
-                let records = backup::write(&*home.load()?.store().open(Access::Snapshot)?, &out)?;
+                let records = backup::write(&home.load()?.store(), &out)?;
                 format!("Wrote {records} records to {}.", out.display())
             }
             Self::Restore { home, file } => {
-                let config = home.load()?;
-                backup::restore(&file, || config.store().open(Access::OrCreate))?;
+                backup::restore(&home.load()?.store(), &file)?;
                 "Restored. Now run `paxpay-validator recover`.".into()
             }
             Self::Recover(home) => recover::run(&home.load()?)?,

@@ -126,6 +126,8 @@ async fn serve(validator: Arc<Validator>, config: Config, max_connections: usize
         config.workers.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
     let server = Server::start(validator, workers, config.proving_keys)?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // Handled, a limit on file sizes fails a write instead of ending the process.
+    let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
     let listener = Listener { socket: bind(config.listen).await?, tls, max_connections };
     if let Some(address) = config.metrics {
         tokio::spawn(server.clone().serve_metrics(bind(address).await?));

@@ -35,6 +35,13 @@ pub fn find_binary(name: &str) -> PathBuf {
         .unwrap_or(name.into())
 }
 
+/// Sets one key of a `validator.toml`. `value` is TOML, so a string needs its quotes.
+pub fn configure(config: &Path, key: &str, value: impl std::fmt::Display) -> Result<()> {
+    let (text, start) = (std::fs::read_to_string(config)?, format!("{key} = "));
+    let others: Vec<_> = text.lines().filter(|line| !line.starts_with(&start)).collect();
+    paxpay_sdk::write_private(config, format!("{}\n{start}{value}\n", others.join("\n")))
+}
+
 /// Running validators, counted from 0. They are killed when this is dropped.
 pub struct Cluster {
     folder: PathBuf,

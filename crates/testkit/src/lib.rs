@@ -25,7 +25,7 @@ mod postgres;
 mod simulator;
 mod tap;
 
-pub use cluster::{Cluster, find_binary, free_ports};
+pub use cluster::{Cluster, configure, find_binary, free_ports};
 pub use devnet::{Devnet, DevnetBuilder};
 pub use factory::TransferFactory;
 pub use member::{Behaviour, Member};

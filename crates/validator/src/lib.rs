@@ -3,6 +3,7 @@
 //!
 //! Operators want the `paxpay-validator` binary; `paxpay-server` puts this on a network.
 
+mod backup;
 mod custody;
 mod ledger;
 mod network;
@@ -19,6 +20,7 @@ use paxpay_protocol::certificate::{Cursor, LogPage};
 use paxpay_protocol::network::{Network, Versions};
 use paxpay_protocol::{Id, Refusal};
 
+pub use backup::{read_backup, write_backup};
 pub use custody::{Import, Standing, migrate};
 use ledger::{Identity, Ledger};
 use network::Prepared;

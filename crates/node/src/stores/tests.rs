@@ -1,7 +1,9 @@
 //! One suite for every store.
 
-use paxpay_testkit::Postgres;
-use paxpay_validator::{Changes, MemoryStore, Reader, StoreError, Table};
+use paxpay_testkit::{Postgres, dev_keys};
+use paxpay_validator::{
+    Changes, MemoryStore, OpenError, Reader, Recovery, StoreError, Table, Validator, migrate, write_backup,
+};
 
 use super::*;
 
@@ -56,13 +58,42 @@ fn suite(store: &dyn Store) {
     assert_eq!(store.get_many(&keys).unwrap(), [Some(vec![]), None, None, Some(vec![])]);
 }
 
+fn v7_a_newer_format_is_refused_and_left_untouched(store: Arc<dyn Store>) {
+    let founded = dev_keys::found_with(&Default::default(), &["mint"], &Default::default()).unwrap();
+    let (network, key) = (Arc::new(founded.network), &founded.validators[0]);
+    Validator::initialise(&network, key, &*store, 1).unwrap();
+    assert!(matches!(
+        Validator::open(network.clone(), &founded.validators[1], store.clone()),
+        Err(OpenError::ForeignStore)
+    ));
+    store
+        .update(&mut |_| Ok(Changes::from([((Table::Meta, b"format".to_vec()), Some(vec![2, 0, 0, 0]))])))
+        .unwrap();
+    let snapshot = || {
+        let mut bytes = Vec::new();
+        write_backup(&*store, &mut bytes).map(|_| bytes).unwrap()
+    };
+    let before = snapshot();
+    let errors = [
+        Validator::open(network.clone(), key, store.clone()).err(),
+        Recovery::begin(network, key, store.clone(), 2).err(),
+        migrate(&*store, &MemoryStore::default()).err(),
+    ];
+    assert!(
+        errors.into_iter().all(|error| error.unwrap().to_string().contains("newer release"))
+            && snapshot() == before
+    );
+}
+
 fn durable_suite(location: &Location) {
     assert!(location.open(Access::Existing).err().unwrap().to_string().contains("missing"));
     let store = location.open(Access::OrCreate).unwrap();
     suite(&*store);
     assert_eq!(count_in(&*location.open(Access::Snapshot).unwrap()), 81);
     drop(store);
-    assert_eq!(count_in(&*location.open(Access::Existing).unwrap()), 81);
+    let store = location.open(Access::Existing).unwrap();
+    assert_eq!(count_in(&*store), 81);
+    v7_a_newer_format_is_refused_and_left_untouched(store);
 }
 
 #[test]
@@ -71,13 +102,13 @@ fn in_memory() {
 }
 
 #[test]
-fn on_rocksdb() {
+fn v7_and_the_whole_suite_on_rocksdb() {
     let folder = tempfile::tempdir().unwrap();
     durable_suite(&Location::Rocks(folder.path().join("store")));
 }
 
 #[test]
-fn in_postgresql() {
+fn v7_and_the_whole_suite_in_postgresql() {
     let server = Postgres::start().unwrap();
     durable_suite(&Location::Postgres { url: server.new_database().unwrap(), authority: None });
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use super::rig::Rig;
-use super::{memory_mb, milliseconds, percentile};
+use super::{Storage, milliseconds, peak_memory_mb, percentile};
 use crate::internal;
 
 /// Enough to keep every batch full, and far from the queue's bound.
@@ -29,6 +29,8 @@ pub struct ValidatorReport {
     /// A process's CPU time per first-time request, averaged over the committee: gRPC, decoding,
     /// verifying, signing, synced storage, and reading and serving the peers' logs.
     pub cpu_ms_per_transfer: f64,
+    /// The same for its PostgreSQL database, if it has one.
+    pub database_cpu_ms_per_transfer: Option<f64>,
     /// How many requests each validator got.
     pub transfers: usize,
     /// How many of them had a bad proof, and were refused.
@@ -97,15 +99,16 @@ async fn measure_cpu(rig: &Rig, transfers: usize, bad_share: f64) -> Result<Vali
         )));
     }
     tokio::time::sleep(CATCH_UP).await;
+    let after = rig.cpu_time()?;
+    let [own, database] = [0, 1]
+        .map(|part| milliseconds(after[part].saturating_sub(before[part]) / (transfers * up).max(1) as u32));
     Ok(ValidatorReport {
-        cpu_ms_per_transfer: milliseconds((rig.cpu_time()? - before) / (transfers * up).max(1) as u32),
+        cpu_ms_per_transfer: own,
+        database_cpu_ms_per_transfer: (!after[1].is_zero()).then_some(database),
         transfers,
         refused,
         validators: up,
-        peak_memory_mb: rig
-            .cluster
-            .process_id(0)
-            .and_then(|process| memory_mb(&process.to_string(), "VmHWM:")),
+        peak_memory_mb: rig.cluster.process_id(0).and_then(peak_memory_mb),
         proofs: "simulated",
     })
 }
@@ -115,9 +118,10 @@ pub async fn validator(
     blueprint: &Blueprint,
     transfers: usize,
     bad_share: f64,
+    storage: Storage,
     settings: &Settings,
 ) -> Result<ValidatorReport> {
-    measure_cpu(&Rig::start(blueprint, 0, settings).await?, transfers, bad_share).await
+    measure_cpu(&Rig::start(blueprint, 0, storage, settings).await?, transfers, bad_share).await
 }
 
 /// Open loop: each transfer is sent when it is due, however late the earlier ones are.
@@ -146,7 +150,7 @@ pub async fn load(
     duration: Duration,
     settings: &Settings,
 ) -> Result<LoadReport> {
-    let rig = Rig::start(blueprint, down, settings).await?;
+    let rig = Rig::start(blueprint, down, Storage::default(), settings).await?;
     let cpu_ms_per_transfer = measure_cpu(&rig, 512, 0.0).await?.cpu_ms_per_transfer;
     let cores = std::thread::available_parallelism()?.get() as f64;
     let cpu_bound_tx_per_s = (1e3 * cores / (rig.clients.len() as f64 * cpu_ms_per_transfer)).round();

@@ -2,13 +2,20 @@
 //! in bulk, simulated proofs.
 
 mod load;
+#[cfg(target_os = "linux")]
+mod overload;
 mod plot;
 mod proofs;
 mod rig;
+mod usage;
 
 pub use load::{LoadPoint, LoadReport, ValidatorReport, load, validator};
+#[cfg(target_os = "linux")]
+pub use overload::{OverloadReport, overload};
 pub use plot::latency_plot;
 pub use proofs::{ProveReport, VerifyReport, prove, verify};
+pub use rig::Storage;
+pub use usage::{cpu_time, peak_memory_mb, reset_peak_memory};
 
 use std::time::Duration;
 
@@ -21,12 +28,4 @@ fn percentile(samples: &mut [Duration], share: f64) -> Option<f64> {
     samples.sort_unstable();
     let rank = (share * samples.len() as f64).ceil() as usize;
     samples.get(rank.saturating_sub(1)).copied().map(milliseconds)
-}
-
-/// A line of Linux's `/proc/PROCESS/status`, in megabytes.
-fn memory_mb(process: &str, field: &str) -> Option<u64> {
-    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let kibibytes: u64 =
-        status.lines().find_map(|line| line.strip_prefix(field))?.split_whitespace().next()?.parse().ok()?;
-    Some(kibibytes * 1024 / 1_000_000)
 }

@@ -10,7 +10,7 @@ use paxpay_sdk::{Result, Settings};
 use paxpay_snark::{Proof, ProvingKey, Verifier};
 use serde::Serialize;
 
-use super::{memory_mb, percentile};
+use super::{peak_memory_mb, percentile, reset_peak_memory};
 use crate::{TransferFactory, dev_keys, internal};
 
 /// The cost of proving.
@@ -51,8 +51,8 @@ struct Bench {
 impl Bench {
     fn new(blueprint: &Blueprint, shape: Shape, settings: &Settings) -> Result<Self> {
         let founded = dev_keys::found_with(blueprint, &[Circuit::Transfer(shape).name()], settings)?;
-        // Resets the peak, which the setup may have raised. Elsewhere than Linux there is none to read.
-        drop(std::fs::write("/proc/self/clear_refs", "5"));
+        // The setup may have raised it.
+        reset_peak_memory();
         let bytes = std::fs::read(dev_keys::folder().join(founded.network.config().circuits[0].file_name()))?;
         let key = ProvingKey::from_trusted_bytes(&bytes).map_err(internal)?;
         Ok(Self { founded, shape, verifier: Verifier::new(key.verifying_key()).map_err(internal)?, key })
@@ -85,7 +85,7 @@ pub fn prove(blueprint: &Blueprint, wide: bool, runs: usize, settings: &Settings
         threads: rayon::current_num_threads(),
         assembly: paxpay_snark::uses_assembly(),
         proving_key_bytes: bench.founded.network.config().circuits[0].proving_key_bytes,
-        peak_memory_mb: memory_mb("self", "VmHWM:"),
+        peak_memory_mb: peak_memory_mb(std::process::id()),
     })
 }
 

@@ -1,5 +1,9 @@
 //! Real validator processes on loopback, with a supply of first-time transfers.
 
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,24 +12,47 @@ use futures::stream::FuturesUnordered;
 use paxpay_protocol::certificate::Submission;
 use paxpay_protocol::request::{Circuit, Shape};
 use paxpay_rpc::{GrpcClient, ValidatorApi};
-use paxpay_sdk::founding::Blueprint;
+use paxpay_sdk::founding::{Blueprint, Founded};
 use paxpay_sdk::{ErrorKind, Result, Settings};
+use paxpay_validator::{
+    Changes, MemoryStore, Reader, Store, StoreError, Table, Validator, Visitor, write_backup,
+};
 use tempfile::TempDir;
 
-use crate::{Cluster, TransferFactory, dev_keys, free_ports, internal};
+use super::cpu_time;
+use crate::{Cluster, Postgres, TransferFactory, configure, dev_keys, find_binary, free_ports, internal};
+
+/// Where the validators of a benchmark keep their locks.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Storage {
+    /// In one local PostgreSQL server, instead of RocksDB.
+    pub postgres: bool,
+    /// How many serials are spent already. Only a committee of one can start with any.
+    pub serials: u32,
+}
 
 pub(super) struct Rig {
     pub(super) cluster: Cluster,
     /// Of the validators that are up.
     pub(super) clients: Vec<Arc<GrpcClient>>,
+    postgres: Option<Postgres>,
     _folder: TempDir,
 }
 
 impl Rig {
-    pub(super) async fn start(blueprint: &Blueprint, down: usize, settings: &Settings) -> Result<Self> {
+    pub(super) async fn start(
+        blueprint: &Blueprint,
+        down: usize,
+        storage: Storage,
+        settings: &Settings,
+    ) -> Result<Self> {
         blueprint.check()?;
         if down >= blueprint.validators {
             return Err(ErrorKind::InvalidInput.because("at least one validator must be up"));
+        }
+        if storage.serials > 0 && blueprint.validators > 1 {
+            return Err(ErrorKind::InvalidInput.because("spent serials need a committee of one"));
         }
         let mut blueprint = blueprint.clone();
         blueprint.base_port = free_ports(blueprint.validators as u16)?;
@@ -35,6 +62,16 @@ impl Rig {
         let founded =
             dev_keys::found_with(&blueprint, &[Circuit::Transfer(Shape::Standard).name()], settings)?;
         founded.write(folder.path())?;
+        let postgres = storage.postgres.then(Postgres::start).transpose()?;
+        for number in 1..=blueprint.validators {
+            let home = folder.path().join(format!("validator-{number}"));
+            if let Some(server) = &postgres {
+                configure(&home.join("validator.toml"), "store", format!("{:?}", server.new_database()?))?;
+            }
+            if storage.serials > 0 {
+                age(&founded, &home, storage.serials)?;
+            }
+        }
         let mut cluster = Cluster::start(folder.path()).await?;
         let up = blueprint.validators - down;
         for validator in up..blueprint.validators {
@@ -42,7 +79,11 @@ impl Rig {
         }
         let client = |validator| Ok(Arc::new(GrpcClient::new(&founded.network, validator, None)?));
         let clients = (0..up).map(client).collect::<Result<_>>()?;
-        Ok(Self { cluster, clients, _folder: folder })
+        let rig = Self { cluster, clients, postgres, _folder: folder };
+        if storage.serials > 0 {
+            rig.settle().await?;
+        }
+        Ok(rig)
     }
 
     pub(super) fn transfers(&self, count: usize) -> Result<Vec<Submission>> {
@@ -61,23 +102,67 @@ impl Rig {
             == needed
     }
 
-    /// The CPU time that the validators which are up have used, in user and kernel mode together.
-    pub(super) fn cpu_time(&self) -> Result<Duration> {
-        let ticks_of = |validator| {
-            let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.cluster.process_id(validator)?))
-                .ok()?;
-            stat.rsplit_once(')')?
-                .1
-                .split_whitespace()
-                .skip(11)
-                .take(2)
-                .map(|ticks| ticks.parse::<u64>().ok())
-                .sum::<Option<u64>>()
-        };
-        let ticks: Option<u64> = (0..self.clients.len()).map(ticks_of).sum();
-        let ticks = ticks.ok_or_else(|| {
-            internal("a validator has ended, or this is not Linux, whose /proc gives its CPU time")
-        })?;
-        Ok(Duration::from_secs_f64(ticks as f64 / rustix::param::clock_ticks_per_second() as f64))
+    /// The CPU time that the validators which are up have used, and that of their database.
+    pub(super) fn cpu_time(&self) -> Result<[Duration; 2]> {
+        let validators = (0..self.clients.len())
+            .map(|validator| cpu_time(self.cluster.process_id(validator).unwrap_or(0)));
+        Ok([
+            validators.sum::<Result<_>>()?,
+            self.postgres.iter().filter_map(Postgres::process_id).map(cpu_time).sum::<Result<_>>()?,
+        ])
     }
+
+    /// Waits for the compactions that filling a store leaves behind.
+    async fn settle(&self) -> Result<()> {
+        loop {
+            let before = self.cpu_time()?[0];
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            if self.cpu_time()?[0] - before < Duration::from_millis(50) {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// A new store, as it would look with random serials spent by a third as many requests.
+struct Aged(MemoryStore, u32);
+
+impl Reader for Aged {
+    fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
+        self.0.get(table, key)
+    }
+}
+
+impl Store for Aged {
+    fn update(
+        &self,
+        decide: &mut dyn FnMut(&dyn Reader) -> Result<Changes, StoreError>,
+    ) -> Result<(), StoreError> {
+        self.0.update(decide)
+    }
+
+    fn for_each(&self, visit: Visitor) -> Result<(), StoreError> {
+        let random = || rand::random::<[u8; 32]>().to_vec();
+        self.0.for_each(visit)?;
+        (0..self.1).try_for_each(|_| visit((Table::Locks, random()), random()))?;
+        (0..self.1 / 3).try_for_each(|_| visit((Table::Requests, random()), vec![0; 8]))
+    }
+}
+
+/// Fills the store of a lone validator, by way of a backup.
+fn age(founded: &Founded, home: &Path, serials: u32) -> Result<()> {
+    let store = Aged(MemoryStore::default(), serials);
+    Validator::initialise(&founded.network, &founded.validators[0], &store, 1).map_err(internal)?;
+    write_backup(&store, &mut BufWriter::new(File::create(home.join("aged"))?)).map_err(internal)?;
+    for arguments in [&["restore", "aged"][..], &["recover"]] {
+        let output = Command::new(find_binary("paxpay-validator"))
+            .args(arguments)
+            .args(["--config", "validator.toml"])
+            .current_dir(home)
+            .output()?;
+        if !output.status.success() {
+            return Err(internal(String::from_utf8_lossy(&output.stderr)));
+        }
+    }
+    Ok(())
 }

@@ -1,0 +1,76 @@
+//! The command line against four validator processes: a fresh payment, before and after a long list.
+
+use std::path::Path;
+
+use paxpay_protocol::address::Payee;
+use paxpay_protocol::network::NetworkTag;
+use paxpay_protocol::{Bytes, Element};
+use paxpay_sdk::founding::Blueprint;
+use paxpay_sdk::{Address, Settings};
+use paxpay_testkit::{Cluster, bench, dev_keys, find_binary, free_ports};
+
+use crate::seconds;
+
+const LISTED: usize = 60_000;
+const REGULATOR: &str = "regulator --network network.toml --key regulator.key";
+
+async fn paxpay(folder: &Path, arguments: &str) -> String {
+    let mut command = tokio::process::Command::new(find_binary("paxpay"));
+    let output = command
+        .args(arguments.split(' '))
+        .current_dir(folder)
+        .env("PAXPAY_PASSPHRASE", "bench")
+        .output()
+        .await
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).trim().into()
+}
+
+async fn compare_payment(folder: &Path, to: Address, listed: usize) {
+    let mut runs = Vec::new();
+    for _ in 0..3 {
+        let proof =
+            bench::prove(&Blueprint::default(), false, 1, &Settings::default()).unwrap().prove_ms / 1e3;
+        let (payment, _) = seconds(paxpay(folder, &format!("wallet --dir alice pay {to} 1"))).await;
+        runs.push((payment / proof, payment, proof));
+    }
+    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (ratio, payment, proof) = runs[1];
+    println!(
+        "fresh `wallet pay` with {listed:>5} listed: {payment:.2} s, {ratio:.2} times a bare proof's {proof:.2} s"
+    );
+}
+
+pub async fn run() {
+    let (folder, mut blueprint) = (tempfile::tempdir().unwrap(), Blueprint::default());
+    blueprint.base_port = free_ports(4).unwrap();
+    let (folder, id) = (
+        folder.path(),
+        *dev_keys::found(&blueprint, folder.path(), &Settings::default()).unwrap().network.id(),
+    );
+    let _cluster = Cluster::start(folder).await.unwrap();
+    paxpay(folder, "wallet --dir alice create --network network.toml").await;
+    let alice: Address = paxpay(folder, "wallet --dir alice address").await.parse().unwrap();
+    paxpay(folder, &format!("{REGULATOR} attest {alice} --identity alice --out attestation")).await;
+    paxpay(folder, "wallet --dir alice register attestation").await;
+    paxpay(
+        folder,
+        &format!("issuer --network network.toml --key issuer.key mint {alice} 100 --reference bench"),
+    )
+    .await;
+    compare_payment(folder, alice, 0).await;
+
+    let stranger =
+        |_| Payee { owner: Element(Bytes(rand::random()).to_field()), ..alice.payee(&id).unwrap() };
+    let lines: Vec<_> =
+        (0..LISTED).map(stranger).map(|payee| Address::new(NetworkTag::of(&id), payee).to_string()).collect();
+    std::fs::write(folder.join("list.txt"), lines.join("\n")).unwrap();
+    let (published, _) = seconds(paxpay(folder, &format!("{REGULATOR} sanctions import list.txt"))).await;
+    let (fetched, limits) = seconds(paxpay(folder, "wallet --dir alice limits")).await;
+    assert!(limits.contains("policy epoch 1"));
+    println!(
+        "list of {LISTED}: imported and published in {published:.1} s, fetched by a wallet in {fetched:.1} s"
+    );
+    compare_payment(folder, alice, LISTED).await;
+}

@@ -1,0 +1,110 @@
+//! One validator as three replicas on one PostgreSQL.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use futures::future::join_all;
+use paxpay_protocol::certificate::Submission;
+use paxpay_protocol::plan::Destination;
+use paxpay_protocol::request::Shape;
+use paxpay_rpc::{GrpcClient, ValidatorApi};
+use paxpay_sdk::Transport;
+use paxpay_testkit::{TransferFactory, configure, free_ports};
+
+use crate::live::*;
+use crate::support::*;
+
+struct Replica(Arc<dyn ValidatorApi>);
+
+impl Transport for Replica {
+    fn connect(&self, _: usize) -> paxpay_sdk::Result<Arc<dyn ValidatorApi>> {
+        Ok(self.0.clone())
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn fifty_rivals_across_three_replicas_and_two_crashes_yield_one_and_a_scan_misses_nothing() {
+    let mut live = Live::on(Store::Postgres, &blueprint(false, 1)).await;
+    let (network, mut replicas, mut processes) = (live.network.clone(), vec![live.client(0)], Vec::new());
+    for number in 2..=3 {
+        let (file, listen) = (
+            live.cluster.home(0).join(format!("replica-{number}.toml")),
+            format!("127.0.0.1:{}", free_ports(1).unwrap()),
+        );
+        std::fs::copy(live.shell.path(config(0)), &file).unwrap();
+        configure(&file, "listen", format!("{listen:?}")).unwrap();
+        processes.push(
+            live.shell
+                .program("paxpay-validator", "run --config")
+                .arg(file)
+                .stderr(std::process::Stdio::null())
+                .spawn()
+                .unwrap(),
+        );
+        let replica = Arc::new(GrpcClient::at(&listen, &[], network.id(), None).unwrap());
+        eventually(async || replica.status().await.is_ok()).await;
+        replicas.push(replica);
+    }
+
+    // Six races of fifty, amid transfers that have no rival. Each pays Bob 3.00.
+    let (bob, factory) = (live.wallet("bob").await, TransferFactory::new(network.file()));
+    let contested: Vec<_> = (0..6).map(|_| factory.plan(Shape::Standard).inputs[0]).collect();
+    let request = |number: usize| {
+        let mut plan = factory.plan(Shape::Standard);
+        plan.payments[0].to = Destination::Wallet(bob.address().payee(network.id()).unwrap());
+        if number % 80 < 50 {
+            plan.inputs[1] = contested[number / 80];
+        }
+        factory.submission(&plan).unwrap().1
+    };
+    let requests: Vec<_> = (0..480).map(request).collect();
+
+    let ended = AtomicUsize::new(0);
+    let send = async |(number, request): (usize, &Submission)| {
+        eventually(async || ended.load(Relaxed) + 40 >= number / 80 * 80).await;
+        for attempt in number.. {
+            match replicas[attempt % 3].submit(request.clone()).await {
+                Err(error) if error.is_transient() => tokio::time::sleep(Duration::from_millis(100)).await,
+                outcome => {
+                    ended.fetch_add(1, Relaxed);
+                    return outcome.is_ok();
+                }
+            }
+        }
+        unreachable!()
+    };
+    let scanner =
+        reopened(&bob, simulating().timeout(SHORT_TIMEOUT).transport(Arc::new(Replica(replicas[2].clone()))))
+            .await;
+    let scan = async {
+        while ended.load(Relaxed) < requests.len() {
+            drop(scanner.sync().await);
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    };
+    let crashes = async {
+        eventually(async || ended.load(Relaxed) >= 100).await;
+        live.cluster.kill(0).await.unwrap();
+        eventually(async || ended.load(Relaxed) >= 220).await;
+        let server = live.postgres.as_mut().unwrap();
+        server.kill().unwrap();
+        assert!(ended.load(Relaxed) < requests.len());
+        server.restart().unwrap();
+    };
+    let (signed, (), ()) = tokio::join!(join_all(requests.iter().enumerate().map(send)), scan, crashes);
+
+    for race in signed.chunks(80) {
+        assert!(race[..50].iter().filter(|signed| **signed).count() == 1 && !race[50..].contains(&false));
+    }
+    eventually(async || scanner.sync().await.is_ok()).await;
+    let answered: HashSet<_> = requests
+        .iter()
+        .zip(signed)
+        .filter(|(_, signed)| *signed)
+        .map(|(request, _)| id_of(request, network.file()))
+        .collect();
+    assert_eq!(scanner.history().unwrap().iter().map(|entry| entry.id).collect::<HashSet<_>>(), answered);
+    assert_eq!(scanner.balance().unwrap().available, amount("558"));
+}
