@@ -18,17 +18,25 @@ case $task in
   cargo) setup; cargo "$@" ;;
   demo) setup; build; PATH=$bin:$PATH scripts/demo.sh ;;
   test)
-    setup; build
+    setup; setup_postgres; build
     if [[ ${1:-} == --fast ]]; then
       shift
       set -- --skip real_proofs "$@"
     fi
-    cargo test --release --locked --workspace -- "$@"
+    # Many tests wait for timeouts or for other processes, so more of them run than there are cores.
+    RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(nproc)))} cargo test --release --locked --workspace -- "$@"
+    PAXPAY_PORTABLE=1 cargo test --release --locked --workspace --lib -- field:: msm:: pairing::
     ;;
   lint)
     setup
     cargo fmt --all --check
     cargo clippy --release --locked --workspace --all-targets -- -D warnings
+    ;;
+  interop-check) setup; build; PATH=$bin:$PATH scripts/interop-check.sh ;;
+  simulate)
+    setup
+    PAXPAY_FIRST_SEED=${1:-1} PAXPAY_LAST_SEED=${2:-500} \
+      cargo test --release --locked --workspace --lib -- --nocapture simulation_finds_no_violation
     ;;
   bench) setup; build; PATH=$bin:$PATH scripts/compare.sh "$@" ;;
   *)
@@ -37,6 +45,8 @@ case $task in
 ./x test [--fast]  every test; --fast leaves out those that make real proofs
 ./x lint           formatters and linters
 ./x bench          PaxPay against the gnark baseline, on one core (needs Go)
+./x simulate A B   the fault simulation, for the seeds from A to B
+./x interop-check  grpcurl and a generated Python client against a validator
 ./x build          the binaries, into target/release
 ./x cargo ARGS     cargo, linking the cached RocksDB
 ./x setup          only install what the build needs

@@ -52,6 +52,11 @@ locate_rocksdb() {
   fi
 }
 
+setup_postgres() {
+  [[ -n ${PAXPAY_POSTGRES_BIN:-} ]] || have initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null ||
+    install_debian_package postgresql "PostgreSQL, against which the validator's store is tested"
+}
+
 setup() {
   have cargo || fail "please install Rust with rustup (https://rustup.rs), then run this again"
   have c++ || install_debian_package g++ "a C++ compiler"

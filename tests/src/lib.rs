@@ -20,6 +20,7 @@ mod replicas;
 mod restore;
 mod serving;
 mod sheets;
+mod simulation;
 mod support;
 mod updates;
 mod validator;

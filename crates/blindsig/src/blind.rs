@@ -1,9 +1,9 @@
 //! The stages of blind signing: a base, a blinded message, blind signatures and their aggregate.
 
-use ark_bls12_377::{G1Affine, G1Projective, g1};
-use ark_ec::hashing::{HashToCurve, curve_maps::wb::WBMap, map_to_curve_hasher::MapToCurveBasedHasher};
+use ark_bls12_377::{Fq, G1Affine, G1Projective};
 use ark_ec::{AffineRepr, CurveGroup};
-use ark_ff::{Field, field_hashers::DefaultFieldHasher};
+use ark_ff::field_hashers::{DefaultFieldHasher, HashToField};
+use ark_ff::{BigInteger, Field, PrimeField};
 use ark_serialize::{Compress, Validate};
 use rand::{CryptoRng, Rng};
 use sha2::Sha256;
@@ -13,22 +13,27 @@ use crate::keys::evaluation_point;
 use crate::secret_mul::secret_mul;
 use crate::{Error, PublicKey, Scalar, Signature};
 
-const HASH_TO_CURVE_DOMAIN: &[u8] = b"PAXPAY-V1-BLS12377G1_XMD:SHA-256_SSWU_RO_";
+const HASH_TO_CURVE_DOMAIN: &[u8] = b"PAXPAY-V1-BLS12377G1_XMD:SHA-256_TRY_AND_INCREMENT_";
 
 /// The point `h` under which one message is signed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Base(pub(crate) G1Affine);
 
 impl Base {
-    /// Hashes to G1 as RFC 9380 describes.
-    #[expect(clippy::expect_used, reason = "only a curve with wrong constants makes arkworks fail here")]
+    /// Hashes to G1 by trying one counter after another, until the hash is the x of a point. That is
+    /// several times cheaper than RFC 9380's map. Its time depends on `input`, which must be public.
     pub fn hash(input: &[u8]) -> Self {
-        type Hasher = MapToCurveBasedHasher<G1Projective, DefaultFieldHasher<Sha256>, WBMap<g1::Config>>;
-        Self(
-            Hasher::new(HASH_TO_CURVE_DOMAIN)
-                .and_then(|hasher| hasher.hash(input))
-                .expect("the map is total"),
-        )
+        let hasher = <DefaultFieldHasher<Sha256> as HashToField<Fq>>::new(HASH_TO_CURVE_DOMAIN);
+        let mut counter = 0u64;
+        loop {
+            let [x, sign]: [Fq; 2] = hasher.hash_to_field(&[input, &counter.to_le_bytes()].concat());
+            let on_curve = G1Affine::get_point_from_x_unchecked(x, sign.into_bigint().is_odd());
+            if let Some(point) = on_curve.map(|point| point.clear_cofactor()).filter(|point| !point.is_zero())
+            {
+                return Self(point);
+            }
+            counter += 1;
+        }
     }
 
     /// The point.

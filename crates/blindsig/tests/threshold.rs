@@ -71,3 +71,13 @@ fn attack_07_a_blinded_message_has_one_encoding() {
     }
     assert!(BlindedMessage::from_bytes(&[0; BlindedMessage::BYTES]).is_err());
 }
+
+#[test]
+fn bases_are_distinct_points_of_prime_order_with_either_sign() {
+    let points: Vec<_> = (0..200u8).map(|input| Base::hash(&[input]).point()).collect();
+    assert!(
+        points.iter().all(|point| point.is_on_curve() && point.is_in_correct_subgroup_assuming_on_curve())
+    );
+    assert_eq!(points.iter().map(|point| point.x).collect::<std::collections::HashSet<_>>().len(), 200);
+    assert!((70..130).contains(&points.iter().filter(|point| point.y > -point.y).count()));
+}

@@ -4,6 +4,7 @@
 mod api;
 mod client;
 mod convert;
+pub mod schedule;
 mod status;
 mod tls;
 

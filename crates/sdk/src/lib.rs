@@ -51,7 +51,7 @@ pub use wallet::{
 
 /// Runs CPU-bound work off the async threads.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work)
+    paxpay_rpc::schedule::offload(work)
         .await
         .map_err(|_| ErrorKind::Internal.because("a background task failed"))?
 }

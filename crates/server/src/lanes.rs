@@ -28,7 +28,7 @@ impl Lane {
             let _slot = slot;
             job()
         };
-        tokio::task::spawn_blocking(job).await.map_err(stopped)
+        paxpay_rpc::schedule::offload(job).await.map_err(stopped)
     }
 }
 

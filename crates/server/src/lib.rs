@@ -20,7 +20,7 @@ use crossbeam_channel::{Receiver, Sender, TrySendError};
 use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
 use paxpay_protocol::policy::Policy;
 use paxpay_protocol::{Bytes, Refusal};
-use paxpay_rpc::{CallError, KEY_PIECE_BYTES, ValidatorApi, ValidatorStatus};
+use paxpay_rpc::{CallError, KEY_PIECE_BYTES, ValidatorApi, ValidatorStatus, schedule};
 use paxpay_validator::{Failure, StoreError, Validator};
 use tokio::sync::oneshot;
 
@@ -46,6 +46,8 @@ type Job = (Submission, oneshot::Sender<Result<Answer, CallError>>);
 pub struct Server {
     validator: Arc<Validator>,
     queue: Sender<Job>,
+    /// In a simulation there are no workers, and callers empty the queue themselves.
+    unattended: Option<Receiver<Job>>,
     lanes: Lanes,
     metrics: Arc<Metrics>,
     /// By validator, how far its log has been read.
@@ -67,8 +69,8 @@ fn stopped<E>(_: E) -> CallError {
     CallError::Unavailable("the validator is stopping".into())
 }
 
-fn work(validator: &Validator, queue: &Receiver<Job>, metrics: &Metrics) {
-    while let Ok(first) = queue.recv() {
+fn work(validator: &Validator, firsts: impl Iterator<Item = Job>, queue: &Receiver<Job>, metrics: &Metrics) {
+    for first in firsts {
         // A request is processed even if its caller has left: a wallet hangs up at a quorum.
         let (batch, callers): (Vec<_>, Vec<_>) =
             std::iter::once(first).chain(queue.try_iter()).take(MAX_BATCH).unzip();
@@ -94,14 +96,23 @@ impl Server {
         let (validator, metrics, workers): (Arc<Validator>, _, _) =
             (validator.into(), Arc::new(Metrics::default()), workers.max(1));
         let (queue, jobs) = crossbeam_channel::bounded(QUEUE_LENGTH);
-        for _ in 0..workers {
+        let unattended = schedule::is_repeatable().then(|| jobs.clone());
+        for _ in (0..workers).filter(|_| unattended.is_none()) {
             let (validator, jobs, metrics) = (validator.clone(), jobs.clone(), metrics.clone());
             std::thread::Builder::new()
                 .name("verifier".into())
-                .spawn(move || work(&validator, &jobs, &metrics))?;
+                .spawn(move || work(&validator, jobs.iter(), &jobs, &metrics))?;
         }
         let followed = vec![Cursor::default(); validator.network().size()].into();
-        Ok(Arc::new(Self { validator, queue, lanes: Lanes::new(workers), metrics, followed, proving_keys }))
+        Ok(Arc::new(Self {
+            validator,
+            queue,
+            unattended,
+            lanes: Lanes::new(workers),
+            metrics,
+            followed,
+            proving_keys,
+        }))
     }
 
     /// The latest network file that it holds.
@@ -130,7 +141,13 @@ impl ValidatorApi for Server {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
         let (caller, outcome) = oneshot::channel();
         match self.queue.try_send((submission, caller)) {
-            Ok(()) => outcome.await.map_err(stopped)?,
+            Ok(()) => {
+                if let Some(jobs) = &self.unattended {
+                    tokio::task::yield_now().await;
+                    work(&self.validator, jobs.try_iter(), jobs, &self.metrics);
+                }
+                outcome.await.map_err(stopped)?
+            }
             Err(TrySendError::Full(_)) => self.overloaded(),
             Err(TrySendError::Disconnected(job)) => Err(stopped(job)),
         }

@@ -77,7 +77,7 @@ impl DevnetBuilder {
                 founded.validators.iter().map(|key| Member::new(file.clone(), key.clone()).map(Arc::new));
             Ok::<_, paxpay_sdk::Error>((Arc::new(Members(members.collect::<Result<_>>()?)), folder, founded))
         };
-        let (members, folder, founded) = tokio::task::spawn_blocking(found).await.map_err(internal)??;
+        let (members, folder, founded) = paxpay_rpc::schedule::offload(found).await.map_err(internal)??;
         let settings = settings.key_folder(dev_keys::folder()).transport(members.clone());
         let network = Network::from_text(founded.network.text(), settings.clone()).await?;
         let issuer = Issuer::open(&network, folder.path().join("issuer.key")).await?;

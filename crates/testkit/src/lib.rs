@@ -22,6 +22,7 @@ mod devnet;
 mod factory;
 mod member;
 mod postgres;
+pub mod simulation;
 mod simulator;
 mod tap;
 

@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
-use paxpay_protocol::Bytes;
-use paxpay_protocol::authority::ValidatorKey;
+use paxpay_protocol::authority::{Purpose, ValidatorKey};
 use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
 use paxpay_protocol::network::Network;
 use paxpay_protocol::policy::Policy;
 use paxpay_protocol::statement::Statement;
+use paxpay_protocol::{Bytes, Refusal};
 use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus};
 use paxpay_sdk::Result;
 use paxpay_server::Server;
@@ -38,6 +38,10 @@ pub enum Behaviour {
     GarbageShares,
     /// Answers and logs well-formed shares under another key, by which it could tag a coin.
     TaggingKey,
+    /// Signs whatever it is sent, rivals included, and logs none of it.
+    SignAnything,
+    /// Refuses every submission for this reason, true or not.
+    Refuse(Refusal),
     /// Changes each page of its log, given the cursor that was asked for.
     EditLog(Arc<dyn Fn(Cursor, &mut LogPage) + Send + Sync>),
 }
@@ -137,16 +141,28 @@ impl Member {
         }
     }
 
+    fn answer_with(
+        &self,
+        share: &SecretKey,
+        submission: &Submission,
+    ) -> Result<Answer, paxpay_protocol::Error> {
+        let (network, rng) = (self.network.id(), &mut rand::thread_rng());
+        let id = submission.request.body.id(network);
+        let sign = |(base, blinded): &_| Bytes(share.sign(base, blinded, rng).to_bytes());
+        let shares = Statement::of(&submission.request, &id)?.outputs.iter().map(sign).collect();
+        Ok(Answer { shares, receipt: self.key.signer().sign(Purpose::Receipt, network, &id) })
+    }
+
+    pub(crate) fn sign_anything(&self, submission: &Submission) -> Result<Answer, paxpay_protocol::Error> {
+        self.answer_with(&self.key.share()?, submission)
+    }
+
     fn spoil(&self, behaviour: &Behaviour, submission: &Submission, answer: &mut Answer) {
-        let (request, rng) = (&submission.request, &mut rand::thread_rng());
         match behaviour {
             Behaviour::GarbageShares => answer.shares.fill(Bytes([0xff; 48])),
             Behaviour::TaggingKey => {
-                let outputs = Statement::of(request, &request.body.id(self.network.id()))
-                    .map(|statement| statement.outputs);
-                let tag =
-                    |(base, blinded): &_| Bytes(SecretKey::random(rng).sign(base, blinded, rng).to_bytes());
-                answer.shares = outputs.unwrap_or_default().iter().map(tag).collect();
+                let tagged = self.answer_with(&SecretKey::random(&mut rand::thread_rng()), submission);
+                answer.shares = tagged.map(|tagged| tagged.shares).unwrap_or_default();
             }
             _ => {}
         }
@@ -157,8 +173,11 @@ impl Member {
 impl ValidatorApi for Member {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
         let (server, behaviour) = self.reach().await?;
-        if matches!(behaviour, Behaviour::IgnoreSubmissions) {
-            return std::future::pending().await;
+        match behaviour {
+            Behaviour::IgnoreSubmissions => return std::future::pending().await,
+            Behaviour::SignAnything => return Ok(self.sign_anything(&submission).map_err(Refusal::from)?),
+            Behaviour::Refuse(refusal) => return Err(refusal.into()),
+            _ => {}
         }
         let mut answer = server.submit(submission.clone()).await?;
         if matches!(behaviour, Behaviour::LoseAnswers) {

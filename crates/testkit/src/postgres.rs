@@ -14,7 +14,7 @@ use crate::{free_ports, internal};
 /// The user `nobody`, since PostgreSQL does not run as root.
 const UNPRIVILEGED: u32 = 65_534;
 
-/// The folder of `initdb`: `PAXPAY_POSTGRES_BIN`, the `PATH`, or where Debian puts it.
+/// The folder with all of its programs: `PAXPAY_POSTGRES_BIN`, the `PATH`, or where Debian puts it.
 fn programs() -> Result<PathBuf> {
     let variables = ["PAXPAY_POSTGRES_BIN", "PATH"].map(|name| std::env::var_os(name).unwrap_or_default());
     let debian = std::fs::read_dir("/usr/lib/postgresql")
@@ -24,8 +24,15 @@ fn programs() -> Result<PathBuf> {
         .map(|version| version.path().join("bin"));
     let mut folders = variables.iter().flat_map(std::env::split_paths).chain(debian);
     folders
-        .find(|folder| folder.join("initdb").is_file())
-        .ok_or_else(|| ErrorKind::NotFound.because("PostgreSQL's initdb was not found; install PostgreSQL"))
+        .find(|folder| {
+            ["initdb", "postgres", "pg_isready", "createdb", "psql"]
+                .iter()
+                .all(|name| folder.join(name).is_file())
+        })
+        .ok_or_else(|| {
+            ErrorKind::NotFound
+                .because("PostgreSQL's programs were not found; install it, or set PAXPAY_POSTGRES_BIN")
+        })
 }
 
 /// A throwaway server, which ends when this is dropped.

@@ -56,7 +56,7 @@ impl Simulator {
 impl Prover for Simulator {
     async fn prove(&self, network: &paxpay_sdk::Network, witness: Witness) -> Result<ProofBytes> {
         let network = network.clone();
-        tokio::task::spawn_blocking(move || Self::simulate(network.file(), &witness))
+        paxpay_rpc::schedule::offload(move || Self::simulate(network.file(), &witness))
             .await
             .map_err(internal)?
     }

@@ -125,7 +125,7 @@ impl Validator {
         if !allowed.contains(&standing) {
             return Err(OpenError::NotSigning(standing));
         }
-        let versions = Versions::new(Prepared::new(network, None)?);
+        let versions = Versions::new(Prepared::new(network));
         let validator = Self { versions, identity, share: key.share()?, signer: key.signer(), store };
         validator.reload_network().map_err(|failure| StoreError(failure.to_string()))?;
         Ok(validator)

@@ -1,34 +1,22 @@
 //! The network file that a validator holds, and how it moves on.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use paxpay_protocol::Error;
-use paxpay_protocol::network::{CircuitKeys, Network};
+use paxpay_protocol::network::Network;
 use paxpay_snark::{Verifier, VerifyingKey};
 
 use crate::{Failure, Validator, ledger};
 
-/// One version of the network file, with its verifying keys prepared.
+/// One version of the network file. Each verifying key is prepared when it is first needed.
 pub(crate) struct Prepared {
     network: Arc<Network>,
-    verifiers: HashMap<(String, u32), Arc<Verifier>>,
+    verifiers: Vec<OnceLock<Result<Verifier, paxpay_snark::Error>>>,
 }
 
 impl Prepared {
-    pub(crate) fn new(network: Arc<Network>, earlier: Option<&Self>) -> Result<Self, Error> {
-        let prepare = |keys: &CircuitKeys| {
-            let name = (keys.name.clone(), keys.version);
-            if let Some(verifier) = earlier.and_then(|earlier| earlier.verifiers.get(&name)) {
-                return Ok((name, verifier.clone()));
-            }
-            let verifier = VerifyingKey::from_bytes(&keys.verifying_key).and_then(|key| Verifier::new(&key));
-            Ok((name, Arc::new(verifier.map_err(|cause| Error::invalid("network file", cause))?)))
-        };
-        Ok(Self {
-            verifiers: network.config().circuits.iter().map(prepare).collect::<Result<_, Error>>()?,
-            network,
-        })
+    pub(crate) fn new(network: Arc<Network>) -> Self {
+        Self { verifiers: network.config().circuits.iter().map(|_| OnceLock::new()).collect(), network }
     }
 }
 
@@ -40,13 +28,18 @@ impl Validator {
 
     pub(crate) fn verifier(&self, name: &str, version: u32) -> Result<&Verifier, Error> {
         let latest = self.versions.latest();
-        latest.network.circuit(name, version).map(|keys| &*latest.verifiers[&(keys.name.clone(), version)])
+        let keys = latest.network.circuit(name, version)?;
+        let place =
+            latest.network.config().circuits.iter().take_while(|other| !std::ptr::eq(*other, keys)).count();
+        let verifier = latest.verifiers[place]
+            .get_or_init(|| Verifier::new(&VerifyingKey::from_bytes(&keys.verifying_key)?));
+        verifier.as_ref().map_err(|cause| Error::invalid("network file", cause))
     }
 
     /// Moves on to a later network file, for good. An earlier one is no error.
     pub fn accept_network(&self, text: &str) -> Result<(), Failure> {
         let Some(later) = self.network().successor(text)? else { return Ok(()) };
-        let later = Prepared::new(Arc::new(later), Some(self.versions.latest()))?;
+        let later = Prepared::new(Arc::new(later));
         let version = |prepared: &Prepared| prepared.network.config().version;
         ledger::update(&*self.store, |ledger| ledger.advance_network(version(&later), later.network.text()))?;
         self.versions.advance(later, version);

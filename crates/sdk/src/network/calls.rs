@@ -73,7 +73,7 @@ impl Network {
                 Ok(outcome) => return outcome,
             }
             // Jitter keeps the clients of an overloaded validator from returning all at once.
-            sleep(pause.mul_f64(0.5 + rand::random::<f64>() / 2.0)).await;
+            sleep(pause.mul_f64(0.5 + paxpay_rpc::schedule::jitter() / 2.0)).await;
             pause = (2 * pause).min(Duration::from_secs(2));
         }
     }

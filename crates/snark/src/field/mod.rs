@@ -24,6 +24,18 @@ static ADX: std::sync::LazyLock<Option<x86::Adx>> = std::sync::LazyLock::new(|| 
     x86::Adx::detect().filter(|_| std::env::var_os("PAXPAY_PORTABLE").is_none_or(|value| value != "1"))
 });
 
+#[cfg(target_arch = "x86_64")]
+pub(crate) use x86::prefetch;
+
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) fn prefetch<T>(_: &T) {}
+
+/// Equality that the first limb nearly always decides, where the derived one calls `memcmp`.
+#[inline(always)]
+pub(crate) fn equal(a: &Fq, b: &Fq) -> bool {
+    a.0.0[0] == b.0.0[0] && a == b
+}
+
 pub(crate) fn uses_assembly() -> bool {
     #[cfg(target_arch = "x86_64")]
     return ADX.is_some();

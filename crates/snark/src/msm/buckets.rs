@@ -6,6 +6,9 @@ use ark_ff::{AdditiveGroup, BigInt, PrimeField};
 use super::sums::sum_groups;
 use crate::Scalar;
 use crate::curve::Group;
+use crate::field::prefetch;
+
+const PREFETCH_DISTANCE: usize = 12;
 
 pub(super) type Integer = BigInt<6>;
 
@@ -36,12 +39,15 @@ pub(super) fn weighted_sum<'a, G: Group>(
 ) -> Projective<G> {
     let mut terms: Vec<_> = terms.filter(|(digit, _)| *digit != 0).collect();
     terms.sort_unstable_by_key(|(digit, _)| digit.unsigned_abs());
-    let mut rest = terms.as_slice();
+    let (terms, mut end) = (&terms, 0);
     let buckets = sum_groups((1..=1u32 << (width - 1)).map(|magnitude| {
-        let length = rest.iter().take_while(|(digit, _)| digit.unsigned_abs() == magnitude).count();
-        let bucket;
-        (bucket, rest) = rest.split_at(length);
-        bucket.iter().map(|(digit, point)| signed(point, *digit))
+        let start = end;
+        end += terms[start..].iter().take_while(|(digit, _)| digit.unsigned_abs() == magnitude).count();
+        (start..end).map(move |index| {
+            // Sorted by digit, the points lie all over a key that is far larger than the cache.
+            terms.get(index + PREFETCH_DISTANCE).iter().for_each(|(_, later)| prefetch(*later));
+            signed(terms[index].1, terms[index].0)
+        })
     }));
 
     // Seen as a grid, bucket (row, column) has the weight row·columns + column + 1. Summing rows

@@ -5,7 +5,12 @@ use ark_ec::{AffineRepr, short_weierstrass::Affine};
 use ark_ff::{AdditiveGroup, Field, Zero};
 
 use crate::curve::Group;
-use crate::field::Fq;
+use crate::field::{Fq, equal};
+
+#[inline(always)]
+fn is_identity<G: Group>(point: &Affine<G>) -> bool {
+    equal(&point.x, &Fq::ZERO) && point.y.is_zero()
+}
 
 /// Groups of points, laid end to end.
 struct GroupSums<G: Group> {
@@ -29,7 +34,7 @@ impl<G: Group> GroupSums<G> {
 
     fn push_group(&mut self, points: impl Iterator<Item = Affine<G>>) {
         let before = self.points.len();
-        self.points.extend(points.filter(|point| !point.is_zero()));
+        self.points.extend(points.filter(|point| !is_identity(point)));
         self.lengths.push(self.points.len() - before);
     }
 
@@ -57,7 +62,7 @@ impl<G: Group> GroupSums<G> {
                 let (p, q) = (&self.points[left], &self.points[left + stride]);
                 let mut denominator = q.x;
                 denominator -= &p.x;
-                if denominator.is_zero() || p.is_zero() || q.is_zero() {
+                if equal(&p.x, &q.x) || is_identity(p) || is_identity(q) {
                     if p != q || p.y.is_zero() {
                         self.points[left] = trivial_sum(p, q);
                         continue;
@@ -76,7 +81,7 @@ impl<G: Group> GroupSums<G> {
             let (p, q) = (&mut head[*left], &mut tail[0]);
             *slope *= &inverse;
             inverse *= &*denominator;
-            if p.x == q.x {
+            if equal(&p.x, &q.x) {
                 let square = p.x.square();
                 *slope *= square.double() + square;
             } else {

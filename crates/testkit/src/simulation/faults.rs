@@ -1,0 +1,120 @@
+//! What befalls validators, messages and the policy.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use paxpay_protocol::certificate::{Cursor, LogPage};
+use paxpay_protocol::{Bytes, Refusal};
+use paxpay_rpc::ValidatorApi;
+use paxpay_sdk::{Address, ErrorKind, Network, Regulator, Result, Transport};
+use paxpay_server::CatchUpTiming;
+use tokio::time::{sleep, timeout};
+
+use super::USERS;
+use super::world::World;
+use crate::{Behaviour, internal};
+
+fn lie(world: &World) -> Behaviour {
+    let edits: [fn(Cursor, &mut LogPage); 5] = [
+        |_, page| page.entries.clear(),
+        |_, page| page.entries.reverse(),
+        |_, page| page.entries.extend(page.entries.clone()),
+        |_, page| page.entries.iter_mut().for_each(|entry| entry.submission.request.body.context.0[0] ^= 1),
+        |_, page| (page.entries, page.next.position, page.policy_epoch) = (Vec::new(), u64::MAX, 99),
+    ];
+    match world.pick(0..12) {
+        0 => Behaviour::Down,
+        1 => Behaviour::Hang,
+        2 => Behaviour::LoseAnswers,
+        3 => Behaviour::GarbageShares,
+        4 => Behaviour::TaggingKey,
+        5 => Behaviour::Refuse(Refusal::Locked { holder: Bytes([1; 32]) }),
+        6 => Behaviour::Refuse(Refusal::PolicyReplaced { epoch: 99 }),
+        7 | 8 => Behaviour::SignAnything,
+        _ => Behaviour::EditLog(Arc::new(edits[world.pick(0..edits.len())])),
+    }
+}
+
+/// Returns when the validator crashes.
+async fn live(world: &World, index: usize) {
+    let member = &world.net.members()[index];
+    loop {
+        if world.liars.contains(&index) {
+            member.behave(lie(world));
+        } else if world.is_stormy() && world.chance(0.03) {
+            return;
+        }
+        member.fail_writes(world.is_stormy() && world.chance(0.12));
+        sleep(world.span(500..8000)).await;
+    }
+}
+
+/// One validator's life, with its catch-up.
+pub(super) async fn run_member(world: Arc<World>, index: usize) -> Result<()> {
+    let (member, wire) = (&world.net.members()[index], world.wire(index));
+    loop {
+        let others = (0..world.net.members().len()).filter(|peer| *peer != index);
+        let peers = others.map(|peer| Ok((peer as u16, wire.connect(peer)?))).collect::<Result<_>>()?;
+        let (server, timing) =
+            (member.server(), CatchUpTiming { poll: world.span(500..6000), ..CatchUpTiming::default() });
+        futures::future::select(Box::pin(server.catch_up(peers, timing)), Box::pin(live(&world, index)))
+            .await;
+        world.note("validator crash");
+        member.behave(Behaviour::Down);
+        sleep(world.span(100..10_000)).await;
+        member.restart()?;
+        member.behave(Behaviour::Honest);
+    }
+}
+
+/// Delivers copies of earlier submissions, to any validator.
+pub(super) async fn replay(world: &World) {
+    while world.is_stormy() {
+        let count = world.seen.lock().submissions.len();
+        let copy = world.seen.lock().submissions[world.pick(count.saturating_sub(40)..count)].clone();
+        drop(
+            timeout(
+                Duration::from_secs(1),
+                world.net.members()[world.pick(0..world.net.members().len())].submit(copy),
+            )
+            .await,
+        );
+        sleep(world.span(100..6000)).await;
+    }
+}
+
+async fn regulator(world: &Arc<World>) -> Result<Regulator> {
+    let network = Network::from_text(world.net.network().file().text(), world.settings(USERS)).await?;
+    Regulator::open(&network, world.net.folder().join("regulator.key")).await
+}
+
+/// Moves the limit, and sanctions or frees `suspect`.
+pub(super) async fn regulate(world: &Arc<World>, suspect: Address) -> Result<()> {
+    let regulator = regulator(world).await?;
+    sleep(world.span(0..15_000)).await;
+    while world.is_stormy() {
+        let edited = match world.pick(0..4) {
+            0 => regulator.add_sanctions(&[suspect]).await,
+            1 => regulator.remove_sanctions(&[suspect]).await,
+            _ => regulator.set_limits(0, Some(world.pick(5..45).to_string().parse()?), None).await,
+        };
+        match edited {
+            Ok(policy) => world.seen.lock().epoch_in_force = policy.epoch,
+            Err(error) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::PolicyConflict) => {}
+            Err(error) => return Err(error),
+        }
+        sleep(world.span(1000..20_000)).await;
+    }
+    Ok(())
+}
+
+pub(super) async fn lift_sanction(world: &Arc<World>, suspect: Address) -> Result<()> {
+    let (regulator, mut last) = (regulator(world).await?, String::new());
+    for _ in 0..5 {
+        match regulator.remove_sanctions(&[suspect]).await {
+            Ok(_) => return Ok(()),
+            Err(error) => last = error.to_string(),
+        }
+    }
+    Err(internal(format!("liveness: the regulator cannot edit the policy: {last}")))
+}

@@ -1,0 +1,96 @@
+//! A seeded simulation of the real wallet, server and validator, on one thread and a virtual clock.
+//!
+//! A storm of lost and late messages, crashes, failed writes, lying validators, double spends,
+//! restores and policy changes is followed by a calm, in which only the liars go on. Then safety and
+//! liveness are checked. A seed fixes the order of all events; secrets differ from run to run.
+
+mod cheat;
+mod checks;
+mod faults;
+mod users;
+mod world;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::join_all;
+use paxpay_sdk::Result;
+use tokio::time::sleep;
+
+use crate::{Devnet, internal};
+use users::User;
+use world::World;
+
+const USERS: usize = 3;
+const STORM: Duration = Duration::from_secs(60);
+/// Longer than any message is delayed, and than a peer is ignored.
+const SETTLING: Duration = Duration::from_secs(70);
+
+/// What happened in a run that found nothing wrong.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// A hash of every message's time, sender and fate.
+    pub trace: [u8; 32],
+    /// How often each kind of event happened, such as `confirmed`, `waiver` or `restore`.
+    pub events: std::collections::BTreeMap<&'static str, usize>,
+}
+
+/// Runs one simulation with a committee of `validators`. An error names the seed and what was violated.
+pub fn simulate(seed: u64, validators: usize) -> Result<Summary> {
+    let run = move || {
+        paxpay_rpc::schedule::make_repeatable(seed);
+        tokio::runtime::Builder::new_current_thread()
+            .enable_time()
+            .start_paused(true)
+            .build()?
+            .block_on(storm_and_calm(seed, validators))
+    };
+    let outcome = std::thread::spawn(run).join().unwrap_or_else(|_| Err(internal("it panicked")));
+    outcome.map_err(|error| internal(format!("seed {seed}, with {validators} validators: {error}")))
+}
+
+async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
+    let net = Devnet::builder()
+        .blueprint(|blueprint| blueprint.validators = validators)
+        .simulated_proofs()
+        .without_catch_up()
+        .start()
+        .await?;
+    let world = Arc::new(World::new(net, seed));
+    let mut users = Vec::new();
+    for number in 0..USERS {
+        users.push(User::join(&world, number).await?);
+    }
+    let addresses: Vec<_> = users.iter().map(|user| user.wallet.address()).collect();
+    users.iter_mut().for_each(|user| user.plan(&world, &addresses));
+
+    world.set_stormy(true);
+    let members: Vec<_> =
+        (0..validators).map(|member| tokio::spawn(faults::run_member(world.clone(), member))).collect();
+    let calm = async {
+        sleep(STORM).await;
+        world.set_stormy(false);
+    };
+    let paying = join_all(users.iter_mut().map(|user| user.weather(&world)));
+    let (weathered, attempts, regulated, (), ()) = futures::join!(
+        paying,
+        cheat::run(&world),
+        faults::regulate(&world, addresses[0]),
+        faults::replay(&world),
+        calm
+    );
+    weathered.into_iter().collect::<Result<()>>().and(regulated)?;
+
+    sleep(SETTLING).await;
+    faults::lift_sanction(&world, addresses[0]).await?;
+    for _ in 0..USERS {
+        for user in &mut users {
+            user.finish(&world).await?;
+        }
+    }
+    sleep(SETTLING).await;
+    checks::all(&world, &users, &attempts?).await?;
+    members.iter().for_each(tokio::task::JoinHandle::abort);
+    Ok(world.summary())
+}

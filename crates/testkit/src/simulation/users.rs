@@ -1,0 +1,174 @@
+//! Honest users, whose wallets crash and get lost.
+
+use std::sync::Arc;
+
+use paxpay_sdk::{Address, Admission, ErrorKind, Id, Network, Payment, Result, Sent, Status, Wallet};
+use tokio::time::{sleep, timeout};
+
+use super::world::World;
+use crate::{Devnet, internal};
+
+pub(super) const FUNDS: usize = 40;
+const ORDERS: usize = 2;
+
+/// A payment that a user wants made once.
+pub(super) struct Order {
+    /// Its idempotency key, and its memo.
+    pub(super) key: String,
+    /// None for a redemption.
+    pub(super) to: Option<Address>,
+    pub(super) units: usize,
+    pub(super) confirmed: Option<Id>,
+}
+
+pub(super) struct User {
+    number: usize,
+    pub(super) wallet: Wallet,
+    pub(super) orders: Vec<Order>,
+    /// The transfers that the user was told will never happen.
+    pub(super) dropped: Vec<Id>,
+}
+
+/// Errors that a storm or a policy may cause. Any other is a finding.
+fn is_expected(kind: ErrorKind) -> bool {
+    use ErrorKind::*;
+    matches!(
+        kind,
+        Unavailable | EarlierTransfer | OverLimit | Sanctioned | InsufficientFunds | Refused | NotRegistered
+    )
+}
+
+fn tolerated<T>(outcome: Result<T>) -> Result<Option<T>> {
+    outcome.map(Some).or_else(|error| if is_expected(error.kind()) { Ok(None) } else { Err(error) })
+}
+
+async fn network(world: &Arc<World>, number: usize) -> Result<Network> {
+    Network::from_text(world.net.network().file().text(), world.settings(number)).await
+}
+
+impl User {
+    pub(super) async fn join(world: &Arc<World>, number: usize) -> Result<Self> {
+        let (wallet, _) =
+            Wallet::create(world.net.new_path(), &network(world, number).await?, Devnet::PASSPHRASE).await?;
+        wallet
+            .register(
+                &world
+                    .net
+                    .regulator()?
+                    .attest(&Admission::new(wallet.address(), number.to_string()))?
+                    .attestation,
+            )
+            .await?;
+        world.net.fund(&wallet, FUNDS.to_string().parse()?).await?;
+        Ok(Self { number, wallet, orders: Vec::new(), dropped: Vec::new() })
+    }
+
+    pub(super) fn plan(&mut self, world: &World, addresses: &[Address]) {
+        let order = |count| Order {
+            key: format!("order {}.{count}", self.number),
+            to: Some(addresses[(self.number + world.pick(1..addresses.len())) % addresses.len()])
+                .filter(|_| world.chance(0.85)),
+            units: world.pick(1..32),
+            confirmed: None,
+        };
+        self.orders = (0..ORDERS).map(order).collect();
+    }
+
+    async fn send(&self, order: &Order) -> Result<Sent> {
+        let amount = order.units.to_string().parse()?;
+        match order.to {
+            Some(address) => {
+                self.wallet.pay(Payment::to(address, amount).memo(&order.key).key(&order.key)).await
+            }
+            None => self.wallet.redeem(amount, &order.key, Some(&order.key)).await,
+        }
+    }
+
+    fn record(&mut self, world: &World, order: usize, sent: &Sent) {
+        match sent.status {
+            Status::Confirmed => self.orders[order].confirmed = Some(sent.id),
+            Status::Dropped => self.dropped.push(sent.id),
+            _ => {}
+        }
+        world.note(match sent.status {
+            Status::Confirmed => "confirmed",
+            Status::Dropped => "dropped",
+            Status::Held => "held",
+            _ => "pending",
+        });
+    }
+
+    /// Tries its orders for as long as the storm lasts.
+    pub(super) async fn weather(&mut self, world: &Arc<World>) -> Result<()> {
+        sleep(world.span(0..20_000)).await;
+        while world.is_stormy()
+            && let Some(order) = self.orders.iter().position(|order| order.confirmed.is_none())
+        {
+            let patience = world.span(if world.chance(0.25) { 0..1500 } else { 200_000..200_001 });
+            match timeout(patience, self.send(&self.orders[order])).await {
+                Ok(outcome) => tolerated(outcome)?.iter().for_each(|sent| self.record(world, order, sent)),
+                Err(_) => world.note("wallet crash"),
+            }
+            if world.chance(0.06) {
+                let (network, phrase) = (network(world, self.number).await?, self.wallet.phrase()?);
+                if let Some(wallet) = tolerated(
+                    Wallet::restore(world.net.new_path(), &network, &phrase, Devnet::PASSPHRASE).await,
+                )? {
+                    self.wallet = wallet;
+                    world.note("restore");
+                    // The lost folder's last transfer may still be on the wire, and a new one would be its rival.
+                    if self.orders[order].confirmed.is_none() {
+                        break;
+                    }
+                }
+            }
+            sleep(world.span(0..15_000)).await;
+        }
+        Ok(())
+    }
+
+    async fn release_held(&self, world: &World) -> Result<()> {
+        let resumed = tolerated(self.wallet.sync().await)?.into_iter().flat_map(|report| report.resumed);
+        for id in resumed.filter(|transfer| transfer.status == Status::Held).map(|transfer| transfer.id) {
+            if self.wallet.resume(id, None).await?.status == Status::Held {
+                let regulator = world.net.regulator()?;
+                let waiver = regulator.waive(&regulator.review_waiver(&self.wallet.waiver_request(id)?)?)?;
+                self.wallet.resume(id, Some(&waiver)).await?;
+                world.note("waiver");
+            }
+        }
+        Ok(())
+    }
+
+    /// In the calm, each order must go through, unless the limit or the balance forbids it.
+    pub(super) async fn finish(&mut self, world: &World) -> Result<()> {
+        'orders: for order in 0..self.orders.len() {
+            let mut last = String::new();
+            for _ in 0..5 {
+                if self.orders[order].confirmed.is_some() {
+                    continue 'orders;
+                }
+                self.release_held(world).await?;
+                match self.send(&self.orders[order]).await {
+                    Ok(sent) => {
+                        self.record(world, order, &sent);
+                        last = sent.reason.unwrap_or_default();
+                    }
+                    Err(error)
+                        if matches!(error.kind(), ErrorKind::OverLimit | ErrorKind::InsufficientFunds) =>
+                    {
+                        continue 'orders;
+                    }
+                    Err(error) => last = error.to_string(),
+                }
+            }
+            if self.orders[order].confirmed.is_none() {
+                return Err(internal(format!(
+                    "liveness: {} does not go through: {last}",
+                    self.orders[order].key
+                )));
+            }
+        }
+        Ok(())
+    }
+}

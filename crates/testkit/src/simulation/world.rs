@@ -1,0 +1,117 @@
+//! The dice, the wire, and what an observer of everything has seen.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use paxpay_protocol::certificate::Submission;
+use paxpay_rpc::CallError;
+use paxpay_sdk::{Id, Settings};
+use rand::{Rng, SeedableRng, seq::index::sample};
+use rand_chacha::ChaCha8Rng;
+use tokio::time::{Instant, sleep};
+
+use super::Summary;
+use crate::{Devnet, Message, Tap};
+
+#[derive(Default)]
+pub(super) struct Seen {
+    stormy: bool,
+    trace: blake3::Hasher,
+    events: BTreeMap<&'static str, usize>,
+    /// Until when each link from a caller to a validator loses everything.
+    cut: HashMap<(usize, usize), Instant>,
+    pub(super) submissions: Vec<Submission>,
+    pub(super) epoch_in_force: u64,
+    /// The epoch that was in force when each request was first sent.
+    pub(super) epoch_when_sent: HashMap<Id, u64>,
+}
+
+pub(super) struct World {
+    pub(super) net: Devnet,
+    pub(super) liars: Vec<usize>,
+    pub(super) seen: Mutex<Seen>,
+    dice: Mutex<ChaCha8Rng>,
+    loss: f64,
+    started: Instant,
+}
+
+impl World {
+    pub(super) fn new(net: Devnet, seed: u64) -> Self {
+        let (mut dice, file) = (ChaCha8Rng::seed_from_u64(seed), net.network().file());
+        let count = file.size() - file.quorum() - usize::from(file.size() > 3 && dice.gen_bool(0.25));
+        let (liars, loss) = (sample(&mut dice, file.size(), count).into_vec(), dice.gen_range(0.0..0.2));
+        Self { net, liars, seen: Mutex::default(), dice: Mutex::new(dice), loss, started: Instant::now() }
+    }
+
+    pub(super) fn pick(&self, range: Range<usize>) -> usize {
+        self.dice.lock().gen_range(range)
+    }
+
+    pub(super) fn chance(&self, probability: f64) -> bool {
+        self.dice.lock().gen_bool(probability)
+    }
+
+    pub(super) fn span(&self, milliseconds: Range<usize>) -> Duration {
+        Duration::from_millis(self.pick(milliseconds) as u64)
+    }
+
+    pub(super) fn is_stormy(&self) -> bool {
+        self.seen.lock().stormy
+    }
+
+    pub(super) fn set_stormy(&self, stormy: bool) {
+        self.seen.lock().stormy = stormy;
+    }
+
+    pub(super) fn note(&self, event: &'static str) {
+        *self.seen.lock().events.entry(event).or_default() += 1;
+    }
+
+    pub(super) fn summary(&self) -> Summary {
+        let seen = self.seen.lock();
+        Summary { trace: seen.trace.finalize().into(), events: seen.events.clone() }
+    }
+
+    /// How long a message takes, and whether it arrives.
+    fn fate(&self, link: (usize, usize), message: Message) -> (Duration, bool) {
+        let (mut seen, now) = (self.seen.lock(), Instant::now());
+        if let Message::Submission(submission) = message {
+            let epoch = seen.epoch_in_force;
+            seen.epoch_when_sent.entry(submission.request.body.id(self.net.network().id())).or_insert(epoch);
+            seen.submissions.push(submission.clone());
+        }
+        // Links are most often cut under a submission, which leaves transfers half signed.
+        if seen.stormy && self.chance(if matches!(message, Message::Submission(_)) { 0.15 } else { 0.002 }) {
+            seen.cut.insert(link, now + self.span(1000..25_000));
+        }
+        let delay = self.span(1..if seen.stormy && self.chance(0.03) { 20_000 } else { 60 });
+        let lost =
+            seen.stormy && (self.chance(self.loss) || seen.cut.get(&link).is_some_and(|until| now < *until));
+        seen.trace.update(format!("{:?}", (now - self.started, link, delay, lost)).as_bytes());
+        (delay, !lost)
+    }
+
+    /// The validators as `caller` reaches them. Validators come first in that numbering.
+    pub(super) fn wire(self: &Arc<Self>, caller: usize) -> Arc<Tap> {
+        let world = Arc::downgrade(self);
+        Tap::new(self.net.transport(), move |validator, message| {
+            let (delay, arrives) = world
+                .upgrade()
+                .map_or((Duration::ZERO, false), |world| world.fate((caller, validator), message));
+            async move {
+                sleep(delay).await;
+                arrives.then_some(()).ok_or_else(|| CallError::Unavailable("the message was lost".into()))
+            }
+        })
+    }
+
+    pub(super) fn settings(self: &Arc<Self>, client: usize) -> Settings {
+        self.net
+            .settings()
+            .timeout(Duration::from_secs(8))
+            .transport(self.wire(self.net.members().len() + client))
+    }
+}
