@@ -12,9 +12,8 @@ use paxpay_protocol::relation::Witness;
 use paxpay_protocol::request::Shape;
 use paxpay_protocol::{Element, Field, Secret};
 use paxpay_sdk::Result;
-use rayon::prelude::*;
 
-use crate::{Simulator, dev_keys};
+use crate::{Simulator, dev_keys, internal};
 
 /// One throwaway sender, with as many coins as it needs.
 pub struct TransferFactory<'a> {
@@ -98,6 +97,19 @@ impl<'a> TransferFactory<'a> {
 
     /// Distinct, first-time standard transfers, made on all cores.
     pub fn many(&self, count: usize) -> Result<Vec<Submission>> {
-        (0..count).into_par_iter().map(|_| Ok(self.submission(&self.plan(Shape::Standard))?.1)).collect()
+        // Not on rayon's threads: they would wait here for keys and tables that are being made on them.
+        let threads = rayon::current_num_threads();
+        let share = |first| -> Result<Vec<_>> {
+            (first..count)
+                .step_by(threads)
+                .map(|_| Ok(self.submission(&self.plan(Shape::Standard))?.1))
+                .collect()
+        };
+        std::thread::scope(|scope| {
+            let workers: Vec<_> = (0..threads).map(|first| scope.spawn(move || share(first))).collect();
+            let shares =
+                workers.into_iter().map(|worker| worker.join().map_err(|_| internal("it panicked"))?);
+            Ok(shares.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        })
     }
 }
