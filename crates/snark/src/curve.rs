@@ -119,6 +119,20 @@ impl BW6Config for Bw6 {
 }
 
 /// Points of small order, for the tests of everything that may meet one.
+/// Like `normalize_batch`, but on this thread: on rayon's, a verification would wait for any proof.
+pub(crate) fn normalize<G: Group>(points: &[Projective<G>]) -> Vec<Affine<G>> {
+    let mut inverses: Vec<_> = points.iter().map(|point| point.z).collect();
+    ark_ff::serial_batch_inversion_and_mul(&mut inverses, &Fq::ONE);
+    let scale = |(point, inverse): (&Projective<G>, Fq)| {
+        let square = inverse.square();
+        match inverse == Fq::ZERO {
+            true => Affine::identity(),
+            false => Affine::new_unchecked(point.x * square, point.y * square * inverse),
+        }
+    };
+    points.iter().zip(inverses).map(scale).collect()
+}
+
 #[cfg(test)]
 pub(crate) mod small_order {
     use super::*;

@@ -13,13 +13,12 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use ark_ec::AffineRepr;
 use ark_ec::scalar_mul::glv::GLVConfig;
-use ark_ec::short_weierstrass::Projective;
-use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::{AdditiveGroup, CyclotomicMultSubgroup, Field, PrimeField};
 use rand::{CryptoRng, Rng};
 
-use crate::curve::{Fq6, G1, G1Affine, G1Projective, G2Affine, Group};
+use crate::curve::{Fq6, G1, G1Affine, G1Projective, G2Affine, Group, normalize};
 use crate::msm::ShiftedBases;
 use crate::pairing::{Lines, pairing_product};
 use crate::{Error, Proof, Scalar, VerifyingKey};
@@ -84,7 +83,7 @@ struct Claim<'a> {
 
 fn lines_of_triples(points: impl Iterator<Item = G2Affine>) -> Vec<Option<Lines>> {
     let triples: Vec<_> = points.map(|point| point.into_group().double() + point).collect();
-    Lines::of(&Projective::normalize_batch(&triples))
+    Lines::of(&normalize(&triples))
 }
 
 /// A verifying key with everything precomputed.
@@ -148,7 +147,7 @@ impl Verifier {
             .iter()
             .zip(weights)
             .map(|((proof, _), weight)| Weight::sum([(*weight, proof.a)].into_iter()));
-        let weighted_a = Projective::normalize_batch(&weighted.collect::<Vec<_>>());
+        let weighted_a = normalize(&weighted.collect::<Vec<_>>());
         let claim = |(position, lines): (usize, Option<Lines>)| {
             let (proof, inputs) = batch[position];
             let b = lines.filter(|_| inputs.len() == self.public_inputs)?;
@@ -179,7 +178,7 @@ impl Verifier {
             inputs[1..].iter_mut().zip(claim.inputs).for_each(|(sum, input)| *sum += weight * input);
         }
         let c = Weight::sum(claims.iter().map(|claim| (claim.weight, claim.c)));
-        let shared = Projective::normalize_batch(&[self.input_bases.combine(&inputs), c]);
+        let shared = normalize(&[self.input_bases.combine(&inputs), c]);
         let shared = shared.into_iter().zip([&self.minus_gamma, &self.minus_delta]);
         let pairs: Vec<_> = claims.iter().map(|claim| (claim.weighted_a, &claim.b)).chain(shared).collect();
         pairing_product(&pairs) * self.inverse_alpha_beta.cyclotomic_exp(inputs[0].into_bigint())

@@ -1,14 +1,14 @@
 //! Multiplication of bases that are known in advance.
 
+use ark_ec::AffineRepr;
 use ark_ec::short_weierstrass::{Affine, Projective};
-use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::{AdditiveGroup, PrimeField};
 use rayon::prelude::*;
 
 use super::buckets::{digit, signed, weighted_sum, window_count};
 use super::sums::sum_groups;
 use crate::Scalar;
-use crate::curve::Group;
+use crate::curve::{Group, normalize};
 
 /// `base·2^(width·i)` for each window `i`.
 fn shifts<G: Group>(base: &Affine<G>, width: usize) -> impl Iterator<Item = Projective<G>> {
@@ -23,9 +23,7 @@ impl<G: Group> ShiftedBases<G> {
     const WIDTH: usize = 8;
 
     pub(crate) fn new(bases: &[Affine<G>]) -> Self {
-        Self(Projective::normalize_batch(
-            &bases.iter().flat_map(|base| shifts(base, Self::WIDTH)).collect::<Vec<_>>(),
-        ))
+        Self(normalize(&bases.iter().flat_map(|base| shifts(base, Self::WIDTH)).collect::<Vec<_>>()))
     }
 
     pub(crate) fn combine(&self, scalars: &[Scalar]) -> Projective<G> {
@@ -55,7 +53,7 @@ impl<G: Group> BaseTable<G> {
             }
             multiples
         };
-        let units = Projective::normalize_batch(&shifts(base, width).collect::<Vec<_>>());
+        let units = normalize(&shifts(base, width).collect::<Vec<_>>());
         Self { width, windows: units.par_iter().map(multiples).collect() }
     }
 
