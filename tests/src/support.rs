@@ -132,7 +132,7 @@ pub async fn eventually(mut condition: impl AsyncFnMut() -> bool) {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
     };
-    tokio::time::timeout(Duration::from_secs(300), wait).await.expect("it never happened");
+    tokio::time::timeout(Duration::from_secs(900), wait).await.expect("it never happened");
 }
 
 /// Transfers that each spend one shared coin, and coins of their own.

@@ -166,7 +166,7 @@ impl Builder {
 
     /// Whether what has been recorded holds, and leaves no variable free.
     #[cfg(test)]
-    pub(crate) fn is_satisfied_and_rigid(self) -> (bool, bool) {
+    pub(crate) fn satisfied_and_rigid(self) -> (bool, bool) {
         let assignment = self.assignment.clone();
         let matrices = self.into_compiled().unwrap().matrices;
         let free = matrices.free_variables(&assignment, Field::ONE).unwrap();

@@ -19,6 +19,8 @@ use paxpay_validator::{Changes, MemoryStore, Reader, Store, StoreError, Table, V
 
 use crate::{dev_keys, internal};
 
+type LogEdit = dyn Fn(Cursor, &mut LogPage) + Send + Sync;
+
 /// How a validator treats its callers, wallets and peers alike.
 #[derive(Clone, Default)]
 #[non_exhaustive]
@@ -43,7 +45,7 @@ pub enum Behaviour {
     /// Refuses every submission for this reason, true or not.
     Refuse(Refusal),
     /// Changes each page of its log, given the cursor that was asked for.
-    EditLog(Arc<dyn Fn(Cursor, &mut LogPage) + Send + Sync>),
+    EditLog(Arc<LogEdit>),
 }
 
 #[derive(Default)]

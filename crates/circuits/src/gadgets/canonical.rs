@@ -45,7 +45,7 @@ mod tests {
                 let mut builder = Builder::recording();
                 let value = builder.input(value);
                 low_bits_from_hint(&mut builder, &value, &hint);
-                assert_eq!(builder.is_satisfied_and_rigid(), (valid, true));
+                assert_eq!(builder.satisfied_and_rigid(), (valid, true));
             }
         }
     }

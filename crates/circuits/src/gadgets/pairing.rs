@@ -184,7 +184,7 @@ mod tests {
             Some(residue) => enforce_with_residue(&mut builder, pairs, residue),
             None => enforce_product_is_one(&mut builder, pairs),
         }
-        builder.is_satisfied_and_rigid()
+        builder.satisfied_and_rigid()
     }
 
     #[test]

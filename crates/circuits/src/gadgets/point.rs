@@ -90,7 +90,7 @@ mod tests {
         let holds = |a: G1Affine, operation: fn(&Point, &mut Builder) -> Point| {
             let mut builder = Builder::recording();
             operation(&Point::on_curve(&mut builder, a), &mut builder);
-            builder.is_satisfied_and_rigid().0
+            builder.satisfied_and_rigid().0
         };
         let generator = G1Affine::generator();
         assert!(holds(generator, |point, builder| point.double(builder).add(builder, point)));

@@ -142,7 +142,7 @@ mod tests {
             assert_eq!(times_weight(&mut builder, &point, weight).value(), native_times_weight(base, weight));
             let bits = builder.bits_of(&blinding.into_bigint(), BLINDING_BITS);
             assert_eq!(generator_times(&mut builder, &bits).value(), G1Affine::generator() * blinding);
-            assert_eq!(builder.is_satisfied_and_rigid(), (true, true));
+            assert_eq!(builder.satisfied_and_rigid(), (true, true));
         }
     }
 
@@ -153,7 +153,7 @@ mod tests {
         let point = in_subgroup(&mut builder, G1Affine::generator());
         let bits = builder.bits_of(&(BigInt::<4>::one() << 187), MESSAGE_BITS);
         times_message(&mut builder, &point, &bits);
-        assert!(!builder.is_satisfied_and_rigid().0);
+        assert!(!builder.satisfied_and_rigid().0);
     }
 
     #[test]
@@ -163,7 +163,7 @@ mod tests {
         for point in small.into_iter().chain(shifted).chain([G1Affine::zero()]) {
             let mut builder = Builder::recording();
             in_subgroup(&mut builder, point);
-            assert!(!builder.is_satisfied_and_rigid().0);
+            assert!(!builder.satisfied_and_rigid().0);
         }
     }
 }

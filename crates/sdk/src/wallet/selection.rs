@@ -107,7 +107,7 @@ mod tests {
             let payments = rng.gen_range(1..=8);
             for amount in [1, rng.gen_range(1..=balance), balance] {
                 let transfers = count_transfers(values.clone(), [(amount, payments)].into_iter()).unwrap();
-                assert!(transfers <= values.len().max(2) - 1);
+                assert!(transfers < values.len().max(2));
             }
             assert!(balance == u64::MAX || next_step(&values, balance + 1, payments).is_none());
         }
