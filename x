@@ -32,6 +32,8 @@ case $task in
     cargo fmt --all --check
     cargo clippy --release --locked --workspace --all-targets -- -D warnings
     ;;
+  api) setup; build; PATH=$bin:$PATH scripts/api.sh "$@" ;;
+  fuzz) setup; setup_fuzzer; scripts/fuzz.sh "$@" ;;
   interop-check) setup; build; PATH=$bin:$PATH scripts/interop-check.sh ;;
   simulate)
     setup
@@ -46,6 +48,8 @@ case $task in
 ./x lint           formatters and linters
 ./x bench          PaxPay against the gnark baseline, on one core (needs Go)
 ./x simulate A B   the fault simulation, for the seeds from A to B
+./x fuzz [SECONDS] each fuzz target, by default for 300 seconds
+./x api [--write]  the public API against its snapshots
 ./x interop-check  grpcurl and a generated Python client against a validator
 ./x build          the binaries, into target/release
 ./x cargo ARGS     cargo, linking the cached RocksDB

@@ -57,6 +57,13 @@ setup_postgres() {
     install_debian_package postgresql "PostgreSQL, against which the validator's store is tested"
 }
 
+setup_fuzzer() {
+  export PATH=$PATH:$cache/tools/bin
+  have cargo-fuzz && return
+  say "Installing cargo-fuzz into $cache/tools"
+  cargo install --quiet --locked --debug --root "$cache/tools" cargo-fuzz
+}
+
 setup() {
   have cargo || fail "please install Rust with rustup (https://rustup.rs), then run this again"
   have c++ || install_debian_package g++ "a C++ compiler"

@@ -158,6 +158,11 @@ impl Live {
             )
             .unwrap();
         }
+        Self::serve(shell, postgres).await
+    }
+
+    /// Starts the validators that are in the folder `net` already.
+    pub async fn serve(shell: Shell, postgres: Option<Postgres>) -> Self {
         let cluster = Cluster::start(&shell.path("net")).await.unwrap();
         let network = Network::open_with(shell.path("net/network.toml"), simulating()).await.unwrap();
         Self { cluster, shell, postgres, network }
@@ -182,11 +187,18 @@ impl Live {
         text(&output)
     }
 
+    /// Where a validator keeps its locks.
+    pub fn store(&self, validator: usize) -> String {
+        let text = std::fs::read_to_string(self.shell.path(config(validator))).unwrap();
+        text.lines().find_map(|line| line.strip_prefix("store = ")).unwrap().trim_matches('"').into()
+    }
+
     /// Runs SQL on a validator's database, and says whether it has one.
     pub fn sql(&self, validator: usize, statement: &str) -> bool {
-        let text = std::fs::read_to_string(self.shell.path(config(validator))).unwrap();
-        let url = text.lines().find_map(|line| line.strip_prefix("store = ")).unwrap().trim_matches('"');
-        self.postgres.as_ref().map(|server| server.execute(url, statement).unwrap()).is_some()
+        self.postgres
+            .as_ref()
+            .map(|server| server.execute(&self.store(validator), statement).unwrap())
+            .is_some()
     }
 
     pub async fn registered_wallet(&self, name: &str) -> Wallet {

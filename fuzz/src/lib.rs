@@ -1,0 +1,152 @@
+//! What each fuzz target does with its input; `./x fuzz` runs them. Every parser of a target gets
+//! every input. Besides not panicking, what is accepted must be written back as an equal value.
+#![allow(clippy::unwrap_used)]
+
+use std::fmt::Display;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use paxpay_blindsig::{BlindSignature, BlindedMessage, PublicKey, Signature};
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::attestation::Attestation;
+use paxpay_protocol::audit::AuditProof;
+use paxpay_protocol::authority::{IssuerKey, RegulatorKey, ValidatorKey};
+use paxpay_protocol::certificate::{Answer, LogPage, Submission};
+use paxpay_protocol::keys::ViewingKey;
+use paxpay_protocol::network::{CircuitKeys, Network as NetworkFile};
+use paxpay_protocol::policy::{Policy, Waiver};
+use paxpay_protocol::statement::Statement;
+use paxpay_protocol::voucher::{Token, Voucher};
+use paxpay_protocol::waiver::WaiverRequest;
+use paxpay_protocol::{Id, decode, encode};
+use paxpay_rpc::{TlsKey, ValidatorStatus, v1};
+use paxpay_sdk::{Address, Amount, Auditor, Network, PaymentRequest, Phrase, Proposal, Settings};
+use paxpay_snark::{Proof, ProvingKey, VerifyingKey};
+
+macro_rules! fixture {
+    ($name:literal) => {
+        include_str!(concat!("../../tests/fixtures/v1/", $name))
+    };
+}
+
+static NETWORK: LazyLock<Network> = LazyLock::new(|| {
+    futures::executor::block_on(Network::from_text(fixture!("net/network.toml"), Settings::default()))
+        .unwrap()
+});
+
+fn from_wire<M, T>(input: &[u8]) -> Option<T>
+where
+    M: prost::Message + Default + PartialEq + From<T>,
+    T: TryFrom<M> + Clone,
+{
+    let value = T::try_from(M::decode(input).ok()?).ok()?;
+    let again = T::try_from(value.clone().into()).ok().unwrap();
+    assert!(M::from(again) == M::from(value.clone()));
+    Some(value)
+}
+
+/// Requests, answers, log pages, policies and statuses, as gRPC carries them.
+pub fn wire(input: &[u8]) {
+    if let Some(Submission { request, certificate }) = from_wire::<v1::Submission, _>(input) {
+        let id = request.body.id(NETWORK.id());
+        certificate.iter().for_each(|certificate| drop(certificate.verify(NETWORK.file(), &id)));
+        if request.check_form(true).is_ok() || request.check_form(false).is_ok() {
+            drop(Statement::of(&request, &id).map(|statement| statement.public_inputs()));
+        }
+    }
+    drop(from_wire::<v1::PolicyPage, Policy>(input).map(|policy| policy.verify(NETWORK.file())));
+    drop(from_wire::<v1::Answer, Answer>(input));
+    drop(from_wire::<v1::LogPage, LogPage>(input));
+    drop(from_wire::<v1::Status, ValidatorStatus>(input));
+}
+
+fn survives_printing<T: FromStr + Display + PartialEq>(text: &str) {
+    if let Ok(value) = text.parse::<T>() {
+        assert!(value.to_string().parse::<T>().is_ok_and(|again| again == value));
+    }
+}
+
+/// What people type: addresses, payment requests, amounts, ids, phrases and statements.
+pub fn typed(input: &[u8]) {
+    static PROOF: LazyLock<AuditProof> =
+        LazyLock::new(|| AuditProof::from_text(fixture!("exchanged/audit-proof.txt"), NETWORK.id()).unwrap());
+    let text = String::from_utf8_lossy(input);
+    survives_printing::<Address>(&text);
+    survives_printing::<PaymentRequest>(&text);
+    survives_printing::<Amount>(&text);
+    survives_printing::<Id>(&text);
+    drop(text.parse::<Phrase>());
+    // The statement is compiled before its missing evidence is noticed.
+    let claim = AuditProof { statement: text.into(), chains: Vec::new(), ..PROOF.clone() };
+    assert!(Auditor::new(&NETWORK).verify(&claim.to_text(NETWORK.id()), "fixture").is_err());
+}
+
+/// Payout sheets and lists of addresses.
+pub fn sheets(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    drop(paxpay_sdk::read_payments(&text, &NETWORK));
+    drop(paxpay_sdk::read_addresses(&text, &NETWORK));
+}
+
+/// The input is also read as the bare payload, since no mutated text would pass its checksum.
+fn unarmored<T: Armored>(input: &[u8]) -> Option<T> {
+    let payload = decode::<T>(input, T::KIND).ok().inspect(|value| assert!(encode(value) == input));
+    payload.or_else(|| T::from_text(str::from_utf8(input).ok()?, NETWORK.id()).ok())
+}
+
+/// Tokens, proofs of payment, audit proofs, attestations, waivers and key files.
+pub fn armored(input: &[u8]) {
+    static KEY: LazyLock<ViewingKey> =
+        LazyLock::new(|| ViewingKey::from_text(fixture!("exchanged/viewing-key.txt"), NETWORK.id()).unwrap());
+    let (file, id) = (NETWORK.file(), NETWORK.id());
+    drop(unarmored::<Token>(input).map(|token| token.open(&KEY.note_key(), id)));
+    drop(unarmored::<Voucher>(input).map(|voucher| voucher.verify(file)));
+    drop(
+        unarmored::<AuditProof>(input)
+            .map(|proof| Auditor::new(&NETWORK).verify(&proof.to_text(id), "fixture")),
+    );
+    drop(unarmored::<Attestation>(input).map(|signed| signed.verify(id, file.regulator_keys())));
+    drop(unarmored::<WaiverRequest>(input).map(|request| request.verify(id)));
+    drop(unarmored::<Waiver>(input).map(|waiver| waiver.0.verify(file, file.regulator_keys())));
+    drop(unarmored::<ViewingKey>(input).map(|key| key.address(id).to_string()));
+    drop(unarmored::<IssuerKey>(input).map(|key| key.signer()));
+    drop(unarmored::<RegulatorKey>(input).map(|key| key.signer()));
+    drop(unarmored::<ValidatorKey>(input).map(|key| key.share()));
+}
+
+/// Network files, proposals to change them, circuit lists and TLS keys.
+pub fn network(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    if let Ok(file) = NetworkFile::parse(&text) {
+        assert!(NetworkFile::parse(file.text()).unwrap().id() == file.id());
+    }
+    drop(Proposal::from_text(&NETWORK, &text).map(|proposal| (proposal.changes(), proposal.to_text())));
+    drop(CircuitKeys::list_from_text(&text));
+    drop(TlsKey::from_pem(&text));
+}
+
+fn has_one_encoding<T, E, const N: usize>(
+    input: &[u8],
+    read: fn(&[u8; N]) -> Result<T, E>,
+    write: fn(&T) -> [u8; N],
+) {
+    if let Ok(bytes) = input.try_into()
+        && let Ok(value) = read(bytes)
+    {
+        assert!(write(&value) == *bytes);
+    }
+}
+
+/// Proofs, signatures, Groth16 keys and backups.
+pub fn binary(input: &[u8]) {
+    has_one_encoding(input, Proof::from_bytes, Proof::to_bytes);
+    has_one_encoding(input, Signature::from_bytes, Signature::to_bytes);
+    has_one_encoding(input, BlindSignature::from_bytes, BlindSignature::to_bytes);
+    has_one_encoding(input, BlindedMessage::from_bytes, BlindedMessage::to_bytes);
+    has_one_encoding(input, PublicKey::from_bytes, PublicKey::to_bytes);
+    if let Ok(key) = VerifyingKey::from_bytes(input) {
+        assert!(key.to_bytes() == input);
+    }
+    drop(ProvingKey::from_trusted_bytes(input));
+    drop(paxpay_validator::read_backup(&mut &input[..], &mut |_, _| Ok(())));
+}

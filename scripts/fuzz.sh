@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Runs fuzz targets from the fixtures on, each for some seconds and within 1 GB. Run it with ./x fuzz.
+set -euo pipefail
+seconds=${1:-300}
+targets=("${@:2}")
+((${#targets[@]})) || read -ra targets <<<"$(basename -s .rs fuzz/targets/*.rs | xargs)"
+work=${CARGO_TARGET_DIR:-$PWD/target}/fuzz
+fixtures=tests/fixtures/v1
+
+seed() {
+  local file
+  case $1 in
+    wire) cp $fixtures/exchanged/*.pb "$2" ;;
+    typed) cp $fixtures/exchanged/{address,request,phrase,statement}.txt "$2" ;;
+    sheets) cp $fixtures/exchanged/{payout.csv,sanctions.json,address.txt} "$2" ;;
+    network) cp $fixtures/net/{network.toml,validator-1/tls.pem} $fixtures/exchanged/*.toml "$2" ;;
+    binary) cp $fixtures/exchanged/*.bin $fixtures/store.backup "$2" ;;
+    armored)
+      grep -rlE '^paxpay-[a-z-]+-1:' $fixtures | while read -r file; do
+        cp "$file" "$2"
+        # The payload, without the network's tag and the checksum. basenc objects to missing padding.
+        { cut -d: -f2 "$file" | basenc -d --base64url 2>/dev/null || true; } |
+          tail -c +5 | head -c -4 >"$2/${file##*/}.payload"
+      done
+      ;;
+  esac
+}
+
+# Only the field kernel is unsafe, and no parser reaches it with a pointer, so no sanitizer is needed.
+options=(--sanitizer none --features libfuzzer --codegen-units 16 --target-dir "$work")
+for target in "${targets[@]}"; do
+  corpus=$work/corpus/$target
+  mkdir -p "$corpus"
+  seed "$target" "$corpus"
+  cargo fuzz run "${options[@]}" "$target" "$corpus" -- \
+    -max_total_time="$seconds" -rss_limit_mb=1024 -timeout=30 -print_final_stats=1 -verbosity=0
+done
