@@ -41,6 +41,11 @@ case $task in
       cargo test --release --locked --workspace --lib -- --nocapture simulation_finds_no_violation
     ;;
   bench) setup; build; PATH=$bin:$PATH scripts/compare.sh "$@" ;;
+  ceremony-check)
+    setup
+    env time --version &>/dev/null || install_debian_package time "GNU time, which measures each step's memory"
+    build; PATH=$bin:$PATH scripts/ceremony-check.sh
+    ;;
   *)
     cat <<'USAGE'
 ./x demo           a narrated payment through four validator processes
@@ -51,6 +56,7 @@ case $task in
 ./x fuzz [SECONDS] each fuzz target, by default for 300 seconds
 ./x api [--write]  the public API against its snapshots
 ./x interop-check  grpcurl and a generated Python client against a validator
+./x ceremony-check a network with no dealer, and a payment on it (tens of CPU-minutes)
 ./x build          the binaries, into target/release
 ./x cargo ARGS     cargo, linking the cached RocksDB
 ./x setup          only install what the build needs

@@ -9,6 +9,7 @@ mod crashes;
 mod delivery;
 mod end_to_end;
 mod fixtures;
+mod founding;
 mod issuer;
 mod layout;
 mod live;

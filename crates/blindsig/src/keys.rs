@@ -16,8 +16,8 @@ use crate::{Base, BlindSignature, BlindedMessage, Error, Scalar, Signature};
 /// The committee's secret `(x, y)`, or one signer's share of it.
 #[derive(Clone, Zeroize, ZeroizeOnDrop)]
 pub struct SecretKey {
-    x: Scalar,
-    y: Scalar,
+    pub(crate) x: Scalar,
+    pub(crate) y: Scalar,
 }
 
 impl fmt::Debug for SecretKey {
@@ -50,13 +50,23 @@ impl SecretKey {
         if threshold == 0 || threshold > signers {
             return Err(Error::Threshold { signers, threshold });
         }
-        let higher_coefficients: Vec<Self> = (1..threshold).map(|_| Self::random(rng)).collect();
-        let share_at = |point: Scalar| {
-            let zero = Self { x: Scalar::ZERO, y: Scalar::ZERO };
-            let coefficients = higher_coefficients.iter().chain([self]);
-            coefficients.fold(zero, |sum, next| Self { x: sum.x * point + next.x, y: sum.y * point + next.y })
-        };
-        Ok((0..signers).map(evaluation_point).map(share_at).collect())
+        let mut coefficients = Vec::with_capacity(threshold);
+        coefficients.push(self.clone());
+        coefficients.extend((1..threshold).map(|_| Self::random(rng)));
+        Ok((0..signers).map(|signer| Self::share_of(&coefficients, signer)).collect())
+    }
+
+    /// One signer's values of the polynomials with these coefficients, the lowest first.
+    pub(crate) fn share_of(coefficients: &[Self], signer: usize) -> Self {
+        let point = evaluation_point(signer);
+        let step = |sum: Self, next: &Self| Self { x: sum.x * point + next.x, y: sum.y * point + next.y };
+        coefficients.iter().rev().fold(Self::sum(&[]), step)
+    }
+
+    /// A signer's share of a jointly made key, from the shares that all parties dealt to it.
+    pub fn sum(shares: &[Self]) -> Self {
+        let zero = Self { x: Scalar::ZERO, y: Scalar::ZERO };
+        shares.iter().fold(zero, |sum, share| Self { x: sum.x + share.x, y: sum.y + share.y })
     }
 
     /// The matching public key. Its time depends on the secret, so call it when keys are made or
@@ -95,8 +105,8 @@ impl SecretKey {
 /// The public key of the committee, or of one share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PublicKey {
-    x: G2Affine,
-    y: G2Affine,
+    pub(crate) x: G2Affine,
+    pub(crate) y: G2Affine,
     pub(crate) y_in_g1: G1Affine,
 }
 

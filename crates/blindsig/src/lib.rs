@@ -22,12 +22,14 @@
 //! ```
 
 mod blind;
+mod dkg;
 mod encoding;
 mod keys;
 mod secret_mul;
 mod signature;
 
 pub use blind::{Base, BlindSignature, BlindedMessage};
+pub use dkg::{Commitment, Dealing};
 pub use keys::{PublicKey, SecretKey};
 pub use signature::Signature;
 
@@ -49,6 +51,20 @@ pub enum Error {
     /// There are no shares, or two come from one signer.
     #[error("shares must come from distinct signers, and there must be at least one")]
     Signers,
+    /// A dealer's polynomials have another degree than was agreed.
+    #[error("its commitment has {length} coefficients, and the threshold is {threshold}")]
+    CommitmentLength {
+        /// The coefficients that it has.
+        length: usize,
+        /// Those that it must have.
+        threshold: usize,
+    },
+    /// A dealer has not shown that it knows its part of the key.
+    #[error("it does not prove possession of its part of the key")]
+    Possession,
+    /// The share keys are not a sharing of the committee's key, with the threshold that was agreed.
+    #[error("the share keys do not interpolate to the committee's key at the quorum")]
+    Sharing,
     /// The bytes are not the one encoding of a valid value.
     #[error("not the encoding of a valid {0}")]
     Encoding(&'static str),

@@ -2,6 +2,8 @@
 
 mod audit;
 mod bench;
+mod ceremony;
+mod founding;
 mod input;
 mod issuer;
 mod network;
@@ -42,6 +44,18 @@ enum Command {
     /// Found, run and inspect a network.
     #[command(subcommand)]
     Network(network::Command),
+    /// Make one party's keys for founding a network with no dealer, and its public card.
+    #[command(subcommand)]
+    Keygen(founding::KeygenCommand),
+    /// Agree on who founds a network.
+    #[command(subcommand)]
+    Roster(founding::RosterCommand),
+    /// Make the committee's key jointly.
+    #[command(subcommand)]
+    Dkg(founding::DkgCommand),
+    /// Make the circuits' keys jointly. One honest contributor is enough.
+    #[command(subcommand)]
+    Ceremony(ceremony::Command),
     /// Pay, be paid, and keep the books. The passphrase comes from a prompt or PAXPAY_PASSPHRASE.
     Wallet(wallet::Arguments),
     /// Mint money, and pay out redemptions.
@@ -60,6 +74,10 @@ async fn run(cli: Cli) -> Result<Output> {
     let settings = cli.proxy.into_iter().fold(settings, Settings::proxy);
     match cli.command {
         Command::Network(command) => command.run(settings, cli.json).await,
+        Command::Keygen(command) => command.run(),
+        Command::Roster(command) => command.run(settings),
+        Command::Dkg(command) => command.run(settings),
+        Command::Ceremony(command) => command.run(settings).await,
         Command::Wallet(arguments) => arguments.run(settings, cli.json).await,
         Command::Issuer(arguments) => arguments.run(settings).await,
         Command::Regulator(arguments) => arguments.run(settings).await,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Subcommand;
-use paxpay_sdk::founding::Blueprint;
+use paxpay_sdk::founding::{Blueprint, Origin};
 use paxpay_sdk::{ErrorKind, MemberHealth, Network, Result, Settings};
 use paxpay_testkit::{Cluster, dev_keys};
 use serde_json::json;
@@ -46,6 +46,8 @@ pub(crate) enum Command {
         #[arg(long)]
         insecure_dev_keys: bool,
     },
+    /// Sign the network file of a ceremony and, once all validators have, write this party's files.
+    Assemble(crate::founding::Party),
     /// Run every validator of a folder on this machine, until Ctrl-C.
     Up {
         /// The folder that `init` made.
@@ -97,9 +99,14 @@ impl Command {
                     text,
                 ))
             }
+            Self::Assemble(party) => party.assemble(settings),
             Self::Update(arguments) => arguments.run(settings).await,
             Self::Up { dir } => up(&dir, json).await,
-            Self::Status { network } => Ok(status(&Network::open_with(network, settings).await?).await),
+            Self::Status { network } => {
+                let network = Network::open_with(network, settings).await?;
+                network.file().check_share_keys()?;
+                Ok(status(&network).await)
+            }
         }
     }
 }
@@ -142,7 +149,11 @@ async fn status(network: &Network) -> Output {
     let health = network.health().await;
     let (mode, keys) = (
         if network.is_regulated() { "regulated" } else { "plain" },
-        if network.file().genesis().insecure { "PUBLIC TEST KEYS" } else { "keys from one dealer" },
+        match health.origin {
+            _ if network.file().genesis().insecure => "PUBLIC TEST KEYS".into(),
+            Origin::Dealer => "keys from one dealer".into(),
+            Origin::Ceremony { transcript, .. } => format!("keys from ceremony {transcript}"),
+        },
     );
     let heading = format!(
         "Network {}, version {} ({}, {mode}, {keys})",

@@ -10,6 +10,8 @@ fn new_bar(progress: Progress) -> ProgressBar {
     let label = match progress.stage {
         Stage::Setup => "Making keys",
         Stage::Download => "Fetching the proving key",
+        Stage::Contribute => "Contributing",
+        Stage::Verify => "Verifying",
         _ => "Proving",
     };
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {elapsed}")

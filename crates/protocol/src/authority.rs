@@ -20,6 +20,10 @@ pub enum Purpose {
     Policy,
     Attestation,
     Mint,
+    Deal,
+    Confirmation,
+    TestSignature,
+    CeremonyStep,
 }
 
 fn signed_digest(purpose: Purpose, network: &Id, subject: &impl BorshSerialize) -> [u8; 32] {
@@ -30,7 +34,8 @@ fn signed_digest(purpose: Purpose, network: &Id, subject: &impl BorshSerialize) 
 pub struct Signer(SigningKey);
 
 impl Signer {
-    fn from_secret(secret: &Secret) -> Self {
+    /// The key that a secret stands for.
+    pub fn from_secret(secret: &Secret) -> Self {
         Self(SigningKey::from_bytes(&secret.derive("signing key", &()).0))
     }
 

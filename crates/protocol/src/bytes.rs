@@ -24,7 +24,7 @@ pub fn decode<T: BorshDeserialize>(bytes: &[u8], what: &'static str) -> Result<T
 }
 
 /// BLAKE3 of the value's encoding, under a context of its own for each purpose.
-pub(crate) fn digest(purpose: &str, value: &impl BorshSerialize) -> Bytes<32> {
+pub fn digest(purpose: &str, value: &impl BorshSerialize) -> Bytes<32> {
     Bytes(blake3::derive_key(&format!("paxpay 1 {purpose}"), &encode(value)))
 }
 

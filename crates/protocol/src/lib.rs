@@ -26,6 +26,6 @@ pub mod statement;
 pub mod voucher;
 pub mod waiver;
 
-pub use bytes::{Bytes, Element, Id, Secret, decode, encode};
+pub use bytes::{Bytes, Element, Id, Secret, decode, digest, encode};
 pub use error::{Error, Refusal};
 pub use paxpay_mimc::Field;

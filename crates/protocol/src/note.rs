@@ -91,7 +91,7 @@ fn hpke_info(purpose: &str, network: &Id) -> Vec<u8> {
 }
 
 /// HPKE in base mode. A `seed` must never serve two plaintexts.
-pub(crate) fn encrypt(
+pub fn encrypt(
     to: &Bytes<32>,
     purpose: &str,
     network: &Id,
@@ -125,7 +125,8 @@ pub fn check_note_key(key: &Bytes<32>) -> Result<(), Error> {
 pub struct NoteKey(<Kem as hpke::Kem>::PrivateKey);
 
 impl NoteKey {
-    pub(crate) fn from_secret(secret: &Secret) -> Self {
+    /// The key that a secret stands for.
+    pub fn from_secret(secret: &Secret) -> Self {
         Self(Kem::derive_keypair(&secret.derive("note key", &()).0).0)
     }
 
@@ -134,7 +135,8 @@ impl NoteKey {
         Bytes(Kem::sk_to_pk(&self.0).to_bytes().into())
     }
 
-    pub(crate) fn decrypt(&self, purpose: &str, network: &Id, sealed: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
+    /// Undoes [`encrypt`], if the key, the purpose and the network are the same.
+    pub fn decrypt(&self, purpose: &str, network: &Id, sealed: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
         let (encapsulated, ciphertext) = sealed.split_at_checked(32)?;
         let (encapsulated, info) =
             (Deserializable::from_bytes(encapsulated).ok()?, hpke_info(purpose, network));

@@ -109,6 +109,11 @@ pub(crate) fn invalid(message: impl Into<String>) -> Error {
     ErrorKind::InvalidInput.because(message)
 }
 
+/// An invalid-input error unless `condition` holds.
+pub(crate) fn require(condition: bool, message: impl Into<String>) -> Result<()> {
+    if condition { Ok(()) } else { Err(invalid(message)) }
+}
+
 /// Someone's text inside a message: cut short, with control characters spelled out.
 pub(crate) fn quoted(text: &str) -> String {
     let shown: String = text.chars().take(40).collect();

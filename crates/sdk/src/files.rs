@@ -78,10 +78,22 @@ pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
 
 /// Replaces the file at `path`, whole or not at all, by one that only its owner can read.
 pub fn write_private(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<()> {
-    let path = path.as_ref();
+    replace(path.as_ref(), contents.as_ref(), &tempfile::Builder::new())
+}
+
+/// Likewise, for a file that is meant for others. Its folder is made if need be.
+pub(crate) fn write_public(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    std::fs::create_dir_all(folder_of(path)).map_err(file_error(path))?;
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    replace(path, contents.as_ref(), &builder)
+}
+
+fn replace(path: &Path, contents: &[u8], builder: &tempfile::Builder) -> Result<()> {
     let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(folder_of(path))?;
-        file.write_all(contents.as_ref())?;
+        let mut file = builder.tempfile_in(folder_of(path))?;
+        file.write_all(contents)?;
         file.as_file().sync_all()?;
         file.persist(path)?;
         sync_folder(folder_of(path))
@@ -89,12 +101,16 @@ pub fn write_private(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Resu
     write().map_err(file_error(path))
 }
 
-/// Holds the lock on `path` until the file is dropped, or its process dies.
-pub(crate) async fn lock_file(path: &Path) -> Result<File> {
+pub(crate) fn open_lock(path: &Path) -> Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let file = options.create(true).append(true).open(path).map_err(file_error(path))?;
+    options.create(true).append(true).open(path).map_err(file_error(path))
+}
+
+/// Holds the lock on `path` until the file is dropped, or its process dies.
+pub(crate) async fn lock_file(path: &Path) -> Result<File> {
+    let file = open_lock(path)?;
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(file),

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 
 use super::file::WHAT;
 use super::{CircuitKeys, Config, Genesis};
-use crate::Error;
+use crate::{Bytes, Error};
 
 const MAX_PINS: usize = 4;
 
@@ -27,6 +27,17 @@ pub fn check_endpoint(endpoint: &str) -> Result<(), Error> {
 }
 
 impl Config {
+    /// A new network's, with the authorities of its genesis.
+    pub fn first(
+        genesis: &Genesis,
+        endpoints: Vec<String>,
+        tls_pins: Vec<Vec<Bytes<32>>>,
+        circuits: Vec<CircuitKeys>,
+    ) -> Self {
+        let (regulator_keys, issuers) = (genesis.regulator_key.into_iter().collect(), vec![genesis.issuer]);
+        Self { version: 1, endpoints, tls_pins, regulator_keys, issuers, circuits }
+    }
+
     /// Checks that it is consistent, and fits `genesis`.
     pub fn check(&self, genesis: &Genesis) -> Result<(), Error> {
         let size = genesis.validators.len();

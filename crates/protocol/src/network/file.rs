@@ -32,6 +32,21 @@ pub struct IssuerKeys {
     pub note_key: Bytes<32>,
 }
 
+/// Where a network's first keys came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
+#[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
+pub enum Origin {
+    /// One party made them all, and could create money that nobody can see.
+    Dealer,
+    /// The validators made the committee's key jointly, and the circuits' keys in a ceremony.
+    Ceremony {
+        /// The hash of the key generation's transcript.
+        key_generation: Id,
+        /// The hash of the ceremony's last step, which covers all before it.
+        transcript: Id,
+    },
+}
+
 /// The part that never changes. Its hash is the network's id.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
 #[serde(deny_unknown_fields)]
@@ -46,6 +61,8 @@ pub struct Genesis {
     pub committee_key: Bytes<{ PublicKey::BYTES }>,
     /// The first regulator key. A network is regulated exactly if it has one.
     pub regulator_key: Option<Bytes<32>>,
+    /// Where the first keys came from.
+    pub origin: Origin,
     /// The first issuer keys.
     pub issuer: IssuerKeys,
     /// The committee.
@@ -107,7 +124,8 @@ struct CircuitList {
     circuits: Vec<CircuitKeys>,
 }
 
-fn parse_versioned<T: serde::de::DeserializeOwned>(text: &str, what: &'static str) -> Result<T, Error> {
+/// Reads up to 1 MiB of TOML whose `format` is 1. `what` names the file in errors.
+pub fn parse_versioned<T: serde::de::DeserializeOwned>(text: &str, what: &'static str) -> Result<T, Error> {
     #[derive(Deserialize)]
     struct Header {
         format: u32,

@@ -15,7 +15,7 @@ use crate::request::Circuit;
 use crate::{Bytes, Error, Id};
 pub use config::{check_endpoint, is_loopback};
 use file::WHAT;
-pub use file::{CircuitKeys, Config, Genesis, IssuerKeys, Member, NetworkFile};
+pub use file::{CircuitKeys, Config, Genesis, IssuerKeys, Member, NetworkFile, Origin, parse_versioned};
 pub use versions::Versions;
 
 /// The largest committee.
@@ -175,6 +175,16 @@ impl Network {
     /// Verifies one validator's shares. Decoded on demand, since only a bad share calls for it.
     pub fn share_key(&self, validator: u16) -> Option<PublicKey> {
         PublicKey::from_bytes(&self.genesis().validators.get(usize::from(validator))?.share_key.0).ok()
+    }
+
+    /// Checks that any quorum of share keys, and no fewer, interpolates to the committee's key. It
+    /// takes two pairings for each validator, so reading the file leaves it out.
+    pub fn check_share_keys(&self) -> Result<(), Error> {
+        let shares =
+            self.genesis().validators.iter().map(|member| PublicKey::from_bytes(&member.share_key.0));
+        let shares = shares.collect::<Result<Vec<_>, _>>();
+        let checked = shares.and_then(|shares| self.committee.check_sharing(&shares, self.quorum()));
+        checked.map_err(|cause| Error::invalid(WHAT, cause))
     }
 
     /// Whether `receipt` is that validator's for `id`.

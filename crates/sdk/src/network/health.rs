@@ -4,6 +4,7 @@ use futures::future::join_all;
 use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus};
 use serde::Serialize;
 
+use crate::founding::Origin;
 use crate::{Id, Network};
 
 /// How many entries a busy validator's log may trail by and still count as healthy.
@@ -39,6 +40,8 @@ pub struct MemberHealth {
 pub struct Health {
     /// The network's id.
     pub network: Id,
+    /// Whether its first keys came from a dealer or a ceremony.
+    pub origin: Origin,
     /// Whether a quorum is healthy.
     pub healthy: bool,
     /// How many validators make a payment final.
@@ -106,6 +109,7 @@ impl Network {
             (validators.iter().filter(|member| member.healthy).count(), self.file().quorum());
         Health {
             network: *self.id(),
+            origin: self.file().genesis().origin,
             healthy: healthy >= quorum,
             quorum,
             spare: healthy.saturating_sub(quorum),

@@ -22,6 +22,10 @@ pub enum Stage {
     Download,
     /// Making a proof.
     Prove,
+    /// Contributing to a ceremony.
+    Contribute,
+    /// Checking a ceremony.
+    Verify,
 }
 
 /// How far a long job is.
@@ -30,7 +34,7 @@ pub enum Stage {
 pub struct Progress {
     /// The job.
     pub stage: Stage,
-    /// The circuit that it is for.
+    /// The circuit that it is for, or in a ceremony also `powers` or `transcript`.
     pub circuit: &'static str,
     /// From 0 to 1. Every job that succeeds reports both ends.
     pub fraction: f64,

@@ -2,6 +2,7 @@
 
 mod buckets;
 mod fixed;
+mod lanes;
 mod sums;
 
 use ark_bw6_761 as stock;
@@ -15,6 +16,8 @@ use crate::Scalar;
 use crate::curve::{G1, G1Affine, Group};
 use buckets::{digit, weighted_sum, window_count};
 pub(crate) use fixed::{BaseTable, ShiftedBases};
+pub(crate) use lanes::{Lane, multiply_each, sum_lanes};
+pub(crate) use sums::sum_groups;
 
 /// `Σ scalar·base`, on all cores. `done` hears the fraction that each finished window was.
 pub(crate) fn msm<'a, G: Group>(

@@ -111,7 +111,7 @@ fn trivial_sum<G: Group>(p: &Affine<G>, q: &Affine<G>) -> Affine<G> {
 }
 
 /// The sum of each group.
-pub(super) fn sum_groups<G: Group, I: Iterator<Item = Affine<G>>>(
+pub(crate) fn sum_groups<G: Group, I: Iterator<Item = Affine<G>>>(
     groups: impl Iterator<Item = I>,
 ) -> Vec<Affine<G>> {
     let mut batch = GroupSums::new();

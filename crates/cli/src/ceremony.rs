@@ -1,0 +1,92 @@
+//! `paxpay ceremony`.
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use paxpay_sdk::founding::{CeremonyReport, Founder, Phase};
+use paxpay_sdk::{ErrorKind, Network, Result, Settings, read_text, write_private};
+
+use crate::founding::{Party, Public};
+use crate::output::{Output, lines};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Start the ceremony, once the committee's key is made.
+    New {
+        #[command(flatten)]
+        party: Party,
+        /// Only these circuits, separated by commas. The network can do nothing that needs another.
+        #[arg(long, value_delimiter = ',', value_name = "NAME")]
+        circuits: Vec<String>,
+    },
+    /// Add fresh secrets to the open phase, and erase them. Parties take turns. A rerun resumes.
+    Contribute(Party),
+    /// Close a phase, once all who wish to have contributed. A rerun resumes.
+    Finalize {
+        #[command(flatten)]
+        party: Party,
+        /// The phase to close. The first takes long; the second makes the keys.
+        #[arg(long, value_parser = clap::value_parser!(u8).range(1..=2))]
+        phase: u8,
+    },
+    /// Check the whole transcript against this release's circuits. Anyone can.
+    Verify {
+        #[command(flatten)]
+        public: Public,
+        /// A party's private folder: skip what it has checked, and see that its contributions count.
+        #[arg(long)]
+        dir: Option<PathBuf>,
+        /// Also check that this network has this committee, and uses only this ceremony's keys.
+        #[arg(long, value_name = "FILE")]
+        network: Option<PathBuf>,
+        /// Write the keys as a circuits file, for `network update`.
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+}
+
+pub(crate) fn describe(report: &CeremonyReport) -> String {
+    let number = |phase| if phase == Phase::Powers { 1 } else { 2 };
+    let heading = format!("Ceremony of roster {}, for {}", report.roster, report.circuits.join(", "));
+    let contributions =
+        report.contributions.iter().map(|one| format!("phase {}  {}  {}", number(one.phase), one.id, one.by));
+    let state = match report.phase {
+        Phase::Finished => format!("It is finished. Its transcript is {}.", report.transcript),
+        phase => format!("Phase {} is open.", number(phase)),
+    };
+    lines([heading].into_iter().chain(contributions).chain([state]))
+}
+
+impl Command {
+    pub(crate) async fn run(self, settings: Settings) -> Result<Output> {
+        let report = match self {
+            Self::New { party, circuits } => party.open(settings)?.start_ceremony(&circuits)?,
+            Self::Contribute(party) => party.open(settings)?.contribute()?,
+            Self::Finalize { party, phase } => {
+                party.open(settings)?.finalize(if phase == 1 { Phase::Powers } else { Phase::Circuits })?
+            }
+            Self::Verify { public, dir, network, out } => {
+                let network = match network {
+                    Some(file) => Some(Network::open_with(file, settings.clone()).await?),
+                    None => None,
+                };
+                let exchange = public.open(settings)?;
+                let report = match dir {
+                    Some(dir) => Founder::open(&dir, exchange)?.verify_ceremony(),
+                    None => exchange.verify_ceremony(),
+                }?;
+                network.iter().try_for_each(|network| report.check_network(network))?;
+                if let Some(out) = out {
+                    let text = report.circuits_file()?;
+                    if out.exists() && *read_text(&out)? != text {
+                        return Err(ErrorKind::AlreadyExists
+                            .because(format!("{} exists; choose a new name", out.display())));
+                    }
+                    write_private(out, text)?;
+                }
+                report
+            }
+        };
+        Ok(Output::new(&report, describe(&report)))
+    }
+}

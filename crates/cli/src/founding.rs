@@ -1,0 +1,200 @@
+//! `paxpay keygen`, `roster`, `dkg` and `network assemble`: founding a network with no dealer.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use paxpay_sdk::founding::{Blueprint, Card, Exchange, Founder, Role, Roster};
+use paxpay_sdk::{Result, Settings, read_text};
+use serde_json::json;
+
+use crate::output::{Output, lines};
+
+#[derive(Args)]
+pub(crate) struct Public {
+    /// This party's copy of the public folder that all parties pass around.
+    #[arg(long, value_name = "DIR")]
+    exchange: PathBuf,
+}
+
+impl Public {
+    pub(crate) fn open(&self, settings: Settings) -> Result<Exchange> {
+        Exchange::open(&self.exchange, settings)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Party {
+    /// This party's private folder, which `keygen` made.
+    #[arg(long)]
+    dir: PathBuf,
+    #[command(flatten)]
+    public: Public,
+}
+
+impl Party {
+    pub(crate) fn open(&self, settings: Settings) -> Result<Founder> {
+        Founder::open(&self.dir, self.public.open(settings)?)
+    }
+
+    pub(crate) fn assemble(&self, settings: Settings) -> Result<Output> {
+        let assembly = self.open(settings)?.assemble()?;
+        let (network, waiting) = (assembly.network, assembly.waiting_for.join(", "));
+        let outcome = if waiting.is_empty() {
+            let files = assembly.files.iter().map(|file| format!("  {}", file.display()));
+            lines([format!("Network {network} is founded. This party's files:")].into_iter().chain(files))
+        } else {
+            format!(
+                "Network {network} still lacks the signatures of {waiting}.\nPass the exchange on, and run this again once they have signed."
+            )
+        };
+        Ok(Output::new(&assembly, lines([crate::ceremony::describe(&assembly.ceremony), outcome])))
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Identity {
+    /// The private folder for this party's secrets.
+    #[arg(long)]
+    dir: PathBuf,
+    /// What the others call this party: up to 32 small letters, digits and dashes.
+    #[arg(long)]
+    name: String,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum KeygenCommand {
+    /// For a member of the committee.
+    Validator {
+        #[command(flatten)]
+        identity: Identity,
+        /// Where wallets will reach it.
+        #[arg(long, value_name = "HOST:PORT")]
+        endpoint: String,
+        /// Use TLS on loopback too. Everywhere else it is always used.
+        #[arg(long)]
+        tls: bool,
+    },
+    /// For the issuer.
+    Issuer(Identity),
+    /// For the regulator.
+    Regulator(Identity),
+}
+
+impl KeygenCommand {
+    pub(crate) fn run(self) -> Result<Output> {
+        let (Identity { dir, name }, role, endpoint, tls) = match self {
+            Self::Validator { identity, endpoint, tls } => (identity, Role::Validator, Some(endpoint), tls),
+            Self::Issuer(identity) => (identity, Role::Issuer, None, false),
+            Self::Regulator(identity) => (identity, Role::Regulator, None, false),
+        };
+        let card = Card::generate(&dir, &name, role, endpoint.as_deref(), tls)?.display().to_string();
+        let text = format!(
+            "Send {card} to whoever drafts the roster. All else in {} is secret: back it up.",
+            dir.display()
+        );
+        Ok(Output::new(json!({"card": card}), text))
+    }
+}
+
+#[derive(Subcommand)]
+pub(crate) enum RosterCommand {
+    /// Draft the roster, which starts the exchange folder. A regulator's card makes the network regulated.
+    New {
+        #[command(flatten)]
+        public: Public,
+        /// Every party's card. Validators are numbered in this order.
+        #[arg(required = true, value_name = "CARD")]
+        cards: Vec<PathBuf>,
+        /// The asset's code.
+        #[arg(long, default_value_t = Blueprint::default().asset)]
+        asset: String,
+        /// The asset's decimals.
+        #[arg(long, default_value_t = Blueprint::default().decimals)]
+        decimals: u8,
+        /// The regulator's list holds one less than two to this power.
+        #[arg(long, default_value_t = Blueprint::default().list_depth)]
+        list_depth: u8,
+    },
+    /// Show the roster and its fingerprint.
+    Show(Public),
+    /// Bind this party to the roster.
+    Accept {
+        #[command(flatten)]
+        party: Party,
+        /// The fingerprint, as compared with every other party by other means than the exchange.
+        fingerprint: String,
+    },
+}
+
+fn show(roster: &Roster) -> Output {
+    let (terms, fingerprint) = (roster.blueprint(), roster.fingerprint());
+    let mode =
+        if terms.regulated { format!("regulated, list depth {}", terms.list_depth) } else { "plain".into() };
+    let heading = format!("{} with {} decimals, {mode}", terms.asset, terms.decimals);
+    let parties = roster.parties().iter().map(|card| {
+        let line = format!(
+            "{:<10} {}  {}",
+            format!("{:?}", card.role),
+            card.name,
+            card.endpoint.as_deref().unwrap_or("")
+        );
+        line.trim_end().to_owned()
+    });
+    Output::new(
+        json!({
+            "fingerprint": fingerprint, "asset": terms.asset, "decimals": terms.decimals,
+            "regulated": terms.regulated, "list_depth": terms.list_depth, "parties": roster.parties(),
+        }),
+        lines([heading].into_iter().chain(parties).chain([format!("Fingerprint: {fingerprint}")])),
+    )
+}
+
+impl RosterCommand {
+    pub(crate) fn run(self, settings: Settings) -> Result<Output> {
+        match self {
+            Self::New { public, cards, asset, decimals, list_depth } => {
+                let read = |path: &PathBuf| {
+                    Card::from_text(&read_text(path)?)
+                        .map_err(|error| error.kind().because(format!("{}: {error}", path.display())))
+                };
+                let cards = cards.iter().map(read).collect::<Result<_>>()?;
+                Ok(show(&Roster::draft(&public.exchange, cards, &asset, decimals, list_depth)?))
+            }
+            Self::Show(public) => Ok(show(public.open(settings)?.roster())),
+            Self::Accept { party, fingerprint } => {
+                let exchange = party.public.open(settings)?;
+                let shown = show(exchange.roster());
+                Founder::accept(&party.dir, exchange, &fingerprint).map(|_| shown)
+            }
+        }
+    }
+}
+
+#[derive(Subcommand)]
+pub(crate) enum DkgCommand {
+    /// Round 1: deal an encrypted share to every validator.
+    Deal(Party),
+    /// Round 2: check all deals and this validator's shares, and confirm them.
+    Confirm(Party),
+    /// Round 3: check that all confirmed the same deals, and sign a test message.
+    Sign(Party),
+    /// Check all three rounds, and that several quorums can sign. Anyone can.
+    Verify(Public),
+}
+
+impl DkgCommand {
+    pub(crate) fn run(self, settings: Settings) -> Result<Output> {
+        let file = match self {
+            Self::Deal(party) => party.open(settings)?.deal(),
+            Self::Confirm(party) => party.open(settings)?.confirm(),
+            Self::Sign(party) => party.open(settings)?.test_sign(),
+            Self::Verify(public) => {
+                let transcript = public.open(settings)?.verify_key_generation()?;
+                let text = format!("The committee's key is good. Its transcript is {transcript}.");
+                return Ok(Output::new(json!({"transcript": transcript}), text));
+            }
+        }?;
+        let file = file.display().to_string();
+        Ok(Output::new(json!({"file": file}), format!("Send {file} to every party.")))
+    }
+}

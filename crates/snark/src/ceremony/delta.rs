@@ -1,0 +1,79 @@
+//! The second phase: the points of one circuit's key that depend on delta.
+
+use ark_ec::{AffineRepr, CurveGroup};
+use ark_ff::Field;
+use zeroize::Zeroizing;
+
+use super::job::Job;
+use super::link::secret;
+use super::points::{Reader, combine, encode, file_bytes, same_ratio, weights};
+use super::subgroup::check_subgroup;
+use super::{Fault, Link, Powers, Workspace, require};
+use crate::curve::{G1Affine, G2Affine};
+use crate::{Matrices, Scalar};
+
+/// Delta in both groups, and the points that are divided by it.
+#[derive(Clone, PartialEq, Eq)]
+pub struct DeltaPoints {
+    pub(super) delta: G1Affine,
+    pub(super) delta_in_g2: G2Affine,
+    /// One for each witness variable, and then the quotient's.
+    pub(super) divided: Vec<G1Affine>,
+}
+
+fn divided_points(matrices: &Matrices) -> Result<usize, Fault> {
+    Ok(matrices.variables - matrices.instance_variables + Powers::size_for(matrices)? - 1)
+}
+
+impl DeltaPoints {
+    /// Multiplies in secret number `index` of `seed`. Each circuit of a contribution needs an
+    /// `index` of its own; otherwise it is as [`Powers::contribute`].
+    pub fn contribute(
+        mut self,
+        seed: &[u8; 32],
+        context: &[u8; 32],
+        index: usize,
+        workspace: &dyn Workspace,
+    ) -> Result<(Self, Link), Fault> {
+        let delta = secret(seed, index);
+        let inverse = Zeroizing::new(delta.inverse().ok_or(Fault::Unsafe("a secret is zero"))?);
+        let (link, job) =
+            (Link::new(&self.delta, &delta, context, index), Job::new(workspace, self.divided.len()));
+        job.scale(&format!("delta-{index}"), &mut self.divided, &inverse, &Scalar::ONE)?;
+        (self.delta, self.delta_in_g2) = (link.after, (self.delta_in_g2 * *delta).into_affine());
+        Ok((self, link))
+    }
+
+    /// Checks that they are the `opening` points, under the delta at which the checked `link` arrives.
+    pub fn check(&self, opening: &Self, link: &Link) -> Result<(), Fault> {
+        check_subgroup(&[&self.divided, &[self.delta]])?;
+        check_subgroup(&[&[self.delta_in_g2]])?;
+        let ratio = [G2Affine::generator(), self.delta_in_g2];
+        let anchored = self.delta == link.after && same_ratio([G1Affine::generator(), self.delta], ratio);
+        require(anchored, Fault::Inconsistent("deltas"))?;
+        let weights = weights(self.divided.len());
+        let divided = self.divided.len() == opening.divided.len()
+            && same_ratio([self, opening].map(|points| combine(&points.divided, &weights)), ratio);
+        require(divided, Fault::Inconsistent("points over delta"))
+    }
+
+    /// The length of the encoding.
+    pub fn file_bytes(matrices: &Matrices) -> Result<usize, Fault> {
+        Ok(file_bytes(divided_points(matrices)? + 2))
+    }
+
+    /// The encoding.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        encode(&[&self.divided, &[self.delta]], &[&[self.delta_in_g2]])
+    }
+
+    /// Decodes strictly.
+    pub fn from_bytes(bytes: &[u8], matrices: &Matrices) -> Result<Self, Fault> {
+        let mut file = Reader::new(bytes, Self::file_bytes(matrices)?)?;
+        Ok(Self {
+            divided: file.list(divided_points(matrices)?)?,
+            delta: file.point()?,
+            delta_in_g2: file.point()?,
+        })
+    }
+}

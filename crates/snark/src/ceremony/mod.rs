@@ -1,0 +1,64 @@
+//! The Groth16 setup by many parties, of whom one honest one is enough (Bowe, Gabizon and Miers,
+//! ePrint 2017/1050).
+//!
+//! In the first phase each contributor multiplies its secrets into the [`Powers`], which serve all
+//! circuits up to a size. [`Powers::open`] turns them into one circuit's [`FixedPoints`] and
+//! [`DeltaPoints`], and in the second phase each contributor multiplies one more secret into the
+//! latter. A [`Link`] for each secret shows that its contributor knew it, and built on the last.
+//!
+//! Decoding puts points on their curves, and each type's `check` does the rest. Nothing may be
+//! contributed to, or opened, unchecked. Multiplication takes a time that depends on the secrets.
+
+mod circuit;
+mod delta;
+mod job;
+mod lagrange;
+mod link;
+mod points;
+mod powers;
+mod subgroup;
+#[cfg(test)]
+mod tests;
+
+pub use circuit::FixedPoints;
+pub use delta::DeltaPoints;
+pub use job::Workspace;
+pub use link::Link;
+pub use powers::Powers;
+
+/// Why a step of a ceremony was refused, or could not be made.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Fault {
+    /// The bytes are not a list of points of the right format and length.
+    #[error("its points are not in this release's format, or are too few or too many")]
+    Format,
+    /// A point is not on its curve.
+    #[error("a point is not on the curve")]
+    OffCurve,
+    /// A point is on its curve, and outside the group.
+    #[error("a point lies outside the prime-order subgroup")]
+    OutsideSubgroup,
+    /// A [`Link`] does not hold.
+    #[error("it does not prove knowledge of a secret that leads on from the contribution before it")]
+    Knowledge,
+    /// These points are not what the secrets make of the earlier ones.
+    #[error("its {0} are not what its secrets make of the earlier ones")]
+    Inconsistent(&'static str),
+    /// The points are not those that the powers give for the circuit.
+    #[error("its keys are not those of this circuit and these powers")]
+    OtherCircuit,
+    /// The keys would accept forged proofs.
+    #[error("the keys are unsafe: {0}")]
+    Unsafe(&'static str),
+    /// The circuit needs more powers than there are, or may be.
+    #[error("the circuit is too large")]
+    TooLarge,
+    /// The [`Workspace`] could not keep a piece of work.
+    #[error("{0}")]
+    Workspace(String),
+}
+
+fn require(condition: bool, fault: Fault) -> Result<(), Fault> {
+    if condition { Ok(()) } else { Err(fault) }
+}

@@ -1,0 +1,81 @@
+//! Lists of points: their file, and the random combinations and pairings that check them.
+//!
+//! A file is the magic and then points as in a proof. The reader knows how many to expect.
+
+use ark_ec::{AffineRepr, CurveGroup, short_weierstrass::Affine};
+use ark_ff::Field;
+use rand::Rng;
+use rayon::prelude::*;
+
+use super::{Fault, require};
+use crate::Scalar;
+use crate::curve::{Fq6, G1Affine, G2Affine, Group};
+use crate::msm::msm;
+use crate::pairing::{Lines, pairing_product};
+use crate::proof::{POINT_BYTES, decode_point, encode_point};
+
+const MAGIC: &[u8; 16] = b"paxpay points 1\n";
+
+pub(super) const fn file_bytes(points: usize) -> usize {
+    MAGIC.len() + points * POINT_BYTES
+}
+
+/// The file of these lists of G1, and then these of G2.
+pub(super) fn encode<A: Group, B: Group>(first: &[&[Affine<A>]], second: &[&[Affine<B>]]) -> Vec<u8> {
+    fn append<G: Group>(file: &mut Vec<u8>, points: &[Affine<G>]) {
+        let start = file.len();
+        file.resize(start + points.len() * POINT_BYTES, 0);
+        file[start..].par_chunks_mut(POINT_BYTES).zip(points).for_each(|(slot, point)| {
+            slot.iter_mut().zip(encode_point(point)).for_each(|(slot, byte)| *slot = byte);
+        });
+    }
+    let count = first.iter().map(|list| list.len()).chain(second.iter().map(|list| list.len())).sum();
+    let mut file = Vec::with_capacity(file_bytes(count));
+    file.extend(MAGIC);
+    first.iter().for_each(|list| append(&mut file, list));
+    second.iter().for_each(|list| append(&mut file, list));
+    file
+}
+
+pub(super) struct Reader<'a>(&'a [[u8; POINT_BYTES]]);
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(file: &'a [u8], length: usize) -> Result<Self, Fault> {
+        require(file.len() == length, Fault::Format)?;
+        Ok(Self(file.strip_prefix(MAGIC).ok_or(Fault::Format)?.as_chunks().0))
+    }
+
+    pub(super) fn list<G: Group>(&mut self, count: usize) -> Result<Vec<Affine<G>>, Fault> {
+        let list = self.0.split_off(..count).ok_or(Fault::Format)?;
+        let mut points = vec![Affine::zero(); count];
+        let decode = |(point, bytes): (&mut Affine<G>, _)| decode_point(bytes).map(|found| *point = found);
+        points.par_iter_mut().zip(list).try_for_each(decode).ok_or(Fault::OffCurve)?;
+        Ok(points)
+    }
+
+    pub(super) fn point<G: Group>(&mut self) -> Result<Affine<G>, Fault> {
+        decode_point(self.0.split_off_first().ok_or(Fault::Format)?).ok_or(Fault::OffCurve)
+    }
+}
+
+/// Fresh weights. A wrong point of the subgroup escapes a combination with a chance of 2^-128.
+pub(super) fn weights(count: usize) -> Vec<Scalar> {
+    let rng = &mut rand::thread_rng();
+    (0..count).map(|_| Scalar::from(rng.r#gen::<u128>())).collect()
+}
+
+/// `Σ weight·point`, over the shorter of the two.
+pub(super) fn combine<'a, G: Group>(
+    points: impl IntoIterator<Item = &'a Affine<G>>,
+    weights: impl IntoIterator<Item = &'a Scalar>,
+) -> Affine<G> {
+    msm(points.into_iter().zip(weights), &|_| ()).into_affine()
+}
+
+/// Whether one factor leads from the first point to the second in both pairs, and none is zero.
+pub(super) fn same_ratio([a, b]: [G1Affine; 2], twisted: [G2Affine; 2]) -> bool {
+    match &Lines::of(&twisted)[..] {
+        [Some(c), Some(d)] => !a.is_zero() && pairing_product(&[(a, d), (-b, c)]) == Fq6::ONE,
+        _ => false,
+    }
+}

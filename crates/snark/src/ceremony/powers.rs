@@ -1,0 +1,122 @@
+//! The first phase: powers of tau, which depend on no circuit.
+
+use ark_ec::{AffineRepr, CurveGroup, short_weierstrass::Affine};
+use ark_ff::Field;
+use ark_poly::EvaluationDomain;
+use zeroize::Zeroizing;
+
+use super::job::Job;
+use super::link::secret;
+use super::points::{Reader, combine, encode, file_bytes, same_ratio, weights};
+use super::subgroup::check_subgroup;
+use super::{Fault, Link, Workspace, require};
+use crate::curve::{G1Affine, G2Affine, Group};
+use crate::{Matrices, Scalar};
+
+/// `tau^i`, `alpha·tau^i` and `beta·tau^i` times the generators, for circuits up to a size.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Powers {
+    /// One less than twice the size, for the quotient.
+    pub(super) tau: Vec<G1Affine>,
+    pub(super) alpha: Vec<G1Affine>,
+    pub(super) beta: Vec<G1Affine>,
+    pub(super) tau_in_g2: Vec<G2Affine>,
+    pub(super) beta_in_g2: G2Affine,
+}
+
+/// A random combination of the points, and the same of their successors.
+fn steps<G: Group>(points: &[Affine<G>]) -> [Affine<G>; 2] {
+    let weights = weights(points.len() - 1);
+    [combine(points, &weights), combine(&points[1..], &weights)]
+}
+
+impl Powers {
+    /// The largest size.
+    pub const MAX_SIZE: usize = 1 << 20;
+    /// The secrets of a contribution: tau, alpha and beta.
+    pub const LINKS: usize = 3;
+
+    /// The size that a circuit needs.
+    pub fn size_for(matrices: &Matrices) -> Result<usize, Fault> {
+        let size = matrices.domain().map_err(|_| Fault::TooLarge)?.size();
+        Self::file_bytes(size).map(|_| size)
+    }
+
+    /// The length of the encoding, for a size from 2 to [`Powers::MAX_SIZE`].
+    pub fn file_bytes(size: usize) -> Result<usize, Fault> {
+        require(size <= Self::MAX_SIZE, Fault::TooLarge)?;
+        require(size >= 2, Fault::Format).map(|()| file_bytes(5 * size))
+    }
+
+    /// The powers before any contribution.
+    pub fn new(size: usize) -> Result<Self, Fault> {
+        Self::file_bytes(size)?;
+        let (one, twisted) = (G1Affine::generator(), G2Affine::generator());
+        Ok(Self {
+            tau: vec![one; 2 * size - 1],
+            alpha: vec![one; size],
+            beta: vec![one; size],
+            tau_in_g2: vec![twisted; size],
+            beta_in_g2: twisted,
+        })
+    }
+
+    /// Multiplies in the secrets of `seed`, which must be fresh and then forgotten. `context` names
+    /// the contributor and all that came before.
+    pub fn contribute(
+        mut self,
+        seed: &[u8; 32],
+        context: &[u8; 32],
+        workspace: &dyn Workspace,
+    ) -> Result<(Self, Vec<Link>), Fault> {
+        let secrets: [Zeroizing<Scalar>; Self::LINKS] = std::array::from_fn(|index| secret(seed, index));
+        let link = |(index, head): (usize, G1Affine)| Link::new(&head, &secrets[index], context, index);
+        let links = self.heads().into_iter().enumerate().map(link).collect();
+        let ([tau, alpha, beta], job) = (&secrets, Job::new(workspace, 5 * self.alpha.len() - 1));
+        job.scale("tau", &mut self.tau, &Scalar::ONE, tau)?;
+        job.scale("alpha", &mut self.alpha, alpha, tau)?;
+        job.scale("beta", &mut self.beta, beta, tau)?;
+        job.scale("tau-g2", &mut self.tau_in_g2, &Scalar::ONE, tau)?;
+        self.beta_in_g2 = (self.beta_in_g2 * **beta).into_affine();
+        Ok((self, links))
+    }
+
+    fn heads(&self) -> [G1Affine; Self::LINKS] {
+        [self.tau[1], self.alpha[0], self.beta[0]]
+    }
+
+    /// Checks that they are the powers of the secrets at which these checked links arrive.
+    pub fn check(&self, links: &[Link]) -> Result<(), Fault> {
+        check_subgroup(&[&self.tau, &self.alpha, &self.beta])?;
+        check_subgroup(&[&self.tau_in_g2, &[self.beta_in_g2]])?;
+        let (one, twisted) = (G1Affine::generator(), G2Affine::generator());
+        let anchored = links.iter().map(|link| link.after).eq(self.heads())
+            && (self.tau[0], self.tau_in_g2[0]) == (one, twisted)
+            && same_ratio([one, self.beta[0]], [twisted, self.beta_in_g2]);
+        require(anchored, Fault::Inconsistent("first powers"))?;
+        let in_g2 = same_ratio([one, self.tau[1]], steps(&self.tau_in_g2));
+        require(in_g2, Fault::Inconsistent("powers of tau in G2"))?;
+        [(&self.tau, "powers of tau"), (&self.alpha, "powers with alpha"), (&self.beta, "powers with beta")]
+            .into_iter()
+            .try_for_each(|(list, name)| {
+                require(same_ratio(steps(list), [twisted, self.tau_in_g2[1]]), Fault::Inconsistent(name))
+            })
+    }
+
+    /// The encoding.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        encode(&[&self.tau, &self.alpha, &self.beta], &[&self.tau_in_g2, &[self.beta_in_g2]])
+    }
+
+    /// Decodes strictly.
+    pub fn from_bytes(bytes: &[u8], size: usize) -> Result<Self, Fault> {
+        let mut file = Reader::new(bytes, Self::file_bytes(size)?)?;
+        Ok(Self {
+            tau: file.list(2 * size - 1)?,
+            alpha: file.list(size)?,
+            beta: file.list(size)?,
+            tau_in_g2: file.list(size)?,
+            beta_in_g2: file.point()?,
+        })
+    }
+}
