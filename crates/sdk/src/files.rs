@@ -101,6 +101,16 @@ fn replace(path: &Path, contents: &[u8], builder: &tempfile::Builder) -> Result<
     write().map_err(file_error(path))
 }
 
+/// A lock on a file, held until this is dropped or its process dies.
+pub(crate) struct FileLock(File);
+
+impl Drop for FileLock {
+    /// Closing alone would leave it locked while a forked child has the descriptor.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
 pub(crate) fn open_lock(path: &Path) -> Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
@@ -108,12 +118,11 @@ pub(crate) fn open_lock(path: &Path) -> Result<File> {
     options.create(true).append(true).open(path).map_err(file_error(path))
 }
 
-/// Holds the lock on `path` until the file is dropped, or its process dies.
-pub(crate) async fn lock_file(path: &Path) -> Result<File> {
+pub(crate) async fn lock_file(path: &Path) -> Result<FileLock> {
     let file = open_lock(path)?;
     loop {
         match file.try_lock() {
-            Ok(()) => return Ok(file),
+            Ok(()) => return Ok(FileLock(file)),
             Err(std::fs::TryLockError::WouldBlock) => {
                 tokio::time::sleep(std::time::Duration::from_millis(20)).await
             }

@@ -28,7 +28,7 @@ use tokio::sync::OwnedMutexGuard;
 use tokio::task::JoinSet;
 use zeroize::Zeroizing;
 
-use crate::files::{create_private_folder, lock_file};
+use crate::files::{FileLock, create_private_folder, lock_file};
 use crate::vault::{Credential, Vault};
 use crate::{Address, ErrorKind, Network, Result, Settings, blocking};
 pub use history::{Direction, HistoryEntry, history_csv};
@@ -58,7 +58,7 @@ pub struct Wallet(Arc<Inner>);
 /// The sole right to sync and spend. Background work keeps a clone, in case its caller is dropped.
 #[derive(Clone)]
 struct Turn {
-    _held: Arc<(std::fs::File, OwnedMutexGuard<()>)>,
+    _held: Arc<(FileLock, OwnedMutexGuard<()>)>,
 }
 
 impl std::fmt::Debug for Wallet {
