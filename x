@@ -3,6 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 source scripts/setup.sh
+source scripts/python.sh
 
 bin=${CARGO_TARGET_DIR:-$PWD/target}/release
 
@@ -19,17 +20,21 @@ case $task in
   demo) setup; build; PATH=$bin:$PATH scripts/demo.sh ;;
   test)
     setup; setup_postgres; build
+    skip=() markers=
     if [[ ${1:-} == --fast ]]; then
       shift
-      set -- --skip real_proofs "$@"
+      skip=(--skip real_proofs) markers='not real_proofs'
     fi
     # Many tests wait for timeouts or for other processes, so more of them run than there are cores.
-    RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(nproc)))} cargo test --release --locked --workspace -- "$@"
+    RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(nproc)))} cargo test --release --locked --workspace -- "${skip[@]}" "$@"
     PAXPAY_PORTABLE=1 cargo test --release --locked --workspace --lib -- field:: msm:: pairing::
+    # Further arguments pick among the Rust tests.
+    (($#)) || test_python -m "$markers"
     ;;
   lint)
     setup
     cargo fmt --all --check
+    lint_python
     cargo clippy --release --locked --workspace --all-targets -- -D warnings
     ;;
   api) setup; build; PATH=$bin:$PATH scripts/api.sh "$@" ;;
@@ -46,6 +51,8 @@ case $task in
     env time --version &>/dev/null || install_debian_package time "GNU time, which measures each step's memory"
     build; PATH=$bin:$PATH scripts/ceremony-check.sh
     ;;
+  python) setup; build; checkout_python "$@" ;;
+  bench-python) setup; build; checkout_python bindings/python/benches/overhead.py "$@" ;;
   *)
     cat <<'USAGE'
 ./x demo           a narrated payment through four validator processes
@@ -57,6 +64,8 @@ case $task in
 ./x api [--write]  the public API against its snapshots
 ./x interop-check  grpcurl and a generated Python client against a validator
 ./x ceremony-check a network with no dealer, and a payment on it (tens of CPU-minutes)
+./x bench-python   a payment from Python against one from Rust
+./x python ARGS    Python with this checkout's package, as in ./x python -m pytest -k fork
 ./x build          the binaries, into target/release
 ./x cargo ARGS     cargo, linking the cached RocksDB
 ./x setup          only install what the build needs

@@ -2,6 +2,19 @@
 //!
 //! Each rule has a native twin of the same name in `paxpay_protocol`. Applications want
 //! `paxpay-sdk`, which proves these circuits for them.
+//!
+//! ```
+//! use paxpay_blindsig::SecretKey;
+//! use paxpay_circuits::Relation;
+//! use paxpay_protocol::request::Circuit;
+//!
+//! let committee = SecretKey::random(&mut rand::thread_rng()).public_key();
+//! let mint = Relation { circuit: Circuit::Mint, regulated: true, list_depth: 16, committee }.compile()?;
+//! let by_rule = mint.constraints_by_rule();
+//! println!("{by_rule:?}");
+//! assert_eq!(by_rule.values().sum::<usize>(), mint.matrices.constraints());
+//! # Ok::<(), paxpay_snark::Error>(())
+//! ```
 
 mod audit;
 mod builder;

@@ -2,6 +2,18 @@
 //! Nothing here touches a socket, a file or a clock.
 //!
 //! Applications want `paxpay-sdk`; this crate is for those who build on the protocol itself.
+//!
+//! ```
+//! use paxpay_protocol::{Bytes, Error, address::Address, keys::SpendingKey};
+//!
+//! let (network, other_network) = (Bytes([1; 32]), Bytes([2; 32]));
+//! let viewing_key = SpendingKey::from_seed(&[7; 64], &network).viewing_key();
+//! let address: Address = viewing_key.address(&network).to_string().parse()?;
+//!
+//! assert!(address.payee(&network)? == viewing_key.payee());
+//! assert!(matches!(address.payee(&other_network), Err(Error::WrongNetwork(_))));
+//! # Ok::<(), Error>(())
+//! ```
 
 pub mod address;
 pub mod armor;

@@ -1,14 +1,18 @@
 //! Wallets, the issuer and the regulator of a PaxPay network.
 //!
-//! ```no_run
-//! use paxpay_sdk::{Address, Payment, Status, Wallet};
+//! ```
+//! use paxpay_sdk::{Payment, Status, Wallet};
 //!
-//! # async fn example(bob: Address, passphrase: &str) -> paxpay_sdk::Result<()> {
-//! let wallet = Wallet::open("alice", passphrase).await?;
+//! # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+//! # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+//! # let folder = net.funded_wallet("100.00".parse()?).await?.folder().to_owned();
+//! # let (passphrase, settings) = (paxpay_testkit::Devnet::PASSPHRASE, net.settings());
+//! # let bob = net.wallet().await?.address();
+//! let wallet = Wallet::open_with(folder, passphrase, settings).await?;
 //! let payment = wallet.pay(Payment::to(bob, "12.50".parse()?).memo("lunch").key("order-17")).await?;
 //! assert_eq!(payment.status, Status::Confirmed);
-//! # Ok(())
-//! # }
+//! assert_eq!(wallet.balance()?.available.to_string(), "87.50");
+//! # Ok(()) }
 //! ```
 //!
 //! Everything async needs a tokio runtime. Any future may be dropped at any point without loss.

@@ -2,6 +2,27 @@
 //!
 //! Workers take whatever is queued and never wait for a batch to fill. A lone request is therefore
 //! verified at once, and batches grow by themselves exactly when the validator is busy.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use paxpay_rpc::ValidatorApi;
+//! use paxpay_server::Server;
+//! use paxpay_validator::{MemoryStore, Validator};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # use paxpay_sdk::founding::Blueprint;
+//! # let mut blueprint = Blueprint::default();
+//! # blueprint.regulated = false;
+//! # let founded = paxpay_testkit::dev_keys::found_with(&blueprint, &["mint"], &Default::default())?;
+//! # let (network, key) = (Arc::new(founded.network), &founded.validators[0]);
+//! // `network` is a checked network file, and `key` the key of one of its validators.
+//! let store = Arc::new(MemoryStore::default());
+//! Validator::initialise(&network, key, &*store, rand::random())?;
+//! let server = Server::start(Validator::open(network.clone(), key, store)?, 2, None)?;
+//! assert_eq!(server.status().await?.network, *network.id());
+//! # Ok(()) }
+//! ```
 
 mod budget;
 mod catch_up;

@@ -2,6 +2,27 @@
 //! no I/O but through the [`Store`] that it is given.
 //!
 //! Operators want the `paxpay-validator` binary; `paxpay-server` puts this on a network.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use paxpay_validator::{MemoryStore, OpenError, Validator};
+//!
+//! # use paxpay_sdk::founding::Blueprint;
+//! # let mut blueprint = Blueprint::default();
+//! # blueprint.regulated = false;
+//! # let founded = paxpay_testkit::dev_keys::found_with(&blueprint, &["mint"], &Default::default())?;
+//! # let (network, key) = (Arc::new(founded.network), &founded.validators[0]);
+//! // `network` is a checked network file, and `key` the key of one of its validators.
+//! let store = Arc::new(MemoryStore::default());
+//! let unprepared = Validator::open(network.clone(), key, store.clone());
+//! assert!(matches!(unprepared, Err(OpenError::Uninitialised)));
+//!
+//! Validator::initialise(&network, key, &*store, rand::random())?;
+//! let validator = Validator::open(network, key, store)?;
+//! assert_eq!(validator.log_end()?.position, 0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod backup;
 mod custody;

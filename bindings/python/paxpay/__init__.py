@@ -1,0 +1,142 @@
+"""Private, regulated payments.
+
+    with paxpay.Devnet() as net:
+        alice, bob = net.wallet(funds="100.00"), net.wallet()
+        alice.pay(bob.address, Decimal("12.50"), memo="lunch")
+
+Calls block without holding the GIL, and Ctrl-C interrupts them. `paxpay.aio` has them as coroutines.
+"""
+
+from . import _native, aio
+from ._auditor import Auditor
+from ._devnet import Devnet
+from ._inputs import AmountLike, Payment, PaymentRequest, Row, Secret
+from ._issuer import Issuer
+from ._network import Network
+from ._options import Options
+from ._regulator import Regulator
+from ._wallet import Wallet
+from .errors import (
+    AlreadyExistsError,
+    ClosedError,
+    EarlierTransferError,
+    Error,
+    FalseStatementError,
+    ForkedError,
+    InsufficientFundsError,
+    InternalError,
+    InvalidInputError,
+    KeyConflictError,
+    NewerFormatError,
+    NotFoundError,
+    NotRegisteredError,
+    OverLimitError,
+    PolicyConflictError,
+    ProvingKeyError,
+    RefusedError,
+    SanctionedError,
+    StorageError,
+    UnavailableError,
+    WatchOnlyError,
+    WrongNetworkError,
+    WrongPassphraseError,
+)
+from .records import (
+    Account,
+    Allowance,
+    AuditReport,
+    Balance,
+    Direction,
+    DisclosedEntry,
+    Fault,
+    Health,
+    HistoryEntry,
+    Incoming,
+    ListEntry,
+    MemberHealth,
+    Payout,
+    PayoutRow,
+    PolicyChange,
+    PolicyView,
+    Progress,
+    Receipt,
+    Redemption,
+    Sent,
+    Stage,
+    Status,
+    Supply,
+    SyncReport,
+    TierLimits,
+    TransferReport,
+    VerifiedPayment,
+    WaiverReview,
+)
+
+__version__: str = _native.VERSION
+
+__all__ = [
+    "Account",
+    "Allowance",
+    "AlreadyExistsError",
+    "AmountLike",
+    "AuditReport",
+    "Auditor",
+    "Balance",
+    "ClosedError",
+    "Devnet",
+    "Direction",
+    "DisclosedEntry",
+    "EarlierTransferError",
+    "Error",
+    "FalseStatementError",
+    "Fault",
+    "ForkedError",
+    "Health",
+    "HistoryEntry",
+    "Incoming",
+    "InsufficientFundsError",
+    "InternalError",
+    "InvalidInputError",
+    "Issuer",
+    "KeyConflictError",
+    "ListEntry",
+    "MemberHealth",
+    "Network",
+    "NewerFormatError",
+    "NotFoundError",
+    "NotRegisteredError",
+    "Options",
+    "OverLimitError",
+    "Payment",
+    "PaymentRequest",
+    "Payout",
+    "PayoutRow",
+    "PolicyChange",
+    "PolicyConflictError",
+    "PolicyView",
+    "Progress",
+    "ProvingKeyError",
+    "Receipt",
+    "Redemption",
+    "RefusedError",
+    "Regulator",
+    "Row",
+    "SanctionedError",
+    "Secret",
+    "Sent",
+    "Stage",
+    "Status",
+    "StorageError",
+    "Supply",
+    "SyncReport",
+    "TierLimits",
+    "TransferReport",
+    "UnavailableError",
+    "VerifiedPayment",
+    "WaiverReview",
+    "Wallet",
+    "WatchOnlyError",
+    "WrongNetworkError",
+    "WrongPassphraseError",
+    "aio",
+]

@@ -1,0 +1,32 @@
+"""The auditor."""
+
+from . import _native
+from ._calls import Call, Handle, blocking
+from ._network import NetworkBase, native_network
+from .records import AuditReport, VerifiedPayment
+
+
+class AuditorBase(Handle[_native.Auditor]):
+    """What the blocking and the asyncio auditor share."""
+
+    def __init__(self, network: NetworkBase) -> None:
+        self._native, self._context = _native.Auditor(native_network(network)), network._context
+
+
+class Auditor(AuditorBase):
+    """Checks audit proofs and proofs of payment. It needs no key, and contacts nobody."""
+
+    @blocking
+    def verify(self, proof: str, *, challenge: str) -> Call[AuditReport]:
+        """Checks an answer to `challenge`, and says what it shows. A bad one is an `InvalidInputError`."""
+        return self._call(self._native.verify(proof, challenge), AuditReport)
+
+    @blocking
+    def verify_payment(self, proof: str) -> Call[VerifiedPayment]:
+        """Checks a proof of payment."""
+        return self._call(self._native.verify_payment(proof), VerifiedPayment)
+
+    @blocking
+    def fingerprint(self, address: str) -> Call[str]:
+        """How a disclosed history names the payee with this address."""
+        return self._call(self._native.fingerprint(address), str)

@@ -1,0 +1,167 @@
+"""What callers pass in: amounts, secrets, payments and lists of them."""
+
+import itertools
+import json
+import numbers
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any, Self, TypeAlias, TypeVar, cast
+
+from . import _native
+from ._decoding import Record, decode, record
+from .errors import InvalidInputError
+
+AmountLike: TypeAlias = Decimal | str | int
+"""An amount in whole units of the asset: ``Decimal("12.50")``, ``"12.50"`` or ``12``."""
+StrPath: TypeAlias = str | os.PathLike[str]
+Order: TypeAlias = tuple[str, str | None, str | None, str | None, bool]
+T = TypeVar("T")
+
+MAX_ROWS = 10_000
+MAX_ADDRESSES = 1 << 20
+_MAX_EXPONENT = 100
+
+
+def amount_text(amount: AmountLike) -> str:
+    """The amount as plain digits. The SDK judges its sign, size and decimals."""
+    if isinstance(amount, str):
+        return amount
+    if isinstance(amount, float):
+        raise TypeError(
+            "an amount cannot be a float, because most decimal fractions have no exact float "
+            '(0.1 + 0.2 != 0.3); pass a Decimal or a str, such as "12.50"'
+        )
+    if isinstance(amount, numbers.Integral) and not isinstance(amount, bool):
+        amount = Decimal(int(amount))
+    if not isinstance(amount, Decimal):
+        raise TypeError(f"an amount is a Decimal, a str or an int, not {type(amount).__name__}")
+    # Written out, 1E+999999999 would take a gigabyte.
+    if abs(amount.adjusted()) > _MAX_EXPONENT:
+        raise InvalidInputError("the amount is too large, or has too many decimals")
+    return format(amount, "f")
+
+
+def optional_amount(amount: AmountLike | None) -> str | None:
+    return None if amount is None else amount_text(amount)
+
+
+def unsigned(name: str, number: T, bits: int) -> T:
+    """Names the argument, where the native module would say only "out of range"."""
+    if isinstance(number, int) and not 0 <= number < 1 << bits:
+        raise InvalidInputError(f"the {name} is {'negative' if number < 0 else 'too large'}")
+    return number
+
+
+class Secret:
+    """A recovery phrase or a viewing key. Only `reveal` shows it."""
+
+    __slots__ = ("_text",)
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def reveal(self) -> str:
+        """The text itself."""
+        return self._text
+
+    def __repr__(self) -> str:
+        return "Secret(...)"
+
+
+def revealed(secret: Secret | str) -> str:
+    return secret.reveal() if isinstance(secret, Secret) else secret
+
+
+@record()
+class PaymentRequest(Record):
+    """A request to be paid. ``str(request)`` is its ``paxpay:`` URI."""
+
+    address: str
+    amount: Decimal | None
+    memo: str | None
+    uri: str
+
+    @classmethod
+    def parse(cls, uri: str) -> Self:
+        """Reads a ``paxpay:`` URI, or a bare address."""
+        return cast(Self, decode(cls, json.loads(_native.parse_request(uri))))
+
+    def __str__(self) -> str:
+        return self.uri
+
+
+@record()
+class Payment(Record):
+    """One row for `Wallet.pay_many` or `Issuer.mint_many`. The fields are those of `Wallet.pay`."""
+
+    address: str | PaymentRequest
+    amount: AmountLike | None = None
+    memo: str | None = None
+    key: str | None = None
+    reply_address: bool = False
+
+
+Row: TypeAlias = Payment | Sequence[Any] | Mapping[str, Any]
+"""A `Payment`, a tuple ``(address, amount[, memo[, key]])``, or a mapping with those names."""
+
+
+def order_of(payment: Payment) -> Order:
+    address = payment.address.uri if isinstance(payment.address, PaymentRequest) else payment.address
+    if not isinstance(address, str):
+        raise TypeError(f"the address is a str, not {type(address).__name__}")
+    for name, text in (("address", address), ("memo", payment.memo), ("key", payment.key)):
+        if not isinstance(text, str | None):
+            raise TypeError(f"the {name} is a str, not {type(text).__name__}")
+        # Refuses a lone surrogate here, where the row is known.
+        (text or "").encode()
+    return address, optional_amount(payment.amount), payment.memo, payment.key, bool(payment.reply_address)
+
+
+def _payment_of(row: Row) -> Payment:
+    if isinstance(row, Payment):
+        return row
+    if isinstance(row, Mapping):
+        # This is how csv.DictReader keeps the rest of an unquoted 12,50.
+        if None in row:
+            raise TypeError("it has more cells than the header")
+        if "address" not in row:
+            raise TypeError("it has no `address`")
+        cells = [row.get(name) for name in ("address", "amount", "memo", "key")]
+    elif isinstance(row, Sequence) and not isinstance(row, str | bytes) and 2 <= len(row) <= 4:
+        cells = [*row, None, None][:4]
+    else:
+        raise TypeError("a row is a Payment, a mapping, or (address, amount[, memo[, key]])")
+    given: list[Any] = [None if cell == "" else cell for cell in cells]
+    return Payment(*given)
+
+
+def _order_or_problem(row: Row) -> Order | str:
+    try:
+        return order_of(_payment_of(row))
+    except (TypeError, ValueError) as problem:
+        return str(problem)
+
+
+def _bounded(items: Iterable[T], most: int, name: str) -> list[T]:
+    if isinstance(items, str | bytes):
+        raise TypeError(f"pass an iterable of {name}, or a pathlib.Path to a file of them")
+    taken = list(itertools.islice(items, most + 1))
+    if len(taken) > most:
+        raise InvalidInputError(f"there are more than {most} {name}")
+    return taken
+
+
+def orders_or_file(rows: Iterable[Row] | os.PathLike[str]) -> list[Order | str] | os.PathLike[str]:
+    if isinstance(rows, os.PathLike):
+        return rows
+    return [_order_or_problem(row) for row in _bounded(rows, MAX_ROWS, "rows")]
+
+
+def addresses_or_file(addresses: Iterable[str] | os.PathLike[str]) -> list[str] | os.PathLike[str]:
+    if isinstance(addresses, os.PathLike):
+        return addresses
+    taken = _bounded(addresses, MAX_ADDRESSES, "addresses")
+    if not all(isinstance(address, str) for address in taken):
+        raise TypeError("each address is a str")
+    return taken

@@ -1,0 +1,60 @@
+"""How a network is reached, and who hears of progress."""
+
+import logging
+import math
+from collections.abc import Callable, Iterable
+from typing import TypedDict
+
+from . import _native
+from ._inputs import StrPath
+from .errors import InvalidInputError
+from .records import Progress, Stage
+
+log = logging.getLogger("paxpay")
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments of whatever opens a network."""
+
+    timeout: float
+    """For how many seconds a silent validator is retried: 15 by default, and 3600 at most."""
+    proxy: str
+    """A SOCKS5 proxy's ``host:port``. By default, ``PAXPAY_PROXY``."""
+    key_folders: Iterable[StrPath]
+    """More folders to look for proving keys in."""
+    key_cache: StrPath
+    """Where fetched proving keys are kept. By default, ``paxpay/keys`` in the user's cache."""
+    on_progress: Callable[[Progress], object]
+    """Hears of long jobs, on the thread or event loop that waits for a call."""
+
+
+class Context:
+    """What all objects of one network share."""
+
+    def __init__(self, options: Options) -> None:
+        if unknown := options.keys() - Options.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        timeout, folders = options.get("timeout"), options.get("key_folders", ())
+        if timeout is not None and not 0 < timeout <= 3600:
+            raise InvalidInputError("the timeout must be above 0 and at most 3600 seconds")
+        if isinstance(folders, str):
+            raise TypeError("key_folders is a list of folders, not one str")
+        timeout_ms = None if timeout is None else math.ceil(timeout * 1000)
+        self.settings = _native.Settings(
+            timeout_ms, options.get("proxy"), list(folders), options.get("key_cache")
+        )
+        self.listener = options.get("on_progress")
+        if not (self.listener is None or callable(self.listener)):
+            raise TypeError("on_progress is a function that takes a Progress")
+        # A devnet lives for as long as any of its objects does.
+        self.devnet: _native.Devnet | None = None
+
+    def report_progress(self) -> None:
+        if self.listener is None:
+            return
+        for stage, circuit, fraction in self.settings.take_progress():
+            try:
+                self.listener(Progress(Stage(stage), circuit, fraction))
+            except Exception:
+                # Raising it would hide what became of the payment.
+                log.exception("the on_progress callback failed")

@@ -1,0 +1,126 @@
+"""The regulator."""
+
+import json
+import os
+from collections.abc import Iterable
+from typing import Self
+
+from . import _native
+from ._calls import Call, Handle, blocking
+from ._inputs import AmountLike, StrPath, addresses_or_file, optional_amount, unsigned
+from ._network import NetworkBase, native_network
+from .records import Account, ListEntry, PolicyChange, PolicyView, WaiverReview
+
+
+class Regulator(Handle[_native.Regulator]):
+    """The holder of the regulator's key: who may join, limits, sanctions and waivers. It sees no payment.
+
+    An edit of the policy returns once it is in force. Addresses are an iterable, or a file's `pathlib.Path`.
+    """
+
+    @classmethod
+    @blocking
+    def open(cls, network: NetworkBase, key_file: StrPath) -> Call[Self]:
+        """Reads the key file. The register of identities is beside it, in a file that ends in ``.db``."""
+        return cls._opening(_native.Regulator.open(native_network(network), key_file), network._context)
+
+    @staticmethod
+    @blocking
+    def replace_key(network: NetworkBase, key_file: StrPath) -> Call[str]:
+        """Adds a new secret to the key file, and returns its public key for an update of the network."""
+        return Call(
+            _native.Regulator.replace_key(native_network(network), key_file), network._context, json.loads
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @blocking
+    def close(self) -> Call[None]:
+        """Lets go of the key and the register. A repeat does nothing."""
+        return self._do(self._native.close())
+
+    @blocking
+    def attest(
+        self, address: str, *, identity: str, tier: int | None = None, opening_total: AmountLike | None = None
+    ) -> Call[Account]:
+        """Admits a person, offline. A repeat gives the same attestation; a change needs `reopen`.
+
+        Args:
+            address: The person's wallet.
+            identity: What names one person for good. Case, accents, spaces and punctuation do not count.
+            tier: From 0 to 3. By default a person keeps their tier, and a new one gets 0.
+            opening_total: What counts against the lifetime limit from the start.
+        """
+        applicant = (address, identity, unsigned("tier", tier, 8), optional_amount(opening_total))
+        return self._call(self._native.attest(applicant), Account)
+
+    @blocking
+    def reopen(
+        self, address: str, *, identity: str, tier: int | None = None, opening_total: AmountLike | None = None
+    ) -> Call[Account]:
+        """Retires an account that is frozen, lost or changing tier, and attests its next generation."""
+        applicant = (address, identity, unsigned("tier", tier, 8), optional_amount(opening_total))
+        return self._call(self._native.reopen(applicant), Account)
+
+    @blocking
+    def accounts(self) -> Call[list[Account]]:
+        """The register, oldest first."""
+        return self._call(self._native.accounts(), list[Account])
+
+    @blocking
+    def set_limits(
+        self, *, tier: int = 0, per_transfer: AmountLike | None = None, lifetime: AmountLike | None = None
+    ) -> Call[PolicyView]:
+        """Sets one or both limits of one tier. Both are inclusive."""
+        limits = optional_amount(per_transfer), optional_amount(lifetime)
+        return self._call(self._native.set_limits(unsigned("tier", tier, 8), *limits), PolicyView)
+
+    @blocking
+    def add_sanctions(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
+        """Bars the addresses from paying and from being paid."""
+        return self._call(self._native.add_sanctions(addresses_or_file(addresses)), PolicyView)
+
+    @blocking
+    def remove_sanctions(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
+        """Lifts their sanctions. Retired generations stay retired."""
+        return self._call(self._native.remove_sanctions(addresses_or_file(addresses)), PolicyView)
+
+    @blocking
+    def replace_sanctions(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
+        """Sanctions exactly these addresses, of which there must be at least one."""
+        return self._call(self._native.replace_sanctions(addresses_or_file(addresses)), PolicyView)
+
+    @blocking
+    def renew_policy(self) -> Call[PolicyView]:
+        """Signs the latest policy with the current key. Do this right after the key has been replaced."""
+        return self._call(self._native.renew_policy(), PolicyView)
+
+    @blocking
+    def policy(self) -> Call[tuple[PolicyView, list[ListEntry]]]:
+        """The latest policy, and its list."""
+        return self._call(self._native.policy(), tuple[PolicyView, list[ListEntry]])
+
+    @blocking
+    def policy_status(self) -> Call[list[tuple[PolicyView, list[int]]]]:
+        """Each policy that some validator holds, the latest first, with its holders' numbers."""
+        return self._call(self._native.policy_status(), list[tuple[PolicyView, list[int]]])
+
+    @blocking
+    def policy_diff(self, before: int | None = None, after: int | None = None) -> Call[PolicyChange]:
+        """Compares two epochs that this register has seen: by default, the last two."""
+        epochs = unsigned("epoch", before, 64), unsigned("epoch", after, 64)
+        return self._call(self._native.policy_diff(*epochs), PolicyChange)
+
+    @blocking
+    def review_waiver(self, request: str) -> Call[WaiverReview]:
+        """Checks a wallet's request for a waiver, and says what the transfer does."""
+        return self._call(self._native.review_waiver(request), WaiverReview)
+
+    @blocking
+    def waive(self, request: str) -> Call[str]:
+        """Signs the waiver that lets the requested transfer, and no other, finish. Review it first."""
+        return self._call(self._native.waive(request), str)

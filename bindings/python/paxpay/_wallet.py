@@ -1,0 +1,294 @@
+"""The wallet."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Self, Unpack, cast
+
+from . import _native
+from ._calls import Call, Handle, blocking
+from ._decoding import decode
+from ._inputs import (
+    AmountLike,
+    Payment,
+    PaymentRequest,
+    Row,
+    Secret,
+    StrPath,
+    amount_text,
+    optional_amount,
+    order_of,
+    orders_or_file,
+    revealed,
+    unsigned,
+)
+from ._network import Network, NetworkBase, native_network
+from ._options import Context, Options, log
+from .errors import ClosedError, ForkedError, UnavailableError
+from .records import (
+    Allowance,
+    Balance,
+    HistoryEntry,
+    Incoming,
+    Payout,
+    Receipt,
+    Sent,
+    SyncReport,
+    TransferReport,
+)
+
+OUTAGE = "no quorum of validators answers; still waiting for payments"
+
+
+class WalletBase(Handle[_native.Wallet]):
+    """What the blocking and the asyncio wallet share."""
+
+    @property
+    def address(self) -> str:
+        """Where it is paid."""
+        return self._native.address()
+
+    @property
+    def folder(self) -> Path:
+        """The folder that holds it."""
+        return self._native.folder()
+
+    @property
+    def is_watch_only(self) -> bool:
+        """Whether it has only a viewing key."""
+        return self._native.is_watch_only()
+
+    def _next_event(self, cursor: int) -> Call[Incoming | None]:
+        job = self._native.next_event(unsigned("cursor", cursor, 63))
+        return Call(
+            job, self._context, lambda text: cast(Incoming | None, decode(Incoming, json.loads(text)))
+        )
+
+    def __repr__(self) -> str:
+        try:
+            return f"<Wallet {str(self.folder)!r}{' watch-only' if self.is_watch_only else ''}>"
+        except (ClosedError, ForkedError) as unusable:
+            return f"<Wallet {unusable.code}>"
+
+
+class Wallet(WalletBase):
+    """A folder with one encrypted database, the same that the command line uses.
+
+    Calls from any number of threads and processes queue.
+    """
+
+    @classmethod
+    @blocking
+    def create(cls, folder: StrPath, network: NetworkBase, *, passphrase: str) -> Call[Self]:
+        """Creates a wallet. Its `phrase` is the only backup that it needs."""
+        return cls._opening(
+            _native.Wallet.create(folder, native_network(network), passphrase), network._context
+        )
+
+    @classmethod
+    @blocking
+    def open(cls, folder: StrPath, *, passphrase: str, **options: Unpack[Options]) -> Call[Self]:
+        """Opens a wallet. It keeps its own copy of the network file."""
+        context = Context(options)
+        return cls._opening(_native.Wallet.open(folder, passphrase, context.settings), context)
+
+    @classmethod
+    @blocking
+    def restore(
+        cls, folder: StrPath, network: NetworkBase, *, phrase: Secret | str, passphrase: str
+    ) -> Call[Self]:
+        """Rebuilds a wallet from its phrase and the logs. After a failure, calling it again goes on."""
+        job = _native.Wallet.restore(folder, native_network(network), revealed(phrase), passphrase)
+        return cls._opening(job, network._context)
+
+    @classmethod
+    @blocking
+    def watch(
+        cls, folder: StrPath, network: NetworkBase, *, viewing_key: Secret | str, passphrase: str
+    ) -> Call[Self]:
+        """Creates a wallet that reads all that another does, and spends nothing."""
+        job = _native.Wallet.watch(folder, native_network(network), revealed(viewing_key), passphrase)
+        return cls._opening(job, network._context)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def network(self) -> Network:
+        """The network that it belongs to."""
+        return Network._around(self._native.network(), self._context)
+
+    @blocking
+    def close(self) -> Call[None]:
+        """Flushes it and lets go of it. Calls under way go on, and `events` ends. A repeat does nothing."""
+        return self._do(self._native.close())
+
+    @blocking
+    def flush(self) -> Call[None]:
+        """Waits until recent certificates are posted, which helps payees if a validator is faulty."""
+        return self._do(self._native.flush())
+
+    @blocking
+    def phrase(self) -> Call[Secret]:
+        """The recovery phrase. Whoever has it has the money."""
+        return Call(self._native.phrase(), self._context, Secret)
+
+    @blocking
+    def viewing_key(self) -> Call[Secret]:
+        """The key for `watch`. It shows every past and future payment, and cannot be revoked."""
+        return Call(self._native.viewing_key(), self._context, Secret)
+
+    @blocking
+    def change_passphrase(self, passphrase: str) -> Call[None]:
+        """Encrypts it under another passphrase. Copies made earlier still open with the old one."""
+        return self._do(self._native.change_passphrase(passphrase))
+
+    @blocking
+    def update_network(self, text: str) -> Call[None]:
+        """Takes a later network file. A wallet that can reach any validator finds one by itself."""
+        return self._do(self._native.update_network(text))
+
+    @blocking
+    def register(self, attestation: str) -> Call[TransferReport]:
+        """Opens the account that the regulator's attestation allows. A repeat is safe."""
+        return self._call(self._native.register(attestation), TransferReport)
+
+    @blocking
+    def pay(
+        self,
+        to: str | PaymentRequest,
+        amount: AmountLike | None = None,
+        *,
+        memo: str | None = None,
+        key: str | None = None,
+        reply_address: bool = False,
+    ) -> Call[Sent]:
+        """Pays an address or a payment request. Look at the status: ``pending`` must not be paid again.
+
+        An error means that nothing was paid, unless it says otherwise.
+
+        Args:
+            to: An address, or a request, whose amount and memo are the defaults.
+            amount: How much, in whole units.
+            memo: Up to 128 bytes that only the payee can read.
+            key: Up to 256 bytes. However often a wallet is asked to pay with one key, it pays once.
+            reply_address: Whether to tell the payee this wallet's address, so that it can refund.
+        """
+        return self._call(self._native.pay(order_of(Payment(to, amount, memo, key, reply_address))), Sent)
+
+    @blocking
+    def pay_many(
+        self, rows: Iterable[Row] | os.PathLike[str], *, run: str | None = None, dry_run: bool = False
+    ) -> Call[Payout]:
+        """Checks up to 10,000 rows, then pays them in as few transfers as it can. Look at ``complete``.
+
+        Running it again pays only the rows that are missing. A row is known by its key or, lacking one, by
+        its address, amount and memo.
+
+        Args:
+            rows: `Payment` objects, tuples or mappings; or the `pathlib.Path` of a CSV file.
+            run: Name a new one to pay the same rows again on purpose.
+            dry_run: Make every check, and pay nothing.
+        """
+        return self._call(self._native.pay_many(orders_or_file(rows), run, dry_run), Payout)
+
+    @blocking
+    def redeem(self, amount: AmountLike, *, to: str, key: str | None = None) -> Call[Sent]:
+        """Gives money back. Only the issuer can read `to`, where it is to pay out; the amount is public."""
+        return self._call(self._native.redeem(amount_text(amount), to, key), Sent)
+
+    @blocking
+    def refund(self, id: str, amount: AmountLike | None = None) -> Call[Sent]:
+        """Pays what came in transfer `id`, or a part, back to its reply address. It does so at most once."""
+        return self._call(self._native.refund(id, optional_amount(amount)), Sent)
+
+    @blocking
+    def consolidate(self) -> Call[int]:
+        """Merges all coins into one, and returns how many transfers that took. It uses up no limit."""
+        return self._call(self._native.consolidate(), int)
+
+    @blocking
+    def resume(self, id: str, *, waiver: str | None = None) -> Call[TransferReport]:
+        """Lets a held transfer go on. If it breaks the policy, that takes the regulator's `waiver`."""
+        return self._call(self._native.resume(id, waiver), TransferReport)
+
+    @blocking
+    def sync(self) -> Call[SyncReport]:
+        """Finds payments in the validators' logs, and finishes whatever was under way."""
+        return self._call(self._native.sync(), SyncReport)
+
+    @blocking
+    def request(self, amount: AmountLike | None = None, *, memo: str | None = None) -> Call[PaymentRequest]:
+        """A request to be paid at this wallet's address."""
+        return self._call(self._native.request(optional_amount(amount), memo), PaymentRequest)
+
+    @blocking
+    def receive(self, token: str) -> Call[Receipt]:
+        """Takes the coin in a token or a proof of payment, offline."""
+        return self._call(self._native.receive(token), Receipt)
+
+    def events(self, cursor: int = 0) -> Iterator[Incoming]:
+        """Every incoming payment after `cursor`, in order, until the wallet is closed.
+
+        Save each payment's cursor with its effects, and none is lost or repeated across restarts. It syncs
+        by itself, and waits out an outage.
+        """
+        while True:
+            try:
+                payment = self._next_event(cursor).block()
+            except UnavailableError:
+                log.warning(OUTAGE)
+                continue
+            except ClosedError:
+                return
+            if payment is not None:
+                cursor = payment.cursor
+                yield payment
+
+    @blocking
+    def balance(self) -> Call[Balance]:
+        """The balance. This reads only the wallet's own file; `sync` first, for news."""
+        return self._call(self._native.balance(), Balance)
+
+    @blocking
+    def allowance(self) -> Call[Allowance]:
+        """The account's limits, and what is left of them."""
+        return self._call(self._native.allowance(), Allowance)
+
+    @blocking
+    def history(self) -> Call[list[HistoryEntry]]:
+        """Every payment, oldest first, as of the last sync."""
+        return self._call(self._native.history(), list[HistoryEntry])
+
+    @blocking
+    def history_csv(self) -> Call[str]:
+        """The history as CSV that is safe to open in a spreadsheet."""
+        return self._call(self._native.history_csv(), str)
+
+    @blocking
+    def status(self, id: str) -> Call[TransferReport]:
+        """Where a transfer stands, as of the last sync, with its tokens."""
+        return self._call(self._native.status(id), TransferReport)
+
+    @blocking
+    def proof_of_payment(self, id: str, output: int = 0) -> Call[str]:
+        """What shows anyone the payee, amount and memo of payment number `output` of a transfer."""
+        return self._call(self._native.proof_of_payment(id, unsigned("output", output, 8)), str)
+
+    @blocking
+    def waiver_request(self, id: str) -> Call[str]:
+        """What the regulator needs to waive a held transfer. It shows the sender, recipients and amounts."""
+        return self._call(self._native.waiver_request(id), str)
+
+    @blocking
+    def prove(self, statement: str, *, challenge: str) -> Call[str]:
+        """Proves a statement about the whole history, such as ``sum(paid) <= 500``, for `Auditor.verify`.
+
+        The statement ``disclose`` shows every entry. Any other shows only that it holds, and roughly how
+        many entries there are.
+        """
+        return self._call(self._native.prove(statement, challenge), str)

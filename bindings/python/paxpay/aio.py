@@ -1,0 +1,184 @@
+"""The classes of `paxpay` under asyncio: the same methods and arguments, as coroutines.
+
+Cancelling a call loses nothing, just as Ctrl-C does not. Records and exceptions are those of `paxpay`.
+"""
+
+from collections.abc import AsyncIterator
+from typing import Self
+
+from . import _auditor, _devnet, _issuer, _native, _network, _regulator, _wallet
+from ._calls import Handle, awaitable, awaitable_function, opener
+from ._inputs import AmountLike, StrPath, optional_amount
+from ._options import log
+from .errors import ClosedError, UnavailableError
+from .records import Incoming
+
+__all__ = ["Auditor", "Devnet", "Issuer", "Network", "Regulator", "Wallet"]
+
+
+class Network(_network.NetworkBase):
+    """`paxpay.Network` under asyncio."""
+
+    open = opener(_network.Network.open)
+    from_text = opener(_network.Network.from_text)
+    health = awaitable(_network.Network.health)
+    update = awaitable(_network.Network.update)
+    fetch_update = awaitable(_network.Network.fetch_update)
+    publish_update = awaitable(_network.Network.publish_update)
+
+
+class Wallet(_wallet.WalletBase):
+    """`paxpay.Wallet` under asyncio."""
+
+    create = opener(_wallet.Wallet.create)
+    open = opener(_wallet.Wallet.open)
+    restore = opener(_wallet.Wallet.restore)
+    watch = opener(_wallet.Wallet.watch)
+    close = awaitable(_wallet.Wallet.close)
+    flush = awaitable(_wallet.Wallet.flush)
+    phrase = awaitable(_wallet.Wallet.phrase)
+    viewing_key = awaitable(_wallet.Wallet.viewing_key)
+    change_passphrase = awaitable(_wallet.Wallet.change_passphrase)
+    update_network = awaitable(_wallet.Wallet.update_network)
+    register = awaitable(_wallet.Wallet.register)
+    pay = awaitable(_wallet.Wallet.pay)
+    pay_many = awaitable(_wallet.Wallet.pay_many)
+    redeem = awaitable(_wallet.Wallet.redeem)
+    refund = awaitable(_wallet.Wallet.refund)
+    consolidate = awaitable(_wallet.Wallet.consolidate)
+    resume = awaitable(_wallet.Wallet.resume)
+    sync = awaitable(_wallet.Wallet.sync)
+    request = awaitable(_wallet.Wallet.request)
+    receive = awaitable(_wallet.Wallet.receive)
+    balance = awaitable(_wallet.Wallet.balance)
+    allowance = awaitable(_wallet.Wallet.allowance)
+    history = awaitable(_wallet.Wallet.history)
+    history_csv = awaitable(_wallet.Wallet.history_csv)
+    status = awaitable(_wallet.Wallet.status)
+    proof_of_payment = awaitable(_wallet.Wallet.proof_of_payment)
+    waiver_request = awaitable(_wallet.Wallet.waiver_request)
+    prove = awaitable(_wallet.Wallet.prove)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    @property
+    def network(self) -> Network:
+        """The network that it belongs to."""
+        return Network._around(self._native.network(), self._context)
+
+    async def events(self, cursor: int = 0) -> AsyncIterator[Incoming]:
+        """`paxpay.Wallet.events`, for ``async for``."""
+        while True:
+            try:
+                payment = await self._next_event(cursor).finish()
+            except UnavailableError:
+                log.warning(_wallet.OUTAGE)
+                continue
+            except ClosedError:
+                return
+            if payment is not None:
+                cursor = payment.cursor
+                yield payment
+
+
+class Issuer(Handle[_native.Issuer]):
+    """`paxpay.Issuer` under asyncio."""
+
+    open = opener(_issuer.Issuer.open)
+    replace_key = staticmethod(awaitable_function(_issuer.Issuer.replace_key))
+    close = awaitable(_issuer.Issuer.close)
+    mint = awaitable(_issuer.Issuer.mint)
+    mint_many = awaitable(_issuer.Issuer.mint_many)
+    redemptions = awaitable(_issuer.Issuer.redemptions)
+    settle = awaitable(_issuer.Issuer.settle)
+    supply = awaitable(_issuer.Issuer.supply)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class Regulator(Handle[_native.Regulator]):
+    """`paxpay.Regulator` under asyncio."""
+
+    open = opener(_regulator.Regulator.open)
+    replace_key = staticmethod(awaitable_function(_regulator.Regulator.replace_key))
+    close = awaitable(_regulator.Regulator.close)
+    attest = awaitable(_regulator.Regulator.attest)
+    reopen = awaitable(_regulator.Regulator.reopen)
+    accounts = awaitable(_regulator.Regulator.accounts)
+    set_limits = awaitable(_regulator.Regulator.set_limits)
+    add_sanctions = awaitable(_regulator.Regulator.add_sanctions)
+    remove_sanctions = awaitable(_regulator.Regulator.remove_sanctions)
+    replace_sanctions = awaitable(_regulator.Regulator.replace_sanctions)
+    renew_policy = awaitable(_regulator.Regulator.renew_policy)
+    policy = awaitable(_regulator.Regulator.policy)
+    policy_status = awaitable(_regulator.Regulator.policy_status)
+    policy_diff = awaitable(_regulator.Regulator.policy_diff)
+    review_waiver = awaitable(_regulator.Regulator.review_waiver)
+    waive = awaitable(_regulator.Regulator.waive)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class Auditor(_auditor.AuditorBase):
+    """`paxpay.Auditor` under asyncio."""
+
+    verify = awaitable(_auditor.Auditor.verify)
+    verify_payment = awaitable(_auditor.Auditor.verify_payment)
+    fingerprint = awaitable(_auditor.Auditor.fingerprint)
+
+
+class Devnet(_devnet.DevnetBase):
+    """`paxpay.Devnet` under asyncio. ``async with`` starts it."""
+
+    fund = awaitable(_devnet.Devnet.fund)
+
+    async def __aenter__(self) -> Self:
+        if self._context.devnet is None:
+            await self._start().finish()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Closes the wallets that it made, and deletes its folder. A repeat does nothing."""
+        for closing in self._closing():
+            await closing.finish()
+        await self._do(self._running.close()).finish()
+
+    @property
+    def network(self) -> Network:
+        """The network, for `Wallet.create`, `Wallet.restore` and `Auditor`."""
+        return Network._around(self._running.network(), self._context)
+
+    @property
+    def issuer(self) -> Issuer:
+        """Its issuer."""
+        return Issuer._around(self._running.issuer(), self._context)
+
+    @property
+    def regulator(self) -> Regulator:
+        """Its regulator. A plain network has none."""
+        return Regulator._around(self._running.regulator(), self._context)
+
+    async def wallet(self, *, funds: AmountLike | None = None) -> Wallet:
+        """A new wallet that holds `funds`, registered in tier 0 if the network is regulated."""
+        return await self._adopt(Wallet, self._running.wallet(optional_amount(funds))).finish()
+
+    async def open_wallet(
+        self, folder: StrPath, *, passphrase: str = _devnet.DevnetBase.PASSPHRASE
+    ) -> Wallet:
+        """Opens one of its wallets again. `Wallet.open` cannot, since a devnet is on no socket."""
+        return await self._adopt(Wallet, self._running.open_wallet(folder, passphrase)).finish()

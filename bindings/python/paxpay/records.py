@@ -1,0 +1,335 @@
+"""What calls return: frozen dataclasses, with amounts as `Decimal`.
+
+Their ``repr`` shows no secret, amount, memo or address, because a ``repr`` ends up in logs.
+``str`` shows all but tokens and attestations, and `dataclasses.asdict` gives every field.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+from typing import Literal
+
+from ._decoding import Record, record
+
+
+class Status(StrEnum):
+    """Where a payment stands."""
+
+    CONFIRMED = "confirmed"
+    """Final. The money is the payee's."""
+    PENDING = "pending"
+    """Waiting for a quorum. Any later call finishes it; do not pay again."""
+    HELD = "held"
+    """It cannot finish as things stand, and cannot be taken back. Its coins stay reserved."""
+    DROPPED = "dropped"
+    """It will never happen, and its coins are free."""
+
+
+class Direction(StrEnum):
+    """Which way money went."""
+
+    RECEIVED = "received"
+    PAID = "paid"
+    REDEEMED = "redeemed"
+
+
+class Stage(StrEnum):
+    """A long job: making a circuit's keys, fetching a proving key, or making a proof."""
+
+    SETUP = "setup"
+    DOWNLOAD = "download"
+    PROVE = "prove"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a long job is, from 0 to 1."""
+
+    stage: Stage
+    circuit: str
+    fraction: float
+
+
+@record("validator", "problem")
+class Fault(Record):
+    """A validator, counted from 1, that was down, slow or wrong."""
+
+    validator: int
+    problem: str
+
+
+@record("status", "faults")
+class Sent(Record):
+    """A payment, redemption or mint that has been made or begun."""
+
+    id: str
+    status: Status
+    reason: str | None
+    """Why it is not confirmed."""
+    to: str | None
+    """The payee; none for a redemption."""
+    amount: Decimal
+    memo: str
+    token: str | None = field(repr=False)
+    """Once confirmed, what the payee can take the coin from offline. It need not be handed over."""
+    faults: list[Fault]
+
+
+@record("status")
+class TransferReport(Record):
+    """One request of a wallet's. A merge, a checkpoint and a registration have no payments."""
+
+    id: str
+    status: Status
+    reason: str | None
+    payments: list[Sent]
+
+
+@record("line", "status", "earlier")
+class PayoutRow(Record):
+    """One row of a `Payout`."""
+
+    line: int
+    """Its line in the file, or its number, counted from 1."""
+    address: str
+    amount: Decimal
+    id: str | None
+    status: Status | Literal["unpaid"]
+    earlier: bool
+    """Whether an earlier run had begun it, so that this one did not pay it again."""
+
+
+@record("proofs", "complete")
+class Payout(Record):
+    """Many payments, made or planned together."""
+
+    total: Decimal
+    due: Decimal
+    """The sum of the rows that no earlier run had begun."""
+    proofs: int
+    rows: list[PayoutRow]
+    stopped: str | None
+    """Why the run stopped before its last row. Running it again pays only what is missing."""
+
+    @property
+    def complete(self) -> bool:
+        """Whether every row is confirmed."""
+        return all(row.status == Status.CONFIRMED for row in self.rows)
+
+
+@record("cursor")
+class Incoming(Record):
+    """A payment that has been credited for good. Its `id` and `output` together name it."""
+
+    cursor: int
+    """Rises with each incoming payment. It belongs to this wallet folder: a restore numbers anew."""
+    id: str
+    output: int
+    amount: Decimal
+    memo: str
+    reply_to: str | None
+    """Where the payer wants refunds. It is the payer's word, and no proof of who paid."""
+
+
+@record("payment", "is_new")
+class Receipt(Record):
+    """What a token held. A coin is credited once, however often it is shown."""
+
+    payment: Incoming
+    is_new: bool
+
+
+@record("received", "resumed", "faults")
+class SyncReport(Record):
+    """The payments that a sync credited, the transfers that it took up, and the logs left unread."""
+
+    received: list[Incoming]
+    resumed: list[TransferReport]
+    faults: list[Fault]
+
+
+@record("coins")
+class Balance(Record):
+    """A wallet's money, as of its last sync."""
+
+    available: Decimal
+    pending: Decimal
+    """What may become available: payments that lack a quorum, and the change of open transfers."""
+    outgoing: Decimal
+    """What open transfers are paying to others."""
+    unrecoverable: Decimal
+    """The part of `available` that is known only from tokens, and that a restore might miss."""
+    coins: int
+
+
+@record("epoch", "tier", "generation")
+class Allowance(Record):
+    """What the policy lets an account send, as of the last sync."""
+
+    epoch: int
+    tier: int
+    generation: int
+    per_transfer: Decimal
+    lifetime: Decimal
+    sent: Decimal
+    remaining: Decimal
+    blocked: str | None
+    """Why it may send nothing at all, if it is sanctioned or retired."""
+
+
+@record("direction", "status")
+class HistoryEntry(Record):
+    """One payment, in or out."""
+
+    time: datetime
+    """When it was made or, if it came in, when this wallet folder learned of it."""
+    direction: Direction = field(metadata={"json": "type"})
+    amount: Decimal
+    status: Status
+    address: str | None
+    """The payee or, if it came in, the reply address."""
+    memo: str
+    id: str
+
+
+@record("validator", "healthy", "problem")
+class MemberHealth(Record):
+    """One validator, as it reports itself. What it did not report is `None`."""
+
+    validator: int
+    endpoint: str
+    healthy: bool
+    problem: str | None
+    version: str | None
+    network_version: int | None
+    policy_epoch: int | None
+    log_length: int | None
+    lag: int | None
+
+
+@record("healthy", "quorum", "spare", "validators")
+class Health(Record):
+    """The state of a committee. It is healthy while a quorum is, and can bear `spare` more faults."""
+
+    network: str
+    healthy: bool
+    quorum: int
+    spare: int
+    validators: list[MemberHealth]
+
+
+@record("id", "settled")
+class Redemption(Record):
+    """Money that a holder has given back, for the issuer to pay out by other means."""
+
+    id: str
+    amount: Decimal
+    to: str | None
+    """The holder's words on where to pay; none if its note cannot be read."""
+    settled: bool
+
+
+@record()
+class Supply(Record):
+    """The money in circulation: minted less redeemed."""
+
+    supply: Decimal
+    minted: Decimal
+    redeemed: Decimal
+
+
+@record("tier", "generation")
+class Account(Record):
+    """A line of the regulator's register. The wallet registers with `attestation`."""
+
+    identity: str
+    address: str
+    tier: int
+    generation: int
+    attestation: str = field(repr=False)
+
+
+@record("tier")
+class TierLimits(Record):
+    """The most that one transfer, and an account in its lifetime, may pay and redeem."""
+
+    tier: int
+    per_transfer: Decimal
+    lifetime: Decimal
+
+
+@record("epoch", "in_force", "entries")
+class PolicyView(Record):
+    """A policy, with the size and the root of its list."""
+
+    epoch: int
+    in_force: bool
+    limits: list[TierLimits]
+    entries: int
+    root: str
+
+
+@record("sanctioned", "lowest_generation")
+class ListEntry(Record):
+    """What the policy's list says of one address."""
+
+    address: str
+    """The address if the register knows it, else its key in hexadecimal."""
+    sanctioned: bool
+    lowest_generation: int
+    """Earlier generations may no longer pay."""
+
+
+@record("before", "after")
+class PolicyChange(Record):
+    """How the policies of two epochs differ, as pairs of before and after."""
+
+    before: int = field(metadata={"json": "from"})
+    after: int = field(metadata={"json": "to"})
+    limits: list[tuple[TierLimits, TierLimits]]
+    entries: list[tuple[ListEntry, ListEntry]]
+
+
+@record("id")
+class WaiverReview(Record):
+    """What a waiver would allow. `payments` are recipients with their amounts."""
+
+    id: str
+    sender: str
+    payments: list[tuple[str, Decimal]]
+    redeemed: Decimal
+
+
+@record()
+class VerifiedPayment(Record):
+    """What a proof of payment shows."""
+
+    id: str
+    to: str
+    amount: Decimal
+    memo: str
+
+
+@record("direction")
+class DisclosedEntry(Record):
+    """One entry of a disclosed history. `payee` is what `Auditor.fingerprint` gives."""
+
+    direction: Direction = field(metadata={"json": "type"})
+    amount: Decimal
+    payee: str | None
+
+
+@record("generation")
+class AuditReport(Record):
+    """What an audit proof was found to show. Check that `address` is the one that you asked about."""
+
+    address: str
+    generation: int
+    checkpoint: str
+    """The transfer, made after the challenge was set, up to which the history is complete."""
+    statement: str
+    proved: list[str]
+    entries: list[DisclosedEntry]
+    not_covered: list[str]
+    """What no such proof shows."""

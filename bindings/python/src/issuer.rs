@@ -1,0 +1,70 @@
+//! The issuer.
+
+use std::path::PathBuf;
+
+use paxpay_sdk::Issuer as Sdk;
+use pyo3::prelude::*;
+
+use crate::handle::Handle;
+use crate::inputs::{ListOrFile, Row};
+use crate::job::{Job, off_thread};
+use crate::network::Network;
+
+#[pyclass(frozen, module = "paxpay._native")]
+pub(crate) struct Issuer(Handle<(Sdk, paxpay_sdk::Network)>);
+
+impl Issuer {
+    pub(crate) fn new(issuer: Sdk, network: paxpay_sdk::Network) -> Self {
+        Self(Handle::new("issuer", (issuer, network)))
+    }
+}
+
+#[pymethods]
+impl Issuer {
+    #[staticmethod]
+    fn open(network: &Network, key_file: PathBuf) -> PyResult<Job> {
+        let network = network.0.get()?;
+        Job::object(async move { Ok(Self::new(Sdk::open(&network, key_file).await?, network)) })
+    }
+
+    #[staticmethod]
+    fn replace_key(network: &Network, key_file: PathBuf) -> PyResult<Job> {
+        let network = network.0.get()?;
+        Job::blocking(move || Sdk::replace_key(&network, key_file))
+    }
+
+    fn close(&self) -> PyResult<Job> {
+        Job::dropping(self.0.take()?)
+    }
+
+    fn mint(&self, to: String, amount: String, reference: String) -> PyResult<Job> {
+        let (issuer, _) = self.0.get()?;
+        Job::json(async move { issuer.mint(to.parse()?, amount.parse()?, &reference).await })
+    }
+
+    fn mint_many(&self, rows: ListOrFile<Row>, run: Option<String>, dry_run: bool) -> PyResult<Job> {
+        let (issuer, network) = self.0.get()?;
+        Job::json(async move {
+            let payments = off_thread(move || rows.payments(&network)).await?;
+            issuer.mint_many(&payments, run.as_deref(), dry_run).await
+        })
+    }
+
+    fn redemptions(&self) -> PyResult<Job> {
+        let (issuer, _) = self.0.get()?;
+        Job::json(async move { issuer.redemptions().await })
+    }
+
+    fn settle(&self, id: String, known_unpaid: bool) -> PyResult<Job> {
+        let (issuer, _) = self.0.get()?;
+        Job::json(async move {
+            let id = id.parse()?;
+            if known_unpaid { issuer.settle_unpaid(id).await } else { issuer.settle(id).await }
+        })
+    }
+
+    fn supply(&self) -> PyResult<Job> {
+        let (issuer, _) = self.0.get()?;
+        Job::json(async move { issuer.supply().await })
+    }
+}

@@ -1,0 +1,136 @@
+//! The regulator.
+
+use std::path::PathBuf;
+
+use paxpay_sdk::{Admission, Regulator as Sdk, Result};
+use pyo3::prelude::*;
+
+use crate::handle::Handle;
+use crate::inputs::{ListOrFile, optional_amount};
+use crate::job::{Job, off_thread};
+use crate::network::Network;
+
+/// The address, the identity, the tier and the opening total.
+#[derive(FromPyObject)]
+struct Applicant(String, String, Option<u8>, Option<String>);
+
+impl Applicant {
+    fn admission(self) -> Result<Admission> {
+        let Self(address, identity, tier, opening_total) = self;
+        let admission = tier.into_iter().fold(Admission::new(address.parse()?, identity), Admission::tier);
+        Ok(optional_amount(opening_total)?.into_iter().fold(admission, Admission::opening_total))
+    }
+}
+
+#[pyclass(frozen, module = "paxpay._native")]
+pub(crate) struct Regulator(Handle<(Sdk, paxpay_sdk::Network)>);
+
+impl Regulator {
+    pub(crate) fn new(regulator: Sdk, network: paxpay_sdk::Network) -> Self {
+        Self(Handle::new("regulator", (regulator, network)))
+    }
+
+    fn edit_sanctions<F>(
+        &self,
+        addresses: ListOrFile<String>,
+        edit: impl FnOnce(Sdk, Vec<paxpay_sdk::Address>) -> F + Send + 'static,
+    ) -> PyResult<Job>
+    where
+        F: Future<Output = Result<paxpay_sdk::PolicyView>> + Send,
+    {
+        let (regulator, network) = self.0.get()?;
+        Job::json(async move {
+            let addresses = off_thread(move || addresses.addresses(&network)).await?;
+            edit(regulator, addresses).await
+        })
+    }
+}
+
+#[pymethods]
+impl Regulator {
+    #[staticmethod]
+    fn open(network: &Network, key_file: PathBuf) -> PyResult<Job> {
+        let network = network.0.get()?;
+        Job::object(async move { Ok(Self::new(Sdk::open(&network, key_file).await?, network)) })
+    }
+
+    #[staticmethod]
+    fn replace_key(network: &Network, key_file: PathBuf) -> PyResult<Job> {
+        let network = network.0.get()?;
+        Job::blocking(move || Sdk::replace_key(&network, key_file))
+    }
+
+    fn close(&self) -> PyResult<Job> {
+        Job::dropping(self.0.take()?)
+    }
+
+    fn attest(&self, applicant: Applicant) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::blocking(move || regulator.attest(&applicant.admission()?))
+    }
+
+    fn reopen(&self, applicant: Applicant) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::json(async move { regulator.reopen(&applicant.admission()?).await })
+    }
+
+    fn accounts(&self) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::blocking(move || regulator.accounts())
+    }
+
+    fn set_limits(&self, tier: u8, per_transfer: Option<String>, lifetime: Option<String>) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::json(async move {
+            regulator.set_limits(tier, optional_amount(per_transfer)?, optional_amount(lifetime)?).await
+        })
+    }
+
+    fn add_sanctions(&self, addresses: ListOrFile<String>) -> PyResult<Job> {
+        self.edit_sanctions(addresses, |regulator, list| async move { regulator.add_sanctions(&list).await })
+    }
+
+    fn remove_sanctions(&self, addresses: ListOrFile<String>) -> PyResult<Job> {
+        self.edit_sanctions(
+            addresses,
+            |regulator, list| async move { regulator.remove_sanctions(&list).await },
+        )
+    }
+
+    fn replace_sanctions(&self, addresses: ListOrFile<String>) -> PyResult<Job> {
+        self.edit_sanctions(
+            addresses,
+            |regulator, list| async move { regulator.replace_sanctions(&list).await },
+        )
+    }
+
+    fn renew_policy(&self) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::json(async move { regulator.renew_policy().await })
+    }
+
+    fn policy(&self) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::json(async move { regulator.policy().await })
+    }
+
+    fn policy_status(&self) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::json(async move { regulator.policy_status().await })
+    }
+
+    fn policy_diff(&self, before: Option<u64>, after: Option<u64>) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::json(async move { regulator.policy_diff(before, after).await })
+    }
+
+    fn review_waiver(&self, request: String) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::blocking(move || regulator.review_waiver(&request))
+    }
+
+    fn waive(&self, request: String) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::blocking(move || regulator.waive(&regulator.review_waiver(&request)?))
+    }
+}

@@ -1,0 +1,229 @@
+//! A wallet.
+
+use std::path::PathBuf;
+
+use futures::StreamExt;
+use paxpay_sdk::{Wallet as Sdk, history_csv};
+use pyo3::prelude::*;
+use serde_json::json;
+use tokio::sync::watch;
+
+use crate::handle::Handle;
+use crate::inputs::{ListOrFile, Order, Row, nothing_paid, optional_amount, request_json, secret};
+use crate::job::{Job, off_thread};
+use crate::network::Network;
+use crate::settings::Settings;
+
+#[pyclass(frozen, module = "paxpay._native")]
+pub(crate) struct Wallet {
+    wallet: Handle<Sdk>,
+    /// Dropped on closing, which ends the waits for events.
+    open: Handle<watch::Sender<()>>,
+}
+
+impl From<Sdk> for Wallet {
+    fn from(wallet: Sdk) -> Self {
+        Self { wallet: Handle::new("wallet", wallet), open: Handle::new("wallet", watch::Sender::new(())) }
+    }
+}
+
+impl Wallet {
+    pub(crate) fn get(&self) -> PyResult<Sdk> {
+        self.wallet.get()
+    }
+}
+
+#[pymethods]
+impl Wallet {
+    #[staticmethod]
+    fn create(folder: PathBuf, network: &Network, passphrase: &str) -> PyResult<Job> {
+        let (network, passphrase) = (network.0.get()?, secret(passphrase));
+        Job::object(async move { Ok(Self::from(Sdk::create(folder, &network, &passphrase).await?.0)) })
+    }
+
+    #[staticmethod]
+    fn restore(folder: PathBuf, network: &Network, phrase: &str, passphrase: &str) -> PyResult<Job> {
+        let (network, [phrase, passphrase]) = (network.0.get()?, [phrase, passphrase].map(secret));
+        Job::object(async move {
+            Sdk::restore(folder, &network, &phrase.parse()?, &passphrase).await.map(Self::from)
+        })
+    }
+
+    #[staticmethod]
+    fn watch(folder: PathBuf, network: &Network, viewing_key: &str, passphrase: &str) -> PyResult<Job> {
+        let (network, [key, passphrase]) = (network.0.get()?, [viewing_key, passphrase].map(secret));
+        Job::object(async move { Sdk::watch(folder, &network, &key, &passphrase).await.map(Self::from) })
+    }
+
+    #[staticmethod]
+    fn open(folder: PathBuf, passphrase: &str, settings: &Settings) -> PyResult<Job> {
+        let (settings, passphrase) = (settings.sdk.clone(), secret(passphrase));
+        Job::object(async move { Sdk::open_with(folder, &passphrase, settings).await.map(Self::from) })
+    }
+
+    fn close(&self) -> PyResult<Job> {
+        let (wallet, _open) = (self.wallet.take()?, self.open.take()?);
+        Job::json(async move {
+            if let Some(wallet) = wallet {
+                wallet.flush().await;
+            }
+            Ok(())
+        })
+    }
+
+    fn flush(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move {
+            wallet.flush().await;
+            Ok(())
+        })
+    }
+
+    fn network(&self) -> PyResult<Network> {
+        Ok(self.get()?.network().clone().into())
+    }
+
+    fn folder(&self) -> PyResult<PathBuf> {
+        Ok(self.get()?.folder().into())
+    }
+
+    fn address(&self) -> PyResult<String> {
+        Ok(self.get()?.address().to_string())
+    }
+
+    fn is_watch_only(&self) -> PyResult<bool> {
+        Ok(self.get()?.is_watch_only())
+    }
+
+    fn viewing_key(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::secret(async move { Ok(wallet.viewing_key()) })
+    }
+
+    fn phrase(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::secret(async move { Ok(wallet.phrase()?.words()) })
+    }
+
+    fn change_passphrase(&self, passphrase: &str) -> PyResult<Job> {
+        let (wallet, passphrase) = (self.get()?, secret(passphrase));
+        Job::json(async move { wallet.change_passphrase(&passphrase).await })
+    }
+
+    fn update_network(&self, text: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.update_network(&text).await })
+    }
+
+    fn register(&self, attestation: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.register(&attestation).await })
+    }
+
+    fn pay(&self, order: Order) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.pay(order.payment().map_err(nothing_paid)?).await })
+    }
+
+    fn pay_many(&self, rows: ListOrFile<Row>, run: Option<String>, dry_run: bool) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move {
+            let network = wallet.network().clone();
+            let payments = off_thread(move || rows.payments(&network)).await?;
+            if dry_run {
+                wallet.plan_many(&payments, run.as_deref()).await
+            } else {
+                wallet.pay_many(&payments, run.as_deref()).await
+            }
+        })
+    }
+
+    fn redeem(&self, amount: String, to: String, key: Option<String>) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.redeem(amount.parse()?, &to, key.as_deref()).await })
+    }
+
+    fn refund(&self, id: String, amount: Option<String>) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.refund(id.parse()?, optional_amount(amount)?).await })
+    }
+
+    fn consolidate(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.consolidate().await })
+    }
+
+    fn resume(&self, id: String, waiver: Option<String>) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.resume(id.parse()?, waiver.as_deref()).await })
+    }
+
+    fn sync(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.sync().await })
+    }
+
+    fn request(&self, amount: Option<String>, memo: Option<String>) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { Ok(request_json(&wallet.request(optional_amount(amount)?, memo)?)) })
+    }
+
+    fn receive(&self, token: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move {
+            let (payment, is_new) = wallet.receive(&token).await?;
+            Ok(json!({"payment": payment, "is_new": is_new}))
+        })
+    }
+
+    /// The first incoming payment after `cursor`, or nothing if the wallet is closed meanwhile.
+    fn next_event(&self, cursor: u64) -> PyResult<Job> {
+        let (mut events, mut open) = (self.get()?.events(cursor), self.open.with(|open| open.subscribe())?);
+        Job::json(async move {
+            tokio::select! {
+                event = events.next() => event.transpose(),
+                _ = open.changed() => Ok(None),
+            }
+        })
+    }
+
+    fn balance(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.balance())
+    }
+
+    fn allowance(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.allowance())
+    }
+
+    fn history(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.history())
+    }
+
+    fn history_csv(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || history_csv(&wallet.history()?))
+    }
+
+    fn status(&self, id: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.status(id.parse()?))
+    }
+
+    fn proof_of_payment(&self, id: String, output: u8) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.proof_of_payment(id.parse()?, output))
+    }
+
+    fn waiver_request(&self, id: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.waiver_request(id.parse()?))
+    }
+
+    fn prove(&self, statement: String, challenge: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.prove(&statement, &challenge).await })
+    }
+}

@@ -1,0 +1,88 @@
+"""The issuer and the regulator."""
+
+from decimal import Decimal
+
+import pytest
+from support import PASSPHRASE, synced
+
+import paxpay
+from paxpay import Status
+
+
+def test_the_issuer_mints_once_and_settles_once(net, bob):
+    with paxpay.Issuer.open(net.network, net.folder / "issuer.key") as issuer:
+        assert len({issuer.mint(bob.address, 60, reference="deposit").id for _ in range(2)}) == 1
+        assert issuer.mint_many([(bob.address, 40)]).complete
+        redeemed = bob.redeem("12.50", to="DE89 3704")
+        assert issuer.redemptions() == [paxpay.Redemption(redeemed.id, Decimal("12.50"), "DE89 3704", False)]
+        assert issuer.settle(redeemed.id).settled
+        with pytest.raises(paxpay.AlreadyExistsError):
+            issuer.settle(redeemed.id)
+        assert issuer.supply() == paxpay.Supply(Decimal("87.50"), Decimal(100), Decimal("12.50"))
+    with pytest.raises(paxpay.ClosedError):
+        issuer.supply()
+
+
+def test_the_regulator_admits_limits_and_reopens_an_account(net, bob, tmp_path):
+    regulator = paxpay.Regulator.open(net.network, net.folder / "regulator.key")
+    with regulator, paxpay.Wallet.create(tmp_path / "carol", net.network, passphrase=PASSPHRASE) as carol:
+        net.fund(carol, 100)
+        with pytest.raises(paxpay.NotRegisteredError):
+            carol.pay(bob.address, 1)
+        account = regulator.attest(carol.address, identity="Carol", tier=1, opening_total=5)
+        assert carol.register(account.attestation).status == Status.CONFIRMED
+        assert regulator.accounts()[-1] == account
+
+        assert regulator.set_limits(tier=1, per_transfer=10, lifetime=50).limits[1].lifetime == 50
+        assert [after.per_transfer for _, after in regulator.policy_diff().limits] == [10]
+        with pytest.raises(paxpay.OverLimitError):
+            carol.pay(bob.address, "10.01")
+        assert (carol.allowance().tier, carol.allowance().remaining) == (1, 45)
+
+        reopened = regulator.reopen(carol.address, identity="Carol", tier=0)
+        carol.register(reopened.attestation)
+        assert reopened.generation == account.generation + 1
+        assert carol.pay(bob.address, "10.01").status == Status.CONFIRMED
+
+
+def test_sanctions_come_from_an_iterable_or_a_file(net, alice, bob, tmp_path):
+    regulator, file = net.regulator, tmp_path / "list.txt"
+    file.write_text(f"{bob.address}\n")
+    regulator.add_sanctions({alice.address})
+    view = regulator.replace_sanctions(file)
+    assert [entry.address for entry in regulator.policy()[1] if entry.sanctioned] == [bob.address]
+    assert regulator.policy_status()[0][0] == view
+    with pytest.raises(paxpay.SanctionedError):
+        alice.pay(bob.address, 1)
+    with pytest.raises(paxpay.InvalidInputError, match="row 2"):
+        regulator.remove_sanctions([bob.address, "nobody"])
+    regulator.remove_sanctions([bob.address])
+    assert alice.pay(bob.address, 1).status == Status.CONFIRMED
+
+
+def test_a_waiver_finishes_a_held_transfer(impatient_net):
+    net = impatient_net
+    alice, bob = net.wallet(funds=100), net.wallet()
+    for number in (1, 2, 3, 4):
+        net.stall_validator(number)
+    sent = alice.pay(bob.address, 30)
+    for number in (2, 3, 4):
+        net.start_validator(number)
+    # The wallet cannot rule out that this one has signed.
+    net.stop_validator(1)
+    net.regulator.set_limits(per_transfer=29)
+    assert [report.status for report in alice.sync().resumed] == [Status.HELD]
+
+    request = alice.waiver_request(sent.id)
+    assert net.regulator.review_waiver(request).payments == [(bob.address, 30)]
+    assert alice.resume(sent.id, waiver=net.regulator.waive(request)).status == Status.CONFIRMED
+    assert synced(bob) == "30.00"
+
+
+def test_a_plain_network_has_its_own_asset_and_no_regulator():
+    with paxpay.Devnet(validators=1, plain=True, asset="JPY", decimals=0, simulated_proofs=True) as net:
+        network = paxpay.Network.from_text(net.network.text)
+        assert (network.id, network.asset, network.decimals) == (net.network.id, "JPY", 0)
+        assert (network.is_regulated, synced(net.wallet(funds=500))) == (False, "500")
+        with pytest.raises(paxpay.InvalidInputError, match="no regulator"):
+            net.regulator.accounts()
