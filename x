@@ -53,6 +53,7 @@ case $task in
     ;;
   python) setup; build; checkout_python "$@" ;;
   bench-python) setup; build; checkout_python bindings/python/benches/overhead.py "$@" ;;
+  install-check) setup; setup_python; scripts/install-check/run.sh "$(realpath -m "$bin/../install-check")" "$@" ;;
   *)
     cat <<'USAGE'
 ./x demo           a narrated payment through four validator processes
@@ -65,6 +66,7 @@ case $task in
 ./x interop-check  grpcurl and a generated Python client against a validator
 ./x ceremony-check a network with no dealer, and a payment on it (tens of CPU-minutes)
 ./x bench-python   a payment from Python against one from Rust
+./x install-check  installs the last commit with pip and cargo, as users do, and pays; --quick optimises less
 ./x python ARGS    Python with this checkout's package, as in ./x python -m pytest -k fork
 ./x build          the binaries, into target/release
 ./x cargo ARGS     cargo, linking the cached RocksDB
