@@ -35,7 +35,7 @@ case $task in
     setup
     cargo fmt --all --check
     lint_python
-    cargo clippy --release --locked --workspace --all-targets -- -D warnings
+    cargo clippy --release --locked --workspace --all-targets --features paxpay-fuzz/libfuzzer -- -D warnings
     ;;
   api) setup; build; PATH=$bin:$PATH scripts/api.sh "$@" ;;
   fuzz) setup; setup_fuzzer; scripts/fuzz.sh "$@" ;;

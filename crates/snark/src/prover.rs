@@ -12,7 +12,7 @@ use rand::{CryptoRng, Rng};
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
-use crate::msm::msm;
+use crate::msm::msm_in_subgroup;
 use crate::{Error, Matrices, Progress, Proof, ProvingKey, Scalar};
 
 /// The coefficients of `(A·B - C) / Z`.
@@ -71,11 +71,14 @@ impl ProvingKey {
         };
         let witness_terms = self.witness.iter().zip(&assignment[self.matrices.instance_variables..]);
         let (c, (a, b)) = rayon::join(
-            || msm(witness_terms.chain(self.quotient.iter().zip(quotient.iter())), &share(0.6)),
+            || msm_in_subgroup(witness_terms.chain(self.quotient.iter().zip(quotient.iter())), &share(0.6)),
             || {
                 rayon::join(
-                    || msm(self.a.iter().zip(assignment), &share(0.22)) + self.verifying_key.alpha,
-                    || msm(self.b.iter().zip(assignment), &share(0.18)) + self.verifying_key.beta,
+                    || {
+                        msm_in_subgroup(self.a.iter().zip(assignment), &share(0.22))
+                            + self.verifying_key.alpha
+                    },
+                    || msm_in_subgroup(self.b.iter().zip(assignment), &share(0.18)) + self.verifying_key.beta,
                 )
             },
         );

@@ -2,13 +2,13 @@
 //! step, in affine coordinates, so that one inversion serves them all. The endomorphism halves the
 //! doublings, which is right only for points of the prime-order subgroup.
 
-use ark_ec::scalar_mul::glv::GLVConfig;
 use ark_ec::{AffineRepr, CurveGroup, short_weierstrass::Affine};
 use ark_ff::{AdditiveGroup, BigInteger, Field, PrimeField, Zero};
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
-use super::buckets::{Integer, signed};
+use super::buckets::signed;
+use super::split::{HALF_BITS, Splitter, sign_and_size};
 use super::{msm, sum_groups};
 use crate::Scalar;
 use crate::curve::Group;
@@ -17,59 +17,16 @@ use crate::field::Fq;
 /// The terms of one sum.
 pub(crate) type Lane<'a, G> = Vec<(&'a Affine<G>, &'a Scalar)>;
 
-/// A half of a scalar is below 2^191, and its signed form may be one digit longer.
-const DIGITS: usize = 192;
 /// Digits are zero, or odd and below twice this in size.
 const MULTIPLES: usize = 8;
 /// From this many terms on, the bucket method is faster.
 const LONG_LANE: usize = 1024;
 const BATCH_TERMS: usize = 16384;
 
-fn sign_and_size(scalar: &Scalar) -> (bool, Scalar) {
-    let negative = scalar.into_bigint() > Scalar::MODULUS_MINUS_ONE_DIV_TWO;
-    (negative, if negative { -*scalar } else { *scalar })
-}
-
-/// Writes a scalar as `low + high·λ`. arkworks' routine would leave secrets on the heap.
-struct Splitter {
-    /// For the second coordinate `n` of each basis vector of the lattice: `|n|` and `|n|·2^384 / r`.
-    basis: [(Scalar, Integer); 2],
-    same_signs: bool,
-    lambda: Scalar,
-}
-
-impl Splitter {
-    fn new<G: Group>() -> Self {
-        let with_ratio = |size: Integer| {
-            let (mut rest, mut ratio) = (size, Integer::zero());
-            for _ in 0..384 {
-                rest.mul2();
-                ratio.mul2();
-                if rest >= Scalar::MODULUS {
-                    rest.sub_with_borrow(&Scalar::MODULUS);
-                    ratio.0[0] |= 1;
-                }
-            }
-            (Scalar::new(size), ratio)
-        };
-        let [_, first, _, second] = G::Stock::SCALAR_DECOMP_COEFFS;
-        let basis = [first.1, second.1].map(with_ratio);
-        Self { basis, same_signs: first.0 == second.0, lambda: G::Stock::LAMBDA }
-    }
-
-    fn digits(&self, scalar: &Scalar) -> [[i8; DIGITS]; 2] {
-        let (negative, size) = sign_and_size(scalar);
-        let [first, second] = self.basis.map(|(_, ratio)| Scalar::new(size.into_bigint().mul_high(&ratio)));
-        let high = first * self.basis[1].0 - second * self.basis[0].0;
-        let high = if self.same_signs { high } else { -high };
-        [size - high * self.lambda, high].map(|half| sparse_digits(&if negative { -half } else { half }))
-    }
-}
-
 /// The non-adjacent form of width five, lowest digit first.
-fn sparse_digits(half: &Scalar) -> [i8; DIGITS] {
+fn sparse_digits(half: &Scalar) -> [i8; HALF_BITS] {
     let (negative, size) = sign_and_size(half);
-    let (mut rest, mut digits) = (size.into_bigint(), [0; DIGITS]);
+    let (mut rest, mut digits) = (size.into_bigint(), [0; HALF_BITS]);
     for digit in &mut digits {
         if rest.is_odd() {
             let low = (rest.0[0] & 31) as i8;
@@ -134,8 +91,8 @@ fn run_batch<G: Group>(lanes: &[Lane<G>], splitter: &Splitter) -> Vec<Affine<G>>
         || lanes.iter().enumerate().flat_map(|(lane, terms)| terms.iter().map(move |term| (lane, term)));
     let (owners, points): (Vec<_>, Vec<_>) = terms().map(|(lane, (point, _))| (lane, *point)).unzip();
     let mut digits = Zeroizing::new(Vec::with_capacity(points.len()));
-    digits.extend(terms().map(|(_, (_, scalar))| splitter.digits(scalar)));
-    let largest_of = |halves: &[[i8; DIGITS]; 2]| {
+    digits.extend(terms().map(|(_, (_, scalar))| splitter.halves(scalar).map(|half| sparse_digits(&half))));
+    let largest_of = |halves: &[[i8; HALF_BITS]; 2]| {
         halves.as_flattened().iter().fold(0, |most, digit| digit.unsigned_abs().max(most))
     };
     let tables = odd_multiples(&points, &digits.iter().map(largest_of).collect::<Vec<_>>());
@@ -144,7 +101,7 @@ fn run_batch<G: Group>(lanes: &[Lane<G>], splitter: &Splitter) -> Vec<Affine<G>>
     // Each is a term's number, doubled, plus its half.
     let mut due = Zeroizing::new(Vec::with_capacity(2 * points.len()));
     let digits = digits.as_flattened();
-    for place in (0..DIGITS).rev() {
+    for place in (0..HALF_BITS).rev() {
         double_all(&mut sums, &mut products);
         due.clear();
         due.extend((0..digits.len()).filter(|half| digits[*half][place] != 0));
@@ -193,6 +150,7 @@ pub(crate) fn multiply_each<G: Group>(points: &[Affine<G>], scalars: &[Scalar]) 
 
 #[cfg(test)]
 mod tests {
+    use ark_ec::scalar_mul::glv::GLVConfig;
     use ark_ec::{VariableBaseMSM, short_weierstrass::Projective};
     use ark_ff::UniformRand;
     use rand::{SeedableRng, seq::SliceRandom};
@@ -210,7 +168,7 @@ mod tests {
 
         let splitter = Splitter::new::<G>();
         for scalar in scalars.iter().copied().chain((0..5000).map(|_| Scalar::rand(rng))) {
-            let [low, high] = splitter.digits(&scalar).map(|digits| {
+            let [low, high] = splitter.halves(&scalar).map(|half| sparse_digits(&half)).map(|digits| {
                 digits.iter().rev().fold(Scalar::ZERO, |sum, digit| sum.double() + Scalar::from(*digit))
             });
             assert_eq!(low + high * lambda, scalar);

@@ -3,6 +3,7 @@
 mod buckets;
 mod fixed;
 mod lanes;
+mod split;
 mod sums;
 
 use ark_bw6_761 as stock;
@@ -14,22 +15,58 @@ use zeroize::Zeroizing;
 
 use crate::Scalar;
 use crate::curve::{G1, G1Affine, Group};
-use buckets::{digit, weighted_sum, window_count};
+use buckets::{Integer, digit, weighted_sum};
 pub(crate) use fixed::{BaseTable, ShiftedBases};
 pub(crate) use lanes::{Lane, multiply_each, sum_lanes};
+use split::{HALF_BITS, Splitter, sign_and_size};
 pub(crate) use sums::sum_groups;
+
+fn without_zeros<'a, G: Group>(
+    terms: impl Iterator<Item = (&'a Affine<G>, &'a Scalar)>,
+) -> (Vec<&'a Affine<G>>, Vec<&'a Scalar>) {
+    terms.filter(|(base, scalar)| !base.is_zero() && !scalar.is_zero()).unzip()
+}
 
 /// `Σ scalar·base`, on all cores. `done` hears the fraction that each finished window was.
 pub(crate) fn msm<'a, G: Group>(
     terms: impl Iterator<Item = (&'a Affine<G>, &'a Scalar)>,
     done: &(impl Fn(f64) + Sync),
 ) -> Projective<G> {
-    let (bases, scalars): (Vec<&Affine<G>>, Vec<&Scalar>) =
-        terms.filter(|(base, scalar)| !base.is_zero() && !scalar.is_zero()).unzip();
-    let scalars = Zeroizing::new(scalars.par_iter().map(|scalar| scalar.into_bigint()).collect::<Vec<_>>());
+    let (bases, scalars) = without_zeros(terms);
+    let integers = Zeroizing::new(scalars.par_iter().map(|scalar| scalar.into_bigint()).collect::<Vec<_>>());
+    by_windows(&bases, &integers, Scalar::MODULUS_BIT_SIZE as usize + 1, done)
+}
 
+/// The same for bases of the prime-order subgroup. Twice the terms at half the length fill wider
+/// windows, which saves about one addition in fifteen.
+pub(crate) fn msm_in_subgroup<'a, G: Group>(
+    terms: impl Iterator<Item = (&'a Affine<G>, &'a Scalar)>,
+    done: &(impl Fn(f64) + Sync),
+) -> Projective<G> {
+    let ((bases, scalars), splitter) = (without_zeros(terms), Splitter::new::<G>());
+    let twos_complement = |half: Scalar| {
+        let ((negative, size), mut opposite) = (sign_and_size(&half), Integer::zero());
+        opposite.sub_with_borrow(&size.into_bigint());
+        if negative { opposite } else { size.into_bigint() }
+    };
+    let halves = scalars.par_iter().map(|scalar| splitter.halves(scalar).map(twos_complement));
+    let halves = Zeroizing::new(halves.collect::<Vec<_>>());
+    let rotated: Vec<_> =
+        bases.par_iter().map(|base| Affine::new_unchecked(base.x * G::ZETA, base.y)).collect();
+    let bases: Vec<_> = bases.into_iter().zip(&rotated).flat_map(<[_; 2]>::from).collect();
+    by_windows(&bases, halves.as_flattened(), HALF_BITS, done)
+}
+
+/// The scalars are two's complement numbers that fit `bits` bits, the sign included.
+fn by_windows<G: Group>(
+    bases: &[&Affine<G>],
+    scalars: &[Integer],
+    bits: usize,
+    done: &(impl Fn(f64) + Sync),
+) -> Projective<G> {
     // Bits and other short scalars touch only the lowest windows, so they have no say in the width.
-    let long = scalars.iter().filter(|scalar| scalar.num_bits() > 64).count();
+    let long = scalars.iter().filter(|scalar| ![0, u64::MAX].contains(&scalar.0[1])).count();
+    let window_count = |width| bits.div_ceil(width);
     let additions = |width: &usize| window_count(*width) * (long + (1 << (width - 1)));
     let width = (3..=18).min_by_key(additions).unwrap_or(3);
 
@@ -112,5 +149,30 @@ mod tests {
         }
         logs.shuffle(rng);
         assert_eq!(G1Bases::new(&bases).msm(&logs), stock::G1Projective::msm(&bases, &logs).unwrap());
+    }
+
+    fn halved_scalars_agree<G: Group>() {
+        let rng = &mut ChaCha8Rng::seed_from_u64(3);
+        let (p, q) = (Affine::<G>::rand(rng), Affine::<G>::rand(rng));
+        let lambda = <G::Stock as ark_ec::scalar_mul::glv::GLVConfig>::LAMBDA;
+        let pool = [p, -p, q, (p * lambda).into(), Affine::zero()];
+        for length in [0, 1, 2, 9, 60, 400, 3000] {
+            let mut scalars = awkward_scalars(rng);
+            scalars.extend([lambda, -lambda, Scalar::from(2).inverse().unwrap()]);
+            scalars.extend((0..length).map(|_| Scalar::rand(rng)));
+            scalars.shuffle(rng);
+            let bases: Vec<_> = (0..length).map(|_| *pool.choose(rng).unwrap()).collect();
+            let stock_bases: Vec<_> = bases.iter().map(G::to_stock).collect();
+            assert_eq!(
+                G::to_stock(&msm_in_subgroup(bases.iter().zip(&scalars), &|_| ()).into_affine()),
+                Projective::<G::Stock>::msm_unchecked(&stock_bases, &scalars)
+            );
+        }
+    }
+
+    #[test]
+    fn agrees_with_stock_arkworks_when_it_halves_the_scalars() {
+        halved_scalars_agree::<G1>();
+        halved_scalars_agree::<G2>();
     }
 }

@@ -22,7 +22,7 @@ struct GroupSums<G: Group> {
 
 impl<G: Group> GroupSums<G> {
     /// Enough points to make the inversions negligible, and few enough to stay in the cache.
-    const BATCH: usize = 8192;
+    const BATCH: usize = 16384;
 
     fn new() -> Self {
         Self { points: Vec::new(), lengths: Vec::new(), pairs: Vec::new() }
