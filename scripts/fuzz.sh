@@ -13,8 +13,13 @@ seed() {
     wire) cp $fixtures/exchanged/*.pb "$2" ;;
     typed) cp $fixtures/exchanged/{address,request,phrase,statement}.txt "$2" ;;
     sheets) cp $fixtures/exchanged/{payout.csv,sanctions.json,address.txt} "$2" ;;
-    network) cp $fixtures/net/{network.toml,validator-1/tls.pem} $fixtures/exchanged/*.toml "$2" ;;
-    binary) cp $fixtures/exchanged/*.bin $fixtures/store.backup "$2" ;;
+    network) cp $fixtures/net/{network.toml,validator-1/tls.pem} $fixtures/exchanged/*.toml $fixtures/founding/*/*.{card,toml} "$2" ;;
+    binary)
+      cp $fixtures/exchanged/*.bin $fixtures/store.backup "$2"
+      for points in 3 10; do
+        { echo 'paxpay points 1'; head -c $((points * 192)) /dev/zero; } >"$2/$points.points"
+      done
+      ;;
     armored)
       grep -rlE '^paxpay-[a-z-]+-1:' $fixtures | while read -r file; do
         cp "$file" "$2"

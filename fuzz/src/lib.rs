@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use paxpay_blindsig::{BlindSignature, BlindedMessage, PublicKey, Signature};
+use paxpay_blindsig::{BlindSignature, BlindedMessage, Commitment, PublicKey, Signature};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::attestation::Attestation;
 use paxpay_protocol::audit::AuditProof;
@@ -20,7 +20,9 @@ use paxpay_protocol::voucher::{Token, Voucher};
 use paxpay_protocol::waiver::WaiverRequest;
 use paxpay_protocol::{Id, decode, encode};
 use paxpay_rpc::{TlsKey, ValidatorStatus, v1};
+use paxpay_sdk::founding::{Card, Roster};
 use paxpay_sdk::{Address, Amount, Auditor, Network, PaymentRequest, Phrase, Proposal, Settings};
+use paxpay_snark::ceremony::{Link, Powers};
 use paxpay_snark::{Proof, ProvingKey, VerifyingKey};
 
 macro_rules! fixture {
@@ -114,7 +116,7 @@ pub fn armored(input: &[u8]) {
     drop(unarmored::<ValidatorKey>(input).map(|key| key.share()));
 }
 
-/// Network files, proposals to change them, circuit lists and TLS keys.
+/// Network files, proposals to change them, circuit lists, TLS keys, and founders' cards and rosters.
 pub fn network(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     if let Ok(file) = NetworkFile::parse(&text) {
@@ -123,6 +125,8 @@ pub fn network(input: &[u8]) {
     drop(Proposal::from_text(&NETWORK, &text).map(|proposal| (proposal.changes(), proposal.to_text())));
     drop(CircuitKeys::list_from_text(&text));
     drop(TlsKey::from_pem(&text));
+    drop(Card::from_text(&text));
+    drop(Roster::from_text(&text).map(|roster| roster.fingerprint()));
 }
 
 fn has_one_encoding<T, E, const N: usize>(
@@ -137,7 +141,7 @@ fn has_one_encoding<T, E, const N: usize>(
     }
 }
 
-/// Proofs, signatures, Groth16 keys and backups.
+/// Proofs, signatures, Groth16 keys, a ceremony's points and commitments, and backups.
 pub fn binary(input: &[u8]) {
     has_one_encoding(input, Proof::from_bytes, Proof::to_bytes);
     has_one_encoding(input, Signature::from_bytes, Signature::to_bytes);
@@ -148,5 +152,8 @@ pub fn binary(input: &[u8]) {
         assert!(key.to_bytes() == input);
     }
     drop(ProvingKey::from_trusted_bytes(input));
+    drop(Powers::from_bytes(input, 2).map(|powers| assert!(powers.to_bytes() == input)));
+    drop(Link::from_bytes(input).map(|link| link.check(None, &[0; 32], 0)));
+    drop(Commitment::from_bytes(input, 1, &[0; 32]));
     drop(paxpay_validator::read_backup(&mut &input[..], &mut |_, _| Ok(())));
 }
