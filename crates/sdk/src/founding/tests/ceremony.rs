@@ -104,7 +104,7 @@ fn a_replayed_or_reordered_contribution_is_blamed_in_either_phase() {
         let (earlier, later) = (table.step(first), table.step(first + 1));
         let blamed = |number: usize, name| format!("step {number}, by {name}: ");
         let replay = |author| table.cheat(first + 1, author, |action| *action = earlier.action.clone());
-        assert_fails(replay(3), &blamed(first + 1, "dogwood"), "does not prove knowledge");
+        assert_fails(replay(3), &blamed(first + 1, "dogwood"), "contributes nothing");
         assert_fails(replay(0), &blamed(first + 1, "ash"), "has contributed to this phase before");
         assert_fails(table.cheat(first, 3, |_| ()), &blamed(first, "dogwood"), "does not prove knowledge");
 
