@@ -27,7 +27,7 @@ case $task in
     fi
     # Many tests wait for timeouts or for other processes, so more of them run than there are cores.
     RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(nproc)))} cargo test --release --locked --workspace -- "${skip[@]}" "$@"
-    PAXPAY_PORTABLE=1 cargo test --release --locked --workspace --lib -- field:: msm:: pairing::
+    PAXPAY_PORTABLE=1 cargo test --release --locked --workspace --tests -- field:: msm:: pairing::
     # Further arguments pick among the Rust tests.
     (($#)) || test_python -m "$markers"
     ;;
@@ -43,7 +43,7 @@ case $task in
   simulate)
     setup
     PAXPAY_FIRST_SEED=${1:-1} PAXPAY_LAST_SEED=${2:-500} \
-      cargo test --release --locked --workspace --lib -- --nocapture simulation_finds_no_violation
+      cargo test --release --locked --workspace --tests -- --nocapture simulation_finds_no_violation
     ;;
   bench) setup; build; PATH=$bin:$PATH scripts/compare.sh "$@" ;;
   ceremony-check)

@@ -118,7 +118,6 @@ impl BW6Config for Bw6 {
     type G2Config = G2;
 }
 
-/// Points of small order, for the tests of everything that may meet one.
 /// Like `normalize_batch`, but on this thread: on rayon's, a verification would wait for any proof.
 pub(crate) fn normalize<G: Group>(points: &[Projective<G>]) -> Vec<Affine<G>> {
     let mut inverses: Vec<_> = points.iter().map(|point| point.z).collect();
@@ -133,6 +132,7 @@ pub(crate) fn normalize<G: Group>(points: &[Projective<G>]) -> Vec<Affine<G>> {
     points.iter().zip(inverses).map(scale).collect()
 }
 
+/// Points of small order, for the tests of everything that may meet one.
 #[cfg(test)]
 pub(crate) mod small_order {
     use super::*;

@@ -63,8 +63,11 @@ impl Rig {
             dev_keys::found_with(&blueprint, &[Circuit::Transfer(Shape::Standard).name()], settings)?;
         founded.write(folder.path())?;
         let postgres = storage.postgres.then(Postgres::start).transpose()?;
+        // They share this machine. More workers than cores would only make the batches smaller.
+        let workers = std::thread::available_parallelism()?.get().div_ceil(blueprint.validators - down);
         for number in 1..=blueprint.validators {
             let home = folder.path().join(format!("validator-{number}"));
+            configure(&home.join("validator.toml"), "workers", workers)?;
             if let Some(server) = &postgres {
                 configure(&home.join("validator.toml"), "store", format!("{:?}", server.new_database()?))?;
             }
