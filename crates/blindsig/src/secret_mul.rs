@@ -8,7 +8,7 @@
 use ark_bls12_377::{Fq, G1Affine, g1};
 use ark_ec::{AffineRepr, scalar_mul::glv::GLVConfig};
 use ark_ff::{AdditiveGroup, Field, PrimeField, UniformRand};
-use rand::Rng;
+use rand::RngCore;
 use subtle::{ConditionallySelectable, ConstantTimeEq};
 use zeroize::Zeroizing;
 
@@ -101,7 +101,7 @@ fn split(scalar: &Scalar) -> [u128; 2] {
 }
 
 /// Both points must lie in the prime-order subgroup.
-pub(crate) fn secret_mul(terms: [(G1Affine, &Scalar); 2], rng: &mut impl Rng) -> G1Affine {
+pub(crate) fn secret_mul(terms: [(G1Affine, &Scalar); 2], rng: &mut dyn RngCore) -> G1Affine {
     let [p, q] = terms.map(|(point, _)| Point::masked(point, Fq::rand(rng)));
     let generators = [p, p.times_seed_squared(), q, q.times_seed_squared()];
     let halves = Zeroizing::new(terms.map(|(_, scalar)| split(scalar)));

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use ark_ec::CurveGroup;
 use ark_ff::{AdditiveGroup, FftField, Field, UniformRand};
 use ark_poly::EvaluationDomain;
-use rand::{CryptoRng, Rng};
+use rand::{CryptoRng, Rng, RngCore};
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
@@ -54,6 +54,16 @@ impl ProvingKey {
         &self,
         assignment: &[Scalar],
         rng: &mut (impl Rng + CryptoRng),
+        progress: Progress,
+    ) -> Result<Proof, Error> {
+        self.prove_here(assignment, rng, progress)
+    }
+
+    /// Not generic, so that it is compiled once, and with this crate's optimisation and not its caller's.
+    fn prove_here(
+        &self,
+        assignment: &[Scalar],
+        rng: &mut dyn RngCore,
         progress: Progress,
     ) -> Result<Proof, Error> {
         self.matrices.check_length(assignment)?;

@@ -59,10 +59,10 @@ impl Link {
         check_subgroup(&[&[self.after, self.public]])?;
         check_subgroup(&[&[self.response]])?;
         let before = before.map_or(G1Affine::generator(), |link| link.after);
-        require(self.after != before, Fault::Unsafe("a secret is one, which contributes nothing"))?;
         let ratio = [challenge(&self.public, &self.after, context, index), self.response];
         let holds = same_ratio([G1Affine::generator(), self.public], ratio);
-        require(holds && same_ratio([before, self.after], ratio), Fault::Knowledge)
+        require(holds && same_ratio([before, self.after], ratio), Fault::Knowledge)?;
+        require(self.after != before, Fault::Unsafe("a secret is one, which contributes nothing"))
     }
 
     /// The encoding.

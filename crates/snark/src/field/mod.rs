@@ -5,6 +5,7 @@ mod x86;
 
 use ark_bw6_761 as stock;
 use ark_ff::{BigInt, Fp, Fp768, MontBackend, MontConfig};
+use crypto_bigint::{Odd, U768};
 
 pub(crate) type Limbs = [u64; 12];
 pub(crate) type Fq = Fp768<MontBackend<FqConfig, 12>>;
@@ -58,6 +59,16 @@ fn reduce(value: &mut Fq) {
     }
 }
 
+/// By way of bytes, since its words are not 64 bits wide everywhere.
+const fn wide(limbs: Limbs) -> U768 {
+    let (mut bytes, mut index) = ([0; 96], 0);
+    while index < 96 {
+        bytes[index] = limbs[index / 8].to_le_bytes()[index % 8];
+        index += 1;
+    }
+    U768::from_le_slice(&bytes)
+}
+
 #[inline(never)]
 fn portable_mul(a: &mut Fq, b: &Fq) {
     *a = from_stock(to_stock(*a) * to_stock(*b));
@@ -101,8 +112,24 @@ impl MontConfig<12> for FqConfig {
 
     #[inline(always)]
     fn square_in_place(a: &mut Fq) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(adx) = *ADX {
+            adx.square(&mut a.0.0);
+            return reduce(a);
+        }
         let copy = *a;
-        Self::mul_assign(a, &copy);
+        portable_mul(a, &copy);
+    }
+
+    /// By Bernstein and Yang's steps, which are several times as fast as arkworks' binary ones.
+    fn inverse(a: &Fq) -> Option<Fq> {
+        const ODD_MODULUS: Odd<U768> = wide(MODULUS).to_odd().expect_copied("the modulus is prime");
+        let inverse = wide(a.0.0).invert_odd_mod_vartime(&ODD_MODULUS).into_option()?.to_le_bytes();
+        let words = inverse.as_chunks().0;
+        // That inverted Montgomery's factor too, so it goes in twice.
+        let r_squared = Fp::new_unchecked(Self::R2);
+        let limbs = std::array::from_fn(|limb| u64::from_le_bytes(words[limb]));
+        Some(Fq::new_unchecked(BigInt(limbs)) * r_squared * r_squared)
     }
 
     #[inline(always)]

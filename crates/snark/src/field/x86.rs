@@ -28,43 +28,72 @@ impl Adx {
         // SAFETY: `self` shows that the instructions exist, and both pointers cover twelve limbs.
         unsafe { montgomery_mul(a, b) }
     }
+
+    /// The same for `a·a`, with 66 of the 300 word products spared.
+    #[inline(always)]
+    pub(super) fn square(self, a: &mut Limbs) {
+        // SAFETY: as above.
+        unsafe { montgomery_square(a) }
+    }
 }
 
 /// Adds `rdx` times the limbs at `$source` to the listed registers, the low halves on the overflow
-/// chain and the high halves on the carry chain. The last high half stays in `$high`.
+/// chain and the high halves on the carry chain. Limbs below number `$first` are left out. The last
+/// high half stays in `$high`.
 macro_rules! multiply_add {
-    ($source:expr, $offset:expr, $low:tt $high:tt; $last:tt) => {
+    ($source:expr, $offset:expr, $first:expr, $low:tt $high:tt; $last:tt) => {
         concat!("mulx ", $high, ",", $low, ",[", $source, "+", $offset, "]\n", "adox ", $last, ",", $low, "\n")
     };
-    ($source:expr, $offset:expr, $low:tt $high:tt; $this:tt $next:tt $($rest:tt)*) => {
+    ($source:expr, $offset:expr, $first:expr, $low:tt $high:tt; $this:tt $next:tt $($rest:tt)*) => {
         concat!(
+            ".if ", $offset, ">=8*", $first, "\n",
             "mulx ", $high, ",", $low, ",[", $source, "+", $offset, "]\n",
             "adox ", $this, ",", $low, "\n",
             "adcx ", $next, ",", $high, "\n",
-            multiply_add!($source, concat!($offset, "+8"), $low $high; $next $($rest)*)
+            ".endif\n",
+            multiply_add!($source, concat!($offset, "+8"), $first, $low $high; $next $($rest)*)
         )
     };
 }
 
-/// One row per limb of `b`: add `a·b[i]`, then the multiple of the modulus that clears the lowest
+/// A product's row adds `a·b[i]`.
+macro_rules! product_row {
+    ($row:tt, $low:tt $top:tt; $($t:tt)*) => {
+        concat!("xor ", $low, ",", $low, "\n", multiply_add!("rsp", "0", "0", $low $top; $($t)*))
+    };
+}
+
+/// A square's row adds `a[i]` times itself and twice the limbs above it. The frame holds `2a`, from
+/// which the top bit of `a[i]` must first be taken out.
+macro_rules! square_row {
+    ($row:tt, $low:tt $top:tt; $($t:tt)*) => {
+        concat!(
+            "mov [rsp+8*", $row, "],rdx\n",
+            ".if ", $row, "<11\n", "and qword ptr [rsp+8*", $row, "+8],-2\n", ".endif\n",
+            "xor ", $low, ",", $low, "\n", multiply_add!("rsp", "0", $row, $low $top; $($t)*)
+        )
+    };
+}
+
+/// One row per limb of `b`, each followed by the multiple of the modulus that clears the lowest
 /// limb. The registers rotate by one place per row, so nothing is moved or spilled. The modulus has
 /// seven spare bits, so the thirteenth limb never overflows.
 macro_rules! rows {
-    ([]; $low:tt $top:tt; $($t:tt)*) => {
+    ($add:ident []; $low:tt $top:tt; $($t:tt)*) => {
         concat!("mov rdx,[rsp+96]\n", store!("0"; $($t)*))
     };
-    ([$row:tt $($rows:tt)*]; $low:tt $top:tt; $t0:tt $t1:tt $($t:tt)*) => {
+    ($add:ident [$row:tt $($rows:tt)*]; $low:tt $top:tt; $t0:tt $t1:tt $($t:tt)*) => {
         concat!(
-            "mov rdx,[rsp+104]\n", "mov rdx,[rdx+8*", $row, "]\n", "xor ", $low, ",", $low, "\n",
-            multiply_add!("rsp", "0", $low $top; $t0 $t1 $($t)*),
+            "mov rdx,[rsp+104]\n", "mov rdx,[rdx+8*", $row, "]\n",
+            $add!($row, $low $top; $t0 $t1 $($t)*),
             "mov ", $low, ",0\n", "adcx ", $top, ",", $low, "\n", "adox ", $top, ",", $low, "\n",
             "mov rdx,[rip+{k}+96]\n", "imul rdx,", $t0, "\n", "xor ", $low, ",", $low, "\n",
             "mulx ", $low, ",", $low, ",[rip+{k}]\n",
             // The cleared limb carries exactly when it was not zero.
             "adox ", $t0, ",[rip+{k}+104]\n", "adcx ", $t1, ",", $low, "\n",
-            multiply_add!("rip+{k}", "8", $low $t0; $t1 $($t)*),
+            multiply_add!("rip+{k}", "8", "0", $low $t0; $t1 $($t)*),
             "adcx ", $top, ",", $t0, "\n", "adox ", $top, ",[rip+{k}+112]\n",
-            rows!([$($rows)*]; $low $t0; $t1 $($t)* $top)
+            rows!($add [$($rows)*]; $low $t0; $t1 $($t)* $top)
         )
     };
 }
@@ -76,22 +105,34 @@ macro_rules! store {
     };
 }
 
-/// The frame holds a copy of `a`, both pointers, and the registers that the caller keeps.
+/// The frame holds what `$each_limb` makes of `a`, both pointers, and the registers that the caller keeps.
+macro_rules! montgomery {
+    ($row:ident, $b:literal, $each_limb:literal) => {
+        naked_asm!(
+            "sub rsp,168",
+            concat!("mov [rsp+96],rdi; mov [rsp+104],", $b),
+            "mov [rsp+112],rbx; mov [rsp+120],rbp; mov [rsp+128],r12; mov [rsp+136],r13; mov [rsp+144],r14; mov [rsp+152],r15",
+            "xor eax,eax",
+            concat!(".irp i,0,8,16,24,32,40,48,56,64,72,80,88; mov rax,[rdi+\\i];", $each_limb, "mov [rsp+\\i],rax; .endr"),
+            ".irp r,ecx,ebp,esi,edi,r8d,r9d,r10d,r11d,r12d,r13d,r14d,r15d; xor \\r,\\r; .endr",
+            rows!($row ["0" "1" "2" "3" "4" "5" "6" "7" "8" "9" "10" "11"]; "rax" "rbx";
+                "rcx" "rbp" "rsi" "rdi" "r8" "r9" "r10" "r11" "r12" "r13" "r14" "r15"),
+            "mov rbx,[rsp+112]; mov rbp,[rsp+120]; mov r12,[rsp+128]; mov r13,[rsp+136]; mov r14,[rsp+144]; mov r15,[rsp+152]",
+            "add rsp,168",
+            "ret",
+            k = sym CONSTANTS,
+        )
+    };
+}
+
 #[unsafe(naked)]
 unsafe extern "sysv64" fn montgomery_mul(a: *mut Limbs, b: *const Limbs) {
-    naked_asm!(
-        "sub rsp,168",
-        "mov [rsp+96],rdi; mov [rsp+104],rsi",
-        "mov [rsp+112],rbx; mov [rsp+120],rbp; mov [rsp+128],r12; mov [rsp+136],r13; mov [rsp+144],r14; mov [rsp+152],r15",
-        ".irp i,0,8,16,24,32,40,48,56,64,72,80,88; mov rax,[rdi+\\i]; mov [rsp+\\i],rax; .endr",
-        ".irp r,ecx,ebp,esi,edi,r8d,r9d,r10d,r11d,r12d,r13d,r14d,r15d; xor \\r,\\r; .endr",
-        rows!(["0" "1" "2" "3" "4" "5" "6" "7" "8" "9" "10" "11"]; "rax" "rbx";
-            "rcx" "rbp" "rsi" "rdi" "r8" "r9" "r10" "r11" "r12" "r13" "r14" "r15"),
-        "mov rbx,[rsp+112]; mov rbp,[rsp+120]; mov r12,[rsp+128]; mov r13,[rsp+136]; mov r14,[rsp+144]; mov r15,[rsp+152]",
-        "add rsp,168",
-        "ret",
-        k = sym CONSTANTS,
-    )
+    montgomery!(product_row, "rsi", "")
+}
+
+#[unsafe(naked)]
+unsafe extern "sysv64" fn montgomery_square(a: *mut Limbs) {
+    montgomery!(square_row, "rdi", "adc rax,rax;")
 }
 
 /// `a = a ∘ b` over twelve limbs, leaving the last carry in the flag.

@@ -5,7 +5,7 @@ use ark_ec::short_weierstrass::{Affine, Projective};
 use ark_ff::{AdditiveGroup, PrimeField};
 use rayon::prelude::*;
 
-use super::buckets::{digit, signed, weighted_sum, window_count};
+use super::buckets::{Buckets, SCALAR_BITS, digit, signed};
 use super::sums::sum_groups;
 use crate::Scalar;
 use crate::curve::{Group, normalize};
@@ -13,7 +13,7 @@ use crate::curve::{Group, normalize};
 /// `base·2^(width·i)` for each window `i`.
 fn shifts<G: Group>(base: &Affine<G>, width: usize) -> impl Iterator<Item = Projective<G>> {
     let next = move |point: &Projective<G>| Some((0..width).fold(*point, |point, _| point.double()));
-    std::iter::successors(Some(base.into_group()), next).take(window_count(width))
+    std::iter::successors(Some(base.into_group()), next).take(SCALAR_BITS.div_ceil(width))
 }
 
 /// A few bases with their shifts, so that one window of buckets and no doubling combines them.
@@ -29,9 +29,9 @@ impl<G: Group> ShiftedBases<G> {
     pub(crate) fn combine(&self, scalars: &[Scalar]) -> Projective<G> {
         let digits = scalars.iter().flat_map(|scalar| {
             let scalar = scalar.into_bigint();
-            (0..window_count(Self::WIDTH)).map(move |window| digit(&scalar, window, Self::WIDTH))
+            (0..SCALAR_BITS.div_ceil(Self::WIDTH)).map(move |window| digit(&scalar, window, Self::WIDTH))
         });
-        weighted_sum(digits.zip(&self.0), Self::WIDTH)
+        Buckets::fill(digits.zip(&self.0), Self::WIDTH).total()
     }
 }
 

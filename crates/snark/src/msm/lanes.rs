@@ -56,10 +56,8 @@ fn double_all<G: Group>(points: &mut [Affine<G>], products: &mut Vec<Fq>) {
         let mut slope = products.pop().unwrap_or_default();
         slope *= &inverse;
         inverse *= &point.y;
-        slope *= &point.x;
-        slope *= &point.x;
-        let mut x = slope;
-        x *= &slope;
+        slope *= &point.x.square();
+        let mut x = slope.square();
         x -= &point.x;
         x -= &point.x;
         point.x -= &x;

@@ -15,7 +15,7 @@ use zeroize::Zeroizing;
 
 use crate::Scalar;
 use crate::curve::{G1, G1Affine, Group};
-use buckets::{Integer, digit, weighted_sum};
+use buckets::{Buckets, Integer, SCALAR_BITS, digit};
 pub(crate) use fixed::{BaseTable, ShiftedBases};
 pub(crate) use lanes::{Lane, multiply_each, sum_lanes};
 use split::{HALF_BITS, Splitter, sign_and_size};
@@ -34,7 +34,7 @@ pub(crate) fn msm<'a, G: Group>(
 ) -> Projective<G> {
     let (bases, scalars) = without_zeros(terms);
     let integers = Zeroizing::new(scalars.par_iter().map(|scalar| scalar.into_bigint()).collect::<Vec<_>>());
-    by_windows(&bases, &integers, Scalar::MODULUS_BIT_SIZE as usize + 1, done)
+    by_windows(&bases, &integers, SCALAR_BITS, done)
 }
 
 /// The same for bases of the prime-order subgroup. Twice the terms at half the length fill wider
@@ -66,17 +66,17 @@ fn by_windows<G: Group>(
 ) -> Projective<G> {
     // Bits and other short scalars touch only the lowest windows, so they have no say in the width.
     let long = scalars.iter().filter(|scalar| ![0, u64::MAX].contains(&scalar.0[1])).count();
-    let window_count = |width| bits.div_ceil(width);
-    let additions = |width: &usize| window_count(*width) * (long + (1 << (width - 1)));
+    let additions = |width: &usize| bits.div_ceil(*width) * (long + (1 << (width - 1)));
     let width = (3..=18).min_by_key(additions).unwrap_or(3);
+    let windows = bits.div_ceil(width);
 
     let window_sum = |window| {
         let digits = scalars.iter().map(|scalar| digit(scalar, window, width));
-        let sum = weighted_sum(digits.zip(bases.iter().copied()), width);
-        done(1.0 / window_count(width) as f64);
+        let sum = Buckets::fill(digits.zip(bases.iter().copied()), width).shared_total();
+        done(1.0 / windows as f64);
         sum
     };
-    let sums: Vec<_> = (0..window_count(width)).into_par_iter().with_max_len(1).map(window_sum).collect();
+    let sums: Vec<_> = (0..windows).into_par_iter().with_max_len(1).map(window_sum).collect();
     sums.iter()
         .rev()
         .fold(Projective::ZERO, |total, sum| (0..width).fold(total, |total, _| total.double()) + sum)

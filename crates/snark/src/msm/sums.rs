@@ -89,7 +89,7 @@ impl<G: Group> GroupSums<G> {
                 *slope *= &q.y;
             }
             let mut x = *slope;
-            x *= &*slope;
+            x.square_in_place();
             x -= &p.x;
             x -= &q.x;
             p.x -= &x;
