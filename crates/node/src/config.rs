@@ -43,7 +43,7 @@ pub(crate) struct Config {
     pub(crate) metrics: Option<SocketAddr>,
     #[serde(default)]
     pub(crate) log_format: LogFormat,
-    pub(crate) workers: Option<usize>,
+    workers: Option<usize>,
     pub(crate) max_connections: Option<usize>,
     #[serde(skip)]
     folder: PathBuf,
@@ -54,6 +54,9 @@ pub(crate) fn read(path: &Path) -> Result<Zeroizing<String>> {
     let file = std::fs::File::open(path);
     file.and_then(|file| file.take(NetworkFile::MAX_BYTES as u64 + 1).read_to_string(&mut text))
         .map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
+    if text.len() > NetworkFile::MAX_BYTES {
+        return Err(format!("{} is over 1 MiB", path.display()).into());
+    }
     Ok(text)
 }
 
@@ -128,6 +131,10 @@ impl Config {
         Ok(Some(
             TlsKey::from_pem(&read_secret(path)?).map_err(|cause| format!("{}: {cause}", path.display()))?,
         ))
+    }
+
+    pub(crate) fn workers(&self) -> usize {
+        self.workers.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
     }
 
     pub(crate) fn store(&self) -> Location {

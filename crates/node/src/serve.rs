@@ -10,6 +10,7 @@ use paxpay_server::{CatchUpTiming, Listener, Peer, Server};
 use paxpay_validator::{OpenError, Standing, Validator};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::net::TcpListener;
+use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::Config;
@@ -59,6 +60,23 @@ fn checked_tls(config: &Config, validator: &Validator) -> Result<Option<TlsKey>>
     }
 }
 
+fn is_rolled_back(validator: &Arc<Validator>) -> Result<bool> {
+    Builder::new_current_thread().enable_all().build()?.block_on(async {
+        Ok(paxpay_server::is_rolled_back(validator, &peers_of(validator.network(), validator.index())?)
+            .await?)
+    })
+}
+
+/// Connections take far less time than proofs, and threads that wake each other waste more.
+fn runtime_for(server: Arc<Server>, workers: usize) -> std::io::Result<Runtime> {
+    let mut builder = Builder::new_multi_thread();
+    builder
+        .worker_threads(workers.div_ceil(2))
+        .on_thread_park(move || server.pause_if_busy())
+        .enable_all()
+        .build()
+}
+
 pub(crate) fn run(config: Config) -> Result<()> {
     let (network, key) = config.network_and_key()?;
     let max_connections = connection_limit(config.max_connections.unwrap_or(DEFAULT_MAX_CONNECTIONS));
@@ -73,14 +91,7 @@ pub(crate) fn run(config: Config) -> Result<()> {
     }
     let store = config.store().open(Access::Existing)?;
     let validator = Arc::new(Validator::open(Arc::new(network), &key, store.clone())?);
-    let runtime = tokio::runtime::Runtime::new()?;
-    let ask_peers = async {
-        Ok::<_, Box<dyn std::error::Error>>(
-            paxpay_server::is_rolled_back(&validator, &peers_of(validator.network(), validator.index())?)
-                .await?,
-        )
-    };
-    if runtime.block_on(ask_peers)? {
+    if is_rolled_back(&validator)? {
         Standing::demand_recovery(&*store)?;
         return Err(format!(
             "its peers have read log entries that it no longer has; {}",
@@ -88,8 +99,15 @@ pub(crate) fn run(config: Config) -> Result<()> {
         )
         .into());
     }
-    let served = runtime.block_on(serve(validator, config, max_connections));
-    drop(runtime);
+    let (tls, index) = (checked_tls(&config, &validator)?, validator.index());
+    let server = Server::start(validator, config.workers(), config.proving_keys.clone())?;
+    let served = runtime_for(server.clone(), config.workers())?.block_on(serve(
+        server,
+        index,
+        tls,
+        &config,
+        max_connections,
+    ));
     // The store must close before the process exits, and the workers hold it until their queue is empty.
     while Arc::strong_count(&store) > 1 {
         std::thread::sleep(Duration::from_millis(10));
@@ -120,11 +138,13 @@ async fn follow_peers(server: &Server, index: u16) -> Result<()> {
     }
 }
 
-async fn serve(validator: Arc<Validator>, config: Config, max_connections: usize) -> Result<()> {
-    let (tls, index) = (checked_tls(&config, &validator)?, validator.index());
-    let workers =
-        config.workers.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-    let server = Server::start(validator, workers, config.proving_keys)?;
+async fn serve(
+    server: Arc<Server>,
+    index: u16,
+    tls: Option<TlsKey>,
+    config: &Config,
+    max_connections: usize,
+) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // Handled, a limit on file sizes fails a write instead of ending the process.
     let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;

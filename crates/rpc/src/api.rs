@@ -41,6 +41,7 @@ impl CallError {
 
 /// What a validator says of itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ValidatorStatus {
     /// The network that it serves.
     pub network: Id,
@@ -56,6 +57,21 @@ pub struct ValidatorStatus {
     pub network_version: u64,
     /// By validator, how far it has read that one's log.
     pub followed: Vec<Cursor>,
+}
+
+impl ValidatorStatus {
+    /// That of a validator of this release, whose log is empty and who has followed nobody.
+    pub fn new(network: &Network, validator: u16, policy: PolicyHeader) -> Self {
+        Self {
+            network: *network.id(),
+            validator,
+            release: env!("CARGO_PKG_VERSION").into(),
+            policy,
+            log_length: 0,
+            network_version: network.config().version,
+            followed: Vec::new(),
+        }
+    }
 }
 
 /// One validator. Every call is idempotent, and nothing that it returns is to be trusted unchecked.

@@ -17,6 +17,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tonic::{Status, body::Body, service::Routes};
 use tower::ServiceExt;
 
+use crate::Server;
+
 const MAX_CALLS: usize = 8192;
 const RECEIVING_BYTES: usize = 96 << 20;
 const SENDING_BYTES: usize = 96 << 20;
@@ -98,7 +100,8 @@ impl Budget {
 
     pub(crate) async fn call(
         &self,
-        routes: Routes,
+        server: &Server,
+        routes: &Routes,
         request: Request<Incoming>,
     ) -> Result<Response<Body>, Status> {
         let (call, received) = (take(&self.calls, 1)?, Arc::new(Mutex::new(take(&self.receiving, 0)?)));
@@ -106,7 +109,12 @@ impl Budget {
         let method = head.uri.path().strip_prefix("/paxpay.v1.Validator/").unwrap_or_default();
         let (is_download, body) =
             (method == "ReadLog" || method.starts_with("Get"), self.metered(body, method, received.clone()));
-        let answered = timeout(CALL_TIMEOUT, routes.oneshot(Request::from_parts(head, body))).await;
+        if method == "Submit" && server.queue.is_full() {
+            // Read but not decoded. To leave it unread would reset its stream, and many resets end a connection.
+            body.collect().await?;
+            return Ok(server.overloaded()?);
+        }
+        let answered = timeout(CALL_TIMEOUT, routes.clone().oneshot(Request::from_parts(head, body))).await;
         let Ok(response) = answered.map_err(|_| Status::deadline_exceeded("the call took too long"))?;
         let (head, body) = response.into_parts();
         if is_download && !hyper::body::Body::is_end_stream(&body) {

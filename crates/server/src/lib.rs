@@ -35,6 +35,7 @@ mod service;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use crossbeam_channel::{Receiver, Sender, TrySendError};
@@ -55,6 +56,7 @@ pub use recovery::{is_rolled_back, recover};
 const QUEUE_LENGTH: usize = 1024;
 /// Beyond this, a batch saves little and its first request waits long.
 const MAX_BATCH: usize = 64;
+const BUSY_PAUSE: Duration = Duration::from_millis(10);
 /// A reader this near to the end of the log is looking for news, not scanning.
 const NEWS_ENTRIES: u64 = 32;
 
@@ -95,7 +97,7 @@ fn work(validator: &Validator, firsts: impl Iterator<Item = Job>, queue: &Receiv
         // A request is processed even if its caller has left: a wallet hangs up at a quorum.
         let (batch, callers): (Vec<_>, Vec<_>) =
             std::iter::once(first).chain(queue.try_iter()).take(MAX_BATCH).unzip();
-        let started = std::time::Instant::now();
+        let started = Instant::now();
         for (caller, outcome) in callers.into_iter().zip(validator.process(&batch, &mut rand::thread_rng())) {
             let outcome = outcome.map_err(call_error);
             metrics.count(&outcome);
@@ -139,6 +141,14 @@ impl Server {
     /// The latest network file that it holds.
     pub fn network(&self) -> &Arc<paxpay_protocol::network::Network> {
         self.validator.network()
+    }
+
+    /// For a thread of the runtime that is about to go idle. While the queue is long it sleeps a moment,
+    /// so that a flood wakes it once for many requests, and leaves its core to the workers.
+    pub fn pause_if_busy(&self) {
+        if self.queue.len() > QUEUE_LENGTH / 2 {
+            std::thread::sleep(BUSY_PAUSE);
+        }
     }
 
     async fn blocking<T: Send + 'static, E: Into<Failure>>(
@@ -193,15 +203,10 @@ impl ValidatorApi for Server {
     async fn status(&self) -> Result<ValidatorStatus, CallError> {
         let followed = self.followed.lock().clone();
         let status = |validator: &Validator| {
-            Ok::<_, StoreError>(ValidatorStatus {
-                network: *validator.network().id(),
-                validator: validator.index(),
-                release: env!("CARGO_PKG_VERSION").into(),
-                policy: validator.policy_header()?,
-                log_length: validator.log_end()?.position,
-                network_version: validator.network().config().version,
-                followed,
-            })
+            let mut status =
+                ValidatorStatus::new(validator.network(), validator.index(), validator.policy_header()?);
+            (status.log_length, status.followed) = (validator.log_end()?.position, followed);
+            Ok::<_, StoreError>(status)
         };
         self.blocking(&self.lanes.lookups, status).await
     }

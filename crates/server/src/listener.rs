@@ -23,6 +23,8 @@ use crate::budget::{Budget, MAX_MESSAGE_BYTES};
 use crate::service::Service;
 
 const MAX_STREAMS_PER_CONNECTION: u32 = 2048;
+/// What an oversized request can send before it is refused. It still lets the largest list through in time.
+const STREAM_WINDOW_BYTES: u32 = 256 << 10;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Ends connections that are idle or stalled, and lets a load balancer spread the others anew.
 const MAX_CONNECTION_AGE: Duration = Duration::from_secs(300);
@@ -50,6 +52,7 @@ pub(crate) async fn accept(socket: &TcpListener) -> TcpStream {
 }
 
 struct Shared {
+    server: Arc<Server>,
     routes: Routes,
     budget: Budget,
     tls: Option<TlsKey>,
@@ -65,7 +68,7 @@ impl Shared {
                 Ok::<_, Infallible>(
                     shared
                         .budget
-                        .call(shared.routes.clone(), request)
+                        .call(&shared.server, &shared.routes, request)
                         .await
                         .unwrap_or_else(Status::into_http),
                 )
@@ -75,6 +78,8 @@ impl Shared {
         builder.timer(TokioTimer::new()).keep_alive_interval(Duration::from_secs(30));
         builder
             .max_concurrent_streams(MAX_STREAMS_PER_CONNECTION)
+            .initial_stream_window_size(STREAM_WINDOW_BYTES)
+            .auto_date_header(false)
             .max_header_list_size(4 << 10)
             .max_send_buf_size(16 << 10);
         let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
@@ -137,6 +142,7 @@ impl Server {
         .add_service(reflection().build_v1().map_err(std::io::Error::other)?)
         .add_service(reflection().build_v1alpha().map_err(std::io::Error::other)?);
         let shared = Arc::new(Shared {
+            server: self.clone(),
             routes: routes.prepare(),
             budget: Budget::default(),
             tls,

@@ -46,9 +46,6 @@ impl Service {
 #[tonic::async_trait]
 impl Validator for Service {
     async fn submit(&self, request: Request<v1::SubmitRequest>) -> Reply<v1::Answer> {
-        if self.0.queue.is_full() {
-            return Ok(self.0.overloaded()?);
-        }
         let v1::SubmitRequest { network, submission } = request.into_inner();
         self.expect_network(&network)?;
         reply(self.0.submit(required(submission, "submission").map_err(malformed)?).await)

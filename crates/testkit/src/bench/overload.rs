@@ -25,6 +25,8 @@ use crate::internal;
 const FACTOR: f64 = 10.0;
 const DURATION: Duration = Duration::from_secs(10);
 const CALM_TRANSFERS: usize = 3000;
+/// More than the validator's queue and the wire hold.
+const UNDER_WAY: usize = 2000;
 /// Calls that are opened and then send nothing.
 const SLOW_CALLS: usize = 1000;
 const OVERSIZED_A_SECOND: f64 = 20.0;
@@ -86,7 +88,7 @@ pub async fn overload(blueprint: &Blueprint, settings: &Settings) -> Result<Over
     blueprint.validators = 1;
     let rig = Rig::start(&blueprint, 0, Storage::default(), settings).await?;
     let (process, client) = (rig.cluster.process_id(0).unwrap_or(0), rig.clients[0].clone());
-    let (calm, mut pool) = (rig.transfers(CALM_TRANSFERS)?, rig.transfers(3 * CALM_TRANSFERS)?);
+    let (calm, mut pool) = (rig.transfers(CALM_TRANSFERS)?, rig.transfers(2 * CALM_TRANSFERS)?);
     separate(process)?;
     let started = Instant::now();
     futures::stream::iter(calm)
@@ -96,7 +98,7 @@ pub async fn overload(blueprint: &Blueprint, settings: &Settings) -> Result<Over
         / started.elapsed().as_secs_f64())
     .round();
     pool.extend(
-        rig.transfers(((capacity * DURATION.as_secs_f64()) as usize + 3000).saturating_sub(pool.len()))?,
+        rig.transfers(((capacity * DURATION.as_secs_f64()) as usize + UNDER_WAY).saturating_sub(pool.len()))?,
     );
 
     // A refused transfer is still unspent, so it is offered again.
