@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Subcommand;
 use paxpay_sdk::founding::{CeremonyReport, Founder, Phase};
 use paxpay_sdk::{ErrorKind, Network, Result, Settings, read_text, write_private};
+use serde_json::json;
 
 use crate::founding::{Party, Public};
 use crate::output::{Output, lines};
@@ -36,7 +37,7 @@ pub(crate) enum Command {
         /// A party's private folder: skip what it has checked, and see that its contributions count.
         #[arg(long)]
         dir: Option<PathBuf>,
-        /// Also check that this network has this committee, and uses only this ceremony's keys.
+        /// Also check that this network has this roster's parties and terms, and uses only this ceremony's keys.
         #[arg(long, value_name = "FILE")]
         network: Option<PathBuf>,
         /// Write the keys as a circuits file, for `network update`.
@@ -75,7 +76,8 @@ impl Command {
                     Some(dir) => Founder::open(&dir, exchange)?.verify_ceremony(),
                     None => exchange.verify_ceremony(),
                 }?;
-                network.iter().try_for_each(|network| report.check_network(network))?;
+                let unchecked =
+                    network.map(|network| report.check_network(&network)).transpose()?.unwrap_or_default();
                 if let Some(out) = out {
                     let text = report.circuits_file()?;
                     if out.exists() && *read_text(&out)? != text {
@@ -84,7 +86,13 @@ impl Command {
                     }
                     write_private(out, text)?;
                 }
-                report
+                let warnings = unchecked
+                    .iter()
+                    .map(|keys| format!("Not checked: {keys} is retired, and from elsewhere."));
+                let text = lines([describe(&report)].into_iter().chain(warnings));
+                let mut answer = json!(report);
+                answer["unchecked_keys"] = json!(unchecked);
+                return Ok(Output::new(answer, text));
             }
         };
         Ok(Output::new(&report, describe(&report)))

@@ -153,6 +153,7 @@ async fn status(network: &Network) -> Output {
             _ if network.file().genesis().insecure => "PUBLIC TEST KEYS".into(),
             Origin::Dealer => "keys from one dealer".into(),
             Origin::Ceremony { transcript, .. } => format!("keys from ceremony {transcript}"),
+            _ => "keys of an unknown origin".into(),
         },
     );
     let heading = format!(

@@ -61,7 +61,7 @@ impl Tally {
         Self { kind: EntryKind::Paid, payees: Vec::new(), at_least: 1 << 64, counts: true, low: 0, high: 0 };
 
     /// What these entries add up to.
-    pub fn total(&self, entries: &[Entry]) -> u128 {
+    pub(crate) fn total(&self, entries: &[Entry]) -> u128 {
         let named = |entry: &Entry| self.payees.is_empty() || self.payees.contains(&entry.payee);
         let matching = entries.iter().filter(|entry| {
             entry.kind == self.kind && named(entry) && u128::from(entry.amount) >= self.at_least

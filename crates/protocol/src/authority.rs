@@ -7,8 +7,9 @@ use zeroize::{Zeroize, ZeroizeOnDrop};
 
 use crate::armor::Armored;
 use crate::bytes::digest;
+use crate::encryption::NoteKey;
 use crate::network::IssuerKeys;
-use crate::note::{Note, NoteKey, SealedNote};
+use crate::note::{Note, SealedNote};
 use crate::{Bytes, Error, Id, Secret};
 
 /// What a signature vouches for. No signature is valid for two purposes, or on two networks.

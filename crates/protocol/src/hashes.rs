@@ -1,4 +1,4 @@
-//! Every use of MiMC. The circuits have a gadget of the same name for each function.
+//! Every use of MiMC. The circuits compute the same with their own gadgets.
 
 use ark_ff::{BigInteger, Field as _, PrimeField};
 use paxpay_blindsig::Scalar;
@@ -63,7 +63,7 @@ pub fn bit_range(value: Field, start: usize, count: usize) -> Field {
 }
 
 /// Whether `value` is below `2^bits`.
-pub fn fits(value: Field, bits: usize) -> bool {
+pub(crate) fn fits(value: Field, bits: usize) -> bool {
     value.into_bigint().num_bits() as usize <= bits
 }
 
@@ -83,7 +83,7 @@ pub fn message(digest: Field) -> Scalar {
 }
 
 /// `apk`, the public half of a spending key.
-pub fn owner(ask: Field) -> Field {
+pub(crate) fn owner(ask: Field) -> Field {
     prf(tags::OWNER, ask, &[Field::from(0u8)])
 }
 
@@ -125,7 +125,7 @@ pub fn commitment(circuit: Circuit, salt: Field, messages: &[Scalar], blindings:
 }
 
 /// A history entry in one element: 64 bits of amount, 2 of kind, and the low bits of the payee.
-pub fn entry(amount: Field, kind: u8, payee: Field) -> Field {
+pub(crate) fn entry(amount: Field, kind: u8, payee: Field) -> Field {
     amount + power_of_two(64) * Field::from(kind) + power_of_two(66) * payee_bits(payee)
 }
 
@@ -135,6 +135,6 @@ pub fn payee_bits(owner: Field) -> Field {
 }
 
 /// The history with one more entry.
-pub fn extend_history(history: Field, entry: Field, blinding: Field) -> Field {
+pub(crate) fn extend_history(history: Field, entry: Field, blinding: Field) -> Field {
     incr(tags::HISTORY, history, entry, blinding)
 }

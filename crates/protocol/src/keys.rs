@@ -5,8 +5,8 @@ use zeroize::Zeroizing;
 
 use crate::address::{Address, Payee};
 use crate::armor::Armored;
+use crate::encryption::NoteKey;
 use crate::network::NetworkTag;
-use crate::note::NoteKey;
 use crate::{Bytes, Element, Field, Id, Secret, hashes};
 
 /// The right to spend.

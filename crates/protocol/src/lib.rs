@@ -24,6 +24,7 @@ mod bytes;
 pub mod certificate;
 pub mod coin;
 pub mod draft;
+pub mod encryption;
 mod error;
 pub mod hashes;
 pub mod keys;

@@ -29,17 +29,17 @@ pub struct Restriction {
 pub type List = BTreeMap<Element, Restriction>;
 
 /// How many entries a tree of this depth holds. One leaf covers the gap before the first.
-pub fn capacity(depth: u8) -> usize {
+pub(crate) fn capacity(depth: u8) -> usize {
     (1 << depth) - 1
 }
 
 /// The key under which the tree knows `owner`.
-pub fn key_of(owner: Field) -> Field {
+pub(crate) fn key_of(owner: Field) -> Field {
     bit_range(owner, 0, KEY_BITS)
 }
 
 /// The fields of a leaf, in the order of [`LEAF_FIELDS`].
-pub fn leaf_fields(leaf: Field) -> [Field; 4] {
+pub(crate) fn leaf_fields(leaf: Field) -> [Field; 4] {
     let mut start = 0;
     LEAF_FIELDS.map(|width| {
         start += width;
@@ -67,7 +67,7 @@ impl ListPath {
     }
 
     /// What the leaf says of `owner`, or `None` if it does not cover it.
-    pub fn restriction(&self, owner: Field) -> Option<Restriction> {
+    pub(crate) fn restriction(&self, owner: Field) -> Option<Restriction> {
         let ([key, next, generation, sanctioned], wanted) = (leaf_fields(self.leaf), key_of(owner));
         let lowest_generation = ark_ff::PrimeField::into_bigint(generation).0[0] as u32;
         let listed = Restriction { sanctioned: sanctioned != Field::ZERO, lowest_generation };
@@ -84,7 +84,7 @@ pub struct ListTree {
 
 impl ListTree {
     /// Builds the tree, with about one hash per entry.
-    pub fn new(list: &List, depth: u8) -> Result<Self, Error> {
+    pub(crate) fn new(list: &List, depth: u8) -> Result<Self, Error> {
         let cause =
             format!("it has {} entries, and this network's tree holds {}", list.len(), capacity(depth));
         Error::unless(list.len() <= capacity(depth), "list", cause)?;

@@ -74,7 +74,7 @@ impl PolicyTerms {
     }
 
     /// Names the policy in proofs.
-    pub fn hash(&self) -> Bytes<32> {
+    pub(crate) fn hash(&self) -> Bytes<32> {
         digest("policy", self)
     }
 

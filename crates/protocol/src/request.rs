@@ -7,7 +7,8 @@ use paxpay_blindsig::{Base, BlindedMessage};
 
 use crate::attestation::Attestation;
 use crate::bytes::digest;
-use crate::note::{SEAL_OVERHEAD, SealedNote};
+use crate::encryption::SEAL_OVERHEAD;
+use crate::note::SealedNote;
 use crate::plan::TransferPlan;
 use crate::policy::PolicyHeader;
 use crate::{Bytes, Element, Error, Field, Id, encode};
@@ -180,7 +181,7 @@ impl Body {
 }
 
 /// `h_j`, the base under which output `j` of the request `id` is signed.
-pub fn base(id: &Id, output: usize) -> Base {
+pub(crate) fn base(id: &Id, output: usize) -> Base {
     Base::hash(&encode(&(id, output as u32)))
 }
 

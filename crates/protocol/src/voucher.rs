@@ -10,8 +10,9 @@ use crate::armor::Armored;
 use crate::certificate::Certificate;
 use crate::coin::{Coin, Signed};
 use crate::draft::Draft;
+use crate::encryption::{NoteKey, encrypt};
 use crate::network::Network;
-use crate::note::{Note, NoteKey, encrypt};
+use crate::note::Note;
 use crate::request::{Body, base};
 use crate::{Bytes, Error, Id, Secret, decode, encode, hashes};
 

@@ -29,6 +29,7 @@ mod proposal;
 mod regulator;
 mod scan;
 mod sheet;
+mod text;
 mod uri;
 mod vault;
 mod wallet;
@@ -36,7 +37,7 @@ mod wallet;
 pub use amount::Amount;
 pub use audit::{AuditReport, Auditor, DisclosedEntry};
 pub use error::{Error, ErrorKind, Result};
-pub use files::{read_text, write_private};
+pub use files::write_private;
 pub use issuer::{Issuer, Redemption, Supply};
 pub use network::{Fault, Health, MemberHealth, Network, Progress, Prover, Settings, Stage, Transport};
 pub use paxpay_protocol::Id;
@@ -47,6 +48,7 @@ pub use regulator::{
     Account, Admission, ListEntry, PolicyChange, PolicyView, Regulator, TierLimits, WaiverReview,
 };
 pub use sheet::{read_addresses, read_payments};
+pub use text::read_text;
 pub use uri::PaymentRequest;
 pub use wallet::{
     Allowance, Balance, Direction, HistoryEntry, Incoming, Phrase, SyncReport, TransferReport, Wallet,

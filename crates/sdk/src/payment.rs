@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use paxpay_protocol::address::Payee;
-use paxpay_protocol::note::{MAX_MEMO_BYTES, check_note_key};
+use paxpay_protocol::encryption::check_note_key;
+use paxpay_protocol::note::MAX_MEMO_BYTES;
 use serde::Serialize;
 
 use crate::error::invalid;

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use paxpay_protocol::Bytes;
+use paxpay_protocol::encryption::check_note_key;
 use paxpay_protocol::network::{CircuitKeys, Config, IssuerKeys, NetworkFile};
-use paxpay_protocol::note::check_note_key;
 use paxpay_snark::{Verifier, VerifyingKey};
 
 use crate::error::{invalid, quoted};
-use crate::files::read_armored;
+use crate::text::read_armored;
 use crate::{Network, Result};
 
 /// One change to a network file. Validators are counted from 1, and keys and pins are hexadecimal.

@@ -9,7 +9,7 @@ use std::time::Duration;
 use argon2::{Algorithm, Argon2, Params, Version};
 use borsh::{BorshDeserialize, BorshSerialize};
 use parking_lot::Mutex;
-use paxpay_protocol::note::{seal, unseal};
+use paxpay_protocol::encryption::{seal, unseal};
 use paxpay_protocol::{Bytes, Secret, decode, encode};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior, params};
 use rusqlite_migration::{M, Migrations};

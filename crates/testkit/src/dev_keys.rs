@@ -26,7 +26,7 @@ pub(crate) struct DevCircuit {
 }
 
 /// The committee's secret, which is the same for everyone.
-pub fn committee() -> SecretKey {
+pub(crate) fn committee() -> SecretKey {
     SecretKey::random(&mut ChaCha20Rng::from_seed(*b"paxpay insecure committee key 01"))
 }
 

@@ -125,7 +125,7 @@ impl Member {
     }
 
     /// The server itself, with no script in the way.
-    pub fn server(&self) -> Arc<Server> {
+    pub(crate) fn server(&self) -> Arc<Server> {
         self.server.lock().clone()
     }
 

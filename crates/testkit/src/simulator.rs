@@ -32,7 +32,7 @@ pub struct Simulator;
 
 impl Simulator {
     /// A proof for `witness`, if it satisfies the native relation.
-    pub fn simulate(network: &Network, witness: &Witness) -> Result<ProofBytes> {
+    pub(crate) fn simulate(network: &Network, witness: &Witness) -> Result<ProofBytes> {
         let broken = witness.broken_rules(network.committee());
         if !broken.is_empty() {
             return Err(internal(format!("the witness breaks {broken:?}")));

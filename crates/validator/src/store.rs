@@ -11,6 +11,7 @@ pub struct StoreError(pub String);
 
 /// A namespace of keys. The numbers are part of the stored format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Table {
     /// The store's identity, the log's length, the policy and the peers' cursors.
     Meta = 0,

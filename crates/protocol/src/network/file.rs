@@ -35,6 +35,7 @@ pub struct IssuerKeys {
 /// Where a network's first keys came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
 #[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
+#[non_exhaustive]
 pub enum Origin {
     /// One party made them all, and could create money that nobody can see.
     Dealer,

@@ -25,7 +25,7 @@ pub const MAX_DECIMALS: u8 = 12;
 /// The depth of the list's tree, unless the founder chooses another.
 pub const DEFAULT_LIST_DEPTH: u8 = 16;
 /// The deepest tree.
-pub const MAX_LIST_DEPTH: u8 = 20;
+pub(crate) const MAX_LIST_DEPTH: u8 = 20;
 
 /// The size of a quorum among `validators`, of whom under a third may be faulty.
 pub fn quorum_of(validators: usize) -> usize {

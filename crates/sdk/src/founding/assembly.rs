@@ -3,18 +3,20 @@
 
 use std::path::{Path, PathBuf};
 
+use paxpay_protocol::Id;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::authority::{IssuerKey, RegulatorKey, ValidatorKey};
-use paxpay_protocol::network::{Config, Genesis, IssuerKeys, Network, NetworkFile, Origin};
-use paxpay_protocol::{Bytes, Id};
+use paxpay_protocol::network::{Config, Network, NetworkFile};
+
 use serde::Serialize;
 
 use super::ceremony::{Transcript, read_pinned};
 use super::validator_folder::{write_key, write_validator_folder};
 use super::{CeremonyReport, Founder, Role};
 use crate::error::require;
-use crate::files::{file_error, read_armored, sync_folder, write_public};
-use crate::{ErrorKind, Result, read_text};
+use crate::files::{file_error, sync_folder, write_public};
+use crate::text::read_armored;
+use crate::{ErrorKind, Result, read_text, write_private};
 
 /// How far the network file is.
 #[derive(Clone, Debug, Serialize)]
@@ -38,28 +40,29 @@ fn keep_key<T: Armored>(path: PathBuf, key: &T, network: &Id) -> Result<PathBuf>
 
 impl Founder {
     fn unsigned_file(&self, transcript: &Transcript) -> NetworkFile {
-        let (roster, committee) = (&self.exchange.roster, &transcript.committee);
-        let terms = roster.blueprint();
-        let genesis = Genesis {
-            asset: terms.asset,
-            decimals: terms.decimals,
-            insecure: false,
-            committee_key: Bytes(committee.key.to_bytes()),
-            regulator_key: roster.regulator().map(|card| card.signing_key),
-            origin: Origin::Ceremony { key_generation: committee.transcript, transcript: transcript.head },
-            issuer: IssuerKeys {
-                signing_key: roster.issuer().signing_key,
-                note_key: roster.issuer().note_key,
-            },
-            validators: transcript.members(),
-        };
+        let (roster, genesis) = (&self.exchange.roster, transcript.genesis());
         let pins = roster.validators().iter().map(|card| card.tls_pin.into_iter().collect()).collect();
-        let config = Config::first(&genesis, terms.endpoints, pins, transcript.keys.clone());
+        let config = Config::first(&genesis, roster.blueprint().endpoints, pins, transcript.keys.clone());
         NetworkFile::signed(genesis, config, &[])
     }
 
     fn signed_copy(&self, validator: usize) -> PathBuf {
         self.exchange.folder.join("network").join(format!("{}.toml", self.exchange.name(validator)))
+    }
+
+    /// Two signed networks of one committee would split it, each with too few validators.
+    fn commit_to(&self, network: &Id) -> Result<()> {
+        let kept = self.home.join(format!("{}.network", self.exchange.roster.fingerprint()));
+        if !kept.exists() {
+            return write_private(kept, format!("{network}\n"));
+        }
+        require(
+            read_text(&kept)?.trim() == network.to_string(),
+            format!(
+                "{} has signed the network file of another ceremony under this roster; put that ceremony's steps back, or draft a new roster",
+                self.card().name
+            ),
+        )
     }
 
     /// Checks the whole founding and, as a validator, signs the network file. Once all validators
@@ -82,6 +85,7 @@ impl Founder {
             .transpose()?;
         let validator_key = share.map(|share| ValidatorKey::new(&share, self.key.authority.clone()));
         if let Some(key) = &validator_key {
+            self.commit_to(&id)?;
             file.sign(key);
             write_public(&self.signed_copy(self.place), file.to_text()?)?;
         }
@@ -91,8 +95,10 @@ impl Founder {
                 return Ok(Some(self.exchange.name(validator).to_owned()));
             }
             let copy = NetworkFile::parse(&read_text(&path)?)?;
+            let key =
+                |file: &NetworkFile| file.genesis.validators.get(validator).map(|member| member.receipt_key);
             require(
-                copy.signers().contains(&validator),
+                key(&copy) == key(&file) && copy.signers().contains(&validator),
                 format!("{} does not bear its signature", path.display()),
             )?;
             require(

@@ -21,6 +21,7 @@ use crate::files::{create_private_folder, file_error};
 use crate::{ErrorKind, Result, Settings, Stage, write_private};
 
 /// A new network with all of its secrets.
+#[non_exhaustive]
 pub struct Founded {
     /// The network file.
     pub network: Network,

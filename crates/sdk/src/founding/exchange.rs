@@ -12,7 +12,8 @@ use paxpay_snark::Matrices;
 
 use super::{Blueprint, Roster};
 use crate::error::require;
-use crate::files::{read_armored, write_public};
+use crate::files::write_public;
+use crate::text::read_armored;
 use crate::{Error, ErrorKind, Result, Settings};
 
 pub(super) trait Message: BorshSerialize + BorshDeserialize {

@@ -29,4 +29,3 @@ pub use exchange::Exchange;
 pub use founder::Founder;
 pub use paxpay_protocol::network::Origin;
 pub use roster::Roster;
-pub use validator_folder::write_validator_config;

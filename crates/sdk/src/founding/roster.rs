@@ -104,6 +104,11 @@ impl Roster {
         write_public(&folder.join(FILE), toml::to_string_pretty(&self.file).map_err(setup_failed)?)
     }
 
+    /// Its hash, to which every message is bound.
+    pub fn id(&self) -> &Id {
+        &self.id
+    }
+
     /// What the parties compare by other means than the exchange, such as a call.
     pub fn fingerprint(&self) -> String {
         let pairs = self.id.0[..FINGERPRINT_BYTES].as_chunks::<2>().0;

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use paxpay_blindsig::{Dealing, SecretKey};
-use paxpay_protocol::note::{NoteKey, encrypt};
+use paxpay_protocol::encryption::{NoteKey, encrypt};
 
 use super::committee::{Confirmation, Deal, Deals, TestSignature, refused};
 use super::exchange::Message;

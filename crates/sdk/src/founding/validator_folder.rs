@@ -30,7 +30,7 @@ pub(super) fn write_validator_folder(
 
 /// Writes `validator.toml` into a validator's folder, with leave to create its store once. The
 /// folder also holds `validator.key` and, with `tls`, `tls.pem`; `network.toml` and `keys` lie above it.
-pub fn write_validator_config(home: &Path, endpoint: &str, tls: bool) -> Result<()> {
+fn write_validator_config(home: &Path, endpoint: &str, tls: bool) -> Result<()> {
     let port = endpoint.rsplit_once(':').map_or("", |(_, port)| port);
     let listen = if is_loopback(endpoint) {
         endpoint.replace("localhost", "127.0.0.1")

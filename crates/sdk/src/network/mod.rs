@@ -23,7 +23,8 @@ use paxpay_rpc::{GrpcClient, ValidatorApi};
 use paxpay_snark::Verifier;
 
 use crate::error::invalid;
-use crate::files::{folder_of, read_text};
+use crate::files::folder_of;
+use crate::text::read_text;
 use crate::{Address, Amount, Error, Id, Result};
 pub(crate) use answers::{Answers, Signatures};
 pub use calls::Fault;

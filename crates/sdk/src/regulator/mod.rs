@@ -18,8 +18,9 @@ use serde::Serialize;
 use zeroize::Zeroizing;
 
 use crate::error::invalid;
-use crate::files::{read_armored, write_private};
+use crate::files::write_private;
 use crate::payment::discreet_debug;
+use crate::text::read_armored;
 use crate::vault::{Transaction, Vault, record};
 use crate::{Amount, Id, Network, Result};
 pub use accounts::{Account, Admission};

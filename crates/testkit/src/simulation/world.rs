@@ -41,7 +41,8 @@ pub(super) struct World {
 impl World {
     pub(super) fn new(net: Devnet, seed: u64) -> Self {
         let (mut dice, file) = (ChaCha8Rng::seed_from_u64(seed), net.network().file());
-        let count = file.size() - file.quorum() - usize::from(file.size() > 3 && dice.gen_bool(0.25));
+        // Not from the quorum, which is under test.
+        let count = (file.size() - 1) / 3 - usize::from(file.size() > 3 && dice.gen_bool(0.25));
         let (liars, loss) = (sample(&mut dice, file.size(), count).into_vec(), dice.gen_range(0.0..0.2));
         Self { net, liars, seen: Mutex::default(), dice: Mutex::new(dice), loss, started: Instant::now() }
     }

@@ -20,23 +20,31 @@ impl Founder {
         self.home.join(format!("contribution-{}", phase.number()))
     }
 
-    /// The checked transcript, unless one of its phases was closed without this party's contribution.
+    /// Whether its last contribution to a phase is in the transcript. None if it remembers making none.
+    fn is_counted(&self, transcript: &Transcript, phase: Phase) -> Result<Option<bool>> {
+        let path = self.receipt_file(phase);
+        let receipt = path.exists().then(|| read_text(&path)).transpose()?;
+        Ok(receipt.map(|text| transcript.contributions.iter().any(|(.., id)| id.to_string() == text.trim())))
+    }
+
+    fn expect_not_left_out(&self, transcript: &Transcript, phase: Phase) -> Result<()> {
+        require(
+            self.is_counted(transcript, phase)? != Some(false),
+            format!(
+                "phase {} lacks the contribution of {}. To rely on the others' alone, remove {}",
+                phase.number(),
+                self.card().name,
+                self.receipt_file(phase).display()
+            ),
+        )
+    }
+
+    /// The checked transcript, unless a phase was closed without the contribution that this party made.
     pub(in crate::founding) fn transcript(&self) -> Result<Transcript<'_>> {
         let transcript = Transcript::read(&self.exchange, Some(&self.home.join("checked")))?;
-        for phase in [Phase::Powers, Phase::Circuits].into_iter().filter(|phase| *phase < transcript.phase) {
-            let path = self.receipt_file(phase);
-            let Some(text) = path.exists().then(|| read_text(&path)).transpose()? else { continue };
-            require(
-                transcript.contributions.iter().any(|(.., id)| id.to_string() == text.trim()),
-                format!(
-                    "phase {} was closed without the contribution of {}. To rely on the others' alone, remove {}",
-                    phase.number(),
-                    self.card().name,
-                    path.display()
-                ),
-            )?;
-        }
-        Ok(transcript)
+        let mut closed =
+            [Phase::Powers, Phase::Circuits].into_iter().filter(|phase| *phase < transcript.phase);
+        closed.try_for_each(|phase| self.expect_not_left_out(&transcript, phase)).map(|()| transcript)
     }
 
     fn publish(&self, mut transcript: Transcript, action: Action) -> Result<CeremonyReport> {
@@ -88,6 +96,14 @@ impl Founder {
         let transcript = self.transcript()?;
         require(transcript.phase != Phase::Finished, "the ceremony is finished")?;
         if transcript.has_contributed(self.place) {
+            require(
+                self.is_counted(&transcript, transcript.phase)? == Some(true),
+                format!(
+                    "the exchange holds a contribution of {} that is not the last one made in {}; is it replayed from an earlier ceremony?",
+                    self.card().name,
+                    self.home.display()
+                ),
+            )?;
             return Ok(transcript.report());
         }
         let context = transcript.context(self.place);
@@ -136,6 +152,7 @@ impl Founder {
             Phase::Finished => return Err(invalid("the ceremony is finished")),
         };
         transcript.expect_enough_contributors()?;
+        self.expect_not_left_out(&transcript, phase)?;
         let work = Work::open(&self.home, &transcript.head)?;
         let action = close(self, &transcript, &work)?;
         let report = self.publish(transcript, action)?;

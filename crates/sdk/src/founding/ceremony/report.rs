@@ -1,6 +1,6 @@
 //! What a checked ceremony amounts to, and whether a network rests on it.
 
-use paxpay_protocol::network::{CircuitKeys, Member};
+use paxpay_protocol::network::{CircuitKeys, Genesis, IssuerKeys, Member, Origin};
 use paxpay_protocol::{Bytes, Id};
 use serde::Serialize;
 
@@ -36,17 +36,29 @@ pub struct CeremonyReport {
     /// In their order.
     pub contributions: Vec<Contribution>,
     #[serde(skip)]
-    committee: (Bytes<240>, Vec<Member>),
+    genesis: Genesis,
     #[serde(skip)]
     keys: Vec<CircuitKeys>,
 }
 
 impl Transcript<'_> {
-    pub(in crate::founding) fn members(&self) -> Vec<Member> {
-        let validators = self.exchange.roster.validators().iter().zip(&self.committee.share_keys);
-        validators
-            .map(|(card, key)| Member { receipt_key: card.signing_key, share_key: Bytes(key.to_bytes()) })
-            .collect()
+    /// That of the network which this ceremony founds.
+    pub(in crate::founding) fn genesis(&self) -> Genesis {
+        let (roster, committee) = (&self.exchange.roster, &self.committee);
+        let (terms, issuer) = (roster.blueprint(), roster.issuer());
+        let validators = roster.validators().iter().zip(&committee.share_keys);
+        Genesis {
+            asset: terms.asset,
+            decimals: terms.decimals,
+            insecure: false,
+            committee_key: Bytes(committee.key.to_bytes()),
+            regulator_key: roster.regulator().map(|card| card.signing_key),
+            origin: Origin::Ceremony { key_generation: committee.transcript, transcript: self.head },
+            issuer: IssuerKeys { signing_key: issuer.signing_key, note_key: issuer.note_key },
+            validators: validators
+                .map(|(card, key)| Member { receipt_key: card.signing_key, share_key: Bytes(key.to_bytes()) })
+                .collect(),
+        }
     }
 
     pub(in crate::founding) fn report(&self) -> CeremonyReport {
@@ -61,7 +73,7 @@ impl Transcript<'_> {
             transcript: self.head,
             circuits: self.circuits.iter().map(|circuit| circuit.name).collect(),
             contributions: self.contributions.iter().map(named).collect(),
-            committee: (Bytes(self.committee.key.to_bytes()), self.members()),
+            genesis: self.genesis(),
             keys: self.keys.clone(),
         }
     }
@@ -83,25 +95,31 @@ impl CeremonyReport {
         )
     }
 
-    /// Checks that the network has this committee, and accepts proofs under no keys but these.
-    pub fn check_network(&self, network: &Network) -> Result<()> {
+    /// Checks that the network has this committee, these authorities and these terms, and accepts proofs
+    /// under no keys but these. It names the retired keys that are not from this ceremony, for which
+    /// it cannot vouch.
+    pub fn check_network(&self, network: &Network) -> Result<Vec<String>> {
         self.expect_finished()?;
         let (genesis, config) = (network.file().genesis(), network.file().config());
-        let (key, members) = &self.committee;
+        // A network that has taken new keys still names the ceremony that founded it.
         require(
-            (&genesis.committee_key, &genesis.validators) == (key, members),
-            "the network has another committee",
+            *genesis == Genesis { origin: genesis.origin, ..self.genesis.clone() },
+            "the network has another committee, other authorities or other terms",
         )?;
-        config.circuits.iter().filter(|keys| !keys.retired).try_for_each(|keys| {
-            require(
-                self.keys.contains(&CircuitKeys { version: 1, ..keys.clone() }),
-                format!(
-                    "version {} of the network's circuit {} is not from this ceremony",
-                    keys.version,
-                    quoted(&keys.name)
-                ),
-            )
-        })
+        let is_ours = |keys: &CircuitKeys| {
+            self.keys.contains(&CircuitKeys { version: 1, retired: false, ..keys.clone() })
+        };
+        let name = |keys: &CircuitKeys| {
+            let name = format!("version {} of the network's circuit {}", keys.version, quoted(&keys.name));
+            require(keys.retired, format!("{name} is not from this ceremony")).map(|()| name)
+        };
+        let others =
+            config.circuits.iter().filter(|keys| !is_ours(keys)).map(name).collect::<Result<Vec<_>>>()?;
+        require(
+            !others.is_empty() || genesis.origin == self.genesis.origin,
+            "the network names another origin than this ceremony",
+        )?;
+        Ok(others)
     }
 
     /// The text of a circuits file, by which a running network takes in these keys.

@@ -140,15 +140,24 @@ impl<'a> Transcript<'a> {
         self.contributions.iter().any(|(phase, author, _)| (*phase, *author) == (self.phase, party))
     }
 
+    /// The parties that may be faulty must not be able to close a phase among themselves.
     pub(super) fn expect_enough_contributors(&self) -> Result<()> {
-        let count = self.contributions.iter().filter(|(phase, ..)| *phase == self.phase).count();
-        require(
-            count >= MIN_CONTRIBUTORS,
-            format!(
-                "phase {} has {count} of the {MIN_CONTRIBUTORS} contributions that it needs; with fewer, someone could forge proofs",
-                self.phase.number()
-            ),
-        )
+        let (roster, authors) =
+            (&self.exchange.roster, self.contributions.iter().filter(|one| one.0 == self.phase));
+        let (size, parties) = (roster.validators().len(), authors.clone().count());
+        let validators = authors.filter(|(_, author, _)| *author < size).count();
+        for (count, due, whose) in
+            [(parties, MIN_CONTRIBUTORS, ""), (validators, size - roster.quorum() + 1, " by validators")]
+        {
+            require(
+                count >= due,
+                format!(
+                    "phase {} has {count} of the {due} contributions{whose} that it needs; with fewer, someone could forge proofs",
+                    self.phase.number()
+                ),
+            )?;
+        }
+        Ok(())
     }
 
     fn check_order(&self, Signed { author, body, .. }: &Signed<Step>) -> Result<()> {

@@ -12,8 +12,9 @@ use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{Id, Secret};
 use paxpay_snark::ceremony::Workspace;
 
-use crate::files::{create_private_folder, file_error, open_lock, read_armored};
+use crate::files::{FileLock, create_private_folder, file_error};
 use crate::founding::validator_folder::write_key;
+use crate::text::read_armored;
 use crate::{ErrorKind, Result, Settings, Stage, write_private};
 
 const SEED_FILE: &str = "seed";
@@ -31,7 +32,7 @@ impl Armored for Seed {
 pub(super) struct Work {
     folder: PathBuf,
     pub(super) seed: Secret,
-    _alone: File,
+    _alone: FileLock,
 }
 
 fn erase(folder: &Path) -> Result<()> {
@@ -48,11 +49,12 @@ fn erase(folder: &Path) -> Result<()> {
 impl Work {
     /// Takes up the work of `job`, and erases any other job's.
     pub(super) fn open(home: &Path, job: &Id) -> Result<Self> {
-        let (folder, lock) = (home.join("work"), open_lock(&home.join("work.lock"))?);
-        lock.try_lock().map_err(|cause| {
+        let busy = || {
             ErrorKind::Storage
-                .because(format!("is another step of the ceremony running in {}? {cause}", home.display()))
-        })?;
+                .because(format!("another step of the ceremony is running in {}", home.display()))
+        };
+        let (folder, lock) =
+            (home.join("work"), FileLock::try_take(&home.join("work.lock"))?.ok_or_else(busy)?);
         let seed = match read_armored::<Seed>(&folder.join(SEED_FILE), job) {
             Ok(seed) if seed.job == *job => seed,
             _ => {

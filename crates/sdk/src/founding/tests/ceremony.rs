@@ -4,11 +4,12 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use paxpay_protocol::Id;
 use paxpay_protocol::authority::IssuerKey;
+use paxpay_protocol::network::{CircuitKeys, Genesis, NetworkFile};
 use paxpay_snark::{ProvingKey, Trapdoor};
 
 use super::*;
-use crate::files::read_armored;
 use crate::founding::ceremony::{Action, Step};
+use crate::text::read_armored;
 use crate::{Network, Stage};
 
 const POINT: usize = 192;
@@ -104,7 +105,7 @@ fn a_replayed_or_reordered_contribution_is_blamed_in_either_phase() {
         let (earlier, later) = (table.step(first), table.step(first + 1));
         let blamed = |number: usize, name| format!("step {number}, by {name}: ");
         let replay = |author| table.cheat(first + 1, author, |action| *action = earlier.action.clone());
-        assert_fails(replay(3), &blamed(first + 1, "dogwood"), "contributes nothing");
+        assert_fails(replay(3), &blamed(first + 1, "dogwood"), "does not prove knowledge");
         assert_fails(replay(0), &blamed(first + 1, "ash"), "has contributed to this phase before");
         assert_fails(table.cheat(first, 3, |_| ()), &blamed(first, "dogwood"), "does not prove knowledge");
 
@@ -163,8 +164,10 @@ fn a_phase_cannot_be_closed_with_one_contributor_or_without_a_party_that_contrib
 
     table.parties[3].contribute().unwrap();
     fs::remove_file(table.exchange.step_file(2)).unwrap();
-    (2..4).for_each(|number| table.take_step(number));
-    assert_fails(table.parties[3].contribute(), "phase 1 was closed without the contribution of dogwood", "");
+    table.take_step(2);
+    assert_fails(table.parties[3].finalize(Phase::Powers), "phase 1 lacks the contribution of dogwood", "");
+    table.take_step(3);
+    assert_fails(table.parties[3].contribute(), "phase 1 lacks the contribution of dogwood", "");
     assert_fails(closer.finalize(Phase::Circuits), "phase 2 has 0 of the 2", "");
     assert_fails(closer.assemble(), "phase 2 of the ceremony is still open", "");
 
@@ -174,6 +177,42 @@ fn a_phase_cannot_be_closed_with_one_contributor_or_without_a_party_that_contrib
         "step 2, by cedar: phase 1 has 1 of the 2",
         "",
     );
+}
+
+#[test]
+fn the_parties_that_may_be_faulty_cannot_close_a_phase_among_themselves() {
+    let table = ceremony(7);
+    let keys = table.step(6).action;
+    (5..7).for_each(|number| fs::remove_file(table.exchange.step_file(number)).unwrap());
+    let previous = table.parties[4].contribute().unwrap().transcript;
+    let cause = "phase 2 has 1 of the 2 contributions by validators";
+    assert_fails(table.parties[0].finalize(Phase::Circuits), cause, "");
+    table.put(6, 0, Step { previous, action: keys });
+    assert_fails(table.parties[2].assemble(), "step 6, by ash: ", cause);
+}
+
+#[test]
+fn a_contribution_to_an_earlier_ceremony_does_not_pass_for_a_new_one() {
+    let table = ceremony(2);
+    fs::remove_file(table.parties[0].home.join("contribution-1")).unwrap();
+    assert_fails(table.parties[0].contribute(), "the exchange holds a contribution of ash", "replayed");
+}
+
+#[test]
+fn a_validator_signs_one_network_for_a_roster_and_cannot_be_framed() {
+    let table = ceremony(7);
+    let (ash, copy) =
+        (&table.parties[0], |name: &str| table.exchange.folder.join(format!("network/{name}.toml")));
+    ash.assemble().unwrap();
+    let strangers = ceremony(7);
+    strangers.parties[1].assemble().unwrap();
+    fs::copy(strangers.exchange.folder.join("network/birch.toml"), copy("birch")).unwrap();
+    assert_fails(ash.assemble(), "birch: ", "does not bear its signature");
+
+    let signed = fs::read(copy("ash")).unwrap();
+    table.put(6, 2, table.step(6));
+    assert_fails(ash.assemble(), "ash has signed the network file of another ceremony", "");
+    assert_eq!(fs::read(copy("ash")).unwrap(), signed);
 }
 
 #[test]
@@ -230,20 +269,31 @@ async fn assembly_waits_for_every_validator_and_a_rerun_replaces_nothing() {
     fs::remove_file(&first_run).unwrap();
     assert!(ash.assemble().unwrap().files == files && !first_run.exists());
 
-    assert_eq!(ceremony.check_network(&network), Ok(()));
-    let mut config = network.file().config().clone();
-    config.circuits[0].verifying_key = config.circuits[1].verifying_key.clone();
+    assert_eq!(ceremony.check_network(&network), Ok(vec![]));
     let key = |party: &Founder| {
         read_armored(&party.assemble().unwrap().files[1].with_file_name("validator.key"), &id).unwrap()
     };
     let keys: Vec<_> = table.parties[..4].iter().map(key).collect();
-    let file = paxpay_protocol::network::NetworkFile::signed(network.file().genesis().clone(), config, &keys);
-    let colluded = Network::from_text(&file.to_text().unwrap(), Settings::default()).await.unwrap();
+    let colluded = async |change: fn(&mut Genesis, &mut Vec<CircuitKeys>)| {
+        let (mut genesis, mut config) = (network.file().genesis().clone(), network.file().config().clone());
+        change(&mut genesis, &mut config.circuits);
+        let text = NetworkFile::signed(genesis, config, &keys).to_text().unwrap();
+        fs::write(copy("cedar"), &text).unwrap();
+        ceremony.check_network(&Network::from_text(&text, Settings::default()).await.unwrap())
+    };
+    assert_fails(colluded(|genesis, _| genesis.decimals = 3).await, "the network has another", "terms");
     assert_fails(
-        ceremony.check_network(&colluded),
-        "version 1 of the network's circuit \"mint\"",
-        "not from this ceremony",
+        colluded(|genesis, _| genesis.origin = Origin::Dealer).await,
+        "the network names another origin",
+        "",
     );
-    fs::write(copy("cedar"), file.to_text().unwrap()).unwrap();
+    let retired = colluded(|_, circuits| {
+        circuits.push(CircuitKeys { version: 2, ..circuits[0].clone() });
+        (circuits[0].verifying_key, circuits[0].retired) = (circuits[1].verifying_key.clone(), true);
+    });
+    let stranger = "version 1 of the network's circuit \"mint\"";
+    assert_eq!(retired.await, Ok(vec![stranger.into()]));
+    let in_use = colluded(|_, circuits| circuits[0].verifying_key = circuits[1].verifying_key.clone());
+    assert_fails(in_use.await, stranger, "not from this ceremony");
     assert_fails(ash.assemble(), "cedar: ", "signed another network file");
 }
