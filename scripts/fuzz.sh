@@ -7,25 +7,30 @@ targets=("${@:2}")
 work=${CARGO_TARGET_DIR:-$PWD/target}/fuzz
 fixtures=tests/fixtures/v1
 
+# An armored file's object, without the network's tag and the checksum. basenc objects to missing padding.
+payload() {
+  { cut -d: -f2 "$1" | basenc -d --base64url 2>/dev/null || true; } | tail -c +5 | head -c -4
+}
+
 seed() {
-  local file
+  local file pick=0
   case $1 in
     wire) cp $fixtures/exchanged/*.pb "$2" ;;
     typed) cp $fixtures/exchanged/{address,request,phrase,statement}.txt "$2" ;;
     sheets) cp $fixtures/exchanged/{payout.csv,sanctions.json,address.txt} "$2" ;;
     network) cp $fixtures/net/{network.toml,validator-1/tls.pem} $fixtures/exchanged/*.toml $fixtures/founding/*/*.{card,toml} "$2" ;;
-    binary)
-      cp $fixtures/exchanged/*.bin $fixtures/store.backup "$2"
-      for points in 3 10; do
-        { echo 'paxpay points 1'; head -c $((points * 192)) /dev/zero; } >"$2/$points.points"
+    binary) cp $fixtures/exchanged/*.bin $fixtures/points/* $fixtures/store.backup "$2" ;;
+    founding)
+      for file in dkg/ash.{deal,confirmation,test-signature} ceremony/000.step{,}; do
+        # The body lies between the author and the signature.
+        { printf "\\$pick"; payload $fixtures/founding/exchange/$file | tail -c +9 | head -c -64; } >"$2/$pick.body"
+        pick=$((pick + 1))
       done
       ;;
     armored)
       grep -rlE '^paxpay-[a-z-]+-1:' $fixtures | while read -r file; do
         cp "$file" "$2"
-        # The payload, without the network's tag and the checksum. basenc objects to missing padding.
-        { cut -d: -f2 "$file" | basenc -d --base64url 2>/dev/null || true; } |
-          tail -c +5 | head -c -4 >"$2/${file##*/}.payload"
+        payload "$file" >"$2/${file##*/}.payload"
       done
       ;;
   esac

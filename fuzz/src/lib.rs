@@ -22,14 +22,17 @@ use paxpay_protocol::{Id, decode, encode};
 use paxpay_rpc::{TlsKey, ValidatorStatus, v1};
 use paxpay_sdk::founding::{Card, Roster};
 use paxpay_sdk::{Address, Amount, Auditor, Network, PaymentRequest, Phrase, Proposal, Settings};
-use paxpay_snark::ceremony::{Link, Powers};
+use paxpay_snark::ceremony::{DeltaPoints, FixedPoints, Link, Powers};
 use paxpay_snark::{Proof, ProvingKey, VerifyingKey};
 
 macro_rules! fixture {
-    ($name:literal) => {
-        include_str!(concat!("../../tests/fixtures/v1/", $name))
+    ($($name:literal),*) => {
+        include_str!(concat!("../../tests/fixtures/v1/", $($name),*))
     };
 }
+
+mod founding;
+pub use founding::founding;
 
 static NETWORK: LazyLock<Network> = LazyLock::new(|| {
     futures::executor::block_on(Network::from_text(fixture!("net/network.toml"), Settings::default()))
@@ -143,6 +146,10 @@ fn has_one_encoding<T, E, const N: usize>(
 
 /// Proofs, signatures, Groth16 keys, a ceremony's points and commitments, and backups.
 pub fn binary(input: &[u8]) {
+    static KEY: LazyLock<ProvingKey> = LazyLock::new(|| {
+        ProvingKey::from_trusted_bytes(include_bytes!("../../tests/fixtures/v1/points/key.pk")).unwrap()
+    });
+    let circuit = KEY.matrices();
     has_one_encoding(input, Proof::from_bytes, Proof::to_bytes);
     has_one_encoding(input, Signature::from_bytes, Signature::to_bytes);
     has_one_encoding(input, BlindSignature::from_bytes, BlindSignature::to_bytes);
@@ -152,7 +159,10 @@ pub fn binary(input: &[u8]) {
         assert!(key.to_bytes() == input);
     }
     drop(ProvingKey::from_trusted_bytes(input));
-    drop(Powers::from_bytes(input, 2).map(|powers| assert!(powers.to_bytes() == input)));
+    let size = Powers::size_for(circuit).unwrap();
+    drop(Powers::from_bytes(input, size).map(|powers| assert!(powers.to_bytes() == input)));
+    drop(FixedPoints::from_bytes(input, circuit).map(|points| assert!(points.to_bytes() == input)));
+    drop(DeltaPoints::from_bytes(input, circuit).map(|points| assert!(points.to_bytes() == input)));
     drop(Link::from_bytes(input).map(|link| link.check(None, &[0; 32], 0)));
     drop(Commitment::from_bytes(input, 1, &[0; 32]));
     drop(paxpay_validator::read_backup(&mut &input[..], &mut |_, _| Ok(())));
