@@ -2,8 +2,8 @@
 # Reads a validator's status, policy and log with grpcurl, and with a Python client that is generated
 # from the .proto file alone. Run it with ./x interop-check; it needs grpcurl or micromamba.
 set -euo pipefail
-source "$(dirname "$0")/setup.sh"
-proto=$(cd "$(dirname "$0")/../crates/rpc/proto" && pwd)
+scripts=$(cd "$(dirname "$0")" && pwd)
+source "$scripts/setup.sh"
 home=$(mktemp -d)
 trap 'kill ${validator:-} 2>/dev/null; wait; rm -rf "$home"' EXIT
 cd "$home"
@@ -14,7 +14,7 @@ if ! have grpcurl; then
 fi
 python3 -m venv venv
 venv/bin/pip install -q --disable-pip-version-check grpcio-tools
-venv/bin/python -m grpc_tools.protoc -I "$proto" --python_out . --grpc_python_out . paxpay/v1/validator.proto
+venv/bin/python -m grpc_tools.protoc -I "$scripts/../crates/rpc/proto" --python_out . --grpc_python_out . paxpay/v1/validator.proto
 
 endpoint=localhost:$((10000 + RANDOM % 20000))
 paxpay network init net --insecure-dev-keys --validators 1 --tls --endpoints "$endpoint" >/dev/null
@@ -35,18 +35,5 @@ expect paxpay.v1.Validator/GetStatus '"logLength": "1"'
 expect paxpay.v1.Validator/GetPolicy '"sanctioned": true'
 expect paxpay.v1.Validator/ReadLog '"amount": "1234"'
 
-venv/bin/python - "$endpoint" <<'PYTHON'
-import pathlib
-import sys
-
-import grpc
-from paxpay.v1 import validator_pb2 as messages
-from paxpay.v1 import validator_pb2_grpc as services
-
-trusted = grpc.ssl_channel_credentials(pathlib.Path("certificate.pem").read_bytes())
-validator = services.ValidatorStub(grpc.secure_channel(sys.argv[1], trusted))
-assert validator.GetStatus(messages.GetStatusRequest()).log_length == 1
-assert validator.GetPolicy(messages.GetPolicyRequest()).entries[0].sanctioned
-assert validator.ReadLog(messages.ReadLogRequest()).entries[0].submission.request.mint.amount == 1234
-PYTHON
+PYTHONPATH=. venv/bin/python "$scripts/interop_client.py" "$endpoint"
 echo "grpcurl and the generated Python client both read the status, the policy and the log."

@@ -3,10 +3,11 @@
 import functools
 import weakref
 from pathlib import Path
-from typing import ClassVar, Self, TypeVar, Unpack
+from typing import ClassVar, TypeVar, Unpack
 
 from . import _native
 from ._calls import Call, Handle, blocking
+from ._closing import Closing
 from ._inputs import AmountLike, StrPath, amount_text, optional_amount, unsigned
 from ._issuer import Issuer
 from ._network import Network
@@ -102,17 +103,11 @@ class DevnetBase(Handle[None]):
             return f"<Devnet {unusable.code}>"
 
 
-class Devnet(DevnetBase):
+class Devnet(DevnetBase, Closing):
     """A whole network in this process, with real proofs. Its keys are public: it is for trials only."""
 
     def _on_init(self) -> None:
         self._start().block()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         """Closes the wallets that it made, and deletes its folder. A repeat does nothing."""

@@ -7,12 +7,13 @@ from typing import Self
 
 from . import _native
 from ._calls import Call, Handle, blocking
+from ._closing import Closing
 from ._inputs import AmountLike, Row, StrPath, amount_text, orders_or_file
 from ._network import NetworkBase, native_network
 from .records import Payout, Redemption, Sent, Supply
 
 
-class Issuer(Handle[_native.Issuer]):
+class Issuer(Handle[_native.Issuer], Closing):
     """The holder of the issuer's key: mints, pays out redemptions, and totals the supply."""
 
     @classmethod
@@ -28,12 +29,6 @@ class Issuer(Handle[_native.Issuer]):
         return Call(
             _native.Issuer.replace_key(native_network(network), key_file), network._context, json.loads
         )
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     @blocking
     def close(self) -> Call[None]:

@@ -7,12 +7,13 @@ from typing import Self
 
 from . import _native
 from ._calls import Call, Handle, blocking
+from ._closing import Closing
 from ._inputs import AmountLike, StrPath, addresses_or_file, optional_amount, unsigned
 from ._network import NetworkBase, native_network
 from .records import Account, ListEntry, PolicyChange, PolicyView, WaiverReview
 
 
-class Regulator(Handle[_native.Regulator]):
+class Regulator(Handle[_native.Regulator], Closing):
     """The holder of the regulator's key: who may join, limits, sanctions and waivers. It sees no payment.
 
     An edit of the policy returns once it is in force. Addresses are an iterable, or a file's `pathlib.Path`.
@@ -31,12 +32,6 @@ class Regulator(Handle[_native.Regulator]):
         return Call(
             _native.Regulator.replace_key(native_network(network), key_file), network._context, json.loads
         )
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     @blocking
     def close(self) -> Call[None]:

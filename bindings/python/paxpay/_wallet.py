@@ -8,6 +8,7 @@ from typing import Self, Unpack, cast
 
 from . import _native
 from ._calls import Call, Handle, blocking
+from ._closing import Closing
 from ._decoding import decode
 from ._inputs import (
     AmountLike,
@@ -72,7 +73,7 @@ class WalletBase(Handle[_native.Wallet]):
             return f"<Wallet {unusable.code}>"
 
 
-class Wallet(WalletBase):
+class Wallet(WalletBase, Closing):
     """A folder with one encrypted database, the same that the command line uses.
 
     Calls from any number of threads and processes queue.
@@ -110,12 +111,6 @@ class Wallet(WalletBase):
         """Creates a wallet that reads all that another does, and spends nothing."""
         job = _native.Wallet.watch(folder, native_network(network), revealed(viewing_key), passphrase)
         return cls._opening(job, network._context)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     @property
     def network(self) -> Network:

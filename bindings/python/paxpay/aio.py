@@ -8,6 +8,7 @@ from typing import Self
 
 from . import _auditor, _devnet, _issuer, _native, _network, _regulator, _wallet
 from ._calls import Handle, awaitable, awaitable_function, opener
+from ._closing import AsyncClosing
 from ._inputs import AmountLike, StrPath, optional_amount
 from ._options import log
 from .errors import ClosedError, UnavailableError
@@ -27,7 +28,7 @@ class Network(_network.NetworkBase):
     publish_update = awaitable(_network.Network.publish_update)
 
 
-class Wallet(_wallet.WalletBase):
+class Wallet(_wallet.WalletBase, AsyncClosing):
     """`paxpay.Wallet` under asyncio."""
 
     create = opener(_wallet.Wallet.create)
@@ -59,12 +60,6 @@ class Wallet(_wallet.WalletBase):
     waiver_request = awaitable(_wallet.Wallet.waiver_request)
     prove = awaitable(_wallet.Wallet.prove)
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
-
     @property
     def network(self) -> Network:
         """The network that it belongs to."""
@@ -85,7 +80,7 @@ class Wallet(_wallet.WalletBase):
                 yield payment
 
 
-class Issuer(Handle[_native.Issuer]):
+class Issuer(Handle[_native.Issuer], AsyncClosing):
     """`paxpay.Issuer` under asyncio."""
 
     open = opener(_issuer.Issuer.open)
@@ -97,14 +92,8 @@ class Issuer(Handle[_native.Issuer]):
     settle = awaitable(_issuer.Issuer.settle)
     supply = awaitable(_issuer.Issuer.supply)
 
-    async def __aenter__(self) -> Self:
-        return self
 
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
-
-
-class Regulator(Handle[_native.Regulator]):
+class Regulator(Handle[_native.Regulator], AsyncClosing):
     """`paxpay.Regulator` under asyncio."""
 
     open = opener(_regulator.Regulator.open)
@@ -124,12 +113,6 @@ class Regulator(Handle[_native.Regulator]):
     review_waiver = awaitable(_regulator.Regulator.review_waiver)
     waive = awaitable(_regulator.Regulator.waive)
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
-
 
 class Auditor(_auditor.AuditorBase):
     """`paxpay.Auditor` under asyncio."""
@@ -139,7 +122,7 @@ class Auditor(_auditor.AuditorBase):
     fingerprint = awaitable(_auditor.Auditor.fingerprint)
 
 
-class Devnet(_devnet.DevnetBase):
+class Devnet(_devnet.DevnetBase, AsyncClosing):
     """`paxpay.Devnet` under asyncio. ``async with`` starts it."""
 
     fund = awaitable(_devnet.Devnet.fund)
@@ -148,9 +131,6 @@ class Devnet(_devnet.DevnetBase):
         if self._context.devnet is None:
             await self._start().finish()
         return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
 
     async def close(self) -> None:
         """Closes the wallets that it made, and deletes its folder. A repeat does nothing."""
