@@ -7,7 +7,7 @@ use paxpay_sdk::{Issuer, Network, Redemption, Result, Settings, read_payments, r
 use serde_json::json;
 
 use crate::input::Authority;
-use crate::output::{Output, lines, plain};
+use crate::output::{Output, counted, lines, plain};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -91,7 +91,7 @@ impl Arguments {
                 let rows = redemptions.iter().map(|redemption| describe(redemption, &network));
                 Output::new(
                     json!({"redemptions": redemptions}),
-                    lines(rows.chain([format!("{} redemptions.", redemptions.len())])),
+                    lines(rows.chain([counted(redemptions.len(), "redemption.", "redemptions.")])),
                 )
             }
             Command::Settle { id, unpaid } => {

@@ -28,6 +28,20 @@ pub(crate) fn lines(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().collect::<Vec<_>>().join("\n")
 }
 
+/// As in "1 row" and "2 rows".
+pub(crate) fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+/// As in "validators 1, 3".
+pub(crate) fn validators(numbers: &[impl ToString]) -> String {
+    match &numbers.iter().map(ToString::to_string).collect::<Vec<_>>()[..] {
+        [] => "no validator".into(),
+        [one] => format!("validator {one}"),
+        many => format!("validators {}", many.join(", ")),
+    }
+}
+
 impl Output {
     pub(crate) fn new(json: impl Serialize, text: impl Into<String>) -> Self {
         match serde_json::to_value(json) {
@@ -76,11 +90,17 @@ impl Output {
             )
         });
         let (asset, earlier) = (network.asset(), payout.rows.iter().filter(|row| row.earlier).count());
+        let (all, proofs) =
+            (counted(payout.rows.len(), "row", "rows"), counted(payout.proofs, "proof", "proofs"));
+        let repeat = "To repeat what an earlier run paid, give the run a new name.";
         let summary = [
-            Some(format!("{} rows, {} {asset} in all; {} {asset} due, in {} proofs.", payout.rows.len(), payout.total, payout.due, payout.proofs)),
-            (earlier > 0).then(|| format!("{earlier} rows belong to an earlier run and were left alone. To repeat them on purpose, give the run a new name.")),
+            Some(format!("{all}, {} {asset} in all; {} {asset} due, in {proofs}.", payout.total, payout.due)),
+            (earlier > 0).then(|| format!("Left alone: {}. {repeat}", counted(earlier, "row", "rows"))),
             dry_run.then(|| "This was a dry run: nothing was sent.".into()),
-            payout.stopped.as_ref().map(|reason| format!("Stopped: {reason}\nRun it again to finish; no row is paid twice.")),
+            payout
+                .stopped
+                .as_ref()
+                .map(|reason| format!("Stopped: {reason}\nRun it again to finish; no row is paid twice.")),
         ];
         let finished = dry_run || payout.rows.iter().all(|row| row.status == Some(Status::Confirmed));
         Self {

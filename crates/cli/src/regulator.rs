@@ -10,7 +10,7 @@ use paxpay_sdk::{
 use serde_json::json;
 
 use crate::input::{Authority, save};
-use crate::output::{Output, lines, plain};
+use crate::output::{Output, counted, lines, plain, validators};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -133,10 +133,10 @@ fn describe_entry(entry: &ListEntry) -> String {
 
 fn headline(policy: &PolicyView) -> String {
     format!(
-        "Policy epoch {} is {}in force; its list has {} entries.",
+        "Policy epoch {} is {}in force; its list has {}.",
         policy.epoch,
         if policy.in_force { "" } else { "not " },
-        policy.entries
+        counted(policy.entries as usize, "entry", "entries")
     )
 }
 
@@ -213,7 +213,7 @@ impl Policy {
                 let held = regulator.policy_status().await?;
                 let values: Vec<_> = held.iter().map(|(policy, holders)| json!({"epoch": policy.epoch, "in_force": policy.in_force, "root": policy.root, "validators": holders})).collect();
                 let text = lines(held.iter().map(|(policy, holders)| {
-                    format!("{} Validators {holders:?} hold it.", headline(policy))
+                    format!("{} It is held by {}.", headline(policy), validators(holders))
                 }));
                 Output::new(json!({"policies": values}), text)
             }

@@ -7,7 +7,7 @@ use paxpay_sdk::{Change, ErrorKind, Network, Proposal, Result, Settings, read_te
 use serde_json::json;
 
 use crate::input::invalid;
-use crate::output::{Output, lines};
+use crate::output::{Output, lines, validators};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -106,7 +106,7 @@ fn describe(proposal: &Proposal, network: &Network) -> Output {
         json!({"version": proposal.version(), "changes": changes, "signers": signers, "quorum": quorum});
     Output::new(
         value,
-        lines(changes.into_iter().chain([format!("Signed by validators {signers:?}; it needs {quorum}.")])),
+        lines(changes.into_iter().chain([format!("Signed by {}; it needs {quorum}.", validators(&signers))])),
     )
 }
 

@@ -31,5 +31,6 @@ pub(crate) fn run(config: &Config) -> Result<String> {
     }
     Arc::into_inner(recovery).ok_or("the recovery is still at work")?.finish()?;
     let risk = "It counts as one of the network's faults for any request that it signed and that none of these honest peers has logged.";
-    Ok(format!("Recovered from the logs of {read} of {} peers. {unread}\n{risk}", outcomes.len()))
+    let missed = if unread.is_empty() { unread } else { format!(" ({unread})") };
+    Ok(format!("Recovered from the logs of {read} of {} peers{missed}.\n{risk}", outcomes.len()))
 }

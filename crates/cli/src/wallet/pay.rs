@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::books::transfer_output;
 use crate::input::invalid;
-use crate::output::Output;
+use crate::output::{Output, counted};
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -129,7 +129,10 @@ impl Command {
             ),
             Self::Consolidate => {
                 let merges = wallet.consolidate().await?;
-                Output::new(json!({"merges": merges}), format!("Consolidated, in {merges} transfers."))
+                Output::new(
+                    json!({"merges": merges}),
+                    format!("Consolidated, in {}.", counted(merges, "transfer", "transfers")),
+                )
             }
             Self::Resume { id, waiver } => {
                 let waiver = waiver.map(read_text).transpose()?;
