@@ -27,7 +27,9 @@ case $task in
     fi
     # Many tests wait for timeouts or for other processes, so more of them run than there are cores.
     RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(nproc)))} cargo test --release --locked --workspace -- "${skip[@]}" "$@"
-    PAXPAY_PORTABLE=1 cargo test --release --locked --workspace --tests -- field:: msm:: pairing::
+    for kernel in PAXPAY_NO_AVX512 PAXPAY_PORTABLE; do
+      env $kernel=1 cargo test --release --locked --workspace --tests -- field:: msm:: pairing::
+    done
     # Further arguments pick among the Rust tests.
     (($#)) || test_python -m "$markers"
     ;;

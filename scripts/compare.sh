@@ -28,4 +28,11 @@ row 'validator, per transfer' "$(figure validator_ms "$regulated")" "$(figure cp
 row 'one verification' "$(figure verify_ms "$regulated")" "$(figure verify_ms "$(ours verify)")" 1.5
 row 'regulated proof' "$(figure prove_ms "$regulated")" "$(figure prove_ms "$(ours prove)")" 4
 row 'plain proof' "$(figure prove_ms "$(theirs plain)")" "$(figure prove_ms "$(ours prove --plain)")" 2.5
+
+# Turn by turn, so that whatever else the host does falls on both.
+ratios=$(for _ in $(seq 15); do
+  for threads in 1 2; do figure prove_ms "$(paxpay --json bench prove --runs 1 --threads $threads)" && echo; done | xargs
+done | awk '{ print $1 / $2 }' | sort -n | xargs)
+awk '{ printf "Two threads prove %.2f times as fast as one (quartiles %.2f and %.2f; floor 1.8).\n", $8, $4, $12; exit $8 < 1.8 }' \
+  <<<"$ratios" || failed=1
 exit $failed

@@ -36,7 +36,7 @@ seed() {
   esac
 }
 
-# Only the field kernel is unsafe, and no parser reaches it with a pointer, so no sanitizer is needed.
+# Only the field kernels are unsafe, and no parser reaches them with a pointer, so no sanitizer is needed.
 options=(--sanitizer none --features libfuzzer --codegen-units 16 --target-dir "$work")
 for target in "${targets[@]}"; do
   corpus=$work/corpus/$target

@@ -119,7 +119,7 @@ impl Builder {
 
     /// `a / b`. The result is unconstrained if both are zero, which the caller must rule out.
     pub(crate) fn div(&mut self, a: &Num, b: &Num) -> Num {
-        let quotient = self.witness(a.value * b.value.inverse().unwrap_or_default());
+        let quotient = self.witness(a.value * paxpay_snark::inverse(&b.value).unwrap_or_default());
         self.enforce(b, &quotient, a);
         quotient
     }
@@ -155,7 +155,7 @@ impl Builder {
 
     /// The bit that says whether `value` is not zero.
     pub(crate) fn is_nonzero(&mut self, value: &Num) -> Num {
-        let inverse = self.witness(value.value.inverse().unwrap_or_default());
+        let inverse = self.witness(paxpay_snark::inverse(&value.value).unwrap_or_default());
         let nonzero = self.witness((!value.value.is_zero()).into());
         self.enforce(value, &inverse, &nonzero);
         self.enforce(value, &nonzero, value);

@@ -1,7 +1,8 @@
 //! Groth16 on BW6-761, with ark-groth16's keys and proofs and tuned arithmetic underneath.
 //!
-//! On x86-64 with ADX and BMI2 the field multiplication runs in assembly. That is detected at run
-//! time; setting `PAXPAY_PORTABLE=1` selects arkworks' portable code instead.
+//! On x86-64 with ADX and BMI2 the field multiplication runs in assembly. With AVX-512 IFMA, points are
+//! also added eight at a time. Both are detected at run time. Setting `PAXPAY_NO_AVX512=1` leaves out the
+//! second, and `PAXPAY_PORTABLE=1` selects arkworks' portable code instead of both.
 //!
 //! ```
 //! use ark_relations::gr1cs::{ConstraintSystem, LinearCombination};
@@ -37,6 +38,7 @@ mod prover;
 mod setup;
 mod verifier;
 
+pub use field::inverse;
 pub use key::{ProvingKey, VerifyingKey};
 pub use matrices::Matrices;
 pub use msm::G1Bases;
@@ -53,6 +55,14 @@ pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
 /// Whether this process multiplies with the assembly kernel.
 pub fn uses_assembly() -> bool {
     field::uses_assembly()
+}
+
+/// Whether this process adds points eight at a time, with AVX-512 IFMA.
+pub fn uses_avx512() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return field::Ifma::get().is_some();
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 /// Why a key, a proof or an assignment was refused.

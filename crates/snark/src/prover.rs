@@ -15,10 +15,12 @@ use zeroize::Zeroizing;
 use crate::msm::msm_in_subgroup;
 use crate::{Error, Matrices, Progress, Proof, ProvingKey, Scalar};
 
-/// The coefficients of `(A·B - C) / Z`.
-fn quotient(matrices: &Matrices, assignment: &[Scalar]) -> Result<Zeroizing<Vec<Scalar>>, Error> {
+type Values = Zeroizing<Vec<Scalar>>;
+
+/// `A`, `B` and `C` on the domain.
+fn evaluations(matrices: &Matrices, assignment: &[Scalar]) -> Result<[Values; 3], Error> {
     let (domain, constraints) = (matrices.domain()?, matrices.constraints());
-    let [mut a, mut b, mut c] = matrices.abc.each_ref().map(|matrix| {
+    let [mut a, b, c] = matrices.abc.each_ref().map(|matrix| {
         let mut values = Zeroizing::new(vec![Scalar::ZERO; domain.size()]);
         let rows = values[..constraints].par_iter_mut().enumerate();
         rows.for_each(|(row, value)| *value = matrices.evaluate(matrix, row, assignment));
@@ -30,6 +32,12 @@ fn quotient(matrices: &Matrices, assignment: &[Scalar]) -> Result<Zeroizing<Vec<
     a[constraints..][..matrices.instance_variables]
         .copy_from_slice(&assignment[..matrices.instance_variables]);
 
+    Ok([a, b, c])
+}
+
+/// The coefficients of `(A·B - C) / Z`.
+fn quotient(matrices: &Matrices, [mut a, mut b, mut c]: [Values; 3]) -> Result<Values, Error> {
+    let domain = matrices.domain()?;
     // Z is constant on a coset, so C can be subtracted as coefficients and needs one transform.
     let coset = domain.get_coset(Scalar::GENERATOR).ok_or(Error::Mismatch("the domain"))?;
     let over_z = domain
@@ -67,7 +75,7 @@ impl ProvingKey {
         progress: Progress,
     ) -> Result<Proof, Error> {
         self.matrices.check_length(assignment)?;
-        let quotient = quotient(&self.matrices, assignment)?;
+        let evaluations = evaluations(&self.matrices, assignment)?;
 
         let finished = Mutex::new(0.0);
         let share = |share: f64| {
@@ -81,7 +89,14 @@ impl ProvingKey {
         };
         let witness_terms = self.witness.iter().zip(&assignment[self.matrices.instance_variables..]);
         let (c, (a, b)) = rayon::join(
-            || msm_in_subgroup(witness_terms.chain(self.quotient.iter().zip(quotient.iter())), &share(0.6)),
+            // The transforms leave threads idle, which the other two sums fill.
+            || {
+                let quotient = quotient(&self.matrices, evaluations)?;
+                Ok(msm_in_subgroup(
+                    witness_terms.chain(self.quotient.iter().zip(quotient.iter())),
+                    &share(0.6),
+                ))
+            },
             || {
                 rayon::join(
                     || {
@@ -99,7 +114,7 @@ impl ProvingKey {
         Ok(Proof {
             a: (a * *unscale).into_affine(),
             b: ((b + self.verifying_key.delta * *shift) * *scale).into_affine(),
-            c: (c + a * *shift).into_affine(),
+            c: (c? + a * *shift).into_affine(),
         })
     }
 }

@@ -1,11 +1,16 @@
 //! The 761-bit base field, in arkworks' representation but with our own kernels.
 
 #[cfg(target_arch = "x86_64")]
+mod ifma;
+mod inverse;
+#[cfg(target_arch = "x86_64")]
 mod x86;
 
 use ark_bw6_761 as stock;
 use ark_ff::{BigInt, Fp, Fp768, MontBackend, MontConfig};
-use crypto_bigint::{Odd, U768};
+use crypto_bigint::U768;
+
+pub use inverse::inverse;
 
 pub(crate) type Limbs = [u64; 12];
 pub(crate) type Fq = Fp768<MontBackend<FqConfig, 12>>;
@@ -21,12 +26,19 @@ pub(crate) const fn to_stock(value: Fq) -> stock::Fq {
 }
 
 #[cfg(target_arch = "x86_64")]
-static ADX: std::sync::LazyLock<Option<x86::Adx>> = std::sync::LazyLock::new(|| {
-    x86::Adx::detect().filter(|_| std::env::var_os("PAXPAY_PORTABLE").is_none_or(|value| value != "1"))
-});
+fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| value == "1")
+}
 
 #[cfg(target_arch = "x86_64")]
-pub(crate) use x86::prefetch;
+static ADX: std::sync::LazyLock<Option<x86::Adx>> =
+    std::sync::LazyLock::new(|| x86::Adx::detect().filter(|_| !is_set("PAXPAY_PORTABLE")));
+
+#[cfg(target_arch = "x86_64")]
+pub(crate) use {
+    ifma::{Fq8, Ifma},
+    x86::prefetch,
+};
 
 #[cfg(not(target_arch = "x86_64"))]
 pub(crate) fn prefetch<T>(_: &T) {}
@@ -57,16 +69,6 @@ fn reduce(value: &mut Fq) {
     if value.0.0[11] >= MODULUS[11] {
         subtract_if_needed(value);
     }
-}
-
-/// By way of bytes, since its words are not 64 bits wide everywhere.
-const fn wide(limbs: Limbs) -> U768 {
-    let (mut bytes, mut index) = ([0; 96], 0);
-    while index < 96 {
-        bytes[index] = limbs[index / 8].to_le_bytes()[index % 8];
-        index += 1;
-    }
-    U768::from_le_slice(&bytes)
 }
 
 #[inline(never)]
@@ -121,15 +123,8 @@ impl MontConfig<12> for FqConfig {
         portable_mul(a, &copy);
     }
 
-    /// By Bernstein and Yang's steps, which are several times as fast as arkworks' binary ones.
     fn inverse(a: &Fq) -> Option<Fq> {
-        const ODD_MODULUS: Odd<U768> = wide(MODULUS).to_odd().expect_copied("the modulus is prime");
-        let inverse = wide(a.0.0).invert_odd_mod_vartime(&ODD_MODULUS).into_option()?.to_le_bytes();
-        let words = inverse.as_chunks().0;
-        // That inverted Montgomery's factor too, so it goes in twice.
-        let r_squared = Fp::new_unchecked(Self::R2);
-        let limbs = std::array::from_fn(|limb| u64::from_le_bytes(words[limb]));
-        Some(Fq::new_unchecked(BigInt(limbs)) * r_squared * r_squared)
+        inverse::by_steps::<Self, 12, { U768::LIMBS }>(a)
     }
 
     #[inline(always)]
@@ -146,7 +141,7 @@ mod tests {
     use super::*;
 
     /// Random values, and those whose limbs strain the carry chains and the reduction.
-    fn samples() -> Vec<stock::Fq> {
+    pub(super) fn samples() -> Vec<stock::Fq> {
         let rng = &mut rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let mut half = BigInt(MODULUS);
         half.div2();

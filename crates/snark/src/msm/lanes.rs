@@ -42,6 +42,11 @@ fn sparse_digits(half: &Scalar) -> [i8; HALF_BITS] {
 }
 
 fn double_all<G: Group>(points: &mut [Affine<G>], products: &mut Vec<Fq>) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(mut eights) = super::eights::Eights::new() {
+        (0..points.len()).filter(|place| !points[*place].y.is_zero()).for_each(|place| eights.push(place));
+        return eights.add(points, 0);
+    }
     let mut product = Fq::ONE;
     for point in points.iter().filter(|point| !point.y.is_zero()) {
         products.push(product);

@@ -1,6 +1,8 @@
 //! Multi-scalar multiplication by signed-digit buckets, one window per task.
 
 mod buckets;
+#[cfg(target_arch = "x86_64")]
+mod eights;
 mod fixed;
 mod lanes;
 mod split;

@@ -4,6 +4,8 @@
 use ark_ec::{AffineRepr, short_weierstrass::Affine};
 use ark_ff::{AdditiveGroup, Field, Zero};
 
+#[cfg(target_arch = "x86_64")]
+use super::eights::Eights;
 use crate::curve::Group;
 use crate::field::{Fq, equal};
 
@@ -18,6 +20,8 @@ struct GroupSums<G: Group> {
     lengths: Vec<usize>,
     /// Per pair: where it starts, its slope's denominator, and the product of those before it.
     pairs: Vec<(usize, Fq, Fq)>,
+    #[cfg(target_arch = "x86_64")]
+    eights: Option<Eights>,
 }
 
 impl<G: Group> GroupSums<G> {
@@ -25,7 +29,13 @@ impl<G: Group> GroupSums<G> {
     const BATCH: usize = 16384;
 
     fn new() -> Self {
-        Self { points: Vec::new(), lengths: Vec::new(), pairs: Vec::new() }
+        Self {
+            points: Vec::new(),
+            lengths: Vec::new(),
+            pairs: Vec::new(),
+            #[cfg(target_arch = "x86_64")]
+            eights: Eights::new(),
+        }
     }
 
     fn is_full(&self) -> bool {
@@ -60,9 +70,15 @@ impl<G: Group> GroupSums<G> {
         for length in &self.lengths {
             for left in (start..start + length.saturating_sub(stride)).step_by(2 * stride) {
                 let (p, q) = (&self.points[left], &self.points[left + stride]);
+                let special = equal(&p.x, &q.x) || is_identity(p) || is_identity(q);
+                #[cfg(target_arch = "x86_64")]
+                if !special && let Some(eights) = &mut self.eights {
+                    eights.push(left);
+                    continue;
+                }
                 let mut denominator = q.x;
                 denominator -= &p.x;
-                if equal(&p.x, &q.x) || is_identity(p) || is_identity(q) {
+                if special {
                     if p != q || p.y.is_zero() {
                         self.points[left] = trivial_sum(p, q);
                         continue;
@@ -73,6 +89,13 @@ impl<G: Group> GroupSums<G> {
                 product *= &denominator;
             }
             start += length;
+        }
+        #[cfg(target_arch = "x86_64")]
+        if let Some(eights) = &mut self.eights {
+            eights.add(&mut self.points, stride);
+        }
+        if self.pairs.is_empty() {
+            return;
         }
         // No denominator is zero, so neither is their product.
         let mut inverse = product.inverse().unwrap_or_default();

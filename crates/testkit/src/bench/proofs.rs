@@ -25,6 +25,8 @@ pub struct ProveReport {
     pub threads: usize,
     /// Whether the assembly kernel ran.
     pub assembly: bool,
+    /// Whether points were added with AVX-512.
+    pub avx512: bool,
     /// The size of the proving key's file.
     pub proving_key_bytes: u64,
     /// The most memory that the process held while it loaded the key and proved; Linux only.
@@ -84,6 +86,7 @@ pub fn prove(blueprint: &Blueprint, wide: bool, runs: usize, settings: &Settings
         prove_ms: percentile(&mut times, 0.5).ok_or_else(|| internal("no run was made"))?,
         threads: rayon::current_num_threads(),
         assembly: paxpay_snark::uses_assembly(),
+        avx512: paxpay_snark::uses_avx512(),
         proving_key_bytes: bench.founded.network.config().circuits[0].proving_key_bytes,
         peak_memory_mb: peak_memory_mb(std::process::id()),
     })
