@@ -18,7 +18,7 @@ seed() {
     wire) cp $fixtures/exchanged/*.pb "$2" ;;
     typed) cp $fixtures/exchanged/{address,request,phrase,statement}.txt "$2" ;;
     sheets) cp $fixtures/exchanged/{payout.csv,sanctions.json,address.txt} "$2" ;;
-    network) cp $fixtures/net/{network.toml,validator-1/tls.pem} $fixtures/exchanged/*.toml $fixtures/founding/*/*.{card,toml} "$2" ;;
+    network) cp $fixtures/net/{network.toml,validator-1/tls.pem} $fixtures/exchanged/*.toml $fixtures/founding/ash/{ash.card,roster.toml} "$2" ;;
     binary) cp $fixtures/exchanged/*.bin $fixtures/points/* $fixtures/store.backup "$2" ;;
     founding)
       for file in dkg/ash.{deal,confirmation,test-signature} ceremony/000.step{,}; do

@@ -35,8 +35,9 @@ mod founding;
 pub use founding::founding;
 
 static NETWORK: LazyLock<Network> = LazyLock::new(|| {
-    futures::executor::block_on(Network::from_text(fixture!("net/network.toml"), Settings::default()))
-        .unwrap()
+    // It needs a runtime to be made, though no target calls a validator.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(Network::from_text(fixture!("net/network.toml"), Settings::default())).unwrap()
 });
 
 fn from_wire<M, T>(input: &[u8]) -> Option<T>
@@ -166,4 +167,14 @@ pub fn binary(input: &[u8]) {
     drop(Link::from_bytes(input).map(|link| link.check(None, &[0; 32], 0)));
     drop(Commitment::from_bytes(input, 1, &[0; 32]));
     drop(paxpay_validator::read_backup(&mut &input[..], &mut |_, _| Ok(())));
+}
+
+/// Keeps the targets in working order between runs of the fuzzer.
+#[test]
+fn no_target_panics_on_any_exchanged_fixture() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/v1/exchanged");
+    for file in std::fs::read_dir(folder).unwrap() {
+        let input = std::fs::read(file.unwrap().path()).unwrap();
+        [wire, typed, sheets, armored, network, binary, founding].iter().for_each(|target| target(&input));
+    }
 }
