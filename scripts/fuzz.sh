@@ -43,5 +43,5 @@ for target in "${targets[@]}"; do
   mkdir -p "$corpus"
   seed "$target" "$corpus"
   cargo fuzz run "${options[@]}" "$target" "$corpus" -- \
-    -max_total_time="$seconds" -rss_limit_mb=1024 -timeout=30 -print_final_stats=1 -verbosity=0
+    -max_total_time="$seconds" -rss_limit_mb=1024 -timeout=30 -print_final_stats=1 -verbosity=0 -print_funcs=0
 done

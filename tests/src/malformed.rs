@@ -1,7 +1,8 @@
 //! Malformed gRPC requests, against a real validator process.
 
 use ark_ff::{BigInteger, PrimeField};
-use paxpay_protocol::{Element, Field};
+use paxpay_protocol::certificate::Certificate;
+use paxpay_protocol::{Element, Field, decode, encode};
 use paxpay_rpc::v1::{self, validator_client::ValidatorClient};
 use paxpay_testkit::TransferFactory;
 use tonic::Code;
@@ -139,4 +140,13 @@ async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_caus
 
     assert_eq!(live.client(0).status().await.unwrap().log_length, 0);
     client.submit(v1::SubmitRequest { network: Vec::new(), submission: Some(good) }).await.unwrap();
+}
+
+#[test]
+fn attack_07_a_certificate_has_one_encoding() {
+    let is_read = |validators: [u16; 2]| {
+        let receipts = Vec::from(validators.map(|validator| (validator, [0u8; 64])));
+        decode::<Certificate>(&encode(&receipts), "certificate").is_ok()
+    };
+    assert!(is_read([0, 1]) && !is_read([1, 0]) && !is_read([1, 1]));
 }
