@@ -79,6 +79,7 @@ struct Derivation {
     salt: [u8; 32],
     memory_kib: u32,
     passes: u32,
+    lanes: u32,
 }
 
 impl Derivation {
@@ -89,11 +90,15 @@ impl Derivation {
             Credential::Passphrase(passphrase) => Zeroizing::new(passphrase.nfkc().collect::<String>()),
         };
         let mut key = Secret([0; 32]);
-        let params = Params::new(self.memory_kib, self.passes, 1, None)
+        let params = Params::new(self.memory_kib, self.passes, self.lanes, None)
             .ok()
-            .filter(|_| self.memory_kib <= 4 << 20 && self.passes <= 64);
+            .filter(|_| self.memory_kib <= 4 << 20 && self.passes <= 64 && self.lanes <= 64);
         let argon2 = Argon2::new(Algorithm::Argon2id, Version::V0x13, params.ok_or_else(damaged)?);
-        argon2.hash_password_into(passphrase.as_bytes(), &self.salt, &mut key.0).map_err(|_| damaged())?;
+        // A pool of its own, or opening a wallet would wait for another's proof.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.lanes as usize).build();
+        pool.map_err(|cause| ErrorKind::Internal.because(format!("no thread could be started: {cause}")))?
+            .install(|| argon2.hash_password_into(passphrase.as_bytes(), &self.salt, &mut key.0))
+            .map_err(|_| damaged())?;
         Ok(key)
     }
 }
@@ -182,7 +187,7 @@ impl Vault {
     }
 
     pub(crate) fn set_credential(&self, credential: Credential) -> Result<()> {
-        let derivation = Derivation { salt: rand::random(), memory_kib: 64 << 10, passes: 3 };
+        let derivation = Derivation { salt: rand::random(), memory_kib: 64 << 10, passes: 3, lanes: 4 };
         let sealed_key =
             seal(&derivation.key(credential)?, &Bytes(rand::random()), b"vault key", &self.key.0);
         let replace = "INSERT OR REPLACE INTO lock (rowid, sealed_key, derivation) VALUES (1, ?, ?)";

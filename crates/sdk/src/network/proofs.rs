@@ -55,11 +55,12 @@ impl Network {
         keys: &CircuitKeys,
         assign: impl FnOnce() -> Result<Zeroizing<Vec<Field>>, paxpay_snark::Error> + Send + 'static,
     ) -> Result<ProofBytes> {
-        let (key, report) =
-            (self.proving_key(name, keys).await?, self.settings().reporter(Stage::Prove, name));
+        // Each takes one core, so a fresh process does both at once.
+        let (key, assignment) = futures::try_join!(self.proving_key(name, keys), blocking(|| Ok(assign())))?;
+        let report = self.settings().reporter(Stage::Prove, name);
         blocking(move || {
             report(0.0);
-            let proof = assign().and_then(|assignment| {
+            let proof = assignment.and_then(|assignment| {
                 key.prove(&assignment, &mut rand::thread_rng(), &|done| report(0.99 * done))
             });
             let proof = proof

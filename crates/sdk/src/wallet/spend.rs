@@ -44,18 +44,22 @@ impl Wallet {
     pub(super) async fn start_spending(&self) -> Result<Spending> {
         self.spending_key()?;
         let turn = self.turn().await?;
-        let mut spending =
-            Spending { turn, policy: self.known_policy()?, unsynced: None, stale: true, faults: Vec::new() };
-        self.freshen(&mut spending).await.map(|()| spending)
+        let (policy, unsynced) = self.sync_if_reachable(&turn).await?;
+        Ok(Spending { turn, policy, unsynced, stale: false, faults: Vec::new() })
+    }
+
+    /// The latest policy known, and why the sync failed if it did.
+    async fn sync_if_reachable(&self, turn: &Turn) -> Result<(CheckedPolicy, Option<Error>)> {
+        match self.sync_in_turn(turn, self.network().settings().grace()).await {
+            Ok((_, policy)) => Ok((policy, None)),
+            Err(error) if error.kind() == ErrorKind::Unavailable => Ok((self.known_policy()?, Some(error))),
+            Err(error) => Err(error),
+        }
     }
 
     async fn freshen(&self, spending: &mut Spending) -> Result<()> {
         if std::mem::take(&mut spending.stale) {
-            match self.sync_in_turn(&spending.turn, self.network().settings().grace()).await {
-                Ok((_, policy)) => (spending.policy, spending.unsynced) = (policy, None),
-                Err(error) if error.kind() == ErrorKind::Unavailable => spending.unsynced = Some(error),
-                Err(error) => return Err(error),
-            }
+            (spending.policy, spending.unsynced) = self.sync_if_reachable(&spending.turn).await?;
         }
         Ok(())
     }
