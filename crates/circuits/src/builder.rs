@@ -29,6 +29,10 @@ impl Builder {
         // Room for the largest circuit, so that growing leaves no copy of the witness behind.
         let mut assignment = Zeroizing::new(Vec::with_capacity(1 << 18));
         assignment.push(Field::ONE);
+        Self::continuing(assignment)
+    }
+
+    fn continuing(assignment: Zeroizing<Vec<Field>>) -> Self {
         Self { system: None, failure: None, assignment, rule: Rule::Commitment, rules: Vec::new() }
     }
 
@@ -37,13 +41,30 @@ impl Builder {
     }
 
     pub(crate) fn recording_into(system: ConstraintSystemRef<Field>) -> Self {
-        Self {
-            system: Some(system),
-            failure: None,
-            assignment: vec![Field::ONE].into(),
-            rule: Rule::Commitment,
-            rules: Vec::new(),
+        Self { system: Some(system), ..Self::continuing(vec![Field::ONE].into()) }
+    }
+
+    /// `first` and then `second`, which for the prover run at once. `first` is at most the size of the
+    /// signature check.
+    pub(crate) fn both(
+        &mut self,
+        first: impl FnOnce(&mut Self) + Send,
+        second: impl FnOnce(&mut Self) + Send,
+    ) {
+        fn run(part: impl FnOnce(&mut Builder), assignment: Zeroizing<Vec<Field>>) -> Zeroizing<Vec<Field>> {
+            let mut builder = Builder::continuing(assignment);
+            part(&mut builder);
+            builder.assignment
         }
+        if self.system.is_some() {
+            first(self);
+            return second(self);
+        }
+        let (start, so_far) = (self.assignment.len(), std::mem::take(&mut self.assignment));
+        let between;
+        (between, self.assignment) =
+            rayon::join(|| run(first, Vec::with_capacity(1 << 15).into()), || run(second, so_far));
+        self.assignment.splice(start..start, between.iter().copied());
     }
 
     pub(crate) fn into_assignment(self) -> Zeroizing<Vec<Field>> {

@@ -113,21 +113,21 @@ pub(crate) fn transfer(builder: &mut Builder, public: &Public, secrets: &Secrets
         }
         signed.push((digest, secret.signature));
     }
-    enforce_signed(builder.under(Rule::Signature), committee, tags::of(public.circuit).weights, &signed);
-
-    let rhos = public.rhos(builder, &seed);
-    let mut digests = Vec::new();
-    for (payment, rho) in flows.payments.iter().zip(&rhos) {
-        digests.push(CoinsOf::new(builder, &payment.owner).coin(
-            builder,
-            rho,
-            &payment.value,
-            &Num::constant(0),
-        ));
-    }
-    digests.push(own_coins.coin(builder, &rhos[digests.len()], &flows.change, &Num::constant(1)));
-    if let Some(account) = account {
-        digests.push(account.successor(builder, &flows, &public.terms[1..], &rhos[digests.len()]));
-    }
-    public.enforce_outputs(builder, &digests, secrets);
+    let weights = tags::of(public.circuit).weights;
+    builder.both(
+        |builder| enforce_signed(builder.under(Rule::Signature), committee, weights, &signed),
+        |builder| {
+            let rhos = public.rhos(builder, &seed);
+            let mut digests = Vec::new();
+            for (payment, rho) in flows.payments.iter().zip(&rhos) {
+                let coins = CoinsOf::new(builder, &payment.owner);
+                digests.push(coins.coin(builder, rho, &payment.value, &Num::constant(0)));
+            }
+            digests.push(own_coins.coin(builder, &rhos[digests.len()], &flows.change, &Num::constant(1)));
+            if let Some(account) = account {
+                digests.push(account.successor(builder, &flows, &public.terms[1..], &rhos[digests.len()]));
+            }
+            public.enforce_outputs(builder, &digests, secrets);
+        },
+    );
 }

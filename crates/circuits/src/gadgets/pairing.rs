@@ -31,8 +31,8 @@ struct Tables {
     evaluate: [[Field; 12]; NODES],
     /// By coefficient of the reduced product, the weight of each node's value.
     interpolate: [[Field; NODES]; 12],
-    /// `d = f` to this power.
-    residue_exponent: Vec<u64>,
+    /// `d = f` to this power, whose digits are in base `p`, lowest first.
+    residue_exponent: [BigUint; 12],
 }
 
 static TABLES: LazyLock<Tables> = LazyLock::new(|| {
@@ -40,10 +40,9 @@ static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     let w = Fq12::new(Fq6::ZERO, Fq6::ONE);
     let lagrange = nodes.map(|node| {
         let others = nodes.iter().filter(|other| **other != node);
-        let factor = |other: &Field| {
-            (w - Fq12::from_base_prime_field(*other)) / Fq12::from_base_prime_field(node - other)
-        };
-        coefficients(&others.map(factor).product())
+        let scale = others.clone().map(|other| node - other).product::<Field>().inverse().unwrap_or_default();
+        let polynomial: Fq12 = others.map(|other| w - Fq12::from_base_prime_field(*other)).product();
+        coefficients(&polynomial).map(|coefficient| coefficient * scale)
     });
 
     // `p - u` is `r` times primes that divide `u - 1`. A root is needed only away from those
@@ -55,12 +54,28 @@ static TABLES: LazyLock<Tables> = LazyLock::new(|| {
             order /= prime;
         }
     }
+    let exponent = (&p - u).modinv(&order).unwrap_or_default();
     Tables {
         evaluate: nodes.map(|node| from_fn(|power| node.pow([power as u64]))),
         interpolate: from_fn(|power| lagrange.map(|polynomial| polynomial[power])),
-        residue_exponent: (p - u).modinv(&order).unwrap_or_default().to_u64_digits(),
+        residue_exponent: from_fn(|digit| &exponent / p.pow(digit as u32) % &p),
     }
 });
+
+/// The power `p` is almost free, so all digits share one run of squarings, in groups of four.
+fn residue_of(miller: Fq12) -> Fq12 {
+    let subset_products = [0, 4, 8].map(|first| {
+        (first..first + 4).map(|digit| miller.frobenius_map(digit)).fold(vec![Fq12::ONE], |without, base| {
+            without.iter().copied().chain(without.iter().map(|product| *product * base)).collect()
+        })
+    });
+    (0..u64::from(Field::MODULUS_BIT_SIZE)).rev().fold(Fq12::ONE, |power, bit| {
+        let groups = TABLES.residue_exponent.chunks(4).zip(&subset_products);
+        groups.fold(power.square(), |power, (digits, products)| {
+            power * products[digits.iter().rfold(0, |subset, digit| 2 * subset + usize::from(digit.bit(bit)))]
+        })
+    })
+}
 
 /// By power of `w`. In arkworks' tower, `v = w^2` and `u = w^6`.
 fn coefficients(value: &Fq12) -> [Field; 12] {
@@ -132,7 +147,7 @@ pub(super) fn enforce_product_is_one(builder: &mut Builder, pairs: [(&Point, G2A
         pairs.map(|(point, _)| point.value()),
         pairs.map(|(_, constant)| constant),
     );
-    enforce_with_residue(builder, pairs, miller.0.pow(&TABLES.residue_exponent));
+    enforce_with_residue(builder, pairs, residue_of(miller.0));
 }
 
 fn enforce_with_residue(builder: &mut Builder, pairs: [(&Point, G2Affine); 3], residue: Fq12) {
