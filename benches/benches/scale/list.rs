@@ -12,6 +12,7 @@ use paxpay_testkit::{Cluster, bench, dev_keys, find_binary, free_ports};
 use crate::seconds;
 
 const LISTED: usize = 60_000;
+const PAIRS: usize = 15;
 const REGULATOR: &str = "regulator --network network.toml --key regulator.key";
 
 async fn paxpay(folder: &Path, arguments: &str) -> String {
@@ -29,14 +30,14 @@ async fn paxpay(folder: &Path, arguments: &str) -> String {
 
 async fn compare_payment(folder: &Path, to: Address, listed: usize) {
     let mut runs = Vec::new();
-    for _ in 0..3 {
+    for _ in 0..PAIRS {
         let proof =
             bench::prove(&Blueprint::default(), false, 1, &Settings::default()).unwrap().prove_ms / 1e3;
         let (payment, _) = seconds(paxpay(folder, &format!("wallet --dir alice pay {to} 1"))).await;
         runs.push((payment / proof, payment, proof));
     }
     runs.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (ratio, payment, proof) = runs[1];
+    let (ratio, payment, proof) = runs[PAIRS / 2];
     println!(
         "fresh `wallet pay` with {listed:>5} listed: {payment:.2} s, {ratio:.2} times a bare proof's {proof:.2} s"
     );
