@@ -66,7 +66,7 @@ case $task in
 ./x fuzz [SECONDS] each fuzz target, by default for 300 seconds
 ./x api [--write]  the public API against its snapshots
 ./x interop-check  grpcurl and a generated Python client against a validator
-./x ceremony-check a network with no dealer, and a payment on it (tens of CPU-minutes)
+./x ceremony-check a network with no dealer, and a payment on it (takes minutes)
 ./x bench-python   a payment from Python against one from Rust
 ./x install-check  installs the last commit with pip and cargo, as users do, and pays; --quick optimises less
 ./x python ARGS    Python with this checkout's package, as in ./x python -m pytest -k fork
