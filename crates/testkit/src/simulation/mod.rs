@@ -89,6 +89,10 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
             user.finish(&world).await?;
         }
     }
+    // A certificate that the storm swallowed is posted again only when its payer is next online.
+    for user in &users {
+        user.wallet.sync().await?;
+    }
     sleep(SETTLING).await;
     checks::all(&world, &users, &attempts?).await?;
     members.iter().for_each(tokio::task::JoinHandle::abort);
