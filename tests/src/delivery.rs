@@ -68,6 +68,32 @@ async fn a_validator_that_missed_a_payment_and_holds_a_later_policy_assembles_it
 }
 
 #[tokio::test]
+async fn a_payment_that_a_signer_hides_arrives_once_its_sender_posts_the_certificate_again() {
+    let net = scripted_devnet().await;
+    let (alice, bob) = alice_and_bob(&net).await;
+    behave(&net, [0], Behaviour::IgnoreSubmissions);
+    behave(&net, [3], Behaviour::SignAnything);
+    let without_certificates = Tap::new(net.transport(), |_, message| {
+        std::future::ready(match message {
+            Message::Submission(submission) if submission.certificate.is_some() => {
+                Err(CallError::Unavailable("lost".into()))
+            }
+            _ => Ok(()),
+        })
+    });
+    let cut_off =
+        reopened(&alice, net.settings().timeout(SHORT_TIMEOUT).transport(without_certificates)).await;
+    pay(&cut_off, to(&bob, "30")).await;
+    cut_off.flush().await;
+    behave(&net, [0], Behaviour::Honest);
+    assert_eq!((synced(&bob).await, bob.balance().unwrap().pending), ("0.00".into(), amount("30")));
+
+    alice.sync().await.unwrap();
+    alice.flush().await;
+    eventually(async || synced(&bob).await == "30.00").await;
+}
+
+#[tokio::test]
 async fn w13_and_attack_15_one_bad_validator_is_named_and_never_waited_for() {
     // A wallet that waited for the fourth validator would take an hour.
     let net =
