@@ -55,7 +55,7 @@ impl Network {
         keys: &CircuitKeys,
         assign: impl FnOnce() -> Result<Zeroizing<Vec<Field>>, paxpay_snark::Error> + Send + 'static,
     ) -> Result<ProofBytes> {
-        // Each takes one core, so a fresh process does both at once.
+        // Loading the key leaves cores idle, so the witness is made meanwhile.
         let (key, assignment) = futures::try_join!(self.proving_key(name, keys), blocking(|| Ok(assign())))?;
         let report = self.settings().reporter(Stage::Prove, name);
         blocking(move || {
