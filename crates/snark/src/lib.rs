@@ -81,4 +81,7 @@ pub enum Error {
     /// The key would accept forged proofs.
     #[error("the verifying key is unsafe: {0}")]
     UnsafeKey(&'static str),
+    /// The proving key made a proof that could show its witness.
+    #[error("the proving key has points outside their groups, which could leak what a proof hides")]
+    PoisonedKey,
 }

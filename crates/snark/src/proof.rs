@@ -61,6 +61,17 @@ impl Proof {
         decode().ok_or(Error::Encoding("proof"))
     }
 
+    /// Whether `A`, `B` and `C` all lie in the groups of prime order.
+    ///
+    /// A verifier need not ask, since it ignores any other part of a point. A prover must: a proving key
+    /// can be made to write the witness into such a part, where anyone can read it.
+    pub fn is_in_subgroups(&self) -> bool {
+        fn is_inside<G: Group>(point: &Affine<G>) -> bool {
+            point.is_on_curve() && point.is_in_correct_subgroup_assuming_on_curve()
+        }
+        is_inside(&self.a) && is_inside(&self.b) && is_inside(&self.c)
+    }
+
     /// The same proof as ark-groth16's type.
     pub fn to_ark(&self) -> ark_groth16::Proof<BW6_761> {
         ark_groth16::Proof { a: G1::to_stock(&self.a), b: G2::to_stock(&self.b), c: G1::to_stock(&self.c) }

@@ -57,14 +57,18 @@ fn quotient(matrices: &Matrices, [mut a, mut b, mut c]: [Values; 3]) -> Result<V
 
 impl ProvingKey {
     /// Proves, on all cores, that `assignment` satisfies the circuit; it is refused if it does not.
-    /// A key that is not the circuit's goes unnoticed here, so verify a proof before relying on it.
+    ///
+    /// No proof with a point outside its group is returned. A key that is not the circuit's goes unnoticed
+    /// otherwise, so verify a proof before showing it. One that passes both is uniform among the valid
+    /// proofs. A hostile key can still decide, by the witness, whether there is such a proof.
     pub fn prove(
         &self,
         assignment: &[Scalar],
         rng: &mut (impl Rng + CryptoRng),
         progress: Progress,
     ) -> Result<Proof, Error> {
-        self.prove_here(assignment, rng, progress)
+        let proof = self.prove_here(assignment, rng, progress)?;
+        if proof.is_in_subgroups() { Ok(proof) } else { Err(Error::PoisonedKey) }
     }
 
     /// Not generic, so that it is compiled once, and with this crate's optimisation and not its caller's.
@@ -116,5 +120,67 @@ impl ProvingKey {
             b: ((b + self.verifying_key.delta * *shift) * *scale).into_affine(),
             c: (c? + a * *shift).into_affine(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ark_ec::AffineRepr;
+    use ark_ff::PrimeField;
+    use ark_relations::gr1cs::{ConstraintSystem, LinearCombination};
+
+    use super::*;
+    use crate::curve::{G1, G2, small_order};
+    use crate::{Trapdoor, Verifier};
+
+    const AMOUNT: u8 = 42;
+
+    /// The key for "I know an amount whose square is public", and an assignment.
+    fn honest_key() -> (ProvingKey, [Scalar; 3]) {
+        let (system, amount) = (ConstraintSystem::<Scalar>::new_ref(), Scalar::from(AMOUNT));
+        let square = system.new_input_variable(|| Ok(amount.square())).unwrap();
+        let secret = system.new_witness_variable(|| Ok(amount)).unwrap();
+        let term = |variable| move || LinearCombination::from(variable);
+        system.enforce_r1cs_constraint(term(secret), term(secret), term(square)).unwrap();
+        let (matrices, trapdoor) =
+            (Matrices::from_system(&system).unwrap(), Trapdoor::random(&mut rand::thread_rng()));
+        (ProvingKey::generate(matrices, &trapdoor, &|_| ()).unwrap(), [Scalar::ONE, amount.square(), amount])
+    }
+
+    #[test]
+    fn attack_18_a_poisoned_key_would_show_the_amount_in_a_valid_proof_and_so_makes_none() {
+        let (rng, (mut key, assignment)) = (&mut rand::thread_rng(), honest_key());
+        let poison = small_order::cofactor_point::<G1>(rng);
+        key.witness[0] = (key.witness[0] + poison).into();
+
+        let leaky = key.prove_here(&assignment, rng, &|_| ()).unwrap();
+        assert!(Verifier::new(key.verifying_key()).unwrap().verify(&leaky, &assignment[1..2]));
+        // Multiplying by the group's order leaves only the poison, times the amount.
+        let [residue, unit] = [leaky.c, poison].map(|point| point.mul_bigint(Scalar::MODULUS));
+        assert_eq!(
+            (0..=u8::MAX).find(|guess| unit.into_affine().mul_bigint([u64::from(*guess)]) == residue),
+            Some(AMOUNT)
+        );
+
+        assert_eq!(key.prove(&assignment, rng, &|_| ()), Err(Error::PoisonedKey));
+    }
+
+    #[test]
+    fn attack_18_poison_in_any_part_of_a_key_is_caught() {
+        let rng = &mut rand::thread_rng();
+        let (in_g1, in_g2) = (small_order::cofactor_point::<G1>(rng), small_order::cofactor_point::<G2>(rng));
+        let poisons: [&dyn Fn(&mut ProvingKey); 5] = [
+            &|key| key.a[2] = (key.a[2] + in_g1).into(),
+            &|key| key.b[2] = (key.b[2] + in_g2).into(),
+            &|key| key.quotient[0] = (key.quotient[0] + in_g1).into(),
+            &|key| key.verifying_key.delta = (key.verifying_key.delta + in_g2).into(),
+            // This point is not even on the curve.
+            &|key| key.witness[0].y = key.witness[0].y.double(),
+        ];
+        for poison in poisons {
+            let (mut key, assignment) = honest_key();
+            poison(&mut key);
+            assert_eq!(key.prove(&assignment, rng, &|_| ()), Err(Error::PoisonedKey));
+        }
     }
 }

@@ -239,7 +239,15 @@ mod tests {
     #[test]
     fn agrees_with_stock_arkworks() {
         if Ifma::get().is_none() {
-            return eprintln!("not tested: this process does not use AVX-512");
+            let is_off =
+                ["PAXPAY_NO_AVX512", "PAXPAY_PORTABLE"].iter().any(|name| std::env::var_os(name).is_some());
+            assert!(
+                is_off || !is_x86_feature_detected!("avx512ifma"),
+                "the processor has IFMA, and it is not used"
+            );
+            // Straight to the terminal, since the harness hides what a passing test prints.
+            let notice = b"\nNOT TESTED: the AVX-512 IFMA kernel, which this process does not use\n";
+            return std::io::Write::write_all(&mut std::io::stderr(), notice).unwrap();
         }
         let (values, shortfall) = (samples(), stock::Fq::from(1 << 12).inverse().unwrap());
         for b in values.as_chunks::<8>().0 {
