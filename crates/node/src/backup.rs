@@ -7,6 +7,7 @@ use std::path::Path;
 use paxpay_validator::{Import, Standing, Visitor, read_backup, write_backup};
 
 use crate::Result;
+use crate::files::write_new;
 use crate::stores::{Access, Location};
 
 /// Writes a snapshot to a new file, whole or not at all, and returns its number of records.
@@ -15,12 +16,7 @@ pub(crate) fn write(store: &Location, path: &Path) -> Result<u64> {
     if Standing::of(&*store)? == Standing::Incomplete {
         return Err(Standing::Incomplete.into());
     }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let draft = tempfile::NamedTempFile::new_in(folder)?;
-    let records = write_backup(&*store, &mut BufWriter::new(draft.as_file()))?;
-    draft.as_file().sync_all()?;
-    draft.persist_noclobber(path).map_err(|failure| format!("{}: {}", path.display(), failure.error))?;
-    Ok(File::open(folder)?.sync_all().map(|()| records)?)
+    write_new(path, |file| Ok(write_backup(&*store, &mut BufWriter::new(file))?))
 }
 
 fn read(path: &Path, visit: Visitor) -> Result<()> {

@@ -9,7 +9,8 @@ use paxpay_protocol::armor::Armored;
 use paxpay_protocol::authority::ValidatorKey;
 use paxpay_protocol::network::{Network, NetworkFile};
 use paxpay_rpc::TlsKey;
-use serde::Deserialize;
+use paxpay_server::TrustedProxies;
+use serde::{Deserialize, Deserializer};
 use zeroize::Zeroizing;
 
 use crate::Result;
@@ -40,6 +41,8 @@ pub(crate) struct Config {
     tls: Option<PathBuf>,
     #[serde(default)]
     pub(crate) behind_tls_proxy: bool,
+    #[serde(default, deserialize_with = "trusted_proxies")]
+    pub(crate) trusted_proxies: TrustedProxies,
     pub(crate) metrics: Option<SocketAddr>,
     #[serde(default)]
     pub(crate) log_format: LogFormat,
@@ -47,6 +50,10 @@ pub(crate) struct Config {
     pub(crate) max_connections: Option<usize>,
     #[serde(skip)]
     folder: PathBuf,
+}
+
+fn trusted_proxies<'de, D: Deserializer<'de>>(list: D) -> Result<TrustedProxies, D::Error> {
+    TrustedProxies::parse(&Vec::<String>::deserialize(list)?).map_err(serde::de::Error::custom)
 }
 
 pub(crate) fn read(path: &Path) -> Result<Zeroizing<String>> {
@@ -139,7 +146,11 @@ impl Config {
 
     pub(crate) fn store(&self) -> Location {
         if ["postgres://", "postgresql://"].iter().any(|scheme| self.store.starts_with(scheme)) {
-            Location::Postgres { url: self.store.clone(), authority: self.postgres_ca.clone() }
+            Location::Postgres {
+                url: self.store.clone(),
+                authority: self.postgres_ca.clone(),
+                folder: self.folder.clone(),
+            }
         } else {
             Location::Rocks(self.folder.join(&self.store))
         }
@@ -166,6 +177,9 @@ mod tests {
         );
         assert!(error(&format!("{LEAST}max-connections = 2")).ends_with("`max_connections`?"));
         assert!(error(&format!("{LEAST}workers = 0")).contains("1 to 1024"));
+        assert!(
+            error(&format!("{LEAST}trusted_proxies = ['10.0.0.0/8', 'lb']")).starts_with("line 6: \"lb\"")
+        );
         assert!(error("format = 2\nnovelty = 1").contains("newer release"));
         assert!(Config::parse(&format!("\u{feff}{}", LEAST.replace('\n', "\r\n")), Path::new("")).is_ok());
     }

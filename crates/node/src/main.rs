@@ -2,24 +2,28 @@
 
 mod backup;
 mod config;
+mod files;
 mod recover;
 mod serve;
 mod stores;
 
 use std::io::{IsTerminal, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
 use paxpay_rpc::TlsKey;
 use paxpay_validator::Validator;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing_subscriber::EnvFilter;
 
 use config::{Config, LogFormat};
+use files::write_new;
 use stores::Access;
 
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
+
+const FEWEST_OPEN_FILES: u64 = 32;
 
 #[derive(Args)]
 struct Home {
@@ -51,7 +55,7 @@ enum Command {
         /// The backup.
         file: PathBuf,
     },
-    /// Get the locks of a lost, restored or rolled-back store from the peers' logs.
+    /// Get the locks of a lost, damaged, restored or rolled-back store from the peers' logs.
     Recover(Home),
     /// Move a stopped validator's store into the empty one that another configuration names.
     Migrate {
@@ -94,9 +98,8 @@ fn initialise(config: &Config) -> Result<()> {
 
 fn tls_pin(path: &Path, endpoint: &str) -> Result<String> {
     if !path.exists() {
-        let (pem, mut options) = (TlsKey::generate(endpoint)?, std::fs::File::options());
-        let mut file = options.write(true).create_new(true).mode(0o600).open(path)?;
-        file.write_all(pem.as_bytes()).and_then(|()| file.sync_all())?;
+        let pem = TlsKey::generate(endpoint)?;
+        write_new(path, |mut file| Ok(file.write_all(pem.as_bytes())?))?;
     }
     Ok(TlsKey::from_pem(&config::read_secret(path)?)?.pin().to_string())
 }
@@ -126,12 +129,40 @@ impl Command {
     }
 }
 
-fn main() -> ExitCode {
-    match Command::parse().run() {
-        Ok(report) => {
-            report.lines().for_each(|line| drop(writeln!(std::io::stdout(), "{line}")));
-            ExitCode::SUCCESS
+/// Takes all the open files that the process may have. With too few, tokio would panic as it starts.
+fn claim_open_files() -> Result<()> {
+    let allowed = getrlimit(Resource::Nofile).maximum;
+    _ = setrlimit(Resource::Nofile, Rlimit { current: allowed, maximum: allowed });
+    match getrlimit(Resource::Nofile).current {
+        Some(files) if files < FEWEST_OPEN_FILES => Err(format!(
+            "this process may open only {files} files, and needs at least {FEWEST_OPEN_FILES}; raise `ulimit -n`"
+        )
+        .into()),
+        _ => Ok(()),
+    }
+}
+
+fn run() -> Result<()> {
+    let printed = match Command::try_parse() {
+        Err(usage) if usage.use_stderr() => usage.exit(),
+        Err(help) => help.print(),
+        Ok(command) => {
+            claim_open_files()?;
+            command.run()?.lines().try_for_each(|line| writeln!(std::io::stdout(), "{line}"))
         }
+    };
+    match printed {
+        // A reader that has gone away wanted no more.
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(format!("the command was carried out, but its output could not be written: {cause}").into())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             drop(writeln!(std::io::stderr(), "error: {error}"));
             ExitCode::FAILURE

@@ -7,10 +7,13 @@ use paxpay_validator::Recovery;
 use crate::Result;
 use crate::config::Config;
 use crate::serve::peers_of;
-use crate::stores::Access;
 
 pub(crate) fn run(config: &Config) -> Result<String> {
-    let ((network, key), store) = (config.network_and_key()?, config.store().open(Access::OrCreate)?);
+    let (network, key) = config.network_and_key()?;
+    let (store, damaged) = config.store().open_to_recover(network.size() > 1)?;
+    if let Some(folder) = damaged {
+        tracing::warn!(folder = %folder.display(), "the store was damaged, so its files were moved aside");
+    }
     let needed = network.quorum() - 1;
     let recovery = Arc::new(Recovery::begin(Arc::new(network), &key, store, rand::random())?);
     let validator = recovery.validator();
@@ -30,6 +33,13 @@ pub(crate) fn run(config: &Config) -> Result<String> {
         return Err(format!("only {read} peers' logs were read, and it takes {needed} ({unread}). The store signs nothing; run this again").into());
     }
     Arc::into_inner(recovery).ok_or("the recovery is still at work")?.finish()?;
+    if outcomes.is_empty() {
+        return Ok(
+            "This validator has no peers, so it signs again with only the locks that are in its store. Any \
+                   coin whose lock the store has lost can be spent a second time."
+                .into(),
+        );
+    }
     let risk = "It counts as one of the network's faults for any request that it signed and that none of these honest peers has logged.";
     let missed = if unread.is_empty() { unread } else { format!(" ({unread})") };
     Ok(format!("Recovered from the logs of {read} of {} peers{missed}.\n{risk}", outcomes.len()))

@@ -2,13 +2,13 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use paxpay_protocol::network::Network;
 use paxpay_rpc::{GrpcClient, TlsKey};
 use paxpay_server::{CatchUpTiming, Listener, Peer, Server};
 use paxpay_validator::{OpenError, Standing, Validator};
-use rustix::process::{Resource, getrlimit, setrlimit};
+use rustix::process::{Resource, getrlimit};
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
@@ -18,6 +18,7 @@ use crate::stores::Access;
 use crate::{Result, initialise};
 
 const DEFAULT_MAX_CONNECTIONS: usize = 2048;
+const CLOSING_PATIENCE: Duration = Duration::from_secs(15);
 
 pub(crate) fn peers_of(network: &Network, own: u16) -> Result<Vec<Peer>, paxpay_protocol::Error> {
     let others = (0..network.size() as u16).filter(|peer| *peer != own);
@@ -26,9 +27,6 @@ pub(crate) fn peers_of(network: &Network, own: u16) -> Result<Vec<Peer>, paxpay_
 
 /// Connections get half of the open files at most, so that the store always has its own.
 fn connection_limit(wanted: usize) -> usize {
-    let mut files = getrlimit(Resource::Nofile);
-    files.current = files.maximum;
-    _ = setrlimit(Resource::Nofile, files);
     getrlimit(Resource::Nofile).current.map_or(wanted, |files| wanted.min(files as usize / 2))
 }
 
@@ -101,15 +99,13 @@ pub(crate) fn run(config: Config) -> Result<()> {
     }
     let (tls, index) = (checked_tls(&config, &validator)?, validator.index());
     let server = Server::start(validator, config.workers(), config.proving_keys.clone())?;
-    let served = runtime_for(server.clone(), config.workers())?.block_on(serve(
-        server,
-        index,
-        tls,
-        &config,
-        max_connections,
-    ));
+    let runtime = runtime_for(server.clone(), config.workers())?;
+    let served = runtime.block_on(serve(server, index, tls, &config, max_connections));
+    runtime.shutdown_timeout(CLOSING_PATIENCE);
     // The store must close before the process exits, and the workers hold it until their queue is empty.
-    while Arc::strong_count(&store) > 1 {
+    // One that waits for an absent standby holds it for ever, and has answered for nothing.
+    let stopping = Instant::now();
+    while Arc::strong_count(&store) > 1 && stopping.elapsed() < CLOSING_PATIENCE {
         std::thread::sleep(Duration::from_millis(10));
     }
     served
@@ -158,7 +154,7 @@ async fn serve(
         tracing::info!("stopping");
     };
     tokio::select! {
-        served = server.clone().serve(listener, shutdown) => Ok(served?),
+        served = server.clone().serve_behind(listener, config.trusted_proxies.clone(), shutdown) => Ok(served?),
         followed = follow_peers(&server, index) => followed,
     }
 }

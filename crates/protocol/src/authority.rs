@@ -66,6 +66,12 @@ pub fn signed_by(
     })
 }
 
+/// Refuses a public key under which no signature could ever verify.
+pub fn check_signing_key(key: &Bytes<32>) -> Result<(), Error> {
+    let is_usable = VerifyingKey::from_bytes(&key.0).is_ok_and(|key| !key.is_weak());
+    Error::unless(is_usable, "signing key", "it is mistyped, or no key at all")
+}
+
 /// An authority's secret, and each one that has replaced it.
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct Keyring {

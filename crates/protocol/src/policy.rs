@@ -19,6 +19,8 @@ pub const LIST_PAGE_ENTRIES: usize = 4096;
 /// replaced. Nothing that a thief signs with a leaked key can then outrank its successor's policy.
 pub const EPOCHS_PER_KEY: u64 = 1_000_000;
 
+const OTHER_LIST: &str = "the list is not the one that its header names";
+
 /// The limits of one tier, in minor units. Both are inclusive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Limits {
@@ -71,6 +73,11 @@ impl PolicyTerms {
     /// The number of pages that the list takes; an empty list takes one.
     pub fn pages(&self) -> u32 {
         self.entries.div_ceil(LIST_PAGE_ENTRIES as u32).max(1)
+    }
+
+    /// Whether the two differ at most in their epochs and limits.
+    pub fn has_list_of(&self, other: &Self) -> bool {
+        (self.list_hash, self.root, self.entries) == (other.list_hash, other.root, other.entries)
     }
 
     /// Names the policy in proofs.
@@ -140,16 +147,21 @@ impl Policy {
         (0..self.list.len().div_ceil(LIST_PAGE_ENTRIES).max(1)).map(page).collect()
     }
 
+    /// Checks the signature, and the list against its hash. That is quick, and enough to look addresses
+    /// up. Proving needs the tree, which [`Policy::verify`] builds.
+    pub fn check_list(&self, network: &Network) -> Result<(), Error> {
+        self.header.verify(network, network.regulator_keys())?;
+        Error::unless(self.header.terms.waiver_for.is_none(), "policy", "it is a waiver")?;
+        Error::unless(digest("list", &self.list) == self.header.terms.list_hash, "policy", OTHER_LIST)
+    }
+
     /// Checks the signature, and that the list is the one signed for.
     pub fn verify(self, network: &Network) -> Result<CheckedPolicy, Error> {
-        self.header.verify(network, network.regulator_keys())?;
-        let signed = &self.header.terms;
-        Error::unless(signed.waiver_for.is_none(), "policy", "it is a waiver")?;
-        let mismatch = "the list is not the one that its header names";
         // The cheap hash first, so that only the regulator can make anyone build a tree.
-        Error::unless(digest("list", &self.list) == signed.list_hash, "policy", mismatch)?;
+        self.check_list(network)?;
+        let signed = &self.header.terms;
         let (terms, tree) = PolicyTerms::new(signed.epoch, signed.limits, &self.list, network.list_depth())?;
-        Error::unless(terms == *signed, "policy", mismatch)?;
+        Error::unless(terms == *signed, "policy", OTHER_LIST)?;
         Ok(CheckedPolicy { header: self.header, list: self.list, tree })
     }
 }

@@ -7,8 +7,9 @@ use crate::draft::{Draft, NewCoin};
 use crate::request::{Action, Body};
 use crate::{Element, Error, Id, hashes};
 
-/// The opening of a transfer's outputs. It shows nothing of the coins that were spent, and gives no
-/// means to follow the new ones.
+/// The opening of a transfer's outputs. It shows the sender, each recipient and amount, the change, and the
+/// account's tier, generation and lifetime total. The sum of the coins that were spent follows from those.
+/// It gives no means to follow the new coins.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct WaiverRequest {
     body: Body,
@@ -38,6 +39,11 @@ impl WaiverRequest {
         let blindings = draft.openings.iter().map(|opening| Element(hashes::embed(&opening.blinding)));
         let outputs = draft.coins.iter().copied().zip(blindings).collect();
         Self { body: draft.body.clone(), salt: Element(Draft::salt(draft.secret())), outputs }
+    }
+
+    /// The public part of the transfer, from which its id follows.
+    pub fn body(&self) -> &Body {
+        &self.body
     }
 
     /// Checks that the outputs are the ones that the transfer's id commits to.

@@ -1,10 +1,16 @@
 //! What can be asked of a validator, whether it is in this process or across a network.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
 use paxpay_protocol::network::Network;
 use paxpay_protocol::policy::{Policy, PolicyHeader};
 use paxpay_protocol::{Bytes, Id, Refusal};
+
+use crate::retry::outlast_overload;
+
+const PAGE_PATIENCE: Duration = Duration::from_secs(60);
 
 /// The size of every piece of a proving key but the last.
 pub const KEY_PIECE_BYTES: usize = 1 << 20;
@@ -57,6 +63,8 @@ pub struct ValidatorStatus {
     pub network_version: u64,
     /// By validator, how far it has read that one's log.
     pub followed: Vec<Cursor>,
+    /// Why it cannot sign just now, if it knows of a reason.
+    pub trouble: Option<String>,
 }
 
 impl ValidatorStatus {
@@ -70,6 +78,7 @@ impl ValidatorStatus {
             log_length: 0,
             network_version: network.config().version,
             followed: Vec::new(),
+            trouble: None,
         }
     }
 }
@@ -97,10 +106,11 @@ pub trait ValidatorApi: Send + Sync {
 
 /// A validator's whole policy. Only the header's signature is checked, which bounds the download.
 pub async fn fetch_policy(validator: &dyn ValidatorApi, network: &Network) -> Result<Policy, CallError> {
-    let mut policy = validator.policy_page(0).await?;
+    let page = |number| outlast_overload(PAGE_PATIENCE, move || validator.policy_page(number));
+    let mut policy = page(0).await?;
     policy.header.verify(network, network.regulator_keys()).map_err(CallError::bad_answer)?;
-    for page in 1..policy.header.terms.pages() {
-        let next = validator.policy_page(page).await?;
+    for number in 1..policy.header.terms.pages() {
+        let next = page(number).await?;
         if next.header != policy.header {
             return Err(CallError::Unavailable("its policy changed during the download".into()));
         }

@@ -81,8 +81,14 @@ impl GrpcClient {
     /// A client of `endpoint`, over TLS if there are `pins`, and only through the SOCKS5 `proxy` if
     /// there is one. Both are `host:port`. Must be called inside a tokio runtime.
     pub fn at(endpoint: &str, pins: &[Bytes<32>], network: &Id, proxy: Option<&str>) -> Result<Self, Error> {
+        // Our connector does the TLS, so tonic is asked for a plain connection. The origin is what each
+        // request names, and load balancers refuse one whose scheme is not the connection's.
+        let scheme = if pins.is_empty() { "http" } else { "https" };
+        let origin =
+            format!("{scheme}://{endpoint}").parse().map_err(|cause| Error::invalid("endpoint", cause))?;
         let settings = Endpoint::from_shared(format!("http://{endpoint}"))
-            .map_err(|cause| Error::invalid("endpoint", cause))?;
+            .map_err(|cause| Error::invalid("endpoint", cause))?
+            .origin(origin);
         let settings = settings.connect_timeout(CONNECT_TIMEOUT).timeout(CALL_TIMEOUT);
         // Pings find a connection that died silently, which would otherwise swallow every retry.
         let settings = settings.http2_keep_alive_interval(Duration::from_secs(20));
@@ -116,9 +122,10 @@ impl ValidatorApi for GrpcClient {
     }
 
     async fn status(&self) -> Result<ValidatorStatus, CallError> {
-        checked(
-            self.reading.clone().get_status(v1::GetStatusRequest { network: self.network.clone() }).await?,
-        )
+        let request = v1::GetStatusRequest { network: self.network.clone() };
+        let reply = self.reading.clone().get_status(request).await?;
+        let trouble = crate::status::trouble_in(&reply);
+        Ok(ValidatorStatus { trouble, ..checked(reply)? })
     }
 
     async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {

@@ -338,6 +338,7 @@ impl TryFrom<v1::Status> for ValidatorStatus {
             policy: required(status.policy, "policy header")?,
             network_version: status.network_version,
             followed: list(status.followed, MAX_VALIDATORS, "cursor", |cursor| Ok(cursor.into()))?,
+            trouble: None,
             log_length: status.log_length,
         })
     }

@@ -22,6 +22,8 @@
 mod api;
 mod client;
 mod convert;
+#[doc(hidden)]
+pub mod retry;
 pub mod schedule;
 mod status;
 mod tls;
@@ -29,6 +31,8 @@ mod tls;
 pub use api::{CallError, KEY_PIECE_BYTES, ValidatorApi, ValidatorStatus, fetch_policy};
 pub use client::GrpcClient;
 pub use convert::required;
+#[doc(hidden)]
+pub use status::status_reply;
 pub use tls::TlsKey;
 
 /// The code generated from `proto/paxpay/v1/validator.proto`.

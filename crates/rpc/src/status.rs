@@ -1,15 +1,34 @@
-//! Errors as gRPC statuses, and back.
+//! Errors as gRPC statuses, and back; and a validator's word on its own trouble.
 
 use paxpay_protocol::{Bytes, Refusal};
 use prost::Message;
-use tonic::{Code, Status};
+use tonic::{Code, Response, Status};
 
-use crate::CallError;
 use crate::v1::{self, refusal::Reason};
+use crate::{CallError, ValidatorStatus};
+
+/// The header of a reply to `GetStatus` that holds [`ValidatorStatus::trouble`]. The messages of
+/// `paxpay.v1` are frozen, and have no field for it.
+const TROUBLE: &str = "paxpay-trouble";
 
 /// A validator's words end up in errors and terminals, so they are cut short and kept plain.
 pub(crate) fn plain_text(text: &str) -> String {
     text.chars().take(300).map(|c| if c == ' ' || c.is_ascii_graphic() { c } else { '?' }).collect()
+}
+
+/// The reply to `GetStatus`. This is shared among PaxPay's crates, and is no promise.
+pub fn status_reply(mut status: ValidatorStatus) -> Response<v1::Status> {
+    let trouble = status.trouble.take().and_then(|text| plain_text(&text).parse().ok());
+    let mut reply = Response::new(status.into());
+    if let Some(trouble) = trouble {
+        reply.metadata_mut().insert(TROUBLE, trouble);
+    }
+    reply
+}
+
+pub(crate) fn trouble_in(reply: &Response<v1::Status>) -> Option<String> {
+    let trouble = reply.metadata().get(TROUBLE)?;
+    Some(plain_text(&String::from_utf8_lossy(trouble.as_encoded_bytes())))
 }
 
 impl From<CallError> for Status {

@@ -11,13 +11,13 @@ use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Frame, Incoming};
 use parking_lot::Mutex;
 use paxpay_protocol::network::NetworkFile;
-use paxpay_rpc::CallError;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 use tonic::{Status, body::Body, service::Routes};
 use tower::ServiceExt;
 
 use crate::Server;
+use crate::pool::{Pool, Share};
+use crate::source::Source;
 
 const MAX_CALLS: usize = 8192;
 const RECEIVING_BYTES: usize = 96 << 20;
@@ -30,22 +30,16 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 pub(crate) const MAX_MESSAGE_BYTES: usize = NetworkFile::MAX_BYTES + 1024;
 
 pub(crate) struct Budget {
-    calls: Arc<Semaphore>,
-    receiving: Arc<Semaphore>,
-    sending: Arc<Semaphore>,
+    calls: Pool,
+    receiving: Pool,
+    sending: Pool,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        let [calls, receiving, sending] =
-            [MAX_CALLS, RECEIVING_BYTES, SENDING_BYTES].map(|size| Arc::new(Semaphore::new(size)));
+        let [calls, receiving, sending] = [MAX_CALLS, RECEIVING_BYTES, SENDING_BYTES].map(Pool::new);
         Self { calls, receiving, sending }
     }
-}
-
-fn take(from: &Arc<Semaphore>, amount: usize) -> Result<OwnedSemaphorePermit, Status> {
-    let amount = u32::try_from(amount).unwrap_or(u32::MAX);
-    from.clone().try_acquire_many_owned(amount).map_err(|_| CallError::Overloaded.into())
 }
 
 /// How many bytes a method takes, and how long they may take to arrive.
@@ -59,17 +53,17 @@ fn allowance(method: &str) -> (usize, Duration) {
 
 impl Budget {
     /// The body, which fails as soon as it is too large or too slow. `held` grows with it.
-    fn metered(&self, body: Incoming, method: &str, held: Arc<Mutex<OwnedSemaphorePermit>>) -> Body {
-        let ((most, time), receiving) = (allowance(method), self.receiving.clone());
+    fn metered(&self, body: Incoming, method: &str, held: Arc<Mutex<Share>>) -> Body {
+        let (most, time) = allowance(method);
         let deadline = Instant::now() + time;
         let charge = move |frame: Frame<Bytes>| {
             let (mut held, size) = (held.lock(), frame.data_ref().map_or(0, Bytes::len));
-            if held.num_permits() + size > most {
+            if held.amount() + size > most {
                 return Err(Status::invalid_argument(format!(
                     "the request is too large: the limit is {most} bytes"
                 )));
             }
-            held.merge(take(&receiving, size)?);
+            held.grow(size)?;
             Ok(frame)
         };
         let frames = stream::try_unfold(body, move |mut body| async move {
@@ -82,10 +76,11 @@ impl Budget {
         Body::new(StreamBody::new(frames.map(move |frame| frame.and_then(&charge))))
     }
 
-    async fn paced(&self, body: Body, call: OwnedSemaphorePermit) -> Result<Body, Status> {
+    async fn paced(&self, body: Body, call: Share) -> Result<Body, Status> {
         let collected = body.collect().await?;
         let (trailers, bytes) = (collected.trailers().cloned(), collected.to_bytes());
-        let held = (call, take(&self.sending, if bytes.len() > PIECE_BYTES { bytes.len() } else { 0 })?);
+        let charged = if bytes.len() > PIECE_BYTES { bytes.len() } else { 0 };
+        let held = (call, self.sending.take(Source::current(), charged)?);
         let starts = (0..bytes.len()).step_by(PIECE_BYTES);
         // Copies, since a slice would keep the whole reply alive in the connection's buffer.
         let pieces = starts.map(move |start| {
@@ -104,12 +99,14 @@ impl Budget {
         routes: &Routes,
         request: Request<Incoming>,
     ) -> Result<Response<Body>, Status> {
-        let (call, received) = (take(&self.calls, 1)?, Arc::new(Mutex::new(take(&self.receiving, 0)?)));
+        let source = Source::current();
+        let call = self.calls.take(source, 1)?;
+        let received = Arc::new(Mutex::new(self.receiving.take(source, 0)?));
         let (head, body) = request.into_parts();
         let method = head.uri.path().strip_prefix("/paxpay.v1.Validator/").unwrap_or_default();
         let (is_download, body) =
             (method == "ReadLog" || method.starts_with("Get"), self.metered(body, method, received.clone()));
-        if method == "Submit" && server.queue.is_full() {
+        if method == "Submit" && !server.queue.has_room_for(source) {
             // Read but not decoded. To leave it unread would reset its stream, and many resets end a connection.
             body.collect().await?;
             return Ok(server.overloaded()?);

@@ -18,7 +18,8 @@ use paxpay_rpc::{CallError, ValidatorApi, fetch_policy};
 use paxpay_validator::{StoreError, Validator};
 use tokio::sync::Mutex;
 
-use crate::{MAX_BATCH, Peer, Server};
+use crate::queue::MAX_BATCH;
+use crate::{Peer, Server};
 
 const MAX_UNMATCHED_RECEIPTS: usize = 4096;
 
@@ -187,11 +188,12 @@ fn missed_entries(validator: &Validator, entries: Vec<LogEntry>) -> Result<Vec<(
     let ids: Vec<_> =
         entries.iter().map(|entry| entry.submission.request.body.id(validator.network().id())).collect();
     let accepted = validator.has_accepted(&ids)?;
-    Ok(ids
-        .into_iter()
-        .zip(entries)
-        .zip(accepted)
-        .filter(|(_, accepted)| !accepted)
-        .map(|(missed, _)| missed)
-        .collect())
+    let mut missed = Vec::new();
+    for ((id, entry), accepted) in ids.into_iter().zip(entries).zip(accepted) {
+        let Submission { request, certificate } = &entry.submission;
+        if !accepted || (certificate.is_some() && validator.is_contested(request)?) {
+            missed.push((id, entry));
+        }
+    }
+    Ok(missed)
 }

@@ -1,28 +1,48 @@
 //! Blocking work other than payments, in bounded lanes, so that one kind cannot starve another.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use paxpay_rpc::CallError;
 use tokio::sync::Semaphore;
 
+use crate::pool::Pool;
+use crate::source::Source;
 use crate::stopped;
 
 /// Runs a few jobs at a time off the async threads, lets some more wait, and refuses the rest.
 pub(crate) struct Lane {
-    admitted: Semaphore,
+    width: usize,
+    admitted: Pool,
+    /// A source's jobs first queue among themselves, so that others wait behind only a few of them.
+    gates: Mutex<HashMap<Source, Weak<Semaphore>>>,
     running: Arc<Semaphore>,
 }
 
 impl Lane {
-    fn new(running: usize, waiting: usize) -> Self {
-        Self { admitted: Semaphore::new(running + waiting), running: Arc::new(Semaphore::new(running)) }
+    fn new(width: usize, waiting: usize) -> Self {
+        let running = Arc::new(Semaphore::new(width));
+        Self { width, admitted: Pool::new(width + waiting), gates: Mutex::default(), running }
+    }
+
+    fn gate_of(&self, source: Source) -> Arc<Semaphore> {
+        let mut gates = self.gates.lock();
+        gates.get(&source).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let gate = Arc::new(Semaphore::new(self.width));
+            gates.retain(|_, gate| gate.strong_count() > 0);
+            gates.insert(source, Arc::downgrade(&gate));
+            gate
+        })
     }
 
     pub(crate) async fn run<T: Send + 'static>(
         &self,
         job: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, CallError> {
-        let _admitted = self.admitted.try_acquire().map_err(|_| CallError::Overloaded)?;
+        let source = Source::current();
+        let _admitted = self.admitted.take(source, 1)?;
+        let _through = self.gate_of(source).acquire_owned().await.map_err(stopped)?;
         let slot = self.running.clone().acquire_owned().await.map_err(stopped)?;
         let job = move || {
             let _slot = slot;

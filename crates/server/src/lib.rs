@@ -29,8 +29,13 @@ mod catch_up;
 mod lanes;
 mod listener;
 mod metrics;
+mod monitoring;
+mod pool;
+mod queue;
 mod recovery;
 mod service;
+mod source;
+mod store_watch;
 
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
@@ -38,7 +43,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use crossbeam_channel::{Receiver, Sender, TrySendError};
 use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
 use paxpay_protocol::policy::Policy;
 use paxpay_protocol::{Bytes, Refusal};
@@ -50,12 +54,14 @@ pub use catch_up::CatchUpTiming;
 use lanes::{Lane, Lanes};
 pub use listener::Listener;
 use metrics::Metrics;
+use queue::{QUEUE_LENGTH, Queue};
 pub use recovery::{is_rolled_back, recover};
+use source::Source;
+pub use source::TrustedProxies;
+use store_watch::StoreWatch;
 
-/// Requests that may wait for a worker; more are refused as overload.
-const QUEUE_LENGTH: usize = 1024;
-/// Beyond this, a batch saves little and its first request waits long.
-const MAX_BATCH: usize = 64;
+/// How long a store that is known to be in trouble is given to say how far its log goes.
+const TROUBLED_PATIENCE: Duration = Duration::from_secs(1);
 const BUSY_PAUSE: Duration = Duration::from_millis(10);
 /// A reader this near to the end of the log is looking for news, not scanning.
 const NEWS_ENTRIES: u64 = 32;
@@ -68,9 +74,10 @@ type Job = (Submission, oneshot::Sender<Result<Answer, CallError>>);
 /// A running validator. Its worker threads end when it is dropped.
 pub struct Server {
     validator: Arc<Validator>,
-    queue: Sender<Job>,
+    queue: Arc<Queue<Job>>,
     /// In a simulation there are no workers, and callers empty the queue themselves.
-    unattended: Option<Receiver<Job>>,
+    unattended: bool,
+    store_watch: StoreWatch,
     lanes: Lanes,
     metrics: Arc<Metrics>,
     /// By validator, how far its log has been read.
@@ -78,12 +85,22 @@ pub struct Server {
     proving_keys: Option<PathBuf>,
 }
 
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.queue.close();
+    }
+}
+
+fn store_failed(cause: &str) -> CallError {
+    CallError::Unavailable(format!("the validator's store failed: {cause}"))
+}
+
 fn call_error(failure: Failure) -> CallError {
     match failure {
         Failure::Refused(refusal) => refusal.into(),
         Failure::Store(error) => {
             tracing::error!(%error);
-            CallError::Unavailable("the validator's store failed".into())
+            store_failed(error.summary())
         }
     }
 }
@@ -92,11 +109,10 @@ fn stopped<E>(_: E) -> CallError {
     CallError::Unavailable("the validator is stopping".into())
 }
 
-fn work(validator: &Validator, firsts: impl Iterator<Item = Job>, queue: &Receiver<Job>, metrics: &Metrics) {
-    for first in firsts {
+fn work(validator: &Validator, batches: impl Iterator<Item = Vec<Job>>, metrics: &Metrics) {
+    for jobs in batches {
         // A request is processed even if its caller has left: a wallet hangs up at a quorum.
-        let (batch, callers): (Vec<_>, Vec<_>) =
-            std::iter::once(first).chain(queue.try_iter()).take(MAX_BATCH).unzip();
+        let (batch, callers): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
         let started = Instant::now();
         for (caller, outcome) in callers.into_iter().zip(validator.process(&batch, &mut rand::thread_rng())) {
             let outcome = outcome.map_err(call_error);
@@ -116,26 +132,26 @@ impl Server {
         workers: usize,
         proving_keys: Option<PathBuf>,
     ) -> std::io::Result<Arc<Self>> {
-        let (validator, metrics, workers): (Arc<Validator>, _, _) =
-            (validator.into(), Arc::new(Metrics::default()), workers.max(1));
-        let (queue, jobs) = crossbeam_channel::bounded(QUEUE_LENGTH);
-        let unattended = schedule::is_repeatable().then(|| jobs.clone());
-        for _ in (0..workers).filter(|_| unattended.is_none()) {
-            let (validator, jobs, metrics) = (validator.clone(), jobs.clone(), metrics.clone());
+        let (validator, workers): (Arc<Validator>, _) = (validator.into(), workers.max(1));
+        let committee = validator.network().size();
+        let server = Self {
+            queue: Arc::new(Queue::new()),
+            unattended: schedule::is_repeatable(),
+            store_watch: StoreWatch::new(validator.clone()),
+            lanes: Lanes::new(workers),
+            metrics: Arc::new(Metrics::new(committee, validator.index())),
+            followed: vec![Cursor::default(); committee].into(),
+            proving_keys,
+            validator,
+        };
+        for _ in (0..workers).filter(|_| !server.unattended) {
+            let (validator, queue, metrics) =
+                (server.validator.clone(), server.queue.clone(), server.metrics.clone());
             std::thread::Builder::new()
                 .name("verifier".into())
-                .spawn(move || work(&validator, jobs.iter(), &jobs, &metrics))?;
+                .spawn(move || work(&validator, std::iter::from_fn(|| queue.next_batch()), &metrics))?;
         }
-        let followed = vec![Cursor::default(); validator.network().size()].into();
-        Ok(Arc::new(Self {
-            validator,
-            queue,
-            unattended,
-            lanes: Lanes::new(workers),
-            metrics,
-            followed,
-            proving_keys,
-        }))
+        Ok(Arc::new(server))
     }
 
     /// The latest network file that it holds.
@@ -171,17 +187,14 @@ impl Server {
 impl ValidatorApi for Server {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
         let (caller, outcome) = oneshot::channel();
-        match self.queue.try_send((submission, caller)) {
-            Ok(()) => {
-                if let Some(jobs) = &self.unattended {
-                    tokio::task::yield_now().await;
-                    work(&self.validator, jobs.try_iter(), jobs, &self.metrics);
-                }
-                outcome.await.map_err(stopped)?
-            }
-            Err(TrySendError::Full(_)) => self.overloaded(),
-            Err(TrySendError::Disconnected(job)) => Err(stopped(job)),
+        if self.queue.push(Source::current(), (submission, caller)).is_err() {
+            return self.overloaded();
         }
+        if self.unattended {
+            tokio::task::yield_now().await;
+            work(&self.validator, std::iter::from_fn(|| self.queue.try_batch()), &self.metrics);
+        }
+        outcome.await.map_err(stopped)?
     }
 
     async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
@@ -208,7 +221,13 @@ impl ValidatorApi for Server {
             (status.log_length, status.followed) = (validator.log_end()?.position, followed);
             Ok::<_, StoreError>(status)
         };
-        self.blocking(&self.lanes.lookups, status).await
+        let read = self.blocking(&self.lanes.lookups, status);
+        // A store that cannot write may still serve its log, so trouble alone is no error.
+        let Some(trouble) = self.store_watch.trouble() else { return read.await };
+        let mut status =
+            tokio::time::timeout(TROUBLED_PATIENCE, read).await.map_err(|_| store_failed(&trouble))??;
+        status.trouble = Some(format!("its store is failing: {trouble}"));
+        Ok(status)
     }
 
     async fn network_file(&self) -> Result<String, CallError> {

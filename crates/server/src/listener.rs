@@ -1,14 +1,15 @@
 //! Connections: TLS, their number and their lifetime, health, reflection, and the drain at the end.
-//! A client's address is dropped where it is accepted, so that nothing can log it.
+//! A client's address serves only to give it a fair share, and is never logged.
 
 use std::convert::Infallible;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::server::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use paxpay_rpc::TlsKey;
 use paxpay_rpc::v1::{DESCRIPTORS, validator_server};
-use paxpay_rpc::{CallError, TlsKey, ValidatorApi};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
@@ -18,9 +19,10 @@ use tonic::{Status, service::Routes};
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
-use crate::Server;
 use crate::budget::{Budget, MAX_MESSAGE_BYTES};
+use crate::pool::{Pool, Share};
 use crate::service::Service;
+use crate::{Server, TrustedProxies};
 
 const MAX_STREAMS_PER_CONNECTION: u32 = 2048;
 /// What an oversized request can send before it is refused. It still lets the largest list through in time.
@@ -28,6 +30,7 @@ const STREAM_WINDOW_BYTES: u32 = 256 << 10;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Ends connections that are idle or stalled, and lets a load balancer spread the others anew.
 const MAX_CONNECTION_AGE: Duration = Duration::from_secs(300);
+const HEALTH_INTERVAL: Duration = Duration::from_millis(250);
 /// How long calls under way may take once their connection is to end.
 const DRAIN: Duration = Duration::from_secs(10);
 
@@ -41,10 +44,10 @@ pub struct Listener {
     pub max_connections: usize,
 }
 
-pub(crate) async fn accept(socket: &TcpListener) -> TcpStream {
+pub(crate) async fn accept(socket: &TcpListener) -> (TcpStream, IpAddr) {
     loop {
         match socket.accept().await {
-            Ok((stream, _)) => return stream,
+            Ok((stream, peer)) => return (stream, peer.ip()),
             Err(error) => tracing::warn!(%error, "cannot accept a connection"),
         }
         sleep(Duration::from_millis(100)).await;
@@ -56,22 +59,23 @@ struct Shared {
     routes: Routes,
     budget: Budget,
     tls: Option<TlsKey>,
+    proxies: TrustedProxies,
     stopping: watch::Sender<bool>,
 }
 
 impl Shared {
-    async fn converse(self: Arc<Self>, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) {
+    async fn converse(
+        self: Arc<Self>,
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+        peer: IpAddr,
+    ) {
         let mut stopping = self.stopping.subscribe();
-        let service = hyper::service::service_fn(move |request| {
+        let service = hyper::service::service_fn(move |request: http::Request<_>| {
             let shared = self.clone();
             async move {
-                Ok::<_, Infallible>(
-                    shared
-                        .budget
-                        .call(&shared.server, &shared.routes, request)
-                        .await
-                        .unwrap_or_else(Status::into_http),
-                )
+                let source = shared.proxies.source_of_call(peer, request.headers());
+                let outcome = source.calls(shared.budget.call(&shared.server, &shared.routes, request)).await;
+                Ok::<_, Infallible>(outcome.unwrap_or_else(Status::into_http))
             }
         });
         let mut builder = http2::Builder::new(TokioExecutor::new());
@@ -92,14 +96,14 @@ impl Shared {
         drop(timeout(DRAIN, connection).await);
     }
 
-    async fn welcome(self: Arc<Self>, stream: TcpStream) {
+    async fn welcome(self: Arc<Self>, stream: TcpStream, peer: IpAddr, _room: Share) {
         drop(stream.set_nodelay(true));
         if let Some(tls) = &self.tls {
             if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIMEOUT, tls.acceptor().accept(stream)).await {
-                self.converse(stream).await;
+                self.converse(stream, peer).await;
             }
         } else if timeout(HANDSHAKE_TIMEOUT, stream.readable()).await.is_ok() {
-            self.converse(stream).await;
+            self.converse(stream, peer).await;
         }
     }
 }
@@ -111,13 +115,15 @@ async fn report(health: &HealthReporter, status: ServingStatus) {
 }
 
 impl Server {
-    /// Follows the store's health, and the network file that other replicas store.
-    async fn watch_store(&self, health: &HealthReporter) -> Infallible {
+    /// Keeps the store under watch, and the gRPC health service in step with it.
+    async fn report_health(&self, health: &HealthReporter) -> Infallible {
+        let mut reported = None;
         loop {
-            let reloaded = self.blocking(&self.lanes.own, |validator| validator.reload_network()).await;
-            let up = reloaded.is_ok() && !matches!(self.status().await, Err(CallError::Unavailable(_)));
-            report(health, if up { ServingStatus::Serving } else { ServingStatus::NotServing }).await;
-            sleep(Duration::from_secs(1)).await;
+            let is_up = self.store_watch.trouble().is_none();
+            if reported.replace(is_up) != Some(is_up) {
+                report(health, if is_up { ServingStatus::Serving } else { ServingStatus::NotServing }).await;
+            }
+            sleep(HEALTH_INTERVAL).await;
         }
     }
 
@@ -125,6 +131,16 @@ impl Server {
     pub async fn serve(
         self: Arc<Self>,
         listener: Listener,
+        shutdown: impl Future<Output = ()>,
+    ) -> std::io::Result<()> {
+        self.serve_behind(listener, TrustedProxies::default(), shutdown).await
+    }
+
+    /// Like [`Server::serve`], behind load balancers that say which client each call is from.
+    pub async fn serve_behind(
+        self: Arc<Self>,
+        listener: Listener,
+        proxies: TrustedProxies,
         shutdown: impl Future<Output = ()>,
     ) -> std::io::Result<()> {
         let Listener { socket, tls, max_connections } = listener;
@@ -146,25 +162,28 @@ impl Server {
             routes: routes.prepare(),
             budget: Budget::default(),
             tls,
+            proxies,
             stopping: watch::Sender::new(false),
         });
 
-        let mut connections = JoinSet::new();
+        let (mut connections, room) = (JoinSet::new(), Pool::new(max_connections));
         let accepting = async {
             loop {
                 tokio::select! {
                     biased;
                     Some(_) = connections.join_next() => {}
-                    stream = accept(&socket) => if connections.len() < max_connections {
-                        connections.spawn(shared.clone().welcome(stream));
-                    },
+                    (stream, peer) = accept(&socket) => {
+                        if let Ok(room) = room.take(shared.proxies.source_of_connection(peer), 1) {
+                            connections.spawn(shared.clone().welcome(stream, peer, room));
+                        }
+                    }
                 }
                 self.metrics.connections.set(connections.len() as i64);
             }
         };
         tokio::select! {
             () = shutdown => {}
-            never = self.watch_store(&health) => match never {},
+            never = self.report_health(&health) => match never {},
             () = accepting => {}
         }
         drop(socket);

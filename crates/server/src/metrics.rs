@@ -1,19 +1,17 @@
 //! Prometheus metrics. None of them says anything of a single request or client.
 
-use std::convert::Infallible;
-use std::sync::Arc;
-use std::time::Duration;
-
-use http_body_util::Full;
-use hyper_util::rt::TokioIo;
 use paxpay_protocol::Refusal;
-use paxpay_rpc::{CallError, ValidatorApi};
+use paxpay_rpc::CallError;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
-use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge};
 use prometheus_client::registry::Registry;
-use tokio::net::TcpListener;
 
 use crate::Server;
+
+const OUTCOMES: [&str; 7] =
+    ["accepted", "overloaded", "locked", "invalid_proof", "other_policy", "malformed", "failed"];
 
 type Labelled<M> = Family<[(&'static str, String); 1], M>;
 
@@ -25,19 +23,23 @@ pub(crate) struct Metrics {
     peers: Labelled<Gauge>,
 }
 
-impl Default for Metrics {
-    fn default() -> Self {
-        Self {
+impl Metrics {
+    /// Every label starts at zero. Prometheus sees no rise in a counter whose first sample is 1.
+    pub(crate) fn new(committee: usize, own: u16) -> Self {
+        let metrics = Self {
             submissions: Family::default(),
             batch_size: Histogram::new(exponential_buckets(1.0, 2.0, 7)),
             batch_seconds: Histogram::new(exponential_buckets(0.005, 2.0, 10)),
             connections: Gauge::default(),
             peers: Family::default(),
+        };
+        for outcome in OUTCOMES {
+            metrics.submissions.get_or_create(&[("outcome", outcome.into())]).inc_by(0);
         }
+        (0..committee as u16).filter(|peer| *peer != own).for_each(|peer| metrics.note_peer(peer, false));
+        metrics
     }
-}
 
-impl Metrics {
     pub(crate) fn count<T>(&self, outcome: &Result<T, CallError>) {
         let outcome = match outcome {
             Ok(_) => "accepted",
@@ -59,7 +61,8 @@ impl Metrics {
 }
 
 impl Server {
-    async fn metrics_text(&self) -> String {
+    /// It reads nothing from the store, so that a scrape still works when the store does not.
+    pub(crate) fn metrics_text(&self) -> String {
         let (mut registry, metrics) = (Registry::with_prefix("paxpay"), &self.metrics);
         registry.register(
             "submissions",
@@ -78,52 +81,21 @@ impl Server {
             "Whether a peer's log was last read without fault",
             metrics.peers.clone(),
         );
-        let status = self.status().await.ok();
+        let (is_up, store) = (self.store_watch.trouble().is_none(), self.validator.store_health());
         let gauges = [
             ("queue_length", "Requests that wait for a worker", Some(self.queue.len() as u64)),
-            ("store_up", "Whether the store answers", Some(status.is_some().into())),
-            ("log_length", "Entries in the log", status.as_ref().map(|status| status.log_length)),
-            (
-                "policy_epoch",
-                "The epoch of the policy",
-                status.as_ref().map(|status| status.policy.terms.epoch),
-            ),
-            (
-                "network_version",
-                "The version of the network file",
-                status.as_ref().map(|status| status.network_version),
-            ),
+            ("store_up", "Whether the store can be read and written", Some(is_up.into())),
+            ("store_bytes", "The room that the store takes on its disk", store.bytes),
+            ("log_length", "Entries in the log", store.log_length),
+            ("policy_epoch", "The epoch of the policy", store.policy_epoch),
+            ("network_version", "The version of the network file", Some(self.network().config().version)),
         ];
         for (name, help, value) in gauges {
-            value.into_iter().for_each(|value| {
-                registry.register(
-                    name,
-                    help,
-                    prometheus_client::metrics::gauge::ConstGauge::new(value as f64),
-                )
-            });
+            if let Some(value) = value {
+                registry.register(name, help, ConstGauge::new(value as f64));
+            }
         }
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &registry).map(|()| text).unwrap_or_default()
-    }
-
-    /// Answers every HTTP request on `listener` with the metrics, one at a time and without end.
-    pub async fn serve_metrics(self: Arc<Self>, listener: TcpListener) {
-        loop {
-            let stream = crate::listener::accept(&listener).await;
-            let answer = hyper::service::service_fn(|_| async {
-                let mut response =
-                    http::Response::new(Full::new(bytes::Bytes::from(self.metrics_text().await)));
-                let kind = http::HeaderValue::from_static(
-                    "application/openmetrics-text; version=1.0.0; charset=utf-8",
-                );
-                response.headers_mut().insert(http::header::CONTENT_TYPE, kind);
-                Ok::<_, Infallible>(response)
-            });
-            let scrape = hyper::server::conn::http1::Builder::new()
-                .keep_alive(false)
-                .serve_connection(TokioIo::new(stream), answer);
-            drop(tokio::time::timeout(Duration::from_secs(5), scrape).await);
-        }
     }
 }

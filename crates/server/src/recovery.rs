@@ -7,6 +7,7 @@ use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
 use paxpay_protocol::certificate::{Cursor, LogPage};
+use paxpay_rpc::retry::outlast_overload;
 use paxpay_rpc::{CallError, ValidatorApi, fetch_policy};
 use paxpay_validator::{Failure, Recovery, Validator};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -19,7 +20,8 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// Whether more peers than may lie have read further in this validator's log than its store goes.
 /// `end` is asked for afterwards, since other replicas may be appending.
 pub async fn is_rolled_back(validator: &Arc<Validator>, peers: &[Peer]) -> Result<bool, CallError> {
-    let statuses = join_all(peers.iter().map(|(_, api)| timeout(ASK_TIMEOUT, api.status()))).await;
+    let statuses =
+        join_all(peers.iter().map(|(_, api)| outlast_overload(ASK_TIMEOUT, || api.status()))).await;
     let for_store = validator.clone();
     let end = tokio::task::spawn_blocking(move || for_store.log_end())
         .await
@@ -27,7 +29,6 @@ pub async fn is_rolled_back(validator: &Arc<Validator>, peers: &[Peer]) -> Resul
         .map_err(|error| call_error(error.into()))?;
     let cursors = statuses
         .into_iter()
-        .flatten()
         .flatten()
         .filter_map(|status| status.followed.get(usize::from(validator.index())).copied());
     let ahead =
@@ -52,11 +53,12 @@ async fn read_peer(
     api: &dyn ValidatorApi,
     turn: &tokio::sync::Mutex<()>,
 ) -> Result<(), CallError> {
-    let text = in_time(api.network_file()).await?;
+    let text = outlast_overload(CALL_TIMEOUT, || api.network_file()).await?;
     apply(recovery, move |recovery| recovery.validator().accept_network(&text)).await?;
     let mut cursor = Cursor::default();
     loop {
-        let LogPage { entries, next, more, .. } = in_time(api.read_log(cursor)).await?;
+        let LogPage { entries, next, more, .. } =
+            outlast_overload(CALL_TIMEOUT, || api.read_log(cursor)).await?;
         let batch: Vec<_> = entries.into_iter().map(|entry| entry.submission).collect();
         let goes_on = more && !batch.is_empty();
         // In turn, so that a request in every peer's log is verified once.

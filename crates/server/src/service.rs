@@ -58,7 +58,7 @@ impl Validator for Service {
 
     async fn get_status(&self, request: Request<v1::GetStatusRequest>) -> Reply<v1::Status> {
         self.expect_network(&request.get_ref().network)?;
-        reply(self.0.status().await)
+        Ok(paxpay_rpc::status_reply(self.0.status().await?))
     }
 
     async fn get_policy(&self, request: Request<v1::GetPolicyRequest>) -> Reply<v1::PolicyPage> {

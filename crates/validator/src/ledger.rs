@@ -7,6 +7,7 @@ use paxpay_protocol::policy::{Policy, PolicyHeader};
 use paxpay_protocol::request::Request;
 use paxpay_protocol::{Bytes, Error, Id, decode, encode};
 
+use crate::locks::{Claim, LockKey};
 use crate::{Changes, Key, OpenError, Reader, Standing, Store, StoreError, Table};
 
 pub(crate) const FORMAT: u32 = 1;
@@ -15,11 +16,16 @@ pub(crate) const STANDING_KEY: &[u8] = b"standing";
 const NETWORK_KEY: &[u8] = b"network file";
 const NETWORK_VERSION_KEY: &[u8] = b"network version";
 const IDENTITY_KEY: &[u8] = b"identity";
-const LENGTH_KEY: &[u8] = b"log length";
+pub(crate) const LENGTH_KEY: &[u8] = b"log length";
 const POLICY_KEY: &[u8] = b"policy";
+const PROBE_KEY: &[u8] = b"probe";
 
 fn numbered_key(name: &str, number: u32) -> Vec<u8> {
     format!("{name} {number}").into_bytes()
+}
+
+fn named_key(name: &str, subject: &Bytes<32>) -> Vec<u8> {
+    [name.as_bytes(), b" ", &subject.0].concat()
 }
 
 /// Whose store this is.
@@ -105,6 +111,10 @@ impl<'a> Ledger<'a> {
         self.changes.insert((table, key.to_vec()), Some(encode(value)));
     }
 
+    fn put_or_delete(&mut self, key: Vec<u8>, value: Option<&(impl BorshSerialize + ?Sized)>) {
+        self.changes.insert((Table::Meta, key), value.map(encode));
+    }
+
     /// Returns false, and changes nothing, unless the store is empty.
     pub(crate) fn initialise(
         &mut self,
@@ -136,6 +146,18 @@ impl<'a> Ledger<'a> {
 
     pub(crate) fn standing(&self) -> Result<Standing, StoreError> {
         Ok(self.get(Table::Meta, STANDING_KEY)?.unwrap_or(Standing::Incomplete))
+    }
+
+    pub(crate) fn expect_signing(&self) -> Result<(), StoreError> {
+        match self.standing()? {
+            Standing::Signing => Ok(()),
+            other => Err(StoreError(other.to_string())),
+        }
+    }
+
+    /// Bytes that mean nothing, and are written only to see whether that works.
+    pub(crate) fn set_probe(&mut self, bytes: Option<&[u8]>) {
+        self.put_or_delete(PROBE_KEY.into(), bytes);
     }
 
     pub(crate) fn set_standing(&mut self, standing: Standing) {
@@ -194,6 +216,22 @@ impl<'a> Ledger<'a> {
         self.changes.insert((Table::Locks, key.0.to_vec()), holder.map(encode));
     }
 
+    pub(crate) fn contest(&self, key: &LockKey) -> Result<Option<Vec<Id>>, StoreError> {
+        self.get(Table::Meta, &named_key("contest", key))
+    }
+
+    pub(crate) fn set_contest(&mut self, key: &LockKey, claimants: Option<&[Id]>) {
+        self.put_or_delete(named_key("contest", key), claimants);
+    }
+
+    pub(crate) fn claim(&self, id: &Id) -> Result<Option<Claim>, StoreError> {
+        self.get(Table::Meta, &named_key("claim", id))
+    }
+
+    pub(crate) fn set_claim(&mut self, id: &Id, claim: Option<&Claim>) {
+        self.put_or_delete(named_key("claim", id), claim);
+    }
+
     pub(crate) fn policy_header(&self) -> Result<Option<PolicyHeader>, StoreError> {
         self.get(Table::Meta, POLICY_KEY)
     }
@@ -203,13 +241,17 @@ impl<'a> Ledger<'a> {
     }
 
     pub(crate) fn set_policy(&mut self, policy: &Policy) -> Result<(), StoreError> {
-        for page in 0..self.policy_header()?.map_or(0, |header| header.terms.pages()) {
+        let held = self.policy_header()?;
+        self.put(Table::Meta, POLICY_KEY, &policy.header);
+        if held.is_some_and(|held| held.terms.list_hash == policy.header.terms.list_hash) {
+            return Ok(());
+        }
+        for page in 0..held.map_or(0, |header| header.terms.pages()) {
             self.changes.insert((Table::Meta, numbered_key("list page", page)), None);
         }
         for (number, page) in (0..).zip(policy.pages()) {
             self.put(Table::Meta, &numbered_key("list page", number), &page.list);
         }
-        self.put(Table::Meta, POLICY_KEY, &policy.header);
         Ok(())
     }
 

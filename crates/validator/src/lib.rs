@@ -26,7 +26,9 @@
 
 mod backup;
 mod custody;
+mod health;
 mod ledger;
+mod locks;
 mod network;
 mod policy;
 mod recovery;
@@ -43,6 +45,8 @@ use paxpay_protocol::{Id, Refusal};
 
 pub use backup::{read_backup, write_backup};
 pub use custody::{Import, Standing, migrate};
+pub use health::StoreHealth;
+use health::Watched;
 use ledger::{Identity, Ledger};
 use network::Prepared;
 pub use recovery::Recovery;
@@ -101,8 +105,7 @@ pub struct Validator {
     identity: Identity,
     share: SecretKey,
     signer: Signer,
-
-    store: Arc<dyn Store>,
+    store: Arc<Watched>,
 }
 
 fn member_index(network: &Network, key: &ValidatorKey) -> Result<u16, OpenError> {
@@ -147,6 +150,7 @@ impl Validator {
             return Err(OpenError::NotSigning(standing));
         }
         let versions = Versions::new(Prepared::new(network));
+        let store = Arc::new(Watched::new(store));
         let validator = Self { versions, identity, share: key.share()?, signer: key.signer(), store };
         validator.reload_network().map_err(|failure| StoreError(failure.to_string()))?;
         Ok(validator)
@@ -182,7 +186,8 @@ impl Validator {
         let (mut entries, mut bytes) = (Vec::new(), 0);
         ledger.fetch_entries(position..length.min(position + LogPage::MAX_ENTRIES as u64))?;
         while position < length && entries.len() < LogPage::MAX_ENTRIES && bytes < PAGE_BYTES {
-            let (entry, size) = ledger.entry(position)?;
+            let (entry, size) =
+                ledger.entry(position).inspect_err(|error| self.store.note_bad_entry(error, position))?;
             entries.push(entry);
             (position, bytes) = (position + 1, bytes + size);
         }

@@ -35,13 +35,18 @@ impl Validator {
             _ => Ok(true),
         };
         policy.header.verify(self.network(), self.network().regulator_keys())?;
-        if !is_new(self.policy_header()?)? {
+        let held = self.policy_header()?;
+        if !is_new(held)? {
             return Ok(());
         }
         if policy.header.terms.epoch < lowest_epoch {
             return Err(Refusal::Superseded("the policy is signed by a former regulator key".into()).into());
         }
-        policy.clone().verify(self.network())?;
+        policy.check_list(self.network())?;
+        // Building the tree takes seconds for a long list, and an edit of the limits leaves it as it is.
+        if !policy.header.terms.has_list_of(&held.terms) {
+            policy.clone().verify(self.network())?;
+        }
         let outcome = ledger::update(&*self.store, |ledger| {
             let outcome = is_new(self.policy_in(ledger)?);
             if outcome == Ok(true) {

@@ -6,15 +6,14 @@ use paxpay_protocol::authority::ValidatorKey;
 use paxpay_protocol::certificate::Submission;
 use paxpay_protocol::network::Network;
 use paxpay_protocol::policy::Policy;
+use paxpay_protocol::request::Request;
 use paxpay_protocol::statement::Statement;
-use paxpay_protocol::{Bytes, Id, Refusal};
+use paxpay_protocol::{Id, Refusal};
 use rand::{CryptoRng, Rng};
 
-use crate::ledger::{self, Identity};
+use crate::ledger::{self, Identity, Ledger};
+use crate::locks::Claim;
 use crate::{Failure, OpenError, Standing, Store, StoreError, Validator, member_index};
-
-/// Holds a lock that two requests claim. Either may have been signed, so only a certificate takes it.
-const CONTESTED: Id = Bytes([0; 32]);
 
 /// A validator that locks, and does not sign.
 pub struct Recovery(Validator);
@@ -52,41 +51,91 @@ impl Recovery {
         }
     }
 
-    /// Locks what the requests in a peer's log spend. One that no honest peer logs refuses them all.
+    /// Locks what the requests in a peer's log spend. It skips a request that a certified one has
+    /// displaced. If the batch holds one that no honest peer logs, it refuses them all.
     pub fn lock(&self, batch: &[Submission], rng: &mut (impl Rng + CryptoRng)) -> Result<(), Failure> {
-        let (validator, mut ledger, mut unseen) = (&self.0, self.0.ledger(), Vec::new());
-        let ids: Vec<_> = batch
-            .iter()
-            .map(|Submission { request, .. }| request.body.id(validator.network().id()))
-            .collect();
-        ledger.fetch_for(ids.iter().zip(batch.iter().map(|submission| &submission.request)))?;
-        for (id, Submission { request, .. }) in ids.iter().zip(batch) {
-            let keys = request.body.action.lock_keys();
-            let holders = keys.iter().map(|key| ledger.lock_holder(key)).collect::<Result<Vec<_>, _>>()?;
-            if holders.iter().any(|holder| ![Some(*id), Some(CONTESTED)].contains(holder)) {
-                let (verifier, proof) = validator.decode(request)?;
-                validator.check_authentic(request, id)?;
-                unseen.push((id, keys, verifier, proof, Statement::of(request, id)?.public_inputs()));
+        let network = self.0.network();
+        let ids: Vec<_> = batch.iter().map(|submission| submission.request.body.id(network.id())).collect();
+        let requests = || ids.iter().zip(batch.iter().map(|submission| &submission.request));
+        let mut before = self.0.ledger();
+        before.fetch_for(requests())?;
+
+        let (mut news, mut uncertified) = (Vec::new(), Vec::new());
+        for (id, submission) in ids.iter().zip(batch) {
+            let keys = submission.request.body.action.lock_keys();
+            let claim = Claim { keys, certified: submission.certificate.is_some() };
+            if is_news(&before, id, &claim)? {
+                match &submission.certificate {
+                    // Honest validators verified the proof before they signed.
+                    Some(certificate) => certificate.verify(network, id)?,
+                    None => uncertified.push((id, &submission.request)),
+                }
+                news.push((id, claim));
             }
         }
-        unseen.sort_by_key(|(_, _, verifier, ..)| std::ptr::from_ref(*verifier));
-        for group in unseen.chunk_by(|a, b| std::ptr::eq(a.2, b.2)) {
-            let claims: Vec<_> = group.iter().map(|(.., proof, inputs)| (proof, &inputs[..])).collect();
-            if group[0].2.verify_batch(&claims, rng).contains(&false) {
+        if news.is_empty() {
+            return Ok(());
+        }
+        self.verify(&uncertified, rng)?;
+        Ok(ledger::update(&*self.0.store, |ledger| {
+            ledger.fetch_for(requests())?;
+            news.iter().try_for_each(|(id, claim)| record(ledger, id, claim))
+        })?)
+    }
+
+    fn verify(&self, requests: &[(&Id, &Request)], rng: &mut (impl Rng + CryptoRng)) -> Result<(), Failure> {
+        let mut proofs = Vec::new();
+        for (id, request) in requests {
+            let (verifier, proof) = self.0.decode(request)?;
+            self.0.check_authentic(request, id)?;
+            proofs.push((verifier, proof, Statement::of(request, id)?.public_inputs()));
+        }
+        proofs.sort_by_key(|(verifier, ..)| std::ptr::from_ref(*verifier));
+        for group in proofs.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+            let batch: Vec<_> = group.iter().map(|(_, proof, inputs)| (proof, &inputs[..])).collect();
+            if group[0].0.verify_batch(&batch, rng).contains(&false) {
                 return Err(Refusal::InvalidProof.into());
             }
         }
-        Ok(ledger::update(&*validator.store, |ledger| {
-            for (id, key) in unseen.iter().flat_map(|(id, keys, ..)| keys.iter().map(move |key| (*id, key))) {
-                let is_contested = ledger.lock_holder(key)?.is_some_and(|holder| holder != *id);
-                ledger.set_lock(key, Some(if is_contested { &CONTESTED } else { id }));
-            }
-            Ok(())
-        })?)
+        Ok(())
     }
 
     /// Lets the store sign again.
     pub fn finish(self) -> Result<(), StoreError> {
         Standing::Signing.write(&*self.0.store)
     }
+}
+
+/// How many of the claim's locks the request holds or contests.
+fn locks_held(ledger: &Ledger, id: &Id, claim: &Claim) -> Result<usize, StoreError> {
+    claim.keys.iter().map(|key| Ok(usize::from(ledger.claimants(key)?.contains(id)))).sum()
+}
+
+/// Whether the claim would change the store. Most requests are in every peer's log, and count once.
+fn is_news(ledger: &Ledger, id: &Id, claim: &Claim) -> Result<bool, StoreError> {
+    let held = locks_held(ledger, id, claim)?;
+    Ok(if claim.certified {
+        held < claim.keys.len() || !ledger.is_certified(id)?
+    } else if ledger.is_displaced(id, &claim.keys)? {
+        // A recovery by the first release left such a request its other locks.
+        held > 0
+    } else {
+        held < claim.keys.len()
+    })
+}
+
+fn record(ledger: &mut Ledger, id: &Id, claim: &Claim) -> Result<(), StoreError> {
+    // An earlier request of the same batch may have changed the answer.
+    if !is_news(ledger, id, claim)? {
+        return Ok(());
+    }
+    if claim.certified {
+        ledger.take_locks(id, &claim.keys)?;
+    } else if ledger.is_displaced(id, &claim.keys)? {
+        return ledger.give_up_locks(id, &claim.keys);
+    } else {
+        ledger.share_locks(id, &claim.keys)?;
+    }
+    ledger.set_claim(id, Some(claim));
+    Ok(())
 }

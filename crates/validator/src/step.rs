@@ -14,7 +14,7 @@ use rand::{CryptoRng, Rng};
 
 use crate::ledger::{self, Ledger};
 
-use crate::{Failure, Standing, StoreError, Validator};
+use crate::{Failure, StoreError, Validator};
 
 /// A request whose proof is still to be verified.
 struct Unverified<'a> {
@@ -52,10 +52,7 @@ impl Validator {
             batch.iter().map(|submission| submission.request.body.id(self.network().id())).collect();
         let read_ahead = |ledger: &mut Ledger| {
             ledger.fetch_for(ids.iter().zip(batch.iter().map(|submission| &submission.request)))?;
-            match ledger.standing()? {
-                Standing::Signing => Ok(()),
-                other => Err(StoreError(other.to_string())),
-            }
+            ledger.expect_signing()
         };
         let mut before = self.ledger();
         read_ahead(&mut before)?;
@@ -203,21 +200,18 @@ impl Validator {
         id: &Id,
         answer: &Answer,
     ) -> Result<Answer, Failure> {
+        let keys = submission.request.body.action.lock_keys();
         if let Some(mut stored) = ledger.entry_of(id)? {
             if stored.submission.certificate.is_none() && submission.certificate.is_some() {
                 stored.submission.certificate.clone_from(&submission.certificate);
+                // A recovery may have found rivals of it since it was logged.
+                ledger.take_locks(id, &keys)?;
                 ledger.append(id, &stored)?;
             }
             return Ok(stored.answer);
         }
         check_admissible(ledger, submission, id, &self.policy_in(ledger)?)?;
-        for key in submission.request.body.action.lock_keys() {
-            // Only a certified request gets here past a rival, which can then never finish.
-            if let Some(rival) = ledger.lock_holder(&key)? {
-                release_locks(ledger, &rival)?;
-            }
-            ledger.set_lock(&key, Some(id));
-        }
+        ledger.take_locks(id, &keys)?;
         ledger.append(id, &LogEntry { submission: submission.clone(), answer: answer.clone() })?;
         Ok(answer.clone())
     }
@@ -248,15 +242,4 @@ fn check_admissible(
         Some(header) if header.terms.epoch > epoch => Err(Refusal::Behind { epoch }.into()),
         Some(_) => Err(Refusal::PolicyReplaced { epoch }.into()),
     }
-}
-
-fn release_locks(ledger: &mut Ledger, rival: &Id) -> Result<(), Failure> {
-    for key in
-        ledger.entry_of(rival)?.iter().flat_map(|entry| entry.submission.request.body.action.lock_keys())
-    {
-        if ledger.lock_holder(&key)? == Some(*rival) {
-            ledger.set_lock(&key, None);
-        }
-    }
-    Ok(())
 }

@@ -4,10 +4,18 @@ use std::collections::BTreeMap;
 
 use parking_lot::RwLock;
 
-/// A failure of the storage itself.
+/// A failure of the storage itself. Callers of the validator are told its text up to the first colon, so
+/// paths, hosts and other details belong after one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the validator's store failed: {0}")]
 pub struct StoreError(pub String);
+
+impl StoreError {
+    /// What anyone may be told of it.
+    pub fn summary(&self) -> &str {
+        self.0.split(':').next().unwrap_or_default()
+    }
+}
 
 /// A namespace of keys. The numbers are part of the stored format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,7 +71,8 @@ pub trait Reader {
 /// A validator's storage.
 pub trait Store: Reader + Send + Sync {
     /// Runs `decide` while no other update runs, and applies all of its changes or none. It returns
-    /// `Ok` only once they would survive a power cut.
+    /// `Ok` only once they would survive a power cut. With no changes it should still write something,
+    /// since that is how a validator checks its health.
     fn update(
         &self,
         decide: &mut dyn FnMut(&dyn Reader) -> Result<Changes, StoreError>,
@@ -71,6 +80,11 @@ pub trait Store: Reader + Send + Sync {
 
     /// Shows every record as of one moment, in bounded memory.
     fn for_each(&self, visit: Visitor) -> Result<(), StoreError>;
+
+    /// How many bytes it takes on its disk, if it can tell.
+    fn size(&self) -> Result<Option<u64>, StoreError> {
+        Ok(None)
+    }
 }
 
 type Values = BTreeMap<(Table, Vec<u8>), Vec<u8>>;

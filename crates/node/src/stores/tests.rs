@@ -7,6 +7,10 @@ use paxpay_validator::{
 
 use super::*;
 
+fn in_postgres(url: &str) -> Location {
+    Location::Postgres { url: url.into(), authority: None, folder: PathBuf::new() }
+}
+
 fn increment(store: &dyn Store) {
     let mut decide = |reader: &dyn Reader| {
         let count = reader.get(Table::Meta, b"count")?.map_or(0, |bytes| bytes[0]);
@@ -110,26 +114,20 @@ fn v7_and_the_whole_suite_on_rocksdb() {
 #[test]
 fn v7_and_the_whole_suite_in_postgresql() {
     let server = Postgres::start().unwrap();
-    durable_suite(&Location::Postgres { url: server.new_database().unwrap(), authority: None });
+    durable_suite(&in_postgres(&server.new_database().unwrap()));
 }
 
 #[test]
 fn a_database_that_does_not_commit_durably_is_refused() {
     let server = Postgres::start().unwrap();
     let url = server.new_database().unwrap();
-    let refusal = |url: &str| {
-        Location::Postgres { url: url.into(), authority: None }
-            .open(Access::OrCreate)
-            .err()
-            .unwrap()
-            .to_string()
-    };
+    let refusal = |url: &str| in_postgres(url).open(Access::OrCreate).err().unwrap().to_string();
     assert!(
         refusal(&format!("{url}?options=-c%20synchronous_commit%3Doff"))
             .contains("synchronous_commit is off")
     );
 
-    let store = Location::Postgres { url: url.clone(), authority: None }.open(Access::Existing).unwrap();
+    let store = in_postgres(&url).open(Access::Existing).unwrap();
     let mut client = ::postgres::Client::connect(&url, ::postgres::NoTls).unwrap();
     client.batch_execute("ALTER TABLE paxpay_records SET UNLOGGED").unwrap();
     assert!(store.update(&mut |_| Ok(Changes::new())).unwrap_err().0.contains("unlogged"));

@@ -1,0 +1,94 @@
+//! The store's folder, held by one process at a time.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::os::unix::fs::{MetadataExt, lchown};
+use std::path::{Path, PathBuf};
+
+use paxpay_validator::StoreError;
+
+use super::errors::{file_error, in_use};
+use super::witness;
+
+/// The files that belong to the store. An operator may keep others in the same folder.
+pub(super) fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let is_ours = |name: &str| {
+        let is_numbered = name.split_once('.').is_some_and(|(number, _)| number.parse::<u64>().is_ok());
+        let prefixes = ["CURRENT", "IDENTITY", "LOCK", "LOG", "MANIFEST-", "OPTIONS-", witness::FILE_NAME];
+        is_numbered || prefixes.iter().any(|prefix| name.starts_with(prefix))
+    };
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_name().to_str().is_some_and(is_ours) {
+            files.push(entry.path());
+        }
+    }
+    Ok(files)
+}
+
+pub(super) fn holds_a_store(folder: &Path) -> bool {
+    ["CURRENT", witness::FILE_NAME].iter().any(|name| folder.join(name).exists())
+}
+
+pub(super) struct HeldFolder {
+    pub(super) path: PathBuf,
+    lock: File,
+    /// The user and the group that the validator runs as, going by whose folder this is.
+    owner: (u32, u32),
+}
+
+impl HeldFolder {
+    pub(super) fn take(path: &Path) -> Result<Self, StoreError> {
+        let path = std::path::absolute(path).map_err(file_error)?;
+        let nearest = path.ancestors().find_map(|folder| folder.metadata().ok());
+        let owner = nearest.map_or((0, 0), |folder| (folder.uid(), folder.gid()));
+        let lock = fs::create_dir_all(&path).and_then(|()| File::open(&path)).map_err(file_error)?;
+        match lock.try_lock() {
+            Ok(()) => {
+                let held = Self { path, lock, owner };
+                // Now too, so that the folder names its owner even if this process is killed.
+                held.hand_back().map_err(file_error).map(|()| held)
+            }
+            Err(TryLockError::WouldBlock) => Err(in_use()),
+            Err(TryLockError::Error(cause)) => Err(file_error(cause)),
+        }
+    }
+
+    /// Moves the store's files into a new folder inside this one, and returns that.
+    pub(super) fn set_aside(&self) -> io::Result<PathBuf> {
+        let aside = tempfile::Builder::new().prefix("damaged-").tempdir_in(&self.path)?.keep();
+        // While a witness is here, even an empty one, what an interruption leaves behind cannot pass for a
+        // whole store.
+        File::options().create(true).append(true).open(self.path.join(witness::FILE_NAME))?;
+        self.lock.sync_all()?;
+        let mut files = files_in(&self.path)?;
+        files.sort_by_key(|file| file.ends_with(witness::FILE_NAME));
+        for file in files {
+            fs::rename(&file, aside.join(file.file_name().unwrap_or_default()))?;
+        }
+        self.lock.sync_all().map(|()| aside)
+    }
+
+    /// Files that root has made would be of no use to the service, which runs as the folder's owner.
+    fn hand_back(&self) -> io::Result<()> {
+        let (user, group) = self.owner;
+        if user == 0 || !rustix::process::geteuid().is_root() {
+            return Ok(());
+        }
+        for path in files_in(&self.path)?.iter().chain([&self.path]) {
+            lchown(path, Some(user), Some(group))?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for HeldFolder {
+    fn drop(&mut self) {
+        if let Err(error) = self.hand_back() {
+            tracing::error!(%error, "cannot give the store's files back to the owner of their folder");
+        }
+        // Closing alone would leave it locked while a forked child has the descriptor.
+        drop(self.lock.unlock());
+    }
+}

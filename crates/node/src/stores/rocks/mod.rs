@@ -1,0 +1,260 @@
+//! The store on RocksDB. A key is its table's number and the table's key.
+//!
+//! RocksDB's checksums catch a record that has changed, but not every record that has vanished. So each
+//! write also leaves a mark in the database and a count in a witness file, and opening compares the two.
+
+mod errors;
+mod folder;
+mod marks;
+mod scrub;
+#[cfg(test)]
+mod tests;
+mod witness;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, RwLock};
+use paxpay_validator::{Changes, OpenError, Reader, Standing, Store, StoreError, Table, Visitor};
+use rocksdb::{
+    BlockBasedOptions, Cache, DB, DBCompressionType, DBRecoveryMode, FlushOptions, Options, WriteBatch,
+    WriteOptions,
+};
+
+use super::Access;
+use errors::{damaged, file_error, is_damage, rocks_error};
+use folder::{HeldFolder, holds_a_store};
+use scrub::Scrub;
+use witness::Witness;
+
+fn options(folder: &Path) -> Options {
+    // Nearly every lookup is for a lock that is absent, which a Bloom filter answers from memory.
+    let mut tables = BlockBasedOptions::default();
+    tables.set_bloom_filter(10.0, false);
+    tables.set_block_cache(&Cache::new_lru_cache(32 << 20));
+    let mut options = Options::default();
+    options.set_block_based_table_factory(&tables);
+    options.create_if_missing(!holds_a_store(folder));
+    options.set_compression_type(DBCompressionType::None);
+    options.set_keep_log_file_num(4);
+    // The first mode drops all that follows a damaged record, which is safe only with a witness to say
+    // whether any of it was answered for. A store of the first release has none.
+    options.set_wal_recovery_mode(if folder.join(witness::FILE_NAME).exists() {
+        DBRecoveryMode::PointInTime
+    } else {
+        DBRecoveryMode::TolerateCorruptedTailRecords
+    });
+    options
+}
+
+struct Database {
+    db: DB,
+    /// The first damage that was found. Nothing is written after that.
+    damage: OnceLock<StoreError>,
+}
+
+impl Database {
+    fn checked<T>(&self, outcome: Result<T, rocksdb::Error>) -> Result<T, StoreError> {
+        outcome.map_err(rocks_error).inspect_err(|error| {
+            if is_damage(error) {
+                self.damage.get_or_init(|| error.clone());
+            }
+        })
+    }
+}
+
+/// How the end of the database compares with the witness.
+#[derive(PartialEq)]
+enum End {
+    Whole,
+    /// The witness is missing or damaged.
+    Unknown,
+    /// This many writes were answered for, and are gone.
+    Short(u64),
+}
+
+#[derive(Default)]
+struct Writer {
+    last_write: u64,
+    /// `None` until the witness on the disk has been replaced by one that agrees with the database.
+    witness: Option<Witness>,
+}
+
+/// The fields are dropped in this order, so the folder is let go last.
+pub(super) struct RocksStore {
+    scrub: Option<Scrub>,
+    database: Arc<Database>,
+    path: PathBuf,
+    writer: Mutex<Writer>,
+    /// Whether the witness has the latest write. It is locked from a write until it has.
+    witnessed: RwLock<Result<(), StoreError>>,
+    /// Where a snapshot reader keeps its own log.
+    _scratch: Option<tempfile::TempDir>,
+    _folder: Option<Arc<HeldFolder>>,
+}
+
+impl RocksStore {
+    pub(super) fn open(path: &Path, access: Access) -> Result<Option<Self>, StoreError> {
+        if access != Access::OrCreate && !holds_a_store(path) {
+            return Ok(None);
+        }
+        if access == Access::Snapshot {
+            let scratch = tempfile::tempdir().map_err(file_error)?;
+            let db = DB::open_as_secondary(&options(path), path, scratch.path()).map_err(rocks_error)?;
+            return Ok(Some(Self { _scratch: Some(scratch), ..Self::around(db, path) }));
+        }
+        let (mut store, end) = Self::examine(&Arc::new(HeldFolder::take(path)?))?;
+        match end {
+            End::Whole => store.begin_writing()?,
+            End::Unknown => {
+                return Err(damaged(format!("its file {} is missing or spoiled", witness::FILE_NAME)));
+            }
+            End::Short(lost) => return Err(damaged(format!("it has lost its last writes, {lost} in all"))),
+        }
+        store.scrub = Some(Scrub::start(store.database.clone()).map_err(file_error)?);
+        Ok(Some(store))
+    }
+
+    /// Opens the store for a recovery, whatever its state. One that cannot be read whole is moved to the
+    /// folder that this returns, and an empty one takes its place. Without peers nothing could make up for
+    /// lost writes, so they are then an error.
+    pub(super) fn mend(path: &Path, has_peers: bool) -> crate::Result<(Self, Option<PathBuf>)> {
+        let folder = Arc::new(HeldFolder::take(path)?);
+        let read_whole = Self::examine(&folder)
+            .and_then(|(store, end)| store.for_each(&mut |_, _| Ok(())).map(|()| (store, end)));
+        let (store, aside) = match read_whole {
+            Err(error) if !is_damage(&error) => return Err(error.into()),
+            Err(_) | Ok((_, End::Short(_))) if !has_peers => return Err(super::NO_PEERS.into()),
+            Ok((store, End::Whole)) => (store, None),
+            Ok((store, _)) => {
+                // This write replaces the witness, so it must be the one that keeps the store from signing.
+                match Standing::of(&store) {
+                    Ok(Standing::Signing) => Standing::demand_recovery(&store)?,
+                    Ok(_) | Err(OpenError::Uninitialised | OpenError::NotSigning(_)) => {}
+                    Err(error) => return Err(error.into()),
+                }
+                (store, None)
+            }
+            Err(_) => {
+                let aside = folder.set_aside().map_err(file_error)?;
+                (Self::examine(&folder)?.0, Some(aside))
+            }
+        };
+        store.begin_writing()?;
+        Ok((store, aside))
+    }
+
+    fn around(db: DB, path: &Path) -> Self {
+        Self {
+            scrub: None,
+            database: Arc::new(Database { db, damage: OnceLock::new() }),
+            path: path.into(),
+            writer: Mutex::default(),
+            witnessed: RwLock::new(Ok(())),
+            _scratch: None,
+            _folder: None,
+        }
+    }
+
+    fn examine(folder: &Arc<HeldFolder>) -> Result<(Self, End), StoreError> {
+        let path = &folder.path;
+        let db = DB::open(&options(path), path).map_err(rocks_error)?;
+        let last_write = marks::last(&db)?;
+        let end = match Witness::read(path).map_err(file_error)? {
+            Some(answered) if answered > last_write => End::Short(answered - last_write),
+            Some(_) => End::Whole,
+            // It is new, or the first release wrote it.
+            None if last_write == 0 && !path.join(witness::FILE_NAME).exists() => End::Whole,
+            None => End::Unknown,
+        };
+        let witness = (end == End::Whole).then(|| Witness::create(path, last_write));
+        let writer = Writer { last_write, witness: witness.transpose().map_err(file_error)? };
+        Ok((
+            Self { writer: Mutex::new(writer), _folder: Some(folder.clone()), ..Self::around(db, path) },
+            end,
+        ))
+    }
+
+    /// Puts a mark into a new table. What the first release wrote has no marks, and lies in older tables.
+    /// A manifest that forgets one of those forgets this one too, which leaves a gap.
+    fn begin_writing(&self) -> Result<(), StoreError> {
+        self.update(&mut |_| Ok(Changes::new()))?;
+        self.database.checked(self.database.db.flush())
+    }
+
+    fn write(&self, writer: &mut Writer, mut batch: WriteBatch) -> Result<(), StoreError> {
+        let (database, number) = (&self.database, writer.last_write + 1);
+        marks::add(&mut batch, number);
+        let mut synced = WriteOptions::default();
+        synced.set_sync(true);
+
+        let mut witnessed = self.witnessed.write();
+        database.checked(database.db.write_opt(batch, &synced))?;
+        writer.last_write = number;
+        let recorded = match &writer.witness {
+            Some(witness) => witness.record(number),
+            None => Witness::create(&self.path, number).map(|witness| writer.witness = Some(witness)),
+        };
+        *witnessed = recorded.map_err(file_error);
+        witnessed.clone()
+    }
+
+    fn start_new_table(&self) -> Result<(), StoreError> {
+        let mut in_background = FlushOptions::default();
+        in_background.set_wait(false);
+        self.database.checked(self.database.db.flush_opt(&in_background))
+    }
+}
+
+impl Reader for RocksStore {
+    fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
+        let value = self.database.checked(self.database.db.get(table.join(key)))?;
+        // A log entry holds an answer, which must not leave before the witness has its write.
+        if table == Table::Log {
+            self.witnessed.read().clone()?;
+        }
+        Ok(value)
+    }
+}
+
+impl Store for RocksStore {
+    fn for_each(&self, visit: Visitor) -> Result<(), StoreError> {
+        for record in self.database.db.iterator(rocksdb::IteratorMode::Start) {
+            let (key, value) = self.database.checked(record)?;
+            let (table, key) = Table::split(&key)?;
+            if !marks::is_mark(table, &key) {
+                visit((table, key), value.into())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn update(
+        &self,
+        decide: &mut dyn FnMut(&dyn Reader) -> Result<Changes, StoreError>,
+    ) -> Result<(), StoreError> {
+        let mut writer = self.writer.lock();
+        if let Some(damage) = self.database.damage.get() {
+            return Err(damage.clone());
+        }
+        let mut batch = WriteBatch::default();
+        for ((table, key), value) in decide(self)? {
+            match value {
+                // A backup that the first release made of this store has another store's marks in it.
+                _ if marks::is_mark(table, &key) => {}
+                Some(value) => batch.put(table.join(&key), value),
+                None => batch.delete(table.join(&key)),
+            }
+        }
+        if (writer.last_write + 1).is_multiple_of(marks::WRITES_PER_TABLE) {
+            self.start_new_table()?;
+        }
+        self.write(&mut writer, batch)
+    }
+
+    fn size(&self) -> Result<Option<u64>, StoreError> {
+        let files = folder::files_in(&self.path).map_err(file_error)?;
+        // A compaction may delete a file after it was listed.
+        Ok(Some(files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum()))
+    }
+}

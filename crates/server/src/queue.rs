@@ -1,0 +1,116 @@
+//! Requests that wait for a worker. Each source has a line of its own, and the lines take turns.
+
+use std::collections::{HashMap, VecDeque};
+
+use parking_lot::{Condvar, Mutex};
+use paxpay_rpc::CallError;
+
+use crate::pool::{Pool, Share};
+use crate::source::Source;
+
+/// Requests that may wait; more are refused as overload.
+pub(crate) const QUEUE_LENGTH: usize = 1024;
+/// Beyond this, a batch saves little and its first request waits long.
+pub(crate) const MAX_BATCH: usize = 64;
+/// A source with at most this many waiting is not flooding. A batch that serves one takes no more than this
+/// from any source, since every request in a batch waits for all the others.
+const FEW: usize = 8;
+
+struct Lines<T> {
+    by_source: HashMap<Source, VecDeque<(T, Share)>>,
+    /// The sources that have a line, starting with the next to be served.
+    turns: VecDeque<Source>,
+    length: usize,
+    closed: bool,
+}
+
+impl<T> Lines<T> {
+    fn take_next(&mut self) -> Option<T> {
+        let source = self.turns.pop_front()?;
+        let line = self.by_source.get_mut(&source)?;
+        let (job, _room) = line.pop_front()?;
+        if line.is_empty() {
+            self.by_source.remove(&source);
+        } else {
+            self.turns.push_back(source);
+        }
+        self.length -= 1;
+        Some(job)
+    }
+
+    fn take_batch(&mut self) -> Vec<T> {
+        let has_short_line = self.by_source.values().any(|line| line.len() <= FEW);
+        let most_of_each = if has_short_line { FEW } else { MAX_BATCH };
+        let size: usize = self.by_source.values().map(|line| line.len().min(most_of_each)).sum();
+        std::iter::from_fn(|| self.take_next()).take(size.min(MAX_BATCH)).collect()
+    }
+}
+
+pub(crate) struct Queue<T> {
+    room: Pool,
+    lines: Mutex<Lines<T>>,
+    changed: Condvar,
+}
+
+impl<T> Queue<T> {
+    pub(crate) fn new() -> Self {
+        let lines = Lines { by_source: HashMap::new(), turns: VecDeque::new(), length: 0, closed: false };
+        Self { room: Pool::new(QUEUE_LENGTH), lines: Mutex::new(lines), changed: Condvar::new() }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.lines.lock().length
+    }
+
+    pub(crate) fn has_room_for(&self, source: Source) -> bool {
+        self.room.has_room_for(source)
+    }
+
+    pub(crate) fn push(&self, source: Source, job: T) -> Result<(), CallError> {
+        let room = self.room.take(source, 1)?;
+        let mut lines = self.lines.lock();
+        if !lines.by_source.contains_key(&source) {
+            lines.turns.push_back(source);
+        }
+        lines.by_source.entry(source).or_default().push_back((job, room));
+        lines.length += 1;
+        self.changed.notify_one();
+        Ok(())
+    }
+
+    /// The next batch, or `None` if nothing waits.
+    pub(crate) fn try_batch(&self) -> Option<Vec<T>> {
+        Some(self.lines.lock().take_batch()).filter(|batch| !batch.is_empty())
+    }
+
+    /// Blocks until there is a batch. `None` means that the queue is closed and empty.
+    pub(crate) fn next_batch(&self) -> Option<Vec<T>> {
+        let mut lines = self.lines.lock();
+        self.changed.wait_while(&mut lines, |lines| lines.length == 0 && !lines.closed);
+        Some(lines.take_batch()).filter(|batch| !batch.is_empty())
+    }
+
+    pub(crate) fn close(&self) {
+        self.lines.lock().closed = true;
+        self.changed.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::source;
+
+    #[test]
+    fn v15_a_wallet_behind_a_flood_gets_in_and_is_served_next_in_a_short_batch() {
+        let (queue, flooder, wallet) = (Queue::new(), source("192.0.2.1"), source("192.0.2.2"));
+        while queue.push(flooder, "flood").is_ok() {}
+        queue.push(wallet, "payment").unwrap();
+        let batch = queue.next_batch().unwrap();
+        assert_eq!((batch.len(), batch[1]), (FEW + 1, "payment"));
+        assert_eq!(queue.next_batch().unwrap().len(), MAX_BATCH);
+        queue.close();
+        let rest: usize = std::iter::from_fn(|| queue.next_batch()).map(|batch| batch.len()).sum();
+        assert_eq!((rest, queue.len()), (896 - FEW - MAX_BATCH, 0));
+    }
+}
