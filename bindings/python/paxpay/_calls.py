@@ -19,6 +19,8 @@ P = ParamSpec("P")
 
 # How often a waiting thread looks for signals and progress. A call's end wakes it at once.
 _TICK_MS = 50
+# How often a coroutine with no listener looks for word of what its call is waiting for.
+_NOTICE_SECONDS = 1.0
 
 
 class _Waiters:
@@ -61,7 +63,7 @@ class Call(Generic[T]):
         try:
             loop, ticket = asyncio.get_running_loop(), next(_tickets)
             waiters = _waiters.get(loop) or _waiters.setdefault(loop, _Waiters(loop))
-            tick = _TICK_MS / 1000 if self._context.listener else None
+            tick = _TICK_MS / 1000 if self._context.listener else _NOTICE_SECONDS
             while not self._job.watch(waiters.bell, ticket):
                 rung = waiters.waiting[ticket] = loop.create_future()
                 try:

@@ -36,16 +36,27 @@ class Issuer(Handle[_native.Issuer], Closing):
         return self._do(self._native.close())
 
     @blocking
-    def mint(self, to: str, amount: AmountLike, *, reference: str) -> Call[Sent]:
-        """Creates money. The same three arguments never mint twice, so after ``pending``, call again."""
-        return self._call(self._native.mint(to, amount_text(amount), reference), Sent)
+    def mint(self, to: str, amount: AmountLike, *, reference: str, repeat_keys: bool = False) -> Call[Sent]:
+        """Creates money. The same three arguments never mint twice, so after ``pending``, call again.
+
+        A reference that was the key of a row in a named run is refused, unless `repeat_keys` allows it.
+        """
+        return self._call(self._native.mint(to, amount_text(amount), reference, repeat_keys), Sent)
 
     @blocking
     def mint_many(
-        self, rows: Iterable[Row] | os.PathLike[str], *, run: str | None = None, dry_run: bool = False
+        self,
+        rows: Iterable[Row] | os.PathLike[str],
+        *,
+        run: str | None = None,
+        dry_run: bool = False,
+        repeat_keys: bool = False,
     ) -> Call[Payout]:
-        """Mints rows as `Wallet.pay_many` pays them. A row's key is its reference; memos are not sent."""
-        return self._call(self._native.mint_many(orders_or_file(rows), run, dry_run), Payout)
+        """Mints rows as `Wallet.pay_many` pays them. A row's key is its reference; memos are not sent.
+
+        A key that was minted outside this run stops them all, unless `repeat_keys` allows it.
+        """
+        return self._call(self._native.mint_many(orders_or_file(rows), run, dry_run, repeat_keys), Payout)
 
     @blocking
     def redemptions(self) -> Call[list[Redemption]]:

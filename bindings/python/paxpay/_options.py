@@ -50,6 +50,8 @@ class Context:
         self.devnet: _native.Devnet | None = None
 
     def report_progress(self) -> None:
+        for notice in _native.take_notices():
+            log.warning("%s", notice)
         if self.listener is None:
             return
         for stage, circuit, fraction in self.settings.take_progress():

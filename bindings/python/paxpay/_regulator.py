@@ -55,11 +55,36 @@ class Regulator(Handle[_native.Regulator], Closing):
 
     @blocking
     def reopen(
-        self, address: str, *, identity: str, tier: int | None = None, opening_total: AmountLike | None = None
+        self,
+        address: str,
+        *,
+        identity: str,
+        tier: int | None = None,
+        opening_total: AmountLike | None = None,
+        close_old: bool = False,
     ) -> Call[Account]:
-        """Retires an account that is frozen, lost or changing tier, and attests its next generation."""
+        """Retires an account that is frozen, lost or changing tier, and attests its next generation.
+
+        A sanction carries over. With a new address, `close_old` closes the last one to payments. Read the
+        result's `warning`: without `opening_total`, what the account has sent is forgotten.
+        """
         applicant = (address, identity, unsigned("tier", tier, 8), optional_amount(opening_total))
-        return self._call(self._native.reopen(applicant), Account)
+        return self._call(self._native.reopen(applicant, close_old), Account)
+
+    @blocking
+    def retire(self, identity: str) -> Call[PolicyView]:
+        """Stops a person's account from paying. Then take the proof of its total, and `reopen` it."""
+        return self._call(self._native.retire(identity), PolicyView)
+
+    @blocking
+    def close_addresses(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
+        """Closes addresses that were lost or given up, so that nobody pays into them."""
+        return self._call(self._native.close_addresses(addresses_or_file(addresses)), PolicyView)
+
+    @blocking
+    def open_addresses(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
+        """Undoes `close_addresses`. Sanctions and retired generations stay."""
+        return self._call(self._native.open_addresses(addresses_or_file(addresses)), PolicyView)
 
     @blocking
     def accounts(self) -> Call[list[Account]]:
@@ -76,7 +101,7 @@ class Regulator(Handle[_native.Regulator], Closing):
 
     @blocking
     def add_sanctions(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
-        """Bars the addresses from paying and from being paid."""
+        """Bars the addresses, and all others of their holders, from paying and from being paid."""
         return self._call(self._native.add_sanctions(addresses_or_file(addresses)), PolicyView)
 
     @blocking
@@ -86,7 +111,7 @@ class Regulator(Handle[_native.Regulator], Closing):
 
     @blocking
     def replace_sanctions(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
-        """Sanctions exactly these addresses, of which there must be at least one."""
+        """Sanctions exactly the holders of these addresses, of which there must be at least one."""
         return self._call(self._native.replace_sanctions(addresses_or_file(addresses)), PolicyView)
 
     @blocking
@@ -111,11 +136,14 @@ class Regulator(Handle[_native.Regulator], Closing):
         return self._call(self._native.policy_diff(*epochs), PolicyChange)
 
     @blocking
-    def review_waiver(self, request: str) -> Call[WaiverReview]:
-        """Checks a wallet's request for a waiver, and says what the transfer does."""
-        return self._call(self._native.review_waiver(request), WaiverReview)
+    def review_waiver(self, request: str, *, check: bool = True) -> Call[WaiverReview]:
+        """Says what a transfer does and, unless `check` is off, asks the validators whether it is held."""
+        return self._call(self._native.review_waiver(request, check), WaiverReview)
 
     @blocking
-    def waive(self, request: str) -> Call[str]:
-        """Signs the waiver that lets the requested transfer, and no other, finish. Review it first."""
-        return self._call(self._native.waive(request), str)
+    def waive(self, request: str, *, check: bool = True) -> Call[str]:
+        """Signs the waiver that lets the requested transfer, and no other, finish. Review it first.
+
+        A waiver is final. Unless `check` is off, a transfer that turns out not to be held is refused.
+        """
+        return self._call(self._native.waive(request, check), str)

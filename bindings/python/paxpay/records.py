@@ -161,6 +161,8 @@ class Balance(Record):
     unrecoverable: Decimal
     """The part of `available` that is known only from tokens, and that a restore might miss."""
     coins: int
+    locked: Decimal = Decimal(0)
+    """What two copies of this wallet spent at once, so that neither transfer can finish."""
 
 
 @record("epoch", "tier", "generation")
@@ -175,7 +177,9 @@ class Allowance(Record):
     sent: Decimal
     remaining: Decimal
     blocked: str | None
-    """Why it may send nothing at all, if it is sanctioned or retired."""
+    """Why it may send nothing at all, if it is sanctioned, retired or locked."""
+    locked: Decimal = Decimal(0)
+    """As in `Balance`."""
 
 
 @record("direction", "status")
@@ -248,6 +252,10 @@ class Account(Record):
     tier: int
     generation: int
     attestation: str = field(repr=False)
+    opening_total: Decimal = Decimal(0)
+    """What counted against the lifetime limit when this generation began."""
+    warning: str | None = None
+    """After `Regulator.reopen`, what the regulator should know."""
 
 
 @record("tier")
@@ -268,6 +276,8 @@ class PolicyView(Record):
     limits: list[TierLimits]
     entries: int
     root: str
+    warning: str | None = None
+    """After an edit of sanctions, the addresses that it changed without being named."""
 
 
 @record("sanctioned", "lowest_generation")
@@ -279,6 +289,8 @@ class ListEntry(Record):
     sanctioned: bool
     lowest_generation: int
     """Earlier generations may no longer pay."""
+    closed: bool = False
+    """Its holder has given it up, and it may neither pay nor be paid."""
 
 
 @record("before", "after")
@@ -299,6 +311,10 @@ class WaiverReview(Record):
     sender: str
     payments: list[tuple[str, Decimal]]
     redeemed: Decimal
+    held: bool | None = None
+    """Whether some validators have signed it, and fewer than a quorum; `None` if that is not known."""
+    findings: str | None = None
+    """What the validators and the list say of it."""
 
 
 @record()

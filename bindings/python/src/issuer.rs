@@ -37,16 +37,22 @@ impl Issuer {
         Job::dropping(self.0.take()?)
     }
 
-    fn mint(&self, to: String, amount: String, reference: String) -> PyResult<Job> {
-        let (issuer, _) = self.0.get()?;
+    fn mint(&self, to: String, amount: String, reference: String, repeat_keys: bool) -> PyResult<Job> {
+        let issuer = self.0.get()?.0.repeat_keys(repeat_keys);
         Job::json(async move { issuer.mint(to.parse()?, amount.parse()?, &reference).await })
     }
 
-    fn mint_many(&self, rows: ListOrFile<Row>, run: Option<String>, dry_run: bool) -> PyResult<Job> {
+    fn mint_many(
+        &self,
+        rows: ListOrFile<Row>,
+        run: Option<String>,
+        dry_run: bool,
+        repeat_keys: bool,
+    ) -> PyResult<Job> {
         let (issuer, network) = self.0.get()?;
         Job::json(async move {
             let payments = off_thread(move || rows.payments(&network)).await?;
-            issuer.mint_many(&payments, run.as_deref(), dry_run).await
+            issuer.repeat_keys(repeat_keys).mint_many(&payments, run.as_deref(), dry_run).await
         })
     }
 

@@ -13,6 +13,7 @@ mod inputs;
 mod issuer;
 mod job;
 mod network;
+mod notices;
 mod regulator;
 mod settings;
 mod wallet;
@@ -21,11 +22,13 @@ use pyo3::prelude::*;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    notices::listen();
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("DEVNET_PASSPHRASE", paxpay_testkit::Devnet::PASSPHRASE)?;
     module.add_function(wrap_pyfunction!(failure::error_codes, module)?)?;
     module.add_function(wrap_pyfunction!(inputs::parse_request, module)?)?;
     module.add_function(wrap_pyfunction!(job::panicking_job, module)?)?;
+    module.add_function(wrap_pyfunction!(notices::take_notices, module)?)?;
     module.add_class::<auditor::Auditor>()?;
     module.add_class::<bell::Bell>()?;
     module.add_class::<devnet::Devnet>()?;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use paxpay_sdk::{Admission, Regulator as Sdk, Result};
+use paxpay_sdk::{Admission, Regulator as Sdk, Result, WaiverReview};
 use pyo3::prelude::*;
 
 use crate::handle::Handle;
@@ -22,6 +22,14 @@ impl Applicant {
     }
 }
 
+async fn review(regulator: &Sdk, request: String, check: bool) -> Result<WaiverReview> {
+    if check {
+        return regulator.check_waiver(&request).await;
+    }
+    let regulator = regulator.clone();
+    off_thread(move || regulator.review_waiver(&request)).await
+}
+
 #[pyclass(frozen, module = "paxpay._native")]
 pub(crate) struct Regulator(Handle<(Sdk, paxpay_sdk::Network)>);
 
@@ -30,7 +38,7 @@ impl Regulator {
         Self(Handle::new("regulator", (regulator, network)))
     }
 
-    fn edit_sanctions<F>(
+    fn edit_list<F>(
         &self,
         addresses: ListOrFile<String>,
         edit: impl FnOnce(Sdk, Vec<paxpay_sdk::Address>) -> F + Send + 'static,
@@ -69,9 +77,22 @@ impl Regulator {
         Job::blocking(move || regulator.attest(&applicant.admission()?))
     }
 
-    fn reopen(&self, applicant: Applicant) -> PyResult<Job> {
+    fn reopen(&self, applicant: Applicant, close_old: bool) -> PyResult<Job> {
         let (regulator, _) = self.0.get()?;
-        Job::json(async move { regulator.reopen(&applicant.admission()?).await })
+        Job::json(async move { regulator.reopen(&applicant.admission()?.close_old_address(close_old)).await })
+    }
+
+    fn retire(&self, identity: String) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::json(async move { regulator.retire(&identity).await })
+    }
+
+    fn close_addresses(&self, addresses: ListOrFile<String>) -> PyResult<Job> {
+        self.edit_list(addresses, |regulator, list| async move { regulator.close_addresses(&list).await })
+    }
+
+    fn open_addresses(&self, addresses: ListOrFile<String>) -> PyResult<Job> {
+        self.edit_list(addresses, |regulator, list| async move { regulator.open_addresses(&list).await })
     }
 
     fn accounts(&self) -> PyResult<Job> {
@@ -87,21 +108,15 @@ impl Regulator {
     }
 
     fn add_sanctions(&self, addresses: ListOrFile<String>) -> PyResult<Job> {
-        self.edit_sanctions(addresses, |regulator, list| async move { regulator.add_sanctions(&list).await })
+        self.edit_list(addresses, |regulator, list| async move { regulator.add_sanctions(&list).await })
     }
 
     fn remove_sanctions(&self, addresses: ListOrFile<String>) -> PyResult<Job> {
-        self.edit_sanctions(
-            addresses,
-            |regulator, list| async move { regulator.remove_sanctions(&list).await },
-        )
+        self.edit_list(addresses, |regulator, list| async move { regulator.remove_sanctions(&list).await })
     }
 
     fn replace_sanctions(&self, addresses: ListOrFile<String>) -> PyResult<Job> {
-        self.edit_sanctions(
-            addresses,
-            |regulator, list| async move { regulator.replace_sanctions(&list).await },
-        )
+        self.edit_list(addresses, |regulator, list| async move { regulator.replace_sanctions(&list).await })
     }
 
     fn renew_policy(&self) -> PyResult<Job> {
@@ -124,13 +139,13 @@ impl Regulator {
         Job::json(async move { regulator.policy_diff(before, after).await })
     }
 
-    fn review_waiver(&self, request: String) -> PyResult<Job> {
+    fn review_waiver(&self, request: String, check: bool) -> PyResult<Job> {
         let (regulator, _) = self.0.get()?;
-        Job::blocking(move || regulator.review_waiver(&request))
+        Job::json(async move { review(&regulator, request, check).await })
     }
 
-    fn waive(&self, request: String) -> PyResult<Job> {
+    fn waive(&self, request: String, check: bool) -> PyResult<Job> {
         let (regulator, _) = self.0.get()?;
-        Job::blocking(move || regulator.waive(&regulator.review_waiver(&request)?))
+        Job::json(async move { regulator.waive(&review(&regulator, request, check).await?) })
     }
 }

@@ -86,3 +86,27 @@ def test_a_plain_network_has_its_own_asset_and_no_regulator():
         assert (network.is_regulated, synced(net.wallet(funds=500))) == (False, "500")
         with pytest.raises(paxpay.InvalidInputError, match="no regulator"):
             net.regulator.accounts()
+
+
+def test_m6_a_key_from_another_run_is_minted_only_on_purpose(net, bob):
+    rows = [{"address": bob.address, "amount": 20, "key": "dep-1"}]
+    net.issuer.mint(bob.address, 20, reference="dep-1")
+    with pytest.raises(paxpay.KeyConflictError, match="dep-1"):
+        net.issuer.mint_many(rows, run="monday")
+    assert net.issuer.mint_many(rows, run="monday", repeat_keys=True).complete
+    assert synced(bob) == 40
+
+
+def test_m4_and_m5_an_account_is_retired_and_moves_to_a_new_address(net, alice, tmp_path):
+    regulator = net.regulator
+    old, new = (paxpay.Wallet.create(tmp_path / name, net.network, passphrase=PASSPHRASE) for name in "ab")
+    with old, new:
+        regulator.attest(old.address, identity="Dora")
+        regulator.retire("Dora")
+        account = regulator.reopen(new.address, identity="Dora", opening_total=7, close_old=True)
+        assert (account.opening_total, account.warning) == (7, None)
+        with pytest.raises(paxpay.SanctionedError, match="closed"):
+            alice.pay(old.address, 1)
+        regulator.open_addresses([old.address])
+        regulator.close_addresses([new.address])
+        assert [entry.address for entry in regulator.policy()[1] if entry.closed] == [new.address]

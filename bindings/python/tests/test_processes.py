@@ -1,5 +1,8 @@
 """With the command line, and validators that are processes."""
 
+import fcntl
+import logging
+
 import pytest
 from support import PASSPHRASE, cli, synced
 
@@ -39,3 +42,22 @@ def test_a_new_key_for_the_issuer_reaches_networks_and_wallets(validators, tmp_p
     assert fetcher.version == 1
     fetcher.fetch_update()
     assert [network.version for network in (publisher, fetcher, told, wallet.network)] == [2] * 4
+
+
+def test_w16_a_call_logs_what_it_waits_for(alice):
+    notices = []
+
+    class Releasing(logging.Handler):
+        def emit(self, record):
+            notices.append(record.getMessage())
+            fcntl.flock(lock, fcntl.LOCK_UN)
+
+    handler = Releasing()
+    logging.getLogger("paxpay").addHandler(handler)
+    try:
+        with (alice.folder / "wallet.lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            alice.sync()
+    finally:
+        logging.getLogger("paxpay").removeHandler(handler)
+    assert "is using this wallet" in notices[0]

@@ -69,12 +69,21 @@ pub(crate) fn text_or_file(argument: &str) -> Result<Zeroizing<String>> {
     }
 }
 
-/// Saves what a command made, but never over a key, a wallet or any other file of another kind.
-pub(crate) fn save(path: &Path, text: &str) -> Result<()> {
-    let kind = text.split_inclusive(':').next().unwrap_or(text);
+/// Refuses a path that holds a key, a wallet, or anything else whose text does not begin with `kind`,
+/// and a path whose folder is missing.
+pub(crate) fn expect_replaceable(path: &Path, kind: &str) -> Result<()> {
     if path.exists() && !read_text(path).is_ok_and(|old| old.trim().is_empty() || old.starts_with(kind)) {
         return Err(ErrorKind::AlreadyExists
             .because(format!("{} holds something else, and was left as it is", path.display())));
     }
+    if path.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+        return Err(ErrorKind::NotFound.because(format!("the folder of {} does not exist", path.display())));
+    }
+    Ok(())
+}
+
+/// Saves what a command made, but never over a file of another kind.
+pub(crate) fn save(path: &Path, text: &str) -> Result<()> {
+    expect_replaceable(path, text.split_inclusive(':').next().unwrap_or(text))?;
     paxpay_sdk::write_private(path, format!("{text}\n"))
 }

@@ -36,6 +36,9 @@ enum Command {
         /// Check the sheet and show its total, without minting.
         #[arg(long, conflicts_with = "address")]
         dry_run: bool,
+        /// Mint a key even though another run, or a single mint, has used it.
+        #[arg(long)]
+        repeat_keys: bool,
     },
     /// List what holders have given back.
     Redemptions,
@@ -69,20 +72,26 @@ impl Arguments {
         let network = self.authority.network(settings).await?;
         let issuer = Issuer::open(&network, &self.authority.key).await?;
         Ok(match self.command {
-            Command::Mint { csv: Some(sheet), reference, dry_run, .. } => {
+            Command::Mint { csv: Some(sheet), reference, dry_run, repeat_keys, .. } => {
                 let payments = read_payments(&read_text(sheet)?, &network)?;
                 Output::payout(
-                    &issuer.mint_many(&payments, reference.as_deref(), dry_run).await?,
+                    &issuer
+                        .repeat_keys(repeat_keys)
+                        .mint_many(&payments, reference.as_deref(), dry_run)
+                        .await?,
                     dry_run,
                     &network,
                 )
             }
-            Command::Mint { address, amount, reference, .. } => {
+            Command::Mint { address, amount, reference, repeat_keys, .. } => {
                 let [address, amount, reference] =
                     [address, amount, reference].map(Option::unwrap_or_default);
                 Output::sent(
                     "Mint",
-                    &issuer.mint(address.parse()?, amount.parse()?, &reference).await?,
+                    &issuer
+                        .repeat_keys(repeat_keys)
+                        .mint(address.parse()?, amount.parse()?, &reference)
+                        .await?,
                     &network,
                 )
             }
@@ -99,6 +108,7 @@ impl Arguments {
                 let redemption =
                     if unpaid { issuer.settle_unpaid(id).await } else { issuer.settle(id).await }?;
                 Output::new(&redemption, describe(&redemption, &network))
+                    .if_lost("The redemption is settled, and is yours to pay out; `redemptions` shows it.")
             }
             Command::ReplaceKey => Issuer::replace_key(&network, &self.authority.key)
                 .map(|key| Output::new(json!({"public_key": key}), key))?,

@@ -17,10 +17,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand};
-use paxpay_sdk::{ErrorKind, Result, Settings};
-use tracing_subscriber::EnvFilter;
+use paxpay_sdk::{ErrorKind, Result, Settings, WAITING};
+use rustix::process::{Resource, getrlimit};
+use tokio::runtime::Runtime;
 
 use output::Output;
+
+const FEWEST_OPEN_FILES: u64 = 16;
 
 /// Private, regulated payments that settle in one round trip.
 #[derive(Parser)]
@@ -86,19 +89,42 @@ async fn run(cli: Cli) -> Result<Output> {
     }
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    if let Ok(filter) = EnvFilter::try_from_env("PAXPAY_LOG") {
-        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
+/// Shows what a command is waiting for, and with PAXPAY_LOG, all that it does.
+fn start_logging() {
+    let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
+    match std::env::var("PAXPAY_LOG") {
+        Ok(levels) => logs.with_env_filter(format!("{WAITING}=warn,{levels}")).init(),
+        Err(_) => logs.with_env_filter(WAITING).without_time().with_level(false).with_target(false).init(),
     }
-    let (json, outcome) = match Cli::try_parse() {
-        Ok(cli) => (cli.json, run(cli).await),
-        Err(usage) if usage.use_stderr() && std::env::args_os().any(|argument| argument == "--json") => (
-            true,
-            Err(ErrorKind::InvalidInput
-                .because(usage.render().to_string().trim_start_matches("error: ").trim_end())),
-        ),
+}
+
+fn start_runtime() -> Result<Runtime> {
+    // With too few, tokio panics as it starts.
+    if let Some(files) = getrlimit(Resource::Nofile).current.filter(|files| *files < FEWEST_OPEN_FILES) {
+        return Err(ErrorKind::Storage.because(format!(
+            "this process may open only {files} files, which is too few; raise `ulimit -n` to 256 or more"
+        )));
+    }
+    Ok(Runtime::new()?)
+}
+
+fn main() -> ExitCode {
+    start_logging();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(help) if !help.use_stderr() => {
+            return Output::nothing().after_writing(help.print()).finish(false);
+        }
+        Err(usage) if std::env::args_os().any(|argument| argument == "--json") => {
+            let message = usage.render().to_string();
+            let error = ErrorKind::InvalidInput.because(message.trim_start_matches("error: ").trim_end());
+            return Output::error(&error).finish(true);
+        }
         Err(usage) => usage.exit(),
     };
-    outcome.unwrap_or_else(|error| Output::error(&error)).finish(json)
+    let json = cli.json;
+    match start_runtime() {
+        Ok(runtime) => runtime.block_on(run(cli)).unwrap_or_else(|error| Output::error(&error)).finish(json),
+        Err(error) => Output::error(&error).finish(json),
+    }
 }

@@ -10,7 +10,7 @@ use paxpay_testkit::{Cluster, dev_keys};
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::output::{Output, lines};
+use crate::output::{Output, lines, tell};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -119,17 +119,17 @@ async fn up(folder: &Path, json: bool) -> Result<Output> {
     let members: Vec<_> = endpoints.iter().enumerate().map(|(index, endpoint)| json!({"validator": index + 1, "endpoint": endpoint, "pid": cluster.process_id(index)})).collect();
     let text =
         format!("{} validators are up, on {}. Ctrl-C stops them.", endpoints.len(), endpoints.join(", "));
-    Output::new(json!({"validators": members}), text).print(json);
+    let shown = Output::new(json!({"validators": members}), text).shown(json);
     while (0..endpoints.len()).any(|validator| cluster.process_id(validator).is_some()) {
         tokio::select! {
             biased;
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
             _ = hangup.recv() => break,
-            () = tokio::time::sleep(Duration::from_millis(500)) => cluster.reap().iter().for_each(|ended| eprintln!("{ended}")),
+            () = tokio::time::sleep(Duration::from_millis(500)) => cluster.reap().iter().for_each(|ended| tell(ended)),
         }
     }
-    cluster.stop().await.map(|()| Output::nothing())
+    cluster.stop().await.map(|()| shown)
 }
 
 fn describe(member: &MemberHealth) -> String {

@@ -1,6 +1,6 @@
 //! What a command prints: words for people, or one JSON value.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use paxpay_sdk::{Error, ErrorKind, Network, Payout, Sent, Status};
@@ -11,11 +11,14 @@ use serde_json::{Value, json};
 /// payment may still happen.
 const UNFINISHED: u8 = 3;
 
+const CARRIED_OUT: &str = "The command itself was carried out.";
+
 pub(crate) struct Output {
     json: Value,
     text: String,
     error: Option<String>,
     status: u8,
+    if_lost: String,
 }
 
 /// Someone's text on a terminal: what could move the cursor or reorder the line is spelled out.
@@ -26,6 +29,15 @@ pub(crate) fn plain(text: &str) -> String {
 
 pub(crate) fn lines(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().collect::<Vec<_>>().join("\n")
+}
+
+fn tidy(text: &str) -> String {
+    lines(text.lines().map(plain))
+}
+
+/// Writes to standard error. If that fails there is nowhere left to say so.
+pub(crate) fn tell(text: &str) {
+    drop(writeln!(io::stderr(), "{}", tidy(text).trim_end()));
 }
 
 /// As in "1 row" and "2 rows".
@@ -45,7 +57,7 @@ pub(crate) fn validators(numbers: &[impl ToString]) -> String {
 impl Output {
     pub(crate) fn new(json: impl Serialize, text: impl Into<String>) -> Self {
         match serde_json::to_value(json) {
-            Ok(json) => Self { json, text: text.into(), error: None, status: 0 },
+            Ok(json) => Self { json, text: text.into(), error: None, status: 0, if_lost: CARRIED_OUT.into() },
             Err(cause) => Self::error(&ErrorKind::Internal.because(cause.to_string())),
         }
     }
@@ -62,7 +74,7 @@ impl Output {
     /// Adds an error to what there is to show.
     pub(crate) fn failing(mut self, error: &Error) -> Self {
         self.json["error"] = json!({"code": error.kind().code(), "message": error.to_string()});
-        Self { error: Some(error.to_string()), status: 1, ..self }
+        Self { error: Some(error.to_string()), status: 1, if_lost: String::new(), ..self }
     }
 
     pub(crate) fn with_status(self, status: Status) -> Self {
@@ -75,7 +87,14 @@ impl Output {
             format!("{what} of {} {}: {}\nid: {}", sent.amount, network.asset(), sent.status, sent.id);
         let notes =
             sent.reason.iter().cloned().chain(sent.faults.iter().map(|fault| format!("note: {fault}")));
-        Self::new(sent, lines([headline].into_iter().chain(notes))).with_status(sent.status)
+        let advice = match sent.status {
+            Status::Dropped => "Nothing was paid.",
+            Status::Confirmed => "Do not make it again.",
+            _ => "It may still happen, so repeat it only with the same key or reference.",
+        };
+        Self::new(sent, lines([headline].into_iter().chain(notes)))
+            .with_status(sent.status)
+            .if_lost(format!("{what} {} is {}. {advice}", sent.id, sent.status))
     }
 
     pub(crate) fn payout(payout: &Payout, dry_run: bool, network: &Network) -> Self {
@@ -105,31 +124,46 @@ impl Output {
         let finished = dry_run || payout.rows.iter().all(|row| row.status == Some(Status::Confirmed));
         Self {
             status: if finished { 0 } else { UNFINISHED },
+            if_lost: "Run it again to see how far it got; no row is paid twice.".into(),
             ..Self::new(payout, lines(rows.chain(summary.into_iter().flatten())))
         }
     }
 
-    /// Prints it. A reader that has gone away is no failure of the command.
-    pub(crate) fn print(&self, json: bool) {
-        let tidy = |text: &str| lines(text.lines().map(plain));
-        if json && !self.json.is_null() {
-            drop(writeln!(std::io::stdout(), "{}", self.json));
-        } else if !json && !self.text.is_empty() {
-            drop(writeln!(std::io::stdout(), "{}", tidy(&self.text)));
-        }
-        if let Some(error) = self.error.as_ref().filter(|_| !json) {
-            drop(writeln!(std::io::stderr(), "error: {}", tidy(error)));
+    /// Says what the command has done, for when its output is lost.
+    pub(crate) fn if_lost(self, consequence: impl Into<String>) -> Self {
+        Self { if_lost: consequence.into(), ..self }
+    }
+
+    /// Fails the command if its output could not be written. A reader that has gone away wanted no more.
+    pub(crate) fn after_writing(self, written: io::Result<()>) -> Self {
+        match written {
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                tell(&format!("error: the output could not be written: {cause}. {}", self.if_lost));
+                Self { status: 1, ..self }
+            }
+            _ => self,
         }
     }
 
     /// Prints it now, and keeps only its exit status.
+    #[must_use]
     pub(crate) fn shown(self, json: bool) -> Self {
-        self.print(json);
-        Self { status: self.status, ..Self::nothing() }
+        let mut stdout = io::stdout().lock();
+        let written = if json && !self.json.is_null() {
+            writeln!(stdout, "{}", self.json)
+        } else if !json && !self.text.is_empty() {
+            writeln!(stdout, "{}", tidy(&self.text))
+        } else {
+            Ok(())
+        };
+        let written = written.and_then(|()| stdout.flush());
+        if let Some(error) = self.error.as_ref().filter(|_| !json || written.is_err()) {
+            tell(&format!("error: {error}"));
+        }
+        Self { status: self.after_writing(written).status, ..Self::nothing() }
     }
 
     pub(crate) fn finish(self, json: bool) -> ExitCode {
-        self.print(json);
-        self.status.into()
+        self.shown(json).status.into()
     }
 }

@@ -9,7 +9,7 @@ use paxpay_sdk::{
 };
 use serde_json::json;
 
-use crate::input::{Authority, save};
+use crate::input::{Authority, expect_replaceable, save};
 use crate::output::{Output, counted, lines, plain, validators};
 
 #[derive(Args)]
@@ -24,6 +24,20 @@ pub(crate) struct Arguments {
 enum Command {
     /// Admit a person, after checking who they are.
     Attest(Attest),
+    /// Stop a person's account from paying, before you take the proof of what it has sent.
+    Retire {
+        /// What names the person, as in `attest`.
+        #[arg(long, value_name = "TEXT")]
+        identity: String,
+    },
+    /// Close addresses that were lost or given up, so that nobody pays into them.
+    Close {
+        #[arg(required = true, value_name = "ADDRESS")]
+        addresses: Vec<String>,
+        /// Open them again.
+        #[arg(long)]
+        undo: bool,
+    },
     /// List the register of identities.
     Accounts,
     /// Set a tier's limits. With neither limit, show them all.
@@ -46,13 +60,16 @@ enum Command {
     /// Inspect the policy.
     #[command(subcommand)]
     Policy(Policy),
-    /// Show what a held transfer does and, with --out, let it finish.
+    /// Show what a transfer does and whether it is held. With --out, let it finish, which is final.
     Waive {
         /// The wallet's request.
         request: PathBuf,
         /// Where to write the waiver.
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
+        /// Do not ask the validators whether it is held.
+        #[arg(long)]
+        unchecked: bool,
     },
 }
 
@@ -72,6 +89,9 @@ struct Attest {
     /// For a frozen, lost or re-tiered account: retire its last generation, and attest the next.
     #[arg(long)]
     next_generation: bool,
+    /// With a new address, close the old one, so that no money is paid into it and lost.
+    #[arg(long, requires = "next_generation")]
+    close_old: bool,
     /// Where to write the attestation.
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -79,7 +99,7 @@ struct Attest {
 
 #[derive(Subcommand)]
 enum Sanctions {
-    /// Sanction addresses.
+    /// Sanction addresses, and every other address of their holders.
     Add {
         #[arg(required = true, value_name = "ADDRESS")]
         addresses: Vec<String>,
@@ -128,7 +148,8 @@ fn describe_entry(entry: &ListEntry) -> String {
     } else {
         String::new()
     };
-    format!("{}: {}{retired}", entry.address, if entry.sanctioned { "sanctioned" } else { "not sanctioned" })
+    let sanctioned = if entry.sanctioned { "sanctioned" } else { "not sanctioned" };
+    format!("{}: {sanctioned}{}{retired}", entry.address, if entry.closed { ", closed" } else { "" })
 }
 
 fn headline(policy: &PolicyView) -> String {
@@ -149,6 +170,9 @@ impl Attest {
         let admission =
             self.tier.into_iter().fold(Admission::new(self.address.parse()?, self.identity), Admission::tier);
         let admission = amount(self.opening_total)?.into_iter().fold(admission, Admission::opening_total);
+        let admission = admission.close_old_address(self.close_old);
+        // Reopening cannot be repeated, so whatever is wrong with the file must stop it beforehand.
+        expect_replaceable(&self.out, "paxpay-attestation-")?;
         let account = if self.next_generation {
             regulator.reopen(&admission).await
         } else {
@@ -161,7 +185,7 @@ impl Attest {
             account.generation,
             self.out.display()
         );
-        Ok(Output::new(account, text))
+        Ok(Output::new(&account, lines([text].into_iter().chain(account.warning.clone()))))
     }
 }
 
@@ -179,7 +203,7 @@ impl Sanctions {
                 }
             }
         }?;
-        Ok(Output::new(&policy, headline(&policy)))
+        Ok(Output::new(&policy, lines([headline(&policy)].into_iter().chain(policy.warning.clone()))))
     }
 }
 
@@ -231,6 +255,21 @@ impl Arguments {
             Command::Policy(policy) => policy.run(&regulator).await,
             Command::ReplaceKey => Regulator::replace_key(&network, &self.authority.key)
                 .map(|key| Output::new(json!({"public_key": key}), key)),
+            Command::Retire { identity } => {
+                let policy = regulator.retire(&identity).await?;
+                let next =
+                    "Now take the proof of its total, and attest with --next-generation --opening-total.";
+                Ok(Output::new(&policy, lines([headline(&policy), next.into()])))
+            }
+            Command::Close { addresses: texts, undo } => {
+                let named = addresses(&texts)?;
+                let policy = if undo {
+                    regulator.open_addresses(&named).await
+                } else {
+                    regulator.close_addresses(&named).await
+                }?;
+                Ok(Output::new(&policy, headline(&policy)))
+            }
             Command::Accounts => {
                 let accounts = regulator.accounts()?;
                 let rows = accounts.iter().map(|account| {
@@ -251,8 +290,13 @@ impl Arguments {
                 };
                 Ok(Output::new(&policy, with_limits(&policy)))
             }
-            Command::Waive { request, out } => {
-                let review = regulator.review_waiver(&read_text(request)?)?;
+            Command::Waive { request, out, unchecked } => {
+                let request = read_text(request)?;
+                let review = if unchecked {
+                    regulator.review_waiver(&request)
+                } else {
+                    regulator.check_waiver(&request).await
+                }?;
                 out.iter().try_for_each(|out| save(out, &regulator.waive(&review)?))?;
                 let heading =
                     format!("Transfer {}\nfrom {}\nredeems {}", review.id, review.sender, review.redeemed);
@@ -260,7 +304,12 @@ impl Arguments {
                 let verdict = out.map_or("Not waived yet: add --out FILE to sign.".into(), |out| {
                     format!("Waived. Give {} to the sender.", out.display())
                 });
-                Ok(Output::new(&review, lines([heading].into_iter().chain(payments).chain([verdict]))))
+                Ok(Output::new(
+                    &review,
+                    lines(
+                        [heading].into_iter().chain(payments).chain(review.findings.clone()).chain([verdict]),
+                    ),
+                ))
             }
         }
     }

@@ -1,10 +1,18 @@
 //! Files that are replaced whole, private folders, and locks.
 
 use std::fs::{DirBuilder, File, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use crate::{Error, ErrorKind, Result};
+
+/// The `tracing` target of the warnings that say what a call is waiting for. They are meant for the user.
+pub const WAITING: &str = "paxpay::waiting";
+const FIRST_NOTICE: Duration = Duration::from_secs(1);
+const LATER_NOTICES: Duration = Duration::from_secs(30);
 
 pub(crate) fn file_error(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| {
@@ -83,11 +91,25 @@ impl FileLock {
     }
 }
 
-pub(crate) async fn lock_file(path: &Path) -> Result<FileLock> {
+/// Waits for the lock for as long as it takes, since its holder may be in the middle of a long payout. If
+/// that is more than a moment, it says so. `doing` completes a sentence about the holder.
+pub(crate) async fn lock_file(path: &Path, doing: &str) -> Result<FileLock> {
+    let mut next_notice = Instant::now() + FIRST_NOTICE;
     loop {
-        if let Some(lock) = FileLock::try_take(path)? {
+        if let Some(mut lock) = FileLock::try_take(path)? {
+            // The id only helps whoever waits, so a full disk must not fail the lock.
+            drop(lock.0.set_len(0).and_then(|()| write!(lock.0, "{}", std::process::id())));
             return Ok(lock);
         }
-        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+        if Instant::now() >= next_notice {
+            let holder = holder_of(path).map_or("another process".into(), |id| format!("process {id}"));
+            tracing::warn!(target: WAITING, "waiting for {holder}, which {doing} and holds the lock {path:?}");
+            next_notice = Instant::now() + LATER_NOTICES;
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
     }
+}
+
+fn holder_of(lock: &Path) -> Option<u32> {
+    io::read_to_string(File::open(lock).ok()?.take(16)).ok()?.parse().ok()
 }

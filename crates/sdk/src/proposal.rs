@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use paxpay_protocol::Bytes;
+use paxpay_protocol::authority::check_signing_key;
 use paxpay_protocol::encryption::check_note_key;
 use paxpay_protocol::network::{CircuitKeys, Config, IssuerKeys, NetworkFile};
 use paxpay_snark::{Verifier, VerifyingKey};
@@ -64,10 +65,15 @@ impl Change {
             Self::IssuerKey(text) => {
                 let both: Bytes<64> = text.parse()?;
                 let [signing_key, note_key] = [0, 1].map(|half| Bytes(both.0.as_chunks().0[half]));
+                check_signing_key(&signing_key)?;
                 check_note_key(&note_key)?;
                 put_first(&mut config.issuers, IssuerKeys { signing_key, note_key })?;
             }
-            Self::RegulatorKey(text) => put_first(&mut config.regulator_keys, text.parse()?)?,
+            Self::RegulatorKey(text) => {
+                let key = text.parse()?;
+                check_signing_key(&key)?;
+                put_first(&mut config.regulator_keys, key)?;
+            }
             Self::AddCircuits(text) => {
                 for keys in CircuitKeys::list_from_text(&text)? {
                     let prepared =

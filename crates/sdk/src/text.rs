@@ -39,11 +39,26 @@ pub fn read_text(path: impl AsRef<Path>) -> Result<Zeroizing<String>> {
         (_, [1..=255, 0, ..]) => (UTF_16LE, 0),
         (_, [0, 1..=255, ..]) => (UTF_16BE, 0),
         _ if str::from_utf8(&bytes).is_ok() => (encoding_rs::UTF_8, 0),
+        _ if is_binary(&bytes) => return Err(invalid(format!("{} is not a text file", path.display()))),
         _ => (WINDOWS_1252, 0),
     };
+    let not_valid = || invalid(format!("{} is not valid {}", path.display(), encoding.name()));
+    if encoding == encoding_rs::UTF_8 {
+        // The bytes become the text, so a large file is in memory once.
+        str::from_utf8(&bytes).map_err(|_| not_valid())?;
+        bytes.drain(..mark);
+        return String::from_utf8(std::mem::take(&mut bytes)).map(Zeroizing::new).map_err(|_| not_valid());
+    }
     let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
-    let text = text.ok_or_else(|| invalid(format!("{} is not valid {}", path.display(), encoding.name())))?;
-    Ok(Zeroizing::new(text.into_owned()))
+    Ok(Zeroizing::new(text.ok_or_else(not_valid)?.into_owned()))
+}
+
+/// Any bytes can be read as Windows-1252, which would triple them in memory. But a tenth of random bytes
+/// are control characters, and text has hardly any besides those that lay it out or pad it.
+fn is_binary(bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(64 << 10)];
+    let is_foreign = |byte: &&u8| byte.is_ascii_control() && !b"\0\t\n\x0b\x0c\r\x1a".contains(byte);
+    start.iter().filter(is_foreign).count() > 16 + start.len() / 50
 }
 
 pub(crate) fn read_armored<T: Armored>(path: &Path, network: &Id) -> Result<T> {

@@ -70,7 +70,8 @@ pub(super) enum Command {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
-    /// Write what the regulator needs to waive a held transfer. It shows the whole transfer.
+    /// Write what the regulator needs to waive a held transfer. It shows the whole transfer, your change and
+    /// your lifetime total.
     WaiverRequest {
         /// The transfer's id.
         id: String,
@@ -105,6 +106,10 @@ pub(super) fn describe_balance(balance: &Balance, network: &Network) -> String {
     let line = |label: &str, amount| format!("{label:<10} {amount} {}", network.asset());
     let if_any = |amount: paxpay_sdk::Amount| Some(amount).filter(|amount| !amount.is_zero());
     let outgoing = if_any(balance.outgoing).map(|amount| line("outgoing:", amount));
+    let locked = if_any(balance.locked).map(|amount| {
+        line("locked:", amount)
+            + ", which two copies of this wallet spent at once. Sync while every validator is up."
+    });
     let warning = if_any(balance.unrecoverable).map(|amount| {
         format!(
             "{amount} is known only from tokens. Sync, or consolidate, so that the phrase restores it too."
@@ -114,6 +119,7 @@ pub(super) fn describe_balance(balance: &Balance, network: &Network) -> String {
         [line("available:", balance.available), line("pending:", balance.pending)]
             .into_iter()
             .chain(outgoing)
+            .chain(locked)
             .chain(warning),
     )
 }
@@ -193,6 +199,7 @@ impl Command {
                 let notes = report.faults.iter().map(|fault| format!("note: {fault}"));
                 let mut value = json!(report);
                 (value["available"], value["pending"]) = (json!(balance.available), json!(balance.pending));
+                value["locked"] = json!(balance.locked);
                 Output::new(value, lines(news.chain(notes).chain([describe_balance(&balance, network)])))
             }
             Self::Receive { token } => {
@@ -236,7 +243,8 @@ impl Command {
                     limits.sent,
                     limits.remaining,
                 );
-                Output::new(&limits, lines([text].into_iter().chain(limits.blocked.clone())))
+                let locked = (!limits.locked.is_zero()).then(|| format!("locked:       {}", limits.locked));
+                Output::new(&limits, lines([text].into_iter().chain(locked).chain(limits.blocked.clone())))
             }
             Self::Request { amount, memo, qr } => {
                 request_output(&wallet.request(amount.map(|amount| amount.parse()).transpose()?, memo)?, qr)?

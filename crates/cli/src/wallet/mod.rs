@@ -79,7 +79,8 @@ impl New {
                     "Address: {address}\n\nWrite these words down. They alone restore the wallet, and whoever has them has the money:\n{}",
                     *words
                 );
-                return Ok(Output::new(json!({"address": address, "phrase": *words}), text));
+                return Ok(Output::new(json!({"address": address, "phrase": *words}), text)
+                    .if_lost("The wallet was created. Run `phrase`, and write its words down."));
             }
             Self::Restore(_) => {
                 let phrase = secret_input("Recovery phrase: ")?.parse()?;

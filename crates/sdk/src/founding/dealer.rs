@@ -17,7 +17,7 @@ use zeroize::Zeroizing;
 
 use super::blueprint::{Blueprint, setup_failed};
 use super::validator_folder::{write_key, write_validator_folder};
-use crate::files::{create_private_folder, file_error};
+use crate::files::{create_private_folder, write_public};
 use crate::{ErrorKind, Result, Settings, Stage, write_private};
 
 /// A new network with all of its secrets.
@@ -145,7 +145,6 @@ impl Founded {
         }
         write_key(&folder.join("issuer.key"), &self.issuer, id)?;
         self.regulator.iter().try_for_each(|key| write_key(&folder.join("regulator.key"), key, id))?;
-        let path = folder.join("network.toml");
-        std::fs::write(&path, self.network.text()).map_err(file_error(&path))
+        write_public(&folder.join("network.toml"), self.network.text())
     }
 }

@@ -17,7 +17,7 @@ const CERTIFIED: u8 = 1;
 
 /// A mint or a redemption seen in the logs.
 #[derive(BorshSerialize, BorshDeserialize)]
-struct Movement {
+pub(super) struct Movement {
     id: Id,
     minted: u64,
     redeemed: u64,

@@ -1,6 +1,7 @@
 //! The issuer: mints, pays out redemptions, and totals the supply.
 
 mod books;
+mod keys;
 mod mint;
 
 use std::path::Path;
@@ -23,6 +24,7 @@ pub struct Issuer {
     network: Network,
     key: IssuerKey,
     register: Arc<Vault>,
+    repeats_keys: bool,
 }
 discreet_debug!(Issuer, network);
 
@@ -31,7 +33,14 @@ impl Issuer {
     pub async fn open(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
         let key: IssuerKey = read_armored(key_file.as_ref(), network.id())?;
         let register = Arc::new(Vault::beside(key_file.as_ref(), key.0.first())?);
-        Ok(Self { network: network.clone(), register, key })
+        Ok(Self { network: network.clone(), register, key, repeats_keys: false })
+    }
+
+    /// Whether to mint under a key that another run, or a single mint, has used already. By default that is
+    /// refused, since it is more often one deposit seen twice. A run still mints each of its keys only once.
+    #[must_use]
+    pub fn repeat_keys(self, allow: bool) -> Self {
+        Self { repeats_keys: allow, ..self }
     }
 
     /// Adds a new secret to the key file, and returns its public keys for a [`Proposal`](crate::Proposal).

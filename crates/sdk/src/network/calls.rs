@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use paxpay_protocol::Refusal;
+use paxpay_rpc::retry::retry;
 use paxpay_rpc::{CallError, ValidatorApi};
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
 use crate::{Error, ErrorKind, Network};
 
@@ -65,17 +65,7 @@ impl Network {
         &self,
         call: impl Fn() -> F,
     ) -> Result<T, CallError> {
-        let (deadline, mut pause) = (Instant::now() + self.settings().timeout, Duration::from_millis(25));
-        loop {
-            match timeout_at(deadline, call()).await {
-                Err(_) => return Err(CallError::Unavailable("it timed out".into())),
-                Ok(Err(error)) if error.is_transient() && Instant::now() + pause < deadline => {}
-                Ok(outcome) => return outcome,
-            }
-            // Jitter keeps the clients of an overloaded validator from returning all at once.
-            sleep(pause.mul_f64(0.5 + paxpay_rpc::schedule::jitter() / 2.0)).await;
-            pause = (2 * pause).min(Duration::from_secs(2));
-        }
+        retry(self.settings().timeout, CallError::is_transient, call).await
     }
 
     pub(crate) fn call_all<'a, T, F>(

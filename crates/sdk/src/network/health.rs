@@ -18,7 +18,7 @@ pub struct MemberHealth {
     pub validator: usize,
     /// Its `host:port`.
     pub endpoint: String,
-    /// Whether it answers, and is not behind.
+    /// Whether it answers, is not behind, and knows of no trouble with its store.
     pub healthy: bool,
     /// Why it is not healthy.
     pub problem: Option<String>,
@@ -30,7 +30,7 @@ pub struct MemberHealth {
     pub policy_epoch: Option<u64>,
     /// The number of entries in its log.
     pub log_length: Option<u64>,
-    /// How many entries its log trails the others by.
+    /// How many entries of the others' logs it may lack.
     pub lag: Option<u64>,
 }
 
@@ -52,6 +52,12 @@ pub struct Health {
     pub validators: Vec<MemberHealth>,
 }
 
+/// How many entries of `peer`'s log `reader` has yet to read.
+fn unread(reader: &ValidatorStatus, peer: &ValidatorStatus) -> u64 {
+    let read = reader.followed.get(usize::from(peer.validator)).map_or(0, |cursor| cursor.position);
+    if reader.validator == peer.validator { 0 } else { peer.log_length.saturating_sub(read) }
+}
+
 impl Network {
     async fn status_of(&self, validator: u16, api: &dyn ValidatorApi) -> Result<ValidatorStatus, CallError> {
         let status = tokio::time::timeout(self.settings().timeout / 4, api.status()).await;
@@ -70,15 +76,20 @@ impl Network {
         let statuses =
             join_all(self.validators().map(|(validator, api)| self.status_of(validator, &**api))).await;
         // The faulty may exaggerate, so the yardstick is a value that an honest validator reaches.
-        let yardstick = |of: fn(&ValidatorStatus) -> u64| {
+        let yardstick = |of: &dyn Fn(&ValidatorStatus) -> u64| {
             let mut values: Vec<_> = statuses.iter().flatten().map(of).collect();
             values.sort_unstable();
             values.into_iter().nth_back(self.tolerance()).unwrap_or(0)
         };
         let (length, epoch) =
-            (yardstick(|status| status.log_length), yardstick(|status| status.policy.terms.epoch));
+            (yardstick(&|status| status.log_length), yardstick(&|status| status.policy.terms.epoch));
         let member = |(index, status): (usize, &Result<ValidatorStatus, CallError>)| {
-            let lag = status.as_ref().ok().map(|status| length.saturating_sub(status.log_length));
+            // Logs of the same requests can differ in length for good, by a late certificate or a rival that
+            // lost. So a shorter log counts as lag only as far as the others' are still unread.
+            let lag_of = |status: &ValidatorStatus| {
+                length.saturating_sub(status.log_length).min(yardstick(&|peer| unread(status, peer)))
+            };
+            let lag = status.as_ref().ok().map(lag_of);
             let problem = match (status, lag) {
                 (Err(error), _) => Some(error.to_string()),
                 (Ok(status), _) if status.policy.terms.epoch < epoch => {
@@ -92,6 +103,9 @@ impl Network {
                 }
             };
             let status = status.as_ref().ok();
+            let trouble = status.and_then(|status| status.trouble.clone());
+            let problem =
+                trouble.into_iter().chain(problem).reduce(|first, second| format!("{first}; {second}"));
             MemberHealth {
                 validator: index + 1,
                 endpoint: self.file().config().endpoints[index].clone(),

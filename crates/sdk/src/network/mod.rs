@@ -30,7 +30,7 @@ pub(crate) use answers::{Answers, Signatures};
 pub use calls::Fault;
 pub(crate) use calls::{Calls, Outcomes, refusals};
 pub use health::{Health, MemberHealth};
-pub(crate) use policy::PolicySurvey;
+pub(crate) use policy::{Found, PolicySurvey};
 pub use settings::{Progress, Prover, Settings, Stage, Transport};
 
 type Connections = Arc<[Arc<dyn ValidatorApi>]>;

@@ -3,15 +3,24 @@
 use std::cmp::Reverse;
 
 use paxpay_protocol::Refusal;
-use paxpay_protocol::policy::{CheckedPolicy, PolicyHeader};
+use paxpay_protocol::policy::{CheckedPolicy, Policy, PolicyHeader};
 use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus, fetch_policy};
 
-use super::refusals;
+use super::{CheckedFile, refusals};
 use crate::{ErrorKind, Network, Result, blocking};
 
 /// The authentic policies that a quorum reported, each with its holders: the latest epoch first
 /// and, within an epoch, the most widely held.
 pub(crate) struct PolicySurvey(pub(crate) Vec<(PolicyHeader, Vec<u16>)>);
+
+/// The latest policy, as far as it had to be fetched.
+pub(crate) enum Found<T> {
+    /// It has the list that the caller knows.
+    SameList(Box<PolicyHeader>),
+    Downloaded(T),
+}
+
+type Check<T> = fn(Policy, &CheckedFile) -> Result<T, paxpay_protocol::Error>;
 
 impl Network {
     async fn held_policy(&self, validator: &dyn ValidatorApi) -> Result<PolicyHeader, CallError> {
@@ -37,20 +46,24 @@ impl Network {
         Ok(PolicySurvey(held))
     }
 
-    /// The latest policy of `survey` that can be had. `known` spares a download, and is never
-    /// given up for an earlier one.
-    pub(crate) async fn latest_policy(
+    /// The latest policy of `survey` that can be had, after `check` has passed it. Nothing is downloaded if
+    /// it has the list of `known`, or if its epoch is below `lowest_epoch`; `known` then stands.
+    async fn find_policy<T: Send + 'static>(
         &self,
         survey: &PolicySurvey,
-        known: Option<CheckedPolicy>,
-    ) -> Result<CheckedPolicy> {
-        let known = known.unwrap_or_else(|| self.file().first_policy().clone());
+        known: PolicyHeader,
+        lowest_epoch: u64,
+        check: Check<T>,
+    ) -> Result<Found<T>> {
         for (header, holders) in &survey.0 {
-            if *header == known.header || header.terms.epoch < known.header.terms.epoch {
-                return Ok(known);
+            if header.terms.epoch < lowest_epoch {
+                return Ok(Found::SameList(Box::new(known)));
             }
-            if let Some(policy) = self.isolated()?.download_policy(header, holders).await {
-                return Ok(policy);
+            if header.terms.has_list_of(&known.terms) {
+                return Ok(Found::SameList(Box::new(*header)));
+            }
+            if let Some(policy) = self.isolated()?.download_policy(header, holders, check).await {
+                return Ok(Found::Downloaded(policy));
             }
             // One faulty validator may show a header and withhold its list; more than that is an outage.
             if holders.len() > self.tolerance() {
@@ -60,8 +73,22 @@ impl Network {
         Err(ErrorKind::Unavailable.because("no validator would hand over the policy's list"))
     }
 
+    /// The latest policy of `survey`, for those who only look addresses up, and so need no tree.
+    pub(crate) async fn latest_list(
+        &self,
+        survey: &PolicySurvey,
+        known: PolicyHeader,
+    ) -> Result<Found<Policy>> {
+        self.find_policy(survey, known, 0, |policy, file| policy.check_list(file).map(|()| policy)).await
+    }
+
     /// Asks each holder in turn, a little later than the last, so that a slow one costs little.
-    async fn download_policy(&self, header: &PolicyHeader, holders: &[u16]) -> Option<CheckedPolicy> {
+    async fn download_policy<T: Send + 'static>(
+        &self,
+        header: &PolicyHeader,
+        holders: &[u16],
+        check: Check<T>,
+    ) -> Option<T> {
         let attempt = |(turn, holder): (u32, &u16)| {
             let (network, holder) = (self.clone(), *holder);
             Box::pin(async move {
@@ -75,21 +102,25 @@ impl Network {
                 if policy.header.terms.epoch < header.terms.epoch {
                     return Err(());
                 }
-                blocking(move || Ok(policy.verify(network.file())?)).await.map_err(drop)
+                blocking(move || Ok(check(policy, network.file())?)).await.map_err(drop)
             })
         };
         let attempts: Vec<_> = (0..).zip(holders).map(attempt).collect();
         futures::future::select_ok(attempts).await.ok().map(|(policy, _)| policy)
     }
 
-    pub(crate) async fn current_policy(&self, known: Option<CheckedPolicy>) -> Result<CheckedPolicy> {
-        self.latest_policy(&self.survey_policy().await?, known).await
+    /// The policy to prove under. `known` spares a download, and is never given up for an earlier one.
+    pub(crate) async fn current_policy(&self, known: CheckedPolicy) -> Result<CheckedPolicy> {
+        let survey = self.survey_policy().await?;
+        Ok(match self.find_policy(&survey, known.header, known.header.terms.epoch, Policy::verify).await? {
+            Found::SameList(header) => CheckedPolicy { header: *header, ..known },
+            Found::Downloaded(policy) => policy,
+        })
     }
 
     /// Succeeds once a quorum holds `policy`, which puts it in force.
-    pub(crate) async fn publish_policy(&self, policy: &CheckedPolicy) -> Result<()> {
-        let outcomes =
-            self.gather(self.call_all(|validator| validator.publish_policy(policy.to_policy()))).await;
+    pub(crate) async fn publish_policy(&self, policy: &Policy) -> Result<()> {
+        let outcomes = self.gather(self.call_all(|validator| validator.publish_policy(policy.clone()))).await;
         let epoch = policy.header.terms.epoch;
         self.expect_quorum(&outcomes).map_err(|error| {
             if refusals(&outcomes).any(|refusal| matches!(refusal, Refusal::PolicyReplaced { .. })) {

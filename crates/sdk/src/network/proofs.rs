@@ -14,7 +14,14 @@ use zeroize::Zeroizing;
 
 use super::Stage;
 use crate::error::invalid;
-use crate::{ErrorKind, Network, Result, blocking};
+use crate::{Error, ErrorKind, Network, Result, blocking};
+
+fn poisoned(circuit: &str) -> Error {
+    ErrorKind::ProvingKey.because(format!(
+        "the `{circuit}` proving key is poisoned: its proof had a point outside its group, which could show \
+         amounts and addresses, and was discarded. Tell whoever runs the network, and do not retry with this key"
+    ))
+}
 
 impl Network {
     fn verifier(&self, keys: &CircuitKeys) -> Result<Arc<Verifier>> {
@@ -63,22 +70,34 @@ impl Network {
             let proof = assignment.and_then(|assignment| {
                 key.prove(&assignment, &mut rand::thread_rng(), &|done| report(0.99 * done))
             });
-            let proof = proof
-                .map_err(|cause| ErrorKind::Internal.because(format!("no proof could be made: {cause}")))?;
+            let proof = proof.map_err(|cause| match cause {
+                paxpay_snark::Error::PoisonedKey => poisoned(name),
+                cause => ErrorKind::Internal.because(format!("no proof could be made: {cause}")),
+            })?;
             report(1.0);
             Ok(Bytes(proof.to_bytes()))
         })
         .await
     }
 
-    /// A proof, and the version of its keys. It has been verified, since a prover with a wrong key fails silently.
+    /// A proof, and the version of its keys. It has been verified, since a prover with a wrong key fails
+    /// silently, and it shows nothing of the witness.
     pub(crate) async fn prove(&self, witness: Witness) -> Result<(ProofBytes, u32)> {
         let (circuit, inputs) = (witness.statement.circuit(), witness.statement.public_inputs());
         let keys = self.file().current_circuit(circuit.name())?.clone();
         let version = keys.version;
         let relation = Relation::of(self.file(), circuit);
         let proof = match &self.settings().prover {
-            Some(prover) => prover.prove(self, witness).await?,
+            Some(prover) => {
+                let proof = prover.prove(self, witness).await?;
+                // Our own prover checks this itself.
+                let leaks =
+                    move || Ok(Proof::from_bytes(&proof.0).is_ok_and(|proof| !proof.is_in_subgroups()));
+                if blocking(leaks).await? {
+                    return Err(poisoned(circuit.name()));
+                }
+                proof
+            }
             None => self.prove_assignment(circuit.name(), &keys, move || relation.assign(&witness)).await?,
         };
         let network = self.clone();

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use paxpay_protocol::Bytes;
 use paxpay_protocol::network::CircuitKeys;
 use paxpay_rpc::KEY_PIECE_BYTES;
+use paxpay_rpc::retry::outlast_overload;
 use paxpay_snark::ProvingKey;
 use rand::seq::SliceRandom;
 use tokio::sync::OnceCell;
@@ -82,7 +83,7 @@ impl Network {
     ) -> Result<Arc<ProvingKey>> {
         create_private_folder(cache)?;
         let complete = cache.join(keys.file_name());
-        let _alone = lock_file(&complete.with_extension("lock")).await?;
+        let _alone = lock_file(&complete.with_extension("lock"), "is fetching the same proving key").await?;
         if let Ok(key) = load(complete.clone(), keys).await {
             return Ok(key);
         }
@@ -103,13 +104,9 @@ impl Network {
             while offset < keys.proving_key_bytes {
                 report(offset as f64 / keys.proving_key_bytes as f64);
                 let expected = (keys.proving_key_bytes - offset).min(KEY_PIECE_BYTES as u64);
-                match tokio::time::timeout(
-                    self.settings().timeout,
-                    source.key_piece(keys.proving_key_hash, offset),
-                )
-                .await
-                {
-                    Ok(Ok(piece)) if piece.len() as u64 == expected => {
+                let fetch = || source.key_piece(keys.proving_key_hash, offset);
+                match outlast_overload(self.settings().timeout, fetch).await {
+                    Ok(piece) if piece.len() as u64 == expected => {
                         file.write_all(&piece).map_err(file_error(&partial))?
                     }
                     _ => break,

@@ -3,10 +3,11 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::address::Payee;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::{Bytes, Element, attestation};
+use paxpay_protocol::{Bytes, attestation};
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
+use super::holders::Holder;
 use super::{KnownAddress, Regulator, check_tier};
 use crate::error::invalid;
 use crate::payment::{check_text, discreet_debug};
@@ -15,24 +16,16 @@ use crate::{Address, Amount, ErrorKind, Result};
 
 /// A person's latest admission.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
-struct Person {
-    tag: Bytes<32>,
+pub(super) struct Person {
+    pub(super) tag: Bytes<32>,
     /// As it was first written.
-    identity: String,
-    payee: Payee,
-    generation: u32,
-    tier: u8,
-    opening_total: u64,
+    pub(super) identity: String,
+    pub(super) payee: Payee,
+    pub(super) generation: u32,
+    pub(super) tier: u8,
+    pub(super) opening_total: u64,
 }
 record!(Person, "person", |this| -> Bytes<32> { this.tag });
-
-/// An address stays with the first person that it was attested for.
-#[derive(BorshSerialize, BorshDeserialize)]
-struct Holder {
-    owner: Element,
-    tag: Bytes<32>,
-}
-record!(Holder, "holder", |this| -> Element { this.owner });
 
 /// Whom to admit.
 #[derive(Clone)]
@@ -40,7 +33,8 @@ pub struct Admission {
     address: Address,
     identity: String,
     tier: Option<u8>,
-    opening_total: Option<Amount>,
+    pub(super) opening_total: Option<Amount>,
+    pub(super) close_old_address: bool,
 }
 discreet_debug!(Admission, tier);
 
@@ -48,7 +42,7 @@ impl Admission {
     /// `identity` is whatever names one person for good, such as a passport's country and number.
     /// Case, accents, spaces and punctuation do not count.
     pub fn new(address: Address, identity: impl Into<String>) -> Self {
-        Self { address, identity: identity.into(), tier: None, opening_total: None }
+        Self { address, identity: identity.into(), tier: None, opening_total: None, close_old_address: false }
     }
 
     /// From 0 to 3. By default a person keeps their tier, and a new one gets 0.
@@ -61,6 +55,13 @@ impl Admission {
     #[must_use]
     pub fn opening_total(self, total: Amount) -> Self {
         Self { opening_total: Some(total), ..self }
+    }
+
+    /// Whether [`Regulator::reopen`] also closes the person's last address to payments. That address can no
+    /// longer spend, so whatever is still paid to it would be lost.
+    #[must_use]
+    pub fn close_old_address(self, close: bool) -> Self {
+        Self { close_old_address: close, ..self }
     }
 }
 
@@ -78,6 +79,10 @@ pub struct Account {
     pub generation: u32,
     /// What the wallet registers with.
     pub attestation: String,
+    /// What counted against the lifetime limit when this generation began.
+    pub opening_total: Amount,
+    /// After [`Regulator::reopen`], what the regulator should know, a sentence to a line.
+    pub warning: Option<String>,
 }
 discreet_debug!(Account, tier, generation);
 
@@ -101,19 +106,28 @@ impl Regulator {
         let admission =
             attestation::Admission { identity_tag: tag, owner: payee.owner, generation, tier, opening_total };
         let attestation = admission.sign(&self.current_key()?, self.network.id()).to_text(self.network.id());
-        Ok(Account { identity, address: self.network.address_of(payee), tier, generation, attestation })
+        let (address, opening_total) = (self.network.address_of(payee), self.network.amount(opening_total));
+        Ok(Account { identity, address, tier, generation, attestation, opening_total, warning: None })
+    }
+
+    /// What stands for a person in the register, and at the validators.
+    pub(super) fn identity_tag(&self, identity: &str) -> Result<Bytes<32>> {
+        check_text("identity", identity, 1024)?;
+        let normalised = normalise(identity);
+        if normalised.is_empty() {
+            return Err(invalid("the identity has no letter or digit"));
+        }
+        Ok(self.key.0.first().tag("identity", &normalised))
     }
 
     /// The person as `admission` describes them, and as the register has them.
-    fn look_up(&self, store: &Transaction, admission: &Admission) -> Result<(Person, Option<Person>)> {
-        check_text("identity", &admission.identity, 1024)?;
+    pub(super) fn look_up(
+        &self,
+        store: &Transaction,
+        admission: &Admission,
+    ) -> Result<(Person, Option<Person>)> {
+        let tag = self.identity_tag(&admission.identity)?;
         admission.tier.map(check_tier).transpose()?;
-        let normalised = Some(normalise(&admission.identity)).filter(|text| !text.is_empty());
-        let tag = self
-            .key
-            .0
-            .first()
-            .tag("identity", &normalised.ok_or_else(|| invalid("the identity has no letter or digit"))?);
         let payee = admission.address.payee(self.network.id())?;
         if store.get::<Holder>(&payee.owner)?.is_some_and(|holder| holder.tag != tag) {
             return Err(ErrorKind::AlreadyExists.because("that address was attested for another identity"));
@@ -135,14 +149,23 @@ impl Regulator {
         Ok((Person { payee, tier, opening_total, ..last }, known))
     }
 
-    fn enrol(&self, store: &Transaction, person: Person) -> Result<Account> {
-        store.put(&Holder { owner: person.payee.owner, tag: person.tag })?;
+    /// Makes the person the holder of their address.
+    pub(super) fn claim_address(&self, store: &Transaction, person: &Person) -> Result<()> {
         store.put(&KnownAddress(person.payee))?;
+        self.expect_own_list_key(store, person.payee.owner)?;
+        store.put(&Holder { owner: person.payee.owner, tag: person.tag })
+    }
+
+    pub(super) fn enrol(&self, store: &Transaction, person: Person) -> Result<Account> {
+        self.claim_address(store, &person)?;
         store.put(&person).and_then(|()| self.account(person))
     }
 
     /// Admits a person, offline. A repeat gives the same attestation; a change needs [`Regulator::reopen`].
     pub fn attest(&self, admission: &Admission) -> Result<Account> {
+        if admission.close_old_address {
+            return Err(invalid("only the next generation of an account has an old address to close"));
+        }
         self.register.write(|store| {
             let (person, known) = self.look_up(store, admission)?;
             let terms = |person: &Person| (person.payee.owner, person.tier, person.opening_total);
@@ -151,27 +174,6 @@ impl Regulator {
                 return Err(ErrorKind::AlreadyExists.because(advice));
             }
             self.enrol(store, person)
-        })
-    }
-
-    /// For an account that is frozen, lost or changing tier: retires the person's last generation,
-    /// and once that is in force, attests the next.
-    pub async fn reopen(&self, admission: &Admission) -> Result<Account> {
-        let (person, known) = self.register.read(|store| self.look_up(store, admission))?;
-        let known =
-            known.ok_or_else(|| ErrorKind::NotFound.because("that identity has no account to reopen"))?;
-        let generation =
-            known.generation.checked_add(1).ok_or_else(|| invalid("that account has no generations left"))?;
-        self.edit_policy(|_, list| {
-            let entry = list.entry(known.payee.owner).or_default();
-            entry.lowest_generation = entry.lowest_generation.max(generation);
-        })
-        .await?;
-        self.register.write(|store| match self.look_up(store, admission)? {
-            (_, Some(now)) if now.generation == known.generation => {
-                self.enrol(store, Person { generation, ..person })
-            }
-            _ => Err(ErrorKind::AlreadyExists.because("that account was reopened by someone else meanwhile")),
         })
     }
 

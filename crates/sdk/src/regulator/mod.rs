@@ -1,8 +1,13 @@
 //! The regulator: who may join, limits, sanctions and waivers. It sees no payment.
 
 mod accounts;
+mod generations;
+mod history;
+mod holders;
 mod policy;
+mod sanctions;
 mod view;
+mod waivers;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,10 +16,8 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::address::Payee;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::authority::RegulatorKey;
-use paxpay_protocol::policy::{TIERS, Waiver};
-use paxpay_protocol::waiver::WaiverRequest;
+use paxpay_protocol::policy::TIERS;
 use paxpay_protocol::{Element, Secret};
-use serde::Serialize;
 use zeroize::Zeroizing;
 
 use crate::error::invalid;
@@ -22,29 +25,15 @@ use crate::files::write_private;
 use crate::payment::discreet_debug;
 use crate::text::read_armored;
 use crate::vault::{Transaction, Vault, record};
-use crate::{Amount, Id, Network, Result};
+use crate::{Network, Result};
 pub use accounts::{Account, Admission};
 pub use view::{ListEntry, PolicyChange, PolicyView, TierLimits};
+pub use waivers::WaiverReview;
 
 /// The list holds only `apk`; this remembers the address that it came from.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct KnownAddress(Payee);
 record!(KnownAddress, "address", |this| -> Element { this.0.owner });
-
-/// What a waiver would allow.
-#[derive(Clone, Serialize)]
-#[non_exhaustive]
-pub struct WaiverReview {
-    /// The held transfer.
-    pub id: Id,
-    /// Its sender: the address if the register knows it, else `apk` in hexadecimal.
-    pub sender: String,
-    /// Its recipients, named likewise, and their amounts.
-    pub payments: Vec<(String, Amount)>,
-    /// What it gives back to the issuer.
-    pub redeemed: Amount,
-}
-discreet_debug!(WaiverReview, id);
 
 /// The holder of the regulator's key.
 #[derive(Clone)]
@@ -54,6 +43,10 @@ pub struct Regulator {
     register: Arc<Vault>,
 }
 discreet_debug!(Regulator, network);
+
+fn as_warning(sentences: &[String]) -> Option<String> {
+    (!sentences.is_empty()).then(|| sentences.join("\n"))
+}
 
 fn check_tier(tier: u8) -> Result<usize> {
     Some(usize::from(tier))
@@ -90,26 +83,5 @@ impl Regulator {
             Some(KnownAddress(payee)) => self.network.address_of(payee).to_string(),
             None => paxpay_protocol::Bytes(owner.to_bytes()).to_string(),
         })
-    }
-
-    /// Checks a wallet's request for a waiver, and says what the transfer does.
-    pub fn review_waiver(&self, request: &str) -> Result<WaiverReview> {
-        let opened = WaiverRequest::from_text(request, self.network.id())?.verify(self.network.id())?;
-        self.register.read(|store| {
-            let payment = |(owner, units): &(Element, u64)| {
-                Ok((self.name_of(store, *owner)?, self.network.amount(*units)))
-            };
-            Ok(WaiverReview {
-                id: opened.id,
-                sender: self.name_of(store, opened.sender)?,
-                payments: opened.payments.iter().map(payment).collect::<Result<_>>()?,
-                redeemed: self.network.amount(opened.redeemed),
-            })
-        })
-    }
-
-    /// Signs the waiver that lets the reviewed transfer, and no other, finish.
-    pub fn waive(&self, review: &WaiverReview) -> Result<String> {
-        Ok(Waiver::new(review.id, &self.current_key()?, self.network.file()).to_text(self.network.id()))
     }
 }

@@ -1,38 +1,32 @@
 //! Edits of the policy. Each reads the latest one, changes what it names, and takes the next epoch.
 
-use std::collections::HashSet;
-
-use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::list::{List, Restriction};
-use paxpay_protocol::policy::{CheckedPolicy, Limits, Policy, PolicyTerms, TIERS};
+use paxpay_protocol::policy::{Limits, Policy, PolicyTerms, TIERS};
 
-use super::{KnownAddress, PolicyView, Regulator, check_tier};
-use crate::error::invalid;
-use crate::network::PolicySurvey;
-use crate::vault::record;
-use crate::{Address, Amount, ErrorKind, Result, blocking};
-
-/// A policy that this register has seen, kept for comparing.
-#[derive(BorshSerialize, BorshDeserialize)]
-pub(super) struct PastPolicy(pub(super) Policy);
-record!(PastPolicy, "past policy", |this| -> u64 { this.0.header.terms.epoch });
+use super::{PolicyView, Regulator, check_tier};
+use crate::network::{Found, PolicySurvey};
+use crate::vault::Transaction;
+use crate::{Amount, ErrorKind, Result, blocking, policy_copy};
 
 impl Regulator {
     /// The validators' latest policy, noted in the register.
-    pub(super) async fn latest(&self) -> Result<(PolicySurvey, CheckedPolicy)> {
+    pub(super) async fn latest(&self) -> Result<(PolicySurvey, Policy)> {
         let survey = self.network.survey_policy().await?;
-        let policy = self.network.latest_policy(&survey, None).await?;
-        self.remember(&policy)?;
+        let known = self.register.write(|store| {
+            self.adopt_past_policies(store)?;
+            policy_copy::policy(store, &self.network)
+        })?;
+        let policy = match self.network.latest_list(&survey, known.header).await? {
+            Found::SameList(header) => Policy { header: *header, ..known },
+            Found::Downloaded(policy) => policy,
+        };
+        self.register.write(|store| self.remember(store, &policy))?;
         Ok((survey, policy))
-    }
-
-    fn remember(&self, policy: &CheckedPolicy) -> Result<()> {
-        self.register.write(|store| store.put(&PastPolicy(policy.to_policy())))
     }
 
     /// Whether another policy of this one's epoch could still come into force. Building on this one
     /// would then undo an edit that was reported as won.
-    fn may_be_overtaken(&self, survey: &PolicySurvey, policy: &CheckedPolicy) -> bool {
+    fn may_be_overtaken(&self, survey: &PolicySurvey, policy: &Policy) -> bool {
         let of_epoch =
             || survey.0.iter().filter(|(header, _)| header.terms.epoch == policy.header.terms.epoch);
         let undecided =
@@ -42,7 +36,7 @@ impl Regulator {
         undecided + rivals.max().unwrap_or(0) >= self.network.file().quorum()
     }
 
-    async fn settled_policy(&self) -> Result<(PolicySurvey, CheckedPolicy)> {
+    async fn settled_policy(&self) -> Result<(PolicySurvey, Policy)> {
         for _ in 0..3 {
             let (survey, policy) = self.latest().await?;
             if !self.may_be_overtaken(&survey, &policy) || self.network.publish_policy(&policy).await.is_ok()
@@ -54,16 +48,32 @@ impl Regulator {
             .because("other edits of the policy are under way, so this one was not made; run it again"))
     }
 
+    /// Signs the policy that follows `base`. The tree takes seconds for a long list, so it is built only if
+    /// the list has changed.
+    fn next_policy(&self, base: &Policy, limits: [Limits; TIERS], list: List) -> Result<Policy> {
+        let file = self.network.file();
+        let epoch = base.header.terms.epoch.saturating_add(1).max(file.first_current_epoch());
+        let terms = if list == base.list {
+            PolicyTerms { epoch, limits, ..base.header.terms }
+        } else {
+            PolicyTerms::new(epoch, limits, &list, file.list_depth())?.0
+        };
+        Ok(Policy { header: terms.sign(&self.current_key()?, file.id()), list })
+    }
+
     /// Succeeds only once the edited policy is in force.
     pub(super) async fn edit_policy(
         &self,
-        edit: impl FnOnce(&mut [Limits; TIERS], &mut List),
+        edit: impl FnOnce(&Transaction, &mut [Limits; TIERS], &mut List) -> Result<()>,
     ) -> Result<PolicyView> {
         let (survey, base) = self.settled_policy().await?;
         let (terms, mut list) = (base.header.terms, base.list.clone());
         let mut limits = terms.limits;
-        edit(&mut limits, &mut list);
-        list.retain(|_, restriction| *restriction != Restriction::default());
+        self.register.write(|store| {
+            edit(store, &mut limits, &mut list)?;
+            list.retain(|_, restriction| *restriction != Restriction::default());
+            self.expect_no_bystander(store, &base.list, &list)
+        })?;
         // After a race that nobody won, even an edit that changes nothing needs a new epoch.
         let contested =
             survey.0.iter().any(|(header, _)| header.terms.epoch == terms.epoch && *header != base.header);
@@ -73,27 +83,17 @@ impl Regulator {
                 base
             } else {
                 let regulator = self.clone();
-                blocking(move || {
-                    let file = regulator.network.file();
-                    let (terms, tree) = PolicyTerms::new(
-                        terms.epoch.saturating_add(1).max(lowest_epoch),
-                        limits,
-                        &list,
-                        file.list_depth(),
-                    )?;
-                    Ok(CheckedPolicy { header: terms.sign(&regulator.current_key()?, file.id()), list, tree })
-                })
-                .await?
+                blocking(move || regulator.next_policy(&base, limits, list)).await?
             };
         self.network.publish_policy(&policy).await?;
-        self.remember(&policy)?;
+        self.register.write(|store| self.remember(store, &policy))?;
         Ok(self.view(&policy.header, true))
     }
 
     /// Signs the latest policy with the current key, if a former one signed it. Do this right after
     /// the key has been replaced: validators that are behind take no policy of a former key.
     pub async fn renew_policy(&self) -> Result<PolicyView> {
-        self.edit_policy(|_, _| ()).await
+        self.edit_policy(|_, _, _| Ok(())).await
     }
 
     /// Sets one or both limits of one tier. Both are inclusive.
@@ -107,51 +107,14 @@ impl Regulator {
             amount.map(|amount| amount.to_minor_units(self.network.decimals())).transpose()
         };
         let (tier, per_transfer, lifetime) = (check_tier(tier)?, units(per_transfer)?, units(lifetime)?);
-        self.edit_policy(|limits, _| {
+        self.edit_policy(|_, limits, _| {
             let old = limits[tier];
             limits[tier] = Limits {
                 per_transfer: per_transfer.unwrap_or(old.per_transfer),
                 lifetime: lifetime.unwrap_or(old.lifetime),
             };
+            Ok(())
         })
         .await
-    }
-
-    async fn edit_sanctions(
-        &self,
-        addresses: &[Address],
-        sanctioned: bool,
-        lift_others: bool,
-    ) -> Result<PolicyView> {
-        let payees = addresses
-            .iter()
-            .map(|address| address.payee(self.network.id()))
-            .collect::<Result<HashSet<_>, _>>()?;
-        if payees.is_empty() {
-            return Err(invalid("no address was given"));
-        }
-        self.register.write(|store| {
-            payees.iter().try_for_each(|payee| store.put_new(&KnownAddress(*payee)).map(drop))
-        })?;
-        self.edit_policy(|_, list| {
-            list.values_mut().for_each(|restriction| restriction.sanctioned &= !lift_others);
-            payees.iter().for_each(|payee| list.entry(payee.owner).or_default().sanctioned = sanctioned);
-        })
-        .await
-    }
-
-    /// Bars the addresses from paying and from being paid.
-    pub async fn add_sanctions(&self, addresses: &[Address]) -> Result<PolicyView> {
-        self.edit_sanctions(addresses, true, false).await
-    }
-
-    /// Lifts their sanctions. Retired generations stay retired.
-    pub async fn remove_sanctions(&self, addresses: &[Address]) -> Result<PolicyView> {
-        self.edit_sanctions(addresses, false, false).await
-    }
-
-    /// Sanctions exactly these addresses, of which there must be at least one.
-    pub async fn replace_sanctions(&self, addresses: &[Address]) -> Result<PolicyView> {
-        self.edit_sanctions(addresses, true, true).await
     }
 }

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use paxpay_protocol::list::Restriction;
 use paxpay_protocol::policy::{Limits, Policy, PolicyHeader};
 use paxpay_protocol::{Bytes, Element};
 use serde::Serialize;
 
 use super::Regulator;
-use super::policy::PastPolicy;
+use super::holders::Holders;
+use crate::listing::Listing;
 use crate::payment::discreet_debug;
 use crate::vault::Transaction;
-use crate::{Amount, ErrorKind, Result};
+use crate::{Amount, Result};
 
 /// The limits of one tier.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -26,7 +26,7 @@ pub struct TierLimits {
 }
 
 /// A policy without its list.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct PolicyView {
     /// Rises with each policy.
@@ -39,7 +39,10 @@ pub struct PolicyView {
     pub entries: u32,
     /// The root of the list's tree, in hexadecimal.
     pub root: String,
+    /// After an edit of sanctions, the addresses that it changed without being named, one to a line.
+    pub warning: Option<String>,
 }
+discreet_debug!(PolicyView, epoch, in_force, limits, entries, root);
 
 /// What the list says of one address.
 #[derive(Clone, PartialEq, Eq, Serialize)]
@@ -51,8 +54,10 @@ pub struct ListEntry {
     pub sanctioned: bool,
     /// Earlier generations may no longer pay.
     pub lowest_generation: u32,
+    /// Its holder has given it up, and it may neither pay nor be paid.
+    pub closed: bool,
 }
-discreet_debug!(ListEntry, sanctioned, lowest_generation);
+discreet_debug!(ListEntry, sanctioned, lowest_generation, closed);
 
 /// How two policies differ, as pairs of before and after.
 #[derive(Clone, Debug, Serialize)]
@@ -78,13 +83,26 @@ impl Regulator {
         let terms = header.terms;
         let (limits, root) =
             ((0..).zip(terms.limits).map(tier).collect(), Bytes(terms.root.to_bytes()).to_string());
-        PolicyView { epoch: terms.epoch, in_force, limits, entries: terms.entries, root }
+        PolicyView { epoch: terms.epoch, in_force, limits, entries: terms.entries, root, warning: None }
     }
 
-    fn entry(&self, store: &Transaction, owner: Element, policy: &Policy) -> Result<ListEntry> {
-        let Restriction { sanctioned, lowest_generation } =
-            policy.list.get(&owner).copied().unwrap_or_default();
-        Ok(ListEntry { address: self.name_of(store, owner)?, sanctioned, lowest_generation })
+    fn entry(&self, store: &Transaction, owner: Element, listing: Listing) -> Result<ListEntry> {
+        let Listing { sanctioned, closed, lowest_generation } = listing;
+        Ok(ListEntry { address: self.name_of(store, owner)?, sanctioned, lowest_generation, closed })
+    }
+
+    /// The list's entries. An attested address that has the list key of an entry is shown with it, since
+    /// the circuit cannot tell them apart. The first release let such entries in.
+    fn entries(&self, store: &Transaction, policy: &Policy) -> Result<Vec<ListEntry>> {
+        let (holders, mut entries) = (Holders::of(store)?, Vec::new());
+        for (listed, restriction) in &policy.list {
+            let twins =
+                holders.with_key_of(*listed)?.into_iter().filter(|twin| !policy.list.contains_key(twin));
+            for owner in [*listed].into_iter().chain(twins) {
+                entries.push(self.entry(store, owner, (*restriction).into())?);
+            }
+        }
+        Ok(entries)
     }
 
     /// Each policy that some validator holds, the latest first, with its holders' numbers from 1.
@@ -104,10 +122,7 @@ impl Regulator {
         let in_force = survey.0.iter().any(|(header, holders)| {
             *header == policy.header && holders.len() >= self.network.file().quorum()
         });
-        let policy = policy.to_policy();
-        let entries = self
-            .register
-            .read(|store| policy.list.keys().map(|owner| self.entry(store, *owner, &policy)).collect())?;
+        let entries = self.register.write(|store| self.entries(store, &policy))?;
         Ok((self.view(&policy.header, in_force), entries))
     }
 
@@ -118,12 +133,7 @@ impl Regulator {
         let to = to.unwrap_or(latest);
         let from = from.unwrap_or(to.saturating_sub(1));
         self.register.read(|store| {
-            let past = |epoch| match store.get(&epoch)? {
-                Some(PastPolicy(policy)) => Ok(policy),
-                None if epoch == 0 => Ok(self.network.file().first_policy().to_policy()),
-                None => Err(ErrorKind::NotFound.because(format!("this register has not seen epoch {epoch}"))),
-            };
-            let (before, after) = (past(from)?, past(to)?);
+            let (before, after) = (self.policy_of_epoch(store, from)?, self.policy_of_epoch(store, to)?);
             let [old_limits, new_limits] =
                 [&before, &after].map(|policy| self.view(&policy.header, false).limits);
             let owners: BTreeSet<_> = before.list.keys().chain(after.list.keys()).collect();
@@ -134,7 +144,9 @@ impl Regulator {
                 limits: old_limits.into_iter().zip(new_limits).filter(|(old, new)| old != new).collect(),
                 entries: changed
                     .map(|owner| {
-                        Ok((self.entry(store, *owner, &before)?, self.entry(store, *owner, &after)?))
+                        let entry_in =
+                            |policy: &Policy| self.entry(store, *owner, Listing::of(&policy.list, *owner));
+                        Ok((entry_in(&before)?, entry_in(&after)?))
                     })
                     .collect::<Result<_>>()?,
             })

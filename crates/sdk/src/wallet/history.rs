@@ -106,17 +106,18 @@ impl Wallet {
     }
 }
 
+/// Puts an apostrophe before a cell that a spreadsheet would take for a formula.
+fn guarded(cell: &str) -> String {
+    let start = cell.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
+    let is_formula = start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    if is_formula { format!("'{cell}") } else { cell.into() }
+}
+
 /// A memo is a stranger's text: it must neither run as a formula nor steer a terminal.
 fn inert(memo: &str) -> String {
-    let is_formula = memo
-        .trim_start_matches(|c: char| c.is_whitespace() || c.is_control() || c == '"')
-        .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    // A spreadsheet that splits at semicolons or tabs starts a new cell there.
-    let spaced = memo.chars().map(|c| if c.is_control() { ' ' } else { c }).collect::<String>();
-    let guarded = ['=', '+', '-', '@']
-        .iter()
-        .fold(spaced, |text, sign| text.replace(&format!(";{sign}"), &format!(";'{sign}")));
-    if is_formula { format!("'{guarded}") } else { guarded }
+    let spaced: String = memo.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
+    // A spreadsheet that splits at semicolons starts a new cell at each, whatever the quotes say.
+    spaced.split(';').map(guarded).collect::<Vec<_>>().join(";")
 }
 
 /// The history as CSV that is safe to open in a spreadsheet.
@@ -157,6 +158,8 @@ mod tests {
             (" -2", "' -2"),
             ("a;=1", "a;'=1"),
             ("\u{1b}[2Jx\r\n=1", " [2Jx  =1"),
+            ("a;\"=1+1;", "a;'\"=1+1;"),
+            ("a; \"\" ＝1;b", "a;' \"\" ＝1;b"),
             ("lunch = 5", "lunch = 5"),
         ];
         for (memo, expected) in cases {

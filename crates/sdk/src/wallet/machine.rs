@@ -20,7 +20,9 @@ use paxpay_protocol::policy::{CheckedPolicy, PolicyHeader, Waiver};
 use paxpay_protocol::request::Request;
 
 use super::digest::{claim_keys, confirm};
-use super::records::{self, Intent, KnownPolicy, OPEN, OwnedAccount, OwnedCoin, Stage, Transfer, UNPOSTED};
+use super::records::{
+    self, HELD_BY_RIVAL, Intent, KnownPolicy, OPEN, OwnedAccount, OwnedCoin, Stage, Transfer, UNPOSTED,
+};
 use super::{Turn, Wallet};
 use crate::network::{Answers, Outcomes, refusals};
 use crate::vault::Transaction;
@@ -70,7 +72,7 @@ impl Wallet {
             return Ok(known);
         }
         let before = known.header;
-        let latest = KnownPolicy(self.network().current_policy(Some(known)).await?);
+        let latest = KnownPolicy(self.network().current_policy(known).await?);
         if latest.0.header != before {
             self.vault().write(|store| store.put(&latest))?;
         }
@@ -207,7 +209,7 @@ impl Wallet {
             }
             (Intent::Register(_), other) => Stage::Dropped(format!("the validators refused it: {other}")),
             (_, Refusal::Locked { holder }) => {
-                Stage::Held(format!("a rival transfer, {holder}, has locked one of its coins"))
+                Stage::Held(format!("{HELD_BY_RIVAL}, {holder}, has locked one of its coins"))
             }
             (_, other) => Stage::Held(format!("the validators refused it: {other}")),
         })
@@ -262,10 +264,14 @@ impl Wallet {
                 *policy = newer;
                 continue;
             }
-            let stage = match obstacle {
-                Some(reason) if self.is_free_everywhere(transfer, &round.outcomes) => Stage::Dropped(reason),
-                Some(reason) => Stage::Held(reason),
-                None => self.after_refusals(transfer, &round.outcomes).unwrap_or(Stage::Sent),
+            let stage = match (obstacle, self.after_refusals(transfer, &round.outcomes)) {
+                (Some(reason), _) if self.is_free_everywhere(transfer, &round.outcomes) => {
+                    Stage::Dropped(reason)
+                }
+                // No policy, consent or waiver gets past a rival's locks, so those are what the owner hears of.
+                (_, Some(stage)) if stage.is_locked() => stage,
+                (Some(reason), _) => Stage::Held(reason),
+                (None, refused) => refused.unwrap_or(Stage::Sent),
             };
             self.move_to(transfer, stage)?;
             break;

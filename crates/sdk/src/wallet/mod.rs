@@ -302,7 +302,8 @@ impl Wallet {
 
     async fn turn(&self) -> Result<Turn> {
         let among_tasks = self.0.queue.clone().lock_owned().await;
-        Ok(Turn { _held: Arc::new((lock_file(&self.0.folder.join("wallet.lock")).await?, among_tasks)) })
+        let among_processes = lock_file(&self.0.folder.join("wallet.lock"), "is using this wallet").await?;
+        Ok(Turn { _held: Arc::new((among_processes, among_tasks)) })
     }
 
     /// Runs CPU-bound work off the async threads, keeping the turn until it ends.

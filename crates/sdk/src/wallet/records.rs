@@ -1,7 +1,7 @@
 //! What a wallet stores. Facts may arrive in any order, as they do in a restore, so nothing here is
 //! ever unspent or unconfirmed again.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::attestation::Attestation;
@@ -26,6 +26,9 @@ pub(super) const OPEN: u8 = 0;
 pub(super) const UNPOSTED: u8 = 1;
 pub(super) const SETTLED: u8 = 2;
 pub(super) const DROPPED: u8 = 3;
+
+/// How the reason begins when a transfer is held by a rival's locks. Stored wallets have these words.
+pub(super) const HELD_BY_RIVAL: &str = "a rival transfer";
 
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct Identity {
@@ -133,6 +136,13 @@ pub(super) enum Stage {
     },
 }
 
+impl Stage {
+    /// Whether the transfer and a rival have split the validators, so that neither can finish.
+    pub(super) fn is_locked(&self) -> bool {
+        matches!(self, Self::Held(reason) if reason.starts_with(HELD_BY_RIVAL))
+    }
+}
+
 /// One request of this wallet's, from its journalling on. `machine.rs` moves it along.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub(super) struct Transfer {
@@ -230,6 +240,20 @@ impl Holdings {
 
     pub(super) fn values(&self) -> Vec<u64> {
         self.coins.iter().map(|coin| coin.signed.coin.value).collect()
+    }
+
+    /// What the coins are worth that only locked transfers spend. While any other open transfer spends a
+    /// coin, that one may still finish.
+    pub(super) fn locked(&self) -> u128 {
+        self.reserved_by(|_| true) - self.reserved_by(|transfer| !transfer.stage.is_locked())
+    }
+
+    /// What the coins of the chosen open transfers are worth. Rivals share coins, and each counts once.
+    pub(super) fn reserved_by(&self, chosen: impl Fn(&&Transfer) -> bool) -> u128 {
+        let inputs = self.open.iter().filter(chosen).filter_map(Transfer::plan).flat_map(|plan| &plan.inputs);
+        let by_rho: HashMap<_, _> =
+            inputs.map(|input| (input.coin.rho, u128::from(input.coin.value))).collect();
+        by_rho.values().sum()
     }
 
     pub(super) fn available(&self) -> u128 {

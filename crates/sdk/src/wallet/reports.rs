@@ -14,6 +14,10 @@ use crate::error::invalid;
 use crate::payment::discreet_debug;
 use crate::{Amount, ErrorKind, Fault, Id, Result, Sent, Status};
 
+const LOCKED_ACCOUNT: &str = "the account is locked: two copies of this wallet spent at once, and split the \
+                              validators. If a sync with all of them up does not end that, ask the regulator \
+                              for the next generation";
+
 /// A wallet's money, as of its last sync.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -24,6 +28,9 @@ pub struct Balance {
     pub pending: Amount,
     /// What open transfers are paying to others.
     pub outgoing: Amount,
+    /// What two copies of this wallet have tried to spend at once, splitting the validators. It comes free
+    /// only if the validators that have signed neither transfer give one of them a quorum.
+    pub locked: Amount,
     /// The part of `available` that is known only from tokens, and that a restore might miss.
     pub unrecoverable: Amount,
     /// How many coins make up `available`.
@@ -48,7 +55,9 @@ pub struct Allowance {
     pub sent: Amount,
     /// What is left of the lifetime limit.
     pub remaining: Amount,
-    /// Why it may send nothing at all, if it is sanctioned or retired.
+    /// As in [`Balance::locked`].
+    pub locked: Amount,
+    /// Why it may send nothing at all, if it is sanctioned, retired or locked.
     pub blocked: Option<String>,
 }
 
@@ -90,30 +99,32 @@ impl Wallet {
             }
             Ok((Holdings::read(store)?, promised))
         })?;
-        let (mut reserved, mut outgoing) = (std::collections::HashMap::new(), 0);
-        for plan in holdings.open.iter().filter_map(Transfer::plan) {
-            reserved.extend(plan.inputs.iter().map(|input| (input.coin.rho, u128::from(input.coin.value))));
-            outgoing += plan.sent();
-        }
+        let may_finish = |transfer: &&Transfer| !transfer.stage.is_locked();
+        let reserved = holdings.reserved_by(may_finish);
+        let sending =
+            holdings.open.iter().filter(may_finish).filter_map(Transfer::plan).map(|plan| plan.sent());
         // Rival transfers reserve the same coins, and at most one of them will pay.
-        let reserved: u128 = reserved.values().sum();
-        let outgoing = reserved.min(outgoing);
+        let outgoing = reserved.min(sending.sum());
         let from_tokens = holdings
             .coins
             .iter()
             .filter(|coin| !coin.recoverable)
             .map(|coin| u128::from(coin.signed.coin.value));
-        let units = [holdings.available(), promised + reserved - outgoing, outgoing, from_tokens.sum()];
-        let [available, pending, outgoing, unrecoverable] = units.map(|units| self.network().amount(units));
-        Ok(Balance { available, pending, outgoing, unrecoverable, coins: holdings.coins.len() })
+        let pending = promised + reserved - outgoing;
+        let units = [holdings.available(), pending, outgoing, holdings.locked(), from_tokens.sum()];
+        let [available, pending, outgoing, locked, unrecoverable] =
+            units.map(|units| self.network().amount(units));
+        Ok(Balance { available, pending, outgoing, locked, unrecoverable, coins: holdings.coins.len() })
     }
 
     /// The account's limits, and what is left of them.
     pub fn allowance(&self) -> Result<Allowance> {
         self.network().expect_regulated()?;
-        let account = self.vault().read(Holdings::read)?.account;
-        let account =
-            account.ok_or_else(|| ErrorKind::NotRegistered.because("this wallet is not registered"))?.coin;
+        let holdings = self.vault().read(Holdings::read)?;
+        let account = holdings
+            .account
+            .ok_or_else(|| ErrorKind::NotRegistered.because("this wallet is not registered"))?
+            .coin;
         let policy = self.known_policy()?;
         let limits = limits_of(Some(&account), &policy);
         let units = [
@@ -127,9 +138,14 @@ impl Wallet {
             .check_sender(Some(&account), 1, &policy)
             .err()
             .filter(|error| error.kind() != ErrorKind::OverLimit);
-        let (epoch, blocked) = (policy.header.terms.epoch, blocked.map(|error| error.to_string()));
+        let locks_account = |transfer: &Transfer| {
+            transfer.stage.is_locked() && transfer.spent_rhos().any(|rho| rho == account.rho)
+        };
+        let locked = holdings.open.iter().any(locks_account).then(|| LOCKED_ACCOUNT.into());
+        let blocked = blocked.map(|error| error.to_string()).or(locked);
         Ok(Allowance {
-            epoch,
+            epoch: policy.header.terms.epoch,
+            locked: self.network().amount(holdings.locked()),
             tier: account.tier,
             generation: account.generation,
             per_transfer,

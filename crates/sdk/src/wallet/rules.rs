@@ -6,6 +6,7 @@ use paxpay_protocol::plan::{Destination, PlannedPayment, TransferPlan};
 use paxpay_protocol::policy::{CheckedPolicy, Limits};
 
 use super::Wallet;
+use crate::listing::Listing;
 use crate::{ErrorKind, Result};
 
 /// The limits on `account`. A plain network has none.
@@ -26,9 +27,8 @@ impl Wallet {
         let Some(account) = account.filter(|_| total > 0) else { return Ok(()) };
         let restriction = policy.tree.restriction(account.owner);
         let left = limits_of(Some(account), policy).lifetime.saturating_sub(account.total);
-        if restriction.sanctioned {
-            Err(ErrorKind::Sanctioned.because("this wallet's address is sanctioned"))
-        } else if account.generation < restriction.lowest_generation {
+        Listing::from(restriction).expect_open("this wallet's address")?;
+        if account.generation < restriction.lowest_generation {
             Err(ErrorKind::NotRegistered.because(
                 "the regulator has retired this account's generation; register the next one's attestation",
             ))
@@ -48,14 +48,16 @@ impl Wallet {
         payments: &[PlannedPayment],
         policy: &CheckedPolicy,
     ) -> Result<()> {
-        let sanctioned = |payment: &PlannedPayment| matches!(payment.to, Destination::Wallet(payee) if policy.tree.restriction(payee.owner).sanctioned);
+        for payment in payments {
+            if let Destination::Wallet(payee) = payment.to {
+                Listing::from(policy.tree.restriction(payee.owner)).expect_open("the recipient")?;
+            }
+        }
         let (total, limit) = (
             payments.iter().map(|payment| u128::from(payment.amount)).sum::<u128>(),
             limits_of(account, policy).per_transfer,
         );
-        if payments.iter().any(sanctioned) {
-            Err(ErrorKind::Sanctioned.because("the recipient is sanctioned"))
-        } else if total > u128::from(limit) {
+        if total > u128::from(limit) {
             let (total, limit) = (self.network().money(total), self.network().money(limit));
             Err(ErrorKind::OverLimit.because(format!("{total} is above the per-transfer limit of {limit}")))
         } else {

@@ -32,8 +32,32 @@ fn merge(coins: &[usize]) -> Step {
     Step { shape: smallest_shape(count, 0), coins: coins[..count].to_vec(), pays: false }
 }
 
+/// Up to `count` coins that are worth `amount`. The largest of them is as small as it can be, then the next
+/// largest, and so on.
+fn smallest_that_suffice(
+    values: &[u64],
+    ascending: &[usize],
+    amount: u64,
+    count: usize,
+) -> Option<Vec<usize>> {
+    if amount == 0 {
+        return Some(Vec::new());
+    }
+    let suffices_as_largest = |place: &usize| {
+        let with_next_smaller = ascending[..=*place].iter().rev().take(count);
+        with_next_smaller.map(|coin| u128::from(values[*coin])).sum::<u128>() >= u128::from(amount)
+    };
+    let place = (0..ascending.len()).find(suffices_as_largest)?;
+    let (coin, smaller) = (ascending[place], &ascending[..place]);
+    let others = smallest_that_suffice(values, smaller, amount.saturating_sub(values[coin]), count - 1)?;
+    Some([vec![coin], others].concat())
+}
+
 /// The next transfer towards making `payments` payments of `amount` in all, or `None` if the coins
 /// are worth too little.
+///
+/// It spends the smallest coins that suffice with no further proof. If another copy of the wallet spends at
+/// the same moment, the two can lock each other's coins, and the others are then out of harm's way.
 pub(super) fn next_step(values: &[u64], amount: u64, payments: usize) -> Option<Step> {
     let (order, shape) = (largest_first(values), smallest_shape(0, payments));
     let (mut needed, mut sum) = (0, 0u128);
@@ -44,12 +68,20 @@ pub(super) fn next_step(values: &[u64], amount: u64, payments: usize) -> Option<
     if needed > shape.inputs() {
         return Some(merge(&order[..=needed - shape.inputs()]));
     }
-    // Spare slots cost nothing, so they sweep up the smallest coins, as far as the change can hold them.
-    let mut coins = order[..needed].to_vec();
-    for coin in order[needed..].iter().rev().take(shape.inputs() - needed) {
-        sum += u128::from(values[*coin]);
-        if sum - u128::from(amount) <= u128::from(u64::MAX) {
-            coins.push(*coin);
+    let ascending: Vec<_> = order.into_iter().rev().collect();
+    let worth = |coins: &Vec<usize>| coins.iter().map(|coin| u128::from(values[*coin])).sum::<u128>();
+    let choices =
+        (1..=shape.inputs()).filter_map(|count| smallest_that_suffice(values, &ascending, amount, count));
+    let mut coins = choices.min_by_key(worth)?;
+    // Spare slots cost nothing, so they sweep up coins that are worth less than the payment, as far as the
+    // change can hold them.
+    for coin in ascending.into_iter().take_while(|coin| values[*coin] < amount) {
+        let change = worth(&coins) + u128::from(values[coin]) - u128::from(amount);
+        if coins.len() == shape.inputs() || change > u128::from(u64::MAX) {
+            break;
+        }
+        if !coins.contains(&coin) {
+            coins.push(coin);
         }
     }
     Some(Step { shape, coins, pays: true })
@@ -114,12 +146,26 @@ mod tests {
     }
 
     #[test]
+    fn m7_a_payment_risks_the_smallest_coins_that_suffice() {
+        let spent = |values: &[u64], amount| -> Vec<u64> {
+            next_step(values, amount, 1).unwrap().coins.iter().map(|coin| values[*coin]).collect()
+        };
+        assert_eq!(spent(&[1_000_000, 500], 100), [500]);
+        assert_eq!(spent(&[1_000_000, 500], 500), [500]);
+        assert_eq!(spent(&[300, 1_000_000, 300], 500), [300, 300]);
+        assert_eq!(spent(&[100, 50, 40, 1], 51), [50, 1]);
+        assert_eq!(spent(&[1_000_000, 500], 501), [1_000_000, 500]);
+    }
+
+    #[test]
     fn spare_slots_sweep_dust_and_no_change_overflows() {
         assert_eq!(
             next_step(&[5, 100, 1], 50, 1),
             Some(Step { shape: Shape::Standard, coins: vec![1, 2], pays: true })
         );
-        assert_eq!(next_step(&[u64::MAX, 9], 1, 1).unwrap().coins, [0]);
+        assert_eq!(next_step(&[u64::MAX, 9], 1, 1).unwrap().coins, [1]);
+        let (half, most) = (u64::MAX / 2, u64::MAX - 1);
+        assert_eq!(next_step(&[most, most, half - 1], u64::MAX, 8).unwrap().coins.len(), 2);
         assert_eq!(next_merge(&[u64::MAX, 9]), None);
         assert_eq!(
             next_merge(&[4, 3, 2, 1, 5]),

@@ -3,34 +3,22 @@
 //! Each record is sealed under the vault's key, and found by a keyed hash of its own key. In the
 //! clear are only its kind, its state, its size and its order.
 
+mod database;
+
 use std::path::Path;
-use std::time::Duration;
 
 use argon2::{Algorithm, Argon2, Params, Version};
 use borsh::{BorshDeserialize, BorshSerialize};
 use parking_lot::Mutex;
 use paxpay_protocol::encryption::{seal, unseal};
 use paxpay_protocol::{Bytes, Secret, decode, encode};
-use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior, params};
-use rusqlite_migration::{M, Migrations};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use unicode_normalization::UnicodeNormalization;
 use zeroize::Zeroizing;
 
 use crate::files::{file_error, folder_of, sync_folder};
-use crate::{Error, ErrorKind, Result};
-
-/// The schema's version is the number of these that have run. Only ever append.
-const MIGRATIONS: &[M] = &[M::up(
-    "CREATE TABLE lock (sealed_key BLOB NOT NULL, derivation BLOB NOT NULL) STRICT;
-     CREATE TABLE records (
-         sequence INTEGER PRIMARY KEY AUTOINCREMENT,
-         kind TEXT NOT NULL,
-         tag BLOB NOT NULL UNIQUE,
-         state INTEGER NOT NULL,
-         sealed BLOB NOT NULL
-     ) STRICT;
-     CREATE INDEX records_by_state ON records (kind, state, sequence);",
-)];
+use crate::{ErrorKind, Result};
+use database::{connect, create_schema, damaged, storage};
 
 /// Something kept in a vault. Its name and encoding are part of the stored format.
 pub(crate) trait Record: BorshSerialize + BorshDeserialize {
@@ -103,33 +91,6 @@ impl Derivation {
     }
 }
 
-fn damaged() -> Error {
-    ErrorKind::Storage.because("the database is damaged; a wallet can be restored from its phrase")
-}
-
-fn storage(cause: impl std::fmt::Display) -> Error {
-    ErrorKind::Storage.because(format!("the database failed: {cause}"))
-}
-
-fn connect(path: &Path) -> Result<Connection> {
-    let mut connection =
-        Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(storage)?;
-    connection.busy_timeout(Duration::from_secs(60)).map_err(storage)?;
-    let version: u32 =
-        connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(storage)?;
-    if version as usize > MIGRATIONS.len() {
-        return Err(paxpay_protocol::Error::UnknownVersion { what: "database", version }.into());
-    }
-    // A rollback journal keeps the database in one file, which people can copy.
-    connection
-        .execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON")
-        .map_err(storage)?;
-    if (version as usize) < MIGRATIONS.len() {
-        Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(storage)?;
-    }
-    Ok(connection)
-}
-
 pub(crate) struct Vault {
     connection: Mutex<Connection>,
     key: Secret,
@@ -144,7 +105,7 @@ impl Vault {
     ) -> Result<Self> {
         let draft = tempfile::NamedTempFile::new_in(folder_of(path)).map_err(file_error(path))?;
         let vault = Self {
-            connection: Mutex::new(connect(draft.path())?),
+            connection: Mutex::new(create_schema(draft.path())?),
             key: Secret::random(&mut rand::thread_rng()),
         };
         vault.set_credential(credential)?;
@@ -161,7 +122,8 @@ impl Vault {
     pub(crate) fn open(path: &Path, credential: Credential) -> Result<Self> {
         let connection = connect(path).map_err(|error| error.at(path.display()))?;
         let lock = connection.query_row("SELECT sealed_key, derivation FROM lock", [], |row| row.try_into());
-        let (sealed_key, derivation): (Vec<u8>, Vec<u8>) = lock.map_err(|_| damaged())?;
+        let (sealed_key, derivation): (Vec<u8>, Vec<u8>) =
+            lock.map_err(|cause| storage(cause).at(path.display()))?;
         let derivation: Derivation = decode(&derivation, "lock").map_err(|_| damaged())?;
         let wrong = || {
             ErrorKind::WrongPassphrase
@@ -307,6 +269,14 @@ impl Transaction<'_> {
                 .and_then(|(place, tag, sealed)| Ok((place as u64, self.unseal(&tag, &sealed)?)))
         })
         .collect()
+    }
+
+    /// The newest record in `state`.
+    pub(crate) fn last<R: Record>(&self, state: u8) -> Result<Option<R>> {
+        let select = "SELECT coalesce(max(sequence), 1) FROM records WHERE kind = ? AND state = ?";
+        let place: i64 =
+            self.sql.query_row(select, params![R::KIND, state], |row| row.get(0)).map_err(storage)?;
+        Ok(self.page(state, place.unsigned_abs().saturating_sub(1), 1)?.pop().map(|(_, record)| record))
     }
 
     /// Every record in `state`, oldest first.

@@ -1,0 +1,164 @@
+//! Reviewing a request for a waiver, and signing one.
+
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::certificate::Submission;
+use paxpay_protocol::draft::Opening;
+use paxpay_protocol::policy::Waiver;
+use paxpay_protocol::request::{Body, Request};
+use paxpay_protocol::waiver::{OpenedTransfer, WaiverRequest};
+use paxpay_protocol::{Bytes, Element, Refusal};
+use paxpay_rpc::CallError;
+use paxpay_snark::Proof;
+use serde::Serialize;
+
+use super::Regulator;
+use crate::error::invalid;
+use crate::listing::Listing;
+use crate::payment::discreet_debug;
+use crate::{Amount, ErrorKind, Id, Result};
+
+/// What a waiver would allow.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct WaiverReview {
+    /// The held transfer.
+    pub id: Id,
+    /// Its sender: the address if the register knows it, else `apk` in hexadecimal.
+    pub sender: String,
+    /// Its recipients, named likewise, and their amounts.
+    pub payments: Vec<(String, Amount)>,
+    /// What it gives back to the issuer.
+    pub redeemed: Amount,
+    /// Whether some validators have signed it, and fewer than a quorum. None if they were not asked, or too
+    /// few answered.
+    pub held: Option<bool>,
+    /// What the validators and the list say of it, a sentence to a line.
+    pub findings: Option<String>,
+}
+discreet_debug!(WaiverReview, id, held);
+
+/// How many validators said what of one request.
+#[derive(Default)]
+struct Tally {
+    signed: usize,
+    locked_by_rival: usize,
+    silent: usize,
+}
+
+impl Regulator {
+    fn review(&self, opened: &OpenedTransfer) -> Result<WaiverReview> {
+        self.register.read(|store| {
+            let payment = |(owner, units): &(Element, u64)| {
+                Ok((self.name_of(store, *owner)?, self.network.amount(*units)))
+            };
+            Ok(WaiverReview {
+                id: opened.id,
+                sender: self.name_of(store, opened.sender)?,
+                payments: opened.payments.iter().map(payment).collect::<Result<_>>()?,
+                redeemed: self.network.amount(opened.redeemed),
+                held: None,
+                findings: None,
+            })
+        })
+    }
+
+    /// Says what the transfer in a wallet's request does, offline. Anyone can write a request for a transfer
+    /// that they never sent, to get round the limits. Only [`Regulator::check_waiver`] finds that out.
+    pub fn review_waiver(&self, request: &str) -> Result<WaiverReview> {
+        self.review(&WaiverRequest::from_text(request, self.network.id())?.verify(self.network.id())?)
+    }
+
+    /// The transfer, with points that prove nothing in place of its proof and its blinded coins. Those are
+    /// not part of its id, so a validator that has signed it repeats its answer, and any other refuses it.
+    fn enquiry(&self, body: &Body, id: &Id) -> Result<Submission> {
+        let (file, circuit) = (self.network.file(), body.action.circuit());
+        let keys = file.current_circuit(circuit.name())?;
+        // A verifying key begins with a point of G1 and one of G2, as a proof does.
+        let points = keys.verifying_key.iter().take(2 * Proof::BYTES / 3).cycle().take(Proof::BYTES);
+        let blinded = Opening::new(id, 0, 0u8.into(), 1u8.into()).blinded;
+        let request = Request {
+            body: body.clone(),
+            blinded: vec![Bytes(blinded.to_bytes()); circuit.outputs(true)],
+            proof: Bytes::from_slice(&points.copied().collect::<Vec<_>>(), "verifying key")?,
+            circuit_version: keys.version,
+            policy: Some(file.first_policy().header),
+            issuer_signature: None,
+        };
+        request.check_form(true)?;
+        Ok(Submission { request, certificate: None })
+    }
+
+    async fn ask_validators(&self, body: &Body, id: &Id) -> Result<Tally> {
+        let (enquiry, route) = (self.enquiry(body, id)?, self.network.isolated()?);
+        let (mut calls, mut tally) =
+            (route.call_all(|validator| validator.submit(enquiry.clone())), Tally::default());
+        while let Some((validator, outcome)) = calls.next(None).await {
+            match outcome {
+                Ok(answer) if route.file().is_receipt(validator, id, &answer.receipt) => tally.signed += 1,
+                Err(CallError::Refused(Refusal::Locked { .. })) => tally.locked_by_rival += 1,
+                Err(CallError::Refused(_)) => {}
+                _ => tally.silent += 1,
+            }
+        }
+        Ok(tally)
+    }
+
+    fn verdict(&self, tally: &Tally) -> (Option<bool>, String) {
+        let (Tally { signed, silent, .. }, size) = (tally, self.network.file().size());
+        match tally {
+            _ if *signed >= self.network.file().quorum() => {
+                (Some(false), "A quorum has signed it, so it is final and needs no waiver.".into())
+            }
+            _ if tally.locked_by_rival > self.network.tolerance() => {
+                (Some(false), "A rival transfer has locked its coins, which no waiver can undo.".into())
+            }
+            Tally { signed: 0, silent: 0, .. } => {
+                (Some(false), "No validator has signed it, so it is not held: its sender can drop it.".into())
+            }
+            Tally { signed: 0, .. } => (
+                None,
+                format!(
+                    "It may never have been sent: no validator shows it, and {silent} of {size} are silent."
+                ),
+            ),
+            _ => (Some(true), format!("It is held: {signed} of {size} validators have signed it.")),
+        }
+    }
+
+    /// Like [`Regulator::review_waiver`], and asks the validators whether the transfer is really held, and
+    /// whether anyone in it is sanctioned.
+    pub async fn check_waiver(&self, request: &str) -> Result<WaiverReview> {
+        let request = WaiverRequest::from_text(request, self.network.id())?;
+        let opened = request.verify(self.network.id())?;
+        let (tally, latest) = futures::join!(self.ask_validators(request.body(), &opened.id), self.latest());
+        let (review, (held, verdict)) = (self.review(&opened)?, self.verdict(&tally?));
+        let mut findings = vec![verdict];
+        match latest {
+            Ok((_, policy)) => {
+                let recipients =
+                    opened.payments.iter().zip(&review.payments).map(|((owner, _), (name, _))| (owner, name));
+                for (owner, name) in [(&opened.sender, &review.sender)].into_iter().chain(recipients) {
+                    let barred = Listing::of(&policy.list, *owner).expect_open(name).err();
+                    findings.extend(barred.map(|barred| format!("{barred}.")));
+                }
+            }
+            Err(error) if error.kind() == ErrorKind::Unavailable => {
+                findings.push("The list could not be fetched, so sanctions were not looked up.".into());
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(WaiverReview { held, findings: Some(findings.join("\n")), ..review })
+    }
+
+    /// Signs the waiver that lets the reviewed transfer, and no other, finish. A waiver is final: it does not
+    /// expire, and no later limit or sanction stops it. A transfer that was found not to be held is refused.
+    pub fn waive(&self, review: &WaiverReview) -> Result<String> {
+        if review.held == Some(false) {
+            return Err(invalid(format!(
+                "nothing was waived. {}",
+                review.findings.as_deref().unwrap_or_default()
+            )));
+        }
+        Ok(Waiver::new(review.id, &self.current_key()?, self.network.file()).to_text(self.network.id()))
+    }
+}
