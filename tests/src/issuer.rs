@@ -1,11 +1,15 @@
 //! Minting, redeeming and the supply.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use futures::future::join_all;
 use paxpay_rpc::ValidatorApi;
-use paxpay_sdk::{ErrorKind, Issuer, Status};
-use paxpay_testkit::Behaviour;
+use paxpay_sdk::{ErrorKind, Issuer, Network, Status};
+use paxpay_testkit::{Behaviour, Message, Tap};
 use rand::{Rng, SeedableRng};
 
+use crate::live::{ISSUER, Live};
 use crate::support::*;
 
 #[tokio::test]
@@ -103,4 +107,69 @@ async fn a_key_without_its_register_settles_no_earlier_redemption_unasked() {
     issuer.settle(alice.redeem(amount("2"), "bank", None).await.unwrap().id).await.unwrap();
     issuer.settle_unpaid(earlier).await.unwrap();
     failure(issuer.settle_unpaid(earlier).await, ErrorKind::AlreadyExists);
+}
+
+#[tokio::test]
+async fn m6_a_key_that_was_minted_under_any_run_stops_the_sheet() {
+    let live = Live::start(false, 1).await;
+    let (shell, bob) = (&live.shell, live.wallet("bob").await);
+    let address = bob.address();
+    shell.run(&format!("{ISSUER} mint {address} 20 --reference dep-1")).await;
+    std::fs::write(
+        shell.path("sheet"),
+        format!("address,amount,key\n{address},5,dep-2\n{address},20,dep-1\n"),
+    )
+    .unwrap();
+    let error = shell.error(&format!("{ISSUER} mint --csv sheet --reference monday")).await;
+    assert!(
+        error["code"] == "key_conflict" && error["message"].as_str().unwrap().starts_with("line 3"),
+        "{error}"
+    );
+    assert_eq!(synced(&bob).await, "20.00");
+
+    shell.run(&format!("{ISSUER} mint --csv sheet --reference monday --repeat-keys")).await;
+    assert_eq!(shell.run(&format!("{ISSUER} mint --csv sheet --reference monday")).await["due"], "0.00");
+    for again in
+        ["--csv sheet --reference tuesday --dry-run".into(), format!("{address} 6 --reference dep-2")]
+    {
+        assert!(
+            shell.error(&format!("{ISSUER} mint {again}")).await["message"].to_string().contains("monday")
+        );
+    }
+    assert_eq!(synced(&bob).await, "45.00");
+
+    // A new register finds the single mint in the logs.
+    std::fs::remove_file(shell.path("net/issuer.key.db")).unwrap();
+    assert_eq!(
+        shell.error(&format!("{ISSUER} mint --csv sheet --reference friday")).await["code"],
+        "key_conflict"
+    );
+}
+
+#[tokio::test]
+async fn w18_a_mint_fetches_the_list_only_when_it_has_changed() {
+    let net = devnet().await;
+    let (regulator, listed) = (net.regulator().unwrap(), strangers(net.network(), 5000));
+    regulator.add_sanctions(&listed).await.unwrap();
+    let calls = Arc::new(AtomicUsize::new(0));
+    let counter = calls.clone();
+    let tap = Tap::new(net.transport(), move |_, message| {
+        counter.fetch_add(matches!(message, Message::OtherRequest).into(), Relaxed);
+        async { Ok(()) }
+    });
+    let network =
+        Network::from_text(net.network().file().text(), net.settings().transport(tap)).await.unwrap();
+    let calls_to_refuse = async |address| {
+        let issuer = Issuer::open(&network, net.folder().join("issuer.key")).await.unwrap();
+        calls.store(0, Relaxed);
+        failure(issuer.mint(address, amount("1"), "r").await, ErrorKind::Sanctioned);
+        calls.load(Relaxed)
+    };
+    // Each of the four validators is asked for its status, and the list has two pages.
+    assert!(calls_to_refuse(listed[0]).await >= 4 + 2);
+    regulator.set_limits(0, Some(amount("5")), None).await.unwrap();
+    assert_eq!(calls_to_refuse(listed[1]).await, 4);
+    let latecomer = stranger(net.network());
+    regulator.add_sanctions(&[latecomer]).await.unwrap();
+    assert!(calls_to_refuse(latecomer).await >= 4 + 2);
 }

@@ -4,10 +4,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::sync::Arc;
 
+use paxpay_protocol::certificate::Submission;
 use paxpay_rpc::{GrpcClient, ValidatorApi};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{Admission, Issuer, Network, Regulator, Settings, Transport, Wallet};
-use paxpay_testkit::{Cluster, Postgres, Simulator, configure, dev_keys, find_binary, free_ports};
+use paxpay_testkit::{
+    Cluster, Postgres, Simulator, TransferFactory, configure, dev_keys, find_binary, free_ports,
+};
+use rustix::process::{Resource, Rlimit};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::process::Command;
@@ -36,6 +40,13 @@ impl Shell {
         command.env("PAXPAY_PASSPHRASE", PASSPHRASE).env("XDG_CACHE_HOME", self.path("cache"));
         command.env_remove("PAXPAY_PROXY").env_remove("PAXPAY_KEYS_DIR");
         command
+    }
+
+    /// Runs a line of `sh`, in which PaxPay's programs are on the `PATH`.
+    pub async fn sh(&self, line: &str) -> Output {
+        let programs = find_binary("paxpay").with_file_name("");
+        let line = format!("PATH={}:$PATH; {line}", programs.display());
+        self.program("sh", "-c").arg(line).output().await.unwrap()
     }
 
     pub fn paxpay(&self, arguments: &str) -> Command {
@@ -104,6 +115,11 @@ pub(crate) use on_both_stores;
 /// A validator's configuration, in its [`Shell`].
 pub fn config(validator: usize) -> String {
     format!("net/validator-{}/validator.toml", validator + 1)
+}
+
+/// Distinct transfers that no validator has seen.
+pub fn transfers(live: &Live, count: usize) -> Vec<Submission> {
+    TransferFactory::new(live.network.file()).many(count).unwrap()
 }
 
 /// A network in the folder `net` of a [`Shell`].
@@ -185,6 +201,19 @@ impl Live {
         let output = self.node(validator, arguments).output().await.unwrap();
         assert_eq!(output.status.code(), Some(1), "{}", text(&output));
         text(&output)
+    }
+
+    /// What `network status` says, whether or not a quorum is healthy.
+    pub async fn status(&self) -> Value {
+        let output = self.shell.paxpay("network status --network net/network.toml").output().await.unwrap();
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
+    /// Lets no file of a running validator grow, as a full disk would.
+    pub fn fill_disk(&self, validator: usize) {
+        let process = rustix::process::Pid::from_raw(self.cluster.process_id(validator).unwrap() as i32);
+        rustix::process::prlimit(process, Resource::Fsize, Rlimit { current: Some(1), maximum: None })
+            .unwrap();
     }
 
     /// Where a validator keeps its locks.

@@ -1,8 +1,12 @@
 //! A policy that changes while a transfer is half signed.
 
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::request::Shape;
+use paxpay_protocol::waiver::WaiverRequest;
 use paxpay_sdk::{ErrorKind, Id, Status, Wallet};
-use paxpay_testkit::{Behaviour, Devnet};
+use paxpay_testkit::{Behaviour, Devnet, TransferFactory};
 
+use crate::live::{Live, REGULATOR};
 use crate::support::*;
 
 /// Alice pays Bob 30, of which only `reached` validators hear. Then the limit falls to `limit`.
@@ -77,4 +81,38 @@ async fn v5_a_held_transfer_finishes_by_itself_when_the_policy_allows_it_again()
     assert_eq!(status_after_sync(&alice, id).await, Status::Held);
     net.regulator().unwrap().set_limits(0, Some(amount("30")), None).await.unwrap();
     assert_eq!(status_after_sync(&alice, id).await, Status::Confirmed);
+}
+
+#[tokio::test]
+async fn m9_the_review_asks_the_validators_whether_it_is_held_and_who_is_sanctioned() {
+    let (net, alice, bob, id) = interrupted(1, "29").await;
+    assert_eq!(status_after_sync(&alice, id).await, Status::Held);
+    let (regulator, request) = (net.regulator().unwrap(), alice.waiver_request(id).unwrap());
+    regulator.add_sanctions(&[bob.address()]).await.unwrap();
+    // The first validator signed it at once, and the last, which had missed the new limit, at the sync.
+    let review = regulator.check_waiver(&request).await.unwrap();
+    let findings = review.findings.clone().unwrap();
+    assert!(review.held == Some(true) && findings.contains("2 of 4"), "{findings}");
+    assert!(findings.contains(&format!("{} is sanctioned", bob.address())));
+
+    behave(&net, [0, 3], Behaviour::Down);
+    assert_eq!(regulator.check_waiver(&request).await.unwrap().held, None);
+    behave(&net, [0, 3], Behaviour::Honest);
+    alice.resume(id, Some(&regulator.waive(&review).unwrap())).await.unwrap();
+    let late = regulator.check_waiver(&request).await.unwrap();
+    assert!(failure(regulator.waive(&late), ErrorKind::InvalidInput).contains("final"));
+}
+
+#[tokio::test]
+async fn m9_a_transfer_that_was_never_sent_gets_no_waiver_unasked() {
+    let live = Live::start(true, 1).await;
+    let factory = TransferFactory::new(live.network.file());
+    let (draft, _) = factory.witness(&factory.plan(Shape::Standard)).unwrap();
+    std::fs::write(live.shell.path("request"), WaiverRequest::new(&draft).to_text(live.network.id()))
+        .unwrap();
+    let error = live.shell.error(&format!("{REGULATOR} waive request --out waiver")).await;
+    assert!(error["message"].as_str().unwrap().contains("not held") && !live.shell.path("waiver").exists());
+    assert!(whole_log(&*live.client(0)).await.is_empty());
+    live.shell.run(&format!("{REGULATOR} waive request --out waiver --unchecked")).await;
+    assert!(live.shell.path("waiver").exists());
 }

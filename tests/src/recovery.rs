@@ -14,10 +14,6 @@ on_both_stores!(
     twenty_kills_under_load_lose_no_lock
 );
 
-fn transfers(live: &Live, count: usize) -> Vec<Submission> {
-    TransferFactory::new(live.network.file()).many(count).unwrap()
-}
-
 async fn wipe(live: &mut Live, validator: usize) {
     live.cluster.kill(validator).await.unwrap();
     if !live.sql(validator, "DROP TABLE paxpay_records, paxpay_turn") {
@@ -133,7 +129,10 @@ async fn one_that_missed_ten_thousand_transfers_catches_up_and_once_wiped_refuse
     }
     live.cluster.restart(0).await.unwrap();
     let client = live.client(0);
-    eventually(async || client.status().await.unwrap().log_length == 10_000).await;
+    for reached in (1000..=10_000).step_by(1000) {
+        eventually(async || client.status().await.unwrap().log_length >= reached).await;
+    }
+    assert_eq!(client.status().await.unwrap().log_length, 10_000);
     wipe(&mut live, 0).await;
     recover_alone(&mut live).await;
     assert_locked(&*live.client(0), &spent).await;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -61,9 +61,11 @@ async fn fifty_rivals_across_three_replicas_and_two_crashes_yield_one_and_a_scan
     };
     let requests: Vec<_> = (0..480).map(request).collect();
 
-    let ended = AtomicUsize::new(0);
+    // The last race waits for the second crash, so that the load cannot be over before it.
+    let (ended, has_crashed) = (AtomicUsize::new(0), AtomicBool::new(false));
     let send = async |(number, request): (usize, &Submission)| {
         eventually(async || ended.load(Relaxed) + 40 >= number / 80 * 80).await;
+        eventually(async || number < 400 || has_crashed.load(Relaxed)).await;
         for attempt in number.. {
             match replicas[attempt % 3].submit(request.clone()).await {
                 Err(error) if error.is_transient() => tokio::time::sleep(Duration::from_millis(100)).await,
@@ -91,6 +93,7 @@ async fn fifty_rivals_across_three_replicas_and_two_crashes_yield_one_and_a_scan
         let server = live.postgres.as_mut().unwrap();
         server.kill().unwrap();
         assert!(ended.load(Relaxed) < requests.len());
+        has_crashed.store(true, Relaxed);
         server.restart().unwrap();
     };
     let (signed, (), ()) = tokio::join!(join_all(requests.iter().enumerate().map(send)), scan, crashes);

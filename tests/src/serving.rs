@@ -36,16 +36,14 @@ async fn overload_is_refused_at_once_counted_and_retried_by_a_wallet() {
     let overloaded = flood.iter().filter(|outcome| **outcome == Err(CallError::Overloaded)).count();
     assert!(overloaded > 0 && flood.iter().all(Result::is_err));
 
-    let (mut scrape, mut page) = (TcpStream::connect(metrics).await.unwrap(), String::new());
-    scrape.write_all(b"GET /metrics HTTP/1.1\r\nhost: localhost\r\n\r\n").await.unwrap();
-    scrape.read_to_string(&mut page).await.unwrap();
+    let page = crate::monitoring::get(&metrics, "/metrics").await;
     for line in [
         "paxpay_submissions_total{outcome=\"accepted\"}",
         "{outcome=\"invalid_proof\"}",
         "{outcome=\"overloaded\"}",
         "paxpay_log_length 2",
     ] {
-        assert!(page.contains(line), "{line}: {page}");
+        assert!(page.contains(line) && !page.contains(&format!("{line} 0\n")), "{line}: {page}");
     }
     let log = std::fs::read_to_string(live.cluster.home(0).join("validator.log")).unwrap();
     assert!(

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use paxpay_testkit::simulation::simulate;
 
+/// About one seed in twenty needs a waiver. If a change moves this one's events, `./x simulate` finds another.
+const SEED_WITH_A_WAIVER: u64 = 32;
+
 fn committee(seed: u64) -> usize {
     [4, 5, 7][seed as usize % 3]
 }
@@ -15,12 +18,22 @@ fn seed(variable: &str, default: u64) -> u64 {
 #[test]
 fn simulation_finds_no_violation() {
     let mut events = BTreeMap::<_, usize>::new();
-    for seed in seed("PAXPAY_FIRST_SEED", 1)..=seed("PAXPAY_LAST_SEED", 12) {
+    let is_default = std::env::var_os("PAXPAY_FIRST_SEED").is_none();
+    let seeds = seed("PAXPAY_FIRST_SEED", 1)..=seed("PAXPAY_LAST_SEED", 11);
+    for seed in seeds.chain(is_default.then_some(SEED_WITH_A_WAIVER)) {
         let summary = simulate(seed, committee(seed)).unwrap_or_else(|violation| panic!("{violation}"));
         summary.events.into_iter().for_each(|(event, count)| *events.entry(event).or_default() += count);
     }
     println!("{events:?}");
     assert!(events.contains_key("confirmed"));
+    // A run in which nothing went wrong would prove nothing. A chosen range of seeds may be too short for all.
+    if is_default {
+        for event in
+            ["double spend", "pending", "held", "validator crash", "wallet crash", "restore", "waiver"]
+        {
+            assert!(events.contains_key(event), "no seed had a {event}: {events:?}");
+        }
+    }
 }
 
 #[test]

@@ -126,13 +126,19 @@ pub async fn whole_log(validator: &dyn ValidatorApi) -> Vec<LogEntry> {
 }
 
 /// Waits for something that background work brings about. The bound only ends a failing test.
-pub async fn eventually(mut condition: impl AsyncFnMut() -> bool) {
+#[track_caller]
+pub fn eventually(condition: impl AsyncFnMut() -> bool) -> impl Future<Output = ()> {
+    let place = std::panic::Location::caller();
+    async move { assert!(comes_true(condition).await, "what {place} waits for never happened") }
+}
+
+async fn comes_true(mut condition: impl AsyncFnMut() -> bool) -> bool {
     let wait = async {
         while !condition().await {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
     };
-    tokio::time::timeout(Duration::from_secs(900), wait).await.expect("it never happened");
+    tokio::time::timeout(Duration::from_secs(90), wait).await.is_ok()
 }
 
 /// Transfers that each spend one shared coin, and coins of their own.

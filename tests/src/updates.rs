@@ -160,6 +160,13 @@ async fn a_file_without_a_quorum_or_that_forgets_a_key_is_refused() {
         ErrorKind::InvalidInput,
     );
 
+    let of_small_order = format!("01{}", "00".repeat(31));
+    let issuer_key = format!("{of_small_order}{}", net.secrets().issuer.public().note_key);
+    assert!(
+        failure(Proposal::new(net.network(), [Change::IssuerKey(issuer_key)]), ErrorKind::InvalidInput)
+            .contains("signing key")
+    );
+
     let (file, mut config) = (net.network().file(), net.network().file().config().clone());
     (config.version, _) = (2, config.circuits.pop());
     let forgetful = paxpay_protocol::network::NetworkFile::signed(

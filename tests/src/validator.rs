@@ -1,13 +1,14 @@
 //! A validator's locks and answers, across races, failed writes and crashes.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use futures::future::join_all;
 use paxpay_protocol::Refusal;
 use paxpay_protocol::certificate::{Certificate, Submission};
 use paxpay_protocol::request::Shape;
 use paxpay_rpc::{CallError, ValidatorApi};
 use paxpay_testkit::{Behaviour, TransferFactory};
-
-use rustix::process::{Resource, Rlimit};
 
 use crate::live::*;
 use crate::support::*;
@@ -21,9 +22,7 @@ on_both_stores!(
 async fn v3_and_v6_a_member_that_cannot_write_signs_nothing_and_shows_as_behind(store: Store) {
     let mut live = Live::on(store, &blueprint(true, 4)).await;
     if !live.sql(3, "ALTER TABLE paxpay_records ADD CONSTRAINT disk_full CHECK (false) NOT VALID") {
-        let process = rustix::process::Pid::from_raw(live.cluster.process_id(3).unwrap() as i32);
-        rustix::process::prlimit(process, Resource::Fsize, Rlimit { current: Some(1), maximum: None })
-            .unwrap();
+        live.fill_disk(3);
     }
     let request = TransferFactory::new(live.network.file()).many(1).unwrap().remove(0);
     assert!(matches!(live.client(3).submit(request).await, Err(CallError::Unavailable(_))));
@@ -157,23 +156,30 @@ async fn a_lying_peer_is_ignored_after_one_bad_entry() {
         .into_iter()
         .map(|submission| paxpay_protocol::certificate::LogEntry { submission, answer: answer.clone() })
         .collect();
-    let pages = std::sync::Arc::new(std::sync::atomic::AtomicUsize::new(0));
+    let pages = Arc::new(AtomicUsize::new(0));
     let counter = pages.clone();
     behave(
         &net,
         [0],
-        Behaviour::EditLog(std::sync::Arc::new(move |_, page| {
-            counter.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        Behaviour::EditLog(Arc::new(move |_, page| {
+            counter.fetch_add(1, Relaxed);
             (page.entries, page.more) = (lies.clone(), true);
         })),
     );
+    let honest_pages = Arc::new(AtomicUsize::new(0));
+    let counter = honest_pages.clone();
+    let count = move |_, _: &mut _| _ = counter.fetch_add(1, Relaxed);
+    behave(&net, [2], Behaviour::EditLog(Arc::new(count)));
     net.start_catch_up();
     eventually(async || !whole_log(&*net.members()[3]).await.is_empty()).await;
-    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+    eventually(async || pages.load(Relaxed) >= 3).await;
+    // An honest peer is then read thirty more times, and so would the liar be if it were not ignored.
+    honest_pages.store(0, Relaxed);
+    eventually(async || honest_pages.load(Relaxed) >= 30).await;
     assert_eq!(
         whole_log(&*net.members()[3]).await.len(),
         1,
         "the valid entries behind the bad one were not even tried"
     );
-    assert_eq!(pages.load(std::sync::atomic::Ordering::Relaxed), 3);
+    assert_eq!(pages.load(Relaxed), 3);
 }

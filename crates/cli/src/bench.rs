@@ -54,6 +54,9 @@ enum Command {
         /// Keep the locks in a local PostgreSQL server, and report its CPU time too.
         #[arg(long)]
         postgres: bool,
+        /// Make each commit wait for a local synchronous standby.
+        #[arg(long, requires = "postgres")]
+        standby: bool,
         /// Start with this many spent serials; needs --validators 1.
         #[arg(long, default_value_t = 0, value_parser = value_parser!(u32).range(0..=100_000_000))]
         serials: u32,
@@ -61,6 +64,9 @@ enum Command {
     /// One validator on one core at ten times its capacity, with slow and oversized requests.
     #[cfg(target_os = "linux")]
     Overload,
+    /// A wallet's payment while another address offers the validator ten times its capacity.
+    #[cfg(target_os = "linux")]
+    Fairness,
     /// Latency against throughput of real validator processes, in an open loop.
     Load {
         /// The size of the committee.
@@ -101,9 +107,11 @@ impl Arguments {
             Command::Verify => figures(bench::verify(&blueprint, &settings)?),
             #[cfg(target_os = "linux")]
             Command::Overload => figures(bench::overload(&blueprint, &settings).await?),
-            Command::Validator { validators, transfers, bad, postgres, serials } => {
+            #[cfg(target_os = "linux")]
+            Command::Fairness => figures(bench::fairness(&blueprint, &settings).await?),
+            Command::Validator { validators, transfers, bad, postgres, standby, serials } => {
                 let mut storage = bench::Storage::default();
-                (storage.postgres, storage.serials) = (postgres, serials);
+                (storage.postgres, storage.standby, storage.serials) = (postgres, standby, serials);
                 blueprint.validators = validators;
                 figures(
                     bench::validator(

@@ -47,16 +47,26 @@ pub struct Cluster {
     folder: PathBuf,
     network: Network,
     processes: Vec<Option<Child>>,
+    log_levels: Option<&'static str>,
 }
 
 impl Cluster {
     /// Starts every validator in `folder`, and waits until each answers. Each logs to
     /// `validator.log` in its own folder.
     pub async fn start(folder: &Path) -> Result<Self> {
+        Self::start_logging(folder, None).await
+    }
+
+    /// Likewise, with `log_levels` in place of this process's `PAXPAY_LOG`.
+    pub(crate) async fn start_logging(folder: &Path, log_levels: Option<&'static str>) -> Result<Self> {
         let network = Network::open(folder.join("network.toml")).await?;
         let size = network.file().size();
-        let mut cluster =
-            Self { folder: folder.to_owned(), network, processes: (0..size).map(|_| None).collect() };
+        let mut cluster = Self {
+            folder: folder.to_owned(),
+            network,
+            processes: (0..size).map(|_| None).collect(),
+            log_levels,
+        };
         (0..size).try_for_each(|validator| cluster.spawn(validator))?;
         cluster.wait_until_up().await.map(|()| cluster)
     }
@@ -79,6 +89,7 @@ impl Cluster {
         command
             .args(["run", "--config"])
             .arg(home.join("validator.toml"))
+            .envs(self.log_levels.map(|levels| ("PAXPAY_LOG", levels)))
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(log);

@@ -30,7 +30,7 @@ pub use cluster::{Cluster, configure, find_binary, free_ports};
 pub use devnet::{Devnet, DevnetBuilder};
 pub use factory::TransferFactory;
 pub use member::{Behaviour, Member};
-pub use postgres::Postgres;
+pub use postgres::{Pooler, Postgres};
 pub use simulator::Simulator;
 pub use tap::{Message, Tap};
 

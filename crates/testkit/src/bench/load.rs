@@ -31,6 +31,10 @@ pub struct ValidatorReport {
     pub cpu_ms_per_transfer: f64,
     /// The same for its PostgreSQL database, if it has one.
     pub database_cpu_ms_per_transfer: Option<f64>,
+    /// With PostgreSQL, the median time for which a batch of 64 holds the turn that replicas share.
+    pub commit_p50_ms: Option<f64>,
+    /// The same, for the 90th percentile.
+    pub commit_p90_ms: Option<f64>,
     /// How many requests each validator got.
     pub transfers: usize,
     /// How many of them had a bad proof, and were refused.
@@ -102,7 +106,10 @@ async fn measure_cpu(rig: &Rig, transfers: usize, bad_share: f64) -> Result<Vali
     let after = rig.cpu_time()?;
     let [own, database] = [0, 1]
         .map(|part| milliseconds(after[part].saturating_sub(before[part]) / (transfers * up).max(1) as u32));
+    let mut commits = rig.commit_times()?;
     Ok(ValidatorReport {
+        commit_p50_ms: percentile(&mut commits, 0.5),
+        commit_p90_ms: percentile(&mut commits, 0.9),
         cpu_ms_per_transfer: own,
         database_cpu_ms_per_transfer: (!after[1].is_zero()).then_some(database),
         transfers,

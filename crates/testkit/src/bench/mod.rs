@@ -1,6 +1,10 @@
 //! What `paxpay bench` measures. All of it uses the insecure keys, and wherever requests are needed
 //! in bulk, simulated proofs.
 
+#[cfg(target_os = "linux")]
+mod fairness;
+#[cfg(target_os = "linux")]
+mod flood;
 mod load;
 #[cfg(target_os = "linux")]
 mod overload;
@@ -9,6 +13,8 @@ mod proofs;
 mod rig;
 mod usage;
 
+#[cfg(target_os = "linux")]
+pub use fairness::{FairnessReport, fairness};
 pub use load::{LoadPoint, LoadReport, ValidatorReport, load, validator};
 #[cfg(target_os = "linux")]
 pub use overload::{OverloadReport, overload};

@@ -17,10 +17,13 @@ use paxpay_sdk::{ErrorKind, Result, Settings};
 use paxpay_validator::{
     Changes, MemoryStore, Reader, Store, StoreError, Table, Validator, Visitor, write_backup,
 };
+use serde::Deserialize;
 use tempfile::TempDir;
 
 use super::cpu_time;
 use crate::{Cluster, Postgres, TransferFactory, configure, dev_keys, find_binary, free_ports, internal};
+
+const FULL_BATCH: usize = 64;
 
 /// Where the validators of a benchmark keep their locks.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,6 +31,8 @@ use crate::{Cluster, Postgres, TransferFactory, configure, dev_keys, find_binary
 pub struct Storage {
     /// In one local PostgreSQL server, instead of RocksDB.
     pub postgres: bool,
+    /// With `postgres`, each commit also waits for a synchronous standby on this machine.
+    pub standby: bool,
     /// How many serials are spent already. Only a committee of one can start with any.
     pub serials: u32,
 }
@@ -37,7 +42,8 @@ pub(super) struct Rig {
     /// Of the validators that are up.
     pub(super) clients: Vec<Arc<GrpcClient>>,
     postgres: Option<Postgres>,
-    _folder: TempDir,
+    _standby: Option<Postgres>,
+    pub(super) folder: TempDir,
 }
 
 impl Rig {
@@ -59,30 +65,34 @@ impl Rig {
         // Not the temporary folder, which may be in memory, where a synced write costs nothing.
         std::fs::create_dir_all(dev_keys::folder())?;
         let folder = tempfile::tempdir_in(dev_keys::folder())?;
-        let founded =
-            dev_keys::found_with(&blueprint, &[Circuit::Transfer(Shape::Standard).name()], settings)?;
+        let mut circuits = vec![Circuit::Transfer(Shape::Standard).name(), Circuit::Mint.name()];
+        circuits.extend(blueprint.regulated.then(|| Circuit::Register.name()));
+        let founded = dev_keys::found_with(&blueprint, &circuits, settings)?;
         founded.write(folder.path())?;
         let postgres = storage.postgres.then(Postgres::start).transpose()?;
+        let standby =
+            postgres.as_ref().filter(|_| storage.standby).map(Postgres::start_standby).transpose()?;
         // They share this machine. More workers than cores would only make the batches smaller.
         let workers = std::thread::available_parallelism()?.get().div_ceil(blueprint.validators - down);
         for number in 1..=blueprint.validators {
             let home = folder.path().join(format!("validator-{number}"));
             configure(&home.join("validator.toml"), "workers", workers)?;
             if let Some(server) = &postgres {
+                configure(&home.join("validator.toml"), "log_format", "'json'")?;
                 configure(&home.join("validator.toml"), "store", format!("{:?}", server.new_database()?))?;
             }
             if storage.serials > 0 {
                 age(&founded, &home, storage.serials)?;
             }
         }
-        let mut cluster = Cluster::start(folder.path()).await?;
+        let mut cluster = Cluster::start_logging(folder.path(), Some("info,paxpay::commit=debug")).await?;
         let up = blueprint.validators - down;
         for validator in up..blueprint.validators {
             cluster.kill(validator).await?;
         }
         let client = |validator| Ok(Arc::new(GrpcClient::new(&founded.network, validator, None)?));
         let clients = (0..up).map(client).collect::<Result<_>>()?;
-        let rig = Self { cluster, clients, postgres, _folder: folder };
+        let rig = Self { cluster, clients, postgres, _standby: standby, folder };
         if storage.serials > 0 {
             rig.settle().await?;
         }
@@ -113,6 +123,26 @@ impl Rig {
             validators.sum::<Result<_>>()?,
             self.postgres.iter().filter_map(Postgres::process_id).map(cpu_time).sum::<Result<_>>()?,
         ])
+    }
+
+    /// For how long the first validator held its turn in PostgreSQL, for each full batch.
+    pub(super) fn commit_times(&self) -> Result<Vec<Duration>> {
+        #[derive(Deserialize)]
+        struct Line {
+            fields: Commit,
+        }
+        #[derive(Deserialize)]
+        struct Commit {
+            records: usize,
+            micros: u64,
+        }
+        // Each request writes its locks, its position and its entry.
+        let locks = Circuit::Transfer(Shape::Standard).anchors(self.cluster.network().is_regulated());
+        let log = std::fs::read_to_string(self.cluster.home(0).join("validator.log"))?;
+        let commits =
+            log.lines().filter_map(|line| serde_json::from_str::<Line>(line).ok()).map(|line| line.fields);
+        let full = commits.filter(|commit| commit.records >= FULL_BATCH * (locks + 2));
+        Ok(full.map(|commit| Duration::from_micros(commit.micros)).collect())
     }
 
     /// Waits for the compactions that filling a store leaves behind.
