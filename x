@@ -39,7 +39,11 @@ case $task in
     lint_python
     cargo clippy --release --locked --workspace --all-targets --features paxpay-fuzz/libfuzzer -- -D warnings
     ;;
-  api) setup; build; PATH=$bin:$PATH scripts/api.sh "$@" ;;
+  api) setup; setup_semver_checks; build; PATH=$bin:$PATH scripts/api.sh "$@" ;;
+  compat-check) setup; build; scripts/compat-check.sh ;;
+  package) setup; setup_packaging; build; scripts/package.sh ;;
+  package-check) setup; setup_packaging; setup_promtool; build; scripts/package-check.sh "$(scripts/package.sh)" ;;
+  wheel) setup; build_wheel "$@" ;;
   fuzz) setup; setup_fuzzer; scripts/fuzz.sh "$@" ;;
   interop-check) setup; build; PATH=$bin:$PATH scripts/interop-check.sh ;;
   simulate)
@@ -64,7 +68,11 @@ case $task in
 ./x bench          PaxPay against the gnark baseline, on one core (needs Go)
 ./x simulate A B   the fault simulation, for the seeds from A to B
 ./x fuzz [SECONDS] each fuzz target, by default for 300 seconds
-./x api [--write]  the public API against its snapshots
+./x api [--write]  the public API against the released commit, and against its snapshots
+./x compat-check   payments between the released binaries and these, and its tests compiled against these crates
+./x package        an archive of the binaries, the systemd unit and the alert rules, into target/package
+./x package-check  that archive through a payment and a recovery; the alert rules; cargo package
+./x wheel          a manylinux wheel for glibc 2.17 and later, into target/wheels
 ./x interop-check  grpcurl and a generated Python client against a validator
 ./x ceremony-check a network with no dealer, and a payment on it (takes minutes)
 ./x bench-python   a payment from Python against one from Rust

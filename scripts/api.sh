@@ -1,9 +1,16 @@
 #!/usr/bin/env bash
-# Compares the public API with api/snapshots, or with --write replaces them. Run it with ./x api.
+# Fails if anything that was released is broken. Then compares the public API with its snapshots, or with
+# --write replaces them. Run it with ./x api.
 set -euo pipefail
+source scripts/setup.sh
+source scripts/python.sh
+source scripts/released.sh
+
 target=${CARGO_TARGET_DIR:-$PWD/target}
-now=$(mktemp -d)
-trap 'rm -rf "$now"' EXIT
+bin=$target/release
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+mkdir "$work/now" "$work/then"
 
 # The usage line and the flags of a command and of all beneath it, without their descriptions.
 flags() {
@@ -15,19 +22,62 @@ flags() {
   done
 }
 
-RUSTDOC=$PWD/scripts/rustdoc-json.sh cargo doc --quiet --release --locked --workspace --lib --no-deps
-for library in crates/*/src/lib.rs; do
-  crate=$(cut -d/ -f2 <<<"$library")
-  paxpay-list-api "$target/doc/paxpay_$crate.json" >"$now/$crate.txt"
+# Has the cargo command $1, whose target folder is $2, write rustdoc's JSON into the folder $3. The public
+# items are what we list. cargo-semver-checks needs the private ones too, to see a struct gain one.
+document() {
+  local doc=("$1" doc --quiet --release --locked --workspace --lib --no-deps)
+  export RUSTDOC=$PWD/scripts/rustdoc-json.sh
+  mkdir -p "$3/public" "$3/whole"
+  RUSTDOCFLAGS='--document-private-items --document-hidden-items --cap-lints allow' "${doc[@]}"
+  cp "$2"/doc/paxpay_*.json "$3/whole"
+  "${doc[@]}"
+  cp "$2"/doc/paxpay_*.json "$3/public"
+}
+
+# Lists the libraries of the source folder $1, from the JSON in $2, into $3.
+list_libraries() {
+  local library crate
+  for library in "$1"/crates/*/src/lib.rs; do
+    crate=$(basename "${library%/src/lib.rs}")
+    paxpay-api list "$2/public/paxpay_$crate.json" >"$3/$crate.txt"
+  done
+}
+
+document cargo "$target" "$work/json"
+list_libraries . "$work/json" "$work/now"
+flags paxpay >"$work/now/paxpay-flags.txt"
+flags paxpay-validator >"$work/now/paxpay-validator-flags.txt"
+sed -E 's| *//.*||; /^$/d' crates/rpc/proto/paxpay/v1/*.proto >"$work/now/grpc.txt"
+checkout_python bindings/python/tests/test_api.py >"$work/python.txt"
+
+released_json=$released/json-$(rustc --version | cut -d' ' -f2)
+if [[ ! -e $released_json/complete ]]; then
+  say "Documenting the released commit ${released_commit:0:7}, once"
+  document released_cargo "$released/target" "$released_json"
+  touch "$released_json/complete"
+fi
+export_released "$released/source"
+list_libraries "$released/source" "$released_json" "$work/then"
+
+broken=0
+for list in "$work"/then/*.txt; do
+  crate=$(basename "$list" .txt)
+  paxpay-api keeps rust "$list" "$work/now/$crate.txt" || broken=1
+  cargo semver-checks --release-type minor --baseline-rustdoc "$released_json/whole/paxpay_$crate.json" \
+    --current-rustdoc "$work/json/whole/paxpay_$crate.json" &>"$work/semver" || { cat "$work/semver"; broken=1; }
 done
-flags paxpay >"$now/paxpay-flags.txt"
-flags paxpay-validator >"$now/paxpay-validator-flags.txt"
-sed -E 's| *//.*||; /^$/d' crates/rpc/proto/paxpay/v1/*.proto >"$now/grpc.txt"
+for program in paxpay paxpay-validator; do
+  paxpay-api keeps flags {"$released/source/api/snapshots","$work/now"}/$program-flags.txt || broken=1
+done
+paxpay-api keeps python "$released/source/bindings/python/api.txt" "$work/python.txt" || broken=1
+diff -u {"$released/source/api/snapshots","$work/now"}/grpc.txt || broken=1
+((broken == 0)) || fail "this breaks what ${released_commit:0:7} released; add beside it instead"
 
 if [[ ${1:-} == --write ]]; then
   rm -rf api/snapshots
-  cp -r "$now" api/snapshots
-elif ! diff -ru api/snapshots "$now"; then
-  echo 'The public API has changed. If it only grew, record that with ./x api --write.' >&2
-  exit 1
+  cp -r "$work/now" api/snapshots
+  cp "$work/python.txt" bindings/python/api.txt
+elif ! diff -ru api/snapshots "$work/now"; then
+  fail "the public API has changed, and breaks nothing; record that with ./x api --write"
 fi
+say "Nothing that ${released_commit:0:7} released is broken"

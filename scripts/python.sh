@@ -24,6 +24,15 @@ checkout_python() {
   PATH=$bin:$PATH PYTHONPATH=$PWD/bindings/python "$venv/bin/python" "$@"
 }
 
+# Zig links against the symbols of an old glibc, whichever one this machine has.
+build_wheel() {
+  local tools=$cache/wheel-tools
+  setup_python
+  [[ -x $tools/bin/pip ]] || python3 -m venv "$tools"
+  "$tools/bin/pip" install -q 'maturin[zig]==1.17.0'
+  PATH=$tools/bin:$PATH maturin build --release --zig --compatibility manylinux2014 "$@"
+}
+
 test_python() {
   checkout_python -m mypy.stubtest --mypy-config-file pyproject.toml paxpay._native
   checkout_python -m pytest "$@"

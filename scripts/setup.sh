@@ -55,6 +55,23 @@ locate_rocksdb() {
 setup_postgres() {
   [[ -n ${PAXPAY_POSTGRES_BIN:-} ]] || have initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null ||
     install_debian_package postgresql "PostgreSQL, against which the validator's store is tested"
+  have pgbouncer || [[ -x /usr/sbin/pgbouncer ]] ||
+    install_debian_package pgbouncer "PgBouncer, through which the validator's store is tested"
+}
+
+setup_packaging() {
+  have patchelf || install_debian_package patchelf "patchelf, which tells a binary where its libraries lie"
+}
+
+setup_promtool() {
+  export PATH=$PATH:$cache/prometheus/bin
+  have promtool && return
+  if have micromamba; then
+    say "Fetching Prometheus from conda-forge into $cache/prometheus, for promtool"
+    micromamba create -q -y -p "$cache/prometheus" -c conda-forge prometheus >&2
+  else
+    install_debian_package prometheus "promtool, which checks the alert rules"
+  fi
 }
 
 setup_fuzzer() {
@@ -62,6 +79,14 @@ setup_fuzzer() {
   have cargo-fuzz && return
   say "Installing cargo-fuzz into $cache/tools"
   cargo install --quiet --locked --debug --root "$cache/tools" cargo-fuzz
+}
+
+setup_semver_checks() {
+  local version=0.51.0
+  export PATH=$cache/tools/bin:$PATH
+  [[ $(cargo semver-checks --version 2>/dev/null) == *" $version" ]] && return
+  say "Installing cargo-semver-checks into $cache/tools. This takes some minutes, once."
+  CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root "$cache/tools" cargo-semver-checks@$version
 }
 
 setup() {

@@ -61,7 +61,7 @@ expect_bob_has 110.00
 step "The wheel, which pip has kept from that build, installs with no compiler"
 bare from-git/bin/pip wheel -q --cache-dir pip-cache --wheel-dir wheels "$requirement"
 python3 -m venv from-wheel
-PATH=$home/from-wheel/bin pip install -q --no-index wheels/paxpay-*-abi3-*.whl
+PATH=$home/from-wheel/bin pip install -q --no-index wheels/paxpay-*-abi3-manylinux*.whl
 pay_from_python from-wheel
 expect_bob_has 120.00
 

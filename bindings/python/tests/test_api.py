@@ -1,4 +1,4 @@
-"""Holds the public API to api.txt. After a deliberate change: ./x python bindings/python/tests/test_api.py"""
+"""Holds the public API to api.txt. ./x api --write records a deliberate change."""
 
 import dataclasses
 import enum
@@ -89,4 +89,4 @@ def test_every_public_class_method_and_property_has_a_docstring():
 
 
 if __name__ == "__main__":
-    SNAPSHOT.write_text(api())
+    print(api(), end="")
