@@ -63,15 +63,19 @@ setup_packaging() {
   have patchelf || install_debian_package patchelf "patchelf, which tells a binary where its libraries lie"
 }
 
+# Unpacked, not installed, since Debian's package would start a Prometheus server.
 setup_promtool() {
-  export PATH=$PATH:$cache/prometheus/bin
+  export PATH=$PATH:$cache/prometheus/usr/bin
   have promtool && return
-  if have micromamba; then
-    say "Fetching Prometheus from conda-forge into $cache/prometheus, for promtool"
-    micromamba create -q -y -p "$cache/prometheus" -c conda-forge prometheus >&2
-  else
-    install_debian_package prometheus "promtool, which checks the alert rules"
-  fi
+  have apt-get || fail "please install promtool, which comes with Prometheus, then run this again"
+  say "Unpacking Debian's promtool into $cache/prometheus, to check the alert rules"
+  local package=prometheus as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  # From Debian 13 on it is a package of its own.
+  ! apt-cache show promtool 2>/dev/null | grep -q '^Version' || package=promtool
+  mkdir -p "$cache/prometheus"
+  (cd "$cache/prometheus" && apt-get download -qq $package >&2 && dpkg-deb -x ./*.deb . && rm ./*.deb)
 }
 
 setup_fuzzer() {
