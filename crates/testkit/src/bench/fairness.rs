@@ -15,7 +15,7 @@ use super::flood::Flood;
 use super::percentile;
 use crate::{Devnet, dev_keys, internal};
 
-const PAIRS: usize = 5;
+const PAIRS: usize = 3;
 /// Long enough for a flood to fill the validator's queue.
 const HEAD_START: Duration = Duration::from_secs(1);
 
@@ -94,7 +94,7 @@ pub async fn fairness(blueprint: &Blueprint, settings: &Settings) -> Result<Fair
     for _ in 0..PAIRS {
         payer.wallet.sync().await?;
         let quiet = payer.pay().await?;
-        flood.stock_for(HEAD_START + 3 * quiet[0])?;
+        flood.stock_for(HEAD_START + 2 * quiet[0])?;
         let (times, tally) = flood
             .during(async {
                 tokio::time::sleep(HEAD_START).await;

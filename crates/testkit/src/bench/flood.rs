@@ -75,6 +75,7 @@ pub(super) struct Flood {
     pub(super) rig: Rig,
     /// Transfers accepted a second with the validator's queue never empty and never full.
     pub(super) capacity: f64,
+    all_cores: CpuSet,
     client: ValidatorClient<Channel>,
     unspent: Arc<Mutex<Vec<v1::SubmitRequest>>>,
 }
@@ -87,9 +88,8 @@ impl Flood {
         let rig = Rig::start(&blueprint, 0, Storage::default(), settings).await?;
         let client = connect_from_source(&rig.cluster.network().file().config().endpoints[0]).await?;
         let calm = rig.transfers(CALM_TRANSFERS)?;
-        let mut flood = Self { rig, capacity: 0.0, client, unspent: Arc::default() };
-        // While both cores can still help.
-        flood.stock(2 * CALM_TRANSFERS)?;
+        let all_cores = sched_getaffinity(None).map_err(internal)?;
+        let mut flood = Self { rig, capacity: 0.0, all_cores, client, unspent: Arc::default() };
         separate(flood.rig.cluster.process_id(0).unwrap_or(0))?;
 
         let started = Instant::now();
@@ -100,18 +100,19 @@ impl Flood {
         Ok(flood)
     }
 
-    fn stock(&self, count: usize) -> Result<()> {
-        let missing = count.saturating_sub(self.unspent.lock().len());
-        let requests = self.rig.transfers(missing)?.into_iter();
-        let message =
-            |submission| v1::SubmitRequest { network: Vec::new(), submission: Some(Into::into(submission)) };
-        self.unspent.lock().extend(requests.map(message));
-        Ok(())
-    }
-
     /// Makes enough transfers for a flood of this length.
     pub(super) fn stock_for(&self, duration: Duration) -> Result<()> {
-        self.stock((self.capacity * duration.as_secs_f64()) as usize + UNDER_WAY)
+        let needed = (self.capacity * duration.as_secs_f64()) as usize + UNDER_WAY;
+        let missing = needed.saturating_sub(self.unspent.lock().len());
+        // Making a transfer takes far longer than verifying it, so the idle validator's core helps.
+        let own_cores = sched_getaffinity(None).map_err(internal)?;
+        sched_setaffinity(None, &self.all_cores).map_err(internal)?;
+        let transfers = self.rig.transfers(missing);
+        sched_setaffinity(None, &own_cores).map_err(internal)?;
+        let message =
+            |submission| v1::SubmitRequest { network: Vec::new(), submission: Some(Into::into(submission)) };
+        self.unspent.lock().extend(transfers?.into_iter().map(message));
+        Ok(())
     }
 
     fn offer(
