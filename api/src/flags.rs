@@ -30,27 +30,41 @@ impl<'a> Usage<'a> {
     }
 
     fn required_positionals(&self) -> usize {
-        self.positionals.iter().filter(|word| word.starts_with('<')).count()
+        self.positionals
+            .iter()
+            .filter(|word| word.starts_with('<'))
+            .count()
     }
 
     /// Whether every command line that fits `released` fits this too.
     fn accepts_all_of(&self, released: &Self) -> bool {
         let names = |usage: &Self| -> Vec<String> {
-            usage.positionals.iter().map(|word| word.replace(['<', '>', '[', ']'], "")).collect()
+            usage
+                .positionals
+                .iter()
+                .map(|word| word.replace(['<', '>', '[', ']'], ""))
+                .collect()
         };
-        self.required_flags.iter().all(|flag| released.required_flags.contains(flag))
+        self.required_flags
+            .iter()
+            .all(|flag| released.required_flags.contains(flag))
             && self.required_positionals() <= released.required_positionals()
             && names(self).starts_with(&names(released))
     }
 }
 
 pub(crate) fn breaks(released: &str, today: &str) -> Vec<String> {
-    let today: Vec<_> =
-        sections(today).into_iter().map(|(line, flags)| (Usage::parse(line), flags)).collect();
+    let today: Vec<_> = sections(today)
+        .into_iter()
+        .map(|(line, flags)| (Usage::parse(line), flags))
+        .collect();
     let mut breaks = Vec::new();
     for (line, released_flags) in sections(released) {
         let released = Usage::parse(line);
-        match today.iter().find(|(usage, _)| usage.command == released.command) {
+        match today
+            .iter()
+            .find(|(usage, _)| usage.command == released.command)
+        {
             Some((usage, flags)) if usage.accepts_all_of(&released) => {
                 let lost = released_flags.iter().filter(|flag| !flags.contains(flag));
                 breaks.extend(lost.map(|flag| format!("{} {flag}", released.command.join(" "))));
@@ -67,7 +81,8 @@ mod tests {
 
     #[test]
     fn a_command_may_ask_for_less_and_take_more_but_not_the_reverse() {
-        let released = "p --dir <DIR> refund [OPTIONS] <ID> [AMOUNT]\n    --json\np sync\n    --json\n";
+        let released =
+            "p --dir <DIR> refund [OPTIONS] <ID> [AMOUNT]\n    --json\np sync\n    --json\n";
         let after = |from, to| breaks(released, &released.replacen(from, to, 1));
         let harmless = [
             ("--dir <DIR> ", ""),
@@ -78,9 +93,12 @@ mod tests {
         for (from, to) in harmless {
             assert_eq!(after(from, to), [""; 0], "{to}");
         }
-        for (from, to) in
-            [("[AMOUNT]", "<AMOUNT>"), (" [AMOUNT]", ""), ("<ID>", "--key <KEY> <ID>"), ("sync", "scan")]
-        {
+        for (from, to) in [
+            ("[AMOUNT]", "<AMOUNT>"),
+            (" [AMOUNT]", ""),
+            ("<ID>", "--key <KEY> <ID>"),
+            ("sync", "scan"),
+        ] {
             assert_eq!(after(from, to).len(), 1, "{to}");
         }
         assert_eq!(after("    --json\n", ""), ["p refund --json"]);

@@ -7,7 +7,8 @@ mod rust;
 use std::error::Error;
 use std::process::ExitCode;
 
-const USAGE: &str = "usage: paxpay-api list RUSTDOC_JSON | keeps rust|flags|python RELEASED_LIST TODAYS_LIST";
+const USAGE: &str =
+    "usage: paxpay-api list RUSTDOC_JSON | keeps rust|flags|python RELEASED_LIST TODAYS_LIST";
 
 /// Each line that is not indented, with the indented lines beneath it.
 fn sections(list: &str) -> Vec<(&str, Vec<&str>)> {
@@ -35,9 +36,18 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
                 "python" => python::breaks,
                 _ => return Err(USAGE.into()),
             };
-            let breaks = find_breaks(&std::fs::read_to_string(released)?, &std::fs::read_to_string(today)?);
-            breaks.iter().for_each(|item| eprintln!("removed or changed: {item}"));
-            Ok(if breaks.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+            let breaks = find_breaks(
+                &std::fs::read_to_string(released)?,
+                &std::fs::read_to_string(today)?,
+            );
+            breaks
+                .iter()
+                .for_each(|item| eprintln!("removed or changed: {item}"));
+            Ok(if breaks.is_empty() {
+                ExitCode::SUCCESS
+            } else {
+                ExitCode::FAILURE
+            })
         }
         _ => Err(USAGE.into()),
     }

@@ -9,10 +9,14 @@ fn keeps_method(released: &str, today: &str) -> bool {
     else {
         return false;
     };
-    let Some(added) = new_call.strip_prefix(old_call) else { return false };
+    let Some(added) = new_call.strip_prefix(old_call) else {
+        return false;
+    };
     // A comma inside a type's brackets starts no parameter, and the text after it has no colon.
     let mut parameters = added.split(": ").skip(1);
-    old_result == new_result && added.starts_with(", ") && parameters.all(|rest| rest.contains(" = "))
+    old_result == new_result
+        && added.starts_with(", ")
+        && parameters.all(|rest| rest.contains(" = "))
 }
 
 /// A field that is new must have a default, or code that makes the record would break.
@@ -28,10 +32,19 @@ pub(crate) fn breaks(released: &str, today: &str) -> Vec<String> {
             breaks.push(heading.to_owned());
             continue;
         };
-        let is_kept = |old: &str| members.iter().any(|new| *new == old || keeps_method(old, new));
+        let is_kept = |old: &str| {
+            members
+                .iter()
+                .any(|new| *new == old || keeps_method(old, new))
+        };
         let lost = released_members.iter().filter(|old| !is_kept(old));
-        let demanded = members.iter().filter(|new| is_required_field(new) && !released_members.contains(new));
-        breaks.extend(lost.chain(demanded).map(|member| format!("{heading}: {member}")));
+        let demanded = members
+            .iter()
+            .filter(|new| is_required_field(new) && !released_members.contains(new));
+        breaks.extend(
+            lost.chain(demanded)
+                .map(|member| format!("{heading}: {member}")),
+        );
     }
     breaks
 }
@@ -44,8 +57,17 @@ mod tests {
     fn a_class_may_gain_only_what_has_a_default() {
         let released = "class A\n    size: int\n    def pay(self, to: str) -> Sent\n";
         let after = |from, to| breaks(released, &released.replacen(from, to, 1)).len();
-        assert_eq!(after("to: str", "to: str, *, rows: dict[str, int] = None"), 0);
-        assert_eq!(after("int\n", "int\n    more: bool = False\n    def new(self) -> None\n"), 0);
+        assert_eq!(
+            after("to: str", "to: str, *, rows: dict[str, int] = None"),
+            0
+        );
+        assert_eq!(
+            after(
+                "int\n",
+                "int\n    more: bool = False\n    def new(self) -> None\n"
+            ),
+            0
+        );
         for (from, to) in [
             ("to: str", "to: str, memo: str"),
             ("to: str", "payee: str"),

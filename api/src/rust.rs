@@ -1,7 +1,7 @@
 //! The public items of a Rust crate, one to a line.
 //!
-//! cargo-semver-checks sees an enum gain a variant or a trait a method, but does not compare types. These
-//! lists do.
+//! cargo-semver-checks sees an enum gain a variant or a trait a method, but does not compare types.
+//! These lists do.
 
 use std::collections::{BTreeSet, HashSet};
 use std::error::Error;
@@ -32,28 +32,43 @@ impl Spelling {
     }
 
     /// Rustdoc names the types that an item mentions by the module that defines them, which may be
-    /// private. So those keep only their crate and their name. The item's own path is public, and stays.
+    /// private. So those keep only their crate and their name. The item's own path is public, and
+    /// stays.
     fn of(&self, item: &str) -> String {
         let (own, rest) = item.split_at(self.declared.find(item).map_or(0, |found| found.end()));
-        let rest = self.path.replace_all(rest, |parts: &Captures| format!("{}::{}", &parts[1], &parts[2]));
+        let rest = self.path.replace_all(rest, |parts: &Captures| {
+            format!("{}::{}", &parts[1], &parts[2])
+        });
         format!("{own}{}", self.parameter.replace_all(&rest, "$1"))
     }
 }
 
 /// Of the traits that the compiler implements, callers rely on Send and Sync.
 fn is_promised(item: &str) -> bool {
-    !["Freeze for", "Unpin for", "UnwindSafe for"].iter().any(|noise| item.contains(noise))
+    !["Freeze for", "Unpin for", "UnwindSafe for"]
+        .iter()
+        .any(|noise| item.contains(noise))
 }
 
 pub(crate) fn list(rustdoc_json: &str) -> Result<BTreeSet<String>, Box<dyn Error>> {
-    let api = public_api::Builder::from_rustdoc_json(rustdoc_json).omit_blanket_impls(true).build()?;
+    let api = public_api::Builder::from_rustdoc_json(rustdoc_json)
+        .omit_blanket_impls(true)
+        .build()?;
     let spelling = Spelling::new()?;
-    Ok(api.items().map(|item| spelling.of(&item.to_string())).filter(|item| is_promised(item)).collect())
+    Ok(api
+        .items()
+        .map(|item| spelling.of(&item.to_string()))
+        .filter(|item| is_promised(item))
+        .collect())
 }
 
 pub(crate) fn breaks(released: &str, today: &str) -> Vec<String> {
     let kept: HashSet<_> = today.lines().collect();
-    released.lines().filter(|item| !kept.contains(item)).map(str::to_owned).collect()
+    released
+        .lines()
+        .filter(|item| !kept.contains(item))
+        .map(str::to_owned)
+        .collect()
 }
 
 #[cfg(test)]
@@ -67,15 +82,26 @@ mod tests {
 
     #[test]
     fn a_private_move_or_a_renamed_parameter_is_no_break_and_another_type_or_public_path_is() {
-        let released = "pub async fn a::m::Thing::run(&self, api: &dyn b::api::Api) -> b::deep::down::Answer";
-        for (from, to) in [("b::api::", "b::moved::there::"), ("b::deep::down::", "b::"), ("api: ", "peer: ")]
-        {
+        let released =
+            "pub async fn a::m::Thing::run(&self, api: &dyn b::api::Api) -> b::deep::down::Answer";
+        for (from, to) in [
+            ("b::api::", "b::moved::there::"),
+            ("b::deep::down::", "b::"),
+            ("api: ", "peer: "),
+        ] {
             assert!(!is_break(released, &released.replace(from, to)), "{to}");
         }
-        for (from, to) in [("Answer", "Reply"), ("a::m::", "a::n::"), ("async ", ""), ("&self", "&mut self")]
-        {
+        for (from, to) in [
+            ("Answer", "Reply"),
+            ("a::m::", "a::n::"),
+            ("async ", ""),
+            ("&self", "&mut self"),
+        ] {
             assert!(is_break(released, &released.replace(from, to)), "{to}");
         }
-        assert!(!is_break("impl b::api::Api for a::Thing", "impl b::calls::Api for a::Thing"));
+        assert!(!is_break(
+            "impl b::api::Api for a::Thing",
+            "impl b::calls::Api for a::Thing"
+        ));
     }
 }

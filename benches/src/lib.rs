@@ -1,1 +1,2 @@
-//! The benchmarks are in `benches/`: `primitives` for single operations, and `scale` for how costs grow.
+//! The benchmarks are in `benches/`: `primitives` for single operations, and `scale` for how costs
+//! grow.

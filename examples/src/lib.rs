@@ -1,4 +1,5 @@
-//! Programs that use the PaxPay SDK. The binaries are in `src/bin`, and Python's examples in `python`.
+//! Programs that use the PaxPay SDK. The binaries are in `src/bin`, and Python's examples in
+//! `python`.
 
 pub mod checkout;
 

@@ -14,7 +14,9 @@ use tokio::task::JoinSet;
 
 #[test]
 fn real_proofs_the_quick_start_pays() {
-    let output = std::process::Command::new(env!("CARGO_BIN_EXE_paxpay-quickstart")).output().unwrap();
+    let output = std::process::Command::new(env!("CARGO_BIN_EXE_paxpay-quickstart"))
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{output:?}");
     assert_eq!(
         String::from_utf8(output.stdout).unwrap(),
@@ -31,10 +33,16 @@ struct Checkout {
 impl Checkout {
     async fn start(wallet: &Wallet) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (address, shop) = (listener.local_addr().unwrap(), Shop::open(wallet.clone()).unwrap());
+        let (address, shop) = (
+            listener.local_addr().unwrap(),
+            Shop::open(wallet.clone()).unwrap(),
+        );
         let mut task = JoinSet::new();
         task.spawn(async { shop.run(listener).await.unwrap() });
-        Self { address, _task: task }
+        Self {
+            address,
+            _task: task,
+        }
     }
 
     async fn ask(&self, request: &str) -> (u16, Value) {
@@ -42,14 +50,20 @@ impl Checkout {
     }
 
     async fn create(&self, amount: &str) -> (u16, Value) {
-        self.send("POST /orders", &json!({"amount": amount}).to_string()).await
+        self.send("POST /orders", &json!({"amount": amount}).to_string())
+            .await
     }
 
     async fn send(&self, request: &str, body: &str) -> (u16, Value) {
-        let (mut stream, mut answer) = (TcpStream::connect(self.address).await.unwrap(), String::new());
+        let (mut stream, mut answer) = (
+            TcpStream::connect(self.address).await.unwrap(),
+            String::new(),
+        );
         let headers = "Host: shop\r\nConnection: close\r\nContent-Type: application/json";
-        let message =
-            format!("{request} HTTP/1.1\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        let message = format!(
+            "{request} HTTP/1.1\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        );
         stream.write_all(message.as_bytes()).await.unwrap();
         stream.read_to_string(&mut answer).await.unwrap();
         (
@@ -75,29 +89,43 @@ impl Checkout {
 #[tokio::test(flavor = "multi_thread")]
 async fn the_checkout_sees_a_payment_made_while_it_was_down_and_refunds_it_once() {
     let net = Devnet::builder().simulated_proofs().start().await.unwrap();
-    let (buyer, shop) =
-        (net.funded_wallet("100".parse().unwrap()).await.unwrap(), net.wallet().await.unwrap());
+    let (buyer, shop) = (
+        net.funded_wallet("100".parse().unwrap()).await.unwrap(),
+        net.wallet().await.unwrap(),
+    );
     let checkout = Checkout::start(&shop).await;
-    let ((cheap, short), (order, request)) = (checkout.order("5").await, checkout.order("12.5").await);
+    let ((cheap, short), (order, request)) =
+        (checkout.order("5").await, checkout.order("12.5").await);
     assert_eq!(checkout.create("0.001").await.0, 400);
     assert_eq!(checkout.ask("GET /orders/none").await.0, 404);
     assert_eq!(checkout.ask(&format!("POST {order}/refund")).await.0, 400);
     drop(checkout);
 
-    buyer.pay(Payment::to(short.address, "4.99".parse().unwrap()).memo(short.memo.unwrap())).await.unwrap();
+    buyer
+        .pay(Payment::to(short.address, "4.99".parse().unwrap()).memo(short.memo.unwrap()))
+        .await
+        .unwrap();
     shop.sync().await.unwrap();
-    buyer.pay(request.payment(None).unwrap().reply_address(true)).await.unwrap();
+    buyer
+        .pay(request.payment(None).unwrap().reply_address(true))
+        .await
+        .unwrap();
     let checkout = Checkout::start(&shop).await;
     let paid = async {
         while checkout.status(&order).await != "paid" {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
     };
-    tokio::time::timeout(Duration::from_secs(300), paid).await.unwrap();
+    tokio::time::timeout(Duration::from_secs(300), paid)
+        .await
+        .unwrap();
     assert_eq!(checkout.status(&cheap).await, "open");
 
     for _ in 0..2 {
-        assert_eq!(checkout.ask(&format!("POST {order}/refund")).await.1["status"], "refunded");
+        assert_eq!(
+            checkout.ask(&format!("POST {order}/refund")).await.1["status"],
+            "refunded"
+        );
     }
     buyer.sync().await.unwrap();
     assert_eq!(buyer.balance().unwrap().available.to_string(), "95.01");

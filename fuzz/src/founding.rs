@@ -15,8 +15,16 @@ use paxpay_sdk::founding::{Exchange, Roster};
 /// Each message's kind, purpose and file.
 const FILES: [(&str, Purpose, &str); 5] = [
     ("deal", Purpose::Deal, "dkg/ash.deal"),
-    ("confirmation", Purpose::Confirmation, "dkg/ash.confirmation"),
-    ("test signature", Purpose::TestSignature, "dkg/ash.test-signature"),
+    (
+        "confirmation",
+        Purpose::Confirmation,
+        "dkg/ash.confirmation",
+    ),
+    (
+        "test signature",
+        Purpose::TestSignature,
+        "dkg/ash.test-signature",
+    ),
     ("ceremony step", Purpose::CeremonyStep, "ceremony/000.step"),
     ("ceremony step", Purpose::CeremonyStep, "ceremony/001.step"),
 ];
@@ -38,7 +46,11 @@ impl<const FILE: usize> BorshDeserialize for Raw<FILE> {
 }
 
 impl<const FILE: usize> Armored for Raw<FILE> {
-    const KIND: &'static str = if FILE < FILES.len() { FILES[FILE].0 } else { "founder key" };
+    const KIND: &'static str = if FILE < FILES.len() {
+        FILES[FILE].0
+    } else {
+        "founder key"
+    };
 }
 
 struct Founding {
@@ -51,25 +63,42 @@ static FOUNDING: LazyLock<Founding> = LazyLock::new(|| {
     let key = Raw::<5>::from_text(fixture!("founding/ash/founder.key"), &Bytes([0; 32])).unwrap();
     Founding {
         folder: std::env::temp_dir().join(format!("paxpay-fuzz-{}", std::process::id())),
-        roster: *Roster::from_text(fixture!("founding/exchange/roster.toml")).unwrap().id(),
+        roster: *Roster::from_text(fixture!("founding/exchange/roster.toml"))
+            .unwrap()
+            .id(),
         signer: Signer::from_secret(&Secret(*key.0.first_chunk().unwrap())),
     }
 });
 
 fn write(path: &Path, text: &str) {
-    fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+    fs::create_dir_all(path.parent().unwrap())
+        .and_then(|()| fs::write(path, text))
+        .unwrap();
 }
 
 fn sign<const FILE: usize>(body: &[u8]) {
-    let (Founding { folder, roster, signer }, (kind, purpose, file)) = (&*FOUNDING, FILES[FILE]);
+    let (
+        Founding {
+            folder,
+            roster,
+            signer,
+        },
+        (kind, purpose, file),
+    ) = (&*FOUNDING, FILES[FILE]);
     let unsigned = (0usize, Raw::<FILE>(body.into()));
     let signature = signer.sign(purpose, roster, &digest(kind, &unsigned));
-    write(&folder.join(file), &Raw::<FILE>(encode(&(unsigned, signature))).to_text(roster));
+    write(
+        &folder.join(file),
+        &Raw::<FILE>(encode(&(unsigned, signature))).to_text(roster),
+    );
 }
 
-/// The first byte picks a message of the key generation or a step of the ceremony, and the rest is its body.
+/// The first byte picks a message of the key generation or a step of the ceremony, and the rest is
+/// its body.
 pub fn founding(input: &[u8]) {
-    let (Some((pick, body)), folder) = (input.split_first(), &FOUNDING.folder) else { return };
+    let (Some((pick, body)), folder) = (input.split_first(), &FOUNDING.folder) else {
+        return;
+    };
     macro_rules! copy {
         ($($file:literal),*) => { $(write(&folder.join($file), fixture!("founding/exchange/", $file));)* };
     }
@@ -81,8 +110,14 @@ pub fn founding(input: &[u8]) {
         "ceremony/000.step"
     );
     [sign::<0>, sign::<1>, sign::<2>, sign::<3>, sign::<4>][usize::from(*pick) % FILES.len()](body);
-    if let Ok(report) = Exchange::open(folder, Settings::default()).unwrap().verify_ceremony() {
-        assert!(report.circuits_file().is_err(), "one party alone has finished a ceremony");
+    if let Ok(report) = Exchange::open(folder, Settings::default())
+        .unwrap()
+        .verify_ceremony()
+    {
+        assert!(
+            report.circuits_file().is_err(),
+            "one party alone has finished a ceremony"
+        );
     }
     fs::remove_dir_all(folder).unwrap();
 }

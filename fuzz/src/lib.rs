@@ -36,8 +36,16 @@ pub use founding::founding;
 
 static NETWORK: LazyLock<Network> = LazyLock::new(|| {
     // It needs a runtime to be made, though no target calls a validator.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(Network::from_text(fixture!("net/network.toml"), Settings::default())).unwrap()
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap();
+    runtime
+        .block_on(Network::from_text(
+            fixture!("net/network.toml"),
+            Settings::default(),
+        ))
+        .unwrap()
 });
 
 fn from_wire<M, T>(input: &[u8]) -> Option<T>
@@ -53,9 +61,15 @@ where
 
 /// Requests, answers, log pages, policies and statuses, as gRPC carries them.
 pub fn wire(input: &[u8]) {
-    if let Some(Submission { request, certificate }) = from_wire::<v1::Submission, _>(input) {
+    if let Some(Submission {
+        request,
+        certificate,
+    }) = from_wire::<v1::Submission, _>(input)
+    {
         let id = request.body.id(NETWORK.id());
-        certificate.iter().for_each(|certificate| drop(certificate.verify(NETWORK.file(), &id)));
+        certificate
+            .iter()
+            .for_each(|certificate| drop(certificate.verify(NETWORK.file(), &id)));
         if request.check_form(true).is_ok() || request.check_form(false).is_ok() {
             drop(Statement::of(&request, &id).map(|statement| statement.public_inputs()));
         }
@@ -68,14 +82,20 @@ pub fn wire(input: &[u8]) {
 
 fn survives_printing<T: FromStr + Display + PartialEq>(text: &str) {
     if let Ok(value) = text.parse::<T>() {
-        assert!(value.to_string().parse::<T>().is_ok_and(|again| again == value));
+        assert!(
+            value
+                .to_string()
+                .parse::<T>()
+                .is_ok_and(|again| again == value)
+        );
     }
 }
 
 /// What people type: addresses, payment requests, amounts, ids, phrases and statements.
 pub fn typed(input: &[u8]) {
-    static PROOF: LazyLock<AuditProof> =
-        LazyLock::new(|| AuditProof::from_text(fixture!("exchanged/audit-proof.txt"), NETWORK.id()).unwrap());
+    static PROOF: LazyLock<AuditProof> = LazyLock::new(|| {
+        AuditProof::from_text(fixture!("exchanged/audit-proof.txt"), NETWORK.id()).unwrap()
+    });
     let text = String::from_utf8_lossy(input);
     survives_printing::<Address>(&text);
     survives_printing::<PaymentRequest>(&text);
@@ -83,8 +103,16 @@ pub fn typed(input: &[u8]) {
     survives_printing::<Id>(&text);
     drop(text.parse::<Phrase>());
     // The statement is compiled before its missing evidence is noticed.
-    let claim = AuditProof { statement: text.into(), chains: Vec::new(), ..PROOF.clone() };
-    assert!(Auditor::new(&NETWORK).verify(&claim.to_text(NETWORK.id()), "fixture").is_err());
+    let claim = AuditProof {
+        statement: text.into(),
+        chains: Vec::new(),
+        ..PROOF.clone()
+    };
+    assert!(
+        Auditor::new(&NETWORK)
+            .verify(&claim.to_text(NETWORK.id()), "fixture")
+            .is_err()
+    );
 }
 
 /// Payout sheets and lists of addresses.
@@ -96,14 +124,17 @@ pub fn sheets(input: &[u8]) {
 
 /// The input is also read as the bare payload, since no mutated text would pass its checksum.
 fn unarmored<T: Armored>(input: &[u8]) -> Option<T> {
-    let payload = decode::<T>(input, T::KIND).ok().inspect(|value| assert!(encode(value) == input));
+    let payload = decode::<T>(input, T::KIND)
+        .ok()
+        .inspect(|value| assert!(encode(value) == input));
     payload.or_else(|| T::from_text(str::from_utf8(input).ok()?, NETWORK.id()).ok())
 }
 
 /// Tokens, proofs of payment, audit proofs, attestations, waivers and key files.
 pub fn armored(input: &[u8]) {
-    static KEY: LazyLock<ViewingKey> =
-        LazyLock::new(|| ViewingKey::from_text(fixture!("exchanged/viewing-key.txt"), NETWORK.id()).unwrap());
+    static KEY: LazyLock<ViewingKey> = LazyLock::new(|| {
+        ViewingKey::from_text(fixture!("exchanged/viewing-key.txt"), NETWORK.id()).unwrap()
+    });
     let (file, id) = (NETWORK.file(), NETWORK.id());
     drop(unarmored::<Token>(input).map(|token| token.open(&KEY.note_key(), id)));
     drop(unarmored::<Voucher>(input).map(|voucher| voucher.verify(file)));
@@ -120,13 +151,17 @@ pub fn armored(input: &[u8]) {
     drop(unarmored::<ValidatorKey>(input).map(|key| key.share()));
 }
 
-/// Network files, proposals to change them, circuit lists, TLS keys, and founders' cards and rosters.
+/// Network files, proposals to change them, circuit lists, TLS keys, and founders' cards and
+/// rosters.
 pub fn network(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     if let Ok(file) = NetworkFile::parse(&text) {
         assert!(NetworkFile::parse(file.text()).unwrap().id() == file.id());
     }
-    drop(Proposal::from_text(&NETWORK, &text).map(|proposal| (proposal.changes(), proposal.to_text())));
+    drop(
+        Proposal::from_text(&NETWORK, &text)
+            .map(|proposal| (proposal.changes(), proposal.to_text())),
+    );
     drop(CircuitKeys::list_from_text(&text));
     drop(TlsKey::from_pem(&text));
     drop(Card::from_text(&text));
@@ -148,7 +183,8 @@ fn has_one_encoding<T, E, const N: usize>(
 /// Proofs, signatures, Groth16 keys, a ceremony's points and commitments, and backups.
 pub fn binary(input: &[u8]) {
     static KEY: LazyLock<ProvingKey> = LazyLock::new(|| {
-        ProvingKey::from_trusted_bytes(include_bytes!("../../tests/fixtures/v1/points/key.pk")).unwrap()
+        ProvingKey::from_trusted_bytes(include_bytes!("../../tests/fixtures/v1/points/key.pk"))
+            .unwrap()
     });
     let circuit = KEY.matrices();
     has_one_encoding(input, Proof::from_bytes, Proof::to_bytes);
@@ -166,15 +202,23 @@ pub fn binary(input: &[u8]) {
     drop(DeltaPoints::from_bytes(input, circuit).map(|points| assert!(points.to_bytes() == input)));
     drop(Link::from_bytes(input).map(|link| link.check(None, &[0; 32], 0)));
     drop(Commitment::from_bytes(input, 1, &[0; 32]));
-    drop(paxpay_validator::read_backup(&mut &input[..], &mut |_, _| Ok(())));
+    drop(paxpay_validator::read_backup(
+        &mut &input[..],
+        &mut |_, _| Ok(()),
+    ));
 }
 
 /// Keeps the targets in working order between runs of the fuzzer.
 #[test]
 fn no_target_panics_on_any_exchanged_fixture() {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/v1/exchanged");
+    let folder = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../tests/fixtures/v1/exchanged"
+    );
     for file in std::fs::read_dir(folder).unwrap() {
         let input = std::fs::read(file.unwrap().path()).unwrap();
-        [wire, typed, sheets, armored, network, binary, founding].iter().for_each(|target| target(&input));
+        [wire, typed, sheets, armored, network, binary, founding]
+            .iter()
+            .for_each(|target| target(&input));
     }
 }

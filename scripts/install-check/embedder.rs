@@ -1,4 +1,5 @@
-//! `embedder WALLET PAYEE`: an axum service that pays 1.00 when it is asked to, and asks itself once.
+//! `embedder WALLET PAYEE`: an axum service that pays 1.00 when it is asked to, and asks itself
+//! once.
 
 use std::io::{Read, Write};
 
@@ -11,7 +12,11 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let wallet = Wallet::open(&arguments[1], &std::env::var("PAXPAY_PASSPHRASE")?).await?;
     let payment = Payment::to(arguments[2].parse()?, "1.00".parse()?);
     let pay = move || async move {
-        wallet.pay(payment).await.map(|sent| sent.status.to_string()).map_err(|error| error.to_string())
+        wallet
+            .pay(payment)
+            .await
+            .map(|sent| sent.status.to_string())
+            .map_err(|error| error.to_string())
     };
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     let mut client = std::net::TcpStream::connect(listener.local_addr()?)?;
@@ -20,5 +25,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut answer = String::new();
     client.write_all(b"POST /pay HTTP/1.0\r\n\r\n")?;
     client.read_to_string(&mut answer)?;
-    if answer.ends_with("\r\nconfirmed") { Ok(()) } else { Err(answer.into()) }
+    if answer.ends_with("\r\nconfirmed") {
+        Ok(())
+    } else {
+        Err(answer.into())
+    }
 }

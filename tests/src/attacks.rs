@@ -15,9 +15,17 @@ use paxpay_testkit::{Devnet, TransferFactory};
 use crate::support::*;
 
 /// Whether these validators' shares for one output make the committee's signature.
-fn sign_together(net: &Devnet, answers: &[(usize, &Answer)], output: usize, opening: &Opening) -> bool {
+fn sign_together(
+    net: &Devnet,
+    answers: &[(usize, &Answer)],
+    output: usize,
+    opening: &Opening,
+) -> bool {
     let share = |(validator, answer): &(usize, &Answer)| {
-        (*validator, BlindSignature::from_bytes(&answer.shares[output].0).unwrap())
+        (
+            *validator,
+            BlindSignature::from_bytes(&answer.shares[output].0).unwrap(),
+        )
     };
     let (blind, committee) = (
         BlindSignature::aggregate(&answers.iter().map(share).collect::<Vec<_>>()).unwrap(),
@@ -25,7 +33,12 @@ fn sign_together(net: &Devnet, answers: &[(usize, &Answer)], output: usize, open
     );
     committee.verify(
         &opening.message,
-        &blind.unblind(committee, &opening.base, &opening.blinding, &mut rand::thread_rng()),
+        &blind.unblind(
+            committee,
+            &opening.base,
+            &opening.blinding,
+            &mut rand::thread_rng(),
+        ),
     )
 }
 
@@ -42,25 +55,43 @@ async fn attack_01_a_split_view_signs_no_output() {
         views.push((draft, member.submit(submission).await.unwrap()));
     }
     for output in 0..4 {
-        let signers: Vec<_> =
-            views.iter().enumerate().filter(|(validator, _)| *validator != output).collect();
-        let answers: Vec<_> = signers.iter().map(|(validator, (_, answer))| (*validator, answer)).collect();
+        let signers: Vec<_> = views
+            .iter()
+            .enumerate()
+            .filter(|(validator, _)| *validator != output)
+            .collect();
+        let answers: Vec<_> = signers
+            .iter()
+            .map(|(validator, (_, answer))| (*validator, answer))
+            .collect();
         for (_, (draft, _)) in &signers {
             assert!(
                 draft.openings[output].message == signers[0].1.0.openings[output].message,
                 "a quorum saw this very coin"
             );
-            assert!(!sign_together(&net, &answers, output, &draft.openings[output]));
+            assert!(!sign_together(
+                &net,
+                &answers,
+                output,
+                &draft.openings[output]
+            ));
         }
     }
 
     let (draft, one_view) = factory.submission(&factory.plan(Shape::Wide)).unwrap();
     let answers = futures::future::try_join_all(
-        net.members()[..3].iter().map(|member| member.submit(one_view.clone())),
+        net.members()[..3]
+            .iter()
+            .map(|member| member.submit(one_view.clone())),
     )
     .await
     .unwrap();
-    assert!(sign_together(&net, &answers.iter().enumerate().collect::<Vec<_>>(), 0, &draft.openings[0]));
+    assert!(sign_together(
+        &net,
+        &answers.iter().enumerate().collect::<Vec<_>>(),
+        0,
+        &draft.openings[0]
+    ));
 }
 
 #[tokio::test]
@@ -69,21 +100,31 @@ async fn attack_02_one_coin_in_both_slots_is_refused_despite_a_valid_proof() {
     let factory = TransferFactory::new(net.network().file());
     let mut plan = factory.plan(Shape::Standard);
     plan.inputs[1] = plan.inputs[0];
-    let refused = refusal(net.members()[0].submit(factory.submission(&plan).unwrap().1).await);
+    let refused = refusal(
+        net.members()[0]
+            .submit(factory.submission(&plan).unwrap().1)
+            .await,
+    );
     assert!(refused.to_string().contains("two of its serials are equal"));
 }
 
 #[tokio::test]
 async fn attack_05_and_attack_07_a_known_id_is_never_signed_anew() {
     let net = scripted_devnet().await;
-    let (factory, validator) = (TransferFactory::new(net.network().file()), &net.members()[0]);
+    let (factory, validator) = (
+        TransferFactory::new(net.network().file()),
+        &net.members()[0],
+    );
     let plan = factory.plan(Shape::Standard);
     let [first, other_proof] = [(); 2].map(|()| factory.submission(&plan).unwrap().1);
     let mut other_coins = first.clone();
     other_coins.request.blinded.swap(0, 1);
     assert_ne!(first.request.proof, other_proof.request.proof);
 
-    assert_eq!(refusal(validator.submit(other_coins.clone()).await), Refusal::InvalidProof);
+    assert_eq!(
+        refusal(validator.submit(other_coins.clone()).await),
+        Refusal::InvalidProof
+    );
     let answer = validator.submit(first).await.unwrap();
     for repeat in [other_proof, other_coins] {
         assert_eq!(validator.submit(repeat).await.unwrap(), answer);
@@ -92,14 +133,19 @@ async fn attack_05_and_attack_07_a_known_id_is_never_signed_anew() {
 }
 
 fn serials(request: &mut Request) -> &mut Vec<paxpay_protocol::Element> {
-    let Action::Transfer { serials, .. } = &mut request.body.action else { unreachable!() };
+    let Action::Transfer { serials, .. } = &mut request.body.action else {
+        unreachable!()
+    };
     serials
 }
 
 #[tokio::test]
 async fn attack_06_a_forwarded_request_with_any_part_swapped_locks_nothing() {
     let net = scripted_devnet().await;
-    let (factory, validator) = (TransferFactory::new(net.network().file()), &net.members()[0]);
+    let (factory, validator) = (
+        TransferFactory::new(net.network().file()),
+        &net.members()[0],
+    );
     let [victim, other] = factory.many(2).unwrap().try_into().unwrap();
     let swaps: [fn(&mut Request, Request); 6] = [
         |victim, mut other| {
@@ -116,14 +162,19 @@ async fn attack_06_a_forwarded_request_with_any_part_swapped_locks_nothing() {
         |victim, other| victim.body.context = other.body.context,
         |victim, other| victim.blinded[0] = other.blinded[0],
         |victim, _| {
-            let Action::Transfer { self_note, .. } = &mut victim.body.action else { unreachable!() };
+            let Action::Transfer { self_note, .. } = &mut victim.body.action else {
+                unreachable!()
+            };
             self_note[0] ^= 1;
         },
     ];
     for swap in swaps {
         let mut forged = victim.clone();
         swap(&mut forged.request, other.request.clone());
-        assert_eq!(refusal(validator.submit(forged).await), Refusal::InvalidProof);
+        assert_eq!(
+            refusal(validator.submit(forged).await),
+            Refusal::InvalidProof
+        );
     }
     assert!(validator.submit(victim).await.is_ok() && validator.submit(other).await.is_ok());
 }
@@ -132,12 +183,26 @@ async fn attack_06_a_forwarded_request_with_any_part_swapped_locks_nothing() {
 async fn attack_11_one_identity_and_one_address_each_open_one_account_per_generation() {
     let net = devnet().await;
     let (regulator, id) = (net.regulator().unwrap(), net.network().id());
-    let new_wallet = async || Wallet::create(net.new_path(), net.network(), PASSPHRASE).await.unwrap().0;
+    let new_wallet = async || {
+        Wallet::create(net.new_path(), net.network(), PASSPHRASE)
+            .await
+            .unwrap()
+            .0
+    };
     let (first, second) = (new_wallet().await, new_wallet().await);
-    let attestation = regulator.attest(&Admission::new(first.address(), "José Weiß")).unwrap().attestation;
+    let attestation = regulator
+        .attest(&Admission::new(first.address(), "José Weiß"))
+        .unwrap()
+        .attestation;
     first.register(&attestation).await.unwrap();
-    failure(regulator.attest(&Admission::new(second.address(), "jose  WEISS")), ErrorKind::AlreadyExists);
-    failure(regulator.attest(&Admission::new(first.address(), "another")), ErrorKind::AlreadyExists);
+    failure(
+        regulator.attest(&Admission::new(second.address(), "jose  WEISS")),
+        ErrorKind::AlreadyExists,
+    );
+    failure(
+        regulator.attest(&Admission::new(first.address(), "another")),
+        ErrorKind::AlreadyExists,
+    );
 
     // Even a regulator that has lost its register gets neither past the validators.
     let admitted = Attestation::from_text(&attestation, id).unwrap().admission;
@@ -145,9 +210,12 @@ async fn attack_11_one_identity_and_one_address_each_open_one_account_per_genera
     (same_person.owner, same_address.identity_tag) =
         (second.address().payee(id).unwrap().owner, Bytes([7; 32]));
     for (wallet, admission) in [(&second, same_person), (&first, same_address)] {
-        let attestation = admission.sign(net.secrets().regulator.as_ref().unwrap(), id).to_text(id);
+        let attestation = admission
+            .sign(net.secrets().regulator.as_ref().unwrap(), id)
+            .to_text(id);
         assert!(
-            failure(wallet.register(&attestation).await, ErrorKind::Refused).contains("registered already")
+            failure(wallet.register(&attestation).await, ErrorKind::Refused)
+                .contains("registered already")
         );
     }
 }
@@ -157,14 +225,24 @@ async fn attack_13_an_old_policy_a_forged_one_or_anothers_waiver() {
     let net = scripted_devnet().await;
     let (file, validator) = (net.network().file(), &net.members()[0]);
     let mut factory = TransferFactory::new(file);
-    net.regulator().unwrap().add_sanctions(&[factory.key.viewing_key().address(file.id())]).await.unwrap();
+    net.regulator()
+        .unwrap()
+        .add_sanctions(&[factory.key.viewing_key().address(file.id())])
+        .await
+        .unwrap();
     let plan = factory.plan(Shape::Standard);
     let (draft, under_old) = factory.submission(&plan).unwrap();
-    assert_eq!(refusal(validator.submit(under_old.clone()).await), Refusal::PolicyReplaced { epoch: 1 });
+    assert_eq!(
+        refusal(validator.submit(under_old.clone()).await),
+        Refusal::PolicyReplaced { epoch: 1 }
+    );
 
     let mut relabelled = under_old;
     relabelled.request.policy = Some(validator.status().await.unwrap().policy);
-    assert_eq!(refusal(validator.submit(relabelled).await), Refusal::InvalidProof);
+    assert_eq!(
+        refusal(validator.submit(relabelled).await),
+        Refusal::InvalidProof
+    );
 
     let key = net.secrets().regulator.as_ref().unwrap();
     let anothers = Waiver::new(Bytes([1; 32]), key, file).0;
@@ -173,11 +251,18 @@ async fn attack_13_an_old_policy_a_forged_one_or_anothers_waiver() {
     for (header, cause) in [(anothers, "another request"), (forged, "not signed")] {
         factory.policy.header = header;
         assert!(
-            refusal(validator.submit(factory.submission(&plan).unwrap().1).await).to_string().contains(cause)
+            refusal(validator.submit(factory.submission(&plan).unwrap().1).await)
+                .to_string()
+                .contains(cause)
         );
     }
     factory.policy.header = Waiver::new(draft.id, key, file).0;
-    assert!(validator.submit(factory.submission(&plan).unwrap().1).await.is_ok());
+    assert!(
+        validator
+            .submit(factory.submission(&plan).unwrap().1)
+            .await
+            .is_ok()
+    );
 }
 
 #[tokio::test]
@@ -186,22 +271,47 @@ async fn attack_14_and_w12_nothing_is_replayed_on_a_network_with_the_same_commit
     let (alice, bob) = alice_and_bob(&home).await;
     let sent = pay(&alice, to(&bob, "1")).await;
     for entry in whole_log(&*home.members()[0]).await {
-        let uncertified = Submission { certificate: None, ..entry.submission };
+        let uncertified = Submission {
+            certificate: None,
+            ..entry.submission
+        };
         assert!(matches!(
             refusal(away.members()[0].submit(uncertified).await),
             Refusal::InvalidProof | Refusal::Malformed(_)
         ));
     }
-    home.regulator().unwrap().add_sanctions(&[bob.address()]).await.unwrap();
-    let policy = fetch_policy(&*home.members()[0], home.network().file()).await.unwrap();
-    assert!(refusal(away.members()[0].publish_policy(policy).await).to_string().contains("not signed"));
+    home.regulator()
+        .unwrap()
+        .add_sanctions(&[bob.address()])
+        .await
+        .unwrap();
+    let policy = fetch_policy(&*home.members()[0], home.network().file())
+        .await
+        .unwrap();
+    assert!(
+        refusal(away.members()[0].publish_policy(policy).await)
+            .to_string()
+            .contains("not signed")
+    );
     assert!(whole_log(&*away.members()[0]).await.is_empty());
 
     let twin = restored(&away, &bob).await.unwrap();
-    let attestation = home.regulator().unwrap().accounts().unwrap().remove(1).attestation;
+    let attestation = home
+        .regulator()
+        .unwrap()
+        .accounts()
+        .unwrap()
+        .remove(1)
+        .attestation;
     failure(twin.register(&attestation).await, ErrorKind::WrongNetwork);
-    failure(twin.receive(&sent.token.unwrap()).await, ErrorKind::WrongNetwork);
-    failure(twin.pay(Payment::to(alice.address(), amount("1"))).await, ErrorKind::WrongNetwork);
+    failure(
+        twin.receive(&sent.token.unwrap()).await,
+        ErrorKind::WrongNetwork,
+    );
+    failure(
+        twin.pay(Payment::to(alice.address(), amount("1"))).await,
+        ErrorKind::WrongNetwork,
+    );
     failure(
         paxpay_sdk::Issuer::open(away.network(), home.folder().join("issuer.key")).await,
         ErrorKind::WrongNetwork,
@@ -209,15 +319,22 @@ async fn attack_14_and_w12_nothing_is_replayed_on_a_network_with_the_same_commit
 
     // The tag in a text only catches mistakes: changing it gains nothing.
     let (from, into) = (home.network().id(), away.network().id());
-    let voucher =
-        paxpay_protocol::voucher::Voucher::from_text(&alice.proof_of_payment(sent.id, 0).unwrap(), from)
-            .unwrap();
+    let voucher = paxpay_protocol::voucher::Voucher::from_text(
+        &alice.proof_of_payment(sent.id, 0).unwrap(),
+        from,
+    )
+    .unwrap();
     failure(
         paxpay_sdk::Auditor::new(away.network()).verify_payment(&voucher.to_text(into)),
         ErrorKind::InvalidInput,
     );
     failure(
-        twin.register(&Attestation::from_text(&attestation, from).unwrap().to_text(into)).await,
+        twin.register(
+            &Attestation::from_text(&attestation, from)
+                .unwrap()
+                .to_text(into),
+        )
+        .await,
         ErrorKind::InvalidInput,
     );
 }

@@ -11,30 +11,46 @@ use crate::support::*;
 async fn real_proofs_a_sanctioned_restored_wallet_answers_and_no_forged_file_passes() {
     let net = devnet().await;
     let ((alice, bob), carol) = (alice_and_bob(&net).await, stranger(net.network()));
-    alice.pay_many(&vec![to(&bob, "2"); 13], None).await.unwrap();
+    alice
+        .pay_many(&vec![to(&bob, "2"); 13], None)
+        .await
+        .unwrap();
     pay(&bob, Payment::to(carol, amount("1"))).await;
     alice.redeem(amount("5"), "bank", None).await.unwrap();
-    net.regulator().unwrap().add_sanctions(&[alice.address()]).await.unwrap();
+    net.regulator()
+        .unwrap()
+        .add_sanctions(&[alice.address()])
+        .await
+        .unwrap();
     let alice = restored(&net, &alice).await.unwrap();
 
     let (auditor, id) = (Auditor::new(net.network()), net.network().id());
     let statement = format!(
-        "sum(paid to {}) == 26 and count(paid to any of ({carol}, {})) == 0 and max(received) <= 100 and sum(redeemed) < 5.01",
+        "sum(paid to {}) == 26 and count(paid to any of ({carol}, {})) == 0 and max(received) <= \
+         100 and sum(redeemed) < 5.01",
         bob.address(),
         alice.address()
     );
     let proved = alice.prove(&statement, "audit 1").await.unwrap();
     let report = auditor.verify(&proved, "audit 1").unwrap();
-    assert!(report.address == alice.address() && report.proved.len() == 4 && report.entries.is_empty());
     assert!(
-        failure(auditor.verify(&proved, "audit 2"), ErrorKind::InvalidInput).contains("another challenge")
+        report.address == alice.address() && report.proved.len() == 4 && report.entries.is_empty()
+    );
+    assert!(
+        failure(auditor.verify(&proved, "audit 2"), ErrorKind::InvalidInput)
+            .contains("another challenge")
     );
 
     let disclosed = alice.prove("disclose", "audit 1").await.unwrap();
-    assert_eq!(auditor.verify(&disclosed, "audit 1").unwrap().entries.len(), 15);
+    assert_eq!(
+        auditor.verify(&disclosed, "audit 1").unwrap().entries.len(),
+        15
+    );
     let bobs = AuditProof::from_text(
         &bob.prove(
-            &statement.replace("== 26", "== 0").replace(&carol.to_string(), &bob.address().to_string()),
+            &statement
+                .replace("== 26", "== 0")
+                .replace(&carol.to_string(), &bob.address().to_string()),
             "audit 1",
         )
         .await
@@ -53,10 +69,18 @@ async fn real_proofs_a_sanctioned_restored_wallet_answers_and_no_forged_file_pas
         |proof, _| proof.chains[0].chunks.extend_from_within(1..),
         |proof, _| proof.chains[0].chunks.swap(0, 1),
         |proof, other| proof.chains[0].chunks[0] = other.chains[0].chunks[0],
-        |proof, other| *proof = AuditProof { holder: proof.holder, ..other.clone() },
         |proof, other| {
-            (proof.checkpoint, proof.certificate, proof.context_salt) =
-                (other.checkpoint.clone(), other.certificate.clone(), other.context_salt)
+            *proof = AuditProof {
+                holder: proof.holder,
+                ..other.clone()
+            }
+        },
+        |proof, other| {
+            (proof.checkpoint, proof.certificate, proof.context_salt) = (
+                other.checkpoint.clone(),
+                other.certificate.clone(),
+                other.context_salt,
+            )
         },
     ];
     let of_entries: [Forgery; 7] = [
@@ -75,7 +99,10 @@ async fn real_proofs_a_sanctioned_restored_wallet_answers_and_no_forged_file_pas
     for (number, (text, forge)) in forgeries.enumerate() {
         let mut proof = AuditProof::from_text(text, id).unwrap();
         forge(&mut proof, &bobs);
-        assert!(auditor.verify(&proof.to_text(id), "audit 1").is_err(), "forgery {number}");
+        assert!(
+            auditor.verify(&proof.to_text(id), "audit 1").is_err(),
+            "forgery {number}"
+        );
     }
 }
 
@@ -105,7 +132,10 @@ async fn a_false_statement_is_refused_and_a_mistake_is_named_by_its_column() {
         ("sum(paid) < 3 or", 15),
     ] {
         let message = failure(alice.prove(statement, "c").await, ErrorKind::InvalidInput);
-        assert!(message.starts_with(&format!("column {column}: ")), "{statement}: {message}");
+        assert!(
+            message.starts_with(&format!("column {column}: ")),
+            "{statement}: {message}"
+        );
     }
 }
 
@@ -114,25 +144,45 @@ async fn real_proofs_the_command_line_verifies_offline_and_says_what_is_not_cove
     let mut live = Live::start(true, 1).await;
     let (alice, shell) = (live.wallet("alice").await, &live.shell);
     let account = shell
-        .run(&format!("{REGULATOR} attest {} --identity alice --out attestation", alice.address()))
+        .run(&format!(
+            "{REGULATOR} attest {} --identity alice --out attestation",
+            alice.address()
+        ))
         .await;
-    alice.register(account["attestation"].as_str().unwrap()).await.unwrap();
-    succeeded(shell.paxpay("wallet --dir alice prove --challenge may --out proof").arg("sum(paid) <= 10000"))
-        .await;
+    alice
+        .register(account["attestation"].as_str().unwrap())
+        .await
+        .unwrap();
+    succeeded(
+        shell
+            .paxpay("wallet --dir alice prove --challenge may --out proof")
+            .arg("sum(paid) <= 10000"),
+    )
+    .await;
     live.cluster.kill(0).await.unwrap();
     let output = shell
-        .program("paxpay", "audit --network net/network.toml verify proof --challenge may")
+        .program(
+            "paxpay",
+            "audit --network net/network.toml verify proof --challenge may",
+        )
         .output()
         .await
         .unwrap();
     let words = crate::live::text(&output);
-    for expected in
-        [&alice.address().to_string(), "the sum of its payments is at most 10000.00 EUR", "does not cover"]
-    {
-        assert!(output.status.success() && words.contains(expected), "{words}");
+    for expected in [
+        &alice.address().to_string(),
+        "the sum of its payments is at most 10000.00 EUR",
+        "does not cover",
+    ] {
+        assert!(
+            output.status.success() && words.contains(expected),
+            "{words}"
+        );
     }
     assert_eq!(
-        shell.error("audit --network net/network.toml verify proof --challenge june").await["code"],
+        shell
+            .error("audit --network net/network.toml verify proof --challenge june")
+            .await["code"],
         "invalid_input"
     );
 }

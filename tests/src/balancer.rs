@@ -22,7 +22,11 @@ use crate::support::*;
 /// Answers a call itself, or with `None` lets it through.
 type Rule = Arc<dyn Fn(&http::Request<Incoming>) -> Option<Status> + Send + Sync>;
 
-async fn relay(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, upstream: Channel, rule: Rule) {
+async fn relay(
+    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    upstream: Channel,
+    rule: Rule,
+) {
     let service = hyper::service::service_fn(move |request| {
         let (upstream, verdict) = (upstream.clone(), rule(&request));
         async move {
@@ -36,26 +40,46 @@ async fn relay(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, ups
         }
     });
     let builder = hyper::server::conn::http2::Builder::new(TokioExecutor::new());
-    drop(builder.serve_connection(TokioIo::new(stream), service).await);
+    drop(
+        builder
+            .serve_connection(TokioIo::new(stream), service)
+            .await,
+    );
 }
 
-/// Stops a validator, and listens in its place until the result is dropped. The validator is set up to
-/// start again on another port, behind this.
-async fn balance(live: &mut Live, validator: usize, tls: Option<TlsKey>, rule: Rule) -> JoinSet<()> {
+/// Stops a validator, and listens in its place until the result is dropped. The validator is set up
+/// to start again on another port, behind this.
+async fn balance(
+    live: &mut Live,
+    validator: usize,
+    tls: Option<TlsKey>,
+    rule: Rule,
+) -> JoinSet<()> {
     live.cluster.kill(validator).await.unwrap();
     let behind = format!("127.0.0.1:{}", free_ports(1).unwrap());
-    configure(&live.shell.path(config(validator)), "listen", format!("{behind:?}")).unwrap();
-    let upstream = Endpoint::from_shared(format!("http://{behind}")).unwrap().connect_lazy();
-    let socket = TcpListener::bind(&live.network.file().config().endpoints[validator]).await.unwrap();
+    configure(
+        &live.shell.path(config(validator)),
+        "listen",
+        format!("{behind:?}"),
+    )
+    .unwrap();
+    let upstream = Endpoint::from_shared(format!("http://{behind}"))
+        .unwrap()
+        .connect_lazy();
+    let socket = TcpListener::bind(&live.network.file().config().endpoints[validator])
+        .await
+        .unwrap();
     let mut task = JoinSet::new();
     task.spawn(async move {
         let mut connections = JoinSet::new();
         while let Ok((stream, _)) = socket.accept().await {
             let (upstream, rule) = (upstream.clone(), rule.clone());
             match &tls {
-                Some(key) => {
-                    connections.spawn(relay(key.acceptor().accept(stream).await.unwrap(), upstream, rule))
-                }
+                Some(key) => connections.spawn(relay(
+                    key.acceptor().accept(stream).await.unwrap(),
+                    upstream,
+                    rule,
+                )),
                 None => connections.spawn(relay(stream, upstream, rule)),
             };
         }
@@ -69,11 +93,13 @@ async fn v14_over_tls_a_call_names_the_scheme_https() {
     blueprint.tls = true;
     let mut live = Live::with(&blueprint, &["mint"]).await;
     let key =
-        TlsKey::from_pem(&std::fs::read_to_string(live.cluster.home(0).join("tls.pem")).unwrap()).unwrap();
+        TlsKey::from_pem(&std::fs::read_to_string(live.cluster.home(0).join("tls.pem")).unwrap())
+            .unwrap();
     let schemes = Arc::new(Mutex::new(Vec::new()));
     let seen = schemes.clone();
     let rule: Rule = Arc::new(move |request| {
-        seen.lock().push(request.uri().scheme_str().unwrap().to_owned());
+        seen.lock()
+            .push(request.uri().scheme_str().unwrap().to_owned());
         Some(Status::unavailable("seen"))
     });
     let _balancer = balance(&mut live, 0, Some(key), rule).await;
@@ -90,8 +116,11 @@ async fn make_busy(
     let calls = Arc::new(AtomicUsize::new(0));
     let counter = calls.clone();
     let rule: Rule = Arc::new(move |request| {
-        let is_chosen = methods.iter().any(|method| request.uri().path().ends_with(method));
-        (is_chosen && counter.fetch_add(1, Relaxed).is_multiple_of(2)).then(|| CallError::Overloaded.into())
+        let is_chosen = methods
+            .iter()
+            .any(|method| request.uri().path().ends_with(method));
+        (is_chosen && counter.fetch_add(1, Relaxed).is_multiple_of(2))
+            .then(|| CallError::Overloaded.into())
     });
     let balancer = balance(live, validator, None, rule).await;
     live.cluster.restart(validator).await.unwrap();
@@ -102,7 +131,11 @@ async fn make_busy(
 async fn v18_a_key_download_outlasts_a_busy_validator_real_proofs() {
     let mut live = Live::start(false, 1).await;
     let (_balancer, calls) = make_busy(&mut live, 0, &["GetProvingKey"]).await;
-    std::fs::copy(live.shell.path("net/network.toml"), live.shell.path("alone.toml")).unwrap();
+    std::fs::copy(
+        live.shell.path("net/network.toml"),
+        live.shell.path("alone.toml"),
+    )
+    .unwrap();
     let mint = format!(
         "issuer --network alone.toml --key net/issuer.key mint {} 1 --reference r",
         stranger(&live.network)
@@ -152,20 +185,33 @@ async fn v15_a_flood_through_a_trusted_proxy_fills_only_its_own_clients_share() 
     }
     live.cluster.restart(0).await.unwrap();
     let endpoint = format!("http://{}", live.network.file().config().endpoints[0]);
-    let proxy = v1::validator_client::ValidatorClient::connect(endpoint).await.unwrap();
+    let proxy = v1::validator_client::ValidatorClient::connect(endpoint)
+        .await
+        .unwrap();
     let submit = |client: &'static str, submission: &paxpay_protocol::certificate::Submission| {
         let mut request = tonic::Request::new(v1::SubmitRequest {
             network: Vec::new(),
             submission: Some(submission.clone().into()),
         });
-        request.metadata_mut().insert("x-forwarded-for", client.parse().unwrap());
+        request
+            .metadata_mut()
+            .insert("x-forwarded-for", client.parse().unwrap());
         let mut proxy = proxy.clone();
-        async move { proxy.submit(request).await.map(drop).map_err(CallError::from) }
+        async move {
+            proxy
+                .submit(request)
+                .await
+                .map(drop)
+                .map_err(CallError::from)
+        }
     };
 
     // Each of the flood's requests is sent again when it ends, so its line stays full.
-    let (payments, overloaded, mut flood) =
-        (transfers(&live, 10), Arc::new(AtomicUsize::new(0)), JoinSet::new());
+    let (payments, overloaded, mut flood) = (
+        transfers(&live, 10),
+        Arc::new(AtomicUsize::new(0)),
+        JoinSet::new(),
+    );
     let junk = unproved_rival(&transfers(&live, 1)[0]);
     let flooding = async {
         loop {

@@ -21,7 +21,10 @@ async fn pay_until(
     let signal = death.clone();
     let tap = Tap::new(net.transport(), move |_, message| {
         let step = usize::from(counts(message));
-        let (dead, signal) = (seen.fetch_add(step, Ordering::Relaxed) + step > fatal, signal.clone());
+        let (dead, signal) = (
+            seen.fetch_add(step, Ordering::Relaxed) + step > fatal,
+            signal.clone(),
+        );
         async move {
             if dead {
                 signal.notify_one();
@@ -65,19 +68,28 @@ async fn w4_a_disk_that_is_full_at_every_write_pays_once_or_not_at_all() {
     let net = builder().without_catch_up().start().await.unwrap();
     let (alice, bob) = alice_and_bob(&net).await;
     let database = rusqlite::Connection::open(alice.folder().join("wallet.db")).unwrap();
-    database.execute_batch("CREATE TABLE room (writes); INSERT INTO room VALUES (1e9)").unwrap();
+    database
+        .execute_batch("CREATE TABLE room (writes); INSERT INTO room VALUES (1e9)")
+        .unwrap();
     for write in ["INSERT", "UPDATE", "DELETE"] {
-        let body = "SELECT raise(ABORT, 'the disk is full') FROM room WHERE writes = 0; UPDATE room SET writes = writes - 1;";
+        let body = "SELECT raise(ABORT, 'the disk is full') FROM room WHERE writes = 0; UPDATE \
+                    room SET writes = writes - 1;";
         database
-            .execute_batch(&format!("CREATE TRIGGER on_{write} AFTER {write} ON records BEGIN {body} END"))
+            .execute_batch(&format!(
+                "CREATE TRIGGER on_{write} AFTER {write} ON records BEGIN {body} END"
+            ))
             .unwrap();
     }
     let mut warnings = 0;
     for writes in 0.. {
         let payment = to(&bob, "1").key(writes.to_string());
-        database.execute("UPDATE room SET writes = ?", [writes as u32]).unwrap();
+        database
+            .execute("UPDATE room SET writes = ?", [writes as u32])
+            .unwrap();
         let outcome = alice.pay(payment.clone()).await;
-        database.execute("UPDATE room SET writes = 1e9", []).unwrap();
+        database
+            .execute("UPDATE room SET writes = 1e9", [])
+            .unwrap();
         let reopened = reopened(&alice, net.settings()).await;
         let survived = outcome.is_ok();
         if !survived && failure(outcome, ErrorKind::Storage).contains("may have gone through") {
@@ -99,12 +111,25 @@ async fn w4_real_proofs_a_process_killed_while_it_sends_is_finished_by_the_next(
     let (alice, bob) = (live.wallet("alice").await, live.wallet("bob").await);
     live.mint(&alice, "100").await;
     alice.sync().await.unwrap();
-    // The write that marks the coin spent never ends, so the kill falls between sending and recording.
+    // The write that marks the coin spent never ends, so the kill falls between sending and
+    // recording.
     let database = rusqlite::Connection::open(alice.folder().join("wallet.db")).unwrap();
-    let stall = "WITH RECURSIVE forever(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM forever) SELECT count(*) FROM forever";
-    database.execute_batch(&format!("CREATE TRIGGER stall AFTER UPDATE ON records WHEN new.kind = 'coin' AND new.state = 1 BEGIN SELECT ({stall}); END")).unwrap();
-    let mut process =
-        live.shell.paxpay(&format!("wallet --dir alice pay {} 1 --key once", bob.address())).spawn().unwrap();
+    let stall = "WITH RECURSIVE forever(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM forever) \
+                 SELECT count(*) FROM forever";
+    database
+        .execute_batch(&format!(
+            "CREATE TRIGGER stall AFTER UPDATE ON records WHEN new.kind = 'coin' AND new.state = \
+             1 BEGIN SELECT ({stall}); END"
+        ))
+        .unwrap();
+    let mut process = live
+        .shell
+        .paxpay(&format!(
+            "wallet --dir alice pay {} 1 --key once",
+            bob.address()
+        ))
+        .spawn()
+        .unwrap();
     eventually(async || synced(&bob).await == "1.00").await;
     process.kill().await.unwrap();
     database.execute_batch("DROP TRIGGER stall").unwrap();
@@ -123,18 +148,29 @@ async fn w10_one_payment_merges_many_coins_resumes_and_uses_up_no_limit() {
     for _ in 0..16 {
         net.fund(&alice, amount("1")).await.unwrap();
     }
-    net.regulator().unwrap().set_limits(0, Some(amount("11")), Some(amount("11"))).await.unwrap();
+    net.regulator()
+        .unwrap()
+        .set_limits(0, Some(amount("11")), Some(amount("11")))
+        .await
+        .unwrap();
     let payment = to(&bob, "11").key("all");
     assert!(
-        !pay_until(&net, &alice, payment.clone(), 5, |message| matches!(message, Message::Submission(_)))
-            .await
+        !pay_until(&net, &alice, payment.clone(), 5, |message| matches!(
+            message,
+            Message::Submission(_)
+        ))
+        .await
     );
     assert!(alice.balance().unwrap().coins < 16);
     pay(&alice, payment).await;
     assert!(alice.consolidate().await.unwrap() > 0);
     let balance = alice.balance().unwrap();
     assert_eq!(
-        (balance.coins, balance.available, alice.allowance().unwrap().sent),
+        (
+            balance.coins,
+            balance.available,
+            alice.allowance().unwrap().sent
+        ),
         (1, amount("5"), amount("11"))
     );
     assert_eq!(synced(&bob).await, "11.00");

@@ -18,10 +18,16 @@ async fn w3_a_payment_that_one_validator_took_is_finished_unchanged_before_any_o
     let sent = alice.pay(to(&bob, "30")).await.unwrap();
     let balance = alice.balance().unwrap();
     assert_eq!(
-        (sent.status, [balance.available, balance.pending, balance.outgoing]),
+        (
+            sent.status,
+            [balance.available, balance.pending, balance.outgoing]
+        ),
         (Status::Pending, ["0", "70", "30"].map(amount))
     );
-    assert_eq!((synced(&bob).await, bob.balance().unwrap().pending), ("0.00".into(), amount("30")));
+    assert_eq!(
+        (synced(&bob).await, bob.balance().unwrap().pending),
+        ("0.00".into(), amount("30"))
+    );
     failure(alice.pay(to(&bob, "1")).await, ErrorKind::EarlierTransfer);
 
     behave(&net, 1..4, Behaviour::Honest);
@@ -29,7 +35,10 @@ async fn w3_a_payment_that_one_validator_took_is_finished_unchanged_before_any_o
     assert_eq!(alice.status(sent.id).unwrap().status, Status::Confirmed);
     let mut logs = Vec::new();
     for member in &net.members()[..2] {
-        let log = whole_log(&**member).await.into_iter().map(|entry| entry.submission);
+        let log = whole_log(&**member)
+            .await
+            .into_iter()
+            .map(|entry| entry.submission);
         logs.push(
             log.filter(|submission| id_of(submission, net.network().file()) == sent.id)
                 .map(|submission| submission.request)
@@ -45,7 +54,10 @@ async fn a_payment_arrives_although_its_sender_vanishes_after_one_validator() {
     let net = scripted_devnet().await;
     let (alice, bob) = alice_and_bob(&net).await;
     behave(&net, 1..4, Behaviour::IgnoreSubmissions);
-    assert_eq!(alice.pay(to(&bob, "30")).await.unwrap().status, Status::Pending);
+    assert_eq!(
+        alice.pay(to(&bob, "30")).await.unwrap().status,
+        Status::Pending
+    );
     drop(alice);
     net.start_catch_up();
     eventually(async || synced(&bob).await == "30.00").await;
@@ -55,11 +67,18 @@ async fn a_payment_arrives_although_its_sender_vanishes_after_one_validator() {
 async fn a_validator_that_missed_a_payment_and_holds_a_later_policy_assembles_its_certificate() {
     let net = scripted_devnet().await;
     let (alice, bob) = alice_and_bob(&net).await;
-    let request = TransferFactory::new(net.network().file()).many(1).unwrap().remove(0);
+    let request = TransferFactory::new(net.network().file())
+        .many(1)
+        .unwrap()
+        .remove(0);
     for member in &net.members()[..3] {
         member.submit(request.clone()).await.unwrap();
     }
-    net.regulator().unwrap().add_sanctions(&[alice.address(), bob.address()]).await.unwrap();
+    net.regulator()
+        .unwrap()
+        .add_sanctions(&[alice.address(), bob.address()])
+        .await
+        .unwrap();
     net.start_catch_up();
     let certified = |entry: &paxpay_protocol::certificate::LogEntry| {
         entry.submission.request == request.request && entry.submission.certificate.is_some()
@@ -81,12 +100,20 @@ async fn a_payment_that_a_signer_hides_arrives_once_its_sender_posts_the_certifi
             _ => Ok(()),
         })
     });
-    let cut_off =
-        reopened(&alice, net.settings().timeout(SHORT_TIMEOUT).transport(without_certificates)).await;
+    let cut_off = reopened(
+        &alice,
+        net.settings()
+            .timeout(SHORT_TIMEOUT)
+            .transport(without_certificates),
+    )
+    .await;
     pay(&cut_off, to(&bob, "30")).await;
     cut_off.flush().await;
     behave(&net, [0], Behaviour::Honest);
-    assert_eq!((synced(&bob).await, bob.balance().unwrap().pending), ("0.00".into(), amount("30")));
+    assert_eq!(
+        (synced(&bob).await, bob.balance().unwrap().pending),
+        ("0.00".into(), amount("30"))
+    );
 
     alice.sync().await.unwrap();
     alice.flush().await;
@@ -96,8 +123,11 @@ async fn a_payment_that_a_signer_hides_arrives_once_its_sender_posts_the_certifi
 #[tokio::test]
 async fn w13_and_attack_15_one_bad_validator_is_named_and_never_waited_for() {
     // A wallet that waited for the fourth validator would take an hour.
-    let net =
-        builder().settings(|settings| settings.timeout(Duration::from_secs(3600))).start().await.unwrap();
+    let net = builder()
+        .settings(|settings| settings.timeout(Duration::from_secs(3600)))
+        .start()
+        .await
+        .unwrap();
     let (alice, bob) = alice_and_bob(&net).await;
     for behaviour in [
         Behaviour::Down,
@@ -108,7 +138,13 @@ async fn w13_and_attack_15_one_bad_validator_is_named_and_never_waited_for() {
     ] {
         behave(&net, [0], behaviour);
         let sent = pay(&alice, to(&bob, "1")).await;
-        assert_eq!(sent.faults.iter().map(|fault| fault.validator).collect::<Vec<_>>(), [1]);
+        assert_eq!(
+            sent.faults
+                .iter()
+                .map(|fault| fault.validator)
+                .collect::<Vec<_>>(),
+            [1]
+        );
         alice.flush().await;
         pay(&bob, to(&alice, "1")).await;
         bob.flush().await;
@@ -132,7 +168,9 @@ async fn w13_with_two_of_four_down_a_payment_is_pending_and_then_finishes() {
 async fn w11_a_log_of_over_four_mebibytes_is_read_in_pages_from_where_the_connection_dropped() {
     let live = Live::start(true, 1).await;
     let (bob, validator) = (live.wallet("bob").await, live.client(0));
-    let filler = TransferFactory::new(live.network.file()).many(1700).unwrap();
+    let filler = TransferFactory::new(live.network.file())
+        .many(1700)
+        .unwrap();
     submit_all(&*validator, &filler).await;
     live.mint(&bob, "5").await;
     assert!(paxpay_protocol::encode(&whole_log(&*validator).await).len() > 4 << 20);
@@ -170,9 +208,16 @@ async fn w11_a_list_of_over_four_mebibytes_travels_in_pages() {
     )
     .await
     .unwrap();
-    let regulator = Regulator::open(&network, live.shell.path("net/regulator.key")).await.unwrap();
-    regulator.add_sanctions(&strangers(&network, 80_000)).await.unwrap();
-    let policy = paxpay_rpc::fetch_policy(&*live.client(0), network.file()).await.unwrap();
+    let regulator = Regulator::open(&network, live.shell.path("net/regulator.key"))
+        .await
+        .unwrap();
+    regulator
+        .add_sanctions(&strangers(&network, 80_000))
+        .await
+        .unwrap();
+    let policy = paxpay_rpc::fetch_policy(&*live.client(0), network.file())
+        .await
+        .unwrap();
     assert!(policy.list.len() == 80_000 && paxpay_protocol::encode(&policy).len() > 4 << 20);
 }
 
@@ -181,9 +226,17 @@ async fn a_liars_empty_log_cannot_hide_a_payment_behind_a_slow_honest_one() {
     let net = plain_devnet().await;
     let (alice, bob) = alice_and_bob(&net).await;
     pay(&alice, to(&bob, "30")).await;
-    behave(&net, [0], Behaviour::EditLog(Arc::new(|_, page| page.entries.clear())));
+    behave(
+        &net,
+        [0],
+        Behaviour::EditLog(Arc::new(|_, page| page.entries.clear())),
+    );
     let slow = Tap::new(net.transport(), |validator, message| {
-        let delay = if validator == 3 && matches!(message, Message::LogRequest(_)) { 700 } else { 0 };
+        let delay = if validator == 3 && matches!(message, Message::LogRequest(_)) {
+            700
+        } else {
+            0
+        };
         async move {
             tokio::time::sleep(Duration::from_millis(delay)).await;
             Ok(())

@@ -12,14 +12,20 @@ fn crates_use_each_other_only_as_the_architecture_page_says() {
         }
         _ => None,
     };
-    let documented: BTreeMap<_, _> =
-        include_str!("../../docs/architecture.md").lines().filter_map(row).collect();
+    let documented: BTreeMap<_, _> = include_str!("../../docs/architecture.md")
+        .lines()
+        .filter_map(row)
+        .collect();
 
     let describe = |folder: fs::DirEntry| {
-        let manifest: toml::Table =
-            fs::read_to_string(folder.path().join("Cargo.toml")).unwrap().parse().unwrap();
+        let manifest: toml::Table = fs::read_to_string(folder.path().join("Cargo.toml"))
+            .unwrap()
+            .parse()
+            .unwrap();
         let dependencies = manifest["dependencies"].as_table().unwrap().keys();
-        let mut uses: Vec<_> = dependencies.filter_map(|name| name.strip_prefix("paxpay-")).collect();
+        let mut uses: Vec<_> = dependencies
+            .filter_map(|name| name.strip_prefix("paxpay-"))
+            .collect();
         uses.sort_unstable();
         (folder.file_name().into_string().unwrap(), uses.join(", "))
     };

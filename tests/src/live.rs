@@ -37,8 +37,12 @@ impl Shell {
             .current_dir(self.0.path())
             .stdin(Stdio::null())
             .kill_on_drop(true);
-        command.env("PAXPAY_PASSPHRASE", PASSPHRASE).env("XDG_CACHE_HOME", self.path("cache"));
-        command.env_remove("PAXPAY_PROXY").env_remove("PAXPAY_KEYS_DIR");
+        command
+            .env("PAXPAY_PASSPHRASE", PASSPHRASE)
+            .env("XDG_CACHE_HOME", self.path("cache"));
+        command
+            .env_remove("PAXPAY_PROXY")
+            .env_remove("PAXPAY_KEYS_DIR");
         command
     }
 
@@ -76,7 +80,12 @@ pub async fn succeeded(command: &mut Command) -> Value {
 
 pub async fn failed(command: &mut Command) -> Value {
     let output = command.output().await.unwrap();
-    assert_eq!(output.status.code(), Some(1), "{command:?}: {}", text(&output));
+    assert_eq!(
+        output.status.code(),
+        Some(1),
+        "{command:?}: {}",
+        text(&output)
+    );
     serde_json::from_slice::<Value>(&output.stdout).unwrap()["error"].clone()
 }
 
@@ -119,7 +128,9 @@ pub fn config(validator: usize) -> String {
 
 /// Distinct transfers that no validator has seen.
 pub fn transfers(live: &Live, count: usize) -> Vec<Submission> {
-    TransferFactory::new(live.network.file()).many(count).unwrap()
+    TransferFactory::new(live.network.file())
+        .many(count)
+        .unwrap()
 }
 
 /// A network in the folder `net` of a [`Shell`].
@@ -161,9 +172,15 @@ impl Live {
         .await
     }
 
-    async fn found(blueprint: &Blueprint, circuits: &[&'static str], postgres: Option<Postgres>) -> Self {
-        let (shell, founded) =
-            (Shell::new(), dev_keys::found_with(blueprint, circuits, &Settings::default()).unwrap());
+    async fn found(
+        blueprint: &Blueprint,
+        circuits: &[&'static str],
+        postgres: Option<Postgres>,
+    ) -> Self {
+        let (shell, founded) = (
+            Shell::new(),
+            dev_keys::found_with(blueprint, circuits, &Settings::default()).unwrap(),
+        );
         founded.write(&shell.path("net")).unwrap();
         std::os::unix::fs::symlink(dev_keys::folder(), shell.path("net/keys")).unwrap();
         for (server, validator) in postgres.iter().cycle().zip(0..blueprint.validators) {
@@ -180,8 +197,15 @@ impl Live {
     /// Starts the validators that are in the folder `net` already.
     pub async fn serve(shell: Shell, postgres: Option<Postgres>) -> Self {
         let cluster = Cluster::start(&shell.path("net")).await.unwrap();
-        let network = Network::open_with(shell.path("net/network.toml"), simulating()).await.unwrap();
-        Self { cluster, shell, postgres, network }
+        let network = Network::open_with(shell.path("net/network.toml"), simulating())
+            .await
+            .unwrap();
+        Self {
+            cluster,
+            shell,
+            postgres,
+            network,
+        }
     }
 
     pub fn transport(&self) -> Arc<dyn Transport> {
@@ -194,7 +218,10 @@ impl Live {
 
     /// `paxpay-validator`, for one validator.
     pub fn node(&self, validator: usize, arguments: &str) -> Command {
-        self.shell.program("paxpay-validator", &format!("{arguments} --config {}", config(validator)))
+        self.shell.program(
+            "paxpay-validator",
+            &format!("{arguments} --config {}", config(validator)),
+        )
     }
 
     pub async fn node_error(&self, validator: usize, arguments: &str) -> String {
@@ -205,21 +232,38 @@ impl Live {
 
     /// What `network status` says, whether or not a quorum is healthy.
     pub async fn status(&self) -> Value {
-        let output = self.shell.paxpay("network status --network net/network.toml").output().await.unwrap();
+        let output = self
+            .shell
+            .paxpay("network status --network net/network.toml")
+            .output()
+            .await
+            .unwrap();
         serde_json::from_slice(&output.stdout).unwrap()
     }
 
     /// Lets no file of a running validator grow, as a full disk would.
     pub fn fill_disk(&self, validator: usize) {
-        let process = rustix::process::Pid::from_raw(self.cluster.process_id(validator).unwrap() as i32);
-        rustix::process::prlimit(process, Resource::Fsize, Rlimit { current: Some(1), maximum: None })
-            .unwrap();
+        let process =
+            rustix::process::Pid::from_raw(self.cluster.process_id(validator).unwrap() as i32);
+        rustix::process::prlimit(
+            process,
+            Resource::Fsize,
+            Rlimit {
+                current: Some(1),
+                maximum: None,
+            },
+        )
+        .unwrap();
     }
 
     /// Where a validator keeps its locks.
     pub fn store(&self, validator: usize) -> String {
         let text = std::fs::read_to_string(self.shell.path(config(validator))).unwrap();
-        text.lines().find_map(|line| line.strip_prefix("store = ")).unwrap().trim_matches('"').into()
+        text.lines()
+            .find_map(|line| line.strip_prefix("store = "))
+            .unwrap()
+            .trim_matches('"')
+            .into()
     }
 
     /// Runs SQL on a validator's database, and says whether it has one.
@@ -233,24 +277,43 @@ impl Live {
     pub async fn registered_wallet(&self, name: &str) -> Wallet {
         let (wallet, regulator) = (self.wallet(name).await, self.regulator().await);
         wallet
-            .register(&regulator.attest(&Admission::new(wallet.address(), name)).unwrap().attestation)
+            .register(
+                &regulator
+                    .attest(&Admission::new(wallet.address(), name))
+                    .unwrap()
+                    .attestation,
+            )
             .await
             .unwrap();
         wallet
     }
 
     pub async fn regulator(&self) -> Regulator {
-        Regulator::open(&self.network, self.shell.path("net/regulator.key")).await.unwrap()
+        Regulator::open(&self.network, self.shell.path("net/regulator.key"))
+            .await
+            .unwrap()
     }
 
     /// A wallet that is not registered.
     pub async fn wallet(&self, name: &str) -> Wallet {
-        Wallet::create(self.shell.path(name), &self.network, PASSPHRASE).await.unwrap().0
+        Wallet::create(self.shell.path(name), &self.network, PASSPHRASE)
+            .await
+            .unwrap()
+            .0
     }
 
     pub async fn mint(&self, wallet: &Wallet, text: &str) {
-        let issuer = Issuer::open(&self.network, self.shell.path("net/issuer.key")).await.unwrap();
-        issuer.mint(wallet.address(), amount(text), &rand::random::<u64>().to_string()).await.unwrap();
+        let issuer = Issuer::open(&self.network, self.shell.path("net/issuer.key"))
+            .await
+            .unwrap();
+        issuer
+            .mint(
+                wallet.address(),
+                amount(text),
+                &rand::random::<u64>().to_string(),
+            )
+            .await
+            .unwrap();
     }
 }
 

@@ -12,19 +12,27 @@ use crate::live::Live;
 type Damage = fn(&mut v1::Request);
 
 fn transfer(request: &mut v1::Request) -> &mut v1::Transfer {
-    let Some(v1::request::Action::Transfer(transfer)) = &mut request.action else { unreachable!() };
+    let Some(v1::request::Action::Transfer(transfer)) = &mut request.action else {
+        unreachable!()
+    };
     transfer
 }
 
 fn add_the_modulus(request: &mut v1::Request) {
     let serial = &mut transfer(request).serials[0];
-    let mut number = Element::from_slice(serial, "serial").unwrap().0.into_bigint();
+    let mut number = Element::from_slice(serial, "serial")
+        .unwrap()
+        .0
+        .into_bigint();
     number.add_with_carry(&Field::MODULUS);
     *serial = number.to_bytes_le();
 }
 
 fn as_mint(request: &mut v1::Request) {
-    request.action = Some(v1::request::Action::Mint(v1::Mint { amount: 5, reference: vec![0; 32] }));
+    request.action = Some(v1::request::Action::Mint(v1::Mint {
+        amount: 5,
+        reference: vec![0; 32],
+    }));
     (request.policy, request.issuer_signature) = (None, Some(vec![1; 64]));
     request.blinded_coins.truncate(1);
 }
@@ -44,37 +52,72 @@ fn as_registration(request: &mut v1::Request, tier: u32) {
 
 const DAMAGES: [(Damage, &str); 24] = [
     (add_the_modulus, "serial: not below the field's modulus"),
-    (|request| *request = v1::Request::default(), "action: it is missing"),
+    (
+        |request| *request = v1::Request::default(),
+        "action: it is missing",
+    ),
     (|request| transfer(request).shape = 9, "shape"),
     (|request| transfer(request).shape = 2, "notes instead of 8"),
-    (|request| transfer(request).serials.truncate(2), "2 serials instead of 3"),
-    (|request| transfer(request).serials = vec![vec![0; 48]; 999], "the limit is"),
-    (|request| transfer(request).serials[0].push(0), "49 bytes instead of 48"),
+    (
+        |request| transfer(request).serials.truncate(2),
+        "2 serials instead of 3",
+    ),
+    (
+        |request| transfer(request).serials = vec![vec![0; 48]; 999],
+        "the limit is",
+    ),
+    (
+        |request| transfer(request).serials[0].push(0),
+        "49 bytes instead of 48",
+    ),
     (|request| transfer(request).self_note.push(0), "self note"),
-    (|request| transfer(request).redeemed = u64::MAX, "proof is not valid"),
+    (
+        |request| transfer(request).redeemed = u64::MAX,
+        "proof is not valid",
+    ),
     (|request| request.commitment.fill(0xff), "commitment"),
     (|request| request.notes[0].truncate(5), "note: 5 bytes"),
     (|request| request.context.clear(), "context"),
-    (|request| request.blinded_coins.truncate(2), "2 blinded coins instead of 3"),
-    (|request| request.blinded_coins[1].fill(0xff), "blinded coin"),
+    (
+        |request| request.blinded_coins.truncate(2),
+        "2 blinded coins instead of 3",
+    ),
+    (
+        |request| request.blinded_coins[1].fill(0xff),
+        "blinded coin",
+    ),
     (|request| request.proof.truncate(100), "proof: 100 bytes"),
     (|request| request.proof.fill(0), "proof"),
     (|request| request.circuit_version = 77, "no version 77"),
     (|request| request.policy = None, "0 policies"),
-    (|request| request.policy.as_mut().unwrap().limits.clear(), "four tiers"),
-    (|request| request.policy.as_mut().unwrap().epoch = 5, "not signed by this network's regulator"),
-    (|request| request.issuer_signature = Some(vec![0; 64]), "issuer signatures"),
+    (
+        |request| request.policy.as_mut().unwrap().limits.clear(),
+        "four tiers",
+    ),
+    (
+        |request| request.policy.as_mut().unwrap().epoch = 5,
+        "not signed by this network's regulator",
+    ),
+    (
+        |request| request.issuer_signature = Some(vec![0; 64]),
+        "issuer signatures",
+    ),
     (as_mint, "not signed by this network's issuer"),
-    (|request| as_registration(request, 0), "not signed by this network's regulator"),
+    (
+        |request| as_registration(request, 0),
+        "not signed by this network's regulator",
+    ),
     (|request| as_registration(request, 256), "tier"),
 ];
 
 #[tokio::test]
-async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_cause_and_stores_nothing() {
+async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_cause_and_stores_nothing()
+ {
     let live = Live::start(true, 1).await;
     let file = live.network.file();
-    let mut client =
-        ValidatorClient::connect(format!("http://{}", file.config().endpoints[0])).await.unwrap();
+    let mut client = ValidatorClient::connect(format!("http://{}", file.config().endpoints[0]))
+        .await
+        .unwrap();
     let good: v1::Submission = TransferFactory::new(file).many(1).unwrap().remove(0).into();
     let damaged = |damage: Damage| {
         let mut submission = good.clone();
@@ -84,9 +127,15 @@ async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_caus
     let certified = |validators: &[u32]| {
         let certificate = validators
             .iter()
-            .map(|validator| v1::Receipt { validator: *validator, signature: vec![0; 64] })
+            .map(|validator| v1::Receipt {
+                validator: *validator,
+                signature: vec![0; 64],
+            })
             .collect();
-        Some(v1::Submission { certificate, ..good.clone() })
+        Some(v1::Submission {
+            certificate,
+            ..good.clone()
+        })
     };
     let others = [
         (None, "submission"),
@@ -94,10 +143,18 @@ async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_caus
         (certified(&[0, 0]), "repeat"),
         (certified(&[1 << 20]), "range"),
     ];
-    for (submission, cause) in
-        DAMAGES.map(|(damage, cause)| (damaged(damage), cause)).into_iter().chain(others)
+    for (submission, cause) in DAMAGES
+        .map(|(damage, cause)| (damaged(damage), cause))
+        .into_iter()
+        .chain(others)
     {
-        let status = client.submit(v1::SubmitRequest { network: Vec::new(), submission }).await.unwrap_err();
+        let status = client
+            .submit(v1::SubmitRequest {
+                network: Vec::new(),
+                submission,
+            })
+            .await
+            .unwrap_err();
         assert!(
             status.code() == Code::InvalidArgument && status.message().contains(cause),
             "{cause}: {status}"
@@ -111,8 +168,12 @@ async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_caus
         })
         .await;
     assert!(huge.unwrap_err().message().contains("too large"));
-    let foreign =
-        client.submit(v1::SubmitRequest { network: vec![1; 32], submission: Some(good.clone()) }).await;
+    let foreign = client
+        .submit(v1::SubmitRequest {
+            network: vec![1; 32],
+            submission: Some(good.clone()),
+        })
+        .await;
     assert!(foreign.unwrap_err().message().contains("another network"));
     let no_pages = client.publish_policy(futures::stream::empty()).await;
     assert!(no_pages.unwrap_err().message().contains("policy page"));
@@ -123,7 +184,12 @@ async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_caus
             ..Default::default()
         })
         .await;
-    assert!(no_key.unwrap_err().message().contains("does not have that proving key"));
+    assert!(
+        no_key
+            .unwrap_err()
+            .message()
+            .contains("does not have that proving key")
+    );
 
     let mut raw = tonic::client::Grpc::new(
         tonic::transport::Channel::from_shared(format!("http://{}", file.config().endpoints[0]))
@@ -132,14 +198,25 @@ async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_caus
     );
     raw.ready().await.unwrap();
     let (wrong_type, path) = (
-        tonic::Request::new(v1::Cursor { incarnation: 1, position: 2 }),
+        tonic::Request::new(v1::Cursor {
+            incarnation: 1,
+            position: 2,
+        }),
         "/paxpay.v1.Validator/Submit".parse().unwrap(),
     );
-    let garbled = raw.unary::<_, v1::Answer, _>(wrong_type, path, tonic_prost::ProstCodec::default()).await;
+    let garbled = raw
+        .unary::<_, v1::Answer, _>(wrong_type, path, tonic_prost::ProstCodec::default())
+        .await;
     assert!(garbled.unwrap_err().message().contains("failed to decode"));
 
     assert_eq!(live.client(0).status().await.unwrap().log_length, 0);
-    client.submit(v1::SubmitRequest { network: Vec::new(), submission: Some(good) }).await.unwrap();
+    client
+        .submit(v1::SubmitRequest {
+            network: Vec::new(),
+            submission: Some(good),
+        })
+        .await
+        .unwrap();
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! The commands on a machine that lets them down: full disks, damaged files, low limits, stuck neighbours.
+//! The commands on a machine that lets them down: full disks, damaged files, low limits, stuck
+//! neighbours.
 
 use std::process::{Output, Stdio};
 
@@ -10,15 +11,26 @@ use crate::support::*;
 #[track_caller]
 fn assert_fails_with(output: &Output, words: &[&str]) {
     let said = text(output);
-    assert!(output.status.code() == Some(1) && words.iter().all(|word| said.contains(word)), "{output:?}");
-    assert!(!["panicked", "CREATE TABLE", "SELECT"].iter().any(|noise| said.contains(noise)), "{said}");
+    assert!(
+        output.status.code() == Some(1) && words.iter().all(|word| said.contains(word)),
+        "{output:?}"
+    );
+    assert!(
+        !["panicked", "CREATE TABLE", "SELECT"]
+            .iter()
+            .any(|noise| said.contains(noise)),
+        "{said}"
+    );
 }
 
 #[tokio::test]
 async fn m10_output_that_cannot_be_written_is_an_error_and_a_closed_pipe_is_not() {
     let live = Live::start(false, 1).await;
     for (command, advice) in [
-        ("paxpay wallet --dir w create --network net/network.toml", "Run `phrase`"),
+        (
+            "paxpay wallet --dir w create --network net/network.toml",
+            "Run `phrase`",
+        ),
         ("paxpay wallet --dir w phrase", "carried out"),
         ("paxpay wallet --dir w viewing-key --json", "carried out"),
         ("paxpay wallet --dir w history --csv", "carried out"),
@@ -33,9 +45,18 @@ async fn m10_output_that_cannot_be_written_is_an_error_and_a_closed_pipe_is_not(
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let mut command = live.shell.paxpay("wallet --dir w history");
-    let output =
-        command.stdout(writer).stderr(Stdio::piped()).spawn().unwrap().wait_with_output().await.unwrap();
-    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    let output = command
+        .stdout(writer)
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap()
+        .wait_with_output()
+        .await
+        .unwrap();
+    assert!(
+        output.status.success() && output.stderr.is_empty(),
+        "{output:?}"
+    );
 }
 
 #[tokio::test]
@@ -46,17 +67,24 @@ async fn m11_a_memo_is_no_formula_under_either_separator() {
     for memo in ["a;\"=1+1;", "a; +1", "a,\"@x\";\"\"-1", "a;＝1"] {
         pay(&alice, to(&alice, "1").memo(memo)).await;
     }
-    let sheet = live.shell.sh("paxpay wallet --dir alice history --csv").await.stdout;
+    let sheet = live
+        .shell
+        .sh("paxpay wallet --dir alice history --csv")
+        .await
+        .stdout;
     for separator in *b",;" {
         let rows = csv::ReaderBuilder::new()
             .delimiter(separator)
             .flexible(true)
             .from_reader(&sheet[..])
             .into_records();
-        let cells: Vec<String> =
-            rows.flat_map(|row| row.unwrap().iter().map(str::to_owned).collect::<Vec<_>>()).collect();
-        let is_formula =
-            |cell: &&String| cell.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '＝']);
+        let cells: Vec<String> = rows
+            .flat_map(|row| row.unwrap().iter().map(str::to_owned).collect::<Vec<_>>())
+            .collect();
+        let is_formula = |cell: &&String| {
+            cell.trim_start_matches([' ', '"'])
+                .starts_with(['=', '+', '-', '@', '＝'])
+        };
         assert!(cells.len() > 8);
         assert_eq!(cells.iter().find(is_formula), None);
     }
@@ -77,9 +105,19 @@ async fn w16_a_command_says_whom_it_waits_for_and_then_goes_on() {
         .unwrap();
     let mut said = BufReader::new(waiting.stderr.take().unwrap()).lines();
     let mut notice = String::new();
-    eventually(async || said.next_line().await.unwrap().map(|line| notice = line).is_some()).await;
+    eventually(async || {
+        said.next_line()
+            .await
+            .unwrap()
+            .map(|line| notice = line)
+            .is_some()
+    })
+    .await;
     assert!(
-        notice.contains(&format!("waiting for process {}, which is using this wallet", std::process::id())),
+        notice.contains(&format!(
+            "waiting for process {}, which is using this wallet",
+            std::process::id()
+        )),
         "{notice}"
     );
     lock.unlock().unwrap();
@@ -103,9 +141,17 @@ async fn w17_a_large_file_of_junk_is_refused_in_memory_near_its_size() {
             [start.as_bytes(), &unit.repeat(BYTES / unit.len())].concat(),
         )
         .unwrap();
-        let limit = format!("export TOKIO_WORKER_THREADS=1; ulimit -d {}", (BYTES + BYTES / 2) >> 10);
+        let limit = format!(
+            "export TOKIO_WORKER_THREADS=1; ulimit -d {}",
+            (BYTES + BYTES / 2) >> 10
+        );
         assert_fails_with(
-            &live.shell.sh(&format!("{limit}; paxpay {REGULATOR} sanctions import junk")).await,
+            &live
+                .shell
+                .sh(&format!(
+                    "{limit}; paxpay {REGULATOR} sanctions import junk"
+                ))
+                .await,
             &[cause],
         );
     }
@@ -117,17 +163,33 @@ async fn w19_each_failure_names_its_cause_and_the_next_step() {
     let (shell, wallet) = (&live.shell, live.wallet("w").await);
     live.mint(&wallet, "1").await;
     let no_room = "trap '' XFSZ; ulimit -f 1; paxpay wallet --dir";
-    assert_fails_with(&shell.sh(&format!("{no_room} w sync")).await, &["disk", "try again"]);
     assert_fails_with(
-        &shell.sh(&format!("{no_room} new create --network net/network.toml")).await,
+        &shell.sh(&format!("{no_room} w sync")).await,
+        &["disk", "try again"],
+    );
+    assert_fails_with(
+        &shell
+            .sh(&format!("{no_room} new create --network net/network.toml"))
+            .await,
         &["disk", "try again"],
     );
 
-    let (file, whole) = (shell.path("w/wallet.db"), std::fs::read(shell.path("w/wallet.db")).unwrap());
+    let (file, whole) = (
+        shell.path("w/wallet.db"),
+        std::fs::read(shell.path("w/wallet.db")).unwrap(),
+    );
     let scrambled = [&whole[..200], &vec![7; whole.len() - 200]].concat();
-    for damaged in [&[][..], b"not a database at all", &whole[..5000], &scrambled] {
+    for damaged in [
+        &[][..],
+        b"not a database at all",
+        &whole[..5000],
+        &scrambled,
+    ] {
         std::fs::write(&file, damaged).unwrap();
-        assert_fails_with(&shell.sh("paxpay wallet --dir w balance").await, &["damaged", "phrase"]);
+        assert_fails_with(
+            &shell.sh("paxpay wallet --dir w balance").await,
+            &["damaged", "phrase"],
+        );
         assert_eq!(std::fs::read(&file).unwrap(), damaged);
     }
 
@@ -135,9 +197,10 @@ async fn w19_each_failure_names_its_cause_and_the_next_step() {
         &live.node(0, "recover").output().await.unwrap(),
         &["running validator", "Stop that first"],
     );
-    for program in
-        ["paxpay wallet --dir w balance".into(), format!("paxpay-validator run --config {}", config(0))]
-    {
+    for program in [
+        "paxpay wallet --dir w balance".into(),
+        format!("paxpay-validator run --config {}", config(0)),
+    ] {
         assert_fails_with(
             &shell.sh(&format!("ulimit -n 8; {program}")).await,
             &["only 8 files", "ulimit -n"],

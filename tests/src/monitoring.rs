@@ -12,7 +12,10 @@ on_both_stores!(v12_labels_start_at_zero_and_the_stores_size_is_a_metric);
 /// The whole reply, which is empty if the validator gave up on it.
 pub async fn get(socket: &str, path: &str) -> String {
     let (mut stream, mut reply) = (TcpStream::connect(socket).await.unwrap(), String::new());
-    stream.write_all(format!("GET {path} HTTP/1.1\r\nhost: localhost\r\n\r\n").as_bytes()).await.unwrap();
+    stream
+        .write_all(format!("GET {path} HTTP/1.1\r\nhost: localhost\r\n\r\n").as_bytes())
+        .await
+        .unwrap();
     stream.read_to_string(&mut reply).await.unwrap();
     reply
 }
@@ -20,7 +23,12 @@ pub async fn get(socket: &str, path: &str) -> String {
 async fn monitored(store: Store, validators: usize) -> (Live, String) {
     let mut live = Live::on(store, &blueprint(false, validators)).await;
     let socket = format!("127.0.0.1:{}", free_ports(1).unwrap());
-    configure(&live.shell.path(config(0)), "metrics", format!("{socket:?}")).unwrap();
+    configure(
+        &live.shell.path(config(0)),
+        "metrics",
+        format!("{socket:?}"),
+    )
+    .unwrap();
     live.cluster.restart(0).await.unwrap();
     (live, socket)
 }
@@ -34,16 +42,24 @@ async fn v12_labels_start_at_zero_and_the_stores_size_is_a_metric(store: Store) 
     );
     let size = async || {
         let page = get(&socket, "/metrics").await;
-        page.lines().find_map(|line| line.strip_prefix("paxpay_store_bytes ")?.parse::<f64>().ok())
+        page.lines().find_map(|line| {
+            line.strip_prefix("paxpay_store_bytes ")?
+                .parse::<f64>()
+                .ok()
+        })
     };
     eventually(async || size().await.is_some()).await;
     let before = size().await.unwrap();
     submit_all(&*live.client(0), &transfers(&live, 100)).await;
     eventually(async || size().await > Some(before + 200_000.0)).await;
 
-    let (rules, page) = (include_str!("../../deploy/alerts.yml"), get(&socket, "/").await);
-    for metric in
-        rules.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| word.starts_with("paxpay_"))
+    let (rules, page) = (
+        include_str!("../../deploy/alerts.yml"),
+        get(&socket, "/").await,
+    );
+    for metric in rules
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| word.starts_with("paxpay_"))
     {
         assert!(page.contains(metric), "an alert uses {metric}");
     }
@@ -55,7 +71,10 @@ async fn v12_scrapes_and_probes_answer_while_the_database_is_down() {
     let _says_nothing = TcpStream::connect(&socket).await.unwrap();
     for path in ["/healthz", "/readyz"] {
         let reply = get(&socket, path).await;
-        assert!(reply.starts_with("HTTP/1.1 200") && reply.ends_with("\r\n\r\nok\n"), "{reply}");
+        assert!(
+            reply.starts_with("HTTP/1.1 200") && reply.ends_with("\r\n\r\nok\n"),
+            "{reply}"
+        );
     }
     live.postgres.as_mut().unwrap().kill().unwrap();
     eventually(async || {
@@ -74,12 +93,19 @@ async fn v12_scrapes_and_probes_answer_while_the_database_is_down() {
 async fn v11_a_log_entry_that_cannot_be_read_keeps_a_validator_unready_until_it_can() {
     let (live, socket) = monitored(Store::Postgres, 1).await;
     submit_all(&*live.client(0), &transfers(&live, 1)).await;
-    live.sql(0, "UPDATE paxpay_records SET value = value || 'x' WHERE get_byte(key, 0) = 3");
-    live.client(0).read_log(Default::default()).await.unwrap_err();
+    live.sql(
+        0,
+        "UPDATE paxpay_records SET value = value || 'x' WHERE get_byte(key, 0) = 3",
+    );
+    live.client(0)
+        .read_log(Default::default())
+        .await
+        .unwrap_err();
     assert!(get(&socket, "/readyz").await.starts_with("HTTP/1.1 503"));
     live.sql(
         0,
-        "UPDATE paxpay_records SET value = substr(value, 1, length(value) - 1) WHERE get_byte(key, 0) = 3",
+        "UPDATE paxpay_records SET value = substr(value, 1, length(value) - 1) WHERE \
+         get_byte(key, 0) = 3",
     );
     eventually(async || get(&socket, "/readyz").await.starts_with("HTTP/1.1 200")).await;
 }

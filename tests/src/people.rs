@@ -1,4 +1,5 @@
-//! The regulator's commands, for people who have several addresses and for addresses that look alike.
+//! The regulator's commands, for people who have several addresses and for addresses that look
+//! alike.
 
 use paxpay_protocol::address::Payee;
 use paxpay_protocol::network::NetworkTag;
@@ -14,19 +15,26 @@ async fn regulate(live: &Live, arguments: String) -> Value {
 }
 
 async fn refused(live: &Live, arguments: String) -> String {
-    live.shell.error(&format!("{REGULATOR} {arguments}")).await["message"].as_str().unwrap().into()
+    live.shell.error(&format!("{REGULATOR} {arguments}")).await["message"]
+        .as_str()
+        .unwrap()
+        .into()
 }
 
 /// A regulated network on which Alice and Bob are registered, and have 100 each.
 async fn with_alice_and_bob() -> (Live, Wallet, Wallet) {
     let live = Live::start(true, 1).await;
-    let (alice, bob) = (live.registered_wallet("alice").await, live.registered_wallet("bob").await);
+    let (alice, bob) = (
+        live.registered_wallet("alice").await,
+        live.registered_wallet("bob").await,
+    );
     live.mint(&alice, "100").await;
     live.mint(&bob, "100").await;
     (live, alice, bob)
 }
 
-/// Attests the next generation of a person at `wallet`, registers it, and returns what the command said.
+/// Attests the next generation of a person at `wallet`, registers it, and returns what the command
+/// said.
 async fn reopen(live: &Live, identity: &str, wallet: &Wallet, flags: &str) -> Value {
     let address = wallet.address();
     let account = regulate(
@@ -34,7 +42,10 @@ async fn reopen(live: &Live, identity: &str, wallet: &Wallet, flags: &str) -> Va
         format!("attest {address} --identity {identity} --next-generation {flags} --out file"),
     )
     .await;
-    wallet.register(account["attestation"].as_str().unwrap()).await.unwrap();
+    wallet
+        .register(account["attestation"].as_str().unwrap())
+        .await
+        .unwrap();
     account
 }
 
@@ -58,7 +69,12 @@ async fn attack_20_m2_an_address_with_anothers_list_key_is_neither_listed_nor_at
         format!("close {twin}"),
         format!("sanctions add {other} {}", twin_of(&live, other)),
     ] {
-        assert!(refused(&live, command.clone()).await.contains("shares its list key"), "{command}");
+        assert!(
+            refused(&live, command.clone())
+                .await
+                .contains("shares its list key"),
+            "{command}"
+        );
     }
     assert_eq!(regulate(&live, "policy show".into()).await["epoch"], 0);
     pay(&alice, to(&bob, "1")).await;
@@ -66,7 +82,10 @@ async fn attack_20_m2_an_address_with_anothers_list_key_is_neither_listed_nor_at
     // In the other order, the forgery is there first.
     let forged = twin_of(&live, other);
     regulate(&live, format!("sanctions add {forged}")).await;
-    for command in [format!("attest {other} --identity carol --out file"), format!("sanctions add {other}")] {
+    for command in [
+        format!("attest {other} --identity carol --out file"),
+        format!("sanctions add {other}"),
+    ] {
         assert!(refused(&live, command).await.contains(&forged.to_string()));
     }
     regulate(&live, format!("sanctions remove {forged}")).await;
@@ -84,8 +103,15 @@ async fn m3_a_sanction_follows_the_person_to_every_address() {
     failure(bob.pay(to(&new, "1")).await, ErrorKind::Sanctioned);
     assert!(account["warning"].as_str().unwrap().contains("sanctioned"));
 
-    let warning = regulate(&live, format!("sanctions remove {}", old.address())).await["warning"].clone();
-    assert_eq!(warning, format!("This also frees {}, another address of \"alice\".", new.address()));
+    let warning =
+        regulate(&live, format!("sanctions remove {}", old.address())).await["warning"].clone();
+    assert_eq!(
+        warning,
+        format!(
+            "This also frees {}, another address of \"alice\".",
+            new.address()
+        )
+    );
     pay(&new, to(&bob, "1")).await;
     std::fs::write(live.shell.path("list"), old.address().to_string()).unwrap();
     regulate(&live, "sanctions import list --replace".into()).await;
@@ -103,7 +129,10 @@ async fn m4_reopening_says_what_it_forgets_and_retiring_first_fixes_the_total() 
 
     regulate(&live, "retire --identity ALICE".into()).await;
     assert!(failure(alice.pay(to(&bob, "1")).await, ErrorKind::NotRegistered).contains("retired"));
-    assert_eq!(reopen(&live, "alice", &alice, "--opening-total 30").await["warning"], Value::Null);
+    assert_eq!(
+        reopen(&live, "alice", &alice, "--opening-total 30").await["warning"],
+        Value::Null
+    );
     pay(&alice, to(&bob, "1")).await;
     assert_eq!(alice.allowance().unwrap().sent, amount("31"));
 }
@@ -113,9 +142,16 @@ async fn m5_an_address_that_was_given_up_can_be_closed_and_stays_so_when_sanctio
     let (live, old, bob) = with_alice_and_bob().await;
     let (second, third) = (live.wallet("second").await, live.wallet("third").await);
     let warning = reopen(&live, "alice", &second, "").await["warning"].to_string();
-    assert!(warning.contains(&format!("close {}", old.address())), "{warning}");
+    assert!(
+        warning.contains(&format!("close {}", old.address())),
+        "{warning}"
+    );
     regulate(&live, format!("close {}", old.address())).await;
-    assert!(!reopen(&live, "alice", &third, "--close-old").await["warning"].to_string().contains("close"));
+    assert!(
+        !reopen(&live, "alice", &third, "--close-old").await["warning"]
+            .to_string()
+            .contains("close")
+    );
 
     for edit in ["add", "remove"] {
         regulate(&live, format!("sanctions {edit} {}", third.address())).await;
@@ -124,7 +160,12 @@ async fn m5_an_address_that_was_given_up_can_be_closed_and_stays_so_when_sanctio
         assert!(failure(bob.pay(to(closed, "1")).await, ErrorKind::Sanctioned).contains("closed"));
     }
     let mint = format!("{ISSUER} mint {} 1 --reference late", old.address());
-    assert!(live.shell.error(&mint).await["message"].as_str().unwrap().contains("closed"));
+    assert!(
+        live.shell.error(&mint).await["message"]
+            .as_str()
+            .unwrap()
+            .contains("closed")
+    );
     pay(&bob, to(&third, "1")).await;
 
     regulate(&live, format!("close --undo {}", old.address())).await;
@@ -136,10 +177,19 @@ async fn m5_an_address_that_was_given_up_can_be_closed_and_stays_so_when_sanctio
 async fn w18_a_register_grows_by_the_change_and_still_compares_any_two_epochs() {
     let live = Live::start(true, 1).await;
     let listed = strangers(&live.network, 10_003);
-    let text: String = listed[3..].iter().map(|address| format!("{address}\n")).collect();
+    let text: String = listed[3..]
+        .iter()
+        .map(|address| format!("{address}\n"))
+        .collect();
     std::fs::write(live.shell.path("list"), text).unwrap();
     regulate(&live, "sanctions import list".into()).await;
-    let size = || live.shell.path("net/regulator.key.db").metadata().unwrap().len();
+    let size = || {
+        live.shell
+            .path("net/regulator.key.db")
+            .metadata()
+            .unwrap()
+            .len()
+    };
     let before = size();
     for address in &listed[..3] {
         regulate(&live, format!("sanctions add {address}")).await;
@@ -152,7 +202,8 @@ async fn w18_a_register_grows_by_the_change_and_still_compares_any_two_epochs() 
         size() - before
     );
 
-    for (epochs, entries, limits) in [("", 0, 1), ("1 4", 3, 0), ("5 2", 3, 0), ("0 6", 10_002, 1)] {
+    for (epochs, entries, limits) in [("", 0, 1), ("1 4", 3, 0), ("5 2", 3, 0), ("0 6", 10_002, 1)]
+    {
         let change = regulate(&live, format!("policy diff {epochs}")).await;
         let counts = ["entries", "limits"].map(|part| change[part].as_array().unwrap().len());
         assert_eq!(counts, [entries, limits], "{epochs}");

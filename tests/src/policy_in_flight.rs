@@ -18,7 +18,11 @@ async fn interrupted(reached: usize, limit: &str) -> (Devnet, Wallet, Wallet, Id
     assert_eq!(sent.status, Status::Pending);
     behave(&net, 0..4, Behaviour::Honest);
     behave(&net, [3], Behaviour::Down);
-    net.regulator().unwrap().set_limits(0, Some(amount(limit)), None).await.unwrap();
+    net.regulator()
+        .unwrap()
+        .set_limits(0, Some(amount(limit)), None)
+        .await
+        .unwrap();
     behave(&net, [3], Behaviour::Honest);
     (net, alice, bob, sent.id)
 }
@@ -49,7 +53,11 @@ async fn v5_one_that_nobody_locked_is_dropped_but_only_on_every_validators_word(
     behave(&net, [3], Behaviour::Down);
     assert_eq!(status_after_sync(&alice, id).await, Status::Held);
     behave(&net, [3], Behaviour::Honest);
-    net.regulator().unwrap().set_limits(1, Some(amount("1")), None).await.unwrap();
+    net.regulator()
+        .unwrap()
+        .set_limits(1, Some(amount("1")), None)
+        .await
+        .unwrap();
     assert_eq!(status_after_sync(&alice, id).await, Status::Dropped);
     assert_eq!(synced(&alice).await, "100.00");
     pay(&alice, to(&bob, "29").key("rent")).await;
@@ -62,13 +70,23 @@ async fn v5_one_that_was_locked_is_held_until_a_waiver_finishes_it() {
     failure(alice.pay(to(&bob, "1")).await, ErrorKind::EarlierTransfer);
 
     let regulator = net.regulator().unwrap();
-    let review = regulator.review_waiver(&alice.waiver_request(id).unwrap()).unwrap();
+    let review = regulator
+        .review_waiver(&alice.waiver_request(id).unwrap())
+        .unwrap();
     assert_eq!(
         (review.id, &review.sender, &review.payments[..]),
-        (id, &alice.address().to_string(), &[(bob.address().to_string(), amount("30"))][..])
+        (
+            id,
+            &alice.address().to_string(),
+            &[(bob.address().to_string(), amount("30"))][..]
+        )
     );
     assert_eq!(
-        alice.resume(id, Some(&regulator.waive(&review).unwrap())).await.unwrap().status,
+        alice
+            .resume(id, Some(&regulator.waive(&review).unwrap()))
+            .await
+            .unwrap()
+            .status,
         Status::Confirmed
     );
     assert_eq!(synced(&bob).await, "30.00");
@@ -79,7 +97,11 @@ async fn v5_one_that_was_locked_is_held_until_a_waiver_finishes_it() {
 async fn v5_a_held_transfer_finishes_by_itself_when_the_policy_allows_it_again() {
     let (net, alice, _, id) = interrupted(1, "29").await;
     assert_eq!(status_after_sync(&alice, id).await, Status::Held);
-    net.regulator().unwrap().set_limits(0, Some(amount("30")), None).await.unwrap();
+    net.regulator()
+        .unwrap()
+        .set_limits(0, Some(amount("30")), None)
+        .await
+        .unwrap();
     assert_eq!(status_after_sync(&alice, id).await, Status::Confirmed);
 }
 
@@ -89,16 +111,23 @@ async fn m9_the_review_asks_the_validators_whether_it_is_held_and_who_is_sanctio
     assert_eq!(status_after_sync(&alice, id).await, Status::Held);
     let (regulator, request) = (net.regulator().unwrap(), alice.waiver_request(id).unwrap());
     regulator.add_sanctions(&[bob.address()]).await.unwrap();
-    // The first validator signed it at once, and the last, which had missed the new limit, at the sync.
+    // The first validator signed it at once, and the last, which had missed the new limit, at the
+    // sync.
     let review = regulator.check_waiver(&request).await.unwrap();
     let findings = review.findings.clone().unwrap();
-    assert!(review.held == Some(true) && findings.contains("2 of 4"), "{findings}");
+    assert!(
+        review.held == Some(true) && findings.contains("2 of 4"),
+        "{findings}"
+    );
     assert!(findings.contains(&format!("{} is sanctioned", bob.address())));
 
     behave(&net, [0, 3], Behaviour::Down);
     assert_eq!(regulator.check_waiver(&request).await.unwrap().held, None);
     behave(&net, [0, 3], Behaviour::Honest);
-    alice.resume(id, Some(&regulator.waive(&review).unwrap())).await.unwrap();
+    alice
+        .resume(id, Some(&regulator.waive(&review).unwrap()))
+        .await
+        .unwrap();
     let late = regulator.check_waiver(&request).await.unwrap();
     assert!(failure(regulator.waive(&late), ErrorKind::InvalidInput).contains("final"));
 }
@@ -108,11 +137,24 @@ async fn m9_a_transfer_that_was_never_sent_gets_no_waiver_unasked() {
     let live = Live::start(true, 1).await;
     let factory = TransferFactory::new(live.network.file());
     let (draft, _) = factory.witness(&factory.plan(Shape::Standard)).unwrap();
-    std::fs::write(live.shell.path("request"), WaiverRequest::new(&draft).to_text(live.network.id()))
-        .unwrap();
-    let error = live.shell.error(&format!("{REGULATOR} waive request --out waiver")).await;
-    assert!(error["message"].as_str().unwrap().contains("not held") && !live.shell.path("waiver").exists());
+    std::fs::write(
+        live.shell.path("request"),
+        WaiverRequest::new(&draft).to_text(live.network.id()),
+    )
+    .unwrap();
+    let error = live
+        .shell
+        .error(&format!("{REGULATOR} waive request --out waiver"))
+        .await;
+    assert!(
+        error["message"].as_str().unwrap().contains("not held")
+            && !live.shell.path("waiver").exists()
+    );
     assert!(whole_log(&*live.client(0)).await.is_empty());
-    live.shell.run(&format!("{REGULATOR} waive request --out waiver --unchecked")).await;
+    live.shell
+        .run(&format!(
+            "{REGULATOR} waive request --out waiver --unchecked"
+        ))
+        .await;
     assert!(live.shell.path("waiver").exists());
 }

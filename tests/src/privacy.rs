@@ -23,26 +23,41 @@ async fn standard_transfers_have_one_length_and_share_nothing_but_the_networks_c
     net.fund(&bob, amount("1")).await.unwrap();
     net.fund(&bob, amount("90000000")).await.unwrap();
     let mut requests = Vec::new();
-    let long = to(&alice, "90000000.5").memo("m".repeat(128)).key("k").reply_address(true);
+    let long = to(&alice, "90000000.5")
+        .memo("m".repeat(128))
+        .key("k")
+        .reply_address(true);
     for (payer, payment) in [
         (&alice, Payment::to(stranger(net.network()), amount("0.01"))),
         (&bob, long),
         (&alice, to(&bob, "3")),
     ] {
         pay(payer, payment).await;
-        requests.push(whole_log(&*net.members()[0]).await.pop().unwrap().submission.request);
+        requests.push(
+            whole_log(&*net.members()[0])
+                .await
+                .pop()
+                .unwrap()
+                .submission
+                .request,
+        );
     }
-    let lengths: HashSet<_> =
-        requests.iter().map(|request| v1::Request::from(request.clone()).encoded_len()).collect();
+    let lengths: HashSet<_> = requests
+        .iter()
+        .map(|request| v1::Request::from(request.clone()).encoded_len())
+        .collect();
     assert_eq!(lengths.len(), 1);
 
     // What Alice's two requests have in common, Bob's has too, so nothing marks a wallet.
-    let pieces: Vec<HashSet<Vec<u8>>> =
-        requests.iter().map(|request| encode(request).windows(24).map(<[u8]>::to_vec).collect()).collect();
-    let constants: HashSet<_> = encode(&(requests[0].circuit_version, requests[0].policy, None::<u8>))
-        .windows(20)
-        .map(<[u8]>::to_vec)
+    let pieces: Vec<HashSet<Vec<u8>>> = requests
+        .iter()
+        .map(|request| encode(request).windows(24).map(<[u8]>::to_vec).collect())
         .collect();
+    let constants: HashSet<_> =
+        encode(&(requests[0].circuit_version, requests[0].policy, None::<u8>))
+            .windows(20)
+            .map(<[u8]>::to_vec)
+            .collect();
     for other in &pieces[1..] {
         let mut shared = pieces[0].intersection(other).peekable();
         assert!(shared.peek().is_some() && shared.all(|piece| constants.contains(&piece[4..])));
@@ -61,18 +76,31 @@ async fn a_scan_asks_the_same_whether_or_not_it_finds_a_payment() {
         let tap = Tap::new(net.transport(), move |validator, message| {
             record.lock().push((
                 validator,
-                if let Message::LogRequest(cursor) = message { Some(cursor.position) } else { None },
+                if let Message::LogRequest(cursor) = message {
+                    Some(cursor.position)
+                } else {
+                    None
+                },
             ));
             std::future::ready(Ok(()))
         });
-        let watcher =
-            paxpay_sdk::Wallet::watch(net.new_path(), net.network(), &key, PASSPHRASE).await.unwrap();
-        let found =
-            reopened(&watcher, net.settings().transport(tap)).await.sync().await.unwrap().received.len();
+        let watcher = paxpay_sdk::Wallet::watch(net.new_path(), net.network(), &key, PASSPHRASE)
+            .await
+            .unwrap();
+        let found = reopened(&watcher, net.settings().transport(tap))
+            .await
+            .sync()
+            .await
+            .unwrap()
+            .received
+            .len();
         trace.lock().sort_unstable();
         traces.push((found, trace.lock().clone()));
     }
-    assert_eq!((traces[0].0, traces[1].0, &traces[0].1), (1, 0, &traces[1].1));
+    assert_eq!(
+        (traces[0].0, traces[1].0, &traces[0].1),
+        (1, 0, &traces[1].1)
+    );
 }
 
 fn plain_stranger_key(net: &paxpay_testkit::Devnet) -> zeroize::Zeroizing<String> {
@@ -109,7 +137,9 @@ async fn socks_session(
     users.lock().push(user);
     let mut validator = TcpStream::connect(target).await?;
     client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).await?;
-    tokio::io::copy_bidirectional(&mut client, &mut validator).await.map(drop)
+    tokio::io::copy_bidirectional(&mut client, &mut validator)
+        .await
+        .map(drop)
 }
 
 #[tokio::test]
@@ -117,9 +147,15 @@ async fn no_connection_goes_around_the_proxy_and_no_two_share_credentials() {
     let mut live = Live::start(false, 1).await;
     let (alice, bob) = (live.wallet("alice").await, live.wallet("bob").await);
     live.mint(&alice, "100").await;
-    let (proxy, users) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Arc::new(Mutex::new(Vec::new())));
+    let (proxy, users) = (
+        TcpListener::bind("127.0.0.1:0").await.unwrap(),
+        Arc::new(Mutex::new(Vec::new())),
+    );
     let settings = simulating().proxy(proxy.local_addr().unwrap().to_string());
-    let (seen, endpoints) = (users.clone(), live.network.file().config().endpoints.clone());
+    let (seen, endpoints) = (
+        users.clone(),
+        live.network.file().config().endpoints.clone(),
+    );
     let serving = tokio::spawn(async move {
         let mut sessions = tokio::task::JoinSet::new();
         while let Ok((client, _)) = proxy.accept().await {
@@ -146,7 +182,8 @@ async fn no_connection_goes_around_the_proxy_and_no_two_share_credentials() {
     let hidden = reopened(&alice, settings.timeout(SHORT_TIMEOUT / 3)).await;
     failure(hidden.sync().await, ErrorKind::Unavailable);
     assert!(
-        hidden.pay(to(&bob, "1")).await.unwrap().reason.is_some() && !hidden.network().health().await.healthy
+        hidden.pay(to(&bob, "1")).await.unwrap().reason.is_some()
+            && !hidden.network().health().await.healthy
     );
     assert!(trap.accept().is_err());
 }
@@ -178,8 +215,10 @@ async fn w15_real_proofs_no_log_debug_output_or_file_shows_a_secret_amount_memo_
     let live = Live::start(false, 1).await;
     let (alice, bob) = (live.wallet("alice").await, live.wallet("bob").await);
     live.mint(&alice, "9000000").await;
-    let mut command =
-        live.shell.paxpay(&format!("wallet --dir alice pay {} 7654321.98 --memo zanzibar", bob.address()));
+    let mut command = live.shell.paxpay(&format!(
+        "wallet --dir alice pay {} 7654321.98 --memo zanzibar",
+        bob.address()
+    ));
     let mut output = command.env("PAXPAY_LOG", "trace").output().await.unwrap();
     assert!(output.status.success() && output.stderr.len() > 1000);
     output.stdout.clear();
@@ -190,7 +229,16 @@ async fn w15_real_proofs_no_log_debug_output_or_file_shows_a_secret_amount_memo_
     let mut seen = text(&output)
         + &format!(
             "{:?}",
-            (&alice, alice.phrase(), alice.history(), bob.balance(), report, refused, payment, request)
+            (
+                &alice,
+                alice.phrase(),
+                alice.history(),
+                bob.balance(),
+                report,
+                refused,
+                payment,
+                request
+            )
         );
     for file in [
         alice.folder().join("wallet.db"),
@@ -216,6 +264,10 @@ async fn w15_real_proofs_no_log_debug_output_or_file_shows_a_secret_amount_memo_
         live.shell.path("net/issuer.key"),
         live.cluster.home(0).join("validator.key"),
     ] {
-        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
+        assert_eq!(
+            path.metadata().unwrap().permissions().mode() & 0o077,
+            0,
+            "{path:?}"
+        );
     }
 }

@@ -36,7 +36,9 @@ async fn restart_peers(live: &mut Live) {
     }
 }
 
-async fn v4_a_missing_restored_or_rolled_back_store_signs_nothing_until_it_is_recovered(store: Store) {
+async fn v4_a_missing_restored_or_rolled_back_store_signs_nothing_until_it_is_recovered(
+    store: Store,
+) {
     let mut live = Live::on(store, &blueprint(false, 4)).await;
     let (spent, folder) = (transfers(&live, 9), live.cluster.home(0).join("store"));
     submit_all(&*live.client(0), &spent[..3]).await;
@@ -48,22 +50,34 @@ async fn v4_a_missing_restored_or_rolled_back_store_signs_nothing_until_it_is_re
     }
     submit_all(&*live.client(0), &spent[3..]).await;
     for peer in 1..4 {
-        eventually(async || live.client(peer).status().await.unwrap().followed[0].position == 9).await;
+        eventually(async || live.client(peer).status().await.unwrap().followed[0].position == 9)
+            .await;
     }
 
     live.cluster.kill(0).await.unwrap();
-    if !live.sql(0, "TRUNCATE paxpay_records; INSERT INTO paxpay_records TABLE snapshot") {
+    if !live.sql(
+        0,
+        "TRUNCATE paxpay_records; INSERT INTO paxpay_records TABLE snapshot",
+    ) {
         std::fs::remove_dir_all(&folder).unwrap();
         copy_folder(&live.shell.path("snapshot"), &folder);
     }
     assert!(live.node_error(0, "run").await.contains("no longer has"));
-    assert!(live.node_error(0, "restore backup").await.contains("initialised already"));
+    assert!(
+        live.node_error(0, "restore backup")
+            .await
+            .contains("initialised already")
+    );
     wipe(&mut live, 0).await;
     assert!(live.node_error(0, "run").await.contains("store is missing"));
 
     let backup = std::fs::read(live.shell.path("backup")).unwrap();
     std::fs::write(live.shell.path("short"), &backup[..backup.len() - 1]).unwrap();
-    assert!(live.node_error(0, "restore short").await.contains("damaged"));
+    assert!(
+        live.node_error(0, "restore short")
+            .await
+            .contains("damaged")
+    );
     succeeded(&mut live.node(0, "restore backup")).await;
     for peer in 1..3 {
         live.cluster.kill(peer).await.unwrap();
@@ -92,7 +106,10 @@ async fn a_recovered_validator_signs_neither_of_two_rivals_that_it_finds() {
     wipe(&mut live, 0).await;
     recover_alone(&mut live).await;
     for (_, rival) in rivals {
-        assert!(matches!(refusal(live.client(0).submit(rival).await), Refusal::Locked { .. }));
+        assert!(matches!(
+            refusal(live.client(0).submit(rival).await),
+            Refusal::Locked { .. }
+        ));
     }
 }
 
@@ -102,9 +119,14 @@ async fn twenty_kills_under_load_lose_no_lock(store: Store) {
     for round in 0..20 {
         let (client, waiting) = (
             live.client(0),
-            load.iter().filter(|request| !answered.contains(*request)).take(80).cloned().collect::<Vec<_>>(),
+            load.iter()
+                .filter(|request| !answered.contains(*request))
+                .take(80)
+                .cloned()
+                .collect::<Vec<_>>(),
         );
-        let send = |request: Submission| async { client.submit(request.clone()).await.map(|_| request) };
+        let send =
+            |request: Submission| async { client.submit(request.clone()).await.map(|_| request) };
         let mut calls: FuturesUnordered<_> = waiting.into_iter().map(send).collect();
         for _ in 0..=round % 4 {
             answered.push(calls.next().await.unwrap().unwrap());
@@ -146,7 +168,12 @@ async fn a_migrated_store_keeps_its_locks_and_its_readers_cursors_and_the_old_on
     let page = live.client(0).read_log(Default::default()).await.unwrap();
     let new = old.with_file_name("new.toml");
     std::fs::copy(&old, &new).unwrap();
-    configure(&new, "store", format!("{:?}", server.new_database().unwrap())).unwrap();
+    configure(
+        &new,
+        "store",
+        format!("{:?}", server.new_database().unwrap()),
+    )
+    .unwrap();
     let migrate = format!("migrate --to {}", new.display());
     assert!(live.node_error(0, &migrate).await.contains("lock"));
 
@@ -158,6 +185,9 @@ async fn a_migrated_store_keeps_its_locks_and_its_readers_cursors_and_the_old_on
     );
     std::fs::rename(new, old).unwrap();
     live.cluster.restart(0).await.unwrap();
-    assert_eq!(live.client(0).read_log(Default::default()).await.unwrap(), page);
+    assert_eq!(
+        live.client(0).read_log(Default::default()).await.unwrap(),
+        page
+    );
     assert_locked(&*live.client(0), &spent).await;
 }

@@ -27,7 +27,8 @@ impl Transport for Replica {
 #[tokio::test(flavor = "multi_thread")]
 async fn fifty_rivals_across_three_replicas_and_two_crashes_yield_one_and_a_scan_misses_nothing() {
     let mut live = Live::on(Store::Postgres, &blueprint(false, 1)).await;
-    let (network, mut replicas, mut processes) = (live.network.clone(), vec![live.client(0)], Vec::new());
+    let (network, mut replicas, mut processes) =
+        (live.network.clone(), vec![live.client(0)], Vec::new());
     for number in 2..=3 {
         let (file, listen) = (
             live.cluster.home(0).join(format!("replica-{number}.toml")),
@@ -49,8 +50,13 @@ async fn fifty_rivals_across_three_replicas_and_two_crashes_yield_one_and_a_scan
     }
 
     // Six races of fifty, amid transfers that have no rival. Each pays Bob 3.00.
-    let (bob, factory) = (live.wallet("bob").await, TransferFactory::new(network.file()));
-    let contested: Vec<_> = (0..6).map(|_| factory.plan(Shape::Standard).inputs[0]).collect();
+    let (bob, factory) = (
+        live.wallet("bob").await,
+        TransferFactory::new(network.file()),
+    );
+    let contested: Vec<_> = (0..6)
+        .map(|_| factory.plan(Shape::Standard).inputs[0])
+        .collect();
     let request = |number: usize| {
         let mut plan = factory.plan(Shape::Standard);
         plan.payments[0].to = Destination::Wallet(bob.address().payee(network.id()).unwrap());
@@ -68,7 +74,9 @@ async fn fifty_rivals_across_three_replicas_and_two_crashes_yield_one_and_a_scan
         eventually(async || number < 400 || has_crashed.load(Relaxed)).await;
         for attempt in number.. {
             match replicas[attempt % 3].submit(request.clone()).await {
-                Err(error) if error.is_transient() => tokio::time::sleep(Duration::from_millis(100)).await,
+                Err(error) if error.is_transient() => {
+                    tokio::time::sleep(Duration::from_millis(100)).await
+                }
                 outcome => {
                     ended.fetch_add(1, Relaxed);
                     return outcome.is_ok();
@@ -77,9 +85,13 @@ async fn fifty_rivals_across_three_replicas_and_two_crashes_yield_one_and_a_scan
         }
         unreachable!()
     };
-    let scanner =
-        reopened(&bob, simulating().timeout(SHORT_TIMEOUT).transport(Arc::new(Replica(replicas[2].clone()))))
-            .await;
+    let scanner = reopened(
+        &bob,
+        simulating()
+            .timeout(SHORT_TIMEOUT)
+            .transport(Arc::new(Replica(replicas[2].clone()))),
+    )
+    .await;
     let scan = async {
         while ended.load(Relaxed) < requests.len() {
             drop(scanner.sync().await);
@@ -96,10 +108,17 @@ async fn fifty_rivals_across_three_replicas_and_two_crashes_yield_one_and_a_scan
         has_crashed.store(true, Relaxed);
         server.restart().unwrap();
     };
-    let (signed, (), ()) = tokio::join!(join_all(requests.iter().enumerate().map(send)), scan, crashes);
+    let (signed, (), ()) = tokio::join!(
+        join_all(requests.iter().enumerate().map(send)),
+        scan,
+        crashes
+    );
 
     for race in signed.chunks(80) {
-        assert!(race[..50].iter().filter(|signed| **signed).count() == 1 && !race[50..].contains(&false));
+        assert!(
+            race[..50].iter().filter(|signed| **signed).count() == 1
+                && !race[50..].contains(&false)
+        );
     }
     eventually(async || scanner.sync().await.is_ok()).await;
     let answered: HashSet<_> = requests
@@ -108,6 +127,14 @@ async fn fifty_rivals_across_three_replicas_and_two_crashes_yield_one_and_a_scan
         .filter(|(_, signed)| *signed)
         .map(|(request, _)| id_of(request, network.file()))
         .collect();
-    assert_eq!(scanner.history().unwrap().iter().map(|entry| entry.id).collect::<HashSet<_>>(), answered);
+    assert_eq!(
+        scanner
+            .history()
+            .unwrap()
+            .iter()
+            .map(|entry| entry.id)
+            .collect::<HashSet<_>>(),
+        answered
+    );
     assert_eq!(scanner.balance().unwrap().available, amount("558"));
 }

@@ -12,11 +12,18 @@ use crate::support::*;
 
 fn books(wallet: &Wallet) -> Vec<String> {
     let line = |entry: paxpay_sdk::HistoryEntry| {
-        format!("{} {} {} {} {}", entry.id, entry.direction, entry.amount, entry.memo, entry.status)
+        format!(
+            "{} {} {} {} {}",
+            entry.id, entry.direction, entry.amount, entry.memo, entry.status
+        )
     };
     let mut lines: Vec<_> = wallet.history().unwrap().into_iter().map(line).collect();
     lines.sort();
-    lines.push(format!("{} {}", wallet.balance().unwrap().available, wallet.allowance().unwrap().sent));
+    lines.push(format!(
+        "{} {}",
+        wallet.balance().unwrap().available,
+        wallet.allowance().unwrap().sent
+    ));
     lines
 }
 
@@ -48,7 +55,11 @@ async fn a_restore_finishes_the_transfer_that_was_under_way_but_asks_after_a_pol
         let id = alice.pay(to(&bob, "30")).await.unwrap().id;
         behave(&net, 1..4, Behaviour::Honest);
         if policy_changes {
-            net.regulator().unwrap().set_limits(0, Some(amount("50")), None).await.unwrap();
+            net.regulator()
+                .unwrap()
+                .set_limits(0, Some(amount("50")), None)
+                .await
+                .unwrap();
         }
         let alice = restored(&net, &alice).await.unwrap();
         if policy_changes {
@@ -64,7 +75,11 @@ async fn a_restore_finishes_the_transfer_that_was_under_way_but_asks_after_a_pol
 
 #[tokio::test]
 async fn w6_and_attack_16_a_log_that_is_empty_cut_repeated_reordered_or_endless_costs_no_money() {
-    let net = builder().settings(|settings| settings.timeout(2 * SHORT_TIMEOUT)).start().await.unwrap();
+    let net = builder()
+        .settings(|settings| settings.timeout(2 * SHORT_TIMEOUT))
+        .start()
+        .await
+        .unwrap();
     let (alice, bob) = alice_and_bob(&net).await;
     pay(&alice, to(&bob, "30")).await;
     pay(&bob, to(&alice, "4")).await;
@@ -97,8 +112,15 @@ async fn attack_16_a_forged_transfer_under_way_is_not_resumed() {
     // Her own note to herself, under new ids, with the liar's valid receipts.
     let (mut new_context, mut transplanted) = (genuine.clone(), other);
     new_context.submission.request.body.context.0[0] ^= 1;
-    let (Action::Transfer { self_note: hers, .. }, Action::Transfer { self_note, .. }) =
-        (genuine.submission.request.body.action, &mut transplanted.submission.request.body.action)
+    let (
+        Action::Transfer {
+            self_note: hers, ..
+        },
+        Action::Transfer { self_note, .. },
+    ) = (
+        genuine.submission.request.body.action,
+        &mut transplanted.submission.request.body.action,
+    )
     else {
         unreachable!()
     };
@@ -112,10 +134,17 @@ async fn attack_16_a_forged_transfer_under_way_is_not_resumed() {
         );
         entry
     });
-    behave(&net, [0], Behaviour::EditLog(Arc::new(move |_, page| page.entries = forged.to_vec())));
+    behave(
+        &net,
+        [0],
+        Behaviour::EditLog(Arc::new(move |_, page| page.entries = forged.to_vec())),
+    );
     let twin = restored(&net, &alice).await.unwrap();
     assert_eq!(books(&twin), books(&alice));
-    assert_eq!((synced(&bob).await, bob.balance().unwrap().pending), ("39.00".into(), amount("0")));
+    assert_eq!(
+        (synced(&bob).await, bob.balance().unwrap().pending),
+        ("39.00".into(), amount("0"))
+    );
     pay(&twin, to(&bob, "70")).await;
 }
 
@@ -127,7 +156,10 @@ async fn w7_a_copied_folder_notices_and_syncs_before_it_locks_anything() {
     let first = pay(&alice, to(&bob, "30").key("one")).await;
     assert_eq!(pay(&copy, to(&bob, "30").key("one")).await.id, first.id);
     pay(&copy, to(&bob, "20")).await;
-    failure(alice.pay(to(&bob, "50.01")).await, ErrorKind::InsufficientFunds);
+    failure(
+        alice.pay(to(&bob, "50.01")).await,
+        ErrorKind::InsufficientFunds,
+    );
     pay(&alice, to(&bob, "50")).await;
     assert_eq!(synced(&bob).await, "100.00");
 }
@@ -147,10 +179,18 @@ async fn a_restore_posts_nothing_that_would_link_its_past_transfers() {
         );
         std::future::ready(Ok(()))
     });
-    let network = paxpay_sdk::Network::from_text(net.network().file().text(), net.settings().transport(tap))
-        .await
-        .unwrap();
-    let twin = Wallet::restore(net.new_path(), &network, &alice.phrase().unwrap(), PASSPHRASE).await.unwrap();
+    let network =
+        paxpay_sdk::Network::from_text(net.network().file().text(), net.settings().transport(tap))
+            .await
+            .unwrap();
+    let twin = Wallet::restore(
+        net.new_path(),
+        &network,
+        &alice.phrase().unwrap(),
+        PASSPHRASE,
+    )
+    .await
+    .unwrap();
     twin.flush().await;
     assert!(books(&twin) == books(&alice) && !posted.load(std::sync::atomic::Ordering::Relaxed));
 }

@@ -11,7 +11,10 @@ use crate::support::*;
 #[tokio::test]
 async fn m7_two_copies_lock_only_the_small_coin_and_the_wallet_calls_it_locked() {
     let net = scripted_devnet().await;
-    let (alice, bob) = (net.funded_wallet(amount("5")).await.unwrap(), net.wallet().await.unwrap());
+    let (alice, bob) = (
+        net.funded_wallet(amount("5")).await.unwrap(),
+        net.wallet().await.unwrap(),
+    );
     net.fund(&alice, amount("10000")).await.unwrap();
     let copy = copied(&net, &alice).await;
     // Each copy reaches two validators, and sees nothing of the other's transfer.
@@ -19,7 +22,10 @@ async fn m7_two_copies_lock_only_the_small_coin_and_the_wallet_calls_it_locked()
         (page.entries, page.next) = (Vec::new(), cursor)
     }));
     behave(&net, 2..4, Behaviour::IgnoreSubmissions);
-    assert_eq!(alice.pay(to(&bob, "1")).await.unwrap().status, Status::Pending);
+    assert_eq!(
+        alice.pay(to(&bob, "1")).await.unwrap().status,
+        Status::Pending
+    );
     behave(&net, 0..2, hide);
     behave(&net, 2..4, Behaviour::Honest);
     assert_eq!(copy.pay(to(&bob, "2")).await.unwrap().status, Status::Held);
@@ -28,24 +34,36 @@ async fn m7_two_copies_lock_only_the_small_coin_and_the_wallet_calls_it_locked()
     for wallet in [&alice, &copy] {
         assert_eq!(synced(wallet).await, "10000.00");
         let balance = serde_json::to_value(wallet.balance().unwrap()).unwrap();
-        assert_eq!(["locked", "pending", "outgoing"].map(|part| &balance[part]), ["5.00", "0.00", "0.00"]);
+        assert_eq!(
+            ["locked", "pending", "outgoing"].map(|part| &balance[part]),
+            ["5.00", "0.00", "0.00"]
+        );
         let limits = serde_json::to_value(wallet.allowance().unwrap()).unwrap();
-        assert!(limits["locked"] == "5.00" && limits["blocked"].to_string().contains("locked"), "{limits}");
+        assert!(
+            limits["locked"] == "5.00" && limits["blocked"].to_string().contains("locked"),
+            "{limits}"
+        );
     }
 
     // The next generation frees the account, under a new policy, and the coin stays locked.
     let regulator = net.regulator().unwrap();
     let identity = regulator.accounts().unwrap().remove(0).identity;
-    let account = regulator.reopen(&Admission::new(alice.address(), identity)).await.unwrap();
+    let account = regulator
+        .reopen(&Admission::new(alice.address(), identity))
+        .await
+        .unwrap();
     alice.register(&account.attestation).await.unwrap();
     pay(&alice, to(&bob, "1000")).await;
     assert_eq!(synced(&alice).await, "9000.00");
     let balance = serde_json::to_value(alice.balance().unwrap()).unwrap();
-    assert_eq!(["locked", "pending"].map(|part| &balance[part]), ["5.00", "0.00"]);
+    assert_eq!(
+        ["locked", "pending"].map(|part| &balance[part]),
+        ["5.00", "0.00"]
+    );
 }
 
-/// Validator 4 signs a rival alone, and is left down. The others sign the winner. Returns the winner with its
-/// certificate, and a transfer of the rival's other coin.
+/// Validator 4 signs a rival alone, and is left down. The others sign the winner. Returns the
+/// winner with its certificate, and a transfer of the rival's other coin.
 async fn split(live: &mut Live) -> (Submission, Submission) {
     let factory = TransferFactory::new(live.network.file());
     let [(lost_plan, loser), (_, winner)] = rivals(&factory, 2).try_into().ok().unwrap();
@@ -57,14 +75,25 @@ async fn split(live: &mut Live) -> (Submission, Submission) {
     let mut certificate = Certificate::default();
     for validator in 0..3 {
         live.cluster.restart(validator.into()).await.unwrap();
-        certificate
-            .0
-            .insert(validator, live.client(validator.into()).submit(winner.clone()).await.unwrap().receipt);
+        certificate.0.insert(
+            validator,
+            live.client(validator.into())
+                .submit(winner.clone())
+                .await
+                .unwrap()
+                .receipt,
+        );
     }
     let mut rest = redrawn(&lost_plan);
     rest.inputs.truncate(1);
     let rest = factory.submission(&rest).unwrap().1;
-    (Submission { certificate: Some(certificate), ..winner }, rest)
+    (
+        Submission {
+            certificate: Some(certificate),
+            ..winner
+        },
+        rest,
+    )
 }
 
 async fn wipe_and_recover(live: &mut Live) {
@@ -84,7 +113,14 @@ async fn m8_a_recovery_leaves_the_other_coins_of_a_displaced_rival_free() {
     live.cluster.restart(3).await.unwrap();
     live.client(3).submit(winner.clone()).await.unwrap();
     wipe_and_recover(&mut live).await;
-    assert_locked(&*live.client(0), &[Submission { certificate: None, ..winner }]).await;
+    assert_locked(
+        &*live.client(0),
+        &[Submission {
+            certificate: None,
+            ..winner
+        }],
+    )
+    .await;
     live.client(0).submit(rest).await.unwrap();
 }
 
@@ -95,7 +131,10 @@ async fn m8_so_does_a_certificate_that_comes_after_the_recovery() {
     live.cluster.kill(0).await.unwrap();
     live.cluster.restart(3).await.unwrap();
     wipe_and_recover(&mut live).await;
-    assert!(matches!(refusal(live.client(0).submit(rest.clone()).await), Refusal::Locked { .. }));
+    assert!(matches!(
+        refusal(live.client(0).submit(rest.clone()).await),
+        Refusal::Locked { .. }
+    ));
     live.client(0).submit(winner).await.unwrap();
     live.client(0).submit(rest).await.unwrap();
 }
@@ -130,7 +169,8 @@ async fn v16_lag_reaches_zero_though_late_certificates_leave_logs_of_different_l
     };
     eventually(async || {
         let status = live.status().await;
-        column(&status, "log_length") == [1, 2, 2, 2].map(Some) && column(&status, "lag") == [Some(0); 4]
+        column(&status, "log_length") == [1, 2, 2, 2].map(Some)
+            && column(&status, "lag") == [Some(0); 4]
     })
     .await;
 }

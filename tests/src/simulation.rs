@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use paxpay_testkit::simulation::simulate;
 
-/// About one seed in twenty needs a waiver. If a change moves this one's events, `./x simulate` finds another.
+/// About one seed in twenty needs a waiver. If a change moves this one's events, `./x simulate`
+/// finds another.
 const SEED_WITH_A_WAIVER: u64 = 32;
 
 fn committee(seed: u64) -> usize {
@@ -21,17 +22,31 @@ fn simulation_finds_no_violation() {
     let is_default = std::env::var_os("PAXPAY_FIRST_SEED").is_none();
     let seeds = seed("PAXPAY_FIRST_SEED", 1)..=seed("PAXPAY_LAST_SEED", 11);
     for seed in seeds.chain(is_default.then_some(SEED_WITH_A_WAIVER)) {
-        let summary = simulate(seed, committee(seed)).unwrap_or_else(|violation| panic!("{violation}"));
-        summary.events.into_iter().for_each(|(event, count)| *events.entry(event).or_default() += count);
+        let summary =
+            simulate(seed, committee(seed)).unwrap_or_else(|violation| panic!("{violation}"));
+        summary
+            .events
+            .into_iter()
+            .for_each(|(event, count)| *events.entry(event).or_default() += count);
     }
     println!("{events:?}");
     assert!(events.contains_key("confirmed"));
-    // A run in which nothing went wrong would prove nothing. A chosen range of seeds may be too short for all.
+    // A run in which nothing went wrong would prove nothing. A chosen range of seeds may be too
+    // short for all.
     if is_default {
-        for event in
-            ["double spend", "pending", "held", "validator crash", "wallet crash", "restore", "waiver"]
-        {
-            assert!(events.contains_key(event), "no seed had a {event}: {events:?}");
+        for event in [
+            "double spend",
+            "pending",
+            "held",
+            "validator crash",
+            "wallet crash",
+            "restore",
+            "waiver",
+        ] {
+            assert!(
+                events.contains_key(event),
+                "no seed had a {event}: {events:?}"
+            );
         }
     }
 }

@@ -10,7 +10,9 @@ use paxpay_protocol::plan::TransferPlan;
 use paxpay_protocol::request::Shape;
 use paxpay_protocol::{Element, Refusal, Secret};
 use paxpay_rpc::{CallError, ValidatorApi};
-use paxpay_sdk::{Address, Amount, ErrorKind, Network, Payment, Result, Sent, Settings, Status, Wallet};
+use paxpay_sdk::{
+    Address, Amount, ErrorKind, Network, Payment, Result, Sent, Settings, Status, Wallet,
+};
 use paxpay_testkit::{Behaviour, Devnet, DevnetBuilder, TransferFactory};
 
 pub const PASSPHRASE: &str = Devnet::PASSPHRASE;
@@ -26,17 +28,29 @@ pub async fn devnet() -> Devnet {
 }
 
 pub async fn plain_devnet() -> Devnet {
-    builder().blueprint(|blueprint| blueprint.regulated = false).start().await.unwrap()
+    builder()
+        .blueprint(|blueprint| blueprint.regulated = false)
+        .start()
+        .await
+        .unwrap()
 }
 
 /// For tests that decide which validator learns what.
 pub async fn scripted_devnet() -> Devnet {
-    builder().without_catch_up().settings(|settings| settings.timeout(SHORT_TIMEOUT)).start().await.unwrap()
+    builder()
+        .without_catch_up()
+        .settings(|settings| settings.timeout(SHORT_TIMEOUT))
+        .start()
+        .await
+        .unwrap()
 }
 
 /// Alice with 100, and Bob with nothing.
 pub async fn alice_and_bob(net: &Devnet) -> (Wallet, Wallet) {
-    (net.funded_wallet(amount("100")).await.unwrap(), net.wallet().await.unwrap())
+    (
+        net.funded_wallet(amount("100")).await.unwrap(),
+        net.wallet().await.unwrap(),
+    )
 }
 
 pub fn amount(text: &str) -> Amount {
@@ -49,7 +63,10 @@ pub fn to(payee: &Wallet, text: &str) -> Payment {
 
 /// The address of nobody's wallet.
 pub fn stranger(network: &Network) -> Address {
-    TransferFactory::new(network.file()).key.viewing_key().address(network.id())
+    TransferFactory::new(network.file())
+        .key
+        .viewing_key()
+        .address(network.id())
 }
 
 /// Addresses that are cheap to make in bulk.
@@ -60,7 +77,15 @@ pub fn strangers(network: &Network, count: usize) -> Vec<Address> {
     );
     let owner = || Element(paxpay_protocol::Bytes(rand::random()).to_field());
     (0..count)
-        .map(|_| Address::new(tag, paxpay_protocol::address::Payee { owner: owner(), ..payee }))
+        .map(|_| {
+            Address::new(
+                tag,
+                paxpay_protocol::address::Payee {
+                    owner: owner(),
+                    ..payee
+                },
+            )
+        })
         .collect()
 }
 
@@ -92,25 +117,44 @@ pub fn refusal<T>(outcome: Result<T, CallError>) -> Refusal {
 }
 
 pub fn behave(net: &Devnet, validators: impl IntoIterator<Item = usize>, behaviour: Behaviour) {
-    validators.into_iter().for_each(|validator| net.members()[validator].behave(behaviour.clone()));
+    validators
+        .into_iter()
+        .for_each(|validator| net.members()[validator].behave(behaviour.clone()));
 }
 
 pub async fn reopened(wallet: &Wallet, settings: Settings) -> Wallet {
-    Wallet::open_with(wallet.folder(), PASSPHRASE, settings).await.unwrap()
+    Wallet::open_with(wallet.folder(), PASSPHRASE, settings)
+        .await
+        .unwrap()
 }
 
 pub fn copy_folder(from: &Path, to: &Path) {
-    assert!(std::process::Command::new("cp").arg("-r").args([from, to]).status().unwrap().success());
+    assert!(
+        std::process::Command::new("cp")
+            .arg("-r")
+            .args([from, to])
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 pub async fn copied(net: &Devnet, wallet: &Wallet) -> Wallet {
     let folder = net.new_path();
     copy_folder(wallet.folder(), &folder);
-    Wallet::open_with(folder, PASSPHRASE, net.settings()).await.unwrap()
+    Wallet::open_with(folder, PASSPHRASE, net.settings())
+        .await
+        .unwrap()
 }
 
 pub async fn restored(net: &Devnet, wallet: &Wallet) -> Result<Wallet> {
-    Wallet::restore(net.new_path(), net.network(), &wallet.phrase().unwrap(), PASSPHRASE).await
+    Wallet::restore(
+        net.new_path(),
+        net.network(),
+        &wallet.phrase().unwrap(),
+        PASSPHRASE,
+    )
+    .await
 }
 
 pub async fn whole_log(validator: &dyn ValidatorApi) -> Vec<LogEntry> {
@@ -129,7 +173,12 @@ pub async fn whole_log(validator: &dyn ValidatorApi) -> Vec<LogEntry> {
 #[track_caller]
 pub fn eventually(condition: impl AsyncFnMut() -> bool) -> impl Future<Output = ()> {
     let place = std::panic::Location::caller();
-    async move { assert!(comes_true(condition).await, "what {place} waits for never happened") }
+    async move {
+        assert!(
+            comes_true(condition).await,
+            "what {place} waits for never happened"
+        )
+    }
 }
 
 async fn comes_true(mut condition: impl AsyncFnMut() -> bool) -> bool {
@@ -138,7 +187,9 @@ async fn comes_true(mut condition: impl AsyncFnMut() -> bool) -> bool {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
     };
-    tokio::time::timeout(Duration::from_secs(90), wait).await.is_ok()
+    tokio::time::timeout(Duration::from_secs(90), wait)
+        .await
+        .is_ok()
 }
 
 /// Transfers that each spend one shared coin, and coins of their own.
@@ -155,14 +206,18 @@ pub fn rivals(factory: &TransferFactory, count: usize) -> Vec<(TransferPlan, Sub
 
 /// The same coins and payments, as another transfer.
 pub fn redrawn(plan: &TransferPlan) -> TransferPlan {
-    TransferPlan { secret: Secret::random(&mut rand::thread_rng()), ..plan.clone() }
+    TransferPlan {
+        secret: Secret::random(&mut rand::thread_rng()),
+        ..plan.clone()
+    }
 }
 
 pub fn id_of(submission: &Submission, network: &NetworkFile) -> paxpay_sdk::Id {
     submission.request.body.id(network.id())
 }
 
-/// Another request for the same coins. Locks are checked before proofs, so it needs none of its own.
+/// Another request for the same coins. Locks are checked before proofs, so it needs none of its
+/// own.
 pub fn unproved_rival(submission: &Submission) -> Submission {
     let mut rival = submission.clone();
     rival.request.body.context.0[0] ^= 1;
@@ -171,9 +226,14 @@ pub fn unproved_rival(submission: &Submission) -> Submission {
 
 pub async fn assert_locked(validator: &dyn ValidatorApi, spent: &[Submission]) {
     let check = |submission| async move {
-        assert!(matches!(refusal(validator.submit(unproved_rival(submission)).await), Refusal::Locked { .. }))
+        assert!(matches!(
+            refusal(validator.submit(unproved_rival(submission)).await),
+            Refusal::Locked { .. }
+        ))
     };
-    futures::stream::iter(spent).for_each_concurrent(128, check).await;
+    futures::stream::iter(spent)
+        .for_each_concurrent(128, check)
+        .await;
 }
 
 pub async fn submit_all(validator: &dyn ValidatorApi, submissions: &[Submission]) {

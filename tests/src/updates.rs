@@ -20,10 +20,16 @@ async fn with_tls() -> Live {
 
 async fn update(live: &Live, changes: &str) {
     let shell = &live.shell;
-    shell.run(&format!("{UPDATE} propose {changes} --out proposal")).await;
+    shell
+        .run(&format!("{UPDATE} propose {changes} --out proposal"))
+        .await;
     std::fs::copy(shell.path("proposal"), shell.path("copy")).unwrap();
     for (number, file) in [(1, "proposal"), (2, "proposal"), (4, "copy")] {
-        shell.run(&format!("{UPDATE} sign {file} --key net/validator-{number}/validator.key")).await;
+        shell
+            .run(&format!(
+                "{UPDATE} sign {file} --key net/validator-{number}/validator.key"
+            ))
+            .await;
     }
     assert!(
         shell.error(&format!("{UPDATE} publish proposal")).await["message"]
@@ -38,11 +44,16 @@ async fn update(live: &Live, changes: &str) {
 #[tokio::test]
 async fn an_endpoint_moves_and_tls_pins_overlap_while_a_wallet_keeps_paying() {
     let mut live = with_tls().await;
-    let (alice, bob) = (live.registered_wallet("alice").await, live.wallet("bob").await);
+    let (alice, bob) = (
+        live.registered_wallet("alice").await,
+        live.wallet("bob").await,
+    );
     live.mint(&alice, "100").await;
     let alice = reopened(&alice, simulating()).await;
-    let (first, moved) =
-        (live.network.file().config().clone(), format!("127.0.0.1:{}", free_ports(1).unwrap()));
+    let (first, moved) = (
+        live.network.file().config().clone(),
+        format!("127.0.0.1:{}", free_ports(1).unwrap()),
+    );
     for pins in [&first.tls_pins[1][..], &[]] {
         assert!(
             GrpcClient::at(&first.endpoints[0], pins, live.network.id(), None)
@@ -53,8 +64,12 @@ async fn an_endpoint_moves_and_tls_pins_overlap_while_a_wallet_keeps_paying() {
         );
     }
 
-    let made =
-        live.shell.program("paxpay-validator", "tls-key net/validator-1/next.pem").output().await.unwrap();
+    let made = live
+        .shell
+        .program("paxpay-validator", "tls-key net/validator-1/next.pem")
+        .output()
+        .await
+        .unwrap();
     let (pin, file) = (text(&made), live.shell.path(config(0)));
     configure(&file, "tls", "'next.pem'").unwrap();
     live.cluster.kill(0).await.unwrap();
@@ -69,32 +84,60 @@ async fn an_endpoint_moves_and_tls_pins_overlap_while_a_wallet_keeps_paying() {
 
     assert_eq!(reopened(&alice, simulating()).await.network().version(), 3);
     let unaware = reopened(&bob, simulating()).await;
-    assert_eq!((unaware.network().version(), synced(&unaware).await), (1, "2.00".into()));
+    assert_eq!(
+        (unaware.network().version(), synced(&unaware).await),
+        (1, "2.00".into())
+    );
 }
 
 #[tokio::test]
 async fn leaked_keys_are_replaced_and_a_circuit_retired_with_no_loss() {
     let mut live = with_tls().await;
     live.cluster.kill(3).await.unwrap();
-    let (alice, bob) = (live.registered_wallet("alice").await, live.wallet("bob").await);
-    let issuer = async |key: &str| Issuer::open(&live.network, live.shell.path(key)).await.unwrap();
-    let first_mint =
-        issuer("net/issuer.key").await.mint(alice.address(), amount("100"), "opening").await.unwrap().id;
-    let redemption = alice.redeem(amount("10"), "bank", Some("out")).await.unwrap().id;
+    let (alice, bob) = (
+        live.registered_wallet("alice").await,
+        live.wallet("bob").await,
+    );
+    let issuer = async |key: &str| {
+        Issuer::open(&live.network, live.shell.path(key))
+            .await
+            .unwrap()
+    };
+    let first_mint = issuer("net/issuer.key")
+        .await
+        .mint(alice.address(), amount("100"), "opening")
+        .await
+        .unwrap()
+        .id;
+    let redemption = alice
+        .redeem(amount("10"), "bank", Some("out"))
+        .await
+        .unwrap()
+        .id;
     for key in ["issuer.key", "regulator.key"] {
         std::fs::copy(live.shell.path("net").join(key), live.shell.path(key)).unwrap();
     }
     let first_file = live.network.file().text().to_owned();
     let stale = Network::from_text(&first_file, simulating()).await.unwrap();
-    let old_request = TransferFactory::new(stale.file()).many(1).unwrap().remove(0);
-    let leaked = Regulator::open(&stale, live.shell.path("regulator.key")).await.unwrap();
-    let forged = leaked.attest(&paxpay_sdk::Admission::new(bob.address(), "nobody")).unwrap().attestation;
+    let old_request = TransferFactory::new(stale.file())
+        .many(1)
+        .unwrap()
+        .remove(0);
+    let leaked = Regulator::open(&stale, live.shell.path("regulator.key"))
+        .await
+        .unwrap();
+    let forged = leaked
+        .attest(&paxpay_sdk::Admission::new(bob.address(), "nobody"))
+        .unwrap()
+        .attestation;
 
     let mut changes = "--add-circuits circuits.toml".to_owned();
     for (command, flag) in [(ISSUER, "--issuer-key"), (REGULATOR, "--regulator-key")] {
         changes += &format!(
             " {flag} {}",
-            live.shell.run(&format!("{command} replace-key")).await["public_key"].as_str().unwrap()
+            live.shell.run(&format!("{command} replace-key")).await["public_key"]
+                .as_str()
+                .unwrap()
         );
     }
     live.mint(&bob, "1").await;
@@ -105,23 +148,62 @@ async fn leaked_keys_are_replaced_and_a_circuit_retired_with_no_loss() {
     .unwrap();
     update(&live, &changes).await;
     live.client(0).submit(old_request).await.unwrap();
-    let too_late = TransferFactory::new(stale.file()).many(1).unwrap().remove(0);
+    let too_late = TransferFactory::new(stale.file())
+        .many(1)
+        .unwrap()
+        .remove(0);
     update(&live, "--retire standard=1").await;
-    assert!(matches!(refusal(live.client(0).submit(too_late).await), Refusal::Superseded(_)));
+    assert!(matches!(
+        refusal(live.client(0).submit(too_late).await),
+        Refusal::Superseded(_)
+    ));
 
     failure(
-        issuer("issuer.key").await.mint(bob.address(), amount("5"), "theft").await,
+        issuer("issuer.key")
+            .await
+            .mint(bob.address(), amount("5"), "theft")
+            .await,
         ErrorKind::InvalidInput,
     );
     assert!(failure(bob.register(&forged).await, ErrorKind::Refused).contains("replaced"));
-    failure(leaked.add_sanctions(&[alice.address()]).await, ErrorKind::InvalidInput);
-    assert_eq!(live.shell.run(&format!("{REGULATOR} policy renew")).await["epoch"], EPOCHS_PER_KEY);
+    failure(
+        leaked.add_sanctions(&[alice.address()]).await,
+        ErrorKind::InvalidInput,
+    );
+    assert_eq!(
+        live.shell.run(&format!("{REGULATOR} policy renew")).await["epoch"],
+        EPOCHS_PER_KEY
+    );
 
     let replaced = issuer("net/issuer.key").await;
-    assert_eq!(replaced.mint(alice.address(), amount("100"), "opening").await.unwrap().id, first_mint);
-    assert_eq!(alice.redeem(amount("10"), "bank", Some("out")).await.unwrap().id, redemption);
-    assert_eq!(replaced.settle(redemption).await.unwrap().to.unwrap(), "bank");
-    assert_eq!(alice.redeem(amount("1"), "bank", None).await.unwrap().status, Status::Confirmed);
+    assert_eq!(
+        replaced
+            .mint(alice.address(), amount("100"), "opening")
+            .await
+            .unwrap()
+            .id,
+        first_mint
+    );
+    assert_eq!(
+        alice
+            .redeem(amount("10"), "bank", Some("out"))
+            .await
+            .unwrap()
+            .id,
+        redemption
+    );
+    assert_eq!(
+        replaced.settle(redemption).await.unwrap().to.unwrap(),
+        "bank"
+    );
+    assert_eq!(
+        alice
+            .redeem(amount("1"), "bank", None)
+            .await
+            .unwrap()
+            .status,
+        Status::Confirmed
+    );
     assert_eq!(replaced.supply().await.unwrap().supply, amount("90"));
 
     // The one that was down holds only the first file, and takes all that it missed from its peers.
@@ -145,16 +227,29 @@ async fn leaked_keys_are_replaced_and_a_circuit_retired_with_no_loss() {
 #[tokio::test]
 async fn a_file_without_a_quorum_or_that_forgets_a_key_is_refused() {
     let net = plain_devnet().await;
-    let mut proposal = Proposal::new(net.network(), [Change::Endpoint(1, "127.0.0.1:9".into())]).unwrap();
+    let mut proposal =
+        Proposal::new(net.network(), [Change::Endpoint(1, "127.0.0.1:9".into())]).unwrap();
     for number in 1..=2 {
-        proposal.sign(net.folder().join(format!("validator-{number}/validator.key"))).unwrap();
+        proposal
+            .sign(
+                net.folder()
+                    .join(format!("validator-{number}/validator.key")),
+            )
+            .unwrap();
     }
     assert!(
-        refusal(net.members()[0].publish_network(proposal.to_text().unwrap()).await)
-            .to_string()
-            .contains("quorum")
+        refusal(
+            net.members()[0]
+                .publish_network(proposal.to_text().unwrap())
+                .await
+        )
+        .to_string()
+        .contains("quorum")
     );
-    failure(Proposal::new(net.network(), [Change::RetireCircuit("mint".into(), 1)]), ErrorKind::InvalidInput);
+    failure(
+        Proposal::new(net.network(), [Change::RetireCircuit("mint".into(), 1)]),
+        ErrorKind::InvalidInput,
+    );
     failure(
         Proposal::new(net.network(), [Change::Endpoint(5, "127.0.0.1:9".into())]),
         ErrorKind::InvalidInput,
@@ -163,8 +258,11 @@ async fn a_file_without_a_quorum_or_that_forgets_a_key_is_refused() {
     let of_small_order = format!("01{}", "00".repeat(31));
     let issuer_key = format!("{of_small_order}{}", net.secrets().issuer.public().note_key);
     assert!(
-        failure(Proposal::new(net.network(), [Change::IssuerKey(issuer_key)]), ErrorKind::InvalidInput)
-            .contains("signing key")
+        failure(
+            Proposal::new(net.network(), [Change::IssuerKey(issuer_key)]),
+            ErrorKind::InvalidInput
+        )
+        .contains("signing key")
     );
 
     let (file, mut config) = (net.network().file(), net.network().file().config().clone());
@@ -175,7 +273,10 @@ async fn a_file_without_a_quorum_or_that_forgets_a_key_is_refused() {
         &net.secrets().validators,
     );
     assert!(
-        failure(net.network().update(&forgetful.to_text().unwrap()), ErrorKind::InvalidInput)
-            .contains("drops")
+        failure(
+            net.network().update(&forgetful.to_text().unwrap()),
+            ErrorKind::InvalidInput
+        )
+        .contains("drops")
     );
 }

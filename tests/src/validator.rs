@@ -21,15 +21,35 @@ on_both_stores!(
 
 async fn v3_and_v6_a_member_that_cannot_write_signs_nothing_and_shows_as_behind(store: Store) {
     let mut live = Live::on(store, &blueprint(true, 4)).await;
-    if !live.sql(3, "ALTER TABLE paxpay_records ADD CONSTRAINT disk_full CHECK (false) NOT VALID") {
+    if !live.sql(
+        3,
+        "ALTER TABLE paxpay_records ADD CONSTRAINT disk_full CHECK (false) NOT VALID",
+    ) {
         live.fill_disk(3);
     }
-    let request = TransferFactory::new(live.network.file()).many(1).unwrap().remove(0);
-    assert!(matches!(live.client(3).submit(request).await, Err(CallError::Unavailable(_))));
-    live.regulator().await.set_limits(0, Some(amount("5")), None).await.unwrap();
-    let status = live.shell.run("network status --network net/network.toml").await;
+    let request = TransferFactory::new(live.network.file())
+        .many(1)
+        .unwrap()
+        .remove(0);
+    assert!(matches!(
+        live.client(3).submit(request).await,
+        Err(CallError::Unavailable(_))
+    ));
+    live.regulator()
+        .await
+        .set_limits(0, Some(amount("5")), None)
+        .await
+        .unwrap();
+    let status = live
+        .shell
+        .run("network status --network net/network.toml")
+        .await;
     assert!(
-        status["spare"] == 0 && status["validators"][3]["problem"].as_str().unwrap().contains("behind"),
+        status["spare"] == 0
+            && status["validators"][3]["problem"]
+                .as_str()
+                .unwrap()
+                .contains("behind"),
         "{status}"
     );
 
@@ -52,8 +72,15 @@ async fn v5_a_half_signed_transfer_finishes_under_the_next_policy(store: Store) 
     for validator in 1..4 {
         live.cluster.restart(validator).await.unwrap();
     }
-    live.regulator().await.set_limits(0, Some(amount("5")), None).await.unwrap();
-    assert_eq!(refusal(live.client(1).submit(early).await), Refusal::PolicyReplaced { epoch: 1 });
+    live.regulator()
+        .await
+        .set_limits(0, Some(amount("5")), None)
+        .await
+        .unwrap();
+    assert_eq!(
+        refusal(live.client(1).submit(early).await),
+        Refusal::PolicyReplaced { epoch: 1 }
+    );
 
     live.cluster.restart(0).await.unwrap();
     factory.policy = paxpay_rpc::fetch_policy(&*live.client(1), live.network.file())
@@ -62,7 +89,10 @@ async fn v5_a_half_signed_transfer_finishes_under_the_next_policy(store: Store) 
         .verify(live.network.file())
         .unwrap();
     let again = factory.submission(&plan).unwrap().1;
-    assert_eq!(live.client(0).submit(again.clone()).await.unwrap(), first_answer);
+    assert_eq!(
+        live.client(0).submit(again.clone()).await.unwrap(),
+        first_answer
+    );
     for validator in 1..4 {
         live.client(validator).submit(again.clone()).await.unwrap();
     }
@@ -73,12 +103,26 @@ async fn attack_12_v1_and_v2_one_of_fifty_rivals_wins_and_a_crash_changes_no_ans
     let (factory, validator) = (TransferFactory::new(live.network.file()), live.client(0));
     let rivals = rivals(&factory, 50);
     let race = async |validator: &dyn ValidatorApi| {
-        join_all(rivals.iter().map(|(_, rival)| validator.submit(rival.clone()))).await
+        join_all(
+            rivals
+                .iter()
+                .map(|(_, rival)| validator.submit(rival.clone())),
+        )
+        .await
     };
     let outcomes = race(&*validator).await;
     let winner = outcomes.iter().position(Result::is_ok).unwrap();
-    let locked = Err(Refusal::Locked { holder: id_of(&rivals[winner].1, live.network.file()) }.into());
-    assert_eq!(outcomes.iter().filter(|outcome| **outcome == locked).count(), 49);
+    let locked = Err(Refusal::Locked {
+        holder: id_of(&rivals[winner].1, live.network.file()),
+    }
+    .into());
+    assert_eq!(
+        outcomes
+            .iter()
+            .filter(|outcome| **outcome == locked)
+            .count(),
+        49
+    );
 
     live.cluster.restart(0).await.unwrap();
     let validator = live.client(0);
@@ -87,15 +131,24 @@ async fn attack_12_v1_and_v2_one_of_fifty_rivals_wins_and_a_crash_changes_no_ans
 
     let mut losers_other_coins = redrawn(&rivals[(winner + 1) % 50].0);
     losers_other_coins.inputs.truncate(1);
-    validator.submit(factory.submission(&losers_other_coins).unwrap().1).await.unwrap();
+    validator
+        .submit(factory.submission(&losers_other_coins).unwrap().1)
+        .await
+        .unwrap();
 }
 
 #[tokio::test]
 async fn v3_no_share_leaves_when_a_write_fails() {
     let net = scripted_devnet().await;
-    let (member, rivals) = (&net.members()[0], rivals(&TransferFactory::new(net.network().file()), 2));
+    let (member, rivals) = (
+        &net.members()[0],
+        rivals(&TransferFactory::new(net.network().file()), 2),
+    );
     member.fail_writes(true);
-    assert!(matches!(member.submit(rivals[0].1.clone()).await, Err(CallError::Unavailable(_))));
+    assert!(matches!(
+        member.submit(rivals[0].1.clone()).await,
+        Err(CallError::Unavailable(_))
+    ));
     member.fail_writes(false);
     assert!(whole_log(&**member).await.is_empty());
     member.submit(rivals[1].1.clone()).await.unwrap();
@@ -109,18 +162,38 @@ async fn a_certificate_displaces_a_rival_and_frees_its_other_locks() {
     let (odd_one, mut certificate) = (&net.members()[3], Certificate::default());
     odd_one.submit(loser).await.unwrap();
     for validator in 0..3 {
-        let too_few = Submission { certificate: Some(certificate.clone()), ..winner.clone() };
-        assert!(refusal(odd_one.submit(too_few).await).to_string().contains("a quorum is 3"));
+        let too_few = Submission {
+            certificate: Some(certificate.clone()),
+            ..winner.clone()
+        };
+        assert!(
+            refusal(odd_one.submit(too_few).await)
+                .to_string()
+                .contains("a quorum is 3")
+        );
         certificate.0.insert(
             validator,
-            net.members()[usize::from(validator)].submit(winner.clone()).await.unwrap().receipt,
+            net.members()[usize::from(validator)]
+                .submit(winner.clone())
+                .await
+                .unwrap()
+                .receipt,
         );
     }
     let mut rest = redrawn(&lost_plan);
     rest.inputs.truncate(1);
     let rest = factory.submission(&rest).unwrap().1;
-    assert!(matches!(refusal(odd_one.submit(rest.clone()).await), Refusal::Locked { .. }));
-    odd_one.submit(Submission { certificate: Some(certificate), ..winner }).await.unwrap();
+    assert!(matches!(
+        refusal(odd_one.submit(rest.clone()).await),
+        Refusal::Locked { .. }
+    ));
+    odd_one
+        .submit(Submission {
+            certificate: Some(certificate),
+            ..winner
+        })
+        .await
+        .unwrap();
     odd_one.submit(rest).await.unwrap();
 }
 
@@ -129,14 +202,23 @@ async fn v6_status_shows_a_member_that_is_behind_and_the_faults_left() {
     let net = scripted_devnet().await;
     assert_eq!(net.network().health().await.spare, 1);
     behave(&net, [3], Behaviour::Down);
-    net.regulator().unwrap().set_limits(0, Some(amount("5")), None).await.unwrap();
+    net.regulator()
+        .unwrap()
+        .set_limits(0, Some(amount("5")), None)
+        .await
+        .unwrap();
     net.wallet().await.unwrap();
     behave(&net, [3], Behaviour::Honest);
 
     let health = net.network().health().await;
     let member = &health.validators[3];
     assert_eq!(
-        (health.healthy, health.spare, member.healthy, member.policy_epoch),
+        (
+            health.healthy,
+            health.spare,
+            member.healthy,
+            member.policy_epoch
+        ),
         (true, 0, false, Some(0))
     );
     assert!(member.lag > Some(0) && member.problem.as_ref().unwrap().contains("behind"));
@@ -148,13 +230,21 @@ async fn v6_status_shows_a_member_that_is_behind_and_the_faults_left() {
 async fn a_lying_peer_is_ignored_after_one_bad_entry() {
     let net = scripted_devnet().await;
     let factory = TransferFactory::new(net.network().file());
-    let (good, mut bad) =
-        (factory.submission(&factory.plan(Shape::Standard)).unwrap().1, factory.many(20).unwrap());
+    let (good, mut bad) = (
+        factory
+            .submission(&factory.plan(Shape::Standard))
+            .unwrap()
+            .1,
+        factory.many(20).unwrap(),
+    );
     bad[0].request.proof = good.request.proof;
     let answer = net.members()[1].submit(good).await.unwrap();
     let lies: Vec<_> = bad
         .into_iter()
-        .map(|submission| paxpay_protocol::certificate::LogEntry { submission, answer: answer.clone() })
+        .map(|submission| paxpay_protocol::certificate::LogEntry {
+            submission,
+            answer: answer.clone(),
+        })
         .collect();
     let pages = Arc::new(AtomicUsize::new(0));
     let counter = pages.clone();
@@ -173,7 +263,8 @@ async fn a_lying_peer_is_ignored_after_one_bad_entry() {
     net.start_catch_up();
     eventually(async || !whole_log(&*net.members()[3]).await.is_empty()).await;
     eventually(async || pages.load(Relaxed) >= 3).await;
-    // An honest peer is then read thirty more times, and so would the liar be if it were not ignored.
+    // An honest peer is then read thirty more times, and so would the liar be if it were not
+    // ignored.
     honest_pages.store(0, Relaxed);
     eventually(async || honest_pages.load(Relaxed) >= 30).await;
     assert_eq!(

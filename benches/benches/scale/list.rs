@@ -1,4 +1,5 @@
-//! The command line against four validator processes: a fresh payment, before and after a long list.
+//! The command line against four validator processes: a fresh payment, before and after a long
+//! list.
 
 use std::path::Path;
 
@@ -24,22 +25,29 @@ async fn paxpay(folder: &Path, arguments: &str) -> String {
         .output()
         .await
         .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8_lossy(&output.stdout).trim().into()
 }
 
 async fn compare_payment(folder: &Path, to: Address, listed: usize) {
     let mut runs = Vec::new();
     for _ in 0..PAIRS {
-        let proof =
-            bench::prove(&Blueprint::default(), false, 1, &Settings::default()).unwrap().prove_ms / 1e3;
+        let proof = bench::prove(&Blueprint::default(), false, 1, &Settings::default())
+            .unwrap()
+            .prove_ms
+            / 1e3;
         let (payment, _) = seconds(paxpay(folder, &format!("wallet --dir alice pay {to} 1"))).await;
         runs.push((payment / proof, payment, proof));
     }
     runs.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (ratio, payment, proof) = runs[PAIRS / 2];
     println!(
-        "fresh `wallet pay` with {listed:>5} listed: {payment:.2} s, {ratio:.2} times a bare proof's {proof:.2} s"
+        "fresh `wallet pay` with {listed:>5} listed: {payment:.2} s, {ratio:.2} times a bare \
+         proof's {proof:.2} s"
     );
 }
 
@@ -48,30 +56,51 @@ pub async fn run() {
     blueprint.base_port = free_ports(4).unwrap();
     let (folder, id) = (
         folder.path(),
-        *dev_keys::found(&blueprint, folder.path(), &Settings::default()).unwrap().network.id(),
+        *dev_keys::found(&blueprint, folder.path(), &Settings::default())
+            .unwrap()
+            .network
+            .id(),
     );
     let _cluster = Cluster::start(folder).await.unwrap();
     paxpay(folder, "wallet --dir alice create --network network.toml").await;
-    let alice: Address = paxpay(folder, "wallet --dir alice address").await.parse().unwrap();
-    paxpay(folder, &format!("{REGULATOR} attest {alice} --identity alice --out attestation")).await;
+    let alice: Address = paxpay(folder, "wallet --dir alice address")
+        .await
+        .parse()
+        .unwrap();
+    paxpay(
+        folder,
+        &format!("{REGULATOR} attest {alice} --identity alice --out attestation"),
+    )
+    .await;
     paxpay(folder, "wallet --dir alice register attestation").await;
     paxpay(
         folder,
-        &format!("issuer --network network.toml --key issuer.key mint {alice} 100 --reference bench"),
+        &format!(
+            "issuer --network network.toml --key issuer.key mint {alice} 100 --reference bench"
+        ),
     )
     .await;
     compare_payment(folder, alice, 0).await;
 
-    let stranger =
-        |_| Payee { owner: Element(Bytes(rand::random()).to_field()), ..alice.payee(&id).unwrap() };
-    let lines: Vec<_> =
-        (0..LISTED).map(stranger).map(|payee| Address::new(NetworkTag::of(&id), payee).to_string()).collect();
+    let stranger = |_| Payee {
+        owner: Element(Bytes(rand::random()).to_field()),
+        ..alice.payee(&id).unwrap()
+    };
+    let lines: Vec<_> = (0..LISTED)
+        .map(stranger)
+        .map(|payee| Address::new(NetworkTag::of(&id), payee).to_string())
+        .collect();
     std::fs::write(folder.join("list.txt"), lines.join("\n")).unwrap();
-    let (published, _) = seconds(paxpay(folder, &format!("{REGULATOR} sanctions import list.txt"))).await;
+    let (published, _) = seconds(paxpay(
+        folder,
+        &format!("{REGULATOR} sanctions import list.txt"),
+    ))
+    .await;
     let (fetched, limits) = seconds(paxpay(folder, "wallet --dir alice limits")).await;
     assert!(limits.contains("policy epoch 1"));
     println!(
-        "list of {LISTED}: imported and published in {published:.1} s, fetched by a wallet in {fetched:.1} s"
+        "list of {LISTED}: imported and published in {published:.1} s, fetched by a wallet in \
+         {fetched:.1} s"
     );
     compare_payment(folder, alice, LISTED).await;
 }

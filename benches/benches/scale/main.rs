@@ -18,13 +18,18 @@ async fn seconds<T>(work: impl Future<Output = T>) -> (f64, T) {
 
 async fn history() {
     let net = Devnet::builder().simulated_proofs().start().await.unwrap();
-    let (alice, bob) =
-        (net.funded_wallet("1000".parse().unwrap()).await.unwrap(), net.wallet().await.unwrap());
+    let (alice, bob) = (
+        net.funded_wallet("1000".parse().unwrap()).await.unwrap(),
+        net.wallet().await.unwrap(),
+    );
     let mut paid = 0;
     // The first run loads the keys.
     for entries in [2, 30, 100, 300] {
         let payments = vec![Payment::to(bob.address(), "1".parse().unwrap()); entries - 1 - paid];
-        alice.pay_many(&payments, Some(&entries.to_string())).await.unwrap();
+        alice
+            .pay_many(&payments, Some(&entries.to_string()))
+            .await
+            .unwrap();
         paid += payments.len();
         let (proving, proof) = seconds(alice.prove(&format!("sum(paid) == {paid}"), "bench")).await;
         let proof = proof.unwrap();
@@ -32,7 +37,8 @@ async fn history() {
             seconds(async { Auditor::new(net.network()).verify(&proof, "bench").unwrap() }).await;
         let per_entry = 1e3 * proving / entries as f64;
         println!(
-            "history of {entries:>3} entries: proved in {proving:.1} s ({per_entry:.0} ms each), verified in {verifying:.2} s, {} bytes",
+            "history of {entries:>3} entries: proved in {proving:.1} s ({per_entry:.0} ms each), \
+             verified in {verifying:.2} s, {} bytes",
             proof.len()
         );
     }
@@ -40,7 +46,10 @@ async fn history() {
 
 #[tokio::main]
 async fn main() {
-    let names: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let names: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
     let wanted = |name: &str| names.is_empty() || names.iter().any(|given| given == name);
     if wanted("scan") {
         scan::run().await;

@@ -13,7 +13,10 @@ pub(crate) struct Auditor(Handle<paxpay_sdk::Auditor>);
 impl Auditor {
     #[new]
     fn new(network: &Network) -> PyResult<Self> {
-        Ok(Self(Handle::new("auditor", paxpay_sdk::Auditor::new(&network.0.get()?))))
+        Ok(Self(Handle::new(
+            "auditor",
+            paxpay_sdk::Auditor::new(&network.0.get()?),
+        )))
     }
 
     fn verify(&self, proof: String, challenge: String) -> PyResult<Job> {

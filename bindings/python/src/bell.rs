@@ -43,7 +43,11 @@ impl Bell {
         let (reader, writer) = UnixStream::pair()?;
         reader.set_nonblocking(true)?;
         writer.set_nonblocking(true)?;
-        Ok(Self(Arc::new(Wire { reader, writer, tickets: Mutex::default() })))
+        Ok(Self(Arc::new(Wire {
+            reader,
+            writer,
+            tickets: Mutex::default(),
+        })))
     }
 
     /// Becomes readable when it rings.
@@ -54,7 +58,10 @@ impl Bell {
     /// The tickets that it has rung with since the last call.
     fn take(&self) -> PyResult<Vec<u64>> {
         refuse_fork()?;
-        while (&self.0.reader).read(&mut [0; 256]).is_ok_and(|count| count > 0) {}
+        while (&self.0.reader)
+            .read(&mut [0; 256])
+            .is_ok_and(|count| count > 0)
+        {}
         Ok(std::mem::take(&mut self.0.tickets.lock()))
     }
 }

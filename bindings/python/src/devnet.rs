@@ -25,7 +25,9 @@ impl Devnet {
         let net = self.0.get()?;
         let member = net.members().get(number.wrapping_sub(1)).ok_or_else(|| {
             let size = net.members().len();
-            raise(ErrorKind::InvalidInput.because(format!("the validators are numbered 1 to {size}")))
+            raise(
+                ErrorKind::InvalidInput.because(format!("the validators are numbered 1 to {size}")),
+            )
         })?;
         member.behave(behaviour);
         Ok(())
@@ -43,13 +45,23 @@ impl Devnet {
         simulated_proofs: bool,
         settings: &Settings,
     ) -> PyResult<Job> {
-        let builder =
-            paxpay_testkit::Devnet::builder().settings(|_| settings.sdk.clone()).blueprint(|plan| {
+        let builder = paxpay_testkit::Devnet::builder()
+            .settings(|_| settings.sdk.clone())
+            .blueprint(|plan| {
                 (plan.validators, plan.regulated, plan.asset, plan.decimals) =
                     (validators, !plain, asset, decimals);
             });
-        let builder = if simulated_proofs { builder.simulated_proofs() } else { builder };
-        Job::object(async move { Ok(Self(Handle::new("devnet", Arc::new(builder.start().await?)))) })
+        let builder = if simulated_proofs {
+            builder.simulated_proofs()
+        } else {
+            builder
+        };
+        Job::object(async move {
+            Ok(Self(Handle::new(
+                "devnet",
+                Arc::new(builder.start().await?),
+            )))
+        })
     }
 
     fn close(&self) -> PyResult<Job> {
@@ -71,7 +83,10 @@ impl Devnet {
 
     fn regulator(&self) -> PyResult<Regulator> {
         let net = self.0.get()?;
-        Ok(Regulator::new(net.regulator().map_err(raise)?.clone(), net.network().clone()))
+        Ok(Regulator::new(
+            net.regulator().map_err(raise)?.clone(),
+            net.network().clone(),
+        ))
     }
 
     fn wallet(&self, funds: Option<String>) -> PyResult<Job> {
@@ -87,7 +102,9 @@ impl Devnet {
     fn open_wallet(&self, folder: PathBuf, passphrase: &str) -> PyResult<Job> {
         let (settings, passphrase) = (self.0.get()?.settings(), secret(passphrase));
         Job::object(async move {
-            paxpay_sdk::Wallet::open_with(folder, &passphrase, settings).await.map(Wallet::from)
+            paxpay_sdk::Wallet::open_with(folder, &passphrase, settings)
+                .await
+                .map(Wallet::from)
         })
     }
 

@@ -1,7 +1,8 @@
 //! The process's runtime, and objects that belong to it.
 //!
 //! A forked child has none of the runtime's threads, and may hold copies of their locks. So it can
-//! use nothing, and must drop nothing: that would close its parent's databases and delete its devnet.
+//! use nothing, and must drop nothing: that would close its parent's databases and delete its
+//! devnet.
 
 use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
@@ -16,13 +17,15 @@ static OWNER: OnceLock<u32> = OnceLock::new();
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 
 fn is_forked() -> bool {
-    OWNER.get().is_some_and(|owner| *owner != std::process::id())
+    OWNER
+        .get()
+        .is_some_and(|owner| *owner != std::process::id())
 }
 
 pub(crate) fn refuse_fork() -> PyResult<()> {
     if is_forked() {
-        let advice = "this process was forked after its parent had used paxpay. \
-                      Use multiprocessing's \"spawn\" method, or first use paxpay after the fork";
+        let advice = "this process was forked after its parent had used paxpay. Use \
+                      multiprocessing's \"spawn\" method, or first use paxpay after the fork";
         return Err(exception("forked", advice));
     }
     Ok(())
@@ -35,7 +38,10 @@ pub(crate) fn runtime() -> PyResult<&'static Runtime> {
         return Ok(runtime);
     }
     OWNER.get_or_init(std::process::id);
-    let built = Builder::new_multi_thread().enable_all().thread_name("paxpay").build();
+    let built = Builder::new_multi_thread()
+        .enable_all()
+        .thread_name("paxpay")
+        .build();
     let built = built.map_err(|cause| raise(cause.into()))?;
     Ok(RUNTIME.get_or_init(|| built))
 }
@@ -48,7 +54,10 @@ pub(crate) struct Handle<T> {
 
 impl<T> Handle<T> {
     pub(crate) fn new(name: &'static str, value: T) -> Self {
-        Self { name, value: ManuallyDrop::new(Mutex::new(Some(value))) }
+        Self {
+            name,
+            value: ManuallyDrop::new(Mutex::new(Some(value))),
+        }
     }
 
     /// `work` holds a lock, so it must not call into Python.

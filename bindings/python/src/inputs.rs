@@ -1,4 +1,5 @@
-//! Arguments that need more than a `parse`: secrets, payments, lists of them, and lists of addresses.
+//! Arguments that need more than a `parse`: secrets, payments, lists of them, and lists of
+//! addresses.
 
 use std::path::PathBuf;
 
@@ -28,9 +29,14 @@ pub(crate) struct Order(String, Option<String>, Option<String>, Option<String>, 
 impl Order {
     pub(crate) fn payment(self) -> Result<Payment> {
         let Self(to, amount, memo, key, reply_address) = self;
-        let payment = to.parse::<PaymentRequest>()?.payment(optional_amount(amount)?)?;
+        let payment = to
+            .parse::<PaymentRequest>()?
+            .payment(optional_amount(amount)?)?;
         let payment = memo.into_iter().fold(payment, Payment::memo);
-        Ok(key.into_iter().fold(payment, Payment::key).reply_address(reply_address))
+        Ok(key
+            .into_iter()
+            .fold(payment, Payment::key)
+            .reply_address(reply_address))
     }
 }
 
@@ -55,8 +61,13 @@ fn read_each<T, R>(items: Vec<T>, read: impl Fn(T) -> Result<R>) -> Result<Vec<R
             Err(problem) => bad.push((number, problem)),
         }
     }
-    let lines: Vec<_> = bad.iter().map(|(number, problem)| format!("row {number}: {problem}")).collect();
-    bad.first().map_or(Ok(good), |(_, first)| Err(first.kind().because(lines.join("\n"))))
+    let lines: Vec<_> = bad
+        .iter()
+        .map(|(number, problem)| format!("row {number}: {problem}"))
+        .collect();
+    bad.first().map_or(Ok(good), |(_, first)| {
+        Err(first.kind().because(lines.join("\n")))
+    })
 }
 
 impl ListOrFile<Row> {

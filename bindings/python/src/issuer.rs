@@ -37,7 +37,13 @@ impl Issuer {
         Job::dropping(self.0.take()?)
     }
 
-    fn mint(&self, to: String, amount: String, reference: String, repeat_keys: bool) -> PyResult<Job> {
+    fn mint(
+        &self,
+        to: String,
+        amount: String,
+        reference: String,
+        repeat_keys: bool,
+    ) -> PyResult<Job> {
         let issuer = self.0.get()?.0.repeat_keys(repeat_keys);
         Job::json(async move { issuer.mint(to.parse()?, amount.parse()?, &reference).await })
     }
@@ -52,7 +58,10 @@ impl Issuer {
         let (issuer, network) = self.0.get()?;
         Job::json(async move {
             let payments = off_thread(move || rows.payments(&network)).await?;
-            issuer.repeat_keys(repeat_keys).mint_many(&payments, run.as_deref(), dry_run).await
+            issuer
+                .repeat_keys(repeat_keys)
+                .mint_many(&payments, run.as_deref(), dry_run)
+                .await
         })
     }
 
@@ -65,7 +74,11 @@ impl Issuer {
         let (issuer, _) = self.0.get()?;
         Job::json(async move {
             let id = id.parse()?;
-            if known_unpaid { issuer.settle_unpaid(id).await } else { issuer.settle(id).await }
+            if known_unpaid {
+                issuer.settle_unpaid(id).await
+            } else {
+                issuer.settle(id).await
+            }
         })
     }
 

@@ -46,7 +46,9 @@ impl Job {
     }
 
     /// Starts work that ends in a Python object.
-    pub(crate) fn object<T>(work: impl Future<Output = Result<T>> + Send + 'static) -> PyResult<Self>
+    pub(crate) fn object<T>(
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> PyResult<Self>
     where
         T: for<'py> IntoPyObject<'py> + Send + 'static,
     {
@@ -57,7 +59,9 @@ impl Job {
     pub(crate) fn secret(
         work: impl Future<Output = Result<Zeroizing<String>>> + Send + 'static,
     ) -> PyResult<Self> {
-        Self::start(work.map_ok(|text| -> Reply { Box::new(move |py| text.as_str().into_py_any(py)) }))
+        Self::start(
+            work.map_ok(|text| -> Reply { Box::new(move |py| text.as_str().into_py_any(py)) }),
+        )
     }
 
     /// Starts work that ends in JSON text.
@@ -83,7 +87,11 @@ impl Job {
     }
 
     fn poll(&self, waker: &Waker) -> PyResult<bool> {
-        self.task.with(|task| Pin::new(task).poll(&mut Context::from_waker(waker)).is_ready())
+        self.task.with(|task| {
+            Pin::new(task)
+                .poll(&mut Context::from_waker(waker))
+                .is_ready()
+        })
     }
 }
 
@@ -113,7 +121,9 @@ impl Job {
     fn result(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
         let ended = self.task.with(|task| Pin::new(task).take_output())?;
         let ended = ended.ok_or_else(|| internal("the call has not ended"));
-        ended.and_then(|ended| ended.map_err(internal)?).map_err(raise)?(py)
+        ended
+            .and_then(|ended| ended.map_err(internal)?)
+            .map_err(raise)?(py)
     }
 
     /// Drops the task at its next pause, which the SDK allows anywhere.

@@ -22,13 +22,21 @@ impl Network {
     #[staticmethod]
     fn open(path: PathBuf, settings: &Settings) -> PyResult<Job> {
         let settings = settings.sdk.clone();
-        Job::object(async move { paxpay_sdk::Network::open_with(path, settings).await.map(Self::from) })
+        Job::object(async move {
+            paxpay_sdk::Network::open_with(path, settings)
+                .await
+                .map(Self::from)
+        })
     }
 
     #[staticmethod]
     fn from_text(text: String, settings: &Settings) -> PyResult<Job> {
         let settings = settings.sdk.clone();
-        Job::object(async move { paxpay_sdk::Network::from_text(&text, settings).await.map(Self::from) })
+        Job::object(async move {
+            paxpay_sdk::Network::from_text(&text, settings)
+                .await
+                .map(Self::from)
+        })
     }
 
     fn id(&self) -> PyResult<String> {

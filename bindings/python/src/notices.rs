@@ -19,7 +19,10 @@ struct Queue(SyncSender<String>);
 
 impl Write for Queue {
     fn write(&mut self, notice: &[u8]) -> io::Result<usize> {
-        drop(self.0.try_send(String::from_utf8_lossy(notice).trim().into()));
+        drop(
+            self.0
+                .try_send(String::from_utf8_lossy(notice).trim().into()),
+        );
         Ok(notice.len())
     }
 
@@ -32,8 +35,16 @@ impl Write for Queue {
 pub(crate) fn listen() {
     let (sender, receiver) = mpsc::sync_channel(MAX_NOTICES);
     let logs = tracing_subscriber::fmt().with_env_filter(paxpay_sdk::WAITING);
-    let logs = logs.without_time().with_level(false).with_target(false).with_ansi(false);
-    if logs.with_writer(move || Queue(sender.clone())).try_init().is_ok() {
+    let logs = logs
+        .without_time()
+        .with_level(false)
+        .with_target(false)
+        .with_ansi(false);
+    if logs
+        .with_writer(move || Queue(sender.clone()))
+        .try_init()
+        .is_ok()
+    {
         *NOTICES.lock() = Some(receiver);
     }
 }

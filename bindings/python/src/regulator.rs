@@ -17,8 +17,12 @@ struct Applicant(String, String, Option<u8>, Option<String>);
 impl Applicant {
     fn admission(self) -> Result<Admission> {
         let Self(address, identity, tier, opening_total) = self;
-        let admission = tier.into_iter().fold(Admission::new(address.parse()?, identity), Admission::tier);
-        Ok(optional_amount(opening_total)?.into_iter().fold(admission, Admission::opening_total))
+        let admission = tier
+            .into_iter()
+            .fold(Admission::new(address.parse()?, identity), Admission::tier);
+        Ok(optional_amount(opening_total)?
+            .into_iter()
+            .fold(admission, Admission::opening_total))
     }
 }
 
@@ -79,7 +83,11 @@ impl Regulator {
 
     fn reopen(&self, applicant: Applicant, close_old: bool) -> PyResult<Job> {
         let (regulator, _) = self.0.get()?;
-        Job::json(async move { regulator.reopen(&applicant.admission()?.close_old_address(close_old)).await })
+        Job::json(async move {
+            regulator
+                .reopen(&applicant.admission()?.close_old_address(close_old))
+                .await
+        })
     }
 
     fn retire(&self, identity: String) -> PyResult<Job> {
@@ -88,11 +96,15 @@ impl Regulator {
     }
 
     fn close_addresses(&self, addresses: ListOrFile<String>) -> PyResult<Job> {
-        self.edit_list(addresses, |regulator, list| async move { regulator.close_addresses(&list).await })
+        self.edit_list(addresses, |regulator, list| async move {
+            regulator.close_addresses(&list).await
+        })
     }
 
     fn open_addresses(&self, addresses: ListOrFile<String>) -> PyResult<Job> {
-        self.edit_list(addresses, |regulator, list| async move { regulator.open_addresses(&list).await })
+        self.edit_list(addresses, |regulator, list| async move {
+            regulator.open_addresses(&list).await
+        })
     }
 
     fn accounts(&self) -> PyResult<Job> {
@@ -100,23 +112,40 @@ impl Regulator {
         Job::blocking(move || regulator.accounts())
     }
 
-    fn set_limits(&self, tier: u8, per_transfer: Option<String>, lifetime: Option<String>) -> PyResult<Job> {
+    fn set_limits(
+        &self,
+        tier: u8,
+        per_transfer: Option<String>,
+        lifetime: Option<String>,
+    ) -> PyResult<Job> {
         let (regulator, _) = self.0.get()?;
         Job::json(async move {
-            regulator.set_limits(tier, optional_amount(per_transfer)?, optional_amount(lifetime)?).await
+            regulator
+                .set_limits(
+                    tier,
+                    optional_amount(per_transfer)?,
+                    optional_amount(lifetime)?,
+                )
+                .await
         })
     }
 
     fn add_sanctions(&self, addresses: ListOrFile<String>) -> PyResult<Job> {
-        self.edit_list(addresses, |regulator, list| async move { regulator.add_sanctions(&list).await })
+        self.edit_list(addresses, |regulator, list| async move {
+            regulator.add_sanctions(&list).await
+        })
     }
 
     fn remove_sanctions(&self, addresses: ListOrFile<String>) -> PyResult<Job> {
-        self.edit_list(addresses, |regulator, list| async move { regulator.remove_sanctions(&list).await })
+        self.edit_list(addresses, |regulator, list| async move {
+            regulator.remove_sanctions(&list).await
+        })
     }
 
     fn replace_sanctions(&self, addresses: ListOrFile<String>) -> PyResult<Job> {
-        self.edit_list(addresses, |regulator, list| async move { regulator.replace_sanctions(&list).await })
+        self.edit_list(addresses, |regulator, list| async move {
+            regulator.replace_sanctions(&list).await
+        })
     }
 
     fn renew_policy(&self) -> PyResult<Job> {

@@ -30,7 +30,10 @@ impl Settings {
         key_cache: Option<PathBuf>,
     ) -> Self {
         type Sdk = paxpay_sdk::Settings;
-        let sdk = timeout_ms.map(Duration::from_millis).into_iter().fold(Sdk::default(), Sdk::timeout);
+        let sdk = timeout_ms
+            .map(Duration::from_millis)
+            .into_iter()
+            .fold(Sdk::default(), Sdk::timeout);
         let sdk = proxy.into_iter().fold(sdk, Sdk::proxy);
         let sdk = key_folders.into_iter().fold(sdk, Sdk::key_folder);
         let sdk = key_cache.into_iter().fold(sdk, Sdk::key_cache);
@@ -50,7 +53,11 @@ impl Settings {
     fn take_progress(&self) -> PyResult<Vec<(String, &'static str, f64)>> {
         refuse_fork()?;
         let fields = |report: Progress| {
-            (format!("{:?}", report.stage).to_lowercase(), report.circuit, report.fraction)
+            (
+                format!("{:?}", report.stage).to_lowercase(),
+                report.circuit,
+                report.fraction,
+            )
         };
         Ok(self.reports.lock().drain(..).map(fields).collect())
     }

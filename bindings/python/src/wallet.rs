@@ -23,7 +23,10 @@ pub(crate) struct Wallet {
 
 impl From<Sdk> for Wallet {
     fn from(wallet: Sdk) -> Self {
-        Self { wallet: Handle::new("wallet", wallet), open: Handle::new("wallet", watch::Sender::new(())) }
+        Self {
+            wallet: Handle::new("wallet", wallet),
+            open: Handle::new("wallet", watch::Sender::new(())),
+        }
     }
 }
 
@@ -38,27 +41,52 @@ impl Wallet {
     #[staticmethod]
     fn create(folder: PathBuf, network: &Network, passphrase: &str) -> PyResult<Job> {
         let (network, passphrase) = (network.0.get()?, secret(passphrase));
-        Job::object(async move { Ok(Self::from(Sdk::create(folder, &network, &passphrase).await?.0)) })
-    }
-
-    #[staticmethod]
-    fn restore(folder: PathBuf, network: &Network, phrase: &str, passphrase: &str) -> PyResult<Job> {
-        let (network, [phrase, passphrase]) = (network.0.get()?, [phrase, passphrase].map(secret));
         Job::object(async move {
-            Sdk::restore(folder, &network, &phrase.parse()?, &passphrase).await.map(Self::from)
+            Ok(Self::from(
+                Sdk::create(folder, &network, &passphrase).await?.0,
+            ))
         })
     }
 
     #[staticmethod]
-    fn watch(folder: PathBuf, network: &Network, viewing_key: &str, passphrase: &str) -> PyResult<Job> {
-        let (network, [key, passphrase]) = (network.0.get()?, [viewing_key, passphrase].map(secret));
-        Job::object(async move { Sdk::watch(folder, &network, &key, &passphrase).await.map(Self::from) })
+    fn restore(
+        folder: PathBuf,
+        network: &Network,
+        phrase: &str,
+        passphrase: &str,
+    ) -> PyResult<Job> {
+        let (network, [phrase, passphrase]) = (network.0.get()?, [phrase, passphrase].map(secret));
+        Job::object(async move {
+            Sdk::restore(folder, &network, &phrase.parse()?, &passphrase)
+                .await
+                .map(Self::from)
+        })
+    }
+
+    #[staticmethod]
+    fn watch(
+        folder: PathBuf,
+        network: &Network,
+        viewing_key: &str,
+        passphrase: &str,
+    ) -> PyResult<Job> {
+        let (network, [key, passphrase]) =
+            (network.0.get()?, [viewing_key, passphrase].map(secret));
+        Job::object(async move {
+            Sdk::watch(folder, &network, &key, &passphrase)
+                .await
+                .map(Self::from)
+        })
     }
 
     #[staticmethod]
     fn open(folder: PathBuf, passphrase: &str, settings: &Settings) -> PyResult<Job> {
         let (settings, passphrase) = (settings.sdk.clone(), secret(passphrase));
-        Job::object(async move { Sdk::open_with(folder, &passphrase, settings).await.map(Self::from) })
+        Job::object(async move {
+            Sdk::open_with(folder, &passphrase, settings)
+                .await
+                .map(Self::from)
+        })
     }
 
     fn close(&self) -> PyResult<Job> {
@@ -165,7 +193,11 @@ impl Wallet {
 
     fn request(&self, amount: Option<String>, memo: Option<String>) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::json(async move { Ok(request_json(&wallet.request(optional_amount(amount)?, memo)?)) })
+        Job::json(async move {
+            Ok(request_json(
+                &wallet.request(optional_amount(amount)?, memo)?,
+            ))
+        })
     }
 
     fn receive(&self, token: String) -> PyResult<Job> {
@@ -178,7 +210,10 @@ impl Wallet {
 
     /// The first incoming payment after `cursor`, or nothing if the wallet is closed meanwhile.
     fn next_event(&self, cursor: u64) -> PyResult<Job> {
-        let (mut events, mut open) = (self.get()?.events(cursor), self.open.with(|open| open.subscribe())?);
+        let (mut events, mut open) = (
+            self.get()?.events(cursor),
+            self.open.with(|open| open.subscribe())?,
+        );
         Job::json(async move {
             tokio::select! {
                 event = events.next() => event.transpose(),

@@ -20,15 +20,19 @@ const HASH_TO_CURVE_DOMAIN: &[u8] = b"PAXPAY-V1-BLS12377G1_XMD:SHA-256_TRY_AND_I
 pub struct Base(pub(crate) G1Affine);
 
 impl Base {
-    /// Hashes to G1 by trying one counter after another, until the hash is the x of a point. That is
-    /// several times cheaper than RFC 9380's map. Its time depends on `input`, which must be public.
+    /// Hashes to G1 by trying one counter after another, until the hash is the x of a point. That
+    /// is several times cheaper than RFC 9380's map. Its time depends on `input`, which must be
+    /// public.
     pub fn hash(input: &[u8]) -> Self {
         let hasher = <DefaultFieldHasher<Sha256> as HashToField<Fq>>::new(HASH_TO_CURVE_DOMAIN);
         let mut counter = 0u64;
         loop {
-            let [x, sign]: [Fq; 2] = hasher.hash_to_field(&[input, &counter.to_le_bytes()].concat());
+            let [x, sign]: [Fq; 2] =
+                hasher.hash_to_field(&[input, &counter.to_le_bytes()].concat());
             let on_curve = G1Affine::get_point_from_x_unchecked(x, sign.into_bigint().is_odd());
-            if let Some(point) = on_curve.map(|point| point.clear_cofactor()).filter(|point| !point.is_zero())
+            if let Some(point) = on_curve
+                .map(|point| point.clear_cofactor())
+                .filter(|point| !point.is_zero())
             {
                 return Self(point);
             }
@@ -51,8 +55,16 @@ impl BlindedMessage {
     pub const BYTES: usize = 96;
 
     /// Blinds `message`. The result does not depend on `rng`, which only masks the timing.
-    pub fn new(base: &Base, message: &Scalar, blinding: &Scalar, rng: &mut (impl Rng + CryptoRng)) -> Self {
-        Self(secret_mul([(base.0, message), (G1Affine::generator(), blinding)], rng))
+    pub fn new(
+        base: &Base,
+        message: &Scalar,
+        blinding: &Scalar,
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Self {
+        Self(secret_mul(
+            [(base.0, message), (G1Affine::generator(), blinding)],
+            rng,
+        ))
     }
 
     /// The point.
@@ -88,7 +100,10 @@ impl BlindSignature {
     /// threshold give a result that does not verify.
     pub fn aggregate(shares: &[(usize, Self)]) -> Result<Self, Error> {
         let weighted = |(position, (signer, share)): (usize, &(usize, Self))| {
-            let others = shares.iter().enumerate().filter(|(other, _)| *other != position);
+            let others = shares
+                .iter()
+                .enumerate()
+                .filter(|(other, _)| *other != position);
             let (numerator, denominator) = others
                 .map(|(_, (other, _))| evaluation_point(*other))
                 .fold((Scalar::ONE, Scalar::ONE), |(n, d), other| {
@@ -99,7 +114,14 @@ impl BlindSignature {
         if shares.is_empty() {
             return Err(Error::Signers);
         }
-        Ok(Self(shares.iter().enumerate().map(weighted).sum::<Result<G1Projective, _>>()?.into_affine()))
+        Ok(Self(
+            shares
+                .iter()
+                .enumerate()
+                .map(weighted)
+                .sum::<Result<G1Projective, _>>()?
+                .into_affine(),
+        ))
     }
 
     /// Removes the blinding factor. The result still shows its base until it is re-randomised.
@@ -111,7 +133,10 @@ impl BlindSignature {
         rng: &mut (impl Rng + CryptoRng),
     ) -> Signature {
         let second = secret_mul([(self.0, &Scalar::ONE), (-key.y_in_g1, blinding)], rng);
-        Signature { first: base.0, second }
+        Signature {
+            first: base.0,
+            second,
+        }
     }
 
     /// The encoding: a compressed point.

@@ -1,8 +1,8 @@
 //! Making the committee's key with no dealer: Pedersen's protocol, with proofs of possession.
 //!
-//! Each party deals a secret of its own, and the key is the sum. The proof keeps the last party from
-//! choosing its part so as to cancel the others'. The caller must carry shares privately, and see
-//! that all parties hold the same commitments. `g1^x` is never published, since it would sign.
+//! Each party deals a secret of its own, and the key is the sum. The proof keeps the last party
+//! from choosing its part so as to cancel the others'. The caller must carry shares privately, and
+//! see that all parties hold the same commitments. `g1^x` is never published, since it would sign.
 
 use ark_bls12_377::{G1Projective, G2Affine, G2Projective};
 use ark_ec::{AffineRepr, CurveGroup, PrimeGroup};
@@ -35,7 +35,9 @@ pub struct Commitment {
 fn challenge(context: &[u8; 32], coefficients: &[PublicKey], nonces: [G2Affine; 2]) -> Scalar {
     let mut hasher = Sha512::new_with_prefix(b"paxpay 1 proof of possession").chain_update(context);
     hasher.update(encode::<192>(&nonces, Compress::Yes));
-    coefficients.iter().for_each(|key| hasher.update(key.to_bytes()));
+    coefficients
+        .iter()
+        .for_each(|key| hasher.update(key.to_bytes()));
     Scalar::from_le_bytes_mod_order(&hasher.finalize())
 }
 
@@ -47,14 +49,30 @@ impl Dealing {
         context: &[u8; 32],
         mut draw: impl FnMut() -> Scalar,
     ) -> Result<Self, Error> {
-        let mut draw_pair = || SecretKey { x: draw(), y: draw() };
+        let mut draw_pair = || SecretKey {
+            x: draw(),
+            y: draw(),
+        };
         let nonce = draw_pair();
         let coefficients: Vec<_> = (0..threshold).map(|_| draw_pair()).collect();
-        let secret = coefficients.first().ok_or(Error::Threshold { signers: 0, threshold })?;
+        let secret = coefficients.first().ok_or(Error::Threshold {
+            signers: 0,
+            threshold,
+        })?;
         let public: Vec<_> = coefficients.iter().map(SecretKey::public_key).collect();
         let challenge = challenge(context, &public, nonce.public_key().points().into());
-        let proof = [challenge, nonce.x + challenge * secret.x, nonce.y + challenge * secret.y];
-        Ok(Self { coefficients, commitment: Commitment { coefficients: public, proof } })
+        let proof = [
+            challenge,
+            nonce.x + challenge * secret.x,
+            nonce.y + challenge * secret.y,
+        ];
+        Ok(Self {
+            coefficients,
+            commitment: Commitment {
+                coefficients: public,
+                proof,
+            },
+        })
     }
 
     /// What every party gets.
@@ -78,40 +96,72 @@ impl Points {
     }
 
     fn to_key(self) -> PublicKey {
-        PublicKey { x: self.0.into_affine(), y: self.1.into_affine(), y_in_g1: self.2.into_affine() }
+        PublicKey {
+            x: self.0.into_affine(),
+            y: self.1.into_affine(),
+            y_in_g1: self.2.into_affine(),
+        }
     }
 }
 
 fn evaluate(coefficients: &[PublicKey], signer: usize) -> PublicKey {
     let point = evaluation_point(signer).into_bigint();
     let step = |sum: Points, next| {
-        Points(sum.0.mul_bigint(point), sum.1.mul_bigint(point), sum.2.mul_bigint(point)).plus(next)
+        Points(
+            sum.0.mul_bigint(point),
+            sum.1.mul_bigint(point),
+            sum.2.mul_bigint(point),
+        )
+        .plus(next)
     };
-    coefficients.iter().rev().fold(Points::default(), step).to_key()
+    coefficients
+        .iter()
+        .rev()
+        .fold(Points::default(), step)
+        .to_key()
 }
 
 impl Commitment {
     /// The encoding: the proof, then a public key for each coefficient.
     pub fn to_bytes(&self) -> Vec<u8> {
         let keys = self.coefficients.iter().flat_map(PublicKey::to_bytes);
-        encode::<PROOF_BYTES>(&self.proof, Compress::Yes).into_iter().chain(keys).collect()
+        encode::<PROOF_BYTES>(&self.proof, Compress::Yes)
+            .into_iter()
+            .chain(keys)
+            .collect()
     }
 
     /// Decodes strictly, and checks the length and the proof. A longer commitment would raise the
     /// threshold unseen.
     pub fn from_bytes(bytes: &[u8], threshold: usize, context: &[u8; 32]) -> Result<Self, Error> {
-        let (proof, keys) = bytes.split_first_chunk::<PROOF_BYTES>().ok_or(Error::Encoding("commitment"))?;
-        let (keys @ [_, ..], []) = keys.as_chunks() else { return Err(Error::Encoding("commitment")) };
+        let (proof, keys) = bytes
+            .split_first_chunk::<PROOF_BYTES>()
+            .ok_or(Error::Encoding("commitment"))?;
+        let (keys @ [_, ..], []) = keys.as_chunks() else {
+            return Err(Error::Encoding("commitment"));
+        };
         if keys.len() != threshold {
-            return Err(Error::CommitmentLength { length: keys.len(), threshold });
+            return Err(Error::CommitmentLength {
+                length: keys.len(),
+                threshold,
+            });
         }
-        let coefficients = keys.iter().map(PublicKey::from_bytes).collect::<Result<Vec<_>, _>>()?;
+        let coefficients = keys
+            .iter()
+            .map(PublicKey::from_bytes)
+            .collect::<Result<Vec<_>, _>>()?;
         let proof @ [claimed, x, y]: Proof =
             decode(proof, Compress::Yes, Validate::Yes, "proof of possession")?;
-        let nonces = [(x, coefficients[0].x), (y, coefficients[0].y)]
-            .map(|(response, key)| (G2Affine::generator() * response - key * claimed).into_affine());
+        let nonces = [(x, coefficients[0].x), (y, coefficients[0].y)].map(|(response, key)| {
+            (G2Affine::generator() * response - key * claimed).into_affine()
+        });
         let proved = challenge(context, &coefficients, nonces) == claimed;
-        proved.then_some(Self { coefficients, proof }).ok_or(Error::Possession)
+        proved
+            .then_some(Self {
+                coefficients,
+                proof,
+            })
+            .ok_or(Error::Possession)
     }
 
     /// Whether `share` is the one that its dealer owes this signer.
@@ -128,13 +178,20 @@ impl Commitment {
                 .fold(Points::default(), Points::plus)
                 .to_key()
         };
-        if let Some(length) = all.iter().map(|one| one.coefficients.len()).find(|length| *length != threshold)
+        if let Some(length) = all
+            .iter()
+            .map(|one| one.coefficients.len())
+            .find(|length| *length != threshold)
         {
             return Err(Error::CommitmentLength { length, threshold });
         }
         let joint: Vec<_> = (0..threshold).map(sum).collect();
-        let shares: Vec<_> = (0..all.len()).map(|signer| evaluate(&joint, signer)).collect();
-        joint[0].check_sharing(&shares, threshold).map(|()| (joint[0], shares))
+        let shares: Vec<_> = (0..all.len())
+            .map(|signer| evaluate(&joint, signer))
+            .collect();
+        joint[0]
+            .check_sharing(&shares, threshold)
+            .map(|()| (joint[0], shares))
     }
 }
 
@@ -142,18 +199,28 @@ impl PublicKey {
     /// Checks that any `threshold` of these share keys, and no fewer, interpolate to this key.
     pub fn check_sharing(&self, shares: &[Self], threshold: usize) -> Result<(), Error> {
         if threshold == 0 || threshold > shares.len() {
-            return Err(Error::Threshold { signers: shares.len(), threshold });
+            return Err(Error::Threshold {
+                signers: shares.len(),
+                threshold,
+            });
         }
         // The key and the shares are values at 0, 1, 2, …, and differences of neighbours lower a
         // polynomial's degree by one. So the last but one must leave a constant that is not zero.
         let has_degree = |of: fn(&Self) -> G2Affine| {
-            let mut values: Vec<_> =
-                [self].into_iter().chain(shares).map(|key| of(key).into_group()).collect();
+            let mut values: Vec<_> = [self]
+                .into_iter()
+                .chain(shares)
+                .map(|key| of(key).into_group())
+                .collect();
             for _ in 1..threshold {
                 values = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
             }
-            !of(self).is_zero() && !values[0].is_zero() && values.iter().all(|value| *value == values[0])
+            !of(self).is_zero()
+                && !values[0].is_zero()
+                && values.iter().all(|value| *value == values[0])
         };
-        (has_degree(|key| key.x) && has_degree(|key| key.y)).then_some(()).ok_or(Error::Sharing)
+        (has_degree(|key| key.x) && has_degree(|key| key.y))
+            .then_some(())
+            .ok_or(Error::Sharing)
     }
 }

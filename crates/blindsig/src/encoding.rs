@@ -4,10 +4,16 @@ use ark_serialize::{CanonicalDeserialize, CanonicalSerialize, Compress, Validate
 
 use crate::Error;
 
-pub(crate) fn encode<const N: usize>(value: &impl CanonicalSerialize, compress: Compress) -> [u8; N] {
+pub(crate) fn encode<const N: usize>(
+    value: &impl CanonicalSerialize,
+    compress: Compress,
+) -> [u8; N] {
     let mut bytes = [0; N];
     let written = value.serialize_with_mode(&mut bytes[..], compress);
-    assert!(written.is_ok() && value.serialized_size(compress) == N, "each type declares its own length");
+    assert!(
+        written.is_ok() && value.serialized_size(compress) == N,
+        "each type declares its own length"
+    );
     bytes
 }
 

@@ -37,7 +37,10 @@ impl SecretKey {
 
     /// A fresh key.
     pub fn random(rng: &mut (impl Rng + CryptoRng)) -> Self {
-        Self { x: Scalar::rand(rng), y: Scalar::rand(rng) }
+        Self {
+            x: Scalar::rand(rng),
+            y: Scalar::rand(rng),
+        }
     }
 
     /// Splits the key among `signers`, any `threshold` of whom can sign.
@@ -53,20 +56,31 @@ impl SecretKey {
         let mut coefficients = Vec::with_capacity(threshold);
         coefficients.push(self.clone());
         coefficients.extend((1..threshold).map(|_| Self::random(rng)));
-        Ok((0..signers).map(|signer| Self::share_of(&coefficients, signer)).collect())
+        Ok((0..signers)
+            .map(|signer| Self::share_of(&coefficients, signer))
+            .collect())
     }
 
     /// One signer's values of the polynomials with these coefficients, the lowest first.
     pub(crate) fn share_of(coefficients: &[Self], signer: usize) -> Self {
         let point = evaluation_point(signer);
-        let step = |sum: Self, next: &Self| Self { x: sum.x * point + next.x, y: sum.y * point + next.y };
+        let step = |sum: Self, next: &Self| Self {
+            x: sum.x * point + next.x,
+            y: sum.y * point + next.y,
+        };
         coefficients.iter().rev().fold(Self::sum(&[]), step)
     }
 
     /// A signer's share of a jointly made key, from the shares that all parties dealt to it.
     pub fn sum(shares: &[Self]) -> Self {
-        let zero = Self { x: Scalar::ZERO, y: Scalar::ZERO };
-        shares.iter().fold(zero, |sum, share| Self { x: sum.x + share.x, y: sum.y + share.y })
+        let zero = Self {
+            x: Scalar::ZERO,
+            y: Scalar::ZERO,
+        };
+        shares.iter().fold(zero, |sum, share| Self {
+            x: sum.x + share.x,
+            y: sum.y + share.y,
+        })
     }
 
     /// The matching public key. Its time depends on the secret, so call it when keys are made or
@@ -126,12 +140,21 @@ impl PublicKey {
     }
 
     /// Whether `answer` is this key's blind signature. Needs no secret, and names a bad signer.
-    pub fn verify_blind(&self, base: &Base, blinded: &BlindedMessage, answer: &BlindSignature) -> bool {
+    pub fn verify_blind(
+        &self,
+        base: &Base,
+        blinded: &BlindedMessage,
+        answer: &BlindSignature,
+    ) -> bool {
         self.pairs_to(base.0, blinded.0, answer.0)
     }
 
     fn pairs_to(&self, with_x: G1Affine, with_y: G1Affine, result: G1Affine) -> bool {
-        Bls12_377::multi_pairing([with_x, with_y, -result], [self.x, self.y, G2Affine::generator()]).is_zero()
+        Bls12_377::multi_pairing(
+            [with_x, with_y, -result],
+            [self.x, self.y, G2Affine::generator()],
+        )
+        .is_zero()
     }
 
     /// The encoding: three compressed points.
@@ -139,12 +162,16 @@ impl PublicKey {
         encode(&(self.x, self.y, self.y_in_g1), Compress::Yes)
     }
 
-    /// Decodes strictly, checking subgroups and that both groups hold one `y`, and refusing the identity.
+    /// Decodes strictly, checking subgroups and that both groups hold one `y`, and refusing the
+    /// identity.
     pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Result<Self, Error> {
         let (x, y, y_in_g1): (G2Affine, G2Affine, G1Affine) =
             decode(bytes, Compress::Yes, Validate::Yes, "public key")?;
-        let same_y =
-            Bls12_377::multi_pairing([y_in_g1, -G1Affine::generator()], [G2Affine::generator(), y]).is_zero();
+        let same_y = Bls12_377::multi_pairing(
+            [y_in_g1, -G1Affine::generator()],
+            [G2Affine::generator(), y],
+        )
+        .is_zero();
         if x.is_zero() || y.is_zero() || !same_y {
             return Err(Error::Encoding("public key"));
         }

@@ -33,13 +33,25 @@ fn triple(value: Fq) -> Fq {
 impl Point {
     fn masked(point: G1Affine, mask: Fq) -> Self {
         match point.xy() {
-            Some((x, y)) => Self { x: x * mask, y: y * mask, z: mask },
-            None => Self { x: Fq::ZERO, y: mask, z: Fq::ZERO },
+            Some((x, y)) => Self {
+                x: x * mask,
+                y: y * mask,
+                z: mask,
+            },
+            None => Self {
+                x: Fq::ZERO,
+                y: mask,
+                z: Fq::ZERO,
+            },
         }
     }
 
     fn times_seed_squared(self) -> Self {
-        Self { x: self.x * g1::Config::ENDO_COEFFS[0], y: -self.y, z: self.z }
+        Self {
+            x: self.x * g1::Config::ENDO_COEFFS[0],
+            y: -self.y,
+            z: self.z,
+        }
     }
 
     fn add(&self, other: &Self) -> Self {
@@ -67,9 +79,9 @@ impl Point {
     }
 
     fn to_affine(self) -> G1Affine {
-        self.z
-            .inverse()
-            .map_or(G1Affine::zero(), |inverse| G1Affine::new_unchecked(self.x * inverse, self.y * inverse))
+        self.z.inverse().map_or(G1Affine::zero(), |inverse| {
+            G1Affine::new_unchecked(self.x * inverse, self.y * inverse)
+        })
     }
 }
 
@@ -77,7 +89,11 @@ fn lookup(table: &[Point; 16], index: u8) -> Point {
     let mut found = table[0];
     for (position, entry) in (0u8..).zip(table) {
         let hit = position.ct_eq(&index);
-        for (to, from) in [(&mut found.x, &entry.x), (&mut found.y, &entry.y), (&mut found.z, &entry.z)] {
+        for (to, from) in [
+            (&mut found.x, &entry.x),
+            (&mut found.y, &entry.y),
+            (&mut found.z, &entry.z),
+        ] {
             for (to, from) in to.0.0.iter_mut().zip(&from.0.0) {
                 to.conditional_assign(from, hit);
             }
@@ -93,8 +109,8 @@ fn split(scalar: &Scalar) -> [u128; 2] {
     for bit in (0..Scalar::MODULUS_BIT_SIZE as usize).rev() {
         remainder = remainder << 1 | u128::from(limbs[bit / 64] >> (bit % 64) & 1);
         let (reduced, borrow) = remainder.overflowing_sub(SEED_SQUARED);
-        remainder =
-            reduced.wrapping_add(SEED_SQUARED & std::hint::black_box(u128::from(borrow).wrapping_neg()));
+        remainder = reduced
+            .wrapping_add(SEED_SQUARED & std::hint::black_box(u128::from(borrow).wrapping_neg()));
         quotient = quotient << 1 | u128::from(!borrow);
     }
     [remainder, quotient]
@@ -106,9 +122,16 @@ pub(crate) fn secret_mul(terms: [(G1Affine, &Scalar); 2], rng: &mut dyn RngCore)
     let generators = [p, p.times_seed_squared(), q, q.times_seed_squared()];
     let halves = Zeroizing::new(terms.map(|(_, scalar)| split(scalar)));
 
-    // Starting from a point, not the identity, keeps leading zero bits from showing as zero operands.
+    // Starting from a point, not the identity, keeps leading zero bits from showing as zero
+    // operands.
     let mut table = [Point::masked(G1Affine::generator(), Fq::rand(rng)); 16];
-    let (start, offset) = (table[0], Point { y: -table[0].y, ..table[0] });
+    let (start, offset) = (
+        table[0],
+        Point {
+            y: -table[0].y,
+            ..table[0]
+        },
+    );
     table[0] = offset;
     for index in 1..16usize {
         table[index] = table[index & (index - 1)].add(&generators[index.trailing_zeros() as usize]);
@@ -116,8 +139,11 @@ pub(crate) fn secret_mul(terms: [(G1Affine, &Scalar); 2], rng: &mut dyn RngCore)
     // Every entry holds -G, so each step turns the accumulator's G into 2G - G.
     let mut sum = start;
     for bit in (0..HALF_BITS).rev() {
-        let index =
-            halves.as_flattened().iter().rev().fold(0, |index, half| index << 1 | (half >> bit & 1) as u8);
+        let index = halves
+            .as_flattened()
+            .iter()
+            .rev()
+            .fold(0, |index, half| index << 1 | (half >> bit & 1) as u8);
         sum = sum.double().add(&lookup(&table, index));
     }
     sum.add(&offset).to_affine()
@@ -135,12 +161,21 @@ mod tests {
         let rng = &mut rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let (p, g) = (G1Affine::rand(rng), G1Affine::generator());
         let seed_squared = Scalar::from(SEED_SQUARED);
-        let scalars = [Scalar::ZERO, Scalar::ONE, -Scalar::ONE, seed_squared, seed_squared - Scalar::ONE];
+        let scalars = [
+            Scalar::ZERO,
+            Scalar::ONE,
+            -Scalar::ONE,
+            seed_squared,
+            seed_squared - Scalar::ONE,
+        ];
         let scalars = [&scalars[..], &[Scalar::rand(rng), Scalar::rand(rng)]].concat();
         for q in [p, -p, g, -g, G1Affine::zero(), G1Affine::rand(rng)] {
             for a in &scalars {
                 for b in &scalars {
-                    assert_eq!(secret_mul([(p, a), (q, b)], rng), (p * a + q * b).into_affine());
+                    assert_eq!(
+                        secret_mul([(p, a), (q, b)], rng),
+                        (p * a + q * b).into_affine()
+                    );
                 }
             }
         }

@@ -34,7 +34,9 @@ impl Signature {
     /// Takes two points, with the checks of [`Signature::from_bytes`].
     pub fn from_points(first: G1Affine, second: G1Affine) -> Result<Self, Error> {
         let valid = !first.is_zero() && (first, second).check().is_ok();
-        valid.then_some(Self { first, second }).ok_or(Error::Encoding("signature"))
+        valid
+            .then_some(Self { first, second })
+            .ok_or(Error::Encoding("signature"))
     }
 
     /// Both points.

@@ -1,8 +1,8 @@
 //! The two circuits of provable history; `paxpay_protocol::audit` says how they fit together.
 
 use paxpay_protocol::audit::{
-    CHUNK_ENTRIES, CheckpointOpening, PAYEES, STATE_TAG, State, Subject, TALLIES, TOTAL_BITS, Tally,
-    checkpoint_inputs, history_inputs,
+    CHUNK_ENTRIES, CheckpointOpening, PAYEES, STATE_TAG, State, Subject, TALLIES, TOTAL_BITS,
+    Tally, checkpoint_inputs, history_inputs,
 };
 use paxpay_protocol::coin::{ComplianceCoin, Entry, EntryKind};
 use paxpay_protocol::hashes::{MESSAGE_BITS, embed, power_of_two, tags};
@@ -56,8 +56,19 @@ pub enum AuditWitness {
 impl AuditWitness {
     /// A witness of each circuit, for [`AuditWitness::compile`].
     pub fn blanks() -> [Self; 2] {
-        let (tallies, state, zero) = ([Tally::EMPTY; TALLIES], State::default(), Element::default());
-        let coin = ComplianceCoin { owner: zero, rho: zero, generation: 0, tier: 0, total: 0, history: zero };
+        let (tallies, state, zero) = (
+            [Tally::EMPTY; TALLIES],
+            State::default(),
+            Element::default(),
+        );
+        let coin = ComplianceCoin {
+            owner: zero,
+            rho: zero,
+            generation: 0,
+            tier: 0,
+            total: 0,
+            history: zero,
+        };
         let opening = CheckpointOpening {
             coin,
             salt: zero.0,
@@ -124,7 +135,10 @@ impl OpenState {
 
     fn enforce_commitment(&self, builder: &mut Builder, blinding: Field, commitment: &Num) {
         let blinding = builder.under(Rule::AuditState).witness(blinding);
-        let inputs: Vec<_> = [&blinding, &self.history].into_iter().chain(&self.totals).collect();
+        let inputs: Vec<_> = [&blinding, &self.history]
+            .into_iter()
+            .chain(&self.totals)
+            .collect();
         let derived = hashes::tagged(builder, STATE_TAG, &inputs);
         builder.enforce_equal(&derived, commitment);
     }
@@ -146,10 +160,13 @@ impl OpenEntry {
         let other_kind = builder.is_nonzero(&(&self.kind - kind));
         let distance = tally[4..]
             .iter()
-            .fold(names_payees.clone(), |product, payee| builder.mul(&product, &(&self.payee - payee)));
+            .fold(names_payees.clone(), |product, payee| {
+                builder.mul(&product, &(&self.payee - payee))
+            });
         let other_payee = builder.is_nonzero(&distance);
-        let large_enough =
-            builder.decompose(&(&self.amount - at_least + power_of_two(64)), 65).swap_remove(64);
+        let large_enough = builder
+            .decompose(&(&self.amount - at_least + power_of_two(64)), 65)
+            .swap_remove(64);
         let weight = builder.select(counts, &self.used, &self.amount);
         [other_kind.not(), other_payee.not(), large_enough]
             .iter()
@@ -158,22 +175,46 @@ impl OpenEntry {
 }
 
 fn history(builder: &mut Builder, chunk: &Chunk) {
-    let inputs = history_inputs(chunk.before.commitment(), chunk.after.commitment(), &chunk.tallies);
-    let public: Vec<_> = inputs.into_iter().map(|input| builder.input(input)).collect();
+    let inputs = history_inputs(
+        chunk.before.commitment(),
+        chunk.after.commitment(),
+        &chunk.tallies,
+    );
+    let public: Vec<_> = inputs
+        .into_iter()
+        .map(|input| builder.input(input))
+        .collect();
     let mut state = OpenState::open(builder, &chunk.before, &public[0]);
-    let unused =
-        Entry { kind: EntryKind::Paid, amount: 0, payee: Element::default(), blinding: Element::default() };
+    let unused = Entry {
+        kind: EntryKind::Paid,
+        amount: 0,
+        payee: Element::default(),
+        blinding: Element::default(),
+    };
     for slot in 0..CHUNK_ENTRIES {
         let secret = chunk.entries.get(slot).unwrap_or(&unused);
         let amount = builder.under(Rule::Range).bounded(secret.amount.into(), 64);
-        let (kind, payee) =
-            (builder.bounded((secret.kind as u8).into(), 2), builder.bounded(secret.payee.0, MESSAGE_BITS));
-        let entry = OpenEntry { used: builder.is_nonzero(&amount), amount, kind, payee };
+        let (kind, payee) = (
+            builder.bounded((secret.kind as u8).into(), 2),
+            builder.bounded(secret.payee.0, MESSAGE_BITS),
+        );
+        let entry = OpenEntry {
+            used: builder.is_nonzero(&amount),
+            amount,
+            kind,
+            payee,
+        };
 
-        let (packed, blinding) =
-            (hashes::entry(&entry.amount, &entry.kind, &entry.payee), builder.witness(secret.blinding.0));
-        let extended =
-            hashes::extend_history(builder.under(Rule::AuditState), &state.history, &packed, &blinding);
+        let (packed, blinding) = (
+            hashes::entry(&entry.amount, &entry.kind, &entry.payee),
+            builder.witness(secret.blinding.0),
+        );
+        let extended = hashes::extend_history(
+            builder.under(Rule::AuditState),
+            &state.history,
+            &packed,
+            &blinding,
+        );
         state.history = builder.select(&entry.used, &extended, &state.history);
         for (total, tally) in state.totals.iter_mut().zip(public[2..].chunks(4 + PAYEES)) {
             *total = &*total + entry.term(builder.under(Rule::Tally), tally);
@@ -182,7 +223,15 @@ fn history(builder: &mut Builder, chunk: &Chunk) {
     state.enforce_commitment(builder, chunk.after.blinding, &public[1]);
 }
 
-fn checkpoint(builder: &mut Builder, Conclusion { tallies, subject, opening, last }: &Conclusion) {
+fn checkpoint(
+    builder: &mut Builder,
+    Conclusion {
+        tallies,
+        subject,
+        opening,
+        last,
+    }: &Conclusion,
+) {
     let public: Vec<_> = checkpoint_inputs(subject, last.commitment(), tallies)
         .into_iter()
         .map(|input| builder.input(input))
@@ -190,14 +239,21 @@ fn checkpoint(builder: &mut Builder, Conclusion { tallies, subject, opening, las
     let (commitment, owner, generation) = (&public[0], &public[1], &public[2]);
     let state = OpenState::open(builder, last, &public[3]);
     for (total, bounds) in state.totals.iter().zip(public[4..].chunks(2)) {
-        builder.under(Rule::Tally).decompose(&(total - &bounds[0]), TOTAL_BITS);
+        builder
+            .under(Rule::Tally)
+            .decompose(&(total - &bounds[0]), TOTAL_BITS);
         builder.decompose(&(&bounds[1] - total), TOTAL_BITS);
     }
 
     let coin = &opening.coin;
-    let (total, tier) =
-        (builder.under(Rule::Range).bounded(coin.total.into(), 64), builder.bounded(coin.tier.into(), 2));
-    let (rho, standing) = (builder.witness(coin.rho.0), hashes::standing(&total, generation, &tier));
+    let (total, tier) = (
+        builder.under(Rule::Range).bounded(coin.total.into(), 64),
+        builder.bounded(coin.tier.into(), 2),
+    );
+    let (rho, standing) = (
+        builder.witness(coin.rho.0),
+        hashes::standing(&total, generation, &tier),
+    );
     let digest = ComplianceCoinsOf::new(builder.under(Rule::Commitment), owner).compliance_coin(
         builder,
         &rho,
@@ -205,11 +261,23 @@ fn checkpoint(builder: &mut Builder, Conclusion { tallies, subject, opening, las
         &state.history,
     );
     let message = Num::from_bits(&low_bits(builder, &digest));
-    let [salt, first, second] =
-        [opening.salt, embed(&opening.other_messages[0]), embed(&opening.other_messages[1])]
-            .map(|value| builder.witness(value));
-    let blindings = opening.blindings.map(|blinding| builder.witness(embed(&blinding)));
-    let inputs: Vec<_> = [&salt, &first, &second, &message].into_iter().chain(&blindings).collect();
-    let derived = hashes::tagged(builder, tags::of(Circuit::Transfer(Shape::Standard)).commitment, &inputs);
+    let [salt, first, second] = [
+        opening.salt,
+        embed(&opening.other_messages[0]),
+        embed(&opening.other_messages[1]),
+    ]
+    .map(|value| builder.witness(value));
+    let blindings = opening
+        .blindings
+        .map(|blinding| builder.witness(embed(&blinding)));
+    let inputs: Vec<_> = [&salt, &first, &second, &message]
+        .into_iter()
+        .chain(&blindings)
+        .collect();
+    let derived = hashes::tagged(
+        builder,
+        tags::of(Circuit::Transfer(Shape::Standard)).commitment,
+        &inputs,
+    );
     builder.enforce_equal(&derived, commitment);
 }

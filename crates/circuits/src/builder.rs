@@ -33,7 +33,13 @@ impl Builder {
     }
 
     fn continuing(assignment: Zeroizing<Vec<Field>>) -> Self {
-        Self { system: None, failure: None, assignment, rule: Rule::Commitment, rules: Vec::new() }
+        Self {
+            system: None,
+            failure: None,
+            assignment,
+            rule: Rule::Commitment,
+            rules: Vec::new(),
+        }
     }
 
     pub(crate) fn recording() -> Self {
@@ -41,17 +47,23 @@ impl Builder {
     }
 
     pub(crate) fn recording_into(system: ConstraintSystemRef<Field>) -> Self {
-        Self { system: Some(system), ..Self::continuing(vec![Field::ONE].into()) }
+        Self {
+            system: Some(system),
+            ..Self::continuing(vec![Field::ONE].into())
+        }
     }
 
-    /// `first` and then `second`, which for the prover run at once. `first` is at most the size of the
-    /// signature check.
+    /// `first` and then `second`, which for the prover run at once. `first` is at most the size of
+    /// the signature check.
     pub(crate) fn both(
         &mut self,
         first: impl FnOnce(&mut Self) + Send,
         second: impl FnOnce(&mut Self) + Send,
     ) {
-        fn run(part: impl FnOnce(&mut Builder), assignment: Zeroizing<Vec<Field>>) -> Zeroizing<Vec<Field>> {
+        fn run(
+            part: impl FnOnce(&mut Builder),
+            assignment: Zeroizing<Vec<Field>>,
+        ) -> Zeroizing<Vec<Field>> {
             let mut builder = Builder::continuing(assignment);
             part(&mut builder);
             builder.assignment
@@ -62,9 +74,12 @@ impl Builder {
         }
         let (start, so_far) = (self.assignment.len(), std::mem::take(&mut self.assignment));
         let between;
-        (between, self.assignment) =
-            rayon::join(|| run(first, Vec::with_capacity(1 << 15).into()), || run(second, so_far));
-        self.assignment.splice(start..start, between.iter().copied());
+        (between, self.assignment) = rayon::join(
+            || run(first, Vec::with_capacity(1 << 15).into()),
+            || run(second, so_far),
+        );
+        self.assignment
+            .splice(start..start, between.iter().copied());
     }
 
     pub(crate) fn into_assignment(self) -> Zeroizing<Vec<Field>> {
@@ -76,8 +91,14 @@ impl Builder {
     }
 
     pub(crate) fn into_compiled(self) -> Result<Compiled, Error> {
-        let system = self.system.filter(|_| self.failure.is_none()).ok_or(Error::Mismatch("a constraint"))?;
-        Ok(Compiled { matrices: Matrices::from_system(&system)?, rules: self.rules })
+        let system = self
+            .system
+            .filter(|_| self.failure.is_none())
+            .ok_or(Error::Mismatch("a constraint"))?;
+        Ok(Compiled {
+            matrices: Matrices::from_system(&system)?,
+            rules: self.rules,
+        })
     }
 
     /// Files the constraints that follow under `rule`.
@@ -96,7 +117,10 @@ impl Builder {
             .system
             .as_ref()
             .and_then(|system| new(system).map_err(|error| self.failure = Some(error)).ok());
-        Num { value, terms: variable.map(LinearCombination::from) }
+        Num {
+            value,
+            terms: variable.map(LinearCombination::from),
+        }
     }
 
     pub(crate) fn input(&mut self, value: Field) -> Num {
@@ -108,11 +132,14 @@ impl Builder {
         self.allocate(value, |system| system.new_witness_variable(|| Ok(value)))
     }
 
-    /// `a·b = c`. Each variable of `b` costs the prover a point more, so put the simpler factor there.
+    /// `a·b = c`. Each variable of `b` costs the prover a point more, so put the simpler factor
+    /// there.
     pub(crate) fn enforce(&mut self, a: &Num, b: &Num, c: &Num) {
         if let Some(system) = &self.system {
             let [a, b, c] = [a, b, c].map(|side| move || side.terms.clone().unwrap_or_default());
-            self.failure = self.failure.or(system.enforce_r1cs_constraint(a, b, c).err());
+            self.failure = self
+                .failure
+                .or(system.enforce_r1cs_constraint(a, b, c).err());
             self.rules.push(self.rule);
         }
     }
@@ -157,7 +184,9 @@ impl Builder {
 
     /// The low `count` bits of an integer, tied to nothing else.
     pub(crate) fn bits_of(&mut self, integer: &impl BigInteger, count: usize) -> Vec<Num> {
-        (0..count).map(|position| self.bit(integer.get_bit(position))).collect()
+        (0..count)
+            .map(|position| self.bit(integer.get_bit(position)))
+            .collect()
     }
 
     /// The bits of `value`, lowest first, which shows that it is below `2^count`.
@@ -191,6 +220,9 @@ impl Builder {
         let assignment = self.assignment.clone();
         let matrices = self.into_compiled().unwrap().matrices;
         let free = matrices.free_variables(&assignment, Field::ONE).unwrap();
-        (matrices.broken_constraints(&assignment).unwrap().is_empty(), free.is_empty())
+        (
+            matrices.broken_constraints(&assignment).unwrap().is_empty(),
+            free.is_empty(),
+        )
     }
 }

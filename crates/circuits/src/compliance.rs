@@ -41,20 +41,32 @@ impl<'a> Account<'a> {
 
     fn digest_with(&self, builder: &mut Builder, rho: &Num, total: &Num, history: &Num) -> Num {
         let standing = hashes::standing(total, &self.generation, &Num::from_bits(&self.tier_bits));
-        self.own_coins.compliance_coin(builder, rho, &standing, history)
+        self.own_coins
+            .compliance_coin(builder, rho, &standing, history)
     }
 
     /// Its digest and its signature.
     pub(crate) fn signed(&self, builder: &mut Builder) -> (Num, [G1Affine; 2]) {
         (
-            self.digest_with(builder.under(Rule::Signature), &self.rho, &self.total, &self.history),
+            self.digest_with(
+                builder.under(Rule::Signature),
+                &self.rho,
+                &self.total,
+                &self.history,
+            ),
             self.secrets.signature,
         )
     }
 
     /// Enforces the policy, and returns the digest of the next compliance coin. `policy` holds the
     /// public hash, root and limits. The hash needs no constraint: Groth16 binds every input.
-    pub(crate) fn successor(&self, builder: &mut Builder, flows: &Flows, policy: &[Num], rho: &Num) -> Num {
+    pub(crate) fn successor(
+        &self,
+        builder: &mut Builder,
+        flows: &Flows,
+        policy: &[Num],
+        rho: &Num,
+    ) -> Num {
         let (root, (per_transfer, lifetime)) = (&policy[1], policy[2..].split_at(TIERS));
         let total = &self.total + &flows.sent;
         let pays = builder.under(Rule::TransferLimit).is_nonzero(&flows.sent);
@@ -77,14 +89,23 @@ impl<'a> Account<'a> {
     }
 
     /// Returns the low bits of each recipient's `apk`, as a number.
-    fn enforce_list(&self, builder: &mut Builder, root: &Num, flows: &Flows, pays: &Num) -> Vec<Num> {
-        let parties = std::iter::once(&self.owner).chain(flows.payments.iter().map(|payment| &payment.owner));
+    fn enforce_list(
+        &self,
+        builder: &mut Builder,
+        root: &Num,
+        flows: &Flows,
+        pays: &Num,
+    ) -> Vec<Num> {
+        let parties =
+            std::iter::once(&self.owner).chain(flows.payments.iter().map(|payment| &payment.owner));
         let mut payees = Vec::new();
         for (position, (party, path)) in parties.zip(&self.secrets.paths).enumerate() {
             let bits = low_bits(builder.under(Rule::ListPath), party);
             let entry = restriction(builder, root, &bits, path);
             let applies = builder.mul(&entry.listed, pays);
-            builder.under(Rule::Sanction).enforce(&applies, &entry.sanctioned, &Num::constant(0));
+            builder
+                .under(Rule::Sanction)
+                .enforce(&applies, &entry.sanctioned, &Num::constant(0));
             if position == 0 {
                 enforce_at_least_if(
                     builder.under(Rule::Generation),
@@ -101,18 +122,25 @@ impl<'a> Account<'a> {
     }
 
     fn next_history(&self, builder: &mut Builder, flows: &Flows, payees: &[Num]) -> Num {
-        let (nobody, kind) = (Num::constant(0), |kind: EntryKind| Num::constant(kind as u8));
+        let (nobody, kind) = (Num::constant(0), |kind: EntryKind| {
+            Num::constant(kind as u8)
+        });
         let mut slots = Vec::new();
         for input in &flows.inputs {
             let amount = builder.mul(&input.value, &input.is_change.not());
-            slots.push((hashes::entry(&amount, &kind(EntryKind::Received), &nobody), amount));
+            slots.push((
+                hashes::entry(&amount, &kind(EntryKind::Received), &nobody),
+                amount,
+            ));
         }
         for (slot, (payment, payee)) in flows.payments.iter().zip(payees).enumerate() {
             let paid = hashes::entry(&payment.value, &kind(EntryKind::Paid), payee);
             slots.push(if slot == 0 {
                 // At most one of the two amounts is not zero.
-                let (amount, redeems) =
-                    (&payment.value + &flows.redeemed, builder.is_nonzero(&flows.redeemed));
+                let (amount, redeems) = (
+                    &payment.value + &flows.redeemed,
+                    builder.is_nonzero(&flows.redeemed),
+                );
                 (
                     builder.select(
                         &redeems,
@@ -129,8 +157,10 @@ impl<'a> Account<'a> {
             self.history.clone(),
             |history, ((entry, amount), blinding)| {
                 let blinding = builder.witness(*blinding);
-                let (extended, counts) =
-                    (hashes::extend_history(builder, &history, entry, &blinding), builder.is_nonzero(amount));
+                let (extended, counts) = (
+                    hashes::extend_history(builder, &history, entry, &blinding),
+                    builder.is_nonzero(amount),
+                );
                 builder.select(&counts, &extended, &history)
             },
         )
@@ -138,7 +168,13 @@ impl<'a> Account<'a> {
 }
 
 /// If `condition` is one, `larger ≥ smaller`. `larger` is below `2^bits`, and `smaller` is small.
-fn enforce_at_least_if(builder: &mut Builder, condition: &Num, larger: &Num, smaller: &Num, bits: usize) {
+fn enforce_at_least_if(
+    builder: &mut Builder,
+    condition: &Num,
+    larger: &Num,
+    smaller: &Num,
+    bits: usize,
+) {
     let margin = builder.mul(&(larger - smaller), condition);
     builder.decompose(&margin, bits);
 }

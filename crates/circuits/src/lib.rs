@@ -76,7 +76,9 @@ impl Compiled {
     /// How many constraints each rule takes.
     pub fn constraints_by_rule(&self) -> BTreeMap<Rule, usize> {
         let mut counts = BTreeMap::new();
-        self.rules.iter().for_each(|rule| *counts.entry(*rule).or_default() += 1);
+        self.rules
+            .iter()
+            .for_each(|rule| *counts.entry(*rule).or_default() += 1);
         counts
     }
 }
@@ -124,11 +126,21 @@ impl Relation {
         let (zero, outputs) = (Field::default(), self.circuit.outputs(self.regulated));
         let base = Base::hash(&[]);
         let signature = [base.point(); 2];
-        let blinded =
-            BlindedMessage::new(&base, &Scalar::from(1u8), &Scalar::from(1u8), &mut rand::thread_rng());
+        let blinded = BlindedMessage::new(
+            &base,
+            &Scalar::from(1u8),
+            &Scalar::from(1u8),
+            &mut rand::thread_rng(),
+        );
         let mut secrets = Secrets::default();
         secrets.blindings = vec![Scalar::default(); outputs];
-        secrets.payments = vec![Output { owner: zero, value: zero }; self.circuit.notes()];
+        secrets.payments = vec![
+            Output {
+                owner: zero,
+                value: zero
+            };
+            self.circuit.notes()
+        ];
         let terms = match self.circuit {
             Circuit::Mint => Terms::Mint(0),
             Circuit::Register => Terms::Register(Admission {
@@ -139,12 +151,21 @@ impl Relation {
                 opening_total: 0,
             }),
             Circuit::Transfer(shape) => {
-                secrets.inputs =
-                    vec![
-                        Input { real: true, is_change: false, value: zero, rho: zero, signature };
-                        shape.inputs()
-                    ];
-                let path = ListPath { leaf: zero, position: 0, siblings: vec![zero; self.list_depth.into()] };
+                secrets.inputs = vec![
+                    Input {
+                        real: true,
+                        is_change: false,
+                        value: zero,
+                        rho: zero,
+                        signature
+                    };
+                    shape.inputs()
+                ];
+                let path = ListPath {
+                    leaf: zero,
+                    position: 0,
+                    siblings: vec![zero; self.list_depth.into()],
+                };
                 secrets.compliance = self.regulated.then(|| Compliance {
                     rho: zero,
                     generation: zero,
@@ -157,7 +178,11 @@ impl Relation {
                 });
                 let (policy, _) = PolicyTerms::new(0, [Limits::WIDEST; TIERS], &List::new(), 1)
                     .map_err(|_| Error::Mismatch("a policy"))?;
-                Terms::Transfer { shape, redeemed: 0, policy: self.regulated.then_some(policy) }
+                Terms::Transfer {
+                    shape,
+                    redeemed: 0,
+                    policy: self.regulated.then_some(policy),
+                }
             }
         };
         let anchors = vec![zero; self.circuit.anchors(self.regulated)];
@@ -174,8 +199,16 @@ impl Relation {
 }
 
 fn dimensions(Witness { statement, secrets }: &Witness) -> (Circuit, Vec<usize>) {
-    let mut lengths = vec![statement.anchors.len(), statement.outputs.len(), statement.public_inputs().len()];
-    lengths.extend([secrets.blindings.len(), secrets.inputs.len(), secrets.payments.len()]);
+    let mut lengths = vec![
+        statement.anchors.len(),
+        statement.outputs.len(),
+        statement.public_inputs().len(),
+    ];
+    lengths.extend([
+        secrets.blindings.len(),
+        secrets.inputs.len(),
+        secrets.payments.len(),
+    ]);
     if let Some(compliance) = &secrets.compliance {
         lengths.push(compliance.entry_blindings.len());
         lengths.extend(compliance.paths.iter().map(|path| path.siblings.len()));

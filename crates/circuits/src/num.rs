@@ -19,24 +19,39 @@ pub(crate) struct Num {
 impl Num {
     pub(crate) fn constant(value: impl Into<Field>) -> Self {
         let value = value.into();
-        Self { value, terms: Some(LinearCombination(vec![(value, Variable::One)])) }
+        Self {
+            value,
+            terms: Some(LinearCombination(vec![(value, Variable::One)])),
+        }
     }
 
     /// `Σ factor·term`.
     pub(crate) fn combine<'a>(parts: impl IntoIterator<Item = (Field, &'a Num)>) -> Self {
-        let mut sum = Self { value: Field::ZERO, terms: Some(LinearCombination::zero()) };
+        let mut sum = Self {
+            value: Field::ZERO,
+            terms: Some(LinearCombination::zero()),
+        };
         for (factor, part) in parts {
-            sum.value += if factor == Field::ONE { part.value } else { factor * part.value };
+            sum.value += if factor == Field::ONE {
+                part.value
+            } else {
+                factor * part.value
+            };
             match (&mut sum.terms, &part.terms) {
-                (Some(all), Some(terms)) => all
-                    .0
-                    .extend(terms.0.iter().map(|(coefficient, variable)| (factor * coefficient, *variable))),
+                (Some(all), Some(terms)) => all.0.extend(
+                    terms
+                        .0
+                        .iter()
+                        .map(|(coefficient, variable)| (factor * coefficient, *variable)),
+                ),
                 _ => sum.terms = None,
             }
         }
         if let Some(terms) = &mut sum.terms {
             terms.compactify();
-            terms.0.retain(|(coefficient, _)| *coefficient != Field::ZERO);
+            terms
+                .0
+                .retain(|(coefficient, _)| *coefficient != Field::ZERO);
         }
         sum
     }
@@ -47,7 +62,9 @@ impl Num {
 
     /// The number with these bits, lowest first.
     pub(crate) fn from_bits(bits: &[Num]) -> Self {
-        Self::combine(std::iter::successors(Some(Field::ONE), |weight| Some(weight.double())).zip(bits))
+        Self::combine(
+            std::iter::successors(Some(Field::ONE), |weight| Some(weight.double())).zip(bits),
+        )
     }
 
     /// `1 - self`, which negates a bit.
@@ -79,9 +96,15 @@ operator!(Add, add, &Num, |a, b| Num::sum([a, b]));
 operator!(Add, add, Num, |a, b| a + &b);
 operator!(Add, add, Field, |a, b| match a.terms {
     Some(_) => a + Num::constant(b),
-    None => Num { value: a.value + b, terms: None },
+    None => Num {
+        value: a.value + b,
+        terms: None
+    },
 });
-operator!(Sub, sub, &Num, |a, b| Num::combine([(Field::ONE, a), (-Field::ONE, b)]));
+operator!(Sub, sub, &Num, |a, b| Num::combine([
+    (Field::ONE, a),
+    (-Field::ONE, b)
+]));
 operator!(Sub, sub, Num, |a, b| a - &b);
 operator!(Mul, mul, Field, |a, b| Num::combine([(b, a)]));
 

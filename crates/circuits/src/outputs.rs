@@ -26,8 +26,11 @@ pub(crate) struct Public {
 
 impl Public {
     pub(crate) fn allocate(builder: &mut Builder, statement: &Statement) -> Self {
-        let inputs: Vec<_> =
-            statement.public_inputs().into_iter().map(|input| builder.input(input)).collect();
+        let inputs: Vec<_> = statement
+            .public_inputs()
+            .into_iter()
+            .map(|input| builder.input(input))
+            .collect();
         let (anchors, rest) = inputs.split_at(statement.anchors.len());
         let (coordinates, terms) = rest[1..].split_at(4 * statement.outputs.len());
         let points = |[hx, hy, cx, cy]: [Num; 4]| [Point { x: hx, y: hy }, Point { x: cx, y: cy }];
@@ -35,7 +38,13 @@ impl Public {
             circuit: statement.circuit(),
             anchors: anchors.to_vec(),
             commitment: rest[0].clone(),
-            outputs: coordinates.as_chunks().0.iter().cloned().map(points).collect(),
+            outputs: coordinates
+                .as_chunks()
+                .0
+                .iter()
+                .cloned()
+                .map(points)
+                .collect(),
             terms: terms.to_vec(),
         }
     }
@@ -43,27 +52,42 @@ impl Public {
     /// The `rho` of each output.
     pub(crate) fn rhos(&self, builder: &mut Builder, seed: &Num) -> Vec<Num> {
         let inputs: Vec<_> = std::iter::once(seed).chain(&self.anchors).collect();
-        let prefix = hashes::tagged(builder.under(Rule::Commitment), tags::of(self.circuit).rho, &inputs);
+        let prefix = hashes::tagged(
+            builder.under(Rule::Commitment),
+            tags::of(self.circuit).rho,
+            &inputs,
+        );
         (0..self.outputs.len() as u64)
             .map(|output| hashes::compress(builder, &prefix, &Num::constant(output)))
             .collect()
     }
 
     /// Enforces that the request creates exactly the coins with these digests.
-    pub(crate) fn enforce_outputs(&self, builder: &mut Builder, digests: &[Num], secrets: &Secrets) {
+    pub(crate) fn enforce_outputs(
+        &self,
+        builder: &mut Builder,
+        digests: &[Num],
+        secrets: &Secrets,
+    ) {
         assert_eq!(digests.len(), self.outputs.len());
         let (mut messages, mut blindings) = (Vec::new(), Vec::new());
-        for ((digest, blinding), [base, blinded]) in digests.iter().zip(&secrets.blindings).zip(&self.outputs)
+        for ((digest, blinding), [base, blinded]) in
+            digests.iter().zip(&secrets.blindings).zip(&self.outputs)
         {
             let message = low_bits(builder.under(Rule::Blinding), digest);
             let blinding = builder.bits_of(&blinding.into_bigint(), BLINDING_BITS);
             let mask = generator_times(builder, &blinding);
-            times_message(builder, base, &message).add(builder, &mask).enforce_equal(builder, blinded);
+            times_message(builder, base, &message)
+                .add(builder, &mask)
+                .enforce_equal(builder, blinded);
             messages.push(Num::from_bits(&message));
             blindings.push(Num::from_bits(&blinding));
         }
         let salt = builder.under(Rule::Commitment).witness(secrets.salt);
-        let inputs: Vec<_> = std::iter::once(&salt).chain(&messages).chain(&blindings).collect();
+        let inputs: Vec<_> = std::iter::once(&salt)
+            .chain(&messages)
+            .chain(&blindings)
+            .collect();
         let commitment = hashes::tagged(builder, tags::of(self.circuit).commitment, &inputs);
         builder.enforce_equal(&commitment, &self.commitment);
     }
@@ -76,15 +100,23 @@ pub(crate) fn register(builder: &mut Builder, public: &Public, secrets: &Secrets
     let proved_owner = hashes::owner(builder.under(Rule::Owner), &ask);
     builder.enforce_equal(&proved_owner, owner);
     let rho = &public.rhos(builder, &seed)[0];
-    let digest =
-        ComplianceCoinsOf::new(builder, owner).compliance_coin(builder, rho, standing, &Num::constant(0));
+    let digest = ComplianceCoinsOf::new(builder, owner).compliance_coin(
+        builder,
+        rho,
+        standing,
+        &Num::constant(0),
+    );
     public.enforce_outputs(builder, &[digest], secrets);
 }
 
 /// The output is a `payment` coin of the public amount, for a hidden owner.
 pub(crate) fn mint(builder: &mut Builder, public: &Public, secrets: &Secrets) {
-    let (owner, seed) = (builder.witness(secrets.payments[0].owner), builder.witness(secrets.seed));
+    let (owner, seed) = (
+        builder.witness(secrets.payments[0].owner),
+        builder.witness(secrets.seed),
+    );
     let rho = &public.rhos(builder, &seed)[0];
-    let digest = CoinsOf::new(builder, &owner).coin(builder, rho, &public.terms[0], &Num::constant(0));
+    let digest =
+        CoinsOf::new(builder, &owner).coin(builder, rho, &public.terms[0], &Num::constant(0));
     public.enforce_outputs(builder, &[digest], secrets);
 }

@@ -21,10 +21,20 @@ pub(crate) struct Spent {
 
 impl Spent {
     fn allocate(builder: &mut Builder, input: &Input) -> Self {
-        let (real, is_change) = (builder.under(Rule::Range).bit(input.real), builder.bit(input.is_change));
+        let (real, is_change) = (
+            builder.under(Rule::Range).bit(input.real),
+            builder.bit(input.is_change),
+        );
         let (value, rho) = (builder.bounded(input.value, 64), builder.witness(input.rho));
-        builder.under(Rule::Padding).enforce(&value, &real.not(), &Num::constant(0));
-        Self { real, is_change, value, rho }
+        builder
+            .under(Rule::Padding)
+            .enforce(&value, &real.not(), &Num::constant(0));
+        Self {
+            real,
+            is_change,
+            value,
+            rho,
+        }
     }
 }
 
@@ -56,16 +66,32 @@ pub(crate) struct Flows {
 impl Flows {
     /// Every term is below 2^64, so the sums cannot wrap around the field.
     fn balanced(builder: &mut Builder, secrets: &Secrets, redeemed: &Num) -> Self {
-        let inputs: Vec<_> = secrets.inputs.iter().map(|input| Spent::allocate(builder, input)).collect();
-        let payments: Vec<_> =
-            secrets.payments.iter().map(|output| Paid::allocate(builder, output)).collect();
+        let inputs: Vec<_> = secrets
+            .inputs
+            .iter()
+            .map(|input| Spent::allocate(builder, input))
+            .collect();
+        let payments: Vec<_> = secrets
+            .payments
+            .iter()
+            .map(|output| Paid::allocate(builder, output))
+            .collect();
         let change = builder.under(Rule::Range).bounded(secrets.change, 64);
         let sent = Num::sum(payments.iter().map(|payment| &payment.value)) + redeemed;
+        builder.under(Rule::Balance).enforce_equal(
+            &Num::sum(inputs.iter().map(|input| &input.value)),
+            &(&sent + &change),
+        );
         builder
-            .under(Rule::Balance)
-            .enforce_equal(&Num::sum(inputs.iter().map(|input| &input.value)), &(&sent + &change));
-        builder.under(Rule::Redemption).enforce(&payments[0].value, redeemed, &Num::constant(0));
-        Self { inputs, payments, redeemed: redeemed.clone(), sent, change }
+            .under(Rule::Redemption)
+            .enforce(&payments[0].value, redeemed, &Num::constant(0));
+        Self {
+            inputs,
+            payments,
+            redeemed: redeemed.clone(),
+            sent,
+            change,
+        }
     }
 }
 
@@ -83,7 +109,10 @@ fn enforce_serials(
     let mut operands = Vec::new();
     for (slot, input) in (0u64..).zip(inputs) {
         let prefix = builder.select(&input.real, &real_prefix, &padding_prefix);
-        operands.push((prefix, builder.select(&input.real, &input.rho, &Num::constant(slot))));
+        operands.push((
+            prefix,
+            builder.select(&input.real, &input.rho, &Num::constant(slot)),
+        ));
     }
     operands.extend(account.map(|account| (real_prefix, account.rho.clone())));
     assert_eq!(operands.len(), serials.len());
@@ -93,23 +122,46 @@ fn enforce_serials(
     }
 }
 
-pub(crate) fn transfer(builder: &mut Builder, public: &Public, secrets: &Secrets, committee: &PublicKey) {
+pub(crate) fn transfer(
+    builder: &mut Builder,
+    public: &Public,
+    secrets: &Secrets,
+    committee: &PublicKey,
+) {
     let (ask, seed) = (builder.witness(secrets.ask), builder.witness(secrets.seed));
     let flows = Flows::balanced(builder, secrets, &public.terms[0]);
     let owner = hashes::owner(builder.under(Rule::Signature), &ask);
     let own_coins = CoinsOf::new(builder, &owner);
-    let account =
-        secrets.compliance.as_ref().map(|compliance| Account::allocate(builder, &owner, compliance));
-    enforce_serials(builder, &public.anchors, &ask, &seed, &flows.inputs, account.as_ref());
+    let account = secrets
+        .compliance
+        .as_ref()
+        .map(|compliance| Account::allocate(builder, &owner, compliance));
+    enforce_serials(
+        builder,
+        &public.anchors,
+        &ask,
+        &seed,
+        &flows.inputs,
+        account.as_ref(),
+    );
 
     // The first entry is always real, and padding slots show its signature again.
-    let mut signed: Vec<_> = account.iter().map(|account| account.signed(builder)).collect();
+    let mut signed: Vec<_> = account
+        .iter()
+        .map(|account| account.signed(builder))
+        .collect();
     for (input, secret) in flows.inputs.iter().zip(&secrets.inputs) {
-        let mut digest =
-            own_coins.coin(builder.under(Rule::Signature), &input.rho, &input.value, &input.is_change);
+        let mut digest = own_coins.coin(
+            builder.under(Rule::Signature),
+            &input.rho,
+            &input.value,
+            &input.is_change,
+        );
         match signed.first() {
             Some((always_real, _)) => digest = builder.select(&input.real, &digest, always_real),
-            None => builder.under(Rule::Padding).enforce_equal(&input.real, &Num::constant(1)),
+            None => builder
+                .under(Rule::Padding)
+                .enforce_equal(&input.real, &Num::constant(1)),
         }
         signed.push((digest, secret.signature));
     }
@@ -123,9 +175,19 @@ pub(crate) fn transfer(builder: &mut Builder, public: &Public, secrets: &Secrets
                 let coins = CoinsOf::new(builder, &payment.owner);
                 digests.push(coins.coin(builder, rho, &payment.value, &Num::constant(0)));
             }
-            digests.push(own_coins.coin(builder, &rhos[digests.len()], &flows.change, &Num::constant(1)));
+            digests.push(own_coins.coin(
+                builder,
+                &rhos[digests.len()],
+                &flows.change,
+                &Num::constant(1),
+            ));
             if let Some(account) = account {
-                digests.push(account.successor(builder, &flows, &public.terms[1..], &rhos[digests.len()]));
+                digests.push(account.successor(
+                    builder,
+                    &flows,
+                    &public.terms[1..],
+                    &rhos[digests.len()],
+                ));
             }
             public.enforce_outputs(builder, &digests, secrets);
         },

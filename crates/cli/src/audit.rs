@@ -46,12 +46,28 @@ fn describe(report: &AuditReport, asset: &str) -> String {
             "    {:<8} {:>14} {asset}{}",
             entry.direction,
             entry.amount,
-            entry.payee.as_ref().map_or(String::new(), |payee| format!(" to {payee}"))
+            entry
+                .payee
+                .as_ref()
+                .map_or(String::new(), |payee| format!(" to {payee}"))
         )
     });
-    let proved = report.proved.iter().map(|words| format!("  - {words}")).chain(entries);
-    let caveats = report.not_covered.iter().map(|caveat| format!("  - {caveat}"));
-    lines([heading].into_iter().chain(proved).chain(["What this does not cover:".into()]).chain(caveats))
+    let proved = report
+        .proved
+        .iter()
+        .map(|words| format!("  - {words}"))
+        .chain(entries);
+    let caveats = report
+        .not_covered
+        .iter()
+        .map(|caveat| format!("  - {caveat}"));
+    lines(
+        [heading]
+            .into_iter()
+            .chain(proved)
+            .chain(["What this does not cover:".into()])
+            .chain(caveats),
+    )
 }
 
 impl Arguments {

@@ -93,23 +93,36 @@ fn figures(report: impl Serialize) -> Output {
         Some(points) => lines(points.iter().map(|point| format!("  {point}"))),
         None => format!("{name}: {figure}"),
     };
-    Output::new(&value, lines(value.as_object().into_iter().flatten().map(line)))
+    Output::new(
+        &value,
+        lines(value.as_object().into_iter().flatten().map(line)),
+    )
 }
 
 impl Arguments {
     pub(crate) async fn run(self, settings: Settings) -> Result<Output> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0).into());
-        pool.build_global().map_err(|cause| invalid(cause.to_string()))?;
+        pool.build_global()
+            .map_err(|cause| invalid(cause.to_string()))?;
         let mut blueprint = Blueprint::default();
         blueprint.regulated = !self.plain;
         Ok(match self.command {
-            Command::Prove { wide, runs } => figures(bench::prove(&blueprint, wide, runs.into(), &settings)?),
+            Command::Prove { wide, runs } => {
+                figures(bench::prove(&blueprint, wide, runs.into(), &settings)?)
+            }
             Command::Verify => figures(bench::verify(&blueprint, &settings)?),
             #[cfg(target_os = "linux")]
             Command::Overload => figures(bench::overload(&blueprint, &settings).await?),
             #[cfg(target_os = "linux")]
             Command::Fairness => figures(bench::fairness(&blueprint, &settings).await?),
-            Command::Validator { validators, transfers, bad, postgres, standby, serials } => {
+            Command::Validator {
+                validators,
+                transfers,
+                bad,
+                postgres,
+                standby,
+                serials,
+            } => {
                 let mut storage = bench::Storage::default();
                 (storage.postgres, storage.standby, storage.serials) = (postgres, standby, serials);
                 blueprint.validators = validators;
@@ -124,16 +137,33 @@ impl Arguments {
                     .await?,
                 )
             }
-            Command::Load { validators, down, rates, seconds, svg } => {
-                if rates.iter().any(|rate| rate.saturating_mul(seconds) > MAX_TRANSFERS) {
-                    return Err(invalid(format!("a rate times the seconds may be at most {MAX_TRANSFERS}")));
+            Command::Load {
+                validators,
+                down,
+                rates,
+                seconds,
+                svg,
+            } => {
+                if rates
+                    .iter()
+                    .any(|rate| rate.saturating_mul(seconds) > MAX_TRANSFERS)
+                {
+                    return Err(invalid(format!(
+                        "a rate times the seconds may be at most {MAX_TRANSFERS}"
+                    )));
                 }
                 blueprint.validators = validators;
                 let rates: Vec<_> = rates.into_iter().map(f64::from).collect();
-                let report =
-                    bench::load(&blueprint, down, &rates, Duration::from_secs(seconds.into()), &settings)
-                        .await?;
-                svg.iter().try_for_each(|svg| std::fs::write(svg, bench::latency_plot(&report.points)))?;
+                let report = bench::load(
+                    &blueprint,
+                    down,
+                    &rates,
+                    Duration::from_secs(seconds.into()),
+                    &settings,
+                )
+                .await?;
+                svg.iter()
+                    .try_for_each(|svg| std::fs::write(svg, bench::latency_plot(&report.points)))?;
                 figures(report)
             }
         })

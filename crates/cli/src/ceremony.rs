@@ -16,7 +16,8 @@ pub(crate) enum Command {
     New {
         #[command(flatten)]
         party: Party,
-        /// Only these circuits, separated by commas. The network can do nothing that needs another.
+        /// Only these circuits, separated by commas. The network can do nothing that needs
+        /// another.
         #[arg(long, value_delimiter = ',', value_name = "NAME")]
         circuits: Vec<String>,
     },
@@ -34,10 +35,12 @@ pub(crate) enum Command {
     Verify {
         #[command(flatten)]
         public: Public,
-        /// A party's private folder: skip what it has checked, and see that its contributions count.
+        /// A party's private folder: skip what it has checked, and see that its contributions
+        /// count.
         #[arg(long)]
         dir: Option<PathBuf>,
-        /// Also check that this network has this roster's parties and terms, and uses only this ceremony's keys.
+        /// Also check that this network has this roster's parties and terms, and uses only this
+        /// ceremony's keys.
         #[arg(long, value_name = "FILE")]
         network: Option<PathBuf>,
         /// Write the keys as a circuits file, for `network update`.
@@ -48,9 +51,15 @@ pub(crate) enum Command {
 
 pub(crate) fn describe(report: &CeremonyReport) -> String {
     let number = |phase| if phase == Phase::Powers { 1 } else { 2 };
-    let heading = format!("Ceremony of roster {}, for {}", report.roster, report.circuits.join(", "));
-    let contributions =
-        report.contributions.iter().map(|one| format!("phase {}  {}  {}", number(one.phase), one.id, one.by));
+    let heading = format!(
+        "Ceremony of roster {}, for {}",
+        report.roster,
+        report.circuits.join(", ")
+    );
+    let contributions = report
+        .contributions
+        .iter()
+        .map(|one| format!("phase {}  {}  {}", number(one.phase), one.id, one.by));
     let state = match report.phase {
         Phase::Finished => format!("It is finished. Its transcript is {}.", report.transcript),
         phase => format!("Phase {} is open.", number(phase)),
@@ -63,10 +72,17 @@ impl Command {
         let report = match self {
             Self::New { party, circuits } => party.open(settings)?.start_ceremony(&circuits)?,
             Self::Contribute(party) => party.open(settings)?.contribute()?,
-            Self::Finalize { party, phase } => {
-                party.open(settings)?.finalize(if phase == 1 { Phase::Powers } else { Phase::Circuits })?
-            }
-            Self::Verify { public, dir, network, out } => {
+            Self::Finalize { party, phase } => party.open(settings)?.finalize(if phase == 1 {
+                Phase::Powers
+            } else {
+                Phase::Circuits
+            })?,
+            Self::Verify {
+                public,
+                dir,
+                network,
+                out,
+            } => {
                 let network = match network {
                     Some(file) => Some(Network::open_with(file, settings.clone()).await?),
                     None => None,
@@ -76,8 +92,10 @@ impl Command {
                     Some(dir) => Founder::open(&dir, exchange)?.verify_ceremony(),
                     None => exchange.verify_ceremony(),
                 }?;
-                let unchecked =
-                    network.map(|network| report.check_network(&network)).transpose()?.unwrap_or_default();
+                let unchecked = network
+                    .map(|network| report.check_network(&network))
+                    .transpose()?
+                    .unwrap_or_default();
                 if let Some(out) = out {
                     let text = report.circuits_file()?;
                     if out.exists() && *read_text(&out)? != text {

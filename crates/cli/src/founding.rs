@@ -40,14 +40,25 @@ impl Party {
         let assembly = self.open(settings)?.assemble()?;
         let (network, waiting) = (assembly.network, assembly.waiting_for.join(", "));
         let outcome = if waiting.is_empty() {
-            let files = assembly.files.iter().map(|file| format!("  {}", file.display()));
-            lines([format!("Network {network} is founded. This party's files:")].into_iter().chain(files))
+            let files = assembly
+                .files
+                .iter()
+                .map(|file| format!("  {}", file.display()));
+            lines(
+                [format!("Network {network} is founded. This party's files:")]
+                    .into_iter()
+                    .chain(files),
+            )
         } else {
             format!(
-                "Network {network} still lacks the signatures of {waiting}.\nPass the exchange on, and run this again once they have signed."
+                "Network {network} still lacks the signatures of {waiting}.\nPass the exchange \
+                 on, and run this again once they have signed."
             )
         };
-        Ok(Output::new(&assembly, lines([crate::ceremony::describe(&assembly.ceremony), outcome])))
+        Ok(Output::new(
+            &assembly,
+            lines([crate::ceremony::describe(&assembly.ceremony), outcome]),
+        ))
     }
 }
 
@@ -83,11 +94,17 @@ pub(crate) enum KeygenCommand {
 impl KeygenCommand {
     pub(crate) fn run(self) -> Result<Output> {
         let (Identity { dir, name }, role, endpoint, tls) = match self {
-            Self::Validator { identity, endpoint, tls } => (identity, Role::Validator, Some(endpoint), tls),
+            Self::Validator {
+                identity,
+                endpoint,
+                tls,
+            } => (identity, Role::Validator, Some(endpoint), tls),
             Self::Issuer(identity) => (identity, Role::Issuer, None, false),
             Self::Regulator(identity) => (identity, Role::Regulator, None, false),
         };
-        let card = Card::generate(&dir, &name, role, endpoint.as_deref(), tls)?.display().to_string();
+        let card = Card::generate(&dir, &name, role, endpoint.as_deref(), tls)?
+            .display()
+            .to_string();
         let text = format!(
             "Send {card} to whoever drafts the roster. All else in {} is secret: back it up.",
             dir.display()
@@ -98,7 +115,8 @@ impl KeygenCommand {
 
 #[derive(Subcommand)]
 pub(crate) enum RosterCommand {
-    /// Draft the roster, which starts the exchange folder. A regulator's card makes the network regulated.
+    /// Draft the roster, which starts the exchange folder. A regulator's card makes the network
+    /// regulated.
     New {
         #[command(flatten)]
         public: Public,
@@ -128,8 +146,11 @@ pub(crate) enum RosterCommand {
 
 fn show(roster: &Roster) -> Output {
     let (terms, fingerprint) = (roster.blueprint(), roster.fingerprint());
-    let mode =
-        if terms.regulated { format!("regulated, list depth {}", terms.list_depth) } else { "plain".into() };
+    let mode = if terms.regulated {
+        format!("regulated, list depth {}", terms.list_depth)
+    } else {
+        "plain".into()
+    };
     let heading = format!("{} with {} decimals, {mode}", terms.asset, terms.decimals);
     let parties = roster.parties().iter().map(|card| {
         let line = format!(
@@ -145,20 +166,38 @@ fn show(roster: &Roster) -> Output {
             "fingerprint": fingerprint, "asset": terms.asset, "decimals": terms.decimals,
             "regulated": terms.regulated, "list_depth": terms.list_depth, "parties": roster.parties(),
         }),
-        lines([heading].into_iter().chain(parties).chain([format!("Fingerprint: {fingerprint}")])),
+        lines(
+            [heading]
+                .into_iter()
+                .chain(parties)
+                .chain([format!("Fingerprint: {fingerprint}")]),
+        ),
     )
 }
 
 impl RosterCommand {
     pub(crate) fn run(self, settings: Settings) -> Result<Output> {
         match self {
-            Self::New { public, cards, asset, decimals, list_depth } => {
+            Self::New {
+                public,
+                cards,
+                asset,
+                decimals,
+                list_depth,
+            } => {
                 let read = |path: &PathBuf| {
-                    Card::from_text(&read_text(path)?)
-                        .map_err(|error| error.kind().because(format!("{}: {error}", path.display())))
+                    Card::from_text(&read_text(path)?).map_err(|error| {
+                        error.kind().because(format!("{}: {error}", path.display()))
+                    })
                 };
                 let cards = cards.iter().map(read).collect::<Result<_>>()?;
-                Ok(show(&Roster::draft(&public.exchange, cards, &asset, decimals, list_depth)?))
+                Ok(show(&Roster::draft(
+                    &public.exchange,
+                    cards,
+                    &asset,
+                    decimals,
+                    list_depth,
+                )?))
             }
             Self::Show(public) => Ok(show(public.open(settings)?.roster())),
             Self::Accept { party, fingerprint } => {
@@ -195,6 +234,9 @@ impl DkgCommand {
             }
         }?;
         let file = file.display().to_string();
-        Ok(Output::new(json!({"file": file}), format!("Send {file} to every party.")))
+        Ok(Output::new(
+            json!({"file": file}),
+            format!("Send {file} to every party."),
+        ))
     }
 }

@@ -38,12 +38,24 @@ pub(crate) fn passphrase(variable: &str, twice: bool) -> Result<Zeroizing<String
             .map(Zeroizing::new)
             .map_err(|_| invalid(format!("{variable} is not valid UTF-8")));
     }
-    let unavailable = || invalid(format!("there is no terminal to ask for the passphrase; set {variable}"));
+    let unavailable = || {
+        invalid(format!(
+            "there is no terminal to ask for the passphrase; set {variable}"
+        ))
+    };
     if !std::io::stdin().is_terminal() && !std::io::stderr().is_terminal() {
         return Err(unavailable());
     }
-    let ask = |prompt| rpassword::prompt_password(prompt).map(Zeroizing::new).map_err(|_| unavailable());
-    let first = ask(if twice { "New passphrase: " } else { "Passphrase: " })?;
+    let ask = |prompt| {
+        rpassword::prompt_password(prompt)
+            .map(Zeroizing::new)
+            .map_err(|_| unavailable())
+    };
+    let first = ask(if twice {
+        "New passphrase: "
+    } else {
+        "Passphrase: "
+    })?;
     if twice && ask("Once more: ")? != first {
         return Err(invalid("the two passphrases differ"));
     }
@@ -56,8 +68,11 @@ pub(crate) fn secret_input(prompt: &str) -> Result<Zeroizing<String>> {
         return Ok(Zeroizing::new(rpassword::prompt_password(prompt)?));
     }
     let mut text = Zeroizing::new(String::with_capacity(MAX_INPUT_BYTES + 1));
-    let read = std::io::stdin().take(MAX_INPUT_BYTES as u64 + 1).read_to_string(&mut text);
-    read.map_err(|_| invalid("standard input is not valid UTF-8")).map(|_| text)
+    let read = std::io::stdin()
+        .take(MAX_INPUT_BYTES as u64 + 1)
+        .read_to_string(&mut text);
+    read.map_err(|_| invalid("standard input is not valid UTF-8"))
+        .map(|_| text)
 }
 
 /// A token or a proof: given as it is, as a file's name, or as `-` for standard input.
@@ -69,15 +84,24 @@ pub(crate) fn text_or_file(argument: &str) -> Result<Zeroizing<String>> {
     }
 }
 
-/// Refuses a path that holds a key, a wallet, or anything else whose text does not begin with `kind`,
-/// and a path whose folder is missing.
+/// Refuses a path that holds a key, a wallet, or anything else whose text does not begin with
+/// `kind`, and a path whose folder is missing.
 pub(crate) fn expect_replaceable(path: &Path, kind: &str) -> Result<()> {
-    if path.exists() && !read_text(path).is_ok_and(|old| old.trim().is_empty() || old.starts_with(kind)) {
-        return Err(ErrorKind::AlreadyExists
-            .because(format!("{} holds something else, and was left as it is", path.display())));
+    if path.exists()
+        && !read_text(path).is_ok_and(|old| old.trim().is_empty() || old.starts_with(kind))
+    {
+        return Err(ErrorKind::AlreadyExists.because(format!(
+            "{} holds something else, and was left as it is",
+            path.display()
+        )));
     }
-    if path.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
-        return Err(ErrorKind::NotFound.because(format!("the folder of {} does not exist", path.display())));
+    if path
+        .parent()
+        .is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
+    {
+        return Err(
+            ErrorKind::NotFound.because(format!("the folder of {} does not exist", path.display()))
+        );
     }
     Ok(())
 }

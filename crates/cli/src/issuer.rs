@@ -57,13 +57,20 @@ enum Command {
 }
 
 fn describe(redemption: &Redemption, network: &Network) -> String {
-    let to = redemption.to.as_deref().map_or("(its note cannot be read)".into(), plain);
+    let to = redemption
+        .to
+        .as_deref()
+        .map_or("(its note cannot be read)".into(), plain);
     format!(
         "{}  {} {}  {}  to {to}",
         redemption.id,
         redemption.amount,
         network.asset(),
-        if redemption.settled { "settled" } else { "open" }
+        if redemption.settled {
+            "settled"
+        } else {
+            "open"
+        }
     )
 }
 
@@ -72,7 +79,13 @@ impl Arguments {
         let network = self.authority.network(settings).await?;
         let issuer = Issuer::open(&network, &self.authority.key).await?;
         Ok(match self.command {
-            Command::Mint { csv: Some(sheet), reference, dry_run, repeat_keys, .. } => {
+            Command::Mint {
+                csv: Some(sheet),
+                reference,
+                dry_run,
+                repeat_keys,
+                ..
+            } => {
                 let payments = read_payments(&read_text(sheet)?, &network)?;
                 Output::payout(
                     &issuer
@@ -83,7 +96,13 @@ impl Arguments {
                     &network,
                 )
             }
-            Command::Mint { address, amount, reference, repeat_keys, .. } => {
+            Command::Mint {
+                address,
+                amount,
+                reference,
+                repeat_keys,
+                ..
+            } => {
                 let [address, amount, reference] =
                     [address, amount, reference].map(Option::unwrap_or_default);
                 Output::sent(
@@ -97,7 +116,9 @@ impl Arguments {
             }
             Command::Redemptions => {
                 let redemptions = issuer.redemptions().await?;
-                let rows = redemptions.iter().map(|redemption| describe(redemption, &network));
+                let rows = redemptions
+                    .iter()
+                    .map(|redemption| describe(redemption, &network));
                 Output::new(
                     json!({"redemptions": redemptions}),
                     lines(rows.chain([counted(redemptions.len(), "redemption.", "redemptions.")])),
@@ -105,10 +126,14 @@ impl Arguments {
             }
             Command::Settle { id, unpaid } => {
                 let id = id.parse()?;
-                let redemption =
-                    if unpaid { issuer.settle_unpaid(id).await } else { issuer.settle(id).await }?;
-                Output::new(&redemption, describe(&redemption, &network))
-                    .if_lost("The redemption is settled, and is yours to pay out; `redemptions` shows it.")
+                let redemption = if unpaid {
+                    issuer.settle_unpaid(id).await
+                } else {
+                    issuer.settle(id).await
+                }?;
+                Output::new(&redemption, describe(&redemption, &network)).if_lost(
+                    "The redemption is settled, and is yours to pay out; `redemptions` shows it.",
+                )
             }
             Command::ReplaceKey => Issuer::replace_key(&network, &self.authority.key)
                 .map(|key| Output::new(json!({"public_key": key}), key))?,

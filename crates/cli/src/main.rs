@@ -72,8 +72,9 @@ enum Command {
 }
 
 async fn run(cli: Cli) -> Result<Output> {
-    let settings =
-        Settings::default().timeout(Duration::from_secs(cli.timeout)).on_progress(progress::listener());
+    let settings = Settings::default()
+        .timeout(Duration::from_secs(cli.timeout))
+        .on_progress(progress::listener());
     let settings = cli.proxy.into_iter().fold(settings, Settings::proxy);
     match cli.command {
         Command::Network(command) => command.run(settings, cli.json).await,
@@ -91,18 +92,31 @@ async fn run(cli: Cli) -> Result<Output> {
 
 /// Shows what a command is waiting for, and with PAXPAY_LOG, all that it does.
 fn start_logging() {
-    let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
+    let logs = tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .log_internal_errors(false);
     match std::env::var("PAXPAY_LOG") {
-        Ok(levels) => logs.with_env_filter(format!("{WAITING}=warn,{levels}")).init(),
-        Err(_) => logs.with_env_filter(WAITING).without_time().with_level(false).with_target(false).init(),
+        Ok(levels) => logs
+            .with_env_filter(format!("{WAITING}=warn,{levels}"))
+            .init(),
+        Err(_) => logs
+            .with_env_filter(WAITING)
+            .without_time()
+            .with_level(false)
+            .with_target(false)
+            .init(),
     }
 }
 
 fn start_runtime() -> Result<Runtime> {
     // With too few, tokio panics as it starts.
-    if let Some(files) = getrlimit(Resource::Nofile).current.filter(|files| *files < FEWEST_OPEN_FILES) {
+    if let Some(files) = getrlimit(Resource::Nofile)
+        .current
+        .filter(|files| *files < FEWEST_OPEN_FILES)
+    {
         return Err(ErrorKind::Storage.because(format!(
-            "this process may open only {files} files, which is too few; raise `ulimit -n` to 256 or more"
+            "this process may open only {files} files, which is too few; raise `ulimit -n` to 256 \
+             or more"
         )));
     }
     Ok(Runtime::new()?)
@@ -117,14 +131,18 @@ fn main() -> ExitCode {
         }
         Err(usage) if std::env::args_os().any(|argument| argument == "--json") => {
             let message = usage.render().to_string();
-            let error = ErrorKind::InvalidInput.because(message.trim_start_matches("error: ").trim_end());
+            let error =
+                ErrorKind::InvalidInput.because(message.trim_start_matches("error: ").trim_end());
             return Output::error(&error).finish(true);
         }
         Err(usage) => usage.exit(),
     };
     let json = cli.json;
     match start_runtime() {
-        Ok(runtime) => runtime.block_on(run(cli)).unwrap_or_else(|error| Output::error(&error)).finish(json),
+        Ok(runtime) => runtime
+            .block_on(run(cli))
+            .unwrap_or_else(|error| Output::error(&error))
+            .finish(json),
         Err(error) => Output::error(&error).finish(json),
     }
 }

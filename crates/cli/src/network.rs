@@ -34,7 +34,12 @@ pub(crate) enum Command {
         #[arg(long, default_value_t = Blueprint::default().base_port)]
         base_port: u16,
         /// Each validator's host:port, separated by commas, in place of the loopback ports.
-        #[arg(long, value_delimiter = ',', value_name = "HOST:PORT", conflicts_with = "base_port")]
+        #[arg(
+            long,
+            value_delimiter = ',',
+            value_name = "HOST:PORT",
+            conflicts_with = "base_port"
+        )]
         endpoints: Vec<String>,
         /// Use TLS on loopback too. Everywhere else it is always used.
         #[arg(long)]
@@ -80,17 +85,25 @@ impl Command {
             } => {
                 let mut blueprint = Blueprint::default();
                 (blueprint.endpoints, blueprint.tls) = (endpoints, tls);
-                (blueprint.validators, blueprint.regulated, blueprint.asset) = (validators, !plain, asset);
-                (blueprint.decimals, blueprint.base_port, blueprint.list_depth) =
-                    (decimals, base_port, list_depth);
+                (blueprint.validators, blueprint.regulated, blueprint.asset) =
+                    (validators, !plain, asset);
+                (
+                    blueprint.decimals,
+                    blueprint.base_port,
+                    blueprint.list_depth,
+                ) = (decimals, base_port, list_depth);
                 let founded = if insecure_dev_keys {
                     dev_keys::found(&blueprint, &dir, &settings)
                 } else {
                     blueprint.found(&dir, &settings)
                 }?;
-                let (network, file) = (founded.network, dir.join("network.toml").display().to_string());
+                let (network, file) = (
+                    founded.network,
+                    dir.join("network.toml").display().to_string(),
+                );
                 let text = format!(
-                    "Founded network {}, with {validators} validators.\nIts file is {file}. Start it with: paxpay network up {}",
+                    "Founded network {}, with {validators} validators.\nIts file is {file}. Start \
+                     it with: paxpay network up {}",
                     network.id(),
                     dir.display()
                 );
@@ -112,13 +125,19 @@ impl Command {
 }
 
 async fn up(folder: &Path, json: bool) -> Result<Output> {
-    let [mut terminate, mut interrupt, mut hangup] =
-        [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?];
+    let [mut terminate, mut interrupt, mut hangup] = [
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::hangup())?,
+    ];
     let mut cluster = Cluster::start(folder).await?;
     let endpoints = cluster.network().file().config().endpoints.clone();
     let members: Vec<_> = endpoints.iter().enumerate().map(|(index, endpoint)| json!({"validator": index + 1, "endpoint": endpoint, "pid": cluster.process_id(index)})).collect();
-    let text =
-        format!("{} validators are up, on {}. Ctrl-C stops them.", endpoints.len(), endpoints.join(", "));
+    let text = format!(
+        "{} validators are up, on {}. Ctrl-C stops them.",
+        endpoints.len(),
+        endpoints.join(", ")
+    );
     let shown = Output::new(json!({"validators": members}), text).shown(json);
     while (0..endpoints.len()).any(|validator| cluster.process_id(validator).is_some()) {
         tokio::select! {
@@ -133,7 +152,11 @@ async fn up(folder: &Path, json: bool) -> Result<Output> {
 }
 
 fn describe(member: &MemberHealth) -> String {
-    let state = match (&member.problem, &member.version, member.policy_epoch.zip(member.log_length)) {
+    let state = match (
+        &member.problem,
+        &member.version,
+        member.policy_epoch.zip(member.log_length),
+    ) {
         (None, Some(version), Some((epoch, length))) => {
             format!(
                 "healthy: release {version}, policy epoch {epoch}, {length} log entries, lag {}",
@@ -142,13 +165,20 @@ fn describe(member: &MemberHealth) -> String {
         }
         (problem, ..) => problem.clone().unwrap_or_default(),
     };
-    format!("validator {:<3} {}  {state}", member.validator, member.endpoint)
+    format!(
+        "validator {:<3} {}  {state}",
+        member.validator, member.endpoint
+    )
 }
 
 async fn status(network: &Network) -> Output {
     let health = network.health().await;
     let (mode, keys) = (
-        if network.is_regulated() { "regulated" } else { "plain" },
+        if network.is_regulated() {
+            "regulated"
+        } else {
+            "plain"
+        },
         match health.origin {
             _ if network.file().genesis().insecure => "PUBLIC TEST KEYS".into(),
             Origin::Dealer => "keys from one dealer".into(),
@@ -162,18 +192,27 @@ async fn status(network: &Network) -> Output {
         network.version(),
         network.asset()
     );
-    let verdict = health
-        .healthy
-        .then(|| format!("A quorum of {} is healthy, and {} more may fail.", health.quorum, health.spare));
+    let verdict = health.healthy.then(|| {
+        format!(
+            "A quorum of {} is healthy, and {} more may fail.",
+            health.quorum, health.spare
+        )
+    });
     let output = Output::new(
         &health,
-        lines([heading].into_iter().chain(health.validators.iter().map(describe)).chain(verdict)),
+        lines(
+            [heading]
+                .into_iter()
+                .chain(health.validators.iter().map(describe))
+                .chain(verdict),
+        ),
     );
     if health.healthy {
         output
     } else {
-        output.failing(
-            &ErrorKind::Unavailable.because(format!("fewer than {} validators are healthy", health.quorum)),
-        )
+        output.failing(&ErrorKind::Unavailable.because(format!(
+            "fewer than {} validators are healthy",
+            health.quorum
+        )))
     }
 }

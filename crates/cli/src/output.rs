@@ -23,8 +23,17 @@ pub(crate) struct Output {
 
 /// Someone's text on a terminal: what could move the cursor or reorder the line is spelled out.
 pub(crate) fn plain(text: &str) -> String {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    let steers =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .map(|c| {
+            if steers(c) {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 pub(crate) fn lines(lines: impl IntoIterator<Item = String>) -> String {
@@ -57,7 +66,13 @@ pub(crate) fn validators(numbers: &[impl ToString]) -> String {
 impl Output {
     pub(crate) fn new(json: impl Serialize, text: impl Into<String>) -> Self {
         match serde_json::to_value(json) {
-            Ok(json) => Self { json, text: text.into(), error: None, status: 0, if_lost: CARRIED_OUT.into() },
+            Ok(json) => Self {
+                json,
+                text: text.into(),
+                error: None,
+                status: 0,
+                if_lost: CARRIED_OUT.into(),
+            },
             Err(cause) => Self::error(&ErrorKind::Internal.because(cause.to_string())),
         }
     }
@@ -68,25 +83,49 @@ impl Output {
     }
 
     pub(crate) fn error(error: &Error) -> Self {
-        Self { json: json!({}), ..Self::nothing() }.failing(error)
+        Self {
+            json: json!({}),
+            ..Self::nothing()
+        }
+        .failing(error)
     }
 
     /// Adds an error to what there is to show.
     pub(crate) fn failing(mut self, error: &Error) -> Self {
         self.json["error"] = json!({"code": error.kind().code(), "message": error.to_string()});
-        Self { error: Some(error.to_string()), status: 1, if_lost: String::new(), ..self }
+        Self {
+            error: Some(error.to_string()),
+            status: 1,
+            if_lost: String::new(),
+            ..self
+        }
     }
 
     pub(crate) fn with_status(self, status: Status) -> Self {
-        Self { status: if status == Status::Confirmed { self.status } else { UNFINISHED }, ..self }
+        Self {
+            status: if status == Status::Confirmed {
+                self.status
+            } else {
+                UNFINISHED
+            },
+            ..self
+        }
     }
 
     /// `what` names the payment, as in "Payment".
     pub(crate) fn sent(what: &str, sent: &Sent, network: &Network) -> Self {
-        let headline =
-            format!("{what} of {} {}: {}\nid: {}", sent.amount, network.asset(), sent.status, sent.id);
-        let notes =
-            sent.reason.iter().cloned().chain(sent.faults.iter().map(|fault| format!("note: {fault}")));
+        let headline = format!(
+            "{what} of {} {}: {}\nid: {}",
+            sent.amount,
+            network.asset(),
+            sent.status,
+            sent.id
+        );
+        let notes = sent
+            .reason
+            .iter()
+            .cloned()
+            .chain(sent.faults.iter().map(|fault| format!("note: {fault}")));
         let advice = match sent.status {
             Status::Dropped => "Nothing was paid.",
             Status::Confirmed => "Do not make it again.",
@@ -99,7 +138,9 @@ impl Output {
 
     pub(crate) fn payout(payout: &Payout, dry_run: bool, network: &Network) -> Self {
         let rows = payout.rows.iter().map(|row| {
-            let status = row.status.map_or("unpaid".into(), |status| status.to_string());
+            let status = row
+                .status
+                .map_or("unpaid".into(), |status| status.to_string());
             format!(
                 "line {:<5} {:>14}  {:.16}…  {status}{}",
                 row.line,
@@ -108,20 +149,32 @@ impl Output {
                 if row.earlier { " (earlier run)" } else { "" }
             )
         });
-        let (asset, earlier) = (network.asset(), payout.rows.iter().filter(|row| row.earlier).count());
-        let (all, proofs) =
-            (counted(payout.rows.len(), "row", "rows"), counted(payout.proofs, "proof", "proofs"));
+        let (asset, earlier) = (
+            network.asset(),
+            payout.rows.iter().filter(|row| row.earlier).count(),
+        );
+        let (all, proofs) = (
+            counted(payout.rows.len(), "row", "rows"),
+            counted(payout.proofs, "proof", "proofs"),
+        );
         let repeat = "To repeat what an earlier run paid, give the run a new name.";
         let summary = [
-            Some(format!("{all}, {} {asset} in all; {} {asset} due, in {proofs}.", payout.total, payout.due)),
-            (earlier > 0).then(|| format!("Left alone: {}. {repeat}", counted(earlier, "row", "rows"))),
+            Some(format!(
+                "{all}, {} {asset} in all; {} {asset} due, in {proofs}.",
+                payout.total, payout.due
+            )),
+            (earlier > 0)
+                .then(|| format!("Left alone: {}. {repeat}", counted(earlier, "row", "rows"))),
             dry_run.then(|| "This was a dry run: nothing was sent.".into()),
-            payout
-                .stopped
-                .as_ref()
-                .map(|reason| format!("Stopped: {reason}\nRun it again to finish; no row is paid twice.")),
+            payout.stopped.as_ref().map(|reason| {
+                format!("Stopped: {reason}\nRun it again to finish; no row is paid twice.")
+            }),
         ];
-        let finished = dry_run || payout.rows.iter().all(|row| row.status == Some(Status::Confirmed));
+        let finished = dry_run
+            || payout
+                .rows
+                .iter()
+                .all(|row| row.status == Some(Status::Confirmed));
         Self {
             status: if finished { 0 } else { UNFINISHED },
             if_lost: "Run it again to see how far it got; no row is paid twice.".into(),
@@ -131,14 +184,21 @@ impl Output {
 
     /// Says what the command has done, for when its output is lost.
     pub(crate) fn if_lost(self, consequence: impl Into<String>) -> Self {
-        Self { if_lost: consequence.into(), ..self }
+        Self {
+            if_lost: consequence.into(),
+            ..self
+        }
     }
 
-    /// Fails the command if its output could not be written. A reader that has gone away wanted no more.
+    /// Fails the command if its output could not be written. A reader that has gone away wanted no
+    /// more.
     pub(crate) fn after_writing(self, written: io::Result<()>) -> Self {
         match written {
             Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-                tell(&format!("error: the output could not be written: {cause}. {}", self.if_lost));
+                tell(&format!(
+                    "error: the output could not be written: {cause}. {}",
+                    self.if_lost
+                ));
                 Self { status: 1, ..self }
             }
             _ => self,
@@ -160,7 +220,10 @@ impl Output {
         if let Some(error) = self.error.as_ref().filter(|_| !json || written.is_err()) {
             tell(&format!("error: {error}"));
         }
-        Self { status: self.after_writing(written).status, ..Self::nothing() }
+        Self {
+            status: self.after_writing(written).status,
+            ..Self::nothing()
+        }
     }
 
     pub(crate) fn finish(self, json: bool) -> ExitCode {

@@ -16,7 +16,9 @@ fn new_bar(progress: Progress) -> ProgressBar {
     };
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {elapsed}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(STEPS).with_style(style).with_message(format!("{label} ({})", progress.circuit))
+    ProgressBar::new(STEPS)
+        .with_style(style)
+        .with_message(format!("{label} ({})", progress.circuit))
 }
 
 pub(crate) fn listener() -> impl Fn(Progress) + Send + Sync {

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use paxpay_sdk::{
-    Address, Admission, Amount, ListEntry, Network, PolicyView, Regulator, Result, Settings, TierLimits,
-    read_addresses, read_text,
+    Address, Admission, Amount, ListEntry, Network, PolicyView, Regulator, Result, Settings,
+    TierLimits, read_addresses, read_text,
 };
 use serde_json::json;
 
@@ -139,7 +139,10 @@ fn addresses(texts: &[String]) -> Result<Vec<Address>> {
 }
 
 fn describe_limits(limits: &TierLimits) -> String {
-    format!("tier {}: {} per transfer, {} in a lifetime", limits.tier, limits.per_transfer, limits.lifetime)
+    format!(
+        "tier {}: {} per transfer, {} in a lifetime",
+        limits.tier, limits.per_transfer, limits.lifetime
+    )
 }
 
 fn describe_entry(entry: &ListEntry) -> String {
@@ -148,8 +151,16 @@ fn describe_entry(entry: &ListEntry) -> String {
     } else {
         String::new()
     };
-    let sanctioned = if entry.sanctioned { "sanctioned" } else { "not sanctioned" };
-    format!("{}: {sanctioned}{}{retired}", entry.address, if entry.closed { ", closed" } else { "" })
+    let sanctioned = if entry.sanctioned {
+        "sanctioned"
+    } else {
+        "not sanctioned"
+    };
+    format!(
+        "{}: {sanctioned}{}{retired}",
+        entry.address,
+        if entry.closed { ", closed" } else { "" }
+    )
 }
 
 fn headline(policy: &PolicyView) -> String {
@@ -162,14 +173,22 @@ fn headline(policy: &PolicyView) -> String {
 }
 
 fn with_limits(policy: &PolicyView) -> String {
-    lines([headline(policy)].into_iter().chain(policy.limits.iter().map(describe_limits)))
+    lines(
+        [headline(policy)]
+            .into_iter()
+            .chain(policy.limits.iter().map(describe_limits)),
+    )
 }
 
 impl Attest {
     async fn run(self, regulator: &Regulator) -> Result<Output> {
-        let admission =
-            self.tier.into_iter().fold(Admission::new(self.address.parse()?, self.identity), Admission::tier);
-        let admission = amount(self.opening_total)?.into_iter().fold(admission, Admission::opening_total);
+        let admission = self.tier.into_iter().fold(
+            Admission::new(self.address.parse()?, self.identity),
+            Admission::tier,
+        );
+        let admission = amount(self.opening_total)?
+            .into_iter()
+            .fold(admission, Admission::opening_total);
         let admission = admission.close_old_address(self.close_old);
         // Reopening cannot be repeated, so whatever is wrong with the file must stop it beforehand.
         expect_replaceable(&self.out, "paxpay-attestation-")?;
@@ -185,7 +204,10 @@ impl Attest {
             account.generation,
             self.out.display()
         );
-        Ok(Output::new(&account, lines([text].into_iter().chain(account.warning.clone()))))
+        Ok(Output::new(
+            &account,
+            lines([text].into_iter().chain(account.warning.clone())),
+        ))
     }
 }
 
@@ -193,7 +215,9 @@ impl Sanctions {
     async fn run(self, regulator: &Regulator, network: &Network) -> Result<Output> {
         let policy = match self {
             Self::Add { addresses: texts } => regulator.add_sanctions(&addresses(&texts)?).await,
-            Self::Remove { addresses: texts } => regulator.remove_sanctions(&addresses(&texts)?).await,
+            Self::Remove { addresses: texts } => {
+                regulator.remove_sanctions(&addresses(&texts)?).await
+            }
             Self::Import { file, replace } => {
                 let listed = read_addresses(&read_text(file)?, network)?;
                 if replace {
@@ -203,7 +227,14 @@ impl Sanctions {
                 }
             }
         }?;
-        Ok(Output::new(&policy, lines([headline(&policy)].into_iter().chain(policy.warning.clone()))))
+        Ok(Output::new(
+            &policy,
+            lines(
+                [headline(&policy)]
+                    .into_iter()
+                    .chain(policy.warning.clone()),
+            ),
+        ))
     }
 }
 
@@ -216,28 +247,48 @@ impl Policy {
                 value["list"] = json!(list);
                 Output::new(
                     value,
-                    lines([with_limits(&policy)].into_iter().chain(list.iter().map(describe_entry))),
+                    lines(
+                        [with_limits(&policy)]
+                            .into_iter()
+                            .chain(list.iter().map(describe_entry)),
+                    ),
                 )
             }
             Self::Diff { from, to } => {
                 let change = regulator.policy_diff(from, to).await?;
-                let limits = change.limits.iter().map(|(old, new)| [old, new].map(describe_limits));
-                let pairs =
-                    limits.chain(change.entries.iter().map(|(old, new)| [old, new].map(describe_entry)));
+                let limits = change
+                    .limits
+                    .iter()
+                    .map(|(old, new)| [old, new].map(describe_limits));
+                let pairs = limits.chain(
+                    change
+                        .entries
+                        .iter()
+                        .map(|(old, new)| [old, new].map(describe_entry)),
+                );
                 let heading = format!("From epoch {} to epoch {}:", change.from, change.to);
                 Output::new(
                     &change,
-                    lines([heading].into_iter().chain(pairs.map(|[old, new]| format!("- {old}\n+ {new}")))),
+                    lines(
+                        [heading]
+                            .into_iter()
+                            .chain(pairs.map(|[old, new]| format!("- {old}\n+ {new}"))),
+                    ),
                 )
             }
-            Self::Renew => {
-                regulator.renew_policy().await.map(|policy| Output::new(&policy, headline(&policy)))?
-            }
+            Self::Renew => regulator
+                .renew_policy()
+                .await
+                .map(|policy| Output::new(&policy, headline(&policy)))?,
             Self::Status => {
                 let held = regulator.policy_status().await?;
                 let values: Vec<_> = held.iter().map(|(policy, holders)| json!({"epoch": policy.epoch, "in_force": policy.in_force, "root": policy.root, "validators": holders})).collect();
                 let text = lines(held.iter().map(|(policy, holders)| {
-                    format!("{} It is held by {}.", headline(policy), validators(holders))
+                    format!(
+                        "{} It is held by {}.",
+                        headline(policy),
+                        validators(holders)
+                    )
                 }));
                 Output::new(json!({"policies": values}), text)
             }
@@ -257,11 +308,17 @@ impl Arguments {
                 .map(|key| Output::new(json!({"public_key": key}), key)),
             Command::Retire { identity } => {
                 let policy = regulator.retire(&identity).await?;
-                let next =
-                    "Now take the proof of its total, and attest with --next-generation --opening-total.";
-                Ok(Output::new(&policy, lines([headline(&policy), next.into()])))
+                let next = "Now take the proof of its total, and attest with --next-generation \
+                            --opening-total.";
+                Ok(Output::new(
+                    &policy,
+                    lines([headline(&policy), next.into()]),
+                ))
             }
-            Command::Close { addresses: texts, undo } => {
+            Command::Close {
+                addresses: texts,
+                undo,
+            } => {
                 let named = addresses(&texts)?;
                 let policy = if undo {
                     regulator.open_addresses(&named).await
@@ -283,31 +340,51 @@ impl Arguments {
                 });
                 Ok(Output::new(json!({"accounts": accounts}), lines(rows)))
             }
-            Command::Limits { tier, per_transfer, lifetime } => {
+            Command::Limits {
+                tier,
+                per_transfer,
+                lifetime,
+            } => {
                 let policy = match (amount(per_transfer)?, amount(lifetime)?) {
                     (None, None) => regulator.policy().await?.0,
-                    (per_transfer, lifetime) => regulator.set_limits(tier, per_transfer, lifetime).await?,
+                    (per_transfer, lifetime) => {
+                        regulator.set_limits(tier, per_transfer, lifetime).await?
+                    }
                 };
                 Ok(Output::new(&policy, with_limits(&policy)))
             }
-            Command::Waive { request, out, unchecked } => {
+            Command::Waive {
+                request,
+                out,
+                unchecked,
+            } => {
                 let request = read_text(request)?;
                 let review = if unchecked {
                     regulator.review_waiver(&request)
                 } else {
                     regulator.check_waiver(&request).await
                 }?;
-                out.iter().try_for_each(|out| save(out, &regulator.waive(&review)?))?;
-                let heading =
-                    format!("Transfer {}\nfrom {}\nredeems {}", review.id, review.sender, review.redeemed);
-                let payments = review.payments.iter().map(|(to, amount)| format!("pays {amount} to {to}"));
+                out.iter()
+                    .try_for_each(|out| save(out, &regulator.waive(&review)?))?;
+                let heading = format!(
+                    "Transfer {}\nfrom {}\nredeems {}",
+                    review.id, review.sender, review.redeemed
+                );
+                let payments = review
+                    .payments
+                    .iter()
+                    .map(|(to, amount)| format!("pays {amount} to {to}"));
                 let verdict = out.map_or("Not waived yet: add --out FILE to sign.".into(), |out| {
                     format!("Waived. Give {} to the sender.", out.display())
                 });
                 Ok(Output::new(
                     &review,
                     lines(
-                        [heading].into_iter().chain(payments).chain(review.findings.clone()).chain([verdict]),
+                        [heading]
+                            .into_iter()
+                            .chain(payments)
+                            .chain(review.findings.clone())
+                            .chain([verdict]),
                     ),
                 ))
             }

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Change, ErrorKind, Network, Proposal, Result, Settings, read_text, write_private};
+use paxpay_sdk::{
+    Change, ErrorKind, Network, Proposal, Result, Settings, read_text, write_private,
+};
 use serde_json::json;
 
 use crate::input::invalid;
@@ -42,7 +44,9 @@ enum Command {
 }
 
 fn pair<A: std::str::FromStr, B: std::str::FromStr>(text: &str) -> Result<(A, B), &'static str> {
-    let parsed = text.split_once('=').and_then(|(first, second)| first.parse().ok().zip(second.parse().ok()));
+    let parsed = text
+        .split_once('=')
+        .and_then(|(first, second)| first.parse().ok().zip(second.parse().ok()));
     parsed.ok_or("write it as the help shows, with `=` between its two parts")
 }
 
@@ -77,14 +81,27 @@ struct Propose {
 impl Propose {
     fn run(self, network: &Network) -> Result<Proposal> {
         if self.out.exists() {
-            return Err(ErrorKind::AlreadyExists
-                .because(format!("{} exists, and was left as it is", self.out.display())));
+            return Err(ErrorKind::AlreadyExists.because(format!(
+                "{} exists, and was left as it is",
+                self.out.display()
+            )));
         }
         let mut changes = Vec::new();
-        changes
-            .extend(self.endpoint.into_iter().map(|(number, endpoint)| Change::Endpoint(number, endpoint)));
-        changes.extend(self.add_pin.into_iter().map(|(number, pin)| Change::AddPin(number, pin)));
-        changes.extend(self.remove_pin.into_iter().map(|(number, pin)| Change::RemovePin(number, pin)));
+        changes.extend(
+            self.endpoint
+                .into_iter()
+                .map(|(number, endpoint)| Change::Endpoint(number, endpoint)),
+        );
+        changes.extend(
+            self.add_pin
+                .into_iter()
+                .map(|(number, pin)| Change::AddPin(number, pin)),
+        );
+        changes.extend(
+            self.remove_pin
+                .into_iter()
+                .map(|(number, pin)| Change::RemovePin(number, pin)),
+        );
         changes.extend(
             self.issuer_key
                 .map(Change::IssuerKey)
@@ -92,21 +109,34 @@ impl Propose {
                 .chain(self.regulator_key.map(Change::RegulatorKey)),
         );
         changes.extend(
-            self.add_circuits.map(read_text).transpose()?.map(|text| Change::AddCircuits(text.to_string())),
+            self.add_circuits
+                .map(read_text)
+                .transpose()?
+                .map(|text| Change::AddCircuits(text.to_string())),
         );
-        changes.extend(self.retire.into_iter().map(|(name, version)| Change::RetireCircuit(name, version)));
+        changes.extend(
+            self.retire
+                .into_iter()
+                .map(|(name, version)| Change::RetireCircuit(name, version)),
+        );
         let proposal = Proposal::new(network, changes)?;
         write_private(self.out, proposal.to_text()?).map(|()| proposal)
     }
 }
 
 fn describe(proposal: &Proposal, network: &Network) -> Output {
-    let (changes, signers, quorum) = (proposal.changes(), proposal.signers(), network.file().quorum());
-    let value =
-        json!({"version": proposal.version(), "changes": changes, "signers": signers, "quorum": quorum});
+    let (changes, signers, quorum) = (
+        proposal.changes(),
+        proposal.signers(),
+        network.file().quorum(),
+    );
+    let value = json!({"version": proposal.version(), "changes": changes, "signers": signers, "quorum": quorum});
     Output::new(
         value,
-        lines(changes.into_iter().chain([format!("Signed by {}; it needs {quorum}.", validators(&signers))])),
+        lines(changes.into_iter().chain([format!(
+            "Signed by {}; it needs {quorum}.",
+            validators(&signers)
+        )])),
     )
 }
 
@@ -129,14 +159,19 @@ impl Arguments {
         match self.command {
             Command::Propose(propose) => Ok(describe(&propose.run(&network)?, &network)),
             Command::Show { proposal } => Ok(describe(&read(&proposal)?, &network)),
-            Command::Sign { proposal: path, key } => {
+            Command::Sign {
+                proposal: path,
+                key,
+            } => {
                 let mut proposal = read(&path)?;
                 proposal.sign(key)?;
                 write_private(path, proposal.to_text()?).map(|()| describe(&proposal, &network))
             }
             Command::Publish { proposals } => {
                 let mut whole = read(&proposals[0])?;
-                proposals[1..].iter().try_for_each(|copy| whole.merge(&read(copy)?))?;
+                proposals[1..]
+                    .iter()
+                    .try_for_each(|copy| whole.merge(&read(copy)?))?;
                 let (signed, quorum) = (whole.signers().len(), network.file().quorum());
                 if signed < quorum {
                     return Err(invalid(format!(
@@ -147,12 +182,16 @@ impl Arguments {
                 rewrite(
                     &self.network,
                     &network,
-                    faults.iter().map(|fault| format!("note: {fault}")).collect(),
+                    faults
+                        .iter()
+                        .map(|fault| format!("note: {fault}"))
+                        .collect(),
                 )
             }
-            Command::Fetch => {
-                network.fetch_update().await.and_then(|()| rewrite(&self.network, &network, Vec::new()))
-            }
+            Command::Fetch => network
+                .fetch_update()
+                .await
+                .and_then(|()| rewrite(&self.network, &network, Vec::new())),
         }
     }
 }

@@ -54,7 +54,9 @@ pub fn compress(state: Field, input: Field) -> Field {
 
 /// The untagged hash, as gnark-crypto computes it.
 pub fn hash(inputs: &[Field]) -> Field {
-    inputs.iter().fold(Field::ZERO, |state, input| compress(state, *input))
+    inputs
+        .iter()
+        .fold(Field::ZERO, |state, input| compress(state, *input))
 }
 
 /// Names one use of the hash. It is absorbed first, as the little-endian integer of its text.
@@ -65,7 +67,10 @@ impl Tag {
     /// # Panics
     /// If `name` is empty or longer than 47 bytes; in a constant, that is a compile error.
     pub const fn new(name: &'static str) -> Self {
-        assert!(!name.is_empty() && name.len() <= 47, "a tag has 1 to 47 bytes");
+        assert!(
+            !name.is_empty() && name.len() <= 47,
+            "a tag has 1 to 47 bytes"
+        );
         Self(name)
     }
 
@@ -112,7 +117,8 @@ pub fn prf(tag: Tag, key: Field, inputs: &[Field]) -> Field {
     Hasher::new(tag).absorb(&[key]).absorb(inputs).finish()
 }
 
-/// Extends `commitment` by `message`, hidden by `blinding`: `H(tag, commitment, message, blinding)`.
+/// Extends `commitment` by `message`, hidden by `blinding`: `H(tag, commitment, message,
+/// blinding)`.
 pub fn incr(tag: Tag, commitment: Field, message: Field, blinding: Field) -> Field {
     tagged(tag, &[commitment, message, blinding])
 }

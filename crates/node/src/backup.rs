@@ -16,7 +16,9 @@ pub(crate) fn write(store: &Location, path: &Path) -> Result<u64> {
     if Standing::of(&*store)? == Standing::Incomplete {
         return Err(Standing::Incomplete.into());
     }
-    write_new(path, |file| Ok(write_backup(&*store, &mut BufWriter::new(file))?))
+    write_new(path, |file| {
+        Ok(write_backup(&*store, &mut BufWriter::new(file))?)
+    })
 }
 
 fn read(path: &Path, visit: Visitor) -> Result<()> {

@@ -59,8 +59,11 @@ fn trusted_proxies<'de, D: Deserializer<'de>>(list: D) -> Result<TrustedProxies,
 pub(crate) fn read(path: &Path) -> Result<Zeroizing<String>> {
     let mut text = Zeroizing::new(String::with_capacity(4096));
     let file = std::fs::File::open(path);
-    file.and_then(|file| file.take(NetworkFile::MAX_BYTES as u64 + 1).read_to_string(&mut text))
-        .map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
+    file.and_then(|file| {
+        file.take(NetworkFile::MAX_BYTES as u64 + 1)
+            .read_to_string(&mut text)
+    })
+    .map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
     if text.len() > NetworkFile::MAX_BYTES {
         return Err(format!("{} is over 1 MiB", path.display()).into());
     }
@@ -70,24 +73,39 @@ pub(crate) fn read(path: &Path) -> Result<Zeroizing<String>> {
 pub(crate) fn read_secret(path: &Path) -> Result<Zeroizing<String>> {
     let text = read(path)?;
     if path.metadata()?.permissions().mode() & 0o077 != 0 {
-        return Err(format!("others than its owner may use {0}; run: chmod 600 {0}", path.display()).into());
+        return Err(format!(
+            "others than its owner may use {0}; run: chmod 600 {0}",
+            path.display()
+        )
+        .into());
     }
     Ok(text)
 }
 
 /// The line and the cause, without quoting the line, which may hold a password.
 fn explain(error: &toml::de::Error, text: &str) -> String {
-    let line =
-        error.span().and_then(|span| text.get(..span.start)).unwrap_or_default().matches('\n').count() + 1;
+    let line = error
+        .span()
+        .and_then(|span| text.get(..span.start))
+        .unwrap_or_default()
+        .matches('\n')
+        .count()
+        + 1;
     let mut names = error.message().split('`').skip(1).step_by(2);
-    let unknown = names.next().filter(|_| error.message().starts_with("unknown field"));
+    let unknown = names
+        .next()
+        .filter(|_| error.message().starts_with("unknown field"));
     let nearest = unknown.and_then(|unknown| {
-        let likeness = |name: &&str| (1e6 * strsim::jaro_winkler(&unknown.to_lowercase(), name)) as u32;
+        let likeness =
+            |name: &&str| (1e6 * strsim::jaro_winkler(&unknown.to_lowercase(), name)) as u32;
         Some((unknown, names.max_by_key(likeness)?))
     });
     match nearest {
         Some((unknown, nearest)) => {
-            format!("line {line}: there is no key `{}`; did you mean `{nearest}`?", unknown.escape_debug())
+            format!(
+                "line {line}: there is no key `{}`; did you mean `{nearest}`?",
+                unknown.escape_debug()
+            )
         }
         None => format!("line {line}: {}", error.message()),
     }
@@ -101,22 +119,33 @@ impl Config {
 
     fn parse(text: &str, folder: &Path) -> Result<Self, String> {
         let table: toml::Table = text.parse().map_err(|error| explain(&error, text))?;
-        if let Some(format) =
-            table.get("format").and_then(toml::Value::as_integer).filter(|format| *format != FORMAT)
+        if let Some(format) = table
+            .get("format")
+            .and_then(toml::Value::as_integer)
+            .filter(|format| *format != FORMAT)
         {
             return Err(format!("format {format} needs a newer release of PaxPay"));
         }
         let mut config: Self = toml::from_str(text).map_err(|error| explain(&error, text))?;
-        for (name, value, most) in
-            [("workers", config.workers, 1024), ("max_connections", config.max_connections, 65_536)]
-        {
+        for (name, value, most) in [
+            ("workers", config.workers, 1024),
+            ("max_connections", config.max_connections, 65_536),
+        ] {
             if value.is_some_and(|value| !(1..=most).contains(&value)) {
                 return Err(format!("`{name}` must be 1 to {most}"));
             }
         }
-        let optional =
-            [&mut config.proving_keys, &mut config.tls, &mut config.postgres_ca].into_iter().flatten();
-        for named in [&mut config.network, &mut config.key].into_iter().chain(optional) {
+        let optional = [
+            &mut config.proving_keys,
+            &mut config.tls,
+            &mut config.postgres_ca,
+        ]
+        .into_iter()
+        .flatten();
+        for named in [&mut config.network, &mut config.key]
+            .into_iter()
+            .chain(optional)
+        {
             *named = folder.join(&named);
         }
         config.folder = folder.into();
@@ -127,25 +156,37 @@ impl Config {
         let network = Network::parse(&read(&self.network)?)
             .map_err(|cause| format!("{}: {cause}", self.network.display()))?;
         if network.genesis().insecure && !self.listen.ip().is_loopback() {
-            return Err("this network's keys are public test keys, so it is served on loopback only".into());
+            return Err(
+                "this network's keys are public test keys, so it is served on loopback only".into(),
+            );
         }
         let key = ValidatorKey::from_text(&read_secret(&self.key)?, network.id());
-        Ok((network, key.map_err(|cause| format!("{}: {cause}", self.key.display()))?))
+        Ok((
+            network,
+            key.map_err(|cause| format!("{}: {cause}", self.key.display()))?,
+        ))
     }
 
     pub(crate) fn tls_key(&self) -> Result<Option<TlsKey>> {
-        let Some(path) = &self.tls else { return Ok(None) };
+        let Some(path) = &self.tls else {
+            return Ok(None);
+        };
         Ok(Some(
-            TlsKey::from_pem(&read_secret(path)?).map_err(|cause| format!("{}: {cause}", path.display()))?,
+            TlsKey::from_pem(&read_secret(path)?)
+                .map_err(|cause| format!("{}: {cause}", path.display()))?,
         ))
     }
 
     pub(crate) fn workers(&self) -> usize {
-        self.workers.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+        self.workers
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
     }
 
     pub(crate) fn store(&self) -> Location {
-        if ["postgres://", "postgresql://"].iter().any(|scheme| self.store.starts_with(scheme)) {
+        if ["postgres://", "postgresql://"]
+            .iter()
+            .any(|scheme| self.store.starts_with(scheme))
+        {
             Location::Postgres {
                 url: self.store.clone(),
                 authority: self.postgres_ca.clone(),
@@ -166,7 +207,8 @@ impl Config {
 mod tests {
     use super::*;
 
-    const LEAST: &str = "format = 1\nnetwork = 'n'\nkey = 'k'\nstore = 's'\nlisten = '127.0.0.1:1'\n";
+    const LEAST: &str =
+        "format = 1\nnetwork = 'n'\nkey = 'k'\nstore = 's'\nlisten = '127.0.0.1:1'\n";
 
     #[test]
     fn a_mistake_is_named_by_its_line_and_an_unknown_key_gets_a_suggestion() {
@@ -178,9 +220,16 @@ mod tests {
         assert!(error(&format!("{LEAST}max-connections = 2")).ends_with("`max_connections`?"));
         assert!(error(&format!("{LEAST}workers = 0")).contains("1 to 1024"));
         assert!(
-            error(&format!("{LEAST}trusted_proxies = ['10.0.0.0/8', 'lb']")).starts_with("line 6: \"lb\"")
+            error(&format!("{LEAST}trusted_proxies = ['10.0.0.0/8', 'lb']"))
+                .starts_with("line 6: \"lb\"")
         );
         assert!(error("format = 2\nnovelty = 1").contains("newer release"));
-        assert!(Config::parse(&format!("\u{feff}{}", LEAST.replace('\n', "\r\n")), Path::new("")).is_ok());
+        assert!(
+            Config::parse(
+                &format!("\u{feff}{}", LEAST.replace('\n', "\r\n")),
+                Path::new("")
+            )
+            .is_ok()
+        );
     }
 }

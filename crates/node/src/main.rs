@@ -38,7 +38,8 @@ struct Home {
 enum Command {
     /// Serve until SIGTERM or Ctrl-C.
     Run(Home),
-    /// Create an empty store. A validator that has signed before, and starts empty, counts as faulty.
+    /// Create an empty store. A validator that has signed before, and starts empty, counts as
+    /// faulty.
     Init(Home),
     /// Write a snapshot of the store, which may be in use, to a new file.
     Backup {
@@ -93,7 +94,12 @@ impl Home {
 
 fn initialise(config: &Config) -> Result<()> {
     let (network, key) = config.network_and_key()?;
-    Ok(Validator::initialise(&network, &key, &*config.store().open(Access::OrCreate)?, rand::random())?)
+    Ok(Validator::initialise(
+        &network,
+        &key,
+        &*config.store().open(Access::OrCreate)?,
+        rand::random(),
+    )?)
 }
 
 fn tls_pin(path: &Path, endpoint: &str) -> Result<String> {
@@ -101,7 +107,9 @@ fn tls_pin(path: &Path, endpoint: &str) -> Result<String> {
         let pem = TlsKey::generate(endpoint)?;
         write_new(path, |mut file| Ok(file.write_all(pem.as_bytes())?))?;
     }
-    Ok(TlsKey::from_pem(&config::read_secret(path)?)?.pin().to_string())
+    Ok(TlsKey::from_pem(&config::read_secret(path)?)?
+        .pin()
+        .to_string())
 }
 
 impl Command {
@@ -109,7 +117,9 @@ impl Command {
     fn run(self) -> Result<String> {
         Ok(match self {
             Self::Run(home) => serve::run(home.load()?).map(|()| String::new())?,
-            Self::Init(home) => initialise(&home.load()?).map(|()| "The store is initialised.".into())?,
+            Self::Init(home) => {
+                initialise(&home.load()?).map(|()| "The store is initialised.".into())?
+            }
             Self::Backup { home, out } => {
                 let records = backup::write(&home.load()?.store(), &out)?;
                 format!("Wrote {records} records to {}.", out.display())
@@ -121,21 +131,35 @@ impl Command {
             Self::Recover(home) => recover::run(&home.load()?)?,
             Self::Migrate { home, to } => {
                 let from = home.load()?.store().open(Access::Existing)?;
-                paxpay_validator::migrate(&*from, &*Config::load(&to)?.store().open(Access::OrCreate)?)?;
-                format!("Migrated. Run the validator with {}; the old store never signs again.", to.display())
+                paxpay_validator::migrate(
+                    &*from,
+                    &*Config::load(&to)?.store().open(Access::OrCreate)?,
+                )?;
+                format!(
+                    "Migrated. Run the validator with {}; the old store never signs again.",
+                    to.display()
+                )
             }
             Self::TlsKey { file, endpoint } => tls_pin(&file, &endpoint)?,
         })
     }
 }
 
-/// Takes all the open files that the process may have. With too few, tokio would panic as it starts.
+/// Takes all the open files that the process may have. With too few, tokio would panic as it
+/// starts.
 fn claim_open_files() -> Result<()> {
     let allowed = getrlimit(Resource::Nofile).maximum;
-    _ = setrlimit(Resource::Nofile, Rlimit { current: allowed, maximum: allowed });
+    _ = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: allowed,
+            maximum: allowed,
+        },
+    );
     match getrlimit(Resource::Nofile).current {
         Some(files) if files < FEWEST_OPEN_FILES => Err(format!(
-            "this process may open only {files} files, and needs at least {FEWEST_OPEN_FILES}; raise `ulimit -n`"
+            "this process may open only {files} files, and needs at least {FEWEST_OPEN_FILES}; \
+             raise `ulimit -n`"
         )
         .into()),
         _ => Ok(()),
@@ -148,14 +172,18 @@ fn run() -> Result<()> {
         Err(help) => help.print(),
         Ok(command) => {
             claim_open_files()?;
-            command.run()?.lines().try_for_each(|line| writeln!(std::io::stdout(), "{line}"))
+            command
+                .run()?
+                .lines()
+                .try_for_each(|line| writeln!(std::io::stdout(), "{line}"))
         }
     };
     match printed {
         // A reader that has gone away wanted no more.
-        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(format!("the command was carried out, but its output could not be written: {cause}").into())
-        }
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(format!(
+            "the command was carried out, but its output could not be written: {cause}"
+        )
+        .into()),
         _ => Ok(()),
     }
 }

@@ -15,32 +15,61 @@ pub(crate) fn run(config: &Config) -> Result<String> {
         tracing::warn!(folder = %folder.display(), "the store was damaged, so its files were moved aside");
     }
     let needed = network.quorum() - 1;
-    let recovery = Arc::new(Recovery::begin(Arc::new(network), &key, store, rand::random())?);
+    let recovery = Arc::new(Recovery::begin(
+        Arc::new(network),
+        &key,
+        store,
+        rand::random(),
+    )?);
     let validator = recovery.validator();
     let read = async {
         Ok::<_, paxpay_protocol::Error>(
-            paxpay_server::recover(&recovery, &peers_of(validator.network(), validator.index())?).await,
+            paxpay_server::recover(
+                &recovery,
+                &peers_of(validator.network(), validator.index())?,
+            )
+            .await,
         )
     };
     let outcomes = tokio::runtime::Runtime::new()?.block_on(read)?;
 
     let unread: Vec<_> = outcomes
         .iter()
-        .filter_map(|(peer, outcome)| Some(format!("validator {}: {}", peer + 1, outcome.as_ref().err()?)))
+        .filter_map(|(peer, outcome)| {
+            Some(format!(
+                "validator {}: {}",
+                peer + 1,
+                outcome.as_ref().err()?
+            ))
+        })
         .collect();
     let (read, unread) = (outcomes.len() - unread.len(), unread.join("; "));
     if read < needed {
-        return Err(format!("only {read} peers' logs were read, and it takes {needed} ({unread}). The store signs nothing; run this again").into());
+        return Err(format!(
+            "only {read} peers' logs were read, and it takes {needed} ({unread}). The store signs \
+             nothing; run this again"
+        )
+        .into());
     }
-    Arc::into_inner(recovery).ok_or("the recovery is still at work")?.finish()?;
+    Arc::into_inner(recovery)
+        .ok_or("the recovery is still at work")?
+        .finish()?;
     if outcomes.is_empty() {
         return Ok(
-            "This validator has no peers, so it signs again with only the locks that are in its store. Any \
-                   coin whose lock the store has lost can be spent a second time."
+            "This validator has no peers, so it signs again with only the locks that are in its \
+             store. Any coin whose lock the store has lost can be spent a second time."
                 .into(),
         );
     }
-    let risk = "It counts as one of the network's faults for any request that it signed and that none of these honest peers has logged.";
-    let missed = if unread.is_empty() { unread } else { format!(" ({unread})") };
-    Ok(format!("Recovered from the logs of {read} of {} peers{missed}.\n{risk}", outcomes.len()))
+    let risk = "It counts as one of the network's faults for any request that it signed and that \
+                none of these honest peers has logged.";
+    let missed = if unread.is_empty() {
+        unread
+    } else {
+        format!(" ({unread})")
+    };
+    Ok(format!(
+        "Recovered from the logs of {read} of {} peers{missed}.\n{risk}",
+        outcomes.len()
+    ))
 }

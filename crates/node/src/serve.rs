@@ -22,19 +22,35 @@ const CLOSING_PATIENCE: Duration = Duration::from_secs(15);
 
 pub(crate) fn peers_of(network: &Network, own: u16) -> Result<Vec<Peer>, paxpay_protocol::Error> {
     let others = (0..network.size() as u16).filter(|peer| *peer != own);
-    others.map(|peer| Ok((peer, Arc::new(GrpcClient::new(network, peer.into(), None)?) as _))).collect()
+    others
+        .map(|peer| {
+            Ok((
+                peer,
+                Arc::new(GrpcClient::new(network, peer.into(), None)?) as _,
+            ))
+        })
+        .collect()
 }
 
 /// Connections get half of the open files at most, so that the store always has its own.
 fn connection_limit(wanted: usize) -> usize {
-    getrlimit(Resource::Nofile).current.map_or(wanted, |files| wanted.min(files as usize / 2))
+    getrlimit(Resource::Nofile)
+        .current
+        .map_or(wanted, |files| wanted.min(files as usize / 2))
 }
 
 /// Refuses to serve what no wallet would accept, or off loopback in the clear.
 fn checked_tls(config: &Config, validator: &Validator) -> Result<Option<TlsKey>> {
-    let (tls, listed, index) =
-        (config.tls_key()?, validator.network().config(), usize::from(validator.index()));
-    if config.advertise.as_ref().is_some_and(|advertised| *advertised != listed.endpoints[index]) {
+    let (tls, listed, index) = (
+        config.tls_key()?,
+        validator.network().config(),
+        usize::from(validator.index()),
+    );
+    if config
+        .advertise
+        .as_ref()
+        .is_some_and(|advertised| *advertised != listed.endpoints[index])
+    {
         tracing::warn!(
             listed = listed.endpoints[index],
             "`advertise` differs from the network file, which is what wallets go by"
@@ -43,7 +59,8 @@ fn checked_tls(config: &Config, validator: &Validator) -> Result<Option<TlsKey>>
     match &tls {
         Some(key) if !config.behind_tls_proxy && !listed.tls_pins[index].contains(&key.pin()) => {
             Err(format!(
-                "the network file does not pin this TLS key, {}; add it with `paxpay network update`",
+                "the network file does not pin this TLS key, {}; add it with `paxpay network \
+                 update`",
                 key.pin()
             )
             .into())
@@ -51,18 +68,27 @@ fn checked_tls(config: &Config, validator: &Validator) -> Result<Option<TlsKey>>
         None if !config.behind_tls_proxy
             && (!config.listen.ip().is_loopback() || !listed.tls_pins[index].is_empty()) =>
         {
-            Err("this validator needs TLS: set `tls`, or `behind_tls_proxy` if a load balancer holds its key"
-                .into())
+            Err(
+                "this validator needs TLS: set `tls`, or `behind_tls_proxy` if a load balancer \
+                 holds its key"
+                    .into(),
+            )
         }
         _ => Ok(tls),
     }
 }
 
 fn is_rolled_back(validator: &Arc<Validator>) -> Result<bool> {
-    Builder::new_current_thread().enable_all().build()?.block_on(async {
-        Ok(paxpay_server::is_rolled_back(validator, &peers_of(validator.network(), validator.index())?)
+    Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(async {
+            Ok(paxpay_server::is_rolled_back(
+                validator,
+                &peers_of(validator.network(), validator.index())?,
+            )
             .await?)
-    })
+        })
 }
 
 /// Connections take far less time than proofs, and threads that wake each other waste more.
@@ -77,15 +103,21 @@ fn runtime_for(server: Arc<Server>, workers: usize) -> std::io::Result<Runtime> 
 
 pub(crate) fn run(config: Config) -> Result<()> {
     let (network, key) = config.network_and_key()?;
-    let max_connections = connection_limit(config.max_connections.unwrap_or(DEFAULT_MAX_CONNECTIONS));
+    let max_connections =
+        connection_limit(config.max_connections.unwrap_or(DEFAULT_MAX_CONNECTIONS));
     if config.first_run_marker().exists() {
         // Already initialised means that another replica, or an earlier first run, came first.
         initialise(&config).or_else(|error| match error.downcast_ref() {
             Some(OpenError::AlreadyInitialised) => Ok(()),
             _ => Err(error),
         })?;
-        std::fs::remove_file(config.first_run_marker())
-            .or_else(|error| if config.first_run_marker().exists() { Err(error) } else { Ok(()) })?;
+        std::fs::remove_file(config.first_run_marker()).or_else(|error| {
+            if config.first_run_marker().exists() {
+                Err(error)
+            } else {
+                Ok(())
+            }
+        })?;
     }
     let store = config.store().open(Access::Existing)?;
     let validator = Arc::new(Validator::open(Arc::new(network), &key, store.clone())?);
@@ -102,8 +134,9 @@ pub(crate) fn run(config: Config) -> Result<()> {
     let runtime = runtime_for(server.clone(), config.workers())?;
     let served = runtime.block_on(serve(server, index, tls, &config, max_connections));
     runtime.shutdown_timeout(CLOSING_PATIENCE);
-    // The store must close before the process exits, and the workers hold it until their queue is empty.
-    // One that waits for an absent standby holds it for ever, and has answered for nothing.
+    // The store must close before the process exits, and the workers hold it until their queue is
+    // empty. One that waits for an absent standby holds it for ever, and has answered for
+    // nothing.
     let stopping = Instant::now();
     while Arc::strong_count(&store) > 1 && stopping.elapsed() < CLOSING_PATIENCE {
         std::thread::sleep(Duration::from_millis(10));
@@ -112,7 +145,9 @@ pub(crate) fn run(config: Config) -> Result<()> {
 }
 
 async fn bind(address: SocketAddr) -> Result<TcpListener> {
-    Ok(TcpListener::bind(address).await.map_err(|cause| format!("cannot listen on {address}: {cause}"))?)
+    Ok(TcpListener::bind(address)
+        .await
+        .map_err(|cause| format!("cannot listen on {address}: {cause}"))?)
 }
 
 /// Follows the peers at the endpoints of each version of the network file in turn.
@@ -141,10 +176,17 @@ async fn serve(
     config: &Config,
     max_connections: usize,
 ) -> Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     // Handled, a limit on file sizes fails a write instead of ending the process.
     let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
-    let listener = Listener { socket: bind(config.listen).await?, tls, max_connections };
+    let listener = Listener {
+        socket: bind(config.listen).await?,
+        tls,
+        max_connections,
+    };
     if let Some(address) = config.metrics {
         tokio::spawn(server.clone().serve_metrics(bind(address).await?));
     }

@@ -43,8 +43,12 @@ impl Address {
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        bech32::encode_to_fmt::<Bech32m, _>(f, PREFIX, &encode(&(VERSION, self.network, self.payee)))
-            .map_err(|_| fmt::Error)
+        bech32::encode_to_fmt::<Bech32m, _>(
+            f,
+            PREFIX,
+            &encode(&(VERSION, self.network, self.payee)),
+        )
+        .map_err(|_| fmt::Error)
     }
 }
 
@@ -67,16 +71,27 @@ impl FromStr for Address {
         let text = text.trim();
         Error::unless(text.len() <= 1023, WHAT, "it is far too long")?;
         let text = text.to_ascii_lowercase();
-        Error::unless(text.starts_with("pax1"), WHAT, "it does not begin with `pax1`")?;
+        Error::unless(
+            text.starts_with("pax1"),
+            WHAT,
+            "it does not begin with `pax1`",
+        )?;
         let checked = CheckedHrpstring::new::<Bech32m>(&text)
             .map_err(|_| Error::invalid(WHAT, "its checksum fails: it is mistyped or cut short"))?;
         let bytes: Vec<u8> = checked.byte_iter().collect();
         if let Some(version) = bytes.first().filter(|version| **version != VERSION) {
-            return Err(Error::UnknownVersion { what: WHAT, version: u32::from(*version) });
+            return Err(Error::UnknownVersion {
+                what: WHAT,
+                version: u32::from(*version),
+            });
         }
         let (_, network, payee): (u8, _, _) = decode(&bytes, WHAT)?;
         let address = Self { network, payee };
-        Error::unless(address.to_string() == text, WHAT, "it is not in its canonical form")?;
+        Error::unless(
+            address.to_string() == text,
+            WHAT,
+            "it is not in its canonical form",
+        )?;
         Ok(address)
     }
 }

@@ -39,7 +39,10 @@ pub trait Armored: BorshSerialize + BorshDeserialize {
             format!("over {} bytes", Self::MAX_TEXT_BYTES),
         )?;
         let mut compact = Zeroizing::new(String::with_capacity(text.len()));
-        compact.extend(text.chars().filter(|c| !c.is_whitespace() && *c != '\u{feff}'));
+        compact.extend(
+            text.chars()
+                .filter(|c| !c.is_whitespace() && *c != '\u{feff}'),
+        );
         let prefix = prefix(Self::KIND);
         let (version, body) = compact
             .strip_prefix(&prefix)
@@ -47,7 +50,10 @@ pub trait Armored: BorshSerialize + BorshDeserialize {
             .and_then(|(version, body)| Some((version.parse().ok()?, body)))
             .ok_or_else(|| invalid(format!("it does not begin with `{prefix}{VERSION}:`")))?;
         if version != VERSION {
-            return Err(Error::UnknownVersion { what: Self::KIND, version });
+            return Err(Error::UnknownVersion {
+                what: Self::KIND,
+                version,
+            });
         }
         let checked = Zeroizing::new(URL_SAFE_NO_PAD.decode(body).unwrap_or_default());
         let (tag, object) = checked

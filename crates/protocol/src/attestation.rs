@@ -25,7 +25,10 @@ pub struct Admission {
 impl Admission {
     /// Signs the admission.
     pub fn sign(self, key: &RegulatorKey, network: &Id) -> Attestation {
-        Attestation { signature: key.signer().sign(Purpose::Attestation, network, &self), admission: self }
+        Attestation {
+            signature: key.signer().sign(Purpose::Attestation, network, &self),
+            admission: self,
+        }
     }
 }
 
@@ -45,8 +48,22 @@ impl Armored for Attestation {
 impl Attestation {
     /// Checks that one of `keys` signed it for this network.
     pub fn verify(&self, network: &Id, keys: &[Bytes<32>]) -> Result<(), Error> {
-        Error::unless(usize::from(self.admission.tier) < TIERS, Self::KIND, "there is no such tier")?;
-        let signed = signed_by(keys, Purpose::Attestation, network, &self.admission, &self.signature);
-        Error::unless(signed, Self::KIND, "it is not signed by this network's regulator")
+        Error::unless(
+            usize::from(self.admission.tier) < TIERS,
+            Self::KIND,
+            "there is no such tier",
+        )?;
+        let signed = signed_by(
+            keys,
+            Purpose::Attestation,
+            network,
+            &self.admission,
+            &self.signature,
+        );
+        Error::unless(
+            signed,
+            Self::KIND,
+            "it is not signed by this network's regulator",
+        )
     }
 }

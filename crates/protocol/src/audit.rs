@@ -41,7 +41,8 @@ pub const STATE_TAG: Tag = Tag::new("paxpay/audit-state");
 pub struct Tally {
     /// The kind of entry.
     pub kind: EntryKind,
-    /// Only entries for these [`hashes::payee_bits`], of which there are up to [`PAYEES`]; if none, all.
+    /// Only entries for these [`hashes::payee_bits`], of which there are up to [`PAYEES`]; if
+    /// none, all.
     pub payees: Vec<Element>,
     /// Only entries of at least this amount, which is at most 2^64.
     pub at_least: u128,
@@ -57,8 +58,14 @@ impl Tally {
     /// The greatest bound.
     pub const UNBOUNDED: u128 = (1 << TOTAL_BITS) - 1;
     /// Holds for every history, and fills unused slots.
-    pub const EMPTY: Self =
-        Self { kind: EntryKind::Paid, payees: Vec::new(), at_least: 1 << 64, counts: true, low: 0, high: 0 };
+    pub const EMPTY: Self = Self {
+        kind: EntryKind::Paid,
+        payees: Vec::new(),
+        at_least: 1 << 64,
+        counts: true,
+        low: 0,
+        high: 0,
+    };
 
     /// What these entries add up to.
     pub(crate) fn total(&self, entries: &[Entry]) -> u128 {
@@ -66,7 +73,15 @@ impl Tally {
         let matching = entries.iter().filter(|entry| {
             entry.kind == self.kind && named(entry) && u128::from(entry.amount) >= self.at_least
         });
-        matching.map(|entry| if self.counts { 1 } else { u128::from(entry.amount) }).sum()
+        matching
+            .map(|entry| {
+                if self.counts {
+                    1
+                } else {
+                    u128::from(entry.amount)
+                }
+            })
+            .sum()
     }
 
     /// Whether their total lies in the range.
@@ -89,16 +104,23 @@ pub struct State {
 impl State {
     /// All that is published of it.
     pub fn commitment(&self) -> Element {
-        Element(tagged(STATE_TAG, &[&[self.blinding, self.history.0], &self.totals[..]].concat()))
+        Element(tagged(
+            STATE_TAG,
+            &[&[self.blinding, self.history.0], &self.totals[..]].concat(),
+        ))
     }
 
     /// The state after more entries.
     #[must_use]
     pub fn after(&self, entries: &[Entry], tallies: &[Tally; TALLIES], blinding: Field) -> Self {
-        let history = entries.iter().fold(self.history, |history, entry| entry.extend(history));
+        let history = entries
+            .iter()
+            .fold(self.history, |history, entry| entry.extend(history));
         Self {
             history,
-            totals: from_fn(|tally| self.totals[tally] + Field::from(tallies[tally].total(entries))),
+            totals: from_fn(|tally| {
+                self.totals[tally] + Field::from(tallies[tally].total(entries))
+            }),
             blinding,
         }
     }
@@ -115,7 +137,11 @@ pub fn history_inputs(before: Element, after: Element, tallies: &[Tally; TALLIES
             Field::from(!tally.payees.is_empty()),
         ]);
         inputs.extend((0..PAYEES).map(|slot| {
-            tally.payees.get(slot).or(tally.payees.first()).map_or(Field::ZERO, |payee| payee.0)
+            tally
+                .payees
+                .get(slot)
+                .or(tally.payees.first())
+                .map_or(Field::ZERO, |payee| payee.0)
         }));
     }
     inputs
@@ -133,12 +159,24 @@ pub struct Subject {
 }
 
 /// The public inputs of the `checkpoint` circuit.
-pub fn checkpoint_inputs(subject: &Subject, last: Element, tallies: &[Tally; TALLIES]) -> Vec<Field> {
-    let bounds = tallies.iter().flat_map(|tally| [tally.low, tally.high]).map(Field::from);
-    [subject.commitment.0, subject.owner.0, subject.generation.into(), last.0]
-        .into_iter()
-        .chain(bounds)
-        .collect()
+pub fn checkpoint_inputs(
+    subject: &Subject,
+    last: Element,
+    tallies: &[Tally; TALLIES],
+) -> Vec<Field> {
+    let bounds = tallies
+        .iter()
+        .flat_map(|tally| [tally.low, tally.high])
+        .map(Field::from);
+    [
+        subject.commitment.0,
+        subject.owner.0,
+        subject.generation.into(),
+        last.0,
+    ]
+    .into_iter()
+    .chain(bounds)
+    .collect()
 }
 
 /// What opens a checkpoint's `cm` as far as its compliance coin.
@@ -159,7 +197,10 @@ impl CheckpointOpening {
     pub fn new(draft: &Draft) -> Result<Self, Error> {
         match (&draft.body.action, &draft.coins[..], &draft.openings[..]) {
             (
-                Action::Transfer { shape: Shape::Standard, .. },
+                Action::Transfer {
+                    shape: Shape::Standard,
+                    ..
+                },
                 [_, _, NewCoin::Compliance(coin)],
                 [first, second, third],
             ) => Ok(Self {
@@ -168,16 +209,31 @@ impl CheckpointOpening {
                 other_messages: [first.message, second.message],
                 blindings: [first.blinding, second.blinding, third.blinding],
             }),
-            _ => Err(Error::invalid("checkpoint", "it is not a regulated standard transfer")),
+            _ => Err(Error::invalid(
+                "checkpoint",
+                "it is not a regulated standard transfer",
+            )),
         }
     }
 
     /// What it opens.
     pub fn subject(&self) -> Subject {
-        let messages = [self.other_messages[0], self.other_messages[1], hashes::message(self.coin.digest())];
-        let commitment =
-            hashes::commitment(Circuit::Transfer(Shape::Standard), self.salt, &messages, &self.blindings);
-        Subject { commitment: Element(commitment), owner: self.coin.owner, generation: self.coin.generation }
+        let messages = [
+            self.other_messages[0],
+            self.other_messages[1],
+            hashes::message(self.coin.digest()),
+        ];
+        let commitment = hashes::commitment(
+            Circuit::Transfer(Shape::Standard),
+            self.salt,
+            &messages,
+            &self.blindings,
+        );
+        Subject {
+            commitment: Element(commitment),
+            owner: self.coin.owner,
+            generation: self.coin.generation,
+        }
     }
 }
 

@@ -47,7 +47,11 @@ impl Signer {
 
     /// Signs `subject`.
     pub fn sign(&self, purpose: Purpose, network: &Id, subject: &impl BorshSerialize) -> Bytes<64> {
-        Bytes(self.0.sign(&signed_digest(purpose, network, subject)).to_bytes())
+        Bytes(
+            self.0
+                .sign(&signed_digest(purpose, network, subject))
+                .to_bytes(),
+        )
     }
 }
 
@@ -59,10 +63,13 @@ pub fn signed_by(
     subject: &impl BorshSerialize,
     signature: &Bytes<64>,
 ) -> bool {
-    let (message, signature) =
-        (signed_digest(purpose, network, subject), Signature::from_bytes(&signature.0));
+    let (message, signature) = (
+        signed_digest(purpose, network, subject),
+        Signature::from_bytes(&signature.0),
+    );
     keys.iter().any(|key| {
-        VerifyingKey::from_bytes(&key.0).is_ok_and(|key| key.verify_strict(&message, &signature).is_ok())
+        VerifyingKey::from_bytes(&key.0)
+            .is_ok_and(|key| key.verify_strict(&message, &signature).is_ok())
     })
 }
 
@@ -81,7 +88,10 @@ pub struct Keyring {
 
 impl From<Secret> for Keyring {
     fn from(first: Secret) -> Self {
-        Self { first, replacements: Vec::new() }
+        Self {
+            first,
+            replacements: Vec::new(),
+        }
     }
 }
 
@@ -101,7 +111,9 @@ impl Keyring {
             first: self.first.clone(),
             replacements: self.replacements[..count].to_vec(),
         });
-        stages.rev().find(|stage| Signer::from_secret(stage.current()).public() == *public)
+        stages
+            .rev()
+            .find(|stage| Signer::from_secret(stage.current()).public() == *public)
     }
 
     /// Adds the next secret.
@@ -168,7 +180,10 @@ impl Armored for ValidatorKey {
 impl ValidatorKey {
     /// Joins a share of the committee's key with the secret behind the receipt key.
     pub fn new(share: &SecretKey, receipts: Secret) -> Self {
-        Self { share: *share.to_bytes(), receipts }
+        Self {
+            share: *share.to_bytes(),
+            receipts,
+        }
     }
 
     /// Its share of the committee's key.

@@ -10,11 +10,16 @@ use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 use crate::{Error, Field};
 
 /// The binary encoding of `value`.
-#[expect(clippy::expect_used, reason = "writing to memory fails only for a list of 2^32 items")]
+#[expect(
+    clippy::expect_used,
+    reason = "writing to memory fails only for a list of 2^32 items"
+)]
 pub fn encode(value: &(impl BorshSerialize + ?Sized)) -> Vec<u8> {
     // Sized first, so that growing the buffer leaves no copy of a secret behind.
     let mut bytes = Vec::with_capacity(borsh::object_length(value).unwrap_or(0));
-    value.serialize(&mut bytes).expect("the value fits the encoding");
+    value
+        .serialize(&mut bytes)
+        .expect("the value fits the encoding");
     bytes
 }
 
@@ -25,7 +30,10 @@ pub fn decode<T: BorshDeserialize>(bytes: &[u8], what: &'static str) -> Result<T
 
 /// BLAKE3 of the value's encoding, under a context of its own for each purpose.
 pub fn digest(purpose: &str, value: &impl BorshSerialize) -> Bytes<32> {
-    Bytes(blake3::derive_key(&format!("paxpay 1 {purpose}"), &encode(value)))
+    Bytes(blake3::derive_key(
+        &format!("paxpay 1 {purpose}"),
+        &encode(value),
+    ))
 }
 
 /// Public bytes of a fixed length, written as hexadecimal in text.
@@ -69,8 +77,9 @@ impl<const N: usize> FromStr for Bytes<N> {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let mut bytes = [0; N];
-        hex::decode_to_slice(text.trim(), &mut bytes)
-            .map_err(|_| Error::invalid("value", format!("expected {} hexadecimal digits", 2 * N)))?;
+        hex::decode_to_slice(text.trim(), &mut bytes).map_err(|_| {
+            Error::invalid("value", format!("expected {} hexadecimal digits", 2 * N))
+        })?;
         Ok(Self(bytes))
     }
 }
@@ -83,7 +92,9 @@ impl<const N: usize> Serialize for Bytes<N> {
 
 impl<'de, const N: usize> Deserialize<'de> for Bytes<N> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        <String as Deserialize>::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        <String as Deserialize>::deserialize(deserializer)?
+            .parse()
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -116,7 +127,8 @@ impl BorshSerialize for Element {
 
 impl BorshDeserialize for Element {
     fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
-        Self::from_slice(&<[u8; 48]>::deserialize_reader(reader)?, "field element").map_err(io::Error::other)
+        Self::from_slice(&<[u8; 48]>::deserialize_reader(reader)?, "field element")
+            .map_err(io::Error::other)
     }
 }
 
@@ -136,9 +148,15 @@ impl Secret {
         Self(rng.r#gen())
     }
 
-    pub(crate) fn stream(&self, purpose: &str, input: &impl BorshSerialize) -> blake3::OutputReader {
+    pub(crate) fn stream(
+        &self,
+        purpose: &str,
+        input: &impl BorshSerialize,
+    ) -> blake3::OutputReader {
         let mut hasher = Zeroizing::new(blake3::Hasher::new_keyed(&self.0));
-        hasher.update(&Zeroizing::new(encode(&(purpose, input)))).finalize_xof()
+        hasher
+            .update(&Zeroizing::new(encode(&(purpose, input))))
+            .finalize_xof()
     }
 
     /// An independent secret for each purpose and input.

@@ -25,12 +25,23 @@ pub struct Certificate(pub BTreeMap<u16, Bytes<64>>);
 impl Certificate {
     /// Checks that it holds a quorum of receipts for `id`, and nothing else.
     pub fn verify(&self, network: &Network, id: &Id) -> Result<(), Error> {
-        let cause = format!("it has {} receipts, and a quorum is {}", self.0.len(), network.quorum());
+        let cause = format!(
+            "it has {} receipts, and a quorum is {}",
+            self.0.len(),
+            network.quorum()
+        );
         Error::unless(self.0.len() >= network.quorum(), "certificate", cause)?;
-        match self.0.iter().find(|(validator, receipt)| !network.is_receipt(**validator, id, receipt)) {
+        match self
+            .0
+            .iter()
+            .find(|(validator, receipt)| !network.is_receipt(**validator, id, receipt))
+        {
             Some((validator, _)) => Err(Error::invalid(
                 "certificate",
-                format!("the receipt of validator {} is bad", u32::from(*validator) + 1),
+                format!(
+                    "the receipt of validator {} is bad",
+                    u32::from(*validator) + 1
+                ),
             )),
             None => Ok(()),
         }

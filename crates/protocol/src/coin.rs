@@ -45,7 +45,8 @@ pub struct ComplianceCoin {
 impl ComplianceCoin {
     /// The hash whose low bits are signed.
     pub fn digest(&self) -> Field {
-        let standing = hashes::standing(self.total.into(), self.generation.into(), self.tier.into());
+        let standing =
+            hashes::standing(self.total.into(), self.generation.into(), self.tier.into());
         hashes::compliance_coin(self.owner.0, self.rho.0, standing, self.history.0)
     }
 }
@@ -62,7 +63,10 @@ pub struct Signed<C> {
 impl<C> Signed<C> {
     /// Pairs them. This checks nothing.
     pub fn new(coin: C, signature: &Signature) -> Self {
-        Self { coin, signature: Bytes(signature.to_bytes()) }
+        Self {
+            coin,
+            signature: Bytes(signature.to_bytes()),
+        }
     }
 
     /// The decoded signature.

@@ -115,23 +115,36 @@ impl Draft {
             owner: slot.to.owner,
             rho: Element::default(),
         };
-        let mut coins: Vec<_> = slots.iter().map(paid).map(NewCoin::Money).chain(kept).collect();
+        let mut coins: Vec<_> = slots
+            .iter()
+            .map(paid)
+            .map(NewCoin::Money)
+            .chain(kept)
+            .collect();
         let rhos: Vec<_> = hashes::rhos(action.circuit(), Self::seed(secret), &action.anchors())
             .take(coins.len())
             .map(Element)
             .collect();
         for (coin, derived) in coins.iter_mut().zip(&rhos) {
-            let (NewCoin::Money(Coin { rho, .. }) | NewCoin::Compliance(ComplianceCoin { rho, .. })) = coin;
+            let (NewCoin::Money(Coin { rho, .. })
+            | NewCoin::Compliance(ComplianceCoin { rho, .. })) = coin;
             *rho = *derived;
         }
         let digests: Vec<_> = coins.iter().map(NewCoin::digest).collect();
         let messages: Vec<_> = digests.iter().copied().map(hashes::message).collect();
-        let blindings: Vec<Scalar> =
-            (0..coins.len() as u32).map(|output| secret.derive_field("blinding", &output)).collect();
+        let blindings: Vec<Scalar> = (0..coins.len() as u32)
+            .map(|output| secret.derive_field("blinding", &output))
+            .collect();
 
         let (mut notes, mut sealed) = (Vec::new(), Vec::new());
         for (output, slot) in slots.iter().enumerate() {
-            let note = Note::new(slot.value, rhos[output], &blindings[output], slot.memo, slot.reply_to)?;
+            let note = Note::new(
+                slot.value,
+                rhos[output],
+                &blindings[output],
+                slot.memo,
+                slot.reply_to,
+            )?;
             sealed.push(note.seal(
                 &slot.to.note_key,
                 network,
@@ -139,20 +152,44 @@ impl Draft {
             )?);
             notes.push(note);
         }
-        let commitment =
-            Element(hashes::commitment(action.circuit(), Self::salt(secret), &messages, &blindings));
-        let body = Body { action, commitment, notes: sealed, context };
+        let commitment = Element(hashes::commitment(
+            action.circuit(),
+            Self::salt(secret),
+            &messages,
+            &blindings,
+        ));
+        let body = Body {
+            action,
+            commitment,
+            notes: sealed,
+            context,
+        };
         let id = body.id(network);
         let openings = (0..coins.len())
             .map(|output| Opening::new(&id, output, digests[output], blindings[output]))
             .collect();
-        Ok(Self { secret: secret.clone(), body, id, coins, openings, notes })
+        Ok(Self {
+            secret: secret.clone(),
+            body,
+            id,
+            coins,
+            openings,
+            notes,
+        })
     }
 
     /// The registration for an attestation. A repeat is the same request.
-    pub fn registration(attestation: &Attestation, key: &ViewingKey, network: &Id) -> Result<Self, Error> {
+    pub fn registration(
+        attestation: &Attestation,
+        key: &ViewingKey,
+        network: &Id,
+    ) -> Result<Self, Error> {
         let admission = attestation.admission;
-        Error::unless(admission.owner == key.owner(), "attestation", "it was made for another address")?;
+        Error::unless(
+            admission.owner == key.owner(),
+            "attestation",
+            "it was made for another address",
+        )?;
         let secret = key.secret.derive("registration", attestation);
         let coin = ComplianceCoin {
             owner: admission.owner,
@@ -180,32 +217,62 @@ impl Draft {
         reference: &str,
         network: &Id,
     ) -> Result<Self, Error> {
-        let secret = key.0.first().derive("mint", &(network, to, amount, reference));
-        let action =
-            Action::Mint { amount, reference: key.0.first().tag("mint reference", &(network, reference)) };
-        let slot = PaymentSlot { to, value: amount, memo: "", reply_to: None };
-        Self::new(&secret, action, &[slot], Vec::new(), secret.tag("context", &()), network)
+        let secret = key
+            .0
+            .first()
+            .derive("mint", &(network, to, amount, reference));
+        let action = Action::Mint {
+            amount,
+            reference: key.0.first().tag("mint reference", &(network, reference)),
+        };
+        let slot = PaymentSlot {
+            to,
+            value: amount,
+            memo: "",
+            reply_to: None,
+        };
+        Self::new(
+            &secret,
+            action,
+            &[slot],
+            Vec::new(),
+            secret.tag("context", &()),
+            network,
+        )
     }
 
     /// The witness as far as the outputs determine it, which for a mint is all of it.
     pub fn witness(&self, policy: Option<PolicyTerms>) -> Witness {
         let mut secrets = Secrets::default();
         (secrets.seed, secrets.salt) = (Self::seed(&self.secret), Self::salt(&self.secret));
-        secrets.blindings = self.openings.iter().map(|opening| opening.blinding).collect();
+        secrets.blindings = self
+            .openings
+            .iter()
+            .map(|opening| opening.blinding)
+            .collect();
         for coin in &self.coins {
             match coin {
                 NewCoin::Money(coin) if coin.is_change => secrets.change = coin.value.into(),
-                NewCoin::Money(coin) => {
-                    secrets.payments.push(Output { owner: coin.owner.0, value: coin.value.into() })
-                }
+                NewCoin::Money(coin) => secrets.payments.push(Output {
+                    owner: coin.owner.0,
+                    value: coin.value.into(),
+                }),
                 NewCoin::Compliance(_) => {}
             }
         }
-        let outputs = self.openings.iter().map(|opening| (opening.base, opening.blinded)).collect();
-        Witness { statement: Statement::new(&self.body, outputs, policy), secrets }
+        let outputs = self
+            .openings
+            .iter()
+            .map(|opening| (opening.base, opening.blinded))
+            .collect();
+        Witness {
+            statement: Statement::new(&self.body, outputs, policy),
+            secrets,
+        }
     }
 
-    /// The request, with its proof and the version of the keys that made it. A mint still lacks the issuer's signature.
+    /// The request, with its proof and the version of the keys that made it. A mint still lacks the
+    /// issuer's signature.
     pub fn request(
         &self,
         (proof, circuit_version): (ProofBytes, u32),
@@ -213,7 +280,11 @@ impl Draft {
     ) -> Request {
         Request {
             body: self.body.clone(),
-            blinded: self.openings.iter().map(|opening| Bytes(opening.blinded.to_bytes())).collect(),
+            blinded: self
+                .openings
+                .iter()
+                .map(|opening| Bytes(opening.blinded.to_bytes()))
+                .collect(),
             proof,
             circuit_version,
             policy,

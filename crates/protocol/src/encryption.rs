@@ -34,7 +34,9 @@ pub(crate) fn pad(
 }
 
 pub(crate) fn unpad<T: BorshDeserialize>(mut padded: &[u8]) -> Option<T> {
-    T::deserialize(&mut padded).ok().filter(|_| padded.iter().all(|byte| *byte == 0))
+    T::deserialize(&mut padded)
+        .ok()
+        .filter(|_| padded.iter().all(|byte| *byte == 0))
 }
 
 /// XChaCha20-Poly1305, with the nonce first. `nonce` is cut to length, and must never repeat.
@@ -42,8 +44,15 @@ pub(crate) fn unpad<T: BorshDeserialize>(mut padded: &[u8]) -> Option<T> {
 pub fn seal(key: &Secret, nonce: &Bytes<32>, context: &[u8], plaintext: &[u8]) -> Vec<u8> {
     let nonce: [u8; NONCE_BYTES] = std::array::from_fn(|i| nonce.0[i]);
     let cipher = XChaCha20Poly1305::new((&key.0).into());
-    let ciphertext =
-        cipher.encrypt((&nonce).into(), Payload { msg: plaintext, aad: context }).expect("it is small");
+    let ciphertext = cipher
+        .encrypt(
+            (&nonce).into(),
+            Payload {
+                msg: plaintext,
+                aad: context,
+            },
+        )
+        .expect("it is small");
     [&nonce[..], &ciphertext].concat()
 }
 
@@ -51,7 +60,16 @@ pub fn seal(key: &Secret, nonce: &Bytes<32>, context: &[u8], plaintext: &[u8]) -
 pub fn unseal(key: &Secret, context: &[u8], sealed: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
     let (nonce, ciphertext) = sealed.split_first_chunk::<NONCE_BYTES>()?;
     let cipher = XChaCha20Poly1305::new((&key.0).into());
-    cipher.decrypt(nonce.into(), Payload { msg: ciphertext, aad: context }).ok().map(Zeroizing::new)
+    cipher
+        .decrypt(
+            nonce.into(),
+            Payload {
+                msg: ciphertext,
+                aad: context,
+            },
+        )
+        .ok()
+        .map(Zeroizing::new)
 }
 
 /// Feeds HPKE its ephemeral key from a seed, so that a note can be made again bit for bit.
@@ -126,10 +144,17 @@ impl NoteKey {
     }
 
     /// Undoes [`encrypt`], if the key, the purpose and the network are the same.
-    pub fn decrypt(&self, purpose: &str, network: &Id, sealed: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
+    pub fn decrypt(
+        &self,
+        purpose: &str,
+        network: &Id,
+        sealed: &[u8],
+    ) -> Option<Zeroizing<Vec<u8>>> {
         let (encapsulated, ciphertext) = sealed.split_at_checked(32)?;
-        let (encapsulated, info) =
-            (Deserializable::from_bytes(encapsulated).ok()?, hpke_info(purpose, network));
+        let (encapsulated, info) = (
+            Deserializable::from_bytes(encapsulated).ok()?,
+            hpke_info(purpose, network),
+        );
         let opened = hpke::single_shot_open::<Cipher, Kdf, Kem>(
             &OpModeR::Base,
             &self.0,

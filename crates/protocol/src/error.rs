@@ -30,12 +30,19 @@ pub enum Error {
 impl Error {
     /// An [`Error::Invalid`].
     pub fn invalid(what: &'static str, cause: impl ToString) -> Self {
-        Self::Invalid { what, cause: cause.to_string() }
+        Self::Invalid {
+            what,
+            cause: cause.to_string(),
+        }
     }
 
     /// An [`Error::Invalid`] unless `condition` holds.
     pub fn unless(condition: bool, what: &'static str, cause: impl ToString) -> Result<(), Self> {
-        if condition { Ok(()) } else { Err(Self::invalid(what, cause)) }
+        if condition {
+            Ok(())
+        } else {
+            Err(Self::invalid(what, cause))
+        }
     }
 }
 
@@ -58,13 +65,15 @@ pub enum Refusal {
         /// The request that holds the lock.
         holder: Id,
     },
-    /// The validator holds another policy, of the same epoch or a later one, and no lock of the request.
+    /// The validator holds another policy, of the same epoch or a later one, and no lock of the
+    /// request.
     #[error("the policy has been replaced; this validator holds epoch {epoch}")]
     PolicyReplaced {
         /// The validator's epoch.
         epoch: u64,
     },
-    /// It relies on a key or a circuit that has been replaced, which only a certificate makes up for.
+    /// It relies on a key or a circuit that has been replaced, which only a certificate makes up
+    /// for.
     #[error("{0}")]
     Superseded(String),
     /// The request names a later policy than the validator holds. Anyone may hand it over.

@@ -99,7 +99,14 @@ pub fn padding_serial(ask: Field, seed: Field, slot: usize) -> Field {
 
 /// A coin's digest.
 pub fn coin(owner: Field, rho: Field, value: Field, is_change: bool) -> Field {
-    tagged(tags::COIN, &[owner, rho, value + power_of_two(64) * Field::from(is_change)])
+    tagged(
+        tags::COIN,
+        &[
+            owner,
+            rho,
+            value + power_of_two(64) * Field::from(is_change),
+        ],
+    )
 }
 
 /// A compliance coin's numbers in one element: 64, 32 and 2 bits.
@@ -113,15 +120,29 @@ pub fn compliance_coin(owner: Field, rho: Field, standing: Field, history: Field
 }
 
 /// The `rho` of each output in turn. `anchors` are the serials, or the lock keys that stand in.
-pub fn rhos(circuit: Circuit, seed: Field, anchors: &[Field]) -> impl Iterator<Item = Field> + use<> {
-    let prefix = Hasher::new(tags::of(circuit).rho).absorb(&[seed]).absorb(anchors);
+pub fn rhos(
+    circuit: Circuit,
+    seed: Field,
+    anchors: &[Field],
+) -> impl Iterator<Item = Field> + use<> {
+    let prefix = Hasher::new(tags::of(circuit).rho)
+        .absorb(&[seed])
+        .absorb(anchors);
     (0u64..).map(move |output| prefix.clone().absorb(&[Field::from(output)]).finish())
 }
 
 /// `cm`, which fixes every output's message and blinding factor.
-pub fn commitment(circuit: Circuit, salt: Field, messages: &[Scalar], blindings: &[Scalar]) -> Field {
+pub fn commitment(
+    circuit: Circuit,
+    salt: Field,
+    messages: &[Scalar],
+    blindings: &[Scalar],
+) -> Field {
     let scalars: Vec<_> = messages.iter().chain(blindings).map(embed).collect();
-    Hasher::new(tags::of(circuit).commitment).absorb(&[salt]).absorb(&scalars).finish()
+    Hasher::new(tags::of(circuit).commitment)
+        .absorb(&[salt])
+        .absorb(&scalars)
+        .finish()
 }
 
 /// A history entry in one element: 64 bits of amount, 2 of kind, and the low bits of the payee.

@@ -16,7 +16,10 @@ pub struct SpendingKey(Secret);
 impl SpendingKey {
     /// The key that a BIP-39 seed has on one network.
     pub fn from_seed(seed: &[u8; 64], network: &Id) -> Self {
-        Self(Secret(blake3::derive_key("paxpay 1 wallet seed", seed)).derive("spending key", network))
+        Self(
+            Secret(blake3::derive_key("paxpay 1 wallet seed", seed))
+                .derive("spending key", network),
+        )
     }
 
     /// `ask`, the secret behind the address and the serials.
@@ -26,7 +29,10 @@ impl SpendingKey {
 
     /// The key that reads all that this one spends and receives.
     pub fn viewing_key(&self) -> ViewingKey {
-        ViewingKey { owner: Element(hashes::owner(*self.ask())), secret: self.0.derive("viewing key", &()) }
+        ViewingKey {
+            owner: Element(hashes::owner(*self.ask())),
+            secret: self.0.derive("viewing key", &()),
+        }
     }
 }
 
@@ -59,7 +65,10 @@ impl ViewingKey {
 
     /// The wallet's public keys.
     pub fn payee(&self) -> Payee {
-        Payee { owner: self.owner, note_key: self.note_key().public() }
+        Payee {
+            owner: self.owner,
+            note_key: self.note_key().public(),
+        }
     }
 
     /// The wallet's address.

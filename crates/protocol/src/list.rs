@@ -61,17 +61,33 @@ pub struct ListPath {
 impl ListPath {
     /// The root that the path leads to.
     pub fn root(&self) -> Field {
-        self.siblings.iter().enumerate().fold(self.leaf, |node, (level, sibling)| {
-            if self.position >> level & 1 == 0 { compress(node, *sibling) } else { compress(*sibling, node) }
-        })
+        self.siblings
+            .iter()
+            .enumerate()
+            .fold(self.leaf, |node, (level, sibling)| {
+                if self.position >> level & 1 == 0 {
+                    compress(node, *sibling)
+                } else {
+                    compress(*sibling, node)
+                }
+            })
     }
 
     /// What the leaf says of `owner`, or `None` if it does not cover it.
     pub(crate) fn restriction(&self, owner: Field) -> Option<Restriction> {
         let ([key, next, generation, sanctioned], wanted) = (leaf_fields(self.leaf), key_of(owner));
         let lowest_generation = ark_ff::PrimeField::into_bigint(generation).0[0] as u32;
-        let listed = Restriction { sanctioned: sanctioned != Field::ZERO, lowest_generation };
-        (key <= wanted && wanted < next).then(|| if key == wanted { listed } else { Restriction::default() })
+        let listed = Restriction {
+            sanctioned: sanctioned != Field::ZERO,
+            lowest_generation,
+        };
+        (key <= wanted && wanted < next).then(|| {
+            if key == wanted {
+                listed
+            } else {
+                Restriction::default()
+            }
+        })
     }
 }
 
@@ -85,8 +101,11 @@ pub struct ListTree {
 impl ListTree {
     /// Builds the tree, with about one hash per entry.
     pub(crate) fn new(list: &List, depth: u8) -> Result<Self, Error> {
-        let cause =
-            format!("it has {} entries, and this network's tree holds {}", list.len(), capacity(depth));
+        let cause = format!(
+            "it has {} entries, and this network's tree holds {}",
+            list.len(),
+            capacity(depth)
+        );
         Error::unless(list.len() <= capacity(depth), "list", cause)?;
         let mut by_key = BTreeMap::from([(Field::ZERO, Restriction::default())]);
         for (owner, restriction) in list {
@@ -96,16 +115,21 @@ impl ListTree {
         }
         let shifts = LEAF_FIELDS.map(power_of_two);
         let next_keys = by_key.keys().skip(1).chain([&shifts[0]]);
-        let leaves = by_key.iter().zip(next_keys).map(|((key, restriction), next)| {
-            let status =
-                Field::from(restriction.lowest_generation) + shifts[2] * Field::from(restriction.sanctioned);
-            Element(*key + shifts[0] * (*next + shifts[1] * status))
-        });
+        let leaves = by_key
+            .iter()
+            .zip(next_keys)
+            .map(|((key, restriction), next)| {
+                let status = Field::from(restriction.lowest_generation)
+                    + shifts[2] * Field::from(restriction.sanctioned);
+                Element(*key + shifts[0] * (*next + shifts[1] * status))
+            });
 
         let mut levels = vec![leaves.chain([Element::default()]).collect::<Vec<_>>()];
         for level in 0..usize::from(depth) {
             let below = &levels[level];
-            let parent = |index: usize| Element(compress(node(below, 2 * index), node(below, 2 * index + 1)));
+            let parent = |index: usize| {
+                Element(compress(node(below, 2 * index), node(below, 2 * index + 1)))
+            };
             levels.push((0..=below.len() / 2).map(parent).collect());
         }
         Ok(Self { levels })
@@ -119,11 +143,18 @@ impl ListTree {
     /// The path of the leaf that covers `owner`.
     pub fn path(&self, owner: Field) -> ListPath {
         let (leaves, wanted) = (&self.levels[0], key_of(owner));
-        let position =
-            leaves[..leaves.len() - 1].partition_point(|leaf| key_of(leaf.0) <= wanted).saturating_sub(1);
+        let position = leaves[..leaves.len() - 1]
+            .partition_point(|leaf| key_of(leaf.0) <= wanted)
+            .saturating_sub(1);
         let below_root = self.levels[..self.levels.len() - 1].iter().enumerate();
-        let siblings = below_root.map(|(height, level)| node(level, position >> height ^ 1)).collect();
-        ListPath { leaf: leaves[position].0, position, siblings }
+        let siblings = below_root
+            .map(|(height, level)| node(level, position >> height ^ 1))
+            .collect();
+        ListPath {
+            leaf: leaves[position].0,
+            position,
+            siblings,
+        }
     }
 
     /// What the list says of `owner`.

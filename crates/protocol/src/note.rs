@@ -38,10 +38,19 @@ impl Note {
         memo: &str,
         reply_to: Option<Payee>,
     ) -> Result<Self, Error> {
-        let cause = format!("it has {} bytes, and at most {MAX_MEMO_BYTES} fit", memo.len());
+        let cause = format!(
+            "it has {} bytes, and at most {MAX_MEMO_BYTES} fit",
+            memo.len()
+        );
         Error::unless(memo.len() <= MAX_MEMO_BYTES, "memo", cause)?;
         let bytes = blinding.into_bigint().to_bytes_le();
-        Ok(Self { value, rho, blinding: std::array::from_fn(|i| bytes[i]), memo: memo.to_owned(), reply_to })
+        Ok(Self {
+            value,
+            rho,
+            blinding: std::array::from_fn(|i| bytes[i]),
+            memo: memo.to_owned(),
+            reply_to,
+        })
     }
 
     /// The factor that blinds the coin.
@@ -51,12 +60,28 @@ impl Note {
 
     /// The coin that the note describes, for the wallet that it was sent to.
     pub fn coin(&self, owner: Element) -> Coin {
-        Coin { is_change: false, value: self.value, owner, rho: self.rho }
+        Coin {
+            is_change: false,
+            value: self.value,
+            owner,
+            rho: self.rho,
+        }
     }
 
-    pub(crate) fn seal(&self, to: &Bytes<32>, network: &Id, seed: &Secret) -> Result<SealedNote, Error> {
+    pub(crate) fn seal(
+        &self,
+        to: &Bytes<32>,
+        network: &Id,
+        seed: &Secret,
+    ) -> Result<SealedNote, Error> {
         Bytes::from_slice(
-            &encrypt(to, "note", network, seed, &pad(self, NOTE_PLAINTEXT_BYTES, "note")?)?,
+            &encrypt(
+                to,
+                "note",
+                network,
+                seed,
+                &pad(self, NOTE_PLAINTEXT_BYTES, "note")?,
+            )?,
             "note",
         )
     }

@@ -76,21 +76,29 @@ impl TransferPlan {
         32 + 1 + 8 + lists + (1 + SIGNED_COMPLIANCE_COIN) + (1 + 32)
     }
 
-    /// The plan inside `body`, if it was sealed under this [`ViewingKey::self_note_key`]. Anyone can
-    /// copy a sealed note into another body, so compare `body` with the plan's own.
+    /// The plan inside `body`, if it was sealed under this [`ViewingKey::self_note_key`]. Anyone
+    /// can copy a sealed note into another body, so compare `body` with the plan's own.
     pub fn open(body: &Body, key: &Secret, network: &Id) -> Option<Self> {
-        let Action::Transfer { self_note, .. } = &body.action else { return None };
+        let Action::Transfer { self_note, .. } = &body.action else {
+            return None;
+        };
         unpad(&unseal(key, &network.0, self_note)?)
     }
 
     /// All that it pays and redeems.
     pub fn sent(&self) -> u128 {
-        self.payments.iter().map(|payment| u128::from(payment.amount)).sum()
+        self.payments
+            .iter()
+            .map(|payment| u128::from(payment.amount))
+            .sum()
     }
 
     /// The `rho` of everything that it spends.
     pub fn spent_rhos(&self) -> impl Iterator<Item = Element> {
-        self.inputs.iter().map(|input| input.coin.rho).chain(self.compliance.map(|account| account.coin.rho))
+        self.inputs
+            .iter()
+            .map(|input| input.coin.rho)
+            .chain(self.compliance.map(|account| account.coin.rho))
     }
 
     /// What makes its context unguessable.
@@ -102,11 +110,20 @@ impl TransferPlan {
     pub fn serials(&self, key: &SpendingKey) -> Vec<Element> {
         let (ask, seed) = (key.ask(), Draft::seed(&self.secret));
         let of_slot = |slot| match self.inputs.get(slot) {
-            Some(Signed { coin: Coin { rho, .. }, .. }) => hashes::serial(*ask, rho.0),
+            Some(Signed {
+                coin: Coin { rho, .. },
+                ..
+            }) => hashes::serial(*ask, rho.0),
             None => hashes::padding_serial(*ask, seed, slot),
         };
-        let of_compliance = self.compliance.map(|account| hashes::serial(*ask, account.coin.rho.0));
-        (0..self.shape.inputs()).map(of_slot).chain(of_compliance).map(Element).collect()
+        let of_compliance = self
+            .compliance
+            .map(|account| hashes::serial(*ask, account.coin.rho.0));
+        (0..self.shape.inputs())
+            .map(of_slot)
+            .chain(of_compliance)
+            .map(Element)
+            .collect()
     }
 
     fn entry_blinding(&self, slot: usize) -> Field {
@@ -121,49 +138,108 @@ impl TransferPlan {
             payee,
             blinding: Element(self.entry_blinding(slot)),
         };
-        let payment_coins = self.inputs.iter().enumerate().filter(|(_, input)| !input.coin.is_change);
-        let received = payment_coins
-            .map(|(slot, input)| entry(slot, EntryKind::Received, input.coin.value, Element::default()));
-        let sent = (self.shape.inputs()..).zip(&self.payments).map(|(slot, payment)| match payment.to {
-            Destination::Wallet(payee) => {
-                entry(slot, EntryKind::Paid, payment.amount, Element(hashes::payee_bits(payee.owner.0)))
-            }
-            Destination::Issuer(_) => entry(slot, EntryKind::Redeemed, payment.amount, Element::default()),
+        let payment_coins = self
+            .inputs
+            .iter()
+            .enumerate()
+            .filter(|(_, input)| !input.coin.is_change);
+        let received = payment_coins.map(|(slot, input)| {
+            entry(
+                slot,
+                EntryKind::Received,
+                input.coin.value,
+                Element::default(),
+            )
         });
-        received.chain(sent).filter(|entry| entry.amount != 0).collect()
+        let sent = (self.shape.inputs()..)
+            .zip(&self.payments)
+            .map(|(slot, payment)| match payment.to {
+                Destination::Wallet(payee) => entry(
+                    slot,
+                    EntryKind::Paid,
+                    payment.amount,
+                    Element(hashes::payee_bits(payee.owner.0)),
+                ),
+                Destination::Issuer(_) => entry(
+                    slot,
+                    EntryKind::Redeemed,
+                    payment.amount,
+                    Element::default(),
+                ),
+            });
+        received
+            .chain(sent)
+            .filter(|entry| entry.amount != 0)
+            .collect()
     }
 
     fn payment_slot(&self, slot: usize, own: &Payee) -> PaymentSlot<'_> {
         let throwaway = self.secret.derive("padding payee", &(slot as u32));
         let owner = Element(throwaway.derive_field("owner", &()));
         let Some(payment) = self.payments.get(slot) else {
-            let to = Payee { owner, note_key: NoteKey::from_secret(&throwaway).public() };
-            return PaymentSlot { to, value: 0, memo: "", reply_to: None };
+            let to = Payee {
+                owner,
+                note_key: NoteKey::from_secret(&throwaway).public(),
+            };
+            return PaymentSlot {
+                to,
+                value: 0,
+                memo: "",
+                reply_to: None,
+            };
         };
         let (to, value) = match payment.to {
             Destination::Wallet(payee) => (payee, payment.amount),
             Destination::Issuer(note_key) => (Payee { owner, note_key }, 0),
         };
-        PaymentSlot { to, value, memo: &payment.memo, reply_to: payment.with_reply_address.then_some(*own) }
+        PaymentSlot {
+            to,
+            value,
+            memo: &payment.memo,
+            reply_to: payment.with_reply_address.then_some(*own),
+        }
     }
 
     /// The request that the plan stands for, given its serials.
-    pub fn draft(&self, serials: Vec<Element>, key: &ViewingKey, network: &Id) -> Result<Draft, Error> {
-        let fits = self.inputs.len() <= self.shape.inputs() && self.payments.len() <= self.shape.recipients();
-        Error::unless(fits, WHAT, "it has more coins or payments than its shape has slots")?;
+    pub fn draft(
+        &self,
+        serials: Vec<Element>,
+        key: &ViewingKey,
+        network: &Id,
+    ) -> Result<Draft, Error> {
+        let fits = self.inputs.len() <= self.shape.inputs()
+            && self.payments.len() <= self.shape.recipients();
+        Error::unless(
+            fits,
+            WHAT,
+            "it has more coins or payments than its shape has slots",
+        )?;
         let redeems = |payment: &&PlannedPayment| matches!(payment.to, Destination::Issuer(_));
         Error::unless(
-            !self.payments.iter().skip(1).any(|payment| redeems(&payment)),
+            !self
+                .payments
+                .iter()
+                .skip(1)
+                .any(|payment| redeems(&payment)),
             WHAT,
             "a redemption must come first",
         )?;
-        let held: u128 = self.inputs.iter().map(|input| u128::from(input.coin.value)).sum();
-        let change = held.checked_sub(self.sent()).and_then(|change| u64::try_from(change).ok());
-        let change = change
-            .ok_or_else(|| Error::invalid(WHAT, "its change is negative, or too large for one coin"))?;
+        let held: u128 = self
+            .inputs
+            .iter()
+            .map(|input| u128::from(input.coin.value))
+            .sum();
+        let change = held
+            .checked_sub(self.sent())
+            .and_then(|change| u64::try_from(change).ok());
+        let change = change.ok_or_else(|| {
+            Error::invalid(WHAT, "its change is negative, or too large for one coin")
+        })?;
 
         let own = key.payee();
-        let slots: Vec<_> = (0..self.shape.recipients()).map(|slot| self.payment_slot(slot, &own)).collect();
+        let slots: Vec<_> = (0..self.shape.recipients())
+            .map(|slot| self.payment_slot(slot, &own))
+            .collect();
         let mut kept = vec![NewCoin::Money(Coin {
             is_change: true,
             value: change,
@@ -172,15 +248,27 @@ impl TransferPlan {
         })];
         if let Some(Signed { coin, .. }) = self.compliance {
             let total = u64::try_from(u128::from(coin.total) + self.sent());
-            let total = total.map_err(|_| Error::invalid(WHAT, "the account's total would overflow"))?;
-            let history = self.entries().iter().fold(coin.history, |history, entry| entry.extend(history));
-            kept.push(NewCoin::Compliance(ComplianceCoin { total, history, ..coin }));
+            let total =
+                total.map_err(|_| Error::invalid(WHAT, "the account's total would overflow"))?;
+            let history = self
+                .entries()
+                .iter()
+                .fold(coin.history, |history, entry| entry.extend(history));
+            kept.push(NewCoin::Compliance(ComplianceCoin {
+                total,
+                history,
+                ..coin
+            }));
         }
         let plaintext = pad(self, Self::padded_bytes(self.shape), "memo")?;
         let action = Action::Transfer {
             shape: self.shape,
             serials,
-            redeemed: self.payments.first().filter(redeems).map_or(0, |payment| payment.amount),
+            redeemed: self
+                .payments
+                .first()
+                .filter(redeems)
+                .map_or(0, |payment| payment.amount),
             self_note: seal(
                 &key.self_note_key(),
                 &self.secret.tag("self note nonce", &*plaintext),
@@ -188,13 +276,14 @@ impl TransferPlan {
                 &plaintext,
             ),
         };
-        let context = self
-            .challenge
-            .map_or(self.context_salt(), |challenge| checkpoint_context(&challenge, &self.context_salt()));
+        let context = self.challenge.map_or(self.context_salt(), |challenge| {
+            checkpoint_context(&challenge, &self.context_salt())
+        });
         Draft::new(&self.secret, action, &slots, kept, context, network)
     }
 
-    /// The witness for this plan's `draft`. A regulated transfer needs its policy and that policy's tree.
+    /// The witness for this plan's `draft`. A regulated transfer needs its policy and that policy's
+    /// tree.
     pub fn witness(
         &self,
         draft: &Draft,
@@ -233,10 +322,10 @@ impl TransferPlan {
             });
         }
         if let Some(Signed { coin, .. }) = self.compliance {
-            let (_, tree) =
-                policy.ok_or_else(|| Error::invalid(WHAT, "a regulated transfer needs a policy"))?;
-            let parties =
-                std::iter::once(coin.owner.0).chain(secrets.payments.iter().map(|payment| payment.owner));
+            let (_, tree) = policy
+                .ok_or_else(|| Error::invalid(WHAT, "a regulated transfer needs a policy"))?;
+            let parties = std::iter::once(coin.owner.0)
+                .chain(secrets.payments.iter().map(|payment| payment.owner));
             let slots = self.shape.inputs() + Circuit::Transfer(self.shape).notes();
             secrets.compliance = Some(Compliance {
                 rho: coin.rho.0,

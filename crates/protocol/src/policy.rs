@@ -32,7 +32,10 @@ pub struct Limits {
 
 impl Limits {
     /// No limit but the size of the numbers.
-    pub const WIDEST: Self = Self { per_transfer: u64::MAX, lifetime: u64::MAX };
+    pub const WIDEST: Self = Self {
+        per_transfer: u64::MAX,
+        lifetime: u64::MAX,
+    };
 }
 
 /// What the regulator signs.
@@ -62,7 +65,17 @@ impl PolicyTerms {
     ) -> Result<(Self, ListTree), Error> {
         let tree = ListTree::new(list, depth)?;
         let (root, list_hash, entries) = (tree.root(), digest("list", list), list.len() as u32);
-        Ok((Self { epoch, limits, root, list_hash, entries, waiver_for: None }, tree))
+        Ok((
+            Self {
+                epoch,
+                limits,
+                root,
+                list_hash,
+                entries,
+                waiver_for: None,
+            },
+            tree,
+        ))
     }
 
     /// The widest limits and an empty list: the terms of epoch 0, and of every waiver.
@@ -87,7 +100,10 @@ impl PolicyTerms {
 
     /// Signs the terms.
     pub fn sign(self, key: &RegulatorKey, network: &Id) -> PolicyHeader {
-        PolicyHeader { signature: key.signer().sign(Purpose::Policy, network, &self), terms: self }
+        PolicyHeader {
+            signature: key.signer().sign(Purpose::Policy, network, &self),
+            terms: self,
+        }
     }
 }
 
@@ -103,12 +119,25 @@ pub struct PolicyHeader {
 impl PolicyHeader {
     /// Checks that this is the network's first policy, or signed by one of `keys`.
     pub fn verify(&self, network: &Network, keys: &[Bytes<32>]) -> Result<(), Error> {
-        let in_range = network.regulator_keys().iter().nth_back((self.terms.epoch / EPOCHS_PER_KEY) as usize);
+        let in_range = network
+            .regulator_keys()
+            .iter()
+            .nth_back((self.terms.epoch / EPOCHS_PER_KEY) as usize);
         let entitled = |key: &Bytes<32>| self.terms.waiver_for.is_some() || Some(key) == in_range;
         let keys: Vec<_> = keys.iter().copied().filter(entitled).collect();
         let authentic = *self == network.first_policy().header
-            || signed_by(&keys, Purpose::Policy, network.id(), &self.terms, &self.signature);
-        Error::unless(authentic, "policy", "it is not signed by this network's regulator")
+            || signed_by(
+                &keys,
+                Purpose::Policy,
+                network.id(),
+                &self.terms,
+                &self.signature,
+            );
+        Error::unless(
+            authentic,
+            "policy",
+            "it is not signed by this network's regulator",
+        )
     }
 }
 
@@ -124,8 +153,11 @@ impl Waiver {
     /// The waiver for the request `id`.
     pub fn new(id: Id, key: &RegulatorKey, network: &Network) -> Self {
         Self(
-            PolicyTerms { waiver_for: Some(id), ..network.first_policy().header.terms }
-                .sign(key, network.id()),
+            PolicyTerms {
+                waiver_for: Some(id),
+                ..network.first_policy().header.terms
+            }
+            .sign(key, network.id()),
         )
     }
 }
@@ -142,17 +174,33 @@ pub struct Policy {
 impl Policy {
     /// The header with each page of the list in turn.
     pub fn pages(&self) -> Vec<Self> {
-        let mut entries = self.list.iter().map(|(owner, restriction)| (*owner, *restriction));
-        let page = |_| Self { header: self.header, list: entries.by_ref().take(LIST_PAGE_ENTRIES).collect() };
-        (0..self.list.len().div_ceil(LIST_PAGE_ENTRIES).max(1)).map(page).collect()
+        let mut entries = self
+            .list
+            .iter()
+            .map(|(owner, restriction)| (*owner, *restriction));
+        let page = |_| Self {
+            header: self.header,
+            list: entries.by_ref().take(LIST_PAGE_ENTRIES).collect(),
+        };
+        (0..self.list.len().div_ceil(LIST_PAGE_ENTRIES).max(1))
+            .map(page)
+            .collect()
     }
 
-    /// Checks the signature, and the list against its hash. That is quick, and enough to look addresses
-    /// up. Proving needs the tree, which [`Policy::verify`] builds.
+    /// Checks the signature, and the list against its hash. That is quick, and enough to look
+    /// addresses up. Proving needs the tree, which [`Policy::verify`] builds.
     pub fn check_list(&self, network: &Network) -> Result<(), Error> {
         self.header.verify(network, network.regulator_keys())?;
-        Error::unless(self.header.terms.waiver_for.is_none(), "policy", "it is a waiver")?;
-        Error::unless(digest("list", &self.list) == self.header.terms.list_hash, "policy", OTHER_LIST)
+        Error::unless(
+            self.header.terms.waiver_for.is_none(),
+            "policy",
+            "it is a waiver",
+        )?;
+        Error::unless(
+            digest("list", &self.list) == self.header.terms.list_hash,
+            "policy",
+            OTHER_LIST,
+        )
     }
 
     /// Checks the signature, and that the list is the one signed for.
@@ -160,9 +208,18 @@ impl Policy {
         // The cheap hash first, so that only the regulator can make anyone build a tree.
         self.check_list(network)?;
         let signed = &self.header.terms;
-        let (terms, tree) = PolicyTerms::new(signed.epoch, signed.limits, &self.list, network.list_depth())?;
+        let (terms, tree) = PolicyTerms::new(
+            signed.epoch,
+            signed.limits,
+            &self.list,
+            network.list_depth(),
+        )?;
         Error::unless(terms == *signed, "policy", OTHER_LIST)?;
-        Ok(CheckedPolicy { header: self.header, list: self.list, tree })
+        Ok(CheckedPolicy {
+            header: self.header,
+            list: self.list,
+            tree,
+        })
     }
 }
 
@@ -180,6 +237,9 @@ pub struct CheckedPolicy {
 impl CheckedPolicy {
     /// The policy as it travels.
     pub fn to_policy(&self) -> Policy {
-        Policy { header: self.header, list: self.list.clone() }
+        Policy {
+            header: self.header,
+            list: self.list.clone(),
+        }
     }
 }

@@ -125,7 +125,13 @@ pub struct Witness {
 impl Witness {
     /// The serials that these secrets give a transfer.
     pub fn serials(&self) -> Vec<Field> {
-        let Secrets { ask, seed, inputs, compliance, .. } = &self.secrets;
+        let Secrets {
+            ask,
+            seed,
+            inputs,
+            compliance,
+            ..
+        } = &self.secrets;
         let of_input = |(slot, input): (usize, &Input)| {
             if input.real {
                 hashes::serial(*ask, input.rho)
@@ -134,7 +140,12 @@ impl Witness {
             }
         };
         let of_compliance = compliance.iter().map(|coin| hashes::serial(*ask, coin.rho));
-        inputs.iter().enumerate().map(of_input).chain(of_compliance).collect()
+        inputs
+            .iter()
+            .enumerate()
+            .map(of_input)
+            .chain(of_compliance)
+            .collect()
     }
 
     /// The digests of the coins that these secrets create.
@@ -165,8 +176,14 @@ impl Witness {
                     .collect();
                 digests.push(hashes::coin(owner, rho(), secrets.change, true));
                 if let Some(coin) = &secrets.compliance {
-                    let standing = hashes::standing(coin.total + self.sent(), coin.generation, coin.tier);
-                    digests.push(hashes::compliance_coin(owner, rho(), standing, self.next_history(coin)));
+                    let standing =
+                        hashes::standing(coin.total + self.sent(), coin.generation, coin.tier);
+                    digests.push(hashes::compliance_coin(
+                        owner,
+                        rho(),
+                        standing,
+                        self.next_history(coin),
+                    ));
                 }
                 digests
             }
@@ -176,13 +193,29 @@ impl Witness {
     /// The rules that the witness breaks. It is valid if there are none.
     pub fn broken_rules(&self, committee: &PublicKey) -> BTreeSet<Rule> {
         let (secrets, statement) = (&self.secrets, &self.statement);
-        let messages: Vec<_> = self.output_digests().into_iter().map(hashes::message).collect();
-        let commitment = hashes::commitment(statement.circuit(), secrets.salt, &messages, &secrets.blindings);
-        let blinded = statement.outputs.iter().zip(&messages).zip(&secrets.blindings).all(
-            |(((base, blinded), m), b)| BlindedMessage::new(base, m, b, &mut rand::thread_rng()) == *blinded,
+        let messages: Vec<_> = self
+            .output_digests()
+            .into_iter()
+            .map(hashes::message)
+            .collect();
+        let commitment = hashes::commitment(
+            statement.circuit(),
+            secrets.salt,
+            &messages,
+            &secrets.blindings,
         );
-        let mut rules =
-            vec![(Rule::Commitment, commitment == statement.commitment), (Rule::Blinding, blinded)];
+        let blinded = statement
+            .outputs
+            .iter()
+            .zip(&messages)
+            .zip(&secrets.blindings)
+            .all(|(((base, blinded), m), b)| {
+                BlindedMessage::new(base, m, b, &mut rand::thread_rng()) == *blinded
+            });
+        let mut rules = vec![
+            (Rule::Commitment, commitment == statement.commitment),
+            (Rule::Blinding, blinded),
+        ];
         match &statement.terms {
             Terms::Register(admission) => {
                 rules.push((Rule::Owner, hashes::owner(secrets.ask) == admission.owner.0))
@@ -195,7 +228,11 @@ impl Witness {
                 }
             }
         }
-        rules.into_iter().filter(|(_, holds)| !holds).map(|(rule, _)| rule).collect()
+        rules
+            .into_iter()
+            .filter(|(_, holds)| !holds)
+            .map(|(rule, _)| rule)
+            .collect()
     }
 
     fn redeemed(&self) -> Field {
@@ -206,12 +243,25 @@ impl Witness {
     }
 
     fn sent(&self) -> Field {
-        self.secrets.payments.iter().map(|payment| payment.value).sum::<Field>() + self.redeemed()
+        self.secrets
+            .payments
+            .iter()
+            .map(|payment| payment.value)
+            .sum::<Field>()
+            + self.redeemed()
     }
 
     fn next_history(&self, coin: &Compliance) -> Field {
         let received = |input: &Input| {
-            (if input.is_change { Field::ZERO } else { input.value }, EntryKind::Received, Field::ZERO)
+            (
+                if input.is_change {
+                    Field::ZERO
+                } else {
+                    input.value
+                },
+                EntryKind::Received,
+                Field::ZERO,
+            )
         };
         let paid = |(slot, payment): (usize, &Output)| match self.redeemed() {
             redeemed if slot == 0 && redeemed != Field::ZERO => {
@@ -225,14 +275,26 @@ impl Witness {
             .iter()
             .map(received)
             .chain(self.secrets.payments.iter().enumerate().map(paid));
-        let entries = slots.zip(&coin.entry_blindings).filter(|((amount, ..), _)| *amount != Field::ZERO);
-        entries.fold(coin.history, |history, ((amount, kind, payee), blinding)| {
-            hashes::extend_history(history, hashes::entry(amount, kind as u8, payee), *blinding)
-        })
+        let entries = slots
+            .zip(&coin.entry_blindings)
+            .filter(|((amount, ..), _)| *amount != Field::ZERO);
+        entries.fold(
+            coin.history,
+            |history, ((amount, kind, payee), blinding)| {
+                hashes::extend_history(history, hashes::entry(amount, kind as u8, payee), *blinding)
+            },
+        )
     }
 
     fn transfer_rules(&self, committee: &PublicKey) -> Vec<(Rule, bool)> {
-        let Secrets { ask, inputs, payments, change, compliance, .. } = &self.secrets;
+        let Secrets {
+            ask,
+            inputs,
+            payments,
+            change,
+            compliance,
+            ..
+        } = &self.secrets;
         let owner = hashes::owner(*ask);
         let signed = |input: &Input| {
             is_signed(
@@ -241,18 +303,39 @@ impl Witness {
                 &input.signature,
             )
         };
-        let mut values =
-            inputs.iter().map(|input| input.value).chain(payments.iter().map(|payment| payment.value));
+        let mut values = inputs
+            .iter()
+            .map(|input| input.value)
+            .chain(payments.iter().map(|payment| payment.value));
         vec![
-            (Rule::Signature, inputs.iter().filter(|input| input.real).all(signed)),
+            (
+                Rule::Signature,
+                inputs.iter().filter(|input| input.real).all(signed),
+            ),
             (Rule::Serial, self.serials() == self.statement.anchors),
-            (Rule::Padding, inputs.iter().all(|input| input.real || input.value == Field::ZERO)),
-            (Rule::Padding, compliance.is_some() || inputs.first().is_some_and(|input| input.real)),
-            (Rule::Range, values.all(|value| fits(value, 64)) && fits(*change, 64)),
-            (Rule::Balance, inputs.iter().map(|input| input.value).sum::<Field>() == self.sent() + change),
+            (
+                Rule::Padding,
+                inputs
+                    .iter()
+                    .all(|input| input.real || input.value == Field::ZERO),
+            ),
+            (
+                Rule::Padding,
+                compliance.is_some() || inputs.first().is_some_and(|input| input.real),
+            ),
+            (
+                Rule::Range,
+                values.all(|value| fits(value, 64)) && fits(*change, 64),
+            ),
+            (
+                Rule::Balance,
+                inputs.iter().map(|input| input.value).sum::<Field>() == self.sent() + change,
+            ),
             (
                 Rule::Redemption,
-                payments.first().is_some_and(|first| first.value * self.redeemed() == Field::ZERO),
+                payments
+                    .first()
+                    .is_some_and(|first| first.value * self.redeemed() == Field::ZERO),
             ),
         ]
     }
@@ -265,12 +348,23 @@ impl Witness {
     ) -> Vec<(Rule, bool)> {
         let (owner, sent) = (hashes::owner(self.secrets.ask), self.sent());
         let standing = hashes::standing(coin.total, coin.generation, coin.tier);
-        let parties = std::iter::once(owner).chain(self.secrets.payments.iter().map(|payment| payment.owner));
-        let restrictions: Vec<_> =
-            coin.paths.iter().zip(parties).map(|(path, party)| path.restriction(party)).collect();
-        let leads_to_root =
-            |path: &ListPath| path.root() == policy.root.0 && fits(path.leaf, LEAF_FIELDS.iter().sum());
-        let lowest_generation = restrictions.first().copied().flatten().unwrap_or_default().lowest_generation;
+        let parties =
+            std::iter::once(owner).chain(self.secrets.payments.iter().map(|payment| payment.owner));
+        let restrictions: Vec<_> = coin
+            .paths
+            .iter()
+            .zip(parties)
+            .map(|(path, party)| path.restriction(party))
+            .collect();
+        let leads_to_root = |path: &ListPath| {
+            path.root() == policy.root.0 && fits(path.leaf, LEAF_FIELDS.iter().sum())
+        };
+        let lowest_generation = restrictions
+            .first()
+            .copied()
+            .flatten()
+            .unwrap_or_default()
+            .lowest_generation;
         let limits = policy.limits[coin.tier.into_bigint().0[0] as usize % TIERS];
         let exempt = sent == Field::ZERO;
         vec![
@@ -282,18 +376,31 @@ impl Witness {
                     &coin.signature,
                 ),
             ),
-            (Rule::Range, fits(coin.total, 64) && fits(coin.generation, 32) && fits(coin.tier, 2)),
+            (
+                Rule::Range,
+                fits(coin.total, 64) && fits(coin.generation, 32) && fits(coin.tier, 2),
+            ),
             (
                 Rule::ListPath,
                 coin.paths.iter().all(leads_to_root) && restrictions.iter().all(Option::is_some),
             ),
             (
                 Rule::Sanction,
-                exempt || restrictions.iter().flatten().all(|restriction| !restriction.sanctioned),
+                exempt
+                    || restrictions
+                        .iter()
+                        .flatten()
+                        .all(|restriction| !restriction.sanctioned),
             ),
-            (Rule::Generation, exempt || coin.generation >= lowest_generation.into()),
+            (
+                Rule::Generation,
+                exempt || coin.generation >= lowest_generation.into(),
+            ),
             (Rule::TransferLimit, sent <= limits.per_transfer.into()),
-            (Rule::LifetimeLimit, exempt || coin.total + sent <= limits.lifetime.into()),
+            (
+                Rule::LifetimeLimit,
+                exempt || coin.total + sent <= limits.lifetime.into(),
+            ),
         ]
     }
 }

@@ -60,7 +60,11 @@ impl Circuit {
 
     /// The circuits that a network of this mode needs.
     pub fn all(regulated: bool) -> Vec<Self> {
-        let mut circuits = vec![Self::Transfer(Shape::Standard), Self::Transfer(Shape::Wide), Self::Mint];
+        let mut circuits = vec![
+            Self::Transfer(Shape::Standard),
+            Self::Transfer(Shape::Wide),
+            Self::Mint,
+        ];
         circuits.extend(regulated.then_some(Self::Register));
         circuits
     }
@@ -140,11 +144,15 @@ impl Action {
     /// The keys that a validator gives to one request for good.
     pub fn lock_keys(&self) -> Vec<Bytes<32>> {
         match self {
-            Self::Transfer { serials, .. } => {
-                serials.iter().map(|serial| digest("serial lock", serial)).collect()
-            }
+            Self::Transfer { serials, .. } => serials
+                .iter()
+                .map(|serial| digest("serial lock", serial))
+                .collect(),
             Self::Register(Attestation { admission, .. }) => vec![
-                digest("identity lock", &(admission.identity_tag, admission.generation)),
+                digest(
+                    "identity lock",
+                    &(admission.identity_tag, admission.generation),
+                ),
                 digest("address lock", &(admission.owner, admission.generation)),
             ],
             Self::Mint { reference, .. } => vec![digest("mint lock", reference)],
@@ -206,7 +214,10 @@ fn expect_count(found: usize, expected: usize, what: &str) -> Result<(), Error> 
     if found == expected {
         Ok(())
     } else {
-        Err(Error::invalid("request", format!("{found} {what} instead of {expected}")))
+        Err(Error::invalid(
+            "request",
+            format!("{found} {what} instead of {expected}"),
+        ))
     }
 }
 
@@ -215,16 +226,29 @@ impl Request {
     pub fn check_form(&self, regulated: bool) -> Result<(), Error> {
         let (action, circuit) = (&self.body.action, self.body.action.circuit());
         expect_count(self.body.notes.len(), circuit.notes(), "notes")?;
-        expect_count(self.blinded.len(), circuit.outputs(regulated), "blinded coins")?;
+        expect_count(
+            self.blinded.len(),
+            circuit.outputs(regulated),
+            "blinded coins",
+        )?;
         let under_policy = regulated && matches!(action, Action::Transfer { .. });
-        expect_count(self.policy.iter().len(), usize::from(under_policy), "policies")?;
+        expect_count(
+            self.policy.iter().len(),
+            usize::from(under_policy),
+            "policies",
+        )?;
         expect_count(
             self.issuer_signature.iter().len(),
             usize::from(circuit == Circuit::Mint),
             "issuer signatures",
         )?;
         match action {
-            Action::Transfer { shape, serials, self_note, .. } => {
+            Action::Transfer {
+                shape,
+                serials,
+                self_note,
+                ..
+            } => {
                 expect_count(serials.len(), circuit.anchors(regulated), "serials")?;
                 expect_count(
                     self_note.len(),
@@ -234,15 +258,19 @@ impl Request {
                 let distinct = serials.iter().collect::<BTreeSet<_>>().len() == serials.len();
                 Error::unless(distinct, "request", "two of its serials are equal")
             }
-            Action::Register(_) => Error::unless(regulated, "request", "a plain network has no registration"),
+            Action::Register(_) => {
+                Error::unless(regulated, "request", "a plain network has no registration")
+            }
             Action::Mint { .. } => Ok(()),
         }
     }
 
     /// `c_j`, decoded.
     pub fn blinded_coin(&self, output: usize) -> Result<BlindedMessage, Error> {
-        let bytes =
-            self.blinded.get(output).ok_or_else(|| Error::invalid("request", "it has no such output"))?;
+        let bytes = self
+            .blinded
+            .get(output)
+            .ok_or_else(|| Error::invalid("request", "it has no such output"))?;
         BlindedMessage::from_bytes(&bytes.0).map_err(|cause| Error::invalid("blinded coin", cause))
     }
 }

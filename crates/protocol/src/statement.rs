@@ -45,20 +45,39 @@ impl Statement {
         policy: Option<PolicyTerms>,
     ) -> Self {
         let terms = match &body.action {
-            Action::Transfer { shape, redeemed, .. } => {
-                Terms::Transfer { shape: *shape, redeemed: *redeemed, policy }
-            }
+            Action::Transfer {
+                shape, redeemed, ..
+            } => Terms::Transfer {
+                shape: *shape,
+                redeemed: *redeemed,
+                policy,
+            },
             Action::Register(attestation) => Terms::Register(attestation.admission),
             Action::Mint { amount, .. } => Terms::Mint(*amount),
         };
-        Self { anchors: body.action.anchors(), commitment: body.commitment.0, outputs, terms }
+        Self {
+            anchors: body.action.anchors(),
+            commitment: body.commitment.0,
+            outputs,
+            terms,
+        }
     }
 
     /// The statement of a well-formed request with this id.
     pub fn of(request: &Request, id: &Id) -> Result<Self, Error> {
-        let output = |j| request.blinded_coin(j).map(|blinded| (base(id, j), blinded));
-        let outputs = (0..request.blinded.len()).map(output).collect::<Result<_, _>>()?;
-        Ok(Self::new(&request.body, outputs, request.policy.map(|header| header.terms)))
+        let output = |j| {
+            request
+                .blinded_coin(j)
+                .map(|blinded| (base(id, j), blinded))
+        };
+        let outputs = (0..request.blinded.len())
+            .map(output)
+            .collect::<Result<_, _>>()?;
+        Ok(Self::new(
+            &request.body,
+            outputs,
+            request.policy.map(|header| header.terms),
+        ))
     }
 
     /// The circuit that proves it.
@@ -74,10 +93,17 @@ impl Statement {
     pub fn public_inputs(&self) -> Vec<Field> {
         let mut inputs = [&self.anchors[..], &[self.commitment]].concat();
         for (base, blinded) in &self.outputs {
-            inputs.extend([base.point().x, base.point().y, blinded.point().x, blinded.point().y]);
+            inputs.extend([
+                base.point().x,
+                base.point().y,
+                blinded.point().x,
+                blinded.point().y,
+            ]);
         }
         match &self.terms {
-            Terms::Transfer { redeemed, policy, .. } => {
+            Terms::Transfer {
+                redeemed, policy, ..
+            } => {
                 inputs.push((*redeemed).into());
                 if let Some(policy) = policy {
                     inputs.extend([policy.hash().to_field(), policy.root.0]);
@@ -85,7 +111,9 @@ impl Statement {
                     inputs.extend(policy.limits.map(|limits| Field::from(limits.lifetime)));
                 }
             }
-            Terms::Register(admission) => inputs.extend([admission.owner.0, opening_standing(admission)]),
+            Terms::Register(admission) => {
+                inputs.extend([admission.owner.0, opening_standing(admission)])
+            }
             Terms::Mint(amount) => inputs.push((*amount).into()),
         }
         inputs
@@ -93,5 +121,9 @@ impl Statement {
 }
 
 pub(crate) fn opening_standing(admission: &Admission) -> Field {
-    hashes::standing(admission.opening_total.into(), admission.generation.into(), admission.tier.into())
+    hashes::standing(
+        admission.opening_total.into(),
+        admission.generation.into(),
+        admission.tier.into(),
+    )
 }

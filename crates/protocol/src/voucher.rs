@@ -68,17 +68,28 @@ impl Voucher {
     pub fn verify(&self, network: &Network) -> Result<(Id, Signed<Coin>), Error> {
         let (id, output) = (self.body.id(network.id()), usize::from(self.output));
         self.certificate.verify(network, &id)?;
-        let sealed = self.note.seal(&self.payee.note_key, network.id(), &self.note_seed)?;
+        let sealed = self
+            .note
+            .seal(&self.payee.note_key, network.id(), &self.note_seed)?;
         Error::unless(
             self.body.notes.get(output) == Some(&sealed),
             Self::KIND,
             "its note is not the request's",
         )?;
-        let signed = Signed { coin: self.note.coin(self.payee.owner), signature: self.signature };
+        let signed = Signed {
+            coin: self.note.coin(self.payee.owner),
+            signature: self.signature,
+        };
         let signature = signed.signature()?;
         let valid = signature.has_base(&base(&id, output))
-            && network.committee().verify(&hashes::message(signed.coin.digest()), &signature);
-        Error::unless(valid, Self::KIND, "the committee did not sign its coin in that request")?;
+            && network
+                .committee()
+                .verify(&hashes::message(signed.coin.digest()), &signature);
+        Error::unless(
+            valid,
+            Self::KIND,
+            "the committee did not sign its coin in that request",
+        )?;
         Ok((id, signed))
     }
 
@@ -108,6 +119,9 @@ impl Token {
     /// The voucher inside, which is still to be verified.
     pub fn open(&self, key: &NoteKey, network: &Id) -> Result<Voucher, Error> {
         let plaintext = key.decrypt(Self::KIND, network, &self.0);
-        decode(&plaintext.ok_or_else(|| Error::invalid(Self::KIND, "it is for another wallet"))?, Self::KIND)
+        decode(
+            &plaintext.ok_or_else(|| Error::invalid(Self::KIND, "it is for another wallet"))?,
+            Self::KIND,
+        )
     }
 }

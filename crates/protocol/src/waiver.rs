@@ -7,9 +7,9 @@ use crate::draft::{Draft, NewCoin};
 use crate::request::{Action, Body};
 use crate::{Element, Error, Id, hashes};
 
-/// The opening of a transfer's outputs. It shows the sender, each recipient and amount, the change, and the
-/// account's tier, generation and lifetime total. The sum of the coins that were spent follows from those.
-/// It gives no means to follow the new coins.
+/// The opening of a transfer's outputs. It shows the sender, each recipient and amount, the change,
+/// and the account's tier, generation and lifetime total. The sum of the coins that were spent
+/// follows from those. It gives no means to follow the new coins.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct WaiverRequest {
     body: Body,
@@ -36,9 +36,16 @@ pub struct OpenedTransfer {
 impl WaiverRequest {
     /// Opens a transfer.
     pub fn new(draft: &Draft) -> Self {
-        let blindings = draft.openings.iter().map(|opening| Element(hashes::embed(&opening.blinding)));
+        let blindings = draft
+            .openings
+            .iter()
+            .map(|opening| Element(hashes::embed(&opening.blinding)));
         let outputs = draft.coins.iter().copied().zip(blindings).collect();
-        Self { body: draft.body.clone(), salt: Element(Draft::salt(draft.secret())), outputs }
+        Self {
+            body: draft.body.clone(),
+            salt: Element(Draft::salt(draft.secret())),
+            outputs,
+        }
     }
 
     /// The public part of the transfer, from which its id follows.
@@ -52,22 +59,41 @@ impl WaiverRequest {
         let (Action::Transfer { redeemed, .. }, Some((NewCoin::Compliance(account), _))) =
             (&self.body.action, self.outputs.last())
         else {
-            return Err(Error::invalid(Self::KIND, "it is not about a regulated transfer"));
+            return Err(Error::invalid(
+                Self::KIND,
+                "it is not about a regulated transfer",
+            ));
         };
         Error::unless(
             self.outputs.len() == circuit.outputs(true),
             Self::KIND,
             "it does not show every output",
         )?;
-        let messages: Vec<_> = self.outputs.iter().map(|(coin, _)| hashes::message(coin.digest())).collect();
-        let blindings: Vec<_> = self.outputs.iter().map(|(_, blinding)| hashes::reduce(blinding.0)).collect();
-        let opens = hashes::commitment(circuit, self.salt.0, &messages, &blindings) == self.body.commitment.0;
+        let messages: Vec<_> = self
+            .outputs
+            .iter()
+            .map(|(coin, _)| hashes::message(coin.digest()))
+            .collect();
+        let blindings: Vec<_> = self
+            .outputs
+            .iter()
+            .map(|(_, blinding)| hashes::reduce(blinding.0))
+            .collect();
+        let opens = hashes::commitment(circuit, self.salt.0, &messages, &blindings)
+            == self.body.commitment.0;
         Error::unless(opens, Self::KIND, "its outputs are not the transfer's")?;
         let payment = |(coin, _): &(NewCoin, _)| match coin {
-            NewCoin::Money(coin) if !coin.is_change && coin.value != 0 => Some((coin.owner, coin.value)),
+            NewCoin::Money(coin) if !coin.is_change && coin.value != 0 => {
+                Some((coin.owner, coin.value))
+            }
             _ => None,
         };
         let payments = self.outputs.iter().filter_map(payment).collect();
-        Ok(OpenedTransfer { id: self.body.id(network), sender: account.owner, payments, redeemed: *redeemed })
+        Ok(OpenedTransfer {
+            id: self.body.id(network),
+            sender: account.owner,
+            payments,
+            redeemed: *redeemed,
+        })
     }
 }

@@ -105,14 +105,22 @@ pub trait ValidatorApi: Send + Sync {
 }
 
 /// A validator's whole policy. Only the header's signature is checked, which bounds the download.
-pub async fn fetch_policy(validator: &dyn ValidatorApi, network: &Network) -> Result<Policy, CallError> {
+pub async fn fetch_policy(
+    validator: &dyn ValidatorApi,
+    network: &Network,
+) -> Result<Policy, CallError> {
     let page = |number| outlast_overload(PAGE_PATIENCE, move || validator.policy_page(number));
     let mut policy = page(0).await?;
-    policy.header.verify(network, network.regulator_keys()).map_err(CallError::bad_answer)?;
+    policy
+        .header
+        .verify(network, network.regulator_keys())
+        .map_err(CallError::bad_answer)?;
     for number in 1..policy.header.terms.pages() {
         let next = page(number).await?;
         if next.header != policy.header {
-            return Err(CallError::Unavailable("its policy changed during the download".into()));
+            return Err(CallError::Unavailable(
+                "its policy changed during the download".into(),
+            ));
         }
         policy.list.extend(next.list);
     }

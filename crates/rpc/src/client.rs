@@ -43,13 +43,20 @@ struct Route {
 
 impl Route {
     async fn connect(self) -> io::Result<TokioIo<Box<dyn Stream>>> {
-        let Self { endpoint, pins, proxy, identity } = self;
+        let Self {
+            endpoint,
+            pins,
+            proxy,
+            identity,
+        } = self;
         let stream = match proxy {
             // The proxy resolves the name, so that no DNS query goes around it.
-            Some(proxy) => Socks5Stream::connect_with_password(&*proxy, &*endpoint, &identity, &identity)
-                .await
-                .map_err(io::Error::other)?
-                .into_inner(),
+            Some(proxy) => {
+                Socks5Stream::connect_with_password(&*proxy, &*endpoint, &identity, &identity)
+                    .await
+                    .map_err(io::Error::other)?
+                    .into_inner()
+            }
             None => TcpStream::connect(&endpoint).await?,
         };
         stream.set_nodelay(true)?;
@@ -62,7 +69,10 @@ impl Route {
 }
 
 fn checked<M, T: TryFrom<M, Error = Error>>(response: tonic::Response<M>) -> Result<T, CallError> {
-    response.into_inner().try_into().map_err(CallError::bad_answer)
+    response
+        .into_inner()
+        .try_into()
+        .map_err(CallError::bad_answer)
 }
 
 impl GrpcClient {
@@ -80,59 +90,86 @@ impl GrpcClient {
 
     /// A client of `endpoint`, over TLS if there are `pins`, and only through the SOCKS5 `proxy` if
     /// there is one. Both are `host:port`. Must be called inside a tokio runtime.
-    pub fn at(endpoint: &str, pins: &[Bytes<32>], network: &Id, proxy: Option<&str>) -> Result<Self, Error> {
-        // Our connector does the TLS, so tonic is asked for a plain connection. The origin is what each
-        // request names, and load balancers refuse one whose scheme is not the connection's.
+    pub fn at(
+        endpoint: &str,
+        pins: &[Bytes<32>],
+        network: &Id,
+        proxy: Option<&str>,
+    ) -> Result<Self, Error> {
+        // Our connector does the TLS, so tonic is asked for a plain connection. The origin is what
+        // each request names, and load balancers refuse one whose scheme is not the
+        // connection's.
         let scheme = if pins.is_empty() { "http" } else { "https" };
-        let origin =
-            format!("{scheme}://{endpoint}").parse().map_err(|cause| Error::invalid("endpoint", cause))?;
+        let origin = format!("{scheme}://{endpoint}")
+            .parse()
+            .map_err(|cause| Error::invalid("endpoint", cause))?;
         let settings = Endpoint::from_shared(format!("http://{endpoint}"))
             .map_err(|cause| Error::invalid("endpoint", cause))?
             .origin(origin);
-        let settings = settings.connect_timeout(CONNECT_TIMEOUT).timeout(CALL_TIMEOUT);
+        let settings = settings
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(CALL_TIMEOUT);
         // Pings find a connection that died silently, which would otherwise swallow every retry.
         let settings = settings.http2_keep_alive_interval(Duration::from_secs(20));
-        let channel = || {
-            let identity = Bytes::<16>(rand::random()).to_string();
-            let route = Route {
-                endpoint: endpoint.into(),
-                pins: pins.into(),
-                proxy: proxy.map(Into::into),
-                identity,
+        let channel =
+            || {
+                let identity = Bytes::<16>(rand::random()).to_string();
+                let route = Route {
+                    endpoint: endpoint.into(),
+                    pins: pins.into(),
+                    proxy: proxy.map(Into::into),
+                    identity,
+                };
+                ValidatorClient::new(settings.connect_with_connector_lazy(tower::service_fn(
+                    move |_| route.clone().connect(),
+                )))
             };
-            ValidatorClient::new(
-                settings.connect_with_connector_lazy(tower::service_fn(move |_| route.clone().connect())),
-            )
-        };
-        Ok(Self { network: network.0.to_vec(), payments: channel(), reading: channel() })
+        Ok(Self {
+            network: network.0.to_vec(),
+            payments: channel(),
+            reading: channel(),
+        })
     }
 }
 
 #[async_trait]
 impl ValidatorApi for GrpcClient {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
-        let request =
-            v1::SubmitRequest { network: self.network.clone(), submission: Some(submission.into()) };
+        let request = v1::SubmitRequest {
+            network: self.network.clone(),
+            submission: Some(submission.into()),
+        };
         checked(self.payments.clone().submit(request).await?)
     }
 
     async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
-        let request = v1::ReadLogRequest { network: self.network.clone(), cursor: Some(cursor.into()) };
+        let request = v1::ReadLogRequest {
+            network: self.network.clone(),
+            cursor: Some(cursor.into()),
+        };
         checked(self.reading.clone().read_log(request).await?)
     }
 
     async fn status(&self) -> Result<ValidatorStatus, CallError> {
-        let request = v1::GetStatusRequest { network: self.network.clone() };
+        let request = v1::GetStatusRequest {
+            network: self.network.clone(),
+        };
         let reply = self.reading.clone().get_status(request).await?;
         let trouble = crate::status::trouble_in(&reply);
-        Ok(ValidatorStatus { trouble, ..checked(reply)? })
+        Ok(ValidatorStatus {
+            trouble,
+            ..checked(reply)?
+        })
     }
 
     async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
         checked(
             self.reading
                 .clone()
-                .get_policy(v1::GetPolicyRequest { network: self.network.clone(), page })
+                .get_policy(v1::GetPolicyRequest {
+                    network: self.network.clone(),
+                    page,
+                })
                 .await?,
         )
     }
@@ -143,7 +180,10 @@ impl ValidatorApi for GrpcClient {
             page: Some(page.into()),
         };
         let pages: Vec<_> = policy.pages().into_iter().map(message).collect();
-        self.payments.clone().publish_policy(futures::stream::iter(pages)).await?;
+        self.payments
+            .clone()
+            .publish_policy(futures::stream::iter(pages))
+            .await?;
         Ok(())
     }
 
@@ -151,20 +191,34 @@ impl ValidatorApi for GrpcClient {
         Ok(self
             .reading
             .clone()
-            .get_network(v1::GetNetworkRequest { network: self.network.clone() })
+            .get_network(v1::GetNetworkRequest {
+                network: self.network.clone(),
+            })
             .await?
             .into_inner()
             .text)
     }
 
     async fn publish_network(&self, text: String) -> Result<(), CallError> {
-        self.reading.clone().publish_network(v1::NetworkFile { text }).await?;
+        self.reading
+            .clone()
+            .publish_network(v1::NetworkFile { text })
+            .await?;
         Ok(())
     }
 
     async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
-        let request =
-            v1::GetProvingKeyRequest { network: self.network.clone(), hash: hash.0.to_vec(), offset };
-        Ok(self.reading.clone().get_proving_key(request).await?.into_inner().data)
+        let request = v1::GetProvingKeyRequest {
+            network: self.network.clone(),
+            hash: hash.0.to_vec(),
+            offset,
+        };
+        Ok(self
+            .reading
+            .clone()
+            .get_proving_key(request)
+            .await?
+            .into_inner()
+            .data)
     }
 }

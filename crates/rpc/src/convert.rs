@@ -15,8 +15,13 @@ use crate::{ValidatorStatus, v1};
 const MAX_SLOTS: usize = 32;
 
 /// Converts a field that must be present; `what` names it in the error.
-pub fn required<M, T: TryFrom<M, Error = Error>>(field: Option<M>, what: &'static str) -> Result<T, Error> {
-    field.ok_or_else(|| Error::invalid(what, "it is missing"))?.try_into()
+pub fn required<M, T: TryFrom<M, Error = Error>>(
+    field: Option<M>,
+    what: &'static str,
+) -> Result<T, Error> {
+    field
+        .ok_or_else(|| Error::invalid(what, "it is missing"))?
+        .try_into()
 }
 
 fn list<M, T>(
@@ -35,11 +40,15 @@ fn list<M, T>(
 }
 
 fn slots<const N: usize>(items: Vec<Vec<u8>>, what: &'static str) -> Result<Vec<Bytes<N>>, Error> {
-    list(items, MAX_SLOTS, what, |item| Bytes::from_slice(&item, what))
+    list(items, MAX_SLOTS, what, |item| {
+        Bytes::from_slice(&item, what)
+    })
 }
 
 fn narrow<T: TryFrom<u32>>(value: u32, what: &'static str) -> Result<T, Error> {
-    value.try_into().map_err(|_| Error::invalid(what, "it is out of range"))
+    value
+        .try_into()
+        .map_err(|_| Error::invalid(what, "it is out of range"))
 }
 
 fn vectors<const N: usize>(items: &[Bytes<N>]) -> Vec<Vec<u8>> {
@@ -49,16 +58,27 @@ fn vectors<const N: usize>(items: &[Bytes<N>]) -> Vec<Vec<u8>> {
 impl From<Action> for v1::request::Action {
     fn from(action: Action) -> Self {
         match action {
-            Action::Transfer { shape, serials, redeemed, self_note } => Self::Transfer(v1::Transfer {
+            Action::Transfer {
+                shape,
+                serials,
+                redeemed,
+                self_note,
+            } => Self::Transfer(v1::Transfer {
                 shape: match shape {
                     Shape::Standard => v1::Shape::Standard.into(),
                     Shape::Wide => v1::Shape::Wide.into(),
                 },
-                serials: serials.iter().map(|serial| serial.to_bytes().to_vec()).collect(),
+                serials: serials
+                    .iter()
+                    .map(|serial| serial.to_bytes().to_vec())
+                    .collect(),
                 redeemed,
                 self_note,
             }),
-            Action::Register(Attestation { admission, signature }) => Self::Registration(v1::Registration {
+            Action::Register(Attestation {
+                admission,
+                signature,
+            }) => Self::Registration(v1::Registration {
                 identity_tag: admission.identity_tag.0.to_vec(),
                 owner: admission.owner.to_bytes().to_vec(),
                 generation: admission.generation,
@@ -66,9 +86,10 @@ impl From<Action> for v1::request::Action {
                 opening_total: admission.opening_total,
                 regulator_signature: signature.0.to_vec(),
             }),
-            Action::Mint { amount, reference } => {
-                Self::Mint(v1::Mint { amount, reference: reference.0.to_vec() })
-            }
+            Action::Mint { amount, reference } => Self::Mint(v1::Mint {
+                amount,
+                reference: reference.0.to_vec(),
+            }),
         }
     }
 }
@@ -100,7 +121,10 @@ impl TryFrom<v1::request::Action> for Action {
                     tier: narrow(registration.tier, "tier")?,
                     opening_total: registration.opening_total,
                 },
-                signature: Bytes::from_slice(&registration.regulator_signature, "regulator signature")?,
+                signature: Bytes::from_slice(
+                    &registration.regulator_signature,
+                    "regulator signature",
+                )?,
             }),
             v1::request::Action::Mint(mint) => Self::Mint {
                 amount: mint.amount,
@@ -121,7 +145,9 @@ impl From<Request> for v1::Request {
             proof: request.proof.0.to_vec(),
             circuit_version: request.circuit_version,
             policy: request.policy.map(Into::into),
-            issuer_signature: request.issuer_signature.map(|signature| signature.0.to_vec()),
+            issuer_signature: request
+                .issuer_signature
+                .map(|signature| signature.0.to_vec()),
         }
     }
 }
@@ -155,8 +181,17 @@ impl From<Submission> for v1::Submission {
             validator: validator.into(),
             signature: signature.0.to_vec(),
         };
-        let certificate = submission.certificate.unwrap_or_default().0.into_iter().map(receipt).collect();
-        Self { request: Some(submission.request.into()), certificate }
+        let certificate = submission
+            .certificate
+            .unwrap_or_default()
+            .0
+            .into_iter()
+            .map(receipt)
+            .collect();
+        Self {
+            request: Some(submission.request.into()),
+            certificate,
+        }
     }
 }
 
@@ -164,25 +199,37 @@ impl TryFrom<v1::Submission> for Submission {
     type Error = Error;
 
     fn try_from(submission: v1::Submission) -> Result<Self, Error> {
-        let receipts = list(submission.certificate, MAX_VALIDATORS, "receipt", |receipt| {
-            Ok((
-                narrow::<u16>(receipt.validator, "validator")?,
-                Bytes::from_slice(&receipt.signature, "receipt")?,
-            ))
-        })?;
+        let receipts = list(
+            submission.certificate,
+            MAX_VALIDATORS,
+            "receipt",
+            |receipt| {
+                Ok((
+                    narrow::<u16>(receipt.validator, "validator")?,
+                    Bytes::from_slice(&receipt.signature, "receipt")?,
+                ))
+            },
+        )?;
         Error::unless(
             receipts.is_sorted_by(|a, b| a.0 < b.0),
             "certificate",
             "its receipts repeat or are out of order",
         )?;
-        let certificate = (!receipts.is_empty()).then(|| Certificate(receipts.into_iter().collect()));
-        Ok(Self { request: required(submission.request, "request")?, certificate })
+        let certificate =
+            (!receipts.is_empty()).then(|| Certificate(receipts.into_iter().collect()));
+        Ok(Self {
+            request: required(submission.request, "request")?,
+            certificate,
+        })
     }
 }
 
 impl From<Answer> for v1::Answer {
     fn from(answer: Answer) -> Self {
-        Self { shares: vectors(&answer.shares), receipt: answer.receipt.0.to_vec() }
+        Self {
+            shares: vectors(&answer.shares),
+            receipt: answer.receipt.0.to_vec(),
+        }
     }
 }
 
@@ -198,14 +245,30 @@ impl TryFrom<v1::Answer> for Answer {
 }
 
 impl From<Cursor> for v1::Cursor {
-    fn from(Cursor { incarnation, position }: Cursor) -> Self {
-        Self { incarnation, position }
+    fn from(
+        Cursor {
+            incarnation,
+            position,
+        }: Cursor,
+    ) -> Self {
+        Self {
+            incarnation,
+            position,
+        }
     }
 }
 
 impl From<v1::Cursor> for Cursor {
-    fn from(v1::Cursor { incarnation, position }: v1::Cursor) -> Self {
-        Self { incarnation, position }
+    fn from(
+        v1::Cursor {
+            incarnation,
+            position,
+        }: v1::Cursor,
+    ) -> Self {
+        Self {
+            incarnation,
+            position,
+        }
     }
 }
 
@@ -252,7 +315,15 @@ impl From<PolicyHeader> for v1::PolicyHeader {
             epoch: terms.epoch,
             limits: terms
                 .limits
-                .map(|Limits { per_transfer, lifetime }| v1::Limits { per_transfer, lifetime })
+                .map(
+                    |Limits {
+                         per_transfer,
+                         lifetime,
+                     }| v1::Limits {
+                        per_transfer,
+                        lifetime,
+                    },
+                )
                 .to_vec(),
             root: terms.root.to_bytes().to_vec(),
             list_hash: terms.list_hash.0.to_vec(),
@@ -273,24 +344,47 @@ impl TryFrom<v1::PolicyHeader> for PolicyHeader {
             .map_err(|_| Error::invalid("policy", "it needs limits for four tiers"))?;
         let terms = PolicyTerms {
             epoch: header.epoch,
-            limits: limits.map(|v1::Limits { per_transfer, lifetime }| Limits { per_transfer, lifetime }),
+            limits: limits.map(
+                |v1::Limits {
+                     per_transfer,
+                     lifetime,
+                 }| Limits {
+                    per_transfer,
+                    lifetime,
+                },
+            ),
             root: Element::from_slice(&header.root, "policy root")?,
             list_hash: Bytes::from_slice(&header.list_hash, "list hash")?,
             entries: header.entries,
-            waiver_for: header.waiver_for.map(|id| Bytes::from_slice(&id, "waived id")).transpose()?,
+            waiver_for: header
+                .waiver_for
+                .map(|id| Bytes::from_slice(&id, "waived id"))
+                .transpose()?,
         };
-        Ok(Self { terms, signature: Bytes::from_slice(&header.signature, "policy signature")? })
+        Ok(Self {
+            terms,
+            signature: Bytes::from_slice(&header.signature, "policy signature")?,
+        })
     }
 }
 
 impl From<Policy> for v1::PolicyPage {
     fn from(page: Policy) -> Self {
-        let entry = |(owner, Restriction { sanctioned, lowest_generation }): (Element, _)| v1::ListEntry {
+        let entry = |(
+            owner,
+            Restriction {
+                sanctioned,
+                lowest_generation,
+            },
+        ): (Element, _)| v1::ListEntry {
             owner: owner.to_bytes().to_vec(),
             sanctioned,
             lowest_generation,
         };
-        Self { header: Some(page.header.into()), entries: page.list.into_iter().map(entry).collect() }
+        Self {
+            header: Some(page.header.into()),
+            entries: page.list.into_iter().map(entry).collect(),
+        }
     }
 }
 
@@ -302,14 +396,24 @@ impl TryFrom<v1::PolicyPage> for Policy {
             page.entries,
             LIST_PAGE_ENTRIES,
             "list entry",
-            |v1::ListEntry { owner, sanctioned, lowest_generation }| {
+            |v1::ListEntry {
+                 owner,
+                 sanctioned,
+                 lowest_generation,
+             }| {
                 Ok((
                     Element::from_slice(&owner, "listed address")?,
-                    Restriction { sanctioned, lowest_generation },
+                    Restriction {
+                        sanctioned,
+                        lowest_generation,
+                    },
                 ))
             },
         )?;
-        Ok(Self { header: required(page.header, "policy header")?, list: entries.into_iter().collect() })
+        Ok(Self {
+            header: required(page.header, "policy header")?,
+            list: entries.into_iter().collect(),
+        })
     }
 }
 
@@ -337,7 +441,9 @@ impl TryFrom<v1::Status> for ValidatorStatus {
             release: plain_text(&status.release),
             policy: required(status.policy, "policy header")?,
             network_version: status.network_version,
-            followed: list(status.followed, MAX_VALIDATORS, "cursor", |cursor| Ok(cursor.into()))?,
+            followed: list(status.followed, MAX_VALIDATORS, "cursor", |cursor| {
+                Ok(cursor.into())
+            })?,
             trouble: None,
             log_length: status.log_length,
         })

@@ -1,4 +1,5 @@
-//! Repeating a call, with pauses that grow. This is shared among PaxPay's crates, and is no promise.
+//! Repeating a call, with pauses that grow. This is shared among PaxPay's crates, and is no
+//! promise.
 
 use std::time::Duration;
 
@@ -16,7 +17,8 @@ pub async fn retry<T, F: Future<Output = Result<T, CallError>>>(
     call: impl Fn() -> F,
 ) -> Result<T, CallError> {
     let (deadline, mut pause) = (Instant::now() + patience, FIRST_PAUSE);
-    // If time runs out in the middle of a repeat, the earlier failure says more than the timeout does.
+    // If time runs out in the middle of a repeat, the earlier failure says more than the timeout
+    // does.
     let mut last = CallError::Unavailable("it timed out".into());
     loop {
         match timeout_at(deadline, call()).await {
@@ -30,8 +32,8 @@ pub async fn retry<T, F: Future<Output = Result<T, CallError>>>(
     }
 }
 
-/// Waits for a validator that is busy, but not for one that is down. It suits a caller who has other
-/// validators to turn to.
+/// Waits for a validator that is busy, but not for one that is down. It suits a caller who has
+/// other validators to turn to.
 pub async fn outlast_overload<T, F: Future<Output = Result<T, CallError>>>(
     patience: Duration,
     call: impl Fn() -> F,

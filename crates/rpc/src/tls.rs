@@ -6,26 +6,40 @@ use std::sync::Arc;
 use paxpay_protocol::{Bytes, Error};
 use sha2::{Digest, Sha256};
 use tokio::net::TcpStream;
-use tokio_rustls::rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use tokio_rustls::rustls::client::danger::{
+    HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier,
+};
 use tokio_rustls::rustls::crypto::{self, CryptoProvider};
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject};
-use tokio_rustls::rustls::{self, DigitallySignedStruct, SignatureScheme, server::ParsedCertificate};
+use tokio_rustls::rustls::pki_types::{
+    CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject,
+};
+use tokio_rustls::rustls::{
+    self, DigitallySignedStruct, SignatureScheme, server::ParsedCertificate,
+};
 use tokio_rustls::{TlsAcceptor, TlsConnector, client::TlsStream};
 use zeroize::Zeroizing;
 
 const WHAT: &str = "TLS key file";
 
-#[allow(deprecated, reason = "ring builds with a C compiler alone; its successor is a far heavier build")]
+#[allow(
+    deprecated,
+    reason = "ring builds with a C compiler alone; its successor is a far heavier build"
+)]
 fn provider() -> Arc<CryptoProvider> {
     Arc::new(crypto::ring::default_provider())
 }
 
 fn pin_of(certificate: &CertificateDer) -> Result<Bytes<32>, rustls::Error> {
-    Ok(Bytes(Sha256::digest(ParsedCertificate::try_from(certificate)?.subject_public_key_info()).into()))
+    Ok(Bytes(
+        Sha256::digest(ParsedCertificate::try_from(certificate)?.subject_public_key_info()).into(),
+    ))
 }
 
 fn host_of(endpoint: &str) -> &str {
-    endpoint.rsplit_once(':').map_or(endpoint, |(host, _)| host).trim_matches(['[', ']'])
+    endpoint
+        .rsplit_once(':')
+        .map_or(endpoint, |(host, _)| host)
+        .trim_matches(['[', ']'])
 }
 
 /// A validator's TLS certificate and private key.
@@ -40,22 +54,32 @@ impl TlsKey {
         let made = rcgen::generate_simple_self_signed([host_of(endpoint).to_owned()])
             .map_err(|cause| Error::invalid("endpoint", cause))?;
         let key = Zeroizing::new(made.signing_key);
-        Ok(Zeroizing::new([&made.cert.pem()[..], &Zeroizing::new(key.serialize_pem())].concat()))
+        Ok(Zeroizing::new(
+            [&made.cert.pem()[..], &Zeroizing::new(key.serialize_pem())].concat(),
+        ))
     }
 
     /// Reads PEM text that holds a certificate, any chain above it, and the private key.
     pub fn from_pem(text: &str) -> Result<Self, Error> {
-        let chain: Vec<_> = CertificateDer::pem_slice_iter(text.as_bytes()).map_while(Result::ok).collect();
-        let first = chain.first().ok_or_else(|| Error::invalid(WHAT, "it holds no certificate"))?;
+        let chain: Vec<_> = CertificateDer::pem_slice_iter(text.as_bytes())
+            .map_while(Result::ok)
+            .collect();
+        let first = chain
+            .first()
+            .ok_or_else(|| Error::invalid(WHAT, "it holds no certificate"))?;
         let pin = pin_of(first).map_err(|cause| Error::invalid(WHAT, cause))?;
         let key = PrivateKeyDer::from_pem_slice(text.as_bytes())
             .map_err(|_| Error::invalid(WHAT, "it holds no private key"))?;
         let builder = rustls::ServerConfig::builder_with_provider(provider())
             .with_protocol_versions(&[&rustls::version::TLS13]);
-        let config = builder.and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key));
+        let config =
+            builder.and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key));
         let mut config = config.map_err(|cause| Error::invalid(WHAT, cause))?;
         (config.alpn_protocols, config.send_tls13_tickets) = (vec![b"h2".to_vec()], 0);
-        Ok(Self { pin, acceptor: Arc::new(config).into() })
+        Ok(Self {
+            pin,
+            acceptor: Arc::new(config).into(),
+        })
     }
 
     /// What the network file lists: the SHA-256 of the certificate's SubjectPublicKeyInfo.
@@ -81,8 +105,13 @@ impl ServerCertVerifier for Pinned {
         _: &[u8],
         _: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        let pinned = self.0.contains(&pin_of(certificate)?).then(ServerCertVerified::assertion);
-        pinned.ok_or_else(|| rustls::Error::General("its TLS key is not pinned in the network file".into()))
+        let pinned = self
+            .0
+            .contains(&pin_of(certificate)?)
+            .then(ServerCertVerified::assertion);
+        pinned.ok_or_else(|| {
+            rustls::Error::General("its TLS key is not pinned in the network file".into())
+        })
     }
 
     fn verify_tls12_signature(
@@ -130,5 +159,7 @@ pub(crate) async fn connect(
     (config.alpn_protocols, config.resumption) =
         (vec![b"h2".to_vec()], rustls::client::Resumption::disabled());
     let name = ServerName::try_from(host_of(endpoint).to_owned()).map_err(io::Error::other)?;
-    TlsConnector::from(Arc::new(config)).connect(name, stream).await
+    TlsConnector::from(Arc::new(config))
+        .connect(name, stream)
+        .await
 }

@@ -25,7 +25,10 @@ fn atoms_per_minor_unit(decimals: u8) -> u128 {
 
 impl Amount {
     pub(crate) fn from_minor_units(units: impl Into<u128>, decimals: u8) -> Self {
-        Self { atoms: units.into().saturating_mul(atoms_per_minor_unit(decimals)), decimals }
+        Self {
+            atoms: units.into().saturating_mul(atoms_per_minor_unit(decimals)),
+            decimals,
+        }
     }
 
     /// Whether it is nothing.
@@ -37,7 +40,9 @@ impl Amount {
     pub fn to_minor_units(self, decimals: u8) -> Result<u64> {
         let unit = atoms_per_minor_unit(decimals);
         if !self.atoms.is_multiple_of(unit) {
-            return Err(invalid(format!("the amount {self} has more than the asset's {decimals} decimals")));
+            return Err(invalid(format!(
+                "the amount {self} has more than the asset's {decimals} decimals"
+            )));
         }
         let largest = Self::from_minor_units(u64::MAX, decimals);
         u64::try_from(self.atoms / unit)
@@ -50,25 +55,37 @@ impl FromStr for Amount {
 
     /// Reads digits with an optional point: no sign, exponent or grouping.
     fn from_str(text: &str) -> Result<Self> {
-        let refuse = |cause: &str| Err(invalid(format!("{} is not an amount: {cause}", quoted(text))));
+        let refuse = |cause: &str| {
+            Err(invalid(format!(
+                "{} is not an amount: {cause}",
+                quoted(text)
+            )))
+        };
         let (whole, fraction) = text.trim().split_once('.').unwrap_or((text.trim(), ""));
         if whole.starts_with(['-', '−', '(']) {
             return refuse("it is negative");
         }
         if whole.len() + fraction.len() == 0
-            || !whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit())
+            || !whole
+                .bytes()
+                .chain(fraction.bytes())
+                .all(|byte| byte.is_ascii_digit())
         {
             return refuse("write digits with an optional point, such as 12.50");
         }
-        let (whole, significant) = (whole.trim_start_matches('0'), fraction.trim_end_matches('0'));
+        let (whole, significant) = (
+            whole.trim_start_matches('0'),
+            fraction.trim_end_matches('0'),
+        );
         let width = usize::from(MAX_DECIMALS);
         if significant.len() > width {
             return refuse("it has too many decimals");
         }
         match format!("{whole}{significant:0<width$}").parse() {
-            Ok(atoms) if whole.len() <= MAX_WHOLE_DIGITS => {
-                Ok(Self { atoms, decimals: fraction.len().min(width) as u8 })
-            }
+            Ok(atoms) if whole.len() <= MAX_WHOLE_DIGITS => Ok(Self {
+                atoms,
+                decimals: fraction.len().min(width) as u8,
+            }),
             _ => refuse("it is too large"),
         }
     }
@@ -77,7 +94,10 @@ impl FromStr for Amount {
 impl fmt::Display for Amount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let one = atoms_per_minor_unit(0);
-        let (whole, fraction) = (self.atoms / one, self.atoms % one / atoms_per_minor_unit(self.decimals));
+        let (whole, fraction) = (
+            self.atoms / one,
+            self.atoms % one / atoms_per_minor_unit(self.decimals),
+        );
         match usize::from(self.decimals) {
             0 => f.pad(&whole.to_string()),
             width => f.pad(&format!("{whole}.{fraction:0width$}")),
@@ -140,7 +160,13 @@ mod tests {
         }
         for (units, decimals) in [(0, 0), (5, 2), (1250, 2), (u64::MAX, 0), (u64::MAX, 12)] {
             let text = Amount::from_minor_units(units, decimals).to_string();
-            assert_eq!(text.parse::<Amount>().unwrap().to_minor_units(decimals).unwrap(), units);
+            assert_eq!(
+                text.parse::<Amount>()
+                    .unwrap()
+                    .to_minor_units(decimals)
+                    .unwrap(),
+                units
+            );
         }
         assert_eq!(Amount::from_minor_units(5u8, 2).to_string(), "0.05");
     }
@@ -167,6 +193,11 @@ mod tests {
             assert!(cents(text).is_err(), "{text}");
         }
         assert_eq!(cents("184467440737095516.15").unwrap(), u64::MAX);
-        assert!(cents("184467440737095516.16").unwrap_err().to_string().ends_with("184467440737095516.15"));
+        assert!(
+            cents("184467440737095516.16")
+                .unwrap_err()
+                .to_string()
+                .ends_with("184467440737095516.15")
+        );
     }
 }

@@ -70,7 +70,10 @@ kinds! {
 impl ErrorKind {
     /// An error of this kind.
     pub fn because(self, message: impl Into<String>) -> Error {
-        Error { kind: self, message: message.into() }
+        Error {
+            kind: self,
+            message: message.into(),
+        }
     }
 }
 
@@ -95,13 +98,19 @@ impl Error {
 
     /// Says what it means for the money.
     pub(crate) fn so(self, consequence: &str) -> Self {
-        self.kind.because(format!("{}. {consequence}", self.message))
+        self.kind
+            .because(format!("{}. {consequence}", self.message))
     }
 
     /// One error that names every problem, of the first one's kind; or `Ok` if there are none.
     pub(crate) fn all(problems: Vec<Self>) -> Result<()> {
-        let messages: Vec<_> = problems.iter().map(|problem| problem.message.as_str()).collect();
-        problems.first().map_or(Ok(()), |first| Err(first.kind.because(messages.join("\n"))))
+        let messages: Vec<_> = problems
+            .iter()
+            .map(|problem| problem.message.as_str())
+            .collect();
+        problems
+            .first()
+            .map_or(Ok(()), |first| Err(first.kind.because(messages.join("\n"))))
     }
 }
 
@@ -111,13 +120,20 @@ pub(crate) fn invalid(message: impl Into<String>) -> Error {
 
 /// An invalid-input error unless `condition` holds.
 pub(crate) fn require(condition: bool, message: impl Into<String>) -> Result<()> {
-    if condition { Ok(()) } else { Err(invalid(message)) }
+    if condition {
+        Ok(())
+    } else {
+        Err(invalid(message))
+    }
 }
 
 /// Someone's text inside a message: cut short, with control characters spelled out.
 pub(crate) fn quoted(text: &str) -> String {
     let shown: String = text.chars().take(40).collect();
-    format!("{shown:?}{}", if shown.len() < text.len() { "…" } else { "" })
+    format!(
+        "{shown:?}{}",
+        if shown.len() < text.len() { "…" } else { "" }
+    )
 }
 
 impl fmt::Display for Error {
@@ -130,7 +146,9 @@ impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         use ErrorKind::{InsufficientFunds, InvalidInput, OverLimit, Sanctioned};
         match self.kind {
-            InsufficientFunds | InvalidInput | OverLimit | Sanctioned => write!(f, "{:?}(..)", self.kind),
+            InsufficientFunds | InvalidInput | OverLimit | Sanctioned => {
+                write!(f, "{:?}(..)", self.kind)
+            }
             kind => write!(f, "{kind:?}({:?})", self.message),
         }
     }

@@ -9,7 +9,8 @@ use tokio::time::Instant;
 
 use crate::{Error, ErrorKind, Result};
 
-/// The `tracing` target of the warnings that say what a call is waiting for. They are meant for the user.
+/// The `tracing` target of the warnings that say what a call is waiting for. They are meant for the
+/// user.
 pub const WAITING: &str = "paxpay::waiting";
 const FIRST_NOTICE: Duration = Duration::from_secs(1);
 const LATER_NOTICES: Duration = Duration::from_secs(30);
@@ -29,16 +30,25 @@ pub(crate) fn create_private_folder(path: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).map_err(file_error(path))
+    builder
+        .recursive(true)
+        .create(path)
+        .map_err(file_error(path))
 }
 
 pub(crate) fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// Makes a rename or a new name in `folder` survive a power cut.
 pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+    if cfg!(unix) {
+        File::open(folder)?.sync_all()
+    } else {
+        Ok(())
+    }
 }
 
 /// Replaces the file at `path`, whole or not at all, by one that only its owner can read.
@@ -82,7 +92,11 @@ impl FileLock {
         let mut options = File::options();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options.create(true).append(true).open(path).map_err(file_error(path))?;
+        let file = options
+            .create(true)
+            .append(true)
+            .open(path)
+            .map_err(file_error(path))?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -91,18 +105,24 @@ impl FileLock {
     }
 }
 
-/// Waits for the lock for as long as it takes, since its holder may be in the middle of a long payout. If
-/// that is more than a moment, it says so. `doing` completes a sentence about the holder.
+/// Waits for the lock for as long as it takes, since its holder may be in the middle of a long
+/// payout. If that is more than a moment, it says so. `doing` completes a sentence about the
+/// holder.
 pub(crate) async fn lock_file(path: &Path, doing: &str) -> Result<FileLock> {
     let mut next_notice = Instant::now() + FIRST_NOTICE;
     loop {
         if let Some(mut lock) = FileLock::try_take(path)? {
             // The id only helps whoever waits, so a full disk must not fail the lock.
-            drop(lock.0.set_len(0).and_then(|()| write!(lock.0, "{}", std::process::id())));
+            drop(
+                lock.0
+                    .set_len(0)
+                    .and_then(|()| write!(lock.0, "{}", std::process::id())),
+            );
             return Ok(lock);
         }
         if Instant::now() >= next_notice {
-            let holder = holder_of(path).map_or("another process".into(), |id| format!("process {id}"));
+            let holder =
+                holder_of(path).map_or("another process".into(), |id| format!("process {id}"));
             tracing::warn!(target: WAITING, "waiting for {holder}, which {doing} and holds the lock {path:?}");
             next_notice = Instant::now() + LATER_NOTICES;
         }
@@ -111,5 +131,8 @@ pub(crate) async fn lock_file(path: &Path, doing: &str) -> Result<FileLock> {
 }
 
 fn holder_of(lock: &Path) -> Option<u32> {
-    io::read_to_string(File::open(lock).ok()?.take(16)).ok()?.parse().ok()
+    io::read_to_string(File::open(lock).ok()?.take(16))
+        .ok()?
+        .parse()
+        .ok()
 }

@@ -41,7 +41,9 @@ pub use audit::{AuditReport, Auditor, DisclosedEntry};
 pub use error::{Error, ErrorKind, Result};
 pub use files::{WAITING, write_private};
 pub use issuer::{Issuer, Redemption, Supply};
-pub use network::{Fault, Health, MemberHealth, Network, Progress, Prover, Settings, Stage, Transport};
+pub use network::{
+    Fault, Health, MemberHealth, Network, Progress, Prover, Settings, Stage, Transport,
+};
 pub use paxpay_protocol::Id;
 pub use paxpay_protocol::address::Address;
 pub use payment::{Payment, Payout, PayoutRow, Sent, Status, VerifiedPayment};
@@ -53,17 +55,21 @@ pub use sheet::{read_addresses, read_payments};
 pub use text::read_text;
 pub use uri::PaymentRequest;
 pub use wallet::{
-    Allowance, Balance, Direction, HistoryEntry, Incoming, Phrase, SyncReport, TransferReport, Wallet,
-    history_csv,
+    Allowance, Balance, Direction, HistoryEntry, Incoming, Phrase, SyncReport, TransferReport,
+    Wallet, history_csv,
 };
 
 /// Runs CPU-bound work off the async threads.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     paxpay_rpc::schedule::offload(work)
         .await
         .map_err(|_| ErrorKind::Internal.because("a background task failed"))?
 }
 
 fn unix_time() -> u64 {
-    std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs())
+    std::time::UNIX_EPOCH
+        .elapsed()
+        .map_or(0, |elapsed| elapsed.as_secs())
 }

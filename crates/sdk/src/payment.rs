@@ -45,7 +45,9 @@ pub(crate) fn check_text(what: &str, text: &str, most: usize) -> Result<()> {
     if length <= most {
         Ok(())
     } else {
-        Err(invalid(format!("the {what} has {length} bytes, and at most {most} fit")))
+        Err(invalid(format!(
+            "the {what} has {length} bytes, and at most {most} fit"
+        )))
     }
 }
 
@@ -60,27 +62,43 @@ pub(crate) fn check_key(what: &str, key: &str) -> Result<()> {
 impl Payment {
     /// A payment of `amount` to `address`.
     pub fn to(address: Address, amount: Amount) -> Self {
-        Self { to: address, amount, memo: String::new(), key: None, reply_address: false, line: None }
+        Self {
+            to: address,
+            amount,
+            memo: String::new(),
+            key: None,
+            reply_address: false,
+            line: None,
+        }
     }
 
     /// Up to 128 bytes of text that only the payee can read.
     #[must_use]
     pub fn memo(self, memo: impl Into<String>) -> Self {
-        Self { memo: memo.into(), ..self }
+        Self {
+            memo: memo.into(),
+            ..self
+        }
     }
 
     /// An idempotency key of up to 256 bytes. However often a wallet is asked to pay with one key,
     /// it pays once, even after a restore.
     #[must_use]
     pub fn key(self, key: impl Into<String>) -> Self {
-        Self { key: Some(key.into()), ..self }
+        Self {
+            key: Some(key.into()),
+            ..self
+        }
     }
 
     /// Whether to tell the payee the payer's address, so that it can refund. By default it learns
     /// nothing of the payer.
     #[must_use]
     pub fn reply_address(self, include: bool) -> Self {
-        Self { reply_address: include, ..self }
+        Self {
+            reply_address: include,
+            ..self
+        }
     }
 
     /// The payee and the amount in minor units, if the payment makes sense on `network`.
@@ -88,13 +106,18 @@ impl Payment {
         let payee = self.to.payee(network.id())?;
         check_note_key(&payee.note_key)?;
         check_text("memo", &self.memo, MAX_MEMO_BYTES)?;
-        self.key.iter().try_for_each(|key| check_key("idempotency key", key))?;
+        self.key
+            .iter()
+            .try_for_each(|key| check_key("idempotency key", key))?;
         Ok((payee, network.positive_units(self.amount)?))
     }
 
     /// How errors name row `index` of a payout.
     pub(crate) fn place(&self, index: usize) -> String {
-        self.line.map_or_else(|| format!("row {}", index + 1), |line| format!("line {line}"))
+        self.line.map_or_else(
+            || format!("row {}", index + 1),
+            |line| format!("line {line}"),
+        )
     }
 }
 
@@ -102,12 +125,17 @@ impl Payment {
 pub(crate) struct KeyedRow {
     pub(crate) payee: Payee,
     pub(crate) units: u64,
-    /// The row's own key, or one made of its contents, so that editing other rows never repeats it.
+    /// The row's own key, or one made of its contents, so that editing other rows never repeats
+    /// it.
     pub(crate) key: String,
 }
 
 /// Checks every row, and gives each the key that it has in the run called `run`.
-pub(crate) fn key_rows(payments: &[Payment], run: Option<&str>, network: &Network) -> Result<Vec<KeyedRow>> {
+pub(crate) fn key_rows(
+    payments: &[Payment],
+    run: Option<&str>,
+    network: &Network,
+) -> Result<Vec<KeyedRow>> {
     if !(1..=MAX_ROWS).contains(&payments.len()) {
         return Err(invalid(format!(
             "a payout has 1 to {MAX_ROWS} rows, and this one has {}",
@@ -120,11 +148,15 @@ pub(crate) fn key_rows(payments: &[Payment], run: Option<&str>, network: &Networ
     for (index, payment) in payments.iter().enumerate() {
         let row = payment.check(network).and_then(|(payee, units)| {
             let own = payment.key.clone().unwrap_or_else(|| {
-                let repeat =
-                    repeats.entry((payee, units, &payment.memo)).and_modify(|count| *count += 1).or_insert(0);
+                let repeat = repeats
+                    .entry((payee, units, &payment.memo))
+                    .and_modify(|count| *count += 1)
+                    .or_insert(0);
                 format!("\0row {} {units} {repeat} {}", payment.to, payment.memo)
             });
-            let key = run.map_or(own.clone(), |run| format!("\0run {} {run} {own}", run.len()));
+            let key = run.map_or(own.clone(), |run| {
+                format!("\0run {} {run} {own}", run.len())
+            });
             keys.insert(own)
                 .then_some(KeyedRow { payee, units, key })
                 .ok_or_else(|| invalid("an earlier row has the same key"))
@@ -201,7 +233,10 @@ pub struct PayoutRow {
     pub earlier: bool,
 }
 
-fn status_or_unpaid<S: serde::Serializer>(status: &Option<Status>, serializer: S) -> Result<S::Ok, S::Error> {
+fn status_or_unpaid<S: serde::Serializer>(
+    status: &Option<Status>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     match status {
         Some(status) => status.serialize(serializer),
         None => serializer.serialize_str("unpaid"),

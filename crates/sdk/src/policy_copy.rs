@@ -1,7 +1,7 @@
 //! A register's copy of the latest policy that it has seen.
 //!
-//! The list is kept in buckets, so that looking an address up reads one of them, and a new policy rewrites
-//! only those that it changes.
+//! The list is kept in buckets, so that looking an address up reads one of them, and a new policy
+//! rewrites only those that it changes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -56,27 +56,46 @@ impl Undo {
 
 /// The copy's header. Until a policy has been saved, that is the network's first.
 pub(crate) fn header(store: &Transaction, network: &Network) -> Result<PolicyHeader> {
-    Ok(store.get(&())?.map_or(network.file().first_policy().header, |Header(header)| header))
+    Ok(store
+        .get(&())?
+        .map_or(network.file().first_policy().header, |Header(header)| {
+            header
+        }))
 }
 
 fn list(store: &Transaction) -> Result<List> {
-    Ok(store.all::<Bucket>(0)?.into_iter().flat_map(|bucket| bucket.list).collect())
+    Ok(store
+        .all::<Bucket>(0)?
+        .into_iter()
+        .flat_map(|bucket| bucket.list)
+        .collect())
 }
 
 pub(crate) fn policy(store: &Transaction, network: &Network) -> Result<Policy> {
-    Ok(Policy { header: header(store, network)?, list: list(store)? })
+    Ok(Policy {
+        header: header(store, network)?,
+        list: list(store)?,
+    })
 }
 
-/// The entries that the circuit applies to `owner`: its own, and those of addresses with its list key.
+/// The entries that the circuit applies to `owner`: its own, and those of addresses with its list
+/// key.
 pub(crate) fn entries_for(store: &Transaction, owner: Element) -> Result<List> {
-    let mut list = store.get::<Bucket>(&bucket_of(owner))?.map(|bucket| bucket.list).unwrap_or_default();
+    let mut list = store
+        .get::<Bucket>(&bucket_of(owner))?
+        .map(|bucket| bucket.list)
+        .unwrap_or_default();
     let key = list_key(owner);
     list.retain(|other, _| list_key(*other) == key);
     Ok(list)
 }
 
 /// Makes an authentic policy the copy, unless the copy is that one or a later one.
-pub(crate) fn save(store: &Transaction, network: &Network, policy: &Policy) -> Result<Option<Undo>> {
+pub(crate) fn save(
+    store: &Transaction,
+    network: &Network,
+    policy: &Policy,
+) -> Result<Option<Undo>> {
     let held = header(store, network)?;
     if held == policy.header || held.terms.epoch > policy.header.terms.epoch {
         return Ok(None);
@@ -87,20 +106,34 @@ pub(crate) fn save(store: &Transaction, network: &Network, policy: &Policy) -> R
     } else {
         save_list(store, &policy.list)?
     };
-    Ok(Some(Undo { header: held, entries }))
+    Ok(Some(Undo {
+        header: held,
+        entries,
+    }))
 }
 
 /// Returns the former entry of each address whose entry changes.
 fn save_list(store: &Transaction, new: &List) -> Result<Vec<(Element, Option<Restriction>)>> {
     let old = list(store)?;
-    let changed: BTreeSet<_> =
-        old.keys().chain(new.keys()).filter(|owner| old.get(owner) != new.get(owner)).collect();
-    let mut buckets: BTreeMap<_, _> = changed.iter().map(|owner| (bucket_of(**owner), List::new())).collect();
+    let changed: BTreeSet<_> = old
+        .keys()
+        .chain(new.keys())
+        .filter(|owner| old.get(owner) != new.get(owner))
+        .collect();
+    let mut buckets: BTreeMap<_, _> = changed
+        .iter()
+        .map(|owner| (bucket_of(**owner), List::new()))
+        .collect();
     for (owner, restriction) in new {
         if let Some(bucket) = buckets.get_mut(&bucket_of(*owner)) {
             bucket.insert(*owner, *restriction);
         }
     }
-    buckets.into_iter().try_for_each(|(number, list)| store.put(&Bucket { number, list }))?;
-    Ok(changed.into_iter().map(|owner| (*owner, old.get(owner).copied())).collect())
+    buckets
+        .into_iter()
+        .try_for_each(|(number, list)| store.put(&Bucket { number, list }))?;
+    Ok(changed
+        .into_iter()
+        .map(|owner| (*owner, old.get(owner).copied()))
+        .collect())
 }

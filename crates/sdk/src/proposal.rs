@@ -50,7 +50,9 @@ fn put_first<T: PartialEq>(keys: &mut Vec<T>, key: T) -> Result<()> {
 impl Change {
     fn apply(self, config: &mut Config) -> Result<()> {
         match self {
-            Self::Endpoint(number, endpoint) => *of_validator(&mut config.endpoints, number)? = endpoint,
+            Self::Endpoint(number, endpoint) => {
+                *of_validator(&mut config.endpoints, number)? = endpoint
+            }
             Self::AddPin(number, pin) => {
                 put_first(of_validator(&mut config.tls_pins, number)?, pin.parse()?)?
             }
@@ -67,7 +69,13 @@ impl Change {
                 let [signing_key, note_key] = [0, 1].map(|half| Bytes(both.0.as_chunks().0[half]));
                 check_signing_key(&signing_key)?;
                 check_note_key(&note_key)?;
-                put_first(&mut config.issuers, IssuerKeys { signing_key, note_key })?;
+                put_first(
+                    &mut config.issuers,
+                    IssuerKeys {
+                        signing_key,
+                        note_key,
+                    },
+                )?;
             }
             Self::RegulatorKey(text) => {
                 let key = text.parse()?;
@@ -76,10 +84,13 @@ impl Change {
             }
             Self::AddCircuits(text) => {
                 for keys in CircuitKeys::list_from_text(&text)? {
-                    let prepared =
-                        VerifyingKey::from_bytes(&keys.verifying_key).and_then(|key| Verifier::new(&key));
+                    let prepared = VerifyingKey::from_bytes(&keys.verifying_key)
+                        .and_then(|key| Verifier::new(&key));
                     prepared.map_err(|cause| {
-                        invalid(format!("the key for {} is bad: {cause}", quoted(&keys.name)))
+                        invalid(format!(
+                            "the key for {} is bad: {cause}",
+                            quoted(&keys.name)
+                        ))
                     })?;
                     let last = config
                         .circuits
@@ -87,16 +98,24 @@ impl Change {
                         .filter(|other| other.name == keys.name)
                         .map(|other| other.version)
                         .max();
-                    config
-                        .circuits
-                        .push(CircuitKeys { version: last.unwrap_or(0).saturating_add(1), ..keys });
+                    config.circuits.push(CircuitKeys {
+                        version: last.unwrap_or(0).saturating_add(1),
+                        ..keys
+                    });
                 }
             }
             Self::RetireCircuit(name, version) => {
-                let keys =
-                    config.circuits.iter_mut().find(|keys| keys.name == name && keys.version == version);
-                keys.ok_or_else(|| invalid(format!("there is no version {version} of {}", quoted(&name))))?
-                    .retired = true;
+                let keys = config
+                    .circuits
+                    .iter_mut()
+                    .find(|keys| keys.name == name && keys.version == version);
+                keys.ok_or_else(|| {
+                    invalid(format!(
+                        "there is no version {version} of {}",
+                        quoted(&name)
+                    ))
+                })?
+                .retired = true;
             }
         }
         Ok(())
@@ -117,18 +136,26 @@ impl Proposal {
         }
         file.config.check(&file.genesis)?;
         file.config.check_follows(network.file().config())?;
-        Ok(Self { network: network.clone(), file })
+        Ok(Self {
+            network: network.clone(),
+            file,
+        })
     }
 
     /// The next version of the network's file, with no signature yet.
     pub fn new(network: &Network, changes: impl IntoIterator<Item = Change>) -> Result<Self> {
         let mut config = network.file().config().clone();
-        changes.into_iter().try_for_each(|change| change.apply(&mut config))?;
+        changes
+            .into_iter()
+            .try_for_each(|change| change.apply(&mut config))?;
         if config == *network.file().config() {
             return Err(invalid("the proposal changes nothing"));
         }
         config.version = config.version.saturating_add(1);
-        Self::checked(network, NetworkFile::signed(network.file().genesis().clone(), config, &[]))
+        Self::checked(
+            network,
+            NetworkFile::signed(network.file().genesis().clone(), config, &[]),
+        )
     }
 
     /// Reads a proposal's text.
@@ -148,8 +175,12 @@ impl Proposal {
 
     /// Adds the signature of the validator whose key file this is. Sign one proposal per version.
     pub fn sign(&mut self, key_file: impl AsRef<Path>) -> Result<()> {
-        let signed = self.file.sign(&read_armored(key_file.as_ref(), self.network.id())?);
-        signed.map(drop).ok_or_else(|| invalid("that key is not one of this network's validators"))
+        let signed = self
+            .file
+            .sign(&read_armored(key_file.as_ref(), self.network.id())?);
+        signed
+            .map(drop)
+            .ok_or_else(|| invalid("that key is not one of this network's validators"))
     }
 
     /// Takes the signatures of another copy.
@@ -159,7 +190,11 @@ impl Proposal {
 
     /// The validators who have signed, counted from 1.
     pub fn signers(&self) -> Vec<usize> {
-        self.file.signers().into_iter().map(|place| place + 1).collect()
+        self.file
+            .signers()
+            .into_iter()
+            .map(|place| place + 1)
+            .collect()
     }
 
     /// Everything in which it differs from the network's file, in words.
@@ -180,12 +215,20 @@ fn facts(config: &Config) -> Vec<String> {
     let mut facts = vec![format!("version {}", config.version)];
     for (number, (endpoint, pins)) in (1..).zip(config.endpoints.iter().zip(&config.tls_pins)) {
         facts.push(format!("validator {number} is at {endpoint}"));
-        facts.extend(pins.iter().map(|pin| format!("validator {number} has TLS pin {pin}")));
+        facts.extend(
+            pins.iter()
+                .map(|pin| format!("validator {number} has TLS pin {pin}")),
+        );
     }
     facts.extend(
         (1..)
             .zip(config.issuers.iter().rev())
-            .map(|(number, keys)| format!("issuer key {number} is {}{}", keys.signing_key, keys.note_key)),
+            .map(|(number, keys)| {
+                format!(
+                    "issuer key {number} is {}{}",
+                    keys.signing_key, keys.note_key
+                )
+            }),
     );
     facts.extend(
         (1..)
@@ -193,10 +236,13 @@ fn facts(config: &Config) -> Vec<String> {
             .map(|(number, key)| format!("regulator key {number} is {key}")),
     );
     facts.extend(config.circuits.iter().map(|keys| {
-        let (state, verifying) =
-            (if keys.retired { "retired" } else { "in use" }, blake3::hash(&keys.verifying_key));
+        let (state, verifying) = (
+            if keys.retired { "retired" } else { "in use" },
+            blake3::hash(&keys.verifying_key),
+        );
         format!(
-            "circuit {} version {} is {state}: relation {}, proving key {}, verifying key {verifying}",
+            "circuit {} version {} is {state}: relation {}, proving key {}, verifying key \
+             {verifying}",
             quoted(&keys.name),
             keys.version,
             keys.relation,

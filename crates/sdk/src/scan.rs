@@ -29,7 +29,9 @@ pub(crate) struct Sighting {
     pub(crate) id: Id,
     pub(crate) entry: LogEntry,
 }
-record!(Sighting, "sighting", |this| -> (u16, Id) { (this.validator, this.id) });
+record!(Sighting, "sighting", |this| -> (u16, Id) {
+    (this.validator, this.id)
+});
 
 fn read(
     network: &Network,
@@ -39,7 +41,10 @@ fn read(
     let once = move || async move {
         let api = network.validator(validator);
         let page = api.read_log(cursor).await?;
-        network.keep_up(api, page.network_version).await.map(|()| page)
+        network
+            .keep_up(api, page.network_version)
+            .await
+            .map(|()| page)
     };
     Box::pin(async move { (validator, network.patiently(once).await) })
 }
@@ -56,9 +61,10 @@ where
     F: FnMut(&LogEntry) -> bool + Send + 'static,
 {
     let network = &network.isolated()?;
-    let mut saved = vault
-        .read(|store| store.get(&()))?
-        .unwrap_or(Cursors(vec![Cursor::default(); network.file().size()]));
+    let mut saved =
+        vault
+            .read(|store| store.get(&()))?
+            .unwrap_or(Cursors(vec![Cursor::default(); network.file().size()]));
     let (mut cursors, mut found) = (saved.clone(), Vec::new());
     let mut save = |cursors: &Cursors, found: &mut Vec<Sighting>| {
         if *cursors == saved && found.is_empty() {
@@ -66,18 +72,30 @@ where
         }
         saved = cursors.clone();
         vault.write(|store| {
-            found.drain(..).try_for_each(|sighting| store.put(&sighting)).and_then(|()| store.put(cursors))
+            found
+                .drain(..)
+                .try_for_each(|sighting| store.put(&sighting))
+                .and_then(|()| store.put(cursors))
         })
     };
 
-    let mut calls =
-        Calls((0..).zip(&cursors.0).map(|(validator, cursor)| read(network, validator, *cursor)).collect());
+    let mut calls = Calls(
+        (0..)
+            .zip(&cursors.0)
+            .map(|(validator, cursor)| read(network, validator, *cursor))
+            .collect(),
+    );
     let (started, mut deadline, mut outcomes, mut pages) =
         (Instant::now(), None::<Instant>, Outcomes::new(), 0);
     while let Some((validator, outcome)) = calls.next(deadline).await {
         match outcome {
             Err(error) => drop(outcomes.insert(validator, Err(error))),
-            Ok(LogPage { mut entries, next, more, .. }) => {
+            Ok(LogPage {
+                mut entries,
+                next,
+                more,
+                ..
+            }) => {
                 if more && !entries.is_empty() {
                     calls.0.push(read(network, validator, next));
                 } else {
@@ -102,16 +120,21 @@ where
                 }
             }
         }
-        // Once an honest log has ended, the others get a bounded time, so that an endless one ends too.
+        // Once an honest log has ended, the others get a bounded time, so that an endless one ends
+        // too.
         let ended = outcomes.values().flatten().count();
-        let patience = if ended >= network.file().quorum() || outcomes.len() - ended > network.tolerance() {
-            grace.max(started.elapsed() / 4)
-        } else if ended > network.tolerance() {
-            network.settings().timeout.max(4 * started.elapsed())
-        } else {
-            continue;
-        };
-        deadline = deadline.into_iter().chain([Instant::now() + patience]).min();
+        let patience =
+            if ended >= network.file().quorum() || outcomes.len() - ended > network.tolerance() {
+                grace.max(started.elapsed() / 4)
+            } else if ended > network.tolerance() {
+                network.settings().timeout.max(4 * started.elapsed())
+            } else {
+                continue;
+            };
+        deadline = deadline
+            .into_iter()
+            .chain([Instant::now() + patience])
+            .min();
     }
     save(&cursors, &mut found)?;
     network.expect_quorum(&outcomes)?;

@@ -37,8 +37,13 @@ pub(crate) struct Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        let [calls, receiving, sending] = [MAX_CALLS, RECEIVING_BYTES, SENDING_BYTES].map(Pool::new);
-        Self { calls, receiving, sending }
+        let [calls, receiving, sending] =
+            [MAX_CALLS, RECEIVING_BYTES, SENDING_BYTES].map(Pool::new);
+        Self {
+            calls,
+            receiving,
+            sending,
+        }
     }
 }
 
@@ -70,26 +75,38 @@ impl Budget {
             let frame = timeout_at(deadline, body.frame())
                 .await
                 .map_err(|_| Status::deadline_exceeded("the request came too slowly"))?;
-            let frame = frame.transpose().map_err(|_| Status::cancelled("the request was cut off"))?;
+            let frame = frame
+                .transpose()
+                .map_err(|_| Status::cancelled("the request was cut off"))?;
             Ok::<_, Status>(frame.map(|frame| (frame, body)))
         });
-        Body::new(StreamBody::new(frames.map(move |frame| frame.and_then(&charge))))
+        Body::new(StreamBody::new(
+            frames.map(move |frame| frame.and_then(&charge)),
+        ))
     }
 
     async fn paced(&self, body: Body, call: Share) -> Result<Body, Status> {
         let collected = body.collect().await?;
         let (trailers, bytes) = (collected.trailers().cloned(), collected.to_bytes());
-        let charged = if bytes.len() > PIECE_BYTES { bytes.len() } else { 0 };
+        let charged = if bytes.len() > PIECE_BYTES {
+            bytes.len()
+        } else {
+            0
+        };
         let held = (call, self.sending.take(Source::current(), charged)?);
         let starts = (0..bytes.len()).step_by(PIECE_BYTES);
         // Copies, since a slice would keep the whole reply alive in the connection's buffer.
         let pieces = starts.map(move |start| {
-            Frame::data(Bytes::copy_from_slice(&bytes[start..bytes.len().min(start + PIECE_BYTES)]))
+            Frame::data(Bytes::copy_from_slice(
+                &bytes[start..bytes.len().min(start + PIECE_BYTES)],
+            ))
         });
-        let frames = pieces.chain(trailers.map(Frame::trailers)).map(move |frame| {
-            let _held = &held;
-            Ok::<_, Status>(frame)
-        });
+        let frames = pieces
+            .chain(trailers.map(Frame::trailers))
+            .map(move |frame| {
+                let _held = &held;
+                Ok::<_, Status>(frame)
+            });
         Ok(Body::new(StreamBody::new(stream::iter(frames))))
     }
 
@@ -103,16 +120,28 @@ impl Budget {
         let call = self.calls.take(source, 1)?;
         let received = Arc::new(Mutex::new(self.receiving.take(source, 0)?));
         let (head, body) = request.into_parts();
-        let method = head.uri.path().strip_prefix("/paxpay.v1.Validator/").unwrap_or_default();
-        let (is_download, body) =
-            (method == "ReadLog" || method.starts_with("Get"), self.metered(body, method, received.clone()));
+        let method = head
+            .uri
+            .path()
+            .strip_prefix("/paxpay.v1.Validator/")
+            .unwrap_or_default();
+        let (is_download, body) = (
+            method == "ReadLog" || method.starts_with("Get"),
+            self.metered(body, method, received.clone()),
+        );
         if method == "Submit" && !server.queue.has_room_for(source) {
-            // Read but not decoded. To leave it unread would reset its stream, and many resets end a connection.
+            // Read but not decoded. To leave it unread would reset its stream, and many resets end
+            // a connection.
             body.collect().await?;
             return Ok(server.overloaded()?);
         }
-        let answered = timeout(CALL_TIMEOUT, routes.clone().oneshot(Request::from_parts(head, body))).await;
-        let Ok(response) = answered.map_err(|_| Status::deadline_exceeded("the call took too long"))?;
+        let answered = timeout(
+            CALL_TIMEOUT,
+            routes.clone().oneshot(Request::from_parts(head, body)),
+        )
+        .await;
+        let Ok(response) =
+            answered.map_err(|_| Status::deadline_exceeded("the call took too long"))?;
         let (head, body) = response.into_parts();
         if is_download && !hyper::body::Body::is_end_stream(&body) {
             return Ok(Response::from_parts(head, self.paced(body, call).await?));

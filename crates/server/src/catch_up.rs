@@ -4,8 +4,8 @@
 //! peers has logged a receipt for it.
 //!
 //! A lying peer can cost little. Entries are tried in groups that double from one, and the first
-//! invalid one gets the peer ignored for a while. Pages that bring nothing new are paced. Each peer's
-//! unmatched receipts are capped, and push out only its own.
+//! invalid one gets the peer ignored for a while. Pages that bring nothing new are paced. Each
+//! peer's unmatched receipts are capped, and push out only its own.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -34,7 +34,10 @@ pub struct CatchUpTiming {
 
 impl Default for CatchUpTiming {
     fn default() -> Self {
-        Self { poll: Duration::from_millis(500), penalty: Duration::from_secs(60) }
+        Self {
+            poll: Duration::from_millis(500),
+            penalty: Duration::from_secs(60),
+        }
     }
 }
 
@@ -61,20 +64,34 @@ impl Server {
         let mut states = Peers::new();
         for (peer, _) in &peers {
             let peer = *peer;
-            let saved = self.blocking(&self.lanes.own, move |validator| validator.peer_state(peer)).await?;
-            let state: PeerState =
-                saved.and_then(|bytes| decode(&bytes, "peer state").ok()).unwrap_or_default();
+            let saved = self
+                .blocking(&self.lanes.own, move |validator| validator.peer_state(peer))
+                .await?;
+            let state: PeerState = saved
+                .and_then(|bytes| decode(&bytes, "peer state").ok())
+                .unwrap_or_default();
             self.followed.lock()[usize::from(peer)] = state.cursor;
             states.insert(peer, state);
         }
         // One page at a time, in turn: a request in every peer's log is then verified once, and
         // the receipts for it meet before any is pushed out.
         let states = Mutex::new(states);
-        join_all(peers.iter().map(|(peer, api)| self.follow(*peer, &**api, &states, timing))).await;
+        join_all(
+            peers
+                .iter()
+                .map(|(peer, api)| self.follow(*peer, &**api, &states, timing)),
+        )
+        .await;
         std::future::pending().await
     }
 
-    async fn follow(&self, peer: u16, api: &dyn ValidatorApi, states: &Mutex<Peers>, timing: CatchUpTiming) {
+    async fn follow(
+        &self,
+        peer: u16,
+        api: &dyn ValidatorApi,
+        states: &Mutex<Peers>,
+        timing: CatchUpTiming,
+    ) {
         loop {
             let progress = self.follow_one_page(peer, api, states).await;
             self.metrics.note_peer(peer, progress.is_ok());
@@ -102,29 +119,54 @@ impl Server {
         states: &Mutex<Peers>,
     ) -> Result<Progress, CallError> {
         let cursor = states.lock().await.entry(peer).or_default().cursor;
-        let LogPage { entries, next, more, policy_epoch, network_version } = api.read_log(cursor).await?;
+        let LogPage {
+            entries,
+            next,
+            more,
+            policy_epoch,
+            network_version,
+        } = api.read_log(cursor).await?;
         if network_version > self.network().config().version {
             let text = api.network_file().await?;
-            self.blocking(&self.lanes.own, move |validator| validator.accept_network(&text)).await?;
+            self.blocking(&self.lanes.own, move |validator| {
+                validator.accept_network(&text)
+            })
+            .await?;
         }
-        let held = self.blocking(&self.lanes.own, Validator::policy_header).await?.terms.epoch;
+        let held = self
+            .blocking(&self.lanes.own, Validator::policy_header)
+            .await?
+            .terms
+            .epoch;
         if policy_epoch > held && policy_epoch >= self.network().first_current_epoch() {
             let policy = fetch_policy(api, self.network()).await?;
-            match self.blocking(&self.lanes.own, move |validator| validator.accept_policy(&policy)).await {
+            match self
+                .blocking(&self.lanes.own, move |validator| {
+                    validator.accept_policy(&policy)
+                })
+                .await
+            {
                 Ok(()) | Err(CallError::Refused(Refusal::PolicyReplaced { .. })) => {}
                 Err(error) => return Err(error),
             }
         }
 
         let mut states = states.lock().await;
-        let missed =
-            self.blocking(&self.lanes.own, move |validator| missed_entries(validator, entries)).await?;
+        let missed = self
+            .blocking(&self.lanes.own, move |validator| {
+                missed_entries(validator, entries)
+            })
+            .await?;
         let (mut rest, mut group_size, mut learned) = (&missed[..], 1, false);
         while !rest.is_empty() {
             let group;
             (group, rest) = rest.split_at(group_size.min(rest.len()));
-            let outcomes =
-                join_all(group.iter().map(|(_, entry)| self.submit(entry.submission.clone()))).await;
+            let outcomes = join_all(
+                group
+                    .iter()
+                    .map(|(_, entry)| self.submit(entry.submission.clone())),
+            )
+            .await;
             for ((id, entry), outcome) in group.iter().zip(outcomes) {
                 learned |= match outcome {
                     Err(CallError::Refused(
@@ -143,7 +185,10 @@ impl Server {
             state.cursor = next;
             self.followed.lock()[usize::from(peer)] = next;
             let state = encode(state);
-            self.blocking(&self.lanes.own, move |validator| validator.save_peer_state(peer, &state)).await?;
+            self.blocking(&self.lanes.own, move |validator| {
+                validator.save_peer_state(peer, &state)
+            })
+            .await?;
         }
         Ok(match (more, learned) {
             (false, _) => Progress::AtEnd,
@@ -162,7 +207,9 @@ impl Server {
     ) -> Result<bool, CallError> {
         let network = self.validator.network();
         if !network.is_receipt(peer, id, &entry.answer.receipt) {
-            return Err(CallError::bad_answer("its log holds a receipt that is not its own"));
+            return Err(CallError::bad_answer(
+                "its log holds a receipt that is not its own",
+            ));
         }
         let unmatched = &mut states.entry(peer).or_default().unmatched;
         if unmatched.len() == MAX_UNMATCHED_RECEIPTS {
@@ -171,26 +218,42 @@ impl Server {
         unmatched.push_back((*id, entry.answer.receipt));
 
         let receipt_of = |(peer, state): (&u16, &PeerState)| {
-            Some((*peer, state.unmatched.iter().find(|(other, _)| other == id)?.1))
+            Some((
+                *peer,
+                state.unmatched.iter().find(|(other, _)| other == id)?.1,
+            ))
         };
         let certificate = Certificate(states.iter().filter_map(receipt_of).collect());
         if certificate.0.len() < network.quorum() {
             return Ok(false);
         }
-        self.submit(Submission { request: entry.submission.request.clone(), certificate: Some(certificate) })
-            .await?;
-        states.values_mut().for_each(|state| state.unmatched.retain(|(other, _)| other != id));
+        self.submit(Submission {
+            request: entry.submission.request.clone(),
+            certificate: Some(certificate),
+        })
+        .await?;
+        states
+            .values_mut()
+            .for_each(|state| state.unmatched.retain(|(other, _)| other != id));
         Ok(true)
     }
 }
 
-fn missed_entries(validator: &Validator, entries: Vec<LogEntry>) -> Result<Vec<(Id, LogEntry)>, StoreError> {
-    let ids: Vec<_> =
-        entries.iter().map(|entry| entry.submission.request.body.id(validator.network().id())).collect();
+fn missed_entries(
+    validator: &Validator,
+    entries: Vec<LogEntry>,
+) -> Result<Vec<(Id, LogEntry)>, StoreError> {
+    let ids: Vec<_> = entries
+        .iter()
+        .map(|entry| entry.submission.request.body.id(validator.network().id()))
+        .collect();
     let accepted = validator.has_accepted(&ids)?;
     let mut missed = Vec::new();
     for ((id, entry), accepted) in ids.into_iter().zip(entries).zip(accepted) {
-        let Submission { request, certificate } = &entry.submission;
+        let Submission {
+            request,
+            certificate,
+        } = &entry.submission;
         if !accepted || (certificate.is_some() && validator.is_contested(request)?) {
             missed.push((id, entry));
         }

@@ -15,7 +15,8 @@ use crate::stopped;
 pub(crate) struct Lane {
     width: usize,
     admitted: Pool,
-    /// A source's jobs first queue among themselves, so that others wait behind only a few of them.
+    /// A source's jobs first queue among themselves, so that others wait behind only a few of
+    /// them.
     gates: Mutex<HashMap<Source, Weak<Semaphore>>>,
     running: Arc<Semaphore>,
 }
@@ -23,17 +24,25 @@ pub(crate) struct Lane {
 impl Lane {
     fn new(width: usize, waiting: usize) -> Self {
         let running = Arc::new(Semaphore::new(width));
-        Self { width, admitted: Pool::new(width + waiting), gates: Mutex::default(), running }
+        Self {
+            width,
+            admitted: Pool::new(width + waiting),
+            gates: Mutex::default(),
+            running,
+        }
     }
 
     fn gate_of(&self, source: Source) -> Arc<Semaphore> {
         let mut gates = self.gates.lock();
-        gates.get(&source).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let gate = Arc::new(Semaphore::new(self.width));
-            gates.retain(|_, gate| gate.strong_count() > 0);
-            gates.insert(source, Arc::downgrade(&gate));
-            gate
-        })
+        gates
+            .get(&source)
+            .and_then(Weak::upgrade)
+            .unwrap_or_else(|| {
+                let gate = Arc::new(Semaphore::new(self.width));
+                gates.retain(|_, gate| gate.strong_count() > 0);
+                gates.insert(source, Arc::downgrade(&gate));
+                gate
+            })
     }
 
     pub(crate) async fn run<T: Send + 'static>(
@@ -42,8 +51,17 @@ impl Lane {
     ) -> Result<T, CallError> {
         let source = Source::current();
         let _admitted = self.admitted.take(source, 1)?;
-        let _through = self.gate_of(source).acquire_owned().await.map_err(stopped)?;
-        let slot = self.running.clone().acquire_owned().await.map_err(stopped)?;
+        let _through = self
+            .gate_of(source)
+            .acquire_owned()
+            .await
+            .map_err(stopped)?;
+        let slot = self
+            .running
+            .clone()
+            .acquire_owned()
+            .await
+            .map_err(stopped)?;
         let job = move || {
             let _slot = slot;
             job()

@@ -114,13 +114,18 @@ fn work(validator: &Validator, batches: impl Iterator<Item = Vec<Job>>, metrics:
         // A request is processed even if its caller has left: a wallet hangs up at a quorum.
         let (batch, callers): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
         let started = Instant::now();
-        for (caller, outcome) in callers.into_iter().zip(validator.process(&batch, &mut rand::thread_rng())) {
+        for (caller, outcome) in callers
+            .into_iter()
+            .zip(validator.process(&batch, &mut rand::thread_rng()))
+        {
             let outcome = outcome.map_err(call_error);
             metrics.count(&outcome);
             drop(caller.send(outcome));
         }
         metrics.batch_size.observe(batch.len() as f64);
-        metrics.batch_seconds.observe(started.elapsed().as_secs_f64());
+        metrics
+            .batch_seconds
+            .observe(started.elapsed().as_secs_f64());
     }
 }
 
@@ -145,11 +150,20 @@ impl Server {
             validator,
         };
         for _ in (0..workers).filter(|_| !server.unattended) {
-            let (validator, queue, metrics) =
-                (server.validator.clone(), server.queue.clone(), server.metrics.clone());
+            let (validator, queue, metrics) = (
+                server.validator.clone(),
+                server.queue.clone(),
+                server.metrics.clone(),
+            );
             std::thread::Builder::new()
                 .name("verifier".into())
-                .spawn(move || work(&validator, std::iter::from_fn(|| queue.next_batch()), &metrics))?;
+                .spawn(move || {
+                    work(
+                        &validator,
+                        std::iter::from_fn(|| queue.next_batch()),
+                        &metrics,
+                    )
+                })?;
         }
         Ok(Arc::new(server))
     }
@@ -159,8 +173,9 @@ impl Server {
         self.validator.network()
     }
 
-    /// For a thread of the runtime that is about to go idle. While the queue is long it sleeps a moment,
-    /// so that a flood wakes it once for many requests, and leaves its core to the workers.
+    /// For a thread of the runtime that is about to go idle. While the queue is long it sleeps a
+    /// moment, so that a flood wakes it once for many requests, and leaves its core to the
+    /// workers.
     pub fn pause_if_busy(&self) {
         if self.queue.len() > QUEUE_LENGTH / 2 {
             std::thread::sleep(BUSY_PAUSE);
@@ -173,7 +188,8 @@ impl Server {
         job: impl FnOnce(&Validator) -> Result<T, E> + Send + 'static,
     ) -> Result<T, CallError> {
         let validator = self.validator.clone();
-        lane.run(move || job(&validator).map_err(|error| call_error(error.into()))).await?
+        lane.run(move || job(&validator).map_err(|error| call_error(error.into())))
+            .await?
     }
 
     fn overloaded<T>(&self) -> Result<T, CallError> {
@@ -187,12 +203,20 @@ impl Server {
 impl ValidatorApi for Server {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
         let (caller, outcome) = oneshot::channel();
-        if self.queue.push(Source::current(), (submission, caller)).is_err() {
+        if self
+            .queue
+            .push(Source::current(), (submission, caller))
+            .is_err()
+        {
             return self.overloaded();
         }
         if self.unattended {
             tokio::task::yield_now().await;
-            work(&self.validator, std::iter::from_fn(|| self.queue.try_batch()), &self.metrics);
+            work(
+                &self.validator,
+                std::iter::from_fn(|| self.queue.try_batch()),
+                &self.metrics,
+            );
         }
         outcome.await.map_err(stopped)?
     }
@@ -200,32 +224,46 @@ impl ValidatorApi for Server {
     async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
         let news = move |validator: &Validator| {
             let end = validator.log_end()?;
-            let start = if cursor.incarnation == end.incarnation && cursor.position <= end.position {
+            let start = if cursor.incarnation == end.incarnation && cursor.position <= end.position
+            {
                 cursor.position
             } else {
                 0
             };
-            (end.position - start <= NEWS_ENTRIES).then(|| validator.read_log(cursor)).transpose()
+            (end.position - start <= NEWS_ENTRIES)
+                .then(|| validator.read_log(cursor))
+                .transpose()
         };
         match self.blocking(&self.lanes.lookups, news).await? {
             Some(page) => Ok(page),
-            None => self.blocking(&self.lanes.scans, move |validator| validator.read_log(cursor)).await,
+            None => {
+                self.blocking(&self.lanes.scans, move |validator| {
+                    validator.read_log(cursor)
+                })
+                .await
+            }
         }
     }
 
     async fn status(&self) -> Result<ValidatorStatus, CallError> {
         let followed = self.followed.lock().clone();
         let status = |validator: &Validator| {
-            let mut status =
-                ValidatorStatus::new(validator.network(), validator.index(), validator.policy_header()?);
+            let mut status = ValidatorStatus::new(
+                validator.network(),
+                validator.index(),
+                validator.policy_header()?,
+            );
             (status.log_length, status.followed) = (validator.log_end()?.position, followed);
             Ok::<_, StoreError>(status)
         };
         let read = self.blocking(&self.lanes.lookups, status);
         // A store that cannot write may still serve its log, so trouble alone is no error.
-        let Some(trouble) = self.store_watch.trouble() else { return read.await };
-        let mut status =
-            tokio::time::timeout(TROUBLED_PATIENCE, read).await.map_err(|_| store_failed(&trouble))??;
+        let Some(trouble) = self.store_watch.trouble() else {
+            return read.await;
+        };
+        let mut status = tokio::time::timeout(TROUBLED_PATIENCE, read)
+            .await
+            .map_err(|_| store_failed(&trouble))??;
         status.trouble = Some(format!("its store is failing: {trouble}"));
         Ok(status)
     }
@@ -235,27 +273,49 @@ impl ValidatorApi for Server {
     }
 
     async fn publish_network(&self, text: String) -> Result<(), CallError> {
-        self.blocking(&self.lanes.uploads, move |validator| validator.accept_network(&text)).await
+        self.blocking(&self.lanes.uploads, move |validator| {
+            validator.accept_network(&text)
+        })
+        .await
     }
 
     async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
-        self.blocking(&self.lanes.scans, move |validator| validator.policy_page(page)).await
+        self.blocking(&self.lanes.scans, move |validator| {
+            validator.policy_page(page)
+        })
+        .await
     }
 
     async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {
-        self.blocking(&self.lanes.uploads, move |validator| validator.accept_policy(&policy)).await
+        self.blocking(&self.lanes.uploads, move |validator| {
+            validator.accept_policy(&policy)
+        })
+        .await
     }
 
     async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
-        let listed =
-            self.validator.network().config().circuits.iter().find(|keys| keys.proving_key_hash == hash);
-        let path = self.proving_keys.as_ref().zip(listed).map(|(folder, keys)| folder.join(keys.file_name()));
+        let listed = self
+            .validator
+            .network()
+            .config()
+            .circuits
+            .iter()
+            .find(|keys| keys.proving_key_hash == hash);
+        let path = self
+            .proving_keys
+            .as_ref()
+            .zip(listed)
+            .map(|(folder, keys)| folder.join(keys.file_name()));
         let read = move || {
             let (mut file, mut piece) = (std::fs::File::open(path?).ok()?, Vec::new());
             file.seek(SeekFrom::Start(offset)).ok()?;
-            file.take(KEY_PIECE_BYTES as u64).read_to_end(&mut piece).ok().map(|_| piece)
+            file.take(KEY_PIECE_BYTES as u64)
+                .read_to_end(&mut piece)
+                .ok()
+                .map(|_| piece)
         };
         let missing = || Refusal::Malformed("this validator does not have that proving key".into());
-        self.blocking(&self.lanes.downloads, move |_| read().ok_or_else(missing)).await
+        self.blocking(&self.lanes.downloads, move |_| read().ok_or_else(missing))
+            .await
     }
 }

@@ -25,7 +25,8 @@ use crate::service::Service;
 use crate::{Server, TrustedProxies};
 
 const MAX_STREAMS_PER_CONNECTION: u32 = 2048;
-/// What an oversized request can send before it is refused. It still lets the largest list through in time.
+/// What an oversized request can send before it is refused. It still lets the largest list through
+/// in time.
 const STREAM_WINDOW_BYTES: u32 = 256 << 10;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Ends connections that are idle or stalled, and lets a load balancer spread the others anew.
@@ -74,19 +75,24 @@ impl Shared {
             let shared = self.clone();
             async move {
                 let source = shared.proxies.source_of_call(peer, request.headers());
-                let outcome = source.calls(shared.budget.call(&shared.server, &shared.routes, request)).await;
+                let outcome = source
+                    .calls(shared.budget.call(&shared.server, &shared.routes, request))
+                    .await;
                 Ok::<_, Infallible>(outcome.unwrap_or_else(Status::into_http))
             }
         });
         let mut builder = http2::Builder::new(TokioExecutor::new());
-        builder.timer(TokioTimer::new()).keep_alive_interval(Duration::from_secs(30));
+        builder
+            .timer(TokioTimer::new())
+            .keep_alive_interval(Duration::from_secs(30));
         builder
             .max_concurrent_streams(MAX_STREAMS_PER_CONNECTION)
             .initial_stream_window_size(STREAM_WINDOW_BYTES)
             .auto_date_header(false)
             .max_header_list_size(4 << 10)
             .max_send_buf_size(16 << 10);
-        let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
+        let mut connection =
+            std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
         tokio::select! {
             _ = &mut connection => return,
             _ = stopping.wait_for(|stopping| *stopping) => {}
@@ -99,7 +105,8 @@ impl Shared {
     async fn welcome(self: Arc<Self>, stream: TcpStream, peer: IpAddr, _room: Share) {
         drop(stream.set_nodelay(true));
         if let Some(tls) = &self.tls {
-            if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIMEOUT, tls.acceptor().accept(stream)).await {
+            if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIMEOUT, tls.acceptor().accept(stream)).await
+            {
                 self.converse(stream, peer).await;
             }
         } else if timeout(HANDSHAKE_TIMEOUT, stream.readable()).await.is_ok() {
@@ -121,7 +128,15 @@ impl Server {
         loop {
             let is_up = self.store_watch.trouble().is_none();
             if reported.replace(is_up) != Some(is_up) {
-                report(health, if is_up { ServingStatus::Serving } else { ServingStatus::NotServing }).await;
+                report(
+                    health,
+                    if is_up {
+                        ServingStatus::Serving
+                    } else {
+                        ServingStatus::NotServing
+                    },
+                )
+                .await;
             }
             sleep(HEALTH_INTERVAL).await;
         }
@@ -133,7 +148,8 @@ impl Server {
         listener: Listener,
         shutdown: impl Future<Output = ()>,
     ) -> std::io::Result<()> {
-        self.serve_behind(listener, TrustedProxies::default(), shutdown).await
+        self.serve_behind(listener, TrustedProxies::default(), shutdown)
+            .await
     }
 
     /// Like [`Server::serve`], behind load balancers that say which client each call is from.
@@ -143,7 +159,11 @@ impl Server {
         proxies: TrustedProxies,
         shutdown: impl Future<Output = ()>,
     ) -> std::io::Result<()> {
-        let Listener { socket, tls, max_connections } = listener;
+        let Listener {
+            socket,
+            tls,
+            max_connections,
+        } = listener;
         let (health, health_service) = tonic_health::server::health_reporter();
         let reflection = || {
             let builder = tonic_reflection::server::Builder::configure()
@@ -156,7 +176,11 @@ impl Server {
         )
         .add_service(health_service)
         .add_service(reflection().build_v1().map_err(std::io::Error::other)?)
-        .add_service(reflection().build_v1alpha().map_err(std::io::Error::other)?);
+        .add_service(
+            reflection()
+                .build_v1alpha()
+                .map_err(std::io::Error::other)?,
+        );
         let shared = Arc::new(Shared {
             server: self.clone(),
             routes: routes.prepare(),

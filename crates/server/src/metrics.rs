@@ -10,8 +10,15 @@ use prometheus_client::registry::Registry;
 
 use crate::Server;
 
-const OUTCOMES: [&str; 7] =
-    ["accepted", "overloaded", "locked", "invalid_proof", "other_policy", "malformed", "failed"];
+const OUTCOMES: [&str; 7] = [
+    "accepted",
+    "overloaded",
+    "locked",
+    "invalid_proof",
+    "other_policy",
+    "malformed",
+    "failed",
+];
 
 type Labelled<M> = Family<[(&'static str, String); 1], M>;
 
@@ -34,9 +41,14 @@ impl Metrics {
             peers: Family::default(),
         };
         for outcome in OUTCOMES {
-            metrics.submissions.get_or_create(&[("outcome", outcome.into())]).inc_by(0);
+            metrics
+                .submissions
+                .get_or_create(&[("outcome", outcome.into())])
+                .inc_by(0);
         }
-        (0..committee as u16).filter(|peer| *peer != own).for_each(|peer| metrics.note_peer(peer, false));
+        (0..committee as u16)
+            .filter(|peer| *peer != own)
+            .for_each(|peer| metrics.note_peer(peer, false));
         metrics
     }
 
@@ -52,11 +64,15 @@ impl Metrics {
             Err(CallError::Refused(_)) => "malformed",
             Err(_) => "failed",
         };
-        self.submissions.get_or_create(&[("outcome", outcome.into())]).inc();
+        self.submissions
+            .get_or_create(&[("outcome", outcome.into())])
+            .inc();
     }
 
     pub(crate) fn note_peer(&self, peer: u16, followed: bool) {
-        self.peers.get_or_create(&[("peer", (peer + 1).to_string())]).set(followed.into());
+        self.peers
+            .get_or_create(&[("peer", (peer + 1).to_string())])
+            .set(followed.into());
     }
 }
 
@@ -69,26 +85,57 @@ impl Server {
             "Requests by outcome, those from peers' logs included",
             metrics.submissions.clone(),
         );
-        registry.register("batch_size", "Requests in one batch", metrics.batch_size.clone());
+        registry.register(
+            "batch_size",
+            "Requests in one batch",
+            metrics.batch_size.clone(),
+        );
         registry.register(
             "batch_seconds",
             "Time to verify, sign and store one batch",
             metrics.batch_seconds.clone(),
         );
-        registry.register("connections", "Open connections", metrics.connections.clone());
+        registry.register(
+            "connections",
+            "Open connections",
+            metrics.connections.clone(),
+        );
         registry.register(
             "peer_up",
             "Whether a peer's log was last read without fault",
             metrics.peers.clone(),
         );
-        let (is_up, store) = (self.store_watch.trouble().is_none(), self.validator.store_health());
+        let (is_up, store) = (
+            self.store_watch.trouble().is_none(),
+            self.validator.store_health(),
+        );
         let gauges = [
-            ("queue_length", "Requests that wait for a worker", Some(self.queue.len() as u64)),
-            ("store_up", "Whether the store can be read and written", Some(is_up.into())),
-            ("store_bytes", "The room that the store takes on its disk", store.bytes),
+            (
+                "queue_length",
+                "Requests that wait for a worker",
+                Some(self.queue.len() as u64),
+            ),
+            (
+                "store_up",
+                "Whether the store can be read and written",
+                Some(is_up.into()),
+            ),
+            (
+                "store_bytes",
+                "The room that the store takes on its disk",
+                store.bytes,
+            ),
             ("log_length", "Entries in the log", store.log_length),
-            ("policy_epoch", "The epoch of the policy", store.policy_epoch),
-            ("network_version", "The version of the network file", Some(self.network().config().version)),
+            (
+                "policy_epoch",
+                "The epoch of the policy",
+                store.policy_epoch,
+            ),
+            (
+                "network_version",
+                "The version of the network file",
+                Some(self.network().config().version),
+            ),
         ];
         for (name, help, value) in gauges {
             if let Some(value) = value {
@@ -96,6 +143,8 @@ impl Server {
             }
         }
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &registry).map(|()| text).unwrap_or_default()
+        prometheus_client::encoding::text::encode(&mut text, &registry)
+            .map(|()| text)
+            .unwrap_or_default()
     }
 }

@@ -1,4 +1,5 @@
-//! The plain HTTP socket for operators: metrics, and the probes of load balancers and orchestrators.
+//! The plain HTTP socket for operators: metrics, and the probes of load balancers and
+//! orchestrators.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -28,15 +29,19 @@ impl Server {
             "/healthz" => (StatusCode::OK, TEXT, "ok\n".into()),
             "/readyz" => match self.store_watch.trouble() {
                 None => (StatusCode::OK, TEXT, "ok\n".into()),
-                Some(cause) => {
-                    (StatusCode::SERVICE_UNAVAILABLE, TEXT, format!("the store is failing: {cause}\n"))
-                }
+                Some(cause) => (
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    TEXT,
+                    format!("the store is failing: {cause}\n"),
+                ),
             },
             _ => (StatusCode::OK, OPEN_METRICS, self.metrics_text()),
         };
         let mut response = Response::new(Full::from(text));
         *response.status_mut() = status;
-        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(kind));
+        response
+            .headers_mut()
+            .insert(CONTENT_TYPE, HeaderValue::from_static(kind));
         response
     }
 
@@ -50,8 +55,9 @@ impl Server {
         drop(tokio::time::timeout(TIMEOUT, exchange).await);
     }
 
-    /// Serves HTTP on `listener`, without end. `/healthz` says that the process is alive, `/readyz` whether
-    /// its store works, and any other path gives the metrics. None of them waits for the store.
+    /// Serves HTTP on `listener`, without end. `/healthz` says that the process is alive, `/readyz`
+    /// whether its store works, and any other path gives the metrics. None of them waits for
+    /// the store.
     pub async fn serve_metrics(self: Arc<Self>, listener: TcpListener) {
         let mut connections = JoinSet::new();
         loop {

@@ -15,7 +15,8 @@ struct Holdings {
 }
 
 impl Holdings {
-    /// The last eighth is kept for sources that hold little, so it takes sixteen more of them to use it up.
+    /// The last eighth is kept for sources that hold little, so it takes sixteen more of them to
+    /// use it up.
     fn has_room(&self, source: Source, amount: usize) -> bool {
         let (reserve, little) = (self.capacity / 8, (self.capacity / 128).max(2));
         let held = self.by_source.get(&source).copied().unwrap_or(0);
@@ -36,7 +37,11 @@ pub(crate) struct Share {
 
 impl Pool {
     pub(crate) fn new(capacity: usize) -> Self {
-        Self(Arc::new(Mutex::new(Holdings { capacity, free: capacity, by_source: HashMap::new() })))
+        Self(Arc::new(Mutex::new(Holdings {
+            capacity,
+            free: capacity,
+            by_source: HashMap::new(),
+        })))
     }
 
     pub(crate) fn has_room_for(&self, source: Source) -> bool {
@@ -44,7 +49,11 @@ impl Pool {
     }
 
     pub(crate) fn take(&self, source: Source, amount: usize) -> Result<Share, CallError> {
-        let mut share = Share { pool: self.clone(), source, amount: 0 };
+        let mut share = Share {
+            pool: self.clone(),
+            source,
+            amount: 0,
+        };
         share.grow(amount).map(|()| share)
     }
 }
@@ -90,10 +99,13 @@ mod tests {
     #[test]
     fn v15_a_flood_leaves_room_for_others_and_no_address_outlives_its_share() {
         let pool = Pool::new(1024);
-        let flood = |address| std::iter::from_fn(|| pool.take(source(address), 1).ok()).collect::<Vec<_>>();
+        let flood =
+            |address| std::iter::from_fn(|| pool.take(source(address), 1).ok()).collect::<Vec<_>>();
         let floods = ["192.0.2.1", "192.0.2.2", "192.0.2.3", "192.0.2.4"].map(flood);
         assert_eq!(floods.each_ref().map(Vec::len), [896, 8, 8, 8]);
-        assert!(pool.take(source("192.0.2.5"), 8).is_ok() && pool.take(Source::TRUSTED, 105).is_err());
+        assert!(
+            pool.take(source("192.0.2.5"), 8).is_ok() && pool.take(Source::TRUSTED, 105).is_err()
+        );
         drop(floods);
         let holdings = pool.0.lock();
         assert_eq!((holdings.free, holdings.by_source.len()), (1024, 0));

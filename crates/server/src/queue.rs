@@ -12,8 +12,8 @@ use crate::source::Source;
 pub(crate) const QUEUE_LENGTH: usize = 1024;
 /// Beyond this, a batch saves little and its first request waits long.
 pub(crate) const MAX_BATCH: usize = 64;
-/// A source with at most this many waiting is not flooding. A batch that serves one takes no more than this
-/// from any source, since every request in a batch waits for all the others.
+/// A source with at most this many waiting is not flooding. A batch that serves one takes no more
+/// than this from any source, since every request in a batch waits for all the others.
 const FEW: usize = 8;
 
 struct Lines<T> {
@@ -41,8 +41,14 @@ impl<T> Lines<T> {
     fn take_batch(&mut self) -> Vec<T> {
         let has_short_line = self.by_source.values().any(|line| line.len() <= FEW);
         let most_of_each = if has_short_line { FEW } else { MAX_BATCH };
-        let size: usize = self.by_source.values().map(|line| line.len().min(most_of_each)).sum();
-        std::iter::from_fn(|| self.take_next()).take(size.min(MAX_BATCH)).collect()
+        let size: usize = self
+            .by_source
+            .values()
+            .map(|line| line.len().min(most_of_each))
+            .sum();
+        std::iter::from_fn(|| self.take_next())
+            .take(size.min(MAX_BATCH))
+            .collect()
     }
 }
 
@@ -54,8 +60,17 @@ pub(crate) struct Queue<T> {
 
 impl<T> Queue<T> {
     pub(crate) fn new() -> Self {
-        let lines = Lines { by_source: HashMap::new(), turns: VecDeque::new(), length: 0, closed: false };
-        Self { room: Pool::new(QUEUE_LENGTH), lines: Mutex::new(lines), changed: Condvar::new() }
+        let lines = Lines {
+            by_source: HashMap::new(),
+            turns: VecDeque::new(),
+            length: 0,
+            closed: false,
+        };
+        Self {
+            room: Pool::new(QUEUE_LENGTH),
+            lines: Mutex::new(lines),
+            changed: Condvar::new(),
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -72,7 +87,11 @@ impl<T> Queue<T> {
         if !lines.by_source.contains_key(&source) {
             lines.turns.push_back(source);
         }
-        lines.by_source.entry(source).or_default().push_back((job, room));
+        lines
+            .by_source
+            .entry(source)
+            .or_default()
+            .push_back((job, room));
         lines.length += 1;
         self.changed.notify_one();
         Ok(())
@@ -86,7 +105,8 @@ impl<T> Queue<T> {
     /// Blocks until there is a batch. `None` means that the queue is closed and empty.
     pub(crate) fn next_batch(&self) -> Option<Vec<T>> {
         let mut lines = self.lines.lock();
-        self.changed.wait_while(&mut lines, |lines| lines.length == 0 && !lines.closed);
+        self.changed
+            .wait_while(&mut lines, |lines| lines.length == 0 && !lines.closed);
         Some(lines.take_batch()).filter(|batch| !batch.is_empty())
     }
 
@@ -110,7 +130,9 @@ mod tests {
         assert_eq!((batch.len(), batch[1]), (FEW + 1, "payment"));
         assert_eq!(queue.next_batch().unwrap().len(), MAX_BATCH);
         queue.close();
-        let rest: usize = std::iter::from_fn(|| queue.next_batch()).map(|batch| batch.len()).sum();
+        let rest: usize = std::iter::from_fn(|| queue.next_batch())
+            .map(|batch| batch.len())
+            .sum();
         assert_eq!((rest, queue.len()), (896 - FEW - MAX_BATCH, 0));
     }
 }

@@ -20,8 +20,12 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// Whether more peers than may lie have read further in this validator's log than its store goes.
 /// `end` is asked for afterwards, since other replicas may be appending.
 pub async fn is_rolled_back(validator: &Arc<Validator>, peers: &[Peer]) -> Result<bool, CallError> {
-    let statuses =
-        join_all(peers.iter().map(|(_, api)| outlast_overload(ASK_TIMEOUT, || api.status()))).await;
+    let statuses = join_all(
+        peers
+            .iter()
+            .map(|(_, api)| outlast_overload(ASK_TIMEOUT, || api.status())),
+    )
+    .await;
     let for_store = validator.clone();
     let end = tokio::task::spawn_blocking(move || for_store.log_end())
         .await
@@ -31,8 +35,8 @@ pub async fn is_rolled_back(validator: &Arc<Validator>, peers: &[Peer]) -> Resul
         .into_iter()
         .flatten()
         .filter_map(|status| status.followed.get(usize::from(validator.index())).copied());
-    let ahead =
-        cursors.filter(|cursor| cursor.incarnation == end.incarnation && cursor.position > end.position);
+    let ahead = cursors
+        .filter(|cursor| cursor.incarnation == end.incarnation && cursor.position > end.position);
     Ok(ahead.count() > validator.network().size() - validator.network().quorum())
 }
 
@@ -41,11 +45,16 @@ async fn apply(
     work: impl FnOnce(&Recovery) -> Result<(), Failure> + Send + 'static,
 ) -> Result<(), CallError> {
     let recovery = recovery.clone();
-    tokio::task::spawn_blocking(move || work(&recovery)).await.map_err(stopped)?.map_err(call_error)
+    tokio::task::spawn_blocking(move || work(&recovery))
+        .await
+        .map_err(stopped)?
+        .map_err(call_error)
 }
 
 async fn in_time<T>(call: impl Future<Output = Result<T, CallError>>) -> Result<T, CallError> {
-    timeout(CALL_TIMEOUT, call).await.map_err(|_| CallError::Unavailable("it timed out".into()))?
+    timeout(CALL_TIMEOUT, call)
+        .await
+        .map_err(|_| CallError::Unavailable("it timed out".into()))?
 }
 
 async fn read_peer(
@@ -54,16 +63,26 @@ async fn read_peer(
     turn: &tokio::sync::Mutex<()>,
 ) -> Result<(), CallError> {
     let text = outlast_overload(CALL_TIMEOUT, || api.network_file()).await?;
-    apply(recovery, move |recovery| recovery.validator().accept_network(&text)).await?;
+    apply(recovery, move |recovery| {
+        recovery.validator().accept_network(&text)
+    })
+    .await?;
     let mut cursor = Cursor::default();
     loop {
-        let LogPage { entries, next, more, .. } =
-            outlast_overload(CALL_TIMEOUT, || api.read_log(cursor)).await?;
+        let LogPage {
+            entries,
+            next,
+            more,
+            ..
+        } = outlast_overload(CALL_TIMEOUT, || api.read_log(cursor)).await?;
         let batch: Vec<_> = entries.into_iter().map(|entry| entry.submission).collect();
         let goes_on = more && !batch.is_empty();
         // In turn, so that a request in every peer's log is verified once.
         let _turn = turn.lock().await;
-        apply(recovery, move |recovery| recovery.lock(&batch, &mut rand::thread_rng())).await?;
+        apply(recovery, move |recovery| {
+            recovery.lock(&batch, &mut rand::thread_rng())
+        })
+        .await?;
         if !goes_on {
             break;
         }
@@ -75,9 +94,15 @@ async fn read_peer(
 
 /// Locks every request in the peers' logs, and says how reading each one ended. The caller decides
 /// whether that is enough to [`Recovery::finish`].
-pub async fn recover(recovery: &Arc<Recovery>, peers: &[Peer]) -> Vec<(u16, Result<(), CallError>)> {
-    let (network, turn, started) =
-        (recovery.validator().network().clone(), tokio::sync::Mutex::new(()), Instant::now());
+pub async fn recover(
+    recovery: &Arc<Recovery>,
+    peers: &[Peer],
+) -> Vec<(u16, Result<(), CallError>)> {
+    let (network, turn, started) = (
+        recovery.validator().network().clone(),
+        tokio::sync::Mutex::new(()),
+        Instant::now(),
+    );
     let turn = &turn;
     let mut reading: FuturesUnordered<_> = peers
         .iter()
@@ -89,8 +114,13 @@ pub async fn recover(recovery: &Arc<Recovery>, peers: &[Peer]) -> Vec<(u16, Resu
         None => reading.next().await,
     } {
         outcomes.push(outcome);
-        // Once an honest log has ended the others get a bounded time, so that an endless one ends too.
-        if outcomes.iter().filter(|(_, outcome)| outcome.is_ok()).count() > network.size() - network.quorum()
+        // Once an honest log has ended the others get a bounded time, so that an endless one ends
+        // too.
+        if outcomes
+            .iter()
+            .filter(|(_, outcome)| outcome.is_ok())
+            .count()
+            > network.size() - network.quorum()
         {
             deadline.get_or_insert(Instant::now() + CALL_TIMEOUT.max(4 * started.elapsed()));
         }
@@ -100,8 +130,11 @@ pub async fn recover(recovery: &Arc<Recovery>, peers: &[Peer]) -> Vec<(u16, Resu
         .map(|(peer, _)| *peer)
         .filter(|peer| outcomes.iter().all(|(ended, _)| ended != peer))
         .collect();
-    outcomes
-        .extend(endless.into_iter().map(|peer| (peer, Err(CallError::bad_answer("its log did not end")))));
+    outcomes.extend(
+        endless
+            .into_iter()
+            .map(|peer| (peer, Err(CallError::bad_answer("its log did not end")))),
+    );
     outcomes.sort_by_key(|(peer, _)| *peer);
     outcomes
 }

@@ -45,28 +45,46 @@ impl TrustedProxies {
     /// Reads up to 1,024 addresses or networks, such as `10.0.0.7` and `10.0.0.0/24`.
     pub fn parse(proxies: &[impl AsRef<str>]) -> Result<Self, String> {
         if proxies.len() > MAX_TRUSTED_PROXIES {
-            return Err(format!("there may be at most {MAX_TRUSTED_PROXIES} trusted proxies"));
+            return Err(format!(
+                "there may be at most {MAX_TRUSTED_PROXIES} trusted proxies"
+            ));
         }
         let network = |text: &str| {
-            let parsed = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-            parsed.map_err(|_| format!("{text:?} is neither an IP address nor a network such as 10.0.0.0/24"))
+            let parsed = text
+                .parse()
+                .or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+            parsed.map_err(|_| {
+                format!("{text:?} is neither an IP address nor a network such as 10.0.0.0/24")
+            })
         };
-        proxies.iter().map(|text| network(text.as_ref().trim())).collect::<Result<_, _>>().map(Self)
+        proxies
+            .iter()
+            .map(|text| network(text.as_ref().trim()))
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 
     fn trusts(&self, address: IpAddr) -> bool {
-        self.0.iter().any(|network| network.contains(&address.to_canonical()))
+        self.0
+            .iter()
+            .any(|network| network.contains(&address.to_canonical()))
     }
 
     pub(crate) fn source_of_connection(&self, peer: IpAddr) -> Source {
-        if self.trusts(peer) { Source::TRUSTED } else { Source::at(peer) }
+        if self.trusts(peer) {
+            Source::TRUSTED
+        } else {
+            Source::at(peer)
+        }
     }
 
-    /// Each proxy appends the address that it was called from, and a client can put anything before those.
-    /// So the client is the last address that is no trusted proxy's.
+    /// Each proxy appends the address that it was called from, and a client can put anything before
+    /// those. So the client is the last address that is no trusted proxy's.
     pub(crate) fn source_of_call(&self, peer: IpAddr, headers: &HeaderMap) -> Source {
         let lines = headers.get_all("x-forwarded-for").into_iter().rev();
-        let mut hops = lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b',')).map(hop_address);
+        let mut hops = lines
+            .flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b','))
+            .map(hop_address);
         let mut address = peer;
         while self.trusts(address)
             && let Some(Some(earlier)) = hops.next()
@@ -80,7 +98,12 @@ impl TrustedProxies {
 /// Some proxies add the client's port.
 fn hop_address(hop: &[u8]) -> Option<IpAddr> {
     let hop = str::from_utf8(hop).ok()?.trim();
-    hop.parse().or_else(|_| hop.parse::<std::net::SocketAddr>().map(|socket| socket.ip())).ok()
+    hop.parse()
+        .or_else(|_| {
+            hop.parse::<std::net::SocketAddr>()
+                .map(|socket| socket.ip())
+        })
+        .ok()
 }
 
 #[cfg(test)]
@@ -98,17 +121,26 @@ mod tests {
         for (peer, lines, client) in [
             ("192.0.2.1", &["198.51.100.1"][..], "192.0.2.1"),
             ("10.0.0.1", &["198.51.100.1"], "198.51.100.1"),
-            ("::ffff:10.0.0.1", &["203.0.113.5, 198.51.100.1:4711, 10.0.9.9"], "198.51.100.1"),
+            (
+                "::ffff:10.0.0.1",
+                &["203.0.113.5, 198.51.100.1:4711, 10.0.9.9"],
+                "198.51.100.1",
+            ),
             ("10.0.0.1", &["203.0.113.5", "198.51.100.1"], "198.51.100.1"),
             ("10.0.0.1", &["203.0.113.5, unknown"], "10.0.0.1"),
             ("10.0.0.1", &[], "10.0.0.1"),
             ("2001:db8::1", &[], "2001:db8::ffff"),
         ] {
             let header = |line: &&str| ("x-forwarded-for".parse().unwrap(), line.parse().unwrap());
-            let found = proxies.source_of_call(peer.parse().unwrap(), &lines.iter().map(header).collect());
+            let found =
+                proxies.source_of_call(peer.parse().unwrap(), &lines.iter().map(header).collect());
             assert!(found == source(client), "{peer} {lines:?}");
         }
         assert!(source("2001:db8::1") != source("2001:db8:0:1::1"));
-        assert!(TrustedProxies::parse(&["balancer"]).unwrap_err().contains("balancer"));
+        assert!(
+            TrustedProxies::parse(&["balancer"])
+                .unwrap_err()
+                .contains("balancer")
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! Checks the store about once a second, so that nobody who asks after its health has to wait for it.
+//! Checks the store about once a second, so that nobody who asks after its health has to wait for
+//! it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,11 +28,14 @@ pub(crate) struct StoreWatch {
 
 impl StoreWatch {
     pub(crate) fn new(validator: Arc<Validator>) -> Self {
-        Self { validator, check: Arc::new(Mutex::new(Check::Due)) }
+        Self {
+            validator,
+            check: Arc::new(Mutex::new(Check::Due)),
+        }
     }
 
-    /// Why the store is not fit to sign from, in words that anyone may hear. If a check is due, this
-    /// starts one in the background.
+    /// Why the store is not fit to sign from, in words that anyone may hear. If a check is due,
+    /// this starts one in the background.
     pub(crate) fn trouble(&self) -> Option<String> {
         let mut check = self.check.lock();
         let hangs = match *check {
@@ -43,7 +47,11 @@ impl StoreWatch {
                 false
             }
         };
-        let failure = self.validator.store_health().trouble.map(|error| error.summary().to_owned());
+        let failure = self
+            .validator
+            .store_health()
+            .trouble
+            .map(|error| error.summary().to_owned());
         failure.or(hangs.then(|| "it does not answer, or waits for its standby".into()))
     }
 

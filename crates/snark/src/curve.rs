@@ -18,7 +18,9 @@ pub(crate) type Fq3 = Fp3<Fq3Config>;
 pub(crate) type Fq6 = Fp6<Fq6Config>;
 
 /// One of the two groups, and its twin in stock arkworks. Both write the identity as (0, 0).
-pub(crate) trait Group: SWCurveConfig<BaseField = Fq, ScalarField = Scalar, ZeroFlag = ()> {
+pub(crate) trait Group:
+    SWCurveConfig<BaseField = Fq, ScalarField = Scalar, ZeroFlag = ()>
+{
     type Stock: GLVConfig<BaseField = stock::Fq, ScalarField = Scalar, ZeroFlag = ()>;
 
     /// The cube root of unity by which the endomorphism multiplies x.
@@ -48,8 +50,10 @@ macro_rules! group {
         impl SWCurveConfig for $name {
             const COEFF_A: Fq = Fq::ZERO;
             const COEFF_B: Fq = from_stock(<$stock>::COEFF_B);
-            const GENERATOR: Affine<Self> =
-                Affine::new_unchecked(from_stock(<$stock>::GENERATOR.x), from_stock(<$stock>::GENERATOR.y));
+            const GENERATOR: Affine<Self> = Affine::new_unchecked(
+                from_stock(<$stock>::GENERATOR.x),
+                from_stock(<$stock>::GENERATOR.y),
+            );
             type ZeroFlag = ();
         }
 
@@ -78,10 +82,15 @@ impl Fp3Config for Fq3Config {
     const NONRESIDUE: Fq = from_stock(stock::Fq3Config::NONRESIDUE);
     const TWO_ADICITY: u32 = stock::Fq3Config::TWO_ADICITY;
     const TRACE_MINUS_ONE_DIV_TWO: &'static [u64] = stock::Fq3Config::TRACE_MINUS_ONE_DIV_TWO;
-    const QUADRATIC_NONRESIDUE_TO_T: Fq3 =
-        Fq3::new(from_stock(stock::Fq3Config::QUADRATIC_NONRESIDUE_TO_T.c0), Fq::ZERO, Fq::ZERO);
-    const FROBENIUS_COEFF_FP3_C1: &'static [Fq] = &table::<3>(stock::Fq3Config::FROBENIUS_COEFF_FP3_C1);
-    const FROBENIUS_COEFF_FP3_C2: &'static [Fq] = &table::<3>(stock::Fq3Config::FROBENIUS_COEFF_FP3_C2);
+    const QUADRATIC_NONRESIDUE_TO_T: Fq3 = Fq3::new(
+        from_stock(stock::Fq3Config::QUADRATIC_NONRESIDUE_TO_T.c0),
+        Fq::ZERO,
+        Fq::ZERO,
+    );
+    const FROBENIUS_COEFF_FP3_C1: &'static [Fq] =
+        &table::<3>(stock::Fq3Config::FROBENIUS_COEFF_FP3_C1);
+    const FROBENIUS_COEFF_FP3_C2: &'static [Fq] =
+        &table::<3>(stock::Fq3Config::FROBENIUS_COEFF_FP3_C2);
 
     fn mul_fp_by_nonresidue_in_place(value: &mut Fq) -> &mut Fq {
         value.double_in_place().double_in_place().neg_in_place()
@@ -93,7 +102,8 @@ pub(crate) struct Fq6Config;
 impl Fp6Config for Fq6Config {
     type Fp3Config = Fq3Config;
     const NONRESIDUE: Fq3 = Fq3::new(Fq::ZERO, Fq::ONE, Fq::ZERO);
-    const FROBENIUS_COEFF_FP6_C1: &'static [Fq] = &table::<6>(stock::Fq6Config::FROBENIUS_COEFF_FP6_C1);
+    const FROBENIUS_COEFF_FP6_C1: &'static [Fq] =
+        &table::<6>(stock::Fq6Config::FROBENIUS_COEFF_FP6_C1);
 }
 
 #[derive(PartialEq, Eq)]
@@ -149,7 +159,13 @@ pub(crate) mod small_order {
     pub(crate) fn cofactor_point<G: Group>(rng: &mut impl rand::Rng) -> Affine<G> {
         use ark_ec::AffineRepr;
         use ark_ff::{PrimeField, UniformRand};
-        let point = std::iter::repeat_with(|| Affine::<G>::get_point_from_x_unchecked(Fq::rand(rng), true));
-        point.flatten().next().unwrap().mul_bigint(Scalar::MODULUS).into()
+        let point =
+            std::iter::repeat_with(|| Affine::<G>::get_point_from_x_unchecked(Fq::rand(rng), true));
+        point
+            .flatten()
+            .next()
+            .unwrap()
+            .mul_bigint(Scalar::MODULUS)
+            .into()
     }
 }

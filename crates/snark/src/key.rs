@@ -30,8 +30,13 @@ pub struct VerifyingKey {
 impl VerifyingKey {
     /// The encoding: alpha, beta, gamma, delta and the inputs' points, each as in a proof.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let twisted = [&self.beta, &self.gamma, &self.delta].into_iter().flat_map(encode_point);
-        encode_point(&self.alpha).chain(twisted).chain(self.inputs.iter().flat_map(encode_point)).collect()
+        let twisted = [&self.beta, &self.gamma, &self.delta]
+            .into_iter()
+            .flat_map(encode_point);
+        encode_point(&self.alpha)
+            .chain(twisted)
+            .chain(self.inputs.iter().flat_map(encode_point))
+            .collect()
     }
 
     /// Decodes strictly.
@@ -101,11 +106,16 @@ impl ProvingKey {
 
     pub(crate) fn with_checked_lengths(self) -> Result<Self, Error> {
         let (instance, variables) = (self.matrices.instance_variables, self.matrices.variables);
-        let fits = [self.a.len(), self.b.len(), self.b_in_g1.len(), instance + self.witness.len()]
-            == [variables; 4]
+        let fits = [
+            self.a.len(),
+            self.b.len(),
+            self.b_in_g1.len(),
+            instance + self.witness.len(),
+        ] == [variables; 4]
             && self.verifying_key.inputs.len() == instance
             && self.quotient.len() + 1 == self.matrices.domain()?.size();
-        fits.then_some(self).ok_or(Error::Mismatch("the proving key"))
+        fits.then_some(self)
+            .ok_or(Error::Mismatch("the proving key"))
     }
 
     /// The same key as ark-groth16's type.
@@ -123,7 +133,10 @@ impl ProvingKey {
     }
 
     /// Takes a key that ark-groth16 made for the circuit with these matrices.
-    pub fn from_ark(matrices: Matrices, key: &ark_groth16::ProvingKey<BW6_761>) -> Result<Self, Error> {
+    pub fn from_ark(
+        matrices: Matrices,
+        key: &ark_groth16::ProvingKey<BW6_761>,
+    ) -> Result<Self, Error> {
         Self {
             matrices,
             verifying_key: VerifyingKey::from_ark(&key.vk)?,

@@ -17,7 +17,9 @@ struct Writer(Vec<u8>);
 impl Writer {
     fn list<T, B: AsRef<[u8]>>(&mut self, items: &[T], encode: impl Fn(&T) -> B) {
         self.0.extend((items.len() as u64).to_le_bytes());
-        items.iter().for_each(|item| self.0.extend_from_slice(encode(item).as_ref()));
+        items
+            .iter()
+            .for_each(|item| self.0.extend_from_slice(encode(item).as_ref()));
     }
 
     fn words(&mut self, words: &[u32]) {
@@ -28,7 +30,9 @@ impl Writer {
     fn points<G: Group>(&mut self, points: &[Affine<G>]) {
         self.list(points, |point| [u8::from(!point.is_zero())]);
         let present: Vec<_> = points.iter().filter(|point| !point.is_zero()).collect();
-        self.list(&present, |point| [raw_bytes(&point.x), raw_bytes(&point.y)].concat());
+        self.list(&present, |point| {
+            [raw_bytes(&point.x), raw_bytes(&point.y)].concat()
+        });
     }
 }
 
@@ -46,14 +50,21 @@ struct Reader<'a>(&'a [u8]);
 impl<'a> Reader<'a> {
     fn list<const SIZE: usize>(&mut self) -> Option<&'a [[u8; SIZE]]> {
         let (count, rest) = self.0.split_first_chunk()?;
-        let length = usize::try_from(u64::from_le_bytes(*count)).ok()?.checked_mul(SIZE)?;
+        let length = usize::try_from(u64::from_le_bytes(*count))
+            .ok()?
+            .checked_mul(SIZE)?;
         let items;
         (items, self.0) = rest.split_at_checked(length)?;
         Some(items.as_chunks().0)
     }
 
     fn words(&mut self) -> Option<Vec<u32>> {
-        Some(self.list()?.iter().map(|word| u32::from_le_bytes(*word)).collect())
+        Some(
+            self.list()?
+                .iter()
+                .map(|word| u32::from_le_bytes(*word))
+                .collect(),
+        )
     }
 
     fn points<G: Group>(&mut self) -> Option<Vec<Affine<G>>> {
@@ -83,14 +94,24 @@ impl<'a> Reader<'a> {
 
     fn matrices(&mut self) -> Option<Matrices> {
         let [instance_variables, variables] = self.words()?.try_into().ok()?;
-        let coefficients =
-            self.list::<48>()?.iter().map(|bytes| from_raw_bytes(bytes)).collect::<Option<Vec<_>>>()?;
+        let coefficients = self
+            .list::<48>()?
+            .iter()
+            .map(|bytes| from_raw_bytes(bytes))
+            .collect::<Option<Vec<_>>>()?;
         let mut matrix = || self.matrix(variables, coefficients.len());
         let abc = [matrix()?, matrix()?, matrix()?];
-        let valid =
-            instance_variables > 0 && abc.iter().all(|matrix| matrix.row_ends.len() == abc[0].row_ends.len());
+        let valid = instance_variables > 0
+            && abc
+                .iter()
+                .all(|matrix| matrix.row_ends.len() == abc[0].row_ends.len());
         let (instance_variables, variables) = (instance_variables as usize, variables as usize);
-        valid.then_some(Matrices { instance_variables, variables, coefficients, abc })
+        valid.then_some(Matrices {
+            instance_variables,
+            variables,
+            coefficients,
+            abc,
+        })
     }
 
     fn key(&mut self) -> Option<ProvingKey> {
@@ -99,8 +120,17 @@ impl<'a> Reader<'a> {
         let [beta_in_g1, delta_in_g1] = self.points()?.try_into().ok()?;
         let (a, b, b_in_g1) = (self.points()?, self.points()?, self.points()?);
         let (quotient, witness) = (self.points()?, self.points()?);
-        let key =
-            ProvingKey { matrices, verifying_key, beta_in_g1, delta_in_g1, a, b, b_in_g1, quotient, witness };
+        let key = ProvingKey {
+            matrices,
+            verifying_key,
+            beta_in_g1,
+            delta_in_g1,
+            a,
+            b,
+            b_in_g1,
+            quotient,
+            witness,
+        };
         self.0.is_empty().then_some(key)
     }
 }
@@ -110,7 +140,10 @@ impl ProvingKey {
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut file = Writer(MAGIC.to_vec());
         file.list(&self.verifying_key.to_bytes(), |byte| [*byte]);
-        file.words(&[self.matrices.instance_variables as u32, self.matrices.variables as u32]);
+        file.words(&[
+            self.matrices.instance_variables as u32,
+            self.matrices.variables as u32,
+        ]);
         file.list(&self.matrices.coefficients, raw_bytes);
         for matrix in &self.matrices.abc {
             file.words(&matrix.row_ends);
@@ -129,7 +162,10 @@ impl ProvingKey {
     /// A foreign key can make proofs that leak their witness: compare the file's hash with one that
     /// you trust first.
     pub fn from_trusted_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let key = bytes.strip_prefix(MAGIC).and_then(|rest| Reader(rest).key());
-        key.ok_or(Error::Encoding("proving key"))?.with_checked_lengths()
+        let key = bytes
+            .strip_prefix(MAGIC)
+            .and_then(|rest| Reader(rest).key());
+        key.ok_or(Error::Encoding("proving key"))?
+            .with_checked_lengths()
     }
 }

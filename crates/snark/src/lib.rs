@@ -1,8 +1,8 @@
 //! Groth16 on BW6-761, with ark-groth16's keys and proofs and tuned arithmetic underneath.
 //!
-//! On x86-64 with ADX and BMI2 the field multiplication runs in assembly. With AVX-512 IFMA, points are
-//! also added eight at a time. Both are detected at run time. Setting `PAXPAY_NO_AVX512=1` leaves out the
-//! second, and `PAXPAY_PORTABLE=1` selects arkworks' portable code instead of both.
+//! On x86-64 with ADX and BMI2 the field multiplication runs in assembly. With AVX-512 IFMA, points
+//! are also added eight at a time. Both are detected at run time. Setting `PAXPAY_NO_AVX512=1`
+//! leaves out the second, and `PAXPAY_PORTABLE=1` selects arkworks' portable code instead of both.
 //!
 //! ```
 //! use ark_relations::gr1cs::{ConstraintSystem, LinearCombination};

@@ -18,7 +18,9 @@ pub(crate) struct Matrix {
 
 impl Matrix {
     pub(crate) fn row(&self, row: usize) -> &[[u32; 2]] {
-        let start = row.checked_sub(1).map_or(0, |previous| self.row_ends[previous]);
+        let start = row
+            .checked_sub(1)
+            .map_or(0, |previous| self.row_ends[previous]);
         &self.terms[start as usize..self.row_ends[row] as usize]
     }
 }
@@ -39,10 +41,15 @@ impl Matrices {
     /// Finalises `system`, which must have recorded its constraints, and takes its matrices.
     pub fn from_system(system: &ConstraintSystemRef<Scalar>) -> Result<Self, Error> {
         system.finalize();
-        let dense = system.to_matrices().ok().and_then(|mut all| all.remove(R1CS_PREDICATE_LABEL));
-        let dense =
-            dense.filter(|abc| abc.len() == 3).ok_or(Error::Mismatch("a system without R1CS matrices"))?;
-        let narrow = |value: usize| u32::try_from(value).map_err(|_| Error::Mismatch("a size above 2^32"));
+        let dense = system
+            .to_matrices()
+            .ok()
+            .and_then(|mut all| all.remove(R1CS_PREDICATE_LABEL));
+        let dense = dense
+            .filter(|abc| abc.len() == 3)
+            .ok_or(Error::Mismatch("a system without R1CS matrices"))?;
+        let narrow =
+            |value: usize| u32::try_from(value).map_err(|_| Error::Mismatch("a size above 2^32"));
 
         let mut coefficients = vec![Scalar::ONE];
         let mut known = HashMap::from([(Scalar::ONE, 0)]);
@@ -86,14 +93,27 @@ impl Matrices {
     /// A hash that changes whenever the circuit does.
     pub fn digest(&self) -> [u8; 32] {
         let mut hasher = blake3::Hasher::new_derive_key("paxpay 2026 circuit digest");
-        let counts = [self.instance_variables, self.variables, self.constraints(), self.coefficients.len()];
-        hasher.update(counts.map(|count| (count as u64).to_le_bytes()).as_flattened());
+        let counts = [
+            self.instance_variables,
+            self.variables,
+            self.constraints(),
+            self.coefficients.len(),
+        ];
+        hasher.update(
+            counts
+                .map(|count| (count as u64).to_le_bytes())
+                .as_flattened(),
+        );
         for coefficient in &self.coefficients {
             hasher.update(&coefficient.into_bigint().to_bytes_le());
         }
         for matrix in &self.abc {
             let words = matrix.row_ends.iter().chain(matrix.terms.as_flattened());
-            hasher.update(&words.flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>());
+            hasher.update(
+                &words
+                    .flat_map(|word| word.to_le_bytes())
+                    .collect::<Vec<_>>(),
+            );
         }
         hasher.finalize().into()
     }
@@ -101,12 +121,19 @@ impl Matrices {
     /// The numbers of the constraints that `assignment` breaks.
     pub fn broken_constraints(&self, assignment: &[Scalar]) -> Result<Vec<usize>, Error> {
         self.check_length(assignment)?;
-        Ok((0..self.constraints()).into_par_iter().filter(|row| !self.holds(*row, assignment)).collect())
+        Ok((0..self.constraints())
+            .into_par_iter()
+            .filter(|row| !self.holds(*row, assignment))
+            .collect())
     }
 
     /// The witness variables that can be changed alone, by adding `change`, without breaking any
     /// constraint. In a sound circuit each one has an explanation.
-    pub fn free_variables(&self, assignment: &[Scalar], change: Scalar) -> Result<Vec<usize>, Error> {
+    pub fn free_variables(
+        &self,
+        assignment: &[Scalar],
+        change: Scalar,
+    ) -> Result<Vec<usize>, Error> {
         self.check_length(assignment)?;
         let mut pinned = vec![false; self.variables];
         let mut changed = assignment.to_vec();
@@ -120,7 +147,9 @@ impl Matrices {
                 }
             }
         }
-        Ok((self.instance_variables..self.variables).filter(|variable| !pinned[*variable]).collect())
+        Ok((self.instance_variables..self.variables)
+            .filter(|variable| !pinned[*variable])
+            .collect())
     }
 
     pub(crate) fn check_length(&self, assignment: &[Scalar]) -> Result<(), Error> {
@@ -129,16 +158,20 @@ impl Matrices {
     }
 
     fn holds(&self, row: usize, assignment: &[Scalar]) -> bool {
-        let [a, b, c] = self.abc.each_ref().map(|matrix| self.evaluate(matrix, row, assignment));
+        let [a, b, c] = self
+            .abc
+            .each_ref()
+            .map(|matrix| self.evaluate(matrix, row, assignment));
         a * b == c
     }
 
     pub(crate) fn evaluate(&self, matrix: &Matrix, row: usize, assignment: &[Scalar]) -> Scalar {
-        let term = |&[variable, coefficient]: &[u32; 2]| match (variable as usize, coefficient as usize) {
-            (variable, 0) => assignment[variable],
-            (0, coefficient) => self.coefficients[coefficient],
-            (variable, coefficient) => assignment[variable] * self.coefficients[coefficient],
-        };
+        let term =
+            |&[variable, coefficient]: &[u32; 2]| match (variable as usize, coefficient as usize) {
+                (variable, 0) => assignment[variable],
+                (0, coefficient) => self.coefficients[coefficient],
+                (variable, coefficient) => assignment[variable] * self.coefficients[coefficient],
+            };
         matrix.row(row).iter().map(term).sum()
     }
 

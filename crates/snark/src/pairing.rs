@@ -6,7 +6,9 @@
 use ark_ec::AffineRepr;
 use ark_ec::bw6::BW6Config;
 use ark_ec::pairing::MillerLoopOutput;
-use ark_ff::{AdditiveGroup, BitIteratorBE, Field, Fp3Config, Zero, serial_batch_inversion_and_mul};
+use ark_ff::{
+    AdditiveGroup, BitIteratorBE, Field, Fp3Config, Zero, serial_batch_inversion_and_mul,
+};
 
 use crate::curve::{Bw6, Fq3, Fq3Config, Fq6, G1Affine, G2, G2Affine, Group};
 use crate::field::Fq;
@@ -23,7 +25,9 @@ struct Line {
 pub(crate) struct Lines(Vec<Line>);
 
 fn first_digits() -> impl Iterator<Item = i8> {
-    BitIteratorBE::without_leading_zeros(Bw6::ATE_LOOP_COUNT_1).skip(1).map(i8::from)
+    BitIteratorBE::without_leading_zeros(Bw6::ATE_LOOP_COUNT_1)
+        .skip(1)
+        .map(i8::from)
 }
 
 fn second_digits() -> impl Iterator<Item = i8> {
@@ -41,7 +45,11 @@ struct Walker {
 
 impl Walker {
     fn at(point: &G2Affine) -> Self {
-        Self { x: point.x, y: point.y, z: Fq::ONE }
+        Self {
+            x: point.x,
+            y: point.y,
+            z: Fq::ONE,
+        }
     }
 
     fn double(&mut self) -> Line {
@@ -55,7 +63,11 @@ impl Walker {
             y: (yy + bzz9).square() - triple(bzz3.double().square()),
             z: (yy * yz2).double().double(),
         };
-        Line { constant: bzz3 - yy, x: triple(xx), y: -yz2 }
+        Line {
+            constant: bzz3 - yy,
+            x: triple(xx),
+            y: -yz2,
+        }
     }
 
     fn add(&mut self, other: &G2Affine) -> Line {
@@ -63,8 +75,16 @@ impl Walker {
         let run2 = run.square();
         let (run3, scaled_x) = (run2 * run, run2 * self.x);
         let gap = run3 + self.z * rise.square() - scaled_x.double();
-        *self = Self { x: run * gap, y: rise * (scaled_x - gap) - run3 * self.y, z: self.z * run3 };
-        Line { constant: rise * other.x - run * other.y, x: -rise, y: run }
+        *self = Self {
+            x: run * gap,
+            y: rise * (scaled_x - gap) - run3 * self.y,
+            z: self.z * run3,
+        };
+        Line {
+            constant: rise * other.x - run * other.y,
+            x: -rise,
+            y: run,
+        }
     }
 
     fn walk(start: &G2Affine, digits: impl Iterator<Item = i8>, lines: &mut Vec<Line>) -> Self {
@@ -101,8 +121,10 @@ impl Lines {
             let mut near = Walker::at(&midpoint);
             lines.push(near.add(&points[i]));
             let far = Walker::walk(&midpoint, second_digits(), &mut lines);
-            let exact = !points[i].is_zero() && [inverses[i], near.z, far.z].iter().all(|z| !z.is_zero());
-            let related = near.x * far.z * G2::ZETA == far.x * near.z && near.y * far.z == far.y * near.z;
+            let exact =
+                !points[i].is_zero() && [inverses[i], near.z, far.z].iter().all(|z| !z.is_zero());
+            let related =
+                near.x * far.z * G2::ZETA == far.x * near.z && near.y * far.z == far.y * near.z;
             (exact && related).then_some(Self(lines))
         };
         all_lines.into_iter().enumerate().map(finish).collect()
@@ -139,14 +161,17 @@ fn mul_by_line(f: &mut Fq6, line: &Line, point: &G1Affine) {
 /// because a line's zeros are points of G2.
 pub(crate) fn pairing_product(pairs: &[(G1Affine, &Lines)]) -> Fq6 {
     // Zero is no pairing's value, so it fails every comparison.
-    Bw6::final_exponentiation(MillerLoopOutput(miller_loop(pairs))).map_or(Fq6::ZERO, |output| output.0)
+    Bw6::final_exponentiation(MillerLoopOutput(miller_loop(pairs)))
+        .map_or(Fq6::ZERO, |output| output.0)
 }
 
 fn miller_loop(pairs: &[(G1Affine, &Lines)]) -> Fq6 {
     let pairs: Vec<_> = pairs.iter().filter(|(point, _)| !point.is_zero()).collect();
     let mut step = 0;
     let mut mul_by_next_lines = |f: &mut Fq6| {
-        pairs.iter().for_each(|(point, lines)| mul_by_line(f, &lines.0[step], point));
+        pairs
+            .iter()
+            .for_each(|(point, lines)| mul_by_line(f, &lines.0[step], point));
         step += 1;
     };
 
@@ -196,13 +221,22 @@ mod tests {
         let all_lines = Lines::of(&twisted);
         let (mut pairs, mut expected) = (Vec::new(), PairingOutput::<BW6_761>::ZERO);
         for (q, lines) in twisted.iter().zip(&all_lines) {
-            let p = if pairs.len() == 2 { G1Affine::zero() } else { G1Affine::rand(rng) };
+            let p = if pairs.len() == 2 {
+                G1Affine::zero()
+            } else {
+                G1Affine::rand(rng)
+            };
             expected += BW6_761::pairing(G1::to_stock(&p), G2::to_stock(q));
             pairs.push((p, lines.as_ref().unwrap()));
-            let coefficients: Vec<_> =
-                miller_loop(&pairs).to_base_prime_field_elements().map(to_stock).collect();
+            let coefficients: Vec<_> = miller_loop(&pairs)
+                .to_base_prime_field_elements()
+                .map(to_stock)
+                .collect();
             let value = stock::Fq6::from_base_prime_field_elems(coefficients).unwrap();
-            assert_eq!(BW6_761::final_exponentiation(MillerLoopOutput(value)), Some(expected));
+            assert_eq!(
+                BW6_761::final_exponentiation(MillerLoopOutput(value)),
+                Some(expected)
+            );
         }
     }
 
@@ -224,7 +258,9 @@ mod tests {
         assert!(lines(G2Affine::zero()).is_none() && lines(small_order::in_g2()).is_none());
         for _ in 0..10 {
             let stray = small_order::cofactor_point::<G2>(rng);
-            assert!(lines(stray).is_none() && lines((G2Affine::rand(rng) + stray).into()).is_none());
+            assert!(
+                lines(stray).is_none() && lines((G2Affine::rand(rng) + stray).into()).is_none()
+            );
         }
     }
 
@@ -232,6 +268,9 @@ mod tests {
     #[test]
     fn nine_does_not_divide_the_cofactor_of_g2() {
         let limbs = <G2 as ark_ec::CurveConfig>::COFACTOR.iter().rev();
-        assert_eq!(limbs.fold(0u128, |rest, limb| (rest << 64 | u128::from(*limb)) % 9), 3);
+        assert_eq!(
+            limbs.fold(0u128, |rest, limb| (rest << 64 | u128::from(*limb)) % 9),
+            3
+        );
     }
 }

@@ -49,22 +49,29 @@ impl Proof {
 
     /// The encoding: `A`, `B`, `C`.
     pub fn to_bytes(&self) -> [u8; Self::BYTES] {
-        let mut bytes = encode_point(&self.a).chain(encode_point(&self.b)).chain(encode_point(&self.c));
+        let mut bytes = encode_point(&self.a)
+            .chain(encode_point(&self.b))
+            .chain(encode_point(&self.c));
         std::array::from_fn(|_| bytes.next().unwrap_or_default())
     }
 
     /// Decodes strictly, refusing the identity.
     pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Result<Self, Error> {
         let points = bytes.as_chunks().0;
-        let decode =
-            || Self::new(decode_point(&points[0])?, decode_point(&points[1])?, decode_point(&points[2])?);
+        let decode = || {
+            Self::new(
+                decode_point(&points[0])?,
+                decode_point(&points[1])?,
+                decode_point(&points[2])?,
+            )
+        };
         decode().ok_or(Error::Encoding("proof"))
     }
 
     /// Whether `A`, `B` and `C` all lie in the groups of prime order.
     ///
-    /// A verifier need not ask, since it ignores any other part of a point. A prover must: a proving key
-    /// can be made to write the witness into such a part, where anyone can read it.
+    /// A verifier need not ask, since it ignores any other part of a point. A prover must: a
+    /// proving key can be made to write the witness into such a part, where anyone can read it.
     pub fn is_in_subgroups(&self) -> bool {
         fn is_inside<G: Group>(point: &Affine<G>) -> bool {
             point.is_on_curve() && point.is_in_correct_subgroup_assuming_on_curve()
@@ -74,13 +81,21 @@ impl Proof {
 
     /// The same proof as ark-groth16's type.
     pub fn to_ark(&self) -> ark_groth16::Proof<BW6_761> {
-        ark_groth16::Proof { a: G1::to_stock(&self.a), b: G2::to_stock(&self.b), c: G1::to_stock(&self.c) }
+        ark_groth16::Proof {
+            a: G1::to_stock(&self.a),
+            b: G2::to_stock(&self.b),
+            c: G1::to_stock(&self.c),
+        }
     }
 
     /// Takes one of ark-groth16's proofs, with the checks of [`Proof::from_bytes`].
     pub fn from_ark(proof: &ark_groth16::Proof<BW6_761>) -> Result<Self, Error> {
-        Self::new(G1::from_stock(&proof.a), G2::from_stock(&proof.b), G1::from_stock(&proof.c))
-            .filter(|proof| proof.a.is_on_curve() && proof.b.is_on_curve() && proof.c.is_on_curve())
-            .ok_or(Error::Encoding("proof"))
+        Self::new(
+            G1::from_stock(&proof.a),
+            G2::from_stock(&proof.b),
+            G1::from_stock(&proof.c),
+        )
+        .filter(|proof| proof.a.is_on_curve() && proof.b.is_on_curve() && proof.c.is_on_curve())
+        .ok_or(Error::Encoding("proof"))
     }
 }

@@ -26,7 +26,10 @@ fn evaluations(matrices: &Matrices, assignment: &[Scalar]) -> Result<[Values; 3]
         rows.for_each(|(row, value)| *value = matrices.evaluate(matrix, row, assignment));
         values
     });
-    if let Some(row) = (0..constraints).into_par_iter().find_first(|row| a[*row] * b[*row] != c[*row]) {
+    if let Some(row) = (0..constraints)
+        .into_par_iter()
+        .find_first(|row| a[*row] * b[*row] != c[*row])
+    {
         return Err(Error::Unsatisfied(row));
     }
     a[constraints..][..matrices.instance_variables]
@@ -39,7 +42,9 @@ fn evaluations(matrices: &Matrices, assignment: &[Scalar]) -> Result<[Values; 3]
 fn quotient(matrices: &Matrices, [mut a, mut b, mut c]: [Values; 3]) -> Result<Values, Error> {
     let domain = matrices.domain()?;
     // Z is constant on a coset, so C can be subtracted as coefficients and needs one transform.
-    let coset = domain.get_coset(Scalar::GENERATOR).ok_or(Error::Mismatch("the domain"))?;
+    let coset = domain
+        .get_coset(Scalar::GENERATOR)
+        .ok_or(Error::Mismatch("the domain"))?;
     let over_z = domain
         .evaluate_vanishing_polynomial(Scalar::GENERATOR)
         .inverse()
@@ -51,16 +56,19 @@ fn quotient(matrices: &Matrices, [mut a, mut b, mut c]: [Values; 3]) -> Result<V
     a.par_iter_mut().zip(&*b).for_each(|(a, b)| *a *= b);
     coset.ifft_in_place(&mut a);
     domain.ifft_in_place(&mut c);
-    a.par_iter_mut().zip(&*c).for_each(|(a, c)| *a = (*a - c) * over_z);
+    a.par_iter_mut()
+        .zip(&*c)
+        .for_each(|(a, c)| *a = (*a - c) * over_z);
     Ok(a)
 }
 
 impl ProvingKey {
     /// Proves, on all cores, that `assignment` satisfies the circuit; it is refused if it does not.
     ///
-    /// No proof with a point outside its group is returned. A key that is not the circuit's goes unnoticed
-    /// otherwise, so verify a proof before showing it. One that passes both is uniform among the valid
-    /// proofs. A hostile key can still decide, by the witness, whether there is such a proof.
+    /// No proof with a point outside its group is returned. A key that is not the circuit's goes
+    /// unnoticed otherwise, so verify a proof before showing it. One that passes both is
+    /// uniform among the valid proofs. A hostile key can still decide, by the witness, whether
+    /// there is such a proof.
     pub fn prove(
         &self,
         assignment: &[Scalar],
@@ -68,10 +76,15 @@ impl ProvingKey {
         progress: Progress,
     ) -> Result<Proof, Error> {
         let proof = self.prove_here(assignment, rng, progress)?;
-        if proof.is_in_subgroups() { Ok(proof) } else { Err(Error::PoisonedKey) }
+        if proof.is_in_subgroups() {
+            Ok(proof)
+        } else {
+            Err(Error::PoisonedKey)
+        }
     }
 
-    /// Not generic, so that it is compiled once, and with this crate's optimisation and not its caller's.
+    /// Not generic, so that it is compiled once, and with this crate's optimisation and not its
+    /// caller's.
     fn prove_here(
         &self,
         assignment: &[Scalar],
@@ -91,7 +104,10 @@ impl ProvingKey {
                 }
             }
         };
-        let witness_terms = self.witness.iter().zip(&assignment[self.matrices.instance_variables..]);
+        let witness_terms = self
+            .witness
+            .iter()
+            .zip(&assignment[self.matrices.instance_variables..]);
         let (c, (a, b)) = rayon::join(
             // The transforms leave threads idle, which the other two sums fill.
             || {
@@ -107,14 +123,23 @@ impl ProvingKey {
                         msm_in_subgroup(self.a.iter().zip(assignment), &share(0.22))
                             + self.verifying_key.alpha
                     },
-                    || msm_in_subgroup(self.b.iter().zip(assignment), &share(0.18)) + self.verifying_key.beta,
+                    || {
+                        msm_in_subgroup(self.b.iter().zip(assignment), &share(0.18))
+                            + self.verifying_key.beta
+                    },
                 )
             },
         );
 
-        let (scale, shift) = (Zeroizing::new(Scalar::rand(rng)), Zeroizing::new(Scalar::rand(rng)));
-        let unscale =
-            Zeroizing::new(scale.inverse().ok_or(Error::Mismatch("a source of zeros as randomness"))?);
+        let (scale, shift) = (
+            Zeroizing::new(Scalar::rand(rng)),
+            Zeroizing::new(Scalar::rand(rng)),
+        );
+        let unscale = Zeroizing::new(
+            scale
+                .inverse()
+                .ok_or(Error::Mismatch("a source of zeros as randomness"))?,
+        );
         Ok(Proof {
             a: (a * *unscale).into_affine(),
             b: ((b + self.verifying_key.delta * *shift) * *scale).into_affine(),
@@ -141,10 +166,17 @@ mod tests {
         let square = system.new_input_variable(|| Ok(amount.square())).unwrap();
         let secret = system.new_witness_variable(|| Ok(amount)).unwrap();
         let term = |variable| move || LinearCombination::from(variable);
-        system.enforce_r1cs_constraint(term(secret), term(secret), term(square)).unwrap();
-        let (matrices, trapdoor) =
-            (Matrices::from_system(&system).unwrap(), Trapdoor::random(&mut rand::thread_rng()));
-        (ProvingKey::generate(matrices, &trapdoor, &|_| ()).unwrap(), [Scalar::ONE, amount.square(), amount])
+        system
+            .enforce_r1cs_constraint(term(secret), term(secret), term(square))
+            .unwrap();
+        let (matrices, trapdoor) = (
+            Matrices::from_system(&system).unwrap(),
+            Trapdoor::random(&mut rand::thread_rng()),
+        );
+        (
+            ProvingKey::generate(matrices, &trapdoor, &|_| ()).unwrap(),
+            [Scalar::ONE, amount.square(), amount],
+        )
     }
 
     #[test]
@@ -154,21 +186,32 @@ mod tests {
         key.witness[0] = (key.witness[0] + poison).into();
 
         let leaky = key.prove_here(&assignment, rng, &|_| ()).unwrap();
-        assert!(Verifier::new(key.verifying_key()).unwrap().verify(&leaky, &assignment[1..2]));
+        assert!(
+            Verifier::new(key.verifying_key())
+                .unwrap()
+                .verify(&leaky, &assignment[1..2])
+        );
         // Multiplying by the group's order leaves only the poison, times the amount.
         let [residue, unit] = [leaky.c, poison].map(|point| point.mul_bigint(Scalar::MODULUS));
         assert_eq!(
-            (0..=u8::MAX).find(|guess| unit.into_affine().mul_bigint([u64::from(*guess)]) == residue),
+            (0..=u8::MAX)
+                .find(|guess| unit.into_affine().mul_bigint([u64::from(*guess)]) == residue),
             Some(AMOUNT)
         );
 
-        assert_eq!(key.prove(&assignment, rng, &|_| ()), Err(Error::PoisonedKey));
+        assert_eq!(
+            key.prove(&assignment, rng, &|_| ()),
+            Err(Error::PoisonedKey)
+        );
     }
 
     #[test]
     fn attack_18_poison_in_any_part_of_a_key_is_caught() {
         let rng = &mut rand::thread_rng();
-        let (in_g1, in_g2) = (small_order::cofactor_point::<G1>(rng), small_order::cofactor_point::<G2>(rng));
+        let (in_g1, in_g2) = (
+            small_order::cofactor_point::<G1>(rng),
+            small_order::cofactor_point::<G2>(rng),
+        );
         let poisons: [&dyn Fn(&mut ProvingKey); 5] = [
             &|key| key.a[2] = (key.a[2] + in_g1).into(),
             &|key| key.b[2] = (key.b[2] + in_g2).into(),
@@ -180,7 +223,10 @@ mod tests {
         for poison in poisons {
             let (mut key, assignment) = honest_key();
             poison(&mut key);
-            assert_eq!(key.prove(&assignment, rng, &|_| ()), Err(Error::PoisonedKey));
+            assert_eq!(
+                key.prove(&assignment, rng, &|_| ()),
+                Err(Error::PoisonedKey)
+            );
         }
     }
 }

@@ -29,7 +29,13 @@ impl Trapdoor {
     /// Fresh secrets.
     pub fn random(rng: &mut (impl Rng + CryptoRng)) -> Self {
         let [tau, alpha, beta, gamma, delta] = std::array::from_fn(|_| Scalar::rand(rng));
-        Self { tau, alpha, beta, gamma, delta }
+        Self {
+            tau,
+            alpha,
+            beta,
+            gamma,
+            delta,
+        }
     }
 
     /// `beta·A_i(tau) + alpha·B_i(tau) + C_i(tau)` for the constant one and each public input.
@@ -39,18 +45,24 @@ impl Trapdoor {
 
     /// Each variable's three polynomials at tau.
     fn evaluate_columns(&self, matrices: &Matrices) -> Result<[Secrets; 3], Error> {
-        let lagrange = Zeroizing::new(matrices.domain()?.evaluate_all_lagrange_coefficients(self.tau));
+        let lagrange = Zeroizing::new(
+            matrices
+                .domain()?
+                .evaluate_all_lagrange_coefficients(self.tau),
+        );
         let mut columns = matrices.abc.each_ref().map(|matrix| {
             let mut column = Zeroizing::new(vec![Scalar::ZERO; matrices.variables]);
             for (row, weight) in lagrange[..matrices.constraints()].iter().enumerate() {
                 for &[variable, coefficient] in matrix.row(row) {
-                    column[variable as usize] += matrices.coefficients[coefficient as usize] * weight;
+                    column[variable as usize] +=
+                        matrices.coefficients[coefficient as usize] * weight;
                 }
             }
             column
         });
-        for (value, weight) in
-            columns[0][..matrices.instance_variables].iter_mut().zip(&lagrange[matrices.constraints()..])
+        for (value, weight) in columns[0][..matrices.instance_variables]
+            .iter_mut()
+            .zip(&lagrange[matrices.constraints()..])
         {
             *value += weight;
         }
@@ -58,15 +70,26 @@ impl Trapdoor {
     }
 
     fn combine(&self, [a, b, c]: &[Secrets; 3]) -> Secrets {
-        Zeroizing::new((0..a.len()).map(|i| self.beta * a[i] + self.alpha * b[i] + c[i]).collect())
+        Zeroizing::new(
+            (0..a.len())
+                .map(|i| self.beta * a[i] + self.alpha * b[i] + c[i])
+                .collect(),
+        )
     }
 }
 
 impl ProvingKey {
     /// Runs the setup for a circuit, on all cores.
-    pub fn generate(matrices: Matrices, trapdoor: &Trapdoor, progress: Progress) -> Result<Self, Error> {
+    pub fn generate(
+        matrices: Matrices,
+        trapdoor: &Trapdoor,
+        progress: Progress,
+    ) -> Result<Self, Error> {
         let invert = |secret: &Scalar| {
-            secret.inverse().map(Zeroizing::new).ok_or(Error::UnsafeKey("a secret is zero"))
+            secret
+                .inverse()
+                .map(Zeroizing::new)
+                .ok_or(Error::UnsafeKey("a secret is zero"))
         };
         let (over_gamma, over_delta) = (invert(&trapdoor.gamma)?, invert(&trapdoor.delta)?);
         let domain = matrices.domain()?;
@@ -80,9 +103,11 @@ impl ProvingKey {
         let quotient = Zeroizing::new(powers.take(domain.size() - 1).collect::<Vec<_>>());
 
         let (total, finished) = (4 * matrices.variables + quotient.len(), AtomicUsize::new(0));
-        let done =
-            |count| progress((finished.fetch_add(count, Ordering::Relaxed) + count) as f64 / total as f64);
-        let b = BaseTable::new(&G2Affine::generator(), matrices.variables).multiply(&columns[1], &done);
+        let done = |count| {
+            progress((finished.fetch_add(count, Ordering::Relaxed) + count) as f64 / total as f64)
+        };
+        let b =
+            BaseTable::new(&G2Affine::generator(), matrices.variables).multiply(&columns[1], &done);
         let table = BaseTable::new(&G1Affine::generator(), total);
         let in_g1 = |secret: &Scalar| (G1Affine::generator() * secret).into_affine();
         let in_g2 = |secret: &Scalar| (G2Affine::generator() * secret).into_affine();

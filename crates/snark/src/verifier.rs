@@ -62,7 +62,9 @@ impl Weight {
         for bit in (0..64).rev() {
             sum.double_in_place();
             for (weight, multiples) in &terms {
-                if let Some(index) = (weight.low >> bit & 1 | (weight.high >> bit & 1) << 1).checked_sub(1) {
+                if let Some(index) =
+                    (weight.low >> bit & 1 | (weight.high >> bit & 1) << 1).checked_sub(1)
+                {
                     sum += &multiples[index as usize];
                 }
             }
@@ -82,7 +84,9 @@ struct Claim<'a> {
 }
 
 fn lines_of_triples(points: impl Iterator<Item = G2Affine>) -> Vec<Option<Lines>> {
-    let triples: Vec<_> = points.map(|point| point.into_group().double() + point).collect();
+    let triples: Vec<_> = points
+        .map(|point| point.into_group().double() + point)
+        .collect();
     Lines::of(&normalize(&triples))
 }
 
@@ -123,7 +127,11 @@ impl Verifier {
     }
 
     /// Whether each proof is valid. `rng` must be unpredictable to whoever made the proofs.
-    pub fn verify_batch(&self, batch: &[(&Proof, &[Scalar])], rng: &mut (impl Rng + CryptoRng)) -> Vec<bool> {
+    pub fn verify_batch(
+        &self,
+        batch: &[(&Proof, &[Scalar])],
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Vec<bool> {
         let mut verdicts = Vec::with_capacity(batch.len());
         while verdicts.len() < batch.len() {
             let bad_share = self.bad_share.load(Ordering::Relaxed);
@@ -131,12 +139,20 @@ impl Verifier {
             let group = &batch[verdicts.len()..batch.len().min(verdicts.len() + size)];
             let weights: Vec<_> = match group {
                 [_] => vec![Weight::ONE],
-                _ => group.iter().map(|_| Weight { low: rng.r#gen(), high: rng.r#gen() }).collect(),
+                _ => group
+                    .iter()
+                    .map(|_| Weight {
+                        low: rng.r#gen(),
+                        high: rng.r#gen(),
+                    })
+                    .collect(),
             };
             let valid = self.verify_weighted(group, &weights);
-            let observe =
-                |share: u32, valid: &bool| share - share / MEMORY + u32::from(!valid) * (ALL_BAD / MEMORY);
-            self.bad_share.store(valid.iter().fold(bad_share, observe), Ordering::Relaxed);
+            let observe = |share: u32, valid: &bool| {
+                share - share / MEMORY + u32::from(!valid) * (ALL_BAD / MEMORY)
+            };
+            self.bad_share
+                .store(valid.iter().fold(bad_share, observe), Ordering::Relaxed);
             verdicts.extend(valid);
         }
         verdicts
@@ -161,7 +177,11 @@ impl Verifier {
             })
         };
         let all_lines = lines_of_triples(batch.iter().map(|(proof, _)| proof.b));
-        let claims: Vec<_> = all_lines.into_iter().enumerate().filter_map(claim).collect();
+        let claims: Vec<_> = all_lines
+            .into_iter()
+            .enumerate()
+            .filter_map(claim)
+            .collect();
         let mut verdicts = vec![false; batch.len()];
         if !claims.is_empty() {
             self.isolate(&claims, self.discrepancy(&claims), &mut verdicts);
@@ -175,23 +195,41 @@ impl Verifier {
         for claim in claims {
             let weight = claim.weight.scalar();
             inputs[0] += weight;
-            inputs[1..].iter_mut().zip(claim.inputs).for_each(|(sum, input)| *sum += weight * input);
+            inputs[1..]
+                .iter_mut()
+                .zip(claim.inputs)
+                .for_each(|(sum, input)| *sum += weight * input);
         }
         let c = Weight::sum(claims.iter().map(|claim| (claim.weight, claim.c)));
         let shared = normalize(&[self.input_bases.combine(&inputs), c]);
-        let shared = shared.into_iter().zip([&self.minus_gamma, &self.minus_delta]);
-        let pairs: Vec<_> = claims.iter().map(|claim| (claim.weighted_a, &claim.b)).chain(shared).collect();
-        pairing_product(&pairs) * self.inverse_alpha_beta.cyclotomic_exp(inputs[0].into_bigint())
+        let shared = shared
+            .into_iter()
+            .zip([&self.minus_gamma, &self.minus_delta]);
+        let pairs: Vec<_> = claims
+            .iter()
+            .map(|claim| (claim.weighted_a, &claim.b))
+            .chain(shared)
+            .collect();
+        pairing_product(&pairs)
+            * self
+                .inverse_alpha_beta
+                .cyclotomic_exp(inputs[0].into_bigint())
     }
 
     fn isolate(&self, claims: &[Claim], discrepancy: Fq6, verdicts: &mut [bool]) {
         if discrepancy == Fq6::ONE {
-            claims.iter().for_each(|claim| verdicts[claim.position] = true);
+            claims
+                .iter()
+                .for_each(|claim| verdicts[claim.position] = true);
         } else if claims.len() > 1 {
             let (left, right) = claims.split_at(claims.len() / 2);
             let of_left = self.discrepancy(left);
             self.isolate(left, of_left, verdicts);
-            self.isolate(right, discrepancy * of_left.cyclotomic_inverse().unwrap_or_default(), verdicts);
+            self.isolate(
+                right,
+                discrepancy * of_left.cyclotomic_inverse().unwrap_or_default(),
+                verdicts,
+            );
         }
     }
 }

@@ -23,9 +23,11 @@ struct Chain {
 
 impl Chain {
     fn values(self) -> Vec<Scalar> {
-        std::iter::successors(Some(self.start), |x| Some(*x * (*x * Scalar::from(3u8) + self.key)))
-            .take(41)
-            .collect()
+        std::iter::successors(Some(self.start), |x| {
+            Some(*x * (*x * Scalar::from(3u8) + self.key))
+        })
+        .take(41)
+        .collect()
     }
 
     fn inputs(self) -> Vec<Scalar> {
@@ -38,12 +40,19 @@ impl Chain {
 }
 
 impl ConstraintSynthesizer<Scalar> for Chain {
-    fn generate_constraints(self, system: ConstraintSystemRef<Scalar>) -> Result<(), SynthesisError> {
+    fn generate_constraints(
+        self,
+        system: ConstraintSystemRef<Scalar>,
+    ) -> Result<(), SynthesisError> {
         let values = self.values();
-        let (key, end) =
-            (system.new_input_variable(|| Ok(self.key))?, system.new_input_variable(|| Ok(values[40]))?);
-        let mut chain: Vec<_> =
-            values[..40].iter().map(|x| system.new_witness_variable(|| Ok(*x)).unwrap()).collect();
+        let (key, end) = (
+            system.new_input_variable(|| Ok(self.key))?,
+            system.new_input_variable(|| Ok(values[40]))?,
+        );
+        let mut chain: Vec<_> = values[..40]
+            .iter()
+            .map(|x| system.new_witness_variable(|| Ok(*x)).unwrap())
+            .collect();
         chain.push(end);
         for pair in chain.windows(2) {
             let factor = LinearCombination::from(key) + (Scalar::from(3u8), pair[0]);
@@ -63,27 +72,47 @@ impl Fixture {
     fn new() -> Self {
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         let system = ConstraintSystem::new_ref();
-        Chain { start: Scalar::ONE, key: Scalar::ONE }.generate_constraints(system.clone()).unwrap();
+        Chain {
+            start: Scalar::ONE,
+            key: Scalar::ONE,
+        }
+        .generate_constraints(system.clone())
+        .unwrap();
         let key = ProvingKey::generate(
             Matrices::from_system(&system).unwrap(),
             &Trapdoor::random(&mut rng),
             &|_| (),
         )
         .unwrap();
-        Self { verifier: Verifier::new(key.verifying_key()).unwrap(), key, rng }
+        Self {
+            verifier: Verifier::new(key.verifying_key()).unwrap(),
+            key,
+            rng,
+        }
     }
 
     fn chain(&mut self) -> Chain {
-        Chain { start: Scalar::rand(&mut self.rng), key: Scalar::rand(&mut self.rng) }
+        Chain {
+            start: Scalar::rand(&mut self.rng),
+            key: Scalar::rand(&mut self.rng),
+        }
     }
 
     fn proved(&mut self) -> (Proof, Vec<Scalar>) {
         let chain = self.chain();
-        (self.key.prove(&chain.assignment(), &mut self.rng, &|_| ()).unwrap(), chain.inputs())
+        (
+            self.key
+                .prove(&chain.assignment(), &mut self.rng, &|_| ())
+                .unwrap(),
+            chain.inputs(),
+        )
     }
 
     fn verdicts(&mut self, batch: &[(Proof, Vec<Scalar>)]) -> Vec<bool> {
-        let batch: Vec<_> = batch.iter().map(|(proof, inputs)| (proof, &inputs[..])).collect();
+        let batch: Vec<_> = batch
+            .iter()
+            .map(|(proof, inputs)| (proof, &inputs[..]))
+            .collect();
         self.verifier.verify_batch(&batch, &mut self.rng)
     }
 }
@@ -99,7 +128,10 @@ fn stock_and_tuned_accept_each_others_proofs_under_each_others_keys() {
     let mut fixture = Fixture::new();
     let (chain, rng) = (fixture.chain(), &mut ChaCha8Rng::seed_from_u64(2));
     let stock_key = Stock::generate_random_parameters_with_reduction(chain, rng).unwrap();
-    for key in [&fixture.key, &ProvingKey::from_ark(fixture.key.matrices().clone(), &stock_key).unwrap()] {
+    for key in [
+        &fixture.key,
+        &ProvingKey::from_ark(fixture.key.matrices().clone(), &stock_key).unwrap(),
+    ] {
         let ours = key.prove(&chain.assignment(), rng, &|_| ()).unwrap();
         let theirs = Stock::create_random_proof_with_reduction(chain, &key.to_ark(), rng).unwrap();
         let prepared = prepare_verifying_key(&key.verifying_key().to_ark());
@@ -114,8 +146,13 @@ fn stock_and_tuned_accept_each_others_proofs_under_each_others_keys() {
 fn two_proofs_of_one_witness_share_no_point() {
     let mut fixture = Fixture::new();
     let assignment = fixture.chain().assignment();
-    let [one, two] =
-        [(); 2].map(|()| fixture.key.prove(&assignment, &mut fixture.rng, &|_| ()).unwrap().to_ark());
+    let [one, two] = [(); 2].map(|()| {
+        fixture
+            .key
+            .prove(&assignment, &mut fixture.rng, &|_| ())
+            .unwrap()
+            .to_ark()
+    });
     assert!(one.a != two.a && one.b != two.b && one.c != two.c);
 }
 
@@ -123,13 +160,39 @@ fn two_proofs_of_one_witness_share_no_point() {
 fn a_wrong_assignment_or_number_of_inputs_is_refused() {
     let mut fixture = Fixture::new();
     let mut assignment = fixture.chain().assignment();
-    assert!(fixture.key.matrices().free_variables(&assignment, Scalar::ONE).unwrap().is_empty());
+    assert!(
+        fixture
+            .key
+            .matrices()
+            .free_variables(&assignment, Scalar::ONE)
+            .unwrap()
+            .is_empty()
+    );
     assignment[10] += Scalar::ONE;
-    assert_eq!(fixture.key.prove(&assignment, &mut fixture.rng, &|_| ()), Err(Error::Unsatisfied(6)));
-    assert_eq!(fixture.key.matrices().broken_constraints(&assignment).unwrap(), [6, 7]);
-    assert!(fixture.key.prove(&assignment[1..], &mut fixture.rng, &|_| ()).is_err());
+    assert_eq!(
+        fixture.key.prove(&assignment, &mut fixture.rng, &|_| ()),
+        Err(Error::Unsatisfied(6))
+    );
+    assert_eq!(
+        fixture
+            .key
+            .matrices()
+            .broken_constraints(&assignment)
+            .unwrap(),
+        [6, 7]
+    );
+    assert!(
+        fixture
+            .key
+            .prove(&assignment[1..], &mut fixture.rng, &|_| ())
+            .is_err()
+    );
     let (proof, inputs) = fixture.proved();
-    assert!(!fixture.verifier.verify(&proof, &[&inputs[..], &[Scalar::from(0u8)]].concat()));
+    assert!(
+        !fixture
+            .verifier
+            .verify(&proof, &[&inputs[..], &[Scalar::from(0u8)]].concat())
+    );
     assert!(!fixture.verifier.verify(&proof, &inputs[..1]));
 }
 
@@ -138,9 +201,16 @@ fn a_batch_isolates_its_bad_proofs_however_many_there_are() {
     let mut fixture = Fixture::new();
     let good: Vec<_> = (0..20).map(|_| fixture.proved()).collect();
     for bad_share in [0.0, 0.1, 0.5, 1.0, 1.0, 0.1, 0.0] {
-        let expected: Vec<bool> = good.iter().map(|_| !fixture.rng.gen_bool(bad_share)).collect();
+        let expected: Vec<bool> = good
+            .iter()
+            .map(|_| !fixture.rng.gen_bool(bad_share))
+            .collect();
         let mut batch = good.clone();
-        for ((_, inputs), _) in batch.iter_mut().zip(&expected).filter(|(_, valid)| !**valid) {
+        for ((_, inputs), _) in batch
+            .iter_mut()
+            .zip(&expected)
+            .filter(|(_, valid)| !**valid)
+        {
             inputs[0] += Scalar::ONE;
         }
         assert_eq!(fixture.verdicts(&batch), expected);
@@ -165,25 +235,44 @@ fn small_order_points_neither_forge_nor_spoil_a_batch() {
         G1Affine::new_unchecked(Fq::ONE, Fq::from(0u8)),
         G2Affine::new_unchecked(Fq::from(0u8), Fq::from(2u8)),
     );
-    let outside = (1u8..).find_map(|x| G2Affine::get_point_from_x_unchecked(Fq::from(x), true)).unwrap();
+    let outside = (1u8..)
+        .find_map(|x| G2Affine::get_point_from_x_unchecked(Fq::from(x), true))
+        .unwrap();
     let outside = outside.mul_bigint(Scalar::MODULUS);
     let (proof, inputs) = fixture.proved();
     let shifted = altered(&proof, |p| {
-        (p.a, p.b, p.c) = ((p.a + order_two).into(), (p.b + order_three).into(), (p.c + order_two).into())
+        (p.a, p.b, p.c) = (
+            (p.a + order_two).into(),
+            (p.b + order_three).into(),
+            (p.c + order_two).into(),
+        )
     });
     let cases = [
         (shifted, inputs.clone(), true),
         (shifted, vec![inputs[1], inputs[0]], false),
         (altered(&proof, |p| p.a = order_two), inputs.clone(), false),
-        (altered(&proof, |p| p.b = order_three), inputs.clone(), false),
+        (
+            altered(&proof, |p| p.b = order_three),
+            inputs.clone(),
+            false,
+        ),
         (altered(&proof, |p| p.c = order_two), inputs.clone(), false),
-        (altered(&proof, |p| p.b = (outside + p.b).into()), inputs.clone(), false),
+        (
+            altered(&proof, |p| p.b = (outside + p.b).into()),
+            inputs.clone(),
+            false,
+        ),
         (proof, inputs, true),
     ];
-    let (batch, expected): (Vec<_>, Vec<_>) =
-        cases.into_iter().map(|(proof, inputs, valid)| ((proof, inputs), valid)).unzip();
+    let (batch, expected): (Vec<_>, Vec<_>) = cases
+        .into_iter()
+        .map(|(proof, inputs, valid)| ((proof, inputs), valid))
+        .unzip();
     assert_eq!(
-        batch.iter().map(|(proof, inputs)| fixture.verifier.verify(proof, inputs)).collect::<Vec<_>>(),
+        batch
+            .iter()
+            .map(|(proof, inputs)| fixture.verifier.verify(proof, inputs))
+            .collect::<Vec<_>>(),
         expected
     );
     assert_eq!(fixture.verdicts(&batch), expected);

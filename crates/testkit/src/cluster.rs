@@ -17,10 +17,14 @@ const START_TIMEOUT: Duration = Duration::from_secs(120);
 /// that outgoing connections draw from.
 pub fn free_ports(count: u16) -> Result<u16> {
     let is_free = |first: &u16| {
-        (*first..first.saturating_add(count)).all(|port| TcpListener::bind(("127.0.0.1", port)).is_ok())
+        (*first..first.saturating_add(count))
+            .all(|port| TcpListener::bind(("127.0.0.1", port)).is_ok())
     };
-    let mut candidates = std::iter::repeat_with(|| 10_000 + rand::random::<u16>() % 20_000).take(100);
-    candidates.find(is_free).ok_or_else(|| ErrorKind::Unavailable.because("no free ports were found"))
+    let mut candidates =
+        std::iter::repeat_with(|| 10_000 + rand::random::<u16>() % 20_000).take(100);
+    candidates
+        .find(is_free)
+        .ok_or_else(|| ErrorKind::Unavailable.because("no free ports were found"))
 }
 
 /// The program `name`: beside this one, or one folder up from a test's; else on the `PATH`.
@@ -38,7 +42,10 @@ pub fn find_binary(name: &str) -> PathBuf {
 /// Sets one key of a `validator.toml`. `value` is TOML, so a string needs its quotes.
 pub fn configure(config: &Path, key: &str, value: impl std::fmt::Display) -> Result<()> {
     let (text, start) = (std::fs::read_to_string(config)?, format!("{key} = "));
-    let others: Vec<_> = text.lines().filter(|line| !line.starts_with(&start)).collect();
+    let others: Vec<_> = text
+        .lines()
+        .filter(|line| !line.starts_with(&start))
+        .collect();
     paxpay_sdk::write_private(config, format!("{}\n{start}{value}\n", others.join("\n")))
 }
 
@@ -58,7 +65,10 @@ impl Cluster {
     }
 
     /// Likewise, with `log_levels` in place of this process's `PAXPAY_LOG`.
-    pub(crate) async fn start_logging(folder: &Path, log_levels: Option<&'static str>) -> Result<Self> {
+    pub(crate) async fn start_logging(
+        folder: &Path,
+        log_levels: Option<&'static str>,
+    ) -> Result<Self> {
         let network = Network::open(folder.join("network.toml")).await?;
         let size = network.file().size();
         let mut cluster = Self {
@@ -83,8 +93,12 @@ impl Cluster {
 
     fn spawn(&mut self, validator: usize) -> Result<()> {
         let home = self.home(validator);
-        let log = File::options().create(true).append(true).open(home.join("validator.log"));
-        let log = log.map_err(|cause| ErrorKind::NotFound.because(format!("{}: {cause}", home.display())))?;
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(home.join("validator.log"));
+        let log = log
+            .map_err(|cause| ErrorKind::NotFound.because(format!("{}: {cause}", home.display())))?;
         let mut command = Command::new(find_binary(BINARY));
         command
             .args(["run", "--config"])
@@ -94,8 +108,9 @@ impl Cluster {
             .stdout(Stdio::null())
             .stderr(log);
         let missing = |cause| {
-            ErrorKind::NotFound
-                .because(format!("cannot run {BINARY}, which the package paxpay-node installs: {cause}"))
+            ErrorKind::NotFound.because(format!(
+                "cannot run {BINARY}, which the package paxpay-node installs: {cause}"
+            ))
         };
         self.processes[validator] = Some(command.kill_on_drop(true).spawn().map_err(missing)?);
         Ok(())
@@ -105,9 +120,12 @@ impl Cluster {
     pub fn reap(&mut self) -> Vec<String> {
         let mut ended = Vec::new();
         for validator in 0..self.processes.len() {
-            if self.processes[validator].take_if(|child| !matches!(child.try_wait(), Ok(None))).is_some() {
-                let log =
-                    std::fs::read_to_string(self.home(validator).join("validator.log")).unwrap_or_default();
+            if self.processes[validator]
+                .take_if(|child| !matches!(child.try_wait(), Ok(None)))
+                .is_some()
+            {
+                let log = std::fs::read_to_string(self.home(validator).join("validator.log"))
+                    .unwrap_or_default();
                 ended.push(format!(
                     "validator {} has ended: {}",
                     validator + 1,

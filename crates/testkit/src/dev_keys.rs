@@ -27,15 +27,24 @@ pub(crate) struct DevCircuit {
 
 /// The committee's secret, which is the same for everyone.
 pub(crate) fn committee() -> SecretKey {
-    SecretKey::random(&mut ChaCha20Rng::from_seed(*b"paxpay insecure committee key 01"))
+    SecretKey::random(&mut ChaCha20Rng::from_seed(
+        *b"paxpay insecure committee key 01",
+    ))
 }
 
 /// Where the proving keys are cached.
 pub fn folder() -> PathBuf {
-    dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("paxpay").join("dev-keys")
+    dirs::cache_dir()
+        .unwrap_or_else(std::env::temp_dir)
+        .join("paxpay")
+        .join("dev-keys")
 }
 
-fn load_or_make(blueprint: &Blueprint, name: &'static str, settings: &Settings) -> Result<DevCircuit> {
+fn load_or_make(
+    blueprint: &Blueprint,
+    name: &'static str,
+    settings: &Settings,
+) -> Result<DevCircuit> {
     let matrices = blueprint.compile(name, committee().public_key())?;
     let (digest, folder) = (matrices.digest(), folder());
     let trapdoor = Trapdoor::random(&mut ChaCha20Rng::from_seed(digest));
@@ -45,22 +54,40 @@ fn load_or_make(blueprint: &Blueprint, name: &'static str, settings: &Settings) 
     lock.lock()?;
 
     let is_whole = |keys: &CircuitKeys| {
-        folder.join(keys.file_name()).metadata().is_ok_and(|file| file.len() == keys.proving_key_bytes)
+        folder
+            .join(keys.file_name())
+            .metadata()
+            .is_ok_and(|file| file.len() == keys.proving_key_bytes)
     };
-    let cached =
-        fs::read(&index).ok().and_then(|bytes| decode::<(CircuitKeys, Vec<Element>)>(&bytes, "index").ok());
+    let cached = fs::read(&index)
+        .ok()
+        .and_then(|bytes| decode::<(CircuitKeys, Vec<Element>)>(&bytes, "index").ok());
     let (keys, input_terms) = match cached.filter(|(keys, _)| is_whole(keys)) {
         Some(cached) => cached,
         None => {
-            let input_terms: Vec<_> =
-                trapdoor.input_terms(&matrices).map_err(internal)?.into_iter().map(Element).collect();
-            let made = (blueprint.make_keys(name, matrices, &trapdoor, &folder, settings)?, input_terms);
+            let input_terms: Vec<_> = trapdoor
+                .input_terms(&matrices)
+                .map_err(internal)?
+                .into_iter()
+                .map(Element)
+                .collect();
+            let made = (
+                blueprint.make_keys(name, matrices, &trapdoor, &folder, settings)?,
+                input_terms,
+            );
             write_private(&index, encode(&made))?;
             made
         }
     };
     // A circuit without a list is the same at every depth.
-    Ok(DevCircuit { keys: CircuitKeys { list_depth: blueprint.list_depth, ..keys }, trapdoor, input_terms })
+    Ok(DevCircuit {
+        keys: CircuitKeys {
+            list_depth: blueprint.list_depth,
+            ..keys
+        },
+        trapdoor,
+        input_terms,
+    })
 }
 
 pub(crate) fn circuit(
@@ -70,18 +97,30 @@ pub(crate) fn circuit(
 ) -> Result<Arc<DevCircuit>> {
     type Known = HashMap<(&'static str, bool, u8), Arc<DevCircuit>>;
     static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
-    let (mut known, key) = (KNOWN.lock(), (name, blueprint.regulated, blueprint.list_depth));
+    let (mut known, key) = (
+        KNOWN.lock(),
+        (name, blueprint.regulated, blueprint.list_depth),
+    );
     if let Some(circuit) = known.get(&key) {
         return Ok(circuit.clone());
     }
-    Ok(known.entry(key).or_insert(Arc::new(load_or_make(blueprint, name, settings)?)).clone())
+    Ok(known
+        .entry(key)
+        .or_insert(Arc::new(load_or_make(blueprint, name, settings)?))
+        .clone())
 }
 
 /// A new network of the insecure committee, with only the named circuits. It blocks, for about a
 /// minute if their keys are not cached yet.
-pub fn found_with(blueprint: &Blueprint, circuits: &[&'static str], settings: &Settings) -> Result<Founded> {
+pub fn found_with(
+    blueprint: &Blueprint,
+    circuits: &[&'static str],
+    settings: &Settings,
+) -> Result<Founded> {
     blueprint.check()?;
-    let keys = circuits.iter().map(|name| Ok(circuit(blueprint, name, settings)?.keys.clone()));
+    let keys = circuits
+        .iter()
+        .map(|name| Ok(circuit(blueprint, name, settings)?.keys.clone()));
     blueprint.deal(&committee(), keys.collect::<Result<_>>()?, true)
 }
 
@@ -92,7 +131,10 @@ pub fn found(blueprint: &Blueprint, into: &Path, settings: &Settings) -> Result<
     fs::create_dir_all(into.join("keys"))?;
     for keys in &founded.network.config().circuits {
         // A copy, not a link: whatever happens to it must not reach the cache.
-        fs::copy(folder().join(keys.file_name()), into.join("keys").join(keys.file_name()))?;
+        fs::copy(
+            folder().join(keys.file_name()),
+            into.join("keys").join(keys.file_name()),
+        )?;
     }
     founded.write(into).map(|()| founded)
 }

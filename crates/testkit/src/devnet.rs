@@ -10,7 +10,8 @@ use paxpay_protocol::network::Network as NetworkFile;
 use paxpay_rpc::ValidatorApi;
 use paxpay_sdk::founding::{Blueprint, Founded};
 use paxpay_sdk::{
-    Admission, Amount, ErrorKind, Issuer, Network, Regulator, Result, Settings, Status, Transport, Wallet,
+    Admission, Amount, ErrorKind, Issuer, Network, Regulator, Result, Settings, Status, Transport,
+    Wallet,
 };
 use paxpay_server::CatchUpTiming;
 use tempfile::TempDir;
@@ -49,10 +50,14 @@ impl DevnetBuilder {
     /// Changes the settings of its wallets, issuer and regulator.
     #[must_use]
     pub fn settings(self, change: impl FnOnce(Settings) -> Settings) -> Self {
-        Self { settings: change(self.settings), ..self }
+        Self {
+            settings: change(self.settings),
+            ..self
+        }
     }
 
-    /// Makes requests' proofs with the [`Simulator`], in milliseconds. Validators verify them as ever.
+    /// Makes requests' proofs with the [`Simulator`], in milliseconds. Validators verify them as
+    /// ever.
     #[must_use]
     pub fn simulated_proofs(self) -> Self {
         self.settings(|settings| settings.prover(Arc::new(Simulator)))
@@ -61,24 +66,43 @@ impl DevnetBuilder {
     /// Keeps validators from reading each other's logs until [`Devnet::start_catch_up`].
     #[must_use]
     pub fn without_catch_up(self) -> Self {
-        Self { without_catch_up: true, ..self }
+        Self {
+            without_catch_up: true,
+            ..self
+        }
     }
 
     /// Starts it. The first start on a machine spends about a minute on keys.
     pub async fn start(self) -> Result<Devnet> {
-        let Self { blueprint, settings, without_catch_up } = self;
+        let Self {
+            blueprint,
+            settings,
+            without_catch_up,
+        } = self;
         let for_setup = settings.clone();
         let found = move || {
-            let (folder, founded) =
-                (tempfile::tempdir()?, dev_keys::found_with(&blueprint, &blueprint.circuits(), &for_setup)?);
+            let (folder, founded) = (
+                tempfile::tempdir()?,
+                dev_keys::found_with(&blueprint, &blueprint.circuits(), &for_setup)?,
+            );
             founded.write(folder.path())?;
             let file = Arc::new(NetworkFile::parse(founded.network.text())?);
-            let members =
-                founded.validators.iter().map(|key| Member::new(file.clone(), key.clone()).map(Arc::new));
-            Ok::<_, paxpay_sdk::Error>((Arc::new(Members(members.collect::<Result<_>>()?)), folder, founded))
+            let members = founded
+                .validators
+                .iter()
+                .map(|key| Member::new(file.clone(), key.clone()).map(Arc::new));
+            Ok::<_, paxpay_sdk::Error>((
+                Arc::new(Members(members.collect::<Result<_>>()?)),
+                folder,
+                founded,
+            ))
         };
-        let (members, folder, founded) = paxpay_rpc::schedule::offload(found).await.map_err(internal)??;
-        let settings = settings.key_folder(dev_keys::folder()).transport(members.clone());
+        let (members, folder, founded) = paxpay_rpc::schedule::offload(found)
+            .await
+            .map_err(internal)??;
+        let settings = settings
+            .key_folder(dev_keys::folder())
+            .transport(members.clone());
         let network = Network::from_text(founded.network.text(), settings.clone()).await?;
         let issuer = Issuer::open(&network, folder.path().join("issuer.key")).await?;
         let regulator = match network.is_regulated() {
@@ -152,9 +176,9 @@ impl Devnet {
 
     /// Its regulator, unless it is plain.
     pub fn regulator(&self) -> Result<&Regulator> {
-        self.regulator
-            .as_ref()
-            .ok_or_else(|| ErrorKind::InvalidInput.because("this is a plain network, which has no regulator"))
+        self.regulator.as_ref().ok_or_else(|| {
+            ErrorKind::InvalidInput.because("this is a plain network, which has no regulator")
+        })
     }
 
     /// Its validators.
@@ -178,12 +202,19 @@ impl Devnet {
 
     /// Lets every validator follow the others' logs, from where it last stopped.
     pub fn start_catch_up(&self) {
-        let timing = CatchUpTiming { poll: Duration::from_millis(100), ..CatchUpTiming::default() };
+        let timing = CatchUpTiming {
+            poll: Duration::from_millis(100),
+            ..CatchUpTiming::default()
+        };
         let mut tasks = JoinSet::new();
         for (index, member) in (0..).zip(self.members()) {
             let others = (0..).zip(self.members()).filter(|(peer, _)| *peer != index);
-            let (server, peers) =
-                (member.server(), others.map(|(peer, other)| (peer, other.clone() as _)).collect());
+            let (server, peers) = (
+                member.server(),
+                others
+                    .map(|(peer, other)| (peer, other.clone() as _))
+                    .collect(),
+            );
             tasks.spawn(async move { drop(server.catch_up(peers, timing).await) });
         }
         *self.catch_up.lock() = tasks;
@@ -201,7 +232,12 @@ impl Devnet {
 
     /// Mints one coin for a wallet, and has it sync.
     pub async fn fund(&self, wallet: &Wallet, amount: Amount) -> Result<()> {
-        expect_confirmed(self.issuer.mint(wallet.address(), amount, &self.new_name()).await?.status)?;
+        expect_confirmed(
+            self.issuer
+                .mint(wallet.address(), amount, &self.new_name())
+                .await?
+                .status,
+        )?;
         wallet.sync().await.map(drop)
     }
 

@@ -29,22 +29,47 @@ impl<'a> TransferFactory<'a> {
     /// A new sender on a network with the insecure keys.
     pub fn new(network: &'a Network) -> Self {
         let key = SpendingKey::from_seed(&std::array::from_fn(|_| rand::random()), network.id());
-        Self { network, committee: dev_keys::committee(), key, policy: network.first_policy().clone() }
+        Self {
+            network,
+            committee: dev_keys::committee(),
+            key,
+            policy: network.first_policy().clone(),
+        }
     }
 
     fn signed<C>(&self, coin: C, digest: Field) -> Signed<C> {
         let (opening, rng) = (
-            Opening::new(&paxpay_protocol::Bytes(rand::random()), 0, digest, 1u8.into()),
+            Opening::new(
+                &paxpay_protocol::Bytes(rand::random()),
+                0,
+                digest,
+                1u8.into(),
+            ),
             &mut rand::thread_rng(),
         );
         let blind = self.committee.sign(&opening.base, &opening.blinded, rng);
-        Signed::new(coin, &blind.unblind(self.network.committee(), &opening.base, &opening.blinding, rng))
+        Signed::new(
+            coin,
+            &blind.unblind(
+                self.network.committee(),
+                &opening.base,
+                &opening.blinding,
+                rng,
+            ),
+        )
     }
 
     /// A transfer that fills every slot of its shape, from coins that no validator has seen.
     pub fn plan(&self, shape: Shape) -> TransferPlan {
-        let (payee, fresh) = (self.key.viewing_key().payee(), || Element(rand::random::<u128>().into()));
-        let coin = |_| Coin { is_change: false, value: 1000, owner: payee.owner, rho: fresh() };
+        let (payee, fresh) = (self.key.viewing_key().payee(), || {
+            Element(rand::random::<u128>().into())
+        });
+        let coin = |_| Coin {
+            is_change: false,
+            value: 1000,
+            owner: payee.owner,
+            rho: fresh(),
+        };
         let account = ComplianceCoin {
             owner: payee.owner,
             rho: fresh(),
@@ -64,8 +89,14 @@ impl<'a> TransferFactory<'a> {
             secret: Secret::random(&mut rand::thread_rng()),
             shape,
             time: 0,
-            inputs: (0..shape.inputs()).map(coin).map(|coin| self.signed(coin, coin.digest())).collect(),
-            compliance: self.network.is_regulated().then(|| self.signed(account, account.digest())),
+            inputs: (0..shape.inputs())
+                .map(coin)
+                .map(|coin| self.signed(coin, coin.digest()))
+                .collect(),
+            compliance: self
+                .network
+                .is_regulated()
+                .then(|| self.signed(account, account.digest())),
             payments: vec![payment; shape.recipients()],
             challenge: None,
         }
@@ -73,11 +104,16 @@ impl<'a> TransferFactory<'a> {
 
     /// The plan's request before its proof, and the witness.
     pub fn witness(&self, plan: &TransferPlan) -> Result<(Draft, Witness)> {
-        let draft = plan.draft(plan.serials(&self.key), &self.key.viewing_key(), self.network.id())?;
+        let draft = plan.draft(
+            plan.serials(&self.key),
+            &self.key.viewing_key(),
+            self.network.id(),
+        )?;
         let witness = plan.witness(
             &draft,
             &self.key,
-            plan.compliance.map(|_| (&self.policy.header.terms, &self.policy.tree)),
+            plan.compliance
+                .map(|_| (&self.policy.header.terms, &self.policy.tree)),
         )?;
         Ok((draft, witness))
     }
@@ -88,16 +124,25 @@ impl<'a> TransferFactory<'a> {
         let request = draft.request(
             (
                 Simulator::simulate(self.network, &witness)?,
-                self.network.current_circuit(witness.statement.circuit().name())?.version,
+                self.network
+                    .current_circuit(witness.statement.circuit().name())?
+                    .version,
             ),
             plan.compliance.map(|_| self.policy.header),
         );
-        Ok((draft, Submission { request, certificate: None }))
+        Ok((
+            draft,
+            Submission {
+                request,
+                certificate: None,
+            },
+        ))
     }
 
     /// Distinct, first-time standard transfers, made on all cores.
     pub fn many(&self, count: usize) -> Result<Vec<Submission>> {
-        // Not on rayon's threads: they would wait here for keys and tables that are being made on them.
+        // Not on rayon's threads: they would wait here for keys and tables that are being made on
+        // them.
         let threads = rayon::current_num_threads();
         let share = |first| -> Result<Vec<_>> {
             (first..count)
@@ -106,10 +151,17 @@ impl<'a> TransferFactory<'a> {
                 .collect()
         };
         std::thread::scope(|scope| {
-            let workers: Vec<_> = (0..threads).map(|first| scope.spawn(move || share(first))).collect();
-            let shares =
-                workers.into_iter().map(|worker| worker.join().map_err(|_| internal("it panicked"))?);
-            Ok(shares.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+            let workers: Vec<_> = (0..threads)
+                .map(|first| scope.spawn(move || share(first)))
+                .collect();
+            let shares = workers
+                .into_iter()
+                .map(|worker| worker.join().map_err(|_| internal("it panicked"))?);
+            Ok(shares
+                .collect::<Result<Vec<_>>>()?
+                .into_iter()
+                .flatten()
+                .collect())
         })
     }
 }

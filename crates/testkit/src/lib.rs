@@ -1,4 +1,5 @@
-//! PaxPay networks for tests: in this process with scripted faults, or as real processes on loopback.
+//! PaxPay networks for tests: in this process with scripted faults, or as real processes on
+//! loopback.
 //!
 //! All of them use one committee whose secrets are public, so they can hold nothing of value.
 //!

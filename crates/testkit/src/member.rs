@@ -15,7 +15,9 @@ use paxpay_protocol::{Bytes, Refusal};
 use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus};
 use paxpay_sdk::Result;
 use paxpay_server::Server;
-use paxpay_validator::{Changes, MemoryStore, Reader, Store, StoreError, Table, Validator, Visitor};
+use paxpay_validator::{
+    Changes, MemoryStore, Reader, Store, StoreError, Table, Validator, Visitor,
+};
 
 use crate::{dev_keys, internal};
 
@@ -72,7 +74,11 @@ impl Store for FlakyStore {
         let failing = self.failing.load(Ordering::Relaxed);
         self.inner.update(&mut |reader| {
             decide(reader).and_then(|changes| {
-                if failing { Err(StoreError("the disk is full".into())) } else { Ok(changes) }
+                if failing {
+                    Err(StoreError("the disk is full".into()))
+                } else {
+                    Ok(changes)
+                }
             })
         })
     }
@@ -87,7 +93,11 @@ pub struct Member {
     behaviour: Mutex<Behaviour>,
 }
 
-fn start_server(network: &Arc<Network>, key: &ValidatorKey, store: &Arc<FlakyStore>) -> Result<Arc<Server>> {
+fn start_server(
+    network: &Arc<Network>,
+    key: &ValidatorKey,
+    store: &Arc<FlakyStore>,
+) -> Result<Arc<Server>> {
     Ok(Server::start(
         Validator::open(network.clone(), key, store.clone()).map_err(internal)?,
         2,
@@ -151,11 +161,21 @@ impl Member {
         let (network, rng) = (self.network.id(), &mut rand::thread_rng());
         let id = submission.request.body.id(network);
         let sign = |(base, blinded): &_| Bytes(share.sign(base, blinded, rng).to_bytes());
-        let shares = Statement::of(&submission.request, &id)?.outputs.iter().map(sign).collect();
-        Ok(Answer { shares, receipt: self.key.signer().sign(Purpose::Receipt, network, &id) })
+        let shares = Statement::of(&submission.request, &id)?
+            .outputs
+            .iter()
+            .map(sign)
+            .collect();
+        Ok(Answer {
+            shares,
+            receipt: self.key.signer().sign(Purpose::Receipt, network, &id),
+        })
     }
 
-    pub(crate) fn sign_anything(&self, submission: &Submission) -> Result<Answer, paxpay_protocol::Error> {
+    pub(crate) fn sign_anything(
+        &self,
+        submission: &Submission,
+    ) -> Result<Answer, paxpay_protocol::Error> {
         self.answer_with(&self.key.share()?, submission)
     }
 
@@ -163,7 +183,8 @@ impl Member {
         match behaviour {
             Behaviour::GarbageShares => answer.shares.fill(Bytes([0xff; 48])),
             Behaviour::TaggingKey => {
-                let tagged = self.answer_with(&SecretKey::random(&mut rand::thread_rng()), submission);
+                let tagged =
+                    self.answer_with(&SecretKey::random(&mut rand::thread_rng()), submission);
                 answer.shares = tagged.map(|tagged| tagged.shares).unwrap_or_default();
             }
             _ => {}
@@ -177,7 +198,9 @@ impl ValidatorApi for Member {
         let (server, behaviour) = self.reach().await?;
         match behaviour {
             Behaviour::IgnoreSubmissions => return std::future::pending().await,
-            Behaviour::SignAnything => return Ok(self.sign_anything(&submission).map_err(Refusal::from)?),
+            Behaviour::SignAnything => {
+                return Ok(self.sign_anything(&submission).map_err(Refusal::from)?);
+            }
             Behaviour::Refuse(refusal) => return Err(refusal.into()),
             _ => {}
         }

@@ -18,7 +18,10 @@ use paxpay_snark::Proof;
 
 use crate::{dev_keys, internal};
 
-type Tables = (BatchMulPreprocessing<G1Projective>, BatchMulPreprocessing<G2Projective>);
+type Tables = (
+    BatchMulPreprocessing<G1Projective>,
+    BatchMulPreprocessing<G2Projective>,
+);
 static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     (
         BatchMulPreprocessing::new(G1Projective::generator(), 1024),
@@ -38,16 +41,30 @@ impl Simulator {
             return Err(internal(format!("the witness breaks {broken:?}")));
         }
         let mut blueprint = Blueprint::default();
-        (blueprint.regulated, blueprint.list_depth) = (network.is_regulated(), network.list_depth());
-        let circuit =
-            dev_keys::circuit(&blueprint, witness.statement.circuit().name(), &Settings::default())?;
+        (blueprint.regulated, blueprint.list_depth) =
+            (network.is_regulated(), network.list_depth());
+        let circuit = dev_keys::circuit(
+            &blueprint,
+            witness.statement.circuit().name(),
+            &Settings::default(),
+        )?;
 
         let inputs = std::iter::once(Field::from(1u8)).chain(witness.statement.public_inputs());
-        let input_sum: Field = inputs.zip(&circuit.input_terms).map(|(input, term)| input * term.0).sum();
-        let ([a, b], trapdoor) = ([(); 2].map(|()| Field::rand(&mut rand::thread_rng())), &circuit.trapdoor);
+        let input_sum: Field = inputs
+            .zip(&circuit.input_terms)
+            .map(|(input, term)| input * term.0)
+            .sum();
+        let ([a, b], trapdoor) = (
+            [(); 2].map(|()| Field::rand(&mut rand::thread_rng())),
+            &circuit.trapdoor,
+        );
         let c = (a * b - trapdoor.alpha * trapdoor.beta - input_sum) / trapdoor.delta;
         let (in_g1, in_g2) = (TABLES.0.batch_mul(&[a, c]), TABLES.1.batch_mul(&[b]));
-        let proof = Proof::from_ark(&ark_groth16::Proof { a: in_g1[0], b: in_g2[0], c: in_g1[1] });
+        let proof = Proof::from_ark(&ark_groth16::Proof {
+            a: in_g1[0],
+            b: in_g2[0],
+            c: in_g1[1],
+        });
         Ok(Bytes(proof.map_err(internal)?.to_bytes()))
     }
 }

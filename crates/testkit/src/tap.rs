@@ -43,13 +43,20 @@ impl Tap {
     where
         F: Future<Output = Result<(), CallError>> + Send + 'static,
     {
-        Arc::new(Self { inner, hook: Arc::new(move |validator, message| Box::pin(hook(validator, message))) })
+        Arc::new(Self {
+            inner,
+            hook: Arc::new(move |validator, message| Box::pin(hook(validator, message))),
+        })
     }
 }
 
 impl Transport for Tap {
     fn connect(&self, validator: usize) -> Result<Arc<dyn ValidatorApi>> {
-        Ok(Arc::new(Tapped { validator, api: self.inner.connect(validator)?, hook: self.hook.clone() }))
+        Ok(Arc::new(Tapped {
+            validator,
+            api: self.inner.connect(validator)?,
+            hook: self.hook.clone(),
+        }))
     }
 }
 
@@ -74,11 +81,16 @@ impl Tapped {
 #[async_trait]
 impl ValidatorApi for Tapped {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
-        self.pass(Message::Submission(&submission), self.api.submit(submission.clone())).await
+        self.pass(
+            Message::Submission(&submission),
+            self.api.submit(submission.clone()),
+        )
+        .await
     }
 
     async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
-        self.pass(Message::LogRequest(cursor), self.api.read_log(cursor)).await
+        self.pass(Message::LogRequest(cursor), self.api.read_log(cursor))
+            .await
     }
 
     async fn status(&self) -> Result<ValidatorStatus, CallError> {
@@ -86,22 +98,27 @@ impl ValidatorApi for Tapped {
     }
 
     async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
-        self.pass(Message::OtherRequest, self.api.policy_page(page)).await
+        self.pass(Message::OtherRequest, self.api.policy_page(page))
+            .await
     }
 
     async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {
-        self.pass(Message::OtherRequest, self.api.publish_policy(policy)).await
+        self.pass(Message::OtherRequest, self.api.publish_policy(policy))
+            .await
     }
 
     async fn network_file(&self) -> Result<String, CallError> {
-        self.pass(Message::OtherRequest, self.api.network_file()).await
+        self.pass(Message::OtherRequest, self.api.network_file())
+            .await
     }
 
     async fn publish_network(&self, text: String) -> Result<(), CallError> {
-        self.pass(Message::OtherRequest, self.api.publish_network(text)).await
+        self.pass(Message::OtherRequest, self.api.publish_network(text))
+            .await
     }
 
     async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
-        self.pass(Message::OtherRequest, self.api.key_piece(hash, offset)).await
+        self.pass(Message::OtherRequest, self.api.key_piece(hash, offset))
+            .await
     }
 }

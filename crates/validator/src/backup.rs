@@ -1,4 +1,5 @@
-//! The backup format: a header, each record as two byte strings, an empty key, and BLAKE3 of all that.
+//! The backup format: a header, each record as two byte strings, an empty key, and BLAKE3 of all
+//! that.
 
 use std::io::{Read, Write};
 
@@ -13,14 +14,21 @@ const MAX_FIELD_BYTES: usize = 16 << 20;
 pub fn write_backup(store: &dyn Store, file: &mut dyn Write) -> Result<u64, StoreError> {
     let failed = |cause| StoreError(format!("the backup cannot be written: {cause}"));
     let (mut hasher, mut records) = (blake3::Hasher::new(), 0);
-    let mut put = |bytes: &[u8]| hasher.write_all(bytes).and_then(|()| file.write_all(bytes)).map_err(failed);
+    let mut put = |bytes: &[u8]| {
+        hasher
+            .write_all(bytes)
+            .and_then(|()| file.write_all(bytes))
+            .map_err(failed)
+    };
     put(HEADER)?;
     store.for_each(&mut |(table, key), value| {
         records += 1;
         put(&encode(&(table.join(&key), value)))
     })?;
     put(&[0; 4])?;
-    file.write_all(hasher.finalize().as_bytes()).and_then(|()| file.flush()).map_err(failed)?;
+    file.write_all(hasher.finalize().as_bytes())
+        .and_then(|()| file.flush())
+        .map_err(failed)?;
     Ok(records)
 }
 
@@ -35,7 +43,9 @@ pub fn read_backup(file: &mut dyn Read, visit: Visitor) -> Result<(), StoreError
         whole.then_some(bytes).ok_or_else(damaged)
     };
     if take(HEADER.len())? != HEADER {
-        return Err(StoreError("the file is no backup, or needs a newer release of PaxPay".into()));
+        return Err(StoreError(
+            "the file is no backup, or needs a newer release of PaxPay".into(),
+        ));
     }
     let mut field = || {
         let length: u32 = decode(&take(4)?, "length").map_err(|_| damaged())?;

@@ -19,13 +19,17 @@ pub enum Standing {
     #[error("the store is in use")]
     Signing,
     /// It may lack locks.
-    #[error("the store may lack locks, and signs nothing until `paxpay-validator recover` has finished")]
+    #[error(
+        "the store may lack locks, and signs nothing until `paxpay-validator recover` has finished"
+    )]
     Recovering,
     /// Another store has taken its place.
     #[error("the store has been migrated, and never signs again; use the one that took its place")]
     Moved,
     /// A copy into it has not finished.
-    #[error("a restore or a migration into this store was interrupted; empty it, and run that again")]
+    #[error(
+        "a restore or a migration into this store was interrupted; empty it, and run that again"
+    )]
     Incomplete,
 }
 
@@ -60,9 +64,15 @@ pub struct Import<'a> {
 impl<'a> Import<'a> {
     /// Claims the empty store.
     pub fn begin(store: &'a dyn Store) -> Result<Self, OpenError> {
-        let was_empty = ledger::update(store, |ledger| ledger.initialise(None, Standing::Incomplete))?;
+        let was_empty = ledger::update(store, |ledger| {
+            ledger.initialise(None, Standing::Incomplete)
+        })?;
         was_empty
-            .then_some(Self { store, unwritten: Changes::new(), bytes: 0 })
+            .then_some(Self {
+                store,
+                unwritten: Changes::new(),
+                bytes: 0,
+            })
             .ok_or(OpenError::AlreadyInitialised)
     }
 
@@ -74,7 +84,11 @@ impl<'a> Import<'a> {
                 let version = decode(&value, "format").unwrap_or(u32::MAX);
                 if version != FORMAT {
                     return Err(StoreError(
-                        Error::UnknownVersion { what: "validator store", version }.to_string(),
+                        Error::UnknownVersion {
+                            what: "validator store",
+                            version,
+                        }
+                        .to_string(),
                     ));
                 }
             }
@@ -82,17 +96,23 @@ impl<'a> Import<'a> {
         }
         self.bytes += key.1.len() + value.len();
         self.unwritten.insert(key, Some(value));
-        if self.bytes < WRITE_BYTES { Ok(()) } else { self.flush() }
+        if self.bytes < WRITE_BYTES {
+            Ok(())
+        } else {
+            self.flush()
+        }
     }
 
     fn flush(&mut self) -> Result<(), StoreError> {
         self.bytes = 0;
-        self.store.update(&mut |_| Ok(std::mem::take(&mut self.unwritten)))
+        self.store
+            .update(&mut |_| Ok(std::mem::take(&mut self.unwritten)))
     }
 
     /// Ends the import of a backup, which then needs to be recovered.
     pub fn finish(mut self) -> Result<(), StoreError> {
-        self.flush().and_then(|()| Standing::demand_recovery(self.store))
+        self.flush()
+            .and_then(|()| Standing::demand_recovery(self.store))
     }
 }
 

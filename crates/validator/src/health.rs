@@ -48,7 +48,10 @@ pub(crate) struct Watched {
 
 impl Watched {
     pub(crate) fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, observed: Mutex::default() }
+        Self {
+            store,
+            observed: Mutex::default(),
+        }
     }
 
     fn note_failure(&self, error: &StoreError, unread: &[Key]) {
@@ -61,7 +64,11 @@ impl Watched {
     }
 
     pub(crate) fn note_bad_entry(&self, error: &StoreError, position: u64) {
-        self.observed.lock().suspects.bad_entry.get_or_insert(position);
+        self.observed
+            .lock()
+            .suspects
+            .bad_entry
+            .get_or_insert(position);
         self.note_failure(error, &[]);
     }
 
@@ -72,16 +79,24 @@ impl Watched {
 }
 
 fn new_log_length(changes: &Changes) -> Option<u64> {
-    decode(changes.get(&(Table::Meta, LENGTH_KEY.to_vec()))?.as_ref()?, "log length").ok()
+    decode(
+        changes.get(&(Table::Meta, LENGTH_KEY.to_vec()))?.as_ref()?,
+        "log length",
+    )
+    .ok()
 }
 
 impl Reader for Watched {
     fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
-        self.store.get(table, key).inspect_err(|error| self.note_failure(error, &[(table, key.to_vec())]))
+        self.store
+            .get(table, key)
+            .inspect_err(|error| self.note_failure(error, &[(table, key.to_vec())]))
     }
 
     fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
-        self.store.get_many(keys).inspect_err(|error| self.note_failure(error, keys))
+        self.store
+            .get_many(keys)
+            .inspect_err(|error| self.note_failure(error, keys))
     }
 }
 
@@ -92,7 +107,9 @@ impl Store for Watched {
     ) -> Result<(), StoreError> {
         let mut length = None;
         self.store
-            .update(&mut |reader| decide(reader).inspect(|changes| length = new_log_length(changes)))
+            .update(&mut |reader| {
+                decide(reader).inspect(|changes| length = new_log_length(changes))
+            })
             .inspect_err(|error| self.note_failure(error, &[]))?;
         self.note_log_length(length);
         Ok(())
@@ -114,7 +131,11 @@ impl Validator {
         let watched = &self.store;
         let (failures, suspects, had_trouble) = {
             let observed = watched.observed.lock();
-            (observed.failures, observed.suspects.clone(), observed.health.trouble.is_some())
+            (
+                observed.failures,
+                observed.suspects.clone(),
+                observed.health.trouble.is_some(),
+            )
         };
         self.read_figures()
             .and_then(|()| self.probe(&suspects, had_trouble))
@@ -130,7 +151,10 @@ impl Validator {
     fn read_figures(&self) -> Result<(), StoreError> {
         let mut ledger = self.ledger();
         ledger.fetch_for(std::iter::empty())?;
-        let (epoch, bytes) = (self.policy_in(&ledger)?.terms.epoch, self.store.store.size()?);
+        let (epoch, bytes) = (
+            self.policy_in(&ledger)?.terms.epoch,
+            self.store.store.size()?,
+        );
         self.store.note_log_length(Some(ledger.log_length()?));
         let health = &mut self.store.observed.lock().health;
         (health.policy_epoch, health.bytes) = (Some(epoch), bytes);
@@ -144,7 +168,10 @@ impl Validator {
             return Ok(());
         }
         self.store.get_many(&suspects.unread)?;
-        suspects.bad_entry.map(|position| self.ledger().entry(position)).transpose()?;
+        suspects
+            .bad_entry
+            .map(|position| self.ledger().entry(position))
+            .transpose()?;
         for bytes in [Some(&vec![0; PROBE_BYTES][..]), None] {
             ledger::update(&*self.store, |ledger| {
                 ledger.set_probe(bytes);

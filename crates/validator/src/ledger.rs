@@ -63,7 +63,11 @@ fn decode_stored<T: BorshDeserialize>(bytes: &[u8]) -> Result<T, StoreError> {
 
 impl<'a> Ledger<'a> {
     pub(crate) fn over(reader: &'a dyn Reader) -> Self {
-        Self { reader, fetched: Changes::new(), changes: Changes::new() }
+        Self {
+            reader,
+            fetched: Changes::new(),
+            changes: Changes::new(),
+        }
     }
 
     fn fetch(&mut self, keys: Vec<Key>) -> Result<(), StoreError> {
@@ -78,21 +82,40 @@ impl<'a> Ledger<'a> {
         &mut self,
         requests: impl Iterator<Item = (&'r Id, &'r Request)>,
     ) -> Result<(), StoreError> {
-        let mut keys =
-            Vec::from([POLICY_KEY, STANDING_KEY, LENGTH_KEY].map(|key| (Table::Meta, key.to_vec())));
+        let mut keys = Vec::from(
+            [POLICY_KEY, STANDING_KEY, LENGTH_KEY].map(|key| (Table::Meta, key.to_vec())),
+        );
         for (id, request) in requests {
             keys.push((Table::Requests, id.0.to_vec()));
-            keys.extend(request.body.action.lock_keys().iter().map(|key| (Table::Locks, key.0.to_vec())));
+            keys.extend(
+                request
+                    .body
+                    .action
+                    .lock_keys()
+                    .iter()
+                    .map(|key| (Table::Locks, key.0.to_vec())),
+            );
         }
         self.fetch(keys)
     }
 
     pub(crate) fn fetch_positions(&mut self, ids: &[Id]) -> Result<(), StoreError> {
-        self.fetch(ids.iter().map(|id| (Table::Requests, id.0.to_vec())).collect())
+        self.fetch(
+            ids.iter()
+                .map(|id| (Table::Requests, id.0.to_vec()))
+                .collect(),
+        )
     }
 
-    pub(crate) fn fetch_entries(&mut self, positions: std::ops::Range<u64>) -> Result<(), StoreError> {
-        self.fetch(positions.map(|position| (Table::Log, position.to_be_bytes().to_vec())).collect())
+    pub(crate) fn fetch_entries(
+        &mut self,
+        positions: std::ops::Range<u64>,
+    ) -> Result<(), StoreError> {
+        self.fetch(
+            positions
+                .map(|position| (Table::Log, position.to_be_bytes().to_vec()))
+                .collect(),
+        )
     }
 
     fn raw(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
@@ -104,11 +127,14 @@ impl<'a> Ledger<'a> {
     }
 
     fn get<T: BorshDeserialize>(&self, table: Table, key: &[u8]) -> Result<Option<T>, StoreError> {
-        self.raw(table, key)?.map(|bytes| decode_stored(&bytes)).transpose()
+        self.raw(table, key)?
+            .map(|bytes| decode_stored(&bytes))
+            .transpose()
     }
 
     fn put(&mut self, table: Table, key: &[u8], value: &(impl BorshSerialize + ?Sized)) {
-        self.changes.insert((table, key.to_vec()), Some(encode(value)));
+        self.changes
+            .insert((table, key.to_vec()), Some(encode(value)));
     }
 
     fn put_or_delete(&mut self, key: Vec<u8>, value: Option<&(impl BorshSerialize + ?Sized)>) {
@@ -125,7 +151,9 @@ impl<'a> Ledger<'a> {
         if empty {
             self.put(Table::Meta, FORMAT_KEY, &FORMAT);
             self.set_standing(standing);
-            identity.iter().for_each(|identity| self.set_identity(identity));
+            identity
+                .iter()
+                .for_each(|identity| self.set_identity(identity));
         }
         Ok(empty)
     }
@@ -137,15 +165,21 @@ impl<'a> Ledger<'a> {
     pub(crate) fn identity(&self) -> Result<Identity, OpenError> {
         match self.get(Table::Meta, FORMAT_KEY)? {
             None => Err(OpenError::Uninitialised),
-            Some(FORMAT) => {
-                self.get(Table::Meta, IDENTITY_KEY)?.ok_or(OpenError::NotSigning(Standing::Incomplete))
+            Some(FORMAT) => self
+                .get(Table::Meta, IDENTITY_KEY)?
+                .ok_or(OpenError::NotSigning(Standing::Incomplete)),
+            Some(version) => Err(Error::UnknownVersion {
+                what: "validator store",
+                version,
             }
-            Some(version) => Err(Error::UnknownVersion { what: "validator store", version }.into()),
+            .into()),
         }
     }
 
     pub(crate) fn standing(&self) -> Result<Standing, StoreError> {
-        Ok(self.get(Table::Meta, STANDING_KEY)?.unwrap_or(Standing::Incomplete))
+        Ok(self
+            .get(Table::Meta, STANDING_KEY)?
+            .unwrap_or(Standing::Incomplete))
     }
 
     pub(crate) fn expect_signing(&self) -> Result<(), StoreError> {
@@ -197,7 +231,9 @@ impl<'a> Ledger<'a> {
     }
 
     pub(crate) fn entry_of(&self, id: &Id) -> Result<Option<LogEntry>, StoreError> {
-        self.position_of(id)?.map(|position| Ok(self.entry(position)?.0)).transpose()
+        self.position_of(id)?
+            .map(|position| Ok(self.entry(position)?.0))
+            .transpose()
     }
 
     pub(crate) fn append(&mut self, id: &Id, entry: &LogEntry) -> Result<(), StoreError> {
@@ -213,7 +249,8 @@ impl<'a> Ledger<'a> {
     }
 
     pub(crate) fn set_lock(&mut self, key: &Bytes<32>, holder: Option<&Id>) {
-        self.changes.insert((Table::Locks, key.0.to_vec()), holder.map(encode));
+        self.changes
+            .insert((Table::Locks, key.0.to_vec()), holder.map(encode));
     }
 
     pub(crate) fn contest(&self, key: &LockKey) -> Result<Option<Vec<Id>>, StoreError> {
@@ -237,7 +274,9 @@ impl<'a> Ledger<'a> {
     }
 
     pub(crate) fn list_page(&self, page: u32) -> Result<List, StoreError> {
-        Ok(self.get(Table::Meta, &numbered_key("list page", page))?.unwrap_or_default())
+        Ok(self
+            .get(Table::Meta, &numbered_key("list page", page))?
+            .unwrap_or_default())
     }
 
     pub(crate) fn set_policy(&mut self, policy: &Policy) -> Result<(), StoreError> {
@@ -247,7 +286,8 @@ impl<'a> Ledger<'a> {
             return Ok(());
         }
         for page in 0..held.map_or(0, |header| header.terms.pages()) {
-            self.changes.insert((Table::Meta, numbered_key("list page", page)), None);
+            self.changes
+                .insert((Table::Meta, numbered_key("list page", page)), None);
         }
         for (number, page) in (0..).zip(policy.pages()) {
             self.put(Table::Meta, &numbered_key("list page", number), &page.list);

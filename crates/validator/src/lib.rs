@@ -111,8 +111,8 @@ pub struct Validator {
 fn member_index(network: &Network, key: &ValidatorKey) -> Result<u16, OpenError> {
     let (receipt_key, share_key) = (key.signer().public(), key.share()?.public_key().to_bytes());
     let mut members = (0..).zip(&network.genesis().validators);
-    let member =
-        members.find(|(_, member)| member.receipt_key == receipt_key && member.share_key.0 == share_key);
+    let member = members
+        .find(|(_, member)| member.receipt_key == receipt_key && member.share_key.0 == share_key);
     member.map(|(index, _)| index).ok_or(OpenError::NotAMember)
 }
 
@@ -124,14 +124,27 @@ impl Validator {
         store: &dyn Store,
         incarnation: u64,
     ) -> Result<(), OpenError> {
-        let identity = Identity { network: *network.id(), index: member_index(network, key)?, incarnation };
-        let was_empty =
-            ledger::update(store, |ledger| ledger.initialise(Some(&identity), Standing::Signing))?;
-        if was_empty { Ok(()) } else { Err(OpenError::AlreadyInitialised) }
+        let identity = Identity {
+            network: *network.id(),
+            index: member_index(network, key)?,
+            incarnation,
+        };
+        let was_empty = ledger::update(store, |ledger| {
+            ledger.initialise(Some(&identity), Standing::Signing)
+        })?;
+        if was_empty {
+            Ok(())
+        } else {
+            Err(OpenError::AlreadyInitialised)
+        }
     }
 
     /// Starts from an initialised store.
-    pub fn open(network: Arc<Network>, key: &ValidatorKey, store: Arc<dyn Store>) -> Result<Self, OpenError> {
+    pub fn open(
+        network: Arc<Network>,
+        key: &ValidatorKey,
+        store: Arc<dyn Store>,
+    ) -> Result<Self, OpenError> {
         Self::open_in(network, key, store, &[Standing::Signing])
     }
 
@@ -151,8 +164,16 @@ impl Validator {
         }
         let versions = Versions::new(Prepared::new(network));
         let store = Arc::new(Watched::new(store));
-        let validator = Self { versions, identity, share: key.share()?, signer: key.signer(), store };
-        validator.reload_network().map_err(|failure| StoreError(failure.to_string()))?;
+        let validator = Self {
+            versions,
+            identity,
+            share: key.share()?,
+            signer: key.signer(),
+            store,
+        };
+        validator
+            .reload_network()
+            .map_err(|failure| StoreError(failure.to_string()))?;
         Ok(validator)
     }
 
@@ -169,33 +190,47 @@ impl Validator {
     pub fn has_accepted(&self, ids: &[Id]) -> Result<Vec<bool>, StoreError> {
         let mut ledger = self.ledger();
         ledger.fetch_positions(ids)?;
-        ids.iter().map(|id| Ok(ledger.position_of(id)?.is_some())).collect()
+        ids.iter()
+            .map(|id| Ok(ledger.position_of(id)?.is_some()))
+            .collect()
     }
 
     /// The end of its log.
     pub fn log_end(&self) -> Result<Cursor, StoreError> {
-        Ok(Cursor { incarnation: self.identity.incarnation, position: self.ledger().log_length()? })
+        Ok(Cursor {
+            incarnation: self.identity.incarnation,
+            position: self.ledger().log_length()?,
+        })
     }
 
     /// The entries after `cursor`, or from the start if the cursor belongs to another log.
     pub fn read_log(&self, cursor: Cursor) -> Result<LogPage, StoreError> {
         let (mut ledger, incarnation) = (self.ledger(), self.identity.incarnation);
         let length = ledger.log_length()?;
-        let mut position =
-            if cursor.incarnation == incarnation && cursor.position <= length { cursor.position } else { 0 };
+        let mut position = if cursor.incarnation == incarnation && cursor.position <= length {
+            cursor.position
+        } else {
+            0
+        };
         let (mut entries, mut bytes) = (Vec::new(), 0);
         ledger.fetch_entries(position..length.min(position + LogPage::MAX_ENTRIES as u64))?;
         while position < length && entries.len() < LogPage::MAX_ENTRIES && bytes < PAGE_BYTES {
-            let (entry, size) =
-                ledger.entry(position).inspect_err(|error| self.store.note_bad_entry(error, position))?;
+            let (entry, size) = ledger
+                .entry(position)
+                .inspect_err(|error| self.store.note_bad_entry(error, position))?;
             entries.push(entry);
             (position, bytes) = (position + 1, bytes + size);
         }
-        let (policy_epoch, network_version) =
-            (self.policy_header()?.terms.epoch, self.network().config().version);
+        let (policy_epoch, network_version) = (
+            self.policy_header()?.terms.epoch,
+            self.network().config().version,
+        );
         Ok(LogPage {
             entries,
-            next: Cursor { incarnation, position },
+            next: Cursor {
+                incarnation,
+                position,
+            },
             more: position < length,
             policy_epoch,
             network_version,

@@ -1,9 +1,10 @@
 //! Who holds each lock, and what a certificate takes from whom.
 //!
-//! A lock normally has one holder, whose request is in the log. A recovery adds two cases. It locks for
-//! requests that it found in its peers' logs, and keeps a [`Claim`] for each until it logs the request
-//! itself. And it may find several requests for one lock. It does not know which of them it had signed, so
-//! the lock is then contested, and refuses them all until a certificate settles the matter.
+//! A lock normally has one holder, whose request is in the log. A recovery adds two cases. It locks
+//! for requests that it found in its peers' logs, and keeps a [`Claim`] for each until it logs the
+//! request itself. And it may find several requests for one lock. It does not know which of them it
+//! had signed, so the lock is then contested, and refuses them all until a certificate settles the
+//! matter.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::request::Request;
@@ -25,8 +26,8 @@ pub(crate) struct Claim {
 }
 
 impl Ledger<'_> {
-    /// Every request that holds the lock or contests it. A store of the first release does not name the
-    /// parties to a contest, and [`CONTESTED`] then stands for them.
+    /// Every request that holds the lock or contests it. A store of the first release does not name
+    /// the parties to a contest, and [`CONTESTED`] then stands for them.
     pub(crate) fn claimants(&self, key: &LockKey) -> Result<Vec<Id>, StoreError> {
         Ok(match self.lock_holder(key)? {
             Some(CONTESTED) => self.contest(key)?.unwrap_or(vec![CONTESTED]),
@@ -50,7 +51,10 @@ impl Ledger<'_> {
     /// Whether this store has seen a certificate for the request.
     pub(crate) fn is_certified(&self, id: &Id) -> Result<bool, StoreError> {
         let by_claim = self.claim(id)?.is_some_and(|claim| claim.certified);
-        Ok(by_claim || self.entry_of(id)?.is_some_and(|entry| entry.submission.certificate.is_some()))
+        Ok(by_claim
+            || self
+                .entry_of(id)?
+                .is_some_and(|entry| entry.submission.certificate.is_some()))
     }
 
     /// Whether a certified request holds one of the locks of `id`, which can then never finish.
@@ -77,8 +81,8 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    /// Makes the request the only holder of the locks. If it has rivals it must be certified: they can
-    /// then never finish, so their other locks are freed too.
+    /// Makes the request the only holder of the locks. If it has rivals it must be certified: they
+    /// can then never finish, so their other locks are freed too.
     pub(crate) fn take_locks(&mut self, id: &Id, keys: &[LockKey]) -> Result<(), StoreError> {
         for key in keys {
             for claimant in self.claimants(key)? {
@@ -95,7 +99,10 @@ impl Ledger<'_> {
     fn release_locks(&mut self, rival: &Id) -> Result<(), StoreError> {
         let keys = match self.entry_of(rival)? {
             Some(entry) => entry.submission.request.body.action.lock_keys(),
-            None => self.claim(rival)?.map(|claim| claim.keys).unwrap_or_default(),
+            None => self
+                .claim(rival)?
+                .map(|claim| claim.keys)
+                .unwrap_or_default(),
         };
         self.give_up_locks(rival, &keys)
     }
@@ -112,7 +119,8 @@ impl Ledger<'_> {
 }
 
 impl Validator {
-    /// Whether a recovery has left one of the request's locks contested, which its certificate would settle.
+    /// Whether a recovery has left one of the request's locks contested, which its certificate
+    /// would settle.
     pub fn is_contested(&self, request: &Request) -> Result<bool, StoreError> {
         let ledger = self.ledger();
         for key in request.body.action.lock_keys() {

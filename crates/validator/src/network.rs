@@ -16,7 +16,15 @@ pub(crate) struct Prepared {
 
 impl Prepared {
     pub(crate) fn new(network: Arc<Network>) -> Self {
-        Self { verifiers: network.config().circuits.iter().map(|_| OnceLock::new()).collect(), network }
+        Self {
+            verifiers: network
+                .config()
+                .circuits
+                .iter()
+                .map(|_| OnceLock::new())
+                .collect(),
+            network,
+        }
     }
 }
 
@@ -29,19 +37,30 @@ impl Validator {
     pub(crate) fn verifier(&self, name: &str, version: u32) -> Result<&Verifier, Error> {
         let latest = self.versions.latest();
         let keys = latest.network.circuit(name, version)?;
-        let place =
-            latest.network.config().circuits.iter().take_while(|other| !std::ptr::eq(*other, keys)).count();
+        let place = latest
+            .network
+            .config()
+            .circuits
+            .iter()
+            .take_while(|other| !std::ptr::eq(*other, keys))
+            .count();
         let verifier = latest.verifiers[place]
             .get_or_init(|| Verifier::new(&VerifyingKey::from_bytes(&keys.verifying_key)?));
-        verifier.as_ref().map_err(|cause| Error::invalid("network file", cause))
+        verifier
+            .as_ref()
+            .map_err(|cause| Error::invalid("network file", cause))
     }
 
     /// Moves on to a later network file, for good. An earlier one is no error.
     pub fn accept_network(&self, text: &str) -> Result<(), Failure> {
-        let Some(later) = self.network().successor(text)? else { return Ok(()) };
+        let Some(later) = self.network().successor(text)? else {
+            return Ok(());
+        };
         let later = Prepared::new(Arc::new(later));
         let version = |prepared: &Prepared| prepared.network.config().version;
-        ledger::update(&*self.store, |ledger| ledger.advance_network(version(&later), later.network.text()))?;
+        ledger::update(&*self.store, |ledger| {
+            ledger.advance_network(version(&later), later.network.text())
+        })?;
         self.versions.advance(later, version);
         Ok(())
     }

@@ -8,7 +8,9 @@ use crate::{Failure, StoreError, Validator};
 
 impl Validator {
     pub(crate) fn policy_in(&self, ledger: &Ledger) -> Result<PolicyHeader, StoreError> {
-        Ok(ledger.policy_header()?.unwrap_or(self.network().first_policy().header))
+        Ok(ledger
+            .policy_header()?
+            .unwrap_or(self.network().first_policy().header))
     }
 
     /// The header of its policy. A plain network stays at the first, and never uses it.
@@ -19,7 +21,10 @@ impl Validator {
     /// The header, with one page of the list. The policy may change between two calls, which the
     /// reader notices from the list's hash.
     pub fn policy_page(&self, page: u32) -> Result<Policy, StoreError> {
-        Ok(Policy { header: self.policy_header()?, list: self.ledger().list_page(page)? })
+        Ok(Policy {
+            header: self.policy_header()?,
+            list: self.ledger().list_page(page)?,
+        })
     }
 
     /// Moves on to a later policy. Taking the one that it holds again is no error; another one for
@@ -28,22 +33,32 @@ impl Validator {
         self.accept_policy_of(policy, self.network().first_current_epoch())
     }
 
-    pub(crate) fn accept_policy_of(&self, policy: &Policy, lowest_epoch: u64) -> Result<(), Failure> {
+    pub(crate) fn accept_policy_of(
+        &self,
+        policy: &Policy,
+        lowest_epoch: u64,
+    ) -> Result<(), Failure> {
         let is_new = |held: PolicyHeader| match held.terms.epoch {
             _ if held == policy.header => Ok(false),
             epoch if epoch >= policy.header.terms.epoch => Err(Refusal::PolicyReplaced { epoch }),
             _ => Ok(true),
         };
-        policy.header.verify(self.network(), self.network().regulator_keys())?;
+        policy
+            .header
+            .verify(self.network(), self.network().regulator_keys())?;
         let held = self.policy_header()?;
         if !is_new(held)? {
             return Ok(());
         }
         if policy.header.terms.epoch < lowest_epoch {
-            return Err(Refusal::Superseded("the policy is signed by a former regulator key".into()).into());
+            return Err(Refusal::Superseded(
+                "the policy is signed by a former regulator key".into(),
+            )
+            .into());
         }
         policy.check_list(self.network())?;
-        // Building the tree takes seconds for a long list, and an edit of the limits leaves it as it is.
+        // Building the tree takes seconds for a long list, and an edit of the limits leaves it as
+        // it is.
         if !policy.header.terms.has_list_of(&held.terms) {
             policy.clone().verify(self.network())?;
         }

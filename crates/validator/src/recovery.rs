@@ -27,9 +27,20 @@ impl Recovery {
         store: Arc<dyn Store>,
         incarnation: u64,
     ) -> Result<Self, OpenError> {
-        let identity = Identity { network: *network.id(), index: member_index(&network, key)?, incarnation };
-        ledger::update(&*store, |ledger| ledger.initialise(Some(&identity), Standing::Recovering))?;
-        let validator = Validator::open_in(network, key, store, &[Standing::Signing, Standing::Recovering])?;
+        let identity = Identity {
+            network: *network.id(),
+            index: member_index(&network, key)?,
+            incarnation,
+        };
+        ledger::update(&*store, |ledger| {
+            ledger.initialise(Some(&identity), Standing::Recovering)
+        })?;
+        let validator = Validator::open_in(
+            network,
+            key,
+            store,
+            &[Standing::Signing, Standing::Recovering],
+        )?;
         ledger::update(&*validator.store, |ledger| {
             ledger.set_identity(&identity);
             ledger.set_standing(Standing::Recovering);
@@ -53,17 +64,30 @@ impl Recovery {
 
     /// Locks what the requests in a peer's log spend. It skips a request that a certified one has
     /// displaced. If the batch holds one that no honest peer logs, it refuses them all.
-    pub fn lock(&self, batch: &[Submission], rng: &mut (impl Rng + CryptoRng)) -> Result<(), Failure> {
+    pub fn lock(
+        &self,
+        batch: &[Submission],
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Result<(), Failure> {
         let network = self.0.network();
-        let ids: Vec<_> = batch.iter().map(|submission| submission.request.body.id(network.id())).collect();
-        let requests = || ids.iter().zip(batch.iter().map(|submission| &submission.request));
+        let ids: Vec<_> = batch
+            .iter()
+            .map(|submission| submission.request.body.id(network.id()))
+            .collect();
+        let requests = || {
+            ids.iter()
+                .zip(batch.iter().map(|submission| &submission.request))
+        };
         let mut before = self.0.ledger();
         before.fetch_for(requests())?;
 
         let (mut news, mut uncertified) = (Vec::new(), Vec::new());
         for (id, submission) in ids.iter().zip(batch) {
             let keys = submission.request.body.action.lock_keys();
-            let claim = Claim { keys, certified: submission.certificate.is_some() };
+            let claim = Claim {
+                keys,
+                certified: submission.certificate.is_some(),
+            };
             if is_news(&before, id, &claim)? {
                 match &submission.certificate {
                     // Honest validators verified the proof before they signed.
@@ -79,11 +103,16 @@ impl Recovery {
         self.verify(&uncertified, rng)?;
         Ok(ledger::update(&*self.0.store, |ledger| {
             ledger.fetch_for(requests())?;
-            news.iter().try_for_each(|(id, claim)| record(ledger, id, claim))
+            news.iter()
+                .try_for_each(|(id, claim)| record(ledger, id, claim))
         })?)
     }
 
-    fn verify(&self, requests: &[(&Id, &Request)], rng: &mut (impl Rng + CryptoRng)) -> Result<(), Failure> {
+    fn verify(
+        &self,
+        requests: &[(&Id, &Request)],
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Result<(), Failure> {
         let mut proofs = Vec::new();
         for (id, request) in requests {
             let (verifier, proof) = self.0.decode(request)?;
@@ -92,7 +121,10 @@ impl Recovery {
         }
         proofs.sort_by_key(|(verifier, ..)| std::ptr::from_ref(*verifier));
         for group in proofs.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
-            let batch: Vec<_> = group.iter().map(|(_, proof, inputs)| (proof, &inputs[..])).collect();
+            let batch: Vec<_> = group
+                .iter()
+                .map(|(_, proof, inputs)| (proof, &inputs[..]))
+                .collect();
             if group[0].0.verify_batch(&batch, rng).contains(&false) {
                 return Err(Refusal::InvalidProof.into());
             }
@@ -108,7 +140,11 @@ impl Recovery {
 
 /// How many of the claim's locks the request holds or contests.
 fn locks_held(ledger: &Ledger, id: &Id, claim: &Claim) -> Result<usize, StoreError> {
-    claim.keys.iter().map(|key| Ok(usize::from(ledger.claimants(key)?.contains(id)))).sum()
+    claim
+        .keys
+        .iter()
+        .map(|key| Ok(usize::from(ledger.claimants(key)?.contains(id))))
+        .sum()
 }
 
 /// Whether the claim would change the store. Most requests are in every peer's log, and count once.

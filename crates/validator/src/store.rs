@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use parking_lot::RwLock;
 
-/// A failure of the storage itself. Callers of the validator are told its text up to the first colon, so
-/// paths, hosts and other details belong after one.
+/// A failure of the storage itself. Callers of the validator are told its text up to the first
+/// colon, so paths, hosts and other details belong after one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the validator's store failed: {0}")]
 pub struct StoreError(pub String);
@@ -61,18 +61,20 @@ pub trait Reader {
     /// The value under `key`. Only what is durable may be returned.
     fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError>;
 
-    /// The value under each key, none of them older than the one before it. A store across a network
-    /// answers this in one round trip.
+    /// The value under each key, none of them older than the one before it. A store across a
+    /// network answers this in one round trip.
     fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
-        keys.iter().map(|(table, key)| self.get(*table, key)).collect()
+        keys.iter()
+            .map(|(table, key)| self.get(*table, key))
+            .collect()
     }
 }
 
 /// A validator's storage.
 pub trait Store: Reader + Send + Sync {
     /// Runs `decide` while no other update runs, and applies all of its changes or none. It returns
-    /// `Ok` only once they would survive a power cut. With no changes it should still write something,
-    /// since that is how a validator checks its health.
+    /// `Ok` only once they would survive a power cut. With no changes it should still write
+    /// something, since that is how a validator checks its health.
     fn update(
         &self,
         decide: &mut dyn FnMut(&dyn Reader) -> Result<Changes, StoreError>,
@@ -107,7 +109,10 @@ impl Reader for MemoryStore {
 
 impl Store for MemoryStore {
     fn for_each(&self, visit: Visitor) -> Result<(), StoreError> {
-        self.0.read().iter().try_for_each(|(key, value)| visit(key.clone(), value.clone()))
+        self.0
+            .read()
+            .iter()
+            .try_for_each(|(key, value)| visit(key.clone(), value.clone()))
     }
 
     fn update(

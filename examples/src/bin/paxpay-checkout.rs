@@ -9,7 +9,8 @@ use tokio::net::TcpListener;
 #[tokio::main]
 async fn main() -> Result<(), Failure> {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    let ([folder, port], Ok(passphrase)) = (&arguments[..], std::env::var("PAXPAY_PASSPHRASE")) else {
+    let ([folder, port], Ok(passphrase)) = (&arguments[..], std::env::var("PAXPAY_PASSPHRASE"))
+    else {
         return Err("usage: PAXPAY_PASSPHRASE=… paxpay-checkout WALLET PORT".into());
     };
     let shop = Shop::open(Wallet::open(folder, &passphrase).await?)?;

@@ -36,7 +36,13 @@ impl ValidatorApi for Blinkered {
     }
 
     async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
-        Ok(LogPage { entries: Vec::new(), next: cursor, more: false, policy_epoch: 0, network_version: 0 })
+        Ok(LogPage {
+            entries: Vec::new(),
+            next: cursor,
+            more: false,
+            policy_epoch: 0,
+            network_version: 0,
+        })
     }
 
     async fn status(&self) -> Result<ValidatorStatus, CallError> {
@@ -69,7 +75,11 @@ struct Blinkers(Network, Refusers);
 impl Transport for Blinkers {
     fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn ValidatorApi>> {
         let client = GrpcClient::new(self.0.file(), validator, None)?;
-        Ok(Arc::new(Blinkered { validator, client, refusers: self.1.clone() }))
+        Ok(Arc::new(Blinkered {
+            validator,
+            client,
+            refusers: self.1.clone(),
+        }))
     }
 }
 
@@ -80,11 +90,18 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         return Err("usage: paxpay-double-spend STALE_WALLET NETWORK_FILE".into());
     };
     let (network, refusers) = (Network::open(network_file).await?, Refusers::default());
-    let settings = Settings::default().transport(Arc::new(Blinkers(network.clone(), refusers.clone())));
+    let settings =
+        Settings::default().transport(Arc::new(Blinkers(network.clone(), refusers.clone())));
     let wallet = Wallet::open_with(folder, &std::env::var("PAXPAY_PASSPHRASE")?, settings).await?;
-    wallet.pay(Payment::to(wallet.address(), "1".parse()?)).await?;
-    let all_refused = refusers
-        .lock()
-        .is_ok_and(|refusers| (0..network.file().size()).all(|validator| refusers.contains(&validator)));
-    if all_refused { Ok(()) } else { Err("not every validator refused the double spend".into()) }
+    wallet
+        .pay(Payment::to(wallet.address(), "1".parse()?))
+        .await?;
+    let all_refused = refusers.lock().is_ok_and(|refusers| {
+        (0..network.file().size()).all(|validator| refusers.contains(&validator))
+    });
+    if all_refused {
+        Ok(())
+    } else {
+        Err("not every validator refused the double spend".into())
+    }
 }

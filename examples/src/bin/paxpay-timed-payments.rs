@@ -9,11 +9,19 @@ use paxpay_testkit::Devnet;
 #[tokio::main]
 async fn main() -> Result<()> {
     let net = Devnet::builder().start().await?;
-    let (alice, bob) = (net.funded_wallet("1000000".parse()?).await?, net.wallet().await?);
+    let (alice, bob) = (
+        net.funded_wallet("1000000".parse()?).await?,
+        net.wallet().await?,
+    );
     for line in std::io::stdin().lines() {
         line?;
         let start = Instant::now();
-        if alice.pay(Payment::to(bob.address(), "1".parse()?)).await?.status != Status::Confirmed {
+        if alice
+            .pay(Payment::to(bob.address(), "1".parse()?))
+            .await?
+            .status
+            != Status::Confirmed
+        {
             return Err(ErrorKind::Unavailable.because("a payment was not confirmed"));
         }
         let seconds = start.elapsed().as_secs_f64();

@@ -36,7 +36,10 @@ pub struct Shop {
 impl Shop {
     /// Keeps the orders in the wallet's folder, because event cursors belong to that folder.
     pub fn open(wallet: Wallet) -> Result<Self, Failure> {
-        Ok(Self { orders: Arc::new(Orders::open(&wallet.folder().join("orders.db"))?), wallet })
+        Ok(Self {
+            orders: Arc::new(Orders::open(&wallet.folder().join("orders.db"))?),
+            wallet,
+        })
     }
 
     /// Serves and follows payments until either fails.
@@ -63,7 +66,10 @@ impl Shop {
     }
 
     fn order(&self, id: &str) -> Result<Order, Failure> {
-        Ok(self.orders.get(id)?.ok_or_else(|| ErrorKind::NotFound.because("there is no such order"))?)
+        Ok(self
+            .orders
+            .get(id)?
+            .ok_or_else(|| ErrorKind::NotFound.because("there is no such order"))?)
     }
 }
 
@@ -72,7 +78,10 @@ struct NewOrder {
     amount: String,
 }
 
-async fn create(State(shop): State<Shop>, Json(order): Json<NewOrder>) -> Result<Json<Order>, Refusal> {
+async fn create(
+    State(shop): State<Shop>,
+    Json(order): Json<NewOrder>,
+) -> Result<Json<Order>, Refusal> {
     let amount = order.amount.parse()?;
     // The memo is how a payment finds its order, and nobody can guess the order's path.
     let id = format!("order-{:032x}", rand::random::<u128>());
@@ -87,9 +96,14 @@ async fn show(State(shop): State<Shop>, Path(id): Path<String>) -> Result<Json<O
 
 async fn refund(State(shop): State<Shop>, Path(id): Path<String>) -> Result<Json<Order>, Refusal> {
     let order = shop.order(&id).map_err(Refusal)?;
-    let payment = order.payment.ok_or_else(|| ErrorKind::InvalidInput.because("the order is not paid"))?;
+    let payment = order
+        .payment
+        .ok_or_else(|| ErrorKind::InvalidInput.because("the order is not paid"))?;
     // The wallet refunds a transfer at most once, so this request may be repeated.
-    let sent = shop.wallet.refund(payment.parse()?, Some(order.amount.parse()?)).await?;
+    let sent = shop
+        .wallet
+        .refund(payment.parse()?, Some(order.amount.parse()?))
+        .await?;
     if sent.status != Status::Confirmed {
         return Err(ErrorKind::Unavailable
             .because(format!("the refund is {}; ask again", sent.status))
@@ -114,7 +128,10 @@ impl IntoResponse for Refusal {
             Some(ErrorKind::NotFound) => (StatusCode::NOT_FOUND, self.0.to_string()),
             Some(ErrorKind::Unavailable) => (StatusCode::SERVICE_UNAVAILABLE, self.0.to_string()),
             // Other messages may name the shop's balance or its files.
-            kind => (StatusCode::INTERNAL_SERVER_ERROR, kind.unwrap_or(ErrorKind::Storage).code().into()),
+            kind => (
+                StatusCode::INTERNAL_SERVER_ERROR,
+                kind.unwrap_or(ErrorKind::Storage).code().into(),
+            ),
         };
         (status, Json(json!({"error": message}))).into_response()
     }

@@ -22,8 +22,8 @@ fn low_bits_from_hint(builder: &mut Builder, value: &Num, integer: &BigInt<6>) -
     let mut bits = builder.bits_of(integer, FIELD_BITS);
     builder.enforce_equal(&Num::from_bits(&bits), value);
     let top_of_modulus = bit_range(-Field::ONE, FIELD_BITS - COMPARED_BITS, COMPARED_BITS);
-    let slack =
-        Num::constant(top_of_modulus - Field::ONE) - Num::from_bits(&bits[FIELD_BITS - COMPARED_BITS..]);
+    let slack = Num::constant(top_of_modulus - Field::ONE)
+        - Num::from_bits(&bits[FIELD_BITS - COMPARED_BITS..]);
     builder.decompose(&slack, COMPARED_BITS);
     bits.truncate(MESSAGE_BITS);
     bits
@@ -37,7 +37,11 @@ mod tests {
 
     #[test]
     fn attack_05_a_digest_has_no_second_bit_decomposition() {
-        for value in [Field::from(0u8), Field::from(77u8), paxpay_protocol::hashes::power_of_two(370)] {
+        for value in [
+            Field::from(0u8),
+            Field::from(77u8),
+            paxpay_protocol::hashes::power_of_two(370),
+        ] {
             let mut unreduced = value.into_bigint();
             unreduced.add_with_carry(&Field::MODULUS);
             assert!(unreduced.num_bits() as usize <= FIELD_BITS);

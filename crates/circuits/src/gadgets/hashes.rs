@@ -24,7 +24,9 @@ pub(crate) fn compress(builder: &mut Builder, state: &Num, input: &Num) -> Num {
 
 /// Continues a hash from `state`. The state after a shared prefix can be continued many times.
 pub(crate) fn absorb(builder: &mut Builder, state: &Num, inputs: &[&Num]) -> Num {
-    inputs.iter().fold(state.clone(), |state, input| compress(builder, &state, input))
+    inputs.iter().fold(state.clone(), |state, input| {
+        compress(builder, &state, input)
+    })
 }
 
 pub(crate) fn tagged(builder: &mut Builder, tag: Tag, inputs: &[&Num]) -> Num {
@@ -44,8 +46,18 @@ impl CoinsOf {
     }
 
     /// `value` must be below 2^64 and `is_change` a bit.
-    pub(crate) fn coin(&self, builder: &mut Builder, rho: &Num, value: &Num, is_change: &Num) -> Num {
-        absorb(builder, &self.0, &[rho, &(value + is_change * power_of_two(64))])
+    pub(crate) fn coin(
+        &self,
+        builder: &mut Builder,
+        rho: &Num,
+        value: &Num,
+        is_change: &Num,
+    ) -> Num {
+        absorb(
+            builder,
+            &self.0,
+            &[rho, &(value + is_change * power_of_two(64))],
+        )
     }
 }
 
@@ -78,6 +90,11 @@ pub(crate) fn entry(amount: &Num, kind: &Num, payee: &Num) -> Num {
     amount + payee * power_of_two(66) + kind * power_of_two(64)
 }
 
-pub(crate) fn extend_history(builder: &mut Builder, history: &Num, entry: &Num, blinding: &Num) -> Num {
+pub(crate) fn extend_history(
+    builder: &mut Builder,
+    history: &Num,
+    entry: &Num,
+    blinding: &Num,
+) -> Num {
     tagged(builder, tags::HISTORY, &[history, entry, blinding])
 }

@@ -33,11 +33,22 @@ pub(crate) fn restriction(
     builder.decompose(&beyond_key, KEY_BITS);
     builder.decompose(&(next - wanted + -Field::ONE), KEY_BITS);
 
-    let top = path.siblings.iter().enumerate().fold(leaf, |node, (level, sibling)| {
-        let (is_right, sibling) = (builder.bit(path.position >> level & 1 == 1), builder.witness(*sibling));
-        let left = builder.select(&is_right, &sibling, &node);
-        compress(builder, &left, &(node + sibling - &left))
-    });
+    let top = path
+        .siblings
+        .iter()
+        .enumerate()
+        .fold(leaf, |node, (level, sibling)| {
+            let (is_right, sibling) = (
+                builder.bit(path.position >> level & 1 == 1),
+                builder.witness(*sibling),
+            );
+            let left = builder.select(&is_right, &sibling, &node);
+            compress(builder, &left, &(node + sibling - &left))
+        });
     builder.enforce_equal(&top, root);
-    Restriction { listed: builder.is_nonzero(&beyond_key).not(), lowest_generation, sanctioned }
+    Restriction {
+        listed: builder.is_nonzero(&beyond_key).not(),
+        lowest_generation,
+        sanctioned,
+    }
 }

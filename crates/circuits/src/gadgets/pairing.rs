@@ -1,13 +1,13 @@
 //! A product of pairings against constant points of G2, in about 3,300 constraints.
 //!
 //! - Fp12 is `Fp[w]/(w^12 + 5)`. A product is checked at 23 points, one constraint each.
-//! - The G2 points are constants, so the product of one step's lines is linear in the monomials
-//!   of the G1 points' coordinates, which are computed once for all steps.
+//! - The G2 points are constants, so the product of one step's lines is linear in the monomials of
+//!   the G1 points' coordinates, which are computed once for all steps.
 //! - A residue witness replaces the final exponentiation (Novakovic and Eagen, ePrint 2024/640).
-//!   With `f` the Miller value, the prover shows an invertible `d` for which the square of
-//!   `g = f·d^(u-p)` lies in Fp6. The final exponentiation kills `d^(u-p)`, as `r` divides `u - p`,
-//!   and all of Fp6 but zero, so the pairing squares to one and, having odd order, is one.
-//!   And `g` is not zero, because no line vanishes on a point of the curve over Fp.
+//!   With `f` the Miller value, the prover shows an invertible `d` for which the square of `g =
+//!   f·d^(u-p)` lies in Fp6. The final exponentiation kills `d^(u-p)`, as `r` divides `u - p`, and
+//!   all of Fp6 but zero, so the pairing squares to one and, having odd order, is one. And `g` is
+//!   not zero, because no line vanishes on a point of the curve over Fp.
 
 use std::array::from_fn;
 use std::sync::LazyLock;
@@ -40,8 +40,15 @@ static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     let w = Fq12::new(Fq6::ZERO, Fq6::ONE);
     let lagrange = nodes.map(|node| {
         let others = nodes.iter().filter(|other| **other != node);
-        let scale = others.clone().map(|other| node - other).product::<Field>().inverse().unwrap_or_default();
-        let polynomial: Fq12 = others.map(|other| w - Fq12::from_base_prime_field(*other)).product();
+        let scale = others
+            .clone()
+            .map(|other| node - other)
+            .product::<Field>()
+            .inverse()
+            .unwrap_or_default();
+        let polynomial: Fq12 = others
+            .map(|other| w - Fq12::from_base_prime_field(*other))
+            .product();
         coefficients(&polynomial).map(|coefficient| coefficient * scale)
     });
 
@@ -65,16 +72,27 @@ static TABLES: LazyLock<Tables> = LazyLock::new(|| {
 /// The power `p` is almost free, so all digits share one run of squarings, in groups of four.
 fn residue_of(miller: Fq12) -> Fq12 {
     let subset_products = [0, 4, 8].map(|first| {
-        (first..first + 4).map(|digit| miller.frobenius_map(digit)).fold(vec![Fq12::ONE], |without, base| {
-            without.iter().copied().chain(without.iter().map(|product| *product * base)).collect()
-        })
+        (first..first + 4)
+            .map(|digit| miller.frobenius_map(digit))
+            .fold(vec![Fq12::ONE], |without, base| {
+                without
+                    .iter()
+                    .copied()
+                    .chain(without.iter().map(|product| *product * base))
+                    .collect()
+            })
     });
-    (0..u64::from(Field::MODULUS_BIT_SIZE)).rev().fold(Fq12::ONE, |power, bit| {
-        let groups = TABLES.residue_exponent.chunks(4).zip(&subset_products);
-        groups.fold(power.square(), |power, (digits, products)| {
-            power * products[digits.iter().rfold(0, |subset, digit| 2 * subset + usize::from(digit.bit(bit)))]
+    (0..u64::from(Field::MODULUS_BIT_SIZE))
+        .rev()
+        .fold(Fq12::ONE, |power, bit| {
+            let groups = TABLES.residue_exponent.chunks(4).zip(&subset_products);
+            groups.fold(power.square(), |power, (digits, products)| {
+                power
+                    * products[digits
+                        .iter()
+                        .rfold(0, |subset, digit| 2 * subset + usize::from(digit.bit(bit)))]
+            })
         })
-    })
 }
 
 /// By power of `w`. In arkworks' tower, `v = w^2` and `u = w^6`.
@@ -96,11 +114,15 @@ impl Fp12 {
 
     fn mul(&self, builder: &mut Builder, other: &Self) -> Self {
         let products = TABLES.evaluate.each_ref().map(|powers| {
-            let [a, b] = [self, other].map(|factor| Num::combine(powers.iter().copied().zip(&factor.0)));
+            let [a, b] =
+                [self, other].map(|factor| Num::combine(powers.iter().copied().zip(&factor.0)));
             builder.mul(&a, &b)
         });
         Self(
-            TABLES.interpolate.each_ref().map(|weights| Num::combine(weights.iter().copied().zip(&products))),
+            TABLES
+                .interpolate
+                .each_ref()
+                .map(|weights| Num::combine(weights.iter().copied().zip(&products))),
         )
     }
 
@@ -118,7 +140,11 @@ fn monomials(builder: &mut Builder, points: &[&Point]) -> Vec<Num> {
         let so_far = monomials.clone();
         for coordinate in [&point.x, &point.y] {
             monomials.push(coordinate.clone());
-            monomials.extend(so_far[1..].iter().map(|monomial| builder.mul(monomial, coordinate)));
+            monomials.extend(
+                so_far[1..]
+                    .iter()
+                    .map(|monomial| builder.mul(monomial, coordinate)),
+            );
         }
     }
     monomials
@@ -128,7 +154,11 @@ fn monomials(builder: &mut Builder, points: &[&Point]) -> Vec<Num> {
 fn line_product(lines: impl Iterator<Item = (Fq2, Fq2, Fq2)>, monomials: &[Num]) -> Fp12 {
     let factors = lines.fold(vec![Fq12::ONE], |so_far, (of_y, of_x, constant)| {
         let zero = Fq2::ZERO;
-        let parts = [(zero, zero, constant), (zero, of_x, zero), (of_y, zero, zero)];
+        let parts = [
+            (zero, zero, constant),
+            (zero, of_x, zero),
+            (of_y, zero, zero),
+        ];
         let times = |(c0, c3, c4): (Fq2, Fq2, Fq2)| {
             so_far.iter().copied().map(move |mut factor| {
                 factor.mul_by_034(&c0, &c3, &c4);
@@ -138,7 +168,9 @@ fn line_product(lines: impl Iterator<Item = (Fq2, Fq2, Fq2)>, monomials: &[Num])
         parts.into_iter().flat_map(times).collect()
     });
     let factors: Vec<_> = factors.iter().map(coefficients).collect();
-    Fp12(from_fn(|power| Num::combine(factors.iter().map(|factor| factor[power]).zip(monomials))))
+    Fp12(from_fn(|power| {
+        Num::combine(factors.iter().map(|factor| factor[power]).zip(monomials))
+    }))
 }
 
 /// Enforces `Π e(point, constant) = 1`. The points must lie on the curve.
@@ -153,7 +185,12 @@ pub(super) fn enforce_product_is_one(builder: &mut Builder, pairs: [(&Point, G2A
 fn enforce_with_residue(builder: &mut Builder, pairs: [(&Point, G2Affine); 3], residue: Fq12) {
     let inverse = Fp12::witness(builder, &residue.inverse().unwrap_or_default());
     let residue = Fp12::witness(builder, &residue);
-    for (found, expected) in residue.mul(builder, &inverse).0.iter().zip(coefficients(&Fq12::ONE)) {
+    for (found, expected) in residue
+        .mul(builder, &inverse)
+        .0
+        .iter()
+        .zip(coefficients(&Fq12::ONE))
+    {
         builder.enforce_equal(found, &Num::constant(expected));
     }
 
@@ -190,11 +227,21 @@ mod tests {
     /// `e(P, aG) e(Q, bG) e(-(aP + bQ) + error·P, G)`.
     fn check(seed: u64, error: u8, residue: Option<Fq12>) -> (bool, bool) {
         let rng = &mut rand_chacha::ChaCha8Rng::seed_from_u64(seed);
-        let (p, q, a, b) = (G1Affine::rand(rng), G1Affine::rand(rng), Scalar::rand(rng), Scalar::rand(rng));
+        let (p, q, a, b) = (
+            G1Affine::rand(rng),
+            G1Affine::rand(rng),
+            Scalar::rand(rng),
+            Scalar::rand(rng),
+        );
         let mut builder = Builder::recording();
         let points = [p, q, (p * (Scalar::from(error) - a) - q * b).into_affine()]
             .map(|point| Point::on_curve(&mut builder, point));
-        let pairs = from_fn(|i| (&points[i], (G2Affine::generator() * [a, b, Scalar::ONE][i]).into_affine()));
+        let pairs = from_fn(|i| {
+            (
+                &points[i],
+                (G2Affine::generator() * [a, b, Scalar::ONE][i]).into_affine(),
+            )
+        });
         match residue {
             Some(residue) => enforce_with_residue(&mut builder, pairs, residue),
             None => enforce_product_is_one(&mut builder, pairs),

@@ -32,12 +32,18 @@ impl Point {
     }
 
     pub(super) fn negated(&self) -> Self {
-        Self { x: self.x.clone(), y: -&self.y }
+        Self {
+            x: self.x.clone(),
+            y: -&self.y,
+        }
     }
 
     /// The point if `bit` is one, else its negative.
     pub(super) fn signed_by(&self, builder: &mut Builder, bit: &Num) -> Self {
-        Self { x: self.x.clone(), y: builder.select(bit, &self.y, &-&self.y) }
+        Self {
+            x: self.x.clone(),
+            y: builder.select(bit, &self.y, &-&self.y),
+        }
     }
 
     pub(crate) fn enforce_equal(&self, builder: &mut Builder, other: &Self) {
@@ -48,7 +54,10 @@ impl Point {
     /// The sum of this point and the one at `other_x` on the line through it with this slope.
     fn follow(&self, builder: &mut Builder, slope: &Num, other_x: &Num) -> Self {
         let x = builder.mul_add(slope, slope, &-&(&self.x + other_x));
-        Self { y: builder.mul_add(&(&self.x - &x), slope, &-&self.y), x }
+        Self {
+            y: builder.mul_add(&(&self.x - &x), slope, &-&self.y),
+            x,
+        }
     }
 
     /// Sound for every point of the curve: at order 2, the slope's constraint cannot hold.
@@ -93,10 +102,16 @@ mod tests {
             builder.satisfied_and_rigid().0
         };
         let generator = G1Affine::generator();
-        assert!(holds(generator, |point, builder| point.double(builder).add(builder, point)));
+        assert!(holds(generator, |point, builder| point
+            .double(builder)
+            .add(builder, point)));
         assert!(!holds(generator, |point, builder| point.add(builder, point)));
-        assert!(!holds(generator, |point, builder| point.add(builder, &point.negated())));
-        assert!(!holds(G1Affine::new_unchecked(-Field::ONE, 0.into()), Point::double));
+        assert!(!holds(generator, |point, builder| point
+            .add(builder, &point.negated())));
+        assert!(!holds(
+            G1Affine::new_unchecked(-Field::ONE, 0.into()),
+            Point::double
+        ));
         assert!(!holds(G1Affine::zero(), |point, _| point.clone()));
     }
 }

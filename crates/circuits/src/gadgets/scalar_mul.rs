@@ -21,22 +21,37 @@ pub(super) const WEIGHT_BITS: usize = 128;
 /// of `u - 1`, the exponent of the cofactor group, which is half the cost of testing its order.
 pub(super) fn in_subgroup(builder: &mut Builder, point: G1Affine) -> Point {
     let exponent = Config::X[0] - 1;
-    let root = point.mul_bigint(Scalar::from(exponent).inverse().unwrap_or_default().into_bigint());
+    let root = point.mul_bigint(
+        Scalar::from(exponent)
+            .inverse()
+            .unwrap_or_default()
+            .into_bigint(),
+    );
     let root = Point::on_curve(builder, root.into_affine());
-    let multiple = BitIteratorBE::without_leading_zeros([exponent]).skip(1).fold(root.clone(), |sum, bit| {
-        let doubled = sum.double(builder);
-        if bit { doubled.add(builder, &root) } else { doubled }
-    });
-    let point = Point { x: builder.witness(point.x), y: builder.witness(point.y) };
+    let multiple = BitIteratorBE::without_leading_zeros([exponent])
+        .skip(1)
+        .fold(root.clone(), |sum, bit| {
+            let doubled = sum.double(builder);
+            if bit {
+                doubled.add(builder, &root)
+            } else {
+                doubled
+            }
+        });
+    let point = Point {
+        x: builder.witness(point.x),
+        y: builder.witness(point.y),
+    };
     point.enforce_equal(builder, &multiple);
     point
 }
 
 /// `m·point`, for a point of order `r` and the [`MESSAGE_BITS`] bits of `m`.
 ///
-/// With digits ±1 the sum is always an odd multiple `k` below 2^252, and ends at `m | 1`. The merged
-/// step needs `k > 1`, so the first steps are not merged, and then `k > 1` is enforced. One digest
-/// in 2^64 starts with so many zeros and cannot be proved, which shows when its coin is created.
+/// With digits ±1 the sum is always an odd multiple `k` below 2^252, and ends at `m | 1`. The
+/// merged step needs `k > 1`, so the first steps are not merged, and then `k > 1` is enforced. One
+/// digest in 2^64 starts with so many zeros and cannot be proved, which shows when its coin is
+/// created.
 pub(crate) fn times_message(builder: &mut Builder, point: &Point, bits: &[Num]) -> Point {
     const UNMERGED_STEPS: usize = 64;
     assert_eq!(bits.len(), MESSAGE_BITS);
@@ -53,37 +68,65 @@ pub(crate) fn times_message(builder: &mut Builder, point: &Point, bits: &[Num]) 
         };
     }
     let even = sum.add_distinct(builder, &point.negated());
-    Point { x: builder.select(&bits[0], &sum.x, &even.x), y: builder.select(&bits[0], &sum.y, &even.y) }
+    Point {
+        x: builder.select(&bits[0], &sum.x, &even.x),
+        y: builder.select(&bits[0], &sum.y, &even.y),
+    }
 }
 
 /// A point of order `r` times a scalar that is an injective function of `bits`, two bits a step.
 /// The sum is `a + b·λ` times the point, with `2 ≤ a, b < 2^67`: far too short to wrap around `r`.
 /// (Algorithm 1 of Bowe, Grigg and Hopwood, ePrint 2019/1021.)
 pub(super) fn times_weight(builder: &mut Builder, point: &Point, bits: &[Num]) -> Point {
-    let start = Point { x: &point.x * ZETA.square(), y: -&point.y }.double(builder);
-    bits.as_chunks().0.iter().fold(start, |sum, [sign, rotate]| {
-        let y = point.signed_by(builder, sign).y;
-        let term = Point { x: builder.select(rotate, &(&point.x * ZETA), &point.x), y };
-        sum.double_and_add(builder, &term)
-    })
+    let start = Point {
+        x: &point.x * ZETA.square(),
+        y: -&point.y,
+    }
+    .double(builder);
+    bits.as_chunks()
+        .0
+        .iter()
+        .fold(start, |sum, [sign, rotate]| {
+            let y = point.signed_by(builder, sign).y;
+            let term = Point {
+                x: builder.select(rotate, &(&point.x * ZETA), &point.x),
+                y,
+            };
+            sum.double_and_add(builder, &term)
+        })
 }
 
 /// [`times_weight`] outside the circuit.
 pub(super) fn native_times_weight(point: G1Affine, bits: &[Num]) -> G1Projective {
     let rotated = G1Affine::new_unchecked(point.x * ZETA, point.y);
-    bits.as_chunks().0.iter().fold((point + rotated).double(), |sum, [sign, rotate]| {
-        let term = if rotate.value == Field::ONE { rotated } else { point };
-        sum.double() + if sign.value == Field::ONE { term } else { -term }
-    })
+    bits.as_chunks()
+        .0
+        .iter()
+        .fold((point + rotated).double(), |sum, [sign, rotate]| {
+            let term = if rotate.value == Field::ONE {
+                rotated
+            } else {
+                point
+            };
+            sum.double()
+                + if sign.value == Field::ONE {
+                    term
+                } else {
+                    -term
+                }
+        })
 }
 
-/// Window `w` holds `(digit + 2)·8^w` times the generator; the last, of one bit, takes the twos away.
+/// Window `w` holds `(digit + 2)·8^w` times the generator; the last, of one bit, takes the twos
+/// away.
 static WINDOWS: LazyLock<Vec<Vec<G1Affine>>> = LazyLock::new(|| {
     let (mut unit, mut offset) = (G1Affine::generator().into_group(), G1Projective::ZERO);
     let mut windows = Vec::new();
     for _ in 0..BLINDING_BITS / 3 {
         let multiples: Vec<_> =
-            std::iter::successors(Some(unit.double()), |last| Some(*last + unit)).take(8).collect();
+            std::iter::successors(Some(unit.double()), |last| Some(*last + unit))
+                .take(8)
+                .collect();
         windows.push(G1Projective::normalize_batch(&multiples));
         (unit, offset) = (multiples[6], offset + multiples[0]);
     }
@@ -95,7 +138,9 @@ fn lookup(builder: &mut Builder, table: &[G1Affine], bits: &[Num]) -> Point {
     let both = bits.get(1).map(|second| builder.mul(&bits[0], second));
     let mut coordinate = |of: fn(&G1Affine) -> Field| {
         let values: Vec<_> = table.iter().map(of).collect();
-        let Some(both) = &both else { return &bits[0] * (values[1] - values[0]) + values[0] };
+        let Some(both) = &both else {
+            return &bits[0] * (values[1] - values[0]) + values[0];
+        };
         let half = |v: &[Field]| {
             Num::combine([
                 (v[1] - v[0], &bits[0]),
@@ -105,18 +150,28 @@ fn lookup(builder: &mut Builder, table: &[G1Affine], bits: &[Num]) -> Point {
         };
         builder.select(&bits[2], &half(&values[4..]), &half(&values[..4]))
     };
-    Point { x: coordinate(|point| point.x), y: coordinate(|point| point.y) }
+    Point {
+        x: coordinate(|point| point.x),
+        y: coordinate(|point| point.y),
+    }
 }
 
 /// `b` times the generator, for the [`BLINDING_BITS`] bits of `b`. Each window's entries exceed the
 /// sum of all windows before it, until the last two, which may wrap around `r` and are checked.
 pub(crate) fn generator_times(builder: &mut Builder, bits: &[Num]) -> Point {
     assert_eq!(bits.len(), BLINDING_BITS);
-    let terms: Vec<_> =
-        WINDOWS.iter().zip(bits.chunks(3)).map(|(table, bits)| lookup(builder, table, bits)).collect();
+    let terms: Vec<_> = WINDOWS
+        .iter()
+        .zip(bits.chunks(3))
+        .map(|(table, bits)| lookup(builder, table, bits))
+        .collect();
     let (below_order, last_two) = terms[1..].split_at(terms.len() - 3);
-    let sum = below_order.iter().fold(terms[0].clone(), |sum, term| sum.add_distinct(builder, term));
-    last_two.iter().fold(sum, |sum, term| sum.add(builder, term))
+    let sum = below_order.iter().fold(terms[0].clone(), |sum, term| {
+        sum.add_distinct(builder, term)
+    });
+    last_two
+        .iter()
+        .fold(sum, |sum, term| sum.add(builder, term))
 }
 
 #[cfg(test)]
@@ -137,11 +192,20 @@ mod tests {
                 (G1Affine::rand(rng), Scalar::rand(rng), Builder::recording());
             let point = in_subgroup(&mut builder, base);
             let bits = builder.bits_of(&message, MESSAGE_BITS);
-            assert_eq!(times_message(&mut builder, &point, &bits).value(), base.mul_bigint(message));
+            assert_eq!(
+                times_message(&mut builder, &point, &bits).value(),
+                base.mul_bigint(message)
+            );
             let weight = &bits[..WEIGHT_BITS];
-            assert_eq!(times_weight(&mut builder, &point, weight).value(), native_times_weight(base, weight));
+            assert_eq!(
+                times_weight(&mut builder, &point, weight).value(),
+                native_times_weight(base, weight)
+            );
             let bits = builder.bits_of(&blinding.into_bigint(), BLINDING_BITS);
-            assert_eq!(generator_times(&mut builder, &bits).value(), G1Affine::generator() * blinding);
+            assert_eq!(
+                generator_times(&mut builder, &bits).value(),
+                G1Affine::generator() * blinding
+            );
             assert_eq!(builder.satisfied_and_rigid(), (true, true));
         }
     }
@@ -158,7 +222,8 @@ mod tests {
 
     #[test]
     fn attack_04_points_outside_the_subgroup_are_unsatisfiable() {
-        let small = [(-1, 0), (0, 1), (2, 3)].map(|(x, y)| G1Affine::new_unchecked(x.into(), y.into()));
+        let small =
+            [(-1, 0), (0, 1), (2, 3)].map(|(x, y)| G1Affine::new_unchecked(x.into(), y.into()));
         let shifted = small.map(|point| (point + G1Affine::generator()).into_affine());
         for point in small.into_iter().chain(shifted).chain([G1Affine::zero()]) {
             let mut builder = Builder::recording();

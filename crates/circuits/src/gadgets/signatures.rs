@@ -17,7 +17,9 @@ use super::canonical::{FIELD_BITS, low_bits};
 use super::hashes::{compress, tagged};
 use super::pairing::enforce_product_is_one;
 use super::point::Point;
-use super::scalar_mul::{WEIGHT_BITS, in_subgroup, native_times_weight, times_message, times_weight};
+use super::scalar_mul::{
+    WEIGHT_BITS, in_subgroup, native_times_weight, times_message, times_weight,
+};
 use crate::builder::Builder;
 use crate::num::Num;
 
@@ -25,7 +27,12 @@ use crate::num::Num;
 fn weights(builder: &mut Builder, mut seed: Num, count: usize) -> Vec<Vec<Num>> {
     let mut weights = Vec::new();
     loop {
-        weights.extend(builder.decompose(&seed, FIELD_BITS).chunks_exact(WEIGHT_BITS).map(<[Num]>::to_vec));
+        weights.extend(
+            builder
+                .decompose(&seed, FIELD_BITS)
+                .chunks_exact(WEIGHT_BITS)
+                .map(<[Num]>::to_vec),
+        );
         if weights.len() >= count {
             weights.truncate(count);
             return weights;
@@ -41,9 +48,15 @@ pub(crate) fn enforce_signed(
     tag: Tag,
     signed: &[(Num, [G1Affine; 2])],
 ) {
-    let firsts: Vec<_> = signed.iter().map(|(_, [first, _])| in_subgroup(builder, *first)).collect();
-    let transcript: Vec<_> =
-        signed.iter().zip(&firsts).flat_map(|((digest, _), first)| [digest, &first.x]).collect();
+    let firsts: Vec<_> = signed
+        .iter()
+        .map(|(_, [first, _])| in_subgroup(builder, *first))
+        .collect();
+    let transcript: Vec<_> = signed
+        .iter()
+        .zip(&firsts)
+        .flat_map(|((digest, _), first)| [digest, &first.x])
+        .collect();
     let seed = tagged(builder, tag, &transcript);
 
     let times_digest = |builder: &mut Builder, point: &Point, digest: &Num| {
@@ -60,5 +73,12 @@ pub(crate) fn enforce_signed(
     }
     let second = Point::on_curve(builder, second.into_affine());
     let (x, y) = committee.points();
-    enforce_product_is_one(builder, [(&with_x, x), (&with_y, y), (&second, -G2Affine::generator())]);
+    enforce_product_is_one(
+        builder,
+        [
+            (&with_x, x),
+            (&with_y, y),
+            (&second, -G2Affine::generator()),
+        ],
+    );
 }

@@ -41,18 +41,35 @@ pub fn owner(key: &SpendingKey) -> Element {
 pub fn sign(digest: Field) -> Signature {
     let (opening, rng) = (Opening::new(&NETWORK, 0, digest, 5u8.into()), &mut rng(1));
     let blind = COMMITTEE.sign(&opening.base, &opening.blinded, rng);
-    blind.unblind(&COMMITTEE.public_key(), &opening.base, &opening.blinding, rng).rerandomize(rng)
+    blind
+        .unblind(
+            &COMMITTEE.public_key(),
+            &opening.base,
+            &opening.blinding,
+            rng,
+        )
+        .rerandomize(rng)
 }
 
 pub fn relation(circuit: Circuit, regulated: bool) -> Relation {
-    Relation { circuit, regulated, list_depth: DEPTH, committee: COMMITTEE.public_key() }
+    Relation {
+        circuit,
+        regulated,
+        list_depth: DEPTH,
+        committee: COMMITTEE.public_key(),
+    }
 }
 
 pub fn compiled(circuit: Circuit, regulated: bool) -> Arc<Compiled> {
     type Cache = HashMap<(Circuit, bool), Arc<Compiled>>;
     static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
     let compile = || Arc::new(relation(circuit, regulated).compile().unwrap());
-    CACHE.lock().unwrap().entry((circuit, regulated)).or_insert_with(compile).clone()
+    CACHE
+        .lock()
+        .unwrap()
+        .entry((circuit, regulated))
+        .or_insert_with(compile)
+        .clone()
 }
 
 /// A transfer from Alice, to be adjusted before its witness is made.
@@ -91,8 +108,16 @@ impl Case {
             payments: payments.iter().map(payment).collect(),
             challenge: Some(NETWORK),
         };
-        let case = Self { plan, limits: [Limits::WIDEST; TIERS], list: List::new() };
-        if regulated { case.with_account(0, 0, 0) } else { case }
+        let case = Self {
+            plan,
+            limits: [Limits::WIDEST; TIERS],
+            list: List::new(),
+        };
+        if regulated {
+            case.with_account(0, 0, 0)
+        } else {
+            case
+        }
     }
 
     /// Regulated and standard: 70 and 30 in, 60 to Bob.
@@ -118,9 +143,22 @@ impl Case {
     }
 
     pub fn witness(&self) -> Witness {
-        let draft = self.plan.draft(self.plan.serials(&alice()), &alice().viewing_key(), &NETWORK).unwrap();
+        let draft = self
+            .plan
+            .draft(
+                self.plan.serials(&alice()),
+                &alice().viewing_key(),
+                &NETWORK,
+            )
+            .unwrap();
         let (terms, tree) = self.policy();
-        self.plan.witness(&draft, &alice(), self.plan.compliance.map(|_| (&terms, &tree))).unwrap()
+        self.plan
+            .witness(
+                &draft,
+                &alice(),
+                self.plan.compliance.map(|_| (&terms, &tree)),
+            )
+            .unwrap()
     }
 }
 
@@ -128,10 +166,17 @@ impl Case {
 pub fn claim_outputs(witness: &mut Witness, digests: &[Field]) {
     let messages: Vec<_> = digests.iter().copied().map(hashes::message).collect();
     let Witness { statement, secrets } = witness;
-    statement.commitment =
-        hashes::commitment(statement.circuit(), secrets.salt, &messages, &secrets.blindings);
-    for (((base, blinded), message), blinding) in
-        statement.outputs.iter_mut().zip(&messages).zip(&secrets.blindings)
+    statement.commitment = hashes::commitment(
+        statement.circuit(),
+        secrets.salt,
+        &messages,
+        &secrets.blindings,
+    );
+    for (((base, blinded), message), blinding) in statement
+        .outputs
+        .iter_mut()
+        .zip(&messages)
+        .zip(&secrets.blindings)
     {
         *blinded = BlindedMessage::new(base, message, blinding, &mut rng(2));
     }
@@ -150,9 +195,14 @@ pub fn cheat(mut witness: Witness, change: impl FnOnce(&mut Witness)) -> Witness
 
 /// The rules broken natively, and those broken in the circuit.
 pub fn verdicts(witness: &Witness) -> [BTreeSet<Rule>; 2] {
-    let (circuit, regulated) = (witness.statement.circuit(), witness.secrets.compliance.is_some());
+    let (circuit, regulated) = (
+        witness.statement.circuit(),
+        witness.secrets.compliance.is_some(),
+    );
     let relation = relation(circuit, regulated);
-    let in_circuit = compiled(circuit, regulated).broken_rules(&relation.assign(witness).unwrap()).unwrap();
+    let in_circuit = compiled(circuit, regulated)
+        .broken_rules(&relation.assign(witness).unwrap())
+        .unwrap();
     [witness.broken_rules(&relation.committee), in_circuit]
 }
 

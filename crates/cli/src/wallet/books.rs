@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::Subcommand;
 use paxpay_sdk::{
-    Balance, ErrorKind, HistoryEntry, Id, Incoming, Network, PaymentRequest, Result, TransferReport, Wallet,
-    history_csv,
+    Balance, ErrorKind, HistoryEntry, Id, Incoming, Network, PaymentRequest, Result,
+    TransferReport, Wallet, history_csv,
 };
 use qrcode::{EcLevel, QrCode, render::unicode::Dense1x2};
 use serde_json::json;
@@ -51,7 +51,8 @@ pub(super) enum Command {
     },
     /// Show a payment's token again.
     Token(Slot),
-    /// Write what shows anyone that a payment was made: its payee, amount, memo and any reply address.
+    /// Write what shows anyone that a payment was made: its payee, amount, memo and any reply
+    /// address.
     PaymentProof {
         #[command(flatten)]
         slot: Slot,
@@ -70,8 +71,8 @@ pub(super) enum Command {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
-    /// Write what the regulator needs to waive a held transfer. It shows the whole transfer, your change and
-    /// your lifetime total.
+    /// Write what the regulator needs to waive a held transfer. It shows the whole transfer, your
+    /// change and your lifetime total.
     WaiverRequest {
         /// The transfer's id.
         id: String,
@@ -94,9 +95,9 @@ impl Slot {
     fn find(&self, wallet: &Wallet) -> Result<(TransferReport, u8)> {
         let report = wallet.status(self.id.parse()?)?;
         match self.payment {
-            None if report.payments.len() > 1 => {
-                Err(invalid("that transfer has several payments; choose one with --payment"))
-            }
+            None if report.payments.len() > 1 => Err(invalid(
+                "that transfer has several payments; choose one with --payment",
+            )),
             number => Ok((report, number.unwrap_or(1) - 1)),
         }
     }
@@ -112,22 +113,33 @@ pub(super) fn describe_balance(balance: &Balance, network: &Network) -> String {
     });
     let warning = if_any(balance.unrecoverable).map(|amount| {
         format!(
-            "{amount} is known only from tokens. Sync, or consolidate, so that the phrase restores it too."
+            "{amount} is known only from tokens. Sync, or consolidate, so that the phrase \
+             restores it too."
         )
     });
     lines(
-        [line("available:", balance.available), line("pending:", balance.pending)]
-            .into_iter()
-            .chain(outgoing)
-            .chain(locked)
-            .chain(warning),
+        [
+            line("available:", balance.available),
+            line("pending:", balance.pending),
+        ]
+        .into_iter()
+        .chain(outgoing)
+        .chain(locked)
+        .chain(warning),
     )
 }
 
 fn describe_transfer(what: &str, report: &TransferReport, network: &Network) -> String {
     let payments = (1..).zip(&report.payments).map(|(number, sent)| {
-        let to = sent.to.map_or("the issuer".into(), |address| address.to_string());
-        format!("{number}. {} {} to {to}  {}", sent.amount, network.asset(), plain(&sent.memo))
+        let to = sent
+            .to
+            .map_or("the issuer".into(), |address| address.to_string());
+        format!(
+            "{number}. {} {} to {to}  {}",
+            sent.amount,
+            network.asset(),
+            plain(&sent.memo)
+        )
     });
     lines(
         [format!("{what} {}: {}", report.id, report.status)]
@@ -142,7 +154,13 @@ pub(super) fn transfer_output(what: &str, report: &TransferReport, network: &Net
 }
 
 fn describe_incoming(incoming: &Incoming, network: &Network) -> String {
-    format!("Received {} {} in {}  {}", incoming.amount, network.asset(), incoming.id, plain(&incoming.memo))
+    format!(
+        "Received {} {} in {}  {}",
+        incoming.amount,
+        network.asset(),
+        incoming.id,
+        plain(&incoming.memo)
+    )
 }
 
 fn describe_entry(entry: &HistoryEntry) -> String {
@@ -159,11 +177,13 @@ fn describe_entry(entry: &HistoryEntry) -> String {
 
 /// What is known is worth showing even if no quorum answers.
 async fn sync_if_possible(wallet: &Wallet) -> Result<()> {
-    wallet
-        .sync()
-        .await
-        .map(drop)
-        .or_else(|error| if error.kind() == ErrorKind::Unavailable { Ok(()) } else { Err(error) })
+    wallet.sync().await.map(drop).or_else(|error| {
+        if error.kind() == ErrorKind::Unavailable {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 fn request_output(request: &PaymentRequest, qr: bool) -> Result<Output> {
@@ -175,7 +195,10 @@ fn request_output(request: &PaymentRequest, qr: bool) -> Result<Output> {
         // Inverted, for light text on a dark terminal.
         text = format!(
             "{}\n{uri}",
-            code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build()
+            code.render()
+                .dark_color(Dense1x2::Light)
+                .light_color(Dense1x2::Dark)
+                .build()
         );
     }
     Ok(Output::new(json!({"uri": uri}), text))
@@ -186,21 +209,37 @@ impl Command {
         let network = wallet.network();
         let saved = |out: PathBuf, text: String| {
             save(&out, &text).map(|()| {
-                Output::new(json!({"file": out.to_string_lossy()}), format!("Wrote {}.", out.display()))
+                Output::new(
+                    json!({"file": out.to_string_lossy()}),
+                    format!("Wrote {}.", out.display()),
+                )
             })
         };
         Ok(match self {
             Self::Sync => {
                 let (report, balance) = (wallet.sync().await?, wallet.balance()?);
-                let news = report.received.iter().map(|incoming| describe_incoming(incoming, network));
+                let news = report
+                    .received
+                    .iter()
+                    .map(|incoming| describe_incoming(incoming, network));
                 let news = news.chain(
-                    report.resumed.iter().map(|transfer| describe_transfer("Transfer", transfer, network)),
+                    report
+                        .resumed
+                        .iter()
+                        .map(|transfer| describe_transfer("Transfer", transfer, network)),
                 );
                 let notes = report.faults.iter().map(|fault| format!("note: {fault}"));
                 let mut value = json!(report);
-                (value["available"], value["pending"]) = (json!(balance.available), json!(balance.pending));
+                (value["available"], value["pending"]) =
+                    (json!(balance.available), json!(balance.pending));
                 value["locked"] = json!(balance.locked);
-                Output::new(value, lines(news.chain(notes).chain([describe_balance(&balance, network)])))
+                Output::new(
+                    value,
+                    lines(
+                        news.chain(notes)
+                            .chain([describe_balance(&balance, network)]),
+                    ),
+                )
             }
             Self::Receive { token } => {
                 let (incoming, is_new) = wallet.receive(&text_or_file(&token)?).await?;
@@ -209,22 +248,33 @@ impl Command {
                 Output::new(
                     value,
                     describe_incoming(&incoming, network)
-                        + if is_new { "" } else { "\nIt had been credited before, and counts once." },
+                        + if is_new {
+                            ""
+                        } else {
+                            "\nIt had been credited before, and counts once."
+                        },
                 )
             }
-            Self::Balance => {
-                wallet.balance().map(|balance| Output::new(&balance, describe_balance(&balance, network)))?
-            }
+            Self::Balance => wallet
+                .balance()
+                .map(|balance| Output::new(&balance, describe_balance(&balance, network)))?,
             Self::History { csv } => {
                 let entries = wallet.history()?;
                 Output::new(
                     json!({"entries": entries}),
-                    if csv { history_csv(&entries)? } else { lines(entries.iter().map(describe_entry)) },
+                    if csv {
+                        history_csv(&entries)?
+                    } else {
+                        lines(entries.iter().map(describe_entry))
+                    },
                 )
             }
             Self::Status { id } => {
                 let id: Id = id.parse()?;
-                if !wallet.status(id).is_ok_and(|report| report.reason.is_none()) {
+                if !wallet
+                    .status(id)
+                    .is_ok_and(|report| report.reason.is_none())
+                {
                     sync_if_possible(wallet).await?;
                 }
                 transfer_output("Transfer", &wallet.status(id)?, network)
@@ -233,7 +283,8 @@ impl Command {
                 sync_if_possible(wallet).await?;
                 let limits = wallet.allowance()?;
                 let text = format!(
-                    "Tier {}, generation {}, under policy epoch {}, in {}:\nper transfer: {}\nlifetime:     {}\nsent:         {}\nleft:         {}",
+                    "Tier {}, generation {}, under policy epoch {}, in {}:\nper transfer: \
+                     {}\nlifetime:     {}\nsent:         {}\nleft:         {}",
                     limits.tier,
                     limits.generation,
                     limits.epoch,
@@ -243,15 +294,28 @@ impl Command {
                     limits.sent,
                     limits.remaining,
                 );
-                let locked = (!limits.locked.is_zero()).then(|| format!("locked:       {}", limits.locked));
-                Output::new(&limits, lines([text].into_iter().chain(locked).chain(limits.blocked.clone())))
+                let locked =
+                    (!limits.locked.is_zero()).then(|| format!("locked:       {}", limits.locked));
+                Output::new(
+                    &limits,
+                    lines(
+                        [text]
+                            .into_iter()
+                            .chain(locked)
+                            .chain(limits.blocked.clone()),
+                    ),
+                )
             }
-            Self::Request { amount, memo, qr } => {
-                request_output(&wallet.request(amount.map(|amount| amount.parse()).transpose()?, memo)?, qr)?
-            }
+            Self::Request { amount, memo, qr } => request_output(
+                &wallet.request(amount.map(|amount| amount.parse()).transpose()?, memo)?,
+                qr,
+            )?,
             Self::Token(slot) => {
                 let (report, output) = slot.find(wallet)?;
-                let token = report.payments.get(usize::from(output)).and_then(|sent| sent.token.clone());
+                let token = report
+                    .payments
+                    .get(usize::from(output))
+                    .and_then(|sent| sent.token.clone());
                 token
                     .map(|token| Output::new(json!({"token": token}), token))
                     .ok_or_else(|| invalid("only a confirmed payment to a wallet has a token"))?
@@ -260,9 +324,11 @@ impl Command {
                 let (report, output) = slot.find(wallet)?;
                 saved(out, wallet.proof_of_payment(report.id, output)?)?
             }
-            Self::Prove { statement, challenge, out } => {
-                saved(out, wallet.prove(&statement, &challenge).await?)?
-            }
+            Self::Prove {
+                statement,
+                challenge,
+                out,
+            } => saved(out, wallet.prove(&statement, &challenge).await?)?,
             Self::WaiverRequest { id, out } => saved(out, wallet.waiver_request(id.parse()?)?)?,
         })
     }

@@ -76,11 +76,14 @@ impl New {
                     Wallet::create(folder, &network, &passphrase(PASSPHRASE, true)?).await?;
                 let (address, words) = (wallet.address(), phrase.words());
                 let text = format!(
-                    "Address: {address}\n\nWrite these words down. They alone restore the wallet, and whoever has them has the money:\n{}",
+                    "Address: {address}\n\nWrite these words down. They alone restore the wallet, \
+                     and whoever has them has the money:\n{}",
                     *words
                 );
-                return Ok(Output::new(json!({"address": address, "phrase": *words}), text)
-                    .if_lost("The wallet was created. Run `phrase`, and write its words down."));
+                return Ok(
+                    Output::new(json!({"address": address, "phrase": *words}), text)
+                        .if_lost("The wallet was created. Run `phrase`, and write its words down."),
+                );
             }
             Self::Restore(_) => {
                 let phrase = secret_input("Recovery phrase: ")?.parse()?;
@@ -121,7 +124,9 @@ impl Keys {
             Self::Phrase => one("phrase", &wallet.phrase()?.words()),
             Self::ViewingKey => one("viewing_key", &wallet.viewing_key()),
             Self::UpdateNetwork(file) => {
-                wallet.update_network(&paxpay_sdk::read_text(file.network)?).await?;
+                wallet
+                    .update_network(&paxpay_sdk::read_text(file.network)?)
+                    .await?;
                 let version = wallet.network().version();
                 Output::new(
                     json!({"version": version}),
@@ -129,7 +134,9 @@ impl Keys {
                 )
             }
             Self::ChangePassphrase => {
-                wallet.change_passphrase(&passphrase("PAXPAY_NEW_PASSPHRASE", true)?).await?;
+                wallet
+                    .change_passphrase(&passphrase("PAXPAY_NEW_PASSPHRASE", true)?)
+                    .await?;
                 Output::new(json!({"changed": true}), "The passphrase has been changed.")
             }
         })
@@ -138,8 +145,9 @@ impl Keys {
 
 impl Arguments {
     pub(crate) async fn run(self, settings: Settings, json: bool) -> Result<Output> {
-        let open =
-            async || Wallet::open_with(&self.dir, &passphrase(PASSPHRASE, false)?, settings.clone()).await;
+        let open = async || {
+            Wallet::open_with(&self.dir, &passphrase(PASSPHRASE, false)?, settings.clone()).await
+        };
         let wallet;
         let output = match self.command {
             Command::New(command) => return command.run(&self.dir, settings).await,
@@ -153,8 +161,11 @@ impl Arguments {
                 command.run(&wallet).await
             }
         };
-        // The result is shown first: it does not depend on the certificates that are still being posted.
-        let output = output.unwrap_or_else(|error| Output::error(&error)).shown(json);
+        // The result is shown first: it does not depend on the certificates that are still being
+        // posted.
+        let output = output
+            .unwrap_or_else(|error| Output::error(&error))
+            .shown(json);
         wallet.flush().await;
         Ok(output)
     }

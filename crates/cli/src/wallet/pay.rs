@@ -98,13 +98,19 @@ impl Pay {
         }
         let mut request: PaymentRequest = self.address.unwrap_or_default().parse()?;
         if request.memo.is_some() && self.memo.is_some() && request.memo != self.memo {
-            return Err(invalid("the request has a memo of its own, which its payee will look for"));
+            return Err(invalid(
+                "the request has a memo of its own, which its payee will look for",
+            ));
         }
         request.memo = request.memo.or(self.memo);
-        let payment = request.payment(optional(self.amount)?)?.reply_address(self.reply_address);
+        let payment = request
+            .payment(optional(self.amount)?)?
+            .reply_address(self.reply_address);
         Ok(Output::sent(
             "Payment",
-            &wallet.pay(self.key.into_iter().fold(payment, paxpay_sdk::Payment::key)).await?,
+            &wallet
+                .pay(self.key.into_iter().fold(payment, paxpay_sdk::Payment::key))
+                .await?,
             network,
         ))
     }
@@ -119,9 +125,11 @@ impl Command {
                 let report = wallet.register(&read_text(attestation_file)?).await?;
                 transfer_output("Registration", &report, network).with_status(report.status)
             }
-            Self::Refund { id, amount } => {
-                Output::sent("Refund", &wallet.refund(id.parse()?, optional(amount)?).await?, network)
-            }
+            Self::Refund { id, amount } => Output::sent(
+                "Refund",
+                &wallet.refund(id.parse()?, optional(amount)?).await?,
+                network,
+            ),
             Self::Redeem { amount, to, key } => Output::sent(
                 "Redemption",
                 &wallet.redeem(amount.parse()?, &to, key.as_deref()).await?,
@@ -131,12 +139,17 @@ impl Command {
                 let merges = wallet.consolidate().await?;
                 Output::new(
                     json!({"merges": merges}),
-                    format!("Consolidated, in {}.", counted(merges, "transfer", "transfers")),
+                    format!(
+                        "Consolidated, in {}.",
+                        counted(merges, "transfer", "transfers")
+                    ),
                 )
             }
             Self::Resume { id, waiver } => {
                 let waiver = waiver.map(read_text).transpose()?;
-                let report = wallet.resume(id.parse()?, waiver.as_ref().map(|text| text.as_str())).await?;
+                let report = wallet
+                    .resume(id.parse()?, waiver.as_ref().map(|text| text.as_str()))
+                    .await?;
                 transfer_output("Transfer", &report, network).with_status(report.status)
             }
         })

@@ -18,12 +18,17 @@ use rocks::RocksStore;
 const DAMAGED: &str = "it is damaged";
 const DISK_FULL: &str = "the disk is full";
 
-const NO_PEERS: &str = "the store has lost locks, and this validator has no peers to get them from. Put back \
-                        a whole copy of its folder. Starting from a backup lets coins be spent twice";
+const NO_PEERS: &str = "the store has lost locks, and this validator has no peers to get them \
+                        from. Put back a whole copy of its folder. Starting from a backup lets \
+                        coins be spent twice";
 
 pub(crate) enum Location {
     Rocks(PathBuf),
-    Postgres { url: String, authority: Option<PathBuf>, folder: PathBuf },
+    Postgres {
+        url: String,
+        authority: Option<PathBuf>,
+        folder: PathBuf,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,26 +43,35 @@ impl Location {
     pub(crate) fn open(&self, access: Access) -> Result<Arc<dyn Store>> {
         let store: Option<Arc<dyn Store>> = match self {
             Self::Rocks(path) => RocksStore::open(path, access)?.map(|store| Arc::new(store) as _),
-            Self::Postgres { url, authority, folder } => {
-                PostgresStore::open(url, authority.as_deref(), folder, access)?
-                    .map(|store| Arc::new(store) as _)
-            }
+            Self::Postgres {
+                url,
+                authority,
+                folder,
+            } => PostgresStore::open(url, authority.as_deref(), folder, access)?
+                .map(|store| Arc::new(store) as _),
         };
-        let missing = "the store is missing, and without its locks this validator could sign a spent coin. \
-                       Run `paxpay-validator recover` or, if it has never signed, `paxpay-validator init`";
+        let missing = "the store is missing, and without its locks this validator could sign a \
+                       spent coin. Run `paxpay-validator recover` or, if it has never signed, \
+                       `paxpay-validator init`";
         Ok(store.ok_or(missing)?)
     }
 
-    /// Opens it for a recovery, and reads it whole, since a recovery of a damaged store would mend nothing.
-    /// Also returns the folder to which a damaged RocksDB store was moved.
-    pub(crate) fn open_to_recover(&self, has_peers: bool) -> Result<(Arc<dyn Store>, Option<PathBuf>)> {
+    /// Opens it for a recovery, and reads it whole, since a recovery of a damaged store would mend
+    /// nothing. Also returns the folder to which a damaged RocksDB store was moved.
+    pub(crate) fn open_to_recover(
+        &self,
+        has_peers: bool,
+    ) -> Result<(Arc<dyn Store>, Option<PathBuf>)> {
         if let Self::Rocks(path) = self {
             let (store, aside) = RocksStore::mend(path, has_peers)?;
             return Ok((Arc::new(store), aside));
         }
         let store = self.open(Access::OrCreate)?;
         store.for_each(&mut |_, _| Ok(())).map_err(|error| {
-            format!("{error}. If the database is damaged, name an empty one in `store`, and run this again")
+            format!(
+                "{error}. If the database is damaged, name an empty one in `store`, and run this \
+                 again"
+            )
         })?;
         Ok((store, None))
     }

@@ -2,18 +2,25 @@
 
 use paxpay_testkit::{Postgres, dev_keys};
 use paxpay_validator::{
-    Changes, MemoryStore, OpenError, Reader, Recovery, StoreError, Table, Validator, migrate, write_backup,
+    Changes, MemoryStore, OpenError, Reader, Recovery, StoreError, Table, Validator, migrate,
+    write_backup,
 };
 
 use super::*;
 
 fn in_postgres(url: &str) -> Location {
-    Location::Postgres { url: url.into(), authority: None, folder: PathBuf::new() }
+    Location::Postgres {
+        url: url.into(),
+        authority: None,
+        folder: PathBuf::new(),
+    }
 }
 
 fn increment(store: &dyn Store) {
     let mut decide = |reader: &dyn Reader| {
-        let count = reader.get(Table::Meta, b"count")?.map_or(0, |bytes| bytes[0]);
+        let count = reader
+            .get(Table::Meta, b"count")?
+            .map_or(0, |bytes| bytes[0]);
         Ok(Changes::from([
             ((Table::Meta, b"count".to_vec()), Some(vec![count + 1])),
             ((Table::Locks, vec![count + 1]), Some(vec![])),
@@ -51,7 +58,11 @@ fn suite(store: &dyn Store) {
         assert!((0..10).map(|_| count_in(store)).is_sorted());
     });
     assert!(store.update(&mut |_| Err(StoreError("no".into()))).is_err());
-    assert!(store.for_each(&mut |_, _| Err(StoreError("no".into()))).is_err());
+    assert!(
+        store
+            .for_each(&mut |_, _| Err(StoreError("no".into())))
+            .is_err()
+    );
     assert_eq!(count_in(store), 81);
     let keys = [
         (Table::Locks, vec![81]),
@@ -59,11 +70,15 @@ fn suite(store: &dyn Store) {
         (Table::Locks, vec![80]),
         (Table::Locks, vec![81]),
     ];
-    assert_eq!(store.get_many(&keys).unwrap(), [Some(vec![]), None, None, Some(vec![])]);
+    assert_eq!(
+        store.get_many(&keys).unwrap(),
+        [Some(vec![]), None, None, Some(vec![])]
+    );
 }
 
 fn v7_a_newer_format_is_refused_and_left_untouched(store: Arc<dyn Store>) {
-    let founded = dev_keys::found_with(&Default::default(), &["mint"], &Default::default()).unwrap();
+    let founded =
+        dev_keys::found_with(&Default::default(), &["mint"], &Default::default()).unwrap();
     let (network, key) = (Arc::new(founded.network), &founded.validators[0]);
     Validator::initialise(&network, key, &*store, 1).unwrap();
     assert!(matches!(
@@ -71,7 +86,12 @@ fn v7_a_newer_format_is_refused_and_left_untouched(store: Arc<dyn Store>) {
         Err(OpenError::ForeignStore)
     ));
     store
-        .update(&mut |_| Ok(Changes::from([((Table::Meta, b"format".to_vec()), Some(vec![2, 0, 0, 0]))])))
+        .update(&mut |_| {
+            Ok(Changes::from([(
+                (Table::Meta, b"format".to_vec()),
+                Some(vec![2, 0, 0, 0]),
+            )]))
+        })
         .unwrap();
     let snapshot = || {
         let mut bytes = Vec::new();
@@ -84,13 +104,22 @@ fn v7_a_newer_format_is_refused_and_left_untouched(store: Arc<dyn Store>) {
         migrate(&*store, &MemoryStore::default()).err(),
     ];
     assert!(
-        errors.into_iter().all(|error| error.unwrap().to_string().contains("newer release"))
+        errors
+            .into_iter()
+            .all(|error| error.unwrap().to_string().contains("newer release"))
             && snapshot() == before
     );
 }
 
 fn durable_suite(location: &Location) {
-    assert!(location.open(Access::Existing).err().unwrap().to_string().contains("missing"));
+    assert!(
+        location
+            .open(Access::Existing)
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("missing")
+    );
     let store = location.open(Access::OrCreate).unwrap();
     suite(&*store);
     assert_eq!(count_in(&*location.open(Access::Snapshot).unwrap()), 81);
@@ -121,7 +150,13 @@ fn v7_and_the_whole_suite_in_postgresql() {
 fn a_database_that_does_not_commit_durably_is_refused() {
     let server = Postgres::start().unwrap();
     let url = server.new_database().unwrap();
-    let refusal = |url: &str| in_postgres(url).open(Access::OrCreate).err().unwrap().to_string();
+    let refusal = |url: &str| {
+        in_postgres(url)
+            .open(Access::OrCreate)
+            .err()
+            .unwrap()
+            .to_string()
+    };
     assert!(
         refusal(&format!("{url}?options=-c%20synchronous_commit%3Doff"))
             .contains("synchronous_commit is off")
@@ -129,8 +164,16 @@ fn a_database_that_does_not_commit_durably_is_refused() {
 
     let store = in_postgres(&url).open(Access::Existing).unwrap();
     let mut client = ::postgres::Client::connect(&url, ::postgres::NoTls).unwrap();
-    client.batch_execute("ALTER TABLE paxpay_records SET UNLOGGED").unwrap();
-    assert!(store.update(&mut |_| Ok(Changes::new())).unwrap_err().0.contains("unlogged"));
+    client
+        .batch_execute("ALTER TABLE paxpay_records SET UNLOGGED")
+        .unwrap();
+    assert!(
+        store
+            .update(&mut |_| Ok(Changes::new()))
+            .unwrap_err()
+            .0
+            .contains("unlogged")
+    );
     client
         .batch_execute("ALTER SYSTEM SET fsync = off")
         .and_then(|()| client.batch_execute("SELECT pg_reload_conf(), pg_sleep(1)"))

@@ -11,7 +11,9 @@ const MAX_PINS: usize = 4;
 
 /// Whether `host:port` names this machine.
 pub fn is_loopback(endpoint: &str) -> bool {
-    endpoint.parse::<SocketAddr>().is_ok_and(|address| address.ip().is_loopback())
+    endpoint
+        .parse::<SocketAddr>()
+        .is_ok_and(|address| address.ip().is_loopback())
         || endpoint.starts_with("localhost:")
 }
 
@@ -19,11 +21,18 @@ pub fn is_loopback(endpoint: &str) -> bool {
 pub fn check_endpoint(endpoint: &str) -> Result<(), Error> {
     let is_name = |host: &str| {
         (1..=253).contains(&host.len())
-            && host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte))
+            && host
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte))
     };
-    let named =
-        endpoint.rsplit_once(':').is_some_and(|(host, port)| is_name(host) && port.parse::<u16>().is_ok());
-    Error::unless(named || endpoint.parse::<SocketAddr>().is_ok(), "endpoint", "write it as host:port")
+    let named = endpoint
+        .rsplit_once(':')
+        .is_some_and(|(host, port)| is_name(host) && port.parse::<u16>().is_ok());
+    Error::unless(
+        named || endpoint.parse::<SocketAddr>().is_ok(),
+        "endpoint",
+        "write it as host:port",
+    )
 }
 
 impl Config {
@@ -34,8 +43,18 @@ impl Config {
         tls_pins: Vec<Vec<Bytes<32>>>,
         circuits: Vec<CircuitKeys>,
     ) -> Self {
-        let (regulator_keys, issuers) = (genesis.regulator_key.into_iter().collect(), vec![genesis.issuer]);
-        Self { version: 1, endpoints, tls_pins, regulator_keys, issuers, circuits }
+        let (regulator_keys, issuers) = (
+            genesis.regulator_key.into_iter().collect(),
+            vec![genesis.issuer],
+        );
+        Self {
+            version: 1,
+            endpoints,
+            tls_pins,
+            regulator_keys,
+            issuers,
+            circuits,
+        }
     }
 
     /// Checks that it is consistent, and fits `genesis`.
@@ -49,7 +68,11 @@ impl Config {
         for (number, (endpoint, pins)) in (1..).zip(self.endpoints.iter().zip(&self.tls_pins)) {
             check_endpoint(endpoint)?;
             let local = is_loopback(endpoint);
-            Error::unless(local || !genesis.insecure, WHAT, "insecure keys are for loopback only")?;
+            Error::unless(
+                local || !genesis.insecure,
+                WHAT,
+                "insecure keys are for loopback only",
+            )?;
             Error::unless(
                 local || !pins.is_empty(),
                 WHAT,
@@ -61,19 +84,35 @@ impl Config {
                 format!("validator {number} has more than {MAX_PINS} TLS pins"),
             )?;
         }
-        let has_authorities =
-            !self.issuers.is_empty() && self.regulator_keys.is_empty() == genesis.regulator_key.is_none();
-        Error::unless(has_authorities, WHAT, "its issuer or regulator keys do not fit its genesis")?;
+        let has_authorities = !self.issuers.is_empty()
+            && self.regulator_keys.is_empty() == genesis.regulator_key.is_none();
+        Error::unless(
+            has_authorities,
+            WHAT,
+            "its issuer or regulator keys do not fit its genesis",
+        )?;
 
         let depths: BTreeSet<_> = self.circuits.iter().map(|keys| keys.list_depth).collect();
-        Error::unless(depths.len() == 1, WHAT, "it needs circuits, all with one depth of the list")?;
-        let versions: BTreeSet<_> = self.circuits.iter().map(|keys| (&keys.name, keys.version)).collect();
+        Error::unless(
+            depths.len() == 1,
+            WHAT,
+            "it needs circuits, all with one depth of the list",
+        )?;
+        let versions: BTreeSet<_> = self
+            .circuits
+            .iter()
+            .map(|keys| (&keys.name, keys.version))
+            .collect();
         Error::unless(
             versions.len() == self.circuits.len(),
             WHAT,
             "it lists one version of a circuit twice",
         )?;
-        let in_use = |name: &String| self.circuits.iter().any(|keys| keys.name == *name && !keys.retired);
+        let in_use = |name: &String| {
+            self.circuits
+                .iter()
+                .any(|keys| keys.name == *name && !keys.retired)
+        };
         Error::unless(
             versions.iter().all(|(name, _)| in_use(name)),
             WHAT,
@@ -89,11 +128,21 @@ impl Config {
             format!("its version is not above {}", earlier.version),
         )?;
         let is_kept = |old: &CircuitKeys| {
-            self.circuits.iter().any(|keys| *keys == CircuitKeys { retired: keys.retired, ..old.clone() })
+            self.circuits.iter().any(|keys| {
+                *keys
+                    == CircuitKeys {
+                        retired: keys.retired,
+                        ..old.clone()
+                    }
+            })
         };
         let keeps_all = self.issuers.ends_with(&earlier.issuers)
             && self.regulator_keys.ends_with(&earlier.regulator_keys)
             && earlier.circuits.iter().all(is_kept);
-        Error::unless(keeps_all, WHAT, "it drops or changes a key that an earlier version lists")
+        Error::unless(
+            keeps_all,
+            WHAT,
+            "it drops or changes a key that an earlier version lists",
+        )
     }
 }

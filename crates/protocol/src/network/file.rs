@@ -108,8 +108,11 @@ impl CircuitKeys {
 
     /// The text of a file of new circuits, for a network file to take in.
     pub fn list_to_text(circuits: &[Self]) -> Result<String, Error> {
-        toml::to_string_pretty(&CircuitList { format: FORMAT, circuits: circuits.into() })
-            .map_err(|cause| Error::invalid("circuits file", cause))
+        toml::to_string_pretty(&CircuitList {
+            format: FORMAT,
+            circuits: circuits.into(),
+        })
+        .map_err(|cause| Error::invalid("circuits file", cause))
     }
 
     /// The name of the proving key's file, in any folder of keys.
@@ -126,16 +129,34 @@ struct CircuitList {
 }
 
 /// Reads up to 1 MiB of TOML whose `format` is 1. `what` names the file in errors.
-pub fn parse_versioned<T: serde::de::DeserializeOwned>(text: &str, what: &'static str) -> Result<T, Error> {
+pub fn parse_versioned<T: serde::de::DeserializeOwned>(
+    text: &str,
+    what: &'static str,
+) -> Result<T, Error> {
     #[derive(Deserialize)]
     struct Header {
         format: u32,
     }
-    Error::unless(text.len() <= NetworkFile::MAX_BYTES, what, "it is over 1 MiB")?;
-    // The message alone: the full error quotes a line, and this might be a key file given by mistake.
+    Error::unless(
+        text.len() <= NetworkFile::MAX_BYTES,
+        what,
+        "it is over 1 MiB",
+    )?;
+    // The message alone: the full error quotes a line, and this might be a key file given by
+    // mistake.
     let invalid = |error: toml::de::Error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        Error::invalid(what, format!("line {}: {}", before.matches('\n').count() + 1, error.message()))
+        let before = error
+            .span()
+            .and_then(|span| text.get(..span.start))
+            .unwrap_or_default();
+        Error::invalid(
+            what,
+            format!(
+                "line {}: {}",
+                before.matches('\n').count() + 1,
+                error.message()
+            ),
+        )
     };
     match toml::from_str::<Header>(text).map_err(invalid)?.format {
         FORMAT => toml::from_str(text).map_err(invalid),
@@ -151,8 +172,8 @@ pub struct Config {
     pub version: u64,
     /// Each validator's `host:port`.
     pub endpoints: Vec<String>,
-    /// For each validator, the SHA-256 of each TLS public key that it may present. With none, which
-    /// only a loopback endpoint may have, it is reached without TLS.
+    /// For each validator, the SHA-256 of each TLS public key that it may present. With none,
+    /// which only a loopback endpoint may have, it is reached without TLS.
     pub tls_pins: Vec<Vec<Bytes<32>>>,
     /// The current key, then the former ones.
     pub regulator_keys: Vec<Bytes<32>>,
@@ -181,7 +202,12 @@ impl NetworkFile {
     /// The file, signed by those of `validators` who are members.
     pub fn signed(genesis: Genesis, config: Config, validators: &[ValidatorKey]) -> Self {
         let signatures = vec![Bytes([0; 64]); genesis.validators.len()];
-        let mut file = Self { format: FORMAT, signatures, genesis, config };
+        let mut file = Self {
+            format: FORMAT,
+            signatures,
+            genesis,
+            config,
+        };
         validators.iter().for_each(|key| _ = file.sign(key));
         file
     }
@@ -189,8 +215,11 @@ impl NetworkFile {
     /// Adds one validator's signature, and returns its place; `None` if it is no member.
     pub fn sign(&mut self, key: &ValidatorKey) -> Option<usize> {
         let signer = key.signer();
-        let place =
-            self.genesis.validators.iter().position(|member| member.receipt_key == signer.public())?;
+        let place = self
+            .genesis
+            .validators
+            .iter()
+            .position(|member| member.receipt_key == signer.public())?;
         *self.signatures.get_mut(place)? =
             signer.sign(Purpose::NetworkFile, &self.genesis.id(), &self.config);
         Some(place)
@@ -201,18 +230,35 @@ impl NetworkFile {
         let same = (&self.genesis, &self.config, self.signatures.len())
             == (&other.genesis, &other.config, other.signatures.len());
         Error::unless(same, WHAT, "its contents differ from the other copy's")?;
-        other.signers().into_iter().for_each(|place| self.signatures[place] = other.signatures[place]);
+        other
+            .signers()
+            .into_iter()
+            .for_each(|place| self.signatures[place] = other.signatures[place]);
         Ok(())
     }
 
     /// The places of the validators who have signed it.
     pub fn signers(&self) -> Vec<usize> {
         let id = self.genesis.id();
-        let members = self.genesis.validators.iter().zip(&self.signatures).enumerate();
+        let members = self
+            .genesis
+            .validators
+            .iter()
+            .zip(&self.signatures)
+            .enumerate();
         let signed = |member: &Member, signature| {
-            signed_by(&[member.receipt_key], Purpose::NetworkFile, &id, &self.config, signature)
+            signed_by(
+                &[member.receipt_key],
+                Purpose::NetworkFile,
+                &id,
+                &self.config,
+                signature,
+            )
         };
-        members.filter(|(_, (member, signature))| signed(member, signature)).map(|(place, _)| place).collect()
+        members
+            .filter(|(_, (member, signature))| signed(member, signature))
+            .map(|(place, _)| place)
+            .collect()
     }
 
     /// Reads the text. This checks no signature.

@@ -15,7 +15,9 @@ use crate::request::Circuit;
 use crate::{Bytes, Error, Id};
 pub use config::{check_endpoint, is_loopback};
 use file::WHAT;
-pub use file::{CircuitKeys, Config, Genesis, IssuerKeys, Member, NetworkFile, Origin, parse_versioned};
+pub use file::{
+    CircuitKeys, Config, Genesis, IssuerKeys, Member, NetworkFile, Origin, parse_versioned,
+};
 pub use versions::Versions;
 
 /// The largest committee.
@@ -33,16 +35,30 @@ pub fn quorum_of(validators: usize) -> usize {
 }
 
 /// Checks what a founder chooses, which [`Network::new`] checks again.
-pub fn check_parameters(validators: usize, asset: &str, decimals: u8, list_depth: u8) -> Result<(), Error> {
+pub fn check_parameters(
+    validators: usize,
+    asset: &str,
+    decimals: u8,
+    list_depth: u8,
+) -> Result<(), Error> {
     let what = "network";
     Error::unless(
         (1..=MAX_VALIDATORS).contains(&validators),
         what,
         format!("it needs 1 to {MAX_VALIDATORS} validators"),
     )?;
-    let is_code = (1..=12).contains(&asset.len()) && asset.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    Error::unless(is_code, what, "the asset's code must be 1 to 12 letters or digits")?;
-    Error::unless(decimals <= MAX_DECIMALS, what, format!("an asset has at most {MAX_DECIMALS} decimals"))?;
+    let is_code =
+        (1..=12).contains(&asset.len()) && asset.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    Error::unless(
+        is_code,
+        what,
+        "the asset's code must be 1 to 12 letters or digits",
+    )?;
+    Error::unless(
+        decimals <= MAX_DECIMALS,
+        what,
+        format!("an asset has at most {MAX_DECIMALS} decimals"),
+    )?;
     Error::unless(
         (1..=MAX_LIST_DEPTH).contains(&list_depth),
         what,
@@ -61,7 +77,11 @@ impl NetworkTag {
     }
 
     pub(crate) fn expect(self, network: &Id, what: &'static str) -> Result<(), Error> {
-        if self == Self::of(network) { Ok(()) } else { Err(Error::WrongNetwork(what)) }
+        if self == Self::of(network) {
+            Ok(())
+        } else {
+            Err(Error::WrongNetwork(what))
+        }
     }
 }
 
@@ -84,7 +104,9 @@ impl Network {
 
     /// Checks a network file.
     pub fn new(file: NetworkFile) -> Result<Self, Error> {
-        let NetworkFile { genesis, config, .. } = &file;
+        let NetworkFile {
+            genesis, config, ..
+        } = &file;
         let (id, size) = (genesis.id(), genesis.validators.len());
         config.check(genesis)?;
         let list_depth = config.circuits[0].list_depth;
@@ -94,9 +116,16 @@ impl Network {
             WHAT,
             "a quorum of its validators has not signed it; was it edited?",
         )?;
-        let receipt_keys: std::collections::BTreeSet<_> =
-            genesis.validators.iter().map(|member| member.receipt_key).collect();
-        Error::unless(receipt_keys.len() == size, WHAT, "two validators share a key")?;
+        let receipt_keys: std::collections::BTreeSet<_> = genesis
+            .validators
+            .iter()
+            .map(|member| member.receipt_key)
+            .collect();
+        Error::unless(
+            receipt_keys.len() == size,
+            WHAT,
+            "two validators share a key",
+        )?;
         let (terms, tree) = PolicyTerms::widest(list_depth)?;
         Ok(Self {
             id,
@@ -106,7 +135,10 @@ impl Network {
             list_depth,
             issuer_keys: config.issuers.iter().map(|keys| keys.signing_key).collect(),
             first_policy: CheckedPolicy {
-                header: PolicyHeader { terms, signature: Bytes([0; 64]) },
+                header: PolicyHeader {
+                    terms,
+                    signature: Bytes([0; 64]),
+                },
                 list: List::new(),
                 tree,
             },
@@ -114,7 +146,8 @@ impl Network {
         })
     }
 
-    /// Reads a later version of this network's file. `None` means this very version, or an earlier one.
+    /// Reads a later version of this network's file. `None` means this very version, or an earlier
+    /// one.
     pub fn successor(&self, text: &str) -> Result<Option<Self>, Error> {
         let file = NetworkFile::parse(text)?;
         if file.genesis != self.file.genesis {
@@ -174,23 +207,43 @@ impl Network {
 
     /// Verifies one validator's shares. Decoded on demand, since only a bad share calls for it.
     pub fn share_key(&self, validator: u16) -> Option<PublicKey> {
-        PublicKey::from_bytes(&self.genesis().validators.get(usize::from(validator))?.share_key.0).ok()
+        PublicKey::from_bytes(
+            &self
+                .genesis()
+                .validators
+                .get(usize::from(validator))?
+                .share_key
+                .0,
+        )
+        .ok()
     }
 
     /// Checks that any quorum of share keys, and no fewer, interpolates to the committee's key. It
     /// takes two pairings for each validator, so reading the file leaves it out.
     pub fn check_share_keys(&self) -> Result<(), Error> {
-        let shares =
-            self.genesis().validators.iter().map(|member| PublicKey::from_bytes(&member.share_key.0));
+        let shares = self
+            .genesis()
+            .validators
+            .iter()
+            .map(|member| PublicKey::from_bytes(&member.share_key.0));
         let shares = shares.collect::<Result<Vec<_>, _>>();
-        let checked = shares.and_then(|shares| self.committee.check_sharing(&shares, self.quorum()));
+        let checked =
+            shares.and_then(|shares| self.committee.check_sharing(&shares, self.quorum()));
         checked.map_err(|cause| Error::invalid(WHAT, cause))
     }
 
     /// Whether `receipt` is that validator's for `id`.
     pub fn is_receipt(&self, validator: u16, id: &Id, receipt: &Bytes<64>) -> bool {
         let member = self.genesis().validators.get(usize::from(validator));
-        member.is_some_and(|member| signed_by(&[member.receipt_key], Purpose::Receipt, &self.id, id, receipt))
+        member.is_some_and(|member| {
+            signed_by(
+                &[member.receipt_key],
+                Purpose::Receipt,
+                &self.id,
+                id,
+                receipt,
+            )
+        })
     }
 
     /// The regulator's current key, then the former ones.
@@ -220,19 +273,36 @@ impl Network {
 
     /// The keys that this release proves a circuit with: the latest for its relation.
     pub fn current_circuit(&self, name: &str) -> Result<&CircuitKeys, Error> {
-        let usable = self.config().circuits.iter().filter(|keys| keys.name == name && !keys.retired);
+        let usable = self
+            .config()
+            .circuits
+            .iter()
+            .filter(|keys| keys.name == name && !keys.retired);
         match usable.max_by_key(|keys| (keys.relation == Circuit::VERSION, keys.version)) {
             Some(keys) if keys.relation == Circuit::VERSION => Ok(keys),
-            Some(keys) => Err(Error::UnknownVersion { what: "circuit", version: keys.relation }),
-            None => Err(Error::invalid("circuit", format!("this network has no keys for `{name}`"))),
+            Some(keys) => Err(Error::UnknownVersion {
+                what: "circuit",
+                version: keys.relation,
+            }),
+            None => Err(Error::invalid(
+                "circuit",
+                format!("this network has no keys for `{name}`"),
+            )),
         }
     }
 
     /// The keys of one version of a circuit.
     pub fn circuit(&self, name: &str, version: u32) -> Result<&CircuitKeys, Error> {
-        let keys = self.config().circuits.iter().find(|keys| keys.name == name && keys.version == version);
+        let keys = self
+            .config()
+            .circuits
+            .iter()
+            .find(|keys| keys.name == name && keys.version == version);
         keys.ok_or_else(|| {
-            Error::invalid("circuit", format!("this network has no version {version} of `{name}`"))
+            Error::invalid(
+                "circuit",
+                format!("this network has no version {version} of `{name}`"),
+            )
         })
     }
 }

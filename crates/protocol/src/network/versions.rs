@@ -12,11 +12,16 @@ pub struct Versions<T> {
 impl<T> Versions<T> {
     /// The first version.
     pub fn new(value: T) -> Self {
-        Self { value, next: OnceLock::new() }
+        Self {
+            value,
+            next: OnceLock::new(),
+        }
     }
 
     fn last(&self) -> &Self {
-        std::iter::successors(Some(self), |link| link.next.get().map(|next| &**next)).last().unwrap_or(self)
+        std::iter::successors(Some(self), |link| link.next.get().map(|next| &**next))
+            .last()
+            .unwrap_or(self)
     }
 
     /// The latest version.
@@ -32,7 +37,9 @@ impl<T> Versions<T> {
             if number(&link.value) <= number(&last.value) {
                 return;
             }
-            let Err(beaten) = last.next.set(link) else { return };
+            let Err(beaten) = last.next.set(link) else {
+                return;
+            };
             link = beaten;
         }
     }

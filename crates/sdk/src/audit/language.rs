@@ -64,29 +64,43 @@ impl<'a> Parser<'a> {
         let length = match rest.chars().next() {
             None => 0,
             Some(first) if class(first) == (false, false) => first.len_utf8(),
-            Some(first) => rest.find(|c| class(c) != class(first)).unwrap_or(rest.len()),
+            Some(first) => rest
+                .find(|c| class(c) != class(first))
+                .unwrap_or(rest.len()),
         };
         self.end = self.start + length;
         &rest[..length]
     }
 
     fn here(&self, error: impl Into<Error>) -> Error {
-        error.into().at(format!("column {}", self.text[..self.start].chars().count() + 1))
+        error.into().at(format!(
+            "column {}",
+            self.text[..self.start].chars().count() + 1
+        ))
     }
 
     fn expected(&self, what: &str) -> Error {
-        let found =
-            if self.start == self.end { "the end".into() } else { quoted(&self.text[self.start..self.end]) };
+        let found = if self.start == self.end {
+            "the end".into()
+        } else {
+            quoted(&self.text[self.start..self.end])
+        };
         self.here(invalid(format!("expected {what}, but found {found}")))
     }
 
     fn one_of<T: Copy>(&mut self, choices: &[(&str, T)]) -> Result<T> {
         let token = self.next();
-        let choice =
-            choices.iter().find(|(name, _)| token.eq_ignore_ascii_case(name)).map(|(_, value)| *value);
+        let choice = choices
+            .iter()
+            .find(|(name, _)| token.eq_ignore_ascii_case(name))
+            .map(|(_, value)| *value);
         choice.ok_or_else(|| {
             self.expected(
-                &choices.iter().map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(" or "),
+                &choices
+                    .iter()
+                    .map(|(name, _)| format!("`{name}`"))
+                    .collect::<Vec<_>>()
+                    .join(" or "),
             )
         })
     }
@@ -101,7 +115,9 @@ impl<'a> Parser<'a> {
 
     fn address(&mut self) -> Result<(Address, Element)> {
         let address: Address = self.next().parse().map_err(|error| self.here(error))?;
-        let payee = address.payee(self.network.id()).map_err(|error| self.here(error))?;
+        let payee = address
+            .payee(self.network.id())
+            .map_err(|error| self.here(error))?;
         Ok((address, Element(hashes::payee_bits(payee.owner.0))))
     }
 
@@ -115,7 +131,9 @@ impl<'a> Parser<'a> {
         while self.one_of(&[(",", true), (")", false)])? {
             payees.push(self.address()?);
             if payees.len() > PAYEES {
-                return Err(self.here(invalid(format!("one clause names at most {PAYEES} addresses"))));
+                return Err(self.here(invalid(format!(
+                    "one clause names at most {PAYEES} addresses"
+                ))));
             }
         }
         Ok(payees)
@@ -130,33 +148,51 @@ impl<'a> Parser<'a> {
                 .map(|count| (count.into(), count.to_string()))
                 .map_err(|_| self.expected("a whole number"));
         }
-        let amount: Amount = token.parse().map_err(|_| self.expected("an amount, such as 12.50"))?;
-        let units = amount.to_minor_units(self.network.decimals()).map_err(|error| self.here(error))?;
+        let amount: Amount = token
+            .parse()
+            .map_err(|_| self.expected("an amount, such as 12.50"))?;
+        let units = amount
+            .to_minor_units(self.network.decimals())
+            .map_err(|error| self.here(error))?;
         Ok((units.into(), self.network.money(units)))
     }
 
     fn clause(&mut self) -> Result<Clause> {
         use Comparison::{Above, AtLeast, AtMost, Below, Exactly};
-        let measure =
-            self.one_of(&[("sum", Measure::Sum), ("count", Measure::Count), ("max", Measure::Max)])?;
+        let measure = self.one_of(&[
+            ("sum", Measure::Sum),
+            ("count", Measure::Count),
+            ("max", Measure::Max),
+        ])?;
         self.one_of(&[("(", ())])?;
         let kind = self.one_of(&[
             ("paid", EntryKind::Paid),
             ("received", EntryKind::Received),
             ("redeemed", EntryKind::Redeemed),
         ])?;
-        let (addresses, payees): (Vec<_>, Vec<_>) =
-            if kind == EntryKind::Paid && self.accept("to") { self.payees()? } else { Vec::new() }
-                .into_iter()
-                .unzip();
+        let (addresses, payees): (Vec<_>, Vec<_>) = if kind == EntryKind::Paid && self.accept("to")
+        {
+            self.payees()?
+        } else {
+            Vec::new()
+        }
+        .into_iter()
+        .unzip();
         self.one_of(&[(")", ())])?;
-        let comparison =
-            self.one_of(&[("<", Below), ("<=", AtMost), ("==", Exactly), (">=", AtLeast), (">", Above)])?;
+        let comparison = self.one_of(&[
+            ("<", Below),
+            ("<=", AtMost),
+            ("==", Exactly),
+            (">=", AtLeast),
+            (">", Above),
+        ])?;
         let (bound, said) = self.bound(measure)?;
         let (low, high, relation) = match comparison {
             Below => (
                 0,
-                bound.checked_sub(1).ok_or_else(|| self.here(invalid("nothing is below zero")))?,
+                bound
+                    .checked_sub(1)
+                    .ok_or_else(|| self.here(invalid("nothing is below zero")))?,
                 "less than",
             ),
             AtMost => (0, bound, "at most"),
@@ -165,11 +201,23 @@ impl<'a> Parser<'a> {
             Above => (bound + 1, Tally::UNBOUNDED, "more than"),
         };
 
-        let tally = Tally { kind, payees, at_least: 0, counts: measure != Measure::Sum, low, high };
+        let tally = Tally {
+            kind,
+            payees,
+            at_least: 0,
+            counts: measure != Measure::Sum,
+            low,
+            high,
+        };
         let tallies = if measure == Measure::Max {
-            // The largest lies in a range if some entry reaches its low end and none passes its high end.
-            let reaches =
-                (low > 0).then(|| Tally { at_least: low, low: 1, high: Tally::UNBOUNDED, ..tally.clone() });
+            // The largest lies in a range if some entry reaches its low end and none passes its
+            // high end.
+            let reaches = (low > 0).then(|| Tally {
+                at_least: low,
+                low: 1,
+                high: Tally::UNBOUNDED,
+                ..tally.clone()
+            });
             let passes = (high < Tally::UNBOUNDED).then(|| Tally {
                 at_least: high + 1,
                 low: 0,
@@ -180,7 +228,13 @@ impl<'a> Parser<'a> {
         } else {
             vec![tally]
         };
-        Ok(Clause { tallies, words: format!("{} is {relation} {said}", subject(measure, kind, &addresses)) })
+        Ok(Clause {
+            tallies,
+            words: format!(
+                "{} is {relation} {said}",
+                subject(measure, kind, &addresses)
+            ),
+        })
     }
 }
 
@@ -205,11 +259,18 @@ impl Statement {
         if text.trim().eq_ignore_ascii_case("disclose") {
             return Ok(Self::Disclose);
         }
-        let mut parser = Parser { text, start: 0, end: 0, network };
+        let mut parser = Parser {
+            text,
+            start: 0,
+            end: 0,
+            network,
+        };
         let mut clauses = vec![parser.clause()?];
         while parser.accept("and") {
             if clauses.len() == MAX_CLAUSES {
-                return Err(parser.here(invalid(format!("a statement has at most {MAX_CLAUSES} clauses"))));
+                return Err(parser.here(invalid(format!(
+                    "a statement has at most {MAX_CLAUSES} clauses"
+                ))));
             }
             clauses.push(parser.clause()?);
         }
@@ -224,9 +285,14 @@ impl Statement {
     pub(crate) fn chains(&self) -> Vec<[Tally; TALLIES]> {
         let tallies: Vec<_> = match self {
             Self::Disclose => Vec::new(),
-            Self::Clauses(clauses) => clauses.iter().flat_map(|clause| clause.tallies.clone()).collect(),
+            Self::Clauses(clauses) => clauses
+                .iter()
+                .flat_map(|clause| clause.tallies.clone())
+                .collect(),
         };
         let (count, mut tallies) = (tallies.len().div_ceil(TALLIES).max(1), tallies.into_iter());
-        (0..count).map(|_| std::array::from_fn(|_| tallies.next().unwrap_or(Tally::EMPTY))).collect()
+        (0..count)
+            .map(|_| std::array::from_fn(|_| tallies.next().unwrap_or(Tally::EMPTY)))
+            .collect()
     }
 }

@@ -5,8 +5,8 @@ mod language;
 use paxpay_protocol::address::Payee;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::audit::{
-    AuditProof, CHECKPOINT_CIRCUIT, Chain, HISTORY_CIRCUIT, State, Subject, TALLIES, Tally, challenge_hash,
-    checkpoint_inputs, history_inputs,
+    AuditProof, CHECKPOINT_CIRCUIT, Chain, HISTORY_CIRCUIT, State, Subject, TALLIES, Tally,
+    challenge_hash, checkpoint_inputs, history_inputs,
 };
 use paxpay_protocol::coin::{Entry, EntryKind};
 use paxpay_protocol::plan::checkpoint_context;
@@ -22,7 +22,8 @@ pub(crate) use language::Statement;
 
 const NOT_COVERED: [&str; 4] = [
     "Payments received count only once they have been spent or merged.",
-    "A payment shows that money was given up for that address, not that its owner could read the note.",
+    "A payment shows that money was given up for that address, not that its owner could read the \
+     note.",
     "Other generations of this account, and other addresses, are not covered.",
     "Nothing after the checkpoint is covered.",
 ];
@@ -81,7 +82,11 @@ fn fingerprint(payee_bits: Element) -> String {
 }
 
 fn expect(condition: bool, cause: &str) -> Result<()> {
-    Ok(paxpay_protocol::Error::unless(condition, AuditProof::KIND, cause)?)
+    Ok(paxpay_protocol::Error::unless(
+        condition,
+        AuditProof::KIND,
+        cause,
+    )?)
 }
 
 impl Auditor {
@@ -92,7 +97,9 @@ impl Auditor {
 
     /// How a disclosed history names the payee with this address.
     pub fn fingerprint(&self, address: &Address) -> Result<String> {
-        Ok(fingerprint(Element(hashes::payee_bits(address.payee(self.0.id())?.owner.0))))
+        Ok(fingerprint(Element(hashes::payee_bits(
+            address.payee(self.0.id())?.owner.0,
+        ))))
     }
 
     /// Checks a proof of payment.
@@ -133,16 +140,27 @@ impl Auditor {
             Statement::Disclose => {
                 let has_no_chunks = proof.chains.iter().all(|chain| chain.chunks.is_empty());
                 (
-                    vec![format!("its history has exactly the {} entries shown", proof.disclosed.len())],
+                    vec![format!(
+                        "its history has exactly the {} entries shown",
+                        proof.disclosed.len()
+                    )],
                     has_no_chunks,
                 )
             }
-            Statement::Clauses(clauses) => {
-                (clauses.into_iter().map(|clause| clause.words).collect(), proof.disclosed.is_empty())
-            }
+            Statement::Clauses(clauses) => (
+                clauses.into_iter().map(|clause| clause.words).collect(),
+                proof.disclosed.is_empty(),
+            ),
         };
-        expect(fits && chains.len() == proof.chains.len(), "its evidence does not fit its statement")?;
-        let entries = proof.disclosed.iter().map(|entry| self.disclosed(entry)).collect::<Result<_>>()?;
+        expect(
+            fits && chains.len() == proof.chains.len(),
+            "its evidence does not fit its statement",
+        )?;
+        let entries = proof
+            .disclosed
+            .iter()
+            .map(|entry| self.disclosed(entry))
+            .collect::<Result<_>>()?;
         for (tallies, chain) in chains.iter().zip(&proof.chains) {
             self.check_chain(proof, chain, tallies)?;
         }
@@ -161,28 +179,47 @@ impl Auditor {
     fn disclosed(&self, entry: &Entry) -> Result<DisclosedEntry> {
         // Higher bits do not enter the history, and could disguise a payee.
         if entry.payee.0 != hashes::payee_bits(entry.payee.0) {
-            return Err(invalid("the audit proof names a payee that no history can hold"));
+            return Err(invalid(
+                "the audit proof names a payee that no history can hold",
+            ));
         }
         let (direction, payee) = match entry.kind {
             EntryKind::Paid => (Direction::Paid, Some(fingerprint(entry.payee))),
             EntryKind::Received => (Direction::Received, None),
             EntryKind::Redeemed => (Direction::Redeemed, None),
         };
-        Ok(DisclosedEntry { direction, amount: self.0.amount(entry.amount), payee })
+        Ok(DisclosedEntry {
+            direction,
+            amount: self.0.amount(entry.amount),
+            payee,
+        })
     }
 
-    fn check_chain(&self, proof: &AuditProof, chain: &Chain, tallies: &[Tally; TALLIES]) -> Result<()> {
+    fn check_chain(
+        &self,
+        proof: &AuditProof,
+        chain: &Chain,
+        tallies: &[Tally; TALLIES],
+    ) -> Result<()> {
         let keys = |name| {
-            let keys = self
-                .0
-                .file()
-                .circuit(name, proof.circuit_versions[usize::from(name == CHECKPOINT_CIRCUIT)])?;
-            expect(!keys.retired, "it was made with a circuit that has been retired").map(|()| keys)
+            let keys = self.0.file().circuit(
+                name,
+                proof.circuit_versions[usize::from(name == CHECKPOINT_CIRCUIT)],
+            )?;
+            expect(
+                !keys.retired,
+                "it was made with a circuit that has been retired",
+            )
+            .map(|()| keys)
         };
         let mut state = first_state(&proof.disclosed).commitment();
         for (next, chunk) in &chain.chunks {
             expect(
-                self.0.verifies(keys(HISTORY_CIRCUIT)?, chunk, &history_inputs(state, *next, tallies))?,
+                self.0.verifies(
+                    keys(HISTORY_CIRCUIT)?,
+                    chunk,
+                    &history_inputs(state, *next, tallies),
+                )?,
                 "the proof of a chunk is not valid",
             )?;
             state = *next;
@@ -197,6 +234,9 @@ impl Auditor {
             &chain.conclusion,
             &checkpoint_inputs(&subject, state, tallies),
         )?;
-        expect(concludes, "it does not show the statement for that checkpoint's whole history")
+        expect(
+            concludes,
+            "it does not show the statement for that checkpoint's whole history",
+        )
     }
 }

@@ -24,7 +24,8 @@ use crate::{ErrorKind, Result, read_text, write_private};
 pub struct Assembly {
     /// The network's id.
     pub network: Id,
-    /// The validators whose signatures are missing. Until there are none, the files are not written.
+    /// The validators whose signatures are missing. Until there are none, the files are not
+    /// written.
     pub waiting_for: Vec<String>,
     /// The network file in the party's folder, and then its configuration or key file.
     pub files: Vec<PathBuf>,
@@ -34,32 +35,51 @@ pub struct Assembly {
 
 /// Writes a key file, but never over one that is there: it may hold later keys.
 fn keep_key<T: Armored>(path: PathBuf, key: &T, network: &Id) -> Result<PathBuf> {
-    if path.exists() { read_armored::<T>(&path, network).map(drop) } else { write_key(&path, key, network) }?;
+    if path.exists() {
+        read_armored::<T>(&path, network).map(drop)
+    } else {
+        write_key(&path, key, network)
+    }?;
     Ok(path)
 }
 
 impl Founder {
     fn unsigned_file(&self, transcript: &Transcript) -> NetworkFile {
         let (roster, genesis) = (&self.exchange.roster, transcript.genesis());
-        let pins = roster.validators().iter().map(|card| card.tls_pin.into_iter().collect()).collect();
-        let config = Config::first(&genesis, roster.blueprint().endpoints, pins, transcript.keys.clone());
+        let pins = roster
+            .validators()
+            .iter()
+            .map(|card| card.tls_pin.into_iter().collect())
+            .collect();
+        let config = Config::first(
+            &genesis,
+            roster.blueprint().endpoints,
+            pins,
+            transcript.keys.clone(),
+        );
         NetworkFile::signed(genesis, config, &[])
     }
 
     fn signed_copy(&self, validator: usize) -> PathBuf {
-        self.exchange.folder.join("network").join(format!("{}.toml", self.exchange.name(validator)))
+        self.exchange
+            .folder
+            .join("network")
+            .join(format!("{}.toml", self.exchange.name(validator)))
     }
 
     /// Two signed networks of one committee would split it, each with too few validators.
     fn commit_to(&self, network: &Id) -> Result<()> {
-        let kept = self.home.join(format!("{}.network", self.exchange.roster.fingerprint()));
+        let kept = self
+            .home
+            .join(format!("{}.network", self.exchange.roster.fingerprint()));
         if !kept.exists() {
             return write_private(kept, format!("{network}\n"));
         }
         require(
             read_text(&kept)?.trim() == network.to_string(),
             format!(
-                "{} has signed the network file of another ceremony under this roster; put that ceremony's steps back, or draft a new roster",
+                "{} has signed the network file of another ceremony under this roster; put that \
+                 ceremony's steps back, or draft a new roster",
                 self.card().name
             ),
         )
@@ -75,15 +95,15 @@ impl Founder {
         let mut file = self.unsigned_file(&transcript);
         let (id, installed) = (file.genesis.id(), self.home.join("network.toml"));
         if installed.exists() && *Network::parse(&read_text(&installed)?)?.id() != id {
-            return Err(
-                ErrorKind::AlreadyExists.because(format!("{} is another network's", installed.display()))
-            );
+            return Err(ErrorKind::AlreadyExists
+                .because(format!("{} is another network's", installed.display())));
         }
 
         let share = (self.card().role == Role::Validator)
             .then(|| self.share(&transcript.committee.deals))
             .transpose()?;
-        let validator_key = share.map(|share| ValidatorKey::new(&share, self.key.authority.clone()));
+        let validator_key =
+            share.map(|share| ValidatorKey::new(&share, self.key.authority.clone()));
         if let Some(key) = &validator_key {
             self.commit_to(&id)?;
             file.sign(key);
@@ -95,8 +115,12 @@ impl Founder {
                 return Ok(Some(self.exchange.name(validator).to_owned()));
             }
             let copy = NetworkFile::parse(&read_text(&path)?)?;
-            let key =
-                |file: &NetworkFile| file.genesis.validators.get(validator).map(|member| member.receipt_key);
+            let key = |file: &NetworkFile| {
+                file.genesis
+                    .validators
+                    .get(validator)
+                    .map(|member| member.receipt_key)
+            };
             require(
                 key(&copy) == key(&file) && copy.signers().contains(&validator),
                 format!("{} does not bear its signature", path.display()),
@@ -113,7 +137,12 @@ impl Founder {
         } else {
             Vec::new()
         };
-        Ok(Assembly { network: id, waiting_for, files, ceremony })
+        Ok(Assembly {
+            network: id,
+            waiting_for,
+            files,
+            ceremony,
+        })
     }
 
     fn install(
@@ -123,8 +152,11 @@ impl Founder {
         file: PathBuf,
     ) -> Result<Vec<PathBuf>> {
         for keys in &network.config().circuits {
-            let bytes =
-                read_pinned(&self.exchange.key_file(keys), &keys.proving_key_hash, keys.proving_key_bytes)?;
+            let bytes = read_pinned(
+                &self.exchange.key_file(keys),
+                &keys.proving_key_hash,
+                keys.proving_key_bytes,
+            )?;
             write_public(&self.home.join("keys").join(keys.file_name()), bytes)?;
         }
         let (id, keyring) = (network.id(), self.key.authority.clone().into());
@@ -145,9 +177,19 @@ impl Founder {
         if folder.exists() {
             read_armored::<ValidatorKey>(&folder.join("validator.key"), network.id())?;
         } else {
-            let (draft, endpoint) = (folder.with_extension("part"), &network.config().endpoints[self.place]);
-            write_validator_folder(&draft, network.id(), key, endpoint, self.key.tls_pem.as_ref())?;
-            let reveal = |home: &Path| std::fs::rename(&draft, &folder).and_then(|()| sync_folder(home));
+            let (draft, endpoint) = (
+                folder.with_extension("part"),
+                &network.config().endpoints[self.place],
+            );
+            write_validator_folder(
+                &draft,
+                network.id(),
+                key,
+                endpoint,
+                self.key.tls_pem.as_ref(),
+            )?;
+            let reveal =
+                |home: &Path| std::fs::rename(&draft, &folder).and_then(|()| sync_folder(home));
             reveal(&self.home).map_err(file_error(&folder))?;
         }
         Ok(folder.join("validator.toml"))

@@ -56,32 +56,53 @@ impl Blueprint {
     /// Refuses what no network can have.
     pub fn check(&self) -> Result<()> {
         check_parameters(self.validators, &self.asset, self.decimals, self.list_depth)?;
-        self.endpoints.iter().try_for_each(|endpoint| check_endpoint(endpoint))?;
+        self.endpoints
+            .iter()
+            .try_for_each(|endpoint| check_endpoint(endpoint))?;
         if ![0, self.validators].contains(&self.endpoints.len()) {
-            return Err(invalid(format!("{} validators need as many endpoints", self.validators)));
+            return Err(invalid(format!(
+                "{} validators need as many endpoints",
+                self.validators
+            )));
         }
         let fits = self.base_port > 0 && usize::from(self.base_port) + self.validators <= 1 << 16;
-        fits.then_some(()).ok_or_else(|| invalid("the validators' ports must lie between 1 and 65535"))
+        fits.then_some(())
+            .ok_or_else(|| invalid("the validators' ports must lie between 1 and 65535"))
     }
 
     /// The names of the circuits that the network needs.
     pub fn circuits(&self) -> Vec<&'static str> {
-        let audits = [HISTORY_CIRCUIT, CHECKPOINT_CIRCUIT].into_iter().filter(|_| self.regulated);
-        Circuit::all(self.regulated).into_iter().map(Circuit::name).chain(audits).collect()
+        let audits = [HISTORY_CIRCUIT, CHECKPOINT_CIRCUIT]
+            .into_iter()
+            .filter(|_| self.regulated);
+        Circuit::all(self.regulated)
+            .into_iter()
+            .map(Circuit::name)
+            .chain(audits)
+            .collect()
     }
 
     /// The constraints of one of them.
     pub fn compile(&self, name: &str, committee: PublicKey) -> Result<Matrices> {
-        let relation =
-            |circuit| Relation { circuit, regulated: self.regulated, list_depth: self.list_depth, committee };
+        let relation = |circuit| Relation {
+            circuit,
+            regulated: self.regulated,
+            list_depth: self.list_depth,
+            committee,
+        };
         let of_request = Circuit::all(self.regulated)
             .into_iter()
             .find(|circuit| circuit.name() == name)
             .map(|circuit| relation(circuit).compile());
-        let of_audit =
-            || AuditWitness::blanks().iter().find(|blank| blank.name() == name).map(AuditWitness::compile);
-        let compiled =
-            of_request.or_else(of_audit).ok_or_else(|| invalid(format!("there is no circuit `{name}`")))?;
+        let of_audit = || {
+            AuditWitness::blanks()
+                .iter()
+                .find(|blank| blank.name() == name)
+                .map(AuditWitness::compile)
+        };
+        let compiled = of_request
+            .or_else(of_audit)
+            .ok_or_else(|| invalid(format!("there is no circuit `{name}`")))?;
         Ok(compiled.map_err(setup_failed)?.matrices)
     }
 

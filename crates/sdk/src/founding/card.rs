@@ -1,4 +1,5 @@
-//! One party's keys for a joint founding: the secret file that it keeps, and the card that it sends.
+//! One party's keys for a joint founding: the secret file that it keeps, and the card that it
+//! sends.
 
 use std::path::{Path, PathBuf};
 
@@ -100,19 +101,33 @@ impl FounderKey {
             name: name.into(),
             role,
             endpoint: endpoint.map(String::from),
-            tls_pin: tls_pem.as_ref().map(|pem| TlsKey::from_pem(pem)).transpose()?.map(|key| key.pin()),
+            tls_pin: tls_pem
+                .as_ref()
+                .map(|pem| TlsKey::from_pem(pem))
+                .transpose()?
+                .map(|key| key.pin()),
             signing_key: Signer::from_secret(&authority).public(),
-            note_key: NoteKey::from_secret(if role == Role::Validator { &dealing } else { &authority })
-                .public(),
+            note_key: NoteKey::from_secret(if role == Role::Validator {
+                &dealing
+            } else {
+                &authority
+            })
+            .public(),
         };
         card.check()?;
-        Ok(Self { authority, dealing, tls_pem: tls_pem.map(|pem| pem.as_str().into()), card })
+        Ok(Self {
+            authority,
+            dealing,
+            tls_pem: tls_pem.map(|pem| pem.as_str().into()),
+            card,
+        })
     }
 }
 
 impl Card {
     /// Makes a party's secrets in its private folder `home`, unless they are there already, and
-    /// gives the path of its card. Only a validator has an `endpoint`. Off loopback it always uses TLS.
+    /// gives the path of its card. Only a validator has an `endpoint`. Off loopback it always uses
+    /// TLS.
     pub fn generate(
         home: &Path,
         name: &str,
@@ -128,8 +143,12 @@ impl Card {
             write_key(&home.join(KEY_FILE), &key, &NO_NETWORK)?;
         }
         let party = FounderKey::read(home)?.card.clone();
-        if (&*party.name, party.role, party.endpoint.as_deref(), party.tls_pin.is_some())
-            != (name, role, endpoint, tls)
+        if (
+            &*party.name,
+            party.role,
+            party.endpoint.as_deref(),
+            party.tls_pin.is_some(),
+        ) != (name, role, endpoint, tls)
         {
             return Err(ErrorKind::AlreadyExists.because(format!(
                 "{} holds the keys of {}, made with other details; choose a new folder",
@@ -138,7 +157,10 @@ impl Card {
             )));
         }
         let path = home.join(format!("{name}.card"));
-        write_public(&path, toml::to_string_pretty(&CardFile { format: 1, party }).map_err(setup_failed)?)?;
+        write_public(
+            &path,
+            toml::to_string_pretty(&CardFile { format: 1, party }).map_err(setup_failed)?,
+        )?;
         Ok(path)
     }
 
@@ -149,7 +171,8 @@ impl Card {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+        let is_plain =
+            |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
         let check = || {
             require(
                 (1..=MAX_NAME_BYTES).contains(&self.name.len()) && self.name.bytes().all(is_plain),
@@ -161,9 +184,15 @@ impl Card {
             )?;
             if let Some(endpoint) = &self.endpoint {
                 check_endpoint(endpoint)?;
-                require(is_loopback(endpoint) || self.tls_pin.is_some(), "off loopback it needs a TLS pin")?;
+                require(
+                    is_loopback(endpoint) || self.tls_pin.is_some(),
+                    "off loopback it needs a TLS pin",
+                )?;
             }
-            require(check_note_key(&self.note_key).is_ok(), "nothing can be encrypted to its note key")
+            require(
+                check_note_key(&self.note_key).is_ok(),
+                "nothing can be encrypted to its note key",
+            )
         };
         check().map_err(|error| error.at(format!("the card of {}", quoted(&self.name))))
     }

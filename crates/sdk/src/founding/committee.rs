@@ -77,9 +77,17 @@ impl Committee {
     pub(super) fn trial(&self) -> Trial {
         let [message, blinding] =
             [0u8, 1].map(|index| Secret(self.transcript.0).derive_field("trial", &index));
-        let base = Base::hash(&encode(&("the trial of a new committee's key", self.transcript)));
+        let base = Base::hash(&encode(&(
+            "the trial of a new committee's key",
+            self.transcript,
+        )));
         let blinded = BlindedMessage::new(&base, &message, &blinding, &mut rand::thread_rng());
-        Trial { base, blinded, message, blinding }
+        Trial {
+            base,
+            blinded,
+            message,
+            blinding,
+        }
     }
 }
 
@@ -94,11 +102,21 @@ impl Exchange {
         let deals = self.read_round::<Deal>()?;
         let commitments = self.for_each_validator(|dealer| {
             let Deal { commitment, shares } = &deals[dealer].body;
-            require(shares.len() == deals.len(), "its deal does not hold one share for each validator")?;
-            Commitment::from_bytes(commitment, self.roster.quorum(), &self.dealer_context(dealer).0)
-                .map_err(refused)
+            require(
+                shares.len() == deals.len(),
+                "its deal does not hold one share for each validator",
+            )?;
+            Commitment::from_bytes(
+                commitment,
+                self.roster.quorum(),
+                &self.dealer_context(dealer).0,
+            )
+            .map_err(refused)
         })?;
-        Ok(Deals { signed: deals, commitments })
+        Ok(Deals {
+            signed: deals,
+            commitments,
+        })
     }
 
     /// Checks that the author of `confirmation` saw these same deals, or else says who is to blame.
@@ -112,12 +130,16 @@ impl Exchange {
             seen.len() == deals.len(),
             format!("{witness}: it does not confirm one deal by each validator"),
         )?;
-        let differing = seen.iter().zip(deals).filter(|((id, _), deal)| *id != deal.id());
+        let differing = seen
+            .iter()
+            .zip(deals)
+            .filter(|((id, _), deal)| *id != deal.id());
         let blame = |((id, signature), deal): (&(Id, Bytes<64>), &Signed<Deal>)| {
             let dealer = self.name(deal.author);
             invalid(if self.has_signed::<Deal>(deal.author, id, signature) {
                 format!(
-                    "{dealer}: it has signed two different deals, the one here and one that {witness} confirmed"
+                    "{dealer}: it has signed two different deals, the one here and one that \
+                     {witness} confirmed"
                 )
             } else {
                 format!("{witness}: it confirms a deal that {dealer} never signed")
@@ -129,26 +151,49 @@ impl Exchange {
     /// Checks the first two rounds.
     pub(super) fn confirmed_committee(&self) -> Result<Committee> {
         let (deals, confirmations) = (self.deals()?, self.read_round::<Confirmation>()?);
-        let problems =
-            confirmations.iter().filter_map(|one| self.check_confirmation(one, &deals.signed).err());
+        let problems = confirmations
+            .iter()
+            .filter_map(|one| self.check_confirmation(one, &deals.signed).err());
         Error::all(problems.collect())?;
         let (key, share_keys) = Commitment::joint_keys(&deals.commitments).map_err(refused)?;
         let ids: Vec<_> = deals.signed.iter().map(Signed::id).collect();
-        Ok(Committee { deals, transcript: digest("key generation", &(self.roster.id, ids)), key, share_keys })
+        Ok(Committee {
+            deals,
+            transcript: digest("key generation", &(self.roster.id, ids)),
+            key,
+            share_keys,
+        })
     }
 
     /// Checks all three.
     pub(super) fn committee(&self) -> Result<Committee> {
-        let (committee, answers) = (self.confirmed_committee()?, self.read_round::<TestSignature>()?);
-        let Trial { base, blinded, message, blinding } = committee.trial();
+        let (committee, answers) = (
+            self.confirmed_committee()?,
+            self.read_round::<TestSignature>()?,
+        );
+        let Trial {
+            base,
+            blinded,
+            message,
+            blinding,
+        } = committee.trial();
         let shares = self.for_each_validator(|signer| {
             let share = BlindSignature::from_bytes(&answers[signer].body.0).map_err(refused)?;
             let good = committee.share_keys[signer].verify_blind(&base, &blinded, &share);
-            require(good, "its test signature is not made with its share of the key")
-                .map(|()| (signer, share))
+            require(
+                good,
+                "its test signature is not made with its share of the key",
+            )
+            .map(|()| (signer, share))
         })?;
         let can_sign = |first: usize, count: usize| {
-            let signers: Vec<_> = shares.iter().cycle().skip(first).take(count).copied().collect();
+            let signers: Vec<_> = shares
+                .iter()
+                .cycle()
+                .skip(first)
+                .take(count)
+                .copied()
+                .collect();
             BlindSignature::aggregate(&signers).is_ok_and(|joint| {
                 committee.key.verify(
                     &message,
@@ -161,7 +206,11 @@ impl Exchange {
             (0..shares.len()).all(|first| can_sign(first, quorum)),
             "a quorum's test signature is not valid",
         )?;
-        require(!can_sign(0, quorum - 1), "fewer validators than a quorum can sign").map(|()| committee)
+        require(
+            !can_sign(0, quorum - 1),
+            "fewer validators than a quorum can sign",
+        )
+        .map(|()| committee)
     }
 
     /// Checks the whole key generation, in which as many quorums as there are validators sign a

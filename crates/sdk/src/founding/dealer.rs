@@ -47,8 +47,8 @@ impl Blueprint {
     ) -> Result<CircuitKeys> {
         let report = settings.reporter(Stage::Setup, name);
         report(0.0);
-        let key =
-            ProvingKey::generate(matrices, trapdoor, &|done| report(0.99 * done)).map_err(setup_failed)?;
+        let key = ProvingKey::generate(matrices, trapdoor, &|done| report(0.99 * done))
+            .map_err(setup_failed)?;
         let (keys, bytes) = self.export_key(name, &key);
         create_private_folder(folder)?;
         write_private(folder.join(keys.file_name()), bytes)?;
@@ -57,20 +57,29 @@ impl Blueprint {
     }
 
     /// Shares `committee` among new validators, and signs the network file.
-    pub fn deal(&self, committee: &SecretKey, circuits: Vec<CircuitKeys>, insecure: bool) -> Result<Founded> {
+    pub fn deal(
+        &self,
+        committee: &SecretKey,
+        circuits: Vec<CircuitKeys>,
+        insecure: bool,
+    ) -> Result<Founded> {
         self.check()?;
         let rng = &mut rand::thread_rng();
-        let shares =
-            committee.deal(self.validators, quorum_of(self.validators), rng).map_err(setup_failed)?;
-        let validators: Vec<_> =
-            shares.iter().map(|share| ValidatorKey::new(share, Secret::random(rng))).collect();
+        let shares = committee
+            .deal(self.validators, quorum_of(self.validators), rng)
+            .map_err(setup_failed)?;
+        let validators: Vec<_> = shares
+            .iter()
+            .map(|share| ValidatorKey::new(share, Secret::random(rng)))
+            .collect();
         let member = |(key, share): (&ValidatorKey, &SecretKey)| Member {
             receipt_key: key.signer().public(),
             share_key: Bytes(share.public_key().to_bytes()),
         };
         let (issuer, regulator) = (
             IssuerKey(Secret::random(rng).into()),
-            self.regulated.then(|| RegulatorKey(Secret::random(rng).into())),
+            self.regulated
+                .then(|| RegulatorKey(Secret::random(rng).into())),
         );
         let genesis = Genesis {
             asset: self.asset.clone(),
@@ -83,14 +92,26 @@ impl Blueprint {
             validators: validators.iter().zip(&shares).map(member).collect(),
         };
         let on_loopback = (self.base_port..=u16::MAX).map(|port| format!("127.0.0.1:{port}"));
-        let endpoints: Vec<_> =
-            self.endpoints.iter().cloned().chain(on_loopback).take(self.validators).collect();
+        let endpoints: Vec<_> = self
+            .endpoints
+            .iter()
+            .cloned()
+            .chain(on_loopback)
+            .take(self.validators)
+            .collect();
         let tls_key = |endpoint: &String| {
-            (self.tls || !is_loopback(endpoint)).then(|| TlsKey::generate(endpoint)).transpose()
+            (self.tls || !is_loopback(endpoint))
+                .then(|| TlsKey::generate(endpoint))
+                .transpose()
         };
-        let tls_keys = endpoints.iter().map(tls_key).collect::<Result<Vec<_>, _>>()?;
+        let tls_keys = endpoints
+            .iter()
+            .map(tls_key)
+            .collect::<Result<Vec<_>, _>>()?;
         let pins = |key: &Option<Zeroizing<String>>| {
-            key.iter().map(|pem| Ok(TlsKey::from_pem(pem)?.pin())).collect()
+            key.iter()
+                .map(|pem| Ok(TlsKey::from_pem(pem)?.pin()))
+                .collect()
         };
         let tls_pins = tls_keys.iter().map(pins).collect::<Result<_>>()?;
         let config = Config::first(&genesis, endpoints, tls_pins, circuits);
@@ -103,7 +124,8 @@ impl Blueprint {
         })
     }
 
-    /// Founds the network in `folder`, with fresh secrets. This keeps all cores busy for a minute or so.
+    /// Founds the network in `folder`, with fresh secrets. This keeps all cores busy for a minute
+    /// or so.
     pub fn found(&self, folder: &Path, settings: &Settings) -> Result<Founded> {
         self.check()?;
         expect_no_network(folder)?;
@@ -111,9 +133,19 @@ impl Blueprint {
         let committee = SecretKey::random(rng);
         let setup = |name| {
             let matrices = self.compile(name, committee.public_key())?;
-            self.make_keys(name, matrices, &Trapdoor::random(rng), &folder.join("keys"), settings)
+            self.make_keys(
+                name,
+                matrices,
+                &Trapdoor::random(rng),
+                &folder.join("keys"),
+                settings,
+            )
         };
-        let circuits = self.circuits().into_iter().map(setup).collect::<Result<_>>()?;
+        let circuits = self
+            .circuits()
+            .into_iter()
+            .map(setup)
+            .collect::<Result<_>>()?;
         let founded = self.deal(&committee, circuits, false)?;
         founded.write(folder)?;
         Ok(founded)
@@ -126,8 +158,10 @@ pub fn expect_no_network(folder: &Path) -> Result<()> {
         .iter()
         .find(|name| folder.join(name).exists())
     {
-        Some(name) => Err(ErrorKind::AlreadyExists
-            .because(format!("{} already holds {name}; choose a new folder", folder.display()))),
+        Some(name) => Err(ErrorKind::AlreadyExists.because(format!(
+            "{} already holds {name}; choose a new folder",
+            folder.display()
+        ))),
         None => Ok(()),
     }
 }
@@ -141,10 +175,18 @@ impl Founded {
             (1..).zip(self.validators.iter().zip(&self.network.config().endpoints))
         {
             let home = folder.join(format!("validator-{number}"));
-            write_validator_folder(&home, id, key, endpoint, self.tls_keys[number - 1].as_deref())?;
+            write_validator_folder(
+                &home,
+                id,
+                key,
+                endpoint,
+                self.tls_keys[number - 1].as_deref(),
+            )?;
         }
         write_key(&folder.join("issuer.key"), &self.issuer, id)?;
-        self.regulator.iter().try_for_each(|key| write_key(&folder.join("regulator.key"), key, id))?;
+        self.regulator
+            .iter()
+            .try_for_each(|key| write_key(&folder.join("regulator.key"), key, id))?;
         write_public(&folder.join("network.toml"), self.network.text())
     }
 }

@@ -54,7 +54,12 @@ impl Exchange {
     /// Opens the folder in which a roster was drafted, or a copy. `settings` hears the progress.
     pub fn open(folder: impl Into<PathBuf>, settings: Settings) -> Result<Self> {
         let folder = folder.into();
-        Ok(Self { roster: Roster::read(&folder)?, folder, settings, compile: Blueprint::compile })
+        Ok(Self {
+            roster: Roster::read(&folder)?,
+            folder,
+            settings,
+            compile: Blueprint::compile,
+        })
     }
 
     /// Its roster.
@@ -66,20 +71,34 @@ impl Exchange {
         &self.roster.parties()[place].name
     }
 
-    pub(super) fn has_signed<T: Message>(&self, author: usize, id: &Id, signature: &Bytes<64>) -> bool {
+    pub(super) fn has_signed<T: Message>(
+        &self,
+        author: usize,
+        id: &Id,
+        signature: &Bytes<64>,
+    ) -> bool {
         let card = self.roster.parties().get(author);
-        card.is_some_and(|card| signed_by(&[card.signing_key], T::PURPOSE, &self.roster.id, id, signature))
+        card.is_some_and(|card| {
+            signed_by(
+                &[card.signing_key],
+                T::PURPOSE,
+                &self.roster.id,
+                id,
+                signature,
+            )
+        })
     }
 
     pub(super) fn read<T: Message>(&self, path: &Path) -> Result<Signed<T>> {
-        let message: Signed<T> = read_armored(path, &self.roster.id).map_err(|error| match error.kind() {
-            kind @ ErrorKind::WrongNetwork => kind.because(format!(
-                "{} was made for another roster than {}",
-                path.display(),
-                self.roster.fingerprint()
-            )),
-            _ => error,
-        })?;
+        let message: Signed<T> =
+            read_armored(path, &self.roster.id).map_err(|error| match error.kind() {
+                kind @ ErrorKind::WrongNetwork => kind.because(format!(
+                    "{} was made for another roster than {}",
+                    path.display(),
+                    self.roster.fingerprint()
+                )),
+                _ => error,
+            })?;
         require(
             self.has_signed::<T>(message.author, &message.id(), &message.signature),
             format!("{} does not bear its author's signature", path.display()),
@@ -93,12 +112,22 @@ impl Exchange {
 
     /// The file of a validator's message in one round of the key generation.
     pub(super) fn round_file<T: Message>(&self, validator: usize) -> PathBuf {
-        self.folder.join("dkg").join(format!("{}.{}", self.name(validator), T::KIND.replace(' ', "-")))
+        self.folder.join("dkg").join(format!(
+            "{}.{}",
+            self.name(validator),
+            T::KIND.replace(' ', "-")
+        ))
     }
 
     /// What `check` gives for each validator, or one error that names all for whom it fails.
-    pub(super) fn for_each_validator<T>(&self, mut check: impl FnMut(usize) -> Result<T>) -> Result<Vec<T>> {
-        let (mut results, mut problems) = (Vec::with_capacity(self.roster.validators().len()), Vec::new());
+    pub(super) fn for_each_validator<T>(
+        &self,
+        mut check: impl FnMut(usize) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let (mut results, mut problems) = (
+            Vec::with_capacity(self.roster.validators().len()),
+            Vec::new(),
+        );
         for validator in 0..self.roster.validators().len() {
             match check(validator) {
                 Ok(result) => results.push(result),
@@ -120,7 +149,10 @@ impl Exchange {
                 )));
             }
             let message = self.read::<T>(&path)?;
-            require(message.author == validator, format!("{} is another party's", path.display()))?;
+            require(
+                message.author == validator,
+                format!("{} is another party's", path.display()),
+            )?;
             Ok(message)
         })
     }

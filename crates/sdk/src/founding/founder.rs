@@ -23,23 +23,36 @@ pub struct Founder {
 impl Founder {
     fn new(home: &Path, exchange: Exchange) -> Result<Self> {
         let key = FounderKey::read(home)?;
-        let place = exchange.roster.parties().iter().position(|card| *card == key.card);
+        let place = exchange
+            .roster
+            .parties()
+            .iter()
+            .position(|card| *card == key.card);
         let place = place.ok_or_else(|| {
-            invalid(format!("the roster lacks the card of {}, or has changed it", key.card.name))
+            invalid(format!(
+                "the roster lacks the card of {}, or has changed it",
+                key.card.name
+            ))
         })?;
-        Ok(Self { home: home.into(), key, place, exchange })
+        Ok(Self {
+            home: home.into(),
+            key,
+            place,
+            exchange,
+        })
     }
 
     /// Accepts the exchange's roster for the party whose private folder is `home`. `fingerprint` is
     /// the one that all parties have compared.
     pub fn accept(home: &Path, exchange: Exchange, fingerprint: &str) -> Result<Self> {
-        let digits =
-            |text: &str| text.replace(|c: char| c == '-' || c.is_whitespace(), "").to_ascii_lowercase();
+        let digits = |text: &str| {
+            text.replace(|c: char| c == '-' || c.is_whitespace(), "")
+                .to_ascii_lowercase()
+        };
         let found = exchange.roster.fingerprint();
         if digits(fingerprint) != digits(&found) {
-            return Err(
-                ErrorKind::WrongNetwork.because(format!("this roster has another fingerprint, {found}"))
-            );
+            return Err(ErrorKind::WrongNetwork
+                .because(format!("this roster has another fingerprint, {found}")));
         }
         let founder = Self::new(home, exchange)?;
         if Roster::read(home).ok().as_ref() != Some(&founder.exchange.roster) {
@@ -70,8 +83,15 @@ impl Founder {
     }
 
     pub(super) fn sign<T: Message>(&self, body: T) -> Signed<T> {
-        let unsigned = Signed { author: self.place, body, signature: Bytes([0; 64]) };
+        let unsigned = Signed {
+            author: self.place,
+            body,
+            signature: Bytes([0; 64]),
+        };
         let signer = Signer::from_secret(&self.key.authority);
-        Signed { signature: signer.sign(T::PURPOSE, &self.exchange.roster.id, &unsigned.id()), ..unsigned }
+        Signed {
+            signature: signer.sign(T::PURPOSE, &self.exchange.roster.id, &unsigned.id()),
+            ..unsigned
+        }
     }
 }

@@ -1,9 +1,9 @@
 //! Founding a network: by one dealer for trials ([`Blueprint::found`]), or jointly.
 //!
 //! In a joint founding each party has a private folder, and a copy of one public [`Exchange`]
-//! folder. It makes a [`Card`], accepts the [`Roster`] of all cards, and then acts as a [`Founder`]:
-//! three rounds make the committee's key, a ceremony makes the circuits' keys, and all validators
-//! sign the network file. Every step blocks, works offline, and may be run again.
+//! folder. It makes a [`Card`], accepts the [`Roster`] of all cards, and then acts as a
+//! [`Founder`]: three rounds make the committee's key, a ceremony makes the circuits' keys, and all
+//! validators sign the network file. Every step blocks, works offline, and may be run again.
 //! `docs/founding.md` has the steps.
 
 mod assembly;

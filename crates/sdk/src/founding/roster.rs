@@ -48,8 +48,14 @@ impl Roster {
         list_depth: u8,
     ) -> Result<Self> {
         parties.sort_by_key(|card| card.role);
-        let earlier = exchange.join(FILE).exists().then(|| Self::read(exchange)).transpose()?;
-        let nonce = earlier.as_ref().map_or(Bytes(rand::random()), |earlier| earlier.file.nonce);
+        let earlier = exchange
+            .join(FILE)
+            .exists()
+            .then(|| Self::read(exchange))
+            .transpose()?;
+        let nonce = earlier
+            .as_ref()
+            .map_or(Bytes(rand::random()), |earlier| earlier.file.nonce);
         let roster = Self::checked(RosterFile {
             format: 1,
             nonce,
@@ -59,8 +65,10 @@ impl Roster {
             parties,
         })?;
         if earlier.is_some_and(|earlier| earlier != roster) {
-            return Err(ErrorKind::AlreadyExists
-                .because(format!("{} holds another roster; choose a new folder", exchange.display())));
+            return Err(ErrorKind::AlreadyExists.because(format!(
+                "{} holds another roster; choose a new folder",
+                exchange.display()
+            )));
         }
         roster.write(exchange).map(|()| roster)
     }
@@ -72,7 +80,12 @@ impl Roster {
 
     fn checked(file: RosterFile) -> Result<Self> {
         let count = |role| file.parties.iter().filter(|card| card.role == role).count();
-        check_parameters(count(Role::Validator), &file.asset, file.decimals, file.list_depth)?;
+        check_parameters(
+            count(Role::Validator),
+            &file.asset,
+            file.decimals,
+            file.list_depth,
+        )?;
         require(
             count(Role::Issuer) == 1 && count(Role::Regulator) <= 1,
             "a roster needs one issuer, and at most one regulator",
@@ -81,18 +94,30 @@ impl Roster {
             file.parties.is_sorted_by_key(|card| card.role),
             "a roster lists validators, issuer and regulator in that order",
         )?;
-        let (mut names, mut keys, mut endpoints) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let (mut names, mut keys, mut endpoints) =
+            (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         for card in &file.parties {
             card.check()?;
             let distinct = names.insert(&card.name)
-                && [card.signing_key, card.note_key].into_iter().all(|key| keys.insert(key))
-                && card.endpoint.iter().all(|endpoint| endpoints.insert(endpoint));
+                && [card.signing_key, card.note_key]
+                    .into_iter()
+                    .all(|key| keys.insert(key))
+                && card
+                    .endpoint
+                    .iter()
+                    .all(|endpoint| endpoints.insert(endpoint));
             require(
                 distinct,
-                format!("{} shares its name, a key or its endpoint with another party", card.name),
+                format!(
+                    "{} shares its name, a key or its endpoint with another party",
+                    card.name
+                ),
             )?;
         }
-        Ok(Self { id: digest("roster", &file), file })
+        Ok(Self {
+            id: digest("roster", &file),
+            file,
+        })
     }
 
     pub(super) fn read(folder: &Path) -> Result<Self> {
@@ -101,7 +126,10 @@ impl Roster {
     }
 
     pub(super) fn write(&self, folder: &Path) -> Result<()> {
-        write_public(&folder.join(FILE), toml::to_string_pretty(&self.file).map_err(setup_failed)?)
+        write_public(
+            &folder.join(FILE),
+            toml::to_string_pretty(&self.file).map_err(setup_failed)?,
+        )
     }
 
     /// Its hash, to which every message is bound.
@@ -112,7 +140,11 @@ impl Roster {
     /// What the parties compare by other means than the exchange, such as a call.
     pub fn fingerprint(&self) -> String {
         let pairs = self.id.0[..FINGERPRINT_BYTES].as_chunks::<2>().0;
-        pairs.iter().map(|pair| Bytes(*pair).to_string()).collect::<Vec<_>>().join("-")
+        pairs
+            .iter()
+            .map(|pair| Bytes(*pair).to_string())
+            .collect::<Vec<_>>()
+            .join("-")
     }
 
     /// The validators in their order, the issuer, and any regulator.
@@ -121,7 +153,9 @@ impl Roster {
     }
 
     pub(super) fn validators(&self) -> &[Card] {
-        &self.parties()[..self.parties().partition_point(|card| card.role == Role::Validator)]
+        &self.parties()[..self
+            .parties()
+            .partition_point(|card| card.role == Role::Validator)]
     }
 
     pub(super) fn issuer(&self) -> &Card {
@@ -143,7 +177,11 @@ impl Roster {
             regulated: self.regulator().is_some(),
             asset: self.file.asset.clone(),
             decimals: self.file.decimals,
-            endpoints: self.validators().iter().filter_map(|card| card.endpoint.clone()).collect(),
+            endpoints: self
+                .validators()
+                .iter()
+                .filter_map(|card| card.endpoint.clone())
+                .collect(),
             list_depth: self.file.list_depth,
             ..Blueprint::default()
         }

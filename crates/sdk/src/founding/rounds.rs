@@ -16,7 +16,10 @@ const SHARE_PURPOSE: &str = "dealt share";
 
 impl Founder {
     fn expect_validator(&self) -> Result<()> {
-        require(self.card().role == Role::Validator, "only validators take part in the key generation")
+        require(
+            self.card().role == Role::Validator,
+            "only validators take part in the key generation",
+        )
     }
 
     pub(super) fn send<T: Message>(&self, body: T) -> Result<PathBuf> {
@@ -28,23 +31,37 @@ impl Founder {
         let (context, mut drawn) = (self.exchange.dealer_context(self.place), 0u32);
         let draw = || {
             drawn += 1;
-            self.key.dealing.derive_field("coefficient", &(context, threshold, drawn))
+            self.key
+                .dealing
+                .derive_field("coefficient", &(context, threshold, drawn))
         };
         Dealing::new(threshold, &context.0, draw).map_err(refused)
     }
 
     pub(super) fn seal_share(&self, validator: usize, share: &SecretKey) -> Result<Vec<u8>> {
         let (context, share) = (self.exchange.dealer_context(self.place), share.to_bytes());
-        let seed = self.key.dealing.derive("share's seal", &(context, validator, &*share));
+        let seed = self
+            .key
+            .dealing
+            .derive("share's seal", &(context, validator, &*share));
         let recipient = &self.exchange.roster.validators()[validator];
-        Ok(encrypt(&recipient.note_key, SHARE_PURPOSE, &context, &seed, &*share)?)
+        Ok(encrypt(
+            &recipient.note_key,
+            SHARE_PURPOSE,
+            &context,
+            &seed,
+            &*share,
+        )?)
     }
 
     pub(super) fn deal_of(&self, dealing: &Dealing) -> Result<Deal> {
-        let shares = self
-            .exchange
-            .for_each_validator(|validator| self.seal_share(validator, &dealing.share(validator)))?;
-        Ok(Deal { commitment: dealing.commitment().to_bytes(), shares })
+        let shares = self.exchange.for_each_validator(|validator| {
+            self.seal_share(validator, &dealing.share(validator))
+        })?;
+        Ok(Deal {
+            commitment: dealing.commitment().to_bytes(),
+            shares,
+        })
     }
 
     /// Its share of the committee's key.
@@ -52,13 +69,20 @@ impl Founder {
         let note_key = NoteKey::from_secret(&self.key.dealing);
         let dealt = self.exchange.for_each_validator(|dealer| {
             let sealed = &deals.signed[dealer].body.shares[self.place];
-            let opened = note_key.decrypt(SHARE_PURPOSE, &self.exchange.dealer_context(dealer), sealed);
-            let share =
-                opened.and_then(|bytes| SecretKey::from_bytes(bytes.as_slice().try_into().ok()?).ok());
-            let bad = |cause| invalid(format!("the share that it dealt to {} {cause}", self.card().name));
+            let opened =
+                note_key.decrypt(SHARE_PURPOSE, &self.exchange.dealer_context(dealer), sealed);
+            let share = opened
+                .and_then(|bytes| SecretKey::from_bytes(bytes.as_slice().try_into().ok()?).ok());
+            let bad = |cause| {
+                invalid(format!(
+                    "the share that it dealt to {} {cause}",
+                    self.card().name
+                ))
+            };
             let share = share.ok_or_else(|| bad("cannot be decrypted"))?;
             let fits = deals.commitments[dealer].is_share(self.place, &share);
-            fits.then_some(share).ok_or_else(|| bad("does not match its commitment"))
+            fits.then_some(share)
+                .ok_or_else(|| bad("does not match its commitment"))
         })?;
         Ok(SecretKey::sum(&dealt))
     }
@@ -76,22 +100,35 @@ impl Founder {
         self.expect_validator()?;
         let deals = self.exchange.deals()?;
         self.share(&deals)?;
-        let kept = self.home.join(format!("{}.confirmation", self.exchange.roster.fingerprint()));
+        let kept = self.home.join(format!(
+            "{}.confirmation",
+            self.exchange.roster.fingerprint()
+        ));
         if kept.exists() {
-            self.exchange.check_confirmation(&self.exchange.read(&kept)?, &deals.signed)?;
+            self.exchange
+                .check_confirmation(&self.exchange.read(&kept)?, &deals.signed)?;
         }
-        let deals = deals.signed.iter().map(|deal| (deal.id(), deal.signature)).collect();
+        let deals = deals
+            .signed
+            .iter()
+            .map(|deal| (deal.id(), deal.signature))
+            .collect();
         let confirmation = self.sign(Confirmation { deals });
         self.exchange.write(&kept, &confirmation)?;
         self.send(confirmation.body)
     }
 
-    /// The third round: once all have confirmed the same deals, signs a test message with its share.
+    /// The third round: once all have confirmed the same deals, signs a test message with its
+    /// share.
     pub fn test_sign(&self) -> Result<PathBuf> {
         self.expect_validator()?;
         let committee = self.exchange.confirmed_committee()?;
         let trial = committee.trial();
-        let answer = self.share(&committee.deals)?.sign(&trial.base, &trial.blinded, &mut rand::thread_rng());
+        let answer = self.share(&committee.deals)?.sign(
+            &trial.base,
+            &trial.blinded,
+            &mut rand::thread_rng(),
+        );
         self.send(TestSignature(answer.to_bytes()))
     }
 }

@@ -12,7 +12,10 @@ use crate::files::create_private_folder;
 use crate::{Result, write_private};
 
 pub(super) fn write_key(path: &Path, key: &impl Armored, network: &Id) -> Result<()> {
-    write_private(path, Zeroizing::new([Zeroizing::new(key.to_text(network)).as_str(), "\n"].concat()))
+    write_private(
+        path,
+        Zeroizing::new([Zeroizing::new(key.to_text(network)).as_str(), "\n"].concat()),
+    )
 }
 
 pub(super) fn write_validator_folder(
@@ -24,12 +27,15 @@ pub(super) fn write_validator_folder(
 ) -> Result<()> {
     create_private_folder(home)?;
     write_key(&home.join("validator.key"), key, network)?;
-    tls_key.iter().try_for_each(|pem| write_private(home.join("tls.pem"), pem))?;
+    tls_key
+        .iter()
+        .try_for_each(|pem| write_private(home.join("tls.pem"), pem))?;
     write_validator_config(home, endpoint, tls_key.is_some())
 }
 
 /// Writes `validator.toml` into a validator's folder, with leave to create its store once. The
-/// folder also holds `validator.key` and, with `tls`, `tls.pem`; `network.toml` and `keys` lie above it.
+/// folder also holds `validator.key` and, with `tls`, `tls.pem`; `network.toml` and `keys` lie
+/// above it.
 fn write_validator_config(home: &Path, endpoint: &str, tls: bool) -> Result<()> {
     let port = endpoint.rsplit_once(':').map_or("", |(_, port)| port);
     let listen = if is_loopback(endpoint) {
@@ -37,8 +43,17 @@ fn write_validator_config(home: &Path, endpoint: &str, tls: bool) -> Result<()> 
     } else {
         format!("0.0.0.0:{port}")
     };
-    let text = include_str!("validator.toml").replace("{listen}", &listen).replace("{endpoint}", endpoint);
-    write_private(home.join("validator.toml"), if tls { text.replace("# tls = ", "tls = ") } else { text })?;
+    let text = include_str!("validator.toml")
+        .replace("{listen}", &listen)
+        .replace("{endpoint}", endpoint);
+    write_private(
+        home.join("validator.toml"),
+        if tls {
+            text.replace("# tls = ", "tls = ")
+        } else {
+            text
+        },
+    )?;
     write_private(
         home.join("store.first-run"),
         "The validator creates its store on its first run, and removes this file.\n",

@@ -29,7 +29,12 @@ pub(super) struct Movement {
     /// It was in the logs before this register began, so a lost one may have settled it.
     doubtful: bool,
 }
-record!(Movement, "movement", |this| -> Id { this.id }, u8::from(this.certified));
+record!(
+    Movement,
+    "movement",
+    |this| -> Id { this.id },
+    u8::from(this.certified)
+);
 
 /// Present once the register has read the logs to their end.
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -67,7 +72,11 @@ pub struct Supply {
 impl Issuer {
     /// Reads the logs if the register never has, so that it knows what is older than itself.
     pub(super) async fn begin_books(&self) -> Result<()> {
-        if self.register.read(|store| store.get::<Begun>(&()))?.is_none() {
+        if self
+            .register
+            .read(|store| store.get::<Begun>(&()))?
+            .is_none()
+        {
             self.certified_movements().await?;
         }
         Ok(())
@@ -77,17 +86,31 @@ impl Issuer {
     fn is_genuine(&self, entry: &LogEntry, id: &Id) -> bool {
         let (file, request) = (self.network.file(), &entry.submission.request);
         match &request.issuer_signature {
-            Some(signature) => signed_by(file.issuer_keys(), Purpose::Mint, file.id(), id, signature),
+            Some(signature) => {
+                signed_by(file.issuer_keys(), Purpose::Mint, file.id(), id, signature)
+            }
             None => self.network.is_proved(request, id),
         }
     }
 
-    fn digest(&self, store: &Transaction, Sighting { validator, id, entry }: Sighting) -> Result<()> {
+    fn digest(
+        &self,
+        store: &Transaction,
+        Sighting {
+            validator,
+            id,
+            entry,
+        }: Sighting,
+    ) -> Result<()> {
         let (file, body) = (self.network.file(), &entry.submission.request.body);
-        let ((minted, redeemed), has_begun) = (public_amounts(&entry), store.get::<Begun>(&())?.is_some());
+        let ((minted, redeemed), has_begun) =
+            (public_amounts(&entry), store.get::<Begun>(&())?.is_some());
         let mut movement = store.get(&id)?.unwrap_or_else(|| {
-            let note =
-                body.notes.first().filter(|_| redeemed > 0).and_then(|note| self.key.open(file.id(), note));
+            let note = body
+                .notes
+                .first()
+                .filter(|_| redeemed > 0)
+                .and_then(|note| self.key.open(file.id(), note));
             Movement {
                 id,
                 minted,
@@ -105,19 +128,29 @@ impl Issuer {
         if movement.certified || !movement.answers.insert(file, &id, validator, entry.answer) {
             return Ok(());
         }
-        let mut certificates =
-            movement.answers.certificate(file).into_iter().chain(entry.submission.certificate);
+        let mut certificates = movement
+            .answers
+            .certificate(file)
+            .into_iter()
+            .chain(entry.submission.certificate);
         movement.certified = certificates.any(|certificate| certificate.verify(file, &id).is_ok());
         store.put(&movement)
     }
 
     async fn certified_movements(&self) -> Result<Vec<Movement>> {
         let grace = self.network.settings().grace();
-        follow_logs(&self.network, &self.register, grace, |entry| public_amounts(entry) != (0, 0)).await?;
+        follow_logs(&self.network, &self.register, grace, |entry| {
+            public_amounts(entry) != (0, 0)
+        })
+        .await?;
         let issuer = self.clone();
         blocking(move || {
-            digest_sightings(&issuer.register, |store, sighting| issuer.digest(store, sighting))?;
-            issuer.register.write(|store| store.put_new(&Begun).and_then(|_| store.all(CERTIFIED)))
+            digest_sightings(&issuer.register, |store, sighting| {
+                issuer.digest(store, sighting)
+            })?;
+            issuer
+                .register
+                .write(|store| store.put_new(&Begun).and_then(|_| store.all(CERTIFIED)))
         })
         .await
     }
@@ -154,14 +187,16 @@ impl Issuer {
     async fn claim(&self, id: Id, known_unpaid: bool) -> Result<Redemption> {
         self.certified_movements().await?;
         self.register.write(|store| {
-            let movement =
-                store.get::<Movement>(&id)?.filter(|movement| movement.certified && movement.redeemed > 0);
-            let mut movement =
-                movement.ok_or_else(|| ErrorKind::NotFound.because("no final redemption has that id"))?;
+            let movement = store
+                .get::<Movement>(&id)?
+                .filter(|movement| movement.certified && movement.redeemed > 0);
+            let mut movement = movement
+                .ok_or_else(|| ErrorKind::NotFound.because("no final redemption has that id"))?;
             if movement.doubtful && !movement.settled && !known_unpaid {
-    return Err(ErrorKind::AlreadyExists.because(
-                    "that redemption is older than the register beside this key, and may have been paid. \
-                     Put the original register back or, if your books show it unpaid, settle it with --unpaid",
+                return Err(ErrorKind::AlreadyExists.because(
+                    "that redemption is older than the register beside this key, and may have \
+                     been paid. Put the original register back or, if your books show it unpaid, \
+                     settle it with --unpaid",
                 ));
             }
             if std::mem::replace(&mut movement.settled, true) {
@@ -176,15 +211,30 @@ impl Issuer {
     pub async fn supply(&self) -> Result<Supply> {
         let movements = self.certified_movements().await?;
         let total = |of: fn(&Movement) -> u64| {
-            movements.iter().map(|movement| u128::from(of(movement))).sum::<u128>()
+            movements
+                .iter()
+                .map(|movement| u128::from(of(movement)))
+                .sum::<u128>()
         };
-        let (minted, redeemed) = (total(|movement| movement.minted), total(|movement| movement.redeemed));
+        let (minted, redeemed) = (
+            total(|movement| movement.minted),
+            total(|movement| movement.redeemed),
+        );
         let behind = || {
-            ErrorKind::Unavailable.because("the logs that answered lack some mints' certificates; try again")
+            ErrorKind::Unavailable
+                .because("the logs that answered lack some mints' certificates; try again")
         };
-        let [supply, minted, redeemed] = [minted.checked_sub(redeemed).ok_or_else(behind)?, minted, redeemed]
-            .map(|units| self.network.amount(units));
-        Ok(Supply { supply, minted, redeemed })
+        let [supply, minted, redeemed] = [
+            minted.checked_sub(redeemed).ok_or_else(behind)?,
+            minted,
+            redeemed,
+        ]
+        .map(|units| self.network.amount(units));
+        Ok(Supply {
+            supply,
+            minted,
+            redeemed,
+        })
     }
 }
 

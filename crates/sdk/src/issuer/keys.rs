@@ -1,7 +1,7 @@
 //! Which keys have been minted, under whatever run.
 //!
-//! A run's name is part of each of its references, so the validators take one key in two runs for two
-//! deposits. Only the register can tell that they are probably one.
+//! A run's name is part of each of its references, so the validators take one key in two runs for
+//! two deposits. Only the register can tell that they are probably one.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::address::Payee;
@@ -17,7 +17,12 @@ use crate::{ErrorKind, Result};
 /// A key, and a run that has begun to mint it. A single mint has no run.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct KeyInRun(String, Option<String>);
-record!(KeyInRun, "mint key in run", |this| -> (String, Option<String>) { (this.0.clone(), this.1.clone()) });
+record!(KeyInRun, "mint key in run", |this| -> (
+    String,
+    Option<String>
+) {
+    (this.0.clone(), this.1.clone())
+});
 
 /// A key, and the first run that did.
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -37,14 +42,24 @@ impl Order<'_> {
     pub(super) fn note_key(&self, store: &Transaction) -> Result<()> {
         let Some(key) = self.key else { return Ok(()) };
         store.put_new(&FirstUse(key.into(), self.run.map(Into::into)))?;
-        store.put_new(&KeyInRun(key.into(), self.run.map(Into::into))).map(drop)
+        store
+            .put_new(&KeyInRun(key.into(), self.run.map(Into::into)))
+            .map(drop)
     }
 }
 
 impl Issuer {
     /// The run of an earlier mint of the order's key, if there was one and this run is another.
-    fn other_use(&self, store: &Transaction, order: &Order, key: &str) -> Result<Option<Option<String>>> {
-        if store.get::<KeyInRun>(&(key.into(), order.run.map(Into::into)))?.is_some() {
+    fn other_use(
+        &self,
+        store: &Transaction,
+        order: &Order,
+        key: &str,
+    ) -> Result<Option<Option<String>>> {
+        if store
+            .get::<KeyInRun>(&(key.into(), order.run.map(Into::into)))?
+            .is_some()
+        {
             return Ok(None);
         }
         if let Some(FirstUse(_, run)) = store.get(&key.to_owned())? {
@@ -53,25 +68,38 @@ impl Issuer {
         if order.run.is_none() {
             return Ok(None);
         }
-        // The first release, or a register that was lost, noted no keys. But the same mint made singly has
-        // an id that can be worked out.
+        // The first release, or a register that was lost, noted no keys. But the same mint made
+        // singly has an id that can be worked out.
         let id = Draft::mint(&self.key, order.payee, order.units, key, self.network.id())?.id;
-        Ok((store.get::<Minted>(&id)?.is_some() || store.get::<Movement>(&id)?.is_some()).then_some(None))
+        Ok(
+            (store.get::<Minted>(&id)?.is_some() || store.get::<Movement>(&id)?.is_some())
+                .then_some(None),
+        )
     }
 
     pub(super) fn expect_fresh_key(&self, store: &Transaction, order: &Order) -> Result<()> {
-        let Some(key) = order.key.filter(|_| !self.repeats_keys) else { return Ok(()) };
-        let Some(run) = self.other_use(store, order, key)? else { return Ok(()) };
-        let place = run.map_or("outside any named run".into(), |run| format!("in the run {}", quoted(&run)));
+        let Some(key) = order.key.filter(|_| !self.repeats_keys) else {
+            return Ok(());
+        };
+        let Some(run) = self.other_use(store, order, key)? else {
+            return Ok(());
+        };
+        let place = run.map_or("outside any named run".into(), |run| {
+            format!("in the run {}", quoted(&run))
+        });
         Err(ErrorKind::KeyConflict.because(format!(
-            "the key {} was minted, or begun, {place}. If this is really another deposit, allow repeated keys \
-             (--repeat-keys)",
+            "the key {} was minted, or begun, {place}. If this is really another deposit, allow \
+             repeated keys (--repeat-keys)",
             quoted(key)
         )))
     }
 
-    /// Notes the key before its mint is sent, since a mint that gets no answer may still go through.
+    /// Notes the key before its mint is sent, since a mint that gets no answer may still go
+    /// through.
     pub(super) fn claim_key(&self, order: &Order) -> Result<()> {
-        self.register.write(|store| self.expect_fresh_key(store, order).and_then(|()| order.note_key(store)))
+        self.register.write(|store| {
+            self.expect_fresh_key(store, order)
+                .and_then(|()| order.note_key(store))
+        })
     }
 }

@@ -16,7 +16,8 @@ use crate::network::{Answers, Found, refusals};
 use crate::payment::{check_key, key_rows};
 use crate::vault::record;
 use crate::{
-    Address, Amount, Error, ErrorKind, Id, Payment, Payout, PayoutRow, Result, Sent, Status, policy_copy,
+    Address, Amount, Error, ErrorKind, Id, Payment, Payout, PayoutRow, Result, Sent, Status,
+    policy_copy,
 };
 
 const NOTHING_MINTED: &str = "Nothing was minted";
@@ -29,29 +30,33 @@ record!(Minted, "minted", |this| -> Id { this.0 });
 impl Issuer {
     fn signer(&self) -> Result<Signer> {
         let current = self.key.0.as_of(&self.network.file().issuer().signing_key);
-        Ok(IssuerKey(
-            current.ok_or_else(|| {
-                invalid("that is not this network's current issuer key; nothing was minted")
-            })?,
-        )
+        Ok(IssuerKey(current.ok_or_else(|| {
+            invalid("that is not this network's current issuer key; nothing was minted")
+        })?)
         .signer())
     }
 
-    /// Brings the books and the register's copy of the list up to date. While the list stays as it is, that
-    /// takes no download.
+    /// Brings the books and the register's copy of the list up to date. While the list stays as it
+    /// is, that takes no download.
     async fn prepare(&self) -> Result<()> {
         let network = &self.network;
         let prepare = async {
             self.begin_books().await?;
-            let known = self.register.read(|store| policy_copy::header(store, network))?;
-            if let Found::Downloaded(policy) =
-                network.latest_list(&network.survey_policy().await?, known).await?
+            let known = self
+                .register
+                .read(|store| policy_copy::header(store, network))?;
+            if let Found::Downloaded(policy) = network
+                .latest_list(&network.survey_policy().await?, known)
+                .await?
             {
-                self.register.write(|store| policy_copy::save(store, network, &policy))?;
+                self.register
+                    .write(|store| policy_copy::save(store, network, &policy))?;
             }
             Ok(())
         };
-        prepare.await.map_err(|error: Error| error.so("Nothing was minted; a retry is safe"))
+        prepare
+            .await
+            .map_err(|error: Error| error.so("Nothing was minted; a retry is safe"))
     }
 
     fn check(&self, order: &Order) -> Result<()> {
@@ -67,24 +72,49 @@ impl Issuer {
     pub async fn mint(&self, to: Address, amount: Amount, reference: &str) -> Result<Sent> {
         check_key("reference", reference)?;
         let (payee, units) = Payment::to(to, amount).check(&self.network)?;
-        let order = Order { payee, units, key: Some(reference), run: None };
+        let order = Order {
+            payee,
+            units,
+            key: Some(reference),
+            run: None,
+        };
         self.prepare().await?;
-        self.check(&order).map_err(|error| error.so(NOTHING_MINTED))?;
-        self.send(&Draft::mint(&self.key, payee, units, reference, self.network.id())?, &order).await
+        self.check(&order)
+            .map_err(|error| error.so(NOTHING_MINTED))?;
+        self.send(
+            &Draft::mint(&self.key, payee, units, reference, self.network.id())?,
+            &order,
+        )
+        .await
     }
 
     /// Mints each row, after checking them all. A row's key is its reference; rows without one, and
-    /// `run`, work as in [`Wallet::pay_many`](crate::Wallet::pay_many). Memos are not sent. A key that was
-    /// minted outside this run stops them all, unless [`Issuer::repeat_keys`] allows it.
-    pub async fn mint_many(&self, payments: &[Payment], run: Option<&str>, dry_run: bool) -> Result<Payout> {
+    /// `run`, work as in [`Wallet::pay_many`](crate::Wallet::pay_many). Memos are not sent. A key
+    /// that was minted outside this run stops them all, unless [`Issuer::repeat_keys`] allows
+    /// it.
+    pub async fn mint_many(
+        &self,
+        payments: &[Payment],
+        run: Option<&str>,
+        dry_run: bool,
+    ) -> Result<Payout> {
         let keyed = key_rows(payments, run, &self.network)?;
         self.prepare().await?;
         let (mut rows, mut due, mut problems) = (Vec::new(), Vec::new(), Vec::new());
         for (index, (payment, row)) in payments.iter().zip(&keyed).enumerate() {
             let draft = Draft::mint(&self.key, row.payee, row.units, &row.key, self.network.id())?;
             let unpaid = PayoutRow::unpaid(index, payment, self.network.amount(row.units));
-            let order = Order { payee: row.payee, units: row.units, key: payment.key.as_deref(), run };
-            if self.register.read(|store| store.get::<Minted>(&draft.id))?.is_some() {
+            let order = Order {
+                payee: row.payee,
+                units: row.units,
+                key: payment.key.as_deref(),
+                run,
+            };
+            if self
+                .register
+                .read(|store| store.get::<Minted>(&draft.id))?
+                .is_some()
+            {
                 // The first release minted without noting the key.
                 self.register.write(|store| order.note_key(store))?;
                 rows.push(PayoutRow {
@@ -94,7 +124,11 @@ impl Issuer {
                     ..unpaid
                 });
             } else {
-                problems.extend(self.check(&order).err().map(|problem| problem.at(payment.place(index))));
+                problems.extend(
+                    self.check(&order)
+                        .err()
+                        .map(|problem| problem.at(payment.place(index))),
+                );
                 rows.push(unpaid);
                 due.push((index, draft, order));
             }
@@ -102,15 +136,28 @@ impl Issuer {
         }
         Error::all(problems).map_err(|error| error.so(NOTHING_MINTED))?;
         let sum = |indices: &mut dyn Iterator<Item = usize>| {
-            self.network.amount(indices.map(|index| u128::from(keyed[index].units)).sum::<u128>())
+            self.network.amount(
+                indices
+                    .map(|index| u128::from(keyed[index].units))
+                    .sum::<u128>(),
+            )
         };
-        let (total, due_amount) =
-            (sum(&mut (0..keyed.len())), sum(&mut due.iter().map(|(index, ..)| *index)));
-        let mut payout = Payout { total, due: due_amount, proofs: due.len(), rows, stopped: None };
+        let (total, due_amount) = (
+            sum(&mut (0..keyed.len())),
+            sum(&mut due.iter().map(|(index, ..)| *index)),
+        );
+        let mut payout = Payout {
+            total,
+            due: due_amount,
+            proofs: due.len(),
+            rows,
+            stopped: None,
+        };
         for (index, draft, order) in due.iter().filter(|_| !dry_run) {
             payout.stopped = match self.send(draft, order).await {
                 Ok(sent) => {
-                    (payout.rows[*index].id, payout.rows[*index].status) = (Some(sent.id), Some(sent.status));
+                    (payout.rows[*index].id, payout.rows[*index].status) =
+                        (Some(sent.id), Some(sent.status));
                     sent.reason
                 }
                 Err(error) => Some(error.at(payments[*index].place(*index)).to_string()),
@@ -125,10 +172,17 @@ impl Issuer {
     async fn send(&self, draft: &Draft, order: &Order<'_>) -> Result<Sent> {
         let (network, payee) = (&self.network, order.payee);
         let mut request = draft.request(network.prove(draft.witness(None)).await?, None);
-        request.issuer_signature = Some(self.signer()?.sign(Purpose::Mint, network.id(), &draft.id));
-        self.claim_key(order).map_err(|error| error.so(NOTHING_MINTED))?;
-        let mut submission = Submission { request, certificate: None };
-        let round = network.submit(draft, &submission, Answers::default(), None).await?;
+        request.issuer_signature =
+            Some(self.signer()?.sign(Purpose::Mint, network.id(), &draft.id));
+        self.claim_key(order)
+            .map_err(|error| error.so(NOTHING_MINTED))?;
+        let mut submission = Submission {
+            request,
+            certificate: None,
+        };
+        let round = network
+            .submit(draft, &submission, Answers::default(), None)
+            .await?;
         let mut sent = Sent {
             id: draft.id,
             status: Status::Pending,
@@ -141,7 +195,9 @@ impl Issuer {
         };
         if let Some(signatures) = round.signatures {
             submission.certificate = Some(signatures.certificate.clone());
-            if round.answers.len() == network.file().size() || network.post_certificate(&submission).await {
+            if round.answers.len() == network.file().size()
+                || network.post_certificate(&submission).await
+            {
                 self.register.write(|store| store.put(&Minted(draft.id)))?;
             }
             let voucher = Voucher::new(
@@ -151,15 +207,19 @@ impl Issuer {
                 Bytes(signatures.outputs[0].to_bytes()),
                 signatures.certificate,
             )?;
-            (sent.status, sent.reason, sent.token) =
-                (Status::Confirmed, None, Some(voucher.to_token(network.id())?.to_text(network.id())));
+            (sent.status, sent.reason, sent.token) = (
+                Status::Confirmed,
+                None,
+                Some(voucher.to_token(network.id())?.to_text(network.id())),
+            );
         } else if let Some(refusal) = refusals(&round.outcomes).nth(2 * network.tolerance()) {
             // With fewer refusals, a faulty validator could still complete a quorum.
             return Err(match refusal {
-                Refusal::Locked { .. } => {
-                    ErrorKind::KeyConflict.because("that reference was used for another address or amount")
+                Refusal::Locked { .. } => ErrorKind::KeyConflict
+                    .because("that reference was used for another address or amount"),
+                other => {
+                    ErrorKind::Refused.because(format!("the validators refused the mint: {other}"))
                 }
-                other => ErrorKind::Refused.because(format!("the validators refused the mint: {other}")),
             }
             .so(NOTHING_MINTED));
         }

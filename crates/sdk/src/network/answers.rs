@@ -20,7 +20,10 @@ pub(crate) struct Signatures {
 pub(crate) struct Answers(BTreeMap<u16, Answer>);
 
 fn share(answer: &Answer, output: usize) -> Option<BlindSignature> {
-    answer.shares.get(output).and_then(|Bytes(bytes)| BlindSignature::from_bytes(bytes).ok())
+    answer
+        .shares
+        .get(output)
+        .and_then(|Bytes(bytes)| BlindSignature::from_bytes(bytes).ok())
 }
 
 /// Whether the validator's shares are good for `openings`, which start at output `first`.
@@ -46,7 +49,13 @@ impl Answers {
     }
 
     /// Keeps the answer if its receipt is the validator's, and says whether it was.
-    pub(crate) fn insert(&mut self, network: &Network, id: &Id, validator: u16, answer: Answer) -> bool {
+    pub(crate) fn insert(
+        &mut self,
+        network: &Network,
+        id: &Id,
+        validator: u16,
+        answer: Answer,
+    ) -> bool {
         network.is_receipt(validator, id, &answer.receipt) && {
             self.0.insert(validator, answer);
             true
@@ -54,8 +63,12 @@ impl Answers {
     }
 
     pub(crate) fn certificate(&self, network: &Network) -> Option<Certificate> {
-        let receipts = self.0.iter().map(|(validator, answer)| (*validator, answer.receipt));
-        (self.len() >= network.quorum()).then(|| Certificate(receipts.take(network.quorum()).collect()))
+        let receipts = self
+            .0
+            .iter()
+            .map(|(validator, answer)| (*validator, answer.receipt));
+        (self.len() >= network.quorum())
+            .then(|| Certificate(receipts.take(network.quorum()).collect()))
     }
 
     /// The signatures for `openings`, which start at output `first`, once a quorum's shares are
@@ -73,12 +86,21 @@ impl Answers {
             let spoiled = |validator: &u16, answer: &mut Answer| {
                 !has_good_shares(network, *validator, answer, first, openings)
             };
-            culprits.extend(self.0.extract_if(.., spoiled).map(|(validator, _)| validator));
+            culprits.extend(
+                self.0
+                    .extract_if(.., spoiled)
+                    .map(|(validator, _)| validator),
+            );
             self.aggregate(network, first, openings)
         })
     }
 
-    fn aggregate(&self, network: &Network, first: usize, openings: &[Opening]) -> Option<Signatures> {
+    fn aggregate(
+        &self,
+        network: &Network,
+        first: usize,
+        openings: &[Opening],
+    ) -> Option<Signatures> {
         let certificate = self.certificate(network)?;
         let signature = |(output, opening): (usize, &Opening)| {
             let shares = self
@@ -86,12 +108,22 @@ impl Answers {
                 .iter()
                 .map(|(validator, answer)| Some((usize::from(*validator), share(answer, output)?)));
             let blind = BlindSignature::aggregate(&shares.collect::<Option<Vec<_>>>()?).ok()?;
-            let signature =
-                blind.unblind(network.committee(), &opening.base, &opening.blinding, &mut rand::thread_rng());
-            network.committee().verify(&opening.message, &signature).then_some(signature)
+            let signature = blind.unblind(
+                network.committee(),
+                &opening.base,
+                &opening.blinding,
+                &mut rand::thread_rng(),
+            );
+            network
+                .committee()
+                .verify(&opening.message, &signature)
+                .then_some(signature)
         };
         Some(Signatures {
-            outputs: (first..).zip(openings).map(signature).collect::<Option<_>>()?,
+            outputs: (first..)
+                .zip(openings)
+                .map(signature)
+                .collect::<Option<_>>()?,
             certificate,
         })
     }

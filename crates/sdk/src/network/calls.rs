@@ -33,11 +33,16 @@ impl std::fmt::Display for Fault {
 pub(crate) type Outcomes<T> = BTreeMap<u16, Result<T, CallError>>;
 
 /// One call per validator, under way.
-pub(crate) struct Calls<'a, T>(pub(crate) FuturesUnordered<BoxFuture<'a, (u16, Result<T, CallError>)>>);
+pub(crate) struct Calls<'a, T>(
+    pub(crate) FuturesUnordered<BoxFuture<'a, (u16, Result<T, CallError>)>>,
+);
 
 impl<T> Calls<'_, T> {
     /// The next to finish; `None` when all have, or at `deadline`.
-    pub(crate) async fn next(&mut self, deadline: Option<Instant>) -> Option<(u16, Result<T, CallError>)> {
+    pub(crate) async fn next(
+        &mut self,
+        deadline: Option<Instant>,
+    ) -> Option<(u16, Result<T, CallError>)> {
         match deadline {
             Some(deadline) if deadline <= Instant::now() => None,
             Some(deadline) => timeout_at(deadline, self.0.next()).await.ok()?,
@@ -77,7 +82,12 @@ impl Network {
         F: Future<Output = Result<T, CallError>> + Send + 'a,
     {
         let start = |(validator, _)| -> BoxFuture<'a, _> {
-            Box::pin(async move { (validator, self.patiently(|| call(self.validator(validator))).await) })
+            Box::pin(async move {
+                (
+                    validator,
+                    self.patiently(|| call(self.validator(validator))).await,
+                )
+            })
         };
         Calls(self.validators().map(start).collect())
     }
@@ -104,7 +114,10 @@ impl Network {
                 None => "no answer in time".into(),
             };
             tracing::debug!(validator = validator + 1, "a validator failed a call");
-            Some(Fault { validator: usize::from(validator) + 1, problem })
+            Some(Fault {
+                validator: usize::from(validator) + 1,
+                problem,
+            })
         };
         self.validators().filter_map(fault).collect()
     }
@@ -114,11 +127,21 @@ impl Network {
         if outcomes.values().flatten().count() >= self.file().quorum() {
             return Ok(());
         }
-        let foreign = refusals(outcomes).filter(|refusal| **refusal == Refusal::WrongNetwork).count()
+        let foreign = refusals(outcomes)
+            .filter(|refusal| **refusal == Refusal::WrongNetwork)
+            .count()
             > self.tolerance();
         let faults: Vec<_> = self.faults(outcomes).iter().map(Fault::to_string).collect();
-        let kind = if foreign { ErrorKind::WrongNetwork } else { ErrorKind::Unavailable };
-        Err(kind.because(format!("no quorum of {} validators ({})", self.file().quorum(), faults.join("; "))))
+        let kind = if foreign {
+            ErrorKind::WrongNetwork
+        } else {
+            ErrorKind::Unavailable
+        };
+        Err(kind.because(format!(
+            "no quorum of {} validators ({})",
+            self.file().quorum(),
+            faults.join("; ")
+        )))
     }
 }
 

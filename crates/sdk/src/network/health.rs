@@ -54,17 +54,31 @@ pub struct Health {
 
 /// How many entries of `peer`'s log `reader` has yet to read.
 fn unread(reader: &ValidatorStatus, peer: &ValidatorStatus) -> u64 {
-    let read = reader.followed.get(usize::from(peer.validator)).map_or(0, |cursor| cursor.position);
-    if reader.validator == peer.validator { 0 } else { peer.log_length.saturating_sub(read) }
+    let read = reader
+        .followed
+        .get(usize::from(peer.validator))
+        .map_or(0, |cursor| cursor.position);
+    if reader.validator == peer.validator {
+        0
+    } else {
+        peer.log_length.saturating_sub(read)
+    }
 }
 
 impl Network {
-    async fn status_of(&self, validator: u16, api: &dyn ValidatorApi) -> Result<ValidatorStatus, CallError> {
+    async fn status_of(
+        &self,
+        validator: u16,
+        api: &dyn ValidatorApi,
+    ) -> Result<ValidatorStatus, CallError> {
         let status = tokio::time::timeout(self.settings().timeout / 4, api.status()).await;
         let status = status.map_err(|_| CallError::Unavailable("it timed out".into()))??;
-        tokio::time::timeout(self.settings().timeout, self.keep_up(api, status.network_version))
-            .await
-            .unwrap_or(Err(CallError::Overloaded))?;
+        tokio::time::timeout(
+            self.settings().timeout,
+            self.keep_up(api, status.network_version),
+        )
+        .await
+        .unwrap_or(Err(CallError::Overloaded))?;
         let expected = (status.network, status.validator) == (*self.id(), validator);
         expected
             .then_some(status)
@@ -73,21 +87,29 @@ impl Network {
 
     /// Asks every validator once, and waits up to a quarter of the timeout.
     pub async fn health(&self) -> Health {
-        let statuses =
-            join_all(self.validators().map(|(validator, api)| self.status_of(validator, &**api))).await;
+        let statuses = join_all(
+            self.validators()
+                .map(|(validator, api)| self.status_of(validator, &**api)),
+        )
+        .await;
         // The faulty may exaggerate, so the yardstick is a value that an honest validator reaches.
         let yardstick = |of: &dyn Fn(&ValidatorStatus) -> u64| {
             let mut values: Vec<_> = statuses.iter().flatten().map(of).collect();
             values.sort_unstable();
             values.into_iter().nth_back(self.tolerance()).unwrap_or(0)
         };
-        let (length, epoch) =
-            (yardstick(&|status| status.log_length), yardstick(&|status| status.policy.terms.epoch));
+        let (length, epoch) = (
+            yardstick(&|status| status.log_length),
+            yardstick(&|status| status.policy.terms.epoch),
+        );
         let member = |(index, status): (usize, &Result<ValidatorStatus, CallError>)| {
-            // Logs of the same requests can differ in length for good, by a late certificate or a rival that
-            // lost. So a shorter log counts as lag only as far as the others' are still unread.
+            // Logs of the same requests can differ in length for good, by a late certificate or a
+            // rival that lost. So a shorter log counts as lag only as far as the
+            // others' are still unread.
             let lag_of = |status: &ValidatorStatus| {
-                length.saturating_sub(status.log_length).min(yardstick(&|peer| unread(status, peer)))
+                length
+                    .saturating_sub(status.log_length)
+                    .min(yardstick(&|peer| unread(status, peer)))
             };
             let lag = status.as_ref().ok().map(lag_of);
             let problem = match (status, lag) {
@@ -95,17 +117,20 @@ impl Network {
                 (Ok(status), _) if status.policy.terms.epoch < epoch => {
                     Some(format!("behind: the others hold policy epoch {epoch}"))
                 }
-                (Ok(status), _) if status.network_version < self.version() => {
-                    Some(format!("behind: the network file is at version {}", self.version()))
-                }
-                (_, lag) => {
-                    lag.filter(|lag| *lag > TOLERATED_LAG).map(|lag| format!("behind by {lag} log entries"))
-                }
+                (Ok(status), _) if status.network_version < self.version() => Some(format!(
+                    "behind: the network file is at version {}",
+                    self.version()
+                )),
+                (_, lag) => lag
+                    .filter(|lag| *lag > TOLERATED_LAG)
+                    .map(|lag| format!("behind by {lag} log entries")),
             };
             let status = status.as_ref().ok();
             let trouble = status.and_then(|status| status.trouble.clone());
-            let problem =
-                trouble.into_iter().chain(problem).reduce(|first, second| format!("{first}; {second}"));
+            let problem = trouble
+                .into_iter()
+                .chain(problem)
+                .reduce(|first, second| format!("{first}; {second}"));
             MemberHealth {
                 validator: index + 1,
                 endpoint: self.file().config().endpoints[index].clone(),
@@ -119,8 +144,10 @@ impl Network {
             }
         };
         let validators: Vec<_> = statuses.iter().enumerate().map(member).collect();
-        let (healthy, quorum) =
-            (validators.iter().filter(|member| member.healthy).count(), self.file().quorum());
+        let (healthy, quorum) = (
+            validators.iter().filter(|member| member.healthy).count(),
+            self.file().quorum(),
+        );
         Health {
             network: *self.id(),
             origin: self.file().genesis().origin,

@@ -70,7 +70,9 @@ impl Network {
     /// Reads a network file. Proving keys are also looked for in the folder `keys` beside it.
     pub async fn open_with(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
         let path = path.as_ref();
-        let beside = std::path::absolute(folder_of(path)).unwrap_or_default().join("keys");
+        let beside = std::path::absolute(folder_of(path))
+            .unwrap_or_default()
+            .join("keys");
         Self::from_text(&read_text(path)?, settings.key_folder(beside))
             .await
             .map_err(|error| error.at(path.display()))
@@ -93,7 +95,11 @@ impl Network {
     /// The network for one transfer, scan or download. Through a proxy it has connections and
     /// credentials of its own, so that validators cannot link it to any other.
     pub(crate) fn isolated(&self) -> Result<Self> {
-        let own = self.settings().proxy.as_ref().map(|_| connect(self.file(), self.settings()));
+        let own = self
+            .settings()
+            .proxy
+            .as_ref()
+            .map(|_| connect(self.file(), self.settings()));
         Ok(Self(self.0.clone(), own.transpose()?))
     }
 

@@ -24,18 +24,32 @@ type Check<T> = fn(Policy, &CheckedFile) -> Result<T, paxpay_protocol::Error>;
 
 impl Network {
     async fn held_policy(&self, validator: &dyn ValidatorApi) -> Result<PolicyHeader, CallError> {
-        let ValidatorStatus { policy: header, network_version, .. } = validator.status().await?;
+        let ValidatorStatus {
+            policy: header,
+            network_version,
+            ..
+        } = validator.status().await?;
         self.keep_up(validator, network_version).await?;
-        header.verify(self.file(), self.file().regulator_keys()).map_err(CallError::bad_answer)?;
-        header.terms.waiver_for.map_or(Ok(header), |_| Err(CallError::bad_answer("its policy is a waiver")))
+        header
+            .verify(self.file(), self.file().regulator_keys())
+            .map_err(CallError::bad_answer)?;
+        header.terms.waiver_for.map_or(Ok(header), |_| {
+            Err(CallError::bad_answer("its policy is a waiver"))
+        })
     }
 
     pub(crate) async fn survey_policy(&self) -> Result<PolicySurvey> {
-        let outcomes = self.gather(self.isolated()?.call_all(|validator| self.held_policy(validator))).await;
+        let outcomes = self
+            .gather(
+                self.isolated()?
+                    .call_all(|validator| self.held_policy(validator)),
+            )
+            .await;
         self.expect_quorum(&outcomes)?;
         let mut held: Vec<(PolicyHeader, Vec<u16>)> = Vec::new();
-        for (validator, header) in
-            outcomes.into_iter().filter_map(|(validator, outcome)| Some((validator, outcome.ok()?)))
+        for (validator, header) in outcomes
+            .into_iter()
+            .filter_map(|(validator, outcome)| Some((validator, outcome.ok()?)))
         {
             match held.iter_mut().find(|(other, _)| *other == header) {
                 Some((_, holders)) => holders.push(validator),
@@ -46,8 +60,9 @@ impl Network {
         Ok(PolicySurvey(held))
     }
 
-    /// The latest policy of `survey` that can be had, after `check` has passed it. Nothing is downloaded if
-    /// it has the list of `known`, or if its epoch is below `lowest_epoch`; `known` then stands.
+    /// The latest policy of `survey` that can be had, after `check` has passed it. Nothing is
+    /// downloaded if it has the list of `known`, or if its epoch is below `lowest_epoch`;
+    /// `known` then stands.
     async fn find_policy<T: Send + 'static>(
         &self,
         survey: &PolicySurvey,
@@ -62,10 +77,15 @@ impl Network {
             if header.terms.has_list_of(&known.terms) {
                 return Ok(Found::SameList(Box::new(*header)));
             }
-            if let Some(policy) = self.isolated()?.download_policy(header, holders, check).await {
+            if let Some(policy) = self
+                .isolated()?
+                .download_policy(header, holders, check)
+                .await
+            {
                 return Ok(Found::Downloaded(policy));
             }
-            // One faulty validator may show a header and withhold its list; more than that is an outage.
+            // One faulty validator may show a header and withhold its list; more than that is an
+            // outage.
             if holders.len() > self.tolerance() {
                 break;
             }
@@ -79,7 +99,10 @@ impl Network {
         survey: &PolicySurvey,
         known: PolicyHeader,
     ) -> Result<Found<Policy>> {
-        self.find_policy(survey, known, 0, |policy, file| policy.check_list(file).map(|()| policy)).await
+        self.find_policy(survey, known, 0, |policy, file| {
+            policy.check_list(file).map(|()| policy)
+        })
+        .await
     }
 
     /// Asks each holder in turn, a little later than the last, so that a slow one costs little.
@@ -102,30 +125,53 @@ impl Network {
                 if policy.header.terms.epoch < header.terms.epoch {
                     return Err(());
                 }
-                blocking(move || Ok(check(policy, network.file())?)).await.map_err(drop)
+                blocking(move || Ok(check(policy, network.file())?))
+                    .await
+                    .map_err(drop)
             })
         };
         let attempts: Vec<_> = (0..).zip(holders).map(attempt).collect();
-        futures::future::select_ok(attempts).await.ok().map(|(policy, _)| policy)
+        futures::future::select_ok(attempts)
+            .await
+            .ok()
+            .map(|(policy, _)| policy)
     }
 
-    /// The policy to prove under. `known` spares a download, and is never given up for an earlier one.
+    /// The policy to prove under. `known` spares a download, and is never given up for an earlier
+    /// one.
     pub(crate) async fn current_policy(&self, known: CheckedPolicy) -> Result<CheckedPolicy> {
         let survey = self.survey_policy().await?;
-        Ok(match self.find_policy(&survey, known.header, known.header.terms.epoch, Policy::verify).await? {
-            Found::SameList(header) => CheckedPolicy { header: *header, ..known },
-            Found::Downloaded(policy) => policy,
-        })
+        Ok(
+            match self
+                .find_policy(
+                    &survey,
+                    known.header,
+                    known.header.terms.epoch,
+                    Policy::verify,
+                )
+                .await?
+            {
+                Found::SameList(header) => CheckedPolicy {
+                    header: *header,
+                    ..known
+                },
+                Found::Downloaded(policy) => policy,
+            },
+        )
     }
 
     /// Succeeds once a quorum holds `policy`, which puts it in force.
     pub(crate) async fn publish_policy(&self, policy: &Policy) -> Result<()> {
-        let outcomes = self.gather(self.call_all(|validator| validator.publish_policy(policy.clone()))).await;
+        let outcomes = self
+            .gather(self.call_all(|validator| validator.publish_policy(policy.clone())))
+            .await;
         let epoch = policy.header.terms.epoch;
         self.expect_quorum(&outcomes).map_err(|error| {
-            if refusals(&outcomes).any(|refusal| matches!(refusal, Refusal::PolicyReplaced { .. })) {
+            if refusals(&outcomes).any(|refusal| matches!(refusal, Refusal::PolicyReplaced { .. }))
+            {
                 ErrorKind::PolicyConflict.because(format!(
-                    "another edit took epoch {epoch} first, so this one is not in force; run it again"
+                    "another edit took epoch {epoch} first, so this one is not in force; run it \
+                     again"
                 ))
             } else {
                 error.so("The edit is not in force yet, but may spread; running it again is safe")

@@ -26,10 +26,15 @@ static LOADED: LazyLock<Mutex<HashMap<Bytes<32>, Slot>>> = LazyLock::new(Mutex::
 async fn load(path: PathBuf, keys: &CircuitKeys) -> Result<Arc<ProvingKey>> {
     let (hash, length) = (keys.proving_key_hash, keys.proving_key_bytes);
     blocking(move || {
-        let refuse = |cause: &str| ErrorKind::ProvingKey.because(format!("{} {cause}", path.display()));
+        let refuse =
+            |cause: &str| ErrorKind::ProvingKey.because(format!("{} {cause}", path.display()));
         let found = path.metadata().map_err(|_| refuse("is missing"))?.len();
         if found != length {
-            return Err(refuse(if found < length { "is cut short" } else { "is not this network's" }));
+            return Err(refuse(if found < length {
+                "is cut short"
+            } else {
+                "is not this network's"
+            }));
         }
         let bytes = std::fs::read(&path).map_err(file_error(&path))?;
         if blake3::hash(&bytes) != hash.0 {
@@ -48,11 +53,21 @@ impl Network {
         name: &'static str,
         keys: &CircuitKeys,
     ) -> Result<Arc<ProvingKey>> {
-        let slot = LOADED.lock().entry(keys.proving_key_hash).or_default().clone();
-        slot.get_or_try_init(|| self.find_proving_key(name, keys)).await.cloned()
+        let slot = LOADED
+            .lock()
+            .entry(keys.proving_key_hash)
+            .or_default()
+            .clone();
+        slot.get_or_try_init(|| self.find_proving_key(name, keys))
+            .await
+            .cloned()
     }
 
-    async fn find_proving_key(&self, name: &'static str, keys: &CircuitKeys) -> Result<Arc<ProvingKey>> {
+    async fn find_proving_key(
+        &self,
+        name: &'static str,
+        keys: &CircuitKeys,
+    ) -> Result<Arc<ProvingKey>> {
         let (settings, mut problems) = (self.settings(), Vec::new());
         for folder in settings.key_folders.iter().chain(&settings.key_cache) {
             match load(folder.join(keys.file_name()), keys).await {
@@ -67,8 +82,8 @@ impl Network {
             }
         }
         Err(ErrorKind::ProvingKey.because(format!(
-            "the `{name}` proving key cannot be had ({}). Copy {} from the `keys` folder of whoever runs the network \
-             into a folder, and name that folder in PAXPAY_KEYS_DIR",
+            "the `{name}` proving key cannot be had ({}). Copy {} from the `keys` folder of \
+             whoever runs the network into a folder, and name that folder in PAXPAY_KEYS_DIR",
             problems.join("; "),
             keys.file_name(),
         )))
@@ -83,12 +98,18 @@ impl Network {
     ) -> Result<Arc<ProvingKey>> {
         create_private_folder(cache)?;
         let complete = cache.join(keys.file_name());
-        let _alone = lock_file(&complete.with_extension("lock"), "is fetching the same proving key").await?;
+        let _alone = lock_file(
+            &complete.with_extension("lock"),
+            "is fetching the same proving key",
+        )
+        .await?;
         if let Ok(key) = load(complete.clone(), keys).await {
             return Ok(key);
         }
-        let (partial, report) =
-            (complete.with_extension("part"), self.settings().reporter(Stage::Download, name));
+        let (partial, report) = (
+            complete.with_extension("part"),
+            self.settings().reporter(Stage::Download, name),
+        );
         let mut file = std::fs::File::options()
             .create(true)
             .append(true)
@@ -116,7 +137,9 @@ impl Network {
             if offset >= keys.proving_key_bytes {
                 if let Ok(key) = load(partial.clone(), keys).await {
                     report(1.0);
-                    return std::fs::rename(&partial, &complete).map(|()| key).map_err(file_error(&complete));
+                    return std::fs::rename(&partial, &complete)
+                        .map(|()| key)
+                        .map_err(file_error(&complete));
                 }
                 file.set_len(0).map_err(file_error(&partial))?;
                 if first_turn && start > 0 {

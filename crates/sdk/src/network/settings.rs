@@ -71,7 +71,10 @@ impl Default for Settings {
         Self {
             timeout: Duration::from_secs(15),
             proxy: variable("PAXPAY_PROXY").map(|proxy| proxy.to_string_lossy().into_owned()),
-            key_folders: variable("PAXPAY_KEYS_DIR").map(PathBuf::from).into_iter().collect(),
+            key_folders: variable("PAXPAY_KEYS_DIR")
+                .map(PathBuf::from)
+                .into_iter()
+                .collect(),
             key_cache: dirs::cache_dir().map(|cache| cache.join("paxpay").join("keys")),
             progress: Arc::new(|_| ()),
             transport: None,
@@ -84,13 +87,19 @@ impl Settings {
     /// How long a silent validator is retried. 15 seconds by default, and an hour at most.
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout: timeout.min(Duration::from_secs(3600)), ..self }
+        Self {
+            timeout: timeout.min(Duration::from_secs(3600)),
+            ..self
+        }
     }
 
     /// Makes every connection through the SOCKS5 proxy at `host:port`, such as Tor's.
     #[must_use]
     pub fn proxy(self, proxy: impl Into<String>) -> Self {
-        Self { proxy: Some(proxy.into()), ..self }
+        Self {
+            proxy: Some(proxy.into()),
+            ..self
+        }
     }
 
     /// One more folder to look for proving keys in.
@@ -103,41 +112,71 @@ impl Settings {
     /// Where fetched proving keys are kept; by default, `paxpay/keys` in the user's cache.
     #[must_use]
     pub fn key_cache(self, folder: impl Into<PathBuf>) -> Self {
-        Self { key_cache: Some(folder.into()), ..self }
+        Self {
+            key_cache: Some(folder.into()),
+            ..self
+        }
     }
 
     /// Hears how far long jobs are. It is called from any thread, and must not block.
     #[must_use]
     pub fn on_progress(self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        Self { progress: Arc::new(listener), ..self }
+        Self {
+            progress: Arc::new(listener),
+            ..self
+        }
     }
 
     /// Replaces gRPC.
     #[must_use]
     pub fn transport(self, transport: Arc<dyn Transport>) -> Self {
-        Self { transport: Some(transport), ..self }
+        Self {
+            transport: Some(transport),
+            ..self
+        }
     }
 
     /// Replaces the prover.
     #[must_use]
     pub fn prover(self, prover: Arc<dyn Prover>) -> Self {
-        Self { prover: Some(prover), ..self }
+        Self {
+            prover: Some(prover),
+            ..self
+        }
     }
 
     pub(crate) fn checked_proxy(&self) -> Result<Option<&str>> {
-        let Some(proxy) = &self.proxy else { return Ok(None) };
-        let proxy = proxy.trim_start_matches("socks5h://").trim_start_matches("socks5://");
+        let Some(proxy) = &self.proxy else {
+            return Ok(None);
+        };
+        let proxy = proxy
+            .trim_start_matches("socks5h://")
+            .trim_start_matches("socks5://");
         if proxy.contains("://")
-            || proxy.rsplit_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_err())
+            || proxy
+                .rsplit_once(':')
+                .is_none_or(|(_, port)| port.parse::<u16>().is_err())
         {
-            return Err(invalid("the proxy must be a SOCKS5 proxy's host:port, such as 127.0.0.1:9050"));
+            return Err(invalid(
+                "the proxy must be a SOCKS5 proxy's host:port, such as 127.0.0.1:9050",
+            ));
         }
         Ok(Some(proxy))
     }
 
-    pub(crate) fn reporter(&self, stage: Stage, circuit: &'static str) -> impl Fn(f64) + Send + Sync + use<> {
+    pub(crate) fn reporter(
+        &self,
+        stage: Stage,
+        circuit: &'static str,
+    ) -> impl Fn(f64) + Send + Sync + use<> {
         let listener = self.progress.clone();
-        move |fraction| listener(Progress { stage, circuit, fraction })
+        move |fraction| {
+            listener(Progress {
+                stage,
+                circuit,
+                fraction,
+            })
+        }
     }
 
     /// How long the last validators are waited for, once a quorum has answered.

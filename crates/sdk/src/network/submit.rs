@@ -38,16 +38,22 @@ impl Round {
     fn take(mut self, network: &Network, draft: &Draft, validator: u16, answer: Answer) -> Self {
         let (file, mut culprits) = (network.file(), Vec::new());
         self.outcomes.insert(validator, Ok(()));
-        let late_and_bad =
-            self.signatures.is_some() && !has_good_shares(file, validator, &answer, 0, &draft.openings);
+        let late_and_bad = self.signatures.is_some()
+            && !has_good_shares(file, validator, &answer, 0, &draft.openings);
         if late_and_bad || !self.answers.insert(file, &draft.id, validator, answer) {
             culprits.push(validator);
         } else if self.signatures.is_none() {
             self.signatures = self.answers.finish(file, 0, &draft.openings, &mut culprits);
         }
         for culprit in culprits {
-            tracing::warn!(validator = culprit + 1, "a validator sent a bad share or receipt");
-            self.outcomes.insert(culprit, Err(CallError::bad_answer("its share or receipt is not valid")));
+            tracing::warn!(
+                validator = culprit + 1,
+                "a validator sent a bad share or receipt"
+            );
+            self.outcomes.insert(
+                culprit,
+                Err(CallError::bad_answer("its share or receipt is not valid")),
+            );
         }
         self
     }
@@ -65,17 +71,26 @@ impl Network {
     ) -> Result<Round> {
         let route = self.isolated()?;
         let mut calls = route.call_all(|validator| offer(validator, submission, policy));
-        let mut round = Round { answers, outcomes: Outcomes::new(), signatures: None };
+        let mut round = Round {
+            answers,
+            outcomes: Outcomes::new(),
+            signatures: None,
+        };
         let mut deadline = None;
         while let Some((validator, outcome)) = calls.next(deadline).await {
             match outcome {
                 Ok(answer) => {
                     let (network, draft) = (self.clone(), draft.clone());
-                    round = blocking(move || Ok(round.take(&network, &draft, validator, answer))).await?;
+                    round = blocking(move || Ok(round.take(&network, &draft, validator, answer)))
+                        .await?;
                 }
                 Err(error) => drop(round.outcomes.insert(validator, Err(error))),
             }
-            let failed = round.outcomes.values().filter(|outcome| outcome.is_err()).count();
+            let failed = round
+                .outcomes
+                .values()
+                .filter(|outcome| outcome.is_err())
+                .count();
             if round.signatures.is_some() {
                 deadline.get_or_insert(Instant::now() + self.settings().grace());
             } else if failed > self.tolerance() {
@@ -88,9 +103,13 @@ impl Network {
 
     /// Posts a certified request, and says whether a quorum has logged it.
     pub(crate) async fn post_certificate(&self, submission: &Submission) -> bool {
-        let Ok(route) = self.isolated() else { return false };
+        let Ok(route) = self.isolated() else {
+            return false;
+        };
         self.expect_quorum(
-            &self.gather(route.call_all(|validator| validator.submit(submission.clone()))).await,
+            &self
+                .gather(route.call_all(|validator| validator.submit(submission.clone())))
+                .await,
         )
         .is_ok()
     }

@@ -16,7 +16,9 @@ impl Network {
     pub fn update(&self, text: &str) -> Result<()> {
         if let Some(file) = self.file().successor(text)? {
             let connections = connect(&file, self.settings())?;
-            self.0.versions.advance((file, connections), |(file, _)| file.config().version);
+            self.0
+                .versions
+                .advance((file, connections), |(file, _)| file.config().version);
         }
         Ok(())
     }
@@ -28,7 +30,8 @@ impl Network {
         its_version: u64,
     ) -> Result<(), CallError> {
         if its_version > self.version() {
-            self.update(&validator.network_file().await?).map_err(CallError::bad_answer)?;
+            self.update(&validator.network_file().await?)
+                .map_err(CallError::bad_answer)?;
         }
         (its_version <= self.version())
             .then_some(())
@@ -44,10 +47,15 @@ impl Network {
     /// on to it. Returns those that did not take it; they get it from their peers.
     pub async fn publish_update(&self, text: &str) -> Result<Vec<Fault>> {
         self.file().successor(text)?;
-        let outcomes =
-            self.gather(self.isolated()?.call_all(|validator| validator.publish_network(text.into()))).await;
-        self.expect_quorum(&outcomes)
-            .map_err(|error| error.so("The update may spread all the same; publishing it again is safe"))?;
+        let outcomes = self
+            .gather(
+                self.isolated()?
+                    .call_all(|validator| validator.publish_network(text.into())),
+            )
+            .await;
+        self.expect_quorum(&outcomes).map_err(|error| {
+            error.so("The update may spread all the same; publishing it again is safe")
+        })?;
         self.update(text).map(|()| self.faults(&outcomes))
     }
 }

@@ -42,26 +42,41 @@ impl Admission {
     /// `identity` is whatever names one person for good, such as a passport's country and number.
     /// Case, accents, spaces and punctuation do not count.
     pub fn new(address: Address, identity: impl Into<String>) -> Self {
-        Self { address, identity: identity.into(), tier: None, opening_total: None, close_old_address: false }
+        Self {
+            address,
+            identity: identity.into(),
+            tier: None,
+            opening_total: None,
+            close_old_address: false,
+        }
     }
 
     /// From 0 to 3. By default a person keeps their tier, and a new one gets 0.
     #[must_use]
     pub fn tier(self, tier: u8) -> Self {
-        Self { tier: Some(tier), ..self }
+        Self {
+            tier: Some(tier),
+            ..self
+        }
     }
 
     /// What counts against the lifetime limit from the start; by default, the last opening total.
     #[must_use]
     pub fn opening_total(self, total: Amount) -> Self {
-        Self { opening_total: Some(total), ..self }
+        Self {
+            opening_total: Some(total),
+            ..self
+        }
     }
 
-    /// Whether [`Regulator::reopen`] also closes the person's last address to payments. That address can no
-    /// longer spend, so whatever is still paid to it would be lost.
+    /// Whether [`Regulator::reopen`] also closes the person's last address to payments. That
+    /// address can no longer spend, so whatever is still paid to it would be lost.
     #[must_use]
     pub fn close_old_address(self, close: bool) -> Self {
-        Self { close_old_address: close, ..self }
+        Self {
+            close_old_address: close,
+            ..self
+        }
     }
 }
 
@@ -89,7 +104,8 @@ discreet_debug!(Account, tier, generation);
 /// One spelling for all of a person's: letters and digits alone, in lower case, without accents.
 fn normalise(identity: &str) -> String {
     let is_accent = |c: &char| ('\u{300}'..='\u{36f}').contains(c);
-    let counts = |c: &char| c.is_alphanumeric() || unicode_normalization::char::is_combining_mark(*c);
+    let counts =
+        |c: &char| c.is_alphanumeric() || unicode_normalization::char::is_combining_mark(*c);
     // Through upper case, so that ß meets ss and final sigma meets sigma.
     identity
         .nfkd()
@@ -102,12 +118,37 @@ fn normalise(identity: &str) -> String {
 
 impl Regulator {
     fn account(&self, person: Person) -> Result<Account> {
-        let Person { tag, identity, payee, generation, tier, opening_total } = person;
-        let admission =
-            attestation::Admission { identity_tag: tag, owner: payee.owner, generation, tier, opening_total };
-        let attestation = admission.sign(&self.current_key()?, self.network.id()).to_text(self.network.id());
-        let (address, opening_total) = (self.network.address_of(payee), self.network.amount(opening_total));
-        Ok(Account { identity, address, tier, generation, attestation, opening_total, warning: None })
+        let Person {
+            tag,
+            identity,
+            payee,
+            generation,
+            tier,
+            opening_total,
+        } = person;
+        let admission = attestation::Admission {
+            identity_tag: tag,
+            owner: payee.owner,
+            generation,
+            tier,
+            opening_total,
+        };
+        let attestation = admission
+            .sign(&self.current_key()?, self.network.id())
+            .to_text(self.network.id());
+        let (address, opening_total) = (
+            self.network.address_of(payee),
+            self.network.amount(opening_total),
+        );
+        Ok(Account {
+            identity,
+            address,
+            tier,
+            generation,
+            attestation,
+            opening_total,
+            warning: None,
+        })
     }
 
     /// What stands for a person in the register, and at the validators.
@@ -129,8 +170,13 @@ impl Regulator {
         let tag = self.identity_tag(&admission.identity)?;
         admission.tier.map(check_tier).transpose()?;
         let payee = admission.address.payee(self.network.id())?;
-        if store.get::<Holder>(&payee.owner)?.is_some_and(|holder| holder.tag != tag) {
-            return Err(ErrorKind::AlreadyExists.because("that address was attested for another identity"));
+        if store
+            .get::<Holder>(&payee.owner)?
+            .is_some_and(|holder| holder.tag != tag)
+        {
+            return Err(
+                ErrorKind::AlreadyExists.because("that address was attested for another identity")
+            );
         }
         let known = store.get::<Person>(&tag)?;
         let new = || Person {
@@ -142,18 +188,33 @@ impl Regulator {
             opening_total: 0,
         };
         let last = known.clone().unwrap_or_else(new);
-        let opening_total =
-            admission.opening_total.map(|total| total.to_minor_units(self.network.decimals())).transpose()?;
-        let (tier, opening_total) =
-            (admission.tier.unwrap_or(last.tier), opening_total.unwrap_or(last.opening_total));
-        Ok((Person { payee, tier, opening_total, ..last }, known))
+        let opening_total = admission
+            .opening_total
+            .map(|total| total.to_minor_units(self.network.decimals()))
+            .transpose()?;
+        let (tier, opening_total) = (
+            admission.tier.unwrap_or(last.tier),
+            opening_total.unwrap_or(last.opening_total),
+        );
+        Ok((
+            Person {
+                payee,
+                tier,
+                opening_total,
+                ..last
+            },
+            known,
+        ))
     }
 
     /// Makes the person the holder of their address.
     pub(super) fn claim_address(&self, store: &Transaction, person: &Person) -> Result<()> {
         store.put(&KnownAddress(person.payee))?;
         self.expect_own_list_key(store, person.payee.owner)?;
-        store.put(&Holder { owner: person.payee.owner, tag: person.tag })
+        store.put(&Holder {
+            owner: person.payee.owner,
+            tag: person.tag,
+        })
     }
 
     pub(super) fn enrol(&self, store: &Transaction, person: Person) -> Result<Account> {
@@ -161,16 +222,20 @@ impl Regulator {
         store.put(&person).and_then(|()| self.account(person))
     }
 
-    /// Admits a person, offline. A repeat gives the same attestation; a change needs [`Regulator::reopen`].
+    /// Admits a person, offline. A repeat gives the same attestation; a change needs
+    /// [`Regulator::reopen`].
     pub fn attest(&self, admission: &Admission) -> Result<Account> {
         if admission.close_old_address {
-            return Err(invalid("only the next generation of an account has an old address to close"));
+            return Err(invalid(
+                "only the next generation of an account has an old address to close",
+            ));
         }
         self.register.write(|store| {
             let (person, known) = self.look_up(store, admission)?;
             let terms = |person: &Person| (person.payee.owner, person.tier, person.opening_total);
             if known.is_some_and(|known| terms(&known) != terms(&person)) {
-                let advice = "that identity has an account with another address, tier or opening total; attest its next generation to change it";
+                let advice = "that identity has an account with another address, tier or opening \
+                              total; attest its next generation to change it";
                 return Err(ErrorKind::AlreadyExists.because(advice));
             }
             self.enrol(store, person)
@@ -179,7 +244,11 @@ impl Regulator {
 
     /// The register, oldest first.
     pub fn accounts(&self) -> Result<Vec<Account>> {
-        self.register.read(|store| store.all(0))?.into_iter().map(|person| self.account(person)).collect()
+        self.register
+            .read(|store| store.all(0))?
+            .into_iter()
+            .map(|person| self.account(person))
+            .collect()
     }
 }
 

@@ -12,11 +12,13 @@ use crate::listing::{Listing, MAX_GENERATION};
 use crate::vault::{Transaction, record};
 use crate::{Error, ErrorKind, Result};
 
-/// A person's generation that was retired as a step of its own. The list cannot tell that from a reopening
-/// that failed halfway, whose proof of the total was taken earlier.
+/// A person's generation that was retired as a step of its own. The list cannot tell that from a
+/// reopening that failed halfway, whose proof of the total was taken earlier.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Retired(Bytes<32>, u32);
-record!(Retired, "retired", |this| -> (Bytes<32>, u32) { (this.0, this.1) });
+record!(Retired, "retired", |this| -> (Bytes<32>, u32) {
+    (this.0, this.1)
+});
 
 fn no_account() -> Error {
     ErrorKind::NotFound.because("that identity has no account to reopen or retire")
@@ -37,17 +39,25 @@ fn retire_in(list: &mut List, person: &Person) -> Result<()> {
 }
 
 impl Regulator {
-    /// Stops a person's current generation from paying. It can still prove what it has sent, and that figure
-    /// can no longer rise. So retire, take the proof, and then [`Regulator::reopen`] with it as the opening total.
+    /// Stops a person's current generation from paying. It can still prove what it has sent, and
+    /// that figure can no longer rise. So retire, take the proof, and then
+    /// [`Regulator::reopen`] with it as the opening total.
     pub async fn retire(&self, identity: &str) -> Result<PolicyView> {
         let tag = self.identity_tag(identity)?;
-        let person: Person = self.register.read(|store| store.get(&tag))?.ok_or_else(no_account)?;
-        let policy = self.edit_policy(|_, _, list| retire_in(list, &person)).await?;
-        self.register.write(|store| store.put(&Retired(tag, person.generation)))?;
+        let person: Person = self
+            .register
+            .read(|store| store.get(&tag))?
+            .ok_or_else(no_account)?;
+        let policy = self
+            .edit_policy(|_, _, list| retire_in(list, &person))
+            .await?;
+        self.register
+            .write(|store| store.put(&Retired(tag, person.generation)))?;
         Ok(policy)
     }
 
-    /// Edits the list for a person who goes from `old` to `new`, and returns what the regulator should know.
+    /// Edits the list for a person who goes from `old` to `new`, and returns what the regulator
+    /// should know.
     fn move_on(
         &self,
         store: &Transaction,
@@ -56,44 +66,54 @@ impl Regulator {
         [old, new]: [&Person; 2],
     ) -> Result<Vec<String>> {
         retire_in(list, old)?;
-        let (was_retired, mut warnings) =
-            (store.get::<Retired>(&(old.tag, old.generation))?.is_some(), Vec::new());
+        let (was_retired, mut warnings) = (
+            store.get::<Retired>(&(old.tag, old.generation))?.is_some(),
+            Vec::new(),
+        );
         if admission.opening_total.is_none() {
             warnings.push(format!(
-                "No opening total was given, so what the last generation sent is forgotten: the lifetime total \
-                 starts again at {}.",
+                "No opening total was given, so what the last generation sent is forgotten: the \
+                 lifetime total starts again at {}.",
                 self.network.money(new.opening_total)
             ));
         } else if !was_retired {
             warnings.push(
-                "The last generation could pay until now, so it may have sent more than the opening total. \
-                 Retire an account before you take the proof of its total."
+                "The last generation could pay until now, so it may have sent more than the \
+                 opening total. Retire an account before you take the proof of its total."
                     .into(),
             );
         }
 
         let addresses = Holders::of(store)?.of_person(new.tag)?;
-        if addresses.iter().any(|owner| Listing::of(list, *owner).sanctioned) {
-            addresses
-                .iter()
-                .for_each(|owner| Listing::change(list, *owner, |listing| listing.sanctioned = true));
-            warnings
-                .push("This person is sanctioned, and the sanction covers all of their addresses.".into());
+        if addresses
+            .iter()
+            .any(|owner| Listing::of(list, *owner).sanctioned)
+        {
+            addresses.iter().for_each(|owner| {
+                Listing::change(list, *owner, |listing| listing.sanctioned = true)
+            });
+            warnings.push(
+                "This person is sanctioned, and the sanction covers all of their addresses.".into(),
+            );
         }
 
         Listing::change(list, new.payee.owner, |listing| listing.closed = false);
-        Listing::change(list, old.payee.owner, |listing| listing.closed |= admission.close_old_address);
+        Listing::change(list, old.payee.owner, |listing| {
+            listing.closed |= admission.close_old_address
+        });
         if old.payee.owner != new.payee.owner && !Listing::of(list, old.payee.owner).closed {
             warnings.push(format!(
-                "Money that is paid to the old address can never be spent. To stop such payments, close {}.",
+                "Money that is paid to the old address can never be spent. To stop such payments, \
+                 close {}.",
                 self.network.address_of(old.payee)
             ));
         }
         Ok(warnings)
     }
 
-    /// For an account that is frozen, lost or changing tier: retires the person's last generation, and once
-    /// that is in force, attests the next. A sanction carries over. Show the account's `warning` to the user.
+    /// For an account that is frozen, lost or changing tier: retires the person's last generation,
+    /// and once that is in force, attests the next. A sanction carries over. Show the account's
+    /// `warning` to the user.
     pub async fn reopen(&self, admission: &Admission) -> Result<Account> {
         let (new, old) = self.register.read(|store| self.look_up(store, admission))?;
         let old = old.ok_or_else(no_account)?;
@@ -104,18 +124,26 @@ impl Regulator {
         }
         let (generation, mut warnings) = (next_generation(&old)?, Vec::new());
         self.edit_policy(|store, _, list| {
-            // The address is the person's from here on, so that a sanction which races this edit finds it.
+            // The address is the person's from here on, so that a sanction which races this edit
+            // finds it.
             self.look_up(store, admission)?;
             self.claim_address(store, &new)?;
-            self.move_on(store, list, admission, [&old, &new]).map(|found| warnings = found)
+            self.move_on(store, list, admission, [&old, &new])
+                .map(|found| warnings = found)
         })
         .await?;
-        let account = self.register.write(|store| match self.look_up(store, admission)? {
-            (_, Some(now)) if now.generation == old.generation => {
-                self.enrol(store, Person { generation, ..new })
-            }
-            _ => Err(ErrorKind::AlreadyExists.because("that account was reopened by someone else meanwhile")),
-        })?;
-        Ok(Account { warning: as_warning(&warnings), ..account })
+        let account = self
+            .register
+            .write(|store| match self.look_up(store, admission)? {
+                (_, Some(now)) if now.generation == old.generation => {
+                    self.enrol(store, Person { generation, ..new })
+                }
+                _ => Err(ErrorKind::AlreadyExists
+                    .because("that account was reopened by someone else meanwhile")),
+            })?;
+        Ok(Account {
+            warning: as_warning(&warnings),
+            ..account
+        })
     }
 }

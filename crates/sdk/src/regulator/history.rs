@@ -1,5 +1,5 @@
-//! The policies that a register has seen: the latest in full, and each earlier one as its difference from
-//! the next.
+//! The policies that a register has seen: the latest in full, and each earlier one as its
+//! difference from the next.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::policy::Policy;
@@ -22,7 +22,9 @@ record!(Steps, "policy steps", |_| -> () {});
 /// The first release kept every policy in full.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct PastPolicy(Policy);
-record!(PastPolicy, "past policy", |this| -> u64 { this.0.header.terms.epoch });
+record!(PastPolicy, "past policy", |this| -> u64 {
+    this.0.header.terms.epoch
+});
 
 fn steps(store: &Transaction) -> Result<u64> {
     Ok(store.get(&())?.map_or(0, |Steps(count)| count))
@@ -60,7 +62,11 @@ impl Regulator {
         if policy.header.terms.epoch == epoch {
             return Ok(policy);
         }
-        let unseen = || ErrorKind::NotFound.because(format!("this register has not seen epoch {epoch}"));
-        store.get(&epoch)?.map(|PastPolicy(policy)| policy).ok_or_else(unseen)
+        let unseen =
+            || ErrorKind::NotFound.because(format!("this register has not seen epoch {epoch}"));
+        store
+            .get(&epoch)?
+            .map(|PastPolicy(policy)| policy)
+            .ok_or_else(unseen)
     }
 }

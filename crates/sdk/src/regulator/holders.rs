@@ -27,12 +27,16 @@ record!(Holder, "holder", |this| -> Element { this.owner });
 /// Every address of one person.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct OfPerson(Bytes<32>, Vec<Element>);
-record!(OfPerson, "addresses of person", |this| -> Bytes<32> { this.0 });
+record!(OfPerson, "addresses of person", |this| -> Bytes<32> {
+    this.0
+});
 
 /// Every attested address with one list key. Only the first release could attest more than one.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct WithKey(ListKey, Vec<Element>);
-record!(WithKey, "addresses with list key", |this| -> ListKey { this.0 });
+record!(WithKey, "addresses with list key", |this| -> ListKey {
+    this.0
+});
 
 /// The place of the last [`Holder`] that the two records above include.
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -43,35 +47,61 @@ record!(Indexed, "indexed holders", |_| -> () {});
 pub(super) struct Holders<'a>(&'a Transaction<'a>);
 
 impl<'a> Holders<'a> {
-    /// First indexes the addresses that are new, or that the first release attested. So it may write.
+    /// First indexes the addresses that are new, or that the first release attested. So it may
+    /// write.
     pub(super) fn of(store: &'a Transaction<'a>) -> Result<Self> {
-        let (holders, indexed) = (Self(store), store.get(&())?.map_or(0, |Indexed(place)| place));
+        let (holders, indexed) = (
+            Self(store),
+            store.get(&())?.map_or(0, |Indexed(place)| place),
+        );
         for (place, Holder { owner, tag }) in store.page(0, indexed, u32::MAX)? {
-            store.put(&OfPerson(tag, [holders.of_person(tag)?, vec![owner]].concat()))?;
-            store.put(&WithKey(list_key(owner), [holders.with_key_of(owner)?, vec![owner]].concat()))?;
+            store.put(&OfPerson(
+                tag,
+                [holders.of_person(tag)?, vec![owner]].concat(),
+            ))?;
+            store.put(&WithKey(
+                list_key(owner),
+                [holders.with_key_of(owner)?, vec![owner]].concat(),
+            ))?;
             store.put(&Indexed(place))?;
         }
         Ok(holders)
     }
 
     pub(super) fn of_person(&self, tag: Bytes<32>) -> Result<Vec<Element>> {
-        Ok(self.0.get(&tag)?.map(|OfPerson(_, owners)| owners).unwrap_or_default())
+        Ok(self
+            .0
+            .get(&tag)?
+            .map(|OfPerson(_, owners)| owners)
+            .unwrap_or_default())
     }
 
     /// The address, and every other that was attested for the same person.
     pub(super) fn with_same_holder(&self, owner: Element) -> Result<Vec<Element>> {
-        self.0.get::<Holder>(&owner)?.map_or(Ok(vec![owner]), |holder| self.of_person(holder.tag))
+        self.0
+            .get::<Holder>(&owner)?
+            .map_or(Ok(vec![owner]), |holder| self.of_person(holder.tag))
     }
 
     /// The identity that the address was attested for, or nothing.
     pub(super) fn identity_of(&self, owner: Element) -> Result<String> {
-        let Some(holder) = self.0.get::<Holder>(&owner)? else { return Ok(String::new()) };
-        Ok(self.0.get::<Person>(&holder.tag)?.map(|person| person.identity).unwrap_or_default())
+        let Some(holder) = self.0.get::<Holder>(&owner)? else {
+            return Ok(String::new());
+        };
+        Ok(self
+            .0
+            .get::<Person>(&holder.tag)?
+            .map(|person| person.identity)
+            .unwrap_or_default())
     }
 
     /// The attested addresses with the list key of `owner`, itself included if it is one.
     pub(super) fn with_key_of(&self, owner: Element) -> Result<Vec<Element>> {
-        Ok(self.0.get(&list_key(owner))?.map(|WithKey(_, owners)| owners).unwrap_or_default())
+        Ok(self
+            .0
+            .get(&list_key(owner))?
+            .map(|WithKey(_, owners)| owners)
+            .unwrap_or_default())
     }
 }
 
@@ -79,13 +109,13 @@ impl Regulator {
     fn shared_key(&self, store: &Transaction, owner: Element, twin: Element) -> Result<Error> {
         let (address, twin) = (self.name_of(store, owner)?, self.name_of(store, twin)?);
         Ok(invalid(format!(
-            "{address} shares its list key with {twin}, so whatever restricts one would restrict the other. \
-             One of the two is forged; nothing was changed"
+            "{address} shares its list key with {twin}, so whatever restricts one would restrict \
+             the other. One of the two is forged; nothing was changed"
         )))
     }
 
-    /// Refuses to attest a new address that has the list key of one that is attested, or listed in the
-    /// latest policy that this register has seen.
+    /// Refuses to attest a new address that has the list key of one that is attested, or listed in
+    /// the latest policy that this register has seen.
     pub(super) fn expect_own_list_key(&self, store: &Transaction, owner: Element) -> Result<()> {
         let attested = Holders::of(store)?.with_key_of(owner)?;
         if attested.contains(&owner) {
@@ -93,30 +123,50 @@ impl Regulator {
         }
         self.adopt_past_policies(store)?;
         let listed = policy_copy::entries_for(store, owner)?.into_keys();
-        match attested.into_iter().chain(listed).find(|twin| *twin != owner) {
+        match attested
+            .into_iter()
+            .chain(listed)
+            .find(|twin| *twin != owner)
+        {
             Some(twin) => Err(self.shared_key(store, owner, twin)?),
             None => Ok(()),
         }
     }
 
     /// Refuses an edit that restricts an address with the list key of another.
-    pub(super) fn expect_no_bystander(&self, store: &Transaction, before: &List, after: &List) -> Result<()> {
+    pub(super) fn expect_no_bystander(
+        &self,
+        store: &Transaction,
+        before: &List,
+        after: &List,
+    ) -> Result<()> {
         let is_stricter = |owner: &Element, list: &List, other: &Element| {
             let [new, old] =
                 [after.get(owner), list.get(other)].map(|entry| entry.copied().unwrap_or_default());
             new.sanctioned && !old.sanctioned || new.lowest_generation > old.lowest_generation
         };
         let mut listed: HashMap<ListKey, Vec<Element>> = HashMap::new();
-        after.keys().for_each(|owner| listed.entry(list_key(*owner)).or_default().push(*owner));
+        after
+            .keys()
+            .for_each(|owner| listed.entry(list_key(*owner)).or_default().push(*owner));
 
         let (holders, mut problems) = (Holders::of(store)?, Vec::new());
-        for owner in after.keys().filter(|owner| is_stricter(owner, before, owner)) {
+        for owner in after
+            .keys()
+            .filter(|owner| is_stricter(owner, before, owner))
+        {
             let attested = holders.with_key_of(*owner)?;
-            // Two that the first release has attested must stay manageable. One may get what the other has too.
+            // Two that the first release has attested must stay manageable. One may get what the
+            // other has too.
             let is_in_step = |twin: &Element| {
-                attested.contains(owner) && attested.contains(twin) && !is_stricter(owner, after, twin)
+                attested.contains(owner)
+                    && attested.contains(twin)
+                    && !is_stricter(owner, after, twin)
             };
-            let mut twins = attested.iter().chain(&listed[&list_key(*owner)]).filter(|twin| *twin != owner);
+            let mut twins = attested
+                .iter()
+                .chain(&listed[&list_key(*owner)])
+                .filter(|twin| *twin != owner);
             if let Some(twin) = twins.find(|twin| !is_in_step(twin))
                 && problems.len() < MAX_PROBLEMS
             {

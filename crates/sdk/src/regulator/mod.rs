@@ -55,16 +55,22 @@ fn check_tier(tier: u8) -> Result<usize> {
 }
 
 impl Regulator {
-    /// Reads the key file. The register of identities is kept beside it, in a file that ends in `.db`.
+    /// Reads the key file. The register of identities is kept beside it, in a file that ends in
+    /// `.db`.
     pub async fn open(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
         network.expect_regulated()?;
         let key: RegulatorKey = read_armored(key_file.as_ref(), network.id())?;
         let register = Arc::new(Vault::beside(key_file.as_ref(), key.0.first())?);
-        Ok(Self { network: network.clone(), register, key })
+        Ok(Self {
+            network: network.clone(),
+            register,
+            key,
+        })
     }
 
-    /// Adds a new secret to the key file, and returns its public key for a [`Proposal`](crate::Proposal).
-    /// The regulator goes on with the old secret until the network file names the new one.
+    /// Adds a new secret to the key file, and returns its public key for a
+    /// [`Proposal`](crate::Proposal). The regulator goes on with the old secret until the
+    /// network file names the new one.
     pub fn replace_key(network: &Network, key_file: impl AsRef<Path>) -> Result<String> {
         let mut key: RegulatorKey = read_armored(key_file.as_ref(), network.id())?;
         key.0.replace(Secret::random(&mut rand::thread_rng()));
@@ -73,9 +79,15 @@ impl Regulator {
     }
 
     fn current_key(&self) -> Result<RegulatorKey> {
-        let current =
-            self.network.file().regulator_keys().first().and_then(|public| self.key.0.as_of(public));
-        current.map(RegulatorKey).ok_or_else(|| invalid("that is not this network's current regulator key"))
+        let current = self
+            .network
+            .file()
+            .regulator_keys()
+            .first()
+            .and_then(|public| self.key.0.as_of(public));
+        current
+            .map(RegulatorKey)
+            .ok_or_else(|| invalid("that is not this network's current regulator key"))
     }
 
     fn name_of(&self, store: &Transaction, owner: Element) -> Result<String> {

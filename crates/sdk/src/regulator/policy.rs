@@ -17,7 +17,10 @@ impl Regulator {
             policy_copy::policy(store, &self.network)
         })?;
         let policy = match self.network.latest_list(&survey, known.header).await? {
-            Found::SameList(header) => Policy { header: *header, ..known },
+            Found::SameList(header) => Policy {
+                header: *header,
+                ..known
+            },
             Found::Downloaded(policy) => policy,
         };
         self.register.write(|store| self.remember(store, &policy))?;
@@ -27,38 +30,57 @@ impl Regulator {
     /// Whether another policy of this one's epoch could still come into force. Building on this one
     /// would then undo an edit that was reported as won.
     fn may_be_overtaken(&self, survey: &PolicySurvey, policy: &Policy) -> bool {
-        let of_epoch =
-            || survey.0.iter().filter(|(header, _)| header.terms.epoch == policy.header.terms.epoch);
-        let undecided =
-            self.network.file().size() - of_epoch().map(|(_, holders)| holders.len()).sum::<usize>();
-        let rivals =
-            of_epoch().filter(|(header, _)| *header != policy.header).map(|(_, holders)| holders.len());
+        let of_epoch = || {
+            survey
+                .0
+                .iter()
+                .filter(|(header, _)| header.terms.epoch == policy.header.terms.epoch)
+        };
+        let undecided = self.network.file().size()
+            - of_epoch().map(|(_, holders)| holders.len()).sum::<usize>();
+        let rivals = of_epoch()
+            .filter(|(header, _)| *header != policy.header)
+            .map(|(_, holders)| holders.len());
         undecided + rivals.max().unwrap_or(0) >= self.network.file().quorum()
     }
 
     async fn settled_policy(&self) -> Result<(PolicySurvey, Policy)> {
         for _ in 0..3 {
             let (survey, policy) = self.latest().await?;
-            if !self.may_be_overtaken(&survey, &policy) || self.network.publish_policy(&policy).await.is_ok()
+            if !self.may_be_overtaken(&survey, &policy)
+                || self.network.publish_policy(&policy).await.is_ok()
             {
                 return Ok((survey, policy));
             }
         }
-        Err(ErrorKind::PolicyConflict
-            .because("other edits of the policy are under way, so this one was not made; run it again"))
+        Err(ErrorKind::PolicyConflict.because(
+            "other edits of the policy are under way, so this one was not made; run it again",
+        ))
     }
 
-    /// Signs the policy that follows `base`. The tree takes seconds for a long list, so it is built only if
-    /// the list has changed.
+    /// Signs the policy that follows `base`. The tree takes seconds for a long list, so it is built
+    /// only if the list has changed.
     fn next_policy(&self, base: &Policy, limits: [Limits; TIERS], list: List) -> Result<Policy> {
         let file = self.network.file();
-        let epoch = base.header.terms.epoch.saturating_add(1).max(file.first_current_epoch());
+        let epoch = base
+            .header
+            .terms
+            .epoch
+            .saturating_add(1)
+            .max(file.first_current_epoch());
         let terms = if list == base.list {
-            PolicyTerms { epoch, limits, ..base.header.terms }
+            PolicyTerms {
+                epoch,
+                limits,
+                ..base.header.terms
+            }
         } else {
             PolicyTerms::new(epoch, limits, &list, file.list_depth())?.0
         };
-        Ok(Policy { header: terms.sign(&self.current_key()?, file.id()), list })
+        Ok(Policy {
+            header: terms.sign(&self.current_key()?, file.id()),
+            list,
+        })
     }
 
     /// Succeeds only once the edited policy is in force.
@@ -75,16 +97,20 @@ impl Regulator {
             self.expect_no_bystander(store, &base.list, &list)
         })?;
         // After a race that nobody won, even an edit that changes nothing needs a new epoch.
-        let contested =
-            survey.0.iter().any(|(header, _)| header.terms.epoch == terms.epoch && *header != base.header);
+        let contested = survey
+            .0
+            .iter()
+            .any(|(header, _)| header.terms.epoch == terms.epoch && *header != base.header);
         let lowest_epoch = self.network.file().first_current_epoch();
-        let policy =
-            if (limits, &list) == (terms.limits, &base.list) && !contested && terms.epoch >= lowest_epoch {
-                base
-            } else {
-                let regulator = self.clone();
-                blocking(move || regulator.next_policy(&base, limits, list)).await?
-            };
+        let policy = if (limits, &list) == (terms.limits, &base.list)
+            && !contested
+            && terms.epoch >= lowest_epoch
+        {
+            base
+        } else {
+            let regulator = self.clone();
+            blocking(move || regulator.next_policy(&base, limits, list)).await?
+        };
         self.network.publish_policy(&policy).await?;
         self.register.write(|store| self.remember(store, &policy))?;
         Ok(self.view(&policy.header, true))
@@ -104,9 +130,12 @@ impl Regulator {
         lifetime: Option<Amount>,
     ) -> Result<PolicyView> {
         let units = |amount: Option<Amount>| {
-            amount.map(|amount| amount.to_minor_units(self.network.decimals())).transpose()
+            amount
+                .map(|amount| amount.to_minor_units(self.network.decimals()))
+                .transpose()
         };
-        let (tier, per_transfer, lifetime) = (check_tier(tier)?, units(per_transfer)?, units(lifetime)?);
+        let (tier, per_transfer, lifetime) =
+            (check_tier(tier)?, units(per_transfer)?, units(lifetime)?);
         self.edit_policy(|_, limits, _| {
             let old = limits[tier];
             limits[tier] = Limits {

@@ -16,28 +16,34 @@ use crate::{Address, Result};
 const MAX_WARNINGS: usize = 1000;
 
 impl Regulator {
-    /// Edits the list for the named addresses, and notes them so that it can be shown with their names.
+    /// Edits the list for the named addresses, and notes them so that it can be shown with their
+    /// names.
     async fn edit_addresses(
         &self,
         addresses: &[Address],
         edit: impl FnOnce(&Transaction, &mut List, &[Element]) -> Result<()>,
     ) -> Result<PolicyView> {
-        let payees: Result<Vec<_>, _> =
-            addresses.iter().map(|address| address.payee(self.network.id())).collect();
+        let payees: Result<Vec<_>, _> = addresses
+            .iter()
+            .map(|address| address.payee(self.network.id()))
+            .collect();
         let payees = payees?;
         if payees.is_empty() {
             return Err(invalid("no address was given"));
         }
         let owners: Vec<_> = payees.iter().map(|payee| payee.owner).collect();
         self.edit_policy(|store, _, list| {
-            payees.iter().try_for_each(|payee| store.put_new(&KnownAddress(*payee)).map(drop))?;
+            payees
+                .iter()
+                .try_for_each(|payee| store.put_new(&KnownAddress(*payee)).map(drop))?;
             edit(store, list, &owners)
         })
         .await
     }
 
-    /// A sanction is on a person, so it is set or lifted for every address that they were ever attested with.
-    /// Nobody proves that an address is theirs, so the regulator is told whom that reaches.
+    /// A sanction is on a person, so it is set or lifted for every address that they were ever
+    /// attested with. Nobody proves that an address is theirs, so the regulator is told whom
+    /// that reaches.
     async fn edit_sanctions(
         &self,
         addresses: &[Address],
@@ -46,35 +52,54 @@ impl Regulator {
     ) -> Result<PolicyView> {
         let (mut warnings, verb) = (Vec::new(), if sanctioned { "sanctions" } else { "frees" });
         let edit = |store: &Transaction, list: &mut List, owners: &[Element]| {
-            let (holders, named) = (Holders::of(store)?, owners.iter().copied().collect::<HashSet<_>>());
+            let (holders, named) = (
+                Holders::of(store)?,
+                owners.iter().copied().collect::<HashSet<_>>(),
+            );
             let mut reached = HashSet::new();
             for owner in owners {
                 reached.extend(holders.with_same_holder(*owner)?);
             }
             let is_changed = |owner: &&Element| Listing::of(list, **owner).sanctioned != sanctioned;
-            for owner in reached.difference(&named).filter(is_changed).take(MAX_WARNINGS) {
-                let (address, identity) = (self.name_of(store, *owner)?, holders.identity_of(*owner)?);
-                warnings.push(format!("This also {verb} {address}, another address of {identity:?}."));
+            for owner in reached
+                .difference(&named)
+                .filter(is_changed)
+                .take(MAX_WARNINGS)
+            {
+                let (address, identity) =
+                    (self.name_of(store, *owner)?, holders.identity_of(*owner)?);
+                warnings.push(format!(
+                    "This also {verb} {address}, another address of {identity:?}."
+                ));
             }
             for restriction in list.values_mut().filter(|_| lift_others) {
-                *restriction = Listing { sanctioned: false, ..Listing::from(*restriction) }.into();
+                *restriction = Listing {
+                    sanctioned: false,
+                    ..Listing::from(*restriction)
+                }
+                .into();
             }
-            reached
-                .iter()
-                .for_each(|owner| Listing::change(list, *owner, |listing| listing.sanctioned = sanctioned));
+            reached.iter().for_each(|owner| {
+                Listing::change(list, *owner, |listing| listing.sanctioned = sanctioned)
+            });
             Ok(())
         };
         let policy = self.edit_addresses(addresses, edit).await?;
         warnings.sort();
-        Ok(PolicyView { warning: as_warning(&warnings), ..policy })
+        Ok(PolicyView {
+            warning: as_warning(&warnings),
+            ..policy
+        })
     }
 
-    /// Bars the addresses from paying and from being paid, and with them every other address of their holders.
+    /// Bars the addresses from paying and from being paid, and with them every other address of
+    /// their holders.
     pub async fn add_sanctions(&self, addresses: &[Address]) -> Result<PolicyView> {
         self.edit_sanctions(addresses, true, false).await
     }
 
-    /// Lifts their holders' sanctions. Retired generations stay retired, and closed addresses closed.
+    /// Lifts their holders' sanctions. Retired generations stay retired, and closed addresses
+    /// closed.
     pub async fn remove_sanctions(&self, addresses: &[Address]) -> Result<PolicyView> {
         self.edit_sanctions(addresses, false, false).await
     }
@@ -86,14 +111,17 @@ impl Regulator {
 
     async fn set_closed(&self, addresses: &[Address], closed: bool) -> Result<PolicyView> {
         self.edit_addresses(addresses, |_, list, owners| {
-            owners.iter().for_each(|owner| Listing::change(list, *owner, |listing| listing.closed = closed));
+            owners
+                .iter()
+                .for_each(|owner| Listing::change(list, *owner, |listing| listing.closed = closed));
             Ok(())
         })
         .await
     }
 
-    /// Closes addresses that their holders have lost or given up, so that nobody pays money into them that
-    /// could never be spent. They cannot pay either. The holders' other addresses are not affected.
+    /// Closes addresses that their holders have lost or given up, so that nobody pays money into
+    /// them that could never be spent. They cannot pay either. The holders' other addresses are
+    /// not affected.
     pub async fn close_addresses(&self, addresses: &[Address]) -> Result<PolicyView> {
         self.set_closed(addresses, true).await
     }

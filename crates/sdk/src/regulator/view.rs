@@ -39,7 +39,8 @@ pub struct PolicyView {
     pub entries: u32,
     /// The root of the list's tree, in hexadecimal.
     pub root: String,
-    /// After an edit of sanctions, the addresses that it changed without being named, one to a line.
+    /// After an edit of sanctions, the addresses that it changed without being named, one to a
+    /// line.
     pub warning: Option<String>,
 }
 discreet_debug!(PolicyView, epoch, in_force, limits, entries, root);
@@ -81,23 +82,43 @@ impl Regulator {
             lifetime: self.network.amount(limits.lifetime),
         };
         let terms = header.terms;
-        let (limits, root) =
-            ((0..).zip(terms.limits).map(tier).collect(), Bytes(terms.root.to_bytes()).to_string());
-        PolicyView { epoch: terms.epoch, in_force, limits, entries: terms.entries, root, warning: None }
+        let (limits, root) = (
+            (0..).zip(terms.limits).map(tier).collect(),
+            Bytes(terms.root.to_bytes()).to_string(),
+        );
+        PolicyView {
+            epoch: terms.epoch,
+            in_force,
+            limits,
+            entries: terms.entries,
+            root,
+            warning: None,
+        }
     }
 
     fn entry(&self, store: &Transaction, owner: Element, listing: Listing) -> Result<ListEntry> {
-        let Listing { sanctioned, closed, lowest_generation } = listing;
-        Ok(ListEntry { address: self.name_of(store, owner)?, sanctioned, lowest_generation, closed })
+        let Listing {
+            sanctioned,
+            closed,
+            lowest_generation,
+        } = listing;
+        Ok(ListEntry {
+            address: self.name_of(store, owner)?,
+            sanctioned,
+            lowest_generation,
+            closed,
+        })
     }
 
-    /// The list's entries. An attested address that has the list key of an entry is shown with it, since
-    /// the circuit cannot tell them apart. The first release let such entries in.
+    /// The list's entries. An attested address that has the list key of an entry is shown with it,
+    /// since the circuit cannot tell them apart. The first release let such entries in.
     fn entries(&self, store: &Transaction, policy: &Policy) -> Result<Vec<ListEntry>> {
         let (holders, mut entries) = (Holders::of(store)?, Vec::new());
         for (listed, restriction) in &policy.list {
-            let twins =
-                holders.with_key_of(*listed)?.into_iter().filter(|twin| !policy.list.contains_key(twin));
+            let twins = holders
+                .with_key_of(*listed)?
+                .into_iter()
+                .filter(|twin| !policy.list.contains_key(twin));
             for owner in [*listed].into_iter().chain(twins) {
                 entries.push(self.entry(store, owner, (*restriction).into())?);
             }
@@ -108,10 +129,18 @@ impl Regulator {
     /// Each policy that some validator holds, the latest first, with its holders' numbers from 1.
     pub async fn policy_status(&self) -> Result<Vec<(PolicyView, Vec<usize>)>> {
         let held = self.network.survey_policy().await?.0.into_iter();
-        let numbers = |holders: &[u16]| holders.iter().map(|holder| usize::from(*holder) + 1).collect();
+        let numbers = |holders: &[u16]| {
+            holders
+                .iter()
+                .map(|holder| usize::from(*holder) + 1)
+                .collect()
+        };
         Ok(held
             .map(|(header, holders)| {
-                (self.view(&header, holders.len() >= self.network.file().quorum()), numbers(&holders))
+                (
+                    self.view(&header, holders.len() >= self.network.file().quorum()),
+                    numbers(&holders),
+                )
             })
             .collect())
     }
@@ -133,19 +162,29 @@ impl Regulator {
         let to = to.unwrap_or(latest);
         let from = from.unwrap_or(to.saturating_sub(1));
         self.register.read(|store| {
-            let (before, after) = (self.policy_of_epoch(store, from)?, self.policy_of_epoch(store, to)?);
+            let (before, after) = (
+                self.policy_of_epoch(store, from)?,
+                self.policy_of_epoch(store, to)?,
+            );
             let [old_limits, new_limits] =
                 [&before, &after].map(|policy| self.view(&policy.header, false).limits);
             let owners: BTreeSet<_> = before.list.keys().chain(after.list.keys()).collect();
-            let changed = owners.into_iter().filter(|owner| before.list.get(owner) != after.list.get(owner));
+            let changed = owners
+                .into_iter()
+                .filter(|owner| before.list.get(owner) != after.list.get(owner));
             Ok(PolicyChange {
                 from,
                 to,
-                limits: old_limits.into_iter().zip(new_limits).filter(|(old, new)| old != new).collect(),
+                limits: old_limits
+                    .into_iter()
+                    .zip(new_limits)
+                    .filter(|(old, new)| old != new)
+                    .collect(),
                 entries: changed
                     .map(|owner| {
-                        let entry_in =
-                            |policy: &Policy| self.entry(store, *owner, Listing::of(&policy.list, *owner));
+                        let entry_in = |policy: &Policy| {
+                            self.entry(store, *owner, Listing::of(&policy.list, *owner))
+                        };
                         Ok((entry_in(&before)?, entry_in(&after)?))
                     })
                     .collect::<Result<_>>()?,

@@ -29,8 +29,8 @@ pub struct WaiverReview {
     pub payments: Vec<(String, Amount)>,
     /// What it gives back to the issuer.
     pub redeemed: Amount,
-    /// Whether some validators have signed it, and fewer than a quorum. None if they were not asked, or too
-    /// few answered.
+    /// Whether some validators have signed it, and fewer than a quorum. None if they were not
+    /// asked, or too few answered.
     pub held: Option<bool>,
     /// What the validators and the list say of it, a sentence to a line.
     pub findings: Option<String>,
@@ -62,19 +62,28 @@ impl Regulator {
         })
     }
 
-    /// Says what the transfer in a wallet's request does, offline. Anyone can write a request for a transfer
-    /// that they never sent, to get round the limits. Only [`Regulator::check_waiver`] finds that out.
+    /// Says what the transfer in a wallet's request does, offline. Anyone can write a request for a
+    /// transfer that they never sent, to get round the limits. Only [`Regulator::check_waiver`]
+    /// finds that out.
     pub fn review_waiver(&self, request: &str) -> Result<WaiverReview> {
-        self.review(&WaiverRequest::from_text(request, self.network.id())?.verify(self.network.id())?)
+        self.review(
+            &WaiverRequest::from_text(request, self.network.id())?.verify(self.network.id())?,
+        )
     }
 
-    /// The transfer, with points that prove nothing in place of its proof and its blinded coins. Those are
-    /// not part of its id, so a validator that has signed it repeats its answer, and any other refuses it.
+    /// The transfer, with points that prove nothing in place of its proof and its blinded coins.
+    /// Those are not part of its id, so a validator that has signed it repeats its answer, and
+    /// any other refuses it.
     fn enquiry(&self, body: &Body, id: &Id) -> Result<Submission> {
         let (file, circuit) = (self.network.file(), body.action.circuit());
         let keys = file.current_circuit(circuit.name())?;
         // A verifying key begins with a point of G1 and one of G2, as a proof does.
-        let points = keys.verifying_key.iter().take(2 * Proof::BYTES / 3).cycle().take(Proof::BYTES);
+        let points = keys
+            .verifying_key
+            .iter()
+            .take(2 * Proof::BYTES / 3)
+            .cycle()
+            .take(Proof::BYTES);
         let blinded = Opening::new(id, 0, 0u8.into(), 1u8.into()).blinded;
         let request = Request {
             body: body.clone(),
@@ -85,16 +94,23 @@ impl Regulator {
             issuer_signature: None,
         };
         request.check_form(true)?;
-        Ok(Submission { request, certificate: None })
+        Ok(Submission {
+            request,
+            certificate: None,
+        })
     }
 
     async fn ask_validators(&self, body: &Body, id: &Id) -> Result<Tally> {
         let (enquiry, route) = (self.enquiry(body, id)?, self.network.isolated()?);
-        let (mut calls, mut tally) =
-            (route.call_all(|validator| validator.submit(enquiry.clone())), Tally::default());
+        let (mut calls, mut tally) = (
+            route.call_all(|validator| validator.submit(enquiry.clone())),
+            Tally::default(),
+        );
         while let Some((validator, outcome)) = calls.next(None).await {
             match outcome {
-                Ok(answer) if route.file().is_receipt(validator, id, &answer.receipt) => tally.signed += 1,
+                Ok(answer) if route.file().is_receipt(validator, id, &answer.receipt) => {
+                    tally.signed += 1
+                }
                 Err(CallError::Refused(Refusal::Locked { .. })) => tally.locked_by_rival += 1,
                 Err(CallError::Refused(_)) => {}
                 _ => tally.silent += 1,
@@ -106,52 +122,78 @@ impl Regulator {
     fn verdict(&self, tally: &Tally) -> (Option<bool>, String) {
         let (Tally { signed, silent, .. }, size) = (tally, self.network.file().size());
         match tally {
-            _ if *signed >= self.network.file().quorum() => {
-                (Some(false), "A quorum has signed it, so it is final and needs no waiver.".into())
-            }
-            _ if tally.locked_by_rival > self.network.tolerance() => {
-                (Some(false), "A rival transfer has locked its coins, which no waiver can undo.".into())
-            }
-            Tally { signed: 0, silent: 0, .. } => {
-                (Some(false), "No validator has signed it, so it is not held: its sender can drop it.".into())
-            }
+            _ if *signed >= self.network.file().quorum() => (
+                Some(false),
+                "A quorum has signed it, so it is final and needs no waiver.".into(),
+            ),
+            _ if tally.locked_by_rival > self.network.tolerance() => (
+                Some(false),
+                "A rival transfer has locked its coins, which no waiver can undo.".into(),
+            ),
+            Tally {
+                signed: 0,
+                silent: 0,
+                ..
+            } => (
+                Some(false),
+                "No validator has signed it, so it is not held: its sender can drop it.".into(),
+            ),
             Tally { signed: 0, .. } => (
                 None,
                 format!(
-                    "It may never have been sent: no validator shows it, and {silent} of {size} are silent."
+                    "It may never have been sent: no validator shows it, and {silent} of {size} \
+                     are silent."
                 ),
             ),
-            _ => (Some(true), format!("It is held: {signed} of {size} validators have signed it.")),
+            _ => (
+                Some(true),
+                format!("It is held: {signed} of {size} validators have signed it."),
+            ),
         }
     }
 
-    /// Like [`Regulator::review_waiver`], and asks the validators whether the transfer is really held, and
-    /// whether anyone in it is sanctioned.
+    /// Like [`Regulator::review_waiver`], and asks the validators whether the transfer is really
+    /// held, and whether anyone in it is sanctioned.
     pub async fn check_waiver(&self, request: &str) -> Result<WaiverReview> {
         let request = WaiverRequest::from_text(request, self.network.id())?;
         let opened = request.verify(self.network.id())?;
-        let (tally, latest) = futures::join!(self.ask_validators(request.body(), &opened.id), self.latest());
+        let (tally, latest) = futures::join!(
+            self.ask_validators(request.body(), &opened.id),
+            self.latest()
+        );
         let (review, (held, verdict)) = (self.review(&opened)?, self.verdict(&tally?));
         let mut findings = vec![verdict];
         match latest {
             Ok((_, policy)) => {
-                let recipients =
-                    opened.payments.iter().zip(&review.payments).map(|((owner, _), (name, _))| (owner, name));
-                for (owner, name) in [(&opened.sender, &review.sender)].into_iter().chain(recipients) {
+                let recipients = opened
+                    .payments
+                    .iter()
+                    .zip(&review.payments)
+                    .map(|((owner, _), (name, _))| (owner, name));
+                for (owner, name) in [(&opened.sender, &review.sender)]
+                    .into_iter()
+                    .chain(recipients)
+                {
                     let barred = Listing::of(&policy.list, *owner).expect_open(name).err();
                     findings.extend(barred.map(|barred| format!("{barred}.")));
                 }
             }
             Err(error) if error.kind() == ErrorKind::Unavailable => {
-                findings.push("The list could not be fetched, so sanctions were not looked up.".into());
+                findings
+                    .push("The list could not be fetched, so sanctions were not looked up.".into());
             }
             Err(error) => return Err(error),
         }
-        Ok(WaiverReview { held, findings: Some(findings.join("\n")), ..review })
+        Ok(WaiverReview {
+            held,
+            findings: Some(findings.join("\n")),
+            ..review
+        })
     }
 
-    /// Signs the waiver that lets the reviewed transfer, and no other, finish. A waiver is final: it does not
-    /// expire, and no later limit or sanction stops it. A transfer that was found not to be held is refused.
+    /// Signs the waiver that lets the reviewed transfer, and no other, finish. A waiver is final:
+    /// it does not expire, and no later limit or sanction stops it. A transfer that was found
+    /// not to be held is refused.
     pub fn waive(&self, review: &WaiverReview) -> Result<String> {
         if review.held == Some(false) {
             return Err(invalid(format!(
@@ -159,6 +201,9 @@ impl Regulator {
                 review.findings.as_deref().unwrap_or_default()
             )));
         }
-        Ok(Waiver::new(review.id, &self.current_key()?, self.network.file()).to_text(self.network.id()))
+        Ok(
+            Waiver::new(review.id, &self.current_key()?, self.network.file())
+                .to_text(self.network.id()),
+        )
     }
 }

@@ -1,6 +1,7 @@
 //! Lists of addresses: one a line, a column of a CSV file, or a JSON array.
 //!
-//! The text is read where it lies, and only as far as it makes sense, so that a wrong file costs little.
+//! The text is read where it lies, and only as far as it makes sense, so that a wrong file costs
+//! little.
 
 use serde::de::{Deserializer, Error as _, SeqAccess, Visitor};
 use serde_json::Value;
@@ -17,21 +18,26 @@ const MAX_TITLE_LINES: usize = 10_000;
 const MAX_ITEM_BYTES: usize = 64 << 10;
 
 fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
+    line.split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
 }
 
 fn looks_like_address(word: &&str) -> bool {
-    word.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("pax1"))
+    word.get(..4)
+        .is_some_and(|start| start.eq_ignore_ascii_case("pax1"))
 }
 
 /// What follows an address as a comment may name another, which is not meant.
 fn without_comment(line: &str) -> &str {
-    line.find("pax1").and_then(|at| Some(&line[..at + line[at..].find(" #")?])).unwrap_or(line)
+    line.find("pax1")
+        .and_then(|at| Some(&line[..at + line[at..].find(" #")?]))
+        .unwrap_or(line)
 }
 
 /// The lines that say something, numbered as an editor would under any line ending.
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let is_comment = |line: &str| line.starts_with('#') || line.starts_with("//") || line.starts_with("sep=");
+    let is_comment =
+        |line: &str| line.starts_with('#') || line.starts_with("//") || line.starts_with("sep=");
     (1..)
         .zip(text.lines().flat_map(|line| line.split('\r')).map(trim))
         .filter(move |(_, line)| !is_comment(line) && words(line).next().is_some())
@@ -40,7 +46,11 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 
 /// The last line above the addresses that names their column.
 fn header(text: &str) -> Option<(usize, &str)> {
-    let is_heading = |word: &str| ["address", "addresses"].iter().any(|name| word.eq_ignore_ascii_case(name));
+    let is_heading = |word: &str| {
+        ["address", "addresses"]
+            .iter()
+            .any(|name| word.eq_ignore_ascii_case(name))
+    };
     lines(text)
         .take(MAX_TITLE_LINES)
         .take_while(|(_, line)| !words(line).any(|word| looks_like_address(&word)))
@@ -64,7 +74,8 @@ impl Reading<'_> {
         let place = format_args!("{unit} {number}");
         let mut candidates = words(entry).filter(looks_like_address).peekable();
         if candidates.peek().is_none() {
-            self.problems.push(invalid(format!("{} is not an address", quoted(entry))).at(place));
+            self.problems
+                .push(invalid(format!("{} is not an address", quoted(entry))).at(place));
         }
         while !self.has_given_up()
             && let Some(candidate) = candidates.next()
@@ -79,7 +90,8 @@ impl Reading<'_> {
 
     fn take_lines(&mut self, text: &str) {
         let (header_number, header) = header(text).unwrap_or_default();
-        for (number, line) in lines(text).filter(|(number, line)| *number > header_number && *line != header)
+        for (number, line) in
+            lines(text).filter(|(number, line)| *number > header_number && *line != header)
         {
             self.take("line", number, line);
             if self.has_given_up() {
@@ -91,7 +103,9 @@ impl Reading<'_> {
     fn take_json(&mut self, text: &str) -> Result<()> {
         let mut json = serde_json::Deserializer::from_str(text);
         match json.deserialize_seq(&mut *self).and_then(|()| json.end()) {
-            Err(cause) if !self.has_given_up() => Err(invalid(format!("the JSON is not valid: {cause}"))),
+            Err(cause) if !self.has_given_up() => {
+                Err(invalid(format!("the JSON is not valid: {cause}")))
+            }
             _ => Ok(()),
         }
     }
@@ -125,14 +139,20 @@ impl<'de> Visitor<'de> for &mut Reading<'_> {
 
 /// The addresses in a file, or an error that names its bad lines. A file without any is refused.
 pub fn read_addresses(text: &str, network: &Network) -> Result<Vec<Address>> {
-    let mut reading = Reading { network, addresses: Vec::new(), problems: Vec::new() };
+    let mut reading = Reading {
+        network,
+        addresses: Vec::new(),
+        problems: Vec::new(),
+    };
     if trim(text).starts_with('[') {
         reading.take_json(trim(text))?;
     } else {
         reading.take_lines(text);
     }
     if reading.has_given_up() {
-        reading.problems.push(invalid("the rest of the file was not read"));
+        reading
+            .problems
+            .push(invalid("the rest of the file was not read"));
     }
     Error::all(reading.problems)?;
     if reading.addresses.is_empty() {

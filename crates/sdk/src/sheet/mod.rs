@@ -9,7 +9,9 @@ pub use payments::read_payments;
 
 /// Turns every line ending into `\n`, so that line numbers are an editor's.
 fn normalise_lines(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+    text.trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
 }
 
 /// Without the spaces, visible or not, that copying and pasting leaves around a value.

@@ -3,14 +3,28 @@
 use crate::error::{invalid, quoted};
 use crate::{Amount, Result};
 
-const SYMBOLS: [(&str, &str); 5] = [("EUR", "€"), ("USD", "$"), ("GBP", "£"), ("JPY", "¥"), ("INR", "₹")];
+const SYMBOLS: [(&str, &str); 5] = [
+    ("EUR", "€"),
+    ("USD", "$"),
+    ("GBP", "£"),
+    ("JPY", "¥"),
+    ("INR", "₹"),
+];
 
 fn without_asset<'a>(cell: &'a str, asset: &str) -> &'a str {
-    let symbol = SYMBOLS.iter().find(|(code, _)| code.eq_ignore_ascii_case(asset)).map(|(_, symbol)| *symbol);
+    let symbol = SYMBOLS
+        .iter()
+        .find(|(code, _)| code.eq_ignore_ascii_case(asset))
+        .map(|(_, symbol)| *symbol);
     // A code with digits in it could be part of the number.
-    let mut marks =
-        [asset].into_iter().filter(|code| code.bytes().all(|byte| byte.is_ascii_alphabetic())).chain(symbol);
-    marks.find_map(|mark| cell.strip_prefix(mark).or_else(|| cell.strip_suffix(mark))).unwrap_or(cell).trim()
+    let mut marks = [asset]
+        .into_iter()
+        .filter(|code| code.bytes().all(|byte| byte.is_ascii_alphabetic()))
+        .chain(symbol);
+    marks
+        .find_map(|mark| cell.strip_prefix(mark).or_else(|| cell.strip_suffix(mark)))
+        .unwrap_or(cell)
+        .trim()
 }
 
 /// Whether `whole` is digits in groups, such as `1,234,567` or the Indian `12,34,567`.
@@ -28,16 +42,24 @@ pub(super) fn read_amount(cell: &str, asset: &str, point_is_decimal: bool) -> Re
             .err()
             .unwrap_or_else(|| invalid(format!("{} is not an amount", quoted(cell))))
     };
-    let marks: Vec<_> = number.char_indices().filter(|(_, c)| !c.is_ascii_digit()).collect();
+    let marks: Vec<_> = number
+        .char_indices()
+        .filter(|(_, c)| !c.is_ascii_digit())
+        .collect();
     let (whole, fraction) = match marks[..] {
-        [(_, mark @ ('.' | ','))] if is_grouped(number, mark) && !(mark == '.' && point_is_decimal) => {
+        [(_, mark @ ('.' | ','))]
+            if is_grouped(number, mark) && !(mark == '.' && point_is_decimal) =>
+        {
             let (thousands, decimal) = (number.replace(mark, ""), number.replace(mark, "."));
             return Err(invalid(format!(
-                "{} could mean {thousands} or {decimal}; write it with no separator, or with other than three decimals",
+                "{} could mean {thousands} or {decimal}; write it with no separator, or with \
+                 other than three decimals",
                 quoted(cell)
             )));
         }
-        [.., (at, mark @ ('.' | ','))] if marks.iter().filter(|(_, other)| *other == mark).count() == 1 => {
+        [.., (at, mark @ ('.' | ','))]
+            if marks.iter().filter(|(_, other)| *other == mark).count() == 1 =>
+        {
             (&number[..at], &number[at + 1..])
         }
         _ => (number, ""),
@@ -45,13 +67,16 @@ pub(super) fn read_amount(cell: &str, asset: &str, point_is_decimal: bool) -> Re
     let digits = match whole.chars().find(|c| !c.is_ascii_digit()) {
         None => whole.to_owned(),
         Some(separator)
-            if (separator.is_whitespace() || ".,'’".contains(separator)) && is_grouped(whole, separator) =>
+            if (separator.is_whitespace() || ".,'’".contains(separator))
+                && is_grouped(whole, separator) =>
         {
             whole.replace(separator, "")
         }
         Some(_) => return Err(not_an_amount()),
     };
-    format!("{digits}.{fraction}").parse().map_err(|_| not_an_amount())
+    format!("{digits}.{fraction}")
+        .parse()
+        .map_err(|_| not_an_amount())
 }
 
 #[cfg(test)]
@@ -77,7 +102,10 @@ mod tests {
             ("1234,500", "1234.5"),
         ];
         for (cell, expected) in clear {
-            assert!(read_amount(cell, "EUR", false).unwrap() == expected.parse().unwrap(), "{cell}");
+            assert!(
+                read_amount(cell, "EUR", false).unwrap() == expected.parse().unwrap(),
+                "{cell}"
+            );
         }
         for cell in [
             "1,250",

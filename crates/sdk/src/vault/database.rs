@@ -29,30 +29,36 @@ const MOST_PAUSES: i32 = 6000;
 
 pub(super) fn damaged() -> Error {
     ErrorKind::Storage.because(
-        "the database is damaged. Restore a wallet from its phrase into a new folder, or put back a \
-         register's backup",
+        "the database is damaged. Restore a wallet from its phrase into a new folder, or put back \
+         a register's backup",
     )
 }
 
 /// SQLite's own text names no next step, and may quote the schema, so it is left out.
 pub(super) fn storage(cause: rusqlite::Error) -> Error {
     ErrorKind::Storage.because(match cause.sqlite_error_code() {
-        Some(ErrorCode::DiskFull) => "the disk is full, so the database cannot be written. Make room, and try again",
+        Some(ErrorCode::DiskFull) => {
+            "the disk is full, so the database cannot be written. Make room, and try again"
+        }
         Some(ErrorCode::SystemIoFailure) => {
-            "the database cannot be read or written: its disk is failing or full, or a quota or a limit on file \
-             sizes is reached. Mend that, and try again"
+            "the database cannot be read or written: its disk is failing or full, or a quota or a \
+             limit on file sizes is reached. Mend that, and try again"
         }
         Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
             "the database is read-only. Make it and its folder writable, and try again"
         }
         Some(ErrorCode::CannotOpen) => {
-            "the database or its journal cannot be opened. Check the permissions of the file and its folder, \
-             the room on the disk, and `ulimit -n`"
+            "the database or its journal cannot be opened. Check the permissions of the file and \
+             its folder, the room on the disk, and `ulimit -n`"
         }
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::FileLockingProtocolFailed) => {
-            "another process keeps the database locked. Resume or end that process, and try again"
+        Some(
+            ErrorCode::DatabaseBusy
+            | ErrorCode::DatabaseLocked
+            | ErrorCode::FileLockingProtocolFailed,
+        ) => "another process keeps the database locked. Resume or end that process, and try again",
+        Some(ErrorCode::OutOfMemory) => {
+            "there is not enough memory for the database. Free some, and try again"
         }
-        Some(ErrorCode::OutOfMemory) => "there is not enough memory for the database. Free some, and try again",
         Some(ErrorCode::TooBig) => "a record is too large for the database",
         // Our statements are fixed, so any other failure means that the file is not as we left it.
         _ => return damaged(),
@@ -71,14 +77,24 @@ fn wait_while_busy(pauses: i32) -> bool {
 fn open(path: &Path) -> Result<(Connection, u32)> {
     let mut connection =
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(storage)?;
-    connection.busy_handler(Some(wait_while_busy)).map_err(storage)?;
-    let version = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(storage)?;
+    connection
+        .busy_handler(Some(wait_while_busy))
+        .map_err(storage)?;
+    let version = connection
+        .pragma_query_value(None, "user_version", |row| row.get(0))
+        .map_err(storage)?;
     if version as usize > MIGRATIONS.len() {
-        return Err(paxpay_protocol::Error::UnknownVersion { what: "database", version }.into());
+        return Err(paxpay_protocol::Error::UnknownVersion {
+            what: "database",
+            version,
+        }
+        .into());
     }
     // A rollback journal keeps the database in one file, which people can copy.
     connection
-        .execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON")
+        .execute_batch(
+            "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON",
+        )
         .map_err(storage)?;
     Ok((connection, version))
 }

@@ -75,18 +75,28 @@ impl Derivation {
         let passphrase = match credential {
             Credential::Key(secret) => return Ok(secret.derive("vault", &self.salt)),
             // Keyboards differ in how they compose one and the same accent.
-            Credential::Passphrase(passphrase) => Zeroizing::new(passphrase.nfkc().collect::<String>()),
+            Credential::Passphrase(passphrase) => {
+                Zeroizing::new(passphrase.nfkc().collect::<String>())
+            }
         };
         let mut key = Secret([0; 32]);
         let params = Params::new(self.memory_kib, self.passes, self.lanes, None)
             .ok()
             .filter(|_| self.memory_kib <= 4 << 20 && self.passes <= 64 && self.lanes <= 64);
-        let argon2 = Argon2::new(Algorithm::Argon2id, Version::V0x13, params.ok_or_else(damaged)?);
+        let argon2 = Argon2::new(
+            Algorithm::Argon2id,
+            Version::V0x13,
+            params.ok_or_else(damaged)?,
+        );
         // A pool of its own, or opening a wallet would wait for another's proof.
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.lanes as usize).build();
-        pool.map_err(|cause| ErrorKind::Internal.because(format!("no thread could be started: {cause}")))?
-            .install(|| argon2.hash_password_into(passphrase.as_bytes(), &self.salt, &mut key.0))
-            .map_err(|_| damaged())?;
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.lanes as usize)
+            .build();
+        pool.map_err(|cause| {
+            ErrorKind::Internal.because(format!("no thread could be started: {cause}"))
+        })?
+        .install(|| argon2.hash_password_into(passphrase.as_bytes(), &self.salt, &mut key.0))
+        .map_err(|_| damaged())?;
         Ok(key)
     }
 }
@@ -116,20 +126,28 @@ impl Vault {
             .map_err(|failure| failure.error)
             .and_then(|_| sync_folder(folder_of(path)))
             .map_err(file_error(path))?;
-        Ok(Self { connection: Mutex::new(connect(path)?), key: vault.key })
+        Ok(Self {
+            connection: Mutex::new(connect(path)?),
+            key: vault.key,
+        })
     }
 
     pub(crate) fn open(path: &Path, credential: Credential) -> Result<Self> {
         let connection = connect(path).map_err(|error| error.at(path.display()))?;
-        let lock = connection.query_row("SELECT sealed_key, derivation FROM lock", [], |row| row.try_into());
+        let lock = connection.query_row("SELECT sealed_key, derivation FROM lock", [], |row| {
+            row.try_into()
+        });
         let (sealed_key, derivation): (Vec<u8>, Vec<u8>) =
             lock.map_err(|cause| storage(cause).at(path.display()))?;
         let derivation: Derivation = decode(&derivation, "lock").map_err(|_| damaged())?;
         let wrong = || {
-            ErrorKind::WrongPassphrase
-                .because(format!("that passphrase or key does not open {}", path.display()))
+            ErrorKind::WrongPassphrase.because(format!(
+                "that passphrase or key does not open {}",
+                path.display()
+            ))
         };
-        let key = unseal(&derivation.key(credential)?, b"vault key", &sealed_key).ok_or_else(wrong)?;
+        let key =
+            unseal(&derivation.key(credential)?, b"vault key", &sealed_key).ok_or_else(wrong)?;
         Ok(Self {
             connection: Mutex::new(connection),
             key: decode(&key, "vault key").map_err(|_| damaged())?,
@@ -149,10 +167,20 @@ impl Vault {
     }
 
     pub(crate) fn set_credential(&self, credential: Credential) -> Result<()> {
-        let derivation = Derivation { salt: rand::random(), memory_kib: 64 << 10, passes: 3, lanes: 4 };
-        let sealed_key =
-            seal(&derivation.key(credential)?, &Bytes(rand::random()), b"vault key", &self.key.0);
-        let replace = "INSERT OR REPLACE INTO lock (rowid, sealed_key, derivation) VALUES (1, ?, ?)";
+        let derivation = Derivation {
+            salt: rand::random(),
+            memory_kib: 64 << 10,
+            passes: 3,
+            lanes: 4,
+        };
+        let sealed_key = seal(
+            &derivation.key(credential)?,
+            &Bytes(rand::random()),
+            b"vault key",
+            &self.key.0,
+        );
+        let replace =
+            "INSERT OR REPLACE INTO lock (rowid, sealed_key, derivation) VALUES (1, ?, ?)";
         self.connection
             .lock()
             .execute(replace, params![sealed_key, encode(&derivation)])
@@ -167,7 +195,9 @@ impl Vault {
     ) -> Result<T> {
         let mut connection = self.connection.lock();
         let transaction = Transaction {
-            sql: connection.transaction_with_behavior(behavior).map_err(storage)?,
+            sql: connection
+                .transaction_with_behavior(behavior)
+                .map_err(storage)?,
             key: &self.key,
         };
         let outcome = work(&transaction)?;
@@ -201,24 +231,35 @@ impl Transaction<'_> {
     }
 
     fn unseal<R: Record>(&self, tag: &[u8], sealed: &[u8]) -> Result<R> {
-        decode(&unseal(&self.sealing_key::<R>(), tag, sealed).ok_or_else(damaged)?, "record")
-            .map_err(|_| damaged())
+        decode(
+            &unseal(&self.sealing_key::<R>(), tag, sealed).ok_or_else(damaged)?,
+            "record",
+        )
+        .map_err(|_| damaged())
     }
 
     pub(crate) fn get<R: Record>(&self, key: &R::Key) -> Result<Option<R>> {
         let tag = self.tag::<R>(key);
-        let mut select =
-            self.sql.prepare_cached("SELECT sealed FROM records WHERE tag = ?").map_err(storage)?;
-        let sealed: Option<Vec<u8>> =
-            select.query_row([tag], |row| row.get(0)).optional().map_err(storage)?;
+        let mut select = self
+            .sql
+            .prepare_cached("SELECT sealed FROM records WHERE tag = ?")
+            .map_err(storage)?;
+        let sealed: Option<Vec<u8>> = select
+            .query_row([tag], |row| row.get(0))
+            .optional()
+            .map_err(storage)?;
         sealed.map(|sealed| self.unseal(&tag, &sealed)).transpose()
     }
 
     /// Inserts or replaces. A replaced record keeps its place in the order.
     pub(crate) fn put<R: Record>(&self, record: &R) -> Result<()> {
         let tag = self.tag::<R>(&record.key());
-        let sealed =
-            seal(&self.sealing_key::<R>(), &Bytes(rand::random()), &tag, &Zeroizing::new(encode(record)));
+        let sealed = seal(
+            &self.sealing_key::<R>(),
+            &Bytes(rand::random()),
+            &tag,
+            &Zeroizing::new(encode(record)),
+        );
         let upsert = "INSERT INTO records (kind, tag, state, sealed) VALUES (?1, ?2, ?3, ?4)
                       ON CONFLICT (tag) DO UPDATE SET state = ?3, sealed = ?4";
         self.sql
@@ -238,32 +279,51 @@ impl Transaction<'_> {
     }
 
     pub(crate) fn delete<R: Record>(&self, key: &R::Key) -> Result<()> {
-        self.sql.execute("DELETE FROM records WHERE tag = ?", [self.tag::<R>(key)]).map(drop).map_err(storage)
+        self.sql
+            .execute("DELETE FROM records WHERE tag = ?", [self.tag::<R>(key)])
+            .map(drop)
+            .map_err(storage)
     }
 
     /// The place of the newest record of any kind.
     pub(crate) fn last_place(&self) -> Result<u64> {
-        let place =
-            self.sql.query_row("SELECT coalesce(max(sequence), 0) FROM records", [], |row| row.get(0));
+        let place = self.sql.query_row(
+            "SELECT coalesce(max(sequence), 0) FROM records",
+            [],
+            |row| row.get(0),
+        );
         place.map(i64::unsigned_abs).map_err(storage)
     }
 
     /// The place of a record that exists.
     pub(crate) fn place_of<R: Record>(&self, key: &R::Key) -> Result<u64> {
-        let place =
-            self.sql.query_row("SELECT sequence FROM records WHERE tag = ?", [self.tag::<R>(key)], |row| {
-                row.get(0)
-            });
+        let place = self.sql.query_row(
+            "SELECT sequence FROM records WHERE tag = ?",
+            [self.tag::<R>(key)],
+            |row| row.get(0),
+        );
         place.map(i64::unsigned_abs).map_err(storage)
     }
 
     /// Up to `limit` records in `state`, from after the place `after` on, each with its place.
-    pub(crate) fn page<R: Record>(&self, state: u8, after: u64, limit: u32) -> Result<Vec<(u64, R)>> {
-        let select = "SELECT sequence, tag, sealed FROM records WHERE kind = ? AND state = ? AND sequence > ? ORDER BY sequence LIMIT ?";
+    pub(crate) fn page<R: Record>(
+        &self,
+        state: u8,
+        after: u64,
+        limit: u32,
+    ) -> Result<Vec<(u64, R)>> {
+        let select = "SELECT sequence, tag, sealed FROM records WHERE kind = ? AND state = ? AND \
+                      sequence > ? ORDER BY sequence LIMIT ?";
         let mut select = self.sql.prepare_cached(select).map_err(storage)?;
-        let arguments = params![R::KIND, state, i64::try_from(after).unwrap_or(i64::MAX), limit];
-        let rows =
-            select.query_map(arguments, |row| <(i64, Vec<u8>, Vec<u8>)>::try_from(row)).map_err(storage)?;
+        let arguments = params![
+            R::KIND,
+            state,
+            i64::try_from(after).unwrap_or(i64::MAX),
+            limit
+        ];
+        let rows = select
+            .query_map(arguments, |row| <(i64, Vec<u8>, Vec<u8>)>::try_from(row))
+            .map_err(storage)?;
         rows.map(|row| {
             row.map_err(storage)
                 .and_then(|(place, tag, sealed)| Ok((place as u64, self.unseal(&tag, &sealed)?)))
@@ -274,13 +334,22 @@ impl Transaction<'_> {
     /// The newest record in `state`.
     pub(crate) fn last<R: Record>(&self, state: u8) -> Result<Option<R>> {
         let select = "SELECT coalesce(max(sequence), 1) FROM records WHERE kind = ? AND state = ?";
-        let place: i64 =
-            self.sql.query_row(select, params![R::KIND, state], |row| row.get(0)).map_err(storage)?;
-        Ok(self.page(state, place.unsigned_abs().saturating_sub(1), 1)?.pop().map(|(_, record)| record))
+        let place: i64 = self
+            .sql
+            .query_row(select, params![R::KIND, state], |row| row.get(0))
+            .map_err(storage)?;
+        Ok(self
+            .page(state, place.unsigned_abs().saturating_sub(1), 1)?
+            .pop()
+            .map(|(_, record)| record))
     }
 
     /// Every record in `state`, oldest first.
     pub(crate) fn all<R: Record>(&self, state: u8) -> Result<Vec<R>> {
-        Ok(self.page(state, 0, u32::MAX)?.into_iter().map(|(_, record)| record).collect())
+        Ok(self
+            .page(state, 0, u32::MAX)?
+            .into_iter()
+            .map(|(_, record)| record)
+            .collect())
     }
 }

@@ -51,9 +51,11 @@ pub struct HistoryEntry {
 discreet_debug!(HistoryEntry, direction, status);
 
 fn timestamp(unix_time: u64) -> String {
-    let time =
-        i64::try_from(unix_time).ok().and_then(|seconds| OffsetDateTime::from_unix_timestamp(seconds).ok());
-    time.and_then(|time| time.format(&Rfc3339).ok()).unwrap_or_default()
+    let time = i64::try_from(unix_time)
+        .ok()
+        .and_then(|seconds| OffsetDateTime::from_unix_timestamp(seconds).ok());
+    time.and_then(|time| time.format(&Rfc3339).ok())
+        .unwrap_or_default()
 }
 
 impl Wallet {
@@ -64,10 +66,15 @@ impl Wallet {
         }
     }
 
-    fn outgoing_entries<'a>(&'a self, transfer: &'a Transfer) -> impl Iterator<Item = HistoryEntry> {
+    fn outgoing_entries<'a>(
+        &'a self,
+        transfer: &'a Transfer,
+    ) -> impl Iterator<Item = HistoryEntry> {
         transfer.payments().iter().map(|payment| HistoryEntry {
             time: timestamp(transfer.plan().map_or(0, |plan| plan.time)),
-            direction: self.recipient(payment).map_or(Direction::Redeemed, |_| Direction::Paid),
+            direction: self
+                .recipient(payment)
+                .map_or(Direction::Redeemed, |_| Direction::Paid),
             amount: self.network().amount(payment.amount),
             status: transfer.status(),
             address: self.recipient(payment),
@@ -76,7 +83,12 @@ impl Wallet {
         })
     }
 
-    fn incoming_entry(&self, Receipt { slot, note, time, .. }: Receipt) -> HistoryEntry {
+    fn incoming_entry(
+        &self,
+        Receipt {
+            slot, note, time, ..
+        }: Receipt,
+    ) -> HistoryEntry {
         HistoryEntry {
             time: timestamp(time),
             direction: Direction::Received,
@@ -92,8 +104,9 @@ impl Wallet {
     pub fn history(&self) -> Result<Vec<HistoryEntry>> {
         let mut entries = self.vault().read(|store| {
             let receipts = store.all::<Receipt>(0)?.into_iter();
-            let mut entries: Vec<_> =
-                receipts.map(|receipt| (receipt.seen_after, self.incoming_entry(receipt))).collect();
+            let mut entries: Vec<_> = receipts
+                .map(|receipt| (receipt.seen_after, self.incoming_entry(receipt)))
+                .collect();
             for state in [OPEN, UNPOSTED, SETTLED, DROPPED] {
                 for (place, transfer) in store.page::<Transfer>(state, 0, u32::MAX)? {
                     entries.extend(self.outgoing_entries(&transfer).map(|entry| (place, entry)));
@@ -110,12 +123,19 @@ impl Wallet {
 fn guarded(cell: &str) -> String {
     let start = cell.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
     let is_formula = start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    if is_formula { format!("'{cell}") } else { cell.into() }
+    if is_formula {
+        format!("'{cell}")
+    } else {
+        cell.into()
+    }
 }
 
 /// A memo is a stranger's text: it must neither run as a formula nor steer a terminal.
 fn inert(memo: &str) -> String {
-    let spaced: String = memo.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
+    let spaced: String = memo
+        .chars()
+        .map(|c| if c.is_control() { ' ' } else { c })
+        .collect();
     // A spreadsheet that splits at semicolons starts a new cell at each, whatever the quotes say.
     spaced.split(';').map(guarded).collect::<Vec<_>>().join(";")
 }
@@ -127,7 +147,10 @@ pub fn history_csv(entries: &[HistoryEntry]) -> Result<String> {
     };
     let mut writer = csv::Writer::from_writer(Vec::new());
     let row = |entry: &HistoryEntry| {
-        let address = entry.address.map(|address| address.to_string()).unwrap_or_default();
+        let address = entry
+            .address
+            .map(|address| address.to_string())
+            .unwrap_or_default();
         [
             entry.time.clone(),
             entry.direction.to_string(),
@@ -143,7 +166,8 @@ pub fn history_csv(entries: &[HistoryEntry]) -> Result<String> {
         .chain(entries.iter().map(row))
         .try_for_each(|row| writer.write_record(row))
         .map_err(|cause| failed(&cause))?;
-    String::from_utf8(writer.into_inner().map_err(|cause| failed(&cause))?).map_err(|cause| failed(&cause))
+    String::from_utf8(writer.into_inner().map_err(|cause| failed(&cause))?)
+        .map_err(|cause| failed(&cause))
 }
 
 #[cfg(test)]

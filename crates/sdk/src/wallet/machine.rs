@@ -21,7 +21,8 @@ use paxpay_protocol::request::Request;
 
 use super::digest::{claim_keys, confirm};
 use super::records::{
-    self, HELD_BY_RIVAL, Intent, KnownPolicy, OPEN, OwnedAccount, OwnedCoin, Stage, Transfer, UNPOSTED,
+    self, HELD_BY_RIVAL, Intent, KnownPolicy, OPEN, OwnedAccount, OwnedCoin, Stage, Transfer,
+    UNPOSTED,
 };
 use super::{Turn, Wallet};
 use crate::network::{Answers, Outcomes, refusals};
@@ -32,7 +33,10 @@ use crate::{Fault, Result, Status};
 const MAX_ROUNDS: usize = 4;
 
 fn is_waived(transfer: &Transfer) -> bool {
-    transfer.request.policy.is_some_and(|header| header.terms.waiver_for.is_some())
+    transfer
+        .request
+        .policy
+        .is_some_and(|header| header.terms.waiver_for.is_some())
 }
 
 /// Whether a transfer that is known to be final makes this one impossible, or one that another copy
@@ -40,7 +44,9 @@ fn is_waived(transfer: &Transfer) -> bool {
 fn is_superseded(store: &Transaction, transfer: &Transfer) -> Result<bool> {
     for rho in transfer.spent_rhos() {
         if store.get::<OwnedCoin>(&rho)?.is_some_and(|coin| coin.spent)
-            || store.get::<OwnedAccount>(&rho)?.is_some_and(|coin| coin.spent)
+            || store
+                .get::<OwnedAccount>(&rho)?
+                .is_some_and(|coin| coin.spent)
         {
             return Ok(true);
         }
@@ -49,21 +55,32 @@ fn is_superseded(store: &Transaction, transfer: &Transfer) -> Result<bool> {
         return Ok(false);
     }
     for key in transfer.key_uses() {
-        if records::payment_with_key(store, &key.hash)?.is_some_and(|(other, _)| other.id != transfer.id) {
+        if records::payment_with_key(store, &key.hash)?
+            .is_some_and(|(other, _)| other.id != transfer.id)
+        {
             return Ok(true);
         }
     }
-    Ok(store.all::<Transfer>(OPEN)?.iter().any(|other| are_rivals(other, transfer)))
+    Ok(store
+        .all::<Transfer>(OPEN)?
+        .iter()
+        .any(|other| are_rivals(other, transfer)))
 }
 
 fn are_rivals(one: &Transfer, other: &Transfer) -> bool {
-    one.id != other.id && one.spent_rhos().any(|rho| other.spent_rhos().any(|own| own == rho))
+    one.id != other.id
+        && one
+            .spent_rhos()
+            .any(|rho| other.spent_rhos().any(|own| own == rho))
 }
 
 impl Wallet {
     pub(super) fn known_policy(&self) -> Result<CheckedPolicy> {
         let known = self.vault().read(|store| store.get::<KnownPolicy>(&()))?;
-        Ok(known.map_or_else(|| self.network().file().first_policy().clone(), |known| known.0))
+        Ok(known.map_or_else(
+            || self.network().file().first_policy().clone(),
+            |known| known.0,
+        ))
     }
 
     pub(super) async fn refresh_policy(&self) -> Result<CheckedPolicy> {
@@ -92,7 +109,11 @@ impl Wallet {
             Intent::Transfer(plan) => {
                 let header = plan.compliance.map(|_| header);
                 (
-                    plan.witness(draft, key, header.as_ref().map(|header| (&header.terms, &policy.tree)))?,
+                    plan.witness(
+                        draft,
+                        key,
+                        header.as_ref().map(|header| (&header.terms, &policy.tree)),
+                    )?,
                     header,
                 )
             }
@@ -114,8 +135,10 @@ impl Wallet {
         policy: &CheckedPolicy,
     ) -> Result<Transfer> {
         let nothing_happened = |error: crate::Error| error.so("Nothing was sent; a retry is safe");
-        let request =
-            self.prove_request(&intent, draft, policy.header, policy).await.map_err(nothing_happened)?;
+        let request = self
+            .prove_request(&intent, draft, policy.header, policy)
+            .await
+            .map_err(nothing_happened)?;
         let transfer = Transfer {
             id: draft.id,
             intent,
@@ -125,7 +148,11 @@ impl Wallet {
             consented: true,
         };
         self.vault()
-            .write(|store| store.put(&transfer).and_then(|()| claim_keys(store, &transfer)))
+            .write(|store| {
+                store
+                    .put(&transfer)
+                    .and_then(|()| claim_keys(store, &transfer))
+            })
             .map_err(nothing_happened)?;
         Ok(transfer)
     }
@@ -136,11 +163,20 @@ impl Wallet {
     }
 
     /// Gives the owner's consent, and with a waiver, proves the transfer under it.
-    pub(super) async fn release(&self, transfer: &mut Transfer, waiver: Option<Waiver>) -> Result<()> {
+    pub(super) async fn release(
+        &self,
+        transfer: &mut Transfer,
+        waiver: Option<Waiver>,
+    ) -> Result<()> {
         if let Some(Waiver(header)) = waiver {
             let draft = self.redraft(&transfer.intent, &transfer.request.body)?;
             transfer.request = self
-                .prove_request(&transfer.intent, &draft, header, self.network().file().first_policy())
+                .prove_request(
+                    &transfer.intent,
+                    &draft,
+                    header,
+                    self.network().file().first_policy(),
+                )
                 .await?;
         }
         transfer.consented = true;
@@ -162,41 +198,67 @@ impl Wallet {
         let retired = self
             .network()
             .file()
-            .circuit(request.body.action.circuit().name(), request.circuit_version)?
+            .circuit(
+                request.body.action.circuit().name(),
+                request.circuit_version,
+            )?
             .retired;
         if is_waived(transfer) || !(retired || request.policy.as_ref().is_some_and(outdated)) {
             return Ok(None);
         }
         if let Some(Err(breach)) = transfer.plan().map(|plan| self.check_plan(plan, policy)) {
-            return Ok(Some(format!("the policy changed while it was under way: {breach}")));
+            return Ok(Some(format!(
+                "the policy changed while it was under way: {breach}"
+            )));
         }
         if !transfer.consented {
             return Ok(Some(
-                "it was found in a log, proved under an earlier policy; resume it if it is still wanted"
+                "it was found in a log, proved under an earlier policy; resume it if it is still \
+                 wanted"
                     .into(),
             ));
         }
-        transfer.request = self.prove_request(&transfer.intent, draft, policy.header, policy).await?;
-        self.vault().write(|store| store.put(transfer)).map(|()| None)
+        transfer.request = self
+            .prove_request(&transfer.intent, draft, policy.header, policy)
+            .await?;
+        self.vault()
+            .write(|store| store.put(transfer))
+            .map(|()| None)
     }
 
     /// Whether no validator holds a lock for the transfer, or ever will. Its proofs' epochs only
     /// rise, so the latest is the highest.
     fn is_free_everywhere(&self, transfer: &Transfer, outcomes: &Outcomes<()>) -> bool {
-        let proved_for = transfer.request.policy.map_or(u64::MAX, |header| header.terms.epoch);
-        let past_it = refusals(outcomes)
-            .filter(|refusal| matches!(refusal, Refusal::PolicyReplaced { epoch } if *epoch > proved_for));
-        !is_waived(transfer) && transfer.answers.len() == 0 && past_it.count() == self.network().file().size()
+        let proved_for = transfer
+            .request
+            .policy
+            .map_or(u64::MAX, |header| header.terms.epoch);
+        let past_it = refusals(outcomes).filter(
+            |refusal| matches!(refusal, Refusal::PolicyReplaced { epoch } if *epoch > proved_for),
+        );
+        !is_waived(transfer)
+            && transfer.answers.len() == 0
+            && past_it.count() == self.network().file().size()
     }
 
     /// What follows if more validators refuse it than may be faulty.
     fn after_refusals(&self, transfer: &Transfer, outcomes: &Outcomes<()>) -> Option<Stage> {
-        let lasting =
-            |refusal: &&Refusal| !matches!(refusal, Refusal::PolicyReplaced { .. } | Refusal::Behind { .. });
+        let lasting = |refusal: &&Refusal| {
+            !matches!(
+                refusal,
+                Refusal::PolicyReplaced { .. } | Refusal::Behind { .. }
+            )
+        };
         // One refusal is enough if it names a rival that this wallet has itself found to be real.
         let names_own_rival = |refusal: &&Refusal| {
-            let Refusal::Locked { holder } = refusal else { return false };
-            let rival = self.vault().read(|store| store.get::<Transfer>(holder)).ok().flatten();
+            let Refusal::Locked { holder } = refusal else {
+                return false;
+            };
+            let rival = self
+                .vault()
+                .read(|store| store.get::<Transfer>(holder))
+                .ok()
+                .flatten();
             rival.is_some_and(|rival| is_open(&rival) && are_rivals(&rival, transfer))
         };
         let refusal = refusals(outcomes)
@@ -204,13 +266,15 @@ impl Wallet {
             .nth(self.network().tolerance())
             .or_else(|| refusals(outcomes).find(names_own_rival))?;
         Some(match (&transfer.intent, refusal) {
-            (Intent::Register(_), Refusal::Locked { .. }) => {
-                Stage::Dropped("this identity or address is registered already in that generation".into())
+            (Intent::Register(_), Refusal::Locked { .. }) => Stage::Dropped(
+                "this identity or address is registered already in that generation".into(),
+            ),
+            (Intent::Register(_), other) => {
+                Stage::Dropped(format!("the validators refused it: {other}"))
             }
-            (Intent::Register(_), other) => Stage::Dropped(format!("the validators refused it: {other}")),
-            (_, Refusal::Locked { holder }) => {
-                Stage::Held(format!("{HELD_BY_RIVAL}, {holder}, has locked one of its coins"))
-            }
+            (_, Refusal::Locked { holder }) => Stage::Held(format!(
+                "{HELD_BY_RIVAL}, {holder}, has locked one of its coins"
+            )),
             (_, other) => Stage::Held(format!("the validators refused it: {other}")),
         })
     }
@@ -223,17 +287,27 @@ impl Wallet {
         policy: &mut CheckedPolicy,
     ) -> Result<Vec<Fault>> {
         if self.vault().read(|store| is_superseded(store, transfer))? {
-            let reason = "another copy of this wallet made a transfer that took its coins or its key";
-            return self.move_to(transfer, Stage::Dropped(reason.into())).map(|()| Vec::new());
+            let reason =
+                "another copy of this wallet made a transfer that took its coins or its key";
+            return self
+                .move_to(transfer, Stage::Dropped(reason.into()))
+                .map(|()| Vec::new());
         }
-        let (network, draft) = (self.network(), self.redraft(&transfer.intent, &transfer.request.body)?);
+        let (network, draft) = (
+            self.network(),
+            self.redraft(&transfer.intent, &transfer.request.body)?,
+        );
         let mut faults = Vec::new();
         for _ in 0..MAX_ROUNDS {
             let version = network.version();
             let obstacle = self.follow_policy(transfer, &draft, policy).await?;
             if matches!(transfer.stage, Stage::Unsent) {
                 match obstacle {
-                    Some(reason) => return self.move_to(transfer, Stage::Dropped(reason)).map(|()| faults),
+                    Some(reason) => {
+                        return self
+                            .move_to(transfer, Stage::Dropped(reason))
+                            .map(|()| faults);
+                    }
                     None => self.move_to(transfer, Stage::Sent)?,
                 }
             }
@@ -241,7 +315,9 @@ impl Wallet {
                 request: transfer.request.clone(),
                 certificate: transfer.answers.certificate(network.file()),
             };
-            let round = network.submit(&draft, &submission, transfer.answers.clone(), Some(policy)).await?;
+            let round = network
+                .submit(&draft, &submission, transfer.answers.clone(), Some(policy))
+                .await?;
             (transfer.answers, faults) = (round.answers, network.faults(&round.outcomes));
             if let Some(signatures) = round.signatures {
                 let mut confirmed = transfer.clone();
@@ -249,16 +325,21 @@ impl Wallet {
                     let validators = wallet.network().file().size();
                     wallet
                         .vault()
-                        .write(|store| confirm(store, &mut confirmed, &draft, signatures, validators))
+                        .write(|store| {
+                            confirm(store, &mut confirmed, &draft, signatures, validators)
+                        })
                         .map(|()| confirmed)
                 };
                 *transfer = self.compute(turn, record).await?;
                 self.post_certificate(transfer);
                 break;
             }
-            if refusals(&round.outcomes)
-                .any(|refusal| matches!(refusal, Refusal::PolicyReplaced { .. } | Refusal::Superseded(_)))
-                && let Ok(newer) = self.refresh_policy().await
+            if refusals(&round.outcomes).any(|refusal| {
+                matches!(
+                    refusal,
+                    Refusal::PolicyReplaced { .. } | Refusal::Superseded(_)
+                )
+            }) && let Ok(newer) = self.refresh_policy().await
                 && (newer.header != policy.header || network.version() != version)
             {
                 *policy = newer;
@@ -268,7 +349,8 @@ impl Wallet {
                 (Some(reason), _) if self.is_free_everywhere(transfer, &round.outcomes) => {
                     Stage::Dropped(reason)
                 }
-                // No policy, consent or waiver gets past a rival's locks, so those are what the owner hears of.
+                // No policy, consent or waiver gets past a rival's locks, so those are what the
+                // owner hears of.
                 (_, Some(stage)) if stage.is_locked() => stage,
                 (Some(reason), _) => Stage::Held(reason),
                 (None, refused) => refused.unwrap_or(Stage::Sent),
@@ -280,7 +362,11 @@ impl Wallet {
     }
 
     /// Advances every open request, and posts the certificates that are still due.
-    pub(super) async fn advance_all(&self, turn: &Turn, policy: &mut CheckedPolicy) -> Result<Vec<Transfer>> {
+    pub(super) async fn advance_all(
+        &self,
+        turn: &Turn,
+        policy: &mut CheckedPolicy,
+    ) -> Result<Vec<Transfer>> {
         if self.is_watch_only() {
             return Ok(Vec::new());
         }
@@ -299,9 +385,18 @@ impl Wallet {
 
     /// In the background: a payment is confirmed without waiting for it.
     fn post_certificate(&self, transfer: &Transfer) {
-        let Stage::Confirmed { certificate, posted: false, .. } = &transfer.stage else { return };
-        let submission =
-            Submission { request: transfer.request.clone(), certificate: Some(certificate.clone()) };
+        let Stage::Confirmed {
+            certificate,
+            posted: false,
+            ..
+        } = &transfer.stage
+        else {
+            return;
+        };
+        let submission = Submission {
+            request: transfer.request.clone(),
+            certificate: Some(certificate.clone()),
+        };
         let (wallet, id, mut posting) = (self.clone(), transfer.id, self.0.posting.lock());
         while posting.try_join_next().is_some() {}
         posting.spawn(async move {
@@ -312,7 +407,9 @@ impl Wallet {
                 }
                 store.put(&transfer)
             };
-            if !wallet.network().post_certificate(&submission).await || wallet.vault().write(mark).is_err() {
+            if !wallet.network().post_certificate(&submission).await
+                || wallet.vault().write(mark).is_err()
+            {
                 tracing::debug!("a certificate will be posted again");
             }
         });

@@ -1,7 +1,7 @@
 //! The wallet: a folder with one encrypted database.
 //!
-//! Whatever talks to validators takes a [`Turn`] first, so threads and processes queue. Every change
-//! is one database transaction, so a crash or a dropped future leaves a state to go on from.
+//! Whatever talks to validators takes a [`Turn`] first, so threads and processes queue. Every
+//! change is one database transaction, so a crash or a dropped future leaves a state to go on from.
 
 mod digest;
 mod history;
@@ -75,37 +75,50 @@ impl Wallet {
         passphrase: &str,
     ) -> Result<(Self, Phrase)> {
         let phrase = Phrase::generate()?;
-        Ok((Self::create_from_phrase(folder.as_ref(), network, &phrase, passphrase).await?, phrase))
+        Ok((
+            Self::create_from_phrase(folder.as_ref(), network, &phrase, passphrase).await?,
+            phrase,
+        ))
     }
 
     /// Rebuilds a wallet from its phrase and the logs: coins, compliance coin, history, idempotency
-    /// keys, and any transfer under way. If the logs cannot be read to their end, this fails; calling
-    /// it again goes on from where it stopped.
+    /// keys, and any transfer under way. If the logs cannot be read to their end, this fails;
+    /// calling it again goes on from where it stopped.
     pub async fn restore(
         folder: impl AsRef<Path>,
         network: &Network,
         phrase: &Phrase,
         passphrase: &str,
     ) -> Result<Self> {
-        let wallet = match Self::create_from_phrase(folder.as_ref(), network, phrase, passphrase).await {
-            Err(taken) if taken.kind() == ErrorKind::AlreadyExists => {
-                let address =
-                    SpendingKey::from_seed(&phrase.seed(), network.id()).viewing_key().address(network.id());
-                let same = Self::open_with(folder, passphrase, network.settings().clone()).await.ok();
-                same.filter(|wallet| wallet.address() == address && !wallet.is_watch_only()).ok_or(taken)?
-            }
-            created => created?,
-        };
-        let synced = wallet.sync_in_turn(&wallet.turn().await?, network.settings().timeout).await.and_then(
-            |(report, _)| {
+        let wallet =
+            match Self::create_from_phrase(folder.as_ref(), network, phrase, passphrase).await {
+                Err(taken) if taken.kind() == ErrorKind::AlreadyExists => {
+                    let address = SpendingKey::from_seed(&phrase.seed(), network.id())
+                        .viewing_key()
+                        .address(network.id());
+                    let same = Self::open_with(folder, passphrase, network.settings().clone())
+                        .await
+                        .ok();
+                    same.filter(|wallet| wallet.address() == address && !wallet.is_watch_only())
+                        .ok_or(taken)?
+                }
+                created => created?,
+            };
+        let synced = wallet
+            .sync_in_turn(&wallet.turn().await?, network.settings().timeout)
+            .await
+            .and_then(|(report, _)| {
                 // An unread log may hold the last share of a payment.
-                let doubtful = report.faults.first().filter(|_| wallet.has_promises().unwrap_or(true));
+                let doubtful = report
+                    .faults
+                    .first()
+                    .filter(|_| wallet.has_promises().unwrap_or(true));
                 doubtful.map_or(Ok(()), |fault| {
-                    Err(ErrorKind::Unavailable
-                        .because(format!("a payment lacks shares, and a log is unread ({fault})")))
+                    Err(ErrorKind::Unavailable.because(format!(
+                        "a payment lacks shares, and a log is unread ({fault})"
+                    )))
                 })
-            },
-        );
+            });
         synced.map_err(|error| error.so("The restore is not complete; run it again, or sync"))?;
         Ok(wallet)
     }
@@ -157,10 +170,17 @@ impl Wallet {
             .iter()
             .filter_map(|folder| folder.to_str().map(str::to_owned))
             .collect();
-        let identity =
-            Identity { network_file: network.file().text().into(), key_folders, viewing, spending };
-        let (folder, network, passphrase) =
-            (folder.to_owned(), network.clone(), Zeroizing::new(passphrase.to_owned()));
+        let identity = Identity {
+            network_file: network.file().text().into(),
+            key_folders,
+            viewing,
+            spending,
+        };
+        let (folder, network, passphrase) = (
+            folder.to_owned(),
+            network.clone(),
+            Zeroizing::new(passphrase.to_owned()),
+        );
         blocking(move || {
             if folder.join(DATABASE).exists() {
                 return Err(ErrorKind::AlreadyExists.because(format!(
@@ -169,10 +189,11 @@ impl Wallet {
                 )));
             }
             create_private_folder(&folder)?;
-            let vault =
-                Vault::create(&folder.join(DATABASE), Credential::Passphrase(&passphrase), |store| {
-                    store.put(&identity)
-                })?;
+            let vault = Vault::create(
+                &folder.join(DATABASE),
+                Credential::Passphrase(&passphrase),
+                |store| store.put(&identity),
+            )?;
             Ok(Self::assemble(folder, network, vault, identity))
         })
         .await
@@ -184,20 +205,35 @@ impl Wallet {
     }
 
     /// Opens a wallet. It keeps its own copy of the network file.
-    pub async fn open_with(folder: impl AsRef<Path>, passphrase: &str, settings: Settings) -> Result<Self> {
-        let (folder, passphrase) = (folder.as_ref().to_owned(), Zeroizing::new(passphrase.to_owned()));
+    pub async fn open_with(
+        folder: impl AsRef<Path>,
+        passphrase: &str,
+        settings: Settings,
+    ) -> Result<Self> {
+        let (folder, passphrase) = (
+            folder.as_ref().to_owned(),
+            Zeroizing::new(passphrase.to_owned()),
+        );
         let path = folder.join(DATABASE);
         if !path.exists() {
-            return Err(ErrorKind::NotFound.because(format!("there is no wallet in {}", folder.display())));
+            return Err(
+                ErrorKind::NotFound.because(format!("there is no wallet in {}", folder.display()))
+            );
         }
-        let vault = blocking(move || Vault::open(&path, Credential::Passphrase(&passphrase))).await?;
+        let vault =
+            blocking(move || Vault::open(&path, Credential::Passphrase(&passphrase))).await?;
         let identity: Identity = vault
             .read(|store| store.get(&()))?
             .ok_or_else(|| ErrorKind::Storage.because("the database is not a wallet's"))?;
         let later = vault.read(|store| store.get::<LaterNetwork>(&()))?;
         let network = Network::from_text(
-            later.as_ref().map_or(&identity.network_file, |later| &later.text),
-            identity.key_folders.iter().fold(settings, Settings::key_folder),
+            later
+                .as_ref()
+                .map_or(&identity.network_file, |later| &later.text),
+            identity
+                .key_folders
+                .iter()
+                .fold(settings, Settings::key_folder),
         )
         .await?;
         Ok(Self::assemble(folder, network, vault, identity))
@@ -224,17 +260,23 @@ impl Wallet {
     /// Takes a later network file by hand. A wallet finds one by itself while it can still reach
     /// any validator.
     pub async fn update_network(&self, text: &str) -> Result<()> {
-        self.network().update(text).and_then(|()| self.save_network())
+        self.network()
+            .update(text)
+            .and_then(|()| self.save_network())
     }
 
     fn save_network(&self) -> Result<()> {
         let file = self.network().file();
         let version = file.config().version;
         if self.0.saved_version.load(Ordering::Relaxed) < version {
-            self.vault().write(|store| match store.get::<LaterNetwork>(&())? {
-                Some(saved) if saved.version >= version => Ok(()),
-                _ => store.put(&LaterNetwork { version, text: file.text().into() }),
-            })?;
+            self.vault()
+                .write(|store| match store.get::<LaterNetwork>(&())? {
+                    Some(saved) if saved.version >= version => Ok(()),
+                    _ => store.put(&LaterNetwork {
+                        version,
+                        text: file.text().into(),
+                    }),
+                })?;
             self.0.saved_version.fetch_max(version, Ordering::Relaxed);
         }
         Ok(())
@@ -255,7 +297,8 @@ impl Wallet {
         self.0.identity.spending.is_none()
     }
 
-    /// The key for [`Wallet::watch`]. It shows every past and future payment, and cannot be revoked.
+    /// The key for [`Wallet::watch`]. It shows every past and future payment, and cannot be
+    /// revoked.
     pub fn viewing_key(&self) -> Zeroizing<String> {
         Zeroizing::new(self.viewing().to_text(self.network().id()))
     }
@@ -268,7 +311,12 @@ impl Wallet {
     /// Encrypts it under another passphrase. Copies made earlier still open with the old one.
     pub async fn change_passphrase(&self, passphrase: &str) -> Result<()> {
         let (wallet, passphrase) = (self.clone(), Zeroizing::new(passphrase.to_owned()));
-        blocking(move || wallet.vault().set_credential(Credential::Passphrase(&passphrase))).await
+        blocking(move || {
+            wallet
+                .vault()
+                .set_credential(Credential::Passphrase(&passphrase))
+        })
+        .await
     }
 
     /// Waits until the certificates of recent payments have been posted, which helps their payees
@@ -279,7 +327,10 @@ impl Wallet {
     }
 
     fn has_promises(&self) -> Result<bool> {
-        Ok(!self.vault().read(|store| store.page::<records::Promise>(0, 0, 1))?.is_empty())
+        Ok(!self
+            .vault()
+            .read(|store| store.page::<records::Promise>(0, 0, 1))?
+            .is_empty())
     }
 
     fn vault(&self) -> &Vault {
@@ -302,8 +353,11 @@ impl Wallet {
 
     async fn turn(&self) -> Result<Turn> {
         let among_tasks = self.0.queue.clone().lock_owned().await;
-        let among_processes = lock_file(&self.0.folder.join("wallet.lock"), "is using this wallet").await?;
-        Ok(Turn { _held: Arc::new((among_processes, among_tasks)) })
+        let among_processes =
+            lock_file(&self.0.folder.join("wallet.lock"), "is using this wallet").await?;
+        Ok(Turn {
+            _held: Arc::new((among_processes, among_tasks)),
+        })
     }
 
     /// Runs CPU-bound work off the async threads, keeping the turn until it ends.

@@ -13,7 +13,10 @@ const SLOTS: usize = Shape::Wide.recipients();
 fn first_fit(order: &[usize], amounts: &[u64], limit: u64) -> Vec<Vec<usize>> {
     let mut groups: Vec<(u64, Vec<usize>)> = Vec::new();
     for &row in order {
-        match groups.iter_mut().find(|(room, rows)| rows.len() < SLOTS && *room >= amounts[row]) {
+        match groups
+            .iter_mut()
+            .find(|(room, rows)| rows.len() < SLOTS && *room >= amounts[row])
+        {
             Some((room, rows)) => {
                 *room -= amounts[row];
                 rows.push(row);
@@ -42,7 +45,10 @@ fn spread(order: &[usize], amounts: &[u64], limit: u64, count: usize) -> Option<
 /// The rows of each transfer. Every amount must be from 1 to `limit`.
 pub(super) fn pack(amounts: &[u64], limit: u64) -> Vec<Vec<usize>> {
     let total: u128 = amounts.iter().copied().map(u128::from).sum();
-    let mut fewest = amounts.len().div_ceil(SLOTS).max(total.div_ceil(u128::from(limit.max(1))) as usize);
+    let mut fewest = amounts
+        .len()
+        .div_ceil(SLOTS)
+        .max(total.div_ceil(u128::from(limit.max(1))) as usize);
     let mut order: Vec<_> = (0..amounts.len()).collect();
     let mut best = first_fit(&order, amounts, limit);
     if best.len() > fewest {
@@ -70,7 +76,9 @@ mod tests {
         let rng = &mut rand::rngs::StdRng::seed_from_u64(1);
         for _ in 0..200 {
             let (limit, largest) = (rng.gen_range(100..1000), rng.gen_range(1..=100));
-            let amounts: Vec<u64> = (0..rng.gen_range(0..100)).map(|_| rng.gen_range(1..=largest)).collect();
+            let amounts: Vec<u64> = (0..rng.gen_range(0..100))
+                .map(|_| rng.gen_range(1..=largest))
+                .collect();
             let groups = pack(&amounts, limit);
             assert!(groups.iter().all(|rows| (1..=SLOTS).contains(&rows.len())
                 && rows.iter().map(|row| amounts[*row]).sum::<u64>() <= limit));

@@ -53,15 +53,19 @@ impl FromStr for Phrase {
                 .collect::<Vec<_>>()
                 .join(" "),
         );
-        Mnemonic::parse_in_normalized(Language::English, &words).map(Self).map_err(|error| {
-            invalid(match error {
-                bip39::Error::UnknownWord(index) => {
-                    format!("word {} of the phrase is not in the word list", index + 1)
-                }
-                bip39::Error::BadWordCount(count) => format!("a phrase has 24 words, and this has {count}"),
-                _ => "the phrase's checksum fails: a word is wrong or out of order".into(),
+        Mnemonic::parse_in_normalized(Language::English, &words)
+            .map(Self)
+            .map_err(|error| {
+                invalid(match error {
+                    bip39::Error::UnknownWord(index) => {
+                        format!("word {} of the phrase is not in the word list", index + 1)
+                    }
+                    bip39::Error::BadWordCount(count) => {
+                        format!("a phrase has 24 words, and this has {count}")
+                    }
+                    _ => "the phrase's checksum fails: a word is wrong or out of order".into(),
+                })
             })
-        })
     }
 }
 
@@ -72,14 +76,26 @@ mod tests {
     #[test]
     fn any_case_or_spacing_is_read_and_a_wrong_word_is_named_by_position() {
         let words = Phrase(Mnemonic::from_entropy(&[9; 32]).unwrap()).words();
-        let numbered: String =
-            (1..).zip(words.split(' ')).map(|(number, word)| format!("{number}.\u{a0}{word},\r\n")).collect();
-        for typed in [format!("\u{feff} {}\t", words.to_uppercase().replace(' ', "  ")), numbered] {
+        let numbered: String = (1..)
+            .zip(words.split(' '))
+            .map(|(number, word)| format!("{number}.\u{a0}{word},\r\n"))
+            .collect();
+        for typed in [
+            format!("\u{feff} {}\t", words.to_uppercase().replace(' ', "  ")),
+            numbered,
+        ] {
             assert_eq!(typed.parse::<Phrase>().unwrap().words(), words);
         }
         let mut wrong: Vec<_> = words.split(' ').collect();
         wrong.swap(0, 1);
-        assert!(wrong.join(" ").parse::<Phrase>().unwrap_err().to_string().contains("checksum"));
+        assert!(
+            wrong
+                .join(" ")
+                .parse::<Phrase>()
+                .unwrap_err()
+                .to_string()
+                .contains("checksum")
+        );
         wrong[6] = "paxpay";
         assert_eq!(
             wrong.join(" ").parse::<Phrase>().unwrap_err().to_string(),

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use paxpay_circuits::{AuditWitness, Chunk, Conclusion};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::audit::{
-    AuditProof, CHECKPOINT_CIRCUIT, CHUNK_ENTRIES, Chain, CheckpointOpening, HISTORY_CIRCUIT, State, TALLIES,
-    Tally,
+    AuditProof, CHECKPOINT_CIRCUIT, CHUNK_ENTRIES, Chain, CheckpointOpening, HISTORY_CIRCUIT,
+    State, TALLIES, Tally,
 };
 use paxpay_protocol::coin::{ComplianceCoin, Entry};
 use paxpay_protocol::request::{ProofBytes, Shape};
@@ -24,10 +24,15 @@ impl Wallet {
     fn entries_of(&self, account: &ComplianceCoin) -> Result<Vec<Entry>> {
         let mut by_history_before = HashMap::new();
         for state in [SETTLED, UNPOSTED] {
-            for plan in
-                self.vault().read(|store| store.all::<Transfer>(state))?.iter().filter_map(Transfer::plan)
+            for plan in self
+                .vault()
+                .read(|store| store.all::<Transfer>(state))?
+                .iter()
+                .filter_map(Transfer::plan)
             {
-                let spent = plan.compliance.filter(|spent| spent.coin.generation == account.generation);
+                let spent = plan
+                    .compliance
+                    .filter(|spent| spent.coin.generation == account.generation);
                 by_history_before.extend(
                     spent
                         .map(|spent| (spent.coin.history, plan.entries()))
@@ -38,18 +43,25 @@ impl Wallet {
         let (mut history, mut entries) = (Element::default(), Vec::new());
         while history != account.history {
             let incomplete = || {
-                ErrorKind::Unavailable
-                    .because("a transfer of this account has not been found in the logs yet; sync again")
+                ErrorKind::Unavailable.because(
+                    "a transfer of this account has not been found in the logs yet; sync again",
+                )
             };
             let next = by_history_before.remove(&history).ok_or_else(incomplete)?;
-            history = next.iter().fold(history, |history, entry| entry.extend(history));
+            history = next
+                .iter()
+                .fold(history, |history, entry| entry.extend(history));
             entries.extend(next);
         }
         Ok(entries)
     }
 
     /// A confirmed checkpoint and the entries up to it, if the statement holds for them.
-    async fn checkpoint(&self, statement: &Statement, challenge: &str) -> Result<(Transfer, Vec<Entry>)> {
+    async fn checkpoint(
+        &self,
+        statement: &Statement,
+        challenge: &str,
+    ) -> Result<(Transfer, Vec<Entry>)> {
         let challenge = read_challenge(challenge, &self.viewing().payee())?;
         let mut spending = self.start_spending().await?;
         spending.unsynced.clone().map_or(Ok(()), Err)?;
@@ -61,22 +73,38 @@ impl Wallet {
             })
             .await?;
         if let Statement::Clauses(clauses) = statement
-            && let Some(number) =
-                clauses.iter().position(|clause| !clause.tallies.iter().all(|tally| tally.holds(&entries)))
+            && let Some(number) = clauses
+                .iter()
+                .position(|clause| !clause.tallies.iter().all(|tally| tally.holds(&entries)))
         {
             let hint = "a payment received counts only once it has been spent or consolidated";
-            return Err(ErrorKind::FalseStatement
-                .because(format!("clause {} is not true of this account's history ({hint})", number + 1)));
+            return Err(ErrorKind::FalseStatement.because(format!(
+                "clause {} is not true of this account's history ({hint})",
+                number + 1
+            )));
         }
-        let pays_nothing = Step { shape: Shape::Standard, coins: Vec::new(), pays: false };
-        let checkpoint =
-            self.make_transfer(&mut spending, &holdings, &pays_nothing, &[], Some(challenge)).await?;
+        let pays_nothing = Step {
+            shape: Shape::Standard,
+            coins: Vec::new(),
+            pays: false,
+        };
+        let checkpoint = self
+            .make_transfer(
+                &mut spending,
+                &holdings,
+                &pays_nothing,
+                &[],
+                Some(challenge),
+            )
+            .await?;
         expect_confirmed(&checkpoint, "the checkpoint").map(|()| (checkpoint, entries))
     }
 
     async fn prove_part(&self, witness: AuditWitness) -> Result<ProofBytes> {
         let keys = self.network().file().current_circuit(witness.name())?;
-        self.network().prove_assignment(witness.name(), keys, move || Ok(witness.assign())).await
+        self.network()
+            .prove_assignment(witness.name(), keys, move || Ok(witness.assign()))
+            .await
     }
 
     async fn prove_chain(
@@ -88,40 +116,70 @@ impl Wallet {
     ) -> Result<Chain> {
         let mut chunks = Vec::new();
         for entries in hidden.chunks(CHUNK_ENTRIES) {
-            let blinding = Secret::random(&mut rand::thread_rng()).derive_field("state blinding", &());
+            let blinding =
+                Secret::random(&mut rand::thread_rng()).derive_field("state blinding", &());
             let (before, after) = (state, state.after(entries, &tallies, blinding));
-            let chunk = Chunk { tallies: tallies.clone(), before, entries: entries.to_vec(), after };
-            chunks.push((after.commitment(), self.prove_part(AuditWitness::History(Box::new(chunk))).await?));
+            let chunk = Chunk {
+                tallies: tallies.clone(),
+                before,
+                entries: entries.to_vec(),
+                after,
+            };
+            chunks.push((
+                after.commitment(),
+                self.prove_part(AuditWitness::History(Box::new(chunk)))
+                    .await?,
+            ));
             state = after;
         }
-        let conclusion =
-            Conclusion { tallies, subject: opening.subject(), opening: opening.clone(), last: state };
+        let conclusion = Conclusion {
+            tallies,
+            subject: opening.subject(),
+            opening: opening.clone(),
+            last: state,
+        };
         Ok(Chain {
             chunks,
-            conclusion: self.prove_part(AuditWitness::Checkpoint(Box::new(conclusion))).await?,
+            conclusion: self
+                .prove_part(AuditWitness::Checkpoint(Box::new(conclusion)))
+                .await?,
         })
     }
 
-    /// Proves `statement` about this account's whole history, for [`Auditor::verify`]. The statement
-    /// `disclose` shows every entry; any other shows only that it holds, and roughly how many entries
-    /// there are. It makes a checkpoint, which pays nothing, so even a sanctioned wallet can answer.
+    /// Proves `statement` about this account's whole history, for [`Auditor::verify`]. The
+    /// statement `disclose` shows every entry; any other shows only that it holds, and roughly
+    /// how many entries there are. It makes a checkpoint, which pays nothing, so even a
+    /// sanctioned wallet can answer.
     pub async fn prove(&self, statement: &str, challenge: &str) -> Result<String> {
         let network = self.network().clone();
         network.expect_regulated()?;
         let parsed = Statement::parse(statement, &network)?;
         let (checkpoint, entries) = self.checkpoint(&parsed, challenge).await?;
-        let (Some(plan), Stage::Confirmed { certificate, .. }) = (checkpoint.plan(), &checkpoint.stage)
+        let (Some(plan), Stage::Confirmed { certificate, .. }) =
+            (checkpoint.plan(), &checkpoint.stage)
         else {
             return Err(ErrorKind::Internal.because("the checkpoint has no certificate"));
         };
-        let opening = CheckpointOpening::new(&self.redraft(&checkpoint.intent, &checkpoint.request.body)?)?;
-        let (disclosed, hidden) =
-            if matches!(parsed, Statement::Disclose) { (entries, Vec::new()) } else { (Vec::new(), entries) };
+        let opening =
+            CheckpointOpening::new(&self.redraft(&checkpoint.intent, &checkpoint.request.body)?)?;
+        let (disclosed, hidden) = if matches!(parsed, Statement::Disclose) {
+            (entries, Vec::new())
+        } else {
+            (Vec::new(), entries)
+        };
         let mut chains = Vec::new();
         for tallies in parsed.chains() {
-            chains.push(self.prove_chain(tallies, first_state(&disclosed), &hidden, &opening).await?);
+            chains.push(
+                self.prove_chain(tallies, first_state(&disclosed), &hidden, &opening)
+                    .await?,
+            );
         }
-        let version = |name| network.file().current_circuit(name).map(|keys| keys.version);
+        let version = |name| {
+            network
+                .file()
+                .current_circuit(name)
+                .map(|keys| keys.version)
+        };
         let proof = AuditProof {
             statement: statement.trim().into(),
             holder: self.viewing().payee(),
@@ -135,7 +193,9 @@ impl Wallet {
         };
         let challenge = challenge.to_owned();
         blocking(move || {
-            Auditor::new(&network).check(&proof, &challenge).map(|_| proof.to_text(network.id()))
+            Auditor::new(&network)
+                .check(&proof, &challenge)
+                .map(|_| proof.to_text(network.id()))
         })
         .await
     }

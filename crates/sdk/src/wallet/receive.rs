@@ -52,25 +52,47 @@ pub struct SyncReport {
 }
 
 impl Wallet {
-    fn incoming(&self, cursor: u64, Receipt { slot: (id, output), note, .. }: Receipt) -> Incoming {
+    fn incoming(
+        &self,
+        cursor: u64,
+        Receipt {
+            slot: (id, output),
+            note,
+            ..
+        }: Receipt,
+    ) -> Incoming {
         let reply_to = note.reply_to.map(|payee| self.network().address_of(payee));
-        Incoming { cursor, id, output, amount: self.network().amount(note.value), memo: note.memo, reply_to }
+        Incoming {
+            cursor,
+            id,
+            output,
+            amount: self.network().amount(note.value),
+            memo: note.memo,
+            reply_to,
+        }
     }
 
     fn incoming_after(&self, cursor: u64, limit: u32) -> Result<Vec<Incoming>> {
         let receipts = self.vault().read(|store| store.page(0, cursor, limit))?;
-        Ok(receipts.into_iter().map(|(cursor, receipt)| self.incoming(cursor, receipt)).collect())
+        Ok(receipts
+            .into_iter()
+            .map(|(cursor, receipt)| self.incoming(cursor, receipt))
+            .collect())
     }
 
     /// Reads the logs, and takes in what was found even if no quorum could be read.
     pub(super) async fn scan(&self, turn: &Turn, grace: Duration) -> Result<Vec<Fault>> {
         let mut sieve = Sieve::new(self.viewing(), self.network());
-        let followed =
-            follow_logs(self.network(), self.vault(), grace, move |entry| sieve.wants(entry)).await;
+        let followed = follow_logs(self.network(), self.vault(), grace, move |entry| {
+            sieve.wants(entry)
+        })
+        .await;
         self.compute(turn, |wallet| {
             wallet.save_network()?;
             let sieve = Sieve::new(wallet.viewing(), wallet.network());
-            digest_sightings(wallet.vault(), |store, sighting| wallet.digest(store, &sieve, &sighting))
+            digest_sightings(wallet.vault(), |store, sighting| {
+                wallet.digest(store, &sieve, &sighting)
+            })
         })
         .await?;
         followed
@@ -85,8 +107,18 @@ impl Wallet {
         let (faults, policy) = futures::join!(self.scan(turn, grace), self.refresh_policy());
         let (faults, mut policy) = (faults?, policy?);
         let resumed = self.advance_all(turn, &mut policy).await?;
-        let resumed = resumed.iter().map(|transfer| self.report(transfer)).collect::<Result<_>>()?;
-        Ok((SyncReport { received: self.incoming_after(before, u32::MAX)?, resumed, faults }, policy))
+        let resumed = resumed
+            .iter()
+            .map(|transfer| self.report(transfer))
+            .collect::<Result<_>>()?;
+        Ok((
+            SyncReport {
+                received: self.incoming_after(before, u32::MAX)?,
+                resumed,
+                faults,
+            },
+            policy,
+        ))
     }
 
     /// Finds payments in the validators' logs, and finishes whatever was under way.
@@ -94,10 +126,18 @@ impl Wallet {
         let (turn, settings) = (self.turn().await?, self.network().settings());
         // A liar's empty log can complete a quorum while a slow, honest one is still being read. So
         // while logs stay unread, every second sync waits twice as long, every fourth four times, …
-        let misses = self.vault().read(|store| store.get(&()))?.map_or(0, |UnreadLogs(misses)| misses);
-        let grace = (settings.grace() * (1 << (misses + 1).trailing_zeros().min(6))).min(settings.timeout);
+        let misses = self
+            .vault()
+            .read(|store| store.get(&()))?
+            .map_or(0, |UnreadLogs(misses)| misses);
+        let grace =
+            (settings.grace() * (1 << (misses + 1).trailing_zeros().min(6))).min(settings.timeout);
         let report = self.sync_in_turn(&turn, grace).await?.0;
-        let next = if report.faults.is_empty() { 0 } else { (misses + 1) % 64 };
+        let next = if report.faults.is_empty() {
+            0
+        } else {
+            (misses + 1) % 64
+        };
         if next != misses {
             self.vault().write(|store| store.put(&UnreadLogs(next)))?;
         }
@@ -106,8 +146,14 @@ impl Wallet {
 
     /// A request to be paid at this wallet's address.
     pub fn request(&self, amount: Option<Amount>, memo: Option<String>) -> Result<PaymentRequest> {
-        let units = amount.map(|amount| self.network().positive_units(amount)).transpose()?;
-        PaymentRequest::new(self.address(), units.map(|units| self.network().amount(units)), memo)
+        let units = amount
+            .map(|amount| self.network().positive_units(amount))
+            .transpose()?;
+        PaymentRequest::new(
+            self.address(),
+            units.map(|units| self.network().amount(units)),
+            memo,
+        )
     }
 
     /// Takes the coin in a token or a proof of payment, offline. Also says whether it was new: a
@@ -128,8 +174,17 @@ impl Wallet {
             let slot = (id, voucher.output);
             wallet.vault().write(|store| {
                 let is_new = credit(store, slot, voucher.note.clone(), signed, false)?;
-                let receipt = Receipt { slot, note: voucher.note, time: 0, seen_after: 0, in_logs: false };
-                Ok((wallet.incoming(store.place_of::<Receipt>(&slot)?, receipt), is_new))
+                let receipt = Receipt {
+                    slot,
+                    note: voucher.note,
+                    time: 0,
+                    seen_after: 0,
+                    in_logs: false,
+                };
+                Ok((
+                    wallet.incoming(store.place_of::<Receipt>(&slot)?, receipt),
+                    is_new,
+                ))
             })
         })
         .await
@@ -138,15 +193,21 @@ impl Wallet {
     /// Every incoming payment after `cursor`, in order and without end; 0 starts at the first. Save
     /// each payment's cursor with its effects, and none is lost or repeated across restarts. The
     /// stream syncs by itself, and goes on after an error.
-    pub fn events(&self, cursor: u64) -> impl Stream<Item = Result<Incoming>> + Send + Unpin + use<> {
-        Box::pin(futures::stream::unfold((self.clone(), cursor), |(wallet, cursor)| async move {
-            let event = wallet.next_event(cursor).await;
-            if event.is_err() {
-                tokio::time::sleep(POLL).await;
-            }
-            let cursor = event.as_ref().map_or(cursor, |incoming| incoming.cursor);
-            Some((event, (wallet, cursor)))
-        }))
+    pub fn events(
+        &self,
+        cursor: u64,
+    ) -> impl Stream<Item = Result<Incoming>> + Send + Unpin + use<> {
+        Box::pin(futures::stream::unfold(
+            (self.clone(), cursor),
+            |(wallet, cursor)| async move {
+                let event = wallet.next_event(cursor).await;
+                if event.is_err() {
+                    tokio::time::sleep(POLL).await;
+                }
+                let cursor = event.as_ref().map_or(cursor, |incoming| incoming.cursor);
+                Some((event, (wallet, cursor)))
+            },
+        ))
     }
 
     async fn next_event(&self, cursor: u64) -> Result<Incoming> {
@@ -154,7 +215,8 @@ impl Wallet {
             if let Some(incoming) = self.incoming_after(cursor, 1)?.pop() {
                 return Ok(incoming);
             }
-            // The pause comes whatever the last sync found, so that its timing shows validators nothing.
+            // The pause comes whatever the last sync found, so that its timing shows validators
+            // nothing.
             tokio::time::sleep(POLL).await;
             self.sync().await?;
         }

@@ -21,13 +21,15 @@ use crate::{ErrorKind, Id, Result, Status};
 
 /// The states of coins and compliance coins.
 const UNSPENT: u8 = 0;
-/// The states of transfers: pending or held; confirmed, with or without its certificate posted; dropped.
+/// The states of transfers: pending or held; confirmed, with or without its certificate posted;
+/// dropped.
 pub(super) const OPEN: u8 = 0;
 pub(super) const UNPOSTED: u8 = 1;
 pub(super) const SETTLED: u8 = 2;
 pub(super) const DROPPED: u8 = 3;
 
-/// How the reason begins when a transfer is held by a rival's locks. Stored wallets have these words.
+/// How the reason begins when a transfer is held by a rival's locks. Stored wallets have these
+/// words.
 pub(super) const HELD_BY_RIVAL: &str = "a rival transfer";
 
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -43,7 +45,9 @@ record!(Identity, "identity", |_| -> () {});
 
 impl Drop for Identity {
     fn drop(&mut self) {
-        self.spending.iter_mut().for_each(|(_, phrase)| phrase.zeroize());
+        self.spending
+            .iter_mut()
+            .for_each(|(_, phrase)| phrase.zeroize());
     }
 }
 
@@ -73,14 +77,24 @@ pub(super) struct OwnedCoin {
     /// False while it is known only from a token, so that a restore might miss it.
     pub(super) recoverable: bool,
 }
-record!(OwnedCoin, "coin", |this| -> Element { this.signed.coin.rho }, u8::from(this.spent));
+record!(
+    OwnedCoin,
+    "coin",
+    |this| -> Element { this.signed.coin.rho },
+    u8::from(this.spent)
+);
 
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct OwnedAccount {
     pub(super) signed: Signed<ComplianceCoin>,
     pub(super) spent: bool,
 }
-record!(OwnedAccount, "compliance coin", |this| -> Element { this.signed.coin.rho }, u8::from(this.spent));
+record!(
+    OwnedAccount,
+    "compliance coin",
+    |this| -> Element { this.signed.coin.rho },
+    u8::from(this.spent)
+);
 
 /// A request's id and the number of one of its outputs.
 pub(super) type Slot = (Id, u8);
@@ -179,9 +193,9 @@ impl Transfer {
 
     pub(super) fn reason(&self) -> Option<String> {
         match &self.stage {
-            Stage::Unsent | Stage::Sent => {
-                Some("no quorum of validators has accepted it yet; any later call will finish it".into())
-            }
+            Stage::Unsent | Stage::Sent => Some(
+                "no quorum of validators has accepted it yet; any later call will finish it".into(),
+            ),
             Stage::Held(reason) | Stage::Dropped(reason) => Some(reason.clone()),
             Stage::Confirmed { .. } => None,
         }
@@ -203,20 +217,34 @@ impl Transfer {
     }
 
     pub(super) fn key_uses(&self) -> impl Iterator<Item = KeyUse> {
-        (0..)
-            .zip(self.payments())
-            .filter_map(|(output, payment)| Some(KeyUse { hash: payment.key?, slot: (self.id, output) }))
+        (0..).zip(self.payments()).filter_map(|(output, payment)| {
+            Some(KeyUse {
+                hash: payment.key?,
+                slot: (self.id, output),
+            })
+        })
     }
 }
 
 pub(super) fn transfer(store: &Transaction, id: &Id) -> Result<Transfer> {
-    store.get(id)?.ok_or_else(|| ErrorKind::NotFound.because("this wallet made no transfer with that id"))
+    store
+        .get(id)?
+        .ok_or_else(|| ErrorKind::NotFound.because("this wallet made no transfer with that id"))
 }
 
 /// The payment that was made with this key, unless it was dropped.
-pub(super) fn payment_with_key(store: &Transaction, hash: &Bytes<32>) -> Result<Option<(Transfer, u8)>> {
-    let Some(KeyUse { slot: (id, output), .. }) = store.get(hash)? else { return Ok(None) };
-    Ok(Some((transfer(store, &id)?, output)).filter(|(transfer, _)| transfer.status() != Status::Dropped))
+pub(super) fn payment_with_key(
+    store: &Transaction,
+    hash: &Bytes<32>,
+) -> Result<Option<(Transfer, u8)>> {
+    let Some(KeyUse {
+        slot: (id, output), ..
+    }) = store.get(hash)?
+    else {
+        return Ok(None);
+    };
+    Ok(Some((transfer(store, &id)?, output))
+        .filter(|(transfer, _)| transfer.status() != Status::Dropped))
 }
 
 /// What the wallet has, and what of it is taken.
@@ -234,25 +262,42 @@ impl Holdings {
         let reserved: HashSet<_> = open.iter().flat_map(Transfer::spent_rhos).collect();
         let mut coins: Vec<OwnedCoin> = store.all(UNSPENT)?;
         coins.retain(|coin| !reserved.contains(&coin.signed.coin.rho));
-        let accounts = store.all::<OwnedAccount>(UNSPENT)?.into_iter().map(|account| account.signed);
-        Ok(Self { coins, account: accounts.max_by_key(|account| account.coin.generation), open })
+        let accounts = store
+            .all::<OwnedAccount>(UNSPENT)?
+            .into_iter()
+            .map(|account| account.signed);
+        Ok(Self {
+            coins,
+            account: accounts.max_by_key(|account| account.coin.generation),
+            open,
+        })
     }
 
     pub(super) fn values(&self) -> Vec<u64> {
-        self.coins.iter().map(|coin| coin.signed.coin.value).collect()
+        self.coins
+            .iter()
+            .map(|coin| coin.signed.coin.value)
+            .collect()
     }
 
-    /// What the coins are worth that only locked transfers spend. While any other open transfer spends a
-    /// coin, that one may still finish.
+    /// What the coins are worth that only locked transfers spend. While any other open transfer
+    /// spends a coin, that one may still finish.
     pub(super) fn locked(&self) -> u128 {
         self.reserved_by(|_| true) - self.reserved_by(|transfer| !transfer.stage.is_locked())
     }
 
-    /// What the coins of the chosen open transfers are worth. Rivals share coins, and each counts once.
+    /// What the coins of the chosen open transfers are worth. Rivals share coins, and each counts
+    /// once.
     pub(super) fn reserved_by(&self, chosen: impl Fn(&&Transfer) -> bool) -> u128 {
-        let inputs = self.open.iter().filter(chosen).filter_map(Transfer::plan).flat_map(|plan| &plan.inputs);
-        let by_rho: HashMap<_, _> =
-            inputs.map(|input| (input.coin.rho, u128::from(input.coin.value))).collect();
+        let inputs = self
+            .open
+            .iter()
+            .filter(chosen)
+            .filter_map(Transfer::plan)
+            .flat_map(|plan| &plan.inputs);
+        let by_rho: HashMap<_, _> = inputs
+            .map(|input| (input.coin.rho, u128::from(input.coin.value)))
+            .collect();
         by_rho.values().sum()
     }
 

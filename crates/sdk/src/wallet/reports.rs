@@ -14,9 +14,9 @@ use crate::error::invalid;
 use crate::payment::discreet_debug;
 use crate::{Amount, ErrorKind, Fault, Id, Result, Sent, Status};
 
-const LOCKED_ACCOUNT: &str = "the account is locked: two copies of this wallet spent at once, and split the \
-                              validators. If a sync with all of them up does not end that, ask the regulator \
-                              for the next generation";
+const LOCKED_ACCOUNT: &str = "the account is locked: two copies of this wallet spent at once, and \
+                              split the validators. If a sync with all of them up does not end \
+                              that, ask the regulator for the next generation";
 
 /// A wallet's money, as of its last sync.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -28,8 +28,9 @@ pub struct Balance {
     pub pending: Amount,
     /// What open transfers are paying to others.
     pub outgoing: Amount,
-    /// What two copies of this wallet have tried to spend at once, splitting the validators. It comes free
-    /// only if the validators that have signed neither transfer give one of them a quorum.
+    /// What two copies of this wallet have tried to spend at once, splitting the validators. It
+    /// comes free only if the validators that have signed neither transfer give one of them a
+    /// quorum.
     pub locked: Amount,
     /// The part of `available` that is known only from tokens, and that a restore might miss.
     pub unrecoverable: Amount,
@@ -81,12 +82,24 @@ fn voucher(transfer: &Transfer, draft: &Draft, output: u8) -> Result<Option<Vouc
         .payments()
         .get(usize::from(output))
         .ok_or_else(|| invalid("that transfer has no such payment"))?;
-    let (Destination::Wallet(payee), Stage::Confirmed { signatures, certificate, .. }) =
-        (payment.to, &transfer.stage)
+    let (
+        Destination::Wallet(payee),
+        Stage::Confirmed {
+            signatures,
+            certificate,
+            ..
+        },
+    ) = (payment.to, &transfer.stage)
     else {
         return Ok(None);
     };
-    Ok(Some(Voucher::new(draft, output, payee, signatures[usize::from(output)], certificate.clone())?))
+    Ok(Some(Voucher::new(
+        draft,
+        output,
+        payee,
+        signatures[usize::from(output)],
+        certificate.clone(),
+    )?))
 }
 
 impl Wallet {
@@ -95,14 +108,20 @@ impl Wallet {
         let (holdings, promised) = self.vault().read(|store| {
             let mut promised = 0;
             for Promise { slot, note, .. } in store.all(0)? {
-                promised += store.get::<Receipt>(&slot)?.map_or(u128::from(note.value), |_| 0);
+                promised += store
+                    .get::<Receipt>(&slot)?
+                    .map_or(u128::from(note.value), |_| 0);
             }
             Ok((Holdings::read(store)?, promised))
         })?;
         let may_finish = |transfer: &&Transfer| !transfer.stage.is_locked();
         let reserved = holdings.reserved_by(may_finish);
-        let sending =
-            holdings.open.iter().filter(may_finish).filter_map(Transfer::plan).map(|plan| plan.sent());
+        let sending = holdings
+            .open
+            .iter()
+            .filter(may_finish)
+            .filter_map(Transfer::plan)
+            .map(|plan| plan.sent());
         // Rival transfers reserve the same coins, and at most one of them will pay.
         let outgoing = reserved.min(sending.sum());
         let from_tokens = holdings
@@ -111,10 +130,23 @@ impl Wallet {
             .filter(|coin| !coin.recoverable)
             .map(|coin| u128::from(coin.signed.coin.value));
         let pending = promised + reserved - outgoing;
-        let units = [holdings.available(), pending, outgoing, holdings.locked(), from_tokens.sum()];
+        let units = [
+            holdings.available(),
+            pending,
+            outgoing,
+            holdings.locked(),
+            from_tokens.sum(),
+        ];
         let [available, pending, outgoing, locked, unrecoverable] =
             units.map(|units| self.network().amount(units));
-        Ok(Balance { available, pending, outgoing, locked, unrecoverable, coins: holdings.coins.len() })
+        Ok(Balance {
+            available,
+            pending,
+            outgoing,
+            locked,
+            unrecoverable,
+            coins: holdings.coins.len(),
+        })
     }
 
     /// The account's limits, and what is left of them.
@@ -133,7 +165,8 @@ impl Wallet {
             account.total,
             limits.lifetime.saturating_sub(account.total),
         ];
-        let [per_transfer, lifetime, sent, remaining] = units.map(|units| self.network().amount(units));
+        let [per_transfer, lifetime, sent, remaining] =
+            units.map(|units| self.network().amount(units));
         let blocked = self
             .check_sender(Some(&account), 1, &policy)
             .err()
@@ -141,7 +174,11 @@ impl Wallet {
         let locks_account = |transfer: &Transfer| {
             transfer.stage.is_locked() && transfer.spent_rhos().any(|rho| rho == account.rho)
         };
-        let locked = holdings.open.iter().any(locks_account).then(|| LOCKED_ACCOUNT.into());
+        let locked = holdings
+            .open
+            .iter()
+            .any(locks_account)
+            .then(|| LOCKED_ACCOUNT.into());
         let blocked = blocked.map(|error| error.to_string()).or(locked);
         Ok(Allowance {
             epoch: policy.header.terms.epoch,
@@ -157,9 +194,16 @@ impl Wallet {
     }
 
     pub(super) fn report(&self, transfer: &Transfer) -> Result<TransferReport> {
-        let (network, draft) = (self.network(), self.redraft(&transfer.intent, &transfer.request.body)?);
-        let (id, status, reason, mut payments) =
-            (transfer.id, transfer.status(), transfer.reason(), Vec::new());
+        let (network, draft) = (
+            self.network(),
+            self.redraft(&transfer.intent, &transfer.request.body)?,
+        );
+        let (id, status, reason, mut payments) = (
+            transfer.id,
+            transfer.status(),
+            transfer.reason(),
+            Vec::new(),
+        );
         for (output, payment) in (0..).zip(transfer.payments()) {
             let token = voucher(transfer, &draft, output)?
                 .map(|voucher| voucher.to_token(network.id()))
@@ -175,16 +219,25 @@ impl Wallet {
                 faults: Vec::new(),
             });
         }
-        Ok(TransferReport { id, status, reason, payments })
+        Ok(TransferReport {
+            id,
+            status,
+            reason,
+            payments,
+        })
     }
 
     pub(super) fn sent(&self, transfer: &Transfer, output: u8, faults: Vec<Fault>) -> Result<Sent> {
-        Ok(Sent { faults, ..self.report(transfer)?.payments.swap_remove(output.into()) })
+        Ok(Sent {
+            faults,
+            ..self.report(transfer)?.payments.swap_remove(output.into())
+        })
     }
 
     fn stored(&self, id: Id) -> Result<(Transfer, Draft)> {
         let transfer = self.vault().read(|store| records::transfer(store, &id))?;
-        self.redraft(&transfer.intent, &transfer.request.body).map(|draft| (transfer, draft))
+        self.redraft(&transfer.intent, &transfer.request.body)
+            .map(|draft| (transfer, draft))
     }
 
     /// Where a transfer stands, as of the last sync, with its tokens.

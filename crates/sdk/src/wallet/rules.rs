@@ -12,7 +12,14 @@ use crate::{ErrorKind, Result};
 /// The limits on `account`. A plain network has none.
 pub(super) fn limits_of(account: Option<&ComplianceCoin>, policy: &CheckedPolicy) -> Limits {
     account
-        .and_then(|account| policy.header.terms.limits.get(usize::from(account.tier)).copied())
+        .and_then(|account| {
+            policy
+                .header
+                .terms
+                .limits
+                .get(usize::from(account.tier))
+                .copied()
+        })
         .unwrap_or(Limits::WIDEST)
 }
 
@@ -24,18 +31,24 @@ impl Wallet {
         total: u128,
         policy: &CheckedPolicy,
     ) -> Result<()> {
-        let Some(account) = account.filter(|_| total > 0) else { return Ok(()) };
+        let Some(account) = account.filter(|_| total > 0) else {
+            return Ok(());
+        };
         let restriction = policy.tree.restriction(account.owner);
-        let left = limits_of(Some(account), policy).lifetime.saturating_sub(account.total);
+        let left = limits_of(Some(account), policy)
+            .lifetime
+            .saturating_sub(account.total);
         Listing::from(restriction).expect_open("this wallet's address")?;
         if account.generation < restriction.lowest_generation {
             Err(ErrorKind::NotRegistered.because(
-                "the regulator has retired this account's generation; register the next one's attestation",
+                "the regulator has retired this account's generation; register the next one's \
+                 attestation",
             ))
         } else if total > u128::from(left) {
             let (total, left) = (self.network().money(total), self.network().money(left));
-            Err(ErrorKind::OverLimit
-                .because(format!("{total} is above the {left} that is left of the lifetime limit")))
+            Err(ErrorKind::OverLimit.because(format!(
+                "{total} is above the {left} that is left of the lifetime limit"
+            )))
         } else {
             Ok(())
         }
@@ -54,12 +67,17 @@ impl Wallet {
             }
         }
         let (total, limit) = (
-            payments.iter().map(|payment| u128::from(payment.amount)).sum::<u128>(),
+            payments
+                .iter()
+                .map(|payment| u128::from(payment.amount))
+                .sum::<u128>(),
             limits_of(account, policy).per_transfer,
         );
         if total > u128::from(limit) {
             let (total, limit) = (self.network().money(total), self.network().money(limit));
-            Err(ErrorKind::OverLimit.because(format!("{total} is above the per-transfer limit of {limit}")))
+            Err(ErrorKind::OverLimit.because(format!(
+                "{total} is above the per-transfer limit of {limit}"
+            )))
         } else {
             Ok(())
         }

@@ -27,13 +27,20 @@ fn largest_first(values: &[u64]) -> Vec<usize> {
 
 /// A wide proof costs about three standard ones, so it merges only when it can be filled.
 fn merge(coins: &[usize]) -> Step {
-    let count =
-        if coins.len() >= Shape::Wide.inputs() { Shape::Wide.inputs() } else { Shape::Standard.inputs() };
-    Step { shape: smallest_shape(count, 0), coins: coins[..count].to_vec(), pays: false }
+    let count = if coins.len() >= Shape::Wide.inputs() {
+        Shape::Wide.inputs()
+    } else {
+        Shape::Standard.inputs()
+    };
+    Step {
+        shape: smallest_shape(count, 0),
+        coins: coins[..count].to_vec(),
+        pays: false,
+    }
 }
 
-/// Up to `count` coins that are worth `amount`. The largest of them is as small as it can be, then the next
-/// largest, and so on.
+/// Up to `count` coins that are worth `amount`. The largest of them is as small as it can be, then
+/// the next largest, and so on.
 fn smallest_that_suffice(
     values: &[u64],
     ascending: &[usize],
@@ -45,19 +52,28 @@ fn smallest_that_suffice(
     }
     let suffices_as_largest = |place: &usize| {
         let with_next_smaller = ascending[..=*place].iter().rev().take(count);
-        with_next_smaller.map(|coin| u128::from(values[*coin])).sum::<u128>() >= u128::from(amount)
+        with_next_smaller
+            .map(|coin| u128::from(values[*coin]))
+            .sum::<u128>()
+            >= u128::from(amount)
     };
     let place = (0..ascending.len()).find(suffices_as_largest)?;
     let (coin, smaller) = (ascending[place], &ascending[..place]);
-    let others = smallest_that_suffice(values, smaller, amount.saturating_sub(values[coin]), count - 1)?;
+    let others = smallest_that_suffice(
+        values,
+        smaller,
+        amount.saturating_sub(values[coin]),
+        count - 1,
+    )?;
     Some([vec![coin], others].concat())
 }
 
 /// The next transfer towards making `payments` payments of `amount` in all, or `None` if the coins
 /// are worth too little.
 ///
-/// It spends the smallest coins that suffice with no further proof. If another copy of the wallet spends at
-/// the same moment, the two can lock each other's coins, and the others are then out of harm's way.
+/// It spends the smallest coins that suffice with no further proof. If another copy of the wallet
+/// spends at the same moment, the two can lock each other's coins, and the others are then out of
+/// harm's way.
 pub(super) fn next_step(values: &[u64], amount: u64, payments: usize) -> Option<Step> {
     let (order, shape) = (largest_first(values), smallest_shape(0, payments));
     let (mut needed, mut sum) = (0, 0u128);
@@ -69,13 +85,21 @@ pub(super) fn next_step(values: &[u64], amount: u64, payments: usize) -> Option<
         return Some(merge(&order[..=needed - shape.inputs()]));
     }
     let ascending: Vec<_> = order.into_iter().rev().collect();
-    let worth = |coins: &Vec<usize>| coins.iter().map(|coin| u128::from(values[*coin])).sum::<u128>();
-    let choices =
-        (1..=shape.inputs()).filter_map(|count| smallest_that_suffice(values, &ascending, amount, count));
+    let worth = |coins: &Vec<usize>| {
+        coins
+            .iter()
+            .map(|coin| u128::from(values[*coin]))
+            .sum::<u128>()
+    };
+    let choices = (1..=shape.inputs())
+        .filter_map(|count| smallest_that_suffice(values, &ascending, amount, count));
     let mut coins = choices.min_by_key(worth)?;
-    // Spare slots cost nothing, so they sweep up coins that are worth less than the payment, as far as the
-    // change can hold them.
-    for coin in ascending.into_iter().take_while(|coin| values[*coin] < amount) {
+    // Spare slots cost nothing, so they sweep up coins that are worth less than the payment, as far
+    // as the change can hold them.
+    for coin in ascending
+        .into_iter()
+        .take_while(|coin| values[*coin] < amount)
+    {
         let change = worth(&coins) + u128::from(values[coin]) - u128::from(amount);
         if coins.len() == shape.inputs() || change > u128::from(u64::MAX) {
             break;
@@ -84,7 +108,11 @@ pub(super) fn next_step(values: &[u64], amount: u64, payments: usize) -> Option<
             coins.push(coin);
         }
     }
-    Some(Step { shape, coins, pays: true })
+    Some(Step {
+        shape,
+        coins,
+        pays: true,
+    })
 }
 
 /// The next merge towards holding one coin, smallest coins first.
@@ -94,7 +122,11 @@ pub(super) fn next_merge(values: &[u64]) -> Option<Step> {
         sum = sum.and_then(|sum| sum.checked_add(values[*coin]));
         sum.is_some()
     };
-    let coins: Vec<_> = largest_first(values).into_iter().rev().take_while(fits).collect();
+    let coins: Vec<_> = largest_first(values)
+        .into_iter()
+        .rev()
+        .take_while(fits)
+        .collect();
     (coins.len() > 1).then(|| merge(&coins))
 }
 
@@ -106,9 +138,15 @@ pub(super) fn count_transfers(
     let mut transfers = 0;
     for (amount, payments) in groups {
         loop {
-            let Step { mut coins, pays, .. } = next_step(&values, amount, payments)?;
+            let Step {
+                mut coins, pays, ..
+            } = next_step(&values, amount, payments)?;
             coins.sort_unstable();
-            let spent: u128 = coins.iter().rev().map(|coin| u128::from(values.swap_remove(*coin))).sum();
+            let spent: u128 = coins
+                .iter()
+                .rev()
+                .map(|coin| u128::from(values.swap_remove(*coin)))
+                .sum();
             values.extend(
                 u64::try_from(spent - u128::from(if pays { amount } else { 0 }))
                     .ok()
@@ -134,11 +172,16 @@ mod tests {
         let rng = &mut rand::rngs::StdRng::seed_from_u64(1);
         for _ in 0..500 {
             let ceiling = [5, 1000, u64::MAX][rng.gen_range(0..3)];
-            let values: Vec<u64> = (0..rng.gen_range(1..20)).map(|_| rng.gen_range(1..=ceiling)).collect();
-            let balance = values.iter().fold(0u64, |sum, value| sum.saturating_add(*value));
+            let values: Vec<u64> = (0..rng.gen_range(1..20))
+                .map(|_| rng.gen_range(1..=ceiling))
+                .collect();
+            let balance = values
+                .iter()
+                .fold(0u64, |sum, value| sum.saturating_add(*value));
             let payments = rng.gen_range(1..=8);
             for amount in [1, rng.gen_range(1..=balance), balance] {
-                let transfers = count_transfers(values.clone(), [(amount, payments)].into_iter()).unwrap();
+                let transfers =
+                    count_transfers(values.clone(), [(amount, payments)].into_iter()).unwrap();
                 assert!(transfers < values.len().max(2));
             }
             assert!(balance == u64::MAX || next_step(&values, balance + 1, payments).is_none());
@@ -148,7 +191,12 @@ mod tests {
     #[test]
     fn m7_a_payment_risks_the_smallest_coins_that_suffice() {
         let spent = |values: &[u64], amount| -> Vec<u64> {
-            next_step(values, amount, 1).unwrap().coins.iter().map(|coin| values[*coin]).collect()
+            next_step(values, amount, 1)
+                .unwrap()
+                .coins
+                .iter()
+                .map(|coin| values[*coin])
+                .collect()
         };
         assert_eq!(spent(&[1_000_000, 500], 100), [500]);
         assert_eq!(spent(&[1_000_000, 500], 500), [500]);
@@ -161,15 +209,29 @@ mod tests {
     fn spare_slots_sweep_dust_and_no_change_overflows() {
         assert_eq!(
             next_step(&[5, 100, 1], 50, 1),
-            Some(Step { shape: Shape::Standard, coins: vec![1, 2], pays: true })
+            Some(Step {
+                shape: Shape::Standard,
+                coins: vec![1, 2],
+                pays: true
+            })
         );
         assert_eq!(next_step(&[u64::MAX, 9], 1, 1).unwrap().coins, [1]);
         let (half, most) = (u64::MAX / 2, u64::MAX - 1);
-        assert_eq!(next_step(&[most, most, half - 1], u64::MAX, 8).unwrap().coins.len(), 2);
+        assert_eq!(
+            next_step(&[most, most, half - 1], u64::MAX, 8)
+                .unwrap()
+                .coins
+                .len(),
+            2
+        );
         assert_eq!(next_merge(&[u64::MAX, 9]), None);
         assert_eq!(
             next_merge(&[4, 3, 2, 1, 5]),
-            Some(Step { shape: Shape::Wide, coins: vec![3, 2, 1, 0], pays: false })
+            Some(Step {
+                shape: Shape::Wide,
+                coins: vec![3, 2, 1, 0],
+                pays: false
+            })
         );
     }
 }

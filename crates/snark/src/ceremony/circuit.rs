@@ -1,5 +1,5 @@
-//! From the powers to one circuit's key. Opening a circuit takes four transforms of points; checking
-//! the result takes only transforms of scalars.
+//! From the powers to one circuit's key. Opening a circuit takes four transforms of points;
+//! checking the result takes only transforms of scalars.
 
 use ark_ec::{AffineRepr, short_weierstrass::Affine};
 use ark_ff::AdditiveGroup;
@@ -34,12 +34,17 @@ fn columns(matrices: &Matrices) -> [Columns<'_>; 3] {
         let mut columns = vec![Vec::new(); matrices.variables];
         for row in 0..matrices.constraints() {
             for &[variable, coefficient] in matrix.row(row) {
-                columns[variable as usize].push((row, &matrices.coefficients[coefficient as usize]));
+                columns[variable as usize]
+                    .push((row, &matrices.coefficients[coefficient as usize]));
             }
         }
         columns
     });
-    for (variable, column) in all[0].iter_mut().enumerate().take(matrices.instance_variables) {
+    for (variable, column) in all[0]
+        .iter_mut()
+        .enumerate()
+        .take(matrices.instance_variables)
+    {
         column.push((matrices.constraints() + variable, &matrices.coefficients[0]));
     }
     all
@@ -56,8 +61,17 @@ fn weighted_polynomial(
     let term = |&[variable, coefficient]: &[u32; 2]| {
         weights[variable as usize] * matrices.coefficients[coefficient as usize]
     };
-    let row = |row| matrices.abc[matrix].row(row).iter().map(term).sum::<Scalar>();
-    let mut values: Vec<_> = (0..matrices.constraints()).into_par_iter().map(row).collect();
+    let row = |row| {
+        matrices.abc[matrix]
+            .row(row)
+            .iter()
+            .map(term)
+            .sum::<Scalar>()
+    };
+    let mut values: Vec<_> = (0..matrices.constraints())
+        .into_par_iter()
+        .map(row)
+        .collect();
     if matrix == 0 {
         values.extend(&weights[..matrices.instance_variables]);
     }
@@ -75,7 +89,11 @@ impl Opening<'_> {
     fn basis<G: Group>(&self, name: &str, powers: &[Affine<G>]) -> Result<Vec<Affine<G>>, Fault> {
         let size = self.domain.size();
         let make = || lagrange_basis(&powers[..size], &self.domain, |work| self.job.advance(work));
-        self.job.piece(&format!("basis-{name}-{size}"), (size, size / 2 * size.ilog2() as usize), make)
+        self.job.piece(
+            &format!("basis-{name}-{size}"),
+            (size, size / 2 * size.ilog2() as usize),
+            make,
+        )
     }
 
     /// For each variable, the sum of its columns, each evaluated in its basis.
@@ -86,7 +104,9 @@ impl Opening<'_> {
     ) -> Result<Vec<Affine<G>>, Fault> {
         let lane = |variable: usize| -> Lane<G> {
             let terms = parts.iter().flat_map(|(columns, basis)| {
-                columns[variable].iter().map(|(row, coefficient)| (&basis[*row], *coefficient))
+                columns[variable]
+                    .iter()
+                    .map(|(row, coefficient)| (&basis[*row], *coefficient))
             });
             terms.collect()
         };
@@ -94,8 +114,13 @@ impl Opening<'_> {
         let mut points = Vec::with_capacity(variables);
         for start in (0..variables).step_by(PIECE) {
             let range = start..variables.min(start + PIECE);
-            let (name, size) = (format!("{}-{name}-{start}", self.circuit), (range.len(), range.len()));
-            points.extend(self.job.piece(&name, size, || sum_lanes(&range.map(lane).collect::<Vec<_>>()))?);
+            let (name, size) = (
+                format!("{}-{name}-{start}", self.circuit),
+                (range.len(), range.len()),
+            );
+            points.extend(self.job.piece(&name, size, || {
+                sum_lanes(&range.map(lane).collect::<Vec<_>>())
+            })?);
         }
         Ok(points)
     }
@@ -103,7 +128,10 @@ impl Opening<'_> {
 
 impl Powers {
     fn domain_of(&self, matrices: &Matrices) -> Result<Domain, Fault> {
-        require(Self::size_for(matrices)? <= self.alpha.len(), Fault::TooLarge)?;
+        require(
+            Self::size_for(matrices)? <= self.alpha.len(),
+            Fault::TooLarge,
+        )?;
         matrices.domain().map_err(|_| Fault::TooLarge)
     }
 
@@ -115,16 +143,28 @@ impl Powers {
     ) -> Result<(FixedPoints, DeltaPoints), Fault> {
         let domain = self.domain_of(matrices)?;
         let size = domain.size();
-        let job = Job::new(workspace, 2 * size * size.ilog2() as usize + 4 * matrices.variables);
-        let opening = Opening { job, domain, circuit: matrices.digest().into() };
+        let job = Job::new(
+            workspace,
+            2 * size * size.ilog2() as usize + 4 * matrices.variables,
+        );
+        let opening = Opening {
+            job,
+            domain,
+            circuit: matrices.digest().into(),
+        };
         let [a, b, c] = &columns(matrices);
 
         let in_g2 = opening.evaluate("b-g2", &[(b, &opening.basis("g2", &self.tau_in_g2)?)])?;
         let plain = opening.basis("g1", &self.tau)?;
-        let (alpha, beta) = (opening.basis("alpha", &self.alpha)?, opening.basis("beta", &self.beta)?);
+        let (alpha, beta) = (
+            opening.basis("alpha", &self.alpha)?,
+            opening.basis("beta", &self.beta)?,
+        );
         let mut inputs = opening.evaluate("abc", &[(a, &beta), (b, &alpha), (c, &plain)])?;
         let mut divided = inputs.split_off(matrices.instance_variables);
-        divided.extend(sum_groups((0..size - 1).map(|i| [self.tau[size + i], -self.tau[i]].into_iter())));
+        divided.extend(sum_groups(
+            (0..size - 1).map(|i| [self.tau[size + i], -self.tau[i]].into_iter()),
+        ));
         inputs.shrink_to_fit();
         let fixed = FixedPoints {
             inputs,
@@ -132,7 +172,14 @@ impl Powers {
             b_in_g1: opening.evaluate("b", &[(b, &plain)])?,
             b: in_g2,
         };
-        Ok((fixed, DeltaPoints { delta: G1Affine::generator(), delta_in_g2: G2Affine::generator(), divided }))
+        Ok((
+            fixed,
+            DeltaPoints {
+                delta: G1Affine::generator(),
+                delta_in_g2: G2Affine::generator(),
+                divided,
+            },
+        ))
     }
 
     /// Checks that these are the points that [`Powers::open`] gives.
@@ -146,28 +193,46 @@ impl Powers {
         let (size, variables) = (domain.size(), matrices.variables);
         let fits = (fixed.inputs.len(), fixed.a.len()) == (matrices.instance_variables, variables)
             && fixed.inputs.len() + opening.divided.len() == variables + size - 1
-            && (opening.delta, opening.delta_in_g2) == (G1Affine::generator(), G2Affine::generator());
+            && (opening.delta, opening.delta_in_g2)
+                == (G1Affine::generator(), G2Affine::generator());
         require(fits, Fault::OtherCircuit)?;
         check_subgroup(&[&fixed.inputs, &fixed.a, &fixed.b_in_g1, &opening.divided])?;
         check_subgroup(&[&fixed.b])?;
 
         // Every point of G1 has a weight of its own, so that one equation checks them all.
-        let [of_a, of_b, of_sums, of_quotient] = [variables, variables, variables, size - 1].map(weights);
-        let polynomial = |matrix, weights: &[Scalar]| weighted_polynomial(matrices, matrix, weights, &domain);
+        let [of_a, of_b, of_sums, of_quotient] =
+            [variables, variables, variables, size - 1].map(weights);
+        let polynomial =
+            |matrix, weights: &[Scalar]| weighted_polynomial(matrices, matrix, weights, &domain);
         let b = polynomial(1, &of_b);
-        require(combine(&fixed.b, &of_b) == combine(&self.tau_in_g2, &b), Fault::OtherCircuit)?;
+        require(
+            combine(&fixed.b, &of_b) == combine(&self.tau_in_g2, &b),
+            Fault::OtherCircuit,
+        )?;
         let mut of_tau = vec![Scalar::ZERO; size];
         for addend in [polynomial(0, &of_a), b, polynomial(2, &of_sums)] {
-            of_tau.iter_mut().zip(addend).for_each(|(sum, addend)| *sum += addend);
+            of_tau
+                .iter_mut()
+                .zip(addend)
+                .for_each(|(sum, addend)| *sum += addend);
         }
-        of_tau.iter_mut().zip(&of_quotient).for_each(|(sum, weight)| *sum -= weight);
+        of_tau
+            .iter_mut()
+            .zip(&of_quotient)
+            .for_each(|(sum, weight)| *sum -= weight);
         of_tau.extend(&of_quotient);
         let expected = combine(
-            [&self.beta[..size], &self.alpha[..size], &self.tau].into_iter().flatten(),
-            [&polynomial(0, &of_sums), &polynomial(1, &of_sums), &of_tau].into_iter().flatten(),
+            [&self.beta[..size], &self.alpha[..size], &self.tau]
+                .into_iter()
+                .flatten(),
+            [&polynomial(0, &of_sums), &polynomial(1, &of_sums), &of_tau]
+                .into_iter()
+                .flatten(),
         );
         let found = combine(
-            [&fixed.a, &fixed.b_in_g1, &fixed.inputs, &opening.divided].into_iter().flatten(),
+            [&fixed.a, &fixed.b_in_g1, &fixed.inputs, &opening.divided]
+                .into_iter()
+                .flatten(),
             [&of_a, &of_b, &of_sums, &of_quotient].into_iter().flatten(),
         );
         require(found == expected, Fault::OtherCircuit)
@@ -181,16 +246,29 @@ impl Powers {
         last: DeltaPoints,
     ) -> Result<ProvingKey, Fault> {
         let gamma = G2Affine::generator();
-        let untouched = self.tau[0] == self.tau[1] || [self.alpha[0], self.beta[0]].contains(&self.tau[0]);
-        require(!untouched, Fault::Unsafe("nobody has contributed to the powers"))?;
-        require(![gamma, -gamma].contains(&last.delta_in_g2), Fault::Unsafe("gamma equals delta"))?;
+        let untouched =
+            self.tau[0] == self.tau[1] || [self.alpha[0], self.beta[0]].contains(&self.tau[0]);
+        require(
+            !untouched,
+            Fault::Unsafe("nobody has contributed to the powers"),
+        )?;
+        require(
+            ![gamma, -gamma].contains(&last.delta_in_g2),
+            Fault::Unsafe("gamma equals delta"),
+        )?;
         let (witness, quotient) = (last.divided)
             .split_at_checked(matrices.variables - matrices.instance_variables)
             .ok_or(Fault::OtherCircuit)?;
         let (alpha, beta, delta) = (self.alpha[0], self.beta_in_g2, last.delta_in_g2);
         let key = ProvingKey {
             matrices,
-            verifying_key: VerifyingKey { alpha, beta, gamma, delta, inputs: fixed.inputs },
+            verifying_key: VerifyingKey {
+                alpha,
+                beta,
+                gamma,
+                delta,
+                inputs: fixed.inputs,
+            },
             beta_in_g1: self.beta[0],
             delta_in_g1: last.delta,
             a: fixed.a,

@@ -37,23 +37,35 @@ impl DeltaPoints {
     ) -> Result<(Self, Link), Fault> {
         let delta = secret(seed, index);
         let inverse = Zeroizing::new(delta.inverse().ok_or(Fault::Unsafe("a secret is zero"))?);
-        let (link, job) =
-            (Link::new(&self.delta, &delta, context, index), Job::new(workspace, self.divided.len()));
-        job.scale(&format!("delta-{index}"), &mut self.divided, &inverse, &Scalar::ONE)?;
+        let (link, job) = (
+            Link::new(&self.delta, &delta, context, index),
+            Job::new(workspace, self.divided.len()),
+        );
+        job.scale(
+            &format!("delta-{index}"),
+            &mut self.divided,
+            &inverse,
+            &Scalar::ONE,
+        )?;
         (self.delta, self.delta_in_g2) = (link.after, (self.delta_in_g2 * *delta).into_affine());
         Ok((self, link))
     }
 
-    /// Checks that they are the `opening` points, under the delta at which the checked `link` arrives.
+    /// Checks that they are the `opening` points, under the delta at which the checked `link`
+    /// arrives.
     pub fn check(&self, opening: &Self, link: &Link) -> Result<(), Fault> {
         check_subgroup(&[&self.divided, &[self.delta]])?;
         check_subgroup(&[&[self.delta_in_g2]])?;
         let ratio = [G2Affine::generator(), self.delta_in_g2];
-        let anchored = self.delta == link.after && same_ratio([G1Affine::generator(), self.delta], ratio);
+        let anchored =
+            self.delta == link.after && same_ratio([G1Affine::generator(), self.delta], ratio);
         require(anchored, Fault::Inconsistent("deltas"))?;
         let weights = weights(self.divided.len());
         let divided = self.divided.len() == opening.divided.len()
-            && same_ratio([self, opening].map(|points| combine(&points.divided, &weights)), ratio);
+            && same_ratio(
+                [self, opening].map(|points| combine(&points.divided, &weights)),
+                ratio,
+            );
         require(divided, Fault::Inconsistent("points over delta"))
     }
 

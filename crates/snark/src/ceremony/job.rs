@@ -33,12 +33,19 @@ pub(super) struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub(super) fn new(workspace: &'a dyn Workspace, total: usize) -> Self {
-        Self { workspace, total, finished: Cell::new(0) }
+        Self {
+            workspace,
+            total,
+            finished: Cell::new(0),
+        }
     }
 
     pub(super) fn advance(&self, work: usize) {
         self.finished.set(self.finished.get() + work);
-        self.workspace.progress(f64::min(self.finished.get() as f64 / self.total as f64, 1.0));
+        self.workspace.progress(f64::min(
+            self.finished.get() as f64 / self.total as f64,
+            1.0,
+        ));
     }
 
     /// The `count` points that `make` gives, or gave in an earlier run, for this much `work`.
@@ -54,7 +61,9 @@ impl<'a> Job<'a> {
             Some(points) => points,
             None => {
                 let points = make();
-                self.workspace.save(name, &encode::<G, G>(&[&points], &[])).map_err(Fault::Workspace)?;
+                self.workspace
+                    .save(name, &encode::<G, G>(&[&points], &[]))
+                    .map_err(Fault::Workspace)?;
                 points
             }
         };
@@ -71,7 +80,10 @@ impl<'a> Job<'a> {
         first: &Scalar,
         step: &Scalar,
     ) -> Result<(), Fault> {
-        let (mut next, mut factors) = (Zeroizing::new(*first), Zeroizing::new(Vec::with_capacity(PIECE)));
+        let (mut next, mut factors) = (
+            Zeroizing::new(*first),
+            Zeroizing::new(Vec::with_capacity(PIECE)),
+        );
         for (number, piece) in points.chunks_mut(PIECE).enumerate() {
             factors.clear();
             for _ in 0..piece.len() {
@@ -79,7 +91,9 @@ impl<'a> Job<'a> {
                 *next *= step;
             }
             let size = (piece.len(), piece.len());
-            let scaled = self.piece(&format!("{name}-{number}"), size, || multiply_each(piece, &factors))?;
+            let scaled = self.piece(&format!("{name}-{number}"), size, || {
+                multiply_each(piece, &factors)
+            })?;
             piece.copy_from_slice(&scaled);
         }
         Ok(())

@@ -28,7 +28,11 @@ pub(super) fn lagrange_basis<G: Group>(
             let pieces = low.par_chunks(4096).zip(high.par_chunks(4096));
             pieces
                 .flat_map_iter(|(low, high)| {
-                    sum_groups(low.iter().zip(high).map(|(low, high)| [*low, sign(*high)].into_iter()))
+                    sum_groups(
+                        low.iter()
+                            .zip(high)
+                            .map(|(low, high)| [*low, sign(*high)].into_iter()),
+                    )
                 })
                 .collect()
         };
@@ -36,12 +40,17 @@ pub(super) fn lagrange_basis<G: Group>(
             exponent if exponent == index => roots[exponent] * domain.size_inv,
             exponent => roots[exponent],
         };
-        let differences = multiply_each(&add(|point| -point), &(0..half).map(twiddle).collect::<Vec<_>>());
+        let differences = multiply_each(
+            &add(|point| -point),
+            &(0..half).map(twiddle).collect::<Vec<_>>(),
+        );
         let sums = add(|point| point);
         values.clear();
         values.extend(sums.into_iter().zip(differences).flat_map(<[_; 2]>::from));
         done(half);
     }
     values[0] = (values[0] * domain.size_inv).into_affine();
-    (0..values.len()).map(|index| values[index.reverse_bits() >> (usize::BITS - stages)]).collect()
+    (0..values.len())
+        .map(|index| values[index.reverse_bits() >> (usize::BITS - stages)])
+        .collect()
 }

@@ -13,7 +13,10 @@ use crate::field::Fq;
 
 /// Secret number `index` of a contribution.
 pub(super) fn secret(seed: &[u8; 32], index: usize) -> Zeroizing<Scalar> {
-    let (mut hasher, mut wide) = (Zeroizing::new(blake3::Hasher::new_keyed(seed)), Zeroizing::new([0; 64]));
+    let (mut hasher, mut wide) = (
+        Zeroizing::new(blake3::Hasher::new_keyed(seed)),
+        Zeroizing::new([0; 64]),
+    );
     Zeroizing::new(hasher.update(&(index as u64).to_le_bytes()).finalize_xof()).fill(&mut *wide);
     Zeroizing::new(Scalar::from_le_bytes_mod_order(&*wide))
 }
@@ -22,12 +25,17 @@ pub(super) fn secret(seed: &[u8; 32], index: usize) -> Zeroizing<Scalar> {
 fn challenge(public: &G1Affine, after: &G1Affine, context: &[u8; 32], index: usize) -> G2Affine {
     let mut hasher = blake3::Hasher::new_derive_key("paxpay 2026 ceremony challenge");
     hasher.update(context).update(&(index as u64).to_le_bytes());
-    let mut stream = hasher.update(&encode::<_, crate::curve::G2>(&[&[*public, *after]], &[])).finalize_xof();
+    let mut stream = hasher
+        .update(&encode::<_, crate::curve::G2>(&[&[*public, *after]], &[]))
+        .finalize_xof();
     loop {
         let mut wide = [0; 128];
         stream.fill(&mut wide);
         let found = G2Affine::get_point_from_x_unchecked(Fq::from_le_bytes_mod_order(&wide), true);
-        if let Some(point) = found.map(|point| point.mul_by_cofactor()).filter(|point| !point.is_zero()) {
+        if let Some(point) = found
+            .map(|point| point.mul_by_cofactor())
+            .filter(|point| !point.is_zero())
+        {
             return point;
         }
     }
@@ -48,21 +56,45 @@ impl Link {
     /// Length of the encoding.
     pub const BYTES: usize = file_bytes(3);
 
-    pub(super) fn new(before: &G1Affine, secret: &Scalar, context: &[u8; 32], index: usize) -> Self {
-        let [after, public] = [*before, G1Affine::generator()].map(|point| (point * secret).into_affine());
-        Self { after, public, response: (challenge(&public, &after, context, index) * secret).into_affine() }
+    pub(super) fn new(
+        before: &G1Affine,
+        secret: &Scalar,
+        context: &[u8; 32],
+        index: usize,
+    ) -> Self {
+        let [after, public] =
+            [*before, G1Affine::generator()].map(|point| (point * secret).into_affine());
+        Self {
+            after,
+            public,
+            response: (challenge(&public, &after, context, index) * secret).into_affine(),
+        }
     }
 
     /// Checks that it is link number `index` of the contribution that `context` names, and leads on
     /// from `before`, which is `None` for the first of a phase.
-    pub fn check(&self, before: Option<&Self>, context: &[u8; 32], index: usize) -> Result<(), Fault> {
+    pub fn check(
+        &self,
+        before: Option<&Self>,
+        context: &[u8; 32],
+        index: usize,
+    ) -> Result<(), Fault> {
         check_subgroup(&[&[self.after, self.public]])?;
         check_subgroup(&[&[self.response]])?;
         let before = before.map_or(G1Affine::generator(), |link| link.after);
-        let ratio = [challenge(&self.public, &self.after, context, index), self.response];
+        let ratio = [
+            challenge(&self.public, &self.after, context, index),
+            self.response,
+        ];
         let holds = same_ratio([G1Affine::generator(), self.public], ratio);
-        require(holds && same_ratio([before, self.after], ratio), Fault::Knowledge)?;
-        require(self.after != before, Fault::Unsafe("a secret is one, which contributes nothing"))
+        require(
+            holds && same_ratio([before, self.after], ratio),
+            Fault::Knowledge,
+        )?;
+        require(
+            self.after != before,
+            Fault::Unsafe("a secret is one, which contributes nothing"),
+        )
     }
 
     /// The encoding.
@@ -73,6 +105,10 @@ impl Link {
     /// Decodes strictly.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Fault> {
         let mut file = Reader::new(bytes, Self::BYTES)?;
-        Ok(Self { after: file.point()?, public: file.point()?, response: file.point()? })
+        Ok(Self {
+            after: file.point()?,
+            public: file.point()?,
+            response: file.point()?,
+        })
     }
 }

@@ -40,7 +40,9 @@ pub enum Fault {
     #[error("a point lies outside the prime-order subgroup")]
     OutsideSubgroup,
     /// A [`Link`] does not hold.
-    #[error("it does not prove knowledge of a secret that leads on from the contribution before it")]
+    #[error(
+        "it does not prove knowledge of a secret that leads on from the contribution before it"
+    )]
     Knowledge,
     /// These points are not what the secrets make of the earlier ones.
     #[error("its {0} are not what its secrets make of the earlier ones")]

@@ -21,15 +21,27 @@ pub(super) const fn file_bytes(points: usize) -> usize {
 }
 
 /// The file of these lists of G1, and then these of G2.
-pub(super) fn encode<A: Group, B: Group>(first: &[&[Affine<A>]], second: &[&[Affine<B>]]) -> Vec<u8> {
+pub(super) fn encode<A: Group, B: Group>(
+    first: &[&[Affine<A>]],
+    second: &[&[Affine<B>]],
+) -> Vec<u8> {
     fn append<G: Group>(file: &mut Vec<u8>, points: &[Affine<G>]) {
         let start = file.len();
         file.resize(start + points.len() * POINT_BYTES, 0);
-        file[start..].par_chunks_mut(POINT_BYTES).zip(points).for_each(|(slot, point)| {
-            slot.iter_mut().zip(encode_point(point)).for_each(|(slot, byte)| *slot = byte);
-        });
+        file[start..]
+            .par_chunks_mut(POINT_BYTES)
+            .zip(points)
+            .for_each(|(slot, point)| {
+                slot.iter_mut()
+                    .zip(encode_point(point))
+                    .for_each(|(slot, byte)| *slot = byte);
+            });
     }
-    let count = first.iter().map(|list| list.len()).chain(second.iter().map(|list| list.len())).sum();
+    let count = first
+        .iter()
+        .map(|list| list.len())
+        .chain(second.iter().map(|list| list.len()))
+        .sum();
     let mut file = Vec::with_capacity(file_bytes(count));
     file.extend(MAGIC);
     first.iter().for_each(|list| append(&mut file, list));
@@ -42,14 +54,21 @@ pub(super) struct Reader<'a>(&'a [[u8; POINT_BYTES]]);
 impl<'a> Reader<'a> {
     pub(super) fn new(file: &'a [u8], length: usize) -> Result<Self, Fault> {
         require(file.len() == length, Fault::Format)?;
-        Ok(Self(file.strip_prefix(MAGIC).ok_or(Fault::Format)?.as_chunks().0))
+        Ok(Self(
+            file.strip_prefix(MAGIC).ok_or(Fault::Format)?.as_chunks().0,
+        ))
     }
 
     pub(super) fn list<G: Group>(&mut self, count: usize) -> Result<Vec<Affine<G>>, Fault> {
         let list = self.0.split_off(..count).ok_or(Fault::Format)?;
         let mut points = vec![Affine::zero(); count];
-        let decode = |(point, bytes): (&mut Affine<G>, _)| decode_point(bytes).map(|found| *point = found);
-        points.par_iter_mut().zip(list).try_for_each(decode).ok_or(Fault::OffCurve)?;
+        let decode =
+            |(point, bytes): (&mut Affine<G>, _)| decode_point(bytes).map(|found| *point = found);
+        points
+            .par_iter_mut()
+            .zip(list)
+            .try_for_each(decode)
+            .ok_or(Fault::OffCurve)?;
         Ok(points)
     }
 
@@ -61,7 +80,9 @@ impl<'a> Reader<'a> {
 /// Fresh weights. A wrong point of the subgroup escapes a combination with a chance of 2^-128.
 pub(super) fn weights(count: usize) -> Vec<Scalar> {
     let rng = &mut rand::thread_rng();
-    (0..count).map(|_| Scalar::from(rng.r#gen::<u128>())).collect()
+    (0..count)
+        .map(|_| Scalar::from(rng.r#gen::<u128>()))
+        .collect()
 }
 
 /// `Σ weight·point`, over the shorter of the two.

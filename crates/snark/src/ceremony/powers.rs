@@ -69,8 +69,10 @@ impl Powers {
         context: &[u8; 32],
         workspace: &dyn Workspace,
     ) -> Result<(Self, Vec<Link>), Fault> {
-        let secrets: [Zeroizing<Scalar>; Self::LINKS] = std::array::from_fn(|index| secret(seed, index));
-        let link = |(index, head): (usize, G1Affine)| Link::new(&head, &secrets[index], context, index);
+        let secrets: [Zeroizing<Scalar>; Self::LINKS] =
+            std::array::from_fn(|index| secret(seed, index));
+        let link =
+            |(index, head): (usize, G1Affine)| Link::new(&head, &secrets[index], context, index);
         let links = self.heads().into_iter().enumerate().map(link).collect();
         let ([tau, alpha, beta], job) = (&secrets, Job::new(workspace, 5 * self.alpha.len() - 1));
         job.scale("tau", &mut self.tau, &Scalar::ONE, tau)?;
@@ -96,16 +98,26 @@ impl Powers {
         require(anchored, Fault::Inconsistent("first powers"))?;
         let in_g2 = same_ratio([one, self.tau[1]], steps(&self.tau_in_g2));
         require(in_g2, Fault::Inconsistent("powers of tau in G2"))?;
-        [(&self.tau, "powers of tau"), (&self.alpha, "powers with alpha"), (&self.beta, "powers with beta")]
-            .into_iter()
-            .try_for_each(|(list, name)| {
-                require(same_ratio(steps(list), [twisted, self.tau_in_g2[1]]), Fault::Inconsistent(name))
-            })
+        [
+            (&self.tau, "powers of tau"),
+            (&self.alpha, "powers with alpha"),
+            (&self.beta, "powers with beta"),
+        ]
+        .into_iter()
+        .try_for_each(|(list, name)| {
+            require(
+                same_ratio(steps(list), [twisted, self.tau_in_g2[1]]),
+                Fault::Inconsistent(name),
+            )
+        })
     }
 
     /// The encoding.
     pub fn to_bytes(&self) -> Vec<u8> {
-        encode(&[&self.tau, &self.alpha, &self.beta], &[&self.tau_in_g2, &[self.beta_in_g2]])
+        encode(
+            &[&self.tau, &self.alpha, &self.beta],
+            &[&self.tau_in_g2, &[self.beta_in_g2]],
+        )
     }
 
     /// Decodes strictly.

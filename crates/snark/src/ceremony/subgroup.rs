@@ -1,10 +1,11 @@
 //! Whether very many points all lie in the prime-order subgroup.
 //!
-//! One random combination does not tell: the cofactors are divisible by 2 and by 3, so a stray point
-//! would vanish from every second or third. Instead each round throws the points into `2^k` buckets
-//! and keeps every bucket's sum. Wherever the others have fallen, at most one bucket for a stray
-//! point leaves all sums clean, so it escapes `128 / k` rounds with a chance of 2^-128, whatever its
-//! order. The sums are then checked in the same way, until few enough are left to multiply by `r`.
+//! One random combination does not tell: the cofactors are divisible by 2 and by 3, so a stray
+//! point would vanish from every second or third. Instead each round throws the points into `2^k`
+//! buckets and keeps every bucket's sum. Wherever the others have fallen, at most one bucket for a
+//! stray point leaves all sums clean, so it escapes `128 / k` rounds with a chance of 2^-128,
+//! whatever its order. The sums are then checked in the same way, until few enough are left to
+//! multiply by `r`.
 
 use ark_ec::short_weierstrass::Affine;
 use rand::Rng;
@@ -20,16 +21,27 @@ const FEW: usize = 256;
 pub(super) fn check_subgroup<G: Group>(lists: &[&[Affine<G>]]) -> Result<(), Fault> {
     let points: Vec<_> = lists.iter().copied().flatten().collect();
     if points.len() <= FEW {
-        let inside = points.par_iter().all(|point| point.is_in_correct_subgroup_assuming_on_curve());
+        let inside = points
+            .par_iter()
+            .all(|point| point.is_in_correct_subgroup_assuming_on_curve());
         return require(inside, Fault::OutsideSubgroup);
     }
     let bits = if points.len() > 8192 { 8 } else { 2 };
     let round = |_| {
         let (rng, mut buckets) = (&mut rand::thread_rng(), vec![Vec::new(); 1 << bits]);
-        points.iter().for_each(|point| buckets[rng.gen_range(0..1usize << bits)].push(*point));
-        sum_groups(buckets.into_iter().map(|bucket| bucket.into_iter().copied()))
+        points
+            .iter()
+            .for_each(|point| buckets[rng.gen_range(0..1usize << bits)].push(*point));
+        sum_groups(
+            buckets
+                .into_iter()
+                .map(|bucket| bucket.into_iter().copied()),
+        )
     };
-    check_subgroup(&[&(0..128 / bits).into_par_iter().flat_map_iter(round).collect::<Vec<_>>()])
+    check_subgroup(&[&(0..128 / bits)
+        .into_par_iter()
+        .flat_map_iter(round)
+        .collect::<Vec<_>>()])
 }
 
 #[cfg(test)]
@@ -47,7 +59,10 @@ mod tests {
             assert_eq!(check_subgroup(&[&points]), Ok(()));
             points[length - 1] = (points[length - 1] + small).into();
             assert!(!G::to_stock(&points[length - 1]).is_in_correct_subgroup_assuming_on_curve());
-            assert_eq!(check_subgroup(&[&pool, &points]), Err(Fault::OutsideSubgroup));
+            assert_eq!(
+                check_subgroup(&[&pool, &points]),
+                Err(Fault::OutsideSubgroup)
+            );
             // Two that cancel in a plain sum.
             points[0] = (points[0] - small).into();
             assert_eq!(check_subgroup(&[&points]), Err(Fault::OutsideSubgroup));

@@ -44,18 +44,26 @@ impl Workspace for Memory {
 
 /// Five rounds of `x ← (x + constant)·(3x - input)`, and an assignment that satisfies them.
 fn circuit(constant: Scalar) -> (Matrices, Vec<Scalar>) {
-    let (system, input, three) = (ConstraintSystem::new_ref(), Scalar::from(7u8), Scalar::from(3u8));
+    let (system, input, three) = (
+        ConstraintSystem::new_ref(),
+        Scalar::from(7u8),
+        Scalar::from(3u8),
+    );
     let public = system.new_input_variable(|| Ok(input)).unwrap();
     let (mut assignment, mut variable) = (vec![Scalar::ONE, input], public);
     for round in 1..=5 {
         let value = (assignment[round] + constant) * (three * assignment[round] - input);
         let next = system.new_witness_variable(|| Ok(value)).unwrap();
-        let sum = |terms: [(Scalar, Variable); 2]| move || LinearCombination::zero() + terms[0] + terms[1];
+        let sum = |terms: [(Scalar, Variable); 2]| {
+            move || LinearCombination::zero() + terms[0] + terms[1]
+        };
         let (a, b) = (
             [(Scalar::ONE, variable), (constant, Variable::One)],
             [(three, variable), (-Scalar::ONE, public)],
         );
-        system.enforce_r1cs_constraint(sum(a), sum(b), || next.into()).unwrap();
+        system
+            .enforce_r1cs_constraint(sum(a), sum(b), || next.into())
+            .unwrap();
         assignment.push(value);
         variable = next;
     }
@@ -67,7 +75,9 @@ fn matrices() -> Matrices {
 }
 
 fn contribute(powers: Powers, seed: usize) -> (Powers, Vec<Link>) {
-    powers.contribute(&SEEDS[seed], CONTEXT, &Memory::default()).unwrap()
+    powers
+        .contribute(&SEEDS[seed], CONTEXT, &Memory::default())
+        .unwrap()
 }
 
 fn first_powers() -> (Powers, Vec<Link>) {
@@ -102,7 +112,10 @@ fn two_contributors_arrive_at_the_key_that_a_dealer_makes_from_the_products_of_t
     let (powers, links) = contribute(first, 1);
     for (index, (before, link)) in first_links.iter().zip(&links).enumerate() {
         assert_eq!(
-            (before.check(None, CONTEXT, index), link.check(Some(before), CONTEXT, index)),
+            (
+                before.check(None, CONTEXT, index),
+                link.check(Some(before), CONTEXT, index)
+            ),
             (Ok(()), Ok(()))
         );
     }
@@ -114,18 +127,34 @@ fn two_contributors_arrive_at_the_key_that_a_dealer_makes_from_the_products_of_t
     assert_eq!(powers.check_opening(&matrices, &fixed, &opening), Ok(()));
     let (mut last, mut before) = (opening.clone(), None);
     for seed in &SEEDS {
-        let (next, link) = last.contribute(seed, CONTEXT, 3, &Memory::default()).unwrap();
+        let (next, link) = last
+            .contribute(seed, CONTEXT, 3, &Memory::default())
+            .unwrap();
         last = DeltaPoints::from_bytes(&next.to_bytes(), &matrices).unwrap();
-        assert_eq!((link.check(before.as_ref(), CONTEXT, 3), last.check(&opening, &link)), (Ok(()), Ok(())));
+        assert_eq!(
+            (
+                link.check(before.as_ref(), CONTEXT, 3),
+                last.check(&opening, &link)
+            ),
+            (Ok(()), Ok(()))
+        );
         before = Some(Link::from_bytes(&link.to_bytes()).unwrap());
     }
 
     let key = powers.key(matrices.clone(), fixed, last).unwrap();
     let [tau, alpha, beta, delta] =
         [0, 1, 2, 3].map(|index| *secret(&SEEDS[0], index) * *secret(&SEEDS[1], index));
-    let trapdoor = Trapdoor { tau, alpha, beta, gamma: Scalar::ONE, delta };
+    let trapdoor = Trapdoor {
+        tau,
+        alpha,
+        beta,
+        gamma: Scalar::ONE,
+        delta,
+    };
     assert!(key == ProvingKey::generate(matrices, &trapdoor, &|_| ()).unwrap());
-    let proof = key.prove(&assignment, &mut rand::thread_rng(), &|_| ()).unwrap();
+    let proof = key
+        .prove(&assignment, &mut rand::thread_rng(), &|_| ())
+        .unwrap();
     let verifier = Verifier::new(key.verifying_key()).unwrap();
     assert!(verifier.verify(&proof, &assignment[1..2]) && !verifier.verify(&proof, &[Scalar::ONE]));
 }
@@ -135,16 +164,23 @@ fn a_link_holds_only_in_its_own_context_place_and_order() {
     let (first, before) = first_powers();
     let link = contribute(first, 1).1[0];
     assert_eq!(link.check(Some(&before[0]), CONTEXT, 0), Ok(()));
-    for (before, context, index) in
-        [(Some(&before[0]), &[0; 32], 0), (Some(&before[0]), CONTEXT, 1), (None, CONTEXT, 0)]
-    {
+    for (before, context, index) in [
+        (Some(&before[0]), &[0; 32], 0),
+        (Some(&before[0]), CONTEXT, 1),
+        (None, CONTEXT, 0),
+    ] {
         assert_eq!(link.check(before, context, index), Err(Fault::Knowledge));
     }
     let idle = Link::new(&G1Affine::generator(), &Scalar::ONE, CONTEXT, 0);
-    assert!(matches!(idle.check(None, CONTEXT, 0), Err(Fault::Unsafe(_))));
+    assert!(matches!(
+        idle.check(None, CONTEXT, 0),
+        Err(Fault::Unsafe(_))
+    ));
     let zero = Link::new(&G1Affine::generator(), &Scalar::from(0u8), CONTEXT, 0);
     assert_eq!(zero.check(None, CONTEXT, 0), Err(Fault::Knowledge));
-    let outside = changed(&before[0], |link| stray(&mut link.after, small_order::in_g1()));
+    let outside = changed(&before[0], |link| {
+        stray(&mut link.after, small_order::in_g1())
+    });
     assert_eq!(outside.check(None, CONTEXT, 0), Err(Fault::OutsideSubgroup));
 }
 
@@ -153,13 +189,34 @@ fn one_wrong_point_in_any_list_of_the_powers_is_found() {
     let (powers, links) = first_powers();
     assert_eq!(powers.check(&links), Ok(()));
     let fault = |change| changed(&powers, change).check(&links).unwrap_err();
-    assert_eq!(fault(|p| alter(&mut p.tau[2 * SIZE - 2])), Fault::Inconsistent("powers of tau"));
-    assert_eq!(fault(|p| alter(&mut p.alpha[5])), Fault::Inconsistent("powers with alpha"));
-    assert_eq!(fault(|p| p.beta[SIZE - 1] = Affine::zero()), Fault::Inconsistent("powers with beta"));
-    assert_eq!(fault(|p| alter(&mut p.tau_in_g2[SIZE - 1])), Fault::Inconsistent("powers of tau in G2"));
-    assert_eq!(fault(|p| alter(&mut p.beta_in_g2)), Fault::Inconsistent("first powers"));
-    assert_eq!(fault(|p| stray(&mut p.alpha[3], small_order::in_g1())), Fault::OutsideSubgroup);
-    assert_eq!(fault(|p| stray(&mut p.tau_in_g2[3], small_order::in_g2())), Fault::OutsideSubgroup);
+    assert_eq!(
+        fault(|p| alter(&mut p.tau[2 * SIZE - 2])),
+        Fault::Inconsistent("powers of tau")
+    );
+    assert_eq!(
+        fault(|p| alter(&mut p.alpha[5])),
+        Fault::Inconsistent("powers with alpha")
+    );
+    assert_eq!(
+        fault(|p| p.beta[SIZE - 1] = Affine::zero()),
+        Fault::Inconsistent("powers with beta")
+    );
+    assert_eq!(
+        fault(|p| alter(&mut p.tau_in_g2[SIZE - 1])),
+        Fault::Inconsistent("powers of tau in G2")
+    );
+    assert_eq!(
+        fault(|p| alter(&mut p.beta_in_g2)),
+        Fault::Inconsistent("first powers")
+    );
+    assert_eq!(
+        fault(|p| stray(&mut p.alpha[3], small_order::in_g1())),
+        Fault::OutsideSubgroup
+    );
+    assert_eq!(
+        fault(|p| stray(&mut p.tau_in_g2[3], small_order::in_g2())),
+        Fault::OutsideSubgroup
+    );
     // Good powers, of secrets that discard the earlier contribution.
     assert_eq!(
         fault(|p| *p = contribute(Powers::new(SIZE).unwrap(), 1).0),
@@ -173,33 +230,80 @@ fn one_wrong_point_in_any_list_of_a_circuit_is_found() {
     assert_eq!(powers.check_opening(&matrices, &fixed, &opening), Ok(()));
     let fault = |change| {
         let (fixed, opening) = changed(&(fixed.clone(), opening.clone()), change);
-        powers.check_opening(&matrices, &fixed, &opening).unwrap_err()
+        powers
+            .check_opening(&matrices, &fixed, &opening)
+            .unwrap_err()
     };
-    assert_eq!(fault(|(fixed, _)| alter(&mut fixed.inputs[1])), Fault::OtherCircuit);
-    assert_eq!(fault(|(fixed, _)| alter(&mut fixed.a[6])), Fault::OtherCircuit);
-    assert_eq!(fault(|(fixed, _)| alter(&mut fixed.b_in_g1[0])), Fault::OtherCircuit);
-    assert_eq!(fault(|(fixed, _)| alter(&mut fixed.b[2])), Fault::OtherCircuit);
-    assert_eq!(fault(|(_, opening)| alter(&mut opening.divided[0])), Fault::OtherCircuit);
-    assert_eq!(fault(|(_, opening)| alter(&mut opening.divided[11])), Fault::OtherCircuit);
-    assert_eq!(fault(|(fixed, _)| stray(&mut fixed.b[2], small_order::in_g2())), Fault::OutsideSubgroup);
-    assert_eq!(powers.check_opening(&circuit(Scalar::ONE).0, &fixed, &opening), Err(Fault::OtherCircuit));
+    assert_eq!(
+        fault(|(fixed, _)| alter(&mut fixed.inputs[1])),
+        Fault::OtherCircuit
+    );
+    assert_eq!(
+        fault(|(fixed, _)| alter(&mut fixed.a[6])),
+        Fault::OtherCircuit
+    );
+    assert_eq!(
+        fault(|(fixed, _)| alter(&mut fixed.b_in_g1[0])),
+        Fault::OtherCircuit
+    );
+    assert_eq!(
+        fault(|(fixed, _)| alter(&mut fixed.b[2])),
+        Fault::OtherCircuit
+    );
+    assert_eq!(
+        fault(|(_, opening)| alter(&mut opening.divided[0])),
+        Fault::OtherCircuit
+    );
+    assert_eq!(
+        fault(|(_, opening)| alter(&mut opening.divided[11])),
+        Fault::OtherCircuit
+    );
+    assert_eq!(
+        fault(|(fixed, _)| stray(&mut fixed.b[2], small_order::in_g2())),
+        Fault::OutsideSubgroup
+    );
+    assert_eq!(
+        powers.check_opening(&circuit(Scalar::ONE).0, &fixed, &opening),
+        Err(Fault::OtherCircuit)
+    );
 
-    let (deltas, link) = opening.clone().contribute(&SEEDS[1], CONTEXT, 0, &Memory::default()).unwrap();
+    let (deltas, link) = opening
+        .clone()
+        .contribute(&SEEDS[1], CONTEXT, 0, &Memory::default())
+        .unwrap();
     assert_eq!(deltas.check(&opening, &link), Ok(()));
     let fault = |change| changed(&deltas, change).check(&opening, &link).unwrap_err();
-    assert_eq!(fault(|d| alter(&mut d.divided[11])), Fault::Inconsistent("points over delta"));
-    assert_eq!(fault(|d| alter(&mut d.delta)), Fault::Inconsistent("deltas"));
-    assert_eq!(fault(|d| alter(&mut d.delta_in_g2)), Fault::Inconsistent("deltas"));
-    assert_eq!(fault(|d| stray(&mut d.divided[0], small_order::in_g1())), Fault::OutsideSubgroup);
+    assert_eq!(
+        fault(|d| alter(&mut d.divided[11])),
+        Fault::Inconsistent("points over delta")
+    );
+    assert_eq!(
+        fault(|d| alter(&mut d.delta)),
+        Fault::Inconsistent("deltas")
+    );
+    assert_eq!(
+        fault(|d| alter(&mut d.delta_in_g2)),
+        Fault::Inconsistent("deltas")
+    );
+    assert_eq!(
+        fault(|d| stray(&mut d.divided[0], small_order::in_g1())),
+        Fault::OutsideSubgroup
+    );
 }
 
 #[test]
 fn keys_with_no_contribution_to_either_phase_are_refused() {
     let (powers, fixed, opening) = opened();
-    assert_eq!(powers.key(matrices(), fixed, opening).err(), Some(Fault::Unsafe("gamma equals delta")));
+    assert_eq!(
+        powers.key(matrices(), fixed, opening).err(),
+        Some(Fault::Unsafe("gamma equals delta"))
+    );
     let untouched = Powers::new(SIZE).unwrap();
     let (fixed, opening) = untouched.open(&matrices(), &Memory::default()).unwrap();
-    let last = opening.contribute(&SEEDS[0], CONTEXT, 0, &Memory::default()).unwrap().0;
+    let last = opening
+        .contribute(&SEEDS[0], CONTEXT, 0, &Memory::default())
+        .unwrap()
+        .0;
     let refusal = Fault::Unsafe("nobody has contributed to the powers");
     assert_eq!(untouched.key(matrices(), fixed, last).err(), Some(refusal));
 }
@@ -212,15 +316,30 @@ fn files_of_another_length_version_or_curve_are_refused() {
     assert_eq!(fault(|file| file.push(0)), Some(Fault::Format));
     assert_eq!(fault(|file| file[14] = b'2'), Some(Fault::Format));
     assert_eq!(fault(|file| file[500] ^= 1), Some(Fault::OffCurve));
-    assert_eq!(Powers::from_bytes(&file, usize::MAX).err(), Some(Fault::TooLarge));
-    assert_eq!(Powers::new(4).unwrap().open(&matrices(), &Memory::default()).err(), Some(Fault::TooLarge));
+    assert_eq!(
+        Powers::from_bytes(&file, usize::MAX).err(),
+        Some(Fault::TooLarge)
+    );
+    assert_eq!(
+        Powers::new(4)
+            .unwrap()
+            .open(&matrices(), &Memory::default())
+            .err(),
+        Some(Fault::TooLarge)
+    );
 }
 
 #[test]
 fn an_interrupted_job_makes_only_the_missing_pieces() {
     let (powers, fixed, opening) = opened();
-    let memory = Memory { room: Some(3).into(), ..Memory::default() };
-    assert_eq!(powers.open(&matrices(), &memory).err(), Some(Fault::Workspace("the disk is full".into())));
+    let memory = Memory {
+        room: Some(3).into(),
+        ..Memory::default()
+    };
+    assert_eq!(
+        powers.open(&matrices(), &memory).err(),
+        Some(Fault::Workspace("the disk is full".into()))
+    );
     memory.room.set(None);
     assert!(powers.open(&matrices(), &memory).unwrap() == (fixed, opening));
     assert_eq!(memory.saves.get(), memory.pieces.borrow().len());
@@ -230,6 +349,11 @@ fn an_interrupted_job_makes_only_the_missing_pieces() {
 fn factors_run_on_from_one_piece_to_the_next() {
     let (mut points, step) = (vec![G1Affine::zero(); job::PIECE + 2], Scalar::from(3u8));
     points[job::PIECE + 1] = G1Affine::generator();
-    Job::new(&Memory::default(), points.len()).scale("powers", &mut points, &step, &step).unwrap();
-    assert_eq!(points[job::PIECE + 1], G1Affine::generator() * step.pow([job::PIECE as u64 + 2]));
+    Job::new(&Memory::default(), points.len())
+        .scale("powers", &mut points, &step, &step)
+        .unwrap();
+    assert_eq!(
+        points[job::PIECE + 1],
+        G1Affine::generator() * step.pow([job::PIECE as u64 + 2])
+    );
 }

@@ -1,4 +1,5 @@
-//! Eight field elements side by side, in fifteen limbs of 52 bits, for AVX-512's integer multiplier.
+//! Eight field elements side by side, in fifteen limbs of 52 bits, for AVX-512's integer
+//! multiplier.
 //!
 //! The numbers are the same as [`Fq`] holds, so a product, which is divided by 2^780 and not by
 //! 2^768, comes out 2^12 times too small. Callers make up for that.
@@ -33,7 +34,8 @@ pub(crate) struct Ifma(());
 impl Ifma {
     pub(crate) fn get() -> Option<Self> {
         static USED: LazyLock<bool> = LazyLock::new(|| {
-            let present = is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512ifma");
+            let present =
+                is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512ifma");
             present && uses_assembly() && !is_set("PAXPAY_NO_AVX512")
         });
         USED.then_some(Self(()))
@@ -60,7 +62,8 @@ fn transpose(mut rows: Rows) -> Rows {
     rows
 }
 
-/// Cuts a number into pieces of `TO` bits in place of `FROM`. Bits above `TO` are left for the caller.
+/// Cuts a number into pieces of `TO` bits in place of `FROM`. Bits above `TO` are left for the
+/// caller.
 #[inline]
 #[target_feature(enable = "avx512f,avx512ifma")]
 fn recut<const FROM: usize, const TO: usize>(pieces: &[__m512i; LIMBS]) -> [__m512i; LIMBS] {
@@ -68,7 +71,10 @@ fn recut<const FROM: usize, const TO: usize>(pieces: &[__m512i; LIMBS]) -> [__m5
     let cut = |index: usize| {
         let (first, skipped) = (index * TO / FROM, index * TO % FROM);
         let raised = |later: usize| {
-            _mm512_sllv_epi64(piece(first + later), _mm512_set1_epi64((later * FROM - skipped) as i64))
+            _mm512_sllv_epi64(
+                piece(first + later),
+                _mm512_set1_epi64((later * FROM - skipped) as i64),
+            )
         };
         let lowest = _mm512_srlv_epi64(piece(first), _mm512_set1_epi64(skipped as i64));
         _mm512_or_si512(lowest, _mm512_or_si512(raised(1), raised(2)))
@@ -99,7 +105,8 @@ impl Fq8 {
     pub(crate) fn load(values: [&Fq; 8]) -> Self {
         let (mut low, mut high) = ([_mm512_setzero_si512(); 8], [_mm512_setzero_si512(); 8]);
         for (lane, value) in values.into_iter().enumerate() {
-            // SAFETY: a value has twelve words, so eight can be read from the first and from the fifth.
+            // SAFETY: a value has twelve words, so eight can be read from the first and from the
+            // fifth.
             unsafe {
                 low[lane] = _mm512_loadu_epi64(value.0.0.as_ptr().cast());
                 high[lane] = _mm512_loadu_epi64(value.0.0[4..].as_ptr().cast());
@@ -138,14 +145,15 @@ impl Fq8 {
     #[target_feature(enable = "avx512f,avx512ifma")]
     fn carried(mut limbs: [__m512i; LIMBS]) -> Self {
         for index in 1..LIMBS {
-            limbs[index] = _mm512_add_epi64(limbs[index], _mm512_srai_epi64::<52>(limbs[index - 1]));
+            limbs[index] =
+                _mm512_add_epi64(limbs[index], _mm512_srai_epi64::<52>(limbs[index - 1]));
             limbs[index - 1] = _mm512_and_si512(limbs[index - 1], _mm512_set1_epi64(MASK as i64));
         }
         Self(limbs)
     }
 
-    /// `self·other / 2^780`, plus less than the modulus. That is below 1.001 times the modulus as long as
-    /// `self·other` is below 512 times its square.
+    /// `self·other / 2^780`, plus less than the modulus. That is below 1.001 times the modulus as
+    /// long as `self·other` is below 512 times its square.
     #[inline(never)]
     #[target_feature(enable = "avx512f,avx512ifma")]
     pub(crate) fn times(&self, other: &Self) -> Self {
@@ -157,7 +165,8 @@ impl Fq8 {
             let modulus = |index: usize| _mm512_set1_epi64(NARROW_MODULUS[index]);
             let lowest = _mm512_madd52lo_epu64(sums[0], limb, other.0[0]);
             let multiple = _mm512_madd52lo_epu64(zero, lowest, minus_inverse);
-            let carry = _mm512_srli_epi64::<52>(_mm512_madd52lo_epu64(lowest, multiple, modulus(0)));
+            let carry =
+                _mm512_srli_epi64::<52>(_mm512_madd52lo_epu64(lowest, multiple, modulus(0)));
             let add_highs = |sum, index: usize| {
                 _mm512_madd52hi_epu64(
                     _mm512_madd52hi_epu64(sum, limb, other.0[index]),
@@ -167,7 +176,8 @@ impl Fq8 {
             };
             for index in 1..LIMBS {
                 let sum = _mm512_madd52lo_epu64(sums[index], limb, other.0[index]);
-                sums[index - 1] = _mm512_madd52lo_epu64(add_highs(sum, index - 1), multiple, modulus(index));
+                sums[index - 1] =
+                    _mm512_madd52lo_epu64(add_highs(sum, index - 1), multiple, modulus(index));
             }
             sums[LIMBS - 1] = add_highs(zero, LIMBS - 1);
             sums[0] = _mm512_add_epi64(sums[0], carry);
@@ -187,8 +197,8 @@ impl Fq8 {
         Self::carried(limbs)
     }
 
-    /// Subtracts one or two values that are below the modulus. The result is no larger than `self`, or
-    /// else below `p + 2^730`.
+    /// Subtracts one or two values that are below the modulus. The result is no larger than `self`,
+    /// or else below `p + 2^730`.
     #[inline]
     #[target_feature(enable = "avx512f,avx512ifma")]
     pub(crate) fn minus<const N: usize>(&self, others: [&Self; N]) -> Self {
@@ -198,7 +208,8 @@ impl Fq8 {
                 *limb = _mm512_sub_epi64(*limb, *other);
             }
         }
-        // The lower limbs borrow at most N from the highest, so it tells when the sum may be negative.
+        // The lower limbs borrow at most N from the highest, so it tells when the sum may be
+        // negative.
         let highest = limbs[LIMBS - 1];
         for added in 0..N as i64 {
             let floor = _mm512_set1_epi64(N as i64 - added * NARROW_MODULUS[LIMBS - 1]);
@@ -230,7 +241,9 @@ mod tests {
         expect(x.minus([&y]), &|a, b, _| a - b);
         expect(x.minus([&y, &z]), &|a, b, c| a - b - c);
         expect(x.times(&y), &|a, b, _| a * b * shortfall);
-        expect(x.times(&y).minus([&x, &z]), &|a, b, c| a * b * shortfall - a - c);
+        expect(x.times(&y).minus([&x, &z]), &|a, b, c| {
+            a * b * shortfall - a - c
+        });
         expect(x.gap::<6>(&y.minus([&y, &z])).times(&z), &|a, _, c| {
             (a + c) * c * shortfall * stock::Fq::from(64)
         });
@@ -239,14 +252,16 @@ mod tests {
     #[test]
     fn agrees_with_stock_arkworks() {
         if Ifma::get().is_none() {
-            let is_off =
-                ["PAXPAY_NO_AVX512", "PAXPAY_PORTABLE"].iter().any(|name| std::env::var_os(name).is_some());
+            let is_off = ["PAXPAY_NO_AVX512", "PAXPAY_PORTABLE"]
+                .iter()
+                .any(|name| std::env::var_os(name).is_some());
             assert!(
                 is_off || !is_x86_feature_detected!("avx512ifma"),
                 "the processor has IFMA, and it is not used"
             );
             // Straight to the terminal, since the harness hides what a passing test prints.
-            let notice = b"\nNOT TESTED: the AVX-512 IFMA kernel, which this process does not use\n";
+            let notice =
+                b"\nNOT TESTED: the AVX-512 IFMA kernel, which this process does not use\n";
             return std::io::Write::write_all(&mut std::io::stderr(), notice).unwrap();
         }
         let (values, shortfall) = (samples(), stock::Fq::from(1 << 12).inverse().unwrap());

@@ -1,4 +1,5 @@
-//! Inversion by Bernstein and Yang's steps, which are several times as fast as arkworks' binary ones.
+//! Inversion by Bernstein and Yang's steps, which are several times as fast as arkworks' binary
+//! ones.
 
 use ark_ff::{BigInt, Fp, MontBackend, MontConfig};
 use crypto_bigint::{U384, Uint};
@@ -14,9 +15,14 @@ pub(super) fn by_steps<C: MontConfig<N>, const N: usize, const WORDS: usize>(
     value: &Fp<MontBackend<C, N>, N>,
 ) -> Option<Fp<MontBackend<C, N>, N>> {
     let modulus = wide::<N, WORDS>(C::MODULUS).to_odd().into_option()?;
-    let inverse = wide(value.0).invert_odd_mod_vartime(&modulus).into_option()?.to_le_bytes();
+    let inverse = wide(value.0)
+        .invert_odd_mod_vartime(&modulus)
+        .into_option()?
+        .to_le_bytes();
     let words = inverse.as_chunks().0;
-    let inverse = Fp::new_unchecked(BigInt(std::array::from_fn(|limb| u64::from_le_bytes(words[limb]))));
+    let inverse = Fp::new_unchecked(BigInt(std::array::from_fn(|limb| {
+        u64::from_le_bytes(words[limb])
+    })));
     // That inverted Montgomery's factor too, so it goes in twice.
     let r_squared = Fp::new_unchecked(C::R2);
     Some(inverse * r_squared * r_squared)
@@ -37,8 +43,12 @@ mod tests {
     #[test]
     fn agrees_with_stock_arkworks() {
         let rng = &mut rand_chacha::ChaCha8Rng::seed_from_u64(1);
-        let small = (0..3u8).flat_map(|value| [Scalar::from(value), Scalar::new_unchecked(value.into())]);
-        for value in small.chain((0..500).map(|_| Scalar::rand(rng))).flat_map(|value| [value, -value]) {
+        let small =
+            (0..3u8).flat_map(|value| [Scalar::from(value), Scalar::new_unchecked(value.into())]);
+        for value in small
+            .chain((0..500).map(|_| Scalar::rand(rng)))
+            .flat_map(|value| [value, -value])
+        {
             assert_eq!(inverse(&value), value.inverse());
         }
     }

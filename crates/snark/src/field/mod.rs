@@ -146,7 +146,12 @@ mod tests {
         let mut half = BigInt(MODULUS);
         half.div2();
         let raw = |limbs| stock::Fq::new_unchecked(limbs);
-        let mut values = vec![stock::Fq::ZERO, stock::Fq::ONE, raw(BigInt::one()), raw(half)];
+        let mut values = vec![
+            stock::Fq::ZERO,
+            stock::Fq::ONE,
+            raw(BigInt::one()),
+            raw(half),
+        ];
         for _ in 0..60 {
             let mut limbs: Limbs =
                 std::array::from_fn(|_| [0, 1, u64::MAX, rng.r#gen()][rng.gen_range(0..4)]);

@@ -105,7 +105,8 @@ macro_rules! store {
     };
 }
 
-/// The frame holds what `$each_limb` makes of `a`, both pointers, and the registers that the caller keeps.
+/// The frame holds what `$each_limb` makes of `a`, both pointers, and the registers that the caller
+/// keeps.
 macro_rules! montgomery {
     ($row:ident, $b:literal, $each_limb:literal) => {
         naked_asm!(
@@ -193,6 +194,8 @@ pub(crate) fn prefetch<T>(value: &T) {
     use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
     for offset in (0..size_of::<T>() + 63).step_by(64) {
         // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing and never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset)) }
+        unsafe {
+            _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset))
+        }
     }
 }

@@ -46,9 +46,13 @@ pub(super) struct Buckets<'a, G: Group> {
 impl<'a, G: Group> Buckets<'a, G> {
     pub(super) fn fill(terms: impl Iterator<Item = (i32, &'a Affine<G>)>, width: usize) -> Self {
         let unsorted: Vec<_> = terms.filter(|(digit, _)| *digit != 0).collect();
-        let (bucket, mut bounds) =
-            (|digit: i32| digit.unsigned_abs() as usize - 1, vec![0; (1 << (width - 1)) + 1]);
-        unsorted.iter().for_each(|(digit, _)| bounds[bucket(*digit)] += 1);
+        let (bucket, mut bounds) = (
+            |digit: i32| digit.unsigned_abs() as usize - 1,
+            vec![0; (1 << (width - 1)) + 1],
+        );
+        unsorted
+            .iter()
+            .for_each(|(digit, _)| bounds[bucket(*digit)] += 1);
         (1..bounds.len()).for_each(|index| bounds[index] += bounds[index - 1]);
         let mut terms = unsorted.clone();
         for term in unsorted {
@@ -62,7 +66,10 @@ impl<'a, G: Group> Buckets<'a, G> {
     fn sums(&self, buckets: Range<usize>) -> Vec<Affine<G>> {
         let point = |index: usize| {
             // Sorted by digit, the points lie all over a key that is far larger than the cache.
-            self.terms.get(index + PREFETCH_DISTANCE).iter().for_each(|(_, later)| prefetch(*later));
+            self.terms
+                .get(index + PREFETCH_DISTANCE)
+                .iter()
+                .for_each(|(_, later)| prefetch(*later));
             signed(self.terms[index].1, self.terms[index].0)
         };
         sum_groups(buckets.map(|bucket| (self.bounds[bucket]..self.bounds[bucket + 1]).map(point)))
@@ -77,9 +84,14 @@ impl<'a, G: Group> Buckets<'a, G> {
     pub(super) fn shared_total(&self) -> Projective<G> {
         // Cut by points and not by buckets, since the highest window uses only a few of them.
         let first_bucket = |point| self.bounds.partition_point(|bound| *bound < point);
-        let starts = (0..self.terms.len().max(1)).step_by(PIECE).map(first_bucket);
+        let starts = (0..self.terms.len().max(1))
+            .step_by(PIECE)
+            .map(first_bucket);
         let cuts: Vec<_> = starts.chain([self.bounds.len() - 1]).collect();
-        let pieces = cuts.par_windows(2).with_max_len(1).map(|cut| self.sums(cut[0]..cut[1]));
+        let pieces = cuts
+            .par_windows(2)
+            .with_max_len(1)
+            .map(|cut| self.sums(cut[0]..cut[1]));
         weigh(&pieces.collect::<Vec<_>>().concat())
     }
 }
@@ -90,9 +102,12 @@ fn weigh<G: Group>(buckets: &[Affine<G>]) -> Projective<G> {
     // and columns is batched, and leaves only two short running sums for projective arithmetic.
     let column_bits = buckets.len().ilog2().div_ceil(2);
     let columns = 1 << column_bits;
-    let strided = |start: usize, step, count| buckets[start..].iter().step_by(step).take(count).copied();
+    let strided =
+        |start: usize, step, count| buckets[start..].iter().step_by(step).take(count).copied();
     let column_groups = (0..columns).map(|column| strided(column, columns, usize::MAX));
-    let row_groups = (columns..buckets.len()).step_by(columns).map(|start| strided(start, 1, columns));
+    let row_groups = (columns..buckets.len())
+        .step_by(columns)
+        .map(|start| strided(start, 1, columns));
     let sums = sum_groups(column_groups.chain(row_groups));
     let mut total = triangle(&sums[columns..]);
     for _ in 0..column_bits {

@@ -12,7 +12,8 @@ use crate::curve::{Group, normalize};
 
 /// `base·2^(width·i)` for each window `i`.
 fn shifts<G: Group>(base: &Affine<G>, width: usize) -> impl Iterator<Item = Projective<G>> {
-    let next = move |point: &Projective<G>| Some((0..width).fold(*point, |point, _| point.double()));
+    let next =
+        move |point: &Projective<G>| Some((0..width).fold(*point, |point, _| point.double()));
     std::iter::successors(Some(base.into_group()), next).take(SCALAR_BITS.div_ceil(width))
 }
 
@@ -23,13 +24,19 @@ impl<G: Group> ShiftedBases<G> {
     const WIDTH: usize = 8;
 
     pub(crate) fn new(bases: &[Affine<G>]) -> Self {
-        Self(normalize(&bases.iter().flat_map(|base| shifts(base, Self::WIDTH)).collect::<Vec<_>>()))
+        Self(normalize(
+            &bases
+                .iter()
+                .flat_map(|base| shifts(base, Self::WIDTH))
+                .collect::<Vec<_>>(),
+        ))
     }
 
     pub(crate) fn combine(&self, scalars: &[Scalar]) -> Projective<G> {
         let digits = scalars.iter().flat_map(|scalar| {
             let scalar = scalar.into_bigint();
-            (0..SCALAR_BITS.div_ceil(Self::WIDTH)).map(move |window| digit(&scalar, window, Self::WIDTH))
+            (0..SCALAR_BITS.div_ceil(Self::WIDTH))
+                .map(move |window| digit(&scalar, window, Self::WIDTH))
         });
         Buckets::fill(digits.zip(&self.0), Self::WIDTH).total()
     }
@@ -44,27 +51,44 @@ pub(crate) struct BaseTable<G: Group> {
 impl<G: Group> BaseTable<G> {
     /// A table that suits about `uses` multiplications.
     pub(crate) fn new(base: &Affine<G>, uses: usize) -> Self {
-        let width = (uses.max(1).ilog2() as usize).saturating_sub(2).clamp(3, 14);
+        let width = (uses.max(1).ilog2() as usize)
+            .saturating_sub(2)
+            .clamp(3, 14);
         let multiples = |unit: &Affine<G>| {
             let mut multiples = vec![*unit];
             while multiples.len() < 1 << (width - 1) {
                 let last = multiples[multiples.len() - 1];
-                multiples.extend(sum_groups(multiples.iter().map(|point| [*point, last].into_iter())));
+                multiples.extend(sum_groups(
+                    multiples.iter().map(|point| [*point, last].into_iter()),
+                ));
             }
             multiples
         };
         let units = normalize(&shifts(base, width).collect::<Vec<_>>());
-        Self { width, windows: units.par_iter().map(multiples).collect() }
+        Self {
+            width,
+            windows: units.par_iter().map(multiples).collect(),
+        }
     }
 
     /// The base times each scalar. `done` hears how many scalars each finished piece held.
-    pub(crate) fn multiply(&self, scalars: &[Scalar], done: &(impl Fn(usize) + Sync)) -> Vec<Affine<G>> {
+    pub(crate) fn multiply(
+        &self,
+        scalars: &[Scalar],
+        done: &(impl Fn(usize) + Sync),
+    ) -> Vec<Affine<G>> {
         let terms = |scalar: &Scalar| {
             let scalar = scalar.into_bigint();
-            self.windows.iter().enumerate().filter_map(move |(window, multiples)| {
-                let digit = digit(&scalar, window, self.width);
-                Some(signed(&multiples[(digit.unsigned_abs() as usize).checked_sub(1)?], digit))
-            })
+            self.windows
+                .iter()
+                .enumerate()
+                .filter_map(move |(window, multiples)| {
+                    let digit = digit(&scalar, window, self.width);
+                    Some(signed(
+                        &multiples[(digit.unsigned_abs() as usize).checked_sub(1)?],
+                        digit,
+                    ))
+                })
         };
         let piece = |scalars: &[Scalar]| {
             let products = sum_groups(scalars.iter().map(terms));

@@ -44,7 +44,9 @@ fn sparse_digits(half: &Scalar) -> [i8; HALF_BITS] {
 fn double_all<G: Group>(points: &mut [Affine<G>], products: &mut Vec<Fq>) {
     #[cfg(target_arch = "x86_64")]
     if let Some(mut eights) = super::eights::Eights::new() {
-        (0..points.len()).filter(|place| !points[*place].y.is_zero()).for_each(|place| eights.push(place));
+        (0..points.len())
+            .filter(|place| !points[*place].y.is_zero())
+            .for_each(|place| eights.push(place));
         return eights.add(points, 0);
     }
     let mut product = Fq::ONE;
@@ -83,20 +85,33 @@ fn odd_multiples<G: Group>(points: &[&Affine<G>], largest: &[u8]) -> Vec<Vec<Aff
     double_all(&mut doubles, &mut Vec::new());
     for index in 1..MULTIPLES {
         let growing = || (0..points.len()).filter(|term| usize::from(largest[*term]) > 2 * index);
-        let next = sum_groups(growing().map(|term| [tables[term][index - 1], doubles[term]].into_iter()));
-        growing().zip(next).for_each(|(term, multiple)| tables[term].push(multiple));
+        let next =
+            sum_groups(growing().map(|term| [tables[term][index - 1], doubles[term]].into_iter()));
+        growing()
+            .zip(next)
+            .for_each(|(term, multiple)| tables[term].push(multiple));
     }
     tables
 }
 
 fn run_batch<G: Group>(lanes: &[Lane<G>], splitter: &Splitter) -> Vec<Affine<G>> {
-    let terms =
-        || lanes.iter().enumerate().flat_map(|(lane, terms)| terms.iter().map(move |term| (lane, term)));
-    let (owners, points): (Vec<_>, Vec<_>) = terms().map(|(lane, (point, _))| (lane, *point)).unzip();
+    let terms = || {
+        lanes
+            .iter()
+            .enumerate()
+            .flat_map(|(lane, terms)| terms.iter().map(move |term| (lane, term)))
+    };
+    let (owners, points): (Vec<_>, Vec<_>) =
+        terms().map(|(lane, (point, _))| (lane, *point)).unzip();
     let mut digits = Zeroizing::new(Vec::with_capacity(points.len()));
-    digits.extend(terms().map(|(_, (_, scalar))| splitter.halves(scalar).map(|half| sparse_digits(&half))));
+    digits.extend(
+        terms().map(|(_, (_, scalar))| splitter.halves(scalar).map(|half| sparse_digits(&half))),
+    );
     let largest_of = |halves: &[[i8; HALF_BITS]; 2]| {
-        halves.as_flattened().iter().fold(0, |most, digit| digit.unsigned_abs().max(most))
+        halves
+            .as_flattened()
+            .iter()
+            .fold(0, |most, digit| digit.unsigned_abs().max(most))
     };
     let tables = odd_multiples(&points, &digits.iter().map(largest_of).collect::<Vec<_>>());
 
@@ -110,23 +125,34 @@ fn run_batch<G: Group>(lanes: &[Lane<G>], splitter: &Splitter) -> Vec<Affine<G>>
         due.extend((0..digits.len()).filter(|half| digits[*half][place] != 0));
         let addend = |half: &usize| {
             let digit = digits[*half][place];
-            let mut point = signed(&tables[half / 2][usize::from(digit.unsigned_abs() / 2)], digit.into());
+            let mut point = signed(
+                &tables[half / 2][usize::from(digit.unsigned_abs() / 2)],
+                digit.into(),
+            );
             if half % 2 == 1 {
                 point.x *= &G::ZETA;
             }
             point
         };
-        let by_lane =
-            || due.chunk_by(|a, b| owners[a / 2] == owners[b / 2]).map(|due| (owners[due[0] / 2], due));
-        let added = sum_groups(by_lane().map(|(lane, due)| due.iter().map(addend).chain([sums[lane]])));
-        by_lane().zip(added).for_each(|((lane, _), sum)| sums[lane] = sum);
+        let by_lane = || {
+            due.chunk_by(|a, b| owners[a / 2] == owners[b / 2])
+                .map(|due| (owners[due[0] / 2], due))
+        };
+        let added =
+            sum_groups(by_lane().map(|(lane, due)| due.iter().map(addend).chain([sums[lane]])));
+        by_lane()
+            .zip(added)
+            .for_each(|((lane, _), sum)| sums[lane] = sum);
     }
     sums
 }
 
 /// `Σ scalar·point` for each lane, on all cores. Every point must lie in the prime-order subgroup.
 pub(crate) fn sum_lanes<G: Group>(lanes: &[Lane<G>]) -> Vec<Affine<G>> {
-    let most_lanes = lanes.len().div_ceil(rayon::current_num_threads()).clamp(256, 2048);
+    let most_lanes = lanes
+        .len()
+        .div_ceil(rayon::current_num_threads())
+        .clamp(256, 2048);
     let (mut batches, mut rest) = (Vec::new(), lanes);
     while !rest.is_empty() {
         let mut terms = 0;
@@ -143,12 +169,22 @@ pub(crate) fn sum_lanes<G: Group>(lanes: &[Lane<G>]) -> Vec<Affine<G>> {
         [lane] => vec![msm(lane.iter().copied(), &|_| ()).into_affine()],
         lanes => run_batch(lanes, &splitter),
     };
-    batches.into_par_iter().with_max_len(1).flat_map_iter(run).collect()
+    batches
+        .into_par_iter()
+        .with_max_len(1)
+        .flat_map_iter(run)
+        .collect()
 }
 
 /// Each point times its scalar, as [`sum_lanes`] does it.
 pub(crate) fn multiply_each<G: Group>(points: &[Affine<G>], scalars: &[Scalar]) -> Vec<Affine<G>> {
-    sum_lanes(&points.iter().zip(scalars).map(|term| vec![term]).collect::<Vec<_>>())
+    sum_lanes(
+        &points
+            .iter()
+            .zip(scalars)
+            .map(|term| vec![term])
+            .collect::<Vec<_>>(),
+    )
 }
 
 #[cfg(test)]
@@ -164,34 +200,66 @@ mod tests {
 
     fn agrees<G: Group>() {
         let rng = &mut ChaCha8Rng::seed_from_u64(1);
-        let (lambda, half) = (G::Stock::LAMBDA, Scalar::new(Scalar::MODULUS_MINUS_ONE_DIV_TWO));
+        let (lambda, half) = (
+            G::Stock::LAMBDA,
+            Scalar::new(Scalar::MODULUS_MINUS_ONE_DIV_TWO),
+        );
         let mut scalars = [0, 1, 2, 15, 17, 31, u128::MAX].map(Scalar::from).to_vec();
-        scalars.extend([lambda, lambda + Scalar::ONE, half, Scalar::rand(rng), Scalar::rand(rng)]);
+        scalars.extend([
+            lambda,
+            lambda + Scalar::ONE,
+            half,
+            Scalar::rand(rng),
+            Scalar::rand(rng),
+        ]);
         scalars.extend(scalars.clone().into_iter().map(|scalar| -scalar));
 
         let splitter = Splitter::new::<G>();
-        for scalar in scalars.iter().copied().chain((0..5000).map(|_| Scalar::rand(rng))) {
-            let [low, high] = splitter.halves(&scalar).map(|half| sparse_digits(&half)).map(|digits| {
-                digits.iter().rev().fold(Scalar::ZERO, |sum, digit| sum.double() + Scalar::from(*digit))
-            });
+        for scalar in scalars
+            .iter()
+            .copied()
+            .chain((0..5000).map(|_| Scalar::rand(rng)))
+        {
+            let [low, high] = splitter
+                .halves(&scalar)
+                .map(|half| sparse_digits(&half))
+                .map(|digits| {
+                    digits.iter().rev().fold(Scalar::ZERO, |sum, digit| {
+                        sum.double() + Scalar::from(*digit)
+                    })
+                });
             assert_eq!(low + high * lambda, scalar);
         }
 
         // Drawing from a small pool makes equal, opposite and identity points meet.
         let p = Affine::<G>::rand(rng);
-        let points = [p, -p, (p + p).into(), (p * lambda).into(), Affine::zero(), Affine::rand(rng)];
+        let points = [
+            p,
+            -p,
+            (p + p).into(),
+            (p * lambda).into(),
+            Affine::zero(),
+            Affine::rand(rng),
+        ];
         let mut lanes: Vec<Lane<G>> = scalars.iter().map(|scalar| vec![(&p, scalar)]).collect();
         for length in [0, 2, 2, 2, 3, 3, 9, LONG_LANE, 1, 40] {
             lanes.push(
-                (0..length).map(|_| (points.choose(rng).unwrap(), scalars.choose(rng).unwrap())).collect(),
+                (0..length)
+                    .map(|_| (points.choose(rng).unwrap(), scalars.choose(rng).unwrap()))
+                    .collect(),
             );
         }
         let sums = sum_lanes(&lanes);
         assert_eq!(sums.len(), lanes.len());
         for (lane, sum) in lanes.iter().zip(sums) {
-            let (bases, scalars): (Vec<_>, Vec<_>) =
-                lane.iter().map(|(point, scalar)| (G::to_stock(point), **scalar)).unzip();
-            assert_eq!(G::to_stock(&sum), Projective::<G::Stock>::msm(&bases, &scalars).unwrap());
+            let (bases, scalars): (Vec<_>, Vec<_>) = lane
+                .iter()
+                .map(|(point, scalar)| (G::to_stock(point), **scalar))
+                .unzip();
+            assert_eq!(
+                G::to_stock(&sum),
+                Projective::<G::Stock>::msm(&bases, &scalars).unwrap()
+            );
         }
     }
 

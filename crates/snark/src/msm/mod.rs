@@ -26,7 +26,9 @@ pub(crate) use sums::sum_groups;
 fn without_zeros<'a, G: Group>(
     terms: impl Iterator<Item = (&'a Affine<G>, &'a Scalar)>,
 ) -> (Vec<&'a Affine<G>>, Vec<&'a Scalar>) {
-    terms.filter(|(base, scalar)| !base.is_zero() && !scalar.is_zero()).unzip()
+    terms
+        .filter(|(base, scalar)| !base.is_zero() && !scalar.is_zero())
+        .unzip()
 }
 
 /// `Σ scalar·base`, on all cores. `done` hears the fraction that each finished window was.
@@ -35,7 +37,12 @@ pub(crate) fn msm<'a, G: Group>(
     done: &(impl Fn(f64) + Sync),
 ) -> Projective<G> {
     let (bases, scalars) = without_zeros(terms);
-    let integers = Zeroizing::new(scalars.par_iter().map(|scalar| scalar.into_bigint()).collect::<Vec<_>>());
+    let integers = Zeroizing::new(
+        scalars
+            .par_iter()
+            .map(|scalar| scalar.into_bigint())
+            .collect::<Vec<_>>(),
+    );
     by_windows(&bases, &integers, SCALAR_BITS, done)
 }
 
@@ -49,13 +56,25 @@ pub(crate) fn msm_in_subgroup<'a, G: Group>(
     let twos_complement = |half: Scalar| {
         let ((negative, size), mut opposite) = (sign_and_size(&half), Integer::zero());
         opposite.sub_with_borrow(&size.into_bigint());
-        if negative { opposite } else { size.into_bigint() }
+        if negative {
+            opposite
+        } else {
+            size.into_bigint()
+        }
     };
-    let halves = scalars.par_iter().map(|scalar| splitter.halves(scalar).map(twos_complement));
+    let halves = scalars
+        .par_iter()
+        .map(|scalar| splitter.halves(scalar).map(twos_complement));
     let halves = Zeroizing::new(halves.collect::<Vec<_>>());
-    let rotated: Vec<_> =
-        bases.par_iter().map(|base| Affine::new_unchecked(base.x * G::ZETA, base.y)).collect();
-    let bases: Vec<_> = bases.into_iter().zip(&rotated).flat_map(<[_; 2]>::from).collect();
+    let rotated: Vec<_> = bases
+        .par_iter()
+        .map(|base| Affine::new_unchecked(base.x * G::ZETA, base.y))
+        .collect();
+    let bases: Vec<_> = bases
+        .into_iter()
+        .zip(&rotated)
+        .flat_map(<[_; 2]>::from)
+        .collect();
     by_windows(&bases, halves.as_flattened(), HALF_BITS, done)
 }
 
@@ -67,7 +86,10 @@ fn by_windows<G: Group>(
     done: &(impl Fn(f64) + Sync),
 ) -> Projective<G> {
     // Bits and other short scalars touch only the lowest windows, so they have no say in the width.
-    let long = scalars.iter().filter(|scalar| ![0, u64::MAX].contains(&scalar.0[1])).count();
+    let long = scalars
+        .iter()
+        .filter(|scalar| ![0, u64::MAX].contains(&scalar.0[1]))
+        .count();
     let additions = |width: &usize| bits.div_ceil(*width) * (long + (1 << (width - 1)));
     let width = (3..=18).min_by_key(additions).unwrap_or(3);
     let windows = bits.div_ceil(width);
@@ -78,10 +100,14 @@ fn by_windows<G: Group>(
         done(1.0 / windows as f64);
         sum
     };
-    let sums: Vec<_> = (0..windows).into_par_iter().with_max_len(1).map(window_sum).collect();
-    sums.iter()
-        .rev()
-        .fold(Projective::ZERO, |total, sum| (0..width).fold(total, |total, _| total.double()) + sum)
+    let sums: Vec<_> = (0..windows)
+        .into_par_iter()
+        .with_max_len(1)
+        .map(window_sum)
+        .collect();
+    sums.iter().rev().fold(Projective::ZERO, |total, sum| {
+        (0..width).fold(total, |total, _| total.double()) + sum
+    })
 }
 
 /// Points of G1, held in the form that the tuned multi-scalar multiplication reads.
@@ -111,25 +137,45 @@ mod tests {
 
     fn awkward_scalars(rng: &mut ChaCha8Rng) -> Vec<Scalar> {
         let short = [0, 1, 2, 127, 128, 129, u64::MAX].map(Scalar::from);
-        short.into_iter().chain([-Scalar::ONE, Scalar::rand(rng), Scalar::rand(rng)]).collect()
+        short
+            .into_iter()
+            .chain([-Scalar::ONE, Scalar::rand(rng), Scalar::rand(rng)])
+            .collect()
     }
 
     /// Drawing from a small pool makes equal, opposite, identity and small-order points meet.
     fn agrees_on_awkward_points<G: Group>(small: Affine<G>) {
         let rng = &mut ChaCha8Rng::seed_from_u64(1);
         let (p, q) = (Affine::<G>::rand(rng), small_order::cofactor_point(rng));
-        let pool = [p, -p, (p + p).into(), q, Affine::zero(), small, -small, (p + small).into()];
+        let pool = [
+            p,
+            -p,
+            (p + p).into(),
+            q,
+            Affine::zero(),
+            small,
+            -small,
+            (p + small).into(),
+        ];
         for length in [0, 1, 2, 3, 9, 60, 400] {
             let scalar_pool = awkward_scalars(rng);
             let bases: Vec<_> = (0..length).map(|_| *pool.choose(rng).unwrap()).collect();
-            let scalars: Vec<_> = (0..length).map(|_| *scalar_pool.choose(rng).unwrap()).collect();
+            let scalars: Vec<_> = (0..length)
+                .map(|_| *scalar_pool.choose(rng).unwrap())
+                .collect();
             let products = bases
                 .iter()
                 .zip(&scalars)
                 .map(|(base, scalar)| G::to_stock(base).mul_bigint(scalar.into_bigint()));
             let expected = products.sum::<Projective<G::Stock>>().into_affine();
-            assert_eq!(G::to_stock(&msm(bases.iter().zip(&scalars), &|_| ()).into_affine()), expected);
-            assert_eq!(G::to_stock(&ShiftedBases::new(&bases).combine(&scalars).into_affine()), expected);
+            assert_eq!(
+                G::to_stock(&msm(bases.iter().zip(&scalars), &|_| ()).into_affine()),
+                expected
+            );
+            assert_eq!(
+                G::to_stock(&ShiftedBases::new(&bases).combine(&scalars).into_affine()),
+                expected
+            );
         }
     }
 
@@ -150,7 +196,10 @@ mod tests {
             assert_eq!(*base, stock::G1Affine::generator() * log);
         }
         logs.shuffle(rng);
-        assert_eq!(G1Bases::new(&bases).msm(&logs), stock::G1Projective::msm(&bases, &logs).unwrap());
+        assert_eq!(
+            G1Bases::new(&bases).msm(&logs),
+            stock::G1Projective::msm(&bases, &logs).unwrap()
+        );
     }
 
     fn halved_scalars_agree<G: Group>() {

@@ -1,4 +1,5 @@
-//! Halving scalars by the curve's endomorphism, which multiplies a point of the prime-order subgroup by λ.
+//! Halving scalars by the curve's endomorphism, which multiplies a point of the prime-order
+//! subgroup by λ.
 
 use ark_ec::scalar_mul::glv::GLVConfig;
 use ark_ff::{BigInteger, PrimeField};
@@ -17,7 +18,8 @@ pub(super) fn sign_and_size(scalar: &Scalar) -> (bool, Scalar) {
 
 /// Writes a scalar as `low + high·λ`. arkworks' routine would leave secrets on the heap.
 pub(super) struct Splitter {
-    /// For the second coordinate `n` of each basis vector of the lattice: `|n|` and `|n|·2^384 / r`.
+    /// For the second coordinate `n` of each basis vector of the lattice: `|n|` and `|n|·2^384 /
+    /// r`.
     basis: [(Scalar, Integer); 2],
     same_signs: bool,
     lambda: Scalar,
@@ -39,12 +41,18 @@ impl Splitter {
         };
         let [_, first, _, second] = G::Stock::SCALAR_DECOMP_COEFFS;
         let basis = [first.1, second.1].map(with_ratio);
-        Self { basis, same_signs: first.0 == second.0, lambda: G::Stock::LAMBDA }
+        Self {
+            basis,
+            same_signs: first.0 == second.0,
+            lambda: G::Stock::LAMBDA,
+        }
     }
 
     pub(super) fn halves(&self, scalar: &Scalar) -> [Scalar; 2] {
         let (negative, size) = sign_and_size(scalar);
-        let [first, second] = self.basis.map(|(_, ratio)| Scalar::new(size.into_bigint().mul_high(&ratio)));
+        let [first, second] = self
+            .basis
+            .map(|(_, ratio)| Scalar::new(size.into_bigint().mul_high(&ratio)));
         let high = first * self.basis[1].0 - second * self.basis[0].0;
         let high = if self.same_signs { high } else { -high };
         [size - high * self.lambda, high].map(|half| if negative { -half } else { half })

@@ -44,7 +44,8 @@ impl<G: Group> GroupSums<G> {
 
     fn push_group(&mut self, points: impl Iterator<Item = Affine<G>>) {
         let before = self.points.len();
-        self.points.extend(points.filter(|point| !is_identity(point)));
+        self.points
+            .extend(points.filter(|point| !is_identity(point)));
         self.lengths.push(self.points.len() - before);
     }
 
@@ -58,7 +59,11 @@ impl<G: Group> GroupSums<G> {
         }
         let mut start = 0;
         for length in self.lengths.drain(..) {
-            sums.push(if length == 0 { Affine::zero() } else { self.points[start] });
+            sums.push(if length == 0 {
+                Affine::zero()
+            } else {
+                self.points[start]
+            });
             start += length;
         }
         self.points.clear();

@@ -6,7 +6,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{
-    Admission, Issuer, Network, Payment, Progress, Regulator, Result, Settings, Stage, Status, Wallet,
+    Admission, Issuer, Network, Payment, Progress, Regulator, Result, Settings, Stage, Status,
+    Wallet,
 };
 use serde::Serialize;
 use tokio::time::Instant;
@@ -19,7 +20,8 @@ const PAIRS: usize = 3;
 /// Long enough for a flood to fill the validator's queue.
 const HEAD_START: Duration = Duration::from_secs(1);
 
-/// How long a payment takes beside a flood. Times are medians, from `pay` to `confirmed`, with real proofs.
+/// How long a payment takes beside a flood. Times are medians, from `pay` to `confirmed`, with real
+/// proofs.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct FairnessReport {
@@ -49,32 +51,47 @@ struct Payer {
 
 impl Payer {
     async fn join(flood: &Flood, settings: &Settings) -> Result<Self> {
-        let (folder, proof) =
-            (flood.rig.folder.path(), ProofTime::new(Mutex::new((Instant::now(), Duration::ZERO))));
+        let (folder, proof) = (
+            flood.rig.folder.path(),
+            ProofTime::new(Mutex::new((Instant::now(), Duration::ZERO))),
+        );
         let timer = proof.clone();
         let time_proofs = move |progress: Progress| match (progress.stage, &mut *timer.lock()) {
             (Stage::Prove, (began, _)) if progress.fraction == 0.0 => *began = Instant::now(),
             (Stage::Prove, (began, took)) => *took = began.elapsed(),
             _ => {}
         };
-        let settings = settings.clone().key_folder(dev_keys::folder()).on_progress(time_proofs);
+        let settings = settings
+            .clone()
+            .key_folder(dev_keys::folder())
+            .on_progress(time_proofs);
         let network = Network::open_with(folder.join("network.toml"), settings).await?;
-        let (wallet, _) = Wallet::create(folder.join("wallet"), &network, Devnet::PASSPHRASE).await?;
+        let (wallet, _) =
+            Wallet::create(folder.join("wallet"), &network, Devnet::PASSPHRASE).await?;
         if network.is_regulated() {
             let regulator = Regulator::open(&network, folder.join("regulator.key")).await?;
             wallet
-                .register(&regulator.attest(&Admission::new(wallet.address(), "payer"))?.attestation)
+                .register(
+                    &regulator
+                        .attest(&Admission::new(wallet.address(), "payer"))?
+                        .attestation,
+                )
                 .await?;
         }
         let issuer = Issuer::open(&network, folder.join("issuer.key")).await?;
-        issuer.mint(wallet.address(), "100".parse()?, "opening").await?;
+        issuer
+            .mint(wallet.address(), "100".parse()?, "opening")
+            .await?;
         Ok(Self { wallet, proof })
     }
 
     /// The payment's time, and the part of it that is not its proof.
     async fn pay(&self) -> Result<[Duration; 2]> {
         let started = Instant::now();
-        let sent = self.wallet.pay(Payment::to(self.wallet.address(), "1".parse()?)).await?;
+        let sent = self
+            .wallet
+            .pay(Payment::to(self.wallet.address(), "1".parse()?))
+            .await?;
         let whole = started.elapsed();
         if sent.status != Status::Confirmed {
             return Err(internal(format!("a payment is {}", sent.status)));
@@ -83,8 +100,9 @@ impl Payer {
     }
 }
 
-/// Times payments from 127.0.0.1, in turn on a quiet network and while 127.0.0.2 offers the validator ten
-/// times its capacity. The validator has one core. The wallet shares the others with the flood.
+/// Times payments from 127.0.0.1, in turn on a quiet network and while 127.0.0.2 offers the
+/// validator ten times its capacity. The validator has one core. The wallet shares the others with
+/// the flood.
 pub async fn fairness(blueprint: &Blueprint, settings: &Settings) -> Result<FairnessReport> {
     let flood = Flood::prepare(blueprint, settings).await?;
     let payer = Payer::join(&flood, settings).await?;
@@ -106,7 +124,11 @@ pub async fn fairness(blueprint: &Blueprint, settings: &Settings) -> Result<Fair
         (sent, seconds) = (sent + tally.sent, seconds + tally.seconds);
     }
     let median = |samples: &[[Duration; 2]], part: usize| {
-        percentile(&mut samples.iter().map(|times| times[part]).collect::<Vec<_>>(), 0.5).unwrap_or_default()
+        percentile(
+            &mut samples.iter().map(|times| times[part]).collect::<Vec<_>>(),
+            0.5,
+        )
+        .unwrap_or_default()
     };
     let (usual_ms, flooded_ms) = (median(&usual, 0), median(&flooded, 0));
     Ok(FairnessReport {

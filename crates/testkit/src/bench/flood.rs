@@ -30,10 +30,13 @@ const UNDER_WAY: usize = 2000;
 /// Everything else on this machine comes from 127.0.0.1.
 const SOURCE: [u8; 4] = [127, 0, 0, 2];
 
-/// Gives the validator one core, and this process the others, so that the load takes none of its time.
+/// Gives the validator one core, and this process the others, so that the load takes none of its
+/// time.
 fn separate(validator: u32) -> Result<()> {
     let (mut others, mut first) = (sched_getaffinity(None).map_err(internal)?, CpuSet::new());
-    let core = (0..CpuSet::MAX_CPU).find(|core| others.is_set(*core)).filter(|_| others.count() > 1);
+    let core = (0..CpuSet::MAX_CPU)
+        .find(|core| others.is_set(*core))
+        .filter(|_| others.count() > 1);
     let core = core.ok_or_else(|| internal("this benchmark needs two cores"))?;
     first.set(core);
     others.unset(core);
@@ -86,16 +89,27 @@ impl Flood {
         let mut blueprint = blueprint.clone();
         blueprint.validators = 1;
         let rig = Rig::start(&blueprint, 0, Storage::default(), settings).await?;
-        let client = connect_from_source(&rig.cluster.network().file().config().endpoints[0]).await?;
+        let client =
+            connect_from_source(&rig.cluster.network().file().config().endpoints[0]).await?;
         let calm = rig.transfers(CALM_TRANSFERS)?;
         let all_cores = sched_getaffinity(None).map_err(internal)?;
-        let mut flood = Self { rig, capacity: 0.0, all_cores, client, unspent: Arc::default() };
+        let mut flood = Self {
+            rig,
+            capacity: 0.0,
+            all_cores,
+            client,
+            unspent: Arc::default(),
+        };
         separate(flood.rig.cluster.process_id(0).unwrap_or(0))?;
 
         let started = Instant::now();
-        let outcomes =
-            futures::stream::iter(calm).map(|request| flood.rig.submit(request, 1)).buffer_unordered(512);
-        let accepted = outcomes.filter(|accepted| std::future::ready(*accepted)).count().await;
+        let outcomes = futures::stream::iter(calm)
+            .map(|request| flood.rig.submit(request, 1))
+            .buffer_unordered(512);
+        let accepted = outcomes
+            .filter(|accepted| std::future::ready(*accepted))
+            .count()
+            .await;
         flood.capacity = (accepted as f64 / started.elapsed().as_secs_f64()).round();
         Ok(flood)
     }
@@ -109,9 +123,13 @@ impl Flood {
         sched_setaffinity(None, &self.all_cores).map_err(internal)?;
         let transfers = self.rig.transfers(missing);
         sched_setaffinity(None, &own_cores).map_err(internal)?;
-        let message =
-            |submission| v1::SubmitRequest { network: Vec::new(), submission: Some(Into::into(submission)) };
-        self.unspent.lock().extend(transfers?.into_iter().map(message));
+        let message = |submission| v1::SubmitRequest {
+            network: Vec::new(),
+            submission: Some(Into::into(submission)),
+        };
+        self.unspent
+            .lock()
+            .extend(transfers?.into_iter().map(message));
         Ok(())
     }
 
@@ -120,7 +138,8 @@ impl Flood {
         request: v1::SubmitRequest,
         tally: &Arc<Mutex<Tally>>,
     ) -> impl Future<Output = ()> + use<> {
-        let (mut client, unspent, tally) = (self.client.clone(), self.unspent.clone(), tally.clone());
+        let (mut client, unspent, tally) =
+            (self.client.clone(), self.unspent.clone(), tally.clone());
         async move {
             match client.submit(request.clone()).await {
                 Ok(_) => tally.lock().accepted += 1,
@@ -150,7 +169,11 @@ impl Flood {
                 break outcome;
             }
         };
-        let tally = Tally { sent, seconds: started.elapsed().as_secs_f64(), ..*tally.lock() };
+        let tally = Tally {
+            sent,
+            seconds: started.elapsed().as_secs_f64(),
+            ..*tally.lock()
+        };
         calls.join_all().await;
         (outcome, tally)
     }

@@ -31,7 +31,8 @@ pub struct ValidatorReport {
     pub cpu_ms_per_transfer: f64,
     /// The same for its PostgreSQL database, if it has one.
     pub database_cpu_ms_per_transfer: Option<f64>,
-    /// With PostgreSQL, the median time for which a batch of 64 holds the turn that replicas share.
+    /// With PostgreSQL, the median time for which a batch of 64 holds the turn that replicas
+    /// share.
     pub commit_p50_ms: Option<f64>,
     /// The same, for the 90th percentile.
     pub commit_p90_ms: Option<f64>,
@@ -87,15 +88,24 @@ pub struct LoadReport {
 async fn measure_cpu(rig: &Rig, transfers: usize, bad_share: f64) -> Result<ValidatorReport> {
     let mut requests = rig.transfers(transfers + 1)?;
     // A well-formed proof of something else, which only the pairing can tell from a good one.
-    let other_proof = requests.pop().ok_or_else(|| internal("no transfer was made"))?.request.proof;
+    let other_proof = requests
+        .pop()
+        .ok_or_else(|| internal("no transfer was made"))?
+        .request
+        .proof;
     let refused = (bad_share * transfers as f64).round() as usize;
-    for bad in rand::seq::index::sample(&mut rand::thread_rng(), transfers, refused.min(transfers)) {
+    for bad in rand::seq::index::sample(&mut rand::thread_rng(), transfers, refused.min(transfers))
+    {
         requests[bad].request.proof = other_proof;
     }
     let (before, up) = (rig.cpu_time()?, rig.clients.len());
-    let outcomes =
-        futures::stream::iter(requests).map(|request| rig.submit(request, up)).buffer_unordered(IN_FLIGHT);
-    let accepted = outcomes.filter(|accepted| std::future::ready(*accepted)).count().await;
+    let outcomes = futures::stream::iter(requests)
+        .map(|request| rig.submit(request, up))
+        .buffer_unordered(IN_FLIGHT);
+    let accepted = outcomes
+        .filter(|accepted| std::future::ready(*accepted))
+        .count()
+        .await;
     if accepted + refused != transfers {
         return Err(internal(format!(
             "{accepted} transfers were accepted, instead of {}",
@@ -104,8 +114,9 @@ async fn measure_cpu(rig: &Rig, transfers: usize, bad_share: f64) -> Result<Vali
     }
     tokio::time::sleep(CATCH_UP).await;
     let after = rig.cpu_time()?;
-    let [own, database] = [0, 1]
-        .map(|part| milliseconds(after[part].saturating_sub(before[part]) / (transfers * up).max(1) as u32));
+    let [own, database] = [0, 1].map(|part| {
+        milliseconds(after[part].saturating_sub(before[part]) / (transfers * up).max(1) as u32)
+    });
     let mut commits = rig.commit_times()?;
     Ok(ValidatorReport {
         commit_p50_ms: percentile(&mut commits, 0.5),
@@ -128,24 +139,45 @@ pub async fn validator(
     storage: Storage,
     settings: &Settings,
 ) -> Result<ValidatorReport> {
-    measure_cpu(&Rig::start(blueprint, 0, storage, settings).await?, transfers, bad_share).await
+    measure_cpu(
+        &Rig::start(blueprint, 0, storage, settings).await?,
+        transfers,
+        bad_share,
+    )
+    .await
 }
 
 /// Open loop: each transfer is sent when it is due, however late the earlier ones are.
 async fn offer(rig: &Rig, rate: f64, duration: Duration) -> Result<LoadPoint> {
     let requests = rig.transfers((rate * duration.as_secs_f64()).ceil() as usize)?;
-    let (offered, quorum, started) = (requests.len(), rig.cluster.network().file().quorum(), Instant::now());
+    let (offered, quorum, started) = (
+        requests.len(),
+        rig.cluster.network().file().quorum(),
+        Instant::now(),
+    );
     let send = |(number, request)| async move {
         let due = started + Duration::from_secs_f64(number as f64 / rate);
         tokio::time::sleep_until(due).await;
         rig.submit(request, quorum).await.then(|| due.elapsed())
     };
-    let mut latencies: Vec<_> =
-        join_all(requests.into_iter().enumerate().map(send)).await.into_iter().flatten().collect();
+    let mut latencies: Vec<_> = join_all(requests.into_iter().enumerate().map(send))
+        .await
+        .into_iter()
+        .flatten()
+        .collect();
     let completed = latencies.len();
-    let tx_per_s = (completed as f64 / started.elapsed().max(duration).as_secs_f64() * 10.0).round() / 10.0;
+    let tx_per_s =
+        (completed as f64 / started.elapsed().max(duration).as_secs_f64() * 10.0).round() / 10.0;
     let [p50_ms, p99_ms] = [0.5, 0.99].map(|share| percentile(&mut latencies, share));
-    Ok(LoadPoint { rate, offered, completed, failed: offered - completed, tx_per_s, p50_ms, p99_ms })
+    Ok(LoadPoint {
+        rate,
+        offered,
+        completed,
+        failed: offered - completed,
+        tx_per_s,
+        p50_ms,
+        p99_ms,
+    })
 }
 
 /// Offers each of `rates` for `duration`, with the last `down` validators killed. With no rates
@@ -160,14 +192,25 @@ pub async fn load(
     let rig = Rig::start(blueprint, down, Storage::default(), settings).await?;
     let cpu_ms_per_transfer = measure_cpu(&rig, 512, 0.0).await?.cpu_ms_per_transfer;
     let cores = std::thread::available_parallelism()?.get() as f64;
-    let cpu_bound_tx_per_s = (1e3 * cores / (rig.clients.len() as f64 * cpu_ms_per_transfer)).round();
+    let cpu_bound_tx_per_s =
+        (1e3 * cores / (rig.clients.len() as f64 * cpu_ms_per_transfer)).round();
     let sweep = SWEEP.map(|share| (share * cpu_bound_tx_per_s).ceil());
     let mut points = Vec::new();
     for rate in if rates.is_empty() { &sweep } else { rates } {
         points.push(offer(&rig, *rate, duration).await?);
     }
-    let sustained =
-        points.iter().filter(|point| point.failed == 0 && point.p99_ms.is_some_and(|p99| p99 < P99_GOAL_MS));
-    let best = sustained.max_by(|a, b| a.tx_per_s.total_cmp(&b.tx_per_s)).unwrap_or(&points[0]).clone();
-    Ok(LoadReport { best, cpu_ms_per_transfer, cpu_bound_tx_per_s, points, proofs: "simulated" })
+    let sustained = points
+        .iter()
+        .filter(|point| point.failed == 0 && point.p99_ms.is_some_and(|p99| p99 < P99_GOAL_MS));
+    let best = sustained
+        .max_by(|a, b| a.tx_per_s.total_cmp(&b.tx_per_s))
+        .unwrap_or(&points[0])
+        .clone();
+    Ok(LoadReport {
+        best,
+        cpu_ms_per_transfer,
+        cpu_bound_tx_per_s,
+        points,
+        proofs: "simulated",
+    })
 }

@@ -33,5 +33,8 @@ fn milliseconds(duration: Duration) -> f64 {
 fn percentile(samples: &mut [Duration], share: f64) -> Option<f64> {
     samples.sort_unstable();
     let rank = (share * samples.len() as f64).ceil() as usize;
-    samples.get(rank.saturating_sub(1)).copied().map(milliseconds)
+    samples
+        .get(rank.saturating_sub(1))
+        .copied()
+        .map(milliseconds)
 }

@@ -39,7 +39,11 @@ pub struct OverloadReport {
 }
 
 async fn harass(endpoint: String) -> Result<()> {
-    let connect = async || ValidatorClient::connect(format!("http://{endpoint}")).await.map_err(internal);
+    let connect = async || {
+        ValidatorClient::connect(format!("http://{endpoint}"))
+            .await
+            .map_err(internal)
+    };
     let (slow, large, mut calls) = (connect().await?, connect().await?, JoinSet::new());
     for mut client in std::iter::repeat_n(slow, SLOW_CALLS) {
         calls.spawn(async move { drop(client.publish_policy(futures::stream::pending()).await) });
@@ -47,8 +51,13 @@ async fn harass(endpoint: String) -> Result<()> {
     let mut ticks = tokio::time::interval(Duration::from_secs_f64(1.0 / OVERSIZED_A_SECOND));
     loop {
         ticks.tick().await;
-        let (mut client, request) =
-            (large.clone(), v1::SubmitRequest { network: vec![0; OVERSIZED_BYTES], submission: None });
+        let (mut client, request) = (
+            large.clone(),
+            v1::SubmitRequest {
+                network: vec![0; OVERSIZED_BYTES],
+                submission: None,
+            },
+        );
         calls.spawn(async move { drop(client.submit(request).await) });
     }
 }
@@ -58,7 +67,9 @@ pub async fn overload(blueprint: &Blueprint, settings: &Settings) -> Result<Over
     let flood = Flood::prepare(blueprint, settings).await?;
     flood.stock_for(DURATION)?;
     let cluster = &flood.rig.cluster;
-    let harassing = tokio::spawn(harass(cluster.network().file().config().endpoints[0].clone()));
+    let harassing = tokio::spawn(harass(
+        cluster.network().file().config().endpoints[0].clone(),
+    ));
     let ((), tally) = flood.during(tokio::time::sleep(DURATION)).await;
     harassing.abort();
     harassing.await.unwrap_or(Ok(()))?;

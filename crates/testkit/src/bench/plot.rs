@@ -19,10 +19,23 @@ fn tick_step(largest: f64) -> f64 {
 
 /// Draws the median and the 99th percentile of each point.
 pub fn latency_plot(points: &[LoadPoint]) -> String {
-    let x_step = tick_step(points.iter().map(|point| point.tx_per_s).fold(0.0, f64::max));
-    let y_step = tick_step(points.iter().filter_map(|point| point.p99_ms).fold(0.0, f64::max));
+    let x_step = tick_step(
+        points
+            .iter()
+            .map(|point| point.tx_per_s)
+            .fold(0.0, f64::max),
+    );
+    let y_step = tick_step(
+        points
+            .iter()
+            .filter_map(|point| point.p99_ms)
+            .fold(0.0, f64::max),
+    );
     let place = |rate: f64, ms: f64| {
-        (rate / x_step / f64::from(TICKS) * WIDTH, HEIGHT * (1.0 - ms / y_step / f64::from(TICKS)))
+        (
+            rate / x_step / f64::from(TICKS) * WIDTH,
+            HEIGHT * (1.0 - ms / y_step / f64::from(TICKS)),
+        )
     };
     let mut svg = vec![
         r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="-70 -20 660 375" font-family="sans-serif" font-size="13">"#.to_owned(),
@@ -32,11 +45,22 @@ pub fn latency_plot(points: &[LoadPoint]) -> String {
     ];
     for tick in (0..=TICKS).map(f64::from) {
         let (x, y) = place(tick * x_step, tick * y_step);
-        svg.push(format!(r#"<path d="M{x:.0} 0V{HEIGHT}M0 {y:.0}H{WIDTH}" stroke="lightgray"/>"#));
-        svg.push(format!(r#"<text x="{x:.0}" y="318" text-anchor="middle">{}</text>"#, tick * x_step));
-        svg.push(format!(r#"<text x="-8" y="{y:.0}" dy="4" text-anchor="end">{}</text>"#, tick * y_step));
+        svg.push(format!(
+            r#"<path d="M{x:.0} 0V{HEIGHT}M0 {y:.0}H{WIDTH}" stroke="lightgray"/>"#
+        ));
+        svg.push(format!(
+            r#"<text x="{x:.0}" y="318" text-anchor="middle">{}</text>"#,
+            tick * x_step
+        ));
+        svg.push(format!(
+            r#"<text x="-8" y="{y:.0}" dy="4" text-anchor="end">{}</text>"#,
+            tick * y_step
+        ));
     }
-    for (row, (name, colour)) in [("p99", "firebrick"), ("p50", "steelblue")].into_iter().enumerate() {
+    for (row, (name, colour)) in [("p99", "firebrick"), ("p50", "steelblue")]
+        .into_iter()
+        .enumerate()
+    {
         let dots: Vec<_> = points
             .iter()
             .filter_map(|point| Some(place(point.tx_per_s, [point.p99_ms, point.p50_ms][row]?)))
@@ -47,9 +71,14 @@ pub fn latency_plot(points: &[LoadPoint]) -> String {
             line.join(" ")
         ));
         svg.extend(
-            dots.iter().map(|(x, y)| format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="3" fill="{colour}"/>"#)),
+            dots.iter().map(|(x, y)| {
+                format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="3" fill="{colour}"/>"#)
+            }),
         );
-        svg.push(format!(r#"<text x="12" y="{}" fill="{colour}">{name}</text>"#, 22 + 18 * row));
+        svg.push(format!(
+            r#"<text x="12" y="{}" fill="{colour}">{name}</text>"#,
+            22 + 18 * row
+        ));
     }
     svg.join("\n") + "\n</svg>\n"
 }

@@ -52,12 +52,20 @@ struct Bench {
 
 impl Bench {
     fn new(blueprint: &Blueprint, shape: Shape, settings: &Settings) -> Result<Self> {
-        let founded = dev_keys::found_with(blueprint, &[Circuit::Transfer(shape).name()], settings)?;
+        let founded =
+            dev_keys::found_with(blueprint, &[Circuit::Transfer(shape).name()], settings)?;
         // The setup may have raised it.
         reset_peak_memory();
-        let bytes = std::fs::read(dev_keys::folder().join(founded.network.config().circuits[0].file_name()))?;
+        let bytes = std::fs::read(
+            dev_keys::folder().join(founded.network.config().circuits[0].file_name()),
+        )?;
         let key = ProvingKey::from_trusted_bytes(&bytes).map_err(internal)?;
-        Ok(Self { founded, shape, verifier: Verifier::new(key.verifying_key()).map_err(internal)?, key })
+        Ok(Self {
+            founded,
+            shape,
+            verifier: Verifier::new(key.verifying_key()).map_err(internal)?,
+            key,
+        })
     }
 
     /// A verified proof, its inputs, and how long it took to make.
@@ -68,7 +76,10 @@ impl Bench {
         let assignment = Relation::of(&self.founded.network, Circuit::Transfer(self.shape))
             .assign(&witness)
             .map_err(internal)?;
-        let proof = self.key.prove(&assignment, &mut rand::thread_rng(), &|_| ()).map_err(internal)?;
+        let proof = self
+            .key
+            .prove(&assignment, &mut rand::thread_rng(), &|_| ())
+            .map_err(internal)?;
         let (took, inputs) = (started.elapsed(), witness.statement.public_inputs());
         self.verifier
             .verify(&proof, &inputs)
@@ -78,9 +89,20 @@ impl Bench {
 }
 
 /// Proves `runs` transfers, on rayon's threads.
-pub fn prove(blueprint: &Blueprint, wide: bool, runs: usize, settings: &Settings) -> Result<ProveReport> {
-    let bench = Bench::new(blueprint, if wide { Shape::Wide } else { Shape::Standard }, settings)?;
-    let mut times = (0..runs).map(|_| Ok(bench.prove()?.2)).collect::<Result<Vec<_>>>()?;
+pub fn prove(
+    blueprint: &Blueprint,
+    wide: bool,
+    runs: usize,
+    settings: &Settings,
+) -> Result<ProveReport> {
+    let bench = Bench::new(
+        blueprint,
+        if wide { Shape::Wide } else { Shape::Standard },
+        settings,
+    )?;
+    let mut times = (0..runs)
+        .map(|_| Ok(bench.prove()?.2))
+        .collect::<Result<Vec<_>>>()?;
     Ok(ProveReport {
         constraints: bench.key.matrices().constraints(),
         prove_ms: percentile(&mut times, 0.5).ok_or_else(|| internal("no run was made"))?,
@@ -99,7 +121,10 @@ pub fn verify(blueprint: &Blueprint, settings: &Settings) -> Result<VerifyReport
     let (bytes, mut times) = (proof.to_bytes(), Vec::new());
     for _ in 0..100 {
         let started = Instant::now();
-        if !bench.verifier.verify(&Proof::from_bytes(&bytes).map_err(internal)?, &inputs) {
+        if !bench
+            .verifier
+            .verify(&Proof::from_bytes(&bytes).map_err(internal)?, &inputs)
+        {
             return Err(internal("the proof does not verify"));
         }
         times.push(started.elapsed());

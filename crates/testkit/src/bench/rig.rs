@@ -21,7 +21,9 @@ use serde::Deserialize;
 use tempfile::TempDir;
 
 use super::cpu_time;
-use crate::{Cluster, Postgres, TransferFactory, configure, dev_keys, find_binary, free_ports, internal};
+use crate::{
+    Cluster, Postgres, TransferFactory, configure, dev_keys, find_binary, free_ports, internal,
+};
 
 const FULL_BATCH: usize = 64;
 
@@ -65,34 +67,59 @@ impl Rig {
         // Not the temporary folder, which may be in memory, where a synced write costs nothing.
         std::fs::create_dir_all(dev_keys::folder())?;
         let folder = tempfile::tempdir_in(dev_keys::folder())?;
-        let mut circuits = vec![Circuit::Transfer(Shape::Standard).name(), Circuit::Mint.name()];
+        let mut circuits = vec![
+            Circuit::Transfer(Shape::Standard).name(),
+            Circuit::Mint.name(),
+        ];
         circuits.extend(blueprint.regulated.then(|| Circuit::Register.name()));
         let founded = dev_keys::found_with(&blueprint, &circuits, settings)?;
         founded.write(folder.path())?;
         let postgres = storage.postgres.then(Postgres::start).transpose()?;
-        let standby =
-            postgres.as_ref().filter(|_| storage.standby).map(Postgres::start_standby).transpose()?;
+        let standby = postgres
+            .as_ref()
+            .filter(|_| storage.standby)
+            .map(Postgres::start_standby)
+            .transpose()?;
         // They share this machine. More workers than cores would only make the batches smaller.
-        let workers = std::thread::available_parallelism()?.get().div_ceil(blueprint.validators - down);
+        let workers = std::thread::available_parallelism()?
+            .get()
+            .div_ceil(blueprint.validators - down);
         for number in 1..=blueprint.validators {
             let home = folder.path().join(format!("validator-{number}"));
             configure(&home.join("validator.toml"), "workers", workers)?;
             if let Some(server) = &postgres {
                 configure(&home.join("validator.toml"), "log_format", "'json'")?;
-                configure(&home.join("validator.toml"), "store", format!("{:?}", server.new_database()?))?;
+                configure(
+                    &home.join("validator.toml"),
+                    "store",
+                    format!("{:?}", server.new_database()?),
+                )?;
             }
             if storage.serials > 0 {
                 age(&founded, &home, storage.serials)?;
             }
         }
-        let mut cluster = Cluster::start_logging(folder.path(), Some("info,paxpay::commit=debug")).await?;
+        let mut cluster =
+            Cluster::start_logging(folder.path(), Some("info,paxpay::commit=debug")).await?;
         let up = blueprint.validators - down;
         for validator in up..blueprint.validators {
             cluster.kill(validator).await?;
         }
-        let client = |validator| Ok(Arc::new(GrpcClient::new(&founded.network, validator, None)?));
+        let client = |validator| {
+            Ok(Arc::new(GrpcClient::new(
+                &founded.network,
+                validator,
+                None,
+            )?))
+        };
         let clients = (0..up).map(client).collect::<Result<_>>()?;
-        let rig = Self { cluster, clients, postgres, _standby: standby, folder };
+        let rig = Self {
+            cluster,
+            clients,
+            postgres,
+            _standby: standby,
+            folder,
+        };
         if storage.serials > 0 {
             rig.settle().await?;
         }
@@ -111,7 +138,11 @@ impl Rig {
             tokio::spawn(async move { client.submit(submission).await.is_ok() })
         };
         let answers: FuturesUnordered<_> = self.clients.iter().map(send).collect();
-        answers.filter(|accepted| std::future::ready(matches!(accepted, Ok(true)))).take(needed).count().await
+        answers
+            .filter(|accepted| std::future::ready(matches!(accepted, Ok(true))))
+            .take(needed)
+            .count()
+            .await
             == needed
     }
 
@@ -121,7 +152,11 @@ impl Rig {
             .map(|validator| cpu_time(self.cluster.process_id(validator).unwrap_or(0)));
         Ok([
             validators.sum::<Result<_>>()?,
-            self.postgres.iter().filter_map(Postgres::process_id).map(cpu_time).sum::<Result<_>>()?,
+            self.postgres
+                .iter()
+                .filter_map(Postgres::process_id)
+                .map(cpu_time)
+                .sum::<Result<_>>()?,
         ])
     }
 
@@ -137,12 +172,17 @@ impl Rig {
             micros: u64,
         }
         // Each request writes its locks, its position and its entry.
-        let locks = Circuit::Transfer(Shape::Standard).anchors(self.cluster.network().is_regulated());
+        let locks =
+            Circuit::Transfer(Shape::Standard).anchors(self.cluster.network().is_regulated());
         let log = std::fs::read_to_string(self.cluster.home(0).join("validator.log"))?;
-        let commits =
-            log.lines().filter_map(|line| serde_json::from_str::<Line>(line).ok()).map(|line| line.fields);
+        let commits = log
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Line>(line).ok())
+            .map(|line| line.fields);
         let full = commits.filter(|commit| commit.records >= FULL_BATCH * (locks + 2));
-        Ok(full.map(|commit| Duration::from_micros(commit.micros)).collect())
+        Ok(full
+            .map(|commit| Duration::from_micros(commit.micros))
+            .collect())
     }
 
     /// Waits for the compactions that filling a store leaves behind.
@@ -186,7 +226,11 @@ impl Store for Aged {
 fn age(founded: &Founded, home: &Path, serials: u32) -> Result<()> {
     let store = Aged(MemoryStore::default(), serials);
     Validator::initialise(&founded.network, &founded.validators[0], &store, 1).map_err(internal)?;
-    write_backup(&store, &mut BufWriter::new(File::create(home.join("aged"))?)).map_err(internal)?;
+    write_backup(
+        &store,
+        &mut BufWriter::new(File::create(home.join("aged"))?),
+    )
+    .map_err(internal)?;
     for arguments in [&["restore", "aged"][..], &["recover"]] {
         let output = Command::new(find_binary("paxpay-validator"))
             .args(arguments)

@@ -19,13 +19,17 @@ const UNPRIVILEGED: u32 = 65_534;
 
 /// The folder with all of its programs: `PAXPAY_POSTGRES_BIN`, the `PATH`, or where Debian puts it.
 fn programs() -> Result<PathBuf> {
-    let variables = ["PAXPAY_POSTGRES_BIN", "PATH"].map(|name| std::env::var_os(name).unwrap_or_default());
+    let variables =
+        ["PAXPAY_POSTGRES_BIN", "PATH"].map(|name| std::env::var_os(name).unwrap_or_default());
     let debian = std::fs::read_dir("/usr/lib/postgresql")
         .into_iter()
         .flatten()
         .flatten()
         .map(|version| version.path().join("bin"));
-    let mut folders = variables.iter().flat_map(std::env::split_paths).chain(debian);
+    let mut folders = variables
+        .iter()
+        .flat_map(std::env::split_paths)
+        .chain(debian);
     folders
         .find(|folder| {
             ["initdb", "postgres", "pg_isready", "createdb", "psql"]
@@ -33,8 +37,9 @@ fn programs() -> Result<PathBuf> {
                 .all(|name| folder.join(name).is_file())
         })
         .ok_or_else(|| {
-            ErrorKind::NotFound
-                .because("PostgreSQL's programs were not found; install it, or set PAXPAY_POSTGRES_BIN")
+            ErrorKind::NotFound.because(
+                "PostgreSQL's programs were not found; install it, or set PAXPAY_POSTGRES_BIN",
+            )
         })
 }
 
@@ -53,7 +58,10 @@ fn new_folder() -> Result<TempDir> {
 
 fn unprivileged(program: &Path, folder: &TempDir) -> Command {
     let mut command = Command::new(program);
-    command.current_dir(folder.path()).stdin(Stdio::null()).env_clear();
+    command
+        .current_dir(folder.path())
+        .stdin(Stdio::null())
+        .env_clear();
     if geteuid().is_root() {
         command.uid(UNPRIVILEGED).gid(UNPRIVILEGED);
     }
@@ -82,18 +90,37 @@ impl Postgres {
     /// Creates and starts one. It blocks for a second or two.
     pub fn start() -> Result<Self> {
         let mut server = Self::empty()?;
-        server.run("initdb", &["-D", "data", "-U", "paxpay", "-A", "trust", "--no-sync", "--no-locale"])?;
+        server.run(
+            "initdb",
+            &[
+                "-D",
+                "data",
+                "-U",
+                "paxpay",
+                "-A",
+                "trust",
+                "--no-sync",
+                "--no-locale",
+            ],
+        )?;
         server.restart().map(|()| server)
     }
 
     fn empty() -> Result<Self> {
-        Ok(Self { folder: new_folder()?, port: free_ports(1)?, process: None })
+        Ok(Self {
+            folder: new_folder()?,
+            port: free_ports(1)?,
+            process: None,
+        })
     }
 
     fn command(&self, program: &str, arguments: &[&str]) -> Result<Command> {
         let mut command = unprivileged(&programs()?.join(program), &self.folder);
         command.args(arguments);
-        command.env("PGHOST", "127.0.0.1").env("PGPORT", self.port.to_string()).env("PGUSER", "paxpay");
+        command
+            .env("PGHOST", "127.0.0.1")
+            .env("PGPORT", self.port.to_string())
+            .env("PGUSER", "paxpay");
         Ok(command)
     }
 
@@ -101,7 +128,10 @@ impl Postgres {
     fn run(&self, program: &str, arguments: &[&str]) -> Result<String> {
         let output = self.command(program, arguments)?.output()?;
         if !output.status.success() {
-            return Err(internal(format!("{program}: {}", String::from_utf8_lossy(&output.stderr))));
+            return Err(internal(format!(
+                "{program}: {}",
+                String::from_utf8_lossy(&output.stderr)
+            )));
         }
         Ok(String::from_utf8_lossy(&output.stdout).trim().into())
     }
@@ -109,7 +139,8 @@ impl Postgres {
     /// The URL of a new, empty database.
     pub fn new_database(&self) -> Result<String> {
         let name = format!("validator_{}", rand::random::<u32>());
-        self.run("createdb", &[&name]).map(|_| format!("postgres://paxpay@127.0.0.1:{}/{name}", self.port))
+        self.run("createdb", &[&name])
+            .map(|_| format!("postgres://paxpay@127.0.0.1:{}/{name}", self.port))
     }
 
     /// Runs one statement in the database at `url`.
@@ -131,19 +162,35 @@ impl Postgres {
     pub fn start_standby(&self) -> Result<Self> {
         let mut standby = Self::empty()?;
         let primary = format!("port={}", self.port);
-        standby.run("pg_basebackup", &["-D", "data", "-d", &primary, "-R", "-c", "fast", "--no-sync"])?;
+        standby.run(
+            "pg_basebackup",
+            &[
+                "-D",
+                "data",
+                "-d",
+                &primary,
+                "-R",
+                "-c",
+                "fast",
+                "--no-sync",
+            ],
+        )?;
         standby.restart()?;
         self.query("ALTER SYSTEM SET synchronous_standby_names = '*'")?;
         self.query("SELECT pg_reload_conf()")?;
-        let is_synchronous =
-            || self.query("SELECT sync_state FROM pg_stat_replication").is_ok_and(|state| state == "sync");
+        let is_synchronous = || {
+            self.query("SELECT sync_state FROM pg_stat_replication")
+                .is_ok_and(|state| state == "sync")
+        };
         wait_until(is_synchronous, "the standby did not become synchronous").map(|()| standby)
     }
 
     /// Makes a standby a primary, which has no standby of its own.
     pub fn promote(&self) -> Result<()> {
         let promoted = self.query("SELECT pg_promote()")? == "t";
-        promoted.then_some(()).ok_or_else(|| internal("the standby was not promoted"))
+        promoted
+            .then_some(())
+            .ok_or_else(|| internal("the standby was not promoted"))
     }
 
     /// Restarts it with TLS, from PEM text that holds its certificate and its key.
@@ -173,10 +220,20 @@ impl Postgres {
     /// Starts it on the data that it left.
     pub fn restart(&mut self) -> Result<()> {
         self.kill()?;
-        let mut command =
-            self.command("postgres", &["-D", "data", "-h", "127.0.0.1", "-k", "", "-N", "300"])?;
-        self.process = Some(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
-        wait_until(|| self.run("pg_isready", &[]).is_ok(), "PostgreSQL did not start")
+        let mut command = self.command(
+            "postgres",
+            &["-D", "data", "-h", "127.0.0.1", "-k", "", "-N", "300"],
+        )?;
+        self.process = Some(
+            command
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()?,
+        );
+        wait_until(
+            || self.run("pg_isready", &[]).is_ok(),
+            "PostgreSQL did not start",
+        )
     }
 }
 

@@ -26,15 +26,26 @@ pub(super) struct Attempt {
     pub(super) variants: Vec<Variant>,
 }
 
-/// Makes two rivals or, for a split view, one per honest validator, each with another payment left out.
+/// Makes two rivals or, for a split view, one per honest validator, each with another payment left
+/// out.
 async fn attempt(world: &World, split_view: bool) -> Result<Attempt> {
     let (members, file) = (world.net.members(), world.net.network().file());
-    let honest: Vec<_> = (0..members.len()).filter(|member| !world.liars.contains(member)).collect();
+    let honest: Vec<_> = (0..members.len())
+        .filter(|member| !world.liars.contains(member))
+        .collect();
     let mut factory = TransferFactory::new(file);
-    factory.policy =
-        fetch_policy(&*members[honest[0]].server(), file).await.map_err(internal)?.verify(file)?;
-    let mut plan = factory.plan(if split_view { Shape::Wide } else { Shape::Standard });
-    plan.payments.iter_mut().for_each(|payment| payment.amount = 10);
+    factory.policy = fetch_policy(&*members[honest[0]].server(), file)
+        .await
+        .map_err(internal)?
+        .verify(file)?;
+    let mut plan = factory.plan(if split_view {
+        Shape::Wide
+    } else {
+        Shape::Standard
+    });
+    plan.payments
+        .iter_mut()
+        .for_each(|payment| payment.amount = 10);
     plan.payments.truncate(honest.len());
     let mut variants = Vec::new();
     for number in 0..if split_view { plan.payments.len() } else { 2 } {
@@ -47,20 +58,39 @@ async fn attempt(world: &World, split_view: bool) -> Result<Attempt> {
             .iter()
             .map(|liar| Ok((*liar, members[*liar].sign_anything(&submission)?)))
             .collect::<Result<_>>()?;
-        variants.push(Variant { draft, submission, answers });
+        variants.push(Variant {
+            draft,
+            submission,
+            answers,
+        });
     }
     for round in 0..2 {
         for (place, member) in honest.iter().enumerate() {
-            let number = if split_view { place + round } else { world.pick(0..2) } % variants.len();
-            let answer =
-                timeout(Duration::from_secs(1), members[*member].submit(variants[number].submission.clone()))
-                    .await;
-            variants[number].answers.extend(answer.into_iter().flatten().map(|answer| (*member, answer)));
+            let number = if split_view {
+                place + round
+            } else {
+                world.pick(0..2)
+            } % variants.len();
+            let answer = timeout(
+                Duration::from_secs(1),
+                members[*member].submit(variants[number].submission.clone()),
+            )
+            .await;
+            variants[number]
+                .answers
+                .extend(answer.into_iter().flatten().map(|answer| (*member, answer)));
         }
         sleep(world.span(0..10_000)).await;
     }
-    world.note(if split_view { "split view" } else { "double spend" });
-    Ok(Attempt { value: plan.inputs.iter().map(|input| input.coin.value).sum(), variants })
+    world.note(if split_view {
+        "split view"
+    } else {
+        "double spend"
+    });
+    Ok(Attempt {
+        value: plan.inputs.iter().map(|input| input.coin.value).sum(),
+        variants,
+    })
 }
 
 pub(super) async fn run(world: &World) -> Result<Vec<Attempt>> {

@@ -22,8 +22,12 @@ fn ensure(condition: bool, violation: impl ToString) -> Result<()> {
 
 async fn honest_logs(world: &World) -> Result<Logs> {
     let mut logs = Logs::new();
-    for (index, member) in
-        world.net.members().iter().enumerate().filter(|(index, _)| !world.liars.contains(index))
+    for (index, member) in world
+        .net
+        .members()
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| !world.liars.contains(index))
     {
         let (mut cursor, mut more) = (Cursor::default(), true);
         while more {
@@ -40,16 +44,21 @@ async fn honest_logs(world: &World) -> Result<Logs> {
     Ok(logs)
 }
 
-/// The requests that have a certificate, or would with the liars' receipts. No two may share a lock.
+/// The requests that have a certificate, or would with the liars' receipts. No two may share a
+/// lock.
 fn final_requests(world: &World, logs: &Logs) -> Result<HashSet<Id>> {
     let (mut locks, mut ids) = (HashSet::new(), HashSet::new());
-    for (id, entries) in logs
-        .iter()
-        .filter(|(_, entries)| entries.len() + world.liars.len() >= world.net.network().file().quorum())
-    {
-        let keys =
-            entries.values().take(1).flat_map(|entry| entry.submission.request.body.action.lock_keys());
-        ensure(keys.into_iter().all(|key| locks.insert(key)), "safety: two final requests spend one coin")?;
+    for (id, entries) in logs.iter().filter(|(_, entries)| {
+        entries.len() + world.liars.len() >= world.net.network().file().quorum()
+    }) {
+        let keys = entries
+            .values()
+            .take(1)
+            .flat_map(|entry| entry.submission.request.body.action.lock_keys());
+        ensure(
+            keys.into_iter().all(|key| locks.insert(key)),
+            "safety: two final requests spend one coin",
+        )?;
         ids.insert(*id);
     }
     Ok(ids)
@@ -57,44 +66,84 @@ fn final_requests(world: &World, logs: &Logs) -> Result<HashSet<Id>> {
 
 /// The cheat pools the shares for equal coins across all of its variants, and must gain nothing.
 fn cheat_gains_nothing(world: &World, logs: &Logs, attempt: &Attempt) -> Result<()> {
-    let (file, mut coins) =
-        (world.net.network().file(), HashMap::<_, (u64, &Opening, BTreeMap<_, _>)>::new());
+    let (file, mut coins) = (
+        world.net.network().file(),
+        HashMap::<_, (u64, &Opening, BTreeMap<_, _>)>::new(),
+    );
     for variant in &attempt.variants {
         let logged = logs.get(&variant.draft.id).cloned().unwrap_or_default();
-        let is_durable = |member: &usize| world.liars.contains(member) || logged.contains_key(member);
+        let is_durable =
+            |member: &usize| world.liars.contains(member) || logged.contains_key(member);
         ensure(
             variant.answers.keys().all(is_durable),
             "safety: a validator answered for a request that it has not logged",
         )?;
-        for (output, (coin, opening)) in variant.draft.coins.iter().zip(&variant.draft.openings).enumerate() {
+        for (output, (coin, opening)) in variant
+            .draft
+            .coins
+            .iter()
+            .zip(&variant.draft.openings)
+            .enumerate()
+        {
             let NewCoin::Money(coin) = coin else { continue };
-            let shares = &mut coins.entry(coin.digest()).or_insert((coin.value, opening, BTreeMap::new())).2;
-            for (member, answer) in
-                variant.answers.iter().chain(logged.iter().map(|(member, entry)| (member, &entry.answer)))
+            let shares = &mut coins
+                .entry(coin.digest())
+                .or_insert((coin.value, opening, BTreeMap::new()))
+                .2;
+            for (member, answer) in variant
+                .answers
+                .iter()
+                .chain(logged.iter().map(|(member, entry)| (member, &entry.answer)))
             {
-                shares
-                    .entry(*member)
-                    .or_insert(BlindSignature::from_bytes(&answer.shares[output].0).map_err(internal)?);
+                shares.entry(*member).or_insert(
+                    BlindSignature::from_bytes(&answer.shares[output].0).map_err(internal)?,
+                );
             }
         }
     }
     let is_signed = |(_, opening, shares): &(u64, &Opening, BTreeMap<usize, BlindSignature>)| {
         let blind = BlindSignature::aggregate(&shares.clone().into_iter().collect::<Vec<_>>());
         let unblind = |blind: BlindSignature| {
-            blind.unblind(file.committee(), &opening.base, &opening.blinding, &mut rand::thread_rng())
+            blind.unblind(
+                file.committee(),
+                &opening.base,
+                &opening.blinding,
+                &mut rand::thread_rng(),
+            )
         };
         blind.is_ok_and(|blind| file.committee().verify(&opening.message, &unblind(blind)))
     };
-    let gained: u64 =
-        coins.into_values().filter(|coin| coin.0 > 0 && is_signed(coin)).map(|(value, ..)| value).sum();
-    ensure(gained <= attempt.value, format!("safety: coins worth {} became {gained}", attempt.value))
+    let gained: u64 = coins
+        .into_values()
+        .filter(|coin| coin.0 > 0 && is_signed(coin))
+        .map(|(value, ..)| value)
+        .sum();
+    ensure(
+        gained <= attempt.value,
+        format!("safety: coins worth {} became {gained}", attempt.value),
+    )
 }
 
 /// Some policy that it was accepted under allows it, and is no older than the one in force when it
 /// was first sent; or it was waived. The only address that is ever listed is the first user's.
-fn complied(world: &World, logs: &Logs, users: &[User], sender: usize, order: &Order, id: &Id) -> bool {
-    let (floor, suspect) =
-        (world.seen.lock().epoch_when_sent.get(id).copied().unwrap_or(0), users[0].wallet.address());
+fn complied(
+    world: &World,
+    logs: &Logs,
+    users: &[User],
+    sender: usize,
+    order: &Order,
+    id: &Id,
+) -> bool {
+    let (floor, suspect) = (
+        world
+            .seen
+            .lock()
+            .epoch_when_sent
+            .get(id)
+            .copied()
+            .unwrap_or(0),
+        users[0].wallet.address(),
+    );
     let policies = logs
         .get(id)
         .into_iter()
@@ -120,30 +169,47 @@ fn serialise(users: &[User]) -> Result<Vec<usize>> {
             .collect::<Vec<_>>()
     };
     let orders: Vec<_> = users.iter().enumerate().flat_map(confirmed).collect();
-    let payee = |to| users.iter().position(|user| Some(user.wallet.address()) == to);
-    let orders: Vec<_> = orders.into_iter().map(|(sender, to, units)| (sender, payee(to), units)).collect();
-    ensure(play(&mut balances, &orders), "safety: the confirmed payments have no legal order")
-        .map(|()| balances)
+    let payee = |to| {
+        users
+            .iter()
+            .position(|user| Some(user.wallet.address()) == to)
+    };
+    let orders: Vec<_> = orders
+        .into_iter()
+        .map(|(sender, to, units)| (sender, payee(to), units))
+        .collect();
+    ensure(
+        play(&mut balances, &orders),
+        "safety: the confirmed payments have no legal order",
+    )
+    .map(|()| balances)
 }
 
 fn play(balances: &mut Vec<usize>, orders: &[(usize, Option<usize>, usize)]) -> bool {
     orders.is_empty()
-        || orders.iter().enumerate().any(|(next, (sender, payee, units))| {
-            let Some(left) = balances[*sender].checked_sub(*units) else { return false };
-            let mut after = balances.clone();
-            after[*sender] = left;
-            payee.iter().for_each(|payee| after[*payee] += units);
-            play(&mut after, &[&orders[..next], &orders[next + 1..]].concat()) && {
-                *balances = after;
-                true
-            }
-        })
+        || orders
+            .iter()
+            .enumerate()
+            .any(|(next, (sender, payee, units))| {
+                let Some(left) = balances[*sender].checked_sub(*units) else {
+                    return false;
+                };
+                let mut after = balances.clone();
+                after[*sender] = left;
+                payee.iter().for_each(|payee| after[*payee] += units);
+                play(&mut after, &[&orders[..next], &orders[next + 1..]].concat()) && {
+                    *balances = after;
+                    true
+                }
+            })
 }
 
 pub(super) async fn all(world: &World, users: &[User], attempts: &[Attempt]) -> Result<()> {
     let logs = honest_logs(world).await?;
     let certified = final_requests(world, &logs)?;
-    attempts.iter().try_for_each(|attempt| cheat_gains_nothing(world, &logs, attempt))?;
+    attempts
+        .iter()
+        .try_for_each(|attempt| cheat_gains_nothing(world, &logs, attempt))?;
 
     let balances = serialise(users)?;
     for (number, (user, expected)) in users.iter().zip(&balances).enumerate() {
@@ -151,8 +217,15 @@ pub(super) async fn all(world: &World, users: &[User], attempts: &[Attempt]) -> 
             !user.dropped.iter().any(|id| logs.contains_key(id)),
             "safety: a transfer that was reported as dropped holds locks",
         )?;
-        for (order, id) in user.orders.iter().filter_map(|order| Some((order, order.confirmed?))) {
-            ensure(certified.contains(&id), format!("safety: {} is confirmed without a quorum", order.key))?;
+        for (order, id) in user
+            .orders
+            .iter()
+            .filter_map(|order| Some((order, order.confirmed?)))
+        {
+            ensure(
+                certified.contains(&id),
+                format!("safety: {} is confirmed without a quorum", order.key),
+            )?;
             ensure(
                 complied(world, &logs, users, number, order, &id),
                 format!("safety: {} broke the policy in force", order.key),
@@ -173,8 +246,10 @@ pub(super) async fn all(world: &World, users: &[User], attempts: &[Attempt]) -> 
             .iter()
             .flat_map(|payer| &payer.orders)
             .filter(|order| order.to == Some(user.wallet.address()));
-        let (mut received, mut due): (Vec<_>, Vec<_>) =
-            (received.map(|entry| entry.id).collect(), due.filter_map(|order| order.confirmed).collect());
+        let (mut received, mut due): (Vec<_>, Vec<_>) = (
+            received.map(|entry| entry.id).collect(),
+            due.filter_map(|order| order.confirmed).collect(),
+        );
         received.sort();
         due.sort();
         ensure(

@@ -19,8 +19,14 @@ fn lie(world: &World) -> Behaviour {
         |_, page| page.entries.clear(),
         |_, page| page.entries.reverse(),
         |_, page| page.entries.extend(page.entries.clone()),
-        |_, page| page.entries.iter_mut().for_each(|entry| entry.submission.request.body.context.0[0] ^= 1),
-        |_, page| (page.entries, page.next.position, page.policy_epoch) = (Vec::new(), u64::MAX, 99),
+        |_, page| {
+            page.entries
+                .iter_mut()
+                .for_each(|entry| entry.submission.request.body.context.0[0] ^= 1)
+        },
+        |_, page| {
+            (page.entries, page.next.position, page.policy_epoch) = (Vec::new(), u64::MAX, 99)
+        },
     ];
     match world.pick(0..12) {
         0 => Behaviour::Down,
@@ -28,7 +34,9 @@ fn lie(world: &World) -> Behaviour {
         2 => Behaviour::LoseAnswers,
         3 => Behaviour::GarbageShares,
         4 => Behaviour::TaggingKey,
-        5 => Behaviour::Refuse(Refusal::Locked { holder: Bytes([1; 32]) }),
+        5 => Behaviour::Refuse(Refusal::Locked {
+            holder: Bytes([1; 32]),
+        }),
         6 => Behaviour::Refuse(Refusal::PolicyReplaced { epoch: 99 }),
         7 | 8 => Behaviour::SignAnything,
         _ => Behaviour::EditLog(Arc::new(edits[world.pick(0..edits.len())])),
@@ -54,11 +62,21 @@ pub(super) async fn run_member(world: Arc<World>, index: usize) -> Result<()> {
     let (member, wire) = (&world.net.members()[index], world.wire(index));
     loop {
         let others = (0..world.net.members().len()).filter(|peer| *peer != index);
-        let peers = others.map(|peer| Ok((peer as u16, wire.connect(peer)?))).collect::<Result<_>>()?;
-        let (server, timing) =
-            (member.server(), CatchUpTiming { poll: world.span(500..6000), ..CatchUpTiming::default() });
-        futures::future::select(Box::pin(server.catch_up(peers, timing)), Box::pin(live(&world, index)))
-            .await;
+        let peers = others
+            .map(|peer| Ok((peer as u16, wire.connect(peer)?)))
+            .collect::<Result<_>>()?;
+        let (server, timing) = (
+            member.server(),
+            CatchUpTiming {
+                poll: world.span(500..6000),
+                ..CatchUpTiming::default()
+            },
+        );
+        futures::future::select(
+            Box::pin(server.catch_up(peers, timing)),
+            Box::pin(live(&world, index)),
+        )
+        .await;
         world.note("validator crash");
         member.behave(Behaviour::Down);
         sleep(world.span(100..10_000)).await;
@@ -71,7 +89,8 @@ pub(super) async fn run_member(world: Arc<World>, index: usize) -> Result<()> {
 pub(super) async fn replay(world: &World) {
     while world.is_stormy() {
         let count = world.seen.lock().submissions.len();
-        let copy = world.seen.lock().submissions[world.pick(count.saturating_sub(40)..count)].clone();
+        let copy =
+            world.seen.lock().submissions[world.pick(count.saturating_sub(40)..count)].clone();
         drop(
             timeout(
                 Duration::from_secs(1),
@@ -84,7 +103,8 @@ pub(super) async fn replay(world: &World) {
 }
 
 async fn regulator(world: &Arc<World>) -> Result<Regulator> {
-    let network = Network::from_text(world.net.network().file().text(), world.settings(USERS)).await?;
+    let network =
+        Network::from_text(world.net.network().file().text(), world.settings(USERS)).await?;
     Regulator::open(&network, world.net.folder().join("regulator.key")).await
 }
 
@@ -96,11 +116,19 @@ pub(super) async fn regulate(world: &Arc<World>, suspect: Address) -> Result<()>
         let edited = match world.pick(0..4) {
             0 => regulator.add_sanctions(&[suspect]).await,
             1 => regulator.remove_sanctions(&[suspect]).await,
-            _ => regulator.set_limits(0, Some(world.pick(5..45).to_string().parse()?), None).await,
+            _ => {
+                regulator
+                    .set_limits(0, Some(world.pick(5..45).to_string().parse()?), None)
+                    .await
+            }
         };
         match edited {
             Ok(policy) => world.seen.lock().epoch_in_force = policy.epoch,
-            Err(error) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::PolicyConflict) => {}
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::Unavailable | ErrorKind::PolicyConflict
+                ) => {}
             Err(error) => return Err(error),
         }
         sleep(world.span(1000..20_000)).await;
@@ -116,5 +144,7 @@ pub(super) async fn lift_sanction(world: &Arc<World>, suspect: Address) -> Resul
             Err(error) => last = error.to_string(),
         }
     }
-    Err(internal(format!("liveness: the regulator cannot edit the policy: {last}")))
+    Err(internal(format!(
+        "liveness: the regulator cannot edit the policy: {last}"
+    )))
 }

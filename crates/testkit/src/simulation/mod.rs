@@ -1,8 +1,8 @@
 //! A seeded simulation of the real wallet, server and validator, on one thread and a virtual clock.
 //!
 //! A storm of lost and late messages, crashes, failed writes, lying validators, double spends,
-//! restores and policy changes is followed by a calm, in which only the liars go on. Then safety and
-//! liveness are checked. A seed fixes the order of all events; secrets differ from run to run.
+//! restores and policy changes is followed by a calm, in which only the liars go on. Then safety
+//! and liveness are checked. A seed fixes the order of all events; secrets differ from run to run.
 
 mod cheat;
 mod checks;
@@ -36,7 +36,8 @@ pub struct Summary {
     pub events: std::collections::BTreeMap<&'static str, usize>,
 }
 
-/// Runs one simulation with a committee of `validators`. An error names the seed and what was violated.
+/// Runs one simulation with a committee of `validators`. An error names the seed and what was
+/// violated.
 pub fn simulate(seed: u64, validators: usize) -> Result<Summary> {
     let run = move || {
         paxpay_rpc::schedule::make_repeatable(seed);
@@ -46,8 +47,14 @@ pub fn simulate(seed: u64, validators: usize) -> Result<Summary> {
             .build()?
             .block_on(storm_and_calm(seed, validators))
     };
-    let outcome = std::thread::spawn(run).join().unwrap_or_else(|_| Err(internal("it panicked")));
-    outcome.map_err(|error| internal(format!("seed {seed}, with {validators} validators: {error}")))
+    let outcome = std::thread::spawn(run)
+        .join()
+        .unwrap_or_else(|_| Err(internal("it panicked")));
+    outcome.map_err(|error| {
+        internal(format!(
+            "seed {seed}, with {validators} validators: {error}"
+        ))
+    })
 }
 
 async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
@@ -63,11 +70,14 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
         users.push(User::join(&world, number).await?);
     }
     let addresses: Vec<_> = users.iter().map(|user| user.wallet.address()).collect();
-    users.iter_mut().for_each(|user| user.plan(&world, &addresses));
+    users
+        .iter_mut()
+        .for_each(|user| user.plan(&world, &addresses));
 
     world.set_stormy(true);
-    let members: Vec<_> =
-        (0..validators).map(|member| tokio::spawn(faults::run_member(world.clone(), member))).collect();
+    let members: Vec<_> = (0..validators)
+        .map(|member| tokio::spawn(faults::run_member(world.clone(), member)))
+        .collect();
     let calm = async {
         sleep(STORM).await;
         world.set_stormy(false);
@@ -80,7 +90,10 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
         faults::replay(&world),
         calm
     );
-    weathered.into_iter().collect::<Result<()>>().and(regulated)?;
+    weathered
+        .into_iter()
+        .collect::<Result<()>>()
+        .and(regulated)?;
 
     sleep(SETTLING).await;
     faults::lift_sanction(&world, addresses[0]).await?;

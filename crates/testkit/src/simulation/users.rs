@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use paxpay_sdk::{Address, Admission, ErrorKind, Id, Network, Payment, Result, Sent, Status, Wallet};
+use paxpay_sdk::{
+    Address, Admission, ErrorKind, Id, Network, Payment, Result, Sent, Status, Wallet,
+};
 use tokio::time::{sleep, timeout};
 
 use super::world::World;
@@ -34,12 +36,24 @@ fn is_expected(kind: ErrorKind) -> bool {
     use ErrorKind::*;
     matches!(
         kind,
-        Unavailable | EarlierTransfer | OverLimit | Sanctioned | InsufficientFunds | Refused | NotRegistered
+        Unavailable
+            | EarlierTransfer
+            | OverLimit
+            | Sanctioned
+            | InsufficientFunds
+            | Refused
+            | NotRegistered
     )
 }
 
 fn tolerated<T>(outcome: Result<T>) -> Result<Option<T>> {
-    outcome.map(Some).or_else(|error| if is_expected(error.kind()) { Ok(None) } else { Err(error) })
+    outcome.map(Some).or_else(|error| {
+        if is_expected(error.kind()) {
+            Ok(None)
+        } else {
+            Err(error)
+        }
+    })
 }
 
 async fn network(world: &Arc<World>, number: usize) -> Result<Network> {
@@ -48,8 +62,12 @@ async fn network(world: &Arc<World>, number: usize) -> Result<Network> {
 
 impl User {
     pub(super) async fn join(world: &Arc<World>, number: usize) -> Result<Self> {
-        let (wallet, _) =
-            Wallet::create(world.net.new_path(), &network(world, number).await?, Devnet::PASSPHRASE).await?;
+        let (wallet, _) = Wallet::create(
+            world.net.new_path(),
+            &network(world, number).await?,
+            Devnet::PASSPHRASE,
+        )
+        .await?;
         wallet
             .register(
                 &world
@@ -60,7 +78,12 @@ impl User {
             )
             .await?;
         world.net.fund(&wallet, FUNDS.to_string().parse()?).await?;
-        Ok(Self { number, wallet, orders: Vec::new(), dropped: Vec::new() })
+        Ok(Self {
+            number,
+            wallet,
+            orders: Vec::new(),
+            dropped: Vec::new(),
+        })
     }
 
     pub(super) fn plan(&mut self, world: &World, addresses: &[Address]) {
@@ -78,9 +101,19 @@ impl User {
         let amount = order.units.to_string().parse()?;
         match order.to {
             Some(address) => {
-                self.wallet.pay(Payment::to(address, amount).memo(&order.key).key(&order.key)).await
+                self.wallet
+                    .pay(
+                        Payment::to(address, amount)
+                            .memo(&order.key)
+                            .key(&order.key),
+                    )
+                    .await
             }
-            None => self.wallet.redeem(amount, &order.key, Some(&order.key)).await,
+            None => {
+                self.wallet
+                    .redeem(amount, &order.key, Some(&order.key))
+                    .await
+            }
         }
     }
 
@@ -102,21 +135,32 @@ impl User {
     pub(super) async fn weather(&mut self, world: &Arc<World>) -> Result<()> {
         sleep(world.span(0..20_000)).await;
         while world.is_stormy()
-            && let Some(order) = self.orders.iter().position(|order| order.confirmed.is_none())
+            && let Some(order) = self
+                .orders
+                .iter()
+                .position(|order| order.confirmed.is_none())
         {
-            let patience = world.span(if world.chance(0.25) { 0..1500 } else { 200_000..200_001 });
+            let patience = world.span(if world.chance(0.25) {
+                0..1500
+            } else {
+                200_000..200_001
+            });
             match timeout(patience, self.send(&self.orders[order])).await {
-                Ok(outcome) => tolerated(outcome)?.iter().for_each(|sent| self.record(world, order, sent)),
+                Ok(outcome) => tolerated(outcome)?
+                    .iter()
+                    .for_each(|sent| self.record(world, order, sent)),
                 Err(_) => world.note("wallet crash"),
             }
             if world.chance(0.06) {
                 let (network, phrase) = (network(world, self.number).await?, self.wallet.phrase()?);
                 if let Some(wallet) = tolerated(
-                    Wallet::restore(world.net.new_path(), &network, &phrase, Devnet::PASSPHRASE).await,
+                    Wallet::restore(world.net.new_path(), &network, &phrase, Devnet::PASSPHRASE)
+                        .await,
                 )? {
                     self.wallet = wallet;
                     world.note("restore");
-                    // The lost folder's last transfer may still be on the wire, and a new one would be its rival.
+                    // The lost folder's last transfer may still be on the wire, and a new one would
+                    // be its rival.
                     if self.orders[order].confirmed.is_none() {
                         break;
                     }
@@ -128,11 +172,17 @@ impl User {
     }
 
     async fn release_held(&self, world: &World) -> Result<()> {
-        let resumed = tolerated(self.wallet.sync().await)?.into_iter().flat_map(|report| report.resumed);
-        for id in resumed.filter(|transfer| transfer.status == Status::Held).map(|transfer| transfer.id) {
+        let resumed = tolerated(self.wallet.sync().await)?
+            .into_iter()
+            .flat_map(|report| report.resumed);
+        for id in resumed
+            .filter(|transfer| transfer.status == Status::Held)
+            .map(|transfer| transfer.id)
+        {
             if self.wallet.resume(id, None).await?.status == Status::Held {
                 let regulator = world.net.regulator()?;
-                let waiver = regulator.waive(&regulator.review_waiver(&self.wallet.waiver_request(id)?)?)?;
+                let waiver =
+                    regulator.waive(&regulator.review_waiver(&self.wallet.waiver_request(id)?)?)?;
                 self.wallet.resume(id, Some(&waiver)).await?;
                 world.note("waiver");
             }
@@ -155,7 +205,10 @@ impl User {
                         last = sent.reason.unwrap_or_default();
                     }
                     Err(error)
-                        if matches!(error.kind(), ErrorKind::OverLimit | ErrorKind::InsufficientFunds) =>
+                        if matches!(
+                            error.kind(),
+                            ErrorKind::OverLimit | ErrorKind::InsufficientFunds
+                        ) =>
                     {
                         continue 'orders;
                     }

@@ -43,8 +43,18 @@ impl World {
         let (mut dice, file) = (ChaCha8Rng::seed_from_u64(seed), net.network().file());
         // Not from the quorum, which is under test.
         let count = (file.size() - 1) / 3 - usize::from(file.size() > 3 && dice.gen_bool(0.25));
-        let (liars, loss) = (sample(&mut dice, file.size(), count).into_vec(), dice.gen_range(0.0..0.2));
-        Self { net, liars, seen: Mutex::default(), dice: Mutex::new(dice), loss, started: Instant::now() }
+        let (liars, loss) = (
+            sample(&mut dice, file.size(), count).into_vec(),
+            dice.gen_range(0.0..0.2),
+        );
+        Self {
+            net,
+            liars,
+            seen: Mutex::default(),
+            dice: Mutex::new(dice),
+            loss,
+            started: Instant::now(),
+        }
     }
 
     pub(super) fn pick(&self, range: Range<usize>) -> usize {
@@ -73,7 +83,10 @@ impl World {
 
     pub(super) fn summary(&self) -> Summary {
         let seen = self.seen.lock();
-        Summary { trace: seen.trace.finalize().into(), events: seen.events.clone() }
+        Summary {
+            trace: seen.trace.finalize().into(),
+            events: seen.events.clone(),
+        }
     }
 
     /// How long a message takes, and whether it arrives.
@@ -81,17 +94,32 @@ impl World {
         let (mut seen, now) = (self.seen.lock(), Instant::now());
         if let Message::Submission(submission) = message {
             let epoch = seen.epoch_in_force;
-            seen.epoch_when_sent.entry(submission.request.body.id(self.net.network().id())).or_insert(epoch);
+            seen.epoch_when_sent
+                .entry(submission.request.body.id(self.net.network().id()))
+                .or_insert(epoch);
             seen.submissions.push(submission.clone());
         }
         // Links are most often cut under a submission, which leaves transfers half signed.
-        if seen.stormy && self.chance(if matches!(message, Message::Submission(_)) { 0.15 } else { 0.002 }) {
+        if seen.stormy
+            && self.chance(if matches!(message, Message::Submission(_)) {
+                0.15
+            } else {
+                0.002
+            })
+        {
             seen.cut.insert(link, now + self.span(1000..25_000));
         }
-        let delay = self.span(1..if seen.stormy && self.chance(0.03) { 20_000 } else { 60 });
-        let lost =
-            seen.stormy && (self.chance(self.loss) || seen.cut.get(&link).is_some_and(|until| now < *until));
-        seen.trace.update(format!("{:?}", (now - self.started, link, delay, lost)).as_bytes());
+        let delay = self.span(
+            1..if seen.stormy && self.chance(0.03) {
+                20_000
+            } else {
+                60
+            },
+        );
+        let lost = seen.stormy
+            && (self.chance(self.loss) || seen.cut.get(&link).is_some_and(|until| now < *until));
+        seen.trace
+            .update(format!("{:?}", (now - self.started, link, delay, lost)).as_bytes());
         (delay, !lost)
     }
 
@@ -99,12 +127,14 @@ impl World {
     pub(super) fn wire(self: &Arc<Self>, caller: usize) -> Arc<Tap> {
         let world = Arc::downgrade(self);
         Tap::new(self.net.transport(), move |validator, message| {
-            let (delay, arrives) = world
-                .upgrade()
-                .map_or((Duration::ZERO, false), |world| world.fate((caller, validator), message));
+            let (delay, arrives) = world.upgrade().map_or((Duration::ZERO, false), |world| {
+                world.fate((caller, validator), message)
+            });
             async move {
                 sleep(delay).await;
-                arrives.then_some(()).ok_or_else(|| CallError::Unavailable("the message was lost".into()))
+                arrives
+                    .then_some(())
+                    .ok_or_else(|| CallError::Unavailable("the message was lost".into()))
             }
         })
     }

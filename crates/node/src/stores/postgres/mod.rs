@@ -3,10 +3,11 @@
 //! An update is one transaction under one row's lock. Log positions are therefore given out in the
 //! order of commits, and no reader can pass an entry that is still to commit.
 //!
-//! A commit can become visible before a synchronous standby has it: if its wait is cancelled, or the
-//! primary restarts. An answer read from it would be forgotten in a failover. So every update counts
-//! itself, and a read that sees a count beyond the last one known to be safe commits a write of its own
-//! first. The standby gets commits in order, so it then has everything that the read saw.
+//! A commit can become visible before a synchronous standby has it: if its wait is cancelled, or
+//! the primary restarts. An answer read from it would be forgotten in a failover. So every update
+//! counts itself, and a read that sees a count beyond the last one known to be safe commits a write
+//! of its own first. The standby gets commits in order, so it then has everything that the read
+//! saw.
 
 mod tls;
 mod transactions;
@@ -19,7 +20,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
-use paxpay_validator::{Changes, Key, MemoryStore, Reader, Standing, Store, StoreError, Table, Visitor};
+use paxpay_validator::{
+    Changes, Key, MemoryStore, Reader, Standing, Store, StoreError, Table, Visitor,
+};
 use postgres::error::SqlState;
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::Type;
@@ -50,12 +53,13 @@ const READ: &str = "SELECT key, value FROM paxpay_records WHERE key = ANY($1)";
 
 const WRITE: &str = "
     WITH changes AS (SELECT * FROM unnest($1, $2) AS changes (key, value)),
-         deleted AS (DELETE FROM paxpay_records WHERE key IN (SELECT key FROM changes WHERE value IS NULL))
+         deleted AS (DELETE FROM paxpay_records WHERE key IN (SELECT key FROM changes WHERE value \
+                     IS NULL))
     INSERT INTO paxpay_records SELECT * FROM changes WHERE value IS NOT NULL
     ON CONFLICT (key) DO UPDATE SET value = excluded.value";
 
-/// Only a transaction that has written waits for the standby. This leaves nothing behind, and no two
-/// sessions write the same row.
+/// Only a transaction that has written waits for the standby. This leaves nothing behind, and no
+/// two sessions write the same row.
 const WRITE_NOTHING: &str = r"
     INSERT INTO paxpay_records VALUES ('\x00'::bytea || int4send(pg_backend_pid()), '');
     DELETE FROM paxpay_records WHERE key = '\x00'::bytea || int4send(pg_backend_pid())";
@@ -83,7 +87,9 @@ fn failed(error: postgres::Error) -> StoreError {
 
 fn rolled_back() -> StoreError {
     let advice = "stop every replica, and run `paxpay-validator recover`";
-    StoreError(format!("PostgreSQL has lost commits that it had confirmed: {advice}"))
+    StoreError(format!(
+        "PostgreSQL has lost commits that it had confirmed: {advice}"
+    ))
 }
 
 /// The changes that keep a store from signing until it is recovered.
@@ -101,21 +107,39 @@ fn recovery_mark() -> Result<Changes, StoreError> {
 fn read(client: &mut impl GenericClient, keys: &[Key]) -> Result<(Values, u64), StoreError> {
     let mut keys: Vec<_> = keys.iter().map(|(table, key)| table.join(key)).collect();
     keys.push(Table::Meta.join(COMMITS_KEY));
-    let rows = client.query_typed(READ, &[(&keys, Type::BYTEA_ARRAY)]).map_err(failed)?;
-    let found: Result<HashMap<&[u8], &[u8]>, postgres::Error> =
-        rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect();
+    let rows = client
+        .query_typed(READ, &[(&keys, Type::BYTEA_ARRAY)])
+        .map_err(failed)?;
+    let found: Result<HashMap<&[u8], &[u8]>, postgres::Error> = rows
+        .iter()
+        .map(|row| Ok((row.try_get(0)?, row.try_get(1)?)))
+        .collect();
     let found = found.map_err(failed)?;
-    let mut values: Values = keys.iter().map(|key| found.get(&key[..]).map(|value| value.to_vec())).collect();
-    let commits =
-        values.pop().flatten().and_then(|bytes| bytes.try_into().ok()).map_or(0, u64::from_le_bytes);
+    let mut values: Values = keys
+        .iter()
+        .map(|key| found.get(&key[..]).map(|value| value.to_vec()))
+        .collect();
+    let commits = values
+        .pop()
+        .flatten()
+        .and_then(|bytes| bytes.try_into().ok())
+        .map_or(0, u64::from_le_bytes);
     Ok((values, commits))
 }
 
 fn write(transaction: &mut Transaction, changes: Changes) -> Result<(), StoreError> {
-    let (keys, values): (Vec<_>, Vec<_>) =
-        changes.into_iter().map(|((table, key), value)| (table.join(&key), value)).unzip();
-    let arguments = [(&keys as _, Type::BYTEA_ARRAY), (&values as _, Type::BYTEA_ARRAY)];
-    transaction.query_typed(WRITE, &arguments).map(drop).map_err(failed)
+    let (keys, values): (Vec<_>, Vec<_>) = changes
+        .into_iter()
+        .map(|((table, key), value)| (table.join(&key), value))
+        .unzip();
+    let arguments = [
+        (&keys as _, Type::BYTEA_ARRAY),
+        (&values as _, Type::BYTEA_ARRAY),
+    ];
+    transaction
+        .query_typed(WRITE, &arguments)
+        .map(drop)
+        .map_err(failed)
 }
 
 pub(super) struct PostgresStore {
@@ -156,16 +180,24 @@ impl PostgresStore {
             .error_handler(Box::new(r2d2::NopErrorHandler))
             .build_unchecked(Manager::new(config, connector));
         let is_snapshot = access == Access::Snapshot;
-        let store = Self { pool, is_snapshot, safe_commits: AtomicU64::new(0), is_rolled_back: false.into() };
+        let store = Self {
+            pool,
+            is_snapshot,
+            safe_commits: AtomicU64::new(0),
+            is_rolled_back: false.into(),
+        };
         if !is_snapshot {
-            tracing::info!("making a first commit, which waits for PostgreSQL's standby if it has one");
+            tracing::info!(
+                "making a first commit, which waits for PostgreSQL's standby if it has one"
+            );
             store.update(&mut |_| Ok(Changes::new()))?;
         }
         Ok(Some(store))
     }
 
-    /// For a database that has gone back in time. Marks it as in need of a recovery, so that other replicas
-    /// and later runs refuse it too. If that fails, the server may only be a standby that is still catching up.
+    /// For a database that has gone back in time. Marks it as in need of a recovery, so that other
+    /// replicas and later runs refuse it too. If that fails, the server may only be a standby
+    /// that is still catching up.
     fn stop_signing(&self, client: &mut Client) -> StoreError {
         self.is_rolled_back.store(true, SeqCst);
         if in_turn(client, |transaction| write(transaction, recovery_mark()?)).is_err() {
@@ -178,7 +210,9 @@ impl PostgresStore {
         if self.is_rolled_back.load(SeqCst) {
             return Err(rolled_back());
         }
-        self.pool.get().map_err(|error| failed_as(UNREACHABLE, &error))
+        self.pool
+            .get()
+            .map_err(|error| failed_as(UNREACHABLE, &error))
     }
 }
 
@@ -196,10 +230,14 @@ impl Reader for PostgresStore {
         if self.is_snapshot || commits <= self.safe_commits.load(SeqCst) {
             return Ok(values);
         }
-        // Read again: after a failover, this transaction may reach another server than the last one did.
+        // Read again: after a failover, this transaction may reach another server than the last one
+        // did.
         let (values, commits) = out_of_turn(&mut client, |transaction| {
             let found = read(transaction, keys)?;
-            transaction.batch_execute(WRITE_NOTHING).map_err(failed).map(|()| found)
+            transaction
+                .batch_execute(WRITE_NOTHING)
+                .map_err(failed)
+                .map(|()| found)
         })?;
         if commits < safe_before {
             return Err(self.stop_signing(&mut client));
@@ -209,7 +247,8 @@ impl Reader for PostgresStore {
     }
 }
 
-/// Reads inside an update. The first read also brings the count of commits, which spares a round trip.
+/// Reads inside an update. The first read also brings the count of commits, which spares a round
+/// trip.
 struct InTurn<'a, 'b>(RefCell<(&'a mut Transaction<'b>, Option<u64>)>);
 
 impl InTurn<'_, '_> {
@@ -246,12 +285,20 @@ impl Store for PostgresStore {
             if earlier < self.safe_commits.load(SeqCst) {
                 return Err(rolled_back());
             }
-            changes.insert((Table::Meta, COMMITS_KEY.into()), Some((earlier + 1).to_le_bytes().into()));
+            changes.insert(
+                (Table::Meta, COMMITS_KEY.into()),
+                Some((earlier + 1).to_le_bytes().into()),
+            );
             let records = changes.len();
             write(transaction, changes).map(|()| (earlier + 1, records, turn_began))
         });
-        let (commits, records, turn_began) = outcome
-            .map_err(|error| if error == rolled_back() { self.stop_signing(&mut client) } else { error })?;
+        let (commits, records, turn_began) = outcome.map_err(|error| {
+            if error == rolled_back() {
+                self.stop_signing(&mut client)
+            } else {
+                error
+            }
+        })?;
         // Replicas commit in turn, so this time bounds how fast all of them can go together.
         tracing::debug!(target: "paxpay::commit", records, micros = turn_began.elapsed().as_micros() as u64);
         self.safe_commits.fetch_max(commits, SeqCst);
@@ -262,7 +309,10 @@ impl Store for PostgresStore {
         let mut client = self.connection()?;
         let all_but_the_count = "SELECT key, value FROM paxpay_records WHERE key <> $1";
         let mut rows = client
-            .query_typed_raw(all_but_the_count, [(Table::Meta.join(COMMITS_KEY), Type::BYTEA)])
+            .query_typed_raw(
+                all_but_the_count,
+                [(Table::Meta.join(COMMITS_KEY), Type::BYTEA)],
+            )
             .map_err(failed)?;
         while let Some(row) = rows.next().map_err(failed)? {
             let key: &[u8] = row.try_get(0).map_err(failed)?;
@@ -272,7 +322,11 @@ impl Store for PostgresStore {
     }
 
     fn size(&self) -> Result<Option<u64>, StoreError> {
-        let row = self.connection()?.query_typed_one("SELECT pg_total_relation_size('paxpay_records')", &[]);
-        row.and_then(|row| row.try_get(0)).map(|bytes: i64| Some(bytes.unsigned_abs())).map_err(failed)
+        let row = self
+            .connection()?
+            .query_typed_one("SELECT pg_total_relation_size('paxpay_records')", &[]);
+        row.and_then(|row| row.try_get(0))
+            .map(|bytes: i64| Some(bytes.unsigned_abs()))
+            .map_err(failed)
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_rustls::rustls::client::WebPkiServerVerifier;
-use tokio_rustls::rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use tokio_rustls::rustls::client::danger::{
+    HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier,
+};
 use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject};
 use tokio_rustls::rustls::{
     self, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
@@ -29,20 +31,29 @@ pub(super) struct Trust {
 impl Roots {
     fn load(&self) -> Result<RootCertStore> {
         let (certificates, place) = match self {
-            Self::System => (rustls_native_certs::load_native_certs().certs, "the system's store".into()),
+            Self::System => (
+                rustls_native_certs::load_native_certs().certs,
+                "the system's store".into(),
+            ),
             Self::File(path) => {
                 let text = crate::config::read(path)?;
-                let certificates = CertificateDer::pem_slice_iter(text.as_bytes()).map_while(Result::ok);
+                let certificates =
+                    CertificateDer::pem_slice_iter(text.as_bytes()).map_while(Result::ok);
                 (certificates.collect(), path.display().to_string())
             }
         };
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates);
-        if roots.is_empty() { Err(format!("{place} holds no certificate").into()) } else { Ok(roots) }
+        if roots.is_empty() {
+            Err(format!("{place} holds no certificate").into())
+        } else {
+            Ok(roots)
+        }
     }
 }
 
-/// Accepts the authority's certificate for any name. rustls looks at the name only once the chain is good.
+/// Accepts the authority's certificate for any name. rustls looks at the name only once the chain
+/// is good.
 #[derive(Debug)]
 struct AnyName(Arc<WebPkiServerVerifier>);
 
@@ -55,7 +66,10 @@ impl ServerCertVerifier for AnyName {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        match self.0.verify_server_cert(certificate, chain, name, ocsp, now) {
+        match self
+            .0
+            .verify_server_cert(certificate, chain, name, ocsp, now)
+        {
             Err(rustls::Error::InvalidCertificate(
                 CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
             )) => Ok(ServerCertVerified::assertion()),
@@ -69,7 +83,8 @@ impl ServerCertVerifier for AnyName {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.0.verify_tls12_signature(message, certificate, signature)
+        self.0
+            .verify_tls12_signature(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
@@ -78,7 +93,8 @@ impl ServerCertVerifier for AnyName {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.0.verify_tls13_signature(message, certificate, signature)
+        self.0
+            .verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -97,7 +113,9 @@ pub(super) fn connector(trust: Option<&Trust>) -> Result<MakeRustlsConnect> {
         .with_no_client_auth();
     if trust.is_some_and(|trust| !trust.checks_name) {
         let whole_check = WebPkiServerVerifier::builder_with_provider(roots, provider).build()?;
-        config.dangerous().set_certificate_verifier(Arc::new(AnyName(whole_check)));
+        config
+            .dangerous()
+            .set_certificate_verifier(Arc::new(AnyName(whole_check)));
     }
     Ok(MakeRustlsConnect::new(config))
 }

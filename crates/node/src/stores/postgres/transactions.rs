@@ -30,9 +30,9 @@ const PREPARE: &str = "
             THEN 'paxpay_records is unlogged'
     END";
 
-/// Ends the session that holds the turn, if its replica has sent nothing for seconds. PostgreSQL's own
-/// timeouts do not run while it reads a message, so a replica that froze in the middle of one would keep
-/// the turn for ever. Its transaction has not committed, so it has answered for nothing.
+/// Ends the session that holds the turn, if its replica has sent nothing for seconds. PostgreSQL's
+/// own timeouts do not run while it reads a message, so a replica that froze in the middle of one
+/// would keep the turn for ever. Its transaction has not committed, so it has answered for nothing.
 const EVICT: &str = "
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity, paxpay_turn
     WHERE backend_xid = paxpay_turn.xmax AND wait_event_type = 'Client'
@@ -51,7 +51,11 @@ pub(super) fn hear_notice(notice: DbError) {
 
 /// Each read must see what was committed while the transaction waited for its turn.
 fn start(client: &mut Client) -> Result<Transaction<'_>, StoreError> {
-    client.build_transaction().isolation_level(IsolationLevel::ReadCommitted).start().map_err(failed)
+    client
+        .build_transaction()
+        .isolation_level(IsolationLevel::ReadCommitted)
+        .start()
+        .map_err(failed)
 }
 
 /// Reads the answer to [`PREPARE`], which has one row unless the turn's row is gone.
@@ -62,7 +66,9 @@ fn expect_durable(answer: &[SimpleQueryMessage]) -> Result<(), StoreError> {
     });
     let row = row.ok_or_else(|| StoreError("paxpay_turn has lost its row".into()))?;
     match row.try_get(0).map_err(failed)? {
-        Some(flaw) => Err(StoreError(format!("PostgreSQL does not commit durably: {flaw}"))),
+        Some(flaw) => Err(StoreError(format!(
+            "PostgreSQL does not commit durably: {flaw}"
+        ))),
         None => Ok(()),
     }
 }
@@ -72,7 +78,9 @@ fn commit(transaction: Transaction) -> Result<(), StoreError> {
     WARNING.set(None);
     transaction.commit().map_err(failed)?;
     match WARNING.take() {
-        Some(warning) => Err(StoreError(format!("PostgreSQL's standby may lack a commit: {warning}"))),
+        Some(warning) => Err(StoreError(format!(
+            "PostgreSQL's standby may lack a commit: {warning}"
+        ))),
         None => Ok(()),
     }
 }
@@ -93,7 +101,10 @@ pub(super) fn in_turn<T>(
     client: &mut Client,
     work: impl FnOnce(&mut Transaction) -> Result<T, StoreError>,
 ) -> Result<T, StoreError> {
-    let (take_turn, started) = (format!("{PREPARE} FROM paxpay_turn FOR UPDATE"), Instant::now());
+    let (take_turn, started) = (
+        format!("{PREPARE} FROM paxpay_turn FOR UPDATE"),
+        Instant::now(),
+    );
     loop {
         let mut transaction = start(client)?;
         match transaction.simple_query(&take_turn) {

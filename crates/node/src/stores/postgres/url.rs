@@ -23,8 +23,14 @@ struct TlsParameters {
 /// The URL without its [`TlsParameters`], and those.
 fn split(url: &str) -> Result<(String, TlsParameters)> {
     let mut tls = TlsParameters::default();
-    let Some((start, query)) = url.rsplit_once('?') else { return Ok((url.into(), tls)) };
-    let decode = |value| percent_decode_str(value).decode_utf8().map(|value| Some(value.into_owned()));
+    let Some((start, query)) = url.rsplit_once('?') else {
+        return Ok((url.into(), tls));
+    };
+    let decode = |value| {
+        percent_decode_str(value)
+            .decode_utf8()
+            .map(|value| Some(value.into_owned()))
+    };
     let mut others = Vec::new();
     for parameter in query.split('&') {
         match parameter.split_once('=') {
@@ -40,7 +46,10 @@ fn split(url: &str) -> Result<(String, TlsParameters)> {
 fn stays_on_this_machine(config: &Config) -> bool {
     let is_local = |host: &Host| match host {
         Host::Tcp(name) => {
-            name == "localhost" || name.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+            name == "localhost"
+                || name
+                    .parse::<IpAddr>()
+                    .is_ok_and(|address| address.is_loopback())
         }
         Host::Unix(_) => true,
     };
@@ -52,12 +61,17 @@ fn stays_on_this_machine(config: &Config) -> bool {
 
 /// Where libpq looks for an authority when the URL names none.
 fn default_roots() -> Roots {
-    let in_home = || std::env::home_dir().unwrap_or_default().join(".postgresql/root.crt");
+    let in_home = || {
+        std::env::home_dir()
+            .unwrap_or_default()
+            .join(".postgresql/root.crt")
+    };
     Roots::File(std::env::var_os("PGSSLROOTCERT").map_or_else(in_home, PathBuf::from))
 }
 
-/// Whom to trust, or `None` for a connection in the clear. This is stricter than libpq in one way: it never
-/// uses TLS without checking the certificate, and leaves this machine in the clear only if told to.
+/// Whom to trust, or `None` for a connection in the clear. This is stricter than libpq in one way:
+/// it never uses TLS without checking the certificate, and leaves this machine in the clear only if
+/// told to.
 fn trust(
     tls: TlsParameters,
     postgres_ca: Option<&Path>,
@@ -75,30 +89,46 @@ fn trust(
     let mode = tls.sslmode.as_deref().unwrap_or("prefer");
     let (roots, checks_name) = match (mode, roots) {
         ("verify-full", roots) => (roots.unwrap_or_else(default_roots), true),
-        // Anyone can get a certificate from a public authority, so one means nothing without its name.
+        // Anyone can get a certificate from a public authority, so one means nothing without its
+        // name.
         ("prefer", Some(Roots::System)) => (Roots::System, true),
-        (_, Some(Roots::System)) => return Err("sslrootcert=system needs sslmode=verify-full".into()),
+        (_, Some(Roots::System)) => {
+            return Err("sslrootcert=system needs sslmode=verify-full".into());
+        }
         ("verify-ca", roots) => (roots.unwrap_or_else(default_roots), false),
-        ("disable" | "allow" | "prefer" | "require", Some(roots)) if postgres_ca.is_some() => (roots, true),
+        ("disable" | "allow" | "prefer" | "require", Some(roots)) if postgres_ca.is_some() => {
+            (roots, true)
+        }
         ("disable", _) => return Ok(None),
         ("allow" | "prefer" | "require", Some(roots)) => (roots, false),
         ("allow" | "prefer", None) if is_local => return Ok(None),
         ("allow" | "prefer" | "require", None) => {
             return Err(
-                "set `postgres_ca` or sslrootcert to reach PostgreSQL over TLS or, on a network that you \
-                        trust, add sslmode=disable"
+                "set `postgres_ca` or sslrootcert to reach PostgreSQL over TLS or, on a network \
+                 that you trust, add sslmode=disable"
                     .into(),
             );
         }
-        _ => return Err("sslmode must be disable, allow, prefer, require, verify-ca or verify-full".into()),
+        _ => {
+            return Err(
+                "sslmode must be disable, allow, prefer, require, verify-ca or verify-full".into(),
+            );
+        }
     };
     Ok(Some(Trust { roots, checks_name }))
 }
 
-/// How to connect. A relative `sslrootcert` starts from `folder`, as all paths of `validator.toml` do.
-pub(super) fn read(url: &str, postgres_ca: Option<&Path>, folder: &Path) -> Result<(Config, Option<Trust>)> {
+/// How to connect. A relative `sslrootcert` starts from `folder`, as all paths of `validator.toml`
+/// do.
+pub(super) fn read(
+    url: &str,
+    postgres_ca: Option<&Path>,
+    folder: &Path,
+) -> Result<(Config, Option<Trust>)> {
     let (url, tls) = split(url)?;
-    let mut config: Config = url.parse().map_err(|error| super::failed_as("its URL is not valid", &error))?;
+    let mut config: Config = url
+        .parse()
+        .map_err(|error| super::failed_as("its URL is not valid", &error))?;
     let trust = trust(tls, postgres_ca, folder, stays_on_this_machine(&config))?;
     if config.get_hosts().is_empty() {
         for address in config.get_hostaddrs().to_vec() {
@@ -109,7 +139,11 @@ pub(super) fn read(url: &str, postgres_ca: Option<&Path>, folder: &Path) -> Resu
         config.password(zeroize::Zeroizing::new(password).as_bytes());
     }
     config
-        .ssl_mode(if trust.is_some() { SslMode::Require } else { SslMode::Disable })
+        .ssl_mode(if trust.is_some() {
+            SslMode::Require
+        } else {
+            SslMode::Disable
+        })
         .connect_timeout(TIMEOUT)
         .tcp_user_timeout(3 * TIMEOUT)
         .keepalives_idle(TIMEOUT)
@@ -122,7 +156,11 @@ mod tests {
     use super::*;
 
     fn outcome(url: &str, postgres_ca: Option<&str>) -> String {
-        match read(&format!("postgres://u{url}"), postgres_ca.map(Path::new), Path::new("home")) {
+        match read(
+            &format!("postgres://u{url}"),
+            postgres_ca.map(Path::new),
+            Path::new("home"),
+        ) {
             Ok((_, None)) => "clear".into(),
             Ok((_, Some(Trust { roots, checks_name }))) => format!("{roots:?} {checks_name}"),
             Err(error) => error.to_string(),
@@ -139,14 +177,38 @@ mod tests {
             ("@db.invalid/d", None, "set `postgres_ca`"),
             ("@localhost/d?hostaddr=192.0.2.1", None, "set `postgres_ca`"),
             ("@/d?hostaddr=192.0.2.1", None, "set `postgres_ca`"),
-            ("@db.invalid/d?sslmode=require", Some("ca"), "File(\"ca\") true"),
-            ("@db.invalid/d?sslmode=verify-full", Some("ca"), "File(\"ca\") true"),
-            ("@db.invalid/d?sslmode=verify-full&port=1&sslrootcert=%2Fca", None, "File(\"/ca\") true"),
-            ("@db.invalid/d?sslrootcert=ca&sslmode=verify-ca", None, "File(\"home/ca\") false"),
+            (
+                "@db.invalid/d?sslmode=require",
+                Some("ca"),
+                "File(\"ca\") true",
+            ),
+            (
+                "@db.invalid/d?sslmode=verify-full",
+                Some("ca"),
+                "File(\"ca\") true",
+            ),
+            (
+                "@db.invalid/d?sslmode=verify-full&port=1&sslrootcert=%2Fca",
+                None,
+                "File(\"/ca\") true",
+            ),
+            (
+                "@db.invalid/d?sslrootcert=ca&sslmode=verify-ca",
+                None,
+                "File(\"home/ca\") false",
+            ),
             ("@db.invalid/d?sslrootcert=system", None, "System true"),
-            ("@db.invalid/d?sslrootcert=system&sslmode=require", None, "sslrootcert=system needs"),
+            (
+                "@db.invalid/d?sslrootcert=system&sslmode=require",
+                None,
+                "sslrootcert=system needs",
+            ),
             ("@db.invalid/d?sslrootcert=ca", Some("ca"), "set either"),
-            ("@db.invalid/d?sslmode=verify_full", Some("ca"), "sslmode must be"),
+            (
+                "@db.invalid/d?sslmode=verify_full",
+                Some("ca"),
+                "sslmode must be",
+            ),
         ] {
             let found = outcome(url, postgres_ca);
             assert!(found.starts_with(expected), "{url}: {found}");

@@ -9,7 +9,9 @@ use rocksdb::ErrorKind;
 use crate::stores::{DAMAGED, DISK_FULL};
 
 pub(super) fn damaged(detail: impl Display) -> StoreError {
-    StoreError(format!("{DAMAGED}: {detail}. Stop the validator, and run `paxpay-validator recover`"))
+    StoreError(format!(
+        "{DAMAGED}: {detail}. Stop the validator, and run `paxpay-validator recover`"
+    ))
 }
 
 pub(super) fn is_damage(error: &StoreError) -> bool {
@@ -17,11 +19,16 @@ pub(super) fn is_damage(error: &StoreError) -> bool {
 }
 
 pub(super) fn in_use() -> StoreError {
-    StoreError("it is in use: a running validator or another command holds its lock. Stop that first".into())
+    StoreError(
+        "it is in use: a running validator or another command holds its lock. Stop that first"
+            .into(),
+    )
 }
 
 fn disk_full(detail: impl Display) -> StoreError {
-    StoreError(format!("{DISK_FULL}: {detail}. Make room, and restart the validator"))
+    StoreError(format!(
+        "{DISK_FULL}: {detail}. Make room, and restart the validator"
+    ))
 }
 
 fn disk_failed(detail: impl Display) -> StoreError {
@@ -42,7 +49,9 @@ pub(super) fn rocks_error(error: rocksdb::Error) -> StoreError {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| error.as_ref().contains(phrase));
     match error.kind() {
         // The last two come from a flipped bit in a version number, and from a missing `CURRENT`.
-        ErrorKind::Corruption | ErrorKind::NotSupported | ErrorKind::InvalidArgument => damaged(error),
+        ErrorKind::Corruption | ErrorKind::NotSupported | ErrorKind::InvalidArgument => {
+            damaged(error)
+        }
         _ if says(&["No such file or directory"]) => damaged(error),
         _ if says(&["While lock file", "lock hold by current process"]) => in_use(),
         _ if says(&["No space left", "quota exceeded", "File too large"]) => disk_full(error),

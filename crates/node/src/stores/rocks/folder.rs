@@ -13,8 +13,18 @@ use super::witness;
 /// The files that belong to the store. An operator may keep others in the same folder.
 pub(super) fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let is_ours = |name: &str| {
-        let is_numbered = name.split_once('.').is_some_and(|(number, _)| number.parse::<u64>().is_ok());
-        let prefixes = ["CURRENT", "IDENTITY", "LOCK", "LOG", "MANIFEST-", "OPTIONS-", witness::FILE_NAME];
+        let is_numbered = name
+            .split_once('.')
+            .is_some_and(|(number, _)| number.parse::<u64>().is_ok());
+        let prefixes = [
+            "CURRENT",
+            "IDENTITY",
+            "LOCK",
+            "LOG",
+            "MANIFEST-",
+            "OPTIONS-",
+            witness::FILE_NAME,
+        ];
         is_numbered || prefixes.iter().any(|prefix| name.starts_with(prefix))
     };
     let mut files = Vec::new();
@@ -28,7 +38,9 @@ pub(super) fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 pub(super) fn holds_a_store(folder: &Path) -> bool {
-    ["CURRENT", witness::FILE_NAME].iter().any(|name| folder.join(name).exists())
+    ["CURRENT", witness::FILE_NAME]
+        .iter()
+        .any(|name| folder.join(name).exists())
 }
 
 pub(super) struct HeldFolder {
@@ -43,7 +55,9 @@ impl HeldFolder {
         let path = std::path::absolute(path).map_err(file_error)?;
         let nearest = path.ancestors().find_map(|folder| folder.metadata().ok());
         let owner = nearest.map_or((0, 0), |folder| (folder.uid(), folder.gid()));
-        let lock = fs::create_dir_all(&path).and_then(|()| File::open(&path)).map_err(file_error)?;
+        let lock = fs::create_dir_all(&path)
+            .and_then(|()| File::open(&path))
+            .map_err(file_error)?;
         match lock.try_lock() {
             Ok(()) => {
                 let held = Self { path, lock, owner };
@@ -57,10 +71,16 @@ impl HeldFolder {
 
     /// Moves the store's files into a new folder inside this one, and returns that.
     pub(super) fn set_aside(&self) -> io::Result<PathBuf> {
-        let aside = tempfile::Builder::new().prefix("damaged-").tempdir_in(&self.path)?.keep();
-        // While a witness is here, even an empty one, what an interruption leaves behind cannot pass for a
-        // whole store.
-        File::options().create(true).append(true).open(self.path.join(witness::FILE_NAME))?;
+        let aside = tempfile::Builder::new()
+            .prefix("damaged-")
+            .tempdir_in(&self.path)?
+            .keep();
+        // While a witness is here, even an empty one, what an interruption leaves behind cannot
+        // pass for a whole store.
+        File::options()
+            .create(true)
+            .append(true)
+            .open(self.path.join(witness::FILE_NAME))?;
         self.lock.sync_all()?;
         let mut files = files_in(&self.path)?;
         files.sort_by_key(|file| file.ends_with(witness::FILE_NAME));
@@ -70,7 +90,8 @@ impl HeldFolder {
         self.lock.sync_all().map(|()| aside)
     }
 
-    /// Files that root has made would be of no use to the service, which runs as the folder's owner.
+    /// Files that root has made would be of no use to the service, which runs as the folder's
+    /// owner.
     fn hand_back(&self) -> io::Result<()> {
         let (user, group) = self.owner;
         if user == 0 || !rustix::process::geteuid().is_root() {

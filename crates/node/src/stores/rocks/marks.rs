@@ -1,7 +1,8 @@
 //! A numbered mark that each write leaves in the database.
 //!
-//! The highest says how far the database goes. A gap below it shows writes that were lost from the middle,
-//! which happens when RocksDB's manifest loses its end, or the older of two logs is damaged.
+//! The highest says how far the database goes. A gap below it shows writes that were lost from the
+//! middle, which happens when RocksDB's manifest loses its end, or the older of two logs is
+//! damaged.
 
 use paxpay_validator::{StoreError, Table};
 use rocksdb::{DB, WriteBatch};
@@ -11,8 +12,9 @@ use super::errors::{damaged, rocks_error};
 const PREFIX: &[u8] = b"write mark ";
 /// Only the latest marks are kept: each takes the place of the one that came this many before it.
 const KEPT: u64 = 1 << 16;
-/// RocksDB itself notices the loss of any table but its newest, and has at most two logs that are not in a
-/// table yet. Starting a table this often therefore keeps every loss that it would miss among the kept marks.
+/// RocksDB itself notices the loss of any table but its newest, and has at most two logs that are
+/// not in a table yet. Starting a table this often therefore keeps every loss that it would miss
+/// among the kept marks.
 pub(super) const WRITES_PER_TABLE: u64 = KEPT / 4;
 
 pub(super) fn is_mark(table: Table, key: &[u8]) -> bool {
@@ -21,7 +23,10 @@ pub(super) fn is_mark(table: Table, key: &[u8]) -> bool {
 
 pub(super) fn add(batch: &mut WriteBatch, number: u64) {
     let place = (number % KEPT) as u16;
-    batch.put(Table::Meta.join(&[PREFIX, &place.to_be_bytes()].concat()), number.to_le_bytes());
+    batch.put(
+        Table::Meta.join(&[PREFIX, &place.to_be_bytes()].concat()),
+        number.to_le_bytes(),
+    );
 }
 
 /// The number of the last write, if none before it is missing.
@@ -30,13 +35,20 @@ pub(super) fn last(db: &DB) -> Result<u64, StoreError> {
     let mut records = db.raw_iterator();
     records.seek(&start);
     while let Some((_, value)) = records.item().filter(|(key, _)| key.starts_with(&start)) {
-        numbers
-            .push(u64::from_le_bytes(value.try_into().map_err(|_| damaged("a write's mark is malformed"))?));
+        numbers.push(u64::from_le_bytes(
+            value
+                .try_into()
+                .map_err(|_| damaged("a write's mark is malformed"))?,
+        ));
         records.next();
     }
     records.status().map_err(rocks_error)?;
     numbers.sort_unstable();
     let last = numbers.last().copied().unwrap_or(0);
     let expected = last.saturating_sub(KEPT) + 1..=last;
-    if numbers.into_iter().eq(expected) { Ok(last) } else { Err(damaged("it has lost some earlier writes")) }
+    if numbers.into_iter().eq(expected) {
+        Ok(last)
+    } else {
+        Err(damaged("it has lost some earlier writes"))
+    }
 }

@@ -1,7 +1,8 @@
 //! The store on RocksDB. A key is its table's number and the table's key.
 //!
-//! RocksDB's checksums catch a record that has changed, but not every record that has vanished. So each
-//! write also leaves a mark in the database and a count in a witness file, and opening compares the two.
+//! RocksDB's checksums catch a record that has changed, but not every record that has vanished. So
+//! each write also leaves a mark in the database and a count in a witness file, and opening
+//! compares the two.
 
 mod errors;
 mod folder;
@@ -17,8 +18,8 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::{Mutex, RwLock};
 use paxpay_validator::{Changes, OpenError, Reader, Standing, Store, StoreError, Table, Visitor};
 use rocksdb::{
-    BlockBasedOptions, Cache, DB, DBCompressionType, DBRecoveryMode, FlushOptions, Options, WriteBatch,
-    WriteOptions,
+    BlockBasedOptions, Cache, DB, DBCompressionType, DBRecoveryMode, FlushOptions, Options,
+    WriteBatch, WriteOptions,
 };
 
 use super::Access;
@@ -37,8 +38,8 @@ fn options(folder: &Path) -> Options {
     options.create_if_missing(!holds_a_store(folder));
     options.set_compression_type(DBCompressionType::None);
     options.set_keep_log_file_num(4);
-    // The first mode drops all that follows a damaged record, which is safe only with a witness to say
-    // whether any of it was answered for. A store of the first release has none.
+    // The first mode drops all that follows a damaged record, which is safe only with a witness to
+    // say whether any of it was answered for. A store of the first release has none.
     options.set_wal_recovery_mode(if folder.join(witness::FILE_NAME).exists() {
         DBRecoveryMode::PointInTime
     } else {
@@ -76,7 +77,8 @@ enum End {
 #[derive(Default)]
 struct Writer {
     last_write: u64,
-    /// `None` until the witness on the disk has been replaced by one that agrees with the database.
+    /// `None` until the witness on the disk has been replaced by one that agrees with the
+    /// database.
     witness: Option<Witness>,
 }
 
@@ -100,24 +102,35 @@ impl RocksStore {
         }
         if access == Access::Snapshot {
             let scratch = tempfile::tempdir().map_err(file_error)?;
-            let db = DB::open_as_secondary(&options(path), path, scratch.path()).map_err(rocks_error)?;
-            return Ok(Some(Self { _scratch: Some(scratch), ..Self::around(db, path) }));
+            let db =
+                DB::open_as_secondary(&options(path), path, scratch.path()).map_err(rocks_error)?;
+            return Ok(Some(Self {
+                _scratch: Some(scratch),
+                ..Self::around(db, path)
+            }));
         }
         let (mut store, end) = Self::examine(&Arc::new(HeldFolder::take(path)?))?;
         match end {
             End::Whole => store.begin_writing()?,
             End::Unknown => {
-                return Err(damaged(format!("its file {} is missing or spoiled", witness::FILE_NAME)));
+                return Err(damaged(format!(
+                    "its file {} is missing or spoiled",
+                    witness::FILE_NAME
+                )));
             }
-            End::Short(lost) => return Err(damaged(format!("it has lost its last writes, {lost} in all"))),
+            End::Short(lost) => {
+                return Err(damaged(format!(
+                    "it has lost its last writes, {lost} in all"
+                )));
+            }
         }
         store.scrub = Some(Scrub::start(store.database.clone()).map_err(file_error)?);
         Ok(Some(store))
     }
 
-    /// Opens the store for a recovery, whatever its state. One that cannot be read whole is moved to the
-    /// folder that this returns, and an empty one takes its place. Without peers nothing could make up for
-    /// lost writes, so they are then an error.
+    /// Opens the store for a recovery, whatever its state. One that cannot be read whole is moved
+    /// to the folder that this returns, and an empty one takes its place. Without peers nothing
+    /// could make up for lost writes, so they are then an error.
     pub(super) fn mend(path: &Path, has_peers: bool) -> crate::Result<(Self, Option<PathBuf>)> {
         let folder = Arc::new(HeldFolder::take(path)?);
         let read_whole = Self::examine(&folder)
@@ -127,7 +140,8 @@ impl RocksStore {
             Err(_) | Ok((_, End::Short(_))) if !has_peers => return Err(super::NO_PEERS.into()),
             Ok((store, End::Whole)) => (store, None),
             Ok((store, _)) => {
-                // This write replaces the witness, so it must be the one that keeps the store from signing.
+                // This write replaces the witness, so it must be the one that keeps the store from
+                // signing.
                 match Standing::of(&store) {
                     Ok(Standing::Signing) => Standing::demand_recovery(&store)?,
                     Ok(_) | Err(OpenError::Uninitialised | OpenError::NotSigning(_)) => {}
@@ -147,7 +161,10 @@ impl RocksStore {
     fn around(db: DB, path: &Path) -> Self {
         Self {
             scrub: None,
-            database: Arc::new(Database { db, damage: OnceLock::new() }),
+            database: Arc::new(Database {
+                db,
+                damage: OnceLock::new(),
+            }),
             path: path.into(),
             writer: Mutex::default(),
             witnessed: RwLock::new(Ok(())),
@@ -168,15 +185,22 @@ impl RocksStore {
             None => End::Unknown,
         };
         let witness = (end == End::Whole).then(|| Witness::create(path, last_write));
-        let writer = Writer { last_write, witness: witness.transpose().map_err(file_error)? };
+        let writer = Writer {
+            last_write,
+            witness: witness.transpose().map_err(file_error)?,
+        };
         Ok((
-            Self { writer: Mutex::new(writer), _folder: Some(folder.clone()), ..Self::around(db, path) },
+            Self {
+                writer: Mutex::new(writer),
+                _folder: Some(folder.clone()),
+                ..Self::around(db, path)
+            },
             end,
         ))
     }
 
-    /// Puts a mark into a new table. What the first release wrote has no marks, and lies in older tables.
-    /// A manifest that forgets one of those forgets this one too, which leaves a gap.
+    /// Puts a mark into a new table. What the first release wrote has no marks, and lies in older
+    /// tables. A manifest that forgets one of those forgets this one too, which leaves a gap.
     fn begin_writing(&self) -> Result<(), StoreError> {
         self.update(&mut |_| Ok(Changes::new()))?;
         self.database.checked(self.database.db.flush())
@@ -193,7 +217,9 @@ impl RocksStore {
         writer.last_write = number;
         let recorded = match &writer.witness {
             Some(witness) => witness.record(number),
-            None => Witness::create(&self.path, number).map(|witness| writer.witness = Some(witness)),
+            None => {
+                Witness::create(&self.path, number).map(|witness| writer.witness = Some(witness))
+            }
         };
         *witnessed = recorded.map_err(file_error);
         witnessed.clone()
@@ -202,13 +228,16 @@ impl RocksStore {
     fn start_new_table(&self) -> Result<(), StoreError> {
         let mut in_background = FlushOptions::default();
         in_background.set_wait(false);
-        self.database.checked(self.database.db.flush_opt(&in_background))
+        self.database
+            .checked(self.database.db.flush_opt(&in_background))
     }
 }
 
 impl Reader for RocksStore {
     fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
-        let value = self.database.checked(self.database.db.get(table.join(key)))?;
+        let value = self
+            .database
+            .checked(self.database.db.get(table.join(key)))?;
         // A log entry holds an answer, which must not leave before the witness has its write.
         if table == Table::Log {
             self.witnessed.read().clone()?;
@@ -240,7 +269,8 @@ impl Store for RocksStore {
         let mut batch = WriteBatch::default();
         for ((table, key), value) in decide(self)? {
             match value {
-                // A backup that the first release made of this store has another store's marks in it.
+                // A backup that the first release made of this store has another store's marks in
+                // it.
                 _ if marks::is_mark(table, &key) => {}
                 Some(value) => batch.put(table.join(&key), value),
                 None => batch.delete(table.join(&key)),
@@ -255,6 +285,12 @@ impl Store for RocksStore {
     fn size(&self) -> Result<Option<u64>, StoreError> {
         let files = folder::files_in(&self.path).map_err(file_error)?;
         // A compaction may delete a file after it was listed.
-        Ok(Some(files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum()))
+        Ok(Some(
+            files
+                .iter()
+                .filter_map(|file| file.metadata().ok())
+                .map(|file| file.len())
+                .sum(),
+        ))
     }
 }

@@ -1,4 +1,5 @@
-//! Reads the whole store slowly in the background, so that damage shows before a payment runs into it.
+//! Reads the whole store slowly in the background, so that damage shows before a payment runs into
+//! it.
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -14,8 +15,8 @@ const STEP_BYTES: usize = 8 << 20;
 const STEP_PAUSE: Duration = Duration::from_millis(250);
 const PASS_PAUSE: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// Reads one step's worth from the key `from` on, and returns the key to go on from. A new iterator for
-/// each step lets RocksDB delete the files that it has compacted meanwhile.
+/// Reads one step's worth from the key `from` on, and returns the key to go on from. A new iterator
+/// for each step lets RocksDB delete the files that it has compacted meanwhile.
 fn step(database: &Database, from: &[u8]) -> Option<Vec<u8>> {
     let mut options = ReadOptions::default();
     options.fill_cache(false);
@@ -38,7 +39,11 @@ fn run(database: &Database, stop: &Receiver<()>) {
     let mut from = Vec::new();
     loop {
         let next = step(database, &from);
-        let pause = if next.is_some() { STEP_PAUSE } else { PASS_PAUSE };
+        let pause = if next.is_some() {
+            STEP_PAUSE
+        } else {
+            PASS_PAUSE
+        };
         if stop.recv_timeout(pause) != Err(RecvTimeoutError::Timeout) {
             return;
         }
@@ -52,7 +57,9 @@ pub(super) struct Scrub(Option<(Sender<()>, JoinHandle<()>)>);
 impl Scrub {
     pub(super) fn start(database: Arc<Database>) -> std::io::Result<Self> {
         let (sender, stop) = mpsc::channel();
-        let thread = std::thread::Builder::new().name("scrub".into()).spawn(move || run(&database, &stop))?;
+        let thread = std::thread::Builder::new()
+            .name("scrub".into())
+            .spawn(move || run(&database, &stop))?;
         Ok(Self(Some((sender, thread))))
     }
 }

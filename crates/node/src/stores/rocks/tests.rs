@@ -9,7 +9,10 @@ const LOCKS: u8 = 40;
 fn lock(store: &dyn Store, number: u8) {
     let mut decide = |_: &dyn Reader| {
         let entry = ((Table::Log, vec![number]), Some(vec![number; 3000]));
-        Ok(Changes::from([((Table::Locks, vec![number]), Some(vec![number])), entry]))
+        Ok(Changes::from([
+            ((Table::Locks, vec![number]), Some(vec![number])),
+            entry,
+        ]))
     };
     store.update(&mut decide).unwrap();
 }
@@ -27,10 +30,14 @@ fn copy(from: &Path, to: &Path) {
 
 fn newest(folder: &Path, extension: &str) -> PathBuf {
     let files = folder::files_in(folder).unwrap().into_iter();
-    files.filter(|file| file.extension().is_some_and(|found| found == extension)).max().unwrap()
+    files
+        .filter(|file| file.extension().is_some_and(|found| found == extension))
+        .max()
+        .unwrap()
 }
 
-/// The folders that a kill and a clean stop leave, with some locks in tables and the rest in the log.
+/// The folders that a kill and a clean stop leave, with some locks in tables and the rest in the
+/// log.
 fn killed_and_stopped(home: &Path) -> [PathBuf; 2] {
     let (killed, stopped) = (home.join("killed"), home.join("stopped"));
     let store = open(&stopped).unwrap();
@@ -46,11 +53,14 @@ fn killed_and_stopped(home: &Path) -> [PathBuf; 2] {
 
 /// What a file may become; `None` if it is deleted.
 fn damaged_versions(bytes: &[u8]) -> Vec<Option<Vec<u8>>> {
-    // The start and the end hold headers and footers. The last block of a log starts at a multiple of 32 KiB.
+    // The start and the end hold headers and footers. The last block of a log starts at a multiple
+    // of 32 KiB.
     let (length, last_block) = (bytes.len(), bytes.len() & !0x7fff);
     let ends = [0, 5, 17, last_block + 4, last_block + 5].into_iter();
     let near_end = [1, 9, 30, 45, 3080].map(|back| length.saturating_sub(back));
-    let places = ends.chain(near_end).chain((1..8).map(|eighth| length * eighth / 8));
+    let places = ends
+        .chain(near_end)
+        .chain((1..8).map(|eighth| length * eighth / 8));
     let mut versions = vec![None];
     for place in places.filter(|place| *place < length) {
         let mut flipped = bytes.to_vec();
@@ -69,7 +79,11 @@ fn is_noticed(path: &Path) -> bool {
             return true;
         }
     };
-    let read = |number| store.get(Table::Locks, &[number]).map(|lock| assert_eq!(lock, Some(vec![number])));
+    let read = |number| {
+        store
+            .get(Table::Locks, &[number])
+            .map(|lock| assert_eq!(lock, Some(vec![number])))
+    };
     (0..LOCKS).map(read).filter(Result::is_err).count() > 0
 }
 
@@ -78,13 +92,26 @@ fn v8_no_damage_to_one_file_makes_a_store_forget_a_lock_and_recover_mends_each()
     let (home, mut noticed) = (tempfile::tempdir().unwrap(), 0);
     for original in killed_and_stopped(home.path()) {
         let is_diary = |file: &PathBuf| file.ends_with("LOG");
-        for file in folder::files_in(&original).unwrap().into_iter().filter(|file| !is_diary(file)) {
+        for file in folder::files_in(&original)
+            .unwrap()
+            .into_iter()
+            .filter(|file| !is_diary(file))
+        {
             for version in damaged_versions(&fs::read(&file).unwrap()) {
                 let trial = home.path().join("trial");
                 copy(&original, &trial);
                 let target = trial.join(file.file_name().unwrap());
-                println!("{} as {:?} bytes", file.display(), version.as_ref().map(Vec::len));
-                version.map_or_else(|| fs::remove_file(&target), |bytes| fs::write(&target, bytes)).unwrap();
+                println!(
+                    "{} as {:?} bytes",
+                    file.display(),
+                    version.as_ref().map(Vec::len)
+                );
+                version
+                    .map_or_else(
+                        || fs::remove_file(&target),
+                        |bytes| fs::write(&target, bytes),
+                    )
+                    .unwrap();
                 if is_noticed(&trial) {
                     assert!(is_noticed(&trial), "a second start must not do better");
                     drop(RocksStore::mend(&trial, true).unwrap());
@@ -124,7 +151,10 @@ fn v8_a_write_that_a_power_cut_tore_is_no_obstacle() {
     assert!(!is_noticed(&before));
 
     let half = written.len() / 2;
-    let (cut, zeroed) = (written[..half].to_vec(), [&written[..half], &vec![0; half]].concat());
+    let (cut, zeroed) = (
+        written[..half].to_vec(),
+        [&written[..half], &vec![0; half]].concat(),
+    );
     let scrambled = [&written[..half], &vec![0xa5; half]].concat();
     let torn_witness: Vec<_> = earlier_witness
         .iter()
@@ -165,7 +195,13 @@ fn v11_without_peers_lost_writes_are_not_called_recovered() {
     let home = tempfile::tempdir().unwrap();
     let [killed, stopped] = killed_and_stopped(home.path());
     fs::remove_file(newest(&killed, "log")).unwrap();
-    assert!(RocksStore::mend(&killed, false).err().unwrap().to_string().contains("no peers"));
+    assert!(
+        RocksStore::mend(&killed, false)
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("no peers")
+    );
     assert!(is_noticed(&killed));
 
     fs::remove_file(stopped.join(witness::FILE_NAME)).unwrap();

@@ -1,8 +1,9 @@
 //! A file beside the database that says how many writes have been answered for.
 //!
-//! RocksDB cannot tell a log that has lost its end from one that a power cut tore, so it drops the end and
-//! carries on. The witness tells the two apart. It is synced after each write and before any answer, so a
-//! write that a power cut tore is never in it, and one that was answered for always is.
+//! RocksDB cannot tell a log that has lost its end from one that a power cut tore, so it drops the
+//! end and carries on. The witness tells the two apart. It is synced after each write and before
+//! any answer, so a write that a power cut tore is never in it, and one that was answered for
+//! always is.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -11,7 +12,8 @@ use std::path::Path;
 
 pub(super) const FILE_NAME: &str = "ANSWERED";
 const HEADER: &[u8; 16] = b"paxpay writes 1\n";
-/// Counts go into two disk blocks in turn. If a power cut tears one, the other holds the count before.
+/// Counts go into two disk blocks in turn. If a power cut tears one, the other holds the count
+/// before.
 const SLOT_BYTES: usize = 4096;
 
 fn slot(count: u64) -> Vec<u8> {
@@ -49,7 +51,8 @@ impl Witness {
     }
 
     pub(super) fn record(&self, count: u64) -> io::Result<()> {
-        self.0.write_all_at(&slot(count), count % 2 * SLOT_BYTES as u64)?;
+        self.0
+            .write_all_at(&slot(count), count % 2 * SLOT_BYTES as u64)?;
         self.0.sync_data()
     }
 }

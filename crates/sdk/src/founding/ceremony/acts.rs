@@ -20,11 +20,17 @@ impl Founder {
         self.home.join(format!("contribution-{}", phase.number()))
     }
 
-    /// Whether its last contribution to a phase is in the transcript. None if it remembers making none.
+    /// Whether its last contribution to a phase is in the transcript. None if it remembers making
+    /// none.
     fn is_counted(&self, transcript: &Transcript, phase: Phase) -> Result<Option<bool>> {
         let path = self.receipt_file(phase);
         let receipt = path.exists().then(|| read_text(&path)).transpose()?;
-        Ok(receipt.map(|text| transcript.contributions.iter().any(|(.., id)| id.to_string() == text.trim())))
+        Ok(receipt.map(|text| {
+            transcript
+                .contributions
+                .iter()
+                .any(|(.., id)| id.to_string() == text.trim())
+        }))
     }
 
     fn expect_not_left_out(&self, transcript: &Transcript, phase: Phase) -> Result<()> {
@@ -39,12 +45,16 @@ impl Founder {
         )
     }
 
-    /// The checked transcript, unless a phase was closed without the contribution that this party made.
+    /// The checked transcript, unless a phase was closed without the contribution that this party
+    /// made.
     pub(in crate::founding) fn transcript(&self) -> Result<Transcript<'_>> {
         let transcript = Transcript::read(&self.exchange, Some(&self.home.join("checked")))?;
-        let mut closed =
-            [Phase::Powers, Phase::Circuits].into_iter().filter(|phase| *phase < transcript.phase);
-        closed.try_for_each(|phase| self.expect_not_left_out(&transcript, phase)).map(|()| transcript)
+        let mut closed = [Phase::Powers, Phase::Circuits]
+            .into_iter()
+            .filter(|phase| *phase < transcript.phase);
+        closed
+            .try_for_each(|phase| self.expect_not_left_out(&transcript, phase))
+            .map(|()| transcript)
     }
 
     fn publish(&self, mut transcript: Transcript, action: Action) -> Result<CeremonyReport> {
@@ -55,9 +65,18 @@ impl Founder {
                 transcript.steps
             )));
         }
-        let step = self.sign(Step { previous: transcript.head, action });
-        if matches!(step.body.action, Action::Powers { .. } | Action::Deltas { .. }) {
-            write_private(self.receipt_file(transcript.phase), format!("{}\n", step.id()))?;
+        let step = self.sign(Step {
+            previous: transcript.head,
+            action,
+        });
+        if matches!(
+            step.body.action,
+            Action::Powers { .. } | Action::Deltas { .. }
+        ) {
+            write_private(
+                self.receipt_file(transcript.phase),
+                format!("{}\n", step.id()),
+            )?;
         }
         self.exchange.write(&path, &step)?;
         transcript.append(&step).map(|()| transcript.report())
@@ -66,7 +85,9 @@ impl Founder {
     /// Starts the ceremony for the named circuits or, with no name, for all of the network's.
     pub fn start_ceremony(&self, circuits: &[impl AsRef<str>]) -> Result<CeremonyReport> {
         let transcript = Transcript::empty(&self.exchange)?;
-        let named = circuits.iter().map(|name| transcript.known_circuit(name.as_ref()));
+        let named = circuits
+            .iter()
+            .map(|name| transcript.known_circuit(name.as_ref()));
         let mut names = if circuits.is_empty() {
             self.exchange.roster.blueprint().circuits()
         } else {
@@ -77,10 +98,16 @@ impl Founder {
         if self.exchange.step_file(0).exists() {
             let report = self.verify_ceremony()?;
             let other = || {
-                ErrorKind::AlreadyExists
-                    .because(format!("a ceremony for {} has begun", report.circuits.join(", ")))
+                ErrorKind::AlreadyExists.because(format!(
+                    "a ceremony for {} has begun",
+                    report.circuits.join(", ")
+                ))
             };
-            return if report.circuits == names { Ok(report) } else { Err(other()) };
+            return if report.circuits == names {
+                Ok(report)
+            } else {
+                Err(other())
+            };
         }
         let (mut size, mut circuits) = (0, Vec::new());
         for name in names {
@@ -91,15 +118,20 @@ impl Founder {
         self.publish(transcript, Action::Plan { size, circuits })
     }
 
-    /// Adds fresh secrets to the phase that is open, unless this party has already, and erases them.
+    /// Adds fresh secrets to the phase that is open, unless this party has already, and erases
+    /// them.
     pub fn contribute(&self) -> Result<CeremonyReport> {
         let transcript = self.transcript()?;
-        require(transcript.phase != Phase::Finished, "the ceremony is finished")?;
+        require(
+            transcript.phase != Phase::Finished,
+            "the ceremony is finished",
+        )?;
         if transcript.has_contributed(self.place) {
             require(
                 self.is_counted(&transcript, transcript.phase)? == Some(true),
                 format!(
-                    "the exchange holds a contribution of {} that is not the last one made in {}; is it replayed from an earlier ceremony?",
+                    "the exchange holds a contribution of {} that is not the last one made in {}; \
+                     is it replayed from an earlier ceremony?",
                     self.card().name,
                     self.home.display()
                 ),
@@ -116,30 +148,48 @@ impl Founder {
         self.publish(transcript, action)
     }
 
-    fn contribute_powers(&self, transcript: &Transcript, work: &Work, context: &Id) -> Result<Action> {
+    fn contribute_powers(
+        &self,
+        transcript: &Transcript,
+        work: &Work,
+        context: &Id,
+    ) -> Result<Action> {
         let before = transcript.last_powers()?;
-        let (powers, links) = work.run(&self.exchange.settings, (Stage::Contribute, "powers"), |pieces| {
-            before.contribute(&work.seed.0, &context.0, pieces)
-        })?;
+        let (powers, links) = work.run(
+            &self.exchange.settings,
+            (Stage::Contribute, "powers"),
+            |pieces| before.contribute(&work.seed.0, &context.0, pieces),
+        )?;
         let points = self.exchange.write_points(&powers.to_bytes())?;
-        Ok(Action::Powers { links: links.iter().map(Link::to_bytes).collect(), points })
+        Ok(Action::Powers {
+            links: links.iter().map(Link::to_bytes).collect(),
+            points,
+        })
     }
 
-    fn contribute_deltas(&self, transcript: &Transcript, work: &Work, context: &Id) -> Result<Action> {
+    fn contribute_deltas(
+        &self,
+        transcript: &Transcript,
+        work: &Work,
+        context: &Id,
+    ) -> Result<Action> {
         let parts = transcript.for_each_circuit(|index, matrices| {
             let before = transcript.read_deltas(&transcript.deltas[index], matrices)?;
             let label = (Stage::Contribute, transcript.circuits[index].name);
             let (deltas, link) = work.run(&self.exchange.settings, label, |pieces| {
                 before.contribute(&work.seed.0, &context.0, index, pieces)
             })?;
-            Ok((link.to_bytes(), self.exchange.write_points(&deltas.to_bytes())?))
+            Ok((
+                link.to_bytes(),
+                self.exchange.write_points(&deltas.to_bytes())?,
+            ))
         })?;
         let (links, points) = parts.into_iter().unzip();
         Ok(Action::Deltas { links, points })
     }
 
-    /// Closes a phase, unless it is closed. The first takes long, and gives each circuit its points;
-    /// the second makes the keys. Neither involves a secret.
+    /// Closes a phase, unless it is closed. The first takes long, and gives each circuit its
+    /// points; the second makes the keys. Neither involves a secret.
     pub fn finalize(&self, phase: Phase) -> Result<CeremonyReport> {
         let transcript = self.transcript()?;
         if transcript.phase > phase {
@@ -163,8 +213,9 @@ impl Founder {
         let powers = transcript.last_powers()?;
         let files = transcript.for_each_circuit(|index, matrices| {
             let label = (Stage::Setup, transcript.circuits[index].name);
-            let (fixed, deltas) =
-                work.run(&self.exchange.settings, label, |pieces| powers.open(matrices, pieces))?;
+            let (fixed, deltas) = work.run(&self.exchange.settings, label, |pieces| {
+                powers.open(matrices, pieces)
+            })?;
             Ok((
                 self.exchange.write_points(&fixed.to_bytes())?,
                 self.exchange.write_points(&deltas.to_bytes())?,
@@ -175,8 +226,9 @@ impl Founder {
     }
 
     fn make_keys(&self, transcript: &Transcript, _: &Work) -> Result<Action> {
-        let keys = transcript
-            .for_each_key(|_, keys, file| write_public(&self.exchange.key_file(&keys), file).map(|()| keys));
+        let keys = transcript.for_each_key(|_, keys, file| {
+            write_public(&self.exchange.key_file(&keys), file).map(|()| keys)
+        });
         keys.map(Action::Keys)
     }
 

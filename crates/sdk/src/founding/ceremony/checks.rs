@@ -13,11 +13,21 @@ impl Transcript<'_> {
     fn checked_links(&self, links: &[Vec<u8>], author: usize) -> Result<Vec<Link>> {
         let context = self.context(author);
         let check = |(index, bytes): (usize, &Vec<u8>)| {
-            let before = self.links.get(index).map(|bytes| Link::from_bytes(bytes)).transpose()?;
+            let before = self
+                .links
+                .get(index)
+                .map(|bytes| Link::from_bytes(bytes))
+                .transpose()?;
             let link = Link::from_bytes(bytes)?;
-            link.check(before.as_ref(), &context.0, index).map(|()| link)
+            link.check(before.as_ref(), &context.0, index)
+                .map(|()| link)
         };
-        links.iter().enumerate().map(check).collect::<Result<_, _>>().map_err(refused)
+        links
+            .iter()
+            .enumerate()
+            .map(check)
+            .collect::<Result<_, _>>()
+            .map_err(refused)
     }
 
     /// The step must be in order, with lists of the right lengths.
@@ -26,9 +36,13 @@ impl Transcript<'_> {
             Action::Plan { size, circuits } => {
                 let mut needed = 0;
                 for circuit in self.planned(circuits)? {
-                    needed = needed.max(Powers::size_for(self.matrices(&circuit)?).map_err(refused)?);
+                    needed =
+                        needed.max(Powers::size_for(self.matrices(&circuit)?).map_err(refused)?);
                 }
-                require(*size == needed, format!("it plans {size} powers, and its circuits need {needed}"))
+                require(
+                    *size == needed,
+                    format!("it plans {size} powers, and its circuits need {needed}"),
+                )
             }
             Action::Powers { links, points } => {
                 let links = self.checked_links(links, step.author)?;
@@ -39,7 +53,11 @@ impl Transcript<'_> {
                 let checked = self.for_each_circuit(|index, matrices| {
                     let fixed = self.read_fixed(&fixed[index], matrices)?;
                     powers
-                        .check_opening(matrices, &fixed, &self.read_deltas(&deltas[index], matrices)?)
+                        .check_opening(
+                            matrices,
+                            &fixed,
+                            &self.read_deltas(&deltas[index], matrices)?,
+                        )
                         .map_err(refused)
                 });
                 checked.map(drop)

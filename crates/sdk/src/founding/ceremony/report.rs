@@ -53,10 +53,19 @@ impl Transcript<'_> {
             insecure: false,
             committee_key: Bytes(committee.key.to_bytes()),
             regulator_key: roster.regulator().map(|card| card.signing_key),
-            origin: Origin::Ceremony { key_generation: committee.transcript, transcript: self.head },
-            issuer: IssuerKeys { signing_key: issuer.signing_key, note_key: issuer.note_key },
+            origin: Origin::Ceremony {
+                key_generation: committee.transcript,
+                transcript: self.head,
+            },
+            issuer: IssuerKeys {
+                signing_key: issuer.signing_key,
+                note_key: issuer.note_key,
+            },
             validators: validators
-                .map(|(card, key)| Member { receipt_key: card.signing_key, share_key: Bytes(key.to_bytes()) })
+                .map(|(card, key)| Member {
+                    receipt_key: card.signing_key,
+                    share_key: Bytes(key.to_bytes()),
+                })
                 .collect(),
         }
     }
@@ -91,30 +100,49 @@ impl CeremonyReport {
     pub(in crate::founding) fn expect_finished(&self) -> Result<()> {
         require(
             self.phase == Phase::Finished,
-            format!("phase {} of the ceremony is still open", self.phase.number()),
+            format!(
+                "phase {} of the ceremony is still open",
+                self.phase.number()
+            ),
         )
     }
 
-    /// Checks that the network has this committee, these authorities and these terms, and accepts proofs
-    /// under no keys but these. It names the retired keys that are not from this ceremony, for which
-    /// it cannot vouch.
+    /// Checks that the network has this committee, these authorities and these terms, and accepts
+    /// proofs under no keys but these. It names the retired keys that are not from this
+    /// ceremony, for which it cannot vouch.
     pub fn check_network(&self, network: &Network) -> Result<Vec<String>> {
         self.expect_finished()?;
         let (genesis, config) = (network.file().genesis(), network.file().config());
         // A network that has taken new keys still names the ceremony that founded it.
         require(
-            *genesis == Genesis { origin: genesis.origin, ..self.genesis.clone() },
+            *genesis
+                == Genesis {
+                    origin: genesis.origin,
+                    ..self.genesis.clone()
+                },
             "the network has another committee, other authorities or other terms",
         )?;
         let is_ours = |keys: &CircuitKeys| {
-            self.keys.contains(&CircuitKeys { version: 1, retired: false, ..keys.clone() })
+            self.keys.contains(&CircuitKeys {
+                version: 1,
+                retired: false,
+                ..keys.clone()
+            })
         };
         let name = |keys: &CircuitKeys| {
-            let name = format!("version {} of the network's circuit {}", keys.version, quoted(&keys.name));
+            let name = format!(
+                "version {} of the network's circuit {}",
+                keys.version,
+                quoted(&keys.name)
+            );
             require(keys.retired, format!("{name} is not from this ceremony")).map(|()| name)
         };
-        let others =
-            config.circuits.iter().filter(|keys| !is_ours(keys)).map(name).collect::<Result<Vec<_>>>()?;
+        let others = config
+            .circuits
+            .iter()
+            .filter(|keys| !is_ours(keys))
+            .map(name)
+            .collect::<Result<Vec<_>>>()?;
         require(
             !others.is_empty() || genesis.origin == self.genesis.origin,
             "the network names another origin than this ceremony",

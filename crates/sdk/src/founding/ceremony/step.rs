@@ -1,4 +1,5 @@
-//! One step of a ceremony, as its author signs it. An [`Id`] in it is the BLAKE3 of a file of points.
+//! One step of a ceremony, as its author signs it. An [`Id`] in it is the BLAKE3 of a file of
+//! points.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::Id;

@@ -24,9 +24,17 @@ const MIN_CONTRIBUTORS: usize = 2;
 pub(in crate::founding) fn read_pinned(path: &Path, hash: &Id, length: u64) -> Result<Vec<u8>> {
     let file = std::fs::File::open(path).map_err(file_error(path))?;
     let mut bytes = Vec::with_capacity(length as usize + 1);
-    file.take(length + 1).read_to_end(&mut bytes).map_err(file_error(path))?;
+    file.take(length + 1)
+        .read_to_end(&mut bytes)
+        .map_err(file_error(path))?;
     let whole = bytes.len() as u64 == length && blake3::hash(&bytes) == hash.0;
-    require(whole, format!("{} is damaged, or not the file that was signed; copy it again", path.display()))?;
+    require(
+        whole,
+        format!(
+            "{} is damaged, or not the file that was signed; copy it again",
+            path.display()
+        ),
+    )?;
     Ok(bytes)
 }
 
@@ -59,7 +67,9 @@ pub(in crate::founding) struct Transcript<'a> {
 
 impl Exchange {
     pub(in crate::founding) fn step_file(&self, number: usize) -> PathBuf {
-        self.folder.join("ceremony").join(format!("{number:03}.step"))
+        self.folder
+            .join("ceremony")
+            .join(format!("{number:03}.step"))
     }
 
     pub(in crate::founding) fn points_file(&self, hash: &Id) -> PathBuf {
@@ -86,8 +96,10 @@ impl Exchange {
         let last = last.ok_or_else(|| {
             ErrorKind::NotFound.because(format!("{} holds no ceremony yet", self.folder.display()))
         })?;
-        let read =
-            |number| self.read(&self.step_file(number)).map_err(|error| error.at(format!("step {number}")));
+        let read = |number| {
+            self.read(&self.step_file(number))
+                .map_err(|error| error.at(format!("step {number}")))
+        };
         (0..=last).map(read).collect()
     }
 }
@@ -130,29 +142,37 @@ impl<'a> Transcript<'a> {
                 }
                 transcript.append(step)
             };
-            take().map_err(|error| error.at(format!("step {number}, by {}", exchange.name(step.author))))?;
+            take().map_err(|error| {
+                error.at(format!("step {number}, by {}", exchange.name(step.author)))
+            })?;
         }
         report(1.0);
         Ok(transcript)
     }
 
     pub(super) fn has_contributed(&self, party: usize) -> bool {
-        self.contributions.iter().any(|(phase, author, _)| (*phase, *author) == (self.phase, party))
+        self.contributions
+            .iter()
+            .any(|(phase, author, _)| (*phase, *author) == (self.phase, party))
     }
 
     /// The parties that may be faulty must not be able to close a phase among themselves.
     pub(super) fn expect_enough_contributors(&self) -> Result<()> {
-        let (roster, authors) =
-            (&self.exchange.roster, self.contributions.iter().filter(|one| one.0 == self.phase));
+        let (roster, authors) = (
+            &self.exchange.roster,
+            self.contributions.iter().filter(|one| one.0 == self.phase),
+        );
         let (size, parties) = (roster.validators().len(), authors.clone().count());
         let validators = authors.filter(|(_, author, _)| *author < size).count();
-        for (count, due, whose) in
-            [(parties, MIN_CONTRIBUTORS, ""), (validators, size - roster.quorum() + 1, " by validators")]
-        {
+        for (count, due, whose) in [
+            (parties, MIN_CONTRIBUTORS, ""),
+            (validators, size - roster.quorum() + 1, " by validators"),
+        ] {
             require(
                 count >= due,
                 format!(
-                    "phase {} has {count} of the {due} contributions{whose} that it needs; with fewer, someone could forge proofs",
+                    "phase {} has {count} of the {due} contributions{whose} that it needs; with \
+                     fewer, someone could forge proofs",
                     self.phase.number()
                 ),
             )?;
@@ -161,38 +181,60 @@ impl<'a> Transcript<'a> {
     }
 
     fn check_order(&self, Signed { author, body, .. }: &Signed<Step>) -> Result<()> {
-        let before = if self.steps == 0 { "this committee's key generation" } else { "the step before it" };
+        let before = if self.steps == 0 {
+            "this committee's key generation"
+        } else {
+            "the step before it"
+        };
         require(
             body.previous == self.head,
             format!("it does not follow {before}: it is replayed or out of order"),
         )?;
         let (phase, lengths) = match &body.action {
-            Action::Plan { .. } => return require(self.steps == 0, "only the first step may be a plan"),
+            Action::Plan { .. } => {
+                return require(self.steps == 0, "only the first step may be a plan");
+            }
             Action::Powers { links, .. } => (Phase::Powers, vec![(links.len(), Powers::LINKS)]),
-            Action::Opening { fixed, deltas } => {
-                (Phase::Powers, self.per_circuit(&[fixed.len(), deltas.len()]))
-            }
-            Action::Deltas { links, points } => {
-                (Phase::Circuits, self.per_circuit(&[links.len(), points.len()]))
-            }
+            Action::Opening { fixed, deltas } => (
+                Phase::Powers,
+                self.per_circuit(&[fixed.len(), deltas.len()]),
+            ),
+            Action::Deltas { links, points } => (
+                Phase::Circuits,
+                self.per_circuit(&[links.len(), points.len()]),
+            ),
             Action::Keys(keys) => (Phase::Circuits, self.per_circuit(&[keys.len()])),
         };
-        require(self.steps > 0 && phase == self.phase, "it does not belong to this phase")?;
-        require(lengths.iter().all(|(found, due)| found == due), "it has too few or too many parts")?;
+        require(
+            self.steps > 0 && phase == self.phase,
+            "it does not belong to this phase",
+        )?;
+        require(
+            lengths.iter().all(|(found, due)| found == due),
+            "it has too few or too many parts",
+        )?;
         match body.action {
             Action::Opening { .. } | Action::Keys(_) => self.expect_enough_contributors(),
-            _ => require(!self.has_contributed(*author), "its author has contributed to this phase before"),
+            _ => require(
+                !self.has_contributed(*author),
+                "its author has contributed to this phase before",
+            ),
         }
     }
 
     fn per_circuit(&self, lengths: &[usize]) -> Vec<(usize, usize)> {
-        lengths.iter().map(|length| (*length, self.circuits.len())).collect()
+        lengths
+            .iter()
+            .map(|length| (*length, self.circuits.len()))
+            .collect()
     }
 
     pub(super) fn append(&mut self, step: &Signed<Step>) -> Result<()> {
         let contribution = (self.phase, step.author, step.id());
         match step.body.action.clone() {
-            Action::Plan { size, circuits } => (self.size, self.circuits) = (size, self.planned(&circuits)?),
+            Action::Plan { size, circuits } => {
+                (self.size, self.circuits) = (size, self.planned(&circuits)?)
+            }
             Action::Powers { links, points } => {
                 (self.links, self.powers) = (links, Some(points));
                 self.contributions.push(contribution);
@@ -216,15 +258,26 @@ impl<'a> Transcript<'a> {
         let all = self.exchange.roster.blueprint().circuits();
         let known = all.iter().copied().find(|known| *known == name);
         known.ok_or_else(|| {
-            invalid(format!("there is no circuit {}; this network has {}", quoted(name), all.join(", ")))
+            invalid(format!(
+                "there is no circuit {}; this network has {}",
+                quoted(name),
+                all.join(", ")
+            ))
         })
     }
 
     pub(super) fn planned(&self, circuits: &[(String, Id)]) -> Result<Vec<Planned>> {
         let ascending = !circuits.is_empty() && circuits.is_sorted_by(|a, b| a.0 < b.0);
-        require(ascending, "a plan lists one or more circuits, each once, in alphabetical order")?;
+        require(
+            ascending,
+            "a plan lists one or more circuits, each once, in alphabetical order",
+        )?;
         let planned = |(name, digest): &(String, Id)| {
-            Ok(Planned { name: self.known_circuit(name)?, digest: *digest, matrices: OnceCell::new() })
+            Ok(Planned {
+                name: self.known_circuit(name)?,
+                digest: *digest,
+                matrices: OnceCell::new(),
+            })
         };
         circuits.iter().map(planned).collect()
     }
@@ -241,7 +294,9 @@ impl<'a> Transcript<'a> {
         let (name, matrices) = (circuit.name, self.compile(circuit.name)?);
         require(
             matrices.digest() == circuit.digest.0,
-            format!("the plan's `{name}` is another circuit than this release has for this committee"),
+            format!(
+                "the plan's `{name}` is another circuit than this release has for this committee"
+            ),
         )?;
         Ok(circuit.matrices.get_or_init(|| matrices))
     }
@@ -257,20 +312,27 @@ impl<'a> Transcript<'a> {
     }
 
     pub(super) fn last_powers(&self) -> Result<Powers> {
-        self.powers.map_or_else(|| Powers::new(self.size).map_err(refused), |hash| self.read_powers(&hash))
+        self.powers.map_or_else(
+            || Powers::new(self.size).map_err(refused),
+            |hash| self.read_powers(&hash),
+        )
     }
 
     pub(super) fn read_fixed(&self, hash: &Id, matrices: &Matrices) -> Result<FixedPoints> {
-        let bytes = self.exchange.read_points(hash, FixedPoints::file_bytes(matrices))?;
+        let bytes = self
+            .exchange
+            .read_points(hash, FixedPoints::file_bytes(matrices))?;
         FixedPoints::from_bytes(&bytes, matrices).map_err(refused)
     }
 
     pub(super) fn read_deltas(&self, hash: &Id, matrices: &Matrices) -> Result<DeltaPoints> {
         let length = DeltaPoints::file_bytes(matrices).map_err(refused)?;
-        DeltaPoints::from_bytes(&self.exchange.read_points(hash, length)?, matrices).map_err(refused)
+        DeltaPoints::from_bytes(&self.exchange.read_points(hash, length)?, matrices)
+            .map_err(refused)
     }
 
-    /// Gives `each` the number and constraints of one circuit after another, and names it in errors.
+    /// Gives `each` the number and constraints of one circuit after another, and names it in
+    /// errors.
     pub(super) fn for_each_circuit<T>(
         &self,
         mut each: impl FnMut(usize, &Matrices) -> Result<T>,

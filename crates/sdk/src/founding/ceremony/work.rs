@@ -43,28 +43,43 @@ fn erase(folder: &Path) -> Result<()> {
     if folder.join(SEED_FILE).exists() {
         overwrite().map_err(file_error(folder))?;
     }
-    if folder.exists() { fs::remove_dir_all(folder).map_err(file_error(folder)) } else { Ok(()) }
+    if folder.exists() {
+        fs::remove_dir_all(folder).map_err(file_error(folder))
+    } else {
+        Ok(())
+    }
 }
 
 impl Work {
     /// Takes up the work of `job`, and erases any other job's.
     pub(super) fn open(home: &Path, job: &Id) -> Result<Self> {
         let busy = || {
-            ErrorKind::Storage
-                .because(format!("another step of the ceremony is running in {}", home.display()))
+            ErrorKind::Storage.because(format!(
+                "another step of the ceremony is running in {}",
+                home.display()
+            ))
         };
-        let (folder, lock) =
-            (home.join("work"), FileLock::try_take(&home.join("work.lock"))?.ok_or_else(busy)?);
+        let (folder, lock) = (
+            home.join("work"),
+            FileLock::try_take(&home.join("work.lock"))?.ok_or_else(busy)?,
+        );
         let seed = match read_armored::<Seed>(&folder.join(SEED_FILE), job) {
             Ok(seed) if seed.job == *job => seed,
             _ => {
                 erase(&folder)?;
                 create_private_folder(&folder)?;
-                let seed = Seed { job: *job, secret: Secret::random(&mut rand::rngs::OsRng) };
+                let seed = Seed {
+                    job: *job,
+                    secret: Secret::random(&mut rand::rngs::OsRng),
+                };
                 write_key(&folder.join(SEED_FILE), &seed, job).map(|()| seed)?
             }
         };
-        Ok(Self { folder, seed: seed.secret, _alone: lock })
+        Ok(Self {
+            folder,
+            seed: seed.secret,
+            _alone: lock,
+        })
     }
 
     /// Runs one part of the job, as one progress bar.
@@ -76,8 +91,12 @@ impl Work {
     ) -> Result<T> {
         let report = settings.reporter(stage, label);
         report(0.0);
-        let made = part(&Pieces { work: self, report: &report });
-        made.inspect(|_| report(1.0)).map_err(|cause| ErrorKind::Storage.because(cause.to_string()))
+        let made = part(&Pieces {
+            work: self,
+            report: &report,
+        });
+        made.inspect(|_| report(1.0))
+            .map_err(|cause| ErrorKind::Storage.because(cause.to_string()))
     }
 
     pub(super) fn erase(self) -> Result<()> {
@@ -93,7 +112,10 @@ struct Pieces<'a> {
 
 impl Pieces<'_> {
     fn checksum(&self, name: &str, piece: &[u8]) -> [u8; 32] {
-        self.work.seed.tag("piece of work", &(name, blake3::hash(piece).as_bytes())).0
+        self.work
+            .seed
+            .tag("piece of work", &(name, blake3::hash(piece).as_bytes()))
+            .0
     }
 }
 

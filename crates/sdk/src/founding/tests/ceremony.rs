@@ -34,11 +34,19 @@ impl Table {
     }
 
     fn step(&self, number: usize) -> Step {
-        self.exchange.read(&self.exchange.step_file(number)).unwrap().body
+        self.exchange
+            .read(&self.exchange.step_file(number))
+            .unwrap()
+            .body
     }
 
     fn put(&self, number: usize, author: usize, step: Step) {
-        self.exchange.write(&self.exchange.step_file(number), &self.parties[author].sign(step)).unwrap();
+        self.exchange
+            .write(
+                &self.exchange.step_file(number),
+                &self.parties[author].sign(step),
+            )
+            .unwrap();
     }
 
     /// What a check says once `author` has signed a changed step. The real one is then put back.
@@ -61,8 +69,11 @@ impl Table {
     fn spoil(&self, file: &mut Id, outside_subgroup: bool) {
         let mut bytes = fs::read(self.exchange.points_file(file)).unwrap();
         let points = bytes[16..].as_chunks_mut::<POINT>().0;
-        points[3] =
-            if outside_subgroup { std::array::from_fn(|index| u8::from(index == 0)) } else { points[0] };
+        points[3] = if outside_subgroup {
+            std::array::from_fn(|index| u8::from(index == 0))
+        } else {
+            points[0]
+        };
         *file = self.exchange.write_points(&bytes).unwrap();
     }
 }
@@ -70,7 +81,9 @@ impl Table {
 fn last_file(action: &mut Action) -> &mut Id {
     match action {
         Action::Powers { points, .. } => points,
-        Action::Opening { deltas: files, .. } | Action::Deltas { points: files, .. } => &mut files[1],
+        Action::Opening { deltas: files, .. } | Action::Deltas { points: files, .. } => {
+            &mut files[1]
+        }
         _ => panic!("this step has no points"),
     }
 }
@@ -80,21 +93,49 @@ fn an_altered_point_or_one_outside_the_subgroup_is_blamed_on_its_author_in_eithe
     let table = ceremony(6);
     for (number, author, blamed, cause) in [
         (2, 1, "step 2, by birch: ", "its powers of tau are not"),
-        (3, 2, "step 3, by cedar: circuit `standard`: ", "not those of this circuit"),
-        (5, 1, "step 5, by birch: circuit `standard`: ", "its points over delta are not"),
+        (
+            3,
+            2,
+            "step 3, by cedar: circuit `standard`: ",
+            "not those of this circuit",
+        ),
+        (
+            5,
+            1,
+            "step 5, by birch: circuit `standard`: ",
+            "its points over delta are not",
+        ),
     ] {
-        let spoiled = |outside| table.cheat(number, author, |action| table.spoil(last_file(action), outside));
+        let spoiled = |outside| {
+            table.cheat(number, author, |action| {
+                table.spoil(last_file(action), outside)
+            })
+        };
         assert_fails(spoiled(false), blamed, cause);
         assert_fails(spoiled(true), blamed, "outside the prime-order subgroup");
     }
 
     // Damage on the way is nobody's cheating, and a fresh copy mends it.
-    let path = table.exchange.points_file(last_file(&mut table.step(1).action));
+    let path = table
+        .exchange
+        .points_file(last_file(&mut table.step(1).action));
     let whole = fs::read(&path).unwrap();
     fs::write(&path, &whole[..1000]).unwrap();
-    assert_fails(table.exchange.verify_ceremony(), "step 1, by ash: ", "copy it again");
+    assert_fails(
+        table.exchange.verify_ceremony(),
+        "step 1, by ash: ",
+        "copy it again",
+    );
     fs::write(&path, whole).unwrap();
-    assert_eq!(table.exchange.verify_ceremony().unwrap().contributions.len(), 4);
+    assert_eq!(
+        table
+            .exchange
+            .verify_ceremony()
+            .unwrap()
+            .contributions
+            .len(),
+        4
+    );
 }
 
 #[test]
@@ -104,17 +145,49 @@ fn a_replayed_or_reordered_contribution_is_blamed_in_either_phase() {
     for first in [1, 4] {
         let (earlier, later) = (table.step(first), table.step(first + 1));
         let blamed = |number: usize, name| format!("step {number}, by {name}: ");
-        let replay = |author| table.cheat(first + 1, author, |action| *action = earlier.action.clone());
-        assert_fails(replay(3), &blamed(first + 1, "dogwood"), "does not prove knowledge");
-        assert_fails(replay(0), &blamed(first + 1, "ash"), "has contributed to this phase before");
-        assert_fails(table.cheat(first, 3, |_| ()), &blamed(first, "dogwood"), "does not prove knowledge");
+        let replay =
+            |author| table.cheat(first + 1, author, |action| *action = earlier.action.clone());
+        assert_fails(
+            replay(3),
+            &blamed(first + 1, "dogwood"),
+            "does not prove knowledge",
+        );
+        assert_fails(
+            replay(0),
+            &blamed(first + 1, "ash"),
+            "has contributed to this phase before",
+        );
+        assert_fails(
+            table.cheat(first, 3, |_| ()),
+            &blamed(first, "dogwood"),
+            "does not prove knowledge",
+        );
 
         table.put(first + 1, 0, earlier.clone());
-        assert_fails(verify(), &blamed(first + 1, "ash"), "replayed or out of order");
+        assert_fails(
+            verify(),
+            &blamed(first + 1, "ash"),
+            "replayed or out of order",
+        );
         table.put(first, 1, later.clone());
-        assert_fails(verify(), &blamed(first, "birch"), "replayed or out of order");
-        table.put(first, 1, Step { previous: earlier.previous, ..later.clone() });
-        assert_fails(verify(), &blamed(first, "birch"), "does not prove knowledge");
+        assert_fails(
+            verify(),
+            &blamed(first, "birch"),
+            "replayed or out of order",
+        );
+        table.put(
+            first,
+            1,
+            Step {
+                previous: earlier.previous,
+                ..later.clone()
+            },
+        );
+        assert_fails(
+            verify(),
+            &blamed(first, "birch"),
+            "does not prove knowledge",
+        );
         fs::remove_file(table.exchange.step_file(first)).unwrap();
         assert_fails(verify(), &format!("step {first}: "), ".step");
         table.put(first, 0, earlier);
@@ -126,26 +199,48 @@ fn a_replayed_or_reordered_contribution_is_blamed_in_either_phase() {
 #[test]
 fn keys_for_another_circuit_or_committee_are_blamed_on_their_author() {
     let table = ceremony(7);
-    let (blueprint, committee) = (table.exchange.roster.blueprint(), table.exchange.committee().unwrap());
+    let (blueprint, committee) = (
+        table.exchange.roster.blueprint(),
+        table.exchange.committee().unwrap(),
+    );
     let plan = table.cheat(0, 2, |action| {
-        let Action::Plan { circuits, .. } = action else { panic!() };
-        circuits[0].1.0 = tiny_circuit(&blueprint, "mint", committee.share_keys[2]).unwrap().digest();
+        let Action::Plan { circuits, .. } = action else {
+            panic!()
+        };
+        circuits[0].1.0 = tiny_circuit(&blueprint, "mint", committee.share_keys[2])
+            .unwrap()
+            .digest();
     });
     assert_fails(plan, "step 0, by cedar: ", "`mint` is another circuit");
     let opening = table.cheat(3, 2, |action| {
-        let Action::Opening { fixed, deltas } = action else { panic!() };
+        let Action::Opening { fixed, deltas } = action else {
+            panic!()
+        };
         fixed.reverse();
         deltas.reverse();
     });
-    assert_fails(opening, "step 3, by cedar: circuit `mint`: ", "not those of this circuit");
+    assert_fails(
+        opening,
+        "step 3, by cedar: circuit `mint`: ",
+        "not those of this circuit",
+    );
     let keys = table.cheat(6, 3, |action| {
-        let (Action::Keys(keys), rng) = (action, &mut rand::thread_rng()) else { panic!() };
+        let (Action::Keys(keys), rng) = (action, &mut rand::thread_rng()) else {
+            panic!()
+        };
         let matrices = tiny_circuit(&blueprint, "mint", committee.key).unwrap();
         keys[0] = blueprint
-            .export_key("mint", &ProvingKey::generate(matrices, &Trapdoor::random(rng), &|_| ()).unwrap())
+            .export_key(
+                "mint",
+                &ProvingKey::generate(matrices, &Trapdoor::random(rng), &|_| ()).unwrap(),
+            )
             .0;
     });
-    assert_fails(keys, "step 6, by dogwood: circuit `mint`: ", "not those that the ceremony gives");
+    assert_fails(
+        keys,
+        "step 6, by dogwood: circuit `mint`: ",
+        "not those that the ceremony gives",
+    );
     assert_fails(
         table.cheat(6, 3, |action| *action = Action::Keys(Vec::new())),
         "step 6, by dogwood: ",
@@ -160,16 +255,36 @@ fn a_phase_cannot_be_closed_with_one_contributor_or_without_a_party_that_contrib
     assert_fails(closer.finalize(Phase::Powers), "phase 1 has 0 of the 2", "");
     table.take_step(1);
     assert_fails(closer.finalize(Phase::Powers), "phase 1 has 1 of the 2", "");
-    assert_fails(closer.finalize(Phase::Circuits), "phase 1 is still open", "");
+    assert_fails(
+        closer.finalize(Phase::Circuits),
+        "phase 1 is still open",
+        "",
+    );
 
     table.parties[3].contribute().unwrap();
     fs::remove_file(table.exchange.step_file(2)).unwrap();
     table.take_step(2);
-    assert_fails(table.parties[3].finalize(Phase::Powers), "phase 1 lacks the contribution of dogwood", "");
+    assert_fails(
+        table.parties[3].finalize(Phase::Powers),
+        "phase 1 lacks the contribution of dogwood",
+        "",
+    );
     table.take_step(3);
-    assert_fails(table.parties[3].contribute(), "phase 1 lacks the contribution of dogwood", "");
-    assert_fails(closer.finalize(Phase::Circuits), "phase 2 has 0 of the 2", "");
-    assert_fails(closer.assemble(), "phase 2 of the ceremony is still open", "");
+    assert_fails(
+        table.parties[3].contribute(),
+        "phase 1 lacks the contribution of dogwood",
+        "",
+    );
+    assert_fails(
+        closer.finalize(Phase::Circuits),
+        "phase 2 has 0 of the 2",
+        "",
+    );
+    assert_fails(
+        closer.assemble(),
+        "phase 2 of the ceremony is still open",
+        "",
+    );
 
     let opening = table.step(3).action;
     assert_fails(
@@ -187,7 +302,14 @@ fn the_parties_that_may_be_faulty_cannot_close_a_phase_among_themselves() {
     let previous = table.parties[4].contribute().unwrap().transcript;
     let cause = "phase 2 has 1 of the 2 contributions by validators";
     assert_fails(table.parties[0].finalize(Phase::Circuits), cause, "");
-    table.put(6, 0, Step { previous, action: keys });
+    table.put(
+        6,
+        0,
+        Step {
+            previous,
+            action: keys,
+        },
+    );
     assert_fails(table.parties[2].assemble(), "step 6, by ash: ", cause);
 }
 
@@ -195,23 +317,36 @@ fn the_parties_that_may_be_faulty_cannot_close_a_phase_among_themselves() {
 fn a_contribution_to_an_earlier_ceremony_does_not_pass_for_a_new_one() {
     let table = ceremony(2);
     fs::remove_file(table.parties[0].home.join("contribution-1")).unwrap();
-    assert_fails(table.parties[0].contribute(), "the exchange holds a contribution of ash", "replayed");
+    assert_fails(
+        table.parties[0].contribute(),
+        "the exchange holds a contribution of ash",
+        "replayed",
+    );
 }
 
 #[test]
 fn a_validator_signs_one_network_for_a_roster_and_cannot_be_framed() {
     let table = ceremony(7);
-    let (ash, copy) =
-        (&table.parties[0], |name: &str| table.exchange.folder.join(format!("network/{name}.toml")));
+    let (ash, copy) = (&table.parties[0], |name: &str| {
+        table.exchange.folder.join(format!("network/{name}.toml"))
+    });
     ash.assemble().unwrap();
     let strangers = ceremony(7);
     strangers.parties[1].assemble().unwrap();
-    fs::copy(strangers.exchange.folder.join("network/birch.toml"), copy("birch")).unwrap();
+    fs::copy(
+        strangers.exchange.folder.join("network/birch.toml"),
+        copy("birch"),
+    )
+    .unwrap();
     assert_fails(ash.assemble(), "birch: ", "does not bear its signature");
 
     let signed = fs::read(copy("ash")).unwrap();
     table.put(6, 2, table.step(6));
-    assert_fails(ash.assemble(), "ash has signed the network file of another ceremony", "");
+    assert_fails(
+        ash.assemble(),
+        "ash has signed the network file of another ceremony",
+        "",
+    );
     assert_eq!(fs::read(copy("ash")).unwrap(), signed);
 }
 
@@ -229,41 +364,77 @@ fn an_interrupted_contribution_resumes_with_its_secrets_and_then_erases_them() {
                 assert!(progress.fraction <= stop, "interrupted");
             }
         });
-        let party = Founder::open(home, Exchange { settings, ..table.exchange.clone() }).unwrap();
-        let finished = std::thread::spawn(move || party.contribute().unwrap()).join().is_ok();
+        let party = Founder::open(
+            home,
+            Exchange {
+                settings,
+                ..table.exchange.clone()
+            },
+        )
+        .unwrap();
+        let finished = std::thread::spawn(move || party.contribute().unwrap())
+            .join()
+            .is_ok();
         (finished, seen.lock().pop())
     };
-    let modified = || fs::metadata(home.join("work/tau-0")).unwrap().modified().unwrap();
+    let modified = || {
+        fs::metadata(home.join("work/tau-0"))
+            .unwrap()
+            .modified()
+            .unwrap()
+    };
     let (finished, seed) = run(0.5);
     let kept = modified();
     assert!(!finished && seed.is_some() && !table.exchange.step_file(1).exists());
-    fs::write(home.join("work/alpha-0"), fs::read(home.join("work/tau-0")).unwrap()).unwrap();
+    fs::write(
+        home.join("work/alpha-0"),
+        fs::read(home.join("work/tau-0")).unwrap(),
+    )
+    .unwrap();
     assert!(run(0.9) == (false, seed.clone()) && modified() == kept);
     assert!(run(1.0) == (true, seed) && !home.join("work").exists());
     assert!(run(1.0) == (true, None));
-    assert_eq!(table.exchange.verify_ceremony().unwrap().contributions.len(), 1);
+    assert_eq!(
+        table
+            .exchange
+            .verify_ceremony()
+            .unwrap()
+            .contributions
+            .len(),
+        1
+    );
 }
 
 #[tokio::test]
 async fn assembly_waits_for_every_validator_and_a_rerun_replaces_nothing() {
     let table = ceremony(7);
-    (0..7).filter(|number| ![1, 2, 4, 5].contains(number)).for_each(|number| table.take_step(number));
+    (0..7)
+        .filter(|number| ![1, 2, 4, 5].contains(number))
+        .for_each(|number| table.take_step(number));
     let (ash, issuer) = (&table.parties[0], &table.parties[4]);
     assert_eq!(ash.assemble().unwrap().waiting_for, VALIDATORS[1..]);
     assert!(!ash.home.join("network.toml").exists());
     let copy = |name: &str| table.exchange.folder.join(format!("network/{name}.toml"));
     fs::copy(copy("ash"), copy("birch")).unwrap();
     assert_fails(ash.assemble(), "birch: ", "does not bear its signature");
-    table.parties[1..].iter().for_each(|party| drop(party.assemble().unwrap()));
+    table.parties[1..]
+        .iter()
+        .for_each(|party| drop(party.assemble().unwrap()));
 
-    let Assembly { files, ceremony, network: id, .. } = ash.assemble().unwrap();
+    let Assembly {
+        files,
+        ceremony,
+        network: id,
+        ..
+    } = ash.assemble().unwrap();
     let network = Network::open(&files[0]).await.unwrap();
     let key: IssuerKey = read_armored(&issuer.home.join("issuer.key"), &id).unwrap();
     assert_eq!(key.public(), *network.file().issuer());
     assert!(
         matches!(network.file().genesis().origin, Origin::Ceremony { transcript, .. } if transcript == ceremony.transcript)
     );
-    let tls = paxpay_rpc::TlsKey::from_pem(&read_text(files[1].with_file_name("tls.pem")).unwrap()).unwrap();
+    let tls = paxpay_rpc::TlsKey::from_pem(&read_text(files[1].with_file_name("tls.pem")).unwrap())
+        .unwrap();
     assert_eq!(network.file().config().tls_pins[0], [tls.pin()]);
     let first_run = files[1].with_file_name("store.first-run");
     fs::remove_file(&first_run).unwrap();
@@ -271,29 +442,51 @@ async fn assembly_waits_for_every_validator_and_a_rerun_replaces_nothing() {
 
     assert_eq!(ceremony.check_network(&network), Ok(vec![]));
     let key = |party: &Founder| {
-        read_armored(&party.assemble().unwrap().files[1].with_file_name("validator.key"), &id).unwrap()
+        read_armored(
+            &party.assemble().unwrap().files[1].with_file_name("validator.key"),
+            &id,
+        )
+        .unwrap()
     };
     let keys: Vec<_> = table.parties[..4].iter().map(key).collect();
     let colluded = async |change: fn(&mut Genesis, &mut Vec<CircuitKeys>)| {
-        let (mut genesis, mut config) = (network.file().genesis().clone(), network.file().config().clone());
+        let (mut genesis, mut config) = (
+            network.file().genesis().clone(),
+            network.file().config().clone(),
+        );
         change(&mut genesis, &mut config.circuits);
-        let text = NetworkFile::signed(genesis, config, &keys).to_text().unwrap();
+        let text = NetworkFile::signed(genesis, config, &keys)
+            .to_text()
+            .unwrap();
         fs::write(copy("cedar"), &text).unwrap();
-        ceremony.check_network(&Network::from_text(&text, Settings::default()).await.unwrap())
+        ceremony.check_network(
+            &Network::from_text(&text, Settings::default())
+                .await
+                .unwrap(),
+        )
     };
-    assert_fails(colluded(|genesis, _| genesis.decimals = 3).await, "the network has another", "terms");
+    assert_fails(
+        colluded(|genesis, _| genesis.decimals = 3).await,
+        "the network has another",
+        "terms",
+    );
     assert_fails(
         colluded(|genesis, _| genesis.origin = Origin::Dealer).await,
         "the network names another origin",
         "",
     );
     let retired = colluded(|_, circuits| {
-        circuits.push(CircuitKeys { version: 2, ..circuits[0].clone() });
-        (circuits[0].verifying_key, circuits[0].retired) = (circuits[1].verifying_key.clone(), true);
+        circuits.push(CircuitKeys {
+            version: 2,
+            ..circuits[0].clone()
+        });
+        (circuits[0].verifying_key, circuits[0].retired) =
+            (circuits[1].verifying_key.clone(), true);
     });
     let stranger = "version 1 of the network's circuit \"mint\"";
     assert_eq!(retired.await, Ok(vec![stranger.into()]));
-    let in_use = colluded(|_, circuits| circuits[0].verifying_key = circuits[1].verifying_key.clone());
+    let in_use =
+        colluded(|_, circuits| circuits[0].verifying_key = circuits[1].verifying_key.clone());
     assert_fails(in_use.await, stranger, "not from this ceremony");
     assert_fails(ash.assemble(), "cedar: ", "signed another network file");
 }

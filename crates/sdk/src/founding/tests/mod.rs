@@ -19,11 +19,18 @@ const VALIDATORS: [&str; 4] = ["ash", "birch", "cedar", "dogwood"];
 
 /// `(root + constant)·root = input`, with a constant that depends on the name and the committee.
 fn tiny_circuit(_: &Blueprint, name: &str, committee: PublicKey) -> Result<Matrices> {
-    let (system, constant) = (ConstraintSystem::new_ref(), digest(name, &committee.to_bytes()).to_field());
+    let (system, constant) = (
+        ConstraintSystem::new_ref(),
+        digest(name, &committee.to_bytes()).to_field(),
+    );
     let input = system.new_input_variable(|| Ok(Scalar::default())).unwrap();
-    let root = system.new_witness_variable(|| Ok(Scalar::default())).unwrap();
+    let root = system
+        .new_witness_variable(|| Ok(Scalar::default()))
+        .unwrap();
     let sum = || LinearCombination::from(root) + (constant, Variable::One);
-    system.enforce_r1cs_constraint(sum, || root.into(), || input.into()).unwrap();
+    system
+        .enforce_r1cs_constraint(sum, || root.into(), || input.into())
+        .unwrap();
     Ok(Matrices::from_system(&system).unwrap())
 }
 
@@ -41,17 +48,29 @@ fn card(root: &Path, name: &str, role: Role) -> Card {
 }
 
 fn cards(root: &Path) -> Vec<Card> {
-    let validators = VALIDATORS.iter().map(|name| card(root, name, Role::Validator));
-    validators.chain([card(root, "treasury", Role::Issuer)]).collect()
+    let validators = VALIDATORS
+        .iter()
+        .map(|name| card(root, name, Role::Validator));
+    validators
+        .chain([card(root, "treasury", Role::Issuer)])
+        .collect()
 }
 
 fn draft(folder: PathBuf, cards: Vec<Card>) -> Result<Exchange> {
     Roster::draft(&folder, cards, "EUR", 2, 16)?;
-    Ok(Exchange { compile: tiny_circuit, ..Exchange::open(folder, Settings::default())? })
+    Ok(Exchange {
+        compile: tiny_circuit,
+        ..Exchange::open(folder, Settings::default())?
+    })
 }
 
 fn accept(root: &Path, name: &str, exchange: &Exchange) -> Founder {
-    Founder::accept(&root.join(name), exchange.clone(), &exchange.roster.fingerprint()).unwrap()
+    Founder::accept(
+        &root.join(name),
+        exchange.clone(),
+        &exchange.roster.fingerprint(),
+    )
+    .unwrap()
 }
 
 impl Table {
@@ -64,13 +83,22 @@ impl Table {
             .iter()
             .map(|card| accept(folder.path(), &card.name, &exchange))
             .collect();
-        Self { folder, exchange, parties }
+        Self {
+            folder,
+            exchange,
+            parties,
+        }
     }
 
     fn after(rounds: usize) -> Self {
         let table = Self::new();
-        for round in [Founder::deal, Founder::confirm, Founder::test_sign].iter().take(rounds) {
-            table.parties[..4].iter().for_each(|validator| drop(round(validator).unwrap()));
+        for round in [Founder::deal, Founder::confirm, Founder::test_sign]
+            .iter()
+            .take(rounds)
+        {
+            table.parties[..4]
+                .iter()
+                .for_each(|validator| drop(round(validator).unwrap()));
         }
         table
     }
@@ -79,5 +107,8 @@ impl Table {
 #[track_caller]
 fn assert_fails<T>(outcome: Result<T>, start: &str, cause: &str) {
     let message = outcome.err().expect("it must fail").to_string();
-    assert!(message.starts_with(start) && message.contains(cause) && !message.contains('\n'), "{message}");
+    assert!(
+        message.starts_with(start) && message.contains(cause) && !message.contains('\n'),
+        "{message}"
+    );
 }
