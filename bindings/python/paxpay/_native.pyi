@@ -18,6 +18,7 @@ __all__ = [
     "error_codes",
     "panicking_job",
     "parse_request",
+    "take_notices",
 ]
 
 _Path: TypeAlias = str | PathLike[str]
