@@ -1,14 +1,18 @@
 //! Lists a crate's public API, and checks that one list keeps the promises of another.
 
+#[cfg(test)]
+mod circles;
 mod flags;
+mod inline;
 mod python;
 mod rust;
 
 use std::error::Error;
 use std::process::ExitCode;
 
-const USAGE: &str =
-    "usage: paxpay-api list RUSTDOC_JSON | keeps rust|flags|python RELEASED_LIST TODAYS_LIST";
+const USAGE: &str = "usage: paxpay-api list RUSTDOC_JSON
+       paxpay-api inline JSON_FOLDER LIBRARY OTHER_LIBRARIES...
+       paxpay-api keeps rust|flags|python RELEASED_LIST TODAYS_LIST";
 
 /// Each line that is not indented, with the indented lines beneath it.
 fn sections(list: &str) -> Vec<(&str, Vec<&str>)> {
@@ -27,6 +31,10 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["list", file] => {
             rust::list(file)?.iter().for_each(|item| println!("{item}"));
+            Ok(ExitCode::SUCCESS)
+        }
+        ["inline", folder, library, ref others @ ..] => {
+            println!("{}", inline::inline(folder.as_ref(), library, others)?);
             Ok(ExitCode::SUCCESS)
         }
         ["keeps", kind, released, today] => {

@@ -2,11 +2,13 @@
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo:rerun-if-changed=proto");
-    let descriptors = protox::compile(["paxpay/v1/validator.proto"], ["proto"])?;
-    std::fs::write(
-        std::env::var("OUT_DIR")? + "/descriptors.bin",
-        prost::Message::encode_to_vec(&descriptors),
-    )?;
-    tonic_prost_build::configure().compile_fds(descriptors)?;
+    let out = std::env::var("OUT_DIR")?;
+    for package in ["v1", "v2"] {
+        let descriptors =
+            protox::compile([format!("paxpay/{package}/validator.proto")], ["proto"])?;
+        let encoded = prost::Message::encode_to_vec(&descriptors);
+        std::fs::write(format!("{out}/{package}-descriptors.bin"), encoded)?;
+        tonic_prost_build::configure().compile_fds(descriptors)?;
+    }
     Ok(())
 }

@@ -20,7 +20,7 @@ use crate::live::*;
 use crate::support::*;
 
 /// Answers a call itself, or with `None` lets it through.
-type Rule = Arc<dyn Fn(&http::Request<Incoming>) -> Option<Status> + Send + Sync>;
+pub type Rule = Arc<dyn Fn(&http::Request<Incoming>) -> Option<Status> + Send + Sync>;
 
 async fn relay(
     stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
@@ -49,7 +49,7 @@ async fn relay(
 
 /// Stops a validator, and listens in its place until the result is dropped. The validator is set up
 /// to start again on another port, behind this.
-async fn balance(
+pub async fn balance(
     live: &mut Live,
     validator: usize,
     tls: Option<TlsKey>,

@@ -26,12 +26,13 @@ from ._inputs import (
 )
 from ._network import Network, NetworkBase, native_network
 from ._options import Context, Options, log
-from .errors import ClosedError, ForkedError, UnavailableError
+from .errors import ClosedError, ForkedError, InvalidInputError, UnavailableError
 from .records import (
     Allowance,
     Balance,
     HistoryEntry,
     Incoming,
+    PaymentPlan,
     Payout,
     Receipt,
     Sent,
@@ -40,6 +41,13 @@ from .records import (
 )
 
 OUTAGE = "no quorum of validators answers; still waiting for payments"
+
+
+def _shown_plan(native: _native.Plan) -> PaymentPlan:
+    """The record for a plan. The plan itself rides along outside the fields, so an edited copy lacks it."""
+    plan = cast(PaymentPlan, decode(PaymentPlan, json.loads(native.json())))
+    object.__setattr__(plan, "_native", native)
+    return plan
 
 
 class WalletBase(Handle[_native.Wallet]):
@@ -174,6 +182,37 @@ class Wallet(WalletBase, Closing):
             reply_address: Whether to tell the payee this wallet's address, so that it can refund.
         """
         return self._call(self._native.pay(order_of(Payment(to, amount, memo, key, reply_address))), Sent)
+
+    @blocking
+    def plan(
+        self,
+        to: str | PaymentRequest,
+        amount: AmountLike | None = None,
+        *,
+        memo: str | None = None,
+        key: str | None = None,
+        reply_address: bool = False,
+    ) -> Call[PaymentPlan]:
+        """Syncs, makes every check of `pay`, and says what paying would take. It reserves nothing."""
+        job = self._native.plan(order_of(Payment(to, amount, memo, key, reply_address)))
+        return Call(job, self._context, _shown_plan)
+
+    @blocking
+    def plan_redemption(self, amount: AmountLike, *, to: str, key: str | None = None) -> Call[PaymentPlan]:
+        """Like `plan`, for `redeem`."""
+        return Call(self._native.plan_redemption(amount_text(amount), to, key), self._context, _shown_plan)
+
+    @blocking
+    def execute(self, plan: PaymentPlan) -> Call[Sent]:
+        """Makes a planned payment, once, with exactly the plan's coins. Look at the status, as after `pay`.
+
+        Raises:
+            StalePlanError: One of the coins is no longer available, or the plan has been executed before.
+        """
+        native = getattr(plan, "_native", None)
+        if not isinstance(native, _native.Plan):
+            raise InvalidInputError("that is not a plan as `plan` returned it. Nothing was paid")
+        return self._call(self._native.execute(native), Sent)
 
     @blocking
     def pay_many(

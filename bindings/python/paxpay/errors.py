@@ -137,6 +137,12 @@ class InternalError(Error):
     code = "internal"
 
 
+class StalePlanError(Error):
+    """The wallet has changed since the plan was made, or the plan has been used. Nothing more was paid."""
+
+    code = "stale_plan"
+
+
 class ClosedError(Error):
     """The object has been closed."""
 

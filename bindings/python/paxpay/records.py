@@ -76,6 +76,27 @@ class Sent(Record):
     faults: list[Fault]
 
 
+@record("proofs")
+class PaymentPlan(Record):
+    """What `Wallet.execute` will do. A plan that is not wanted is simply dropped."""
+
+    to: str | None
+    """The payee; none for a redemption."""
+    amount: Decimal
+    memo: str
+    coins: list[Decimal]
+    """The value of each coin that it spends."""
+    change: Decimal
+    proofs: int
+    """One for the payment, and one for each merge of coins before it."""
+    per_transfer: Decimal | None
+    """The most that one transfer may send. None on a plain network, and for a repeat."""
+    remaining: Decimal | None
+    """What will be left of the lifetime limit. None on a plain network, and for a repeat."""
+    earlier: str | None
+    """The transfer in which a call with the same key made this payment. The plan is then a repeat."""
+
+
 @record("status")
 class TransferReport(Record):
     """One request of a wallet's. A merge, a checkpoint and a registration have no payments."""

@@ -97,7 +97,12 @@ pub(crate) fn nothing_paid(error: Error) -> Error {
 }
 
 pub(crate) fn request_json(request: &PaymentRequest) -> Value {
-    json!({"address": request.address, "amount": request.amount, "memo": request.memo, "uri": request.to_string()})
+    json!({
+        "address": request.address,
+        "amount": request.amount,
+        "memo": request.memo,
+        "uri": request.to_string(),
+    })
 }
 
 /// A `paxpay:` URI's parts, as JSON.

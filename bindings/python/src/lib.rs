@@ -14,6 +14,7 @@ mod issuer;
 mod job;
 mod network;
 mod notices;
+mod plan;
 mod regulator;
 mod settings;
 mod wallet;
@@ -35,6 +36,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<issuer::Issuer>()?;
     module.add_class::<job::Job>()?;
     module.add_class::<network::Network>()?;
+    module.add_class::<plan::Plan>()?;
     module.add_class::<regulator::Regulator>()?;
     module.add_class::<settings::Settings>()?;
     module.add_class::<wallet::Wallet>()

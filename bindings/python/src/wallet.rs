@@ -12,6 +12,7 @@ use crate::handle::Handle;
 use crate::inputs::{ListOrFile, Order, Row, nothing_paid, optional_amount, request_json, secret};
 use crate::job::{Job, off_thread};
 use crate::network::Network;
+use crate::plan::Plan;
 use crate::settings::Settings;
 
 #[pyclass(frozen, module = "paxpay._native")]
@@ -151,6 +152,29 @@ impl Wallet {
     fn pay(&self, order: Order) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::json(async move { wallet.pay(order.payment().map_err(nothing_paid)?).await })
+    }
+
+    fn plan(&self, order: Order) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::object(async move {
+            let payment = order.payment().map_err(nothing_paid)?;
+            wallet.plan(payment).await.map(Plan::from)
+        })
+    }
+
+    fn plan_redemption(&self, amount: String, to: String, key: Option<String>) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::object(async move {
+            let plan = wallet
+                .plan_redemption(amount.parse()?, &to, key.as_deref())
+                .await;
+            plan.map(Plan::from)
+        })
+    }
+
+    fn execute(&self, plan: &Plan) -> PyResult<Job> {
+        let (wallet, plan) = (self.get()?, plan.take()?);
+        Job::json(async move { wallet.execute(plan).await })
     }
 
     fn pay_many(&self, rows: ListOrFile<Row>, run: Option<String>, dry_run: bool) -> PyResult<Job> {

@@ -94,7 +94,7 @@ def test_m6_a_key_from_another_run_is_minted_only_on_purpose(net, bob):
     with pytest.raises(paxpay.KeyConflictError, match="dep-1"):
         net.issuer.mint_many(rows, run="monday")
     assert net.issuer.mint_many(rows, run="monday", repeat_keys=True).complete
-    assert synced(bob) == 40
+    assert synced(bob) == "40.00"
 
 
 def test_m4_and_m5_an_account_is_retired_and_moves_to_a_new_address(net, alice, tmp_path):

@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import io
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC
@@ -137,3 +138,16 @@ def test_no_repr_shows_a_secret_an_amount_a_memo_or_an_address(net, alice, bob):
     assert repr(sent) == "Sent(status='confirmed', faults=[], ...)"
     assert "amount=12.34, memo=private" in str(sent)
     assert sent.token not in str(sent)
+
+
+def test_a_plan_is_shown_and_then_executed_once(alice, bob):
+    plan = alice.plan(bob.address, "12.50", memo="lunch")
+    assert (plan.to, plan.coins, plan.change, plan.proofs) == (bob.address, [100], Decimal("87.50"), 1)
+    assert (repr(plan), synced(bob)) == ("PaymentPlan(proofs=1, ...)", "0.00")
+    with pytest.raises(paxpay.InvalidInputError):
+        alice.execute(dataclasses.replace(plan, amount=Decimal(1)))
+    assert alice.execute(plan).status == "confirmed"
+    with pytest.raises(paxpay.StalePlanError):
+        alice.execute(plan)
+    assert alice.execute(alice.plan_redemption("7.50", to="DE02")).to is None
+    assert (synced(alice), synced(bob)) == ("80.00", "12.50")

@@ -1,17 +1,16 @@
 //! The stages of blind signing: a base, a blinded message, blind signatures and their aggregate.
 
-use ark_bls12_377::{Fq, G1Affine, G1Projective};
-use ark_ec::{AffineRepr, CurveGroup};
+use ark_bls12_377::{Fq, G1Affine};
+use ark_ec::AffineRepr;
 use ark_ff::field_hashers::{DefaultFieldHasher, HashToField};
-use ark_ff::{BigInteger, Field, PrimeField};
+use ark_ff::{BigInteger, PrimeField};
 use ark_serialize::{Compress, Validate};
 use rand::{CryptoRng, Rng};
 use sha2::Sha256;
 
 use crate::encoding::{decode, encode};
-use crate::keys::evaluation_point;
 use crate::secret_mul::secret_mul;
-use crate::{Error, PublicKey, Scalar, Signature};
+use crate::{Error, Scalar};
 
 const HASH_TO_CURVE_DOMAIN: &[u8] = b"PAXPAY-V1-BLS12377G1_XMD:SHA-256_TRY_AND_INCREMENT_";
 
@@ -95,49 +94,6 @@ pub struct BlindSignature(pub(crate) G1Affine);
 impl BlindSignature {
     /// Length of the encoding.
     pub const BYTES: usize = 48;
-
-    /// Interpolates shares, each given with its signer's number, counted from 0. Fewer than the
-    /// threshold give a result that does not verify.
-    pub fn aggregate(shares: &[(usize, Self)]) -> Result<Self, Error> {
-        let weighted = |(position, (signer, share)): (usize, &(usize, Self))| {
-            let others = shares
-                .iter()
-                .enumerate()
-                .filter(|(other, _)| *other != position);
-            let (numerator, denominator) = others
-                .map(|(_, (other, _))| evaluation_point(*other))
-                .fold((Scalar::ONE, Scalar::ONE), |(n, d), other| {
-                    (n * other, d * (other - evaluation_point(*signer)))
-                });
-            Ok(share.0.into_group() * (numerator * denominator.inverse().ok_or(Error::Signers)?))
-        };
-        if shares.is_empty() {
-            return Err(Error::Signers);
-        }
-        Ok(Self(
-            shares
-                .iter()
-                .enumerate()
-                .map(weighted)
-                .sum::<Result<G1Projective, _>>()?
-                .into_affine(),
-        ))
-    }
-
-    /// Removes the blinding factor. The result still shows its base until it is re-randomised.
-    pub fn unblind(
-        &self,
-        key: &PublicKey,
-        base: &Base,
-        blinding: &Scalar,
-        rng: &mut (impl Rng + CryptoRng),
-    ) -> Signature {
-        let second = secret_mul([(self.0, &Scalar::ONE), (-key.y_in_g1, blinding)], rng);
-        Signature {
-            first: base.0,
-            second,
-        }
-    }
 
     /// The encoding: a compressed point.
     pub fn to_bytes(&self) -> [u8; Self::BYTES] {

@@ -16,12 +16,14 @@
 //! let blinded = BlindedMessage::new(&base, &message, &blinding, rng);
 //!
 //! let answers: Vec<_> = (0..3).map(|i| (i, shares[i].sign(&base, &blinded, rng))).collect();
-//! let signature = BlindSignature::aggregate(&answers)?.unblind(&key.public_key(), &base, &blinding, rng);
+//! let blind = BlindSignature::aggregate(&answers)?;
+//! let signature = blind.unblind(&key.public_key(), &base, &blinding, rng);
 //! assert!(key.public_key().verify(&message, &signature.rerandomize(rng)));
 //! # Ok::<(), paxpay_blindsig::Error>(())
 //! ```
 
 mod blind;
+mod combine;
 mod dkg;
 mod encoding;
 mod keys;

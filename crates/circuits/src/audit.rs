@@ -1,19 +1,17 @@
 //! The two circuits of provable history; `paxpay_protocol::audit` says how they fit together.
 
-use paxpay_protocol::audit::{
-    CHUNK_ENTRIES, CheckpointOpening, PAYEES, STATE_TAG, State, Subject, TALLIES, TOTAL_BITS,
-    Tally, checkpoint_inputs, history_inputs,
+use paxpay_protocol::live::hashes::{MESSAGE_BITS, embed, power_of_two};
+use paxpay_protocol::live::{
+    CHUNK_ENTRIES, CheckpointOpening, Circuit, CircuitTags, ComplianceCoin, Entry, EntryKind,
+    FirstRelation, PAYEES, Rule, STATE_TAG, Shape, State, Subject, TALLIES, TOTAL_BITS, Tally,
+    checkpoint_inputs, history_inputs,
 };
-use paxpay_protocol::coin::{ComplianceCoin, Entry, EntryKind};
-use paxpay_protocol::hashes::{MESSAGE_BITS, embed, power_of_two, tags};
-use paxpay_protocol::relation::Rule;
-use paxpay_protocol::request::{Circuit, Shape};
 use paxpay_protocol::{Element, Field};
 use paxpay_snark::Error;
 use zeroize::Zeroizing;
 
-use crate::Compiled;
 use crate::builder::Builder;
+use crate::compiled::Compiled;
 use crate::gadgets::canonical::low_bits;
 use crate::gadgets::hashes::{self, ComplianceCoinsOf};
 use crate::num::Num;
@@ -62,8 +60,8 @@ impl AuditWitness {
             Element::default(),
         );
         let coin = ComplianceCoin {
-            owner: zero,
-            rho: zero,
+            owner: Default::default(),
+            rho: Default::default(),
             generation: 0,
             tier: 0,
             total: 0,
@@ -84,7 +82,7 @@ impl AuditWitness {
             })),
             Self::Checkpoint(Box::new(Conclusion {
                 tallies,
-                subject: opening.subject(),
+                subject: opening.subject(&FirstRelation),
                 opening,
                 last: state,
             })),
@@ -94,8 +92,8 @@ impl AuditWitness {
     /// Its circuit's name in the network file.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::History(_) => paxpay_protocol::audit::HISTORY_CIRCUIT,
-            Self::Checkpoint(_) => paxpay_protocol::audit::CHECKPOINT_CIRCUIT,
+            Self::History(_) => paxpay_protocol::live::HISTORY_CIRCUIT,
+            Self::Checkpoint(_) => paxpay_protocol::live::CHECKPOINT_CIRCUIT,
         }
     }
 
@@ -251,7 +249,7 @@ fn checkpoint(
         builder.bounded(coin.tier.into(), 2),
     );
     let (rho, standing) = (
-        builder.witness(coin.rho.0),
+        builder.witness(coin.rho.field()),
         hashes::standing(&total, generation, &tier),
     );
     let digest = ComplianceCoinsOf::new(builder.under(Rule::Commitment), owner).compliance_coin(
@@ -276,7 +274,7 @@ fn checkpoint(
         .collect();
     let derived = hashes::tagged(
         builder,
-        tags::of(Circuit::Transfer(Shape::Standard)).commitment,
+        CircuitTags::of(Circuit::Transfer(Shape::Standard)).commitment,
         &inputs,
     );
     builder.enforce_equal(&derived, commitment);

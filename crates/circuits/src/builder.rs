@@ -8,11 +8,11 @@ use ark_relations::gr1cs::{
     ConstraintSystem, ConstraintSystemRef, LinearCombination, SynthesisError, Variable,
 };
 use paxpay_protocol::Field;
-use paxpay_protocol::relation::Rule;
+use paxpay_protocol::live::Rule;
 use paxpay_snark::{Error, Matrices};
 use zeroize::Zeroizing;
 
-use crate::Compiled;
+use crate::compiled::Compiled;
 use crate::num::Num;
 
 pub(crate) struct Builder {

@@ -1,16 +1,14 @@
 //! The regulated part of a transfer: limits, the list, and the next compliance coin.
 
 use ark_bls12_377::G1Affine;
-use paxpay_protocol::coin::EntryKind;
-use paxpay_protocol::policy::TIERS;
-use paxpay_protocol::relation::{Compliance, Rule};
+use paxpay_protocol::live::{Compliance, EntryKind, Rule, TIERS};
 
 use crate::builder::Builder;
+use crate::flows::Flows;
 use crate::gadgets::canonical::low_bits;
 use crate::gadgets::hashes::{self, ComplianceCoinsOf};
 use crate::gadgets::list::restriction;
 use crate::num::Num;
-use crate::transfer::Flows;
 
 /// The compliance coin that a transfer spends.
 pub(crate) struct Account<'a> {

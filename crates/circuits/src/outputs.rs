@@ -2,10 +2,8 @@
 //! and `c_j`. Registering and minting are little more than that.
 
 use ark_ff::PrimeField;
-use paxpay_protocol::hashes::tags;
-use paxpay_protocol::relation::{Rule, Secrets};
-use paxpay_protocol::request::Circuit;
-use paxpay_protocol::statement::Statement;
+use paxpay_protocol::Field;
+use paxpay_protocol::live::{Circuit, CircuitTags, Rule, Secrets, Statement};
 
 use crate::builder::Builder;
 use crate::gadgets::canonical::low_bits;
@@ -17,7 +15,7 @@ use crate::num::Num;
 /// The public inputs, in the order of [`Statement::public_inputs`].
 pub(crate) struct Public {
     pub(crate) circuit: Circuit,
-    pub(crate) anchors: Vec<Num>,
+    pub(crate) serials: Vec<Num>,
     commitment: Num,
     /// `h_j`, which the verifier hashed to the subgroup, and `c_j`.
     outputs: Vec<[Point; 2]>,
@@ -25,18 +23,22 @@ pub(crate) struct Public {
 }
 
 impl Public {
-    pub(crate) fn allocate(builder: &mut Builder, statement: &Statement) -> Self {
-        let inputs: Vec<_> = statement
-            .public_inputs()
+    /// `inputs` are the public inputs of `statement`.
+    pub(crate) fn allocate(
+        builder: &mut Builder,
+        statement: &Statement,
+        inputs: Vec<Field>,
+    ) -> Self {
+        let inputs: Vec<_> = inputs
             .into_iter()
             .map(|input| builder.input(input))
             .collect();
-        let (anchors, rest) = inputs.split_at(statement.anchors.len());
+        let (serials, rest) = inputs.split_at(statement.serials.len());
         let (coordinates, terms) = rest[1..].split_at(4 * statement.outputs.len());
         let points = |[hx, hy, cx, cy]: [Num; 4]| [Point { x: hx, y: hy }, Point { x: cx, y: cy }];
         Self {
             circuit: statement.circuit(),
-            anchors: anchors.to_vec(),
+            serials: serials.to_vec(),
             commitment: rest[0].clone(),
             outputs: coordinates
                 .as_chunks()
@@ -51,10 +53,10 @@ impl Public {
 
     /// The `rho` of each output.
     pub(crate) fn rhos(&self, builder: &mut Builder, seed: &Num) -> Vec<Num> {
-        let inputs: Vec<_> = std::iter::once(seed).chain(&self.anchors).collect();
+        let inputs: Vec<_> = std::iter::once(seed).chain(&self.serials).collect();
         let prefix = hashes::tagged(
             builder.under(Rule::Commitment),
-            tags::of(self.circuit).rho,
+            CircuitTags::of(self.circuit).rho,
             &inputs,
         );
         (0..self.outputs.len() as u64)
@@ -88,7 +90,7 @@ impl Public {
             .chain(&messages)
             .chain(&blindings)
             .collect();
-        let commitment = hashes::tagged(builder, tags::of(self.circuit).commitment, &inputs);
+        let commitment = hashes::tagged(builder, CircuitTags::of(self.circuit).commitment, &inputs);
         builder.enforce_equal(&commitment, &self.commitment);
     }
 }

@@ -1,99 +1,16 @@
 //! The transfer relation, for any shape.
 
 use paxpay_blindsig::PublicKey;
-use paxpay_protocol::hashes::tags;
-use paxpay_protocol::relation::{Input, Output, Rule, Secrets};
+use paxpay_protocol::live::hashes::tags;
+use paxpay_protocol::live::{CircuitTags, Rule, Secrets};
 
 use crate::builder::Builder;
 use crate::compliance::Account;
+use crate::flows::{Flows, Spent};
 use crate::gadgets::hashes::{self, CoinsOf};
 use crate::gadgets::signatures::enforce_signed;
 use crate::num::Num;
 use crate::outputs::Public;
-
-/// An input slot.
-pub(crate) struct Spent {
-    real: Num,
-    pub(crate) is_change: Num,
-    pub(crate) value: Num,
-    rho: Num,
-}
-
-impl Spent {
-    fn allocate(builder: &mut Builder, input: &Input) -> Self {
-        let (real, is_change) = (
-            builder.under(Rule::Range).bit(input.real),
-            builder.bit(input.is_change),
-        );
-        let (value, rho) = (builder.bounded(input.value, 64), builder.witness(input.rho));
-        builder
-            .under(Rule::Padding)
-            .enforce(&value, &real.not(), &Num::constant(0));
-        Self {
-            real,
-            is_change,
-            value,
-            rho,
-        }
-    }
-}
-
-/// A recipient's slot.
-pub(crate) struct Paid {
-    pub(crate) owner: Num,
-    pub(crate) value: Num,
-}
-
-impl Paid {
-    fn allocate(builder: &mut Builder, output: &Output) -> Self {
-        Self {
-            owner: builder.witness(output.owner),
-            value: builder.under(Rule::Range).bounded(output.value, 64),
-        }
-    }
-}
-
-/// Where a transfer's money comes from and goes.
-pub(crate) struct Flows {
-    pub(crate) inputs: Vec<Spent>,
-    pub(crate) payments: Vec<Paid>,
-    pub(crate) redeemed: Num,
-    /// Payments and the redeemed amount.
-    pub(crate) sent: Num,
-    change: Num,
-}
-
-impl Flows {
-    /// Every term is below 2^64, so the sums cannot wrap around the field.
-    fn balanced(builder: &mut Builder, secrets: &Secrets, redeemed: &Num) -> Self {
-        let inputs: Vec<_> = secrets
-            .inputs
-            .iter()
-            .map(|input| Spent::allocate(builder, input))
-            .collect();
-        let payments: Vec<_> = secrets
-            .payments
-            .iter()
-            .map(|output| Paid::allocate(builder, output))
-            .collect();
-        let change = builder.under(Rule::Range).bounded(secrets.change, 64);
-        let sent = Num::sum(payments.iter().map(|payment| &payment.value)) + redeemed;
-        builder.under(Rule::Balance).enforce_equal(
-            &Num::sum(inputs.iter().map(|input| &input.value)),
-            &(&sent + &change),
-        );
-        builder
-            .under(Rule::Redemption)
-            .enforce(&payments[0].value, redeemed, &Num::constant(0));
-        Self {
-            inputs,
-            payments,
-            redeemed: redeemed.clone(),
-            sent,
-            change,
-        }
-    }
-}
 
 /// The real and the padding serial both end in one compression, so a slot selects its operands.
 fn enforce_serials(
@@ -138,7 +55,7 @@ pub(crate) fn transfer(
         .map(|compliance| Account::allocate(builder, &owner, compliance));
     enforce_serials(
         builder,
-        &public.anchors,
+        &public.serials,
         &ask,
         &seed,
         &flows.inputs,
@@ -165,7 +82,7 @@ pub(crate) fn transfer(
         }
         signed.push((digest, secret.signature));
     }
-    let weights = tags::of(public.circuit).weights;
+    let weights = CircuitTags::of(public.circuit).weights;
     builder.both(
         |builder| enforce_signed(builder.under(Rule::Signature), committee, weights, &signed),
         |builder| {

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Subcommand, value_parser};
-use paxpay_sdk::founding::Blueprint;
+use paxpay_bench as bench;
+use paxpay_founding::Blueprint;
 use paxpay_sdk::{Result, Settings};
-use paxpay_testkit::bench;
 use serde::Serialize;
 
 use crate::input::invalid;
@@ -46,7 +46,8 @@ enum Command {
         #[arg(long, default_value_t = 4)]
         validators: usize,
         /// How many transfers to send.
-        #[arg(long, default_value_t = 1024, value_parser = value_parser!(u32).range(1..=i64::from(MAX_TRANSFERS)))]
+        #[arg(long, default_value_t = 1024)]
+        #[arg(value_parser = value_parser!(u32).range(1..=i64::from(MAX_TRANSFERS)))]
         transfers: u32,
         /// The percentage of them with a bad proof.
         #[arg(long, default_value_t = 0, value_parser = value_parser!(u8).range(0..=100))]

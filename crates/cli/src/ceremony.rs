@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use paxpay_sdk::founding::{CeremonyReport, Founder, Phase};
+use paxpay_founding::{Founder, Phase};
 use paxpay_sdk::{ErrorKind, Network, Result, Settings, read_text, write_private};
 use serde_json::json;
 
+use crate::ceremony_report::describe;
 use crate::founding::{Party, Public};
 use crate::output::{Output, lines};
 
@@ -47,24 +48,6 @@ pub(crate) enum Command {
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
-}
-
-pub(crate) fn describe(report: &CeremonyReport) -> String {
-    let number = |phase| if phase == Phase::Powers { 1 } else { 2 };
-    let heading = format!(
-        "Ceremony of roster {}, for {}",
-        report.roster,
-        report.circuits.join(", ")
-    );
-    let contributions = report
-        .contributions
-        .iter()
-        .map(|one| format!("phase {}  {}  {}", number(one.phase), one.id, one.by));
-    let state = match report.phase {
-        Phase::Finished => format!("It is finished. Its transcript is {}.", report.transcript),
-        phase => format!("Phase {} is open.", number(phase)),
-    };
-    lines([heading].into_iter().chain(contributions).chain([state]))
 }
 
 impl Command {

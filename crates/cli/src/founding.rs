@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::founding::{Blueprint, Card, Exchange, Founder, Role, Roster};
+use paxpay_founding::{Blueprint, Card, Exchange, Founder, Role, Roster};
 use paxpay_sdk::{Result, Settings, read_text};
 use serde_json::json;
 
@@ -57,7 +57,10 @@ impl Party {
         };
         Ok(Output::new(
             &assembly,
-            lines([crate::ceremony::describe(&assembly.ceremony), outcome]),
+            lines([
+                crate::ceremony_report::describe(&assembly.ceremony),
+                outcome,
+            ]),
         ))
     }
 }
@@ -164,7 +167,8 @@ fn show(roster: &Roster) -> Output {
     Output::new(
         json!({
             "fingerprint": fingerprint, "asset": terms.asset, "decimals": terms.decimals,
-            "regulated": terms.regulated, "list_depth": terms.list_depth, "parties": roster.parties(),
+            "regulated": terms.regulated, "list_depth": terms.list_depth,
+            "parties": roster.parties(),
         }),
         lines(
             [heading]

@@ -3,6 +3,7 @@
 mod audit;
 mod bench;
 mod ceremony;
+mod ceremony_report;
 mod founding;
 mod input;
 mod issuer;
@@ -33,7 +34,8 @@ struct Cli {
     #[arg(long, global = true)]
     json: bool,
     /// Seconds to keep trying a silent validator.
-    #[arg(long, global = true, env = "PAXPAY_TIMEOUT", default_value_t = 15, value_parser = clap::value_parser!(u64).range(1..=3600))]
+    #[arg(long, global = true, env = "PAXPAY_TIMEOUT", default_value_t = 15)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=3600))]
     timeout: u64,
     /// Make every connection through this SOCKS5 proxy [env: PAXPAY_PROXY].
     #[arg(long, global = true, value_name = "HOST:PORT")]

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Subcommand;
-use paxpay_sdk::founding::{Blueprint, Origin};
+use paxpay_founding::{Blueprint, Origin};
+use paxpay_localnet::{Cluster, dev_keys};
 use paxpay_sdk::{ErrorKind, MemberHealth, Network, Result, Settings};
-use paxpay_testkit::{Cluster, dev_keys};
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -108,7 +108,12 @@ impl Command {
                     dir.display()
                 );
                 Ok(Output::new(
-                    json!({"network": network.id(), "file": file, "validators": validators, "quorum": network.quorum()}),
+                    json!({
+                        "network": network.id(),
+                        "file": file,
+                        "validators": validators,
+                        "quorum": network.quorum(),
+                    }),
                     text,
                 ))
             }
@@ -132,7 +137,17 @@ async fn up(folder: &Path, json: bool) -> Result<Output> {
     ];
     let mut cluster = Cluster::start(folder).await?;
     let endpoints = cluster.network().file().config().endpoints.clone();
-    let members: Vec<_> = endpoints.iter().enumerate().map(|(index, endpoint)| json!({"validator": index + 1, "endpoint": endpoint, "pid": cluster.process_id(index)})).collect();
+    let members: Vec<_> = endpoints
+        .iter()
+        .enumerate()
+        .map(|(index, endpoint)| {
+            json!({
+                "validator": index + 1,
+                "endpoint": endpoint,
+                "pid": cluster.process_id(index),
+            })
+        })
+        .collect();
     let text = format!(
         "{} validators are up, on {}. Ctrl-C stops them.",
         endpoints.len(),
@@ -145,7 +160,9 @@ async fn up(folder: &Path, json: bool) -> Result<Output> {
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
             _ = hangup.recv() => break,
-            () = tokio::time::sleep(Duration::from_millis(500)) => cluster.reap().iter().for_each(|ended| tell(ended)),
+            () = tokio::time::sleep(Duration::from_millis(500)) => {
+                cluster.reap().iter().for_each(|ended| tell(ended));
+            }
         }
     }
     cluster.stop().await.map(|()| shown)

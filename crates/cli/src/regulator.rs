@@ -282,7 +282,17 @@ impl Policy {
                 .map(|policy| Output::new(&policy, headline(&policy)))?,
             Self::Status => {
                 let held = regulator.policy_status().await?;
-                let values: Vec<_> = held.iter().map(|(policy, holders)| json!({"epoch": policy.epoch, "in_force": policy.in_force, "root": policy.root, "validators": holders})).collect();
+                let values: Vec<_> = held
+                    .iter()
+                    .map(|(policy, holders)| {
+                        json!({
+                            "epoch": policy.epoch,
+                            "in_force": policy.in_force,
+                            "root": policy.root,
+                            "validators": holders,
+                        })
+                    })
+                    .collect();
                 let text = lines(held.iter().map(|(policy, holders)| {
                     format!(
                         "{} It is held by {}.",

@@ -130,7 +130,12 @@ fn describe(proposal: &Proposal, network: &Network) -> Output {
         proposal.signers(),
         network.file().quorum(),
     );
-    let value = json!({"version": proposal.version(), "changes": changes, "signers": signers, "quorum": quorum});
+    let value = json!({
+        "version": proposal.version(),
+        "changes": changes,
+        "signers": signers,
+        "quorum": quorum,
+    });
     Output::new(
         value,
         lines(changes.into_iter().chain([format!(

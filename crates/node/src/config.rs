@@ -1,19 +1,18 @@
 //! `validator.toml`, and the files that it names.
 
-use std::io::Read;
 use std::net::SocketAddr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::authority::ValidatorKey;
-use paxpay_protocol::network::{Network, NetworkFile};
+use paxpay_protocol::live::{CheckedNetwork, ValidatorKey};
 use paxpay_rpc::TlsKey;
 use paxpay_server::TrustedProxies;
 use serde::{Deserialize, Deserializer};
 use zeroize::Zeroizing;
 
 use crate::Result;
+use crate::files::read;
 use crate::stores::Location;
 
 const FORMAT: i64 = 1;
@@ -54,20 +53,6 @@ pub(crate) struct Config {
 
 fn trusted_proxies<'de, D: Deserializer<'de>>(list: D) -> Result<TrustedProxies, D::Error> {
     TrustedProxies::parse(&Vec::<String>::deserialize(list)?).map_err(serde::de::Error::custom)
-}
-
-pub(crate) fn read(path: &Path) -> Result<Zeroizing<String>> {
-    let mut text = Zeroizing::new(String::with_capacity(4096));
-    let file = std::fs::File::open(path);
-    file.and_then(|file| {
-        file.take(NetworkFile::MAX_BYTES as u64 + 1)
-            .read_to_string(&mut text)
-    })
-    .map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
-    if text.len() > NetworkFile::MAX_BYTES {
-        return Err(format!("{} is over 1 MiB", path.display()).into());
-    }
-    Ok(text)
 }
 
 pub(crate) fn read_secret(path: &Path) -> Result<Zeroizing<String>> {
@@ -152,8 +137,8 @@ impl Config {
         Ok(config)
     }
 
-    pub(crate) fn network_and_key(&self) -> Result<(Network, ValidatorKey)> {
-        let network = Network::parse(&read(&self.network)?)
+    pub(crate) fn network_and_key(&self) -> Result<(CheckedNetwork, ValidatorKey)> {
+        let network = CheckedNetwork::parse(&read(&self.network)?)
             .map_err(|cause| format!("{}: {cause}", self.network.display()))?;
         if network.genesis().insecure && !self.listen.ip().is_loopback() {
             return Err(

@@ -1,7 +1,11 @@
 //! New files, which only their owner can read.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::Path;
+
+use paxpay_protocol::live::NetworkFile;
+use zeroize::Zeroizing;
 
 use crate::Result;
 
@@ -19,4 +23,19 @@ pub(crate) fn write_new<T>(path: &Path, fill: impl FnOnce(&File) -> Result<T>) -
         .map_err(|failure| format!("{}: {}", path.display(), failure.error))?;
     File::open(folder)?.sync_all()?;
     Ok(outcome)
+}
+
+/// A small text file, which may hold a secret.
+pub(crate) fn read(path: &Path) -> Result<Zeroizing<String>> {
+    let mut text = Zeroizing::new(String::with_capacity(4096));
+    let file = std::fs::File::open(path);
+    file.and_then(|file| {
+        file.take(NetworkFile::MAX_BYTES as u64 + 1)
+            .read_to_string(&mut text)
+    })
+    .map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
+    if text.len() > NetworkFile::MAX_BYTES {
+        return Err(format!("{} is over 1 MiB", path.display()).into());
+    }
+    Ok(text)
 }

@@ -2,6 +2,7 @@
 
 mod backup;
 mod config;
+mod failure;
 mod files;
 mod recover;
 mod serve;
@@ -13,15 +14,14 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser};
 use paxpay_rpc::TlsKey;
-use paxpay_validator::Validator;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing_subscriber::EnvFilter;
 
 use config::{Config, LogFormat};
+use failure::Result;
 use files::write_new;
+use serve::initialise;
 use stores::Access;
-
-type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
 const FEWEST_OPEN_FILES: u64 = 32;
 
@@ -90,16 +90,6 @@ impl Home {
         }
         Ok(config)
     }
-}
-
-fn initialise(config: &Config) -> Result<()> {
-    let (network, key) = config.network_and_key()?;
-    Ok(Validator::initialise(
-        &network,
-        &key,
-        &*config.store().open(Access::OrCreate)?,
-        rand::random(),
-    )?)
 }
 
 fn tls_pin(path: &Path, endpoint: &str) -> Result<String> {

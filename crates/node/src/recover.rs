@@ -12,7 +12,10 @@ pub(crate) fn run(config: &Config) -> Result<String> {
     let (network, key) = config.network_and_key()?;
     let (store, damaged) = config.store().open_to_recover(network.size() > 1)?;
     if let Some(folder) = damaged {
-        tracing::warn!(folder = %folder.display(), "the store was damaged, so its files were moved aside");
+        tracing::warn!(
+            folder = %folder.display(),
+            "the store was damaged, so its files were moved aside"
+        );
     }
     let needed = network.quorum() - 1;
     let recovery = Arc::new(Recovery::begin(
@@ -24,7 +27,7 @@ pub(crate) fn run(config: &Config) -> Result<String> {
     let validator = recovery.validator();
     let read = async {
         Ok::<_, paxpay_protocol::Error>(
-            paxpay_server::recover(
+            paxpay_server::live::recover(
                 &recovery,
                 &peers_of(validator.network(), validator.index())?,
             )

@@ -4,23 +4,27 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use paxpay_protocol::network::Network;
+use paxpay_protocol::live::CheckedNetwork;
 use paxpay_rpc::{GrpcClient, TlsKey};
-use paxpay_server::{CatchUpTiming, Listener, Peer, Server};
+use paxpay_server::live::Peer;
+use paxpay_server::{CatchUpTiming, Listener, Server};
 use paxpay_validator::{OpenError, Standing, Validator};
 use rustix::process::{Resource, getrlimit};
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::Result;
 use crate::config::Config;
 use crate::stores::Access;
-use crate::{Result, initialise};
 
 const DEFAULT_MAX_CONNECTIONS: usize = 2048;
 const CLOSING_PATIENCE: Duration = Duration::from_secs(15);
 
-pub(crate) fn peers_of(network: &Network, own: u16) -> Result<Vec<Peer>, paxpay_protocol::Error> {
+pub(crate) fn peers_of(
+    network: &CheckedNetwork,
+    own: u16,
+) -> Result<Vec<Peer>, paxpay_protocol::Error> {
     let others = (0..network.size() as u16).filter(|peer| *peer != own);
     others
         .map(|peer| {
@@ -83,7 +87,7 @@ fn is_rolled_back(validator: &Arc<Validator>) -> Result<bool> {
         .enable_all()
         .build()?
         .block_on(async {
-            Ok(paxpay_server::is_rolled_back(
+            Ok(paxpay_server::live::is_rolled_back(
                 validator,
                 &peers_of(validator.network(), validator.index())?,
             )
@@ -130,7 +134,7 @@ pub(crate) fn run(config: Config) -> Result<()> {
         .into());
     }
     let (tls, index) = (checked_tls(&config, &validator)?, validator.index());
-    let server = Server::start(validator, config.workers(), config.proving_keys.clone())?;
+    let server = Server::with_threads(validator, config.workers(), config.proving_keys.clone())?;
     let runtime = runtime_for(server.clone(), config.workers())?;
     let served = runtime.block_on(serve(server, index, tls, &config, max_connections));
     runtime.shutdown_timeout(CLOSING_PATIENCE);
@@ -160,11 +164,17 @@ async fn follow_peers(server: &Server, index: u16) -> Result<()> {
             }
         };
         tokio::select! {
-            followed = server.catch_up(peers_of(network, index)?, CatchUpTiming::default()) => {
-                followed.unwrap_or_else(|error| tracing::warn!(%error, "cannot start to follow the peers"));
+            followed = server.follow_peers(peers_of(network, index)?, CatchUpTiming::default()) => {
+                followed.unwrap_or_else(|error| tracing::warn!(
+                    %error,
+                    "cannot start to follow the peers"
+                ));
                 tokio::time::sleep(Duration::from_secs(1)).await;
             }
-            () = replaced => tracing::info!(version = server.network().config().version, "took a later network file"),
+            () = replaced => tracing::info!(
+                version = server.network().config().version,
+                "took a later network file"
+            ),
         }
     }
 }
@@ -190,13 +200,29 @@ async fn serve(
     if let Some(address) = config.metrics {
         tokio::spawn(server.clone().serve_metrics(bind(address).await?));
     }
-    tracing::info!(validator = index + 1, network = %server.network().id(), listen = %config.listen, "serving");
+    tracing::info!(
+        validator = index + 1,
+        network = %server.network().id(),
+        listen = %config.listen,
+        "serving"
+    );
     let shutdown = async {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         tracing::info!("stopping");
     };
     tokio::select! {
-        served = server.clone().serve_behind(listener, config.trusted_proxies.clone(), shutdown) => Ok(served?),
+        served = server.clone().serve_behind(listener, config.trusted_proxies.clone(), shutdown) =>
+            Ok(served?),
         followed = follow_peers(&server, index) => followed,
     }
+}
+
+pub(crate) fn initialise(config: &Config) -> Result<()> {
+    let (network, key) = config.network_and_key()?;
+    Ok(Validator::initialise(
+        &network,
+        &key,
+        &*config.store().open(Access::OrCreate)?,
+        rand::random(),
+    )?)
 }

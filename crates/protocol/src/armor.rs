@@ -7,7 +7,7 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use borsh::{BorshDeserialize, BorshSerialize};
 use zeroize::Zeroizing;
 
-use crate::network::NetworkTag;
+use crate::network_tag::NetworkTag;
 use crate::{Error, Id, decode, encode};
 
 const VERSION: u32 = 1;

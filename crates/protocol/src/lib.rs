@@ -15,30 +15,48 @@
 //! # Ok::<(), Error>(())
 //! ```
 
-pub mod address;
 pub mod armor;
-pub mod attestation;
-pub mod audit;
-pub mod authority;
 mod bytes;
-pub mod certificate;
-pub mod coin;
-pub mod draft;
+mod committee;
+mod compat;
+mod crypto;
+mod drafting;
 pub mod encryption;
 mod error;
-pub mod hashes;
-pub mod keys;
-pub mod list;
-pub mod network;
-pub mod note;
-pub mod plan;
-pub mod policy;
-pub mod relation;
-pub mod request;
-pub mod statement;
-pub mod voucher;
-pub mod waiver;
+mod evidence;
+mod money;
+mod network_tag;
+mod refusal;
+mod regulation;
+mod relations;
+mod requests;
+mod values;
+mod version;
 
 pub use bytes::{Bytes, Element, Id, Secret, decode, digest, encode};
-pub use error::{Error, Refusal};
+pub use compat::{
+    address, attestation, audit, authority, certificate, coin, draft, hashes, keys, list, network,
+    note, plan, policy, relation, request, statement, voucher, waiver,
+};
+pub use error::Error;
 pub use paxpay_mimc::Field;
+pub use refusal::Refusal;
+
+/// The types that PaxPay's own crates work on. They gain fields and variants as the protocol
+/// grows, so they are no promise. The modules that are promised hold the types of the first
+/// release, which `compat` converts to and from these.
+#[doc(hidden)]
+pub mod live {
+    pub use crate::committee::*;
+    pub use crate::compat::Released;
+    pub use crate::crypto::*;
+    pub use crate::drafting::*;
+    pub use crate::evidence::*;
+    pub use crate::money::*;
+    pub use crate::network_tag::NetworkTag;
+    pub use crate::regulation::*;
+    pub use crate::relations::*;
+    pub use crate::requests::*;
+    pub use crate::values::{ListRoot, Owner, Rho, Serial};
+    pub use crate::version::Version;
+}

@@ -1,15 +1,15 @@
 //! Between messages and the protocol's types. Reading a message checks every length and range.
 
-use paxpay_protocol::attestation::{Admission, Attestation};
-use paxpay_protocol::certificate::{Answer, Certificate, Cursor, LogEntry, LogPage, Submission};
-use paxpay_protocol::list::Restriction;
-use paxpay_protocol::network::MAX_VALIDATORS;
-use paxpay_protocol::policy::{LIST_PAGE_ENTRIES, Limits, Policy, PolicyHeader, PolicyTerms};
-use paxpay_protocol::request::{Action, Body, Request, Shape};
+use paxpay_protocol::live::{
+    Action, Admission, Answer, Attestation, Body, Certificate, Cursor, LIST_PAGE_ENTRIES, Limits,
+    ListRoot, LogEntry, LogPage, MAX_VALIDATORS, Mint, Owner, Policy, PolicyHeader, PolicyTerms,
+    Request, Restriction, Serial, Shape, Submission, Transfer, Version,
+};
 use paxpay_protocol::{Bytes, Element, Error};
 
-use crate::status::plain_text;
-use crate::{ValidatorStatus, v1};
+use crate::call_error::plain_text;
+use crate::link::SelfReport;
+use crate::messages as v2;
 
 /// Far above the outputs, notes or serials of any shape.
 const MAX_SLOTS: usize = 32;
@@ -55,18 +55,18 @@ fn vectors<const N: usize>(items: &[Bytes<N>]) -> Vec<Vec<u8>> {
     items.iter().map(|item| item.0.to_vec()).collect()
 }
 
-impl From<Action> for v1::request::Action {
+impl From<Action> for v2::request::Action {
     fn from(action: Action) -> Self {
         match action {
-            Action::Transfer {
+            Action::Transfer(Transfer {
                 shape,
                 serials,
                 redeemed,
                 self_note,
-            } => Self::Transfer(v1::Transfer {
+            }) => Self::Transfer(v2::Transfer {
                 shape: match shape {
-                    Shape::Standard => v1::Shape::Standard.into(),
-                    Shape::Wide => v1::Shape::Wide.into(),
+                    Shape::Standard => v2::Shape::Standard.into(),
+                    Shape::Wide => v2::Shape::Wide.into(),
                 },
                 serials: serials
                     .iter()
@@ -78,7 +78,7 @@ impl From<Action> for v1::request::Action {
             Action::Register(Attestation {
                 admission,
                 signature,
-            }) => Self::Registration(v1::Registration {
+            }) => Self::Registration(v2::Registration {
                 identity_tag: admission.identity_tag.0.to_vec(),
                 owner: admission.owner.to_bytes().to_vec(),
                 generation: admission.generation,
@@ -86,7 +86,7 @@ impl From<Action> for v1::request::Action {
                 opening_total: admission.opening_total,
                 regulator_signature: signature.0.to_vec(),
             }),
-            Action::Mint { amount, reference } => Self::Mint(v1::Mint {
+            Action::Mint(Mint { amount, reference }) => Self::Mint(v2::Mint {
                 amount,
                 reference: reference.0.to_vec(),
             }),
@@ -94,29 +94,29 @@ impl From<Action> for v1::request::Action {
     }
 }
 
-impl TryFrom<v1::request::Action> for Action {
+impl TryFrom<v2::request::Action> for Action {
     type Error = Error;
 
-    fn try_from(action: v1::request::Action) -> Result<Self, Error> {
+    fn try_from(action: v2::request::Action) -> Result<Self, Error> {
         Ok(match action {
-            v1::request::Action::Transfer(transfer) => Self::Transfer {
+            v2::request::Action::Transfer(transfer) => Self::Transfer(Transfer {
                 shape: match transfer.shape() {
-                    v1::Shape::Standard => Shape::Standard,
-                    v1::Shape::Wide => Shape::Wide,
-                    v1::Shape::Unspecified => {
+                    v2::Shape::Standard => Shape::Standard,
+                    v2::Shape::Wide => Shape::Wide,
+                    v2::Shape::Unspecified => {
                         return Err(Error::invalid("shape", "it is missing or unknown"));
                     }
                 },
                 serials: list(transfer.serials, MAX_SLOTS, "serial", |serial| {
-                    Element::from_slice(&serial, "serial")
+                    Serial::from_slice(&serial, "serial")
                 })?,
                 redeemed: transfer.redeemed,
                 self_note: transfer.self_note,
-            },
-            v1::request::Action::Registration(registration) => Self::Register(Attestation {
+            }),
+            v2::request::Action::Registration(registration) => Self::Register(Attestation {
                 admission: Admission {
                     identity_tag: Bytes::from_slice(&registration.identity_tag, "identity tag")?,
-                    owner: Element::from_slice(&registration.owner, "owner")?,
+                    owner: Owner::from_slice(&registration.owner, "owner")?,
                     generation: registration.generation,
                     tier: narrow(registration.tier, "tier")?,
                     opening_total: registration.opening_total,
@@ -126,17 +126,19 @@ impl TryFrom<v1::request::Action> for Action {
                     "regulator signature",
                 )?,
             }),
-            v1::request::Action::Mint(mint) => Self::Mint {
+            v2::request::Action::Mint(mint) => Self::Mint(Mint {
                 amount: mint.amount,
                 reference: Bytes::from_slice(&mint.reference, "reference")?,
-            },
+            }),
         })
     }
 }
 
-impl From<Request> for v1::Request {
+impl From<Request> for v2::Request {
     fn from(request: Request) -> Self {
         Self {
+            relation: (request.body.relation != Version::FIRST)
+                .then(|| request.body.relation.number()),
             commitment: request.body.commitment.to_bytes().to_vec(),
             notes: vectors(&request.body.notes),
             context: request.body.context.0.to_vec(),
@@ -152,12 +154,13 @@ impl From<Request> for v1::Request {
     }
 }
 
-impl TryFrom<v1::Request> for Request {
+impl TryFrom<v2::Request> for Request {
     type Error = Error;
 
-    fn try_from(request: v1::Request) -> Result<Self, Error> {
+    fn try_from(request: v2::Request) -> Result<Self, Error> {
         Ok(Self {
             body: Body {
+                relation: request.relation.map_or(Ok(Version::FIRST), Version::new)?,
                 action: required(request.action, "action")?,
                 commitment: Element::from_slice(&request.commitment, "commitment")?,
                 notes: slots(request.notes, "note")?,
@@ -175,9 +178,9 @@ impl TryFrom<v1::Request> for Request {
     }
 }
 
-impl From<Submission> for v1::Submission {
+impl From<Submission> for v2::Submission {
     fn from(submission: Submission) -> Self {
-        let receipt = |(validator, signature): (u16, Bytes<64>)| v1::Receipt {
+        let receipt = |(validator, signature): (u16, Bytes<64>)| v2::Receipt {
             validator: validator.into(),
             signature: signature.0.to_vec(),
         };
@@ -195,10 +198,10 @@ impl From<Submission> for v1::Submission {
     }
 }
 
-impl TryFrom<v1::Submission> for Submission {
+impl TryFrom<v2::Submission> for Submission {
     type Error = Error;
 
-    fn try_from(submission: v1::Submission) -> Result<Self, Error> {
+    fn try_from(submission: v2::Submission) -> Result<Self, Error> {
         let receipts = list(
             submission.certificate,
             MAX_VALIDATORS,
@@ -224,7 +227,7 @@ impl TryFrom<v1::Submission> for Submission {
     }
 }
 
-impl From<Answer> for v1::Answer {
+impl From<Answer> for v2::Answer {
     fn from(answer: Answer) -> Self {
         Self {
             shares: vectors(&answer.shares),
@@ -233,10 +236,10 @@ impl From<Answer> for v1::Answer {
     }
 }
 
-impl TryFrom<v1::Answer> for Answer {
+impl TryFrom<v2::Answer> for Answer {
     type Error = Error;
 
-    fn try_from(answer: v1::Answer) -> Result<Self, Error> {
+    fn try_from(answer: v2::Answer) -> Result<Self, Error> {
         Ok(Self {
             shares: slots(answer.shares, "share")?,
             receipt: Bytes::from_slice(&answer.receipt, "receipt")?,
@@ -244,7 +247,7 @@ impl TryFrom<v1::Answer> for Answer {
     }
 }
 
-impl From<Cursor> for v1::Cursor {
+impl From<Cursor> for v2::Cursor {
     fn from(
         Cursor {
             incarnation,
@@ -258,12 +261,12 @@ impl From<Cursor> for v1::Cursor {
     }
 }
 
-impl From<v1::Cursor> for Cursor {
+impl From<v2::Cursor> for Cursor {
     fn from(
-        v1::Cursor {
+        v2::Cursor {
             incarnation,
             position,
-        }: v1::Cursor,
+        }: v2::Cursor,
     ) -> Self {
         Self {
             incarnation,
@@ -272,9 +275,9 @@ impl From<v1::Cursor> for Cursor {
     }
 }
 
-impl From<LogPage> for v1::LogPage {
+impl From<LogPage> for v2::LogPage {
     fn from(page: LogPage) -> Self {
-        let entry = |entry: LogEntry| v1::LogEntry {
+        let entry = |entry: LogEntry| v2::LogEntry {
             submission: Some(entry.submission.into()),
             answer: Some(entry.answer.into()),
         };
@@ -289,10 +292,10 @@ impl From<LogPage> for v1::LogPage {
     }
 }
 
-impl TryFrom<v1::LogPage> for LogPage {
+impl TryFrom<v2::LogPage> for LogPage {
     type Error = Error;
 
-    fn try_from(page: v1::LogPage) -> Result<Self, Error> {
+    fn try_from(page: v2::LogPage) -> Result<Self, Error> {
         let entries = list(page.entries, Self::MAX_ENTRIES, "log entry", |entry| {
             Ok(LogEntry {
                 submission: required(entry.submission, "submission")?,
@@ -309,7 +312,7 @@ impl TryFrom<v1::LogPage> for LogPage {
     }
 }
 
-impl From<PolicyHeader> for v1::PolicyHeader {
+impl From<PolicyHeader> for v2::PolicyHeader {
     fn from(PolicyHeader { terms, signature }: PolicyHeader) -> Self {
         Self {
             epoch: terms.epoch,
@@ -319,7 +322,7 @@ impl From<PolicyHeader> for v1::PolicyHeader {
                     |Limits {
                          per_transfer,
                          lifetime,
-                     }| v1::Limits {
+                     }| v2::Limits {
                         per_transfer,
                         lifetime,
                     },
@@ -334,18 +337,18 @@ impl From<PolicyHeader> for v1::PolicyHeader {
     }
 }
 
-impl TryFrom<v1::PolicyHeader> for PolicyHeader {
+impl TryFrom<v2::PolicyHeader> for PolicyHeader {
     type Error = Error;
 
-    fn try_from(header: v1::PolicyHeader) -> Result<Self, Error> {
-        let limits: [v1::Limits; 4] = header
+    fn try_from(header: v2::PolicyHeader) -> Result<Self, Error> {
+        let limits: [v2::Limits; 4] = header
             .limits
             .try_into()
             .map_err(|_| Error::invalid("policy", "it needs limits for four tiers"))?;
         let terms = PolicyTerms {
             epoch: header.epoch,
             limits: limits.map(
-                |v1::Limits {
+                |v2::Limits {
                      per_transfer,
                      lifetime,
                  }| Limits {
@@ -353,7 +356,7 @@ impl TryFrom<v1::PolicyHeader> for PolicyHeader {
                     lifetime,
                 },
             ),
-            root: Element::from_slice(&header.root, "policy root")?,
+            root: ListRoot::from_slice(&header.root, "policy root")?,
             list_hash: Bytes::from_slice(&header.list_hash, "list hash")?,
             entries: header.entries,
             waiver_for: header
@@ -368,7 +371,7 @@ impl TryFrom<v1::PolicyHeader> for PolicyHeader {
     }
 }
 
-impl From<Policy> for v1::PolicyPage {
+impl From<Policy> for v2::PolicyPage {
     fn from(page: Policy) -> Self {
         let entry = |(
             owner,
@@ -376,7 +379,7 @@ impl From<Policy> for v1::PolicyPage {
                 sanctioned,
                 lowest_generation,
             },
-        ): (Element, _)| v1::ListEntry {
+        ): (Owner, _)| v2::ListEntry {
             owner: owner.to_bytes().to_vec(),
             sanctioned,
             lowest_generation,
@@ -388,21 +391,21 @@ impl From<Policy> for v1::PolicyPage {
     }
 }
 
-impl TryFrom<v1::PolicyPage> for Policy {
+impl TryFrom<v2::PolicyPage> for Policy {
     type Error = Error;
 
-    fn try_from(page: v1::PolicyPage) -> Result<Self, Error> {
+    fn try_from(page: v2::PolicyPage) -> Result<Self, Error> {
         let entries = list(
             page.entries,
             LIST_PAGE_ENTRIES,
             "list entry",
-            |v1::ListEntry {
+            |v2::ListEntry {
                  owner,
                  sanctioned,
                  lowest_generation,
              }| {
                 Ok((
-                    Element::from_slice(&owner, "listed address")?,
+                    Owner::from_slice(&owner, "listed address")?,
                     Restriction {
                         sanctioned,
                         lowest_generation,
@@ -417,8 +420,8 @@ impl TryFrom<v1::PolicyPage> for Policy {
     }
 }
 
-impl From<ValidatorStatus> for v1::Status {
-    fn from(status: ValidatorStatus) -> Self {
+impl From<SelfReport> for v2::Status {
+    fn from(status: SelfReport) -> Self {
         Self {
             network: status.network.0.to_vec(),
             validator: status.validator.into(),
@@ -427,14 +430,15 @@ impl From<ValidatorStatus> for v1::Status {
             network_version: status.network_version,
             followed: status.followed.into_iter().map(Into::into).collect(),
             log_length: status.log_length,
+            trouble: status.trouble,
         }
     }
 }
 
-impl TryFrom<v1::Status> for ValidatorStatus {
+impl TryFrom<v2::Status> for SelfReport {
     type Error = Error;
 
-    fn try_from(status: v1::Status) -> Result<Self, Error> {
+    fn try_from(status: v2::Status) -> Result<Self, Error> {
         Ok(Self {
             network: Bytes::from_slice(&status.network, "network id")?,
             validator: narrow(status.validator, "validator")?,
@@ -444,7 +448,7 @@ impl TryFrom<v1::Status> for ValidatorStatus {
             followed: list(status.followed, MAX_VALIDATORS, "cursor", |cursor| {
                 Ok(cursor.into())
             })?,
-            trouble: None,
+            trouble: status.trouble.as_deref().map(plain_text),
             log_length: status.log_length,
         })
     }

@@ -19,27 +19,41 @@
 //! # Ok(()) }
 //! ```
 
-mod api;
+mod call_error;
 mod client;
+mod compat;
 mod convert;
-#[doc(hidden)]
-pub mod retry;
-pub mod schedule;
+mod link;
+mod messages;
+mod route;
+mod scheduler;
 mod status;
 mod tls;
 
-pub use api::{CallError, KEY_PIECE_BYTES, ValidatorApi, ValidatorStatus, fetch_policy};
+pub use call_error::CallError;
 pub use client::GrpcClient;
+pub use compat::{ValidatorApi, ValidatorStatus, fetch_policy, schedule, v1};
 pub use convert::required;
-#[doc(hidden)]
-pub use status::status_reply;
+pub use link::KEY_PIECE_BYTES;
 pub use tls::TlsKey;
 
-/// The code generated from `proto/paxpay/v1/validator.proto`.
-#[allow(missing_docs, clippy::all)]
-pub mod v1 {
-    tonic::include_proto!("paxpay.v1");
+/// The interface in the types that PaxPay's own crates work on. These are no promise, though the
+/// gRPC package `paxpay.v2` is.
+#[doc(hidden)]
+pub mod live {
+    pub use crate::link::{Link, SelfReport, fetch_policy};
 
-    /// What gRPC reflection serves.
-    pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+    /// The messages and services of `paxpay.v2`.
+    pub mod v2 {
+        pub use crate::messages::*;
+    }
+
+    pub use crate::scheduler::{Scheduler, Stopped};
+    pub use crate::status::status_of;
+}
+
+/// What our other crates need to keep their own released names working. This is no promise.
+#[doc(hidden)]
+pub mod released {
+    pub use crate::compat::{AMBIENT_SCHEDULER, exports, fits_v1, link_to, recode, status_reply};
 }

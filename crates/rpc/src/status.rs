@@ -1,108 +1,159 @@
-//! Errors as gRPC statuses, and back; and a validator's word on its own trouble.
+//! Errors as the statuses of `paxpay.v2`, and back. The .proto file has the table.
 
-use paxpay_protocol::{Bytes, Refusal};
-use prost::Message;
-use tonic::{Code, Response, Status};
+use std::collections::HashMap;
+use std::str::FromStr;
 
-use crate::v1::{self, refusal::Reason};
-use crate::{CallError, ValidatorStatus};
+use paxpay_protocol::Refusal;
+use tonic::{Code, Status};
+use tonic_types::{ErrorDetails, ErrorInfo, StatusExt};
 
-/// The header of a reply to `GetStatus` that holds [`ValidatorStatus::trouble`]. The messages of
-/// `paxpay.v1` are frozen, and have no field for it.
-const TROUBLE: &str = "paxpay-trouble";
+use crate::call_error::{CallError, plain_text};
 
-/// A validator's words end up in errors and terminals, so they are cut short and kept plain.
-pub(crate) fn plain_text(text: &str) -> String {
-    text.chars()
-        .take(300)
-        .map(|c| {
-            if c == ' ' || c.is_ascii_graphic() {
-                c
-            } else {
-                '?'
-            }
-        })
-        .collect()
-}
+const DOMAIN: &str = "paxpay";
 
-/// The reply to `GetStatus`. This is shared among PaxPay's crates, and is no promise.
-pub fn status_reply(mut status: ValidatorStatus) -> Response<v1::Status> {
-    let trouble = status
-        .trouble
-        .take()
-        .and_then(|text| plain_text(&text).parse().ok());
-    let mut reply = Response::new(status.into());
-    if let Some(trouble) = trouble {
-        reply.metadata_mut().insert(TROUBLE, trouble);
-    }
-    reply
-}
-
-pub(crate) fn trouble_in(reply: &Response<v1::Status>) -> Option<String> {
-    let trouble = reply.metadata().get(TROUBLE)?;
-    Some(plain_text(&String::from_utf8_lossy(
-        trouble.as_encoded_bytes(),
-    )))
-}
-
-impl From<CallError> for Status {
-    fn from(error: CallError) -> Self {
-        let refusal = match error {
-            CallError::Refused(refusal) => refusal,
-            CallError::Overloaded => return Self::resource_exhausted(error.to_string()),
-            CallError::Unavailable(cause) | CallError::BadAnswer(cause) => {
-                return Self::unavailable(cause);
-            }
-        };
-        let (code, reason) = match &refusal {
-            Refusal::WrongNetwork => (Code::FailedPrecondition, Reason::WrongNetwork(true)),
-            Refusal::InvalidProof => (Code::InvalidArgument, Reason::InvalidProof(true)),
-            Refusal::Locked { holder } => {
-                (Code::AlreadyExists, Reason::LockedBy(holder.0.to_vec()))
-            }
-            Refusal::PolicyReplaced { epoch } => {
-                (Code::FailedPrecondition, Reason::PolicyReplaced(*epoch))
-            }
-            Refusal::Behind { epoch } => (Code::FailedPrecondition, Reason::Behind(*epoch)),
-            Refusal::Superseded(cause) => {
-                (Code::FailedPrecondition, Reason::Superseded(cause.clone()))
-            }
-            other => (Code::InvalidArgument, Reason::Malformed(other.to_string())),
-        };
-        Self::with_details(
-            code,
-            refusal.to_string(),
-            v1::Refusal {
-                reason: Some(reason),
-            }
-            .encode_to_vec()
-            .into(),
-        )
+/// The status that tells a caller of this error.
+pub fn status_of(error: CallError) -> Status {
+    match error {
+        CallError::Refused(refusal) => status_of_refusal(&refusal),
+        CallError::Overloaded => Status::resource_exhausted(error.to_string()),
+        CallError::Unavailable(cause) | CallError::BadAnswer(cause) => Status::unavailable(cause),
     }
 }
 
-impl From<Status> for CallError {
-    fn from(status: Status) -> Self {
-        let Some(reason) = v1::Refusal::decode(status.details())
-            .ok()
-            .and_then(|refusal| refusal.reason)
-        else {
-            return match status.code() {
-                Code::ResourceExhausted => Self::Overloaded,
-                _ => Self::Unavailable(plain_text(status.message())),
-            };
+pub(crate) fn code_of(refusal: &Refusal) -> Code {
+    match refusal {
+        Refusal::Locked { .. } => Code::AlreadyExists,
+        Refusal::WrongNetwork
+        | Refusal::PolicyReplaced { .. }
+        | Refusal::Behind { .. }
+        | Refusal::Superseded(_) => Code::FailedPrecondition,
+        _ => Code::InvalidArgument,
+    }
+}
+
+fn status_of_refusal(refusal: &Refusal) -> Status {
+    let (reason, fact) = match refusal {
+        Refusal::WrongNetwork => ("WRONG_NETWORK", None),
+        Refusal::InvalidProof => ("INVALID_PROOF", None),
+        Refusal::Locked { holder } => ("LOCKED", Some(("holder", holder.to_string()))),
+        Refusal::PolicyReplaced { epoch } => {
+            ("POLICY_REPLACED", Some(("epoch", epoch.to_string())))
+        }
+        Refusal::Behind { epoch } => ("BEHIND", Some(("epoch", epoch.to_string()))),
+        Refusal::Superseded(_) => ("SUPERSEDED", None),
+        _ => ("MALFORMED", None),
+    };
+    let metadata = HashMap::from_iter(fact.map(|(name, value)| (name.to_owned(), value)));
+    let details = ErrorDetails::with_error_info(reason, DOMAIN, metadata);
+    Status::with_error_details(code_of(refusal), refusal.to_string(), details)
+}
+
+/// What a status means. Only our own details make it a refusal: a load balancer's error, whatever
+/// its code, does not show that the validator has stored nothing.
+pub(crate) fn error_of(status: &Status) -> CallError {
+    match status
+        .get_details_error_info()
+        .filter(|info| info.domain == DOMAIN)
+    {
+        Some(info) => {
+            refusal_of(&info, plain_text(status.message())).map_or_else(|bad| bad, Into::into)
+        }
+        None => error_without_details(status),
+    }
+}
+
+pub(crate) fn error_without_details(status: &Status) -> CallError {
+    match status.code() {
+        Code::ResourceExhausted => CallError::Overloaded,
+        _ => CallError::Unavailable(plain_text(status.message())),
+    }
+}
+
+fn refusal_of(info: &ErrorInfo, message: String) -> Result<Refusal, CallError> {
+    Ok(match info.reason.as_str() {
+        "WRONG_NETWORK" => Refusal::WrongNetwork,
+        "INVALID_PROOF" => Refusal::InvalidProof,
+        "LOCKED" => Refusal::Locked {
+            holder: fact(info, "holder")?,
+        },
+        "POLICY_REPLACED" => Refusal::PolicyReplaced {
+            epoch: fact(info, "epoch")?,
+        },
+        "BEHIND" => Refusal::Behind {
+            epoch: fact(info, "epoch")?,
+        },
+        "SUPERSEDED" => Refusal::Superseded(message),
+        // A reason of a later release is still a definite no, and its message says why.
+        _ => Refusal::Malformed(message),
+    })
+}
+
+fn fact<T: FromStr>(info: &ErrorInfo, name: &str) -> Result<T, CallError> {
+    let value = info.metadata.get(name).and_then(|value| value.parse().ok());
+    value.ok_or_else(|| CallError::bad_answer(format!("its refusal has no valid {name}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use paxpay_protocol::Bytes;
+
+    use super::*;
+
+    #[test]
+    fn every_refusal_comes_back_from_a_standard_status_with_its_true_code() {
+        let cases = [
+            (
+                Refusal::Malformed("too short".into()),
+                Code::InvalidArgument,
+            ),
+            (Refusal::InvalidProof, Code::InvalidArgument),
+            (
+                Refusal::Locked {
+                    holder: Bytes([7; 32]),
+                },
+                Code::AlreadyExists,
+            ),
+            (Refusal::WrongNetwork, Code::FailedPrecondition),
+            (
+                Refusal::PolicyReplaced { epoch: u64::MAX },
+                Code::FailedPrecondition,
+            ),
+            (Refusal::Behind { epoch: 3 }, Code::FailedPrecondition),
+            (
+                Refusal::Superseded("retired".into()),
+                Code::FailedPrecondition,
+            ),
+        ];
+        for (refusal, code) in cases {
+            let status = status_of(refusal.clone().into());
+            let inner: tonic_types::Status = prost::Message::decode(status.details()).unwrap();
+            assert_eq!((status.code(), inner.code), (code, code as i32));
+            assert_eq!(error_of(&status), CallError::Refused(refusal));
+        }
+    }
+
+    #[test]
+    fn only_our_own_whole_details_make_a_refusal() {
+        let with = |reason: &str, domain: &str| {
+            let details = ErrorDetails::with_error_info(reason, domain, HashMap::new());
+            error_of(&Status::with_error_details(
+                Code::AlreadyExists,
+                "no\u{1b}",
+                details,
+            ))
         };
-        Self::Refused(match reason {
-            Reason::Malformed(cause) => Refusal::Malformed(plain_text(&cause)),
-            Reason::Superseded(cause) => Refusal::Superseded(plain_text(&cause)),
-            Reason::WrongNetwork(_) => Refusal::WrongNetwork,
-            Reason::InvalidProof(_) => Refusal::InvalidProof,
-            Reason::PolicyReplaced(epoch) => Refusal::PolicyReplaced { epoch },
-            Reason::Behind(epoch) => Refusal::Behind { epoch },
-            Reason::LockedBy(holder) => match Bytes::from_slice(&holder, "id") {
-                Ok(holder) => Refusal::Locked { holder },
-                Err(cause) => return Self::bad_answer(cause),
-            },
-        })
+        assert_eq!(
+            with("LOCKED", "a balancer"),
+            CallError::Unavailable("no?".into())
+        );
+        assert!(matches!(with("LOCKED", DOMAIN), CallError::BadAnswer(_)));
+        assert_eq!(
+            with("LATER", DOMAIN),
+            Refusal::Malformed("no?".into()).into()
+        );
+        assert_eq!(
+            error_of(&status_of(CallError::Overloaded)),
+            CallError::Overloaded
+        );
     }
 }

@@ -9,7 +9,8 @@
 //! # let (passphrase, settings) = (paxpay_testkit::Devnet::PASSPHRASE, net.settings());
 //! # let bob = net.wallet().await?.address();
 //! let wallet = Wallet::open_with(folder, passphrase, settings).await?;
-//! let payment = wallet.pay(Payment::to(bob, "12.50".parse()?).memo("lunch").key("order-17")).await?;
+//! let lunch = Payment::to(bob, "12.50".parse()?).memo("lunch").key("order-17");
+//! let payment = wallet.pay(lunch).await?;
 //! assert_eq!(payment.status, Status::Confirmed);
 //! assert_eq!(wallet.balance()?.available.to_string(), "87.50");
 //! # Ok(()) }
@@ -17,59 +18,39 @@
 //!
 //! Everything async needs a tokio runtime. Any future may be dropped at any point without loss.
 
-mod amount;
 mod audit;
-mod error;
-mod files;
-pub mod founding;
+mod clock;
+mod compat;
 mod issuer;
 mod listing;
-mod network;
 mod payment;
 mod policy_copy;
 mod proposal;
 mod regulator;
 mod scan;
 mod sheet;
-mod text;
 mod uri;
 mod vault;
 mod wallet;
 
-pub use amount::Amount;
 pub use audit::{AuditReport, Auditor, DisclosedEntry};
-pub use error::{Error, ErrorKind, Result};
-pub use files::{WAITING, write_private};
+#[cfg(feature = "founding")]
+pub use compat::founding;
 pub use issuer::{Issuer, Redemption, Supply};
-pub use network::{
-    Fault, Health, MemberHealth, Network, Progress, Prover, Settings, Stage, Transport,
+pub use paxpay_client::{
+    Amount, Error, ErrorKind, Fault, Health, MemberHealth, Network, Progress, Prover, Result,
+    Settings, Stage, Transport, WAITING, read_text, write_private,
 };
 pub use paxpay_protocol::Id;
 pub use paxpay_protocol::address::Address;
-pub use payment::{Payment, Payout, PayoutRow, Sent, Status, VerifiedPayment};
+pub use payment::{Direction, Payment, Payout, PayoutRow, Sent, Status, VerifiedPayment};
 pub use proposal::{Change, Proposal};
 pub use regulator::{
     Account, Admission, ListEntry, PolicyChange, PolicyView, Regulator, TierLimits, WaiverReview,
 };
 pub use sheet::{read_addresses, read_payments};
-pub use text::read_text;
 pub use uri::PaymentRequest;
 pub use wallet::{
-    Allowance, Balance, Direction, HistoryEntry, Incoming, Phrase, SyncReport, TransferReport,
+    Allowance, Balance, HistoryEntry, Incoming, PaymentPlan, Phrase, SyncReport, TransferReport,
     Wallet, history_csv,
 };
-
-/// Runs CPU-bound work off the async threads.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    paxpay_rpc::schedule::offload(work)
-        .await
-        .map_err(|_| ErrorKind::Internal.because("a background task failed"))?
-}
-
-fn unix_time() -> u64 {
-    std::time::UNIX_EPOCH
-        .elapsed()
-        .map_or(0, |elapsed| elapsed.as_secs())
-}

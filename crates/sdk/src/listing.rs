@@ -4,8 +4,7 @@
 //! that is closed has that bit set, as a sanctioned one has. The two highest bits of the generation
 //! tell them apart, so that lifting a sanction opens nothing, and opening an address lifts nothing.
 
-use paxpay_protocol::Element;
-use paxpay_protocol::list::{KEY_BITS, List, Restriction};
+use paxpay_protocol::live::{KEY_BITS, List, Owner, Restriction};
 
 use crate::{ErrorKind, Result};
 
@@ -18,7 +17,7 @@ pub(crate) const MAX_GENERATION: u32 = CLOSED_AND_SANCTIONED - 1;
 /// applies to both.
 pub(crate) type ListKey = [u8; KEY_BITS / 8];
 
-pub(crate) fn list_key(owner: Element) -> ListKey {
+pub(crate) fn list_key(owner: Owner) -> ListKey {
     let bytes = owner.to_bytes();
     std::array::from_fn(|place| bytes[place])
 }
@@ -70,11 +69,11 @@ impl From<Listing> for Restriction {
 
 impl Listing {
     /// The address's own entry in `list`.
-    pub(crate) fn of(list: &List, owner: Element) -> Self {
+    pub(crate) fn of(list: &List, owner: Owner) -> Self {
         list.get(&owner).copied().unwrap_or_default().into()
     }
 
-    pub(crate) fn change(list: &mut List, owner: Element, change: impl FnOnce(&mut Self)) {
+    pub(crate) fn change(list: &mut List, owner: Owner, change: impl FnOnce(&mut Self)) {
         let mut listing = Self::of(list, owner);
         change(&mut listing);
         list.insert(owner, listing.into());

@@ -3,13 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
-use paxpay_protocol::address::Payee;
 use paxpay_protocol::encryption::check_note_key;
-use paxpay_protocol::note::MAX_MEMO_BYTES;
+use paxpay_protocol::live::{MAX_MEMO_BYTES, Payee};
 use serde::Serialize;
 
-use crate::error::invalid;
 use crate::{Address, Amount, Error, Fault, Id, Network, Result};
+use paxpay_client::internal::invalid;
 
 /// The most payments in one payout.
 pub(crate) const MAX_ROWS: usize = 10_000;
@@ -20,7 +19,9 @@ macro_rules! discreet_debug {
     ($type:ident $(, $field:ident)*) => {
         impl std::fmt::Debug for $type {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_struct(stringify!($type))$(.field(stringify!($field), &self.$field))*.finish_non_exhaustive()
+                f.debug_struct(stringify!($type))
+                    $(.field(stringify!($field), &self.$field))*
+                    .finish_non_exhaustive()
             }
         }
     };
@@ -103,13 +104,13 @@ impl Payment {
 
     /// The payee and the amount in minor units, if the payment makes sense on `network`.
     pub(crate) fn check(&self, network: &Network) -> Result<(Payee, u64)> {
-        let payee = self.to.payee(network.id())?;
+        let payee = self.to.payee_on(network.id())?;
         check_note_key(&payee.note_key)?;
         check_text("memo", &self.memo, MAX_MEMO_BYTES)?;
         self.key
             .iter()
             .try_for_each(|key| check_key("idempotency key", key))?;
-        Ok((payee, network.positive_units(self.amount)?))
+        Ok((payee, network.currency().positive_units(self.amount)?))
     }
 
     /// How errors name row `index` of a payout.
@@ -167,6 +168,25 @@ pub(crate) fn key_rows(
         }
     }
     Error::all(problems).map(|()| rows)
+}
+
+/// Which way money went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Direction {
+    /// From another wallet, or from the issuer.
+    Received,
+    /// To a wallet.
+    Paid,
+    /// Back to the issuer.
+    Redeemed,
+}
+
+impl fmt::Display for Direction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
 }
 
 /// Where a payment stands.

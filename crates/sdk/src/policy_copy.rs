@@ -6,9 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::Element;
-use paxpay_protocol::list::{List, Restriction};
-use paxpay_protocol::policy::{Policy, PolicyHeader};
+use paxpay_protocol::live::{List, Owner, Policy, PolicyHeader, Restriction};
 
 use crate::listing::list_key;
 use crate::vault::{Transaction, record};
@@ -19,17 +17,17 @@ const BUCKETS: u16 = 1024;
 
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Header(PolicyHeader);
-record!(Header, "policy header", |_| -> () {});
+record!(Header, "policy header", 1, |_| -> () {});
 
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Bucket {
     number: u16,
     list: List,
 }
-record!(Bucket, "list bucket", |this| -> u16 { this.number });
+record!(Bucket, "list bucket", 1, |this| -> u16 { this.number });
 
 /// Addresses with one list key share a bucket.
-fn bucket_of(owner: Element) -> u16 {
+fn bucket_of(owner: Owner) -> u16 {
     let key = list_key(owner);
     u16::from_le_bytes([key[0], key[1]]) % BUCKETS
 }
@@ -39,7 +37,7 @@ fn bucket_of(owner: Element) -> u16 {
 pub(crate) struct Undo {
     header: PolicyHeader,
     /// `None` for an address that was not listed.
-    entries: Vec<(Element, Option<Restriction>)>,
+    entries: Vec<(Owner, Option<Restriction>)>,
 }
 
 impl Undo {
@@ -58,7 +56,7 @@ impl Undo {
 pub(crate) fn header(store: &Transaction, network: &Network) -> Result<PolicyHeader> {
     Ok(store
         .get(&())?
-        .map_or(network.file().first_policy().header, |Header(header)| {
+        .map_or(network.file().initial_policy().header, |Header(header)| {
             header
         }))
 }
@@ -80,7 +78,7 @@ pub(crate) fn policy(store: &Transaction, network: &Network) -> Result<Policy> {
 
 /// The entries that the circuit applies to `owner`: its own, and those of addresses with its list
 /// key.
-pub(crate) fn entries_for(store: &Transaction, owner: Element) -> Result<List> {
+pub(crate) fn entries_for(store: &Transaction, owner: Owner) -> Result<List> {
     let mut list = store
         .get::<Bucket>(&bucket_of(owner))?
         .map(|bucket| bucket.list)
@@ -113,7 +111,7 @@ pub(crate) fn save(
 }
 
 /// Returns the former entry of each address whose entry changes.
-fn save_list(store: &Transaction, new: &List) -> Result<Vec<(Element, Option<Restriction>)>> {
+fn save_list(store: &Transaction, new: &List) -> Result<Vec<(Owner, Option<Restriction>)>> {
     let old = list(store)?;
     let changed: BTreeSet<_> = old
         .keys()

@@ -3,14 +3,13 @@
 use std::path::Path;
 
 use paxpay_protocol::Bytes;
-use paxpay_protocol::authority::check_signing_key;
 use paxpay_protocol::encryption::check_note_key;
-use paxpay_protocol::network::{CircuitKeys, Config, IssuerKeys, NetworkFile};
+use paxpay_protocol::live::{CircuitKeys, Config, IssuerKeys, NetworkFile, check_signing_key};
 use paxpay_snark::{Verifier, VerifyingKey};
 
-use crate::error::{invalid, quoted};
-use crate::text::read_armored;
 use crate::{Network, Result};
+use paxpay_client::internal::read_armored;
+use paxpay_client::internal::{invalid, quoted};
 
 /// One change to a network file. Validators are counted from 1, and keys and pins are hexadecimal.
 #[derive(Clone, Debug)]

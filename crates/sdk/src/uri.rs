@@ -2,12 +2,12 @@
 
 use std::{fmt, str::FromStr};
 
-use paxpay_protocol::note::MAX_MEMO_BYTES;
+use paxpay_protocol::live::MAX_MEMO_BYTES;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::error::{invalid, quoted};
 use crate::payment::{check_text, discreet_debug};
 use crate::{Address, Amount, Error, Payment, Result};
+use paxpay_client::internal::{invalid, quoted};
 
 const SCHEME: &str = "paxpay:";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC

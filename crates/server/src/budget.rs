@@ -10,7 +10,8 @@ use http::{Request, Response};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Frame, Incoming};
 use parking_lot::Mutex;
-use paxpay_protocol::network::NetworkFile;
+use paxpay_protocol::live::NetworkFile;
+use paxpay_rpc::live::status_of;
 use tokio::time::{Instant, timeout, timeout_at};
 use tonic::{Status, body::Body, service::Routes};
 use tower::ServiceExt;
@@ -47,6 +48,15 @@ impl Default for Budget {
     }
 }
 
+/// The name of the method, if the path is one of the validator's own in either package.
+fn method_of(path: &str) -> &str {
+    let services = ["/paxpay.v2.Validator/", "/paxpay.v1.Validator/"];
+    services
+        .iter()
+        .find_map(|service| path.strip_prefix(service))
+        .unwrap_or_default()
+}
+
 /// How many bytes a method takes, and how long they may take to arrive.
 fn allowance(method: &str) -> (usize, Duration) {
     match method {
@@ -68,7 +78,7 @@ impl Budget {
                     "the request is too large: the limit is {most} bytes"
                 )));
             }
-            held.grow(size)?;
+            held.grow(size).map_err(status_of)?;
             Ok(frame)
         };
         let frames = stream::try_unfold(body, move |mut body| async move {
@@ -93,7 +103,12 @@ impl Budget {
         } else {
             0
         };
-        let held = (call, self.sending.take(Source::current(), charged)?);
+        let held = (
+            call,
+            self.sending
+                .take(Source::current(), charged)
+                .map_err(status_of)?,
+        );
         let starts = (0..bytes.len()).step_by(PIECE_BYTES);
         // Copies, since a slice would keep the whole reply alive in the connection's buffer.
         let pieces = starts.map(move |start| {
@@ -117,14 +132,12 @@ impl Budget {
         request: Request<Incoming>,
     ) -> Result<Response<Body>, Status> {
         let source = Source::current();
-        let call = self.calls.take(source, 1)?;
-        let received = Arc::new(Mutex::new(self.receiving.take(source, 0)?));
+        let call = self.calls.take(source, 1).map_err(status_of)?;
+        let received = Arc::new(Mutex::new(
+            self.receiving.take(source, 0).map_err(status_of)?,
+        ));
         let (head, body) = request.into_parts();
-        let method = head
-            .uri
-            .path()
-            .strip_prefix("/paxpay.v1.Validator/")
-            .unwrap_or_default();
+        let method = method_of(head.uri.path());
         let (is_download, body) = (
             method == "ReadLog" || method.starts_with("Get"),
             self.metered(body, method, received.clone()),
@@ -133,7 +146,7 @@ impl Budget {
             // Read but not decoded. To leave it unread would reset its stream, and many resets end
             // a connection.
             body.collect().await?;
-            return Ok(server.overloaded()?);
+            return server.overloaded().map_err(status_of);
         }
         let answered = timeout(
             CALL_TIMEOUT,

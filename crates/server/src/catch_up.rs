@@ -12,14 +12,15 @@ use std::time::Duration;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use futures::future::join_all;
-use paxpay_protocol::certificate::{Certificate, Cursor, LogEntry, LogPage, Submission};
+use paxpay_protocol::live::{Certificate, Cursor, LogEntry, LogPage, Submission};
 use paxpay_protocol::{Bytes, Id, Refusal, decode, encode};
-use paxpay_rpc::{CallError, ValidatorApi, fetch_policy};
+use paxpay_rpc::CallError;
+use paxpay_rpc::live::{Link, fetch_policy};
 use paxpay_validator::{StoreError, Validator};
 use tokio::sync::Mutex;
 
 use crate::queue::MAX_BATCH;
-use crate::{Peer, Server};
+use crate::server::{Peer, Server};
 
 const MAX_UNMATCHED_RECEIPTS: usize = 4096;
 
@@ -51,7 +52,7 @@ struct PeerState {
 type Peers = BTreeMap<u16, PeerState>;
 
 /// What a peer's page came to.
-enum Progress {
+enum PageOutcome {
     AtEnd,
     NothingNew,
     Learned,
@@ -60,7 +61,12 @@ enum Progress {
 impl Server {
     /// Follows `peers`, given with their places in the committee, until the future is dropped.
     /// It returns only if the store cannot be read at the start.
-    pub async fn catch_up(&self, peers: Vec<Peer>, timing: CatchUpTiming) -> Result<(), CallError> {
+    #[doc(hidden)]
+    pub async fn follow_peers(
+        &self,
+        peers: Vec<Peer>,
+        timing: CatchUpTiming,
+    ) -> Result<(), CallError> {
         let mut states = Peers::new();
         for (peer, _) in &peers {
             let peer = *peer;
@@ -88,7 +94,7 @@ impl Server {
     async fn follow(
         &self,
         peer: u16,
-        api: &dyn ValidatorApi,
+        api: &dyn Link,
         states: &Mutex<Peers>,
         timing: CatchUpTiming,
     ) {
@@ -96,9 +102,9 @@ impl Server {
             let progress = self.follow_one_page(peer, api, states).await;
             self.metrics.note_peer(peer, progress.is_ok());
             let pause = match progress {
-                Ok(Progress::Learned) => continue,
-                Ok(Progress::NothingNew) => timing.poll / 10,
-                Ok(Progress::AtEnd) => timing.poll,
+                Ok(PageOutcome::Learned) => continue,
+                Ok(PageOutcome::NothingNew) => timing.poll / 10,
+                Ok(PageOutcome::AtEnd) => timing.poll,
                 Err(error) if error.is_transient() => {
                     tracing::debug!(peer = peer + 1, %error, "cannot follow a peer");
                     timing.poll
@@ -115,9 +121,9 @@ impl Server {
     async fn follow_one_page(
         &self,
         peer: u16,
-        api: &dyn ValidatorApi,
+        api: &dyn Link,
         states: &Mutex<Peers>,
-    ) -> Result<Progress, CallError> {
+    ) -> Result<PageOutcome, CallError> {
         let cursor = states.lock().await.entry(peer).or_default().cursor;
         let LogPage {
             entries,
@@ -134,15 +140,15 @@ impl Server {
             .await?;
         }
         let held = self
-            .blocking(&self.lanes.own, Validator::policy_header)
+            .blocking(&self.lanes.own, Validator::held_policy)
             .await?
             .terms
             .epoch;
         if policy_epoch > held && policy_epoch >= self.network().first_current_epoch() {
-            let policy = fetch_policy(api, self.network()).await?;
+            let policy = fetch_policy(api, self.network(), self.scheduler).await?;
             match self
                 .blocking(&self.lanes.own, move |validator| {
-                    validator.accept_policy(&policy)
+                    validator.take_policy(&policy)
                 })
                 .await
             {
@@ -191,9 +197,9 @@ impl Server {
             .await?;
         }
         Ok(match (more, learned) {
-            (false, _) => Progress::AtEnd,
-            (true, false) => Progress::NothingNew,
-            (true, true) => Progress::Learned,
+            (false, _) => PageOutcome::AtEnd,
+            (true, false) => PageOutcome::NothingNew,
+            (true, true) => PageOutcome::Learned,
         })
     }
 

@@ -5,11 +5,12 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use paxpay_rpc::CallError;
+use paxpay_rpc::live::Scheduler;
 use tokio::sync::Semaphore;
 
+use crate::failures::stopped;
 use crate::pool::Pool;
 use crate::source::Source;
-use crate::stopped;
 
 /// Runs a few jobs at a time off the async threads, lets some more wait, and refuses the rest.
 pub(crate) struct Lane {
@@ -19,16 +20,18 @@ pub(crate) struct Lane {
     /// them.
     gates: Mutex<HashMap<Source, Weak<Semaphore>>>,
     running: Arc<Semaphore>,
+    scheduler: Scheduler,
 }
 
 impl Lane {
-    fn new(width: usize, waiting: usize) -> Self {
+    fn new(width: usize, waiting: usize, scheduler: Scheduler) -> Self {
         let running = Arc::new(Semaphore::new(width));
         Self {
             width,
             admitted: Pool::new(width + waiting),
             gates: Mutex::default(),
             running,
+            scheduler,
         }
     }
 
@@ -66,7 +69,7 @@ impl Lane {
             let _slot = slot;
             job()
         };
-        paxpay_rpc::schedule::offload(job).await.map_err(stopped)
+        self.scheduler.offload(job).await.map_err(stopped)
     }
 }
 
@@ -84,13 +87,13 @@ pub(crate) struct Lanes {
 }
 
 impl Lanes {
-    pub(crate) fn new(workers: usize) -> Self {
+    pub(crate) fn new(workers: usize, scheduler: Scheduler) -> Self {
         Self {
-            lookups: Lane::new(workers, 1024),
-            scans: Lane::new(workers.div_ceil(4), 256),
-            downloads: Lane::new(1, 64),
-            uploads: Lane::new(1, 8),
-            own: Lane::new(2, 1024),
+            lookups: Lane::new(workers, 1024, scheduler),
+            scans: Lane::new(workers.div_ceil(4), 256, scheduler),
+            downloads: Lane::new(1, 64, scheduler),
+            uploads: Lane::new(1, 8, scheduler),
+            own: Lane::new(2, 1024, scheduler),
         }
     }
 }

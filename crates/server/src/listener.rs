@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use hyper::server::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use paxpay_rpc::TlsKey;
-use paxpay_rpc::v1::{DESCRIPTORS, validator_server};
+use paxpay_rpc::live::v2;
+use paxpay_rpc::{TlsKey, v1};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
@@ -20,8 +20,9 @@ use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
 use crate::budget::{Budget, MAX_MESSAGE_BYTES};
+use crate::compat::FirstService;
 use crate::pool::{Pool, Share};
-use crate::service::Service;
+use crate::service::{Calls, Service};
 use crate::{Server, TrustedProxies};
 
 const MAX_STREAMS_PER_CONNECTION: u32 = 2048;
@@ -116,7 +117,11 @@ impl Shared {
 }
 
 async fn report(health: &HealthReporter, status: ServingStatus) {
-    for service in ["", validator_server::SERVICE_NAME] {
+    for service in [
+        "",
+        v1::validator_server::SERVICE_NAME,
+        v2::validator_server::SERVICE_NAME,
+    ] {
         health.set_service_status(service, status).await;
     }
 }
@@ -142,6 +147,31 @@ impl Server {
         }
     }
 
+    /// Both versions of the validator's service, and reflection.
+    fn routes(self: Arc<Self>) -> std::io::Result<Routes> {
+        let calls = Arc::new(Calls::new(self));
+        let first = v1::validator_server::ValidatorServer::new(FirstService(calls.clone()))
+            .max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let second = v2::validator_server::ValidatorServer::new(Service(calls))
+            .max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let reflection = || {
+            tonic_reflection::server::Builder::configure()
+                .register_encoded_file_descriptor_set(v1::DESCRIPTORS)
+                .register_encoded_file_descriptor_set(v2::DESCRIPTORS)
+                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+                // With these, a client such as grpcurl can show the details of a refusal.
+                .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
+        };
+        Ok(Routes::new(second)
+            .add_service(first)
+            .add_service(reflection().build_v1().map_err(std::io::Error::other)?)
+            .add_service(
+                reflection()
+                    .build_v1alpha()
+                    .map_err(std::io::Error::other)?,
+            ))
+    }
+
     /// Serves gRPC until `shutdown` ends, then finishes the calls under way.
     pub async fn serve(
         self: Arc<Self>,
@@ -165,22 +195,7 @@ impl Server {
             max_connections,
         } = listener;
         let (health, health_service) = tonic_health::server::health_reporter();
-        let reflection = || {
-            let builder = tonic_reflection::server::Builder::configure()
-                .register_encoded_file_descriptor_set(DESCRIPTORS);
-            builder.register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-        };
-        let routes = Routes::new(
-            validator_server::ValidatorServer::new(Service::new(self.clone()))
-                .max_decoding_message_size(MAX_MESSAGE_BYTES),
-        )
-        .add_service(health_service)
-        .add_service(reflection().build_v1().map_err(std::io::Error::other)?)
-        .add_service(
-            reflection()
-                .build_v1alpha()
-                .map_err(std::io::Error::other)?,
-        );
+        let routes = self.clone().routes()?.add_service(health_service);
         let shared = Arc::new(Shared {
             server: self.clone(),
             routes: routes.prepare(),

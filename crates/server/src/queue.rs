@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use parking_lot::{Condvar, Mutex};
 use paxpay_rpc::CallError;
+use tokio::sync::Notify;
 
 use crate::pool::{Pool, Share};
 use crate::source::Source;
@@ -55,7 +56,10 @@ impl<T> Lines<T> {
 pub(crate) struct Queue<T> {
     room: Pool,
     lines: Mutex<Lines<T>>,
+    /// Wakes a worker that is a thread.
     changed: Condvar,
+    /// Wakes a worker that is an async task.
+    changed_for_task: Notify,
 }
 
 impl<T> Queue<T> {
@@ -70,6 +74,7 @@ impl<T> Queue<T> {
             room: Pool::new(QUEUE_LENGTH),
             lines: Mutex::new(lines),
             changed: Condvar::new(),
+            changed_for_task: Notify::new(),
         }
     }
 
@@ -94,12 +99,21 @@ impl<T> Queue<T> {
             .push_back((job, room));
         lines.length += 1;
         self.changed.notify_one();
+        self.changed_for_task.notify_one();
         Ok(())
     }
 
-    /// The next batch, or `None` if nothing waits.
-    pub(crate) fn try_batch(&self) -> Option<Vec<T>> {
-        Some(self.lines.lock().take_batch()).filter(|batch| !batch.is_empty())
+    /// Like [`Queue::next_batch`], for a single worker that is an async task.
+    pub(crate) async fn await_batch(&self) -> Option<Vec<T>> {
+        loop {
+            {
+                let mut lines = self.lines.lock();
+                if lines.length > 0 || lines.closed {
+                    return Some(lines.take_batch()).filter(|batch| !batch.is_empty());
+                }
+            }
+            self.changed_for_task.notified().await;
+        }
     }
 
     /// Blocks until there is a batch. `None` means that the queue is closed and empty.
@@ -113,6 +127,7 @@ impl<T> Queue<T> {
     pub(crate) fn close(&self) {
         self.lines.lock().closed = true;
         self.changed.notify_all();
+        self.changed_for_task.notify_one();
     }
 }
 

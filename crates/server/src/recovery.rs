@@ -6,13 +6,14 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
-use paxpay_protocol::certificate::{Cursor, LogPage};
-use paxpay_rpc::retry::outlast_overload;
-use paxpay_rpc::{CallError, ValidatorApi, fetch_policy};
+use paxpay_protocol::live::{Cursor, LogPage};
+use paxpay_rpc::CallError;
+use paxpay_rpc::live::{Link, Scheduler, fetch_policy};
 use paxpay_validator::{Failure, Recovery, Validator};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::{Peer, call_error, stopped};
+use crate::failures::{call_error, stopped};
+use crate::server::Peer;
 
 const ASK_TIMEOUT: Duration = Duration::from_secs(2);
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
@@ -23,7 +24,7 @@ pub async fn is_rolled_back(validator: &Arc<Validator>, peers: &[Peer]) -> Resul
     let statuses = join_all(
         peers
             .iter()
-            .map(|(_, api)| outlast_overload(ASK_TIMEOUT, || api.status())),
+            .map(|(_, api)| Scheduler::THREADS.outlast_overload(ASK_TIMEOUT, || api.status())),
     )
     .await;
     let for_store = validator.clone();
@@ -59,10 +60,12 @@ async fn in_time<T>(call: impl Future<Output = Result<T, CallError>>) -> Result<
 
 async fn read_peer(
     recovery: &Arc<Recovery>,
-    api: &dyn ValidatorApi,
+    api: &dyn Link,
     turn: &tokio::sync::Mutex<()>,
 ) -> Result<(), CallError> {
-    let text = outlast_overload(CALL_TIMEOUT, || api.network_file()).await?;
+    let text = Scheduler::THREADS
+        .outlast_overload(CALL_TIMEOUT, || api.network_file())
+        .await?;
     apply(recovery, move |recovery| {
         recovery.validator().accept_network(&text)
     })
@@ -74,13 +77,15 @@ async fn read_peer(
             next,
             more,
             ..
-        } = outlast_overload(CALL_TIMEOUT, || api.read_log(cursor)).await?;
+        } = Scheduler::THREADS
+            .outlast_overload(CALL_TIMEOUT, || api.read_log(cursor))
+            .await?;
         let batch: Vec<_> = entries.into_iter().map(|entry| entry.submission).collect();
         let goes_on = more && !batch.is_empty();
         // In turn, so that a request in every peer's log is verified once.
         let _turn = turn.lock().await;
         apply(recovery, move |recovery| {
-            recovery.lock(&batch, &mut rand::thread_rng())
+            recovery.lock_logged(&batch, &mut rand::thread_rng())
         })
         .await?;
         if !goes_on {
@@ -88,8 +93,13 @@ async fn read_peer(
         }
         cursor = next;
     }
-    let policy = in_time(fetch_policy(api, recovery.validator().network())).await?;
-    apply(recovery, move |recovery| recovery.accept_policy(&policy)).await
+    let policy = in_time(fetch_policy(
+        api,
+        recovery.validator().network(),
+        Scheduler::THREADS,
+    ))
+    .await?;
+    apply(recovery, move |recovery| recovery.take_policy(&policy)).await
 }
 
 /// Locks every request in the peers' logs, and says how reading each one ended. The caller decides

@@ -1,157 +1,219 @@
-//! The gRPC service.
+//! The gRPC service `paxpay.v2.Validator`.
 
 use std::sync::Arc;
 
-use paxpay_protocol::policy::Policy;
+use futures::{Stream, StreamExt};
+use paxpay_protocol::live::Policy;
 use paxpay_protocol::{Bytes, Error, Refusal};
-use paxpay_rpc::v1::validator_server::Validator;
-use paxpay_rpc::{CallError, ValidatorApi, required, v1};
+use paxpay_rpc::live::v2::validator_server::Validator;
+use paxpay_rpc::live::{Link, status_of, v2};
+use paxpay_rpc::{CallError, required};
 use tokio::sync::Semaphore;
 use tonic::{Request, Response, Status, Streaming};
 
-use crate::Server;
+use crate::server::Server;
 
-/// Each holds a whole list in memory.
+/// Each upload holds a whole list in memory.
 const MAX_POLICY_UPLOADS: usize = 2;
 
-pub(crate) struct Service(Arc<Server>, Semaphore);
-
-type Reply<T> = Result<Response<T>, Status>;
-
-fn malformed(error: Error) -> Status {
-    CallError::Refused(error.into()).into()
+/// Turns messages into calls of the server, and outcomes into messages.
+pub(crate) struct Calls {
+    server: Arc<Server>,
+    uploads: Semaphore,
 }
 
-fn reply<T>(outcome: Result<impl Into<T>, CallError>) -> Reply<T> {
-    Ok(Response::new(outcome?.into()))
+/// Why a policy was not taken.
+pub(crate) enum UploadError {
+    /// The stream of pages failed.
+    Stream(Status),
+    Call(CallError),
 }
 
-impl Service {
+impl From<CallError> for UploadError {
+    fn from(error: CallError) -> Self {
+        Self::Call(error)
+    }
+}
+
+impl UploadError {
+    pub(crate) fn into_status(self, status_of: fn(CallError) -> Status) -> Status {
+        match self {
+            Self::Stream(status) => status,
+            Self::Call(error) => status_of(error),
+        }
+    }
+}
+
+fn malformed(error: Error) -> CallError {
+    CallError::Refused(error.into())
+}
+
+impl Calls {
     pub(crate) fn new(server: Arc<Server>) -> Self {
-        Self(server, Semaphore::new(MAX_POLICY_UPLOADS))
+        Self {
+            server,
+            uploads: Semaphore::new(MAX_POLICY_UPLOADS),
+        }
     }
 
     fn expect_network(&self, network: &[u8]) -> Result<(), CallError> {
-        let ours = network.is_empty() || network == self.0.validator.network().id().0;
-        if ours {
-            Ok(())
-        } else {
-            Err(Refusal::WrongNetwork.into())
+        if network.is_empty() || network == self.server.network().id().0 {
+            return Ok(());
         }
+        Err(Refusal::WrongNetwork.into())
+    }
+
+    pub(crate) async fn submit(&self, request: v2::SubmitRequest) -> Result<v2::Answer, CallError> {
+        self.expect_network(&request.network)?;
+        let submission = required(request.submission, "submission").map_err(malformed)?;
+        Ok(self.server.submit(submission).await?.into())
+    }
+
+    pub(crate) async fn read_log(
+        &self,
+        request: v2::ReadLogRequest,
+    ) -> Result<v2::LogPage, CallError> {
+        self.expect_network(&request.network)?;
+        let cursor = request.cursor.unwrap_or_default().into();
+        Ok(self.server.read_log(cursor).await?.into())
+    }
+
+    pub(crate) async fn get_status(
+        &self,
+        request: v2::GetStatusRequest,
+    ) -> Result<v2::Status, CallError> {
+        self.expect_network(&request.network)?;
+        Ok(self.server.status().await?.into())
+    }
+
+    pub(crate) async fn get_policy(
+        &self,
+        request: v2::GetPolicyRequest,
+    ) -> Result<v2::PolicyPage, CallError> {
+        self.expect_network(&request.network)?;
+        Ok(self.server.policy_page(request.page).await?.into())
     }
 
     async fn next_page(
         &self,
-        pages: &mut Streaming<v1::PublishPolicyRequest>,
-    ) -> Result<Policy, Status> {
-        let message = pages.message().await?.unwrap_or_default();
+        pages: &mut (impl Stream<Item = Result<v2::PublishPolicyRequest, Status>> + Unpin),
+    ) -> Result<Policy, UploadError> {
+        let message = pages
+            .next()
+            .await
+            .transpose()
+            .map_err(UploadError::Stream)?;
+        let message = message.unwrap_or_default();
         self.expect_network(&message.network)?;
-        required(message.page, "policy page").map_err(malformed)
-    }
-}
-
-#[tonic::async_trait]
-impl Validator for Service {
-    async fn submit(&self, request: Request<v1::SubmitRequest>) -> Reply<v1::Answer> {
-        let v1::SubmitRequest {
-            network,
-            submission,
-        } = request.into_inner();
-        self.expect_network(&network)?;
-        reply(
-            self.0
-                .submit(required(submission, "submission").map_err(malformed)?)
-                .await,
-        )
+        Ok(required(message.page, "policy page").map_err(malformed)?)
     }
 
-    async fn read_log(&self, request: Request<v1::ReadLogRequest>) -> Reply<v1::LogPage> {
-        self.expect_network(&request.get_ref().network)?;
-        reply(
-            self.0
-                .read_log(request.get_ref().cursor.unwrap_or_default().into())
-                .await,
-        )
-    }
-
-    async fn get_status(&self, request: Request<v1::GetStatusRequest>) -> Reply<v1::Status> {
-        self.expect_network(&request.get_ref().network)?;
-        Ok(paxpay_rpc::status_reply(self.0.status().await?))
-    }
-
-    async fn get_policy(&self, request: Request<v1::GetPolicyRequest>) -> Reply<v1::PolicyPage> {
-        self.expect_network(&request.get_ref().network)?;
-        reply(self.0.policy_page(request.get_ref().page).await)
-    }
-
-    async fn publish_policy(
+    pub(crate) async fn publish_policy(
         &self,
-        request: Request<Streaming<v1::PublishPolicyRequest>>,
-    ) -> Reply<v1::PublishPolicyResponse> {
-        let (mut pages, network) = (request.into_inner(), self.0.validator.network());
+        mut pages: impl Stream<Item = Result<v2::PublishPolicyRequest, Status>> + Unpin,
+    ) -> Result<(), UploadError> {
+        let network = self.server.network();
         let mut policy = self.next_page(&mut pages).await?;
-        // Only the regulator decides how many pages are read.
+        // The header is checked first, so that only the regulator decides how many pages are read.
         policy
             .header
             .verify(network, network.regulator_keys())
             .map_err(malformed)?;
-        let is_later = policy.header.terms.epoch > self.0.status().await?.policy.terms.epoch;
-        let _upload = is_later
-            .then(|| self.1.try_acquire().map_err(|_| CallError::Overloaded))
-            .transpose()?;
-        for _ in 1..if is_later {
-            policy.header.terms.pages()
-        } else {
-            1
-        } {
+        let held_epoch = self.server.status().await?.policy.terms.epoch;
+        if policy.header.terms.epoch <= held_epoch {
+            // The header alone decides the outcome, so the rest of the list is not read.
+            return Ok(self.server.publish_policy(policy).await?);
+        }
+        let _upload = self
+            .uploads
+            .try_acquire()
+            .map_err(|_| CallError::Overloaded)?;
+        for _ in 1..policy.header.terms.pages() {
             policy.list.extend(self.next_page(&mut pages).await?.list);
         }
-        reply(
-            self.0
-                .publish_policy(policy)
-                .await
-                .map(|()| v1::PublishPolicyResponse {}),
-        )
+        Ok(self.server.publish_policy(policy).await?)
     }
 
-    async fn get_network(&self, request: Request<v1::GetNetworkRequest>) -> Reply<v1::NetworkFile> {
-        self.expect_network(&request.get_ref().network)?;
-        reply(
-            self.0
-                .network_file()
-                .await
-                .map(|text| v1::NetworkFile { text }),
-        )
+    pub(crate) async fn get_network(
+        &self,
+        request: v2::GetNetworkRequest,
+    ) -> Result<v2::NetworkFile, CallError> {
+        self.expect_network(&request.network)?;
+        Ok(v2::NetworkFile {
+            text: self.server.network_file().await?,
+        })
+    }
+
+    pub(crate) async fn publish_network(
+        &self,
+        file: v2::NetworkFile,
+    ) -> Result<v2::PublishNetworkResponse, CallError> {
+        self.server.publish_network(file.text).await?;
+        Ok(v2::PublishNetworkResponse {})
+    }
+
+    pub(crate) async fn get_proving_key(
+        &self,
+        request: v2::GetProvingKeyRequest,
+    ) -> Result<v2::ProvingKeyPiece, CallError> {
+        self.expect_network(&request.network)?;
+        let hash = Bytes::from_slice(&request.hash, "key hash").map_err(malformed)?;
+        Ok(v2::ProvingKeyPiece {
+            data: self.server.key_piece(hash, request.offset).await?,
+        })
+    }
+}
+
+pub(crate) struct Service(pub(crate) Arc<Calls>);
+
+type Reply<T> = Result<Response<T>, Status>;
+
+fn reply<T>(outcome: Result<T, CallError>) -> Reply<T> {
+    outcome.map(Response::new).map_err(status_of)
+}
+
+#[tonic::async_trait]
+impl Validator for Service {
+    async fn submit(&self, request: Request<v2::SubmitRequest>) -> Reply<v2::Answer> {
+        reply(self.0.submit(request.into_inner()).await)
+    }
+
+    async fn read_log(&self, request: Request<v2::ReadLogRequest>) -> Reply<v2::LogPage> {
+        reply(self.0.read_log(request.into_inner()).await)
+    }
+
+    async fn get_status(&self, request: Request<v2::GetStatusRequest>) -> Reply<v2::Status> {
+        reply(self.0.get_status(request.into_inner()).await)
+    }
+
+    async fn get_policy(&self, request: Request<v2::GetPolicyRequest>) -> Reply<v2::PolicyPage> {
+        reply(self.0.get_policy(request.into_inner()).await)
+    }
+
+    async fn get_network(&self, request: Request<v2::GetNetworkRequest>) -> Reply<v2::NetworkFile> {
+        reply(self.0.get_network(request.into_inner()).await)
     }
 
     async fn publish_network(
         &self,
-        request: Request<v1::NetworkFile>,
-    ) -> Reply<v1::PublishNetworkResponse> {
-        reply(
-            self.0
-                .publish_network(request.into_inner().text)
-                .await
-                .map(|()| v1::PublishNetworkResponse {}),
-        )
+        request: Request<v2::NetworkFile>,
+    ) -> Reply<v2::PublishNetworkResponse> {
+        reply(self.0.publish_network(request.into_inner()).await)
     }
 
     async fn get_proving_key(
         &self,
-        request: Request<v1::GetProvingKeyRequest>,
-    ) -> Reply<v1::ProvingKeyPiece> {
-        let v1::GetProvingKeyRequest {
-            network,
-            hash,
-            offset,
-        } = request.into_inner();
-        self.expect_network(&network)?;
-        let hash = Bytes::from_slice(&hash, "key hash").map_err(malformed)?;
-        reply(
-            self.0
-                .key_piece(hash, offset)
-                .await
-                .map(|data| v1::ProvingKeyPiece { data }),
-        )
+        request: Request<v2::GetProvingKeyRequest>,
+    ) -> Reply<v2::ProvingKeyPiece> {
+        reply(self.0.get_proving_key(request.into_inner()).await)
+    }
+
+    async fn publish_policy(
+        &self,
+        request: Request<Streaming<v2::PublishPolicyRequest>>,
+    ) -> Reply<v2::PublishPolicyResponse> {
+        let outcome = self.0.publish_policy(request.into_inner()).await;
+        outcome.map_err(|error| error.into_status(status_of))?;
+        Ok(Response::new(v2::PublishPolicyResponse {}))
     }
 }

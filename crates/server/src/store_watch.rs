@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use paxpay_rpc::schedule::offload;
+use paxpay_rpc::live::Scheduler;
 use paxpay_validator::Validator;
 use tokio::time::Instant;
 
@@ -24,11 +24,13 @@ enum Check {
 pub(crate) struct StoreWatch {
     validator: Arc<Validator>,
     check: Arc<Mutex<Check>>,
+    scheduler: Scheduler,
 }
 
 impl StoreWatch {
-    pub(crate) fn new(validator: Arc<Validator>) -> Self {
+    pub(crate) fn new(validator: Arc<Validator>, scheduler: Scheduler) -> Self {
         Self {
+            scheduler,
             validator,
             check: Arc::new(Mutex::new(Check::Due)),
         }
@@ -57,7 +59,7 @@ impl StoreWatch {
 
     async fn run_check(self) {
         let validator = self.validator.clone();
-        drop(offload(move || check(&validator)).await);
+        _ = self.scheduler.offload(move || check(&validator)).await;
         *self.check.lock() = Check::Ended(Instant::now());
     }
 }

@@ -16,7 +16,8 @@
 //! system.enforce_r1cs_constraint(term(root), term(root), term(square))?;
 //!
 //! let rng = &mut rand::thread_rng();
-//! let key = ProvingKey::generate(Matrices::from_system(&system)?, &Trapdoor::random(rng), &|_| ())?;
+//! let matrices = Matrices::from_system(&system)?;
+//! let key = ProvingKey::generate(matrices, &Trapdoor::random(rng), &|_| ())?;
 //! let proof = key.prove(&[1u8, 9, 3].map(Scalar::from), rng, &|_| ())?;
 //!
 //! let verifier = Verifier::new(key.verifying_key())?;

@@ -16,25 +16,17 @@
 //! # Ok(()) }
 //! ```
 
-pub mod bench;
-mod cluster;
-pub mod dev_keys;
+mod compat;
 mod devnet;
-mod factory;
 mod member;
-mod postgres;
 pub mod simulation;
-mod simulator;
 mod tap;
 
-pub use cluster::{Cluster, configure, find_binary, free_ports};
+pub use compat::{
+    Cluster, Pooler, Postgres, Simulator, TransferFactory, bench, configure, dev_keys, find_binary,
+    free_ports,
+};
 pub use devnet::{Devnet, DevnetBuilder};
-pub use factory::TransferFactory;
 pub use member::{Behaviour, Member};
-pub use postgres::{Pooler, Postgres};
-pub use simulator::Simulator;
+use paxpay_localnet::internal;
 pub use tap::{Message, Tap};
-
-fn internal(cause: impl ToString) -> paxpay_sdk::Error {
-    paxpay_sdk::ErrorKind::Internal.because(cause.to_string())
-}

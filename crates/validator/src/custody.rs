@@ -1,37 +1,14 @@
-//! Whether a store may sign, and how its contents move to another.
+//! How a store's standing changes, and how its contents move to another store.
 //!
 //! A store that lacks a lock which its validator has answered for could sign a coin's second spend.
 //! So a copy never signs until it has been recovered, and a store that was moved never again.
 
-use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::{Error, decode};
 
 use crate::ledger::{self, FORMAT, FORMAT_KEY, Ledger, STANDING_KEY};
-use crate::{Changes, Key, OpenError, Store, StoreError, Table};
+use crate::{Changes, Key, OpenError, Standing, Store, StoreError, Table};
 
 const WRITE_BYTES: usize = 4 << 20;
-
-/// What a store is fit for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize, thiserror::Error)]
-#[non_exhaustive]
-pub enum Standing {
-    /// It holds every lock.
-    #[error("the store is in use")]
-    Signing,
-    /// It may lack locks.
-    #[error(
-        "the store may lack locks, and signs nothing until `paxpay-validator recover` has finished"
-    )]
-    Recovering,
-    /// Another store has taken its place.
-    #[error("the store has been migrated, and never signs again; use the one that took its place")]
-    Moved,
-    /// A copy into it has not finished.
-    #[error(
-        "a restore or a migration into this store was interrupted; empty it, and run that again"
-    )]
-    Incomplete,
-}
 
 impl Standing {
     /// The standing of an initialised store.

@@ -1,13 +1,9 @@
 //! The stored format: typed access to a store, which sees its own unwritten changes.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::certificate::LogEntry;
-use paxpay_protocol::list::List;
-use paxpay_protocol::policy::{Policy, PolicyHeader};
-use paxpay_protocol::request::Request;
+use paxpay_protocol::live::{List, LockKey, LogEntry, Policy, PolicyHeader, Request};
 use paxpay_protocol::{Bytes, Error, Id, decode, encode};
 
-use crate::locks::{Claim, LockKey};
 use crate::{Changes, Key, OpenError, Reader, Standing, Store, StoreError, Table};
 
 pub(crate) const FORMAT: u32 = 1;
@@ -26,6 +22,13 @@ fn numbered_key(name: &str, number: u32) -> Vec<u8> {
 
 fn named_key(name: &str, subject: &Bytes<32>) -> Vec<u8> {
     [name.as_bytes(), b" ", &subject.0].concat()
+}
+
+/// A request that a recovery found in a peer's log.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct Claim {
+    pub(crate) keys: Vec<LockKey>,
+    pub(crate) certified: bool,
 }
 
 /// Whose store this is.

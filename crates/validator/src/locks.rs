@@ -1,13 +1,12 @@
 //! Who holds each lock, and what a certificate takes from whom.
 //!
 //! A lock normally has one holder, whose request is in the log. A recovery adds two cases. It locks
-//! for requests that it found in its peers' logs, and keeps a [`Claim`] for each until it logs the
+//! for requests that it found in its peers' logs, and keeps a claim for each until it logs the
 //! request itself. And it may find several requests for one lock. It does not know which of them it
 //! had signed, so the lock is then contested, and refuses them all until a certificate settles the
 //! matter.
 
-use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::request::Request;
+use paxpay_protocol::live::{LockKey, Request};
 use paxpay_protocol::{Bytes, Id};
 
 use crate::ledger::Ledger;
@@ -15,15 +14,6 @@ use crate::{StoreError, Validator};
 
 /// The holder of a lock that several requests claim.
 const CONTESTED: Id = Bytes([0; 32]);
-
-pub(crate) type LockKey = Bytes<32>;
-
-/// A request that a recovery found in a peer's log.
-#[derive(BorshSerialize, BorshDeserialize)]
-pub(crate) struct Claim {
-    pub(crate) keys: Vec<LockKey>,
-    pub(crate) certified: bool,
-}
 
 impl Ledger<'_> {
     /// Every request that holds the lock or contests it. A store of the first release does not name
@@ -121,6 +111,7 @@ impl Ledger<'_> {
 impl Validator {
     /// Whether a recovery has left one of the request's locks contested, which its certificate
     /// would settle.
+    #[doc(hidden)]
     pub fn is_contested(&self, request: &Request) -> Result<bool, StoreError> {
         let ledger = self.ledger();
         for key in request.body.action.lock_keys() {

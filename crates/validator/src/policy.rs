@@ -1,7 +1,7 @@
 //! The policy that a validator holds, and how it moves on.
 
 use paxpay_protocol::Refusal;
-use paxpay_protocol::policy::{Policy, PolicyHeader};
+use paxpay_protocol::live::{Policy, PolicyHeader};
 
 use crate::ledger::{self, Ledger};
 use crate::{Failure, StoreError, Validator};
@@ -10,30 +10,33 @@ impl Validator {
     pub(crate) fn policy_in(&self, ledger: &Ledger) -> Result<PolicyHeader, StoreError> {
         Ok(ledger
             .policy_header()?
-            .unwrap_or(self.network().first_policy().header))
+            .unwrap_or(self.network().initial_policy().header))
     }
 
     /// The header of its policy. A plain network stays at the first, and never uses it.
-    pub fn policy_header(&self) -> Result<PolicyHeader, StoreError> {
+    #[doc(hidden)]
+    pub fn held_policy(&self) -> Result<PolicyHeader, StoreError> {
         self.policy_in(&self.ledger())
     }
 
     /// The header, with one page of the list. The policy may change between two calls, which the
     /// reader notices from the list's hash.
-    pub fn policy_page(&self, page: u32) -> Result<Policy, StoreError> {
+    #[doc(hidden)]
+    pub fn held_policy_page(&self, page: u32) -> Result<Policy, StoreError> {
         Ok(Policy {
-            header: self.policy_header()?,
+            header: self.held_policy()?,
             list: self.ledger().list_page(page)?,
         })
     }
 
     /// Moves on to a later policy. Taking the one that it holds again is no error; another one for
     /// the same epoch is.
-    pub fn accept_policy(&self, policy: &Policy) -> Result<(), Failure> {
-        self.accept_policy_of(policy, self.network().first_current_epoch())
+    #[doc(hidden)]
+    pub fn take_policy(&self, policy: &Policy) -> Result<(), Failure> {
+        self.take_policy_from(policy, self.network().first_current_epoch())
     }
 
-    pub(crate) fn accept_policy_of(
+    pub(crate) fn take_policy_from(
         &self,
         policy: &Policy,
         lowest_epoch: u64,
@@ -46,7 +49,7 @@ impl Validator {
         policy
             .header
             .verify(self.network(), self.network().regulator_keys())?;
-        let held = self.policy_header()?;
+        let held = self.held_policy()?;
         if !is_new(held)? {
             return Ok(());
         }

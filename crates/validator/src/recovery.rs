@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::authority::ValidatorKey;
-use paxpay_protocol::certificate::Submission;
-use paxpay_protocol::network::Network;
-use paxpay_protocol::policy::Policy;
-use paxpay_protocol::request::Request;
-use paxpay_protocol::statement::Statement;
+use paxpay_protocol::live::{
+    AcceptedKeys, CheckedNetwork, Policy, Request, Submission, ValidatorKey,
+};
 use paxpay_protocol::{Id, Refusal};
 use rand::{CryptoRng, Rng};
 
-use crate::ledger::{self, Identity, Ledger};
-use crate::locks::Claim;
-use crate::{Failure, OpenError, Standing, Store, StoreError, Validator, member_index};
+use crate::ledger::{self, Claim, Identity, Ledger};
+use crate::step::verify_all;
+use crate::validator::{Validator, member_index};
+use crate::{Failure, OpenError, Standing, Store, StoreError};
 
 /// A validator that locks, and does not sign.
 pub struct Recovery(Validator);
@@ -22,7 +20,7 @@ impl Recovery {
     /// Starts, or starts again, on an empty or an outdated store. Its log gets a new `incarnation`,
     /// since readers may have seen entries that it has lost.
     pub fn begin(
-        network: Arc<Network>,
+        network: Arc<CheckedNetwork>,
         key: &ValidatorKey,
         store: Arc<dyn Store>,
         incarnation: u64,
@@ -55,8 +53,9 @@ impl Recovery {
     }
 
     /// Takes a peer's policy, even one that a former key signed, unless it holds a later one.
-    pub fn accept_policy(&self, policy: &Policy) -> Result<(), Failure> {
-        match self.0.accept_policy_of(policy, 0) {
+    #[doc(hidden)]
+    pub fn take_policy(&self, policy: &Policy) -> Result<(), Failure> {
+        match self.0.take_policy_from(policy, 0) {
             Err(Failure::Refused(Refusal::PolicyReplaced { .. })) => Ok(()),
             outcome => outcome,
         }
@@ -64,7 +63,8 @@ impl Recovery {
 
     /// Locks what the requests in a peer's log spend. It skips a request that a certified one has
     /// displaced. If the batch holds one that no honest peer logs, it refuses them all.
-    pub fn lock(
+    #[doc(hidden)]
+    pub fn lock_logged(
         &self,
         batch: &[Submission],
         rng: &mut (impl Rng + CryptoRng),
@@ -115,19 +115,13 @@ impl Recovery {
     ) -> Result<(), Failure> {
         let mut proofs = Vec::new();
         for (id, request) in requests {
-            let (verifier, proof) = self.0.decode(request)?;
-            self.0.check_authentic(request, id)?;
-            proofs.push((verifier, proof, Statement::of(request, id)?.public_inputs()));
+            let decoded = self.0.decode(request)?;
+            request.verify_authority(self.0.network(), id, AcceptedKeys::Any)?;
+            proofs.push(decoded.with_statement(request, id)?);
         }
-        proofs.sort_by_key(|(verifier, ..)| std::ptr::from_ref(*verifier));
-        for group in proofs.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
-            let batch: Vec<_> = group
-                .iter()
-                .map(|(_, proof, inputs)| (proof, &inputs[..]))
-                .collect();
-            if group[0].0.verify_batch(&batch, rng).contains(&false) {
-                return Err(Refusal::InvalidProof.into());
-            }
+        let proofs: Vec<_> = proofs.iter().collect();
+        if verify_all(&proofs, rng).contains(&false) {
+            return Err(Refusal::InvalidProof.into());
         }
         Ok(())
     }

@@ -3,120 +3,135 @@
 //! Steps 2 to 4 run twice: first to spare the cost of a proof, then inside the one write, where
 //! they count. No answer is returned before that write is durable.
 
-use paxpay_protocol::authority::{Purpose, signed_by};
-use paxpay_protocol::certificate::{Answer, LogEntry, Submission};
-use paxpay_protocol::policy::PolicyHeader;
-use paxpay_protocol::request::{Action, Request};
-use paxpay_protocol::statement::Statement;
+use paxpay_protocol::live::{
+    AcceptedKeys, Answer, LogEntry, PolicyHeader, Purpose, Relation, Request, Statement, Submission,
+};
 use paxpay_protocol::{Bytes, Error, Field, Id, Refusal};
 use paxpay_snark::{Proof, Verifier};
 use rand::{CryptoRng, Rng};
 
+use crate::errors::Failure;
 use crate::ledger::{self, Ledger};
+use crate::store::StoreError;
+use crate::validator::Validator;
 
-use crate::{Failure, StoreError, Validator};
+/// A well-formed request's proof, with the relation and the key that it must be checked under.
+pub(crate) struct Decoded<'a> {
+    relation: &'static dyn Relation,
+    verifier: &'a Verifier,
+    proof: Proof,
+}
 
-/// A request whose proof is still to be verified.
-struct Unverified<'a> {
-    id: Id,
+/// A proof with all that it takes to verify it.
+pub(crate) struct Unverified<'a> {
     verifier: &'a Verifier,
     proof: Proof,
     statement: Statement,
     inputs: Vec<Field>,
 }
 
-enum Stage<'a> {
-    Done(Result<Answer, Failure>),
-    Unverified(Box<Unverified<'a>>),
+impl<'a> Decoded<'a> {
+    /// This hashes to the curve once per output, so it is left until the cheap checks have passed.
+    pub(crate) fn with_statement(
+        self,
+        request: &Request,
+        id: &Id,
+    ) -> Result<Unverified<'a>, Error> {
+        let statement = Statement::of(request, id)?;
+        Ok(Unverified {
+            verifier: self.verifier,
+            proof: self.proof,
+            inputs: self.relation.public_inputs(&statement),
+            statement,
+        })
+    }
+}
+
+/// Whether each proof is valid. The proofs under one key are verified as one batch.
+pub(crate) fn verify_all(proofs: &[&Unverified], rng: &mut (impl Rng + CryptoRng)) -> Vec<bool> {
+    let key_of = |place: &usize| std::ptr::from_ref(proofs[*place].verifier);
+    let mut places: Vec<_> = (0..proofs.len()).collect();
+    places.sort_by_key(key_of);
+    let mut verdicts = vec![false; proofs.len()];
+    for group in places.chunk_by(|one, other| key_of(one) == key_of(other)) {
+        let claim_at = |place: &usize| (&proofs[*place].proof, &proofs[*place].inputs[..]);
+        let batch: Vec<_> = group.iter().map(claim_at).collect();
+        let results = proofs[group[0]].verifier.verify_batch(&batch, rng);
+        for (place, is_valid) in group.iter().zip(results) {
+            verdicts[*place] = is_valid;
+        }
+    }
+    verdicts
+}
+
+/// What is left to do for one request of a batch.
+enum Task<'a> {
+    /// Nothing: it was refused, or has been answered before.
+    Reply(Result<Answer, Failure>),
+    Verify(Box<Unverified<'a>>),
     /// It has an answer, which must not leave before the write.
-    Unwritten(Id, Answer),
+    Write(Answer),
 }
 
 impl Validator {
     /// Answers each submission, with one batch verification per circuit and at most one write.
     /// `rng` must be unpredictable to clients.
-    pub fn process(
+    #[doc(hidden)]
+    pub fn answer(
         &self,
         batch: &[Submission],
         rng: &mut (impl Rng + CryptoRng),
     ) -> Vec<Result<Answer, Failure>> {
-        self.try_process(batch, rng)
+        self.try_answer(batch, rng)
             .unwrap_or_else(|error| vec![Err(error.into()); batch.len()])
     }
 
-    fn try_process(
+    fn try_answer(
         &self,
         batch: &[Submission],
         rng: &mut (impl Rng + CryptoRng),
     ) -> Result<Vec<Result<Answer, Failure>>, StoreError> {
-        let ids: Vec<_> = batch
-            .iter()
-            .map(|submission| submission.request.body.id(self.network().id()))
+        let requests = || batch.iter().map(|submission| &submission.request);
+        let ids: Vec<_> = requests()
+            .map(|request| request.body.id(self.network().id()))
             .collect();
         let read_ahead = |ledger: &mut Ledger| {
-            ledger.fetch_for(
-                ids.iter()
-                    .zip(batch.iter().map(|submission| &submission.request)),
-            )?;
+            ledger.fetch_for(ids.iter().zip(requests()))?;
             ledger.expect_signing()
         };
         let mut before = self.ledger();
         read_ahead(&mut before)?;
-        let screen = |(submission, id): (_, &Id)| {
-            self.screen(&before, submission, *id)
-                .unwrap_or_else(|failure| Stage::Done(Err(failure)))
-        };
-        let mut stages: Vec<_> = batch.iter().zip(&ids).map(screen).collect();
-        let mut verifiers: Vec<&Verifier> = Vec::new();
-        for stage in &stages {
-            if let Stage::Unverified(request) = stage
-                && !verifiers
-                    .iter()
-                    .any(|seen| std::ptr::eq(*seen, request.verifier))
-            {
-                verifiers.push(request.verifier);
-            }
-        }
-        verifiers
-            .into_iter()
-            .for_each(|verifier| self.verify_and_sign(verifier, &mut stages, rng));
 
-        let outcomes = |ledger: &mut Ledger| {
-            let outcome = |(submission, stage): (_, &Stage)| match stage {
-                Stage::Done(outcome) => Ok(outcome.clone()),
-                Stage::Unverified(_) => Ok(Err(Refusal::InvalidProof.into())),
-                Stage::Unwritten(id, answer) => match self.commit(ledger, submission, id, answer) {
-                    Err(Failure::Store(error)) => Err(error),
-                    outcome => Ok(outcome),
-                },
-            };
-            batch.iter().zip(&stages).map(outcome).collect()
-        };
-        if stages
-            .iter()
-            .any(|stage| matches!(stage, Stage::Unwritten(..)))
-        {
-            ledger::update(&*self.store, |ledger| {
-                read_ahead(ledger).and_then(|()| outcomes(ledger))
-            })
-        } else {
-            outcomes(&mut before)
+        let mut tasks = Vec::new();
+        for (submission, id) in batch.iter().zip(&ids) {
+            let screened = self.screen(&before, submission, id);
+            tasks.push(screened.unwrap_or_else(|failure| Task::Reply(Err(failure))));
         }
+        self.verify_and_sign(&ids, &mut tasks, rng);
+
+        if !tasks.iter().any(|task| matches!(task, Task::Write(_))) {
+            return self.conclude(&mut before, batch, &ids, &tasks);
+        }
+        ledger::update(&*self.store, |ledger| {
+            read_ahead(ledger)?;
+            self.conclude(ledger, batch, &ids, &tasks)
+        })
     }
 
     /// Step 1.
-    pub(crate) fn decode(&self, request: &Request) -> Result<(&Verifier, Proof), Error> {
-        request.check_form(self.network().is_regulated())?;
+    pub(crate) fn decode(&self, request: &Request) -> Result<Decoded<'_>, Error> {
+        let verifiers = self.versions.latest();
+        let relation = verifiers.network().check_form(request)?;
         let proof =
             Proof::from_bytes(&request.proof.0).map_err(|cause| Error::invalid("proof", cause))?;
-        (0..request.blinded.len()).try_for_each(|output| request.blinded_coin(output).map(drop))?;
-        Ok((
-            self.verifier(
-                request.body.action.circuit().name(),
-                request.circuit_version,
-            )?,
+        for output in 0..request.blinded.len() {
+            request.blinded_coin(output)?;
+        }
+        Ok(Decoded {
+            relation,
+            verifier: verifiers.of(request)?,
             proof,
-        ))
+        })
     }
 
     /// Steps 1 to 4.
@@ -124,134 +139,110 @@ impl Validator {
         &self,
         ledger: &Ledger,
         submission: &Submission,
-        id: Id,
-    ) -> Result<Stage<'_>, Failure> {
+        id: &Id,
+    ) -> Result<Task<'_>, Failure> {
         let Submission {
             request,
             certificate,
         } = submission;
-        let (verifier, proof) = self.decode(request)?;
-        certificate
-            .iter()
-            .try_for_each(|certificate| certificate.verify(self.network(), &id))?;
-        if let Some(stored) = ledger.entry_of(&id)? {
-            let news = certificate.is_some() && stored.submission.certificate.is_none();
-            return Ok(if news {
-                Stage::Unwritten(id, stored.answer)
+        let decoded = self.decode(request)?;
+        if let Some(certificate) = certificate {
+            certificate.verify(self.network(), id)?;
+        }
+        if let Some(stored) = ledger.entry_of(id)? {
+            let brings_certificate =
+                certificate.is_some() && stored.submission.certificate.is_none();
+            return Ok(if brings_certificate {
+                Task::Write(stored.answer)
             } else {
-                Stage::Done(Ok(stored.answer))
+                Task::Reply(Ok(stored.answer))
             });
         }
         let policy = self.policy_in(ledger)?;
+        // The signature on the validator's own policy was checked when it took that policy.
         if request.policy != Some(policy) {
-            self.check_authentic(request, &id)?;
+            request.verify_authority(self.network(), id, AcceptedKeys::Any)?;
         }
         if certificate.is_none() {
-            self.check_current(request, &id)?;
+            self.check_current(request, id)?;
         }
-        check_admissible(ledger, submission, &id, &policy)?;
-        let statement = Statement::of(request, &id)?;
-        Ok(Stage::Unverified(Box::new(Unverified {
-            id,
-            verifier,
-            proof,
-            inputs: statement.public_inputs(),
-            statement,
-        })))
-    }
-
-    /// The issuer's or the regulator's signature, by the latest `keys` of their keys.
-    fn check_signature(&self, request: &Request, id: &Id, keys: usize) -> Result<(), Error> {
-        let network = self.network();
-        let [regulator, issuer] = [network.regulator_keys(), network.issuer_keys()]
-            .map(|all| &all[..all.len().min(keys)]);
-        match (
-            &request.body.action,
-            &request.issuer_signature,
-            &request.policy,
-        ) {
-            (Action::Register(attestation), ..) => attestation.verify(network.id(), regulator),
-            (_, Some(signature), _) => Error::unless(
-                signed_by(issuer, Purpose::Mint, network.id(), id, signature),
-                "mint",
-                "it is not signed by this network's issuer",
-            ),
-            (.., Some(header)) => {
-                Error::unless(
-                    header.terms.waiver_for.is_none_or(|waived| waived == *id),
-                    "waiver",
-                    "it is for another request",
-                )?;
-                header.verify(network, regulator)
-            }
-            _ => Ok(()),
-        }
-    }
-
-    pub(crate) fn check_authentic(&self, request: &Request, id: &Id) -> Result<(), Error> {
-        self.check_signature(request, id, usize::MAX)
+        check_admissible(ledger, submission, id, &policy)?;
+        Ok(Task::Verify(Box::new(decoded.with_statement(request, id)?)))
     }
 
     /// Former keys and retired circuits count only for what is already final. A policy stays in
     /// force until the next, whichever key signed it.
     fn check_current(&self, request: &Request, id: &Id) -> Result<(), Refusal> {
-        let (name, version) = (
-            request.body.action.circuit().name(),
-            request.circuit_version,
-        );
-        if self.network().circuit(name, version)?.retired {
-            return Err(Refusal::Superseded(format!(
-                "version {version} of the `{name}` circuit is retired"
-            )));
+        let keys = self.network().keys_of(request)?;
+        if keys.retired {
+            let cause = format!(
+                "version {} of the `{}` circuit is retired",
+                keys.version, keys.name
+            );
+            return Err(Refusal::Superseded(cause));
         }
         let under_policy = request
             .policy
             .is_some_and(|header| header.terms.waiver_for.is_none());
-        if !under_policy && self.check_signature(request, id, 1).is_err() {
-            return Err(Refusal::Superseded(
-                "it is signed by a key that has been replaced".into(),
-            ));
+        if under_policy {
+            return Ok(());
         }
-        Ok(())
+        request
+            .verify_authority(self.network(), id, AcceptedKeys::Current)
+            .map_err(|_| Refusal::Superseded("it is signed by a key that has been replaced".into()))
     }
 
-    /// Step 5, for the requests of one circuit. Those with a bad proof stay unverified.
-    fn verify_and_sign(
-        &self,
-        verifier: &Verifier,
-        stages: &mut [Stage],
-        rng: &mut (impl Rng + CryptoRng),
-    ) {
-        let mut positions = Vec::new();
-        let mut claims = Vec::new();
-        for (position, stage) in stages.iter().enumerate() {
-            if let Stage::Unverified(request) = stage
-                && std::ptr::eq(request.verifier, verifier)
-            {
-                positions.push((position, request));
-                claims.push((&request.proof, &request.inputs[..]));
+    /// Step 5. It signs each request whose proof is valid, and leaves the others as they are.
+    fn verify_and_sign(&self, ids: &[Id], tasks: &mut [Task], rng: &mut (impl Rng + CryptoRng)) {
+        let (mut places, mut proofs) = (Vec::new(), Vec::new());
+        for (place, task) in tasks.iter().enumerate() {
+            if let Task::Verify(proof) = task {
+                places.push(place);
+                proofs.push(&**proof);
             }
         }
-        let verdicts = verifier.verify_batch(&claims, rng);
-        let mut signed = Vec::new();
-        for ((position, request), _) in positions
-            .into_iter()
-            .zip(verdicts)
-            .filter(|(_, valid)| *valid)
-        {
-            let share = |(base, blinded): &_| Bytes(self.share.sign(base, blinded, rng).to_bytes());
-            let shares = request.statement.outputs.iter().map(share).collect();
-            let receipt = self
-                .signer
-                .sign(Purpose::Receipt, self.network().id(), &request.id);
-            signed.push((
-                position,
-                Stage::Unwritten(request.id, Answer { shares, receipt }),
-            ));
+        let verdicts = verify_all(&proofs, rng);
+        let mut answers = Vec::new();
+        for ((place, proof), is_valid) in places.into_iter().zip(proofs).zip(verdicts) {
+            if is_valid {
+                answers.push((place, self.sign(&ids[place], &proof.statement, rng)));
+            }
         }
-        signed
-            .into_iter()
-            .for_each(|(position, stage)| stages[position] = stage);
+        for (place, answer) in answers {
+            tasks[place] = Task::Write(answer);
+        }
+    }
+
+    fn sign(&self, id: &Id, statement: &Statement, rng: &mut (impl Rng + CryptoRng)) -> Answer {
+        let share_of = |(base, blinded): &_| Bytes(self.share.sign(base, blinded, rng).to_bytes());
+        Answer {
+            shares: statement.outputs.iter().map(share_of).collect(),
+            receipt: self
+                .signer
+                .sign_for(Purpose::Receipt, self.network().id(), id),
+        }
+    }
+
+    /// Each request's outcome. A failure of the store fails them all, so that nothing is written.
+    fn conclude(
+        &self,
+        ledger: &mut Ledger,
+        batch: &[Submission],
+        ids: &[Id],
+        tasks: &[Task],
+    ) -> Result<Vec<Result<Answer, Failure>>, StoreError> {
+        let mut outcomes = Vec::new();
+        for ((submission, id), task) in batch.iter().zip(ids).zip(tasks) {
+            outcomes.push(match task {
+                Task::Reply(outcome) => outcome.clone(),
+                Task::Verify(_) => Err(Refusal::InvalidProof.into()),
+                Task::Write(answer) => match self.commit(ledger, submission, id, answer) {
+                    Err(Failure::Store(error)) => return Err(error),
+                    outcome => outcome,
+                },
+            });
+        }
+        Ok(outcomes)
     }
 
     /// Step 6. A refusal changes nothing.

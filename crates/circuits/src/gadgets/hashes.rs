@@ -2,7 +2,7 @@
 
 use paxpay_mimc::{ROUNDS, Tag, round_constants};
 
-use paxpay_protocol::hashes::{power_of_two, tags};
+use paxpay_protocol::live::hashes::{power_of_two, tags};
 
 use crate::builder::Builder;
 use crate::num::Num;

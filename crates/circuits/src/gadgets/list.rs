@@ -2,7 +2,7 @@
 
 use ark_ff::Field as _;
 use paxpay_protocol::Field;
-use paxpay_protocol::list::{KEY_BITS, LEAF_FIELDS, ListPath};
+use paxpay_protocol::live::{KEY_BITS, LEAF_FIELDS, ListPath};
 
 use super::hashes::compress;
 use crate::builder::Builder;

@@ -8,7 +8,7 @@ use ark_ec::{AffineRepr, CurveGroup, bls12::Bls12Config};
 use ark_ff::{AdditiveGroup, BitIteratorBE, Field as _, PrimeField};
 use paxpay_blindsig::Scalar;
 use paxpay_protocol::Field;
-use paxpay_protocol::hashes::MESSAGE_BITS;
+use paxpay_protocol::live::hashes::MESSAGE_BITS;
 
 use super::point::{Point, ZETA};
 use crate::builder::Builder;

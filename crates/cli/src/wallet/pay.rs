@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Amount, PaymentRequest, Result, Wallet, read_payments, read_text};
+use paxpay_sdk::{
+    Amount, Network, PaymentPlan, PaymentRequest, Result, Wallet, read_payments, read_text,
+};
 use serde_json::json;
 
 use super::books::transfer_output;
@@ -71,13 +73,41 @@ pub(super) struct Pay {
     /// A sheet with the columns address and amount, and optionally memo and key.
     #[arg(long, value_name = "FILE", conflicts_with_all = ["address", "memo"])]
     csv: Option<PathBuf>,
-    /// Check the sheet and show its total, without paying.
-    #[arg(long, conflicts_with = "address")]
+    /// Make every check, and show what paying would take, without paying.
+    #[arg(long)]
     dry_run: bool,
 }
 
 fn optional(amount: Option<String>) -> Result<Option<Amount>> {
     amount.map(|amount| amount.parse()).transpose()
+}
+
+fn plan_output(plan: &PaymentPlan, network: &Network) -> Output {
+    let money = |amount: Amount| format!("{amount} {}", network.asset());
+    let payee = plan.to().map(|to| to.to_string()).unwrap_or_default();
+    let mut text = vec![format!("Would pay {} to {payee}", money(plan.amount()))];
+    if !plan.memo().is_empty() {
+        text.push(format!("memo: {:?}", plan.memo()));
+    }
+    match plan.earlier() {
+        Some(id) => text.push(format!(
+            "That key was used in transfer {id}, so nothing more would be paid."
+        )),
+        None => text.push(format!(
+            "It would take {}, spend {}, and give {} in change.",
+            counted(plan.proofs(), "proof", "proofs"),
+            counted(plan.coins().len(), "coin", "coins"),
+            money(plan.change())
+        )),
+    }
+    if let Some(remaining) = plan.remaining() {
+        text.push(format!(
+            "{} would be left of the lifetime limit.",
+            money(remaining)
+        ));
+    }
+    text.push("Nothing was paid.".into());
+    Output::new(plan, text.join("\n"))
 }
 
 impl Pay {
@@ -106,11 +136,16 @@ impl Pay {
         let payment = request
             .payment(optional(self.amount)?)?
             .reply_address(self.reply_address);
+        let payment = match self.key {
+            Some(key) => payment.key(key),
+            None => payment,
+        };
+        if self.dry_run {
+            return Ok(plan_output(&wallet.plan(payment).await?, network));
+        }
         Ok(Output::sent(
             "Payment",
-            &wallet
-                .pay(self.key.into_iter().fold(payment, paxpay_sdk::Payment::key))
-                .await?,
+            &wallet.pay(payment).await?,
             network,
         ))
     }

@@ -1,5 +1,6 @@
 //! Where a validator keeps its locks and its log.
 
+mod common;
 mod postgres;
 mod rocks;
 #[cfg(test)]
@@ -12,15 +13,8 @@ use paxpay_validator::Store;
 
 use self::postgres::PostgresStore;
 use crate::Result;
+pub(crate) use common::Access;
 use rocks::RocksStore;
-
-/// Causes that both kinds of store report, and that wallets are told.
-const DAMAGED: &str = "it is damaged";
-const DISK_FULL: &str = "the disk is full";
-
-const NO_PEERS: &str = "the store has lost locks, and this validator has no peers to get them \
-                        from. Put back a whole copy of its folder. Starting from a backup lets \
-                        coins be spent twice";
 
 pub(crate) enum Location {
     Rocks(PathBuf),
@@ -29,14 +23,6 @@ pub(crate) enum Location {
         authority: Option<PathBuf>,
         folder: PathBuf,
     },
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Access {
-    Existing,
-    OrCreate,
-    /// To read, beside a running validator.
-    Snapshot,
 }
 
 impl Location {

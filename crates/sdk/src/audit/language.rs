@@ -7,13 +7,12 @@
 //! payees     = ADDRESS | "any" "of" "(" ADDRESS { "," ADDRESS } ")"
 //! ```
 
-use paxpay_protocol::audit::{PAYEES, TALLIES, Tally};
-use paxpay_protocol::coin::EntryKind;
+use paxpay_protocol::live::{EntryKind, PAYEES, TALLIES, Tally};
 use paxpay_protocol::{Element, hashes};
 
-use crate::error::{invalid, quoted};
 use crate::payment::check_text;
 use crate::{Address, Amount, Error, Network, Result};
+use paxpay_client::internal::{invalid, quoted};
 
 const MAX_STATEMENT_BYTES: usize = 64 << 10;
 const MAX_CLAUSES: usize = 16;
@@ -116,9 +115,9 @@ impl<'a> Parser<'a> {
     fn address(&mut self) -> Result<(Address, Element)> {
         let address: Address = self.next().parse().map_err(|error| self.here(error))?;
         let payee = address
-            .payee(self.network.id())
+            .payee_on(self.network.id())
             .map_err(|error| self.here(error))?;
-        Ok((address, Element(hashes::payee_bits(payee.owner.0))))
+        Ok((address, Element(hashes::payee_bits(payee.owner.field()))))
     }
 
     fn payees(&mut self) -> Result<Vec<(Address, Element)>> {
@@ -154,7 +153,7 @@ impl<'a> Parser<'a> {
         let units = amount
             .to_minor_units(self.network.decimals())
             .map_err(|error| self.here(error))?;
-        Ok((units.into(), self.network.money(units)))
+        Ok((units.into(), self.network.currency().money(units)))
     }
 
     fn clause(&mut self) -> Result<Clause> {

@@ -2,23 +2,19 @@
 
 mod language;
 
-use paxpay_protocol::address::Payee;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::audit::{
-    AuditProof, CHECKPOINT_CIRCUIT, Chain, HISTORY_CIRCUIT, State, Subject, TALLIES, Tally,
-    challenge_hash, checkpoint_inputs, history_inputs,
+use paxpay_protocol::live::{
+    AuditProof, CHECKPOINT_CIRCUIT, Chain, Circuit, Entry, EntryKind, HISTORY_CIRCUIT, Payee,
+    Shape, State, Subject, TALLIES, Tally, Voucher, challenge_hash, checkpoint_context,
+    checkpoint_inputs, hashes, history_inputs,
 };
-use paxpay_protocol::coin::{Entry, EntryKind};
-use paxpay_protocol::plan::checkpoint_context;
-use paxpay_protocol::request::{Circuit, Shape};
-use paxpay_protocol::voucher::Voucher;
-use paxpay_protocol::{Bytes, Element, hashes};
+use paxpay_protocol::{Bytes, Element};
 use serde::Serialize;
 
-use crate::error::invalid;
 use crate::payment::{check_key, discreet_debug};
 use crate::{Address, Amount, Direction, Id, Network, Result, VerifiedPayment};
 pub(crate) use language::Statement;
+use paxpay_client::internal::invalid;
 
 const NOT_COVERED: [&str; 4] = [
     "Payments received count only once they have been spent or merged.",
@@ -98,7 +94,7 @@ impl Auditor {
     /// How a disclosed history names the payee with this address.
     pub fn fingerprint(&self, address: &Address) -> Result<String> {
         Ok(fingerprint(Element(hashes::payee_bits(
-            address.payee(self.0.id())?.owner.0,
+            address.payee_on(self.0.id())?.owner.field(),
         ))))
     }
 
@@ -109,7 +105,7 @@ impl Auditor {
         Ok(VerifiedPayment {
             id,
             to: self.0.address_of(voucher.payee),
-            amount: self.0.amount(signed.coin.value),
+            amount: self.0.currency().amount(signed.coin.value),
             memo: voucher.note.memo,
         })
     }
@@ -123,6 +119,7 @@ impl Auditor {
     pub(crate) fn check(&self, proof: &AuditProof, challenge: &str) -> Result<AuditReport> {
         let challenge = &read_challenge(challenge, &proof.holder)?;
         let (network, body) = (&self.0, &proof.checkpoint);
+        network.file().relation(body.relation)?;
         let checkpoint = body.id(network.id());
         proof.certificate.verify(network.file(), &checkpoint)?;
         expect(
@@ -190,7 +187,7 @@ impl Auditor {
         };
         Ok(DisclosedEntry {
             direction,
-            amount: self.0.amount(entry.amount),
+            amount: self.0.currency().amount(entry.amount),
             payee,
         })
     }
@@ -207,6 +204,10 @@ impl Auditor {
                 proof.circuit_versions[usize::from(name == CHECKPOINT_CIRCUIT)],
             )?;
             expect(
+                keys.relation == proof.checkpoint.relation.number(),
+                "its circuits are not those of its checkpoint's relation",
+            )?;
+            expect(
                 !keys.retired,
                 "it was made with a circuit that has been retired",
             )
@@ -215,7 +216,7 @@ impl Auditor {
         let mut state = first_state(&proof.disclosed).commitment();
         for (next, chunk) in &chain.chunks {
             expect(
-                self.0.verifies(
+                self.0.verifiers().verify(
                     keys(HISTORY_CIRCUIT)?,
                     chunk,
                     &history_inputs(state, *next, tallies),
@@ -229,7 +230,7 @@ impl Auditor {
             owner: proof.holder.owner,
             generation: proof.generation,
         };
-        let concludes = self.0.verifies(
+        let concludes = self.0.verifiers().verify(
             keys(CHECKPOINT_CIRCUIT)?,
             &chain.conclusion,
             &checkpoint_inputs(&subject, state, tallies),

@@ -1,17 +1,17 @@
 //! The issuer's books, which it keeps from the logs: redemptions, and the supply.
 
+use std::sync::Arc;
+
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::authority::{Purpose, signed_by};
-use paxpay_protocol::certificate::LogEntry;
-use paxpay_protocol::request::Action;
+use paxpay_protocol::live::{Action, LogEntry, Note, Purpose, signed_by};
 use serde::Serialize;
 
 use super::Issuer;
-use crate::network::Answers;
 use crate::payment::discreet_debug;
-use crate::scan::{Sighting, digest_sightings, follow_logs};
-use crate::vault::{Transaction, record};
-use crate::{Amount, ErrorKind, Id, Result, blocking};
+use crate::scan::{Sighting, drain_sightings, follow_logs};
+use crate::vault::{Transaction, Vault, record};
+use crate::{Amount, ErrorKind, Id, Result};
+use paxpay_client::internal::Answers;
 
 const CERTIFIED: u8 = 1;
 
@@ -32,6 +32,7 @@ pub(super) struct Movement {
 record!(
     Movement,
     "movement",
+    1,
     |this| -> Id { this.id },
     u8::from(this.certified)
 );
@@ -40,7 +41,7 @@ record!(
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Begun;
 
-record!(Begun, "begun", |_| -> () {});
+record!(Begun, "begun", 1, |_| -> () {});
 
 /// Money that a holder has given back, for the issuer to pay out by other means.
 #[derive(Clone, Serialize)]
@@ -69,12 +70,34 @@ pub struct Supply {
     pub redeemed: Amount,
 }
 
+/// A claim that is stored, and that its caller has not heard of yet. If the caller is dropped
+/// first, nobody will pay the redemption out, so dropping this takes the claim back.
+struct UndeliveredClaim(Option<(Arc<Vault>, Id)>);
+
+impl Drop for UndeliveredClaim {
+    fn drop(&mut self) {
+        let Some((register, id)) = self.0.take() else {
+            return;
+        };
+        let undone = register.write(|store| match store.get::<Movement>(&id)? {
+            Some(movement) => store.put(&Movement {
+                settled: false,
+                ..movement
+            }),
+            None => Ok(()),
+        });
+        if let Err(error) = undone {
+            tracing::error!(%id, %error, "a redemption stays marked as settled, and was not paid");
+        }
+    }
+}
+
 impl Issuer {
     /// Reads the logs if the register never has, so that it knows what is older than itself.
     pub(super) async fn begin_books(&self) -> Result<()> {
         if self
-            .register
-            .read(|store| store.get::<Begun>(&()))?
+            .read(|_, store| store.get::<Begun>(&()))
+            .await?
             .is_none()
         {
             self.certified_movements().await?;
@@ -89,11 +112,11 @@ impl Issuer {
             Some(signature) => {
                 signed_by(file.issuer_keys(), Purpose::Mint, file.id(), id, signature)
             }
-            None => self.network.is_proved(request, id),
+            None => self.network.verifiers().is_proved(file, request, id),
         }
     }
 
-    fn digest(
+    fn take_in(
         &self,
         store: &Transaction,
         Sighting {
@@ -110,7 +133,7 @@ impl Issuer {
                 .notes
                 .first()
                 .filter(|_| redeemed > 0)
-                .and_then(|note| self.key.open(file.id(), note));
+                .and_then(|note| Note::open_as_issuer(&self.key, file.id(), note));
             Movement {
                 id,
                 minted,
@@ -122,7 +145,7 @@ impl Issuer {
                 doubtful: !has_begun,
             }
         });
-        if movement.answers.len() == 0 && !self.is_genuine(&entry, &id) {
+        if movement.answers.count() == 0 && !self.is_genuine(&entry, &id) {
             return Ok(());
         }
         if movement.certified || !movement.answers.insert(file, &id, validator, entry.answer) {
@@ -139,14 +162,13 @@ impl Issuer {
 
     async fn certified_movements(&self) -> Result<Vec<Movement>> {
         let grace = self.network.settings().grace();
-        follow_logs(&self.network, &self.register, grace, |entry| {
+        follow_logs(self.network.committee(), &self.register, grace, |entry| {
             public_amounts(entry) != (0, 0)
         })
         .await?;
-        let issuer = self.clone();
-        blocking(move || {
-            digest_sightings(&issuer.register, |store, sighting| {
-                issuer.digest(store, sighting)
+        self.offload(|issuer| {
+            drain_sightings(&issuer.register, |store, sighting| {
+                issuer.take_in(store, sighting)
             })?;
             issuer
                 .register
@@ -158,7 +180,7 @@ impl Issuer {
     fn redemption(&self, movement: Movement) -> Redemption {
         Redemption {
             id: movement.id,
-            amount: self.network.amount(movement.redeemed),
+            amount: self.network.currency().amount(movement.redeemed),
             to: movement.destination,
             settled: movement.settled,
         }
@@ -173,7 +195,8 @@ impl Issuer {
             .collect())
     }
 
-    /// Claims a redemption for paying out. It succeeds once per id: pay only after it has.
+    /// Claims a redemption for paying out. It succeeds once per id: pay only after it has. A call
+    /// that is dropped before it returns claims nothing.
     pub async fn settle(&self, id: Id) -> Result<Redemption> {
         self.claim(id, false).await
     }
@@ -186,7 +209,7 @@ impl Issuer {
 
     async fn claim(&self, id: Id, known_unpaid: bool) -> Result<Redemption> {
         self.certified_movements().await?;
-        self.register.write(|store| {
+        let claim = move |store: &Transaction| {
             let movement = store
                 .get::<Movement>(&id)?
                 .filter(|movement| movement.certified && movement.redeemed > 0);
@@ -203,8 +226,18 @@ impl Issuer {
                 return Err(ErrorKind::AlreadyExists
                     .because("that redemption was settled before; do not pay it again"));
             }
-            store.put(&movement).map(|()| self.redemption(movement))
-        })
+            store.put(&movement).map(|()| movement)
+        };
+        let claimed = self.offload(move |issuer| {
+            let movement = issuer.register.write(claim)?;
+            Ok((
+                movement,
+                UndeliveredClaim(Some((issuer.register.clone(), id))),
+            ))
+        });
+        let (movement, mut undelivered) = claimed.await?;
+        undelivered.0 = None;
+        Ok(self.redemption(movement))
     }
 
     /// Totals the supply from the logs.
@@ -229,7 +262,7 @@ impl Issuer {
             minted,
             redeemed,
         ]
-        .map(|units| self.network.amount(units));
+        .map(|units| self.network.currency().amount(units));
         Ok(Supply {
             supply,
             minted,
@@ -240,9 +273,9 @@ impl Issuer {
 
 /// What an entry claims to mint and to redeem.
 fn public_amounts(entry: &LogEntry) -> (u64, u64) {
-    match entry.submission.request.body.action {
-        Action::Mint { amount, .. } => (amount, 0),
-        Action::Transfer { redeemed, .. } => (0, redeemed),
+    match &entry.submission.request.body.action {
+        Action::Mint(mint) => (mint.amount, 0),
+        Action::Transfer(transfer) => (0, transfer.redeemed),
         Action::Register(_) => (0, 0),
     }
 }

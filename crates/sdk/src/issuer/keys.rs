@@ -4,20 +4,18 @@
 //! two deposits. Only the register can tell that they are probably one.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::address::Payee;
-use paxpay_protocol::draft::Draft;
+use paxpay_protocol::live::Payee;
 
 use super::Issuer;
 use super::books::Movement;
-use super::mint::Minted;
-use crate::error::quoted;
 use crate::vault::{Transaction, record};
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Id, Result};
+use paxpay_client::internal::quoted;
 
 /// A key, and a run that has begun to mint it. A single mint has no run.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct KeyInRun(String, Option<String>);
-record!(KeyInRun, "mint key in run", |this| -> (
+record!(KeyInRun, "mint key in run", 1, |this| -> (
     String,
     Option<String>
 ) {
@@ -27,23 +25,29 @@ record!(KeyInRun, "mint key in run", |this| -> (
 /// A key, and the first run that did.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct FirstUse(String, Option<String>);
-record!(FirstUse, "mint key", |this| -> String { this.0.clone() });
+record!(FirstUse, "mint key", 1, |this| -> String { this.0.clone() });
+
+/// A mint that this register saw confirmed, so that a rerun need not prove it again.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct Minted(pub(super) Id);
+record!(Minted, "minted", 1, |this| -> Id { this.0 });
 
 /// One mint, before it is proved.
-pub(super) struct Order<'a> {
+#[derive(Clone)]
+pub(super) struct Order {
     pub(super) payee: Payee,
     pub(super) units: u64,
     /// The reference of a single mint, or a row's own key.
-    pub(super) key: Option<&'a str>,
-    pub(super) run: Option<&'a str>,
+    pub(super) key: Option<String>,
+    pub(super) run: Option<String>,
 }
 
-impl Order<'_> {
+impl Order {
     pub(super) fn note_key(&self, store: &Transaction) -> Result<()> {
-        let Some(key) = self.key else { return Ok(()) };
-        store.put_new(&FirstUse(key.into(), self.run.map(Into::into)))?;
+        let Some(key) = &self.key else { return Ok(()) };
+        store.put_new(&FirstUse(key.into(), self.run.clone()))?;
         store
-            .put_new(&KeyInRun(key.into(), self.run.map(Into::into)))
+            .put_new(&KeyInRun(key.into(), self.run.clone()))
             .map(drop)
     }
 }
@@ -57,7 +61,7 @@ impl Issuer {
         key: &str,
     ) -> Result<Option<Option<String>>> {
         if store
-            .get::<KeyInRun>(&(key.into(), order.run.map(Into::into)))?
+            .get::<KeyInRun>(&(key.into(), order.run.clone()))?
             .is_some()
         {
             return Ok(None);
@@ -70,7 +74,7 @@ impl Issuer {
         }
         // The first release, or a register that was lost, noted no keys. But the same mint made
         // singly has an id that can be worked out.
-        let id = Draft::mint(&self.key, order.payee, order.units, key, self.network.id())?.id;
+        let id = self.draft(order, key)?.id;
         Ok(
             (store.get::<Minted>(&id)?.is_some() || store.get::<Movement>(&id)?.is_some())
                 .then_some(None),
@@ -78,7 +82,7 @@ impl Issuer {
     }
 
     pub(super) fn expect_fresh_key(&self, store: &Transaction, order: &Order) -> Result<()> {
-        let Some(key) = order.key.filter(|_| !self.repeats_keys) else {
+        let Some(key) = order.key.as_deref().filter(|_| !self.repeats_keys) else {
             return Ok(());
         };
         let Some(run) = self.other_use(store, order, key)? else {
@@ -96,10 +100,11 @@ impl Issuer {
 
     /// Notes the key before its mint is sent, since a mint that gets no answer may still go
     /// through.
-    pub(super) fn claim_key(&self, order: &Order) -> Result<()> {
-        self.register.write(|store| {
-            self.expect_fresh_key(store, order)
-                .and_then(|()| order.note_key(store))
+    pub(super) async fn claim_key(&self, order: Order) -> Result<()> {
+        self.write(move |issuer, store| {
+            issuer.expect_fresh_key(store, &order)?;
+            order.note_key(store)
         })
+        .await
     }
 }

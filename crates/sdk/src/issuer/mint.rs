@@ -1,31 +1,30 @@
 //! Creating money.
 
-use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::authority::{IssuerKey, Purpose, Signer};
-use paxpay_protocol::certificate::Submission;
-use paxpay_protocol::draft::Draft;
-use paxpay_protocol::voucher::Voucher;
+use paxpay_protocol::live::{
+    Draft, FirstRelation, IssuerKey, Purpose, Signer, Submission, Voucher,
+};
 use paxpay_protocol::{Bytes, Refusal};
 
 use super::Issuer;
-use super::keys::Order;
-use crate::error::invalid;
+use super::keys::{Minted, Order};
 use crate::listing::Listing;
-use crate::network::{Answers, Found, refusals};
-use crate::payment::{check_key, key_rows};
-use crate::vault::record;
+use crate::payment::{KeyedRow, check_key, key_rows};
 use crate::{
-    Address, Amount, Error, ErrorKind, Id, Payment, Payout, PayoutRow, Result, Sent, Status,
+    Address, Amount, Error, ErrorKind, Payment, Payout, PayoutRow, Result, Sent, Status,
     policy_copy,
 };
+use paxpay_client::internal::invalid;
+use paxpay_client::internal::{Answers, Found, Round, refusals};
 
 const NOTHING_MINTED: &str = "Nothing was minted";
 
-/// A mint that this register saw confirmed, so that a rerun need not prove it again.
-#[derive(BorshSerialize, BorshDeserialize)]
-pub(super) struct Minted(Id);
-record!(Minted, "minted", |this| -> Id { this.0 });
+/// A row of a sheet that is still to be minted.
+struct DueRow {
+    index: usize,
+    draft: Draft,
+    order: Order,
+}
 
 impl Issuer {
     fn signer(&self) -> Result<Signer> {
@@ -39,24 +38,35 @@ impl Issuer {
     /// Brings the books and the register's copy of the list up to date. While the list stays as it
     /// is, that takes no download.
     async fn prepare(&self) -> Result<()> {
-        let network = &self.network;
+        let committee = self.network.committee();
         let prepare = async {
             self.begin_books().await?;
             let known = self
-                .register
-                .read(|store| policy_copy::header(store, network))?;
-            if let Found::Downloaded(policy) = network
-                .latest_list(&network.survey_policy().await?, known)
-                .await?
-            {
-                self.register
-                    .write(|store| policy_copy::save(store, network, &policy))?;
+                .read(|issuer, store| policy_copy::header(store, &issuer.network))
+                .await?;
+            let survey = committee.survey_policy().await?;
+            if let Found::Downloaded(policy) = committee.latest_list(&survey, known).await? {
+                self.write(move |issuer, store| policy_copy::save(store, &issuer.network, &policy))
+                    .await?;
             }
             Ok(())
         };
         prepare
             .await
             .map_err(|error: Error| error.so("Nothing was minted; a retry is safe"))
+    }
+
+    /// A repeat is safe because it has the same id, and the id covers the relation. So a mint does
+    /// not follow the newest relation, as a transfer does.
+    pub(super) fn draft(&self, order: &Order, reference: &str) -> Result<Draft> {
+        Ok(Draft::mint(
+            &FirstRelation,
+            &self.key,
+            order.payee,
+            order.units,
+            reference,
+            self.network.id(),
+        )?)
     }
 
     fn check(&self, order: &Order) -> Result<()> {
@@ -75,17 +85,18 @@ impl Issuer {
         let order = Order {
             payee,
             units,
-            key: Some(reference),
+            key: Some(reference.into()),
             run: None,
         };
         self.prepare().await?;
-        self.check(&order)
-            .map_err(|error| error.so(NOTHING_MINTED))?;
-        self.send(
-            &Draft::mint(&self.key, payee, units, reference, self.network.id())?,
-            &order,
-        )
-        .await
+        let (checked, reference) = (order.clone(), reference.to_owned());
+        let draft = self.offload(move |issuer| {
+            issuer
+                .check(&checked)
+                .map_err(|error| error.so(NOTHING_MINTED))?;
+            issuer.draft(&checked, &reference)
+        });
+        self.send(&draft.await?, order).await
     }
 
     /// Mints each row, after checking them all. A row's key is its reference; rows without one, and
@@ -100,67 +111,26 @@ impl Issuer {
     ) -> Result<Payout> {
         let keyed = key_rows(payments, run, &self.network)?;
         self.prepare().await?;
-        let (mut rows, mut due, mut problems) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, (payment, row)) in payments.iter().zip(&keyed).enumerate() {
-            let draft = Draft::mint(&self.key, row.payee, row.units, &row.key, self.network.id())?;
-            let unpaid = PayoutRow::unpaid(index, payment, self.network.amount(row.units));
-            let order = Order {
-                payee: row.payee,
-                units: row.units,
-                key: payment.key.as_deref(),
-                run,
-            };
-            if self
-                .register
-                .read(|store| store.get::<Minted>(&draft.id))?
-                .is_some()
-            {
-                // The first release minted without noting the key.
-                self.register.write(|store| order.note_key(store))?;
-                rows.push(PayoutRow {
-                    id: Some(draft.id),
-                    status: Some(Status::Confirmed),
-                    earlier: true,
-                    ..unpaid
-                });
-            } else {
-                problems.extend(
-                    self.check(&order)
-                        .err()
-                        .map(|problem| problem.at(payment.place(index))),
-                );
-                rows.push(unpaid);
-                due.push((index, draft, order));
-            }
-            tokio::task::yield_now().await;
+        let (owned, run) = (payments.to_vec(), run.map(str::to_owned));
+        let (mut payout, due) = self
+            .offload(move |issuer| issuer.plan_sheet(&owned, &keyed, run))
+            .await?;
+        if dry_run {
+            return Ok(payout);
         }
-        Error::all(problems).map_err(|error| error.so(NOTHING_MINTED))?;
-        let sum = |indices: &mut dyn Iterator<Item = usize>| {
-            self.network.amount(
-                indices
-                    .map(|index| u128::from(keyed[index].units))
-                    .sum::<u128>(),
-            )
-        };
-        let (total, due_amount) = (
-            sum(&mut (0..keyed.len())),
-            sum(&mut due.iter().map(|(index, ..)| *index)),
-        );
-        let mut payout = Payout {
-            total,
-            due: due_amount,
-            proofs: due.len(),
-            rows,
-            stopped: None,
-        };
-        for (index, draft, order) in due.iter().filter(|_| !dry_run) {
-            payout.stopped = match self.send(draft, order).await {
+        for DueRow {
+            index,
+            draft,
+            order,
+        } in due
+        {
+            payout.stopped = match self.send(&draft, order).await {
                 Ok(sent) => {
-                    (payout.rows[*index].id, payout.rows[*index].status) =
-                        (Some(sent.id), Some(sent.status));
+                    payout.rows[index].id = Some(sent.id);
+                    payout.rows[index].status = Some(sent.status);
                     sent.reason
                 }
-                Err(error) => Some(error.at(payments[*index].place(*index)).to_string()),
+                Err(error) => Some(error.at(payments[index].place(index)).to_string()),
             };
             if payout.stopped.is_some() {
                 break;
@@ -169,60 +139,118 @@ impl Issuer {
         Ok(payout)
     }
 
-    async fn send(&self, draft: &Draft, order: &Order<'_>) -> Result<Sent> {
-        let (network, payee) = (&self.network, order.payee);
+    /// Checks every row, and picks out those that no earlier run has minted.
+    fn plan_sheet(
+        &self,
+        payments: &[Payment],
+        keyed: &[KeyedRow],
+        run: Option<String>,
+    ) -> Result<(Payout, Vec<DueRow>)> {
+        let currency = self.network.currency();
+        let (mut rows, mut due, mut problems) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, (payment, keyed)) in payments.iter().zip(keyed).enumerate() {
+            let order = Order {
+                payee: keyed.payee,
+                units: keyed.units,
+                key: payment.key.clone(),
+                run: run.clone(),
+            };
+            let draft = self.draft(&order, &keyed.key)?;
+            let mut row = PayoutRow::unpaid(index, payment, currency.amount(order.units));
+            if self
+                .register
+                .read(|store| store.get::<Minted>(&draft.id))?
+                .is_some()
+            {
+                // The first release minted without noting the key.
+                self.register.write(|store| order.note_key(store))?;
+                (row.id, row.status, row.earlier) = (Some(draft.id), Some(Status::Confirmed), true);
+            } else {
+                if let Err(problem) = self.check(&order) {
+                    problems.push(problem.at(payment.place(index)));
+                }
+                due.push(DueRow {
+                    index,
+                    draft,
+                    order,
+                });
+            }
+            rows.push(row);
+        }
+        Error::all(problems).map_err(|error| error.so(NOTHING_MINTED))?;
+        let total: u128 = keyed.iter().map(|row| u128::from(row.units)).sum();
+        let due_total: u128 = due.iter().map(|row| u128::from(row.order.units)).sum();
+        let payout = Payout {
+            total: currency.amount(total),
+            due: currency.amount(due_total),
+            proofs: due.len(),
+            rows,
+            stopped: None,
+        };
+        Ok((payout, due))
+    }
+
+    async fn send(&self, draft: &Draft, order: Order) -> Result<Sent> {
+        let (network, committee, payee) = (&self.network, self.network.committee(), order.payee);
         let mut request = draft.request(network.prove(draft.witness(None)).await?, None);
-        request.issuer_signature =
-            Some(self.signer()?.sign(Purpose::Mint, network.id(), &draft.id));
+        request.issuer_signature = Some(self.signer()?.sign_for(
+            Purpose::Mint,
+            network.id(),
+            &draft.id,
+        ));
         self.claim_key(order)
+            .await
             .map_err(|error| error.so(NOTHING_MINTED))?;
+
         let mut submission = Submission {
             request,
             certificate: None,
         };
-        let round = network
+        let round = committee
             .submit(draft, &submission, Answers::default(), None)
             .await?;
-        let mut sent = Sent {
+        let pending = Sent {
             id: draft.id,
             status: Status::Pending,
             reason: Some("no quorum has answered; mint again with the same reference".into()),
             to: Some(network.address_of(payee)),
-            amount: network.amount(draft.notes[0].value),
+            amount: network.currency().amount(draft.notes[0].value),
             memo: String::new(),
             token: None,
-            faults: network.faults(&round.outcomes),
+            faults: committee.faults(&round.outcomes),
         };
-        if let Some(signatures) = round.signatures {
-            submission.certificate = Some(signatures.certificate.clone());
-            if round.answers.len() == network.file().size()
-                || network.post_certificate(&submission).await
-            {
-                self.register.write(|store| store.put(&Minted(draft.id)))?;
-            }
-            let voucher = Voucher::new(
-                draft,
-                0,
-                payee,
-                Bytes(signatures.outputs[0].to_bytes()),
-                signatures.certificate,
-            )?;
-            (sent.status, sent.reason, sent.token) = (
-                Status::Confirmed,
-                None,
-                Some(voucher.to_token(network.id())?.to_text(network.id())),
-            );
-        } else if let Some(refusal) = refusals(&round.outcomes).nth(2 * network.tolerance()) {
-            // With fewer refusals, a faulty validator could still complete a quorum.
-            return Err(match refusal {
-                Refusal::Locked { .. } => ErrorKind::KeyConflict
-                    .because("that reference was used for another address or amount"),
-                other => {
-                    ErrorKind::Refused.because(format!("the validators refused the mint: {other}"))
-                }
-            }
-            .so(NOTHING_MINTED));
+        let Some(signatures) = round.signatures else {
+            return self.expect_not_refused(&round).map(|()| pending);
+        };
+
+        submission.certificate = Some(signatures.certificate.clone());
+        let is_everywhere = round.answers.count() == network.file().size();
+        if is_everywhere || committee.post_certificate(&submission).await {
+            let minted = Minted(draft.id);
+            self.write(move |_, store| store.put(&minted)).await?;
         }
-        Ok(sent)
+        let signature = Bytes(signatures.outputs[0].to_bytes());
+        let voucher = Voucher::new(draft, 0, payee, signature, signatures.certificate)?;
+        let token = voucher.to_token(network.id())?.to_text(network.id());
+        Ok(Sent {
+            status: Status::Confirmed,
+            reason: None,
+            token: Some(token),
+            ..pending
+        })
+    }
+
+    /// A mint has failed for good only if more than twice as many validators refuse it as may be
+    /// faulty. With fewer refusals, a faulty validator could still complete a quorum.
+    fn expect_not_refused(&self, round: &Round) -> Result<()> {
+        let error = match refusals(&round.outcomes).nth(2 * self.network.committee().tolerance()) {
+            None => return Ok(()),
+            Some(Refusal::Locked { .. }) => ErrorKind::KeyConflict
+                .because("that reference was used for another address or amount"),
+            Some(other) => {
+                ErrorKind::Refused.because(format!("the validators refused the mint: {other}"))
+            }
+        };
+        Err(error.so(NOTHING_MINTED))
     }
 }

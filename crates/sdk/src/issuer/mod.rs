@@ -9,14 +9,14 @@ use std::sync::Arc;
 
 use paxpay_protocol::Secret;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::authority::IssuerKey;
+use paxpay_protocol::live::IssuerKey;
 use zeroize::Zeroizing;
 
 use crate::payment::discreet_debug;
-use crate::text::read_armored;
-use crate::vault::Vault;
+use crate::vault::{Transaction, Vault};
 use crate::{Network, Result, write_private};
 pub use books::{Redemption, Supply};
+use paxpay_client::internal::read_armored;
 
 /// The holder of the issuer's key.
 #[derive(Clone)]
@@ -31,14 +31,47 @@ discreet_debug!(Issuer, network);
 impl Issuer {
     /// Reads the key file. What has been settled is kept beside it, in a file that ends in `.db`.
     pub async fn open(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
-        let key: IssuerKey = read_armored(key_file.as_ref(), network.id())?;
-        let register = Arc::new(Vault::beside(key_file.as_ref(), key.0.first())?);
+        let (key_file, owned) = (key_file.as_ref().to_owned(), network.clone());
+        network
+            .settings()
+            .offload(move || Self::unlock(owned, &key_file))
+            .await
+    }
+
+    fn unlock(network: Network, key_file: &Path) -> Result<Self> {
+        let key: IssuerKey = read_armored(key_file, network.id())?;
+        let register = Arc::new(Vault::beside(key_file, key.0.first())?);
         Ok(Self {
-            network: network.clone(),
+            network,
             register,
             key,
             repeats_keys: false,
         })
+    }
+
+    /// Runs `work` off the async threads, as everything that touches the register must.
+    async fn offload<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let issuer = self.clone();
+        self.network.settings().offload(move || work(&issuer)).await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self, &Transaction) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.offload(|issuer| issuer.register.read(|store| work(issuer, store)))
+            .await
+    }
+
+    async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self, &Transaction) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.offload(|issuer| issuer.register.write(|store| work(issuer, store)))
+            .await
     }
 
     /// Whether to mint under a key that another run, or a single mint, has used already. By default

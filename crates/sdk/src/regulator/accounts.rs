@@ -1,31 +1,17 @@
 //! The register of identities, and the attestations that follow from it.
 
-use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::address::Payee;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::{Bytes, attestation};
+use paxpay_protocol::{Bytes, live};
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
 use super::holders::Holder;
+use super::person::Person;
 use super::{KnownAddress, Regulator, check_tier};
-use crate::error::invalid;
 use crate::payment::{check_text, discreet_debug};
-use crate::vault::{Transaction, record};
+use crate::vault::Transaction;
 use crate::{Address, Amount, ErrorKind, Result};
-
-/// A person's latest admission.
-#[derive(Clone, BorshSerialize, BorshDeserialize)]
-pub(super) struct Person {
-    pub(super) tag: Bytes<32>,
-    /// As it was first written.
-    pub(super) identity: String,
-    pub(super) payee: Payee,
-    pub(super) generation: u32,
-    pub(super) tier: u8,
-    pub(super) opening_total: u64,
-}
-record!(Person, "person", |this| -> Bytes<32> { this.tag });
+use paxpay_client::internal::invalid;
 
 /// Whom to admit.
 #[derive(Clone)]
@@ -126,7 +112,7 @@ impl Regulator {
             tier,
             opening_total,
         } = person;
-        let admission = attestation::Admission {
+        let admission = live::Admission {
             identity_tag: tag,
             owner: payee.owner,
             generation,
@@ -138,7 +124,7 @@ impl Regulator {
             .to_text(self.network.id());
         let (address, opening_total) = (
             self.network.address_of(payee),
-            self.network.amount(opening_total),
+            self.network.currency().amount(opening_total),
         );
         Ok(Account {
             identity,
@@ -169,7 +155,7 @@ impl Regulator {
     ) -> Result<(Person, Option<Person>)> {
         let tag = self.identity_tag(&admission.identity)?;
         admission.tier.map(check_tier).transpose()?;
-        let payee = admission.address.payee(self.network.id())?;
+        let payee = admission.address.payee_on(self.network.id())?;
         if store
             .get::<Holder>(&payee.owner)?
             .is_some_and(|holder| holder.tag != tag)

@@ -2,21 +2,21 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::Bytes;
-use paxpay_protocol::list::List;
+use paxpay_protocol::live::List;
 
-use super::accounts::Person;
 use super::holders::Holders;
-use super::{Account, Admission, PolicyView, Regulator, as_warning};
-use crate::error::invalid;
+use super::person::Person;
+use super::{Account, Admission, PolicyView, Regulator};
 use crate::listing::{Listing, MAX_GENERATION};
 use crate::vault::{Transaction, record};
 use crate::{Error, ErrorKind, Result};
+use paxpay_client::internal::invalid;
 
 /// A person's generation that was retired as a step of its own. The list cannot tell that from a
 /// reopening that failed halfway, whose proof of the total was taken earlier.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Retired(Bytes<32>, u32);
-record!(Retired, "retired", |this| -> (Bytes<32>, u32) {
+record!(Retired, "retired", 1, |this| -> (Bytes<32>, u32) {
     (this.0, this.1)
 });
 
@@ -45,14 +45,14 @@ impl Regulator {
     pub async fn retire(&self, identity: &str) -> Result<PolicyView> {
         let tag = self.identity_tag(identity)?;
         let person: Person = self
-            .register
-            .read(|store| store.get(&tag))?
+            .read(move |_, store| store.get(&tag))
+            .await?
             .ok_or_else(no_account)?;
+        let retired = Retired(tag, person.generation);
         let policy = self
-            .edit_policy(|_, _, list| retire_in(list, &person))
+            .edit_policy(move |_, _, edited| retire_in(&mut edited.list, &person))
             .await?;
-        self.register
-            .write(|store| store.put(&Retired(tag, person.generation)))?;
+        self.write(move |_, store| store.put(&retired)).await?;
         Ok(policy)
     }
 
@@ -74,7 +74,7 @@ impl Regulator {
             warnings.push(format!(
                 "No opening total was given, so what the last generation sent is forgotten: the \
                  lifetime total starts again at {}.",
-                self.network.money(new.opening_total)
+                self.network.currency().money(new.opening_total)
             ));
         } else if !was_retired {
             warnings.push(
@@ -115,35 +115,42 @@ impl Regulator {
     /// and once that is in force, attests the next. A sanction carries over. Show the account's
     /// `warning` to the user.
     pub async fn reopen(&self, admission: &Admission) -> Result<Account> {
-        let (new, old) = self.register.read(|store| self.look_up(store, admission))?;
+        let asked = admission.clone();
+        let (new, old) = self
+            .read(move |regulator, store| regulator.look_up(store, &asked))
+            .await?;
         let old = old.ok_or_else(no_account)?;
         if admission.close_old_address && old.payee.owner == new.payee.owner {
             return Err(invalid(
                 "the account is reopened at the same address, so there is no old one to close",
             ));
         }
-        let (generation, mut warnings) = (next_generation(&old)?, Vec::new());
-        self.edit_policy(|store, _, list| {
+        let (last_generation, generation) = (old.generation, next_generation(&old)?);
+        let (asked, person) = (admission.clone(), new.clone());
+        let policy = self.edit_policy(move |regulator, store, edited| {
             // The address is the person's from here on, so that a sanction which races this edit
             // finds it.
-            self.look_up(store, admission)?;
-            self.claim_address(store, &new)?;
-            self.move_on(store, list, admission, [&old, &new])
-                .map(|found| warnings = found)
-        })
-        .await?;
-        let account = self
-            .register
-            .write(|store| match self.look_up(store, admission)? {
-                (_, Some(now)) if now.generation == old.generation => {
-                    self.enrol(store, Person { generation, ..new })
-                }
-                _ => Err(ErrorKind::AlreadyExists
-                    .because("that account was reopened by someone else meanwhile")),
-            })?;
+            regulator.look_up(store, &asked)?;
+            regulator.claim_address(store, &person)?;
+            edited.warnings =
+                regulator.move_on(store, &mut edited.list, &asked, [&old, &person])?;
+            Ok(())
+        });
+        let warning = policy.await?.warning;
+        let asked = admission.clone();
+        let account =
+            self.write(
+                move |regulator, store| match regulator.look_up(store, &asked)? {
+                    (_, Some(now)) if now.generation == last_generation => {
+                        regulator.enrol(store, Person { generation, ..new })
+                    }
+                    _ => Err(ErrorKind::AlreadyExists
+                        .because("that account was reopened by someone else meanwhile")),
+                },
+            );
         Ok(Account {
-            warning: as_warning(&warnings),
-            ..account
+            warning,
+            ..account.await?
         })
     }
 }

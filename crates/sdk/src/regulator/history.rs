@@ -2,7 +2,7 @@
 //! difference from the next.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::policy::Policy;
+use paxpay_protocol::live::Policy;
 
 use super::Regulator;
 use crate::policy_copy::{self, Undo};
@@ -12,17 +12,17 @@ use crate::{ErrorKind, Result};
 /// One move of the register's copy to another policy. They are counted from 1.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Step(u64, Undo);
-record!(Step, "policy step", |this| -> u64 { this.0 });
+record!(Step, "policy step", 1, |this| -> u64 { this.0 });
 
 /// How many there are. A register of the first release lacks this record.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Steps(u64);
-record!(Steps, "policy steps", |_| -> () {});
+record!(Steps, "policy steps", 1, |_| -> () {});
 
 /// The first release kept every policy in full.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct PastPolicy(Policy);
-record!(PastPolicy, "past policy", |this| -> u64 {
+record!(PastPolicy, "past policy", 1, |this| -> u64 {
     this.0.header.terms.epoch
 });
 

@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::list::List;
-use paxpay_protocol::{Bytes, Element};
+use paxpay_protocol::Bytes;
+use paxpay_protocol::live::{List, Owner};
 
 use super::Regulator;
-use super::accounts::Person;
-use crate::error::invalid;
+use super::person::Person;
 use crate::listing::{ListKey, list_key};
 use crate::vault::{Transaction, record};
 use crate::{Error, Result, policy_copy};
+use paxpay_client::internal::invalid;
 
 /// More refusals than this would only bury the first.
 const MAX_PROBLEMS: usize = 100;
@@ -19,29 +19,29 @@ const MAX_PROBLEMS: usize = 100;
 /// An address stays with the first person that it was attested for.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct Holder {
-    pub(super) owner: Element,
+    pub(super) owner: Owner,
     pub(super) tag: Bytes<32>,
 }
-record!(Holder, "holder", |this| -> Element { this.owner });
+record!(Holder, "holder", 1, |this| -> Owner { this.owner });
 
 /// Every address of one person.
 #[derive(BorshSerialize, BorshDeserialize)]
-struct OfPerson(Bytes<32>, Vec<Element>);
-record!(OfPerson, "addresses of person", |this| -> Bytes<32> {
+struct OfPerson(Bytes<32>, Vec<Owner>);
+record!(OfPerson, "addresses of person", 1, |this| -> Bytes<32> {
     this.0
 });
 
 /// Every attested address with one list key. Only the first release could attest more than one.
 #[derive(BorshSerialize, BorshDeserialize)]
-struct WithKey(ListKey, Vec<Element>);
-record!(WithKey, "addresses with list key", |this| -> ListKey {
+struct WithKey(ListKey, Vec<Owner>);
+record!(WithKey, "addresses with list key", 1, |this| -> ListKey {
     this.0
 });
 
 /// The place of the last [`Holder`] that the two records above include.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Indexed(u64);
-record!(Indexed, "indexed holders", |_| -> () {});
+record!(Indexed, "indexed holders", 1, |_| -> () {});
 
 /// The register's addresses, looked up by person or by list key.
 pub(super) struct Holders<'a>(&'a Transaction<'a>);
@@ -68,7 +68,7 @@ impl<'a> Holders<'a> {
         Ok(holders)
     }
 
-    pub(super) fn of_person(&self, tag: Bytes<32>) -> Result<Vec<Element>> {
+    pub(super) fn of_person(&self, tag: Bytes<32>) -> Result<Vec<Owner>> {
         Ok(self
             .0
             .get(&tag)?
@@ -77,14 +77,14 @@ impl<'a> Holders<'a> {
     }
 
     /// The address, and every other that was attested for the same person.
-    pub(super) fn with_same_holder(&self, owner: Element) -> Result<Vec<Element>> {
+    pub(super) fn with_same_holder(&self, owner: Owner) -> Result<Vec<Owner>> {
         self.0
             .get::<Holder>(&owner)?
             .map_or(Ok(vec![owner]), |holder| self.of_person(holder.tag))
     }
 
     /// The identity that the address was attested for, or nothing.
-    pub(super) fn identity_of(&self, owner: Element) -> Result<String> {
+    pub(super) fn identity_of(&self, owner: Owner) -> Result<String> {
         let Some(holder) = self.0.get::<Holder>(&owner)? else {
             return Ok(String::new());
         };
@@ -96,7 +96,7 @@ impl<'a> Holders<'a> {
     }
 
     /// The attested addresses with the list key of `owner`, itself included if it is one.
-    pub(super) fn with_key_of(&self, owner: Element) -> Result<Vec<Element>> {
+    pub(super) fn with_key_of(&self, owner: Owner) -> Result<Vec<Owner>> {
         Ok(self
             .0
             .get(&list_key(owner))?
@@ -106,7 +106,7 @@ impl<'a> Holders<'a> {
 }
 
 impl Regulator {
-    fn shared_key(&self, store: &Transaction, owner: Element, twin: Element) -> Result<Error> {
+    fn shared_key(&self, store: &Transaction, owner: Owner, twin: Owner) -> Result<Error> {
         let (address, twin) = (self.name_of(store, owner)?, self.name_of(store, twin)?);
         Ok(invalid(format!(
             "{address} shares its list key with {twin}, so whatever restricts one would restrict \
@@ -116,7 +116,7 @@ impl Regulator {
 
     /// Refuses to attest a new address that has the list key of one that is attested, or listed in
     /// the latest policy that this register has seen.
-    pub(super) fn expect_own_list_key(&self, store: &Transaction, owner: Element) -> Result<()> {
+    pub(super) fn expect_own_list_key(&self, store: &Transaction, owner: Owner) -> Result<()> {
         let attested = Holders::of(store)?.with_key_of(owner)?;
         if attested.contains(&owner) {
             return Ok(());
@@ -140,12 +140,12 @@ impl Regulator {
         before: &List,
         after: &List,
     ) -> Result<()> {
-        let is_stricter = |owner: &Element, list: &List, other: &Element| {
+        let is_stricter = |owner: &Owner, list: &List, other: &Owner| {
             let [new, old] =
                 [after.get(owner), list.get(other)].map(|entry| entry.copied().unwrap_or_default());
             new.sanctioned && !old.sanctioned || new.lowest_generation > old.lowest_generation
         };
-        let mut listed: HashMap<ListKey, Vec<Element>> = HashMap::new();
+        let mut listed: HashMap<ListKey, Vec<Owner>> = HashMap::new();
         after
             .keys()
             .for_each(|owner| listed.entry(list_key(*owner)).or_default().push(*owner));
@@ -158,7 +158,7 @@ impl Regulator {
             let attested = holders.with_key_of(*owner)?;
             // Two that the first release has attested must stay manageable. One may get what the
             // other has too.
-            let is_in_step = |twin: &Element| {
+            let is_in_step = |twin: &Owner| {
                 attested.contains(owner)
                     && attested.contains(twin)
                     && !is_stricter(owner, after, twin)

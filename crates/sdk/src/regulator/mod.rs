@@ -4,6 +4,7 @@ mod accounts;
 mod generations;
 mod history;
 mod holders;
+mod person;
 mod policy;
 mod sanctions;
 mod view;
@@ -13,27 +14,25 @@ use std::path::Path;
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::address::Payee;
+use paxpay_protocol::Secret;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::authority::RegulatorKey;
-use paxpay_protocol::policy::TIERS;
-use paxpay_protocol::{Element, Secret};
+use paxpay_protocol::live::{Owner, Payee, RegulatorKey, TIERS};
 use zeroize::Zeroizing;
 
-use crate::error::invalid;
-use crate::files::write_private;
 use crate::payment::discreet_debug;
-use crate::text::read_armored;
 use crate::vault::{Transaction, Vault, record};
+use crate::write_private;
 use crate::{Network, Result};
 pub use accounts::{Account, Admission};
+use paxpay_client::internal::invalid;
+use paxpay_client::internal::read_armored;
 pub use view::{ListEntry, PolicyChange, PolicyView, TierLimits};
 pub use waivers::WaiverReview;
 
 /// The list holds only `apk`; this remembers the address that it came from.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct KnownAddress(Payee);
-record!(KnownAddress, "address", |this| -> Element { this.0.owner });
+record!(KnownAddress, "address", 1, |this| -> Owner { this.0.owner });
 
 /// The holder of the regulator's key.
 #[derive(Clone)]
@@ -59,13 +58,49 @@ impl Regulator {
     /// `.db`.
     pub async fn open(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
         network.expect_regulated()?;
-        let key: RegulatorKey = read_armored(key_file.as_ref(), network.id())?;
-        let register = Arc::new(Vault::beside(key_file.as_ref(), key.0.first())?);
+        let (key_file, owned) = (key_file.as_ref().to_owned(), network.clone());
+        network
+            .settings()
+            .offload(move || Self::unlock(owned, &key_file))
+            .await
+    }
+
+    fn unlock(network: Network, key_file: &Path) -> Result<Self> {
+        let key: RegulatorKey = read_armored(key_file, network.id())?;
+        let register = Arc::new(Vault::beside(key_file, key.0.first())?);
         Ok(Self {
-            network: network.clone(),
+            network,
             register,
             key,
         })
+    }
+
+    /// Runs `work` off the async threads, as everything that touches the register must.
+    async fn offload<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let regulator = self.clone();
+        self.network
+            .settings()
+            .offload(move || work(&regulator))
+            .await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self, &Transaction) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.offload(|regulator| regulator.register.read(|store| work(regulator, store)))
+            .await
+    }
+
+    async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self, &Transaction) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.offload(|regulator| regulator.register.write(|store| work(regulator, store)))
+            .await
     }
 
     /// Adds a new secret to the key file, and returns its public key for a
@@ -90,7 +125,7 @@ impl Regulator {
             .ok_or_else(|| invalid("that is not this network's current regulator key"))
     }
 
-    fn name_of(&self, store: &Transaction, owner: Element) -> Result<String> {
+    fn name_of(&self, store: &Transaction, owner: Owner) -> Result<String> {
         Ok(match store.get(&owner)? {
             Some(KnownAddress(payee)) => self.network.address_of(payee).to_string(),
             None => paxpay_protocol::Bytes(owner.to_bytes()).to_string(),

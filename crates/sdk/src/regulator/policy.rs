@@ -1,30 +1,48 @@
 //! Edits of the policy. Each reads the latest one, changes what it names, and takes the next epoch.
 
-use paxpay_protocol::list::{List, Restriction};
-use paxpay_protocol::policy::{Limits, Policy, PolicyTerms, TIERS};
+use paxpay_protocol::live::{Limits, List, Policy, PolicyHeader, PolicyTerms, Restriction, TIERS};
 
-use super::{PolicyView, Regulator, check_tier};
-use crate::network::{Found, PolicySurvey};
+use super::{PolicyView, Regulator, as_warning, check_tier};
 use crate::vault::Transaction;
-use crate::{Amount, ErrorKind, Result, blocking, policy_copy};
+use crate::{Amount, ErrorKind, Result, policy_copy};
+use paxpay_client::internal::{Found, PolicySurvey};
+
+/// What an edit may change, and what it has to tell the regulator.
+pub(super) struct Edited {
+    pub(super) limits: [Limits; TIERS],
+    pub(super) list: List,
+    pub(super) warnings: Vec<String>,
+}
 
 impl Regulator {
     /// The validators' latest policy, noted in the register.
     pub(super) async fn latest(&self) -> Result<(PolicySurvey, Policy)> {
-        let survey = self.network.survey_policy().await?;
-        let known = self.register.write(|store| {
-            self.adopt_past_policies(store)?;
-            policy_copy::policy(store, &self.network)
-        })?;
-        let policy = match self.network.latest_list(&survey, known.header).await? {
+        let survey = self.network.committee().survey_policy().await?;
+        let known = self
+            .write(|regulator, store| {
+                regulator.adopt_past_policies(store)?;
+                policy_copy::policy(store, &regulator.network)
+            })
+            .await?;
+        let policy = match self
+            .network
+            .committee()
+            .latest_list(&survey, known.header)
+            .await?
+        {
             Found::SameList(header) => Policy {
                 header: *header,
                 ..known
             },
             Found::Downloaded(policy) => policy,
         };
-        self.register.write(|store| self.remember(store, &policy))?;
-        Ok((survey, policy))
+        Ok((survey, self.note(policy).await?))
+    }
+
+    /// Keeps the policy in the register, and hands it back.
+    async fn note(&self, policy: Policy) -> Result<Policy> {
+        self.write(move |regulator, store| regulator.remember(store, &policy).map(|()| policy))
+            .await
     }
 
     /// Whether another policy of this one's epoch could still come into force. Building on this one
@@ -48,7 +66,12 @@ impl Regulator {
         for _ in 0..3 {
             let (survey, policy) = self.latest().await?;
             if !self.may_be_overtaken(&survey, &policy)
-                || self.network.publish_policy(&policy).await.is_ok()
+                || self
+                    .network
+                    .committee()
+                    .publish_policy(&policy)
+                    .await
+                    .is_ok()
             {
                 return Ok((survey, policy));
             }
@@ -86,34 +109,50 @@ impl Regulator {
     /// Succeeds only once the edited policy is in force.
     pub(super) async fn edit_policy(
         &self,
-        edit: impl FnOnce(&Transaction, &mut [Limits; TIERS], &mut List) -> Result<()>,
+        edit: impl FnOnce(&Self, &Transaction, &mut Edited) -> Result<()> + Send + 'static,
     ) -> Result<PolicyView> {
         let (survey, base) = self.settled_policy().await?;
-        let (terms, mut list) = (base.header.terms, base.list.clone());
-        let mut limits = terms.limits;
-        self.register.write(|store| {
-            edit(store, &mut limits, &mut list)?;
-            list.retain(|_, restriction| *restriction != Restriction::default());
-            self.expect_no_bystander(store, &base.list, &list)
-        })?;
+        let apply = move |regulator: &Self, store: &Transaction| {
+            let mut edited = Edited {
+                limits: base.header.terms.limits,
+                list: base.list.clone(),
+                warnings: Vec::new(),
+            };
+            edit(regulator, store, &mut edited)?;
+            edited
+                .list
+                .retain(|_, restriction| *restriction != Restriction::default());
+            regulator.expect_no_bystander(store, &base.list, &edited.list)?;
+            Ok((base, edited))
+        };
+        let (
+            base,
+            Edited {
+                limits,
+                list,
+                warnings,
+            },
+        ) = self.write(apply).await?;
+
         // After a race that nobody won, even an edit that changes nothing needs a new epoch.
-        let contested = survey
-            .0
-            .iter()
-            .any(|(header, _)| header.terms.epoch == terms.epoch && *header != base.header);
-        let lowest_epoch = self.network.file().first_current_epoch();
-        let policy = if (limits, &list) == (terms.limits, &base.list)
-            && !contested
-            && terms.epoch >= lowest_epoch
-        {
+        let terms = base.header.terms;
+        let is_rival =
+            |header: &PolicyHeader| header.terms.epoch == terms.epoch && *header != base.header;
+        let is_contested = survey.0.iter().any(|(header, _)| is_rival(header));
+        let has_current_key = terms.epoch >= self.network.file().first_current_epoch();
+        let is_unchanged = (limits, &list) == (terms.limits, &base.list);
+        let policy = if is_unchanged && has_current_key && !is_contested {
             base
         } else {
-            let regulator = self.clone();
-            blocking(move || regulator.next_policy(&base, limits, list)).await?
+            self.offload(move |regulator| regulator.next_policy(&base, limits, list))
+                .await?
         };
-        self.network.publish_policy(&policy).await?;
-        self.register.write(|store| self.remember(store, &policy))?;
-        Ok(self.view(&policy.header, true))
+        self.network.committee().publish_policy(&policy).await?;
+        let header = self.note(policy).await?.header;
+        Ok(PolicyView {
+            warning: as_warning(&warnings),
+            ..self.view(&header, true)
+        })
     }
 
     /// Signs the latest policy with the current key, if a former one signed it. Do this right after
@@ -136,7 +175,7 @@ impl Regulator {
         };
         let (tier, per_transfer, lifetime) =
             (check_tier(tier)?, units(per_transfer)?, units(lifetime)?);
-        self.edit_policy(|_, limits, _| {
+        self.edit_policy(move |_, _, Edited { limits, .. }| {
             let old = limits[tier];
             limits[tier] = Limits {
                 per_transfer: per_transfer.unwrap_or(old.per_transfer),

@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use paxpay_protocol::Element;
-use paxpay_protocol::list::List;
+use paxpay_protocol::live::Owner;
 
 use super::holders::Holders;
-use super::{KnownAddress, PolicyView, Regulator, as_warning};
-use crate::error::invalid;
+use super::policy::Edited;
+use super::{KnownAddress, PolicyView, Regulator};
 use crate::listing::Listing;
 use crate::vault::Transaction;
 use crate::{Address, Result};
+use paxpay_client::internal::invalid;
 
 /// Beyond this many, further addresses that an edit reaches are not spelled out.
 const MAX_WARNINGS: usize = 1000;
@@ -21,22 +21,22 @@ impl Regulator {
     async fn edit_addresses(
         &self,
         addresses: &[Address],
-        edit: impl FnOnce(&Transaction, &mut List, &[Element]) -> Result<()>,
+        edit: impl FnOnce(&Self, &Transaction, &mut Edited, &[Owner]) -> Result<()> + Send + 'static,
     ) -> Result<PolicyView> {
         let payees: Result<Vec<_>, _> = addresses
             .iter()
-            .map(|address| address.payee(self.network.id()))
+            .map(|address| address.payee_on(self.network.id()))
             .collect();
         let payees = payees?;
         if payees.is_empty() {
             return Err(invalid("no address was given"));
         }
         let owners: Vec<_> = payees.iter().map(|payee| payee.owner).collect();
-        self.edit_policy(|store, _, list| {
+        self.edit_policy(move |regulator, store, edited| {
             payees
                 .iter()
                 .try_for_each(|payee| store.put_new(&KnownAddress(*payee)).map(drop))?;
-            edit(store, list, &owners)
+            edit(regulator, store, edited, &owners)
         })
         .await
     }
@@ -50,46 +50,47 @@ impl Regulator {
         sanctioned: bool,
         lift_others: bool,
     ) -> Result<PolicyView> {
-        let (mut warnings, verb) = (Vec::new(), if sanctioned { "sanctions" } else { "frees" });
-        let edit = |store: &Transaction, list: &mut List, owners: &[Element]| {
-            let (holders, named) = (
-                Holders::of(store)?,
-                owners.iter().copied().collect::<HashSet<_>>(),
-            );
-            let mut reached = HashSet::new();
-            for owner in owners {
-                reached.extend(holders.with_same_holder(*owner)?);
-            }
-            let is_changed = |owner: &&Element| Listing::of(list, **owner).sanctioned != sanctioned;
-            for owner in reached
-                .difference(&named)
-                .filter(is_changed)
-                .take(MAX_WARNINGS)
-            {
-                let (address, identity) =
-                    (self.name_of(store, *owner)?, holders.identity_of(*owner)?);
-                warnings.push(format!(
-                    "This also {verb} {address}, another address of {identity:?}."
-                ));
-            }
-            for restriction in list.values_mut().filter(|_| lift_others) {
-                *restriction = Listing {
-                    sanctioned: false,
-                    ..Listing::from(*restriction)
+        let verb = if sanctioned { "sanctions" } else { "frees" };
+        let edit =
+            move |regulator: &Self, store: &Transaction, edited: &mut Edited, owners: &[Owner]| {
+                let Edited { list, warnings, .. } = edited;
+                let (holders, named) = (
+                    Holders::of(store)?,
+                    owners.iter().copied().collect::<HashSet<_>>(),
+                );
+                let mut reached = HashSet::new();
+                for owner in owners {
+                    reached.extend(holders.with_same_holder(*owner)?);
                 }
-                .into();
-            }
-            reached.iter().for_each(|owner| {
-                Listing::change(list, *owner, |listing| listing.sanctioned = sanctioned)
-            });
-            Ok(())
-        };
-        let policy = self.edit_addresses(addresses, edit).await?;
-        warnings.sort();
-        Ok(PolicyView {
-            warning: as_warning(&warnings),
-            ..policy
-        })
+                let is_changed =
+                    |owner: &&Owner| Listing::of(list, **owner).sanctioned != sanctioned;
+                for owner in reached
+                    .difference(&named)
+                    .filter(is_changed)
+                    .take(MAX_WARNINGS)
+                {
+                    let (address, identity) = (
+                        regulator.name_of(store, *owner)?,
+                        holders.identity_of(*owner)?,
+                    );
+                    warnings.push(format!(
+                        "This also {verb} {address}, another address of {identity:?}."
+                    ));
+                }
+                warnings.sort();
+                for restriction in list.values_mut().filter(|_| lift_others) {
+                    *restriction = Listing {
+                        sanctioned: false,
+                        ..Listing::from(*restriction)
+                    }
+                    .into();
+                }
+                reached.iter().for_each(|owner| {
+                    Listing::change(list, *owner, |listing| listing.sanctioned = sanctioned)
+                });
+                Ok(())
+            };
+        self.edit_addresses(addresses, edit).await
     }
 
     /// Bars the addresses from paying and from being paid, and with them every other address of
@@ -110,7 +111,7 @@ impl Regulator {
     }
 
     async fn set_closed(&self, addresses: &[Address], closed: bool) -> Result<PolicyView> {
-        self.edit_addresses(addresses, |_, list, owners| {
+        self.edit_addresses(addresses, move |_, _, Edited { list, .. }, owners| {
             owners
                 .iter()
                 .for_each(|owner| Listing::change(list, *owner, |listing| listing.closed = closed));

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use paxpay_protocol::policy::{Limits, Policy, PolicyHeader};
-use paxpay_protocol::{Bytes, Element};
+use paxpay_protocol::Bytes;
+use paxpay_protocol::live::{Limits, Owner, Policy, PolicyHeader};
 use serde::Serialize;
 
 use super::Regulator;
@@ -78,8 +78,8 @@ impl Regulator {
     pub(super) fn view(&self, header: &PolicyHeader, in_force: bool) -> PolicyView {
         let tier = |(tier, limits): (u8, Limits)| TierLimits {
             tier,
-            per_transfer: self.network.amount(limits.per_transfer),
-            lifetime: self.network.amount(limits.lifetime),
+            per_transfer: self.network.currency().amount(limits.per_transfer),
+            lifetime: self.network.currency().amount(limits.lifetime),
         };
         let terms = header.terms;
         let (limits, root) = (
@@ -96,7 +96,7 @@ impl Regulator {
         }
     }
 
-    fn entry(&self, store: &Transaction, owner: Element, listing: Listing) -> Result<ListEntry> {
+    fn entry(&self, store: &Transaction, owner: Owner, listing: Listing) -> Result<ListEntry> {
         let Listing {
             sanctioned,
             closed,
@@ -128,7 +128,13 @@ impl Regulator {
 
     /// Each policy that some validator holds, the latest first, with its holders' numbers from 1.
     pub async fn policy_status(&self) -> Result<Vec<(PolicyView, Vec<usize>)>> {
-        let held = self.network.survey_policy().await?.0.into_iter();
+        let held = self
+            .network
+            .committee()
+            .survey_policy()
+            .await?
+            .0
+            .into_iter();
         let numbers = |holders: &[u16]| {
             holders
                 .iter()
@@ -151,8 +157,11 @@ impl Regulator {
         let in_force = survey.0.iter().any(|(header, holders)| {
             *header == policy.header && holders.len() >= self.network.file().quorum()
         });
-        let entries = self.register.write(|store| self.entries(store, &policy))?;
-        Ok((self.view(&policy.header, in_force), entries))
+        let view = self.view(&policy.header, in_force);
+        let entries = self
+            .write(move |regulator, store| regulator.entries(store, &policy))
+            .await?;
+        Ok((view, entries))
     }
 
     /// Compares two epochs that this register has seen. By default `to` is the latest, and `from`
@@ -161,34 +170,33 @@ impl Regulator {
         let latest = self.latest().await?.1.header.terms.epoch;
         let to = to.unwrap_or(latest);
         let from = from.unwrap_or(to.saturating_sub(1));
-        self.register.read(|store| {
-            let (before, after) = (
-                self.policy_of_epoch(store, from)?,
-                self.policy_of_epoch(store, to)?,
-            );
-            let [old_limits, new_limits] =
-                [&before, &after].map(|policy| self.view(&policy.header, false).limits);
-            let owners: BTreeSet<_> = before.list.keys().chain(after.list.keys()).collect();
-            let changed = owners
-                .into_iter()
-                .filter(|owner| before.list.get(owner) != after.list.get(owner));
-            Ok(PolicyChange {
-                from,
-                to,
-                limits: old_limits
-                    .into_iter()
-                    .zip(new_limits)
-                    .filter(|(old, new)| old != new)
-                    .collect(),
-                entries: changed
-                    .map(|owner| {
-                        let entry_in = |policy: &Policy| {
-                            self.entry(store, *owner, Listing::of(&policy.list, *owner))
-                        };
-                        Ok((entry_in(&before)?, entry_in(&after)?))
-                    })
-                    .collect::<Result<_>>()?,
-            })
+        self.read(move |regulator, store| regulator.change_between(store, from, to))
+            .await
+    }
+
+    fn change_between(&self, store: &Transaction, from: u64, to: u64) -> Result<PolicyChange> {
+        let (before, after) = (
+            self.policy_of_epoch(store, from)?,
+            self.policy_of_epoch(store, to)?,
+        );
+        let limits_of = |policy: &Policy| self.view(&policy.header, false).limits;
+        let tiers = limits_of(&before).into_iter().zip(limits_of(&after));
+        let limits = tiers.filter(|(old, new)| old != new).collect();
+
+        let owners: BTreeSet<_> = before.list.keys().chain(after.list.keys()).collect();
+        let mut entries = Vec::new();
+        for &owner in owners {
+            if before.list.get(&owner) != after.list.get(&owner) {
+                let entry_in =
+                    |policy: &Policy| self.entry(store, owner, Listing::of(&policy.list, owner));
+                entries.push((entry_in(&before)?, entry_in(&after)?));
+            }
+        }
+        Ok(PolicyChange {
+            from,
+            to,
+            limits,
+            entries,
         })
     }
 }

@@ -1,21 +1,19 @@
 //! Reviewing a request for a waiver, and signing one.
 
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::certificate::Submission;
-use paxpay_protocol::draft::Opening;
-use paxpay_protocol::policy::Waiver;
-use paxpay_protocol::request::{Body, Request};
-use paxpay_protocol::waiver::{OpenedTransfer, WaiverRequest};
-use paxpay_protocol::{Bytes, Element, Refusal};
+use paxpay_protocol::live::{
+    Body, OpenedTransfer, Opening, Owner, Request, Submission, Waiver, WaiverRequest,
+};
+use paxpay_protocol::{Bytes, Refusal};
 use paxpay_rpc::CallError;
 use paxpay_snark::Proof;
 use serde::Serialize;
 
 use super::Regulator;
-use crate::error::invalid;
 use crate::listing::Listing;
 use crate::payment::discreet_debug;
 use crate::{Amount, ErrorKind, Id, Result};
+use paxpay_client::internal::invalid;
 
 /// What a waiver would allow.
 #[derive(Clone, Serialize)]
@@ -46,16 +44,24 @@ struct Tally {
 }
 
 impl Regulator {
+    fn open_request(&self, request: &WaiverRequest) -> Result<OpenedTransfer> {
+        let relation = self.network.file().relation(request.body().relation)?;
+        Ok(request.verify(relation, self.network.id())?)
+    }
+
     fn review(&self, opened: &OpenedTransfer) -> Result<WaiverReview> {
         self.register.read(|store| {
-            let payment = |(owner, units): &(Element, u64)| {
-                Ok((self.name_of(store, *owner)?, self.network.amount(*units)))
+            let payment = |(owner, units): &(Owner, u64)| {
+                Ok((
+                    self.name_of(store, *owner)?,
+                    self.network.currency().amount(*units),
+                ))
             };
             Ok(WaiverReview {
                 id: opened.id,
                 sender: self.name_of(store, opened.sender)?,
                 payments: opened.payments.iter().map(payment).collect::<Result<_>>()?,
-                redeemed: self.network.amount(opened.redeemed),
+                redeemed: self.network.currency().amount(opened.redeemed),
                 held: None,
                 findings: None,
             })
@@ -66,9 +72,8 @@ impl Regulator {
     /// transfer that they never sent, to get round the limits. Only [`Regulator::check_waiver`]
     /// finds that out.
     pub fn review_waiver(&self, request: &str) -> Result<WaiverReview> {
-        self.review(
-            &WaiverRequest::from_text(request, self.network.id())?.verify(self.network.id())?,
-        )
+        let request = WaiverRequest::from_text(request, self.network.id())?;
+        self.review(&self.open_request(&request)?)
     }
 
     /// The transfer, with points that prove nothing in place of its proof and its blinded coins.
@@ -76,7 +81,7 @@ impl Regulator {
     /// any other refuses it.
     fn enquiry(&self, body: &Body, id: &Id) -> Result<Submission> {
         let (file, circuit) = (self.network.file(), body.action.circuit());
-        let keys = file.current_circuit(circuit.name())?;
+        let keys = file.current_keys(body.relation, circuit.name())?;
         // A verifying key begins with a point of G1 and one of G2, as a proof does.
         let points = keys
             .verifying_key
@@ -90,10 +95,10 @@ impl Regulator {
             blinded: vec![Bytes(blinded.to_bytes()); circuit.outputs(true)],
             proof: Bytes::from_slice(&points.copied().collect::<Vec<_>>(), "verifying key")?,
             circuit_version: keys.version,
-            policy: Some(file.first_policy().header),
+            policy: Some(file.initial_policy().header),
             issuer_signature: None,
         };
-        request.check_form(true)?;
+        file.check_form(&request)?;
         Ok(Submission {
             request,
             certificate: None,
@@ -101,7 +106,10 @@ impl Regulator {
     }
 
     async fn ask_validators(&self, body: &Body, id: &Id) -> Result<Tally> {
-        let (enquiry, route) = (self.enquiry(body, id)?, self.network.isolated()?);
+        let (enquiry, route) = (
+            self.enquiry(body, id)?,
+            self.network.committee().isolated()?,
+        );
         let (mut calls, mut tally) = (
             route.call_all(|validator| validator.submit(enquiry.clone())),
             Tally::default(),
@@ -126,7 +134,7 @@ impl Regulator {
                 Some(false),
                 "A quorum has signed it, so it is final and needs no waiver.".into(),
             ),
-            _ if tally.locked_by_rival > self.network.tolerance() => (
+            _ if tally.locked_by_rival > self.network.committee().tolerance() => (
                 Some(false),
                 "A rival transfer has locked its coins, which no waiver can undo.".into(),
             ),
@@ -156,12 +164,15 @@ impl Regulator {
     /// held, and whether anyone in it is sanctioned.
     pub async fn check_waiver(&self, request: &str) -> Result<WaiverReview> {
         let request = WaiverRequest::from_text(request, self.network.id())?;
-        let opened = request.verify(self.network.id())?;
+        let opened = self.open_request(&request)?;
         let (tally, latest) = futures::join!(
             self.ask_validators(request.body(), &opened.id),
             self.latest()
         );
-        let (review, (held, verdict)) = (self.review(&opened)?, self.verdict(&tally?));
+        let (review, opened) = self
+            .offload(move |regulator| Ok((regulator.review(&opened)?, opened)))
+            .await?;
+        let (held, verdict) = self.verdict(&tally?);
         let mut findings = vec![verdict];
         match latest {
             Ok((_, policy)) => {

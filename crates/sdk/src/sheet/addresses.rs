@@ -7,9 +7,9 @@ use serde::de::{Deserializer, Error as _, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::trim;
-use crate::error::{invalid, quoted};
+use super::cleaning::trim;
 use crate::{Address, Error, Network, Result};
+use paxpay_client::internal::{invalid, quoted};
 
 /// More bad lines than this mean the wrong file, and naming them all helps nobody.
 const MAX_PROBLEMS: usize = 1000;
@@ -80,7 +80,7 @@ impl Reading<'_> {
         while !self.has_given_up()
             && let Some(candidate) = candidates.next()
         {
-            let is_ours = |address: Address| address.payee(self.network.id()).map(|_| address);
+            let is_ours = |address: Address| address.payee_on(self.network.id()).map(|_| address);
             match candidate.parse().and_then(is_ours) {
                 Ok(address) => self.addresses.push(address),
                 Err(problem) => self.problems.push(Error::from(problem).at(place)),

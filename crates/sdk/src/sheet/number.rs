@@ -1,7 +1,7 @@
 //! Amounts as spreadsheets write them. Where a spelling has two readings, it is refused.
 
-use crate::error::{invalid, quoted};
 use crate::{Amount, Result};
+use paxpay_client::internal::{invalid, quoted};
 
 const SYMBOLS: [(&str, &str); 5] = [
     ("EUR", "€"),

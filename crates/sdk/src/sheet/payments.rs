@@ -2,11 +2,11 @@
 
 use csv::StringRecord;
 
+use super::cleaning::{normalise_lines, trim};
 use super::number::read_amount;
-use super::{normalise_lines, trim};
-use crate::error::invalid;
 use crate::payment::MAX_ROWS;
 use crate::{Error, Network, Payment, Result};
+use paxpay_client::internal::invalid;
 
 const MAX_SHEET_BYTES: usize = 32 << 20;
 const MAX_TITLE_ROWS: usize = 50;

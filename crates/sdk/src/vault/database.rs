@@ -4,13 +4,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
-use rusqlite_migration::{M, Migrations};
 
-use crate::files::WAITING;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, WAITING};
 
-/// The schema's version is the number of these that have run. Only ever append.
-const MIGRATIONS: &[M] = &[M::up(
+/// The statements that lead to each format from the one before. Only ever append. A format that
+/// changes only records has an empty entry.
+pub(super) const SCHEMA: &[&str] = &[
     "CREATE TABLE lock (sealed_key BLOB NOT NULL, derivation BLOB NOT NULL) STRICT;
      CREATE TABLE records (
          sequence INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -20,7 +19,14 @@ const MIGRATIONS: &[M] = &[M::up(
          sealed BLOB NOT NULL
      ) STRICT;
      CREATE INDEX records_by_state ON records (kind, state, sequence);",
-)];
+    // A process of the first release may still have the file open, and never looks at its format
+    // again. Renaming the column makes that process fail, before it can misread or write a record.
+    "ALTER TABLE records ADD COLUMN version INTEGER NOT NULL DEFAULT 1;
+     ALTER TABLE records RENAME COLUMN sealed TO contents;",
+];
+
+/// The format that this release writes. It is kept in SQLite's `user_version`.
+pub(super) const FORMAT: u32 = SCHEMA.len() as u32;
 
 const BUSY_PAUSE: Duration = Duration::from_millis(10);
 /// So many pauses make a second, and a minute.
@@ -67,56 +73,38 @@ pub(super) fn storage(cause: rusqlite::Error) -> Error {
 
 fn wait_while_busy(pauses: i32) -> bool {
     if pauses == PAUSES_BEFORE_NOTICE {
-        tracing::warn!(target: WAITING, "waiting for up to a minute for another process, which has the database locked");
+        tracing::warn!(
+            target: WAITING,
+            "waiting for up to a minute for another process, which has the database locked"
+        );
     }
     std::thread::sleep(BUSY_PAUSE);
     pauses < MOST_PAUSES
 }
 
-/// The connection, and the version of its schema.
-fn open(path: &Path) -> Result<(Connection, u32)> {
+/// The file's format, unless a later release wrote it.
+pub(super) fn format_of(connection: &Connection) -> Result<u32> {
+    let version = connection.pragma_query_value(None, "user_version", |row| row.get(0));
+    match version.map_err(storage)? {
+        version @ ..=FORMAT => Ok(version),
+        version => Err(paxpay_protocol::Error::UnknownVersion {
+            what: "database",
+            version,
+        }
+        .into()),
+    }
+}
+
+/// Opens a file that exists, and changes nothing in it.
+pub(super) fn connect(path: &Path) -> Result<Connection> {
     let mut connection =
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(storage)?;
     connection
         .busy_handler(Some(wait_while_busy))
         .map_err(storage)?;
-    let version = connection
-        .pragma_query_value(None, "user_version", |row| row.get(0))
-        .map_err(storage)?;
-    if version as usize > MIGRATIONS.len() {
-        return Err(paxpay_protocol::Error::UnknownVersion {
-            what: "database",
-            version,
-        }
-        .into());
-    }
-    // A rollback journal keeps the database in one file, which people can copy.
-    connection
-        .execute_batch(
-            "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON",
-        )
-        .map_err(storage)?;
-    Ok((connection, version))
-}
-
-fn migrated(mut connection: Connection) -> Result<Connection> {
-    match Migrations::from_slice(MIGRATIONS).to_latest(&mut connection) {
-        Ok(()) => Ok(connection),
-        Err(rusqlite_migration::Error::RusqliteError { err, .. }) => Err(storage(err)),
-        Err(_) => Err(damaged()),
-    }
-}
-
-/// Makes a database of an empty file.
-pub(super) fn create_schema(path: &Path) -> Result<Connection> {
-    migrated(open(path)?.0)
-}
-
-pub(super) fn connect(path: &Path) -> Result<Connection> {
-    match open(path)? {
-        // SQLite takes a file that has been emptied for a new database.
-        (_, 0) => Err(damaged()),
-        (connection, version) if (version as usize) < MIGRATIONS.len() => migrated(connection),
-        (connection, _) => Ok(connection),
-    }
+    format_of(&connection)?;
+    // SQLite's default, a rollback journal, keeps the database in one file that people can copy.
+    let durability = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON";
+    connection.execute_batch(durability).map_err(storage)?;
+    Ok(connection)
 }

@@ -1,32 +1,14 @@
 //! The list of a wallet's payments, and its export.
 
-use paxpay_protocol::plan::{Destination, PlannedPayment};
+use paxpay_protocol::live::{Destination, PlannedPayment};
 use serde::Serialize;
 use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 
-use super::Wallet;
-use super::records::{DROPPED, OPEN, Receipt, SETTLED, Transfer, UNPOSTED};
+use super::books::Books;
+use super::machine::{DROPPED, OPEN, POSTED, Transfer, UNPOSTED};
+use super::records::Credit;
 use crate::payment::discreet_debug;
-use crate::{Address, Amount, ErrorKind, Id, Result, Status};
-
-/// Which way money went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Direction {
-    /// From another wallet, or from the issuer.
-    Received,
-    /// To a wallet.
-    Paid,
-    /// Back to the issuer.
-    Redeemed,
-}
-
-impl std::fmt::Display for Direction {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
+use crate::{Address, Amount, Direction, ErrorKind, Id, Network, Result, Status};
 
 /// One payment, in or out. Merges and change leave none.
 #[derive(Clone, Serialize)]
@@ -58,65 +40,61 @@ fn timestamp(unix_time: u64) -> String {
         .unwrap_or_default()
 }
 
-impl Wallet {
-    pub(super) fn recipient(&self, payment: &PlannedPayment) -> Option<Address> {
-        match payment.to {
-            Destination::Wallet(payee) => Some(self.network().address_of(payee)),
-            Destination::Issuer(_) => None,
+/// The payee's address; none for a redemption.
+pub(super) fn recipient(network: &Network, payment: &PlannedPayment) -> Option<Address> {
+    match payment.to {
+        Destination::Wallet(payee) => Some(network.address_of(payee)),
+        Destination::Issuer(_) => None,
+    }
+}
+
+fn outgoing_entry(
+    network: &Network,
+    transfer: &Transfer,
+    payment: &PlannedPayment,
+) -> HistoryEntry {
+    let address = recipient(network, payment);
+    HistoryEntry {
+        time: timestamp(transfer.plan().map_or(0, |plan| plan.time)),
+        direction: address.map_or(Direction::Redeemed, |_| Direction::Paid),
+        amount: network.currency().amount(payment.amount),
+        status: transfer.status(),
+        address,
+        memo: payment.memo.clone(),
+        id: transfer.id,
+    }
+}
+
+fn incoming_entry(network: &Network, credit: Credit) -> HistoryEntry {
+    HistoryEntry {
+        time: timestamp(credit.time),
+        direction: Direction::Received,
+        amount: network.currency().amount(credit.note.value),
+        status: Status::Confirmed,
+        address: credit.note.reply_to.map(|payee| network.address_of(payee)),
+        memo: credit.note.memo,
+        id: credit.slot.0,
+    }
+}
+
+/// Every payment, in the order in which the wallet first stored something of it.
+pub(super) fn history(books: &Books) -> Result<Vec<HistoryEntry>> {
+    let (network, mut entries) = (books.network(), Vec::new());
+    books.vault().read(|store| {
+        for credit in store.all::<Credit>(0)? {
+            entries.push((credit.seen_after, incoming_entry(network, credit)));
         }
-    }
-
-    fn outgoing_entries<'a>(
-        &'a self,
-        transfer: &'a Transfer,
-    ) -> impl Iterator<Item = HistoryEntry> {
-        transfer.payments().iter().map(|payment| HistoryEntry {
-            time: timestamp(transfer.plan().map_or(0, |plan| plan.time)),
-            direction: self
-                .recipient(payment)
-                .map_or(Direction::Redeemed, |_| Direction::Paid),
-            amount: self.network().amount(payment.amount),
-            status: transfer.status(),
-            address: self.recipient(payment),
-            memo: payment.memo.clone(),
-            id: transfer.id,
-        })
-    }
-
-    fn incoming_entry(
-        &self,
-        Receipt {
-            slot, note, time, ..
-        }: Receipt,
-    ) -> HistoryEntry {
-        HistoryEntry {
-            time: timestamp(time),
-            direction: Direction::Received,
-            amount: self.network().amount(note.value),
-            status: Status::Confirmed,
-            address: note.reply_to.map(|payee| self.network().address_of(payee)),
-            memo: note.memo,
-            id: slot.0,
-        }
-    }
-
-    /// Every payment, oldest first, as of the last sync.
-    pub fn history(&self) -> Result<Vec<HistoryEntry>> {
-        let mut entries = self.vault().read(|store| {
-            let receipts = store.all::<Receipt>(0)?.into_iter();
-            let mut entries: Vec<_> = receipts
-                .map(|receipt| (receipt.seen_after, self.incoming_entry(receipt)))
-                .collect();
-            for state in [OPEN, UNPOSTED, SETTLED, DROPPED] {
-                for (place, transfer) in store.page::<Transfer>(state, 0, u32::MAX)? {
-                    entries.extend(self.outgoing_entries(&transfer).map(|entry| (place, entry)));
+        for state in [OPEN, UNPOSTED, POSTED, DROPPED] {
+            for (place, transfer) in store.page::<Transfer>(state, 0, u32::MAX)? {
+                for payment in transfer.payments() {
+                    entries.push((place, outgoing_entry(network, &transfer, payment)));
                 }
             }
-            Ok(entries)
-        })?;
-        entries.sort_by_key(|(place, _)| *place);
-        Ok(entries.into_iter().map(|(_, entry)| entry).collect())
-    }
+        }
+        Ok(())
+    })?;
+    entries.sort_by_key(|(place, _)| *place);
+    Ok(entries.into_iter().map(|(_, entry)| entry).collect())
 }
 
 /// Puts an apostrophe before a cell that a spreadsheet would take for a formula.

@@ -1,422 +1,406 @@
-//! The life of one request.
+//! The life of one request of the wallet's. No other module can change its state.
+//!
+//! Each line below is one transition. A test holds this diagram to the code.
 //!
 //! ```text
-//!  proved ─► unsent ─► sent ──── a quorum signs ────────────────────────► confirmed
-//!              │        │ ▲                                                   ▲
-//!              │        │ └─ a new policy that it meets: proved again         │
-//!              │        ├─ one that it breaks, or a rival's locks ─► held ────┘
-//!              ▼        ▼                                             │
-//!           dropped ◄─ every validator has a later policy and no lock,◄┘
-//!                      or one of its coins went into a confirmed transfer
+//! (none)    ──journal──► unsent     it has been proved
+//! (none)    ──find─────► sent       a log shows it: another copy of the wallet made it
+//! unsent    ──send─────► sent       it is about to be sent, or a log shows it
+//! unsent    ──drop─────► dropped    a new policy forbids it, or another copy took its coins or key
+//! sent      ──send─────► sent       too few validators answered
+//! sent      ──hold─────► held       a new policy forbids it, or validators refuse it
+//! sent      ──drop─────► dropped    it can never finish, or it is a refused registration
+//! sent      ──confirm──► confirmed  a quorum has signed it
+//! held      ──send─────► sent       what held it is gone, and too few validators answered
+//! held      ──hold─────► held       it is still held, perhaps for another reason
+//! held      ──drop─────► dropped    it can never finish
+//! held      ──confirm──► confirmed  a quorum has signed it
+//! dropped   ──journal──► unsent     the same registration is tried again
+//! dropped   ──confirm──► confirmed  the logs show that a quorum signed it after all
+//! confirmed ──post─────► posted     every validator has it, or a quorum has its certificate
+//! posted    ──post─────► posted     the same news comes a second time
 //! ```
 //!
-//! Each arrow is one database transaction, and the one into `sent` comes before any sending.
-//! Silence moves nothing: a timeout never frees a coin.
+//! A transfer can never finish if one of its coins went into a confirmed transfer, or if every
+//! validator holds a later policy and no lock for it. Silence moves nothing: a timeout never frees
+//! a coin. The move to `sent` is stored before anything is sent.
 
-use paxpay_protocol::Refusal;
-use paxpay_protocol::certificate::Submission;
-use paxpay_protocol::draft::Draft;
-use paxpay_protocol::policy::{CheckedPolicy, PolicyHeader, Waiver};
-use paxpay_protocol::request::Request;
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::internal::Answers;
+use paxpay_protocol::live::{Attestation, Certificate, PlannedPayment, Request, Rho, TransferPlan};
+use paxpay_protocol::{Bytes, Id};
 
-use super::digest::{claim_keys, confirm};
-use super::records::{
-    self, HELD_BY_RIVAL, Intent, KnownPolicy, OPEN, OwnedAccount, OwnedCoin, Stage, Transfer,
-    UNPOSTED,
-};
-use super::{Turn, Wallet};
-use crate::network::{Answers, Outcomes, refusals};
-use crate::vault::Transaction;
-use crate::{Fault, Result, Status};
+use crate::vault::record;
+use crate::{Error, ErrorKind, Result, Status};
 
-/// How often one call follows a policy that keeps changing, before it answers `pending`.
-const MAX_ROUNDS: usize = 4;
+/// The numbers by which transfers are selected from the vault. Open ones are unsent, sent or held.
+pub(super) const OPEN: u8 = 0;
+pub(super) const UNPOSTED: u8 = 1;
+pub(super) const POSTED: u8 = 2;
+pub(super) const DROPPED: u8 = 3;
 
-fn is_waived(transfer: &Transfer) -> bool {
-    transfer
-        .request
-        .policy
-        .is_some_and(|header| header.terms.waiver_for.is_some())
+/// What the whole request can be made again from.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub(super) enum Intent {
+    Register(Box<Attestation>),
+    Transfer(Box<TransferPlan>),
 }
 
-/// Whether a transfer that is known to be final makes this one impossible, or one that another copy
-/// of the wallet has sent makes this unsent one unwanted.
-fn is_superseded(store: &Transaction, transfer: &Transfer) -> Result<bool> {
-    for rho in transfer.spent_rhos() {
-        if store.get::<OwnedCoin>(&rho)?.is_some_and(|coin| coin.spent)
-            || store
-                .get::<OwnedAccount>(&rho)?
-                .is_some_and(|coin| coin.spent)
-        {
-            return Ok(true);
-        }
-    }
-    if !matches!(transfer.stage, Stage::Unsent) {
-        return Ok(false);
-    }
-    for key in transfer.key_uses() {
-        if records::payment_with_key(store, &key.hash)?
-            .is_some_and(|(other, _)| other.id != transfer.id)
-        {
-            return Ok(true);
-        }
-    }
-    Ok(store
-        .all::<Transfer>(OPEN)?
-        .iter()
-        .any(|other| are_rivals(other, transfer)))
+/// Why a transfer cannot finish as things stand.
+#[derive(Clone, Debug, PartialEq, BorshSerialize, BorshDeserialize)]
+pub(super) struct Hold {
+    pub(super) reason: String,
+    /// Whether it and a rival have split the validators, so that neither can finish.
+    pub(super) by_rival: bool,
 }
 
-fn are_rivals(one: &Transfer, other: &Transfer) -> bool {
-    one.id != other.id
-        && one
-            .spent_rhos()
-            .any(|rho| other.spent_rhos().any(|own| own == rho))
+/// What shows that a request is final.
+#[derive(Clone, Debug, Default, PartialEq, BorshSerialize, BorshDeserialize)]
+pub(super) struct Confirmation {
+    /// By output, not re-randomised.
+    pub(super) signatures: Vec<Bytes<96>>,
+    pub(super) certificate: Certificate,
 }
 
-impl Wallet {
-    pub(super) fn known_policy(&self) -> Result<CheckedPolicy> {
-        let known = self.vault().read(|store| store.get::<KnownPolicy>(&()))?;
-        Ok(known.map_or_else(
-            || self.network().file().first_policy().clone(),
-            |known| known.0,
-        ))
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub(super) enum State {
+    /// Journalled, and never sent from this wallet.
+    Unsent,
+    /// Some validator may have locked it.
+    Sent,
+    Held(Hold),
+    Dropped(String),
+    /// Final, but its payee may need the certificate, which is still to be posted.
+    Confirmed(Confirmation),
+    Posted(Confirmation),
+}
+
+/// What happens to a transfer that exists.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Event {
+    Send,
+    Hold(Hold),
+    Drop(String),
+    Confirm(Confirmation),
+    Post,
+}
+
+fn forbidden() -> Error {
+    ErrorKind::Internal.because("a transfer was to make a move that its state does not allow")
+}
+
+impl State {
+    /// The state of a request that has just been proved, given that of an earlier one with its id.
+    fn journalled(earlier: Option<&Self>) -> Result<Self> {
+        match earlier {
+            None | Some(Self::Dropped(_)) => Ok(Self::Unsent),
+            Some(_) => Err(forbidden()),
+        }
     }
 
-    pub(super) async fn refresh_policy(&self) -> Result<CheckedPolicy> {
-        let known = self.known_policy()?;
-        if !self.network().is_regulated() {
-            return Ok(known);
-        }
-        let before = known.header;
-        let latest = KnownPolicy(self.network().current_policy(known).await?);
-        if latest.0.header != before {
-            self.vault().write(|store| store.put(&latest))?;
-        }
-        Ok(latest.0)
+    /// The state of a request that the wallet first meets in a log.
+    fn found() -> Self {
+        Self::Sent
     }
 
-    /// The proved request. `header` is `policy`'s own, or a waiver with the same list.
-    async fn prove_request(
-        &self,
-        intent: &Intent,
-        draft: &Draft,
-        header: PolicyHeader,
-        policy: &CheckedPolicy,
-    ) -> Result<Request> {
-        let key = self.spending_key()?;
-        let (witness, header) = match intent {
-            Intent::Transfer(plan) => {
-                let header = plan.compliance.map(|_| header);
-                (
-                    plan.witness(
-                        draft,
-                        key,
-                        header.as_ref().map(|header| (&header.terms, &policy.tree)),
-                    )?,
-                    header,
-                )
+    fn after(&self, event: Event) -> Result<Self> {
+        use State::{Confirmed, Dropped, Held, Posted, Sent, Unsent};
+        Ok(match (self, event) {
+            (Unsent | Sent | Held(_), Event::Send) => Sent,
+            (Unsent | Sent | Held(_), Event::Drop(reason)) => Dropped(reason),
+            (Sent | Held(_), Event::Hold(hold)) => Held(hold),
+            (Sent | Held(_) | Dropped(_), Event::Confirm(confirmation)) => Confirmed(confirmation),
+            (Confirmed(confirmation) | Posted(confirmation), Event::Post) => {
+                Posted(confirmation.clone())
             }
-            Intent::Register(_) => {
-                let mut witness = draft.witness(None);
-                witness.secrets.ask = *key.ask();
-                (witness, None)
-            }
-        };
-        Ok(draft.request(self.network().prove(witness).await?, header))
-    }
-
-    /// Proves a new request and journals it, unsent.
-    pub(super) async fn journal(
-        &self,
-        _turn: &Turn,
-        intent: Intent,
-        draft: &Draft,
-        policy: &CheckedPolicy,
-    ) -> Result<Transfer> {
-        let nothing_happened = |error: crate::Error| error.so("Nothing was sent; a retry is safe");
-        let request = self
-            .prove_request(&intent, draft, policy.header, policy)
-            .await
-            .map_err(nothing_happened)?;
-        let transfer = Transfer {
-            id: draft.id,
-            intent,
-            request,
-            stage: Stage::Unsent,
-            answers: Answers::default(),
-            consented: true,
-        };
-        self.vault()
-            .write(|store| {
-                store
-                    .put(&transfer)
-                    .and_then(|()| claim_keys(store, &transfer))
-            })
-            .map_err(nothing_happened)?;
-        Ok(transfer)
-    }
-
-    fn move_to(&self, transfer: &mut Transfer, stage: Stage) -> Result<()> {
-        transfer.stage = stage;
-        self.vault().write(|store| store.put(transfer))
-    }
-
-    /// Gives the owner's consent, and with a waiver, proves the transfer under it.
-    pub(super) async fn release(
-        &self,
-        transfer: &mut Transfer,
-        waiver: Option<Waiver>,
-    ) -> Result<()> {
-        if let Some(Waiver(header)) = waiver {
-            let draft = self.redraft(&transfer.intent, &transfer.request.body)?;
-            transfer.request = self
-                .prove_request(
-                    &transfer.intent,
-                    &draft,
-                    header,
-                    self.network().file().first_policy(),
-                )
-                .await?;
-        }
-        transfer.consented = true;
-        self.vault().write(|store| store.put(transfer))
-    }
-
-    /// Proves the transfer under `policy` if it needs that and may have it. Else says what stands
-    /// in the way.
-    async fn follow_policy(
-        &self,
-        transfer: &mut Transfer,
-        draft: &Draft,
-        policy: &CheckedPolicy,
-    ) -> Result<Option<String>> {
-        let outdated = |header: &PolicyHeader| {
-            *header != policy.header && header.terms.epoch <= policy.header.terms.epoch
-        };
-        let request = &transfer.request;
-        let retired = self
-            .network()
-            .file()
-            .circuit(
-                request.body.action.circuit().name(),
-                request.circuit_version,
-            )?
-            .retired;
-        if is_waived(transfer) || !(retired || request.policy.as_ref().is_some_and(outdated)) {
-            return Ok(None);
-        }
-        if let Some(Err(breach)) = transfer.plan().map(|plan| self.check_plan(plan, policy)) {
-            return Ok(Some(format!(
-                "the policy changed while it was under way: {breach}"
-            )));
-        }
-        if !transfer.consented {
-            return Ok(Some(
-                "it was found in a log, proved under an earlier policy; resume it if it is still \
-                 wanted"
-                    .into(),
-            ));
-        }
-        transfer.request = self
-            .prove_request(&transfer.intent, draft, policy.header, policy)
-            .await?;
-        self.vault()
-            .write(|store| store.put(transfer))
-            .map(|()| None)
-    }
-
-    /// Whether no validator holds a lock for the transfer, or ever will. Its proofs' epochs only
-    /// rise, so the latest is the highest.
-    fn is_free_everywhere(&self, transfer: &Transfer, outcomes: &Outcomes<()>) -> bool {
-        let proved_for = transfer
-            .request
-            .policy
-            .map_or(u64::MAX, |header| header.terms.epoch);
-        let past_it = refusals(outcomes).filter(
-            |refusal| matches!(refusal, Refusal::PolicyReplaced { epoch } if *epoch > proved_for),
-        );
-        !is_waived(transfer)
-            && transfer.answers.len() == 0
-            && past_it.count() == self.network().file().size()
-    }
-
-    /// What follows if more validators refuse it than may be faulty.
-    fn after_refusals(&self, transfer: &Transfer, outcomes: &Outcomes<()>) -> Option<Stage> {
-        let lasting = |refusal: &&Refusal| {
-            !matches!(
-                refusal,
-                Refusal::PolicyReplaced { .. } | Refusal::Behind { .. }
-            )
-        };
-        // One refusal is enough if it names a rival that this wallet has itself found to be real.
-        let names_own_rival = |refusal: &&Refusal| {
-            let Refusal::Locked { holder } = refusal else {
-                return false;
-            };
-            let rival = self
-                .vault()
-                .read(|store| store.get::<Transfer>(holder))
-                .ok()
-                .flatten();
-            rival.is_some_and(|rival| is_open(&rival) && are_rivals(&rival, transfer))
-        };
-        let refusal = refusals(outcomes)
-            .filter(lasting)
-            .nth(self.network().tolerance())
-            .or_else(|| refusals(outcomes).find(names_own_rival))?;
-        Some(match (&transfer.intent, refusal) {
-            (Intent::Register(_), Refusal::Locked { .. }) => Stage::Dropped(
-                "this identity or address is registered already in that generation".into(),
-            ),
-            (Intent::Register(_), other) => {
-                Stage::Dropped(format!("the validators refused it: {other}"))
-            }
-            (_, Refusal::Locked { holder }) => Stage::Held(format!(
-                "{HELD_BY_RIVAL}, {holder}, has locked one of its coins"
-            )),
-            (_, other) => Stage::Held(format!("the validators refused it: {other}")),
+            _ => return Err(forbidden()),
         })
     }
 
-    /// Takes an open request as far as it can go now. The wallet must have synced in this turn.
-    pub(super) async fn advance(
-        &self,
-        turn: &Turn,
-        transfer: &mut Transfer,
-        policy: &mut CheckedPolicy,
-    ) -> Result<Vec<Fault>> {
-        if self.vault().read(|store| is_superseded(store, transfer))? {
-            let reason =
-                "another copy of this wallet made a transfer that took its coins or its key";
-            return self
-                .move_to(transfer, Stage::Dropped(reason.into()))
-                .map(|()| Vec::new());
+    fn selector(&self) -> u8 {
+        match self {
+            Self::Unsent | Self::Sent | Self::Held(_) => OPEN,
+            Self::Confirmed(_) => UNPOSTED,
+            Self::Posted(_) => POSTED,
+            Self::Dropped(_) => DROPPED,
         }
-        let (network, draft) = (
-            self.network(),
-            self.redraft(&transfer.intent, &transfer.request.body)?,
-        );
-        let mut faults = Vec::new();
-        for _ in 0..MAX_ROUNDS {
-            let version = network.version();
-            let obstacle = self.follow_policy(transfer, &draft, policy).await?;
-            if matches!(transfer.stage, Stage::Unsent) {
-                match obstacle {
-                    Some(reason) => {
-                        return self
-                            .move_to(transfer, Stage::Dropped(reason))
-                            .map(|()| faults);
-                    }
-                    None => self.move_to(transfer, Stage::Sent)?,
-                }
-            }
-            let submission = Submission {
-                request: transfer.request.clone(),
-                certificate: transfer.answers.certificate(network.file()),
-            };
-            let round = network
-                .submit(&draft, &submission, transfer.answers.clone(), Some(policy))
-                .await?;
-            (transfer.answers, faults) = (round.answers, network.faults(&round.outcomes));
-            if let Some(signatures) = round.signatures {
-                let mut confirmed = transfer.clone();
-                let record = move |wallet: &Self| {
-                    let validators = wallet.network().file().size();
-                    wallet
-                        .vault()
-                        .write(|store| {
-                            confirm(store, &mut confirmed, &draft, signatures, validators)
-                        })
-                        .map(|()| confirmed)
-                };
-                *transfer = self.compute(turn, record).await?;
-                self.post_certificate(transfer);
-                break;
-            }
-            if refusals(&round.outcomes).any(|refusal| {
-                matches!(
-                    refusal,
-                    Refusal::PolicyReplaced { .. } | Refusal::Superseded(_)
-                )
-            }) && let Ok(newer) = self.refresh_policy().await
-                && (newer.header != policy.header || network.version() != version)
-            {
-                *policy = newer;
-                continue;
-            }
-            let stage = match (obstacle, self.after_refusals(transfer, &round.outcomes)) {
-                (Some(reason), _) if self.is_free_everywhere(transfer, &round.outcomes) => {
-                    Stage::Dropped(reason)
-                }
-                // No policy, consent or waiver gets past a rival's locks, so those are what the
-                // owner hears of.
-                (_, Some(stage)) if stage.is_locked() => stage,
-                (Some(reason), _) => Stage::Held(reason),
-                (None, refused) => refused.unwrap_or(Stage::Sent),
-            };
-            self.move_to(transfer, stage)?;
-            break;
-        }
-        Ok(faults)
-    }
-
-    /// Advances every open request, and posts the certificates that are still due.
-    pub(super) async fn advance_all(
-        &self,
-        turn: &Turn,
-        policy: &mut CheckedPolicy,
-    ) -> Result<Vec<Transfer>> {
-        if self.is_watch_only() {
-            return Ok(Vec::new());
-        }
-        self.vault()
-            .read(|store| store.all(UNPOSTED))?
-            .iter()
-            .for_each(|transfer| self.post_certificate(transfer));
-        let mut open: Vec<Transfer> = self.vault().read(|store| store.all(OPEN))?;
-        // An unsent one yields to those that another copy has sent, so they go first.
-        open.sort_by_key(|transfer| matches!(transfer.stage, Stage::Unsent));
-        for transfer in &mut open {
-            self.advance(turn, transfer, policy).await?;
-        }
-        Ok(open)
-    }
-
-    /// In the background: a payment is confirmed without waiting for it.
-    fn post_certificate(&self, transfer: &Transfer) {
-        let Stage::Confirmed {
-            certificate,
-            posted: false,
-            ..
-        } = &transfer.stage
-        else {
-            return;
-        };
-        let submission = Submission {
-            request: transfer.request.clone(),
-            certificate: Some(certificate.clone()),
-        };
-        let (wallet, id, mut posting) = (self.clone(), transfer.id, self.0.posting.lock());
-        while posting.try_join_next().is_some() {}
-        posting.spawn(async move {
-            let mark = |store: &Transaction| {
-                let mut transfer = records::transfer(store, &id)?;
-                if let Stage::Confirmed { posted, .. } = &mut transfer.stage {
-                    *posted = true;
-                }
-                store.put(&transfer)
-            };
-            if !wallet.network().post_certificate(&submission).await
-                || wallet.vault().write(mark).is_err()
-            {
-                tracing::debug!("a certificate will be posted again");
-            }
-        });
     }
 }
 
-/// Whether it is open, and so still reserves its coins.
-pub(super) fn is_open(transfer: &Transfer) -> bool {
-    matches!(transfer.status(), Status::Pending | Status::Held)
+/// One request of this wallet's, from its journalling on.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub(super) struct Transfer {
+    pub(super) id: Id,
+    pub(super) intent: Intent,
+    /// With its latest proof.
+    pub(super) request: Request,
+    state: State,
+    pub(super) answers: Answers,
+    /// False if it was found in a log. It is then not proved again until the owner says so.
+    pub(super) consented: bool,
+}
+record!(
+    Transfer,
+    "transfer",
+    2,
+    |this| -> Id { this.id },
+    this.state.selector()
+);
+
+impl Transfer {
+    /// A request that has just been proved. `earlier` is the stored transfer with the same id.
+    pub(super) fn journal(
+        id: Id,
+        intent: Intent,
+        request: Request,
+        earlier: Option<&Self>,
+    ) -> Result<Self> {
+        let state = State::journalled(earlier.map(Self::state))?;
+        Ok(Self {
+            id,
+            intent,
+            request,
+            state,
+            answers: Answers::default(),
+            consented: true,
+        })
+    }
+
+    /// A request of this wallet's that a log shows, and that the wallet has no record of.
+    pub(super) fn find(id: Id, intent: Intent, request: Request) -> Self {
+        Self {
+            id,
+            intent,
+            request,
+            state: State::found(),
+            answers: Answers::default(),
+            consented: false,
+        }
+    }
+
+    /// A transfer as an earlier format stored it. Only an upgrade has use for this.
+    pub(super) fn as_stored(
+        id: Id,
+        intent: Intent,
+        request: Request,
+        state: State,
+        answers: Answers,
+        consented: bool,
+    ) -> Self {
+        Self {
+            id,
+            intent,
+            request,
+            state,
+            answers,
+            consented,
+        }
+    }
+
+    /// Makes one move of the diagram. Any other is refused, and changes nothing.
+    pub(super) fn apply(&mut self, event: Event) -> Result<()> {
+        self.state = self.state.after(event)?;
+        Ok(())
+    }
+
+    pub(super) fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub(super) fn status(&self) -> Status {
+        match self.state {
+            State::Unsent | State::Sent => Status::Pending,
+            State::Held(_) => Status::Held,
+            State::Dropped(_) => Status::Dropped,
+            State::Confirmed(_) | State::Posted(_) => Status::Confirmed,
+        }
+    }
+
+    /// Why it is not confirmed.
+    pub(super) fn reason(&self) -> Option<String> {
+        match &self.state {
+            State::Unsent | State::Sent => Some(
+                "no quorum of validators has accepted it yet; any later call will finish it".into(),
+            ),
+            State::Held(Hold { reason, .. }) | State::Dropped(reason) => Some(reason.clone()),
+            State::Confirmed(_) | State::Posted(_) => None,
+        }
+    }
+
+    pub(super) fn confirmation(&self) -> Option<&Confirmation> {
+        match &self.state {
+            State::Confirmed(confirmation) | State::Posted(confirmation) => Some(confirmation),
+            _ => None,
+        }
+    }
+
+    /// Whether it may still finish, and so reserves its coins.
+    pub(super) fn is_open(&self) -> bool {
+        self.state.selector() == OPEN
+    }
+
+    pub(super) fn is_unsent(&self) -> bool {
+        matches!(self.state, State::Unsent)
+    }
+
+    pub(super) fn is_held_by_rival(&self) -> bool {
+        matches!(&self.state, State::Held(hold) if hold.by_rival)
+    }
+
+    /// Whether its latest proof was made under a waiver.
+    pub(super) fn is_waived(&self) -> bool {
+        self.request
+            .policy
+            .is_some_and(|header| header.terms.waiver_for.is_some())
+    }
+
+    pub(super) fn plan(&self) -> Option<&TransferPlan> {
+        match &self.intent {
+            Intent::Transfer(plan) => Some(plan),
+            Intent::Register(_) => None,
+        }
+    }
+
+    pub(super) fn payments(&self) -> &[PlannedPayment] {
+        self.plan().map_or(&[], |plan| &plan.payments)
+    }
+
+    pub(super) fn spent_rhos(&self) -> impl Iterator<Item = Rho> {
+        self.plan().into_iter().flat_map(TransferPlan::spent_rhos)
+    }
+
+    pub(super) fn spends(&self, rho: Rho) -> bool {
+        self.spent_rhos().any(|spent| spent == rho)
+    }
+
+    /// Whether the two are different transfers that spend one coin.
+    pub(super) fn is_rival_of(&self, other: &Self) -> bool {
+        self.id != other.id && self.spent_rhos().any(|rho| other.spends(rho))
+    }
+
+    /// An error unless it is confirmed. This suits a request that only prepares for something.
+    pub(super) fn expect_confirmed(&self, what: &str) -> Result<()> {
+        let Some(reason) = self.reason() else {
+            return Ok(());
+        };
+        let kind = if self.is_open() {
+            ErrorKind::EarlierTransfer
+        } else {
+            ErrorKind::Refused
+        };
+        Err(kind.because(format!(
+            "{what}, {}, is {}: {reason}",
+            self.id,
+            self.status()
+        )))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    fn hold(reason: &str) -> Hold {
+        Hold {
+            reason: reason.into(),
+            by_rival: false,
+        }
+    }
+
+    fn name(state: &State) -> &'static str {
+        match state {
+            State::Unsent => "unsent",
+            State::Sent => "sent",
+            State::Held(_) => "held",
+            State::Dropped(_) => "dropped",
+            State::Confirmed(_) => "confirmed",
+            State::Posted(_) => "posted",
+        }
+    }
+
+    fn every_state() -> [State; 6] {
+        [
+            State::Unsent,
+            State::Sent,
+            State::Held(hold("old")),
+            State::Dropped("old".into()),
+            State::Confirmed(Confirmation::default()),
+            State::Posted(Confirmation::default()),
+        ]
+    }
+
+    fn every_event() -> [(&'static str, Event); 5] {
+        [
+            ("send", Event::Send),
+            ("hold", Event::Hold(hold("new"))),
+            ("drop", Event::Drop("new".into())),
+            ("confirm", Event::Confirm(Confirmation::default())),
+            ("post", Event::Post),
+        ]
+    }
+
+    /// Every move that the code allows: the state before, the event, and the state after.
+    fn moves() -> BTreeSet<[&'static str; 3]> {
+        let mut moves = BTreeSet::from([
+            ["(none)", "journal", name(&State::journalled(None).unwrap())],
+            ["(none)", "find", name(&State::found())],
+        ]);
+        for state in every_state() {
+            let mut outcomes = vec![("journal", State::journalled(Some(&state)))];
+            outcomes.extend(every_event().map(|(label, event)| (label, state.after(event))));
+            for (label, outcome) in outcomes {
+                moves.extend(outcome.map(|next| [name(&state), label, name(&next)]));
+            }
+        }
+        moves
+    }
+
+    #[test]
+    fn the_diagram_shows_every_transition_and_no_other() {
+        let arrow_in = |line: &'static str| {
+            let words: Vec<_> = line.strip_prefix("//! ")?.split_whitespace().collect();
+            let label = words.get(1)?.strip_suffix('►')?.trim_matches('─');
+            Some([words[0], label, words[2]])
+        };
+        let drawn: BTreeSet<_> = include_str!("machine.rs")
+            .lines()
+            .filter_map(arrow_in)
+            .collect();
+        assert_eq!(drawn, moves());
+    }
+
+    #[test]
+    fn a_final_transfer_stays_final_and_one_that_may_be_locked_is_never_unsent_again() {
+        for [from, _, to] in moves() {
+            assert!(!["confirmed", "posted"].contains(&from) || to == "posted");
+            assert!(!["sent", "held"].contains(&from) || to != "unsent");
+            assert!(from != "unsent" || ["sent", "dropped"].contains(&to));
+        }
+    }
+
+    #[test]
+    fn posting_keeps_the_confirmation_and_a_new_hold_replaces_the_old() {
+        let confirmation = Confirmation {
+            signatures: vec![Bytes([7; 96])],
+            ..Confirmation::default()
+        };
+        let posted = State::Confirmed(confirmation.clone())
+            .after(Event::Post)
+            .unwrap();
+        assert!(matches!(posted, State::Posted(kept) if kept == confirmation));
+        let held = State::Held(hold("old"))
+            .after(Event::Hold(hold("new")))
+            .unwrap();
+        assert!(matches!(held, State::Held(kept) if kept == hold("new")));
+    }
+
+    #[test]
+    fn the_stored_selectors_never_change() {
+        assert_eq!(
+            every_state().map(|state| state.selector()),
+            [0, 0, 0, 3, 1, 2]
+        );
+    }
 }

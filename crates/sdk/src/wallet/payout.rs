@@ -1,157 +1,138 @@
 //! Many payments at once, as in a payroll.
 
-use paxpay_protocol::plan::{Destination, PlannedPayment};
+use paxpay_protocol::live::PlannedPayment;
 
-use super::Wallet;
+use super::books::Books;
+use super::orders::{Orders, nothing_paid};
 use super::packing::pack;
-use super::rules::limits_of;
-use super::selection::count_transfers;
-use super::spend::{NOTHING_PAID, Spending};
-use crate::payment::key_rows;
+use super::planner::{Planner, earlier_payment};
+use super::rules::total_of;
+use super::selection::play;
+use super::sender::Sender;
+use super::session::Session;
 use crate::{Error, Payment, Payout, PayoutRow, Result};
 
-/// The rows and the payments of one transfer.
-type Group = (Vec<usize>, Vec<PlannedPayment>);
+/// What one transfer carries.
+struct Group {
+    rows: Vec<usize>,
+    payments: Vec<PlannedPayment>,
+}
 
-impl Wallet {
-    /// Checks every row first, then pays them in as few transfers as the limits allow.
-    ///
-    /// Running it again pays only the rows that are missing. A row is known by its key or, lacking
-    /// one, by its address, amount and memo; to pay the same rows again on purpose, name a new
-    /// `run`.
-    pub async fn pay_many(&self, payments: &[Payment], run: Option<&str>) -> Result<Payout> {
-        let (mut spending, mut payout, groups) = self.prepare_payout(payments, run).await?;
-        for (rows, planned) in groups {
-            payout.stopped = match self.pay_together(&mut spending, &planned).await {
+/// A payout that has been checked and packed, in the turn that will pay it.
+pub(super) struct PlannedPayout<'a> {
+    session: Session<'a>,
+    pub(super) payout: Payout,
+    groups: Vec<Group>,
+}
+
+impl<'a> PlannedPayout<'a> {
+    pub(super) async fn new(
+        books: &'a Books,
+        sender: &'a Sender,
+        payments: &[Payment],
+        run: Option<&str>,
+    ) -> Result<Self> {
+        let (payments, run) = (payments.to_vec(), run.map(str::to_owned));
+        let check =
+            move |books: &Books| Ok((Orders(books).rows(&payments, run.as_deref())?, payments));
+        let (planned, payments) = books.offload(check).await?;
+        let session = Session::begin(books, sender).await?;
+        let plan = session.with_planner(move |planner| plan(planner, &payments, &planned));
+        let (payout, groups) = plan.await.map_err(nothing_paid)?;
+        Ok(Self {
+            session,
+            payout,
+            groups,
+        })
+    }
+
+    /// Pays group after group, and stops at the first that is not confirmed.
+    pub(super) async fn pay(self, payments: &[Payment]) -> Payout {
+        let Self {
+            mut session,
+            mut payout,
+            groups,
+        } = self;
+        for group in groups {
+            payout.stopped = match session.pay_together(&group.payments).await {
                 Ok(transfer) => {
-                    rows.iter().for_each(|row| {
-                        (payout.rows[*row].id, payout.rows[*row].status) =
-                            (Some(transfer.id), Some(transfer.status()))
-                    });
-                    transfer.reason().map(|reason| {
-                        format!(
-                            "transfer {} is {}: {reason}",
-                            transfer.id,
-                            transfer.status()
-                        )
-                    })
+                    let (id, status) = (transfer.id, transfer.status());
+                    for row in group.rows {
+                        (payout.rows[row].id, payout.rows[row].status) = (Some(id), Some(status));
+                    }
+                    transfer
+                        .reason()
+                        .map(|reason| format!("transfer {id} is {status}: {reason}"))
                 }
-                Err(error) => Some(
-                    error
-                        .at(format!(
-                            "the transfer for {}",
-                            payments[rows[0]].place(rows[0])
-                        ))
-                        .to_string(),
-                ),
+                Err(error) => {
+                    let first_row = group.rows[0];
+                    let place = payments[first_row].place(first_row);
+                    Some(error.at(format!("the transfer for {place}")).to_string())
+                }
             };
             if payout.stopped.is_some() {
                 break;
             }
         }
-        Ok(payout)
+        payout
     }
+}
 
-    /// Makes every check of [`Wallet::pay_many`], and says what it would do, without paying.
-    pub async fn plan_many(&self, payments: &[Payment], run: Option<&str>) -> Result<Payout> {
-        Ok(self.prepare_payout(payments, run).await?.1)
-    }
+/// Fills in what an earlier run did with the row. If none began it, this checks that it may be
+/// paid.
+fn check_row(planner: &Planner, row: &mut PayoutRow, payment: &PlannedPayment) -> Result<()> {
+    let Some((earlier, _)) = earlier_payment(planner.books, payment)? else {
+        return planner
+            .rules()
+            .check_payments(std::slice::from_ref(payment));
+    };
+    (row.id, row.status, row.earlier) = (Some(earlier.id), Some(earlier.status()), true);
+    Ok(())
+}
 
-    async fn prepare_payout(
-        &self,
-        payments: &[Payment],
-        run: Option<&str>,
-    ) -> Result<(Spending, Payout, Vec<Group>)> {
-        let (wallet, owned, run) = (self.clone(), payments.to_vec(), run.map(str::to_owned));
-        let planned = crate::blocking(move || {
-            let rows = key_rows(&owned, run.as_deref(), wallet.network())?
-                .into_iter()
-                .zip(owned);
-            let plan = |(row, payment): (crate::payment::KeyedRow, Payment)| PlannedPayment {
-                to: Destination::Wallet(row.payee),
-                amount: row.units,
-                memo: payment.memo,
-                with_reply_address: payment.reply_address,
-                key: wallet.key_hash(Some(&row.key)),
-            };
-            Ok(rows.map(plan).collect::<Vec<_>>())
-        });
-        let planned = planned.await.map_err(|error| error.so(NOTHING_PAID))?;
-        let spending = self.start_spending().await?;
-        let (payout, groups) = self
-            .plan_payout(&spending, payments, &planned)
-            .map_err(|error| error.so(NOTHING_PAID))?;
-        Ok((spending, payout, groups))
-    }
-
-    fn plan_payout(
-        &self,
-        spending: &Spending,
-        payments: &[Payment],
-        planned: &[PlannedPayment],
-    ) -> Result<(Payout, Vec<Group>)> {
-        let (network, policy) = (self.network(), &spending.policy);
-        let account = self
-            .vault()
-            .read(super::records::Holdings::read)?
-            .account
-            .map(|account| account.coin);
-        let (mut rows, mut due, mut problems) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, (payment, plan)) in payments.iter().zip(planned).enumerate() {
-            let mut row = PayoutRow::unpaid(index, payment, network.amount(plan.amount));
-            let checked = self.earlier_payment(plan).and_then(|earlier| {
-                if let Some((transfer, _)) = earlier {
-                    (row.id, row.status, row.earlier) =
-                        (Some(transfer.id), Some(transfer.status()), true);
-                    return Ok(());
-                }
-                due.push(index);
-                self.check_payments(account.as_ref(), std::slice::from_ref(plan), policy)
-            });
-            problems.extend(
-                checked
-                    .err()
-                    .map(|problem| problem.at(payment.place(index))),
-            );
-            rows.push(row);
+fn plan(
+    planner: &Planner,
+    payments: &[Payment],
+    planned: &[PlannedPayment],
+) -> Result<(Payout, Vec<Group>)> {
+    let currency = planner.books.network().currency();
+    let (mut rows, mut problems) = (Vec::new(), Vec::new());
+    for (index, (payment, planned)) in payments.iter().zip(planned).enumerate() {
+        let mut row = PayoutRow::unpaid(index, payment, currency.amount(planned.amount));
+        if let Err(problem) = check_row(planner, &mut row, planned) {
+            problems.push(problem.at(payment.place(index)));
         }
-        Error::all(problems)?;
-
-        let amounts: Vec<_> = due.iter().map(|row| planned[*row].amount).collect();
-        let (total, due_total) = (
-            planned
-                .iter()
-                .map(|plan| u128::from(plan.amount))
-                .sum::<u128>(),
-            amounts.iter().copied().map(u128::from).sum(),
-        );
-        let mut payout = Payout {
-            total: network.amount(total),
-            due: network.amount(due_total),
-            proofs: 0,
-            rows,
-            stopped: None,
-        };
-        if due.is_empty() {
-            return Ok((payout, Vec::new()));
-        }
-        let holdings = self.spendable(spending)?;
-        self.check_sender(account.as_ref(), due_total, policy)?;
-        let group = |places: Vec<usize>| {
-            places
-                .into_iter()
-                .map(|place| (due[place], planned[due[place]].clone()))
-                .unzip()
-        };
-        let groups: Vec<Group> = pack(&amounts, limits_of(account.as_ref(), policy).per_transfer)
-            .into_iter()
-            .map(group)
-            .collect();
-        let sizes = groups
-            .iter()
-            .map(|(_, planned)| (planned.iter().map(|plan| plan.amount).sum(), planned.len()));
-        payout.proofs = count_transfers(holdings.values(), sizes)
-            .ok_or_else(|| self.too_little(spending, &holdings, due_total))?;
-        Ok((payout, groups))
+        rows.push(row);
     }
+    Error::all(problems)?;
+
+    let due: Vec<_> = (0..rows.len()).filter(|row| !rows[*row].earlier).collect();
+    let amounts: Vec<_> = due.iter().map(|row| planned[*row].amount).collect();
+    let due_total = amounts.iter().copied().map(u128::from).sum();
+    let mut payout = Payout {
+        total: currency.amount(total_of(planned)),
+        due: currency.amount(due_total),
+        proofs: 0,
+        rows,
+        stopped: None,
+    };
+    if due.is_empty() {
+        return Ok((payout, Vec::new()));
+    }
+    planner.expect_ready()?;
+    planner.rules().check_sender(due_total)?;
+
+    let mut groups = Vec::new();
+    for places in pack(&amounts, planner.rules().limits().per_transfer) {
+        let rows: Vec<_> = places.into_iter().map(|place| due[place]).collect();
+        let payments = rows.iter().map(|row| planned[*row].clone()).collect();
+        groups.push(Group { rows, payments });
+    }
+    let size_of = |group: &Group| {
+        let sum = group.payments.iter().map(|payment| payment.amount).sum();
+        (sum, group.payments.len())
+    };
+    let played = play(planner.holdings.values(), groups.iter().map(size_of));
+    payout.proofs = played.ok_or_else(|| planner.too_little(due_total))?.len();
+    Ok((payout, groups))
 }

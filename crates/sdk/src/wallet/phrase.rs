@@ -6,9 +6,9 @@ use bip39::{Language, Mnemonic};
 use unicode_normalization::UnicodeNormalization;
 use zeroize::Zeroizing;
 
-use crate::error::invalid;
 use crate::payment::check_text;
 use crate::{Error, Result};
+use paxpay_client::internal::invalid;
 
 /// The words from which a wallet can be restored whole. Whoever has them has the money.
 #[derive(Clone)]

@@ -2,117 +2,122 @@
 
 use std::collections::HashMap;
 
-use paxpay_circuits::{AuditWitness, Chunk, Conclusion};
+use paxpay_circuits::live::{AuditWitness, Chunk, Conclusion};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::audit::{
-    AuditProof, CHECKPOINT_CIRCUIT, CHUNK_ENTRIES, Chain, CheckpointOpening, HISTORY_CIRCUIT,
-    State, TALLIES, Tally,
+use paxpay_protocol::live::{
+    AuditProof, CHECKPOINT_CIRCUIT, CHUNK_ENTRIES, Chain, CheckpointOpening, CircuitKeys,
+    ComplianceCoin, Entry, HISTORY_CIRCUIT, ProofBytes, Relation, Shape, State, TALLIES, Tally,
 };
-use paxpay_protocol::coin::{ComplianceCoin, Entry};
-use paxpay_protocol::request::{ProofBytes, Shape};
-use paxpay_protocol::{Element, Secret};
+use paxpay_protocol::{Bytes, Element, Secret};
 
-use super::Wallet;
-use super::records::{SETTLED, Stage, Transfer, UNPOSTED};
-use super::selection::Step;
-use super::spend::expect_confirmed;
+use super::books::Books;
+use super::drafted::Drafted;
+use super::machine::{POSTED, Transfer, UNPOSTED};
+use super::planner::Planner;
+use super::sender::Sender;
+use super::session::Session;
 use crate::audit::{Statement, first_state, read_challenge};
-use crate::{Auditor, ErrorKind, Result, blocking};
+use crate::{Auditor, ErrorKind, Network, Result};
 
-impl Wallet {
-    /// The entries that make up the account's history, in order.
-    fn entries_of(&self, account: &ComplianceCoin) -> Result<Vec<Entry>> {
-        let mut by_history_before = HashMap::new();
-        for state in [SETTLED, UNPOSTED] {
-            for plan in self
-                .vault()
-                .read(|store| store.all::<Transfer>(state))?
-                .iter()
-                .filter_map(Transfer::plan)
+/// The entries that make up the account's history, in order.
+fn entries_of(books: &Books, account: &ComplianceCoin) -> Result<Vec<Entry>> {
+    let mut by_history_before = HashMap::new();
+    for state in [POSTED, UNPOSTED] {
+        let transfers: Vec<Transfer> = books.vault().read(|store| store.all(state))?;
+        for plan in transfers.iter().filter_map(Transfer::plan) {
+            let entries = plan.entries();
+            if let Some(spent) = plan.compliance
+                && spent.coin.generation == account.generation
+                && !entries.is_empty()
             {
-                let spent = plan
-                    .compliance
-                    .filter(|spent| spent.coin.generation == account.generation);
-                by_history_before.extend(
-                    spent
-                        .map(|spent| (spent.coin.history, plan.entries()))
-                        .filter(|(_, entries)| !entries.is_empty()),
-                );
+                by_history_before.insert(spent.coin.history, entries);
             }
         }
-        let (mut history, mut entries) = (Element::default(), Vec::new());
-        while history != account.history {
-            let incomplete = || {
-                ErrorKind::Unavailable.because(
-                    "a transfer of this account has not been found in the logs yet; sync again",
-                )
-            };
-            let next = by_history_before.remove(&history).ok_or_else(incomplete)?;
-            history = next
-                .iter()
-                .fold(history, |history, entry| entry.extend(history));
-            entries.extend(next);
-        }
-        Ok(entries)
     }
+    let (mut history, mut entries) = (Element::default(), Vec::new());
+    while history != account.history {
+        let Some(next) = by_history_before.remove(&history) else {
+            let cause = "a transfer of this account has not been found in the logs yet; sync again";
+            return Err(ErrorKind::Unavailable.because(cause));
+        };
+        history = Entry::extend_all(history, &next);
+        entries.extend(next);
+    }
+    Ok(entries)
+}
 
-    /// A confirmed checkpoint and the entries up to it, if the statement holds for them.
-    async fn checkpoint(
-        &self,
-        statement: &Statement,
-        challenge: &str,
-    ) -> Result<(Transfer, Vec<Entry>)> {
-        let challenge = read_challenge(challenge, &self.viewing().payee())?;
-        let mut spending = self.start_spending().await?;
-        spending.unsynced.clone().map_or(Ok(()), Err)?;
-        let holdings = self.spendable(&spending)?;
-        let account = holdings.account.map(|account| account.coin);
-        let entries = self
-            .compute(&spending.turn, move |wallet| {
-                account.map_or(Ok(Vec::new()), |account| wallet.entries_of(&account))
-            })
-            .await?;
-        if let Statement::Clauses(clauses) = statement
-            && let Some(number) = clauses
-                .iter()
-                .position(|clause| !clause.tallies.iter().all(|tally| tally.holds(&entries)))
-        {
-            let hint = "a payment received counts only once it has been spent or consolidated";
+fn expect_true(statement: &Statement, entries: &[Entry]) -> Result<()> {
+    let Statement::Clauses(clauses) = statement else {
+        return Ok(());
+    };
+    for (number, clause) in (1..).zip(clauses) {
+        if !clause.tallies.iter().all(|tally| tally.holds(entries)) {
             return Err(ErrorKind::FalseStatement.because(format!(
-                "clause {} is not true of this account's history ({hint})",
-                number + 1
+                "clause {number} is not true of this account's history (a payment received counts \
+                 only once it has been spent or consolidated)"
             )));
         }
-        let pays_nothing = Step {
-            shape: Shape::Standard,
-            coins: Vec::new(),
-            pays: false,
+    }
+    Ok(())
+}
+
+/// A confirmed checkpoint and the entries up to it, if the statement holds for them.
+async fn checkpoint(
+    mut session: Session<'_>,
+    statement: &Statement,
+    challenge: Bytes<32>,
+) -> Result<(Transfer, Vec<Entry>)> {
+    session.expect_synced()?;
+    let prepare = move |planner: &Planner| {
+        planner.expect_ready()?;
+        let entries = match planner.holdings.account() {
+            Some(account) => entries_of(planner.books, account)?,
+            None => Vec::new(),
         };
-        let checkpoint = self
-            .make_transfer(
-                &mut spending,
-                &holdings,
-                &pays_nothing,
-                &[],
-                Some(challenge),
-            )
-            .await?;
-        expect_confirmed(&checkpoint, "the checkpoint").map(|()| (checkpoint, entries))
+        let pays_nothing = Drafted::new(
+            planner,
+            Shape::Standard,
+            Vec::new(),
+            Vec::new(),
+            Some(challenge),
+        )?;
+        Ok((entries, pays_nothing))
+    };
+    let (entries, drafted) = session.with_planner(prepare).await?;
+    expect_true(statement, &entries)?;
+    let checkpoint = session.launch(drafted).await?;
+    checkpoint.expect_confirmed("the checkpoint")?;
+    Ok((checkpoint, entries))
+}
+
+/// Makes the chains of proofs that end at one checkpoint.
+struct ChainProver<'a> {
+    network: &'a Network,
+    /// The checkpoint's.
+    relation: &'static dyn Relation,
+    opening: CheckpointOpening,
+}
+
+impl ChainProver<'_> {
+    fn keys(&self, circuit: &str) -> Result<&CircuitKeys> {
+        Ok(self
+            .network
+            .file()
+            .current_keys(self.relation.version(), circuit)?)
     }
 
     async fn prove_part(&self, witness: AuditWitness) -> Result<ProofBytes> {
-        let keys = self.network().file().current_circuit(witness.name())?;
-        self.network()
-            .prove_assignment(witness.name(), keys, move || Ok(witness.assign()))
+        let (name, prover) = (witness.name(), self.network.prover());
+        prover
+            .prove(name, self.keys(name)?, move || Ok(witness.assign()))
             .await
     }
 
-    async fn prove_chain(
+    async fn prove(
         &self,
         tallies: [Tally; TALLIES],
         mut state: State,
         hidden: &[Entry],
-        opening: &CheckpointOpening,
     ) -> Result<Chain> {
         let mut chunks = Vec::new();
         for entries in hidden.chunks(CHUNK_ENTRIES) {
@@ -125,78 +130,80 @@ impl Wallet {
                 entries: entries.to_vec(),
                 after,
             };
-            chunks.push((
-                after.commitment(),
-                self.prove_part(AuditWitness::History(Box::new(chunk)))
-                    .await?,
-            ));
+            let proof = self
+                .prove_part(AuditWitness::History(Box::new(chunk)))
+                .await?;
+            chunks.push((after.commitment(), proof));
             state = after;
         }
         let conclusion = Conclusion {
             tallies,
-            subject: opening.subject(),
-            opening: opening.clone(),
+            subject: self.opening.subject(self.relation),
+            opening: self.opening.clone(),
             last: state,
         };
-        Ok(Chain {
-            chunks,
-            conclusion: self
-                .prove_part(AuditWitness::Checkpoint(Box::new(conclusion)))
-                .await?,
-        })
+        let conclusion = self
+            .prove_part(AuditWitness::Checkpoint(Box::new(conclusion)))
+            .await?;
+        Ok(Chain { chunks, conclusion })
     }
+}
 
-    /// Proves `statement` about this account's whole history, for [`Auditor::verify`]. The
-    /// statement `disclose` shows every entry; any other shows only that it holds, and roughly
-    /// how many entries there are. It makes a checkpoint, which pays nothing, so even a
-    /// sanctioned wallet can answer.
-    pub async fn prove(&self, statement: &str, challenge: &str) -> Result<String> {
-        let network = self.network().clone();
-        network.expect_regulated()?;
-        let parsed = Statement::parse(statement, &network)?;
-        let (checkpoint, entries) = self.checkpoint(&parsed, challenge).await?;
-        let (Some(plan), Stage::Confirmed { certificate, .. }) =
-            (checkpoint.plan(), &checkpoint.stage)
-        else {
-            return Err(ErrorKind::Internal.because("the checkpoint has no certificate"));
-        };
-        let opening =
-            CheckpointOpening::new(&self.redraft(&checkpoint.intent, &checkpoint.request.body)?)?;
-        let (disclosed, hidden) = if matches!(parsed, Statement::Disclose) {
-            (entries, Vec::new())
-        } else {
-            (Vec::new(), entries)
-        };
-        let mut chains = Vec::new();
-        for tallies in parsed.chains() {
-            chains.push(
-                self.prove_chain(tallies, first_state(&disclosed), &hidden, &opening)
-                    .await?,
-            );
-        }
-        let version = |name| {
-            network
-                .file()
-                .current_circuit(name)
-                .map(|keys| keys.version)
-        };
-        let proof = AuditProof {
-            statement: statement.trim().into(),
-            holder: self.viewing().payee(),
-            generation: opening.coin.generation,
-            checkpoint: checkpoint.request.body.clone(),
-            certificate: certificate.clone(),
-            context_salt: plan.context_salt(),
-            circuit_versions: [version(HISTORY_CIRCUIT)?, version(CHECKPOINT_CIRCUIT)?],
-            disclosed,
-            chains,
-        };
-        let challenge = challenge.to_owned();
-        blocking(move || {
-            Auditor::new(&network)
-                .check(&proof, &challenge)
-                .map(|_| proof.to_text(network.id()))
-        })
-        .await
+/// The text of the proof of `statement`, for the auditor who set `challenge`.
+pub(super) async fn answer_audit(
+    books: &Books,
+    sender: &Sender,
+    statement: &str,
+    challenge: &str,
+) -> Result<String> {
+    let (network, holder) = (books.network(), books.viewing_key().public_keys());
+    network.expect_regulated()?;
+    let parsed = Statement::parse(statement, network)?;
+    let challenge_hash = read_challenge(challenge, &holder)?;
+    let session = Session::begin(books, sender).await?;
+    let (checkpoint, entries) = checkpoint(session, &parsed, challenge_hash).await?;
+    let (Some(plan), Some(confirmation)) = (checkpoint.plan(), checkpoint.confirmation()) else {
+        return Err(ErrorKind::Internal.because("the checkpoint has no certificate"));
+    };
+
+    let body = &checkpoint.request.body;
+    let prover = ChainProver {
+        network,
+        relation: network.file().relation(body.relation)?,
+        opening: CheckpointOpening::new(&books.redraft(&checkpoint.intent, body)?)?,
+    };
+    let (disclosed, hidden) = match parsed {
+        Statement::Disclose => (entries, Vec::new()),
+        Statement::Clauses(_) => (Vec::new(), entries),
+    };
+    let mut chains = Vec::new();
+    for tallies in parsed.chains() {
+        chains.push(
+            prover
+                .prove(tallies, first_state(&disclosed), &hidden)
+                .await?,
+        );
     }
+    let proof = AuditProof {
+        statement: statement.trim().into(),
+        holder,
+        generation: prover.opening.coin.generation,
+        checkpoint: body.clone(),
+        certificate: confirmation.certificate.clone(),
+        context_salt: plan.context_salt(),
+        circuit_versions: [
+            prover.keys(HISTORY_CIRCUIT)?.version,
+            prover.keys(CHECKPOINT_CIRCUIT)?.version,
+        ],
+        disclosed,
+        chains,
+    };
+
+    // The holder checks its own answer as the auditor will, so that a wrong one never leaves.
+    let challenge = challenge.to_owned();
+    let check = move |books: &Books| {
+        Auditor::new(books.network()).check(&proof, &challenge)?;
+        Ok(proof.to_text(books.network().id()))
+    };
+    books.offload(check).await
 }

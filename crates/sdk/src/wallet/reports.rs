@@ -1,18 +1,20 @@
 //! What a wallet can say without the network: its balance, its limits, and its transfers.
 
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::draft::Draft;
-use paxpay_protocol::plan::Destination;
-use paxpay_protocol::voucher::Voucher;
-use paxpay_protocol::waiver::WaiverRequest;
+use paxpay_protocol::live::{Destination, Draft, Voucher, WaiverRequest};
 use serde::Serialize;
 
-use super::Wallet;
-use super::records::{self, Holdings, Promise, Receipt, Stage, Transfer};
-use super::rules::limits_of;
-use crate::error::invalid;
+use super::bookings;
+use super::books::Books;
+use super::history::recipient;
+use super::holdings::Holdings;
+use super::machine::Transfer;
+use super::records::{Credit, Promise};
+use super::rules::Rules;
 use crate::payment::discreet_debug;
+use crate::vault::Transaction;
 use crate::{Amount, ErrorKind, Fault, Id, Result, Sent, Status};
+use paxpay_client::internal::invalid;
 
 const LOCKED_ACCOUNT: &str = "the account is locked: two copies of this wallet spent at once, and \
                               split the validators. If a sync with all of them up does not end \
@@ -77,145 +79,125 @@ pub struct TransferReport {
 }
 discreet_debug!(TransferReport, status);
 
+/// The evidence for one payment of a transfer, if that is confirmed and goes to a wallet.
 fn voucher(transfer: &Transfer, draft: &Draft, output: u8) -> Result<Option<Voucher>> {
-    let payment = transfer
-        .payments()
-        .get(usize::from(output))
-        .ok_or_else(|| invalid("that transfer has no such payment"))?;
-    let (
-        Destination::Wallet(payee),
-        Stage::Confirmed {
-            signatures,
-            certificate,
-            ..
-        },
-    ) = (payment.to, &transfer.stage)
+    let payment = transfer.payments().get(usize::from(output));
+    let payment = payment.ok_or_else(|| invalid("that transfer has no such payment"))?;
+    let (Destination::Wallet(payee), Some(confirmation)) = (payment.to, transfer.confirmation())
     else {
         return Ok(None);
     };
+    let signature = confirmation.signatures[usize::from(output)];
+    let certificate = confirmation.certificate.clone();
     Ok(Some(Voucher::new(
         draft,
         output,
         payee,
-        signatures[usize::from(output)],
-        certificate.clone(),
+        signature,
+        certificate,
     )?))
 }
 
-impl Wallet {
-    /// The balance. This reads only the wallet's own file; [`Wallet::sync`] first, for news.
-    pub fn balance(&self) -> Result<Balance> {
-        let (holdings, promised) = self.vault().read(|store| {
-            let mut promised = 0;
-            for Promise { slot, note, .. } in store.all(0)? {
-                promised += store
-                    .get::<Receipt>(&slot)?
-                    .map_or(u128::from(note.value), |_| 0);
-            }
-            Ok((Holdings::read(store)?, promised))
-        })?;
-        let may_finish = |transfer: &&Transfer| !transfer.stage.is_locked();
+/// What the payments are worth that still lack a quorum, and that no token has credited.
+fn promised(store: &Transaction) -> Result<u128> {
+    let mut sum = 0;
+    for Promise { slot, note, .. } in store.all(0)? {
+        if store.get::<Credit>(&slot)?.is_none() {
+            sum += u128::from(note.value);
+        }
+    }
+    Ok(sum)
+}
+
+/// Every method here blocks.
+pub(super) struct Reports<'a>(pub(super) &'a Books);
+
+impl Reports<'_> {
+    pub(super) fn balance(&self) -> Result<Balance> {
+        let (holdings, promised) = self
+            .0
+            .vault()
+            .read(|store| Ok((Holdings::read(store)?, promised(store)?)))?;
+        let may_finish = |transfer: &&Transfer| !transfer.is_held_by_rival();
         let reserved = holdings.reserved_by(may_finish);
-        let sending = holdings
+        let plans = holdings
             .open
             .iter()
             .filter(may_finish)
-            .filter_map(Transfer::plan)
-            .map(|plan| plan.sent());
+            .filter_map(Transfer::plan);
         // Rival transfers reserve the same coins, and at most one of them will pay.
-        let outgoing = reserved.min(sending.sum());
-        let from_tokens = holdings
-            .coins
-            .iter()
-            .filter(|coin| !coin.recoverable)
-            .map(|coin| u128::from(coin.signed.coin.value));
-        let pending = promised + reserved - outgoing;
-        let units = [
-            holdings.available(),
-            pending,
-            outgoing,
-            holdings.locked(),
-            from_tokens.sum(),
-        ];
-        let [available, pending, outgoing, locked, unrecoverable] =
-            units.map(|units| self.network().amount(units));
+        let outgoing = reserved.min(plans.map(|plan| plan.sent()).sum());
+        let from_tokens = holdings.coins.iter().filter(|coin| !coin.recoverable);
+        let unrecoverable: u128 = from_tokens
+            .map(|coin| u128::from(coin.signed.coin.value))
+            .sum();
+        let currency = self.0.network().currency();
         Ok(Balance {
-            available,
-            pending,
-            outgoing,
-            locked,
-            unrecoverable,
+            available: currency.amount(holdings.available()),
+            pending: currency.amount(promised + reserved - outgoing),
+            outgoing: currency.amount(outgoing),
+            locked: currency.amount(holdings.locked()),
+            unrecoverable: currency.amount(unrecoverable),
             coins: holdings.coins.len(),
         })
     }
 
-    /// The account's limits, and what is left of them.
-    pub fn allowance(&self) -> Result<Allowance> {
-        self.network().expect_regulated()?;
-        let holdings = self.vault().read(Holdings::read)?;
-        let account = holdings
-            .account
-            .ok_or_else(|| ErrorKind::NotRegistered.because("this wallet is not registered"))?
-            .coin;
-        let policy = self.known_policy()?;
-        let limits = limits_of(Some(&account), &policy);
-        let units = [
-            limits.per_transfer,
-            limits.lifetime,
-            account.total,
-            limits.lifetime.saturating_sub(account.total),
-        ];
-        let [per_transfer, lifetime, sent, remaining] =
-            units.map(|units| self.network().amount(units));
-        let blocked = self
-            .check_sender(Some(&account), 1, &policy)
-            .err()
-            .filter(|error| error.kind() != ErrorKind::OverLimit);
-        let locks_account = |transfer: &Transfer| {
-            transfer.stage.is_locked() && transfer.spent_rhos().any(|rho| rho == account.rho)
+    pub(super) fn allowance(&self) -> Result<Allowance> {
+        self.0.network().expect_regulated()?;
+        let holdings = self.0.vault().read(Holdings::read)?;
+        let Some(account) = holdings.account() else {
+            return Err(ErrorKind::NotRegistered.because("this wallet is not registered"));
         };
-        let locked = holdings
-            .open
-            .iter()
-            .any(locks_account)
-            .then(|| LOCKED_ACCOUNT.into());
-        let blocked = blocked.map(|error| error.to_string()).or(locked);
+        let (policy, currency) = (self.0.known_policy()?, self.0.network().currency());
+        let rules = Rules {
+            policy: &policy,
+            account: Some(account),
+            currency,
+        };
+        let locks_account =
+            |transfer: &Transfer| transfer.is_held_by_rival() && transfer.spends(account.rho);
+        let blocked = match rules.check_sender(1) {
+            Err(barred) if barred.kind() != ErrorKind::OverLimit => Some(barred.to_string()),
+            _ => holdings
+                .open
+                .iter()
+                .any(locks_account)
+                .then(|| LOCKED_ACCOUNT.into()),
+        };
         Ok(Allowance {
             epoch: policy.header.terms.epoch,
-            locked: self.network().amount(holdings.locked()),
             tier: account.tier,
             generation: account.generation,
-            per_transfer,
-            lifetime,
-            sent,
-            remaining,
+            per_transfer: currency.amount(rules.limits().per_transfer),
+            lifetime: currency.amount(rules.limits().lifetime),
+            sent: currency.amount(account.total),
+            remaining: currency.amount(rules.remaining()),
+            locked: currency.amount(holdings.locked()),
             blocked,
         })
     }
 
-    pub(super) fn report(&self, transfer: &Transfer) -> Result<TransferReport> {
-        let (network, draft) = (
-            self.network(),
-            self.redraft(&transfer.intent, &transfer.request.body)?,
-        );
-        let (id, status, reason, mut payments) = (
-            transfer.id,
-            transfer.status(),
-            transfer.reason(),
-            Vec::new(),
-        );
+    fn draft_of(&self, transfer: &Transfer) -> Result<Draft> {
+        self.0.redraft(&transfer.intent, &transfer.request.body)
+    }
+
+    pub(super) fn transfer(&self, transfer: &Transfer) -> Result<TransferReport> {
+        let (network, draft) = (self.0.network(), self.draft_of(transfer)?);
+        let (id, status, reason) = (transfer.id, transfer.status(), transfer.reason());
+        let mut payments = Vec::new();
         for (output, payment) in (0..).zip(transfer.payments()) {
-            let token = voucher(transfer, &draft, output)?
-                .map(|voucher| voucher.to_token(network.id()))
-                .transpose()?;
+            let token = match voucher(transfer, &draft, output)? {
+                Some(voucher) => Some(voucher.to_token(network.id())?.to_text(network.id())),
+                None => None,
+            };
             payments.push(Sent {
                 id,
                 status,
                 reason: reason.clone(),
-                to: self.recipient(payment),
-                amount: network.amount(payment.amount),
+                to: recipient(network, payment),
+                amount: network.currency().amount(payment.amount),
                 memo: payment.memo.clone(),
-                token: token.map(|token| token.to_text(network.id())),
+                token,
                 faults: Vec::new(),
             });
         }
@@ -227,44 +209,42 @@ impl Wallet {
         })
     }
 
-    pub(super) fn sent(&self, transfer: &Transfer, output: u8, faults: Vec<Fault>) -> Result<Sent> {
-        Ok(Sent {
-            faults,
-            ..self.report(transfer)?.payments.swap_remove(output.into())
-        })
+    /// One payment of a transfer, with the faults that were met in making it.
+    pub(super) fn payment(
+        &self,
+        transfer: &Transfer,
+        output: u8,
+        faults: Vec<Fault>,
+    ) -> Result<Sent> {
+        let sent = self.transfer(transfer)?.payments.swap_remove(output.into());
+        Ok(Sent { faults, ..sent })
     }
 
-    fn stored(&self, id: Id) -> Result<(Transfer, Draft)> {
-        let transfer = self.vault().read(|store| records::transfer(store, &id))?;
-        self.redraft(&transfer.intent, &transfer.request.body)
-            .map(|draft| (transfer, draft))
+    fn stored(&self, id: Id) -> Result<Transfer> {
+        self.0.vault().read(|store| bookings::transfer(store, &id))
     }
 
-    /// Where a transfer stands, as of the last sync, with its tokens.
-    pub fn status(&self, id: Id) -> Result<TransferReport> {
-        self.report(&self.vault().read(|store| records::transfer(store, &id))?)
+    pub(super) fn status(&self, id: Id) -> Result<TransferReport> {
+        self.transfer(&self.stored(id)?)
     }
 
-    /// What shows anyone that payment number `output` of a transfer was made: the payee, the
-    /// amount, the memo and any reply address. The payee can also claim the coin from it.
-    pub fn proof_of_payment(&self, id: Id, output: u8) -> Result<String> {
-        let (transfer, draft) = self.stored(id)?;
-        let voucher = voucher(&transfer, &draft, output)?
+    pub(super) fn proof_of_payment(&self, id: Id, output: u8) -> Result<String> {
+        let transfer = self.stored(id)?;
+        let voucher = voucher(&transfer, &self.draft_of(&transfer)?, output)?
             .ok_or_else(|| invalid("only a confirmed payment to a wallet has a proof"))?;
-        Ok(voucher.to_text(self.network().id()))
+        Ok(voucher.to_text(self.0.network().id()))
     }
 
-    /// What the regulator needs to waive a held transfer. It shows the sender, every recipient and
-    /// amount, the change, and the account's total.
-    pub fn waiver_request(&self, id: Id) -> Result<String> {
-        self.network().expect_regulated()?;
-        let (transfer, draft) = self.stored(id)?;
-        if transfer.status() != Status::Held {
-            return Err(invalid(format!(
-                "that transfer is {}, and only a held one needs a waiver",
-                transfer.status()
-            )));
+    pub(super) fn waiver_request(&self, id: Id) -> Result<String> {
+        self.0.network().expect_regulated()?;
+        let transfer = self.stored(id)?;
+        match transfer.status() {
+            Status::Held => {
+                Ok(WaiverRequest::new(&self.draft_of(&transfer)?).to_text(self.0.network().id()))
+            }
+            other => Err(invalid(format!(
+                "that transfer is {other}, and only a held one needs a waiver"
+            ))),
         }
-        Ok(WaiverRequest::new(&draft).to_text(self.network().id()))
     }
 }

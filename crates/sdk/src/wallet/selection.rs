@@ -1,6 +1,6 @@
 //! Which coins to spend next. Everything here is on values alone, so a dry run can play it through.
 
-use paxpay_protocol::request::Shape;
+use paxpay_protocol::live::Shape;
 
 /// One transfer on the way to a payment. Coins are given by their places in the wallet's list.
 #[derive(Debug, PartialEq, Eq)]
@@ -130,35 +130,46 @@ pub(super) fn next_merge(values: &[u64]) -> Option<Step> {
     (coins.len() > 1).then(|| merge(&coins))
 }
 
-/// How many transfers it takes to make these groups of payments, each given as its sum and count.
-pub(super) fn count_transfers(
-    mut values: Vec<u64>,
+/// One transfer of several. Its coins are numbered as a wallet would list them if it kept the spent
+/// ones: first those that it began with, and then the change of each earlier transfer in turn.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Played {
+    pub(super) step: Step,
+    pub(super) change: u64,
+}
+
+/// Every transfer that it takes to make these groups of payments, each given as its sum and count.
+pub(super) fn play(
+    values: Vec<u64>,
     groups: impl Iterator<Item = (u64, usize)>,
-) -> Option<usize> {
-    let mut transfers = 0;
+) -> Option<Vec<Played>> {
+    let mut unspent: Vec<(usize, u64)> = values.into_iter().enumerate().collect();
+    let (first_change, mut played) = (unspent.len(), Vec::new());
     for (amount, payments) in groups {
-        loop {
-            let Step {
-                mut coins, pays, ..
-            } = next_step(&values, amount, payments)?;
-            coins.sort_unstable();
-            let spent: u128 = coins
+        let mut is_paid = false;
+        while !is_paid {
+            let values: Vec<_> = unspent.iter().map(|(_, value)| *value).collect();
+            let step = next_step(&values, amount, payments)?;
+            is_paid = step.pays;
+            let spent: u128 = step
+                .coins
                 .iter()
-                .rev()
-                .map(|coin| u128::from(values.swap_remove(*coin)))
+                .map(|coin| u128::from(values[*coin]))
                 .sum();
-            values.extend(
-                u64::try_from(spent - u128::from(if pays { amount } else { 0 }))
-                    .ok()
-                    .filter(|change| *change > 0),
-            );
-            transfers += 1;
-            if pays {
-                break;
+            let paid = if is_paid { amount } else { 0 };
+            let change = u64::try_from(spent - u128::from(paid)).ok()?;
+            let coins: Vec<_> = step.coins.iter().map(|coin| unspent[*coin].0).collect();
+            unspent.retain(|(number, _)| !coins.contains(number));
+            if change > 0 {
+                unspent.push((first_change + played.len(), change));
             }
+            played.push(Played {
+                step: Step { coins, ..step },
+                change,
+            });
         }
     }
-    Some(transfers)
+    Some(played)
 }
 
 #[cfg(test)]
@@ -166,6 +177,23 @@ mod tests {
     use rand::{Rng, SeedableRng};
 
     use super::*;
+
+    fn count_transfers(
+        values: Vec<u64>,
+        groups: impl Iterator<Item = (u64, usize)>,
+    ) -> Option<usize> {
+        play(values, groups).map(|played| played.len())
+    }
+
+    #[test]
+    fn a_later_transfer_names_the_change_of_an_earlier_one() {
+        let played = play(vec![1, 5, 6, 7], [(17, 1)].into_iter()).unwrap();
+        let summary: Vec<_> = played
+            .iter()
+            .map(|each| (&each.step.coins[..], each.change))
+            .collect();
+        assert_eq!(summary, [(&[3, 2][..], 13), (&[4, 1][..], 1)]);
+    }
 
     #[test]
     fn any_amount_within_the_balance_is_reached_and_none_above_it() {

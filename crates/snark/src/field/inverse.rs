@@ -4,7 +4,7 @@
 use ark_ff::{BigInt, Fp, MontBackend, MontConfig};
 use crypto_bigint::{U384, Uint};
 
-use crate::Scalar;
+use ark_bw6_761::Fr as Scalar;
 
 /// By way of bytes, since its words are not 64 bits wide everywhere.
 fn wide<const N: usize, const WORDS: usize>(number: BigInt<N>) -> Uint<WORDS> {

@@ -3,6 +3,7 @@
 #[cfg(target_arch = "x86_64")]
 mod ifma;
 mod inverse;
+mod limbs;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
@@ -11,11 +12,10 @@ use ark_ff::{BigInt, Fp, Fp768, MontBackend, MontConfig};
 use crypto_bigint::U768;
 
 pub use inverse::inverse;
+pub(crate) use limbs::Limbs;
+use limbs::MODULUS;
 
-pub(crate) type Limbs = [u64; 12];
 pub(crate) type Fq = Fp768<MontBackend<FqConfig, 12>>;
-
-const MODULUS: Limbs = stock::FqConfig::MODULUS.0;
 
 pub(crate) const fn from_stock(value: stock::Fq) -> Fq {
     Fp::new_unchecked(value.0)

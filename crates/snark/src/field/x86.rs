@@ -5,7 +5,7 @@ use std::arch::{asm, naked_asm};
 
 use ark_ff::MontConfig;
 
-use super::{Limbs, MODULUS};
+use super::limbs::{Limbs, MODULUS};
 
 /// What the assembly reads: the modulus, then `-1/p mod 2^64`, then a word of ones, then zeros.
 #[repr(C, align(64))]

@@ -10,8 +10,7 @@ use paxpay_sdk::{Address, ErrorKind, Network, Regulator, Result, Transport};
 use paxpay_server::CatchUpTiming;
 use tokio::time::{sleep, timeout};
 
-use super::USERS;
-use super::world::World;
+use super::world::{USERS, World};
 use crate::{Behaviour, internal};
 
 fn lie(world: &World) -> Behaviour {

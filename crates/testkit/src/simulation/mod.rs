@@ -19,22 +19,12 @@ use tokio::time::sleep;
 
 use crate::{Devnet, internal};
 use users::User;
-use world::World;
+pub use world::Summary;
+use world::{USERS, World};
 
-const USERS: usize = 3;
 const STORM: Duration = Duration::from_secs(60);
 /// Longer than any message is delayed, and than a peer is ignored.
 const SETTLING: Duration = Duration::from_secs(70);
-
-/// What happened in a run that found nothing wrong.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Summary {
-    /// A hash of every message's time, sender and fate.
-    pub trace: [u8; 32],
-    /// How often each kind of event happened, such as `confirmed`, `waiver` or `restore`.
-    pub events: std::collections::BTreeMap<&'static str, usize>,
-}
 
 /// Runs one simulation with a committee of `validators`. An error names the seed and what was
 /// violated.

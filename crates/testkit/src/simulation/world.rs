@@ -13,8 +13,19 @@ use rand::{Rng, SeedableRng, seq::index::sample};
 use rand_chacha::ChaCha8Rng;
 use tokio::time::{Instant, sleep};
 
-use super::Summary;
 use crate::{Devnet, Message, Tap};
+
+pub(super) const USERS: usize = 3;
+
+/// What happened in a run that found nothing wrong.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// A hash of every message's time, sender and fate.
+    pub trace: [u8; 32],
+    /// How often each kind of event happened, such as `confirmed`, `waiver` or `restore`.
+    pub events: std::collections::BTreeMap<&'static str, usize>,
+}
 
 #[derive(Default)]
 pub(super) struct Seen {

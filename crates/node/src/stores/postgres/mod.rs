@@ -9,6 +9,7 @@
 //! of its own first. The standby gets commits in order, so it then has everything that the read
 //! saw.
 
+mod errors;
 mod tls;
 mod transactions;
 mod url;
@@ -23,19 +24,18 @@ use std::time::{Duration, Instant};
 use paxpay_validator::{
     Changes, Key, MemoryStore, Reader, Standing, Store, StoreError, Table, Visitor,
 };
-use postgres::error::SqlState;
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::Type;
 use postgres::{Client, GenericClient, Transaction};
 use r2d2_postgres::{PostgresConnectionManager, r2d2};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{Access, DAMAGED, DISK_FULL};
+use super::Access;
+use errors::{UNREACHABLE, failed, failed_as};
 use transactions::{in_turn, out_of_turn};
 
 const CONNECTIONS: u32 = 16;
 const CONNECTION_PATIENCE: Duration = Duration::from_secs(10);
-const UNREACHABLE: &str = "PostgreSQL cannot be reached";
 /// The record in [`Table::Meta`] that counts the updates.
 const COMMITS_KEY: &[u8] = b"commits";
 
@@ -66,24 +66,6 @@ const WRITE_NOTHING: &str = r"
 
 type Manager = PostgresConnectionManager<MakeRustlsConnect>;
 type Values = Vec<Option<Vec<u8>>>;
-
-fn failed_as(summary: &str, error: &dyn std::error::Error) -> StoreError {
-    StoreError(match error.source() {
-        Some(cause) => format!("{summary}: {error}: {cause}"),
-        None => format!("{summary}: {error}"),
-    })
-}
-
-fn failed(error: postgres::Error) -> StoreError {
-    let summary = match error.code() {
-        None => UNREACHABLE,
-        Some(&SqlState::DISK_FULL) => DISK_FULL,
-        Some(&SqlState::DATA_CORRUPTED | &SqlState::INDEX_CORRUPTED) => DAMAGED,
-        Some(&SqlState::READ_ONLY_SQL_TRANSACTION) => "PostgreSQL is read-only",
-        Some(_) => "PostgreSQL refused a statement",
-    };
-    failed_as(summary, &error)
-}
 
 fn rolled_back() -> StoreError {
     let advice = "stop every replica, and run `paxpay-validator recover`";
@@ -300,7 +282,11 @@ impl Store for PostgresStore {
             }
         })?;
         // Replicas commit in turn, so this time bounds how fast all of them can go together.
-        tracing::debug!(target: "paxpay::commit", records, micros = turn_began.elapsed().as_micros() as u64);
+        tracing::debug!(
+            target: "paxpay::commit",
+            records,
+            micros = turn_began.elapsed().as_micros() as u64
+        );
         self.safe_commits.fetch_max(commits, SeqCst);
         Ok(())
     }

@@ -36,7 +36,7 @@ impl Roots {
                 "the system's store".into(),
             ),
             Self::File(path) => {
-                let text = crate::config::read(path)?;
+                let text = crate::files::read(path)?;
                 let certificates =
                     CertificateDer::pem_slice_iter(text.as_bytes()).map_while(Result::ok);
                 (certificates.collect(), path.display().to_string())

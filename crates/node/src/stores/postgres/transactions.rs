@@ -10,7 +10,7 @@ use paxpay_validator::StoreError;
 use postgres::error::{DbError, Severity, SqlState};
 use postgres::{Client, IsolationLevel, SimpleQueryMessage, Transaction};
 
-use super::failed;
+use super::errors::failed;
 
 const TURN_PATIENCE: Duration = Duration::from_secs(30);
 

@@ -128,7 +128,7 @@ pub(super) fn read(
     let (url, tls) = split(url)?;
     let mut config: Config = url
         .parse()
-        .map_err(|error| super::failed_as("its URL is not valid", &error))?;
+        .map_err(|error| super::errors::failed_as("its URL is not valid", &error))?;
     let trust = trust(tls, postgres_ca, folder, stays_on_this_machine(&config))?;
     if config.get_hosts().is_empty() {
         for address in config.get_hostaddrs().to_vec() {

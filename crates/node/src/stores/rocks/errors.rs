@@ -6,7 +6,7 @@ use std::io;
 use paxpay_validator::StoreError;
 use rocksdb::ErrorKind;
 
-use crate::stores::{DAMAGED, DISK_FULL};
+use crate::stores::common::{DAMAGED, DISK_FULL};
 
 pub(super) fn damaged(detail: impl Display) -> StoreError {
     StoreError(format!(

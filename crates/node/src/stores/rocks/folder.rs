@@ -107,7 +107,10 @@ impl HeldFolder {
 impl Drop for HeldFolder {
     fn drop(&mut self) {
         if let Err(error) = self.hand_back() {
-            tracing::error!(%error, "cannot give the store's files back to the owner of their folder");
+            tracing::error!(
+                %error,
+                "cannot give the store's files back to the owner of their folder"
+            );
         }
         // Closing alone would leave it locked while a forked child has the descriptor.
         drop(self.lock.unlock());

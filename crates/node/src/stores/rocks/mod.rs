@@ -4,6 +4,7 @@
 //! each write also leaves a mark in the database and a count in a witness file, and opening
 //! compares the two.
 
+mod database;
 mod errors;
 mod folder;
 mod marks;
@@ -23,6 +24,7 @@ use rocksdb::{
 };
 
 use super::Access;
+use database::Database;
 use errors::{damaged, file_error, is_damage, rocks_error};
 use folder::{HeldFolder, holds_a_store};
 use scrub::Scrub;
@@ -46,22 +48,6 @@ fn options(folder: &Path) -> Options {
         DBRecoveryMode::TolerateCorruptedTailRecords
     });
     options
-}
-
-struct Database {
-    db: DB,
-    /// The first damage that was found. Nothing is written after that.
-    damage: OnceLock<StoreError>,
-}
-
-impl Database {
-    fn checked<T>(&self, outcome: Result<T, rocksdb::Error>) -> Result<T, StoreError> {
-        outcome.map_err(rocks_error).inspect_err(|error| {
-            if is_damage(error) {
-                self.damage.get_or_init(|| error.clone());
-            }
-        })
-    }
 }
 
 /// How the end of the database compares with the witness.
@@ -137,7 +123,9 @@ impl RocksStore {
             .and_then(|(store, end)| store.for_each(&mut |_, _| Ok(())).map(|()| (store, end)));
         let (store, aside) = match read_whole {
             Err(error) if !is_damage(&error) => return Err(error.into()),
-            Err(_) | Ok((_, End::Short(_))) if !has_peers => return Err(super::NO_PEERS.into()),
+            Err(_) | Ok((_, End::Short(_))) if !has_peers => {
+                return Err(super::common::NO_PEERS.into());
+            }
             Ok((store, End::Whole)) => (store, None),
             Ok((store, _)) => {
                 // This write replaces the witness, so it must be the one that keeps the store from

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rocksdb::ReadOptions;
 
-use super::Database;
+use super::database::Database;
 
 /// These two allow at most 32 MiB a second.
 const STEP_BYTES: usize = 8 << 20;

@@ -1,0 +1,39 @@
+//! A planned payment.
+
+use paxpay_sdk::{ErrorKind, PaymentPlan};
+use pyo3::prelude::*;
+
+use crate::failure::raise;
+use crate::handle::Handle;
+
+#[pyclass(frozen, module = "paxpay._native")]
+pub(crate) struct Plan {
+    plan: Handle<PaymentPlan>,
+    json: String,
+}
+
+impl From<PaymentPlan> for Plan {
+    fn from(plan: PaymentPlan) -> Self {
+        Self {
+            json: serde_json::json!(plan).to_string(),
+            plan: Handle::new("plan", plan),
+        }
+    }
+}
+
+impl Plan {
+    /// The plan, which only one caller gets.
+    pub(crate) fn take(&self) -> PyResult<PaymentPlan> {
+        let cause = "this plan was handed to `execute` before, and this call paid nothing";
+        self.plan
+            .take()?
+            .ok_or_else(|| raise(ErrorKind::StalePlan.because(cause)))
+    }
+}
+
+#[pymethods]
+impl Plan {
+    fn json(&self) -> &str {
+        &self.json
+    }
+}

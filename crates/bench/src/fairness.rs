@@ -1,0 +1,142 @@
+//! A wallet's payment, with and without another source flooding the validator.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use paxpay_founding::Blueprint;
+use paxpay_sdk::{
+    Admission, Issuer, Network, Payment, Progress, Regulator, Result, Settings, Stage, Status,
+    Wallet,
+};
+use serde::Serialize;
+use tokio::time::Instant;
+
+use crate::flood::Flood;
+use crate::percentile;
+use paxpay_localnet::{dev_keys, internal};
+
+const PAIRS: usize = 3;
+/// Long enough for a flood to fill the validator's queue.
+const HEAD_START: Duration = Duration::from_secs(1);
+
+/// How long a payment takes beside a flood. Times are medians, from `pay` to `confirmed`, with real
+/// proofs.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct FairnessReport {
+    /// Transfers accepted a second with the validator's queue never empty and never full.
+    pub capacity_tx_per_s: f64,
+    /// Transfers that the flood sent a second.
+    pub offered_tx_per_s: f64,
+    /// A payment on a quiet network.
+    pub usual_ms: f64,
+    /// A payment during the flood.
+    pub flooded_ms: f64,
+    /// The second over the first.
+    pub slowdown: f64,
+    /// The part of a usual payment that is not its proof: reading the log, and the round trip.
+    pub usual_besides_proof_ms: f64,
+    /// The same during the flood, whose accepted transfers the wallet must read too.
+    pub flooded_besides_proof_ms: f64,
+}
+
+/// When the latest proof began, and how long it took.
+type ProofTime = Arc<Mutex<(Instant, Duration)>>;
+
+struct Payer {
+    wallet: Wallet,
+    proof: ProofTime,
+}
+
+impl Payer {
+    async fn join(flood: &Flood, settings: &Settings) -> Result<Self> {
+        let (folder, proof) = (
+            flood.rig.folder.path(),
+            ProofTime::new(Mutex::new((Instant::now(), Duration::ZERO))),
+        );
+        let timer = proof.clone();
+        let time_proofs = move |progress: Progress| match (progress.stage, &mut *timer.lock()) {
+            (Stage::Prove, (began, _)) if progress.fraction == 0.0 => *began = Instant::now(),
+            (Stage::Prove, (began, took)) => *took = began.elapsed(),
+            _ => {}
+        };
+        let settings = settings
+            .clone()
+            .key_folder(dev_keys::folder())
+            .on_progress(time_proofs);
+        let network = Network::open_with(folder.join("network.toml"), settings).await?;
+        let (wallet, _) = Wallet::create(folder.join("wallet"), &network, "bench").await?;
+        if network.is_regulated() {
+            let regulator = Regulator::open(&network, folder.join("regulator.key")).await?;
+            wallet
+                .register(
+                    &regulator
+                        .attest(&Admission::new(wallet.address(), "payer"))?
+                        .attestation,
+                )
+                .await?;
+        }
+        let issuer = Issuer::open(&network, folder.join("issuer.key")).await?;
+        issuer
+            .mint(wallet.address(), "100".parse()?, "opening")
+            .await?;
+        Ok(Self { wallet, proof })
+    }
+
+    /// The payment's time, and the part of it that is not its proof.
+    async fn pay(&self) -> Result<[Duration; 2]> {
+        let started = Instant::now();
+        let sent = self
+            .wallet
+            .pay(Payment::to(self.wallet.address(), "1".parse()?))
+            .await?;
+        let whole = started.elapsed();
+        if sent.status != Status::Confirmed {
+            return Err(internal(format!("a payment is {}", sent.status)));
+        }
+        Ok([whole, whole.saturating_sub(self.proof.lock().1)])
+    }
+}
+
+/// Times payments from 127.0.0.1, in turn on a quiet network and while 127.0.0.2 offers the
+/// validator ten times its capacity. The validator has one core. The wallet shares the others with
+/// the flood.
+pub async fn fairness(blueprint: &Blueprint, settings: &Settings) -> Result<FairnessReport> {
+    let flood = Flood::prepare(blueprint, settings).await?;
+    let payer = Payer::join(&flood, settings).await?;
+    // The first payment also loads the proving key.
+    payer.pay().await?;
+    let (mut usual, mut flooded, mut sent, mut seconds) = (Vec::new(), Vec::new(), 0, 0.0);
+    for _ in 0..PAIRS {
+        payer.wallet.sync().await?;
+        let quiet = payer.pay().await?;
+        flood.stock_for(HEAD_START + 2 * quiet[0])?;
+        let (times, tally) = flood
+            .during(async {
+                tokio::time::sleep(HEAD_START).await;
+                payer.pay().await
+            })
+            .await;
+        usual.push(quiet);
+        flooded.push(times?);
+        (sent, seconds) = (sent + tally.sent, seconds + tally.seconds);
+    }
+    let median = |samples: &[[Duration; 2]], part: usize| {
+        percentile(
+            &mut samples.iter().map(|times| times[part]).collect::<Vec<_>>(),
+            0.5,
+        )
+        .unwrap_or_default()
+    };
+    let (usual_ms, flooded_ms) = (median(&usual, 0), median(&flooded, 0));
+    Ok(FairnessReport {
+        capacity_tx_per_s: flood.capacity,
+        offered_tx_per_s: (sent as f64 / seconds).round(),
+        usual_ms,
+        flooded_ms,
+        slowdown: (100.0 * flooded_ms / usual_ms).round() / 100.0,
+        usual_besides_proof_ms: median(&usual, 1),
+        flooded_besides_proof_ms: median(&flooded, 1),
+    })
+}

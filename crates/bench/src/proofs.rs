@@ -1,0 +1,136 @@
+//! One real proof: making it, and verifying it alone.
+
+use std::time::Instant;
+
+use paxpay_circuits::Relation;
+use paxpay_founding::{Blueprint, Founded};
+use paxpay_protocol::Field;
+use paxpay_protocol::request::{Circuit, Shape};
+use paxpay_sdk::{Result, Settings};
+use paxpay_snark::{Proof, ProvingKey, Verifier};
+use serde::Serialize;
+
+use crate::{peak_memory_mb, percentile, reset_peak_memory};
+use paxpay_localnet::{TransferFactory, dev_keys, internal};
+
+/// The cost of proving.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct ProveReport {
+    /// The size of the circuit.
+    pub constraints: usize,
+    /// The median time from a transfer's plan to its proof, with the key in memory.
+    pub prove_ms: f64,
+    /// How many threads proved.
+    pub threads: usize,
+    /// Whether the assembly kernel ran.
+    pub assembly: bool,
+    /// Whether points were added with AVX-512.
+    pub avx512: bool,
+    /// The size of the proving key's file.
+    pub proving_key_bytes: u64,
+    /// The most memory that the process held while it loaded the key and proved; Linux only.
+    pub peak_memory_mb: Option<u64>,
+}
+
+/// The cost of verifying one proof alone.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct VerifyReport {
+    /// The median time from a proof's bytes to the verdict.
+    pub verify_ms: f64,
+    /// How many public inputs it has.
+    pub public_inputs: usize,
+}
+
+struct Bench {
+    founded: Founded,
+    shape: Shape,
+    key: ProvingKey,
+    verifier: Verifier,
+}
+
+impl Bench {
+    fn new(blueprint: &Blueprint, shape: Shape, settings: &Settings) -> Result<Self> {
+        let founded =
+            dev_keys::found_with(blueprint, &[Circuit::Transfer(shape).name()], settings)?;
+        // The setup may have raised it.
+        reset_peak_memory();
+        let bytes = std::fs::read(
+            dev_keys::folder().join(founded.network.config().circuits[0].file_name()),
+        )?;
+        let key = ProvingKey::from_trusted_bytes(&bytes).map_err(internal)?;
+        Ok(Self {
+            founded,
+            shape,
+            verifier: Verifier::new(key.verifying_key()).map_err(internal)?,
+            key,
+        })
+    }
+
+    /// A verified proof, its inputs, and how long it took to make.
+    fn prove(&self) -> Result<(Proof, Vec<Field>, std::time::Duration)> {
+        let factory = TransferFactory::new(&self.founded.network);
+        let (plan, started) = (factory.plan(self.shape), Instant::now());
+        let (_, witness) = factory.witness(&plan)?;
+        let assignment = Relation::of(&self.founded.network, Circuit::Transfer(self.shape))
+            .assign(&witness)
+            .map_err(internal)?;
+        let proof = self
+            .key
+            .prove(&assignment, &mut rand::thread_rng(), &|_| ())
+            .map_err(internal)?;
+        let (took, inputs) = (started.elapsed(), witness.statement.public_inputs());
+        self.verifier
+            .verify(&proof, &inputs)
+            .then_some((proof, inputs, took))
+            .ok_or_else(|| internal("the proof does not verify"))
+    }
+}
+
+/// Proves `runs` transfers, on rayon's threads.
+pub fn prove(
+    blueprint: &Blueprint,
+    wide: bool,
+    runs: usize,
+    settings: &Settings,
+) -> Result<ProveReport> {
+    let bench = Bench::new(
+        blueprint,
+        if wide { Shape::Wide } else { Shape::Standard },
+        settings,
+    )?;
+    let mut times = (0..runs)
+        .map(|_| Ok(bench.prove()?.2))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(ProveReport {
+        constraints: bench.key.matrices().constraints(),
+        prove_ms: percentile(&mut times, 0.5).ok_or_else(|| internal("no run was made"))?,
+        threads: rayon::current_num_threads(),
+        assembly: paxpay_snark::uses_assembly(),
+        avx512: paxpay_snark::uses_avx512(),
+        proving_key_bytes: bench.founded.network.config().circuits[0].proving_key_bytes,
+        peak_memory_mb: peak_memory_mb(std::process::id()),
+    })
+}
+
+/// Decodes and verifies one standard transfer's proof a hundred times.
+pub fn verify(blueprint: &Blueprint, settings: &Settings) -> Result<VerifyReport> {
+    let bench = Bench::new(blueprint, Shape::Standard, settings)?;
+    let (proof, inputs, _) = bench.prove()?;
+    let (bytes, mut times) = (proof.to_bytes(), Vec::new());
+    for _ in 0..100 {
+        let started = Instant::now();
+        if !bench
+            .verifier
+            .verify(&Proof::from_bytes(&bytes).map_err(internal)?, &inputs)
+        {
+            return Err(internal("the proof does not verify"));
+        }
+        times.push(started.elapsed());
+    }
+    Ok(VerifyReport {
+        verify_ms: percentile(&mut times, 0.5).unwrap_or_default(),
+        public_inputs: inputs.len(),
+    })
+}

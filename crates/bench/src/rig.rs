@@ -1,0 +1,245 @@
+//! Real validator processes on loopback, with a supply of first-time transfers.
+
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use paxpay_founding::{Blueprint, Founded};
+use paxpay_protocol::certificate::Submission;
+use paxpay_protocol::request::{Circuit, Shape};
+use paxpay_rpc::{GrpcClient, ValidatorApi};
+use paxpay_sdk::{ErrorKind, Result, Settings};
+use paxpay_validator::{
+    Changes, MemoryStore, Reader, Store, StoreError, Table, Validator, Visitor, write_backup,
+};
+use serde::Deserialize;
+use tempfile::TempDir;
+
+use crate::cpu_time;
+use paxpay_localnet::{
+    Cluster, Postgres, TransferFactory, configure, dev_keys, find_binary, free_ports, internal,
+};
+
+const FULL_BATCH: usize = 64;
+
+/// Where the validators of a benchmark keep their locks.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Storage {
+    /// In one local PostgreSQL server, instead of RocksDB.
+    pub postgres: bool,
+    /// With `postgres`, each commit also waits for a synchronous standby on this machine.
+    pub standby: bool,
+    /// How many serials are spent already. Only a committee of one can start with any.
+    pub serials: u32,
+}
+
+pub(crate) struct Rig {
+    pub(crate) cluster: Cluster,
+    /// Of the validators that are up.
+    pub(crate) clients: Vec<Arc<GrpcClient>>,
+    postgres: Option<Postgres>,
+    _standby: Option<Postgres>,
+    pub(crate) folder: TempDir,
+}
+
+impl Rig {
+    pub(crate) async fn start(
+        blueprint: &Blueprint,
+        down: usize,
+        storage: Storage,
+        settings: &Settings,
+    ) -> Result<Self> {
+        blueprint.check()?;
+        if down >= blueprint.validators {
+            return Err(ErrorKind::InvalidInput.because("at least one validator must be up"));
+        }
+        if storage.serials > 0 && blueprint.validators > 1 {
+            return Err(ErrorKind::InvalidInput.because("spent serials need a committee of one"));
+        }
+        let mut blueprint = blueprint.clone();
+        blueprint.base_port = free_ports(blueprint.validators as u16)?;
+        // Not the temporary folder, which may be in memory, where a synced write costs nothing.
+        std::fs::create_dir_all(dev_keys::folder())?;
+        let folder = tempfile::tempdir_in(dev_keys::folder())?;
+        let mut circuits = vec![
+            Circuit::Transfer(Shape::Standard).name(),
+            Circuit::Mint.name(),
+        ];
+        circuits.extend(blueprint.regulated.then(|| Circuit::Register.name()));
+        let founded = dev_keys::found_with(&blueprint, &circuits, settings)?;
+        founded.write(folder.path())?;
+        let postgres = storage.postgres.then(Postgres::start).transpose()?;
+        let standby = postgres
+            .as_ref()
+            .filter(|_| storage.standby)
+            .map(Postgres::start_standby)
+            .transpose()?;
+        // They share this machine. More workers than cores would only make the batches smaller.
+        let workers = std::thread::available_parallelism()?
+            .get()
+            .div_ceil(blueprint.validators - down);
+        for number in 1..=blueprint.validators {
+            let home = folder.path().join(format!("validator-{number}"));
+            configure(&home.join("validator.toml"), "workers", workers)?;
+            if let Some(server) = &postgres {
+                configure(&home.join("validator.toml"), "log_format", "'json'")?;
+                configure(
+                    &home.join("validator.toml"),
+                    "store",
+                    format!("{:?}", server.new_database()?),
+                )?;
+            }
+            if storage.serials > 0 {
+                age(&founded, &home, storage.serials)?;
+            }
+        }
+        let mut cluster =
+            Cluster::start_logging(folder.path(), Some("info,paxpay::commit=debug")).await?;
+        let up = blueprint.validators - down;
+        for validator in up..blueprint.validators {
+            cluster.kill(validator).await?;
+        }
+        let client = |validator| {
+            Ok(Arc::new(GrpcClient::new(
+                &founded.network,
+                validator,
+                None,
+            )?))
+        };
+        let clients = (0..up).map(client).collect::<Result<_>>()?;
+        let rig = Self {
+            cluster,
+            clients,
+            postgres,
+            _standby: standby,
+            folder,
+        };
+        if storage.serials > 0 {
+            rig.settle().await?;
+        }
+        Ok(rig)
+    }
+
+    pub(crate) fn transfers(&self, count: usize) -> Result<Vec<Submission>> {
+        TransferFactory::new(self.cluster.network().file()).many(count)
+    }
+
+    /// Sends to every validator that is up, and says whether `needed` of them accepted. It returns
+    /// as soon as they have, and the others carry on.
+    pub(crate) async fn submit(&self, submission: Submission, needed: usize) -> bool {
+        let send = |client: &Arc<GrpcClient>| {
+            let (client, submission) = (client.clone(), submission.clone());
+            tokio::spawn(async move { client.submit(submission).await.is_ok() })
+        };
+        let answers: FuturesUnordered<_> = self.clients.iter().map(send).collect();
+        answers
+            .filter(|accepted| std::future::ready(matches!(accepted, Ok(true))))
+            .take(needed)
+            .count()
+            .await
+            == needed
+    }
+
+    /// The CPU time that the validators which are up have used, and that of their database.
+    pub(crate) fn cpu_time(&self) -> Result<[Duration; 2]> {
+        let validators = (0..self.clients.len())
+            .map(|validator| cpu_time(self.cluster.process_id(validator).unwrap_or(0)));
+        Ok([
+            validators.sum::<Result<_>>()?,
+            self.postgres
+                .iter()
+                .filter_map(Postgres::process_id)
+                .map(cpu_time)
+                .sum::<Result<_>>()?,
+        ])
+    }
+
+    /// For how long the first validator held its turn in PostgreSQL, for each full batch.
+    pub(crate) fn commit_times(&self) -> Result<Vec<Duration>> {
+        #[derive(Deserialize)]
+        struct Line {
+            fields: Commit,
+        }
+        #[derive(Deserialize)]
+        struct Commit {
+            records: usize,
+            micros: u64,
+        }
+        // Each request writes its locks, its position and its entry.
+        let locks =
+            Circuit::Transfer(Shape::Standard).anchors(self.cluster.network().is_regulated());
+        let log = std::fs::read_to_string(self.cluster.home(0).join("validator.log"))?;
+        let commits = log
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Line>(line).ok())
+            .map(|line| line.fields);
+        let full = commits.filter(|commit| commit.records >= FULL_BATCH * (locks + 2));
+        Ok(full
+            .map(|commit| Duration::from_micros(commit.micros))
+            .collect())
+    }
+
+    /// Waits for the compactions that filling a store leaves behind.
+    async fn settle(&self) -> Result<()> {
+        loop {
+            let before = self.cpu_time()?[0];
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            if self.cpu_time()?[0] - before < Duration::from_millis(50) {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// A new store, as it would look with random serials spent by a third as many requests.
+struct Aged(MemoryStore, u32);
+
+impl Reader for Aged {
+    fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
+        self.0.get(table, key)
+    }
+}
+
+impl Store for Aged {
+    fn update(
+        &self,
+        decide: &mut dyn FnMut(&dyn Reader) -> Result<Changes, StoreError>,
+    ) -> Result<(), StoreError> {
+        self.0.update(decide)
+    }
+
+    fn for_each(&self, visit: Visitor) -> Result<(), StoreError> {
+        let random = || rand::random::<[u8; 32]>().to_vec();
+        self.0.for_each(visit)?;
+        (0..self.1).try_for_each(|_| visit((Table::Locks, random()), random()))?;
+        (0..self.1 / 3).try_for_each(|_| visit((Table::Requests, random()), vec![0; 8]))
+    }
+}
+
+/// Fills the store of a lone validator, by way of a backup.
+fn age(founded: &Founded, home: &Path, serials: u32) -> Result<()> {
+    let store = Aged(MemoryStore::default(), serials);
+    Validator::initialise(&founded.network, &founded.validators[0], &store, 1).map_err(internal)?;
+    write_backup(
+        &store,
+        &mut BufWriter::new(File::create(home.join("aged"))?),
+    )
+    .map_err(internal)?;
+    for arguments in [&["restore", "aged"][..], &["recover"]] {
+        let output = Command::new(find_binary("paxpay-validator"))
+            .args(arguments)
+            .args(["--config", "validator.toml"])
+            .current_dir(home)
+            .output()?;
+        if !output.status.success() {
+            return Err(internal(String::from_utf8_lossy(&output.stderr)));
+        }
+    }
+    Ok(())
+}

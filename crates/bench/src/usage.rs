@@ -1,0 +1,56 @@
+//! What Linux's `/proc` says of a process.
+
+use std::time::Duration;
+
+use paxpay_sdk::Result;
+
+use paxpay_localnet::internal;
+
+/// The CPU time of a process in user and kernel mode, with that of all its children.
+pub fn cpu_time(process: u32) -> Result<Duration> {
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
+    let fields = stat
+        .rsplit_once(')')
+        .map(|(_, fields)| fields.split_whitespace().skip(11).take(4));
+    let ticks: Option<u64> =
+        fields.and_then(|fields| fields.map(|ticks| ticks.parse::<u64>().ok()).sum());
+    let ticks = ticks.ok_or_else(|| {
+        internal("a process has ended, or this is not Linux, whose /proc gives its CPU time")
+    })?;
+    let own =
+        Duration::from_secs_f64(ticks as f64 / rustix::param::clock_ticks_per_second() as f64);
+    let is_child = |other: &u32| status_field(*other, "PPid:") == Some(process.into());
+    Ok(own
+        + numbered("/proc")
+            .filter(is_child)
+            .flat_map(cpu_time)
+            .sum::<Duration>())
+}
+
+pub(crate) fn numbered(folder: &str) -> impl Iterator<Item = u32> + use<> {
+    std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+}
+
+fn status_field(process: u32, field: &str) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix(field))?
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()
+}
+
+/// The most memory that a process has held, in megabytes.
+pub fn peak_memory_mb(process: u32) -> Option<u64> {
+    status_field(process, "VmHWM:").map(|kibibytes| kibibytes * 1024 / 1_000_000)
+}
+
+/// Forgets this process's peak so far.
+pub fn reset_peak_memory() {
+    drop(std::fs::write("/proc/self/clear_refs", "5"));
+}

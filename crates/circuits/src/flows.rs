@@ -1,0 +1,90 @@
+//! A transfer's inputs, payments and change, and the rule that they balance.
+
+use paxpay_protocol::live::{Input, Output, Rule, Secrets};
+
+use crate::builder::Builder;
+use crate::num::Num;
+
+/// An input slot.
+pub(crate) struct Spent {
+    pub(crate) real: Num,
+    pub(crate) is_change: Num,
+    pub(crate) value: Num,
+    pub(crate) rho: Num,
+}
+
+impl Spent {
+    fn allocate(builder: &mut Builder, input: &Input) -> Self {
+        let (real, is_change) = (
+            builder.under(Rule::Range).bit(input.real),
+            builder.bit(input.is_change),
+        );
+        let (value, rho) = (builder.bounded(input.value, 64), builder.witness(input.rho));
+        builder
+            .under(Rule::Padding)
+            .enforce(&value, &real.not(), &Num::constant(0));
+        Self {
+            real,
+            is_change,
+            value,
+            rho,
+        }
+    }
+}
+
+/// A recipient's slot.
+pub(crate) struct Paid {
+    pub(crate) owner: Num,
+    pub(crate) value: Num,
+}
+
+impl Paid {
+    fn allocate(builder: &mut Builder, output: &Output) -> Self {
+        Self {
+            owner: builder.witness(output.owner),
+            value: builder.under(Rule::Range).bounded(output.value, 64),
+        }
+    }
+}
+
+/// Where a transfer's money comes from and goes.
+pub(crate) struct Flows {
+    pub(crate) inputs: Vec<Spent>,
+    pub(crate) payments: Vec<Paid>,
+    pub(crate) redeemed: Num,
+    /// Payments and the redeemed amount.
+    pub(crate) sent: Num,
+    pub(crate) change: Num,
+}
+
+impl Flows {
+    /// Every term is below 2^64, so the sums cannot wrap around the field.
+    pub(crate) fn balanced(builder: &mut Builder, secrets: &Secrets, redeemed: &Num) -> Self {
+        let inputs: Vec<_> = secrets
+            .inputs
+            .iter()
+            .map(|input| Spent::allocate(builder, input))
+            .collect();
+        let payments: Vec<_> = secrets
+            .payments
+            .iter()
+            .map(|output| Paid::allocate(builder, output))
+            .collect();
+        let change = builder.under(Rule::Range).bounded(secrets.change, 64);
+        let sent = Num::sum(payments.iter().map(|payment| &payment.value)) + redeemed;
+        builder.under(Rule::Balance).enforce_equal(
+            &Num::sum(inputs.iter().map(|input| &input.value)),
+            &(&sent + &change),
+        );
+        builder
+            .under(Rule::Redemption)
+            .enforce(&payments[0].value, redeemed, &Num::constant(0));
+        Self {
+            inputs,
+            payments,
+            redeemed: redeemed.clone(),
+            sent,
+            change,
+        }
+    }
+}

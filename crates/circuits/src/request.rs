@@ -1,0 +1,193 @@
+//! The circuits that requests are proved with. This is where a relation's number becomes
+//! constraints.
+
+use paxpay_blindsig::{Base, BlindedMessage, PublicKey, Scalar};
+use paxpay_protocol::live::{
+    Admission, CheckedNetwork, Circuit, Compliance, FirstRelation, Input, Limits, List, ListPath,
+    Output, Owner, PolicyTerms, Relation, Secrets, Serial, Shape, Statement, TIERS, Terms, Version,
+    Witness,
+};
+use paxpay_protocol::{Bytes, Field};
+use paxpay_snark::Error;
+use zeroize::Zeroizing;
+
+use crate::builder::Builder;
+use crate::compiled::Compiled;
+use crate::{outputs, transfer};
+
+/// One circuit of one relation, with the parameters that are constants in it. The network's id is
+/// not one of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RequestCircuit {
+    /// Which relation.
+    pub relation: Version,
+    /// Which of its circuits.
+    pub circuit: Circuit,
+    /// Whether transfers carry a compliance coin.
+    pub regulated: bool,
+    /// The depth of the list's tree.
+    pub list_depth: u8,
+    /// The key that inputs must be signed under.
+    pub committee: PublicKey,
+}
+
+impl RequestCircuit {
+    /// The circuit with a network's parameters.
+    pub fn of(network: &CheckedNetwork, relation: Version, circuit: Circuit) -> Self {
+        Self {
+            relation,
+            circuit,
+            regulated: network.is_regulated(),
+            list_depth: network.list_depth(),
+            committee: *network.committee(),
+        }
+    }
+
+    /// Records the constraints.
+    pub fn compile(&self) -> Result<Compiled, Error> {
+        self.synthesize(Builder::recording(), &self.blank_witness()?)?
+            .into_compiled()
+    }
+
+    /// The value of every variable, computed without building any constraint. A witness that breaks
+    /// the relation gives an assignment that breaks the circuit.
+    pub fn assign(&self, witness: &Witness) -> Result<Zeroizing<Vec<Field>>, Error> {
+        if Dimensions::of(witness) != Dimensions::of(&self.blank_witness()?) {
+            return Err(Error::Mismatch("the witness"));
+        }
+        Ok(self
+            .synthesize(Builder::assigning(), witness)?
+            .into_assignment())
+    }
+
+    fn synthesize(&self, mut builder: Builder, witness: &Witness) -> Result<Builder, Error> {
+        match self.relation {
+            Version::FIRST => self.first_relation(&mut builder, witness),
+            _ => return Err(Error::Mismatch("the relation")),
+        }
+        Ok(builder)
+    }
+
+    fn first_relation(&self, builder: &mut Builder, Witness { statement, secrets }: &Witness) {
+        let inputs = FirstRelation.public_inputs(statement);
+        let public = outputs::Public::allocate(builder, statement, inputs);
+        match self.circuit {
+            Circuit::Transfer(_) => transfer::transfer(builder, &public, secrets, &self.committee),
+            Circuit::Register => outputs::register(builder, &public, secrets),
+            Circuit::Mint => outputs::mint(builder, &public, secrets),
+        }
+    }
+
+    /// A witness of the right dimensions. Its values have no bearing on the constraints.
+    fn blank_witness(&self) -> Result<Witness, Error> {
+        let (zero, one) = (Field::default(), Scalar::from(1u8));
+        let outputs = self.circuit.outputs(self.regulated);
+        let base = Base::hash(&[]);
+        let blinded = BlindedMessage::new(&base, &one, &one, &mut rand::thread_rng());
+        let mut secrets = Secrets::default();
+        secrets.blindings = vec![Scalar::default(); outputs];
+        secrets.payments = vec![
+            Output {
+                owner: zero,
+                value: zero
+            };
+            self.circuit.notes()
+        ];
+        let terms = match self.circuit {
+            Circuit::Mint => Terms::Mint(0),
+            Circuit::Register => Terms::Register(Admission {
+                identity_tag: Bytes([0; 32]),
+                owner: Owner::default(),
+                generation: 0,
+                tier: 0,
+                opening_total: 0,
+            }),
+            Circuit::Transfer(shape) => self.blank_transfer(shape, &base, &mut secrets)?,
+        };
+        let statement = Statement {
+            relation: self.relation,
+            serials: vec![Serial::default(); self.circuit.serials(self.regulated)],
+            commitment: zero,
+            outputs: vec![(base, blinded); outputs],
+            terms,
+        };
+        Ok(Witness { statement, secrets })
+    }
+
+    /// Adds a transfer's inputs to `secrets`, and returns its terms.
+    fn blank_transfer(
+        &self,
+        shape: Shape,
+        base: &Base,
+        secrets: &mut Secrets,
+    ) -> Result<Terms, Error> {
+        let (zero, signature) = (Field::default(), [base.point(); 2]);
+        let input = Input {
+            real: true,
+            is_change: false,
+            value: zero,
+            rho: zero,
+            signature,
+        };
+        let path = ListPath {
+            leaf: zero,
+            position: 0,
+            siblings: vec![zero; self.list_depth.into()],
+        };
+        secrets.inputs = vec![input; shape.inputs()];
+        secrets.compliance = self.regulated.then(|| Compliance {
+            rho: zero,
+            generation: zero,
+            tier: zero,
+            total: zero,
+            history: zero,
+            signature,
+            entry_blindings: vec![zero; shape.inputs() + shape.recipients()],
+            paths: vec![path; 1 + shape.recipients()],
+        });
+        let (policy, _) = PolicyTerms::new(0, [Limits::WIDEST; TIERS], &List::new(), 1)
+            .map_err(|_| Error::Mismatch("a policy"))?;
+        Ok(Terms::Transfer {
+            shape,
+            redeemed: 0,
+            policy: self.regulated.then_some(policy),
+        })
+    }
+}
+
+/// All of a witness that decides how many variables a circuit has.
+#[derive(PartialEq)]
+struct Dimensions {
+    relation: Version,
+    circuit: Circuit,
+    has_policy: bool,
+    lengths: Vec<usize>,
+}
+
+impl Dimensions {
+    fn of(Witness { statement, secrets }: &Witness) -> Self {
+        let mut lengths = vec![
+            statement.serials.len(),
+            statement.outputs.len(),
+            secrets.blindings.len(),
+            secrets.inputs.len(),
+            secrets.payments.len(),
+        ];
+        if let Some(compliance) = &secrets.compliance {
+            lengths.push(compliance.entry_blindings.len());
+            lengths.extend(compliance.paths.iter().map(|path| path.siblings.len()));
+        }
+        Self {
+            relation: statement.relation,
+            circuit: statement.circuit(),
+            has_policy: matches!(
+                statement.terms,
+                Terms::Transfer {
+                    policy: Some(_),
+                    ..
+                }
+            ),
+            lengths,
+        }
+    }
+}

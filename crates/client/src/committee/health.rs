@@ -1,0 +1,158 @@
+//! Who is up, who is behind, and how many more faults the network can bear.
+
+use futures::future::join_all;
+use paxpay_protocol::Id;
+use paxpay_protocol::live::Origin;
+use paxpay_rpc::CallError;
+use paxpay_rpc::live::{Link, SelfReport};
+use serde::Serialize;
+
+use super::members::Committee;
+
+/// How many entries a busy validator's log may trail by and still count as healthy.
+const TOLERATED_LAG: u64 = 1000;
+
+/// One validator, as it reports itself.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct MemberHealth {
+    /// Its number, counted from 1.
+    pub validator: usize,
+    /// Its `host:port`.
+    pub endpoint: String,
+    /// Whether it answers, is not behind, and knows of no trouble with its store.
+    pub healthy: bool,
+    /// Why it is not healthy.
+    pub problem: Option<String>,
+    /// The release that it runs.
+    pub version: Option<String>,
+    /// The version of its network file.
+    pub network_version: Option<u64>,
+    /// The epoch of its policy.
+    pub policy_epoch: Option<u64>,
+    /// The number of entries in its log.
+    pub log_length: Option<u64>,
+    /// How many entries of the others' logs it may lack.
+    pub lag: Option<u64>,
+}
+
+/// The state of a committee.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Health {
+    /// The network's id.
+    pub network: Id,
+    /// Whether its first keys came from a dealer or a ceremony.
+    pub origin: Origin,
+    /// Whether a quorum is healthy.
+    pub healthy: bool,
+    /// How many validators make a payment final.
+    pub quorum: usize,
+    /// How many more may fail before payments stop.
+    pub spare: usize,
+    /// Each validator.
+    pub validators: Vec<MemberHealth>,
+}
+
+/// How many entries of `peer`'s log `reader` has yet to read.
+fn unread(reader: &SelfReport, peer: &SelfReport) -> u64 {
+    let read = reader
+        .followed
+        .get(usize::from(peer.validator))
+        .map_or(0, |cursor| cursor.position);
+    if reader.validator == peer.validator {
+        0
+    } else {
+        peer.log_length.saturating_sub(read)
+    }
+}
+
+impl Committee {
+    async fn status_of(&self, validator: u16, api: &dyn Link) -> Result<SelfReport, CallError> {
+        let status = tokio::time::timeout(self.settings().timeout / 4, api.status()).await;
+        let status = status.map_err(|_| CallError::Unavailable("it timed out".into()))??;
+        tokio::time::timeout(
+            self.settings().timeout,
+            self.keep_up(api, status.network_version),
+        )
+        .await
+        .unwrap_or(Err(CallError::Overloaded))?;
+        let expected = (status.network, status.validator) == (*self.file().id(), validator);
+        expected
+            .then_some(status)
+            .ok_or_else(|| CallError::bad_answer("another validator answers at its endpoint"))
+    }
+
+    /// Asks every validator once, and waits up to a quarter of the timeout.
+    pub async fn health(&self) -> Health {
+        let statuses = join_all(
+            self.validators()
+                .map(|(validator, api)| self.status_of(validator, api)),
+        )
+        .await;
+        // The faulty may exaggerate, so the yardstick is a value that an honest validator reaches.
+        let yardstick = |of: &dyn Fn(&SelfReport) -> u64| {
+            let mut values: Vec<_> = statuses.iter().flatten().map(of).collect();
+            values.sort_unstable();
+            values.into_iter().nth_back(self.tolerance()).unwrap_or(0)
+        };
+        let (length, epoch) = (
+            yardstick(&|status| status.log_length),
+            yardstick(&|status| status.policy.terms.epoch),
+        );
+        let member = |(index, status): (usize, &Result<SelfReport, CallError>)| {
+            // Logs of the same requests can differ in length for good, by a late certificate or a
+            // rival that lost. So a shorter log counts as lag only as far as the
+            // others' are still unread.
+            let lag_of = |status: &SelfReport| {
+                length
+                    .saturating_sub(status.log_length)
+                    .min(yardstick(&|peer| unread(status, peer)))
+            };
+            let lag = status.as_ref().ok().map(lag_of);
+            let problem = match (status, lag) {
+                (Err(error), _) => Some(error.to_string()),
+                (Ok(status), _) if status.policy.terms.epoch < epoch => {
+                    Some(format!("behind: the others hold policy epoch {epoch}"))
+                }
+                (Ok(status), _) if status.network_version < self.version() => Some(format!(
+                    "behind: the network file is at version {}",
+                    self.version()
+                )),
+                (_, lag) => lag
+                    .filter(|lag| *lag > TOLERATED_LAG)
+                    .map(|lag| format!("behind by {lag} log entries")),
+            };
+            let status = status.as_ref().ok();
+            let trouble = status.and_then(|status| status.trouble.clone());
+            let problem = trouble
+                .into_iter()
+                .chain(problem)
+                .reduce(|first, second| format!("{first}; {second}"));
+            MemberHealth {
+                validator: index + 1,
+                endpoint: self.file().config().endpoints[index].clone(),
+                healthy: problem.is_none(),
+                problem,
+                version: status.map(|status| status.release.clone()),
+                network_version: status.map(|status| status.network_version),
+                policy_epoch: status.map(|status| status.policy.terms.epoch),
+                log_length: status.map(|status| status.log_length),
+                lag,
+            }
+        };
+        let validators: Vec<_> = statuses.iter().enumerate().map(member).collect();
+        let (healthy, quorum) = (
+            validators.iter().filter(|member| member.healthy).count(),
+            self.file().quorum(),
+        );
+        Health {
+            network: *self.file().id(),
+            origin: self.file().genesis().origin,
+            healthy: healthy >= quorum,
+            quorum,
+            spare: healthy.saturating_sub(quorum),
+            validators,
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Who the validators are, by the latest network file, and the way to each.
+
+use std::sync::Arc;
+
+use paxpay_protocol::live::{CheckedNetwork, Versions};
+use paxpay_rpc::live::Link;
+
+use super::transport::{Links, connect};
+use crate::error::Result;
+use crate::settings::Settings;
+
+struct Shared {
+    versions: Versions<(CheckedNetwork, Links)>,
+    settings: Settings,
+}
+
+/// The validators of one network. Clones share the network file, and follow its updates together.
+#[derive(Clone)]
+pub struct Committee {
+    shared: Arc<Shared>,
+    /// Connections that no other clone uses. See [`Committee::isolated`].
+    own_links: Option<Links>,
+}
+
+impl Committee {
+    pub(crate) fn new(file: CheckedNetwork, settings: Settings) -> Result<Self> {
+        let links = connect(&file, &settings)?;
+        let versions = Versions::new((file, links));
+        Ok(Self {
+            shared: Arc::new(Shared { versions, settings }),
+            own_links: None,
+        })
+    }
+
+    /// The committee for one transfer, scan or download. Through a proxy it has connections and
+    /// credentials of its own, so that validators cannot link that job to any other.
+    pub fn isolated(&self) -> Result<Self> {
+        let own_links = match self.settings().proxy {
+            Some(_) => Some(connect(self.file(), self.settings())?),
+            None => None,
+        };
+        Ok(Self {
+            shared: self.shared.clone(),
+            own_links,
+        })
+    }
+
+    /// The latest network file that has been seen.
+    pub fn file(&self) -> &CheckedNetwork {
+        &self.shared.versions.latest().0
+    }
+
+    /// That file's version.
+    pub fn version(&self) -> u64 {
+        self.file().config().version
+    }
+
+    /// Moves on to a later network file; an earlier one changes nothing.
+    pub fn update(&self, text: &str) -> Result<()> {
+        if let Some(file) = self.file().successor(text)? {
+            let links = connect(&file, self.settings())?;
+            self.shared
+                .versions
+                .advance((file, links), |(file, _)| file.config().version);
+        }
+        Ok(())
+    }
+
+    /// How the validators are reached, and how long they are waited for.
+    pub fn settings(&self) -> &Settings {
+        &self.shared.settings
+    }
+
+    fn links(&self) -> &Links {
+        self.own_links
+            .as_ref()
+            .unwrap_or(&self.shared.versions.latest().1)
+    }
+
+    /// Each validator, with its place counted from 0.
+    pub fn validators(&self) -> impl Iterator<Item = (u16, &dyn Link)> {
+        (0..).zip(self.links().iter().map(|link| &**link))
+    }
+
+    /// The validator at this place.
+    pub fn validator(&self, validator: u16) -> &dyn Link {
+        &*self.links()[usize::from(validator)]
+    }
+
+    /// How many validators may be faulty.
+    pub fn tolerance(&self) -> usize {
+        self.file().size() - self.file().quorum()
+    }
+}

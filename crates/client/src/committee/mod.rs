@@ -1,0 +1,17 @@
+//! Talking to the validators: the connections to them, and what a quorum of their answers means.
+
+mod answers;
+mod calls;
+mod health;
+mod members;
+mod policy;
+mod submit;
+mod transport;
+mod updates;
+
+pub use answers::{Answers, Signatures};
+pub use calls::{Calls, Fault, Outcomes, refusals};
+pub use health::{Health, MemberHealth};
+pub use members::Committee;
+pub use policy::{Found, PolicySurvey};
+pub use submit::Round;

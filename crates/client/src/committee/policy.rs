@@ -1,0 +1,190 @@
+//! Finding the policy that the validators hold, and handing them a new one.
+
+use std::cmp::Reverse;
+
+use paxpay_protocol::Refusal;
+use paxpay_protocol::live::{CheckedNetwork, CheckedPolicy, Policy, PolicyHeader};
+use paxpay_rpc::CallError;
+use paxpay_rpc::live::{Link, SelfReport, fetch_policy};
+
+use super::calls::refusals;
+use super::members::Committee;
+use crate::error::{ErrorKind, Result};
+
+/// The authentic policies that a quorum reported, each with its holders: the latest epoch first
+/// and, within an epoch, the most widely held.
+pub struct PolicySurvey(pub Vec<(PolicyHeader, Vec<u16>)>);
+
+/// The latest policy, as far as it had to be fetched.
+pub enum Found<T> {
+    /// It has the list that the caller knows.
+    SameList(Box<PolicyHeader>),
+    /// Its list had to be downloaded.
+    Downloaded(T),
+}
+
+type Check<T> = fn(Policy, &CheckedNetwork) -> Result<T, paxpay_protocol::Error>;
+
+impl Committee {
+    async fn held_policy(&self, validator: &dyn Link) -> Result<PolicyHeader, CallError> {
+        let SelfReport {
+            policy: header,
+            network_version,
+            ..
+        } = validator.status().await?;
+        self.keep_up(validator, network_version).await?;
+        header
+            .verify(self.file(), self.file().regulator_keys())
+            .map_err(CallError::bad_answer)?;
+        header.terms.waiver_for.map_or(Ok(header), |_| {
+            Err(CallError::bad_answer("its policy is a waiver"))
+        })
+    }
+
+    /// Asks every validator for the header of its policy.
+    pub async fn survey_policy(&self) -> Result<PolicySurvey> {
+        let outcomes = self
+            .gather(
+                self.isolated()?
+                    .call_all(|validator| self.held_policy(validator)),
+            )
+            .await;
+        self.expect_quorum(&outcomes)?;
+        let mut held: Vec<(PolicyHeader, Vec<u16>)> = Vec::new();
+        for (validator, header) in outcomes
+            .into_iter()
+            .filter_map(|(validator, outcome)| Some((validator, outcome.ok()?)))
+        {
+            match held.iter_mut().find(|(other, _)| *other == header) {
+                Some((_, holders)) => holders.push(validator),
+                None => held.push((header, vec![validator])),
+            }
+        }
+        held.sort_by_key(|(header, holders)| Reverse((header.terms.epoch, holders.len())));
+        Ok(PolicySurvey(held))
+    }
+
+    /// The latest policy of `survey` that can be had, after `check` has passed it. Nothing is
+    /// downloaded if it has the list of `known`, or if its epoch is below `lowest_epoch`;
+    /// `known` then stands.
+    async fn find_policy<T: Send + 'static>(
+        &self,
+        survey: &PolicySurvey,
+        known: PolicyHeader,
+        lowest_epoch: u64,
+        check: Check<T>,
+    ) -> Result<Found<T>> {
+        for (header, holders) in &survey.0 {
+            if header.terms.epoch < lowest_epoch {
+                return Ok(Found::SameList(Box::new(known)));
+            }
+            if header.terms.has_list_of(&known.terms) {
+                return Ok(Found::SameList(Box::new(*header)));
+            }
+            if let Some(policy) = self
+                .isolated()?
+                .download_policy(header, holders, check)
+                .await
+            {
+                return Ok(Found::Downloaded(policy));
+            }
+            // One faulty validator may show a header and withhold its list; more than that is an
+            // outage.
+            if holders.len() > self.tolerance() {
+                break;
+            }
+        }
+        Err(ErrorKind::Unavailable.because("no validator would hand over the policy's list"))
+    }
+
+    /// The latest policy of `survey`, for those who only look addresses up, and so need no tree.
+    pub async fn latest_list(
+        &self,
+        survey: &PolicySurvey,
+        known: PolicyHeader,
+    ) -> Result<Found<Policy>> {
+        self.find_policy(survey, known, 0, |policy, file| {
+            policy.check_list(file).map(|()| policy)
+        })
+        .await
+    }
+
+    /// Asks each holder in turn, a little later than the last, so that a slow one costs little.
+    async fn download_policy<T: Send + 'static>(
+        &self,
+        header: &PolicyHeader,
+        holders: &[u16],
+        check: Check<T>,
+    ) -> Option<T> {
+        let attempt = |(turn, holder): (u32, &u16)| {
+            let (committee, holder) = (self.clone(), *holder);
+            Box::pin(async move {
+                tokio::time::sleep(self.settings().timeout / 8 * turn).await;
+                let pages = header.terms.pages();
+                let download = tokio::time::timeout(
+                    self.settings().timeout * pages,
+                    fetch_policy(
+                        self.validator(holder),
+                        self.file(),
+                        self.settings().scheduler,
+                    ),
+                );
+                let policy = download.await.map_err(drop)?.map_err(drop)?;
+                if policy.header.terms.epoch < header.terms.epoch {
+                    return Err(());
+                }
+                self.settings()
+                    .offload(move || Ok(check(policy, committee.file())?))
+                    .await
+                    .map_err(drop)
+            })
+        };
+        let attempts: Vec<_> = (0..).zip(holders).map(attempt).collect();
+        futures::future::select_ok(attempts)
+            .await
+            .ok()
+            .map(|(policy, _)| policy)
+    }
+
+    /// The policy to prove under. `known` spares a download, and is never given up for an earlier
+    /// one.
+    pub async fn current_policy(&self, known: CheckedPolicy) -> Result<CheckedPolicy> {
+        let survey = self.survey_policy().await?;
+        Ok(
+            match self
+                .find_policy(
+                    &survey,
+                    known.header,
+                    known.header.terms.epoch,
+                    Policy::verify,
+                )
+                .await?
+            {
+                Found::SameList(header) => CheckedPolicy {
+                    header: *header,
+                    ..known
+                },
+                Found::Downloaded(policy) => policy,
+            },
+        )
+    }
+
+    /// Succeeds once a quorum holds `policy`, which puts it in force.
+    pub async fn publish_policy(&self, policy: &Policy) -> Result<()> {
+        let outcomes = self
+            .gather(self.call_all(|validator| validator.publish_policy(policy.clone())))
+            .await;
+        let epoch = policy.header.terms.epoch;
+        self.expect_quorum(&outcomes).map_err(|error| {
+            if refusals(&outcomes).any(|refusal| matches!(refusal, Refusal::PolicyReplaced { .. }))
+            {
+                ErrorKind::PolicyConflict.because(format!(
+                    "another edit took epoch {epoch} first, so this one is not in force; run it \
+                     again"
+                ))
+            } else {
+                error.so("The edit is not in force yet, but may spread; running it again is safe")
+            }
+        })
+    }
+}

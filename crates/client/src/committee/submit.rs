@@ -1,0 +1,126 @@
+//! The one round trip of a payment.
+
+use paxpay_protocol::Refusal;
+use paxpay_protocol::live::{Answer, CheckedPolicy, Draft, Submission};
+use paxpay_rpc::CallError;
+use paxpay_rpc::live::Link;
+use tokio::time::Instant;
+
+use super::answers::{Answers, Signatures, has_good_shares};
+use super::calls::Outcomes;
+use super::members::Committee;
+use crate::error::Result;
+
+/// What came of sending a request to every validator.
+pub struct Round {
+    /// Every valid answer so far.
+    pub answers: Answers,
+    /// By validator, whether it accepted the request.
+    pub outcomes: Outcomes<()>,
+    /// Present once the request is final.
+    pub signatures: Option<Signatures>,
+}
+
+/// Submits, and hands the policy to a validator that is behind.
+async fn offer(
+    validator: &dyn Link,
+    submission: &Submission,
+    policy: Option<&CheckedPolicy>,
+) -> Result<Answer, CallError> {
+    match (validator.submit(submission.clone()).await, policy) {
+        (Err(CallError::Refused(Refusal::Behind { .. })), Some(policy)) => {
+            validator.publish_policy(policy.to_policy()).await?;
+            validator.submit(submission.clone()).await
+        }
+        (outcome, _) => outcome,
+    }
+}
+
+impl Round {
+    fn take(
+        mut self,
+        committee: &Committee,
+        draft: &Draft,
+        validator: u16,
+        answer: Answer,
+    ) -> Self {
+        let (file, mut culprits) = (committee.file(), Vec::new());
+        self.outcomes.insert(validator, Ok(()));
+        let late_and_bad = self.signatures.is_some()
+            && !has_good_shares(file, validator, &answer, 0, &draft.openings);
+        if late_and_bad || !self.answers.insert(file, &draft.id, validator, answer) {
+            culprits.push(validator);
+        } else if self.signatures.is_none() {
+            self.signatures = self.answers.finish(file, 0, &draft.openings, &mut culprits);
+        }
+        for culprit in culprits {
+            tracing::warn!(
+                validator = culprit + 1,
+                "a validator sent a bad share or receipt"
+            );
+            self.outcomes.insert(
+                culprit,
+                Err(CallError::bad_answer("its share or receipt is not valid")),
+            );
+        }
+        self
+    }
+}
+
+impl Committee {
+    /// Sends the request of `draft` to every validator, until it is final or no longer can be.
+    /// `answers` are those known from before.
+    pub async fn submit(
+        &self,
+        draft: &Draft,
+        submission: &Submission,
+        answers: Answers,
+        policy: Option<&CheckedPolicy>,
+    ) -> Result<Round> {
+        let route = self.isolated()?;
+        let mut calls = route.call_all(|validator| offer(validator, submission, policy));
+        let mut round = Round {
+            answers,
+            outcomes: Outcomes::new(),
+            signatures: None,
+        };
+        let mut deadline = None;
+        while let Some((validator, outcome)) = calls.next(deadline).await {
+            match outcome {
+                Ok(answer) => {
+                    let (committee, draft) = (self.clone(), draft.clone());
+                    round = self
+                        .settings()
+                        .offload(move || Ok(round.take(&committee, &draft, validator, answer)))
+                        .await?;
+                }
+                Err(error) => drop(round.outcomes.insert(validator, Err(error))),
+            }
+            let failed = round
+                .outcomes
+                .values()
+                .filter(|outcome| outcome.is_err())
+                .count();
+            if round.signatures.is_some() {
+                deadline.get_or_insert(Instant::now() + self.settings().grace());
+            } else if failed > self.tolerance() {
+                // Dropping a transfer takes every validator's word, which is worth a longer wait.
+                deadline.get_or_insert(Instant::now() + self.settings().timeout / 4);
+            }
+        }
+        Ok(round)
+    }
+
+    /// Posts a certified request, and says whether a quorum has logged it.
+    pub async fn post_certificate(&self, submission: &Submission) -> bool {
+        let Ok(route) = self.isolated() else {
+            return false;
+        };
+        self.expect_quorum(
+            &self
+                .gather(route.call_all(|validator| validator.submit(submission.clone())))
+                .await,
+        )
+        .is_ok()
+    }
+}

@@ -1,0 +1,37 @@
+//! Later versions of the network file, which spread through the validators.
+
+use paxpay_rpc::CallError;
+use paxpay_rpc::live::Link;
+
+use super::calls::Fault;
+use super::members::Committee;
+use crate::error::Result;
+
+impl Committee {
+    /// What a validator says under a later file cannot be judged without it, so this comes first.
+    pub async fn keep_up(&self, validator: &dyn Link, its_version: u64) -> Result<(), CallError> {
+        if its_version > self.version() {
+            self.update(&validator.network_file().await?)
+                .map_err(CallError::bad_answer)?;
+        }
+        (its_version <= self.version())
+            .then_some(())
+            .ok_or_else(|| CallError::bad_answer("it withholds its network file"))
+    }
+
+    /// Hands a later file, signed by a quorum, to the validators at their old endpoints, and moves
+    /// on to it. Returns those that did not take it; they get it from their peers.
+    pub async fn publish_update(&self, text: &str) -> Result<Vec<Fault>> {
+        self.file().successor(text)?;
+        let outcomes = self
+            .gather(
+                self.isolated()?
+                    .call_all(|validator| validator.publish_network(text.into())),
+            )
+            .await;
+        self.expect_quorum(&outcomes).map_err(|error| {
+            error.so("The update may spread all the same; publishing it again is safe")
+        })?;
+        self.update(text).map(|()| self.faults(&outcomes))
+    }
+}

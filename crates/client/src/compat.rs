@@ -1,0 +1,59 @@
+//! The extension points of the first release, which speak in its types.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use paxpay_protocol::live::{self, Released};
+use paxpay_protocol::relation::Witness;
+use paxpay_protocol::request::ProofBytes;
+use paxpay_rpc::ValidatorApi;
+use paxpay_rpc::live::Link;
+use paxpay_rpc::released::{AMBIENT_SCHEDULER, link_to};
+
+use crate::{Network, Result, Settings};
+
+/// Reaches validators by other means than gRPC, as an in-process network does.
+pub trait Transport: Send + Sync {
+    /// The validator at this place in the committee, counted from 0.
+    fn connect(&self, validator: usize) -> Result<Arc<dyn ValidatorApi>>;
+}
+
+/// Makes proofs by other means than this process's prover. Its proofs are verified all the same.
+#[async_trait]
+pub trait Prover: Send + Sync {
+    /// A proof of the witness's statement.
+    async fn prove(&self, network: &Network, witness: Witness) -> Result<ProofBytes>;
+}
+
+impl Settings {
+    /// Replaces gRPC.
+    #[must_use]
+    pub fn transport(self, transport: Arc<dyn Transport>) -> Self {
+        Self {
+            transport: Some(transport),
+            scheduler: AMBIENT_SCHEDULER,
+            ..self
+        }
+    }
+
+    /// Replaces the prover.
+    #[must_use]
+    pub fn prover(self, prover: Arc<dyn Prover>) -> Self {
+        Self {
+            prover: Some(prover),
+            ..self
+        }
+    }
+}
+
+pub(crate) fn connect(transport: &dyn Transport, validator: usize) -> Result<Arc<dyn Link>> {
+    transport.connect(validator).map(link_to)
+}
+
+pub(crate) async fn prove(
+    prover: &dyn Prover,
+    network: &Network,
+    witness: &live::Witness,
+) -> Result<ProofBytes> {
+    prover.prove(network, Witness::from_live(witness)?).await
+}

@@ -1,0 +1,144 @@
+//! Files that are replaced whole, private folders, and locks.
+
+use std::fs::{DirBuilder, File, TryLockError};
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::{Error, ErrorKind, Result};
+
+/// The `tracing` target of the warnings that say what a call is waiting for. They are meant for the
+/// user.
+pub const WAITING: &str = "paxpay::waiting";
+const FIRST_NOTICE: Duration = Duration::from_secs(1);
+const LATER_NOTICES: Duration = Duration::from_secs(30);
+
+/// Turns a failure to use `path` into an error that names it.
+pub fn file_error(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |cause| {
+        let kind = match cause.kind() {
+            io::ErrorKind::NotFound => ErrorKind::NotFound,
+            io::ErrorKind::AlreadyExists => ErrorKind::AlreadyExists,
+            _ => ErrorKind::Storage,
+        };
+        kind.because(format!("{}: {cause}", path.display()))
+    }
+}
+
+/// Creates the folder, and any above it, so that only their owner can enter them.
+pub fn create_private_folder(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder
+        .recursive(true)
+        .create(path)
+        .map_err(file_error(path))
+}
+
+/// The folder that holds `path`, even if that is a bare file name.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
+}
+
+/// Makes a rename or a new name in `folder` survive a power cut.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) {
+        File::open(folder)?.sync_all()
+    } else {
+        Ok(())
+    }
+}
+
+/// Replaces the file at `path`, whole or not at all, by one that only its owner can read.
+pub fn write_private(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<()> {
+    replace(path.as_ref(), contents.as_ref(), &tempfile::Builder::new())
+}
+
+/// Likewise, for a file that is meant for others. Its folder is made if need be.
+pub fn write_public(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    std::fs::create_dir_all(folder_of(path)).map_err(file_error(path))?;
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    replace(path, contents.as_ref(), &builder)
+}
+
+fn replace(path: &Path, contents: &[u8], builder: &tempfile::Builder) -> Result<()> {
+    let write = || {
+        let mut file = builder.tempfile_in(folder_of(path))?;
+        file.write_all(contents)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        sync_folder(folder_of(path))
+    };
+    write().map_err(file_error(path))
+}
+
+/// A lock on a file, held until this is dropped or its process dies.
+pub struct FileLock(File);
+
+impl Drop for FileLock {
+    /// Closing alone would leave it locked while a forked child has the descriptor.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
+impl FileLock {
+    /// None if another holds it.
+    pub fn try_take(path: &Path) -> Result<Option<Self>> {
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = options
+            .create(true)
+            .append(true)
+            .open(path)
+            .map_err(file_error(path))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(file_error(path)(cause)),
+        }
+    }
+}
+
+/// Waits for the lock for as long as it takes, since its holder may be in the middle of a long
+/// payout. If that is more than a moment, it says so. `doing` completes a sentence about the
+/// holder.
+pub async fn lock_file(path: &Path, doing: &str) -> Result<FileLock> {
+    let mut next_notice = Instant::now() + FIRST_NOTICE;
+    loop {
+        if let Some(mut lock) = FileLock::try_take(path)? {
+            // The id only helps whoever waits, so a full disk must not fail the lock.
+            drop(
+                lock.0
+                    .set_len(0)
+                    .and_then(|()| write!(lock.0, "{}", std::process::id())),
+            );
+            return Ok(lock);
+        }
+        if Instant::now() >= next_notice {
+            let holder =
+                holder_of(path).map_or("another process".into(), |id| format!("process {id}"));
+            tracing::warn!(
+                target: WAITING,
+                "waiting for {holder}, which {doing} and holds the lock {path:?}"
+            );
+            next_notice = Instant::now() + LATER_NOTICES;
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+}
+
+fn holder_of(lock: &Path) -> Option<u32> {
+    io::read_to_string(File::open(lock).ok()?.take(16))
+        .ok()?
+        .parse()
+        .ok()
+}

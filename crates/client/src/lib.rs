@@ -1,0 +1,38 @@
+//! The connection to a PaxPay committee, and the errors, amounts and settings that all of its users
+//! share. Applications want `paxpay-sdk`, which re-exports everything that is promised here.
+
+mod amount;
+mod committee;
+mod compat;
+mod currency;
+mod error;
+mod files;
+mod network;
+mod proofs;
+mod settings;
+mod text;
+
+pub use amount::Amount;
+pub use committee::{Fault, Health, MemberHealth};
+pub use compat::{Prover, Transport};
+pub use error::{Error, ErrorKind, Result};
+pub use files::{WAITING, write_private};
+pub use network::Network;
+pub use settings::{Progress, Settings, Stage};
+pub use text::read_text;
+
+/// What only PaxPay's own crates share. This is no promise.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::committee::{
+        Answers, Calls, Committee, Found, Outcomes, PolicySurvey, Round, Signatures, refusals,
+    };
+    pub use crate::currency::Currency;
+    pub use crate::error::{invalid, quoted, require};
+    pub use crate::files::{
+        FileLock, create_private_folder, file_error, folder_of, lock_file, sync_folder,
+        write_public,
+    };
+    pub use crate::proofs::{LocalProver, Verifiers};
+    pub use crate::text::read_armored;
+}

@@ -1,0 +1,186 @@
+//! The face of a network. Each of its jobs is done by one part.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use paxpay_protocol::Id;
+use paxpay_protocol::live::{Address, CheckedNetwork, NetworkTag, Payee, ProofBytes, Witness};
+
+use crate::committee::{Committee, Fault, Health};
+use crate::currency::Currency;
+use crate::error::{Result, require};
+use crate::files::folder_of;
+use crate::proofs::{LocalProver, Verifiers, expect_no_leak};
+use crate::settings::Settings;
+use crate::text::read_text;
+use crate::{ErrorKind, compat};
+
+struct Parts {
+    committee: Committee,
+    currency: Currency,
+    prover: LocalProver,
+    verifiers: Verifiers,
+}
+
+/// A network file, and the means to reach its validators. Cloning is cheap, and nothing is
+/// contacted until it is needed.
+#[derive(Clone)]
+pub struct Network(Arc<Parts>);
+
+impl std::fmt::Debug for Network {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Network").field(self.id()).finish()
+    }
+}
+
+impl Network {
+    /// Reads a network file, with the default [`Settings`].
+    pub async fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path, Settings::default()).await
+    }
+
+    /// Reads a network file. Proving keys are also looked for in the folder `keys` beside it.
+    pub async fn open_with(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
+        let path = path.as_ref();
+        let beside = std::path::absolute(folder_of(path))
+            .unwrap_or_default()
+            .join("keys");
+        let opened = Self::from_text(&read_text(path)?, settings.key_folder(beside)).await;
+        opened.map_err(|error| error.at(path.display()))
+    }
+
+    /// Takes the text of a network file.
+    pub async fn from_text(text: &str, settings: Settings) -> Result<Self> {
+        let committee = Committee::new(CheckedNetwork::parse(text)?, settings)?;
+        Ok(Self(Arc::new(Parts {
+            currency: Currency::of(committee.file().genesis()),
+            prover: LocalProver::new(committee.clone()),
+            verifiers: Verifiers::default(),
+            committee,
+        })))
+    }
+
+    /// The hash of the network's genesis.
+    pub fn id(&self) -> &Id {
+        self.file().id()
+    }
+
+    /// The asset's code, such as `EUR`.
+    pub fn asset(&self) -> &str {
+        &self.file().genesis().asset
+    }
+
+    /// How many decimals amounts have.
+    pub fn decimals(&self) -> u8 {
+        self.file().genesis().decimals
+    }
+
+    /// Whether wallets must register, and limits and sanctions apply.
+    pub fn is_regulated(&self) -> bool {
+        self.file().is_regulated()
+    }
+
+    /// The latest network file that it has seen, checked.
+    pub fn file(&self) -> &CheckedNetwork {
+        self.committee().file()
+    }
+
+    /// The version of the latest network file that it has seen.
+    pub fn version(&self) -> u64 {
+        self.committee().version()
+    }
+
+    /// Moves on to a later version of this network's file; an earlier one changes nothing. Any
+    /// call to the validators does this by itself. Must be called inside a tokio runtime.
+    pub fn update(&self, text: &str) -> Result<()> {
+        self.committee().update(text)
+    }
+
+    /// Asks a quorum of validators for a later network file.
+    pub async fn fetch_update(&self) -> Result<()> {
+        self.committee().survey_policy().await.map(drop)
+    }
+
+    /// Hands a later file, signed by a quorum, to the validators at their old endpoints, and moves
+    /// on to it. Returns those that did not take it; they get it from their peers.
+    pub async fn publish_update(&self, text: &str) -> Result<Vec<Fault>> {
+        self.committee().publish_update(text).await
+    }
+
+    /// Asks every validator once, and waits up to a quarter of the timeout.
+    pub async fn health(&self) -> Health {
+        self.committee().health().await
+    }
+}
+
+/// What only PaxPay's own crates use. This is no promise.
+#[doc(hidden)]
+impl Network {
+    /// Reaches the validators, and knows what makes a quorum.
+    pub fn committee(&self) -> &Committee {
+        &self.0.committee
+    }
+
+    /// Converts and formats amounts.
+    pub fn currency(&self) -> &Currency {
+        &self.0.currency
+    }
+
+    /// Makes proofs in this process.
+    pub fn prover(&self) -> &LocalProver {
+        &self.0.prover
+    }
+
+    /// Checks proofs.
+    pub fn verifiers(&self) -> &Verifiers {
+        &self.0.verifiers
+    }
+
+    /// What it was opened with.
+    pub fn settings(&self) -> &Settings {
+        self.committee().settings()
+    }
+
+    /// The address that these keys have on this network.
+    pub fn address_of(&self, payee: Payee) -> Address {
+        Address::of(NetworkTag::of(self.id()), payee)
+    }
+
+    /// Refuses a plain network.
+    pub fn expect_regulated(&self) -> Result<()> {
+        require(
+            self.is_regulated(),
+            "this is a plain network, which has no regulation",
+        )
+    }
+
+    /// A request's proof, and the version of the keys that made it.
+    pub async fn prove(&self, witness: Witness) -> Result<(ProofBytes, u32)> {
+        let (statement, settings) = (&witness.statement, self.settings());
+        let name = statement.circuit().name();
+        let keys = self.file().current_keys(statement.relation, name)?.clone();
+        let inputs = self
+            .file()
+            .relation(statement.relation)?
+            .public_inputs(statement);
+        let proof = match &settings.prover {
+            None => self.prover().prove_request(&keys, witness).await?,
+            Some(prover) => {
+                let proof = compat::prove(&**prover, self, &witness).await?;
+                // The local prover makes this check itself.
+                settings
+                    .offload(move || expect_no_leak(&proof, name))
+                    .await?;
+                proof
+            }
+        };
+        // A prover with a wrong key fails silently, so the proof is verified before it is used.
+        let (network, version) = (self.clone(), keys.version);
+        let verify = move || network.verifiers().verify(&keys, &proof, &inputs);
+        if !settings.offload(verify).await? {
+            let cause = "the network file's proving and verifying keys do not match";
+            return Err(ErrorKind::ProvingKey.because(cause));
+        }
+        Ok((proof, version))
+    }
+}

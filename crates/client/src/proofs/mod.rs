@@ -1,0 +1,9 @@
+//! Making and checking proofs.
+
+mod key_cache;
+mod prover;
+mod verifiers;
+
+pub use prover::LocalProver;
+pub(crate) use prover::expect_no_leak;
+pub use verifiers::Verifiers;

@@ -1,0 +1,185 @@
+//! How a network is reached, and how proofs are made.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use paxpay_rpc::live::Scheduler;
+
+use crate::compat::{Prover, Transport};
+use crate::error::{Result, invalid};
+
+/// A long job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Making a circuit's keys.
+    Setup,
+    /// Fetching a proving key.
+    Download,
+    /// Making a proof.
+    Prove,
+    /// Contributing to a ceremony.
+    Contribute,
+    /// Checking a ceremony.
+    Verify,
+}
+
+/// How far a long job is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The job.
+    pub stage: Stage,
+    /// The circuit that it is for, or in a ceremony also `powers` or `transcript`.
+    pub circuit: &'static str,
+    /// From 0 to 1. Every job that succeeds reports both ends.
+    pub fraction: f64,
+}
+
+/// Options for a [`Network`](crate::Network). The default reads `PAXPAY_PROXY` and
+/// `PAXPAY_KEYS_DIR`.
+#[derive(Clone)]
+pub struct Settings {
+    pub(crate) timeout: Duration,
+    pub(crate) proxy: Option<String>,
+    pub(crate) key_folders: Vec<PathBuf>,
+    pub(crate) key_cache: Option<PathBuf>,
+    pub(crate) progress: Arc<dyn Fn(Progress) + Send + Sync>,
+    pub(crate) scheduler: Scheduler,
+    pub(crate) transport: Option<Arc<dyn Transport>>,
+    pub(crate) prover: Option<Arc<dyn Prover>>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        Self {
+            timeout: Duration::from_secs(15),
+            proxy: variable("PAXPAY_PROXY").map(|proxy| proxy.to_string_lossy().into_owned()),
+            key_folders: variable("PAXPAY_KEYS_DIR")
+                .map(PathBuf::from)
+                .into_iter()
+                .collect(),
+            key_cache: dirs::cache_dir().map(|cache| cache.join("paxpay").join("keys")),
+            progress: Arc::new(|_| ()),
+            scheduler: Scheduler::THREADS,
+            transport: None,
+            prover: None,
+        }
+    }
+}
+
+impl Settings {
+    /// How long a silent validator is retried. 15 seconds by default, and an hour at most.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self {
+            timeout: timeout.min(Duration::from_secs(3600)),
+            ..self
+        }
+    }
+
+    /// Makes every connection through the SOCKS5 proxy at `host:port`, such as Tor's.
+    #[must_use]
+    pub fn proxy(self, proxy: impl Into<String>) -> Self {
+        Self {
+            proxy: Some(proxy.into()),
+            ..self
+        }
+    }
+
+    /// One more folder to look for proving keys in.
+    #[must_use]
+    pub fn key_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.key_folders.push(folder.into());
+        self
+    }
+
+    /// Where fetched proving keys are kept; by default, `paxpay/keys` in the user's cache.
+    #[must_use]
+    pub fn key_cache(self, folder: impl Into<PathBuf>) -> Self {
+        Self {
+            key_cache: Some(folder.into()),
+            ..self
+        }
+    }
+
+    /// Hears how far long jobs are. It is called from any thread, and must not block.
+    #[must_use]
+    pub fn on_progress(self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self {
+            progress: Arc::new(listener),
+            ..self
+        }
+    }
+
+    /// How long a silent validator is retried.
+    #[doc(hidden)]
+    pub fn patience(&self) -> Duration {
+        self.timeout
+    }
+
+    /// The folders in which proving keys are looked for.
+    #[doc(hidden)]
+    pub fn key_folders(&self) -> &[PathBuf] {
+        &self.key_folders
+    }
+
+    /// Where blocking work runs.
+    #[doc(hidden)]
+    pub fn scheduler(&self) -> Scheduler {
+        self.scheduler
+    }
+
+    /// Runs work that computes, decrypts or touches the disk, off the async threads.
+    #[doc(hidden)]
+    pub async fn offload<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.scheduler.offload(work).await?
+    }
+
+    pub(crate) fn checked_proxy(&self) -> Result<Option<&str>> {
+        let Some(proxy) = &self.proxy else {
+            return Ok(None);
+        };
+        let proxy = proxy
+            .trim_start_matches("socks5h://")
+            .trim_start_matches("socks5://");
+        if proxy.contains("://")
+            || proxy
+                .rsplit_once(':')
+                .is_none_or(|(_, port)| port.parse::<u16>().is_err())
+        {
+            return Err(invalid(
+                "the proxy must be a SOCKS5 proxy's host:port, such as 127.0.0.1:9050",
+            ));
+        }
+        Ok(Some(proxy))
+    }
+
+    /// Reports the progress of one job.
+    #[doc(hidden)]
+    pub fn reporter(
+        &self,
+        stage: Stage,
+        circuit: &'static str,
+    ) -> impl Fn(f64) + Send + Sync + use<> {
+        let listener = self.progress.clone();
+        move |fraction| {
+            listener(Progress {
+                stage,
+                circuit,
+                fraction,
+            })
+        }
+    }
+
+    /// How long the last validators are waited for, once a quorum has answered.
+    #[doc(hidden)]
+    pub fn grace(&self) -> Duration {
+        (self.timeout / 4).min(Duration::from_millis(200))
+    }
+}

@@ -1,0 +1,198 @@
+//! The end of a joint founding: every party works out the network file for itself, every validator
+//! signs it, and each party writes its own key file.
+
+use std::path::{Path, PathBuf};
+
+use paxpay_protocol::Id;
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::live::{
+    CheckedNetwork, Config, IssuerKey, NetworkFile, RegulatorKey, ValidatorKey,
+};
+
+use serde::Serialize;
+
+use crate::ceremony::{Transcript, read_pinned};
+use crate::validator_folder::{write_key, write_validator_folder};
+use crate::{CeremonyReport, Founder, Role};
+use paxpay_client::internal::read_armored;
+use paxpay_client::internal::require;
+use paxpay_client::internal::{file_error, sync_folder, write_public};
+use paxpay_client::{ErrorKind, Result, read_text, write_private};
+
+/// How far the network file is.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Assembly {
+    /// The network's id.
+    pub network: Id,
+    /// The validators whose signatures are missing. Until there are none, the files are not
+    /// written.
+    pub waiting_for: Vec<String>,
+    /// The network file in the party's folder, and then its configuration or key file.
+    pub files: Vec<PathBuf>,
+    /// The ceremony that it rests on.
+    pub ceremony: CeremonyReport,
+}
+
+/// Writes a key file, but never over one that is there: it may hold later keys.
+fn keep_key<T: Armored>(path: PathBuf, key: &T, network: &Id) -> Result<PathBuf> {
+    if path.exists() {
+        read_armored::<T>(&path, network).map(drop)
+    } else {
+        write_key(&path, key, network)
+    }?;
+    Ok(path)
+}
+
+impl Founder {
+    fn unsigned_file(&self, transcript: &Transcript) -> NetworkFile {
+        let (roster, genesis) = (&self.exchange.roster, transcript.genesis());
+        let pins = roster
+            .validators()
+            .iter()
+            .map(|card| card.tls_pin.into_iter().collect())
+            .collect();
+        let config = Config::first(
+            &genesis,
+            roster.blueprint().endpoints,
+            pins,
+            transcript.keys.clone(),
+        );
+        NetworkFile::signed(genesis, config, &[])
+    }
+
+    fn signed_copy(&self, validator: usize) -> PathBuf {
+        self.exchange
+            .folder
+            .join("network")
+            .join(format!("{}.toml", self.exchange.name(validator)))
+    }
+
+    /// Two signed networks of one committee would split it, each with too few validators.
+    fn commit_to(&self, network: &Id) -> Result<()> {
+        let kept = self
+            .home
+            .join(format!("{}.network", self.exchange.roster.fingerprint()));
+        if !kept.exists() {
+            return write_private(kept, format!("{network}\n"));
+        }
+        require(
+            read_text(&kept)?.trim() == network.to_string(),
+            format!(
+                "{} has signed the network file of another ceremony under this roster; put that \
+                 ceremony's steps back, or draft a new roster",
+                self.card().name
+            ),
+        )
+    }
+
+    /// Checks the whole founding and, as a validator, signs the network file. Once all validators
+    /// have, it writes the network file, the proving keys and this party's own files into its
+    /// folder. It never replaces what an earlier call wrote there.
+    pub fn assemble(&self) -> Result<Assembly> {
+        let transcript = self.transcript()?;
+        let ceremony = transcript.report();
+        ceremony.expect_finished()?;
+        let mut file = self.unsigned_file(&transcript);
+        let (id, installed) = (file.genesis.id(), self.home.join("network.toml"));
+        if installed.exists() && *CheckedNetwork::parse(&read_text(&installed)?)?.id() != id {
+            return Err(ErrorKind::AlreadyExists
+                .because(format!("{} is another network's", installed.display())));
+        }
+
+        let share = (self.card().role == Role::Validator)
+            .then(|| self.share(&transcript.committee.deals))
+            .transpose()?;
+        let validator_key =
+            share.map(|share| ValidatorKey::new(&share, self.key.authority.clone()));
+        if let Some(key) = &validator_key {
+            self.commit_to(&id)?;
+            file.sign(key);
+            write_public(&self.signed_copy(self.place), file.to_text()?)?;
+        }
+        let missing = self.exchange.for_each_validator(|validator| {
+            let path = self.signed_copy(validator);
+            if !path.exists() {
+                return Ok(Some(self.exchange.name(validator).to_owned()));
+            }
+            let copy = NetworkFile::parse(&read_text(&path)?)?;
+            let key = |file: &NetworkFile| {
+                file.genesis
+                    .validators
+                    .get(validator)
+                    .map(|member| member.receipt_key)
+            };
+            require(
+                key(&copy) == key(&file) && copy.signers().contains(&validator),
+                format!("{} does not bear its signature", path.display()),
+            )?;
+            require(
+                file.merge(&copy).is_ok(),
+                "it has signed another network file; did it see another ceremony?",
+            )?;
+            Ok(None)
+        })?;
+        let waiting_for: Vec<_> = missing.into_iter().flatten().collect();
+        let files = if waiting_for.is_empty() {
+            self.install(&CheckedNetwork::new(file)?, validator_key, installed)?
+        } else {
+            Vec::new()
+        };
+        Ok(Assembly {
+            network: id,
+            waiting_for,
+            files,
+            ceremony,
+        })
+    }
+
+    fn install(
+        &self,
+        network: &CheckedNetwork,
+        validator_key: Option<ValidatorKey>,
+        file: PathBuf,
+    ) -> Result<Vec<PathBuf>> {
+        for keys in &network.config().circuits {
+            let bytes = read_pinned(
+                &self.exchange.key_file(keys),
+                &keys.proving_key_hash,
+                keys.proving_key_bytes,
+            )?;
+            write_public(&self.home.join("keys").join(keys.file_name()), bytes)?;
+        }
+        let (id, keyring) = (network.id(), self.key.authority.clone().into());
+        let own = match (validator_key, self.card().role) {
+            (Some(key), _) => self.install_validator(network, &key),
+            (_, Role::Issuer) => keep_key(self.home.join("issuer.key"), &IssuerKey(keyring), id),
+            _ => keep_key(self.home.join("regulator.key"), &RegulatorKey(keyring), id),
+        }?;
+        if !file.exists() {
+            write_public(&file, network.text())?;
+        }
+        Ok(vec![file, own])
+    }
+
+    /// The folder appears whole, and only once: it holds the leave to start with an empty store.
+    fn install_validator(&self, network: &CheckedNetwork, key: &ValidatorKey) -> Result<PathBuf> {
+        let folder = self.home.join(format!("validator-{}", self.place + 1));
+        if folder.exists() {
+            read_armored::<ValidatorKey>(&folder.join("validator.key"), network.id())?;
+        } else {
+            let (draft, endpoint) = (
+                folder.with_extension("part"),
+                &network.config().endpoints[self.place],
+            );
+            write_validator_folder(
+                &draft,
+                network.id(),
+                key,
+                endpoint,
+                self.key.tls_pem.as_ref(),
+            )?;
+            let reveal =
+                |home: &Path| std::fs::rename(&draft, &folder).and_then(|()| sync_folder(home));
+            reveal(&self.home).map_err(file_error(&folder))?;
+        }
+        Ok(folder.join("validator.toml"))
+    }
+}

@@ -1,0 +1,198 @@
+//! One party's keys for a joint founding: the secret file that it keeps, and the card that it
+//! sends.
+
+use std::path::{Path, PathBuf};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::encryption::{NoteKey, check_note_key};
+use paxpay_protocol::live::{Signer, check_endpoint, is_loopback, parse_versioned};
+use paxpay_protocol::{Bytes, Id, Secret};
+use paxpay_rpc::TlsKey;
+use serde::{Deserialize, Serialize};
+use zeroize::{Zeroize, ZeroizeOnDrop};
+
+use crate::blueprint::setup_failed;
+use crate::expect_no_network;
+use crate::validator_folder::write_key;
+use paxpay_client::internal::read_armored;
+use paxpay_client::internal::{create_private_folder, write_public};
+use paxpay_client::internal::{quoted, require};
+use paxpay_client::{ErrorKind, Result};
+
+const KEY_FILE: &str = "founder.key";
+/// A founder's key is older than any network.
+const NO_NETWORK: Id = Bytes([0; 32]);
+const MAX_NAME_BYTES: usize = 32;
+
+/// What a party will be in the network.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    BorshSerialize,
+    BorshDeserialize,
+)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Role {
+    /// A member of the committee.
+    Validator,
+    /// It mints and redeems.
+    Issuer,
+    /// It admits people, and sets limits and sanctions.
+    Regulator,
+}
+
+/// All that the other founders need to know of one party. It is public.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Card {
+    /// Names the party in files and in errors.
+    pub name: String,
+    /// What it will be.
+    pub role: Role,
+    /// A validator's `host:port`.
+    pub endpoint: Option<String>,
+    pub(crate) tls_pin: Option<Bytes<32>>,
+    pub(crate) signing_key: Bytes<32>,
+    pub(crate) note_key: Bytes<32>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CardFile {
+    format: u32,
+    party: Card,
+}
+
+#[derive(Zeroize, ZeroizeOnDrop, BorshSerialize, BorshDeserialize)]
+pub(crate) struct FounderKey {
+    /// Signs, now and in the network. Only this one goes into the network's key files.
+    pub(crate) authority: Secret,
+    /// A validator deals from it, and opens its shares with it.
+    pub(crate) dealing: Secret,
+    pub(crate) tls_pem: Option<String>,
+    #[zeroize(skip)]
+    pub(crate) card: Card,
+}
+
+impl Armored for FounderKey {
+    const KIND: &'static str = "founder key";
+}
+
+impl FounderKey {
+    pub(crate) fn read(home: &Path) -> Result<Self> {
+        read_armored(&home.join(KEY_FILE), &NO_NETWORK)
+    }
+
+    fn random(name: &str, role: Role, endpoint: Option<&str>, tls: bool) -> Result<Self> {
+        let [authority, dealing] = [(); 2].map(|()| Secret::random(&mut rand::rngs::OsRng));
+        endpoint.map(check_endpoint).transpose()?;
+        let tls_pem = endpoint.filter(|_| tls).map(TlsKey::generate).transpose()?;
+        let card = Card {
+            name: name.into(),
+            role,
+            endpoint: endpoint.map(String::from),
+            tls_pin: tls_pem
+                .as_ref()
+                .map(|pem| TlsKey::from_pem(pem))
+                .transpose()?
+                .map(|key| key.pin()),
+            signing_key: Signer::from_secret(&authority).public(),
+            note_key: NoteKey::from_secret(if role == Role::Validator {
+                &dealing
+            } else {
+                &authority
+            })
+            .public(),
+        };
+        card.check()?;
+        Ok(Self {
+            authority,
+            dealing,
+            tls_pem: tls_pem.map(|pem| pem.as_str().into()),
+            card,
+        })
+    }
+}
+
+impl Card {
+    /// Makes a party's secrets in its private folder `home`, unless they are there already, and
+    /// gives the path of its card. Only a validator has an `endpoint`. Off loopback it always uses
+    /// TLS.
+    pub fn generate(
+        home: &Path,
+        name: &str,
+        role: Role,
+        endpoint: Option<&str>,
+        tls: bool,
+    ) -> Result<PathBuf> {
+        let tls = endpoint.is_some_and(|endpoint| tls || !is_loopback(endpoint));
+        if !home.join(KEY_FILE).exists() {
+            expect_no_network(home)?;
+            let key = FounderKey::random(name, role, endpoint, tls)?;
+            create_private_folder(home)?;
+            write_key(&home.join(KEY_FILE), &key, &NO_NETWORK)?;
+        }
+        let party = FounderKey::read(home)?.card.clone();
+        if (
+            &*party.name,
+            party.role,
+            party.endpoint.as_deref(),
+            party.tls_pin.is_some(),
+        ) != (name, role, endpoint, tls)
+        {
+            return Err(ErrorKind::AlreadyExists.because(format!(
+                "{} holds the keys of {}, made with other details; choose a new folder",
+                home.display(),
+                quoted(&party.name)
+            )));
+        }
+        let path = home.join(format!("{name}.card"));
+        write_public(
+            &path,
+            toml::to_string_pretty(&CardFile { format: 1, party }).map_err(setup_failed)?,
+        )?;
+        Ok(path)
+    }
+
+    /// Reads and checks a card's text.
+    pub fn from_text(text: &str) -> Result<Self> {
+        let CardFile { party, .. } = parse_versioned(text, "card")?;
+        party.check().map(|()| party)
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let is_plain =
+            |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+        let check = || {
+            require(
+                (1..=MAX_NAME_BYTES).contains(&self.name.len()) && self.name.bytes().all(is_plain),
+                format!("a name is 1 to {MAX_NAME_BYTES} small letters, digits or dashes"),
+            )?;
+            require(
+                self.endpoint.is_some() == (self.role == Role::Validator),
+                "a validator needs an endpoint, and no other party has one",
+            )?;
+            if let Some(endpoint) = &self.endpoint {
+                check_endpoint(endpoint)?;
+                require(
+                    is_loopback(endpoint) || self.tls_pin.is_some(),
+                    "off loopback it needs a TLS pin",
+                )?;
+            }
+            require(
+                check_note_key(&self.note_key).is_ok(),
+                "nothing can be encrypted to its note key",
+            )
+        };
+        check().map_err(|error| error.at(format!("the card of {}", quoted(&self.name))))
+    }
+}

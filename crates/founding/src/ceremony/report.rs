@@ -1,0 +1,158 @@
+//! What a checked ceremony amounts to, and whether a network rests on it.
+
+use paxpay_protocol::live::{CircuitKeys, Genesis, IssuerKeys, Member, Origin};
+use paxpay_protocol::{Bytes, Id};
+use serde::Serialize;
+
+use super::{Phase, Transcript};
+use crate::Exchange;
+use paxpay_client::internal::{quoted, require};
+use paxpay_client::{Network, Result};
+
+/// One party's contribution to one phase.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Contribution {
+    /// The phase.
+    pub phase: Phase,
+    /// The party's name.
+    pub by: String,
+    /// The hash of its step.
+    pub id: Id,
+}
+
+/// The state of a ceremony.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct CeremonyReport {
+    /// The roster's fingerprint.
+    pub roster: String,
+    /// The phase that is open, if any is.
+    pub phase: Phase,
+    /// The hash of the last step, which covers all before it.
+    pub transcript: Id,
+    /// The circuits' names.
+    pub circuits: Vec<&'static str>,
+    /// In their order.
+    pub contributions: Vec<Contribution>,
+    #[serde(skip)]
+    genesis: Genesis,
+    #[serde(skip)]
+    keys: Vec<CircuitKeys>,
+}
+
+impl Transcript<'_> {
+    /// That of the network which this ceremony founds.
+    pub(crate) fn genesis(&self) -> Genesis {
+        let (roster, committee) = (&self.exchange.roster, &self.committee);
+        let (terms, issuer) = (roster.blueprint(), roster.issuer());
+        let validators = roster.validators().iter().zip(&committee.share_keys);
+        Genesis {
+            asset: terms.asset,
+            decimals: terms.decimals,
+            insecure: false,
+            committee_key: Bytes(committee.key.to_bytes()),
+            regulator_key: roster.regulator().map(|card| card.signing_key),
+            origin: Origin::Ceremony {
+                key_generation: committee.transcript,
+                transcript: self.head,
+            },
+            issuer: IssuerKeys {
+                signing_key: issuer.signing_key,
+                note_key: issuer.note_key,
+            },
+            validators: validators
+                .map(|(card, key)| Member {
+                    receipt_key: card.signing_key,
+                    share_key: Bytes(key.to_bytes()),
+                })
+                .collect(),
+        }
+    }
+
+    pub(crate) fn report(&self) -> CeremonyReport {
+        let named = |&(phase, author, id): &(Phase, usize, Id)| Contribution {
+            phase,
+            by: self.exchange.name(author).into(),
+            id,
+        };
+        CeremonyReport {
+            roster: self.exchange.roster.fingerprint(),
+            phase: self.phase,
+            transcript: self.head,
+            circuits: self.circuits.iter().map(|circuit| circuit.name).collect(),
+            contributions: self.contributions.iter().map(named).collect(),
+            genesis: self.genesis(),
+            keys: self.keys.clone(),
+        }
+    }
+}
+
+impl Exchange {
+    /// Checks the key generation and every step of the ceremony, against this release's own
+    /// circuits. It needs no secret.
+    pub fn verify_ceremony(&self) -> Result<CeremonyReport> {
+        Ok(Transcript::read(self, None)?.report())
+    }
+}
+
+impl CeremonyReport {
+    pub(crate) fn expect_finished(&self) -> Result<()> {
+        require(
+            self.phase == Phase::Finished,
+            format!(
+                "phase {} of the ceremony is still open",
+                self.phase.number()
+            ),
+        )
+    }
+
+    /// Checks that the network has this committee, these authorities and these terms, and accepts
+    /// proofs under no keys but these. It names the retired keys that are not from this
+    /// ceremony, for which it cannot vouch.
+    pub fn check_network(&self, network: &Network) -> Result<Vec<String>> {
+        self.expect_finished()?;
+        let (genesis, config) = (network.file().genesis(), network.file().config());
+        // A network that has taken new keys still names the ceremony that founded it.
+        require(
+            *genesis
+                == Genesis {
+                    origin: genesis.origin,
+                    ..self.genesis.clone()
+                },
+            "the network has another committee, other authorities or other terms",
+        )?;
+        let is_ours = |keys: &CircuitKeys| {
+            self.keys.contains(&CircuitKeys {
+                version: 1,
+                retired: false,
+                ..keys.clone()
+            })
+        };
+        let name = |keys: &CircuitKeys| {
+            let name = format!(
+                "version {} of the network's circuit {}",
+                keys.version,
+                quoted(&keys.name)
+            );
+            require(keys.retired, format!("{name} is not from this ceremony")).map(|()| name)
+        };
+        let others = config
+            .circuits
+            .iter()
+            .filter(|keys| !is_ours(keys))
+            .map(name)
+            .collect::<Result<Vec<_>>>()?;
+        require(
+            !others.is_empty() || genesis.origin == self.genesis.origin,
+            "the network names another origin than this ceremony",
+        )?;
+        Ok(others)
+    }
+
+    /// The text of a circuits file, by which a running network takes in these keys.
+    pub fn circuits_file(&self) -> Result<String> {
+        self.expect_finished()?;
+        Ok(CircuitKeys::list_to_text(&self.keys)?)
+    }
+}

@@ -1,0 +1,221 @@
+//! The messages of the key generation, and all that anyone can check of them.
+//!
+//! There are no complaints and no exclusions: one fault ends the attempt, and names its author.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_blindsig::{Base, BlindSignature, BlindedMessage, Commitment, PublicKey, Scalar};
+use paxpay_protocol::live::Purpose;
+use paxpay_protocol::{Bytes, Id, Secret, digest, encode};
+
+use crate::Exchange;
+use crate::exchange::{Message, Signed};
+use paxpay_client::internal::{invalid, require};
+use paxpay_client::{Error, Result};
+
+/// The first round.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub(crate) struct Deal {
+    pub(crate) commitment: Vec<u8>,
+    /// Each is encrypted to the validator at its place.
+    pub(crate) shares: Vec<Vec<u8>>,
+}
+
+/// The second round: its author's shares of these deals are good.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub(crate) struct Confirmation {
+    /// Each deal's id and its dealer's signature, which convicts a dealer who sent two.
+    pub(crate) deals: Vec<(Id, Bytes<64>)>,
+}
+
+/// The third round: a share of the signature on a [`Trial`].
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub(crate) struct TestSignature(pub(crate) [u8; BlindSignature::BYTES]);
+
+impl Message for Deal {
+    const KIND: &'static str = "deal";
+    const PURPOSE: Purpose = Purpose::Deal;
+}
+
+impl Message for Confirmation {
+    const KIND: &'static str = "confirmation";
+    const PURPOSE: Purpose = Purpose::Confirmation;
+}
+
+impl Message for TestSignature {
+    const KIND: &'static str = "test signature";
+    const PURPOSE: Purpose = Purpose::TestSignature;
+}
+
+/// The message that the new committee signs. It is a hash, so nobody knows a coin that has it.
+pub(crate) struct Trial {
+    pub(crate) base: Base,
+    pub(crate) blinded: BlindedMessage,
+    message: Scalar,
+    blinding: Scalar,
+}
+
+/// One well-formed deal by each validator.
+pub(crate) struct Deals {
+    pub(crate) signed: Vec<Signed<Deal>>,
+    pub(crate) commitments: Vec<Commitment>,
+}
+
+/// What follows from deals that all validators have confirmed.
+pub(crate) struct Committee {
+    pub(crate) deals: Deals,
+    /// The hash of the roster and all deals.
+    pub(crate) transcript: Id,
+    pub(crate) key: PublicKey,
+    pub(crate) share_keys: Vec<PublicKey>,
+}
+
+pub(crate) fn refused(cause: impl ToString) -> Error {
+    invalid(cause.to_string())
+}
+
+impl Committee {
+    pub(crate) fn trial(&self) -> Trial {
+        let [message, blinding] =
+            [0u8, 1].map(|index| Secret(self.transcript.0).derive_field("trial", &index));
+        let base = Base::hash(&encode(&(
+            "the trial of a new committee's key",
+            self.transcript,
+        )));
+        let blinded = BlindedMessage::new(&base, &message, &blinding, &mut rand::thread_rng());
+        Trial {
+            base,
+            blinded,
+            message,
+            blinding,
+        }
+    }
+}
+
+impl Exchange {
+    /// Binds a proof of possession, and an encrypted share, to this roster and one dealer.
+    pub(crate) fn dealer_context(&self, dealer: usize) -> Id {
+        digest("dealer", &(self.roster.id, dealer))
+    }
+
+    /// Checks the first round.
+    pub(crate) fn deals(&self) -> Result<Deals> {
+        let deals = self.read_round::<Deal>()?;
+        let commitments = self.for_each_validator(|dealer| {
+            let Deal { commitment, shares } = &deals[dealer].body;
+            require(
+                shares.len() == deals.len(),
+                "its deal does not hold one share for each validator",
+            )?;
+            Commitment::from_bytes(
+                commitment,
+                self.roster.quorum(),
+                &self.dealer_context(dealer).0,
+            )
+            .map_err(refused)
+        })?;
+        Ok(Deals {
+            signed: deals,
+            commitments,
+        })
+    }
+
+    /// Checks that the author of `confirmation` saw these same deals, or else says who is to blame.
+    pub(crate) fn check_confirmation(
+        &self,
+        confirmation: &Signed<Confirmation>,
+        deals: &[Signed<Deal>],
+    ) -> Result<()> {
+        let (witness, seen) = (self.name(confirmation.author), &confirmation.body.deals);
+        require(
+            seen.len() == deals.len(),
+            format!("{witness}: it does not confirm one deal by each validator"),
+        )?;
+        let differing = seen
+            .iter()
+            .zip(deals)
+            .filter(|((id, _), deal)| *id != deal.id());
+        let blame = |((id, signature), deal): (&(Id, Bytes<64>), &Signed<Deal>)| {
+            let dealer = self.name(deal.author);
+            invalid(if self.has_signed::<Deal>(deal.author, id, signature) {
+                format!(
+                    "{dealer}: it has signed two different deals, the one here and one that \
+                     {witness} confirmed"
+                )
+            } else {
+                format!("{witness}: it confirms a deal that {dealer} never signed")
+            })
+        };
+        Error::all(differing.map(blame).collect())
+    }
+
+    /// Checks the first two rounds.
+    pub(crate) fn confirmed_committee(&self) -> Result<Committee> {
+        let (deals, confirmations) = (self.deals()?, self.read_round::<Confirmation>()?);
+        let problems = confirmations
+            .iter()
+            .filter_map(|one| self.check_confirmation(one, &deals.signed).err());
+        Error::all(problems.collect())?;
+        let (key, share_keys) = Commitment::joint_keys(&deals.commitments).map_err(refused)?;
+        let ids: Vec<_> = deals.signed.iter().map(Signed::id).collect();
+        Ok(Committee {
+            deals,
+            transcript: digest("key generation", &(self.roster.id, ids)),
+            key,
+            share_keys,
+        })
+    }
+
+    /// Checks all three.
+    pub(crate) fn committee(&self) -> Result<Committee> {
+        let (committee, answers) = (
+            self.confirmed_committee()?,
+            self.read_round::<TestSignature>()?,
+        );
+        let Trial {
+            base,
+            blinded,
+            message,
+            blinding,
+        } = committee.trial();
+        let shares = self.for_each_validator(|signer| {
+            let share = BlindSignature::from_bytes(&answers[signer].body.0).map_err(refused)?;
+            let good = committee.share_keys[signer].verify_blind(&base, &blinded, &share);
+            require(
+                good,
+                "its test signature is not made with its share of the key",
+            )
+            .map(|()| (signer, share))
+        })?;
+        let can_sign = |first: usize, count: usize| {
+            let signers: Vec<_> = shares
+                .iter()
+                .cycle()
+                .skip(first)
+                .take(count)
+                .copied()
+                .collect();
+            BlindSignature::aggregate(&signers).is_ok_and(|joint| {
+                committee.key.verify(
+                    &message,
+                    &joint.unblind(&committee.key, &base, &blinding, &mut rand::thread_rng()),
+                )
+            })
+        };
+        let quorum = self.roster.quorum();
+        require(
+            (0..shares.len()).all(|first| can_sign(first, quorum)),
+            "a quorum's test signature is not valid",
+        )?;
+        require(
+            !can_sign(0, quorum - 1),
+            "fewer validators than a quorum can sign",
+        )
+        .map(|()| committee)
+    }
+
+    /// Checks the whole key generation, in which as many quorums as there are validators sign a
+    /// test message. It gives the hash of the transcript, and needs no secret.
+    pub fn verify_key_generation(&self) -> Result<Id> {
+        Ok(self.committee()?.transcript)
+    }
+}

@@ -1,0 +1,189 @@
+//! Who founds a network, and on what terms. Every later message is bound to the roster's hash.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use borsh::BorshSerialize;
+use paxpay_protocol::live::{check_parameters, parse_versioned, quorum_of};
+use paxpay_protocol::{Bytes, Id, digest};
+use serde::{Deserialize, Serialize};
+
+use crate::blueprint::setup_failed;
+use crate::{Blueprint, Card, Role};
+use paxpay_client::internal::require;
+use paxpay_client::internal::write_public;
+use paxpay_client::{ErrorKind, Result, read_text};
+
+const FILE: &str = "roster.toml";
+/// Whoever drafts the roster would need 2^80 tries to find two with one fingerprint.
+const FINGERPRINT_BYTES: usize = 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
+#[serde(deny_unknown_fields)]
+struct RosterFile {
+    format: u32,
+    /// Tells two attempts by the same parties apart.
+    nonce: Bytes<32>,
+    asset: String,
+    decimals: u8,
+    list_depth: u8,
+    parties: Vec<Card>,
+}
+
+/// The founders of a network, and its terms. It is regulated exactly if one of them is a regulator.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Roster {
+    file: RosterFile,
+    pub(crate) id: Id,
+}
+
+impl Roster {
+    /// Drafts a roster in the `exchange` folder, unless that holds one with these very contents.
+    /// The validators are numbered in the order of their cards.
+    pub fn draft(
+        exchange: &Path,
+        mut parties: Vec<Card>,
+        asset: &str,
+        decimals: u8,
+        list_depth: u8,
+    ) -> Result<Self> {
+        parties.sort_by_key(|card| card.role);
+        let earlier = exchange
+            .join(FILE)
+            .exists()
+            .then(|| Self::read(exchange))
+            .transpose()?;
+        let nonce = earlier
+            .as_ref()
+            .map_or(Bytes(rand::random()), |earlier| earlier.file.nonce);
+        let roster = Self::checked(RosterFile {
+            format: 1,
+            nonce,
+            asset: asset.into(),
+            decimals,
+            list_depth,
+            parties,
+        })?;
+        if earlier.is_some_and(|earlier| earlier != roster) {
+            return Err(ErrorKind::AlreadyExists.because(format!(
+                "{} holds another roster; choose a new folder",
+                exchange.display()
+            )));
+        }
+        roster.write(exchange).map(|()| roster)
+    }
+
+    /// Reads and checks a roster's text.
+    pub fn from_text(text: &str) -> Result<Self> {
+        Self::checked(parse_versioned(text, "roster")?)
+    }
+
+    fn checked(file: RosterFile) -> Result<Self> {
+        let count = |role| file.parties.iter().filter(|card| card.role == role).count();
+        check_parameters(
+            count(Role::Validator),
+            &file.asset,
+            file.decimals,
+            file.list_depth,
+        )?;
+        require(
+            count(Role::Issuer) == 1 && count(Role::Regulator) <= 1,
+            "a roster needs one issuer, and at most one regulator",
+        )?;
+        require(
+            file.parties.is_sorted_by_key(|card| card.role),
+            "a roster lists validators, issuer and regulator in that order",
+        )?;
+        let (mut names, mut keys, mut endpoints) =
+            (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        for card in &file.parties {
+            card.check()?;
+            let distinct = names.insert(&card.name)
+                && [card.signing_key, card.note_key]
+                    .into_iter()
+                    .all(|key| keys.insert(key))
+                && card
+                    .endpoint
+                    .iter()
+                    .all(|endpoint| endpoints.insert(endpoint));
+            require(
+                distinct,
+                format!(
+                    "{} shares its name, a key or its endpoint with another party",
+                    card.name
+                ),
+            )?;
+        }
+        Ok(Self {
+            id: digest("roster", &file),
+            file,
+        })
+    }
+
+    pub(crate) fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE);
+        Self::from_text(&read_text(&path)?).map_err(|error| error.at(path.display()))
+    }
+
+    pub(crate) fn write(&self, folder: &Path) -> Result<()> {
+        write_public(
+            &folder.join(FILE),
+            toml::to_string_pretty(&self.file).map_err(setup_failed)?,
+        )
+    }
+
+    /// Its hash, to which every message is bound.
+    pub fn id(&self) -> &Id {
+        &self.id
+    }
+
+    /// What the parties compare by other means than the exchange, such as a call.
+    pub fn fingerprint(&self) -> String {
+        let pairs = self.id.0[..FINGERPRINT_BYTES].as_chunks::<2>().0;
+        pairs
+            .iter()
+            .map(|pair| Bytes(*pair).to_string())
+            .collect::<Vec<_>>()
+            .join("-")
+    }
+
+    /// The validators in their order, the issuer, and any regulator.
+    pub fn parties(&self) -> &[Card] {
+        &self.file.parties
+    }
+
+    pub(crate) fn validators(&self) -> &[Card] {
+        &self.parties()[..self
+            .parties()
+            .partition_point(|card| card.role == Role::Validator)]
+    }
+
+    pub(crate) fn issuer(&self) -> &Card {
+        &self.parties()[self.validators().len()]
+    }
+
+    pub(crate) fn regulator(&self) -> Option<&Card> {
+        self.parties().get(self.validators().len() + 1)
+    }
+
+    pub(crate) fn quorum(&self) -> usize {
+        quorum_of(self.validators().len())
+    }
+
+    /// Its terms.
+    pub fn blueprint(&self) -> Blueprint {
+        Blueprint {
+            validators: self.validators().len(),
+            regulated: self.regulator().is_some(),
+            asset: self.file.asset.clone(),
+            decimals: self.file.decimals,
+            endpoints: self
+                .validators()
+                .iter()
+                .filter_map(|card| card.endpoint.clone())
+                .collect(),
+            list_depth: self.file.list_depth,
+            ..Blueprint::default()
+        }
+    }
+}

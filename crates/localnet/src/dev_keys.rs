@@ -1,0 +1,140 @@
+//! The insecure committee, and its Groth16 keys: made on first use, and cached in the user's cache
+//! folder under the hash of each circuit's constraints.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use parking_lot::Mutex;
+use paxpay_blindsig::SecretKey;
+use paxpay_client::{Result, Settings, write_private};
+use paxpay_founding::{Blueprint, Founded, expect_no_network};
+use paxpay_protocol::network::CircuitKeys;
+use paxpay_protocol::{Bytes, Element, decode, encode};
+use paxpay_snark::Trapdoor;
+use rand::SeedableRng;
+use rand_chacha::ChaCha20Rng;
+
+use crate::internal;
+
+/// One circuit's keys, with what it takes to forge its proofs.
+pub(crate) struct DevCircuit {
+    pub(crate) keys: CircuitKeys,
+    pub(crate) trapdoor: Trapdoor,
+    pub(crate) input_terms: Vec<Element>,
+}
+
+/// The committee's secret, which is the same for everyone.
+pub(crate) fn committee() -> SecretKey {
+    SecretKey::random(&mut ChaCha20Rng::from_seed(
+        *b"paxpay insecure committee key 01",
+    ))
+}
+
+/// Where the proving keys are cached.
+pub fn folder() -> PathBuf {
+    dirs::cache_dir()
+        .unwrap_or_else(std::env::temp_dir)
+        .join("paxpay")
+        .join("dev-keys")
+}
+
+fn load_or_make(
+    blueprint: &Blueprint,
+    name: &'static str,
+    settings: &Settings,
+) -> Result<DevCircuit> {
+    let matrices = blueprint.compile(name, committee().public_key())?;
+    let (digest, folder) = (matrices.digest(), folder());
+    let trapdoor = Trapdoor::random(&mut ChaCha20Rng::from_seed(digest));
+    let index = folder.join(format!("{}.index-2", Bytes(digest)));
+    fs::create_dir_all(&folder)?;
+    let lock = File::create(index.with_extension("lock"))?;
+    lock.lock()?;
+
+    let is_whole = |keys: &CircuitKeys| {
+        folder
+            .join(keys.file_name())
+            .metadata()
+            .is_ok_and(|file| file.len() == keys.proving_key_bytes)
+    };
+    let cached = fs::read(&index)
+        .ok()
+        .and_then(|bytes| decode::<(CircuitKeys, Vec<Element>)>(&bytes, "index").ok());
+    let (keys, input_terms) = match cached.filter(|(keys, _)| is_whole(keys)) {
+        Some(cached) => cached,
+        None => {
+            let input_terms: Vec<_> = trapdoor
+                .input_terms(&matrices)
+                .map_err(internal)?
+                .into_iter()
+                .map(Element)
+                .collect();
+            let made = (
+                blueprint.make_keys(name, matrices, &trapdoor, &folder, settings)?,
+                input_terms,
+            );
+            write_private(&index, encode(&made))?;
+            made
+        }
+    };
+    // A circuit without a list is the same at every depth.
+    Ok(DevCircuit {
+        keys: CircuitKeys {
+            list_depth: blueprint.list_depth,
+            ..keys
+        },
+        trapdoor,
+        input_terms,
+    })
+}
+
+pub(crate) fn circuit(
+    blueprint: &Blueprint,
+    name: &'static str,
+    settings: &Settings,
+) -> Result<Arc<DevCircuit>> {
+    type Known = HashMap<(&'static str, bool, u8), Arc<DevCircuit>>;
+    static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
+    let (mut known, key) = (
+        KNOWN.lock(),
+        (name, blueprint.regulated, blueprint.list_depth),
+    );
+    if let Some(circuit) = known.get(&key) {
+        return Ok(circuit.clone());
+    }
+    Ok(known
+        .entry(key)
+        .or_insert(Arc::new(load_or_make(blueprint, name, settings)?))
+        .clone())
+}
+
+/// A new network of the insecure committee, with only the named circuits. It blocks, for about a
+/// minute if their keys are not cached yet.
+pub fn found_with(
+    blueprint: &Blueprint,
+    circuits: &[&'static str],
+    settings: &Settings,
+) -> Result<Founded> {
+    blueprint.check()?;
+    let keys = circuits
+        .iter()
+        .map(|name| Ok(circuit(blueprint, name, settings)?.keys.clone()));
+    blueprint.deal(&committee(), keys.collect::<Result<_>>()?, true)
+}
+
+/// Like [`Blueprint::found`], with the insecure committee and its cached keys.
+pub fn found(blueprint: &Blueprint, into: &Path, settings: &Settings) -> Result<Founded> {
+    expect_no_network(into)?;
+    let founded = found_with(blueprint, &blueprint.circuits(), settings)?;
+    fs::create_dir_all(into.join("keys"))?;
+    for keys in &founded.network.config().circuits {
+        // A copy, not a link: whatever happens to it must not reach the cache.
+        fs::copy(
+            folder().join(keys.file_name()),
+            into.join("keys").join(keys.file_name()),
+        )?;
+    }
+    founded.write(into).map(|()| founded)
+}

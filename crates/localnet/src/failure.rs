@@ -1,0 +1,8 @@
+//! The error for a failure of the rig itself.
+
+use paxpay_client::{Error, ErrorKind};
+
+/// An internal error with this cause. This is shared among PaxPay's crates, and is no promise.
+pub fn internal(cause: impl ToString) -> Error {
+    ErrorKind::Internal.because(cause.to_string())
+}

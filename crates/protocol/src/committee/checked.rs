@@ -1,0 +1,339 @@
+//! A network file that has been checked, and the relations under which it is served.
+
+use paxpay_blindsig::PublicKey;
+
+use super::file::{CircuitKeys, Config, Genesis, NetworkFile, WHAT};
+use crate::crypto::{IssuerKeys, Purpose, signed_by};
+use crate::regulation::{CheckedPolicy, EPOCHS_PER_KEY, List, PolicyHeader, PolicyTerms};
+use crate::relations::{Relation, Relations};
+use crate::requests::Request;
+use crate::version::Version;
+use crate::{Bytes, Error, Id};
+
+/// The largest committee.
+pub const MAX_VALIDATORS: usize = 100;
+/// The most decimals of an asset.
+pub const MAX_DECIMALS: u8 = 12;
+/// The depth of the list's tree, unless the founder chooses another.
+pub const DEFAULT_LIST_DEPTH: u8 = 16;
+/// The deepest tree.
+pub(crate) const MAX_LIST_DEPTH: u8 = 20;
+
+/// The size of a quorum among `validators`, of whom under a third may be faulty.
+pub fn quorum_of(validators: usize) -> usize {
+    validators - validators.saturating_sub(1) / 3
+}
+
+/// Checks what a founder chooses, which reading the network file checks again.
+pub fn check_parameters(
+    validators: usize,
+    asset: &str,
+    decimals: u8,
+    list_depth: u8,
+) -> Result<(), Error> {
+    let what = "network";
+    Error::unless(
+        (1..=MAX_VALIDATORS).contains(&validators),
+        what,
+        format!("it needs 1 to {MAX_VALIDATORS} validators"),
+    )?;
+    let is_code =
+        (1..=12).contains(&asset.len()) && asset.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    Error::unless(
+        is_code,
+        what,
+        "the asset's code must be 1 to 12 letters or digits",
+    )?;
+    Error::unless(
+        decimals <= MAX_DECIMALS,
+        what,
+        format!("an asset has at most {MAX_DECIMALS} decimals"),
+    )?;
+    Error::unless(
+        (1..=MAX_LIST_DEPTH).contains(&list_depth),
+        what,
+        format!("the list's depth must be 1 to {MAX_LIST_DEPTH}"),
+    )
+}
+
+/// A network file that is consistent, and signed by a quorum of its own committee.
+pub struct CheckedNetwork {
+    id: Id,
+    file: NetworkFile,
+    text: String,
+    committee: PublicKey,
+    list_depth: u8,
+    issuer_keys: Vec<Bytes<32>>,
+    first_policy: CheckedPolicy,
+    relations: Relations,
+}
+
+impl CheckedNetwork {
+    /// Reads and checks a network file.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        Self::new(NetworkFile::parse(text)?)
+    }
+
+    /// Checks a network file.
+    pub fn new(file: NetworkFile) -> Result<Self, Error> {
+        let NetworkFile {
+            genesis, config, ..
+        } = &file;
+        let (id, size) = (genesis.id(), genesis.validators.len());
+        config.check(genesis)?;
+        let list_depth = config.circuits[0].list_depth;
+        check_parameters(size, &genesis.asset, genesis.decimals, list_depth)?;
+        Error::unless(
+            file.signers().len() >= quorum_of(size),
+            WHAT,
+            "a quorum of its validators has not signed it; was it edited?",
+        )?;
+        let receipt_keys: std::collections::BTreeSet<_> = genesis
+            .validators
+            .iter()
+            .map(|member| member.receipt_key)
+            .collect();
+        Error::unless(
+            receipt_keys.len() == size,
+            WHAT,
+            "two validators share a key",
+        )?;
+        let (terms, tree) = PolicyTerms::widest(list_depth)?;
+        Ok(Self {
+            id,
+            text: file.to_text()?,
+            committee: PublicKey::from_bytes(&genesis.committee_key.0)
+                .map_err(|cause| Error::invalid(WHAT, cause))?,
+            list_depth,
+            issuer_keys: config.issuers.iter().map(|keys| keys.signing_key).collect(),
+            first_policy: CheckedPolicy {
+                header: PolicyHeader {
+                    terms,
+                    signature: Bytes([0; 64]),
+                },
+                list: List::new(),
+                tree,
+            },
+            file,
+            relations: Relations::default(),
+        })
+    }
+
+    /// Serves one more relation than this release has built in, here and in later versions.
+    #[doc(hidden)]
+    pub fn with_relation(mut self, relation: &'static dyn Relation) -> Result<Self, Error> {
+        self.relations.register(relation)?;
+        Ok(self)
+    }
+
+    /// Reads a later version of this network's file. `None` means this very version, or an earlier
+    /// one.
+    pub fn successor(&self, text: &str) -> Result<Option<Self>, Error> {
+        let file = NetworkFile::parse(text)?;
+        if file.genesis != self.file.genesis {
+            return Err(Error::WrongNetwork(WHAT));
+        }
+        if file.config == self.file.config || file.config.version < self.config().version {
+            return Ok(None);
+        }
+        file.config.check_follows(self.config())?;
+        let relations = self.relations.clone();
+        Ok(Some(Self {
+            relations,
+            ..Self::new(file)?
+        }))
+    }
+
+    /// The lowest epoch that the regulator's current key may sign.
+    pub fn first_current_epoch(&self) -> u64 {
+        self.regulator_keys().len().saturating_sub(1) as u64 * EPOCHS_PER_KEY
+    }
+
+    /// The file's text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The hash of the genesis.
+    pub fn id(&self) -> &Id {
+        &self.id
+    }
+
+    /// The part that never changes.
+    pub fn genesis(&self) -> &Genesis {
+        &self.file.genesis
+    }
+
+    /// The part that can.
+    pub fn config(&self) -> &Config {
+        &self.file.config
+    }
+
+    /// Whether transfers carry a compliance coin.
+    pub fn is_regulated(&self) -> bool {
+        self.genesis().regulator_key.is_some()
+    }
+
+    /// The number of validators.
+    pub fn size(&self) -> usize {
+        self.genesis().validators.len()
+    }
+
+    /// How many validators make a request final.
+    pub fn quorum(&self) -> usize {
+        quorum_of(self.size())
+    }
+
+    /// Verifies coins.
+    pub fn committee(&self) -> &PublicKey {
+        &self.committee
+    }
+
+    /// Verifies one validator's shares. Decoded on demand, since only a bad share calls for it.
+    pub fn share_key(&self, validator: u16) -> Option<PublicKey> {
+        PublicKey::from_bytes(
+            &self
+                .genesis()
+                .validators
+                .get(usize::from(validator))?
+                .share_key
+                .0,
+        )
+        .ok()
+    }
+
+    /// Checks that any quorum of share keys, and no fewer, interpolates to the committee's key. It
+    /// takes two pairings for each validator, so reading the file leaves it out.
+    pub fn check_share_keys(&self) -> Result<(), Error> {
+        let shares = self
+            .genesis()
+            .validators
+            .iter()
+            .map(|member| PublicKey::from_bytes(&member.share_key.0));
+        let shares = shares.collect::<Result<Vec<_>, _>>();
+        let checked =
+            shares.and_then(|shares| self.committee.check_sharing(&shares, self.quorum()));
+        checked.map_err(|cause| Error::invalid(WHAT, cause))
+    }
+
+    /// Whether `receipt` is that validator's for `id`.
+    pub fn is_receipt(&self, validator: u16, id: &Id, receipt: &Bytes<64>) -> bool {
+        let member = self.genesis().validators.get(usize::from(validator));
+        member.is_some_and(|member| {
+            signed_by(
+                &[member.receipt_key],
+                Purpose::Receipt,
+                &self.id,
+                id,
+                receipt,
+            )
+        })
+    }
+
+    /// The regulator's current key, then the former ones.
+    pub fn regulator_keys(&self) -> &[Bytes<32>] {
+        &self.config().regulator_keys
+    }
+
+    /// The issuer's current signing key, then the former ones.
+    pub fn issuer_keys(&self) -> &[Bytes<32>] {
+        &self.issuer_keys
+    }
+
+    /// The issuer's current keys.
+    pub fn issuer(&self) -> &IssuerKeys {
+        &self.config().issuers[0]
+    }
+
+    /// The depth of the list's tree.
+    pub fn list_depth(&self) -> u8 {
+        self.list_depth
+    }
+
+    /// The policy of epoch 0: the widest limits, and an empty list.
+    #[doc(hidden)]
+    pub fn initial_policy(&self) -> &CheckedPolicy {
+        &self.first_policy
+    }
+
+    /// The relation with this number, if this release knows it.
+    #[doc(hidden)]
+    pub fn relation(&self, version: Version) -> Result<&'static dyn Relation, Error> {
+        self.relations.get(version)
+    }
+
+    /// The relation that a new request is made under: the newest that has keys for its circuit.
+    #[doc(hidden)]
+    pub fn newest_relation(&self, circuit: &str) -> Result<&'static dyn Relation, Error> {
+        let mut known = self.relations.newest_first();
+        known
+            .find(|relation| self.current_keys(relation.version(), circuit).is_ok())
+            .ok_or_else(|| self.lack_of_keys(circuit))
+    }
+
+    /// The latest keys that are in use for one circuit of one relation.
+    #[doc(hidden)]
+    pub fn current_keys(&self, relation: Version, circuit: &str) -> Result<&CircuitKeys, Error> {
+        self.keys_in_use(circuit)
+            .filter(|keys| keys.relation == relation.number())
+            .max_by_key(|keys| keys.version)
+            .ok_or_else(|| self.lack_of_keys(circuit))
+    }
+
+    fn keys_in_use(&self, circuit: &str) -> impl Iterator<Item = &CircuitKeys> {
+        let circuits = self.config().circuits.iter();
+        circuits.filter(move |keys| keys.name == circuit && !keys.retired)
+    }
+
+    fn lack_of_keys(&self, circuit: &str) -> Error {
+        match self.keys_in_use(circuit).max_by_key(|keys| keys.version) {
+            Some(keys) => Error::UnknownVersion {
+                what: "circuit",
+                version: keys.relation,
+            },
+            None => Error::invalid(
+                "circuit",
+                format!("this network has no keys for `{circuit}`"),
+            ),
+        }
+    }
+
+    /// Checks a request's form under its relation, and returns that relation.
+    #[doc(hidden)]
+    pub fn check_form(&self, request: &Request) -> Result<&'static dyn Relation, Error> {
+        let relation = self.relation(request.body.relation)?;
+        relation.check_form(request, self.is_regulated())?;
+        Ok(relation)
+    }
+
+    /// The keys that verify a request's proof.
+    #[doc(hidden)]
+    pub fn keys_of(&self, request: &Request) -> Result<&CircuitKeys, Error> {
+        let (body, version) = (&request.body, request.circuit_version);
+        let keys = self.circuit(body.action.circuit().name(), version)?;
+        // Keys of another relation would read the same public inputs with another meaning.
+        if keys.relation != body.relation.number() {
+            let cause = format!(
+                "version {version} of `{}` is for relation {}, and the request names relation {}",
+                keys.name, keys.relation, body.relation
+            );
+            return Err(Error::invalid("circuit", cause));
+        }
+        Ok(keys)
+    }
+
+    /// The keys of one version of a circuit.
+    pub fn circuit(&self, name: &str, version: u32) -> Result<&CircuitKeys, Error> {
+        let keys = self
+            .config()
+            .circuits
+            .iter()
+            .find(|keys| keys.name == name && keys.version == version);
+        keys.ok_or_else(|| {
+            Error::invalid(
+                "circuit",
+                format!("this network has no version {version} of `{name}`"),
+            )
+        })
+    }
+}

@@ -1,0 +1,147 @@
+//! What the changing part of a network file must satisfy, alone and after an earlier version.
+
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
+
+use super::file::{CircuitKeys, Config, Genesis, WHAT};
+use crate::{Bytes, Error};
+
+const MAX_PINS: usize = 4;
+
+/// Whether `host:port` names this machine.
+pub fn is_loopback(endpoint: &str) -> bool {
+    endpoint
+        .parse::<SocketAddr>()
+        .is_ok_and(|address| address.ip().is_loopback())
+        || endpoint.starts_with("localhost:")
+}
+
+/// Refuses what is not `host:port`.
+pub fn check_endpoint(endpoint: &str) -> Result<(), Error> {
+    let is_name = |host: &str| {
+        (1..=253).contains(&host.len())
+            && host
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte))
+    };
+    let named = endpoint
+        .rsplit_once(':')
+        .is_some_and(|(host, port)| is_name(host) && port.parse::<u16>().is_ok());
+    Error::unless(
+        named || endpoint.parse::<SocketAddr>().is_ok(),
+        "endpoint",
+        "write it as host:port",
+    )
+}
+
+impl Config {
+    /// A new network's, with the authorities of its genesis.
+    pub fn first(
+        genesis: &Genesis,
+        endpoints: Vec<String>,
+        tls_pins: Vec<Vec<Bytes<32>>>,
+        circuits: Vec<CircuitKeys>,
+    ) -> Self {
+        let (regulator_keys, issuers) = (
+            genesis.regulator_key.into_iter().collect(),
+            vec![genesis.issuer],
+        );
+        Self {
+            version: 1,
+            endpoints,
+            tls_pins,
+            regulator_keys,
+            issuers,
+            circuits,
+        }
+    }
+
+    /// Checks that it is consistent, and fits `genesis`.
+    pub fn check(&self, genesis: &Genesis) -> Result<(), Error> {
+        let size = genesis.validators.len();
+        Error::unless(
+            self.endpoints.len() == size && self.tls_pins.len() == size,
+            WHAT,
+            "it needs one endpoint and one list of pins per validator",
+        )?;
+        for (number, (endpoint, pins)) in (1..).zip(self.endpoints.iter().zip(&self.tls_pins)) {
+            check_endpoint(endpoint)?;
+            let local = is_loopback(endpoint);
+            Error::unless(
+                local || !genesis.insecure,
+                WHAT,
+                "insecure keys are for loopback only",
+            )?;
+            Error::unless(
+                local || !pins.is_empty(),
+                WHAT,
+                format!("validator {number} is off loopback, and needs a TLS pin"),
+            )?;
+            Error::unless(
+                pins.len() <= MAX_PINS,
+                WHAT,
+                format!("validator {number} has more than {MAX_PINS} TLS pins"),
+            )?;
+        }
+        let has_authorities = !self.issuers.is_empty()
+            && self.regulator_keys.is_empty() == genesis.regulator_key.is_none();
+        Error::unless(
+            has_authorities,
+            WHAT,
+            "its issuer or regulator keys do not fit its genesis",
+        )?;
+
+        let depths: BTreeSet<_> = self.circuits.iter().map(|keys| keys.list_depth).collect();
+        Error::unless(
+            depths.len() == 1,
+            WHAT,
+            "it needs circuits, all with one depth of the list",
+        )?;
+        let versions: BTreeSet<_> = self
+            .circuits
+            .iter()
+            .map(|keys| (&keys.name, keys.version))
+            .collect();
+        Error::unless(
+            versions.len() == self.circuits.len(),
+            WHAT,
+            "it lists one version of a circuit twice",
+        )?;
+        let in_use = |name: &String| {
+            self.circuits
+                .iter()
+                .any(|keys| keys.name == *name && !keys.retired)
+        };
+        Error::unless(
+            versions.iter().all(|(name, _)| in_use(name)),
+            WHAT,
+            "every version of one of its circuits is retired",
+        )
+    }
+
+    /// Checks that it is later than `earlier`, and keeps all that it takes to check the past.
+    pub fn check_follows(&self, earlier: &Self) -> Result<(), Error> {
+        Error::unless(
+            self.version > earlier.version,
+            WHAT,
+            format!("its version is not above {}", earlier.version),
+        )?;
+        let is_kept = |old: &CircuitKeys| {
+            self.circuits.iter().any(|keys| {
+                *keys
+                    == CircuitKeys {
+                        retired: keys.retired,
+                        ..old.clone()
+                    }
+            })
+        };
+        let keeps_all = self.issuers.ends_with(&earlier.issuers)
+            && self.regulator_keys.ends_with(&earlier.regulator_keys)
+            && earlier.circuits.iter().all(is_kept);
+        Error::unless(
+            keeps_all,
+            WHAT,
+            "it drops or changes a key that an earlier version lists",
+        )
+    }
+}

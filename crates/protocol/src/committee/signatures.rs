@@ -1,0 +1,154 @@
+//! Checking what validators, the issuer and the regulator have signed, against the network file.
+
+use super::checked::CheckedNetwork;
+use crate::crypto::{Purpose, RegulatorKey, signed_by};
+use crate::regulation::{CheckedPolicy, EPOCHS_PER_KEY, Policy, PolicyHeader, PolicyTerms, Waiver};
+use crate::requests::{Authority, Certificate, Request};
+use crate::{Bytes, Error, Id, digest};
+
+const OTHER_LIST: &str = "the list is not the one that its header names";
+
+/// Which of an authority's keys count.
+#[derive(Clone, Copy)]
+pub enum AcceptedKeys {
+    /// Only the current one, as for a new request.
+    Current,
+    /// Former ones too, as for a request that is already final.
+    Any,
+}
+
+impl AcceptedKeys {
+    /// `keys` are listed with the current one first.
+    fn among(self, keys: &[Bytes<32>]) -> &[Bytes<32>] {
+        match self {
+            Self::Current => &keys[..keys.len().min(1)],
+            Self::Any => keys,
+        }
+    }
+}
+
+impl Request {
+    /// Checks the signature of the issuer or the regulator that a well-formed request rests on.
+    pub fn verify_authority(
+        &self,
+        network: &CheckedNetwork,
+        id: &Id,
+        accepted: AcceptedKeys,
+    ) -> Result<(), Error> {
+        let regulator_keys = accepted.among(network.regulator_keys());
+        match self.body.action.authority() {
+            Authority::Attestation(attestation) => attestation.verify(network.id(), regulator_keys),
+            Authority::Issuer => {
+                let keys = accepted.among(network.issuer_keys());
+                let is_valid =
+                    |signature| signed_by(keys, Purpose::Mint, network.id(), id, signature);
+                let is_signed = self.issuer_signature.as_ref().is_some_and(is_valid);
+                Error::unless(
+                    is_signed,
+                    "mint",
+                    "it is not signed by this network's issuer",
+                )
+            }
+            Authority::Policy => {
+                // On a plain network a transfer names no policy.
+                let Some(header) = &self.policy else {
+                    return Ok(());
+                };
+                let applies = header.terms.waiver_for.is_none_or(|waived| waived == *id);
+                Error::unless(applies, "waiver", "it is for another request")?;
+                header.verify(network, regulator_keys)
+            }
+        }
+    }
+}
+
+impl Certificate {
+    /// Checks that it holds a quorum of receipts for `id`, and nothing else.
+    pub fn verify(&self, network: &CheckedNetwork, id: &Id) -> Result<(), Error> {
+        let (count, quorum) = (self.0.len(), network.quorum());
+        if count < quorum {
+            let cause = format!("it has {count} receipts, and a quorum is {quorum}");
+            return Err(Error::invalid("certificate", cause));
+        }
+        for (validator, receipt) in &self.0 {
+            if !network.is_receipt(*validator, id, receipt) {
+                let cause = format!(
+                    "the receipt of validator {} is bad",
+                    u32::from(*validator) + 1
+                );
+                return Err(Error::invalid("certificate", cause));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl PolicyHeader {
+    /// Checks that this is the network's first policy, or that one of `keys` signed it.
+    pub fn verify(&self, network: &CheckedNetwork, keys: &[Bytes<32>]) -> Result<(), Error> {
+        // Each key has its own range of epochs. A waiver has no epoch, so any key may sign one.
+        let range = (self.terms.epoch / EPOCHS_PER_KEY) as usize;
+        let key_of_epoch = network.regulator_keys().iter().nth_back(range);
+        let is_entitled =
+            |key: &Bytes<32>| self.terms.waiver_for.is_some() || Some(key) == key_of_epoch;
+        let keys: Vec<_> = keys.iter().copied().filter(is_entitled).collect();
+        let is_authentic = *self == network.initial_policy().header
+            || signed_by(
+                &keys,
+                Purpose::Policy,
+                network.id(),
+                &self.terms,
+                &self.signature,
+            );
+        Error::unless(
+            is_authentic,
+            "policy",
+            "it is not signed by this network's regulator",
+        )
+    }
+}
+
+impl Waiver {
+    /// The waiver for the request `id`: the widest policy, for that request alone.
+    pub fn new(id: Id, key: &RegulatorKey, network: &CheckedNetwork) -> Self {
+        let terms = PolicyTerms {
+            waiver_for: Some(id),
+            ..network.initial_policy().header.terms
+        };
+        Self(terms.sign(key, network.id()))
+    }
+}
+
+impl Policy {
+    /// Checks the signature, and the list against its hash. That is quick, and enough to look
+    /// addresses up. Proving needs the tree, which [`Policy::verify`] builds.
+    pub fn check_list(&self, network: &CheckedNetwork) -> Result<(), Error> {
+        let terms = &self.header.terms;
+        self.header.verify(network, network.regulator_keys())?;
+        Error::unless(terms.waiver_for.is_none(), "policy", "it is a waiver")?;
+        Error::unless(
+            digest("list", &self.list) == terms.list_hash,
+            "policy",
+            OTHER_LIST,
+        )
+    }
+
+    /// Checks the signature, and that the list is the one signed for.
+    pub fn verify(self, network: &CheckedNetwork) -> Result<CheckedPolicy, Error> {
+        // The cheap hash comes first, so that only the regulator can make anyone build a tree.
+        self.check_list(network)?;
+        let signed = &self.header.terms;
+        let (terms, tree) = PolicyTerms::new(
+            signed.epoch,
+            signed.limits,
+            &self.list,
+            network.list_depth(),
+        )?;
+        Error::unless(terms == *signed, "policy", OTHER_LIST)?;
+        Ok(CheckedPolicy {
+            header: self.header,
+            list: self.list,
+            tree,
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! The uses of MiMC that every relation shares, because coins, serials and histories outlive a
+//! relation. The circuits compute the same hashes with their own gadgets.
+
+use ark_ff::{BigInteger, Field as _, PrimeField};
+use paxpay_blindsig::Scalar;
+use paxpay_mimc::{incr, prf, tagged};
+
+use crate::Field;
+
+/// Bits of a coin's digest that are signed, and of a payee's key that its history entry names.
+pub const MESSAGE_BITS: usize = 252;
+
+/// One tag per use. On any one network, each has a fixed number of inputs.
+#[allow(missing_docs, reason = "each is named after the function that uses it")]
+pub mod tags {
+    use paxpay_mimc::Tag;
+
+    pub const OWNER: Tag = Tag::new("paxpay/owner");
+    pub const SERIAL: Tag = Tag::new("paxpay/serial");
+    pub const PADDING_SERIAL: Tag = Tag::new("paxpay/padding-serial");
+    pub const COIN: Tag = Tag::new("paxpay/coin");
+    pub const COMPLIANCE_COIN: Tag = Tag::new("paxpay/compliance-coin");
+    pub const HISTORY: Tag = Tag::new("paxpay/history");
+}
+
+/// `2^exponent`.
+pub fn power_of_two(exponent: usize) -> Field {
+    Field::from(2u8).pow([exponent as u64])
+}
+
+/// The `count` bits of `value` from `start` on, as a number.
+pub fn bit_range(value: Field, start: usize, count: usize) -> Field {
+    let shifted = value.into_bigint() >> start as u32;
+    let excess = 384 - count as u32;
+    Field::from_bigint(shifted << excess >> excess).unwrap_or_default()
+}
+
+/// Whether `value` is below `2^bits`.
+pub(crate) fn fits(value: Field, bits: usize) -> bool {
+    value.into_bigint().num_bits() as usize <= bits
+}
+
+/// A scalar's integer, as an element of the larger field.
+pub fn embed(scalar: &Scalar) -> Field {
+    Field::from_le_bytes_mod_order(&scalar.into_bigint().to_bytes_le())
+}
+
+/// Undoes [`embed`].
+pub(crate) fn reduce(value: Field) -> Scalar {
+    Scalar::from_le_bytes_mod_order(&value.into_bigint().to_bytes_le())
+}
+
+/// The scalar that is signed for a coin with this digest.
+pub fn message(digest: Field) -> Scalar {
+    reduce(bit_range(digest, 0, MESSAGE_BITS))
+}
+
+/// `apk`, the public half of a spending key.
+pub(crate) fn owner(ask: Field) -> Field {
+    prf(tags::OWNER, ask, &[Field::from(0u8)])
+}
+
+/// What spending the coin with this `rho` reveals.
+pub fn serial(ask: Field, rho: Field) -> Field {
+    prf(tags::SERIAL, ask, &[rho])
+}
+
+/// What an unused input slot reveals.
+pub fn padding_serial(ask: Field, seed: Field, slot: usize) -> Field {
+    tagged(tags::PADDING_SERIAL, &[ask, seed, Field::from(slot as u64)])
+}
+
+/// A coin's digest.
+pub fn coin(owner: Field, rho: Field, value: Field, is_change: bool) -> Field {
+    tagged(
+        tags::COIN,
+        &[
+            owner,
+            rho,
+            value + power_of_two(64) * Field::from(is_change),
+        ],
+    )
+}
+
+/// A compliance coin's numbers in one element: 64, 32 and 2 bits.
+pub fn standing(total: Field, generation: Field, tier: Field) -> Field {
+    total + power_of_two(64) * generation + power_of_two(96) * tier
+}
+
+/// A compliance coin's digest.
+pub fn compliance_coin(owner: Field, rho: Field, standing: Field, history: Field) -> Field {
+    tagged(tags::COMPLIANCE_COIN, &[owner, rho, standing, history])
+}
+
+/// A history entry in one element: 64 bits of amount, 2 of kind, and the low bits of the payee.
+pub(crate) fn entry(amount: Field, kind: u8, payee: Field) -> Field {
+    amount + power_of_two(64) * Field::from(kind) + power_of_two(66) * payee_bits(payee)
+}
+
+/// What a history entry keeps of a payee's `apk`. Entries must be compared by this alone.
+pub fn payee_bits(owner: Field) -> Field {
+    bit_range(owner, 0, MESSAGE_BITS)
+}
+
+/// The history with one more entry.
+pub(crate) fn extend_history(history: Field, entry: Field, blinding: Field) -> Field {
+    incr(tags::HISTORY, history, entry, blinding)
+}

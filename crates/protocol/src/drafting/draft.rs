@@ -1,0 +1,286 @@
+//! A request before its proof, with the openings of its outputs. It is a function of one secret.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_blindsig::{Base, BlindedMessage, Scalar};
+
+use crate::crypto::{IssuerKey, hashes};
+use crate::money::{Coin, ComplianceCoin, Note, Payee, ViewingKey};
+use crate::regulation::{Attestation, PolicyHeader, PolicyTerms};
+use crate::relations::{Output, Relation, Secrets, Statement, Witness};
+use crate::requests::{Action, Body, Mint, ProofBytes, Request, base};
+use crate::values::Rho;
+use crate::{Bytes, Element, Error, Field, Id, Secret};
+
+/// What an output slot creates.
+#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
+pub enum NewCoin {
+    /// A coin, whose value may be zero.
+    Money(Coin),
+    /// A compliance coin.
+    Compliance(ComplianceCoin),
+}
+
+impl NewCoin {
+    fn set_rho(&mut self, rho: Rho) {
+        match self {
+            Self::Money(coin) => coin.rho = rho,
+            Self::Compliance(coin) => coin.rho = rho,
+        }
+    }
+
+    pub(crate) fn digest(&self) -> Field {
+        match self {
+            Self::Money(coin) => coin.digest(),
+            Self::Compliance(coin) => coin.digest(),
+        }
+    }
+}
+
+/// What opens one blinded coin.
+#[derive(Clone)]
+pub struct Opening {
+    /// `h_j`.
+    pub base: Base,
+    /// `c_j`.
+    pub blinded: BlindedMessage,
+    /// `m_j`.
+    pub message: Scalar,
+    /// `b_j`.
+    pub blinding: Scalar,
+}
+
+impl Opening {
+    /// The opening of output `output` of the request `id`, if that is a coin with this digest.
+    pub fn new(id: &Id, output: usize, digest: Field, blinding: Scalar) -> Self {
+        let (base, message) = (base(id, output), hashes::message(digest));
+        Self {
+            base,
+            blinded: BlindedMessage::new(&base, &message, &blinding, &mut rand::thread_rng()),
+            message,
+            blinding,
+        }
+    }
+}
+
+/// What one recipient's slot pays, and what its note says.
+pub(crate) struct PaymentSlot<'a> {
+    pub(crate) to: Payee,
+    pub(crate) value: u64,
+    pub(crate) memo: &'a str,
+    pub(crate) reply_to: Option<Payee>,
+}
+
+impl PaymentSlot<'_> {
+    fn coin(&self) -> NewCoin {
+        NewCoin::Money(Coin {
+            is_change: false,
+            value: self.value,
+            owner: self.to.owner,
+            rho: Rho::default(),
+        })
+    }
+}
+
+/// A request that lacks only its proof.
+#[derive(Clone)]
+pub struct Draft {
+    pub(crate) secret: Secret,
+    /// What the id covers.
+    pub body: Body,
+    /// The id.
+    pub id: Id,
+    /// By output.
+    pub coins: Vec<NewCoin>,
+    /// By output.
+    pub openings: Vec<Opening>,
+    /// The recipients' notes, in the clear.
+    pub notes: Vec<Note>,
+}
+
+impl Draft {
+    pub(crate) fn seed(secret: &Secret) -> Field {
+        secret.derive_field("seed", &())
+    }
+
+    pub(crate) fn salt(secret: &Secret) -> Field {
+        secret.derive_field("salt", &())
+    }
+
+    /// The seed of the ephemeral key of note `output`.
+    pub(crate) fn note_seed(secret: &Secret, output: usize, to: &Payee, note: &Note) -> Secret {
+        secret.derive("note seed", &(output as u32, to.note_key, note))
+    }
+
+    /// `kept` are the sender's own outputs, which follow the recipients'. Their `rho` is set here.
+    pub(crate) fn new(
+        relation: &dyn Relation,
+        secret: &Secret,
+        action: Action,
+        slots: &[PaymentSlot],
+        kept: Vec<NewCoin>,
+        context: Bytes<32>,
+        network: &Id,
+    ) -> Result<Self, Error> {
+        let circuit = action.circuit();
+        let mut coins: Vec<_> = slots.iter().map(PaymentSlot::coin).chain(kept).collect();
+        let rhos = relation.rhos(circuit, Self::seed(secret), &action.serials(), coins.len());
+        for (coin, rho) in coins.iter_mut().zip(&rhos) {
+            coin.set_rho(*rho);
+        }
+        let digests: Vec<_> = coins.iter().map(NewCoin::digest).collect();
+        let messages: Vec<_> = digests.iter().copied().map(hashes::message).collect();
+        let blinding_of = |output: u32| secret.derive_field("blinding", &output);
+        let blindings: Vec<Scalar> = (0..coins.len() as u32).map(blinding_of).collect();
+
+        let (mut notes, mut sealed) = (Vec::new(), Vec::new());
+        for (output, slot) in slots.iter().enumerate() {
+            let note = Note::new(
+                slot.value,
+                rhos[output],
+                &blindings[output],
+                slot.memo,
+                slot.reply_to,
+            )?;
+            let seed = Self::note_seed(secret, output, &slot.to, &note);
+            sealed.push(note.seal(&slot.to.note_key, network, &seed)?);
+            notes.push(note);
+        }
+        let commitment = relation.commitment(circuit, Self::salt(secret), &messages, &blindings);
+        let body = Body {
+            relation: relation.version(),
+            action,
+            commitment: Element(commitment),
+            notes: sealed,
+            context,
+        };
+        let id = body.id(network);
+        let opening_of = |output| Opening::new(&id, output, digests[output], blindings[output]);
+        let openings = (0..coins.len()).map(opening_of).collect();
+        Ok(Self {
+            secret: secret.clone(),
+            body,
+            id,
+            coins,
+            openings,
+            notes,
+        })
+    }
+
+    /// The registration for an attestation. A repeat is the same request.
+    pub fn registration(
+        relation: &dyn Relation,
+        attestation: &Attestation,
+        key: &ViewingKey,
+        network: &Id,
+    ) -> Result<Self, Error> {
+        let admission = attestation.admission;
+        Error::unless(
+            admission.owner == key.apk(),
+            "attestation",
+            "it was made for another address",
+        )?;
+        let secret = key.secret.derive("registration", attestation);
+        let coin = ComplianceCoin {
+            owner: admission.owner,
+            rho: Rho::default(),
+            generation: admission.generation,
+            tier: admission.tier,
+            total: admission.opening_total,
+            history: Element::default(),
+        };
+        Self::new(
+            relation,
+            &secret,
+            Action::Register(*attestation),
+            &[],
+            vec![NewCoin::Compliance(coin)],
+            secret.tag("context", &()),
+            network,
+        )
+    }
+
+    /// The mint for these arguments. A repeat is the same request.
+    pub fn mint(
+        relation: &dyn Relation,
+        key: &IssuerKey,
+        to: Payee,
+        amount: u64,
+        reference: &str,
+        network: &Id,
+    ) -> Result<Self, Error> {
+        let secret = key
+            .0
+            .first()
+            .derive("mint", &(network, to, amount, reference));
+        let action = Action::Mint(Mint {
+            amount,
+            reference: key.0.first().tag("mint reference", &(network, reference)),
+        });
+        let slot = PaymentSlot {
+            to,
+            value: amount,
+            memo: "",
+            reply_to: None,
+        };
+        Self::new(
+            relation,
+            &secret,
+            action,
+            &[slot],
+            Vec::new(),
+            secret.tag("context", &()),
+            network,
+        )
+    }
+
+    /// The witness as far as the outputs determine it, which for a mint is all of it.
+    pub fn witness(&self, policy: Option<PolicyTerms>) -> Witness {
+        let mut secrets = Secrets::default();
+        (secrets.seed, secrets.salt) = (Self::seed(&self.secret), Self::salt(&self.secret));
+        secrets.blindings = self
+            .openings
+            .iter()
+            .map(|opening| opening.blinding)
+            .collect();
+        for coin in &self.coins {
+            match coin {
+                NewCoin::Money(coin) if coin.is_change => secrets.change = coin.value.into(),
+                NewCoin::Money(coin) => secrets.payments.push(Output {
+                    owner: coin.owner.field(),
+                    value: coin.value.into(),
+                }),
+                NewCoin::Compliance(_) => {}
+            }
+        }
+        let outputs = self
+            .openings
+            .iter()
+            .map(|opening| (opening.base, opening.blinded))
+            .collect();
+        Witness {
+            statement: Statement::new(&self.body, outputs, policy),
+            secrets,
+        }
+    }
+
+    /// The request, with its proof and the version of the keys that made it. A mint still lacks the
+    /// issuer's signature.
+    pub fn request(
+        &self,
+        (proof, circuit_version): (ProofBytes, u32),
+        policy: Option<PolicyHeader>,
+    ) -> Request {
+        Request {
+            body: self.body.clone(),
+            blinded: self
+                .openings
+                .iter()
+                .map(|opening| Bytes(opening.blinded.to_bytes()))
+                .collect(),
+            proof,
+            circuit_version,
+            policy,
+            issuer_signature: None,
+        }
+    }
+}

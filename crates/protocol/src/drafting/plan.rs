@@ -1,0 +1,393 @@
+//! A transfer as its sender decided it. The whole request follows from the plan and the keys, and
+//! the plan travels inside the request, so the phrase alone can rebuild and prove it again.
+
+use std::io;
+
+use ark_bls12_377::G1Affine;
+use borsh::{BorshDeserialize, BorshSerialize};
+
+use super::draft::{Draft, NewCoin, PaymentSlot};
+use crate::crypto::hashes;
+use crate::encryption::{NoteKey, pad, seal, unpad, unseal};
+use crate::money::{
+    Coin, ComplianceCoin, Entry, EntryKind, Payee, Signed, SpendingKey, ViewingKey,
+};
+use crate::regulation::{ListTree, PolicyTerms};
+use crate::relations::{Compliance, Input, Relation, Witness};
+use crate::requests::{Action, Body, Shape, Transfer};
+use crate::values::{Owner, Rho, Serial};
+use crate::version::Version;
+use crate::{Bytes, Element, Error, Field, Id, Secret, digest};
+
+const WHAT: &str = "transfer";
+
+/// Where an amount goes.
+#[derive(Clone, Copy, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub enum Destination {
+    /// To a wallet.
+    Wallet(Payee),
+    /// Back to the issuer, who has this note key. Only a transfer's first payment may go there.
+    Issuer(Bytes<32>),
+}
+
+/// One payment or redemption of a transfer.
+#[derive(Clone, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct PlannedPayment {
+    /// Where it goes.
+    pub to: Destination,
+    /// In minor units.
+    pub amount: u64,
+    /// For the payee; in a redemption, where the issuer is to pay.
+    pub memo: String,
+    /// Whether the note carries the sender's address.
+    pub with_reply_address: bool,
+    /// The hash of the caller's idempotency key.
+    pub key: Option<Bytes<32>>,
+}
+
+impl PlannedPayment {
+    fn is_redemption(&self) -> bool {
+        matches!(self.to, Destination::Issuer(_))
+    }
+}
+
+/// All that is needed to rebuild and prove a transfer.
+#[derive(Clone)]
+pub struct TransferPlan {
+    /// The relation that it is proved under.
+    pub relation: Version,
+    /// The source of all of its randomness but the proof's.
+    pub secret: Secret,
+    /// Its shape.
+    pub shape: Shape,
+    /// When the sender made it, in Unix seconds. Only the sender ever reads this.
+    pub time: u64,
+    /// The coins that it spends.
+    pub inputs: Vec<Signed<Coin>>,
+    /// On a regulated network, the compliance coin that it spends.
+    pub compliance: Option<Signed<ComplianceCoin>>,
+    /// What it pays.
+    pub payments: Vec<PlannedPayment>,
+    /// In a checkpoint, the hash of the auditor's challenge.
+    pub challenge: Option<Bytes<32>>,
+}
+
+impl BorshSerialize for TransferPlan {
+    fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
+        self.secret.serialize(writer)?;
+        self.relation.write_before(&self.shape, writer)?;
+        (self.time, &self.inputs, &self.compliance).serialize(writer)?;
+        (&self.payments, self.challenge).serialize(writer)
+    }
+}
+
+impl BorshDeserialize for TransferPlan {
+    fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
+        let secret = Secret::deserialize_reader(reader)?;
+        let (relation, shape) = Version::read_before(reader)?;
+        let (time, inputs, compliance) = BorshDeserialize::deserialize_reader(reader)?;
+        let (payments, challenge) = BorshDeserialize::deserialize_reader(reader)?;
+        Ok(Self {
+            relation,
+            secret,
+            shape,
+            time,
+            inputs,
+            compliance,
+            payments,
+            challenge,
+        })
+    }
+}
+
+/// The context of a checkpoint.
+pub fn checkpoint_context(challenge: &Bytes<32>, salt: &Bytes<32>) -> Bytes<32> {
+    digest("checkpoint", &(challenge, salt))
+}
+
+impl TransferPlan {
+    /// The plan inside `body`, if it was sealed under this [`ViewingKey::self_note_key`]. Anyone
+    /// can copy a sealed note into another body, so compare `body` with the plan's own.
+    pub fn open(body: &Body, key: &Secret, network: &Id) -> Option<Self> {
+        let Action::Transfer(transfer) = &body.action else {
+            return None;
+        };
+        unpad(&unseal(key, &network.0, &transfer.self_note)?)
+    }
+
+    /// All that it pays and redeems.
+    pub fn sent(&self) -> u128 {
+        self.payments
+            .iter()
+            .map(|payment| u128::from(payment.amount))
+            .sum()
+    }
+
+    /// The `rho` of everything that it spends.
+    pub fn spent_rhos(&self) -> impl Iterator<Item = Rho> {
+        self.inputs
+            .iter()
+            .map(|input| input.coin.rho)
+            .chain(self.compliance.map(|account| account.coin.rho))
+    }
+
+    /// What makes its context unguessable.
+    pub fn context_salt(&self) -> Bytes<32> {
+        self.secret.tag("context", &())
+    }
+
+    /// The serials that it shows.
+    pub fn serials(&self, key: &SpendingKey) -> Vec<Serial> {
+        let (ask, seed) = (key.ask(), Draft::seed(&self.secret));
+        let of_slot = |slot: usize| match self.inputs.get(slot) {
+            Some(input) => hashes::serial(*ask, input.coin.rho.field()),
+            None => hashes::padding_serial(*ask, seed, slot),
+        };
+        let of_account = self
+            .compliance
+            .map(|account| hashes::serial(*ask, account.coin.rho.field()));
+        let serials = (0..self.shape.inputs()).map(of_slot).chain(of_account);
+        serials.map(Serial::from_field).collect()
+    }
+
+    fn entry_blinding(&self, slot: usize) -> Field {
+        self.secret.derive_field("entry blinding", &(slot as u32))
+    }
+
+    /// The entries that it adds to the history.
+    pub fn entries(&self) -> Vec<Entry> {
+        let entry = |slot, kind, amount, payee| Entry {
+            kind,
+            amount,
+            payee,
+            blinding: Element(self.entry_blinding(slot)),
+        };
+        let payment_coins = self
+            .inputs
+            .iter()
+            .enumerate()
+            .filter(|(_, input)| !input.coin.is_change);
+        let received = payment_coins.map(|(slot, input)| {
+            entry(
+                slot,
+                EntryKind::Received,
+                input.coin.value,
+                Element::default(),
+            )
+        });
+        let sent = (self.shape.inputs()..)
+            .zip(&self.payments)
+            .map(|(slot, payment)| match payment.to {
+                Destination::Wallet(payee) => entry(
+                    slot,
+                    EntryKind::Paid,
+                    payment.amount,
+                    Element(hashes::payee_bits(payee.owner.field())),
+                ),
+                Destination::Issuer(_) => entry(
+                    slot,
+                    EntryKind::Redeemed,
+                    payment.amount,
+                    Element::default(),
+                ),
+            });
+        received
+            .chain(sent)
+            .filter(|entry| entry.amount != 0)
+            .collect()
+    }
+
+    fn payment_slot(&self, slot: usize, own: &Payee) -> PaymentSlot<'_> {
+        let throwaway = self.secret.derive("padding payee", &(slot as u32));
+        let owner = Owner::from_field(throwaway.derive_field("owner", &()));
+        let Some(payment) = self.payments.get(slot) else {
+            let to = Payee {
+                owner,
+                note_key: NoteKey::from_secret(&throwaway).public(),
+            };
+            return PaymentSlot {
+                to,
+                value: 0,
+                memo: "",
+                reply_to: None,
+            };
+        };
+        let (to, value) = match payment.to {
+            Destination::Wallet(payee) => (payee, payment.amount),
+            Destination::Issuer(note_key) => (Payee { owner, note_key }, 0),
+        };
+        PaymentSlot {
+            to,
+            value,
+            memo: &payment.memo,
+            reply_to: payment.with_reply_address.then_some(*own),
+        }
+    }
+
+    fn check_slots(&self) -> Result<(), Error> {
+        let fits = self.inputs.len() <= self.shape.inputs()
+            && self.payments.len() <= self.shape.recipients();
+        Error::unless(
+            fits,
+            WHAT,
+            "it has more coins or payments than its shape has slots",
+        )?;
+        let redeems_later = self
+            .payments
+            .iter()
+            .skip(1)
+            .any(PlannedPayment::is_redemption);
+        Error::unless(!redeems_later, WHAT, "a redemption must come first")
+    }
+
+    /// The outputs that the sender keeps: the change, and the next compliance coin.
+    fn kept_coins(&self, owner: Owner) -> Result<Vec<NewCoin>, Error> {
+        let held: u128 = self
+            .inputs
+            .iter()
+            .map(|input| u128::from(input.coin.value))
+            .sum();
+        let Some(Ok(change)) = held.checked_sub(self.sent()).map(u64::try_from) else {
+            return Err(Error::invalid(
+                WHAT,
+                "its change is negative, or too large for one coin",
+            ));
+        };
+        let mut kept = vec![NewCoin::Money(Coin {
+            is_change: true,
+            value: change,
+            owner,
+            rho: Rho::default(),
+        })];
+        if let Some(Signed { coin, .. }) = self.compliance {
+            let total = u64::try_from(u128::from(coin.total) + self.sent())
+                .map_err(|_| Error::invalid(WHAT, "the account's total would overflow"))?;
+            let history = Entry::extend_all(coin.history, &self.entries());
+            kept.push(NewCoin::Compliance(ComplianceCoin {
+                total,
+                history,
+                ..coin
+            }));
+        }
+        Ok(kept)
+    }
+
+    /// The plan itself, padded and encrypted for its sender.
+    fn self_note(&self, length: usize, key: &ViewingKey, network: &Id) -> Result<Vec<u8>, Error> {
+        let plaintext = pad(self, length, "memo")?;
+        let nonce = self.secret.tag("self note nonce", &*plaintext);
+        Ok(seal(&key.self_note_key(), &nonce, &network.0, &plaintext))
+    }
+
+    /// The request that the plan stands for, given its serials and its relation.
+    pub fn draft(
+        &self,
+        relation: &dyn Relation,
+        serials: Vec<Serial>,
+        key: &ViewingKey,
+        network: &Id,
+    ) -> Result<Draft, Error> {
+        Error::unless(
+            relation.version() == self.relation,
+            WHAT,
+            "it is for another relation",
+        )?;
+        self.check_slots()?;
+        let own = key.public_keys();
+        let kept = self.kept_coins(own.owner)?;
+        let slots: Vec<_> = (0..self.shape.recipients())
+            .map(|slot| self.payment_slot(slot, &own))
+            .collect();
+        let redemption = self
+            .payments
+            .first()
+            .filter(|payment| payment.is_redemption());
+        let action = Action::Transfer(Transfer {
+            shape: self.shape,
+            serials,
+            redeemed: redemption.map_or(0, |payment| payment.amount),
+            self_note: self.self_note(relation.plan_bytes(self.shape), key, network)?,
+        });
+        let context = match &self.challenge {
+            Some(challenge) => checkpoint_context(challenge, &self.context_salt()),
+            None => self.context_salt(),
+        };
+        Draft::new(
+            relation,
+            &self.secret,
+            action,
+            &slots,
+            kept,
+            context,
+            network,
+        )
+    }
+
+    /// The signature of the one input that is never padding: the compliance coin, or on a plain
+    /// network the first coin. Padding slots repeat it, so that their pairings still hold.
+    fn real_signature(&self) -> Result<[G1Affine; 2], Error> {
+        let signature = match (&self.compliance, self.inputs.first()) {
+            (Some(account), _) => account.signature()?,
+            (None, Some(first)) => first.signature()?,
+            (None, None) => return Err(Error::invalid(WHAT, "it spends nothing")),
+        };
+        Ok(signature.points().into())
+    }
+
+    fn input(&self, slot: usize, real_signature: [G1Affine; 2]) -> Result<Input, Error> {
+        let Some(input) = self.inputs.get(slot) else {
+            return Ok(Input {
+                real: false,
+                is_change: false,
+                value: 0.into(),
+                rho: 0.into(),
+                signature: real_signature,
+            });
+        };
+        Ok(Input {
+            real: true,
+            is_change: input.coin.is_change,
+            value: input.coin.value.into(),
+            rho: input.coin.rho.field(),
+            signature: input.signature()?.points().into(),
+        })
+    }
+
+    /// The witness for this plan's `draft`. A regulated transfer needs its policy and that policy's
+    /// tree.
+    pub fn witness(
+        &self,
+        draft: &Draft,
+        key: &SpendingKey,
+        policy: Option<(&PolicyTerms, &ListTree)>,
+    ) -> Result<Witness, Error> {
+        let mut witness = draft.witness(policy.map(|(terms, _)| *terms));
+        let secrets = &mut witness.secrets;
+        secrets.ask = *key.ask();
+        let real_signature = self.real_signature()?;
+        for slot in 0..self.shape.inputs() {
+            secrets.inputs.push(self.input(slot, real_signature)?);
+        }
+        if let Some(Signed { coin, .. }) = self.compliance {
+            let (_, tree) = policy
+                .ok_or_else(|| Error::invalid(WHAT, "a regulated transfer needs a policy"))?;
+            let recipients = secrets
+                .payments
+                .iter()
+                .map(|payment| Owner::from_field(payment.owner));
+            let parties = std::iter::once(coin.owner).chain(recipients);
+            let slots = self.shape.inputs() + self.shape.recipients();
+            secrets.compliance = Some(Compliance {
+                rho: coin.rho.field(),
+                generation: coin.generation.into(),
+                tier: coin.tier.into(),
+                total: coin.total.into(),
+                history: coin.history.0,
+                signature: real_signature,
+                entry_blindings: (0..slots).map(|slot| self.entry_blinding(slot)).collect(),
+                paths: parties.map(|party| tree.path(party)).collect(),
+            });
+        }
+        Ok(witness)
+    }
+}

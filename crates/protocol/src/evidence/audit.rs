@@ -1,0 +1,279 @@
+//! Proofs about a compliance coin's history.
+//!
+//! Every statement comes down to tallies, each a sum over the entries that must lie in a range. The
+//! `history` circuit carries a hidden state, the history so far and the tallies' totals, across one
+//! chunk of entries. The `checkpoint` circuit opens a checkpoint's new compliance coin inside `cm`,
+//! and shows that the last state has that coin's history and totals in range.
+
+use std::array::from_fn;
+
+use ark_ff::AdditiveGroup;
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_blindsig::Scalar;
+use paxpay_mimc::{Tag, tagged};
+
+use crate::armor::Armored;
+use crate::crypto::hashes;
+use crate::drafting::{Draft, NewCoin};
+use crate::money::{ComplianceCoin, Entry, EntryKind, Payee};
+use crate::relations::Relation;
+use crate::requests::{Action, Body, Certificate, Circuit, ProofBytes, Shape, Transfer};
+use crate::values::Owner;
+use crate::{Bytes, Element, Error, Field, digest};
+
+/// The name of the circuit for one chunk.
+pub const HISTORY_CIRCUIT: &str = "history";
+/// The name of the circuit that ends a chain of chunks.
+pub const CHECKPOINT_CIRCUIT: &str = "checkpoint";
+/// Entries per chunk: as many as keep the circuit under 2^15 constraints.
+pub const CHUNK_ENTRIES: usize = 12;
+/// Tallies per chain of chunks. A statement with more takes several chains.
+pub const TALLIES: usize = 4;
+/// Payees that one tally can name.
+pub const PAYEES: usize = 16;
+/// Bounds are below two to this power, which takes 2^32 entries of the largest amount to reach.
+pub const TOTAL_BITS: usize = 96;
+/// The tag of a [`State`]'s commitment.
+pub const STATE_TAG: Tag = Tag::new("paxpay/audit-state");
+
+/// A sum over the entries of one kind, and the range that it must lie in.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Tally {
+    /// The kind of entry.
+    pub kind: EntryKind,
+    /// Only entries for these [`hashes::payee_bits`], of which there are up to [`PAYEES`]; if
+    /// none, all.
+    pub payees: Vec<Element>,
+    /// Only entries of at least this amount, which is at most 2^64.
+    pub at_least: u128,
+    /// Whether each entry adds one, instead of its amount.
+    pub counts: bool,
+    /// The least total.
+    pub low: u128,
+    /// The greatest total.
+    pub high: u128,
+}
+
+impl Tally {
+    /// The greatest bound.
+    pub const UNBOUNDED: u128 = (1 << TOTAL_BITS) - 1;
+    /// Holds for every history, and fills unused slots.
+    pub const EMPTY: Self = Self {
+        kind: EntryKind::Paid,
+        payees: Vec::new(),
+        at_least: 1 << 64,
+        counts: true,
+        low: 0,
+        high: 0,
+    };
+
+    /// What these entries add up to.
+    pub(crate) fn total(&self, entries: &[Entry]) -> u128 {
+        let named = |entry: &Entry| self.payees.is_empty() || self.payees.contains(&entry.payee);
+        let matching = entries.iter().filter(|entry| {
+            entry.kind == self.kind && named(entry) && u128::from(entry.amount) >= self.at_least
+        });
+        matching
+            .map(|entry| {
+                if self.counts {
+                    1
+                } else {
+                    u128::from(entry.amount)
+                }
+            })
+            .sum()
+    }
+
+    /// Whether their total lies in the range.
+    pub fn holds(&self, entries: &[Entry]) -> bool {
+        (self.low..=self.high).contains(&self.total(entries))
+    }
+}
+
+/// What passes from chunk to chunk. The default is where every chain starts.
+#[derive(Clone, Copy, Default)]
+pub struct State {
+    /// The history of the entries so far.
+    pub history: Element,
+    /// Each tally's total so far.
+    pub totals: [Field; TALLIES],
+    /// Hides the rest.
+    pub blinding: Field,
+}
+
+impl State {
+    /// All that is published of it.
+    pub fn commitment(&self) -> Element {
+        Element(tagged(
+            STATE_TAG,
+            &[&[self.blinding, self.history.0], &self.totals[..]].concat(),
+        ))
+    }
+
+    /// The state after more entries.
+    #[must_use]
+    pub fn after(&self, entries: &[Entry], tallies: &[Tally; TALLIES], blinding: Field) -> Self {
+        let history = Entry::extend_all(self.history, entries);
+        Self {
+            history,
+            totals: from_fn(|tally| {
+                self.totals[tally] + Field::from(tallies[tally].total(entries))
+            }),
+            blinding,
+        }
+    }
+}
+
+/// The public inputs of the `history` circuit.
+pub fn history_inputs(before: Element, after: Element, tallies: &[Tally; TALLIES]) -> Vec<Field> {
+    let mut inputs = vec![before.0, after.0];
+    for tally in tallies {
+        inputs.extend([
+            (tally.kind as u8).into(),
+            tally.at_least.into(),
+            Field::from(tally.counts),
+            Field::from(!tally.payees.is_empty()),
+        ]);
+        inputs.extend((0..PAYEES).map(|slot| {
+            tally
+                .payees
+                .get(slot)
+                .or(tally.payees.first())
+                .map_or(Field::ZERO, |payee| payee.0)
+        }));
+    }
+    inputs
+}
+
+/// The public side of a checkpoint.
+#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
+pub struct Subject {
+    /// The checkpoint's `cm`.
+    pub commitment: Element,
+    /// Its sender's `apk`.
+    pub owner: Owner,
+    /// The generation of the sender's account.
+    pub generation: u32,
+}
+
+/// The public inputs of the `checkpoint` circuit.
+pub fn checkpoint_inputs(
+    subject: &Subject,
+    last: Element,
+    tallies: &[Tally; TALLIES],
+) -> Vec<Field> {
+    let bounds = tallies
+        .iter()
+        .flat_map(|tally| [tally.low, tally.high])
+        .map(Field::from);
+    [
+        subject.commitment.0,
+        subject.owner.field(),
+        subject.generation.into(),
+        last.0,
+    ]
+    .into_iter()
+    .chain(bounds)
+    .collect()
+}
+
+/// What opens a checkpoint's `cm` as far as its compliance coin.
+#[derive(Clone)]
+pub struct CheckpointOpening {
+    /// The compliance coin that the checkpoint created.
+    pub coin: ComplianceCoin,
+    /// Hides `cm`.
+    pub salt: Field,
+    /// The messages of the two other outputs.
+    pub other_messages: [Scalar; 2],
+    /// Every output's blinding factor.
+    pub blindings: [Scalar; 3],
+}
+
+impl CheckpointOpening {
+    /// The opening of a regulated standard transfer.
+    pub fn new(draft: &Draft) -> Result<Self, Error> {
+        match (&draft.body.action, &draft.coins[..], &draft.openings[..]) {
+            (
+                Action::Transfer(Transfer {
+                    shape: Shape::Standard,
+                    ..
+                }),
+                [_, _, NewCoin::Compliance(coin)],
+                [first, second, third],
+            ) => Ok(Self {
+                coin: *coin,
+                salt: Draft::salt(&draft.secret),
+                other_messages: [first.message, second.message],
+                blindings: [first.blinding, second.blinding, third.blinding],
+            }),
+            _ => Err(Error::invalid(
+                "checkpoint",
+                "it is not a regulated standard transfer",
+            )),
+        }
+    }
+
+    /// What it opens, if the checkpoint was made under `relation`.
+    pub fn subject(&self, relation: &dyn Relation) -> Subject {
+        let messages = [
+            self.other_messages[0],
+            self.other_messages[1],
+            hashes::message(self.coin.digest()),
+        ];
+        let commitment = relation.commitment(
+            Circuit::Transfer(Shape::Standard),
+            self.salt,
+            &messages,
+            &self.blindings,
+        );
+        Subject {
+            commitment: Element(commitment),
+            owner: self.coin.owner,
+            generation: self.coin.generation,
+        }
+    }
+}
+
+/// The proofs for one set of tallies.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub struct Chain {
+    /// For each chunk, the commitment to the state after it, and its proof.
+    pub chunks: Vec<(Element, ProofBytes)>,
+    /// The proof of the `checkpoint` circuit.
+    pub conclusion: ProofBytes,
+}
+
+/// A holder's answer to an auditor. It shows no `rho` and no transfer's secret.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub struct AuditProof {
+    /// What is claimed, as the holder wrote it.
+    pub statement: String,
+    /// Whose history it is.
+    pub holder: Payee,
+    /// The generation of the holder's account.
+    pub generation: u32,
+    /// The checkpoint.
+    pub checkpoint: Body,
+    /// Shows that it is final.
+    pub certificate: Certificate,
+    /// With the challenge, gives its context.
+    pub context_salt: Bytes<32>,
+    /// The versions of the `history` and the `checkpoint` circuit.
+    pub circuit_versions: [u32; 2],
+    /// In a disclosure, every entry. Its chain has no chunks, and starts from their history.
+    pub disclosed: Vec<Entry>,
+    /// One per set of tallies.
+    pub chains: Vec<Chain>,
+}
+
+impl Armored for AuditProof {
+    const KIND: &'static str = "audit proof";
+    const MAX_TEXT_BYTES: usize = 200 << 20;
+}
+
+/// What a checkpoint keeps of the auditor's challenge. It covers the holder's whole address, of
+/// which the circuits know only `apk`.
+pub fn challenge_hash(challenge: &str, holder: &Payee) -> Bytes<32> {
+    digest("challenge", &(challenge, holder))
+}

@@ -1,0 +1,103 @@
+//! What the owner of a held transfer shows the regulator, to ask for a waiver.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+
+use crate::armor::Armored;
+use crate::crypto::hashes;
+use crate::drafting::{Draft, NewCoin};
+use crate::relations::Relation;
+use crate::requests::{Action, Body, Transfer};
+use crate::values::Owner;
+use crate::{Element, Error, Id};
+
+/// The opening of a transfer's outputs. It shows the sender, each recipient and amount, the change,
+/// and the account's tier, generation and lifetime total. The sum of the coins that were spent
+/// follows from those. It gives no means to follow the new coins.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub struct WaiverRequest {
+    body: Body,
+    salt: Element,
+    outputs: Vec<(NewCoin, Element)>,
+}
+
+impl Armored for WaiverRequest {
+    const KIND: &'static str = "waiver request";
+}
+
+/// What a [`WaiverRequest`] was found to show.
+pub struct OpenedTransfer {
+    /// The transfer's id.
+    pub id: Id,
+    /// The sender's `apk`.
+    pub sender: Owner,
+    /// Each recipient's `apk` and amount.
+    pub payments: Vec<(Owner, u64)>,
+    /// The amount given back to the issuer.
+    pub redeemed: u64,
+}
+
+impl WaiverRequest {
+    /// Opens a transfer.
+    pub fn new(draft: &Draft) -> Self {
+        let blindings = draft
+            .openings
+            .iter()
+            .map(|opening| Element(hashes::embed(&opening.blinding)));
+        let outputs = draft.coins.iter().copied().zip(blindings).collect();
+        Self {
+            body: draft.body.clone(),
+            salt: Element(Draft::salt(&draft.secret)),
+            outputs,
+        }
+    }
+
+    /// The public part of the transfer, from which its id follows.
+    pub fn body(&self) -> &Body {
+        &self.body
+    }
+
+    /// Checks that the outputs are the ones that the transfer's id commits to. `relation` is the
+    /// one that the body names.
+    pub fn verify(&self, relation: &dyn Relation, network: &Id) -> Result<OpenedTransfer, Error> {
+        let circuit = self.body.action.circuit();
+        let (Action::Transfer(Transfer { redeemed, .. }), Some((NewCoin::Compliance(account), _))) =
+            (&self.body.action, self.outputs.last())
+        else {
+            return Err(Error::invalid(
+                Self::KIND,
+                "it is not about a regulated transfer",
+            ));
+        };
+        Error::unless(
+            self.outputs.len() == circuit.outputs(true),
+            Self::KIND,
+            "it does not show every output",
+        )?;
+        let messages: Vec<_> = self
+            .outputs
+            .iter()
+            .map(|(coin, _)| hashes::message(coin.digest()))
+            .collect();
+        let blindings: Vec<_> = self
+            .outputs
+            .iter()
+            .map(|(_, blinding)| hashes::reduce(blinding.0))
+            .collect();
+        let opens = relation.commitment(circuit, self.salt.0, &messages, &blindings)
+            == self.body.commitment.0;
+        Error::unless(opens, Self::KIND, "its outputs are not the transfer's")?;
+        let payment = |(coin, _): &(NewCoin, _)| match coin {
+            NewCoin::Money(coin) if !coin.is_change && coin.value != 0 => {
+                Some((coin.owner, coin.value))
+            }
+            _ => None,
+        };
+        let payments = self.outputs.iter().filter_map(payment).collect();
+        Ok(OpenedTransfer {
+            id: self.body.id(network),
+            sender: account.owner,
+            payments,
+            redeemed: *redeemed,
+        })
+    }
+}

@@ -1,0 +1,87 @@
+//! A wallet's keys, all derived from one seed and the network's id.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use zeroize::Zeroizing;
+
+use super::address::{Address, Payee};
+use crate::armor::Armored;
+use crate::crypto::hashes;
+use crate::encryption::NoteKey;
+use crate::network_tag::NetworkTag;
+use crate::values::Owner;
+use crate::{Bytes, Field, Id, Secret};
+
+/// The right to spend.
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
+pub struct SpendingKey(Secret);
+
+impl SpendingKey {
+    /// The key that a BIP-39 seed has on one network.
+    pub fn from_seed(seed: &[u8; 64], network: &Id) -> Self {
+        Self(
+            Secret(blake3::derive_key("paxpay 1 wallet seed", seed))
+                .derive("spending key", network),
+        )
+    }
+
+    /// `ask`, the secret behind the address and the serials.
+    pub fn ask(&self) -> Zeroizing<Field> {
+        Zeroizing::new(self.0.derive_field("ask", &()))
+    }
+
+    /// The key that reads all that this one spends and receives.
+    pub fn viewing_key(&self) -> ViewingKey {
+        ViewingKey {
+            owner: Owner::from_field(hashes::owner(*self.ask())),
+            secret: self.0.derive("viewing key", &()),
+        }
+    }
+}
+
+/// Reads everything and spends nothing.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub struct ViewingKey {
+    owner: Owner,
+    pub(crate) secret: Secret,
+}
+
+impl Armored for ViewingKey {
+    const KIND: &'static str = "viewing key";
+}
+
+impl ViewingKey {
+    /// The owner that its coins name.
+    #[doc(hidden)]
+    pub fn apk(&self) -> Owner {
+        self.owner
+    }
+
+    /// Opens the notes that others send.
+    pub fn note_key(&self) -> NoteKey {
+        NoteKey::from_secret(&self.secret)
+    }
+
+    /// Seals and opens the notes to oneself.
+    pub fn self_note_key(&self) -> Secret {
+        self.secret.derive("self note key", &())
+    }
+
+    /// The wallet's public keys.
+    #[doc(hidden)]
+    pub fn public_keys(&self) -> Payee {
+        Payee {
+            owner: self.owner,
+            note_key: self.note_key().public(),
+        }
+    }
+
+    /// The wallet's address.
+    pub fn address(&self, network: &Id) -> Address {
+        Address::of(NetworkTag::of(network), self.public_keys())
+    }
+
+    /// What is kept of an idempotency key.
+    pub fn hash_idempotency_key(&self, key: &str) -> Bytes<32> {
+        self.secret.tag("idempotency key", &key)
+    }
+}

@@ -1,0 +1,151 @@
+//! Notes, which tell a payee of its coin. All have one length.
+
+use std::io;
+
+use ark_ff::{BigInteger, PrimeField};
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_blindsig::Scalar;
+
+use super::address::Payee;
+use super::coin::Coin;
+use crate::crypto::IssuerKey;
+use crate::encryption::{NoteKey, encrypt, pad, unpad};
+use crate::values::{Owner, Rho};
+use crate::version::Version;
+use crate::{Bytes, Error, Id, Secret};
+
+/// The longest memo, in bytes of UTF-8.
+pub const MAX_MEMO_BYTES: usize = 128;
+const NOTE_PLAINTEXT_BYTES: usize = 8 + 48 + 32 + (4 + MAX_MEMO_BYTES) + (1 + 80);
+
+/// A note as it travels: the encapsulated key, the ciphertext and its tag.
+pub type SealedNote = Bytes<{ 32 + NOTE_PLAINTEXT_BYTES + 16 }>;
+
+/// All that a payee needs to find its coin and unblind the signature.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Note {
+    version: Version,
+    /// The coin's value.
+    pub value: u64,
+    /// The coin's `rho`.
+    pub rho: Rho,
+    blinding: [u8; 32],
+    /// Up to [`MAX_MEMO_BYTES`] of the sender's text.
+    pub memo: String,
+    /// Where the sender wants refunds. It is the sender's word, and no proof of who paid.
+    pub reply_to: Option<Payee>,
+}
+
+impl Note {
+    pub(crate) fn new(
+        value: u64,
+        rho: Rho,
+        blinding: &Scalar,
+        memo: &str,
+        reply_to: Option<Payee>,
+    ) -> Result<Self, Error> {
+        let cause = format!(
+            "it has {} bytes, and at most {MAX_MEMO_BYTES} fit",
+            memo.len()
+        );
+        Error::unless(memo.len() <= MAX_MEMO_BYTES, "memo", cause)?;
+        let bytes = blinding.into_bigint().to_bytes_le();
+        Ok(Self {
+            version: Version::FIRST,
+            value,
+            rho,
+            blinding: std::array::from_fn(|i| bytes[i]),
+            memo: memo.to_owned(),
+            reply_to,
+        })
+    }
+
+    /// The factor that blinds the coin.
+    pub fn blinding(&self) -> Scalar {
+        Scalar::from_le_bytes_mod_order(&self.blinding)
+    }
+
+    /// The coin that the note describes, for the wallet that it was sent to.
+    pub fn coin(&self, owner: Owner) -> Coin {
+        Coin {
+            is_change: false,
+            value: self.value,
+            owner,
+            rho: self.rho,
+        }
+    }
+
+    pub(crate) fn seal(
+        &self,
+        to: &Bytes<32>,
+        network: &Id,
+        seed: &Secret,
+    ) -> Result<SealedNote, Error> {
+        let plaintext = pad(self, NOTE_PLAINTEXT_BYTES, "note")?;
+        Bytes::from_slice(&encrypt(to, "note", network, seed, &plaintext)?, "note")
+    }
+
+    /// The note, if it was encrypted to this key, is well formed, and has a known version.
+    pub fn open(key: &NoteKey, network: &Id, sealed: &SealedNote) -> Option<Self> {
+        let note: Self = unpad(&key.decrypt("note", network, &sealed.0)?)?;
+        note.is_readable().then_some(note)
+    }
+
+    /// Whether a wallet of this release takes such a note from the logs.
+    pub(crate) fn is_readable(&self) -> bool {
+        self.version == Version::FIRST && self.memo.len() <= MAX_MEMO_BYTES
+    }
+
+    /// Opens a redemption's note, which may be encrypted to a former key of the issuer's.
+    pub fn open_as_issuer(key: &IssuerKey, network: &Id, sealed: &SealedNote) -> Option<Self> {
+        key.note_keys()
+            .find_map(|key| Self::open(&key, network, sealed))
+    }
+}
+
+impl BorshSerialize for Note {
+    fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
+        (self.value, self.rho, self.blinding, &self.memo).serialize(writer)?;
+        self.version.write_before(&self.reply_to, writer)
+    }
+}
+
+impl BorshDeserialize for Note {
+    fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
+        let (value, rho, blinding, memo) = BorshDeserialize::deserialize_reader(reader)?;
+        let (version, reply_to) = Version::read_before(reader)?;
+        Ok(Self {
+            version,
+            value,
+            rho,
+            blinding,
+            memo,
+            reply_to,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_note_of_a_later_version_or_with_too_long_a_memo_is_not_read() {
+        let (secret, network) = (Secret([1; 32]), Bytes([2; 32]));
+        let key = NoteKey::from_secret(&secret);
+        let plain = Note::new(5, Rho::default(), &Scalar::from(3u8), "lunch", None).unwrap();
+        let later = Note {
+            version: Version::new(2).unwrap(),
+            ..plain.clone()
+        };
+        let wordy = Note {
+            memo: "a".repeat(MAX_MEMO_BYTES + 1),
+            ..plain.clone()
+        };
+        for (note, is_read) in [(plain, true), (later, false), (wordy, false)] {
+            let sealed = note.seal(&key.public(), &network, &secret).unwrap();
+            assert_eq!(note.is_readable(), is_read);
+            assert!(Note::open(&key, &network, &sealed) == is_read.then_some(note));
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Relations: the numbered versions of the rules that proofs show.
+//!
+//! A request's body names its relation. [`Relations`] is the one place where that number becomes
+//! code, which then gives the request's form, its public inputs, and how its outputs are derived.
+
+mod first;
+mod registry;
+mod relation;
+mod statement;
+mod witness;
+
+pub use first::{CircuitTags, FirstRelation};
+pub use registry::Relations;
+pub use relation::Relation;
+pub use statement::Statement;
+pub use witness::{Compliance, Input, Output, Rule, Secrets, Witness};

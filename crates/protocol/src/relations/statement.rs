@@ -1,0 +1,55 @@
+//! The public side of a proof.
+
+use paxpay_blindsig::{Base, BlindedMessage};
+
+use crate::regulation::PolicyTerms;
+use crate::requests::{Body, Circuit, Request, Terms, base};
+use crate::values::Serial;
+use crate::version::Version;
+use crate::{Error, Field, Id};
+
+/// What a proof speaks of. The request's id enters through the bases, which are hashed from it.
+#[derive(Clone, Debug)]
+pub struct Statement {
+    /// The relation that turns it into public inputs.
+    pub relation: Version,
+    /// The request's serials.
+    pub serials: Vec<Serial>,
+    /// `cm`.
+    pub commitment: Field,
+    /// Each output's base `h_j` and blinded coin `c_j`.
+    pub outputs: Vec<(Base, BlindedMessage)>,
+    /// The rest.
+    pub terms: Terms,
+}
+
+impl Statement {
+    pub(crate) fn new(
+        body: &Body,
+        outputs: Vec<(Base, BlindedMessage)>,
+        policy: Option<PolicyTerms>,
+    ) -> Self {
+        Self {
+            relation: body.relation,
+            serials: body.action.serials(),
+            commitment: body.commitment.0,
+            outputs,
+            terms: body.action.terms(policy),
+        }
+    }
+
+    /// The statement of a well-formed request with this id.
+    pub fn of(request: &Request, id: &Id) -> Result<Self, Error> {
+        let mut outputs = Vec::new();
+        for output in 0..request.blinded.len() {
+            outputs.push((base(id, output), request.blinded_coin(output)?));
+        }
+        let policy = request.policy.map(|header| header.terms);
+        Ok(Self::new(&request.body, outputs, policy))
+    }
+
+    /// The circuit that proves it.
+    pub fn circuit(&self) -> Circuit {
+        self.terms.circuit()
+    }
+}

@@ -1,0 +1,117 @@
+//! The private side of a proof, and the rules that it can break.
+//!
+//! Numbers here are bare field elements and signatures are bare points, as a cheating prover could
+//! choose them. Tests can so put the same wrong witness to a relation and to its circuit.
+
+use ark_bls12_377::G1Affine;
+use paxpay_blindsig::Scalar;
+use zeroize::{Zeroize, ZeroizeOnDrop};
+
+use super::statement::Statement;
+use crate::Field;
+use crate::regulation::ListPath;
+
+/// A part of the relation. Each constraint of a circuit belongs to one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Rule {
+    /// The registered address is the prover's.
+    Owner,
+    /// Every real input is the prover's, and signed by the committee.
+    Signature,
+    /// Each serial is its slot's.
+    Serial,
+    /// A padding input has no value, and a plain transfer's first input is real.
+    Padding,
+    /// Every number fits its width.
+    Range,
+    /// Inputs equal payments, change and the redeemed amount.
+    Balance,
+    /// A redemption takes the place of the first payment.
+    Redemption,
+    /// `cm` commits to the right outputs, among them the next compliance coin and its history.
+    Commitment,
+    /// Each `c_j` blinds its output.
+    Blinding,
+    /// Each path leads to the list's root, from the leaf that covers its address.
+    ListPath,
+    /// Neither the sender nor a recipient is sanctioned.
+    Sanction,
+    /// The sender's generation may pay.
+    Generation,
+    /// The per-transfer limit holds.
+    TransferLimit,
+    /// The lifetime limit holds.
+    LifetimeLimit,
+    /// In an audit, each state's commitment holds the history and the totals so far.
+    AuditState,
+    /// In an audit, each tally counts the right entries, and ends in its range.
+    Tally,
+}
+
+/// A coin spent, or padding.
+#[derive(Clone, Zeroize)]
+#[expect(missing_docs, reason = "the fields of a coin")]
+pub struct Input {
+    pub real: bool,
+    pub is_change: bool,
+    pub value: Field,
+    pub rho: Field,
+    /// Padding repeats the signature of the slot that is always real.
+    pub signature: [G1Affine; 2],
+}
+
+/// A recipient's slot.
+#[derive(Clone, Zeroize)]
+#[expect(missing_docs, reason = "the fields of a coin")]
+pub struct Output {
+    pub owner: Field,
+    pub value: Field,
+}
+
+/// The regulated part of a transfer's witness.
+#[derive(Clone, Zeroize)]
+#[expect(missing_docs, reason = "the fields of a compliance coin")]
+pub struct Compliance {
+    pub rho: Field,
+    pub generation: Field,
+    pub tier: Field,
+    pub total: Field,
+    pub history: Field,
+    pub signature: [G1Affine; 2],
+    /// One per input slot, then one per recipient's slot.
+    pub entry_blindings: Vec<Field>,
+    /// The sender's, then one per recipient's slot.
+    #[zeroize(skip)]
+    pub paths: Vec<ListPath>,
+}
+
+/// The private side of a proof. What a circuit does not use is zero or empty.
+#[derive(Clone, Default, Zeroize, ZeroizeOnDrop)]
+pub struct Secrets {
+    /// The spending key.
+    pub ask: Field,
+    /// Derives `rho` and padding serials.
+    pub seed: Field,
+    /// Hides `cm`.
+    pub salt: Field,
+    /// `b_j`.
+    pub blindings: Vec<Scalar>,
+    /// A transfer's coins.
+    pub inputs: Vec<Input>,
+    /// A transfer's recipients, or a mint's one.
+    pub payments: Vec<Output>,
+    /// A transfer's change.
+    pub change: Field,
+    /// A regulated transfer's compliance coin and paths.
+    pub compliance: Option<Compliance>,
+}
+
+/// Both sides of a proof.
+#[derive(Clone)]
+pub struct Witness {
+    /// The public side.
+    pub statement: Statement,
+    /// The private side.
+    pub secrets: Secrets,
+}

@@ -1,0 +1,60 @@
+//! The kinds of request.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+
+use super::circuit::Circuit;
+use super::kind::{Authority, Kind, LockKey, Terms};
+use super::mint::Mint;
+use super::transfer::Transfer;
+use crate::Error;
+use crate::regulation::{Attestation, PolicyTerms};
+use crate::values::Serial;
+
+/// What a request does. A variant's place enters the request's id, so new ones go at the end.
+#[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub enum Action {
+    /// Spends coins.
+    Transfer(Transfer),
+    /// Opens a compliance coin.
+    Register(Attestation),
+    /// Creates a coin.
+    Mint(Mint),
+}
+
+impl Action {
+    fn kind(&self) -> &dyn Kind {
+        match self {
+            Self::Transfer(transfer) => transfer,
+            Self::Register(attestation) => attestation,
+            Self::Mint(mint) => mint,
+        }
+    }
+
+    /// The circuit that proves it.
+    pub fn circuit(&self) -> Circuit {
+        self.terms(None).circuit()
+    }
+
+    /// Who must have agreed to it.
+    pub fn authority(&self) -> Authority<'_> {
+        self.kind().authority()
+    }
+
+    /// The keys that a validator gives to this request for good.
+    pub fn lock_keys(&self) -> Vec<LockKey> {
+        self.kind().lock_keys()
+    }
+
+    /// The serials that its proof shows. If it spends no coin, its lock keys serve as serials.
+    pub fn serials(&self) -> Vec<Serial> {
+        self.kind().serials()
+    }
+
+    pub(crate) fn terms(&self, policy: Option<PolicyTerms>) -> Terms {
+        self.kind().terms(policy)
+    }
+
+    pub(crate) fn check_form(&self, regulated: bool) -> Result<(), Error> {
+        self.kind().check_form(regulated)
+    }
+}

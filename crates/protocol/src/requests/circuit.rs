@@ -1,0 +1,79 @@
+//! The circuits that requests are proved with, and the slots that each has.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+
+/// The numbers of slots of a transfer. All transfers of one shape look alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
+pub enum Shape {
+    /// Two coins in; one recipient and change out.
+    Standard,
+    /// Four coins in; eight recipients and change out.
+    Wide,
+}
+
+impl Shape {
+    /// Slots for coins spent, not counting the compliance coin.
+    pub const fn inputs(self) -> usize {
+        match self {
+            Self::Standard => 2,
+            Self::Wide => 4,
+        }
+    }
+
+    /// Slots for payments.
+    pub const fn recipients(self) -> usize {
+        match self {
+            Self::Standard => 1,
+            Self::Wide => 8,
+        }
+    }
+}
+
+/// What one set of Groth16 keys proves. Each relation has keys of its own for each circuit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Circuit {
+    /// Spends coins.
+    Transfer(Shape),
+    /// Opens a compliance coin.
+    Register,
+    /// Creates a coin.
+    Mint,
+}
+
+impl Circuit {
+    /// Its name in the network file.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Transfer(Shape::Standard) => "standard",
+            Self::Transfer(Shape::Wide) => "wide",
+            Self::Register => "register",
+            Self::Mint => "mint",
+        }
+    }
+
+    /// How many serials it shows. In a transfer, the compliance coin's comes last.
+    pub fn serials(self, regulated: bool) -> usize {
+        match self {
+            Self::Transfer(shape) => shape.inputs() + usize::from(regulated),
+            Self::Register => 2,
+            Self::Mint => 1,
+        }
+    }
+
+    /// How many coins it creates: the recipients', the change, then the compliance coin.
+    pub fn outputs(self, regulated: bool) -> usize {
+        match self {
+            Self::Transfer(shape) => shape.recipients() + 1 + usize::from(regulated),
+            Self::Register | Self::Mint => 1,
+        }
+    }
+
+    /// How many notes to others it carries. Note `j` describes output `j`.
+    pub fn notes(self) -> usize {
+        match self {
+            Self::Transfer(shape) => shape.recipients(),
+            Self::Register => 0,
+            Self::Mint => 1,
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Validators' answers, the certificates made of them, and their logs.
+
+use std::collections::BTreeMap;
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_blindsig::BlindSignature;
+
+use super::request::Request;
+use crate::Bytes;
+
+/// One validator's acceptance of a request.
+#[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct Answer {
+    /// A signature share per output.
+    pub shares: Vec<Bytes<{ BlindSignature::BYTES }>>,
+    /// Its signature on the id.
+    pub receipt: Bytes<64>,
+}
+
+/// Receipts by validator, counted from 0. A quorum of them makes a request final.
+#[derive(Clone, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct Certificate(pub BTreeMap<u16, Bytes<64>>);
+
+/// A request as it is handed to a validator.
+#[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct Submission {
+    /// The request.
+    pub request: Request,
+    /// With one, the request passes rival locks and later policies.
+    pub certificate: Option<Certificate>,
+}
+
+/// What a validator accepted and answered. A request is logged a second time if its certificate
+/// arrives later.
+#[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct LogEntry {
+    /// What it accepted.
+    pub submission: Submission,
+    /// What it answered.
+    pub answer: Answer,
+}
+
+/// A place in one validator's log. The default is the start of any log.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct Cursor {
+    /// Names the log. A log that is rebuilt gets another, and is read again from its start.
+    pub incarnation: u64,
+    /// The number of entries before this place.
+    pub position: u64,
+}
+
+/// Consecutive entries of a log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LogPage {
+    /// The entries.
+    pub entries: Vec<LogEntry>,
+    /// The place after them.
+    pub next: Cursor,
+    /// Whether the log went on beyond them.
+    pub more: bool,
+    /// The epoch of the validator's policy.
+    pub policy_epoch: u64,
+    /// The version of the validator's network file.
+    pub network_version: u64,
+}
+
+impl LogPage {
+    /// No page has more entries.
+    pub const MAX_ENTRIES: usize = 256;
+}

@@ -1,0 +1,22 @@
+//! What validators are asked to sign, what they answer, and their logs.
+//!
+//! Each kind of request has a module of its own, which implements [`kind::Kind`]. The one match
+//! over the kinds is in [`action`].
+
+mod action;
+mod circuit;
+mod kind;
+mod log;
+mod mint;
+mod registration;
+mod request;
+mod transfer;
+
+pub use action::Action;
+pub use circuit::{Circuit, Shape};
+pub use kind::{Authority, LockKey, Terms};
+pub use log::{Answer, Certificate, Cursor, LogEntry, LogPage, Submission};
+pub use mint::Mint;
+pub(crate) use request::base;
+pub use request::{Body, ProofBytes, Request};
+pub use transfer::Transfer;

@@ -1,0 +1,91 @@
+//! A request: the body, which its id covers, and the proof and signatures that travel beside it.
+
+use std::io;
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_blindsig::{Base, BlindedMessage};
+
+use super::action::Action;
+use crate::money::SealedNote;
+use crate::regulation::PolicyHeader;
+use crate::version::Version;
+use crate::{Bytes, Element, Error, Id, digest, encode};
+
+/// An encoded Groth16 proof.
+pub type ProofBytes = Bytes<576>;
+
+/// All that a request's id covers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Body {
+    /// The relation that it is proved under.
+    pub relation: Version,
+    /// What it does.
+    pub action: Action,
+    /// `cm`, the commitment to every output.
+    pub commitment: Element,
+    /// To the recipients.
+    pub notes: Vec<SealedNote>,
+    /// Random, except in a checkpoint.
+    pub context: Bytes<32>,
+}
+
+impl Body {
+    /// The id.
+    pub fn id(&self, network: &Id) -> Id {
+        digest("request", &(network, self))
+    }
+}
+
+impl BorshSerialize for Body {
+    fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
+        self.relation.write_before(&self.action, writer)?;
+        (self.commitment, &self.notes, self.context).serialize(writer)
+    }
+}
+
+impl BorshDeserialize for Body {
+    fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
+        let (relation, action) = Version::read_before(reader)?;
+        let (commitment, notes, context) = BorshDeserialize::deserialize_reader(reader)?;
+        Ok(Self {
+            relation,
+            action,
+            commitment,
+            notes,
+            context,
+        })
+    }
+}
+
+/// `h_j`, the base under which output `j` of the request `id` is signed.
+pub(crate) fn base(id: &Id, output: usize) -> Base {
+    Base::hash(&encode(&(id, output as u32)))
+}
+
+/// What a validator is asked to sign. Points stay encoded, because most readers never need them.
+#[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct Request {
+    /// What the id covers.
+    pub body: Body,
+    /// `c_j` for each output.
+    pub blinded: Vec<Bytes<{ BlindedMessage::BYTES }>>,
+    /// The proof.
+    pub proof: ProofBytes,
+    /// The version of the circuit that it was made for.
+    pub circuit_version: u32,
+    /// For a transfer on a regulated network, the policy that it was proved under.
+    pub policy: Option<PolicyHeader>,
+    /// For a mint, the issuer's signature on the id.
+    pub issuer_signature: Option<Bytes<64>>,
+}
+
+impl Request {
+    /// `c_j`, decoded.
+    pub fn blinded_coin(&self, output: usize) -> Result<BlindedMessage, Error> {
+        let bytes = self
+            .blinded
+            .get(output)
+            .ok_or_else(|| Error::invalid("request", "it has no such output"))?;
+        BlindedMessage::from_bytes(&bytes.0).map_err(|cause| Error::invalid("blinded coin", cause))
+    }
+}

@@ -1,0 +1,20 @@
+//! The register's record of one person.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_protocol::Bytes;
+use paxpay_protocol::live::Payee;
+
+use crate::vault::record;
+
+/// A person's latest admission.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub(super) struct Person {
+    pub(super) tag: Bytes<32>,
+    /// As it was first written.
+    pub(super) identity: String,
+    pub(super) payee: Payee,
+    pub(super) generation: u32,
+    pub(super) tier: u8,
+    pub(super) opening_total: u64,
+}
+record!(Person, "person", 1, |this| -> Bytes<32> { this.tag });

@@ -1,0 +1,189 @@
+//! Reading and writing records, within one SQLite transaction.
+
+use paxpay_protocol::encryption::{seal, unseal};
+use paxpay_protocol::{Bytes, Secret, decode, encode};
+use rusqlite::{OptionalExtension, Params, params};
+use zeroize::Zeroizing;
+
+use super::database::{damaged, storage};
+use super::record::Record;
+use crate::Result;
+
+/// How many records an upgrade holds in memory at once.
+const REWRITE_BATCH: u32 = 256;
+
+/// A record's place, its tag, and its sealed contents.
+type Row = (i64, Vec<u8>, Vec<u8>);
+
+pub(crate) struct Transaction<'a> {
+    pub(super) sql: rusqlite::Transaction<'a>,
+    pub(super) key: &'a Secret,
+}
+
+/// What a record's seal covers besides its contents. So nobody can swap two records in the file, or
+/// have one read as another version.
+fn context_of<R: Record>(tag: &[u8]) -> Vec<u8> {
+    match R::VERSION {
+        1 => tag.to_vec(),
+        later => [tag, &[later]].concat(),
+    }
+}
+
+/// SQLite's integers are signed, and places are not.
+fn as_place(number: i64) -> u64 {
+    number.unsigned_abs()
+}
+
+impl Transaction<'_> {
+    fn tag<R: Record>(&self, key: &R::Key) -> [u8; 32] {
+        self.key.tag("record tag", &(R::KIND, key)).0
+    }
+
+    fn sealing_key<R: Record>(&self) -> Secret {
+        self.key.derive("record key", &R::KIND)
+    }
+
+    fn unseal<R: Record>(&self, tag: &[u8], sealed: &[u8]) -> Result<R> {
+        let plaintext = unseal(&self.sealing_key::<R>(), &context_of::<R>(tag), sealed);
+        decode(&plaintext.ok_or_else(damaged)?, "record").map_err(|_| damaged())
+    }
+
+    fn number(&self, select: &str, arguments: impl Params) -> Result<u64> {
+        let number = self.sql.query_row(select, arguments, |row| row.get(0));
+        number.map(as_place).map_err(storage)
+    }
+
+    fn rows(&self, select: &str, arguments: impl Params) -> Result<Vec<Row>> {
+        let mut select = self.sql.prepare_cached(select).map_err(storage)?;
+        let rows = select
+            .query_map(arguments, |row| row.try_into())
+            .map_err(storage)?;
+        rows.map(|row| row.map_err(storage)).collect()
+    }
+
+    /// The records that `select` finds, each with its place.
+    fn select<R: Record>(&self, select: &str, arguments: impl Params) -> Result<Vec<(u64, R)>> {
+        let mut records = Vec::new();
+        for (place, tag, sealed) in self.rows(select, arguments)? {
+            records.push((as_place(place), self.unseal(&tag, &sealed)?));
+        }
+        Ok(records)
+    }
+
+    pub(crate) fn get<R: Record>(&self, key: &R::Key) -> Result<Option<R>> {
+        let tag = self.tag::<R>(key);
+        let select = "SELECT contents FROM records WHERE tag = ?";
+        let mut select = self.sql.prepare_cached(select).map_err(storage)?;
+        let sealed: Option<Vec<u8>> = select
+            .query_row([tag], |row| row.get(0))
+            .optional()
+            .map_err(storage)?;
+        sealed.map(|sealed| self.unseal(&tag, &sealed)).transpose()
+    }
+
+    /// Inserts or replaces. A replaced record keeps its place in the order.
+    pub(crate) fn put<R: Record>(&self, record: &R) -> Result<()> {
+        let (tag, plaintext) = (self.tag::<R>(&record.key()), Zeroizing::new(encode(record)));
+        let nonce = Bytes(rand::random());
+        let sealed = seal(
+            &self.sealing_key::<R>(),
+            &nonce,
+            &context_of::<R>(&tag),
+            &plaintext,
+        );
+        let upsert = "INSERT INTO records (kind, tag, version, state, contents)
+                      VALUES (?1, ?2, ?3, ?4, ?5)
+                      ON CONFLICT (tag) DO UPDATE SET version = ?3, state = ?4, contents = ?5";
+        let mut upsert = self.sql.prepare_cached(upsert).map_err(storage)?;
+        let values = params![R::KIND, tag, R::VERSION, record.state(), sealed];
+        upsert.execute(values).map(drop).map_err(storage)
+    }
+
+    /// Inserts unless the key is taken, and says whether it did.
+    pub(crate) fn put_new<R: Record>(&self, record: &R) -> Result<bool> {
+        let is_new = self.get::<R>(&record.key())?.is_none();
+        if is_new {
+            self.put(record)?;
+        }
+        Ok(is_new)
+    }
+
+    pub(crate) fn delete<R: Record>(&self, key: &R::Key) -> Result<()> {
+        let delete = "DELETE FROM records WHERE tag = ?";
+        self.sql
+            .execute(delete, [self.tag::<R>(key)])
+            .map(drop)
+            .map_err(storage)
+    }
+
+    /// The place of the newest record of any kind.
+    pub(crate) fn last_place(&self) -> Result<u64> {
+        self.number("SELECT coalesce(max(sequence), 0) FROM records", [])
+    }
+
+    /// The place of a record that exists.
+    pub(crate) fn place_of<R: Record>(&self, key: &R::Key) -> Result<u64> {
+        self.number(
+            "SELECT sequence FROM records WHERE tag = ?",
+            [self.tag::<R>(key)],
+        )
+    }
+
+    /// Up to `limit` records in `state`, from after the place `after` on, each with its place.
+    pub(crate) fn page<R: Record>(
+        &self,
+        state: u8,
+        after: u64,
+        limit: u32,
+    ) -> Result<Vec<(u64, R)>> {
+        let select = "SELECT sequence, tag, contents FROM records
+                      WHERE kind = ? AND state = ? AND sequence > ? ORDER BY sequence LIMIT ?";
+        let after = i64::try_from(after).unwrap_or(i64::MAX);
+        self.select(select, params![R::KIND, state, after, limit])
+    }
+
+    /// The newest record in `state`.
+    pub(crate) fn last<R: Record>(&self, state: u8) -> Result<Option<R>> {
+        let select = "SELECT sequence, tag, contents FROM records
+                      WHERE kind = ? AND state = ? ORDER BY sequence DESC LIMIT 1";
+        let newest = self.select(select, params![R::KIND, state])?.pop();
+        Ok(newest.map(|(_, record)| record))
+    }
+
+    /// Every record in `state`, oldest first.
+    pub(crate) fn all<R: Record>(&self, state: u8) -> Result<Vec<R>> {
+        let records = self.page(state, 0, u32::MAX)?.into_iter();
+        Ok(records.map(|(_, record)| record).collect())
+    }
+
+    /// Replaces each record of an old version by what `convert` makes of it. The new version must
+    /// have the same kind and key, and each record then keeps its place.
+    ///
+    /// A damaged record is left as it is. It still fails whatever reads it, and does not keep the
+    /// owner from the rest of the vault, such as a wallet's phrase.
+    pub(crate) fn rewrite<Old, New>(&self, convert: impl Fn(Old) -> New) -> Result<()>
+    where
+        Old: Record,
+        New: Record<Key = Old::Key>,
+    {
+        // With the plus, SQLite walks on from `after` and does not sort the whole kind each time.
+        let select = "SELECT sequence, tag, contents FROM records
+                      WHERE +kind = ? AND version = ? AND sequence > ? ORDER BY sequence LIMIT ?";
+        let mut after = 0;
+        loop {
+            let batch = self.rows(
+                select,
+                params![Old::KIND, Old::VERSION, after, REWRITE_BATCH],
+            )?;
+            if batch.is_empty() {
+                return Ok(());
+            }
+            for (place, tag, sealed) in batch {
+                after = place;
+                if let Ok(old) = self.unseal(&tag, &sealed) {
+                    self.put(&convert(old))?;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! An open wallet: its database, its keys and its network. Every other part works through this.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use paxpay_protocol::live::{Address, Body, CheckedPolicy, Draft, ViewingKey};
+
+use super::identity::Identity;
+use super::machine::Intent;
+use super::records::{KnownPolicy, LaterNetwork};
+use super::turn::{Turn, Turns};
+use crate::vault::{Transaction, Vault};
+use crate::{Network, Result};
+
+struct Shared {
+    folder: PathBuf,
+    network: Network,
+    vault: Arc<Vault>,
+    identity: Identity,
+    turns: Turns,
+    /// A version of the network file that the vault is known to have reached.
+    saved_version: AtomicU64,
+}
+
+/// Clones share one wallet. The methods that are not async and read the vault block.
+#[derive(Clone)]
+pub(super) struct Books(Arc<Shared>);
+
+impl Books {
+    pub(super) fn new(folder: PathBuf, network: Network, vault: Vault, identity: Identity) -> Self {
+        let folder = std::path::absolute(&folder).unwrap_or(folder);
+        Self(Arc::new(Shared {
+            turns: Turns::new(folder.join("wallet.lock")),
+            folder,
+            network,
+            vault: Arc::new(vault),
+            identity,
+            saved_version: AtomicU64::new(1),
+        }))
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.0.folder
+    }
+
+    pub(super) fn network(&self) -> &Network {
+        &self.0.network
+    }
+
+    pub(super) fn vault(&self) -> &Arc<Vault> {
+        &self.0.vault
+    }
+
+    pub(super) fn identity(&self) -> &Identity {
+        &self.0.identity
+    }
+
+    pub(super) fn viewing_key(&self) -> &ViewingKey {
+        &self.0.identity.viewing
+    }
+
+    pub(super) fn address(&self) -> Address {
+        self.viewing_key().address(self.network().id())
+    }
+
+    pub(super) async fn take_turn(&self) -> Result<Turn> {
+        self.0.turns.take().await
+    }
+
+    /// Runs work that computes, decrypts or touches the disk, off the async threads.
+    pub(super) async fn offload<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let books = self.clone();
+        self.network()
+            .settings()
+            .offload(move || work(&books))
+            .await
+    }
+
+    /// Like [`Books::offload`], and keeps the turn until the work has ended.
+    pub(super) async fn offload_in_turn<T: Send + 'static>(
+        &self,
+        turn: &Turn,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = turn.clone();
+        self.offload(move |books| {
+            let _turn = turn;
+            work(books)
+        })
+        .await
+    }
+
+    pub(super) async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Transaction) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.offload(|books| books.vault().read(work)).await
+    }
+
+    pub(super) async fn write<T: Send + 'static>(
+        &self,
+        turn: &Turn,
+        work: impl FnOnce(&Transaction) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.offload_in_turn(turn, |books| books.vault().write(work))
+            .await
+    }
+
+    /// The latest policy that the wallet has stored.
+    pub(super) fn known_policy(&self) -> Result<CheckedPolicy> {
+        Ok(match self.vault().read(|store| store.get(&()))? {
+            Some(KnownPolicy(policy)) => policy,
+            None => self.network().file().initial_policy().clone(),
+        })
+    }
+
+    /// Asks the validators for the latest policy, and stores it.
+    pub(super) async fn refresh_policy(&self, turn: &Turn) -> Result<Arc<CheckedPolicy>> {
+        let known = self.offload(Self::known_policy).await?;
+        if !self.network().is_regulated() {
+            return Ok(Arc::new(known));
+        }
+        let before = known.header;
+        let mut latest = KnownPolicy(self.network().committee().current_policy(known).await?);
+        if latest.0.header != before {
+            latest = self
+                .write(turn, move |store| store.put(&latest).map(|()| latest))
+                .await?;
+        }
+        Ok(Arc::new(latest.0))
+    }
+
+    /// Stores the network's file if it has moved on.
+    pub(super) fn save_network(&self) -> Result<()> {
+        let file = self.network().file();
+        let version = file.config().version;
+        if self.0.saved_version.load(Ordering::Relaxed) < version {
+            self.vault()
+                .write(|store| match store.get::<LaterNetwork>(&())? {
+                    Some(saved) if saved.version >= version => Ok(()),
+                    _ => store.put(&LaterNetwork {
+                        version,
+                        text: file.text().into(),
+                    }),
+                })?;
+            self.0.saved_version.fetch_max(version, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    /// Makes the request that `intent` stands for again. `body` is that of the stored or logged
+    /// one.
+    pub(super) fn redraft(&self, intent: &Intent, body: &Body) -> Result<Draft> {
+        let (key, file) = (self.viewing_key(), self.network().file());
+        let relation = file.relation(body.relation)?;
+        let draft = match intent {
+            Intent::Register(attestation) => {
+                Draft::registration(relation, attestation, key, file.id())
+            }
+            Intent::Transfer(plan) => {
+                // Serials take the spending key, so a watch-only wallet has to trust the body's.
+                let serials = match self.identity().spending_key() {
+                    Ok(spending_key) => plan.serials(spending_key),
+                    Err(_) => body.action.serials(),
+                };
+                plan.draft(relation, serials, key, file.id())
+            }
+        };
+        Ok(draft?)
+    }
+}

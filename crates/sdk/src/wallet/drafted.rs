@@ -1,0 +1,50 @@
+//! From chosen coins to a request that lacks only its proof.
+
+use paxpay_protocol::live::{
+    Circuit, Coin, Draft, NewCoin, PlannedPayment, Rho, Shape, Signed, TransferPlan,
+};
+use paxpay_protocol::{Bytes, Secret};
+
+use super::machine::Intent;
+use super::planner::Planner;
+use crate::Result;
+use crate::clock::unix_time;
+
+/// A transfer that is ready to be proved.
+pub(super) struct Drafted(pub(super) Intent, pub(super) Draft);
+
+impl Drafted {
+    /// A transfer that spends `inputs` and the planner's compliance coin.
+    pub(super) fn new(
+        planner: &Planner,
+        shape: Shape,
+        inputs: Vec<Signed<Coin>>,
+        payments: Vec<PlannedPayment>,
+        challenge: Option<Bytes<32>>,
+    ) -> Result<Self> {
+        let (books, file) = (planner.books, planner.books.network().file());
+        let relation = file.newest_relation(Circuit::Transfer(shape).name())?;
+        let plan = TransferPlan {
+            relation: relation.version(),
+            secret: Secret::random(&mut rand::thread_rng()),
+            shape,
+            time: unix_time(),
+            inputs,
+            compliance: planner.holdings.account,
+            payments,
+            challenge,
+        };
+        let serials = plan.serials(books.identity().spending_key()?);
+        let draft = plan.draft(relation, serials, books.viewing_key(), file.id())?;
+        Ok(Self(Intent::Transfer(Box::new(plan)), draft))
+    }
+
+    /// The `rho` of the transfer's change.
+    pub(super) fn change(&self) -> Rho {
+        let change = self.1.coins.iter().find_map(|coin| match coin {
+            NewCoin::Money(coin) if coin.is_change => Some(coin.rho),
+            _ => None,
+        });
+        change.unwrap_or_default()
+    }
+}

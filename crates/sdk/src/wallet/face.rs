@@ -1,0 +1,395 @@
+//! [`Wallet`], whose methods check their arguments and hand the work to a part.
+
+use std::path::Path;
+use std::time::Duration;
+
+use futures::Stream;
+use paxpay_client::internal::require;
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::live::{Attestation, Draft, FirstRelation, ViewingKey, Waiver};
+use zeroize::Zeroizing;
+
+use super::books::Books;
+use super::history::{HistoryEntry, history};
+use super::inbox::{Inbox, Incoming};
+use super::orders::Orders;
+use super::payout::PlannedPayout;
+use super::phrase::Phrase;
+use super::plan::PaymentPlan;
+use super::reports::{Allowance, Balance, Reports, TransferReport};
+use super::sender::Sender;
+use super::session::Session;
+use super::syncing::{SyncReport, sync, sync_restored};
+use super::{opening, prove};
+use crate::vault::Credential;
+use crate::{
+    Address, Amount, ErrorKind, Id, Network, Payment, PaymentRequest, Payout, Result, Sent,
+    Settings,
+};
+
+/// How often [`Wallet::events`] looks for news.
+const POLL: Duration = Duration::from_millis(500);
+
+/// A wallet. Clones share it, and calls from any number of tasks or processes queue.
+///
+/// The async methods never decrypt or sync to disk on the async threads. The others read the
+/// wallet's file on the thread that calls them.
+#[derive(Clone)]
+pub struct Wallet {
+    books: Books,
+    sender: Sender,
+}
+
+impl std::fmt::Debug for Wallet {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Wallet").field(&self.folder()).finish()
+    }
+}
+
+impl Wallet {
+    fn new(books: Books) -> Self {
+        Self {
+            sender: Sender::new(books.clone()),
+            books,
+        }
+    }
+
+    async fn session(&self) -> Result<Session<'_>> {
+        Session::begin(&self.books, &self.sender).await
+    }
+
+    /// Creates a wallet in `folder`. Its phrase is the only backup that it needs.
+    pub async fn create(
+        folder: impl AsRef<Path>,
+        network: &Network,
+        passphrase: &str,
+    ) -> Result<(Self, Phrase)> {
+        let phrase = Phrase::generate()?;
+        let books = opening::create(folder.as_ref(), network, &phrase, passphrase).await?;
+        Ok((Self::new(books), phrase))
+    }
+
+    /// Rebuilds a wallet from its phrase and the logs: coins, compliance coin, history, idempotency
+    /// keys, and any transfer under way. If the logs cannot be read to their end, this fails;
+    /// calling it again goes on from where it stopped.
+    pub async fn restore(
+        folder: impl AsRef<Path>,
+        network: &Network,
+        phrase: &Phrase,
+        passphrase: &str,
+    ) -> Result<Self> {
+        let books = opening::create_or_resume(folder.as_ref(), network, phrase, passphrase).await?;
+        let wallet = Self::new(books);
+        let synced = sync_restored(&wallet.books, &wallet.sender).await;
+        synced.map_err(|error| error.so("The restore is not complete; run it again, or sync"))?;
+        Ok(wallet)
+    }
+
+    /// Creates a wallet that reads all that another does, and spends nothing.
+    pub async fn watch(
+        folder: impl AsRef<Path>,
+        network: &Network,
+        viewing_key: &str,
+        passphrase: &str,
+    ) -> Result<Self> {
+        let key = ViewingKey::from_text(viewing_key, network.id())?;
+        let books = opening::create_watch_only(folder.as_ref(), network, key, passphrase).await?;
+        Ok(Self::new(books))
+    }
+
+    /// Opens a wallet, with the default [`Settings`].
+    pub async fn open(folder: impl AsRef<Path>, passphrase: &str) -> Result<Self> {
+        Self::open_with(folder, passphrase, Settings::default()).await
+    }
+
+    /// Opens a wallet. It keeps its own copy of the network file. A wallet that an earlier release
+    /// stored is upgraded, and that release then no longer opens it.
+    pub async fn open_with(
+        folder: impl AsRef<Path>,
+        passphrase: &str,
+        settings: Settings,
+    ) -> Result<Self> {
+        opening::open(folder.as_ref(), passphrase, settings)
+            .await
+            .map(Self::new)
+    }
+
+    /// The network that it belongs to.
+    pub fn network(&self) -> &Network {
+        self.books.network()
+    }
+
+    /// Takes a later network file by hand. A wallet finds one by itself while it can still reach
+    /// any validator.
+    pub async fn update_network(&self, text: &str) -> Result<()> {
+        self.network().update(text)?;
+        self.books.offload(Books::save_network).await
+    }
+
+    /// The folder that holds it.
+    pub fn folder(&self) -> &Path {
+        self.books.folder()
+    }
+
+    /// Where it is paid.
+    pub fn address(&self) -> Address {
+        self.books.address()
+    }
+
+    /// Whether it has only a viewing key.
+    pub fn is_watch_only(&self) -> bool {
+        self.books.identity().is_watch_only()
+    }
+
+    /// The key for [`Wallet::watch`]. It shows every past and future payment, and cannot be
+    /// revoked.
+    pub fn viewing_key(&self) -> Zeroizing<String> {
+        Zeroizing::new(self.books.viewing_key().to_text(self.network().id()))
+    }
+
+    /// Its recovery phrase.
+    pub fn phrase(&self) -> Result<Phrase> {
+        self.books.identity().phrase()?.parse()
+    }
+
+    /// Encrypts it under another passphrase. Copies made earlier still open with the old one.
+    pub async fn change_passphrase(&self, passphrase: &str) -> Result<()> {
+        let passphrase = Zeroizing::new(passphrase.to_owned());
+        let change = move |books: &Books| {
+            books
+                .vault()
+                .set_credential(Credential::Passphrase(&passphrase))
+        };
+        self.books.offload(change).await
+    }
+
+    /// Finds payments in the validators' logs, and finishes whatever was under way.
+    pub async fn sync(&self) -> Result<SyncReport> {
+        sync(&self.books, &self.sender).await
+    }
+
+    /// Waits until the certificates of recent payments have been posted, which helps their payees
+    /// when a validator is faulty. Call it before the process exits; else the next call posts them.
+    pub async fn flush(&self) {
+        self.sender.flush().await;
+    }
+
+    /// Opens the account that the regulator's attestation allows. A repeat is safe.
+    pub async fn register(&self, attestation: &str) -> Result<TransferReport> {
+        let file = self.network().file();
+        self.network().expect_regulated()?;
+        let attestation = Attestation::from_text(attestation, file.id())?;
+        attestation.verify(file.id(), file.regulator_keys())?;
+        // A repeat is safe because it has the same id, and the id covers the relation. So a
+        // registration does not follow the newest relation, as a transfer does.
+        let draft = Draft::registration(
+            &FirstRelation,
+            &attestation,
+            self.books.viewing_key(),
+            file.id(),
+        )?;
+        self.session().await?.register(attestation, draft).await
+    }
+
+    /// Pays, merging coins first if it must. This is [`Wallet::plan`] and [`Wallet::execute`] in
+    /// one.
+    ///
+    /// An error means that nothing was paid, unless it says otherwise. Look at the status:
+    /// `pending` will finish, and must not be paid again.
+    pub async fn pay(&self, payment: Payment) -> Result<Sent> {
+        let payment = Orders(&self.books).payment(payment)?;
+        Session::pay(&self.books, &self.sender, payment).await
+    }
+
+    /// Syncs, makes every check of [`Wallet::pay`], and says what paying would take. It proves
+    /// nothing and reserves nothing.
+    pub async fn plan(&self, payment: Payment) -> Result<PaymentPlan> {
+        let payment = Orders(&self.books).payment(payment)?;
+        self.session().await?.plan(payment).await
+    }
+
+    /// Like [`Wallet::plan`], for [`Wallet::redeem`].
+    pub async fn plan_redemption(
+        &self,
+        amount: Amount,
+        destination: &str,
+        key: Option<&str>,
+    ) -> Result<PaymentPlan> {
+        let redemption = Orders(&self.books).redemption(amount, destination, key)?;
+        self.session().await?.plan(redemption).await
+    }
+
+    /// Makes a planned payment, with exactly the plan's coins. If one of them is no longer
+    /// available, this fails with [`ErrorKind::StalePlan`]. The policy is checked again, since
+    /// it may have changed. Errors and statuses mean what they do for [`Wallet::pay`].
+    pub async fn execute(&self, plan: PaymentPlan) -> Result<Sent> {
+        require(
+            plan.payer == self.address(),
+            "that plan is another wallet's. Nothing was paid",
+        )?;
+        self.session().await?.execute(plan).await
+    }
+
+    /// Checks every row first, then pays them in as few transfers as the limits allow.
+    ///
+    /// Running it again pays only the rows that are missing. A row is known by its key or, lacking
+    /// one, by its address, amount and memo; to pay the same rows again on purpose, name a new
+    /// `run`.
+    pub async fn pay_many(&self, payments: &[Payment], run: Option<&str>) -> Result<Payout> {
+        let planned = PlannedPayout::new(&self.books, &self.sender, payments, run).await?;
+        Ok(planned.pay(payments).await)
+    }
+
+    /// Makes every check of [`Wallet::pay_many`], and says what it would do, without paying.
+    pub async fn plan_many(&self, payments: &[Payment], run: Option<&str>) -> Result<Payout> {
+        Ok(PlannedPayout::new(&self.books, &self.sender, payments, run)
+            .await?
+            .payout)
+    }
+
+    /// Gives money back to the issuer, who pays it out to `destination`: up to 128 bytes that only
+    /// the issuer can read. The amount is public.
+    pub async fn redeem(
+        &self,
+        amount: Amount,
+        destination: &str,
+        key: Option<&str>,
+    ) -> Result<Sent> {
+        let redemption = Orders(&self.books).redemption(amount, destination, key)?;
+        Session::pay(&self.books, &self.sender, redemption).await
+    }
+
+    /// Pays what came in transfer `id`, or a part of it, back to its reply address. A transfer is
+    /// refunded at most once, so a repeat is safe.
+    pub async fn refund(&self, id: Id, amount: Option<Amount>) -> Result<Sent> {
+        let received = || self.books.offload(move |books| Inbox(books).notes_from(id));
+        let mut notes = received().await?;
+        if notes.is_empty() {
+            self.sync().await?;
+            notes = received().await?;
+        }
+        if notes.is_empty() {
+            return Err(ErrorKind::NotFound
+                .because("this wallet received nothing in a transfer with that id"));
+        }
+        let refund = Orders(&self.books).refund(id, &notes, amount)?;
+        Session::pay(&self.books, &self.sender, refund).await
+    }
+
+    /// Merges all available coins into one, and returns how many transfers that took. It uses up no
+    /// limit.
+    pub async fn consolidate(&self) -> Result<usize> {
+        self.session().await?.consolidate().await
+    }
+
+    /// Lets a held transfer go on: with the owner's consent alone if it was found by a restore, or
+    /// with the regulator's `waiver` if it breaks the policy.
+    pub async fn resume(&self, id: Id, waiver: Option<&str>) -> Result<TransferReport> {
+        let file = self.network().file();
+        let waiver = waiver
+            .map(|text| Waiver::from_text(text, file.id()))
+            .transpose()?;
+        if let Some(Waiver(header)) = &waiver {
+            header.verify(file, file.regulator_keys())?;
+            let applies = header.terms.waiver_for == Some(id);
+            paxpay_protocol::Error::unless(applies, Waiver::KIND, "it is for another transfer")?;
+        }
+        self.session().await?.resume(id, waiver).await
+    }
+
+    /// A request to be paid at this wallet's address.
+    pub fn request(&self, amount: Option<Amount>, memo: Option<String>) -> Result<PaymentRequest> {
+        let currency = self.network().currency();
+        let units = amount
+            .map(|amount| currency.positive_units(amount))
+            .transpose()?;
+        PaymentRequest::new(
+            self.address(),
+            units.map(|units| currency.amount(units)),
+            memo,
+        )
+    }
+
+    /// Takes the coin in a token or a proof of payment, offline. Also says whether it was new: a
+    /// coin is credited once, however often it is shown.
+    pub async fn receive(&self, token: &str) -> Result<(Incoming, bool)> {
+        let token = Zeroizing::new(token.to_owned());
+        self.books
+            .offload(move |books| Inbox(books).receive(&token))
+            .await
+    }
+
+    /// Every incoming payment after `cursor`, in order and without end; 0 starts at the first. Save
+    /// each payment's cursor with its effects, and none is lost or repeated across restarts. The
+    /// stream syncs by itself, and goes on after an error.
+    pub fn events(
+        &self,
+        cursor: u64,
+    ) -> impl Stream<Item = Result<Incoming>> + Send + Unpin + use<> {
+        let next = |(wallet, cursor): (Self, u64)| async move {
+            let event = wallet.next_event(cursor).await;
+            if event.is_err() {
+                tokio::time::sleep(POLL).await;
+            }
+            let cursor = event.as_ref().map_or(cursor, |incoming| incoming.cursor);
+            Some((event, (wallet, cursor)))
+        };
+        Box::pin(futures::stream::unfold((self.clone(), cursor), next))
+    }
+
+    async fn next_event(&self, cursor: u64) -> Result<Incoming> {
+        loop {
+            let mut next = self
+                .books
+                .offload(move |books| Inbox(books).after(cursor, 1))
+                .await?;
+            if let Some(incoming) = next.pop() {
+                return Ok(incoming);
+            }
+            // The pause comes whatever the last sync found, so that its timing shows validators
+            // nothing.
+            tokio::time::sleep(POLL).await;
+            self.sync().await?;
+        }
+    }
+
+    /// Proves `statement` about this account's whole history, for
+    /// [`Auditor::verify`](crate::Auditor::verify). The statement `disclose` shows every entry; any
+    /// other shows only that it holds, and roughly how many entries there are. It makes a
+    /// checkpoint, which pays nothing, so even a sanctioned wallet can answer.
+    pub async fn prove(&self, statement: &str, challenge: &str) -> Result<String> {
+        prove::answer_audit(&self.books, &self.sender, statement, challenge).await
+    }
+
+    /// The balance. This reads only the wallet's own file; [`Wallet::sync`] first, for news.
+    pub fn balance(&self) -> Result<Balance> {
+        Reports(&self.books).balance()
+    }
+
+    /// The account's limits, and what is left of them.
+    pub fn allowance(&self) -> Result<Allowance> {
+        Reports(&self.books).allowance()
+    }
+
+    /// Every payment, oldest first, as of the last sync.
+    pub fn history(&self) -> Result<Vec<HistoryEntry>> {
+        history(&self.books)
+    }
+
+    /// Where a transfer stands, as of the last sync, with its tokens.
+    pub fn status(&self, id: Id) -> Result<TransferReport> {
+        Reports(&self.books).status(id)
+    }
+
+    /// What shows anyone that payment number `output` of a transfer was made: the payee, the
+    /// amount, the memo and any reply address. The payee can also claim the coin from it.
+    pub fn proof_of_payment(&self, id: Id, output: u8) -> Result<String> {
+        Reports(&self.books).proof_of_payment(id, output)
+    }
+
+    /// What the regulator needs to waive a held transfer. It shows the sender, every recipient and
+    /// amount, the change, and the account's total.
+    pub fn waiver_request(&self, id: Id) -> Result<String> {
+        Reports(&self.books).waiver_request(id)
+    }
+}

@@ -1,0 +1,135 @@
+//! Creating a wallet's folder, and unlocking one.
+
+use std::path::Path;
+
+use paxpay_client::internal::create_private_folder;
+use paxpay_protocol::live::{SpendingKey, ViewingKey};
+use zeroize::Zeroizing;
+
+use super::books::Books;
+use super::identity::Identity;
+use super::phrase::Phrase;
+use super::records::LaterNetwork;
+use super::upgrades::UPGRADES;
+use crate::vault::{Credential, Vault};
+use crate::{ErrorKind, Network, Result, Settings};
+
+const DATABASE: &str = "wallet.db";
+
+fn identity_on(
+    network: &Network,
+    viewing: ViewingKey,
+    spending: Option<(SpendingKey, String)>,
+) -> Identity {
+    let folders = network.settings().key_folders().iter();
+    Identity {
+        network_file: network.file().text().into(),
+        key_folders: folders
+            .filter_map(|folder| folder.to_str().map(str::to_owned))
+            .collect(),
+        viewing,
+        spending,
+    }
+}
+
+fn identity_of(phrase: &Phrase, network: &Network) -> Identity {
+    let key = SpendingKey::from_seed(&phrase.seed(), network.id());
+    identity_on(
+        network,
+        key.viewing_key(),
+        Some((key, phrase.words().to_string())),
+    )
+}
+
+async fn create_as(
+    identity: Identity,
+    folder: &Path,
+    network: &Network,
+    passphrase: &str,
+) -> Result<Books> {
+    let (folder, owned) = (folder.to_owned(), network.clone());
+    let passphrase = Zeroizing::new(passphrase.to_owned());
+    let create = move || {
+        let path = folder.join(DATABASE);
+        if path.exists() {
+            let cause = format!(
+                "{} already holds a wallet, which was left as it is",
+                folder.display()
+            );
+            return Err(ErrorKind::AlreadyExists.because(cause));
+        }
+        create_private_folder(&folder)?;
+        let vault = Vault::create(&path, Credential::Passphrase(&passphrase), |store| {
+            store.put(&identity)
+        })?;
+        Ok(Books::new(folder, owned, vault, identity))
+    };
+    network.settings().offload(create).await
+}
+
+pub(super) async fn create(
+    folder: &Path,
+    network: &Network,
+    phrase: &Phrase,
+    passphrase: &str,
+) -> Result<Books> {
+    create_as(identity_of(phrase, network), folder, network, passphrase).await
+}
+
+pub(super) async fn create_watch_only(
+    folder: &Path,
+    network: &Network,
+    key: ViewingKey,
+    passphrase: &str,
+) -> Result<Books> {
+    create_as(identity_on(network, key, None), folder, network, passphrase).await
+}
+
+/// Creates the phrase's wallet, or opens the one that an interrupted restore has left in `folder`.
+pub(super) async fn create_or_resume(
+    folder: &Path,
+    network: &Network,
+    phrase: &Phrase,
+    passphrase: &str,
+) -> Result<Books> {
+    let identity = identity_of(phrase, network);
+    let address = identity.viewing.address(network.id());
+    match create_as(identity, folder, network, passphrase).await {
+        Err(taken) if taken.kind() == ErrorKind::AlreadyExists => {
+            let found = open(folder, passphrase, network.settings().clone())
+                .await
+                .ok();
+            let is_same =
+                |books: &Books| books.address() == address && !books.identity().is_watch_only();
+            found.filter(is_same).ok_or(taken)
+        }
+        created => created,
+    }
+}
+
+/// The vault, its identity, and the text of the latest network file that it holds.
+fn unlock(path: &Path, passphrase: &str) -> Result<(Vault, Identity, String)> {
+    let vault = Vault::open(path, Credential::Passphrase(passphrase), UPGRADES)?;
+    let (identity, later) =
+        vault.read(|store| Ok((store.get::<Identity>(&())?, store.get::<LaterNetwork>(&())?)))?;
+    let identity =
+        identity.ok_or_else(|| ErrorKind::Storage.because("the database is not a wallet's"))?;
+    let text = later.map_or_else(|| identity.network_file.clone(), |later| later.text);
+    Ok((vault, identity, text))
+}
+
+pub(super) async fn open(folder: &Path, passphrase: &str, settings: Settings) -> Result<Books> {
+    let (path, passphrase) = (folder.join(DATABASE), Zeroizing::new(passphrase.to_owned()));
+    if !path.exists() {
+        return Err(
+            ErrorKind::NotFound.because(format!("there is no wallet in {}", folder.display()))
+        );
+    }
+    let (vault, identity, text) = settings.offload(move || unlock(&path, &passphrase)).await?;
+    let settings = identity
+        .key_folders
+        .iter()
+        .fold(settings, Settings::key_folder);
+    let network = Network::from_text(&text, settings).await?;
+    Ok(Books::new(folder.to_owned(), network, vault, identity))
+}

@@ -1,0 +1,127 @@
+//! A payment that has been planned, and can be shown before it is made.
+
+use paxpay_protocol::live::PlannedPayment;
+use serde::Serialize;
+
+use super::books::Books;
+use super::history::recipient;
+use super::planner::{Planner, Route};
+use crate::payment::discreet_debug;
+use crate::{Address, Amount, Id};
+
+/// What [`Wallet::execute`](crate::Wallet::execute) will do. Making a plan proves, sends and
+/// reserves nothing, so one that is not wanted is simply dropped.
+#[derive(Serialize)]
+pub struct PaymentPlan {
+    to: Option<Address>,
+    amount: Amount,
+    memo: String,
+    coins: Vec<Amount>,
+    change: Amount,
+    proofs: usize,
+    per_transfer: Option<Amount>,
+    remaining: Option<Amount>,
+    earlier: Option<Id>,
+    #[serde(skip)]
+    pub(super) payer: Address,
+    #[serde(skip)]
+    pub(super) payment: PlannedPayment,
+    /// None if an earlier call has made the payment.
+    #[serde(skip)]
+    pub(super) route: Option<Route>,
+}
+discreet_debug!(PaymentPlan, proofs);
+
+impl PaymentPlan {
+    /// The plan for a payment that was made, or begun, in the transfer `earlier`.
+    pub(super) fn repeat(books: &Books, payment: PlannedPayment, earlier: Id) -> Self {
+        Self {
+            earlier: Some(earlier),
+            ..Self::without_route(books, payment)
+        }
+    }
+
+    pub(super) fn new(planner: &Planner, payment: PlannedPayment, route: Route) -> Self {
+        let (rules, currency) = (planner.rules(), planner.books.network().currency());
+        let if_regulated = |units: u64| rules.account.map(|_| currency.amount(units));
+        Self {
+            coins: route
+                .coins
+                .iter()
+                .map(|value| currency.amount(*value))
+                .collect(),
+            change: currency.amount(route.change),
+            proofs: route.merges.len() + 1,
+            per_transfer: if_regulated(rules.limits().per_transfer),
+            remaining: if_regulated(rules.remaining().saturating_sub(payment.amount)),
+            route: Some(route),
+            ..Self::without_route(planner.books, payment)
+        }
+    }
+
+    fn without_route(books: &Books, payment: PlannedPayment) -> Self {
+        let network = books.network();
+        Self {
+            to: recipient(network, &payment),
+            amount: network.currency().amount(payment.amount),
+            memo: payment.memo.clone(),
+            coins: Vec::new(),
+            change: network.currency().amount(0u8),
+            proofs: 0,
+            per_transfer: None,
+            remaining: None,
+            earlier: None,
+            payer: books.address(),
+            payment,
+            route: None,
+        }
+    }
+
+    /// The payee; none for a redemption.
+    pub fn to(&self) -> Option<Address> {
+        self.to
+    }
+
+    /// How much is paid.
+    pub fn amount(&self) -> Amount {
+        self.amount
+    }
+
+    /// The memo, or where a redemption is to be paid.
+    pub fn memo(&self) -> &str {
+        &self.memo
+    }
+
+    /// The value of each coin that it spends.
+    pub fn coins(&self) -> &[Amount] {
+        &self.coins
+    }
+
+    /// What comes back of those coins.
+    pub fn change(&self) -> Amount {
+        self.change
+    }
+
+    /// How many proofs it takes: one for the payment, and one for each merge of coins before it.
+    pub fn proofs(&self) -> usize {
+        self.proofs
+    }
+
+    /// The most that one transfer may send. None on a plain network, and for a repeat.
+    pub fn per_transfer(&self) -> Option<Amount> {
+        self.per_transfer
+    }
+
+    /// What will be left of the lifetime limit afterwards. None on a plain network, and for a
+    /// repeat.
+    pub fn remaining(&self) -> Option<Amount> {
+        self.remaining
+    }
+
+    /// The transfer in which an earlier call with the same idempotency key made or began this
+    /// payment. The plan is then a repeat: executing it reports that transfer, and pays nothing
+    /// more.
+    pub fn earlier(&self) -> Option<Id> {
+        self.earlier
+    }
+}

@@ -1,0 +1,222 @@
+//! Checks a payment against the policy, and chooses the coins and the transfers that make it.
+
+use std::collections::HashMap;
+
+use paxpay_protocol::live::{CheckedPolicy, Coin, Destination, PlannedPayment, Rho, Shape, Signed};
+
+use super::bookings::payment_with_key;
+use super::books::Books;
+use super::holdings::Holdings;
+use super::machine::Transfer;
+use super::records::OwnedCoin;
+use super::rules::{Rules, total_of};
+use super::selection::{Played, next_merge, play};
+use crate::{Error, ErrorKind, Result, Status};
+
+/// A coin that a planned transfer spends.
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    /// The wallet holds it now.
+    Held(Rho),
+    /// It will be the change of the transfer at this place in the route.
+    ChangeOf(usize),
+}
+
+/// One transfer of a route.
+#[derive(Clone)]
+pub(super) struct Leg {
+    pub(super) shape: Shape,
+    pub(super) sources: Vec<Source>,
+}
+
+/// The transfers that make some payments: any merges, and then the one that pays.
+#[derive(Clone)]
+pub(super) struct Route {
+    pub(super) merges: Vec<Leg>,
+    pub(super) paying: Leg,
+    /// The values of the held coins that it spends.
+    pub(super) coins: Vec<u64>,
+    pub(super) change: u64,
+}
+
+impl Route {
+    /// The held coins that it spends.
+    pub(super) fn held_rhos(&self) -> Vec<Rho> {
+        let sources = self
+            .merges
+            .iter()
+            .chain([&self.paying])
+            .flat_map(|leg| &leg.sources);
+        let if_held = |source: &Source| match source {
+            Source::Held(rho) => Some(*rho),
+            Source::ChangeOf(_) => None,
+        };
+        sources.filter_map(if_held).collect()
+    }
+}
+
+/// The transfer and the slot in which a payment with this one's key was made. It is an error if
+/// that payment has other details.
+pub(super) fn earlier_payment(
+    books: &Books,
+    payment: &PlannedPayment,
+) -> Result<Option<(Transfer, u8)>> {
+    let Some(hash) = payment.key else {
+        return Ok(None);
+    };
+    let Some((transfer, output)) = books.vault().read(|store| payment_with_key(store, &hash))?
+    else {
+        return Ok(None);
+    };
+    let is_same = |made: &PlannedPayment| match (made.to, payment.to) {
+        // The issuer's key may have been replaced meanwhile.
+        (Destination::Issuer(_), Destination::Issuer(_)) => {
+            (made.amount, &made.memo) == (payment.amount, &payment.memo)
+        }
+        _ => made == payment,
+    };
+    if !transfer
+        .payments()
+        .get(usize::from(output))
+        .is_some_and(is_same)
+    {
+        let cause = format!(
+            "that key was used for a different payment, in transfer {}",
+            transfer.id
+        );
+        return Err(ErrorKind::KeyConflict.because(cause));
+    }
+    Ok(Some((transfer, output)))
+}
+
+/// The wallet's holdings at one moment, under one policy. Making one blocks.
+pub(super) struct Planner<'a> {
+    pub(super) books: &'a Books,
+    pub(super) holdings: Holdings,
+    policy: &'a CheckedPolicy,
+    /// Why the last sync failed. That may be the true reason why something seems to be missing.
+    unsynced: Option<Error>,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn new(
+        books: &'a Books,
+        policy: &'a CheckedPolicy,
+        unsynced: Option<Error>,
+    ) -> Result<Self> {
+        let holdings = books.vault().read(Holdings::read)?;
+        Ok(Self {
+            books,
+            holdings,
+            policy,
+            unsynced,
+        })
+    }
+
+    pub(super) fn rules(&self) -> Rules<'_> {
+        Rules {
+            policy: self.policy,
+            account: self.holdings.account(),
+            currency: self.books.network().currency(),
+        }
+    }
+
+    /// Whether a new transfer may be made at all.
+    pub(super) fn expect_ready(&self) -> Result<()> {
+        let account = self.holdings.account();
+        for earlier in &self.holdings.open {
+            let spends_account = account.is_some_and(|account| earlier.spends(account.rho));
+            if earlier.status() == Status::Pending || spends_account {
+                earlier.expect_confirmed("an earlier transfer")?;
+            }
+        }
+        if self.books.network().is_regulated() && account.is_none() {
+            let cause = "this wallet is not registered; ask the regulator for an attestation";
+            return Err(self.unless_unsynced(ErrorKind::NotRegistered.because(cause)));
+        }
+        Ok(())
+    }
+
+    fn unless_unsynced(&self, error: Error) -> Error {
+        self.unsynced.clone().unwrap_or(error)
+    }
+
+    pub(super) fn too_little(&self, needed: u128) -> Error {
+        let currency = self.books.network().currency();
+        let (needed, available) = (
+            currency.money(needed),
+            currency.money(self.holdings.available()),
+        );
+        let cause = format!("{needed} is needed, and {available} is available");
+        self.unless_unsynced(ErrorKind::InsufficientFunds.because(cause))
+    }
+
+    /// How to make the payments in one transfer, if they may be made.
+    pub(super) fn route(&self, payments: &[PlannedPayment]) -> Result<Route> {
+        self.expect_ready()?;
+        self.rules().check_transfer(payments)?;
+        let total = total_of(payments);
+        let played = u64::try_from(total).ok().and_then(|total| {
+            play(
+                self.holdings.values(),
+                [(total, payments.len())].into_iter(),
+            )
+        });
+        let Some((paying, merges)) = played.as_deref().and_then(<[_]>::split_last) else {
+            return Err(self.too_little(total));
+        };
+        let numbers = merges
+            .iter()
+            .chain([paying])
+            .flat_map(|played| &played.step.coins);
+        let held = numbers.filter_map(|number| self.holdings.coins.get(*number));
+        Ok(Route {
+            merges: merges.iter().map(|merge| self.leg(merge)).collect(),
+            paying: self.leg(paying),
+            coins: held.map(|coin| coin.signed.coin.value).collect(),
+            change: paying.change,
+        })
+    }
+
+    fn leg(&self, Played { step, .. }: &Played) -> Leg {
+        let held = &self.holdings.coins;
+        let source_of = |number: &usize| match held.get(*number) {
+            Some(coin) => Source::Held(coin.signed.coin.rho),
+            None => Source::ChangeOf(number - held.len()),
+        };
+        Leg {
+            shape: step.shape,
+            sources: step.coins.iter().map(source_of).collect(),
+        }
+    }
+
+    /// The coins with these `rho`, if all of them are still available.
+    pub(super) fn coins(&self, rhos: &[Rho]) -> Result<Vec<Signed<Coin>>> {
+        let by_rho = |coin: &OwnedCoin| (coin.signed.coin.rho, coin.signed);
+        let available: HashMap<_, _> = self.holdings.coins.iter().map(by_rho).collect();
+        let coin_with = |rho| available.get(rho).copied();
+        rhos.iter()
+            .map(coin_with)
+            .collect::<Option<_>>()
+            .ok_or_else(|| {
+                ErrorKind::StalePlan
+                    .because("a coin of the plan has been spent or reserved since; plan again")
+            })
+    }
+
+    /// The shape and the coins of the next transfer towards holding one coin. A last coin that is
+    /// known only from a token is spent too, so that a restore finds its change.
+    pub(super) fn next_merge(&self) -> Option<(Shape, Vec<Signed<Coin>>)> {
+        let coins = &self.holdings.coins;
+        match next_merge(&self.holdings.values()) {
+            Some(step) => Some((
+                step.shape,
+                step.coins.iter().map(|coin| coins[*coin].signed).collect(),
+            )),
+            None => {
+                let from_token = coins.iter().find(|coin| !coin.recoverable)?;
+                Some((Shape::Standard, vec![from_token.signed]))
+            }
+        }
+    }
+}

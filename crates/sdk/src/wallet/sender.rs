@@ -1,0 +1,369 @@
+//! Proves a request, sends it, and records what came of it.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use paxpay_client::internal::{Outcomes, Signatures, refusals};
+use paxpay_protocol::live::{CheckedPolicy, Draft, PolicyHeader, Request, Submission, Waiver};
+use paxpay_protocol::{Id, Refusal};
+use tokio::task::JoinSet;
+
+use super::bookings::{self, confirm, key_uses, payment_with_key, put_with_keys};
+use super::books::Books;
+use super::machine::{Event, Intent, OPEN, State, Transfer, UNPOSTED};
+use super::records::{OwnedAccount, OwnedCoin};
+use super::rules::Rules;
+use super::turn::Turn;
+use super::verdict::Case;
+use crate::vault::Transaction;
+use crate::{Error, Fault, Result};
+
+/// How often one call follows a policy that keeps changing, before it answers `pending`.
+const MAX_ROUNDS: usize = 4;
+
+/// The ids of the open transfers that spend a coin of this one.
+fn open_rivals(store: &Transaction, transfer: &Transfer) -> Result<Vec<Id>> {
+    let open = store.all::<Transfer>(OPEN)?.into_iter();
+    Ok(open
+        .filter(|other| other.is_rival_of(transfer))
+        .map(|rival| rival.id)
+        .collect())
+}
+
+/// Whether a final transfer has spent one of its coins. An unsent one also gives way to any
+/// transfer of another copy of the wallet that has one of its coins or idempotency keys.
+fn is_superseded(store: &Transaction, transfer: &Transfer) -> Result<bool> {
+    for rho in transfer.spent_rhos() {
+        if store.get::<OwnedCoin>(&rho)?.is_some_and(|coin| coin.spent)
+            || store
+                .get::<OwnedAccount>(&rho)?
+                .is_some_and(|coin| coin.spent)
+        {
+            return Ok(true);
+        }
+    }
+    if !transfer.is_unsent() {
+        return Ok(false);
+    }
+    for key in key_uses(transfer) {
+        if payment_with_key(store, &key.hash)?.is_some_and(|(other, _)| other.id != transfer.id) {
+            return Ok(true);
+        }
+    }
+    Ok(!open_rivals(store, transfer)?.is_empty())
+}
+
+#[derive(Clone)]
+pub(super) struct Sender {
+    books: Books,
+    /// Certificates on their way to the validators.
+    posting: Arc<Mutex<JoinSet<()>>>,
+}
+
+impl Sender {
+    pub(super) fn new(books: Books) -> Self {
+        Self {
+            books,
+            posting: Arc::default(),
+        }
+    }
+
+    /// The proved request. `header` is `policy`'s own, or a waiver with the same list.
+    async fn prove(
+        &self,
+        intent: &Intent,
+        draft: &Draft,
+        header: PolicyHeader,
+        policy: &CheckedPolicy,
+    ) -> Result<Request> {
+        let key = self.books.identity().spending_key()?;
+        let (witness, header) = match intent {
+            Intent::Transfer(plan) if plan.compliance.is_some() => (
+                plan.witness(draft, key, Some((&header.terms, &policy.tree)))?,
+                Some(header),
+            ),
+            Intent::Transfer(plan) => (plan.witness(draft, key, None)?, None),
+            Intent::Register(_) => {
+                let mut witness = draft.witness(None);
+                witness.secrets.ask = *key.ask();
+                (witness, None)
+            }
+        };
+        Ok(draft.request(self.books.network().prove(witness).await?, header))
+    }
+
+    /// Proves a new request and journals it, unsent.
+    pub(super) async fn journal(
+        &self,
+        turn: &Turn,
+        intent: Intent,
+        draft: &Draft,
+        policy: &CheckedPolicy,
+    ) -> Result<Transfer> {
+        let nothing_happened = |error: Error| error.so("Nothing was sent; a retry is safe");
+        let request = self.prove(&intent, draft, policy.header, policy).await;
+        let (id, request) = (draft.id, request.map_err(nothing_happened)?);
+        let journal = move |store: &Transaction| {
+            let transfer = Transfer::journal(id, intent, request, store.get(&id)?.as_ref())?;
+            put_with_keys(store, &transfer)?;
+            Ok(transfer)
+        };
+        self.books
+            .write(turn, journal)
+            .await
+            .map_err(nothing_happened)
+    }
+
+    async fn save(&self, turn: &Turn, transfer: &Transfer) -> Result<()> {
+        let transfer = transfer.clone();
+        self.books
+            .write(turn, move |store| store.put(&transfer))
+            .await
+    }
+
+    async fn record(&self, turn: &Turn, transfer: &mut Transfer, event: Event) -> Result<()> {
+        transfer.apply(event)?;
+        self.save(turn, transfer).await
+    }
+
+    async fn redraft(&self, transfer: &Transfer) -> Result<Draft> {
+        let (intent, body) = (transfer.intent.clone(), transfer.request.body.clone());
+        self.books
+            .offload(move |books| books.redraft(&intent, &body))
+            .await
+    }
+
+    /// Gives the owner's consent. With a waiver, it also proves the transfer under that waiver.
+    pub(super) async fn release(
+        &self,
+        turn: &Turn,
+        transfer: &mut Transfer,
+        waiver: Option<Waiver>,
+    ) -> Result<()> {
+        if let Some(Waiver(header)) = waiver {
+            let draft = self.redraft(transfer).await?;
+            let widest = self.books.network().file().initial_policy();
+            transfer.request = self.prove(&transfer.intent, &draft, header, widest).await?;
+        }
+        transfer.consented = true;
+        self.save(turn, transfer).await
+    }
+
+    /// Whether validators would refuse its proof, for an earlier policy or for retired keys.
+    fn needs_new_proof(&self, transfer: &Transfer, policy: &CheckedPolicy) -> Result<bool> {
+        let is_outdated = |header: PolicyHeader| {
+            header != policy.header && header.terms.epoch <= policy.header.terms.epoch
+        };
+        let keys = self.books.network().file().keys_of(&transfer.request)?;
+        Ok(!transfer.is_waived()
+            && (keys.retired || transfer.request.policy.is_some_and(is_outdated)))
+    }
+
+    /// Proves the transfer under `policy` if it needs that and may have it. If it may not, this
+    /// returns the reason.
+    async fn follow_policy(
+        &self,
+        turn: &Turn,
+        transfer: &mut Transfer,
+        draft: &Draft,
+        policy: &CheckedPolicy,
+    ) -> Result<Option<String>> {
+        if !self.needs_new_proof(transfer, policy)? {
+            return Ok(None);
+        }
+        if let Some(plan) = transfer.plan()
+            && let Err(breach) = Rules::check_plan(plan, policy, self.books.network().currency())
+        {
+            return Ok(Some(format!(
+                "the policy changed while it was under way: {breach}"
+            )));
+        }
+        if !transfer.consented {
+            let reason = "it was found in a log, proved under an earlier policy; resume it if it \
+                          is still wanted";
+            return Ok(Some(reason.into()));
+        }
+        transfer.request = self
+            .prove(&transfer.intent, draft, policy.header, policy)
+            .await?;
+        self.save(turn, transfer).await?;
+        Ok(None)
+    }
+
+    /// Takes an open request as far as it can go now. The wallet must have synced in this turn.
+    pub(super) async fn advance(
+        &self,
+        turn: &Turn,
+        transfer: &mut Transfer,
+        policy: &mut Arc<CheckedPolicy>,
+    ) -> Result<Vec<Fault>> {
+        let checked = transfer.clone();
+        if self
+            .books
+            .read(move |store| is_superseded(store, &checked))
+            .await?
+        {
+            let reason =
+                "another copy of this wallet made a transfer that took its coins or its key";
+            self.record(turn, transfer, Event::Drop(reason.into()))
+                .await?;
+            return Ok(Vec::new());
+        }
+        let (committee, draft) = (
+            self.books.network().committee(),
+            self.redraft(transfer).await?,
+        );
+        let mut faults = Vec::new();
+        for _ in 0..MAX_ROUNDS {
+            let version = committee.version();
+            let obstacle = self.follow_policy(turn, transfer, &draft, policy).await?;
+            if transfer.is_unsent() {
+                if let Some(reason) = obstacle {
+                    self.record(turn, transfer, Event::Drop(reason)).await?;
+                    break;
+                }
+                self.record(turn, transfer, Event::Send).await?;
+            }
+
+            let submission = Submission {
+                request: transfer.request.clone(),
+                certificate: transfer.answers.certificate(committee.file()),
+            };
+            let round = committee
+                .submit(&draft, &submission, transfer.answers.clone(), Some(policy))
+                .await?;
+            transfer.answers = round.answers;
+            faults = committee.faults(&round.outcomes);
+            if let Some(signatures) = round.signatures {
+                *transfer = self
+                    .confirm(turn, transfer.clone(), draft, signatures)
+                    .await?;
+                self.post_certificate(transfer);
+                break;
+            }
+
+            if asks_for_new_proof(&round.outcomes)
+                && let Ok(newer) = self.books.refresh_policy(turn).await
+                && (newer.header != policy.header || committee.version() != version)
+            {
+                *policy = newer;
+                continue;
+            }
+            let event = self
+                .case_of(transfer, obstacle)
+                .await?
+                .verdict(&round.outcomes);
+            self.record(turn, transfer, event).await?;
+            break;
+        }
+        Ok(faults)
+    }
+
+    async fn confirm(
+        &self,
+        turn: &Turn,
+        mut transfer: Transfer,
+        draft: Draft,
+        signatures: Signatures,
+    ) -> Result<Transfer> {
+        let validators = self.books.network().file().size();
+        let record = move |store: &Transaction| {
+            confirm(store, &mut transfer, &draft, signatures, validators)?;
+            Ok(transfer)
+        };
+        self.books.write(turn, record).await
+    }
+
+    async fn case_of(&self, transfer: &Transfer, obstacle: Option<String>) -> Result<Case> {
+        let (committee, checked) = (self.books.network().committee(), transfer.clone());
+        let is_stoppable = !transfer.is_waived() && transfer.answers.count() == 0;
+        let epoch = transfer.request.policy.map(|header| header.terms.epoch);
+        Ok(Case {
+            validators: committee.file().size(),
+            tolerance: committee.tolerance(),
+            is_registration: transfer.plan().is_none(),
+            obstacle,
+            stoppable_after: epoch.filter(|_| is_stoppable),
+            own_rivals: self
+                .books
+                .read(move |store| open_rivals(store, &checked))
+                .await?,
+        })
+    }
+
+    /// Advances every open request, and posts the certificates that are still due.
+    pub(super) async fn advance_all(
+        &self,
+        turn: &Turn,
+        policy: &mut Arc<CheckedPolicy>,
+    ) -> Result<Vec<Transfer>> {
+        if self.books.identity().is_watch_only() {
+            return Ok(Vec::new());
+        }
+        let unfinished = |store: &Transaction| Ok((store.all(UNPOSTED)?, store.all(OPEN)?));
+        let (unposted, mut open): (Vec<Transfer>, Vec<Transfer>) =
+            self.books.read(unfinished).await?;
+        for transfer in &unposted {
+            self.post_certificate(transfer);
+        }
+        // An unsent transfer gives way to those that another copy has sent, so they go first.
+        open.sort_by_key(Transfer::is_unsent);
+        for transfer in &mut open {
+            self.advance(turn, transfer, policy).await?;
+        }
+        Ok(open)
+    }
+
+    /// Posts in the background, since a payment is confirmed without waiting for this.
+    fn post_certificate(&self, transfer: &Transfer) {
+        let State::Confirmed(confirmation) = transfer.state() else {
+            return;
+        };
+        let submission = Submission {
+            request: transfer.request.clone(),
+            certificate: Some(confirmation.certificate.clone()),
+        };
+        // The task keeps the set of tasks alive, so it goes on even if the wallet is dropped.
+        let (sender, id, mut posting) = (self.clone(), transfer.id, self.posting.lock());
+        while posting.try_join_next().is_some() {}
+        posting.spawn(async move {
+            let is_posted = sender
+                .books
+                .network()
+                .committee()
+                .post_certificate(&submission)
+                .await;
+            if !is_posted || sender.mark_posted(id).await.is_err() {
+                tracing::debug!("a certificate will be posted again");
+            }
+        });
+    }
+
+    /// This needs no turn, because nothing else can happen to a confirmed transfer.
+    async fn mark_posted(&self, id: Id) -> Result<()> {
+        let mark = move |store: &Transaction| {
+            let mut transfer = bookings::transfer(store, &id)?;
+            transfer.apply(Event::Post)?;
+            store.put(&transfer)
+        };
+        self.books
+            .offload(move |books| books.vault().write(mark))
+            .await
+    }
+
+    /// Waits for the certificates that are being posted.
+    pub(super) async fn flush(&self) {
+        let mut posting = std::mem::take(&mut *self.posting.lock());
+        while posting.join_next().await.is_some() {}
+    }
+}
+
+/// Whether a validator says that the policy, a key or a circuit has been replaced.
+fn asks_for_new_proof(outcomes: &Outcomes<()>) -> bool {
+    refusals(outcomes).any(|refusal| {
+        matches!(
+            refusal,
+            Refusal::PolicyReplaced { .. } | Refusal::Superseded(_)
+        )
+    })
+}

@@ -1,0 +1,117 @@
+//! A sync: the scanner reads the logs, and then the sender finishes what was under way.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use paxpay_protocol::live::CheckedPolicy;
+use serde::Serialize;
+
+use super::books::Books;
+use super::inbox::{Inbox, Incoming};
+use super::machine::Transfer;
+use super::records::{Promise, UnreadLogs};
+use super::reports::{Reports, TransferReport};
+use super::scanner::Scanner;
+use super::sender::Sender;
+use super::turn::Turn;
+use crate::{Error, ErrorKind, Fault, Result};
+
+/// What a sync found and did.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SyncReport {
+    /// The payments that it credited.
+    pub received: Vec<Incoming>,
+    /// The transfers that were under way, as they stand now.
+    pub resumed: Vec<TransferReport>,
+    /// The validators whose logs could not be read to their end.
+    pub faults: Vec<Fault>,
+}
+
+/// Reads the logs and the policy, and then takes every open transfer as far as it can go.
+async fn sync_in_turn(
+    books: &Books,
+    sender: &Sender,
+    turn: &Turn,
+    grace: Duration,
+) -> Result<(Vec<Transfer>, Vec<Fault>, Arc<CheckedPolicy>)> {
+    let scanner = Scanner(books);
+    let (faults, policy) = futures::join!(scanner.scan(turn, grace), books.refresh_policy(turn));
+    let (faults, mut policy) = (faults?, policy?);
+    let resumed = sender.advance_all(turn, &mut policy).await?;
+    Ok((resumed, faults, policy))
+}
+
+/// A liar's empty log can complete a quorum while a slow, honest log is still being read. So while
+/// some log stays unread, every second sync waits twice as long for it, every fourth sync four
+/// times as long, and so on.
+pub(super) async fn sync(books: &Books, sender: &Sender) -> Result<SyncReport> {
+    let (turn, settings) = (books.take_turn().await?, books.network().settings());
+    let (unread, before) = books
+        .read(|store| Ok((store.get(&())?, store.last_place()?)))
+        .await?;
+    let misses = unread.map_or(0, |UnreadLogs(misses)| misses);
+    let doublings = (misses + 1).trailing_zeros().min(6);
+    let grace = (settings.grace() * (1 << doublings)).min(settings.patience());
+
+    let (resumed, faults, _) = sync_in_turn(books, sender, &turn, grace).await?;
+    let next = if faults.is_empty() {
+        0
+    } else {
+        (misses + 1) % 64
+    };
+    if next != misses {
+        books
+            .write(&turn, move |store| store.put(&UnreadLogs(next)))
+            .await?;
+    }
+    books
+        .offload(move |books| {
+            let report = |transfer| Reports(books).transfer(transfer);
+            Ok(SyncReport {
+                received: Inbox(books).after(before, u32::MAX)?,
+                resumed: resumed.iter().map(report).collect::<Result<_>>()?,
+                faults,
+            })
+        })
+        .await
+}
+
+/// The first sync of a restored wallet. It waits long for every log, since an unread one may hold
+/// the last share of a payment.
+pub(super) async fn sync_restored(books: &Books, sender: &Sender) -> Result<()> {
+    let (turn, patience) = (
+        books.take_turn().await?,
+        books.network().settings().patience(),
+    );
+    let (_, faults, _) = sync_in_turn(books, sender, &turn, patience).await?;
+    let Some(fault) = faults.first() else {
+        return Ok(());
+    };
+    if books
+        .read(|store| store.page::<Promise>(0, 0, 1))
+        .await?
+        .is_empty()
+    {
+        return Ok(());
+    }
+    Err(ErrorKind::Unavailable.because(format!(
+        "a payment lacks shares, and a log is unread ({fault})"
+    )))
+}
+
+/// The latest policy that is known, and why the sync failed if no quorum could be reached.
+pub(super) async fn sync_if_reachable(
+    books: &Books,
+    sender: &Sender,
+    turn: &Turn,
+) -> Result<(Arc<CheckedPolicy>, Option<Error>)> {
+    match sync_in_turn(books, sender, turn, books.network().settings().grace()).await {
+        Ok((_, _, policy)) => Ok((policy, None)),
+        Err(error) if error.kind() == ErrorKind::Unavailable => Ok((
+            Arc::new(books.offload(Books::known_policy).await?),
+            Some(error),
+        )),
+        Err(error) => Err(error),
+    }
+}

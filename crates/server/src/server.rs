@@ -1,0 +1,242 @@
+//! A running validator, and the calls that it answers.
+
+use std::io::{Read, Seek, SeekFrom};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use paxpay_protocol::live::{Answer, CheckedNetwork, Cursor, LogPage, Policy, Submission};
+use paxpay_protocol::{Bytes, Refusal};
+use paxpay_rpc::live::{Link, Scheduler, SelfReport};
+use paxpay_rpc::{CallError, KEY_PIECE_BYTES};
+use paxpay_validator::{Failure, StoreError, Validator};
+use tokio::sync::oneshot;
+
+use crate::failures::{call_error, stopped, store_failed};
+use crate::lanes::{Lane, Lanes};
+use crate::metrics::Metrics;
+use crate::queue::{QUEUE_LENGTH, Queue};
+use crate::source::Source;
+use crate::store_watch::StoreWatch;
+use crate::worker::{Job, Worker};
+
+/// How long a store that is known to be in trouble is given to say how far its log goes.
+const TROUBLED_PATIENCE: Duration = Duration::from_secs(1);
+const BUSY_PAUSE: Duration = Duration::from_millis(10);
+/// A reader this near to the end of the log is looking for news, not scanning.
+const NEWS_ENTRIES: u64 = 32;
+
+/// Another validator: its place in the committee, and the way to it.
+pub type Peer = (u16, Arc<dyn Link>);
+
+/// A running validator. Its worker threads end when it is dropped.
+pub struct Server {
+    pub(crate) validator: Arc<Validator>,
+    pub(crate) queue: Arc<Queue<Job>>,
+    pub(crate) scheduler: Scheduler,
+    pub(crate) store_watch: StoreWatch,
+    pub(crate) lanes: Lanes,
+    pub(crate) metrics: Arc<Metrics>,
+    /// By validator, how far its log has been read.
+    pub(crate) followed: parking_lot::Mutex<Vec<Cursor>>,
+    proving_keys: Option<PathBuf>,
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.queue.close();
+    }
+}
+
+impl Server {
+    /// A server that answers no submission until its workers have been started.
+    pub(crate) fn without_workers(
+        validator: Arc<Validator>,
+        workers: usize,
+        proving_keys: Option<PathBuf>,
+        scheduler: Scheduler,
+    ) -> Self {
+        let committee = validator.network().size();
+        Self {
+            queue: Arc::new(Queue::new()),
+            scheduler,
+            store_watch: StoreWatch::new(validator.clone(), scheduler),
+            lanes: Lanes::new(workers.max(1), scheduler),
+            metrics: Arc::new(Metrics::new(committee, validator.index())),
+            followed: vec![Cursor::default(); committee].into(),
+            proving_keys,
+            validator,
+        }
+    }
+
+    pub(crate) fn worker(&self) -> Worker {
+        Worker {
+            validator: self.validator.clone(),
+            queue: self.queue.clone(),
+            metrics: self.metrics.clone(),
+        }
+    }
+
+    /// Starts `workers` threads that verify and sign. The proving keys in the folder
+    /// `proving_keys` are served to wallets.
+    #[doc(hidden)]
+    pub fn with_threads(
+        validator: Arc<Validator>,
+        workers: usize,
+        proving_keys: Option<PathBuf>,
+    ) -> std::io::Result<Arc<Self>> {
+        let server = Self::without_workers(validator, workers, proving_keys, Scheduler::THREADS);
+        for _ in 0..workers.max(1) {
+            let worker = server.worker();
+            std::thread::Builder::new()
+                .name("verifier".into())
+                .spawn(move || worker.run())?;
+        }
+        Ok(Arc::new(server))
+    }
+
+    /// The latest network file that it holds.
+    pub fn network(&self) -> &Arc<CheckedNetwork> {
+        self.validator.network()
+    }
+
+    /// For a thread of the runtime that is about to go idle. While the queue is long it sleeps a
+    /// moment, so that a flood wakes it once for many requests, and leaves its core to the
+    /// workers.
+    pub fn pause_if_busy(&self) {
+        if self.queue.len() > QUEUE_LENGTH / 2 {
+            std::thread::sleep(BUSY_PAUSE);
+        }
+    }
+
+    pub(crate) async fn blocking<T: Send + 'static, E: Into<Failure>>(
+        &self,
+        lane: &Lane,
+        job: impl FnOnce(&Validator) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, CallError> {
+        let validator = self.validator.clone();
+        lane.run(move || job(&validator).map_err(|error| call_error(error.into())))
+            .await?
+    }
+
+    pub(crate) fn overloaded<T>(&self) -> Result<T, CallError> {
+        let outcome = Err(CallError::Overloaded);
+        self.metrics.count(&outcome);
+        outcome
+    }
+}
+
+#[async_trait]
+#[doc(hidden)]
+impl Link for Server {
+    async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
+        let (caller, outcome) = oneshot::channel();
+        if self
+            .queue
+            .push(Source::current(), (submission, caller))
+            .is_err()
+        {
+            return self.overloaded();
+        }
+        outcome.await.map_err(stopped)?
+    }
+
+    async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
+        let news = move |validator: &Validator| {
+            let end = validator.log_end()?;
+            let start = if cursor.incarnation == end.incarnation && cursor.position <= end.position
+            {
+                cursor.position
+            } else {
+                0
+            };
+            (end.position - start <= NEWS_ENTRIES)
+                .then(|| validator.log_page(cursor))
+                .transpose()
+        };
+        match self.blocking(&self.lanes.lookups, news).await? {
+            Some(page) => Ok(page),
+            None => {
+                self.blocking(&self.lanes.scans, move |validator| {
+                    validator.log_page(cursor)
+                })
+                .await
+            }
+        }
+    }
+
+    async fn status(&self) -> Result<SelfReport, CallError> {
+        let followed = self.followed.lock().clone();
+        let status = |validator: &Validator| {
+            let mut status = SelfReport::new(
+                validator.network(),
+                validator.index(),
+                validator.held_policy()?,
+            );
+            (status.log_length, status.followed) = (validator.log_end()?.position, followed);
+            Ok::<_, StoreError>(status)
+        };
+        let read = self.blocking(&self.lanes.lookups, status);
+        // A store that cannot write may still serve its log, so trouble alone is no error.
+        let Some(trouble) = self.store_watch.trouble() else {
+            return read.await;
+        };
+        let mut status = tokio::time::timeout(TROUBLED_PATIENCE, read)
+            .await
+            .map_err(|_| store_failed(&trouble))??;
+        status.trouble = Some(format!("its store is failing: {trouble}"));
+        Ok(status)
+    }
+
+    async fn network_file(&self) -> Result<String, CallError> {
+        Ok(self.network().text().into())
+    }
+
+    async fn publish_network(&self, text: String) -> Result<(), CallError> {
+        self.blocking(&self.lanes.uploads, move |validator| {
+            validator.accept_network(&text)
+        })
+        .await
+    }
+
+    async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
+        self.blocking(&self.lanes.scans, move |validator| {
+            validator.held_policy_page(page)
+        })
+        .await
+    }
+
+    async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {
+        self.blocking(&self.lanes.uploads, move |validator| {
+            validator.take_policy(&policy)
+        })
+        .await
+    }
+
+    async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
+        let listed = self
+            .validator
+            .network()
+            .config()
+            .circuits
+            .iter()
+            .find(|keys| keys.proving_key_hash == hash);
+        let path = self
+            .proving_keys
+            .as_ref()
+            .zip(listed)
+            .map(|(folder, keys)| folder.join(keys.file_name()));
+        let read = move || {
+            let (mut file, mut piece) = (std::fs::File::open(path?).ok()?, Vec::new());
+            file.seek(SeekFrom::Start(offset)).ok()?;
+            file.take(KEY_PIECE_BYTES as u64)
+                .read_to_end(&mut piece)
+                .ok()
+                .map(|_| piece)
+        };
+        let missing = || Refusal::Malformed("this validator does not have that proving key".into());
+        self.blocking(&self.lanes.downloads, move |_| read().ok_or_else(missing))
+            .await
+    }
+}

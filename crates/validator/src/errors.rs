@@ -1,0 +1,50 @@
+//! Why a validator does not answer, or does not start.
+
+use paxpay_protocol::Refusal;
+
+use crate::standing::Standing;
+use crate::store::StoreError;
+
+/// Why a call did not succeed. Either way no share has left the validator.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    /// The validator says no.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// Its store failed; the same call may succeed later.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl From<paxpay_protocol::Error> for Failure {
+    fn from(error: paxpay_protocol::Error) -> Self {
+        Self::Refused(error.into())
+    }
+}
+
+/// Why a validator cannot start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum OpenError {
+    /// The store is empty. Signing from it could sign a coin's second spend.
+    #[error("the store has never been initialised")]
+    Uninitialised,
+    /// The store is not empty.
+    #[error("the store is initialised already")]
+    AlreadyInitialised,
+    /// The store may not sign.
+    #[error(transparent)]
+    NotSigning(Standing),
+    /// The store is another validator's, or another network's.
+    #[error("the store belongs to another validator or another network")]
+    ForeignStore,
+    /// The key is not in the network file.
+    #[error("this key is not one of the network's validators")]
+    NotAMember,
+    /// A key or the store's format cannot be read.
+    #[error(transparent)]
+    Invalid(#[from] paxpay_protocol::Error),
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
