@@ -73,7 +73,7 @@ case $task in
 ./x package        an archive of the binaries, the systemd unit and the alert rules, into target/package
 ./x package-check  that archive through a payment and a recovery; the alert rules; cargo package
 ./x wheel          a manylinux wheel for glibc 2.17 and later, into target/wheels
-./x interop-check  grpcurl and a generated Python client against a validator
+./x interop-check  grpcurl and a generated Python client against a validator, refusals included
 ./x ceremony-check a network with no dealer, and a payment on it (takes minutes)
 ./x bench-python   a payment from Python against one from Rust
 ./x install-check  installs the last commit with pip and cargo, as users do, and pays; --quick optimises less

@@ -43,11 +43,28 @@ list_libraries() {
   done
 }
 
+# Copies into the library $1 what it re-exports from the other libraries that are named.
+inline() {
+  local folder
+  for folder in "$work"/json/{public,whole}; do
+    paxpay-api inline "$folder" "$@" >"$work/inlined.json"
+    mv "$work/inlined.json" "$folder/$1.json"
+  done
+}
+
+# The list $1, with the names that were released.
+as_released() {
+  sed -f <(sed -E '/^#/d; s|(.*) (.*)|s/\1/\2/g|' api/renamed.txt) "$1"
+}
+
 document cargo "$target" "$work/json"
+inline paxpay_sdk paxpay_client paxpay_founding
+inline paxpay_testkit paxpay_localnet paxpay_bench
 list_libraries . "$work/json" "$work/now"
 flags paxpay >"$work/now/paxpay-flags.txt"
 flags paxpay-validator >"$work/now/paxpay-validator-flags.txt"
 sed -E 's| *//.*||; /^$/d' crates/rpc/proto/paxpay/v1/*.proto >"$work/now/grpc.txt"
+sed -E 's| *//.*||; /^$/d' crates/rpc/proto/paxpay/v2/*.proto >"$work/now/grpc-v2.txt"
 checkout_python bindings/python/tests/test_api.py >"$work/python.txt"
 
 released_json=$released/json-$(rustc --version | cut -d' ' -f2)
@@ -62,7 +79,7 @@ list_libraries "$released/source" "$released_json" "$work/then"
 broken=0
 for list in "$work"/then/*.txt; do
   crate=$(basename "$list" .txt)
-  paxpay-api keeps rust "$list" "$work/now/$crate.txt" || broken=1
+  paxpay-api keeps rust "$list" <(as_released "$work/now/$crate.txt") || broken=1
   cargo semver-checks --release-type minor --baseline-rustdoc "$released_json/whole/paxpay_$crate.json" \
     --current-rustdoc "$work/json/whole/paxpay_$crate.json" &>"$work/semver" || { cat "$work/semver"; broken=1; }
 done
