@@ -52,7 +52,7 @@ inline() {
   done
 }
 
-# The list $1, with the names that were released.
+# The list $1, with one name for each thing that has had two.
 as_released() {
   sed -f <(sed -E '/^#/d; s|(.*) (.*)|s/\1/\2/g|' api/renamed.txt) "$1"
 }
@@ -79,7 +79,7 @@ list_libraries "$released/source" "$released_json" "$work/then"
 broken=0
 for list in "$work"/then/*.txt; do
   crate=$(basename "$list" .txt)
-  paxpay-api keeps rust "$list" <(as_released "$work/now/$crate.txt") || broken=1
+  paxpay-api keeps rust <(as_released "$list") <(as_released "$work/now/$crate.txt") || broken=1
   cargo semver-checks --release-type minor --baseline-rustdoc "$released_json/whole/paxpay_$crate.json" \
     --current-rustdoc "$work/json/whole/paxpay_$crate.json" &>"$work/semver" || { cat "$work/semver"; broken=1; }
 done
