@@ -43,7 +43,7 @@ committee() {
 }
 
 wallet() { "$1/paxpay" wallet --dir "$2" "${@:3}"; }
-regulator() { "$1/paxpay" regulator --network net/network.toml --key net/regulator.key "${@:2}" >/dev/null; }
+regulator() { "$1/paxpay" regulator --network net/network.toml --key "${key:-net/regulator.key}" "${@:2}" >/dev/null; }
 mint() { "$1/paxpay" issuer --network net/network.toml --key net/issuer.key mint "${@:2}" >/dev/null; }
 
 expect() {
@@ -67,6 +67,9 @@ olive=$(wallet "$old" olive address)
 nina=$(wallet "$new" nina address)
 regulator "$old" attest "$olive" --identity olive --out olive.attestation
 regulator "$old" limits --per-transfer 40.00
+# Today's command upgrades the register, so the released one keeps a copy for later.
+mkdir -m 700 released
+cp -p net/regulator.key* released/
 regulator "$new" attest "$nina" --identity nina --out nina.attestation
 regulator "$new" limits --per-transfer 50.00
 wallet "$old" olive register olive.attestation >/dev/null
@@ -81,7 +84,7 @@ pay_both_ways 82.00 18.00
 
 step "Both wallets on today's validators"
 committee "$new" "$new" "$new" "$new"
-regulator "$old" limits --per-transfer 70.00
+key=released/regulator.key regulator "$old" limits --per-transfer 70.00
 mint "$new" "$olive" 100.00 --reference opening
 pay_both_ways 73.00 27.00
 
