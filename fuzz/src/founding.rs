@@ -100,7 +100,9 @@ pub fn founding(input: &[u8]) {
         return;
     };
     macro_rules! copy {
-        ($($file:literal),*) => { $(write(&folder.join($file), fixture!("founding/exchange/", $file));)* };
+        ($($file:literal),*) => {
+            $(write(&folder.join($file), fixture!("founding/exchange/", $file));)*
+        };
     }
     copy!(
         "roster.toml",

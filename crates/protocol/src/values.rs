@@ -46,12 +46,12 @@ macro_rules! element_type {
 }
 
 element_type! {
-    /// `apk`, the public half of a spending key. Coins, sanctions and histories name a wallet by it.
+    /// `apk`, the public half of a spending key. Coins and sanctions name a wallet by it.
     Owner
 }
 
 element_type! {
-    /// The value that makes a coin unique. With the owner's spending key it gives the coin's serial.
+    /// The value that makes a coin unique. With the spending key it gives the coin's serial.
     Rho
 }
 

@@ -429,9 +429,10 @@ async fn assembly_waits_for_every_validator_and_a_rerun_replaces_nothing() {
     let network = Network::open(&files[0]).await.unwrap();
     let key: IssuerKey = read_armored(&issuer.home.join("issuer.key"), &id).unwrap();
     assert_eq!(key.public(), *network.file().issuer());
-    assert!(
-        matches!(network.file().genesis().origin, Origin::Ceremony { transcript, .. } if transcript == ceremony.transcript)
-    );
+    assert!(matches!(
+        network.file().genesis().origin,
+        Origin::Ceremony { transcript, .. } if transcript == ceremony.transcript
+    ));
     let tls = paxpay_rpc::TlsKey::from_pem(&read_text(files[1].with_file_name("tls.pem")).unwrap())
         .unwrap();
     assert_eq!(network.file().config().tls_pins[0], [tls.pin()]);

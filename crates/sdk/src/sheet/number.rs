@@ -30,7 +30,10 @@ fn without_asset<'a>(cell: &'a str, asset: &str) -> &'a str {
 /// Whether `whole` is digits in groups, such as `1,234,567` or the Indian `12,34,567`.
 fn is_grouped(whole: &str, separator: char) -> bool {
     let groups: Vec<_> = whole.split(separator).map(str::len).collect();
-    matches!(groups[..], [1..=3, ref middle @ .., 3] if !whole.starts_with('0') && middle.iter().all(|length| (2..=3).contains(length)))
+    let [1..=3, ref middle @ .., 3] = groups[..] else {
+        return false;
+    };
+    !whole.starts_with('0') && middle.iter().all(|length| (2..=3).contains(length))
 }
 
 /// `point_is_decimal` says that `1.250` can only be a decimal fraction.

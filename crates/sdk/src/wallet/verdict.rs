@@ -27,7 +27,10 @@ impl Case {
         let Some(proved_for) = self.stoppable_after else {
             return false;
         };
-        let is_past_it = |refusal: &&Refusal| matches!(refusal, Refusal::PolicyReplaced { epoch } if *epoch > proved_for);
+        let is_past_it = |refusal: &&Refusal| match refusal {
+            Refusal::PolicyReplaced { epoch } => *epoch > proved_for,
+            _ => false,
+        };
         refusals(outcomes).filter(is_past_it).count() == self.validators
     }
 
@@ -41,7 +44,10 @@ impl Case {
         };
         // It normally takes more refusals than there may be liars. But one is enough if it names a
         // rival that this wallet knows to be real.
-        let names_own_rival = |refusal: &&Refusal| matches!(refusal, Refusal::Locked { holder } if self.own_rivals.contains(holder));
+        let names_own_rival = |refusal: &&Refusal| match refusal {
+            Refusal::Locked { holder } => self.own_rivals.contains(holder),
+            _ => false,
+        };
         let by_many = refusals(outcomes).filter(is_lasting).nth(self.tolerance);
         by_many.or_else(|| refusals(outcomes).find(names_own_rival))
     }
