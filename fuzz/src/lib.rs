@@ -19,11 +19,13 @@ use paxpay_protocol::statement::Statement;
 use paxpay_protocol::voucher::{Token, Voucher};
 use paxpay_protocol::waiver::WaiverRequest;
 use paxpay_protocol::{Id, decode, encode};
+use paxpay_rpc::live::{Advice, Content, Listing, Reservation, v2};
 use paxpay_rpc::{TlsKey, ValidatorStatus, v1};
 use paxpay_sdk::founding::{Card, Roster};
 use paxpay_sdk::{Address, Amount, Auditor, Network, PaymentRequest, Phrase, Proposal, Settings};
 use paxpay_snark::ceremony::{DeltaPoints, FixedPoints, Link, Powers};
 use paxpay_snark::{Proof, ProvingKey, VerifyingKey};
+use prost::Message;
 
 macro_rules! fixture {
     ($($name:literal),*) => {
@@ -50,7 +52,7 @@ static NETWORK: LazyLock<Network> = LazyLock::new(|| {
 
 fn from_wire<M, T>(input: &[u8]) -> Option<T>
 where
-    M: prost::Message + Default + PartialEq + From<T>,
+    M: Message + Default + PartialEq + From<T>,
     T: TryFrom<M> + Clone,
 {
     let value = T::try_from(M::decode(input).ok()?).ok()?;
@@ -59,7 +61,7 @@ where
     Some(value)
 }
 
-/// Requests, answers, log pages, policies and statuses, as gRPC carries them.
+/// Requests, answers, log pages, listings, reservations, policies and statuses, as gRPC carries them.
 pub fn wire(input: &[u8]) {
     if let Some(Submission {
         request,
@@ -78,6 +80,10 @@ pub fn wire(input: &[u8]) {
     drop(from_wire::<v1::Answer, Answer>(input));
     drop(from_wire::<v1::LogPage, LogPage>(input));
     drop(from_wire::<v1::Status, ValidatorStatus>(input));
+    drop(v2::Listing::decode(input).map(Listing::try_from));
+    drop(from_wire::<v2::LogContents, Vec<Content>>(input));
+    drop(from_wire::<v2::Advice, Advice>(input));
+    drop(from_wire::<v2::ReserveRequest, Reservation>(input));
 }
 
 fn survives_printing<T: FromStr + Display + PartialEq>(text: &str) {

@@ -58,7 +58,7 @@ async fn w4_dying_at_every_message_pays_once_or_not_at_all() {
         pay(&alice, payment).await;
         assert_paid_once_each(&alice, &bob, fatal + 1).await;
         if survived {
-            return assert!(fatal >= 28, "a payment has more messages than that");
+            return assert!(fatal >= 20, "a payment has more messages than that");
         }
     }
 }

@@ -67,6 +67,7 @@ async fn m11_a_memo_is_no_formula_under_either_separator() {
     for memo in ["a;\"=1+1;", "a; +1", "a,\"@x\";\"\"-1", "a;＝1"] {
         pay(&alice, to(&alice, "1").memo(memo)).await;
     }
+    alice.sync().await.unwrap();
     let sheet = live
         .shell
         .sh("paxpay wallet --dir alice history --csv")

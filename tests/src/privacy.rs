@@ -74,14 +74,11 @@ async fn a_scan_asks_the_same_whether_or_not_it_finds_a_payment() {
         let trace = Arc::new(Mutex::new(Vec::new()));
         let record = trace.clone();
         let tap = Tap::new(net.transport(), move |validator, message| {
-            record.lock().push((
-                validator,
-                if let Message::LogRequest(cursor) = message {
-                    Some(cursor.position)
-                } else {
-                    None
-                },
-            ));
+            // The contents come from whichever validator lists them first, so those calls are only counted.
+            record.lock().push(match message {
+                Message::LogRequest(cursor) => Some((validator, cursor.position)),
+                _ => None,
+            });
             std::future::ready(Ok(()))
         });
         let watcher = paxpay_sdk::Wallet::watch(net.new_path(), net.network(), &key, PASSPHRASE)
@@ -169,8 +166,8 @@ async fn no_connection_goes_around_the_proxy_and_no_two_share_credentials() {
     let users = users.lock().clone();
     assert_eq!(
         (users.len(), users.iter().collect::<HashSet<_>>().len()),
-        (6, 6),
-        "two scans and one submission a payment"
+        (5, 5),
+        "a scan for the first coin, and then a reservation and a submission for each payment"
     );
 
     // With the proxy gone and a listener in the validator's place, nothing may arrive there.

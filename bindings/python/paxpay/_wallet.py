@@ -31,6 +31,7 @@ from .records import (
     Allowance,
     Balance,
     HistoryEntry,
+    HistoryPage,
     Incoming,
     PaymentPlan,
     Payout,
@@ -169,6 +170,7 @@ class Wallet(WalletBase, Closing):
         memo: str | None = None,
         key: str | None = None,
         reply_address: bool = False,
+        share_proof: bool = False,
     ) -> Call[Sent]:
         """Pays an address or a payment request. Look at the status: ``pending`` must not be paid again.
 
@@ -180,8 +182,12 @@ class Wallet(WalletBase, Closing):
             memo: Up to 128 bytes that only the payee can read.
             key: Up to 256 bytes. However often a wallet is asked to pay with one key, it pays once.
             reply_address: Whether to tell the payee this wallet's address, so that it can refund.
+            share_proof: Whether it may share one transfer with other such payments that wait for this wallet.
+                Their payees can then tell that one payer paid them all, and a call that is cancelled while it
+                waits may still be paid.
         """
-        return self._call(self._native.pay(order_of(Payment(to, amount, memo, key, reply_address))), Sent)
+        order = order_of(Payment(to, amount, memo, key, reply_address))
+        return self._call(self._native.pay(order, bool(share_proof)), Sent)
 
     @blocking
     def plan(
@@ -193,7 +199,7 @@ class Wallet(WalletBase, Closing):
         key: str | None = None,
         reply_address: bool = False,
     ) -> Call[PaymentPlan]:
-        """Syncs, makes every check of `pay`, and says what paying would take. It reserves nothing."""
+        """Makes the checks of `pay`, and says what paying would take. It reserves nothing."""
         job = self._native.plan(order_of(Payment(to, amount, memo, key, reply_address)))
         return Call(job, self._context, _shown_plan)
 
@@ -256,6 +262,11 @@ class Wallet(WalletBase, Closing):
         return self._call(self._native.sync(), SyncReport)
 
     @blocking
+    def rescan(self) -> Call[SyncReport]:
+        """Reads every log again from its start, and adds whatever the wallet lacks."""
+        return self._call(self._native.rescan(), SyncReport)
+
+    @blocking
     def request(self, amount: AmountLike | None = None, *, memo: str | None = None) -> Call[PaymentRequest]:
         """A request to be paid at this wallet's address."""
         return self._call(self._native.request(optional_amount(amount), memo), PaymentRequest)
@@ -268,8 +279,8 @@ class Wallet(WalletBase, Closing):
     def events(self, cursor: int = 0) -> Iterator[Incoming]:
         """Every incoming payment after `cursor`, in order, until the wallet is closed.
 
-        Save each payment's cursor with its effects, and none is lost or repeated across restarts. It syncs
-        by itself, and waits out an outage.
+        Save each payment's cursor with its effects, and none is lost or repeated across restarts. It follows
+        the logs by itself, on one download for all the wallets of the process, and waits out an outage.
         """
         while True:
             try:
@@ -297,6 +308,12 @@ class Wallet(WalletBase, Closing):
     def history(self) -> Call[list[HistoryEntry]]:
         """Every payment, oldest first, as of the last sync."""
         return self._call(self._native.history(), list[HistoryEntry])
+
+    @blocking
+    def history_page(self, limit: int = 50, *, before: int | None = None) -> Call[HistoryPage]:
+        """The last `limit` payments, up to 10,000. With `before`, a page's `earlier`, those before that page."""
+        cursor = None if before is None else unsigned("before", before, 64)
+        return self._call(self._native.history_page(cursor, unsigned("limit", limit, 32)), HistoryPage)
 
     @blocking
     def history_csv(self) -> Call[str]:

@@ -35,11 +35,12 @@ class Direction(StrEnum):
 
 
 class Stage(StrEnum):
-    """A long job: making a circuit's keys, fetching a proving key, or making a proof."""
+    """A long job: making a circuit's keys, fetching a proving key, making a proof, or reading the logs."""
 
     SETUP = "setup"
     DOWNLOAD = "download"
     PROVE = "prove"
+    SCAN = "scan"
 
 
 @dataclass(frozen=True)
@@ -216,6 +217,15 @@ class HistoryEntry(Record):
     """The payee or, if it came in, the reply address."""
     memo: str
     id: str
+
+
+@record("earlier")
+class HistoryPage(Record):
+    """Some payments that follow each other in the history, oldest first."""
+
+    entries: list[HistoryEntry]
+    earlier: int | None
+    """The `before` that gives the page before this one, unless this one begins the history."""
 
 
 @record("validator", "healthy", "problem")

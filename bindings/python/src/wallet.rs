@@ -149,9 +149,12 @@ impl Wallet {
         Job::json(async move { wallet.register(&attestation).await })
     }
 
-    fn pay(&self, order: Order) -> PyResult<Job> {
+    fn pay(&self, order: Order, share_proof: bool) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::json(async move { wallet.pay(order.payment().map_err(nothing_paid)?).await })
+        Job::json(async move {
+            let payment = order.payment().map_err(nothing_paid)?;
+            wallet.pay(payment.share_proof(share_proof)).await
+        })
     }
 
     fn plan(&self, order: Order) -> PyResult<Job> {
@@ -215,6 +218,11 @@ impl Wallet {
         Job::json(async move { wallet.sync().await })
     }
 
+    fn rescan(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.rescan().await })
+    }
+
     fn request(&self, amount: Option<String>, memo: Option<String>) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::json(async move {
@@ -259,6 +267,11 @@ impl Wallet {
     fn history(&self) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::blocking(move || wallet.history())
+    }
+
+    fn history_page(&self, before: Option<u64>, limit: usize) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.history_page(before, limit))
     }
 
     fn history_csv(&self) -> PyResult<Job> {

@@ -151,3 +151,21 @@ def test_a_plan_is_shown_and_then_executed_once(alice, bob):
         alice.execute(plan)
     assert alice.execute(alice.plan_redemption("7.50", to="DE02")).to is None
     assert (synced(alice), synced(bob)) == ("80.00", "12.50")
+
+
+def test_history_comes_in_pages_and_a_rescan_adds_nothing_twice(alice, bob):
+    for amount in (1, 2, 3):
+        alice.pay(bob.address, amount)
+    assert alice.rescan().received == []
+    last = alice.history_page(3)
+    first = alice.history_page(3, before=last.earlier)
+    assert (first.earlier, first.entries + last.entries) == (None, alice.history())
+    with pytest.raises(paxpay.InvalidInputError):
+        alice.history_page(0)
+
+
+def test_payments_that_may_share_a_proof_each_report_their_own_amount(alice, bob):
+    with ThreadPoolExecutor(6) as threads:
+        sent = list(threads.map(lambda amount: alice.pay(bob.address, amount, share_proof=True), range(1, 7)))
+    assert [(each.amount, each.status) for each in sent] == [(amount, Status.CONFIRMED) for amount in range(1, 7)]
+    assert synced(bob) == "21.00"

@@ -12,6 +12,7 @@ fn new_bar(progress: Progress) -> ProgressBar {
         Stage::Download => "Fetching the proving key",
         Stage::Contribute => "Contributing",
         Stage::Verify => "Verifying",
+        Stage::Scan => "Reading",
         _ => "Proving",
     };
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {elapsed}")

@@ -7,6 +7,7 @@ mod compat;
 mod currency;
 mod error;
 mod files;
+mod logs;
 mod network;
 mod proofs;
 mod settings;
@@ -25,7 +26,8 @@ pub use text::read_text;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::committee::{
-        Answers, Calls, Committee, Found, Outcomes, PolicySurvey, Round, Signatures, refusals,
+        Answers, Calls, Clearance, Committee, Found, Outcomes, PolicySurvey, RivalTest, Round,
+        Shares, Signatures, refusals,
     };
     pub use crate::currency::Currency;
     pub use crate::error::{invalid, quoted, require};
@@ -33,6 +35,7 @@ pub mod internal {
         FileLock, create_private_folder, file_error, folder_of, lock_file, sync_folder,
         write_public,
     };
+    pub use crate::logs::{Download, Feed, Page, Recent, Standing};
     pub use crate::proofs::{LocalProver, Verifiers};
     pub use crate::text::read_armored;
 }

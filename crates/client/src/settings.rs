@@ -23,6 +23,8 @@ pub enum Stage {
     Contribute,
     /// Checking a ceremony.
     Verify,
+    /// Reading the logs, if that takes two pages or more.
+    Scan,
 }
 
 /// How far a long job is.
@@ -31,7 +33,8 @@ pub enum Stage {
 pub struct Progress {
     /// The job.
     pub stage: Stage,
-    /// The circuit that it is for, or in a ceremony also `powers` or `transcript`.
+    /// The circuit that it is for, or in a ceremony also `powers` or `transcript`. For a scan
+    /// it is `logs`.
     pub circuit: &'static str,
     /// From 0 to 1. Every job that succeeds reports both ends.
     pub fraction: f64,
@@ -139,6 +142,15 @@ impl Settings {
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.scheduler.offload(work).await?
+    }
+
+    /// Whether the two reach the validators by the same means.
+    pub(crate) fn has_route_of(&self, other: &Self) -> bool {
+        let same_transport = match (&self.transport, &other.transport) {
+            (Some(one), Some(other)) => Arc::ptr_eq(one, other),
+            (one, other) => one.is_none() && other.is_none(),
+        };
+        same_transport && self.proxy == other.proxy
     }
 
     pub(crate) fn checked_proxy(&self) -> Result<Option<&str>> {

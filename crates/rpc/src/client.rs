@@ -1,15 +1,19 @@
 //! A validator across the network.
 
 use async_trait::async_trait;
+use futures::StreamExt;
 use paxpay_protocol::live::{Answer, CheckedNetwork, Cursor, LogPage, Policy, Submission};
 use paxpay_protocol::{Bytes, Error, Id};
 use tonic::Response;
 
 use crate::call_error::CallError;
 use crate::compat::Line;
+use crate::light::{Advice, IfOffered, LightCalls, Listings, Reservation};
 use crate::link::{Link, SelfReport};
+use crate::listing::{Content, Depth, Listing};
 use crate::messages as v2;
 use crate::route::channel;
+use crate::status::error_of;
 
 /// A gRPC client. It connects on first use, and again whenever a connection is lost. It speaks
 /// `paxpay.v2`, and falls back to `paxpay.v1` with a validator that lacks it.
@@ -57,6 +61,14 @@ impl GrpcClient {
             payments: Line::new(channel(endpoint, pins, proxy)?),
             reading: Line::new(channel(endpoint, pins, proxy)?),
         })
+    }
+
+    fn listing_request(&self, position: u64, depth: Depth) -> v2::ListLogRequest {
+        v2::ListLogRequest {
+            network: self.network.clone(),
+            position,
+            depth: v2::Depth::from(depth).into(),
+        }
     }
 }
 
@@ -129,5 +141,66 @@ impl Link for GrpcClient {
         let reply: Response<v2::ProvingKeyPiece> =
             self.reading.call("GetProvingKey", [request]).await?;
         Ok(reply.into_inner().data)
+    }
+
+    fn light(&self) -> Option<&dyn LightCalls> {
+        Some(self)
+    }
+}
+
+fn checked_listing(listing: v2::Listing) -> Result<Listing, CallError> {
+    listing.try_into().map_err(CallError::bad_answer)
+}
+
+#[async_trait]
+#[doc(hidden)]
+impl LightCalls for GrpcClient {
+    async fn list_log(&self, position: u64, depth: Depth) -> IfOffered<Listing> {
+        let request = self.listing_request(position, depth);
+        let listing = self.reading.call_v2("ListLog", request).await?;
+        listing.map(checked_listing).transpose()
+    }
+
+    async fn log_contents(
+        &self,
+        position: u64,
+        depth: Depth,
+        places: Vec<u8>,
+    ) -> Result<Vec<Content>, CallError> {
+        let request = v2::GetLogContentsRequest {
+            network: self.network.clone(),
+            position,
+            depth: v2::Depth::from(depth).into(),
+            places,
+        };
+        // During an upgrade, the replica that listed the entries may be newer than this one.
+        let lacking = || CallError::Unavailable("this replica runs an earlier release".into());
+        let contents: Option<v2::LogContents> =
+            self.reading.call_v2("GetLogContents", request).await?;
+        contents
+            .ok_or_else(lacking)?
+            .try_into()
+            .map_err(CallError::bad_answer)
+    }
+
+    async fn follow_log(&self, position: u64, depth: Depth) -> IfOffered<Listings> {
+        let request = self.listing_request(position, depth);
+        let check = |message: Result<v2::Listing, tonic::Status>| {
+            checked_listing(message.map_err(|status| error_of(&status))?)
+        };
+        let messages = self.reading.follow_log(request).await?;
+        Ok(messages.map(|messages| messages.map(check).boxed()))
+    }
+
+    async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {
+        let request = v2::ReserveRequest {
+            network: self.network.clone(),
+            ..reservation.into()
+        };
+        let advice: Option<v2::Advice> = self.payments.call_v2("Reserve", request).await?;
+        advice
+            .map(Advice::try_from)
+            .transpose()
+            .map_err(CallError::bad_answer)
     }
 }

@@ -24,7 +24,7 @@ pub fn required<M, T: TryFrom<M, Error = Error>>(
         .try_into()
 }
 
-fn list<M, T>(
+pub(crate) fn list<M, T>(
     items: Vec<M>,
     most: usize,
     what: &'static str,
@@ -39,7 +39,10 @@ fn list<M, T>(
     items.into_iter().map(read).collect()
 }
 
-fn slots<const N: usize>(items: Vec<Vec<u8>>, what: &'static str) -> Result<Vec<Bytes<N>>, Error> {
+pub(crate) fn slots<const N: usize>(
+    items: Vec<Vec<u8>>,
+    what: &'static str,
+) -> Result<Vec<Bytes<N>>, Error> {
     list(items, MAX_SLOTS, what, |item| {
         Bytes::from_slice(&item, what)
     })
@@ -51,7 +54,7 @@ fn narrow<T: TryFrom<u32>>(value: u32, what: &'static str) -> Result<T, Error> {
         .map_err(|_| Error::invalid(what, "it is out of range"))
 }
 
-fn vectors<const N: usize>(items: &[Bytes<N>]) -> Vec<Vec<u8>> {
+pub(crate) fn vectors<const N: usize>(items: &[Bytes<N>]) -> Vec<Vec<u8>> {
     items.iter().map(|item| item.0.to_vec()).collect()
 }
 
@@ -178,22 +181,38 @@ impl TryFrom<v2::Request> for Request {
     }
 }
 
+pub(crate) fn receipts_of(certificate: Option<Certificate>) -> Vec<v2::Receipt> {
+    let receipt = |(validator, signature): (u16, Bytes<64>)| v2::Receipt {
+        validator: validator.into(),
+        signature: signature.0.to_vec(),
+    };
+    certificate
+        .unwrap_or_default()
+        .0
+        .into_iter()
+        .map(receipt)
+        .collect()
+}
+
+pub(crate) fn certificate_of(receipts: Vec<v2::Receipt>) -> Result<Option<Certificate>, Error> {
+    let receipt = |receipt: v2::Receipt| {
+        let validator = narrow::<u16>(receipt.validator, "validator")?;
+        Ok((validator, Bytes::from_slice(&receipt.signature, "receipt")?))
+    };
+    let receipts = list(receipts, MAX_VALIDATORS, "receipt", receipt)?;
+    Error::unless(
+        receipts.is_sorted_by(|a, b| a.0 < b.0),
+        "certificate",
+        "its receipts repeat or are out of order",
+    )?;
+    Ok((!receipts.is_empty()).then(|| Certificate(receipts.into_iter().collect())))
+}
+
 impl From<Submission> for v2::Submission {
     fn from(submission: Submission) -> Self {
-        let receipt = |(validator, signature): (u16, Bytes<64>)| v2::Receipt {
-            validator: validator.into(),
-            signature: signature.0.to_vec(),
-        };
-        let certificate = submission
-            .certificate
-            .unwrap_or_default()
-            .0
-            .into_iter()
-            .map(receipt)
-            .collect();
         Self {
             request: Some(submission.request.into()),
-            certificate,
+            certificate: receipts_of(submission.certificate),
         }
     }
 }
@@ -202,27 +221,9 @@ impl TryFrom<v2::Submission> for Submission {
     type Error = Error;
 
     fn try_from(submission: v2::Submission) -> Result<Self, Error> {
-        let receipts = list(
-            submission.certificate,
-            MAX_VALIDATORS,
-            "receipt",
-            |receipt| {
-                Ok((
-                    narrow::<u16>(receipt.validator, "validator")?,
-                    Bytes::from_slice(&receipt.signature, "receipt")?,
-                ))
-            },
-        )?;
-        Error::unless(
-            receipts.is_sorted_by(|a, b| a.0 < b.0),
-            "certificate",
-            "its receipts repeat or are out of order",
-        )?;
-        let certificate =
-            (!receipts.is_empty()).then(|| Certificate(receipts.into_iter().collect()));
         Ok(Self {
+            certificate: certificate_of(submission.certificate)?,
             request: required(submission.request, "request")?,
-            certificate,
         })
     }
 }

@@ -23,7 +23,10 @@ mod call_error;
 mod client;
 mod compat;
 mod convert;
+mod convert_light;
+mod light;
 mod link;
+mod listing;
 mod messages;
 mod route;
 mod scheduler;
@@ -41,7 +44,11 @@ pub use tls::TlsKey;
 /// gRPC package `paxpay.v2` is.
 #[doc(hidden)]
 pub mod live {
+    pub use crate::light::{Advice, Grant, IfOffered, LightCalls, Listings, Reservation};
     pub use crate::link::{Link, SelfReport, fetch_policy};
+    pub use crate::listing::{
+        Content, ContentHash, Depth, Listed, Listing, Mark, Summary, mark_of,
+    };
 
     /// The messages and services of `paxpay.v2`.
     pub mod v2 {

@@ -9,6 +9,7 @@ use paxpay_protocol::live::{
 use paxpay_protocol::{Bytes, Id};
 
 use crate::call_error::CallError;
+use crate::light::LightCalls;
 use crate::scheduler::Scheduler;
 
 const PAGE_PATIENCE: Duration = Duration::from_secs(60);
@@ -73,6 +74,8 @@ pub trait Link: Send + Sync {
     async fn network_file(&self) -> Result<String, CallError>;
     /// Hands it a later network file.
     async fn publish_network(&self, text: String) -> Result<(), CallError>;
+    /// Its further calls, unless this way to it cannot carry them.
+    fn light(&self) -> Option<&dyn LightCalls>;
 }
 
 /// A validator's whole policy. Only the header's signature is checked, which bounds the download.

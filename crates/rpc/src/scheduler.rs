@@ -45,6 +45,11 @@ impl Scheduler {
         outcome.try_recv().map_err(|_| Stopped)
     }
 
+    /// A number from 0 to 1, by which callers get out of step with each other.
+    pub fn jitter(self) -> f64 {
+        (self.jitter)()
+    }
+
     /// Repeats a call while `may_pass` holds of its failure, for up to `patience` in all.
     pub async fn retry<T, F: Future<Output = Result<T, CallError>>>(
         self,
@@ -65,7 +70,7 @@ impl Scheduler {
                 Ok(outcome) => return outcome,
             }
             // Jitter keeps the clients of an overloaded validator from returning all at once.
-            sleep(pause.mul_f64(0.5 + (self.jitter)() / 2.0)).await;
+            sleep(pause.mul_f64(0.5 + self.jitter() / 2.0)).await;
             pause = LONGEST_PAUSE.min(2 * pause);
         }
     }

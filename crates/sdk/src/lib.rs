@@ -21,6 +21,7 @@
 mod audit;
 mod clock;
 mod compat;
+mod findings;
 mod issuer;
 mod listing;
 mod payment;
@@ -51,6 +52,6 @@ pub use regulator::{
 pub use sheet::{read_addresses, read_payments};
 pub use uri::PaymentRequest;
 pub use wallet::{
-    Allowance, Balance, HistoryEntry, Incoming, PaymentPlan, Phrase, SyncReport, TransferReport,
-    Wallet, history_csv,
+    Allowance, Balance, HistoryEntry, HistoryPage, Incoming, PaymentPlan, Phrase, SyncReport,
+    TransferReport, Wallet, history_csv,
 };

@@ -36,6 +36,7 @@ pub struct Payment {
     pub(crate) memo: String,
     pub(crate) key: Option<String>,
     pub(crate) reply_address: bool,
+    pub(crate) share_proof: bool,
     /// Where it stood in its file.
     pub(crate) line: Option<u64>,
 }
@@ -69,6 +70,7 @@ impl Payment {
             memo: String::new(),
             key: None,
             reply_address: false,
+            share_proof: false,
             line: None,
         }
     }
@@ -98,6 +100,19 @@ impl Payment {
     pub fn reply_address(self, include: bool) -> Self {
         Self {
             reply_address: include,
+            ..self
+        }
+    }
+
+    /// Whether [`Wallet::pay`](crate::Wallet::pay) may make it in one wide transfer with other
+    /// such payments that wait for the same open wallet. Up to eight then take one proof.
+    ///
+    /// They then have one transfer's id, from which their payees can tell that one payer paid them
+    /// all. And a call that is dropped while it waits may still be paid.
+    #[must_use]
+    pub fn share_proof(self, allow: bool) -> Self {
+        Self {
+            share_proof: allow,
             ..self
         }
     }

@@ -1,112 +1,96 @@
-//! Follows every validator's log, and files the entries of interest for later.
+//! Reads every validator's log to its end, and files the entries of interest for later.
 //!
-//! What is asked of validators, and when a scan ends, never depends on what was of interest.
+//! What is asked of validators, and when a scan ends, does not depend on what was wanted. The one
+//! exception is an entry that has to be read whole.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use borsh::{BorshDeserialize, BorshSerialize};
 use futures::future::BoxFuture;
-use paxpay_client::internal::{Calls, Committee, Outcomes};
-use paxpay_protocol::Id;
-use paxpay_protocol::live::{Cursor, LogEntry, LogPage};
+use paxpay_client::internal::{Calls, Committee, Download, Outcomes, Page};
+use paxpay_protocol::live::Cursor;
 use paxpay_rpc::CallError;
 use tokio::time::Instant;
 
-use crate::vault::{Record, Transaction, Vault, record};
-use crate::{Fault, Result};
+use crate::findings::{Findings, Sift};
+use crate::vault::Vault;
+use crate::{Fault, Result, Stage};
 
-/// How many sightings are taken in with one transaction.
-const SIGHTINGS_PER_WRITE: u32 = 64;
 /// Bounds both the memory of a scan and what an interruption makes it read again.
-const PAGES_PER_SAVE: usize = 32;
+const ENTRIES_PER_SAVE: usize = 8192;
+/// A scan reports its progress only if some log has this many entries left.
+const LONG_SCAN_ENTRIES: u64 = 256;
 
-#[derive(Clone, PartialEq, BorshSerialize, BorshDeserialize)]
-struct Cursors(Vec<Cursor>);
-record!(Cursors, "cursors", 1, |_| -> () {});
-
-/// An entry of one validator's log. Nothing about it has been checked.
-#[derive(BorshSerialize, BorshDeserialize)]
-pub(crate) struct Sighting {
-    pub(crate) validator: u16,
-    pub(crate) id: Id,
-    pub(crate) entry: LogEntry,
+/// How a scan ended that did not fail.
+pub(crate) enum Scanned {
+    /// A quorum of logs was read to the end, and these were not.
+    ToTheEnd(Vec<Fault>),
+    /// It stopped before an entry that has to be read whole.
+    NeedsWhole,
 }
-record!(Sighting, "sighting", 1, |this| -> (u16, Id) {
-    (this.validator, this.id)
-});
 
-fn read_page(
-    committee: &Committee,
+/// Reports how far a long scan is, by the logs that make the fastest quorum.
+struct Meter<'a> {
+    committee: &'a Committee,
+    /// By validator, how many entries have been read, and what part of its log that is.
+    logs: Vec<(u64, f64)>,
+    /// The last report, once there has been one.
+    reported: Option<f64>,
+}
+
+impl Meter<'_> {
+    fn report(&mut self, fraction: f64) {
+        if self.reported < Some(fraction) {
+            self.reported = Some(fraction);
+            self.committee.settings().reporter(Stage::Scan, "logs")(fraction);
+        }
+    }
+
+    fn count(&mut self, validator: u16, page: &Page) {
+        let (read, part) = &mut self.logs[usize::from(validator)];
+        *read += page.entries.len() as u64;
+        *part = 1.0 - page.remaining as f64 / (*read as f64 + page.remaining as f64 + 1.0);
+        if page.remaining >= LONG_SCAN_ENTRIES {
+            self.report(0.0);
+        }
+        if self.reported.is_some() {
+            let mut parts: Vec<_> = self.logs.iter().map(|(_, part)| *part).collect();
+            parts.sort_by(f64::total_cmp);
+            self.report(parts[self.committee.tolerance()]);
+        }
+    }
+}
+
+impl Drop for Meter<'_> {
+    fn drop(&mut self) {
+        if self.reported.is_some() {
+            self.report(1.0);
+        }
+    }
+}
+
+/// Where a page is to begin.
+#[derive(Clone, Copy)]
+enum Start {
+    /// Where an earlier scan stopped.
+    Saved(Cursor),
+    /// After this scan's last page.
+    Next(Cursor),
+}
+
+fn read_page<'a>(
+    committee: &'a Committee,
+    download: &'a Download,
     validator: u16,
-    cursor: Cursor,
-) -> BoxFuture<'_, (u16, Result<LogPage, CallError>)> {
+    start: Start,
+) -> BoxFuture<'a, (u16, Result<Page, CallError>)> {
     let once = move || async move {
-        let link = committee.validator(validator);
-        let page = link.read_log(cursor).await?;
-        committee.keep_up(link, page.network_version).await?;
-        Ok(page)
+        match start {
+            Start::Saved(cursor) => download.resume(validator, cursor).await,
+            Start::Next(cursor) => download.go_on(validator, cursor).await,
+        }
     };
     Box::pin(async move { (validator, committee.patiently(once).await) })
-}
-
-/// How far a scan has come, and what it has found since it last saved that.
-struct Findings<'a> {
-    committee: &'a Committee,
-    vault: &'a Arc<Vault>,
-    saved: Cursors,
-    cursors: Cursors,
-    sightings: Vec<Sighting>,
-}
-
-impl<'a> Findings<'a> {
-    async fn load(committee: &'a Committee, vault: &'a Arc<Vault>) -> Result<Self> {
-        let reader = vault.clone();
-        let read = move || reader.read(|store| store.get(&()));
-        let saved = committee.settings().offload(read).await?;
-        let saved = saved.unwrap_or(Cursors(vec![Cursor::default(); committee.file().size()]));
-        Ok(Self {
-            committee,
-            vault,
-            cursors: saved.clone(),
-            saved,
-            sightings: Vec::new(),
-        })
-    }
-
-    fn add(&mut self, validator: u16, entries: Vec<LogEntry>, next: Cursor) {
-        for entry in entries {
-            let id = entry.submission.request.body.id(self.committee.file().id());
-            self.sightings.push(Sighting {
-                validator,
-                id,
-                entry,
-            });
-        }
-        self.cursors.0[usize::from(validator)] = next;
-    }
-
-    /// The cursors move in the same transaction that files what lay before them. So a save that
-    /// ends late, after its caller was dropped, can only make the next scan read some entries
-    /// again.
-    async fn save(&mut self) -> Result<()> {
-        if self.cursors == self.saved && self.sightings.is_empty() {
-            return Ok(());
-        }
-        self.saved = self.cursors.clone();
-        let (vault, cursors) = (self.vault.clone(), self.cursors.clone());
-        let sightings = std::mem::take(&mut self.sightings);
-        let file = move |store: &Transaction| {
-            sightings
-                .iter()
-                .try_for_each(|sighting| store.put(sighting))?;
-            store.put(&cursors)
-        };
-        self.committee
-            .settings()
-            .offload(move || vault.write(file))
-            .await
-    }
 }
 
 /// How much longer the unfinished logs may take, or `None` while no honest one is known to have
@@ -130,47 +114,55 @@ fn patience(
 
 /// Reads until a quorum of logs has ended, and the others for at least `grace` more. Without a
 /// quorum it fails, but keeps what it has read.
-pub(crate) async fn follow_logs<F>(
+pub(crate) async fn follow_logs(
     committee: &Committee,
     vault: &Arc<Vault>,
     grace: Duration,
-    mut wanted: F,
-) -> Result<Vec<Fault>>
-where
-    F: FnMut(&LogEntry) -> bool + Send + 'static,
-{
-    let committee = &committee.isolated()?;
-    let mut findings = Findings::load(committee, vault).await?;
-    let first_page = |(validator, cursor): (u16, &Cursor)| read_page(committee, validator, *cursor);
-    let mut calls = Calls((0..).zip(&findings.cursors.0).map(first_page).collect());
+    sieve: impl Sift,
+) -> Result<Scanned> {
+    let (settings, download) = (
+        committee.settings(),
+        Download::new(committee, sieve.depth())?,
+    );
+    let (vault, owned) = (vault.clone(), committee.clone());
+    let mut findings = settings
+        .offload(move || Findings::load(vault, owned.file(), sieve))
+        .await?;
+    let first_page = |(validator, cursor): (u16, &Cursor)| {
+        read_page(committee, &download, validator, Start::Saved(*cursor))
+    };
+    let mut calls = Calls((0..).zip(findings.cursors()).map(first_page).collect());
+    let mut meter = Meter {
+        committee,
+        logs: vec![(0, 0.0); committee.file().size()],
+        reported: None,
+    };
     let (started, mut deadline) = (Instant::now(), None::<Instant>);
-    let (mut outcomes, mut pages) = (Outcomes::new(), 0);
-    while let Some((validator, outcome)) = calls.next(deadline).await {
+    let (mut outcomes, mut may_go_on) = (Outcomes::new(), true);
+    while may_go_on && let Some((validator, outcome)) = calls.next(deadline).await {
         match outcome {
             Err(error) => drop(outcomes.insert(validator, Err(error))),
-            Ok(LogPage {
-                mut entries,
-                next,
-                more,
-                ..
-            }) => {
-                if more && !entries.is_empty() {
-                    calls.0.push(read_page(committee, validator, next));
+            Ok(mut page) => {
+                if page.has_more() {
+                    calls.0.push(read_page(
+                        committee,
+                        &download,
+                        validator,
+                        Start::Next(page.next),
+                    ));
                 } else {
                     outcomes.insert(validator, Ok(()));
                 }
-                if !entries.is_empty() {
-                    let sift = move || {
-                        entries.retain(&mut wanted);
-                        Ok((entries, wanted))
-                    };
-                    (entries, wanted) = committee.settings().offload(sift).await?;
-                }
-                findings.add(validator, entries, next);
-                pages += 1;
-                if pages % PAGES_PER_SAVE == 0 {
-                    findings.save().await?;
-                }
+                meter.count(validator, &page);
+                page.skip_to(findings.cursors()[usize::from(validator)]);
+                let sift = move || {
+                    let may_go_on = findings.add(validator, page)?;
+                    if findings.unsaved() >= ENTRIES_PER_SAVE {
+                        findings.save()?;
+                    }
+                    Ok((findings, may_go_on))
+                };
+                (findings, may_go_on) = settings.offload(sift).await?;
             }
         }
         let limit = patience(committee, &outcomes, started.elapsed(), grace);
@@ -179,25 +171,10 @@ where
             .chain(limit.map(|limit| Instant::now() + limit))
             .min();
     }
-    findings.save().await?;
-    committee.expect_quorum(&outcomes)?;
-    Ok(committee.faults(&outcomes))
-}
-
-/// Hands each filed sighting to `take_in`, oldest first, and forgets it in the same transaction.
-pub(crate) fn drain_sightings(
-    vault: &Vault,
-    mut take_in: impl FnMut(&Transaction, Sighting) -> Result<()>,
-) -> Result<()> {
-    let oldest = |store: &Transaction| store.page::<Sighting>(0, 0, SIGHTINGS_PER_WRITE);
-    while !vault.read(oldest)?.is_empty() {
-        vault.write(|store| {
-            for (_, sighting) in oldest(store)? {
-                store.delete::<Sighting>(&sighting.key())?;
-                take_in(store, sighting)?;
-            }
-            Ok(())
-        })?;
+    settings.offload(move || findings.save()).await?;
+    if !may_go_on {
+        return Ok(Scanned::NeedsWhole);
     }
-    Ok(())
+    committee.expect_quorum(&outcomes)?;
+    Ok(Scanned::ToTheEnd(committee.faults(&outcomes)))
 }

@@ -139,7 +139,7 @@ impl Budget {
         let (head, body) = request.into_parts();
         let method = method_of(head.uri.path());
         let (is_download, body) = (
-            method == "ReadLog" || method.starts_with("Get"),
+            ["ReadLog", "ListLog"].contains(&method) || method.starts_with("Get"),
             self.metered(body, method, received.clone()),
         );
         if method == "Submit" && !server.queue.has_room_for(source) {

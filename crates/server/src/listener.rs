@@ -223,8 +223,10 @@ impl Server {
         tokio::select! {
             () = shutdown => {}
             never = self.report_health(&health) => match never {},
+            never = self.announce_news() => match never {},
             () = accepting => {}
         }
+        self.followers.dismiss();
         drop(socket);
         report(&health, ServingStatus::NotServing).await;
         shared.stopping.send_replace(true);

@@ -8,15 +8,17 @@ use std::time::Duration;
 use async_trait::async_trait;
 use paxpay_protocol::live::{Answer, CheckedNetwork, Cursor, LogPage, Policy, Submission};
 use paxpay_protocol::{Bytes, Refusal};
-use paxpay_rpc::live::{Link, Scheduler, SelfReport};
+use paxpay_rpc::live::{LightCalls, Link, Scheduler, SelfReport};
 use paxpay_rpc::{CallError, KEY_PIECE_BYTES};
 use paxpay_validator::{Failure, StoreError, Validator};
 use tokio::sync::oneshot;
 
 use crate::failures::{call_error, stopped, store_failed};
+use crate::followers::Followers;
 use crate::lanes::{Lane, Lanes};
 use crate::metrics::Metrics;
 use crate::queue::{QUEUE_LENGTH, Queue};
+use crate::reservations::Reservations;
 use crate::source::Source;
 use crate::store_watch::StoreWatch;
 use crate::worker::{Job, Worker};
@@ -37,6 +39,8 @@ pub struct Server {
     pub(crate) scheduler: Scheduler,
     pub(crate) store_watch: StoreWatch,
     pub(crate) lanes: Lanes,
+    pub(crate) followers: Followers,
+    pub(crate) reservations: Reservations,
     pub(crate) metrics: Arc<Metrics>,
     /// By validator, how far its log has been read.
     pub(crate) followed: parking_lot::Mutex<Vec<Cursor>>,
@@ -65,6 +69,8 @@ impl Server {
             lanes: Lanes::new(workers.max(1), scheduler),
             metrics: Arc::new(Metrics::new(committee, validator.index())),
             followed: vec![Cursor::default(); committee].into(),
+            followers: Followers::default(),
+            reservations: Reservations::default(),
             proving_keys,
             validator,
         }
@@ -75,6 +81,7 @@ impl Server {
             validator: self.validator.clone(),
             queue: self.queue.clone(),
             metrics: self.metrics.clone(),
+            written: self.followers.written.clone(),
         }
     }
 
@@ -238,5 +245,9 @@ impl Link for Server {
         let missing = || Refusal::Malformed("this validator does not have that proving key".into());
         self.blocking(&self.lanes.downloads, move |_| read().ok_or_else(missing))
             .await
+    }
+
+    fn light(&self) -> Option<&dyn LightCalls> {
+        Some(self)
     }
 }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use futures::{Stream, StreamExt};
+use futures::stream::BoxStream;
+use futures::{Stream, StreamExt, TryStreamExt};
 use paxpay_protocol::live::Policy;
 use paxpay_protocol::{Bytes, Error, Refusal};
 use paxpay_rpc::live::v2::validator_server::Validator;
-use paxpay_rpc::live::{Link, status_of, v2};
+use paxpay_rpc::live::{Depth, LightCalls, Link, status_of, v2};
 use paxpay_rpc::{CallError, required};
 use tokio::sync::Semaphore;
 use tonic::{Request, Response, Status, Streaming};
@@ -76,6 +77,40 @@ impl Calls {
         self.expect_network(&request.network)?;
         let cursor = request.cursor.unwrap_or_default().into();
         Ok(self.server.read_log(cursor).await?.into())
+    }
+
+    fn depth_of(&self, network: &[u8], depth: v2::Depth) -> Result<Depth, CallError> {
+        self.expect_network(network)?;
+        depth.try_into().map_err(malformed)
+    }
+
+    async fn list_log(&self, request: v2::ListLogRequest) -> Result<v2::Listing, CallError> {
+        let depth = self.depth_of(&request.network, request.depth())?;
+        let page = self.server.split_page(request.position, u64::MAX, depth);
+        Ok((&page.await?.listing).into())
+    }
+
+    fn follow_log(&self, request: &v2::ListLogRequest) -> Result<Listings, CallError> {
+        let depth = self.depth_of(&request.network, request.depth())?;
+        let listings = self.server.clone().stream_log(request.position, depth)?;
+        Ok(listings.map_err(status_of).boxed())
+    }
+
+    async fn get_log_contents(
+        &self,
+        request: v2::GetLogContentsRequest,
+    ) -> Result<v2::LogContents, CallError> {
+        let depth = self.depth_of(&request.network, request.depth())?;
+        let contents = self
+            .server
+            .log_contents(request.position, depth, request.places);
+        Ok(contents.await?.into())
+    }
+
+    async fn reserve(&self, request: v2::ReserveRequest) -> Result<v2::Advice, CallError> {
+        self.expect_network(&request.network)?;
+        let advice = self.server.reserve(request.try_into().map_err(malformed)?);
+        Ok(advice.await?.map(Into::into).unwrap_or_default())
     }
 
     pub(crate) async fn get_status(
@@ -166,6 +201,7 @@ impl Calls {
 
 pub(crate) struct Service(pub(crate) Arc<Calls>);
 
+type Listings = BoxStream<'static, Result<v2::Listing, Status>>;
 type Reply<T> = Result<Response<T>, Status>;
 
 fn reply<T>(outcome: Result<T, CallError>) -> Reply<T> {
@@ -180,6 +216,27 @@ impl Validator for Service {
 
     async fn read_log(&self, request: Request<v2::ReadLogRequest>) -> Reply<v2::LogPage> {
         reply(self.0.read_log(request.into_inner()).await)
+    }
+
+    async fn list_log(&self, request: Request<v2::ListLogRequest>) -> Reply<v2::Listing> {
+        reply(self.0.list_log(request.into_inner()).await)
+    }
+
+    type FollowLogStream = Listings;
+
+    async fn follow_log(&self, request: Request<v2::ListLogRequest>) -> Reply<Listings> {
+        reply(self.0.follow_log(request.get_ref()))
+    }
+
+    async fn get_log_contents(
+        &self,
+        request: Request<v2::GetLogContentsRequest>,
+    ) -> Reply<v2::LogContents> {
+        reply(self.0.get_log_contents(request.into_inner()).await)
+    }
+
+    async fn reserve(&self, request: Request<v2::ReserveRequest>) -> Reply<v2::Advice> {
+        reply(self.0.reserve(request.into_inner()).await)
     }
 
     async fn get_status(&self, request: Request<v2::GetStatusRequest>) -> Reply<v2::Status> {

@@ -6,7 +6,7 @@ use std::time::Instant;
 use paxpay_protocol::live::{Answer, Submission};
 use paxpay_rpc::CallError;
 use paxpay_validator::Validator;
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 
 use crate::failures::call_error;
 use crate::metrics::Metrics;
@@ -19,6 +19,8 @@ pub(crate) struct Worker {
     pub(crate) validator: Arc<Validator>,
     pub(crate) queue: Arc<Queue<Job>>,
     pub(crate) metrics: Arc<Metrics>,
+    /// Told after each batch, for those who follow the log.
+    pub(crate) written: Arc<Notify>,
 }
 
 impl Worker {
@@ -39,6 +41,7 @@ impl Worker {
             self.metrics.count(&outcome);
             drop(caller.send(outcome));
         }
+        self.written.notify_one();
         self.metrics.batch_size.observe(batch.len() as f64);
         self.metrics
             .batch_seconds

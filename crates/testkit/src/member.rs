@@ -8,10 +8,14 @@ use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
 use paxpay_protocol::authority::{Purpose, ValidatorKey};
 use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
+use paxpay_protocol::live::Released;
 use paxpay_protocol::network::Network;
 use paxpay_protocol::policy::Policy;
 use paxpay_protocol::statement::Statement;
 use paxpay_protocol::{Bytes, Refusal};
+use paxpay_rpc::live::{
+    Advice, Content, Depth, Grant, IfOffered, LightCalls, Listing, Reservation,
+};
 use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus};
 use paxpay_sdk::Result;
 use paxpay_server::Server;
@@ -48,6 +52,14 @@ pub enum Behaviour {
     Refuse(Refusal),
     /// Changes each page of its log, given the cursor that was asked for.
     EditLog(Arc<LogEdit>),
+    /// Lists its log truly, but alters the notes in the contents that it hands over.
+    AlterContents,
+    /// Lists its log truly, but never answers a call for contents.
+    WithholdContents,
+    /// Says that another copy of the wallet has every reservation.
+    Squat,
+    /// Grants every reservation to whoever asks, and says that nothing is locked.
+    GrantAll,
 }
 
 #[derive(Default)]
@@ -246,5 +258,90 @@ impl ValidatorApi for Member {
 
     async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
         self.reach().await?.0.key_piece(hash, offset).await
+    }
+
+    fn light(&self) -> Option<&dyn LightCalls> {
+        Some(self)
+    }
+}
+
+impl Member {
+    /// The page from `position` as its script has it, unless the script leaves the log alone.
+    async fn scripted_page(
+        &self,
+        position: u64,
+        depth: Depth,
+    ) -> Result<Option<(Listing, Vec<Content>)>, CallError> {
+        use Behaviour::{EditLog, GarbageShares, TaggingKey};
+        let (server, behaviour) = self.reach().await?;
+        let asks_for_the_end = position == u64::MAX;
+        if asks_for_the_end || !matches!(behaviour, EditLog(_) | GarbageShares | TaggingKey) {
+            return Ok(None);
+        }
+        let end = server.list_log(u64::MAX, depth).await?;
+        let incarnation = end.map_or(0, |end| end.next.incarnation);
+        let page = self
+            .read_log(Cursor {
+                incarnation,
+                position,
+            })
+            .await?;
+        let mut page = page.to_live();
+        page.entries.truncate(LogPage::MAX_ENTRIES);
+        Ok(Some(Listing::split(page, depth, self.network.id())))
+    }
+}
+
+fn alter_notes(content: &mut Content) {
+    let notes = match content {
+        Content::Short(summary) => &mut summary.notes,
+        Content::Whole(request) => &mut request.body.notes,
+    };
+    notes.iter_mut().for_each(|note| note.0[40] ^= 1);
+}
+
+#[async_trait]
+#[doc(hidden)]
+impl LightCalls for Member {
+    async fn list_log(&self, position: u64, depth: Depth) -> IfOffered<Listing> {
+        match self.scripted_page(position, depth).await? {
+            Some((listing, _)) => Ok(Some(listing)),
+            None => self.server().list_log(position, depth).await,
+        }
+    }
+
+    async fn log_contents(
+        &self,
+        position: u64,
+        depth: Depth,
+        places: Vec<u8>,
+    ) -> Result<Vec<Content>, CallError> {
+        if let Some((_, contents)) = self.scripted_page(position, depth).await? {
+            let content_at = |place: u8| contents.get(usize::from(place)).cloned();
+            return Ok(places.into_iter().filter_map(content_at).collect());
+        }
+        let (server, behaviour) = self.reach().await?;
+        let mut contents = server.log_contents(position, depth, places).await?;
+        match behaviour {
+            Behaviour::AlterContents => contents.iter_mut().for_each(alter_notes),
+            Behaviour::WithholdContents => std::future::pending().await,
+            _ => {}
+        }
+        Ok(contents)
+    }
+
+    async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {
+        let (server, behaviour) = self.reach().await?;
+        let (grant, is_locked) = match behaviour {
+            Behaviour::Squat => (Grant::Taken, false),
+            Behaviour::GrantAll | Behaviour::SignAnything => (Grant::Granted, false),
+            Behaviour::Refuse(Refusal::Locked { .. }) => (Grant::Granted, true),
+            _ => return server.reserve(reservation).await,
+        };
+        Ok(Some(Advice {
+            grant,
+            is_locked,
+            holder: None,
+        }))
     }
 }

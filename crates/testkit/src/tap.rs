@@ -7,6 +7,7 @@ use futures::future::BoxFuture;
 use paxpay_protocol::Bytes;
 use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
 use paxpay_protocol::policy::Policy;
+use paxpay_rpc::live::{Advice, Content, Depth, IfOffered, LightCalls, Listing, Reservation};
 use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus};
 use paxpay_sdk::{Result, Transport};
 
@@ -16,7 +17,8 @@ use paxpay_sdk::{Result, Transport};
 pub enum Message<'a> {
     /// A request on its way to be signed.
     Submission(&'a Submission),
-    /// A call for the page of the log after this cursor.
+    /// A call for the page of the log after this cursor. Its incarnation is 0 if the call has
+    /// none.
     LogRequest(Cursor),
     /// Any other call.
     OtherRequest,
@@ -67,6 +69,12 @@ struct Tapped {
 }
 
 impl Tapped {
+    fn further_calls(&self) -> Result<&dyn LightCalls, CallError> {
+        self.api
+            .light()
+            .ok_or_else(|| CallError::Unavailable("it lacks this call".into()))
+    }
+
     async fn pass<T>(
         &self,
         message: Message<'_>,
@@ -120,5 +128,43 @@ impl ValidatorApi for Tapped {
     async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
         self.pass(Message::OtherRequest, self.api.key_piece(hash, offset))
             .await
+    }
+
+    fn light(&self) -> Option<&dyn LightCalls> {
+        self.api.light().map(|_| self as _)
+    }
+}
+
+/// It offers no stream, so that every page passes the hook.
+#[async_trait]
+impl LightCalls for Tapped {
+    async fn list_log(&self, position: u64, depth: Depth) -> IfOffered<Listing> {
+        let message = match position {
+            u64::MAX => Message::OtherRequest,
+            position => Message::LogRequest(Cursor {
+                incarnation: 0,
+                position,
+            }),
+        };
+        self.pass(message, self.further_calls()?.list_log(position, depth))
+            .await
+    }
+
+    async fn log_contents(
+        &self,
+        position: u64,
+        depth: Depth,
+        places: Vec<u8>,
+    ) -> Result<Vec<Content>, CallError> {
+        let call = self.further_calls()?.log_contents(position, depth, places);
+        self.pass(Message::OtherRequest, call).await
+    }
+
+    async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {
+        self.pass(
+            Message::OtherRequest,
+            self.further_calls()?.reserve(reservation),
+        )
+        .await
     }
 }

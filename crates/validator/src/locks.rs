@@ -109,6 +109,23 @@ impl Ledger<'_> {
 }
 
 impl Validator {
+    /// `None` if all of these locks are free. Otherwise the request that holds the first that is not,
+    /// unless the lock comes from a recovery, which does not log requests.
+    #[doc(hidden)]
+    pub fn first_holder(&self, keys: &[LockKey]) -> Result<Option<Option<Request>>, StoreError> {
+        let ledger = self.ledger();
+        for key in keys {
+            if let Some(holder) = ledger.lock_holder(key)? {
+                return Ok(Some(
+                    ledger
+                        .entry_of(&holder)?
+                        .map(|entry| entry.submission.request),
+                ));
+            }
+        }
+        Ok(None)
+    }
+
     /// Whether a recovery has left one of the request's locks contested, which its certificate
     /// would settle.
     #[doc(hidden)]

@@ -31,11 +31,19 @@ impl Validator {
     /// The entries after `cursor`, or from the start if the cursor belongs to another log.
     #[doc(hidden)]
     pub fn log_page(&self, cursor: Cursor) -> Result<LogPage, StoreError> {
+        self.log_page_until(cursor, u64::MAX)
+    }
+
+    /// Like [`Validator::log_page`], without the entries from the position `until` on.
+    #[doc(hidden)]
+    pub fn log_page_until(&self, cursor: Cursor, until: u64) -> Result<LogPage, StoreError> {
         let (mut ledger, incarnation) = (self.ledger(), self.identity.incarnation);
         let length = ledger.log_length()?;
         let is_ours = cursor.incarnation == incarnation && cursor.position <= length;
         let mut position = if is_ours { cursor.position } else { 0 };
-        let end = length.min(position + LogPage::MAX_ENTRIES as u64);
+        let end = length
+            .min(until)
+            .min(position + LogPage::MAX_ENTRIES as u64);
         ledger.fetch_entries(position..end)?;
 
         let (mut entries, mut bytes) = (Vec::new(), 0);

@@ -17,7 +17,11 @@ use crate::output::{Output, lines, plain};
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Find payments in the validators' logs, and finish what was under way.
-    Sync,
+    Sync {
+        /// Read every log again from its start, and add whatever the wallet lacks.
+        #[arg(long)]
+        rescan: bool,
+    },
     /// Take the coin in a token or a proof of payment, offline.
     Receive {
         /// The token, a file that holds it, or - for standard input.
@@ -30,6 +34,12 @@ pub(super) enum Command {
         /// Print CSV that is safe to open in a spreadsheet.
         #[arg(long)]
         csv: bool,
+        /// Show only the last N payments, up to 10,000.
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+        /// Show the page before an earlier one, which printed this number.
+        #[arg(long, value_name = "CURSOR", requires = "limit")]
+        before: Option<u64>,
     },
     /// Show where a transfer stands, after trying to finish it.
     Status {
@@ -186,6 +196,33 @@ async fn sync_if_possible(wallet: &Wallet) -> Result<()> {
     })
 }
 
+/// Every payment, or with a `limit` one page of them.
+fn history_output(
+    wallet: &Wallet,
+    csv: bool,
+    limit: Option<usize>,
+    before: Option<u64>,
+) -> Result<Output> {
+    let (value, entries, earlier) = match limit {
+        Some(limit) => {
+            let page = wallet.history_page(before, limit)?;
+            (json!(page), page.entries, page.earlier)
+        }
+        None => {
+            let entries = wallet.history()?;
+            (json!({"entries": entries}), entries, None)
+        }
+    };
+    if csv {
+        return Ok(Output::new(value, history_csv(&entries)?));
+    }
+    let hint = earlier.map(|cursor| format!("For earlier payments, add --before {cursor}"));
+    Ok(Output::new(
+        value,
+        lines(entries.iter().map(describe_entry).chain(hint)),
+    ))
+}
+
 fn request_output(request: &PaymentRequest, qr: bool) -> Result<Output> {
     let uri = request.to_string();
     let mut text = uri.clone();
@@ -216,8 +253,13 @@ impl Command {
             })
         };
         Ok(match self {
-            Self::Sync => {
-                let (report, balance) = (wallet.sync().await?, wallet.balance()?);
+            Self::Sync { rescan } => {
+                let report = if rescan {
+                    wallet.rescan().await?
+                } else {
+                    wallet.sync().await?
+                };
+                let balance = wallet.balance()?;
                 let news = report
                     .received
                     .iter()
@@ -258,17 +300,7 @@ impl Command {
             Self::Balance => wallet
                 .balance()
                 .map(|balance| Output::new(&balance, describe_balance(&balance, network)))?,
-            Self::History { csv } => {
-                let entries = wallet.history()?;
-                Output::new(
-                    json!({"entries": entries}),
-                    if csv {
-                        history_csv(&entries)?
-                    } else {
-                        lines(entries.iter().map(describe_entry))
-                    },
-                )
-            }
+            Self::History { csv, limit, before } => history_output(wallet, csv, limit, before)?,
             Self::Status { id } => {
                 let id: Id = id.parse()?;
                 if !wallet

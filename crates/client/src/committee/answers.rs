@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_blindsig::{BlindSignature, Signature};
+use paxpay_blindsig::Signature;
+use paxpay_protocol::Id;
 use paxpay_protocol::live::{Answer, Certificate, CheckedNetwork, Opening};
-use paxpay_protocol::{Bytes, Id};
 
-/// The committee's signatures on some outputs of a request, not yet re-randomised.
+use super::shares::Shares;
+
+/// The committee's signatures on the outputs of a request, not yet re-randomised.
 pub struct Signatures {
     /// By output.
     pub outputs: Vec<Signature>,
@@ -19,28 +21,15 @@ pub struct Signatures {
 #[derive(Clone, Default, BorshSerialize, BorshDeserialize)]
 pub struct Answers(BTreeMap<u16, Answer>);
 
-fn share(answer: &Answer, output: usize) -> Option<BlindSignature> {
-    answer
-        .shares
-        .get(output)
-        .and_then(|Bytes(bytes)| BlindSignature::from_bytes(bytes).ok())
-}
-
-/// Whether the validator's shares are good for `openings`, which start at output `first`.
+/// Whether the validator's shares are good for all of a request's `openings`.
 pub(super) fn has_good_shares(
     network: &CheckedNetwork,
     validator: u16,
     answer: &Answer,
-    first: usize,
     openings: &[Opening],
 ) -> bool {
-    network.share_key(validator).is_some_and(|key| {
-        let good = |(output, opening): (usize, &Opening)| {
-            share(answer, output)
-                .is_some_and(|share| key.verify_blind(&opening.base, &opening.blinded, &share))
-        };
-        (first..).zip(openings).all(good)
-    })
+    let is_good = |(share, opening)| Shares::is_good(network, validator, share, opening);
+    answer.shares.len() >= openings.len() && answer.shares.iter().zip(openings).all(is_good)
 }
 
 impl Answers {
@@ -73,57 +62,50 @@ impl Answers {
             .then(|| Certificate(receipts.take(network.quorum()).collect()))
     }
 
-    /// The signatures for `openings`, which start at output `first`, once a quorum's shares are
-    /// good. Single shares are checked only if the aggregate fails; bad ones are dropped, and their
-    /// senders added to `culprits`.
+    /// The shares of one output.
+    pub fn shares_of(&self, output: usize) -> Shares {
+        let share_in =
+            |(validator, answer): (&u16, &Answer)| Some((*validator, *answer.shares.get(output)?));
+        Shares(self.0.iter().filter_map(share_in).collect())
+    }
+
+    /// The signatures for all of a request's `openings`, once a quorum's shares are good. Single
+    /// shares are checked only if the aggregate fails; bad ones are dropped, and their senders added
+    /// to `culprits`.
     pub fn finish(
         &mut self,
         network: &CheckedNetwork,
-        first: usize,
         openings: &[Opening],
         culprits: &mut Vec<u16>,
     ) -> Option<Signatures> {
         self.certificate(network)?;
-        self.aggregate(network, first, openings).or_else(|| {
+        self.aggregate(network, openings).or_else(|| {
             let spoiled = |validator: &u16, answer: &mut Answer| {
-                !has_good_shares(network, *validator, answer, first, openings)
+                !has_good_shares(network, *validator, answer, openings)
             };
             culprits.extend(
                 self.0
                     .extract_if(.., spoiled)
                     .map(|(validator, _)| validator),
             );
-            self.aggregate(network, first, openings)
+            self.aggregate(network, openings)
         })
     }
 
-    fn aggregate(
-        &self,
-        network: &CheckedNetwork,
-        first: usize,
-        openings: &[Opening],
-    ) -> Option<Signatures> {
+    fn aggregate(&self, network: &CheckedNetwork, openings: &[Opening]) -> Option<Signatures> {
         let certificate = self.certificate(network)?;
-        let signature = |(output, opening): (usize, &Opening)| {
-            let shares = self
-                .0
-                .iter()
-                .map(|(validator, answer)| Some((usize::from(*validator), share(answer, output)?)));
-            let blind = BlindSignature::aggregate(&shares.collect::<Option<Vec<_>>>()?).ok()?;
-            let signature = blind.unblind(
-                network.committee(),
-                &opening.base,
-                &opening.blinding,
-                &mut rand::thread_rng(),
-            );
-            network
-                .committee()
-                .verify(&opening.message, &signature)
-                .then_some(signature)
-        };
+        if self
+            .0
+            .values()
+            .any(|answer| answer.shares.len() < openings.len())
+        {
+            return None;
+        }
+        let signature = |(output, opening)| self.shares_of(output).aggregate(network, opening);
         Some(Signatures {
-            outputs: (first..)
-                .zip(openings)
+            outputs: openings
+                .iter()
+                .enumerate()
                 .map(signature)
                 .collect::<Option<_>>()?,
             certificate,

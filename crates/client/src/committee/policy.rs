@@ -1,6 +1,7 @@
 //! Finding the policy that the validators hold, and handing them a new one.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use paxpay_protocol::Refusal;
 use paxpay_protocol::live::{CheckedNetwork, CheckedPolicy, Policy, PolicyHeader};
@@ -148,25 +149,17 @@ impl Committee {
 
     /// The policy to prove under. `known` spares a download, and is never given up for an earlier
     /// one.
-    pub async fn current_policy(&self, known: CheckedPolicy) -> Result<CheckedPolicy> {
-        let survey = self.survey_policy().await?;
-        Ok(
-            match self
-                .find_policy(
-                    &survey,
-                    known.header,
-                    known.header.terms.epoch,
-                    Policy::verify,
-                )
-                .await?
-            {
-                Found::SameList(header) => CheckedPolicy {
-                    header: *header,
-                    ..known
-                },
-                Found::Downloaded(policy) => policy,
-            },
-        )
+    pub async fn current_policy(&self, known: &Arc<CheckedPolicy>) -> Result<Arc<CheckedPolicy>> {
+        let (survey, epoch) = (self.survey_policy().await?, known.header.terms.epoch);
+        let found = self.find_policy(&survey, known.header, epoch, Policy::verify);
+        Ok(match found.await? {
+            Found::SameList(header) if *header == known.header => known.clone(),
+            Found::SameList(header) => Arc::new(CheckedPolicy {
+                header: *header,
+                ..CheckedPolicy::clone(known)
+            }),
+            Found::Downloaded(policy) => Arc::new(policy),
+        })
     }
 
     /// Succeeds once a quorum holds `policy`, which puts it in force.

@@ -47,11 +47,11 @@ impl Round {
         let (file, mut culprits) = (committee.file(), Vec::new());
         self.outcomes.insert(validator, Ok(()));
         let late_and_bad = self.signatures.is_some()
-            && !has_good_shares(file, validator, &answer, 0, &draft.openings);
+            && !has_good_shares(file, validator, &answer, &draft.openings);
         if late_and_bad || !self.answers.insert(file, &draft.id, validator, answer) {
             culprits.push(validator);
         } else if self.signatures.is_none() {
-            self.signatures = self.answers.finish(file, 0, &draft.openings, &mut culprits);
+            self.signatures = self.answers.finish(file, &draft.openings, &mut culprits);
         }
         for culprit in culprits {
             tracing::warn!(

@@ -11,6 +11,7 @@ use paxpay_protocol::policy::{Policy, PolicyHeader};
 use paxpay_protocol::{Bytes, Error, Id};
 
 use super::schedule::AMBIENT_SCHEDULER;
+use crate::light::LightCalls;
 use crate::link::{self, Link, SelfReport};
 use crate::{CallError, GrpcClient};
 
@@ -103,6 +104,11 @@ pub trait ValidatorApi: Send + Sync {
     async fn network_file(&self) -> Result<String, CallError>;
     /// Hands it a later network file.
     async fn publish_network(&self, text: String) -> Result<(), CallError>;
+    /// Its further calls. Without them, a wallet reads whole logs, and does so before it pays.
+    #[doc(hidden)]
+    fn light(&self) -> Option<&dyn LightCalls> {
+        None
+    }
 }
 
 /// A validator's whole policy. Only the header's signature is checked, which bounds the download.
@@ -160,6 +166,10 @@ where
 
     async fn publish_network(&self, text: String) -> Result<(), CallError> {
         self.0.publish_network(text).await
+    }
+
+    fn light(&self) -> Option<&dyn LightCalls> {
+        self.0.light()
     }
 }
 
@@ -221,6 +231,10 @@ macro_rules! released_api {
 
                 async fn publish_network(&self, text: String) -> Result<(), CallError> {
                     Link::publish_network(self, text).await
+                }
+
+                fn light(&self) -> Option<&dyn $crate::live::LightCalls> {
+                    Link::light(self)
                 }
             }
         };

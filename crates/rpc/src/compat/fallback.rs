@@ -10,17 +10,27 @@ use parking_lot::Mutex;
 use prost::Message;
 use tokio::time::Instant;
 use tonic::client::Grpc;
+use tonic::codegen::http::uri::PathAndQuery;
 use tonic::transport::Channel;
-use tonic::{Code, Request, Response, Status};
+use tonic::{Code, Request, Response, Status, Streaming};
 use tonic_prost::ProstCodec;
 
 use super::status::trouble_in;
 use crate::call_error::CallError;
+use crate::light::IfOffered;
 use crate::messages as v2;
 use crate::status::error_of;
 
 /// After this, v2 is tried again, since the validator may have been upgraded.
 const FALLBACK_TIME: Duration = Duration::from_secs(300);
+
+fn if_offered<A>(outcome: Result<Response<A>, Status>) -> IfOffered<A> {
+    match outcome {
+        Ok(reply) => Ok(Some(reply.into_inner())),
+        Err(status) if status.code() == Code::Unimplemented => Ok(None),
+        Err(status) => Err(error_of(&status)),
+    }
+}
 
 /// One channel to a validator, and what is known of the package that it speaks.
 pub(crate) struct Line {
@@ -36,6 +46,20 @@ impl Line {
         }
     }
 
+    async fn ready(
+        &self,
+        package: &str,
+        method: &str,
+    ) -> Result<(Grpc<Channel>, PathAndQuery), Status> {
+        let path = format!("/paxpay.{package}.Validator/{method}").parse();
+        let path = path.map_err(|_| Status::internal("the method's name is not valid"))?;
+        let mut grpc = Grpc::new(self.channel.clone());
+        grpc.ready()
+            .await
+            .map_err(|cause| Status::unavailable(cause.to_string()))?;
+        Ok((grpc, path))
+    }
+
     /// A call with one reply. On the wire, a single request is a stream of one message.
     async fn send<Q, A>(
         &self,
@@ -47,15 +71,32 @@ impl Line {
         Q: Message + Clone + 'static,
         A: Message + Default + 'static,
     {
-        let path = format!("/paxpay.{package}.Validator/{method}").parse();
-        let path = path.map_err(|_| Status::internal("the method's name is not valid"))?;
-        let mut grpc = Grpc::new(self.channel.clone());
-        grpc.ready()
-            .await
-            .map_err(|cause| Status::unavailable(cause.to_string()))?;
+        let (mut grpc, path) = self.ready(package, method).await?;
         let stream = futures::stream::iter((0..messages.len()).map(move |at| messages[at].clone()));
         grpc.client_streaming(Request::new(stream), path, ProstCodec::default())
             .await
+    }
+
+    /// A call that only v2 has. Its absence says nothing of the rest of v2, since a balancer may
+    /// not pass it on.
+    pub(crate) async fn call_v2<Q, A>(&self, method: &str, message: Q) -> IfOffered<A>
+    where
+        Q: Message + Clone + 'static,
+        A: Message + Default + 'static,
+    {
+        if_offered(self.send("v2", method, [message].into()).await)
+    }
+
+    pub(crate) async fn follow_log(
+        &self,
+        request: v2::ListLogRequest,
+    ) -> IfOffered<Streaming<v2::Listing>> {
+        let open = async {
+            let (mut grpc, path) = self.ready("v2", "FollowLog").await?;
+            grpc.server_streaming(Request::new(request), path, ProstCodec::default())
+                .await
+        };
+        if_offered(open.await)
     }
 
     /// The outcome in v2, or `None` if the validator does not have that package.

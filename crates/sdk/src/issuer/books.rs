@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{Action, LogEntry, Note, Purpose, signed_by};
+use paxpay_protocol::live::{Action, Body, LogEntry, Note, Purpose, signed_by};
+use paxpay_rpc::live::{Content, Depth};
 use serde::Serialize;
 
 use super::Issuer;
+use crate::findings::{Interest, Sift, Sighting, drain};
 use crate::payment::discreet_debug;
-use crate::scan::{Sighting, drain_sightings, follow_logs};
+use crate::scan::follow_logs;
 use crate::vault::{Transaction, Vault, record};
 use crate::{Amount, ErrorKind, Id, Result};
 use paxpay_client::internal::Answers;
@@ -92,6 +94,31 @@ impl Drop for UndeliveredClaim {
     }
 }
 
+/// What a request mints, and what it redeems.
+fn public_amounts(body: &Body) -> (u64, u64) {
+    match &body.action {
+        Action::Mint(mint) => (mint.amount, 0),
+        Action::Transfer(transfer) => (0, transfer.redeemed),
+        Action::Register(_) => (0, 0),
+    }
+}
+
+/// Picks out the requests that change the supply.
+struct PublicAmounts;
+
+impl Sift for PublicAmounts {
+    fn depth(&self) -> Depth {
+        Depth::Whole
+    }
+
+    fn sift(&mut self, content: &Content) -> Result<Interest> {
+        Ok(match content {
+            Content::Whole(request) if public_amounts(&request.body) != (0, 0) => Interest::Wanted,
+            _ => Interest::None,
+        })
+    }
+}
+
 impl Issuer {
     /// Reads the logs if the register never has, so that it knows what is older than itself.
     pub(super) async fn begin_books(&self) -> Result<()> {
@@ -127,7 +154,7 @@ impl Issuer {
     ) -> Result<()> {
         let (file, body) = (self.network.file(), &entry.submission.request.body);
         let ((minted, redeemed), has_begun) =
-            (public_amounts(&entry), store.get::<Begun>(&())?.is_some());
+            (public_amounts(body), store.get::<Begun>(&())?.is_some());
         let mut movement = store.get(&id)?.unwrap_or_else(|| {
             let note = body
                 .notes
@@ -162,12 +189,15 @@ impl Issuer {
 
     async fn certified_movements(&self) -> Result<Vec<Movement>> {
         let grace = self.network.settings().grace();
-        follow_logs(self.network.committee(), &self.register, grace, |entry| {
-            public_amounts(entry) != (0, 0)
-        })
+        follow_logs(
+            self.network.committee(),
+            &self.register,
+            grace,
+            PublicAmounts,
+        )
         .await?;
         self.offload(|issuer| {
-            drain_sightings(&issuer.register, |store, sighting| {
+            drain(&issuer.register, |store, sighting| {
                 issuer.take_in(store, sighting)
             })?;
             issuer
@@ -268,14 +298,5 @@ impl Issuer {
             minted,
             redeemed,
         })
-    }
-}
-
-/// What an entry claims to mint and to redeem.
-fn public_amounts(entry: &LogEntry) -> (u64, u64) {
-    match &entry.submission.request.body.action {
-        Action::Mint(mint) => (mint.amount, 0),
-        Action::Transfer(transfer) => (0, transfer.redeemed),
-        Action::Register(_) => (0, 0),
     }
 }

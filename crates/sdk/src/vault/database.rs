@@ -33,11 +33,16 @@ const BUSY_PAUSE: Duration = Duration::from_millis(10);
 const PAUSES_BEFORE_NOTICE: i32 = 100;
 const MOST_PAUSES: i32 = 6000;
 
-pub(super) fn damaged() -> Error {
+pub(crate) fn damaged() -> Error {
     ErrorKind::Storage.because(
         "the database is damaged. Restore a wallet from its phrase into a new folder, or put back \
          a register's backup",
     )
+}
+
+/// Whether the error is [`damaged`], and so will not pass as a failing disk's may.
+pub(crate) fn is_damage(error: &Error) -> bool {
+    error.to_string() == damaged().to_string()
 }
 
 /// SQLite's own text names no next step, and may quote the schema, so it is left out.

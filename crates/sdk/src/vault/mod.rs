@@ -16,6 +16,7 @@ mod transaction;
 mod upgrade;
 
 pub(crate) use credential::Credential;
+pub(crate) use database::{damaged, is_damage};
 pub(crate) use file::Vault;
 pub(crate) use record::{Record, record};
 pub(crate) use transaction::Transaction;

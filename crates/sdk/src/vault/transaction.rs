@@ -116,6 +116,15 @@ impl Transaction<'_> {
             .map_err(storage)
     }
 
+    /// Deletes the records in `state`, except the newest `count`.
+    pub(crate) fn keep_newest<R: Record>(&self, state: u8, count: u32) -> Result<()> {
+        let delete = "DELETE FROM records WHERE sequence IN (
+                          SELECT sequence FROM records WHERE kind = ? AND state = ?
+                          ORDER BY sequence DESC LIMIT -1 OFFSET ?)";
+        let deleted = self.sql.execute(delete, params![R::KIND, state, count]);
+        deleted.map(drop).map_err(storage)
+    }
+
     /// The place of the newest record of any kind.
     pub(crate) fn last_place(&self) -> Result<u64> {
         self.number("SELECT coalesce(max(sequence), 0) FROM records", [])
@@ -142,11 +151,23 @@ impl Transaction<'_> {
         self.select(select, params![R::KIND, state, after, limit])
     }
 
+    /// Like [`Transaction::page`], from before the place `before` back, newest first.
+    pub(crate) fn page_back<R: Record>(
+        &self,
+        state: u8,
+        before: u64,
+        limit: u32,
+    ) -> Result<Vec<(u64, R)>> {
+        let select = "SELECT sequence, tag, contents FROM records
+                      WHERE kind = ? AND state = ? AND sequence < ?
+                      ORDER BY sequence DESC LIMIT ?";
+        let before = i64::try_from(before).unwrap_or(i64::MAX);
+        self.select(select, params![R::KIND, state, before, limit])
+    }
+
     /// The newest record in `state`.
     pub(crate) fn last<R: Record>(&self, state: u8) -> Result<Option<R>> {
-        let select = "SELECT sequence, tag, contents FROM records
-                      WHERE kind = ? AND state = ? ORDER BY sequence DESC LIMIT 1";
-        let newest = self.select(select, params![R::KIND, state])?.pop();
+        let newest = self.page_back(state, u64::MAX, 1)?.pop();
         Ok(newest.map(|(_, record)| record))
     }
 
@@ -156,15 +177,15 @@ impl Transaction<'_> {
         Ok(records.map(|(_, record)| record).collect())
     }
 
-    /// Replaces each record of an old version by what `convert` makes of it. The new version must
-    /// have the same kind and key, and each record then keeps its place.
+    /// Replaces each record of an old version by what `convert` makes of it. A record keeps its
+    /// place, unless its key changes.
     ///
     /// A damaged record is left as it is. It still fails whatever reads it, and does not keep the
     /// owner from the rest of the vault, such as a wallet's phrase.
     pub(crate) fn rewrite<Old, New>(&self, convert: impl Fn(Old) -> New) -> Result<()>
     where
         Old: Record,
-        New: Record<Key = Old::Key>,
+        New: Record,
     {
         // With the plus, SQLite walks on from `after` and does not sort the whole kind each time.
         let select = "SELECT sequence, tag, contents FROM records
@@ -180,8 +201,12 @@ impl Transaction<'_> {
             }
             for (place, tag, sealed) in batch {
                 after = place;
-                if let Ok(old) = self.unseal(&tag, &sealed) {
-                    self.put(&convert(old))?;
+                if let Ok(old) = self.unseal::<Old>(&tag, &sealed) {
+                    let (old_key, new) = (old.key(), convert(old));
+                    self.put(&new)?;
+                    if tag != self.tag::<New>(&new.key()) {
+                        self.delete::<Old>(&old_key)?;
+                    }
                 }
             }
         }

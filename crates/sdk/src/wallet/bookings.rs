@@ -1,11 +1,13 @@
 //! The changes that touch several records at once. Each runs inside its caller's transaction.
 
 use paxpay_client::internal::Signatures;
-use paxpay_protocol::live::{Coin, Draft, NewCoin, Note, Signed};
+use paxpay_protocol::live::{Coin, Draft, NewCoin, Note, Rho, Signed};
 use paxpay_protocol::{Bytes, Id};
 
-use super::machine::{Confirmation, Event, State, Transfer};
-use super::records::{Credit, KeyUse, OwnedAccount, OwnedCoin, Promise, Slot};
+use super::coin_index::put_coin;
+use super::lines::{Line, add_line};
+use super::machine::{Confirmation, Event, OPEN, State, Transfer};
+use super::records::{Credit, KeyUse, OwnedAccount, OwnedCoin, Slot};
 use crate::clock::unix_time;
 use crate::vault::Transaction;
 use crate::{ErrorKind, Result, Status};
@@ -51,9 +53,13 @@ fn progress_of(transfer: &Transfer) -> u8 {
     }
 }
 
-/// Stores the transfer, and points its idempotency keys at it unless one that is as far has them.
+/// Stores the transfer with its lines of the history. It also points its idempotency keys at it,
+/// unless one that is as far has them.
 pub(super) fn put_with_keys(store: &Transaction, transfer: &Transfer) -> Result<()> {
     store.put(transfer)?;
+    for (output, _) in (0..).zip(transfer.payments()) {
+        add_line(store, Line::Sent((transfer.id, output)))?;
+    }
     for key in key_uses(transfer) {
         let holder = payment_with_key(store, &key.hash)?;
         if holder.map_or(0, |(holder, _)| progress_of(&holder)) < progress_of(transfer) {
@@ -79,19 +85,15 @@ pub(super) fn credit(
     };
     let mut coin = store.get(&signed.coin.rho)?.unwrap_or(fresh);
     coin.recoverable |= in_logs;
-    store.put(&coin)?;
+    put_coin(store, &coin)?;
+    add_line(store, Line::Received(slot))?;
 
     let known = store.get::<Credit>(&slot)?;
     let is_new = known.is_none();
-    let seen_after = match store.get::<Promise>(&slot)? {
-        Some(_) => store.place_of::<Promise>(&slot)?,
-        None => store.last_place()?,
-    };
     let mut credit = known.unwrap_or(Credit {
         slot,
         note,
         time: unix_time(),
-        seen_after,
         in_logs,
     });
     credit.in_logs |= in_logs;
@@ -104,11 +106,14 @@ fn mark_inputs_spent(store: &Transaction, transfer: &Transfer) -> Result<()> {
         return Ok(());
     };
     for &signed in &plan.inputs {
-        store.put(&OwnedCoin {
-            signed,
-            spent: true,
-            recoverable: true,
-        })?;
+        put_coin(
+            store,
+            &OwnedCoin {
+                signed,
+                spent: true,
+                recoverable: true,
+            },
+        )?;
     }
     match plan.compliance {
         Some(signed) => store.put(&OwnedAccount {
@@ -126,13 +131,17 @@ fn keep_outputs(store: &Transaction, draft: &Draft, signatures: &Signatures) -> 
         let fresh = || signature.rerandomize(&mut rand::thread_rng());
         match *coin {
             NewCoin::Money(coin) if !coin.is_change || coin.value == 0 => {}
+            NewCoin::Money(coin) if store.get::<OwnedCoin>(&coin.rho)?.is_some() => {}
             NewCoin::Money(coin) => {
                 let signed = Signed::new(coin, &fresh());
-                store.put_new(&OwnedCoin {
-                    signed,
-                    spent: false,
-                    recoverable: true,
-                })?;
+                put_coin(
+                    store,
+                    &OwnedCoin {
+                        signed,
+                        spent: false,
+                        recoverable: true,
+                    },
+                )?;
             }
             NewCoin::Compliance(coin) => {
                 let signed = Signed::new(coin, &fresh());
@@ -169,4 +178,40 @@ pub(super) fn confirm(
         transfer.apply(Event::Post)?;
     }
     put_with_keys(store, transfer)
+}
+
+/// The ids of the open transfers that spend a coin of this one.
+pub(super) fn open_rivals(store: &Transaction, transfer: &Transfer) -> Result<Vec<Id>> {
+    let open = store.all::<Transfer>(OPEN)?.into_iter();
+    Ok(open
+        .filter(|other| other.is_rival_of(transfer))
+        .map(|rival| rival.id)
+        .collect())
+}
+
+/// Whether a final transfer has spent the coin, or the compliance coin, with this `rho`.
+pub(super) fn is_spent(store: &Transaction, rho: Rho) -> Result<bool> {
+    Ok(store.get::<OwnedCoin>(&rho)?.is_some_and(|coin| coin.spent)
+        || store
+            .get::<OwnedAccount>(&rho)?
+            .is_some_and(|coin| coin.spent))
+}
+
+/// Whether a final transfer has spent one of its coins. An unsent one also gives way to any
+/// transfer of another copy of the wallet that has one of its coins or idempotency keys.
+pub(super) fn is_superseded(store: &Transaction, transfer: &Transfer) -> Result<bool> {
+    for rho in transfer.spent_rhos() {
+        if is_spent(store, rho)? {
+            return Ok(true);
+        }
+    }
+    if !transfer.is_unsent() {
+        return Ok(false);
+    }
+    for key in key_uses(transfer) {
+        if payment_with_key(store, &key.hash)?.is_some_and(|(other, _)| other.id != transfer.id) {
+            return Ok(true);
+        }
+    }
+    Ok(!open_rivals(store, transfer)?.is_empty())
 }

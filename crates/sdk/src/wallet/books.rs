@@ -4,11 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
+use paxpay_client::internal::Feed;
 use paxpay_protocol::live::{Address, Body, CheckedPolicy, Draft, ViewingKey};
 
 use super::identity::Identity;
+use super::known_policy::KnownPolicy;
 use super::machine::Intent;
-use super::records::{KnownPolicy, LaterNetwork};
+use super::records::LaterNetwork;
+use super::sharing::Waiting;
 use super::turn::{Turn, Turns};
 use crate::vault::{Transaction, Vault};
 use crate::{Network, Result};
@@ -19,6 +23,10 @@ struct Shared {
     vault: Arc<Vault>,
     identity: Identity,
     turns: Turns,
+    waiting: Waiting,
+    policy: KnownPolicy,
+    /// Kept from the first wait for events on, so that it goes on between two waits.
+    feed: Mutex<Option<Arc<Feed>>>,
     /// A version of the network file that the vault is known to have reached.
     saved_version: AtomicU64,
 }
@@ -36,6 +44,9 @@ impl Books {
             network,
             vault: Arc::new(vault),
             identity,
+            waiting: Waiting::default(),
+            policy: KnownPolicy::default(),
+            feed: Mutex::default(),
             saved_version: AtomicU64::new(1),
         }))
     }
@@ -66,6 +77,14 @@ impl Books {
 
     pub(super) async fn take_turn(&self) -> Result<Turn> {
         self.0.turns.take().await
+    }
+
+    pub(super) fn feed(&self) -> &Mutex<Option<Arc<Feed>>> {
+        &self.0.feed
+    }
+
+    pub(super) fn waiting(&self) -> &Waiting {
+        &self.0.waiting
     }
 
     /// Runs work that computes, decrypts or touches the disk, off the async threads.
@@ -111,27 +130,24 @@ impl Books {
     }
 
     /// The latest policy that the wallet has stored.
-    pub(super) fn known_policy(&self) -> Result<CheckedPolicy> {
-        Ok(match self.vault().read(|store| store.get(&()))? {
-            Some(KnownPolicy(policy)) => policy,
-            None => self.network().file().initial_policy().clone(),
-        })
+    pub(super) fn known_policy(&self) -> Result<Arc<CheckedPolicy>> {
+        self.vault()
+            .read(|store| self.0.policy.get(store, self.network().file()))
     }
 
     /// Asks the validators for the latest policy, and stores it.
     pub(super) async fn refresh_policy(&self, turn: &Turn) -> Result<Arc<CheckedPolicy>> {
         let known = self.offload(Self::known_policy).await?;
         if !self.network().is_regulated() {
-            return Ok(Arc::new(known));
+            return Ok(known);
         }
-        let before = known.header;
-        let mut latest = KnownPolicy(self.network().committee().current_policy(known).await?);
-        if latest.0.header != before {
-            latest = self
-                .write(turn, move |store| store.put(&latest).map(|()| latest))
-                .await?;
+        let latest = self.network().committee().current_policy(&known).await?;
+        if latest.header != known.header {
+            let saved = latest.clone();
+            let save = move |books: &Self| books.0.policy.save(books.vault(), saved);
+            self.offload_in_turn(turn, save).await?;
         }
-        Ok(Arc::new(latest.0))
+        Ok(latest)
     }
 
     /// Stores the network's file if it has moved on.

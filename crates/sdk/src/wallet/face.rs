@@ -1,16 +1,18 @@
 //! [`Wallet`], whose methods check their arguments and hand the work to a part.
 
 use std::path::Path;
-use std::time::Duration;
 
 use futures::Stream;
 use paxpay_client::internal::require;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{Attestation, Draft, FirstRelation, ViewingKey, Waiver};
+use paxpay_protocol::live::{
+    Attestation, Draft, FirstRelation, PlannedPayment, ViewingKey, Waiver,
+};
 use zeroize::Zeroizing;
 
 use super::books::Books;
-use super::history::{HistoryEntry, history};
+use super::following::{Follower, POLL};
+use super::history::{HistoryEntry, HistoryPage, history, history_page};
 use super::inbox::{Inbox, Incoming};
 use super::orders::Orders;
 use super::payout::PlannedPayout;
@@ -18,17 +20,14 @@ use super::phrase::Phrase;
 use super::plan::PaymentPlan;
 use super::reports::{Allowance, Balance, Reports, TransferReport};
 use super::sender::Sender;
-use super::session::Session;
-use super::syncing::{SyncReport, sync, sync_restored};
+use super::session::{Reading, Session};
+use super::syncing::{SyncReport, rescan, sync, sync_restored};
 use super::{opening, prove};
 use crate::vault::Credential;
 use crate::{
     Address, Amount, ErrorKind, Id, Network, Payment, PaymentRequest, Payout, Result, Sent,
     Settings,
 };
-
-/// How often [`Wallet::events`] looks for news.
-const POLL: Duration = Duration::from_millis(500);
 
 /// A wallet. Clones share it, and calls from any number of tasks or processes queue.
 ///
@@ -54,11 +53,24 @@ impl Wallet {
         }
     }
 
-    async fn session(&self) -> Result<Session<'_>> {
-        Session::begin(&self.books, &self.sender).await
+    /// A turn in which to make this payment.
+    async fn session_for(&self, payment: &PlannedPayment) -> Result<Session<'_>> {
+        Session::begin(
+            &self.books,
+            &self.sender,
+            Reading::before(&self.books, payment),
+        )
+        .await
+    }
+
+    async fn session(&self, reading: Reading) -> Result<Session<'_>> {
+        Session::begin(&self.books, &self.sender, reading).await
     }
 
     /// Creates a wallet in `folder`. Its phrase is the only backup that it needs.
+    ///
+    /// It asks the validators where their logs end, and never reads what came before. Without an
+    /// answer it is created all the same, and reads from the start.
     pub async fn create(
         folder: impl AsRef<Path>,
         network: &Network,
@@ -168,6 +180,12 @@ impl Wallet {
         sync(&self.books, &self.sender).await
     }
 
+    /// Reads every log again from its start, as a restore does. It keeps all that the wallet knows,
+    /// and adds whatever that lacks. If it is interrupted, [`Wallet::sync`] goes on with it.
+    pub async fn rescan(&self) -> Result<SyncReport> {
+        rescan(&self.books, &self.sender).await
+    }
+
     /// Waits until the certificates of recent payments have been posted, which helps their payees
     /// when a validator is faulty. Call it before the process exits; else the next call posts them.
     pub async fn flush(&self) {
@@ -188,7 +206,10 @@ impl Wallet {
             self.books.viewing_key(),
             file.id(),
         )?;
-        self.session().await?.register(attestation, draft).await
+        self.session(Reading::IfNeeded)
+            .await?
+            .register(attestation, draft)
+            .await
     }
 
     /// Pays, merging coins first if it must. This is [`Wallet::plan`] and [`Wallet::execute`] in
@@ -197,15 +218,19 @@ impl Wallet {
     /// An error means that nothing was paid, unless it says otherwise. Look at the status:
     /// `pending` will finish, and must not be paid again.
     pub async fn pay(&self, payment: Payment) -> Result<Sent> {
+        let may_share = payment.share_proof;
         let payment = Orders(&self.books).payment(payment)?;
-        Session::pay(&self.books, &self.sender, payment).await
+        if may_share {
+            return Box::pin(Session::pay_shared(&self.books, &self.sender, payment)).await;
+        }
+        Box::pin(Session::pay(&self.books, &self.sender, payment)).await
     }
 
-    /// Syncs, makes every check of [`Wallet::pay`], and says what paying would take. It proves
-    /// nothing and reserves nothing.
+    /// Makes the checks of [`Wallet::pay`], and says what paying would take. It proves nothing and
+    /// reserves nothing. It reads the logs only if the coins that it knows fall short.
     pub async fn plan(&self, payment: Payment) -> Result<PaymentPlan> {
         let payment = Orders(&self.books).payment(payment)?;
-        self.session().await?.plan(payment).await
+        self.session_for(&payment).await?.plan(payment).await
     }
 
     /// Like [`Wallet::plan`], for [`Wallet::redeem`].
@@ -216,7 +241,7 @@ impl Wallet {
         key: Option<&str>,
     ) -> Result<PaymentPlan> {
         let redemption = Orders(&self.books).redemption(amount, destination, key)?;
-        self.session().await?.plan(redemption).await
+        self.session_for(&redemption).await?.plan(redemption).await
     }
 
     /// Makes a planned payment, with exactly the plan's coins. If one of them is no longer
@@ -227,7 +252,7 @@ impl Wallet {
             plan.payer == self.address(),
             "that plan is another wallet's. Nothing was paid",
         )?;
-        self.session().await?.execute(plan).await
+        self.session_for(&plan.payment).await?.execute(plan).await
     }
 
     /// Checks every row first, then pays them in as few transfers as the limits allow.
@@ -277,9 +302,9 @@ impl Wallet {
     }
 
     /// Merges all available coins into one, and returns how many transfers that took. It uses up no
-    /// limit.
+    /// limit, and other calls get their turns between its transfers.
     pub async fn consolidate(&self) -> Result<usize> {
-        self.session().await?.consolidate().await
+        Session::consolidate(&self.books, &self.sender).await
     }
 
     /// Lets a held transfer go on: with the owner's consent alone if it was found by a restore, or
@@ -294,7 +319,10 @@ impl Wallet {
             let applies = header.terms.waiver_for == Some(id);
             paxpay_protocol::Error::unless(applies, Waiver::KIND, "it is for another transfer")?;
         }
-        self.session().await?.resume(id, waiver).await
+        self.session(Reading::Always)
+            .await?
+            .resume(id, waiver)
+            .await
     }
 
     /// A request to be paid at this wallet's address.
@@ -321,36 +349,22 @@ impl Wallet {
 
     /// Every incoming payment after `cursor`, in order and without end; 0 starts at the first. Save
     /// each payment's cursor with its effects, and none is lost or repeated across restarts. The
-    /// stream syncs by itself, and goes on after an error.
+    /// stream follows the logs by itself, and goes on after an error. All the wallets of a process
+    /// share one download, which lasts until the last of them is dropped.
     pub fn events(
         &self,
         cursor: u64,
     ) -> impl Stream<Item = Result<Incoming>> + Send + Unpin + use<> {
-        let next = |(wallet, cursor): (Self, u64)| async move {
-            let event = wallet.next_event(cursor).await;
+        let next = |(mut follower, cursor): (Follower, u64)| async move {
+            let event = follower.next(cursor).await;
             if event.is_err() {
                 tokio::time::sleep(POLL).await;
             }
             let cursor = event.as_ref().map_or(cursor, |incoming| incoming.cursor);
-            Some((event, (wallet, cursor)))
+            Some((event, (follower, cursor)))
         };
-        Box::pin(futures::stream::unfold((self.clone(), cursor), next))
-    }
-
-    async fn next_event(&self, cursor: u64) -> Result<Incoming> {
-        loop {
-            let mut next = self
-                .books
-                .offload(move |books| Inbox(books).after(cursor, 1))
-                .await?;
-            if let Some(incoming) = next.pop() {
-                return Ok(incoming);
-            }
-            // The pause comes whatever the last sync found, so that its timing shows validators
-            // nothing.
-            tokio::time::sleep(POLL).await;
-            self.sync().await?;
-        }
+        let follower = Follower::new(self.books.clone(), self.sender.clone());
+        Box::pin(futures::stream::unfold((follower, cursor), next))
     }
 
     /// Proves `statement` about this account's whole history, for
@@ -374,6 +388,12 @@ impl Wallet {
     /// Every payment, oldest first, as of the last sync.
     pub fn history(&self) -> Result<Vec<HistoryEntry>> {
         history(&self.books)
+    }
+
+    /// The latest `limit` payments, up to 10,000. With `before`, which is the
+    /// [`earlier`](HistoryPage::earlier) of a page, it gives those that came before that page.
+    pub fn history_page(&self, before: Option<u64>, limit: usize) -> Result<HistoryPage> {
+        history_page(&self.books, before, limit)
     }
 
     /// Where a transfer stands, as of the last sync, with its tokens.

@@ -1,13 +1,16 @@
 //! The list of a wallet's payments, and its export.
 
+use paxpay_client::internal::require;
 use paxpay_protocol::live::{Destination, PlannedPayment};
 use serde::Serialize;
 use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 
 use super::books::Books;
-use super::machine::{DROPPED, OPEN, POSTED, Transfer, UNPOSTED};
+use super::lines::Line;
+use super::machine::Transfer;
 use super::records::Credit;
 use crate::payment::discreet_debug;
+use crate::vault::{Transaction, damaged};
 use crate::{Address, Amount, Direction, ErrorKind, Id, Network, Result, Status};
 
 /// One payment, in or out. Merges and change leave none.
@@ -31,6 +34,22 @@ pub struct HistoryEntry {
     pub id: Id,
 }
 discreet_debug!(HistoryEntry, direction, status);
+
+/// The most payments in a page.
+const MAX_PAGE: usize = 10_000;
+/// How many lines are read at a time.
+const LINES_PER_READ: u32 = 64;
+
+/// Some payments that follow each other in the history.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct HistoryPage {
+    /// The payments, oldest first.
+    pub entries: Vec<HistoryEntry>,
+    /// The `before` that gives the page before this one, unless this one begins the history. It
+    /// belongs to this wallet folder: a restore numbers anew.
+    pub earlier: Option<u64>,
+}
 
 fn timestamp(unix_time: u64) -> String {
     let time = i64::try_from(unix_time)
@@ -77,24 +96,69 @@ fn incoming_entry(network: &Network, credit: Credit) -> HistoryEntry {
     }
 }
 
+/// What a line stands for. A payment that is only promised has no entry yet.
+fn entry_of(store: &Transaction, network: &Network, line: Line) -> Result<Option<HistoryEntry>> {
+    match line {
+        Line::Received(slot) => Ok(store
+            .get(&slot)?
+            .map(|credit| incoming_entry(network, credit))),
+        Line::Sent((id, output)) => {
+            let transfer: Transfer = store.get(&id)?.ok_or_else(damaged)?;
+            let payment = transfer.payments().get(usize::from(output));
+            let payment = payment.ok_or_else(damaged)?;
+            Ok(Some(outgoing_entry(network, &transfer, payment)))
+        }
+        Line::Unreadable => Err(damaged()),
+    }
+}
+
+/// The last `limit` payments before the place `before`.
+fn read_page(
+    store: &Transaction,
+    network: &Network,
+    mut before: u64,
+    limit: usize,
+) -> Result<HistoryPage> {
+    let (mut entries, mut earlier) = (Vec::new(), None);
+    'reading: loop {
+        let lines = store.page_back::<Line>(0, before, LINES_PER_READ)?;
+        if lines.is_empty() {
+            break;
+        }
+        for (place, line) in lines {
+            match entry_of(store, network, line)? {
+                Some(_) if entries.len() == limit => {
+                    earlier = Some(before);
+                    break 'reading;
+                }
+                entry => entries.extend(entry),
+            }
+            before = place;
+        }
+    }
+    entries.reverse();
+    Ok(HistoryPage { entries, earlier })
+}
+
 /// Every payment, in the order in which the wallet first stored something of it.
 pub(super) fn history(books: &Books) -> Result<Vec<HistoryEntry>> {
-    let (network, mut entries) = (books.network(), Vec::new());
-    books.vault().read(|store| {
-        for credit in store.all::<Credit>(0)? {
-            entries.push((credit.seen_after, incoming_entry(network, credit)));
-        }
-        for state in [OPEN, UNPOSTED, POSTED, DROPPED] {
-            for (place, transfer) in store.page::<Transfer>(state, 0, u32::MAX)? {
-                for payment in transfer.payments() {
-                    entries.push((place, outgoing_entry(network, &transfer, payment)));
-                }
-            }
-        }
-        Ok(())
-    })?;
-    entries.sort_by_key(|(place, _)| *place);
-    Ok(entries.into_iter().map(|(_, entry)| entry).collect())
+    let whole = |store: &Transaction| read_page(store, books.network(), u64::MAX, usize::MAX);
+    Ok(books.vault().read(whole)?.entries)
+}
+
+pub(super) fn history_page(
+    books: &Books,
+    before: Option<u64>,
+    limit: usize,
+) -> Result<HistoryPage> {
+    require(
+        (1..=MAX_PAGE).contains(&limit),
+        format!("a page has 1 to {MAX_PAGE} payments, and {limit} were asked for"),
+    )?;
+    let before = before.unwrap_or(u64::MAX);
+    books
+        .vault()
+        .read(|store| read_page(store, books.network(), before, limit))
 }
 
 /// Puts an apostrophe before a cell that a spreadsheet would take for a formula.

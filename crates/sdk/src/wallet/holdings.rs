@@ -1,36 +1,47 @@
 //! What a wallet has, and what of it open transfers have reserved.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use paxpay_protocol::live::{ComplianceCoin, Signed};
+use paxpay_protocol::live::{ComplianceCoin, Rho, Signed};
 
+use super::coin_index::{CoinIndex, IndexedCoin, Totals};
 use super::machine::{OPEN, Transfer};
 use super::records::{OwnedAccount, OwnedCoin, UNSPENT};
 use crate::Result;
 use crate::vault::Transaction;
 
+/// How many coins a payment looks at in each of the places where it may find useful ones.
+const CHOICES: usize = 32;
+
 pub(super) struct Holdings {
-    /// Unspent, and touched by no open transfer.
-    pub(super) coins: Vec<OwnedCoin>,
+    /// Of the coins that are unspent, and touched by no open transfer.
+    pub(super) available: Totals,
     /// The unspent compliance coin of the latest generation.
     pub(super) account: Option<Signed<ComplianceCoin>>,
     pub(super) open: Vec<Transfer>,
+    /// What the open transfers spend.
+    reserved: HashSet<Rho>,
 }
 
 impl Holdings {
     pub(super) fn read(store: &Transaction) -> Result<Self> {
         let open: Vec<Transfer> = store.all(OPEN)?;
         let reserved: HashSet<_> = open.iter().flat_map(Transfer::spent_rhos).collect();
-        let mut coins: Vec<OwnedCoin> = store.all(UNSPENT)?;
-        coins.retain(|coin| !reserved.contains(&coin.signed.coin.rho));
+        let mut available = Totals::read(store)?;
+        for rho in &reserved {
+            if let Some(coin) = store.get::<OwnedCoin>(rho)? {
+                available = available.without(&coin)?;
+            }
+        }
         let accounts = store
             .all::<OwnedAccount>(UNSPENT)?
             .into_iter()
             .map(|account| account.signed);
         Ok(Self {
-            coins,
+            available,
             account: accounts.max_by_key(|account| account.coin.generation),
             open,
+            reserved,
         })
     }
 
@@ -38,11 +49,54 @@ impl Holdings {
         self.account.as_ref().map(|account| &account.coin)
     }
 
-    pub(super) fn values(&self) -> Vec<u64> {
-        self.coins
-            .iter()
-            .map(|coin| coin.signed.coin.value)
-            .collect()
+    /// The coin with this `rho`, if it is available.
+    pub(super) fn coin(&self, store: &Transaction, rho: &Rho) -> Result<Option<OwnedCoin>> {
+        let owned = store.get::<OwnedCoin>(rho)?;
+        Ok(owned.filter(|owned| !owned.spent && !self.reserved.contains(rho)))
+    }
+
+    /// A visitor for a walk of the index. It adds the available coins to `found`, until it has met
+    /// `count` of them and they are worth `value`.
+    fn collector(
+        &self,
+        found: &mut BTreeSet<IndexedCoin>,
+        mut count: usize,
+        mut value: u128,
+    ) -> impl FnMut(IndexedCoin) -> bool {
+        move |coin| {
+            if !self.reserved.contains(&coin.rho) {
+                found.insert(coin);
+                count = count.saturating_sub(1);
+                value = value.saturating_sub(coin.value.into());
+            }
+            count > 0 || value > 0
+        }
+    }
+
+    /// Up to `count` available coins, from the smallest on.
+    pub(super) fn smallest(&self, store: &Transaction, count: usize) -> Result<Vec<IndexedCoin>> {
+        let mut found = BTreeSet::new();
+        CoinIndex::read(store)?.walk_up(0, self.collector(&mut found, count, 0))?;
+        Ok(found.into_iter().collect())
+    }
+
+    /// The available coins from which transfers of these amounts choose:
+    ///
+    /// - those nearest to each amount, since a payment should risk as little as it can;
+    /// - the smallest, which spare slots sweep up;
+    /// - the largest, as many as pay for everything, since they need the fewest merges.
+    pub(super) fn choices(&self, store: &Transaction, amounts: &[u64]) -> Result<Vec<IndexedCoin>> {
+        let (index, mut found) = (CoinIndex::read(store)?, BTreeSet::new());
+        for amount in amounts {
+            index.walk_up(*amount, self.collector(&mut found, CHOICES, 0))?;
+            let below = amount.saturating_sub(1);
+            index.walk_down(below, self.collector(&mut found, CHOICES, 0))?;
+        }
+        let count = CHOICES + amounts.len();
+        let total = amounts.iter().copied().map(u128::from).sum();
+        index.walk_up(0, self.collector(&mut found, count, 0))?;
+        index.walk_down(u64::MAX, self.collector(&mut found, count, total))?;
+        Ok(found.into_iter().collect())
     }
 
     /// What the coins are worth that only locked transfers spend. While any other open transfer
@@ -64,9 +118,5 @@ impl Holdings {
             .map(|input| (input.coin.rho, u128::from(input.coin.value)))
             .collect();
         by_rho.values().sum()
-    }
-
-    pub(super) fn available(&self) -> u128 {
-        self.values().into_iter().map(u128::from).sum()
     }
 }

@@ -6,6 +6,7 @@
 //! | --- | --- |
 //! | `books` | the open database and the keys; every other part works through it |
 //! | `scanner` | reads the validators' logs, and takes in what belongs to this wallet |
+//! | `following` | waits for payments, on a download that the wallets of a process share |
 //! | `planner` | checks a payment against the policy, and chooses its coins |
 //! | `sender` | proves a request, sends it, and records what came of it |
 //! | `machine` | the states of a transfer; nothing else changes one |
@@ -17,12 +18,16 @@
 
 mod bookings;
 mod books;
+mod coin_index;
 mod drafted;
 mod face;
+mod following;
 mod history;
 mod holdings;
 mod identity;
 mod inbox;
+mod known_policy;
+mod lines;
 mod machine;
 mod opening;
 mod orders;
@@ -31,22 +36,28 @@ mod payout;
 mod phrase;
 mod plan;
 mod planner;
+mod promises;
 mod prove;
 mod records;
 mod reports;
+mod reserving;
 mod rules;
 mod scanner;
 mod selection;
 mod sender;
 mod session;
+mod sharing;
 mod sieve;
+mod signs;
 mod syncing;
+#[cfg(test)]
+mod tests;
 mod turn;
 mod upgrades;
 mod verdict;
 
 pub use face::Wallet;
-pub use history::{HistoryEntry, history_csv};
+pub use history::{HistoryEntry, HistoryPage, history_csv};
 pub use inbox::Incoming;
 pub use phrase::Phrase;
 pub use plan::PaymentPlan;

@@ -7,10 +7,12 @@ use paxpay_protocol::live::{SpendingKey, ViewingKey};
 use zeroize::Zeroizing;
 
 use super::books::Books;
+use super::coin_index::CoinIndex;
 use super::identity::Identity;
 use super::phrase::Phrase;
-use super::records::LaterNetwork;
+use super::records::{LaterNetwork, ReadWhole};
 use super::upgrades::UPGRADES;
+use crate::findings::Cursors;
 use crate::vault::{Credential, Vault};
 use crate::{ErrorKind, Network, Result, Settings};
 
@@ -41,8 +43,11 @@ fn identity_of(phrase: &Phrase, network: &Network) -> Identity {
     )
 }
 
+/// A wallet with a `birthday` reads the logs from there on. One without is older than its folder,
+/// and reads everything.
 async fn create_as(
     identity: Identity,
+    birthday: Option<Cursors>,
     folder: &Path,
     network: &Network,
     passphrase: &str,
@@ -60,6 +65,11 @@ async fn create_as(
         }
         create_private_folder(&folder)?;
         let vault = Vault::create(&path, Credential::Passphrase(&passphrase), |store| {
+            CoinIndex::create(store, &[])?;
+            match &birthday {
+                Some(cursors) => store.put(cursors)?,
+                None => store.put(&ReadWhole)?,
+            }
             store.put(&identity)
         })?;
         Ok(Books::new(folder, owned, vault, identity))
@@ -73,7 +83,15 @@ pub(super) async fn create(
     phrase: &Phrase,
     passphrase: &str,
 ) -> Result<Books> {
-    create_as(identity_of(phrase, network), folder, network, passphrase).await
+    let birthday = Some(Cursors(network.committee().log_ends().await?));
+    create_as(
+        identity_of(phrase, network),
+        birthday,
+        folder,
+        network,
+        passphrase,
+    )
+    .await
 }
 
 pub(super) async fn create_watch_only(
@@ -82,7 +100,14 @@ pub(super) async fn create_watch_only(
     key: ViewingKey,
     passphrase: &str,
 ) -> Result<Books> {
-    create_as(identity_on(network, key, None), folder, network, passphrase).await
+    create_as(
+        identity_on(network, key, None),
+        None,
+        folder,
+        network,
+        passphrase,
+    )
+    .await
 }
 
 /// Creates the phrase's wallet, or opens the one that an interrupted restore has left in `folder`.
@@ -94,7 +119,7 @@ pub(super) async fn create_or_resume(
 ) -> Result<Books> {
     let identity = identity_of(phrase, network);
     let address = identity.viewing.address(network.id());
-    match create_as(identity, folder, network, passphrase).await {
+    match create_as(identity, None, folder, network, passphrase).await {
         Err(taken) if taken.kind() == ErrorKind::AlreadyExists => {
             let found = open(folder, passphrase, network.settings().clone())
                 .await

@@ -7,9 +7,8 @@ use super::orders::{Orders, nothing_paid};
 use super::packing::pack;
 use super::planner::{Planner, earlier_payment};
 use super::rules::total_of;
-use super::selection::play;
 use super::sender::Sender;
-use super::session::Session;
+use super::session::{Reading, Session};
 use crate::{Error, Payment, Payout, PayoutRow, Result};
 
 /// What one transfer carries.
@@ -36,7 +35,7 @@ impl<'a> PlannedPayout<'a> {
         let check =
             move |books: &Books| Ok((Orders(books).rows(&payments, run.as_deref())?, payments));
         let (planned, payments) = books.offload(check).await?;
-        let session = Session::begin(books, sender).await?;
+        let session = Session::begin(books, sender, Reading::Always).await?;
         let plan = session.with_planner(move |planner| plan(planner, &payments, &planned));
         let (payout, groups) = plan.await.map_err(nothing_paid)?;
         Ok(Self {
@@ -132,7 +131,7 @@ fn plan(
         let sum = group.payments.iter().map(|payment| payment.amount).sum();
         (sum, group.payments.len())
     };
-    let played = play(planner.holdings.values(), groups.iter().map(size_of));
-    payout.proofs = played.ok_or_else(|| planner.too_little(due_total))?.len();
+    let sizes: Vec<_> = groups.iter().map(size_of).collect();
+    payout.proofs = planner.play(&sizes)?.0.len();
     Ok((payout, groups))
 }

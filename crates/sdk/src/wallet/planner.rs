@@ -1,16 +1,15 @@
 //! Checks a payment against the policy, and chooses the coins and the transfers that make it.
 
-use std::collections::HashMap;
-
 use paxpay_protocol::live::{CheckedPolicy, Coin, Destination, PlannedPayment, Rho, Shape, Signed};
 
 use super::bookings::payment_with_key;
 use super::books::Books;
+use super::coin_index::IndexedCoin;
 use super::holdings::Holdings;
 use super::machine::Transfer;
-use super::records::OwnedCoin;
 use super::rules::{Rules, total_of};
 use super::selection::{Played, next_merge, play};
+use crate::vault::Transaction;
 use crate::{Error, ErrorKind, Result, Status};
 
 /// A coin that a planned transfer spends.
@@ -137,18 +136,49 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
+    /// Fails if another copy of the wallet has made one of the payments since they were checked.
+    pub(super) fn expect_unpaid(&self, payments: &[PlannedPayment]) -> Result<()> {
+        for payment in payments {
+            if let Some((earlier, _)) = earlier_payment(self.books, payment)? {
+                let cause = format!(
+                    "another copy of this wallet has made one of these payments, in transfer {}",
+                    earlier.id
+                );
+                return Err(ErrorKind::EarlierTransfer.because(cause));
+            }
+        }
+        Ok(())
+    }
+
     fn unless_unsynced(&self, error: Error) -> Error {
         self.unsynced.clone().unwrap_or(error)
     }
 
-    pub(super) fn too_little(&self, needed: u128) -> Error {
+    fn too_little(&self, needed: u128) -> Error {
         let currency = self.books.network().currency();
         let (needed, available) = (
             currency.money(needed),
-            currency.money(self.holdings.available()),
+            currency.money(self.holdings.available.value),
         );
         let cause = format!("{needed} is needed, and {available} is available");
         self.unless_unsynced(ErrorKind::InsufficientFunds.because(cause))
+    }
+
+    fn read<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        self.books.vault().read(work)
+    }
+
+    /// The transfers that make these groups of payments, each given as its sum and its count, and
+    /// the coins that they were chosen from.
+    pub(super) fn play(&self, groups: &[(u64, usize)]) -> Result<(Vec<Played>, Vec<IndexedCoin>)> {
+        let amounts: Vec<_> = groups.iter().map(|(amount, _)| *amount).collect();
+        let total = amounts.iter().copied().map(u128::from).sum();
+        if total > self.holdings.available.value {
+            return Err(self.too_little(total));
+        }
+        let held = self.read(|store| self.holdings.choices(store, &amounts))?;
+        let played = play(values_of(&held), groups.iter().copied());
+        Ok((played.ok_or_else(|| self.too_little(total))?, held))
     }
 
     /// How to make the payments in one transfer, if they may be made.
@@ -156,67 +186,65 @@ impl<'a> Planner<'a> {
         self.expect_ready()?;
         self.rules().check_transfer(payments)?;
         let total = total_of(payments);
-        let played = u64::try_from(total).ok().and_then(|total| {
-            play(
-                self.holdings.values(),
-                [(total, payments.len())].into_iter(),
-            )
-        });
-        let Some((paying, merges)) = played.as_deref().and_then(<[_]>::split_last) else {
-            return Err(self.too_little(total));
-        };
-        let numbers = merges
-            .iter()
-            .chain([paying])
-            .flat_map(|played| &played.step.coins);
-        let held = numbers.filter_map(|number| self.holdings.coins.get(*number));
+        let amount = u64::try_from(total).map_err(|_| self.too_little(total))?;
+        let (played, held) = self.play(&[(amount, payments.len())])?;
+        let (paying, merges) = played.split_last().ok_or_else(|| self.too_little(total))?;
+        let numbers = played.iter().flat_map(|played| &played.step.coins);
+        let spent = numbers.filter_map(|number| held.get(*number));
         Ok(Route {
-            merges: merges.iter().map(|merge| self.leg(merge)).collect(),
-            paying: self.leg(paying),
-            coins: held.map(|coin| coin.signed.coin.value).collect(),
+            merges: merges.iter().map(|merge| leg(merge, &held)).collect(),
+            paying: leg(paying, &held),
+            coins: spent.map(|coin| coin.value).collect(),
             change: paying.change,
         })
     }
 
-    fn leg(&self, Played { step, .. }: &Played) -> Leg {
-        let held = &self.holdings.coins;
-        let source_of = |number: &usize| match held.get(*number) {
-            Some(coin) => Source::Held(coin.signed.coin.rho),
-            None => Source::ChangeOf(number - held.len()),
-        };
-        Leg {
-            shape: step.shape,
-            sources: step.coins.iter().map(source_of).collect(),
-        }
-    }
-
     /// The coins with these `rho`, if all of them are still available.
     pub(super) fn coins(&self, rhos: &[Rho]) -> Result<Vec<Signed<Coin>>> {
-        let by_rho = |coin: &OwnedCoin| (coin.signed.coin.rho, coin.signed);
-        let available: HashMap<_, _> = self.holdings.coins.iter().map(by_rho).collect();
-        let coin_with = |rho| available.get(rho).copied();
-        rhos.iter()
-            .map(coin_with)
-            .collect::<Option<_>>()
-            .ok_or_else(|| {
-                ErrorKind::StalePlan
-                    .because("a coin of the plan has been spent or reserved since; plan again")
-            })
+        let stale = || {
+            ErrorKind::StalePlan
+                .because("a coin of the plan has been spent or reserved since; plan again")
+        };
+        self.read(|store| {
+            let coin_with = |rho| Ok(self.holdings.coin(store, rho)?.ok_or_else(stale)?.signed);
+            rhos.iter().map(coin_with).collect()
+        })
     }
 
     /// The shape and the coins of the next transfer towards holding one coin. A last coin that is
     /// known only from a token is spent too, so that a restore finds its change.
-    pub(super) fn next_merge(&self) -> Option<(Shape, Vec<Signed<Coin>>)> {
-        let coins = &self.holdings.coins;
-        match next_merge(&self.holdings.values()) {
-            Some(step) => Some((
-                step.shape,
-                step.coins.iter().map(|coin| coins[*coin].signed).collect(),
-            )),
-            None => {
-                let from_token = coins.iter().find(|coin| !coin.recoverable)?;
-                Some((Shape::Standard, vec![from_token.signed]))
-            }
+    pub(super) fn next_merge(&self) -> Result<Option<(Shape, Vec<Signed<Coin>>)>> {
+        let smallest = self.read(|store| self.holdings.smallest(store, Shape::Wide.inputs()))?;
+        if let Some(step) = next_merge(&values_of(&smallest)) {
+            let rhos: Vec<_> = step.coins.iter().map(|coin| smallest[*coin].rho).collect();
+            return Ok(Some((step.shape, self.coins(&rhos)?)));
         }
+        // Any coins besides the last are too large to be merged, and there can be only a few.
+        self.read(|store| {
+            for coin in self.holdings.smallest(store, usize::MAX)? {
+                if let Some(owned) = self.holdings.coin(store, &coin.rho)?
+                    && !owned.recoverable
+                {
+                    return Ok(Some((Shape::Standard, vec![owned.signed])));
+                }
+            }
+            Ok(None)
+        })
+    }
+}
+
+fn values_of(coins: &[IndexedCoin]) -> Vec<u64> {
+    coins.iter().map(|coin| coin.value).collect()
+}
+
+/// `held` are the coins that the transfer was chosen from.
+fn leg(Played { step, .. }: &Played, held: &[IndexedCoin]) -> Leg {
+    let source_of = |number: &usize| match held.get(*number) {
+        Some(coin) => Source::Held(coin.rho),
+        None => Source::ChangeOf(number - held.len()),
+    };
+    Leg {
+        shape: step.shape,
+        sources: step.coins.iter().map(source_of).collect(),
     }
 }

@@ -15,7 +15,7 @@ use super::drafted::Drafted;
 use super::machine::{POSTED, Transfer, UNPOSTED};
 use super::planner::Planner;
 use super::sender::Sender;
-use super::session::Session;
+use super::session::{Reading, Session};
 use crate::audit::{Statement, first_state, read_challenge};
 use crate::{Auditor, ErrorKind, Network, Result};
 
@@ -160,7 +160,7 @@ pub(super) async fn answer_audit(
     network.expect_regulated()?;
     let parsed = Statement::parse(statement, network)?;
     let challenge_hash = read_challenge(challenge, &holder)?;
-    let session = Session::begin(books, sender).await?;
+    let session = Session::begin(books, sender, Reading::Always).await?;
     let (checkpoint, entries) = checkpoint(session, &parsed, challenge_hash).await?;
     let (Some(plan), Some(confirmation)) = (checkpoint.plan(), checkpoint.confirmation()) else {
         return Err(ErrorKind::Internal.because("the checkpoint has no certificate"));

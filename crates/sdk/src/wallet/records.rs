@@ -2,8 +2,7 @@
 //! they do in a restore, so nothing here is ever unspent or unconfirmed again.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::internal::Answers;
-use paxpay_protocol::live::{CheckedPolicy, Coin, ComplianceCoin, Note, Rho, Signed};
+use paxpay_protocol::live::{Coin, ComplianceCoin, Note, Rho, Signed};
 use paxpay_protocol::{Bytes, Id};
 
 use crate::vault::record;
@@ -26,10 +25,7 @@ pub(super) struct UnreadLogs(pub(super) u32);
 
 record!(UnreadLogs, "unread logs", 1, |_| -> () {});
 
-#[derive(BorshSerialize, BorshDeserialize)]
-pub(super) struct KnownPolicy(pub(super) CheckedPolicy);
-record!(KnownPolicy, "policy", 1, |_| -> () {});
-
+/// Stored only through `put_coin`, which keeps the index of coins true.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct OwnedCoin {
     pub(super) signed: Signed<Coin>,
@@ -61,26 +57,15 @@ record!(
 /// A request's id and the number of one of its outputs.
 pub(super) type Slot = (Id, u8);
 
-/// A note that opens its blinded coin, but lacks a quorum of shares.
-#[derive(BorshSerialize, BorshDeserialize)]
-pub(super) struct Promise {
-    pub(super) slot: Slot,
-    pub(super) note: Note,
-    pub(super) answers: Answers,
-}
-record!(Promise, "promise", 1, |this| -> Slot { this.slot });
-
 /// A payment that has been credited. The stored name of its kind must stay as it is.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct Credit {
     pub(super) slot: Slot,
     pub(super) note: Note,
     pub(super) time: u64,
-    /// The vault's last place when it was first seen, which orders the history.
-    pub(super) seen_after: u64,
     pub(super) in_logs: bool,
 }
-record!(Credit, "receipt", 1, |this| -> Slot { this.slot });
+record!(Credit, "receipt", 2, |this| -> Slot { this.slot });
 
 /// The payment that was made with an idempotency key.
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -91,3 +76,9 @@ pub(super) struct KeyUse {
 record!(KeyUse, "idempotency key", 1, |this| -> Bytes<32> {
     this.hash
 });
+
+/// While this exists, the logs are read whole, because they hold transfers that another copy of the
+/// wallet made. A scan that reaches their ends removes it.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct ReadWhole;
+record!(ReadWhole, "read whole", 1, |_| -> () {});

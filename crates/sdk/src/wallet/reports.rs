@@ -9,10 +9,9 @@ use super::books::Books;
 use super::history::recipient;
 use super::holdings::Holdings;
 use super::machine::Transfer;
-use super::records::{Credit, Promise};
+use super::promises::promised;
 use super::rules::Rules;
 use crate::payment::discreet_debug;
-use crate::vault::Transaction;
 use crate::{Amount, ErrorKind, Fault, Id, Result, Sent, Status};
 use paxpay_client::internal::invalid;
 
@@ -98,17 +97,6 @@ fn voucher(transfer: &Transfer, draft: &Draft, output: u8) -> Result<Option<Vouc
     )?))
 }
 
-/// What the payments are worth that still lack a quorum, and that no token has credited.
-fn promised(store: &Transaction) -> Result<u128> {
-    let mut sum = 0;
-    for Promise { slot, note, .. } in store.all(0)? {
-        if store.get::<Credit>(&slot)?.is_none() {
-            sum += u128::from(note.value);
-        }
-    }
-    Ok(sum)
-}
-
 /// Every method here blocks.
 pub(super) struct Reports<'a>(pub(super) &'a Books);
 
@@ -127,18 +115,14 @@ impl Reports<'_> {
             .filter_map(Transfer::plan);
         // Rival transfers reserve the same coins, and at most one of them will pay.
         let outgoing = reserved.min(plans.map(|plan| plan.sent()).sum());
-        let from_tokens = holdings.coins.iter().filter(|coin| !coin.recoverable);
-        let unrecoverable: u128 = from_tokens
-            .map(|coin| u128::from(coin.signed.coin.value))
-            .sum();
         let currency = self.0.network().currency();
         Ok(Balance {
-            available: currency.amount(holdings.available()),
+            available: currency.amount(holdings.available.value),
             pending: currency.amount(promised + reserved - outgoing),
             outgoing: currency.amount(outgoing),
             locked: currency.amount(holdings.locked()),
-            unrecoverable: currency.amount(unrecoverable),
-            coins: holdings.coins.len(),
+            unrecoverable: currency.amount(holdings.available.unrecoverable),
+            coins: holdings.available.coins as usize,
         })
     }
 

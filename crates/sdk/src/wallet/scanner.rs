@@ -4,19 +4,30 @@
 
 use std::time::Duration;
 
-use paxpay_client::internal::{Answers, Signatures};
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{CheckedNetwork, Note, Opening, Signed};
+use paxpay_client::internal::{Answers, Shares, Signatures};
+use paxpay_protocol::live::{CheckedNetwork, Note, Opening, SealedNote, Signed};
+use paxpay_protocol::{Bytes, Id};
 
 use super::bookings::{confirm, credit, put_with_keys};
 use super::books::Books;
 use super::machine::{Event, Intent, State, Transfer};
-use super::records::{Credit, Promise, Slot};
+use super::promises::{Promise, key_of, lapse_promises, put_promise};
+use super::records::{Credit, ReadWhole, Slot};
 use super::sieve::Sieve;
 use super::turn::Turn;
-use crate::scan::{Sighting, drain_sightings, follow_logs};
+use crate::clock::unix_time;
+use crate::findings::{Glimpse, Sighting, drain};
+use crate::scan::{Scanned, follow_logs};
 use crate::vault::Transaction;
 use crate::{Fault, Result};
+
+/// What one validator's log says of the payments in one request.
+struct Payments<'a> {
+    validator: u16,
+    id: Id,
+    notes: &'a [SealedNote],
+    shares: &'a [Bytes<48>],
+}
 
 pub(super) struct Scanner<'a>(pub(super) &'a Books);
 
@@ -24,31 +35,62 @@ impl Scanner<'_> {
     /// Reads the logs, and takes in what was found even if no quorum could be read. Once a quorum
     /// of logs has ended, the others get `grace`.
     pub(super) async fn scan(&self, turn: &Turn, grace: Duration) -> Result<Vec<Fault>> {
-        let (books, mut sieve) = (self.0, self.sieve());
-        let committee = books.network().committee();
-        let followed = follow_logs(committee, books.vault(), grace, move |entry| {
-            sieve.wants(entry)
-        })
-        .await;
-        books
-            .offload_in_turn(turn, |books| Scanner(books).take_in_all())
-            .await?;
-        followed
+        let books = self.0;
+        // What an interrupted scan has filed may change what this one must look for.
+        let prepare = |books: &Books| {
+            let mut sieve = Sieve::new(books);
+            Scanner(books).take_in_all(&sieve)?;
+            sieve.refresh().map(|()| sieve)
+        };
+        loop {
+            let sieve = books.offload_in_turn(turn, prepare).await?;
+            let committee = books.network().committee();
+            let scanned = match follow_logs(committee, books.vault(), grace, sieve).await {
+                Ok(Scanned::NeedsWhole) => {
+                    books.write(turn, |store| store.put(&ReadWhole)).await?;
+                    continue;
+                }
+                Ok(Scanned::ToTheEnd(faults)) => Ok(faults),
+                Err(error) => Err(error),
+            };
+            let is_complete = scanned.is_ok();
+            let finish = move |books: &Books| Scanner(books).finish(is_complete);
+            books.offload_in_turn(turn, finish).await?;
+            return scanned;
+        }
     }
 
-    fn sieve(&self) -> Sieve {
-        Sieve::new(self.0.viewing_key(), self.0.network())
+    fn finish(&self, is_complete: bool) -> Result<()> {
+        self.take_in_all(&Sieve::new(self.0))?;
+        // Until a quorum of logs has been read, every payment in them lacks shares.
+        if !is_complete {
+            return Ok(());
+        }
+        let vault = self.0.vault();
+        if vault.read(|store| store.get::<ReadWhole>(&()))?.is_some() {
+            vault.write(|store| store.delete::<ReadWhole>(&()))?;
+        }
+        lapse_promises(vault, unix_time())
     }
 
     fn file(&self) -> &CheckedNetwork {
         self.0.network().file()
     }
 
-    fn take_in_all(&self) -> Result<()> {
+    /// Takes in every entry that has been filed. It blocks.
+    pub(super) fn take_in_all(&self, sieve: &Sieve) -> Result<()> {
         self.0.save_network()?;
-        let sieve = self.sieve();
-        drain_sightings(self.0.vault(), |store, sighting| {
-            self.take_in(store, &sieve, &sighting)
+        drain(self.0.vault(), |store, glimpse: Glimpse| {
+            let payments = Payments {
+                validator: glimpse.validator,
+                id: glimpse.summary.id,
+                notes: &glimpse.summary.notes,
+                shares: &glimpse.shares,
+            };
+            self.take_in_payments(store, sieve, &payments)
+        })?;
+        drain(self.0.vault(), |store, sighting| {
+            self.take_in(store, sieve, &sighting)
         })
     }
 
@@ -72,10 +114,13 @@ impl Scanner<'_> {
         if let Some(intent) = sieve.intent(body) {
             self.take_in_request(store, intent, sighting)?;
         }
-        for (output, note) in sieve.notes(body) {
-            self.take_in_payment(store, (*id, output), note, sighting)?;
-        }
-        Ok(())
+        let payments = Payments {
+            validator: *validator,
+            id: *id,
+            notes: &body.notes,
+            shares: &entry.answer.shares,
+        };
+        self.take_in_payments(store, sieve, &payments)
     }
 
     fn is_proved(&self, sighting: &Sighting) -> bool {
@@ -91,15 +136,10 @@ impl Scanner<'_> {
         answers.insert(self.file(), &sighting.id, sighting.validator, answer);
     }
 
-    /// The signatures for `openings`, which start at output `first`, if the answers suffice.
-    fn signatures(
-        &self,
-        answers: &mut Answers,
-        first: usize,
-        openings: &[Opening],
-    ) -> Option<Signatures> {
+    /// The signatures for all of a request's `openings`, if the answers suffice.
+    fn signatures(&self, answers: &mut Answers, openings: &[Opening]) -> Option<Signatures> {
         let mut culprits = Vec::new();
-        let signatures = answers.finish(self.file(), first, openings, &mut culprits);
+        let signatures = answers.finish(self.file(), openings, &mut culprits);
         for culprit in culprits {
             tracing::warn!(validator = culprit + 1, "a validator logged a bad share");
         }
@@ -138,7 +178,7 @@ impl Scanner<'_> {
             transfer.apply(Event::Send)?;
         }
         self.add_answer(&mut transfer.answers, sighting);
-        let Some(signatures) = self.signatures(&mut transfer.answers, 0, &draft.openings) else {
+        let Some(signatures) = self.signatures(&mut transfer.answers, &draft.openings) else {
             return put_with_keys(store, &transfer);
         };
         // A transfer that was only found is never posted. Posting all that a restore finds would
@@ -168,13 +208,35 @@ impl Scanner<'_> {
         store.put(&transfer)
     }
 
+    fn take_in_payments(
+        &self,
+        store: &Transaction,
+        sieve: &Sieve,
+        payments: &Payments,
+    ) -> Result<()> {
+        for (output, note) in sieve.notes(payments.notes) {
+            if let Some(share) = payments.shares.get(usize::from(output)) {
+                self.take_in_share(
+                    store,
+                    (payments.id, output),
+                    note,
+                    (payments.validator, *share),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
     /// Takes in one validator's share of a payment to this wallet. A quorum of them makes a coin.
-    fn take_in_payment(
+    ///
+    /// No proof is needed. The coin is signed under a base that follows from the slot, so a valid
+    /// signature shows that the slot is true.
+    fn take_in_share(
         &self,
         store: &Transaction,
         slot: Slot,
         note: Note,
-        sighting: &Sighting,
+        (validator, share): (u16, Bytes<48>),
     ) -> Result<()> {
         if store
             .get::<Credit>(&slot)?
@@ -182,30 +244,29 @@ impl Scanner<'_> {
         {
             return Ok(());
         }
-        let (request, output) = (&sighting.entry.submission.request, usize::from(slot.1));
-        let coin = note.coin(self.0.viewing_key().apk());
-        let opening = Opening::new(&slot.0, output, coin.digest(), note.blinding());
-        let note_is_true = request.blinded.get(output) == Some(&Bytes(opening.blinded.to_bytes()));
-        let mut promise = match store.get::<Promise>(&slot)? {
+        let (key, coin) = (key_of(slot, &note), note.coin(self.0.viewing_key().apk()));
+        let opening = Opening::new(&slot.0, slot.1.into(), coin.digest(), note.blinding());
+        let mut promise = match store.get::<Promise>(&key)? {
             Some(promise) => promise,
-            None if note_is_true && self.is_proved(sighting) => Promise {
+            None if Shares::is_good(self.file(), validator, &share, &opening) => Promise {
                 slot,
                 note,
-                answers: Answers::default(),
+                shares: Shares::default(),
+                pending_since: Some(unix_time()),
             },
             None => return Ok(()),
         };
-        self.add_answer(&mut promise.answers, sighting);
-        let Some(signatures) = self.signatures(&mut promise.answers, output, &[opening]) else {
-            return store.put(&promise);
+        promise.shares.insert(validator, share);
+        let Some(signature) = promise.shares.finish(self.file(), &opening) else {
+            return put_promise(store, &promise);
         };
         credit(
             store,
             slot,
             promise.note,
-            Signed::new(coin, &signatures.outputs[0]),
+            Signed::new(coin, &signature),
             true,
         )?;
-        store.delete::<Promise>(&slot)
+        store.delete::<Promise>(&key)
     }
 }

@@ -1,5 +1,7 @@
 //! Which coins to spend next. Everything here is on values alone, so a dry run can play it through.
 
+use std::collections::VecDeque;
+
 use paxpay_protocol::live::Shape;
 
 /// One transfer on the way to a payment. Coins are given by their places in the wallet's list.
@@ -68,22 +70,14 @@ fn smallest_that_suffice(
     Some([vec![coin], others].concat())
 }
 
-/// The next transfer towards making `payments` payments of `amount` in all, or `None` if the coins
-/// are worth too little.
+/// The transfer that makes `payments` payments of `amount` in all, or `None` if the coins that fit
+/// into it are worth too little.
 ///
 /// It spends the smallest coins that suffice with no further proof. If another copy of the wallet
 /// spends at the same moment, the two can lock each other's coins, and the others are then out of
 /// harm's way.
-pub(super) fn next_step(values: &[u64], amount: u64, payments: usize) -> Option<Step> {
+pub(super) fn paying_step(values: &[u64], amount: u64, payments: usize) -> Option<Step> {
     let (order, shape) = (largest_first(values), smallest_shape(0, payments));
-    let (mut needed, mut sum) = (0, 0u128);
-    while sum < u128::from(amount) {
-        sum += u128::from(values[*order.get(needed)?]);
-        needed += 1;
-    }
-    if needed > shape.inputs() {
-        return Some(merge(&order[..=needed - shape.inputs()]));
-    }
     let ascending: Vec<_> = order.into_iter().rev().collect();
     let worth = |coins: &Vec<usize>| {
         coins
@@ -138,38 +132,79 @@ pub(super) struct Played {
     pub(super) change: u64,
 }
 
+/// A wallet's coins while transfers are played through.
+struct Table {
+    /// Each with its number.
+    unspent: VecDeque<(usize, u64)>,
+    first_change: usize,
+    played: Vec<Played>,
+}
+
+impl Table {
+    /// Makes a transfer whose coins are given by their places in `unspent`. Its change goes first.
+    fn make(&mut self, step: Step, paid: u64) -> Option<()> {
+        let spent: Vec<_> = step
+            .coins
+            .iter()
+            .map(|place| self.unspent[*place])
+            .collect();
+        let mut places = step.coins;
+        places.sort_unstable();
+        for place in places.into_iter().rev() {
+            self.unspent.remove(place);
+        }
+        let worth: u128 = spent.iter().map(|(_, value)| u128::from(*value)).sum();
+        let change = u64::try_from(worth - u128::from(paid)).ok()?;
+        if change > 0 {
+            self.unspent
+                .push_front((self.first_change + self.played.len(), change));
+        }
+        let coins = spent.into_iter().map(|(number, _)| number).collect();
+        self.played.push(Played {
+            step: Step { coins, ..step },
+            change,
+        });
+        Some(())
+    }
+
+    /// Merges the largest coins, until `slots` coins are worth `amount`.
+    fn merge_for(&mut self, amount: u64, slots: usize) -> Option<()> {
+        self.unspent
+            .make_contiguous()
+            .sort_by_key(|(_, value)| std::cmp::Reverse(*value));
+        let (mut needed, mut sum) = (0, 0u128);
+        while sum < u128::from(amount) {
+            sum += u128::from(self.unspent.get(needed)?.1);
+            needed += 1;
+        }
+        // The change of each merge is the largest coin, so the coins stay in order.
+        while needed > slots {
+            let surplus = needed - slots + 1;
+            let largest: Vec<_> = (0..surplus.min(Shape::Wide.inputs())).collect();
+            let step = merge(&largest);
+            needed -= step.coins.len() - 1;
+            self.make(step, 0)?;
+        }
+        Some(())
+    }
+}
+
 /// Every transfer that it takes to make these groups of payments, each given as its sum and count.
 pub(super) fn play(
     values: Vec<u64>,
     groups: impl Iterator<Item = (u64, usize)>,
 ) -> Option<Vec<Played>> {
-    let mut unspent: Vec<(usize, u64)> = values.into_iter().enumerate().collect();
-    let (first_change, mut played) = (unspent.len(), Vec::new());
+    let mut table = Table {
+        first_change: values.len(),
+        unspent: values.into_iter().enumerate().collect(),
+        played: Vec::new(),
+    };
     for (amount, payments) in groups {
-        let mut is_paid = false;
-        while !is_paid {
-            let values: Vec<_> = unspent.iter().map(|(_, value)| *value).collect();
-            let step = next_step(&values, amount, payments)?;
-            is_paid = step.pays;
-            let spent: u128 = step
-                .coins
-                .iter()
-                .map(|coin| u128::from(values[*coin]))
-                .sum();
-            let paid = if is_paid { amount } else { 0 };
-            let change = u64::try_from(spent - u128::from(paid)).ok()?;
-            let coins: Vec<_> = step.coins.iter().map(|coin| unspent[*coin].0).collect();
-            unspent.retain(|(number, _)| !coins.contains(number));
-            if change > 0 {
-                unspent.push((first_change + played.len(), change));
-            }
-            played.push(Played {
-                step: Step { coins, ..step },
-                change,
-            });
-        }
+        table.merge_for(amount, smallest_shape(0, payments).inputs())?;
+        let values: Vec<_> = table.unspent.iter().map(|(_, value)| *value).collect();
+        table.make(paying_step(&values, amount, payments)?, amount)?;
     }
-    Some(played)
+    Some(table.played)
 }
 
 #[cfg(test)]
@@ -212,14 +247,17 @@ mod tests {
                     count_transfers(values.clone(), [(amount, payments)].into_iter()).unwrap();
                 assert!(transfers < values.len().max(2));
             }
-            assert!(balance == u64::MAX || next_step(&values, balance + 1, payments).is_none());
+            assert!(
+                balance == u64::MAX
+                    || count_transfers(values, [(balance + 1, payments)].into_iter()).is_none()
+            );
         }
     }
 
     #[test]
     fn m7_a_payment_risks_the_smallest_coins_that_suffice() {
         let spent = |values: &[u64], amount| -> Vec<u64> {
-            next_step(values, amount, 1)
+            paying_step(values, amount, 1)
                 .unwrap()
                 .coins
                 .iter()
@@ -236,17 +274,17 @@ mod tests {
     #[test]
     fn spare_slots_sweep_dust_and_no_change_overflows() {
         assert_eq!(
-            next_step(&[5, 100, 1], 50, 1),
+            paying_step(&[5, 100, 1], 50, 1),
             Some(Step {
                 shape: Shape::Standard,
                 coins: vec![1, 2],
                 pays: true
             })
         );
-        assert_eq!(next_step(&[u64::MAX, 9], 1, 1).unwrap().coins, [1]);
+        assert_eq!(paying_step(&[u64::MAX, 9], 1, 1).unwrap().coins, [1]);
         let (half, most) = (u64::MAX / 2, u64::MAX - 1);
         assert_eq!(
-            next_step(&[most, most, half - 1], u64::MAX, 8)
+            paying_step(&[most, most, half - 1], u64::MAX, 8)
                 .unwrap()
                 .coins
                 .len(),

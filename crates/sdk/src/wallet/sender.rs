@@ -8,50 +8,18 @@ use paxpay_protocol::live::{CheckedPolicy, Draft, PolicyHeader, Request, Submiss
 use paxpay_protocol::{Id, Refusal};
 use tokio::task::JoinSet;
 
-use super::bookings::{self, confirm, key_uses, payment_with_key, put_with_keys};
+use super::bookings::{self, confirm, is_superseded, open_rivals, put_with_keys};
 use super::books::Books;
 use super::machine::{Event, Intent, OPEN, State, Transfer, UNPOSTED};
-use super::records::{OwnedAccount, OwnedCoin};
+use super::reserving::{Way, clear_the_way};
 use super::rules::Rules;
 use super::turn::Turn;
 use super::verdict::Case;
 use crate::vault::Transaction;
-use crate::{Error, Fault, Result};
+use crate::{Fault, Result};
 
 /// How often one call follows a policy that keeps changing, before it answers `pending`.
 const MAX_ROUNDS: usize = 4;
-
-/// The ids of the open transfers that spend a coin of this one.
-fn open_rivals(store: &Transaction, transfer: &Transfer) -> Result<Vec<Id>> {
-    let open = store.all::<Transfer>(OPEN)?.into_iter();
-    Ok(open
-        .filter(|other| other.is_rival_of(transfer))
-        .map(|rival| rival.id)
-        .collect())
-}
-
-/// Whether a final transfer has spent one of its coins. An unsent one also gives way to any
-/// transfer of another copy of the wallet that has one of its coins or idempotency keys.
-fn is_superseded(store: &Transaction, transfer: &Transfer) -> Result<bool> {
-    for rho in transfer.spent_rhos() {
-        if store.get::<OwnedCoin>(&rho)?.is_some_and(|coin| coin.spent)
-            || store
-                .get::<OwnedAccount>(&rho)?
-                .is_some_and(|coin| coin.spent)
-        {
-            return Ok(true);
-        }
-    }
-    if !transfer.is_unsent() {
-        return Ok(false);
-    }
-    for key in key_uses(transfer) {
-        if payment_with_key(store, &key.hash)?.is_some_and(|(other, _)| other.id != transfer.id) {
-            return Ok(true);
-        }
-    }
-    Ok(!open_rivals(store, transfer)?.is_empty())
-}
 
 #[derive(Clone)]
 pub(super) struct Sender {
@@ -92,26 +60,24 @@ impl Sender {
         Ok(draft.request(self.books.network().prove(witness).await?, header))
     }
 
-    /// Proves a new request and journals it, unsent.
-    pub(super) async fn journal(
+    /// Proves a new request. It is not stored yet.
+    pub(super) async fn prove_new(
         &self,
-        turn: &Turn,
         intent: Intent,
         draft: &Draft,
         policy: &CheckedPolicy,
     ) -> Result<Transfer> {
-        let nothing_happened = |error: Error| error.so("Nothing was sent; a retry is safe");
-        let request = self.prove(&intent, draft, policy.header, policy).await;
-        let (id, request) = (draft.id, request.map_err(nothing_happened)?);
-        let journal = move |store: &Transaction| {
-            let transfer = Transfer::journal(id, intent, request, store.get(&id)?.as_ref())?;
-            put_with_keys(store, &transfer)?;
-            Ok(transfer)
-        };
+        let request = self.prove(&intent, draft, policy.header, policy).await?;
+        let id = draft.id;
+        let earlier = self.books.read(move |store| store.get(&id)).await?;
+        Transfer::journal(id, intent, request, earlier.as_ref())
+    }
+
+    pub(super) async fn journal(&self, turn: &Turn, transfer: &Transfer) -> Result<()> {
+        let transfer = transfer.clone();
         self.books
-            .write(turn, journal)
+            .write(turn, move |store| put_with_keys(store, &transfer))
             .await
-            .map_err(nothing_happened)
     }
 
     async fn save(&self, turn: &Turn, transfer: &Transfer) -> Result<()> {
@@ -190,7 +156,8 @@ impl Sender {
         Ok(None)
     }
 
-    /// Takes an open request as far as it can go now. The wallet must have synced in this turn.
+    /// Takes an open request as far as it can go now. Since it was proved, the wallet must have
+    /// synced, or heard from a quorum that its coins are free.
     pub(super) async fn advance(
         &self,
         turn: &Turn,
@@ -309,7 +276,20 @@ impl Sender {
         // An unsent transfer gives way to those that another copy has sent, so they go first.
         open.sort_by_key(Transfer::is_unsent);
         for transfer in &mut open {
-            self.advance(turn, transfer, policy).await?;
+            // Another copy may be about to send one that it journalled too.
+            let way = match transfer.is_unsent() {
+                true => clear_the_way(&self.books, turn, transfer).await?,
+                false => Way::Clear,
+            };
+            // Clearing a way may scan, and the logs may have moved any transfer on.
+            let id = transfer.id;
+            *transfer = self
+                .books
+                .read(move |store| bookings::transfer(store, &id))
+                .await?;
+            if way != Way::Unreachable && transfer.is_open() {
+                self.advance(turn, transfer, policy).await?;
+            }
         }
         Ok(open)
     }

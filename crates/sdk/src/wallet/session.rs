@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{
     Attestation, CheckedPolicy, Destination, Draft, PlannedPayment, Rho, Waiver,
 };
@@ -9,16 +10,52 @@ use paxpay_protocol::live::{
 use super::bookings;
 use super::books::Books;
 use super::drafted::Drafted;
-use super::machine::{Intent, Transfer};
+use super::machine::{Intent, OPEN, Transfer};
 use super::orders::nothing_paid;
 use super::plan::PaymentPlan;
 use super::planner::{Leg, Planner, Route, Source, earlier_payment};
+use super::records::ReadWhole;
 use super::reports::{Reports, TransferReport};
-use super::scanner::Scanner;
+use super::reserving::{Way, clear_the_way};
 use super::sender::Sender;
-use super::syncing::sync_if_reachable;
-use super::turn::Turn;
+use super::sharing::group;
+use super::syncing::{refresh_if_reachable, sync_if_reachable};
+use super::turn::{BETWEEN_TURNS, Turn};
+use crate::vault::Transaction;
 use crate::{Error, ErrorKind, Fault, Id, Result, Sent, Status};
+
+/// Whether a turn begins by reading the logs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reading {
+    Always,
+    /// Only if a transfer or a restore is unfinished.
+    IfNeeded,
+}
+
+impl Reading {
+    /// On a regulated network, the lock of the compliance coin tells whether another copy of the
+    /// wallet has paid. On a plain one, a copy may have paid with this key from other coins, and
+    /// only the logs show that.
+    pub(super) fn before(books: &Books, payment: &PlannedPayment) -> Self {
+        if payment.key.is_some() && !books.network().is_regulated() {
+            Self::Always
+        } else {
+            Self::IfNeeded
+        }
+    }
+}
+
+fn is_unfinished(store: &Transaction) -> Result<bool> {
+    Ok(store.last::<Transfer>(OPEN)?.is_some() || store.get::<ReadWhole>(&())?.is_some())
+}
+
+fn perhaps_shared(error: Error) -> Error {
+    error.so("It may have been paid together with another; look at the history")
+}
+
+fn outdated() -> Error {
+    ErrorKind::StalePlan.because("another copy of this wallet has spent meanwhile; try again")
+}
 
 /// One turn of spending.
 pub(super) struct Session<'a> {
@@ -26,36 +63,54 @@ pub(super) struct Session<'a> {
     sender: &'a Sender,
     turn: Turn,
     policy: Arc<CheckedPolicy>,
-    /// Why the last sync failed. A transfer is then journalled but not sent, because this might be
-    /// an outdated copy of the wallet.
+    /// Why the validators could not be reached. A transfer is then journalled but not sent, because
+    /// this might be an outdated copy of the wallet.
     unsynced: Option<Error>,
-    /// Whether anything was sent since the last sync.
-    needs_sync: bool,
+    has_read_logs: bool,
+    /// Whether anything was sent since the validators were last asked for news.
+    needs_news: bool,
     /// The validators that failed the last transfer.
     faults: Vec<Fault>,
 }
 
 impl<'a> Session<'a> {
-    /// Waits for the wallet's turn, and syncs.
-    pub(super) async fn begin(books: &'a Books, sender: &'a Sender) -> Result<Self> {
+    /// Waits for the wallet's turn, and asks the validators for news.
+    pub(super) async fn begin(
+        books: &'a Books,
+        sender: &'a Sender,
+        reading: Reading,
+    ) -> Result<Self> {
         books.identity().spending_key()?;
-        let turn = books.take_turn().await?;
-        let (policy, unsynced) = sync_if_reachable(books, sender, &turn).await?;
-        Ok(Self {
+        let mut session = Self {
             books,
             sender,
-            turn,
-            policy,
-            unsynced,
-            needs_sync: false,
+            turn: books.take_turn().await?,
+            policy: books.offload(Books::known_policy).await?,
+            unsynced: None,
+            has_read_logs: false,
+            needs_news: false,
             faults: Vec::new(),
-        })
+        };
+        session.get_news(reading).await?;
+        Ok(session)
+    }
+
+    async fn get_news(&mut self, reading: Reading) -> Result<()> {
+        let (books, sender, turn) = (self.books, self.sender, &self.turn);
+        let reads_logs = reading == Reading::Always || books.read(is_unfinished).await?;
+        (self.policy, self.unsynced) = if reads_logs {
+            Box::pin(sync_if_reachable(books, sender, turn)).await?
+        } else {
+            Box::pin(refresh_if_reachable(books, sender, turn)).await?
+        };
+        self.has_read_logs |= reads_logs;
+        self.needs_news = false;
+        Ok(())
     }
 
     async fn freshen(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.needs_sync) {
-            (self.policy, self.unsynced) =
-                sync_if_reachable(self.books, self.sender, &self.turn).await?;
+        if self.needs_news {
+            self.get_news(Reading::IfNeeded).await?;
         }
         Ok(())
     }
@@ -75,39 +130,50 @@ impl<'a> Session<'a> {
             .await
     }
 
-    /// Proves a transfer, journals it, and sends it unless the last sync failed.
+    /// Proves a transfer and journals it. It also sends it, if the validators can be reached.
+    ///
+    /// If another copy of the wallet has taken its coins or its key, this fails with
+    /// [`ErrorKind::StalePlan`]. The books then have that copy's transfer.
     pub(super) async fn launch(&mut self, Drafted(intent, draft): Drafted) -> Result<Transfer> {
-        let transfer = self
-            .sender
-            .journal(&self.turn, intent, &draft, &self.policy)
-            .await?;
-        if self.unsynced.is_some() {
+        let prepare = async {
+            let transfer = self.sender.prove_new(intent, &draft, &self.policy).await?;
+            let way = match self.unsynced {
+                None => clear_the_way(self.books, &self.turn, &transfer).await?,
+                Some(_) => Way::Unreachable,
+            };
+            self.needs_news = way != Way::Unreachable;
+            if way == Way::Taken {
+                return Err(outdated());
+            }
+            self.sender.journal(&self.turn, &transfer).await?;
+            Ok((transfer, way))
+        };
+        let nothing_happened = |error: Error| error.so("Nothing was sent; a retry is safe");
+        // These futures are large, and every caller's would hold them if they were not boxed.
+        let (transfer, way) = Box::pin(prepare).await.map_err(nothing_happened)?;
+        self.faults.clear();
+        if way == Way::Unreachable {
             return Ok(transfer);
         }
-        self.needs_sync = true;
         let warning = format!(
             "Transfer {} is journalled and may have gone through: sync, and do not pay again",
             transfer.id
         );
-        self.send(transfer)
+        Box::pin(self.send(transfer))
             .await
             .map_err(|error| error.so(&warning))
     }
 
-    async fn send(&mut self, journalled: Transfer) -> Result<Transfer> {
-        self.faults.clear();
-        // Proving took seconds, in which another copy of the wallet may have spent.
-        let grace = self.books.network().settings().grace();
-        match Scanner(self.books).scan(&self.turn, grace).await {
-            Err(error) if error.kind() == ErrorKind::Unavailable => return Ok(journalled),
-            scanned => scanned?,
-        };
-        let mut transfer = self.stored(journalled.id).await?;
-        if transfer.is_open() {
-            self.faults = self
-                .sender
-                .advance(&self.turn, &mut transfer, &mut self.policy)
-                .await?;
+    async fn send(&mut self, mut transfer: Transfer) -> Result<Transfer> {
+        let (sender, turn) = (self.sender, &self.turn);
+        self.faults = sender
+            .advance(turn, &mut transfer, &mut self.policy)
+            .await?;
+        // A plain network has no policy to ask for, so only a sync brings a new network file.
+        let is_plain = !self.books.network().is_regulated();
+        if is_plain && transfer.status() == Status::Held && !self.has_read_logs {
+            self.get_news(Reading::Always).await?;
+            return self.stored(transfer.id).await;
         }
         Ok(transfer)
     }
@@ -171,14 +237,17 @@ impl<'a> Session<'a> {
         self.launch(paying).await
     }
 
-    /// Plans the payments as one transfer, and makes it. If another copy of the wallet spends one
-    /// of the chosen coins during the merges, this plans again.
+    /// Plans the payments as one transfer, and makes it. If another copy of the wallet spends
+    /// meanwhile, this plans again.
     pub(super) async fn pay_together(&mut self, payments: &[PlannedPayment]) -> Result<Transfer> {
         loop {
             self.freshen().await?;
             let planned = payments.to_vec();
             let route = self
-                .with_planner(move |planner| planner.route(&planned))
+                .with_planner(move |planner| {
+                    planner.expect_unpaid(&planned)?;
+                    planner.route(&planned)
+                })
                 .await;
             match self.follow(&route.map_err(nothing_paid)?, payments).await {
                 Err(error) if error.kind() == ErrorKind::StalePlan => {}
@@ -187,7 +256,18 @@ impl<'a> Session<'a> {
         }
     }
 
-    pub(super) async fn plan(&self, payment: PlannedPayment) -> Result<PaymentPlan> {
+    /// Plans from what the wallet knows, and reads the logs only if that will not do.
+    pub(super) async fn plan(&mut self, payment: PlannedPayment) -> Result<PaymentPlan> {
+        self.freshen().await?;
+        let plan = self.plan_as_known(payment.clone()).await;
+        if plan.is_ok() || self.has_read_logs || self.unsynced.is_some() {
+            return plan;
+        }
+        self.get_news(Reading::Always).await.map_err(nothing_paid)?;
+        self.plan_as_known(payment).await
+    }
+
+    async fn plan_as_known(&self, payment: PlannedPayment) -> Result<PaymentPlan> {
         let plan = self.with_planner(move |planner| {
             if let Some((earlier, _)) = earlier_payment(planner.books, &payment)? {
                 return Ok(PaymentPlan::repeat(planner.books, payment, earlier.id));
@@ -209,10 +289,18 @@ impl<'a> Session<'a> {
         let (transfer, output) = match (earlier(self.books, &payment).await?, route) {
             (Some(earlier), _) => earlier,
             (None, Some(route)) => {
-                let own = self.follow(&route, std::slice::from_ref(&payment)).await?;
+                let own = self.follow(&route, std::slice::from_ref(&payment)).await;
                 // If it gave way to another copy's payment with the same key, that one is the
                 // answer.
-                earlier(self.books, &payment).await?.unwrap_or((own, 0))
+                match own {
+                    Err(error) if error.kind() == ErrorKind::StalePlan => {
+                        earlier(self.books, &payment).await?.ok_or(error)?
+                    }
+                    own => {
+                        let own = own?;
+                        earlier(self.books, &payment).await?.unwrap_or((own, 0))
+                    }
+                }
             }
             (None, None) => {
                 let cause = "the earlier payment with this key has been dropped since; plan again";
@@ -239,37 +327,113 @@ impl<'a> Session<'a> {
                 .offload(move |books| Reports(books).payment(&transfer, output, Vec::new()))
                 .await;
         }
-        let mut session = Self::begin(books, sender).await?;
+        Self::begin(books, sender, Reading::before(books, &payment))
+            .await?
+            .plan_and_execute(payment)
+            .await
+    }
+
+    async fn plan_and_execute(&mut self, payment: PlannedPayment) -> Result<Sent> {
         loop {
-            let plan = session.plan(payment.clone()).await?;
-            match session.execute(plan).await {
+            let plan = self.plan(payment.clone()).await?;
+            match self.execute(plan).await {
                 Err(error) if error.kind() == ErrorKind::StalePlan => {}
                 outcome => return outcome,
             }
         }
     }
 
-    /// Merges all available coins into one, and returns how many transfers that took.
-    pub(super) async fn consolidate(&mut self) -> Result<usize> {
+    /// Pays the payment in one transfer with some of those that wait, if that saves proving. The
+    /// caller then finds by its key whether it has been paid.
+    async fn pay_with_others(&mut self, payment: PlannedPayment) -> Result<()> {
+        let waiting = self.books.waiting().foremost();
+        let group = self.with_planner(move |planner| Ok(group(planner, payment, waiting)));
+        let Some(payments) = group.await.map_err(nothing_paid)? else {
+            return Ok(());
+        };
+        let planned = payments.clone();
+        let route = self.with_planner(move |planner| planner.route(&planned));
+        match self
+            .follow(&route.await.map_err(nothing_paid)?, &payments)
+            .await
+        {
+            Err(error) if error.kind() != ErrorKind::StalePlan => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Like [`Session::pay`], but the payment may share its transfer with others that wait.
+    pub(super) async fn pay_shared(
+        books: &'a Books,
+        sender: &'a Sender,
+        mut payment: PlannedPayment,
+    ) -> Result<Sent> {
+        payment.key.get_or_insert_with(|| Bytes(rand::random()));
+        let place = books.waiting().join(payment.clone());
+        let begun = Self::begin(books, sender, Reading::before(books, &payment)).await;
+        drop(place);
+        let mut session = begun.map_err(perhaps_shared)?;
+        if let Some(sent) = session.report_if_paid(&payment).await? {
+            return Ok(sent);
+        }
+        session.pay_with_others(payment.clone()).await?;
+        match session.report_if_paid(&payment).await? {
+            Some(sent) => Ok(sent),
+            None => session.plan_and_execute(payment).await,
+        }
+    }
+
+    async fn report_if_paid(&mut self, payment: &PlannedPayment) -> Result<Option<Sent>> {
+        let (payment, faults) = (payment.clone(), std::mem::take(&mut self.faults));
+        let report = self.books.offload(move |books| {
+            let report = |(transfer, output)| Reports(books).payment(&transfer, output, faults);
+            earlier_payment(books, &payment)?.map(report).transpose()
+        });
+        report.await.map_err(|error| match error.kind() {
+            ErrorKind::KeyConflict => nothing_paid(error),
+            _ => perhaps_shared(error),
+        })
+    }
+
+    /// Makes the next merge towards holding one coin, and says whether there was one.
+    async fn merge_once(&mut self) -> Result<bool> {
         let next_merge = |planner: &Planner| {
             planner.expect_ready()?;
-            let Some((shape, coins)) = planner.next_merge() else {
+            let Some((shape, coins)) = planner.next_merge()? else {
                 return Ok(None);
             };
             Drafted::new(planner, shape, coins, Vec::new(), None).map(Some)
         };
-        let mut merges = 0;
         loop {
             self.freshen().await?;
             self.expect_synced()?;
             let Some(merge) = self.with_planner(next_merge).await? else {
-                return Ok(merges);
+                return Ok(false);
             };
-            self.launch(merge)
-                .await?
-                .expect_confirmed("a merge of coins")?;
-            merges += 1;
+            match self.launch(merge).await {
+                Err(error) if error.kind() == ErrorKind::StalePlan => {}
+                merged => return merged?.expect_confirmed("a merge of coins").map(|()| true),
+            }
         }
+    }
+
+    /// Merges the available coins into one, and returns how many transfers that took. Each takes a
+    /// turn of its own, so that other work gets through between them.
+    pub(super) async fn consolidate(books: &'a Books, sender: &'a Sender) -> Result<usize> {
+        let mut session = Self::begin(books, sender, Reading::Always).await?;
+        // Payments may come in faster than they are merged, and this must end all the same.
+        let count = |planner: &Planner| Ok(planner.holdings.available.coins);
+        let (coins, mut merges) = (session.with_planner(count).await?, 0);
+        while session.merge_once().await? {
+            merges += 1;
+            if merges as u64 >= coins {
+                break;
+            }
+            drop(session);
+            tokio::time::sleep(BETWEEN_TURNS).await;
+            session = Self::begin(books, sender, Reading::IfNeeded).await?;
+        }
+        Ok(merges)
     }
 
     /// Makes the registration, unless an earlier call has made it.

@@ -1,102 +1,185 @@
 //! Tells the wallet's own log entries from everyone else's, by trying to decrypt each.
 
-use std::collections::HashMap;
-
+use paxpay_client::internal::Recent;
 use paxpay_protocol::Secret;
 use paxpay_protocol::encryption::NoteKey;
-use paxpay_protocol::live::{
-    Action, Body, LogEntry, Note, Owner, SealedNote, Shape, TransferPlan, ViewingKey,
-};
+use paxpay_protocol::live::{Action, Attestation, Body, Note, SealedNote, Shape, TransferPlan};
+use paxpay_rpc::live::{Content, Depth, Summary};
 
+use super::books::Books;
 use super::machine::Intent;
-use crate::{Id, Network};
+use super::records::OwnedCoin;
+use super::signs::{Signs, must_read_whole};
+use crate::Result;
+use crate::findings::{Interest, Sift};
 
-/// Picks the wallet's entries out of the logs.
+/// How many notes are remembered.
+const RECENT_NOTES: usize = 8192;
+
+/// Picks the wallet's entries out of the logs. Its methods block.
 pub(super) struct Sieve {
-    source: Network,
-    network: Id,
-    owner: Owner,
+    books: Books,
     note_key: NoteKey,
     self_note_key: Secret,
-    /// Whether each recent note is ours, in two generations. A note appears in every validator's
-    /// log, and the logs are read side by side, so this small cache spares all but one
-    /// decryption of it.
+    depth: Depth,
+    signs: Signs,
+    /// Whether each recent note is ours. A note appears in every validator's log, and the logs are
+    /// read side by side, so this small cache spares all but one decryption of it.
     ///
     /// We cache our own notes as well as other people's. Otherwise a validator could send many
     /// copies of one note, and tell from the slower reply that it is ours.
-    recent: [HashMap<blake3::Hash, bool>; 2],
+    recent: Recent<blake3::Hash, bool>,
+    /// Whether a coin is watched that the books may never get, as when its share was bad.
+    watches_unbooked: bool,
 }
 
 impl Sieve {
-    const GENERATION: usize = 8192;
-
-    pub(super) fn new(key: &ViewingKey, network: &Network) -> Self {
+    /// It reads whole entries until [`Sieve::refresh`] has found that short ones do.
+    pub(super) fn new(books: &Books) -> Self {
         Self {
-            source: network.clone(),
-            network: *network.id(),
-            owner: key.apk(),
-            note_key: key.note_key(),
-            self_note_key: key.self_note_key(),
-            recent: Default::default(),
+            books: books.clone(),
+            note_key: books.viewing_key().note_key(),
+            self_note_key: books.viewing_key().self_note_key(),
+            depth: Depth::Whole,
+            signs: Signs::default(),
+            recent: Recent::new(RECENT_NOTES),
+            watches_unbooked: false,
         }
+    }
+
+    /// Catches up with the books. A watch-only wallet cannot work out its serials, and so always
+    /// reads whole entries.
+    pub(super) fn refresh(&mut self) -> Result<()> {
+        let Ok(key) = self.books.identity().spending_key() else {
+            return Ok(());
+        };
+        // Its mark is about to be forgotten, so its note must be opened again when it next appears.
+        if std::mem::take(&mut self.watches_unbooked) {
+            self.recent = Recent::new(RECENT_NOTES);
+        }
+        self.depth = self.books.vault().read(|store| {
+            if must_read_whole(store)? {
+                return Ok(Depth::Whole);
+            }
+            self.signs.refresh(store, self.books.network(), key)?;
+            Ok(Depth::Short)
+        })?;
+        Ok(())
+    }
+
+    fn is_own(&self, attestation: &Attestation) -> bool {
+        attestation.admission.owner == self.books.viewing_key().apk()
+    }
+
+    fn is_authentic(&self, attestation: &Attestation) -> bool {
+        let file = self.books.network().file();
+        attestation.verify(file.id(), file.regulator_keys()).is_ok()
     }
 
     /// What the request is made from, if it claims to be one of this wallet's own.
     pub(super) fn intent(&self, body: &Body) -> Option<Intent> {
         match &body.action {
-            Action::Register(attestation) if attestation.admission.owner == self.owner => {
+            Action::Register(attestation) if self.is_own(attestation) => {
                 Some(Intent::Register(Box::new(*attestation)))
             }
-            _ => TransferPlan::open(body, &self.self_note_key, &self.network)
+            _ => TransferPlan::open(body, &self.self_note_key, self.books.network().id())
                 .map(|plan| Intent::Transfer(Box::new(plan))),
         }
     }
 
     fn open(&self, sealed: &SealedNote) -> Option<Note> {
-        Note::open(&self.note_key, &self.network, sealed).filter(|note| note.value > 0)
+        Note::open(&self.note_key, self.books.network().id(), sealed).filter(|note| note.value > 0)
     }
 
-    fn is_own(&mut self, sealed: &SealedNote) -> bool {
-        let hash = blake3::hash(&sealed.0);
-        if let Some(known) = self
-            .recent
-            .iter()
-            .find_map(|generation| generation.get(&hash))
-        {
-            return *known;
-        }
-        if self.recent[0].len() == Self::GENERATION {
-            self.recent.swap(0, 1);
-            self.recent[0].clear();
-        }
-        let is_own = self.open(sealed).is_some();
-        self.recent[0].insert(hash, is_own);
-        is_own
-    }
-
-    /// The notes in `body` that pay this wallet, each with its slot.
-    pub(super) fn notes(&self, body: &Body) -> Vec<(u8, Note)> {
+    /// The notes that pay this wallet, each with its slot.
+    pub(super) fn notes(&self, sealed: &[SealedNote]) -> Vec<(u8, Note)> {
         (0..)
-            .zip(slots(body))
+            .zip(slots(sealed))
             .filter_map(|(output, sealed)| Some((output, self.open(sealed)?)))
             .collect()
     }
 
-    pub(super) fn wants(&mut self, entry: &LogEntry) -> bool {
-        let body = &entry.submission.request.body;
-        // Every check runs even after one has found something, so that the time taken says little.
-        let paid = slots(body).fold(false, |found, sealed| found | self.is_own(sealed));
+    /// On a plain network, another copy may spend a coin that this scan has only just found.
+    fn watch_for_spend(&mut self, note: &Note) -> Result<()> {
+        if self.depth == Depth::Whole || self.books.network().is_regulated() {
+            return Ok(());
+        }
+        let known = self
+            .books
+            .vault()
+            .read(|store| store.get::<OwnedCoin>(&note.rho))?;
+        if known.is_none() {
+            self.watches_unbooked = true;
+            self.signs
+                .watch(note.rho, self.books.identity().spending_key()?);
+        }
+        Ok(())
+    }
+
+    /// Every note is tried, even after one was ours, so that the time taken says little.
+    fn is_paid_by(&mut self, notes: &[SealedNote]) -> Result<bool> {
+        let mut is_paid = false;
+        for sealed in slots(notes) {
+            let hash = blake3::hash(&sealed.0);
+            if let Some(known) = self.recent.get(&hash) {
+                is_paid |= known;
+                continue;
+            }
+            let note = self.open(sealed);
+            self.recent.insert(hash, note.is_some());
+            if let Some(note) = note {
+                self.watch_for_spend(&note)?;
+                is_paid = true;
+            }
+        }
+        Ok(is_paid)
+    }
+
+    /// Whether the request claims to be this wallet's own.
+    fn is_made_by_us(&self, body: &Body) -> bool {
         let is_authentic = match &body.action {
-            Action::Register(attestation) => attestation
-                .verify(&self.network, self.source.file().regulator_keys())
-                .is_ok(),
+            Action::Register(attestation) => self.is_authentic(attestation),
             _ => true,
         };
-        paid | (self.intent(body).is_some() & is_authentic)
+        self.intent(body).is_some() & is_authentic
+    }
+
+    /// Whether the entry shows a request that another copy of this wallet has made.
+    fn is_made_by_a_copy(&self, summary: &Summary) -> bool {
+        let registers_us = |attestation: &Attestation| {
+            let is_new = self
+                .signs
+                .is_new_generation(attestation.admission.generation);
+            self.is_authentic(attestation) & self.is_own(attestation) & is_new
+        };
+        self.signs.is_spent_in(summary) || summary.attestation.as_deref().is_some_and(registers_us)
+    }
+}
+
+impl Sift for Sieve {
+    fn depth(&self) -> Depth {
+        self.depth
+    }
+
+    fn sift(&mut self, content: &Content) -> Result<Interest> {
+        let is_wanted = match content {
+            Content::Short(summary) if self.is_made_by_a_copy(summary) => {
+                return Ok(Interest::NeedsWhole);
+            }
+            Content::Short(summary) => self.is_paid_by(&summary.notes)?,
+            Content::Whole(request) => {
+                self.is_paid_by(&request.body.notes)? | self.is_made_by_us(&request.body)
+            }
+        };
+        Ok(if is_wanted {
+            Interest::Wanted
+        } else {
+            Interest::None
+        })
     }
 }
 
 /// A lying validator could log more notes than any shape has. Those are not looked at.
-fn slots(body: &Body) -> impl Iterator<Item = &SealedNote> {
-    body.notes.iter().take(Shape::Wide.recipients())
+fn slots(notes: &[SealedNote]) -> impl Iterator<Item = &SealedNote> {
+    notes.iter().take(Shape::Wide.recipients())
 }

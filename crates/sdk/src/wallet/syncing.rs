@@ -9,11 +9,14 @@ use serde::Serialize;
 use super::books::Books;
 use super::inbox::{Inbox, Incoming};
 use super::machine::Transfer;
-use super::records::{Promise, UnreadLogs};
+use super::promises::has_promises;
+use super::records::{ReadWhole, UnreadLogs};
 use super::reports::{Reports, TransferReport};
 use super::scanner::Scanner;
 use super::sender::Sender;
 use super::turn::Turn;
+use crate::findings::Cursors;
+use crate::vault::Transaction;
 use crate::{Error, ErrorKind, Fault, Result};
 
 /// What a sync found and did.
@@ -42,17 +45,43 @@ async fn sync_in_turn(
     Ok((resumed, faults, policy))
 }
 
+pub(super) async fn sync(books: &Books, sender: &Sender) -> Result<SyncReport> {
+    sync_and_report(
+        books,
+        sender,
+        books.take_turn().await?,
+        books.network().settings().grace(),
+    )
+    .await
+}
+
+/// Forgets how far the logs have been read, and syncs. It waits long for every log, as a restore
+/// does.
+pub(super) async fn rescan(books: &Books, sender: &Sender) -> Result<SyncReport> {
+    let turn = books.take_turn().await?;
+    let rewind = |store: &Transaction| {
+        store.delete::<Cursors>(&())?;
+        store.put(&ReadWhole)
+    };
+    books.write(&turn, rewind).await?;
+    sync_and_report(books, sender, turn, books.network().settings().patience()).await
+}
+
 /// A liar's empty log can complete a quorum while a slow, honest log is still being read. So while
 /// some log stays unread, every second sync waits twice as long for it, every fourth sync four
 /// times as long, and so on.
-pub(super) async fn sync(books: &Books, sender: &Sender) -> Result<SyncReport> {
-    let (turn, settings) = (books.take_turn().await?, books.network().settings());
+async fn sync_and_report(
+    books: &Books,
+    sender: &Sender,
+    turn: Turn,
+    grace: Duration,
+) -> Result<SyncReport> {
     let (unread, before) = books
         .read(|store| Ok((store.get(&())?, store.last_place()?)))
         .await?;
     let misses = unread.map_or(0, |UnreadLogs(misses)| misses);
     let doublings = (misses + 1).trailing_zeros().min(6);
-    let grace = (settings.grace() * (1 << doublings)).min(settings.patience());
+    let grace = (grace * (1 << doublings)).min(books.network().settings().patience());
 
     let (resumed, faults, _) = sync_in_turn(books, sender, &turn, grace).await?;
     let next = if faults.is_empty() {
@@ -88,16 +117,26 @@ pub(super) async fn sync_restored(books: &Books, sender: &Sender) -> Result<()> 
     let Some(fault) = faults.first() else {
         return Ok(());
     };
-    if books
-        .read(|store| store.page::<Promise>(0, 0, 1))
-        .await?
-        .is_empty()
-    {
+    if !books.read(has_promises).await? {
         return Ok(());
     }
     Err(ErrorKind::Unavailable.because(format!(
         "a payment lacks shares, and a log is unread ({fault})"
     )))
+}
+
+/// The policy, or the latest one that is known and the error, if no quorum could be reached.
+async fn unless_unreachable(
+    books: &Books,
+    policy: Result<Arc<CheckedPolicy>>,
+) -> Result<(Arc<CheckedPolicy>, Option<Error>)> {
+    match policy {
+        Ok(policy) => Ok((policy, None)),
+        Err(error) if error.kind() == ErrorKind::Unavailable => {
+            Ok((books.offload(Books::known_policy).await?, Some(error)))
+        }
+        Err(error) => Err(error),
+    }
 }
 
 /// The latest policy that is known, and why the sync failed if no quorum could be reached.
@@ -106,12 +145,21 @@ pub(super) async fn sync_if_reachable(
     sender: &Sender,
     turn: &Turn,
 ) -> Result<(Arc<CheckedPolicy>, Option<Error>)> {
-    match sync_in_turn(books, sender, turn, books.network().settings().grace()).await {
-        Ok((_, _, policy)) => Ok((policy, None)),
-        Err(error) if error.kind() == ErrorKind::Unavailable => Ok((
-            Arc::new(books.offload(Books::known_policy).await?),
-            Some(error),
-        )),
-        Err(error) => Err(error),
-    }
+    let synced = sync_in_turn(books, sender, turn, books.network().settings().grace()).await;
+    unless_unreachable(books, synced.map(|(_, _, policy)| policy)).await
+}
+
+/// Like [`sync_if_reachable`], but it reads no log. The wallet must have no open transfer.
+pub(super) async fn refresh_if_reachable(
+    books: &Books,
+    sender: &Sender,
+    turn: &Turn,
+) -> Result<(Arc<CheckedPolicy>, Option<Error>)> {
+    let refresh = async {
+        let mut policy = books.refresh_policy(turn).await?;
+        books.offload_in_turn(turn, Books::save_network).await?;
+        sender.advance_all(turn, &mut policy).await?;
+        Ok(policy)
+    };
+    unless_unreachable(books, refresh.await).await
 }

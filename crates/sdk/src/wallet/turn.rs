@@ -2,11 +2,16 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use paxpay_client::internal::{FileLock, lock_file};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::Result;
+
+/// The pause between the turns of a long job. Another process that waits for the wallet only looks
+/// now and then, and would never find it free without this.
+pub(super) const BETWEEN_TURNS: Duration = Duration::from_millis(50);
 
 /// The sole right to sync and spend. Background work keeps a clone, because its caller may be
 /// dropped, and the next turn must not begin before that work has ended.

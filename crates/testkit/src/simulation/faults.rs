@@ -27,7 +27,7 @@ fn lie(world: &World) -> Behaviour {
             (page.entries, page.next.position, page.policy_epoch) = (Vec::new(), u64::MAX, 99)
         },
     ];
-    match world.pick(0..12) {
+    match world.pick(0..16) {
         0 => Behaviour::Down,
         1 => Behaviour::Hang,
         2 => Behaviour::LoseAnswers,
@@ -38,6 +38,10 @@ fn lie(world: &World) -> Behaviour {
         }),
         6 => Behaviour::Refuse(Refusal::PolicyReplaced { epoch: 99 }),
         7 | 8 => Behaviour::SignAnything,
+        9 => Behaviour::AlterContents,
+        10 => Behaviour::WithholdContents,
+        11 => Behaviour::Squat,
+        12 => Behaviour::GrantAll,
         _ => Behaviour::EditLog(Arc::new(edits[world.pick(0..edits.len())])),
     }
 }

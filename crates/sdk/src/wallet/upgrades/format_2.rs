@@ -1,14 +1,27 @@
-//! Format 2 gives a held transfer the field `by_rival`. In format 1 only the first words of the
-//! reason told that a rival held it.
+//! What format 2 changes in a wallet:
+//!
+//! - A held transfer has the field `by_rival`. In format 1 only the first words of the reason told
+//!   that a rival held it.
+//! - A promise has the time since which it has been pending, keeps only the shares of its own
+//!   output, and is found by its note as well as its slot.
+//! - The unspent coins have an index.
+//! - The history has lines, which hold the order that `seen_after` gave to credits.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::internal::Answers;
-use paxpay_protocol::live::{Certificate, Request};
+use paxpay_protocol::live::{Certificate, Note, Request};
 use paxpay_protocol::{Bytes, Id};
 
 use crate::Result;
-use crate::vault::{Transaction, record};
-use crate::wallet::machine::{Confirmation, Hold, Intent, State, Transfer};
+use crate::clock::unix_time;
+use crate::vault::{Transaction, is_damage, record};
+use crate::wallet::coin_index::CoinIndex;
+use crate::wallet::lines::{Line, add_line};
+use crate::wallet::machine::{
+    Confirmation, DROPPED, Hold, Intent, OPEN, POSTED, State, Transfer, UNPOSTED,
+};
+use crate::wallet::promises::Promise;
+use crate::wallet::records::{Credit, Slot, UNSPENT};
 
 #[derive(BorshSerialize, BorshDeserialize)]
 enum OldState {
@@ -33,6 +46,25 @@ struct OldTransfer {
     consented: bool,
 }
 record!(OldTransfer, "transfer", 1, |this| -> Id { this.id });
+
+#[derive(BorshSerialize, BorshDeserialize)]
+struct OldPromise {
+    slot: Slot,
+    note: Note,
+    answers: Answers,
+}
+record!(OldPromise, "promise", 1, |this| -> Slot { this.slot });
+
+#[derive(BorshSerialize, BorshDeserialize)]
+struct OldCredit {
+    slot: Slot,
+    note: Note,
+    time: u64,
+    /// The vault's last place when it was first seen.
+    seen_after: u64,
+    in_logs: bool,
+}
+record!(OldCredit, "receipt", 1, |this| -> Slot { this.slot });
 
 fn new_state(old: OldState) -> State {
     match old {
@@ -61,7 +93,55 @@ fn new_state(old: OldState) -> State {
     }
 }
 
+/// The history's lines, in the order in which format 1 listed its payments.
+fn old_lines(store: &Transaction) -> Result<Vec<Line>> {
+    let mut lines = Vec::new();
+    for credit in store.all::<OldCredit>(0)? {
+        lines.push((credit.seen_after, Line::Received(credit.slot)));
+    }
+    for (place, promise) in store.page::<OldPromise>(0, 0, u32::MAX)? {
+        lines.push((place, Line::Received(promise.slot)));
+    }
+    for state in [OPEN, UNPOSTED, POSTED, DROPPED] {
+        for (place, transfer) in store.page::<OldTransfer>(state, 0, u32::MAX)? {
+            if let Intent::Transfer(plan) = transfer.intent {
+                let outputs = (0..).zip(plan.payments);
+                lines.extend(outputs.map(|(output, _)| (place, Line::Sent((transfer.id, output)))));
+            }
+        }
+    }
+    lines.sort_by_key(|(place, _)| *place);
+    Ok(lines.into_iter().map(|(_, line)| line).collect())
+}
+
+/// A damaged record must not keep the owner from the rest of the wallet, such as its phrase. So the
+/// upgrade goes on without what needs that record, and the history or the balance then fails.
+fn unless_damaged<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(error) if is_damage(&error) => Ok(None),
+        read => read.map(Some),
+    }
+}
+
 pub(super) fn rewrite(store: &Transaction) -> Result<()> {
+    for line in unless_damaged(old_lines(store))?.unwrap_or(vec![Line::Unreadable]) {
+        add_line(store, line)?;
+    }
+    if let Some(unspent) = unless_damaged(store.all(UNSPENT))? {
+        CoinIndex::create(store, &unspent)?;
+    }
+    store.rewrite(|old: OldCredit| Credit {
+        slot: old.slot,
+        note: old.note,
+        time: old.time,
+        in_logs: old.in_logs,
+    })?;
+    store.rewrite(|old: OldPromise| Promise {
+        shares: old.answers.shares_of(old.slot.1.into()),
+        slot: old.slot,
+        note: old.note,
+        pending_since: Some(unix_time()),
+    })?;
     store.rewrite(|old: OldTransfer| {
         let state = new_state(old.state);
         Transfer::as_stored(

@@ -1,0 +1,269 @@
+//! Reads several logs side by side, and fetches each entry's contents only once.
+//!
+//! Contents come from whichever validator lists their hash first. So no validator can hide an entry
+//! that another lists, and one that lists a hash which it cannot back fails at that page.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use paxpay_protocol::live::Cursor;
+use paxpay_rpc::CallError;
+use paxpay_rpc::live::{Content, ContentHash, Depth, IfOffered, LightCalls, Link, Listed, Listing};
+use tokio::sync::OwnedMutexGuard;
+use tokio::time::{Instant, timeout};
+
+use super::recent::Recent;
+use crate::committee::{Calls, Committee, Outcomes};
+use crate::error::Result;
+
+/// A scan starts at a multiple of this, so that many wallets ask for the same position.
+const POSITION_STEP: u64 = 64;
+/// How many entries' contents are kept. A log that lags by more is asked for them again.
+const KEPT_CONTENTS: usize = 4096;
+
+/// Consecutive entries of one validator's log. Only the hashes have been checked.
+#[derive(Clone)]
+pub struct Page {
+    /// Each with its contents.
+    pub entries: Vec<(Listed, Arc<Content>)>,
+    /// The place after them.
+    pub next: Cursor,
+    /// How many entries the validator says that it has beyond them.
+    pub remaining: u64,
+    /// The epoch of the validator's policy.
+    pub policy_epoch: u64,
+}
+
+impl Page {
+    fn new(listing: Listing, contents: impl Iterator<Item = Arc<Content>>) -> Self {
+        Self {
+            entries: listing.entries.into_iter().zip(contents).collect(),
+            next: listing.next,
+            remaining: listing.remaining,
+            policy_epoch: listing.policy_epoch,
+        }
+    }
+
+    /// Whether there is more to read. An empty page ends a log, whatever it says.
+    pub fn has_more(&self) -> bool {
+        self.remaining > 0 && !self.entries.is_empty()
+    }
+
+    /// The position of its first entry.
+    pub(super) fn start(&self) -> u64 {
+        self.next.position.saturating_sub(self.entries.len() as u64)
+    }
+
+    /// Leaves out the entries before `cursor`, if that lies in this page.
+    pub fn skip_to(&mut self, cursor: Cursor) {
+        if cursor.incarnation == self.next.incarnation && cursor.position <= self.next.position {
+            let read = cursor.position.saturating_sub(self.start());
+            self.entries.drain(..read as usize);
+        }
+    }
+}
+
+/// Whether a listing that was asked for at `cursor` is of the log that the cursor belongs to. A log
+/// that has been rebuilt, or has become shorter, is read again from its start.
+pub(super) fn continues(listing: &Listing, cursor: Cursor) -> bool {
+    cursor.position == 0
+        || listing.next.incarnation == cursor.incarnation
+            && listing.next.position >= cursor.position
+}
+
+/// One reading of the logs, over connections of its own.
+pub struct Download {
+    committee: Committee,
+    depth: Depth,
+    known: Mutex<Recent<ContentHash, Arc<Content>>>,
+    /// Held by the reader that is fetching contents, which the others are likely to need too.
+    fetching: Mutex<Arc<tokio::sync::Mutex<()>>>,
+}
+
+impl Download {
+    /// Nothing is asked until a page is.
+    pub fn new(committee: &Committee, depth: Depth) -> Result<Self> {
+        Ok(Self {
+            committee: committee.isolated()?,
+            depth,
+            known: Mutex::new(Recent::new(KEPT_CONTENTS)),
+            fetching: Mutex::default(),
+        })
+    }
+
+    pub(super) fn committee(&self) -> &Committee {
+        &self.committee
+    }
+
+    /// The first page of a scan, which may begin before `saved`, where an earlier scan stopped.
+    ///
+    /// The validator chose that cursor, and could know the wallet by it. So the position is rounded
+    /// down, and the incarnation is not sent at all.
+    pub async fn resume(&self, validator: u16, saved: Cursor) -> Result<Page, CallError> {
+        let link = self.committee.validator(validator);
+        let Some(light) = link.light() else {
+            return self.whole_page(link, saved).await;
+        };
+        let position = saved.position - saved.position % POSITION_STEP;
+        let cursor = Cursor { position, ..saved };
+        if let Some(page) = self.listed_page(validator, light, cursor).await? {
+            return Ok(page);
+        }
+        // The first release's call needs the incarnation, and any validator can pretend to have
+        // no other. So it is sent only if the validator has just named it to an unknown reader.
+        let first = self.whole_page(link, Cursor::default()).await?;
+        if first.next.incarnation != saved.incarnation || first.next.position > position {
+            return Ok(first);
+        }
+        self.whole_page(link, cursor).await
+    }
+
+    /// The page after one that this download has read.
+    pub async fn go_on(&self, validator: u16, cursor: Cursor) -> Result<Page, CallError> {
+        let link = self.committee.validator(validator);
+        if let Some(light) = link.light()
+            && let Some(page) = self.listed_page(validator, light, cursor).await?
+        {
+            return Ok(page);
+        }
+        self.whole_page(link, cursor).await
+    }
+
+    /// A page through the first release's call, which sends everything.
+    async fn whole_page(&self, link: &dyn Link, cursor: Cursor) -> Result<Page, CallError> {
+        let page = link.read_log(cursor).await?;
+        self.committee.keep_up(link, page.network_version).await?;
+        let (listing, contents) = Listing::split(page, self.depth, self.committee.file().id());
+        Ok(Page::new(listing, contents.into_iter().map(Arc::new)))
+    }
+
+    async fn listed_page(
+        &self,
+        validator: u16,
+        light: &dyn LightCalls,
+        mut cursor: Cursor,
+    ) -> Result<Option<Page>, CallError> {
+        loop {
+            let asked = Instant::now();
+            let Some(listing) = light.list_log(cursor.position, self.depth).await? else {
+                return Ok(None);
+            };
+            if continues(&listing, cursor) {
+                let round_trip = asked.elapsed();
+                let filled = self.fill(validator, light, cursor.position, listing, round_trip);
+                return filled.await.map(Some);
+            }
+            cursor = Cursor::default();
+        }
+    }
+
+    /// Waits for another reader's fetch, but only for about as long as an honest one takes. After
+    /// that, nobody waits for that fetch again.
+    async fn turn_to_fetch(&self, round_trip: Duration) -> OwnedMutexGuard<()> {
+        let patience = self.committee.settings().grace().max(4 * round_trip);
+        loop {
+            let turns = self.fetching.lock().clone();
+            if let Ok(turn) = timeout(patience, turns.clone().lock_owned()).await {
+                return turn;
+            }
+            let mut current = self.fetching.lock();
+            if Arc::ptr_eq(&current, &turns) {
+                *current = Arc::default();
+            }
+        }
+    }
+
+    /// Adds the known contents of `entries` to `found`, and returns the places of the others. An
+    /// entry that is listed twice has only its first place returned.
+    fn look_up(
+        &self,
+        entries: &[Listed],
+        found: &mut HashMap<ContentHash, Arc<Content>>,
+    ) -> Vec<u8> {
+        let (known, mut missing) = (self.known.lock(), HashMap::new());
+        for (place, Listed { hash, .. }) in (0..=u8::MAX).zip(entries) {
+            match known.get(hash) {
+                Some(content) => drop(found.insert(*hash, content.clone())),
+                None if found.contains_key(hash) => {}
+                None => drop(missing.entry(*hash).or_insert(place)),
+            }
+        }
+        let mut places: Vec<_> = missing.into_values().collect();
+        places.sort_unstable();
+        places
+    }
+
+    /// Finds the contents for a listing that was asked for at `position`.
+    pub(super) async fn fill(
+        &self,
+        validator: u16,
+        light: &dyn LightCalls,
+        position: u64,
+        listing: Listing,
+        round_trip: Duration,
+    ) -> Result<Page, CallError> {
+        let link = self.committee.validator(validator);
+        self.committee
+            .keep_up(link, listing.network_version)
+            .await?;
+        let mut found = HashMap::new();
+        if !self.look_up(&listing.entries, &mut found).is_empty() {
+            let _turn = self.turn_to_fetch(round_trip).await;
+            let missing = self.look_up(&listing.entries, &mut found);
+            if !missing.is_empty() {
+                let contents = light.log_contents(position, self.depth, missing).await?;
+                let mut known = self.known.lock();
+                for content in contents
+                    .into_iter()
+                    .filter(|content| content.depth() == self.depth)
+                {
+                    let (hash, content) = (content.hash(), Arc::new(content));
+                    known.insert(hash, content.clone());
+                    found.insert(hash, content);
+                }
+            }
+        }
+        let content_of = |listed: &Listed| found.get(&listed.hash).cloned();
+        let contents: Option<Vec<_>> = listing.entries.iter().map(content_of).collect();
+        let contents = contents
+            .ok_or_else(|| CallError::bad_answer("it lists an entry that it does not have"))?;
+        Ok(Page::new(listing, contents.into_iter()))
+    }
+}
+
+async fn end_of(link: &dyn Link) -> IfOffered<Listing> {
+    match link.light() {
+        Some(light) => light.list_log(u64::MAX, Depth::Short).await,
+        None => Ok(None),
+    }
+}
+
+impl Committee {
+    /// Where each log ends now, or its start if its validator does not say. This asks once and
+    /// waits briefly, since it can do without any answer.
+    pub async fn log_ends(&self) -> Result<Vec<Cursor>> {
+        let route = self.isolated()?;
+        let patience = self.settings().patience() / 3;
+        let ask = |(validator, link)| -> BoxFuture<'_, _> {
+            Box::pin(async move {
+                let silence = CallError::Unavailable("it timed out".into());
+                (
+                    validator,
+                    timeout(patience, end_of(link))
+                        .await
+                        .unwrap_or(Err(silence)),
+                )
+            })
+        };
+        let calls = Calls(route.validators().map(ask).collect());
+        let mut outcomes: Outcomes<_> = self.gather(calls).await;
+        let end = |(validator, _)| match outcomes.remove(&validator) {
+            Some(Ok(Some(listing))) => listing.next,
+            _ => Cursor::default(),
+        };
+        Ok(self.validators().map(end).collect())
+    }
+}

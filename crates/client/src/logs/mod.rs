@@ -1,0 +1,10 @@
+//! Reading the validators' logs. Nothing here knows a wallet's keys, so nothing that it asks for
+//! can depend on what a wallet finds.
+
+mod download;
+mod feed;
+mod recent;
+
+pub use download::{Download, Page};
+pub use feed::{Feed, Standing};
+pub use recent::Recent;

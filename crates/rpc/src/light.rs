@@ -1,0 +1,83 @@
+//! The calls that spare a wallet from downloading whole logs. The first release lacks them.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures::stream::BoxStream;
+use paxpay_protocol::Bytes;
+use paxpay_protocol::live::{LockKey, Request};
+
+use crate::call_error::CallError;
+use crate::listing::{Content, Depth, Listing};
+
+/// A wallet's wish to be the only copy of itself that sends a transfer just now.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reservation {
+    /// Keys that only the wallet's copies can work out. It gets all of them, or none.
+    pub keys: Vec<Bytes<32>>,
+    /// Tells this copy from the others.
+    pub nonce: Bytes<16>,
+    /// The locks that the wallet asks about. With none, it gives the keys back.
+    pub locks: Vec<LockKey>,
+}
+
+impl Reservation {
+    /// How long a validator keeps one.
+    pub const LEASE: Duration = Duration::from_secs(5);
+    /// The most keys, and the most locks, in one.
+    pub const MAX_KEYS: usize = 16;
+}
+
+/// What became of a reservation's keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grant {
+    /// The caller has them, for one lease.
+    Granted,
+    /// Another nonce has one of them.
+    Taken,
+    /// The validator has kept nothing, for lack of room or because it was not asked to.
+    NotKept,
+}
+
+/// A validator's reply to a reservation. It is advice: nothing that a validator signs or refuses
+/// depends on it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Advice {
+    /// What became of the keys.
+    pub grant: Grant,
+    /// Whether some request holds one of the locks.
+    pub is_locked: bool,
+    /// That request, if the validator has logged it.
+    pub holder: Option<Box<Request>>,
+}
+
+/// Each listing goes on where the last one ended.
+pub type Listings = BoxStream<'static, Result<Listing, CallError>>;
+
+/// `None` means that the validator lacks the call.
+pub type IfOffered<T> = Result<Option<T>, CallError>;
+
+/// Further calls of one validator. None of them sends back a log's incarnation, which a validator
+/// could choose so as to know a wallet again.
+#[async_trait]
+pub trait LightCalls: Send + Sync {
+    /// The entries from `position` on. Past the end of the log there are none, and `next` is that
+    /// end.
+    async fn list_log(&self, position: u64, depth: Depth) -> IfOffered<Listing>;
+
+    /// The contents of some entries, given by their places in the listing from `position`.
+    async fn log_contents(
+        &self,
+        position: u64,
+        depth: Depth,
+        places: Vec<u8>,
+    ) -> Result<Vec<Content>, CallError>;
+
+    /// The entries from `position` on, and then new ones as they are logged.
+    async fn follow_log(&self, _position: u64, _depth: Depth) -> IfOffered<Listings> {
+        Ok(None)
+    }
+
+    /// Takes a reservation or gives one back.
+    async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice>;
+}

@@ -1,0 +1,182 @@
+//! How far a vault has read each log, and the entries of interest that wait to be taken in.
+//! Everything here blocks.
+
+use std::sync::Arc;
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::internal::Page;
+use paxpay_protocol::live::{CheckedNetwork, Cursor, LogEntry};
+use paxpay_protocol::{Bytes, Id};
+use paxpay_rpc::live::{Content, ContentHash, Depth, Summary};
+
+use crate::Result;
+use crate::vault::{Record, Transaction, Vault, record};
+
+/// How many filed entries are taken in with one transaction.
+const ENTRIES_PER_WRITE: u32 = 64;
+
+/// By validator. A vault without them reads every log from its start.
+#[derive(Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub(crate) struct Cursors(pub(crate) Vec<Cursor>);
+record!(Cursors, "cursors", 1, |_| -> () {});
+
+/// A whole entry of one validator's log. Nothing about it has been checked.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct Sighting {
+    pub(crate) validator: u16,
+    pub(crate) id: Id,
+    pub(crate) entry: LogEntry,
+}
+record!(Sighting, "sighting", 1, |this| -> (u16, Id) {
+    (this.validator, this.id)
+});
+
+/// A short entry of one validator's log. Nothing about it has been checked.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct Glimpse {
+    pub(crate) validator: u16,
+    hash: ContentHash,
+    pub(crate) summary: Summary,
+    pub(crate) shares: Vec<Bytes<48>>,
+}
+record!(Glimpse, "glimpse", 1, |this| -> (u16, ContentHash) {
+    (this.validator, this.hash)
+});
+
+/// What an entry is to whoever reads the logs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Interest {
+    None,
+    /// It is filed, to be taken in.
+    Wanted,
+    /// It matters, and its short form says too little.
+    NeedsWhole,
+}
+
+/// Picks the entries of interest out of the logs.
+pub(crate) trait Sift: Send + 'static {
+    fn depth(&self) -> Depth;
+    fn sift(&mut self, content: &Content) -> Result<Interest>;
+}
+
+/// How far a reading has come, and what it has found since it last saved that.
+pub(crate) struct Findings<S> {
+    pub(crate) sieve: S,
+    vault: Arc<Vault>,
+    network: Id,
+    saved: Cursors,
+    cursors: Cursors,
+    sightings: Vec<Sighting>,
+    glimpses: Vec<Glimpse>,
+    /// How many entries have been read since the last save.
+    unsaved: usize,
+}
+
+impl<S: Sift> Findings<S> {
+    pub(crate) fn load(vault: Arc<Vault>, file: &CheckedNetwork, sieve: S) -> Result<Self> {
+        let starts = Cursors(vec![Cursor::default(); file.size()]);
+        let mut findings = Self {
+            sieve,
+            vault,
+            network: *file.id(),
+            saved: starts.clone(),
+            cursors: starts,
+            sightings: Vec::new(),
+            glimpses: Vec::new(),
+            unsaved: 0,
+        };
+        findings.reload()?;
+        Ok(findings)
+    }
+
+    /// Goes on from the stored cursors, if anything else has moved them since the last save.
+    pub(crate) fn reload(&mut self) -> Result<()> {
+        let stored = self.vault.read(|store| store.get(&()))?;
+        let stored = stored.unwrap_or(Cursors(vec![Cursor::default(); self.saved.0.len()]));
+        if stored != self.saved {
+            (self.cursors, self.saved) = (stored.clone(), stored);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn cursors(&self) -> &[Cursor] {
+        &self.cursors.0
+    }
+
+    pub(crate) fn unsaved(&self) -> usize {
+        self.unsaved
+    }
+
+    pub(crate) fn has_found(&self) -> bool {
+        !self.sightings.is_empty() || !self.glimpses.is_empty()
+    }
+
+    /// Sifts a page, and moves past it. It returns false, and stays before the page, if that has to
+    /// be read whole.
+    pub(crate) fn add(&mut self, validator: u16, page: Page) -> Result<bool> {
+        self.unsaved += page.entries.len();
+        for (listed, content) in page.entries {
+            match (self.sieve.sift(&content)?, &*content) {
+                (Interest::None, _) => {}
+                (Interest::NeedsWhole, _) => return Ok(false),
+                (Interest::Wanted, Content::Short(summary)) => self.glimpses.push(Glimpse {
+                    validator,
+                    hash: listed.hash,
+                    summary: summary.clone(),
+                    shares: listed.shares,
+                }),
+                (Interest::Wanted, Content::Whole(request)) => {
+                    let id = request.body.id(&self.network);
+                    let sighting = |entry| Sighting {
+                        validator,
+                        id,
+                        entry,
+                    };
+                    self.sightings.extend(listed.entry(request).map(sighting));
+                }
+            }
+        }
+        self.cursors.0[usize::from(validator)] = page.next;
+        Ok(true)
+    }
+
+    /// The cursors move in the same transaction that files what lay before them. So a save that
+    /// ends late, after its caller was dropped, can only make the next scan read some entries
+    /// again.
+    pub(crate) fn save(&mut self) -> Result<()> {
+        if self.cursors != self.saved || self.has_found() {
+            self.vault.write(|store| {
+                self.sightings
+                    .iter()
+                    .try_for_each(|found| store.put(found))?;
+                self.glimpses
+                    .iter()
+                    .try_for_each(|found| store.put(found))?;
+                store.put(&self.cursors)
+            })?;
+        }
+        (self.saved, self.unsaved) = (self.cursors.clone(), 0);
+        self.sightings.clear();
+        self.glimpses.clear();
+        Ok(())
+    }
+}
+
+/// Hands each filed entry of one kind to `take_in`, oldest first, and forgets it in the same
+/// transaction.
+pub(crate) fn drain<R: Record>(
+    vault: &Vault,
+    mut take_in: impl FnMut(&Transaction, R) -> Result<()>,
+) -> Result<()> {
+    let oldest = |store: &Transaction| store.page::<R>(0, 0, ENTRIES_PER_WRITE);
+    while !vault.read(oldest)?.is_empty() {
+        vault.write(|store| {
+            for (_, filed) in oldest(store)? {
+                store.delete::<R>(&filed.key())?;
+                take_in(store, filed)?;
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! Payments to this wallet that lack a quorum of shares.
+//!
+//! A payer can abandon a transfer that only a few validators have signed. Such a promise lapses: it
+//! is then no longer shown as pending, and nothing reads it. It is kept all the same, because its
+//! shares may still make a coin, and the scan has passed the entries that they came from.
+
+use std::collections::{BTreeSet, HashMap};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::internal::Shares;
+use paxpay_protocol::live::{Note, Rho};
+use paxpay_protocol::{Bytes, digest};
+
+use super::lines::{Line, add_line};
+use super::records::{Credit, OwnedCoin, Slot};
+use crate::Result;
+use crate::vault::{Record, Transaction, Vault, record};
+
+/// The states by which promises are selected.
+const PENDING: u8 = 0;
+const LAPSED: u8 = 1;
+/// A lapsed promise that one validator alone has signed has this state plus that one's place.
+const LAPSED_OF_FIRST: u8 = 2;
+
+/// A promise lapses after a week, or once there are this many newer ones.
+const LIFE_SECONDS: u64 = 7 * 24 * 3600;
+const MOST_PENDING: usize = 256;
+/// A faulty validator can make up promises without end, so only this many lapsed ones are kept of
+/// those that it alone has signed. A rescan finds any that were real.
+const MOST_OF_ONE_SIGNER: u32 = 4096;
+
+/// A signature does not cover the memo. So shares count together only if they came with one note.
+pub(super) type PromiseKey = (Slot, Bytes<32>);
+
+pub(super) fn key_of(slot: Slot, note: &Note) -> PromiseKey {
+    (slot, digest("promised note", note))
+}
+
+/// A note whose coin some validator has signed, but no quorum.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct Promise {
+    pub(super) slot: Slot,
+    pub(super) note: Note,
+    pub(super) shares: Shares,
+    /// When this wallet first saw it, or `None` once it has lapsed.
+    pub(super) pending_since: Option<u64>,
+}
+record!(
+    Promise,
+    "promise",
+    2,
+    |this| -> PromiseKey { key_of(this.slot, &this.note) },
+    this.selector()
+);
+
+impl Promise {
+    fn selector(&self) -> u8 {
+        match (self.pending_since, self.shares.sole_signer()) {
+            (Some(_), _) => PENDING,
+            (None, None) => LAPSED,
+            // A committee has at most 100 members.
+            (None, Some(validator)) => LAPSED_OF_FIRST.saturating_add(validator as u8),
+        }
+    }
+}
+
+/// Stores a promise. A pending one gets its line of the history now, so that in a restore a payment
+/// stands before the one that spent it, whichever log is read faster.
+pub(super) fn put_promise(store: &Transaction, promise: &Promise) -> Result<()> {
+    if promise.pending_since.is_some() {
+        add_line(store, Line::Received(promise.slot))?;
+    }
+    store.put(promise)
+}
+
+/// The pending promises that nothing has credited, oldest first.
+fn uncredited(store: &Transaction) -> Result<Vec<Promise>> {
+    let mut uncredited = Vec::new();
+    for promise in store.all::<Promise>(PENDING)? {
+        if store.get::<Credit>(&promise.slot)?.is_none() {
+            uncredited.push(promise);
+        }
+    }
+    Ok(uncredited)
+}
+
+/// Whether any is pending.
+pub(super) fn has_promises(store: &Transaction) -> Result<bool> {
+    Ok(store.last::<Promise>(PENDING)?.is_some())
+}
+
+/// What the pending promises are worth that no token has credited. Each slot counts once.
+pub(super) fn promised(store: &Transaction) -> Result<u128> {
+    let value_by_slot = |promise: Promise| (promise.slot, u128::from(promise.note.value));
+    let values: HashMap<_, _> = uncredited(store)?.into_iter().map(value_by_slot).collect();
+    Ok(values.values().sum())
+}
+
+/// The `rho` of each coin that is only promised.
+pub(super) fn promised_rhos(store: &Transaction) -> Result<Vec<Rho>> {
+    let mut rhos = Vec::new();
+    for Promise { note, .. } in uncredited(store)? {
+        if store.get::<OwnedCoin>(&note.rho)?.is_none() {
+            rhos.push(note.rho);
+        }
+    }
+    Ok(rhos)
+}
+
+fn overdue(store: &Transaction, now: u64) -> Result<Vec<Promise>> {
+    let mut pending = store.all::<Promise>(PENDING)?;
+    let newest = pending.split_off(pending.len().saturating_sub(MOST_PENDING));
+    let is_old = |since: u64| now.saturating_sub(since) >= LIFE_SECONDS;
+    let has_aged = |promise: &Promise| promise.pending_since.is_some_and(is_old);
+    pending.extend(newest.into_iter().filter(has_aged));
+    Ok(pending)
+}
+
+/// Lets the promises lapse that are too old or too many. It writes only if there are any.
+pub(super) fn lapse_promises(vault: &Vault, now: u64) -> Result<()> {
+    if vault.read(|store| overdue(store, now))?.is_empty() {
+        return Ok(());
+    }
+    vault.write(|store| {
+        let mut states = BTreeSet::new();
+        for mut promise in overdue(store, now)? {
+            if store.get::<Credit>(&promise.slot)?.is_none() {
+                store.delete::<Line>(&Line::Received(promise.slot))?;
+            }
+            promise.pending_since = None;
+            states.insert(promise.state());
+            store.put(&promise)?;
+        }
+        for state in states.range(LAPSED_OF_FIRST..) {
+            store.keep_newest::<Promise>(*state, MOST_OF_ONE_SIGNER)?;
+        }
+        Ok(())
+    })
+}

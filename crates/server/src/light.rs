@@ -1,0 +1,102 @@
+//! The calls that spare a wallet from downloading whole logs.
+
+use async_trait::async_trait;
+use paxpay_protocol::Refusal;
+use paxpay_protocol::live::Cursor;
+use paxpay_rpc::CallError;
+use paxpay_rpc::live::{Advice, Content, Depth, IfOffered, LightCalls, Listing, Reservation};
+use paxpay_validator::{StoreError, Validator};
+
+use crate::followers::SplitPage;
+use crate::server::Server;
+use crate::source::Source;
+
+/// A reader this near to the end of the log is looking for news, not scanning.
+const NEWS_ENTRIES: u64 = 128;
+
+/// The entries from `position` on, as far as a page goes, and not past `until`.
+fn split_page(
+    validator: &Validator,
+    position: u64,
+    until: u64,
+    depth: Depth,
+) -> Result<SplitPage, StoreError> {
+    let end = validator.log_end()?;
+    let (position, until) = (position.min(end.position), until.min(end.position));
+    let page = validator.log_page_until(Cursor { position, ..end }, until)?;
+    let (mut listing, contents) = Listing::split(page, depth, validator.network().id());
+    listing.remaining = until.saturating_sub(listing.next.position);
+    Ok(SplitPage { listing, contents })
+}
+
+impl Server {
+    /// Reads a few entries in the lane for lookups, and any more in the lane for scans.
+    pub(crate) async fn split_page(
+        &self,
+        position: u64,
+        until: u64,
+        depth: Depth,
+    ) -> Result<SplitPage, CallError> {
+        let read = move |validator: &Validator| split_page(validator, position, until, depth);
+        let news = move |validator: &Validator| {
+            let unread = until
+                .min(validator.log_end()?.position)
+                .saturating_sub(position);
+            (unread <= NEWS_ENTRIES)
+                .then(|| read(validator))
+                .transpose()
+        };
+        match self.blocking(&self.lanes.lookups, news).await? {
+            Some(page) => Ok(page),
+            None => self.blocking(&self.lanes.scans, read).await,
+        }
+    }
+}
+
+fn pick(contents: &[Content], places: &[u8]) -> Option<Vec<Content>> {
+    let content_at = |place: &u8| contents.get(usize::from(*place)).cloned();
+    places.iter().map(content_at).collect()
+}
+
+#[async_trait]
+#[doc(hidden)]
+impl LightCalls for Server {
+    async fn list_log(&self, position: u64, depth: Depth) -> IfOffered<Listing> {
+        Ok(Some(
+            self.split_page(position, u64::MAX, depth).await?.listing,
+        ))
+    }
+
+    async fn log_contents(
+        &self,
+        position: u64,
+        depth: Depth,
+        places: Vec<u8>,
+    ) -> Result<Vec<Content>, CallError> {
+        let malformed = |cause: &str| CallError::from(Refusal::Malformed(cause.into()));
+        if !places.is_sorted_by(|earlier, later| earlier < later) {
+            return Err(malformed("the places must rise"));
+        }
+        let sent = self.followers.sent_page(position, depth);
+        if let Some(contents) = sent.and_then(|page| pick(&page.contents, &places)) {
+            return Ok(contents);
+        }
+        let count = places.last().map_or(0, |last| u64::from(*last) + 1);
+        let page = self
+            .split_page(position, position.saturating_add(count), depth)
+            .await?;
+        pick(&page.contents, &places).ok_or_else(|| malformed("the listing has no such place"))
+    }
+
+    async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {
+        let grant = self.reservations.apply(Source::current(), &reservation);
+        // The locks are read last. A copy that waited for another's lease then sees what that sent.
+        let look_up = move |validator: &Validator| validator.first_holder(&reservation.locks);
+        let holder = self.blocking(&self.lanes.lookups, look_up).await?;
+        Ok(Some(Advice {
+            grant,
+            is_locked: holder.is_some(),
+            holder: holder.flatten().map(Box::new),
+        }))
+    }
+}

@@ -1,0 +1,156 @@
+//! Which copy of each wallet may send next. It is kept in memory only, since it is only advice.
+
+use std::collections::{HashMap, VecDeque};
+
+use parking_lot::Mutex;
+use paxpay_protocol::Bytes;
+use paxpay_rpc::live::{Grant, Reservation};
+use tokio::time::Instant;
+
+use crate::pool::{Pool, Share};
+use crate::source::Source;
+
+/// Over one lease, this is many times what a validator can sign.
+const MAX_KEYS: usize = 1 << 17;
+
+/// One grant. It keeps its room until it would have ended, even if it was renewed or given back.
+struct Lease {
+    keys: Vec<Bytes<32>>,
+    ends: Instant,
+    _room: Share,
+}
+
+#[derive(Default)]
+struct Table {
+    /// By key, the nonce that has it, and until when.
+    holders: HashMap<Bytes<32>, (Bytes<16>, Instant)>,
+    /// In the order in which they end.
+    leases: VecDeque<Lease>,
+}
+
+impl Table {
+    fn forget_ended(&mut self, now: Instant) {
+        while let Some(lease) = self.leases.pop_front_if(|lease| lease.ends <= now) {
+            for key in lease.keys {
+                if self.holders.get(&key).is_some_and(|(_, ends)| *ends <= now) {
+                    self.holders.remove(&key);
+                }
+            }
+        }
+    }
+}
+
+pub(crate) struct Reservations {
+    table: Mutex<Table>,
+    room: Pool,
+}
+
+impl Default for Reservations {
+    fn default() -> Self {
+        Self {
+            table: Mutex::default(),
+            room: Pool::new(MAX_KEYS),
+        }
+    }
+}
+
+impl Reservations {
+    pub(crate) fn apply(&self, source: Source, reservation: &Reservation) -> Grant {
+        let Reservation { keys, nonce, locks } = reservation;
+        let mut table = self.table.lock();
+        let now = Instant::now();
+        table.forget_ended(now);
+        let is_anothers = |key| {
+            table
+                .holders
+                .get(key)
+                .is_some_and(|(other, _)| other != nonce)
+        };
+        if keys.iter().any(is_anothers) {
+            return Grant::Taken;
+        }
+        if locks.is_empty() || keys.is_empty() {
+            for key in keys {
+                table.holders.remove(key);
+            }
+            return Grant::NotKept;
+        }
+        let Ok(room) = self.room.take(source, keys.len()) else {
+            return Grant::NotKept;
+        };
+        let ends = now + Reservation::LEASE;
+        table
+            .holders
+            .extend(keys.iter().map(|key| (*key, (*nonce, ends))));
+        table.leases.push_back(Lease {
+            keys: keys.clone(),
+            ends,
+            _room: room,
+        });
+        Grant::Granted
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::advance;
+
+    use super::*;
+    use crate::source::source;
+
+    fn wish(keys: &[u8], nonce: u8) -> Reservation {
+        Reservation {
+            keys: keys.iter().map(|key| Bytes([*key; 32])).collect(),
+            nonce: Bytes([nonce; 16]),
+            locks: vec![Bytes([0; 32])],
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_key_has_one_nonce_until_it_is_given_back_or_its_last_lease_ends() {
+        let table = Reservations::default();
+        let ask = |keys: &[u8], nonce| table.apply(Source::TRUSTED, &wish(keys, nonce));
+        let give_back = |keys: &[u8], nonce| {
+            table.apply(
+                Source::TRUSTED,
+                &Reservation {
+                    locks: Vec::new(),
+                    ..wish(keys, nonce)
+                },
+            )
+        };
+        assert_eq!(
+            [ask(&[1, 2], 7), ask(&[3, 2], 8), ask(&[3], 9)],
+            [Grant::Granted, Grant::Taken, Grant::Granted]
+        );
+        give_back(&[3], 8);
+        assert_eq!(ask(&[3], 8), Grant::Taken);
+        give_back(&[3], 9);
+        assert_eq!(ask(&[3], 8), Grant::Granted);
+
+        advance(Reservation::LEASE / 2).await;
+        assert_eq!(ask(&[1], 7), Grant::Granted);
+        advance(Reservation::LEASE / 2).await;
+        assert_eq!([ask(&[1], 8), ask(&[2], 8)], [Grant::Taken, Grant::Granted]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_flood_leaves_room_for_others_and_is_forgotten() {
+        let (table, flooder) = (Reservations::default(), source("192.0.2.1"));
+        let mut grants = std::iter::repeat_with(|| table.apply(flooder, &wish(&[1; 16], 1)));
+        assert!(
+            grants
+                .by_ref()
+                .take(MAX_KEYS / 16)
+                .any(|grant| grant == Grant::NotKept)
+        );
+        assert_eq!(
+            table.apply(source("192.0.2.2"), &wish(&[2], 2)),
+            Grant::Granted
+        );
+        advance(Reservation::LEASE).await;
+        assert_eq!(table.apply(flooder, &wish(&[3], 1)), Grant::Granted);
+        let left = table.table.lock();
+        assert_eq!((left.holders.len(), left.leases.len()), (1, 1));
+    }
+}

@@ -1,0 +1,106 @@
+//! Two copies of one wallet that pay at the same moment.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use paxpay_sdk::{ErrorKind, Wallet};
+use paxpay_testkit::{Behaviour, Devnet, Message, Tap};
+use rand::{Rng, SeedableRng, rngs::StdRng};
+
+use crate::support::*;
+
+/// A copy whose messages each take up to 20 ms, so that the validators hear the copies in different
+/// orders.
+async fn distant_copy(net: &Devnet, wallet: &Wallet, seed: u64) -> Wallet {
+    let dice = Mutex::new(StdRng::seed_from_u64(seed));
+    let wire = Tap::new(net.transport(), move |_, _: Message| {
+        let delay = Duration::from_millis(dice.lock().gen_range(0..20));
+        async move {
+            tokio::time::sleep(delay).await;
+            Ok(())
+        }
+    });
+    reopened(&copied(net, wallet).await, net.settings().transport(wire)).await
+}
+
+/// Each race must end with both payments confirmed.
+async fn race(net: &Devnet, first_validator: Behaviour, races: usize) {
+    let alice = net.funded_wallet(amount("10000")).await.unwrap();
+    let bob = net.wallet().await.unwrap();
+    behave(net, [0], first_validator);
+    let copies = [
+        distant_copy(net, &alice, 1).await,
+        distant_copy(net, &alice, 2).await,
+    ];
+    for _ in 0..races {
+        tokio::join!(
+            pay(&copies[0], to(&bob, "1")),
+            pay(&copies[1], to(&bob, "1"))
+        );
+        let (one, other) = tokio::join!(synced(&copies[0]), synced(&copies[1]));
+        assert_eq!(one, other);
+    }
+    assert_eq!(synced(&bob).await, format!("{}.00", 2 * races));
+    assert_eq!(synced(&alice).await, format!("{}.00", 10_000 - 2 * races));
+}
+
+/// `PAXPAY_RACES=250` runs 500 in all.
+#[tokio::test]
+async fn two_copies_that_race_with_a_validator_down_freeze_nothing() {
+    let races = std::env::var("PAXPAY_RACES").map_or(5, |count| count.parse().unwrap());
+    let (regulated, plain) = (devnet().await, plain_devnet().await);
+    tokio::join!(
+        race(&regulated, Behaviour::Down, races),
+        race(&plain, Behaviour::Down, races)
+    );
+}
+
+#[tokio::test]
+async fn attack_24_a_validator_that_grants_a_reservation_to_both_copies_splits_nothing() {
+    race(&devnet().await, Behaviour::GrantAll, 5).await;
+}
+
+#[tokio::test]
+async fn attack_24_a_validator_that_squats_on_a_reservation_at_most_delays_a_payment() {
+    let net = devnet().await;
+    let (alice, bob) = alice_and_bob(&net).await;
+    behave(&net, [0], Behaviour::Squat);
+    pay(&alice, to(&bob, "1")).await;
+    // Now no quorum can be had without the squatter.
+    behave(&net, [1], Behaviour::Down);
+    pay(&alice, to(&bob, "1")).await;
+    assert_eq!(synced(&bob).await, "2.00");
+}
+
+#[tokio::test]
+async fn an_outdated_copy_pays_no_key_twice_and_sends_no_rival() {
+    for net in [devnet().await, plain_devnet().await] {
+        let (alice, bob) = alice_and_bob(&net).await;
+        let [same, other, fresh] = [
+            copied(&net, &alice).await,
+            copied(&net, &alice).await,
+            copied(&net, &alice).await,
+        ];
+        // On a plain network this coin pays, and the copies know only the other one.
+        net.fund(&alice, amount("30")).await.unwrap();
+        let first = pay(&alice, to(&bob, "30").key("rent")).await;
+        assert_eq!(pay(&same, to(&bob, "30").key("rent")).await.id, first.id);
+        failure(
+            other.pay(to(&bob, "31").key("rent")).await,
+            ErrorKind::KeyConflict,
+        );
+        pay(&alice, to(&bob, "50")).await;
+        pay(&fresh, to(&bob, "2")).await;
+        assert_eq!(
+            [synced(&fresh).await, synced(&bob).await],
+            ["48.00", "82.00"]
+        );
+        assert!(
+            fresh
+                .history()
+                .unwrap()
+                .iter()
+                .all(|entry| entry.status == paxpay_sdk::Status::Confirmed)
+        );
+    }
+}

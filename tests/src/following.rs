@@ -1,0 +1,125 @@
+//! Wallets that wait for payments, on real validator processes.
+
+use std::sync::Arc;
+
+use futures::StreamExt;
+use parking_lot::Mutex;
+use paxpay_protocol::Refusal;
+use paxpay_rpc::GrpcClient;
+use paxpay_rpc::live::{Depth, LightCalls};
+use paxpay_sdk::{ErrorKind, Incoming, Wallet};
+use tokio::task::JoinHandle;
+use tonic::Status;
+
+use crate::balancer::{Rule, balance};
+use crate::live::*;
+use crate::support::*;
+
+/// The method of each call that one validator has had.
+#[derive(Clone, Default)]
+struct Calls(Arc<Mutex<Vec<String>>>);
+
+impl Calls {
+    /// Without `has_v2`, it answers as a validator of the first release.
+    fn rule(&self, has_v2: bool) -> Rule {
+        let calls = self.clone();
+        Arc::new(move |request| {
+            let (service, method) = request.uri().path().rsplit_once('/')?;
+            calls.0.lock().push(method.into());
+            (service.starts_with("/paxpay.v2") && !has_v2).then(|| Status::unimplemented(""))
+        })
+    }
+
+    fn count(&self, method: &str) -> usize {
+        self.0.lock().iter().filter(|made| *made == method).count()
+    }
+}
+
+fn first_event(wallet: &Wallet) -> JoinHandle<Incoming> {
+    let mut events = wallet
+        .events(0)
+        .filter_map(async |event| event.ok())
+        .boxed();
+    tokio::spawn(async move { events.next().await.unwrap() })
+}
+
+#[tokio::test]
+async fn wallets_of_one_process_share_one_stream_and_ask_for_each_entry_once() {
+    let (mut live, calls) = (Live::start(false, 1).await, Calls::default());
+    let _balancer = balance(&mut live, 0, None, calls.rule(true)).await;
+    live.cluster.restart(0).await.unwrap();
+    // The issuer reads the log before its first mint.
+    live.mint(&live.wallet("other").await, "1").await;
+    calls.0.lock().clear();
+    let (mut shops, mut waits) = (Vec::new(), Vec::new());
+    for name in ["a", "b", "c"] {
+        let shop = reopened(&live.wallet(name).await, simulating()).await;
+        waits.push(first_event(&shop));
+        shops.push(shop);
+    }
+    // Each has asked for its birthday and has synced once, and the feed has read to the end.
+    eventually(async || calls.count("ListLog") == 7 && calls.count("FollowLog") == 1).await;
+    calls.0.lock().clear();
+    for (shop, wait) in shops.iter().zip(waits) {
+        live.mint(shop, "2").await;
+        assert_eq!(wait.await.unwrap().amount, amount("2"));
+    }
+    let counts =
+        ["ListLog", "FollowLog", "GetLogContents", "ReadLog"].map(|call| calls.count(call));
+    assert_eq!(counts, [0, 0, 3, 0]);
+}
+
+#[tokio::test]
+async fn a_follower_reports_an_outage_and_misses_nothing_that_came_meanwhile() {
+    let mut live = Live::start(false, 1).await;
+    let shop = live.wallet("shop").await;
+    let shop = reopened(&shop, simulating().timeout(SHORT_TIMEOUT / 3)).await;
+    let mut events = shop.events(0);
+    live.mint(&shop, "1").await;
+    assert_eq!(events.next().await.unwrap().unwrap().amount, amount("1"));
+    live.cluster.kill(0).await.unwrap();
+    failure(events.next().await.unwrap(), ErrorKind::Unavailable);
+    live.cluster.restart(0).await.unwrap();
+    live.mint(&shop, "2").await;
+    let mut payments = events.filter_map(async |event| event.ok()).boxed();
+    assert_eq!(payments.next().await.unwrap().amount, amount("2"));
+}
+
+#[tokio::test]
+async fn with_validators_of_the_first_release_a_wallet_scans_before_it_sends_and_polls() {
+    let (mut live, calls) = (Live::start(false, 1).await, Calls::default());
+    let _balancer = balance(&mut live, 0, None, calls.rule(false)).await;
+    live.cluster.restart(0).await.unwrap();
+    let (alice, bob) = (live.wallet("alice").await, live.wallet("bob").await);
+    live.mint(&alice, "9").await;
+    assert_eq!(synced(&alice).await, "9.00");
+    let before = calls.count("ReadLog");
+    pay(&alice, to(&alice, "1")).await;
+    assert!(calls.count("ReadLog") > before);
+
+    let wait = first_event(&bob);
+    eventually(async || calls.count("FollowLog") > 0).await;
+    pay(&alice, to(&bob, "4")).await;
+    assert_eq!(wait.await.unwrap().amount, amount("4"));
+}
+
+#[tokio::test]
+async fn a_listing_ends_where_the_log_does_and_places_outside_it_are_refused() {
+    let live = Live::start(true, 1).await;
+    submit_all(&*live.client(0), &transfers(&live, 3)).await;
+    let client = GrpcClient::new(live.network.file(), 0, None).unwrap();
+    for depth in [Depth::Short, Depth::Whole] {
+        let listing = client.list_log(1, depth).await.unwrap().unwrap();
+        let contents = client.log_contents(1, depth, vec![1]).await.unwrap();
+        assert_eq!(
+            (listing.entries.len(), listing.entries[1].hash),
+            (2, contents[0].hash())
+        );
+        let beyond = client.list_log(u64::MAX, depth).await.unwrap().unwrap();
+        assert_eq!((beyond.entries.len(), beyond.next), (0, listing.next));
+        for (position, places) in [(1, vec![2]), (0, vec![1, 1]), (u64::MAX, vec![255])] {
+            let refused = refusal(client.log_contents(position, depth, places).await);
+            assert!(matches!(refused, Refusal::Malformed(_)));
+        }
+    }
+}
