@@ -1,9 +1,11 @@
-//! How costs grow with a log, a list and a history, each as ratios within one run:
-//! `./x cargo bench --workspace --bench scale [-- scan | list | history]`.
+//! How costs grow with a log, a wallet, a list and a history, each as ratios within one run:
+//! `./x cargo bench --workspace --bench scale [-- scan | wire | coins | list | history]`.
 #![allow(clippy::unwrap_used)]
 
+mod coins;
 mod list;
 mod scan;
+mod wire;
 
 use std::time::Instant;
 
@@ -53,6 +55,12 @@ async fn main() {
     let wanted = |name: &str| names.is_empty() || names.iter().any(|given| given == name);
     if wanted("scan") {
         scan::run().await;
+    }
+    if wanted("wire") {
+        wire::run().await;
+    }
+    if wanted("coins") {
+        coins::run().await;
     }
     if wanted("list") {
         list::run().await;

@@ -1,0 +1,82 @@
+//! What an open wallet's own size costs. Its coins come through the logs, as any wallet's do.
+
+use std::time::{Duration, Instant};
+
+use paxpay_protocol::plan::Destination;
+use paxpay_protocol::request::Shape;
+use paxpay_rpc::ValidatorApi;
+use paxpay_sdk::{Payment, Wallet};
+use paxpay_testkit::{Devnet, TransferFactory};
+
+const ROUNDS: usize = 201;
+const TRANSFERS_PER_SYNC: usize = 25;
+
+/// A wallet with this many coins, of many values, on a network of its own.
+async fn wallet_with(coins: usize) -> (Wallet, Devnet) {
+    let net = Devnet::builder()
+        .simulated_proofs()
+        .blueprint(|blueprint| blueprint.validators = 1);
+    let net = net.start().await.unwrap();
+    let (wallet, factory) = (
+        net.wallet().await.unwrap(),
+        TransferFactory::new(net.network().file()),
+    );
+    let payee = wallet.address().payee(net.network().id()).unwrap();
+    let transfer = |_| {
+        let mut plan = factory.plan(Shape::Wide);
+        for payment in &mut plan.payments {
+            payment.to = Destination::Wallet(payee);
+            payment.amount = 1 + rand::random::<u64>() % 500;
+        }
+        net.members()[0].submit(factory.submission(&plan).unwrap().1)
+    };
+    for _ in 0..coins / (TRANSFERS_PER_SYNC * Shape::Wide.recipients()) {
+        // The wallet takes in one batch on another thread, while this one makes the next.
+        let syncing = wallet.clone();
+        let syncing = tokio::spawn(async move { syncing.sync().await.unwrap() });
+        futures::future::try_join_all((0..TRANSFERS_PER_SYNC).map(transfer))
+            .await
+            .unwrap();
+        syncing.await.unwrap();
+    }
+    wallet.sync().await.unwrap();
+    assert_eq!(wallet.balance().unwrap().coins, coins);
+    (wallet, net)
+}
+
+/// The median time of `work` on each wallet, taking them in turn.
+async fn compare(name: &str, wallets: [&Wallet; 2], work: impl AsyncFn(&Wallet)) {
+    let mut times: [Vec<Duration>; 2] = Default::default();
+    for _ in 0..ROUNDS {
+        for (wallet, times) in wallets.iter().zip(&mut times) {
+            let started = Instant::now();
+            work(wallet).await;
+            times.push(started.elapsed());
+        }
+    }
+    let [small, large] = times.map(|mut times| *times.select_nth_unstable(ROUNDS / 2).1);
+    let ratio = large.div_duration_f64(small);
+    println!("{name}: {small:.0?} and {large:.0?}, {ratio:.2} times as long");
+}
+
+pub async fn run() {
+    let ((small, _small_net), (large, _large_net)) =
+        (wallet_with(1000).await, wallet_with(100_000).await);
+    println!("wallets of 1,000 and 100,000 coins");
+    let wallets = [&small, &large];
+    compare("balance", wallets, async |wallet| {
+        wallet.balance().unwrap();
+    })
+    .await;
+    compare("limits", wallets, async |wallet| {
+        drop(wallet.allowance().unwrap())
+    })
+    .await;
+    let page = async |wallet: &Wallet| drop(wallet.history_page(None, 50).unwrap());
+    compare("a page of 50 payments", wallets, page).await;
+    let plan = async |wallet: &Wallet| {
+        let payment = Payment::to(wallet.address(), "2.50".parse().unwrap());
+        wallet.plan(payment).await.unwrap();
+    };
+    compare("planning a payment", wallets, plan).await;
+}
