@@ -1,8 +1,13 @@
 //! Two copies of one wallet that pay at the same moment.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use futures::StreamExt;
 use parking_lot::Mutex;
+use paxpay_protocol::certificate::LogPage;
+use paxpay_protocol::request::Action;
 use paxpay_sdk::{ErrorKind, Wallet};
 use paxpay_testkit::{Behaviour, Devnet, Message, Tap};
 use rand::{Rng, SeedableRng, rngs::StdRng};
@@ -103,4 +108,55 @@ async fn an_outdated_copy_pays_no_key_twice_and_sends_no_rival() {
                 .all(|entry| entry.status == paxpay_sdk::Status::Confirmed)
         );
     }
+}
+
+#[tokio::test]
+async fn two_copies_that_pay_one_key_at_once_from_different_coins_pay_it_once() {
+    let net = plain_devnet().await;
+    let (alice, bob) = alice_and_bob(&net).await;
+    let copy = copied(&net, &alice).await;
+    // Only this copy knows the coin, since its mint is in no log that can be read.
+    let hide_mints = |_, page: &mut LogPage| {
+        page.entries
+            .retain(|entry| !matches!(entry.submission.request.body.action, Action::Mint { .. }));
+    };
+    behave(&net, 0..4, Behaviour::EditLog(Arc::new(hide_mints)));
+    let minted = net
+        .issuer()
+        .mint(alice.address(), amount("30"), "by token")
+        .await;
+    copy.receive(&minted.unwrap().token.unwrap()).await.unwrap();
+    let rent = || to(&bob, "30").key("rent");
+    let (one, other) = tokio::join!(pay(&alice, rent()), pay(&copy, rent()));
+    assert_eq!((one.id, synced(&bob).await), (other.id, "30.00".into()));
+}
+
+#[tokio::test]
+async fn a_follower_goes_on_past_a_payment_that_another_copy_has_spent_already() {
+    let net = plain_devnet().await;
+    let (alice, shop) = alice_and_bob(&net).await;
+    pay(&alice, to(&shop, "1")).await;
+    // While the follower is held up, a payment and its spend get into one page of each log.
+    let is_held_up = Arc::new(AtomicBool::new(false));
+    let (held_up, transport) = (is_held_up.clone(), net.transport());
+    let gate = Tap::new(transport, move |_, _: Message| {
+        let held_up = held_up.clone();
+        async move {
+            while held_up.load(Relaxed) {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            Ok(())
+        }
+    });
+    let follower = reopened(&copied(&net, &shop).await, net.settings().transport(gate)).await;
+    let mut events = follower.events(0);
+    assert_eq!(events.next().await.unwrap().unwrap().amount, amount("1"));
+    is_held_up.store(true, Relaxed);
+    pay(&alice, to(&shop, "20")).await;
+    pay(&shop, to(&alice, "15")).await;
+    is_held_up.store(false, Relaxed);
+    assert_eq!(events.next().await.unwrap().unwrap().amount, amount("20"));
+    pay(&alice, to(&shop, "3")).await;
+    assert_eq!(events.next().await.unwrap().unwrap().amount, amount("3"));
+    assert_eq!(follower.balance().unwrap().available, amount("9"));
 }

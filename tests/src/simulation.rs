@@ -24,6 +24,9 @@ fn simulation_finds_no_violation() {
     for seed in seeds.chain(is_default.then_some(SEED_WITH_A_WAIVER)) {
         let summary =
             simulate(seed, committee(seed)).unwrap_or_else(|violation| panic!("{violation}"));
+        if summary.events.contains_key("waiver") {
+            println!("seed {seed} has a waiver");
+        }
         summary
             .events
             .into_iter()

@@ -73,7 +73,8 @@ impl Window {
             0
         };
         if read < self.pages.front().map_or(end.position, Page::start) {
-            return None;
+            // A scan could not read that log either, until its validator is back.
+            return self.has_failed.then(Vec::new);
         }
         let first = self
             .pages
@@ -131,6 +132,9 @@ impl Reading {
         while let Some(listing) = listings.next().await.transpose()? {
             if !continues(&listing, *cursor) {
                 break;
+            }
+            if listing.next.position - cursor.position != listing.entries.len() as u64 {
+                return Err(CallError::bad_answer("its stream skips entries"));
             }
             let is_empty = listing.entries.is_empty();
             let position = cursor.position;

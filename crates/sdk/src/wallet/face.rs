@@ -227,7 +227,7 @@ impl Wallet {
     }
 
     /// Makes the checks of [`Wallet::pay`], and says what paying would take. It proves nothing and
-    /// reserves nothing. It reads the logs only if the coins that it knows fall short.
+    /// reserves nothing. As a rule it reads the logs only if the known coins fall short.
     pub async fn plan(&self, payment: Payment) -> Result<PaymentPlan> {
         let payment = Orders(&self.books).payment(payment)?;
         self.session_for(&payment).await?.plan(payment).await

@@ -69,7 +69,9 @@ fn look(books: &Books, feed: &Feed, findings: &mut Findings<Sieve>) -> Result<Lo
     if has_found {
         Scanner(books).take_in_all(&findings.sieve)?;
         lapse_promises(books.vault(), unix_time())?;
-        return Ok(Look::Found);
+        if can_follow {
+            return Ok(Look::Found);
+        }
     }
     let standing = feed.standing();
     let is_outdated = standing.policy_epoch > books.known_policy()?.header.terms.epoch

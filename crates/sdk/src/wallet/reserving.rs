@@ -7,7 +7,7 @@ use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{Request, TransferPlan};
 use paxpay_rpc::live::Reservation;
 
-use super::bookings::is_superseded;
+use super::bookings::{is_superseded, key_uses};
 use super::books::Books;
 use super::machine::Transfer;
 use super::scanner::Scanner;
@@ -22,6 +22,15 @@ pub(super) enum Way {
     Taken,
     /// Too few validators answered to tell.
     Unreachable,
+}
+
+/// On a plain network, another copy may pay with the same idempotency key from other coins. No lock
+/// shows that.
+fn may_repeat_a_key(transfer: &Transfer) -> bool {
+    let is_plain = transfer
+        .plan()
+        .is_some_and(|plan| plan.compliance.is_none());
+    is_plain && key_uses(transfer).next().is_some()
 }
 
 /// The reservation that keeps other copies of the wallet from spending the transfer's coins at the
@@ -46,6 +55,13 @@ fn reservation_for(books: &Books, transfer: &Transfer) -> Option<Reservation> {
         .map(|rho| secret.tag("reservation", rho))
         .collect();
     keys.resize_with(locks.len(), || Bytes(rand::random()));
+    if may_repeat_a_key(transfer) {
+        let hashes = key_uses(transfer).map(|key| key.hash);
+        keys.extend(hashes.map(|hash| secret.tag("key reservation", &hash)));
+        keys.resize_with(locks.len() + plan.shape.recipients(), || {
+            Bytes(rand::random())
+        });
+    }
     Some(Reservation {
         keys,
         nonce: Bytes(rand::random()),
@@ -84,9 +100,9 @@ pub(super) async fn clear_the_way(books: &Books, turn: &Turn, transfer: &Transfe
     };
     let (committee, is_rival) = (books.network().committee(), rival_test(books, transfer));
     match committee.reserve(&reservation, Some(is_rival)).await? {
-        Clearance::Granted => return Ok(Way::Clear),
+        Clearance::Granted if !may_repeat_a_key(transfer) => return Ok(Way::Clear),
         Clearance::Unreachable => return Ok(Way::Unreachable),
-        Clearance::Unsure => {}
+        Clearance::Granted | Clearance::Unsure => {}
         Clearance::Locked => {
             let way = look_in_logs(books, turn, transfer).await?;
             if way != Way::Clear {

@@ -258,6 +258,42 @@ impl Sender {
         })
     }
 
+    async fn reload(&self, transfer: &mut Transfer) -> Result<()> {
+        let id = transfer.id;
+        *transfer = self
+            .books
+            .read(move |store| bookings::transfer(store, &id))
+            .await?;
+        Ok(())
+    }
+
+    /// Like [`Sender::advance`], for a request that an earlier call journalled. If that is unsent,
+    /// another copy of the wallet may be about to send a rival.
+    pub(super) async fn advance_stored(
+        &self,
+        turn: &Turn,
+        transfer: &mut Transfer,
+        policy: &mut Arc<CheckedPolicy>,
+    ) -> Result<()> {
+        // Clearing a way may scan, and the logs may move any transfer on.
+        self.reload(transfer).await?;
+        if transfer.is_unsent() {
+            // Any new proof comes first, since it would outlast the reservation.
+            let draft = self.redraft(transfer).await?;
+            let obstacle = self.follow_policy(turn, transfer, &draft, policy).await?;
+            if obstacle.is_none()
+                && clear_the_way(&self.books, turn, transfer).await? == Way::Unreachable
+            {
+                return Ok(());
+            }
+            self.reload(transfer).await?;
+        }
+        if transfer.is_open() {
+            self.advance(turn, transfer, policy).await?;
+        }
+        Ok(())
+    }
+
     /// Advances every open request, and posts the certificates that are still due.
     pub(super) async fn advance_all(
         &self,
@@ -276,20 +312,7 @@ impl Sender {
         // An unsent transfer gives way to those that another copy has sent, so they go first.
         open.sort_by_key(Transfer::is_unsent);
         for transfer in &mut open {
-            // Another copy may be about to send one that it journalled too.
-            let way = match transfer.is_unsent() {
-                true => clear_the_way(&self.books, turn, transfer).await?,
-                false => Way::Clear,
-            };
-            // Clearing a way may scan, and the logs may have moved any transfer on.
-            let id = transfer.id;
-            *transfer = self
-                .books
-                .read(move |store| bookings::transfer(store, &id))
-                .await?;
-            if way != Way::Unreachable && transfer.is_open() {
-                self.advance(turn, transfer, policy).await?;
-            }
+            self.advance_stored(turn, transfer, policy).await?;
         }
         Ok(open)
     }

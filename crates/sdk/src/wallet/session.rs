@@ -298,7 +298,12 @@ impl<'a> Session<'a> {
                     }
                     own => {
                         let own = own?;
-                        earlier(self.books, &payment).await?.unwrap_or((own, 0))
+                        match own.status() {
+                            Status::Dropped => {
+                                earlier(self.books, &payment).await?.unwrap_or((own, 0))
+                            }
+                            _ => (own, 0),
+                        }
                     }
                 }
             }
@@ -472,7 +477,7 @@ impl<'a> Session<'a> {
                 .await?;
             if self.unsynced.is_none() {
                 self.sender
-                    .advance(&self.turn, &mut transfer, &mut self.policy)
+                    .advance_stored(&self.turn, &mut transfer, &mut self.policy)
                     .await?;
             }
         }
