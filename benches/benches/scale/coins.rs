@@ -59,10 +59,12 @@ async fn compare(name: &str, wallets: [&Wallet; 2], work: impl AsyncFn(&Wallet))
     println!("{name}: {small:.0?} and {large:.0?}, {ratio:.2} times as long");
 }
 
+/// Making 100,000 coins takes long, and `PAXPAY_COINS` chooses another multiple of 200.
 pub async fn run() {
+    let coins = std::env::var("PAXPAY_COINS").map_or(100_000, |count| count.parse().unwrap());
     let ((small, _small_net), (large, _large_net)) =
-        (wallet_with(1000).await, wallet_with(100_000).await);
-    println!("wallets of 1,000 and 100,000 coins");
+        (wallet_with(1000).await, wallet_with(coins).await);
+    println!("wallets of 1000 and {coins} coins");
     let wallets = [&small, &large];
     compare("balance", wallets, async |wallet| {
         wallet.balance().unwrap();

@@ -12,8 +12,8 @@ use super::identity::Identity;
 use super::known_policy::KnownPolicy;
 use super::machine::Intent;
 use super::records::LaterNetwork;
-use super::sharing::Waiting;
 use super::turn::{Turn, Turns};
+use super::waiting::Waiting;
 use crate::vault::{Transaction, Vault};
 use crate::{Network, Result};
 

@@ -11,6 +11,7 @@ use paxpay_protocol::live::{
 use zeroize::Zeroizing;
 
 use super::books::Books;
+use super::consolidation::consolidate;
 use super::following::{Follower, POLL};
 use super::history::{HistoryEntry, HistoryPage, history, history_page};
 use super::inbox::{Inbox, Incoming};
@@ -21,6 +22,7 @@ use super::plan::PaymentPlan;
 use super::reports::{Allowance, Balance, Reports, TransferReport};
 use super::sender::Sender;
 use super::session::{Reading, Session};
+use super::shared_payment::pay_shared;
 use super::syncing::{SyncReport, rescan, sync, sync_restored};
 use super::{opening, prove};
 use crate::vault::Credential;
@@ -221,7 +223,7 @@ impl Wallet {
         let may_share = payment.share_proof;
         let payment = Orders(&self.books).payment(payment)?;
         if may_share {
-            return Box::pin(Session::pay_shared(&self.books, &self.sender, payment)).await;
+            return Box::pin(pay_shared(&self.books, &self.sender, payment)).await;
         }
         Box::pin(Session::pay(&self.books, &self.sender, payment)).await
     }
@@ -304,7 +306,7 @@ impl Wallet {
     /// Merges all available coins into one, and returns how many transfers that took. It uses up no
     /// limit, and other calls get their turns between its transfers.
     pub async fn consolidate(&self) -> Result<usize> {
-        Session::consolidate(&self.books, &self.sender).await
+        consolidate(&self.books, &self.sender).await
     }
 
     /// Lets a held transfer go on: with the owner's consent alone if it was found by a restore, or

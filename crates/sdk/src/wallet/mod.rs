@@ -19,6 +19,7 @@
 mod bookings;
 mod books;
 mod coin_index;
+mod consolidation;
 mod drafted;
 mod face;
 mod following;
@@ -46,7 +47,7 @@ mod scanner;
 mod selection;
 mod sender;
 mod session;
-mod sharing;
+mod shared_payment;
 mod sieve;
 mod signs;
 mod syncing;
@@ -55,6 +56,7 @@ mod tests;
 mod turn;
 mod upgrades;
 mod verdict;
+mod waiting;
 
 pub use face::Wallet;
 pub use history::{HistoryEntry, HistoryPage, history_csv};

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{
     Attestation, CheckedPolicy, Destination, Draft, PlannedPayment, Rho, Waiver,
 };
@@ -18,9 +17,8 @@ use super::records::ReadWhole;
 use super::reports::{Reports, TransferReport};
 use super::reserving::{Way, clear_the_way};
 use super::sender::Sender;
-use super::sharing::group;
 use super::syncing::{refresh_if_reachable, sync_if_reachable};
-use super::turn::{BETWEEN_TURNS, Turn};
+use super::turn::Turn;
 use crate::vault::Transaction;
 use crate::{Error, ErrorKind, Fault, Id, Result, Sent, Status};
 
@@ -47,10 +45,6 @@ impl Reading {
 
 fn is_unfinished(store: &Transaction) -> Result<bool> {
     Ok(store.last::<Transfer>(OPEN)?.is_some() || store.get::<ReadWhole>(&())?.is_some())
-}
-
-fn perhaps_shared(error: Error) -> Error {
-    error.so("It may have been paid together with another; look at the history")
 }
 
 fn outdated() -> Error {
@@ -108,11 +102,16 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    async fn freshen(&mut self) -> Result<()> {
+    pub(super) async fn freshen(&mut self) -> Result<()> {
         if self.needs_news {
             self.get_news(Reading::IfNeeded).await?;
         }
         Ok(())
+    }
+
+    /// The validators that failed the last transfer.
+    pub(super) fn take_faults(&mut self) -> Vec<Fault> {
+        std::mem::take(&mut self.faults)
     }
 
     pub(super) fn expect_synced(&self) -> Result<()> {
@@ -211,7 +210,11 @@ impl<'a> Session<'a> {
     }
 
     /// Makes the route's merges, and then the transfer that pays.
-    async fn follow(&mut self, route: &Route, payments: &[PlannedPayment]) -> Result<Transfer> {
+    pub(super) async fn follow(
+        &mut self,
+        route: &Route,
+        payments: &[PlannedPayment],
+    ) -> Result<Transfer> {
         if !route.merges.is_empty() {
             // Each transfer checks its own coins, but no merge should be made for a stale plan.
             let held = route.held_rhos();
@@ -312,7 +315,7 @@ impl<'a> Session<'a> {
                 return Err(nothing_paid(ErrorKind::StalePlan.because(cause)));
             }
         };
-        let faults = std::mem::take(&mut self.faults);
+        let faults = self.take_faults();
         self.books
             .offload(move |books| Reports(books).payment(&transfer, output, faults))
             .await
@@ -338,7 +341,7 @@ impl<'a> Session<'a> {
             .await
     }
 
-    async fn plan_and_execute(&mut self, payment: PlannedPayment) -> Result<Sent> {
+    pub(super) async fn plan_and_execute(&mut self, payment: PlannedPayment) -> Result<Sent> {
         loop {
             let plan = self.plan(payment.clone()).await?;
             match self.execute(plan).await {
@@ -346,99 +349,6 @@ impl<'a> Session<'a> {
                 outcome => return outcome,
             }
         }
-    }
-
-    /// Pays the payment in one transfer with some of those that wait, if that saves proving. The
-    /// caller then finds by its key whether it has been paid.
-    async fn pay_with_others(&mut self, payment: PlannedPayment) -> Result<()> {
-        let waiting = self.books.waiting().foremost();
-        let group = self.with_planner(move |planner| Ok(group(planner, payment, waiting)));
-        let Some(payments) = group.await.map_err(nothing_paid)? else {
-            return Ok(());
-        };
-        let planned = payments.clone();
-        let route = self.with_planner(move |planner| planner.route(&planned));
-        match self
-            .follow(&route.await.map_err(nothing_paid)?, &payments)
-            .await
-        {
-            Err(error) if error.kind() != ErrorKind::StalePlan => Err(error),
-            _ => Ok(()),
-        }
-    }
-
-    /// Like [`Session::pay`], but the payment may share its transfer with others that wait.
-    pub(super) async fn pay_shared(
-        books: &'a Books,
-        sender: &'a Sender,
-        mut payment: PlannedPayment,
-    ) -> Result<Sent> {
-        payment.key.get_or_insert_with(|| Bytes(rand::random()));
-        let place = books.waiting().join(payment.clone());
-        let begun = Self::begin(books, sender, Reading::before(books, &payment)).await;
-        drop(place);
-        let mut session = begun.map_err(perhaps_shared)?;
-        if let Some(sent) = session.report_if_paid(&payment).await? {
-            return Ok(sent);
-        }
-        session.pay_with_others(payment.clone()).await?;
-        match session.report_if_paid(&payment).await? {
-            Some(sent) => Ok(sent),
-            None => session.plan_and_execute(payment).await,
-        }
-    }
-
-    async fn report_if_paid(&mut self, payment: &PlannedPayment) -> Result<Option<Sent>> {
-        let (payment, faults) = (payment.clone(), std::mem::take(&mut self.faults));
-        let report = self.books.offload(move |books| {
-            let report = |(transfer, output)| Reports(books).payment(&transfer, output, faults);
-            earlier_payment(books, &payment)?.map(report).transpose()
-        });
-        report.await.map_err(|error| match error.kind() {
-            ErrorKind::KeyConflict => nothing_paid(error),
-            _ => perhaps_shared(error),
-        })
-    }
-
-    /// Makes the next merge towards holding one coin, and says whether there was one.
-    async fn merge_once(&mut self) -> Result<bool> {
-        let next_merge = |planner: &Planner| {
-            planner.expect_ready()?;
-            let Some((shape, coins)) = planner.next_merge()? else {
-                return Ok(None);
-            };
-            Drafted::new(planner, shape, coins, Vec::new(), None).map(Some)
-        };
-        loop {
-            self.freshen().await?;
-            self.expect_synced()?;
-            let Some(merge) = self.with_planner(next_merge).await? else {
-                return Ok(false);
-            };
-            match self.launch(merge).await {
-                Err(error) if error.kind() == ErrorKind::StalePlan => {}
-                merged => return merged?.expect_confirmed("a merge of coins").map(|()| true),
-            }
-        }
-    }
-
-    /// Merges the available coins into one, and returns how many transfers that took. Each takes a
-    /// turn of its own, so that other work gets through between them.
-    pub(super) async fn consolidate(books: &'a Books, sender: &'a Sender) -> Result<usize> {
-        let mut session = Self::begin(books, sender, Reading::Always).await?;
-        // Payments may come in faster than they are merged, and this must end all the same.
-        let count = |planner: &Planner| Ok(planner.holdings.available.coins);
-        let (coins, mut merges) = (session.with_planner(count).await?, 0);
-        while session.merge_once().await? {
-            merges += 1;
-            if merges as u64 >= coins {
-                break;
-            }
-            drop(session);
-            tokio::time::sleep(BETWEEN_TURNS).await;
-            session = Self::begin(books, sender, Reading::IfNeeded).await?;
-        }
-        Ok(merges)
     }
 
     /// Makes the registration, unless an earlier call has made it.

@@ -6,12 +6,8 @@
 use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
-use paxpay_protocol::live::{PlannedPayment, Shape};
+use paxpay_protocol::live::PlannedPayment;
 
-use super::planner::{Planner, earlier_payment};
-
-/// A wide proof costs about three standard ones, so fewer payments are quicker apart.
-const FEWEST_TO_SHARE: usize = 3;
 /// How many of the waiting payments one transfer considers.
 const MOST_CONSIDERED: usize = 64;
 
@@ -50,29 +46,4 @@ impl Waiting {
         let foremost = queue.payments.values().take(MOST_CONSIDERED);
         foremost.cloned().collect()
     }
-}
-
-/// `own`, and those of `waiting` that can go into one transfer with it, if they are enough. Any
-/// that cannot be paid is left to meet its error in its own turn.
-pub(super) fn group(
-    planner: &Planner,
-    own: PlannedPayment,
-    waiting: Vec<PlannedPayment>,
-) -> Option<Vec<PlannedPayment>> {
-    let admit = |group: &mut Vec<PlannedPayment>, payment: PlannedPayment| {
-        let is_new = group.iter().all(|other| other.key != payment.key)
-            && matches!(earlier_payment(planner.books, &payment), Ok(None));
-        group.push(payment);
-        if !is_new || planner.route(group).is_err() {
-            group.pop();
-        }
-    };
-    let mut group = Vec::new();
-    admit(&mut group, own);
-    for payment in waiting {
-        if (1..Shape::Wide.recipients()).contains(&group.len()) {
-            admit(&mut group, payment);
-        }
-    }
-    (group.len() >= FEWEST_TO_SHARE).then_some(group)
 }
