@@ -311,7 +311,7 @@ class Wallet(WalletBase, Closing):
 
     @blocking
     def history_page(self, limit: int = 50, *, before: int | None = None) -> Call[HistoryPage]:
-        """The last `limit` payments, up to 10,000. With `before`, a page's `earlier`, those before that page."""
+        """The last `limit` payments, up to 10,000. `before` takes the `earlier` of a page."""
         cursor = None if before is None else unsigned("before", before, 64)
         return self._call(self._native.history_page(cursor, unsigned("limit", limit, 32)), HistoryPage)
 

@@ -167,5 +167,7 @@ def test_history_comes_in_pages_and_a_rescan_adds_nothing_twice(alice, bob):
 def test_payments_that_may_share_a_proof_each_report_their_own_amount(alice, bob):
     with ThreadPoolExecutor(6) as threads:
         sent = list(threads.map(lambda amount: alice.pay(bob.address, amount, share_proof=True), range(1, 7)))
-    assert [(each.amount, each.status) for each in sent] == [(amount, Status.CONFIRMED) for amount in range(1, 7)]
+    assert [(each.amount, each.status) for each in sent] == [
+        (amount, Status.CONFIRMED) for amount in range(1, 7)
+    ]
     assert synced(bob) == "21.00"
