@@ -166,8 +166,8 @@ async fn no_connection_goes_around_the_proxy_and_no_two_share_credentials() {
     let users = users.lock().clone();
     assert_eq!(
         (users.len(), users.iter().collect::<HashSet<_>>().len()),
-        (5, 5),
-        "a scan for the first coin, and then a reservation and a submission for each payment"
+        (7, 7),
+        "a scan for the first coin, and for each payment a status, a reservation and a submission"
     );
 
     // With the proxy gone and a listener in the validator's place, nothing may arrive there.

@@ -19,6 +19,20 @@ impl Committee {
             .ok_or_else(|| CallError::bad_answer("it withholds its network file"))
     }
 
+    async fn ask_version(&self, validator: &dyn Link) -> Result<(), CallError> {
+        let its_version = validator.status().await?.network_version;
+        self.keep_up(validator, its_version).await
+    }
+
+    /// Moves on to the latest file that a quorum knows of.
+    pub async fn refresh_file(&self) -> Result<()> {
+        let route = self.isolated()?;
+        let outcomes = self
+            .gather(route.call_all(|link| self.ask_version(link)))
+            .await;
+        self.expect_quorum(&outcomes)
+    }
+
     /// Hands a later file, signed by a quorum, to the validators at their old endpoints, and moves
     /// on to it. Returns those that did not take it; they get it from their peers.
     pub async fn publish_update(&self, text: &str) -> Result<Vec<Fault>> {

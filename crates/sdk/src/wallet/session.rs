@@ -149,7 +149,7 @@ impl<'a> Session<'a> {
         };
         let nothing_happened = |error: Error| error.so("Nothing was sent; a retry is safe");
         // These futures are large, and every caller's would hold them if they were not boxed.
-        let (transfer, way) = Box::pin(prepare).await.map_err(nothing_happened)?;
+        let (mut transfer, way) = Box::pin(prepare).await.map_err(nothing_happened)?;
         self.faults.clear();
         if way == Way::Unreachable {
             return Ok(transfer);
@@ -158,22 +158,12 @@ impl<'a> Session<'a> {
             "Transfer {} is journalled and may have gone through: sync, and do not pay again",
             transfer.id
         );
-        Box::pin(self.send(transfer))
+        let sending = self
+            .sender
+            .advance(&self.turn, &mut transfer, &mut self.policy);
+        self.faults = Box::pin(sending)
             .await
-            .map_err(|error| error.so(&warning))
-    }
-
-    async fn send(&mut self, mut transfer: Transfer) -> Result<Transfer> {
-        let (sender, turn) = (self.sender, &self.turn);
-        self.faults = sender
-            .advance(turn, &mut transfer, &mut self.policy)
-            .await?;
-        // A plain network has no policy to ask for, so only a sync brings a new network file.
-        let is_plain = !self.books.network().is_regulated();
-        if is_plain && transfer.status() == Status::Held && !self.has_read_logs {
-            self.get_news(Reading::Always).await?;
-            return self.stored(transfer.id).await;
-        }
+            .map_err(|error| error.so(&warning))?;
         Ok(transfer)
     }
 

@@ -156,6 +156,10 @@ pub(super) async fn refresh_if_reachable(
     turn: &Turn,
 ) -> Result<(Arc<CheckedPolicy>, Option<Error>)> {
     let refresh = async {
+        // On a regulated network, asking for the policy brings any later network file too.
+        if !books.network().is_regulated() {
+            books.network().committee().refresh_file().await?;
+        }
         let mut policy = books.refresh_policy(turn).await?;
         books.offload_in_turn(turn, Books::save_network).await?;
         sender.advance_all(turn, &mut policy).await?;
