@@ -115,12 +115,12 @@ async fn two_copies_that_pay_one_key_at_once_from_different_coins_pay_it_once() 
     let net = plain_devnet().await;
     let (alice, bob) = alice_and_bob(&net).await;
     let copy = copied(&net, &alice).await;
-    // Only this copy knows the coin, since its mint is in no log that can be read.
+    // Only the copy with the token has the coin, since too few logs show its mint.
     let hide_mints = |_, page: &mut LogPage| {
         page.entries
             .retain(|entry| !matches!(entry.submission.request.body.action, Action::Mint { .. }));
     };
-    behave(&net, 0..4, Behaviour::EditLog(Arc::new(hide_mints)));
+    behave(&net, 0..2, Behaviour::EditLog(Arc::new(hide_mints)));
     let minted = net
         .issuer()
         .mint(alice.address(), amount("30"), "by token")
