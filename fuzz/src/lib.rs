@@ -13,6 +13,7 @@ use paxpay_protocol::audit::AuditProof;
 use paxpay_protocol::authority::{IssuerKey, RegulatorKey, ValidatorKey};
 use paxpay_protocol::certificate::{Answer, LogPage, Submission};
 use paxpay_protocol::keys::ViewingKey;
+use paxpay_protocol::live::{Search, StampedEntry};
 use paxpay_protocol::network::{CircuitKeys, Network as NetworkFile};
 use paxpay_protocol::policy::{Policy, Waiver};
 use paxpay_protocol::statement::Statement;
@@ -22,7 +23,9 @@ use paxpay_protocol::{Id, decode, encode};
 use paxpay_rpc::live::{Advice, Content, Listing, Reservation, v2};
 use paxpay_rpc::{TlsKey, ValidatorStatus, v1};
 use paxpay_sdk::founding::{Card, Roster};
-use paxpay_sdk::{Address, Amount, Auditor, Network, PaymentRequest, Phrase, Proposal, Settings};
+use paxpay_sdk::{
+    Address, Amount, Auditor, Date, Network, PaymentRequest, Phrase, Proposal, Settings,
+};
 use paxpay_snark::ceremony::{DeltaPoints, FixedPoints, Link, Powers};
 use paxpay_snark::{Proof, ProvingKey, VerifyingKey};
 use prost::Message;
@@ -61,7 +64,8 @@ where
     Some(value)
 }
 
-/// Requests, answers, log pages, listings, reservations, policies and statuses, as gRPC carries them.
+/// Requests, answers, log pages, listings, searches, reservations, policies and statuses, as gRPC
+/// carries them.
 pub fn wire(input: &[u8]) {
     if let Some(Submission {
         request,
@@ -80,7 +84,11 @@ pub fn wire(input: &[u8]) {
     drop(from_wire::<v1::Answer, Answer>(input));
     drop(from_wire::<v1::LogPage, LogPage>(input));
     drop(from_wire::<v1::Status, ValidatorStatus>(input));
-    drop(v2::Listing::decode(input).map(Listing::try_from));
+    if let Ok(Ok(listing)) = v2::Listing::decode(input).map(Listing::try_from) {
+        assert!(Listing::try_from(v2::Listing::from(&listing)).is_ok_and(|again| again == listing));
+    }
+    from_wire::<v2::FindEntriesRequest, Search>(input);
+    drop(from_wire::<v2::FoundEntries, Vec<StampedEntry>>(input));
     drop(from_wire::<v2::LogContents, Vec<Content>>(input));
     drop(from_wire::<v2::Advice, Advice>(input));
     drop(from_wire::<v2::ReserveRequest, Reservation>(input));
@@ -97,7 +105,7 @@ fn survives_printing<T: FromStr + Display + PartialEq>(text: &str) {
     }
 }
 
-/// What people type: addresses, payment requests, amounts, ids, phrases and statements.
+/// What people type: addresses, payment requests, amounts, ids, dates, phrases and statements.
 pub fn typed(input: &[u8]) {
     static PROOF: LazyLock<AuditProof> = LazyLock::new(|| {
         AuditProof::from_text(fixture!("exchanged/audit-proof.txt"), NETWORK.id()).unwrap()
@@ -107,6 +115,7 @@ pub fn typed(input: &[u8]) {
     survives_printing::<PaymentRequest>(&text);
     survives_printing::<Amount>(&text);
     survives_printing::<Id>(&text);
+    survives_printing::<Date>(&text);
     drop(text.parse::<Phrase>());
     // The statement is compiled before its missing evidence is noticed.
     let claim = AuditProof {

@@ -104,11 +104,30 @@ async fn with_validators_of_the_first_release_a_wallet_scans_before_it_sends_and
 }
 
 #[tokio::test]
+async fn an_idle_validator_waits_on_its_peers_stream_and_learns_from_it_what_it_missed() {
+    let (mut live, calls) = (Live::start(false, 2).await, Calls::default());
+    let _balancer = balance(&mut live, 0, None, calls.rule(true)).await;
+    live.cluster.restart(0).await.unwrap();
+    eventually(async || live.client(0).status().await.is_ok()).await;
+    eventually(async || calls.count("FollowLog") > 0).await;
+    let reads = calls.count("ReadLog");
+    tokio::time::sleep(SHORT_TIMEOUT).await;
+    // One read may have been due already. Polling would have made six.
+    assert!(calls.count("ReadLog") <= reads + 1);
+
+    submit_all(&*live.client(0), &transfers(&live, 1)).await;
+    let has_learned = async || whole_log(&*live.client(1)).await.len() == 1;
+    // Without the stream, the peer would be read again only after a minute.
+    let learning = tokio::time::timeout(10 * SHORT_TIMEOUT, eventually(has_learned));
+    learning.await.unwrap();
+}
+
+#[tokio::test]
 async fn a_listing_ends_where_the_log_does_and_places_outside_it_are_refused() {
     let live = Live::start(true, 1).await;
     submit_all(&*live.client(0), &transfers(&live, 3)).await;
     let client = GrpcClient::new(live.network.file(), 0, None).unwrap();
-    for depth in [Depth::Short, Depth::Whole] {
+    for depth in [Depth::Short, Depth::Body, Depth::Whole] {
         let listing = client.list_log(1, depth).await.unwrap().unwrap();
         let contents = client.log_contents(1, depth, vec![1]).await.unwrap();
         assert_eq!(

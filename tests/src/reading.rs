@@ -18,9 +18,9 @@ use paxpay_testkit::{Behaviour, Devnet, Message, Tap, TransferFactory};
 use crate::support::*;
 
 /// Each call's validator, and its position if it lists a log.
-type Trace = Arc<Mutex<Vec<(usize, Option<u64>)>>>;
+pub type Trace = Arc<Mutex<Vec<(usize, Option<u64>)>>>;
 
-fn traced(net: &Devnet) -> (Settings, Trace) {
+pub fn traced(net: &Devnet) -> (Settings, Trace) {
     let trace = Trace::default();
     let record = trace.clone();
     let tap = Tap::new(net.transport(), move |validator, message| {
@@ -35,7 +35,7 @@ fn traced(net: &Devnet) -> (Settings, Trace) {
 }
 
 /// The positions that were listed since the last call.
-fn positions(trace: &Trace) -> Vec<u64> {
+pub fn positions(trace: &Trace) -> Vec<u64> {
     trace
         .lock()
         .drain(..)
@@ -43,7 +43,7 @@ fn positions(trace: &Trace) -> Vec<u64> {
         .collect()
 }
 
-async fn log_strangers(net: &Devnet, count: usize) {
+pub async fn log_strangers(net: &Devnet, count: usize) {
     let transfers = TransferFactory::new(net.network().file())
         .many(count)
         .unwrap();

@@ -6,12 +6,15 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures::future::join_all;
+use paxpay_protocol::Bytes;
 use paxpay_protocol::certificate::Submission;
 use paxpay_protocol::plan::Destination;
 use paxpay_protocol::request::Shape;
+use paxpay_rpc::live::{Grant, Reservation};
 use paxpay_rpc::{GrpcClient, ValidatorApi};
 use paxpay_sdk::Transport;
 use paxpay_testkit::{TransferFactory, configure, free_ports};
+use tokio::process::Child;
 
 use crate::live::*;
 use crate::support::*;
@@ -24,29 +27,54 @@ impl Transport for Replica {
     }
 }
 
+/// A further replica of the first validator.
+async fn start_replica(live: &Live, number: usize) -> (Arc<GrpcClient>, Child) {
+    let file = live.cluster.home(0).join(format!("replica-{number}.toml"));
+    let listen = format!("127.0.0.1:{}", free_ports(1).unwrap());
+    std::fs::copy(live.shell.path(config(0)), &file).unwrap();
+    configure(&file, "listen", format!("{listen:?}")).unwrap();
+    let mut command = live.shell.program("paxpay-validator", "run --config");
+    let process = command
+        .arg(file)
+        .stderr(std::process::Stdio::null())
+        .spawn();
+    let replica = Arc::new(GrpcClient::at(&listen, &[], live.network.id(), None).unwrap());
+    eventually(async || replica.status().await.is_ok()).await;
+    (replica, process.unwrap())
+}
+
+#[tokio::test]
+async fn replicas_give_a_reservation_to_one_nonce_until_it_is_given_back_or_ends() {
+    let live = Live::on(Store::Postgres, &blueprint(false, 1)).await;
+    let one = GrpcClient::new(live.network.file(), 0, None).unwrap();
+    let (other, _process) = start_replica(&live, 2).await;
+    let ask = async |replica: &GrpcClient, nonce: u8, locks: usize| {
+        let reservation = Reservation {
+            keys: vec![Bytes([1; 32]), Bytes([2; 32]), Bytes([1; 32])],
+            nonce: Bytes([nonce; 16]),
+            locks: vec![Bytes([0; 32]); locks],
+        };
+        let advice = paxpay_rpc::live::LightCalls::reserve(replica, reservation).await;
+        advice.unwrap().unwrap().grant
+    };
+    assert_eq!(ask(&one, 7, 1).await, Grant::Granted);
+    ask(&other, 8, 0).await;
+    assert_eq!(ask(&other, 8, 1).await, Grant::Taken);
+    assert_eq!(ask(&other, 7, 1).await, Grant::Granted);
+    ask(&other, 7, 0).await;
+    assert_eq!(ask(&one, 8, 1).await, Grant::Granted);
+    eventually(async || ask(&other, 9, 1).await == Grant::Granted).await;
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn fifty_rivals_across_three_replicas_and_two_crashes_yield_one_and_a_scan_misses_nothing() {
     let mut live = Live::on(Store::Postgres, &blueprint(false, 1)).await;
     let (network, mut replicas, mut processes) =
         (live.network.clone(), vec![live.client(0)], Vec::new());
     for number in 2..=3 {
-        let (file, listen) = (
-            live.cluster.home(0).join(format!("replica-{number}.toml")),
-            format!("127.0.0.1:{}", free_ports(1).unwrap()),
-        );
-        std::fs::copy(live.shell.path(config(0)), &file).unwrap();
-        configure(&file, "listen", format!("{listen:?}")).unwrap();
-        processes.push(
-            live.shell
-                .program("paxpay-validator", "run --config")
-                .arg(file)
-                .stderr(std::process::Stdio::null())
-                .spawn()
-                .unwrap(),
-        );
-        let replica = Arc::new(GrpcClient::at(&listen, &[], network.id(), None).unwrap());
-        eventually(async || replica.status().await.is_ok()).await;
+        let (replica, process) = start_replica(&live, number).await;
         replicas.push(replica);
+        processes.push(process);
     }
 
     // Six races of fifty, amid transfers that have no rival. Each pays Bob 3.00.

@@ -75,6 +75,34 @@ async fn a_restore_finishes_the_transfer_that_was_under_way_but_asks_after_a_pol
 }
 
 #[tokio::test]
+async fn a_transfer_under_way_whose_proof_is_withheld_waits_for_its_owners_word() {
+    let net = scripted_devnet().await;
+    let (alice, bob) = alice_and_bob(&net).await;
+    behave(&net, 1..4, Behaviour::IgnoreSubmissions);
+    let id = alice.pay(to(&bob, "30")).await.unwrap().id;
+    behave(&net, 1..4, Behaviour::Honest);
+    behave(&net, [0], Behaviour::FindNothing);
+    let alice = restored(&net, &alice).await.unwrap();
+    assert_eq!(synced(&bob).await, "0.00");
+    let report = alice.status(id).unwrap();
+    assert_eq!(report.status, Status::Held);
+    assert!(
+        report
+            .reason
+            .unwrap()
+            .contains("no validator gives its proof")
+    );
+    assert_eq!(
+        alice.resume(id, None).await.unwrap().status,
+        Status::Confirmed
+    );
+    assert_eq!(
+        [synced(&alice).await, synced(&bob).await],
+        ["70.00", "30.00"]
+    );
+}
+
+#[tokio::test]
 async fn w6_and_attack_16_a_log_that_is_empty_cut_repeated_reordered_or_endless_costs_no_money() {
     let net = builder()
         .settings(|settings| settings.timeout(2 * SHORT_TIMEOUT))

@@ -44,6 +44,7 @@ fn simulation_finds_no_violation() {
             "validator crash",
             "wallet crash",
             "restore",
+            "lookup",
             "waiver",
         ] {
             assert!(

@@ -10,7 +10,9 @@ use futures::future::join_all;
 use paxpay_rpc::live::{Depth, LightCalls};
 use paxpay_rpc::{GrpcClient, ValidatorApi};
 use paxpay_sdk::founding::Blueprint;
-use paxpay_sdk::{Admission, Issuer, Network, Payment, Regulator, Settings, Transport, Wallet};
+use paxpay_sdk::{
+    Admission, Issuer, Network, Payment, PaymentRequest, Regulator, Settings, Transport, Wallet,
+};
 use paxpay_testkit::bench::cpu_time;
 use paxpay_testkit::{Cluster, Simulator, TransferFactory, dev_keys, free_ports};
 use tempfile::TempDir;
@@ -171,7 +173,19 @@ fn one_unit(payee: &Wallet) -> Payment {
 
 async fn downloads(rig: &Rig, payer: &Wallet, backlog: u64) {
     let idle = rig.wallet("idle").await;
+    let direct = async |request: &PaymentRequest| {
+        payer.pay(request.payment(None).unwrap()).await.unwrap();
+        payer.flush().await;
+        let look_up = async { assert_eq!(idle.look_up(request).await.unwrap().len(), 1) };
+        rig.downloaded(look_up).await
+    };
+    let new_request = || idle.direct_request("1".parse().ok(), None).unwrap();
+    let without_backlog = direct(&new_request()).await;
     rig.log_strangers(backlog as usize).await;
+    println!(
+        "  looking a direct payment up: {without_backlog} B, and {} B behind {backlog} transfers",
+        direct(&new_request()).await
+    );
     let payment = rig.downloaded(async {
         payer.pay(one_unit(&idle)).await.unwrap();
         payer.flush().await;

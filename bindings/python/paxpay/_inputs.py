@@ -81,6 +81,8 @@ class PaymentRequest(Record):
     amount: Decimal | None
     memo: str | None
     uri: str
+    direct: bool = False
+    """Whether `Wallet.look_up` finds its payments. Whoever sees it can then tell which transfer paid it."""
 
     @classmethod
     def parse(cls, uri: str) -> Self:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
+from datetime import date
 from pathlib import Path
 from typing import Self, Unpack, cast
 
@@ -106,10 +107,21 @@ class Wallet(WalletBase, Closing):
     @classmethod
     @blocking
     def restore(
-        cls, folder: StrPath, network: NetworkBase, *, phrase: Secret | str, passphrase: str
+        cls,
+        folder: StrPath,
+        network: NetworkBase,
+        *,
+        phrase: Secret | str,
+        passphrase: str,
+        since: date | str | None = None,
     ) -> Call[Self]:
-        """Rebuilds a wallet from its phrase and the logs. After a failure, calling it again goes on."""
-        job = _native.Wallet.restore(folder, native_network(network), revealed(phrase), passphrase)
+        """Rebuilds a wallet from its phrase and the logs. After a failure, calling it again goes on.
+
+        With `since`, it skips what was logged before that day, which must be no later than the day on which
+        the wallet was created. If it was later, `rescan` finds the rest.
+        """
+        day = since.isoformat()[:10] if isinstance(since, date) else since
+        job = _native.Wallet.restore(folder, native_network(network), revealed(phrase), passphrase, day)
         return cls._opening(job, network._context)
 
     @classmethod
@@ -267,9 +279,20 @@ class Wallet(WalletBase, Closing):
         return self._call(self._native.rescan(), SyncReport)
 
     @blocking
-    def request(self, amount: AmountLike | None = None, *, memo: str | None = None) -> Call[PaymentRequest]:
-        """A request to be paid at this wallet's address."""
-        return self._call(self._native.request(optional_amount(amount), memo), PaymentRequest)
+    def request(
+        self, amount: AmountLike | None = None, *, memo: str | None = None, direct: bool = False
+    ) -> Call[PaymentRequest]:
+        """A request to be paid at this wallet's address.
+
+        If it is `direct`, `look_up` finds its payment without reading the logs, and whoever sees the request
+        can tell which transfer paid it.
+        """
+        return self._call(self._native.request(optional_amount(amount), memo, bool(direct)), PaymentRequest)
+
+    @blocking
+    def look_up(self, request: PaymentRequest | str) -> Call[list[Incoming]]:
+        """Credits the payments of a direct request, and returns them all. Check their amounts."""
+        return self._call(self._native.look_up(str(request)), list[Incoming])
 
     @blocking
     def receive(self, token: str) -> Call[Receipt]:

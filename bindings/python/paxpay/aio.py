@@ -54,6 +54,7 @@ class Wallet(_wallet.WalletBase, AsyncClosing):
     sync = awaitable(_wallet.Wallet.sync)
     rescan = awaitable(_wallet.Wallet.rescan)
     request = awaitable(_wallet.Wallet.request)
+    look_up = awaitable(_wallet.Wallet.look_up)
     receive = awaitable(_wallet.Wallet.receive)
     balance = awaitable(_wallet.Wallet.balance)
     allowance = awaitable(_wallet.Wallet.allowance)

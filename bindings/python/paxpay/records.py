@@ -96,6 +96,8 @@ class PaymentPlan(Record):
     """What will be left of the lifetime limit. None on a plain network, and for a repeat."""
     earlier: str | None
     """The transfer in which a call with the same key made this payment. The plan is then a repeat."""
+    direct: bool
+    """Whether it answers a direct request. Whoever sees that can tell which transfer paid it."""
 
 
 @record("status")

@@ -102,6 +102,7 @@ pub(crate) fn request_json(request: &PaymentRequest) -> Value {
         "amount": request.amount,
         "memo": request.memo,
         "uri": request.to_string(),
+        "direct": request.is_direct(),
     })
 }
 

@@ -55,12 +55,18 @@ impl Wallet {
         network: &Network,
         phrase: &str,
         passphrase: &str,
+        since: Option<String>,
     ) -> PyResult<Job> {
         let (network, [phrase, passphrase]) = (network.0.get()?, [phrase, passphrase].map(secret));
         Job::object(async move {
-            Sdk::restore(folder, &network, &phrase.parse()?, &passphrase)
-                .await
-                .map(Self::from)
+            let phrase = phrase.parse()?;
+            let wallet = match since {
+                Some(date) => {
+                    Sdk::restore_since(folder, &network, &phrase, &passphrase, date.parse()?).await
+                }
+                None => Sdk::restore(folder, &network, &phrase, &passphrase).await,
+            };
+            wallet.map(Self::from)
         })
     }
 
@@ -223,13 +229,22 @@ impl Wallet {
         Job::json(async move { wallet.rescan().await })
     }
 
-    fn request(&self, amount: Option<String>, memo: Option<String>) -> PyResult<Job> {
+    fn request(&self, amount: Option<String>, memo: Option<String>, direct: bool) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::json(async move {
-            Ok(request_json(
-                &wallet.request(optional_amount(amount)?, memo)?,
-            ))
+            let amount = optional_amount(amount)?;
+            let request = if direct {
+                wallet.direct_request(amount, memo)
+            } else {
+                wallet.request(amount, memo)
+            };
+            Ok(request_json(&request?))
         })
+    }
+
+    fn look_up(&self, request: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.look_up(&request.parse()?).await })
     }
 
     fn receive(&self, token: String) -> PyResult<Job> {

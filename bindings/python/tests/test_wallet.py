@@ -2,7 +2,7 @@ import csv
 import dataclasses
 import io
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC
+from datetime import UTC, date
 from decimal import Decimal
 
 import pytest
@@ -38,6 +38,24 @@ def test_a_request_is_paid_and_refunded_once(alice, bob):
     assert bob.refund(payment.id, 10).id == bob.refund(payment.id, 10).id
     assert synced(alice) == "97.50"
     assert (alice.consolidate(), alice.balance().coins) == (1, 1)
+
+
+def test_a_direct_request_is_looked_up_and_a_restore_takes_a_date(net, alice, bob, tmp_path):
+    request = bob.request("12.50", direct=True)
+    assert request.direct and not bob.request().direct and bob.look_up(request) == []
+    assert alice.plan(str(request)).direct
+    sent = alice.pay(str(request))
+    assert [(payment.id, payment.amount) for payment in bob.look_up(request)] == [(sent.id, sent.amount)]
+
+    def restore(since):
+        return Wallet.restore(
+            tmp_path / "copy", net.network, phrase=bob.phrase(), passphrase=PASSPHRASE, since=since
+        )
+
+    with pytest.raises(paxpay.InvalidInputError, match="future"):
+        restore("9999-01-01")
+    with restore(date.today()) as copy:
+        assert copy.balance().available == sent.amount
 
 
 def test_pay_many_takes_any_iterable_and_a_rerun_pays_only_what_is_missing(alice, bob):

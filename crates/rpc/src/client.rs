@@ -2,7 +2,9 @@
 
 use async_trait::async_trait;
 use futures::StreamExt;
-use paxpay_protocol::live::{Answer, CheckedNetwork, Cursor, LogPage, Policy, Submission};
+use paxpay_protocol::live::{
+    Answer, CheckedNetwork, Cursor, LogPage, Policy, Search, StampedEntry, Submission,
+};
 use paxpay_protocol::{Bytes, Error, Id};
 use tonic::Response;
 
@@ -190,6 +192,24 @@ impl LightCalls for GrpcClient {
         };
         let messages = self.reading.follow_log(request).await?;
         Ok(messages.map(|messages| messages.map(check).boxed()))
+    }
+
+    async fn seek_log(&self, time: u64) -> IfOffered<Cursor> {
+        let network = self.network.clone();
+        let request = v2::SeekLogRequest { network, time };
+        let cursor: Option<v2::Cursor> = self.reading.call_v2("SeekLog", request).await?;
+        Ok(cursor.map(Into::into))
+    }
+
+    async fn find_entries(&self, search: Search) -> IfOffered<Vec<StampedEntry>> {
+        let request = v2::FindEntriesRequest {
+            network: self.network.clone(),
+            ..search.into()
+        };
+        // A search names one transfer, as a payment does, so it stays off the connection for scans.
+        let found: Option<v2::FoundEntries> = self.payments.call_v2("FindEntries", request).await?;
+        let found = found.map(TryInto::try_into).transpose();
+        found.map_err(CallError::bad_answer)
     }
 
     async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {

@@ -137,15 +137,33 @@ impl TryFrom<v2::request::Action> for Action {
     }
 }
 
+impl From<Body> for v2::Request {
+    fn from(body: Body) -> Self {
+        Self {
+            relation: (body.relation != Version::FIRST).then(|| body.relation.number()),
+            commitment: body.commitment.to_bytes().to_vec(),
+            notes: vectors(&body.notes),
+            context: body.context.0.to_vec(),
+            action: Some(body.action.into()),
+            ..Self::default()
+        }
+    }
+}
+
+/// Takes the fields that the id covers out of a message.
+pub(crate) fn take_body(request: &mut v2::Request) -> Result<Body, Error> {
+    Ok(Body {
+        relation: request.relation.map_or(Ok(Version::FIRST), Version::new)?,
+        action: required(request.action.take(), "action")?,
+        commitment: Element::from_slice(&request.commitment, "commitment")?,
+        notes: slots(std::mem::take(&mut request.notes), "note")?,
+        context: Bytes::from_slice(&request.context, "context")?,
+    })
+}
+
 impl From<Request> for v2::Request {
     fn from(request: Request) -> Self {
         Self {
-            relation: (request.body.relation != Version::FIRST)
-                .then(|| request.body.relation.number()),
-            commitment: request.body.commitment.to_bytes().to_vec(),
-            notes: vectors(&request.body.notes),
-            context: request.body.context.0.to_vec(),
-            action: Some(request.body.action.into()),
             blinded_coins: vectors(&request.blinded),
             proof: request.proof.0.to_vec(),
             circuit_version: request.circuit_version,
@@ -153,6 +171,7 @@ impl From<Request> for v2::Request {
             issuer_signature: request
                 .issuer_signature
                 .map(|signature| signature.0.to_vec()),
+            ..request.body.into()
         }
     }
 }
@@ -160,15 +179,9 @@ impl From<Request> for v2::Request {
 impl TryFrom<v2::Request> for Request {
     type Error = Error;
 
-    fn try_from(request: v2::Request) -> Result<Self, Error> {
+    fn try_from(mut request: v2::Request) -> Result<Self, Error> {
         Ok(Self {
-            body: Body {
-                relation: request.relation.map_or(Ok(Version::FIRST), Version::new)?,
-                action: required(request.action, "action")?,
-                commitment: Element::from_slice(&request.commitment, "commitment")?,
-                notes: slots(request.notes, "note")?,
-                context: Bytes::from_slice(&request.context, "context")?,
-            },
+            body: take_body(&mut request)?,
             blinded: slots(request.blinded_coins, "blinded coin")?,
             proof: Bytes::from_slice(&request.proof, "proof")?,
             circuit_version: request.circuit_version,
@@ -276,13 +289,29 @@ impl From<v2::Cursor> for Cursor {
     }
 }
 
-impl From<LogPage> for v2::LogPage {
-    fn from(page: LogPage) -> Self {
-        let entry = |entry: LogEntry| v2::LogEntry {
+impl From<LogEntry> for v2::LogEntry {
+    fn from(entry: LogEntry) -> Self {
+        Self {
             submission: Some(entry.submission.into()),
             answer: Some(entry.answer.into()),
-        };
-        let entries = page.entries.into_iter().map(entry).collect();
+        }
+    }
+}
+
+impl TryFrom<v2::LogEntry> for LogEntry {
+    type Error = Error;
+
+    fn try_from(entry: v2::LogEntry) -> Result<Self, Error> {
+        Ok(Self {
+            submission: required(entry.submission, "submission")?,
+            answer: required(entry.answer, "answer")?,
+        })
+    }
+}
+
+impl From<LogPage> for v2::LogPage {
+    fn from(page: LogPage) -> Self {
+        let entries = page.entries.into_iter().map(Into::into).collect();
         Self {
             entries,
             next: Some(page.next.into()),
@@ -297,12 +326,12 @@ impl TryFrom<v2::LogPage> for LogPage {
     type Error = Error;
 
     fn try_from(page: v2::LogPage) -> Result<Self, Error> {
-        let entries = list(page.entries, Self::MAX_ENTRIES, "log entry", |entry| {
-            Ok(LogEntry {
-                submission: required(entry.submission, "submission")?,
-                answer: required(entry.answer, "answer")?,
-            })
-        })?;
+        let entries = list(
+            page.entries,
+            Self::MAX_ENTRIES,
+            "log entry",
+            TryInto::try_into,
+        )?;
         Ok(Self {
             entries,
             next: page.next.unwrap_or_default().into(),

@@ -1,17 +1,19 @@
 //! Between messages and the types of the light calls. Reading a message checks every length.
 
-use paxpay_protocol::live::{Action, LogPage};
+use paxpay_protocol::live::{Action, LogPage, Search, StampedEntry};
 use paxpay_protocol::{Bytes, Error};
 
-use crate::convert::{certificate_of, list, receipts_of, slots, vectors};
+use crate::convert::{certificate_of, list, receipts_of, required, slots, take_body, vectors};
 use crate::light::{Advice, Grant, Reservation};
 use crate::listing::{Content, Depth, Listed, Listing, Summary};
 use crate::messages as v2;
+use crate::messages::find_entries_request::Search as SearchMessage;
 
 impl From<Depth> for v2::Depth {
     fn from(depth: Depth) -> Self {
         match depth {
             Depth::Short => Self::Short,
+            Depth::Body => Self::Body,
             Depth::Whole => Self::Whole,
         }
     }
@@ -23,6 +25,7 @@ impl TryFrom<v2::Depth> for Depth {
     fn try_from(depth: v2::Depth) -> Result<Self, Error> {
         match depth {
             v2::Depth::Short => Ok(Self::Short),
+            v2::Depth::Body => Ok(Self::Body),
             v2::Depth::Whole => Ok(Self::Whole),
             v2::Depth::Unspecified => Err(Error::invalid("depth", "it is missing or unknown")),
         }
@@ -36,6 +39,7 @@ impl From<&Listed> for v2::Listed {
             shares: vectors(&listed.shares),
             receipt: listed.receipt.map(|receipt| receipt.0.to_vec()),
             certificate: receipts_of(listed.certificate.clone()),
+            time: Some(listed.time.unwrap_or(0)),
         }
     }
 }
@@ -50,14 +54,23 @@ impl TryFrom<v2::Listed> for Listed {
             shares: slots(listed.shares, "shares")?,
             receipt: listed.receipt.map(receipt).transpose()?,
             certificate: certificate_of(listed.certificate)?,
+            time: listed.time.filter(|time| *time != 0),
         })
     }
 }
 
 impl From<&Listing> for v2::Listing {
     fn from(listing: &Listing) -> Self {
+        let mut entries: Vec<v2::Listed> = listing.entries.iter().map(Into::into).collect();
+        // On a busy network most entries have the time of the one before, which goes unsaid.
+        let mut last_time = Some(0);
+        for entry in &mut entries {
+            if std::mem::replace(&mut last_time, entry.time) == entry.time {
+                entry.time = None;
+            }
+        }
         Self {
-            entries: listing.entries.iter().map(Into::into).collect(),
+            entries,
             next: Some(listing.next.into()),
             remaining: listing.remaining,
             policy_epoch: listing.policy_epoch,
@@ -69,7 +82,11 @@ impl From<&Listing> for v2::Listing {
 impl TryFrom<v2::Listing> for Listing {
     type Error = Error;
 
-    fn try_from(listing: v2::Listing) -> Result<Self, Error> {
+    fn try_from(mut listing: v2::Listing) -> Result<Self, Error> {
+        let mut last_time = 0;
+        for entry in &mut listing.entries {
+            last_time = *entry.time.get_or_insert(last_time);
+        }
         Ok(Self {
             entries: list(
                 listing.entries,
@@ -125,6 +142,7 @@ impl From<Vec<Content>> for v2::LogContents {
         for content in contents {
             match content {
                 Content::Short(summary) => message.summaries.push(summary.into()),
+                Content::Body(body) => message.bodies.push((*body).into()),
                 Content::Whole(request) => message.requests.push((*request).into()),
             }
         }
@@ -138,14 +156,64 @@ impl TryFrom<v2::LogContents> for Vec<Content> {
     fn try_from(message: v2::LogContents) -> Result<Self, Error> {
         let short = |summary: v2::Summary| Ok(Content::Short(summary.try_into()?));
         let whole = |request: v2::Request| Ok(Content::Whole(Box::new(request.try_into()?)));
-        let mut contents = list(message.summaries, LogPage::MAX_ENTRIES, "summaries", short)?;
-        contents.extend(list(
-            message.requests,
-            LogPage::MAX_ENTRIES,
-            "requests",
-            whole,
-        )?);
+        let body = |mut request| Ok(Content::Body(Box::new(take_body(&mut request)?)));
+        let most = LogPage::MAX_ENTRIES;
+        let mut contents = list(message.summaries, most, "summaries", short)?;
+        contents.extend(list(message.bodies, most, "bodies", body)?);
+        contents.extend(list(message.requests, most, "requests", whole)?);
         Ok(contents)
+    }
+}
+
+impl From<Search> for v2::FindEntriesRequest {
+    fn from(search: Search) -> Self {
+        let search = match search {
+            Search::Id(id) => SearchMessage::Id(id.0.to_vec()),
+            Search::Context(context) => SearchMessage::Context(context.0.to_vec()),
+        };
+        Self {
+            network: Vec::new(),
+            search: Some(search),
+        }
+    }
+}
+
+impl TryFrom<v2::FindEntriesRequest> for Search {
+    type Error = Error;
+
+    fn try_from(request: v2::FindEntriesRequest) -> Result<Self, Error> {
+        match request.search {
+            Some(SearchMessage::Id(id)) => Bytes::from_slice(&id, "id").map(Self::Id),
+            Some(SearchMessage::Context(context)) => {
+                Bytes::from_slice(&context, "context").map(Self::Context)
+            }
+            None => Err(Error::invalid("search", "it is missing")),
+        }
+    }
+}
+
+impl From<Vec<StampedEntry>> for v2::FoundEntries {
+    fn from(found: Vec<StampedEntry>) -> Self {
+        let message_of = |StampedEntry { entry, time }| v2::StampedEntry {
+            entry: Some(entry.into()),
+            time,
+        };
+        Self {
+            entries: found.into_iter().map(message_of).collect(),
+        }
+    }
+}
+
+impl TryFrom<v2::FoundEntries> for Vec<StampedEntry> {
+    type Error = Error;
+
+    fn try_from(found: v2::FoundEntries) -> Result<Self, Error> {
+        list(found.entries, Search::MAX_ENTRIES, "entries", |message| {
+            Ok(StampedEntry {
+                entry: required(message.entry, "entry")?,
+                time: message.time,
+            })
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{LockKey, Request};
+use paxpay_protocol::live::{Cursor, LockKey, Request, Search, StampedEntry};
 
 use crate::call_error::CallError;
 use crate::listing::{Content, Depth, Listing};
@@ -75,6 +75,16 @@ pub trait LightCalls: Send + Sync {
 
     /// The entries from `position` on, and then new ones as they are logged.
     async fn follow_log(&self, _position: u64, _depth: Depth) -> IfOffered<Listings> {
+        Ok(None)
+    }
+
+    /// A place in the log before all that was logged from `time` on, which is in Unix seconds.
+    async fn seek_log(&self, _time: u64) -> IfOffered<Cursor> {
+        Ok(None)
+    }
+
+    /// The entries that a search finds.
+    async fn find_entries(&self, _search: Search) -> IfOffered<Vec<StampedEntry>> {
         Ok(None)
     }
 

@@ -6,8 +6,8 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::live::{
-    Action, Answer, Attestation, Certificate, Cursor, LogEntry, LogPage, Request, SealedNote,
-    Serial, Submission,
+    Action, Answer, Attestation, Body, Certificate, Cursor, LogEntry, LogPage, Request, SealedNote,
+    Serial, StampedEntry,
 };
 use paxpay_protocol::{Bytes, Id, digest};
 
@@ -16,6 +16,9 @@ use paxpay_protocol::{Bytes, Id, digest};
 pub enum Depth {
     /// What a payee needs.
     Short,
+    /// The whole answer, and the request without its proof. That is all that a restore needs of a
+    /// final request.
+    Body,
     /// The whole request, and the whole answer.
     Whole,
 }
@@ -46,18 +49,22 @@ pub struct Summary {
 }
 
 /// The part of an entry that does not depend on the validator.
-#[derive(Clone, Debug, PartialEq, Eq, BorshSerialize)]
+#[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub enum Content {
     /// At [`Depth::Short`].
     Short(Summary),
     /// At [`Depth::Whole`].
     Whole(Box<Request>),
+    /// At [`Depth::Body`].
+    Body(Box<Body>),
 }
 
 impl Content {
     fn of(request: Request, depth: Depth, network: &Id) -> Self {
-        if depth == Depth::Whole {
-            return Self::Whole(Box::new(request));
+        match depth {
+            Depth::Whole => return Self::Whole(Box::new(request)),
+            Depth::Body => return Self::Body(Box::new(request.body)),
+            Depth::Short => {}
         }
         let (id, body) = (request.body.id(network), request.body);
         let (marks, attestation) = match body.action {
@@ -79,7 +86,35 @@ impl Content {
     pub fn depth(&self) -> Depth {
         match self {
             Self::Short(_) => Depth::Short,
+            Self::Body(_) => Depth::Body,
             Self::Whole(_) => Depth::Whole,
+        }
+    }
+
+    /// The request's body, unless this is short.
+    pub fn body(&self) -> Option<&Body> {
+        match self {
+            Self::Short(_) => None,
+            Self::Body(body) => Some(body),
+            Self::Whole(request) => Some(&request.body),
+        }
+    }
+
+    /// The request's id. That of a short entry is only the validator's word.
+    pub fn id(&self, network: &Id) -> Id {
+        match self {
+            Self::Short(summary) => summary.id,
+            Self::Body(body) => body.id(network),
+            Self::Whole(request) => request.body.id(network),
+        }
+    }
+
+    /// The notes to the recipients.
+    pub fn notes(&self) -> &[SealedNote] {
+        match self {
+            Self::Short(summary) => &summary.notes,
+            Self::Body(body) => &body.notes,
+            Self::Whole(request) => &request.body.notes,
         }
     }
 
@@ -91,30 +126,47 @@ impl Content {
 }
 
 /// One validator's part of an entry.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Listed {
     /// Of the entry's contents.
     pub hash: ContentHash,
     /// By output. At [`Depth::Short`], only the recipients'.
     pub shares: Vec<Bytes<48>>,
-    /// Only at [`Depth::Whole`].
+    /// Not at [`Depth::Short`].
     pub receipt: Option<Bytes<64>>,
-    /// Only at [`Depth::Whole`], and if the entry was logged with one.
+    /// If the entry was logged with one, but not at [`Depth::Short`].
     pub certificate: Option<Certificate>,
+    /// When the validator says that it accepted the request, in Unix seconds.
+    pub time: Option<u64>,
 }
 
 impl Listed {
-    /// The log entry that this and its request make, unless it was listed without a receipt.
-    pub fn entry(&self, request: &Request) -> Option<LogEntry> {
-        Some(LogEntry {
-            answer: Answer {
-                shares: self.shares.clone(),
-                receipt: self.receipt?,
-            },
-            submission: Submission {
-                request: request.clone(),
-                certificate: self.certificate.clone(),
-            },
+    /// Takes an entry apart.
+    pub fn split(stamped: StampedEntry, depth: Depth, network: &Id) -> (Self, Content) {
+        let LogEntry {
+            submission,
+            mut answer,
+        } = stamped.entry;
+        let is_short = depth == Depth::Short;
+        if is_short {
+            answer.shares.truncate(submission.request.body.notes.len());
+        }
+        let content = Content::of(submission.request, depth, network);
+        let listed = Self {
+            hash: content.hash(),
+            shares: answer.shares,
+            receipt: (!is_short).then_some(answer.receipt),
+            certificate: submission.certificate.filter(|_| !is_short),
+            time: stamped.time,
+        };
+        (listed, content)
+    }
+
+    /// The validator's answer, unless it was listed without a receipt.
+    pub fn answer(&self) -> Option<Answer> {
+        Some(Answer {
+            shares: self.shares.clone(),
+            receipt: self.receipt?,
         })
     }
 }
@@ -135,26 +187,10 @@ pub struct Listing {
 }
 
 impl Listing {
-    /// Takes a page apart into its listing and the contents of each entry. A page does not say how
-    /// long its log is, so `remaining` is 1 if there is any more.
+    /// Takes a page apart into its listing and the contents of each entry. A page has no times. Nor
+    /// does it say how long its log is, so `remaining` is 1 if there is any more.
     pub fn split(page: LogPage, depth: Depth, network: &Id) -> (Self, Vec<Content>) {
-        let is_whole = depth == Depth::Whole;
-        let split_entry = |LogEntry {
-                               submission,
-                               mut answer,
-                           }| {
-            if !is_whole {
-                answer.shares.truncate(submission.request.body.notes.len());
-            }
-            let content = Content::of(submission.request, depth, network);
-            let listed = Listed {
-                hash: content.hash(),
-                shares: answer.shares,
-                receipt: is_whole.then_some(answer.receipt),
-                certificate: submission.certificate.filter(|_| is_whole),
-            };
-            (listed, content)
-        };
+        let split_entry = |entry| Listed::split(StampedEntry { entry, time: None }, depth, network);
         let (entries, contents) = page.entries.into_iter().map(split_entry).unzip();
         let listing = Self {
             entries,

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::internal::Page;
-use paxpay_protocol::live::{CheckedNetwork, Cursor, LogEntry};
+use paxpay_protocol::live::{CheckedNetwork, Cursor, LogEntry, StampedEntry};
 use paxpay_protocol::{Bytes, Id};
-use paxpay_rpc::live::{Content, ContentHash, Depth, Summary};
+use paxpay_rpc::live::{Content, ContentHash, Depth, Listed};
 
 use crate::Result;
 use crate::vault::{Record, Transaction, Vault, record};
@@ -20,28 +20,47 @@ const ENTRIES_PER_WRITE: u32 = 64;
 pub(crate) struct Cursors(pub(crate) Vec<Cursor>);
 record!(Cursors, "cursors", 1, |_| -> () {});
 
-/// A whole entry of one validator's log. Nothing about it has been checked.
+/// An entry of one validator's log. Nothing about it has been checked.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Sighting {
     pub(crate) validator: u16,
-    pub(crate) id: Id,
-    pub(crate) entry: LogEntry,
+    pub(crate) listed: Listed,
+    pub(crate) content: Content,
 }
-record!(Sighting, "sighting", 1, |this| -> (u16, Id) {
+record!(Sighting, "sighting", 2, |this| -> (u16, ContentHash) {
+    (this.validator, this.listed.hash)
+});
+
+impl Sighting {
+    pub(crate) fn of_whole(validator: u16, stamped: StampedEntry) -> Self {
+        // Only a short entry depends on the network's id.
+        let (listed, content) = Listed::split(stamped, Depth::Whole, &Bytes([0; 32]));
+        Self {
+            validator,
+            listed,
+            content,
+        }
+    }
+}
+
+/// A sighting as format 1 stored it.
+#[derive(BorshSerialize, BorshDeserialize)]
+struct OldSighting {
+    validator: u16,
+    id: Id,
+    entry: LogEntry,
+}
+record!(OldSighting, "sighting", 1, |this| -> (u16, Id) {
     (this.validator, this.id)
 });
 
-/// A short entry of one validator's log. Nothing about it has been checked.
-#[derive(BorshSerialize, BorshDeserialize)]
-pub(crate) struct Glimpse {
-    pub(crate) validator: u16,
-    hash: ContentHash,
-    pub(crate) summary: Summary,
-    pub(crate) shares: Vec<Bytes<48>>,
+/// Rewrites for format 2 what an interrupted scan of the first release had filed.
+pub(crate) fn upgrade_sightings(store: &Transaction) -> Result<()> {
+    store.rewrite(|old: OldSighting| {
+        let (entry, time) = (old.entry, None);
+        Sighting::of_whole(old.validator, StampedEntry { entry, time })
+    })
 }
-record!(Glimpse, "glimpse", 1, |this| -> (u16, ContentHash) {
-    (this.validator, this.hash)
-});
 
 /// What an entry is to whoever reads the logs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,11 +82,9 @@ pub(crate) trait Sift: Send + 'static {
 pub(crate) struct Findings<S> {
     pub(crate) sieve: S,
     vault: Arc<Vault>,
-    network: Id,
     saved: Cursors,
     cursors: Cursors,
     sightings: Vec<Sighting>,
-    glimpses: Vec<Glimpse>,
     /// How many entries have been read since the last save.
     unsaved: usize,
 }
@@ -78,11 +95,9 @@ impl<S: Sift> Findings<S> {
         let mut findings = Self {
             sieve,
             vault,
-            network: *file.id(),
             saved: starts.clone(),
             cursors: starts,
             sightings: Vec::new(),
-            glimpses: Vec::new(),
             unsaved: 0,
         };
         findings.reload()?;
@@ -108,7 +123,7 @@ impl<S: Sift> Findings<S> {
     }
 
     pub(crate) fn has_found(&self) -> bool {
-        !self.sightings.is_empty() || !self.glimpses.is_empty()
+        !self.sightings.is_empty()
     }
 
     /// Sifts a page, and moves past it. It returns false, and stays before the page, if that has to
@@ -116,24 +131,14 @@ impl<S: Sift> Findings<S> {
     pub(crate) fn add(&mut self, validator: u16, page: Page) -> Result<bool> {
         self.unsaved += page.entries.len();
         for (listed, content) in page.entries {
-            match (self.sieve.sift(&content)?, &*content) {
-                (Interest::None, _) => {}
-                (Interest::NeedsWhole, _) => return Ok(false),
-                (Interest::Wanted, Content::Short(summary)) => self.glimpses.push(Glimpse {
+            match self.sieve.sift(&content)? {
+                Interest::None => {}
+                Interest::NeedsWhole => return Ok(false),
+                Interest::Wanted => self.sightings.push(Sighting {
                     validator,
-                    hash: listed.hash,
-                    summary: summary.clone(),
-                    shares: listed.shares,
+                    listed,
+                    content: Content::clone(&content),
                 }),
-                (Interest::Wanted, Content::Whole(request)) => {
-                    let id = request.body.id(&self.network);
-                    let sighting = |entry| Sighting {
-                        validator,
-                        id,
-                        entry,
-                    };
-                    self.sightings.extend(listed.entry(request).map(sighting));
-                }
             }
         }
         self.cursors.0[usize::from(validator)] = page.next;
@@ -149,30 +154,25 @@ impl<S: Sift> Findings<S> {
                 self.sightings
                     .iter()
                     .try_for_each(|found| store.put(found))?;
-                self.glimpses
-                    .iter()
-                    .try_for_each(|found| store.put(found))?;
                 store.put(&self.cursors)
             })?;
         }
         (self.saved, self.unsaved) = (self.cursors.clone(), 0);
         self.sightings.clear();
-        self.glimpses.clear();
         Ok(())
     }
 }
 
-/// Hands each filed entry of one kind to `take_in`, oldest first, and forgets it in the same
-/// transaction.
-pub(crate) fn drain<R: Record>(
+/// Hands each filed entry to `take_in`, oldest first, and forgets it in the same transaction.
+pub(crate) fn drain(
     vault: &Vault,
-    mut take_in: impl FnMut(&Transaction, R) -> Result<()>,
+    mut take_in: impl FnMut(&Transaction, Sighting) -> Result<()>,
 ) -> Result<()> {
-    let oldest = |store: &Transaction| store.page::<R>(0, 0, ENTRIES_PER_WRITE);
+    let oldest = |store: &Transaction| store.page::<Sighting>(0, 0, ENTRIES_PER_WRITE);
     while !vault.read(oldest)?.is_empty() {
         vault.write(|store| {
             for (_, filed) in oldest(store)? {
-                store.delete::<R>(&filed.key())?;
+                store.delete::<Sighting>(&filed.key())?;
                 take_in(store, filed)?;
             }
             Ok(())

@@ -21,6 +21,7 @@
 mod audit;
 mod clock;
 mod compat;
+mod date;
 mod findings;
 mod issuer;
 mod listing;
@@ -37,6 +38,7 @@ mod wallet;
 pub use audit::{AuditReport, Auditor, DisclosedEntry};
 #[cfg(feature = "founding")]
 pub use compat::founding;
+pub use date::Date;
 pub use issuer::{Issuer, Redemption, Supply};
 pub use paxpay_client::{
     Amount, Error, ErrorKind, Fault, Health, MemberHealth, Network, Progress, Prover, Result,

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
+use paxpay_protocol::Bytes;
 use paxpay_protocol::encryption::check_note_key;
 use paxpay_protocol::live::{MAX_MEMO_BYTES, Payee};
 use serde::Serialize;
@@ -37,6 +38,8 @@ pub struct Payment {
     pub(crate) key: Option<String>,
     pub(crate) reply_address: bool,
     pub(crate) share_proof: bool,
+    /// The context that the payee will look it up by.
+    pub(crate) direct: Option<Bytes<32>>,
     /// Where it stood in its file.
     pub(crate) line: Option<u64>,
 }
@@ -71,6 +74,7 @@ impl Payment {
             key: None,
             reply_address: false,
             share_proof: false,
+            direct: None,
             line: None,
         }
     }

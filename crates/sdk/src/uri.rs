@@ -2,7 +2,8 @@
 
 use std::{fmt, str::FromStr};
 
-use paxpay_protocol::live::MAX_MEMO_BYTES;
+use paxpay_protocol::Bytes;
+use paxpay_protocol::live::{MAX_MEMO_BYTES, direct_context};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::payment::{check_text, discreet_debug};
@@ -26,6 +27,8 @@ pub struct PaymentRequest {
     pub amount: Option<Amount>,
     /// The memo that the payee will know the payment by.
     pub memo: Option<String>,
+    /// Random, in a direct request.
+    tag: Option<Bytes<16>>,
 }
 discreet_debug!(PaymentRequest);
 
@@ -38,7 +41,23 @@ impl PaymentRequest {
             address,
             amount,
             memo,
+            tag: None,
         })
+    }
+
+    pub(crate) fn made_direct(self) -> Self {
+        let tag = Some(Bytes(rand::random()));
+        Self { tag, ..self }
+    }
+
+    /// Whether its payee can [look its payments up](crate::Wallet::look_up). Whoever sees such a
+    /// request can tell which transfer paid it.
+    pub fn is_direct(&self) -> bool {
+        self.tag.is_some()
+    }
+
+    pub(crate) fn direct_context(&self) -> Option<Bytes<32>> {
+        self.tag.as_ref().map(direct_context)
     }
 
     /// The payment that answers the request. `amount` is needed if the request names none, and
@@ -48,9 +67,11 @@ impl PaymentRequest {
             (Some(asked), Some(given)) if asked != given => Err(invalid(format!(
                 "the request asks for {asked}, not {given}"
             ))),
-            (Some(amount), _) | (_, Some(amount)) => {
-                Ok(Payment::to(self.address, amount).memo(self.memo.clone().unwrap_or_default()))
-            }
+            (Some(amount), _) | (_, Some(amount)) => Ok(Payment {
+                memo: self.memo.clone().unwrap_or_default(),
+                direct: self.direct_context(),
+                ..Payment::to(self.address, amount)
+            }),
             (None, None) => Err(invalid("no amount was given")),
         }
     }
@@ -64,10 +85,11 @@ impl fmt::Display for PaymentRequest {
             .memo
             .as_ref()
             .map(|memo| format!("memo={}", utf8_percent_encode(memo, ESCAPED)));
-        amount
-            .iter()
-            .chain(&memo)
-            .zip(['?', '&'])
+        let tag = self.tag.map(|tag| format!("direct={tag}"));
+        [amount, memo, tag]
+            .into_iter()
+            .flatten()
+            .zip(['?', '&', '&'])
             .try_for_each(|(parameter, mark)| write!(f, "{mark}{parameter}"))
     }
 }
@@ -88,7 +110,7 @@ impl FromStr for PaymentRequest {
             .trim_start_matches("//")
             .split_once('?')
             .unwrap_or((rest.trim_start_matches("//"), ""));
-        let (mut amount, mut memo) = (None, None);
+        let (mut amount, mut memo, mut tag) = (None, None, None);
         for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
             let (name, value) = parameter.split_once('=').unwrap_or((parameter, ""));
             let value = percent_decode_str(value)
@@ -97,6 +119,10 @@ impl FromStr for PaymentRequest {
             let repeated = match name.to_ascii_lowercase().as_str() {
                 "amount" => amount.replace(value.parse()?).is_some(),
                 "memo" => memo.replace(value.into_owned()).is_some(),
+                "direct" => {
+                    let malformed = |_| invalid("the payment request's `direct` tag is damaged");
+                    tag.replace(value.parse().map_err(malformed)?).is_some()
+                }
                 other if other.starts_with("req-") => {
                     return Err(invalid(format!(
                         "the payment request needs {}, which this release does not know",
@@ -112,6 +138,7 @@ impl FromStr for PaymentRequest {
                 )));
             }
         }
-        Self::new(address.parse()?, amount, memo)
+        let request = Self::new(address.parse()?, amount, memo)?;
+        Ok(Self { tag, ..request })
     }
 }

@@ -3,6 +3,9 @@
 //! A request that it has to refuse, for a rival's lock or a later policy, is taken once a quorum of
 //! peers has logged a receipt for it.
 //!
+//! A peer's log is read in pages while it grows. Once it stands still, the validator waits on that
+//! peer's stream, and makes no call until there is news.
+//!
 //! A lying peer can cost little. Entries are tried in groups that double from one, and the first
 //! invalid one gets the peer ignored for a while. Pages that bring nothing new are paced. Each
 //! peer's unmatched receipts are capped, and push out only its own.
@@ -11,11 +14,12 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use futures::StreamExt;
 use futures::future::join_all;
 use paxpay_protocol::live::{Certificate, Cursor, LogEntry, LogPage, Submission};
 use paxpay_protocol::{Bytes, Id, Refusal, decode, encode};
 use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Link, fetch_policy};
+use paxpay_rpc::live::{Depth, Link, fetch_policy};
 use paxpay_validator::{StoreError, Validator};
 use tokio::sync::Mutex;
 
@@ -23,6 +27,9 @@ use crate::queue::MAX_BATCH;
 use crate::server::{Peer, Server};
 
 const MAX_UNMATCHED_RECEIPTS: usize = 4096;
+/// A silent stream does not show that its peer can still read its store, so the peer is asked again
+/// after this long.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 /// How often peers are read.
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +60,8 @@ type Peers = BTreeMap<u16, PeerState>;
 
 /// What a peer's page came to.
 enum PageOutcome {
+    /// The log has not grown since it was last read.
+    Idle,
     AtEnd,
     NothingNew,
     Learned,
@@ -105,6 +114,14 @@ impl Server {
                 Ok(PageOutcome::Learned) => continue,
                 Ok(PageOutcome::NothingNew) => timing.poll / 10,
                 Ok(PageOutcome::AtEnd) => timing.poll,
+                Ok(PageOutcome::Idle) => {
+                    let cursor = self.followed.lock()[usize::from(peer)];
+                    let news = self.wait_for_news(api, cursor);
+                    drop(tokio::time::timeout(LONGEST_WAIT, news).await);
+                    // A new request is probably on its way from its wallet too, and should not be
+                    // verified twice.
+                    timing.poll
+                }
                 Err(error) if error.is_transient() => {
                     tracing::debug!(peer = peer + 1, %error, "cannot follow a peer");
                     timing.poll
@@ -116,6 +133,29 @@ impl Server {
             };
             tokio::time::sleep(pause).await;
         }
+    }
+
+    /// Ends once the peer has anything that this validator may lack, or its stream fails. It ends at
+    /// once if the peer has no stream.
+    async fn wait_for_news(&self, api: &dyn Link, cursor: Cursor) -> Result<(), CallError> {
+        let Some(light) = api.light() else {
+            return Ok(());
+        };
+        let Some(mut listings) = light.follow_log(cursor.position, Depth::Short).await? else {
+            return Ok(());
+        };
+        // The first listing comes at once, and any other only after a change.
+        let Some(first) = listings.next().await.transpose()? else {
+            return Ok(());
+        };
+        let held = self.blocking(&self.lanes.own, Validator::held_policy);
+        if first.next == cursor
+            && first.policy_epoch <= held.await?.terms.epoch
+            && first.network_version <= self.network().config().version
+        {
+            listings.next().await;
+        }
+        Ok(())
     }
 
     async fn follow_one_page(
@@ -197,6 +237,7 @@ impl Server {
             .await?;
         }
         Ok(match (more, learned) {
+            (false, _) if next == cursor => PageOutcome::Idle,
             (false, _) => PageOutcome::AtEnd,
             (true, false) => PageOutcome::NothingNew,
             (true, true) => PageOutcome::Learned,

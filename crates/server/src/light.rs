@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use paxpay_protocol::Refusal;
-use paxpay_protocol::live::Cursor;
+use paxpay_protocol::live::{Cursor, Search, StampedEntry};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::{Advice, Content, Depth, IfOffered, LightCalls, Listing, Reservation};
 use paxpay_validator::{StoreError, Validator};
@@ -23,8 +23,11 @@ fn split_page(
 ) -> Result<SplitPage, StoreError> {
     let end = validator.log_end()?;
     let (position, until) = (position.min(end.position), until.min(end.position));
-    let page = validator.log_page_until(Cursor { position, ..end }, until)?;
+    let (page, times) = validator.stamped_page(Cursor { position, ..end }, until)?;
     let (mut listing, contents) = Listing::split(page, depth, validator.network().id());
+    for (listed, time) in listing.entries.iter_mut().zip(times) {
+        listed.time = time;
+    }
     listing.remaining = until.saturating_sub(listing.next.position);
     Ok(SplitPage { listing, contents })
 }
@@ -88,11 +91,28 @@ impl LightCalls for Server {
         pick(&page.contents, &places).ok_or_else(|| malformed("the listing has no such place"))
     }
 
+    async fn seek_log(&self, time: u64) -> IfOffered<Cursor> {
+        let seek = move |validator: &Validator| validator.cursor_at(time);
+        self.blocking(&self.lanes.scans, seek).await.map(Some)
+    }
+
+    async fn find_entries(&self, search: Search) -> IfOffered<Vec<StampedEntry>> {
+        let find = move |validator: &Validator| validator.find_entries(search);
+        self.blocking(&self.lanes.lookups, find).await.map(Some)
+    }
+
     async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {
-        let grant = self.reservations.apply(Source::current(), &reservation);
-        // The locks are read last. A copy that waited for another's lease then sees what that sent.
-        let look_up = move |validator: &Validator| validator.first_holder(&reservation.locks);
-        let holder = self.blocking(&self.lanes.lookups, look_up).await?;
+        let (reservations, source) = (self.reservations.clone(), Source::current());
+        let advise = move |validator: &Validator| {
+            let grant = match validator.shared_leases() {
+                Some(shared) => reservations.apply_shared(source, &reservation, shared),
+                None => reservations.apply(source, &reservation),
+            };
+            // The locks are read last. A copy that waited for another's lease then sees what that
+            // one sent.
+            Ok::<_, StoreError>((grant, validator.first_holder(&reservation.locks)?))
+        };
+        let (grant, holder) = self.blocking(&self.lanes.lookups, advise).await?;
         Ok(Some(Advice {
             grant,
             is_locked: holder.is_some(),

@@ -1,10 +1,12 @@
-//! Which copy of each wallet may send next. It is kept in memory only, since it is only advice.
+//! Which copy of each wallet may send next. This is only advice, so it is kept in memory, unless
+//! the validator has replicas to share it with.
 
 use std::collections::{HashMap, VecDeque};
 
 use parking_lot::Mutex;
 use paxpay_protocol::Bytes;
 use paxpay_rpc::live::{Grant, Reservation};
+use paxpay_validator::SharedLeases;
 use tokio::time::Instant;
 
 use crate::pool::{Pool, Share};
@@ -75,19 +77,58 @@ impl Reservations {
             }
             return Grant::NotKept;
         }
-        let Ok(room) = self.room.take(source, keys.len()) else {
+        let Some(ends) = self.add_lease(&mut table, source, keys) else {
             return Grant::NotKept;
         };
-        let ends = now + Reservation::LEASE;
         table
             .holders
             .extend(keys.iter().map(|key| (*key, (*nonce, ends))));
+        Grant::Granted
+    }
+
+    /// Returns when the lease ends, or `None` if there is no room for it.
+    fn add_lease(&self, table: &mut Table, source: Source, keys: &[Bytes<32>]) -> Option<Instant> {
+        let room = self.room.take(source, keys.len()).ok()?;
+        let ends = Instant::now() + Reservation::LEASE;
         table.leases.push_back(Lease {
-            keys: keys.clone(),
+            keys: keys.to_vec(),
             ends,
             _room: room,
         });
-        Grant::Granted
+        Some(ends)
+    }
+
+    /// Like [`Reservations::apply`], where the holders are in `shared`. Each replica still bounds how
+    /// many it puts there. It blocks.
+    pub(crate) fn apply_shared(
+        &self,
+        source: Source,
+        Reservation { keys, nonce, locks }: &Reservation,
+        shared: &dyn SharedLeases,
+    ) -> Grant {
+        let has_room = || {
+            let mut table = self.table.lock();
+            table.forget_ended(Instant::now());
+            self.add_lease(&mut table, source, keys).is_some()
+        };
+        let outcome = if locks.is_empty() {
+            shared.give_back(keys, nonce).map(|()| Grant::NotKept)
+        } else if keys.is_empty() || !has_room() {
+            Ok(Grant::NotKept)
+        } else {
+            let has_all = shared.take(keys, nonce, Reservation::LEASE);
+            has_all.map(|has_all| {
+                if has_all {
+                    Grant::Granted
+                } else {
+                    Grant::Taken
+                }
+            })
+        };
+        outcome.unwrap_or_else(|error| {
+            tracing::debug!(%error, "a reservation was not kept");
+            Grant::NotKept
+        })
     }
 }
 

@@ -40,7 +40,7 @@ pub struct Server {
     pub(crate) store_watch: StoreWatch,
     pub(crate) lanes: Lanes,
     pub(crate) followers: Followers,
-    pub(crate) reservations: Reservations,
+    pub(crate) reservations: Arc<Reservations>,
     pub(crate) metrics: Arc<Metrics>,
     /// By validator, how far its log has been read.
     pub(crate) followed: parking_lot::Mutex<Vec<Cursor>>,
@@ -70,7 +70,7 @@ impl Server {
             metrics: Arc::new(Metrics::new(committee, validator.index())),
             followed: vec![Cursor::default(); committee].into(),
             followers: Followers::default(),
-            reservations: Reservations::default(),
+            reservations: Arc::default(),
             proving_keys,
             validator,
         }

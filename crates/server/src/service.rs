@@ -107,6 +107,22 @@ impl Calls {
         Ok(contents.await?.into())
     }
 
+    async fn seek_log(&self, request: v2::SeekLogRequest) -> Result<v2::Cursor, CallError> {
+        self.expect_network(&request.network)?;
+        let cursor = self.server.seek_log(request.time).await?;
+        Ok(cursor.unwrap_or_default().into())
+    }
+
+    async fn find_entries(
+        &self,
+        request: v2::FindEntriesRequest,
+    ) -> Result<v2::FoundEntries, CallError> {
+        self.expect_network(&request.network)?;
+        let search = request.try_into().map_err(malformed)?;
+        let found = self.server.find_entries(search).await?;
+        Ok(found.unwrap_or_default().into())
+    }
+
     async fn reserve(&self, request: v2::ReserveRequest) -> Result<v2::Advice, CallError> {
         self.expect_network(&request.network)?;
         let advice = self.server.reserve(request.try_into().map_err(malformed)?);
@@ -233,6 +249,17 @@ impl Validator for Service {
         request: Request<v2::GetLogContentsRequest>,
     ) -> Reply<v2::LogContents> {
         reply(self.0.get_log_contents(request.into_inner()).await)
+    }
+
+    async fn seek_log(&self, request: Request<v2::SeekLogRequest>) -> Reply<v2::Cursor> {
+        reply(self.0.seek_log(request.into_inner()).await)
+    }
+
+    async fn find_entries(
+        &self,
+        request: Request<v2::FindEntriesRequest>,
+    ) -> Reply<v2::FoundEntries> {
+        reply(self.0.find_entries(request.into_inner()).await)
     }
 
     async fn reserve(&self, request: Request<v2::ReserveRequest>) -> Reply<v2::Advice> {

@@ -1,14 +1,14 @@
 //! One in-process validator: the real server and state machine, behind a script of faults.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
 use paxpay_protocol::authority::{Purpose, ValidatorKey};
 use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
-use paxpay_protocol::live::Released;
+use paxpay_protocol::live::{self, Released, Search, StampedEntry};
 use paxpay_protocol::network::Network;
 use paxpay_protocol::policy::Policy;
 use paxpay_protocol::statement::Statement;
@@ -52,7 +52,8 @@ pub enum Behaviour {
     Refuse(Refusal),
     /// Changes each page of its log, given the cursor that was asked for.
     EditLog(Arc<LogEdit>),
-    /// Lists its log truly, but alters the notes in the contents that it hands over.
+    /// Lists its log truly, but alters the notes in the contents that it hands over. It answers a
+    /// search with the start of its log, whatever is asked for.
     AlterContents,
     /// Lists its log truly, but never answers a call for contents.
     WithholdContents,
@@ -60,6 +61,8 @@ pub enum Behaviour {
     Squat,
     /// Grants every reservation to whoever asks, and says that nothing is locked.
     GrantAll,
+    /// Shows its log truly, but says of every search that it finds nothing.
+    FindNothing,
 }
 
 #[derive(Default)]
@@ -103,15 +106,24 @@ pub struct Member {
     store: Arc<FlakyStore>,
     server: Mutex<Arc<Server>>,
     behaviour: Mutex<Behaviour>,
+    /// How many seconds its clock is ahead.
+    clock_shift: Arc<AtomicI64>,
 }
 
 fn start_server(
     network: &Arc<Network>,
     key: &ValidatorKey,
     store: &Arc<FlakyStore>,
+    clock_shift: Arc<AtomicI64>,
 ) -> Result<Arc<Server>> {
+    let clock = move || {
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+        now.as_secs()
+            .saturating_add_signed(clock_shift.load(Ordering::Relaxed))
+    };
+    let validator = Validator::open(network.clone(), key, store.clone()).map_err(internal)?;
     Ok(Server::start(
-        Validator::open(network.clone(), key, store.clone()).map_err(internal)?,
+        validator.with_clock(clock),
         2,
         Some(dev_keys::folder()),
     )?)
@@ -121,8 +133,10 @@ impl Member {
     pub(crate) fn new(network: Arc<Network>, key: ValidatorKey) -> Result<Self> {
         let store = Arc::new(FlakyStore::default());
         Validator::initialise(&network, &key, &*store, rand::random()).map_err(internal)?;
+        let clock_shift = Arc::<AtomicI64>::default();
         Ok(Self {
-            server: Mutex::new(start_server(&network, &key, &store)?),
+            server: Mutex::new(start_server(&network, &key, &store, clock_shift.clone())?),
+            clock_shift,
             network,
             key,
             store,
@@ -140,9 +154,15 @@ impl Member {
         self.store.failing.store(failing, Ordering::Relaxed);
     }
 
+    /// Sets its clock this many seconds ahead of the system's, or behind it.
+    pub fn shift_clock(&self, seconds: i64) {
+        self.clock_shift.store(seconds, Ordering::Relaxed);
+    }
+
     /// Forgets all that is not in its store.
     pub fn restart(&self) -> Result<()> {
-        *self.server.lock() = start_server(&self.network, &self.key, &self.store)?;
+        let clock_shift = self.clock_shift.clone();
+        *self.server.lock() = start_server(&self.network, &self.key, &self.store, clock_shift)?;
         Ok(())
     }
 
@@ -295,6 +315,7 @@ impl Member {
 fn alter_notes(content: &mut Content) {
     let notes = match content {
         Content::Short(summary) => &mut summary.notes,
+        Content::Body(body) => &mut body.notes,
         Content::Whole(request) => &mut request.body.notes,
     };
     notes.iter_mut().for_each(|note| note.0[40] ^= 1);
@@ -328,6 +349,33 @@ impl LightCalls for Member {
             _ => {}
         }
         Ok(contents)
+    }
+
+    async fn seek_log(&self, time: u64) -> IfOffered<live::Cursor> {
+        self.reach().await?.0.seek_log(time).await
+    }
+
+    async fn find_entries(&self, search: Search) -> IfOffered<Vec<StampedEntry>> {
+        use Behaviour::{AlterContents, EditLog, FindNothing, GarbageShares, TaggingKey};
+        let (server, behaviour) = self.reach().await?;
+        match behaviour {
+            FindNothing => Ok(Some(Vec::new())),
+            AlterContents | EditLog(_) | GarbageShares | TaggingKey => {
+                let page = self.read_log(Cursor::default()).await?.to_live();
+                let mut entries = page.entries;
+                if !matches!(behaviour, AlterContents) {
+                    let network = self.network.id();
+                    entries.retain(|entry| search.matches(&entry.submission.request.body, network));
+                }
+                let found = entries.into_iter().take(Search::MAX_ENTRIES);
+                Ok(Some(
+                    found
+                        .map(|entry| StampedEntry { entry, time: None })
+                        .collect(),
+                ))
+            }
+            _ => server.find_entries(search).await,
+        }
     }
 
     async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use futures::future::BoxFuture;
 use paxpay_protocol::Bytes;
 use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
+use paxpay_protocol::live::{self, Search, StampedEntry};
 use paxpay_protocol::policy::Policy;
 use paxpay_rpc::live::{Advice, Content, Depth, IfOffered, LightCalls, Listing, Reservation};
 use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus};
@@ -157,6 +158,16 @@ impl LightCalls for Tapped {
         places: Vec<u8>,
     ) -> Result<Vec<Content>, CallError> {
         let call = self.further_calls()?.log_contents(position, depth, places);
+        self.pass(Message::OtherRequest, call).await
+    }
+
+    async fn seek_log(&self, time: u64) -> IfOffered<live::Cursor> {
+        let call = self.further_calls()?.seek_log(time);
+        self.pass(Message::OtherRequest, call).await
+    }
+
+    async fn find_entries(&self, search: Search) -> IfOffered<Vec<StampedEntry>> {
+        let call = self.further_calls()?.find_entries(search);
         self.pass(Message::OtherRequest, call).await
     }
 

@@ -59,7 +59,7 @@ impl<'a> Import<'a> {
             (Table::Meta, STANDING_KEY) => return Ok(()),
             (Table::Meta, FORMAT_KEY) => {
                 let version = decode(&value, "format").unwrap_or(u32::MAX);
-                if version != FORMAT {
+                if !(1..=FORMAT).contains(&version) {
                     return Err(StoreError(
                         Error::UnknownVersion {
                             what: "validator store",

@@ -1,12 +1,14 @@
 //! The stored format: typed access to a store, which sees its own unwritten changes.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{List, LockKey, LogEntry, Policy, PolicyHeader, Request};
+use paxpay_protocol::live::{List, LockKey, Policy, PolicyHeader, Request};
 use paxpay_protocol::{Bytes, Error, Id, decode, encode};
 
+use crate::entries::context_key;
 use crate::{Changes, Key, OpenError, Reader, Standing, Store, StoreError, Table};
 
-pub(crate) const FORMAT: u32 = 1;
+/// A store of format 1 is read as it is, and moves on to this one with its next entry.
+pub(crate) const FORMAT: u32 = 2;
 pub(crate) const FORMAT_KEY: &[u8] = b"format";
 pub(crate) const STANDING_KEY: &[u8] = b"standing";
 const NETWORK_KEY: &[u8] = b"network file";
@@ -20,7 +22,7 @@ fn numbered_key(name: &str, number: u32) -> Vec<u8> {
     format!("{name} {number}").into_bytes()
 }
 
-fn named_key(name: &str, subject: &Bytes<32>) -> Vec<u8> {
+pub(crate) fn named_key(name: &str, subject: &Bytes<32>) -> Vec<u8> {
     [name.as_bytes(), b" ", &subject.0].concat()
 }
 
@@ -60,7 +62,7 @@ pub(crate) fn update<T>(
     outcome.ok_or_else(|| StoreError("it skipped an update".into()))
 }
 
-fn decode_stored<T: BorshDeserialize>(bytes: &[u8]) -> Result<T, StoreError> {
+pub(crate) fn decode_stored<T: BorshDeserialize>(bytes: &[u8]) -> Result<T, StoreError> {
     decode(bytes, "stored value").map_err(|cause| StoreError(cause.to_string()))
 }
 
@@ -73,7 +75,7 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    fn fetch(&mut self, keys: Vec<Key>) -> Result<(), StoreError> {
+    pub(crate) fn fetch(&mut self, keys: Vec<Key>) -> Result<(), StoreError> {
         let values = self.reader.get_many(&keys)?;
         self.fetched.extend(keys.into_iter().zip(values));
         Ok(())
@@ -85,43 +87,18 @@ impl<'a> Ledger<'a> {
         &mut self,
         requests: impl Iterator<Item = (&'r Id, &'r Request)>,
     ) -> Result<(), StoreError> {
-        let mut keys = Vec::from(
-            [POLICY_KEY, STANDING_KEY, LENGTH_KEY].map(|key| (Table::Meta, key.to_vec())),
-        );
+        let settings = [POLICY_KEY, STANDING_KEY, LENGTH_KEY, FORMAT_KEY];
+        let mut keys = Vec::from(settings.map(|key| (Table::Meta, key.to_vec())));
         for (id, request) in requests {
             keys.push((Table::Requests, id.0.to_vec()));
-            keys.extend(
-                request
-                    .body
-                    .action
-                    .lock_keys()
-                    .iter()
-                    .map(|key| (Table::Locks, key.0.to_vec())),
-            );
+            let locks = request.body.action.lock_keys();
+            keys.extend(locks.iter().map(|key| (Table::Locks, key.0.to_vec())));
+            keys.extend(context_key(&request.body).map(|key| (Table::Meta, key)));
         }
         self.fetch(keys)
     }
 
-    pub(crate) fn fetch_positions(&mut self, ids: &[Id]) -> Result<(), StoreError> {
-        self.fetch(
-            ids.iter()
-                .map(|id| (Table::Requests, id.0.to_vec()))
-                .collect(),
-        )
-    }
-
-    pub(crate) fn fetch_entries(
-        &mut self,
-        positions: std::ops::Range<u64>,
-    ) -> Result<(), StoreError> {
-        self.fetch(
-            positions
-                .map(|position| (Table::Log, position.to_be_bytes().to_vec()))
-                .collect(),
-        )
-    }
-
-    fn raw(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
+    pub(crate) fn raw(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
         let whole = (table, key.to_vec());
         self.changes
             .get(&whole)
@@ -129,13 +106,17 @@ impl<'a> Ledger<'a> {
             .map_or_else(|| self.reader.get(table, key), |known| Ok(known.clone()))
     }
 
-    fn get<T: BorshDeserialize>(&self, table: Table, key: &[u8]) -> Result<Option<T>, StoreError> {
+    pub(crate) fn get<T: BorshDeserialize>(
+        &self,
+        table: Table,
+        key: &[u8],
+    ) -> Result<Option<T>, StoreError> {
         self.raw(table, key)?
             .map(|bytes| decode_stored(&bytes))
             .transpose()
     }
 
-    fn put(&mut self, table: Table, key: &[u8], value: &(impl BorshSerialize + ?Sized)) {
+    pub(crate) fn put(&mut self, table: Table, key: &[u8], value: &(impl BorshSerialize + ?Sized)) {
         self.changes
             .insert((table, key.to_vec()), Some(encode(value)));
     }
@@ -168,7 +149,7 @@ impl<'a> Ledger<'a> {
     pub(crate) fn identity(&self) -> Result<Identity, OpenError> {
         match self.get(Table::Meta, FORMAT_KEY)? {
             None => Err(OpenError::Uninitialised),
-            Some(FORMAT) => self
+            Some(1..=FORMAT) => self
                 .get(Table::Meta, IDENTITY_KEY)?
                 .ok_or(OpenError::NotSigning(Standing::Incomplete)),
             Some(version) => Err(Error::UnknownVersion {
@@ -215,35 +196,6 @@ impl<'a> Ledger<'a> {
             self.put(Table::Meta, NETWORK_VERSION_KEY, &version);
             self.put(Table::Meta, NETWORK_KEY, text);
         }
-        Ok(())
-    }
-
-    pub(crate) fn log_length(&self) -> Result<u64, StoreError> {
-        Ok(self.get(Table::Meta, LENGTH_KEY)?.unwrap_or(0))
-    }
-
-    /// The entry, and its size in bytes.
-    pub(crate) fn entry(&self, position: u64) -> Result<(LogEntry, usize), StoreError> {
-        let bytes = self.raw(Table::Log, &position.to_be_bytes())?;
-        let bytes = bytes.ok_or_else(|| StoreError(format!("log entry {position} is missing")))?;
-        Ok((decode_stored(&bytes)?, bytes.len()))
-    }
-
-    pub(crate) fn position_of(&self, id: &Id) -> Result<Option<u64>, StoreError> {
-        self.get(Table::Requests, &id.0)
-    }
-
-    pub(crate) fn entry_of(&self, id: &Id) -> Result<Option<LogEntry>, StoreError> {
-        self.position_of(id)?
-            .map(|position| Ok(self.entry(position)?.0))
-            .transpose()
-    }
-
-    pub(crate) fn append(&mut self, id: &Id, entry: &LogEntry) -> Result<(), StoreError> {
-        let position = self.log_length()?;
-        self.put(Table::Log, &position.to_be_bytes(), entry);
-        self.put(Table::Requests, &id.0, &position);
-        self.put(Table::Meta, LENGTH_KEY, &(position + 1));
         Ok(())
     }
 

@@ -28,6 +28,7 @@
 mod backup;
 mod compat;
 mod custody;
+mod entries;
 mod errors;
 mod health;
 mod ledger;
@@ -38,6 +39,7 @@ mod recovery;
 mod standing;
 mod step;
 mod store;
+mod stored_entry;
 mod validator;
 mod verifiers;
 mod watched;
@@ -47,6 +49,8 @@ pub use custody::{Import, migrate};
 pub use errors::{Failure, OpenError};
 pub use recovery::Recovery;
 pub use standing::Standing;
+#[doc(hidden)]
+pub use store::SharedLeases;
 pub use store::{Changes, Key, MemoryStore, Reader, Store, StoreError, Table, Visitor};
 pub use validator::Validator;
 pub use watched::StoreHealth;

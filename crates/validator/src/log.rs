@@ -1,9 +1,9 @@
 //! Reading the validator's own log, and remembering how far it has read those of its peers.
 
 use paxpay_protocol::Id;
-use paxpay_protocol::live::{Cursor, LogPage};
+use paxpay_protocol::live::{Cursor, LogPage, Search, StampedEntry};
 
-use crate::ledger;
+use crate::ledger::{self, Ledger};
 use crate::store::StoreError;
 use crate::validator::Validator;
 
@@ -31,12 +31,17 @@ impl Validator {
     /// The entries after `cursor`, or from the start if the cursor belongs to another log.
     #[doc(hidden)]
     pub fn log_page(&self, cursor: Cursor) -> Result<LogPage, StoreError> {
-        self.log_page_until(cursor, u64::MAX)
+        Ok(self.stamped_page(cursor, u64::MAX)?.0)
     }
 
-    /// Like [`Validator::log_page`], without the entries from the position `until` on.
+    /// Like [`Validator::log_page`], with each entry's time, and without the entries from the
+    /// position `until` on.
     #[doc(hidden)]
-    pub fn log_page_until(&self, cursor: Cursor, until: u64) -> Result<LogPage, StoreError> {
+    pub fn stamped_page(
+        &self,
+        cursor: Cursor,
+        until: u64,
+    ) -> Result<(LogPage, Vec<Option<u64>>), StoreError> {
         let (mut ledger, incarnation) = (self.ledger(), self.identity.incarnation);
         let length = ledger.log_length()?;
         let is_ours = cursor.incarnation == incarnation && cursor.position <= length;
@@ -46,16 +51,15 @@ impl Validator {
             .min(position + LogPage::MAX_ENTRIES as u64);
         ledger.fetch_entries(position..end)?;
 
-        let (mut entries, mut bytes) = (Vec::new(), 0);
+        let (mut entries, mut times, mut bytes) = (Vec::new(), Vec::new(), 0);
         while position < end && bytes < PAGE_BYTES {
-            let (entry, size) = ledger
-                .entry(position)
-                .inspect_err(|error| self.store.note_bad_entry(error, position))?;
-            entries.push(entry);
+            let (stamped, size) = self.read_entry(&ledger, position)?;
+            entries.push(stamped.entry);
+            times.push(stamped.time);
             position += 1;
             bytes += size;
         }
-        Ok(LogPage {
+        let page = LogPage {
             entries,
             next: Cursor {
                 incarnation,
@@ -64,7 +68,45 @@ impl Validator {
             more: position < length,
             policy_epoch: self.policy_in(&self.ledger())?.terms.epoch,
             network_version: self.network().config().version,
-        })
+        };
+        Ok((page, times))
+    }
+
+    fn read_entry(
+        &self,
+        ledger: &Ledger,
+        position: u64,
+    ) -> Result<(StampedEntry, usize), StoreError> {
+        ledger
+            .entry(position)
+            .inspect_err(|error| self.store.note_bad_entry(error, position))
+    }
+
+    /// The entries that a search finds.
+    #[doc(hidden)]
+    pub fn find_entries(&self, search: Search) -> Result<Vec<StampedEntry>, StoreError> {
+        let ledger = self.ledger();
+        let entry_at = |position| Ok(self.read_entry(&ledger, position)?.0);
+        let positions = ledger.positions_for(search)?;
+        positions.into_iter().map(entry_at).collect()
+    }
+
+    /// A place before all that was logged from `time` on, as long as its clock never went back.
+    #[doc(hidden)]
+    pub fn cursor_at(&self, time: u64) -> Result<Cursor, StoreError> {
+        let (ledger, end) = (self.ledger(), self.log_end()?);
+        let (mut low, mut high, mut position) = (0, end.position, 0);
+        while low < high {
+            let middle = low.midpoint(high);
+            match ledger.stored(middle)?.0.time() {
+                Some(stamp) if stamp >= time => high = middle,
+                Some(_) => (low, position) = (middle + 1, middle + 1),
+                // Entries without a time come first, and may be of any day. They are passed only
+                // if a stamped entry after them is too old as well.
+                None => low = middle + 1,
+            }
+        }
+        Ok(Cursor { position, ..end })
     }
 
     /// What was last saved with [`Validator::save_peer_state`].

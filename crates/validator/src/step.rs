@@ -254,27 +254,23 @@ impl Validator {
         answer: &Answer,
     ) -> Result<Answer, Failure> {
         let keys = submission.request.body.action.lock_keys();
-        if let Some(mut stored) = ledger.entry_of(id)? {
-            if stored.submission.certificate.is_none() && submission.certificate.is_some() {
-                stored
-                    .submission
-                    .certificate
-                    .clone_from(&submission.certificate);
+        if let Some(stored) = ledger.entry_of(id)? {
+            if let Some(certificate) = &submission.certificate
+                && stored.submission.certificate.is_none()
+            {
                 // A recovery may have found rivals of it since it was logged.
                 ledger.take_locks(id, &keys)?;
-                ledger.append(id, &stored)?;
+                ledger.log_certificate(id, certificate.clone(), (self.clock)())?;
             }
             return Ok(stored.answer);
         }
         check_admissible(ledger, submission, id, &self.policy_in(ledger)?)?;
         ledger.take_locks(id, &keys)?;
-        ledger.append(
-            id,
-            &LogEntry {
-                submission: submission.clone(),
-                answer: answer.clone(),
-            },
-        )?;
+        let entry = LogEntry {
+            submission: submission.clone(),
+            answer: answer.clone(),
+        };
+        ledger.log_request(id, entry, (self.clock)())?;
         Ok(answer.clone())
     }
 }

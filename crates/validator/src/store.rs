@@ -1,8 +1,10 @@
 //! What a validator needs of its storage: lookups, and one atomic, durable update at a time.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use parking_lot::RwLock;
+use paxpay_protocol::Bytes;
 
 /// A failure of the storage itself. Callers of the validator are told its text up to the first
 /// colon, so paths, hosts and other details belong after one.
@@ -21,7 +23,8 @@ impl StoreError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Table {
-    /// The store's identity, the log's length, the policy and the peers' cursors.
+    /// The store's identity, the log's length, the policy, the peers' cursors and the index by
+    /// context.
     Meta = 0,
     /// From a lock key to the id that holds it.
     Locks = 1,
@@ -87,6 +90,28 @@ pub trait Store: Reader + Send + Sync {
     fn size(&self) -> Result<Option<u64>, StoreError> {
         Ok(None)
     }
+
+    /// Where reservations are kept, if several replicas share this store.
+    #[doc(hidden)]
+    fn shared_leases(&self) -> Option<&dyn SharedLeases> {
+        None
+    }
+}
+
+/// Keys that each belong to one nonce for a short time. They are only advice, so they need not be
+/// durable.
+#[doc(hidden)]
+pub trait SharedLeases {
+    /// Gives the nonce every key that no other has, and says whether that was all of them.
+    fn take(
+        &self,
+        keys: &[Bytes<32>],
+        nonce: &Bytes<16>,
+        lease: Duration,
+    ) -> Result<bool, StoreError>;
+
+    /// Frees those of the keys that the nonce has.
+    fn give_back(&self, keys: &[Bytes<32>], nonce: &Bytes<16>) -> Result<(), StoreError>;
 }
 
 type Values = BTreeMap<(Table, Vec<u8>), Vec<u8>>;

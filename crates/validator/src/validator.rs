@@ -8,7 +8,7 @@ use paxpay_protocol::live::{CheckedNetwork, Signer, ValidatorKey, Versions};
 use crate::errors::{Failure, OpenError};
 use crate::ledger::{self, Identity, Ledger};
 use crate::standing::Standing;
-use crate::store::{Store, StoreError};
+use crate::store::{SharedLeases, Store, StoreError};
 use crate::verifiers::Verifiers;
 use crate::watched::Watched;
 
@@ -19,6 +19,13 @@ pub struct Validator {
     pub(crate) share: SecretKey,
     pub(crate) signer: Signer,
     pub(crate) store: Arc<Watched>,
+    /// In Unix seconds. It only stamps the log, and decides nothing.
+    pub(crate) clock: Arc<dyn Fn() -> u64 + Send + Sync>,
+}
+
+fn system_clock() -> u64 {
+    let elapsed = std::time::UNIX_EPOCH.elapsed();
+    elapsed.map_or(0, |elapsed| elapsed.as_secs())
 }
 
 pub(crate) fn member_index(network: &CheckedNetwork, key: &ValidatorKey) -> Result<u16, OpenError> {
@@ -83,11 +90,26 @@ impl Validator {
             share: key.share()?,
             signer: key.signer(),
             store,
+            clock: Arc::new(system_clock),
         };
         validator
             .reload_network()
             .map_err(|failure| StoreError(failure.to_string()))?;
         Ok(validator)
+    }
+
+    /// Stamps the log by another clock than the system's, in Unix seconds.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_clock(self, clock: impl Fn() -> u64 + Send + Sync + 'static) -> Self {
+        let clock = Arc::new(clock);
+        Self { clock, ..self }
+    }
+
+    /// Where its replicas keep reservations together, if its store is one that they share.
+    #[doc(hidden)]
+    pub fn shared_leases(&self) -> Option<&dyn SharedLeases> {
+        self.store.store.shared_leases()
     }
 
     /// Its place in the committee, counted from 0.

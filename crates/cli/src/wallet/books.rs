@@ -58,6 +58,15 @@ pub(super) enum Command {
         /// Draw the QR code even if the output is not a terminal.
         #[arg(long)]
         qr: bool,
+        /// Let `look-up` find its payment without a sync. Whoever sees the request can then tell
+        /// which transfer paid it.
+        #[arg(long)]
+        direct: bool,
+    },
+    /// Credit and show the payments of a direct request, without reading the logs.
+    LookUp {
+        /// The request, as `request --direct` printed it.
+        request: String,
     },
     /// Show a payment's token again.
     Token(Slot),
@@ -338,10 +347,29 @@ impl Command {
                     ),
                 )
             }
-            Self::Request { amount, memo, qr } => request_output(
-                &wallet.request(amount.map(|amount| amount.parse()).transpose()?, memo)?,
+            Self::Request {
+                amount,
+                memo,
                 qr,
-            )?,
+                direct,
+            } => {
+                let amount = amount.map(|amount| amount.parse()).transpose()?;
+                let request = if direct {
+                    wallet.direct_request(amount, memo)
+                } else {
+                    wallet.request(amount, memo)
+                };
+                request_output(&request?, qr)?
+            }
+            Self::LookUp { request } => {
+                let received = wallet.look_up(&request.parse()?).await?;
+                let describe = |incoming| describe_incoming(incoming, network);
+                let text = match received.len() {
+                    0 => "No payment of that request is final yet.".into(),
+                    _ => lines(received.iter().map(describe)),
+                };
+                Output::new(json!({"received": received}), text)
+            }
             Self::Token(slot) => {
                 let (report, output) = slot.find(wallet)?;
                 let token = report

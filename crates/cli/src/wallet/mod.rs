@@ -6,7 +6,7 @@ mod pay;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Network, Result, Settings, Wallet};
+use paxpay_sdk::{Date, Network, Result, Settings, Wallet};
 use serde_json::json;
 
 use crate::input::{passphrase, secret_input};
@@ -47,7 +47,14 @@ enum New {
     /// Create a wallet, and show its recovery phrase.
     Create(NetworkFile),
     /// Rebuild a wallet from the phrase on standard input.
-    Restore(NetworkFile),
+    Restore {
+        #[command(flatten)]
+        file: NetworkFile,
+        /// Skip what was logged before this day, as in 2031-04-17. It must be no later than the day
+        /// on which the wallet was created.
+        #[arg(long, value_name = "DATE", alias = "from")]
+        since: Option<String>,
+    },
     /// Create a watch-only wallet from the viewing key on standard input.
     Watch(NetworkFile),
 }
@@ -68,26 +75,41 @@ enum Keys {
 
 impl New {
     async fn run(self, folder: &Path, settings: Settings) -> Result<Output> {
-        let (Self::Create(file) | Self::Restore(file) | Self::Watch(file)) = &self;
+        let (Self::Create(file) | Self::Restore { file, .. } | Self::Watch(file)) = &self;
         let network = Network::open_with(&file.network, settings).await?;
+        let mut caveat = String::new();
         let wallet = match self {
             Self::Create(_) => {
                 let (wallet, phrase) =
                     Wallet::create(folder, &network, &passphrase(PASSPHRASE, true)?).await?;
                 let (address, words) = (wallet.address(), phrase.words());
+                let today = Date::today().to_string();
                 let text = format!(
                     "Address: {address}\n\nWrite these words down. They alone restore the wallet, \
-                     and whoever has them has the money:\n{}",
+                     and whoever has them has the money:\n{}\n\nNote today's date too, {today}. \
+                     With it, a restore is quicker.",
                     *words
                 );
-                return Ok(
-                    Output::new(json!({"address": address, "phrase": *words}), text)
-                        .if_lost("The wallet was created. Run `phrase`, and write its words down."),
-                );
+                return Ok(Output::new(
+                    json!({"address": address, "phrase": *words, "created": today}),
+                    text,
+                )
+                .if_lost("The wallet was created. Run `phrase`, and write its words down."));
             }
-            Self::Restore(_) => {
+            Self::Restore { since, .. } => {
+                let since: Option<Date> = since.map(|date| date.parse()).transpose()?;
                 let phrase = secret_input("Recovery phrase: ")?.parse()?;
-                Wallet::restore(folder, &network, &phrase, &passphrase(PASSPHRASE, true)?).await?
+                let passphrase = passphrase(PASSPHRASE, true)?;
+                match since {
+                    Some(date) => {
+                        caveat = format!(
+                            "\nThe logs were read from {date} on. If the wallet is older, run \
+                             `sync --rescan` before you pay."
+                        );
+                        Wallet::restore_since(folder, &network, &phrase, &passphrase, date).await?
+                    }
+                    None => Wallet::restore(folder, &network, &phrase, &passphrase).await?,
+                }
             }
             Self::Watch(_) => {
                 Wallet::watch(
@@ -102,7 +124,7 @@ impl New {
         wallet.flush().await;
         let (address, balance) = (wallet.address(), wallet.balance()?);
         let text = format!(
-            "Address: {address}\n{}",
+            "Address: {address}\n{}{caveat}",
             if wallet.is_watch_only() {
                 "Sync to read its payments.".into()
             } else {

@@ -89,6 +89,9 @@ fn plan_output(plan: &PaymentPlan, network: &Network) -> Output {
     if !plan.memo().is_empty() {
         text.push(format!("memo: {:?}", plan.memo()));
     }
+    if plan.is_direct() {
+        text.push("The request is direct: whoever sees it can tell which transfer paid it.".into());
+    }
     match plan.earlier() {
         Some(id) => text.push(format!(
             "That key was used in transfer {id}, so nothing more would be paid."

@@ -7,16 +7,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use paxpay_protocol::live::Cursor;
 use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Content, ContentHash, Depth, IfOffered, LightCalls, Link, Listed, Listing};
+use paxpay_rpc::live::{Content, ContentHash, Depth, LightCalls, Link, Listed, Listing};
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, timeout};
 
 use super::recent::Recent;
-use crate::committee::{Calls, Committee, Outcomes};
+use crate::committee::Committee;
 use crate::error::Result;
 
 /// A scan starts at a multiple of this, so that many wallets ask for the same position.
@@ -136,7 +135,12 @@ impl Download {
     async fn whole_page(&self, link: &dyn Link, cursor: Cursor) -> Result<Page, CallError> {
         let page = link.read_log(cursor).await?;
         self.committee.keep_up(link, page.network_version).await?;
-        let (listing, contents) = Listing::split(page, self.depth, self.committee.file().id());
+        // Such a validator cannot be asked for a proof later, so those that it has sent are kept.
+        let depth = match self.depth {
+            Depth::Short => Depth::Short,
+            Depth::Body | Depth::Whole => Depth::Whole,
+        };
+        let (listing, contents) = Listing::split(page, depth, self.committee.file().id());
         Ok(Page::new(listing, contents.into_iter().map(Arc::new)))
     }
 
@@ -231,39 +235,5 @@ impl Download {
         let contents = contents
             .ok_or_else(|| CallError::bad_answer("it lists an entry that it does not have"))?;
         Ok(Page::new(listing, contents.into_iter()))
-    }
-}
-
-async fn end_of(link: &dyn Link) -> IfOffered<Listing> {
-    match link.light() {
-        Some(light) => light.list_log(u64::MAX, Depth::Short).await,
-        None => Ok(None),
-    }
-}
-
-impl Committee {
-    /// Where each log ends now, or its start if its validator does not say. This asks once and
-    /// waits briefly, since it can do without any answer.
-    pub async fn log_ends(&self) -> Result<Vec<Cursor>> {
-        let route = self.isolated()?;
-        let patience = self.settings().patience() / 3;
-        let ask = |(validator, link)| -> BoxFuture<'_, _> {
-            Box::pin(async move {
-                let silence = CallError::Unavailable("it timed out".into());
-                (
-                    validator,
-                    timeout(patience, end_of(link))
-                        .await
-                        .unwrap_or(Err(silence)),
-                )
-            })
-        };
-        let calls = Calls(route.validators().map(ask).collect());
-        let mut outcomes: Outcomes<_> = self.gather(calls).await;
-        let end = |(validator, _)| match outcomes.remove(&validator) {
-            Some(Ok(Some(listing))) => listing.next,
-            _ => Cursor::default(),
-        };
-        Ok(self.validators().map(end).collect())
     }
 }

@@ -4,6 +4,7 @@
 mod download;
 mod feed;
 mod recent;
+mod search;
 
 pub use download::{Download, Page};
 pub use feed::{Feed, Standing};

@@ -4,4 +4,4 @@ mod draft;
 mod plan;
 
 pub use draft::{Draft, NewCoin, Opening};
-pub use plan::{Destination, PlannedPayment, TransferPlan, checkpoint_context};
+pub use plan::{Destination, PlannedPayment, TransferPlan, checkpoint_context, direct_context};

@@ -43,6 +43,10 @@ pub struct PlannedPayment {
     pub with_reply_address: bool,
     /// The hash of the caller's idempotency key.
     pub key: Option<Bytes<32>>,
+    /// In a direct payment, the context that its payee will ask for. Such a payment is alone in its
+    /// transfer, and the plan's encoding holds this in the place of a challenge.
+    #[borsh(skip)]
+    pub direct: Option<Bytes<32>>,
 }
 
 impl PlannedPayment {
@@ -72,12 +76,20 @@ pub struct TransferPlan {
     pub challenge: Option<Bytes<32>>,
 }
 
+/// Where a transfer's context comes from. The first release had only the first two, as an `Option`.
+#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
+enum ContextSource {
+    Random,
+    Challenge(Bytes<32>),
+    Direct(Bytes<32>),
+}
+
 impl BorshSerialize for TransferPlan {
     fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
         self.secret.serialize(writer)?;
         self.relation.write_before(&self.shape, writer)?;
         (self.time, &self.inputs, &self.compliance).serialize(writer)?;
-        (&self.payments, self.challenge).serialize(writer)
+        (&self.payments, self.context_source()).serialize(writer)
     }
 }
 
@@ -86,7 +98,16 @@ impl BorshDeserialize for TransferPlan {
         let secret = Secret::deserialize_reader(reader)?;
         let (relation, shape) = Version::read_before(reader)?;
         let (time, inputs, compliance) = BorshDeserialize::deserialize_reader(reader)?;
-        let (payments, challenge) = BorshDeserialize::deserialize_reader(reader)?;
+        let mut payments = Vec::<PlannedPayment>::deserialize_reader(reader)?;
+        let mut challenge = None;
+        match (ContextSource::deserialize_reader(reader)?, &mut *payments) {
+            (ContextSource::Random, _) => {}
+            (ContextSource::Challenge(hash), _) => challenge = Some(hash),
+            (ContextSource::Direct(context), [payment]) => payment.direct = Some(context),
+            (ContextSource::Direct(_), _) => {
+                return Err(io::Error::other("a direct payment must be alone"));
+            }
+        }
         Ok(Self {
             relation,
             secret,
@@ -103,6 +124,12 @@ impl BorshDeserialize for TransferPlan {
 /// The context of a checkpoint.
 pub fn checkpoint_context(challenge: &Bytes<32>, salt: &Bytes<32>) -> Bytes<32> {
     digest("checkpoint", &(challenge, salt))
+}
+
+/// The context of a transfer that answers a payment request with this tag. A payee chooses the tag,
+/// so it is hashed: no payee can make a payer's transfer pass for a checkpoint.
+pub fn direct_context(tag: &Bytes<16>) -> Bytes<32> {
+    digest("direct payment", tag)
 }
 
 impl TransferPlan {
@@ -134,6 +161,15 @@ impl TransferPlan {
     /// What makes its context unguessable.
     pub fn context_salt(&self) -> Bytes<32> {
         self.secret.tag("context", &())
+    }
+
+    fn context_source(&self) -> ContextSource {
+        let direct = self.payments.first().and_then(|payment| payment.direct);
+        match (self.challenge, direct) {
+            (Some(challenge), _) => ContextSource::Challenge(challenge),
+            (None, Some(context)) => ContextSource::Direct(context),
+            (None, None) => ContextSource::Random,
+        }
     }
 
     /// The serials that it shows.
@@ -232,6 +268,12 @@ impl TransferPlan {
             WHAT,
             "it has more coins or payments than its shape has slots",
         )?;
+        let is_direct = self.payments.iter().any(|payment| payment.direct.is_some());
+        Error::unless(
+            !is_direct || self.shape == Shape::Standard && self.challenge.is_none(),
+            WHAT,
+            "a direct payment needs a standard transfer of its own",
+        )?;
         let redeems_later = self
             .payments
             .iter()
@@ -308,9 +350,10 @@ impl TransferPlan {
             redeemed: redemption.map_or(0, |payment| payment.amount),
             self_note: self.self_note(relation.plan_bytes(self.shape), key, network)?,
         });
-        let context = match &self.challenge {
-            Some(challenge) => checkpoint_context(challenge, &self.context_salt()),
-            None => self.context_salt(),
+        let context = match self.context_source() {
+            ContextSource::Random => self.context_salt(),
+            ContextSource::Challenge(hash) => checkpoint_context(&hash, &self.context_salt()),
+            ContextSource::Direct(context) => context,
         };
         Draft::new(
             relation,

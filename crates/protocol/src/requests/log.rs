@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::BlindSignature;
 
-use super::request::Request;
-use crate::Bytes;
+use super::request::{Body, Request};
+use crate::{Bytes, Id};
 
 /// One validator's acceptance of a request.
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
@@ -30,7 +30,7 @@ pub struct Submission {
     pub certificate: Option<Certificate>,
 }
 
-/// What a validator accepted and answered. A request is logged a second time if its certificate
+/// What a validator accepted and answered. A request is in the log a second time if its certificate
 /// arrives later.
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct LogEntry {
@@ -67,4 +67,35 @@ pub struct LogPage {
 impl LogPage {
     /// No page has more entries.
     pub const MAX_ENTRIES: usize = 256;
+}
+
+/// A log entry, with the time at which its validator accepted the request.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StampedEntry {
+    /// The entry.
+    pub entry: LogEntry,
+    /// In Unix seconds, by that validator's clock. The first release logged no times.
+    pub time: Option<u64>,
+}
+
+/// What validators can find entries by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Search {
+    /// The request with this id.
+    Id(Id),
+    /// The standard transfers with this context, in the order in which they were accepted.
+    Context(Bytes<32>),
+}
+
+impl Search {
+    /// No search finds more. Any later transfer with the same context is found only by a scan.
+    pub const MAX_ENTRIES: usize = 32;
+
+    /// Whether the search is for a request with this body.
+    pub fn matches(&self, body: &Body, network: &Id) -> bool {
+        match self {
+            Self::Id(id) => body.id(network) == *id,
+            Self::Context(context) => body.context == *context,
+        }
+    }
 }

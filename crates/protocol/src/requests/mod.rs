@@ -15,7 +15,7 @@ mod transfer;
 pub use action::Action;
 pub use circuit::{Circuit, Shape};
 pub use kind::{Authority, LockKey, Terms};
-pub use log::{Answer, Certificate, Cursor, LogEntry, LogPage, Submission};
+pub use log::{Answer, Certificate, Cursor, LogEntry, LogPage, Search, StampedEntry, Submission};
 pub use mint::Mint;
 pub(crate) use request::base;
 pub use request::{Body, ProofBytes, Request};

@@ -25,7 +25,7 @@ pub struct Body {
     pub commitment: Element,
     /// To the recipients.
     pub notes: Vec<SealedNote>,
-    /// Random, except in a checkpoint.
+    /// Random, except in a checkpoint and a direct payment.
     pub context: Bytes<32>,
 }
 

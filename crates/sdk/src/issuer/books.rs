@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{Action, Body, LogEntry, Note, Purpose, signed_by};
+use paxpay_protocol::live::{Action, Body, Note, Purpose, Request, signed_by};
 use paxpay_rpc::live::{Content, Depth};
 use serde::Serialize;
 
@@ -133,8 +133,8 @@ impl Issuer {
     }
 
     /// Keeps a lying validator from filling the register with inventions.
-    fn is_genuine(&self, entry: &LogEntry, id: &Id) -> bool {
-        let (file, request) = (self.network.file(), &entry.submission.request);
+    fn is_genuine(&self, request: &Request, id: &Id) -> bool {
+        let file = self.network.file();
         match &request.issuer_signature {
             Some(signature) => {
                 signed_by(file.issuer_keys(), Purpose::Mint, file.id(), id, signature)
@@ -143,16 +143,13 @@ impl Issuer {
         }
     }
 
-    fn take_in(
-        &self,
-        store: &Transaction,
-        Sighting {
-            validator,
-            id,
-            entry,
-        }: Sighting,
-    ) -> Result<()> {
-        let (file, body) = (self.network.file(), &entry.submission.request.body);
+    fn take_in(&self, store: &Transaction, sighting: Sighting) -> Result<()> {
+        let (Content::Whole(request), Some(answer)) = (&sighting.content, sighting.listed.answer())
+        else {
+            return Ok(());
+        };
+        let (file, body) = (self.network.file(), &request.body);
+        let id = body.id(file.id());
         let ((minted, redeemed), has_begun) =
             (public_amounts(body), store.get::<Begun>(&())?.is_some());
         let mut movement = store.get(&id)?.unwrap_or_else(|| {
@@ -172,17 +169,21 @@ impl Issuer {
                 doubtful: !has_begun,
             }
         });
-        if movement.answers.count() == 0 && !self.is_genuine(&entry, &id) {
+        if movement.answers.count() == 0 && !self.is_genuine(request, &id) {
             return Ok(());
         }
-        if movement.certified || !movement.answers.insert(file, &id, validator, entry.answer) {
+        if movement.certified
+            || !movement
+                .answers
+                .insert(file, &id, sighting.validator, answer)
+        {
             return Ok(());
         }
         let mut certificates = movement
             .answers
             .certificate(file)
             .into_iter()
-            .chain(entry.submission.certificate);
+            .chain(sighting.listed.certificate);
         movement.certified = certificates.any(|certificate| certificate.verify(file, &id).is_ok());
         store.put(&movement)
     }

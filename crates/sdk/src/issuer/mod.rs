@@ -12,11 +12,17 @@ use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::IssuerKey;
 use zeroize::Zeroizing;
 
+use crate::findings::upgrade_sightings;
 use crate::payment::discreet_debug;
-use crate::vault::{Transaction, Vault};
+use crate::vault::{Transaction, Upgrade, Vault};
 use crate::{Network, Result, write_private};
 pub use books::{Redemption, Supply};
 use paxpay_client::internal::read_armored;
+
+const UPGRADES: &[Upgrade] = &[Upgrade {
+    format: 2,
+    rewrite: upgrade_sightings,
+}];
 
 /// The holder of the issuer's key.
 #[derive(Clone)]
@@ -40,7 +46,7 @@ impl Issuer {
 
     fn unlock(network: Network, key_file: &Path) -> Result<Self> {
         let key: IssuerKey = read_armored(key_file, network.id())?;
-        let register = Arc::new(Vault::beside(key_file, key.0.first())?);
+        let register = Arc::new(Vault::beside(key_file, key.0.first(), UPGRADES)?);
         Ok(Self {
             network,
             register,

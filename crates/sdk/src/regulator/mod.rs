@@ -67,7 +67,7 @@ impl Regulator {
 
     fn unlock(network: Network, key_file: &Path) -> Result<Self> {
         let key: RegulatorKey = read_armored(key_file, network.id())?;
-        let register = Arc::new(Vault::beside(key_file, key.0.first())?);
+        let register = Arc::new(Vault::beside(key_file, key.0.first(), &[])?);
         Ok(Self {
             network,
             register,

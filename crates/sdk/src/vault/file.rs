@@ -97,7 +97,7 @@ impl Vault {
     }
 
     /// The register that lies beside an authority's key file, created on first use.
-    pub(crate) fn beside(key_file: &Path, secret: &Secret) -> Result<Self> {
+    pub(crate) fn beside(key_file: &Path, secret: &Secret, upgrades: &[Upgrade]) -> Result<Self> {
         let (path, credential) = (key_file.with_added_extension("db"), Credential::Key(secret));
         if !path.exists() {
             match Self::create(&path, credential, |_| Ok(())) {
@@ -105,7 +105,7 @@ impl Vault {
                 created => return created,
             }
         }
-        Self::open(&path, credential, &[])
+        Self::open(&path, credential, upgrades)
     }
 
     /// Seals the vault's key under another credential. The records stay as they are.

@@ -69,14 +69,28 @@ pub(super) fn put_with_keys(store: &Transaction, transfer: &Transfer) -> Result<
     Ok(())
 }
 
+/// Where a payment was learned of.
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    Token,
+    /// With the validators' time for it, if they have one.
+    Logs {
+        time: Option<u64>,
+    },
+}
+
 /// Credits a validly signed coin once, and says whether it was new.
 pub(super) fn credit(
     store: &Transaction,
     slot: Slot,
     note: Note,
     signed: Signed<Coin>,
-    in_logs: bool,
+    source: Source,
 ) -> Result<bool> {
+    let (in_logs, time) = match source {
+        Source::Token => (false, None),
+        Source::Logs { time } => (true, time),
+    };
     let signature = signed.signature()?.rerandomize(&mut rand::thread_rng());
     let fresh = OwnedCoin {
         signed: Signed::new(signed.coin, &signature),
@@ -93,10 +107,12 @@ pub(super) fn credit(
     let mut credit = known.unwrap_or(Credit {
         slot,
         note,
-        time: unix_time(),
+        first_seen: unix_time(),
+        time,
         in_logs,
     });
     credit.in_logs |= in_logs;
+    credit.time = credit.time.or(time);
     store.put(&credit)?;
     Ok(is_new)
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use paxpay_client::internal::Feed;
-use paxpay_protocol::live::{Address, Body, CheckedPolicy, Draft, ViewingKey};
+use paxpay_protocol::live::{Address, Body, CheckedPolicy, Draft, Request, ViewingKey};
 
 use super::identity::Identity;
 use super::known_policy::KnownPolicy;
@@ -15,7 +15,7 @@ use super::records::LaterNetwork;
 use super::turn::{Turn, Turns};
 use super::waiting::Waiting;
 use crate::vault::{Transaction, Vault};
-use crate::{Network, Result};
+use crate::{Id, Network, Result};
 
 struct Shared {
     folder: PathBuf,
@@ -166,6 +166,12 @@ impl Books {
             self.0.saved_version.fetch_max(version, Ordering::Relaxed);
         }
         Ok(())
+    }
+
+    /// Whether a request that a validator has shown is validly proved. It blocks.
+    pub(super) fn is_proved(&self, request: &Request, id: &Id) -> bool {
+        let network = self.network();
+        network.verifiers().is_proved(network.file(), request, id)
     }
 
     /// Makes the request that `intent` stands for again. `body` is that of the stored or logged

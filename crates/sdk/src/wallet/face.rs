@@ -12,6 +12,7 @@ use zeroize::Zeroizing;
 
 use super::books::Books;
 use super::consolidation::consolidate;
+use super::direct::look_up;
 use super::following::{Follower, POLL};
 use super::history::{HistoryEntry, HistoryPage, history, history_page};
 use super::inbox::{Inbox, Incoming};
@@ -27,7 +28,7 @@ use super::syncing::{SyncReport, rescan, sync, sync_restored};
 use super::{opening, prove};
 use crate::vault::Credential;
 use crate::{
-    Address, Amount, ErrorKind, Id, Network, Payment, PaymentRequest, Payout, Result, Sent,
+    Address, Amount, Date, ErrorKind, Id, Network, Payment, PaymentRequest, Payout, Result, Sent,
     Settings,
 };
 
@@ -92,7 +93,28 @@ impl Wallet {
         phrase: &Phrase,
         passphrase: &str,
     ) -> Result<Self> {
-        let books = opening::create_or_resume(folder.as_ref(), network, phrase, passphrase).await?;
+        let books = opening::create_or_resume(folder.as_ref(), network, phrase, passphrase, None);
+        Self::restored(books.await?).await
+    }
+
+    /// Like [`Wallet::restore`], but it skips what was logged before the wallet was `created`.
+    ///
+    /// Any earlier date does too. With a later one, the wallet lacks what came before: coins,
+    /// history and idempotency keys. [`Wallet::rescan`] then finds them. The validators learn the
+    /// date.
+    pub async fn restore_since(
+        folder: impl AsRef<Path>,
+        network: &Network,
+        phrase: &Phrase,
+        passphrase: &str,
+        created: Date,
+    ) -> Result<Self> {
+        let (folder, created) = (folder.as_ref(), Some(created));
+        let books = opening::create_or_resume(folder, network, phrase, passphrase, created);
+        Self::restored(books.await?).await
+    }
+
+    async fn restored(books: Books) -> Result<Self> {
         let wallet = Self::new(books);
         let synced = sync_restored(&wallet.books, &wallet.sender).await;
         synced.map_err(|error| error.so("The restore is not complete; run it again, or sync"))?;
@@ -220,7 +242,7 @@ impl Wallet {
     /// An error means that nothing was paid, unless it says otherwise. Look at the status:
     /// `pending` will finish, and must not be paid again.
     pub async fn pay(&self, payment: Payment) -> Result<Sent> {
-        let may_share = payment.share_proof;
+        let may_share = payment.share_proof && payment.direct.is_none();
         let payment = Orders(&self.books).payment(payment)?;
         if may_share {
             return Box::pin(pay_shared(&self.books, &self.sender, payment)).await;
@@ -338,6 +360,26 @@ impl Wallet {
             units.map(|units| currency.amount(units)),
             memo,
         )
+    }
+
+    /// Like [`Wallet::request`], for a payment that [`Wallet::look_up`] finds without reading the
+    /// logs. Whoever sees the request can tell which transfer paid it. Make a new one for each
+    /// payment.
+    pub fn direct_request(
+        &self,
+        amount: Option<Amount>,
+        memo: Option<String>,
+    ) -> Result<PaymentRequest> {
+        self.request(amount, memo).map(PaymentRequest::made_direct)
+    }
+
+    /// Credits the payments that answer a direct request, and returns them all, also those that were
+    /// credited before. Their amounts are the payers' choice, so compare them with the request's.
+    ///
+    /// It finds up to 32 payments, and none from a wallet of the first release, which does not know
+    /// direct requests. [`Wallet::sync`] finds every one.
+    pub async fn look_up(&self, request: &PaymentRequest) -> Result<Vec<Incoming>> {
+        look_up(&self.books, request).await
     }
 
     /// Takes the coin in a token or a proof of payment, offline. Also says whether it was new: a

@@ -17,7 +17,8 @@ use crate::{Address, Amount, Direction, ErrorKind, Id, Network, Result, Status};
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct HistoryEntry {
-    /// In RFC 3339: when it was made or, if it came in, when this wallet folder learned of it.
+    /// In RFC 3339, when it was made. For a payment that came in, this is the validators' time or,
+    /// while the wallet has none from them, when this wallet folder learned of it.
     pub time: String,
     /// Which way it went.
     #[serde(rename = "type")]
@@ -86,7 +87,7 @@ fn outgoing_entry(
 
 fn incoming_entry(network: &Network, credit: Credit) -> HistoryEntry {
     HistoryEntry {
-        time: timestamp(credit.time),
+        time: timestamp(credit.time.unwrap_or(credit.first_seen)),
         direction: Direction::Received,
         amount: network.currency().amount(credit.note.value),
         status: Status::Confirmed,

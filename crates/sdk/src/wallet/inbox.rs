@@ -5,7 +5,7 @@ use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{Note, Shape, Token, Voucher};
 use serde::Serialize;
 
-use super::bookings::credit;
+use super::bookings::{Source, credit};
 use super::books::Books;
 use super::records::{Credit, Slot};
 use crate::payment::discreet_debug;
@@ -54,19 +54,35 @@ impl Inbox<'_> {
         Ok(credits.into_iter().map(incoming).collect())
     }
 
+    /// All that the transfer `id` paid to this wallet, each with its cursor.
+    fn credits_from(&self, id: Id) -> Result<Vec<(u64, Credit)>> {
+        self.0.vault().read(|store| {
+            let mut credits = Vec::new();
+            for output in 0..Shape::Wide.recipients() as u8 {
+                if let Some(credit) = store.get::<Credit>(&(id, output))? {
+                    credits.push((store.place_of::<Credit>(&credit.slot)?, credit));
+                }
+            }
+            Ok(credits)
+        })
+    }
+
     /// The notes of all that the transfer `id` paid to this wallet.
     pub(super) fn notes_from(&self, id: Id) -> Result<Vec<Note>> {
-        self.0.vault().read(|store| {
-            let mut notes = Vec::new();
-            for output in 0..Shape::Wide.recipients() as u8 {
-                notes.extend(
-                    store
-                        .get::<Credit>(&(id, output))?
-                        .map(|credit| credit.note),
-                );
+        let credits = self.credits_from(id)?.into_iter();
+        Ok(credits.map(|(_, credit)| credit.note).collect())
+    }
+
+    /// All that these transfers paid to this wallet, oldest first.
+    pub(super) fn paid_in(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Incoming>> {
+        let mut payments = Vec::new();
+        for id in ids {
+            for (cursor, credit) in self.credits_from(id)? {
+                payments.push(self.incoming(cursor, credit.slot, credit.note));
             }
-            Ok(notes)
-        })
+        }
+        payments.sort_by_key(|payment| payment.cursor);
+        Ok(payments)
     }
 
     /// Takes the coin in a token or a proof of payment, and says whether it was new.
@@ -83,7 +99,7 @@ impl Inbox<'_> {
         let (id, signed) = voucher.verify(file)?;
         let slot = (id, voucher.output);
         self.0.vault().write(|store| {
-            let is_new = credit(store, slot, voucher.note.clone(), signed, false)?;
+            let is_new = credit(store, slot, voucher.note.clone(), signed, Source::Token)?;
             let cursor = store.place_of::<Credit>(&slot)?;
             Ok((self.incoming(cursor, slot, voucher.note), is_new))
         })

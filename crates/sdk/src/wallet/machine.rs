@@ -27,7 +27,9 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::internal::Answers;
-use paxpay_protocol::live::{Attestation, Certificate, PlannedPayment, Request, Rho, TransferPlan};
+use paxpay_protocol::live::{
+    Attestation, Certificate, Draft, PlannedPayment, ProofBytes, Request, Rho, TransferPlan,
+};
 use paxpay_protocol::{Bytes, Id};
 
 use crate::vault::record;
@@ -38,6 +40,9 @@ pub(super) const OPEN: u8 = 0;
 pub(super) const UNPOSTED: u8 = 1;
 pub(super) const POSTED: u8 = 2;
 pub(super) const DROPPED: u8 = 3;
+
+/// Stands in for the proof of a request that was read from a log without it.
+const NO_PROOF: ProofBytes = Bytes([0; _]);
 
 /// What the whole request can be made again from.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
@@ -132,7 +137,7 @@ impl State {
 pub(super) struct Transfer {
     pub(super) id: Id,
     pub(super) intent: Intent,
-    /// With its latest proof.
+    /// With its latest proof, if it [has one](Transfer::has_proof).
     pub(super) request: Request,
     state: State,
     pub(super) answers: Answers,
@@ -166,12 +171,13 @@ impl Transfer {
         })
     }
 
-    /// A request of this wallet's that a log shows, and that the wallet has no record of.
-    pub(super) fn find(id: Id, intent: Intent, request: Request) -> Self {
+    /// A request of this wallet's that a log shows, and that the wallet has no record of. Its proof
+    /// is needed only if it turns out not to be final.
+    pub(super) fn find(intent: Intent, draft: &Draft) -> Self {
         Self {
-            id,
+            id: draft.id,
             intent,
-            request,
+            request: draft.request((NO_PROOF, 0), None),
             state: State::found(),
             answers: Answers::default(),
             consented: false,
@@ -237,6 +243,11 @@ impl Transfer {
     /// Whether it may still finish, and so reserves its coins.
     pub(super) fn is_open(&self) -> bool {
         self.state.selector() == OPEN
+    }
+
+    /// Without a proof it cannot be sent, and the policy that it was made under is not known.
+    pub(super) fn has_proof(&self) -> bool {
+        self.request.proof != NO_PROOF
     }
 
     pub(super) fn is_unsent(&self) -> bool {

@@ -20,6 +20,7 @@ mod bookings;
 mod books;
 mod coin_index;
 mod consolidation;
+mod direct;
 mod drafted;
 mod face;
 mod following;

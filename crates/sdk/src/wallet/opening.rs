@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use paxpay_client::internal::create_private_folder;
+use paxpay_client::internal::{create_private_folder, require};
 use paxpay_protocol::live::{SpendingKey, ViewingKey};
 use zeroize::Zeroizing;
 
@@ -10,13 +10,16 @@ use super::books::Books;
 use super::coin_index::CoinIndex;
 use super::identity::Identity;
 use super::phrase::Phrase;
-use super::records::{LaterNetwork, ReadWhole};
+use super::records::{LaterNetwork, ReadSince, ReadWhole};
+use super::syncing::rewind;
 use super::upgrades::UPGRADES;
+use crate::clock::unix_time;
 use crate::findings::Cursors;
-use crate::vault::{Credential, Vault};
-use crate::{ErrorKind, Network, Result, Settings};
+use crate::vault::{Credential, Transaction, Vault};
+use crate::{Date, ErrorKind, Network, Result, Settings};
 
 const DATABASE: &str = "wallet.db";
+const DAY_SECONDS: u64 = 24 * 3600;
 
 fn identity_on(
     network: &Network,
@@ -43,11 +46,33 @@ fn identity_of(phrase: &Phrase, network: &Network) -> Identity {
     )
 }
 
-/// A wallet with a `birthday` reads the logs from there on. One without is older than its folder,
-/// and reads everything.
+/// Where in the logs a new wallet folder begins.
+enum Beginning {
+    /// The wallet is new, and these are the logs' ends.
+    Birthday(Cursors),
+    /// The wallet is older than its folder, and everything is read.
+    Start,
+    /// The wallet is said to be no older than this time, at which the logs stood at these cursors.
+    Since(ReadSince, Cursors),
+}
+
+impl Beginning {
+    fn store(&self, store: &Transaction) -> Result<()> {
+        match self {
+            Self::Birthday(cursors) => store.put(cursors),
+            Self::Start => store.put(&ReadWhole),
+            Self::Since(since, cursors) => {
+                store.put(since)?;
+                store.put(cursors)?;
+                store.put(&ReadWhole)
+            }
+        }
+    }
+}
+
 async fn create_as(
     identity: Identity,
-    birthday: Option<Cursors>,
+    beginning: Beginning,
     folder: &Path,
     network: &Network,
     passphrase: &str,
@@ -66,10 +91,7 @@ async fn create_as(
         create_private_folder(&folder)?;
         let vault = Vault::create(&path, Credential::Passphrase(&passphrase), |store| {
             CoinIndex::create(store, &[])?;
-            match &birthday {
-                Some(cursors) => store.put(cursors)?,
-                None => store.put(&ReadWhole)?,
-            }
+            beginning.store(store)?;
             store.put(&identity)
         })?;
         Ok(Books::new(folder, owned, vault, identity))
@@ -83,7 +105,7 @@ pub(super) async fn create(
     phrase: &Phrase,
     passphrase: &str,
 ) -> Result<Books> {
-    let birthday = Some(Cursors(network.committee().log_ends().await?));
+    let birthday = Beginning::Birthday(Cursors(network.committee().log_ends().await?));
     create_as(
         identity_of(phrase, network),
         birthday,
@@ -102,12 +124,20 @@ pub(super) async fn create_watch_only(
 ) -> Result<Books> {
     create_as(
         identity_on(network, key, None),
-        None,
+        Beginning::Start,
         folder,
         network,
         passphrase,
     )
     .await
+}
+
+/// The time from which the logs are read for a wallet that was created on `date`.
+fn time_before(date: Date) -> Result<u64> {
+    // The owner's time zone may be ahead of UTC, and a validator's clock may have been slow.
+    let time = date.unix_time().saturating_sub(DAY_SECONDS);
+    let cause = format!("{date} is in the future; give the day on which the wallet was created");
+    require(time <= unix_time(), cause).map(|()| time)
 }
 
 /// Creates the phrase's wallet, or opens the one that an interrupted restore has left in `folder`.
@@ -116,20 +146,31 @@ pub(super) async fn create_or_resume(
     network: &Network,
     phrase: &Phrase,
     passphrase: &str,
+    created: Option<Date>,
 ) -> Result<Books> {
     let identity = identity_of(phrase, network);
     let address = identity.viewing.address(network.id());
-    match create_as(identity, None, folder, network, passphrase).await {
-        Err(taken) if taken.kind() == ErrorKind::AlreadyExists => {
-            let found = open(folder, passphrase, network.settings().clone())
-                .await
-                .ok();
-            let is_same =
-                |books: &Books| books.address() == address && !books.identity().is_watch_only();
-            found.filter(is_same).ok_or(taken)
+    let since = created.map(time_before).transpose()?;
+    let beginning = match since {
+        Some(time) => {
+            let cursors = network.committee().logs_at(time).await?;
+            Beginning::Since(ReadSince(time), Cursors(cursors))
         }
-        created => created,
-    }
+        None => Beginning::Start,
+    };
+    let taken = match create_as(identity, beginning, folder, network, passphrase).await {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => error,
+        created => return created,
+    };
+    let found = open(folder, passphrase, network.settings().clone()).await;
+    let is_same = |books: &Books| books.address() == address && !books.identity().is_watch_only();
+    let books = found.ok().filter(is_same).ok_or(taken)?;
+    let reach_back = move |store: &Transaction| match store.get::<ReadSince>(&())? {
+        Some(ReadSince(earlier_run)) if since < Some(earlier_run) => rewind(store),
+        _ => Ok(()),
+    };
+    books.write(&books.take_turn().await?, reach_back).await?;
+    Ok(books)
 }
 
 /// The vault, its identity, and the text of the latest network file that it holds.

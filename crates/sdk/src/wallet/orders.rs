@@ -28,6 +28,7 @@ impl Orders<'_> {
             key: self.key_hash(payment.key.as_deref()),
             memo: payment.memo,
             with_reply_address: payment.reply_address,
+            direct: payment.direct,
         })
     }
 
@@ -44,6 +45,7 @@ impl Orders<'_> {
             memo: payment.memo.clone(),
             with_reply_address: payment.reply_address,
             key: self.key_hash(Some(&row.key)),
+            direct: payment.direct,
         };
         Ok(rows.into_iter().zip(payments).map(planned).collect())
     }
@@ -66,6 +68,7 @@ impl Orders<'_> {
             memo: destination.into(),
             with_reply_address: false,
             key: self.key_hash(key),
+            direct: None,
         })
     }
 

@@ -89,6 +89,21 @@ fn check_row(planner: &Planner, row: &mut PayoutRow, payment: &PlannedPayment) -
     Ok(())
 }
 
+/// Packs these rows into transfers of at most `limit`. A direct payment gets one of its own.
+fn group(rows: &[usize], planned: &[PlannedPayment], limit: u64) -> Vec<Group> {
+    let (direct, shared): (Vec<usize>, Vec<usize>) =
+        rows.iter().partition(|row| planned[**row].direct.is_some());
+    let amounts: Vec<_> = shared.iter().map(|row| planned[*row].amount).collect();
+    let rows_at = |places: Vec<usize>| places.into_iter().map(|place| shared[place]).collect();
+    let packed = pack(&amounts, limit).into_iter().map(rows_at);
+    let group_of = |rows: Vec<usize>| Group {
+        payments: rows.iter().map(|row| planned[*row].clone()).collect(),
+        rows,
+    };
+    let alone = direct.into_iter().map(|row| vec![row]);
+    packed.chain(alone).map(group_of).collect()
+}
+
 fn plan(
     planner: &Planner,
     payments: &[Payment],
@@ -106,8 +121,7 @@ fn plan(
     Error::all(problems)?;
 
     let due: Vec<_> = (0..rows.len()).filter(|row| !rows[*row].earlier).collect();
-    let amounts: Vec<_> = due.iter().map(|row| planned[*row].amount).collect();
-    let due_total = amounts.iter().copied().map(u128::from).sum();
+    let due_total = due.iter().map(|row| u128::from(planned[*row].amount)).sum();
     let mut payout = Payout {
         total: currency.amount(total_of(planned)),
         due: currency.amount(due_total),
@@ -121,12 +135,7 @@ fn plan(
     planner.expect_ready()?;
     planner.rules().check_sender(due_total)?;
 
-    let mut groups = Vec::new();
-    for places in pack(&amounts, planner.rules().limits().per_transfer) {
-        let rows: Vec<_> = places.into_iter().map(|place| due[place]).collect();
-        let payments = rows.iter().map(|row| planned[*row].clone()).collect();
-        groups.push(Group { rows, payments });
-    }
+    let groups = group(&due, planned, planner.rules().limits().per_transfer);
     let size_of = |group: &Group| {
         let sum = group.payments.iter().map(|payment| payment.amount).sum();
         (sum, group.payments.len())

@@ -22,6 +22,7 @@ pub struct PaymentPlan {
     per_transfer: Option<Amount>,
     remaining: Option<Amount>,
     earlier: Option<Id>,
+    direct: bool,
     #[serde(skip)]
     pub(super) payer: Address,
     #[serde(skip)]
@@ -71,6 +72,7 @@ impl PaymentPlan {
             per_transfer: None,
             remaining: None,
             earlier: None,
+            direct: payment.direct.is_some(),
             payer: books.address(),
             payment,
             route: None,
@@ -90,6 +92,11 @@ impl PaymentPlan {
     /// The memo, or where a redemption is to be paid.
     pub fn memo(&self) -> &str {
         &self.memo
+    }
+
+    /// Whether it answers a direct request. Whoever sees that request can tell which transfer paid it.
+    pub fn is_direct(&self) -> bool {
+        self.direct
     }
 
     /// The value of each coin that it spends.

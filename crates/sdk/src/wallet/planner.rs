@@ -72,7 +72,15 @@ pub(super) fn earlier_payment(
         (Destination::Issuer(_), Destination::Issuer(_)) => {
             (made.amount, &made.memo) == (payment.amount, &payment.memo)
         }
-        _ => made == payment,
+        // The first release paid a direct request like any other.
+        _ => {
+            let direct = payment.direct;
+            *payment
+                == PlannedPayment {
+                    direct,
+                    ..made.clone()
+                }
+        }
     };
     if !transfer
         .payments()

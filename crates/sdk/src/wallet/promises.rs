@@ -4,7 +4,7 @@
 //! is then no longer shown as pending, and nothing reads it. It is kept all the same, because its
 //! shares may still make a coin, and the scan has passed the entries that they came from.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::internal::Shares;
@@ -42,6 +42,8 @@ pub(super) struct Promise {
     pub(super) slot: Slot,
     pub(super) note: Note,
     pub(super) shares: Shares,
+    /// By validator, when it says that it accepted the payment.
+    pub(super) stamps: BTreeMap<u16, u64>,
     /// When this wallet first saw it, or `None` once it has lapsed.
     pub(super) pending_since: Option<u64>,
 }
@@ -54,6 +56,24 @@ record!(
 );
 
 impl Promise {
+    pub(super) fn new(slot: Slot, note: Note, shares: Shares, now: u64) -> Self {
+        Self {
+            slot,
+            note,
+            shares,
+            stamps: BTreeMap::new(),
+            pending_since: Some(now),
+        }
+    }
+
+    /// The payment's time, if a quorum has stamped it. Fewer than half of those can be faulty, so
+    /// their median lies between two honest clocks.
+    pub(super) fn median_stamp(&self, quorum: usize) -> Option<u64> {
+        let mut stamps: Vec<_> = self.stamps.values().copied().collect();
+        stamps.sort_unstable();
+        (stamps.len() >= quorum).then(|| stamps[stamps.len() / 2])
+    }
+
     fn selector(&self) -> u8 {
         match (self.pending_since, self.shares.sole_signer()) {
             (Some(_), _) => PENDING,

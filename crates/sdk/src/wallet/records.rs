@@ -62,7 +62,10 @@ pub(super) type Slot = (Id, u8);
 pub(super) struct Credit {
     pub(super) slot: Slot,
     pub(super) note: Note,
-    pub(super) time: u64,
+    /// When this wallet folder learned of it.
+    pub(super) first_seen: u64,
+    /// When a quorum of validators says that it was made.
+    pub(super) time: Option<u64>,
     pub(super) in_logs: bool,
 }
 record!(Credit, "receipt", 2, |this| -> Slot { this.slot });
@@ -82,3 +85,8 @@ record!(KeyUse, "idempotency key", 1, |this| -> Bytes<32> {
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct ReadWhole;
 record!(ReadWhole, "read whole", 1, |_| -> () {});
+
+/// A restore was told to read the logs only from this Unix time on.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct ReadSince(pub(super) u64);
+record!(ReadSince, "read since", 1, |_| -> () {});

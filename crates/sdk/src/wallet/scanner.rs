@@ -5,10 +5,11 @@
 use std::time::Duration;
 
 use paxpay_client::internal::{Answers, Shares, Signatures};
-use paxpay_protocol::live::{CheckedNetwork, Note, Opening, SealedNote, Signed};
+use paxpay_protocol::live::{Answer, Body, CheckedNetwork, Note, Opening, Signed};
 use paxpay_protocol::{Bytes, Id};
+use paxpay_rpc::live::Content;
 
-use super::bookings::{confirm, credit, put_with_keys};
+use super::bookings::{Source, confirm, credit, put_with_keys};
 use super::books::Books;
 use super::machine::{Event, Intent, State, Transfer};
 use super::promises::{Promise, key_of, lapse_promises, put_promise};
@@ -16,17 +17,25 @@ use super::records::{Credit, ReadWhole, Slot};
 use super::sieve::Sieve;
 use super::turn::Turn;
 use crate::clock::unix_time;
-use crate::findings::{Glimpse, Sighting, drain};
+use crate::findings::{Sighting, drain};
 use crate::scan::{Scanned, follow_logs};
 use crate::vault::Transaction;
 use crate::{Fault, Result};
 
-/// What one validator's log says of the payments in one request.
-struct Payments<'a> {
+/// One validator's answer to a request of this wallet's.
+struct OwnRequest<'a> {
     validator: u16,
     id: Id,
-    notes: &'a [SealedNote],
-    shares: &'a [Bytes<48>],
+    body: &'a Body,
+    answer: Answer,
+    content: &'a Content,
+}
+
+/// One validator's share of a payment to this wallet.
+struct Share {
+    validator: u16,
+    bytes: Bytes<48>,
+    time: Option<u64>,
 }
 
 pub(super) struct Scanner<'a>(pub(super) &'a Books);
@@ -80,60 +89,58 @@ impl Scanner<'_> {
     /// Takes in every entry that has been filed. It blocks.
     pub(super) fn take_in_all(&self, sieve: &Sieve) -> Result<()> {
         self.0.save_network()?;
-        drain(self.0.vault(), |store, glimpse: Glimpse| {
-            let payments = Payments {
-                validator: glimpse.validator,
-                id: glimpse.summary.id,
-                notes: &glimpse.summary.notes,
-                shares: &glimpse.shares,
-            };
-            self.take_in_payments(store, sieve, &payments)
-        })?;
         drain(self.0.vault(), |store, sighting| {
             self.take_in(store, sieve, &sighting)
         })
     }
 
-    fn take_in(&self, store: &Transaction, sieve: &Sieve, sighting: &Sighting) -> Result<()> {
+    pub(super) fn take_in(
+        &self,
+        store: &Transaction,
+        sieve: &Sieve,
+        sighting: &Sighting,
+    ) -> Result<()> {
         let Sighting {
             validator,
-            id,
-            entry,
-        } = sighting;
-        if !self
-            .file()
-            .is_receipt(*validator, id, &entry.answer.receipt)
-        {
-            tracing::warn!(
-                validator = validator + 1,
-                "a validator logged a bad receipt"
-            );
-            return Ok(());
+            ref listed,
+            ref content,
+        } = *sighting;
+        let id = content.id(self.file().id());
+        if let Some(body) = content.body() {
+            let is_valid =
+                |answer: &Answer| self.file().is_receipt(validator, &id, &answer.receipt);
+            let Some(answer) = listed.answer().filter(is_valid) else {
+                let validator = validator + 1;
+                tracing::warn!(validator, "a validator logged a bad receipt");
+                return Ok(());
+            };
+            if let Some(intent) = sieve.intent(body) {
+                let request = OwnRequest {
+                    validator,
+                    id,
+                    body,
+                    answer,
+                    content,
+                };
+                self.take_in_request(store, intent, &request)?;
+            }
         }
-        let body = &entry.submission.request.body;
-        if let Some(intent) = sieve.intent(body) {
-            self.take_in_request(store, intent, sighting)?;
+        for (output, note) in sieve.notes(content.notes()) {
+            if let Some(&bytes) = listed.shares.get(usize::from(output)) {
+                let share = Share {
+                    validator,
+                    bytes,
+                    time: listed.time,
+                };
+                self.take_in_share(store, (id, output), note, share)?;
+            }
         }
-        let payments = Payments {
-            validator: *validator,
-            id: *id,
-            notes: &body.notes,
-            shares: &entry.answer.shares,
-        };
-        self.take_in_payments(store, sieve, &payments)
+        Ok(())
     }
 
-    fn is_proved(&self, sighting: &Sighting) -> bool {
-        let request = &sighting.entry.submission.request;
-        self.0
-            .network()
-            .verifiers()
-            .is_proved(self.file(), request, &sighting.id)
-    }
-
-    fn add_answer(&self, answers: &mut Answers, sighting: &Sighting) {
-        let answer = sighting.entry.answer.clone();
-        answers.insert(self.file(), &sighting.id, sighting.validator, answer);
+    fn add_answer(&self, answers: &mut Answers, request: &OwnRequest) {
+        let answer = request.answer.clone();
+        answers.insert(self.file(), &request.id, request.validator, answer);
     }
 
     /// The signatures for all of a request's `openings`, if the answers suffice.
@@ -151,39 +158,36 @@ impl Scanner<'_> {
         &self,
         store: &Transaction,
         intent: Intent,
-        sighting: &Sighting,
+        request: &OwnRequest,
     ) -> Result<()> {
-        let (id, request) = (sighting.id, &sighting.entry.submission.request);
-        let known = match store.get::<Transfer>(&id)? {
+        let known = match store.get::<Transfer>(&request.id)? {
             Some(transfer) if transfer.confirmation().is_some() => {
-                return self.note_late_answer(store, transfer, sighting);
+                return self.note_late_answer(store, transfer, request);
             }
             known => known,
         };
         // Anyone can copy our sealed plan into another body, so the plan must give this very id.
-        let Some(draft) = self
-            .0
-            .redraft(&intent, &request.body)
-            .ok()
-            .filter(|draft| draft.id == id)
-        else {
+        let draft = self.0.redraft(&intent, request.body);
+        let Some(draft) = draft.ok().filter(|draft| draft.id == request.id) else {
             return Ok(());
         };
-        let mut transfer = match known {
-            Some(transfer) => transfer,
-            None if self.is_proved(sighting) => Transfer::find(id, intent, request.clone()),
-            None => return Ok(()),
-        };
+        let mut transfer = known.unwrap_or_else(|| Transfer::find(intent, &draft));
+        if let Content::Whole(proved) = request.content
+            && !transfer.has_proof()
+            && self.0.is_proved(proved, &request.id)
+        {
+            transfer.request.clone_from(proved);
+        }
         if transfer.is_unsent() {
             transfer.apply(Event::Send)?;
         }
-        self.add_answer(&mut transfer.answers, sighting);
+        self.add_answer(&mut transfer.answers, request);
         let Some(signatures) = self.signatures(&mut transfer.answers, &draft.openings) else {
             return put_with_keys(store, &transfer);
         };
         // A transfer that was only found is never posted. Posting all that a restore finds would
         // show the validators that those transfers have one sender.
-        let enough_answers = if transfer.consented {
+        let enough_answers = if transfer.consented && transfer.has_proof() {
             self.file().size()
         } else {
             0
@@ -196,35 +200,16 @@ impl Scanner<'_> {
         &self,
         store: &Transaction,
         mut transfer: Transfer,
-        sighting: &Sighting,
+        request: &OwnRequest,
     ) -> Result<()> {
         if matches!(transfer.state(), State::Posted(_)) {
             return Ok(());
         }
-        self.add_answer(&mut transfer.answers, sighting);
+        self.add_answer(&mut transfer.answers, request);
         if transfer.answers.count() == self.file().size() {
             transfer.apply(Event::Post)?;
         }
         store.put(&transfer)
-    }
-
-    fn take_in_payments(
-        &self,
-        store: &Transaction,
-        sieve: &Sieve,
-        payments: &Payments,
-    ) -> Result<()> {
-        for (output, note) in sieve.notes(payments.notes) {
-            if let Some(share) = payments.shares.get(usize::from(output)) {
-                self.take_in_share(
-                    store,
-                    (payments.id, output),
-                    note,
-                    (payments.validator, *share),
-                )?;
-            }
-        }
-        Ok(())
     }
 
     /// Takes in one validator's share of a payment to this wallet. A quorum of them makes a coin.
@@ -236,7 +221,7 @@ impl Scanner<'_> {
         store: &Transaction,
         slot: Slot,
         note: Note,
-        (validator, share): (u16, Bytes<48>),
+        share: Share,
     ) -> Result<()> {
         if store
             .get::<Credit>(&slot)?
@@ -246,27 +231,24 @@ impl Scanner<'_> {
         }
         let (key, coin) = (key_of(slot, &note), note.coin(self.0.viewing_key().apk()));
         let opening = Opening::new(&slot.0, slot.1.into(), coin.digest(), note.blinding());
+        let is_good = || Shares::is_good(self.file(), share.validator, &share.bytes, &opening);
         let mut promise = match store.get::<Promise>(&key)? {
             Some(promise) => promise,
-            None if Shares::is_good(self.file(), validator, &share, &opening) => Promise {
-                slot,
-                note,
-                shares: Shares::default(),
-                pending_since: Some(unix_time()),
-            },
+            None if is_good() => Promise::new(slot, note, Shares::default(), unix_time()),
             None => return Ok(()),
         };
-        promise.shares.insert(validator, share);
+        promise.shares.insert(share.validator, share.bytes);
+        promise
+            .stamps
+            .extend(share.time.map(|time| (share.validator, time)));
         let Some(signature) = promise.shares.finish(self.file(), &opening) else {
             return put_promise(store, &promise);
         };
-        credit(
-            store,
-            slot,
-            promise.note,
-            Signed::new(coin, &signature),
-            true,
-        )?;
+        let source = Source::Logs {
+            time: promise.median_stamp(self.file().quorum()),
+        };
+        let signed = Signed::new(coin, &signature);
+        credit(store, slot, promise.note, signed, source)?;
         store.delete::<Promise>(&key)
     }
 }

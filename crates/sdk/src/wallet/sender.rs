@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use paxpay_client::internal::{Outcomes, Signatures, refusals};
-use paxpay_protocol::live::{CheckedPolicy, Draft, PolicyHeader, Request, Submission, Waiver};
+use paxpay_protocol::live::{
+    CheckedPolicy, Draft, PolicyHeader, Request, Search, Submission, Waiver,
+};
 use paxpay_protocol::{Id, Refusal};
 use tokio::task::JoinSet;
 
 use super::bookings::{self, confirm, is_superseded, open_rivals, put_with_keys};
 use super::books::Books;
-use super::machine::{Event, Intent, OPEN, State, Transfer, UNPOSTED};
+use super::machine::{Event, Hold, Intent, OPEN, State, Transfer, UNPOSTED};
 use super::reserving::{Way, clear_the_way};
 use super::rules::Rules;
 use super::turn::Turn;
@@ -115,8 +117,31 @@ impl Sender {
         self.save(turn, transfer).await
     }
 
+    /// Asks the validators for the proof of a transfer that was read from their logs without it.
+    /// Returns false if too few of them answered to tell whether any has it.
+    async fn fetch_proof(&self, turn: &Turn, transfer: &mut Transfer) -> Result<bool> {
+        let (committee, id) = (self.books.network().committee(), transfer.id);
+        let outcomes = committee.search(Search::Id(id)).await?;
+        let is_conclusive = committee.expect_quorum(&outcomes).is_ok();
+        let first_valid = move |books: &Books| {
+            let found = outcomes.into_values().flatten().flatten();
+            let mut requests = found
+                .filter_map(|entries| entries.into_iter().next())
+                .map(|stamped| stamped.entry.submission.request);
+            Ok(requests.find(|request| books.is_proved(request, &id)))
+        };
+        let Some(request) = self.books.offload(first_valid).await? else {
+            return Ok(is_conclusive);
+        };
+        transfer.request = request;
+        self.save(turn, transfer).await.map(|()| true)
+    }
+
     /// Whether validators would refuse its proof, for an earlier policy or for retired keys.
     fn needs_new_proof(&self, transfer: &Transfer, policy: &CheckedPolicy) -> Result<bool> {
+        if !transfer.has_proof() {
+            return Ok(true);
+        }
         let is_outdated = |header: PolicyHeader| {
             header != policy.header && header.terms.epoch <= policy.header.terms.epoch
         };
@@ -145,9 +170,14 @@ impl Sender {
             )));
         }
         if !transfer.consented {
-            let reason = "it was found in a log, proved under an earlier policy; resume it if it \
-                          is still wanted";
-            return Ok(Some(reason.into()));
+            let flaw = if transfer.has_proof() {
+                "proved under an earlier policy"
+            } else {
+                "and no validator gives its proof"
+            };
+            return Ok(Some(format!(
+                "it was found in a log, {flaw}; resume it if it is still wanted"
+            )));
         }
         transfer.request = self
             .prove(&transfer.intent, draft, policy.header, policy)
@@ -176,6 +206,9 @@ impl Sender {
                 .await?;
             return Ok(Vec::new());
         }
+        if !transfer.has_proof() && !self.fetch_proof(turn, transfer).await? {
+            return Ok(Vec::new());
+        }
         let (committee, draft) = (
             self.books.network().committee(),
             self.redraft(transfer).await?,
@@ -184,6 +217,12 @@ impl Sender {
         for _ in 0..MAX_ROUNDS {
             let version = committee.version();
             let obstacle = self.follow_policy(turn, transfer, &draft, policy).await?;
+            if let Some(reason) = obstacle.clone().filter(|_| !transfer.has_proof()) {
+                let by_rival = false;
+                let hold = Event::Hold(Hold { reason, by_rival });
+                self.record(turn, transfer, hold).await?;
+                break;
+            }
             if transfer.is_unsent() {
                 if let Some(reason) = obstacle {
                     self.record(turn, transfer, Event::Drop(reason)).await?;

@@ -34,13 +34,13 @@ pub(super) struct Sieve {
 }
 
 impl Sieve {
-    /// It reads whole entries until [`Sieve::refresh`] has found that short ones do.
+    /// It reads whole bodies until [`Sieve::refresh`] has found that short ones do.
     pub(super) fn new(books: &Books) -> Self {
         Self {
             books: books.clone(),
             note_key: books.viewing_key().note_key(),
             self_note_key: books.viewing_key().self_note_key(),
-            depth: Depth::Whole,
+            depth: Depth::Body,
             signs: Signs::default(),
             recent: Recent::new(RECENT_NOTES),
             watches_unbooked: false,
@@ -48,7 +48,7 @@ impl Sieve {
     }
 
     /// Catches up with the books. A watch-only wallet cannot work out its serials, and so always
-    /// reads whole entries.
+    /// reads whole bodies.
     pub(super) fn refresh(&mut self) -> Result<()> {
         let Ok(key) = self.books.identity().spending_key() else {
             return Ok(());
@@ -59,7 +59,7 @@ impl Sieve {
         }
         self.depth = self.books.vault().read(|store| {
             if must_read_whole(store)? {
-                return Ok(Depth::Whole);
+                return Ok(Depth::Body);
             }
             self.signs.refresh(store, self.books.network(), key)?;
             Ok(Depth::Short)
@@ -101,7 +101,7 @@ impl Sieve {
 
     /// On a plain network, another copy may spend a coin that this scan has only just found.
     fn watch_for_spend(&mut self, note: &Note) -> Result<()> {
-        if self.depth == Depth::Whole || self.books.network().is_regulated() {
+        if self.depth != Depth::Short || self.books.network().is_regulated() {
             return Ok(());
         }
         let known = self
@@ -162,15 +162,13 @@ impl Sift for Sieve {
     }
 
     fn sift(&mut self, content: &Content) -> Result<Interest> {
-        let is_wanted = match content {
-            Content::Short(summary) if self.is_made_by_a_copy(summary) => {
-                return Ok(Interest::NeedsWhole);
-            }
-            Content::Short(summary) => self.is_paid_by(&summary.notes)?,
-            Content::Whole(request) => {
-                self.is_paid_by(&request.body.notes)? | self.is_made_by_us(&request.body)
-            }
-        };
+        if let Content::Short(summary) = content
+            && self.is_made_by_a_copy(summary)
+        {
+            return Ok(Interest::NeedsWhole);
+        }
+        let is_ours = content.body().is_some_and(|body| self.is_made_by_us(body));
+        let is_wanted = self.is_paid_by(content.notes())? | is_ours;
         Ok(if is_wanted {
             Interest::Wanted
         } else {

@@ -10,7 +10,7 @@ use super::books::Books;
 use super::inbox::{Inbox, Incoming};
 use super::machine::Transfer;
 use super::promises::has_promises;
-use super::records::{ReadWhole, UnreadLogs};
+use super::records::{ReadSince, ReadWhole, UnreadLogs};
 use super::reports::{Reports, TransferReport};
 use super::scanner::Scanner;
 use super::sender::Sender;
@@ -55,14 +55,17 @@ pub(super) async fn sync(books: &Books, sender: &Sender) -> Result<SyncReport> {
     .await
 }
 
+/// Makes the next scan read every log from its start.
+pub(super) fn rewind(store: &Transaction) -> Result<()> {
+    store.delete::<Cursors>(&())?;
+    store.delete::<ReadSince>(&())?;
+    store.put(&ReadWhole)
+}
+
 /// Forgets how far the logs have been read, and syncs. It waits long for every log, as a restore
 /// does.
 pub(super) async fn rescan(books: &Books, sender: &Sender) -> Result<SyncReport> {
     let turn = books.take_turn().await?;
-    let rewind = |store: &Transaction| {
-        store.delete::<Cursors>(&())?;
-        store.put(&ReadWhole)
-    };
     books.write(&turn, rewind).await?;
     sync_and_report(books, sender, turn, books.network().settings().patience()).await
 }

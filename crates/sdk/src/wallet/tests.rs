@@ -143,12 +143,8 @@ fn promise(number: u32, signers: u16, since: u64) -> Promise {
     let note = encode(&(1u64, Rho::default(), [0u8; 32], "", None::<u8>));
     let mut shares = Shares::default();
     (0..signers).for_each(|validator| shares.insert(validator, Bytes([0; 48])));
-    Promise {
-        slot: (paxpay_protocol::digest("test", &number), 0),
-        note: decode(&note, "note").unwrap(),
-        shares,
-        pending_since: Some(since),
-    }
+    let slot = (paxpay_protocol::digest("test", &number), 0);
+    Promise::new(slot, decode(&note, "note").unwrap(), shares, since)
 }
 
 #[test]

@@ -6,7 +6,7 @@ use paxpay_blindsig::BlindSignature;
 use paxpay_protocol::certificate::{Cursor, LogEntry};
 use paxpay_protocol::draft::{NewCoin, Opening};
 use paxpay_rpc::ValidatorApi;
-use paxpay_sdk::{Direction, Id, Result};
+use paxpay_sdk::{Date, Direction, Id, PaymentRequest, Result};
 
 use super::cheat::Attempt;
 use super::users::{FUNDS, Order, User};
@@ -204,6 +204,36 @@ fn play(balances: &mut Vec<usize>, orders: &[(usize, Option<usize>, usize)]) -> 
             })
 }
 
+/// Each direct request to this user finds the payment that was confirmed for it, and no other.
+async fn lookups_agree(world: &World, payee: &User, users: &[User]) -> Result<()> {
+    for order in users.iter().flat_map(|payer| &payer.orders) {
+        let is_due = |request: &PaymentRequest| {
+            request.is_direct() && request.address == payee.wallet.address()
+        };
+        if let Some(request) = order.request()?.filter(is_due) {
+            let found = payee.wallet.look_up(&request).await?;
+            ensure(
+                found.iter().map(|payment| payment.id).eq(order.confirmed),
+                format!("the lookup for {} finds {found:?}", order.key),
+            )?;
+            world.note("lookup");
+        }
+    }
+    Ok(())
+}
+
+/// No liar's clock has moved a payment out of the days of the run.
+fn times_are_true(user: &User) -> Result<()> {
+    for entry in user.wallet.history()? {
+        let day: Date = entry.time.get(..10).unwrap_or_default().parse()?;
+        ensure(
+            (user.created..=Date::today()).contains(&day),
+            format!("a payment is dated {day}"),
+        )?;
+    }
+    Ok(())
+}
+
 pub(super) async fn all(world: &World, users: &[User], attempts: &[Attempt]) -> Result<()> {
     let logs = honest_logs(world).await?;
     let certified = final_requests(world, &logs)?;
@@ -231,7 +261,9 @@ pub(super) async fn all(world: &World, users: &[User], attempts: &[Attempt]) -> 
                 format!("safety: {} broke the policy in force", order.key),
             )?;
         }
+        lookups_agree(world, user, users).await?;
         user.wallet.sync().await?;
+        times_are_true(user)?;
         let available = user.wallet.balance()?.available;
         ensure(
             available == expected.to_string().parse()?,

@@ -13,6 +13,8 @@ use tokio::time::{sleep, timeout};
 use super::world::{USERS, World};
 use crate::{Behaviour, internal};
 
+const YEAR_SECONDS: i64 = 365 * 24 * 3600;
+
 fn lie(world: &World) -> Behaviour {
     let edits: [fn(Cursor, &mut LogPage); 5] = [
         |_, page| page.entries.clear(),
@@ -27,7 +29,7 @@ fn lie(world: &World) -> Behaviour {
             (page.entries, page.next.position, page.policy_epoch) = (Vec::new(), u64::MAX, 99)
         },
     ];
-    match world.pick(0..16) {
+    match world.pick(0..17) {
         0 => Behaviour::Down,
         1 => Behaviour::Hang,
         2 => Behaviour::LoseAnswers,
@@ -42,6 +44,7 @@ fn lie(world: &World) -> Behaviour {
         10 => Behaviour::WithholdContents,
         11 => Behaviour::Squat,
         12 => Behaviour::GrantAll,
+        13 => Behaviour::FindNothing,
         _ => Behaviour::EditLog(Arc::new(edits[world.pick(0..edits.len())])),
     }
 }
@@ -52,6 +55,7 @@ async fn live(world: &World, index: usize) {
     loop {
         if world.liars.contains(&index) {
             member.behave(lie(world));
+            member.shift_clock(YEAR_SECONDS * (world.pick(0..3) as i64 - 1));
         } else if world.is_stormy() && world.chance(0.03) {
             return;
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use paxpay_sdk::{
-    Address, Admission, ErrorKind, Id, Network, Payment, Result, Sent, Status, Wallet,
+    Address, Admission, Date, ErrorKind, Id, Network, PaymentRequest, Result, Sent, Status, Wallet,
 };
 use tokio::time::{sleep, timeout};
 
@@ -19,12 +19,24 @@ pub(super) struct Order {
     pub(super) key: String,
     /// None for a redemption.
     pub(super) to: Option<Address>,
+    /// The tag of the payee's request, if that is direct.
+    tag: Option<usize>,
     pub(super) units: usize,
     pub(super) confirmed: Option<Id>,
 }
 
+impl Order {
+    /// The request that it answers, unless it is a redemption.
+    pub(super) fn request(&self) -> Result<Option<PaymentRequest>> {
+        let tag = self.tag.map(|tag| format!("?direct={tag:032x}"));
+        let uri_of = |address| format!("paxpay:{address}{}", tag.unwrap_or_default());
+        self.to.map(uri_of).map(|uri| uri.parse()).transpose()
+    }
+}
+
 pub(super) struct User {
     number: usize,
+    pub(super) created: Date,
     pub(super) wallet: Wallet,
     pub(super) orders: Vec<Order>,
     /// The transfers that the user was told will never happen.
@@ -62,6 +74,7 @@ async fn network(world: &Arc<World>, number: usize) -> Result<Network> {
 
 impl User {
     pub(super) async fn join(world: &Arc<World>, number: usize) -> Result<Self> {
+        let created = Date::today();
         let (wallet, _) = Wallet::create(
             world.net.new_path(),
             &network(world, number).await?,
@@ -80,6 +93,7 @@ impl User {
         world.net.fund(&wallet, FUNDS.to_string().parse()?).await?;
         Ok(Self {
             number,
+            created,
             wallet,
             orders: Vec::new(),
             dropped: Vec::new(),
@@ -91,6 +105,7 @@ impl User {
             key: format!("order {}.{count}", self.number),
             to: Some(addresses[(self.number + world.pick(1..addresses.len())) % addresses.len()])
                 .filter(|_| world.chance(0.85)),
+            tag: world.chance(0.4).then_some(self.number * ORDERS + count),
             units: world.pick(1..32),
             confirmed: None,
         };
@@ -99,14 +114,11 @@ impl User {
 
     async fn send(&self, order: &Order) -> Result<Sent> {
         let amount = order.units.to_string().parse()?;
-        match order.to {
-            Some(address) => {
+        match order.request()? {
+            Some(request) => {
+                let payment = request.payment(Some(amount))?;
                 self.wallet
-                    .pay(
-                        Payment::to(address, amount)
-                            .memo(&order.key)
-                            .key(&order.key),
-                    )
+                    .pay(payment.memo(&order.key).key(&order.key))
                     .await
             }
             None => {
@@ -131,6 +143,17 @@ impl User {
         });
     }
 
+    /// Its wallet in a new folder, restored from the logs' starts or from the day of its creation.
+    async fn restored(&self, world: &Arc<World>) -> Result<Wallet> {
+        let (network, phrase) = (network(world, self.number).await?, self.wallet.phrase()?);
+        let (folder, passphrase) = (world.net.new_path(), Devnet::PASSPHRASE);
+        if world.chance(0.5) {
+            Wallet::restore(folder, &network, &phrase, passphrase).await
+        } else {
+            Wallet::restore_since(folder, &network, &phrase, passphrase, self.created).await
+        }
+    }
+
     /// Tries its orders for as long as the storm lasts.
     pub(super) async fn weather(&mut self, world: &Arc<World>) -> Result<()> {
         sleep(world.span(0..20_000)).await;
@@ -151,19 +174,15 @@ impl User {
                     .for_each(|sent| self.record(world, order, sent)),
                 Err(_) => world.note("wallet crash"),
             }
-            if world.chance(0.06) {
-                let (network, phrase) = (network(world, self.number).await?, self.wallet.phrase()?);
-                if let Some(wallet) = tolerated(
-                    Wallet::restore(world.net.new_path(), &network, &phrase, Devnet::PASSPHRASE)
-                        .await,
-                )? {
-                    self.wallet = wallet;
-                    world.note("restore");
-                    // The lost folder's last transfer may still be on the wire, and a new one would
-                    // be its rival.
-                    if self.orders[order].confirmed.is_none() {
-                        break;
-                    }
+            if world.chance(0.06)
+                && let Some(wallet) = tolerated(self.restored(world).await)?
+            {
+                self.wallet = wallet;
+                world.note("restore");
+                // The lost folder's last transfer may still be on the wire, and a new one would be
+                // its rival.
+                if self.orders[order].confirmed.is_none() {
+                    break;
                 }
             }
             sleep(world.span(0..15_000)).await;

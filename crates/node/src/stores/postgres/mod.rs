@@ -10,6 +10,7 @@
 //! saw.
 
 mod errors;
+mod leases;
 mod tls;
 mod transactions;
 mod url;
@@ -21,8 +22,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use paxpay_validator::{
-    Changes, Key, MemoryStore, Reader, Standing, Store, StoreError, Table, Visitor,
+    Changes, Key, MemoryStore, Reader, SharedLeases, Standing, Store, StoreError, Table, Visitor,
 };
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::Type;
@@ -131,6 +133,9 @@ pub(super) struct PostgresStore {
     /// The first so many updates are known to be durable, on the standby too.
     safe_commits: AtomicU64,
     is_rolled_back: AtomicBool,
+    has_leases: bool,
+    /// When this replica last deleted the reservations that had ended.
+    leases_swept: Mutex<Instant>,
 }
 
 impl PostgresStore {
@@ -162,17 +167,20 @@ impl PostgresStore {
             .error_handler(Box::new(r2d2::NopErrorHandler))
             .build_unchecked(Manager::new(config, connector));
         let is_snapshot = access == Access::Snapshot;
-        let store = Self {
+        let mut store = Self {
             pool,
             is_snapshot,
             safe_commits: AtomicU64::new(0),
             is_rolled_back: false.into(),
+            has_leases: false,
+            leases_swept: Mutex::new(Instant::now()),
         };
         if !is_snapshot {
             tracing::info!(
                 "making a first commit, which waits for PostgreSQL's standby if it has one"
             );
             store.update(&mut |_| Ok(Changes::new()))?;
+            store.has_leases = leases::prepare(&mut first);
         }
         Ok(Some(store))
     }
@@ -305,6 +313,10 @@ impl Store for PostgresStore {
             visit(Table::split(key)?, row.try_get(1).map_err(failed)?)?;
         }
         Ok(())
+    }
+
+    fn shared_leases(&self) -> Option<&dyn SharedLeases> {
+        self.has_leases.then_some(self)
     }
 
     fn size(&self) -> Result<Option<u64>, StoreError> {

@@ -4,6 +4,7 @@
 //!   that a rival held it.
 //! - A promise has the time since which it has been pending, keeps only the shares of its own
 //!   output, and is found by its note as well as its slot.
+//! - Credits, promises and filed entries have the validators' times.
 //! - The unspent coins have an index.
 //! - The history has lines, which hold the order that `seen_after` gave to credits.
 
@@ -14,6 +15,7 @@ use paxpay_protocol::{Bytes, Id};
 
 use crate::Result;
 use crate::clock::unix_time;
+use crate::findings::upgrade_sightings;
 use crate::vault::{Transaction, is_damage, record};
 use crate::wallet::coin_index::CoinIndex;
 use crate::wallet::lines::{Line, add_line};
@@ -133,15 +135,15 @@ pub(super) fn rewrite(store: &Transaction) -> Result<()> {
     store.rewrite(|old: OldCredit| Credit {
         slot: old.slot,
         note: old.note,
-        time: old.time,
+        first_seen: old.time,
+        time: None,
         in_logs: old.in_logs,
     })?;
-    store.rewrite(|old: OldPromise| Promise {
-        shares: old.answers.shares_of(old.slot.1.into()),
-        slot: old.slot,
-        note: old.note,
-        pending_since: Some(unix_time()),
+    store.rewrite(|old: OldPromise| {
+        let shares = old.answers.shares_of(old.slot.1.into());
+        Promise::new(old.slot, old.note, shares, unix_time())
     })?;
+    upgrade_sightings(store)?;
     store.rewrite(|old: OldTransfer| {
         let state = new_state(old.state);
         Transfer::as_stored(

@@ -1,0 +1,97 @@
+//! The reservations that a validator's replicas share.
+//!
+//! Their table is unlogged, so a write to it waits for neither a disk nor a standby, and takes no
+//! turn. A crash or a failover empties it, which reservations allow.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use paxpay_protocol::Bytes;
+use paxpay_validator::{SharedLeases, StoreError};
+use postgres::Client;
+use postgres::types::Type;
+
+use super::PostgresStore;
+use super::errors::failed;
+
+/// The advisory lock keeps two replicas from creating the table at once.
+const SCHEMA: &str = "
+    SELECT pg_advisory_xact_lock(7401);
+    CREATE UNLOGGED TABLE IF NOT EXISTS paxpay_reservations
+        (key bytea PRIMARY KEY, nonce bytea NOT NULL, ends timestamptz NOT NULL)";
+
+const TAKE: &str = "
+    INSERT INTO paxpay_reservations AS held
+    SELECT unnest($1), $2, now() + make_interval(secs => $3)
+    ON CONFLICT (key) DO UPDATE SET nonce = excluded.nonce, ends = excluded.ends
+        WHERE held.nonce = excluded.nonce OR held.ends <= now()
+    RETURNING 1";
+
+const GIVE_BACK: &str = "DELETE FROM paxpay_reservations WHERE key = ANY($1) AND nonce = $2";
+
+const FORGET_ENDED: &str = "
+    DELETE FROM paxpay_reservations WHERE key IN
+        (SELECT key FROM paxpay_reservations WHERE ends <= now() FOR UPDATE SKIP LOCKED)";
+
+/// Creates the table unless it exists, and says whether there is one now. The validator's role may
+/// lack the right to, and its replicas then keep reservations apart.
+pub(super) fn prepare(client: &mut Client) -> bool {
+    let exists = client
+        .query_typed_one("SELECT to_regclass('paxpay_reservations') IS NOT NULL", &[])
+        .and_then(|row| row.try_get(0));
+    let outcome = match exists {
+        Ok(true) => Ok(()),
+        _ => client.batch_execute(SCHEMA).map_err(failed),
+    };
+    if let Err(error) = &outcome {
+        tracing::warn!(%error, "without the table paxpay_reservations, replicas share none");
+    }
+    outcome.is_ok()
+}
+
+/// One statement may touch each row only once, and rows that are locked in order cannot deadlock.
+fn distinct_in_order(keys: &[Bytes<32>]) -> Vec<&[u8]> {
+    let keys: BTreeSet<_> = keys.iter().map(|key| &key.0[..]).collect();
+    keys.into_iter().collect()
+}
+
+impl PostgresStore {
+    /// True once in each `period`.
+    fn is_sweep_due(&self, period: Duration) -> bool {
+        let mut swept = self.leases_swept.lock();
+        let is_due = swept.elapsed() >= period;
+        if is_due {
+            *swept = Instant::now();
+        }
+        is_due
+    }
+}
+
+impl SharedLeases for PostgresStore {
+    fn take(
+        &self,
+        keys: &[Bytes<32>],
+        nonce: &Bytes<16>,
+        lease: Duration,
+    ) -> Result<bool, StoreError> {
+        let (mut client, keys) = (self.connection()?, distinct_in_order(keys));
+        if self.is_sweep_due(lease) {
+            client.query_typed(FORGET_ENDED, &[]).map_err(failed)?;
+        }
+        let (nonce, seconds) = (&nonce.0[..], lease.as_secs_f64());
+        let arguments = [
+            (&keys as _, Type::BYTEA_ARRAY),
+            (&nonce as _, Type::BYTEA),
+            (&seconds as _, Type::FLOAT8),
+        ];
+        let taken = client.query_typed(TAKE, &arguments).map_err(failed)?;
+        Ok(taken.len() == keys.len())
+    }
+
+    fn give_back(&self, keys: &[Bytes<32>], nonce: &Bytes<16>) -> Result<(), StoreError> {
+        let (keys, nonce) = (distinct_in_order(keys), &nonce.0[..]);
+        let arguments = [(&keys as _, Type::BYTEA_ARRAY), (&nonce as _, Type::BYTEA)];
+        let given_back = self.connection()?.query_typed(GIVE_BACK, &arguments);
+        given_back.map(drop).map_err(failed)
+    }
+}
