@@ -1,11 +1,14 @@
 //! Direct payments, which their payee looks up without reading the logs.
 
+use std::time::Duration;
+
+use futures::FutureExt;
 use paxpay_protocol::live::Search;
 use paxpay_protocol::request::{Action, Shape};
 use paxpay_rpc::GrpcClient;
 use paxpay_rpc::live::LightCalls;
 use paxpay_sdk::{ErrorKind, Incoming, Payment, PaymentRequest, Status, Wallet};
-use paxpay_testkit::Behaviour;
+use paxpay_testkit::{Behaviour, Message, Tap};
 
 use crate::live::*;
 use crate::reading::{positions, traced};
@@ -64,7 +67,11 @@ async fn a_liar_can_neither_hide_a_direct_payment_nor_pass_another_off_as_it() {
         Behaviour::AlterContents,
     ] {
         behave(&net, [0], lie);
+        let slow_validator = Tap::new(net.transport(), |validator, _: Message| {
+            tokio::time::sleep(Duration::from_millis(if validator == 3 { 400 } else { 0 })).map(Ok)
+        });
         let shop = copied(&net, &shop).await;
+        let shop = reopened(&shop, net.settings().transport(slow_validator)).await;
         assert_eq!(amounts(shop.look_up(&paid).await), ["30.00"]);
         assert!(amounts(shop.look_up(&unpaid).await).is_empty());
     }
@@ -107,7 +114,7 @@ async fn in_a_payout_a_direct_payment_has_a_standard_transfer_of_its_own() {
     ));
 }
 
-async fn a_lookup_finds_the_first_payments_and_a_sync_the_rest(store: Store) {
+async fn a_lookup_says_when_its_index_is_full_and_a_sync_finds_the_rest(store: Store) {
     let live = Live::on(store, &blueprint(false, 1)).await;
     let (alice, shop) = (live.wallet("alice").await, live.wallet("shop").await);
     live.mint(&alice, "100").await;
@@ -115,15 +122,16 @@ async fn a_lookup_finds_the_first_payments_and_a_sync_the_rest(store: Store) {
     let uri = uri["uri"].as_str().unwrap();
     let request: PaymentRequest = uri.parse().unwrap();
     let mut ids = Vec::new();
-    for _ in 0..=Search::MAX_ENTRIES {
+    let look_up = format!("wallet --dir shop look-up {uri}");
+    for count in 1..=Search::MAX_ENTRIES + 1 {
         ids.push(pay(&alice, request.payment(None).unwrap()).await.id);
+        if count == Search::MAX_ENTRIES - 1 {
+            let found = live.shell.run(&look_up).await;
+            assert_eq!(found["received"].as_array().unwrap().len(), 31);
+            assert_eq!(found["received"][0]["id"], ids[0].to_string());
+        }
     }
-    let found = live
-        .shell
-        .run(&format!("wallet --dir shop look-up {uri}"))
-        .await;
-    assert_eq!(found["received"].as_array().unwrap().len(), 32);
-    assert_eq!(found["received"][0]["id"], ids[0].to_string());
+    assert_eq!(live.shell.error(&look_up).await["code"], "refused");
     assert_eq!(synced(&shop).await, "33.00");
 
     let client = GrpcClient::new(live.network.file(), 0, None).unwrap();
@@ -135,4 +143,4 @@ async fn a_lookup_finds_the_first_payments_and_a_sync_the_rest(store: Store) {
     let body = &last[0].entry.submission.request.body;
     assert_eq!((last.len(), body.id(live.network.id())), (1, ids[32]));
 }
-on_both_stores!(a_lookup_finds_the_first_payments_and_a_sync_the_rest);
+on_both_stores!(a_lookup_says_when_its_index_is_full_and_a_sync_finds_the_rest);

@@ -64,6 +64,10 @@ async fn replicas_give_a_reservation_to_one_nonce_until_it_is_given_back_or_ends
     ask(&other, 7, 0).await;
     assert_eq!(ask(&one, 8, 1).await, Grant::Granted);
     eventually(async || ask(&other, 9, 1).await == Grant::Granted).await;
+
+    live.sql(0, "DROP TABLE paxpay_reservations");
+    assert_eq!(ask(&one, 7, 1).await, Grant::Granted);
+    assert_eq!(ask(&one, 8, 1).await, Grant::Taken);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -75,31 +75,40 @@ async fn a_restore_finishes_the_transfer_that_was_under_way_but_asks_after_a_pol
 }
 
 #[tokio::test]
-async fn a_transfer_under_way_whose_proof_is_withheld_waits_for_its_owners_word() {
-    let net = scripted_devnet().await;
-    let (alice, bob) = alice_and_bob(&net).await;
-    behave(&net, 1..4, Behaviour::IgnoreSubmissions);
-    let id = alice.pay(to(&bob, "30")).await.unwrap().id;
-    behave(&net, 1..4, Behaviour::Honest);
-    behave(&net, [0], Behaviour::FindNothing);
-    let alice = restored(&net, &alice).await.unwrap();
-    assert_eq!(synced(&bob).await, "0.00");
-    let report = alice.status(id).unwrap();
-    assert_eq!(report.status, Status::Held);
-    assert!(
-        report
-            .reason
-            .unwrap()
-            .contains("no validator gives its proof")
-    );
-    assert_eq!(
-        alice.resume(id, None).await.unwrap().status,
-        Status::Confirmed
-    );
-    assert_eq!(
-        [synced(&alice).await, synced(&bob).await],
-        ["70.00", "30.00"]
-    );
+async fn a_transfer_whose_proof_is_withheld_counts_only_if_an_honest_validator_has_signed_it() {
+    for signers in [1, 2] {
+        let net = scripted_devnet().await;
+        let (alice, bob) = alice_and_bob(&net).await;
+        behave(&net, signers..4, Behaviour::IgnoreSubmissions);
+        let id = alice.pay(to(&bob, "30")).await.unwrap().id;
+        behave(&net, signers..4, Behaviour::Honest);
+        behave(&net, 0..signers, Behaviour::FindNothing);
+        let alice = restored(&net, &alice).await.unwrap();
+        assert_eq!(synced(&bob).await, "0.00");
+        if signers == 1 {
+            // With the viewing key, that one validator could have made it up.
+            failure(alice.resume(id, None).await, ErrorKind::NotFound);
+            assert_eq!(alice.history().unwrap().len(), 1);
+            assert_eq!(synced(&alice).await, "100.00");
+            continue;
+        }
+        let report = alice.status(id).unwrap();
+        assert_eq!(report.status, Status::Held);
+        assert!(
+            report
+                .reason
+                .unwrap()
+                .contains("no validator gives its proof")
+        );
+        assert_eq!(
+            alice.resume(id, None).await.unwrap().status,
+            Status::Confirmed
+        );
+        assert_eq!(
+            [synced(&alice).await, synced(&bob).await],
+            ["70.00", "30.00"]
+        );
+    }
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use paxpay_protocol::authority::Purpose;
 use paxpay_protocol::certificate::{Certificate, Cursor, Submission};
 use paxpay_protocol::{Bytes, encode};
 use paxpay_sdk::{Date, ErrorKind, Result, Wallet};
-use paxpay_testkit::{Devnet, TransferFactory, dev_keys};
+use paxpay_testkit::{Behaviour, Devnet, TransferFactory, dev_keys};
 use paxpay_validator::{Changes, MemoryStore, Reader, Store, Table, Validator};
 
 use crate::reading::{log_strangers, positions, traced};
@@ -43,6 +43,9 @@ async fn a_payment_has_the_validators_time_whatever_one_clock_says_and_a_restore
         assert_eq!(last_day(&bob), "2021-06-10");
         assert_eq!(last_day(&restored(&net, &bob).await.unwrap()), "2021-06-10");
     }
+    // A scripted log has no times, as one of the first release has none.
+    behave(&net, [0], Behaviour::EditLog(Arc::new(|_, _| {})));
+    assert_eq!(last_day(&restored(&net, &bob).await.unwrap()), "2021-06-10");
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 //! the validator has replicas to share it with.
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use paxpay_protocol::Bytes;
@@ -45,6 +46,8 @@ impl Table {
 pub(crate) struct Reservations {
     table: Mutex<Table>,
     room: Pool,
+    /// Whether the replicas' shared table failed when it was last used.
+    is_unshared: AtomicBool,
 }
 
 impl Default for Reservations {
@@ -52,6 +55,7 @@ impl Default for Reservations {
         Self {
             table: Mutex::default(),
             room: Pool::new(MAX_KEYS),
+            is_unshared: AtomicBool::new(false),
         }
     }
 }
@@ -103,9 +107,10 @@ impl Reservations {
     pub(crate) fn apply_shared(
         &self,
         source: Source,
-        Reservation { keys, nonce, locks }: &Reservation,
+        reservation: &Reservation,
         shared: &dyn SharedLeases,
     ) -> Grant {
+        let Reservation { keys, nonce, locks } = reservation;
         let has_room = || {
             let mut table = self.table.lock();
             table.forget_ended(Instant::now());
@@ -125,9 +130,12 @@ impl Reservations {
                 }
             })
         };
+        let was_failing = self.is_unshared.swap(outcome.is_err(), Ordering::Relaxed);
         outcome.unwrap_or_else(|error| {
-            tracing::debug!(%error, "a reservation was not kept");
-            Grant::NotKept
+            if !was_failing {
+                tracing::warn!(%error, "reservations are kept in this replica alone for now");
+            }
+            self.apply(source, reservation)
         })
     }
 }

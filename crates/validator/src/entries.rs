@@ -2,22 +2,14 @@
 
 use std::ops::Range;
 
-use paxpay_protocol::live::{Body, Certificate, Circuit, LogEntry, Search, Shape, StampedEntry};
-use paxpay_protocol::{Bytes, Id};
+use paxpay_protocol::Id;
+use paxpay_protocol::live::{Certificate, LogEntry, Search, StampedEntry};
 
-use crate::ledger::{FORMAT, FORMAT_KEY, LENGTH_KEY, Ledger, decode_stored, named_key};
+use crate::ledger::{
+    FORMAT, FORMAT_KEY, LENGTH_KEY, Ledger, context_key, decode_stored, key_of_context,
+};
 use crate::stored_entry::StoredEntry;
 use crate::{Key, StoreError, Table};
-
-fn key_of_context(context: &Bytes<32>) -> Vec<u8> {
-    named_key("context", context)
-}
-
-/// Where the request is indexed by its context, if it could be a direct payment.
-pub(crate) fn context_key(body: &Body) -> Option<Vec<u8>> {
-    let is_standard = body.action.circuit() == Circuit::Transfer(Shape::Standard);
-    is_standard.then(|| key_of_context(&body.context))
-}
 
 fn key_of_position(position: u64) -> Key {
     (Table::Log, position.to_be_bytes().to_vec())

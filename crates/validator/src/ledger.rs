@@ -1,10 +1,9 @@
 //! The stored format: typed access to a store, which sees its own unwritten changes.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{List, LockKey, Policy, PolicyHeader, Request};
+use paxpay_protocol::live::{Body, Circuit, List, LockKey, Policy, PolicyHeader, Request, Shape};
 use paxpay_protocol::{Bytes, Error, Id, decode, encode};
 
-use crate::entries::context_key;
 use crate::{Changes, Key, OpenError, Reader, Standing, Store, StoreError, Table};
 
 /// A store of format 1 is read as it is, and moves on to this one with its next entry.
@@ -22,8 +21,18 @@ fn numbered_key(name: &str, number: u32) -> Vec<u8> {
     format!("{name} {number}").into_bytes()
 }
 
-pub(crate) fn named_key(name: &str, subject: &Bytes<32>) -> Vec<u8> {
+fn named_key(name: &str, subject: &Bytes<32>) -> Vec<u8> {
     [name.as_bytes(), b" ", &subject.0].concat()
+}
+
+pub(crate) fn key_of_context(context: &Bytes<32>) -> Vec<u8> {
+    named_key("context", context)
+}
+
+/// Where the request is indexed by its context, if it could be a direct payment.
+pub(crate) fn context_key(body: &Body) -> Option<Vec<u8>> {
+    let is_standard = body.action.circuit() == Circuit::Transfer(Shape::Standard);
+    is_standard.then(|| key_of_context(&body.context))
 }
 
 /// A request that a recovery found in a peer's log.

@@ -38,6 +38,11 @@ impl Answers {
         self.0.len()
     }
 
+    /// The validators that have answered.
+    pub fn signers(&self) -> impl Iterator<Item = u16> {
+        self.0.keys().copied()
+    }
+
     /// Keeps the answer if its receipt is the validator's, and says whether it was.
     pub fn insert(
         &mut self,

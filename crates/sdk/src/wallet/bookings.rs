@@ -8,6 +8,7 @@ use super::coin_index::put_coin;
 use super::lines::{Line, add_line};
 use super::machine::{Confirmation, Event, OPEN, State, Transfer};
 use super::records::{Credit, KeyUse, OwnedAccount, OwnedCoin, Slot};
+use super::stamps::Stamps;
 use crate::clock::unix_time;
 use crate::vault::Transaction;
 use crate::{ErrorKind, Result, Status};
@@ -70,13 +71,9 @@ pub(super) fn put_with_keys(store: &Transaction, transfer: &Transfer) -> Result<
 }
 
 /// Where a payment was learned of.
-#[derive(Clone, Copy)]
 pub(super) enum Source {
     Token,
-    /// With the validators' time for it, if they have one.
-    Logs {
-        time: Option<u64>,
-    },
+    Logs(Stamps),
 }
 
 /// Credits a validly signed coin once, and says whether it was new.
@@ -87,10 +84,7 @@ pub(super) fn credit(
     signed: Signed<Coin>,
     source: Source,
 ) -> Result<bool> {
-    let (in_logs, time) = match source {
-        Source::Token => (false, None),
-        Source::Logs { time } => (true, time),
-    };
+    let in_logs = matches!(source, Source::Logs(_));
     let signature = signed.signature()?.rerandomize(&mut rand::thread_rng());
     let fresh = OwnedCoin {
         signed: Signed::new(signed.coin, &signature),
@@ -108,11 +102,13 @@ pub(super) fn credit(
         slot,
         note,
         first_seen: unix_time(),
-        time,
+        stamps: Stamps::default(),
         in_logs,
     });
     credit.in_logs |= in_logs;
-    credit.time = credit.time.or(time);
+    if let Source::Logs(stamps) = source {
+        credit.stamps = stamps;
+    }
     store.put(&credit)?;
     Ok(is_new)
 }

@@ -376,8 +376,8 @@ impl Wallet {
     /// Credits the payments that answer a direct request, and returns them all, also those that were
     /// credited before. Their amounts are the payers' choice, so compare them with the request's.
     ///
-    /// It finds up to 32 payments, and none from a wallet of the first release, which does not know
-    /// direct requests. [`Wallet::sync`] finds every one.
+    /// It finds none from a wallet of the first release, which does not know direct requests, and it
+    /// fails once 32 transfers carry the request's tag. [`Wallet::sync`] finds every payment.
     pub async fn look_up(&self, request: &PaymentRequest) -> Result<Vec<Incoming>> {
         look_up(&self.books, request).await
     }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 
 use super::books::Books;
+use super::candidates::Candidate;
 use super::lines::Line;
 use super::machine::Transfer;
 use super::records::Credit;
@@ -86,8 +87,9 @@ fn outgoing_entry(
 }
 
 fn incoming_entry(network: &Network, credit: Credit) -> HistoryEntry {
+    let time = credit.stamps.median(network.file().quorum());
     HistoryEntry {
-        time: timestamp(credit.time.unwrap_or(credit.first_seen)),
+        time: timestamp(time.unwrap_or(credit.first_seen)),
         direction: Direction::Received,
         amount: network.currency().amount(credit.note.value),
         status: Status::Confirmed,
@@ -97,14 +99,19 @@ fn incoming_entry(network: &Network, credit: Credit) -> HistoryEntry {
     }
 }
 
-/// What a line stands for. A payment that is only promised has no entry yet.
+/// What a line stands for. A payment that is only promised, or only a candidate, has no entry yet.
 fn entry_of(store: &Transaction, network: &Network, line: Line) -> Result<Option<HistoryEntry>> {
     match line {
         Line::Received(slot) => Ok(store
             .get(&slot)?
             .map(|credit| incoming_entry(network, credit))),
         Line::Sent((id, output)) => {
-            let transfer: Transfer = store.get(&id)?.ok_or_else(damaged)?;
+            let Some(transfer) = store.get::<Transfer>(&id)? else {
+                return store
+                    .get::<Candidate>(&id)?
+                    .map(|_| None)
+                    .ok_or_else(damaged);
+            };
             let payment = transfer.payments().get(usize::from(output));
             let payment = payment.ok_or_else(damaged)?;
             Ok(Some(outgoing_entry(network, &transfer, payment)))

@@ -18,6 +18,7 @@
 
 mod bookings;
 mod books;
+mod candidates;
 mod coin_index;
 mod consolidation;
 mod direct;
@@ -51,6 +52,7 @@ mod session;
 mod shared_payment;
 mod sieve;
 mod signs;
+mod stamps;
 mod syncing;
 #[cfg(test)]
 mod tests;

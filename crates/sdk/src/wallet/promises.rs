@@ -4,7 +4,7 @@
 //! is then no longer shown as pending, and nothing reads it. It is kept all the same, because its
 //! shares may still make a coin, and the scan has passed the entries that they came from.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::internal::Shares;
@@ -13,6 +13,7 @@ use paxpay_protocol::{Bytes, digest};
 
 use super::lines::{Line, add_line};
 use super::records::{Credit, OwnedCoin, Slot};
+use super::stamps::Stamps;
 use crate::Result;
 use crate::vault::{Record, Transaction, Vault, record};
 
@@ -42,8 +43,7 @@ pub(super) struct Promise {
     pub(super) slot: Slot,
     pub(super) note: Note,
     pub(super) shares: Shares,
-    /// By validator, when it says that it accepted the payment.
-    pub(super) stamps: BTreeMap<u16, u64>,
+    pub(super) stamps: Stamps,
     /// When this wallet first saw it, or `None` once it has lapsed.
     pub(super) pending_since: Option<u64>,
 }
@@ -61,17 +61,9 @@ impl Promise {
             slot,
             note,
             shares,
-            stamps: BTreeMap::new(),
+            stamps: Stamps::default(),
             pending_since: Some(now),
         }
-    }
-
-    /// The payment's time, if a quorum has stamped it. Fewer than half of those can be faulty, so
-    /// their median lies between two honest clocks.
-    pub(super) fn median_stamp(&self, quorum: usize) -> Option<u64> {
-        let mut stamps: Vec<_> = self.stamps.values().copied().collect();
-        stamps.sort_unstable();
-        (stamps.len() >= quorum).then(|| stamps[stamps.len() / 2])
     }
 
     fn selector(&self) -> u8 {

@@ -5,6 +5,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::live::{Coin, ComplianceCoin, Note, Rho, Signed};
 use paxpay_protocol::{Bytes, Id};
 
+use super::stamps::Stamps;
 use crate::vault::record;
 
 /// The state by which unspent coins and compliance coins are selected.
@@ -64,8 +65,7 @@ pub(super) struct Credit {
     pub(super) note: Note,
     /// When this wallet folder learned of it.
     pub(super) first_seen: u64,
-    /// When a quorum of validators says that it was made.
-    pub(super) time: Option<u64>,
+    pub(super) stamps: Stamps,
     pub(super) in_logs: bool,
 }
 record!(Credit, "receipt", 2, |this| -> Slot { this.slot });

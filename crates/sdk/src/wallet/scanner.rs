@@ -4,13 +4,16 @@
 
 use std::time::Duration;
 
-use paxpay_client::internal::{Answers, Shares, Signatures};
-use paxpay_protocol::live::{Answer, Body, CheckedNetwork, Note, Opening, Signed};
+use paxpay_client::internal::{Answers, Outcomes, Shares, Signatures};
+use paxpay_protocol::live::{
+    Answer, Body, CheckedNetwork, Note, Opening, Search, Signed, StampedEntry,
+};
 use paxpay_protocol::{Bytes, Id};
 use paxpay_rpc::live::Content;
 
 use super::bookings::{Source, confirm, credit, put_with_keys};
 use super::books::Books;
+use super::candidates::{Candidate, dismiss, put_candidate, unproved};
 use super::machine::{Event, Intent, State, Transfer};
 use super::promises::{Promise, key_of, lapse_promises, put_promise};
 use super::records::{Credit, ReadWhole, Slot};
@@ -65,8 +68,41 @@ impl Scanner<'_> {
             let is_complete = scanned.is_ok();
             let finish = move |books: &Books| Scanner(books).finish(is_complete);
             books.offload_in_turn(turn, finish).await?;
+            if is_complete && !books.identity().is_watch_only() {
+                self.fetch_proofs(turn).await?;
+            }
             return scanned;
         }
+    }
+
+    /// Asks for the proof of each transfer of this wallet's that the logs show as unfinished.
+    async fn fetch_proofs(&self, turn: &Turn) -> Result<()> {
+        for id in self.0.read(unproved).await? {
+            let found = self.0.network().committee().search(Search::Id(id)).await?;
+            let take_in = move |books: &Books| {
+                Scanner(books).take_in_found(&found)?;
+                let has_answered = |validator| matches!(found.get(&validator), Some(Ok(_)));
+                books
+                    .vault()
+                    .write(|store| dismiss(store, id, has_answered))
+            };
+            self.0.offload_in_turn(turn, take_in).await?;
+        }
+        Ok(())
+    }
+
+    /// Takes in what a search has found. It blocks.
+    pub(super) fn take_in_found(&self, found: &Outcomes<Vec<StampedEntry>>) -> Result<()> {
+        let sieve = Sieve::new(self.0);
+        self.0.vault().write(|store| {
+            for (validator, entries) in found {
+                for stamped in entries.iter().flatten() {
+                    let sighting = Sighting::of_whole(*validator, stamped.clone());
+                    self.take_in(store, &sieve, &sighting)?;
+                }
+            }
+            Ok(())
+        })
     }
 
     fn finish(&self, is_complete: bool) -> Result<()> {
@@ -94,12 +130,7 @@ impl Scanner<'_> {
         })
     }
 
-    pub(super) fn take_in(
-        &self,
-        store: &Transaction,
-        sieve: &Sieve,
-        sighting: &Sighting,
-    ) -> Result<()> {
+    fn take_in(&self, store: &Transaction, sieve: &Sieve, sighting: &Sighting) -> Result<()> {
         let Sighting {
             validator,
             ref listed,
@@ -171,7 +202,14 @@ impl Scanner<'_> {
         let Some(draft) = draft.ok().filter(|draft| draft.id == request.id) else {
             return Ok(());
         };
-        let mut transfer = known.unwrap_or_else(|| Transfer::find(intent, &draft));
+        let is_in_books = known.is_some();
+        let mut transfer = match known {
+            Some(transfer) => transfer,
+            None => match store.get(&request.id)? {
+                Some(Candidate(transfer)) => transfer,
+                None => Transfer::find(intent, &draft),
+            },
+        };
         if let Content::Whole(proved) = request.content
             && !transfer.has_proof()
             && self.0.is_proved(proved, &request.id)
@@ -182,6 +220,13 @@ impl Scanner<'_> {
             transfer.apply(Event::Send)?;
         }
         self.add_answer(&mut transfer.answers, request);
+        if !is_in_books {
+            let may_lie = self.0.network().committee().tolerance();
+            if !transfer.has_proof() && transfer.answers.count() <= may_lie {
+                return put_candidate(store, transfer);
+            }
+            store.delete::<Candidate>(&request.id)?;
+        }
         let Some(signatures) = self.signatures(&mut transfer.answers, &draft.openings) else {
             return put_with_keys(store, &transfer);
         };
@@ -223,10 +268,12 @@ impl Scanner<'_> {
         note: Note,
         share: Share,
     ) -> Result<()> {
-        if store
-            .get::<Credit>(&slot)?
-            .is_some_and(|credit| credit.in_logs)
-        {
+        let quorum = self.file().quorum();
+        if let Some(mut credit) = store.get::<Credit>(&slot)?.filter(|credit| credit.in_logs) {
+            // One of the shares that made the coin may have come without a time.
+            if credit.stamps.add(share.validator, share.time, quorum) {
+                store.put(&credit)?;
+            }
             return Ok(());
         }
         let (key, coin) = (key_of(slot, &note), note.coin(self.0.viewing_key().apk()));
@@ -238,15 +285,11 @@ impl Scanner<'_> {
             None => return Ok(()),
         };
         promise.shares.insert(share.validator, share.bytes);
-        promise
-            .stamps
-            .extend(share.time.map(|time| (share.validator, time)));
+        promise.stamps.add(share.validator, share.time, quorum);
         let Some(signature) = promise.shares.finish(self.file(), &opening) else {
             return put_promise(store, &promise);
         };
-        let source = Source::Logs {
-            time: promise.median_stamp(self.file().quorum()),
-        };
+        let source = Source::Logs(promise.stamps);
         let signed = Signed::new(coin, &signature);
         credit(store, slot, promise.note, signed, source)?;
         store.delete::<Promise>(&key)

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use paxpay_client::internal::{Outcomes, Signatures, refusals};
-use paxpay_protocol::live::{
-    CheckedPolicy, Draft, PolicyHeader, Request, Search, Submission, Waiver,
-};
+use paxpay_protocol::live::{CheckedPolicy, Draft, PolicyHeader, Request, Submission, Waiver};
 use paxpay_protocol::{Id, Refusal};
 use tokio::task::JoinSet;
 
@@ -117,26 +115,6 @@ impl Sender {
         self.save(turn, transfer).await
     }
 
-    /// Asks the validators for the proof of a transfer that was read from their logs without it.
-    /// Returns false if too few of them answered to tell whether any has it.
-    async fn fetch_proof(&self, turn: &Turn, transfer: &mut Transfer) -> Result<bool> {
-        let (committee, id) = (self.books.network().committee(), transfer.id);
-        let outcomes = committee.search(Search::Id(id)).await?;
-        let is_conclusive = committee.expect_quorum(&outcomes).is_ok();
-        let first_valid = move |books: &Books| {
-            let found = outcomes.into_values().flatten().flatten();
-            let mut requests = found
-                .filter_map(|entries| entries.into_iter().next())
-                .map(|stamped| stamped.entry.submission.request);
-            Ok(requests.find(|request| books.is_proved(request, &id)))
-        };
-        let Some(request) = self.books.offload(first_valid).await? else {
-            return Ok(is_conclusive);
-        };
-        transfer.request = request;
-        self.save(turn, transfer).await.map(|()| true)
-    }
-
     /// Whether validators would refuse its proof, for an earlier policy or for retired keys.
     fn needs_new_proof(&self, transfer: &Transfer, policy: &CheckedPolicy) -> Result<bool> {
         if !transfer.has_proof() {
@@ -204,9 +182,6 @@ impl Sender {
                 "another copy of this wallet made a transfer that took its coins or its key";
             self.record(turn, transfer, Event::Drop(reason.into()))
                 .await?;
-            return Ok(Vec::new());
-        }
-        if !transfer.has_proof() && !self.fetch_proof(turn, transfer).await? {
             return Ok(Vec::new());
         }
         let (committee, draft) = (

@@ -6,13 +6,14 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use paxpay_protocol::Bytes;
 use paxpay_validator::{SharedLeases, StoreError};
 use postgres::Client;
 use postgres::types::Type;
+use r2d2_postgres::r2d2::{ManageConnection, Pool, PooledConnection};
 
-use super::PostgresStore;
-use super::errors::failed;
+use super::errors::{UNREACHABLE, failed, failed_as};
 
 /// The advisory lock keeps two replicas from creating the table at once.
 const SCHEMA: &str = "
@@ -35,7 +36,7 @@ const FORGET_ENDED: &str = "
 
 /// Creates the table unless it exists, and says whether there is one now. The validator's role may
 /// lack the right to, and its replicas then keep reservations apart.
-pub(super) fn prepare(client: &mut Client) -> bool {
+fn prepare(client: &mut Client) -> bool {
     let exists = client
         .query_typed_one("SELECT to_regclass('paxpay_reservations') IS NOT NULL", &[])
         .and_then(|row| row.try_get(0));
@@ -55,10 +56,27 @@ fn distinct_in_order(keys: &[Bytes<32>]) -> Vec<&[u8]> {
     keys.into_iter().collect()
 }
 
-impl PostgresStore {
+pub(super) struct Leases<M: ManageConnection> {
+    pool: Pool<M>,
+    /// When this replica last deleted the reservations that had ended.
+    swept: Mutex<Instant>,
+}
+
+impl<M: ManageConnection<Connection = Client>> Leases<M> {
+    /// `None` if there is no table for them.
+    pub(super) fn open(client: &mut Client, pool: Pool<M>) -> Option<Self> {
+        let swept = Mutex::new(Instant::now());
+        prepare(client).then_some(Self { pool, swept })
+    }
+
+    fn connection(&self) -> Result<PooledConnection<M>, StoreError> {
+        let connection = self.pool.get();
+        connection.map_err(|error| failed_as(UNREACHABLE, &error))
+    }
+
     /// True once in each `period`.
     fn is_sweep_due(&self, period: Duration) -> bool {
-        let mut swept = self.leases_swept.lock();
+        let mut swept = self.swept.lock();
         let is_due = swept.elapsed() >= period;
         if is_due {
             *swept = Instant::now();
@@ -67,7 +85,7 @@ impl PostgresStore {
     }
 }
 
-impl SharedLeases for PostgresStore {
+impl<M: ManageConnection<Connection = Client>> SharedLeases for Leases<M> {
     fn take(
         &self,
         keys: &[Bytes<32>],

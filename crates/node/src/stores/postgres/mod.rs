@@ -22,7 +22,6 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
 use paxpay_validator::{
     Changes, Key, MemoryStore, Reader, SharedLeases, Standing, Store, StoreError, Table, Visitor,
 };
@@ -34,6 +33,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::Access;
 use errors::{UNREACHABLE, failed, failed_as};
+use leases::Leases;
 use transactions::{in_turn, out_of_turn};
 
 const CONNECTIONS: u32 = 16;
@@ -133,9 +133,7 @@ pub(super) struct PostgresStore {
     /// The first so many updates are known to be durable, on the standby too.
     safe_commits: AtomicU64,
     is_rolled_back: AtomicBool,
-    has_leases: bool,
-    /// When this replica last deleted the reservations that had ended.
-    leases_swept: Mutex<Instant>,
+    leases: Option<Leases<Manager>>,
 }
 
 impl PostgresStore {
@@ -172,15 +170,14 @@ impl PostgresStore {
             is_snapshot,
             safe_commits: AtomicU64::new(0),
             is_rolled_back: false.into(),
-            has_leases: false,
-            leases_swept: Mutex::new(Instant::now()),
+            leases: None,
         };
         if !is_snapshot {
             tracing::info!(
                 "making a first commit, which waits for PostgreSQL's standby if it has one"
             );
             store.update(&mut |_| Ok(Changes::new()))?;
-            store.has_leases = leases::prepare(&mut first);
+            store.leases = Leases::open(&mut first, store.pool.clone());
         }
         Ok(Some(store))
     }
@@ -316,7 +313,7 @@ impl Store for PostgresStore {
     }
 
     fn shared_leases(&self) -> Option<&dyn SharedLeases> {
-        self.has_leases.then_some(self)
+        self.leases.as_ref().map(|leases| leases as _)
     }
 
     fn size(&self) -> Result<Option<u64>, StoreError> {

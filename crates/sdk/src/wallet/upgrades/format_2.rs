@@ -24,6 +24,7 @@ use crate::wallet::machine::{
 };
 use crate::wallet::promises::Promise;
 use crate::wallet::records::{Credit, Slot, UNSPENT};
+use crate::wallet::stamps::Stamps;
 
 #[derive(BorshSerialize, BorshDeserialize)]
 enum OldState {
@@ -136,7 +137,7 @@ pub(super) fn rewrite(store: &Transaction) -> Result<()> {
         slot: old.slot,
         note: old.note,
         first_seen: old.time,
-        time: None,
+        stamps: Stamps::default(),
         in_logs: old.in_logs,
     })?;
     store.rewrite(|old: OldPromise| {
