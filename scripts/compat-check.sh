@@ -88,8 +88,13 @@ key=released/regulator.key regulator "$old" limits --per-transfer 70.00
 mint "$new" "$olive" 100.00 --reference opening
 pay_both_ways 73.00 27.00
 
-step "Today's command carries on with the released wallet's folder"
-wallet "$new" olive pay "$nina" 3.00 >/dev/null
+step "Today's command carries on with the released wallet's folder, and with its payout"
+printf 'Name;Address;Amount (EUR);Memo;Note\r\nNina;%s;2,00;M\xe4rz;x\r\n' "$nina" >payout.csv
+wallet "$old" olive pay --csv payout.csv --key march >/dev/null
+wallet "$new" olive pay --csv payout.csv --key march >/dev/null
+sed -i 's/2,00/2,50/' payout.csv
+! wallet "$new" olive pay --csv payout.csv --key march 2>/dev/null || fail "an edited row was paid again"
+wallet "$new" olive pay "$nina" 1.00 >/dev/null
 expect "$new" olive 70.00
 expect "$new" nina 30.00
 stop_validators

@@ -17,7 +17,15 @@ seed() {
   case $1 in
     wire) cp $fixtures/exchanged/*.pb "$2" ;;
     typed) cp $fixtures/exchanged/{address,request,phrase,statement}.txt "$2" ;;
-    sheets) cp $fixtures/exchanged/{payout.csv,sanctions.json,address.txt} "$2" ;;
+    sheets) cp $fixtures/exchanged/{payout.csv,sanctions.json,address.txt} tests/fixtures/sheets/*.csv "$2" ;;
+    workbooks)
+      for file in tests/fixtures/sheets/book.*; do
+        cp "$file" "$2"
+        python3 -m zipfile -e "$file" "$2/unpacked"
+      done
+      mv "$2"/unpacked/{content,xl/{worksheets/sheet1,styles,sharedStrings,workbook}}.xml "$2"
+      rm -r "$2/unpacked"
+      ;;
     network) cp $fixtures/net/{network.toml,validator-1/tls.pem} $fixtures/exchanged/*.toml $fixtures/founding/ash/{ash.card,roster.toml} "$2" ;;
     binary) cp $fixtures/exchanged/*.bin $fixtures/points/* $fixtures/store.backup "$2" ;;
     founding)

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 use std::fmt::Display;
+use std::io::{Cursor, Write};
 use std::str::FromStr;
 use std::sync::LazyLock;
 
@@ -24,11 +25,14 @@ use paxpay_rpc::live::{Advice, Content, Listing, Reservation, v2};
 use paxpay_rpc::{TlsKey, ValidatorStatus, v1};
 use paxpay_sdk::founding::{Card, Roster};
 use paxpay_sdk::{
-    Address, Amount, Auditor, Date, Network, PaymentRequest, Phrase, Proposal, Settings,
+    Address, Amount, Auditor, Date, Network, PaymentRequest, Phrase, Proposal, Settings, Sheet,
+    pasted,
 };
 use paxpay_snark::ceremony::{DeltaPoints, FixedPoints, Link, Powers};
 use paxpay_snark::{Proof, ProvingKey, VerifyingKey};
 use prost::Message;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 macro_rules! fixture {
     ($($name:literal),*) => {
@@ -117,6 +121,9 @@ pub fn typed(input: &[u8]) {
     survives_printing::<Id>(&text);
     survives_printing::<Date>(&text);
     drop(text.parse::<Phrase>());
+    drop(pasted::address(&text));
+    drop(pasted::amount(&text, &NETWORK));
+    drop(pasted::request(&text, &NETWORK).map(|request| request.payment(None)));
     // The statement is compiled before its missing evidence is noticed.
     let claim = AuditProof {
         statement: text.into(),
@@ -130,11 +137,54 @@ pub fn typed(input: &[u8]) {
     );
 }
 
-/// Payout sheets and lists of addresses.
+fn read_sheet(bytes: Vec<u8>, choose: impl FnOnce(Sheet) -> paxpay_sdk::Result<Sheet>) {
+    if let Ok(sheet) = Sheet::from_bytes(bytes).and_then(choose) {
+        drop(sheet.payments(&NETWORK));
+        drop(sheet.addresses(&NETWORK));
+    }
+}
+
+/// Payout sheets and lists of addresses, in any encoding. The first line is also taken for the names
+/// of the columns.
 pub fn sheets(input: &[u8]) {
-    let text = String::from_utf8_lossy(input);
-    drop(paxpay_sdk::read_payments(&text, &NETWORK));
-    drop(paxpay_sdk::read_addresses(&text, &NETWORK));
+    read_sheet(input.into(), Ok);
+    if let Some((columns, rest)) = String::from_utf8_lossy(input).split_once('\n') {
+        read_sheet(rest.into(), |sheet| sheet.columns(columns));
+    }
+}
+
+/// Workbooks. No mutated archive would pass its checksums, so the input is also packed as each part of
+/// a real one that its first element names.
+pub fn workbooks(input: &[u8]) {
+    const BOOKS: [&[u8]; 2] = [
+        include_bytes!("../../tests/fixtures/sheets/book.xlsx"),
+        include_bytes!("../../tests/fixtures/sheets/book.ods"),
+    ];
+    const PARTS: [(&str, usize, &str); 5] = [
+        ("<worksheet", 0, "xl/worksheets/sheet1.xml"),
+        ("<styleSheet", 0, "xl/styles.xml"),
+        ("<sst", 0, "xl/sharedStrings.xml"),
+        ("<workbook", 0, "xl/workbook.xml"),
+        ("<office:", 1, "content.xml"),
+    ];
+    let start = String::from_utf8_lossy(&input[..input.len().min(100)]);
+    let Some((_, book, name)) = PARTS.iter().find(|(tag, ..)| start.contains(tag)) else {
+        return read_sheet(input.into(), |sheet| Ok(sheet.tab("payout")));
+    };
+    let mut archive = ZipArchive::new(Cursor::new(BOOKS[*book])).unwrap();
+    let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
+    let replaced = archive.index_for_name(name);
+    for index in (0..archive.len()).filter(|index| Some(*index) != replaced) {
+        writer
+            .raw_copy_file(archive.by_index_raw(index).unwrap())
+            .unwrap();
+    }
+    let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+    writer.start_file(name, stored).unwrap();
+    writer.write_all(input).unwrap();
+    read_sheet(writer.finish().unwrap().into_inner(), |sheet| {
+        Ok(sheet.tab("payout"))
+    });
 }
 
 /// The input is also read as the bare payload, since no mutated text would pass its checksum.
@@ -151,6 +201,7 @@ pub fn armored(input: &[u8]) {
         ViewingKey::from_text(fixture!("exchanged/viewing-key.txt"), NETWORK.id()).unwrap()
     });
     let (file, id) = (NETWORK.file(), NETWORK.id());
+    pasted::is_cut_short(&String::from_utf8_lossy(input), &NETWORK);
     drop(unarmored::<Token>(input).map(|token| token.open(&KEY.note_key(), id)));
     drop(unarmored::<Voucher>(input).map(|voucher| voucher.verify(file)));
     drop(
@@ -232,8 +283,10 @@ fn no_target_panics_on_any_exchanged_fixture() {
     );
     for file in std::fs::read_dir(folder).unwrap() {
         let input = std::fs::read(file.unwrap().path()).unwrap();
-        [wire, typed, sheets, armored, network, binary, founding]
-            .iter()
-            .for_each(|target| target(&input));
+        [
+            wire, typed, sheets, workbooks, armored, network, binary, founding,
+        ]
+        .iter()
+        .for_each(|target| target(&input));
     }
 }

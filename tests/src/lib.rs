@@ -17,6 +17,7 @@ mod failover;
 mod fixtures;
 mod following;
 mod founding;
+mod inputs;
 mod issuer;
 mod layout;
 mod live;

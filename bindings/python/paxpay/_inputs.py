@@ -1,5 +1,7 @@
 """What callers pass in: amounts, secrets, payments and lists of them."""
 
+import contextlib
+import dataclasses
 import itertools
 import json
 import numbers
@@ -10,17 +12,23 @@ from typing import Any, Self, TypeAlias, TypeVar, cast
 
 from . import _native
 from ._decoding import Record, decode, record
-from .errors import InvalidInputError
+from ._options import log
+from .errors import Error, InvalidInputError
 
 AmountLike: TypeAlias = Decimal | str | int
 """An amount in whole units of the asset: ``Decimal("12.50")``, ``"12.50"`` or ``12``."""
 StrPath: TypeAlias = str | os.PathLike[str]
 Order: TypeAlias = tuple[str, str | None, str | None, str | None, bool]
+File: TypeAlias = tuple[os.PathLike[str], str | None, str | None]
+"""A file's path, its ``columns``, and the name of its sheet."""
+SheetRow: TypeAlias = tuple[Order, bool, list[tuple[str, str]]]
+"""An order, whether its amount is a sheet's text, and its other cells with their headings."""
 T = TypeVar("T")
 
 MAX_ROWS = 10_000
 MAX_ADDRESSES = 1 << 20
 _MAX_EXPONENT = 100
+_FIELDS = ("address", "amount", "memo", "key")
 
 
 def amount_text(amount: AmountLike) -> str:
@@ -83,10 +91,12 @@ class PaymentRequest(Record):
     uri: str
     direct: bool = False
     """Whether `Wallet.look_up` finds its payments. Whoever sees it can then tell which transfer paid it."""
+    ignored: list[str] = dataclasses.field(default_factory=list, compare=False)
+    """The names of the parameters that were not understood."""
 
     @classmethod
     def parse(cls, uri: str) -> Self:
-        """Reads a ``paxpay:`` URI, or a bare address."""
+        """Reads a ``paxpay:`` URI or a bare address, also in quotes or in a sentence."""
         return cast(Self, decode(cls, json.loads(_native.parse_request(uri))))
 
     def __str__(self) -> str:
@@ -108,6 +118,14 @@ Row: TypeAlias = Payment | Sequence[Any] | Mapping[str, Any]
 """A `Payment`, a tuple ``(address, amount[, memo[, key]])``, or a mapping with those names."""
 
 
+def _warn_of_ignored_terms(request: str | PaymentRequest) -> None:
+    # A request that cannot be read is refused where it is paid.
+    with contextlib.suppress(Error):
+        read = PaymentRequest.parse(request) if isinstance(request, str) and "?" in request else request
+        if isinstance(read, PaymentRequest) and read.ignored:
+            log.warning("these parameters of a payment request were ignored: %r", read.ignored)
+
+
 def order_of(payment: Payment) -> Order:
     address = payment.address.uri if isinstance(payment.address, PaymentRequest) else payment.address
     if not isinstance(address, str):
@@ -117,6 +135,7 @@ def order_of(payment: Payment) -> Order:
             raise TypeError(f"the {name} is a str, not {type(text).__name__}")
         # Refuses a lone surrogate here, where the row is known.
         (text or "").encode()
+    _warn_of_ignored_terms(payment.address)
     return address, optional_amount(payment.amount), payment.memo, payment.key, bool(payment.reply_address)
 
 
@@ -129,7 +148,7 @@ def _payment_of(row: Row) -> Payment:
             raise TypeError("it has more cells than the header")
         if "address" not in row:
             raise TypeError("it has no `address`")
-        cells = [row.get(name) for name in ("address", "amount", "memo", "key")]
+        cells = [row.get(name) for name in _FIELDS]
     elif isinstance(row, Sequence) and not isinstance(row, str | bytes) and 2 <= len(row) <= 4:
         cells = [*row, None, None][:4]
     else:
@@ -138,11 +157,28 @@ def _payment_of(row: Row) -> Payment:
     return Payment(*given)
 
 
-def _order_or_problem(row: Row) -> Order | str:
+def _order_or_problem(row: Row) -> Order | SheetRow | str:
     try:
-        return order_of(_payment_of(row))
+        order = order_of(_payment_of(row))
+        if not isinstance(row, Mapping):
+            return order
+        others = {name: cell for name, cell in row.items() if name not in _FIELDS and cell is not None}
+        cells = [(_as_text(name), _as_text(cell)) for name, cell in others.items()]
+        return order, isinstance(row.get("amount"), str), cells
     except (TypeError, ValueError) as problem:
         return str(problem)
+
+
+def _as_text(cell: object) -> str:
+    return str(cell).encode(errors="replace").decode()
+
+
+def _file(source: object, columns: str | None, sheet: str | None) -> File | None:
+    if isinstance(source, os.PathLike):
+        return source, columns, sheet
+    if columns is not None or sheet is not None:
+        raise InvalidInputError("`columns` and `sheet` apply only to a file")
+    return None
 
 
 def _bounded(items: Iterable[T], most: int, name: str) -> list[T]:
@@ -154,16 +190,19 @@ def _bounded(items: Iterable[T], most: int, name: str) -> list[T]:
     return taken
 
 
-def orders_or_file(rows: Iterable[Row] | os.PathLike[str]) -> list[Order | str] | os.PathLike[str]:
-    if isinstance(rows, os.PathLike):
-        return rows
-    return [_order_or_problem(row) for row in _bounded(rows, MAX_ROWS, "rows")]
+def orders_or_file(
+    rows: Iterable[Row] | os.PathLike[str], columns: str | None, sheet: str | None
+) -> list[Order | SheetRow | str] | File:
+    file = _file(rows, columns, sheet)
+    return file or [_order_or_problem(row) for row in _bounded(cast(Iterable[Row], rows), MAX_ROWS, "rows")]
 
 
-def addresses_or_file(addresses: Iterable[str] | os.PathLike[str]) -> list[str] | os.PathLike[str]:
-    if isinstance(addresses, os.PathLike):
-        return addresses
-    taken = _bounded(addresses, MAX_ADDRESSES, "addresses")
+def addresses_or_file(
+    addresses: Iterable[str] | os.PathLike[str], columns: str | None = None, sheet: str | None = None
+) -> list[str] | File:
+    if file := _file(addresses, columns, sheet):
+        return file
+    taken = _bounded(cast(Iterable[str], addresses), MAX_ADDRESSES, "addresses")
     if not all(isinstance(address, str) for address in taken):
         raise TypeError("each address is a str")
     return taken

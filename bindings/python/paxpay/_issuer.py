@@ -51,12 +51,16 @@ class Issuer(Handle[_native.Issuer], Closing):
         run: str | None = None,
         dry_run: bool = False,
         repeat_keys: bool = False,
+        allow_edits: bool = False,
+        columns: str | None = None,
+        sheet: str | None = None,
     ) -> Call[Payout]:
         """Mints rows as `Wallet.pay_many` pays them. A row's key is its reference; memos are not sent.
 
         A key that was minted outside this run stops them all, unless `repeat_keys` allows it.
         """
-        return self._call(self._native.mint_many(orders_or_file(rows), run, dry_run, repeat_keys), Payout)
+        orders = orders_or_file(rows, columns, sheet)
+        return self._call(self._native.mint_many(orders, run, dry_run, repeat_keys, allow_edits), Payout)
 
     @blocking
     def redemptions(self) -> Call[list[Redemption]]:

@@ -10,7 +10,7 @@ from ._calls import Call, Handle, blocking
 from ._closing import Closing
 from ._inputs import AmountLike, StrPath, addresses_or_file, optional_amount, unsigned
 from ._network import NetworkBase, native_network
-from .records import Account, ListEntry, PolicyChange, PolicyView, WaiverReview
+from .records import Account, ListEntry, PolicyChange, PolicyView, SanctionsChange, WaiverReview
 
 
 class Regulator(Handle[_native.Regulator], Closing):
@@ -113,6 +113,23 @@ class Regulator(Handle[_native.Regulator], Closing):
     def replace_sanctions(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
         """Sanctions exactly the holders of these addresses, of which there must be at least one."""
         return self._call(self._native.replace_sanctions(addresses_or_file(addresses)), PolicyView)
+
+    @blocking
+    def import_sanctions(
+        self,
+        addresses: Iterable[str] | os.PathLike[str],
+        *,
+        replace: bool = False,
+        dry_run: bool = False,
+        columns: str | None = None,
+        sheet: str | None = None,
+    ) -> Call[SanctionsChange]:
+        """Like `add_sanctions` or, with `replace`, `replace_sanctions`, and says whom that adds and lifts.
+
+        `columns` and `sheet` are those of `Wallet.pay_many`. A dry run changes nothing.
+        """
+        job = self._native.import_sanctions(addresses_or_file(addresses, columns, sheet), replace, dry_run)
+        return self._call(job, SanctionsChange)
 
     @blocking
     def renew_policy(self) -> Call[PolicyView]:

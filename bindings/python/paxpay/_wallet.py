@@ -120,6 +120,8 @@ class Wallet(WalletBase, Closing):
         With `since`, it skips what was logged before that day, which must be no later than the day on which
         the wallet was created. If it was later, `rescan` finds the rest.
         """
+        if warning := _native.phrase_warning(revealed(phrase)):
+            log.warning(warning)
         day = since.isoformat()[:10] if isinstance(since, date) else since
         job = _native.Wallet.restore(folder, native_network(network), revealed(phrase), passphrase, day)
         return cls._opening(job, network._context)
@@ -234,7 +236,14 @@ class Wallet(WalletBase, Closing):
 
     @blocking
     def pay_many(
-        self, rows: Iterable[Row] | os.PathLike[str], *, run: str | None = None, dry_run: bool = False
+        self,
+        rows: Iterable[Row] | os.PathLike[str],
+        *,
+        run: str | None = None,
+        dry_run: bool = False,
+        allow_edits: bool = False,
+        columns: str | None = None,
+        sheet: str | None = None,
     ) -> Call[Payout]:
         """Checks up to 10,000 rows, then pays them in as few transfers as it can. Look at ``complete``.
 
@@ -242,11 +251,15 @@ class Wallet(WalletBase, Closing):
         its address, amount and memo.
 
         Args:
-            rows: `Payment` objects, tuples or mappings; or the `pathlib.Path` of a CSV file.
+            rows: `Payment` objects, tuples or mappings; or the `pathlib.Path` of a CSV file or a workbook.
             run: Name a new one to pay the same rows again on purpose.
             dry_run: Make every check, and pay nothing.
+            allow_edits: Go on though paid rows have left the run. A row that was edited is paid again.
+            columns: Which column of a file is which, as in ``"address=To,amount=3"``.
+            sheet: The sheet of a workbook, if several hold addresses.
         """
-        return self._call(self._native.pay_many(orders_or_file(rows), run, dry_run), Payout)
+        orders = orders_or_file(rows, columns, sheet)
+        return self._call(self._native.pay_many(orders, run, dry_run, allow_edits), Payout)
 
     @blocking
     def redeem(self, amount: AmountLike, *, to: str, key: str | None = None) -> Call[Sent]:
@@ -340,7 +353,7 @@ class Wallet(WalletBase, Closing):
 
     @blocking
     def history_csv(self) -> Call[str]:
-        """The history as CSV that is safe to open in a spreadsheet."""
+        """The history as CSV that is safe to open in a spreadsheet. For Excel, save it as ``utf-8-sig``."""
         return self._call(self._native.history_csv(), str)
 
     @blocking

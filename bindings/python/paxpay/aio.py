@@ -115,6 +115,7 @@ class Regulator(Handle[_native.Regulator], AsyncClosing):
     add_sanctions = awaitable(_regulator.Regulator.add_sanctions)
     remove_sanctions = awaitable(_regulator.Regulator.remove_sanctions)
     replace_sanctions = awaitable(_regulator.Regulator.replace_sanctions)
+    import_sanctions = awaitable(_regulator.Regulator.import_sanctions)
     renew_policy = awaitable(_regulator.Regulator.renew_policy)
     policy = awaitable(_regulator.Regulator.policy)
     policy_status = awaitable(_regulator.Regulator.policy_status)

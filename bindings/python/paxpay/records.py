@@ -122,6 +122,9 @@ class PayoutRow(Record):
     status: Status | Literal["unpaid"]
     earlier: bool
     """Whether an earlier run had begun it, so that this one did not pay it again."""
+    memo: str = ""
+    """Its memo, as it was read."""
+    key: str | None = None
 
 
 @record("proofs", "complete")
@@ -135,6 +138,8 @@ class Payout(Record):
     rows: list[PayoutRow]
     stopped: str | None
     """Why the run stopped before its last row. Running it again pays only what is missing."""
+    ignored: list[str] = field(default_factory=list)
+    """The columns and lines that were passed over. One of them may change what the rows mean."""
 
     @property
     def complete(self) -> bool:
@@ -382,3 +387,15 @@ class AuditReport(Record):
     entries: list[DisclosedEntry]
     not_covered: list[str]
     """What no such proof shows."""
+
+
+@record("policy")
+class SanctionsChange(Record):
+    """What `Regulator.import_sanctions` has changed, or would."""
+
+    policy: PolicyView
+    """The policy afterwards. After a dry run it is the one that stays."""
+    added: list[str]
+    lifted: list[str]
+    ignored: list[str]
+    """The columns and lines that were passed over."""

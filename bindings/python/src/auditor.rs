@@ -31,6 +31,6 @@ impl Auditor {
 
     fn fingerprint(&self, address: String) -> PyResult<Job> {
         let auditor = self.0.get()?;
-        Job::blocking(move || auditor.fingerprint(&address.parse()?))
+        Job::blocking(move || auditor.fingerprint(&paxpay_sdk::pasted::address(&address)?))
     }
 }

@@ -1,11 +1,12 @@
 //! Arguments that need more than a `parse`: secrets, payments, lists of them, and lists of
 //! addresses.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use paxpay_sdk::{
-    Address, Amount, Error, ErrorKind, Network, Payment, PaymentRequest, Result, read_addresses,
-    read_payments, read_text,
+    Address, Amount, Error, ErrorKind, Network, Payment, PaymentRequest, Phrase, Result, Sheet,
+    pasted,
 };
 use pyo3::prelude::*;
 use serde_json::{Value, json};
@@ -27,11 +28,9 @@ pub(crate) fn optional_amount(text: Option<String>) -> Result<Option<Amount>> {
 pub(crate) struct Order(String, Option<String>, Option<String>, Option<String>, bool);
 
 impl Order {
-    pub(crate) fn payment(self) -> Result<Payment> {
+    pub(crate) fn payment(self, network: &Network) -> Result<Payment> {
         let Self(to, amount, memo, key, reply_address) = self;
-        let payment = to
-            .parse::<PaymentRequest>()?
-            .payment(optional_amount(amount)?)?;
+        let payment = pasted::request(&to, network)?.payment(optional_amount(amount)?)?;
         let payment = memo.into_iter().fold(payment, Payment::memo);
         Ok(key
             .into_iter()
@@ -43,6 +42,9 @@ impl Order {
 #[derive(FromPyObject)]
 pub(crate) enum Row {
     Order(Order),
+    /// A row of a sheet that a program has read: its order, whether its amount is the sheet's text,
+    /// and its other cells with their headings.
+    Mapping(Order, bool, Vec<(String, String)>),
     /// What Python found wrong with it, so that one error names every bad row.
     Problem(String),
 }
@@ -50,10 +52,33 @@ pub(crate) enum Row {
 #[derive(FromPyObject)]
 pub(crate) enum ListOrFile<T> {
     List(Vec<T>),
-    File(PathBuf),
+    File(File),
 }
 
-fn read_each<T, R>(items: Vec<T>, read: impl Fn(T) -> Result<R>) -> Result<Vec<R>> {
+/// A file's path, its `columns`, and the name of its sheet.
+#[derive(FromPyObject)]
+pub(crate) struct File(PathBuf, Option<String>, Option<String>);
+
+impl File {
+    fn open(self) -> Result<Sheet> {
+        let Self(path, columns, tab) = self;
+        let sheet = tab.into_iter().fold(Sheet::open(path)?, Sheet::tab);
+        columns
+            .iter()
+            .try_fold(sheet, |sheet, columns| sheet.columns(columns))
+    }
+}
+
+/// What was read, and the names of what was passed over.
+pub(crate) type WithIgnored<T> = (Vec<T>, Vec<String>);
+
+/// An outcome as JSON, with the key `ignored` added.
+pub(crate) fn ignoring(mut outcome: Value, ignored: Vec<String>) -> Value {
+    outcome["ignored"] = ignored.into();
+    outcome
+}
+
+fn read_each<T, R>(items: Vec<T>, mut read: impl FnMut(T) -> Result<R>) -> Result<Vec<R>> {
     let (mut good, mut bad) = (Vec::new(), Vec::<(usize, Error)>::new());
     for (number, item) in (1..).zip(items) {
         match read(item) {
@@ -70,24 +95,47 @@ fn read_each<T, R>(items: Vec<T>, read: impl Fn(T) -> Result<R>) -> Result<Vec<R
     })
 }
 
-impl ListOrFile<Row> {
-    pub(crate) fn payments(self, network: &Network) -> Result<Vec<Payment>> {
+impl Row {
+    fn payment(self, network: &Network, ignored: &mut BTreeSet<String>) -> Result<Payment> {
         match self {
-            Self::File(path) => read_text(path).and_then(|text| read_payments(&text, network)),
-            Self::List(rows) => read_each(rows, |row| match row {
-                Row::Order(order) => order.payment(),
-                Row::Problem(problem) => Err(ErrorKind::InvalidInput.because(problem)),
-            }),
+            Self::Order(order) => order.payment(network),
+            Self::Problem(problem) => Err(ErrorKind::InvalidInput.because(problem)),
+            Self::Mapping(mut order, is_text, cells) => {
+                ignored.extend(Sheet::check_cells(cells, network)?);
+                if let Some(amount) = order.1.as_mut().filter(|_| is_text) {
+                    *amount = pasted::amount(amount, network)?.to_string();
+                }
+                order.payment(network)
+            }
         }
-        .map_err(nothing_paid)
+    }
+}
+
+impl ListOrFile<Row> {
+    pub(crate) fn payments(self, network: &Network) -> Result<WithIgnored<Payment>> {
+        let read = || match self {
+            Self::File(file) => file
+                .open()?
+                .payments(network)
+                .map(|rows| (rows.items, rows.ignored)),
+            Self::List(rows) => {
+                let mut ignored = BTreeSet::new();
+                let payments = read_each(rows, |row| row.payment(network, &mut ignored))?;
+                Ok((payments, ignored.into_iter().collect()))
+            }
+        };
+        read().map_err(nothing_paid)
     }
 }
 
 impl ListOrFile<String> {
-    pub(crate) fn addresses(self, network: &Network) -> Result<Vec<Address>> {
+    pub(crate) fn addresses(self, network: &Network) -> Result<WithIgnored<Address>> {
         match self {
-            Self::File(path) => read_addresses(&read_text(path)?, network),
-            Self::List(addresses) => read_each(addresses, |address| Ok(address.parse()?)),
+            Self::File(file) => file
+                .open()?
+                .addresses(network)
+                .map(|rows| (rows.items, rows.ignored)),
+            Self::List(texts) => Ok((read_each(texts, |text| pasted::address(&text))?, Vec::new())),
         }
     }
 }
@@ -103,6 +151,7 @@ pub(crate) fn request_json(request: &PaymentRequest) -> Value {
         "memo": request.memo,
         "uri": request.to_string(),
         "direct": request.is_direct(),
+        "ignored": request.ignored(),
     })
 }
 
@@ -110,4 +159,10 @@ pub(crate) fn request_json(request: &PaymentRequest) -> Value {
 #[pyfunction]
 pub(crate) fn parse_request(uri: &str) -> PyResult<String> {
     Ok(request_json(&uri.parse().map_err(raise)?).to_string())
+}
+
+/// What to tell the owner of a phrase that can be read, and is shorter than ours.
+#[pyfunction]
+pub(crate) fn phrase_warning(phrase: &str) -> Option<String> {
+    phrase.parse::<Phrase>().ok()?.warning()
 }

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use paxpay_sdk::Issuer as Sdk;
+use paxpay_sdk::{Issuer as Sdk, pasted};
 use pyo3::prelude::*;
+use serde_json::json;
 
 use crate::handle::Handle;
-use crate::inputs::{ListOrFile, Row};
+use crate::inputs::{ListOrFile, Row, ignoring};
 use crate::job::{Job, off_thread};
 use crate::network::Network;
 
@@ -45,7 +46,11 @@ impl Issuer {
         repeat_keys: bool,
     ) -> PyResult<Job> {
         let issuer = self.0.get()?.0.repeat_keys(repeat_keys);
-        Job::json(async move { issuer.mint(to.parse()?, amount.parse()?, &reference).await })
+        Job::json(async move {
+            issuer
+                .mint(pasted::address(&to)?, amount.parse()?, &reference)
+                .await
+        })
     }
 
     fn mint_many(
@@ -54,14 +59,14 @@ impl Issuer {
         run: Option<String>,
         dry_run: bool,
         repeat_keys: bool,
+        allow_edits: bool,
     ) -> PyResult<Job> {
         let (issuer, network) = self.0.get()?;
+        let issuer = issuer.allow_edits(allow_edits).repeat_keys(repeat_keys);
         Job::json(async move {
-            let payments = off_thread(move || rows.payments(&network)).await?;
-            issuer
-                .repeat_keys(repeat_keys)
-                .mint_many(&payments, run.as_deref(), dry_run)
-                .await
+            let (payments, ignored) = off_thread(move || rows.payments(&network)).await?;
+            let payout = issuer.mint_many(&payments, run.as_deref(), dry_run).await?;
+            Ok(ignoring(json!(payout), ignored))
         })
     }
 

@@ -28,6 +28,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("DEVNET_PASSPHRASE", paxpay_testkit::Devnet::PASSPHRASE)?;
     module.add_function(wrap_pyfunction!(failure::error_codes, module)?)?;
     module.add_function(wrap_pyfunction!(inputs::parse_request, module)?)?;
+    module.add_function(wrap_pyfunction!(inputs::phrase_warning, module)?)?;
     module.add_function(wrap_pyfunction!(job::panicking_job, module)?)?;
     module.add_function(wrap_pyfunction!(notices::take_notices, module)?)?;
     module.add_class::<auditor::Auditor>()?;

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use paxpay_sdk::{Admission, Regulator as Sdk, Result, WaiverReview};
+use paxpay_sdk::{Admission, Regulator as Sdk, Result, WaiverReview, pasted};
 use pyo3::prelude::*;
+use serde_json::json;
 
 use crate::handle::Handle;
-use crate::inputs::{ListOrFile, optional_amount};
+use crate::inputs::{ListOrFile, ignoring, optional_amount};
 use crate::job::{Job, off_thread};
 use crate::network::Network;
 
@@ -17,9 +18,10 @@ struct Applicant(String, String, Option<u8>, Option<String>);
 impl Applicant {
     fn admission(self) -> Result<Admission> {
         let Self(address, identity, tier, opening_total) = self;
-        let admission = tier
-            .into_iter()
-            .fold(Admission::new(address.parse()?, identity), Admission::tier);
+        let admission = tier.into_iter().fold(
+            Admission::new(pasted::address(&address)?, identity),
+            Admission::tier,
+        );
         Ok(optional_amount(opening_total)?
             .into_iter()
             .fold(admission, Admission::opening_total))
@@ -52,7 +54,7 @@ impl Regulator {
     {
         let (regulator, network) = self.0.get()?;
         Job::json(async move {
-            let addresses = off_thread(move || addresses.addresses(&network)).await?;
+            let (addresses, _) = off_thread(move || addresses.addresses(&network)).await?;
             edit(regulator, addresses).await
         })
     }
@@ -145,6 +147,24 @@ impl Regulator {
     fn replace_sanctions(&self, addresses: ListOrFile<String>) -> PyResult<Job> {
         self.edit_list(addresses, |regulator, list| async move {
             regulator.replace_sanctions(&list).await
+        })
+    }
+
+    fn import_sanctions(
+        &self,
+        addresses: ListOrFile<String>,
+        replace: bool,
+        dry_run: bool,
+    ) -> PyResult<Job> {
+        let (regulator, network) = self.0.get()?;
+        Job::json(async move {
+            let (addresses, ignored) = off_thread(move || addresses.addresses(&network)).await?;
+            let change = regulator
+                .import_sanctions(&addresses, replace, dry_run)
+                .await?;
+            let outcome =
+                json!({"policy": change.policy, "added": change.added, "lifted": change.lifted});
+            Ok(ignoring(outcome, ignored))
         })
     }
 

@@ -9,7 +9,9 @@ use serde_json::json;
 use tokio::sync::watch;
 
 use crate::handle::Handle;
-use crate::inputs::{ListOrFile, Order, Row, nothing_paid, optional_amount, request_json, secret};
+use crate::inputs::{
+    ListOrFile, Order, Row, ignoring, nothing_paid, optional_amount, request_json, secret,
+};
 use crate::job::{Job, off_thread};
 use crate::network::Network;
 use crate::plan::Plan;
@@ -158,7 +160,7 @@ impl Wallet {
     fn pay(&self, order: Order, share_proof: bool) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::json(async move {
-            let payment = order.payment().map_err(nothing_paid)?;
+            let payment = order.payment(wallet.network()).map_err(nothing_paid)?;
             wallet.pay(payment.share_proof(share_proof)).await
         })
     }
@@ -166,7 +168,7 @@ impl Wallet {
     fn plan(&self, order: Order) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::object(async move {
-            let payment = order.payment().map_err(nothing_paid)?;
+            let payment = order.payment(wallet.network()).map_err(nothing_paid)?;
             wallet.plan(payment).await.map(Plan::from)
         })
     }
@@ -186,16 +188,23 @@ impl Wallet {
         Job::json(async move { wallet.execute(plan).await })
     }
 
-    fn pay_many(&self, rows: ListOrFile<Row>, run: Option<String>, dry_run: bool) -> PyResult<Job> {
-        let wallet = self.get()?;
+    fn pay_many(
+        &self,
+        rows: ListOrFile<Row>,
+        run: Option<String>,
+        dry_run: bool,
+        allow_edits: bool,
+    ) -> PyResult<Job> {
+        let wallet = self.get()?.allow_edits(allow_edits);
         Job::json(async move {
             let network = wallet.network().clone();
-            let payments = off_thread(move || rows.payments(&network)).await?;
-            if dry_run {
+            let (payments, ignored) = off_thread(move || rows.payments(&network)).await?;
+            let payout = if dry_run {
                 wallet.plan_many(&payments, run.as_deref()).await
             } else {
                 wallet.pay_many(&payments, run.as_deref()).await
-            }
+            };
+            Ok(ignoring(json!(payout?), ignored))
         })
     }
 

@@ -42,7 +42,9 @@ def test_a_request_is_paid_and_refunded_once(alice, bob):
 
 def test_a_direct_request_is_looked_up_and_a_restore_takes_a_date(net, alice, bob, tmp_path):
     request = bob.request("12.50", direct=True)
-    assert request.direct and not bob.request().direct and bob.look_up(request) == []
+    assert request.direct
+    assert not bob.request().direct
+    assert bob.look_up(request) == []
     assert alice.plan(str(request)).direct
     sent = alice.pay(str(request))
     assert [(payment.id, payment.amount) for payment in bob.look_up(request)] == [(sent.id, sent.amount)]

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{AuditReport, Auditor, Network, Result, Settings, read_text};
+use paxpay_sdk::{AuditReport, Auditor, Network, Result, Settings, pasted, read_text};
 use serde_json::json;
 
 use crate::output::{Output, lines, plain};
@@ -94,7 +94,7 @@ impl Arguments {
                 )
             }
             Command::Fingerprint { address } => {
-                let fingerprint = auditor.fingerprint(&address.parse()?)?;
+                let fingerprint = auditor.fingerprint(&pasted::address(&address)?)?;
                 Output::new(json!({"fingerprint": fingerprint}), fingerprint)
             }
         })

@@ -4,10 +4,10 @@ use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use paxpay_sdk::{Error, ErrorKind, Network, Result, Settings, read_text};
+use paxpay_sdk::{Amount, Error, ErrorKind, Network, Result, Settings, Sheet, pasted, read_text};
 use zeroize::Zeroizing;
 
-const MAX_INPUT_BYTES: usize = 64 << 10;
+use crate::terminal::{MAX_INPUT_BYTES, read_lines};
 
 pub(crate) fn invalid(message: impl Into<String>) -> Error {
     ErrorKind::InvalidInput.because(message)
@@ -28,6 +28,41 @@ impl Authority {
     pub(crate) async fn network(&self, settings: Settings) -> Result<Network> {
         Network::open_with(&self.network, settings).await
     }
+}
+
+/// How a file with a table is read.
+#[derive(Args)]
+pub(crate) struct TableOptions {
+    /// Which column is which, by heading or number, as in address=To,amount=3,memo=Text. The role
+    /// `ignore` passes over a column whose remarks do not apply.
+    #[arg(long, value_name = "ROLE=COLUMN,…")]
+    columns: Option<String>,
+    /// The sheet of a workbook, if several hold addresses.
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+}
+
+impl TableOptions {
+    pub(crate) fn open(&self, file: &Path) -> Result<Sheet> {
+        let sheet = self.sheet.iter().fold(Sheet::open(file)?, Sheet::tab);
+        self.columns
+            .iter()
+            .try_fold(sheet, |sheet, columns| sheet.columns(columns))
+    }
+
+    /// Refuses these options where no file is read.
+    pub(crate) fn expect_unused(&self) -> Result<()> {
+        match self.columns.as_ref().or(self.sheet.as_ref()) {
+            Some(_) => Err(invalid(
+                "--columns and --sheet apply only to a file, with --csv",
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn optional_amount(text: Option<String>, network: &Network) -> Result<Option<Amount>> {
+    text.map(|text| pasted::amount(&text, network)).transpose()
 }
 
 /// From the environment variable, or else from the terminal; `twice` for one that is being chosen.
@@ -62,10 +97,13 @@ pub(crate) fn passphrase(variable: &str, twice: bool) -> Result<Zeroizing<String
     Ok(first)
 }
 
-/// Standard input, which a terminal does not echo.
-pub(crate) fn secret_input(prompt: &str) -> Result<Zeroizing<String>> {
+/// Standard input. A terminal does not echo it, and is read until the text `is_whole`.
+pub(crate) fn secret_input(
+    prompt: &str,
+    is_whole: impl Fn(&str) -> bool,
+) -> Result<Zeroizing<String>> {
     if std::io::stdin().is_terminal() {
-        return Ok(Zeroizing::new(rpassword::prompt_password(prompt)?));
+        return read_lines(prompt, is_whole);
     }
     let mut text = Zeroizing::new(String::with_capacity(MAX_INPUT_BYTES + 1));
     let read = std::io::stdin()
@@ -75,10 +113,17 @@ pub(crate) fn secret_input(prompt: &str) -> Result<Zeroizing<String>> {
         .map(|_| text)
 }
 
+/// A token or a key from standard input.
+pub(crate) fn armored_input(prompt: &str, network: &Network) -> Result<Zeroizing<String>> {
+    secret_input(prompt, |text| {
+        !text.trim().is_empty() && !pasted::is_cut_short(text, network)
+    })
+}
+
 /// A token or a proof: given as it is, as a file's name, or as `-` for standard input.
-pub(crate) fn text_or_file(argument: &str) -> Result<Zeroizing<String>> {
+pub(crate) fn text_or_file(argument: &str, network: &Network) -> Result<Zeroizing<String>> {
     match argument {
-        "-" => secret_input("Token: "),
+        "-" => armored_input("Token: ", network),
         name if Path::new(name).is_file() => read_text(name),
         text => Ok(Zeroizing::new(text.to_owned())),
     }

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Issuer, Network, Redemption, Result, Settings, read_payments, read_text};
+use paxpay_sdk::{Issuer, Network, Redemption, Result, Settings, pasted};
 use serde_json::json;
 
-use crate::input::Authority;
+use crate::input::{Authority, TableOptions};
 use crate::output::{Output, counted, lines, plain};
 
 #[derive(Args)]
@@ -30,9 +30,15 @@ enum Command {
         /// What the money is for, such as a deposit's number. With --csv, the name of the run.
         #[arg(long, value_name = "TEXT")]
         reference: Option<String>,
-        /// Mint each row of a sheet with the columns address, amount and, optionally, key.
+        /// Mint each row of a CSV file or a workbook with addresses, amounts and, optionally, keys.
         #[arg(long, value_name = "FILE", conflicts_with = "address")]
         csv: Option<PathBuf>,
+        #[command(flatten)]
+        table: TableOptions,
+        /// Go on though rows that this run has minted have left the sheet. An edited row is minted
+        /// again.
+        #[arg(long, conflicts_with = "address")]
+        allow_edits: bool,
         /// Check the sheet and show its total, without minting.
         #[arg(long, conflicts_with = "address")]
         dry_run: bool,
@@ -84,32 +90,35 @@ impl Arguments {
                 reference,
                 dry_run,
                 repeat_keys,
+                table,
+                allow_edits,
                 ..
             } => {
-                let payments = read_payments(&read_text(sheet)?, &network)?;
-                Output::payout(
-                    &issuer
-                        .repeat_keys(repeat_keys)
-                        .mint_many(&payments, reference.as_deref(), dry_run)
-                        .await?,
-                    dry_run,
-                    &network,
-                )
+                let rows = table.open(&sheet)?.payments(&network)?;
+                let issuer = issuer.allow_edits(allow_edits).repeat_keys(repeat_keys);
+                let payout = issuer.mint_many(&rows.items, reference.as_deref(), dry_run);
+                Output::payout(&payout.await?, dry_run, &network).ignoring(&rows.ignored)
             }
             Command::Mint {
                 address,
                 amount,
                 reference,
                 repeat_keys,
+                table,
                 ..
             } => {
+                table.expect_unused()?;
                 let [address, amount, reference] =
                     [address, amount, reference].map(Option::unwrap_or_default);
                 Output::sent(
                     "Mint",
                     &issuer
                         .repeat_keys(repeat_keys)
-                        .mint(address.parse()?, amount.parse()?, &reference)
+                        .mint(
+                            pasted::address(&address)?,
+                            pasted::amount(&amount, &network)?,
+                            &reference,
+                        )
                         .await?,
                     &network,
                 )

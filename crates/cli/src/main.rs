@@ -11,6 +11,7 @@ mod network;
 mod output;
 mod progress;
 mod regulator;
+mod terminal;
 mod update;
 mod wallet;
 

@@ -141,13 +141,24 @@ impl Output {
             let status = row
                 .status
                 .map_or("unpaid".into(), |status| status.to_string());
-            format!(
-                "line {:<5} {:>14}  {:.16}…  {status}{}",
-                row.line,
-                row.amount,
-                row.address.to_string(),
-                if row.earlier { " (earlier run)" } else { "" }
-            )
+            let address = row.address.to_string();
+            let address = if dry_run {
+                address
+            } else {
+                format!("{address:.16}…")
+            };
+            let earlier = if row.earlier { " (earlier run)" } else { "" };
+            let mut line = format!(
+                "line {:<5} {:>14}  {address}  {status}{earlier}",
+                row.line, row.amount
+            );
+            if !row.memo.is_empty() {
+                line += &format!("  memo {:?}", row.memo);
+            }
+            if let Some(key) = &row.key {
+                line += &format!("  key {key:?}");
+            }
+            line
         });
         let (asset, earlier) = (
             network.asset(),
@@ -180,6 +191,15 @@ impl Output {
             if_lost: "Run it again to see how far it got; no row is paid twice.".into(),
             ..Self::new(payout, lines(rows.chain(summary.into_iter().flatten())))
         }
+    }
+
+    /// Names the parts of the input that were passed over.
+    pub(crate) fn ignoring(mut self, ignored: &[String]) -> Self {
+        self.json["ignored"] = json!(ignored);
+        if !ignored.is_empty() {
+            self.text += &format!("\nIgnored: {}.", ignored.join("; "));
+        }
+        self
     }
 
     /// Says what the command has done, for when its output is lost.

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use paxpay_sdk::{
-    Address, Admission, Amount, ListEntry, Network, PolicyView, Regulator, Result, Settings,
-    TierLimits, read_addresses, read_text,
+    Address, Admission, ListEntry, Network, PolicyView, Regulator, Result, SanctionsChange,
+    Settings, TierLimits, pasted, read_text,
 };
 use serde_json::json;
 
-use crate::input::{Authority, expect_replaceable, save};
+use crate::input::{Authority, TableOptions, expect_replaceable, optional_amount, save};
 use crate::output::{Output, counted, lines, plain, validators};
 
 #[derive(Args)]
@@ -109,12 +109,17 @@ enum Sanctions {
         #[arg(required = true, value_name = "ADDRESS")]
         addresses: Vec<String>,
     },
-    /// Sanction the addresses in a file: one a line, CSV, or a JSON array.
+    /// Sanction the addresses in a file: one a line, CSV, a workbook or JSON.
     Import {
         file: PathBuf,
         /// Also lift every sanction that the file does not name.
         #[arg(long)]
         replace: bool,
+        /// Show whom it would add and lift, and change nothing.
+        #[arg(long)]
+        dry_run: bool,
+        #[command(flatten)]
+        table: TableOptions,
     },
 }
 
@@ -130,12 +135,8 @@ enum Policy {
     Status,
 }
 
-fn amount(text: Option<String>) -> Result<Option<Amount>> {
-    text.map(|text| text.parse()).transpose()
-}
-
 fn addresses(texts: &[String]) -> Result<Vec<Address>> {
-    texts.iter().map(|text| Ok(text.parse()?)).collect()
+    texts.iter().map(|text| pasted::address(text)).collect()
 }
 
 fn describe_limits(limits: &TierLimits) -> String {
@@ -181,12 +182,12 @@ fn with_limits(policy: &PolicyView) -> String {
 }
 
 impl Attest {
-    async fn run(self, regulator: &Regulator) -> Result<Output> {
+    async fn run(self, regulator: &Regulator, network: &Network) -> Result<Output> {
         let admission = self.tier.into_iter().fold(
-            Admission::new(self.address.parse()?, self.identity),
+            Admission::new(pasted::address(&self.address)?, self.identity),
             Admission::tier,
         );
-        let admission = amount(self.opening_total)?
+        let admission = optional_amount(self.opening_total, network)?
             .into_iter()
             .fold(admission, Admission::opening_total);
         let admission = admission.close_old_address(self.close_old);
@@ -211,6 +212,30 @@ impl Attest {
     }
 }
 
+fn import_output(change: &SanctionsChange, dry_run: bool) -> Output {
+    let added = change.added.iter().map(|address| format!("add  {address}"));
+    let lifted = change
+        .lifted
+        .iter()
+        .map(|address| format!("lift {address}"));
+    let counts = format!(
+        "{} to add, {} to lift.",
+        change.added.len(),
+        change.lifted.len()
+    );
+    let outcome = if dry_run {
+        format!("{counts} This was a dry run: nothing was changed.")
+    } else {
+        let (added, lifted) = (change.added.len(), change.lifted.len());
+        format!(
+            "{added} added, {lifted} lifted. {}",
+            headline(&change.policy)
+        )
+    };
+    let text = added.chain(lifted).chain([outcome]);
+    Output::new(change, lines(text.chain(change.policy.warning.clone())))
+}
+
 impl Sanctions {
     async fn run(self, regulator: &Regulator, network: &Network) -> Result<Output> {
         let policy = match self {
@@ -218,13 +243,15 @@ impl Sanctions {
             Self::Remove { addresses: texts } => {
                 regulator.remove_sanctions(&addresses(&texts)?).await
             }
-            Self::Import { file, replace } => {
-                let listed = read_addresses(&read_text(file)?, network)?;
-                if replace {
-                    regulator.replace_sanctions(&listed).await
-                } else {
-                    regulator.add_sanctions(&listed).await
-                }
+            Self::Import {
+                file,
+                replace,
+                dry_run,
+                table,
+            } => {
+                let rows = table.open(&file)?.addresses(network)?;
+                let change = regulator.import_sanctions(&rows.items, replace, dry_run);
+                return Ok(import_output(&change.await?, dry_run).ignoring(&rows.ignored));
             }
         }?;
         Ok(Output::new(
@@ -311,7 +338,7 @@ impl Arguments {
         let network = self.authority.network(settings).await?;
         let regulator = Regulator::open(&network, &self.authority.key).await?;
         match self.command {
-            Command::Attest(attest) => attest.run(&regulator).await,
+            Command::Attest(attest) => attest.run(&regulator, &network).await,
             Command::Sanctions(sanctions) => sanctions.run(&regulator, &network).await,
             Command::Policy(policy) => policy.run(&regulator).await,
             Command::ReplaceKey => Regulator::replace_key(&network, &self.authority.key)
@@ -355,7 +382,10 @@ impl Arguments {
                 per_transfer,
                 lifetime,
             } => {
-                let policy = match (amount(per_transfer)?, amount(lifetime)?) {
+                let policy = match (
+                    optional_amount(per_transfer, &network)?,
+                    optional_amount(lifetime, &network)?,
+                ) {
                     (None, None) => regulator.policy().await?.0,
                     (per_transfer, lifetime) => {
                         regulator.set_limits(tier, per_transfer, lifetime).await?

@@ -37,5 +37,5 @@ pub mod internal {
     };
     pub use crate::logs::{Download, Feed, Page, Recent, Standing};
     pub use crate::proofs::{LocalProver, Verifiers};
-    pub use crate::text::read_armored;
+    pub use crate::text::{decode_text, read_armored, read_bytes};
 }

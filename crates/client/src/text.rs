@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use paxpay_protocol::Id;
 use paxpay_protocol::armor::Armored;
 use zeroize::Zeroizing;
@@ -14,11 +15,18 @@ use crate::files::file_error;
 use crate::{Error, Result};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
+/// How much of a file its code page is told from.
+const SAMPLE_BYTES: usize = 1 << 20;
 
-/// A text file of up to 256 MiB, in UTF-8, UTF-16 or Windows-1252, with or without a byte-order
-/// mark.
+/// A text file of up to 256 MiB, in UTF-8, UTF-16 or a code page of Windows, with or without a
+/// byte-order mark.
 pub fn read_text(path: impl AsRef<Path>) -> Result<Zeroizing<String>> {
     let path = path.as_ref();
+    decode_text(read_bytes(path)?, &path.display().to_string())
+}
+
+/// A file of up to 256 MiB.
+pub fn read_bytes(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
     let too_large = || invalid(format!("{} is over 256 MiB", path.display()));
     let file = File::open(path).map_err(file_error(path))?;
     let length = file.metadata().map_err(file_error(path))?.len();
@@ -35,29 +43,37 @@ pub fn read_text(path: impl AsRef<Path>) -> Result<Zeroizing<String>> {
     {
         return Err(too_large());
     }
+    Ok(bytes)
+}
+
+/// The code page of text that is not Unicode.
+///
+/// The first release read all such text as Windows-1252. A payout's rows are known by their memos,
+/// so a Western file must still read as it did, and the detector is told to expect one.
+fn code_page_of(bytes: &[u8]) -> &'static Encoding {
+    let start = bytes.iter().position(|byte| !byte.is_ascii()).unwrap_or(0);
+    let sample = &bytes[start.saturating_sub(64)..bytes.len().min(start + SAMPLE_BYTES)];
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(sample, false);
+    detector.guess(Some(b"de"), Utf8Detection::Deny)
+}
+
+/// The text in a file's bytes. `name` stands for the file in errors.
+pub fn decode_text(mut bytes: Zeroizing<Vec<u8>>, name: &str) -> Result<Zeroizing<String>> {
     let (encoding, mark) = match (Encoding::for_bom(&bytes), &bytes[..]) {
         (Some(marked), _) => marked,
         (_, [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..]) => {
             return Err(invalid(format!(
-                "{} is a workbook or an archive; save it as CSV",
-                path.display()
+                "{name} is a workbook or an archive; save it as CSV"
             )));
         }
         (_, [1..=255, 0, ..]) => (UTF_16LE, 0),
         (_, [0, 1..=255, ..]) => (UTF_16BE, 0),
         _ if str::from_utf8(&bytes).is_ok() => (encoding_rs::UTF_8, 0),
-        _ if is_binary(&bytes) => {
-            return Err(invalid(format!("{} is not a text file", path.display())));
-        }
-        _ => (WINDOWS_1252, 0),
+        _ if is_binary(&bytes) => return Err(invalid(format!("{name} is not a text file"))),
+        _ => (code_page_of(&bytes), 0),
     };
-    let not_valid = || {
-        invalid(format!(
-            "{} is not valid {}",
-            path.display(),
-            encoding.name()
-        ))
-    };
+    let not_valid = || invalid(format!("{name} is not valid {}", encoding.name()));
     if encoding == encoding_rs::UTF_8 {
         // The bytes become the text, so a large file is in memory once.
         str::from_utf8(&bytes).map_err(|_| not_valid())?;
@@ -70,7 +86,7 @@ pub fn read_text(path: impl AsRef<Path>) -> Result<Zeroizing<String>> {
     Ok(Zeroizing::new(text.ok_or_else(not_valid)?.into_owned()))
 }
 
-/// Any bytes can be read as Windows-1252, which would triple them in memory. But a tenth of random
+/// Any bytes can be read in some code page, which would triple them in memory. But a tenth of random
 /// bytes are control characters, and text has hardly any besides those that lay it out or pad it.
 fn is_binary(bytes: &[u8]) -> bool {
     let start = &bytes[..bytes.len().min(64 << 10)];

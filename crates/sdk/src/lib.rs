@@ -22,9 +22,11 @@ mod audit;
 mod clock;
 mod compat;
 mod date;
+mod edits;
 mod findings;
 mod issuer;
 mod listing;
+pub mod pasted;
 mod payment;
 mod policy_copy;
 mod proposal;
@@ -49,9 +51,10 @@ pub use paxpay_protocol::address::Address;
 pub use payment::{Direction, Payment, Payout, PayoutRow, Sent, Status, VerifiedPayment};
 pub use proposal::{Change, Proposal};
 pub use regulator::{
-    Account, Admission, ListEntry, PolicyChange, PolicyView, Regulator, TierLimits, WaiverReview,
+    Account, Admission, ListEntry, PolicyChange, PolicyView, Regulator, SanctionsChange,
+    TierLimits, WaiverReview,
 };
-pub use sheet::{read_addresses, read_payments};
+pub use sheet::{Rows, Sheet, read_addresses, read_payments};
 pub use uri::PaymentRequest;
 pub use wallet::{
     Allowance, Balance, HistoryEntry, HistoryPage, Incoming, PaymentPlan, Phrase, SyncReport,

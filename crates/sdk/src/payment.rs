@@ -8,8 +8,9 @@ use paxpay_protocol::encryption::check_note_key;
 use paxpay_protocol::live::{MAX_MEMO_BYTES, Payee};
 use serde::Serialize;
 
+use crate::pasted::names_asset;
 use crate::{Address, Amount, Error, Fault, Id, Network, Result};
-use paxpay_client::internal::invalid;
+use paxpay_client::internal::{invalid, quoted};
 
 /// The most payments in one payout.
 pub(crate) const MAX_ROWS: usize = 10_000;
@@ -40,6 +41,8 @@ pub struct Payment {
     pub(crate) share_proof: bool,
     /// The context that the payee will look it up by.
     pub(crate) direct: Option<Bytes<32>>,
+    /// The asset that its request named.
+    pub(crate) asset: Option<String>,
     /// Where it stood in its file.
     pub(crate) line: Option<u64>,
 }
@@ -75,6 +78,7 @@ impl Payment {
             reply_address: false,
             share_proof: false,
             direct: None,
+            asset: None,
             line: None,
         }
     }
@@ -125,6 +129,13 @@ impl Payment {
     pub(crate) fn check(&self, network: &Network) -> Result<(Payee, u64)> {
         let payee = self.to.payee_on(network.id())?;
         check_note_key(&payee.note_key)?;
+        let asset = network.asset();
+        if let Some(other) = self.asset.as_ref().filter(|name| !names_asset(name, asset)) {
+            let other = quoted(other);
+            return Err(invalid(format!(
+                "the request is for {other}, and this network pays {asset}"
+            )));
+        }
         check_text("memo", &self.memo, MAX_MEMO_BYTES)?;
         self.key
             .iter()
@@ -150,6 +161,15 @@ pub(crate) struct KeyedRow {
     pub(crate) key: String,
 }
 
+/// The key of a row that has none of its own. `repeat` counts the equal rows above it.
+pub(crate) fn content_key(to: Address, units: u64, repeat: usize, memo: &str) -> String {
+    format!("\0row {to} {units} {repeat} {memo}")
+}
+
+pub(crate) fn key_in_run(run: Option<&str>, key: &str) -> String {
+    run.map_or(key.into(), |run| format!("\0run {} {run} {key}", run.len()))
+}
+
 /// Checks every row, and gives each the key that it has in the run called `run`.
 pub(crate) fn key_rows(
     payments: &[Payment],
@@ -172,11 +192,9 @@ pub(crate) fn key_rows(
                     .entry((payee, units, &payment.memo))
                     .and_modify(|count| *count += 1)
                     .or_insert(0);
-                format!("\0row {} {units} {repeat} {}", payment.to, payment.memo)
+                content_key(payment.to, units, *repeat, &payment.memo)
             });
-            let key = run.map_or(own.clone(), |run| {
-                format!("\0run {} {run} {own}", run.len())
-            });
+            let key = key_in_run(run, &own);
             keys.insert(own)
                 .then_some(KeyedRow { payee, units, key })
                 .ok_or_else(|| invalid("an earlier row has the same key"))
@@ -254,7 +272,7 @@ pub struct Sent {
 discreet_debug!(Sent, status, faults);
 
 /// One row of a [`Payout`].
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct PayoutRow {
     /// Its line in the file, or its number, counted from 1.
@@ -270,7 +288,12 @@ pub struct PayoutRow {
     pub status: Option<Status>,
     /// Whether an earlier run had begun it, so that this one did not pay it again.
     pub earlier: bool,
+    /// Its memo, as it was read.
+    pub memo: String,
+    /// Its own key, if it has one.
+    pub key: Option<String>,
 }
+discreet_debug!(PayoutRow, line, id, status, earlier);
 
 fn status_or_unpaid<S: serde::Serializer>(
     status: &Option<Status>,
@@ -291,6 +314,8 @@ impl PayoutRow {
             id: None,
             status: None,
             earlier: false,
+            memo: payment.memo.clone(),
+            key: payment.key.clone(),
         }
     }
 }

@@ -6,9 +6,11 @@ use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{MAX_MEMO_BYTES, direct_context};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
+use crate::clock::{LAST_TIME, end_time, timestamp, unix_time};
+use crate::pasted::{MAX_TEXT_BYTES, find_uri, the_one_in, words_of};
 use crate::payment::{check_text, discreet_debug};
 use crate::{Address, Amount, Error, Payment, Result};
-use paxpay_client::internal::{invalid, quoted};
+use paxpay_client::internal::{invalid, quoted, require};
 
 const SCHEME: &str = "paxpay:";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -17,8 +19,9 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'~');
 
-/// `paxpay:ADDRESS?amount=12.50&memo=order%2017`. A bare address parses as a request too.
-#[derive(Clone, PartialEq, Eq)]
+/// `paxpay:ADDRESS?amount=12.50&memo=order%2017`. A bare address parses as a request too, and so does
+/// either of them in quotes or in a sentence.
+#[derive(Clone, Eq)]
 #[non_exhaustive]
 pub struct PaymentRequest {
     /// Who asks to be paid.
@@ -29,8 +32,21 @@ pub struct PaymentRequest {
     pub memo: Option<String>,
     /// Random, in a direct request.
     tag: Option<Bytes<16>>,
+    /// The asset that it names, which must be the network's.
+    asset: Option<String>,
+    /// In Unix seconds.
+    expires: Option<u64>,
+    ignored: Vec<String>,
 }
 discreet_debug!(PaymentRequest);
+
+/// What was ignored in reading a request is no part of it.
+impl PartialEq for PaymentRequest {
+    fn eq(&self, other: &Self) -> bool {
+        (self.address, self.amount, &self.memo) == (other.address, other.amount, &other.memo)
+            && (self.tag, &self.asset, self.expires) == (other.tag, &other.asset, other.expires)
+    }
+}
 
 impl PaymentRequest {
     /// A request, if the memo fits.
@@ -42,6 +58,9 @@ impl PaymentRequest {
             amount,
             memo,
             tag: None,
+            asset: None,
+            expires: None,
+            ignored: Vec::new(),
         })
     }
 
@@ -56,13 +75,24 @@ impl PaymentRequest {
         self.tag.is_some()
     }
 
+    /// The names of the parameters that were not understood. Show them to the payer.
+    pub fn ignored(&self) -> &[String] {
+        &self.ignored
+    }
+
     pub(crate) fn direct_context(&self) -> Option<Bytes<32>> {
         self.tag.as_ref().map(direct_context)
     }
 
     /// The payment that answers the request. `amount` is needed if the request names none, and
-    /// must agree with it otherwise.
+    /// must agree with it otherwise. A request that has expired is refused.
     pub fn payment(&self, amount: Option<Amount>) -> Result<Payment> {
+        if let Some(expires) = self.expires.filter(|expires| *expires <= unix_time()) {
+            let time = timestamp(expires);
+            return Err(invalid(format!(
+                "the request expired at {time}; ask for a new one"
+            )));
+        }
         match (self.amount, amount) {
             (Some(asked), Some(given)) if asked != given => Err(invalid(format!(
                 "the request asks for {asked}, not {given}"
@@ -70,6 +100,7 @@ impl PaymentRequest {
             (Some(amount), _) | (_, Some(amount)) => Ok(Payment {
                 memo: self.memo.clone().unwrap_or_default(),
                 direct: self.direct_context(),
+                asset: self.asset.clone(),
                 ..Payment::to(self.address, amount)
             }),
             (None, None) => Err(invalid("no amount was given")),
@@ -77,20 +108,111 @@ impl PaymentRequest {
     }
 }
 
+fn encoded(text: &str) -> String {
+    let encoded = utf8_percent_encode(text, ESCAPED).to_string();
+    // In a sentence, a full stop at the request's end would be taken for the sentence's.
+    match encoded.strip_suffix('.') {
+        Some(start) => format!("{start}%2E"),
+        None => encoded,
+    }
+}
+
 impl fmt::Display for PaymentRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{SCHEME}{}", self.address)?;
-        let amount = self.amount.map(|amount| format!("amount={amount}"));
-        let memo = self
-            .memo
-            .as_ref()
-            .map(|memo| format!("memo={}", utf8_percent_encode(memo, ESCAPED)));
-        let tag = self.tag.map(|tag| format!("direct={tag}"));
-        [amount, memo, tag]
-            .into_iter()
-            .flatten()
-            .zip(['?', '&', '&'])
-            .try_for_each(|(parameter, mark)| write!(f, "{mark}{parameter}"))
+        let parameters = [
+            ("amount", self.amount.map(|amount| amount.to_string())),
+            ("currency", self.asset.as_deref().map(encoded)),
+            ("memo", self.memo.as_deref().map(encoded)),
+            ("expires", self.expires.map(|time| time.to_string())),
+            ("direct", self.tag.map(|tag| tag.to_string())),
+        ];
+        let mut mark = '?';
+        for (name, value) in parameters {
+            if let Some(value) = value {
+                write!(f, "{}{name}={value}", std::mem::replace(&mut mark, '&'))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Sets a term, which may have several names. It says whether the term has no other value already.
+fn agrees<T: PartialEq>(term: &mut Option<T>, value: T) -> bool {
+    let agrees = term.as_ref().is_none_or(|earlier| *earlier == value);
+    *term = Some(value);
+    agrees
+}
+
+/// A request while its parameters are read.
+struct Reading {
+    request: PaymentRequest,
+    /// Other systems' name for the memo.
+    message: Option<String>,
+    /// When it was made. With this, `exp` is a number of seconds from then.
+    made: Option<u64>,
+}
+
+impl Reading {
+    fn take(&mut self, name: &str, value: &str) -> Result<()> {
+        let request = &mut self.request;
+        let damaged = |cause| invalid(format!("the payment request's {} {cause}", quoted(name)));
+        let plain_name = name.strip_prefix("req-").unwrap_or(name);
+        let is_new = match &*words_of(plain_name).concat() {
+            "amount" => request.amount.replace(value.parse()?).is_none(),
+            "memo" => request.memo.replace(value.into()).is_none(),
+            "message" => agrees(&mut self.message, value.into()),
+            "direct" => {
+                let tag = value.parse().map_err(|_| damaged("tag is damaged"))?;
+                request.tag.replace(tag).is_none()
+            }
+            "currency" | "currencycode" | "cur" | "ccy" | "asset" | "assetcode" | "assetid"
+            | "denom" | "token" | "spltoken" | "coin" | "unit" => {
+                value.is_empty() || agrees(&mut request.asset, value.to_uppercase())
+            }
+            "expires" | "expiresat" | "expire" | "expiry" | "expiration" | "exp" | "validuntil"
+            | "deadline" => {
+                let time = end_time(value).ok_or_else(|| damaged("is not a time that can be read"));
+                agrees(&mut request.expires, time?)
+            }
+            _ if plain_name != name => {
+                return Err(invalid(format!(
+                    "the payment request needs {}, which this release does not know",
+                    quoted(name)
+                )));
+            }
+            other => {
+                if other == "time" {
+                    self.made = value.parse().ok();
+                }
+                request.ignored.push(name.into());
+                true
+            }
+        };
+        require(
+            is_new,
+            format!("the payment request has {} twice", quoted(name)),
+        )
+    }
+
+    fn finish(self) -> Result<PaymentRequest> {
+        let mut request = self.request;
+        match (&request.memo, self.message) {
+            (None, message) => request.memo = message,
+            (Some(memo), Some(message)) if *memo != message => {
+                request.ignored.push("message".into())
+            }
+            _ => {}
+        }
+        if let Some((made, expires)) = self.made.zip(request.expires)
+            && expires < made / 2
+        {
+            request.expires = Some(made.saturating_add(expires).min(LAST_TIME));
+        }
+        if let Some(memo) = &request.memo {
+            check_text("memo", memo, MAX_MEMO_BYTES)?;
+        }
+        Ok(request)
     }
 }
 
@@ -98,47 +220,26 @@ impl FromStr for PaymentRequest {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let text = text.trim();
-        check_text("payment request", text, 4096)?;
-        let Some((_, rest)) = text
-            .split_at_checked(SCHEME.len())
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case(SCHEME))
-        else {
-            return Self::new(text.parse()?, None, None);
+        check_text("payment request", text.trim(), MAX_TEXT_BYTES)?;
+        let Some(uri) = find_uri(text)? else {
+            return Self::new(the_one_in(text)?, None, None);
         };
-        let (address, query) = rest
-            .trim_start_matches("//")
-            .split_once('?')
-            .unwrap_or((rest.trim_start_matches("//"), ""));
-        let (mut amount, mut memo, mut tag) = (None, None, None);
-        for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
+        let mut reading = Reading {
+            request: Self::new(uri.address, None, None)?,
+            message: None,
+            made: None,
+        };
+        for parameter in uri
+            .query
+            .split('&')
+            .filter(|parameter| !parameter.is_empty())
+        {
             let (name, value) = parameter.split_once('=').unwrap_or((parameter, ""));
             let value = percent_decode_str(value)
                 .decode_utf8()
                 .map_err(|_| invalid("the payment request is not valid UTF-8"))?;
-            let repeated = match name.to_ascii_lowercase().as_str() {
-                "amount" => amount.replace(value.parse()?).is_some(),
-                "memo" => memo.replace(value.into_owned()).is_some(),
-                "direct" => {
-                    let malformed = |_| invalid("the payment request's `direct` tag is damaged");
-                    tag.replace(value.parse().map_err(malformed)?).is_some()
-                }
-                other if other.starts_with("req-") => {
-                    return Err(invalid(format!(
-                        "the payment request needs {}, which this release does not know",
-                        quoted(name)
-                    )));
-                }
-                _ => false,
-            };
-            if repeated {
-                return Err(invalid(format!(
-                    "the payment request has {} twice",
-                    quoted(name)
-                )));
-            }
+            reading.take(&name.to_ascii_lowercase(), &value)?;
         }
-        let request = Self::new(address.parse()?, amount, memo)?;
-        Ok(Self { tag, ..request })
+        reading.finish()
     }
 }

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use clap::Subcommand;
 use paxpay_sdk::{
-    Balance, ErrorKind, HistoryEntry, Id, Incoming, Network, PaymentRequest, Result,
-    TransferReport, Wallet, history_csv,
+    Amount, Balance, ErrorKind, HistoryEntry, Id, Incoming, Network, PaymentRequest, Result,
+    TransferReport, Wallet, history_csv, pasted,
 };
 use qrcode::{EcLevel, QrCode, render::unicode::Dense1x2};
 use serde_json::json;
 
-use crate::input::{invalid, save, text_or_file};
+use crate::input::{invalid, optional_amount, save, text_or_file};
 use crate::output::{Output, lines, plain};
 
 #[derive(Subcommand)]
@@ -124,7 +124,7 @@ impl Slot {
 
 pub(super) fn describe_balance(balance: &Balance, network: &Network) -> String {
     let line = |label: &str, amount| format!("{label:<10} {amount} {}", network.asset());
-    let if_any = |amount: paxpay_sdk::Amount| Some(amount).filter(|amount| !amount.is_zero());
+    let if_any = |amount: Amount| Some(amount).filter(|amount| !amount.is_zero());
     let outgoing = if_any(balance.outgoing).map(|amount| line("outgoing:", amount));
     let locked = if_any(balance.locked).map(|amount| {
         line("locked:", amount)
@@ -194,6 +194,13 @@ fn describe_entry(entry: &HistoryEntry) -> String {
     )
 }
 
+/// A statement reads `10.000` as ten, and whoever typed it may have meant ten thousand.
+fn check_amounts_in(statement: &str, network: &Network) -> Result<()> {
+    let words = statement.split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
+    let mut amounts = words.filter(|word| word.parse::<Amount>().is_ok());
+    amounts.try_for_each(|amount| pasted::amount(amount, network).map(drop))
+}
+
 /// What is known is worth showing even if no quorum answers.
 async fn sync_if_possible(wallet: &Wallet) -> Result<()> {
     wallet.sync().await.map(drop).or_else(|error| {
@@ -223,7 +230,11 @@ fn history_output(
         }
     };
     if csv {
-        return Ok(Output::new(value, history_csv(&entries)?));
+        let text = history_csv(&entries)?;
+        // Without a byte-order mark, Excel reads a file in the computer's own code page.
+        let needs_mark = !text.is_ascii() && !std::io::stdout().is_terminal();
+        let mark = if needs_mark { "\u{feff}" } else { "" };
+        return Ok(Output::new(value, format!("{mark}{text}")));
     }
     let hint = earlier.map(|cursor| format!("For earlier payments, add --before {cursor}"));
     Ok(Output::new(
@@ -293,7 +304,7 @@ impl Command {
                 )
             }
             Self::Receive { token } => {
-                let (incoming, is_new) = wallet.receive(&text_or_file(&token)?).await?;
+                let (incoming, is_new) = wallet.receive(&text_or_file(&token, network)?).await?;
                 let mut value = json!(incoming);
                 value["new"] = json!(is_new);
                 Output::new(
@@ -353,7 +364,7 @@ impl Command {
                 qr,
                 direct,
             } => {
-                let amount = amount.map(|amount| amount.parse()).transpose()?;
+                let amount = optional_amount(amount, network)?;
                 let request = if direct {
                     wallet.direct_request(amount, memo)
                 } else {
@@ -388,7 +399,10 @@ impl Command {
                 statement,
                 challenge,
                 out,
-            } => saved(out, wallet.prove(&statement, &challenge).await?)?,
+            } => {
+                check_amounts_in(&statement, network)?;
+                saved(out, wallet.prove(&statement, &challenge).await?)?
+            }
             Self::WaiverRequest { id, out } => saved(out, wallet.waiver_request(id.parse()?)?)?,
         })
     }

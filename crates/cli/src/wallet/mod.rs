@@ -6,11 +6,11 @@ mod pay;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Date, Network, Result, Settings, Wallet};
+use paxpay_sdk::{Date, Network, Phrase, Result, Settings, Wallet};
 use serde_json::json;
 
-use crate::input::{passphrase, secret_input};
-use crate::output::Output;
+use crate::input::{armored_input, passphrase, secret_input};
+use crate::output::{Output, tell};
 
 const PASSPHRASE: &str = "PAXPAY_PASSPHRASE";
 
@@ -73,11 +73,17 @@ enum Keys {
     UpdateNetwork(NetworkFile),
 }
 
+/// Half of a phrase may pass for a whole one, so the prompt counts the words.
+fn has_all_words(text: &str) -> bool {
+    let words = text.split(|c: char| !c.is_alphabetic());
+    words.filter(|word| !word.is_empty()).count() >= 24
+}
+
 impl New {
     async fn run(self, folder: &Path, settings: Settings) -> Result<Output> {
         let (Self::Create(file) | Self::Restore { file, .. } | Self::Watch(file)) = &self;
         let network = Network::open_with(&file.network, settings).await?;
-        let mut caveat = String::new();
+        let (mut caveat, mut warning) = (String::new(), None);
         let wallet = match self {
             Self::Create(_) => {
                 let (wallet, phrase) =
@@ -98,7 +104,11 @@ impl New {
             }
             Self::Restore { since, .. } => {
                 let since: Option<Date> = since.map(|date| date.parse()).transpose()?;
-                let phrase = secret_input("Recovery phrase: ")?.parse()?;
+                let phrase: Phrase = secret_input("Recovery phrase: ", has_all_words)?.parse()?;
+                warning = phrase.warning();
+                warning
+                    .iter()
+                    .for_each(|warning| tell(&format!("warning: {warning}")));
                 let passphrase = passphrase(PASSPHRASE, true)?;
                 match since {
                     Some(date) => {
@@ -115,7 +125,7 @@ impl New {
                 Wallet::watch(
                     folder,
                     &network,
-                    &secret_input("Viewing key: ")?,
+                    &armored_input("Viewing key: ", &network)?,
                     &passphrase(PASSPHRASE, true)?,
                 )
                 .await?
@@ -132,7 +142,12 @@ impl New {
             }
         );
         Ok(Output::new(
-            json!({"address": address, "available": balance.available, "pending": balance.pending}),
+            json!({
+                "address": address,
+                "available": balance.available,
+                "pending": balance.pending,
+                "warning": warning,
+            }),
             text,
         ))
     }

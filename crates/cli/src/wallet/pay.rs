@@ -1,15 +1,13 @@
 //! The wallet's commands that make transfers.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{
-    Amount, Network, PaymentPlan, PaymentRequest, Result, Wallet, read_payments, read_text,
-};
+use paxpay_sdk::{Amount, Network, Payment, PaymentPlan, Result, Wallet, pasted, read_text};
 use serde_json::json;
 
 use super::books::transfer_output;
-use crate::input::invalid;
+use crate::input::{TableOptions, invalid, optional_amount};
 use crate::output::{Output, counted};
 
 #[derive(Subcommand)]
@@ -70,16 +68,17 @@ pub(super) struct Pay {
     /// Tell the payee this wallet's address, so that it can refund.
     #[arg(long)]
     reply_address: bool,
-    /// A sheet with the columns address and amount, and optionally memo and key.
+    /// A CSV file or a workbook with addresses and amounts, and optionally memos and keys.
     #[arg(long, value_name = "FILE", conflicts_with_all = ["address", "memo"])]
     csv: Option<PathBuf>,
+    #[command(flatten)]
+    table: TableOptions,
+    /// Go on though rows that this run has paid have left the sheet. An edited row is paid again.
+    #[arg(long, conflicts_with = "address")]
+    allow_edits: bool,
     /// Make every check, and show what paying would take, without paying.
     #[arg(long)]
     dry_run: bool,
-}
-
-fn optional(amount: Option<String>) -> Result<Option<Amount>> {
-    amount.map(|amount| amount.parse()).transpose()
 }
 
 fn plan_output(plan: &PaymentPlan, network: &Network) -> Output {
@@ -114,22 +113,27 @@ fn plan_output(plan: &PaymentPlan, network: &Network) -> Output {
 }
 
 impl Pay {
+    async fn pay_sheet(&self, wallet: &Wallet, file: &Path) -> Result<Output> {
+        let (network, run) = (wallet.network(), self.key.as_deref());
+        let rows = self.table.open(file)?.payments(network)?;
+        let with_reply = |payment: Payment| payment.reply_address(self.reply_address);
+        let payments: Vec<_> = rows.items.into_iter().map(with_reply).collect();
+        let wallet = wallet.allow_edits(self.allow_edits);
+        let payout = if self.dry_run {
+            wallet.plan_many(&payments, run).await
+        } else {
+            wallet.pay_many(&payments, run).await
+        }?;
+        Ok(Output::payout(&payout, self.dry_run, network).ignoring(&rows.ignored))
+    }
+
     async fn run(self, wallet: &Wallet) -> Result<Output> {
         let network = wallet.network();
-        if let Some(sheet) = self.csv {
-            let payments: Vec<_> = read_payments(&read_text(sheet)?, network)?
-                .into_iter()
-                .map(|payment| payment.reply_address(self.reply_address))
-                .collect();
-            let run = self.key.as_deref();
-            let payout = if self.dry_run {
-                wallet.plan_many(&payments, run).await
-            } else {
-                wallet.pay_many(&payments, run).await
-            }?;
-            return Ok(Output::payout(&payout, self.dry_run, network));
+        if let Some(file) = &self.csv {
+            return self.pay_sheet(wallet, file).await;
         }
-        let mut request: PaymentRequest = self.address.unwrap_or_default().parse()?;
+        self.table.expect_unused()?;
+        let mut request = pasted::request(&self.address.unwrap_or_default(), network)?;
         if request.memo.is_some() && self.memo.is_some() && request.memo != self.memo {
             return Err(invalid(
                 "the request has a memo of its own, which its payee will look for",
@@ -137,20 +141,19 @@ impl Pay {
         }
         request.memo = request.memo.or(self.memo);
         let payment = request
-            .payment(optional(self.amount)?)?
+            .payment(optional_amount(self.amount, network)?)?
             .reply_address(self.reply_address);
         let payment = match self.key {
             Some(key) => payment.key(key),
             None => payment,
         };
-        if self.dry_run {
-            return Ok(plan_output(&wallet.plan(payment).await?, network));
-        }
-        Ok(Output::sent(
-            "Payment",
-            &wallet.pay(payment).await?,
-            network,
-        ))
+        let output = if self.dry_run {
+            plan_output(&wallet.plan(payment).await?, network)
+        } else {
+            Output::sent("Payment", &wallet.pay(payment).await?, network)
+        };
+        let describe = |name: &String| format!("the request's {name:?}");
+        Ok(output.ignoring(&request.ignored().iter().map(describe).collect::<Vec<_>>()))
     }
 }
 
@@ -165,12 +168,16 @@ impl Command {
             }
             Self::Refund { id, amount } => Output::sent(
                 "Refund",
-                &wallet.refund(id.parse()?, optional(amount)?).await?,
+                &wallet
+                    .refund(id.parse()?, optional_amount(amount, network)?)
+                    .await?,
                 network,
             ),
             Self::Redeem { amount, to, key } => Output::sent(
                 "Redemption",
-                &wallet.redeem(amount.parse()?, &to, key.as_deref()).await?,
+                &wallet
+                    .redeem(pasted::amount(&amount, network)?, &to, key.as_deref())
+                    .await?,
                 network,
             ),
             Self::Consolidate => {

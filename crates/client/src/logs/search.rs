@@ -1,10 +1,9 @@
 //! Finding places and single entries in the logs, without reading them.
 
-use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 use futures::future::BoxFuture;
-use paxpay_protocol::Id;
-use paxpay_protocol::live::{Body, Cursor, Search, StampedEntry};
+use paxpay_protocol::live::{Cursor, Search, StampedEntry};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::{Depth, IfOffered, Link};
 use tokio::time::{Instant, timeout};
@@ -29,10 +28,6 @@ async fn find_in(link: &dyn Link, search: Search) -> IfOffered<Vec<StampedEntry>
         Some(light) => light.find_entries(search).await,
         None => Ok(None),
     }
-}
-
-fn body_of(stamped: &StampedEntry) -> &Body {
-    &stamped.entry.submission.request.body
 }
 
 impl Committee {
@@ -66,43 +61,29 @@ impl Committee {
         Ok(self.validators().map(place).collect())
     }
 
-    /// What each validator finds. The search has proxy credentials of its own, and an entry that does
-    /// not match it is left out.
-    ///
-    /// A liar that finds nothing can complete a quorum. So while some entry has been found by too
-    /// few, the slow validators are waited for.
-    pub async fn search(&self, search: Search) -> Result<Outcomes<Vec<StampedEntry>>> {
+    /// What each validator finds. Once a quorum has answered, the others get `grace`. The search has
+    /// proxy credentials of its own, and an entry that does not match it is left out.
+    pub async fn search(
+        &self,
+        search: Search,
+        grace: Duration,
+    ) -> Result<Outcomes<Vec<StampedEntry>>> {
         let (route, network) = (self.isolated()?, self.file().id());
+        let matches = |stamped: &StampedEntry| {
+            search.matches(&stamped.entry.submission.request.body, network)
+        };
+        let lacking = || CallError::Unavailable("its release cannot look an entry up".into());
         let mut calls = route.call_all(|link| find_in(link, search));
-        let (mut outcomes, mut finders) = (Outcomes::new(), HashMap::<Id, usize>::new());
-        let (mut quorum_at, mut deadline) = (None, None);
+        let (mut outcomes, mut deadline) = (Outcomes::new(), None);
         while let Some((validator, outcome)) = calls.next(deadline).await {
-            let lacking = || CallError::Unavailable("its release cannot look an entry up".into());
-            let mut outcome = outcome.and_then(|found| found.ok_or_else(lacking));
-            if let Ok(found) = &mut outcome {
-                found.retain(|stamped| search.matches(body_of(stamped), network));
-                let ids: HashSet<_> = found
-                    .iter()
-                    .map(|found| body_of(found).id(network))
-                    .collect();
-                ids.into_iter()
-                    .for_each(|id| *finders.entry(id).or_default() += 1);
-            }
-            outcomes.insert(validator, outcome);
-            let (answered, quorum) = (outcomes.values().flatten().count(), self.file().quorum());
-            if answered >= quorum || outcomes.len() - answered > self.tolerance() {
-                let needed = match search {
-                    // One honest validator has the proof, which is all that is wanted.
-                    Search::Id(_) => self.tolerance() + 1,
-                    Search::Context(_) => quorum,
-                };
-                let is_settled = finders.values().all(|count| *count >= needed);
-                let wait = if is_settled {
-                    self.settings().grace()
-                } else {
-                    self.settings().patience()
-                };
-                deadline = Some(*quorum_at.get_or_insert_with(Instant::now) + wait);
+            let found = outcome.and_then(|found| found.ok_or_else(lacking));
+            outcomes.insert(
+                validator,
+                found.map(|found| found.into_iter().filter(matches).collect()),
+            );
+            let answered = outcomes.values().flatten().count();
+            if answered >= self.file().quorum() || outcomes.len() - answered > self.tolerance() {
+                deadline.get_or_insert(Instant::now() + grace);
             }
         }
         Ok(outcomes)

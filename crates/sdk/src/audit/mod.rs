@@ -11,6 +11,7 @@ use paxpay_protocol::live::{
 use paxpay_protocol::{Bytes, Element};
 use serde::Serialize;
 
+use crate::pasted::armored;
 use crate::payment::{check_key, discreet_debug};
 use crate::{Address, Amount, Direction, Id, Network, Result, VerifiedPayment};
 pub(crate) use language::Statement;
@@ -100,7 +101,7 @@ impl Auditor {
 
     /// Checks a proof of payment.
     pub fn verify_payment(&self, proof: &str) -> Result<VerifiedPayment> {
-        let voucher = Voucher::from_text(proof, self.0.id())?;
+        let voucher = armored::<Voucher>(proof, self.0.id())?;
         let (id, signed) = voucher.verify(self.0.file())?;
         Ok(VerifiedPayment {
             id,
@@ -113,7 +114,7 @@ impl Auditor {
     /// Checks an answer to `challenge`. This takes about a millisecond per entry of the history.
     pub fn verify(&self, proof: &str, challenge: &str) -> Result<AuditReport> {
         self.0.expect_regulated()?;
-        self.check(&AuditProof::from_text(proof, self.0.id())?, challenge)
+        self.check(&armored::<AuditProof>(proof, self.0.id())?, challenge)
     }
 
     pub(crate) fn check(&self, proof: &AuditProof, challenge: &str) -> Result<AuditReport> {

@@ -3,11 +3,15 @@
 //! A run's name is part of each of its references, so the validators take one key in two runs for
 //! two deposits. Only the register can tell that they are probably one.
 
+use std::collections::HashSet;
+
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::live::Payee;
 
 use super::Issuer;
 use super::books::Movement;
+use crate::edits::LeftRow;
+use crate::payment::KeyedRow;
 use crate::vault::{Transaction, record};
 use crate::{ErrorKind, Id, Result};
 use paxpay_client::internal::quoted;
@@ -32,6 +36,20 @@ record!(FirstUse, "mint key", 1, |this| -> String { this.0.clone() });
 pub(super) struct Minted(pub(super) Id);
 record!(Minted, "minted", 1, |this| -> Id { this.0 });
 
+/// A row of a sheet that has been minted or begun.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub(super) struct MintedRow {
+    /// Its whole reference, with the run's name.
+    pub(super) reference: String,
+    pub(super) run: Option<String>,
+    pub(super) payee: Payee,
+    pub(super) units: u64,
+    pub(super) memo: String,
+}
+record!(MintedRow, "minted row", 1, |this| -> String {
+    this.reference.clone()
+});
+
 /// One mint, before it is proved.
 #[derive(Clone)]
 pub(super) struct Order {
@@ -40,10 +58,15 @@ pub(super) struct Order {
     /// The reference of a single mint, or a row's own key.
     pub(super) key: Option<String>,
     pub(super) run: Option<String>,
+    /// None for a single mint.
+    pub(super) row: Option<MintedRow>,
 }
 
 impl Order {
     pub(super) fn note_key(&self, store: &Transaction) -> Result<()> {
+        if let Some(row) = &self.row {
+            store.put_new(row)?;
+        }
         let Some(key) = &self.key else { return Ok(()) };
         store.put_new(&FirstUse(key.into(), self.run.clone()))?;
         store
@@ -79,6 +102,20 @@ impl Issuer {
             (store.get::<Minted>(&id)?.is_some() || store.get::<Movement>(&id)?.is_some())
                 .then_some(None),
         )
+    }
+
+    /// The rows that earlier runs of this name have minted or begun, and that are not among `sheet`.
+    pub(super) fn left_rows(&self, run: Option<&str>, sheet: &[KeyedRow]) -> Result<Vec<LeftRow>> {
+        let in_sheet: HashSet<_> = sheet.iter().map(|row| &row.key).collect();
+        let mut rows = self.register.read(|store| store.all::<MintedRow>(0))?;
+        rows.retain(|row| row.run.as_deref() == run && !in_sheet.contains(&row.reference));
+        let left = |row: MintedRow| LeftRow {
+            address: self.network.address_of(row.payee),
+            amount: self.network.currency().amount(row.units),
+            memo: row.memo,
+            shared_in: None,
+        };
+        Ok(rows.into_iter().map(left).collect())
     }
 
     pub(super) fn expect_fresh_key(&self, store: &Transaction, order: &Order) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Creating money.
 
+use std::collections::HashSet;
+
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{
     Draft, FirstRelation, IssuerKey, Purpose, Signer, Submission, Voucher,
@@ -7,7 +9,8 @@ use paxpay_protocol::live::{
 use paxpay_protocol::{Bytes, Refusal};
 
 use super::Issuer;
-use super::keys::{Minted, Order};
+use super::keys::{Minted, MintedRow, Order};
+use crate::edits::{LeftRow, expect_unedited, with_quotes};
 use crate::listing::Listing;
 use crate::payment::{KeyedRow, check_key, key_rows};
 use crate::{
@@ -87,6 +90,7 @@ impl Issuer {
             units,
             key: Some(reference.into()),
             run: None,
+            row: None,
         };
         self.prepare().await?;
         let (checked, reference) = (order.clone(), reference.to_owned());
@@ -154,6 +158,13 @@ impl Issuer {
                 units: keyed.units,
                 key: payment.key.clone(),
                 run: run.clone(),
+                row: Some(MintedRow {
+                    reference: keyed.key.clone(),
+                    run: run.clone(),
+                    payee: keyed.payee,
+                    units: keyed.units,
+                    memo: payment.memo.clone(),
+                }),
             };
             let draft = self.draft(&order, &keyed.key)?;
             let mut row = PayoutRow::unpaid(index, payment, currency.amount(order.units));
@@ -178,6 +189,12 @@ impl Issuer {
             rows.push(row);
         }
         Error::all(problems).map_err(|error| error.so(NOTHING_MINTED))?;
+        if !self.allows_edits && !due.is_empty() {
+            let left = self.left_rows(run.as_deref(), keyed)?;
+            let in_quotes = self.minted_in_quotes(run.as_deref(), payments, keyed)?;
+            expect_unedited(left, in_quotes, payments, &rows, run.as_deref())
+                .map_err(|error| error.so(NOTHING_MINTED))?;
+        }
         let total: u128 = keyed.iter().map(|row| u128::from(row.units)).sum();
         let due_total: u128 = due.iter().map(|row| u128::from(row.order.units)).sum();
         let payout = Payout {
@@ -188,6 +205,42 @@ impl Issuer {
             stopped: None,
         };
         Ok((payout, due))
+    }
+
+    /// The rows that were minted with quotes in their memos or keys, and are not in the sheet so now.
+    fn minted_in_quotes(
+        &self,
+        run: Option<&str>,
+        payments: &[Payment],
+        sheet: &[KeyedRow],
+    ) -> Result<Vec<LeftRow>> {
+        let (respelled, mut left) = (with_quotes(payments), Vec::new());
+        if respelled.is_empty() {
+            return Ok(left);
+        }
+        let in_sheet: HashSet<_> = sheet.iter().map(|row| &row.key).collect();
+        for (row, keyed) in respelled
+            .iter()
+            .zip(key_rows(&respelled, run, &self.network)?)
+        {
+            let id = Draft::mint(
+                &FirstRelation,
+                &self.key,
+                keyed.payee,
+                keyed.units,
+                &keyed.key,
+                self.network.id(),
+            )?
+            .id;
+            let is_minted = self
+                .register
+                .read(|store| store.get::<Minted>(&id))?
+                .is_some();
+            if is_minted && !in_sheet.contains(&keyed.key) {
+                left.push(LeftRow::of(row, &self.network)?);
+            }
+        }
+        Ok(left)
     }
 
     async fn send(&self, draft: &Draft, order: Order) -> Result<Sent> {

@@ -31,6 +31,7 @@ pub struct Issuer {
     key: IssuerKey,
     register: Arc<Vault>,
     repeats_keys: bool,
+    allows_edits: bool,
 }
 discreet_debug!(Issuer, network);
 
@@ -52,7 +53,17 @@ impl Issuer {
             register,
             key,
             repeats_keys: false,
+            allows_edits: false,
         })
+    }
+
+    /// This issuer, with sheets that are minted even if minted rows have left their run.
+    #[must_use]
+    pub fn allow_edits(&self, allow: bool) -> Self {
+        Self {
+            allows_edits: allow,
+            ..self.clone()
+        }
     }
 
     /// Runs `work` off the async threads, as everything that touches the register must.

@@ -26,6 +26,7 @@ use crate::{Network, Result};
 pub use accounts::{Account, Admission};
 use paxpay_client::internal::invalid;
 use paxpay_client::internal::read_armored;
+pub use sanctions::SanctionsChange;
 pub use view::{ListEntry, PolicyChange, PolicyView, TierLimits};
 pub use waivers::WaiverReview;
 

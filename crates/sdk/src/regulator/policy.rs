@@ -62,7 +62,7 @@ impl Regulator {
         undecided + rivals.max().unwrap_or(0) >= self.network.file().quorum()
     }
 
-    async fn settled_policy(&self) -> Result<(PolicySurvey, Policy)> {
+    pub(super) async fn settled_policy(&self) -> Result<(PolicySurvey, Policy)> {
         for _ in 0..3 {
             let (survey, policy) = self.latest().await?;
             if !self.may_be_overtaken(&survey, &policy)
@@ -83,7 +83,12 @@ impl Regulator {
 
     /// Signs the policy that follows `base`. The tree takes seconds for a long list, so it is built
     /// only if the list has changed.
-    fn next_policy(&self, base: &Policy, limits: [Limits; TIERS], list: List) -> Result<Policy> {
+    pub(super) fn next_policy(
+        &self,
+        base: &Policy,
+        limits: [Limits; TIERS],
+        list: List,
+    ) -> Result<Policy> {
         let file = self.network.file();
         let epoch = base
             .header
@@ -106,12 +111,12 @@ impl Regulator {
         })
     }
 
-    /// Succeeds only once the edited policy is in force.
-    pub(super) async fn edit_policy(
+    /// Makes an edit on a copy of `base`, and hands `base` back with it.
+    pub(super) async fn apply_edit(
         &self,
+        base: Policy,
         edit: impl FnOnce(&Self, &Transaction, &mut Edited) -> Result<()> + Send + 'static,
-    ) -> Result<PolicyView> {
-        let (survey, base) = self.settled_policy().await?;
+    ) -> Result<(Policy, Edited)> {
         let apply = move |regulator: &Self, store: &Transaction| {
             let mut edited = Edited {
                 limits: base.header.terms.limits,
@@ -125,15 +130,30 @@ impl Regulator {
             regulator.expect_no_bystander(store, &base.list, &edited.list)?;
             Ok((base, edited))
         };
-        let (
-            base,
-            Edited {
-                limits,
-                list,
-                warnings,
-            },
-        ) = self.write(apply).await?;
+        self.write(apply).await
+    }
 
+    /// Succeeds only once the edited policy is in force.
+    pub(super) async fn edit_policy(
+        &self,
+        edit: impl FnOnce(&Self, &Transaction, &mut Edited) -> Result<()> + Send + 'static,
+    ) -> Result<PolicyView> {
+        let (survey, base) = self.settled_policy().await?;
+        let (base, edited) = self.apply_edit(base, edit).await?;
+        self.publish_edit(&survey, base, edited).await
+    }
+
+    pub(super) async fn publish_edit(
+        &self,
+        survey: &PolicySurvey,
+        base: Policy,
+        edited: Edited,
+    ) -> Result<PolicyView> {
+        let Edited {
+            limits,
+            list,
+            warnings,
+        } = edited;
         // After a race that nobody won, even an edit that changes nothing needs a new epoch.
         let terms = base.header.terms;
         let is_rival =

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use paxpay_client::internal::PolicySurvey;
 use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{Limits, Owner, Policy, PolicyHeader};
 use serde::Serialize;
@@ -96,6 +97,12 @@ impl Regulator {
         }
     }
 
+    pub(super) fn is_in_force(&self, survey: &PolicySurvey, header: &PolicyHeader) -> bool {
+        let quorum = self.network.file().quorum();
+        let mut held = survey.0.iter();
+        held.any(|(other, holders)| other == header && holders.len() >= quorum)
+    }
+
     fn entry(&self, store: &Transaction, owner: Owner, listing: Listing) -> Result<ListEntry> {
         let Listing {
             sanctioned,
@@ -154,10 +161,7 @@ impl Regulator {
     /// The latest policy, and its list.
     pub async fn policy(&self) -> Result<(PolicyView, Vec<ListEntry>)> {
         let (survey, policy) = self.latest().await?;
-        let in_force = survey.0.iter().any(|(header, holders)| {
-            *header == policy.header && holders.len() >= self.network.file().quorum()
-        });
-        let view = self.view(&policy.header, in_force);
+        let view = self.view(&policy.header, self.is_in_force(&survey, &policy.header));
         let entries = self
             .write(move |regulator, store| regulator.entries(store, &policy))
             .await?;

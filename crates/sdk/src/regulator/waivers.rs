@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::Regulator;
 use crate::listing::Listing;
+use crate::pasted::armored;
 use crate::payment::discreet_debug;
 use crate::{Amount, ErrorKind, Id, Result};
 use paxpay_client::internal::invalid;
@@ -72,7 +73,7 @@ impl Regulator {
     /// transfer that they never sent, to get round the limits. Only [`Regulator::check_waiver`]
     /// finds that out.
     pub fn review_waiver(&self, request: &str) -> Result<WaiverReview> {
-        let request = WaiverRequest::from_text(request, self.network.id())?;
+        let request = armored::<WaiverRequest>(request, self.network.id())?;
         self.review(&self.open_request(&request)?)
     }
 
@@ -163,7 +164,7 @@ impl Regulator {
     /// Like [`Regulator::review_waiver`], and asks the validators whether the transfer is really
     /// held, and whether anyone in it is sanctioned.
     pub async fn check_waiver(&self, request: &str) -> Result<WaiverReview> {
-        let request = WaiverRequest::from_text(request, self.network.id())?;
+        let request = armored::<WaiverRequest>(request, self.network.id())?;
         let opened = self.open_request(&request)?;
         let (tally, latest) = futures::join!(
             self.ask_validators(request.body(), &opened.id),

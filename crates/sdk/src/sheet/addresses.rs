@@ -1,163 +1,351 @@
-//! Lists of addresses: one a line, a column of a CSV file, or a JSON array.
+//! Reads a list of addresses: one a line, a column of a table, or JSON.
 //!
-//! The text is read where it lies, and only as far as it makes sense, so that a wrong file costs
-//! little.
+//! A list sanctions people, so only its address column counts, and no row with an address is skipped.
 
-use serde::de::{Deserializer, Error as _, SeqAccess, Visitor};
-use serde_json::Value;
-use serde_json::value::RawValue;
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 
-use super::cleaning::trim;
+use paxpay_client::internal::{invalid, quoted, require};
+
+use super::columns::{Columns, Role, headings_found};
+use super::headings::{is_of_another_party, names_only, plain_role, suggests};
+use super::json::read_items;
+use super::remarks::{Purpose, Remarks, says_lifted};
+use super::separated::table_of;
+use super::table::{Cell, Row, Rows, SAMPLE_ROWS, Table};
+use crate::pasted::{Mention, is_wrapping, mentions, trim};
 use crate::{Address, Error, Network, Result};
-use paxpay_client::internal::{invalid, quoted};
 
 /// More bad lines than this mean the wrong file, and naming them all helps nobody.
 const MAX_PROBLEMS: usize = 1000;
 /// Lines of titles and notes that may stand above the header, not counting comments.
 const MAX_TITLE_LINES: usize = 10_000;
-const MAX_ITEM_BYTES: usize = 64 << 10;
 
-fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
+/// Where a comment begins in a text.
+fn comment_in(text: &str) -> Option<usize> {
+    let marks = ["#", "//", " -- "].map(|mark| text.find(mark));
+    marks.into_iter().flatten().min()
 }
 
-fn looks_like_address(word: &&str) -> bool {
-    word.get(..4)
-        .is_some_and(|start| start.eq_ignore_ascii_case("pax1"))
+/// The text up to a comment that follows an address.
+fn without_comment(text: &str) -> &str {
+    let start = mentions(text)
+        .next()
+        .map_or(text.len(), |first| first.place.end);
+    &text[..comment_in(&text[start..]).map_or(text.len(), |place| start + place)]
 }
 
-/// What follows an address as a comment may name another, which is not meant.
-fn without_comment(line: &str) -> &str {
-    line.find("pax1")
-        .and_then(|at| Some(&line[..at + line[at..].find(" #")?]))
-        .unwrap_or(line)
+/// The addresses of a text that has nothing else but separators.
+fn only_addresses(text: &str) -> Option<Vec<Mention>> {
+    let (mut found, mut end) = (Vec::new(), 0);
+    let is_separator = |gap: &str| gap.split(['|', '/']).all(is_wrapping);
+    for mention in mentions(text) {
+        if !is_separator(&text[end..mention.place.start]) {
+            return None;
+        }
+        end = mention.place.end;
+        let is_bad = !mention.is_whole();
+        found.push(mention);
+        // The reader stops at it anyway, and a text of stubs would take many times its size.
+        if is_bad {
+            return Some(found);
+        }
+    }
+    (is_separator(&text[end..]) && !found.is_empty()).then_some(found)
 }
 
-/// The lines that say something, numbered as an editor would under any line ending.
-fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let is_comment =
-        |line: &str| line.starts_with('#') || line.starts_with("//") || line.starts_with("sep=");
-    (1..)
-        .zip(text.lines().flat_map(|line| line.split('\r')).map(trim))
-        .filter(move |(_, line)| !is_comment(line) && words(line).next().is_some())
-        .map(|(number, line)| (number, without_comment(line)))
+/// The addresses that a text is about: all if it has nothing else, or its only one.
+fn addresses_in(text: &str) -> Result<Vec<Mention>> {
+    let text = without_comment(text);
+    if let Some(addresses) = only_addresses(text) {
+        return Ok(addresses);
+    }
+    let mut found = mentions(text);
+    let only = found
+        .next()
+        .ok_or_else(|| invalid(format!("{} is not an address", quoted(text))))?;
+    require(
+        found.next().is_none(),
+        "it has several addresses and other text; put a # before a note that names another address",
+    )?;
+    let beside = [&text[..only.place.start], &text[only.place.end..]];
+    require(
+        !beside.into_iter().any(says_lifted) && !beside[0].trim().ends_with('~'),
+        "what stands beside its address says that the entry may not be in force",
+    )?;
+    Ok(vec![only])
 }
 
-/// The last line above the addresses that names their column.
-fn header(text: &str) -> Option<(usize, &str)> {
-    let is_heading = |word: &str| {
-        ["address", "addresses"]
-            .iter()
-            .any(|name| word.eq_ignore_ascii_case(name))
+/// A line such as `#1,pax1…` is a numbered row, and no comment.
+fn is_comment(row: &Row) -> bool {
+    let first = row.text(0);
+    let is_numbered = first.strip_prefix('#').is_some_and(|rest| {
+        let rest = rest.trim_start();
+        let after = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        let after_mark = after.trim_start_matches([':', '.', ')']);
+        let leads_to_address = mentions(after_mark)
+            .next()
+            .is_some_and(|first| is_wrapping(&after_mark[..first.place.start]));
+        after.len() < rest.len() && (after.is_empty() || leads_to_address)
+    });
+    let has_words = row
+        .filled()
+        .any(|(_, cell)| cell.contains(char::is_alphanumeric));
+    let is_marked = ["#", "//", "sep="]
+        .iter()
+        .any(|mark| first.starts_with(mark));
+    !has_words || is_marked && !(is_numbered && row.mentions_address())
+}
+
+/// The row above the first address that names its column. A row that holds anything like an address
+/// is never taken for it.
+fn header_of<'a>(table: &'a Table) -> Option<Row<'a>> {
+    let names_column = |row: &Row| row.filled().any(|(_, cell)| suggests(cell, Role::Address));
+    let is_title = |row: &Row| {
+        !is_comment(row) || row.filled().count() > 1 && names_column(row) && !row.has_long_word()
     };
-    lines(text)
-        .take(MAX_TITLE_LINES)
-        .take_while(|(_, line)| !words(line).any(|word| looks_like_address(&word)))
-        .filter(|(_, line)| words(line).any(is_heading))
-        .last()
+    let (mut named, mut last) = (None, None::<Row>);
+    for row in table.rows().filter(is_title).take(MAX_TITLE_LINES) {
+        if row.has_long_word() || row.mentions_address() {
+            let fits =
+                |above: &Row| above.filled().count() > 1 && above.cells.len() >= row.cells.len();
+            return last.filter(fits).or(named);
+        }
+        if names_column(&row) {
+            named = Some(row.clone());
+        }
+        last = Some(row);
+    }
+    named
+}
+
+/// The column of the addresses, or `None` if each row must be looked at by itself.
+fn address_column(
+    header: Option<&Row>,
+    sample: &[Row],
+    columns: &Columns,
+) -> Result<Option<usize>> {
+    let given = columns.one(Role::Address, header)?;
+    let (None, Some(header)) = (given, header) else {
+        return Ok(given);
+    };
+    let cells = sample.iter().flat_map(Row::filled);
+    let is_addresses = |cell: &str| only_addresses(without_comment(cell)).is_some();
+    let holders: BTreeSet<_> = cells
+        .filter(|(_, cell)| is_addresses(cell))
+        .map(|(column, _)| column)
+        .collect();
+    let holders_where = |test: fn(&str) -> bool| -> Vec<usize> {
+        holders
+            .iter()
+            .copied()
+            .filter(|column| test(header.text(*column)))
+            .collect()
+    };
+    let tests: [fn(&str) -> bool; 3] = [
+        |heading| plain_role(heading) == Some(Role::Address),
+        |heading| names_only(heading, Role::Address) && !heading.eq_ignore_ascii_case("to"),
+        |heading| !is_of_another_party(heading),
+    ];
+    let candidates = tests
+        .into_iter()
+        .map(holders_where)
+        .find(|found| !found.is_empty());
+    let named = header
+        .filled()
+        .find(|(_, heading)| plain_role(heading) == Some(Role::Address));
+    match (candidates.as_deref(), named) {
+        (Some(&[column]), _) | (None, Some((column, _))) => Ok(Some(column)),
+        (None, None) if holders.is_empty() => Ok(None),
+        _ => Err(invalid(format!(
+            "it is not clear which column holds the addresses. {}. Say which (--columns address=1)",
+            headings_found(Some(header))
+        ))),
+    }
 }
 
 struct Reading<'a> {
     network: &'a Network,
     addresses: Vec<Address>,
     problems: Vec<Error>,
+    ignored: BTreeSet<String>,
 }
 
-impl Reading<'_> {
-    fn has_given_up(&self) -> bool {
-        self.problems.len() >= MAX_PROBLEMS
-    }
-
-    /// Takes the addresses in one line or item.
-    fn take(&mut self, unit: &str, number: usize, entry: &str) {
-        let place = format_args!("{unit} {number}");
-        let mut candidates = words(entry).filter(looks_like_address).peekable();
-        if candidates.peek().is_none() {
-            self.problems
-                .push(invalid(format!("{} is not an address", quoted(entry))).at(place));
-        }
-        while !self.has_given_up()
-            && let Some(candidate) = candidates.next()
-        {
-            let is_ours = |address: Address| address.payee_on(self.network.id()).map(|_| address);
-            match candidate.parse().and_then(is_ours) {
-                Ok(address) => self.addresses.push(address),
-                Err(problem) => self.problems.push(Error::from(problem).at(place)),
-            }
+impl<'a> Reading<'a> {
+    fn new(network: &'a Network) -> Self {
+        Self {
+            network,
+            addresses: Vec::new(),
+            problems: Vec::new(),
+            ignored: BTreeSet::new(),
         }
     }
 
-    fn take_lines(&mut self, text: &str) {
-        let (header_number, header) = header(text).unwrap_or_default();
-        for (number, line) in
-            lines(text).filter(|(number, line)| *number > header_number && *line != header)
-        {
-            self.take("line", number, line);
-            if self.has_given_up() {
-                break;
-            }
-        }
-    }
-
-    fn take_json(&mut self, text: &str) -> Result<()> {
-        let mut json = serde_json::Deserializer::from_str(text);
-        match json.deserialize_seq(&mut *self).and_then(|()| json.end()) {
-            Err(cause) if !self.has_given_up() => {
-                Err(invalid(format!("the JSON is not valid: {cause}")))
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
-impl<'de> Visitor<'de> for &mut Reading<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("an array of addresses")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        let mut number = 0;
-        while !self.has_given_up()
-            && let Some(item) = items.next_element::<&RawValue>()?
-        {
-            number += 1;
-            if item.get().len() > MAX_ITEM_BYTES {
-                return Err(A::Error::custom(format!("item {number} is over 64 KiB")));
-            }
-            let item: Value = serde_json::from_str(item.get()).map_err(A::Error::custom)?;
-            match item.get("address").unwrap_or(&item).as_str() {
-                Some(text) => self.take("item", number, text),
-                None => self.take("item", number, &item.to_string()),
-            }
+    fn add(&mut self, mentions: Vec<Mention>) -> Result<()> {
+        for mention in mentions {
+            let address = mention.address()?;
+            address.payee_on(self.network.id())?;
+            self.addresses.push(address);
         }
         Ok(())
     }
+
+    fn ignore(&mut self, names: impl IntoIterator<Item = String>) {
+        let room = MAX_PROBLEMS.saturating_sub(self.ignored.len());
+        self.ignored.extend(names.into_iter().take(room));
+    }
+
+    fn take_column(&mut self, row: &Row, column: usize, remarks: &Remarks) -> Result<()> {
+        remarks.check(row, self.network)?;
+        self.add(addresses_in(row.text(column))?)?;
+        if row.cells.len() > 1 {
+            self.ignore(remarks.ignored(row.filled().map(|(column, _)| column)));
+        }
+        Ok(())
+    }
+
+    /// A row without headings is about the cell that is only an address, or about all such cells if it
+    /// has no others. What follows a comment's mark does not count.
+    fn take_unnamed(&mut self, row: &Row, unchecked: &[usize]) -> Result<()> {
+        let (mut cells, mut has_address) = (Vec::new(), false);
+        for cell in &row.cells {
+            let text = match comment_in(&cell.text) {
+                Some(place) if has_address => &cell.text[..place],
+                _ => without_comment(&cell.text),
+            };
+            has_address |= mentions(text).next().is_some();
+            cells.push(Cell::text(text));
+            if text.len() < cell.text.len() {
+                break;
+            }
+        }
+        let row = Row::new(row.line, cells);
+        let columns_where = |test: fn(&str) -> bool| -> Vec<usize> {
+            row.filled()
+                .filter(|(_, cell)| test(cell))
+                .map(|(column, _)| column)
+                .collect()
+        };
+        let mut columns = columns_where(|cell| only_addresses(cell).is_some());
+        if columns.len() > 1 && columns.len() == row.filled().count() {
+            return row
+                .filled()
+                .try_for_each(|(_, cell)| self.add(addresses_in(cell)?));
+        }
+        if columns.is_empty() {
+            columns = columns_where(|cell| mentions(cell).next().is_some());
+        }
+        let cause =
+            "several of its cells hold addresses; say which column counts (--columns address=1)";
+        require(columns.len() < 2, cause)?;
+        let first = row.filled().next().map_or(0, |(column, _)| column);
+        let column = columns.pop().unwrap_or(first);
+        self.take_column(
+            &row,
+            column,
+            &Remarks::new(None, &[column], unchecked, Purpose::List),
+        )
+    }
+
+    fn note(&mut self, outcome: Result<()>, unit: &str, number: u64) -> ControlFlow<()> {
+        self.problems.extend(
+            outcome
+                .err()
+                .map(|error| error.at(format_args!("{unit} {number}"))),
+        );
+        if self.problems.len() < MAX_PROBLEMS {
+            return ControlFlow::Continue(());
+        }
+        self.problems
+            .push(invalid("the rest of the file was not read"));
+        ControlFlow::Break(())
+    }
+
+    fn take_item(&mut self, header: Option<&Row>, row: &Row, columns: &Columns) -> Result<()> {
+        // An item need not have every key.
+        let unchecked = columns.all(Role::Ignore, header).unwrap_or_default();
+        match address_column(header, std::slice::from_ref(row), columns)? {
+            Some(column) => self.take_column(
+                row,
+                column,
+                &Remarks::new(header, &[column], &unchecked, Purpose::List),
+            ),
+            None => {
+                require(header.is_none(), "none of its values is an address")?;
+                self.take_unnamed(row, &unchecked)
+            }
+        }
+    }
+
+    fn finish(self) -> Result<Rows<Address>> {
+        Error::all(self.problems)?;
+        require(!self.addresses.is_empty(), "the file holds no address")?;
+        Ok(Rows {
+            items: self.addresses,
+            ignored: self.ignored.into_iter().collect(),
+        })
+    }
 }
 
-/// The addresses in a file, or an error that names its bad lines. A file without any is refused.
-pub fn read_addresses(text: &str, network: &Network) -> Result<Vec<Address>> {
-    let mut reading = Reading {
-        network,
-        addresses: Vec::new(),
-        problems: Vec::new(),
+pub(super) fn of_table(
+    table: &Table,
+    columns: &Columns,
+    network: &Network,
+) -> Result<Rows<Address>> {
+    let header = header_of(table);
+    let header_line = header.as_ref().map_or(0, |header| header.line);
+    let is_header = |row: &Row| {
+        header
+            .as_ref()
+            .is_some_and(|header| header.filled().eq(row.filled()))
     };
-    if trim(text).starts_with('[') {
-        reading.take_json(trim(text))?;
-    } else {
-        reading.take_lines(text);
+    let below = table
+        .rows()
+        .filter(|row| row.line > header_line && !is_comment(row));
+    let sample: Vec<_> = below.take(SAMPLE_ROWS).collect();
+    // A title of one cell says nothing of the columns below it.
+    let headings = header.as_ref().filter(|header| header.filled().count() > 1);
+    let column = address_column(headings, &sample, columns)?;
+    let unchecked = columns.all(Role::Ignore, headings)?;
+    let remarks = Remarks::new(headings, column.as_slice(), &unchecked, Purpose::List);
+
+    let mut reading = Reading::new(network);
+    for row in table.rows() {
+        let has_own_address =
+            column.is_some_and(|column| column > 0 && only_addresses(row.text(column)).is_some());
+        let outcome = if row.has_open_quote() && only_addresses(row.raw).is_none() {
+            Err(invalid("a quote is not closed"))
+        } else if is_comment(&row) && !has_own_address {
+            if row.mentions_address() {
+                reading.ignore([format!("line {}, a comment with an address", row.line)]);
+            }
+            continue;
+        } else if row.line <= header_line || is_header(&row) {
+            continue;
+        } else {
+            match column {
+                Some(column) => reading.take_column(&row, column, &remarks),
+                None if headings.is_some() => remarks
+                    .check(&row, network)
+                    .and_then(|()| reading.take_unnamed(&row, &unchecked)),
+                None => reading.take_unnamed(&row, &unchecked),
+            }
+        };
+        if reading.note(outcome, "line", row.line).is_break() {
+            break;
+        }
     }
-    if reading.has_given_up() {
-        reading
-            .problems
-            .push(invalid("the rest of the file was not read"));
+    reading.finish()
+}
+
+pub(super) fn of_text(text: &str, columns: &Columns, network: &Network) -> Result<Rows<Address>> {
+    if !trim(text).starts_with(['[', '{']) {
+        return of_table(&table_of(text, |_| false, false), columns, network);
     }
-    Error::all(reading.problems)?;
-    if reading.addresses.is_empty() {
-        Err(invalid("the file holds no address"))
-    } else {
-        Ok(reading.addresses)
-    }
+    let mut reading = Reading::new(network);
+    read_items(trim(text), &mut |header, row| {
+        let outcome = reading.take_item(header, row, columns);
+        reading.note(outcome, "item", row.line)
+    })?;
+    reading.finish()
 }

@@ -1,9 +1,27 @@
 //! Files that people bring: payout sheets and lists of addresses.
+//!
+//! | part | job |
+//! | --- | --- |
+//! | `table` | rows of cells, whatever file they came from |
+//! | `separated`, `workbook`, `opendocument` | make a table of text, or of a workbook |
+//! | `columns` | the columns as the user has named them |
+//! | `headings` | what a heading means |
+//! | `remarks` | columns that change what a row means, such as a currency or a status |
+//! | `layout`, `payments` | find the columns of a payout, and read its rows |
+//! | `addresses`, `json` | read a list |
 
 mod addresses;
-mod cleaning;
-mod number;
+mod columns;
+mod file;
+mod headings;
+mod json;
+mod layout;
+mod opendocument;
 mod payments;
+mod remarks;
+mod separated;
+mod table;
+mod workbook;
 
-pub use addresses::read_addresses;
-pub use payments::read_payments;
+pub use file::{Sheet, read_addresses, read_payments};
+pub use table::Rows;

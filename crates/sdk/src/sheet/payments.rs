@@ -1,191 +1,293 @@
-//! Payout sheets: CSV with the columns `address` and `amount`, and optionally `memo` and `key`.
+//! Reads the rows of a payout.
 
-use csv::StringRecord;
+use std::collections::BTreeSet;
 
-use super::cleaning::{normalise_lines, trim};
-use super::number::read_amount;
+use paxpay_client::internal::{invalid, quoted, require};
+
+use super::columns::Columns;
+use super::headings::{check_title, is_total};
+use super::layout::{Layout, is_numeric, plain_header};
+use super::remarks::{Purpose, Remarks};
+use super::separated::table_of;
+use super::table::{Row, Rows, Table, sole_address};
+use crate::pasted::{Point, mentions, read_amount, words_of};
 use crate::payment::MAX_ROWS;
-use crate::{Error, Network, Payment, Result};
-use paxpay_client::internal::invalid;
+use crate::{Address, Amount, Error, Network, Payment, Result};
 
 const MAX_SHEET_BYTES: usize = 32 << 20;
-const MAX_TITLE_ROWS: usize = 50;
-const COLUMNS: [&str; 4] = ["address", "amount", "memo", "key"];
 
-struct Row {
-    line: u64,
-    cells: StringRecord,
+/// Whether two cells could be the halves of one number such as `1,250.00` or `12,50`, which a comma
+/// has parted. It gives the number of digits after that comma.
+fn could_be_one_number(row: &Row, left: usize) -> Option<usize> {
+    let (first, second) = (row.text(left), row.text(left + 1));
+    let is_adjacent = row.raw.contains(&format!("{first},{second}"));
+    if !is_adjacent || !is_numeric(first) || !is_numeric(second) {
+        return None;
+    }
+    let whole = first.trim_start_matches(|c: char| !c.is_ascii_digit());
+    let digits = second.bytes().take_while(u8::is_ascii_digit).count();
+    let has_point = second[digits..].starts_with('.');
+    let ends_in_decimals = whole
+        .rsplit_once('.')
+        .is_some_and(|(_, last)| last.len() != 3);
+    let is_thousands = digits == 3 && whole.len() <= 3;
+    let is_decimals = (1..=2).contains(&digits) && !has_point;
+    let is_open = whole.ends_with(|c: char| c.is_ascii_digit()) && !ends_in_decimals;
+    (is_open && (is_thousands || is_decimals)).then_some(digits)
 }
 
-fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
-    let reader = csv::ReaderBuilder::new()
-        .delimiter(delimiter)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes());
-    // The input is a string and the rows may be ragged, so reading cannot fail.
-    reader.into_records().flatten().map(|cells| {
-        let (line, start) = cells.position().map_or((0, 0), |position| {
-            (position.line(), position.byte() as usize)
-        });
-        let skipped = text.as_bytes()[start..]
-            .iter()
-            .take_while(|byte| **byte == b'\n')
-            .count();
-        Row {
-            line: line + skipped as u64,
-            cells,
-        }
-    })
+struct Reading<'a> {
+    layout: &'a Layout<'a>,
+    remarks: Remarks<'a>,
+    network: &'a Network,
+    has_commas: bool,
+    /// Whether the column after the amounts is known to hold numbers of its own.
+    is_next_column_numbered: bool,
+    payments: Vec<Payment>,
+    /// In minor units: of all payments so far, and of those since the last total.
+    sums: [u128; 2],
 }
 
-/// Which of [`COLUMNS`] a heading names. A unit in brackets, as in `Amount (EUR)`, is ignored.
-fn column_of(heading: &str) -> Option<usize> {
-    let name = trim(heading)
-        .trim_matches(['"', '#'])
-        .split(['(', '['])
-        .next()?
-        .trim();
-    COLUMNS
-        .iter()
-        .position(|column| name.eq_ignore_ascii_case(column))
-}
-
-struct Layout {
-    delimiter: u8,
-    header: Row,
-    /// Where each of [`COLUMNS`] stands.
-    positions: [Option<usize>; 4],
-}
-
-impl Layout {
-    fn find(text: &str) -> Result<Self> {
-        let is_header = |row: &Row| {
-            [0, 1].iter().all(|wanted| {
-                row.cells
-                    .iter()
-                    .any(|cell| column_of(cell) == Some(*wanted))
-            })
+impl Reading<'_> {
+    fn amount_in(&self, row: &Row, column: usize) -> Result<Amount> {
+        let value = row.cells.get(column).and_then(|cell| cell.value);
+        let point = match value {
+            Some(value) => Point::ValueIs(value),
+            None if self.has_commas && self.network.decimals() >= 3 => Point::Decimal,
+            None => Point::Unknown,
         };
-        let with_header = |delimiter| {
-            rows(text, delimiter)
-                .take(MAX_TITLE_ROWS)
-                .find(is_header)
-                .map(|header| (delimiter, header))
+        let amount = read_amount(row.text(column), self.network.asset(), point)?;
+        // A format can show a number in thousands, or hide its sign.
+        let is_near = |value: f64| {
+            let shown = amount.to_string().parse::<f64>();
+            value >= 0.0 && shown.is_ok_and(|shown| (shown - value).abs() < 1.0)
         };
-        let missing = || invalid("no header row names the columns `address` and `amount`");
-        let (delimiter, header) = (*b",;\t|")
-            .into_iter()
-            .find_map(with_header)
-            .ok_or_else(missing)?;
-        let mut positions = [None; 4];
-        for (position, column) in header
-            .cells
-            .iter()
-            .enumerate()
-            .filter_map(|(position, cell)| Some((position, column_of(cell)?)))
-        {
-            if positions[column].replace(position).is_some() {
-                return Err(invalid(format!(
-                    "line {}: two columns are called `{}`",
-                    header.line, COLUMNS[column]
-                )));
-            }
+        match value.filter(|value| !is_near(*value)) {
+            Some(value) => Err(invalid(format!(
+                "the cell shows {amount}, and holds {value}"
+            ))),
+            None => Ok(amount),
         }
-        Ok(Self {
-            delimiter,
-            header,
-            positions,
-        })
     }
 
-    /// Empty rows, comments and repeated headers are no payments. A row with an address always is.
-    fn is_filler(&self, row: &Row) -> bool {
-        let cell = |position: Option<usize>| {
-            position
-                .and_then(|position| row.cells.get(position))
-                .map_or("", trim)
-        };
-        let is_comment = cell(Some(0)).starts_with('#')
-            && !cell(self.positions[0])
-                .to_ascii_lowercase()
-                .starts_with("pax1");
-        is_comment
-            || row.cells.iter().all(|cell| trim(cell).is_empty())
-            || column_of(cell(self.positions[0])) == Some(0)
+    fn address_in(&self, row: &Row) -> Result<Address> {
+        let cell = row.text(self.layout.address);
+        match sole_address(cell) {
+            Some(mention) => mention.address(),
+            None if mentions(cell).any(|mention| mention.address().is_ok()) => Err(invalid(
+                "its address has other text beside it, which may change what it means",
+            )),
+            None => Ok(cell.parse()?),
+        }
     }
 
-    fn payment(&self, row: &Row, network: &Network) -> Result<Payment> {
-        let [address, amount, memo, key] = self.positions.map(|position| {
-            position
-                .and_then(|position| row.cells.get(position))
-                .map_or("", trim)
-        });
-        // An unquoted `12,50` in a comma file would otherwise be read as 12.
-        let after_amount = self.positions[1]
-            .and_then(|position| row.cells.get(position + 1))
-            .unwrap_or("");
-        let surplus: Vec<_> = row
-            .cells
-            .iter()
-            .skip(self.header.cells.len())
-            .map(trim)
+    /// An unquoted `12,50` in a comma file would otherwise be read as 12.
+    fn check_not_parted(&self, row: &Row) -> Result<()> {
+        let Layout { amount, memo, .. } = *self.layout;
+        let width = self
+            .layout
+            .header
+            .as_ref()
+            .map_or(usize::MAX, |header| header.cells.len());
+        let has_surplus = row.filled().any(|(column, _)| column >= width)
+            || row.cells.len() > width
+                && row
+                    .text(amount + 1)
+                    .starts_with(|c: char| c.is_ascii_digit());
+        require(
+            !has_surplus || row.raw.is_empty(),
+            "it has more cells than the header; put quotes around a value that holds the separator",
+        )?;
+        let before = amount.checked_sub(1).filter(|column| Some(*column) == memo);
+        let after = Some(amount).filter(|_| !self.is_next_column_numbered);
+        let is_parted = |left: &usize| self.has_commas && could_be_one_number(row, *left).is_some();
+        match before.into_iter().chain(after).find(is_parted) {
+            None => Ok(()),
+            Some(left) => Err(invalid(format!(
+                "{} is ambiguous: it could be one amount or two cells; put quotes around the amount",
+                quoted(&format!("{},{}", row.text(left), row.text(left + 1)))
+            ))),
+        }
+    }
+
+    fn payment(&self, row: &Row) -> Result<(Payment, u64)> {
+        self.check_not_parted(row)?;
+        require(!row.has_open_quote(), "a quote is not closed")?;
+        let text_in = |column: Option<usize>| column.map_or("", |column| row.text(column));
+        let payment = Payment {
+            memo: text_in(self.layout.memo).into(),
+            key: Some(text_in(self.layout.key))
+                .filter(|key| !key.is_empty())
+                .map(Into::into),
+            line: Some(row.line),
+            ..Payment::to(
+                self.address_in(row)?,
+                self.amount_in(row, self.layout.amount)?,
+            )
+        };
+        self.remarks.check(row, self.network)?;
+        let (_, units) = payment.check(self.network)?;
+        Ok((payment, units))
+    }
+
+    /// The header may be repeated, as where two sheets have been joined.
+    fn is_header(&self, row: &Row) -> bool {
+        let Some(header) = &self.layout.header else {
+            return false;
+        };
+        let names = |column| words_of(row.text(column)) == words_of(header.text(column));
+        self.layout.taken().into_iter().all(names)
+    }
+
+    /// A row with an address in its place is no comment, even if it begins with `#1`.
+    fn is_comment(&self, row: &Row) -> bool {
+        let column = self.layout.address;
+        let has_address = column > 0 && mentions(row.text(column)).next().is_some();
+        row.text(0).starts_with('#') && !has_address
+    }
+
+    /// The column of the sum, if the row is a total. One without a label must be the last.
+    fn total_in(&self, row: &Row, is_last: bool) -> Option<usize> {
+        let numbers: Vec<_> = row
+            .filled()
+            .filter(|(_, cell)| is_numeric(cell))
+            .map(|(column, _)| column)
             .collect();
-        if surplus.iter().any(|cell| !cell.is_empty())
-            || (!surplus.is_empty() && after_amount.starts_with(|c: char| c.is_ascii_digit()))
-        {
-            return Err(invalid(
-                "it has more cells than the header; put quotes around a value that holds the \
-                 separator",
-            ));
+        let is_bare = is_last && self.payments.len() > 1 && row.filled().count() == 1;
+        let is_labelled = row.filled().any(|(_, cell)| is_total(cell));
+        if row.has_long_word() || row.mentions_address() || !(is_bare || is_labelled) {
+            return None;
         }
-        // So would an unclosed quote swallow the rows below it.
-        if row.cells.iter().any(|cell| {
-            cell.lines()
-                .skip(1)
-                .any(|line| line.to_ascii_lowercase().contains("pax1"))
-        }) {
-            return Err(invalid("a quote is not closed"));
+        match numbers[..] {
+            _ if numbers.contains(&self.layout.amount) => Some(self.layout.amount),
+            [column] if is_labelled => Some(column),
+            _ => None,
         }
-        let point_is_decimal = self.delimiter == b',' && network.decimals() >= 3;
-        let mut payment = Payment::to(
-            address.parse()?,
-            read_amount(amount, network.asset(), point_is_decimal)?,
-        )
-        .memo(memo);
-        (payment.key, payment.line) = ((!key.is_empty()).then(|| key.to_owned()), Some(row.line));
-        payment.check(network).map(|_| payment)
+    }
+
+    fn check_total(&mut self, row: &Row, column: usize) -> Result<()> {
+        let [all, part] = self.sums;
+        self.sums[1] = 0;
+        let (total, currency) = (self.amount_in(row, column)?, self.network.currency());
+        let agrees = [all, part].iter().any(|sum| currency.amount(*sum) == total);
+        let cause = format!(
+            "the total is {total}, and the rows add up to {}",
+            currency.amount(all)
+        );
+        require(agrees, cause)
+    }
+
+    fn take(&mut self, row: &Row) -> Result<()> {
+        let (payment, units) = self.payment(row)?;
+        self.payments.push(payment);
+        self.sums
+            .iter_mut()
+            .for_each(|sum| *sum += u128::from(units));
+        Ok(())
+    }
+
+    fn check_title(&self, row: &Row) -> Result<()> {
+        let is_payment = self.address_in(row).is_ok() && is_numeric(row.text(self.layout.amount));
+        require(!is_payment, "this payment stands above the header")?;
+        check_title(row, self.network.asset())
     }
 }
 
-/// The payments of a sheet of up to 10,000 rows, or an error that names every bad line.
-pub fn read_payments(text: &str, network: &Network) -> Result<Vec<Payment>> {
-    if text.len() > MAX_SHEET_BYTES {
-        return Err(invalid("the sheet is over 32 MiB"));
+/// Whether the column after the amounts holds numbers of its own, such as keys: every payment has
+/// a whole one there, and some cannot be the end of an amount. Memos are left out too often to tell.
+fn is_next_column_numbered(table: &Table, layout: &Layout) -> bool {
+    let (next, mut has_own_number) = (layout.amount + 1, false);
+    if layout.header.is_none() || layout.memo == Some(next) {
+        return false;
     }
-    let text = normalise_lines(text);
-    let layout = Layout::find(&text)?;
-    let (mut payments, mut problems) = (Vec::new(), Vec::new());
-    for row in rows(&text, layout.delimiter).filter(|row| !layout.is_filler(row)) {
-        let outcome = if row.line > layout.header.line {
-            layout
-                .payment(&row, network)
-                .map(|payment| payments.push(payment))
-        } else if layout.payment(&row, network).is_ok() {
-            Err(invalid("this payment stands above the header"))
-        } else {
+    let is_payment = |row: &Row| sole_address(row.text(layout.address)).is_some();
+    for row in table.rows().filter(is_payment).take(MAX_ROWS) {
+        if !row.text(next).bytes().all(|byte| byte.is_ascii_digit()) || row.text(next).is_empty() {
+            return false;
+        }
+        has_own_number |= could_be_one_number(&row, layout.amount)
+            .is_none_or(|digits| digits == 1 && layout.key == Some(next));
+    }
+    has_own_number
+}
+
+/// Whether a row below the last payment is only a note, such as who approved the sheet.
+fn is_footnote(row: &Row, layout: &Layout) -> bool {
+    row.filled().count() == 1
+        && !is_numeric(row.text(layout.amount))
+        && !row.has_long_word()
+        && !row.mentions_address()
+}
+
+pub(super) fn of_table(
+    table: &Table,
+    columns: &Columns,
+    network: &Network,
+) -> Result<Rows<Payment>> {
+    let layout = Layout::find(table, columns, network.asset())?;
+    let mut reading = Reading {
+        remarks: Remarks::new(
+            layout.header.as_ref(),
+            &layout.taken(),
+            &layout.unchecked,
+            Purpose::Payout,
+        ),
+        layout: &layout,
+        network,
+        has_commas: table.separator() == Some(b','),
+        is_next_column_numbered: is_next_column_numbered(table, &layout),
+        payments: Vec::new(),
+        sums: [0; 2],
+    };
+    let last_with =
+        |test: &dyn Fn(&Row) -> bool| table.rows().filter(test).last().map(|row| row.line);
+    let last_line = last_with(&|row| !is_footnote(row, &layout));
+    let last_address = last_with(&|row| row.mentions_address());
+    let (mut problems, mut notes, mut filled) = (Vec::new(), Vec::new(), BTreeSet::new());
+    for row in table.rows() {
+        let outcome = if reading.is_header(&row) {
             Ok(())
+        } else if reading.is_comment(&row) {
+            if row.mentions_address() {
+                notes.push(format!("line {}, a comment with an address", row.line));
+            }
+            check_title(&row, network.asset())
+        } else if row.line < layout.first_line {
+            reading.check_title(&row)
+        } else if let Some(column) = reading.total_in(&row, Some(row.line) == last_line) {
+            // Once a row is bad, no sum is known.
+            if problems.is_empty() {
+                reading.check_total(&row, column)
+            } else {
+                Ok(())
+            }
+        } else if Some(row.line) > last_address && is_footnote(&row, &layout) {
+            notes.push(format!("line {}, a note below the payments", row.line));
+            check_title(&row, network.asset())
+        } else {
+            filled.extend(row.filled().map(|(column, _)| column));
+            reading.take(&row)
         };
         problems.extend(
             outcome
                 .err()
                 .map(|problem| problem.at(format!("line {}", row.line))),
         );
-        if payments.len() + problems.len() > MAX_ROWS {
+        if reading.payments.len() + problems.len() > MAX_ROWS || notes.len() > MAX_ROWS {
             return Err(invalid(format!(
                 "the sheet has more than {MAX_ROWS} rows; split it"
             )));
         }
     }
-    Error::all(problems).map(|()| payments)
+    Error::all(problems)?;
+    Ok(Rows {
+        ignored: [reading.remarks.ignored(filled), notes].concat(),
+        items: reading.payments,
+    })
+}
+
+pub(super) fn of_text(text: &str, columns: &Columns, network: &Network) -> Result<Rows<Payment>> {
+    require(text.len() <= MAX_SHEET_BYTES, "the sheet is over 32 MiB")?;
+    let table = table_of(text, |table| plain_header(table).is_some(), true);
+    of_table(&table, columns, network)
 }

@@ -1,8 +1,10 @@
 //! Asks the validators for the payments of one direct request, and reads no log.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use paxpay_client::internal::{invalid, require};
+use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{Search, StampedEntry};
 
 use super::books::Books;
@@ -19,8 +21,28 @@ pub(super) async fn look_up(books: &Books, request: &PaymentRequest) -> Result<V
     let context = request
         .direct_context()
         .ok_or_else(|| invalid("that request is not direct, so only a sync finds its payments"))?;
+    let settings = books.network().settings();
+    match search(books, context, settings.grace()).await? {
+        Found::All(payments) => Ok(payments),
+        // A liar's empty answer or bad share can complete a quorum while an honest one is on its way.
+        Found::Part(_) => {
+            let (Found::All(payments) | Found::Part(payments)) =
+                search(books, context, settings.patience()).await?;
+            Ok(payments)
+        }
+    }
+}
+
+/// The payments that one search has credited.
+enum Found {
+    All(Vec<Incoming>),
+    /// Some transfer that it found lacks shares, and some validator has not been heard.
+    Part(Vec<Incoming>),
+}
+
+async fn search(books: &Books, context: Bytes<32>, grace: Duration) -> Result<Found> {
     let committee = books.network().committee();
-    let found = committee.search(Search::Context(context)).await?;
+    let found = committee.search(Search::Context(context), grace).await?;
     committee.expect_quorum(&found)?;
 
     // Whoever has seen the context can fill its index, and so keep a payment out of it.
@@ -41,13 +63,19 @@ pub(super) async fn look_up(books: &Books, request: &PaymentRequest) -> Result<V
     };
     let ids: BTreeSet<_> = found.values().flatten().flatten().map(id_of).collect();
     if ids.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Found::All(Vec::new()));
     }
+    let (transfers, has_heard_all) = (ids.len(), found.len() == committee.file().size());
     let take_in = move |books: &Books| {
         Scanner(books).take_in_found(&found)?;
         lapse_promises(books.vault(), unix_time())?;
         Inbox(books).paid_in(ids)
     };
     let turn = books.take_turn().await?;
-    books.offload_in_turn(&turn, take_in).await
+    let payments = books.offload_in_turn(&turn, take_in).await?;
+    Ok(if has_heard_all || payments.len() >= transfers {
+        Found::All(payments)
+    } else {
+        Found::Part(payments)
+    })
 }

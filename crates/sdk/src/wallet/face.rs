@@ -26,6 +26,7 @@ use super::session::{Reading, Session};
 use super::shared_payment::pay_shared;
 use super::syncing::{SyncReport, rescan, sync, sync_restored};
 use super::{opening, prove};
+use crate::pasted::armored;
 use crate::vault::Credential;
 use crate::{
     Address, Amount, Date, ErrorKind, Id, Network, Payment, PaymentRequest, Payout, Result, Sent,
@@ -40,6 +41,7 @@ use crate::{
 pub struct Wallet {
     books: Books,
     sender: Sender,
+    allows_edits: bool,
 }
 
 impl std::fmt::Debug for Wallet {
@@ -53,6 +55,7 @@ impl Wallet {
         Self {
             sender: Sender::new(books.clone()),
             books,
+            allows_edits: false,
         }
     }
 
@@ -128,7 +131,7 @@ impl Wallet {
         viewing_key: &str,
         passphrase: &str,
     ) -> Result<Self> {
-        let key = ViewingKey::from_text(viewing_key, network.id())?;
+        let key = armored::<ViewingKey>(viewing_key, network.id())?;
         let books = opening::create_watch_only(folder.as_ref(), network, key, passphrase).await?;
         Ok(Self::new(books))
     }
@@ -220,7 +223,7 @@ impl Wallet {
     pub async fn register(&self, attestation: &str) -> Result<TransferReport> {
         let file = self.network().file();
         self.network().expect_regulated()?;
-        let attestation = Attestation::from_text(attestation, file.id())?;
+        let attestation = armored::<Attestation>(attestation, file.id())?;
         attestation.verify(file.id(), file.regulator_keys())?;
         // A repeat is safe because it has the same id, and the id covers the relation. So a
         // registration does not follow the newest relation, as a transfer does.
@@ -284,16 +287,36 @@ impl Wallet {
     /// Running it again pays only the rows that are missing. A row is known by its key or, lacking
     /// one, by its address, amount and memo; to pay the same rows again on purpose, name a new
     /// `run`.
+    ///
+    /// A row without a key is a new row once it has been edited. So if paid rows of the run have gone,
+    /// and a due row may be one of them edited, this fails with [`ErrorKind::KeyConflict`].
     pub async fn pay_many(&self, payments: &[Payment], run: Option<&str>) -> Result<Payout> {
-        let planned = PlannedPayout::new(&self.books, &self.sender, payments, run).await?;
-        Ok(planned.pay(payments).await)
+        self.planned_payout(payments, run)
+            .await?
+            .pay(payments)
+            .await
     }
 
     /// Makes every check of [`Wallet::pay_many`], and says what it would do, without paying.
     pub async fn plan_many(&self, payments: &[Payment], run: Option<&str>) -> Result<Payout> {
-        Ok(PlannedPayout::new(&self.books, &self.sender, payments, run)
-            .await?
-            .payout)
+        Ok(self.planned_payout(payments, run).await?.payout)
+    }
+
+    async fn planned_payout(
+        &self,
+        payments: &[Payment],
+        run: Option<&str>,
+    ) -> Result<PlannedPayout<'_>> {
+        PlannedPayout::new(&self.books, &self.sender, payments, run, self.allows_edits).await
+    }
+
+    /// This wallet, with payouts that go on even if paid rows have left their run.
+    #[must_use]
+    pub fn allow_edits(&self, allow: bool) -> Self {
+        Self {
+            allows_edits: allow,
+            ..self.clone()
+        }
     }
 
     /// Gives money back to the issuer, who pays it out to `destination`: up to 128 bytes that only
@@ -336,7 +359,7 @@ impl Wallet {
     pub async fn resume(&self, id: Id, waiver: Option<&str>) -> Result<TransferReport> {
         let file = self.network().file();
         let waiver = waiver
-            .map(|text| Waiver::from_text(text, file.id()))
+            .map(|text| armored::<Waiver>(text, file.id()))
             .transpose()?;
         if let Some(Waiver(header)) = &waiver {
             header.verify(file, file.regulator_keys())?;

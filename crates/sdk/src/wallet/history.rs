@@ -3,13 +3,13 @@
 use paxpay_client::internal::require;
 use paxpay_protocol::live::{Destination, PlannedPayment};
 use serde::Serialize;
-use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 
 use super::books::Books;
 use super::candidates::Candidate;
 use super::lines::Line;
 use super::machine::Transfer;
 use super::records::Credit;
+use crate::clock::timestamp;
 use crate::payment::discreet_debug;
 use crate::vault::{Transaction, damaged};
 use crate::{Address, Amount, Direction, ErrorKind, Id, Network, Result, Status};
@@ -51,14 +51,6 @@ pub struct HistoryPage {
     /// The `before` that gives the page before this one, unless this one begins the history. It
     /// belongs to this wallet folder: a restore numbers anew.
     pub earlier: Option<u64>,
-}
-
-fn timestamp(unix_time: u64) -> String {
-    let time = i64::try_from(unix_time)
-        .ok()
-        .and_then(|seconds| OffsetDateTime::from_unix_timestamp(seconds).ok());
-    time.and_then(|time| time.format(&Rfc3339).ok())
-        .unwrap_or_default()
 }
 
 /// The payee's address; none for a redemption.

@@ -1,13 +1,13 @@
 //! The payments that have come in, and taking one from a token.
 
 use paxpay_client::internal::invalid;
-use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{Note, Shape, Token, Voucher};
 use serde::Serialize;
 
 use super::bookings::{Source, credit};
 use super::books::Books;
 use super::records::{Credit, Slot};
+use crate::pasted::{armored, holds};
 use crate::payment::discreet_debug;
 use crate::{Address, Amount, Id, Result};
 
@@ -88,10 +88,10 @@ impl Inbox<'_> {
     /// Takes the coin in a token or a proof of payment, and says whether it was new.
     pub(super) fn receive(&self, text: &str) -> Result<(Incoming, bool)> {
         let (file, key) = (self.0.network().file(), self.0.viewing_key());
-        let voucher = if text.contains("proof-of-payment") {
-            Voucher::from_text(text, file.id())?
+        let voucher = if holds::<Voucher>(text) && !holds::<Token>(text) {
+            armored::<Voucher>(text, file.id())?
         } else {
-            Token::from_text(text, file.id())?.open(&key.note_key(), file.id())?
+            armored::<Token>(text, file.id())?.open(&key.note_key(), file.id())?
         };
         if voucher.payee.owner != key.apk() || voucher.note.value == 0 {
             return Err(invalid("it holds no payment to this wallet"));

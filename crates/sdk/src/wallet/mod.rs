@@ -45,6 +45,7 @@ mod records;
 mod reports;
 mod reserving;
 mod rules;
+mod runs;
 mod scanner;
 mod selection;
 mod sender;

@@ -13,13 +13,12 @@ use super::phrase::Phrase;
 use super::records::{LaterNetwork, ReadSince, ReadWhole};
 use super::syncing::rewind;
 use super::upgrades::UPGRADES;
-use crate::clock::unix_time;
+use crate::clock::{DAY_SECONDS, unix_time};
 use crate::findings::Cursors;
 use crate::vault::{Credential, Transaction, Vault};
 use crate::{Date, ErrorKind, Network, Result, Settings};
 
 const DATABASE: &str = "wallet.db";
-const DAY_SECONDS: u64 = 24 * 3600;
 
 fn identity_on(
     network: &Network,

@@ -7,8 +7,11 @@ use super::orders::{Orders, nothing_paid};
 use super::packing::pack;
 use super::planner::{Planner, earlier_payment};
 use super::rules::total_of;
+use super::runs::{RunOfKey, left_rows, paid_in_quotes};
 use super::sender::Sender;
 use super::session::{Reading, Session};
+use crate::edits::expect_unedited;
+use crate::vault::Transaction;
 use crate::{Error, Payment, Payout, PayoutRow, Result};
 
 /// What one transfer carries.
@@ -22,6 +25,8 @@ pub(super) struct PlannedPayout<'a> {
     session: Session<'a>,
     pub(super) payout: Payout,
     groups: Vec<Group>,
+    /// To be noted before anything is paid.
+    own_keys: Vec<RunOfKey>,
 }
 
 impl<'a> PlannedPayout<'a> {
@@ -30,28 +35,60 @@ impl<'a> PlannedPayout<'a> {
         sender: &'a Sender,
         payments: &[Payment],
         run: Option<&str>,
+        allows_edits: bool,
     ) -> Result<Self> {
         let (payments, run) = (payments.to_vec(), run.map(str::to_owned));
-        let check =
-            move |books: &Books| Ok((Orders(books).rows(&payments, run.as_deref())?, payments));
-        let (planned, payments) = books.offload(check).await?;
+        let check = move |books: &Books| {
+            Ok((
+                Orders(books).rows(&payments, run.as_deref())?,
+                payments,
+                run,
+            ))
+        };
+        let (planned, payments, run) = books.offload(check).await?;
+        let keyed = payments
+            .iter()
+            .zip(&planned)
+            .filter(|(row, _)| row.key.is_some());
+        let own_keys = keyed
+            .filter_map(|(_, planned)| Some(RunOfKey(planned.key?, run.clone()?)))
+            .collect();
         let session = Session::begin(books, sender, Reading::Always).await?;
-        let plan = session.with_planner(move |planner| plan(planner, &payments, &planned));
+        let plan = session.with_planner(move |planner| {
+            let rows = checked_rows(planner, &payments, &planned)?;
+            if !allows_edits && rows.iter().any(|row| !row.earlier) {
+                let (books, run) = (planner.books, run.as_deref());
+                let in_quotes = paid_in_quotes(books, run, &payments, &planned)?;
+                let left = left_rows(books, run, &planned)?;
+                expect_unedited(left, in_quotes, &payments, &rows, run)?;
+            }
+            plan(planner, rows, &planned)
+        });
         let (payout, groups) = plan.await.map_err(nothing_paid)?;
         Ok(Self {
             session,
             payout,
             groups,
+            own_keys,
         })
     }
 
     /// Pays group after group, and stops at the first that is not confirmed.
-    pub(super) async fn pay(self, payments: &[Payment]) -> Payout {
+    pub(super) async fn pay(self, payments: &[Payment]) -> Result<Payout> {
         let Self {
             mut session,
             mut payout,
             groups,
+            own_keys,
         } = self;
+        if !own_keys.is_empty() {
+            let note = move |books: &Books| {
+                let put_all =
+                    |store: &Transaction| own_keys.iter().try_for_each(|key| store.put(key));
+                books.vault().write(put_all)
+            };
+            session.books.offload(note).await.map_err(nothing_paid)?;
+        }
         for group in groups {
             payout.stopped = match session.pay_together(&group.payments).await {
                 Ok(transfer) => {
@@ -73,7 +110,7 @@ impl<'a> PlannedPayout<'a> {
                 break;
             }
         }
-        payout
+        Ok(payout)
     }
 }
 
@@ -104,11 +141,11 @@ fn group(rows: &[usize], planned: &[PlannedPayment], limit: u64) -> Vec<Group> {
     packed.chain(alone).map(group_of).collect()
 }
 
-fn plan(
+fn checked_rows(
     planner: &Planner,
     payments: &[Payment],
     planned: &[PlannedPayment],
-) -> Result<(Payout, Vec<Group>)> {
+) -> Result<Vec<PayoutRow>> {
     let currency = planner.books.network().currency();
     let (mut rows, mut problems) = (Vec::new(), Vec::new());
     for (index, (payment, planned)) in payments.iter().zip(planned).enumerate() {
@@ -118,8 +155,15 @@ fn plan(
         }
         rows.push(row);
     }
-    Error::all(problems)?;
+    Error::all(problems).map(|()| rows)
+}
 
+fn plan(
+    planner: &Planner,
+    rows: Vec<PayoutRow>,
+    planned: &[PlannedPayment],
+) -> Result<(Payout, Vec<Group>)> {
+    let currency = planner.books.network().currency();
     let due: Vec<_> = (0..rows.len()).filter(|row| !rows[*row].earlier).collect();
     let due_total = due.iter().map(|row| u128::from(planned[*row].amount)).sum();
     let mut payout = Payout {

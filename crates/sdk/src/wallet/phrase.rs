@@ -8,7 +8,12 @@ use zeroize::Zeroizing;
 
 use crate::payment::check_text;
 use crate::{Error, Result};
-use paxpay_client::internal::invalid;
+use paxpay_client::internal::{invalid, require};
+
+/// How many words a phrase of ours has.
+const WORDS: usize = 24;
+/// How many lines and sentences are looked through for a phrase.
+const MOST_BOUNDS: usize = 128;
 
 /// The words from which a wallet can be restored whole. Whoever has them has the money.
 #[derive(Clone)]
@@ -25,6 +30,19 @@ impl Phrase {
         Zeroizing::new(self.0.to_seed_normalized(""))
     }
 
+    /// What to tell the owner if it is shorter than any phrase that PaxPay makes. One half of a
+    /// phrase in 16 passes for a whole one, and restores an empty wallet.
+    pub fn warning(&self) -> Option<String> {
+        let count = self.0.word_count();
+        (count < WORDS).then(|| {
+            format!(
+                "this phrase has {count} words, and those that PaxPay makes have {WORDS}. If some \
+                 are missing, this is another wallet: restore again with all of them, into a new \
+                 folder"
+            )
+        })
+    }
+
     /// The words, with single spaces between them.
     pub fn words(&self) -> Zeroizing<String> {
         Zeroizing::new(self.0.words().collect::<Vec<_>>().join(" "))
@@ -37,35 +55,103 @@ impl fmt::Debug for Phrase {
     }
 }
 
+/// The word of the list that is meant. Its first four letters tell each word from the others.
+fn listed(word: &str) -> Option<&'static str> {
+    let mut candidates = Language::English.words_by_prefix_iter(word);
+    let is_meant = |candidate: &&str| *candidate == word || word.len() >= 4;
+    candidates.next().filter(is_meant)
+}
+
+fn runs_of(text: &str, belongs: fn(char) -> bool) -> impl Iterator<Item = &str> {
+    text.split(move |c| !belongs(c))
+        .filter(|run| !run.is_empty())
+}
+
+/// The words of a text. If each has a number, as on a card with two columns, they come in the order
+/// of their numbers.
+fn ordered_words(text: &str) -> Result<Vec<&str>> {
+    let words: Vec<_> = runs_of(text, char::is_alphabetic).collect();
+    let number_of = |digits: &str| digits.parse().unwrap_or(usize::MAX);
+    let numbers: Vec<usize> = runs_of(text, |c| c.is_ascii_digit())
+        .map(number_of)
+        .collect();
+    // A count that starts again, as on a card's second side, leaves the words as they stand.
+    let follows = |pair: &[usize]| pair[1] == 1 || pair[1].checked_sub(1) == Some(pair[0]);
+    if numbers.len() != words.len() || numbers.windows(2).all(follows) {
+        return Ok(words);
+    }
+    let word_numbered = |wanted: usize| {
+        let place = numbers.iter().position(|number| *number == wanted);
+        let missing = || {
+            invalid(format!(
+                "the words are numbered, and none has the number {wanted}"
+            ))
+        };
+        place.map(|place| words[place]).ok_or_else(missing)
+    };
+    (1..=words.len()).map(word_numbered).collect()
+}
+
+/// `text` is in lower case, and holds nothing but the phrase.
+fn read_words(text: &str) -> Result<Phrase> {
+    let mut words = Zeroizing::new(String::with_capacity(3 * text.len()));
+    for (number, word) in (1..).zip(ordered_words(text)?) {
+        let unknown = || {
+            invalid(format!(
+                "word {number} of the phrase is not in the word list"
+            ))
+        };
+        words.push_str(listed(word).ok_or_else(unknown)?);
+        words.push(' ');
+    }
+    let mnemonic = Mnemonic::parse_in_normalized(Language::English, &words);
+    mnemonic.map(Phrase).map_err(|error| match error {
+        bip39::Error::BadWordCount(count) => {
+            invalid(format!("a phrase has {WORDS} words, and this has {count}"))
+        }
+        _ => invalid("the phrase's checksum fails: a word is wrong or out of order"),
+    })
+}
+
+/// The stretches of a text that could be a phrase between a label and a remark: each begins and ends
+/// at a line break, a colon, a quote or a full stop.
+fn stretches(text: &str) -> impl Iterator<Item = &str> {
+    let marks = text.match_indices(['\n', '\r', ':', '.', '"', '“', '”', '(', ')']);
+    let mut bounds = vec![0];
+    // The mark after a word's number is no bound, since the number would be parted from its word.
+    let is_bound = |(at, mark): &(usize, &str)| {
+        mark.contains(['\n', '\r']) || !text[..*at].ends_with(|c: char| c.is_ascii_digit())
+    };
+    bounds.extend(marks.filter(is_bound).map(|(at, _)| at).take(MOST_BOUNDS));
+    bounds.push(text.len());
+    let pairs = (0..bounds.len()).flat_map(|end| (0..end).map(move |start| (start, end)));
+    let pairs: Vec<_> = pairs
+        .map(|(start, end)| &text[bounds[start]..bounds[end]])
+        .collect();
+    pairs.into_iter().filter(|stretch| {
+        runs_of(stretch, char::is_alphabetic)
+            .take(WORDS + 1)
+            .count()
+            == WORDS
+    })
+}
+
 impl FromStr for Phrase {
     type Err = Error;
 
-    /// Takes any case and spacing, and ignores punctuation and numbering. An error names a wrong
-    /// word by its position only.
+    /// Takes any case, spacing and punctuation, words cut to four letters, numbered words in any
+    /// order, and a label or a remark around all 24. An error names a wrong word by its position only.
     fn from_str(text: &str) -> Result<Self> {
         check_text("phrase", text, 4096)?;
         let mut lower = Zeroizing::new(String::with_capacity(4 * text.len()));
-        lower.extend(text.nfkc().flat_map(char::to_lowercase));
-        let words = Zeroizing::new(
-            lower
-                .split(|c: char| !c.is_alphabetic())
-                .filter(|word| !word.is_empty())
-                .collect::<Vec<_>>()
-                .join(" "),
-        );
-        Mnemonic::parse_in_normalized(Language::English, &words)
-            .map(Self)
-            .map_err(|error| {
-                invalid(match error {
-                    bip39::Error::UnknownWord(index) => {
-                        format!("word {} of the phrase is not in the word list", index + 1)
-                    }
-                    bip39::Error::BadWordCount(count) => {
-                        format!("a phrase has 24 words, and this has {count}")
-                    }
-                    _ => "the phrase's checksum fails: a word is wrong or out of order".into(),
-                })
-            })
+        let visible = text.nfkc().filter(|c| *c != '\u{ad}');
+        lower.extend(visible.flat_map(char::to_lowercase));
+        read_words(&lower).or_else(|error| {
+            let mut found = stretches(&lower).filter_map(|stretch| read_words(stretch).ok());
+            let first = found.next().ok_or(error)?;
+            let is_alone = found.all(|other| other.0 == first.0);
+            require(is_alone, "the text holds more than one phrase").map(|()| first)
+        })
     }
 }
 

@@ -69,16 +69,21 @@ impl Scanner<'_> {
             let finish = move |books: &Books| Scanner(books).finish(is_complete);
             books.offload_in_turn(turn, finish).await?;
             if is_complete && !books.identity().is_watch_only() {
-                self.fetch_proofs(turn).await?;
+                self.fetch_proofs(turn, grace).await?;
             }
             return scanned;
         }
     }
 
     /// Asks for the proof of each transfer of this wallet's that the logs show as unfinished.
-    async fn fetch_proofs(&self, turn: &Turn) -> Result<()> {
+    async fn fetch_proofs(&self, turn: &Turn, grace: Duration) -> Result<()> {
         for id in self.0.read(unproved).await? {
-            let found = self.0.network().committee().search(Search::Id(id)).await?;
+            let found = self
+                .0
+                .network()
+                .committee()
+                .search(Search::Id(id), grace)
+                .await?;
             let take_in = move |books: &Books| {
                 Scanner(books).take_in_found(&found)?;
                 let has_answered = |validator| matches!(found.get(&validator), Some(Ok(_)));

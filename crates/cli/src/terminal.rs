@@ -1,0 +1,126 @@
+//! Reads a secret that may be pasted on several lines, from a terminal that does not echo it.
+//!
+//! A prompt that ends at the first line break would leave the other lines for the shell to run.
+
+use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+
+use paxpay_sdk::{ErrorKind, Result};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::termios::{
+    InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr,
+};
+use zeroize::Zeroizing;
+
+use crate::output::tell;
+
+pub(crate) const MAX_INPUT_BYTES: usize = 64 << 10;
+/// A paste has ended when nothing has come for this long.
+const QUIET: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 300_000_000,
+};
+
+const CTRL_C: u8 = 0x03;
+const CTRL_D: u8 = 0x04;
+const CTRL_U: u8 = 0x15;
+const ESCAPE: u8 = 0x1b;
+
+/// Hands over every key as it comes, since a terminal cuts lines at 4,096 bytes. Dropping this puts
+/// the terminal back, and discards whatever is unread.
+struct RawMode<'a> {
+    terminal: BorrowedFd<'a>,
+    before: Termios,
+}
+
+impl<'a> RawMode<'a> {
+    fn enter(terminal: BorrowedFd<'a>) -> io::Result<Self> {
+        let before = tcgetattr(terminal)?;
+        let mut raw = before.clone();
+        raw.local_modes -= LocalModes::ECHO | LocalModes::ICANON | LocalModes::ISIG;
+        raw.input_modes -= InputModes::ICRNL;
+        raw.special_codes[SpecialCodeIndex::VMIN] = 1;
+        raw.special_codes[SpecialCodeIndex::VTIME] = 0;
+        tcsetattr(terminal, OptionalActions::Now, &raw)?;
+        Ok(Self { terminal, before })
+    }
+
+    fn next_key(&self) -> io::Result<u8> {
+        let mut key = [CTRL_D];
+        rustix::io::retry_on_intr(|| rustix::io::read(self.terminal, &mut key))?;
+        Ok(key[0])
+    }
+
+    fn is_quiet(&self) -> io::Result<bool> {
+        let mut waiting = [PollFd::new(&self.terminal, PollFlags::IN)];
+        Ok(rustix::io::retry_on_intr(|| poll(&mut waiting, Some(&QUIET)))? == 0)
+    }
+
+    /// Skips what an arrow key sends, or what a terminal puts around a paste.
+    fn skip_escape(&self) -> io::Result<()> {
+        if !self.is_quiet()? && matches!(self.next_key()?, b'[' | b'O') {
+            while (0x20..0x40).contains(&self.next_key()?) {}
+        }
+        Ok(())
+    }
+}
+
+impl Drop for RawMode<'_> {
+    fn drop(&mut self) {
+        // If the terminal has gone, there is nothing to put back.
+        let _ = tcsetattr(self.terminal, OptionalActions::Flush, &self.before);
+    }
+}
+
+fn erase_character(typed: &mut Vec<u8>) {
+    let is_continuation = |byte: u8| byte & 0xc0 == 0x80;
+    while typed.pop().is_some_and(is_continuation) {}
+}
+
+/// Reads lines until `is_whole` holds of them, or one is empty.
+pub(crate) fn read_lines(
+    prompt: &str,
+    is_whole: impl Fn(&str) -> bool,
+) -> Result<Zeroizing<String>> {
+    let stdin = io::stdin();
+    let terminal = RawMode::enter(stdin.as_fd())?;
+    write!(io::stderr(), "{prompt}")?;
+    // One byte more than fits shows that there was too much.
+    let mut typed = Zeroizing::new(Vec::with_capacity(MAX_INPUT_BYTES + 1));
+    let (mut last_key, mut has_new_line) = (0, false);
+    loop {
+        let key = terminal.next_key()?;
+        match key {
+            CTRL_C => {
+                return Err(
+                    ErrorKind::InvalidInput.because("it was interrupted, and nothing was done")
+                );
+            }
+            CTRL_D => break,
+            CTRL_U => typed.clear(),
+            ESCAPE => terminal.skip_escape()?,
+            0x08 | 0x7f => erase_character(&mut typed),
+            b'\n' if last_key == b'\r' => {}
+            _ if typed.len() > MAX_INPUT_BYTES => {}
+            b'\r' => typed.push(b'\n'),
+            other => typed.push(other),
+        }
+        last_key = key;
+        has_new_line |= matches!(key, b'\r' | b'\n');
+        if has_new_line && terminal.is_quiet()? {
+            let is_whole = str::from_utf8(&typed).map_or(true, &is_whole);
+            if is_whole || typed.ends_with(b"\n\n") || typed.len() > MAX_INPUT_BYTES {
+                break;
+            }
+            has_new_line = false;
+            write!(
+                io::stderr(),
+                "\nThat is not all of it. Go on, or end with an empty line: "
+            )?;
+        }
+    }
+    tell("");
+    let text = str::from_utf8(&typed)
+        .map_err(|_| ErrorKind::InvalidInput.because("what was typed is not valid UTF-8"))?;
+    Ok(Zeroizing::new(text.into()))
+}

@@ -1,0 +1,130 @@
+//! [`Sheet`], which takes a file to the reader for its kind.
+
+use std::path::Path;
+
+use paxpay_client::internal::{decode_text, invalid, read_bytes, require};
+use zeroize::Zeroizing;
+
+use super::columns::Columns;
+use super::remarks::{Purpose, Remarks};
+use super::table::{Cell, Row, Rows, Table};
+use super::workbook::{Tab, choose_tab, read_workbook};
+use super::{addresses, payments};
+use crate::{Address, Network, Payment, Result};
+
+enum Contents {
+    Text(Zeroizing<String>),
+    Workbook(Vec<Tab>),
+}
+
+/// A file with a table in it: CSV or other separated text, an `.xlsx` or `.ods` workbook or, for a
+/// list of addresses, JSON. Reading it changes nothing, and an error names every bad line.
+pub struct Sheet {
+    contents: Contents,
+    columns: Columns,
+    tab: Option<String>,
+}
+
+impl Sheet {
+    /// Reads a file of up to 256 MiB. A workbook may unpack to 64 MiB.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        Self::decode(read_bytes(path)?, &path.display().to_string())
+    }
+
+    /// Like [`Sheet::open`], for a file that is in memory.
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
+        Self::decode(Zeroizing::new(bytes), "the file")
+    }
+
+    fn decode(bytes: Zeroizing<Vec<u8>>, name: &str) -> Result<Self> {
+        let contents = match bytes[..] {
+            [b'P', b'K', 3, 4, ..] => {
+                Contents::Workbook(read_workbook(&bytes).map_err(|error| error.at(name))?)
+            }
+            [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+                return Err(invalid(format!(
+                    "{name} is an old .xls workbook, or one with a password; save it as .xlsx \
+                     without one, or as CSV"
+                )));
+            }
+            _ => Contents::Text(decode_text(bytes, name)?),
+        };
+        Ok(Self {
+            contents,
+            columns: Columns::default(),
+            tab: None,
+        })
+    }
+
+    /// Says which column is which, as in `address=To,amount=Net pay,memo=4`: by its heading, or by its
+    /// number from 1. The roles are `address`, `amount`, `memo`, `key`, and `ignore` for a column
+    /// whose remarks do not apply. A plain list such as `key,address,amount` gives the columns' order.
+    pub fn columns(self, columns: &str) -> Result<Self> {
+        let columns = columns.parse()?;
+        Ok(Self { columns, ..self })
+    }
+
+    /// Chooses a workbook's sheet by its name. This is needed if several of them hold addresses.
+    #[must_use]
+    pub fn tab(self, name: impl Into<String>) -> Self {
+        let tab = Some(name.into());
+        Self { tab, ..self }
+    }
+
+    fn read<T>(
+        &self,
+        of_text: impl FnOnce(&str) -> Result<T>,
+        of_table: impl FnOnce(&Table) -> Result<T>,
+    ) -> Result<T> {
+        match &self.contents {
+            Contents::Text(text) => {
+                require(
+                    self.tab.is_none(),
+                    "the file is no workbook, so it has no sheets",
+                )?;
+                of_text(text)
+            }
+            Contents::Workbook(tabs) => of_table(choose_tab(tabs, self.tab.as_deref())?),
+        }
+    }
+
+    /// Its payments, of which there may be 10,000.
+    pub fn payments(&self, network: &Network) -> Result<Rows<Payment>> {
+        self.read(
+            |text| payments::of_text(text, &self.columns, network),
+            |table| payments::of_table(table, &self.columns, network),
+        )
+    }
+
+    /// Its addresses. A file without any is refused.
+    pub fn addresses(&self, network: &Network) -> Result<Rows<Address>> {
+        self.read(
+            |text| addresses::of_text(text, &self.columns, network),
+            |table| addresses::of_table(table, &self.columns, network),
+        )
+    }
+
+    /// Checks the further cells of a payment that a program has read from a sheet, each with its
+    /// heading. It returns the headings that are ignored.
+    #[doc(hidden)]
+    pub fn check_cells(cells: Vec<(String, String)>, network: &Network) -> Result<Vec<String>> {
+        let row_of = |texts: Vec<String>| Row::new(0, texts.into_iter().map(Cell::text).collect());
+        let (headings, texts) = cells.into_iter().unzip();
+        let (header, row) = (row_of(headings), row_of(texts));
+        let remarks = Remarks::new(Some(&header), &[], &[], Purpose::Payout);
+        remarks.check(&row, network)?;
+        Ok(remarks.ignored(row.filled().map(|(column, _)| column)))
+    }
+}
+
+/// The payments of a sheet of up to 10,000 rows, or an error that names every bad line.
+/// [`Sheet`] also reads workbooks, and says what it has ignored.
+pub fn read_payments(text: &str, network: &Network) -> Result<Vec<Payment>> {
+    Ok(payments::of_text(text, &Columns::default(), network)?.items)
+}
+
+/// The addresses in a file, or an error that names its bad lines. A file without any is refused.
+pub fn read_addresses(text: &str, network: &Network) -> Result<Vec<Address>> {
+    Ok(addresses::of_text(text, &Columns::default(), network)?.items)
+}
