@@ -157,8 +157,13 @@ impl Reading {
     fn take(&mut self, name: &str, value: &str) -> Result<()> {
         let request = &mut self.request;
         let damaged = |cause| invalid(format!("the payment request's {} {cause}", quoted(name)));
-        let plain_name = name.strip_prefix("req-").unwrap_or(name);
-        let is_new = match &*words_of(plain_name).concat() {
+        if name.starts_with("req-") {
+            return Err(invalid(format!(
+                "the payment request needs {}, which this release does not know",
+                quoted(name)
+            )));
+        }
+        let is_new = match &*words_of(name).concat() {
             "amount" => request.amount.replace(value.parse()?).is_none(),
             "memo" => request.memo.replace(value.into()).is_none(),
             "message" => agrees(&mut self.message, value.into()),
@@ -174,12 +179,6 @@ impl Reading {
             | "deadline" => {
                 let time = end_time(value).ok_or_else(|| damaged("is not a time that can be read"));
                 agrees(&mut request.expires, time?)
-            }
-            _ if plain_name != name => {
-                return Err(invalid(format!(
-                    "the payment request needs {}, which this release does not know",
-                    quoted(name)
-                )));
             }
             other => {
                 if other == "time" {

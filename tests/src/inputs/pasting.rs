@@ -79,7 +79,7 @@ async fn f16_every_term_of_a_request_is_honoured_refused_or_named() {
             "!expired at 2020-09-13",
         ),
         ("paxpay:{A}?amount=10&expires=soon", "!not a time"),
-        ("paxpay:{A}?amount=10&req-expires=2999-01-01", "A 10.00"),
+        ("paxpay:{A}?amount=10&expires=2999-01-01", "A 10.00"),
         (
             "paxpay:{A}?amount=10&label=Shop",
             "A 10.00 [the request's \"label\"]",

@@ -20,6 +20,9 @@ use crate::{Address, Error, Network, Result};
 const MAX_PROBLEMS: usize = 1000;
 /// Lines of titles and notes that may stand above the header, not counting comments.
 const MAX_TITLE_LINES: usize = 10_000;
+/// How much of a large file is tried first.
+const START_BYTES: usize = 1 << 20;
+const UNREAD: &str = "the rest of the file was not read";
 
 /// Where a comment begins in a text.
 fn comment_in(text: &str) -> Option<usize> {
@@ -256,8 +259,7 @@ impl<'a> Reading<'a> {
         if self.problems.len() < MAX_PROBLEMS {
             return ControlFlow::Continue(());
         }
-        self.problems
-            .push(invalid("the rest of the file was not read"));
+        self.problems.push(invalid(UNREAD));
         ControlFlow::Break(())
     }
 
@@ -287,11 +289,7 @@ impl<'a> Reading<'a> {
     }
 }
 
-pub(super) fn of_table(
-    table: &Table,
-    columns: &Columns,
-    network: &Network,
-) -> Result<Rows<Address>> {
+fn read_table<'a>(table: &Table, columns: &Columns, network: &'a Network) -> Result<Reading<'a>> {
     let header = header_of(table);
     let header_line = header.as_ref().map_or(0, |header| header.line);
     let is_header = |row: &Row| {
@@ -335,11 +333,40 @@ pub(super) fn of_table(
             break;
         }
     }
-    reading.finish()
+    Ok(reading)
+}
+
+pub(super) fn of_table(
+    table: &Table,
+    columns: &Columns,
+    network: &Network,
+) -> Result<Rows<Address>> {
+    read_table(table, columns, network)?.finish()
+}
+
+/// Refuses a large text whose start has only bad lines. Making a table of it could copy it.
+fn check_start(text: &str, columns: &Columns, network: &Network) -> Result<()> {
+    if text.len() < 8 * START_BYTES {
+        return Ok(());
+    }
+    let start = table_of(
+        &text[..text.floor_char_boundary(START_BYTES)],
+        |_| false,
+        false,
+    );
+    let mut reading = read_table(&start, columns, network)?;
+    if !reading.addresses.is_empty() {
+        return Ok(());
+    }
+    if (1..MAX_PROBLEMS).contains(&reading.problems.len()) {
+        reading.problems.push(invalid(UNREAD));
+    }
+    Error::all(reading.problems)
 }
 
 pub(super) fn of_text(text: &str, columns: &Columns, network: &Network) -> Result<Rows<Address>> {
     if !trim(text).starts_with(['[', '{']) {
+        check_start(text, columns, network)?;
         return of_table(&table_of(text, |_| false, false), columns, network);
     }
     let mut reading = Reading::new(network);

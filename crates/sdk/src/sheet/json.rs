@@ -64,6 +64,16 @@ impl Items<'_> {
         serde_json::from_str(item.get())
     }
 
+    fn take_objects(&mut self, text: &str) -> serde_json::Result<()> {
+        let mut objects = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
+        while !self.has_stopped
+            && let Some(object) = objects.next()
+        {
+            serde_json::Deserializer::from_str(object?.get()).deserialize_map(&mut *self)?;
+        }
+        Ok(())
+    }
+
     fn take_item(&mut self, item: &RawValue) -> serde_json::Result<()> {
         let (value, mut cells) = (self.parse(item)?, Vec::new());
         match &value {
@@ -153,21 +163,23 @@ impl<'de> Visitor<'de> for &mut Items<'_> {
     }
 }
 
-/// Reads one JSON value, or several on lines of their own.
+/// Reads an array, or objects that follow each other.
 pub(super) fn read_items(text: &str, take: Taker) -> Result<()> {
     let mut items = Items {
         take,
         count: 0,
         has_stopped: false,
     };
-    let unreadable = |cause| invalid(format!("the JSON is not a list that can be read: {cause}"));
-    for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
-        let mut json = serde_json::Deserializer::from_str(value.map_err(unreadable)?.get());
-        let outcome = json.deserialize_any(&mut items);
-        if items.has_stopped {
-            break;
+    let outcome = if text.starts_with('[') {
+        let mut json = serde_json::Deserializer::from_str(text);
+        json.deserialize_seq(&mut items).and_then(|()| json.end())
+    } else {
+        items.take_objects(text)
+    };
+    match outcome {
+        Err(cause) if !items.has_stopped => {
+            Err(invalid(format!("the JSON is not valid as a list: {cause}")))
         }
-        outcome.map_err(unreadable)?;
+        _ => Ok(()),
     }
-    Ok(())
 }
