@@ -6,7 +6,7 @@ use paxpay_testkit::simulation::simulate;
 
 /// About one seed in twenty needs a waiver. If a change moves this one's events, `./x simulate`
 /// finds another.
-const SEED_WITH_A_WAIVER: u64 = 15;
+const SEED_WITH_A_WAIVER: u64 = 20;
 
 fn committee(seed: u64) -> usize {
     [4, 5, 7][seed as usize % 3]
