@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import json
+import logging
 import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,7 +13,6 @@ from typing import Any, Self, TypeAlias, TypeVar, cast
 
 from . import _native
 from ._decoding import Record, decode, record
-from ._options import log
 from .errors import Error, InvalidInputError
 
 AmountLike: TypeAlias = Decimal | str | int
@@ -123,7 +123,9 @@ def _warn_of_ignored_terms(request: str | PaymentRequest) -> None:
     with contextlib.suppress(Error):
         read = PaymentRequest.parse(request) if isinstance(request, str) and "?" in request else request
         if isinstance(read, PaymentRequest) and read.ignored:
-            log.warning("these parameters of a payment request were ignored: %r", read.ignored)
+            logging.getLogger("paxpay").warning(
+                "these parameters of a payment request were ignored: %r", read.ignored
+            )
 
 
 def order_of(payment: Payment) -> Order:
