@@ -47,6 +47,13 @@ def members(kind):
     return [(name, getattr(kind, name)) for name in sorted(names)]
 
 
+def default_of(kind, name):
+    field = getattr(kind, "__dataclass_fields__", {}).get(name)
+    if field and field.default_factory is not dataclasses.MISSING:
+        return f" = {field.default_factory()!r}"
+    return f" = {getattr(kind, name)!r}" if hasattr(kind, name) else ""
+
+
 def describe(name, thing):
     if not inspect.isclass(thing):
         yield f"{name} = {spell(thing)}"
@@ -58,8 +65,7 @@ def describe(name, thing):
         return
     if dataclasses.is_dataclass(thing) or typing.is_typeddict(thing):
         for field, kind in inspect.get_annotations(thing).items():
-            default = f" = {getattr(thing, field)!r}" if hasattr(thing, field) else ""
-            yield f"    {field}: {spell(kind)}{default}"
+            yield f"    {field}: {spell(kind)}{default_of(thing, field)}"
     for member, value in members(thing):
         if isinstance(value, property):
             yield f"    {member}: {signature(value.fget).return_annotation}"

@@ -21,7 +21,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
 
 /// `paxpay:ADDRESS?amount=12.50&memo=order%2017`. A bare address parses as a request too, and so does
 /// either of them in quotes or in a sentence.
-#[derive(Clone, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PaymentRequest {
     /// Who asks to be paid.
@@ -36,15 +36,18 @@ pub struct PaymentRequest {
     asset: Option<String>,
     /// In Unix seconds.
     expires: Option<u64>,
-    ignored: Vec<String>,
+    ignored: Ignored,
 }
 discreet_debug!(PaymentRequest);
 
-/// What was ignored in reading a request is no part of it.
-impl PartialEq for PaymentRequest {
-    fn eq(&self, other: &Self) -> bool {
-        (self.address, self.amount, &self.memo) == (other.address, other.amount, &other.memo)
-            && (self.tag, &self.asset, self.expires) == (other.tag, &other.asset, other.expires)
+/// The names of the parameters that were not understood. They are no part of a request, so they do not
+/// tell two apart.
+#[derive(Clone, Default, Eq)]
+struct Ignored(Vec<String>);
+
+impl PartialEq for Ignored {
+    fn eq(&self, _: &Self) -> bool {
+        true
     }
 }
 
@@ -60,7 +63,7 @@ impl PaymentRequest {
             tag: None,
             asset: None,
             expires: None,
-            ignored: Vec::new(),
+            ignored: Ignored::default(),
         })
     }
 
@@ -77,7 +80,7 @@ impl PaymentRequest {
 
     /// The names of the parameters that were not understood. Show them to the payer.
     pub fn ignored(&self) -> &[String] {
-        &self.ignored
+        &self.ignored.0
     }
 
     pub(crate) fn direct_context(&self) -> Option<Bytes<32>> {
@@ -184,7 +187,7 @@ impl Reading {
                 if other == "time" {
                     self.made = value.parse().ok();
                 }
-                request.ignored.push(name.into());
+                request.ignored.0.push(name.into());
                 true
             }
         };
@@ -199,7 +202,7 @@ impl Reading {
         match (&request.memo, self.message) {
             (None, message) => request.memo = message,
             (Some(memo), Some(message)) if *memo != message => {
-                request.ignored.push("message".into())
+                request.ignored.0.push("message".into())
             }
             _ => {}
         }
