@@ -14,7 +14,7 @@ use paxpay_protocol::audit::AuditProof;
 use paxpay_protocol::authority::{IssuerKey, RegulatorKey, ValidatorKey};
 use paxpay_protocol::certificate::{Answer, LogPage, Submission};
 use paxpay_protocol::keys::ViewingKey;
-use paxpay_protocol::live::{Search, StampedEntry};
+use paxpay_protocol::live::{self, Search, StampedEntry};
 use paxpay_protocol::network::{CircuitKeys, Network as NetworkFile};
 use paxpay_protocol::policy::{Policy, Waiver};
 use paxpay_protocol::statement::Statement;
@@ -25,8 +25,8 @@ use paxpay_rpc::live::{Advice, Content, Listing, Reservation, v2};
 use paxpay_rpc::{TlsKey, ValidatorStatus, v1};
 use paxpay_sdk::founding::{Card, Roster};
 use paxpay_sdk::{
-    Address, Amount, Auditor, Date, Network, PaymentRequest, Phrase, Proposal, Settings, Sheet,
-    pasted,
+    Address, Amount, Auditor, Date, Month, Network, PaymentRequest, Phrase, Proposal, Settings,
+    Sheet, pasted,
 };
 use paxpay_snark::ceremony::{DeltaPoints, FixedPoints, Link, Powers};
 use paxpay_snark::{Proof, ProvingKey, VerifyingKey};
@@ -120,6 +120,7 @@ pub fn typed(input: &[u8]) {
     survives_printing::<Amount>(&text);
     survives_printing::<Id>(&text);
     survives_printing::<Date>(&text);
+    survives_printing::<Month>(&text);
     drop(text.parse::<Phrase>());
     drop(pasted::address(&text));
     drop(pasted::amount(&text, &NETWORK));
@@ -211,6 +212,20 @@ pub fn armored(input: &[u8]) {
     drop(unarmored::<Attestation>(input).map(|signed| signed.verify(id, file.regulator_keys())));
     drop(unarmored::<WaiverRequest>(input).map(|request| request.verify(id)));
     drop(unarmored::<Waiver>(input).map(|waiver| waiver.0.verify(file, file.regulator_keys())));
+    drop(
+        unarmored::<live::AuditProof>(input)
+            .map(|proof| Auditor::new(&NETWORK).verify(&proof.to_text(id), "fixture")),
+    );
+    drop(
+        unarmored::<live::Waiver>(input).map(|waiver| waiver.0.verify(file, file.regulator_keys())),
+    );
+    drop(
+        unarmored::<live::WaiverRequest>(input)
+            .map(|request| request.verify(&live::SecondRelation, id)),
+    );
+    if let Ok(plan) = decode::<live::TransferPlan>(input, "plan") {
+        assert!(encode(&plan) == input);
+    }
     drop(unarmored::<ViewingKey>(input).map(|key| key.address(id).to_string()));
     drop(unarmored::<IssuerKey>(input).map(|key| key.signer()));
     drop(unarmored::<RegulatorKey>(input).map(|key| key.signer()));

@@ -1,16 +1,16 @@
 //! Attacks played against real validators. Those that a circuit stops are in `paxpay-circuits`.
 
 use paxpay_blindsig::BlindSignature;
+use paxpay_localnet::Factory;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::attestation::Attestation;
-use paxpay_protocol::certificate::{Answer, Submission};
-use paxpay_protocol::draft::Opening;
-use paxpay_protocol::policy::Waiver;
-use paxpay_protocol::request::{Action, Request, Shape};
+use paxpay_protocol::live::{
+    Action, Answer, Attestation, Opening, Request, Shape, Submission, Transfer, Version, Voucher,
+    Waiver,
+};
 use paxpay_protocol::{Bytes, Refusal};
-use paxpay_rpc::{ValidatorApi, fetch_policy};
+use paxpay_rpc::live::Link;
 use paxpay_sdk::{Admission, ErrorKind, Payment, Wallet};
-use paxpay_testkit::{Devnet, TransferFactory};
+use paxpay_testkit::Devnet;
 
 use crate::support::*;
 
@@ -42,10 +42,10 @@ fn sign_together(
     )
 }
 
-#[tokio::test]
-async fn attack_01_a_split_view_signs_no_output() {
-    let net = scripted_devnet().await;
-    let factory = TransferFactory::new(net.network().file());
+under_both_relations!(attack_01_a_split_view_signs_no_output);
+async fn attack_01_a_split_view_signs_no_output(relation: Version) {
+    let net = scripted_devnet_under(relation).await;
+    let factory = Factory::new(net.network().file(), relation);
     let (mut plan, mut views) = (factory.plan(Shape::Wide), Vec::new());
     plan.payments.truncate(4);
     for (zeroed, member) in net.members().iter().enumerate() {
@@ -94,10 +94,10 @@ async fn attack_01_a_split_view_signs_no_output() {
     ));
 }
 
-#[tokio::test]
-async fn attack_02_one_coin_in_both_slots_is_refused_despite_a_valid_proof() {
-    let net = scripted_devnet().await;
-    let factory = TransferFactory::new(net.network().file());
+under_both_relations!(attack_02_one_coin_in_both_slots_is_refused_despite_a_valid_proof);
+async fn attack_02_one_coin_in_both_slots_is_refused_despite_a_valid_proof(relation: Version) {
+    let net = scripted_devnet_under(relation).await;
+    let factory = Factory::new(net.network().file(), relation);
     let mut plan = factory.plan(Shape::Standard);
     plan.inputs[1] = plan.inputs[0];
     let refused = refusal(
@@ -108,11 +108,11 @@ async fn attack_02_one_coin_in_both_slots_is_refused_despite_a_valid_proof() {
     assert!(refused.to_string().contains("two of its serials are equal"));
 }
 
-#[tokio::test]
-async fn attack_05_and_attack_07_a_known_id_is_never_signed_anew() {
-    let net = scripted_devnet().await;
+under_both_relations!(attack_05_and_attack_07_a_known_id_is_never_signed_anew);
+async fn attack_05_and_attack_07_a_known_id_is_never_signed_anew(relation: Version) {
+    let net = scripted_devnet_under(relation).await;
     let (factory, validator) = (
-        TransferFactory::new(net.network().file()),
+        Factory::new(net.network().file(), relation),
         &net.members()[0],
     );
     let plan = factory.plan(Shape::Standard);
@@ -129,21 +129,21 @@ async fn attack_05_and_attack_07_a_known_id_is_never_signed_anew() {
     for repeat in [other_proof, other_coins] {
         assert_eq!(validator.submit(repeat).await.unwrap(), answer);
     }
-    assert_eq!(whole_log(&**validator).await.len(), 1);
+    assert_eq!(live_log(&**validator).await.len(), 1);
 }
 
-fn serials(request: &mut Request) -> &mut Vec<paxpay_protocol::Element> {
-    let Action::Transfer { serials, .. } = &mut request.body.action else {
+fn transfer(request: &mut Request) -> &mut Transfer {
+    let Action::Transfer(transfer) = &mut request.body.action else {
         unreachable!()
     };
-    serials
+    transfer
 }
 
-#[tokio::test]
-async fn attack_06_a_forwarded_request_with_any_part_swapped_locks_nothing() {
-    let net = scripted_devnet().await;
+under_both_relations!(attack_06_a_forwarded_request_with_any_part_swapped_locks_nothing);
+async fn attack_06_a_forwarded_request_with_any_part_swapped_locks_nothing(relation: Version) {
+    let net = scripted_devnet_under(relation).await;
     let (factory, validator) = (
-        TransferFactory::new(net.network().file()),
+        Factory::new(net.network().file(), relation),
         &net.members()[0],
     );
     let [victim, other] = factory.many(2).unwrap().try_into().unwrap();
@@ -151,22 +151,17 @@ async fn attack_06_a_forwarded_request_with_any_part_swapped_locks_nothing() {
         |victim, mut other| {
             *victim = Request {
                 body: {
-                    *serials(&mut other) = serials(victim).clone();
+                    transfer(&mut other).serials = transfer(victim).serials.clone();
                     other.body
                 },
                 ..other
             }
         },
-        |victim, mut other| serials(victim)[1] = serials(&mut other)[1],
+        |victim, mut other| transfer(victim).serials[1] = transfer(&mut other).serials[1],
         |victim, other| victim.body.notes = other.body.notes,
         |victim, other| victim.body.context = other.body.context,
         |victim, other| victim.blinded[0] = other.blinded[0],
-        |victim, _| {
-            let Action::Transfer { self_note, .. } = &mut victim.body.action else {
-                unreachable!()
-            };
-            self_note[0] ^= 1;
-        },
+        |victim, _| transfer(victim).self_note[0] ^= 1,
     ];
     for swap in swaps {
         let mut forged = victim.clone();
@@ -179,9 +174,11 @@ async fn attack_06_a_forwarded_request_with_any_part_swapped_locks_nothing() {
     assert!(validator.submit(victim).await.is_ok() && validator.submit(other).await.is_ok());
 }
 
-#[tokio::test]
-async fn attack_11_one_identity_and_one_address_each_open_one_account_per_generation() {
-    let net = devnet().await;
+under_both_relations!(attack_11_one_identity_and_one_address_each_open_one_account_per_generation);
+async fn attack_11_one_identity_and_one_address_each_open_one_account_per_generation(
+    relation: Version,
+) {
+    let net = devnet_under(relation).await;
     let (regulator, id) = (net.regulator().unwrap(), net.network().id());
     let new_wallet = async || {
         Wallet::create(net.new_path(), net.network(), PASSPHRASE)
@@ -208,7 +205,7 @@ async fn attack_11_one_identity_and_one_address_each_open_one_account_per_genera
     let admitted = Attestation::from_text(&attestation, id).unwrap().admission;
     let (mut same_person, mut same_address) = (admitted, admitted);
     (same_person.owner, same_address.identity_tag) =
-        (second.address().payee(id).unwrap().owner, Bytes([7; 32]));
+        (second.address().payee_on(id).unwrap().owner, Bytes([7; 32]));
     for (wallet, admission) in [(&second, same_person), (&first, same_address)] {
         let attestation = admission
             .sign(net.secrets().regulator.as_ref().unwrap(), id)
@@ -220,11 +217,11 @@ async fn attack_11_one_identity_and_one_address_each_open_one_account_per_genera
     }
 }
 
-#[tokio::test]
-async fn attack_13_an_old_policy_a_forged_one_or_anothers_waiver() {
-    let net = scripted_devnet().await;
+under_both_relations!(attack_13_an_old_policy_a_forged_one_or_anothers_waiver);
+async fn attack_13_an_old_policy_a_forged_one_or_anothers_waiver(relation: Version) {
+    let net = scripted_devnet_under(relation).await;
     let (file, validator) = (net.network().file(), &net.members()[0]);
-    let mut factory = TransferFactory::new(file);
+    let mut factory = Factory::new(file, relation);
     net.regulator()
         .unwrap()
         .add_sanctions(&[factory.key.viewing_key().address(file.id())])
@@ -245,7 +242,8 @@ async fn attack_13_an_old_policy_a_forged_one_or_anothers_waiver() {
     );
 
     let key = net.secrets().regulator.as_ref().unwrap();
-    let anothers = Waiver::new(Bytes([1; 32]), key, file).0;
+    let booked = (relation != Version::FIRST).then_some(plan.booking.period);
+    let anothers = Waiver::new(Bytes([1; 32]), booked, key, file).0;
     let mut forged = anothers;
     forged.terms.waiver_for = Some(draft.id);
     for (header, cause) in [(anothers, "another request"), (forged, "not signed")] {
@@ -256,7 +254,7 @@ async fn attack_13_an_old_policy_a_forged_one_or_anothers_waiver() {
                 .contains(cause)
         );
     }
-    factory.policy.header = Waiver::new(draft.id, key, file).0;
+    factory.policy.header = Waiver::new(draft.id, booked, key, file).0;
     assert!(
         validator
             .submit(factory.submission(&plan).unwrap().1)
@@ -265,12 +263,19 @@ async fn attack_13_an_old_policy_a_forged_one_or_anothers_waiver() {
     );
 }
 
-#[tokio::test]
-async fn attack_14_and_w12_nothing_is_replayed_on_a_network_with_the_same_committee_key() {
-    let (home, away) = (scripted_devnet().await, scripted_devnet().await);
+under_both_relations!(
+    attack_14_and_w12_nothing_is_replayed_on_a_network_with_the_same_committee_key
+);
+async fn attack_14_and_w12_nothing_is_replayed_on_a_network_with_the_same_committee_key(
+    relation: Version,
+) {
+    let (home, away) = (
+        scripted_devnet_under(relation).await,
+        scripted_devnet_under(relation).await,
+    );
     let (alice, bob) = alice_and_bob(&home).await;
     let sent = pay(&alice, to(&bob, "1")).await;
-    for entry in whole_log(&*home.members()[0]).await {
+    for entry in live_log(&*home.members()[0]).await {
         let uncertified = Submission {
             certificate: None,
             ..entry.submission
@@ -285,15 +290,13 @@ async fn attack_14_and_w12_nothing_is_replayed_on_a_network_with_the_same_commit
         .add_sanctions(&[bob.address()])
         .await
         .unwrap();
-    let policy = fetch_policy(&*home.members()[0], home.network().file())
-        .await
-        .unwrap();
+    let policy = home.members()[0].policy_page(0).await.unwrap();
     assert!(
         refusal(away.members()[0].publish_policy(policy).await)
             .to_string()
             .contains("not signed")
     );
-    assert!(whole_log(&*away.members()[0]).await.is_empty());
+    assert!(live_log(&*away.members()[0]).await.is_empty());
 
     let twin = restored(&away, &bob).await.unwrap();
     let attestation = home
@@ -319,11 +322,7 @@ async fn attack_14_and_w12_nothing_is_replayed_on_a_network_with_the_same_commit
 
     // The tag in a text only catches mistakes: changing it gains nothing.
     let (from, into) = (home.network().id(), away.network().id());
-    let voucher = paxpay_protocol::voucher::Voucher::from_text(
-        &alice.proof_of_payment(sent.id, 0).unwrap(),
-        from,
-    )
-    .unwrap();
+    let voucher = Voucher::from_text(&alice.proof_of_payment(sent.id, 0).unwrap(), from).unwrap();
     failure(
         paxpay_sdk::Auditor::new(away.network()).verify_payment(&voucher.to_text(into)),
         ErrorKind::InvalidInput,

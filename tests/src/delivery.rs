@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use paxpay_protocol::live::Version;
 use paxpay_rpc::{CallError, ValidatorApi};
 use paxpay_sdk::{ErrorKind, Regulator, Status, Wallet};
 use paxpay_testkit::{Behaviour, Message, Tap, TransferFactory};
@@ -120,10 +121,10 @@ async fn a_payment_that_a_signer_hides_arrives_once_its_sender_posts_the_certifi
     eventually(async || synced(&bob).await == "30.00").await;
 }
 
-#[tokio::test]
-async fn w13_and_attack_15_one_bad_validator_is_named_and_never_waited_for() {
+under_both_relations!(w13_and_attack_15_one_bad_validator_is_named_and_never_waited_for);
+async fn w13_and_attack_15_one_bad_validator_is_named_and_never_waited_for(relation: Version) {
     // A wallet that waited for the fourth validator would take an hour.
-    let net = builder()
+    let net = builder_under(relation)
         .settings(|settings| settings.timeout(Duration::from_secs(3600)))
         .start()
         .await

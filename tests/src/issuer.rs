@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use futures::future::join_all;
-use paxpay_rpc::ValidatorApi;
+use paxpay_protocol::live::{Certificate, Version};
+use paxpay_rpc::live::Link;
 use paxpay_sdk::{ErrorKind, Issuer, Network, Status};
 use paxpay_testkit::{Behaviour, Message, Tap};
 use rand::{Rng, SeedableRng};
@@ -49,9 +50,9 @@ async fn v1_a_repeated_mint_changes_the_supply_once() {
     );
 }
 
-#[tokio::test]
-async fn attack_10_a_redemption_is_settled_once_and_only_on_a_certificate() {
-    let net = scripted_devnet().await;
+under_both_relations!(attack_10_a_redemption_is_settled_once_and_only_on_a_certificate);
+async fn attack_10_a_redemption_is_settled_once_and_only_on_a_certificate(relation: Version) {
+    let net = scripted_devnet_under(relation).await;
     let (alice, issuer) = (
         net.funded_wallet(amount("100")).await.unwrap(),
         net.issuer(),
@@ -66,15 +67,11 @@ async fn attack_10_a_redemption_is_settled_once_and_only_on_a_certificate() {
         alice.sync().await.unwrap().resumed[0].status,
         Status::Confirmed
     );
-    let mut submission = whole_log(&*net.members()[0])
-        .await
-        .pop()
-        .unwrap()
-        .submission;
+    let mut submission = live_log(&*net.members()[0]).await.pop().unwrap().submission;
     let answers = join_all(
         net.members()
             .iter()
-            .map(|member| member.submit(submission.clone())),
+            .map(|member| Link::submit(&**member, submission.clone())),
     )
     .await;
     for (left_out, member) in (0..).zip(net.members()) {
@@ -82,10 +79,8 @@ async fn attack_10_a_redemption_is_settled_once_and_only_on_a_certificate() {
             .zip(&answers)
             .filter(|(signer, _)| *signer != left_out)
             .map(|(signer, answer)| (signer, answer.as_ref().unwrap().receipt));
-        submission.certificate = Some(paxpay_protocol::certificate::Certificate(
-            receipts.collect(),
-        ));
-        member.submit(submission.clone()).await.unwrap();
+        submission.certificate = Some(Certificate(receipts.collect()));
+        Link::submit(&**member, submission.clone()).await.unwrap();
     }
     assert_eq!(issuer.redemptions().await.unwrap().len(), 1);
     assert_eq!(issuer.settle(id).await.unwrap().to.unwrap(), "IBAN 1");

@@ -5,6 +5,7 @@ use std::process::{Output, Stdio};
 use std::sync::Arc;
 
 use paxpay_protocol::certificate::Submission;
+use paxpay_protocol::live::Version;
 use paxpay_rpc::{GrpcClient, ValidatorApi};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{Admission, Issuer, Network, Regulator, Settings, Transport, Wallet};
@@ -160,16 +161,18 @@ impl Live {
     }
 
     pub async fn with(blueprint: &Blueprint, circuits: &[&'static str]) -> Self {
-        Self::found(blueprint, circuits, None).await
+        Self::found(&blueprint.for_relation(1), circuits, None).await
     }
 
     pub async fn on(store: Store, blueprint: &Blueprint) -> Self {
-        Self::found(
-            blueprint,
-            &blueprint.circuits(),
-            (store == Store::Postgres).then(|| Postgres::start().unwrap()),
-        )
-        .await
+        Self::under(Version::FIRST, store, blueprint).await
+    }
+
+    /// With the keys of just this relation.
+    pub async fn under(relation: Version, store: Store, blueprint: &Blueprint) -> Self {
+        let blueprint = blueprint.for_relation(relation.number());
+        let postgres = (store == Store::Postgres).then(|| Postgres::start().unwrap());
+        Self::found(&blueprint, &blueprint.circuits(), postgres).await
     }
 
     async fn found(
@@ -179,7 +182,7 @@ impl Live {
     ) -> Self {
         let (shell, founded) = (
             Shell::new(),
-            dev_keys::found_with(blueprint, circuits, &Settings::default()).unwrap(),
+            dev_keys::found_on_one_relation(blueprint, circuits, &Settings::default()).unwrap(),
         );
         founded.write(&shell.path("net")).unwrap();
         std::os::unix::fs::symlink(dev_keys::folder(), shell.path("net/keys")).unwrap();

@@ -1,13 +1,17 @@
 //! Malformed gRPC requests, against a real validator process.
 
 use ark_ff::{BigInteger, PrimeField};
+use paxpay_localnet::Factory;
 use paxpay_protocol::certificate::Certificate;
+use paxpay_protocol::live::Version;
 use paxpay_protocol::{Element, Field, decode, encode};
+use paxpay_rpc::live::v2;
+use paxpay_rpc::released::recode;
 use paxpay_rpc::v1::{self, validator_client::ValidatorClient};
 use paxpay_testkit::TransferFactory;
 use tonic::Code;
 
-use crate::live::Live;
+use crate::live::{Live, Store, blueprint};
 
 type Damage = fn(&mut v1::Request);
 
@@ -217,6 +221,71 @@ async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_caus
         })
         .await
         .unwrap();
+}
+
+#[tokio::test]
+async fn attack_07_a_malformed_request_of_relation_2_gets_the_same_errors() {
+    let live = Live::under(Version::SECOND, Store::RocksDb, &blueprint(true, 1)).await;
+    let file = live.network.file();
+    let endpoint = format!("http://{}", file.config().endpoints[0]);
+    let mut client = v2::validator_client::ValidatorClient::connect(endpoint)
+        .await
+        .unwrap();
+    let good: v2::Request = Factory::new(file, Version::SECOND)
+        .many(1)
+        .unwrap()
+        .remove(0)
+        .request
+        .into();
+    let mut submit = async |request| {
+        let submission = v2::Submission {
+            request: Some(request),
+            ..Default::default()
+        };
+        client
+            .submit(v2::SubmitRequest {
+                submission: Some(submission),
+                ..Default::default()
+            })
+            .await
+    };
+
+    let mut damaged = Vec::new();
+    for (damage, cause) in DAMAGES {
+        let mut request = recode(&good);
+        damage(&mut request);
+        let is_transfer = matches!(request.action, Some(v1::request::Action::Transfer(_)));
+        damaged.push((
+            v2::Request {
+                relation: is_transfer.then_some(2),
+                ..recode(&request)
+            },
+            cause,
+        ));
+    }
+    for (current_period, tiers, cause) in [
+        (2401, 4, "period"),
+        (1, 3, "four tiers"),
+        (1, 4, "not signed"),
+    ] {
+        let mut request = good.clone();
+        request.policy.as_mut().unwrap().second = Some(v2::SecondTerms {
+            root: vec![0; 48],
+            current_period,
+            oldest_period: 0,
+            limits: vec![Default::default(); tiers],
+        });
+        damaged.push((request, cause));
+    }
+    for (request, cause) in damaged {
+        let status = submit(request).await.unwrap_err();
+        assert!(
+            status.code() == Code::InvalidArgument && status.message().contains(cause),
+            "{cause}: {status}"
+        );
+    }
+    assert_eq!(live.client(0).status().await.unwrap().log_length, 0);
+    submit(good).await.unwrap();
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Paying and being paid, with nothing going wrong but the caller.
 
 use futures::StreamExt;
+use paxpay_protocol::live::Version;
 use paxpay_sdk::{Auditor, ErrorKind, Payment, PaymentRequest, Status, Wallet, history_csv};
 
 use crate::support::*;
@@ -67,9 +68,9 @@ async fn w2_what_cannot_succeed_is_refused_before_proving() {
     pay(&alice, to(&bob, "100").memo("é".repeat(64))).await;
 }
 
-#[tokio::test]
-async fn w9_and_attack_10_a_token_can_be_exported_again_and_credits_once() {
-    let net = devnet().await;
+under_both_relations!(w9_and_attack_10_a_token_can_be_exported_again_and_credits_once);
+async fn w9_and_attack_10_a_token_can_be_exported_again_and_credits_once(relation: Version) {
+    let net = devnet_under(relation).await;
     let (alice, bob) = alice_and_bob(&net).await;
     let sent = pay(&alice, to(&bob, "5").memo("for you")).await;
     let token = alice

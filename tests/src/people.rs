@@ -2,6 +2,7 @@
 //! alike.
 
 use paxpay_protocol::address::Payee;
+use paxpay_protocol::live::Version;
 use paxpay_protocol::network::NetworkTag;
 use paxpay_protocol::{Element, Field};
 use paxpay_sdk::{Address, ErrorKind, Payment, Wallet};
@@ -23,7 +24,11 @@ async fn refused(live: &Live, arguments: String) -> String {
 
 /// A regulated network on which Alice and Bob are registered, and have 100 each.
 async fn with_alice_and_bob() -> (Live, Wallet, Wallet) {
-    let live = Live::start(true, 1).await;
+    with_alice_and_bob_under(Version::FIRST).await
+}
+
+async fn with_alice_and_bob_under(relation: Version) -> (Live, Wallet, Wallet) {
+    let live = Live::under(relation, Store::RocksDb, &blueprint(true, 1)).await;
     let (alice, bob) = (
         live.registered_wallet("alice").await,
         live.registered_wallet("bob").await,
@@ -56,9 +61,13 @@ fn twin_of(live: &Live, address: Address) -> Address {
     Address::new(NetworkTag::of(live.network.id()), Payee { owner, ..payee })
 }
 
-#[tokio::test]
-async fn attack_20_m2_an_address_with_anothers_list_key_is_neither_listed_nor_attested() {
-    let (live, alice, bob) = with_alice_and_bob().await;
+under_both_relations!(
+    attack_20_m2_an_address_with_anothers_list_key_is_neither_listed_nor_attested
+);
+async fn attack_20_m2_an_address_with_anothers_list_key_is_neither_listed_nor_attested(
+    relation: Version,
+) {
+    let (live, alice, bob) = with_alice_and_bob_under(relation).await;
     let (twin, other) = (twin_of(&live, alice.address()), stranger(&live.network));
     std::fs::write(live.shell.path("list"), format!("{other}\n{twin}\n")).unwrap();
     for command in [

@@ -6,6 +6,7 @@ use ark_bw6_761::{Fq, Fr, G1Affine};
 use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::PrimeField;
 use paxpay_protocol::Bytes;
+use paxpay_protocol::live::Version;
 use paxpay_protocol::network::{CircuitKeys, NetworkFile};
 use paxpay_protocol::relation::Witness;
 use paxpay_protocol::request::ProofBytes;
@@ -25,9 +26,9 @@ fn poison() -> G1Affine {
 
 /// Has a quorum sign a later version of the standard circuit, with the same verifying key and a
 /// poisoned proving key. That key is written into the network's folder.
-async fn publish_poisoned_key(net: &Devnet) {
+async fn publish_poisoned_key(net: &Devnet, relation: Version) {
     let file = net.network().file();
-    let honest = file.current_circuit("standard").unwrap();
+    let honest = file.current_keys(relation, "standard").unwrap();
     let key = ProvingKey::from_trusted_bytes(
         &std::fs::read(dev_keys::folder().join(honest.file_name())).unwrap(),
     );
@@ -42,7 +43,7 @@ async fn publish_poisoned_key(net: &Devnet) {
         .unwrap()
         .to_bytes();
     let poisoned = CircuitKeys {
-        version: honest.version + 1,
+        version: 3,
         proving_key_hash: Bytes(blake3::hash(&bytes).into()),
         proving_key_bytes: bytes.len() as u64,
         ..honest.clone()
@@ -68,7 +69,7 @@ async fn assert_nothing_leaves(net: &Devnet, alice: &Wallet, settings: Settings)
     );
     assert_eq!(synced(&alice).await, "100.00");
     for member in net.members() {
-        let log = whole_log(&**member).await;
+        let log = live_log(&**member).await;
         assert!(
             log.iter()
                 .all(|entry| entry.submission.request.issuer_signature.is_some())
@@ -76,15 +77,17 @@ async fn assert_nothing_leaves(net: &Devnet, alice: &Wallet, settings: Settings)
     }
 }
 
-#[tokio::test]
-async fn attack_18_m1_no_proof_from_a_poisoned_key_leaves_the_wallet_real_proofs() {
-    let net = plain_devnet().await;
+under_both_relations!(attack_18_m1_no_proof_from_a_poisoned_key_leaves_the_wallet_real_proofs);
+async fn attack_18_m1_no_proof_from_a_poisoned_key_leaves_the_wallet_real_proofs(
+    relation: Version,
+) {
+    let net = plain_devnet_under(relation).await;
     let alice = net.funded_wallet(amount("100")).await.unwrap();
-    publish_poisoned_key(&net).await;
+    publish_poisoned_key(&net, relation).await;
     assert_nothing_leaves(
         &net,
         &alice,
-        Settings::default()
+        preferring(relation, Settings::default())
             .transport(net.transport())
             .key_folder(net.folder()),
     )

@@ -9,6 +9,7 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use paxpay_protocol::Bytes;
 use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
+use paxpay_protocol::live::Version;
 use paxpay_protocol::policy::Policy;
 use paxpay_rpc::live::{Advice, Content, Depth, IfOffered, LightCalls, Listing, Reservation};
 use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus};
@@ -223,17 +224,29 @@ impl Transport for WithJar {
     }
 }
 
-#[tokio::test]
-async fn attack_19_a_wallet_sends_back_neither_an_incarnation_nor_an_exact_position() {
-    let net = builder().without_catch_up().start().await.unwrap();
+under_both_relations!(attack_19_a_wallet_sends_back_no_exact_position);
+async fn attack_19_a_wallet_sends_back_no_exact_position(relation: Version) {
+    let net = builder_under(relation)
+        .without_catch_up()
+        .start()
+        .await
+        .unwrap();
     let (alice, bob) = alice_and_bob(&net).await;
+    pay(&alice, to(&bob, "1")).await;
     log_strangers(&net, 70).await;
     let (settings, trace) = traced(&net);
     let watched = reopened(&alice, settings).await;
     watched.sync().await.unwrap();
     watched.sync().await.unwrap();
     assert_eq!(positions(&trace), [0, 0, 0, 0, 64, 64, 64, 64]);
+}
 
+/// The jar is a validator of the first release, which has only relation 1. The later calls have no
+/// field for an incarnation.
+#[tokio::test]
+async fn attack_19_a_wallet_sends_back_no_incarnation() {
+    let net = builder().without_catch_up().start().await.unwrap();
+    let (alice, bob) = alice_and_bob(&net).await;
     let jar = Arc::new(CookieJar {
         validator: net.members()[0].clone(),
         handed_out: AtomicU64::new(0),

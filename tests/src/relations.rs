@@ -1,4 +1,4 @@
-//! A second relation, served beside the first by one validator.
+//! A relation that this release lacks, served beside the first by one validator.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -30,7 +30,7 @@ struct Toy;
 
 impl Relation for Toy {
     fn version(&self) -> Version {
-        Version::new(2).unwrap()
+        Version::new(3).unwrap()
     }
 
     fn circuits(&self, _regulated: bool) -> Vec<Circuit> {
@@ -38,7 +38,7 @@ impl Relation for Toy {
     }
 
     fn plan_bytes(&self, shape: Shape) -> usize {
-        FirstRelation.plan_bytes(shape) + 16
+        FirstRelation.plan_bytes(shape) + 64
     }
 
     fn rhos(&self, circuit: Circuit, seed: Field, serials: &[Serial], count: usize) -> Vec<Rho> {
@@ -57,6 +57,10 @@ impl Relation for Toy {
 
     fn public_inputs(&self, statement: &Statement) -> Vec<Field> {
         vec![statement.commitment * statement.commitment]
+    }
+
+    fn output_digests(&self, witness: &Witness) -> Vec<Field> {
+        FirstRelation.output_digests(witness)
     }
 
     fn broken_rules(&self, _: &Witness, _: &PublicKey) -> BTreeSet<Rule> {
@@ -90,7 +94,7 @@ impl Rig {
         let (toy_key, mut config) = (toy_key(), founded.network.config().clone());
         config.circuits.push(CircuitKeys {
             version: 2,
-            relation: 2,
+            relation: 3,
             verifying_key: toy_key.verifying_key().to_bytes(),
             ..config.circuits[0].clone()
         });
@@ -212,7 +216,7 @@ fn a_request_is_held_to_the_form_keys_and_inputs_of_the_relation_that_it_names()
         refusal_of(&validator, edited).to_string()
     };
     assert!(
-        cause_after(&first, &|request| request.circuit_version = 2).contains("is for relation 2")
+        cause_after(&first, &|request| request.circuit_version = 2).contains("is for relation 3")
     );
     assert!(
         cause_after(&toy, &|request| request.circuit_version = 1).contains("is for relation 1")
@@ -235,7 +239,7 @@ fn a_request_is_held_to_the_form_keys_and_inputs_of_the_relation_that_it_names()
 #[test]
 fn new_requests_take_the_newest_relation_that_is_known_and_has_keys() {
     let rig = Rig::new();
-    let newest = |network: &CheckedNetwork| network.newest_relation("standard").unwrap().version();
+    let newest = |network: &CheckedNetwork| network.relations_for("standard").unwrap()[0].version();
     assert_eq!(newest(&rig.network), Version::FIRST);
     let network = rig.network_with(&[&Toy]);
     assert_eq!(newest(&network), Toy.version());
@@ -254,10 +258,10 @@ fn new_requests_take_the_newest_relation_that_is_known_and_has_keys() {
             .unwrap()
     };
     assert_eq!(newest(&successor(&network)), Toy.version());
-    let too_new = successor(&rig.network).newest_relation("standard").err();
+    let too_new = successor(&rig.network).relations_for("standard").err();
     assert!(matches!(
         too_new,
-        Some(paxpay_protocol::Error::UnknownVersion { version: 2, .. })
+        Some(paxpay_protocol::Error::UnknownVersion { version: 3, .. })
     ));
     assert!(network.with_relation(&FirstRelation).is_err());
 }

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::authority::Purpose;
-use paxpay_protocol::certificate::{Cursor, LogEntry, LogPage};
-use paxpay_protocol::request::Action;
+use paxpay_protocol::live::{Action, Cursor, LogEntry, LogPage, Purpose, Version};
 use paxpay_sdk::{ErrorKind, Status, Wallet};
 use paxpay_testkit::Behaviour;
 
@@ -111,9 +109,13 @@ async fn a_transfer_whose_proof_is_withheld_counts_only_if_an_honest_validator_h
     }
 }
 
-#[tokio::test]
-async fn w6_and_attack_16_a_log_that_is_empty_cut_repeated_reordered_or_endless_costs_no_money() {
-    let net = builder()
+under_both_relations!(
+    w6_and_attack_16_a_log_that_is_empty_cut_repeated_reordered_or_endless_costs_no_money
+);
+async fn w6_and_attack_16_a_log_that_is_empty_cut_repeated_reordered_or_endless_costs_no_money(
+    relation: Version,
+) {
+    let net = builder_under(relation)
         .settings(|settings| settings.timeout(2 * SHORT_TIMEOUT))
         .start()
         .await
@@ -130,52 +132,46 @@ async fn w6_and_attack_16_a_log_that_is_empty_cut_repeated_reordered_or_endless_
         |_, page| (page.next, page.more) = (Cursor::default(), true),
     ];
     for edit in edits {
-        behave(&net, [0], Behaviour::EditLog(Arc::new(edit)));
+        behave(&net, [0], Behaviour::EditLiveLog(Arc::new(edit)));
         assert_eq!(books(&restored(&net, &alice).await.unwrap()), books(&alice));
     }
     behave(&net, 0..2, Behaviour::Down);
     failure(restored(&net, &alice).await, ErrorKind::Unavailable);
 }
 
-#[tokio::test]
-async fn attack_16_a_forged_transfer_under_way_is_not_resumed() {
-    let net = scripted_devnet().await;
+under_both_relations!(attack_16_a_forged_transfer_under_way_is_not_resumed);
+async fn attack_16_a_forged_transfer_under_way_is_not_resumed(relation: Version) {
+    let net = scripted_devnet_under(relation).await;
     let (alice, bob) = alice_and_bob(&net).await;
     let carol = net.funded_wallet(amount("9")).await.unwrap();
     pay(&alice, to(&bob, "30")).await;
-    let genuine = whole_log(&*net.members()[0]).await.pop().unwrap();
+    let genuine = live_log(&*net.members()[0]).await.pop().unwrap();
     pay(&carol, to(&bob, "9")).await;
-    let other = whole_log(&*net.members()[0]).await.pop().unwrap();
+    let other = live_log(&*net.members()[0]).await.pop().unwrap();
 
     // Her own note to herself, under new ids, with the liar's valid receipts.
     let (mut new_context, mut transplanted) = (genuine.clone(), other);
     new_context.submission.request.body.context.0[0] ^= 1;
-    let (
-        Action::Transfer {
-            self_note: hers, ..
-        },
-        Action::Transfer { self_note, .. },
-    ) = (
+    let (Action::Transfer(hers), Action::Transfer(others)) = (
         genuine.submission.request.body.action,
         &mut transplanted.submission.request.body.action,
-    )
-    else {
+    ) else {
         unreachable!()
     };
-    *self_note = hers;
+    others.self_note = hers.self_note;
     let file = net.network().file();
     let forged = [new_context, transplanted].map(|mut entry: LogEntry| {
-        entry.answer.receipt = net.members()[0].key().signer().sign(
+        entry.answer.receipt = net.members()[0].key().signer().sign_for(
             Purpose::Receipt,
             file.id(),
-            &id_of(&entry.submission, file),
+            &entry.submission.request.body.id(file.id()),
         );
         entry
     });
     behave(
         &net,
         [0],
-        Behaviour::EditLog(Arc::new(move |_, page| page.entries = forged.to_vec())),
+        Behaviour::EditLiveLog(Arc::new(move |_, page| page.entries = forged.to_vec())),
     );
     let twin = restored(&net, &alice).await.unwrap();
     assert_eq!(books(&twin), books(&alice));

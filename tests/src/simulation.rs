@@ -45,6 +45,9 @@ fn simulation_finds_no_violation() {
             "wallet crash",
             "restore",
             "lookup",
+            "transfer of relation 1",
+            "transfer of relation 2",
+            "transfer in a period",
             "waiver",
         ] {
             assert!(

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use paxpay_protocol::certificate::{Cursor, LogEntry, Submission};
+use paxpay_protocol::live::Version;
 use paxpay_protocol::network::Network as NetworkFile;
 use paxpay_protocol::plan::TransferPlan;
 use paxpay_protocol::request::Shape;
 use paxpay_protocol::{Element, Refusal, Secret};
-use paxpay_rpc::{CallError, ValidatorApi};
+use paxpay_rpc::{CallError, ValidatorApi, live};
 use paxpay_sdk::{
     Address, Amount, ErrorKind, Network, Payment, Result, Sent, Settings, Status, Wallet,
 };
@@ -23,21 +24,63 @@ pub fn builder() -> DevnetBuilder {
     Devnet::builder().simulated_proofs()
 }
 
+/// Makes a test of an async function for each relation.
+macro_rules! under_both_relations {
+    ($($name:ident),*) => {$(
+        mod $name {
+            use paxpay_protocol::live::Version;
+
+            #[tokio::test]
+            async fn relation_1() {
+                super::$name(Version::FIRST).await
+            }
+
+            #[tokio::test]
+            async fn relation_2() {
+                super::$name(Version::SECOND).await
+            }
+        }
+    )*};
+}
+pub(crate) use under_both_relations;
+
+/// For a network whose wallets take this relation.
+pub fn builder_under(relation: Version) -> DevnetBuilder {
+    builder().settings(|settings| preferring(relation, settings))
+}
+
+/// For settings that have a transport or a prover.
+pub fn preferring(relation: Version, settings: Settings) -> Settings {
+    match relation {
+        Version::FIRST => settings,
+        _ => settings.newest_relation(),
+    }
+}
+
+pub async fn devnet_under(relation: Version) -> Devnet {
+    builder_under(relation).start().await.unwrap()
+}
+
 pub async fn devnet() -> Devnet {
     builder().start().await.unwrap()
 }
 
 pub async fn plain_devnet() -> Devnet {
-    builder()
-        .blueprint(|blueprint| blueprint.regulated = false)
-        .start()
-        .await
-        .unwrap()
+    plain_devnet_under(Version::FIRST).await
+}
+
+pub async fn plain_devnet_under(relation: Version) -> Devnet {
+    let builder = builder_under(relation).blueprint(|blueprint| blueprint.regulated = false);
+    builder.start().await.unwrap()
 }
 
 /// For tests that decide which validator learns what.
 pub async fn scripted_devnet() -> Devnet {
-    builder()
+    scripted_devnet_under(Version::FIRST).await
+}
+
+pub async fn scripted_devnet_under(relation: Version) -> Devnet {
+    builder_under(relation)
         .without_catch_up()
         .settings(|settings| settings.timeout(SHORT_TIMEOUT))
         .start()
@@ -157,6 +200,7 @@ pub async fn restored(net: &Devnet, wallet: &Wallet) -> Result<Wallet> {
     .await
 }
 
+/// A log of relation 1, in the types of the first release.
 pub async fn whole_log(validator: &dyn ValidatorApi) -> Vec<LogEntry> {
     let (mut entries, mut cursor) = (Vec::new(), Cursor::default());
     loop {
@@ -167,6 +211,13 @@ pub async fn whole_log(validator: &dyn ValidatorApi) -> Vec<LogEntry> {
             return entries;
         }
     }
+}
+
+/// A log of any relation.
+pub async fn live_log(validator: &dyn live::Link) -> Vec<paxpay_protocol::live::LogEntry> {
+    let page = validator.read_log(Cursor::default()).await.unwrap();
+    assert!(!page.more, "the log is longer than a page");
+    page.entries
 }
 
 /// Waits for something that background work brings about. The bound only ends a failing test.

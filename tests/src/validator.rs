@@ -4,9 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use futures::future::join_all;
+use paxpay_localnet::Factory;
 use paxpay_protocol::Refusal;
 use paxpay_protocol::certificate::{Certificate, Submission};
+use paxpay_protocol::live::Version;
 use paxpay_protocol::request::Shape;
+use paxpay_rpc::released::link_to;
 use paxpay_rpc::{CallError, ValidatorApi};
 use paxpay_testkit::{Behaviour, TransferFactory};
 
@@ -99,10 +102,25 @@ async fn v5_a_half_signed_transfer_finishes_under_the_next_policy(store: Store) 
 }
 
 async fn attack_12_v1_and_v2_one_of_fifty_rivals_wins_and_a_crash_changes_no_answer(store: Store) {
-    let mut live = Live::on(store, &blueprint(true, 1)).await;
-    let (factory, validator) = (TransferFactory::new(live.network.file()), live.client(0));
-    let rivals = rivals(&factory, 50);
-    let race = async |validator: &dyn ValidatorApi| {
+    for relation in [Version::FIRST, Version::SECOND] {
+        one_of_fifty_rivals_wins(relation, store).await;
+    }
+}
+
+async fn one_of_fifty_rivals_wins(relation: Version, store: Store) {
+    use paxpay_protocol::live::Shape::Standard;
+
+    let mut live = Live::under(relation, store, &blueprint(true, 1)).await;
+    let network = live.network.clone();
+    let factory = Factory::new(network.file(), relation);
+    let (shared, mut plans) = (factory.plan(Standard).inputs[0], Vec::new());
+    plans.resize_with(50, || factory.plan(Standard));
+    plans.iter_mut().for_each(|plan| plan.inputs[1] = shared);
+    let rivals: Vec<_> = plans
+        .iter()
+        .map(|plan| factory.submission(plan).unwrap())
+        .collect();
+    let race = async |validator: &dyn paxpay_rpc::live::Link| {
         join_all(
             rivals
                 .iter()
@@ -110,10 +128,10 @@ async fn attack_12_v1_and_v2_one_of_fifty_rivals_wins_and_a_crash_changes_no_ans
         )
         .await
     };
-    let outcomes = race(&*validator).await;
+    let outcomes = race(&*link_to(live.client(0))).await;
     let winner = outcomes.iter().position(Result::is_ok).unwrap();
     let locked = Err(Refusal::Locked {
-        holder: id_of(&rivals[winner].1, live.network.file()),
+        holder: rivals[winner].0.id,
     }
     .into());
     assert_eq!(
@@ -125,11 +143,10 @@ async fn attack_12_v1_and_v2_one_of_fifty_rivals_wins_and_a_crash_changes_no_ans
     );
 
     live.cluster.restart(0).await.unwrap();
-    let validator = live.client(0);
+    let validator = link_to(live.client(0));
     assert_eq!(race(&*validator).await, outcomes);
-    assert_eq!(whole_log(&*validator).await.len(), 1);
-
-    let mut losers_other_coins = redrawn(&rivals[(winner + 1) % 50].0);
+    assert_eq!(live_log(&*validator).await.len(), 1);
+    let mut losers_other_coins = plans.remove((winner + 1) % 50);
     losers_other_coins.inputs.truncate(1);
     validator
         .submit(factory.submission(&losers_other_coins).unwrap().1)

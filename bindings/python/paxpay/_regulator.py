@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
-from typing import Self
+from typing import Literal, Self
 
 from . import _native
 from ._calls import Call, Handle, blocking
@@ -11,6 +11,8 @@ from ._closing import Closing
 from ._inputs import AmountLike, StrPath, addresses_or_file, optional_amount, unsigned
 from ._network import NetworkBase, native_network
 from .records import Account, ListEntry, PolicyChange, PolicyView, SanctionsChange, WaiverReview
+
+_NO_QUOTA = 2**32 - 1
 
 
 class Regulator(Handle[_native.Regulator], Closing):
@@ -93,11 +95,40 @@ class Regulator(Handle[_native.Regulator], Closing):
 
     @blocking
     def set_limits(
-        self, *, tier: int = 0, per_transfer: AmountLike | None = None, lifetime: AmountLike | None = None
+        self,
+        *,
+        tier: int = 0,
+        per_transfer: AmountLike | None = None,
+        lifetime: AmountLike | None = None,
+        per_period: AmountLike | None = None,
+        intake: AmountLike | None = None,
+        transfers: int | Literal["none"] | None = None,
+        redemptions: Literal["count", "exempt"] | None = None,
     ) -> Call[PolicyView]:
-        """Sets one or both limits of one tier. Both are inclusive."""
-        limits = optional_amount(per_transfer), optional_amount(lifetime)
-        return self._call(self._native.set_limits(unsigned("tier", tier, 8), *limits), PolicyView)
+        """Sets any of one tier's limits. Each is inclusive, ``"none"`` lifts it, and `None` leaves it.
+
+        Args:
+            tier: From 0 to 3.
+            per_transfer: The most that one transfer may send.
+            lifetime: The most that an account may ever send.
+            per_period: The most that it may send in a period.
+            intake: The most that it may take in during a period. This needs redemptions to be exempt.
+            transfers: The most transfers that it may make in a period, merges and audits included.
+            redemptions: Whether what it redeems counts as sent.
+        """
+        amounts = [optional_amount(limit) for limit in (per_transfer, lifetime, per_period, intake)]
+        quota = _NO_QUOTA if transfers == "none" else unsigned("number of transfers", transfers, 32)
+        job = self._native.set_limits(unsigned("tier", tier, 8), (amounts, quota, redemptions))
+        return self._call(job, PolicyView)
+
+    @blocking
+    def set_period(self, month: str, *, close_earlier: bool = False) -> Call[PolicyView]:
+        """Makes a month, such as ``"2031-04"``, the current period, which renews every account's limits.
+
+        The period before it stays open for transfers in flight, unless `close_earlier` is set. A repeat
+        changes nothing, so a timer may call this every day. An earlier month is refused.
+        """
+        return self._call(self._native.set_period(month, close_earlier), PolicyView)
 
     @blocking
     def add_sanctions(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
@@ -133,7 +164,7 @@ class Regulator(Handle[_native.Regulator], Closing):
 
     @blocking
     def renew_policy(self) -> Call[PolicyView]:
-        """Signs the latest policy with the current key. Do this right after the key has been replaced."""
+        """Signs the latest policy again. Do this right after the key or the relations have changed."""
         return self._call(self._native.renew_policy(), PolicyView)
 
     @blocking

@@ -372,10 +372,12 @@ class Wallet(WalletBase, Closing):
         return self._call(self._native.waiver_request(id), str)
 
     @blocking
-    def prove(self, statement: str, *, challenge: str) -> Call[str]:
+    def prove(self, statement: str, *, challenge: str, generation: int | None = None) -> Call[str]:
         """Proves a statement about the whole history, such as ``sum(paid) <= 500``, for `Auditor.verify`.
 
         The statement ``disclose`` shows every entry. Any other shows only that it holds, and roughly how
-        many entries there are.
+        many entries there are. A statement may end in ``in 2031-04`` or ``in 2031-01..2031-12``. With
+        `generation`, it is about that generation of the account, which may have been retired.
         """
-        return self._call(self._native.prove(statement, challenge), str)
+        job = self._native.prove(statement, challenge, unsigned("generation", generation, 32))
+        return self._call(job, str)

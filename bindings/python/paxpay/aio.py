@@ -112,6 +112,7 @@ class Regulator(Handle[_native.Regulator], AsyncClosing):
     open_addresses = awaitable(_regulator.Regulator.open_addresses)
     accounts = awaitable(_regulator.Regulator.accounts)
     set_limits = awaitable(_regulator.Regulator.set_limits)
+    set_period = awaitable(_regulator.Regulator.set_period)
     add_sanctions = awaitable(_regulator.Regulator.add_sanctions)
     remove_sanctions = awaitable(_regulator.Regulator.remove_sanctions)
     replace_sanctions = awaitable(_regulator.Regulator.replace_sanctions)

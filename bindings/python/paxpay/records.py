@@ -209,6 +209,21 @@ class Allowance(Record):
     """Why it may send nothing at all, if it is sanctioned, retired or locked."""
     locked: Decimal = Decimal(0)
     """As in `Balance`."""
+    period: str | None = None
+    """The regulator's current period, such as ``"2031-04"``, once one is set."""
+    renews: str | None = None
+    """The period in which the three limits below renew. It begins when the regulator opens it."""
+    per_period: Decimal | None = None
+    """The most that it may send in a period, if there is such a limit."""
+    per_period_left: Decimal | None = None
+    intake: Decimal | None = None
+    """The most that it may take in during a period, if there is a cap."""
+    intake_left: Decimal | None = None
+    transfers: int | None = None
+    """The most transfers that it may make in a period, if there is a quota."""
+    transfers_left: int | None = None
+    redemptions: str = "count"
+    """``"count"`` if what it redeems counts as sent, and otherwise ``"exempt"``."""
 
 
 @record("direction", "status")
@@ -298,11 +313,15 @@ class Account(Record):
 
 @record("tier")
 class TierLimits(Record):
-    """The most that one transfer, and an account in its lifetime, may pay and redeem."""
+    """The limits of one tier, as `Regulator.set_limits` names them. One that is `None` is not set."""
 
     tier: int
     per_transfer: Decimal
     lifetime: Decimal
+    per_period: Decimal | None = None
+    intake: Decimal | None = None
+    transfers: int | None = None
+    redemptions: str = "count"
 
 
 @record("epoch", "in_force", "entries")
@@ -315,7 +334,15 @@ class PolicyView(Record):
     entries: int
     root: str
     warning: str | None = None
-    """After an edit of sanctions, the addresses that it changed without being named."""
+    """What the regulator should know, such as that the period has passed."""
+    period: str | None = None
+    """The current period, such as ``"2031-04"``, once one is set."""
+    earlier_open: bool = False
+    """Whether the period before it is still open."""
+    earlier_period: str | None = None
+    """That earlier period, unless it is closed or is the time before periods."""
+    relations: list[int] = field(default_factory=list)
+    """The relations that it admits, and that the network has keys for."""
 
 
 @record("sanctioned", "lowest_generation")
@@ -339,6 +366,8 @@ class PolicyChange(Record):
     after: int = field(metadata={"json": "to"})
     limits: list[tuple[TierLimits, TierLimits]]
     entries: list[tuple[ListEntry, ListEntry]]
+    periods: tuple[PolicyView, PolicyView] | None = None
+    """The two policies, if their periods or relations differ."""
 
 
 @record("id")
@@ -353,6 +382,8 @@ class WaiverReview(Record):
     """Whether some validators have signed it, and fewer than a quorum; `None` if that is not known."""
     findings: str | None = None
     """What the validators and the list say of it."""
+    period: str | None = None
+    """The period that it is booked in, which the waiver opens for it alone."""
 
 
 @record()
@@ -372,6 +403,8 @@ class DisclosedEntry(Record):
     direction: Direction = field(metadata={"json": "type"})
     amount: Decimal
     payee: str | None
+    period: str | None = None
+    """The period that it was booked in; none if it is from before periods."""
 
 
 @record("generation")
@@ -386,7 +419,9 @@ class AuditReport(Record):
     proved: list[str]
     entries: list[DisclosedEntry]
     not_covered: list[str]
-    """What no such proof shows."""
+    """What this proof does not show."""
+    undated_entries: bool | None = None
+    """Whether there are entries from before periods. A disclosure and a statement about periods show it."""
 
 
 @record("policy")

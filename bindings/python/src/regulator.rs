@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use paxpay_sdk::{Admission, Regulator as Sdk, Result, WaiverReview, pasted};
+use paxpay_sdk::{Admission, LimitsChange, Regulator as Sdk, Result, WaiverReview, pasted};
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -25,6 +25,39 @@ impl Applicant {
         Ok(optional_amount(opening_total)?
             .into_iter()
             .fold(admission, Admission::opening_total))
+    }
+}
+
+/// The limits per transfer, for life, per period and on intake; the quota; the word for redemptions.
+/// What is `None` stays as it is.
+#[derive(FromPyObject)]
+struct Limits([Option<String>; 4], Option<u32>, Option<String>);
+
+impl Limits {
+    fn change(self) -> Result<LimitsChange> {
+        let Self(amounts, quota, redemptions) = self;
+        let setters = [
+            LimitsChange::per_transfer,
+            LimitsChange::lifetime,
+            LimitsChange::per_period,
+            LimitsChange::intake,
+        ];
+        let mut change = LimitsChange::default();
+        for (text, set) in amounts.into_iter().zip(setters) {
+            if let Some(text) = text {
+                change = set(
+                    change,
+                    optional_amount(Some(text).filter(|text| text != "none"))?,
+                );
+            }
+        }
+        if quota.is_some() {
+            change = change.transfers(quota);
+        }
+        if let Some(word) = redemptions {
+            change = change.redemptions(word.parse()?);
+        }
+        Ok(change)
     }
 }
 
@@ -114,22 +147,14 @@ impl Regulator {
         Job::blocking(move || regulator.accounts())
     }
 
-    fn set_limits(
-        &self,
-        tier: u8,
-        per_transfer: Option<String>,
-        lifetime: Option<String>,
-    ) -> PyResult<Job> {
+    fn set_limits(&self, tier: u8, limits: Limits) -> PyResult<Job> {
         let (regulator, _) = self.0.get()?;
-        Job::json(async move {
-            regulator
-                .set_limits(
-                    tier,
-                    optional_amount(per_transfer)?,
-                    optional_amount(lifetime)?,
-                )
-                .await
-        })
+        Job::json(async move { regulator.change_limits(tier, limits.change()?).await })
+    }
+
+    fn set_period(&self, month: String, close_earlier: bool) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::json(async move { regulator.set_period(month.parse()?, close_earlier).await })
     }
 
     fn add_sanctions(&self, addresses: ListOrFile<String>) -> PyResult<Job> {

@@ -318,8 +318,22 @@ impl Wallet {
         Job::blocking(move || wallet.waiver_request(id.parse()?))
     }
 
-    fn prove(&self, statement: String, challenge: String) -> PyResult<Job> {
+    fn prove(
+        &self,
+        statement: String,
+        challenge: String,
+        generation: Option<u32>,
+    ) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::json(async move { wallet.prove(&statement, &challenge).await })
+        Job::json(async move {
+            match generation {
+                Some(generation) => {
+                    wallet
+                        .prove_generation(generation, &statement, &challenge)
+                        .await
+                }
+                None => wallet.prove(&statement, &challenge).await,
+            }
+        })
     }
 }

@@ -110,3 +110,25 @@ def test_m4_and_m5_an_account_is_retired_and_moves_to_a_new_address(net, alice, 
         regulator.open_addresses([old.address])
         regulator.close_addresses([new.address])
         assert [entry.address for entry in regulator.policy()[1] if entry.closed] == [new.address]
+
+
+def test_limits_renew_with_the_period_and_can_be_lifted(net, alice, bob):
+    regulator = net.regulator
+    assert regulator.set_period("2031-04", close_earlier=True).period == "2031-04"
+    view = regulator.set_limits(per_period=30, intake="500", transfers=5, redemptions="exempt")
+    assert (view.limits[0].per_period, view.limits[0].transfers, view.relations) == (30, 5, [2])
+    alice.pay(bob.address, 30)
+    with pytest.raises(paxpay.OverLimitError, match="sending limit"):
+        alice.pay(bob.address, "0.01")
+    left = alice.allowance()
+    assert (left.per_period_left, left.intake_left, left.transfers_left) == (0, 400, 4)
+
+    assert regulator.set_period(left.renews).earlier_period == "2031-04"
+    assert [view.period for view in regulator.policy_diff().periods] == ["2031-04", "2031-05"]
+    assert alice.pay(bob.address, 30).status == Status.CONFIRMED
+    lifted = regulator.set_limits(per_period="none", transfers="none").limits[0]
+    assert (lifted.per_period, lifted.transfers, lifted.intake) == (None, None, 500)
+    with pytest.raises(paxpay.InvalidInputError, match="never go back"):
+        regulator.set_period("2031-04")
+    with pytest.raises(paxpay.NotFoundError):
+        alice.prove("disclose", challenge="why", generation=1)

@@ -20,7 +20,7 @@ pub use load::{LoadPoint, LoadReport, ValidatorReport, load, validator};
 #[cfg(target_os = "linux")]
 pub use overload::{OverloadReport, overload};
 pub use plot::latency_plot;
-pub use proofs::{ProveReport, VerifyReport, prove, verify};
+pub use proofs::{ProveReport, SweepReport, VerifyReport, prove, sweep, verify};
 pub use rig::Storage;
 pub use usage::{cpu_time, peak_memory_mb, reset_peak_memory};
 

@@ -2,16 +2,16 @@
 
 use std::time::Instant;
 
-use paxpay_circuits::Relation;
+use paxpay_circuits::live::RequestCircuit;
 use paxpay_founding::{Blueprint, Founded};
 use paxpay_protocol::Field;
-use paxpay_protocol::request::{Circuit, Shape};
+use paxpay_protocol::live::{Circuit, Shape, Version};
 use paxpay_sdk::{Result, Settings};
 use paxpay_snark::{Proof, ProvingKey, Verifier};
 use serde::Serialize;
 
 use crate::{peak_memory_mb, percentile, reset_peak_memory};
-use paxpay_localnet::{TransferFactory, dev_keys, internal};
+use paxpay_localnet::{Factory, dev_keys, internal};
 
 /// The cost of proving.
 #[derive(Debug, Serialize)]
@@ -43,8 +43,22 @@ pub struct VerifyReport {
     pub public_inputs: usize,
 }
 
+/// What it costs to merge coins into one, under each relation.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct SweepReport {
+    /// The median time to prove a wide transfer of relation 1, over the three coins that it does
+    /// away with.
+    pub wide_ms_per_coin: f64,
+    /// The same for a sweep, which does away with fifteen.
+    pub sweep_ms_per_coin: f64,
+    /// The first divided by the second.
+    pub speed_up: f64,
+}
+
 struct Bench {
     founded: Founded,
+    relation: Version,
     shape: Shape,
     key: ProvingKey,
     verifier: Verifier,
@@ -52,8 +66,11 @@ struct Bench {
 
 impl Bench {
     fn new(blueprint: &Blueprint, shape: Shape, settings: &Settings) -> Result<Self> {
-        let founded =
-            dev_keys::found_with(blueprint, &[Circuit::Transfer(shape).name()], settings)?;
+        let founded = dev_keys::found_on_one_relation(
+            blueprint,
+            &[Circuit::Transfer(shape).name()],
+            settings,
+        )?;
         // The setup may have raised it.
         reset_peak_memory();
         let bytes = std::fs::read(
@@ -61,6 +78,7 @@ impl Bench {
         )?;
         let key = ProvingKey::from_trusted_bytes(&bytes).map_err(internal)?;
         Ok(Self {
+            relation: Version::new(blueprint.relation)?,
             founded,
             shape,
             verifier: Verifier::new(key.verifying_key()).map_err(internal)?,
@@ -70,17 +88,21 @@ impl Bench {
 
     /// A verified proof, its inputs, and how long it took to make.
     fn prove(&self) -> Result<(Proof, Vec<Field>, std::time::Duration)> {
-        let factory = TransferFactory::new(&self.founded.network);
+        let network = &self.founded.network;
+        let factory = Factory::new(network, self.relation);
         let (plan, started) = (factory.plan(self.shape), Instant::now());
         let (_, witness) = factory.witness(&plan)?;
-        let assignment = Relation::of(&self.founded.network, Circuit::Transfer(self.shape))
+        let assignment = RequestCircuit::of(network, self.relation, Circuit::Transfer(self.shape))
             .assign(&witness)
             .map_err(internal)?;
         let proof = self
             .key
             .prove(&assignment, &mut rand::thread_rng(), &|_| ())
             .map_err(internal)?;
-        let (took, inputs) = (started.elapsed(), witness.statement.public_inputs());
+        let took = started.elapsed();
+        let inputs = network
+            .relation(self.relation)?
+            .public_inputs(&witness.statement);
         self.verifier
             .verify(&proof, &inputs)
             .then_some((proof, inputs, took))
@@ -88,7 +110,7 @@ impl Bench {
     }
 }
 
-/// Proves `runs` transfers, on rayon's threads.
+/// Proves `runs` transfers under the blueprint's relation, on rayon's threads.
 pub fn prove(
     blueprint: &Blueprint,
     wide: bool,
@@ -111,6 +133,29 @@ pub fn prove(
         avx512: paxpay_snark::uses_avx512(),
         proving_key_bytes: bench.founded.network.config().circuits[0].proving_key_bytes,
         peak_memory_mb: peak_memory_mb(std::process::id()),
+    })
+}
+
+/// Proves `runs` merges of each kind, in turn, on rayon's threads.
+pub fn sweep(blueprint: &Blueprint, runs: usize, settings: &Settings) -> Result<SweepReport> {
+    let benches = [
+        Bench::new(&blueprint.for_relation(1), Shape::Wide, settings)?,
+        Bench::new(&blueprint.for_relation(2), Shape::Sweep, settings)?,
+    ];
+    let mut times = [Vec::new(), Vec::new()];
+    for _ in 0..runs {
+        for (bench, times) in benches.iter().zip(&mut times) {
+            let coins_gone = bench.shape.inputs() as u32 - 1;
+            times.push(bench.prove()?.2 / coins_gone);
+        }
+    }
+    let [Some(wide), Some(sweep)] = times.map(|mut times| percentile(&mut times, 0.5)) else {
+        return Err(internal("no run was made"));
+    };
+    Ok(SweepReport {
+        wide_ms_per_coin: wide,
+        sweep_ms_per_coin: sweep,
+        speed_up: (100.0 * wide / sweep).round() / 100.0,
     })
 }
 

@@ -1,10 +1,10 @@
 //! The two circuits of provable history; `paxpay_protocol::audit` says how they fit together.
 
-use paxpay_protocol::live::hashes::{MESSAGE_BITS, embed, power_of_two};
+use paxpay_protocol::live::hashes::{COUNTER_BITS, MESSAGE_BITS, embed};
 use paxpay_protocol::live::{
-    CHUNK_ENTRIES, CheckpointOpening, Circuit, CircuitTags, ComplianceCoin, Entry, EntryKind,
-    FirstRelation, PAYEES, Rule, STATE_TAG, Shape, State, Subject, TALLIES, TOTAL_BITS, Tally,
-    checkpoint_inputs, history_inputs,
+    CHUNK_ENTRIES, CheckpointOpening, Circuit, ComplianceCoin, Entry, EntryKind, PAYEES, Period,
+    Rule, Shape, State, Subject, TALLIES, TOTAL_BITS, Tally, Version, checkpoint_inputs,
+    history_inputs,
 };
 use paxpay_protocol::{Element, Field};
 use paxpay_snark::Error;
@@ -14,7 +14,15 @@ use crate::builder::Builder;
 use crate::compiled::Compiled;
 use crate::gadgets::canonical::low_bits;
 use crate::gadgets::hashes::{self, ComplianceCoinsOf};
+use crate::hashing::Hashing;
 use crate::num::Num;
+
+const PERIOD_BITS: usize = COUNTER_BITS[0];
+
+/// A checkpoint is a standard transfer.
+fn hashing(relation: Version) -> Hashing {
+    Hashing::of(relation, Circuit::Transfer(Shape::Standard))
+}
 
 /// A witness of the `history` circuit: `entries` take the state `before` to the state `after`.
 #[derive(Clone)]
@@ -59,16 +67,8 @@ impl AuditWitness {
             State::default(),
             Element::default(),
         );
-        let coin = ComplianceCoin {
-            owner: Default::default(),
-            rho: Default::default(),
-            generation: 0,
-            tier: 0,
-            total: 0,
-            history: zero,
-        };
         let opening = CheckpointOpening {
-            coin,
+            coin: ComplianceCoin::default(),
             salt: zero.0,
             other_messages: Default::default(),
             blindings: Default::default(),
@@ -82,7 +82,12 @@ impl AuditWitness {
             })),
             Self::Checkpoint(Box::new(Conclusion {
                 tallies,
-                subject: opening.subject(&FirstRelation),
+                subject: Subject {
+                    commitment: zero,
+                    owner: Default::default(),
+                    generation: 0,
+                    booked_from: Period::NONE,
+                },
                 opening,
                 last: state,
             })),
@@ -98,32 +103,36 @@ impl AuditWitness {
     }
 
     /// Records its circuit's constraints, on which its values have no bearing.
-    pub fn compile(&self) -> Result<Compiled, Error> {
-        self.synthesize(Builder::recording()).into_compiled()
+    pub fn compile(&self, relation: Version) -> Result<Compiled, Error> {
+        self.synthesize(Builder::recording(), relation)
+            .into_compiled()
     }
 
     /// The value of every variable.
-    pub fn assign(&self) -> Zeroizing<Vec<Field>> {
-        self.synthesize(Builder::assigning()).into_assignment()
+    pub fn assign(&self, relation: Version) -> Zeroizing<Vec<Field>> {
+        self.synthesize(Builder::assigning(), relation)
+            .into_assignment()
     }
 
-    fn synthesize(&self, mut builder: Builder) -> Builder {
+    fn synthesize(&self, mut builder: Builder, relation: Version) -> Builder {
         match self {
-            Self::History(chunk) => history(&mut builder, chunk),
-            Self::Checkpoint(conclusion) => checkpoint(&mut builder, conclusion),
+            Self::History(chunk) => history(&mut builder, relation, chunk),
+            Self::Checkpoint(conclusion) => checkpoint(&mut builder, relation, conclusion),
         }
         builder
     }
 }
 
 struct OpenState {
+    hashing: Hashing,
     history: Num,
     totals: [Num; TALLIES],
 }
 
 impl OpenState {
-    fn open(builder: &mut Builder, state: &State, commitment: &Num) -> Self {
+    fn open(builder: &mut Builder, relation: Version, state: &State, commitment: &Num) -> Self {
         let open = Self {
+            hashing: hashing(relation),
             history: builder.witness(state.history.0),
             totals: state.totals.map(|total| builder.witness(total)),
         };
@@ -137,7 +146,7 @@ impl OpenState {
             .into_iter()
             .chain(&self.totals)
             .collect();
-        let derived = hashes::tagged(builder, STATE_TAG, &inputs);
+        let derived = self.hashing.audit_state(builder, &inputs);
         builder.enforce_equal(&derived, commitment);
     }
 }
@@ -149,46 +158,66 @@ struct OpenEntry {
     kind: Num,
     payee: Num,
     used: Num,
+    /// Only under relation 2.
+    period: Option<Num>,
 }
 
 impl OpenEntry {
     /// What it adds to the tally whose public inputs these are.
     fn term(&self, builder: &mut Builder, tally: &[Num]) -> Num {
         let (kind, at_least, counts, names_payees) = (&tally[0], &tally[1], &tally[2], &tally[3]);
-        let other_kind = builder.is_nonzero(&(&self.kind - kind));
-        let distance = tally[4..]
-            .iter()
-            .fold(names_payees.clone(), |product, payee| {
-                builder.mul(&product, &(&self.payee - payee))
-            });
+        let (payees, periods) = tally[4..].split_at(PAYEES);
+        let mut kind_distance = &self.kind - kind;
+        if self.period.is_some() {
+            // Relation 2 has the kind zero, which matches every entry.
+            kind_distance = builder.mul(&kind_distance, kind);
+        }
+        let other_kind = builder.is_nonzero(&kind_distance);
+        let distance = payees.iter().fold(names_payees.clone(), |product, payee| {
+            builder.mul(&product, &(&self.payee - payee))
+        });
         let other_payee = builder.is_nonzero(&distance);
-        let large_enough = builder
-            .decompose(&(&self.amount - at_least + power_of_two(64)), 65)
-            .swap_remove(64);
+        let large_enough = builder.is_at_least(&self.amount, at_least, 64);
+        let mut conditions = vec![other_kind.not(), other_payee.not(), large_enough];
+        if let (Some(period), [first, last]) = (&self.period, periods) {
+            conditions.push(builder.is_at_least(period, first, PERIOD_BITS));
+            conditions.push(builder.is_at_least(last, period, PERIOD_BITS));
+        }
         let weight = builder.select(counts, &self.used, &self.amount);
-        [other_kind.not(), other_payee.not(), large_enough]
+        conditions
             .iter()
             .fold(weight, |term, condition| builder.mul(&term, condition))
     }
+
+    fn packed(&self) -> Num {
+        let undated = hashes::entry(&self.amount, &self.kind, &self.payee);
+        match &self.period {
+            Some(period) => hashes::dated(&undated, period),
+            None => undated,
+        }
+    }
 }
 
-fn history(builder: &mut Builder, chunk: &Chunk) {
+fn history(builder: &mut Builder, relation: Version, chunk: &Chunk) {
     let inputs = history_inputs(
-        chunk.before.commitment(),
-        chunk.after.commitment(),
+        relation,
+        chunk.before.commitment(relation),
+        chunk.after.commitment(relation),
         &chunk.tallies,
     );
     let public: Vec<_> = inputs
         .into_iter()
         .map(|input| builder.input(input))
         .collect();
-    let mut state = OpenState::open(builder, &chunk.before, &public[0]);
+    let mut state = OpenState::open(builder, relation, &chunk.before, &public[0]);
     let unused = Entry {
         kind: EntryKind::Paid,
         amount: 0,
         payee: Element::default(),
         blinding: Element::default(),
+        period: Period::NONE,
     };
+    let by_tally = public[2..].chunks((public.len() - 2) / TALLIES);
     for slot in 0..CHUNK_ENTRIES {
         let secret = chunk.entries.get(slot).unwrap_or(&unused);
         let amount = builder.under(Rule::Range).bounded(secret.amount.into(), 64);
@@ -198,15 +227,14 @@ fn history(builder: &mut Builder, chunk: &Chunk) {
         );
         let entry = OpenEntry {
             used: builder.is_nonzero(&amount),
+            period: (relation != Version::FIRST)
+                .then(|| builder.bounded(secret.period.field(), PERIOD_BITS)),
             amount,
             kind,
             payee,
         };
 
-        let (packed, blinding) = (
-            hashes::entry(&entry.amount, &entry.kind, &entry.payee),
-            builder.witness(secret.blinding.0),
-        );
+        let (packed, blinding) = (entry.packed(), builder.witness(secret.blinding.0));
         let extended = hashes::extend_history(
             builder.under(Rule::AuditState),
             &state.history,
@@ -214,7 +242,7 @@ fn history(builder: &mut Builder, chunk: &Chunk) {
             &blinding,
         );
         state.history = builder.select(&entry.used, &extended, &state.history);
-        for (total, tally) in state.totals.iter_mut().zip(public[2..].chunks(4 + PAYEES)) {
+        for (total, tally) in state.totals.iter_mut().zip(by_tally.clone()) {
             *total = &*total + entry.term(builder.under(Rule::Tally), tally);
         }
     }
@@ -223,6 +251,7 @@ fn history(builder: &mut Builder, chunk: &Chunk) {
 
 fn checkpoint(
     builder: &mut Builder,
+    relation: Version,
     Conclusion {
         tallies,
         subject,
@@ -230,12 +259,12 @@ fn checkpoint(
         last,
     }: &Conclusion,
 ) {
-    let public: Vec<_> = checkpoint_inputs(subject, last.commitment(), tallies)
+    let public: Vec<_> = checkpoint_inputs(relation, subject, last.commitment(relation), tallies)
         .into_iter()
         .map(|input| builder.input(input))
         .collect();
     let (commitment, owner, generation) = (&public[0], &public[1], &public[2]);
-    let state = OpenState::open(builder, last, &public[3]);
+    let state = OpenState::open(builder, relation, last, &public[3]);
     for (total, bounds) in state.totals.iter().zip(public[4..].chunks(2)) {
         builder
             .under(Rule::Tally)
@@ -248,10 +277,20 @@ fn checkpoint(
         builder.under(Rule::Range).bounded(coin.total.into(), 64),
         builder.bounded(coin.tier.into(), 2),
     );
-    let (rho, standing) = (
+    let (rho, mut standing) = (
         builder.witness(coin.rho.field()),
         hashes::standing(&total, generation, &tier),
     );
+    if relation != Version::FIRST {
+        let values = coin.counters.fields();
+        let counters =
+            std::array::from_fn(|place| builder.bounded(values[place], COUNTER_BITS[place]));
+        let booked_from = &public[4 + 2 * TALLIES];
+        builder
+            .under(Rule::Period)
+            .decompose(&(&counters[0] - booked_from), PERIOD_BITS);
+        standing = standing + hashes::counters(&counters);
+    }
     let digest = ComplianceCoinsOf::new(builder.under(Rule::Commitment), owner).compliance_coin(
         builder,
         &rho,
@@ -272,10 +311,6 @@ fn checkpoint(
         .into_iter()
         .chain(&blindings)
         .collect();
-    let derived = hashes::tagged(
-        builder,
-        CircuitTags::of(Circuit::Transfer(Shape::Standard)).commitment,
-        &inputs,
-    );
+    let derived = hashing(relation).commitment(builder, &inputs);
     builder.enforce_equal(&derived, commitment);
 }

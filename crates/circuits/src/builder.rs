@@ -9,6 +9,7 @@ use ark_relations::gr1cs::{
 };
 use paxpay_protocol::Field;
 use paxpay_protocol::live::Rule;
+use paxpay_protocol::live::hashes::power_of_two;
 use paxpay_snark::{Error, Matrices};
 use zeroize::Zeroizing;
 
@@ -53,10 +54,11 @@ impl Builder {
         }
     }
 
-    /// `first` and then `second`, which for the prover run at once. `first` is at most the size of
-    /// the signature check.
+    /// `first` and then `second`, which for the prover run at once. `first` allocates at most `room`
+    /// variables, so that its buffer never grows and leaves a copy of them behind.
     pub(crate) fn both(
         &mut self,
+        room: usize,
         first: impl FnOnce(&mut Self) + Send,
         second: impl FnOnce(&mut Self) + Send,
     ) {
@@ -75,7 +77,7 @@ impl Builder {
         let (start, so_far) = (self.assignment.len(), std::mem::take(&mut self.assignment));
         let between;
         (between, self.assignment) = rayon::join(
-            || run(first, Vec::with_capacity(1 << 15).into()),
+            || run(first, Vec::with_capacity(room).into()),
             || run(second, so_far),
         );
         self.assignment
@@ -176,6 +178,13 @@ impl Builder {
         self.mul_add(&(if_one - if_zero), bit, if_zero)
     }
 
+    /// The option at the place that two bits name, the lower bit first.
+    pub(crate) fn one_of_four(&mut self, bits: &[Num], options: &[Num]) -> Num {
+        let low = self.select(&bits[0], &options[1], &options[0]);
+        let high = self.select(&bits[0], &options[3], &options[2]);
+        self.select(&bits[1], &high, &low)
+    }
+
     pub(crate) fn bit(&mut self, value: bool) -> Num {
         let bit = self.witness(value.into());
         self.enforce(&bit, &bit, &bit);
@@ -201,6 +210,25 @@ impl Builder {
         let variable = self.witness(value);
         self.decompose(&variable, bits);
         variable
+    }
+
+    /// If `condition` is one, `larger ≥ smaller`. `larger` is below `2^bits`, and `smaller` is far
+    /// below the modulus.
+    pub(crate) fn enforce_at_least_if(
+        &mut self,
+        condition: &Num,
+        larger: &Num,
+        smaller: &Num,
+        bits: usize,
+    ) {
+        let margin = self.mul(&(larger - smaller), condition);
+        self.decompose(&margin, bits);
+    }
+
+    /// The bit that says whether `left ≥ right`. `left` is below `2^bits`, and `right` at most that.
+    pub(crate) fn is_at_least(&mut self, left: &Num, right: &Num, bits: usize) -> Num {
+        let shifted = left - right + power_of_two(bits);
+        self.decompose(&shifted, bits + 1).swap_remove(bits)
     }
 
     /// The bit that says whether `value` is not zero.

@@ -158,11 +158,11 @@ impl AuditWitness {
 
     /// Records its circuit's constraints, on which its values have no bearing.
     pub fn compile(&self) -> Result<Compiled, Error> {
-        self.to_live().compile()
+        self.to_live().compile(Version::FIRST)
     }
 
     /// The value of every variable.
     pub fn assign(&self) -> Zeroizing<Vec<Field>> {
-        self.to_live().assign()
+        self.to_live().assign(Version::FIRST)
     }
 }

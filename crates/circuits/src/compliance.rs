@@ -1,14 +1,17 @@
-//! The regulated part of a transfer: limits, the list, and the next compliance coin.
+//! The regulated part of a transfer: the compliance coin, the two older limits, the list and the
+//! history. `periods.rs` has what relation 2 adds.
 
 use ark_bls12_377::G1Affine;
-use paxpay_protocol::live::{Compliance, EntryKind, Rule, TIERS};
+use paxpay_protocol::live::{Compliance, EntryKind, PeriodSecrets, Rule, TIERS, WholePath};
 
 use crate::builder::Builder;
 use crate::flows::Flows;
 use crate::gadgets::canonical::low_bits;
 use crate::gadgets::hashes::{self, ComplianceCoinsOf};
-use crate::gadgets::list::restriction;
+use crate::gadgets::list::{self, Restriction};
+use crate::gadgets::whole_list;
 use crate::num::Num;
+use crate::periods::{Counters, PeriodTerms};
 
 /// The compliance coin that a transfer spends.
 pub(crate) struct Account<'a> {
@@ -20,10 +23,17 @@ pub(crate) struct Account<'a> {
     tier_bits: Vec<Num>,
     total: Num,
     history: Num,
+    /// Only under relation 2.
+    counters: Option<Counters<'a>>,
 }
 
 impl<'a> Account<'a> {
-    pub(crate) fn allocate(builder: &mut Builder, owner: &Num, secrets: &'a Compliance) -> Self {
+    pub(crate) fn allocate(
+        builder: &mut Builder,
+        owner: &Num,
+        secrets: &'a Compliance,
+        period_secrets: Option<&'a PeriodSecrets>,
+    ) -> Self {
         let tier = builder.witness(secrets.tier);
         Self {
             secrets,
@@ -34,30 +44,42 @@ impl<'a> Account<'a> {
             tier_bits: builder.decompose(&tier, 2),
             total: builder.bounded(secrets.total, 64),
             history: builder.witness(secrets.history),
+            counters: period_secrets.map(|secrets| Counters::allocate(builder, secrets)),
         }
     }
 
-    fn digest_with(&self, builder: &mut Builder, rho: &Num, total: &Num, history: &Num) -> Num {
+    /// `counters` is what they add to the standing.
+    fn digest_with(
+        &self,
+        builder: &mut Builder,
+        rho: &Num,
+        total: &Num,
+        counters: &Num,
+        history: &Num,
+    ) -> Num {
         let standing = hashes::standing(total, &self.generation, &Num::from_bits(&self.tier_bits));
         self.own_coins
-            .compliance_coin(builder, rho, &standing, history)
+            .compliance_coin(builder, rho, &(standing + counters), history)
     }
 
     /// Its digest and its signature.
     pub(crate) fn signed(&self, builder: &mut Builder) -> (Num, [G1Affine; 2]) {
-        (
-            self.digest_with(
-                builder.under(Rule::Signature),
-                &self.rho,
-                &self.total,
-                &self.history,
-            ),
-            self.secrets.signature,
-        )
+        let counters = self
+            .counters
+            .as_ref()
+            .map_or(Num::constant(0), Counters::packed);
+        let digest = self.digest_with(
+            builder.under(Rule::Signature),
+            &self.rho,
+            &self.total,
+            &counters,
+            &self.history,
+        );
+        (digest, self.secrets.signature)
     }
 
-    /// Enforces the policy, and returns the digest of the next compliance coin. `policy` holds the
-    /// public hash, root and limits. The hash needs no constraint: Groth16 binds every input.
+    /// Enforces the policy, and returns the digest of the next compliance coin. `policy` holds its
+    /// public inputs. The first is its hash, which needs no constraint: Groth16 binds every input.
     pub(crate) fn successor(
         &self,
         builder: &mut Builder,
@@ -65,53 +87,86 @@ impl<'a> Account<'a> {
         policy: &[Num],
         rho: &Num,
     ) -> Num {
-        let (root, (per_transfer, lifetime)) = (&policy[1], policy[2..].split_at(TIERS));
-        let total = &self.total + &flows.sent;
-        let pays = builder.under(Rule::TransferLimit).is_nonzero(&flows.sent);
-
-        let limit = self.of_tier(builder, per_transfer);
-        builder.decompose(&(limit - &flows.sent), 64);
-        // This also keeps the new total below 2^64. If nothing is paid, it is the old one.
-        let limit = self.of_tier(builder.under(Rule::LifetimeLimit), lifetime);
-        enforce_at_least_if(builder, &pays, &limit, &total, 64);
-
-        let payees = self.enforce_list(builder, root, flows, &pays);
-        let history = self.next_history(builder.under(Rule::Commitment), flows, &payees);
-        self.digest_with(builder, rho, &total, &history)
+        let (root, terms) = (&policy[1], &policy[2..]);
+        let Some(counters) = &self.counters else {
+            let (total, pays) = self.enforce_limits(builder, &flows.sent, terms);
+            let payees = self.enforce_first_list(builder, root, flows, &pays);
+            let (received, zero) = (
+                flows.received(builder.under(Rule::Commitment)),
+                Num::constant(0),
+            );
+            let history = self.next_history(builder, flows, received, &payees, &zero);
+            return self.digest_with(builder, rho, &total, &zero, &history);
+        };
+        let (periods, limits) = terms.split_at(2);
+        let (older_limits, period_limits) = limits.split_at(2 * TIERS);
+        let terms = PeriodTerms::of_tier(builder, periods, period_limits, &self.tier_bits);
+        let counted = counters.counted(builder, flows, &terms);
+        let (total, counts) = self.enforce_limits(builder, &counted, older_limits);
+        let payees = self.enforce_second_list(builder, root, flows, counters.paths());
+        let received = flows.received(builder.under(Rule::Commitment));
+        let next = counters.next(
+            builder,
+            &terms,
+            (&counted, &counts),
+            &Num::sum(&received),
+            &flows.redeemed,
+        );
+        let history = self.next_history(
+            builder.under(Rule::Commitment),
+            flows,
+            received,
+            &payees,
+            &next[0],
+        );
+        self.digest_with(builder, rho, &total, &hashes::counters(&next), &history)
     }
 
-    fn of_tier(&self, builder: &mut Builder, limits: &[Num]) -> Num {
-        let low = builder.select(&self.tier_bits[0], &limits[1], &limits[0]);
-        let high = builder.select(&self.tier_bits[0], &limits[3], &limits[2]);
-        builder.select(&self.tier_bits[1], &high, &low)
+    /// Enforces the per-transfer and the lifetime limit, of which `limits` holds each tier's. Returns
+    /// the new total, and whether anything is `counted`.
+    fn enforce_limits(&self, builder: &mut Builder, counted: &Num, limits: &[Num]) -> (Num, Num) {
+        let (per_transfer, lifetime) = limits.split_at(TIERS);
+        let total = &self.total + counted;
+        let counts = builder.under(Rule::TransferLimit).is_nonzero(counted);
+
+        let limit = builder.one_of_four(&self.tier_bits, per_transfer);
+        builder.decompose(&(limit - counted), 64);
+        // This also keeps the new total below 2^64. If nothing is counted, it is the old one.
+        let limit = builder
+            .under(Rule::LifetimeLimit)
+            .one_of_four(&self.tier_bits, lifetime);
+        builder.enforce_at_least_if(&counts, &limit, &total, 64);
+        (total, counts)
+    }
+
+    fn parties<'f>(&'f self, flows: &'f Flows) -> impl Iterator<Item = &'f Num> {
+        std::iter::once(&self.owner).chain(flows.payments.iter().map(|payment| &payment.owner))
+    }
+
+    fn enforce_generation_if(&self, builder: &mut Builder, condition: &Num, entry: &Restriction) {
+        builder.under(Rule::Generation).enforce_at_least_if(
+            condition,
+            &self.generation,
+            &entry.lowest_generation,
+            32,
+        );
     }
 
     /// Returns the low bits of each recipient's `apk`, as a number.
-    fn enforce_list(
+    fn enforce_first_list(
         &self,
         builder: &mut Builder,
         root: &Num,
         flows: &Flows,
         pays: &Num,
     ) -> Vec<Num> {
-        let parties =
-            std::iter::once(&self.owner).chain(flows.payments.iter().map(|payment| &payment.owner));
         let mut payees = Vec::new();
-        for (position, (party, path)) in parties.zip(&self.secrets.paths).enumerate() {
+        for (position, (party, path)) in self.parties(flows).zip(&self.secrets.paths).enumerate() {
             let bits = low_bits(builder.under(Rule::ListPath), party);
-            let entry = restriction(builder, root, &bits, path);
-            let applies = builder.mul(&entry.listed, pays);
-            builder
-                .under(Rule::Sanction)
-                .enforce(&applies, &entry.sanctioned, &Num::constant(0));
+            let entry = list::restriction(builder, root, &bits, path);
+            let applies = enforce_unsanctioned_if(builder, pays, &entry);
             if position == 0 {
-                enforce_at_least_if(
-                    builder.under(Rule::Generation),
-                    &applies,
-                    &self.generation,
-                    &entry.lowest_generation,
-                    32,
-                );
+                self.enforce_generation_if(builder, &applies, &entry);
             } else {
                 payees.push(Num::from_bits(&bits));
             }
@@ -119,13 +174,49 @@ impl<'a> Account<'a> {
         payees
     }
 
-    fn next_history(&self, builder: &mut Builder, flows: &Flows, payees: &[Num]) -> Num {
+    /// The same under relation 2, where a retired generation may not even merge its coins.
+    fn enforce_second_list(
+        &self,
+        builder: &mut Builder,
+        root: &Num,
+        flows: &Flows,
+        paths: &[WholePath],
+    ) -> Vec<Num> {
+        // A redemption is barred by a sanction even where it is exempt from the limits.
+        let pays = builder.under(Rule::Sanction).is_nonzero(&flows.sent);
+        let coins = Num::sum(flows.inputs.iter().map(|input| &input.real));
+        let spends = builder.under(Rule::Generation).is_nonzero(&coins);
+        let mut payees = Vec::new();
+        for (position, (party, path)) in self.parties(flows).zip(paths).enumerate() {
+            let entry = whole_list::restriction(builder.under(Rule::ListPath), root, party, path);
+            enforce_unsanctioned_if(builder, &pays, &entry);
+            if position == 0 {
+                let applies = builder.under(Rule::Generation).mul(&entry.listed, &spends);
+                self.enforce_generation_if(builder, &applies, &entry);
+            } else {
+                payees.push(Num::from_bits(&low_bits(
+                    builder.under(Rule::Commitment),
+                    party,
+                )));
+            }
+        }
+        payees
+    }
+
+    /// `received` is by input slot, and `payees` by recipient's slot.
+    fn next_history(
+        &self,
+        builder: &mut Builder,
+        flows: &Flows,
+        received: Vec<Num>,
+        payees: &[Num],
+        period: &Num,
+    ) -> Num {
         let (nobody, kind) = (Num::constant(0), |kind: EntryKind| {
             Num::constant(kind as u8)
         });
         let mut slots = Vec::new();
-        for input in &flows.inputs {
-            let amount = builder.mul(&input.value, &input.is_change.not());
+        for amount in received {
             slots.push((
                 hashes::entry(&amount, &kind(EntryKind::Received), &nobody),
                 amount,
@@ -156,7 +247,12 @@ impl<'a> Account<'a> {
             |history, ((entry, amount), blinding)| {
                 let blinding = builder.witness(*blinding);
                 let (extended, counts) = (
-                    hashes::extend_history(builder, &history, entry, &blinding),
+                    hashes::extend_history(
+                        builder,
+                        &history,
+                        &hashes::dated(entry, period),
+                        &blinding,
+                    ),
                     builder.is_nonzero(amount),
                 );
                 builder.select(&counts, &extended, &history)
@@ -165,14 +261,11 @@ impl<'a> Account<'a> {
     }
 }
 
-/// If `condition` is one, `larger ≥ smaller`. `larger` is below `2^bits`, and `smaller` is small.
-fn enforce_at_least_if(
-    builder: &mut Builder,
-    condition: &Num,
-    larger: &Num,
-    smaller: &Num,
-    bits: usize,
-) {
-    let margin = builder.mul(&(larger - smaller), condition);
-    builder.decompose(&margin, bits);
+/// Returns whether the entry applies: it is the party's own, and `pays` is one.
+fn enforce_unsanctioned_if(builder: &mut Builder, pays: &Num, entry: &Restriction) -> Num {
+    let applies = builder.mul(&entry.listed, pays);
+    builder
+        .under(Rule::Sanction)
+        .enforce(&applies, &entry.sanctioned, &Num::constant(0));
+    applies
 }

@@ -58,6 +58,12 @@ pub(crate) struct Flows {
 }
 
 impl Flows {
+    /// By input slot, the value of a `payment` coin, or zero.
+    pub(crate) fn received(&self, builder: &mut Builder) -> Vec<Num> {
+        let received = |input: &Spent| builder.mul(&input.value, &input.is_change.not());
+        self.inputs.iter().map(received).collect()
+    }
+
     /// Every term is below 2^64, so the sums cannot wrap around the field.
     pub(crate) fn balanced(builder: &mut Builder, secrets: &Secrets, redeemed: &Num) -> Self {
         let inputs: Vec<_> = secrets
@@ -76,9 +82,13 @@ impl Flows {
             &Num::sum(inputs.iter().map(|input| &input.value)),
             &(&sent + &change),
         );
+        // A sweep has no slot whose place a redemption could take.
+        let in_its_place = payments
+            .first()
+            .map_or(Num::constant(1), |first| first.value.clone());
         builder
             .under(Rule::Redemption)
-            .enforce(&payments[0].value, redeemed, &Num::constant(0));
+            .enforce(&in_its_place, redeemed, &Num::constant(0));
         Self {
             inputs,
             payments,

@@ -24,8 +24,10 @@ mod compiled;
 mod compliance;
 mod flows;
 mod gadgets;
+mod hashing;
 mod num;
 mod outputs;
+mod periods;
 mod request;
 mod transfer;
 

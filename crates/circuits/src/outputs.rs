@@ -3,18 +3,19 @@
 
 use ark_ff::PrimeField;
 use paxpay_protocol::Field;
-use paxpay_protocol::live::{Circuit, CircuitTags, Rule, Secrets, Statement};
+use paxpay_protocol::live::{Rule, Secrets, Statement};
 
 use crate::builder::Builder;
 use crate::gadgets::canonical::low_bits;
 use crate::gadgets::hashes::{self, CoinsOf, ComplianceCoinsOf};
 use crate::gadgets::point::Point;
 use crate::gadgets::scalar_mul::{BLINDING_BITS, generator_times, times_message};
+use crate::hashing::Hashing;
 use crate::num::Num;
 
 /// The public inputs, in the order of [`Statement::public_inputs`].
 pub(crate) struct Public {
-    pub(crate) circuit: Circuit,
+    pub(crate) hashing: Hashing,
     pub(crate) serials: Vec<Num>,
     commitment: Num,
     /// `h_j`, which the verifier hashed to the subgroup, and `c_j`.
@@ -37,7 +38,7 @@ impl Public {
         let (coordinates, terms) = rest[1..].split_at(4 * statement.outputs.len());
         let points = |[hx, hy, cx, cy]: [Num; 4]| [Point { x: hx, y: hy }, Point { x: cx, y: cy }];
         Self {
-            circuit: statement.circuit(),
+            hashing: Hashing::of(statement.relation, statement.circuit()),
             serials: serials.to_vec(),
             commitment: rest[0].clone(),
             outputs: coordinates
@@ -54,14 +55,8 @@ impl Public {
     /// The `rho` of each output.
     pub(crate) fn rhos(&self, builder: &mut Builder, seed: &Num) -> Vec<Num> {
         let inputs: Vec<_> = std::iter::once(seed).chain(&self.serials).collect();
-        let prefix = hashes::tagged(
-            builder.under(Rule::Commitment),
-            CircuitTags::of(self.circuit).rho,
-            &inputs,
-        );
-        (0..self.outputs.len() as u64)
-            .map(|output| hashes::compress(builder, &prefix, &Num::constant(output)))
-            .collect()
+        self.hashing
+            .rhos(builder.under(Rule::Commitment), &inputs, self.outputs.len())
     }
 
     /// Enforces that the request creates exactly the coins with these digests.
@@ -90,7 +85,7 @@ impl Public {
             .chain(&messages)
             .chain(&blindings)
             .collect();
-        let commitment = hashes::tagged(builder, CircuitTags::of(self.circuit).commitment, &inputs);
+        let commitment = self.hashing.commitment(builder, &inputs);
         builder.enforce_equal(&commitment, &self.commitment);
     }
 }

@@ -4,8 +4,8 @@
 use paxpay_blindsig::{Base, BlindedMessage, PublicKey, Scalar};
 use paxpay_protocol::live::{
     Admission, CheckedNetwork, Circuit, Compliance, FirstRelation, Input, Limits, List, ListPath,
-    Output, Owner, PolicyTerms, Relation, Secrets, Serial, Shape, Statement, TIERS, Terms, Version,
-    Witness,
+    Output, Owner, PeriodSecrets, PolicyTerms, Relation, SecondRelation, Secrets, Serial, Shape,
+    Statement, TIERS, Terms, Version, WholePath, Witness,
 };
 use paxpay_protocol::{Bytes, Field};
 use paxpay_snark::Error;
@@ -25,7 +25,7 @@ pub struct RequestCircuit {
     pub circuit: Circuit,
     /// Whether transfers carry a compliance coin.
     pub regulated: bool,
-    /// The depth of the list's tree.
+    /// The depth of the list's tree under relation 1.
     pub list_depth: u8,
     /// The key that inputs must be signed under.
     pub committee: PublicKey,
@@ -61,18 +61,24 @@ impl RequestCircuit {
     }
 
     fn synthesize(&self, mut builder: Builder, witness: &Witness) -> Result<Builder, Error> {
-        match self.relation {
-            Version::FIRST => self.first_relation(&mut builder, witness),
+        let relation: &dyn Relation = match self.relation {
+            Version::FIRST => &FirstRelation,
+            Version::SECOND => &SecondRelation,
             _ => return Err(Error::Mismatch("the relation")),
+        };
+        if !relation.circuits(true).contains(&self.circuit) {
+            return Err(Error::Mismatch("the relation"));
         }
+        self.constrain(&mut builder, relation, witness);
         Ok(builder)
     }
 
-    fn first_relation(&self, builder: &mut Builder, Witness { statement, secrets }: &Witness) {
-        let inputs = FirstRelation.public_inputs(statement);
-        let public = outputs::Public::allocate(builder, statement, inputs);
+    fn constrain(&self, builder: &mut Builder, relation: &dyn Relation, witness: &Witness) {
+        let (statement, secrets) = (&witness.statement, &witness.secrets);
+        let public =
+            outputs::Public::allocate(builder, statement, relation.public_inputs(statement));
         match self.circuit {
-            Circuit::Transfer(_) => transfer::transfer(builder, &public, secrets, &self.committee),
+            Circuit::Transfer(_) => transfer::transfer(builder, &public, witness, &self.committee),
             Circuit::Register => outputs::register(builder, &public, secrets),
             Circuit::Mint => outputs::mint(builder, &public, secrets),
         }
@@ -111,7 +117,21 @@ impl RequestCircuit {
             outputs: vec![(base, blinded); outputs],
             terms,
         };
-        Ok(Witness { statement, secrets })
+        let mut period_secrets = None;
+        if let Some(compliance) = secrets
+            .compliance
+            .as_mut()
+            .filter(|_| self.relation != Version::FIRST)
+        {
+            let parties = std::mem::take(&mut compliance.paths).len();
+            period_secrets.insert(PeriodSecrets::default()).paths =
+                vec![WholePath::default(); parties];
+        }
+        Ok(Witness {
+            statement,
+            secrets,
+            period_secrets,
+        })
     }
 
     /// Adds a transfer's inputs to `secrets`, and returns its terms.
@@ -161,11 +181,18 @@ struct Dimensions {
     relation: Version,
     circuit: Circuit,
     has_policy: bool,
+    whole_paths: Option<usize>,
     lengths: Vec<usize>,
 }
 
 impl Dimensions {
-    fn of(Witness { statement, secrets }: &Witness) -> Self {
+    fn of(
+        Witness {
+            statement,
+            secrets,
+            period_secrets,
+        }: &Witness,
+    ) -> Self {
         let mut lengths = vec![
             statement.serials.len(),
             statement.outputs.len(),
@@ -187,6 +214,7 @@ impl Dimensions {
                     ..
                 }
             ),
+            whole_paths: period_secrets.as_ref().map(|secrets| secrets.paths.len()),
             lengths,
         }
     }

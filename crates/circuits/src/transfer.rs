@@ -1,14 +1,14 @@
-//! The transfer relation, for any shape.
+//! The transfer relation, for any shape and either relation.
 
 use paxpay_blindsig::PublicKey;
 use paxpay_protocol::live::hashes::tags;
-use paxpay_protocol::live::{CircuitTags, Rule, Secrets};
+use paxpay_protocol::live::{Rule, Witness};
 
 use crate::builder::Builder;
 use crate::compliance::Account;
 use crate::flows::{Flows, Spent};
 use crate::gadgets::hashes::{self, CoinsOf};
-use crate::gadgets::signatures::enforce_signed;
+use crate::gadgets::signatures::{enforce_signed, most_variables};
 use crate::num::Num;
 use crate::outputs::Public;
 
@@ -42,9 +42,10 @@ fn enforce_serials(
 pub(crate) fn transfer(
     builder: &mut Builder,
     public: &Public,
-    secrets: &Secrets,
+    witness: &Witness,
     committee: &PublicKey,
 ) {
+    let (secrets, period_secrets) = (&witness.secrets, witness.period_secrets.as_ref());
     let (ask, seed) = (builder.witness(secrets.ask), builder.witness(secrets.seed));
     let flows = Flows::balanced(builder, secrets, &public.terms[0]);
     let owner = hashes::owner(builder.under(Rule::Signature), &ask);
@@ -52,7 +53,7 @@ pub(crate) fn transfer(
     let account = secrets
         .compliance
         .as_ref()
-        .map(|compliance| Account::allocate(builder, &owner, compliance));
+        .map(|compliance| Account::allocate(builder, &owner, compliance, period_secrets));
     enforce_serials(
         builder,
         &public.serials,
@@ -82,9 +83,16 @@ pub(crate) fn transfer(
         }
         signed.push((digest, secret.signature));
     }
-    let weights = CircuitTags::of(public.circuit).weights;
     builder.both(
-        |builder| enforce_signed(builder.under(Rule::Signature), committee, weights, &signed),
+        most_variables(signed.len()),
+        |builder| {
+            enforce_signed(
+                builder.under(Rule::Signature),
+                committee,
+                public.hashing,
+                &signed,
+            )
+        },
         |builder| {
             let rhos = public.rhos(builder, &seed);
             let mut digests = Vec::new();

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{AuditReport, Auditor, Network, Result, Settings, pasted, read_text};
+use paxpay_sdk::{
+    AuditReport, Auditor, DisclosedEntry, Network, Result, Settings, pasted, read_text,
+};
 use serde_json::json;
 
 use crate::output::{Output, lines, plain};
@@ -36,22 +38,27 @@ enum Command {
     Fingerprint { address: String },
 }
 
+fn describe_entry(entry: &DisclosedEntry, asset: &str) -> String {
+    let payee = entry.payee.as_ref().map(|payee| format!(" to {payee}"));
+    let period = entry.period.map(|period| format!(" in {period}"));
+    format!(
+        "    {:<8} {:>14} {asset}{}{}",
+        entry.direction,
+        entry.amount,
+        payee.unwrap_or_default(),
+        period.unwrap_or_default()
+    )
+}
+
 fn describe(report: &AuditReport, asset: &str) -> String {
     let heading = format!(
         "Valid. For generation {} of the account\n{}\nup to checkpoint {}:",
         report.generation, report.address, report.checkpoint
     );
-    let entries = report.entries.iter().map(|entry| {
-        format!(
-            "    {:<8} {:>14} {asset}{}",
-            entry.direction,
-            entry.amount,
-            entry
-                .payee
-                .as_ref()
-                .map_or(String::new(), |payee| format!(" to {payee}"))
-        )
-    });
+    let entries = report
+        .entries
+        .iter()
+        .map(|entry| describe_entry(entry, asset));
     let proved = report
         .proved
         .iter()

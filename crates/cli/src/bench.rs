@@ -34,7 +34,16 @@ enum Command {
         /// The wide shape instead of the standard one.
         #[arg(long)]
         wide: bool,
+        /// The relation.
+        #[arg(long, default_value_t = Blueprint::default().relation)]
+        relation: u32,
         /// The median of this many proofs.
+        #[arg(long, default_value_t = 3, value_parser = value_parser!(u16).range(1..=1000))]
+        runs: u16,
+    },
+    /// The time to merge one coin away in a sweep, against a wide transfer of relation 1.
+    Sweep {
+        /// The median of this many proofs of each.
         #[arg(long, default_value_t = 3, value_parser = value_parser!(u16).range(1..=1000))]
         runs: u16,
     },
@@ -108,7 +117,13 @@ impl Arguments {
         let mut blueprint = Blueprint::default();
         blueprint.regulated = !self.plain;
         Ok(match self.command {
-            Command::Prove { wide, runs } => {
+            Command::Sweep { runs } => figures(bench::sweep(&blueprint, runs.into(), &settings)?),
+            Command::Prove {
+                wide,
+                relation,
+                runs,
+            } => {
+                blueprint.relation = relation;
                 figures(bench::prove(&blueprint, wide, runs.into(), &settings)?)
             }
             Command::Verify => figures(bench::verify(&blueprint, &settings)?),

@@ -21,6 +21,9 @@ pub(crate) enum Command {
         /// another.
         #[arg(long, value_delimiter = ',', value_name = "NAME")]
         circuits: Vec<String>,
+        /// The relation that keys are made for [default: 2].
+        #[arg(long)]
+        relation: Option<u32>,
     },
     /// Add fresh secrets to the open phase, and erase them. Parties take turns. A rerun resumes.
     Contribute(Party),
@@ -53,7 +56,17 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) async fn run(self, settings: Settings) -> Result<Output> {
         let report = match self {
-            Self::New { party, circuits } => party.open(settings)?.start_ceremony(&circuits)?,
+            Self::New {
+                party,
+                circuits,
+                relation,
+            } => {
+                let founder = party.open(settings)?;
+                match relation {
+                    Some(relation) => founder.start_ceremony_for(relation, &circuits),
+                    None => founder.start_ceremony(&circuits),
+                }?
+            }
             Self::Contribute(party) => party.open(settings)?.contribute()?,
             Self::Finalize { party, phase } => party.open(settings)?.finalize(if phase == 1 {
                 Phase::Powers

@@ -7,9 +7,10 @@ use crate::output::lines;
 pub(crate) fn describe(report: &CeremonyReport) -> String {
     let number = |phase| if phase == Phase::Powers { 1 } else { 2 };
     let heading = format!(
-        "Ceremony of roster {}, for {}",
+        "Ceremony of roster {}, for {} of relation {}",
         report.roster,
-        report.circuits.join(", ")
+        report.circuits.join(", "),
+        report.relation
     );
     let contributions = report
         .contributions

@@ -9,6 +9,7 @@ mod input;
 mod issuer;
 mod network;
 mod output;
+mod policy;
 mod progress;
 mod regulator;
 mod terminal;

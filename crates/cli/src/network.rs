@@ -44,7 +44,10 @@ pub(crate) enum Command {
         /// Use TLS on loopback too. Everywhere else it is always used.
         #[arg(long)]
         tls: bool,
-        /// The regulator's list holds one less than two to this power.
+        /// The relation that keys are made for. Choose 1 only for wallets of the first release.
+        #[arg(long, default_value_t = Blueprint::default().relation)]
+        relation: u32,
+        /// Under relation 1, the regulator's list holds one less than two to this power.
         #[arg(long, default_value_t = Blueprint::default().list_depth)]
         list_depth: u8,
         /// Use cached keys whose secrets are public. Anyone can forge such a network's money.
@@ -80,10 +83,11 @@ impl Command {
                 base_port,
                 endpoints,
                 tls,
+                relation,
                 list_depth,
                 insecure_dev_keys,
             } => {
-                let mut blueprint = Blueprint::default();
+                let mut blueprint = Blueprint::default().for_relation(relation);
                 (blueprint.endpoints, blueprint.tls) = (endpoints, tls);
                 (blueprint.validators, blueprint.regulated, blueprint.asset) =
                     (validators, !plain, asset);

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use paxpay_sdk::{
-    Address, Admission, ListEntry, Network, PolicyView, Regulator, Result, SanctionsChange,
-    Settings, TierLimits, pasted, read_text,
+    Address, Admission, Network, Regulator, Result, SanctionsChange, Settings, pasted, read_text,
 };
 use serde_json::json;
 
 use crate::input::{Authority, TableOptions, expect_replaceable, optional_amount, save};
-use crate::output::{Output, counted, lines, plain, validators};
+use crate::output::{Output, lines, plain};
+use crate::policy::{Limits, Policy, headline, summary};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -40,17 +40,18 @@ enum Command {
     },
     /// List the register of identities.
     Accounts,
-    /// Set a tier's limits. With neither limit, show them all.
-    Limits {
-        /// The tier, from 0 to 3.
-        #[arg(long, default_value_t = 0)]
-        tier: u8,
-        /// The most that one transfer may pay and redeem.
-        #[arg(long, value_name = "AMOUNT", allow_negative_numbers = true)]
-        per_transfer: Option<String>,
-        /// The most that an account may ever pay and redeem.
-        #[arg(long, value_name = "AMOUNT", allow_negative_numbers = true)]
-        lifetime: Option<String>,
+    /// Set a tier's limits. With no limit named, show them all.
+    Limits(Limits),
+    /// Make a month the current period, which renews every account's limits. A repeat changes
+    /// nothing, so a daily timer may run it.
+    Period {
+        /// The month.
+        #[arg(value_name = "YYYY-MM")]
+        month: String,
+        /// Also close the period before it. A transfer that is still half signed in that period
+        /// then needs a waiver.
+        #[arg(long)]
+        close_earlier: bool,
     },
     /// Bar addresses from paying and from being paid.
     #[command(subcommand)]
@@ -123,62 +124,8 @@ enum Sanctions {
     },
 }
 
-#[derive(Subcommand)]
-enum Policy {
-    /// The latest policy, with its list.
-    Show,
-    /// What changed between two epochs; by default, the last two.
-    Diff { from: Option<u64>, to: Option<u64> },
-    /// Sign the policy again, after the key has been replaced.
-    Renew,
-    /// Which validator holds which epoch, and whether it is in force.
-    Status,
-}
-
 fn addresses(texts: &[String]) -> Result<Vec<Address>> {
     texts.iter().map(|text| pasted::address(text)).collect()
-}
-
-fn describe_limits(limits: &TierLimits) -> String {
-    format!(
-        "tier {}: {} per transfer, {} in a lifetime",
-        limits.tier, limits.per_transfer, limits.lifetime
-    )
-}
-
-fn describe_entry(entry: &ListEntry) -> String {
-    let retired = if entry.lowest_generation > 0 {
-        format!(", pays from generation {} on", entry.lowest_generation)
-    } else {
-        String::new()
-    };
-    let sanctioned = if entry.sanctioned {
-        "sanctioned"
-    } else {
-        "not sanctioned"
-    };
-    format!(
-        "{}: {sanctioned}{}{retired}",
-        entry.address,
-        if entry.closed { ", closed" } else { "" }
-    )
-}
-
-fn headline(policy: &PolicyView) -> String {
-    format!(
-        "Policy epoch {} is {}in force; its list has {}.",
-        policy.epoch,
-        if policy.in_force { "" } else { "not " },
-        counted(policy.entries as usize, "entry", "entries")
-    )
-}
-
-fn with_limits(policy: &PolicyView) -> String {
-    lines(
-        [headline(policy)]
-            .into_iter()
-            .chain(policy.limits.iter().map(describe_limits)),
-    )
 }
 
 impl Attest {
@@ -265,74 +212,6 @@ impl Sanctions {
     }
 }
 
-impl Policy {
-    async fn run(self, regulator: &Regulator) -> Result<Output> {
-        Ok(match self {
-            Self::Show => {
-                let (policy, list) = regulator.policy().await?;
-                let mut value = json!(policy);
-                value["list"] = json!(list);
-                Output::new(
-                    value,
-                    lines(
-                        [with_limits(&policy)]
-                            .into_iter()
-                            .chain(list.iter().map(describe_entry)),
-                    ),
-                )
-            }
-            Self::Diff { from, to } => {
-                let change = regulator.policy_diff(from, to).await?;
-                let limits = change
-                    .limits
-                    .iter()
-                    .map(|(old, new)| [old, new].map(describe_limits));
-                let pairs = limits.chain(
-                    change
-                        .entries
-                        .iter()
-                        .map(|(old, new)| [old, new].map(describe_entry)),
-                );
-                let heading = format!("From epoch {} to epoch {}:", change.from, change.to);
-                Output::new(
-                    &change,
-                    lines(
-                        [heading]
-                            .into_iter()
-                            .chain(pairs.map(|[old, new]| format!("- {old}\n+ {new}"))),
-                    ),
-                )
-            }
-            Self::Renew => regulator
-                .renew_policy()
-                .await
-                .map(|policy| Output::new(&policy, headline(&policy)))?,
-            Self::Status => {
-                let held = regulator.policy_status().await?;
-                let values: Vec<_> = held
-                    .iter()
-                    .map(|(policy, holders)| {
-                        json!({
-                            "epoch": policy.epoch,
-                            "in_force": policy.in_force,
-                            "root": policy.root,
-                            "validators": holders,
-                        })
-                    })
-                    .collect();
-                let text = lines(held.iter().map(|(policy, holders)| {
-                    format!(
-                        "{} It is held by {}.",
-                        headline(policy),
-                        validators(holders)
-                    )
-                }));
-                Output::new(json!({"policies": values}), text)
-            }
-        })
-    }
-}
-
 impl Arguments {
     pub(crate) async fn run(self, settings: Settings) -> Result<Output> {
         let network = self.authority.network(settings).await?;
@@ -377,21 +256,13 @@ impl Arguments {
                 });
                 Ok(Output::new(json!({"accounts": accounts}), lines(rows)))
             }
-            Command::Limits {
-                tier,
-                per_transfer,
-                lifetime,
+            Command::Limits(limits) => limits.run(&regulator, &network).await,
+            Command::Period {
+                month,
+                close_earlier,
             } => {
-                let policy = match (
-                    optional_amount(per_transfer, &network)?,
-                    optional_amount(lifetime, &network)?,
-                ) {
-                    (None, None) => regulator.policy().await?.0,
-                    (per_transfer, lifetime) => {
-                        regulator.set_limits(tier, per_transfer, lifetime).await?
-                    }
-                };
-                Ok(Output::new(&policy, with_limits(&policy)))
+                let policy = regulator.set_period(month.parse()?, close_earlier).await?;
+                Ok(Output::new(&policy, summary(&policy)))
             }
             Command::Waive {
                 request,
@@ -414,6 +285,7 @@ impl Arguments {
                     .payments
                     .iter()
                     .map(|(to, amount)| format!("pays {amount} to {to}"));
+                let period = review.period.map(|period| format!("booked in {period}"));
                 let verdict = out.map_or("Not waived yet: add --out FILE to sign.".into(), |out| {
                     format!("Waived. Give {} to the sender.", out.display())
                 });
@@ -423,6 +295,7 @@ impl Arguments {
                         [heading]
                             .into_iter()
                             .chain(payments)
+                            .chain(period)
                             .chain(review.findings.clone())
                             .chain([verdict]),
                     ),

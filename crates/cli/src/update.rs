@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
+use paxpay_founding::{Blueprint, Origin};
+use paxpay_localnet::dev_keys;
+use paxpay_protocol::live::CircuitKeys;
 use paxpay_sdk::{
     Change, ErrorKind, Network, Proposal, Result, Settings, read_text, write_private,
 };
@@ -41,6 +44,59 @@ enum Command {
     },
     /// Replace the network file by the latest that the validators hold.
     Fetch,
+    /// Make new keys for every circuit, as the dealer of a network from `network init`. Any other
+    /// network gets them from a ceremony.
+    DealCircuits(DealCircuits),
+}
+
+#[derive(Args)]
+struct DealCircuits {
+    /// The relation that keys are made for.
+    #[arg(long, default_value_t = Blueprint::default().relation)]
+    relation: u32,
+    /// The folder for the proving keys, which the validators serve.
+    #[arg(long, value_name = "DIR")]
+    keys: PathBuf,
+    /// Where to write the circuits file, for `propose --add-circuits`.
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+fn expect_new(path: &Path) -> Result<()> {
+    if path.exists() {
+        let cause = format!("{} exists, and was left as it is", path.display());
+        return Err(ErrorKind::AlreadyExists.because(cause));
+    }
+    Ok(())
+}
+
+impl DealCircuits {
+    fn run(self, network: &Network) -> Result<Output> {
+        let (file, settings) = (network.file(), network.settings());
+        if file.genesis().origin != Origin::Dealer {
+            return Err(invalid(
+                "this network has no dealer, and whoever made its keys alone could create money; \
+                 hold a ceremony",
+            ));
+        }
+        expect_new(&self.out)?;
+        let blueprint = Blueprint::of(file).for_relation(self.relation);
+        let circuits = if file.genesis().insecure {
+            let circuits = dev_keys::keys(&blueprint, &blueprint.circuits(), settings)?;
+            dev_keys::copy_keys(&circuits, &self.keys)?;
+            circuits
+        } else {
+            blueprint.make_all_keys(*file.committee(), &self.keys, settings)?
+        };
+        write_private(&self.out, CircuitKeys::list_to_text(&circuits)?)?;
+        let text = format!(
+            "Wrote {}, for `propose --add-circuits`. Give every validator the proving keys in {}.",
+            self.out.display(),
+            self.keys.display()
+        );
+        let value = json!({"file": self.out.to_string_lossy(), "circuits": blueprint.circuits()});
+        Ok(Output::new(value, text))
+    }
 }
 
 fn pair<A: std::str::FromStr, B: std::str::FromStr>(text: &str) -> Result<(A, B), &'static str> {
@@ -73,6 +129,12 @@ struct Propose {
     /// Accept no new request under this version of a circuit.
     #[arg(long, value_name = "NAME=VERSION", value_parser = pair::<String, u32>)]
     retire: Vec<(String, u32)>,
+    /// Accept no new request under this relation, once a later one has keys.
+    #[arg(long, value_name = "N")]
+    retire_relation: Option<u32>,
+    /// Undo that, so that a transfer which the retirement caught can finish.
+    #[arg(long, value_name = "N", conflicts_with = "retire_relation")]
+    reinstate_relation: Option<u32>,
     /// Where to write the proposal.
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -80,12 +142,7 @@ struct Propose {
 
 impl Propose {
     fn run(self, network: &Network) -> Result<Proposal> {
-        if self.out.exists() {
-            return Err(ErrorKind::AlreadyExists.because(format!(
-                "{} exists, and was left as it is",
-                self.out.display()
-            )));
-        }
+        expect_new(&self.out)?;
         let mut changes = Vec::new();
         changes.extend(
             self.endpoint
@@ -119,6 +176,8 @@ impl Propose {
                 .into_iter()
                 .map(|(name, version)| Change::RetireCircuit(name, version)),
         );
+        changes.extend(self.retire_relation.map(Change::RetireRelation));
+        changes.extend(self.reinstate_relation.map(Change::ReinstateRelation));
         let proposal = Proposal::new(network, changes)?;
         write_private(self.out, proposal.to_text()?).map(|()| proposal)
     }
@@ -163,6 +222,7 @@ impl Arguments {
         let read = |path: &PathBuf| Proposal::from_text(&network, &read_text(path)?);
         match self.command {
             Command::Propose(propose) => Ok(describe(&propose.run(&network)?, &network)),
+            Command::DealCircuits(deal) => deal.run(&network),
             Command::Show { proposal } => Ok(describe(&read(&proposal)?, &network)),
             Command::Sign {
                 proposal: path,

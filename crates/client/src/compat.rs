@@ -23,6 +23,12 @@ pub trait Transport: Send + Sync {
 pub trait Prover: Send + Sync {
     /// A proof of the witness's statement.
     async fn prove(&self, network: &Network, witness: Witness) -> Result<ProofBytes>;
+
+    /// The same for a witness of any relation. By default only relation 1 can be proved.
+    #[doc(hidden)]
+    async fn prove_live(&self, network: &Network, witness: live::Witness) -> Result<ProofBytes> {
+        self.prove(network, Witness::from_live(&witness)?).await
+    }
 }
 
 impl Settings {
@@ -44,16 +50,27 @@ impl Settings {
             ..self
         }
     }
+
+    /// Takes the newest relation even with a [`Transport`] or a [`Prover`] set.
+    ///
+    /// Those two speak in the types of relation 1. So by default a client that has either keeps to
+    /// relation 1, for as long as the network and the policy admit it. The test kit's transports and
+    /// prover carry every relation.
+    #[must_use]
+    pub fn newest_relation(self) -> Self {
+        Self {
+            prefers_newest_relation: true,
+            ..self
+        }
+    }
+
+    /// Whether relation 1 is to be used wherever it may be.
+    #[doc(hidden)]
+    pub fn keeps_to_first_relation(&self) -> bool {
+        !self.prefers_newest_relation && (self.transport.is_some() || self.prover.is_some())
+    }
 }
 
 pub(crate) fn connect(transport: &dyn Transport, validator: usize) -> Result<Arc<dyn Link>> {
     transport.connect(validator).map(link_to)
-}
-
-pub(crate) async fn prove(
-    prover: &dyn Prover,
-    network: &Network,
-    witness: &live::Witness,
-) -> Result<ProofBytes> {
-    prover.prove(network, Witness::from_live(witness)?).await
 }

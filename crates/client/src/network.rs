@@ -6,6 +6,7 @@ use std::sync::Arc;
 use paxpay_protocol::Id;
 use paxpay_protocol::live::{Address, CheckedNetwork, NetworkTag, Payee, ProofBytes, Witness};
 
+use crate::ErrorKind;
 use crate::committee::{Committee, Fault, Health};
 use crate::currency::Currency;
 use crate::error::{Result, require};
@@ -13,7 +14,6 @@ use crate::files::folder_of;
 use crate::proofs::{LocalProver, Verifiers, expect_no_leak};
 use crate::settings::Settings;
 use crate::text::read_text;
-use crate::{ErrorKind, compat};
 
 struct Parts {
     committee: Committee,
@@ -166,7 +166,7 @@ impl Network {
         let proof = match &settings.prover {
             None => self.prover().prove_request(&keys, witness).await?,
             Some(prover) => {
-                let proof = compat::prove(&**prover, self, &witness).await?;
+                let proof = prover.prove_live(self, witness).await?;
                 // The local prover makes this check itself.
                 settings
                     .offload(move || expect_no_leak(&proof, name))

@@ -52,6 +52,7 @@ pub struct Settings {
     pub(crate) scheduler: Scheduler,
     pub(crate) transport: Option<Arc<dyn Transport>>,
     pub(crate) prover: Option<Arc<dyn Prover>>,
+    pub(crate) prefers_newest_relation: bool,
 }
 
 impl Default for Settings {
@@ -69,6 +70,7 @@ impl Default for Settings {
             scheduler: Scheduler::THREADS,
             transport: None,
             prover: None,
+            prefers_newest_relation: false,
         }
     }
 }

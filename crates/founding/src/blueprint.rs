@@ -4,16 +4,13 @@ use paxpay_blindsig::PublicKey;
 use paxpay_circuits::live::{AuditWitness, RequestCircuit};
 use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{
-    CHECKPOINT_CIRCUIT, Circuit, CircuitKeys, DEFAULT_LIST_DEPTH, FirstRelation, HISTORY_CIRCUIT,
-    Relation, check_endpoint, check_parameters,
+    CHECKPOINT_CIRCUIT, CheckedNetwork, Circuit, CircuitKeys, DEFAULT_LIST_DEPTH, FirstRelation,
+    HISTORY_CIRCUIT, Relation, SecondRelation, Version, check_endpoint, check_parameters,
 };
 use paxpay_snark::{Matrices, ProvingKey};
 
 use paxpay_client::internal::invalid;
 use paxpay_client::{ErrorKind, Result};
-
-/// The relation that new keys are made for.
-const RELATION: &dyn Relation = &FirstRelation;
 
 /// What a founder chooses.
 #[derive(Clone, Debug)]
@@ -33,8 +30,10 @@ pub struct Blueprint {
     pub endpoints: Vec<String>,
     /// Whether loopback endpoints use TLS too. All others always do.
     pub tls: bool,
-    /// The regulator's list holds one less than two to this power.
+    /// Under relation 1, the regulator's list holds one less than two to this power.
     pub list_depth: u8,
+    /// The relation that keys are made for: 2, or 1 for wallets of the first release.
+    pub relation: u32,
 }
 
 impl Default for Blueprint {
@@ -48,6 +47,7 @@ impl Default for Blueprint {
             endpoints: Vec::new(),
             tls: false,
             list_depth: DEFAULT_LIST_DEPTH,
+            relation: Version::SECOND.number(),
         }
     }
 }
@@ -57,9 +57,22 @@ pub(crate) fn setup_failed(cause: impl std::fmt::Display) -> paxpay_client::Erro
 }
 
 impl Blueprint {
+    /// The terms that a running network's circuits depend on, for making new keys.
+    pub fn of(network: &CheckedNetwork) -> Self {
+        Self {
+            validators: network.size(),
+            regulated: network.is_regulated(),
+            asset: network.genesis().asset.clone(),
+            decimals: network.genesis().decimals,
+            list_depth: network.list_depth(),
+            ..Self::default()
+        }
+    }
+
     /// Refuses what no network can have.
     pub fn check(&self) -> Result<()> {
         check_parameters(self.validators, &self.asset, self.decimals, self.list_depth)?;
+        self.version()?;
         self.endpoints
             .iter()
             .try_for_each(|endpoint| check_endpoint(endpoint))?;
@@ -74,42 +87,76 @@ impl Blueprint {
             .ok_or_else(|| invalid("the validators' ports must lie between 1 and 65535"))
     }
 
+    /// The same terms, with keys for another relation.
+    #[must_use]
+    pub fn for_relation(&self, relation: u32) -> Self {
+        Self {
+            relation,
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn version(&self) -> Result<Version> {
+        let mut known = [Version::FIRST, Version::SECOND].into_iter();
+        known
+            .find(|version| version.number() == self.relation)
+            .ok_or_else(|| invalid("keys can be made for relation 1 or 2"))
+    }
+
+    /// The circuits for requests, each with the relation that those requests name. Relation 2 has
+    /// only transfers of its own, and takes the other circuits over.
+    fn request_circuits(&self) -> Vec<(Version, Circuit)> {
+        let of = |relation: &dyn Relation| -> Vec<_> {
+            let circuits = relation.circuits(self.regulated).into_iter();
+            circuits
+                .map(|circuit| (relation.version(), circuit))
+                .collect()
+        };
+        let mut circuits = of(&FirstRelation);
+        if self.relation != Version::FIRST.number() {
+            circuits.retain(|(_, circuit)| !matches!(circuit, Circuit::Transfer(_)));
+            circuits.splice(..0, of(&SecondRelation));
+        }
+        circuits
+    }
+
     /// The names of the circuits that the network needs.
     pub fn circuits(&self) -> Vec<&'static str> {
         let audits = [HISTORY_CIRCUIT, CHECKPOINT_CIRCUIT]
             .into_iter()
             .filter(|_| self.regulated);
-        RELATION
-            .circuits(self.regulated)
-            .into_iter()
-            .map(Circuit::name)
+        let requests = self.request_circuits().into_iter();
+        requests
+            .map(|(_, circuit)| circuit.name())
             .chain(audits)
             .collect()
     }
 
     /// The constraints of one of them.
     pub fn compile(&self, name: &str, committee: PublicKey) -> Result<Matrices> {
-        let relation = |circuit| RequestCircuit {
-            relation: RELATION.version(),
-            circuit,
-            regulated: self.regulated,
-            list_depth: self.list_depth,
-            committee,
-        };
-        let of_request = RELATION
-            .circuits(self.regulated)
+        let version = self.version()?;
+        let request = self
+            .request_circuits()
             .into_iter()
-            .find(|circuit| circuit.name() == name)
-            .map(|circuit| relation(circuit).compile());
-        let of_audit = || {
-            AuditWitness::blanks()
-                .iter()
-                .find(|blank| blank.name() == name)
-                .map(AuditWitness::compile)
+            .find(|(_, circuit)| circuit.name() == name);
+        let audit = AuditWitness::blanks()
+            .into_iter()
+            .find(|blank| blank.name() == name);
+        let compiled = match (request, audit) {
+            (Some((relation, circuit)), _) => {
+                let (regulated, list_depth) = (self.regulated, self.list_depth);
+                RequestCircuit {
+                    relation,
+                    circuit,
+                    regulated,
+                    list_depth,
+                    committee,
+                }
+                .compile()
+            }
+            (None, Some(blank)) => blank.compile(version),
+            (None, None) => return Err(invalid(format!("there is no circuit `{name}`"))),
         };
-        let compiled = of_request
-            .or_else(of_audit)
-            .ok_or_else(|| invalid(format!("there is no circuit `{name}`")))?;
         Ok(compiled.map_err(setup_failed)?.matrices)
     }
 
@@ -119,7 +166,7 @@ impl Blueprint {
         let keys = CircuitKeys {
             name: name.into(),
             version: 1,
-            relation: RELATION.version().number(),
+            relation: self.relation,
             retired: false,
             list_depth: self.list_depth,
             proving_key_hash: Bytes(blake3::hash(&bytes).into()),

@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use paxpay_blindsig::SecretKey;
+use paxpay_blindsig::{PublicKey, SecretKey};
 use paxpay_protocol::live::{
     CheckedNetwork, CircuitKeys, Config, Genesis, IssuerKey, Member, NetworkFile, Origin,
     RegulatorKey, ValidatorKey, is_loopback, quorum_of,
@@ -54,6 +54,23 @@ impl Blueprint {
         write_private(folder.join(keys.file_name()), bytes)?;
         report(1.0);
         Ok(keys)
+    }
+
+    /// Runs every circuit's setup with fresh secrets, and writes the proving keys into `folder`.
+    pub fn make_all_keys(
+        &self,
+        committee: PublicKey,
+        folder: &Path,
+        settings: &Settings,
+    ) -> Result<Vec<CircuitKeys>> {
+        let setup = |name| {
+            let (matrices, trapdoor) = (
+                self.compile(name, committee)?,
+                Trapdoor::random(&mut rand::thread_rng()),
+            );
+            self.make_keys(name, matrices, &trapdoor, folder, settings)
+        };
+        self.circuits().into_iter().map(setup).collect()
     }
 
     /// Shares `committee` among new validators, and signs the network file.
@@ -129,23 +146,9 @@ impl Blueprint {
     pub fn found(&self, folder: &Path, settings: &Settings) -> Result<Founded> {
         self.check()?;
         expect_no_network(folder)?;
-        let rng = &mut rand::thread_rng();
-        let committee = SecretKey::random(rng);
-        let setup = |name| {
-            let matrices = self.compile(name, committee.public_key())?;
-            self.make_keys(
-                name,
-                matrices,
-                &Trapdoor::random(rng),
-                &folder.join("keys"),
-                settings,
-            )
-        };
-        let circuits = self
-            .circuits()
-            .into_iter()
-            .map(setup)
-            .collect::<Result<_>>()?;
+        let committee = SecretKey::random(&mut rand::thread_rng());
+        let circuits =
+            self.make_all_keys(committee.public_key(), &folder.join("keys"), settings)?;
         let founded = self.deal(&committee, circuits, false)?;
         founded.write(folder)?;
         Ok(founded)

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
 use paxpay_client::{Result, Settings, write_private};
 use paxpay_founding::{Blueprint, Founded, expect_no_network};
-use paxpay_protocol::network::CircuitKeys;
+use paxpay_protocol::live::{Circuit, CircuitKeys, Shape};
 use paxpay_protocol::{Bytes, Element, decode, encode};
 use paxpay_snark::Trapdoor;
 use rand::SeedableRng;
@@ -79,10 +79,11 @@ fn load_or_make(
             made
         }
     };
-    // A circuit without a list is the same at every depth.
+    // One circuit can serve at every depth of the list, and under both relations.
     Ok(DevCircuit {
         keys: CircuitKeys {
             list_depth: blueprint.list_depth,
+            relation: blueprint.relation,
             ..keys
         },
         trapdoor,
@@ -95,11 +96,16 @@ pub(crate) fn circuit(
     name: &'static str,
     settings: &Settings,
 ) -> Result<Arc<DevCircuit>> {
-    type Known = HashMap<(&'static str, bool, u8), Arc<DevCircuit>>;
+    type Known = HashMap<(&'static str, bool, u8, u32), Arc<DevCircuit>>;
     static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
     let (mut known, key) = (
         KNOWN.lock(),
-        (name, blueprint.regulated, blueprint.list_depth),
+        (
+            name,
+            blueprint.regulated,
+            blueprint.list_depth,
+            blueprint.relation,
+        ),
     );
     if let Some(circuit) = known.get(&key) {
         return Ok(circuit.clone());
@@ -110,31 +116,69 @@ pub(crate) fn circuit(
         .clone())
 }
 
-/// A new network of the insecure committee, with only the named circuits. It blocks, for about a
-/// minute if their keys are not cached yet.
+/// The keys of those of the named circuits that the blueprint's relation has. This blocks, for a
+/// minute or so if they are not cached yet.
+pub fn keys(
+    blueprint: &Blueprint,
+    names: &[&'static str],
+    settings: &Settings,
+) -> Result<Vec<CircuitKeys>> {
+    blueprint.check()?;
+    let is_too_new =
+        |name: &str| blueprint.relation == 1 && name == Circuit::Transfer(Shape::Sweep).name();
+    let wanted = names.iter().filter(|name| !is_too_new(name));
+    wanted
+        .map(|name| Ok(circuit(blueprint, name, settings)?.keys.clone()))
+        .collect()
+}
+
+/// A new network of the insecure committee, with only the named circuits of the blueprint's relation.
+pub fn found_on_one_relation(
+    blueprint: &Blueprint,
+    circuits: &[&'static str],
+    settings: &Settings,
+) -> Result<Founded> {
+    blueprint.deal(&committee(), keys(blueprint, circuits, settings)?, true)
+}
+
+/// The same for relation 1, whatever the blueprint says. That is the relation which a
+/// [`TransferFactory`](crate::TransferFactory) and the types of `paxpay-protocol` stand for.
 pub fn found_with(
     blueprint: &Blueprint,
     circuits: &[&'static str],
     settings: &Settings,
 ) -> Result<Founded> {
-    blueprint.check()?;
-    let keys = circuits
-        .iter()
-        .map(|name| Ok(circuit(blueprint, name, settings)?.keys.clone()));
-    blueprint.deal(&committee(), keys.collect::<Result<_>>()?, true)
+    found_on_one_relation(&blueprint.for_relation(1), circuits, settings)
 }
 
-/// Like [`Blueprint::found`], with the insecure committee and its cached keys.
+/// A new network of the insecure committee, with relation 1's keys and beside them those of the
+/// blueprint's relation.
+pub fn found_on_all_relations(blueprint: &Blueprint, settings: &Settings) -> Result<Founded> {
+    let mut circuits = keys(&blueprint.for_relation(1), &blueprint.circuits(), settings)?;
+    for later in keys(blueprint, &blueprint.circuits(), settings)? {
+        let earlier = circuits.iter().find(|keys| keys.name == later.name);
+        if earlier.is_none_or(|keys| keys.verifying_key != later.verifying_key) {
+            let version = earlier.map_or(1, |keys| keys.version + 1);
+            circuits.push(CircuitKeys { version, ..later });
+        }
+    }
+    blueprint.deal(&committee(), circuits, true)
+}
+
+/// Copies proving keys from the cache into a folder.
+pub fn copy_keys(circuits: &[CircuitKeys], into: &Path) -> Result<()> {
+    fs::create_dir_all(into)?;
+    for keys in circuits {
+        // A copy, not a link: whatever happens to it must not reach the cache.
+        fs::copy(folder().join(keys.file_name()), into.join(keys.file_name()))?;
+    }
+    Ok(())
+}
+
+/// Like [`Blueprint::found`], with the insecure committee and its cached keys, for all relations.
 pub fn found(blueprint: &Blueprint, into: &Path, settings: &Settings) -> Result<Founded> {
     expect_no_network(into)?;
-    let founded = found_with(blueprint, &blueprint.circuits(), settings)?;
-    fs::create_dir_all(into.join("keys"))?;
-    for keys in &founded.network.config().circuits {
-        // A copy, not a link: whatever happens to it must not reach the cache.
-        fs::copy(
-            folder().join(keys.file_name()),
-            into.join("keys").join(keys.file_name()),
-        )?;
-    }
+    let founded = found_on_all_relations(blueprint, settings)?;
+    copy_keys(&founded.network.config().circuits, &into.join("keys"))?;
     founded.write(into).map(|()| founded)
 }

@@ -1,82 +1,71 @@
 //! Valid transfers out of thin air, which the insecure committee's secret allows.
 
-use paxpay_blindsig::SecretKey;
 use paxpay_client::Result;
-use paxpay_protocol::certificate::Submission;
-use paxpay_protocol::coin::{Coin, ComplianceCoin, Signed};
-use paxpay_protocol::draft::{Draft, Opening};
-use paxpay_protocol::keys::SpendingKey;
-use paxpay_protocol::network::Network;
-use paxpay_protocol::plan::{Destination, PlannedPayment, TransferPlan};
-use paxpay_protocol::policy::CheckedPolicy;
-use paxpay_protocol::relation::Witness;
-use paxpay_protocol::request::Shape;
-use paxpay_protocol::{Element, Field, Secret};
+use paxpay_protocol::live::{
+    Booking, CheckedNetwork, CheckedPolicy, Coin, ComplianceCoin, Destination, Draft, Opening,
+    PlannedPayment, Rho, Shape, Signed, SpendingKey, Submission, TransferPlan, Version, Witness,
+};
+use paxpay_protocol::{Bytes, Element, Field, Secret};
 
 use crate::{Simulator, dev_keys, internal};
 
 /// One throwaway sender, with as many coins as it needs.
-pub struct TransferFactory<'a> {
-    network: &'a Network,
-    committee: SecretKey,
+pub struct Factory<'a> {
+    pub(crate) network: &'a CheckedNetwork,
+    pub(crate) relation: Version,
     /// The sender's key.
     pub key: SpendingKey,
     /// The policy that transfers are proved under; at first, epoch 0.
     pub policy: CheckedPolicy,
 }
 
-impl<'a> TransferFactory<'a> {
+fn fresh() -> Field {
+    rand::random::<u128>().into()
+}
+
+impl<'a> Factory<'a> {
     /// A new sender on a network with the insecure keys.
-    pub fn new(network: &'a Network) -> Self {
+    pub fn new(network: &'a CheckedNetwork, relation: Version) -> Self {
         let key = SpendingKey::from_seed(&std::array::from_fn(|_| rand::random()), network.id());
         Self {
             network,
-            committee: dev_keys::committee(),
+            relation,
             key,
-            policy: network.first_policy().clone(),
+            policy: network.initial_policy().clone(),
         }
     }
 
-    fn signed<C>(&self, coin: C, digest: Field) -> Signed<C> {
+    /// The coin with the committee's signature on `digest`.
+    pub fn signed<C>(&self, coin: C, digest: Field) -> Signed<C> {
         let (opening, rng) = (
-            Opening::new(
-                &paxpay_protocol::Bytes(rand::random()),
-                0,
-                digest,
-                1u8.into(),
-            ),
+            Opening::new(&Bytes(rand::random()), 0, digest, 1u8.into()),
             &mut rand::thread_rng(),
         );
-        let blind = self.committee.sign(&opening.base, &opening.blinded, rng);
-        Signed::new(
-            coin,
-            &blind.unblind(
-                self.network.committee(),
-                &opening.base,
-                &opening.blinding,
-                rng,
-            ),
-        )
+        let blind = dev_keys::committee().sign(&opening.base, &opening.blinded, rng);
+        let signature = blind.unblind(
+            self.network.committee(),
+            &opening.base,
+            &opening.blinding,
+            rng,
+        );
+        Signed::new(coin, &signature)
     }
 
-    /// A transfer that fills every slot of its shape, from coins that no validator has seen.
+    /// A transfer that fills every slot of its shape, from coins that no validator has seen. It is
+    /// booked in the policy's current period.
     pub fn plan(&self, shape: Shape) -> TransferPlan {
-        let (payee, fresh) = (self.key.viewing_key().payee(), || {
-            Element(rand::random::<u128>().into())
-        });
+        let payee = self.key.viewing_key().public_keys();
         let coin = |_| Coin {
             is_change: false,
             value: 1000,
             owner: payee.owner,
-            rho: fresh(),
+            rho: Rho::from_field(fresh()),
         };
         let account = ComplianceCoin {
             owner: payee.owner,
-            rho: fresh(),
-            generation: 0,
-            tier: 0,
-            total: 0,
-            history: fresh(),
+            rho: Rho::from_field(fresh()),
+            history: Element(fresh()),
+            ..ComplianceCoin::default()
         };
         let payment = PlannedPayment {
             to: Destination::Wallet(payee),
@@ -84,8 +73,16 @@ impl<'a> TransferFactory<'a> {
             memo: String::new(),
             with_reply_address: false,
             key: None,
+            direct: None,
         };
+        let terms = self
+            .policy
+            .header
+            .terms
+            .second
+            .filter(|_| self.relation != Version::FIRST);
         TransferPlan {
+            relation: self.relation,
             secret: Secret::random(&mut rand::thread_rng()),
             shape,
             time: 0,
@@ -99,35 +96,42 @@ impl<'a> TransferFactory<'a> {
                 .then(|| self.signed(account, account.digest())),
             payments: vec![payment; shape.recipients()],
             challenge: None,
+            booking: Booking {
+                period: terms.map(|terms| terms.periods.current).unwrap_or_default(),
+                exempts_redemption: false,
+            },
         }
     }
 
     /// The plan's request before its proof, and the witness.
     pub fn witness(&self, plan: &TransferPlan) -> Result<(Draft, Witness)> {
-        let draft = plan.draft(
+        let (relation, serials) = (
+            self.network.relation(plan.relation)?,
             plan.serials(&self.key),
+        );
+        let draft = plan.draft(
+            relation,
+            serials,
             &self.key.viewing_key(),
             self.network.id(),
         )?;
-        let witness = plan.witness(
-            &draft,
-            &self.key,
-            plan.compliance
-                .map(|_| (&self.policy.header.terms, &self.policy.tree)),
-        )?;
+        let policy = match plan.compliance {
+            Some(_) => Some((&self.policy.header.terms, self.policy.tree(plan.relation)?)),
+            None => None,
+        };
+        let witness = plan.witness(&draft, &self.key, policy)?;
         Ok((draft, witness))
     }
 
     /// The plan's request, with a simulated proof.
     pub fn submission(&self, plan: &TransferPlan) -> Result<(Draft, Submission)> {
         let (draft, witness) = self.witness(plan)?;
+        let keys = self
+            .network
+            .current_keys(plan.relation, witness.statement.circuit().name())?;
+        let proof = Simulator::simulate(self.network, &witness)?;
         let request = draft.request(
-            (
-                Simulator::simulate(self.network, &witness)?,
-                self.network
-                    .current_circuit(witness.statement.circuit().name())?
-                    .version,
-            ),
+            (proof, keys.version),
             plan.compliance.map(|_| self.policy.header),
         );
         Ok((

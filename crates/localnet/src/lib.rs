@@ -4,6 +4,7 @@
 //! `paxpay network up`, the benchmarks and `paxpay-testkit` are built on this.
 
 mod cluster;
+mod compat;
 pub mod dev_keys;
 mod factory;
 mod failure;
@@ -11,7 +12,9 @@ mod postgres;
 mod simulator;
 
 pub use cluster::{Cluster, configure, find_binary, free_ports};
-pub use factory::TransferFactory;
+pub use compat::TransferFactory;
+#[doc(hidden)]
+pub use factory::Factory;
 #[doc(hidden)]
 pub use failure::internal;
 pub use postgres::{Pooler, Postgres};

@@ -8,12 +8,10 @@ use ark_ec::PrimeGroup;
 use ark_ec::scalar_mul::BatchMulPreprocessing;
 use ark_ff::UniformRand;
 use async_trait::async_trait;
-use paxpay_client::{Prover, Result, Settings};
+use paxpay_client::{Network, Prover, Result, Settings};
 use paxpay_founding::Blueprint;
-use paxpay_protocol::network::Network;
-use paxpay_protocol::relation::Witness;
-use paxpay_protocol::request::ProofBytes;
-use paxpay_protocol::{Bytes, Field};
+use paxpay_protocol::live::{CheckedNetwork, ProofBytes, Released, Witness};
+use paxpay_protocol::{Bytes, Field, relation};
 use paxpay_snark::Proof;
 
 use crate::{dev_keys, internal};
@@ -35,21 +33,21 @@ pub struct Simulator;
 
 impl Simulator {
     /// A proof for `witness`, if it satisfies the native relation.
-    pub(crate) fn simulate(network: &Network, witness: &Witness) -> Result<ProofBytes> {
-        let broken = witness.broken_rules(network.committee());
+    pub(crate) fn simulate(network: &CheckedNetwork, witness: &Witness) -> Result<ProofBytes> {
+        let relation = network.relation(witness.statement.relation)?;
+        let broken = relation.broken_rules(witness, network.committee());
         if !broken.is_empty() {
             return Err(internal(format!("the witness breaks {broken:?}")));
         }
-        let mut blueprint = Blueprint::default();
-        (blueprint.regulated, blueprint.list_depth) =
-            (network.is_regulated(), network.list_depth());
+        let blueprint = Blueprint::of(network).for_relation(relation.version().number());
         let circuit = dev_keys::circuit(
             &blueprint,
             witness.statement.circuit().name(),
             &Settings::default(),
         )?;
 
-        let inputs = std::iter::once(Field::from(1u8)).chain(witness.statement.public_inputs());
+        let inputs =
+            std::iter::once(Field::from(1u8)).chain(relation.public_inputs(&witness.statement));
         let input_sum: Field = inputs
             .zip(&circuit.input_terms)
             .map(|(input, term)| input * term.0)
@@ -71,11 +69,12 @@ impl Simulator {
 
 #[async_trait]
 impl Prover for Simulator {
-    async fn prove(
-        &self,
-        network: &paxpay_client::Network,
-        witness: Witness,
-    ) -> Result<ProofBytes> {
+    async fn prove(&self, network: &Network, witness: relation::Witness) -> Result<ProofBytes> {
+        self.prove_live(network, witness.to_live()).await
+    }
+
+    #[doc(hidden)]
+    async fn prove_live(&self, network: &Network, witness: Witness) -> Result<ProofBytes> {
         let network = network.clone();
         paxpay_rpc::schedule::offload(move || Self::simulate(network.file(), &witness))
             .await

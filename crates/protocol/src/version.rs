@@ -21,6 +21,8 @@ pub struct Version(u8);
 impl Version {
     /// The version of everything in the first release.
     pub const FIRST: Self = Self(1);
+    /// The relation with periods, the sweep and the deeper list.
+    pub const SECOND: Self = Self(2);
 
     /// Checks the range.
     pub fn new(number: u32) -> Result<Self, Error> {
@@ -63,6 +65,30 @@ impl Version {
             return Err(io::Error::other("its version is not valid"));
         }
         Ok((version, T::deserialize_reader(reader)?))
+    }
+}
+
+/// Writes `value`, which must be an enum or an `Option`. An `addition` makes that version 2, and
+/// follows it.
+pub(crate) fn write_with(
+    value: &impl BorshSerialize,
+    addition: Option<impl BorshSerialize>,
+    writer: &mut impl Write,
+) -> io::Result<()> {
+    let Some(addition) = addition else {
+        return value.serialize(writer);
+    };
+    Version::SECOND.write_before(&(value, addition), writer)
+}
+
+/// Reads what [`write_with`] wrote.
+pub(crate) fn read_with<T: BorshDeserialize, A: BorshDeserialize>(
+    reader: &mut impl Read,
+) -> io::Result<(T, Option<A>)> {
+    match Version::read_before(reader)? {
+        (Version::FIRST, value) => Ok((value, None)),
+        (Version::SECOND, value) => Ok((value, Some(A::deserialize_reader(reader)?))),
+        _ => Err(io::Error::other("it needs a newer release of PaxPay")),
     }
 }
 

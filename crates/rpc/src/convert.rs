@@ -1,9 +1,8 @@
 //! Between messages and the protocol's types. Reading a message checks every length and range.
 
 use paxpay_protocol::live::{
-    Action, Admission, Answer, Attestation, Body, Certificate, Cursor, LIST_PAGE_ENTRIES, Limits,
-    ListRoot, LogEntry, LogPage, MAX_VALIDATORS, Mint, Owner, Policy, PolicyHeader, PolicyTerms,
-    Request, Restriction, Serial, Shape, Submission, Transfer, Version,
+    Action, Admission, Answer, Attestation, Body, Certificate, Cursor, LogEntry, LogPage,
+    MAX_VALIDATORS, Mint, Owner, Request, Serial, Shape, Submission, Transfer, Version,
 };
 use paxpay_protocol::{Bytes, Element, Error};
 
@@ -70,6 +69,7 @@ impl From<Action> for v2::request::Action {
                 shape: match shape {
                     Shape::Standard => v2::Shape::Standard.into(),
                     Shape::Wide => v2::Shape::Wide.into(),
+                    Shape::Sweep => v2::Shape::Sweep.into(),
                 },
                 serials: serials
                     .iter()
@@ -106,6 +106,7 @@ impl TryFrom<v2::request::Action> for Action {
                 shape: match transfer.shape() {
                     v2::Shape::Standard => Shape::Standard,
                     v2::Shape::Wide => Shape::Wide,
+                    v2::Shape::Sweep => Shape::Sweep,
                     v2::Shape::Unspecified => {
                         return Err(Error::invalid("shape", "it is missing or unknown"));
                     }
@@ -338,114 +339,6 @@ impl TryFrom<v2::LogPage> for LogPage {
             more: page.more,
             policy_epoch: page.policy_epoch,
             network_version: page.network_version,
-        })
-    }
-}
-
-impl From<PolicyHeader> for v2::PolicyHeader {
-    fn from(PolicyHeader { terms, signature }: PolicyHeader) -> Self {
-        Self {
-            epoch: terms.epoch,
-            limits: terms
-                .limits
-                .map(
-                    |Limits {
-                         per_transfer,
-                         lifetime,
-                     }| v2::Limits {
-                        per_transfer,
-                        lifetime,
-                    },
-                )
-                .to_vec(),
-            root: terms.root.to_bytes().to_vec(),
-            list_hash: terms.list_hash.0.to_vec(),
-            entries: terms.entries,
-            waiver_for: terms.waiver_for.map(|id| id.0.to_vec()),
-            signature: signature.0.to_vec(),
-        }
-    }
-}
-
-impl TryFrom<v2::PolicyHeader> for PolicyHeader {
-    type Error = Error;
-
-    fn try_from(header: v2::PolicyHeader) -> Result<Self, Error> {
-        let limits: [v2::Limits; 4] = header
-            .limits
-            .try_into()
-            .map_err(|_| Error::invalid("policy", "it needs limits for four tiers"))?;
-        let terms = PolicyTerms {
-            epoch: header.epoch,
-            limits: limits.map(
-                |v2::Limits {
-                     per_transfer,
-                     lifetime,
-                 }| Limits {
-                    per_transfer,
-                    lifetime,
-                },
-            ),
-            root: ListRoot::from_slice(&header.root, "policy root")?,
-            list_hash: Bytes::from_slice(&header.list_hash, "list hash")?,
-            entries: header.entries,
-            waiver_for: header
-                .waiver_for
-                .map(|id| Bytes::from_slice(&id, "waived id"))
-                .transpose()?,
-        };
-        Ok(Self {
-            terms,
-            signature: Bytes::from_slice(&header.signature, "policy signature")?,
-        })
-    }
-}
-
-impl From<Policy> for v2::PolicyPage {
-    fn from(page: Policy) -> Self {
-        let entry = |(
-            owner,
-            Restriction {
-                sanctioned,
-                lowest_generation,
-            },
-        ): (Owner, _)| v2::ListEntry {
-            owner: owner.to_bytes().to_vec(),
-            sanctioned,
-            lowest_generation,
-        };
-        Self {
-            header: Some(page.header.into()),
-            entries: page.list.into_iter().map(entry).collect(),
-        }
-    }
-}
-
-impl TryFrom<v2::PolicyPage> for Policy {
-    type Error = Error;
-
-    fn try_from(page: v2::PolicyPage) -> Result<Self, Error> {
-        let entries = list(
-            page.entries,
-            LIST_PAGE_ENTRIES,
-            "list entry",
-            |v2::ListEntry {
-                 owner,
-                 sanctioned,
-                 lowest_generation,
-             }| {
-                Ok((
-                    Owner::from_slice(&owner, "listed address")?,
-                    Restriction {
-                        sanctioned,
-                        lowest_generation,
-                    },
-                ))
-            },
-        )?;
-        Ok(Self {
-            header: required(page.header, "policy header")?,
-            list: entries.into_iter().collect(),
         })
     }
 }

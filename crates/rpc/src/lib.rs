@@ -24,6 +24,7 @@ mod client;
 mod compat;
 mod convert;
 mod convert_light;
+mod convert_policy;
 mod light;
 mod link;
 mod listing;

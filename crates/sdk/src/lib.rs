@@ -26,6 +26,7 @@ mod edits;
 mod findings;
 mod issuer;
 mod listing;
+mod month;
 pub mod pasted;
 mod payment;
 mod policy_copy;
@@ -42,6 +43,7 @@ pub use audit::{AuditReport, Auditor, DisclosedEntry};
 pub use compat::founding;
 pub use date::Date;
 pub use issuer::{Issuer, Redemption, Supply};
+pub use month::Month;
 pub use paxpay_client::{
     Amount, Error, ErrorKind, Fault, Health, MemberHealth, Network, Progress, Prover, Result,
     Settings, Stage, Transport, WAITING, read_text, write_private,
@@ -51,8 +53,8 @@ pub use paxpay_protocol::address::Address;
 pub use payment::{Direction, Payment, Payout, PayoutRow, Sent, Status, VerifiedPayment};
 pub use proposal::{Change, Proposal};
 pub use regulator::{
-    Account, Admission, ListEntry, PolicyChange, PolicyView, Regulator, SanctionsChange,
-    TierLimits, WaiverReview,
+    Account, Admission, LimitsChange, ListEntry, PolicyChange, PolicyView, Redemptions, Regulator,
+    SanctionsChange, TierLimits, WaiverReview,
 };
 pub use sheet::{Rows, Sheet, read_addresses, read_payments};
 pub use uri::PaymentRequest;

@@ -1,10 +1,14 @@
 //! The next version of a network file, from its drafting until a quorum has signed it.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use paxpay_protocol::Bytes;
 use paxpay_protocol::encryption::check_note_key;
-use paxpay_protocol::live::{CircuitKeys, Config, IssuerKeys, NetworkFile, check_signing_key};
+use paxpay_protocol::live::{
+    Circuit, CircuitKeys, Config, IssuerKeys, NetworkFile, check_signing_key,
+};
 use paxpay_snark::{Verifier, VerifyingKey};
 
 use crate::{Network, Result};
@@ -29,6 +33,11 @@ pub enum Change {
     AddCircuits(String),
     /// Accepts no new request under this version of the named circuit.
     RetireCircuit(String, u32),
+    /// Retires each circuit of this relation that a later relation has keys for.
+    RetireRelation(u32),
+    /// Accepts requests under the latest keys of a retired relation again, so that a transfer which
+    /// was caught by the retirement can finish. Never do this if those keys have leaked.
+    ReinstateRelation(u32),
 }
 
 fn of_validator<T>(items: &mut [T], number: usize) -> Result<&mut T> {
@@ -116,9 +125,68 @@ impl Change {
                 })?
                 .retired = true;
             }
+            Self::RetireRelation(relation) => retire_relation(config, relation)?,
+            Self::ReinstateRelation(relation) => reinstate_relation(config, relation),
         }
         Ok(())
     }
+}
+
+fn retire_relation(config: &mut Config, relation: u32) -> Result<()> {
+    let later = config
+        .circuits
+        .iter()
+        .filter(|keys| keys.relation > relation && !keys.retired);
+    let replaced: BTreeSet<_> = later.map(|keys| keys.name.clone()).collect();
+    if replaced.is_empty() {
+        return Err(invalid(format!(
+            "the network has no relation after {relation}; add its circuits first"
+        )));
+    }
+    for keys in &mut config.circuits {
+        keys.retired |= keys.relation == relation && replaced.contains(&keys.name);
+    }
+    Ok(())
+}
+
+fn reinstate_relation(config: &mut Config, relation: u32) {
+    let of_relation = config
+        .circuits
+        .iter_mut()
+        .filter(|keys| keys.relation == relation);
+    let mut newest_first: Vec<_> = of_relation.collect();
+    newest_first.sort_by_key(|keys| Reverse(keys.version));
+    let mut names = BTreeSet::new();
+    for keys in newest_first {
+        if names.insert(keys.name.clone()) {
+            keys.retired = false;
+        }
+    }
+}
+
+/// An account that has made one transfer of relation 2 can make none of relation 1. So a network
+/// must not offer relation 2 for only some of what its accounts do.
+fn expect_whole_relation(config: &Config) -> Result<()> {
+    let in_use = |relation: u32| -> BTreeSet<&str> {
+        let keys = config
+            .circuits
+            .iter()
+            .filter(|keys| keys.relation == relation && !keys.retired);
+        let is_shared =
+            |name: &&str| [Circuit::Mint.name(), Circuit::Register.name()].contains(name);
+        keys.map(|keys| keys.name.as_str())
+            .filter(|name| !is_shared(name))
+            .collect()
+    };
+    let (first, second) = (in_use(1), in_use(2));
+    let missing: Vec<_> = first.difference(&second).map(|name| quoted(name)).collect();
+    if second.is_empty() || missing.is_empty() {
+        return Ok(());
+    }
+    Err(invalid(format!(
+        "relation 2 would have no keys for {}; add all of its circuits at once, or make keys for relation 1",
+        missing.join(", ")
+    )))
 }
 
 /// A network file that is collecting signatures. With a quorum of them, its text is the new file.
@@ -135,6 +203,7 @@ impl Proposal {
         }
         file.config.check(&file.genesis)?;
         file.config.check_follows(network.file().config())?;
+        expect_whole_relation(&file.config)?;
         Ok(Self {
             network: network.clone(),
             file,

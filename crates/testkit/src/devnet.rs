@@ -32,6 +32,9 @@ impl Transport for Members {
 }
 
 /// Chooses what a [`Devnet`] is like. By default: four validators, regulated, with real proofs.
+///
+/// It has the keys of both relations. Its wallets keep to relation 1 while the policy admits that,
+/// unless their settings say [`Settings::newest_relation`].
 #[derive(Clone, Default)]
 pub struct DevnetBuilder {
     blueprint: Blueprint,
@@ -72,7 +75,7 @@ impl DevnetBuilder {
         }
     }
 
-    /// Starts it. The first start on a machine spends about a minute on keys.
+    /// Starts it. The first start on a machine spends a few minutes on keys.
     pub async fn start(self) -> Result<Devnet> {
         let Self {
             blueprint,
@@ -83,7 +86,7 @@ impl DevnetBuilder {
         let found = move || {
             let (folder, founded) = (
                 tempfile::tempdir()?,
-                dev_keys::found_with(&blueprint, &blueprint.circuits(), &for_setup)?,
+                dev_keys::found_on_all_relations(&blueprint, &for_setup)?,
             );
             founded.write(folder.path())?;
             let file = Arc::new(NetworkFile::parse(founded.network.text())?);

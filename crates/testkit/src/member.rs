@@ -6,17 +6,17 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
-use paxpay_protocol::authority::{Purpose, ValidatorKey};
-use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
-use paxpay_protocol::live::{self, Released, Search, StampedEntry};
-use paxpay_protocol::network::Network;
-use paxpay_protocol::policy::Policy;
-use paxpay_protocol::statement::Statement;
-use paxpay_protocol::{Bytes, Refusal};
-use paxpay_rpc::live::{
-    Advice, Content, Depth, Grant, IfOffered, LightCalls, Listing, Reservation,
+use paxpay_protocol::live::{
+    Answer, Cursor, LogPage, Policy, Purpose, Released, Search, StampedEntry, Statement,
+    Submission, ValidatorKey,
 };
-use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus};
+use paxpay_protocol::network::Network;
+use paxpay_protocol::{Bytes, Refusal, certificate};
+use paxpay_rpc::CallError;
+use paxpay_rpc::live::{
+    Advice, Content, Depth, Grant, IfOffered, LightCalls, Link, Listing, Reservation, SelfReport,
+};
+use paxpay_rpc::released::exports::released;
 use paxpay_sdk::Result;
 use paxpay_server::Server;
 use paxpay_validator::{
@@ -25,7 +25,7 @@ use paxpay_validator::{
 
 use crate::{dev_keys, internal};
 
-type LogEdit = dyn Fn(Cursor, &mut LogPage) + Send + Sync;
+type LogEdit<Page> = dyn Fn(Cursor, &mut Page) + Send + Sync;
 
 /// How a validator treats its callers, wallets and peers alike.
 #[derive(Clone, Default)]
@@ -50,8 +50,12 @@ pub enum Behaviour {
     SignAnything,
     /// Refuses every submission for this reason, true or not.
     Refuse(Refusal),
-    /// Changes each page of its log, given the cursor that was asked for.
-    EditLog(Arc<LogEdit>),
+    /// Changes each page of its log, given the cursor that was asked for. A page with anything of
+    /// relation 2 in it does not fit that type, and is refused.
+    EditLog(Arc<LogEdit<certificate::LogPage>>),
+    /// The same for pages of any relation.
+    #[doc(hidden)]
+    EditLiveLog(Arc<LogEdit<LogPage>>),
     /// Lists its log truly, but alters the notes in the contents that it hands over. It answers a
     /// search with the start of its log, whatever is asked for.
     AlterContents,
@@ -63,6 +67,16 @@ pub enum Behaviour {
     GrantAll,
     /// Shows its log truly, but says of every search that it finds nothing.
     FindNothing,
+}
+
+impl Behaviour {
+    fn alters_pages(&self) -> bool {
+        use Behaviour::{EditLiveLog, EditLog, GarbageShares, TaggingKey};
+        matches!(
+            self,
+            EditLog(_) | EditLiveLog(_) | GarbageShares | TaggingKey
+        )
+    }
 }
 
 #[derive(Default)]
@@ -200,7 +214,7 @@ impl Member {
             .collect();
         Ok(Answer {
             shares,
-            receipt: self.key.signer().sign(Purpose::Receipt, network, &id),
+            receipt: self.key.signer().sign_for(Purpose::Receipt, network, &id),
         })
     }
 
@@ -225,7 +239,8 @@ impl Member {
 }
 
 #[async_trait]
-impl ValidatorApi for Member {
+#[doc(hidden)]
+impl Link for Member {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
         let (server, behaviour) = self.reach().await?;
         match behaviour {
@@ -250,13 +265,19 @@ impl ValidatorApi for Member {
         page.entries
             .iter_mut()
             .for_each(|entry| self.spoil(&behaviour, &entry.submission, &mut entry.answer));
-        if let Behaviour::EditLog(edit) = behaviour {
-            edit(cursor, &mut page);
+        match behaviour {
+            Behaviour::EditLog(edit) => {
+                let mut edited = released(&page)?;
+                edit(cursor, &mut edited);
+                page = edited.to_live();
+            }
+            Behaviour::EditLiveLog(edit) => edit(cursor, &mut page),
+            _ => {}
         }
         Ok(page)
     }
 
-    async fn status(&self) -> Result<ValidatorStatus, CallError> {
+    async fn status(&self) -> Result<SelfReport, CallError> {
         self.reach().await?.0.status().await
     }
 
@@ -285,6 +306,8 @@ impl ValidatorApi for Member {
     }
 }
 
+paxpay_rpc::released_api!(Member);
+
 impl Member {
     /// The page from `position` as its script has it, unless the script leaves the log alone.
     async fn scripted_page(
@@ -292,21 +315,19 @@ impl Member {
         position: u64,
         depth: Depth,
     ) -> Result<Option<(Listing, Vec<Content>)>, CallError> {
-        use Behaviour::{EditLog, GarbageShares, TaggingKey};
         let (server, behaviour) = self.reach().await?;
         let asks_for_the_end = position == u64::MAX;
-        if asks_for_the_end || !matches!(behaviour, EditLog(_) | GarbageShares | TaggingKey) {
+        if asks_for_the_end || !behaviour.alters_pages() {
             return Ok(None);
         }
         let end = server.list_log(u64::MAX, depth).await?;
         let incarnation = end.map_or(0, |end| end.next.incarnation);
-        let page = self
+        let mut page = self
             .read_log(Cursor {
                 incarnation,
                 position,
             })
             .await?;
-        let mut page = page.to_live();
         page.entries.truncate(LogPage::MAX_ENTRIES);
         Ok(Some(Listing::split(page, depth, self.network.id())))
     }
@@ -351,17 +372,17 @@ impl LightCalls for Member {
         Ok(contents)
     }
 
-    async fn seek_log(&self, time: u64) -> IfOffered<live::Cursor> {
+    async fn seek_log(&self, time: u64) -> IfOffered<Cursor> {
         self.reach().await?.0.seek_log(time).await
     }
 
     async fn find_entries(&self, search: Search) -> IfOffered<Vec<StampedEntry>> {
-        use Behaviour::{AlterContents, EditLog, FindNothing, GarbageShares, TaggingKey};
+        use Behaviour::{AlterContents, FindNothing};
         let (server, behaviour) = self.reach().await?;
         match behaviour {
             FindNothing => Ok(Some(Vec::new())),
-            AlterContents | EditLog(_) | GarbageShares | TaggingKey => {
-                let page = self.read_log(Cursor::default()).await?.to_live();
+            _ if behaviour.alters_pages() || matches!(behaviour, AlterContents) => {
+                let page = self.read_log(Cursor::default()).await?;
                 let mut entries = page.entries;
                 if !matches!(behaviour, AlterContents) {
                     let network = self.network.id();

@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
-use paxpay_protocol::Bytes;
-use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
-use paxpay_protocol::live::{self, Search, StampedEntry};
-use paxpay_protocol::policy::Policy;
-use paxpay_rpc::live::{Advice, Content, Depth, IfOffered, LightCalls, Listing, Reservation};
-use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus};
+use paxpay_protocol::live::{
+    Answer, Cursor, LogPage, Policy, Released, Search, StampedEntry, Submission,
+};
+use paxpay_protocol::{Bytes, certificate};
+use paxpay_rpc::live::{
+    Advice, Content, Depth, IfOffered, LightCalls, Link, Listing, Reservation, SelfReport,
+};
+use paxpay_rpc::released::link_to;
+use paxpay_rpc::{CallError, ValidatorApi};
 use paxpay_sdk::{Result, Transport};
 
 /// What passes a [`Tap`].
@@ -17,7 +20,10 @@ use paxpay_sdk::{Result, Transport};
 #[non_exhaustive]
 pub enum Message<'a> {
     /// A request on its way to be signed.
-    Submission(&'a Submission),
+    Submission(&'a certificate::Submission),
+    /// One that does not fit the first release's types, as those of relation 2 do not.
+    #[doc(hidden)]
+    LaterSubmission(&'a Submission),
     /// A call for the page of the log after this cursor. Its incarnation is 0 if the call has
     /// none.
     LogRequest(Cursor),
@@ -25,6 +31,23 @@ pub enum Message<'a> {
     OtherRequest,
     /// The reply to any call.
     Reply,
+}
+
+impl Message<'_> {
+    /// Whether it is a request on its way to be signed, under any relation.
+    pub fn is_submission(&self) -> bool {
+        matches!(self, Self::Submission(_) | Self::LaterSubmission(_))
+    }
+
+    /// That request.
+    #[doc(hidden)]
+    pub fn submission(&self) -> Option<Submission> {
+        match self {
+            Self::Submission(submission) => Some(submission.to_live()),
+            Self::LaterSubmission(submission) => Some((*submission).clone()),
+            _ => None,
+        }
+    }
 }
 
 type Hook = dyn Fn(usize, Message) -> BoxFuture<'static, Result<(), CallError>> + Send + Sync;
@@ -57,7 +80,7 @@ impl Transport for Tap {
     fn connect(&self, validator: usize) -> Result<Arc<dyn ValidatorApi>> {
         Ok(Arc::new(Tapped {
             validator,
-            api: self.inner.connect(validator)?,
+            api: link_to(self.inner.connect(validator)?),
             hook: self.hook.clone(),
         }))
     }
@@ -65,7 +88,7 @@ impl Transport for Tap {
 
 struct Tapped {
     validator: usize,
-    api: Arc<dyn ValidatorApi>,
+    api: Arc<dyn Link>,
     hook: Arc<Hook>,
 }
 
@@ -88,13 +111,15 @@ impl Tapped {
 }
 
 #[async_trait]
-impl ValidatorApi for Tapped {
+impl Link for Tapped {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
-        self.pass(
-            Message::Submission(&submission),
-            self.api.submit(submission.clone()),
-        )
-        .await
+        let released = certificate::Submission::from_live(&submission);
+        let message = match &released {
+            Ok(released) => Message::Submission(released),
+            Err(_) => Message::LaterSubmission(&submission),
+        };
+        self.pass(message, self.api.submit(submission.clone()))
+            .await
     }
 
     async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
@@ -102,7 +127,7 @@ impl ValidatorApi for Tapped {
             .await
     }
 
-    async fn status(&self) -> Result<ValidatorStatus, CallError> {
+    async fn status(&self) -> Result<SelfReport, CallError> {
         self.pass(Message::OtherRequest, self.api.status()).await
     }
 
@@ -136,6 +161,8 @@ impl ValidatorApi for Tapped {
     }
 }
 
+paxpay_rpc::released_api!(Tapped);
+
 /// It offers no stream, so that every page passes the hook.
 #[async_trait]
 impl LightCalls for Tapped {
@@ -161,7 +188,7 @@ impl LightCalls for Tapped {
         self.pass(Message::OtherRequest, call).await
     }
 
-    async fn seek_log(&self, time: u64) -> IfOffered<live::Cursor> {
+    async fn seek_log(&self, time: u64) -> IfOffered<Cursor> {
         let call = self.further_calls()?.seek_log(time);
         self.pass(Message::OtherRequest, call).await
     }

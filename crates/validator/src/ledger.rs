@@ -246,6 +246,9 @@ impl<'a> Ledger<'a> {
     pub(crate) fn set_policy(&mut self, policy: &Policy) -> Result<(), StoreError> {
         let held = self.policy_header()?;
         self.put(Table::Meta, POLICY_KEY, &policy.header);
+        if policy.header.terms.second.is_some() {
+            self.put(Table::Meta, FORMAT_KEY, &FORMAT);
+        }
         if held.is_some_and(|held| held.terms.list_hash == policy.header.terms.list_hash) {
             return Ok(());
         }

@@ -163,10 +163,11 @@ impl Validator {
         if request.policy != Some(policy) {
             request.verify_authority(self.network(), id, AcceptedKeys::Any)?;
         }
+        // A refusal for an old policy comes first, since only that lets a wallet drop its transfer.
+        check_admissible(ledger, submission, id, &policy)?;
         if certificate.is_none() {
             self.check_current(request, id)?;
         }
-        check_admissible(ledger, submission, id, &policy)?;
         Ok(Task::Verify(Box::new(decoded.with_statement(request, id)?)))
     }
 

@@ -2,7 +2,9 @@
 
 use paxpay_mimc::{ROUNDS, Tag, round_constants};
 
-use paxpay_protocol::live::hashes::{power_of_two, tags};
+use paxpay_protocol::live::hashes::{
+    COUNTER_BITS, COUNTERS_START, ENTRY_PERIOD_START, power_of_two, tags,
+};
 
 use crate::builder::Builder;
 use crate::num::Num;
@@ -83,6 +85,21 @@ impl ComplianceCoinsOf {
 /// The three must be below 2^64, 2^32 and 2^2.
 pub(crate) fn standing(total: &Num, generation: &Num, tier: &Num) -> Num {
     total + generation * power_of_two(64) + tier * power_of_two(96)
+}
+
+/// What the counters add to a standing. Each must fit its width.
+pub(crate) fn counters(counters: &[Num; 4]) -> Num {
+    let mut start = COUNTERS_START;
+    let shifts = COUNTER_BITS.map(|bits| {
+        start += bits;
+        power_of_two(start - bits)
+    });
+    Num::combine(shifts.into_iter().zip(counters))
+}
+
+/// An entry, with the period that it was booked in.
+pub(crate) fn dated(entry: &Num, period: &Num) -> Num {
+    entry + period * power_of_two(ENTRY_PERIOD_START)
 }
 
 /// `payee` is already cut to its low bits.

@@ -6,5 +6,7 @@ pub(crate) mod hashes;
 pub(crate) mod list;
 mod pairing;
 pub(crate) mod point;
+pub(crate) mod poseidon;
 pub(crate) mod scalar_mul;
 pub(crate) mod signatures;
+pub(crate) mod whole_list;

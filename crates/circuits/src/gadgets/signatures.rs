@@ -5,13 +5,16 @@
 //! which a prover can know `S` form the linear span of the signatures that it was given, so if one
 //! `(s1_i, m_i·s1_i)` lies outside that span, the sum does too, except for one weight in 2^128.
 //! (Only x is hashed, and negating a point stays inside or outside the span; with the second
-//! decompositions that gives a prover at most 2^7 tries per hash.) So second points need be neither
-//! hashed nor witnessed. `S` needs no subgroup check, since the pairing ignores its other part.
+//! decompositions that gives a prover at most 2^7 tries per hash, or 2^25 in a sweep, each of which
+//! takes work of its own.) So second points need be neither hashed nor witnessed. `S` needs no
+//! subgroup check, since the pairing ignores its other part.
 
+use super::poseidon::squeeze;
 use ark_bls12_377::{G1Affine, G2Affine};
 use ark_ec::{AffineRepr, CurveGroup};
 use paxpay_blindsig::PublicKey;
-use paxpay_mimc::Tag;
+use paxpay_protocol::live::CircuitTags;
+use paxpay_protocol::live::poseidon::Domain;
 
 use super::canonical::{FIELD_BITS, low_bits};
 use super::hashes::{compress, tagged};
@@ -21,31 +24,58 @@ use super::scalar_mul::{
     WEIGHT_BITS, in_subgroup, native_times_weight, times_message, times_weight,
 };
 use crate::builder::Builder;
+use crate::hashing::Hashing;
 use crate::num::Num;
 
-/// The bits of `count` weights. A second decomposition would only give the prover a second try.
-fn weights(builder: &mut Builder, mut seed: Num, count: usize) -> Vec<Vec<Num>> {
-    let mut weights = Vec::new();
-    loop {
-        weights.extend(
-            builder
-                .decompose(&seed, FIELD_BITS)
-                .chunks_exact(WEIGHT_BITS)
-                .map(<[Num]>::to_vec),
-        );
-        if weights.len() >= count {
-            weights.truncate(count);
-            return weights;
-        }
-        seed = compress(builder, &seed, &Num::constant(0));
+const WEIGHTS_PER_SEED: usize = FIELD_BITS / WEIGHT_BITS;
+
+/// The most variables that checking this many signatures allocates.
+pub(crate) const fn most_variables(signatures: usize) -> usize {
+    8192 + 5120 * signatures
+}
+
+/// The hashes of the transcript that are known before the first weight is cut from them. Under
+/// MiMC that is one, and each further one is the hash of the last.
+fn first_seeds(
+    builder: &mut Builder,
+    hashing: Hashing,
+    transcript: &[&Num],
+    weights: usize,
+) -> Vec<Num> {
+    match hashing {
+        Hashing::Mimc(circuit) => vec![tagged(
+            builder,
+            CircuitTags::of(circuit).weights,
+            transcript,
+        )],
+        Hashing::Poseidon => squeeze(
+            builder,
+            Domain::Weights,
+            transcript,
+            weights.div_ceil(WEIGHTS_PER_SEED),
+        ),
     }
+}
+
+/// The bits of `count` weights. A second decomposition would only give the prover a second try.
+fn weights(builder: &mut Builder, mut seeds: Vec<Num>, count: usize) -> Vec<Vec<Num>> {
+    let mut weights = Vec::new();
+    for place in 0..count.div_ceil(WEIGHTS_PER_SEED) {
+        if place == seeds.len() {
+            seeds.push(compress(builder, &seeds[place - 1], &Num::constant(0)));
+        }
+        let bits = builder.decompose(&seeds[place], FIELD_BITS);
+        weights.extend(bits.chunks_exact(WEIGHT_BITS).map(<[Num]>::to_vec));
+    }
+    weights.truncate(count);
+    weights
 }
 
 /// Enforces that the committee signed each coin digest. The first has the weight one.
 pub(crate) fn enforce_signed(
     builder: &mut Builder,
     committee: &PublicKey,
-    tag: Tag,
+    hashing: Hashing,
     signed: &[(Num, [G1Affine; 2])],
 ) {
     let firsts: Vec<_> = signed
@@ -57,7 +87,7 @@ pub(crate) fn enforce_signed(
         .zip(&firsts)
         .flat_map(|((digest, _), first)| [digest, &first.x])
         .collect();
-    let seed = tagged(builder, tag, &transcript);
+    let seeds = first_seeds(builder, hashing, &transcript, signed.len() - 1);
 
     let times_digest = |builder: &mut Builder, point: &Point, digest: &Num| {
         let message = low_bits(builder, digest);
@@ -65,7 +95,7 @@ pub(crate) fn enforce_signed(
     };
     let (mut with_x, mut second) = (firsts[0].clone(), signed[0].1[1].into_group());
     let mut with_y = times_digest(builder, &with_x, &signed[0].0);
-    for (i, weight) in (1..).zip(weights(builder, seed, signed.len() - 1)) {
+    for (i, weight) in (1..).zip(weights(builder, seeds, signed.len() - 1)) {
         let weighted = times_weight(builder, &firsts[i], &weight);
         with_x = with_x.add(builder, &weighted);
         with_y = times_digest(builder, &weighted, &signed[i].0).add(builder, &with_y);

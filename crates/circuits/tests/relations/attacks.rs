@@ -3,25 +3,42 @@
 use ark_bls12_377::G1Affine;
 use ark_ec::{AffineRepr, CurveGroup};
 use paxpay_blindsig::BlindedMessage;
-use paxpay_protocol::relation::{Rule, Witness};
-use paxpay_protocol::request::{Circuit, Shape};
-use paxpay_protocol::statement::Terms;
-use paxpay_protocol::{Field, hashes};
+use paxpay_protocol::Field;
+use paxpay_protocol::live::{Rule, Serial, Shape, Terms, Version, Witness, hashes};
 
 use crate::fixture::*;
 
-fn plain(inputs: &[u64], payments: &[u64]) -> Witness {
-    Case::new(Shape::Standard, false, inputs, payments).witness()
+under_both_relations!(
+    attack_02_one_coin_in_both_slots_shows_one_serial_twice,
+    attack_03_an_output_of_minus_one,
+    attack_03_the_kind_bit_of_a_change_coin_read_as_value,
+    outputs_worth_more_than_the_inputs,
+    attack_04_signatures_of_identity_or_small_order_points,
+    two_bad_signatures_do_not_cancel_in_the_folded_check,
+    attack_05_another_blinded_coin_under_a_known_id,
+    attack_06_a_copied_serial_in_a_padding_slot,
+    attack_08_a_compliance_coin_spent_as_money_and_the_reverse,
+    attack_08_a_compliance_coin_forged_borrowed_reused_or_moved_to_another_tier,
+    attack_09_paying_through_the_change_slot_or_with_kind_change,
+    attack_09_a_padding_input_with_value_or_no_real_input,
+    attack_10_an_output_with_a_chosen_rho,
+    someone_elses_coins,
+    a_redemption_beside_a_payment_in_its_slot
+);
+
+fn plain(relation: Version, inputs: &[u64], payments: &[u64]) -> Witness {
+    Case::new(relation, Shape::Standard, false, inputs, payments).witness()
 }
 
 fn rho(witness: &Witness, output: usize) -> Field {
-    hashes::rhos(
-        Circuit::Transfer(Shape::Standard),
+    let statement = &witness.statement;
+    let rhos = native(statement.relation).rhos(
+        statement.circuit(),
         witness.secrets.seed,
-        &witness.statement.anchors,
-    )
-    .nth(output)
-    .unwrap()
+        &statement.serials,
+        statement.outputs.len(),
+    );
+    rhos[output].field()
 }
 
 fn with_output(
@@ -29,7 +46,7 @@ fn with_output(
     output: usize,
     digest: impl FnOnce(Field) -> Field,
 ) -> Witness {
-    let mut digests = witness.output_digests();
+    let mut digests = output_digests(&witness);
     digests[output] = digest(rho(&witness, output));
     claim_outputs(&mut witness, &digests);
     witness
@@ -37,24 +54,26 @@ fn with_output(
 
 const WRONG_OUTPUT: &[Rule] = &[Rule::Commitment, Rule::Blinding];
 
-#[test]
-fn attack_02_one_coin_in_both_slots_shows_one_serial_twice() {
-    let mut twice = cheat(plain(&[70], &[60]), |witness| {
+fn attack_02_one_coin_in_both_slots_shows_one_serial_twice(relation: Version) {
+    let mut twice = cheat(plain(relation, &[70], &[60]), |witness| {
         witness.secrets.inputs[1] = witness.secrets.inputs[0].clone();
         witness.secrets.change += Field::from(70);
     });
     // Validators refuse equal serials, and the circuit refuses any other.
-    assert_eq!(twice.statement.anchors[0], twice.statement.anchors[1]);
-    twice.statement.anchors[1] = hashes::padding_serial(twice.secrets.ask, twice.secrets.seed, 1);
-    let digests = twice.output_digests();
+    assert_eq!(twice.statement.serials[0], twice.statement.serials[1]);
+    twice.statement.serials[1] = Serial::from_field(hashes::padding_serial(
+        twice.secrets.ask,
+        twice.secrets.seed,
+        1,
+    ));
+    let digests = output_digests(&twice);
     claim_outputs(&mut twice, &digests);
     assert_breaks(&twice, &[Rule::Serial]);
 }
 
-#[test]
-fn attack_03_an_output_of_minus_one() {
+fn attack_03_an_output_of_minus_one(relation: Version) {
     for (paid, change) in [(101, -1), (-1, 101)] {
-        let minus_one = cheat(plain(&[70, 30], &[60]), |witness| {
+        let minus_one = cheat(plain(relation, &[70, 30], &[60]), |witness| {
             (witness.secrets.payments[0].value, witness.secrets.change) =
                 (paid.into(), change.into());
         });
@@ -62,9 +81,8 @@ fn attack_03_an_output_of_minus_one() {
     }
 }
 
-#[test]
-fn attack_03_the_kind_bit_of_a_change_coin_read_as_value() {
-    let inflated = cheat(plain(&[70, 30], &[100]), |witness| {
+fn attack_03_the_kind_bit_of_a_change_coin_read_as_value(relation: Version) {
+    let inflated = cheat(plain(relation, &[70, 30], &[100]), |witness| {
         witness.secrets.inputs[1].is_change = false;
         witness.secrets.inputs[1].value += hashes::power_of_two(64);
         witness.secrets.payments[0].value += Field::from(1);
@@ -73,21 +91,19 @@ fn attack_03_the_kind_bit_of_a_change_coin_read_as_value() {
     assert_breaks(&inflated, &[Rule::Range]);
 }
 
-#[test]
-fn outputs_worth_more_than_the_inputs() {
+fn outputs_worth_more_than_the_inputs(relation: Version) {
     assert_breaks(
-        &cheat(plain(&[70, 30], &[60]), |witness| {
+        &cheat(plain(relation, &[70, 30], &[60]), |witness| {
             witness.secrets.change += Field::from(1)
         }),
         &[Rule::Balance],
     );
 }
 
-#[test]
-fn attack_04_signatures_of_identity_or_small_order_points() {
+fn attack_04_signatures_of_identity_or_small_order_points(relation: Version) {
     let small = [(-1, 0), (0, 1), (0, -1), (2, 3)]
         .map(|(x, y)| G1Affine::new_unchecked(x.into(), y.into()));
-    let honest = plain(&[70, 30], &[60]);
+    let honest = plain(relation, &[70, 30], &[60]);
     for point in small.into_iter().chain([G1Affine::zero()]) {
         for slot in 0..2 {
             let forged = cheat(honest.clone(), |witness| {
@@ -100,9 +116,8 @@ fn attack_04_signatures_of_identity_or_small_order_points() {
     }
 }
 
-#[test]
-fn two_bad_signatures_do_not_cancel_in_the_folded_check() {
-    let cancelling = cheat(plain(&[70, 30], &[60]), |witness| {
+fn two_bad_signatures_do_not_cancel_in_the_folded_check(relation: Version) {
+    let cancelling = cheat(plain(relation, &[70, 30], &[60]), |witness| {
         for (input, shift) in witness
             .secrets
             .inputs
@@ -115,9 +130,8 @@ fn two_bad_signatures_do_not_cancel_in_the_folded_check() {
     assert_breaks(&cancelling, &[Rule::Signature]);
 }
 
-#[test]
-fn attack_05_another_blinded_coin_under_a_known_id() {
-    let mut witness = plain(&[70, 30], &[60]);
+fn attack_05_another_blinded_coin_under_a_known_id(relation: Version) {
+    let mut witness = plain(relation, &[70, 30], &[60]);
     let (base, blinded) = &mut witness.statement.outputs[0];
     *blinded = BlindedMessage::new(
         base,
@@ -128,7 +142,7 @@ fn attack_05_another_blinded_coin_under_a_known_id() {
     assert_breaks(&witness, &[Rule::Blinding]);
 
     // The id fixes `cm`, so valid outputs of another split cannot go under it either.
-    let honest = plain(&[70, 30], &[60]);
+    let honest = plain(relation, &[70, 30], &[60]);
     let mut resplit = cheat(honest.clone(), |witness| {
         (witness.secrets.payments[0].value, witness.secrets.change) = (100.into(), 0.into())
     });
@@ -136,18 +150,16 @@ fn attack_05_another_blinded_coin_under_a_known_id() {
     assert_breaks(&resplit, &[Rule::Commitment]);
 }
 
-#[test]
-fn attack_06_a_copied_serial_in_a_padding_slot() {
-    let mut witness = plain(&[70], &[60]);
-    witness.statement.anchors[1] = hashes::serial(*bob().ask(), 5.into());
-    let digests = witness.output_digests();
+fn attack_06_a_copied_serial_in_a_padding_slot(relation: Version) {
+    let mut witness = plain(relation, &[70], &[60]);
+    witness.statement.serials[1] = Serial::from_field(hashes::serial(*bob().ask(), 5.into()));
+    let digests = output_digests(&witness);
     claim_outputs(&mut witness, &digests);
     assert_breaks(&witness, &[Rule::Serial]);
 }
 
-#[test]
-fn attack_08_a_compliance_coin_spent_as_money_and_the_reverse() {
-    let honest = Case::new(Shape::Standard, true, &[70], &[60])
+fn attack_08_a_compliance_coin_spent_as_money_and_the_reverse(relation: Version) {
+    let honest = Case::new(relation, Shape::Standard, true, &[70], &[60])
         .with_account(0, 0, 500)
         .witness();
     let as_money = cheat(honest.clone(), |witness| {
@@ -172,11 +184,10 @@ fn attack_08_a_compliance_coin_spent_as_money_and_the_reverse() {
     assert_breaks(&as_account, &[Rule::Signature]);
 }
 
-#[test]
-fn attack_08_a_compliance_coin_forged_borrowed_reused_or_moved_to_another_tier() {
-    let honest = Case::standard().with_account(1, 1, 500).witness();
+fn attack_08_a_compliance_coin_forged_borrowed_reused_or_moved_to_another_tier(relation: Version) {
+    let honest = Case::standard(relation).with_account(1, 1, 500).witness();
     let bobs = sign(hashes::compliance_coin(
-        owner(&bob()).0,
+        owner(&bob()).field(),
         99.into(),
         hashes::standing(500.into(), 1.into(), 1.into()),
         1234.into(),
@@ -196,8 +207,8 @@ fn attack_08_a_compliance_coin_forged_borrowed_reused_or_moved_to_another_tier()
     }
 
     let mut reused = honest.clone();
-    reused.statement.anchors[2] += Field::from(1);
-    let digests = reused.output_digests();
+    reused.statement.serials[2] = Serial::from_field(1.into());
+    let digests = output_digests(&reused);
     claim_outputs(&mut reused, &digests);
     assert_breaks(&reused, &[Rule::Serial]);
 
@@ -205,7 +216,7 @@ fn attack_08_a_compliance_coin_forged_borrowed_reused_or_moved_to_another_tier()
         witness.secrets.compliance.as_mut().unwrap().tier = 2.into()
     });
     assert_breaks(
-        &with_output(honest.clone(), 2, |_| moved.output_digests()[2]),
+        &with_output(honest.clone(), 2, |_| output_digests(&moved)[2]),
         WRONG_OUTPUT,
     );
 
@@ -222,9 +233,8 @@ fn attack_08_a_compliance_coin_forged_borrowed_reused_or_moved_to_another_tier()
     );
 }
 
-#[test]
-fn attack_09_paying_through_the_change_slot_or_with_kind_change() {
-    let (honest, bob) = (Case::standard().witness(), owner(&bob()).0);
+fn attack_09_paying_through_the_change_slot_or_with_kind_change(relation: Version) {
+    let (honest, bob) = (Case::standard(relation).witness(), owner(&bob()).field());
     assert_breaks(
         &with_output(honest.clone(), 0, |rho| {
             hashes::coin(bob, rho, 60.into(), false)
@@ -247,42 +257,38 @@ fn attack_09_paying_through_the_change_slot_or_with_kind_change() {
     }
 }
 
-#[test]
-fn attack_09_a_padding_input_with_value_or_no_real_input() {
-    let with_value = cheat(plain(&[70], &[60]), |witness| {
+fn attack_09_a_padding_input_with_value_or_no_real_input(relation: Version) {
+    let with_value = cheat(plain(relation, &[70], &[60]), |witness| {
         witness.secrets.inputs[1].value = 5.into();
         witness.secrets.change += Field::from(5);
     });
     assert_breaks(&with_value, &[Rule::Padding]);
     assert_breaks(
-        &cheat(plain(&[0], &[]), |witness| {
+        &cheat(plain(relation, &[0], &[]), |witness| {
             witness.secrets.inputs[0].real = false
         }),
         &[Rule::Padding],
     );
 }
 
-#[test]
-fn attack_10_an_output_with_a_chosen_rho() {
-    let chosen = with_output(plain(&[70], &[60]), 0, |_| {
-        hashes::coin(owner(&bob()).0, 100.into(), 60.into(), false)
+fn attack_10_an_output_with_a_chosen_rho(relation: Version) {
+    let chosen = with_output(plain(relation, &[70], &[60]), 0, |_| {
+        hashes::coin(owner(&bob()).field(), 100.into(), 60.into(), false)
     });
     assert_breaks(&chosen, WRONG_OUTPUT);
 }
 
-#[test]
-fn someone_elses_coins() {
+fn someone_elses_coins(relation: Version) {
     assert_breaks(
-        &cheat(plain(&[70, 30], &[60]), |witness| {
+        &cheat(plain(relation, &[70, 30], &[60]), |witness| {
             witness.secrets.ask = *bob().ask()
         }),
         &[Rule::Signature],
     );
 }
 
-#[test]
-fn a_redemption_beside_a_payment_in_its_slot() {
-    let both = cheat(Case::standard().witness(), |witness| {
+fn a_redemption_beside_a_payment_in_its_slot(relation: Version) {
+    let both = cheat(Case::standard(relation).witness(), |witness| {
         let Terms::Transfer { redeemed, .. } = &mut witness.statement.terms else {
             unreachable!()
         };
@@ -290,4 +296,31 @@ fn a_redemption_beside_a_payment_in_its_slot() {
         witness.secrets.change -= Field::from(10);
     });
     assert_breaks(&both, &[Rule::Redemption]);
+}
+
+#[test]
+fn a_sweep_is_held_to_the_same_rules_in_its_last_slot() {
+    let sweep = |regulated, coins: &[u64]| {
+        Case::new(Version::SECOND, Shape::Sweep, regulated, coins, &[]).witness()
+    };
+    for regulated in [false, true] {
+        let inflated = cheat(sweep(regulated, &[5; 16]), |witness| {
+            witness.secrets.inputs[15].value += Field::from(1);
+            witness.secrets.change += Field::from(1);
+        });
+        assert_breaks(&inflated, &[Rule::Signature]);
+        let padded = cheat(sweep(regulated, &[5; 15]), |witness| {
+            witness.secrets.inputs[15].value += Field::from(1);
+            witness.secrets.change += Field::from(1);
+        });
+        assert_breaks(&padded, &[Rule::Padding]);
+        let unbalanced = cheat(sweep(regulated, &[5; 16]), |witness| {
+            witness.secrets.change += Field::from(1)
+        });
+        assert_breaks(&unbalanced, &[Rule::Balance]);
+        let to_bob = with_output(sweep(regulated, &[5; 16]), 0, |rho| {
+            hashes::coin(owner(&bob()).field(), rho, 80.into(), true)
+        });
+        assert_breaks(&to_bob, WRONG_OUTPUT);
+    }
 }

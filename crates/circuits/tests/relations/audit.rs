@@ -1,11 +1,22 @@
 //! Forced witnesses for the circuits of provable history.
 
-use paxpay_circuits::{AuditWitness, Chunk, Conclusion};
-use paxpay_protocol::audit::{CHUNK_ENTRIES, CheckpointOpening, State, TALLIES, Tally};
-use paxpay_protocol::coin::{ComplianceCoin, Entry, EntryKind};
-use paxpay_protocol::hashes::power_of_two;
-use paxpay_protocol::relation::Rule;
+use paxpay_circuits::live::{AuditWitness, Chunk, Conclusion};
+use paxpay_protocol::live::hashes::power_of_two;
+use paxpay_protocol::live::{
+    CHUNK_ENTRIES, CheckpointOpening, ComplianceCoin, Counters, Entry, EntryKind, Owner, Period,
+    Rho, Rule, State, TALLIES, Tally, Version,
+};
 use paxpay_protocol::{Element, Field};
+
+use crate::fixture::{native, under_both_relations};
+
+under_both_relations!(
+    honest_witnesses_pass_and_leave_no_variable_free,
+    an_entry_left_out_changed_or_reordered_reaches_neither_the_next_state_nor_the_coin,
+    a_payee_cannot_be_disguised_by_bits_that_the_history_does_not_keep,
+    no_total_can_be_shaved_or_lie_outside_its_range,
+    an_old_compliance_coin_or_another_holders_name_does_not_open_the_checkpoint
+);
 
 fn entries() -> Vec<Entry> {
     let entry = |number: u64| {
@@ -28,6 +39,7 @@ fn entries() -> Vec<Entry> {
             amount: 10 * (number + 1),
             payee,
             blinding: Element(number.into()),
+            period: Period::NONE,
         }
     };
     (0..CHUNK_ENTRIES as u64).map(entry).collect()
@@ -50,7 +62,7 @@ fn tallies() -> [Tally; TALLIES] {
             ..exactly(200)
         },
         Tally {
-            kind: EntryKind::Received,
+            kind: Some(EntryKind::Received),
             counts: true,
             at_least: 60,
             ..exactly(2)
@@ -72,15 +84,16 @@ fn chunk(entries: &[Entry]) -> Chunk {
     }
 }
 
-fn conclusion() -> Conclusion {
+fn conclusion(relation: Version) -> Conclusion {
     let last = chunk(&entries()).after;
     let coin = ComplianceCoin {
-        owner: Element(5.into()),
-        rho: Element(6.into()),
+        owner: Owner::from_field(5.into()),
+        rho: Rho::from_field(6.into()),
         generation: 1,
         tier: 2,
         total: 600,
         history: last.history,
+        counters: Counters::default(),
     };
     let opening = CheckpointOpening {
         coin,
@@ -90,46 +103,51 @@ fn conclusion() -> Conclusion {
     };
     Conclusion {
         tallies: tallies(),
-        subject: opening.subject(),
+        subject: opening.subject(native(relation), Period::NONE),
         opening,
         last,
     }
 }
 
-fn broken(witness: AuditWitness) -> Vec<Rule> {
+fn broken(relation: Version, witness: AuditWitness) -> Vec<Rule> {
     witness
-        .compile()
+        .compile(relation)
         .unwrap()
-        .broken_rules(&witness.assign())
+        .broken_rules(&witness.assign(relation))
         .unwrap()
         .into_iter()
         .collect()
 }
 
-fn chunk_breaks(change: impl FnOnce(&mut Chunk)) -> Vec<Rule> {
+fn chunk_breaks(relation: Version, change: impl FnOnce(&mut Chunk)) -> Vec<Rule> {
     let mut chunk = Box::new(chunk(&entries()));
     change(&mut chunk);
-    broken(AuditWitness::History(chunk))
+    broken(relation, AuditWitness::History(chunk))
 }
 
-fn conclusion_breaks(change: impl FnOnce(&mut Conclusion)) -> Vec<Rule> {
-    let mut conclusion = Box::new(conclusion());
+fn conclusion_breaks(relation: Version, change: impl FnOnce(&mut Conclusion)) -> Vec<Rule> {
+    let mut conclusion = Box::new(conclusion(relation));
     change(&mut conclusion);
-    broken(AuditWitness::Checkpoint(conclusion))
+    broken(relation, AuditWitness::Checkpoint(conclusion))
 }
 
-#[test]
-fn honest_witnesses_pass_and_leave_no_variable_free() {
+fn honest_witnesses_pass_and_leave_no_variable_free(relation: Version) {
     assert!(tallies().iter().all(|tally| tally.holds(&entries())));
-    assert_eq!(chunk_breaks(|short| *short = chunk(&entries()[..5])), []);
+    assert_eq!(
+        chunk_breaks(relation, |short| *short = chunk(&entries()[..5])),
+        []
+    );
     for (witness, blank) in [
         AuditWitness::History(Box::new(chunk(&entries()))),
-        AuditWitness::Checkpoint(Box::new(conclusion())),
+        AuditWitness::Checkpoint(Box::new(conclusion(relation))),
     ]
     .into_iter()
     .zip(AuditWitness::blanks())
     {
-        let (matrices, assignment) = (blank.compile().unwrap().matrices, witness.assign());
+        let (matrices, assignment) = (
+            blank.compile(relation).unwrap().matrices,
+            witness.assign(relation),
+        );
         assert_eq!(matrices.broken_constraints(&assignment).unwrap(), [0; 0]);
         assert_eq!(
             matrices
@@ -140,8 +158,9 @@ fn honest_witnesses_pass_and_leave_no_variable_free() {
     }
 }
 
-#[test]
-fn an_entry_left_out_changed_or_reordered_reaches_neither_the_next_state_nor_the_coin() {
+fn an_entry_left_out_changed_or_reordered_reaches_neither_the_next_state_nor_the_coin(
+    relation: Version,
+) {
     let forgeries: [fn(&mut Vec<Entry>); 6] = [
         |entries| entries.truncate(11),
         |entries| entries[3].amount = 0,
@@ -152,46 +171,47 @@ fn an_entry_left_out_changed_or_reordered_reaches_neither_the_next_state_nor_the
     ];
     for forge in forgeries {
         assert_eq!(
-            chunk_breaks(|chunk| forge(&mut chunk.entries)),
+            chunk_breaks(relation, |chunk| forge(&mut chunk.entries)),
             [Rule::AuditState]
         );
         let mut forged = entries();
         forge(&mut forged);
         assert_eq!(
-            conclusion_breaks(|conclusion| conclusion.last.history = chunk(&forged).after.history),
+            conclusion_breaks(relation, |conclusion| conclusion.last.history =
+                chunk(&forged).after.history),
             [Rule::Commitment]
         );
     }
 }
 
-#[test]
-fn a_payee_cannot_be_disguised_by_bits_that_the_history_does_not_keep() {
+fn a_payee_cannot_be_disguised_by_bits_that_the_history_does_not_keep(relation: Version) {
     assert!(
-        chunk_breaks(|chunk| chunk.entries[0].payee.0 += power_of_two(252)).contains(&Rule::Range)
+        chunk_breaks(relation, |chunk| chunk.entries[0].payee.0 +=
+            power_of_two(252))
+        .contains(&Rule::Range)
     );
 }
 
-#[test]
-fn no_total_can_be_shaved_or_lie_outside_its_range() {
+fn no_total_can_be_shaved_or_lie_outside_its_range(relation: Version) {
     for tally in 0..TALLIES {
         assert_eq!(
-            chunk_breaks(|chunk| chunk.after.totals[tally] -= Field::from(1)),
+            chunk_breaks(relation, |chunk| chunk.after.totals[tally] -=
+                Field::from(1)),
             [Rule::AuditState]
         );
         assert_eq!(
-            conclusion_breaks(|conclusion| conclusion.tallies[tally].high -= 1),
+            conclusion_breaks(relation, |conclusion| conclusion.tallies[tally].high -= 1),
             [Rule::Tally]
         );
         assert_eq!(
-            conclusion_breaks(|conclusion| conclusion.tallies[tally].low += 1),
+            conclusion_breaks(relation, |conclusion| conclusion.tallies[tally].low += 1),
             [Rule::Tally]
         );
     }
 }
 
-#[test]
-fn an_old_compliance_coin_or_another_holders_name_does_not_open_the_checkpoint() {
-    let old = conclusion_breaks(|conclusion| {
+fn an_old_compliance_coin_or_another_holders_name_does_not_open_the_checkpoint(relation: Version) {
+    let old = conclusion_breaks(relation, |conclusion| {
         (conclusion.last, conclusion.tallies) = (State::default(), [Tally::EMPTY; TALLIES]);
         (
             conclusion.opening.coin.history,
@@ -200,11 +220,84 @@ fn an_old_compliance_coin_or_another_holders_name_does_not_open_the_checkpoint()
     });
     assert_eq!(old, [Rule::Commitment]);
     assert_eq!(
-        conclusion_breaks(|conclusion| conclusion.subject.owner.0 += Field::from(1)),
+        conclusion_breaks(relation, |conclusion| conclusion.subject.owner =
+            Owner::default()),
         [Rule::Commitment]
     );
     assert_eq!(
-        conclusion_breaks(|conclusion| conclusion.subject.generation = 0),
+        conclusion_breaks(relation, |conclusion| conclusion.subject.generation = 0),
         [Rule::Commitment]
     );
+}
+
+fn month(month: u8) -> Period {
+    Period::of(2031, month).unwrap()
+}
+
+/// The same entries, two in each of the first five months and two from before periods. The tallies
+/// take what was paid from February to April, and count the undated entries of every kind.
+fn dated_chunk() -> Chunk {
+    let mut entries = entries();
+    for (number, entry) in (2..).zip(&mut entries[2..]) {
+        entry.period = month(number / 2);
+    }
+    let [mut paid, _, _, mut undated] = tallies();
+    paid.periods = month(2)..=month(4);
+    (undated.kind, undated.periods) = (None, Period::NONE..=Period::NONE);
+    let (tallies, before) = (
+        [paid, undated, Tally::EMPTY, Tally::EMPTY],
+        State::default(),
+    );
+    Chunk {
+        after: before.after(&entries, &tallies, 7.into()),
+        tallies,
+        before,
+        entries,
+    }
+}
+
+#[test]
+fn a_tally_takes_exactly_the_entries_of_its_periods() {
+    let breaks = |change: &dyn Fn(&mut Chunk)| {
+        chunk_breaks(Version::SECOND, |chunk| {
+            *chunk = dated_chunk();
+            change(chunk);
+        })
+    };
+    assert_eq!(
+        dated_chunk().after.totals[..2],
+        [50 + 70 + 90, 2].map(Field::from)
+    );
+    assert_eq!(breaks(&|_| ()), []);
+    for periods in [
+        month(1)..=month(4),
+        month(3)..=month(4),
+        month(2)..=month(3),
+        month(2)..=month(5),
+    ] {
+        assert_eq!(
+            breaks(&|chunk| chunk.tallies[0].periods = periods.clone()),
+            [Rule::AuditState]
+        );
+    }
+    // An entry that is moved within the range keeps the totals, but not the history.
+    assert_eq!(
+        breaks(&|chunk| chunk.entries[4].period = month(3)),
+        [Rule::AuditState]
+    );
+}
+
+#[test]
+fn attack_22_a_checkpoint_in_the_audited_period_does_not_close_it() {
+    let breaks = |booked, claimed, needed| {
+        conclusion_breaks(Version::SECOND, |conclusion| {
+            conclusion.opening.coin.counters.period = booked;
+            conclusion.subject = conclusion.opening.subject(native(Version::SECOND), needed);
+            conclusion.opening.coin.counters.period = claimed;
+        })
+    };
+    assert_eq!(breaks(month(5), month(5), month(5)), []);
+    assert_eq!(breaks(month(6), month(6), month(5)), []);
+    assert_eq!(breaks(month(4), month(4), month(5)), [Rule::Period]);
+    assert_eq!(breaks(month(4), month(5), month(5)), [Rule::Commitment]);
 }

@@ -4,23 +4,52 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use paxpay_blindsig::{BlindedMessage, SecretKey, Signature};
-use paxpay_circuits::{Compiled, Relation};
-use paxpay_protocol::coin::{Coin, ComplianceCoin, Signed};
-use paxpay_protocol::draft::Opening;
-use paxpay_protocol::keys::SpendingKey;
-use paxpay_protocol::list::{List, ListTree};
-use paxpay_protocol::plan::{Destination, PlannedPayment, TransferPlan};
-use paxpay_protocol::policy::{Limits, PolicyTerms, TIERS};
-use paxpay_protocol::relation::{Rule, Witness};
-use paxpay_protocol::request::{Circuit, Shape};
-use paxpay_protocol::statement::Terms;
-use paxpay_protocol::{Bytes, Element, Field, Id, Secret, hashes};
+use paxpay_circuits::Compiled;
+use paxpay_circuits::live::RequestCircuit;
+use paxpay_protocol::live::{
+    Booking, Circuit, Coin, ComplianceCoin, Counters, Destination, FirstRelation, Limits, List,
+    ListTree, OpenPeriods, Opening, Owner, PeriodLimits, PlannedPayment, PolicyTerms, Relation,
+    Restriction, Rho, Rule, SecondRelation, SecondTerms, Shape, Signed, SpendingKey, TIERS, Terms,
+    TransferPlan, Tree, Version, WholeTree, Witness, hashes,
+};
+use paxpay_protocol::{Bytes, Element, Field, Id, Secret};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 pub const NETWORK: Id = Bytes([7; 32]);
 pub const DEPTH: u8 = 16;
+pub const SANCTIONED: Restriction = Restriction {
+    sanctioned: true,
+    lowest_generation: 0,
+};
 static COMMITTEE: LazyLock<SecretKey> = LazyLock::new(|| SecretKey::random(&mut rng(0)));
+
+/// Makes a test of a function for each relation.
+macro_rules! under_both_relations {
+    ($($name:ident),*) => {$(
+        mod $name {
+            use paxpay_protocol::live::Version;
+
+            #[test]
+            fn relation_1() {
+                super::$name(Version::FIRST)
+            }
+
+            #[test]
+            fn relation_2() {
+                super::$name(Version::SECOND)
+            }
+        }
+    )*};
+}
+pub(crate) use under_both_relations;
+
+pub fn native(relation: Version) -> &'static dyn Relation {
+    match relation {
+        Version::FIRST => &FirstRelation,
+        _ => &SecondRelation,
+    }
+}
 
 pub fn rng(seed: u64) -> ChaCha8Rng {
     ChaCha8Rng::seed_from_u64(seed)
@@ -34,8 +63,8 @@ pub fn bob() -> SpendingKey {
     SpendingKey::from_seed(&[2; 64], &NETWORK)
 }
 
-pub fn owner(key: &SpendingKey) -> Element {
-    key.viewing_key().owner()
+pub fn owner(key: &SpendingKey) -> Owner {
+    key.viewing_key().apk()
 }
 
 pub fn sign(digest: Field) -> Signature {
@@ -51,8 +80,9 @@ pub fn sign(digest: Field) -> Signature {
         .rerandomize(rng)
 }
 
-pub fn relation(circuit: Circuit, regulated: bool) -> Relation {
-    Relation {
+pub fn request_circuit(relation: Version, circuit: Circuit, regulated: bool) -> RequestCircuit {
+    RequestCircuit {
+        relation,
         circuit,
         regulated,
         list_depth: DEPTH,
@@ -60,14 +90,24 @@ pub fn relation(circuit: Circuit, regulated: bool) -> Relation {
     }
 }
 
-pub fn compiled(circuit: Circuit, regulated: bool) -> Arc<Compiled> {
-    type Cache = HashMap<(Circuit, bool), Arc<Compiled>>;
+pub fn circuit_of(witness: &Witness) -> RequestCircuit {
+    let (statement, regulated) = (&witness.statement, witness.secrets.compliance.is_some());
+    request_circuit(statement.relation, statement.circuit(), regulated)
+}
+
+pub fn compiled(circuit: RequestCircuit) -> Arc<Compiled> {
+    type Cache = HashMap<(u32, Circuit, bool), Arc<Compiled>>;
     static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
-    let compile = || Arc::new(relation(circuit, regulated).compile().unwrap());
+    let key = (
+        circuit.relation.number(),
+        circuit.circuit,
+        circuit.regulated,
+    );
+    let compile = || Arc::new(circuit.compile().unwrap());
     CACHE
         .lock()
         .unwrap()
-        .entry((circuit, regulated))
+        .entry(key)
         .or_insert_with(compile)
         .clone()
 }
@@ -77,29 +117,41 @@ pub struct Case {
     pub plan: TransferPlan,
     pub limits: [Limits; TIERS],
     pub list: List,
+    /// Only relation 2 has these two.
+    pub periods: OpenPeriods,
+    pub period_limits: [PeriodLimits; TIERS],
 }
 
 impl Case {
     /// Spends `inputs`, of which every second is change, and pays `payments` to Bob.
-    pub fn new(shape: Shape, regulated: bool, inputs: &[u64], payments: &[u64]) -> Self {
+    pub fn new(
+        relation: Version,
+        shape: Shape,
+        regulated: bool,
+        inputs: &[u64],
+        payments: &[u64],
+    ) -> Self {
         let coin = |(slot, value): (u64, &u64)| {
             let coin = Coin {
                 is_change: slot % 2 == 1,
                 value: *value,
                 owner: owner(&alice()),
-                rho: Element((slot + 100).into()),
+                rho: Rho::from_field((slot + 100).into()),
             };
             Signed::new(coin, &sign(coin.digest()))
         };
-        let to = Destination::Wallet(bob().viewing_key().payee());
+        let to = Destination::Wallet(bob().viewing_key().public_keys());
         let payment = |amount: &u64| PlannedPayment {
             to,
             amount: *amount,
             memo: "m".repeat(128),
             with_reply_address: true,
             key: Some(NETWORK),
+            direct: None,
         };
         let plan = TransferPlan {
+            relation,
+            booking: Booking::default(),
             secret: Secret([3; 32]),
             shape,
             time: 0,
@@ -112,6 +164,8 @@ impl Case {
             plan,
             limits: [Limits::WIDEST; TIERS],
             list: List::new(),
+            periods: OpenPeriods::default(),
+            period_limits: [PeriodLimits::UNSET; TIERS],
         };
         if regulated {
             case.with_account(0, 0, 0)
@@ -121,52 +175,81 @@ impl Case {
     }
 
     /// Regulated and standard: 70 and 30 in, 60 to Bob.
-    pub fn standard() -> Self {
-        Self::new(Shape::Standard, true, &[70, 30], &[60])
+    pub fn standard(relation: Version) -> Self {
+        Self::new(relation, Shape::Standard, true, &[70, 30], &[60])
     }
 
-    pub fn with_account(mut self, generation: u32, tier: u8, total: u64) -> Self {
+    pub fn with_account(self, generation: u32, tier: u8, total: u64) -> Self {
         let coin = ComplianceCoin {
             owner: owner(&alice()),
-            rho: Element(99.into()),
+            rho: Rho::from_field(99.into()),
             generation,
             tier,
             total,
             history: Element(1234.into()),
+            counters: Counters::default(),
         };
+        self.spending(coin)
+    }
+
+    pub fn with_counters(self, counters: Counters) -> Self {
+        let coin = self.plan.compliance.unwrap().coin;
+        self.spending(ComplianceCoin { counters, ..coin })
+    }
+
+    fn spending(mut self, coin: ComplianceCoin) -> Self {
         self.plan.compliance = Some(Signed::new(coin, &sign(coin.digest())));
         self
     }
 
-    pub fn policy(&self) -> (PolicyTerms, ListTree) {
-        PolicyTerms::new(1, self.limits, &self.list, DEPTH).unwrap()
+    /// Makes the first payment a redemption.
+    pub fn redeeming(mut self) -> Self {
+        self.plan.payments[0].to = Destination::Issuer(bob().viewing_key().public_keys().note_key);
+        self
+    }
+
+    pub fn first_tree(&self) -> ListTree {
+        ListTree::new(&self.list, DEPTH).unwrap()
+    }
+
+    pub fn second_tree(&self) -> WholeTree {
+        WholeTree::new(&self.list).unwrap()
     }
 
     pub fn witness(&self) -> Witness {
-        let draft = self
-            .plan
-            .draft(
-                self.plan.serials(&alice()),
-                &alice().viewing_key(),
-                &NETWORK,
-            )
-            .unwrap();
-        let (terms, tree) = self.policy();
-        self.plan
-            .witness(
-                &draft,
-                &alice(),
-                self.plan.compliance.map(|_| (&terms, &tree)),
-            )
-            .unwrap()
+        let (plan, key) = (&self.plan, alice());
+        let draft = plan.draft(
+            native(plan.relation),
+            plan.serials(&key),
+            &key.viewing_key(),
+            &NETWORK,
+        );
+        let (mut terms, first_tree) = PolicyTerms::new(1, self.limits, &self.list, DEPTH).unwrap();
+        let (mut tree, second_tree) = (Tree::First(&first_tree), self.second_tree());
+        if plan.relation != Version::FIRST {
+            tree = Tree::Second(&second_tree);
+            terms.second = Some(SecondTerms {
+                root: second_tree.root(),
+                periods: self.periods,
+                limits: self.period_limits,
+            });
+        }
+        let policy = plan.compliance.map(|_| (&terms, tree));
+        plan.witness(&draft.unwrap(), &key, policy).unwrap()
     }
+}
+
+pub fn output_digests(witness: &Witness) -> Vec<Field> {
+    native(witness.statement.relation).output_digests(witness)
 }
 
 /// Publishes `cm` and every `c_j` for the coins with these digests.
 pub fn claim_outputs(witness: &mut Witness, digests: &[Field]) {
     let messages: Vec<_> = digests.iter().copied().map(hashes::message).collect();
-    let Witness { statement, secrets } = witness;
-    statement.commitment = hashes::commitment(
+    let Witness {
+        statement, secrets, ..
+    } = witness;
+    statement.commitment = native(statement.relation).commitment(
         statement.circuit(),
         secrets.salt,
         &messages,
@@ -186,24 +269,21 @@ pub fn claim_outputs(witness: &mut Witness, digests: &[Field]) {
 pub fn cheat(mut witness: Witness, change: impl FnOnce(&mut Witness)) -> Witness {
     change(&mut witness);
     if matches!(witness.statement.terms, Terms::Transfer { .. }) {
-        witness.statement.anchors = witness.serials();
+        witness.statement.serials = witness.serials();
     }
-    let digests = witness.output_digests();
+    let digests = output_digests(&witness);
     claim_outputs(&mut witness, &digests);
     witness
 }
 
 /// The rules broken natively, and those broken in the circuit.
 pub fn verdicts(witness: &Witness) -> [BTreeSet<Rule>; 2] {
-    let (circuit, regulated) = (
-        witness.statement.circuit(),
-        witness.secrets.compliance.is_some(),
-    );
-    let relation = relation(circuit, regulated);
-    let in_circuit = compiled(circuit, regulated)
-        .broken_rules(&relation.assign(witness).unwrap())
-        .unwrap();
-    [witness.broken_rules(&relation.committee), in_circuit]
+    let circuit = circuit_of(witness);
+    let in_circuit = compiled(circuit).broken_rules(&circuit.assign(witness).unwrap());
+    [
+        native(circuit.relation).broken_rules(witness, &circuit.committee),
+        in_circuit.unwrap(),
+    ]
 }
 
 /// Both twins find exactly these rules broken. With one rule, that shows the rule to be needed.

@@ -4,5 +4,8 @@
 mod attacks;
 mod audit;
 mod fixture;
+mod list;
+mod periods;
+mod pinned;
 mod regulation;
 mod soundness;

@@ -1,23 +1,27 @@
 //! Properties of every circuit: honest witnesses pass, no variable is free, and the twins agree.
 
 use ark_ff::UniformRand;
-use paxpay_circuits::{AuditWitness, Compiled};
-use paxpay_protocol::attestation::Admission;
-use paxpay_protocol::authority::{IssuerKey, RegulatorKey};
-use paxpay_protocol::draft::Draft;
-use paxpay_protocol::plan::Destination;
-use paxpay_protocol::relation::{Rule, Witness};
-use paxpay_protocol::request::{Circuit, Shape};
-use paxpay_protocol::statement::Terms;
-use paxpay_protocol::{Bytes, Field, Secret};
+use paxpay_protocol::live::{
+    Admission, Circuit, Draft, FirstRelation, IssuerKey, RegulatorKey, Rule, Shape, Terms, Version,
+    Witness,
+};
+use paxpay_protocol::{Field, Secret};
 use rand::Rng;
 
 use crate::fixture::*;
 
+under_both_relations!(
+    honest_transfers_of_every_fill_pass,
+    changing_any_one_variable_breaks_a_constraint,
+    the_twins_agree_on_randomly_corrupted_witnesses,
+    a_witness_of_other_dimensions_is_refused
+);
+
 fn mint() -> Witness {
     Draft::mint(
+        &FirstRelation,
         &IssuerKey(Secret([4; 32]).into()),
-        bob().viewing_key().payee(),
+        bob().viewing_key().public_keys(),
         100,
         "first",
         &NETWORK,
@@ -35,15 +39,19 @@ fn registration() -> Witness {
         opening_total: 3,
     };
     let attestation = admission.sign(&RegulatorKey(Secret([5; 32]).into()), &NETWORK);
-    let mut witness = Draft::registration(&attestation, &alice().viewing_key(), &NETWORK)
-        .unwrap()
-        .witness(None);
+    let mut witness = Draft::registration(
+        &FirstRelation,
+        &attestation,
+        &alice().viewing_key(),
+        &NETWORK,
+    )
+    .unwrap()
+    .witness(None);
     witness.secrets.ask = *alice().ask();
     witness
 }
 
-#[test]
-fn honest_transfers_of_every_fill_pass() {
+fn honest_transfers_of_every_fill_pass(relation: Version) {
     for regulated in [false, true] {
         let fills: [(&[u64], &[u64]); 4] = [
             (&[70], &[70]),
@@ -53,94 +61,95 @@ fn honest_transfers_of_every_fill_pass() {
         ];
         for (inputs, payments) in fills {
             assert_breaks(
-                &Case::new(Shape::Standard, regulated, inputs, payments).witness(),
+                &Case::new(relation, Shape::Standard, regulated, inputs, payments).witness(),
                 &[],
             );
         }
-        let mut redemption = Case::new(Shape::Wide, regulated, &[70, 30, 5], &[60, 1]);
-        redemption.plan.payments[0].to = Destination::Issuer(bob().viewing_key().payee().note_key);
-        assert_breaks(&redemption.witness(), &[]);
+        let redemption = Case::new(relation, Shape::Wide, regulated, &[70, 30, 5], &[60, 1]);
+        assert_breaks(&redemption.redeeming().witness(), &[]);
     }
-    assert_breaks(&Case::new(Shape::Standard, true, &[], &[]).witness(), &[]);
+    assert_breaks(
+        &Case::new(relation, Shape::Standard, true, &[], &[]).witness(),
+        &[],
+    );
 }
 
-#[test]
-fn changing_any_one_variable_breaks_a_constraint() {
-    let transfers = [
-        (Shape::Standard, false),
-        (Shape::Standard, true),
-        (Shape::Wide, false),
-        (Shape::Wide, true),
-    ]
-    .map(|(shape, regulated)| {
-        Case::new(
-            shape,
-            regulated,
-            &vec![50; shape.inputs()],
-            &vec![5; shape.recipients()],
-        )
-        .witness()
-    });
-    for witness in transfers.into_iter().chain([mint(), registration()]) {
-        let (circuit, regulated) = (
-            witness.statement.circuit(),
-            witness.secrets.compliance.is_some(),
+fn changing_any_one_variable_breaks_a_constraint(relation: Version) {
+    let mut witnesses = Vec::new();
+    for regulated in [false, true] {
+        for circuit in native(relation).circuits(regulated) {
+            witnesses.push(match circuit {
+                Circuit::Mint => mint(),
+                Circuit::Register => registration(),
+                Circuit::Transfer(shape) => {
+                    let (inputs, payments) =
+                        (vec![50; shape.inputs()], vec![5; shape.recipients()]);
+                    Case::new(relation, shape, regulated, &inputs, &payments).witness()
+                }
+            });
+        }
+    }
+    for witness in witnesses {
+        let circuit = circuit_of(&witness);
+        let (assignment, matrices) = (
+            circuit.assign(&witness).unwrap(),
+            &compiled(circuit).matrices,
         );
-        let assignment = relation(circuit, regulated).assign(&witness).unwrap();
         assert_breaks(&witness, &[]);
         for change in [Field::from(1), Field::from(-1), Field::rand(&mut rng(1))] {
-            assert_eq!(
-                compiled(circuit, regulated)
-                    .matrices
-                    .free_variables(&assignment, change)
-                    .unwrap(),
-                [0; 0],
-                "{circuit:?}"
-            );
+            let free = matrices.free_variables(&assignment, change).unwrap();
+            assert_eq!(free, [0; 0], "{:?}", circuit.circuit);
         }
     }
 }
 
-#[test]
-fn the_twins_agree_on_randomly_corrupted_witnesses() {
-    let (rng, honest) = (&mut rng(2), Case::standard().witness());
-    for target in 0..34 {
+/// Every field of a regulated standard transfer's secrets that is worth corrupting.
+fn fields_of(witness: &mut Witness) -> Vec<&mut Field> {
+    let secrets = &mut witness.secrets;
+    let [first, second] = secrets.inputs.get_disjoint_mut([0, 1]).unwrap();
+    let (account, payment) = (
+        secrets.compliance.as_mut().unwrap(),
+        &mut secrets.payments[0],
+    );
+    let mut fields = vec![
+        &mut secrets.ask,
+        &mut secrets.seed,
+        &mut secrets.salt,
+        &mut secrets.change,
+        &mut first.value,
+        &mut first.rho,
+        &mut second.value,
+        &mut payment.owner,
+        &mut payment.value,
+        &mut account.rho,
+        &mut account.total,
+        &mut account.tier,
+        &mut account.generation,
+        &mut account.history,
+        &mut account.entry_blindings[2],
+    ];
+    for path in &mut account.paths {
+        fields.extend([&mut path.leaf, &mut path.siblings[3]]);
+    }
+    if let Some(more) = &mut witness.period_secrets {
+        fields.extend(more.counters.iter_mut().chain([&mut more.period]));
+        for path in &mut more.paths {
+            fields.extend(&mut path.leaf.bounds);
+            fields.extend([&mut path.leaf.statuses, &mut path.children[3][2]]);
+        }
+    }
+    fields
+}
+
+fn the_twins_agree_on_randomly_corrupted_witnesses(relation: Version) {
+    let (rng, honest) = (&mut rng(2), Case::standard(relation).witness());
+    for target in 0..2 * fields_of(&mut honest.clone()).len() {
         let error = if rng.r#gen() {
             Field::from(rng.gen_range(1..3))
         } else {
             Field::rand(rng)
         };
-        let corrupt = |witness: &mut Witness| {
-            let secrets = &mut witness.secrets;
-            let ([first, second], account) = (
-                secrets.inputs.get_disjoint_mut([0, 1]).unwrap(),
-                secrets.compliance.as_mut().unwrap(),
-            );
-            let ([sender, recipient], payment) = (
-                account.paths.get_disjoint_mut([0, 1]).unwrap(),
-                &mut secrets.payments[0],
-            );
-            let fields = [
-                &mut secrets.ask,
-                &mut secrets.seed,
-                &mut secrets.salt,
-                &mut secrets.change,
-                &mut first.value,
-                &mut first.rho,
-                &mut second.value,
-                &mut payment.owner,
-                &mut payment.value,
-                &mut account.rho,
-                &mut account.total,
-                &mut account.tier,
-                &mut account.generation,
-                &mut account.history,
-                &mut account.entry_blindings[2],
-                &mut sender.leaf,
-                &mut recipient.siblings[3],
-            ];
-            *fields.into_iter().nth(target / 2).unwrap() += error;
-        };
+        let corrupt = |witness: &mut Witness| *fields_of(witness).remove(target / 2) += error;
         let mut careless = honest.clone();
         corrupt(&mut careless);
         let [native, circuit] = verdicts(&if target % 2 == 0 {
@@ -181,49 +190,19 @@ fn only_the_owner_registers_and_only_the_attested_coin() {
     assert_breaks(&witness, &[Rule::Commitment, Rule::Blinding]);
 }
 
-#[test]
-fn a_witness_of_other_dimensions_is_refused() {
-    assert!(
-        relation(Circuit::Transfer(Shape::Wide), true)
-            .assign(&Case::standard().witness())
-            .is_err()
-    );
-    assert!(
-        relation(Circuit::Transfer(Shape::Standard), false)
-            .assign(&Case::standard().witness())
-            .is_err()
-    );
-}
-
-/// Keys are made for these exact constraints: a change needs a new `Circuit::VERSION`.
-#[test]
-fn each_circuit_is_pinned() {
-    let describe = |name: String, compiled: &Compiled| {
-        let (matrices, by_rule) = (&compiled.matrices, compiled.constraints_by_rule());
-        let (constraints, inputs, digest) = (
-            matrices.constraints(),
-            matrices.public_inputs(),
-            Bytes(matrices.digest()),
-        );
-        format!("{name}: {constraints} constraints, {inputs} inputs, {digest}\n  {by_rule:?}\n")
+fn a_witness_of_other_dimensions_is_refused(relation: Version) {
+    let witness = Case::standard(relation).witness();
+    let other_relation = if relation == Version::FIRST {
+        Version::SECOND
+    } else {
+        Version::FIRST
     };
-    let mut found = String::new();
-    for (regulated, mode) in [(false, "plain"), (true, "regulated")] {
-        for circuit in Circuit::all(regulated) {
-            found += &describe(
-                format!("{mode} {}", circuit.name()),
-                &compiled(circuit, regulated),
-            );
-        }
+    for (relation, shape, regulated) in [
+        (relation, Shape::Wide, true),
+        (relation, Shape::Standard, false),
+        (other_relation, Shape::Standard, true),
+    ] {
+        let circuit = request_circuit(relation, Circuit::Transfer(shape), regulated);
+        assert!(circuit.assign(&witness).is_err());
     }
-    for blank in AuditWitness::blanks() {
-        found += &describe(
-            format!("regulated {}", blank.name()),
-            &blank.compile().unwrap(),
-        );
-    }
-    assert!(
-        found == include_str!("pinned.txt"),
-        "the circuits are now:\n{found}"
-    );
 }

@@ -11,6 +11,7 @@ use paxpay_sdk::{
 use qrcode::{EcLevel, QrCode, render::unicode::Dense1x2};
 use serde_json::json;
 
+use super::limits::describe_allowance;
 use crate::input::{invalid, optional_amount, save, text_or_file};
 use crate::output::{Output, lines, plain};
 
@@ -46,7 +47,7 @@ pub(super) enum Command {
         /// The transfer's id.
         id: String,
     },
-    /// Show the account's limits, and what is left of them.
+    /// Show the account's limits, what is left of them, and when they renew.
     Limits,
     /// Make a paxpay: request, with a QR code on a terminal.
     Request {
@@ -81,8 +82,11 @@ pub(super) enum Command {
     },
     /// Prove a statement about this account's history, such as "sum(paid) <= 10000", or "disclose".
     Prove {
-        /// The statement.
+        /// The statement. It may end in "in 2031-04" or "in 2031-01..2031-12".
         statement: String,
+        /// Answer for this generation of the account, such as one that has been retired.
+        #[arg(long, value_name = "N")]
+        generation: Option<u32>,
         /// The auditor's text, which shows that the proof is fresh.
         #[arg(long, value_name = "TEXT")]
         challenge: String,
@@ -197,7 +201,8 @@ fn describe_entry(entry: &HistoryEntry) -> String {
 /// A statement reads `10.000` as ten, and whoever typed it may have meant ten thousand.
 fn check_amounts_in(statement: &str, network: &Network) -> Result<()> {
     let words = statement.split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
-    let mut amounts = words.filter(|word| word.parse::<Amount>().is_ok());
+    // A number without a point has one reading, and may be a count or part of a month.
+    let mut amounts = words.filter(|word| word.contains('.') && word.parse::<Amount>().is_ok());
     amounts.try_for_each(|amount| pasted::amount(amount, network).map(drop))
 }
 
@@ -334,29 +339,7 @@ impl Command {
             Self::Limits => {
                 sync_if_possible(wallet).await?;
                 let limits = wallet.allowance()?;
-                let text = format!(
-                    "Tier {}, generation {}, under policy epoch {}, in {}:\nper transfer: \
-                     {}\nlifetime:     {}\nsent:         {}\nleft:         {}",
-                    limits.tier,
-                    limits.generation,
-                    limits.epoch,
-                    network.asset(),
-                    limits.per_transfer,
-                    limits.lifetime,
-                    limits.sent,
-                    limits.remaining,
-                );
-                let locked =
-                    (!limits.locked.is_zero()).then(|| format!("locked:       {}", limits.locked));
-                Output::new(
-                    &limits,
-                    lines(
-                        [text]
-                            .into_iter()
-                            .chain(locked)
-                            .chain(limits.blocked.clone()),
-                    ),
-                )
+                Output::new(&limits, describe_allowance(&limits, network))
             }
             Self::Request {
                 amount,
@@ -397,11 +380,20 @@ impl Command {
             }
             Self::Prove {
                 statement,
+                generation,
                 challenge,
                 out,
             } => {
                 check_amounts_in(&statement, network)?;
-                saved(out, wallet.prove(&statement, &challenge).await?)?
+                let proof = match generation {
+                    Some(generation) => {
+                        wallet
+                            .prove_generation(generation, &statement, &challenge)
+                            .await
+                    }
+                    None => wallet.prove(&statement, &challenge).await,
+                };
+                saved(out, proof?)?
             }
             Self::WaiverRequest { id, out } => saved(out, wallet.waiver_request(id.parse()?)?)?,
         })

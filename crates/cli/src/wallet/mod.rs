@@ -1,6 +1,7 @@
 //! `paxpay wallet`.
 
 mod books;
+mod limits;
 mod pay;
 
 use std::path::{Path, PathBuf};

@@ -82,14 +82,29 @@ impl Founder {
         transcript.append(&step).map(|()| transcript.report())
     }
 
-    /// Starts the ceremony for the named circuits or, with no name, for all of the network's.
+    /// Starts the ceremony for the named circuits or, with no name, for all of the network's. They
+    /// are those of the newest relation, unless a ceremony for another has begun.
     pub fn start_ceremony(&self, circuits: &[impl AsRef<str>]) -> Result<CeremonyReport> {
-        let transcript = Transcript::empty(&self.exchange)?;
+        let relation = if self.exchange.step_file(0).exists() {
+            self.verify_ceremony()?.relation
+        } else {
+            self.exchange.roster.blueprint().relation
+        };
+        self.start_ceremony_for(relation, circuits)
+    }
+
+    /// The same for the circuits of one relation.
+    pub fn start_ceremony_for(
+        &self,
+        relation: u32,
+        circuits: &[impl AsRef<str>],
+    ) -> Result<CeremonyReport> {
+        let transcript = Transcript::empty(&self.exchange, relation)?;
         let named = circuits
             .iter()
             .map(|name| transcript.known_circuit(name.as_ref()));
         let mut names = if circuits.is_empty() {
-            self.exchange.roster.blueprint().circuits()
+            transcript.blueprint.circuits()
         } else {
             named.collect::<Result<_>>()?
         };
@@ -99,11 +114,12 @@ impl Founder {
             let report = self.verify_ceremony()?;
             let other = || {
                 ErrorKind::AlreadyExists.because(format!(
-                    "a ceremony for {} has begun",
-                    report.circuits.join(", ")
+                    "a ceremony for {} has begun, under relation {}",
+                    report.circuits.join(", "),
+                    report.relation
                 ))
             };
-            return if report.circuits == names {
+            return if report.circuits == names && report.relation == relation {
                 Ok(report)
             } else {
                 Err(other())
@@ -115,7 +131,15 @@ impl Founder {
             size = size.max(Powers::size_for(&matrices).map_err(refused)?);
             circuits.push((name.into(), Bytes(matrices.digest())));
         }
-        self.publish(transcript, Action::Plan { size, circuits })
+        let plan = match relation {
+            1 => Action::Plan { size, circuits },
+            _ => Action::LaterPlan {
+                relation,
+                size,
+                circuits,
+            },
+        };
+        self.publish(transcript, plan)
     }
 
     /// Adds fresh secrets to the phase that is open, unless this party has already, and erases

@@ -33,7 +33,7 @@ impl Transcript<'_> {
     /// The step must be in order, with lists of the right lengths.
     pub(super) fn check(&self, step: &Signed<Step>) -> Result<()> {
         match &step.body.action {
-            Action::Plan { size, circuits } => {
+            Action::Plan { size, circuits } | Action::LaterPlan { size, circuits, .. } => {
                 let mut needed = 0;
                 for circuit in self.planned(circuits)? {
                     needed =

@@ -31,6 +31,8 @@ pub struct CeremonyReport {
     pub phase: Phase,
     /// The hash of the last step, which covers all before it.
     pub transcript: Id,
+    /// The relation that its keys are for.
+    pub relation: u32,
     /// The circuits' names.
     pub circuits: Vec<&'static str>,
     /// In their order.
@@ -80,6 +82,7 @@ impl Transcript<'_> {
             roster: self.exchange.roster.fingerprint(),
             phase: self.phase,
             transcript: self.head,
+            relation: self.blueprint.relation,
             circuits: self.circuits.iter().map(|circuit| circuit.name).collect(),
             contributions: self.contributions.iter().map(named).collect(),
             genesis: self.genesis(),

@@ -41,7 +41,7 @@ impl Message for Step {
 /// Lists have one item for each circuit of the plan, except the links of the powers.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub(crate) enum Action {
-    /// The number of powers, and each circuit's name and digest.
+    /// The number of powers, and each circuit's name and digest, for relation 1.
     Plan {
         size: usize,
         circuits: Vec<(String, Id)>,
@@ -61,4 +61,21 @@ pub(crate) enum Action {
     },
     /// Closes the second.
     Keys(Vec<CircuitKeys>),
+    /// A plan for a later relation.
+    LaterPlan {
+        relation: u32,
+        size: usize,
+        circuits: Vec<(String, Id)>,
+    },
+}
+
+impl Action {
+    /// The relation, if this is a plan.
+    pub(super) fn relation(&self) -> Option<u32> {
+        match self {
+            Self::Plan { .. } => Some(1),
+            Self::LaterPlan { relation, .. } => Some(*relation),
+            _ => None,
+        }
+    }
 }

@@ -10,9 +10,9 @@ use paxpay_snark::Matrices;
 use paxpay_snark::ceremony::{DeltaPoints, FixedPoints, Powers};
 
 use super::step::{Action, Phase, Step};
-use crate::Exchange;
 use crate::committee::{Committee, refused};
 use crate::exchange::Signed;
+use crate::{Blueprint, Exchange};
 use paxpay_client::internal::{create_private_folder, file_error, write_public};
 use paxpay_client::internal::{invalid, quoted, require};
 use paxpay_client::{ErrorKind, Result, Stage, write_private};
@@ -52,6 +52,8 @@ pub(crate) struct Transcript<'a> {
     pub(crate) head: Id,
     pub(crate) phase: Phase,
     pub(crate) keys: Vec<CircuitKeys>,
+    /// The founders' terms, with the relation of the plan.
+    pub(super) blueprint: Blueprint,
     pub(super) steps: usize,
     pub(super) size: usize,
     pub(super) circuits: Vec<Planned>,
@@ -105,7 +107,9 @@ impl Exchange {
 }
 
 impl<'a> Transcript<'a> {
-    pub(super) fn empty(exchange: &'a Exchange) -> Result<Self> {
+    pub(super) fn empty(exchange: &'a Exchange, relation: u32) -> Result<Self> {
+        let blueprint = exchange.roster.blueprint().for_relation(relation);
+        blueprint.version()?;
         let committee = exchange.committee()?;
         Ok(Self {
             exchange,
@@ -113,6 +117,7 @@ impl<'a> Transcript<'a> {
             committee,
             phase: Phase::Powers,
             keys: Vec::new(),
+            blueprint,
             steps: 0,
             size: 0,
             circuits: Vec::new(),
@@ -128,7 +133,12 @@ impl<'a> Transcript<'a> {
     /// Checks the key generation and every step. A party notes in its private folder `memory` which
     /// steps it has found good, so that it does the mathematics of each only once.
     pub(crate) fn read(exchange: &'a Exchange, memory: Option<&Path>) -> Result<Self> {
-        let (mut transcript, steps) = (Self::empty(exchange)?, exchange.read_steps()?);
+        // An unfinished key generation is the more useful thing to hear of.
+        let steps = exchange
+            .read_steps()
+            .or_else(|error| exchange.committee().and(Err(error)))?;
+        let relation = steps.first().and_then(|plan| plan.body.action.relation());
+        let mut transcript = Self::empty(exchange, relation.unwrap_or(1))?;
         memory.map(create_private_folder).transpose()?;
         let report = exchange.settings.reporter(Stage::Verify, "transcript");
         for (number, step) in steps.iter().enumerate() {
@@ -191,7 +201,7 @@ impl<'a> Transcript<'a> {
             format!("it does not follow {before}: it is replayed or out of order"),
         )?;
         let (phase, lengths) = match &body.action {
-            Action::Plan { .. } => {
+            Action::Plan { .. } | Action::LaterPlan { .. } => {
                 return require(self.steps == 0, "only the first step may be a plan");
             }
             Action::Powers { links, .. } => (Phase::Powers, vec![(links.len(), Powers::LINKS)]),
@@ -232,7 +242,7 @@ impl<'a> Transcript<'a> {
     pub(super) fn append(&mut self, step: &Signed<Step>) -> Result<()> {
         let contribution = (self.phase, step.author, step.id());
         match step.body.action.clone() {
-            Action::Plan { size, circuits } => {
+            Action::Plan { size, circuits } | Action::LaterPlan { size, circuits, .. } => {
                 (self.size, self.circuits) = (size, self.planned(&circuits)?)
             }
             Action::Powers { links, points } => {
@@ -255,7 +265,7 @@ impl<'a> Transcript<'a> {
 
     /// The circuit of this name, if the network has one.
     pub(super) fn known_circuit(&self, name: &str) -> Result<&'static str> {
-        let all = self.exchange.roster.blueprint().circuits();
+        let all = self.blueprint.circuits();
         let known = all.iter().copied().find(|known| *known == name);
         known.ok_or_else(|| {
             invalid(format!(
@@ -283,7 +293,7 @@ impl<'a> Transcript<'a> {
     }
 
     pub(super) fn compile(&self, name: &str) -> Result<Matrices> {
-        (self.exchange.compile)(&self.exchange.roster.blueprint(), name, self.committee.key)
+        (self.exchange.compile)(&self.blueprint, name, self.committee.key)
     }
 
     /// This release's own constraints for this committee, which must be the planned ones.
@@ -349,12 +359,12 @@ impl<'a> Transcript<'a> {
         &self,
         mut each: impl FnMut(usize, CircuitKeys, Vec<u8>) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let (powers, blueprint) = (self.last_powers()?, self.exchange.roster.blueprint());
+        let powers = self.last_powers()?;
         self.for_each_circuit(|index, matrices| {
             let fixed = self.read_fixed(&self.fixed[index], matrices)?;
             let last = self.read_deltas(&self.deltas[index], matrices)?;
             let key = powers.key(matrices.clone(), fixed, last).map_err(refused)?;
-            let (keys, file) = blueprint.export_key(self.circuits[index].name, &key);
+            let (keys, file) = self.blueprint.export_key(self.circuits[index].name, &key);
             drop(key);
             each(index, keys, file)
         })

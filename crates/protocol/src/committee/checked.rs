@@ -6,7 +6,7 @@ use super::file::{CircuitKeys, Config, Genesis, NetworkFile, WHAT};
 use crate::crypto::{IssuerKeys, Purpose, signed_by};
 use crate::regulation::{CheckedPolicy, EPOCHS_PER_KEY, List, PolicyHeader, PolicyTerms};
 use crate::relations::{Relation, Relations};
-use crate::requests::Request;
+use crate::requests::{Circuit, Request, Shape};
 use crate::version::Version;
 use crate::{Bytes, Error, Id};
 
@@ -14,7 +14,7 @@ use crate::{Bytes, Error, Id};
 pub const MAX_VALIDATORS: usize = 100;
 /// The most decimals of an asset.
 pub const MAX_DECIMALS: u8 = 12;
-/// The depth of the list's tree, unless the founder chooses another.
+/// The depth of the list's tree under relation 1, unless the founder chooses another.
 pub const DEFAULT_LIST_DEPTH: u8 = 16;
 /// The deepest tree.
 pub(crate) const MAX_LIST_DEPTH: u8 = 20;
@@ -54,6 +54,21 @@ pub fn check_parameters(
         what,
         format!("the list's depth must be 1 to {MAX_LIST_DEPTH}"),
     )
+}
+
+/// Whether these keys prove requests whose bodies name `relation`.
+///
+/// Relation 2 takes the circuits of mints and registrations over as they are, and those requests go
+/// on naming relation 1. Repeating one is safe only because it gets the same id, and the id covers
+/// the relation.
+fn serves(keys: &CircuitKeys, relation: Version) -> bool {
+    let is_taken_over = keys.relation == Version::SECOND.number()
+        && [Circuit::Mint.name(), Circuit::Register.name()].contains(&keys.name.as_str());
+    if is_taken_over {
+        relation == Version::FIRST
+    } else {
+        keys.relation == relation.number()
+    }
 }
 
 /// A network file that is consistent, and signed by a quorum of its own committee.
@@ -112,7 +127,8 @@ impl CheckedNetwork {
                     signature: Bytes([0; 64]),
                 },
                 list: List::new(),
-                tree,
+                first_tree: Some(tree),
+                second_tree: None,
             },
             file,
             relations: Relations::default(),
@@ -245,7 +261,7 @@ impl CheckedNetwork {
         &self.config().issuers[0]
     }
 
-    /// The depth of the list's tree.
+    /// The depth of the list's tree under relation 1.
     pub fn list_depth(&self) -> u8 {
         self.list_depth
     }
@@ -262,20 +278,32 @@ impl CheckedNetwork {
         self.relations.get(version)
     }
 
-    /// The relation that a new request is made under: the newest that has keys for its circuit.
+    /// The relations that this release knows and that have keys in use for a circuit, the newest
+    /// first. It is an error if there are none.
     #[doc(hidden)]
-    pub fn newest_relation(&self, circuit: &str) -> Result<&'static dyn Relation, Error> {
-        let mut known = self.relations.newest_first();
-        known
-            .find(|relation| self.current_keys(relation.version(), circuit).is_ok())
-            .ok_or_else(|| self.lack_of_keys(circuit))
+    pub fn relations_for(&self, circuit: &str) -> Result<Vec<&'static dyn Relation>, Error> {
+        let known = self.relations.newest_first();
+        let with_keys: Vec<_> = known
+            .filter(|relation| self.current_keys(relation.version(), circuit).is_ok())
+            .collect();
+        if with_keys.is_empty() {
+            return Err(self.lack_of_keys(circuit));
+        }
+        Ok(with_keys)
+    }
+
+    /// Whether there are keys in use for the relation's standard transfer.
+    #[doc(hidden)]
+    pub fn is_live(&self, relation: Version) -> bool {
+        self.current_keys(relation, Circuit::Transfer(Shape::Standard).name())
+            .is_ok()
     }
 
     /// The latest keys that are in use for one circuit of one relation.
     #[doc(hidden)]
     pub fn current_keys(&self, relation: Version, circuit: &str) -> Result<&CircuitKeys, Error> {
         self.keys_in_use(circuit)
-            .filter(|keys| keys.relation == relation.number())
+            .filter(|keys| serves(keys, relation))
             .max_by_key(|keys| keys.version)
             .ok_or_else(|| self.lack_of_keys(circuit))
     }
@@ -312,7 +340,7 @@ impl CheckedNetwork {
         let (body, version) = (&request.body, request.circuit_version);
         let keys = self.circuit(body.action.circuit().name(), version)?;
         // Keys of another relation would read the same public inputs with another meaning.
-        if keys.relation != body.relation.number() {
+        if !serves(keys, body.relation) {
             let cause = format!(
                 "version {version} of `{}` is for relation {}, and the request names relation {}",
                 keys.name, keys.relation, body.relation

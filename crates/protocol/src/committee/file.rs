@@ -78,7 +78,7 @@ pub struct CircuitKeys {
     pub relation: u32,
     /// Whether it serves only to check what is already final.
     pub retired: bool,
-    /// The depth of the list's tree.
+    /// The depth of the list's tree under relation 1. Relation 2's tree has one depth.
     pub list_depth: u8,
     /// BLAKE3 of the proving key's file.
     pub proving_key_hash: Bytes<32>,

@@ -2,8 +2,12 @@
 
 use super::checked::CheckedNetwork;
 use crate::crypto::{Purpose, RegulatorKey, signed_by};
-use crate::regulation::{CheckedPolicy, EPOCHS_PER_KEY, Policy, PolicyHeader, PolicyTerms, Waiver};
+use crate::regulation::{
+    CheckedPolicy, EPOCHS_PER_KEY, ListTree, OpenPeriods, Period, PeriodLimits, Policy,
+    PolicyHeader, PolicyTerms, SecondTerms, TIERS, Waiver, WholeTree,
+};
 use crate::requests::{Authority, Certificate, Request};
+use crate::values::ListRoot;
 use crate::{Bytes, Error, Id, digest};
 
 const OTHER_LIST: &str = "the list is not the one that its header names";
@@ -109,10 +113,26 @@ impl PolicyHeader {
 }
 
 impl Waiver {
-    /// The waiver for the request `id`: the widest policy, for that request alone.
-    pub fn new(id: Id, key: &RegulatorKey, network: &CheckedNetwork) -> Self {
+    /// The waiver for the request `id`: the widest policy, for that request alone. A transfer of
+    /// relation 2 is `booked` in a period, and its waiver opens just that one.
+    pub fn new(
+        id: Id,
+        booked: Option<Period>,
+        key: &RegulatorKey,
+        network: &CheckedNetwork,
+    ) -> Self {
+        let widest = PeriodLimits {
+            exempts_redemptions: true,
+            ..PeriodLimits::UNSET
+        };
+        let second = booked.map(|period| SecondTerms {
+            root: WholeTree::empty().root(),
+            periods: OpenPeriods::only(period),
+            limits: [widest; TIERS],
+        });
         let terms = PolicyTerms {
             waiver_for: Some(id),
+            second,
             ..network.initial_policy().header.terms
         };
         Self(terms.sign(key, network.id()))
@@ -137,18 +157,25 @@ impl Policy {
     pub fn verify(self, network: &CheckedNetwork) -> Result<CheckedPolicy, Error> {
         // The cheap hash comes first, so that only the regulator can make anyone build a tree.
         self.check_list(network)?;
-        let signed = &self.header.terms;
-        let (terms, tree) = PolicyTerms::new(
-            signed.epoch,
-            signed.limits,
-            &self.list,
-            network.list_depth(),
-        )?;
-        Error::unless(terms == *signed, "policy", OTHER_LIST)?;
+        let (signed, list) = (self.header.terms, self.list);
+        let is_signed = |holds| Error::unless(holds, "policy", OTHER_LIST);
+        is_signed(signed.entries as usize == list.len())?;
+        let (mut first_tree, mut second_tree) = (None, None);
+        if signed.second.is_none() || signed.root != ListRoot::default() {
+            let tree = first_tree.insert(ListTree::new(&list, network.list_depth())?);
+            is_signed(tree.root() == signed.root)?;
+        }
+        if let Some(second) = signed.second {
+            second_tree = (!list.is_empty())
+                .then(|| WholeTree::new(&list))
+                .transpose()?;
+            is_signed(second_tree.as_ref().unwrap_or(WholeTree::empty()).root() == second.root)?;
+        }
         Ok(CheckedPolicy {
             header: self.header,
-            list: self.list,
-            tree,
+            list,
+            first_tree,
+            second_tree,
         })
     }
 }

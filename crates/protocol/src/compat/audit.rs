@@ -6,10 +6,10 @@ use paxpay_blindsig::Scalar;
 use super::address::Payee;
 use super::certificate::Certificate;
 use super::coin::{ComplianceCoin, Entry, EntryKind};
-use super::convert::{Released, armored, recast, twins};
+use super::convert::{Released, armored, recast, too_new, twins};
 use super::draft::Draft;
 use super::request::{Body, ProofBytes};
-use crate::live::{self, FirstRelation};
+use crate::live::{self, FirstRelation, Period, Version};
 pub use crate::live::{
     CHECKPOINT_CIRCUIT, CHUNK_ENTRIES, HISTORY_CIRCUIT, PAYEES, STATE_TAG, TALLIES, TOTAL_BITS,
 };
@@ -117,7 +117,8 @@ impl Released for Tally {
             high,
         } = self.clone();
         live::Tally {
-            kind,
+            kind: Some(kind),
+            periods: live::Tally::ALL_PERIODS,
             payees,
             at_least,
             counts,
@@ -129,6 +130,7 @@ impl Released for Tally {
     fn from_live(tally: &live::Tally) -> Result<Self, Error> {
         let live::Tally {
             kind,
+            periods,
             payees,
             at_least,
             counts,
@@ -136,7 +138,9 @@ impl Released for Tally {
             high,
         } = tally.clone();
         Ok(Self {
-            kind,
+            kind: kind
+                .filter(|_| periods == live::Tally::ALL_PERIODS)
+                .ok_or_else(too_new)?,
             payees,
             at_least,
             counts,
@@ -208,7 +212,7 @@ impl State {
 
     /// All that is published of it.
     pub fn commitment(&self) -> Element {
-        self.to_live().commitment()
+        self.to_live().commitment(Version::FIRST)
     }
 
     /// The state after more entries.
@@ -265,13 +269,13 @@ impl CheckpointOpening {
 
     /// What it opens.
     pub fn subject(&self) -> Subject {
-        recast(&self.to_live().subject(&FirstRelation))
+        recast(&self.to_live().subject(&FirstRelation, Period::NONE))
     }
 }
 
 /// The public inputs of the `history` circuit.
 pub fn history_inputs(before: Element, after: Element, tallies: &[Tally; TALLIES]) -> Vec<Field> {
-    live::history_inputs(before, after, &live_tallies(tallies))
+    live::history_inputs(Version::FIRST, before, after, &live_tallies(tallies))
 }
 
 /// The public inputs of the `checkpoint` circuit.
@@ -280,7 +284,12 @@ pub fn checkpoint_inputs(
     last: Element,
     tallies: &[Tally; TALLIES],
 ) -> Vec<Field> {
-    live::checkpoint_inputs(&subject.to_live(), last, &live_tallies(tallies))
+    live::checkpoint_inputs(
+        Version::FIRST,
+        &subject.to_live(),
+        last,
+        &live_tallies(tallies),
+    )
 }
 
 /// What a checkpoint keeps of the auditor's challenge.

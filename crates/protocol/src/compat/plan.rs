@@ -114,7 +114,9 @@ impl TransferPlan {
         policy: Option<(&PolicyTerms, &ListTree)>,
     ) -> Result<Witness, Error> {
         let terms = policy.map(|(terms, _)| terms.to_live());
-        let policy = terms.as_ref().zip(policy.map(|(_, tree)| &tree.live));
+        let policy = terms
+            .as_ref()
+            .zip(policy.map(|(_, tree)| live::Tree::First(&tree.live)));
         Witness::from_live(&self.to_live().witness(&draft.to_live(), key, policy)?)
     }
 }

@@ -2,7 +2,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::convert::{Released, armored, recast, twins};
+use super::convert::{Released, armored, recast, too_new, twins};
 use super::list::{List, ListTree};
 use super::network::Network;
 use crate::live::{self, RegulatorKey};
@@ -100,7 +100,7 @@ impl PolicyHeader {
 impl Waiver {
     /// The waiver for the request `id`.
     pub fn new(id: Id, key: &RegulatorKey, network: &Network) -> Self {
-        recast(&live::Waiver::new(id, key, network))
+        recast(&live::Waiver::new(id, None, key, network))
     }
 }
 
@@ -119,7 +119,11 @@ impl Policy {
     /// Checks the signature, and that the list is the one signed for.
     pub fn verify(self, network: &Network) -> Result<CheckedPolicy, Error> {
         let tree = ListTree {
-            live: self.to_live().verify(network)?.tree,
+            live: self
+                .to_live()
+                .verify(network)?
+                .first_tree
+                .ok_or_else(too_new)?,
         };
         Ok(CheckedPolicy {
             header: self.header,

@@ -27,6 +27,7 @@ impl Released for Witness {
         live::Witness {
             statement: self.statement.to_live(),
             secrets: self.secrets.clone(),
+            period_secrets: None,
         }
     }
 
@@ -48,13 +49,13 @@ impl Witness {
 
     /// The serials that these secrets give a transfer.
     pub fn serials(&self) -> Vec<Field> {
-        let serials = FirstRelation::serials(&self.to_live());
+        let serials = self.to_live().serials();
         serials.into_iter().map(Serial::field).collect()
     }
 
     /// The digests of the coins that these secrets create.
     pub fn output_digests(&self) -> Vec<Field> {
-        FirstRelation::output_digests(&self.to_live())
+        FirstRelation.output_digests(&self.to_live())
     }
 
     /// The rules that the witness breaks. It is valid if there are none.

@@ -89,7 +89,9 @@ pub struct Request {
 twins!(Action, Body, Request);
 
 impl Shape {
-    pub(super) const fn live(self) -> live::Shape {
+    /// Its live twin.
+    #[doc(hidden)]
+    pub const fn live(self) -> live::Shape {
         match self {
             Self::Standard => live::Shape::Standard,
             Self::Wide => live::Shape::Wide,

@@ -87,14 +87,35 @@ pub fn standing(total: Field, generation: Field, tier: Field) -> Field {
     total + power_of_two(64) * generation + power_of_two(96) * tier
 }
 
+/// The widths of what relation 2 adds to a [`standing`]: the period, and for that period the amount
+/// sent, the amount taken in and the number of transfers.
+pub const COUNTER_BITS: [usize; 4] = [12, 64, 64, 32];
+/// Where the first of those begins.
+pub const COUNTERS_START: usize = 98;
+/// Where a history entry's period begins.
+pub const ENTRY_PERIOD_START: usize = 66 + MESSAGE_BITS;
+
+/// What the counters add to a [`standing`]. Relation 1 takes only a coin whose counters are zero.
+pub fn counters(counters: [Field; 4]) -> Field {
+    let highest_first = counters.iter().zip(COUNTER_BITS).rev();
+    let packed = highest_first.fold(Field::from(0u8), |above, (counter, bits)| {
+        above * power_of_two(bits) + counter
+    });
+    packed * power_of_two(COUNTERS_START)
+}
+
 /// A compliance coin's digest.
 pub fn compliance_coin(owner: Field, rho: Field, standing: Field, history: Field) -> Field {
     tagged(tags::COMPLIANCE_COIN, &[owner, rho, standing, history])
 }
 
-/// A history entry in one element: 64 bits of amount, 2 of kind, and the low bits of the payee.
-pub(crate) fn entry(amount: Field, kind: u8, payee: Field) -> Field {
-    amount + power_of_two(64) * Field::from(kind) + power_of_two(66) * payee_bits(payee)
+/// A history entry in one element: 64 bits of amount, 2 of kind, the low bits of the payee, and the
+/// period.
+pub(crate) fn entry(amount: Field, kind: u8, payee: Field, period: Field) -> Field {
+    amount
+        + power_of_two(64) * Field::from(kind)
+        + power_of_two(66) * payee_bits(payee)
+        + power_of_two(ENTRY_PERIOD_START) * period
 }
 
 /// What a history entry keeps of a payee's `apk`. Entries must be compared by this alone.

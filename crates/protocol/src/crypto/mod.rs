@@ -2,6 +2,7 @@
 
 pub mod hashes;
 mod keyring;
+pub mod poseidon;
 mod signing;
 
 pub use keyring::{IssuerKey, IssuerKeys, Keyring, RegulatorKey, ValidatorKey};

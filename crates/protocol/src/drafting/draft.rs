@@ -186,7 +186,7 @@ impl Draft {
             generation: admission.generation,
             tier: admission.tier,
             total: admission.opening_total,
-            history: Element::default(),
+            ..ComplianceCoin::default()
         };
         Self::new(
             relation,
@@ -260,6 +260,7 @@ impl Draft {
         Witness {
             statement: Statement::new(&self.body, outputs, policy),
             secrets,
+            period_secrets: None,
         }
     }
 

@@ -2,6 +2,9 @@
 
 mod draft;
 mod plan;
+mod plan_witness;
 
 pub use draft::{Draft, NewCoin, Opening};
-pub use plan::{Destination, PlannedPayment, TransferPlan, checkpoint_context, direct_context};
+pub use plan::{
+    Booking, Destination, PlannedPayment, TransferPlan, checkpoint_context, direct_context,
+};

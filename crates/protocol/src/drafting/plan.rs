@@ -3,7 +3,6 @@
 
 use std::io;
 
-use ark_bls12_377::G1Affine;
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::draft::{Draft, NewCoin, PaymentSlot};
@@ -12,14 +11,14 @@ use crate::encryption::{NoteKey, pad, seal, unpad, unseal};
 use crate::money::{
     Coin, ComplianceCoin, Entry, EntryKind, Payee, Signed, SpendingKey, ViewingKey,
 };
-use crate::regulation::{ListTree, PolicyTerms};
-use crate::relations::{Compliance, Input, Relation, Witness};
+use crate::regulation::{Period, Usage};
+use crate::relations::Relation;
 use crate::requests::{Action, Body, Shape, Transfer};
 use crate::values::{Owner, Rho, Serial};
 use crate::version::Version;
 use crate::{Bytes, Element, Error, Field, Id, Secret, digest};
 
-const WHAT: &str = "transfer";
+pub(super) const WHAT: &str = "transfer";
 
 /// Where an amount goes.
 #[derive(Clone, Copy, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
@@ -50,9 +49,20 @@ pub struct PlannedPayment {
 }
 
 impl PlannedPayment {
-    fn is_redemption(&self) -> bool {
+    /// Whether it goes back to the issuer.
+    pub fn is_redemption(&self) -> bool {
         matches!(self.to, Destination::Issuer(_))
     }
+}
+
+/// How a regulated transfer of relation 2 counts against the limits. Both fields shape the next
+/// compliance coin and so the id, which is why they are in the plan and not read from the policy.
+#[derive(Clone, Copy, Default, BorshSerialize, BorshDeserialize)]
+pub struct Booking {
+    /// The period that it is booked in.
+    pub period: Period,
+    /// Whether its redemption is left out of the limits.
+    pub exempts_redemption: bool,
 }
 
 /// All that is needed to rebuild and prove a transfer.
@@ -74,6 +84,8 @@ pub struct TransferPlan {
     pub payments: Vec<PlannedPayment>,
     /// In a checkpoint, the hash of the auditor's challenge.
     pub challenge: Option<Bytes<32>>,
+    /// The default under relation 1, and on a plain network.
+    pub booking: Booking,
 }
 
 /// Where a transfer's context comes from. The first release had only the first two, as an `Option`.
@@ -89,7 +101,11 @@ impl BorshSerialize for TransferPlan {
         self.secret.serialize(writer)?;
         self.relation.write_before(&self.shape, writer)?;
         (self.time, &self.inputs, &self.compliance).serialize(writer)?;
-        (&self.payments, self.context_source()).serialize(writer)
+        (&self.payments, self.context_source()).serialize(writer)?;
+        if self.relation != Version::FIRST {
+            self.booking.serialize(writer)?;
+        }
+        Ok(())
     }
 }
 
@@ -108,7 +124,12 @@ impl BorshDeserialize for TransferPlan {
                 return Err(io::Error::other("a direct payment must be alone"));
             }
         }
+        let booking = match relation {
+            Version::FIRST => Booking::default(),
+            _ => Booking::deserialize_reader(reader)?,
+        };
         Ok(Self {
+            booking,
             relation,
             secret,
             shape,
@@ -150,6 +171,34 @@ impl TransferPlan {
             .sum()
     }
 
+    /// What it gives back to the issuer.
+    pub fn redeemed(&self) -> u64 {
+        let redemption = self
+            .payments
+            .first()
+            .filter(|payment| payment.is_redemption());
+        redemption.map_or(0, |payment| payment.amount)
+    }
+
+    /// What it uses up of the limits.
+    pub fn usage(&self) -> Usage {
+        let payment_coins = self.inputs.iter().filter(|input| !input.coin.is_change);
+        let received: u128 = payment_coins
+            .map(|input| u128::from(input.coin.value))
+            .sum();
+        let redeemed = u128::from(self.redeemed());
+        let exempt = if self.booking.exempts_redemption {
+            redeemed
+        } else {
+            0
+        };
+        Usage {
+            sent: self.sent() - exempt,
+            intake: received.saturating_sub(redeemed),
+            transfers: 1,
+        }
+    }
+
     /// The `rho` of everything that it spends.
     pub fn spent_rhos(&self) -> impl Iterator<Item = Rho> {
         self.inputs
@@ -186,7 +235,7 @@ impl TransferPlan {
         serials.map(Serial::from_field).collect()
     }
 
-    fn entry_blinding(&self, slot: usize) -> Field {
+    pub(super) fn entry_blinding(&self, slot: usize) -> Field {
         self.secret.derive_field("entry blinding", &(slot as u32))
     }
 
@@ -197,6 +246,7 @@ impl TransferPlan {
             amount,
             payee,
             blinding: Element(self.entry_blinding(slot)),
+            period: self.booking.period,
         };
         let payment_coins = self
             .inputs
@@ -302,12 +352,24 @@ impl TransferPlan {
             rho: Rho::default(),
         })];
         if let Some(Signed { coin, .. }) = self.compliance {
-            let total = u64::try_from(u128::from(coin.total) + self.sent())
-                .map_err(|_| Error::invalid(WHAT, "the account's total would overflow"))?;
+            let (usage, overflow) = (self.usage(), || {
+                Error::invalid(WHAT, "the account's total would overflow")
+            });
+            let total =
+                u64::try_from(u128::from(coin.total) + usage.sent).map_err(|_| overflow())?;
+            let counters = match self.relation {
+                Version::FIRST => coin.counters,
+                _ => coin
+                    .counters
+                    .in_period(self.booking.period)
+                    .after(usage)
+                    .ok_or_else(overflow)?,
+            };
             let history = Entry::extend_all(coin.history, &self.entries());
             kept.push(NewCoin::Compliance(ComplianceCoin {
                 total,
                 history,
+                counters,
                 ..coin
             }));
         }
@@ -340,14 +402,10 @@ impl TransferPlan {
         let slots: Vec<_> = (0..self.shape.recipients())
             .map(|slot| self.payment_slot(slot, &own))
             .collect();
-        let redemption = self
-            .payments
-            .first()
-            .filter(|payment| payment.is_redemption());
         let action = Action::Transfer(Transfer {
             shape: self.shape,
             serials,
-            redeemed: redemption.map_or(0, |payment| payment.amount),
+            redeemed: self.redeemed(),
             self_note: self.self_note(relation.plan_bytes(self.shape), key, network)?,
         });
         let context = match self.context_source() {
@@ -364,73 +422,5 @@ impl TransferPlan {
             context,
             network,
         )
-    }
-
-    /// The signature of the one input that is never padding: the compliance coin, or on a plain
-    /// network the first coin. Padding slots repeat it, so that their pairings still hold.
-    fn real_signature(&self) -> Result<[G1Affine; 2], Error> {
-        let signature = match (&self.compliance, self.inputs.first()) {
-            (Some(account), _) => account.signature()?,
-            (None, Some(first)) => first.signature()?,
-            (None, None) => return Err(Error::invalid(WHAT, "it spends nothing")),
-        };
-        Ok(signature.points().into())
-    }
-
-    fn input(&self, slot: usize, real_signature: [G1Affine; 2]) -> Result<Input, Error> {
-        let Some(input) = self.inputs.get(slot) else {
-            return Ok(Input {
-                real: false,
-                is_change: false,
-                value: 0.into(),
-                rho: 0.into(),
-                signature: real_signature,
-            });
-        };
-        Ok(Input {
-            real: true,
-            is_change: input.coin.is_change,
-            value: input.coin.value.into(),
-            rho: input.coin.rho.field(),
-            signature: input.signature()?.points().into(),
-        })
-    }
-
-    /// The witness for this plan's `draft`. A regulated transfer needs its policy and that policy's
-    /// tree.
-    pub fn witness(
-        &self,
-        draft: &Draft,
-        key: &SpendingKey,
-        policy: Option<(&PolicyTerms, &ListTree)>,
-    ) -> Result<Witness, Error> {
-        let mut witness = draft.witness(policy.map(|(terms, _)| *terms));
-        let secrets = &mut witness.secrets;
-        secrets.ask = *key.ask();
-        let real_signature = self.real_signature()?;
-        for slot in 0..self.shape.inputs() {
-            secrets.inputs.push(self.input(slot, real_signature)?);
-        }
-        if let Some(Signed { coin, .. }) = self.compliance {
-            let (_, tree) = policy
-                .ok_or_else(|| Error::invalid(WHAT, "a regulated transfer needs a policy"))?;
-            let recipients = secrets
-                .payments
-                .iter()
-                .map(|payment| Owner::from_field(payment.owner));
-            let parties = std::iter::once(coin.owner).chain(recipients);
-            let slots = self.shape.inputs() + self.shape.recipients();
-            secrets.compliance = Some(Compliance {
-                rho: coin.rho.field(),
-                generation: coin.generation.into(),
-                tier: coin.tier.into(),
-                total: coin.total.into(),
-                history: coin.history.0,
-                signature: real_signature,
-                entry_blindings: (0..slots).map(|slot| self.entry_blinding(slot)).collect(),
-                paths: parties.map(|party| tree.path(party)).collect(),
-            });
-        }
-        Ok(witness)
     }
 }

@@ -6,7 +6,12 @@
 //! and shows that the last state has that coin's history and totals in range.
 
 use std::array::from_fn;
+use std::io;
+use std::ops::RangeInclusive;
 
+use crate::crypto::poseidon::Domain;
+use crate::regulation::Period;
+use crate::version::Version;
 use ark_ff::AdditiveGroup;
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::Scalar;
@@ -39,8 +44,10 @@ pub const STATE_TAG: Tag = Tag::new("paxpay/audit-state");
 /// A sum over the entries of one kind, and the range that it must lie in.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Tally {
-    /// The kind of entry.
-    pub kind: EntryKind,
+    /// The kind of entry, or none for every kind. Relation 1 needs one.
+    pub kind: Option<EntryKind>,
+    /// Only entries that were booked in these periods. Relation 1 needs [`Tally::ALL_PERIODS`].
+    pub periods: RangeInclusive<Period>,
     /// Only entries for these [`hashes::payee_bits`], of which there are up to [`PAYEES`]; if
     /// none, all.
     pub payees: Vec<Element>,
@@ -57,9 +64,12 @@ pub struct Tally {
 impl Tally {
     /// The greatest bound.
     pub const UNBOUNDED: u128 = (1 << TOTAL_BITS) - 1;
+    /// Takes in every entry, those from before periods too.
+    pub const ALL_PERIODS: RangeInclusive<Period> = Period::NONE..=Period::LAST;
     /// Holds for every history, and fills unused slots.
     pub const EMPTY: Self = Self {
-        kind: EntryKind::Paid,
+        kind: Some(EntryKind::Paid),
+        periods: Self::ALL_PERIODS,
         payees: Vec::new(),
         at_least: 1 << 64,
         counts: true,
@@ -71,7 +81,10 @@ impl Tally {
     pub(crate) fn total(&self, entries: &[Entry]) -> u128 {
         let named = |entry: &Entry| self.payees.is_empty() || self.payees.contains(&entry.payee);
         let matching = entries.iter().filter(|entry| {
-            entry.kind == self.kind && named(entry) && u128::from(entry.amount) >= self.at_least
+            self.kind.is_none_or(|kind| kind == entry.kind)
+                && self.periods.contains(&entry.period)
+                && named(entry)
+                && u128::from(entry.amount) >= self.at_least
         });
         matching
             .map(|entry| {
@@ -103,11 +116,12 @@ pub struct State {
 
 impl State {
     /// All that is published of it.
-    pub fn commitment(&self) -> Element {
-        Element(tagged(
-            STATE_TAG,
-            &[&[self.blinding, self.history.0], &self.totals[..]].concat(),
-        ))
+    pub fn commitment(&self, relation: Version) -> Element {
+        let inputs = [&[self.blinding, self.history.0], &self.totals[..]].concat();
+        Element(match relation {
+            Version::FIRST => tagged(STATE_TAG, &inputs),
+            _ => Domain::AuditState.hash(&inputs),
+        })
     }
 
     /// The state after more entries.
@@ -125,11 +139,16 @@ impl State {
 }
 
 /// The public inputs of the `history` circuit.
-pub fn history_inputs(before: Element, after: Element, tallies: &[Tally; TALLIES]) -> Vec<Field> {
+pub fn history_inputs(
+    relation: Version,
+    before: Element,
+    after: Element,
+    tallies: &[Tally; TALLIES],
+) -> Vec<Field> {
     let mut inputs = vec![before.0, after.0];
     for tally in tallies {
         inputs.extend([
-            (tally.kind as u8).into(),
+            tally.kind.map_or(0, |kind| kind as u8).into(),
             tally.at_least.into(),
             Field::from(tally.counts),
             Field::from(!tally.payees.is_empty()),
@@ -141,6 +160,9 @@ pub fn history_inputs(before: Element, after: Element, tallies: &[Tally; TALLIES
                 .or(tally.payees.first())
                 .map_or(Field::ZERO, |payee| payee.0)
         }));
+        if relation != Version::FIRST {
+            inputs.extend([tally.periods.start().field(), tally.periods.end().field()]);
+        }
     }
     inputs
 }
@@ -154,10 +176,15 @@ pub struct Subject {
     pub owner: Owner,
     /// The generation of the sender's account.
     pub generation: u32,
+    /// Under relation 2, the checkpoint is booked in this period or a later one. Nothing more can
+    /// then be booked in an earlier one.
+    #[borsh(skip)]
+    pub booked_from: Period,
 }
 
 /// The public inputs of the `checkpoint` circuit.
 pub fn checkpoint_inputs(
+    relation: Version,
     subject: &Subject,
     last: Element,
     tallies: &[Tally; TALLIES],
@@ -174,6 +201,7 @@ pub fn checkpoint_inputs(
     ]
     .into_iter()
     .chain(bounds)
+    .chain((relation != Version::FIRST).then(|| subject.booked_from.field()))
     .collect()
 }
 
@@ -215,7 +243,7 @@ impl CheckpointOpening {
     }
 
     /// What it opens, if the checkpoint was made under `relation`.
-    pub fn subject(&self, relation: &dyn Relation) -> Subject {
+    pub fn subject(&self, relation: &dyn Relation, booked_from: Period) -> Subject {
         let messages = [
             self.other_messages[0],
             self.other_messages[1],
@@ -231,6 +259,7 @@ impl CheckpointOpening {
             commitment: Element(commitment),
             owner: self.coin.owner,
             generation: self.coin.generation,
+            booked_from,
         }
     }
 }
@@ -245,7 +274,7 @@ pub struct Chain {
 }
 
 /// A holder's answer to an auditor. It shows no `rho` and no transfer's secret.
-#[derive(Clone, BorshSerialize, BorshDeserialize)]
+#[derive(Clone)]
 pub struct AuditProof {
     /// What is claimed, as the holder wrote it.
     pub statement: String,
@@ -265,6 +294,51 @@ pub struct AuditProof {
     pub disclosed: Vec<Entry>,
     /// One per set of tallies.
     pub chains: Vec<Chain>,
+    /// Whether the history has entries from before periods. It is proved, and may be true, only if
+    /// the statement names periods.
+    pub has_undated_entries: bool,
+}
+
+impl BorshSerialize for AuditProof {
+    fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
+        (
+            &self.statement,
+            self.holder,
+            self.generation,
+            &self.checkpoint,
+        )
+            .serialize(writer)?;
+        (&self.certificate, self.context_salt, self.circuit_versions).serialize(writer)?;
+        (&self.disclosed, &self.chains).serialize(writer)?;
+        if self.checkpoint.relation != Version::FIRST {
+            self.has_undated_entries.serialize(writer)?;
+        }
+        Ok(())
+    }
+}
+
+impl BorshDeserialize for AuditProof {
+    fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
+        let (statement, holder, generation) = BorshDeserialize::deserialize_reader(reader)?;
+        let checkpoint = Body::deserialize_reader(reader)?;
+        let (certificate, context_salt, circuit_versions) =
+            BorshDeserialize::deserialize_reader(reader)?;
+        let (disclosed, chains) = BorshDeserialize::deserialize_reader(reader)?;
+        let has_undated_entries =
+            checkpoint.relation != Version::FIRST && bool::deserialize_reader(reader)?;
+        Ok(Self {
+            statement,
+            holder,
+            generation,
+            checkpoint,
+            certificate,
+            context_salt,
+            circuit_versions,
+            disclosed,
+            chains,
+            has_undated_entries,
+        })
+    }
 }
 
 impl Armored for AuditProof {

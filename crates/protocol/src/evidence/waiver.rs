@@ -5,13 +5,15 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use crate::armor::Armored;
 use crate::crypto::hashes;
 use crate::drafting::{Draft, NewCoin};
+use crate::regulation::Period;
 use crate::relations::Relation;
 use crate::requests::{Action, Body, Transfer};
 use crate::values::Owner;
+use crate::version::Version;
 use crate::{Element, Error, Id};
 
 /// The opening of a transfer's outputs. It shows the sender, each recipient and amount, the change,
-/// and the account's tier, generation and lifetime total. The sum of the coins that were spent
+/// and the account's tier, generation, lifetime total and counters. The sum of the coins that were spent
 /// follows from those. It gives no means to follow the new coins.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct WaiverRequest {
@@ -34,6 +36,8 @@ pub struct OpenedTransfer {
     pub payments: Vec<(Owner, u64)>,
     /// The amount given back to the issuer.
     pub redeemed: u64,
+    /// Under relation 2, the period that it is booked in.
+    pub period: Option<Period>,
 }
 
 impl WaiverRequest {
@@ -98,6 +102,7 @@ impl WaiverRequest {
             sender: account.owner,
             payments,
             redeemed: *redeemed,
+            period: (self.body.relation != Version::FIRST).then_some(account.counters.period),
         })
     }
 }

@@ -1,5 +1,9 @@
 //! Coins, compliance coins and history entries. None has `Debug`: their fields are private data.
 
+use std::io;
+
+use crate::regulation::{Counters, Period};
+use crate::version::{read_with, write_with};
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::Signature;
 
@@ -33,7 +37,7 @@ impl Coin {
 }
 
 /// The state of a regulated account. Each transfer spends it and creates its successor.
-#[derive(Clone, Copy, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct ComplianceCoin {
     /// Who can spend it.
     pub owner: Owner,
@@ -43,17 +47,61 @@ pub struct ComplianceCoin {
     pub generation: u32,
     /// Chooses the limits.
     pub tier: u8,
-    /// All that the account has paid and redeemed.
+    /// All that has counted against the lifetime limit.
     pub total: u64,
     /// The commitment to its entries; zero while there are none.
     pub history: Element,
+    /// What it has done in its latest period.
+    pub counters: Counters,
+}
+
+/// Set in the last byte of the encoded history if counters follow. No field element has that bit, so
+/// a coin without counters keeps the encoding of the first release.
+const HAS_COUNTERS: u8 = 0x80;
+
+impl BorshSerialize for ComplianceCoin {
+    fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
+        (self.owner, self.rho, self.generation, self.tier, self.total).serialize(writer)?;
+        let mut history = self.history.to_bytes();
+        if self.counters == Counters::default() {
+            return history.serialize(writer);
+        }
+        history[47] |= HAS_COUNTERS;
+        (history, self.counters).serialize(writer)
+    }
+}
+
+impl BorshDeserialize for ComplianceCoin {
+    fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
+        let (owner, rho, generation, tier, total) = BorshDeserialize::deserialize_reader(reader)?;
+        let (mut history, mut counters) =
+            (<[u8; 48]>::deserialize_reader(reader)?, Counters::default());
+        if history[47] & HAS_COUNTERS != 0 {
+            history[47] ^= HAS_COUNTERS;
+            counters = Counters::deserialize_reader(reader)?;
+            if counters == Counters::default() {
+                return Err(io::Error::other("counters of zero must be left out"));
+            }
+        }
+        let history = Element::from_slice(&history, "field element").map_err(io::Error::other)?;
+        Ok(Self {
+            owner,
+            rho,
+            generation,
+            tier,
+            total,
+            history,
+            counters,
+        })
+    }
 }
 
 impl ComplianceCoin {
     /// The hash whose low bits are signed.
     pub fn digest(&self) -> Field {
         let standing =
-            hashes::standing(self.total.into(), self.generation.into(), self.tier.into());
+            hashes::standing(self.total.into(), self.generation.into(), self.tier.into())
+                + hashes::counters(self.counters.fields());
         hashes::compliance_coin(
             self.owner.field(),
             self.rho.field(),
@@ -100,7 +148,7 @@ pub enum EntryKind {
 }
 
 /// One link of a compliance coin's history.
-#[derive(Clone, Copy, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Entry {
     /// What happened.
     pub kind: EntryKind,
@@ -110,6 +158,33 @@ pub struct Entry {
     pub payee: Element,
     /// Hides the entry.
     pub blinding: Element,
+    /// The period that its transfer was booked in.
+    pub period: Period,
+}
+
+impl BorshSerialize for Entry {
+    fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
+        let period = Some(self.period).filter(|period| *period != Period::NONE);
+        write_with(&self.kind, period, writer)?;
+        (self.amount, self.payee, self.blinding).serialize(writer)
+    }
+}
+
+impl BorshDeserialize for Entry {
+    fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
+        let (kind, period) = read_with(reader)?;
+        if period == Some(Period::NONE) {
+            return Err(io::Error::other("a period of zero must be left out"));
+        }
+        let (amount, payee, blinding) = BorshDeserialize::deserialize_reader(reader)?;
+        Ok(Self {
+            kind,
+            amount,
+            payee,
+            blinding,
+            period: period.unwrap_or_default(),
+        })
+    }
 }
 
 impl Entry {
@@ -122,7 +197,12 @@ impl Entry {
 
     /// The history that follows `history` by this entry.
     pub fn extend(&self, history: Element) -> Element {
-        let entry = hashes::entry(self.amount.into(), self.kind as u8, self.payee.0);
+        let entry = hashes::entry(
+            self.amount.into(),
+            self.kind as u8,
+            self.payee.0,
+            self.period.field(),
+        );
         Element(hashes::extend_history(history.0, entry, self.blinding.0))
     }
 }

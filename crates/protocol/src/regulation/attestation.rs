@@ -2,7 +2,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::policy::TIERS;
+use super::terms::TIERS;
 use crate::armor::Armored;
 use crate::crypto::{Purpose, RegulatorKey, hashes, signed_by};
 use crate::values::Owner;

@@ -101,7 +101,7 @@ pub struct ListTree {
 
 impl ListTree {
     /// Builds the tree, with about one hash per entry.
-    pub(crate) fn new(list: &List, depth: u8) -> Result<Self, Error> {
+    pub fn new(list: &List, depth: u8) -> Result<Self, Error> {
         let cause = format!(
             "it has {} entries, and this network's tree holds {}",
             list.len(),

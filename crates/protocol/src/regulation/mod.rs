@@ -2,11 +2,16 @@
 
 mod attestation;
 pub(crate) mod list;
+mod period;
 mod policy;
+mod terms;
+mod whole_tree;
 
 pub use attestation::{Admission, Attestation};
 pub use list::{KEY_BITS, LEAF_FIELDS, List, ListPath, ListTree, Restriction};
-pub use policy::{
-    CheckedPolicy, EPOCHS_PER_KEY, LIST_PAGE_ENTRIES, Limits, Policy, PolicyHeader, PolicyTerms,
-    TIERS, Waiver,
+pub use period::{Counters, OpenPeriods, Period, PeriodLimits, Usage};
+pub use policy::{CheckedPolicy, EPOCHS_PER_KEY, Policy, PolicyHeader, Tree, Waiver};
+pub use terms::{LIST_PAGE_ENTRIES, Limits, PolicyTerms, SecondTerms, TIERS};
+pub use whole_tree::{
+    Leaf, MAX_LIST_ENTRIES, RANGE_BITS, STATUS_BITS, TREE_LEVELS, WholePath, WholeTree,
 };

@@ -1,100 +1,23 @@
 //! Policies: a signed header with the limits and the list's root, and the list.
 
+use std::io;
+
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::list::{List, ListTree};
+use super::list::{List, ListTree, Restriction};
+use super::terms::{LIST_PAGE_ENTRIES, PolicyTerms};
+use super::whole_tree::WholeTree;
 use crate::armor::Armored;
 use crate::crypto::{Purpose, RegulatorKey};
-use crate::values::ListRoot;
-use crate::{Bytes, Error, Id, digest};
-
-/// The number of tiers.
-pub const TIERS: usize = 4;
-
-/// The list travels and is stored in pages of this many entries.
-pub const LIST_PAGE_ENTRIES: usize = 4096;
+use crate::values::Owner;
+use crate::version::Version;
+use crate::{Bytes, Error, Id};
 
 /// Each regulator key has its own range of this many epochs, above those of the keys that it
 /// replaced. Nothing that a thief signs with a leaked key can then outrank its successor's policy.
 pub const EPOCHS_PER_KEY: u64 = 1_000_000;
 
-/// The limits of one tier, in minor units. Both are inclusive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
-pub struct Limits {
-    /// On what one transfer pays and redeems.
-    pub per_transfer: u64,
-    /// On all that an account ever pays and redeems.
-    pub lifetime: u64,
-}
-
-impl Limits {
-    /// No limit but the size of the numbers.
-    pub const WIDEST: Self = Self {
-        per_transfer: u64::MAX,
-        lifetime: u64::MAX,
-    };
-}
-
-/// What the regulator signs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
-pub struct PolicyTerms {
-    /// Rises with each policy.
-    pub epoch: u64,
-    /// By tier.
-    pub limits: [Limits; TIERS],
-    /// The root of the list's tree.
-    pub root: ListRoot,
-    /// The hash of the list itself, whose addresses the tree holds only in part.
-    pub list_hash: Bytes<32>,
-    /// The number of entries in the list.
-    pub entries: u32,
-    /// In a waiver, the one request that may use it.
-    pub waiver_for: Option<Id>,
-}
-
 impl PolicyTerms {
-    /// The terms over `list`, with its tree.
-    pub fn new(
-        epoch: u64,
-        limits: [Limits; TIERS],
-        list: &List,
-        depth: u8,
-    ) -> Result<(Self, ListTree), Error> {
-        let tree = ListTree::new(list, depth)?;
-        let (root, list_hash, entries) = (tree.root(), digest("list", list), list.len() as u32);
-        Ok((
-            Self {
-                epoch,
-                limits,
-                root,
-                list_hash,
-                entries,
-                waiver_for: None,
-            },
-            tree,
-        ))
-    }
-
-    /// The widest limits and an empty list: the terms of epoch 0, and of every waiver.
-    pub(crate) fn widest(depth: u8) -> Result<(Self, ListTree), Error> {
-        Self::new(0, [Limits::WIDEST; TIERS], &List::new(), depth)
-    }
-
-    /// The number of pages that the list takes; an empty list takes one.
-    pub fn pages(&self) -> u32 {
-        self.entries.div_ceil(LIST_PAGE_ENTRIES as u32).max(1)
-    }
-
-    /// Whether the two differ at most in their epochs and limits.
-    pub fn has_list_of(&self, other: &Self) -> bool {
-        (self.list_hash, self.root, self.entries) == (other.list_hash, other.root, other.entries)
-    }
-
-    /// Names the policy in proofs.
-    pub(crate) fn hash(&self) -> Bytes<32> {
-        digest("policy", self)
-    }
-
     /// Signs the terms.
     pub fn sign(self, key: &RegulatorKey, network: &Id) -> PolicyHeader {
         PolicyHeader {
@@ -147,18 +70,75 @@ impl Policy {
     }
 }
 
-/// An authentic policy, with the tree that proofs need.
-#[derive(Clone, BorshSerialize, BorshDeserialize)]
+/// The tree over a list that one relation's proofs need.
+#[derive(Clone, Copy)]
+#[expect(missing_docs, reason = "each is named after its relation")]
+pub enum Tree<'a> {
+    First(&'a ListTree),
+    Second(&'a WholeTree),
+}
+
+/// An authentic policy, with the trees that proofs need.
+#[derive(Clone)]
 pub struct CheckedPolicy {
     /// The header.
     pub header: PolicyHeader,
     /// The list.
     pub list: List,
-    /// The list's tree.
-    pub tree: ListTree,
+    /// Relation 1's tree, if the header has a root for it.
+    pub first_tree: Option<ListTree>,
+    /// Relation 2's tree, if the header has a root for it and the list is not empty.
+    pub second_tree: Option<WholeTree>,
+}
+
+/// Without terms for relation 2 there is just relation 1's tree, as in the first release.
+impl BorshSerialize for CheckedPolicy {
+    fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
+        (self.header, &self.list).serialize(writer)?;
+        match (self.header.terms.second, &self.first_tree) {
+            (None, Some(tree)) => tree.serialize(writer),
+            _ => (&self.first_tree, &self.second_tree).serialize(writer),
+        }
+    }
+}
+
+impl BorshDeserialize for CheckedPolicy {
+    fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
+        let (header, list) = <(PolicyHeader, List)>::deserialize_reader(reader)?;
+        let (first_tree, second_tree) = match header.terms.second {
+            None => (Some(ListTree::deserialize_reader(reader)?), None),
+            Some(_) => BorshDeserialize::deserialize_reader(reader)?,
+        };
+        Ok(Self {
+            header,
+            list,
+            first_tree,
+            second_tree,
+        })
+    }
 }
 
 impl CheckedPolicy {
+    /// The tree for a proof under `relation`.
+    pub fn tree(&self, relation: Version) -> Result<Tree<'_>, Error> {
+        let tree = match relation {
+            Version::FIRST => self.first_tree.as_ref().map(Tree::First),
+            _ if self.list.is_empty() => Some(Tree::Second(WholeTree::empty())),
+            _ => self.second_tree.as_ref().map(Tree::Second),
+        };
+        tree.ok_or_else(|| {
+            Error::invalid("policy", format!("it does not admit relation {relation}"))
+        })
+    }
+
+    /// What a proof under `relation` finds in the list for `owner`.
+    pub fn restriction(&self, relation: Version, owner: Owner) -> Restriction {
+        match self.tree(relation) {
+            Ok(Tree::First(tree)) => tree.restriction(owner),
+            _ => self.list.get(&owner).copied().unwrap_or_default(),
+        }
+    }
+
     /// The policy as it travels.
     pub fn to_policy(&self) -> Policy {
         Policy {

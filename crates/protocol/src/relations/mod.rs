@@ -6,11 +6,14 @@
 mod first;
 mod registry;
 mod relation;
+mod second;
+mod shared_rules;
 mod statement;
 mod witness;
 
 pub use first::{CircuitTags, FirstRelation};
 pub use registry::Relations;
 pub use relation::Relation;
+pub use second::SecondRelation;
 pub use statement::Statement;
-pub use witness::{Compliance, Input, Output, Rule, Secrets, Witness};
+pub use witness::{Compliance, Input, Output, PeriodSecrets, Rule, Secrets, Witness};

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use super::first::FirstRelation;
 use super::relation::Relation;
+use super::second::SecondRelation;
 use crate::Error;
 use crate::version::Version;
 
 /// The relations of this release. A new one is added here.
-const BUILT_IN: &[&dyn Relation] = &[&FirstRelation];
+const BUILT_IN: &[&dyn Relation] = &[&FirstRelation, &SecondRelation];
 
 /// Relations by their numbers. The default holds those of this release.
 #[derive(Clone)]

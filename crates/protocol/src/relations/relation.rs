@@ -42,6 +42,9 @@ pub trait Relation: Sync + RefUnwindSafe {
     /// The public inputs, in the order in which its circuits take them.
     fn public_inputs(&self, statement: &Statement) -> Vec<Field>;
 
+    /// The digests of the coins that a witness creates.
+    fn output_digests(&self, witness: &Witness) -> Vec<Field>;
+
     /// The rules that a witness breaks. The witness is valid if there are none.
     fn broken_rules(&self, witness: &Witness, committee: &PublicKey) -> BTreeSet<Rule>;
 
@@ -70,6 +73,13 @@ pub trait Relation: Sync + RefUnwindSafe {
             expect_count(transfer.self_note.len(), note_bytes, "bytes of self note")?;
         }
         action.check_form(regulated)?;
+        if request
+            .policy
+            .is_some_and(|header| !header.terms.admits(self.version()))
+        {
+            let cause = format!("its policy does not admit relation {}", self.version());
+            return Err(Error::invalid("request", cause));
+        }
         if !self.circuits(regulated).contains(&circuit) {
             let cause = format!(
                 "relation {} has no `{}` circuit",

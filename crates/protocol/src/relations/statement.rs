@@ -48,6 +48,17 @@ impl Statement {
         Ok(Self::new(&request.body, outputs, policy))
     }
 
+    /// The public inputs that every relation begins with: the serials, `cm`, and each `h_j` and `c_j`.
+    pub(super) fn coin_inputs(&self) -> Vec<Field> {
+        let mut inputs: Vec<_> = self.serials.iter().map(|serial| serial.field()).collect();
+        inputs.push(self.commitment);
+        for (base, blinded) in &self.outputs {
+            let (base, blinded) = (base.point(), blinded.point());
+            inputs.extend([base.x, base.y, blinded.x, blinded.y]);
+        }
+        inputs
+    }
+
     /// The circuit that proves it.
     pub fn circuit(&self) -> Circuit {
         self.terms.circuit()

@@ -9,7 +9,7 @@ use zeroize::{Zeroize, ZeroizeOnDrop};
 
 use super::statement::Statement;
 use crate::Field;
-use crate::regulation::ListPath;
+use crate::regulation::{ListPath, WholePath};
 
 /// A part of the relation. Each constraint of a circuit belongs to one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,7 +37,7 @@ pub enum Rule {
     ListPath,
     /// Neither the sender nor a recipient is sanctioned.
     Sanction,
-    /// The sender's generation may pay.
+    /// The sender's generation may pay. Under relation 2, a retired one spends no coin at all.
     Generation,
     /// The per-transfer limit holds.
     TransferLimit,
@@ -47,6 +47,17 @@ pub enum Rule {
     AuditState,
     /// In an audit, each tally counts the right entries, and ends in its range.
     Tally,
+    /// The transfer is booked in an open period, no older than its compliance coin's. In an audit
+    /// of some periods, the checkpoint is booked in a later one.
+    Period,
+    /// A redemption is left out of the limits only if the policy exempts it.
+    Exemption,
+    /// The limit on what is sent in a period holds.
+    SendingLimit,
+    /// The cap on what is taken in during a period holds.
+    IntakeCap,
+    /// The quota of transfers in a period holds.
+    Quota,
 }
 
 /// A coin spent, or padding.
@@ -81,7 +92,7 @@ pub struct Compliance {
     pub signature: [G1Affine; 2],
     /// One per input slot, then one per recipient's slot.
     pub entry_blindings: Vec<Field>,
-    /// The sender's, then one per recipient's slot.
+    /// Under relation 1, the sender's, then one per recipient's slot.
     #[zeroize(skip)]
     pub paths: Vec<ListPath>,
 }
@@ -107,6 +118,21 @@ pub struct Secrets {
     pub compliance: Option<Compliance>,
 }
 
+/// What relation 2 adds to the private side of a regulated transfer.
+#[derive(Clone, Default, Zeroize, ZeroizeOnDrop)]
+pub struct PeriodSecrets {
+    /// Of the compliance coin that is spent: its period, and what was sent, what was taken in and
+    /// how many transfers were made in that period.
+    pub counters: [Field; 4],
+    /// The period that the transfer is booked in.
+    pub period: Field,
+    /// Whether its redemption is left out of the limits.
+    pub exempts_redemption: bool,
+    /// The sender's, then one per recipient's slot.
+    #[zeroize(skip)]
+    pub paths: Vec<WholePath>,
+}
+
 /// Both sides of a proof.
 #[derive(Clone)]
 pub struct Witness {
@@ -114,4 +140,6 @@ pub struct Witness {
     pub statement: Statement,
     /// The private side.
     pub secrets: Secrets,
+    /// The rest of it, in a regulated transfer of relation 2.
+    pub period_secrets: Option<PeriodSecrets>,
 }

@@ -9,6 +9,8 @@ pub enum Shape {
     Standard,
     /// Four coins in; eight recipients and change out.
     Wide,
+    /// Sixteen coins in; only change out. Relation 1 lacks it.
+    Sweep,
 }
 
 impl Shape {
@@ -17,6 +19,7 @@ impl Shape {
         match self {
             Self::Standard => 2,
             Self::Wide => 4,
+            Self::Sweep => 16,
         }
     }
 
@@ -25,6 +28,7 @@ impl Shape {
         match self {
             Self::Standard => 1,
             Self::Wide => 8,
+            Self::Sweep => 0,
         }
     }
 }
@@ -46,6 +50,7 @@ impl Circuit {
         match self {
             Self::Transfer(Shape::Standard) => "standard",
             Self::Transfer(Shape::Wide) => "wide",
+            Self::Transfer(Shape::Sweep) => "sweep",
             Self::Register => "register",
             Self::Mint => "mint",
         }

@@ -21,6 +21,10 @@ pub enum Authority<'a> {
 
 /// The public values of a proof that differ by the kind of request.
 #[derive(Clone, Debug)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every request is a transfer"
+)]
 pub enum Terms {
     /// Of a transfer.
     Transfer {

@@ -46,6 +46,12 @@ impl Kind for Transfer {
     }
 
     fn check_form(&self, _regulated: bool) -> Result<(), Error> {
+        let can_redeem = self.shape.recipients() > 0;
+        Error::unless(
+            can_redeem || self.redeemed == 0,
+            "request",
+            "a sweep cannot redeem",
+        )?;
         let distinct: BTreeSet<_> = self.serials.iter().collect();
         Error::unless(
             distinct.len() == self.serials.len(),

@@ -109,6 +109,11 @@ pub trait ValidatorApi: Send + Sync {
     fn light(&self) -> Option<&dyn LightCalls> {
         None
     }
+    /// The same calls in the live types. Without them, nothing of relation 2 can pass.
+    #[doc(hidden)]
+    fn link(&self) -> Option<&dyn Link> {
+        None
+    }
 }
 
 /// A validator's whole policy. Only the header's signature is checked, which bounds the download.
@@ -133,27 +138,42 @@ where
     P: Deref<Target: ValidatorApi> + Send + Sync,
 {
     async fn submit(&self, submission: live::Submission) -> Result<live::Answer, CallError> {
-        Ok(self
-            .0
-            .submit(exports::released(&submission)?)
-            .await?
-            .to_live())
+        match self.0.link() {
+            Some(link) => link.submit(submission).await,
+            None => Ok(self
+                .0
+                .submit(exports::released(&submission)?)
+                .await?
+                .to_live()),
+        }
     }
 
     async fn read_log(&self, cursor: Cursor) -> Result<live::LogPage, CallError> {
-        Ok(self.0.read_log(cursor).await?.to_live())
+        match self.0.link() {
+            Some(link) => link.read_log(cursor).await,
+            None => Ok(self.0.read_log(cursor).await?.to_live()),
+        }
     }
 
     async fn status(&self) -> Result<SelfReport, CallError> {
-        Ok(self.0.status().await?.to_live())
+        match self.0.link() {
+            Some(link) => link.status().await,
+            None => Ok(self.0.status().await?.to_live()),
+        }
     }
 
     async fn policy_page(&self, page: u32) -> Result<live::Policy, CallError> {
-        Ok(self.0.policy_page(page).await?.to_live())
+        match self.0.link() {
+            Some(link) => link.policy_page(page).await,
+            None => Ok(self.0.policy_page(page).await?.to_live()),
+        }
     }
 
     async fn publish_policy(&self, policy: live::Policy) -> Result<(), CallError> {
-        self.0.publish_policy(exports::released(&policy)?).await
+        match self.0.link() {
+            Some(link) => link.publish_policy(policy).await,
+            None => self.0.publish_policy(exports::released(&policy)?).await,
+        }
     }
 
     async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
@@ -235,6 +255,10 @@ macro_rules! released_api {
 
                 fn light(&self) -> Option<&dyn $crate::live::LightCalls> {
                     Link::light(self)
+                }
+
+                fn link(&self) -> Option<&dyn Link> {
+                    Some(self)
                 }
             }
         };

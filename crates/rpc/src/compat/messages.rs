@@ -18,7 +18,9 @@ pub fn recode<T: Message + Default>(message: &impl Message) -> T {
 /// Whether `paxpay.v1` can say all that the submission does.
 pub fn fits_v1(submission: &v2::Submission) -> bool {
     let request = submission.request.as_ref();
-    request.is_none_or(|request| request.relation.is_none())
+    request.is_none_or(|request| {
+        request.relation.is_none() && request.policy.iter().all(|header| header.second.is_none())
+    })
 }
 
 macro_rules! conversions {
@@ -110,7 +112,14 @@ mod tests {
                     .map(|field| format!("{} {field:?}", message.name())),
             );
         }
-        lines.extend(file.enum_type.iter().map(|choice| format!("{choice:?}")));
+        for choice in &file.enum_type {
+            lines.extend(
+                choice
+                    .value
+                    .iter()
+                    .map(|value| format!("{} {value:?}", choice.name())),
+            );
+        }
         lines.extend(
             file.service[0]
                 .method

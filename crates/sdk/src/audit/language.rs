@@ -1,17 +1,19 @@
 //! The language of statements, and its translation into tallies.
 //!
 //! ```text
-//! statement  = "disclose" | clause { "and" clause }
+//! statement  = "disclose" | clause { "and" clause } [ "in" MONTH [ ".." MONTH ] ]
 //! clause     = ("sum" | "count" | "max") "(" entries ")" ("<" | "<=" | "==" | ">=" | ">") number
 //! entries    = "received" | "redeemed" | "paid" [ "to" payees ]
 //! payees     = ADDRESS | "any" "of" "(" ADDRESS { "," ADDRESS } ")"
 //! ```
 
-use paxpay_protocol::live::{EntryKind, PAYEES, TALLIES, Tally};
+use std::ops::RangeInclusive;
+
+use paxpay_protocol::live::{EntryKind, PAYEES, Period, TALLIES, Tally};
 use paxpay_protocol::{Element, hashes};
 
 use crate::payment::check_text;
-use crate::{Address, Amount, Error, Network, Result};
+use crate::{Address, Amount, Error, Month, Network, Result};
 use paxpay_client::internal::{invalid, quoted};
 
 const MAX_STATEMENT_BYTES: usize = 64 << 10;
@@ -43,7 +45,8 @@ pub(crate) struct Clause {
 
 pub(crate) enum Statement {
     Disclose,
-    Clauses(Vec<Clause>),
+    /// With the periods that they are all about, if the statement names any.
+    Clauses(Vec<Clause>, Option<RangeInclusive<Period>>),
 }
 
 struct Parser<'a> {
@@ -156,6 +159,24 @@ impl<'a> Parser<'a> {
         Ok((units.into(), self.network.currency().money(units)))
     }
 
+    /// All that is left of the text, as one month or a range of them.
+    fn periods(&mut self) -> Result<RangeInclusive<Period>> {
+        self.next();
+        let rest = &self.text[self.start..];
+        self.end = self.text.len();
+        let (first, last) = rest.split_once("..").unwrap_or((rest, rest));
+        let period = |text: &str| {
+            text.parse()
+                .map(Month::period)
+                .map_err(|error| self.here(error))
+        };
+        let periods = period(first)?..=period(last)?;
+        if periods.is_empty() {
+            return Err(self.here(invalid("the first month is after the last")));
+        }
+        Ok(periods)
+    }
+
     fn clause(&mut self) -> Result<Clause> {
         use Comparison::{Above, AtLeast, AtMost, Below, Exactly};
         let measure = self.one_of(&[
@@ -201,7 +222,8 @@ impl<'a> Parser<'a> {
         };
 
         let tally = Tally {
-            kind,
+            kind: Some(kind),
+            periods: Tally::ALL_PERIODS,
             payees,
             at_least: 0,
             counts: measure != Measure::Sum,
@@ -234,6 +256,33 @@ impl<'a> Parser<'a> {
                 subject(measure, kind, &addresses)
             ),
         })
+    }
+}
+
+impl Clause {
+    fn narrow_to(&mut self, periods: &RangeInclusive<Period>) {
+        for tally in &mut self.tallies {
+            tally.periods = periods.clone();
+        }
+        let (first, last) = (periods.start(), periods.end());
+        self.words = if first == last {
+            format!("in {first}, {}", self.words)
+        } else {
+            format!("from {first} to {last}, {}", self.words)
+        };
+    }
+}
+
+/// Holds if there are entries from before periods, or if there are none, as `exist` says.
+fn undated(exist: bool) -> Tally {
+    Tally {
+        kind: None,
+        periods: Period::NONE..=Period::NONE,
+        payees: Vec::new(),
+        at_least: 0,
+        counts: true,
+        low: exist.into(),
+        high: if exist { Tally::UNBOUNDED } else { 0 },
     }
 }
 
@@ -273,22 +322,44 @@ impl Statement {
             }
             clauses.push(parser.clause()?);
         }
-        if parser.next().is_empty() {
-            Ok(Self::Clauses(clauses))
-        } else {
-            Err(parser.expected("`and`, or the end"))
+        let periods = parser.accept("in").then(|| parser.periods()).transpose()?;
+        if !parser.next().is_empty() {
+            return Err(parser.expected("`and`, `in`, or the end"));
+        }
+        if let Some(periods) = &periods {
+            clauses
+                .iter_mut()
+                .for_each(|clause| clause.narrow_to(periods));
+        }
+        Ok(Self::Clauses(clauses, periods))
+    }
+
+    /// The last period that it speaks of, if it names any.
+    pub(crate) fn last_period(&self) -> Option<Period> {
+        match self {
+            Self::Clauses(_, Some(periods)) => Some(*periods.end()),
+            _ => None,
         }
     }
 
+    /// The earliest period that its checkpoint may be booked in. In an earlier one, the holder could
+    /// go on to book more in the periods that it speaks of.
+    pub(crate) fn booked_from(&self) -> Result<Period> {
+        let after_last = self.last_period().map_or(Some(Period::NONE), Period::next);
+        after_last.ok_or_else(|| invalid("no period follows the statement's last"))
+    }
+
     /// The tallies of each chain of chunks. There is always one chain, which names the checkpoint.
-    pub(crate) fn chains(&self) -> Vec<[Tally; TALLIES]> {
-        let tallies: Vec<_> = match self {
+    /// A statement about periods also shows whether the history has entries that name none.
+    pub(crate) fn chains(&self, has_undated_entries: bool) -> Vec<[Tally; TALLIES]> {
+        let mut tallies: Vec<_> = match self {
             Self::Disclose => Vec::new(),
-            Self::Clauses(clauses) => clauses
+            Self::Clauses(clauses, _) => clauses
                 .iter()
                 .flat_map(|clause| clause.tallies.clone())
                 .collect(),
         };
+        tallies.extend(self.last_period().map(|_| undated(has_undated_entries)));
         let (count, mut tallies) = (tallies.len().div_ceil(TALLIES).max(1), tallies.into_iter());
         (0..count)
             .map(|_| std::array::from_fn(|_| tallies.next().unwrap_or(Tally::EMPTY)))

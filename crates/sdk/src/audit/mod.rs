@@ -5,15 +5,15 @@ mod language;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{
     AuditProof, CHECKPOINT_CIRCUIT, Chain, Circuit, Entry, EntryKind, HISTORY_CIRCUIT, Payee,
-    Shape, State, Subject, TALLIES, Tally, Voucher, challenge_hash, checkpoint_context,
-    checkpoint_inputs, hashes, history_inputs,
+    Period, Shape, State, Subject, TALLIES, Tally, Version, Voucher, challenge_hash,
+    checkpoint_context, checkpoint_inputs, hashes, history_inputs,
 };
 use paxpay_protocol::{Bytes, Element};
 use serde::Serialize;
 
 use crate::pasted::armored;
 use crate::payment::{check_key, discreet_debug};
-use crate::{Address, Amount, Direction, Id, Network, Result, VerifiedPayment};
+use crate::{Address, Amount, Direction, Id, Month, Network, Result, VerifiedPayment};
 pub(crate) use language::Statement;
 use paxpay_client::internal::invalid;
 
@@ -24,6 +24,11 @@ const NOT_COVERED: [&str; 4] = [
     "Other generations of this account, and other addresses, are not covered.",
     "Nothing after the checkpoint is covered.",
 ];
+
+const NOT_COVERED_BY_PERIODS: &str = "An entry belongs to the period that it was booked in. While the \
+     month before was still open, the holder could book in that one.";
+const UNDATED: &str =
+    "The history has entries from before periods, and the statement leaves them out.";
 
 /// One entry of a disclosed history.
 #[derive(Clone, Serialize)]
@@ -36,6 +41,8 @@ pub struct DisclosedEntry {
     pub amount: Amount,
     /// For a payment, what [`Auditor::fingerprint`] gives for its payee.
     pub payee: Option<String>,
+    /// The period that it was booked in; none if it is from before periods.
+    pub period: Option<Month>,
 }
 discreet_debug!(DisclosedEntry, direction);
 
@@ -55,7 +62,10 @@ pub struct AuditReport {
     pub proved: Vec<String>,
     /// In a disclosure, every entry.
     pub entries: Vec<DisclosedEntry>,
-    /// What no such proof shows.
+    /// Whether the history has entries from before periods. Only a disclosure and a statement about
+    /// periods show that.
+    pub undated_entries: Option<bool>,
+    /// What this proof does not show.
     pub not_covered: Vec<&'static str>,
 }
 discreet_debug!(AuditReport, generation);
@@ -133,8 +143,29 @@ impl Auditor {
         )?;
 
         let statement = Statement::parse(&proof.statement, network)?;
-        let chains = statement.chains();
-        let (proved, fits) = match statement {
+        let (chains, booked_from) = (
+            statement.chains(proof.has_undated_entries),
+            statement.booked_from()?,
+        );
+        let names_periods = statement.last_period().is_some();
+        expect(
+            !names_periods || body.relation != Version::FIRST,
+            "it is of relation 1, which knows no periods",
+        )?;
+        expect(
+            names_periods || !proof.has_undated_entries,
+            "its evidence does not fit its statement",
+        )?;
+        let undated_entries = match statement {
+            Statement::Disclose => Some(
+                proof
+                    .disclosed
+                    .iter()
+                    .any(|entry| entry.period == Period::NONE),
+            ),
+            Statement::Clauses(..) => names_periods.then_some(proof.has_undated_entries),
+        };
+        let (mut proved, fits) = match statement {
             Statement::Disclose => {
                 let has_no_chunks = proof.chains.iter().all(|chain| chain.chunks.is_empty());
                 (
@@ -145,7 +176,7 @@ impl Auditor {
                     has_no_chunks,
                 )
             }
-            Statement::Clauses(clauses) => (
+            Statement::Clauses(clauses, _) => (
                 clauses.into_iter().map(|clause| clause.words).collect(),
                 proof.disclosed.is_empty(),
             ),
@@ -160,7 +191,14 @@ impl Auditor {
             .map(|entry| self.disclosed(entry))
             .collect::<Result<_>>()?;
         for (tallies, chain) in chains.iter().zip(&proof.chains) {
-            self.check_chain(proof, chain, tallies)?;
+            self.check_chain(proof, chain, tallies, booked_from)?;
+        }
+        let mut not_covered = Vec::from(NOT_COVERED);
+        not_covered.extend(names_periods.then_some(NOT_COVERED_BY_PERIODS));
+        if proof.has_undated_entries {
+            not_covered.push(UNDATED);
+        } else if names_periods {
+            proved.push("its history has no entry from before periods".into());
         }
         let (address, statement) = (network.address_of(proof.holder), proof.statement.clone());
         Ok(AuditReport {
@@ -170,7 +208,8 @@ impl Auditor {
             statement,
             proved,
             entries,
-            not_covered: NOT_COVERED.into(),
+            undated_entries,
+            not_covered,
         })
     }
 
@@ -190,6 +229,7 @@ impl Auditor {
             direction,
             amount: self.0.currency().amount(entry.amount),
             payee,
+            period: Month::of(entry.period),
         })
     }
 
@@ -198,14 +238,16 @@ impl Auditor {
         proof: &AuditProof,
         chain: &Chain,
         tallies: &[Tally; TALLIES],
+        booked_from: Period,
     ) -> Result<()> {
+        let relation = proof.checkpoint.relation;
         let keys = |name| {
             let keys = self.0.file().circuit(
                 name,
                 proof.circuit_versions[usize::from(name == CHECKPOINT_CIRCUIT)],
             )?;
             expect(
-                keys.relation == proof.checkpoint.relation.number(),
+                keys.relation == relation.number(),
                 "its circuits are not those of its checkpoint's relation",
             )?;
             expect(
@@ -214,13 +256,13 @@ impl Auditor {
             )
             .map(|()| keys)
         };
-        let mut state = first_state(&proof.disclosed).commitment();
+        let mut state = first_state(&proof.disclosed).commitment(relation);
         for (next, chunk) in &chain.chunks {
             expect(
                 self.0.verifiers().verify(
                     keys(HISTORY_CIRCUIT)?,
                     chunk,
-                    &history_inputs(state, *next, tallies),
+                    &history_inputs(relation, state, *next, tallies),
                 )?,
                 "the proof of a chunk is not valid",
             )?;
@@ -230,11 +272,12 @@ impl Auditor {
             commitment: proof.checkpoint.commitment,
             owner: proof.holder.owner,
             generation: proof.generation,
+            booked_from,
         };
         let concludes = self.0.verifiers().verify(
             keys(CHECKPOINT_CIRCUIT)?,
             &chain.conclusion,
-            &checkpoint_inputs(&subject, state, tallies),
+            &checkpoint_inputs(relation, &subject, state, tallies),
         )?;
         expect(
             concludes,

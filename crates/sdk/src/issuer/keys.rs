@@ -97,7 +97,7 @@ impl Issuer {
         }
         // The first release, or a register that was lost, noted no keys. But the same mint made
         // singly has an id that can be worked out.
-        let id = self.draft(order, key)?.id;
+        let id = self.draft(order.payee, order.units, key)?.id;
         Ok(
             (store.get::<Minted>(&id)?.is_some() || store.get::<Movement>(&id)?.is_some())
                 .then_some(None),

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{
-    Draft, FirstRelation, IssuerKey, Purpose, Signer, Submission, Voucher,
+    Draft, FirstRelation, IssuerKey, Payee, Purpose, Signer, Submission, Voucher,
 };
 use paxpay_protocol::{Bytes, Refusal};
 
@@ -59,14 +59,14 @@ impl Issuer {
             .map_err(|error: Error| error.so("Nothing was minted; a retry is safe"))
     }
 
-    /// A repeat is safe because it has the same id, and the id covers the relation. So a mint does
-    /// not follow the newest relation, as a transfer does.
-    pub(super) fn draft(&self, order: &Order, reference: &str) -> Result<Draft> {
+    /// A repeat is safe because it has the same id, and the id covers the relation. So a mint
+    /// always names relation 1, whichever relation's keys prove it.
+    pub(super) fn draft(&self, to: Payee, units: u64, reference: &str) -> Result<Draft> {
         Ok(Draft::mint(
             &FirstRelation,
             &self.key,
-            order.payee,
-            order.units,
+            to,
+            units,
             reference,
             self.network.id(),
         )?)
@@ -98,7 +98,7 @@ impl Issuer {
             issuer
                 .check(&checked)
                 .map_err(|error| error.so(NOTHING_MINTED))?;
-            issuer.draft(&checked, &reference)
+            issuer.draft(checked.payee, checked.units, &reference)
         });
         self.send(&draft.await?, order).await
     }
@@ -166,7 +166,7 @@ impl Issuer {
                     memo: payment.memo.clone(),
                 }),
             };
-            let draft = self.draft(&order, &keyed.key)?;
+            let draft = self.draft(order.payee, order.units, &keyed.key)?;
             let mut row = PayoutRow::unpaid(index, payment, currency.amount(order.units));
             if self
                 .register
@@ -223,15 +223,7 @@ impl Issuer {
             .iter()
             .zip(key_rows(&respelled, run, &self.network)?)
         {
-            let id = Draft::mint(
-                &FirstRelation,
-                &self.key,
-                keyed.payee,
-                keyed.units,
-                &keyed.key,
-                self.network.id(),
-            )?
-            .id;
+            let id = self.draft(keyed.payee, keyed.units, &keyed.key)?.id;
             let is_minted = self
                 .register
                 .read(|store| store.get::<Minted>(&id))?

@@ -1,17 +1,70 @@
 //! Edits of the policy. Each reads the latest one, changes what it names, and takes the next epoch.
 
-use paxpay_protocol::live::{Limits, List, Policy, PolicyHeader, PolicyTerms, Restriction, TIERS};
+use paxpay_protocol::live::{
+    Limits, List, ListRoot, ListTree, OpenPeriods, PeriodLimits, Policy, PolicyHeader, PolicyTerms,
+    Restriction, SecondTerms, TIERS, Version, WholeTree,
+};
 
-use super::{PolicyView, Regulator, as_warning, check_tier};
+use super::{PolicyView, Regulator, as_warning};
 use crate::vault::Transaction;
-use crate::{Amount, ErrorKind, Result, policy_copy};
-use paxpay_client::internal::{Found, PolicySurvey};
+use crate::{ErrorKind, Result, policy_copy};
+use paxpay_client::internal::{Found, PolicySurvey, invalid};
+use paxpay_protocol::digest;
 
 /// What an edit may change, and what it has to tell the regulator.
 pub(super) struct Edited {
     pub(super) limits: [Limits; TIERS],
+    pub(super) period_limits: [PeriodLimits; TIERS],
+    pub(super) periods: OpenPeriods,
     pub(super) list: List,
+    /// Whether the policy is to follow the network file's relations, even if nothing else changes.
+    pub(super) renews: bool,
     pub(super) warnings: Vec<String>,
+}
+
+impl Edited {
+    fn of(policy: &Policy) -> Self {
+        let second = SecondTerms::or_unset(&policy.header.terms);
+        Self {
+            limits: policy.header.terms.limits,
+            period_limits: second.limits,
+            periods: second.periods,
+            list: policy.list.clone(),
+            renews: false,
+            warnings: Vec::new(),
+        }
+    }
+
+    fn second_terms(&self, root: ListRoot) -> SecondTerms {
+        SecondTerms {
+            root,
+            periods: self.periods,
+            limits: self.period_limits,
+        }
+    }
+
+    fn changes(&self, base: &Policy) -> bool {
+        let second = SecondTerms::or_unset(&base.header.terms);
+        self.limits != base.header.terms.limits
+            || self.list != base.list
+            || self.second_terms(second.root) != second
+    }
+}
+
+/// The trees that a policy has roots for.
+#[derive(Clone, Copy, PartialEq)]
+struct Roots {
+    first: bool,
+    second: bool,
+}
+
+impl Roots {
+    fn of(terms: &PolicyTerms) -> Self {
+        Self {
+            first: terms.admits(Version::FIRST),
+            second: terms.second.is_some(),
+        }
+    }
 }
 
 impl Regulator {
@@ -81,33 +134,59 @@ impl Regulator {
         ))
     }
 
-    /// Signs the policy that follows `base`. The tree takes seconds for a long list, so it is built
-    /// only if the list has changed.
-    pub(super) fn next_policy(
-        &self,
-        base: &Policy,
-        limits: [Limits; TIERS],
-        list: List,
-    ) -> Result<Policy> {
+    /// The roots that the policy after `base` needs.
+    ///
+    /// Once relation 1 has been shut out it stays so. A root for relation 2 is added only when it is
+    /// needed, since the first release cannot read a policy that has one.
+    fn roots_after(&self, base: &PolicyTerms, edited: &Edited) -> Result<Roots> {
         let file = self.network.file();
-        let epoch = base
-            .header
-            .terms
-            .epoch
-            .saturating_add(1)
-            .max(file.first_current_epoch());
-        let terms = if list == base.list {
-            PolicyTerms {
-                epoch,
-                limits,
-                ..base.header.terms
-            }
-        } else {
-            PolicyTerms::new(epoch, limits, &list, file.list_depth())?.0
+        let sets_a_term = edited.second_terms(ListRoot::default()).sets_a_term();
+        if !file.is_live(Version::SECOND) && base.second.is_none() {
+            let cause = "periods and their limits need relation 2, and this network has no keys for it; \
+                         add them with `network update`";
+            return if sets_a_term {
+                Err(invalid(cause))
+            } else {
+                Ok(Roots::of(base))
+            };
+        }
+        let keeps_to_first = self.network.settings().keeps_to_first_relation() && !edited.renews;
+        let fits_first = edited.list.len() < 1 << file.list_depth();
+        let first = base.admits(Version::FIRST)
+            && file.is_live(Version::FIRST)
+            && !sets_a_term
+            && (fits_first || keeps_to_first);
+        let second = base.second.is_some() || !first || !(edited.list.is_empty() || keeps_to_first);
+        Ok(Roots { first, second })
+    }
+
+    /// Signs the policy that follows `base`. A tree takes seconds for a long list, so it is built
+    /// only if `base` has no root for it, or the list has changed.
+    pub(super) fn next_policy(&self, base: &Policy, edited: Edited) -> Result<Policy> {
+        let (file, old) = (self.network.file(), base.header.terms);
+        let (roots, has_same_list) = (self.roots_after(&old, &edited)?, edited.list == base.list);
+        let root = match (roots.first, has_same_list) {
+            (false, _) => ListRoot::default(),
+            (true, true) => old.root,
+            (true, false) => ListTree::new(&edited.list, file.list_depth())?.root(),
+        };
+        let second_root = match (roots.second, old.second) {
+            (false, _) => None,
+            (true, Some(old)) if has_same_list => Some(old.root),
+            (true, _) => Some(WholeTree::new(&edited.list)?.root()),
+        };
+        let terms = PolicyTerms {
+            epoch: old.epoch.saturating_add(1).max(file.first_current_epoch()),
+            limits: edited.limits,
+            root,
+            list_hash: digest("list", &edited.list),
+            entries: edited.list.len() as u32,
+            waiver_for: None,
+            second: second_root.map(|root| edited.second_terms(root)),
         };
         Ok(Policy {
             header: terms.sign(&self.current_key()?, file.id()),
-            list,
+            list: edited.list,
         })
     }
 
@@ -118,11 +197,7 @@ impl Regulator {
         edit: impl FnOnce(&Self, &Transaction, &mut Edited) -> Result<()> + Send + 'static,
     ) -> Result<(Policy, Edited)> {
         let apply = move |regulator: &Self, store: &Transaction| {
-            let mut edited = Edited {
-                limits: base.header.terms.limits,
-                list: base.list.clone(),
-                warnings: Vec::new(),
-            };
+            let mut edited = Edited::of(&base);
             edit(regulator, store, &mut edited)?;
             edited
                 .list
@@ -147,60 +222,46 @@ impl Regulator {
         &self,
         survey: &PolicySurvey,
         base: Policy,
-        edited: Edited,
+        mut edited: Edited,
     ) -> Result<PolicyView> {
-        let Edited {
-            limits,
-            list,
-            warnings,
-        } = edited;
+        let mut warnings = std::mem::take(&mut edited.warnings);
         // After a race that nobody won, even an edit that changes nothing needs a new epoch.
         let terms = base.header.terms;
         let is_rival =
             |header: &PolicyHeader| header.terms.epoch == terms.epoch && *header != base.header;
         let is_contested = survey.0.iter().any(|(header, _)| is_rival(header));
         let has_current_key = terms.epoch >= self.network.file().first_current_epoch();
-        let is_unchanged = (limits, &list) == (terms.limits, &base.list);
+        let needs_other_roots =
+            edited.renews && self.roots_after(&terms, &edited)? != Roots::of(&terms);
+        let is_unchanged = !edited.changes(&base) && !needs_other_roots;
         let policy = if is_unchanged && has_current_key && !is_contested {
             base
         } else {
-            self.offload(move |regulator| regulator.next_policy(&base, limits, list))
+            self.offload(move |regulator| regulator.next_policy(&base, edited))
                 .await?
         };
         self.network.committee().publish_policy(&policy).await?;
         let header = self.note(policy).await?.header;
+        let was_in_use =
+            terms.admits(Version::FIRST) && self.network.file().is_live(Version::FIRST);
+        if was_in_use && !header.terms.admits(Version::FIRST) {
+            warnings.push(
+                "From now on only relation 2 is admitted, which wallets of the first release lack."
+                    .into(),
+            );
+        }
         Ok(PolicyView {
             warning: as_warning(&warnings),
             ..self.view(&header, true)
         })
     }
 
-    /// Signs the latest policy with the current key, if a former one signed it. Do this right after
-    /// the key has been replaced: validators that are behind take no policy of a former key.
+    /// Signs the latest policy again, if a former key signed it or the network's relations have
+    /// changed. Do this right after either: validators that are behind take no policy of a former
+    /// key, and a list is of no use to a relation until the policy has a root for it.
     pub async fn renew_policy(&self) -> Result<PolicyView> {
-        self.edit_policy(|_, _, _| Ok(())).await
-    }
-
-    /// Sets one or both limits of one tier. Both are inclusive.
-    pub async fn set_limits(
-        &self,
-        tier: u8,
-        per_transfer: Option<Amount>,
-        lifetime: Option<Amount>,
-    ) -> Result<PolicyView> {
-        let units = |amount: Option<Amount>| {
-            amount
-                .map(|amount| amount.to_minor_units(self.network.decimals()))
-                .transpose()
-        };
-        let (tier, per_transfer, lifetime) =
-            (check_tier(tier)?, units(per_transfer)?, units(lifetime)?);
-        self.edit_policy(move |_, _, Edited { limits, .. }| {
-            let old = limits[tier];
-            limits[tier] = Limits {
-                per_transfer: per_transfer.unwrap_or(old.per_transfer),
-                lifetime: lifetime.unwrap_or(old.lifetime),
-            };
+        self.edit_policy(|_, _, edited| {
+            edited.renews = true;
             Ok(())
         })
         .await

@@ -170,8 +170,7 @@ impl Regulator {
                 warning: as_warning(&edited.warnings),
                 ..self.view(&base.header, self.is_in_force(&survey, &base.header))
             };
-            let check =
-                move |regulator: &Self| regulator.next_policy(&base, edited.limits, edited.list);
+            let check = move |regulator: &Self| regulator.next_policy(&base, edited);
             self.offload(check).await.map(|_| view)?
         } else {
             self.publish_edit(&survey, base, edited).await?

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 
 use paxpay_client::internal::PolicySurvey;
 use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{Limits, Owner, Policy, PolicyHeader};
+use paxpay_protocol::live::{Owner, Policy, PolicyHeader, SecondTerms, TIERS, Version};
 use serde::Serialize;
 
-use super::Regulator;
 use super::holders::Holders;
+use super::periods::against_the_clock;
+use super::{Redemptions, Regulator, as_warning};
 use crate::listing::Listing;
 use crate::payment::discreet_debug;
 use crate::vault::Transaction;
-use crate::{Amount, Result};
+use crate::{Amount, Month, Result};
 
 /// The limits of one tier.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -20,10 +21,18 @@ use crate::{Amount, Result};
 pub struct TierLimits {
     /// The tier.
     pub tier: u8,
-    /// The most that one transfer may pay and redeem.
+    /// The most that one transfer may send.
     pub per_transfer: Amount,
-    /// The most that an account may ever pay and redeem.
+    /// The most that an account may ever send.
     pub lifetime: Amount,
+    /// The most that an account may send in one period, if there is such a limit.
+    pub per_period: Option<Amount>,
+    /// The most that it may take in during one period, if there is a cap.
+    pub intake: Option<Amount>,
+    /// The most transfers that it may make in one period, if there is a quota.
+    pub transfers: Option<u32>,
+    /// Whether what it redeems counts as sent.
+    pub redemptions: Redemptions,
 }
 
 /// A policy without its list.
@@ -38,10 +47,18 @@ pub struct PolicyView {
     pub limits: Vec<TierLimits>,
     /// The number of entries in its list.
     pub entries: u32,
-    /// The root of the list's tree, in hexadecimal.
+    /// The root of the list's tree under the oldest relation that it admits, in hexadecimal.
     pub root: String,
-    /// After an edit of sanctions, the addresses that it changed without being named, one to a
-    /// line.
+    /// The current period, once one is set.
+    pub period: Option<Month>,
+    /// Whether the period before it is still open.
+    pub earlier_open: bool,
+    /// That earlier period, unless it is closed or is the time before periods.
+    pub earlier_period: Option<Month>,
+    /// The relations that it admits, and that the network has keys for.
+    pub relations: Vec<u32>,
+    /// What the regulator should know, a sentence to a line. After an edit of sanctions, that is the
+    /// addresses which it changed without their being named.
     pub warning: Option<String>,
 }
 discreet_debug!(PolicyView, epoch, in_force, limits, entries, root);
@@ -69,6 +86,8 @@ pub struct PolicyChange {
     pub from: u64,
     /// The second.
     pub to: u64,
+    /// The two policies, if their periods or relations differ.
+    pub periods: Option<(PolicyView, PolicyView)>,
     /// The tiers whose limits differ.
     pub limits: Vec<(TierLimits, TierLimits)>,
     /// The addresses whose entries differ.
@@ -77,23 +96,66 @@ pub struct PolicyChange {
 
 impl Regulator {
     pub(super) fn view(&self, header: &PolicyHeader, in_force: bool) -> PolicyView {
-        let tier = |(tier, limits): (u8, Limits)| TierLimits {
-            tier,
-            per_transfer: self.network.currency().amount(limits.per_transfer),
-            lifetime: self.network.currency().amount(limits.lifetime),
+        let (terms, currency) = (header.terms, self.network.currency());
+        let second = SecondTerms::or_unset(&terms);
+        let if_set = |units: u64| (units != u64::MAX).then(|| currency.amount(units));
+        let of_tier = |tier: u8| {
+            let (older, renewing) = (
+                terms.limits[usize::from(tier)],
+                second.limits[usize::from(tier)],
+            );
+            TierLimits {
+                tier,
+                per_transfer: currency.amount(older.per_transfer),
+                lifetime: currency.amount(older.lifetime),
+                per_period: if_set(renewing.sending),
+                intake: if_set(renewing.intake),
+                transfers: Some(renewing.transfers).filter(|quota| *quota != u32::MAX),
+                redemptions: Redemptions::of(&renewing),
+            }
         };
-        let terms = header.terms;
-        let (limits, root) = (
-            (0..).zip(terms.limits).map(tier).collect(),
-            Bytes(terms.root.to_bytes()).to_string(),
-        );
+        let root = if terms.admits(Version::FIRST) {
+            terms.root
+        } else {
+            second.root
+        };
+        let is_usable =
+            |relation: &Version| terms.admits(*relation) && self.network.file().is_live(*relation);
+        let relations = [Version::FIRST, Version::SECOND]
+            .into_iter()
+            .filter(is_usable);
+        let earlier_open = second.periods.oldest != second.periods.current;
         PolicyView {
             epoch: terms.epoch,
             in_force,
-            limits,
+            limits: (0..TIERS as u8).map(of_tier).collect(),
             entries: terms.entries,
-            root,
+            root: Bytes(root.to_bytes()).to_string(),
+            period: Month::of(second.periods.current),
+            earlier_open,
+            earlier_period: Month::of(second.periods.oldest).filter(|_| earlier_open),
+            relations: relations.map(Version::number).collect(),
             warning: None,
+        }
+    }
+
+    /// The view, with a warning if the policy has fallen behind the calendar or the network file.
+    fn status_of(&self, header: &PolicyHeader, in_force: bool) -> PolicyView {
+        let view = self.view(header, in_force);
+        let mut warnings = Vec::from_iter(
+            view.period
+                .zip(Month::now().ok())
+                .and_then(|(current, now)| against_the_clock(current, now)),
+        );
+        if self.network.file().is_live(Version::SECOND) && !header.terms.admits(Version::SECOND) {
+            warnings.push(
+                "The network has relation 2, which no wallet can use until you renew the policy."
+                    .into(),
+            );
+        }
+        PolicyView {
+            warning: as_warning(&warnings),
+            ..view
         }
     }
 
@@ -151,7 +213,7 @@ impl Regulator {
         Ok(held
             .map(|(header, holders)| {
                 (
-                    self.view(&header, holders.len() >= self.network.file().quorum()),
+                    self.status_of(&header, holders.len() >= self.network.file().quorum()),
                     numbers(&holders),
                 )
             })
@@ -161,7 +223,7 @@ impl Regulator {
     /// The latest policy, and its list.
     pub async fn policy(&self) -> Result<(PolicyView, Vec<ListEntry>)> {
         let (survey, policy) = self.latest().await?;
-        let view = self.view(&policy.header, self.is_in_force(&survey, &policy.header));
+        let view = self.status_of(&policy.header, self.is_in_force(&survey, &policy.header));
         let entries = self
             .write(move |regulator, store| regulator.entries(store, &policy))
             .await?;
@@ -183,9 +245,19 @@ impl Regulator {
             self.policy_of_epoch(store, from)?,
             self.policy_of_epoch(store, to)?,
         );
-        let limits_of = |policy: &Policy| self.view(&policy.header, false).limits;
-        let tiers = limits_of(&before).into_iter().zip(limits_of(&after));
+        let [old, new] = [&before, &after].map(|policy| self.view(&policy.header, false));
+        let tiers = old.limits.clone().into_iter().zip(new.limits.clone());
         let limits = tiers.filter(|(old, new)| old != new).collect();
+
+        let periods_of = |view: &PolicyView| {
+            (
+                view.period,
+                view.earlier_open,
+                view.earlier_period,
+                view.relations.clone(),
+            )
+        };
+        let periods = (periods_of(&old) != periods_of(&new)).then_some((old, new));
 
         let owners: BTreeSet<_> = before.list.keys().chain(after.list.keys()).collect();
         let mut entries = Vec::new();
@@ -199,6 +271,7 @@ impl Regulator {
         Ok(PolicyChange {
             from,
             to,
+            periods,
             limits,
             entries,
         })

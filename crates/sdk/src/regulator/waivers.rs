@@ -2,7 +2,7 @@
 
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{
-    Body, OpenedTransfer, Opening, Owner, Request, Submission, Waiver, WaiverRequest,
+    Body, OpenedTransfer, Opening, Owner, Period, Request, Submission, Waiver, WaiverRequest,
 };
 use paxpay_protocol::{Bytes, Refusal};
 use paxpay_rpc::CallError;
@@ -13,7 +13,7 @@ use super::Regulator;
 use crate::listing::Listing;
 use crate::pasted::armored;
 use crate::payment::discreet_debug;
-use crate::{Amount, ErrorKind, Id, Result};
+use crate::{Amount, ErrorKind, Id, Month, Result};
 use paxpay_client::internal::invalid;
 
 /// What a waiver would allow.
@@ -28,11 +28,16 @@ pub struct WaiverReview {
     pub payments: Vec<(String, Amount)>,
     /// What it gives back to the issuer.
     pub redeemed: Amount,
+    /// The period that it is booked in, which the waiver opens for it alone.
+    pub period: Option<Month>,
     /// Whether some validators have signed it, and fewer than a quorum. None if they were not
     /// asked, or too few answered.
     pub held: Option<bool>,
     /// What the validators and the list say of it, a sentence to a line.
     pub findings: Option<String>,
+    /// None under relation 1.
+    #[serde(skip)]
+    booked: Option<Period>,
 }
 discreet_debug!(WaiverReview, id, held);
 
@@ -63,8 +68,10 @@ impl Regulator {
                 sender: self.name_of(store, opened.sender)?,
                 payments: opened.payments.iter().map(payment).collect::<Result<_>>()?,
                 redeemed: self.network.currency().amount(opened.redeemed),
+                period: opened.period.and_then(Month::of),
                 held: None,
                 findings: None,
+                booked: opened.period,
             })
         })
     }
@@ -213,9 +220,12 @@ impl Regulator {
                 review.findings.as_deref().unwrap_or_default()
             )));
         }
-        Ok(
-            Waiver::new(review.id, &self.current_key()?, self.network.file())
-                .to_text(self.network.id()),
+        Ok(Waiver::new(
+            review.id,
+            review.booked,
+            &self.current_key()?,
+            self.network.file(),
         )
+        .to_text(self.network.id()))
     }
 }

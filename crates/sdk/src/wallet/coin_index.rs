@@ -19,6 +19,7 @@ const BUCKET_COINS: usize = 256;
 pub(super) struct IndexedCoin {
     pub(super) value: u64,
     pub(super) rho: Rho,
+    pub(super) is_change: bool,
 }
 
 impl IndexedCoin {
@@ -26,7 +27,13 @@ impl IndexedCoin {
         Self {
             value: owned.signed.coin.value,
             rho: owned.signed.coin.rho,
+            is_change: owned.signed.coin.is_change,
         }
+    }
+
+    /// What spending it counts against an intake cap.
+    pub(super) fn intake(&self) -> u128 {
+        if self.is_change { 0 } else { self.value.into() }
     }
 }
 

@@ -1,12 +1,13 @@
 //! From chosen coins to a request that lacks only its proof.
 
 use paxpay_protocol::live::{
-    Circuit, Coin, Draft, NewCoin, PlannedPayment, Rho, Shape, Signed, TransferPlan,
+    Booking, Coin, Draft, NewCoin, PlannedPayment, Rho, Shape, Signed, TransferPlan,
 };
 use paxpay_protocol::{Bytes, Secret};
 
 use super::machine::Intent;
 use super::planner::Planner;
+use super::rules::redeemed_by;
 use crate::Result;
 use crate::clock::unix_time;
 
@@ -14,7 +15,7 @@ use crate::clock::unix_time;
 pub(super) struct Drafted(pub(super) Intent, pub(super) Draft);
 
 impl Drafted {
-    /// A transfer that spends `inputs` and the planner's compliance coin.
+    /// A transfer that spends `inputs` and the planner's compliance coin, if the policy allows it.
     pub(super) fn new(
         planner: &Planner,
         shape: Shape,
@@ -23,7 +24,10 @@ impl Drafted {
         challenge: Option<Bytes<32>>,
     ) -> Result<Self> {
         let (books, file) = (planner.books, planner.books.network().file());
-        let relation = file.newest_relation(Circuit::Transfer(shape).name())?;
+        let (relation, booking) = (planner.relation()?, planner.rules()?.booking);
+        // A transfer that redeems nothing must not depend on the exemption, which may be withdrawn
+        // while it is under way.
+        let exempts_redemption = booking.exempts_redemption && redeemed_by(&payments) > 0;
         let plan = TransferPlan {
             relation: relation.version(),
             secret: Secret::random(&mut rand::thread_rng()),
@@ -33,7 +37,12 @@ impl Drafted {
             compliance: planner.holdings.account,
             payments,
             challenge,
+            booking: Booking {
+                exempts_redemption,
+                ..booking
+            },
         };
+        planner.check(&plan)?;
         let serials = plan.serials(books.identity().spending_key()?);
         let draft = plan.draft(relation, serials, books.viewing_key(), file.id())?;
         Ok(Self(Intent::Transfer(Box::new(plan)), draft))

@@ -348,8 +348,10 @@ impl Wallet {
         Session::pay(&self.books, &self.sender, refund).await
     }
 
-    /// Merges all available coins into one, and returns how many transfers that took. It uses up no
-    /// limit, and other calls get their turns between its transfers.
+    /// Merges all available coins into one, and returns how many transfers that took. It sends
+    /// nothing, but counts against a quota and an intake cap, and fails with
+    /// [`ErrorKind::OverLimit`] where one of those stops it. Other calls get their turns between its
+    /// transfers.
     pub async fn consolidate(&self) -> Result<usize> {
         consolidate(&self.books, &self.sender).await
     }
@@ -434,12 +436,30 @@ impl Wallet {
         Box::pin(futures::stream::unfold((follower, cursor), next))
     }
 
-    /// Proves `statement` about this account's whole history, for
+    /// Proves `statement` about this account's history, for
     /// [`Auditor::verify`](crate::Auditor::verify). The statement `disclose` shows every entry; any
     /// other shows only that it holds, and roughly how many entries there are. It makes a
     /// checkpoint, which pays nothing, so even a sanctioned wallet can answer.
     pub async fn prove(&self, statement: &str, challenge: &str) -> Result<String> {
-        prove::answer_audit(&self.books, &self.sender, statement, challenge).await
+        prove::answer_audit(&self.books, &self.sender, statement, challenge, None).await
+    }
+
+    /// Like [`Wallet::prove`], about one generation of the account. A generation that has been
+    /// retired can still answer.
+    pub async fn prove_generation(
+        &self,
+        generation: u32,
+        statement: &str,
+        challenge: &str,
+    ) -> Result<String> {
+        prove::answer_audit(
+            &self.books,
+            &self.sender,
+            statement,
+            challenge,
+            Some(generation),
+        )
+        .await
     }
 
     /// The balance. This reads only the wallet's own file; [`Wallet::sync`] first, for news.

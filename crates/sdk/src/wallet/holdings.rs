@@ -7,8 +7,8 @@ use paxpay_protocol::live::{ComplianceCoin, Rho, Signed};
 use super::coin_index::{CoinIndex, IndexedCoin, Totals};
 use super::machine::{OPEN, Transfer};
 use super::records::{OwnedAccount, OwnedCoin, UNSPENT};
-use crate::Result;
 use crate::vault::Transaction;
+use crate::{ErrorKind, Result};
 
 /// How many coins a payment looks at in each of the places where it may find useful ones.
 const CHOICES: usize = 32;
@@ -45,6 +45,19 @@ impl Holdings {
         })
     }
 
+    /// Turns to the account of one generation, which may have been retired.
+    pub(super) fn turn_to(&mut self, store: &Transaction, generation: u32) -> Result<()> {
+        let mut accounts = store.all::<OwnedAccount>(UNSPENT)?.into_iter();
+        let found = accounts.find(|account| account.signed.coin.generation == generation);
+        let missing = || {
+            ErrorKind::NotFound.because(format!(
+                "this wallet has no account of generation {generation}"
+            ))
+        };
+        self.account = Some(found.ok_or_else(missing)?.signed);
+        Ok(())
+    }
+
     pub(super) fn account(&self) -> Option<&ComplianceCoin> {
         self.account.as_ref().map(|account| &account.coin)
     }
@@ -78,6 +91,24 @@ impl Holdings {
         let mut found = BTreeSet::new();
         CoinIndex::read(store)?.walk_up(0, self.collector(&mut found, count, 0))?;
         Ok(found.into_iter().collect())
+    }
+
+    /// The same, without the payments that would take what they are all worth above `room`.
+    pub(super) fn smallest_within(
+        &self,
+        store: &Transaction,
+        count: usize,
+        mut room: u128,
+    ) -> Result<Vec<IndexedCoin>> {
+        let mut found = Vec::new();
+        CoinIndex::read(store)?.walk_up(0, |coin| {
+            if !self.reserved.contains(&coin.rho) && coin.intake() <= room {
+                room -= coin.intake();
+                found.push(coin);
+            }
+            found.len() < count
+        })?;
+        Ok(found)
     }
 
     /// The available coins from which transfers of these amounts choose:

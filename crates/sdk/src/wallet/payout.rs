@@ -119,7 +119,7 @@ impl<'a> PlannedPayout<'a> {
 fn check_row(planner: &Planner, row: &mut PayoutRow, payment: &PlannedPayment) -> Result<()> {
     let Some((earlier, _)) = earlier_payment(planner.books, payment)? else {
         return planner
-            .rules()
+            .rules()?
             .check_payments(std::slice::from_ref(payment));
     };
     (row.id, row.status, row.earlier) = (Some(earlier.id), Some(earlier.status()), true);
@@ -177,14 +177,16 @@ fn plan(
         return Ok((payout, Vec::new()));
     }
     planner.expect_ready()?;
-    planner.rules().check_sender(due_total)?;
+    let rules = planner.rules()?;
+    rules.check_standing()?;
+    rules.check_sending(due_total)?;
 
-    let groups = group(&due, planned, planner.rules().limits().per_transfer);
+    let groups = group(&due, planned, rules.limits().per_transfer);
     let size_of = |group: &Group| {
         let sum = group.payments.iter().map(|payment| payment.amount).sum();
         (sum, group.payments.len())
     };
     let sizes: Vec<_> = groups.iter().map(size_of).collect();
-    payout.proofs = planner.play(&sizes)?.0.len();
+    payout.proofs = planner.play(&sizes, 0)?.0.len();
     Ok((payout, groups))
 }

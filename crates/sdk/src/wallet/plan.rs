@@ -7,7 +7,7 @@ use super::books::Books;
 use super::history::recipient;
 use super::planner::{Planner, Route};
 use crate::payment::discreet_debug;
-use crate::{Address, Amount, Id};
+use crate::{Address, Amount, Id, Result};
 
 /// What [`Wallet::execute`](crate::Wallet::execute) will do. Making a plan proves, sends and
 /// reserves nothing, so one that is not wanted is simply dropped.
@@ -42,10 +42,11 @@ impl PaymentPlan {
         }
     }
 
-    pub(super) fn new(planner: &Planner, payment: PlannedPayment, route: Route) -> Self {
-        let (rules, currency) = (planner.rules(), planner.books.network().currency());
+    pub(super) fn new(planner: &Planner, payment: PlannedPayment, route: Route) -> Result<Self> {
+        let (rules, currency) = (planner.rules()?, planner.books.network().currency());
         let if_regulated = |units: u64| rules.account.map(|_| currency.amount(units));
-        Self {
+        let counted = rules.counted(std::slice::from_ref(&payment)) as u64;
+        Ok(Self {
             coins: route
                 .coins
                 .iter()
@@ -54,10 +55,10 @@ impl PaymentPlan {
             change: currency.amount(route.change),
             proofs: route.merges.len() + 1,
             per_transfer: if_regulated(rules.limits().per_transfer),
-            remaining: if_regulated(rules.remaining().saturating_sub(payment.amount)),
+            remaining: if_regulated(rules.remaining().saturating_sub(counted)),
             route: Some(route),
             ..Self::without_route(planner.books, payment)
-        }
+        })
     }
 
     fn without_route(books: &Books, payment: PlannedPayment) -> Self {

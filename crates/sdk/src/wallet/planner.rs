@@ -1,14 +1,19 @@
 //! Checks a payment against the policy, and chooses the coins and the transfers that make it.
 
-use paxpay_protocol::live::{CheckedPolicy, Coin, Destination, PlannedPayment, Rho, Shape, Signed};
+use paxpay_protocol::live::{
+    CheckedPolicy, Circuit, Coin, Destination, PlannedPayment, Relation, Rho, Shape, Signed,
+    TransferPlan,
+};
 
 use super::bookings::payment_with_key;
 use super::books::Books;
 use super::coin_index::IndexedCoin;
 use super::holdings::Holdings;
+use super::intake::{usage_of, within};
 use super::machine::Transfer;
-use super::rules::{Rules, total_of};
-use super::selection::{Played, next_merge, play};
+use super::relation_choice::choose_relation;
+use super::rules::{Rules, redeemed_by, total_of};
+use super::selection::{Played, Step, next_merge, play};
 use crate::vault::Transaction;
 use crate::{Error, ErrorKind, Result, Status};
 
@@ -120,12 +125,40 @@ impl<'a> Planner<'a> {
         })
     }
 
-    pub(super) fn rules(&self) -> Rules<'_> {
-        Rules {
-            policy: self.policy,
-            account: self.holdings.account(),
-            currency: self.books.network().currency(),
-        }
+    /// The same, for the account of one generation.
+    pub(super) fn for_generation(&self, generation: u32) -> Result<Self> {
+        let mut planner = Self::new(self.books, self.policy, self.unsynced.clone())?;
+        self.read(|store| planner.holdings.turn_to(store, generation))?;
+        Ok(planner)
+    }
+
+    /// The relation of the next transfer.
+    pub(super) fn relation(&self) -> Result<&'static dyn Relation> {
+        choose_relation(self.books.network(), self.policy, self.holdings.account())
+    }
+
+    pub(super) fn rules(&self) -> Result<Rules<'_>> {
+        let (account, currency) = (self.holdings.account(), self.books.network().currency());
+        Ok(Rules::new(
+            self.policy,
+            account,
+            currency,
+            self.relation()?.version(),
+        ))
+    }
+
+    /// Whether a transfer that is about to be proved keeps to the policy.
+    pub(super) fn check(&self, plan: &TransferPlan) -> Result<()> {
+        Rules::check_plan(plan, self.policy, self.books.network().currency())
+    }
+
+    /// The shape that merges the most coins.
+    fn widest_merge(&self) -> Result<Shape> {
+        let (file, sweep) = (self.books.network().file(), Circuit::Transfer(Shape::Sweep));
+        let has_sweep = file
+            .current_keys(self.relation()?.version(), sweep.name())
+            .is_ok();
+        Ok(if has_sweep { Shape::Sweep } else { Shape::Wide })
     }
 
     /// Whether a new transfer may be made at all.
@@ -177,25 +210,52 @@ impl<'a> Planner<'a> {
     }
 
     /// The transfers that make these groups of payments, each given as its sum and its count, and
-    /// the coins that they were chosen from.
-    pub(super) fn play(&self, groups: &[(u64, usize)]) -> Result<(Vec<Played>, Vec<IndexedCoin>)> {
+    /// the coins that they were chosen from. A single group may redeem `redeemed`.
+    pub(super) fn play(
+        &self,
+        groups: &[(u64, usize)],
+        redeemed: u64,
+    ) -> Result<(Vec<Played>, Vec<IndexedCoin>)> {
         let amounts: Vec<_> = groups.iter().map(|(amount, _)| *amount).collect();
         let total = amounts.iter().copied().map(u128::from).sum();
         if total > self.holdings.available.value {
             return Err(self.too_little(total));
         }
-        let held = self.read(|store| self.holdings.choices(store, &amounts))?;
-        let played = play(values_of(&held), groups.iter().copied());
-        Ok((played.ok_or_else(|| self.too_little(total))?, held))
+        let (rules, widest) = (self.rules()?, self.widest_merge()?);
+        let play_with = |held: &[IndexedCoin]| {
+            play(values_of(held), groups.iter().copied(), widest)
+                .ok_or_else(|| self.too_little(total))
+        };
+        let mut held = self.read(|store| self.holdings.choices(store, &amounts))?;
+        let mut played = play_with(&held)?;
+
+        let room = u128::from(rules.left_in_period().intake);
+        let is_over_cap = |played: &[Played], held: &[IndexedCoin]| {
+            rules.has_intake_cap() && usage_of(played, held, redeemed).intake > room
+        };
+        if is_over_cap(&played, &held) {
+            // The index is in the order of values, so finding the change means reading all of it.
+            let all = self.read(|store| self.holdings.smallest(store, usize::MAX))?;
+            let chosen = within(&all, total, room)
+                .or_else(|| within(&all, total, room + u128::from(redeemed)));
+            held = chosen.ok_or_else(|| rules.over_intake_cap())?;
+            played = play_with(&held)?;
+        }
+        if is_over_cap(&played, &held) && redeemed > 0 {
+            // A merge would take in what the redemption is to give back.
+            played = in_one_transfer(&held, redeemed).ok_or_else(|| rules.over_intake_cap())?;
+        }
+        rules.check_usage(usage_of(&played, &held, redeemed))?;
+        Ok((played, held))
     }
 
     /// How to make the payments in one transfer, if they may be made.
     pub(super) fn route(&self, payments: &[PlannedPayment]) -> Result<Route> {
         self.expect_ready()?;
-        self.rules().check_transfer(payments)?;
+        self.rules()?.check_transfer(payments)?;
         let total = total_of(payments);
         let amount = u64::try_from(total).map_err(|_| self.too_little(total))?;
-        let (played, held) = self.play(&[(amount, payments.len())])?;
+        let (played, held) = self.play(&[(amount, payments.len())], redeemed_by(payments))?;
         let (paying, merges) = played.split_last().ok_or_else(|| self.too_little(total))?;
         let numbers = played.iter().flat_map(|played| &played.step.coins);
         let spent = numbers.filter_map(|number| held.get(*number));
@@ -222,10 +282,20 @@ impl<'a> Planner<'a> {
     /// The shape and the coins of the next transfer towards holding one coin. A last coin that is
     /// known only from a token is spent too, so that a restore finds its change.
     pub(super) fn next_merge(&self) -> Result<Option<(Shape, Vec<Signed<Coin>>)>> {
-        let smallest = self.read(|store| self.holdings.smallest(store, Shape::Wide.inputs()))?;
-        if let Some(step) = next_merge(&values_of(&smallest)) {
+        let (rules, widest) = (self.rules()?, self.widest_merge()?);
+        let room = if rules.has_intake_cap() {
+            rules.left_in_period().intake.into()
+        } else {
+            u128::MAX
+        };
+        let smallest =
+            self.read(|store| self.holdings.smallest_within(store, widest.inputs(), room))?;
+        if let Some(step) = next_merge(&values_of(&smallest), widest) {
             let rhos: Vec<_> = step.coins.iter().map(|coin| smallest[*coin].rho).collect();
             return Ok(Some((step.shape, self.coins(&rhos)?)));
+        }
+        if rules.has_intake_cap() && self.holdings.available.coins > smallest.len().max(1) as u64 {
+            return Err(rules.over_intake_cap().at("a further merge"));
         }
         // Any coins besides the last are too large to be merged, and there can be only a few.
         self.read(|store| {
@@ -239,6 +309,18 @@ impl<'a> Planner<'a> {
             Ok(None)
         })
     }
+}
+
+/// One wide transfer that spends all of `held` and pays `amount`, if they fit into it.
+fn in_one_transfer(held: &[IndexedCoin], amount: u64) -> Option<Vec<Played>> {
+    let worth: u128 = held.iter().map(|coin| u128::from(coin.value)).sum();
+    let change = worth.checked_sub(amount.into())?.try_into().ok()?;
+    let step = Step {
+        shape: Shape::Wide,
+        coins: (0..held.len()).collect(),
+        pays: true,
+    };
+    (held.len() <= Shape::Wide.inputs()).then(|| vec![Played { step, change }])
 }
 
 fn values_of(coins: &[IndexedCoin]) -> Vec<u64> {

@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 
 use paxpay_circuits::live::{AuditWitness, Chunk, Conclusion};
+use paxpay_client::internal::invalid;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{
     AuditProof, CHECKPOINT_CIRCUIT, CHUNK_ENTRIES, Chain, CheckpointOpening, CircuitKeys,
-    ComplianceCoin, Entry, HISTORY_CIRCUIT, ProofBytes, Relation, Shape, State, TALLIES, Tally,
+    ComplianceCoin, Entry, HISTORY_CIRCUIT, Period, ProofBytes, Relation, Shape, State, TALLIES,
+    Tally,
 };
 use paxpay_protocol::{Bytes, Element, Secret};
 
@@ -47,7 +49,7 @@ fn entries_of(books: &Books, account: &ComplianceCoin) -> Result<Vec<Entry>> {
 }
 
 fn expect_true(statement: &Statement, entries: &[Entry]) -> Result<()> {
-    let Statement::Clauses(clauses) = statement else {
+    let Statement::Clauses(clauses, _) = statement else {
         return Ok(());
     };
     for (number, clause) in (1..).zip(clauses) {
@@ -61,15 +63,33 @@ fn expect_true(statement: &Statement, entries: &[Entry]) -> Result<()> {
     Ok(())
 }
 
+/// A statement about periods needs a checkpoint in a later one.
+fn expect_over(current: Period, booked_from: Period) -> Result<()> {
+    if current >= booked_from {
+        return Ok(());
+    }
+    Err(invalid(format!(
+        "the statement's periods are not over: it can be proved once the regulator has opened \
+         {booked_from}, and the current period is {current}"
+    )))
+}
+
 /// A confirmed checkpoint and the entries up to it, if the statement holds for them.
 async fn checkpoint(
     mut session: Session<'_>,
     statement: &Statement,
     challenge: Bytes<32>,
+    generation: Option<u32>,
 ) -> Result<(Transfer, Vec<Entry>)> {
     session.expect_synced()?;
-    let prepare = move |planner: &Planner| {
+    let booked_from = statement.booked_from()?;
+    let prepare = move |latest: &Planner| {
+        let chosen = generation
+            .map(|generation| latest.for_generation(generation))
+            .transpose()?;
+        let planner = chosen.as_ref().unwrap_or(latest);
         planner.expect_ready()?;
+        expect_over(planner.rules()?.booking.period, booked_from)?;
         let entries = match planner.holdings.account() {
             Some(account) => entries_of(planner.books, account)?,
             None => Vec::new(),
@@ -96,6 +116,7 @@ struct ChainProver<'a> {
     /// The checkpoint's.
     relation: &'static dyn Relation,
     opening: CheckpointOpening,
+    booked_from: Period,
 }
 
 impl ChainProver<'_> {
@@ -107,9 +128,13 @@ impl ChainProver<'_> {
     }
 
     async fn prove_part(&self, witness: AuditWitness) -> Result<ProofBytes> {
-        let (name, prover) = (witness.name(), self.network.prover());
+        let (name, prover, relation) = (
+            witness.name(),
+            self.network.prover(),
+            self.relation.version(),
+        );
         prover
-            .prove(name, self.keys(name)?, move || Ok(witness.assign()))
+            .prove(name, self.keys(name)?, move || Ok(witness.assign(relation)))
             .await
     }
 
@@ -133,12 +158,12 @@ impl ChainProver<'_> {
             let proof = self
                 .prove_part(AuditWitness::History(Box::new(chunk)))
                 .await?;
-            chunks.push((after.commitment(), proof));
+            chunks.push((after.commitment(self.relation.version()), proof));
             state = after;
         }
         let conclusion = Conclusion {
             tallies,
-            subject: self.opening.subject(self.relation),
+            subject: self.opening.subject(self.relation, self.booked_from),
             opening: self.opening.clone(),
             last: state,
         };
@@ -149,19 +174,21 @@ impl ChainProver<'_> {
     }
 }
 
-/// The text of the proof of `statement`, for the auditor who set `challenge`.
+/// The text of the proof of `statement`, for the auditor who set `challenge`. By default it is about
+/// the latest generation.
 pub(super) async fn answer_audit(
     books: &Books,
     sender: &Sender,
     statement: &str,
     challenge: &str,
+    generation: Option<u32>,
 ) -> Result<String> {
     let (network, holder) = (books.network(), books.viewing_key().public_keys());
     network.expect_regulated()?;
     let parsed = Statement::parse(statement, network)?;
     let challenge_hash = read_challenge(challenge, &holder)?;
     let session = Session::begin(books, sender, Reading::Always).await?;
-    let (checkpoint, entries) = checkpoint(session, &parsed, challenge_hash).await?;
+    let (checkpoint, entries) = checkpoint(session, &parsed, challenge_hash, generation).await?;
     let (Some(plan), Some(confirmation)) = (checkpoint.plan(), checkpoint.confirmation()) else {
         return Err(ErrorKind::Internal.because("the checkpoint has no certificate"));
     };
@@ -171,13 +198,16 @@ pub(super) async fn answer_audit(
         network,
         relation: network.file().relation(body.relation)?,
         opening: CheckpointOpening::new(&books.redraft(&checkpoint.intent, body)?)?,
+        booked_from: parsed.booked_from()?,
     };
+    let has_undated_entries =
+        parsed.last_period().is_some() && entries.iter().any(|entry| entry.period == Period::NONE);
     let (disclosed, hidden) = match parsed {
         Statement::Disclose => (entries, Vec::new()),
-        Statement::Clauses(_) => (Vec::new(), entries),
+        Statement::Clauses(..) => (Vec::new(), entries),
     };
     let mut chains = Vec::new();
-    for tallies in parsed.chains() {
+    for tallies in parsed.chains(has_undated_entries) {
         chains.push(
             prover
                 .prove(tallies, first_state(&disclosed), &hidden)
@@ -197,6 +227,7 @@ pub(super) async fn answer_audit(
         ],
         disclosed,
         chains,
+        has_undated_entries,
     };
 
     // The holder checks its own answer as the auditor will, so that a wrong one never leaves.

@@ -1,7 +1,7 @@
 //! What a wallet can say without the network: its balance, its limits, and its transfers.
 
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{Destination, Draft, Voucher, WaiverRequest};
+use paxpay_protocol::live::{Destination, Draft, Version, Voucher, WaiverRequest};
 use serde::Serialize;
 
 use super::bookings;
@@ -10,9 +10,10 @@ use super::history::recipient;
 use super::holdings::Holdings;
 use super::machine::Transfer;
 use super::promises::promised;
+use super::relation_choice::choose_relation;
 use super::rules::Rules;
 use crate::payment::discreet_debug;
-use crate::{Amount, ErrorKind, Fault, Id, Result, Sent, Status};
+use crate::{Amount, ErrorKind, Fault, Id, Month, Redemptions, Result, Sent, Status};
 use paxpay_client::internal::invalid;
 
 const LOCKED_ACCOUNT: &str = "the account is locked: two copies of this wallet spent at once, and \
@@ -59,6 +60,24 @@ pub struct Allowance {
     pub remaining: Amount,
     /// As in [`Balance::locked`].
     pub locked: Amount,
+    /// The regulator's current period, once one is set.
+    pub period: Option<Month>,
+    /// The period in which the three limits below renew. It begins when the regulator opens it.
+    pub renews: Option<Month>,
+    /// The most that it may send in a period, if there is such a limit.
+    pub per_period: Option<Amount>,
+    /// What is left of that.
+    pub per_period_left: Option<Amount>,
+    /// The most that it may take in during a period, if there is a cap.
+    pub intake: Option<Amount>,
+    /// What is left of that.
+    pub intake_left: Option<Amount>,
+    /// The most transfers that it may make in a period, if there is a quota.
+    pub transfers: Option<u32>,
+    /// What is left of that.
+    pub transfers_left: Option<u32>,
+    /// Whether what it redeems counts as sent.
+    pub redemptions: Redemptions,
     /// Why it may send nothing at all, if it is sanctioned, retired or locked.
     pub blocked: Option<String>,
 }
@@ -133,16 +152,19 @@ impl Reports<'_> {
             return Err(ErrorKind::NotRegistered.because("this wallet is not registered"));
         };
         let (policy, currency) = (self.0.known_policy()?, self.0.network().currency());
-        let rules = Rules {
-            policy: &policy,
-            account: Some(account),
-            currency,
-        };
+        let relation = choose_relation(self.0.network(), &policy, Some(account));
+        let version = relation
+            .as_ref()
+            .map_or(Version::FIRST, |relation| relation.version());
+        let rules = Rules::new(&policy, Some(account), currency, version);
+        let (limits, left) = (rules.period_limits(), rules.left_in_period());
+        let if_set = |limit: u64, units: u64| (limit != u64::MAX).then(|| currency.amount(units));
+        let has_quota = limits.transfers != u32::MAX;
         let locks_account =
             |transfer: &Transfer| transfer.is_held_by_rival() && transfer.spends(account.rho);
-        let blocked = match rules.check_sender(1) {
-            Err(barred) if barred.kind() != ErrorKind::OverLimit => Some(barred.to_string()),
-            _ => holdings
+        let blocked = match rules.check_standing().and(relation) {
+            Err(barred) => Some(barred.to_string()),
+            Ok(_) => holdings
                 .open
                 .iter()
                 .any(locks_account)
@@ -157,6 +179,15 @@ impl Reports<'_> {
             sent: currency.amount(account.total),
             remaining: currency.amount(rules.remaining()),
             locked: currency.amount(holdings.locked()),
+            period: Month::of(left.period),
+            renews: Month::of(left.period).and_then(Month::next),
+            per_period: if_set(limits.sending, limits.sending),
+            per_period_left: if_set(limits.sending, left.sent),
+            intake: if_set(limits.intake, limits.intake),
+            intake_left: if_set(limits.intake, left.intake),
+            transfers: has_quota.then_some(limits.transfers),
+            transfers_left: has_quota.then_some(left.transfers),
+            redemptions: Redemptions::of(&limits),
             blocked,
         })
     }

@@ -3,11 +3,12 @@
 
 use paxpay_client::internal::Currency;
 use paxpay_protocol::live::{
-    CheckedPolicy, ComplianceCoin, Destination, Limits, PlannedPayment, TransferPlan,
+    Booking, CheckedPolicy, ComplianceCoin, Counters, Destination, Limits, Period, PeriodLimits,
+    PlannedPayment, SecondTerms, TransferPlan, Usage, Version,
 };
 
 use crate::listing::Listing;
-use crate::{ErrorKind, Result};
+use crate::{Error, ErrorKind, Result};
 
 pub(super) fn total_of(payments: &[PlannedPayment]) -> u128 {
     payments
@@ -16,15 +17,48 @@ pub(super) fn total_of(payments: &[PlannedPayment]) -> u128 {
         .sum()
 }
 
-/// One policy, as it applies to one account.
-pub(super) struct Rules<'a> {
-    pub(super) policy: &'a CheckedPolicy,
-    /// None on a plain network, which has no limits.
-    pub(super) account: Option<&'a ComplianceCoin>,
-    pub(super) currency: &'a Currency,
+/// What the payments of one transfer give back to the issuer.
+pub(super) fn redeemed_by(payments: &[PlannedPayment]) -> u64 {
+    let redemption = payments.first().filter(|payment| payment.is_redemption());
+    redemption.map_or(0, |payment| payment.amount)
 }
 
-impl Rules<'_> {
+/// One policy, as it applies to one account's next transfer.
+pub(super) struct Rules<'a> {
+    policy: &'a CheckedPolicy,
+    /// None on a plain network, which has no limits.
+    pub(super) account: Option<&'a ComplianceCoin>,
+    currency: &'a Currency,
+    relation: Version,
+    second: SecondTerms,
+    pub(super) booking: Booking,
+}
+
+impl<'a> Rules<'a> {
+    /// The rules for a new transfer. That is booked in the current period, and leaves out a
+    /// redemption if it may.
+    pub(super) fn new(
+        policy: &'a CheckedPolicy,
+        account: Option<&'a ComplianceCoin>,
+        currency: &'a Currency,
+        relation: Version,
+    ) -> Self {
+        let second = SecondTerms::or_unset(&policy.header.terms);
+        let mut rules = Self {
+            policy,
+            account,
+            currency,
+            relation,
+            second,
+            booking: Booking::default(),
+        };
+        rules.booking = Booking {
+            period: second.periods.current,
+            exempts_redemption: rules.period_limits().exempts_redemptions,
+        };
+        rules
+    }
+
     /// Whether a transfer that is planned already keeps to `policy`.
     pub(super) fn check_plan(
         plan: &TransferPlan,
@@ -32,12 +66,16 @@ impl Rules<'_> {
         currency: &Currency,
     ) -> Result<()> {
         let account = plan.compliance.as_ref().map(|signed| &signed.coin);
-        Rules {
-            policy,
-            account,
-            currency,
+        let rules = Rules {
+            booking: plan.booking,
+            ..Rules::new(policy, account, currency, plan.relation)
+        };
+        rules.check_booking()?;
+        rules.check_transfer(&plan.payments)?;
+        if !plan.inputs.is_empty() && plan.relation != Version::FIRST {
+            rules.check_generation()?;
         }
-        .check_transfer(&plan.payments)
+        rules.check_usage(plan.usage())
     }
 
     pub(super) fn limits(&self) -> Limits {
@@ -48,51 +86,185 @@ impl Rules<'_> {
         of_account.copied().unwrap_or(Limits::WIDEST)
     }
 
+    pub(super) fn period_limits(&self) -> PeriodLimits {
+        let of_account = self
+            .account
+            .and_then(|account| self.second.limits.get(usize::from(account.tier)));
+        of_account.copied().unwrap_or(PeriodLimits::UNSET)
+    }
+
     /// What is left of the lifetime limit.
     pub(super) fn remaining(&self) -> u64 {
         let sent = self.account.map_or(0, |account| account.total);
         self.limits().lifetime.saturating_sub(sent)
     }
 
+    /// What is left of the three limits of the period.
+    pub(super) fn left_in_period(&self) -> Counters {
+        let counters = self
+            .account
+            .map(|account| account.counters)
+            .unwrap_or_default();
+        let (used, limits) = (
+            counters.in_period(self.booking.period),
+            self.period_limits(),
+        );
+        Counters {
+            period: used.period,
+            sent: limits.sending.saturating_sub(used.sent),
+            intake: limits.intake.saturating_sub(used.intake),
+            transfers: limits.transfers.saturating_sub(used.transfers),
+        }
+    }
+
+    /// Whether the account must mind which of its coins it spends.
+    pub(super) fn has_intake_cap(&self) -> bool {
+        self.period_limits().intake != u64::MAX
+    }
+
+    /// What counts against the limits, of one transfer's payments.
+    pub(super) fn counted(&self, payments: &[PlannedPayment]) -> u128 {
+        let exempt = if self.booking.exempts_redemption {
+            redeemed_by(payments)
+        } else {
+            0
+        };
+        total_of(payments) - u128::from(exempt)
+    }
+
+    /// Whether the policy admits the relation, the period and the exemption.
+    fn check_booking(&self) -> Result<()> {
+        let Some(account) = self.account else {
+            return Ok(());
+        };
+        let period = self.booking.period;
+        let cause = if !self.policy.header.terms.admits(self.relation) {
+            format!(
+                "it is of relation {}, which the policy does not admit",
+                self.relation
+            )
+        } else if !self.second.periods.contains(period) {
+            format!("it is booked in {period}, which is closed")
+        } else if period < account.counters.period {
+            format!(
+                "the account has booked in {}, which the policy has not reached",
+                account.counters.period
+            )
+        } else if self.booking.exempts_redemption && !self.period_limits().exempts_redemptions {
+            "it leaves a redemption out of the limits, and redemptions count now".into()
+        } else {
+            return Ok(());
+        };
+        Err(ErrorKind::Refused.because(cause))
+    }
+
     /// Whether the account may make these payments in one transfer.
     pub(super) fn check_transfer(&self, payments: &[PlannedPayment]) -> Result<()> {
         self.check_payments(payments)?;
-        self.check_sender(total_of(payments))
+        if total_of(payments) > 0 {
+            self.check_standing()?;
+        }
+        self.check_sending(self.counted(payments))
     }
 
-    /// Whether the account may send this much more, in any number of transfers.
-    pub(super) fn check_sender(&self, total: u128) -> Result<()> {
-        let Some(account) = self.account.filter(|_| total > 0) else {
-            return Ok(());
-        };
-        let restriction = self.policy.tree.restriction(account.owner);
-        Listing::from(restriction).expect_open("this wallet's address")?;
-        if account.generation < restriction.lowest_generation {
+    fn own_listing(&self) -> Listing {
+        let restriction =
+            |account: &ComplianceCoin| self.policy.restriction(self.relation, account.owner);
+        self.account.map(restriction).unwrap_or_default().into()
+    }
+
+    /// Whether the account may send anything at all.
+    pub(super) fn check_standing(&self) -> Result<()> {
+        self.own_listing().expect_open("this wallet's address")?;
+        self.check_generation()
+    }
+
+    /// A closed address counts as retired in every generation.
+    fn check_generation(&self) -> Result<()> {
+        let listing = self.own_listing();
+        if listing.closed {
+            listing.expect_open("this wallet's address")?;
+        }
+        if self
+            .account
+            .is_some_and(|account| account.generation < listing.lowest_generation)
+        {
             return Err(ErrorKind::NotRegistered.because(
                 "the regulator has retired this account's generation; register the next one's \
                  attestation",
             ));
         }
+        Ok(())
+    }
+
+    /// Whether this much more may count as sent, in any number of transfers.
+    pub(super) fn check_sending(&self, total: u128) -> Result<()> {
+        if self.account.is_none() {
+            return Ok(());
+        }
+        let (money, left) = (self.currency.money(total), self.left_in_period().sent);
         if total > u128::from(self.remaining()) {
-            let (total, left) = (
-                self.currency.money(total),
-                self.currency.money(self.remaining()),
-            );
-            let cause = format!("{total} is above the {left} that is left of the lifetime limit");
+            let left = self.currency.money(self.remaining());
+            let cause = format!("{money} is above the {left} that is left of the lifetime limit");
             return Err(ErrorKind::OverLimit.because(cause));
         }
+        if total > u128::from(left) {
+            let left = self.currency.money(left);
+            return Err(self.over_limit(format!(
+                "{money} is above the {left} that is left of the per-period sending limit"
+            )));
+        }
         Ok(())
+    }
+
+    /// Whether the intake cap and the quota allow some transfers.
+    pub(super) fn check_usage(&self, usage: Usage) -> Result<()> {
+        if self.account.is_none() || self.relation == Version::FIRST {
+            return Ok(());
+        }
+        let left = self.left_in_period();
+        if usage.intake > u128::from(left.intake) {
+            return Err(self.over_intake_cap());
+        }
+        if usage.transfers > left.transfers as usize {
+            let (needed, quota) = (usage.transfers, self.period_limits().transfers);
+            return Err(self.over_limit(format!(
+                "this takes {needed} of the {} that are left of the quota of {quota} transfers",
+                left.transfers
+            )));
+        }
+        Ok(())
+    }
+
+    pub(super) fn over_intake_cap(&self) -> Error {
+        let left = self.currency.money(self.left_in_period().intake);
+        let error = self.over_limit(format!(
+            "it would take in more of the payments received than the {left} that is left of the intake cap"
+        ));
+        error.so("A payment that is redeemed whole is not taken in, and one transfer can redeem up to four")
+    }
+
+    /// The error for a limit that renews.
+    fn over_limit(&self, cause: String) -> Error {
+        let period = self.booking.period;
+        let renewal = match period.next() {
+            Some(next) if period != Period::NONE => {
+                format!(" for {period}; it renews when the regulator opens {next}")
+            }
+            _ => "; it renews when the regulator opens a period".into(),
+        };
+        ErrorKind::OverLimit.because(cause + &renewal)
     }
 
     /// Whether the recipients may be paid, and the payments fit into one transfer.
     pub(super) fn check_payments(&self, payments: &[PlannedPayment]) -> Result<()> {
         for payment in payments {
             if let Destination::Wallet(payee) = payment.to {
-                Listing::from(self.policy.tree.restriction(payee.owner))
+                Listing::from(self.policy.restriction(self.relation, payee.owner))
                     .expect_open("the recipient")?;
             }
         }
-        let (total, limit) = (total_of(payments), self.limits().per_transfer);
+        let (total, limit) = (self.counted(payments), self.limits().per_transfer);
         if total > u128::from(limit) {
             let (total, limit) = (self.currency.money(total), self.currency.money(limit));
             let cause = format!("{total} is above the per-transfer limit of {limit}");

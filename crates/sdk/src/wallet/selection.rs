@@ -27,16 +27,20 @@ fn largest_first(values: &[u64]) -> Vec<usize> {
     order
 }
 
-/// A wide proof costs about three standard ones, so it merges only when it can be filled.
-fn merge(coins: &[usize]) -> Step {
-    let count = if coins.len() >= Shape::Wide.inputs() {
-        Shape::Wide.inputs()
+/// A wide proof and a sweep each cost about three standard ones, so fewer coins than this are merged
+/// in pairs.
+const FEWEST_FOR_A_LARGE_MERGE: usize = 4;
+
+/// Merges as many of `coins` as is worthwhile. `widest` is the shape with the most input slots.
+fn merge(coins: &[usize], widest: Shape) -> Step {
+    let shape = if coins.len() >= FEWEST_FOR_A_LARGE_MERGE {
+        widest
     } else {
-        Shape::Standard.inputs()
+        Shape::Standard
     };
     Step {
-        shape: smallest_shape(count, 0),
-        coins: coins[..count].to_vec(),
+        shape,
+        coins: coins.iter().copied().take(shape.inputs()).collect(),
         pays: false,
     }
 }
@@ -110,7 +114,7 @@ pub(super) fn paying_step(values: &[u64], amount: u64, payments: usize) -> Optio
 }
 
 /// The next merge towards holding one coin, smallest coins first.
-pub(super) fn next_merge(values: &[u64]) -> Option<Step> {
+pub(super) fn next_merge(values: &[u64], widest: Shape) -> Option<Step> {
     let mut sum = Some(0u64);
     let fits = |coin: &usize| {
         sum = sum.and_then(|sum| sum.checked_add(values[*coin]));
@@ -121,7 +125,7 @@ pub(super) fn next_merge(values: &[u64]) -> Option<Step> {
         .rev()
         .take_while(fits)
         .collect();
-    (coins.len() > 1).then(|| merge(&coins))
+    (coins.len() > 1).then(|| merge(&coins, widest))
 }
 
 /// One transfer of several. Its coins are numbered as a wallet would list them if it kept the spent
@@ -137,6 +141,7 @@ struct Table {
     /// Each with its number.
     unspent: VecDeque<(usize, u64)>,
     first_change: usize,
+    widest: Shape,
     played: Vec<Played>,
 }
 
@@ -180,8 +185,8 @@ impl Table {
         // The change of each merge is the largest coin, so the coins stay in order.
         while needed > slots {
             let surplus = needed - slots + 1;
-            let largest: Vec<_> = (0..surplus.min(Shape::Wide.inputs())).collect();
-            let step = merge(&largest);
+            let largest: Vec<_> = (0..surplus.min(self.widest.inputs())).collect();
+            let step = merge(&largest, self.widest);
             needed -= step.coins.len() - 1;
             self.make(step, 0)?;
         }
@@ -193,8 +198,10 @@ impl Table {
 pub(super) fn play(
     values: Vec<u64>,
     groups: impl Iterator<Item = (u64, usize)>,
+    widest: Shape,
 ) -> Option<Vec<Played>> {
     let mut table = Table {
+        widest,
         first_change: values.len(),
         unspent: values.into_iter().enumerate().collect(),
         played: Vec::new(),
@@ -217,12 +224,12 @@ mod tests {
         values: Vec<u64>,
         groups: impl Iterator<Item = (u64, usize)>,
     ) -> Option<usize> {
-        play(values, groups).map(|played| played.len())
+        play(values, groups, Shape::Wide).map(|played| played.len())
     }
 
     #[test]
     fn a_later_transfer_names_the_change_of_an_earlier_one() {
-        let played = play(vec![1, 5, 6, 7], [(17, 1)].into_iter()).unwrap();
+        let played = play(vec![1, 5, 6, 7], [(17, 1)].into_iter(), Shape::Wide).unwrap();
         let summary: Vec<_> = played
             .iter()
             .map(|each| (&each.step.coins[..], each.change))
@@ -252,6 +259,26 @@ mod tests {
                     || count_transfers(values, [(balance + 1, payments)].into_iter()).is_none()
             );
         }
+    }
+
+    #[test]
+    fn many_coins_are_swept_fifteen_at_a_time_and_a_few_are_merged_in_pairs() {
+        let shapes = |coins: usize| -> Vec<_> {
+            let played = play(
+                vec![1; coins],
+                [(coins as u64, 1)].into_iter(),
+                Shape::Sweep,
+            )
+            .unwrap();
+            played
+                .iter()
+                .map(|each| (each.step.shape, each.step.coins.len()))
+                .collect()
+        };
+        let (pair, full) = ((Shape::Standard, 2), (Shape::Sweep, 16));
+        assert_eq!(shapes(4), [pair, pair, pair]);
+        assert_eq!(shapes(5), [(Shape::Sweep, 4), pair]);
+        assert_eq!(shapes(33), [full, full, pair, pair]);
     }
 
     #[test]
@@ -290,9 +317,9 @@ mod tests {
                 .len(),
             2
         );
-        assert_eq!(next_merge(&[u64::MAX, 9]), None);
+        assert_eq!(next_merge(&[u64::MAX, 9], Shape::Wide), None);
         assert_eq!(
-            next_merge(&[4, 3, 2, 1, 5]),
+            next_merge(&[4, 3, 2, 1, 5], Shape::Wide),
             Some(Step {
                 shape: Shape::Wide,
                 coins: vec![3, 2, 1, 0],

@@ -16,7 +16,7 @@ use super::rules::Rules;
 use super::turn::Turn;
 use super::verdict::Case;
 use crate::vault::Transaction;
-use crate::{Fault, Result};
+use crate::{ErrorKind, Fault, Result};
 
 /// How often one call follows a policy that keeps changing, before it answers `pending`.
 const MAX_ROUNDS: usize = 4;
@@ -47,7 +47,11 @@ impl Sender {
         let key = self.books.identity().spending_key()?;
         let (witness, header) = match intent {
             Intent::Transfer(plan) if plan.compliance.is_some() => (
-                plan.witness(draft, key, Some((&header.terms, &policy.tree)))?,
+                plan.witness(
+                    draft,
+                    key,
+                    Some((&header.terms, policy.tree(plan.relation)?)),
+                )?,
                 Some(header),
             ),
             Intent::Transfer(plan) => (plan.witness(draft, key, None)?, None),
@@ -107,6 +111,10 @@ impl Sender {
         waiver: Option<Waiver>,
     ) -> Result<()> {
         if let Some(Waiver(header)) = waiver {
+            if let Some(reason) = self.retirement(transfer) {
+                return Err(ErrorKind::Refused
+                    .because(format!("no waiver can help this transfer: {reason}")));
+            }
             let draft = self.redraft(transfer).await?;
             let widest = self.books.network().file().initial_policy();
             transfer.request = self.prove(&transfer.intent, &draft, header, widest).await?;
@@ -128,6 +136,22 @@ impl Sender {
             && (keys.retired || transfer.request.policy.is_some_and(is_outdated)))
     }
 
+    /// Why the transfer cannot be proved at all, if the network has no keys for it any more.
+    fn retirement(&self, transfer: &Transfer) -> Option<String> {
+        let body = &transfer.request.body;
+        let keys = self
+            .books
+            .network()
+            .file()
+            .current_keys(body.relation, body.action.circuit().name());
+        keys.is_err().then(|| {
+            format!(
+                "it is of relation {}, which the validators have retired",
+                body.relation
+            )
+        })
+    }
+
     /// Proves the transfer under `policy` if it needs that and may have it. If it may not, this
     /// returns the reason.
     async fn follow_policy(
@@ -139,6 +163,9 @@ impl Sender {
     ) -> Result<Option<String>> {
         if !self.needs_new_proof(transfer, policy)? {
             return Ok(None);
+        }
+        if let Some(reason) = self.retirement(transfer) {
+            return Ok(Some(reason));
         }
         if let Some(plan) = transfer.plan()
             && let Err(breach) = Rules::check_plan(plan, policy, self.books.network().currency())

@@ -192,7 +192,7 @@ impl<'a> Session<'a> {
         let (shape, payments) = (leg.shape, payments.to_vec());
         let drafted = self.with_planner(move |planner| {
             planner.expect_ready()?;
-            planner.rules().check_transfer(&payments)?;
+            planner.rules()?.check_transfer(&payments)?;
             let carried = if pays { payments } else { Vec::new() };
             Drafted::new(planner, shape, planner.coins(&rhos)?, carried, None)
         });
@@ -266,7 +266,7 @@ impl<'a> Session<'a> {
                 return Ok(PaymentPlan::repeat(planner.books, payment, earlier.id));
             }
             let route = planner.route(std::slice::from_ref(&payment))?;
-            Ok(PaymentPlan::new(planner, payment, route))
+            PaymentPlan::new(planner, payment, route)
         });
         plan.await.map_err(nothing_paid)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use paxpay_client::internal::Shares;
-use paxpay_protocol::live::{Coin, Owner, Rho};
+use paxpay_protocol::live::{Coin, Owner, Rho, Shape};
 use paxpay_protocol::{Bytes, Secret, decode, encode};
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::SliceRandom};
 use tempfile::TempDir;
@@ -22,9 +22,16 @@ fn vault_with(unspent: &[OwnedCoin]) -> (Vault, TempDir) {
     (vault.unwrap(), folder)
 }
 
-fn owned(IndexedCoin { value, rho }: IndexedCoin, spent: bool) -> OwnedCoin {
+fn owned(
+    IndexedCoin {
+        value,
+        rho,
+        is_change,
+    }: IndexedCoin,
+    spent: bool,
+) -> OwnedCoin {
     let coin = Coin {
-        is_change: false,
+        is_change,
         value,
         owner: Owner::default(),
         rho,
@@ -40,6 +47,7 @@ fn coins_worth(values: impl Iterator<Item = u64>) -> Vec<IndexedCoin> {
     let coin = |(number, value): (u64, u64)| IndexedCoin {
         value,
         rho: Rho::from_field(number.into()),
+        is_change: false,
     };
     (0..).zip(values).map(coin).collect()
 }
@@ -121,7 +129,7 @@ fn a_payment_looks_at_few_coins_and_still_risks_no_large_one_while_small_ones_su
     let spent_on = |amount: u64| {
         let choices = vault.read(|store| Holdings::read(store)?.choices(store, &[amount]));
         let values: Vec<_> = choices.unwrap().iter().map(|coin| coin.value).collect();
-        let played = play(values.clone(), [(amount, 1)].into_iter()).unwrap();
+        let played = play(values.clone(), [(amount, 1)].into_iter(), Shape::Wide).unwrap();
         let numbers = played.iter().flat_map(|played| &played.step.coins);
         (
             values.len(),

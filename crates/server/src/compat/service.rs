@@ -15,6 +15,11 @@ pub(crate) struct FirstService(pub(crate) Arc<Calls>);
 
 type Reply<T> = Result<Response<T>, Status>;
 
+fn too_new(what: &str) -> Status {
+    let cause = format!("{what} of a later relation, which needs a newer release of PaxPay");
+    CallError::Refused(Refusal::Malformed(cause)).into()
+}
+
 #[tonic::async_trait]
 impl Validator for FirstService {
     async fn submit(&self, request: Request<v1::SubmitRequest>) -> Reply<v1::Answer> {
@@ -24,6 +29,9 @@ impl Validator for FirstService {
 
     async fn get_policy(&self, request: Request<v1::GetPolicyRequest>) -> Reply<v1::PolicyPage> {
         let reply = self.0.get_policy(recode(request.get_ref())).await?;
+        if reply.header.iter().any(|header| header.second.is_some()) {
+            return Err(too_new("the policy has terms"));
+        }
         Ok(Response::new(recode(&reply)))
     }
 
@@ -57,9 +65,7 @@ impl Validator for FirstService {
             .flat_map(|entry| &entry.submission)
             .all(fits_v1)
         {
-            let cause = "the log holds a request of a later relation, which needs a newer release \
-                         of PaxPay";
-            return Err(CallError::Refused(Refusal::Malformed(cause.into())).into());
+            return Err(too_new("the log holds a request"));
         }
         Ok(Response::new(recode(&page)))
     }

@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use paxpay_protocol::certificate::{Answer, Submission};
-use paxpay_protocol::draft::Draft;
-use paxpay_protocol::request::Shape;
-use paxpay_rpc::{ValidatorApi, fetch_policy};
+use paxpay_localnet::Factory;
+use paxpay_protocol::live::{Answer, Draft, Shape, Submission, Version};
+use paxpay_rpc::live::Link;
 use paxpay_sdk::Result;
 use tokio::time::{sleep, timeout};
 
 use super::world::World;
-use crate::{TransferFactory, internal};
+use crate::internal;
 
 /// One of several spends of the same coins, with every answer that it has got.
 pub(super) struct Variant {
@@ -33,11 +32,12 @@ async fn attempt(world: &World, split_view: bool) -> Result<Attempt> {
     let honest: Vec<_> = (0..members.len())
         .filter(|member| !world.liars.contains(member))
         .collect();
-    let mut factory = TransferFactory::new(file);
-    factory.policy = fetch_policy(&*members[honest[0]].server(), file)
-        .await
-        .map_err(internal)?
-        .verify(file)?;
+    let policy = members[honest[0]].server().policy_page(0).await;
+    let policy = policy.map_err(internal)?.verify(file)?;
+    let mut relations = vec![Version::FIRST, Version::SECOND];
+    relations.retain(|relation| policy.header.terms.admits(*relation));
+    let mut factory = Factory::new(file, Version::SECOND);
+    factory.policy = policy;
     let mut plan = factory.plan(if split_view {
         Shape::Wide
     } else {
@@ -49,7 +49,9 @@ async fn attempt(world: &World, split_view: bool) -> Result<Attempt> {
     plan.payments.truncate(honest.len());
     let mut variants = Vec::new();
     for number in 0..if split_view { plan.payments.len() } else { 2 } {
+        // While the policy admits both relations, the rivals take them in turn.
         let mut plan = plan.clone();
+        plan.relation = relations[number % relations.len()];
         plan.payments[if split_view { number } else { 0 }].amount =
             if split_view { 0 } else { 10 + number as u64 };
         let (draft, submission) = factory.submission(&plan)?;

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use paxpay_blindsig::BlindSignature;
-use paxpay_protocol::certificate::{Cursor, LogEntry};
-use paxpay_protocol::draft::{NewCoin, Opening};
-use paxpay_rpc::ValidatorApi;
+use paxpay_protocol::live::{
+    Action, Cursor, LogEntry, NewCoin, Opening, Period, SecondTerms, Version,
+};
+use paxpay_rpc::live::Link;
 use paxpay_sdk::{Date, Direction, Id, PaymentRequest, Result};
 
 use super::cheat::Attempt;
@@ -150,12 +151,49 @@ fn complied(
         .flat_map(BTreeMap::values)
         .filter_map(|entry| entry.submission.request.policy);
     policies.map(|header| header.terms).any(|terms| {
+        let second = SecondTerms::or_unset(&terms).limits[0];
+        let is_exempt = order.to.is_none() && second.exempts_redemptions;
+        let limit = terms.limits[0].per_transfer.min(second.sending);
         let is_barred = terms.entries > 0 && (sender == 0 || order.to == Some(suspect));
         terms.waiver_for == Some(*id)
             || (terms.epoch >= floor
                 && !is_barred
-                && 100 * order.units as u64 <= terms.limits[0].per_transfer)
+                && (is_exempt || 100 * order.units as u64 <= limit))
     })
+}
+
+/// No transfer of relation 1 was signed under a policy that has a period or its limits.
+fn relations_were_admitted(world: &World, logs: &Logs) -> Result<()> {
+    for entries in logs.values() {
+        for entry in entries.values() {
+            let request = &entry.submission.request;
+            let second = request.policy.and_then(|header| header.terms.second);
+            ensure(
+                request.body.relation != Version::FIRST
+                    || !second.is_some_and(|terms| terms.sets_a_term()),
+                "safety: relation 1 was signed under terms that it cannot enforce",
+            )?;
+        }
+        let request = entries
+            .values()
+            .next()
+            .map(|entry| &entry.submission.request);
+        if let Some(request) =
+            request.filter(|request| matches!(request.body.action, Action::Transfer(_)))
+        {
+            let periods = request
+                .policy
+                .map(|header| SecondTerms::or_unset(&header.terms).periods);
+            world.note(
+                match (request.body.relation, periods.unwrap_or_default().current) {
+                    (Version::FIRST, _) => "transfer of relation 1",
+                    (_, Period::NONE) => "transfer of relation 2",
+                    _ => "transfer in a period",
+                },
+            );
+        }
+    }
+    Ok(())
 }
 
 /// Plays the confirmed orders in some order that overdraws nobody, and returns the balances.
@@ -237,6 +275,7 @@ fn times_are_true(user: &User) -> Result<()> {
 pub(super) async fn all(world: &World, users: &[User], attempts: &[Attempt]) -> Result<()> {
     let logs = honest_logs(world).await?;
     let certified = final_requests(world, &logs)?;
+    relations_were_admitted(world, &logs)?;
     attempts
         .iter()
         .try_for_each(|attempt| cheat_gains_nothing(world, &logs, attempt))?;

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::certificate::{Cursor, LogPage};
+use paxpay_protocol::live::{Cursor, LogPage};
 use paxpay_protocol::{Bytes, Refusal};
-use paxpay_rpc::ValidatorApi;
-use paxpay_sdk::{Address, ErrorKind, Network, Regulator, Result, Transport};
+use paxpay_rpc::live::Link;
+use paxpay_sdk::{
+    Address, ErrorKind, LimitsChange, Month, Network, Redemptions, Regulator, Result, Transport,
+};
 use paxpay_server::CatchUpTiming;
 use tokio::time::{sleep, timeout};
 
@@ -45,7 +47,7 @@ fn lie(world: &World) -> Behaviour {
         11 => Behaviour::Squat,
         12 => Behaviour::GrantAll,
         13 => Behaviour::FindNothing,
-        _ => Behaviour::EditLog(Arc::new(edits[world.pick(0..edits.len())])),
+        _ => Behaviour::EditLiveLog(Arc::new(edits[world.pick(0..edits.len())])),
     }
 }
 
@@ -115,19 +117,36 @@ async fn regulator(world: &Arc<World>) -> Result<Regulator> {
     Regulator::open(&network, world.net.folder().join("regulator.key")).await
 }
 
-/// Moves the limit, and sanctions or frees `suspect`.
+fn other_limits(world: &World) -> Result<LimitsChange> {
+    let (change, limit) = (
+        LimitsChange::default(),
+        Some(world.pick(5..45).to_string().parse()?),
+    );
+    Ok(match world.pick(0..8) {
+        0 => change.per_period(limit),
+        1 => change.transfers(Some(world.pick(1..4) as u32)),
+        2 => change
+            .intake(Some(world.pick(30..70).to_string().parse()?))
+            .redemptions(Redemptions::Exempt),
+        _ => change.per_transfer(limit),
+    })
+}
+
+/// Moves the limits and the period, and sanctions or frees `suspect`.
 pub(super) async fn regulate(world: &Arc<World>, suspect: Address) -> Result<()> {
     let regulator = regulator(world).await?;
+    let mut month: Month = "2031-01".parse()?;
     sleep(world.span(0..15_000)).await;
     while world.is_stormy() {
-        let edited = match world.pick(0..4) {
+        let edited = match world.pick(0..6) {
             0 => regulator.add_sanctions(&[suspect]).await,
             1 => regulator.remove_sanctions(&[suspect]).await,
-            _ => {
-                regulator
-                    .set_limits(0, Some(world.pick(5..45).to_string().parse()?), None)
-                    .await
+            2 => {
+                world.note("new period");
+                month = month.next().unwrap_or(month);
+                regulator.set_period(month, world.chance(0.3)).await
             }
+            _ => regulator.change_limits(0, other_limits(world)?).await,
         };
         match edited {
             Ok(policy) => world.seen.lock().epoch_in_force = policy.epoch,

@@ -1,7 +1,7 @@
 //! A seeded simulation of the real wallet, server and validator, on one thread and a virtual clock.
 //!
 //! A storm of lost and late messages, crashes, failed writes, lying validators, double spends,
-//! restores and policy changes is followed by a calm, in which only the liars go on. Then safety
+//! restores, policy changes and new periods is followed by a calm, in which only the liars go on. Then safety
 //! and liveness are checked. A seed fixes the order of all events; secrets differ from run to run.
 
 mod cheat;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use paxpay_protocol::certificate::Submission;
+use paxpay_protocol::live::Submission;
 use paxpay_rpc::CallError;
 use paxpay_sdk::{Id, Settings};
 use rand::{Rng, SeedableRng, seq::index::sample};
@@ -103,21 +103,15 @@ impl World {
     /// How long a message takes, and whether it arrives.
     fn fate(&self, link: (usize, usize), message: Message) -> (Duration, bool) {
         let (mut seen, now) = (self.seen.lock(), Instant::now());
-        if let Message::Submission(submission) = message {
+        if let Some(submission) = message.submission() {
             let epoch = seen.epoch_in_force;
             seen.epoch_when_sent
                 .entry(submission.request.body.id(self.net.network().id()))
                 .or_insert(epoch);
-            seen.submissions.push(submission.clone());
+            seen.submissions.push(submission);
         }
         // Links are most often cut under a submission, which leaves transfers half signed.
-        if seen.stormy
-            && self.chance(if matches!(message, Message::Submission(_)) {
-                0.15
-            } else {
-                0.002
-            })
-        {
+        if seen.stormy && self.chance(if message.is_submission() { 0.15 } else { 0.002 }) {
             seen.cut.insert(link, now + self.span(1000..25_000));
         }
         let delay = self.span(
@@ -150,10 +144,19 @@ impl World {
         })
     }
 
+    /// The second user keeps to relation 1 for as long as the policy allows. All other clients take
+    /// the newest.
     pub(super) fn settings(self: &Arc<Self>, client: usize) -> Settings {
-        self.net
+        let wire = self.wire(self.net.members().len() + client);
+        let settings = self
+            .net
             .settings()
             .timeout(Duration::from_secs(8))
-            .transport(self.wire(self.net.members().len() + client))
+            .transport(wire);
+        if client == 1 {
+            settings
+        } else {
+            settings.newest_relation()
+        }
     }
 }

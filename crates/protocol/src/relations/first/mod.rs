@@ -30,16 +30,6 @@ impl FirstRelation {
     ) -> impl Iterator<Item = Rho> + use<> {
         derivation::rhos(circuit, seed, serials)
     }
-
-    /// The serials that a transfer's secrets give.
-    pub(crate) fn serials(witness: &Witness) -> Vec<Serial> {
-        rules::Check(witness).serials()
-    }
-
-    /// The digests of the coins that a witness creates.
-    pub(crate) fn output_digests(witness: &Witness) -> Vec<Field> {
-        rules::Check(witness).output_digests()
-    }
 }
 
 impl Relation for FirstRelation {
@@ -84,16 +74,7 @@ impl Relation for FirstRelation {
     }
 
     fn public_inputs(&self, statement: &Statement) -> Vec<Field> {
-        let mut inputs: Vec<_> = statement
-            .serials
-            .iter()
-            .map(|serial| serial.field())
-            .collect();
-        inputs.push(statement.commitment);
-        for (base, blinded) in &statement.outputs {
-            let (base, blinded) = (base.point(), blinded.point());
-            inputs.extend([base.x, base.y, blinded.x, blinded.y]);
-        }
+        let mut inputs = statement.coin_inputs();
         match &statement.terms {
             Terms::Transfer {
                 redeemed, policy, ..
@@ -113,7 +94,11 @@ impl Relation for FirstRelation {
         inputs
     }
 
+    fn output_digests(&self, witness: &Witness) -> Vec<Field> {
+        witness.digests(self, rules::successor(witness))
+    }
+
     fn broken_rules(&self, witness: &Witness, committee: &PublicKey) -> BTreeSet<Rule> {
-        rules::Check(witness).broken_rules(committee)
+        witness.broken_among(self, committee, rules::compliance_rules(witness, committee))
     }
 }

@@ -1,0 +1,134 @@
+//! The periods of relation 2: where a transfer is booked, and the three limits that renew.
+
+use std::array::from_fn;
+
+use ark_ff::Field as _;
+use paxpay_protocol::Field;
+use paxpay_protocol::live::hashes::COUNTER_BITS;
+use paxpay_protocol::live::{PeriodSecrets, Rule, TIERS, WholePath};
+
+use crate::builder::Builder;
+use crate::flows::Flows;
+use crate::gadgets::hashes;
+use crate::num::Num;
+
+/// Sixteen coins are worth less than two to this power.
+const SUM_BITS: usize = 68;
+
+/// The policy's terms for the sender's tier. The verifier supplies them, so each fits its width.
+pub(crate) struct PeriodTerms {
+    current: Num,
+    oldest: Num,
+    sending: Num,
+    intake: Num,
+    transfers: Num,
+    exempts_redemptions: Num,
+}
+
+impl PeriodTerms {
+    /// `periods` and `limits` are public inputs. The latter hold one term after another, for each
+    /// tier.
+    pub(crate) fn of_tier(
+        builder: &mut Builder,
+        periods: &[Num],
+        limits: &[Num],
+        tier_bits: &[Num],
+    ) -> Self {
+        let mut term = |rule, place: usize| {
+            builder
+                .under(rule)
+                .one_of_four(tier_bits, &limits[place * TIERS..])
+        };
+        Self {
+            current: periods[0].clone(),
+            oldest: periods[1].clone(),
+            sending: term(Rule::SendingLimit, 0),
+            intake: term(Rule::IntakeCap, 1),
+            transfers: term(Rule::Quota, 2),
+            exempts_redemptions: term(Rule::Exemption, 3),
+        }
+    }
+}
+
+/// The counters of the compliance coin that a transfer spends.
+pub(crate) struct Counters<'a> {
+    secrets: &'a PeriodSecrets,
+    /// The period, and then what was sent, what was taken in, and the number of transfers.
+    values: [Num; 4],
+}
+
+impl<'a> Counters<'a> {
+    /// Each fits its width, so that the standing has one reading.
+    pub(crate) fn allocate(builder: &mut Builder, secrets: &'a PeriodSecrets) -> Self {
+        let builder = builder.under(Rule::Range);
+        let values = from_fn(|place| builder.bounded(secrets.counters[place], COUNTER_BITS[place]));
+        Self { secrets, values }
+    }
+
+    pub(crate) fn packed(&self) -> Num {
+        hashes::counters(&self.values)
+    }
+
+    pub(crate) fn paths(&self) -> &[WholePath] {
+        &self.secrets.paths
+    }
+
+    /// What counts as sent. The prover may count a redemption that is exempt, so a transfer that was
+    /// planned before the exemption can still be proved after it.
+    pub(crate) fn counted(&self, builder: &mut Builder, flows: &Flows, terms: &PeriodTerms) -> Num {
+        let exempts = builder
+            .under(Rule::Exemption)
+            .bit(self.secrets.exempts_redemption);
+        builder.enforce(
+            &exempts,
+            &terms.exempts_redemptions.not(),
+            &Num::constant(0),
+        );
+        &flows.sent - builder.mul(&flows.redeemed, &exempts)
+    }
+
+    /// Enforces the period's rules, and returns the next coin's counters. `counts` says whether
+    /// anything is `counted`.
+    ///
+    /// The results fit their widths: each has stayed as it was, or is held under a limit that fits.
+    pub(crate) fn next(
+        &self,
+        builder: &mut Builder,
+        terms: &PeriodTerms,
+        (counted, counts): (&Num, &Num),
+        received: &Num,
+        redeemed: &Num,
+    ) -> [Num; 4] {
+        let [last_period, earlier @ ..] = &self.values;
+        let period = builder.under(Rule::Period).witness(self.secrets.period);
+        builder.enforce(
+            &(&period - &terms.current),
+            &(&period - &terms.oldest),
+            &Num::constant(0),
+        );
+        let rise = &period - last_period;
+        builder.decompose(&rise, COUNTER_BITS[0]);
+        let goes_on = builder.is_nonzero(&rise).not();
+        let [sent, intake, transfers] = earlier
+            .each_ref()
+            .map(|counter| builder.mul(counter, &goes_on));
+
+        let sent = sent + counted;
+        builder
+            .under(Rule::SendingLimit)
+            .enforce_at_least_if(counts, &terms.sending, &sent, 64);
+
+        let keeps_some = builder
+            .under(Rule::IntakeCap)
+            .is_at_least(received, redeemed, SUM_BITS);
+        let taken_in = builder.mul(&(received - redeemed), &keeps_some);
+        let (takes, intake) = (builder.is_nonzero(&taken_in), intake + taken_in);
+        builder.enforce_at_least_if(&takes, &terms.intake, &intake, 64);
+
+        let transfers = transfers + Field::ONE;
+        builder
+            .under(Rule::Quota)
+            .decompose(&(&terms.transfers - &transfers), 32);
+        [period, sent, intake, transfers]
+    }
+}

@@ -1,0 +1,194 @@
+//! Poseidon over BW6-761's scalar field, which relation 2 uses wherever nothing outlives the
+//! relation. It takes a sixth of MiMC's constraints. `docs/protocol.md` derives the parameters.
+
+use std::array::from_fn;
+use std::sync::LazyLock;
+
+use ark_crypto_primitives::sponge::poseidon::find_poseidon_ark_and_mds;
+use ark_ff::{AdditiveGroup, Field as _, PrimeField};
+use zeroize::Zeroizing;
+
+use crate::Field;
+
+/// The elements of the state. The first is the capacity, which no input or output touches.
+pub const WIDTH: usize = 5;
+/// The elements that one permutation takes in, or gives out.
+pub const RATE: usize = WIDTH - 1;
+const FULL_ROUNDS: usize = 8;
+const PARTIAL_ROUNDS: usize = 60;
+/// The generator's first matrices fail the test against invariant subspaces, below.
+const SKIPPED_MATRICES: u64 = 3;
+
+/// The constants of the permutation.
+pub struct Parameters {
+    /// By round, what is added to the state before its fifth powers are taken.
+    pub round_constants: Vec<[Field; WIDTH]>,
+    /// Mixes the state at the end of each round.
+    pub matrix: [[Field; WIDTH]; WIDTH],
+}
+
+/// The constants, from the Grain generator of the Poseidon paper.
+pub fn parameters() -> &'static Parameters {
+    static PARAMETERS: LazyLock<Parameters> = LazyLock::new(|| {
+        let (round_constants, matrix) = find_poseidon_ark_and_mds::<Field>(
+            Field::MODULUS_BIT_SIZE.into(),
+            RATE,
+            FULL_ROUNDS as u64,
+            PARTIAL_ROUNDS as u64,
+            SKIPPED_MATRICES,
+        );
+        let row = |row: &Vec<Field>| from_fn(|column| row[column]);
+        Parameters {
+            round_constants: round_constants.iter().map(row).collect(),
+            matrix: from_fn(|place| row(&matrix[place])),
+        }
+    });
+    &PARAMETERS
+}
+
+/// Whether a round takes the fifth power of the first element alone.
+pub fn is_partial(round: usize) -> bool {
+    (FULL_ROUNDS / 2..FULL_ROUNDS / 2 + PARTIAL_ROUNDS).contains(&round)
+}
+
+fn permute(state: &mut [Field; WIDTH]) {
+    let parameters = parameters();
+    for (round, constants) in parameters.round_constants.iter().enumerate() {
+        for (element, constant) in state.iter_mut().zip(constants) {
+            *element += constant;
+        }
+        let powers = if is_partial(round) { 1 } else { WIDTH };
+        for element in &mut state[..powers] {
+            *element *= element.square().square();
+        }
+        *state = from_fn(|row| Field::sum_of_products(&parameters.matrix[row], state));
+    }
+}
+
+/// One use of the hash.
+#[derive(Clone, Copy)]
+#[expect(missing_docs, reason = "each is named after what it hashes")]
+pub enum Domain {
+    ListLeaf,
+    ListNode,
+    Rho,
+    Commitment,
+    Weights,
+    AuditState,
+}
+
+impl Domain {
+    /// What the capacity starts as: the number of inputs in one byte, and then the domain's name.
+    /// Inputs are padded with zeros, so without their number two lists could give one hash.
+    pub fn capacity(self, inputs: usize) -> Field {
+        let name = match self {
+            Self::ListLeaf => "paxpay/2/list-leaf",
+            Self::ListNode => "paxpay/2/list-node",
+            Self::Rho => "paxpay/2/rho",
+            Self::Commitment => "paxpay/2/commitment",
+            Self::Weights => "paxpay/2/weights",
+            Self::AuditState => "paxpay/2/audit-state",
+        };
+        Field::from_le_bytes_mod_order(&[&[inputs as u8], name.as_bytes()].concat())
+    }
+
+    /// The first `count` elements that the sponge gives for 1 to 255 inputs.
+    pub fn squeeze(self, inputs: &[Field], count: usize) -> Vec<Field> {
+        let mut state = Zeroizing::new([Field::ZERO; WIDTH]);
+        state[0] = self.capacity(inputs.len());
+        for block in inputs.chunks(RATE) {
+            for (element, input) in state[1..].iter_mut().zip(block) {
+                *element += input;
+            }
+            permute(&mut state);
+        }
+        let mut outputs = state[1..].to_vec();
+        while outputs.len() < count {
+            permute(&mut state);
+            outputs.extend(&state[1..]);
+        }
+        outputs.truncate(count);
+        outputs
+    }
+
+    /// The first of those elements.
+    pub fn hash(self, inputs: &[Field]) -> Field {
+        self.squeeze(inputs, 1)[0]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ark_crypto_primitives::sponge::poseidon::{PoseidonConfig, PoseidonSponge};
+    use ark_crypto_primitives::sponge::{CryptographicSponge, FieldBasedCryptographicSponge};
+    use ark_ff::{BitIteratorBE, MontFp};
+
+    use super::*;
+
+    type Matrix = [[Field; WIDTH]; WIDTH];
+
+    #[test]
+    fn the_sponge_agrees_with_that_of_arkworks() {
+        let rows = |rows: &[[Field; WIDTH]]| rows.iter().map(|row| row.to_vec()).collect();
+        let (matrix, constants) = (
+            rows(&parameters().matrix),
+            rows(&parameters().round_constants),
+        );
+        let config =
+            PoseidonConfig::new(FULL_ROUNDS, PARTIAL_ROUNDS, 5, matrix, constants, RATE, 1);
+        for length in 1..=35 {
+            let inputs: Vec<_> = (0..length)
+                .map(|place| Field::from(7u8).pow([99 * place]))
+                .collect();
+            let mut sponge = PoseidonSponge::new(&config);
+            sponge.state[0] = Domain::Rho.capacity(inputs.len());
+            sponge.absorb(&inputs);
+            assert_eq!(
+                Domain::Rho.squeeze(&inputs, 10),
+                sponge.squeeze_native_field_elements(10)
+            );
+        }
+    }
+
+    /// The value is from a separate program, which also ran the paper's generator by itself.
+    #[test]
+    fn the_permutation_is_pinned() {
+        let mut state = [0u8, 1, 2, 3, 4].map(Field::from);
+        permute(&mut state);
+        let expected: Field = MontFp!(
+            "183930041357097849411033747174420400118547006592759780557761408290914876187688969135502403571204796352826536628640"
+        );
+        assert_eq!(state[0], expected);
+    }
+
+    fn product(left: &Matrix, right: &Matrix) -> Matrix {
+        from_fn(|row| from_fn(|column| (0..WIDTH).map(|k| left[row][k] * right[k][column]).sum()))
+    }
+
+    fn to_the_modulus(matrix: &Matrix) -> Matrix {
+        let bits = BitIteratorBE::without_leading_zeros(Field::MODULUS).skip(1);
+        bits.fold(*matrix, |power, bit| {
+            let square = product(&power, &power);
+            if bit {
+                product(&square, matrix)
+            } else {
+                square
+            }
+        })
+    }
+
+    /// With `p` the modulus, `M^(p^5) = M` and `M^p ≠ M` put the eigenvalues of `M` in the field of
+    /// degree 5, and outside the prime field. As 5 is prime, `M` then maps no subspace into itself.
+    #[test]
+    fn no_small_power_of_the_matrix_has_an_invariant_subspace() {
+        let mut power = parameters().matrix;
+        for _ in 0..4 * WIDTH {
+            assert_ne!(to_the_modulus(&power), power);
+            assert_eq!(
+                (0..WIDTH).fold(power, |matrix, _| to_the_modulus(&matrix)),
+                power
+            );
+            power = product(&power, &parameters().matrix);
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! Periods, the limits that renew with each, and an account's counters for them.
+
+use std::{fmt, io};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+
+use crate::{Error, Field};
+
+const FIRST_YEAR: u16 = 2000;
+const LAST_YEAR: u16 = 2199;
+const LAST_NUMBER: u16 = 12 * (LAST_YEAR - FIRST_YEAR + 1);
+
+/// A calendar month, counted from 1 for January 2000. It is only a label that the regulator moves
+/// on: no rule reads a clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize)]
+pub struct Period(u16);
+
+impl Period {
+    /// Stands for all the time before the regulator's first period.
+    pub const NONE: Self = Self(0);
+    /// The last that there can be.
+    pub const LAST: Self = Self(LAST_NUMBER);
+
+    /// The period with this number, where 0 is [`Period::NONE`].
+    pub fn new(number: u32) -> Result<Self, Error> {
+        match u16::try_from(number) {
+            Ok(number @ ..=LAST_NUMBER) => Ok(Self(number)),
+            _ => Err(Error::invalid("period", format!("it is after {LAST_YEAR}"))),
+        }
+    }
+
+    /// The period of a year and a month from 1 to 12.
+    pub fn of(year: u16, month: u8) -> Result<Self, Error> {
+        Error::unless(
+            (1..=12).contains(&month),
+            "period",
+            "its month must be from 01 to 12",
+        )?;
+        let cause = format!("its year must be from {FIRST_YEAR} to {LAST_YEAR}");
+        Error::unless((FIRST_YEAR..=LAST_YEAR).contains(&year), "period", cause)?;
+        Ok(Self(12 * (year - FIRST_YEAR) + u16::from(month)))
+    }
+
+    /// Its number.
+    pub fn number(self) -> u32 {
+        self.0.into()
+    }
+
+    /// Its number, for hashes and circuits.
+    pub fn field(self) -> Field {
+        self.0.into()
+    }
+
+    /// The month after it, if there is one.
+    pub fn next(self) -> Option<Self> {
+        Self::new(self.number() + 1).ok()
+    }
+}
+
+impl fmt::Display for Period {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.checked_sub(1) {
+            Some(months) => write!(f, "{}-{:02}", FIRST_YEAR + months / 12, months % 12 + 1),
+            None => f.write_str("the time before periods"),
+        }
+    }
+}
+
+impl BorshDeserialize for Period {
+    fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
+        Self::new(u16::deserialize_reader(reader)?.into()).map_err(io::Error::other)
+    }
+}
+
+/// The one or two periods that a transfer may be booked in.
+///
+/// The months between the two are not open. If they were, a regulator who skipped some would hand
+/// every account their allowances.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct OpenPeriods {
+    /// The one that new transfers take.
+    pub current: Period,
+    /// The one that was current before, until the regulator closes it; then the current one.
+    pub oldest: Period,
+}
+
+impl OpenPeriods {
+    /// Just this period.
+    pub fn only(period: Period) -> Self {
+        Self {
+            current: period,
+            oldest: period,
+        }
+    }
+
+    /// Whether it is one of them.
+    pub fn contains(&self, period: Period) -> bool {
+        period == self.current || period == self.oldest
+    }
+}
+
+/// What one tier may do in one period. All limits are inclusive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct PeriodLimits {
+    /// On what an account sends, in minor units.
+    pub sending: u64,
+    /// On the `payment` coins that it spends, less what the same transfers redeem.
+    pub intake: u64,
+    /// On the number of its transfers, merges and checkpoints included.
+    pub transfers: u32,
+    /// Whether redemptions are left out of what it sends, here and in the two older limits.
+    pub exempts_redemptions: bool,
+}
+
+impl PeriodLimits {
+    /// What relation 1 enforces too: no limit but the size of the numbers, and redemptions count.
+    pub const UNSET: Self = Self {
+        sending: u64::MAX,
+        intake: u64::MAX,
+        transfers: u32::MAX,
+        exempts_redemptions: false,
+    };
+}
+
+/// What some transfers use up of the limits.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// What counts as sent.
+    pub sent: u128,
+    /// What they take in.
+    pub intake: u128,
+    /// How many they are.
+    pub transfers: usize,
+}
+
+/// What an account has done in the period of its latest transfer. All is zero in a compliance coin
+/// that a registration or relation 1 made.
+#[derive(Clone, Copy, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct Counters {
+    /// That period.
+    pub period: Period,
+    /// What counted as sent.
+    pub sent: u64,
+    /// What it took in.
+    pub intake: u64,
+    /// How many transfers it made.
+    pub transfers: u32,
+}
+
+impl Counters {
+    /// What a transfer that is booked in `period` starts from.
+    #[must_use]
+    pub fn in_period(self, period: Period) -> Self {
+        if period == self.period {
+            self
+        } else {
+            Self {
+                period,
+                ..Self::default()
+            }
+        }
+    }
+
+    /// The counters afterwards, unless one overflows.
+    pub(crate) fn after(self, usage: Usage) -> Option<Self> {
+        Some(Self {
+            period: self.period,
+            sent: self.sent.checked_add(usage.sent.try_into().ok()?)?,
+            intake: self.intake.checked_add(usage.intake.try_into().ok()?)?,
+            transfers: self
+                .transfers
+                .checked_add(usage.transfers.try_into().ok()?)?,
+        })
+    }
+
+    /// In the order in which a compliance coin packs them.
+    pub fn fields(self) -> [Field; 4] {
+        [
+            self.period.field(),
+            self.sent.into(),
+            self.intake.into(),
+            self.transfers.into(),
+        ]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::crypto::hashes::COUNTER_BITS;
+    use crate::{decode, encode};
+
+    #[test]
+    fn periods_follow_the_calendar_and_fit_their_bits() {
+        let december = Period::of(2031, 12).unwrap();
+        assert_eq!(december.next().unwrap().to_string(), "2032-01");
+        assert_eq!(Period::of(2000, 1).ok(), Period::NONE.next());
+        assert_eq!(
+            (Period::LAST.to_string(), Period::LAST.next()),
+            ("2199-12".into(), None)
+        );
+        assert!(Period::LAST.number() + 1 < 1 << COUNTER_BITS[0]);
+        for (year, month) in [(1999, 12), (2301, 4), (2031, 0), (2031, 13)] {
+            assert!(Period::of(year, month).is_err());
+        }
+        assert!(decode::<Period>(&encode(&(LAST_NUMBER + 1)), "period").is_err());
+    }
+}

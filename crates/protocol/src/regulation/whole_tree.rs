@@ -1,0 +1,251 @@
+//! Relation 2's tree over the regulator's list, which knows an address by its whole `apk`.
+//!
+//! The entries cut the field into ranges, each from one entry up to the next. A leaf holds two
+//! neighbouring ranges, which halves the hashing, and a node has four children.
+
+use std::array::from_fn;
+use std::sync::LazyLock;
+
+use ark_ff::{AdditiveGroup, Field as _};
+use borsh::{BorshDeserialize, BorshSerialize};
+use rayon::prelude::*;
+
+use super::list::{List, Restriction};
+use crate::crypto::hashes::{bit_range, fits, power_of_two};
+use crate::crypto::poseidon::Domain;
+use crate::values::{ListRoot, Owner};
+use crate::{Element, Error, Field};
+
+/// The most entries of a list.
+pub const MAX_LIST_ENTRIES: usize = 1 << 20;
+/// The levels of nodes above the leaves.
+pub const TREE_LEVELS: usize = 10;
+/// No range is wider than two to this power, since the field is also cut at each multiple of that.
+/// Two numbers of this many bits then add up without wrapping around the field, which is how a
+/// circuit compares whole elements.
+pub const RANGE_BITS: usize = 375;
+/// A restriction takes 32 bits for its lowest generation, and one for the sanction.
+pub const STATUS_BITS: usize = 33;
+const CHILDREN: usize = 4;
+
+/// Two ranges, and what the list says of the address at the start of each.
+#[derive(Clone, Copy, Default)]
+pub struct Leaf {
+    /// Where the first range starts, where the second does, and where that one ends. An end is not
+    /// part of its range, and zero stands for the end of the field.
+    pub bounds: [Field; 3],
+    /// The two restrictions, the first in the low bits.
+    pub statuses: Field,
+}
+
+impl Leaf {
+    fn hash(&self) -> Field {
+        let [first, second, end] = self.bounds;
+        Domain::ListLeaf.hash(&[first, second, end, self.statuses])
+    }
+}
+
+/// A range and its way to the root.
+#[derive(Clone, Default)]
+pub struct WholePath {
+    /// The leaf.
+    pub leaf: Leaf,
+    /// Which of its ranges is meant.
+    pub is_second: bool,
+    /// The leaf's position, with two bits for each level.
+    pub position: usize,
+    /// From the leaf up, all the children of each node on the way.
+    pub children: [[Field; CHILDREN]; TREE_LEVELS],
+}
+
+impl WholePath {
+    /// Whether each step of it holds, and it ends at `root`.
+    pub fn leads_to(&self, root: ListRoot) -> bool {
+        let mut node = self.leaf.hash();
+        for (level, children) in self.children.iter().enumerate() {
+            if children[(self.position >> (2 * level)) % CHILDREN] != node {
+                return false;
+            }
+            node = Domain::ListNode.hash(children);
+        }
+        node == root.field()
+    }
+
+    /// What the range says of `owner`, or `None` if it does not cover it.
+    pub(crate) fn restriction(&self, owner: Field) -> Option<Restriction> {
+        let range = usize::from(self.is_second);
+        let (start, end) = (self.leaf.bounds[range], self.leaf.bounds[range + 1]);
+        if !fits(owner - start, RANGE_BITS) || !fits(end - owner - Field::ONE, RANGE_BITS) {
+            return None;
+        }
+        let status = bit_range(self.leaf.statuses, range * STATUS_BITS, STATUS_BITS);
+        let status = ark_ff::PrimeField::into_bigint(status).0[0];
+        let listed = Restriction {
+            sanctioned: status >> 32 == 1,
+            lowest_generation: status as u32,
+        };
+        Some(if owner == start {
+            listed
+        } else {
+            Restriction::default()
+        })
+    }
+}
+
+/// The whole tree.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub struct WholeTree {
+    /// The start of each range, in rising order.
+    starts: Vec<(Owner, Restriction)>,
+    /// From the leaves' hashes up. A level ends with the node that stands for all of its empty
+    /// subtrees. An empty leaf is zero, which is the hash of nothing that anyone can find.
+    levels: Vec<Vec<Element>>,
+}
+
+impl WholeTree {
+    /// Builds the tree on all cores, with two hashes for every three entries.
+    pub fn new(list: &List) -> Result<Self, Error> {
+        let cause = format!(
+            "it has {} entries, and at most {MAX_LIST_ENTRIES} fit",
+            list.len()
+        );
+        Error::unless(list.len() <= MAX_LIST_ENTRIES, "list", cause)?;
+        Ok(Self::build(list))
+    }
+
+    /// The tree of the empty list.
+    pub fn empty() -> &'static Self {
+        static EMPTY: LazyLock<WholeTree> = LazyLock::new(|| WholeTree::build(&List::new()));
+        &EMPTY
+    }
+
+    fn build(list: &List) -> Self {
+        let mut starts = list.clone();
+        for multiple in 0..4u8 {
+            let cut = Owner::from_field(power_of_two(RANGE_BITS) * Field::from(multiple));
+            starts.entry(cut).or_default();
+        }
+        let mut tree = Self {
+            starts: starts.into_iter().collect(),
+            levels: Vec::new(),
+        };
+        let mut level = hash_each(tree.starts.len().div_ceil(2), |leaf| tree.leaf(leaf).hash());
+        level.push(Element::default());
+        for _ in 0..TREE_LEVELS {
+            let nodes = (level.len() - 1).div_ceil(CHILDREN) + 1;
+            let above = hash_each(nodes, |node| Domain::ListNode.hash(&children(&level, node)));
+            tree.levels.push(std::mem::replace(&mut level, above));
+        }
+        tree.levels.push(level);
+        tree
+    }
+
+    /// Past the last entry, a range starts and ends at zero, and so covers nothing.
+    fn leaf(&self, position: usize) -> Leaf {
+        let entry = |range: usize| {
+            self.starts
+                .get(2 * position + range)
+                .copied()
+                .unwrap_or_default()
+        };
+        let status = |range: usize| {
+            let Restriction {
+                sanctioned,
+                lowest_generation,
+            } = entry(range).1;
+            u128::from(lowest_generation) | u128::from(sanctioned) << 32
+        };
+        Leaf {
+            bounds: from_fn(|range| entry(range).0.field()),
+            statuses: (status(0) | status(1) << STATUS_BITS).into(),
+        }
+    }
+
+    /// The root.
+    pub fn root(&self) -> ListRoot {
+        let top = self.levels.last().and_then(|top| top.first());
+        ListRoot::from_field(top.map_or(Field::ZERO, |root| root.0))
+    }
+
+    /// The path of the range that covers `owner`.
+    pub fn path(&self, owner: Owner) -> WholePath {
+        let range = self.starts.partition_point(|(start, _)| *start <= owner) - 1;
+        let position = range / 2;
+        WholePath {
+            leaf: self.leaf(position),
+            is_second: range % 2 == 1,
+            position,
+            children: from_fn(|level| children(&self.levels[level], position >> (2 * level + 2))),
+        }
+    }
+}
+
+/// A few hashes stay on this thread. Otherwise it might wait for a pool whose threads are all
+/// waiting for [`WholeTree::empty`].
+fn hash_each(count: usize, hash: impl Fn(usize) -> Field + Sync + Send) -> Vec<Element> {
+    if count < 64 {
+        (0..count).map(hash).map(Element).collect()
+    } else {
+        (0..count).into_par_iter().map(hash).map(Element).collect()
+    }
+}
+
+fn children(level: &[Element], parent: usize) -> [Field; CHILDREN] {
+    from_fn(|child| level[(CHILDREN * parent + child).min(level.len() - 1)].0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exactly_one_range_covers_each_address_and_says_what_the_list_does() {
+        let cut = power_of_two(RANGE_BITS);
+        let keys = [
+            Field::ZERO,
+            5.into(),
+            6.into(),
+            cut,
+            cut + cut - Field::ONE,
+            -Field::ONE,
+        ];
+        for count in 0..=keys.len() {
+            let entry = |(number, key): (u32, &Field)| {
+                let restriction = Restriction {
+                    sanctioned: number % 2 == 0,
+                    lowest_generation: u32::MAX - number,
+                };
+                (Owner::from_field(*key), restriction)
+            };
+            let list: List = (0..).zip(&keys[keys.len() - count..]).map(entry).collect();
+            let tree = WholeTree::new(&list).unwrap();
+            for owner in keys
+                .iter()
+                .flat_map(|key| [*key - Field::ONE, *key, *key + Field::ONE])
+            {
+                let path = tree.path(Owner::from_field(owner));
+                let listed = list.get(&Owner::from_field(owner)).copied();
+                assert!(path.leads_to(tree.root()));
+                assert_eq!(path.restriction(owner), Some(listed.unwrap_or_default()));
+
+                let covers = |range: &usize| {
+                    let (leaf, is_second) = (tree.leaf(range / 2), range % 2 == 1);
+                    WholePath {
+                        leaf,
+                        is_second,
+                        ..path.clone()
+                    }
+                    .restriction(owner)
+                    .is_some()
+                };
+                assert_eq!((0..tree.starts.len() + 1).filter(covers).count(), 1);
+            }
+        }
+    }
+
+    #[test]
+    fn the_longest_list_fits_under_the_root() {
+        let leaves = (MAX_LIST_ENTRIES + 4).div_ceil(2);
+        assert!(leaves <= CHILDREN.pow(TREE_LEVELS as u32));
+    }
+}

@@ -1,0 +1,112 @@
+//! What is particular to the rules of relation 2.
+
+use ark_ff::{AdditiveGroup, Field as _};
+use paxpay_blindsig::PublicKey;
+
+use crate::Field;
+use crate::crypto::hashes::{self, COUNTER_BITS, fits};
+use crate::regulation::SecondTerms;
+use crate::relations::shared_rules::{Successor, Verdicts, limit_rules};
+use crate::relations::witness::{PeriodSecrets, Rule, Witness};
+
+/// What one transfer adds to its account's counters.
+struct Booked {
+    counted: Field,
+    taken_in: Field,
+    /// The period, and its three counters afterwards.
+    counters: [Field; 4],
+}
+
+impl Booked {
+    fn of(witness: &Witness, secrets: &PeriodSecrets) -> Self {
+        let redeemed = witness.redeemed();
+        let counted = witness.sent() - redeemed * Field::from(secrets.exempts_redemption);
+        let payment_coins = witness
+            .secrets
+            .inputs
+            .iter()
+            .filter(|input| !input.is_change);
+        let received: Field = payment_coins.map(|input| input.value).sum();
+        let taken_in = received.max(redeemed) - redeemed;
+        let [sent, intake, transfers] = match secrets.counters {
+            [period, earlier @ ..] if period == secrets.period => earlier,
+            _ => [Field::ZERO; 3],
+        };
+        Self {
+            counted,
+            taken_in,
+            counters: [
+                secrets.period,
+                sent + counted,
+                intake + taken_in,
+                transfers + Field::ONE,
+            ],
+        }
+    }
+}
+
+pub(super) fn successor(witness: &Witness) -> Successor {
+    let unregulated = PeriodSecrets::default();
+    let booked = Booked::of(
+        witness,
+        witness.period_secrets.as_ref().unwrap_or(&unregulated),
+    );
+    Successor {
+        counted: booked.counted,
+        period: booked.counters[0],
+        counters: hashes::counters(booked.counters),
+    }
+}
+
+pub(super) fn compliance_rules(witness: &Witness, committee: &PublicKey) -> Verdicts {
+    let Some((coin, policy)) = witness.regulation() else {
+        return Vec::new();
+    };
+    let Some(secrets) = &witness.period_secrets else {
+        return vec![(Rule::Period, false)];
+    };
+    let (terms, tier) = (SecondTerms::or_unset(policy), coin.tier_place());
+    let Booked {
+        counted,
+        taken_in,
+        counters: [period, sent, intake, transfers],
+    } = Booked::of(witness, secrets);
+    let mut widths = secrets.counters.iter().zip(COUNTER_BITS);
+    let is_open = [terms.periods.current.field(), terms.periods.oldest.field()].contains(&period);
+    let limits = terms.limits[tier];
+    // A limit that has been lowered below a counter stops only what would raise that counter.
+    let own = vec![
+        (
+            Rule::Range,
+            widths.all(|(counter, bits)| fits(*counter, bits)),
+        ),
+        (Rule::Period, is_open && period >= secrets.counters[0]),
+        (
+            Rule::Exemption,
+            limits.exempts_redemptions || !secrets.exempts_redemption,
+        ),
+        (
+            Rule::SendingLimit,
+            counted == Field::ZERO || sent <= limits.sending.into(),
+        ),
+        (
+            Rule::IntakeCap,
+            taken_in == Field::ZERO || intake <= limits.intake.into(),
+        ),
+        (Rule::Quota, transfers <= limits.transfers.into()),
+        (
+            Rule::ListPath,
+            secrets.paths.iter().all(|path| path.leads_to(terms.root)),
+        ),
+    ];
+    let paths = secrets.paths.iter().zip(witness.parties());
+    let found: Vec<_> = paths.map(|(path, party)| path.restriction(party)).collect();
+    let spends_money = witness.secrets.inputs.iter().any(|input| input.real);
+    [
+        own,
+        witness.account_rules(coin, hashes::counters(secrets.counters), committee),
+        witness.list_rules(coin, &found, spends_money),
+        limit_rules(coin, policy.limits[tier], counted),
+    ]
+    .concat()
+}

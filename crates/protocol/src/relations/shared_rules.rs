@@ -1,0 +1,335 @@
+//! The rules that every relation has, computed natively. Each has a twin of the same name in the
+//! circuits.
+
+use std::collections::BTreeSet;
+
+use ark_bls12_377::G1Affine;
+use ark_ff::{AdditiveGroup, PrimeField};
+use paxpay_blindsig::{BlindedMessage, PublicKey, Signature};
+
+use super::relation::Relation;
+use super::witness::{Compliance, Input, Output, Rule, Secrets, Witness};
+use crate::Field;
+use crate::crypto::hashes::{self, fits};
+use crate::money::EntryKind;
+use crate::regulation::{Limits, PolicyTerms, Restriction, TIERS};
+use crate::requests::Terms;
+use crate::values::Serial;
+
+/// Rules, each with whether it holds.
+pub(super) type Verdicts = Vec<(Rule, bool)>;
+
+/// What a relation makes of the compliance coin that a transfer spends.
+pub(super) struct Successor {
+    /// What counts as sent.
+    pub(super) counted: Field,
+    /// The period that its entries name.
+    pub(super) period: Field,
+    /// What its counters add to its standing.
+    pub(super) counters: Field,
+}
+
+impl Compliance {
+    /// The place of its tier's limits. A tier out of range breaks a rule of its own.
+    pub(super) fn tier_place(&self) -> usize {
+        self.tier.into_bigint().0[0] as usize % TIERS
+    }
+}
+
+impl Witness {
+    /// The serials that these secrets give a transfer.
+    pub fn serials(&self) -> Vec<Serial> {
+        let Secrets {
+            ask,
+            seed,
+            inputs,
+            compliance,
+            ..
+        } = &self.secrets;
+        let of_input = |(slot, input): (usize, &Input)| {
+            if input.real {
+                hashes::serial(*ask, input.rho)
+            } else {
+                hashes::padding_serial(*ask, *seed, slot)
+            }
+        };
+        let of_compliance = compliance.iter().map(|coin| hashes::serial(*ask, coin.rho));
+        inputs
+            .iter()
+            .enumerate()
+            .map(of_input)
+            .chain(of_compliance)
+            .map(Serial::from_field)
+            .collect()
+    }
+
+    /// The compliance coin and the policy of a regulated transfer.
+    pub(super) fn regulation(&self) -> Option<(&Compliance, &PolicyTerms)> {
+        let Terms::Transfer { policy, .. } = &self.statement.terms else {
+            return None;
+        };
+        self.secrets.compliance.as_ref().zip(policy.as_ref())
+    }
+
+    /// The digests of the coins that these secrets create.
+    pub(super) fn digests(&self, relation: &dyn Relation, successor: Successor) -> Vec<Field> {
+        let (secrets, statement) = (&self.secrets, &self.statement);
+        let count = statement.outputs.len();
+        let mut rhos = relation
+            .rhos(statement.circuit(), secrets.seed, &statement.serials, count)
+            .into_iter();
+        let mut rho = || rhos.next().unwrap_or_default().field();
+        match &statement.terms {
+            Terms::Register(admission) => {
+                let (owner, standing) = (admission.owner.field(), admission.standing());
+                vec![hashes::compliance_coin(owner, rho(), standing, Field::ZERO)]
+            }
+            Terms::Mint(amount) => secrets
+                .payments
+                .iter()
+                .map(|to| hashes::coin(to.owner, rho(), (*amount).into(), false))
+                .collect(),
+            Terms::Transfer { .. } => {
+                let owner = hashes::owner(secrets.ask);
+                let mut digests: Vec<_> = secrets
+                    .payments
+                    .iter()
+                    .map(|to| hashes::coin(to.owner, rho(), to.value, false))
+                    .collect();
+                digests.push(hashes::coin(owner, rho(), secrets.change, true));
+                if let Some(coin) = &secrets.compliance {
+                    let total = coin.total + successor.counted;
+                    let standing =
+                        hashes::standing(total, coin.generation, coin.tier) + successor.counters;
+                    let history = self.next_history(coin, successor.period);
+                    digests.push(hashes::compliance_coin(owner, rho(), standing, history));
+                }
+                digests
+            }
+        }
+    }
+
+    /// The rules that the witness breaks, of those here and of the relation's `own`.
+    pub(super) fn broken_among(
+        &self,
+        relation: &dyn Relation,
+        committee: &PublicKey,
+        own: Verdicts,
+    ) -> BTreeSet<Rule> {
+        let (secrets, statement) = (&self.secrets, &self.statement);
+        let digests = relation.output_digests(self);
+        let messages: Vec<_> = digests.into_iter().map(hashes::message).collect();
+        let commitment = relation.commitment(
+            statement.circuit(),
+            secrets.salt,
+            &messages,
+            &secrets.blindings,
+        );
+        let mut openings = statement
+            .outputs
+            .iter()
+            .zip(&messages)
+            .zip(&secrets.blindings);
+        let blinded = openings.all(|(((base, blinded), message), blinding)| {
+            BlindedMessage::new(base, message, blinding, &mut rand::thread_rng()) == *blinded
+        });
+        let mut rules = own;
+        rules.extend([
+            (Rule::Commitment, commitment == statement.commitment),
+            (Rule::Blinding, blinded),
+        ]);
+        match &statement.terms {
+            Terms::Register(admission) => {
+                rules.push((
+                    Rule::Owner,
+                    hashes::owner(secrets.ask) == admission.owner.field(),
+                ));
+            }
+            Terms::Mint(_) => {}
+            Terms::Transfer { .. } => rules.extend(self.transfer_rules(committee)),
+        }
+        let broken = rules.into_iter().filter(|(_, holds)| !holds);
+        broken.map(|(rule, _)| rule).collect()
+    }
+
+    pub(super) fn redeemed(&self) -> Field {
+        match self.statement.terms {
+            Terms::Transfer { redeemed, .. } => redeemed.into(),
+            _ => Field::ZERO,
+        }
+    }
+
+    pub(super) fn sent(&self) -> Field {
+        self.secrets
+            .payments
+            .iter()
+            .map(|payment| payment.value)
+            .sum::<Field>()
+            + self.redeemed()
+    }
+
+    pub(super) fn next_history(&self, coin: &Compliance, period: Field) -> Field {
+        let received = |input: &Input| {
+            (
+                if input.is_change {
+                    Field::ZERO
+                } else {
+                    input.value
+                },
+                EntryKind::Received,
+                Field::ZERO,
+            )
+        };
+        let paid = |(slot, payment): (usize, &Output)| match self.redeemed() {
+            redeemed if slot == 0 && redeemed != Field::ZERO => {
+                (payment.value + redeemed, EntryKind::Redeemed, Field::ZERO)
+            }
+            _ => (payment.value, EntryKind::Paid, payment.owner),
+        };
+        let slots = self
+            .secrets
+            .inputs
+            .iter()
+            .map(received)
+            .chain(self.secrets.payments.iter().enumerate().map(paid));
+        let entries = slots
+            .zip(&coin.entry_blindings)
+            .filter(|((amount, ..), _)| *amount != Field::ZERO);
+        entries.fold(
+            coin.history,
+            |history, ((amount, kind, payee), blinding)| {
+                hashes::extend_history(
+                    history,
+                    hashes::entry(amount, kind as u8, payee, period),
+                    *blinding,
+                )
+            },
+        )
+    }
+
+    pub(super) fn transfer_rules(&self, committee: &PublicKey) -> Verdicts {
+        let Secrets {
+            ask,
+            inputs,
+            payments,
+            change,
+            compliance,
+            ..
+        } = &self.secrets;
+        let owner = hashes::owner(*ask);
+        let signed = |input: &Input| {
+            is_signed(
+                committee,
+                hashes::coin(owner, input.rho, input.value, input.is_change),
+                &input.signature,
+            )
+        };
+        let has_free_first_slot = payments
+            .first()
+            .is_some_and(|first| first.value == Field::ZERO);
+        let mut values = inputs
+            .iter()
+            .map(|input| input.value)
+            .chain(payments.iter().map(|payment| payment.value));
+        vec![
+            (
+                Rule::Signature,
+                inputs.iter().filter(|input| input.real).all(signed),
+            ),
+            (Rule::Serial, self.serials() == self.statement.serials),
+            (
+                Rule::Padding,
+                inputs
+                    .iter()
+                    .all(|input| input.real || input.value == Field::ZERO),
+            ),
+            (
+                Rule::Padding,
+                compliance.is_some() || inputs.first().is_some_and(|input| input.real),
+            ),
+            (
+                Rule::Range,
+                values.all(|value| fits(value, 64)) && fits(*change, 64),
+            ),
+            (
+                Rule::Balance,
+                inputs.iter().map(|input| input.value).sum::<Field>() == self.sent() + change,
+            ),
+            (
+                Rule::Redemption,
+                self.redeemed() == Field::ZERO || has_free_first_slot,
+            ),
+        ]
+    }
+
+    /// The rules on the compliance coin itself. `counters` is what they add to its standing.
+    pub(super) fn account_rules(
+        &self,
+        coin: &Compliance,
+        counters: Field,
+        committee: &PublicKey,
+    ) -> Verdicts {
+        let standing = hashes::standing(coin.total, coin.generation, coin.tier) + counters;
+        let digest = hashes::compliance_coin(
+            hashes::owner(self.secrets.ask),
+            coin.rho,
+            standing,
+            coin.history,
+        );
+        vec![
+            (
+                Rule::Signature,
+                is_signed(committee, digest, &coin.signature),
+            ),
+            (
+                Rule::Range,
+                fits(coin.total, 64) && fits(coin.generation, 32) && fits(coin.tier, 2),
+            ),
+        ]
+    }
+
+    /// The sender's `apk`, and then that of each recipient's slot.
+    pub(super) fn parties(&self) -> impl Iterator<Item = Field> {
+        let recipients = self.secrets.payments.iter().map(|payment| payment.owner);
+        std::iter::once(hashes::owner(self.secrets.ask)).chain(recipients)
+    }
+
+    /// The rules on what the paths say of each party. `None` is a path that does not cover its
+    /// party. The sender's generation matters only if `needs_generation`.
+    pub(super) fn list_rules(
+        &self,
+        coin: &Compliance,
+        found: &[Option<Restriction>],
+        needs_generation: bool,
+    ) -> Verdicts {
+        let sender = found.first().copied().flatten().unwrap_or_default();
+        let is_sanctioned = found
+            .iter()
+            .flatten()
+            .any(|restriction| restriction.sanctioned);
+        vec![
+            (Rule::ListPath, found.iter().all(Option::is_some)),
+            (Rule::Sanction, self.sent() == Field::ZERO || !is_sanctioned),
+            (
+                Rule::Generation,
+                !needs_generation || coin.generation >= sender.lowest_generation.into(),
+            ),
+        ]
+    }
+}
+
+/// The per-transfer and the lifetime limit, on what counts as sent.
+pub(super) fn limit_rules(coin: &Compliance, limits: Limits, counted: Field) -> Verdicts {
+    vec![
+        (Rule::TransferLimit, counted <= limits.per_transfer.into()),
+        (
+            Rule::LifetimeLimit,
+            counted == Field::ZERO || coin.total + counted <= limits.lifetime.into(),
+        ),
+    ]
+}
+
+fn is_signed(committee: &PublicKey, digest: Field, [first, second]: &[G1Affine; 2]) -> bool {
+    Signature::from_points(*first, *second)
+        .is_ok_and(|signature| committee.verify(&hashes::message(digest), &signature))
+}

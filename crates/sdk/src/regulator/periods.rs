@@ -1,0 +1,73 @@
+//! Moving the policy on from month to month.
+
+use paxpay_client::internal::invalid;
+use paxpay_protocol::live::{OpenPeriods, Period};
+
+use super::{PolicyView, Regulator};
+use crate::{Month, Result};
+
+/// The periods once `period` is the current one.
+fn advanced(periods: OpenPeriods, period: Period, close_earlier: bool) -> Result<OpenPeriods> {
+    if period < periods.current {
+        let current = periods.current;
+        return Err(invalid(format!(
+            "the current period is {current}, and periods never go back; nothing was changed"
+        )));
+    }
+    Ok(if close_earlier {
+        OpenPeriods::only(period)
+    } else if period == periods.current {
+        periods
+    } else {
+        OpenPeriods {
+            current: period,
+            oldest: periods.current,
+        }
+    })
+}
+
+/// What the regulator should know if the current period is not this month.
+pub(super) fn against_the_clock(current: Month, now: Month) -> Option<String> {
+    if current < now {
+        return Some(format!(
+            "The period {current} has passed, and it is {now} now. No limit renews until you set the new period."
+        ));
+    }
+    // A regulator east of UTC enters a month before this clock does.
+    (Some(current) > now.next())
+        .then(|| format!("The period {current} lies ahead: by this machine's clock it is {now}."))
+}
+
+impl Regulator {
+    /// Makes `month` the current period, which renews every account's limits.
+    ///
+    /// The period that was current stays open, so that transfers in flight can finish, and any
+    /// before it closes. With `close_earlier` that one closes too. A repeat changes nothing and
+    /// reopens nothing, so a timer may call this every day. An earlier month is refused.
+    pub async fn set_period(&self, month: Month, close_earlier: bool) -> Result<PolicyView> {
+        self.edit_policy(move |_, _, edited| {
+            edited.periods = advanced(edited.periods, month.period(), close_earlier)?;
+            edited.warnings.extend(
+                Month::now()
+                    .ok()
+                    .and_then(|now| against_the_clock(month, now)),
+            );
+            Ok(())
+        })
+        .await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_month_that_has_passed_or_lies_well_ahead_draws_a_warning() {
+        let warning =
+            |current: &str| against_the_clock(current.parse().unwrap(), "2031-12".parse().unwrap());
+        assert!(warning("2031-11").unwrap().contains("has passed"));
+        assert_eq!((warning("2031-12"), warning("2032-01")), (None, None));
+        assert!(warning("2032-02").unwrap().contains("lies ahead"));
+    }
+}
