@@ -134,6 +134,20 @@ async fn a_payment_over_the_intake_cap_can_always_be_redeemed() {
 }
 
 #[tokio::test]
+async fn where_merges_would_break_the_quota_or_the_cap_one_wide_transfer_pays() {
+    let net = devnet().await;
+    let (alice, bob) = (net.wallet().await.unwrap(), net.wallet().await.unwrap());
+    for _ in 0..7 {
+        net.fund(&alice, amount("25")).await.unwrap();
+    }
+    open(&net, "2031-04", true).await;
+    limit(&net, 0, intake("100").transfers(Some(2))).await;
+    pay(&alice, to(&bob, "98")).await;
+    alice.redeem(amount("75"), "IBAN", None).await.unwrap();
+    assert_eq!(synced(&alice).await, "2.00");
+}
+
+#[tokio::test]
 async fn a_daily_timer_changes_the_policy_once_a_month_and_never_goes_back() {
     let net = devnet().await;
     let state = |policy: PolicyView| (policy.epoch, policy.earlier_open);
@@ -202,6 +216,13 @@ async fn once_its_period_is_closed_it_needs_a_waiver_which_opens_just_that_perio
         .await
         .unwrap();
     assert_eq!(review.period.unwrap().to_string(), "2031-04");
+    assert!(
+        review
+            .findings
+            .as_ref()
+            .unwrap()
+            .contains("sent 30.00 EUR and taken in 100.00 EUR")
+    );
     let finished = alice
         .resume(id, Some(&regulator.waive(&review).unwrap()))
         .await;
@@ -364,6 +385,7 @@ async fn the_commands_set_and_show_periods_and_limits() {
     for (arguments, cause) in [
         ("period 04-2020", "not a month"),
         ("period 2020-03", "never go back"),
+        ("period 2199-04", "over ten years"),
         ("limits --transfers 0", "least is 1"),
         ("limits --transfers -1", "plain digits"),
         (

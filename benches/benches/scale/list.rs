@@ -36,7 +36,7 @@ async fn paxpay(folder: &Path, arguments: &str) -> String {
 async fn compare_payment(folder: &Path, to: Address, listed: usize) {
     let mut runs = Vec::new();
     for _ in 0..PAIRS {
-        let proof = bench::prove(&Blueprint::default(), false, 1, &Settings::default())
+        let proof = bench::prove(&Blueprint::newest(), false, 1, &Settings::default())
             .unwrap()
             .prove_ms
             / 1e3;
@@ -52,7 +52,7 @@ async fn compare_payment(folder: &Path, to: Address, listed: usize) {
 }
 
 pub async fn run() {
-    let (folder, mut blueprint) = (tempfile::tempdir().unwrap(), Blueprint::default());
+    let (folder, mut blueprint) = (tempfile::tempdir().unwrap(), Blueprint::newest());
     blueprint.base_port = free_ports(4).unwrap();
     let (folder, id) = (
         folder.path(),

@@ -35,7 +35,7 @@ enum Command {
         #[arg(long)]
         wide: bool,
         /// The relation.
-        #[arg(long, default_value_t = Blueprint::default().relation)]
+        #[arg(long, default_value_t = Blueprint::newest().relation)]
         relation: u32,
         /// The median of this many proofs.
         #[arg(long, default_value_t = 3, value_parser = value_parser!(u16).range(1..=1000))]
@@ -114,7 +114,7 @@ impl Arguments {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0).into());
         pool.build_global()
             .map_err(|cause| invalid(cause.to_string()))?;
-        let mut blueprint = Blueprint::default();
+        let mut blueprint = Blueprint::newest();
         blueprint.regulated = !self.plain;
         Ok(match self.command {
             Command::Sweep { runs } => figures(bench::sweep(&blueprint, runs.into(), &settings)?),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use paxpay_founding::{Founder, Phase};
+use paxpay_founding::{Blueprint, Founder, Phase};
 use paxpay_sdk::{ErrorKind, Network, Result, Settings, read_text, write_private};
 use serde_json::json;
 
@@ -62,10 +62,11 @@ impl Command {
                 relation,
             } => {
                 let founder = party.open(settings)?;
-                match relation {
-                    Some(relation) => founder.start_ceremony_for(relation, &circuits),
-                    None => founder.start_ceremony(&circuits),
-                }?
+                let relation = relation.or(founder.ceremony_relation()?);
+                founder.start_ceremony_for(
+                    relation.unwrap_or(Blueprint::newest().relation),
+                    &circuits,
+                )?
             }
             Self::Contribute(party) => party.open(settings)?.contribute()?,
             Self::Finalize { party, phase } => party.open(settings)?.finalize(if phase == 1 {

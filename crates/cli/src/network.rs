@@ -45,7 +45,7 @@ pub(crate) enum Command {
         #[arg(long)]
         tls: bool,
         /// The relation that keys are made for. Choose 1 only for wallets of the first release.
-        #[arg(long, default_value_t = Blueprint::default().relation)]
+        #[arg(long, default_value_t = Blueprint::newest().relation)]
         relation: u32,
         /// Under relation 1, the regulator's list holds one less than two to this power.
         #[arg(long, default_value_t = Blueprint::default().list_depth)]

@@ -226,10 +226,7 @@ impl Arguments {
                 let policy = regulator.retire(&identity).await?;
                 let next = "Now take the proof of its total, and attest with --next-generation \
                             --opening-total.";
-                Ok(Output::new(
-                    &policy,
-                    lines([headline(&policy), next.into()]),
-                ))
+                Ok(Output::new(&policy, lines([summary(&policy), next.into()])))
             }
             Command::Close {
                 addresses: texts,

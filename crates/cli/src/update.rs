@@ -52,7 +52,7 @@ enum Command {
 #[derive(Args)]
 struct DealCircuits {
     /// The relation that keys are made for.
-    #[arg(long, default_value_t = Blueprint::default().relation)]
+    #[arg(long, default_value_t = Blueprint::newest().relation)]
     relation: u32,
     /// The folder for the proving keys, which the validators serve.
     #[arg(long, value_name = "DIR")]

@@ -32,7 +32,8 @@ pub struct Blueprint {
     pub tls: bool,
     /// Under relation 1, the regulator's list holds one less than two to this power.
     pub list_depth: u8,
-    /// The relation that keys are made for: 2, or 1 for wallets of the first release.
+    /// The relation that keys are made for. The default is 1, which a program's own `Prover` or
+    /// `Transport` needs. Any other new network should take [`Blueprint::newest`].
     pub relation: u32,
 }
 
@@ -47,7 +48,7 @@ impl Default for Blueprint {
             endpoints: Vec::new(),
             tls: false,
             list_depth: DEFAULT_LIST_DEPTH,
-            relation: Version::SECOND.number(),
+            relation: Version::FIRST.number(),
         }
     }
 }
@@ -57,6 +58,11 @@ pub(crate) fn setup_failed(cause: impl std::fmt::Display) -> paxpay_client::Erro
 }
 
 impl Blueprint {
+    /// The default terms, with keys for the newest relation.
+    pub fn newest() -> Self {
+        Self::default().for_relation(Version::SECOND.number())
+    }
+
     /// The terms that a running network's circuits depend on, for making new keys.
     pub fn of(network: &CheckedNetwork) -> Self {
         Self {

@@ -175,7 +175,8 @@ pub fn copy_keys(circuits: &[CircuitKeys], into: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Like [`Blueprint::found`], with the insecure committee and its cached keys, for all relations.
+/// Like [`Blueprint::found`], with the insecure committee and its cached keys. It has those of
+/// relation 1 beside the blueprint's.
 pub fn found(blueprint: &Blueprint, into: &Path, settings: &Settings) -> Result<Founded> {
     expect_no_network(into)?;
     let founded = found_on_all_relations(blueprint, settings)?;

@@ -149,11 +149,16 @@ fn retire_relation(config: &mut Config, relation: u32) -> Result<()> {
     Ok(())
 }
 
+/// Whether every relation's keys serve this circuit, so that no request depends on relation 1's.
+fn is_shared(circuit: &str) -> bool {
+    [Circuit::Mint.name(), Circuit::Register.name()].contains(&circuit)
+}
+
 fn reinstate_relation(config: &mut Config, relation: u32) {
     let of_relation = config
         .circuits
         .iter_mut()
-        .filter(|keys| keys.relation == relation);
+        .filter(|keys| keys.relation == relation && !is_shared(&keys.name));
     let mut newest_first: Vec<_> = of_relation.collect();
     newest_first.sort_by_key(|keys| Reverse(keys.version));
     let mut names = BTreeSet::new();
@@ -172,8 +177,6 @@ fn expect_whole_relation(config: &Config) -> Result<()> {
             .circuits
             .iter()
             .filter(|keys| keys.relation == relation && !keys.retired);
-        let is_shared =
-            |name: &&str| [Circuit::Mint.name(), Circuit::Register.name()].contains(name);
         keys.map(|keys| keys.name.as_str())
             .filter(|name| !is_shared(name))
             .collect()
@@ -184,7 +187,7 @@ fn expect_whole_relation(config: &Config) -> Result<()> {
         return Ok(());
     }
     Err(invalid(format!(
-        "relation 2 would have no keys for {}; add all of its circuits at once, or make keys for relation 1",
+        "relation 2 would have no keys for {}; add all of its circuits at once, or make keys for relation 1 (--relation 1)",
         missing.join(", ")
     )))
 }

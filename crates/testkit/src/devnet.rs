@@ -35,11 +35,21 @@ impl Transport for Members {
 ///
 /// It has the keys of both relations. Its wallets keep to relation 1 while the policy admits that,
 /// unless their settings say [`Settings::newest_relation`].
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct DevnetBuilder {
     blueprint: Blueprint,
     settings: Settings,
     without_catch_up: bool,
+}
+
+impl Default for DevnetBuilder {
+    fn default() -> Self {
+        Self {
+            blueprint: Blueprint::newest(),
+            settings: Settings::default(),
+            without_catch_up: false,
+        }
+    }
 }
 
 impl DevnetBuilder {

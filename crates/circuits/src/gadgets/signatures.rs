@@ -4,12 +4,13 @@
 //! The weights are hashed from every first point and message. The pairs `(Σ w·s1, Σ w·m·s1)` for
 //! which a prover can know `S` form the linear span of the signatures that it was given, so if one
 //! `(s1_i, m_i·s1_i)` lies outside that span, the sum does too, except for one weight in 2^128.
-//! (Only x is hashed, and negating a point stays inside or outside the span; with the second
-//! decompositions that gives a prover at most 2^7 tries per hash, or 2^25 in a sweep, each of which
-//! takes work of its own.) So second points need be neither hashed nor witnessed. `S` needs no
-//! subgroup check, since the pairing ignores its other part.
+//! So second points need be neither hashed nor witnessed. `S` needs no subgroup check, since the
+//! pairing ignores its other part.
+//!
+//! Relation 1 hashes only x. Negating a point stays inside or outside the span, and with the second
+//! decompositions that gives a prover at most 2^7 tries per hash. A sweep would give far more, so
+//! relation 2 hashes y too, which leaves at most 2^8.
 
-use super::poseidon::squeeze;
 use ark_bls12_377::{G1Affine, G2Affine};
 use ark_ec::{AffineRepr, CurveGroup};
 use paxpay_blindsig::PublicKey;
@@ -20,6 +21,7 @@ use super::canonical::{FIELD_BITS, low_bits};
 use super::hashes::{compress, tagged};
 use super::pairing::enforce_product_is_one;
 use super::point::Point;
+use super::poseidon::squeeze;
 use super::scalar_mul::{
     WEIGHT_BITS, in_subgroup, native_times_weight, times_message, times_weight,
 };
@@ -82,11 +84,13 @@ pub(crate) fn enforce_signed(
         .iter()
         .map(|(_, [first, _])| in_subgroup(builder, *first))
         .collect();
-    let transcript: Vec<_> = signed
-        .iter()
-        .zip(&firsts)
-        .flat_map(|((digest, _), first)| [digest, &first.x])
-        .collect();
+    let mut transcript = Vec::new();
+    for ((digest, _), first) in signed.iter().zip(&firsts) {
+        transcript.extend([digest, &first.x]);
+        if let Hashing::Poseidon = hashing {
+            transcript.push(&first.y);
+        }
+    }
     let seeds = first_seeds(builder, hashing, &transcript, signed.len() - 1);
 
     let times_digest = |builder: &mut Builder, point: &Point, digest: &Num| {

@@ -39,7 +39,7 @@ pub(super) enum Command {
         #[arg(long)]
         key: Option<String>,
     },
-    /// Merge all coins into one. This uses up no limit.
+    /// Merge all coins into one. This sends nothing, but counts against a quota and an intake cap.
     Consolidate,
     /// Let a held transfer go on.
     Resume {

@@ -1,6 +1,7 @@
 //! Calling every validator at once, with deadlines and backoff.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use futures::StreamExt;
 use futures::future::BoxFuture;
@@ -67,11 +68,29 @@ impl Committee {
         T: Send + 'a,
         F: Future<Output = Result<T, CallError>> + Send + 'a,
     {
+        self.call_all_within(self.settings().timeout, call)
+    }
+
+    /// The same, for a call that needs another timeout.
+    pub(super) fn call_all_within<'a, T, F>(
+        &'a self,
+        timeout: Duration,
+        call: impl Fn(&'a dyn Link) -> F + Copy + Send + Sync + 'a,
+    ) -> Calls<'a, T>
+    where
+        T: Send + 'a,
+        F: Future<Output = Result<T, CallError>> + Send + 'a,
+    {
         let start = |(validator, _)| -> BoxFuture<'a, _> {
+            let (scheduler, call) = (self.settings().scheduler, move || {
+                call(self.validator(validator))
+            });
             Box::pin(async move {
                 (
                     validator,
-                    self.patiently(|| call(self.validator(validator))).await,
+                    scheduler
+                        .retry(timeout, CallError::is_transient, call)
+                        .await,
                 )
             })
         };

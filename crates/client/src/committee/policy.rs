@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::sync::Arc;
+use std::time::Duration;
 
 use paxpay_protocol::Refusal;
 use paxpay_protocol::live::{CheckedNetwork, CheckedPolicy, Policy, PolicyHeader};
@@ -164,9 +165,13 @@ impl Committee {
 
     /// Succeeds once a quorum holds `policy`, which puts it in force.
     pub async fn publish_policy(&self, policy: &Policy) -> Result<()> {
-        let outcomes = self
-            .gather(self.call_all(|validator| validator.publish_policy(policy.clone())))
-            .await;
+        // Each validator builds the list's tree before it answers.
+        let timeout = self.settings().timeout
+            + Duration::from_secs(u64::from(policy.header.terms.pages() - 1));
+        let calls = self.call_all_within(timeout, |validator| {
+            validator.publish_policy(policy.clone())
+        });
+        let outcomes = self.gather(calls).await;
         let epoch = policy.header.terms.epoch;
         self.expect_quorum(&outcomes).map_err(|error| {
             if refusals(&outcomes).any(|refusal| matches!(refusal, Refusal::PolicyReplaced { .. }))

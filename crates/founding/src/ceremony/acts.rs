@@ -83,17 +83,20 @@ impl Founder {
     }
 
     /// Starts the ceremony for the named circuits or, with no name, for all of the network's. They
-    /// are those of the newest relation, unless a ceremony for another has begun.
+    /// are those of relation 1, unless a ceremony for another has begun.
     pub fn start_ceremony(&self, circuits: &[impl AsRef<str>]) -> Result<CeremonyReport> {
-        let relation = if self.exchange.step_file(0).exists() {
-            self.verify_ceremony()?.relation
-        } else {
-            self.exchange.roster.blueprint().relation
-        };
-        self.start_ceremony_for(relation, circuits)
+        self.start_ceremony_for(self.ceremony_relation()?.unwrap_or(1), circuits)
     }
 
-    /// The same for the circuits of one relation.
+    /// The relation of the ceremony, if one has begun.
+    pub fn ceremony_relation(&self) -> Result<Option<u32>> {
+        if !self.exchange.step_file(0).exists() {
+            return Ok(None);
+        }
+        Ok(Some(self.verify_ceremony()?.relation))
+    }
+
+    /// Like [`Founder::start_ceremony`], for the circuits of one relation.
     pub fn start_ceremony_for(
         &self,
         relation: u32,

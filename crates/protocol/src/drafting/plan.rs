@@ -49,6 +49,11 @@ pub struct PlannedPayment {
 }
 
 impl PlannedPayment {
+    /// Whether it must be alone in a standard transfer.
+    pub fn needs_own_transfer(&self) -> bool {
+        self.direct.is_some()
+    }
+
     /// Whether it goes back to the issuer.
     pub fn is_redemption(&self) -> bool {
         matches!(self.to, Destination::Issuer(_))

@@ -5,7 +5,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use crate::armor::Armored;
 use crate::crypto::hashes;
 use crate::drafting::{Draft, NewCoin};
-use crate::regulation::Period;
+use crate::regulation::{Counters, Period};
 use crate::relations::Relation;
 use crate::requests::{Action, Body, Transfer};
 use crate::values::Owner;
@@ -38,6 +38,10 @@ pub struct OpenedTransfer {
     pub redeemed: u64,
     /// Under relation 2, the period that it is booked in.
     pub period: Option<Period>,
+    /// The sender's generation.
+    pub generation: u32,
+    /// What the account has done in that period, this transfer included.
+    pub counters: Counters,
 }
 
 impl WaiverRequest {
@@ -102,6 +106,8 @@ impl WaiverRequest {
             sender: account.owner,
             payments,
             redeemed: *redeemed,
+            generation: account.generation,
+            counters: account.counters,
             period: (self.body.relation != Version::FIRST).then_some(account.counters.period),
         })
     }

@@ -16,7 +16,8 @@ use crate::{Error, Field};
 /// One version of the rules that proofs show, computed natively. Its twin is a set of circuits.
 ///
 /// Coins, serials and locks are the same under every relation. So a coin that one relation made can
-/// be spent under any other, and only once.
+/// be spent under any other, and only once. The exception is a compliance coin with counters, which
+/// relation 1 cannot spend.
 pub trait Relation: Sync + RefUnwindSafe {
     /// Its number, in requests and in the network file.
     fn version(&self) -> Version;

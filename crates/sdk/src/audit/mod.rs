@@ -26,9 +26,9 @@ const NOT_COVERED: [&str; 4] = [
 ];
 
 const NOT_COVERED_BY_PERIODS: &str = "An entry belongs to the period that it was booked in. While the \
-     month before was still open, the holder could book in that one.";
-const UNDATED: &str =
-    "The history has entries from before periods, and the statement leaves them out.";
+     one before it was still open, the holder could book in that one.";
+const UNDATED: &str = "The history has entries that name no period, and the statement leaves them out. They are from \
+    before the regulator's first period, or from its start.";
 
 /// One entry of a disclosed history.
 #[derive(Clone, Serialize)]

@@ -2,11 +2,11 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::Bytes;
-use paxpay_protocol::live::List;
+use paxpay_protocol::live::{List, Period};
 
 use super::holders::Holders;
 use super::person::Person;
-use super::{Account, Admission, PolicyView, Regulator};
+use super::{Account, Admission, PolicyView, Regulator, as_warning};
 use crate::listing::{Listing, MAX_GENERATION};
 use crate::vault::{Transaction, record};
 use crate::{Error, ErrorKind, Result};
@@ -53,7 +53,17 @@ impl Regulator {
             .edit_policy(move |_, _, edited| retire_in(&mut edited.list, &person))
             .await?;
         self.write(move |_, store| store.put(&retired)).await?;
-        Ok(policy)
+        let mut warnings = Vec::from_iter(policy.warning.clone());
+        if policy.relations == [1, 2] {
+            warnings.push(
+                "While relation 1 is admitted, a retired generation can still merge its coins."
+                    .into(),
+            );
+        }
+        Ok(PolicyView {
+            warning: as_warning(&warnings),
+            ..policy
+        })
     }
 
     /// Edits the list for a person who goes from `old` to `new`, and returns what the regulator
@@ -134,6 +144,12 @@ impl Regulator {
             regulator.claim_address(store, &person)?;
             edited.warnings =
                 regulator.move_on(store, &mut edited.list, &asked, [&old, &person])?;
+            if edited.periods.current != Period::NONE {
+                edited.warnings.push(
+                    "The new generation starts with the whole allowance of the open periods."
+                        .into(),
+                );
+            }
             Ok(())
         });
         let warning = policy.await?.warning;

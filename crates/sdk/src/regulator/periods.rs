@@ -1,10 +1,24 @@
 //! Moving the policy on from month to month.
 
-use paxpay_client::internal::invalid;
+use paxpay_client::internal::{invalid, require};
 use paxpay_protocol::live::{OpenPeriods, Period};
 
 use super::{PolicyView, Regulator};
 use crate::{Month, Result};
+
+const UNDATED_IS_OPEN: &str = "Holders can still book transfers as from before periods, with an \
+    allowance of their own. Close that once transfers in flight have finished (--close-earlier).";
+/// Periods never go back, so a mistyped century would stop the limits from ever renewing.
+const MOST_MONTHS_AHEAD: u32 = 120;
+
+fn expect_near(month: Month, now: Month) -> Result<()> {
+    require(
+        month.period().number() <= now.period().number() + MOST_MONTHS_AHEAD,
+        format!(
+            "{month} is over ten years after this machine's clock, which says {now}; nothing was changed"
+        ),
+    )
+}
 
 /// The periods once `period` is the current one.
 fn advanced(periods: OpenPeriods, period: Period, close_earlier: bool) -> Result<OpenPeriods> {
@@ -43,15 +57,17 @@ impl Regulator {
     ///
     /// The period that was current stays open, so that transfers in flight can finish, and any
     /// before it closes. With `close_earlier` that one closes too. A repeat changes nothing and
-    /// reopens nothing, so a timer may call this every day. An earlier month is refused.
+    /// reopens nothing, so a timer may call this every day. An earlier month is refused, and so
+    /// is one that is over ten years ahead.
     pub async fn set_period(&self, month: Month, close_earlier: bool) -> Result<PolicyView> {
+        let now = Month::now()?;
+        expect_near(month, now)?;
         self.edit_policy(move |_, _, edited| {
             edited.periods = advanced(edited.periods, month.period(), close_earlier)?;
-            edited.warnings.extend(
-                Month::now()
-                    .ok()
-                    .and_then(|now| against_the_clock(month, now)),
-            );
+            edited.warnings.extend(against_the_clock(month, now));
+            if edited.periods.oldest == Period::NONE {
+                edited.warnings.push(UNDATED_IS_OPEN.into());
+            }
             Ok(())
         })
         .await

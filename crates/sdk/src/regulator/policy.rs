@@ -150,7 +150,11 @@ impl Regulator {
                 Ok(Roots::of(base))
             };
         }
-        let keeps_to_first = self.network.settings().keeps_to_first_relation() && !edited.renews;
+        // A policy without relation 2 would freeze every account that has used it. So only a test
+        // network, which has the keys of both relations whether it needs them or not, may have one.
+        let keeps_to_first = file.genesis().insecure
+            && self.network.settings().keeps_to_first_relation()
+            && !edited.renews;
         let fits_first = edited.list.len() < 1 << file.list_depth();
         let first = base.admits(Version::FIRST)
             && file.is_live(Version::FIRST)
@@ -242,11 +246,17 @@ impl Regulator {
         };
         self.network.committee().publish_policy(&policy).await?;
         let header = self.note(policy).await?.header;
-        let was_in_use =
-            terms.admits(Version::FIRST) && self.network.file().is_live(Version::FIRST);
-        if was_in_use && !header.terms.admits(Version::FIRST) {
+        let admits_first = |terms: &PolicyTerms| {
+            terms.admits(Version::FIRST) && self.network.file().is_live(Version::FIRST)
+        };
+        if admits_first(&terms) && !admits_first(&header.terms) {
             warnings.push(
                 "From now on only relation 2 is admitted, which wallets of the first release lack."
+                    .into(),
+            );
+        } else if admits_first(&terms) && terms.second.is_none() && header.terms.second.is_some() {
+            warnings.push(
+                "The policy now covers relation 2, so wallets of the first release cannot read it."
                     .into(),
             );
         }

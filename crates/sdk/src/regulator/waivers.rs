@@ -2,7 +2,8 @@
 
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{
-    Body, OpenedTransfer, Opening, Owner, Period, Request, Submission, Waiver, WaiverRequest,
+    Body, OpenedTransfer, Opening, Owner, Period, Policy, Request, SecondTerms, Submission, Waiver,
+    WaiverRequest,
 };
 use paxpay_protocol::{Bytes, Refusal};
 use paxpay_rpc::CallError;
@@ -14,7 +15,7 @@ use crate::listing::Listing;
 use crate::pasted::armored;
 use crate::payment::discreet_debug;
 use crate::{Amount, ErrorKind, Id, Month, Result};
-use paxpay_client::internal::invalid;
+use paxpay_client::internal::{invalid, require};
 
 /// What a waiver would allow.
 #[derive(Clone, Serialize)]
@@ -89,7 +90,12 @@ impl Regulator {
     /// any other refuses it.
     fn enquiry(&self, body: &Body, id: &Id) -> Result<Submission> {
         let (file, circuit) = (self.network.file(), body.action.circuit());
-        let keys = file.current_keys(body.relation, circuit.name())?;
+        let keys = file.current_keys(body.relation, circuit.name()).map_err(|_| {
+            invalid(format!(
+                "it is of relation {}, which is retired; the validators must reinstate that before a waiver can help",
+                body.relation
+            ))
+        })?;
         // A verifying key begins with a point of G1 and one of G2, as a proof does.
         let points = keys
             .verifying_key
@@ -168,6 +174,32 @@ impl Regulator {
         }
     }
 
+    /// What a waiver would lift besides the limits on payments, which the review shows by itself.
+    fn booking_findings(&self, opened: &OpenedTransfer, policy: &Policy) -> Result<Vec<String>> {
+        let (mut findings, counters) = (Vec::new(), opened.counters);
+        if opened.generation < Listing::of(&policy.list, opened.sender).lowest_generation {
+            findings.push(format!(
+                "Its generation, {}, is retired. What it spends would be missing from an audit of the next.",
+                opened.generation
+            ));
+        }
+        let Some(period) = opened.period else {
+            return Ok(findings);
+        };
+        require(
+            period <= SecondTerms::or_unset(&policy.header.terms).periods.current,
+            format!(
+                "it is booked in {period}, which no policy has opened, so no wallet has sent it"
+            ),
+        )?;
+        let money = |units: u64| self.network.currency().money(units);
+        findings.push(format!(
+            "With it, the account has sent {} and taken in {} in {period}, and its count of transfers is {}.",
+            money(counters.sent), money(counters.intake), counters.transfers
+        ));
+        Ok(findings)
+    }
+
     /// Like [`Regulator::review_waiver`], and asks the validators whether the transfer is really
     /// held, and whether anyone in it is sanctioned.
     pub async fn check_waiver(&self, request: &str) -> Result<WaiverReview> {
@@ -196,6 +228,7 @@ impl Regulator {
                     let barred = Listing::of(&policy.list, *owner).expect_open(name).err();
                     findings.extend(barred.map(|barred| format!("{barred}.")));
                 }
+                findings.extend(self.booking_findings(&opened, &policy)?);
             }
             Err(error) if error.kind() == ErrorKind::Unavailable => {
                 findings

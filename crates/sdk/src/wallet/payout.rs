@@ -187,6 +187,6 @@ fn plan(
         (sum, group.payments.len())
     };
     let sizes: Vec<_> = groups.iter().map(size_of).collect();
-    payout.proofs = planner.play(&sizes, 0)?.0.len();
+    payout.proofs = planner.play(&sizes, 0, false)?.0.len();
     Ok((payout, groups))
 }

@@ -210,11 +210,13 @@ impl<'a> Planner<'a> {
     }
 
     /// The transfers that make these groups of payments, each given as its sum and its count, and
-    /// the coins that they were chosen from. A single group may redeem `redeemed`.
+    /// the coins that they were chosen from. A single group may redeem `redeemed`. If it
+    /// `may_be_wide`, it becomes one wide transfer where merges would break a limit.
     pub(super) fn play(
         &self,
         groups: &[(u64, usize)],
         redeemed: u64,
+        may_be_wide: bool,
     ) -> Result<(Vec<Played>, Vec<IndexedCoin>)> {
         let amounts: Vec<_> = groups.iter().map(|(amount, _)| *amount).collect();
         let total = amounts.iter().copied().map(u128::from).sum();
@@ -241,10 +243,13 @@ impl<'a> Planner<'a> {
             held = chosen.ok_or_else(|| rules.over_intake_cap())?;
             played = play_with(&held)?;
         }
-        if is_over_cap(&played, &held) && redeemed > 0 {
-            // A merge would take in what the redemption is to give back.
-            played = in_one_transfer(&held, redeemed).ok_or_else(|| rules.over_intake_cap())?;
-        }
+        let Err(over_limit) = rules.check_usage(usage_of(&played, &held, redeemed)) else {
+            return Ok((played, held));
+        };
+        // Merges use up the quota, and take in what a redemption is to give back.
+        let Some((played, held)) = in_one_transfer(held, total).filter(|_| may_be_wide) else {
+            return Err(over_limit);
+        };
         rules.check_usage(usage_of(&played, &held, redeemed))?;
         Ok((played, held))
     }
@@ -255,7 +260,12 @@ impl<'a> Planner<'a> {
         self.rules()?.check_transfer(payments)?;
         let total = total_of(payments);
         let amount = u64::try_from(total).map_err(|_| self.too_little(total))?;
-        let (played, held) = self.play(&[(amount, payments.len())], redeemed_by(payments))?;
+        let may_be_wide = !payments.iter().any(PlannedPayment::needs_own_transfer);
+        let (played, held) = self.play(
+            &[(amount, payments.len())],
+            redeemed_by(payments),
+            may_be_wide,
+        )?;
         let (paying, merges) = played.split_last().ok_or_else(|| self.too_little(total))?;
         let numbers = played.iter().flat_map(|played| &played.step.coins);
         let spent = numbers.filter_map(|number| held.get(*number));
@@ -311,16 +321,25 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// One wide transfer that spends all of `held` and pays `amount`, if they fit into it.
-fn in_one_transfer(held: &[IndexedCoin], amount: u64) -> Option<Vec<Played>> {
-    let worth: u128 = held.iter().map(|coin| u128::from(coin.value)).sum();
-    let change = worth.checked_sub(amount.into())?.try_into().ok()?;
+/// One wide transfer that pays `amount` from the fewest of `held`, if those fit into it.
+fn in_one_transfer(
+    mut held: Vec<IndexedCoin>,
+    amount: u128,
+) -> Option<(Vec<Played>, Vec<IndexedCoin>)> {
+    let (mut chosen, mut worth) = (Vec::new(), 0);
+    held.sort_unstable();
+    while worth < amount {
+        let largest = held.pop()?;
+        worth += u128::from(largest.value);
+        chosen.push(largest);
+    }
     let step = Step {
         shape: Shape::Wide,
-        coins: (0..held.len()).collect(),
+        coins: (0..chosen.len()).collect(),
         pays: true,
     };
-    (held.len() <= Shape::Wide.inputs()).then(|| vec![Played { step, change }])
+    let change = (worth - amount).try_into().ok()?;
+    (chosen.len() <= Shape::Wide.inputs()).then(|| (vec![Played { step, change }], chosen))
 }
 
 fn values_of(coins: &[IndexedCoin]) -> Vec<u64> {
