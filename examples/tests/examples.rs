@@ -24,6 +24,22 @@ fn real_proofs_the_quick_start_pays() {
     );
 }
 
+#[test]
+fn in_a_sale_of_a_file_the_honest_party_never_loses() {
+    let output = std::process::Command::new(env!("CARGO_BIN_EXE_paxpay-file-sale"))
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!(
+        String::from_utf8(output.stdout).unwrap(),
+        "BothAreHonest: the buyer has 30.00, and the seller 20.00.\n\
+         BuyerNeverReleases: the buyer has 30.00, and the seller 20.00.\n\
+         SellerKeepsTheKey: the buyer has 50.00, and the seller 0.00.\n\
+         SellerSendsAnotherFile: the buyer has 50.00, and the seller 0.00.\n\
+         The arbiter saw 3 contracts.\n"
+    );
+}
+
 /// A running checkout, which stops when this is dropped.
 struct Checkout {
     address: SocketAddr,

@@ -223,6 +223,19 @@ pub fn armored(input: &[u8]) {
         unarmored::<live::WaiverRequest>(input)
             .map(|request| request.verify(&live::SecondRelation, id)),
     );
+    if let Some(copy) = unarmored::<live::ContractCopy>(input) {
+        drop(copy.funding(&KEY.note_key(), file));
+        assert!(
+            copy.contract.coin(Default::default(), id).is_err()
+                || copy.contract.terms.arbiter_key.point().is_ok()
+        );
+    }
+    drop(unarmored::<live::Verdict>(input).map(|verdict| verdict.signature.parts()));
+    drop(unarmored::<live::ArbiterKey>(input).map(|key| key.signer().public()));
+    if let Ok(note) = decode::<live::Note>(input, "note") {
+        assert!(encode(&note) == input);
+        drop(live::NewCoin::described_by(&note, KEY.public_keys(), id));
+    }
     if let Ok(plan) = decode::<live::TransferPlan>(input, "plan") {
         assert!(encode(&plan) == input);
     }

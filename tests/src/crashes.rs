@@ -3,23 +3,25 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use paxpay_sdk::{ErrorKind, Payment, Wallet};
+use paxpay_sdk::{ErrorKind, Payment, Result, Settings, Transport, Wallet};
 use paxpay_testkit::{Devnet, Message, Tap};
 
 use crate::live::{Live, simulating};
 use crate::support::*;
 
-/// Pays, but is dropped at the `fatal`th of the messages that `counts`. Says whether it survived.
-async fn pay_until(
-    net: &Devnet,
+/// Makes a call on another opening of the wallet, which is dropped at the `fatal`th of the messages
+/// that `counts`. Says whether it survived.
+pub async fn until_message<F: Future<Output = Result<()>>>(
     wallet: &Wallet,
-    payment: Payment,
+    settings: Settings,
+    transport: Arc<dyn Transport>,
     fatal: usize,
     counts: fn(Message) -> bool,
+    call: impl FnOnce(Wallet) -> F,
 ) -> bool {
     let (seen, death) = (AtomicUsize::new(0), Arc::new(tokio::sync::Notify::new()));
     let signal = death.clone();
-    let tap = Tap::new(net.transport(), move |_, message| {
+    let tap = Tap::new(transport, move |_, message| {
         let step = usize::from(counts(message));
         let (dead, signal) = (
             seen.fetch_add(step, Ordering::Relaxed) + step > fatal,
@@ -33,10 +35,50 @@ async fn pay_until(
             Ok(())
         }
     });
-    let doomed = reopened(wallet, net.settings().transport(tap)).await;
+    let doomed = reopened(wallet, settings.transport(tap)).await;
     tokio::select! {
-        sent = doomed.pay(payment) => sent.is_ok(),
+        outcome = call(doomed) => outcome.is_ok(),
         () = death.notified() => false,
+    }
+}
+
+async fn pay_until(
+    net: &Devnet,
+    wallet: &Wallet,
+    payment: Payment,
+    fatal: usize,
+    counts: fn(Message) -> bool,
+) -> bool {
+    let pay = |wallet: Wallet| async move { wallet.pay(payment).await.map(drop) };
+    until_message(wallet, net.settings(), net.transport(), fatal, counts, pay).await
+}
+
+/// Makes a wallet's writes fail.
+pub struct Disk(rusqlite::Connection);
+
+impl Disk {
+    pub fn of(wallet: &Wallet) -> Self {
+        let database = rusqlite::Connection::open(wallet.folder().join("wallet.db")).unwrap();
+        let mut setup = "CREATE TABLE IF NOT EXISTS room AS SELECT 1e9 AS writes;".to_owned();
+        for write in ["INSERT", "UPDATE", "DELETE"] {
+            setup += &format!(
+                "CREATE TRIGGER IF NOT EXISTS on_{write} AFTER {write} ON records BEGIN \
+                 SELECT raise(ABORT, 'the disk is full') FROM room WHERE writes = 0; \
+                 UPDATE room SET writes = writes - 1; END;"
+            );
+        }
+        database.execute_batch(&setup).unwrap();
+        Self(database)
+    }
+
+    pub fn fill_after(&self, writes: usize) {
+        self.0
+            .execute("UPDATE room SET writes = ?", [writes as u32])
+            .unwrap();
+    }
+
+    pub fn free(&self) {
+        self.fill_after(1_000_000_000);
     }
 }
 
@@ -67,29 +109,13 @@ async fn w4_dying_at_every_message_pays_once_or_not_at_all() {
 async fn w4_a_disk_that_is_full_at_every_write_pays_once_or_not_at_all() {
     let net = builder().without_catch_up().start().await.unwrap();
     let (alice, bob) = alice_and_bob(&net).await;
-    let database = rusqlite::Connection::open(alice.folder().join("wallet.db")).unwrap();
-    database
-        .execute_batch("CREATE TABLE room (writes); INSERT INTO room VALUES (1e9)")
-        .unwrap();
-    for write in ["INSERT", "UPDATE", "DELETE"] {
-        let body = "SELECT raise(ABORT, 'the disk is full') FROM room WHERE writes = 0; UPDATE \
-                    room SET writes = writes - 1;";
-        database
-            .execute_batch(&format!(
-                "CREATE TRIGGER on_{write} AFTER {write} ON records BEGIN {body} END"
-            ))
-            .unwrap();
-    }
+    let disk = Disk::of(&alice);
     let mut warnings = 0;
     for writes in 0.. {
         let payment = to(&bob, "1").key(writes.to_string());
-        database
-            .execute("UPDATE room SET writes = ?", [writes as u32])
-            .unwrap();
+        disk.fill_after(writes);
         let outcome = alice.pay(payment.clone()).await;
-        database
-            .execute("UPDATE room SET writes = 1e9", [])
-            .unwrap();
+        disk.free();
         let reopened = reopened(&alice, net.settings()).await;
         let survived = outcome.is_ok();
         if !survived && failure(outcome, ErrorKind::Storage).contains("may have gone through") {

@@ -13,6 +13,7 @@ mod damage;
 mod delivery;
 mod direct;
 mod end_to_end;
+mod escrow;
 mod failover;
 mod fixtures;
 mod following;

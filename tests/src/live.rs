@@ -1,5 +1,6 @@
 //! Real validator processes, and the command line.
 
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::sync::Arc;
@@ -56,6 +57,30 @@ impl Shell {
 
     pub fn paxpay(&self, arguments: &str) -> Command {
         self.program("paxpay", &format!("--json {arguments}"))
+    }
+
+    /// Builds what [`Shell::survives_until`] needs.
+    pub async fn compile_killer(&self) {
+        std::fs::write(self.path("kill_at.c"), include_str!("kill_at.c")).unwrap();
+        let compiled = self
+            .sh("cc -shared -fPIC -o kill_at.so kill_at.c -ldl")
+            .await;
+        assert!(compiled.status.success(), "{}", text(&compiled));
+    }
+
+    /// Runs a command that is killed just before its `step`th change to a file, if it gets that far.
+    pub async fn survives_until(&self, arguments: &str, step: usize) -> bool {
+        let mut command = self.paxpay(arguments);
+        command
+            .env("LD_PRELOAD", self.path("kill_at.so"))
+            .env("KILL_AT", step.to_string());
+        let output = command.output().await.unwrap();
+        assert!(
+            output.status.success() || output.status.signal() == Some(9),
+            "{}",
+            text(&output)
+        );
+        output.status.success()
     }
 
     /// What a command that must succeed prints.
@@ -320,5 +345,6 @@ impl Live {
     }
 }
 
+pub const ARBITER: &str = "arbiter --network net/network.toml --key arbiter.key";
 pub const ISSUER: &str = "issuer --network net/network.toml --key net/issuer.key";
 pub const REGULATOR: &str = "regulator --network net/network.toml --key net/regulator.key";

@@ -8,6 +8,7 @@ Calls block without holding the GIL, and Ctrl-C interrupts them. `paxpay.aio` ha
 """
 
 from . import _native, aio
+from ._arbiter import Arbiter
 from ._auditor import Auditor
 from ._devnet import Devnet
 from ._inputs import AmountLike, Payment, PaymentRequest, Row, Secret
@@ -47,8 +48,12 @@ from .records import (
     Allowance,
     AuditReport,
     Balance,
+    Contract,
+    Decision,
     Direction,
     DisclosedEntry,
+    Escrow,
+    EscrowState,
     Fault,
     Health,
     HistoryEntry,
@@ -56,6 +61,7 @@ from .records import (
     Incoming,
     ListEntry,
     MemberHealth,
+    Party,
     PaymentPlan,
     Payout,
     PayoutRow,
@@ -83,15 +89,20 @@ __all__ = [
     "Allowance",
     "AlreadyExistsError",
     "AmountLike",
+    "Arbiter",
     "AuditReport",
     "Auditor",
     "Balance",
     "ClosedError",
+    "Contract",
+    "Decision",
     "Devnet",
     "Direction",
     "DisclosedEntry",
     "EarlierTransferError",
     "Error",
+    "Escrow",
+    "EscrowState",
     "FalseStatementError",
     "Fault",
     "ForkedError",
@@ -112,6 +123,7 @@ __all__ = [
     "NotRegisteredError",
     "Options",
     "OverLimitError",
+    "Party",
     "Payment",
     "PaymentPlan",
     "PaymentRequest",

@@ -31,6 +31,7 @@ from .errors import ClosedError, ForkedError, InvalidInputError, UnavailableErro
 from .records import (
     Allowance,
     Balance,
+    Escrow,
     HistoryEntry,
     HistoryPage,
     Incoming,
@@ -301,6 +302,60 @@ class Wallet(WalletBase, Closing):
         can tell which transfer paid it.
         """
         return self._call(self._native.request(optional_amount(amount), memo, bool(direct)), PaymentRequest)
+
+    @blocking
+    def escrow_request(
+        self, amount: AmountLike | None = None, *, memo: str | None = None
+    ) -> Call[PaymentRequest]:
+        """A request with the key that lets this wallet refund a contract without the arbiter."""
+        return self._call(self._native.escrow_request(optional_amount(amount), memo), PaymentRequest)
+
+    @blocking
+    def open_escrow(
+        self,
+        to: str | PaymentRequest,
+        amount: AmountLike | None = None,
+        *,
+        arbiter: str,
+        terms: bytes | None = None,
+        key: str | None = None,
+    ) -> Call[Escrow]:
+        """Puts a payment into escrow. Look at the status, as after `pay`.
+
+        Args:
+            to: An address, or a request. Only one from `escrow_request` lets the payee refund.
+            amount: How much, unless the request says.
+            arbiter: The key of an arbiter whom both parties trust.
+            terms: What was agreed. The contract holds its hash; by default, that of the request's memo.
+            key: As for `pay`.
+        """
+        order = order_of(Payment(to, amount, key=key))
+        return self._call(self._native.open_escrow(order, arbiter, terms), Escrow)
+
+    @blocking
+    def escrow(self, contract: str) -> Call[Escrow]:
+        """Where a contract stands, given its text or its id. A payee checks its coin so, offline."""
+        return self._call(self._native.escrow(contract), Escrow)
+
+    @blocking
+    def escrows(self) -> Call[list[Escrow]]:
+        """Every contract that this wallet is party to, as of the last sync."""
+        return self._call(self._native.escrows(), list[Escrow])
+
+    @blocking
+    def release_escrow(self, contract: str) -> Call[str]:
+        """As the payer, gives way for good, and returns the verdict with which the payee can claim."""
+        return self._call(self._native.release_escrow(contract), str)
+
+    @blocking
+    def refund_escrow(self, contract: str) -> Call[str]:
+        """As the payee, gives way for good, and returns the verdict with which the payer can claim."""
+        return self._call(self._native.refund_escrow(contract), str)
+
+    @blocking
+    def claim_escrow(self, contract: str, verdict: str) -> Call[Escrow]:
+        """Takes the money of a contract that `verdict` gives to this wallet. A repeat is safe."""
+        return self._call(self._native.claim_escrow(contract, verdict), Escrow)
 
     @blocking
     def look_up(self, request: PaymentRequest | str) -> Call[list[Incoming]]:

@@ -6,7 +6,7 @@ Cancelling a call loses nothing, just as Ctrl-C does not. Records and exceptions
 from collections.abc import AsyncIterator
 from typing import Self
 
-from . import _auditor, _devnet, _issuer, _native, _network, _regulator, _wallet
+from . import _arbiter, _auditor, _devnet, _issuer, _native, _network, _regulator, _wallet
 from ._calls import Handle, awaitable, awaitable_function, opener
 from ._closing import AsyncClosing
 from ._inputs import AmountLike, StrPath, optional_amount
@@ -14,7 +14,7 @@ from ._options import log
 from .errors import ClosedError, UnavailableError
 from .records import Incoming
 
-__all__ = ["Auditor", "Devnet", "Issuer", "Network", "Regulator", "Wallet"]
+__all__ = ["Arbiter", "Auditor", "Devnet", "Issuer", "Network", "Regulator", "Wallet"]
 
 
 class Network(_network.NetworkBase):
@@ -55,6 +55,13 @@ class Wallet(_wallet.WalletBase, AsyncClosing):
     rescan = awaitable(_wallet.Wallet.rescan)
     request = awaitable(_wallet.Wallet.request)
     look_up = awaitable(_wallet.Wallet.look_up)
+    escrow_request = awaitable(_wallet.Wallet.escrow_request)
+    open_escrow = awaitable(_wallet.Wallet.open_escrow)
+    escrow = awaitable(_wallet.Wallet.escrow)
+    escrows = awaitable(_wallet.Wallet.escrows)
+    release_escrow = awaitable(_wallet.Wallet.release_escrow)
+    refund_escrow = awaitable(_wallet.Wallet.refund_escrow)
+    claim_escrow = awaitable(_wallet.Wallet.claim_escrow)
     receive = awaitable(_wallet.Wallet.receive)
     balance = awaitable(_wallet.Wallet.balance)
     allowance = awaitable(_wallet.Wallet.allowance)
@@ -123,6 +130,17 @@ class Regulator(Handle[_native.Regulator], AsyncClosing):
     policy_diff = awaitable(_regulator.Regulator.policy_diff)
     review_waiver = awaitable(_regulator.Regulator.review_waiver)
     waive = awaitable(_regulator.Regulator.waive)
+
+
+class Arbiter(_arbiter.ArbiterBase, AsyncClosing):
+    """`paxpay.Arbiter` under asyncio."""
+
+    create = opener(_arbiter.Arbiter.create)
+    open = opener(_arbiter.Arbiter.open)
+    close = awaitable(_arbiter.Arbiter.close)
+    review = awaitable(_arbiter.Arbiter.review)
+    decide = awaitable(_arbiter.Arbiter.decide)
+    decisions = awaitable(_arbiter.Arbiter.decisions)
 
 
 class Auditor(_auditor.AuditorBase):

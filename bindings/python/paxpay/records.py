@@ -4,6 +4,7 @@ Their ``repr`` shows no secret, amount, memo or address, because a ``repr`` ends
 ``str`` shows all but tokens and attestations, and `dataclasses.asdict` gives every field.
 """
 
+import hashlib
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -192,6 +193,10 @@ class Balance(Record):
     coins: int
     locked: Decimal = Decimal(0)
     """What two copies of this wallet spent at once, so that neither transfer can finish."""
+    in_escrow: Decimal = Decimal(0)
+    """What this wallet has put into escrow, and nobody has claimed yet."""
+    escrow_due: Decimal = Decimal(0)
+    """What others have put into escrow for this wallet, and nobody has claimed yet."""
 
 
 @record("epoch", "tier", "generation")
@@ -434,3 +439,79 @@ class SanctionsChange(Record):
     lifted: list[str]
     ignored: list[str]
     """The columns and lines that were passed over."""
+
+
+class Party(StrEnum):
+    """One side of a contract: the buyer, or the seller."""
+
+    PAYER = "payer"
+    PAYEE = "payee"
+
+
+class EscrowState(StrEnum):
+    """Where a contract stands, as of the wallet's last sync."""
+
+    FUNDING = "funding"
+    """The transfer that funds it is pending or held."""
+    DROPPED = "dropped"
+    """That transfer will never happen."""
+    FUNDED = "funded"
+    """The money is in escrow. Only in this state should a seller deliver."""
+    DOUBTFUL = "doubtful"
+    """The money is in escrow, but the payer may be able to take it back alone."""
+    CONCEDED = "conceded"
+    """This wallet has signed a verdict for the other party, who has not claimed yet."""
+    CLAIMING = "claiming"
+    """This wallet's claim is pending or held."""
+    PAID = "paid"
+    """The payee has the money."""
+    REFUNDED = "refunded"
+    """The payer has it back."""
+
+
+@record()
+class Contract(Record):
+    """What a contract of escrow says."""
+
+    id: str
+    payer: str
+    """What `Auditor.fingerprint` gives for the payer's address."""
+    payee: str
+    amount: Decimal
+    terms: str
+    """The SHA-256 of the terms, in hexadecimal."""
+    arbiter: str
+    """The arbiter's key. Whoever holds it can give the money to either party."""
+    payee_can_refund: bool
+    text: str = field(repr=False, metadata={"json": "contract"})
+    """What to hand to the other party or the arbiter."""
+
+    def has_terms(self, terms: bytes) -> bool:
+        """Whether these are its terms, byte for byte."""
+        return hashlib.sha256(terms).hexdigest() == self.terms
+
+
+@record("role", "state", "status")
+class Escrow(Contract):
+    """A contract that a wallet is party to."""
+
+    role: Party
+    state: EscrowState
+    status: Status
+    """That of this wallet's claim, if it has made one. Otherwise that of the funding."""
+    reason: str | None
+    """Why that is not confirmed, or why the contract is doubtful."""
+    funding: str
+    """The transfer that funds it."""
+    claim: str | None
+    """The claim that has settled it, or else this wallet's own."""
+
+
+@record("winner")
+class Decision(Contract):
+    """A contract that an arbiter has decided."""
+
+    winner: Party
+    time: datetime
+    verdict: str = field(repr=False)
+    """What to hand to the winner."""

@@ -4,6 +4,7 @@
 //! waits for by blocking or under asyncio. No Rust thread ever touches the interpreter, so none can
 //! be caught inside it when it exits. Records cross as the SDK's own JSON.
 
+mod arbiter;
 mod auditor;
 mod bell;
 mod devnet;
@@ -31,6 +32,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(inputs::phrase_warning, module)?)?;
     module.add_function(wrap_pyfunction!(job::panicking_job, module)?)?;
     module.add_function(wrap_pyfunction!(notices::take_notices, module)?)?;
+    module.add_class::<arbiter::Arbiter>()?;
     module.add_class::<auditor::Auditor>()?;
     module.add_class::<bell::Bell>()?;
     module.add_class::<devnet::Devnet>()?;

@@ -251,6 +251,50 @@ impl Wallet {
         })
     }
 
+    fn escrow_request(&self, amount: Option<String>, memo: Option<String>) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || {
+            Ok(request_json(
+                &wallet.escrow_request(optional_amount(amount)?, memo)?,
+            ))
+        })
+    }
+
+    fn open_escrow(&self, order: Order, arbiter: String, terms: Option<&[u8]>) -> PyResult<Job> {
+        let (wallet, terms) = (self.get()?, terms.map(<[u8]>::to_vec));
+        Job::json(async move {
+            let payment = order.payment(wallet.network()).map_err(nothing_paid)?;
+            wallet
+                .open_escrow(payment, &arbiter, terms.as_deref())
+                .await
+        })
+    }
+
+    fn escrow(&self, contract: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.escrow(&contract).await })
+    }
+
+    fn escrows(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.escrows())
+    }
+
+    fn release_escrow(&self, contract: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.release_escrow(&contract).await })
+    }
+
+    fn refund_escrow(&self, contract: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.refund_escrow(&contract).await })
+    }
+
+    fn claim_escrow(&self, contract: String, verdict: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.claim_escrow(&contract, &verdict).await })
+    }
+
     fn look_up(&self, request: String) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::json(async move { wallet.look_up(&request.parse()?).await })

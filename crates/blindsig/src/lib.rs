@@ -33,6 +33,8 @@ mod signature;
 pub use blind::{Base, BlindSignature, BlindedMessage};
 pub use dkg::{Commitment, Dealing};
 pub use keys::{PublicKey, SecretKey};
+#[doc(hidden)]
+pub use secret_mul::generator_times_secret;
 pub use signature::Signature;
 
 /// Messages, blinding factors and secret keys are scalars of BLS12-377.

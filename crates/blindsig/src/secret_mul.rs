@@ -116,6 +116,13 @@ fn split(scalar: &Scalar) -> [u128; 2] {
     [remainder, quotient]
 }
 
+/// `secret` times the generator of G1, by the same fixed sequence of operations.
+pub fn generator_times_secret(secret: &Scalar, rng: &mut dyn RngCore) -> G1Affine {
+    let (generator, mask) = (G1Affine::generator(), Zeroizing::new(Scalar::rand(rng)));
+    let rest = Zeroizing::new(*secret - *mask);
+    secret_mul([(generator, &mask), (generator, &rest)], rng)
+}
+
 /// Both points must lie in the prime-order subgroup.
 pub(crate) fn secret_mul(terms: [(G1Affine, &Scalar); 2], rng: &mut dyn RngCore) -> G1Affine {
     let [p, q] = terms.map(|(point, _)| Point::masked(point, Fq::rand(rng)));

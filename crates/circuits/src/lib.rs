@@ -19,6 +19,7 @@
 
 mod audit;
 mod builder;
+mod claim;
 mod compat;
 mod compiled;
 mod compliance;

@@ -1,4 +1,4 @@
-//! What all three kinds of request share: the public inputs, and the binding of new coins to `cm`
+//! What all kinds of request share: the public inputs, and the binding of new coins to `cm`
 //! and `c_j`. Registering and minting are little more than that.
 
 use ark_ff::PrimeField;

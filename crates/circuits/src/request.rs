@@ -3,9 +3,9 @@
 
 use paxpay_blindsig::{Base, BlindedMessage, PublicKey, Scalar};
 use paxpay_protocol::live::{
-    Admission, CheckedNetwork, Circuit, Compliance, FirstRelation, Input, Limits, List, ListPath,
-    Output, Owner, PeriodSecrets, PolicyTerms, Relation, SecondRelation, Secrets, Serial, Shape,
-    Statement, TIERS, Terms, Version, WholePath, Witness,
+    Admission, CheckedNetwork, Circuit, ClaimSecrets, Compliance, EscrowSecrets, FirstRelation,
+    Input, Limits, List, ListPath, Output, Owner, PeriodSecrets, PolicyTerms, Relation,
+    SecondRelation, Secrets, Serial, Shape, Statement, TIERS, Terms, Version, WholePath, Witness,
 };
 use paxpay_protocol::{Bytes, Field};
 use paxpay_snark::Error;
@@ -13,7 +13,7 @@ use zeroize::Zeroizing;
 
 use crate::builder::Builder;
 use crate::compiled::Compiled;
-use crate::{outputs, transfer};
+use crate::{claim, outputs, transfer};
 
 /// One circuit of one relation, with the parameters that are constants in it. The network's id is
 /// not one of them.
@@ -81,6 +81,11 @@ impl RequestCircuit {
             Circuit::Transfer(_) => transfer::transfer(builder, &public, witness, &self.committee),
             Circuit::Register => outputs::register(builder, &public, secrets),
             Circuit::Mint => outputs::mint(builder, &public, secrets),
+            Circuit::Claim => {
+                if let Some(claim) = witness.claim() {
+                    claim::claim(builder, &public, secrets, claim, &self.committee);
+                }
+            }
         }
     }
 
@@ -99,8 +104,15 @@ impl RequestCircuit {
             };
             self.circuit.notes()
         ];
+        let mut escrow = None;
         let terms = match self.circuit {
             Circuit::Mint => Terms::Mint(0),
+            Circuit::Claim => {
+                let mut claim = Box::<ClaimSecrets>::default();
+                claim.path = self.regulated.then(WholePath::default);
+                escrow = Some(EscrowSecrets::Claim(claim));
+                Terms::Claim(self.blank_policy()?)
+            }
             Circuit::Register => Terms::Register(Admission {
                 identity_tag: Bytes([0; 32]),
                 owner: Owner::default(),
@@ -131,6 +143,7 @@ impl RequestCircuit {
             statement,
             secrets,
             period_secrets,
+            escrow,
         })
     }
 
@@ -165,13 +178,17 @@ impl RequestCircuit {
             entry_blindings: vec![zero; shape.inputs() + shape.recipients()],
             paths: vec![path; 1 + shape.recipients()],
         });
-        let (policy, _) = PolicyTerms::new(0, [Limits::WIDEST; TIERS], &List::new(), 1)
-            .map_err(|_| Error::Mismatch("a policy"))?;
         Ok(Terms::Transfer {
             shape,
             redeemed: 0,
-            policy: self.regulated.then_some(policy),
+            policy: self.blank_policy()?,
         })
+    }
+
+    fn blank_policy(&self) -> Result<Option<PolicyTerms>, Error> {
+        let policy = PolicyTerms::new(0, [Limits::WIDEST; TIERS], &List::new(), 1);
+        let (terms, _) = policy.map_err(|_| Error::Mismatch("a policy"))?;
+        Ok(self.regulated.then_some(terms))
     }
 }
 
@@ -182,17 +199,14 @@ struct Dimensions {
     circuit: Circuit,
     has_policy: bool,
     whole_paths: Option<usize>,
+    claim_has_path: Option<bool>,
+    has_stray_funding: bool,
     lengths: Vec<usize>,
 }
 
 impl Dimensions {
-    fn of(
-        Witness {
-            statement,
-            secrets,
-            period_secrets,
-        }: &Witness,
-    ) -> Self {
+    fn of(witness: &Witness) -> Self {
+        let (statement, secrets) = (&witness.statement, &witness.secrets);
         let mut lengths = vec![
             statement.serials.len(),
             statement.outputs.len(),
@@ -212,9 +226,14 @@ impl Dimensions {
                 Terms::Transfer {
                     policy: Some(_),
                     ..
-                }
+                } | Terms::Claim(Some(_))
             ),
-            whole_paths: period_secrets.as_ref().map(|secrets| secrets.paths.len()),
+            whole_paths: witness
+                .period_secrets
+                .as_ref()
+                .map(|secrets| secrets.paths.len()),
+            claim_has_path: witness.claim().map(|claim| claim.path.is_some()),
+            has_stray_funding: witness.funding().is_some() && !transfer::can_fund(statement),
             lengths,
         }
     }

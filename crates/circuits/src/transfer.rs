@@ -1,13 +1,16 @@
 //! The transfer relation, for any shape and either relation.
 
 use paxpay_blindsig::PublicKey;
+use paxpay_protocol::Field;
 use paxpay_protocol::live::hashes::tags;
-use paxpay_protocol::live::{Rule, Witness};
+use paxpay_protocol::live::poseidon::Domain;
+use paxpay_protocol::live::{Circuit, Rule, Shape, Statement, Version, Witness};
 
 use crate::builder::Builder;
 use crate::compliance::Account;
-use crate::flows::{Flows, Spent};
+use crate::flows::{Flows, Paid, Spent};
 use crate::gadgets::hashes::{self, CoinsOf};
+use crate::gadgets::poseidon;
 use crate::gadgets::signatures::{enforce_signed, most_variables};
 use crate::num::Num;
 use crate::outputs::Public;
@@ -37,6 +40,33 @@ fn enforce_serials(
         let derived = hashes::compress(builder, prefix, last);
         builder.enforce_equal(&derived, serial);
     }
+}
+
+/// Only a standard transfer of relation 2 can fund a contract.
+pub(crate) fn can_fund(statement: &Statement) -> bool {
+    statement.relation != Version::FIRST
+        && statement.circuit() == Circuit::Transfer(Shape::Standard)
+}
+
+/// The digest of a payment's coin, which goes into escrow if there are `details` of a contract. The
+/// contract names the sender, and the recipient and the amount that the limits, the list and the
+/// history see.
+fn paid_or_funded(
+    builder: &mut Builder,
+    sender: &Num,
+    payment: &Paid,
+    rho: &Num,
+    details: Option<Field>,
+) -> Num {
+    let funds = builder.bit(details.is_some());
+    let details = builder.witness(details.unwrap_or_default());
+    let contract = poseidon::hash(
+        builder,
+        Domain::Contract,
+        &[sender, &payment.owner, &payment.value, &details],
+    );
+    let owner = builder.select(&funds, &contract, &payment.owner);
+    hashes::payment_or_escrow(builder, &owner, rho, &payment.value, &funds)
 }
 
 pub(crate) fn transfer(
@@ -97,8 +127,16 @@ pub(crate) fn transfer(
             let rhos = public.rhos(builder, &seed);
             let mut digests = Vec::new();
             for (payment, rho) in flows.payments.iter().zip(&rhos) {
-                let coins = CoinsOf::new(builder, &payment.owner);
-                digests.push(coins.coin(builder, rho, &payment.value, &Num::constant(0)));
+                digests.push(if can_fund(&witness.statement) {
+                    paid_or_funded(builder, &owner, payment, rho, witness.funding())
+                } else {
+                    CoinsOf::new(builder, &payment.owner).coin(
+                        builder,
+                        rho,
+                        &payment.value,
+                        &Num::constant(0),
+                    )
+                });
             }
             digests.push(own_coins.coin(
                 builder,

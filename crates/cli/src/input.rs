@@ -13,7 +13,7 @@ pub(crate) fn invalid(message: impl Into<String>) -> Error {
     ErrorKind::InvalidInput.because(message)
 }
 
-/// The files of the issuer or the regulator.
+/// The files of the issuer, the regulator or an arbiter.
 #[derive(Args)]
 pub(crate) struct Authority {
     /// The network file.

@@ -1,9 +1,11 @@
 //! `paxpay`: wallets, the issuer, the regulator, networks and benchmarks, on the command line.
 
+mod arbiter;
 mod audit;
 mod bench;
 mod ceremony;
 mod ceremony_report;
+mod contract;
 mod founding;
 mod input;
 mod issuer;
@@ -69,6 +71,8 @@ enum Command {
     Issuer(issuer::Arguments),
     /// Admit people, and set limits and sanctions.
     Regulator(regulator::Arguments),
+    /// Decide disputes over escrows, offline.
+    Arbiter(arbiter::Arguments),
     /// Check what others prove, offline.
     Audit(audit::Arguments),
     /// Measure this machine, with public test keys.
@@ -89,6 +93,7 @@ async fn run(cli: Cli) -> Result<Output> {
         Command::Wallet(arguments) => arguments.run(settings, cli.json).await,
         Command::Issuer(arguments) => arguments.run(settings).await,
         Command::Regulator(arguments) => arguments.run(settings).await,
+        Command::Arbiter(arguments) => arguments.run(settings).await,
         Command::Audit(arguments) => arguments.run(settings).await,
         Command::Bench(arguments) => arguments.run(settings).await,
     }

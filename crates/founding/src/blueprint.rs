@@ -109,8 +109,8 @@ impl Blueprint {
             .ok_or_else(|| invalid("keys can be made for relation 1 or 2"))
     }
 
-    /// The circuits for requests, each with the relation that those requests name. Relation 2 has
-    /// only transfers of its own, and takes the other circuits over.
+    /// The circuits for requests, each with the relation that those requests name. Relation 2 takes
+    /// the mint and the registration over from relation 1.
     fn request_circuits(&self) -> Vec<(Version, Circuit)> {
         let of = |relation: &dyn Relation| -> Vec<_> {
             let circuits = relation.circuits(self.regulated).into_iter();

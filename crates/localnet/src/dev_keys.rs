@@ -124,8 +124,10 @@ pub fn keys(
     settings: &Settings,
 ) -> Result<Vec<CircuitKeys>> {
     blueprint.check()?;
-    let is_too_new =
-        |name: &str| blueprint.relation == 1 && name == Circuit::Transfer(Shape::Sweep).name();
+    let is_too_new = |name: &str| {
+        let later = [Circuit::Transfer(Shape::Sweep), Circuit::Claim].map(Circuit::name);
+        blueprint.relation == 1 && later.contains(&name)
+    };
     let wanted = names.iter().filter(|name| !is_too_new(name));
     wanted
         .map(|name| Ok(circuit(blueprint, name, settings)?.keys.clone()))

@@ -2,8 +2,9 @@
 
 use paxpay_client::Result;
 use paxpay_protocol::live::{
-    Booking, CheckedNetwork, CheckedPolicy, Coin, ComplianceCoin, Destination, Draft, Opening,
-    PlannedPayment, Rho, Shape, Signed, SpendingKey, Submission, TransferPlan, Version, Witness,
+    Booking, CheckedNetwork, CheckedPolicy, Circuit, ClaimPlan, Coin, ComplianceCoin, Contract,
+    Destination, Draft, EscrowTerms, Funding, Opening, Party, PlannedPayment, Rho, Shape, Signed,
+    SpendingKey, Submission, TransferPlan, Verdict, Version, Witness,
 };
 use paxpay_protocol::{Bytes, Element, Field, Secret};
 
@@ -74,6 +75,7 @@ impl<'a> Factory<'a> {
             with_reply_address: false,
             key: None,
             direct: None,
+            escrow: None,
         };
         let terms = self
             .policy
@@ -141,6 +143,66 @@ impl<'a> Factory<'a> {
                 certificate: None,
             },
         ))
+    }
+
+    /// The payer's and the payee's claim of one escrow coin that is worth `value`. The arbiter has
+    /// decided for both.
+    pub fn rival_claims(&self, value: u64) -> Result<Vec<(Draft, Submission)>> {
+        let (network, other) = (
+            self.network.id(),
+            Self::new(self.network, self.relation).key,
+        );
+        let (arbiter, rho) = (self.key.verdict_secret(), Rho::from_field(fresh()));
+        let key = arbiter.public();
+        let terms = EscrowTerms {
+            hash: *network,
+            payer_key: key,
+            payee_key: key,
+            arbiter_key: key,
+        };
+        let contract = Contract::new(
+            self.key.viewing_key().apk(),
+            other.viewing_key().public_keys(),
+            value,
+            terms,
+            rho,
+        );
+        let signature = self
+            .signed((), contract.coin(rho, network)?.digest())
+            .signature;
+        let header = self.network.is_regulated().then_some(self.policy.header);
+        let keys = self
+            .network
+            .current_keys(Version::SECOND, Circuit::Claim.name())?;
+
+        let mut claims = Vec::new();
+        for (winner, key) in [(Party::Payer, &self.key), (Party::Payee, &other)] {
+            let plan = ClaimPlan {
+                contract,
+                funding: Funding {
+                    id: *network,
+                    rho,
+                    signature,
+                },
+                verdict: Verdict::new(&contract, winner, &arbiter, network)?,
+            };
+            let (draft, tree) = (
+                plan.draft(&key.viewing_key(), network)?,
+                self.policy.tree(Version::SECOND)?,
+            );
+            let policy = header.as_ref().map(|header| (&header.terms, tree));
+            let proof =
+                Simulator::simulate(self.network, &plan.witness(&draft, key, policy, network)?)?;
+            let request = draft.request((proof, keys.version), header);
+            claims.push((
+                draft,
+                Submission {
+                    request,
+                    certificate: None,
+                },
+            ));
+        }
+        Ok(claims)
     }
 
     /// Distinct, first-time standard transfers, made on all cores.

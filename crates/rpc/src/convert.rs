@@ -1,7 +1,7 @@
 //! Between messages and the protocol's types. Reading a message checks every length and range.
 
 use paxpay_protocol::live::{
-    Action, Admission, Answer, Attestation, Body, Certificate, Cursor, LogEntry, LogPage,
+    Action, Admission, Answer, Attestation, Body, Certificate, Claim, Cursor, LogEntry, LogPage,
     MAX_VALIDATORS, Mint, Owner, Request, Serial, Shape, Submission, Transfer, Version,
 };
 use paxpay_protocol::{Bytes, Element, Error};
@@ -89,6 +89,9 @@ impl From<Action> for v2::request::Action {
                 opening_total: admission.opening_total,
                 regulator_signature: signature.0.to_vec(),
             }),
+            Action::Claim(Claim { serial }) => Self::Claim(v2::Claim {
+                serial: serial.to_bytes().to_vec(),
+            }),
             Action::Mint(Mint { amount, reference }) => Self::Mint(v2::Mint {
                 amount,
                 reference: reference.0.to_vec(),
@@ -129,6 +132,9 @@ impl TryFrom<v2::request::Action> for Action {
                     &registration.regulator_signature,
                     "regulator signature",
                 )?,
+            }),
+            v2::request::Action::Claim(claim) => Self::Claim(Claim {
+                serial: Serial::from_slice(&claim.serial, "serial")?,
             }),
             v2::request::Action::Mint(mint) => Self::Mint(Mint {
                 amount: mint.amount,

@@ -42,7 +42,7 @@ pub struct Summary {
     pub id: Id,
     /// To the recipients.
     pub notes: Vec<SealedNote>,
-    /// For a transfer, one for each serial.
+    /// For a transfer or a claim, one for each serial.
     pub marks: Vec<Mark>,
     /// For a registration, its attestation.
     pub attestation: Option<Box<Attestation>>,
@@ -70,6 +70,7 @@ impl Content {
         let (marks, attestation) = match body.action {
             Action::Register(attestation) => (Vec::new(), Some(Box::new(attestation))),
             Action::Mint(_) => (Vec::new(), None),
+            Action::Claim(claim) => (vec![mark_of(claim.serial)], None),
             Action::Transfer(transfer) => {
                 (transfer.serials.into_iter().map(mark_of).collect(), None)
             }

@@ -18,9 +18,11 @@
 //!
 //! Everything async needs a tokio runtime. Any future may be dropped at any point without loss.
 
+mod arbiter;
 mod audit;
 mod clock;
 mod compat;
+mod contract;
 mod date;
 mod edits;
 mod findings;
@@ -38,9 +40,11 @@ mod uri;
 mod vault;
 mod wallet;
 
+pub use arbiter::{Arbiter, Decision};
 pub use audit::{AuditReport, Auditor, DisclosedEntry};
 #[cfg(feature = "founding")]
 pub use compat::founding;
+pub use contract::{Contract, Party};
 pub use date::Date;
 pub use issuer::{Issuer, Redemption, Supply};
 pub use month::Month;
@@ -59,6 +63,6 @@ pub use regulator::{
 pub use sheet::{Rows, Sheet, read_addresses, read_payments};
 pub use uri::PaymentRequest;
 pub use wallet::{
-    Allowance, Balance, HistoryEntry, HistoryPage, Incoming, PaymentPlan, Phrase, SyncReport,
-    TransferReport, Wallet, history_csv,
+    Allowance, Balance, Escrow, EscrowState, HistoryEntry, HistoryPage, Incoming, PaymentPlan,
+    Phrase, SyncReport, TransferReport, Wallet, history_csv,
 };

@@ -5,7 +5,7 @@ use std::fmt;
 
 use paxpay_protocol::Bytes;
 use paxpay_protocol::encryption::check_note_key;
-use paxpay_protocol::live::{MAX_MEMO_BYTES, Payee};
+use paxpay_protocol::live::{MAX_MEMO_BYTES, Payee, VerdictKey};
 use serde::Serialize;
 
 use crate::pasted::names_asset;
@@ -41,6 +41,8 @@ pub struct Payment {
     pub(crate) share_proof: bool,
     /// The context that the payee will look it up by.
     pub(crate) direct: Option<Bytes<32>>,
+    /// The key with which its payee can refund an escrow, if its request named one.
+    pub(crate) payee_key: Option<VerdictKey>,
     /// The asset that its request named.
     pub(crate) asset: Option<String>,
     /// Where it stood in its file.
@@ -78,6 +80,7 @@ impl Payment {
             reply_address: false,
             share_proof: false,
             direct: None,
+            payee_key: None,
             asset: None,
             line: None,
         }

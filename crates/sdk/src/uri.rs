@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{MAX_MEMO_BYTES, direct_context};
+use paxpay_protocol::live::{MAX_MEMO_BYTES, VerdictKey, direct_context};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::clock::{LAST_TIME, end_time, timestamp, unix_time};
@@ -32,6 +32,8 @@ pub struct PaymentRequest {
     pub memo: Option<String>,
     /// Random, in a direct request.
     tag: Option<Bytes<16>>,
+    /// With this in a contract, the payee can refund it without the arbiter.
+    payee_key: Option<VerdictKey>,
     /// The asset that it names, which must be the network's.
     asset: Option<String>,
     /// In Unix seconds.
@@ -61,6 +63,7 @@ impl PaymentRequest {
             amount,
             memo,
             tag: None,
+            payee_key: None,
             asset: None,
             expires: None,
             ignored: Ignored::default(),
@@ -70,6 +73,13 @@ impl PaymentRequest {
     pub(crate) fn made_direct(self) -> Self {
         let tag = Some(Bytes(rand::random()));
         Self { tag, ..self }
+    }
+
+    pub(crate) fn for_escrow(self, key: VerdictKey) -> Self {
+        Self {
+            payee_key: Some(key),
+            ..self
+        }
     }
 
     /// Whether its payee can [look its payments up](crate::Wallet::look_up). Whoever sees such a
@@ -103,6 +113,7 @@ impl PaymentRequest {
             (Some(amount), _) | (_, Some(amount)) => Ok(Payment {
                 memo: self.memo.clone().unwrap_or_default(),
                 direct: self.direct_context(),
+                payee_key: self.payee_key,
                 asset: self.asset.clone(),
                 ..Payment::to(self.address, amount)
             }),
@@ -129,6 +140,7 @@ impl fmt::Display for PaymentRequest {
             ("memo", self.memo.as_deref().map(encoded)),
             ("expires", self.expires.map(|time| time.to_string())),
             ("direct", self.tag.map(|tag| tag.to_string())),
+            ("escrow", self.payee_key.map(|key| key.to_string())),
         ];
         let mut mark = '?';
         for (name, value) in parameters {
@@ -173,6 +185,10 @@ impl Reading {
             "direct" => {
                 let tag = value.parse().map_err(|_| damaged("tag is damaged"))?;
                 request.tag.replace(tag).is_none()
+            }
+            "escrow" => {
+                let key = value.parse().map_err(|_| damaged("key is damaged"))?;
+                request.payee_key.replace(key).is_none()
             }
             "currency" | "currencycode" | "cur" | "ccy" | "asset" | "assetcode" | "assetid"
             | "denom" | "token" | "spltoken" | "coin" | "unit" => {

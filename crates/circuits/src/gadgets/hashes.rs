@@ -3,7 +3,7 @@
 use paxpay_mimc::{ROUNDS, Tag, round_constants};
 
 use paxpay_protocol::live::hashes::{
-    COUNTER_BITS, COUNTERS_START, ENTRY_PERIOD_START, power_of_two, tags,
+    COUNTER_BITS, COUNTERS_START, ENTRY_PERIOD_START, ESCROW_KIND_BIT, power_of_two, tags,
 };
 
 use crate::builder::Builder;
@@ -61,6 +61,19 @@ impl CoinsOf {
             &[rho, &(value + is_change * power_of_two(64))],
         )
     }
+}
+
+/// The digest of a coin that is in escrow if the bit says so. Its `owner` is then a contract's hash.
+/// `value` must be below 2^64.
+pub(crate) fn payment_or_escrow(
+    builder: &mut Builder,
+    owner: &Num,
+    rho: &Num,
+    value: &Num,
+    in_escrow: &Num,
+) -> Num {
+    let packed = value + in_escrow * power_of_two(ESCROW_KIND_BIT);
+    tagged(builder, tags::COIN, &[owner, rho, &packed])
 }
 
 /// Hashes the compliance coins of one owner, absorbing the owner once.

@@ -46,6 +46,14 @@ impl Point {
         }
     }
 
+    /// `if_one` if `bit` is one, else `if_zero`.
+    pub(crate) fn select(builder: &mut Builder, bit: &Num, if_one: &Self, if_zero: &Self) -> Self {
+        Self {
+            x: builder.select(bit, &if_one.x, &if_zero.x),
+            y: builder.select(bit, &if_one.y, &if_zero.y),
+        }
+    }
+
     pub(crate) fn enforce_equal(&self, builder: &mut Builder, other: &Self) {
         builder.enforce_equal(&self.x, &other.x);
         builder.enforce_equal(&self.y, &other.y);

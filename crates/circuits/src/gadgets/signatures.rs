@@ -91,7 +91,10 @@ pub(crate) fn enforce_signed(
             transcript.push(&first.y);
         }
     }
-    let seeds = first_seeds(builder, hashing, &transcript, signed.len() - 1);
+    let seeds = match signed.len() - 1 {
+        0 => Vec::new(),
+        count => first_seeds(builder, hashing, &transcript, count),
+    };
 
     let times_digest = |builder: &mut Builder, point: &Point, digest: &Num| {
         let message = low_bits(builder, digest);

@@ -30,30 +30,6 @@ fn plain(relation: Version, inputs: &[u64], payments: &[u64]) -> Witness {
     Case::new(relation, Shape::Standard, false, inputs, payments).witness()
 }
 
-fn rho(witness: &Witness, output: usize) -> Field {
-    let statement = &witness.statement;
-    let rhos = native(statement.relation).rhos(
-        statement.circuit(),
-        witness.secrets.seed,
-        &statement.serials,
-        statement.outputs.len(),
-    );
-    rhos[output].field()
-}
-
-fn with_output(
-    mut witness: Witness,
-    output: usize,
-    digest: impl FnOnce(Field) -> Field,
-) -> Witness {
-    let mut digests = output_digests(&witness);
-    digests[output] = digest(rho(&witness, output));
-    claim_outputs(&mut witness, &digests);
-    witness
-}
-
-const WRONG_OUTPUT: &[Rule] = &[Rule::Commitment, Rule::Blinding];
-
 fn attack_02_one_coin_in_both_slots_shows_one_serial_twice(relation: Version) {
     let mut twice = cheat(plain(relation, &[70], &[60]), |witness| {
         witness.secrets.inputs[1] = witness.secrets.inputs[0].clone();

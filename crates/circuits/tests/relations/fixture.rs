@@ -91,7 +91,9 @@ pub fn request_circuit(relation: Version, circuit: Circuit, regulated: bool) -> 
 }
 
 pub fn circuit_of(witness: &Witness) -> RequestCircuit {
-    let (statement, regulated) = (&witness.statement, witness.secrets.compliance.is_some());
+    let statement = &witness.statement;
+    let regulated =
+        witness.secrets.compliance.is_some() || matches!(statement.terms, Terms::Claim(Some(_)));
     request_circuit(statement.relation, statement.circuit(), regulated)
 }
 
@@ -148,6 +150,7 @@ impl Case {
             with_reply_address: true,
             key: Some(NETWORK),
             direct: None,
+            escrow: None,
         };
         let plan = TransferPlan {
             relation,
@@ -216,6 +219,20 @@ impl Case {
         WholeTree::new(&self.list).unwrap()
     }
 
+    pub fn terms(&self) -> PolicyTerms {
+        let second = SecondTerms {
+            root: self.second_tree().root(),
+            periods: self.periods,
+            limits: self.period_limits,
+        };
+        PolicyTerms {
+            second: (self.plan.relation != Version::FIRST).then_some(second),
+            ..PolicyTerms::new(1, self.limits, &self.list, DEPTH)
+                .unwrap()
+                .0
+        }
+    }
+
     pub fn witness(&self) -> Witness {
         let (plan, key) = (&self.plan, alice());
         let draft = plan.draft(
@@ -224,16 +241,12 @@ impl Case {
             &key.viewing_key(),
             &NETWORK,
         );
-        let (mut terms, first_tree) = PolicyTerms::new(1, self.limits, &self.list, DEPTH).unwrap();
-        let (mut tree, second_tree) = (Tree::First(&first_tree), self.second_tree());
-        if plan.relation != Version::FIRST {
-            tree = Tree::Second(&second_tree);
-            terms.second = Some(SecondTerms {
-                root: second_tree.root(),
-                periods: self.periods,
-                limits: self.period_limits,
-            });
-        }
+        let (terms, first_tree, second_tree) =
+            (self.terms(), self.first_tree(), self.second_tree());
+        let tree = match plan.relation {
+            Version::FIRST => Tree::First(&first_tree),
+            _ => Tree::Second(&second_tree),
+        };
         let policy = plan.compliance.map(|_| (&terms, tree));
         plan.witness(&draft.unwrap(), &key, policy).unwrap()
     }
@@ -271,6 +284,9 @@ pub fn cheat(mut witness: Witness, change: impl FnOnce(&mut Witness)) -> Witness
     if matches!(witness.statement.terms, Terms::Transfer { .. }) {
         witness.statement.serials = witness.serials();
     }
+    if let Some(claim) = witness.claim() {
+        witness.statement.serials = vec![claim.serial()];
+    }
     let digests = output_digests(&witness);
     claim_outputs(&mut witness, &digests);
     witness
@@ -292,3 +308,28 @@ pub fn assert_breaks(witness: &Witness, rules: &[Rule]) {
     let expected: BTreeSet<_> = rules.iter().copied().collect();
     assert_eq!(verdicts(witness), [expected.clone(), expected]);
 }
+
+pub fn rho_of(witness: &Witness, output: usize) -> Rho {
+    let statement = &witness.statement;
+    let rhos = native(statement.relation).rhos(
+        statement.circuit(),
+        witness.secrets.seed,
+        &statement.serials,
+        statement.outputs.len(),
+    );
+    rhos[output]
+}
+
+/// The witness, with a claim to this coin in one output.
+pub fn with_output(
+    mut witness: Witness,
+    output: usize,
+    digest: impl FnOnce(Field) -> Field,
+) -> Witness {
+    let mut digests = output_digests(&witness);
+    digests[output] = digest(rho_of(&witness, output).field());
+    claim_outputs(&mut witness, &digests);
+    witness
+}
+
+pub const WRONG_OUTPUT: &[Rule] = &[Rule::Commitment, Rule::Blinding];

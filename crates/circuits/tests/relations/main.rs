@@ -3,6 +3,7 @@
 
 mod attacks;
 mod audit;
+mod escrow;
 mod fixture;
 mod list;
 mod periods;

@@ -8,6 +8,7 @@ use paxpay_protocol::live::{
 use paxpay_protocol::{Field, Secret};
 use rand::Rng;
 
+use crate::escrow::Deal;
 use crate::fixture::*;
 
 under_both_relations!(
@@ -80,6 +81,7 @@ fn changing_any_one_variable_breaks_a_constraint(relation: Version) {
         for circuit in native(relation).circuits(regulated) {
             witnesses.push(match circuit {
                 Circuit::Mint => mint(),
+                Circuit::Claim => Deal::new(regulated).released(),
                 Circuit::Register => registration(),
                 Circuit::Transfer(shape) => {
                     let (inputs, payments) =
@@ -88,6 +90,9 @@ fn changing_any_one_variable_breaks_a_constraint(relation: Version) {
                 }
             });
         }
+    }
+    if relation != Version::FIRST {
+        witnesses.push(Deal::new(true).case.witness());
     }
     for witness in witnesses {
         let circuit = circuit_of(&witness);

@@ -63,6 +63,9 @@ pub(super) enum Command {
         /// which transfer paid it.
         #[arg(long)]
         direct: bool,
+        /// Add the key with which this wallet can refund a contract that `escrow open` makes from it.
+        #[arg(long, conflicts_with = "direct")]
+        escrow: bool,
     },
     /// Credit and show the payments of a direct request, without reading the logs.
     LookUp {
@@ -134,6 +137,10 @@ pub(super) fn describe_balance(balance: &Balance, network: &Network) -> String {
         line("locked:", amount)
             + ", which two copies of this wallet spent at once. Sync while every validator is up."
     });
+    let in_escrow =
+        if_any(balance.in_escrow).map(|amount| line("in escrow:", amount) + ", for others");
+    let escrow_due =
+        if_any(balance.escrow_due).map(|amount| line("in escrow:", amount) + ", for this wallet");
     let warning = if_any(balance.unrecoverable).map(|amount| {
         format!(
             "{amount} is known only from tokens. Sync, or consolidate, so that the phrase \
@@ -147,6 +154,8 @@ pub(super) fn describe_balance(balance: &Balance, network: &Network) -> String {
         ]
         .into_iter()
         .chain(outgoing)
+        .chain(in_escrow)
+        .chain(escrow_due)
         .chain(locked)
         .chain(warning),
     )
@@ -300,6 +309,8 @@ impl Command {
                 (value["available"], value["pending"]) =
                     (json!(balance.available), json!(balance.pending));
                 value["locked"] = json!(balance.locked);
+                (value["in_escrow"], value["escrow_due"]) =
+                    (json!(balance.in_escrow), json!(balance.escrow_due));
                 Output::new(
                     value,
                     lines(
@@ -346,10 +357,13 @@ impl Command {
                 memo,
                 qr,
                 direct,
+                escrow,
             } => {
                 let amount = optional_amount(amount, network)?;
                 let request = if direct {
                     wallet.direct_request(amount, memo)
+                } else if escrow {
+                    wallet.escrow_request(amount, memo)
                 } else {
                     wallet.request(amount, memo)
                 };

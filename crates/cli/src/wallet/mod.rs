@@ -1,6 +1,7 @@
 //! `paxpay wallet`.
 
 mod books;
+mod escrow;
 mod limits;
 mod pay;
 
@@ -32,6 +33,9 @@ enum Command {
     Pay(pay::Command),
     #[command(flatten)]
     Books(books::Command),
+    /// Buy from a stranger: money waits until a party or an arbiter names the winner.
+    #[command(subcommand)]
+    Escrow(escrow::Command),
     #[command(flatten)]
     Keys(Keys),
 }
@@ -191,6 +195,10 @@ impl Arguments {
             Command::New(command) => return command.run(&self.dir, settings).await,
             Command::Keys(command) => return command.run(&open().await?).await,
             Command::Pay(command) => {
+                wallet = open().await?;
+                command.run(&wallet).await
+            }
+            Command::Escrow(command) => {
                 wallet = open().await?;
                 command.run(&wallet).await
             }

@@ -28,6 +28,7 @@ impl Released for Witness {
             statement: self.statement.to_live(),
             secrets: self.secrets.clone(),
             period_secrets: None,
+            escrow: None,
         }
     }
 

@@ -128,6 +128,7 @@ impl Circuit {
             live::Circuit::Transfer(shape) => Self::Transfer(recast(&shape)),
             live::Circuit::Register => Self::Register,
             live::Circuit::Mint => Self::Mint,
+            live::Circuit::Claim => unreachable!("relation 1 has no claim"),
         }
     }
 

@@ -73,11 +73,12 @@ impl Released for Statement {
     }
 
     fn from_live(statement: &live::Statement) -> Result<Self, Error> {
+        let is_first = FirstRelation.circuits(true).contains(&statement.circuit());
         match statement.relation {
-            Version::FIRST => Ok(Self::of_first_relation(statement)),
+            Version::FIRST if is_first => Ok(Self::of_first_relation(statement)),
             later => Err(Error::UnknownVersion {
                 what: "circuit",
-                version: later.number(),
+                version: later.number().max(2),
             }),
         }
     }
@@ -97,6 +98,7 @@ impl Statement {
             },
             live::Terms::Register(admission) => Terms::Register(recast(admission)),
             live::Terms::Mint(amount) => Terms::Mint(*amount),
+            live::Terms::Claim(_) => unreachable!("relation 1 has no claim"),
         };
         Self {
             anchors: statement

@@ -18,6 +18,7 @@ pub mod tags {
     pub const OWNER: Tag = Tag::new("paxpay/owner");
     pub const SERIAL: Tag = Tag::new("paxpay/serial");
     pub const PADDING_SERIAL: Tag = Tag::new("paxpay/padding-serial");
+    pub const ESCROW_SERIAL: Tag = Tag::new("paxpay/escrow-serial");
     pub const COIN: Tag = Tag::new("paxpay/coin");
     pub const COMPLIANCE_COIN: Tag = Tag::new("paxpay/compliance-coin");
     pub const HISTORY: Tag = Tag::new("paxpay/history");
@@ -80,6 +81,22 @@ pub fn coin(owner: Field, rho: Field, value: Field, is_change: bool) -> Field {
             value + power_of_two(64) * Field::from(is_change),
         ],
     )
+}
+
+/// An escrow coin's kind is two to this power, above its value and the bit for change.
+pub const ESCROW_KIND_BIT: usize = 65;
+
+/// An escrow coin's digest. A contract's hash stands in the place of an owner.
+pub fn escrow_coin(contract: Field, rho: Field, value: Field) -> Field {
+    tagged(
+        tags::COIN,
+        &[contract, rho, value + power_of_two(ESCROW_KIND_BIT)],
+    )
+}
+
+/// What claiming an escrow coin reveals. It is the same whoever wins.
+pub fn escrow_serial(contract: Field, rho: Field) -> Field {
+    tagged(tags::ESCROW_SERIAL, &[contract, rho])
 }
 
 /// A compliance coin's numbers in one element: 64, 32 and 2 bits.

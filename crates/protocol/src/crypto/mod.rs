@@ -3,7 +3,10 @@
 pub mod hashes;
 mod keyring;
 pub mod poseidon;
+mod schnorr;
 mod signing;
 
 pub use keyring::{IssuerKey, IssuerKeys, Keyring, RegulatorKey, ValidatorKey};
+pub(crate) use schnorr::schnorr_holds;
+pub use schnorr::{ArbiterKey, SchnorrSignature, VerdictKey, VerdictSecret};
 pub use signing::{Purpose, Signer, check_signing_key, signed_by};

@@ -1,5 +1,5 @@
-//! Poseidon over BW6-761's scalar field, which relation 2 uses wherever nothing outlives the
-//! relation. It takes a sixth of MiMC's constraints. `docs/protocol.md` derives the parameters.
+//! Poseidon over BW6-761's scalar field, which relation 2 uses wherever relation 1 need not
+//! agree. It takes a sixth of MiMC's constraints. `docs/protocol.md` derives the parameters.
 
 use std::array::from_fn;
 use std::sync::LazyLock;
@@ -75,6 +75,9 @@ pub enum Domain {
     Commitment,
     Weights,
     AuditState,
+    Contract,
+    ContractDetails,
+    Verdict,
 }
 
 impl Domain {
@@ -88,6 +91,9 @@ impl Domain {
             Self::Commitment => "paxpay/2/commitment",
             Self::Weights => "paxpay/2/weights",
             Self::AuditState => "paxpay/2/audit-state",
+            Self::Contract => "paxpay/2/contract",
+            Self::ContractDetails => "paxpay/2/contract-details",
+            Self::Verdict => "paxpay/2/verdict",
         };
         Field::from_le_bytes_mod_order(&[&[inputs as u8], name.as_bytes()].concat())
     }

@@ -4,11 +4,11 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::{Base, BlindedMessage, Scalar};
 
 use crate::crypto::{IssuerKey, hashes};
-use crate::money::{Coin, ComplianceCoin, Note, Payee, ViewingKey};
+use crate::money::{Coin, ComplianceCoin, EscrowCoin, EscrowTerms, Note, Payee, ViewingKey};
 use crate::regulation::{Attestation, PolicyHeader, PolicyTerms};
-use crate::relations::{Output, Relation, Secrets, Statement, Witness};
+use crate::relations::{EscrowSecrets, Output, Relation, Secrets, Statement, Witness};
 use crate::requests::{Action, Body, Mint, ProofBytes, Request, base};
-use crate::values::Rho;
+use crate::values::{Owner, Rho};
 use crate::{Bytes, Element, Error, Field, Id, Secret};
 
 /// What an output slot creates.
@@ -18,6 +18,8 @@ pub enum NewCoin {
     Money(Coin),
     /// A compliance coin.
     Compliance(ComplianceCoin),
+    /// A coin in escrow.
+    Escrow(EscrowCoin),
 }
 
 impl NewCoin {
@@ -25,13 +27,24 @@ impl NewCoin {
         match self {
             Self::Money(coin) => coin.rho = rho,
             Self::Compliance(coin) => coin.rho = rho,
+            Self::Escrow(coin) => coin.rho = rho,
         }
     }
 
-    pub(crate) fn digest(&self) -> Field {
+    /// What a note describes, for the wallet that it was sent to.
+    pub fn described_by(note: &Note, payee: Payee, network: &Id) -> Result<Self, Error> {
+        Ok(match note.contract(payee) {
+            Some(contract) => Self::Escrow(contract.coin(note.rho, network)?),
+            None => Self::Money(note.coin(payee.owner)),
+        })
+    }
+
+    /// The hash whose low bits are signed.
+    pub fn digest(&self) -> Field {
         match self {
             Self::Money(coin) => coin.digest(),
             Self::Compliance(coin) => coin.digest(),
+            Self::Escrow(coin) => coin.digest(),
         }
     }
 }
@@ -68,16 +81,18 @@ pub(crate) struct PaymentSlot<'a> {
     pub(crate) value: u64,
     pub(crate) memo: &'a str,
     pub(crate) reply_to: Option<Payee>,
+    /// If it goes into escrow, the payer and the terms.
+    pub(crate) escrow: Option<(Owner, EscrowTerms)>,
 }
 
 impl PaymentSlot<'_> {
-    fn coin(&self) -> NewCoin {
-        NewCoin::Money(Coin {
-            is_change: false,
-            value: self.value,
-            owner: self.to.owner,
-            rho: Rho::default(),
-        })
+    /// Its coin, and its note. That has the blinding factor, which an escrow chooses by itself.
+    fn fill(&self, rho: Rho, blinding: &Scalar, network: &Id) -> Result<(NewCoin, Note), Error> {
+        let note = match self.escrow {
+            Some((payer, terms)) => Note::of_escrow(self.value, rho, payer, terms),
+            None => Note::new(self.value, rho, blinding, self.memo, self.reply_to)?,
+        };
+        Ok((NewCoin::described_by(&note, self.to, network)?, note))
     }
 }
 
@@ -122,29 +137,27 @@ impl Draft {
         network: &Id,
     ) -> Result<Self, Error> {
         let circuit = action.circuit();
-        let mut coins: Vec<_> = slots.iter().map(PaymentSlot::coin).chain(kept).collect();
-        let rhos = relation.rhos(circuit, Self::seed(secret), &action.serials(), coins.len());
-        for (coin, rho) in coins.iter_mut().zip(&rhos) {
-            coin.set_rho(*rho);
-        }
-        let digests: Vec<_> = coins.iter().map(NewCoin::digest).collect();
-        let messages: Vec<_> = digests.iter().copied().map(hashes::message).collect();
+        let count = slots.len() + kept.len();
+        let rhos = relation.rhos(circuit, Self::seed(secret), &action.serials(), count);
         let blinding_of = |output: u32| secret.derive_field("blinding", &output);
-        let blindings: Vec<Scalar> = (0..coins.len() as u32).map(blinding_of).collect();
+        let mut blindings: Vec<Scalar> = (0..count as u32).map(blinding_of).collect();
 
-        let (mut notes, mut sealed) = (Vec::new(), Vec::new());
+        let (mut coins, mut notes, mut sealed) = (Vec::new(), Vec::new(), Vec::new());
         for (output, slot) in slots.iter().enumerate() {
-            let note = Note::new(
-                slot.value,
-                rhos[output],
-                &blindings[output],
-                slot.memo,
-                slot.reply_to,
-            )?;
+            let (coin, note) = slot.fill(rhos[output], &blindings[output], network)?;
             let seed = Self::note_seed(secret, output, &slot.to, &note);
             sealed.push(note.seal(&slot.to.note_key, network, &seed)?);
+            blindings[output] = note.blinding();
+            coins.push(coin);
             notes.push(note);
         }
+        for mut coin in kept {
+            coin.set_rho(rhos[coins.len()]);
+            coins.push(coin);
+        }
+
+        let digests: Vec<_> = coins.iter().map(NewCoin::digest).collect();
+        let messages: Vec<_> = digests.iter().copied().map(hashes::message).collect();
         let commitment = relation.commitment(circuit, Self::salt(secret), &messages, &blindings);
         let body = Body {
             relation: relation.version(),
@@ -221,6 +234,7 @@ impl Draft {
             value: amount,
             memo: "",
             reply_to: None,
+            escrow: None,
         };
         Self::new(
             relation,
@@ -235,7 +249,7 @@ impl Draft {
 
     /// The witness as far as the outputs determine it, which for a mint is all of it.
     pub fn witness(&self, policy: Option<PolicyTerms>) -> Witness {
-        let mut secrets = Secrets::default();
+        let (mut secrets, mut escrow) = (Secrets::default(), None);
         (secrets.seed, secrets.salt) = (Self::seed(&self.secret), Self::salt(&self.secret));
         secrets.blindings = self
             .openings
@@ -249,6 +263,13 @@ impl Draft {
                     owner: coin.owner.field(),
                     value: coin.value.into(),
                 }),
+                NewCoin::Escrow(coin) => {
+                    secrets.payments.push(Output {
+                        owner: coin.payee.field(),
+                        value: coin.value.into(),
+                    });
+                    escrow = Some(EscrowSecrets::Funding(coin.details.0.into()));
+                }
                 NewCoin::Compliance(_) => {}
             }
         }
@@ -261,6 +282,7 @@ impl Draft {
             statement: Statement::new(&self.body, outputs, policy),
             secrets,
             period_secrets: None,
+            escrow,
         }
     }
 

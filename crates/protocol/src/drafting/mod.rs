@@ -1,9 +1,11 @@
 //! How a sender makes a request: from a plan to a draft, and from that to a witness.
 
+mod claim;
 mod draft;
 mod plan;
 mod plan_witness;
 
+pub use claim::{ClaimPlan, Funding};
 pub use draft::{Draft, NewCoin, Opening};
 pub use plan::{
     Booking, Destination, PlannedPayment, TransferPlan, checkpoint_context, direct_context,

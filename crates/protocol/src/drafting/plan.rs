@@ -9,10 +9,11 @@ use super::draft::{Draft, NewCoin, PaymentSlot};
 use crate::crypto::hashes;
 use crate::encryption::{NoteKey, pad, seal, unpad, unseal};
 use crate::money::{
-    Coin, ComplianceCoin, Entry, EntryKind, Payee, Signed, SpendingKey, ViewingKey,
+    Coin, ComplianceCoin, Contract, Entry, EntryKind, EscrowTerms, Payee, Signed, SpendingKey,
+    ViewingKey,
 };
 use crate::regulation::{Period, Usage};
-use crate::relations::Relation;
+use crate::relations::{Relation, SecondRelation};
 use crate::requests::{Action, Body, Shape, Transfer};
 use crate::values::{Owner, Rho, Serial};
 use crate::version::Version;
@@ -46,12 +47,15 @@ pub struct PlannedPayment {
     /// transfer, and the plan's encoding holds this in the place of a challenge.
     #[borsh(skip)]
     pub direct: Option<Bytes<32>>,
+    /// If it goes into escrow, the terms. They are encoded likewise, and such a payment has no memo.
+    #[borsh(skip)]
+    pub escrow: Option<EscrowTerms>,
 }
 
 impl PlannedPayment {
     /// Whether it must be alone in a standard transfer.
     pub fn needs_own_transfer(&self) -> bool {
-        self.direct.is_some()
+        self.direct.is_some() || self.escrow.is_some()
     }
 
     /// Whether it goes back to the issuer.
@@ -99,6 +103,8 @@ enum ContextSource {
     Random,
     Challenge(Bytes<32>),
     Direct(Bytes<32>),
+    /// The context is random, and the payment goes into escrow.
+    Escrow(EscrowTerms),
 }
 
 impl BorshSerialize for TransferPlan {
@@ -125,8 +131,11 @@ impl BorshDeserialize for TransferPlan {
             (ContextSource::Random, _) => {}
             (ContextSource::Challenge(hash), _) => challenge = Some(hash),
             (ContextSource::Direct(context), [payment]) => payment.direct = Some(context),
-            (ContextSource::Direct(_), _) => {
-                return Err(io::Error::other("a direct payment must be alone"));
+            (ContextSource::Escrow(terms), [payment]) => payment.escrow = Some(terms),
+            (ContextSource::Direct(_) | ContextSource::Escrow(_), _) => {
+                return Err(io::Error::other(
+                    "a direct payment or an escrow must be alone",
+                ));
             }
         }
         let booking = match relation {
@@ -218,12 +227,26 @@ impl TransferPlan {
     }
 
     fn context_source(&self) -> ContextSource {
-        let direct = self.payments.first().and_then(|payment| payment.direct);
-        match (self.challenge, direct) {
-            (Some(challenge), _) => ContextSource::Challenge(challenge),
-            (None, Some(context)) => ContextSource::Direct(context),
-            (None, None) => ContextSource::Random,
+        let first = self.payments.first();
+        let (direct, escrow) =
+            first.map_or((None, None), |payment| (payment.direct, payment.escrow));
+        match (self.challenge, direct, escrow) {
+            (Some(challenge), ..) => ContextSource::Challenge(challenge),
+            (None, Some(context), _) => ContextSource::Direct(context),
+            (None, None, Some(terms)) => ContextSource::Escrow(terms),
+            (None, None, None) => ContextSource::Random,
         }
+    }
+
+    /// The contract that it funds, and the `rho` of that contract's coin. `body` is its request's.
+    pub fn contract(&self, body: &Body) -> Option<(Contract, Rho)> {
+        let (payment, payer) = (self.payments.first()?, self.inputs.first()?.coin.owner);
+        let (Some(terms), Destination::Wallet(payee)) = (payment.escrow, payment.to) else {
+            return None;
+        };
+        let (circuit, seed) = (body.action.circuit(), Draft::seed(&self.secret));
+        let rho = SecondRelation.rhos(circuit, seed, &body.action.serials(), 1)[0];
+        Some((Contract::new(payer, payee, payment.amount, terms, rho), rho))
     }
 
     /// The serials that it shows.
@@ -301,6 +324,7 @@ impl TransferPlan {
                 value: 0,
                 memo: "",
                 reply_to: None,
+                escrow: None,
             };
         };
         let (to, value) = match payment.to {
@@ -312,6 +336,7 @@ impl TransferPlan {
             value,
             memo: &payment.memo,
             reply_to: payment.with_reply_address.then_some(*own),
+            escrow: payment.escrow.map(|terms| (own.owner, terms)),
         }
     }
 
@@ -323,11 +348,22 @@ impl TransferPlan {
             WHAT,
             "it has more coins or payments than its shape has slots",
         )?;
-        let is_direct = self.payments.iter().any(|payment| payment.direct.is_some());
+        let must_be_alone = self.payments.iter().any(PlannedPayment::needs_own_transfer);
         Error::unless(
-            !is_direct || self.shape == Shape::Standard && self.challenge.is_none(),
+            !must_be_alone || self.shape == Shape::Standard && self.challenge.is_none(),
             WHAT,
-            "a direct payment needs a standard transfer of its own",
+            "a direct payment or an escrow needs a standard transfer of its own",
+        )?;
+        let is_bad_escrow = |payment: &PlannedPayment| {
+            payment.escrow.is_some()
+                && (self.relation == Version::FIRST
+                    || payment.is_redemption()
+                    || payment.direct.is_some())
+        };
+        Error::unless(
+            !self.payments.iter().any(is_bad_escrow),
+            WHAT,
+            "an escrow needs relation 2, and is neither direct nor a redemption",
         )?;
         let redeems_later = self
             .payments
@@ -414,7 +450,7 @@ impl TransferPlan {
             self_note: self.self_note(relation.plan_bytes(self.shape), key, network)?,
         });
         let context = match self.context_source() {
-            ContextSource::Random => self.context_salt(),
+            ContextSource::Random | ContextSource::Escrow(_) => self.context_salt(),
             ContextSource::Challenge(hash) => checkpoint_context(&hash, &self.context_salt()),
             ContextSource::Direct(context) => context,
         };

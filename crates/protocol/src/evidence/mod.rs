@@ -2,6 +2,7 @@
 //! an account's history.
 
 mod audit;
+mod contract_copy;
 mod voucher;
 mod waiver;
 
@@ -10,5 +11,6 @@ pub use audit::{
     PAYEES, STATE_TAG, State, Subject, TALLIES, TOTAL_BITS, Tally, challenge_hash,
     checkpoint_inputs, history_inputs,
 };
+pub use contract_copy::ContractCopy;
 pub use voucher::{Token, Voucher};
 pub use waiver::{OpenedTransfer, WaiverRequest};

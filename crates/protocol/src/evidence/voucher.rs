@@ -66,6 +66,11 @@ impl Voucher {
     pub fn verify(&self, network: &CheckedNetwork) -> Result<(Id, Signed<Coin>), Error> {
         let (id, output) = (self.body.id(network.id()), usize::from(self.output));
         self.certificate.verify(network, &id)?;
+        Error::unless(
+            !self.note.is_escrow(),
+            Self::KIND,
+            "its coin is in escrow, and no payment yet",
+        )?;
         // Otherwise this would show a payment that its payee's wallet passes over in the logs.
         Error::unless(
             self.note.is_readable(),

@@ -98,6 +98,7 @@ impl WaiverRequest {
             NewCoin::Money(coin) if !coin.is_change && coin.value != 0 => {
                 Some((coin.owner, coin.value))
             }
+            NewCoin::Escrow(coin) => Some((coin.payee, coin.value)),
             _ => None,
         };
         let payments = self.outputs.iter().filter_map(payment).collect();

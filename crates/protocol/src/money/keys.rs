@@ -5,7 +5,7 @@ use zeroize::Zeroizing;
 
 use super::address::{Address, Payee};
 use crate::armor::Armored;
-use crate::crypto::hashes;
+use crate::crypto::{VerdictSecret, hashes};
 use crate::encryption::NoteKey;
 use crate::network_tag::NetworkTag;
 use crate::values::Owner;
@@ -27,6 +27,12 @@ impl SpendingKey {
     /// `ask`, the secret behind the address and the serials.
     pub fn ask(&self) -> Zeroizing<Field> {
         Zeroizing::new(self.0.derive_field("ask", &()))
+    }
+
+    /// Signs the verdicts by which this wallet gives way in an escrow.
+    #[doc(hidden)]
+    pub fn verdict_secret(&self) -> VerdictSecret {
+        VerdictSecret(self.0.derive("verdicts", &()))
     }
 
     /// The key that reads all that this one spends and receives.

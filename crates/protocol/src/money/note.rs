@@ -8,11 +8,12 @@ use paxpay_blindsig::Scalar;
 
 use super::address::Payee;
 use super::coin::Coin;
+use super::contract::{Contract, EscrowTerms};
 use crate::crypto::IssuerKey;
 use crate::encryption::{NoteKey, encrypt, pad, unpad};
 use crate::values::{Owner, Rho};
 use crate::version::Version;
-use crate::{Bytes, Error, Id, Secret};
+use crate::{Bytes, Error, Id, Secret, digest};
 
 /// The longest memo, in bytes of UTF-8.
 pub const MAX_MEMO_BYTES: usize = 128;
@@ -34,6 +35,17 @@ pub struct Note {
     pub memo: String,
     /// Where the sender wants refunds. It is the sender's word, and no proof of who paid.
     pub reply_to: Option<Payee>,
+    /// If its coin is in escrow, the payer and the terms. They take the room of the last three fields.
+    escrow: Option<Box<(Owner, EscrowTerms)>>,
+}
+
+/// Set in the last byte of the encoded `rho` if the coin is in escrow. No field element has that bit,
+/// so a wallet that knows nothing of escrow takes the note for a damaged one.
+const IN_ESCROW: u8 = 0x80;
+
+fn bytes_of(blinding: &Scalar) -> [u8; 32] {
+    let bytes = blinding.into_bigint().to_bytes_le();
+    std::array::from_fn(|place| bytes[place])
 }
 
 impl Note {
@@ -49,15 +61,42 @@ impl Note {
             memo.len()
         );
         Error::unless(memo.len() <= MAX_MEMO_BYTES, "memo", cause)?;
-        let bytes = blinding.into_bigint().to_bytes_le();
+
         Ok(Self {
             version: Version::FIRST,
             value,
             rho,
-            blinding: std::array::from_fn(|i| bytes[i]),
+            blinding: bytes_of(blinding),
             memo: memo.to_owned(),
             reply_to,
+            escrow: None,
         })
+    }
+
+    /// The note of an escrow coin. It has no room for a blinding factor, so that follows from `rho`.
+    pub(crate) fn of_escrow(value: u64, rho: Rho, payer: Owner, terms: EscrowTerms) -> Self {
+        let blinding: Scalar =
+            Secret(digest("escrow blinding", &rho).0).derive_field("blinding", &());
+        Self {
+            version: Version::FIRST,
+            value,
+            rho,
+            blinding: bytes_of(&blinding),
+            memo: String::new(),
+            reply_to: None,
+            escrow: Some(Box::new((payer, terms))),
+        }
+    }
+
+    /// Whether its coin is in escrow, and so no payment yet.
+    pub fn is_escrow(&self) -> bool {
+        self.escrow.is_some()
+    }
+
+    /// The contract that its coin is locked under, for the wallet that it was sent to.
+    pub fn contract(&self, payee: Payee) -> Option<Contract> {
+        let (payer, terms) = **self.escrow.as_ref()?;
+        Some(Contract::new(payer, payee, self.value, terms, self.rho))
     }
 
     /// The factor that blinds the coin.
@@ -65,7 +104,7 @@ impl Note {
         Scalar::from_le_bytes_mod_order(&self.blinding)
     }
 
-    /// The coin that the note describes, for the wallet that it was sent to.
+    /// The coin that the note describes, for the wallet that it was sent to, unless it is in escrow.
     pub fn coin(&self, owner: Owner) -> Coin {
         Coin {
             is_change: false,
@@ -105,6 +144,11 @@ impl Note {
 
 impl BorshSerialize for Note {
     fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
+        if let Some(escrow) = &self.escrow {
+            let mut rho = self.rho.to_bytes();
+            rho[47] |= IN_ESCROW;
+            return (self.value, rho, escrow).serialize(writer);
+        }
         (self.value, self.rho, self.blinding, &self.memo).serialize(writer)?;
         self.version.write_before(&self.reply_to, writer)
     }
@@ -112,7 +156,15 @@ impl BorshSerialize for Note {
 
 impl BorshDeserialize for Note {
     fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
-        let (value, rho, blinding, memo) = BorshDeserialize::deserialize_reader(reader)?;
+        let (value, mut rho) = <(u64, [u8; 48])>::deserialize_reader(reader)?;
+        let is_escrow = rho[47] & IN_ESCROW != 0;
+        rho[47] &= !IN_ESCROW;
+        let rho = Rho::from_slice(&rho, "field element").map_err(io::Error::other)?;
+        if is_escrow {
+            let (payer, terms) = BorshDeserialize::deserialize_reader(reader)?;
+            return Ok(Self::of_escrow(value, rho, payer, terms));
+        }
+        let (blinding, memo) = BorshDeserialize::deserialize_reader(reader)?;
         let (version, reply_to) = Version::read_before(reader)?;
         Ok(Self {
             version,
@@ -121,6 +173,7 @@ impl BorshDeserialize for Note {
             blinding,
             memo,
             reply_to,
+            escrow: None,
         })
     }
 }

@@ -16,4 +16,6 @@ pub use registry::Relations;
 pub use relation::Relation;
 pub use second::SecondRelation;
 pub use statement::Statement;
-pub use witness::{Compliance, Input, Output, PeriodSecrets, Rule, Secrets, Witness};
+pub use witness::{
+    ClaimSecrets, Compliance, EscrowSecrets, Input, Output, PeriodSecrets, Rule, Secrets, Witness,
+};

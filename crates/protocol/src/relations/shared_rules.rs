@@ -8,10 +8,10 @@ use ark_ff::{AdditiveGroup, PrimeField};
 use paxpay_blindsig::{BlindedMessage, PublicKey, Signature};
 
 use super::relation::Relation;
-use super::witness::{Compliance, Input, Output, Rule, Secrets, Witness};
+use super::witness::{ClaimSecrets, Compliance, Input, Output, Rule, Secrets, Witness};
 use crate::Field;
 use crate::crypto::hashes::{self, fits};
-use crate::money::EntryKind;
+use crate::money::{EntryKind, contract_hash};
 use crate::regulation::{Limits, PolicyTerms, Restriction, TIERS};
 use crate::requests::Terms;
 use crate::values::Serial;
@@ -89,12 +89,23 @@ impl Witness {
                 .iter()
                 .map(|to| hashes::coin(to.owner, rho(), (*amount).into(), false))
                 .collect(),
+            Terms::Claim(_) => {
+                let won =
+                    |claim: &ClaimSecrets| hashes::coin(claim.winner(), rho(), claim.amount, false);
+                self.claim().map(won).into_iter().collect()
+            }
             Terms::Transfer { .. } => {
                 let owner = hashes::owner(secrets.ask);
                 let mut digests: Vec<_> = secrets
                     .payments
                     .iter()
-                    .map(|to| hashes::coin(to.owner, rho(), to.value, false))
+                    .map(|to| match self.funding() {
+                        Some(details) => {
+                            let contract = contract_hash(owner, to.owner, to.value, details);
+                            hashes::escrow_coin(contract, rho(), to.value)
+                        }
+                        None => hashes::coin(to.owner, rho(), to.value, false),
+                    })
                     .collect();
                 digests.push(hashes::coin(owner, rho(), secrets.change, true));
                 if let Some(coin) = &secrets.compliance {
@@ -145,7 +156,7 @@ impl Witness {
                     hashes::owner(secrets.ask) == admission.owner.field(),
                 ));
             }
-            Terms::Mint(_) => {}
+            Terms::Mint(_) | Terms::Claim(_) => {}
             Terms::Transfer { .. } => rules.extend(self.transfer_rules(committee)),
         }
         let broken = rules.into_iter().filter(|(_, holds)| !holds);
@@ -329,7 +340,11 @@ pub(super) fn limit_rules(coin: &Compliance, limits: Limits, counted: Field) -> 
     ]
 }
 
-fn is_signed(committee: &PublicKey, digest: Field, [first, second]: &[G1Affine; 2]) -> bool {
+pub(super) fn is_signed(
+    committee: &PublicKey,
+    digest: Field,
+    [first, second]: &[G1Affine; 2],
+) -> bool {
     Signature::from_points(*first, *second)
         .is_ok_and(|signature| committee.verify(&hashes::message(digest), &signature))
 }

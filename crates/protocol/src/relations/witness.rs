@@ -5,7 +5,7 @@
 
 use ark_bls12_377::G1Affine;
 use paxpay_blindsig::Scalar;
-use zeroize::{Zeroize, ZeroizeOnDrop};
+use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
 use super::statement::Statement;
 use crate::Field;
@@ -15,7 +15,7 @@ use crate::regulation::{ListPath, WholePath};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Rule {
-    /// The registered address is the prover's.
+    /// The registered address, or in a claim the winner's, is the prover's.
     Owner,
     /// Every real input is the prover's, and signed by the committee.
     Signature,
@@ -58,6 +58,8 @@ pub enum Rule {
     IntakeCap,
     /// The quota of transfers in a period holds.
     Quota,
+    /// The loser or the arbiter has signed that the claimant won the contract.
+    Verdict,
 }
 
 /// A coin spent, or padding.
@@ -133,6 +135,41 @@ pub struct PeriodSecrets {
     pub paths: Vec<WholePath>,
 }
 
+/// The private side of a claim, besides what derives its output.
+#[derive(Clone, Default, Zeroize, ZeroizeOnDrop)]
+pub struct ClaimSecrets {
+    /// The contract's payer and payee.
+    pub parties: [Field; 2],
+    /// Its amount.
+    pub amount: Field,
+    /// Its id.
+    pub contract_id: Field,
+    /// The payer's, the payee's and the arbiter's key.
+    pub keys: [G1Affine; 3],
+    /// The escrow coin's.
+    pub rho: Field,
+    /// The committee's, on that coin.
+    pub signature: [G1Affine; 2],
+    /// Whether the payee has won.
+    pub for_payee: bool,
+    /// Whether the arbiter has signed that, and not the loser.
+    pub by_arbiter: bool,
+    /// The verdict's `R` and `s`.
+    pub verdict: (G1Affine, Scalar),
+    /// On a regulated network, the winner's.
+    #[zeroize(skip)]
+    pub path: Option<WholePath>,
+}
+
+/// What a contract adds to the private side of a proof.
+#[derive(Clone)]
+pub enum EscrowSecrets {
+    /// A standard transfer's payment goes into escrow, under a contract with these details.
+    Funding(Zeroizing<Field>),
+    /// A claim.
+    Claim(Box<ClaimSecrets>),
+}
+
 /// Both sides of a proof.
 #[derive(Clone)]
 pub struct Witness {
@@ -142,4 +179,31 @@ pub struct Witness {
     pub secrets: Secrets,
     /// The rest of it, in a regulated transfer of relation 2.
     pub period_secrets: Option<PeriodSecrets>,
+    /// The rest of it, if it funds or claims a contract.
+    pub escrow: Option<EscrowSecrets>,
+}
+
+impl Witness {
+    /// The details of the contract that it funds.
+    pub fn funding(&self) -> Option<Field> {
+        match &self.escrow {
+            Some(EscrowSecrets::Funding(details)) => Some(**details),
+            _ => None,
+        }
+    }
+
+    /// The secrets of a claim.
+    pub fn claim(&self) -> Option<&ClaimSecrets> {
+        match &self.escrow {
+            Some(EscrowSecrets::Claim(claim)) => Some(claim),
+            _ => None,
+        }
+    }
+}
+
+impl ClaimSecrets {
+    /// The winner's `apk`.
+    pub fn winner(&self) -> Field {
+        self.parties[usize::from(self.for_payee)]
+    }
 }

@@ -3,6 +3,7 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::circuit::Circuit;
+use super::claim::Claim;
 use super::kind::{Authority, Kind, LockKey, Terms};
 use super::mint::Mint;
 use super::transfer::Transfer;
@@ -19,6 +20,8 @@ pub enum Action {
     Register(Attestation),
     /// Creates a coin.
     Mint(Mint),
+    /// Pays an escrow coin to its winner.
+    Claim(Claim),
 }
 
 impl Action {
@@ -27,6 +30,7 @@ impl Action {
             Self::Transfer(transfer) => transfer,
             Self::Register(attestation) => attestation,
             Self::Mint(mint) => mint,
+            Self::Claim(claim) => claim,
         }
     }
 

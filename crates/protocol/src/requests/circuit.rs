@@ -42,6 +42,8 @@ pub enum Circuit {
     Register,
     /// Creates a coin.
     Mint,
+    /// Pays an escrow coin to its winner. Relation 1 lacks it.
+    Claim,
 }
 
 impl Circuit {
@@ -53,6 +55,7 @@ impl Circuit {
             Self::Transfer(Shape::Sweep) => "sweep",
             Self::Register => "register",
             Self::Mint => "mint",
+            Self::Claim => "claim",
         }
     }
 
@@ -61,7 +64,7 @@ impl Circuit {
         match self {
             Self::Transfer(shape) => shape.inputs() + usize::from(regulated),
             Self::Register => 2,
-            Self::Mint => 1,
+            Self::Mint | Self::Claim => 1,
         }
     }
 
@@ -69,7 +72,7 @@ impl Circuit {
     pub fn outputs(self, regulated: bool) -> usize {
         match self {
             Self::Transfer(shape) => shape.recipients() + 1 + usize::from(regulated),
-            Self::Register | Self::Mint => 1,
+            Self::Register | Self::Mint | Self::Claim => 1,
         }
     }
 
@@ -78,7 +81,7 @@ impl Circuit {
         match self {
             Self::Transfer(shape) => shape.recipients(),
             Self::Register => 0,
-            Self::Mint => 1,
+            Self::Mint | Self::Claim => 1,
         }
     }
 }

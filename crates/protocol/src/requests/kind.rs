@@ -21,10 +21,6 @@ pub enum Authority<'a> {
 
 /// The public values of a proof that differ by the kind of request.
 #[derive(Clone, Debug)]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "nearly every request is a transfer"
-)]
 pub enum Terms {
     /// Of a transfer.
     Transfer {
@@ -39,6 +35,8 @@ pub enum Terms {
     Register(Admission),
     /// Of a mint: the amount.
     Mint(u64),
+    /// Of a claim: on a regulated network, the policy.
+    Claim(Option<PolicyTerms>),
 }
 
 impl Terms {
@@ -48,6 +46,7 @@ impl Terms {
             Self::Transfer { shape, .. } => Circuit::Transfer(*shape),
             Self::Register(_) => Circuit::Register,
             Self::Mint(_) => Circuit::Mint,
+            Self::Claim(_) => Circuit::Claim,
         }
     }
 }

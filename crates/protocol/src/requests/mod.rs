@@ -5,6 +5,7 @@
 
 mod action;
 mod circuit;
+mod claim;
 mod kind;
 mod log;
 mod mint;
@@ -14,6 +15,7 @@ mod transfer;
 
 pub use action::Action;
 pub use circuit::{Circuit, Shape};
+pub use claim::Claim;
 pub use kind::{Authority, LockKey, Terms};
 pub use log::{Answer, Certificate, Cursor, LogEntry, LogPage, Search, StampedEntry, Submission};
 pub use mint::Mint;

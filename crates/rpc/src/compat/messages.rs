@@ -59,6 +59,7 @@ impl From<Action> for v1::request::Action {
                 Self::Registration(recode(&registration))
             }
             v2::request::Action::Mint(mint) => Self::Mint(recode(&mint)),
+            v2::request::Action::Claim(_) => unreachable!("the released type has no claim"),
         }
     }
 }

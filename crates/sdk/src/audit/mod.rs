@@ -27,6 +27,8 @@ const NOT_COVERED: [&str; 4] = [
 
 const NOT_COVERED_BY_PERIODS: &str = "An entry belongs to the period that it was booked in. While the \
      one before it was still open, the holder could book in that one.";
+const ESCROW: &str = "Money put into escrow counts as paid to the contract's payee, even if it came \
+    back. What comes out of an escrow counts as received.";
 const UNDATED: &str = "The history has entries that name no period, and the statement leaves them out. They are from \
     before the regulator's first period, or from its start.";
 
@@ -84,7 +86,7 @@ pub(crate) fn first_state(disclosed: &[Entry]) -> State {
     State::default().after(disclosed, &[Tally::EMPTY; TALLIES], 0.into())
 }
 
-fn fingerprint(payee_bits: Element) -> String {
+pub(crate) fn fingerprint(payee_bits: Element) -> String {
     Bytes::<32>(std::array::from_fn(|byte| payee_bits.to_bytes()[byte])).to_string()
 }
 
@@ -194,6 +196,7 @@ impl Auditor {
             self.check_chain(proof, chain, tallies, booked_from)?;
         }
         let mut not_covered = Vec::from(NOT_COVERED);
+        not_covered.extend((body.relation != Version::FIRST).then_some(ESCROW));
         not_covered.extend(names_periods.then_some(NOT_COVERED_BY_PERIODS));
         if proof.has_undated_entries {
             not_covered.push(UNDATED);

@@ -99,7 +99,7 @@ fn public_amounts(body: &Body) -> (u64, u64) {
     match &body.action {
         Action::Mint(mint) => (mint.amount, 0),
         Action::Transfer(transfer) => (0, transfer.redeemed),
-        Action::Register(_) => (0, 0),
+        Action::Register(_) | Action::Claim(_) => (0, 0),
     }
 }
 

@@ -6,7 +6,7 @@
 use paxpay_client::internal::require;
 use paxpay_protocol::Error as ProtocolError;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{Token, ViewingKey, Voucher};
+use paxpay_protocol::live::{ContractCopy, Token, Verdict, ViewingKey, Voucher};
 use zeroize::Zeroizing;
 
 use super::cleaning::gap_at_start;
@@ -116,4 +116,6 @@ pub(super) fn is_cut_short(text: &str, network: &Id) -> bool {
     lacks_end::<Token>(text, network)
         || lacks_end::<Voucher>(text, network)
         || lacks_end::<ViewingKey>(text, network)
+        || lacks_end::<ContractCopy>(text, network)
+        || lacks_end::<Verdict>(text, network)
 }

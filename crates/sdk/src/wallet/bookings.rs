@@ -1,12 +1,14 @@
 //! The changes that touch several records at once. Each runs inside its caller's transaction.
 
 use paxpay_client::internal::Signatures;
-use paxpay_protocol::live::{Coin, Draft, NewCoin, Note, Rho, Signed};
+use paxpay_protocol::live::{Coin, Draft, Funding, NewCoin, Note, Rho, Signed};
 use paxpay_protocol::{Bytes, Id};
 
+use super::books::Books;
 use super::coin_index::put_coin;
+use super::contracts::{Funded, book_contract, settle};
 use super::lines::{Line, add_line};
-use super::machine::{Confirmation, Event, OPEN, State, Transfer};
+use super::machine::{Confirmation, Event, Intent, OPEN, State, Transfer};
 use super::records::{Credit, KeyUse, OwnedAccount, OwnedCoin, Slot};
 use super::stamps::Stamps;
 use crate::clock::unix_time;
@@ -142,6 +144,7 @@ fn keep_outputs(store: &Transaction, draft: &Draft, signatures: &Signatures) -> 
     for (coin, signature) in draft.coins.iter().zip(&signatures.outputs) {
         let fresh = || signature.rerandomize(&mut rand::thread_rng());
         match *coin {
+            NewCoin::Escrow(_) => {}
             NewCoin::Money(coin) if !coin.is_change || coin.value == 0 => {}
             NewCoin::Money(coin) if store.get::<OwnedCoin>(&coin.rho)?.is_some() => {}
             NewCoin::Money(coin) => {
@@ -167,10 +170,49 @@ fn keep_outputs(store: &Transaction, draft: &Draft, signatures: &Signatures) -> 
     Ok(())
 }
 
+/// Books the contract that a final request funds, or credits the coin that it claims.
+fn keep_escrow(
+    store: &Transaction,
+    books: &Books,
+    transfer: &Transfer,
+    draft: &Draft,
+    signatures: &Signatures,
+) -> Result<()> {
+    let (Some(note), Some(signature)) = (draft.notes.first(), signatures.outputs.first()) else {
+        return Ok(());
+    };
+    if let Some(contract) = transfer.contract() {
+        let funding = Funding {
+            id: transfer.id,
+            rho: note.rho,
+            signature: Bytes(signature.to_bytes()),
+        };
+        return book_contract(store, books, contract, funding);
+    }
+    let Intent::Claim(plan) = &transfer.intent else {
+        return Ok(());
+    };
+    let (slot, signed) = (
+        (transfer.id, 0),
+        Signed::new(note.coin(books.viewing_key().apk()), signature),
+    );
+    if store.get::<Credit>(&slot)?.is_none() {
+        credit(
+            store,
+            slot,
+            note.clone(),
+            signed,
+            Source::Logs(Stamps::default()),
+        )?;
+    }
+    settle(store, plan.verdict.contract, transfer.id)
+}
+
 /// Records a final request: its inputs are spent, and its change and compliance coin are ours. If
 /// it has `enough_answers`, its certificate need not be posted.
 pub(super) fn confirm(
     store: &Transaction,
+    books: &Books,
     transfer: &mut Transfer,
     draft: &Draft,
     signatures: Signatures,
@@ -178,6 +220,7 @@ pub(super) fn confirm(
 ) -> Result<()> {
     mark_inputs_spent(store, transfer)?;
     keep_outputs(store, draft, &signatures)?;
+    keep_escrow(store, books, transfer, draft, &signatures)?;
     transfer.apply(Event::Confirm(Confirmation {
         signatures: signatures
             .outputs
@@ -212,6 +255,12 @@ pub(super) fn is_spent(store: &Transaction, rho: Rho) -> Result<bool> {
 /// Whether a final transfer has spent one of its coins. An unsent one also gives way to any
 /// transfer of another copy of the wallet that has one of its coins or idempotency keys.
 pub(super) fn is_superseded(store: &Transaction, transfer: &Transfer) -> Result<bool> {
+    if let Intent::Claim(plan) = &transfer.intent {
+        let settled_by = store
+            .get::<Funded>(&plan.verdict.contract)?
+            .and_then(|funded| funded.settled_by);
+        return Ok(settled_by.is_some_and(|claim| claim != transfer.id));
+    }
     for rho in transfer.spent_rhos() {
         if is_spent(store, rho)? {
             return Ok(true);

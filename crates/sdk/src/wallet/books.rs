@@ -183,6 +183,7 @@ impl Books {
             Intent::Register(attestation) => {
                 Draft::registration(relation, attestation, key, file.id())
             }
+            Intent::Claim(plan) => plan.draft(key, file.id()),
             Intent::Transfer(plan) => {
                 // Serials take the spending key, so a watch-only wallet has to trust the body's.
                 let serials = match self.identity().spending_key() {

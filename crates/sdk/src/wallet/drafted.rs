@@ -24,7 +24,7 @@ impl Drafted {
         challenge: Option<Bytes<32>>,
     ) -> Result<Self> {
         let (books, file) = (planner.books, planner.books.network().file());
-        let (relation, booking) = (planner.relation()?, planner.rules()?.booking);
+        let (relation, booking) = (planner.relation_for(&payments)?, planner.rules()?.booking);
         // A transfer that redeems nothing must not depend on the exemption, which may be withdrawn
         // while it is under way.
         let exempts_redemption = booking.exempts_redemption && redeemed_by(&payments) > 0;

@@ -6,13 +6,14 @@ use futures::Stream;
 use paxpay_client::internal::require;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{
-    Attestation, Draft, FirstRelation, PlannedPayment, ViewingKey, Waiver,
+    Attestation, Draft, FirstRelation, Party, PlannedPayment, ViewingKey, Waiver,
 };
 use zeroize::Zeroizing;
 
 use super::books::Books;
 use super::consolidation::consolidate;
 use super::direct::look_up;
+use super::escrow_reports::{Escrow, Escrows};
 use super::following::{Follower, POLL};
 use super::history::{HistoryEntry, HistoryPage, history, history_page};
 use super::inbox::{Inbox, Incoming};
@@ -25,7 +26,7 @@ use super::sender::Sender;
 use super::session::{Reading, Session};
 use super::shared_payment::pay_shared;
 use super::syncing::{SyncReport, rescan, sync, sync_restored};
-use super::{opening, prove};
+use super::{escrow, opening, prove};
 use crate::pasted::armored;
 use crate::vault::Credential;
 use crate::{
@@ -460,6 +461,76 @@ impl Wallet {
             Some(generation),
         )
         .await
+    }
+
+    /// A request that lets a contract name this wallet's own key, so that it can refund without the
+    /// arbiter. It can also be paid as any other request is.
+    pub fn escrow_request(
+        &self,
+        amount: Option<Amount>,
+        memo: Option<String>,
+    ) -> Result<PaymentRequest> {
+        let key = self
+            .books
+            .identity()
+            .spending_key()?
+            .verdict_secret()
+            .public();
+        Ok(self.request(amount, memo)?.for_escrow(key))
+    }
+
+    /// Puts a payment into escrow, until this wallet, the payee or the arbiter with this key names a
+    /// winner. The contract holds the hash of `terms` or, without them, of the payment's memo.
+    ///
+    /// It counts against the limits as a payment does, and errors, statuses and idempotency keys mean
+    /// what they do for [`Wallet::pay`].
+    pub async fn open_escrow(
+        &self,
+        payment: Payment,
+        arbiter: &str,
+        terms: Option<&[u8]>,
+    ) -> Result<Escrow> {
+        let payment = Orders(&self.books).funding(payment, arbiter, terms)?;
+        Box::pin(escrow::open(&self.books, &self.sender, payment)).await
+    }
+
+    /// Where a contract stands, given its text or its id. This is offline: a payee's wallet checks the
+    /// coin in the text, and otherwise knows what its last sync found.
+    pub async fn escrow(&self, contract: &str) -> Result<Escrow> {
+        escrow::show(&self.books, contract).await
+    }
+
+    /// Every contract that this wallet is party to, as of the last sync.
+    pub fn escrows(&self) -> Result<Vec<Escrow>> {
+        Escrows(&self.books).all()
+    }
+
+    /// As the payer, gives way for good. It returns the verdict with which the payee can claim.
+    pub async fn release_escrow(&self, contract: &str) -> Result<String> {
+        Box::pin(escrow::concede(
+            &self.books,
+            &self.sender,
+            contract,
+            Party::Payer,
+        ))
+        .await
+    }
+
+    /// As the payee, gives way for good. It returns the verdict with which the payer can claim.
+    pub async fn refund_escrow(&self, contract: &str) -> Result<String> {
+        Box::pin(escrow::concede(
+            &self.books,
+            &self.sender,
+            contract,
+            Party::Payee,
+        ))
+        .await
+    }
+
+    /// Takes the money of a contract that `verdict` gives to this wallet. A repeat is safe, even after
+    /// a restore. Look at the status: a claim that is `pending` finishes with any later call.
+    pub async fn claim_escrow(&self, contract: &str, verdict: &str) -> Result<Escrow> {
+        Box::pin(escrow::claim(&self.books, &self.sender, contract, verdict)).await
     }
 
     /// The balance. This reads only the wallet's own file; [`Wallet::sync`] first, for news.

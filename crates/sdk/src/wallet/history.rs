@@ -30,7 +30,8 @@ pub struct HistoryEntry {
     pub status: Status,
     /// The payee or, if it came in, the reply address.
     pub address: Option<Address>,
-    /// The memo, or where a redemption is to be paid.
+    /// The memo, or where a redemption is to be paid. For an escrow it is `into escrow` or
+    /// `from escrow`, and the contract's id.
     pub memo: String,
     /// The request that carried it.
     pub id: Id,
@@ -61,6 +62,14 @@ pub(super) fn recipient(network: &Network, payment: &PlannedPayment) -> Option<A
     }
 }
 
+/// The payment's memo or, if it funds a contract, words that name that.
+pub(super) fn memo_of(network: &Network, transfer: &Transfer, payment: &PlannedPayment) -> String {
+    match transfer.contract() {
+        Some(contract) => format!("into escrow {}", contract.id(network.id())),
+        None => payment.memo.clone(),
+    }
+}
+
 fn outgoing_entry(
     network: &Network,
     transfer: &Transfer,
@@ -73,7 +82,7 @@ fn outgoing_entry(
         amount: network.currency().amount(payment.amount),
         status: transfer.status(),
         address,
-        memo: payment.memo.clone(),
+        memo: memo_of(network, transfer, payment),
         id: transfer.id,
     }
 }

@@ -15,20 +15,22 @@
 //! held      ──hold─────► held       it is still held, perhaps for another reason
 //! held      ──drop─────► dropped    it can never finish
 //! held      ──confirm──► confirmed  a quorum has signed it
-//! dropped   ──journal──► unsent     the same registration is tried again
+//! dropped   ──journal──► unsent     the same registration or claim is tried again
 //! dropped   ──confirm──► confirmed  the logs show that a quorum signed it after all
 //! confirmed ──post─────► posted     every validator has it, or a quorum has its certificate
 //! posted    ──post─────► posted     the same news comes a second time
 //! ```
 //!
 //! A transfer can never finish if one of its coins went into a confirmed transfer, or if every
-//! validator holds a later policy and no lock for it. Silence moves nothing: a timeout never frees
-//! a coin. The move to `sent` is stored before anything is sent.
+//! validator holds a later policy and no lock for it. The same goes for a claim and its escrow coin.
+//! Silence moves nothing: a timeout never frees a coin.
+//! The move to `sent` is stored before anything is sent.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::internal::Answers;
 use paxpay_protocol::live::{
-    Attestation, Certificate, Draft, PlannedPayment, ProofBytes, Request, Rho, TransferPlan,
+    Attestation, Certificate, ClaimPlan, Contract, Draft, PlannedPayment, ProofBytes, Request, Rho,
+    TransferPlan,
 };
 use paxpay_protocol::{Bytes, Id};
 
@@ -49,6 +51,7 @@ const NO_PROOF: ProofBytes = Bytes([0; _]);
 pub(super) enum Intent {
     Register(Box<Attestation>),
     Transfer(Box<TransferPlan>),
+    Claim(Box<ClaimPlan>),
 }
 
 /// Why a transfer cannot finish as things stand.
@@ -268,8 +271,18 @@ impl Transfer {
     pub(super) fn plan(&self) -> Option<&TransferPlan> {
         match &self.intent {
             Intent::Transfer(plan) => Some(plan),
-            Intent::Register(_) => None,
+            Intent::Register(_) | Intent::Claim(_) => None,
         }
+    }
+
+    /// A claim spends nothing of the wallet's own, so an open one holds up no other transfer.
+    pub(super) fn is_claim(&self) -> bool {
+        matches!(self.intent, Intent::Claim(_))
+    }
+
+    /// The contract that it funds.
+    pub(super) fn contract(&self) -> Option<Contract> {
+        Some(self.plan()?.contract(&self.request.body)?.0)
     }
 
     pub(super) fn payments(&self) -> &[PlannedPayment] {

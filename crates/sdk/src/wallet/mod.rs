@@ -10,6 +10,7 @@
 //! | `planner` | checks a payment against the policy, and chooses its coins |
 //! | `sender` | proves a request, sends it, and records what came of it |
 //! | `machine` | the states of a transfer; nothing else changes one |
+//! | `escrow` | funds, concedes and claims contracts, which `contracts` keeps |
 //! | `reports` | says what the books hold |
 //! | `session` | one turn of spending, which runs the parts in order: plan, prove, send, record |
 //!
@@ -21,8 +22,11 @@ mod books;
 mod candidates;
 mod coin_index;
 mod consolidation;
+mod contracts;
 mod direct;
 mod drafted;
+mod escrow;
+mod escrow_reports;
 mod face;
 mod following;
 mod history;
@@ -64,6 +68,7 @@ mod upgrades;
 mod verdict;
 mod waiting;
 
+pub use escrow_reports::{Escrow, EscrowState};
 pub use face::Wallet;
 pub use history::{HistoryEntry, HistoryPage, history_csv};
 pub use inbox::Incoming;

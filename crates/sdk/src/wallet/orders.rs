@@ -1,10 +1,13 @@
 //! Checks what a caller asks to be paid, and puts it into the form that a transfer carries.
 
-use paxpay_client::internal::invalid;
+use paxpay_client::internal::{invalid, require};
 use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{Destination, MAX_MEMO_BYTES, Note, PlannedPayment};
+use paxpay_protocol::live::{
+    Destination, EscrowTerms, MAX_MEMO_BYTES, Note, PlannedPayment, VerdictKey,
+};
 
 use super::books::Books;
+use crate::contract::hash_terms;
 use crate::payment::{KeyedRow, check_key, check_text, key_rows};
 use crate::{Amount, Error, Id, Payment, Result};
 
@@ -29,6 +32,39 @@ impl Orders<'_> {
             memo: payment.memo,
             with_reply_address: payment.reply_address,
             direct: payment.direct,
+            escrow: None,
+        })
+    }
+
+    /// The payment that funds a contract. Without `terms`, its memo stands for them.
+    pub(super) fn funding(
+        &self,
+        payment: Payment,
+        arbiter: &str,
+        terms: Option<&[u8]>,
+    ) -> Result<PlannedPayment> {
+        let arbiter_key: VerdictKey = arbiter
+            .parse()
+            .map_err(|error| Error::from(error).at("the arbiter's key"))?;
+        let terms = EscrowTerms {
+            hash: hash_terms(terms.unwrap_or(payment.memo.as_bytes())),
+            payer_key: self.0.identity().spending_key()?.verdict_secret().public(),
+            payee_key: payment.payee_key.unwrap_or(arbiter_key),
+            arbiter_key,
+        };
+        let is_party = arbiter_key == terms.payer_key || Some(arbiter_key) == payment.payee_key;
+        require(!is_party, "the arbiter's key is that of a party")?;
+        let payee = payment.to.payee_on(self.0.network().id())?;
+        require(
+            payee.owner != self.0.viewing_key().apk(),
+            "the payee of a contract cannot be its payer",
+        )?;
+        Ok(PlannedPayment {
+            memo: String::new(),
+            with_reply_address: false,
+            direct: None,
+            escrow: Some(terms),
+            ..self.payment(payment)?
         })
     }
 
@@ -46,6 +82,7 @@ impl Orders<'_> {
             with_reply_address: payment.reply_address,
             key: self.key_hash(Some(&row.key)),
             direct: payment.direct,
+            escrow: None,
         };
         Ok(rows.into_iter().zip(payments).map(planned).collect())
     }
@@ -69,6 +106,7 @@ impl Orders<'_> {
             with_reply_address: false,
             key: self.key_hash(key),
             direct: None,
+            escrow: None,
         })
     }
 

@@ -11,7 +11,7 @@ use super::coin_index::IndexedCoin;
 use super::holdings::Holdings;
 use super::intake::{usage_of, within};
 use super::machine::Transfer;
-use super::relation_choice::choose_relation;
+use super::relation_choice::{choose_relation, escrow_relation};
 use super::rules::{Rules, redeemed_by, total_of};
 use super::selection::{Played, Step, next_merge, play};
 use crate::vault::Transaction;
@@ -137,6 +137,17 @@ impl<'a> Planner<'a> {
         choose_relation(self.books.network(), self.policy, self.holdings.account())
     }
 
+    /// The relation of the transfer that makes these payments.
+    pub(super) fn relation_for(
+        &self,
+        payments: &[PlannedPayment],
+    ) -> Result<&'static dyn Relation> {
+        if payments.iter().any(|payment| payment.escrow.is_some()) {
+            return escrow_relation(self.books.network(), self.policy);
+        }
+        self.relation()
+    }
+
     pub(super) fn rules(&self) -> Result<Rules<'_>> {
         let (account, currency) = (self.holdings.account(), self.books.network().currency());
         Ok(Rules::new(
@@ -164,7 +175,7 @@ impl<'a> Planner<'a> {
     /// Whether a new transfer may be made at all.
     pub(super) fn expect_ready(&self) -> Result<()> {
         let account = self.holdings.account();
-        for earlier in &self.holdings.open {
+        for earlier in self.holdings.open.iter().filter(|open| !open.is_claim()) {
             let spends_account = account.is_some_and(|account| earlier.spends(account.rho));
             if earlier.status() == Status::Pending || spends_account {
                 earlier.expect_confirmed("an earlier transfer")?;
@@ -257,6 +268,7 @@ impl<'a> Planner<'a> {
     /// How to make the payments in one transfer, if they may be made.
     pub(super) fn route(&self, payments: &[PlannedPayment]) -> Result<Route> {
         self.expect_ready()?;
+        self.relation_for(payments)?;
         self.rules()?.check_transfer(payments)?;
         let total = total_of(payments);
         let amount = u64::try_from(total).map_err(|_| self.too_little(total))?;

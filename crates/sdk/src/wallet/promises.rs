@@ -79,17 +79,17 @@ impl Promise {
 /// Stores a promise. A pending one gets its line of the history now, so that in a restore a payment
 /// stands before the one that spent it, whichever log is read faster.
 pub(super) fn put_promise(store: &Transaction, promise: &Promise) -> Result<()> {
-    if promise.pending_since.is_some() {
+    if promise.pending_since.is_some() && !promise.note.is_escrow() {
         add_line(store, Line::Received(promise.slot))?;
     }
     store.put(promise)
 }
 
-/// The pending promises that nothing has credited, oldest first.
+/// The pending promises of payments that nothing has credited, oldest first.
 fn uncredited(store: &Transaction) -> Result<Vec<Promise>> {
     let mut uncredited = Vec::new();
     for promise in store.all::<Promise>(PENDING)? {
-        if store.get::<Credit>(&promise.slot)?.is_none() {
+        if !promise.note.is_escrow() && store.get::<Credit>(&promise.slot)?.is_none() {
             uncredited.push(promise);
         }
     }

@@ -1,6 +1,6 @@
 //! Which relation a wallet's next transfer is made under.
 
-use paxpay_client::internal::invalid;
+use paxpay_client::internal::{invalid, require};
 use paxpay_protocol::live::{
     CheckedPolicy, Circuit, ComplianceCoin, Counters, Relation, Shape, Version,
 };
@@ -36,4 +36,24 @@ pub(super) fn choose_relation(
              must renew the policy",
         )
     })
+}
+
+/// Relation 2, if a contract can be both funded and claimed under it.
+pub(super) fn escrow_relation(
+    network: &Network,
+    policy: &CheckedPolicy,
+) -> Result<&'static dyn Relation> {
+    let file = network.file();
+    require(
+        file.is_live(Version::SECOND)
+            && file
+                .current_keys(Version::SECOND, Circuit::Claim.name())
+                .is_ok(),
+        "escrow needs the `standard` and `claim` circuits of relation 2, and this network lacks their keys",
+    )?;
+    require(
+        policy.header.terms.admits(Version::SECOND),
+        "escrow needs relation 2, which the policy does not admit until the regulator renews it",
+    )?;
+    Ok(file.relation(Version::SECOND)?)
 }

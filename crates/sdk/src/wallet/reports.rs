@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::bookings;
 use super::books::Books;
-use super::history::recipient;
+use super::escrow_reports::Escrows;
+use super::history::{memo_of, recipient};
 use super::holdings::Holdings;
 use super::machine::Transfer;
 use super::promises::promised;
@@ -14,7 +15,7 @@ use super::relation_choice::choose_relation;
 use super::rules::Rules;
 use crate::payment::discreet_debug;
 use crate::{Amount, ErrorKind, Fault, Id, Month, Redemptions, Result, Sent, Status};
-use paxpay_client::internal::invalid;
+use paxpay_client::internal::{invalid, require};
 
 const LOCKED_ACCOUNT: &str = "the account is locked: two copies of this wallet spent at once, and \
                               split the validators. If a sync with all of them up does not end \
@@ -38,6 +39,10 @@ pub struct Balance {
     pub unrecoverable: Amount,
     /// How many coins make up `available`.
     pub coins: usize,
+    /// What this wallet has put into escrow, and nobody has claimed yet.
+    pub in_escrow: Amount,
+    /// What others have put into escrow for this wallet, and nobody has claimed yet.
+    pub escrow_due: Amount,
 }
 
 /// What the policy lets an account send, as of the last sync.
@@ -101,7 +106,8 @@ discreet_debug!(TransferReport, status);
 fn voucher(transfer: &Transfer, draft: &Draft, output: u8) -> Result<Option<Voucher>> {
     let payment = transfer.payments().get(usize::from(output));
     let payment = payment.ok_or_else(|| invalid("that transfer has no such payment"))?;
-    let (Destination::Wallet(payee), Some(confirmation)) = (payment.to, transfer.confirmation())
+    let (Destination::Wallet(payee), None, Some(confirmation)) =
+        (payment.to, payment.escrow, transfer.confirmation())
     else {
         return Ok(None);
     };
@@ -121,10 +127,13 @@ pub(super) struct Reports<'a>(pub(super) &'a Books);
 
 impl Reports<'_> {
     pub(super) fn balance(&self) -> Result<Balance> {
-        let (holdings, promised) = self
-            .0
-            .vault()
-            .read(|store| Ok((Holdings::read(store)?, promised(store)?)))?;
+        let (holdings, promised, [in_escrow, escrow_due]) = self.0.vault().read(|store| {
+            Ok((
+                Holdings::read(store)?,
+                promised(store)?,
+                Escrows(self.0).totals(store)?,
+            ))
+        })?;
         let may_finish = |transfer: &&Transfer| !transfer.is_held_by_rival();
         let reserved = holdings.reserved_by(may_finish);
         let plans = holdings
@@ -142,6 +151,8 @@ impl Reports<'_> {
             locked: currency.amount(holdings.locked()),
             unrecoverable: currency.amount(holdings.available.unrecoverable),
             coins: holdings.available.coins as usize,
+            in_escrow: currency.amount(in_escrow),
+            escrow_due: currency.amount(escrow_due),
         })
     }
 
@@ -211,7 +222,7 @@ impl Reports<'_> {
                 reason: reason.clone(),
                 to: recipient(network, payment),
                 amount: network.currency().amount(payment.amount),
-                memo: payment.memo.clone(),
+                memo: memo_of(network, transfer, payment),
                 token,
                 faults: Vec::new(),
             });
@@ -253,6 +264,10 @@ impl Reports<'_> {
     pub(super) fn waiver_request(&self, id: Id) -> Result<String> {
         self.0.network().expect_regulated()?;
         let transfer = self.stored(id)?;
+        require(
+            !transfer.is_claim(),
+            "a claim takes no waiver; it holds up nothing but its own coin",
+        )?;
         match transfer.status() {
             Status::Held => {
                 Ok(WaiverRequest::new(&self.draft_of(&transfer)?).to_text(self.0.network().id()))

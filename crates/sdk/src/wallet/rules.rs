@@ -3,8 +3,8 @@
 
 use paxpay_client::internal::Currency;
 use paxpay_protocol::live::{
-    Booking, CheckedPolicy, ComplianceCoin, Counters, Destination, Limits, Period, PeriodLimits,
-    PlannedPayment, SecondTerms, TransferPlan, Usage, Version,
+    Booking, CheckedPolicy, ClaimPlan, ComplianceCoin, Counters, Destination, Limits, Period,
+    PeriodLimits, PlannedPayment, SecondTerms, TransferPlan, Usage, Version,
 };
 
 use crate::listing::Listing;
@@ -21,6 +21,17 @@ pub(super) fn total_of(payments: &[PlannedPayment]) -> u128 {
 pub(super) fn redeemed_by(payments: &[PlannedPayment]) -> u64 {
     let redemption = payments.first().filter(|payment| payment.is_redemption());
     redemption.map_or(0, |payment| payment.amount)
+}
+
+/// Whether the policy lets the winner of a contract claim it.
+pub(super) fn check_claim(plan: &ClaimPlan, policy: &CheckedPolicy) -> Result<()> {
+    if !policy.header.terms.admits(Version::SECOND) {
+        return Err(
+            ErrorKind::Refused.because("a claim needs relation 2, which the policy does not admit")
+        );
+    }
+    let winner = plan.contract.owner(plan.verdict.winner);
+    Listing::from(policy.restriction(Version::SECOND, winner)).expect_open("this wallet's address")
 }
 
 /// One policy, as it applies to one account's next transfer.

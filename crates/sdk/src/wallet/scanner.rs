@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use paxpay_client::internal::{Answers, Outcomes, Shares, Signatures};
 use paxpay_protocol::live::{
-    Answer, Body, CheckedNetwork, Note, Opening, Search, Signed, StampedEntry,
+    Answer, Body, CheckedNetwork, Funding, NewCoin, Note, Opening, Search, Signed, StampedEntry,
 };
 use paxpay_protocol::{Bytes, Id};
 use paxpay_rpc::live::Content;
@@ -14,10 +14,11 @@ use paxpay_rpc::live::Content;
 use super::bookings::{Source, confirm, credit, put_with_keys};
 use super::books::Books;
 use super::candidates::{Candidate, dismiss, put_candidate, unproved};
+use super::contracts::{Funded, book_contract, note_claim};
 use super::machine::{Event, Intent, State, Transfer};
 use super::promises::{Promise, key_of, lapse_promises, put_promise};
 use super::records::{Credit, ReadWhole, Slot};
-use super::sieve::Sieve;
+use super::sieve::{Sieve, claim_in};
 use super::turn::Turn;
 use crate::clock::unix_time;
 use crate::findings::{Sighting, drain};
@@ -161,6 +162,9 @@ impl Scanner<'_> {
                 self.take_in_request(store, intent, &request)?;
             }
         }
+        if let Some(mark) = claim_in(content) {
+            note_claim(store, self.0, mark, validator, id)?;
+        }
         for (output, note) in sieve.notes(content.notes()) {
             if let Some(&bytes) = listed.shares.get(usize::from(output)) {
                 let share = Share {
@@ -242,7 +246,14 @@ impl Scanner<'_> {
         } else {
             0
         };
-        confirm(store, &mut transfer, &draft, signatures, enough_answers)
+        confirm(
+            store,
+            self.0,
+            &mut transfer,
+            &draft,
+            signatures,
+            enough_answers,
+        )
     }
 
     /// Once every validator has logged a confirmed transfer, its certificate need not be posted.
@@ -281,7 +292,18 @@ impl Scanner<'_> {
             }
             return Ok(());
         }
-        let (key, coin) = (key_of(slot, &note), note.coin(self.0.viewing_key().apk()));
+        let (key, own) = (key_of(slot, &note), self.0.viewing_key().public_keys());
+        let contract = note.contract(own);
+        if let Some(contract) = contract
+            && store
+                .get::<Funded>(&contract.id(self.file().id()))?
+                .is_some()
+        {
+            return store.delete::<Promise>(&key);
+        }
+        let Ok(coin) = NewCoin::described_by(&note, own, self.file().id()) else {
+            return Ok(());
+        };
         let opening = Opening::new(&slot.0, slot.1.into(), coin.digest(), note.blinding());
         let is_good = || Shares::is_good(self.file(), share.validator, &share.bytes, &opening);
         let mut promise = match store.get::<Promise>(&key)? {
@@ -294,9 +316,23 @@ impl Scanner<'_> {
         let Some(signature) = promise.shares.finish(self.file(), &opening) else {
             return put_promise(store, &promise);
         };
-        let source = Source::Logs(promise.stamps);
-        let signed = Signed::new(coin, &signature);
-        credit(store, slot, promise.note, signed, source)?;
+        if let Some(contract) = contract {
+            let funding = Funding {
+                id: slot.0,
+                rho: promise.note.rho,
+                signature: Bytes(signature.to_bytes()),
+            };
+            book_contract(store, self.0, contract, funding)?;
+        } else {
+            let signed = Signed::new(promise.note.coin(own.owner), &signature);
+            credit(
+                store,
+                slot,
+                promise.note,
+                signed,
+                Source::Logs(promise.stamps),
+            )?;
+        }
         store.delete::<Promise>(&key)
     }
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use paxpay_client::internal::{Outcomes, Signatures, refusals};
-use paxpay_protocol::live::{CheckedPolicy, Draft, PolicyHeader, Request, Submission, Waiver};
+use paxpay_protocol::live::{
+    CheckedPolicy, Draft, PolicyHeader, Request, Submission, Version, Waiver,
+};
 use paxpay_protocol::{Id, Refusal};
 use tokio::task::JoinSet;
 
@@ -12,7 +14,7 @@ use super::bookings::{self, confirm, is_superseded, open_rivals, put_with_keys};
 use super::books::Books;
 use super::machine::{Event, Hold, Intent, OPEN, State, Transfer, UNPOSTED};
 use super::reserving::{Way, clear_the_way};
-use super::rules::Rules;
+use super::rules::{Rules, check_claim};
 use super::turn::Turn;
 use super::verdict::Case;
 use crate::vault::Transaction;
@@ -55,6 +57,13 @@ impl Sender {
                 Some(header),
             ),
             Intent::Transfer(plan) => (plan.witness(draft, key, None)?, None),
+            Intent::Claim(plan) => {
+                let network = self.books.network();
+                let header = network.is_regulated().then_some(header);
+                let tree = policy.tree(Version::SECOND)?;
+                let policy = header.as_ref().map(|header| (&header.terms, tree));
+                (plan.witness(draft, key, policy, network.id())?, header)
+            }
             Intent::Register(_) => {
                 let mut witness = draft.witness(None);
                 witness.secrets.ask = *key.ask();
@@ -167,9 +176,14 @@ impl Sender {
         if let Some(reason) = self.retirement(transfer) {
             return Ok(Some(reason));
         }
-        if let Some(plan) = transfer.plan()
-            && let Err(breach) = Rules::check_plan(plan, policy, self.books.network().currency())
-        {
+        let allowed = match &transfer.intent {
+            Intent::Transfer(plan) => {
+                Rules::check_plan(plan, policy, self.books.network().currency())
+            }
+            Intent::Claim(plan) => check_claim(plan, policy),
+            Intent::Register(_) => Ok(()),
+        };
+        if let Err(breach) = allowed {
             return Ok(Some(format!(
                 "the policy changed while it was under way: {breach}"
             )));
@@ -205,8 +219,11 @@ impl Sender {
             .read(move |store| is_superseded(store, &checked))
             .await?
         {
-            let reason =
-                "another copy of this wallet made a transfer that took its coins or its key";
+            let reason = if transfer.is_claim() {
+                "the other party has claimed the contract"
+            } else {
+                "another copy of this wallet made a transfer that took its coins or its key"
+            };
             self.record(turn, transfer, Event::Drop(reason.into()))
                 .await?;
             return Ok(Vec::new());
@@ -274,9 +291,9 @@ impl Sender {
         draft: Draft,
         signatures: Signatures,
     ) -> Result<Transfer> {
-        let validators = self.books.network().file().size();
+        let (books, validators) = (self.books.clone(), self.books.network().file().size());
         let record = move |store: &Transaction| {
-            confirm(store, &mut transfer, &draft, signatures, validators)?;
+            confirm(store, &books, &mut transfer, &draft, signatures, validators)?;
             Ok(transfer)
         };
         self.books.write(turn, record).await
@@ -289,7 +306,7 @@ impl Sender {
         Ok(Case {
             validators: committee.file().size(),
             tolerance: committee.tolerance(),
-            is_registration: transfer.plan().is_none(),
+            is_registration: matches!(transfer.intent, Intent::Register(_)),
             obstacle,
             stoppable_after: epoch.filter(|_| is_stoppable),
             own_rivals: self

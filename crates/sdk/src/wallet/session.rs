@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use paxpay_protocol::live::{
-    Attestation, CheckedPolicy, Destination, Draft, PlannedPayment, Rho, Waiver,
+    Attestation, CheckedPolicy, ClaimPlan, Destination, Draft, PlannedPayment, Rho, Waiver,
 };
 
 use super::bookings;
@@ -16,6 +16,7 @@ use super::planner::{Leg, Planner, Route, Source, earlier_payment};
 use super::records::ReadWhole;
 use super::reports::{Reports, TransferReport};
 use super::reserving::{Way, clear_the_way};
+use super::rules::check_claim;
 use super::sender::Sender;
 use super::syncing::{refresh_if_reachable, sync_if_reachable};
 use super::turn::Turn;
@@ -44,7 +45,8 @@ impl Reading {
 }
 
 fn is_unfinished(store: &Transaction) -> Result<bool> {
-    Ok(store.last::<Transfer>(OPEN)?.is_some() || store.get::<ReadWhole>(&())?.is_some())
+    let open = store.all::<Transfer>(OPEN)?;
+    Ok(open.iter().any(|transfer| !transfer.is_claim()) || store.get::<ReadWhole>(&())?.is_some())
 }
 
 fn outdated() -> Error {
@@ -363,6 +365,29 @@ impl<'a> Session<'a> {
             transfer.expect_confirmed("the registration")?;
         }
         self.report(transfer).await
+    }
+
+    /// Makes the claim, unless an earlier call has made it.
+    pub(super) async fn claim(&mut self, plan: ClaimPlan) -> Result<()> {
+        let policy = self.policy.clone();
+        let prepare = move |books: &Books| {
+            let draft = plan.draft(books.viewing_key(), books.network().id())?;
+            let earlier = books
+                .vault()
+                .read(|store| store.get::<Transfer>(&draft.id))?;
+            if earlier.is_some_and(|earlier| earlier.status() != Status::Dropped) {
+                return Ok(None);
+            }
+            check_claim(&plan, &policy)?;
+            Ok(Some(Drafted(Intent::Claim(Box::new(plan)), draft)))
+        };
+        if let Some(drafted) = self.books.offload(prepare).await?
+            && self.launch(drafted).await?.is_held_by_rival()
+        {
+            // The logs say whether the other party's claim is final.
+            self.get_news(Reading::Always).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn resume(

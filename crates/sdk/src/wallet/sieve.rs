@@ -1,12 +1,17 @@
 //! Tells the wallet's own log entries from everyone else's, by trying to decrypt each.
 
+use std::collections::HashSet;
+
 use paxpay_client::internal::Recent;
 use paxpay_protocol::Secret;
 use paxpay_protocol::encryption::NoteKey;
-use paxpay_protocol::live::{Action, Attestation, Body, Note, SealedNote, Shape, TransferPlan};
-use paxpay_rpc::live::{Content, Depth, Summary};
+use paxpay_protocol::live::{
+    Action, Attestation, Body, Contract, Note, Rho, SealedNote, Shape, TransferPlan,
+};
+use paxpay_rpc::live::{Content, Depth, Mark, Summary, mark_of};
 
 use super::books::Books;
+use super::contracts::{Funded, UNSETTLED};
 use super::machine::Intent;
 use super::records::OwnedCoin;
 use super::signs::{Signs, must_read_whole};
@@ -29,6 +34,9 @@ pub(super) struct Sieve {
     /// We cache our own notes as well as other people's. Otherwise a validator could send many
     /// copies of one note, and tell from the slower reply that it is ours.
     recent: Recent<blake3::Hash, bool>,
+    /// The marks of the claims that would settle this wallet's contracts. Seeing one changes nothing
+    /// that the wallet asks of validators.
+    claims: HashSet<Mark>,
     /// Whether a coin is watched that the books may never get, as when its share was bad.
     watches_unbooked: bool,
 }
@@ -43,6 +51,7 @@ impl Sieve {
             depth: Depth::Body,
             signs: Signs::default(),
             recent: Recent::new(RECENT_NOTES),
+            claims: HashSet::new(),
             watches_unbooked: false,
         }
     }
@@ -50,13 +59,18 @@ impl Sieve {
     /// Catches up with the books. A watch-only wallet cannot work out its serials, and so always
     /// reads whole bodies.
     pub(super) fn refresh(&mut self) -> Result<()> {
-        let Ok(key) = self.books.identity().spending_key() else {
-            return Ok(());
-        };
         // Its mark is about to be forgotten, so its note must be opened again when it next appears.
         if std::mem::take(&mut self.watches_unbooked) {
             self.recent = Recent::new(RECENT_NOTES);
         }
+        let unsettled = self
+            .books
+            .vault()
+            .read(|store| store.all::<Funded>(UNSETTLED))?;
+        self.claims = unsettled.iter().map(|funded| funded.mark).collect();
+        let Ok(key) = self.books.identity().spending_key() else {
+            return Ok(());
+        };
         self.depth = self.books.vault().read(|store| {
             if must_read_whole(store)? {
                 return Ok(Depth::Body);
@@ -99,6 +113,13 @@ impl Sieve {
             .collect()
     }
 
+    /// A contract that this scan has only just found may be claimed further on in the logs.
+    fn watch_for_claim(&mut self, contract: Contract, rho: Rho) {
+        if let Ok(coin) = contract.coin(rho, self.books.network().id()) {
+            self.watches_unbooked |= self.claims.insert(mark_of(coin.serial()));
+        }
+    }
+
     /// On a plain network, another copy may spend a coin that this scan has only just found.
     fn watch_for_spend(&mut self, note: &Note) -> Result<()> {
         if self.depth != Depth::Short || self.books.network().is_regulated() {
@@ -128,7 +149,10 @@ impl Sieve {
             let note = self.open(sealed);
             self.recent.insert(hash, note.is_some());
             if let Some(note) = note {
-                self.watch_for_spend(&note)?;
+                match note.contract(self.books.viewing_key().public_keys()) {
+                    Some(contract) => self.watch_for_claim(contract, note.rho),
+                    None => self.watch_for_spend(&note)?,
+                }
                 is_paid = true;
             }
         }
@@ -136,12 +160,18 @@ impl Sieve {
     }
 
     /// Whether the request claims to be this wallet's own.
-    fn is_made_by_us(&self, body: &Body) -> bool {
+    fn is_made_by_us(&mut self, body: &Body) -> bool {
         let is_authentic = match &body.action {
             Action::Register(attestation) => self.is_authentic(attestation),
             _ => true,
         };
-        self.intent(body).is_some() & is_authentic
+        let intent = self.intent(body);
+        if let Some(Intent::Transfer(plan)) = &intent
+            && let Some((contract, rho)) = plan.contract(body)
+        {
+            self.watch_for_claim(contract, rho);
+        }
+        intent.is_some() & is_authentic
     }
 
     /// Whether the entry shows a request that another copy of this wallet has made.
@@ -168,12 +198,22 @@ impl Sift for Sieve {
             return Ok(Interest::NeedsWhole);
         }
         let is_ours = content.body().is_some_and(|body| self.is_made_by_us(body));
-        let is_wanted = self.is_paid_by(content.notes())? | is_ours;
+        let settles = claim_in(content).is_some_and(|mark| self.claims.contains(&mark));
+        let is_wanted = self.is_paid_by(content.notes())? | is_ours | settles;
         Ok(if is_wanted {
             Interest::Wanted
         } else {
             Interest::None
         })
+    }
+}
+
+/// The mark of the entry's serial, if it is a claim. No other request has just one serial.
+pub(super) fn claim_in(content: &Content) -> Option<Mark> {
+    match (content, content.body().map(|body| &body.action)) {
+        (Content::Short(summary), _) if summary.marks.len() == 1 => Some(summary.marks[0]),
+        (_, Some(Action::Claim(claim))) => Some(mark_of(claim.serial)),
+        _ => None,
     }
 }
 

@@ -21,7 +21,11 @@ use crate::{Network, Result};
 /// is unspent, from a transfer that is still open or was dropped.
 pub(super) fn must_read_whole(store: &Transaction) -> Result<bool> {
     let open = store.all::<Transfer>(OPEN)?;
-    if store.get::<ReadWhole>(&())?.is_some() || open.iter().any(|open| !open.is_unsent()) {
+    if store.get::<ReadWhole>(&())?.is_some()
+        || open
+            .iter()
+            .any(|open| !open.is_unsent() && !open.is_claim())
+    {
         return Ok(true);
     }
     for rho in store.all(DROPPED)?.iter().flat_map(Transfer::spent_rhos) {

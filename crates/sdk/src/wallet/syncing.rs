@@ -152,7 +152,7 @@ pub(super) async fn sync_if_reachable(
     unless_unreachable(books, synced.map(|(_, _, policy)| policy)).await
 }
 
-/// Like [`sync_if_reachable`], but it reads no log. The wallet must have no open transfer.
+/// Like [`sync_if_reachable`], but it reads no log. The wallet must have no open transfer but claims.
 pub(super) async fn refresh_if_reachable(
     books: &Books,
     sender: &Sender,

@@ -25,20 +25,30 @@ pub(super) struct Attempt {
     pub(super) variants: Vec<Variant>,
 }
 
-/// Makes two rivals or, for a split view, one per honest validator, each with another payment left
-/// out.
-async fn attempt(world: &World, split_view: bool) -> Result<Attempt> {
-    let (members, file) = (world.net.members(), world.net.network().file());
-    let honest: Vec<_> = (0..members.len())
-        .filter(|member| !world.liars.contains(member))
-        .collect();
-    let policy = members[honest[0]].server().policy_page(0).await;
-    let policy = policy.map_err(internal)?.verify(file)?;
+#[derive(Clone, Copy, PartialEq)]
+enum Trick {
+    /// Two transfers of the same coins.
+    DoubleSpend,
+    /// One transfer per honest validator, each with another payment left out.
+    SplitView,
+    /// Both parties claim one escrow coin.
+    DoubleClaim,
+}
+
+/// What the coins are worth, and the requests that spend them. While the policy admits both
+/// relations, the transfers take them in turn.
+fn rivals(
+    factory: &Factory,
+    trick: Trick,
+    honest: usize,
+) -> Result<(u64, Vec<(Draft, Submission)>)> {
+    if trick == Trick::DoubleClaim {
+        return Ok((1000, factory.rival_claims(1000)?));
+    }
     let mut relations = vec![Version::FIRST, Version::SECOND];
-    relations.retain(|relation| policy.header.terms.admits(*relation));
-    let mut factory = Factory::new(file, Version::SECOND);
-    factory.policy = policy;
-    let mut plan = factory.plan(if split_view {
+    relations.retain(|relation| factory.policy.header.terms.admits(*relation));
+    let is_split = trick == Trick::SplitView;
+    let mut plan = factory.plan(if is_split {
         Shape::Wide
     } else {
         Shape::Standard
@@ -46,20 +56,38 @@ async fn attempt(world: &World, split_view: bool) -> Result<Attempt> {
     plan.payments
         .iter_mut()
         .for_each(|payment| payment.amount = 10);
-    plan.payments.truncate(honest.len());
-    let mut variants = Vec::new();
-    for number in 0..if split_view { plan.payments.len() } else { 2 } {
-        // While the policy admits both relations, the rivals take them in turn.
+    plan.payments.truncate(honest);
+
+    let mut rivals = Vec::new();
+    for number in 0..if is_split { plan.payments.len() } else { 2 } {
         let mut plan = plan.clone();
         plan.relation = relations[number % relations.len()];
-        plan.payments[if split_view { number } else { 0 }].amount =
-            if split_view { 0 } else { 10 + number as u64 };
-        let (draft, submission) = factory.submission(&plan)?;
-        let answers = world
-            .liars
-            .iter()
-            .map(|liar| Ok((*liar, members[*liar].sign_anything(&submission)?)))
-            .collect::<Result<_>>()?;
+        if is_split {
+            plan.payments[number].amount = 0;
+        } else {
+            plan.payments[0].amount += number as u64;
+        }
+        rivals.push(factory.submission(&plan)?);
+    }
+    Ok((
+        plan.inputs.iter().map(|input| input.coin.value).sum(),
+        rivals,
+    ))
+}
+
+async fn attempt(world: &World, trick: Trick) -> Result<Attempt> {
+    let (members, file) = (world.net.members(), world.net.network().file());
+    let honest: Vec<_> = (0..members.len())
+        .filter(|member| !world.liars.contains(member))
+        .collect();
+    let policy = members[honest[0]].server().policy_page(0).await;
+    let mut factory = Factory::new(file, Version::SECOND);
+    factory.policy = policy.map_err(internal)?.verify(file)?;
+
+    let ((value, rivals), mut variants) = (rivals(&factory, trick, honest.len())?, Vec::new());
+    for (draft, submission) in rivals {
+        let of_liar = |liar: &usize| Ok((*liar, members[*liar].sign_anything(&submission)?));
+        let answers = world.liars.iter().map(of_liar).collect::<Result<_>>()?;
         variants.push(Variant {
             draft,
             submission,
@@ -68,34 +96,36 @@ async fn attempt(world: &World, split_view: bool) -> Result<Attempt> {
     }
     for round in 0..2 {
         for (place, member) in honest.iter().enumerate() {
-            let number = if split_view {
-                place + round
-            } else {
-                world.pick(0..2)
-            } % variants.len();
+            let number = match trick {
+                Trick::SplitView => (place + round) % variants.len(),
+                _ => world.pick(0..2),
+            };
+            let variant = &mut variants[number];
             let answer = timeout(
                 Duration::from_secs(1),
-                members[*member].submit(variants[number].submission.clone()),
+                members[*member].submit(variant.submission.clone()),
             )
             .await;
-            variants[number]
+            variant
                 .answers
                 .extend(answer.into_iter().flatten().map(|answer| (*member, answer)));
         }
         sleep(world.span(0..10_000)).await;
     }
-    world.note(if split_view {
-        "split view"
-    } else {
-        "double spend"
+    world.note(match trick {
+        Trick::DoubleSpend => "double spend",
+        Trick::SplitView => "split view",
+        Trick::DoubleClaim => "double claim",
     });
-    Ok(Attempt {
-        value: plan.inputs.iter().map(|input| input.coin.value).sum(),
-        variants,
-    })
+    Ok(Attempt { value, variants })
 }
 
 pub(super) async fn run(world: &World) -> Result<Vec<Attempt>> {
     sleep(world.span(0..30_000)).await;
-    Ok(vec![attempt(world, world.chance(0.2)).await?])
+    let trick = match world.pick(0..10) {
+        0..2 => Trick::SplitView,
+        2..5 => Trick::DoubleClaim,
+        _ => Trick::DoubleSpend,
+    };
+    Ok(vec![attempt(world, trick).await?])
 }

@@ -10,6 +10,7 @@ use paxpay_rpc::live::Link;
 use paxpay_sdk::{Date, Direction, Id, PaymentRequest, Result};
 
 use super::cheat::Attempt;
+use super::deal::Deal;
 use super::users::{FUNDS, Order, User};
 use super::world::World;
 use crate::internal;
@@ -272,7 +273,12 @@ fn times_are_true(user: &User) -> Result<()> {
     Ok(())
 }
 
-pub(super) async fn all(world: &World, users: &[User], attempts: &[Attempt]) -> Result<()> {
+pub(super) async fn all(
+    world: &World,
+    users: &[User],
+    deal: Option<&Deal>,
+    attempts: &[Attempt],
+) -> Result<()> {
     let logs = honest_logs(world).await?;
     let certified = final_requests(world, &logs)?;
     relations_were_admitted(world, &logs)?;
@@ -328,9 +334,14 @@ pub(super) async fn all(world: &World, users: &[User], attempts: &[Attempt]) -> 
             format!("liveness: user {number} has not received exactly what was confirmed"),
         )?;
     }
+    let mut held = balances.iter().sum::<usize>();
+    if let Some(deal) = deal {
+        deal.check(world).await?;
+        held += 2 * FUNDS;
+    }
     let supply = world.net.issuer().supply().await?.supply;
     ensure(
-        supply == balances.iter().sum::<usize>().to_string().parse()?,
+        supply == held.to_string().parse()?,
         format!("safety: the supply is {supply}, and the balances are {balances:?}"),
     )
 }

@@ -1,11 +1,12 @@
 //! A seeded simulation of the real wallet, server and validator, on one thread and a virtual clock.
 //!
 //! A storm of lost and late messages, crashes, failed writes, lying validators, double spends,
-//! restores, policy changes and new periods is followed by a calm, in which only the liars go on. Then safety
+//! restores, escrows, policy changes and new periods is followed by a calm, in which only the liars go on. Then safety
 //! and liveness are checked. A seed fixes the order of all events; secrets differ from run to run.
 
 mod cheat;
 mod checks;
+mod deal;
 mod faults;
 mod users;
 mod world;
@@ -18,6 +19,7 @@ use paxpay_sdk::Result;
 use tokio::time::sleep;
 
 use crate::{Devnet, internal};
+use deal::Deal;
 use users::User;
 pub use world::Summary;
 use world::{USERS, World};
@@ -64,6 +66,11 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
         .iter_mut()
         .for_each(|user| user.plan(&world, &addresses));
 
+    let mut deal = None;
+    if world.chance(0.4) {
+        deal = Some(Deal::new(&world).await?);
+    }
+
     world.set_stormy(true);
     let members: Vec<_> = (0..validators)
         .map(|member| tokio::spawn(faults::run_member(world.clone(), member)))
@@ -73,8 +80,10 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
         world.set_stormy(false);
     };
     let paying = join_all(users.iter_mut().map(|user| user.weather(&world)));
-    let (weathered, attempts, regulated, (), ()) = futures::join!(
+    let dealing = join_all(deal.iter_mut().map(|deal| deal.weather(&world)));
+    let (weathered, dealt, attempts, regulated, (), ()) = futures::join!(
         paying,
+        dealing,
         cheat::run(&world),
         faults::regulate(&world, addresses[0]),
         faults::replay(&world),
@@ -82,6 +91,7 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
     );
     weathered
         .into_iter()
+        .chain(dealt)
         .collect::<Result<()>>()
         .and(regulated)?;
 
@@ -92,12 +102,15 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
             user.finish(&world).await?;
         }
     }
+    if let Some(deal) = &mut deal {
+        deal.finish(&world).await?;
+    }
     // A certificate that the storm swallowed is posted again only when its payer is next online.
     for user in &users {
         user.wallet.sync().await?;
     }
     sleep(SETTLING).await;
-    checks::all(&world, &users, &attempts?).await?;
+    checks::all(&world, &users, deal.as_ref(), &attempts?).await?;
     members.iter().for_each(tokio::task::JoinHandle::abort);
     Ok(world.summary())
 }

@@ -58,7 +58,7 @@ fn is_expected(kind: ErrorKind) -> bool {
     )
 }
 
-fn tolerated<T>(outcome: Result<T>) -> Result<Option<T>> {
+pub(super) fn tolerated<T>(outcome: Result<T>) -> Result<Option<T>> {
     outcome.map(Some).or_else(|error| {
         if is_expected(error.kind()) {
             Ok(None)
@@ -144,7 +144,7 @@ impl User {
     }
 
     /// Its wallet in a new folder, restored from the logs' starts or from the day of its creation.
-    async fn restored(&self, world: &Arc<World>) -> Result<Wallet> {
+    pub(super) async fn restored(&self, world: &Arc<World>) -> Result<Wallet> {
         let (network, phrase) = (network(world, self.number).await?, self.wallet.phrase()?);
         let (folder, passphrase) = (world.net.new_path(), Devnet::PASSPHRASE);
         if world.chance(0.5) {
@@ -190,7 +190,7 @@ impl User {
         Ok(())
     }
 
-    async fn release_held(&self, world: &World) -> Result<()> {
+    pub(super) async fn release_held(&self, world: &World) -> Result<()> {
         let resumed = tolerated(self.wallet.sync().await)?
             .into_iter()
             .flat_map(|report| report.resumed);

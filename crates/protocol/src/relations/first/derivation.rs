@@ -34,8 +34,8 @@ impl CircuitTags {
         match circuit {
             Circuit::Transfer(Shape::Standard) => named!("standard"),
             Circuit::Transfer(Shape::Wide) => named!("wide"),
-            // Relation 1 has no sweep, and refuses such a request before it hashes anything.
-            Circuit::Transfer(Shape::Sweep) => named!("sweep"),
+            // Relation 1 lacks these, and refuses such a request before it hashes anything.
+            Circuit::Transfer(Shape::Sweep) | Circuit::Claim => named!("none"),
             Circuit::Register => named!("register"),
             Circuit::Mint => named!("mint"),
         }

@@ -90,6 +90,7 @@ impl Relation for FirstRelation {
                 inputs.extend([admission.owner.field(), admission.standing()]);
             }
             Terms::Mint(amount) => inputs.push((*amount).into()),
+            Terms::Claim(_) => {}
         }
         inputs
     }

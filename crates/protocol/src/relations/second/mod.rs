@@ -1,6 +1,8 @@
-//! Relation 2: periods and their limits, the sweep, and a deeper list. Coins, serials and histories
-//! stay on MiMC, and its other hashes are Poseidon. It has only transfers of its own.
+//! Relation 2: periods and their limits, the sweep, a deeper list, and escrow. Coins, serials and
+//! histories stay on MiMC, and its other hashes are Poseidon. Mints and registrations stay with
+//! relation 1.
 
+mod claim;
 mod rules;
 
 use std::collections::BTreeSet;
@@ -15,6 +17,7 @@ use super::witness::{Rule, Witness};
 use crate::Field;
 use crate::crypto::hashes::embed;
 use crate::crypto::poseidon::Domain;
+use crate::money::{EscrowTerms, MAX_MEMO_BYTES};
 use crate::regulation::SecondTerms;
 use crate::requests::{Circuit, Shape, Terms};
 use crate::values::{Rho, Serial};
@@ -30,19 +33,21 @@ impl Relation for SecondRelation {
     }
 
     fn circuits(&self, _regulated: bool) -> Vec<Circuit> {
-        [Shape::Standard, Shape::Wide, Shape::Sweep]
-            .map(Circuit::Transfer)
-            .into()
+        let transfers = [Shape::Standard, Shape::Wide, Shape::Sweep].map(Circuit::Transfer);
+        [&transfers[..], &[Circuit::Claim]].concat()
     }
 
     fn plan_bytes(&self, shape: Shape) -> usize {
         const VERSION: usize = 1;
         const COUNTERS: usize = 2 + 8 + 8 + 4;
         const BOOKING: usize = 2 + 1;
-        FirstRelation.plan_bytes(shape) + VERSION + COUNTERS + BOOKING
+        // The terms of an escrow take the room of a memo and a challenge, and a little more.
+        const ESCROW: usize = EscrowTerms::BYTES - MAX_MEMO_BYTES - 32;
+        let escrow = if shape == Shape::Standard { ESCROW } else { 0 };
+        FirstRelation.plan_bytes(shape) + VERSION + COUNTERS + BOOKING + escrow
     }
 
-    /// Each shape has its own number of serials, and the hash covers that number.
+    /// The hash covers the number of serials, so no two circuits can give one `rho`.
     fn rhos(&self, _circuit: Circuit, seed: Field, serials: &[Serial], count: usize) -> Vec<Rho> {
         let serials = serials.iter().map(|serial| serial.field());
         let inputs = Zeroizing::new(std::iter::once(seed).chain(serials).collect::<Vec<_>>());
@@ -64,6 +69,12 @@ impl Relation for SecondRelation {
 
     fn public_inputs(&self, statement: &Statement) -> Vec<Field> {
         let mut inputs = statement.coin_inputs();
+        if let Terms::Claim(Some(policy)) = &statement.terms {
+            inputs.extend([
+                policy.hash().to_field(),
+                SecondTerms::or_unset(policy).root.field(),
+            ]);
+        }
         let Terms::Transfer {
             redeemed, policy, ..
         } = &statement.terms
@@ -94,6 +105,10 @@ impl Relation for SecondRelation {
     }
 
     fn broken_rules(&self, witness: &Witness, committee: &PublicKey) -> BTreeSet<Rule> {
-        witness.broken_among(self, committee, rules::compliance_rules(witness, committee))
+        let own = match &witness.statement.terms {
+            Terms::Claim(policy) => claim::claim_rules(witness, policy.as_ref(), committee),
+            _ => rules::compliance_rules(witness, committee),
+        };
+        witness.broken_among(self, committee, own)
     }
 }

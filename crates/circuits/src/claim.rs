@@ -1,0 +1,120 @@
+//! The claim: a verdict and the winner's key turn an escrow coin into a payment to that winner.
+
+use paxpay_blindsig::PublicKey;
+use paxpay_protocol::live::hashes::tags;
+use paxpay_protocol::live::poseidon::Domain;
+use paxpay_protocol::live::{ClaimSecrets, Rule, Secrets};
+
+use crate::builder::Builder;
+use crate::gadgets::hashes::{self, CoinsOf};
+use crate::gadgets::point::Point;
+use crate::gadgets::poseidon::hash;
+use crate::gadgets::schnorr::enforce_schnorr;
+use crate::gadgets::signatures::enforce_signed;
+use crate::gadgets::whole_list;
+use crate::num::Num;
+use crate::outputs::Public;
+
+/// A contract, opened.
+struct Contract {
+    hash: Num,
+    payer: Num,
+    payee: Num,
+    amount: Num,
+    /// The payer's, the payee's and the arbiter's. Only the one that has signed is checked.
+    keys: [Point; 3],
+}
+
+impl Contract {
+    fn open(builder: &mut Builder, claim: &ClaimSecrets) -> Self {
+        let amount = builder.under(Rule::Range).bounded(claim.amount, 64);
+        let [payer, payee] = claim.parties.map(|party| builder.witness(party));
+        let id = builder.under(Rule::Signature).witness(claim.contract_id);
+        let keys = claim.keys.map(|key| Point {
+            x: builder.witness(key.x),
+            y: builder.witness(key.y),
+        });
+        let coordinates = keys.iter().flat_map(|key| [&key.x, &key.y]);
+        let inputs: Vec<_> = std::iter::once(&id).chain(coordinates).collect();
+        let details = hash(builder, Domain::ContractDetails, &inputs);
+        Self {
+            hash: hash(
+                builder,
+                Domain::Contract,
+                &[&payer, &payee, &amount, &details],
+            ),
+            payer,
+            payee,
+            amount,
+            keys,
+        }
+    }
+
+    /// Enforces the verdict, and returns the winner.
+    fn winner(&self, builder: &mut Builder, claim: &ClaimSecrets) -> Num {
+        let builder = builder.under(Rule::Verdict);
+        let (for_payee, by_arbiter) = (builder.bit(claim.for_payee), builder.bit(claim.by_arbiter));
+        let [payer_key, payee_key, arbiter_key] = &self.keys;
+        let loser = Point::select(builder, &for_payee, payer_key, payee_key);
+        let signer = Point::select(builder, &by_arbiter, arbiter_key, &loser);
+        enforce_schnorr(builder, &signer, claim.verdict, [&self.hash, &for_payee]);
+        builder.select(&for_payee, &self.payee, &self.payer)
+    }
+}
+
+/// On a regulated network the public terms are the policy's hash, which needs no constraint, and the
+/// root of its list.
+pub(crate) fn claim(
+    builder: &mut Builder,
+    public: &Public,
+    secrets: &Secrets,
+    claim: &ClaimSecrets,
+    committee: &PublicKey,
+) {
+    let contract = Contract::open(builder, claim);
+    let rho = builder.witness(claim.rho);
+    let coin = hashes::payment_or_escrow(
+        builder,
+        &contract.hash,
+        &rho,
+        &contract.amount,
+        &Num::constant(1),
+    );
+    enforce_signed(
+        builder,
+        committee,
+        public.hashing,
+        &[(coin, claim.signature)],
+    );
+    let serial = hashes::tagged(
+        builder.under(Rule::Serial),
+        tags::ESCROW_SERIAL,
+        &[&contract.hash, &rho],
+    );
+    builder.enforce_equal(&serial, &public.serials[0]);
+
+    // Without the winner's key, the loser could claim for the winner and keep the coin's `rho` to itself.
+    let (winner, ask) = (
+        contract.winner(builder, claim),
+        builder.witness(secrets.ask),
+    );
+    let prover = hashes::owner(builder.under(Rule::Owner), &ask);
+    builder.enforce_equal(&prover, &winner);
+    if let Some(path) = &claim.path {
+        let entry = whole_list::restriction(
+            builder.under(Rule::ListPath),
+            &public.terms[1],
+            &winner,
+            path,
+        );
+        builder
+            .under(Rule::Sanction)
+            .enforce(&entry.listed, &entry.sanctioned, &Num::constant(0));
+    }
+
+    let seed = builder.witness(secrets.seed);
+    let new_rho = &public.rhos(builder, &seed)[0];
+    let won =
+        CoinsOf::new(builder, &winner).coin(builder, new_rho, &contract.amount, &Num::constant(0));
+    public.enforce_outputs(builder, &[won], secrets);
+}

@@ -1,0 +1,74 @@
+//! What the commands of wallets and arbiters share about contracts.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use paxpay_sdk::{Contract, ErrorKind, Network, Result, read_text};
+use zeroize::Zeroizing;
+
+use crate::input::{armored_input, invalid};
+
+const MAX_TERMS_BYTES: u64 = 64 << 20;
+
+/// The bytes of a file of terms. They are hashed as they are, so they are not read as text.
+pub(crate) fn read_terms(path: &Path) -> Result<Vec<u8>> {
+    let mut terms = Vec::new();
+    let read =
+        File::open(path).and_then(|file| file.take(MAX_TERMS_BYTES + 1).read_to_end(&mut terms));
+    let length =
+        read.map_err(|cause| ErrorKind::NotFound.because(format!("{}: {cause}", path.display())))?;
+    if length as u64 > MAX_TERMS_BYTES {
+        return Err(invalid(
+            "the terms may have at most 64 MiB; name a larger file in them by its hash",
+        ));
+    }
+    Ok(terms)
+}
+
+/// A contract or a verdict: given as it is, as a file's name, or as `-` for standard input.
+pub(crate) fn given(argument: &str, prompt: &str, network: &Network) -> Result<Zeroizing<String>> {
+    let is_itself = argument.contains(':') || argument.parse::<paxpay_sdk::Id>().is_ok();
+    match argument {
+        "-" => armored_input(prompt, network),
+        text if is_itself && !Path::new(text).is_file() => Ok(Zeroizing::new(text.to_owned())),
+        name => read_text(name),
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct ExpectedTerms {
+    /// Fail unless this file holds the contract's terms, byte for byte.
+    #[arg(long, value_name = "FILE")]
+    terms: Option<PathBuf>,
+}
+
+impl ExpectedTerms {
+    pub(crate) fn check(&self, contract: &Contract) -> Result<()> {
+        match &self.terms {
+            Some(file) if !contract.has_terms(&read_terms(file)?) => Err(invalid(format!(
+                "{} does not hold the contract's terms, whose SHA-256 is {}",
+                file.display(),
+                contract.terms
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn describe_contract(contract: &Contract, network: &Network) -> String {
+    let Contract {
+        id,
+        payer,
+        payee,
+        amount,
+        terms,
+        arbiter,
+        ..
+    } = contract;
+    let asset = network.asset();
+    format!(
+        "contract: {id}\namount:   {amount} {asset}\npayer:    {payer}\npayee:    {payee}\narbiter:  {arbiter}\nterms:    {terms}"
+    )
+}

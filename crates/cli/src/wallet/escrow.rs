@@ -1,0 +1,203 @@
+//! `paxpay wallet escrow`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use paxpay_sdk::{Escrow, Network, Party, Result, Wallet, pasted};
+use serde_json::json;
+
+use crate::contract::{ExpectedTerms, describe_contract, given, read_terms};
+use crate::input::{expect_replaceable, invalid, optional_amount, save};
+use crate::output::{Output, lines};
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Put money into escrow for a payee, and write the contract.
+    Open(Open),
+    /// As the payer, give way for good, and write the verdict for the payee.
+    Release(Concession),
+    /// As the payee, give way for good, and write the verdict for the payer.
+    Refund(Concession),
+    /// Take the money of a contract that a verdict gives to this wallet. A repeat is safe.
+    Claim {
+        /// The contract, a file that holds it, or its id.
+        contract: String,
+        /// The verdict, or a file that holds it.
+        verdict: String,
+    },
+    /// Show where a contract stands, offline. A payee's wallet checks the coin in it.
+    Show {
+        /// The contract, a file that holds it, or its id.
+        contract: String,
+        #[command(flatten)]
+        expected: ExpectedTerms,
+        /// Fail unless the contract names the arbiter with this key.
+        #[arg(long, value_name = "KEY")]
+        arbiter: Option<String>,
+        /// Write the contract again.
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// List every contract as of the last sync.
+    List,
+}
+
+#[derive(Args)]
+pub(super) struct Open {
+    /// An address, or a paxpay: request. Only one from `request --escrow` lets the payee refund.
+    payee: String,
+    /// How much, unless the request says.
+    #[arg(allow_negative_numbers = true)]
+    amount: Option<String>,
+    /// The key of an arbiter whom both parties trust.
+    #[arg(long, value_name = "KEY")]
+    arbiter: String,
+    /// What was agreed. The contract holds its hash; by default, that of the request's memo.
+    #[arg(long, value_name = "FILE")]
+    terms: Option<PathBuf>,
+    /// An idempotency key: with it, a repeat funds nothing more.
+    #[arg(long)]
+    key: Option<String>,
+    /// Where to write the contract.
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+#[derive(Args)]
+pub(super) struct Concession {
+    /// The contract, a file that holds it, or its id.
+    contract: String,
+    /// Where to write the verdict.
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+fn describe(escrow: &Escrow, network: &Network) -> String {
+    let heading = format!(
+        "Escrow: {}. This wallet is the {}.",
+        escrow.state, escrow.role
+    );
+    let rest = escrow
+        .reason
+        .clone()
+        .into_iter()
+        .chain([describe_contract(&escrow.contract, network)]);
+    lines([heading].into_iter().chain(rest))
+}
+
+fn describe_briefly(escrow: &Escrow) -> String {
+    let Escrow {
+        contract,
+        role,
+        state,
+        ..
+    } = escrow;
+    format!(
+        "{state:<8}  as {role}  {:>14}  {}",
+        contract.amount, contract.id
+    )
+}
+
+impl Open {
+    async fn run(self, wallet: &Wallet) -> Result<Output> {
+        let network = wallet.network();
+        let request = pasted::request(&self.payee, network)?;
+        let payment = request.payment(optional_amount(self.amount, network)?)?;
+        let payment = self
+            .key
+            .into_iter()
+            .fold(payment, |payment, key| payment.key(key));
+        let terms = self.terms.as_deref().map(read_terms).transpose()?;
+        expect_replaceable(&self.out, "paxpay-contract-")?;
+
+        let escrow = wallet
+            .open_escrow(payment, &self.arbiter, terms.as_deref())
+            .await?;
+        let again = format!(
+            "The contract was opened: `escrow show {} --out FILE` writes it",
+            escrow.contract.id
+        );
+        save(&self.out, &escrow.contract.text)
+            .map_err(|error| error.kind().because(format!("{error}. {again}")))?;
+        let next = format!("Wrote {}.", self.out.display());
+        let ignored: Vec<_> = request
+            .ignored()
+            .iter()
+            .map(|name| format!("the request's {name:?}"))
+            .collect();
+        let output = Output::new(&escrow, lines([describe(&escrow, network), next]));
+        Ok(output
+            .with_status(escrow.status)
+            .ignoring(&ignored)
+            .if_lost(again + "."))
+    }
+}
+
+impl Concession {
+    async fn run(self, wallet: &Wallet, winner: Party) -> Result<Output> {
+        let contract = given(&self.contract, "Contract: ", wallet.network())?;
+        expect_replaceable(&self.out, "paxpay-verdict-")?;
+        let verdict = match winner {
+            Party::Payee => wallet.release_escrow(&contract).await,
+            Party::Payer => wallet.refund_escrow(&contract).await,
+        }?;
+        save(&self.out, &verdict)?;
+        let value =
+            json!({"winner": winner, "verdict": verdict, "file": self.out.to_string_lossy()});
+        Ok(Output::new(
+            value,
+            format!(
+                "Give {} to the {winner}, who can claim with it.",
+                self.out.display()
+            ),
+        ))
+    }
+}
+
+impl Command {
+    pub(super) async fn run(self, wallet: &Wallet) -> Result<Output> {
+        let network = wallet.network();
+        Ok(match self {
+            Self::Open(open) => open.run(wallet).await?,
+            Self::Release(concession) => concession.run(wallet, Party::Payee).await?,
+            Self::Refund(concession) => concession.run(wallet, Party::Payer).await?,
+            Self::Claim { contract, verdict } => {
+                let (contract, verdict) = (
+                    given(&contract, "Contract: ", network)?,
+                    given(&verdict, "Verdict: ", network)?,
+                );
+                let escrow = wallet.claim_escrow(&contract, &verdict).await?;
+                Output::new(&escrow, describe(&escrow, network)).with_status(escrow.status)
+            }
+            Self::Show {
+                contract,
+                expected,
+                arbiter,
+                out,
+            } => {
+                let escrow = wallet
+                    .escrow(&given(&contract, "Contract: ", network)?)
+                    .await?;
+                expected.check(&escrow.contract)?;
+                if arbiter
+                    .is_some_and(|key| !key.trim().eq_ignore_ascii_case(&escrow.contract.arbiter))
+                {
+                    return Err(invalid(format!(
+                        "the contract names another arbiter, {}",
+                        escrow.contract.arbiter
+                    )));
+                }
+                out.iter()
+                    .try_for_each(|out| save(out, &escrow.contract.text))?;
+                Output::new(&escrow, describe(&escrow, network))
+            }
+            Self::List => {
+                let escrows = wallet.escrows()?;
+                Output::new(
+                    json!({"escrows": escrows}),
+                    lines(escrows.iter().map(describe_briefly)),
+                )
+            }
+        })
+    }
+}

@@ -1,0 +1,109 @@
+//! From a funded contract and a verdict to a claim.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_blindsig::Signature;
+
+use super::draft::{Draft, PaymentSlot};
+use crate::money::{Contract, Party, SpendingKey, Verdict, ViewingKey};
+use crate::regulation::{PolicyTerms, Tree};
+use crate::relations::{ClaimSecrets, EscrowSecrets, SecondRelation, Witness};
+use crate::requests::{Action, Claim};
+use crate::values::Rho;
+use crate::{Bytes, Error, Id};
+
+/// The coin of a contract. Only its two parties know this, so no arbiter can recognise its claim.
+#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
+pub struct Funding {
+    /// The transfer that made it.
+    pub id: Id,
+    /// Its `rho`.
+    pub rho: Rho,
+    /// Not re-randomised, so that its base ties the coin to that transfer.
+    pub signature: Bytes<{ Signature::BYTES }>,
+}
+
+impl Funding {
+    pub(crate) fn signature(&self) -> Result<Signature, Error> {
+        Signature::from_bytes(&self.signature.0).map_err(|cause| Error::invalid("coin", cause))
+    }
+}
+
+impl Draft {
+    /// The claim of a contract by the wallet with this key. It does not depend on the verdict, so a
+    /// repeat is the same request.
+    pub fn claim(
+        contract: &Contract,
+        rho: Rho,
+        key: &ViewingKey,
+        network: &Id,
+    ) -> Result<Self, Error> {
+        let (id, serial) = (contract.id(network), contract.coin(rho, network)?.serial());
+        let (secret, memo) = (key.secret.derive("claim", &id), format!("from escrow {id}"));
+        let slot = PaymentSlot {
+            to: key.public_keys(),
+            value: contract.amount,
+            memo: &memo,
+            reply_to: None,
+            escrow: None,
+        };
+        let (action, context) = (Action::Claim(Claim { serial }), secret.tag("context", &()));
+        Self::new(
+            &SecondRelation,
+            &secret,
+            action,
+            &[slot],
+            Vec::new(),
+            context,
+            network,
+        )
+    }
+}
+
+/// All that is needed to rebuild and prove a claim.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+#[expect(missing_docs, reason = "each is named after its type")]
+pub struct ClaimPlan {
+    pub contract: Contract,
+    pub funding: Funding,
+    pub verdict: Verdict,
+}
+
+impl ClaimPlan {
+    /// The request that it stands for.
+    pub fn draft(&self, key: &ViewingKey, network: &Id) -> Result<Draft, Error> {
+        Draft::claim(&self.contract, self.funding.rho, key, network)
+    }
+
+    /// The witness for its `draft`. On a regulated network it needs the policy and that policy's tree.
+    pub fn witness(
+        &self,
+        draft: &Draft,
+        key: &SpendingKey,
+        policy: Option<(&PolicyTerms, Tree)>,
+        network: &Id,
+    ) -> Result<Witness, Error> {
+        let (contract, verdict) = (&self.contract, &self.verdict);
+        let path = match policy {
+            None => None,
+            Some((_, Tree::Second(tree))) => Some(tree.path(contract.owner(verdict.winner))),
+            Some((_, Tree::First(_))) => {
+                return Err(Error::invalid("claim", "it needs relation 2"));
+            }
+        };
+        let mut witness = draft.witness(policy.map(|(terms, _)| *terms));
+        witness.secrets.ask = *key.ask();
+        witness.escrow = Some(EscrowSecrets::Claim(Box::new(ClaimSecrets {
+            parties: [contract.payer.field(), contract.payee.owner.field()],
+            amount: contract.amount.into(),
+            contract_id: contract.id(network).to_field(),
+            keys: contract.terms.points()?,
+            rho: self.funding.rho.field(),
+            signature: self.funding.signature()?.points().into(),
+            for_payee: verdict.winner == Party::Payee,
+            by_arbiter: verdict.by_arbiter,
+            verdict: verdict.signature.parts()?,
+            path,
+        })));
+        Ok(witness)
+    }
+}

@@ -1,0 +1,184 @@
+//! Contracts of escrow, and the coins that are locked under them.
+
+use ark_bls12_377::G1Affine;
+use borsh::{BorshDeserialize, BorshSerialize};
+
+use super::address::Payee;
+use crate::crypto::poseidon::Domain;
+use crate::crypto::{VerdictKey, hashes};
+use crate::values::{Owner, Rho, Serial};
+use crate::{Bytes, Element, Error, Field, Id, digest};
+
+/// One side of a contract.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+#[expect(missing_docs, reason = "the names say it")]
+pub enum Party {
+    Payer,
+    Payee,
+}
+
+impl Party {
+    /// The other side.
+    #[must_use]
+    pub fn other(self) -> Self {
+        match self {
+            Self::Payer => Self::Payee,
+            Self::Payee => Self::Payer,
+        }
+    }
+}
+
+/// What turns a payment into the funding of a contract.
+#[derive(Clone, Copy, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct EscrowTerms {
+    /// The hash of what the parties have agreed.
+    pub hash: Bytes<32>,
+    /// Can give the money to the payee.
+    pub payer_key: VerdictKey,
+    /// Can give it back to the payer. If the payee named none, this is the arbiter's.
+    pub payee_key: VerdictKey,
+    /// Can do either.
+    pub arbiter_key: VerdictKey,
+}
+
+impl EscrowTerms {
+    /// The length of the encoding.
+    pub(crate) const BYTES: usize = 32 + 3 * 48;
+
+    /// The key with which `party` gives way.
+    pub fn key_of(&self, party: Party) -> VerdictKey {
+        match party {
+            Party::Payer => self.payer_key,
+            Party::Payee => self.payee_key,
+        }
+    }
+
+    /// The payer's, the payee's and the arbiter's.
+    pub(crate) fn points(&self) -> Result<[G1Affine; 3], Error> {
+        Ok([
+            self.payer_key.point()?,
+            self.payee_key.point()?,
+            self.arbiter_key.point()?,
+        ])
+    }
+}
+
+/// Who may get an escrow coin, and on whose word.
+#[derive(Clone, Copy, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct Contract {
+    /// Who funds it.
+    pub payer: Owner,
+    /// Whom it is for.
+    pub payee: Payee,
+    /// In minor units.
+    pub amount: u64,
+    /// The terms and the keys.
+    pub terms: EscrowTerms,
+    /// A hash of its coin's `rho`, so that it can be funded only once. Otherwise a payer who had won
+    /// a contract could fund it again, and take that money back with the same verdict.
+    nonce: Bytes<32>,
+}
+
+/// All of a contract that only a claim opens: its id, and the payer's, the payee's and the
+/// arbiter's key.
+pub(crate) fn contract_details(id: Field, keys: &[G1Affine; 3]) -> Field {
+    let coordinates = keys.iter().flat_map(|key| [key.x, key.y]);
+    Domain::ContractDetails.hash(&std::iter::once(id).chain(coordinates).collect::<Vec<_>>())
+}
+
+/// What names a contract in its coin and in a verdict.
+pub(crate) fn contract_hash(payer: Field, payee: Field, amount: Field, details: Field) -> Field {
+    Domain::Contract.hash(&[payer, payee, amount, details])
+}
+
+impl Contract {
+    /// The contract whose coin has this `rho`.
+    pub fn new(payer: Owner, payee: Payee, amount: u64, terms: EscrowTerms, rho: Rho) -> Self {
+        Self {
+            payer,
+            payee,
+            amount,
+            terms,
+            nonce: digest("contract nonce", &rho),
+        }
+    }
+
+    /// Names it for people and in the books.
+    pub fn id(&self, network: &Id) -> Id {
+        digest("contract", &(network, self))
+    }
+
+    /// The `apk` of one side.
+    pub fn owner(&self, party: Party) -> Owner {
+        match party {
+            Party::Payer => self.payer,
+            Party::Payee => self.payee.owner,
+        }
+    }
+
+    fn details(&self, network: &Id) -> Result<Field, Error> {
+        Ok(contract_details(
+            self.id(network).to_field(),
+            &self.terms.points()?,
+        ))
+    }
+
+    pub(crate) fn hash(&self, network: &Id) -> Result<Field, Error> {
+        let (payer, payee) = (self.payer.field(), self.payee.owner.field());
+        Ok(contract_hash(
+            payer,
+            payee,
+            self.amount.into(),
+            self.details(network)?,
+        ))
+    }
+
+    /// Its coin, if that has this `rho` and its keys are valid.
+    pub fn coin(&self, rho: Rho, network: &Id) -> Result<EscrowCoin, Error> {
+        let is_its_coin = *self == Self::new(self.payer, self.payee, self.amount, self.terms, rho);
+        Error::unless(is_its_coin, "contract", "its coin is another contract's")?;
+        Ok(EscrowCoin {
+            payer: self.payer,
+            payee: self.payee.owner,
+            value: self.amount,
+            details: Element(self.details(network)?),
+            rho,
+        })
+    }
+}
+
+/// An amount that belongs to whoever wins a contract, as far as the funding transfer opens it.
+#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
+pub struct EscrowCoin {
+    /// The contract's payer.
+    pub payer: Owner,
+    /// Its payee.
+    pub payee: Owner,
+    /// In minor units.
+    pub value: u64,
+    /// The hash of the rest of the contract.
+    pub details: Element,
+    /// Makes the coin unique.
+    pub rho: Rho,
+}
+
+impl EscrowCoin {
+    fn contract(&self) -> Field {
+        contract_hash(
+            self.payer.field(),
+            self.payee.field(),
+            self.value.into(),
+            self.details.0,
+        )
+    }
+
+    /// The hash whose low bits are signed.
+    pub fn digest(&self) -> Field {
+        hashes::escrow_coin(self.contract(), self.rho.field(), self.value.into())
+    }
+
+    /// What its claim shows.
+    pub fn serial(&self) -> Serial {
+        Serial::from_field(hashes::escrow_serial(self.contract(), self.rho.field()))
+    }
+}

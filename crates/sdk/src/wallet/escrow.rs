@@ -1,0 +1,184 @@
+//! The steps of an escrow: funding a contract, giving way, and claiming.
+
+use paxpay_client::internal::{invalid, require};
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::live::{ClaimPlan, ContractCopy, Party, PlannedPayment, Verdict};
+
+use super::bookings;
+use super::books::Books;
+use super::contracts::{Funded, book_contract};
+use super::escrow_reports::{Escrow, Escrows};
+use super::sender::Sender;
+use super::session::{Reading, Session};
+use super::syncing::sync;
+use crate::pasted::{armored, holds};
+use crate::{ErrorKind, Id, Result, Status};
+
+fn report(books: &Books, id: Id) -> Result<Escrow> {
+    let unknown = || {
+        ErrorKind::NotFound
+            .because("this wallet knows of no funding for that contract; sync, and ask again")
+    };
+    Escrows(books).find(id)?.ok_or_else(unknown)
+}
+
+/// The id of a contract that is given by its id or its text. If the text has a coin for this wallet,
+/// the contract is booked. It blocks.
+fn take_in(books: &Books, text: &str) -> Result<Id> {
+    let (file, key) = (books.network().file(), books.viewing_key());
+    if !holds::<ContractCopy>(text) {
+        let advice = |_| {
+            invalid(
+                "that is neither a contract, which begins with `paxpay-contract-`, nor the id of one",
+            )
+        };
+        return text.trim().parse().map_err(advice);
+    }
+    let copy = armored::<ContractCopy>(text, file.id())?;
+    let is_payee = copy.contract.payee == key.public_keys();
+    require(
+        is_payee || copy.contract.payer == key.apk(),
+        "this wallet is no party to that contract",
+    )?;
+    if is_payee && let Some(funding) = copy.funding(&key.note_key(), file)? {
+        books
+            .vault()
+            .write(|store| book_contract(store, books, copy.contract, funding))?;
+    }
+    Ok(copy.contract.id(file.id()))
+}
+
+pub(super) async fn show(books: &Books, contract: &str) -> Result<Escrow> {
+    let text = contract.to_owned();
+    books
+        .offload(move |books| report(books, take_in(books, &text)?))
+        .await
+}
+
+/// The contract, once it is funded. This syncs if the wallet does not know that yet.
+async fn funded(books: &Books, sender: &Sender, contract: &str) -> Result<Funded> {
+    let text = contract.to_owned();
+    let id = books.offload(move |books| take_in(books, &text)).await?;
+    let look_up = || books.read(move |store| store.get::<Funded>(&id));
+    if let Some(funded) = look_up().await? {
+        return Ok(funded);
+    }
+    sync(books, sender).await?;
+    let unfunded = || ErrorKind::NotFound.because("no final transfer has funded that contract");
+    look_up().await?.ok_or_else(unfunded)
+}
+
+pub(super) async fn open(
+    books: &Books,
+    sender: &Sender,
+    payment: PlannedPayment,
+) -> Result<Escrow> {
+    let id = Session::pay(books, sender, payment).await?.id;
+    let describe = move |books: &Books| {
+        let contract = books
+            .vault()
+            .read(|store| bookings::transfer(store, &id))?
+            .contract();
+        let contract = contract
+            .ok_or_else(|| ErrorKind::Internal.because("the transfer funds no contract"))?;
+        report(books, contract.id(books.network().id()))
+    };
+    let warning =
+        format!("Transfer {id} may have funded it: list the contracts, and do not open it again");
+    books
+        .offload(describe)
+        .await
+        .map_err(|error| error.so(&warning))
+}
+
+/// Signs the verdict by which this wallet, as the contract's `loser`, gives way. It blocks.
+fn sign_for_other(books: &Books, funded: &Funded, loser: Party) -> Result<String> {
+    let (signer, network) = (
+        books.identity().spending_key()?.verdict_secret(),
+        books.network().id(),
+    );
+    require(
+        funded.role == loser,
+        match loser {
+            Party::Payer => "only the payer releases a contract; its payee can refund it",
+            Party::Payee => "only the payee refunds a contract; its payer can release it",
+        },
+    )?;
+    require(
+        signer.public() == funded.contract.terms.key_of(loser),
+        "the contract has no key of this wallet's, so only the arbiter can refund it",
+    )?;
+    // Two claims of one coin could split the validators, and freeze it.
+    let escrow = report(books, funded.id)?;
+    if escrow.claim == Some(funded.own_claim) && escrow.status != Status::Dropped {
+        return Err(ErrorKind::AlreadyExists
+            .because("this wallet has claimed that contract, and cannot give way"));
+    }
+    let verdict = Verdict::new(&funded.contract, loser.other(), &signer, network)?;
+    books
+        .vault()
+        .write(|store| match store.get::<Funded>(&funded.id)? {
+            Some(latest) => store.put(&Funded {
+                conceded: true,
+                ..latest
+            }),
+            None => Ok(()),
+        })?;
+    Ok(verdict.to_text(network))
+}
+
+pub(super) async fn concede(
+    books: &Books,
+    sender: &Sender,
+    contract: &str,
+    loser: Party,
+) -> Result<String> {
+    books.identity().spending_key()?;
+    let funded = funded(books, sender, contract).await?;
+    let turn = books.take_turn().await?;
+    books
+        .offload_in_turn(&turn, move |books| sign_for_other(books, &funded, loser))
+        .await
+}
+
+pub(super) async fn claim(
+    books: &Books,
+    sender: &Sender,
+    contract: &str,
+    verdict: &str,
+) -> Result<Escrow> {
+    books.identity().spending_key()?;
+    let verdict = armored::<Verdict>(verdict, books.network().id())?;
+    let Funded {
+        id,
+        contract,
+        funding,
+        role,
+        own_claim,
+        settled_by,
+        ..
+    } = funded(books, sender, contract).await?;
+    books
+        .offload(move |books| Ok(verdict.verify(&contract, books.network().id())?))
+        .await?;
+    require(
+        verdict.winner == role,
+        "that verdict is for the other party, and only its winner can claim",
+    )?;
+    if settled_by.is_none() {
+        let mut session = Session::begin(books, sender, Reading::IfNeeded).await?;
+        session
+            .claim(ClaimPlan {
+                contract,
+                funding,
+                verdict,
+            })
+            .await?;
+    }
+    let escrow = books.offload(move |books| report(books, id)).await?;
+    if escrow.claim.is_some_and(|claim| claim != own_claim) {
+        return Err(ErrorKind::Refused
+            .because("the other party has claimed that contract, with a verdict of its own"));
+    }
+    Ok(escrow)
+}

@@ -1,0 +1,209 @@
+//! Where a wallet's contracts stand.
+
+use std::fmt;
+
+use paxpay_protocol::live::{self, ContractCopy, VerdictKey};
+use serde::Serialize;
+
+use super::books::Books;
+use super::contracts::{Funded, SETTLED, UNSETTLED};
+use super::machine::{DROPPED, OPEN, Transfer};
+use crate::payment::discreet_debug;
+use crate::vault::Transaction;
+use crate::{Contract, Id, Party, Result, Status};
+
+/// Where a contract stands, as of the wallet's last sync.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum EscrowState {
+    /// The transfer that funds it is pending or held.
+    Funding,
+    /// That transfer will never happen.
+    Dropped,
+    /// The money is in escrow. Only in this state should a seller deliver.
+    Funded,
+    /// The money is in escrow, but the payer may be able to take it back alone.
+    Doubtful,
+    /// This wallet has signed a verdict for the other party, who has not claimed yet.
+    Conceded,
+    /// This wallet's claim is pending or held.
+    Claiming,
+    /// The payee has the money.
+    Paid,
+    /// The payer has it back.
+    Refunded,
+}
+
+impl fmt::Display for EscrowState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// A contract that this wallet is party to.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct Escrow {
+    /// What it says.
+    #[serde(flatten)]
+    pub contract: Contract,
+    /// This wallet's side.
+    pub role: Party,
+    /// Where it stands.
+    pub state: EscrowState,
+    /// That of this wallet's claim, if it has made one. Otherwise that of the funding.
+    pub status: Status,
+    /// Why that is not confirmed, or why the contract is doubtful.
+    pub reason: Option<String>,
+    /// The transfer that funds it.
+    pub funding: Id,
+    /// The claim that has settled it, or else this wallet's own.
+    pub claim: Option<Id>,
+}
+discreet_debug!(Escrow, role, state, status);
+
+/// Why a payee must not count on a contract. `own_key` is none in a watch-only wallet.
+fn doubt(funded: &Funded, own_key: Option<VerdictKey>) -> Option<&'static str> {
+    let terms = &funded.contract.terms;
+    if funded.role == live::Party::Payer {
+        None
+    } else if terms.arbiter_key == terms.payer_key {
+        Some("the payer is its own arbiter")
+    } else if terms.payee_key == terms.arbiter_key || Some(terms.payee_key) == own_key {
+        None
+    } else if own_key.is_none() {
+        Some("a watch-only wallet cannot tell whether the payee's key in it is its own")
+    } else {
+        Some("the payee's key in it is not this wallet's, so the payer may refund itself")
+    }
+}
+
+/// Every method here blocks.
+pub(super) struct Escrows<'a>(pub(super) &'a Books);
+
+impl Escrows<'_> {
+    fn own_key(&self) -> Option<VerdictKey> {
+        Some(
+            self.0
+                .identity()
+                .spending_key()
+                .ok()?
+                .verdict_secret()
+                .public(),
+        )
+    }
+
+    /// What this wallet has put into escrow, and what is in escrow for it beyond doubt.
+    pub(super) fn totals(&self, store: &Transaction) -> Result<[u128; 2]> {
+        let unsettled = store.all::<Funded>(UNSETTLED)?;
+        let own_key = unsettled.first().and_then(|_| self.own_key());
+        let total_as = |role| {
+            let counted = unsettled
+                .iter()
+                .filter(|funded| funded.role == role && doubt(funded, own_key).is_none());
+            counted
+                .map(|funded| u128::from(funded.contract.amount))
+                .sum()
+        };
+        Ok([live::Party::Payer, live::Party::Payee].map(total_as))
+    }
+
+    fn of_funded(
+        &self,
+        store: &Transaction,
+        funded: &Funded,
+        own_key: Option<VerdictKey>,
+    ) -> Result<Escrow> {
+        let (own_claim, doubt) = (
+            store.get::<Transfer>(&funded.own_claim)?,
+            doubt(funded, own_key),
+        );
+        let winner = funded.settled_by.map(|claim| {
+            if claim == funded.own_claim {
+                funded.role
+            } else {
+                funded.role.other()
+            }
+        });
+        let state = match winner {
+            Some(live::Party::Payee) => EscrowState::Paid,
+            Some(live::Party::Payer) => EscrowState::Refunded,
+            None if own_claim.as_ref().is_some_and(Transfer::is_open) => EscrowState::Claiming,
+            None if funded.conceded => EscrowState::Conceded,
+            None if doubt.is_some() => EscrowState::Doubtful,
+            None => EscrowState::Funded,
+        };
+        let doubt = doubt
+            .filter(|_| state == EscrowState::Doubtful)
+            .map(String::from);
+        let copy = ContractCopy::new(
+            funded.contract,
+            Some(&funded.funding),
+            self.0.network().id(),
+        )?;
+        Ok(Escrow {
+            contract: Contract::of(&copy, self.0.network()),
+            role: Party::of(funded.role),
+            state,
+            status: own_claim
+                .as_ref()
+                .map_or(Status::Confirmed, Transfer::status),
+            reason: doubt.or(own_claim.as_ref().and_then(Transfer::reason)),
+            funding: funded.funding.id,
+            claim: funded.settled_by.or(own_claim.map(|claim| claim.id)),
+        })
+    }
+
+    /// The contracts whose funding transfers have this selector, and so are not final.
+    fn unfunded(&self, store: &Transaction, selector: u8) -> Result<Vec<Escrow>> {
+        let mut escrows = Vec::new();
+        for transfer in store.all::<Transfer>(selector)? {
+            let Some(contract) = transfer.contract() else {
+                continue;
+            };
+            let copy = ContractCopy::new(contract, None, self.0.network().id())?;
+            escrows.push(Escrow {
+                contract: Contract::of(&copy, self.0.network()),
+                role: Party::Payer,
+                state: if transfer.is_open() {
+                    EscrowState::Funding
+                } else {
+                    EscrowState::Dropped
+                },
+                status: transfer.status(),
+                reason: transfer.reason(),
+                funding: transfer.id,
+                claim: None,
+            });
+        }
+        Ok(escrows)
+    }
+
+    pub(super) fn find(&self, id: Id) -> Result<Option<Escrow>> {
+        self.0.vault().read(|store| {
+            if let Some(funded) = store.get::<Funded>(&id)? {
+                return self.of_funded(store, &funded, self.own_key()).map(Some);
+            }
+            let unfunded = [self.unfunded(store, OPEN)?, self.unfunded(store, DROPPED)?];
+            Ok(unfunded
+                .into_iter()
+                .flatten()
+                .find(|escrow| escrow.contract.id == id))
+        })
+    }
+
+    /// Those that have ended, then those that are funded, then those that are being funded.
+    pub(super) fn all(&self) -> Result<Vec<Escrow>> {
+        self.0.vault().read(|store| {
+            let (mut escrows, own_key) = (self.unfunded(store, DROPPED)?, self.own_key());
+            for selector in [SETTLED, UNSETTLED] {
+                for funded in store.all::<Funded>(selector)? {
+                    escrows.push(self.of_funded(store, &funded, own_key)?);
+                }
+            }
+            escrows.extend(self.unfunded(store, OPEN)?);
+            Ok(escrows)
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! The commands of a buyer, a seller and an arbiter.
+
+use paxpay_protocol::live::Version;
+use serde_json::Value;
+
+use super::{ENDINGS, Ending};
+use crate::live::*;
+
+#[tokio::test]
+async fn every_ending_by_the_commands_real_proofs() {
+    let live = Live::under(Version::SECOND, Store::RocksDb, &blueprint(true, 4)).await;
+    live.mint(&live.registered_wallet("payer").await, "100")
+        .await;
+    let (shell, seller) = (&live.shell, live.wallet("payee").await);
+    let run = async |who: &str, arguments: &str| {
+        shell.run(&format!("wallet --dir {who} {arguments}")).await
+    };
+    let word = |value: &Value| value.as_str().unwrap().to_owned();
+    let arbiter = word(&shell.run(&format!("{ARBITER} create")).await["arbiter"]);
+    std::fs::write(shell.path("terms"), "one bicycle").unwrap();
+
+    for ending in ENDINGS {
+        let payee = match ending {
+            Ending::Refund => word(&run("payee", "request --escrow").await["uri"]),
+            _ => seller.address().to_string(),
+        };
+        let opened = run(
+            "payer",
+            &format!("escrow open {payee} 10 --arbiter {arbiter} --terms terms --out contract"),
+        )
+        .await;
+        assert_eq!(opened["status"], "confirmed");
+        let shown = run(
+            "payee",
+            &format!("escrow show contract --terms terms --arbiter {arbiter}"),
+        )
+        .await;
+        assert_eq!(
+            (&shown["state"], &shown["contract"]),
+            (&opened["state"], &opened["contract"])
+        );
+        assert_eq!(run("payer", "sync").await["in_escrow"], "10.00");
+
+        match ending {
+            Ending::Release => run("payer", "escrow release contract --out verdict").await,
+            Ending::Refund => run("payee", "escrow refund contract --out verdict").await,
+            Ending::Dispute(winner) => {
+                shell
+                    .run(&format!(
+                        "{ARBITER} decide contract --for {winner} --out verdict"
+                    ))
+                    .await
+            }
+        };
+        let claimed = run(
+            &ending.winner().to_string(),
+            "escrow claim contract verdict",
+        )
+        .await;
+        assert_eq!(claimed["state"], ending.state().to_string());
+    }
+    for (who, available) in [("payer", "80.00"), ("payee", "20.00")] {
+        assert_eq!(run(who, "sync").await["available"], available);
+        let listed = run(who, "escrow list").await;
+        let states: Vec<_> = listed["escrows"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|escrow| word(&escrow["state"]))
+            .collect();
+        assert_eq!(states, ["paid", "refunded", "paid", "refunded"]);
+    }
+
+    // A refund is no undoing: the audit shows four payments to the seller.
+    let statement = format!("sum(paid to {}) == 40", seller.address());
+    let proved = shell
+        .sh(&format!(
+            "paxpay wallet --dir payer prove '{statement}' --challenge c --out proof"
+        ))
+        .await;
+    assert!(proved.status.success(), "{}", text(&proved));
+    let report = shell
+        .run("audit --network net/network.toml verify proof --challenge c")
+        .await;
+    assert!(report["not_covered"].to_string().contains("escrow"));
+
+    for (command, cause) in [
+        (
+            format!("{ARBITER} decide contract --for payee --out other"),
+            "decided for the payer",
+        ),
+        (
+            format!("{ARBITER} decide contract --for buyer --out other"),
+            "`payer` or `payee`",
+        ),
+        (
+            format!("{ARBITER} decide contract --for payer --out contract"),
+            "holds something else",
+        ),
+        (
+            format!("{ARBITER} show contract --terms verdict"),
+            "does not hold the contract's terms",
+        ),
+        (format!("{ARBITER} create"), "left as it is"),
+        (
+            "wallet --dir payee escrow show contract --arbiter 00".into(),
+            "another arbiter",
+        ),
+        ("wallet --dir payee escrow show missing".into(), "missing"),
+        (
+            "wallet --dir payee escrow claim verdict verdict".into(),
+            "neither a contract",
+        ),
+    ] {
+        let error = shell.error(&command).await;
+        assert!(
+            word(&error["message"]).contains(cause),
+            "{command}: {error}"
+        );
+    }
+}
