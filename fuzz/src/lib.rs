@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 use std::fmt::Display;
+use std::hint::black_box;
 use std::io::{Cursor, Write};
 use std::str::FromStr;
 use std::sync::LazyLock;
@@ -230,8 +231,8 @@ pub fn armored(input: &[u8]) {
                 || copy.contract.terms.arbiter_key.point().is_ok()
         );
     }
-    drop(unarmored::<live::Verdict>(input).map(|verdict| verdict.signature.parts()));
-    drop(unarmored::<live::ArbiterKey>(input).map(|key| key.signer().public()));
+    black_box(unarmored::<live::Verdict>(input).map(|verdict| verdict.signature.parts()));
+    black_box(unarmored::<live::ArbiterKey>(input).map(|key| key.signer().public()));
     if let Ok(note) = decode::<live::Note>(input, "note") {
         assert!(encode(&note) == input);
         drop(live::NewCoin::described_by(&note, KEY.public_keys(), id));

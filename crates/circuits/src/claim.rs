@@ -17,6 +17,7 @@ use crate::outputs::Public;
 
 /// A contract, opened.
 struct Contract {
+    id: Num,
     hash: Num,
     payer: Num,
     payee: Num,
@@ -43,6 +44,7 @@ impl Contract {
                 Domain::Contract,
                 &[&payer, &payee, &amount, &details],
             ),
+            id,
             payer,
             payee,
             amount,
@@ -89,7 +91,7 @@ pub(crate) fn claim(
     let serial = hashes::tagged(
         builder.under(Rule::Serial),
         tags::ESCROW_SERIAL,
-        &[&contract.hash, &rho],
+        &[&contract.id, &rho],
     );
     builder.enforce_equal(&serial, &public.serials[0]);
 

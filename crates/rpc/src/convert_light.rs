@@ -1,6 +1,6 @@
 //! Between messages and the types of the light calls. Reading a message checks every length.
 
-use paxpay_protocol::live::{Action, LogPage, Search, StampedEntry};
+use paxpay_protocol::live::{Action, LogPage, Search, Serial, StampedEntry};
 use paxpay_protocol::{Bytes, Error};
 
 use crate::convert::{certificate_of, list, receipts_of, required, slots, take_body, vectors};
@@ -111,6 +111,7 @@ impl From<Summary> for v2::Summary {
             id: summary.id.0.to_vec(),
             notes: vectors(&summary.notes),
             marks: vectors(&summary.marks),
+            claimed_serial: summary.claimed.map(|serial| serial.to_bytes().to_vec()),
             registration: match action {
                 Some(v2::request::Action::Registration(registration)) => Some(registration),
                 _ => None,
@@ -128,6 +129,10 @@ impl TryFrom<v2::Summary> for Summary {
             id: Bytes::from_slice(&summary.id, "id")?,
             notes: slots(summary.notes, "notes")?,
             marks: slots(summary.marks, "marks")?,
+            claimed: summary
+                .claimed_serial
+                .map(|serial| Serial::from_slice(&serial, "serial"))
+                .transpose()?,
             attestation: match action.map(Action::try_from).transpose()? {
                 Some(Action::Register(attestation)) => Some(Box::new(attestation)),
                 _ => None,

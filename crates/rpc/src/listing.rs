@@ -42,10 +42,12 @@ pub struct Summary {
     pub id: Id,
     /// To the recipients.
     pub notes: Vec<SealedNote>,
-    /// For a transfer or a claim, one for each serial.
+    /// For a transfer, one for each serial.
     pub marks: Vec<Mark>,
     /// For a registration, its attestation.
     pub attestation: Option<Box<Attestation>>,
+    /// For a claim, its whole serial. A payer chooses its contracts, and could find two with one mark.
+    pub claimed: Option<Serial>,
 }
 
 /// The part of an entry that does not depend on the validator.
@@ -67,10 +69,10 @@ impl Content {
             Depth::Short => {}
         }
         let (id, body) = (request.body.id(network), request.body);
+        let claimed = body.action.claimed();
         let (marks, attestation) = match body.action {
             Action::Register(attestation) => (Vec::new(), Some(Box::new(attestation))),
-            Action::Mint(_) => (Vec::new(), None),
-            Action::Claim(claim) => (vec![mark_of(claim.serial)], None),
+            Action::Mint(_) | Action::Claim(_) => (Vec::new(), None),
             Action::Transfer(transfer) => {
                 (transfer.serials.into_iter().map(mark_of).collect(), None)
             }
@@ -80,7 +82,16 @@ impl Content {
             notes: body.notes,
             marks,
             attestation,
+            claimed,
         })
+    }
+
+    /// The serial that it shows, if it is a claim.
+    pub fn claimed(&self) -> Option<Serial> {
+        match self {
+            Self::Short(summary) => summary.claimed,
+            _ => self.body()?.action.claimed(),
+        }
     }
 
     /// The depth that it was read at.

@@ -3,14 +3,16 @@
 //! An honest wallet syncs before it pays, so it never spends a coin twice. This one is an old copy
 //! whose view of the logs is blanked out. It makes a real proof for a coin that is already spent,
 //! and the program succeeds only if every validator refuses it for that reason.
+//!
+//! To carry relation 2 it uses hidden types, which are no promise. Do not copy it.
 
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
-use paxpay_protocol::policy::Policy;
+use paxpay_protocol::live::{Answer, Cursor, LogPage, Policy, Submission};
 use paxpay_protocol::{Bytes, Refusal};
-use paxpay_rpc::{CallError, GrpcClient, ValidatorApi, ValidatorStatus};
+use paxpay_rpc::live::{LightCalls, Link, SelfReport};
+use paxpay_rpc::{CallError, GrpcClient};
 use paxpay_sdk::{Network, Payment, Settings, Transport, Wallet};
 
 /// The validators that refused a request because of a lock.
@@ -23,7 +25,7 @@ struct Blinkered {
 }
 
 #[async_trait]
-impl ValidatorApi for Blinkered {
+impl Link for Blinkered {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
         let outcome = self.client.submit(submission).await;
         if let (Err(CallError::Refused(refusal @ Refusal::Locked { .. })), Ok(mut refusers)) =
@@ -45,7 +47,7 @@ impl ValidatorApi for Blinkered {
         })
     }
 
-    async fn status(&self) -> Result<ValidatorStatus, CallError> {
+    async fn status(&self) -> Result<SelfReport, CallError> {
         self.client.status().await
     }
 
@@ -68,12 +70,19 @@ impl ValidatorApi for Blinkered {
     async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
         self.client.key_piece(hash, offset).await
     }
+
+    /// A reservation would tell the wallet that its coin is spent.
+    fn light(&self) -> Option<&dyn LightCalls> {
+        None
+    }
 }
+
+paxpay_rpc::released_api!(Blinkered);
 
 struct Blinkers(Network, Refusers);
 
 impl Transport for Blinkers {
-    fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn ValidatorApi>> {
+    fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn paxpay_rpc::ValidatorApi>> {
         let client = GrpcClient::new(self.0.file(), validator, None)?;
         Ok(Arc::new(Blinkered {
             validator,
@@ -90,8 +99,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         return Err("usage: paxpay-double-spend STALE_WALLET NETWORK_FILE".into());
     };
     let (network, refusers) = (Network::open(network_file).await?, Refusers::default());
-    let settings =
-        Settings::default().transport(Arc::new(Blinkers(network.clone(), refusers.clone())));
+    let settings = Settings::default()
+        .newest_relation()
+        .transport(Arc::new(Blinkers(network.clone(), refusers.clone())));
     let wallet = Wallet::open_with(folder, &std::env::var("PAXPAY_PASSPHRASE")?, settings).await?;
     wallet
         .pay(Payment::to(wallet.address(), "1".parse()?))

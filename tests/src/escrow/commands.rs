@@ -106,6 +106,10 @@ async fn every_ending_by_the_commands_real_proofs() {
             "wallet --dir payee escrow show contract --arbiter 00".into(),
             "another arbiter",
         ),
+        (
+            format!("wallet --dir payee escrow show contract --arbiter {arbiter}"),
+            "`refunded`, not `funded`",
+        ),
         ("wallet --dir payee escrow show missing".into(), "missing"),
         (
             "wallet --dir payee escrow claim verdict verdict".into(),

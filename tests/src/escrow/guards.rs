@@ -4,7 +4,7 @@ use paxpay_protocol::Bytes;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{Contract, ContractCopy, Funding, Rho, Version};
 use paxpay_sdk::{Arbiter, ErrorKind, EscrowState, Party, Status, Wallet};
-use paxpay_testkit::Behaviour;
+use paxpay_testkit::{Behaviour, Tap};
 
 use super::{Deal, Ending};
 use crate::live::Live;
@@ -271,7 +271,63 @@ async fn attack_25_with_a_verdict_each_only_one_claim_pays_and_a_split_freezes_n
     }
     pay(&deal.buyer, to(&deal.seller, "80")).await;
     pay(&deal.seller, to(&deal.buyer, "90")).await;
-    assert_eq!(deal.money().await, ["90.00", "0.00", "10.00"]);
+    let (buyer, seller) = (&deal.buyer, &deal.seller);
+    assert_eq!(
+        [synced(buyer).await, synced(seller).await],
+        ["90.00", "0.00"]
+    );
+    assert_eq!(buyer.balance().unwrap().in_escrow, amount("10"));
+    assert!(seller.balance().unwrap().escrow_due.is_zero());
+
+    // Sent before each payment, the frozen claim would show that those have one sender.
+    let tap = Tap::new(net.transport(), |_, message| {
+        assert!(
+            message
+                .submission()
+                .is_none_or(|sent| sent.request.body.action.claimed().is_none())
+        );
+        std::future::ready(Ok(()))
+    });
+    pay(
+        &reopened(buyer, net.settings().transport(tap)).await,
+        to(seller, "1"),
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn a_claim_that_a_quorum_lists_is_not_taken_for_paid_while_a_share_is_bad() {
+    let net = scripted_devnet().await;
+    let deal = Deal::on(&net).await;
+    let contract = deal.open(deal.payment("10")).await;
+    let verdict = deal.verdict(&contract, Ending::Release).await;
+    deal.seller.sync().await.unwrap();
+    behave(&net, [2], Behaviour::GarbageShares);
+    behave(&net, [3], Behaviour::IgnoreSubmissions);
+    assert_eq!(
+        deal.seller
+            .claim_escrow(&contract, &verdict)
+            .await
+            .unwrap()
+            .state,
+        EscrowState::Claiming
+    );
+    behave(&net, [3], Behaviour::Honest);
+
+    let seller = restored(&net, &deal.seller).await.unwrap();
+    assert_eq!(
+        seller.escrow(&contract).await.unwrap().state,
+        EscrowState::Funded
+    );
+    assert_eq!(
+        seller
+            .claim_escrow(&contract, &verdict)
+            .await
+            .unwrap()
+            .state,
+        EscrowState::Paid
+    );
+    assert_eq!(synced(&seller).await, "10.00");
 }
 
 #[tokio::test]

@@ -128,7 +128,10 @@ fn a_funding_makes_the_contract_s_coin_and_either_side_wins_by_the_loser_or_the_
             for signer in [key_of(winner.other()).verdict_secret(), arbiter()] {
                 let claim = deal.claim(deal.verdict(winner, &signer));
                 assert_breaks(&claim, &[]);
-                assert_eq!(claim.statement.serials, [coin.serial()]);
+                assert_eq!(
+                    claim.statement.serials,
+                    [deal.contract.serial(deal.rho, &NETWORK)]
+                );
             }
         }
     }
@@ -145,6 +148,10 @@ fn attack_25_a_second_claim_cannot_show_another_serial() {
     assert_breaks(
         &forged(&honest, |claim| claim.rho += Field::from(1)),
         &[Rule::Signature],
+    );
+    assert_breaks(
+        &forged(&honest, |claim| claim.contract_id += Field::from(1)),
+        &[Rule::Signature, Rule::Verdict],
     );
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Escrow, Network, Party, Result, Wallet, pasted};
+use paxpay_sdk::{Escrow, EscrowState, Network, Party, Result, Wallet, pasted};
 use serde_json::json;
 
 use crate::contract::{ExpectedTerms, describe_contract, given, read_terms};
@@ -31,7 +31,7 @@ pub(super) enum Command {
         contract: String,
         #[command(flatten)]
         expected: ExpectedTerms,
-        /// Fail unless the contract names the arbiter with this key.
+        /// Fail unless the contract is safely funded, and names the arbiter with this key.
         #[arg(long, value_name = "KEY")]
         arbiter: Option<String>,
         /// Write the contract again.
@@ -96,6 +96,25 @@ fn describe_briefly(escrow: &Escrow) -> String {
         "{state:<8}  as {role}  {:>14}  {}",
         contract.amount, contract.id
     )
+}
+
+/// What a seller needs before it delivers.
+fn expect_safe(escrow: &Escrow, arbiter: &str) -> Result<()> {
+    let named = &escrow.contract.arbiter;
+    if !arbiter.trim().eq_ignore_ascii_case(named) {
+        return Err(invalid(format!(
+            "the contract names another arbiter, {named}"
+        )));
+    }
+    if escrow.state != EscrowState::Funded {
+        let reason = escrow.reason.as_ref().map(|reason| format!(": {reason}"));
+        return Err(invalid(format!(
+            "the contract's state is `{}`, not `funded`{}",
+            escrow.state,
+            reason.unwrap_or_default()
+        )));
+    }
+    Ok(())
 }
 
 impl Open {
@@ -179,14 +198,9 @@ impl Command {
                     .escrow(&given(&contract, "Contract: ", network)?)
                     .await?;
                 expected.check(&escrow.contract)?;
-                if arbiter
-                    .is_some_and(|key| !key.trim().eq_ignore_ascii_case(&escrow.contract.arbiter))
-                {
-                    return Err(invalid(format!(
-                        "the contract names another arbiter, {}",
-                        escrow.contract.arbiter
-                    )));
-                }
+                arbiter
+                    .iter()
+                    .try_for_each(|key| expect_safe(&escrow, key))?;
                 out.iter()
                     .try_for_each(|out| save(out, &escrow.contract.text))?;
                 Output::new(&escrow, describe(&escrow, network))

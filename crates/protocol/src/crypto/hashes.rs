@@ -94,9 +94,10 @@ pub fn escrow_coin(contract: Field, rho: Field, value: Field) -> Field {
     )
 }
 
-/// What claiming an escrow coin reveals. It is the same whoever wins.
-pub fn escrow_serial(contract: Field, rho: Field) -> Field {
-    tagged(tags::ESCROW_SERIAL, &[contract, rho])
+/// What claiming an escrow coin reveals. It is the same whoever wins. It takes the contract's id and not
+/// its hash, which a request for a waiver shows together with `rho`.
+pub fn escrow_serial(contract_id: Field, rho: Field) -> Field {
+    tagged(tags::ESCROW_SERIAL, &[contract_id, rho])
 }
 
 /// A compliance coin's numbers in one element: 64, 32 and 2 bits.

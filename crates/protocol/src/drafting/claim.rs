@@ -37,7 +37,7 @@ impl Draft {
         key: &ViewingKey,
         network: &Id,
     ) -> Result<Self, Error> {
-        let (id, serial) = (contract.id(network), contract.coin(rho, network)?.serial());
+        let (id, serial) = (contract.id(network), contract.serial(rho, network));
         let (secret, memo) = (key.secret.derive("claim", &id), format!("from escrow {id}"));
         let slot = PaymentSlot {
             to: key.public_keys(),

@@ -133,6 +133,14 @@ impl Contract {
         ))
     }
 
+    /// What the claim of its coin shows.
+    pub fn serial(&self, rho: Rho, network: &Id) -> Serial {
+        Serial::from_field(hashes::escrow_serial(
+            self.id(network).to_field(),
+            rho.field(),
+        ))
+    }
+
     /// Its coin, if that has this `rho` and its keys are valid.
     pub fn coin(&self, rho: Rho, network: &Id) -> Result<EscrowCoin, Error> {
         let is_its_coin = *self == Self::new(self.payer, self.payee, self.amount, self.terms, rho);
@@ -163,22 +171,15 @@ pub struct EscrowCoin {
 }
 
 impl EscrowCoin {
-    fn contract(&self) -> Field {
-        contract_hash(
-            self.payer.field(),
-            self.payee.field(),
-            self.value.into(),
-            self.details.0,
-        )
-    }
-
     /// The hash whose low bits are signed.
     pub fn digest(&self) -> Field {
-        hashes::escrow_coin(self.contract(), self.rho.field(), self.value.into())
-    }
-
-    /// What its claim shows.
-    pub fn serial(&self) -> Serial {
-        Serial::from_field(hashes::escrow_serial(self.contract(), self.rho.field()))
+        let value = self.value.into();
+        let contract = contract_hash(
+            self.payer.field(),
+            self.payee.field(),
+            value,
+            self.details.0,
+        );
+        hashes::escrow_coin(contract, self.rho.field(), value)
     }
 }

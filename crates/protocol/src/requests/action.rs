@@ -54,6 +54,14 @@ impl Action {
         self.kind().serials()
     }
 
+    /// The serial of the escrow coin, if it is a claim.
+    pub fn claimed(&self) -> Option<Serial> {
+        match self {
+            Self::Claim(claim) => Some(claim.serial),
+            _ => None,
+        }
+    }
+
     pub(crate) fn terms(&self, policy: Option<PolicyTerms>) -> Terms {
         self.kind().terms(policy)
     }

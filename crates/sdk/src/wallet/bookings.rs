@@ -6,7 +6,7 @@ use paxpay_protocol::{Bytes, Id};
 
 use super::books::Books;
 use super::coin_index::put_coin;
-use super::contracts::{Funded, book_contract, settle};
+use super::contracts::{book_contract, settle, settled_by};
 use super::lines::{Line, add_line};
 use super::machine::{Confirmation, Event, Intent, OPEN, State, Transfer};
 use super::records::{Credit, KeyUse, OwnedAccount, OwnedCoin, Slot};
@@ -256,10 +256,8 @@ pub(super) fn is_spent(store: &Transaction, rho: Rho) -> Result<bool> {
 /// transfer of another copy of the wallet that has one of its coins or idempotency keys.
 pub(super) fn is_superseded(store: &Transaction, transfer: &Transfer) -> Result<bool> {
     if let Intent::Claim(plan) = &transfer.intent {
-        let settled_by = store
-            .get::<Funded>(&plan.verdict.contract)?
-            .and_then(|funded| funded.settled_by);
-        return Ok(settled_by.is_some_and(|claim| claim != transfer.id));
+        let final_claim = settled_by(store, plan.verdict.contract)?;
+        return Ok(final_claim.is_some_and(|claim| claim != transfer.id));
     }
     for rho in transfer.spent_rhos() {
         if is_spent(store, rho)? {

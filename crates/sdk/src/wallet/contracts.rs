@@ -4,13 +4,14 @@
 //! Both parties know a claim's serial beforehand. So a wallet learns that it has lost a contract when
 //! a quorum of logs lists that serial under one id, which is not that of its own claim.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{Contract, Draft, Funding, Party};
-use paxpay_rpc::live::{Mark, mark_of};
+use paxpay_protocol::live::{Contract, Draft, Funding, Party, Serial};
 
 use super::books::Books;
+use super::promises::promised_escrows;
+use super::records::Credit;
 use crate::vault::{Transaction, record};
 use crate::{Id, Result};
 
@@ -27,12 +28,14 @@ pub(super) struct Funded {
     pub(super) funding: Funding,
     /// This wallet's side.
     pub(super) role: Party,
-    /// Of its claim's serial.
-    pub(super) mark: Mark,
+    /// What its claim shows.
+    pub(super) serial: Serial,
     /// The id that this wallet's claim has, or would have.
     pub(super) own_claim: Id,
     /// Whether this wallet folder has signed a verdict for the other side.
     pub(super) conceded: bool,
+    /// Whether some honest validator has accepted a claim of the other side's.
+    pub(super) contested: bool,
     /// The claim that is final.
     pub(super) settled_by: Option<Id>,
 }
@@ -44,10 +47,10 @@ record!(
     u8::from(this.settled_by.is_some())
 );
 
-/// What the logs list under one serial's mark. In a restore that may come before the contract does.
+/// What the logs list under one serial. In a restore that may come before the contract does.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Claims {
-    mark: Mark,
+    serial: Serial,
     contract: Option<Id>,
     /// The latest claim that each validator lists.
     by_validator: BTreeMap<u16, Id>,
@@ -56,34 +59,44 @@ record!(
     Claims,
     "claims",
     1,
-    |this| -> Mark { this.mark },
+    |this| -> Serial { this.serial },
     u8::from(this.contract.is_some())
 );
 
 impl Claims {
-    fn read(store: &Transaction, mark: Mark) -> Result<Self> {
+    fn read(store: &Transaction, serial: Serial) -> Result<Self> {
         let unknown = Self {
-            mark,
+            serial,
             contract: None,
             by_validator: BTreeMap::new(),
         };
-        Ok(store.get(&mark)?.unwrap_or(unknown))
+        Ok(store.get(&serial)?.unwrap_or(unknown))
     }
 
-    /// Stores them, and settles their contract if a quorum lists one claim. No rival of that claim can
-    /// get a quorum any more.
+    /// Stores them, and brings their contract up to date.
     fn save(&self, store: &Transaction, books: &Books) -> Result<()> {
         store.put(self)?;
         let Some(contract) = self.contract else {
             return store.keep_newest::<Self>(0, MOST_EARLY_CLAIMS);
         };
-        let listed = || self.by_validator.values();
-        let has_quorum = |id: &&Id| {
-            listed().filter(|other| other == id).count() >= books.network().file().quorum()
+        let Some(mut funded) = store
+            .get::<Funded>(&contract)?
+            .filter(|funded| funded.settled_by.is_none())
+        else {
+            return Ok(());
         };
-        listed()
-            .find(has_quorum)
-            .map_or(Ok(()), |claim| settle(store, contract, *claim))
+        let (committee, own_claim) = (books.network().committee(), funded.own_claim);
+        let others = || self.by_validator.values().filter(|id| **id != own_claim);
+        let has_quorum =
+            |id: &&Id| others().filter(|other| other == id).count() >= committee.file().quorum();
+        // A quorum of listings rules out every rival, but may lack good shares. So this wallet has won
+        // only once it has the coin.
+        let has_won = store.get::<Credit>(&(own_claim, 0))?.is_some();
+        funded.settled_by = has_won
+            .then_some(own_claim)
+            .or(others().find(has_quorum).copied());
+        funded.contested |= others().count() > committee.tolerance();
+        store.put(&funded)
     }
 }
 
@@ -99,7 +112,7 @@ pub(super) fn book_contract(
     if store.get::<Funded>(&id)?.is_some() {
         return Ok(());
     }
-    let mark = mark_of(contract.coin(funding.rho, network)?.serial());
+    let serial = contract.serial(funding.rho, network);
     store.put(&Funded {
         id,
         contract,
@@ -109,27 +122,39 @@ pub(super) fn book_contract(
         } else {
             Party::Payee
         },
-        mark,
+        serial,
         own_claim: Draft::claim(&contract, funding.rho, key, network)?.id,
         conceded: false,
+        contested: false,
         settled_by: None,
     })?;
     Claims {
         contract: Some(id),
-        ..Claims::read(store, mark)?
+        ..Claims::read(store, serial)?
     }
     .save(store, books)
+}
+
+/// The serials of the contracts that are unsettled, or whose coins still lack a quorum of shares.
+pub(super) fn awaited_claims(store: &Transaction, books: &Books) -> Result<HashSet<Serial>> {
+    let unsettled = store.all::<Funded>(UNSETTLED)?;
+    let mut serials: HashSet<_> = unsettled.iter().map(|funded| funded.serial).collect();
+    for note in promised_escrows(store)? {
+        let contract = note.contract(books.viewing_key().public_keys());
+        serials.extend(contract.map(|contract| contract.serial(note.rho, books.network().id())));
+    }
+    Ok(serials)
 }
 
 /// Takes in one validator's word that it has accepted the claim `id`.
 pub(super) fn note_claim(
     store: &Transaction,
     books: &Books,
-    mark: Mark,
+    serial: Serial,
     validator: u16,
     id: Id,
 ) -> Result<()> {
-    let mut claims = Claims::read(store, mark)?;
+    let mut claims = Claims::read(store, serial)?;
     claims.by_validator.insert(validator, id);
     claims.save(store, books)
 }
@@ -142,4 +167,11 @@ pub(super) fn settle(store: &Transaction, contract: Id, claim: Id) -> Result<()>
         }),
         _ => Ok(()),
     }
+}
+
+/// The final claim of a contract, if the wallet knows of one.
+pub(super) fn settled_by(store: &Transaction, contract: Id) -> Result<Option<Id>> {
+    Ok(store
+        .get::<Funded>(&contract)?
+        .and_then(|funded| funded.settled_by))
 }

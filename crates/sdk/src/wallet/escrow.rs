@@ -64,7 +64,9 @@ async fn funded(books: &Books, sender: &Sender, contract: &str) -> Result<Funded
         return Ok(funded);
     }
     sync(books, sender).await?;
-    let unfunded = || ErrorKind::NotFound.because("no final transfer has funded that contract");
+    let unfunded = || {
+        ErrorKind::NotFound.because("this wallet finds no final transfer that funds that contract; if it was restored from a later date, rescan")
+    };
     look_up().await?.ok_or_else(unfunded)
 }
 

@@ -21,9 +21,10 @@ pub enum EscrowState {
     Funding,
     /// That transfer will never happen.
     Dropped,
-    /// The money is in escrow. Only in this state should a seller deliver.
+    /// The money is in escrow. A seller should deliver only in this state, and only if it trusts the
+    /// contract's arbiter, whom the payer has chosen.
     Funded,
-    /// The money is in escrow, but the payer may be able to take it back alone.
+    /// The money is in escrow, but the other party may be able to take it alone.
     Doubtful,
     /// This wallet has signed a verdict for the other party, who has not claimed yet.
     Conceded,
@@ -63,10 +64,12 @@ pub struct Escrow {
 }
 discreet_debug!(Escrow, role, state, status);
 
-/// Why a payee must not count on a contract. `own_key` is none in a watch-only wallet.
+/// Why this wallet must not count on a contract. `own_key` is none in a watch-only wallet.
 fn doubt(funded: &Funded, own_key: Option<VerdictKey>) -> Option<&'static str> {
     let terms = &funded.contract.terms;
-    if funded.role == live::Party::Payer {
+    if funded.contested {
+        Some("the other party has a verdict, and has begun to claim")
+    } else if funded.role == live::Party::Payer {
         None
     } else if terms.arbiter_key == terms.payer_key {
         Some("the payer is its own arbiter")
@@ -98,15 +101,15 @@ impl Escrows<'_> {
     pub(super) fn totals(&self, store: &Transaction) -> Result<[u128; 2]> {
         let unsettled = store.all::<Funded>(UNSETTLED)?;
         let own_key = unsettled.first().and_then(|_| self.own_key());
-        let total_as = |role| {
-            let counted = unsettled
-                .iter()
-                .filter(|funded| funded.role == role && doubt(funded, own_key).is_none());
-            counted
-                .map(|funded| u128::from(funded.contract.amount))
-                .sum()
-        };
-        Ok([live::Party::Payer, live::Party::Payee].map(total_as))
+        let (mut funded_by_us, mut due) = (0, 0);
+        for funded in &unsettled {
+            if funded.role == live::Party::Payer {
+                funded_by_us += u128::from(funded.contract.amount);
+            } else if !funded.conceded && doubt(funded, own_key).is_none() {
+                due += u128::from(funded.contract.amount);
+            }
+        }
+        Ok([funded_by_us, due])
     }
 
     fn of_funded(

@@ -96,6 +96,15 @@ fn uncredited(store: &Transaction) -> Result<Vec<Promise>> {
     Ok(uncredited)
 }
 
+/// The notes of the pending promises whose coins are in escrow.
+pub(super) fn promised_escrows(store: &Transaction) -> Result<Vec<Note>> {
+    let notes = store
+        .all::<Promise>(PENDING)?
+        .into_iter()
+        .map(|promise| promise.note);
+    Ok(notes.filter(Note::is_escrow).collect())
+}
+
 /// Whether any is pending.
 pub(super) fn has_promises(store: &Transaction) -> Result<bool> {
     Ok(store.last::<Promise>(PENDING)?.is_some())

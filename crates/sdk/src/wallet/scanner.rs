@@ -18,7 +18,7 @@ use super::contracts::{Funded, book_contract, note_claim};
 use super::machine::{Event, Intent, State, Transfer};
 use super::promises::{Promise, key_of, lapse_promises, put_promise};
 use super::records::{Credit, ReadWhole, Slot};
-use super::sieve::{Sieve, claim_in};
+use super::sieve::Sieve;
 use super::turn::Turn;
 use crate::clock::unix_time;
 use crate::findings::{Sighting, drain};
@@ -162,9 +162,7 @@ impl Scanner<'_> {
                 self.take_in_request(store, intent, &request)?;
             }
         }
-        if let Some(mark) = claim_in(content) {
-            note_claim(store, self.0, mark, validator, id)?;
-        }
+
         for (output, note) in sieve.notes(content.notes()) {
             if let Some(&bytes) = listed.shares.get(usize::from(output)) {
                 let share = Share {
@@ -174,6 +172,9 @@ impl Scanner<'_> {
                 };
                 self.take_in_share(store, (id, output), note, share)?;
             }
+        }
+        if let Some(serial) = content.claimed() {
+            note_claim(store, self.0, serial, validator, id)?;
         }
         Ok(())
     }

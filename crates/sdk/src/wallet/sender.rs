@@ -12,6 +12,7 @@ use tokio::task::JoinSet;
 
 use super::bookings::{self, confirm, is_superseded, open_rivals, put_with_keys};
 use super::books::Books;
+use super::contracts::settled_by;
 use super::machine::{Event, Hold, Intent, OPEN, State, Transfer, UNPOSTED};
 use super::reserving::{Way, clear_the_way};
 use super::rules::{Rules, check_claim};
@@ -361,7 +362,7 @@ impl Sender {
         if self.books.identity().is_watch_only() {
             return Ok(Vec::new());
         }
-        let unfinished = |store: &Transaction| Ok((store.all(UNPOSTED)?, store.all(OPEN)?));
+        let unfinished = |store: &Transaction| Ok((store.all(UNPOSTED)?, worth_sending(store)?));
         let (unposted, mut open): (Vec<Transfer>, Vec<Transfer>) =
             self.books.read(unfinished).await?;
         for transfer in &unposted {
@@ -417,6 +418,21 @@ impl Sender {
         let mut posting = std::mem::take(&mut *self.posting.lock());
         while posting.join_next().await.is_some() {}
     }
+}
+
+/// The open requests, but for held claims of unsettled contracts. Such a claim may stay held for good.
+/// Sending it before each later payment would show validators that those have one sender.
+fn worth_sending(store: &Transaction) -> Result<Vec<Transfer>> {
+    let mut open = Vec::new();
+    for transfer in store.all::<Transfer>(OPEN)? {
+        if let (Intent::Claim(plan), State::Held(_)) = (&transfer.intent, transfer.state())
+            && settled_by(store, plan.verdict.contract)?.is_none()
+        {
+            continue;
+        }
+        open.push(transfer);
+    }
+    Ok(open)
 }
 
 /// Whether a validator says that the policy, a key or a circuit has been replaced.

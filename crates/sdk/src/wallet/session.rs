@@ -367,23 +367,33 @@ impl<'a> Session<'a> {
         self.report(transfer).await
     }
 
-    /// Makes the claim, unless an earlier call has made it.
+    /// Makes the claim or, if an earlier one is held, tries that again.
     pub(super) async fn claim(&mut self, plan: ClaimPlan) -> Result<()> {
-        let policy = self.policy.clone();
         let prepare = move |books: &Books| {
             let draft = plan.draft(books.viewing_key(), books.network().id())?;
             let earlier = books
                 .vault()
                 .read(|store| store.get::<Transfer>(&draft.id))?;
-            if earlier.is_some_and(|earlier| earlier.status() != Status::Dropped) {
-                return Ok(None);
-            }
-            check_claim(&plan, &policy)?;
-            Ok(Some(Drafted(Intent::Claim(Box::new(plan)), draft)))
+            Ok((plan, draft, earlier))
         };
-        if let Some(drafted) = self.books.offload(prepare).await?
-            && self.launch(drafted).await?.is_held_by_rival()
-        {
+        let (plan, draft, earlier) = self.books.offload(prepare).await?;
+        let claim = match earlier.filter(|earlier| earlier.status() != Status::Dropped) {
+            Some(mut held) if held.status() == Status::Held && self.unsynced.is_none() => {
+                Box::pin(
+                    self.sender
+                        .advance_stored(&self.turn, &mut held, &mut self.policy),
+                )
+                .await?;
+                held
+            }
+            Some(earlier) => earlier,
+            None => {
+                check_claim(&plan, &self.policy)?;
+                self.launch(Drafted(Intent::Claim(Box::new(plan)), draft))
+                    .await?
+            }
+        };
+        if claim.is_held_by_rival() {
             // The logs say whether the other party's claim is final.
             self.get_news(Reading::Always).await?;
         }

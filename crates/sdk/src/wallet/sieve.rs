@@ -6,12 +6,12 @@ use paxpay_client::internal::Recent;
 use paxpay_protocol::Secret;
 use paxpay_protocol::encryption::NoteKey;
 use paxpay_protocol::live::{
-    Action, Attestation, Body, Contract, Note, Rho, SealedNote, Shape, TransferPlan,
+    Action, Attestation, Body, Contract, Note, Rho, SealedNote, Serial, Shape, TransferPlan,
 };
-use paxpay_rpc::live::{Content, Depth, Mark, Summary, mark_of};
+use paxpay_rpc::live::{Content, Depth, Summary};
 
 use super::books::Books;
-use super::contracts::{Funded, UNSETTLED};
+use super::contracts::awaited_claims;
 use super::machine::Intent;
 use super::records::OwnedCoin;
 use super::signs::{Signs, must_read_whole};
@@ -34,9 +34,9 @@ pub(super) struct Sieve {
     /// We cache our own notes as well as other people's. Otherwise a validator could send many
     /// copies of one note, and tell from the slower reply that it is ours.
     recent: Recent<blake3::Hash, bool>,
-    /// The marks of the claims that would settle this wallet's contracts. Seeing one changes nothing
+    /// The serials of the claims that would settle this wallet's contracts. Seeing one changes nothing
     /// that the wallet asks of validators.
-    claims: HashSet<Mark>,
+    claims: HashSet<Serial>,
     /// Whether a coin is watched that the books may never get, as when its share was bad.
     watches_unbooked: bool,
 }
@@ -63,11 +63,10 @@ impl Sieve {
         if std::mem::take(&mut self.watches_unbooked) {
             self.recent = Recent::new(RECENT_NOTES);
         }
-        let unsettled = self
+        self.claims = self
             .books
             .vault()
-            .read(|store| store.all::<Funded>(UNSETTLED))?;
-        self.claims = unsettled.iter().map(|funded| funded.mark).collect();
+            .read(|store| awaited_claims(store, &self.books))?;
         let Ok(key) = self.books.identity().spending_key() else {
             return Ok(());
         };
@@ -115,9 +114,8 @@ impl Sieve {
 
     /// A contract that this scan has only just found may be claimed further on in the logs.
     fn watch_for_claim(&mut self, contract: Contract, rho: Rho) {
-        if let Ok(coin) = contract.coin(rho, self.books.network().id()) {
-            self.watches_unbooked |= self.claims.insert(mark_of(coin.serial()));
-        }
+        let serial = contract.serial(rho, self.books.network().id());
+        self.watches_unbooked |= self.claims.insert(serial);
     }
 
     /// On a plain network, another copy may spend a coin that this scan has only just found.
@@ -198,22 +196,15 @@ impl Sift for Sieve {
             return Ok(Interest::NeedsWhole);
         }
         let is_ours = content.body().is_some_and(|body| self.is_made_by_us(body));
-        let settles = claim_in(content).is_some_and(|mark| self.claims.contains(&mark));
+        let settles = content
+            .claimed()
+            .is_some_and(|serial| self.claims.contains(&serial));
         let is_wanted = self.is_paid_by(content.notes())? | is_ours | settles;
         Ok(if is_wanted {
             Interest::Wanted
         } else {
             Interest::None
         })
-    }
-}
-
-/// The mark of the entry's serial, if it is a claim. No other request has just one serial.
-pub(super) fn claim_in(content: &Content) -> Option<Mark> {
-    match (content, content.body().map(|body| &body.action)) {
-        (Content::Short(summary), _) if summary.marks.len() == 1 => Some(summary.marks[0]),
-        (_, Some(Action::Claim(claim))) => Some(mark_of(claim.serial)),
-        _ => None,
     }
 }
 

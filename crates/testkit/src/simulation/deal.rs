@@ -204,7 +204,11 @@ impl Deal {
         };
         world.note(event);
         let mut expected = Vec::new();
-        for funds in [FUNDS - taken * self.units, FUNDS + paid * self.units] {
+        // The seller counts on no contract that the buyer has begun to claim.
+        for (funds, locked) in [
+            (FUNDS - taken * self.units, locked),
+            (FUNDS + paid * self.units, 0),
+        ] {
             let locked = (locked * self.units).to_string().parse()?;
             expected.push((funds.to_string().parse()?, locked, Vec::from_iter(state)));
         }

@@ -25,7 +25,7 @@ impl ClaimSecrets {
 
     /// The serial that these secrets give.
     pub fn serial(&self) -> Serial {
-        Serial::from_field(hashes::escrow_serial(self.contract(), self.rho))
+        Serial::from_field(hashes::escrow_serial(self.contract_id, self.rho))
     }
 }
 
