@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use paxpay_testkit::simulation::simulate;
 
-/// About one seed in twenty needs a waiver. If a change moves this one's events, `./x simulate`
-/// finds another.
-const SEED_WITH_A_WAIVER: u64 = 20;
+/// Few seeds end with an escrow refunded. If a change moves this one's events, `./x simulate` finds
+/// another.
+const SEED_WITH_A_REFUND: u64 = 14;
 
 fn committee(seed: u64) -> usize {
     [4, 5, 7][seed as usize % 3]
@@ -21,12 +21,10 @@ fn simulation_finds_no_violation() {
     let mut events = BTreeMap::<_, usize>::new();
     let is_default = std::env::var_os("PAXPAY_FIRST_SEED").is_none();
     let seeds = seed("PAXPAY_FIRST_SEED", 1)..=seed("PAXPAY_LAST_SEED", 11);
-    for seed in seeds.chain(is_default.then_some(SEED_WITH_A_WAIVER)) {
+    for seed in seeds.chain(is_default.then_some(SEED_WITH_A_REFUND)) {
         let summary =
             simulate(seed, committee(seed)).unwrap_or_else(|violation| panic!("{violation}"));
-        if summary.events.contains_key("waiver") {
-            println!("seed {seed} has a waiver");
-        }
+        println!("seed {seed}: {:?}", summary.events);
         summary
             .events
             .into_iter()

@@ -20,7 +20,8 @@ def test_a_contract_is_released_and_another_is_decided(net, alice, bob, tmp_path
 
         seen = bob.escrow(sale.text)
         assert (seen.state, seen.role, seen.amount) == (EscrowState.FUNDED, Party.PAYEE, Decimal(10))
-        assert seen.has_terms(b"a bicycle") and sale.text not in repr(seen) + str(seen)
+        assert seen.has_terms(b"a bicycle")
+        assert sale.text not in repr(seen) + str(seen)
         assert bob.claim_escrow(sale.id, alice.release_escrow(sale.id)).state == EscrowState.PAID
 
         with pytest.raises(paxpay.InvalidInputError, match="only the arbiter"):
@@ -32,7 +33,7 @@ def test_a_contract_is_released_and_another_is_decided(net, alice, bob, tmp_path
         with pytest.raises(paxpay.AlreadyExistsError):
             arbiter.decide(dispute.text, winner="payee")
         assert [decision.id for decision in arbiter.decisions()] == [dispute.id]
-    assert (synced(alice), synced(bob)) == (90, 10)
+    assert (synced(alice), synced(bob)) == ("90.00", "10.00")
 
 
 def test_a_refund_under_asyncio(tmp_path):

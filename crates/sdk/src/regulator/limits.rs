@@ -1,60 +1,11 @@
 //! Setting a tier's limits.
 
-use std::fmt;
-use std::str::FromStr;
-
-use paxpay_client::internal::{invalid, quoted};
+use paxpay_client::internal::invalid;
 use paxpay_protocol::live::{Period, PeriodLimits};
-use serde::Serialize;
 
 use super::policy::Edited;
-use super::{PolicyView, Regulator, check_tier};
-use crate::{Amount, Error, Result};
-
-/// Whether redemptions count against the limits on what an account sends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Redemptions {
-    /// They count, as payments do.
-    Count,
-    /// They do not, so a holder can always cash out.
-    Exempt,
-}
-
-impl Redemptions {
-    pub(crate) fn of(limits: &PeriodLimits) -> Self {
-        if limits.exempts_redemptions {
-            Self::Exempt
-        } else {
-            Self::Count
-        }
-    }
-}
-
-impl fmt::Display for Redemptions {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Count => "count",
-            Self::Exempt => "exempt",
-        })
-    }
-}
-
-impl FromStr for Redemptions {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let is_named = |choice: &Self| text.trim().eq_ignore_ascii_case(&choice.to_string());
-        let choice = [Self::Count, Self::Exempt].into_iter().find(is_named);
-        choice.ok_or_else(|| {
-            invalid(format!(
-                "redemptions are `count` or `exempt`, not {}",
-                quoted(text)
-            ))
-        })
-    }
-}
+use super::{PolicyView, Redemptions, Regulator, check_tier};
+use crate::{Amount, Result};
 
 /// Changes to one tier's limits. What it does not name stays as it is. Every limit is inclusive, and
 /// `None` lifts it.

@@ -3,6 +3,7 @@
 use paxpay_client::internal::{invalid, require};
 use paxpay_protocol::live::{OpenPeriods, Period};
 
+use super::view::against_the_clock;
 use super::{PolicyView, Regulator};
 use crate::{Month, Result};
 
@@ -40,18 +41,6 @@ fn advanced(periods: OpenPeriods, period: Period, close_earlier: bool) -> Result
     })
 }
 
-/// What the regulator should know if the current period is not this month.
-pub(super) fn against_the_clock(current: Month, now: Month) -> Option<String> {
-    if current < now {
-        return Some(format!(
-            "The period {current} has passed, and it is {now} now. No limit renews until you set the new period."
-        ));
-    }
-    // A regulator east of UTC enters a month before this clock does.
-    (Some(current) > now.next())
-        .then(|| format!("The period {current} lies ahead: by this machine's clock it is {now}."))
-}
-
 impl Regulator {
     /// Makes `month` the current period, which renews every account's limits.
     ///
@@ -71,19 +60,5 @@ impl Regulator {
             Ok(())
         })
         .await
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_month_that_has_passed_or_lies_well_ahead_draws_a_warning() {
-        let warning =
-            |current: &str| against_the_clock(current.parse().unwrap(), "2031-12".parse().unwrap());
-        assert!(warning("2031-11").unwrap().contains("has passed"));
-        assert_eq!((warning("2031-12"), warning("2032-01")), (None, None));
-        assert!(warning("2032-02").unwrap().contains("lies ahead"));
     }
 }

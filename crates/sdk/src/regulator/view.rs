@@ -8,7 +8,6 @@ use paxpay_protocol::live::{Owner, Policy, PolicyHeader, SecondTerms, TIERS, Ver
 use serde::Serialize;
 
 use super::holders::Holders;
-use super::periods::against_the_clock;
 use super::{Redemptions, Regulator, as_warning};
 use crate::listing::Listing;
 use crate::payment::discreet_debug;
@@ -92,6 +91,18 @@ pub struct PolicyChange {
     pub limits: Vec<(TierLimits, TierLimits)>,
     /// The addresses whose entries differ.
     pub entries: Vec<(ListEntry, ListEntry)>,
+}
+
+/// What the regulator should know if the current period is not this month.
+pub(super) fn against_the_clock(current: Month, now: Month) -> Option<String> {
+    if current < now {
+        return Some(format!(
+            "The period {current} has passed, and it is {now} now. No limit renews until you set the new period."
+        ));
+    }
+    // A regulator east of UTC enters a month before this clock does.
+    (Some(current) > now.next())
+        .then(|| format!("The period {current} lies ahead: by this machine's clock it is {now}."))
 }
 
 impl Regulator {
@@ -275,5 +286,19 @@ impl Regulator {
             limits,
             entries,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_month_that_has_passed_or_lies_well_ahead_draws_a_warning() {
+        let warning =
+            |current: &str| against_the_clock(current.parse().unwrap(), "2031-12".parse().unwrap());
+        assert!(warning("2031-11").unwrap().contains("has passed"));
+        assert_eq!((warning("2031-12"), warning("2032-01")), (None, None));
+        assert!(warning("2032-02").unwrap().contains("lies ahead"));
     }
 }
