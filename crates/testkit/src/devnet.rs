@@ -43,7 +43,7 @@ pub struct DevnetBuilder {
 }
 
 impl Default for DevnetBuilder {
-    fn default() -> Self {
+    fn default() -> DevnetBuilder {
         Self {
             blueprint: Blueprint::newest(),
             settings: Settings::default(),
