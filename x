@@ -19,7 +19,7 @@ case $task in
   cargo) setup; cargo "$@" ;;
   demo) setup; build; PATH=$bin:$PATH scripts/demo.sh ;;
   test)
-    setup; setup_postgres; build
+    setup; setup_postgres; setup_seaweedfs; build
     skip=() markers=
     if [[ ${1:-} == --fast ]]; then
       shift
@@ -57,6 +57,10 @@ case $task in
     env time --version &>/dev/null || install_debian_package time "GNU time, which measures each step's memory"
     build; PATH=$bin:$PATH scripts/ceremony-check.sh
     ;;
+  committee-check)
+    setup; setup_postgres; build
+    cargo test --release --locked --workspace --tests -- committee_check
+    ;;
   python) setup; build; checkout_python "$@" ;;
   bench-python) setup; build; checkout_python bindings/python/benches/overhead.py "$@" ;;
   install-check) setup; setup_python; scripts/install-check/run.sh "$(realpath -m "$bin/../install-check")" "$@" ;;
@@ -75,6 +79,7 @@ case $task in
 ./x wheel          a manylinux wheel for glibc 2.17 and later, into target/wheels
 ./x interop-check  grpcurl and a generated Python client against a validator, refusals included
 ./x ceremony-check a network with no dealer, and a payment on it (takes minutes)
+./x committee-check  validator processes that hand over three times, under a load of payments
 ./x bench-python   a payment from Python against one from Rust
 ./x install-check  installs the last commit with pip and cargo, as users do, and pays; --quick optimises less
 ./x python ARGS    Python with this checkout's package, as in ./x python -m pytest -k fork

@@ -96,6 +96,8 @@ pub fn wire(input: &[u8]) {
     drop(from_wire::<v2::FoundEntries, Vec<StampedEntry>>(input));
     drop(from_wire::<v2::LogContents, Vec<Content>>(input));
     drop(from_wire::<v2::Advice, Advice>(input));
+    drop(from_wire::<v2::Handover, live::HandoverReport>(input));
+    from_wire::<v2::CloseHandoverRequest, live::Closing>(input);
     drop(from_wire::<v2::ReserveRequest, Reservation>(input));
 }
 

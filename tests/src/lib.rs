@@ -3,10 +3,12 @@
 //! the others use the simulator, against the real verifier.
 #![cfg(test)]
 
+mod archives;
 mod attacks;
 mod audit;
 mod balancer;
 mod busy_wallet;
+mod committee;
 mod copies;
 mod crashes;
 mod damage;

@@ -44,6 +44,8 @@ fn simulation_finds_no_violation() {
             "restore",
             "lookup",
             "double claim",
+            "change of committee",
+            "forged log",
             "escrow paid",
             "escrow refunded",
             "transfer of relation 1",

@@ -5,16 +5,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use paxpay_founding::Blueprint;
-use paxpay_sdk::{
-    Admission, Issuer, Network, Payment, Progress, Regulator, Result, Settings, Stage, Status,
-    Wallet,
-};
+use paxpay_sdk::{Progress, Result, Settings, Stage, Wallet};
 use serde::Serialize;
 use tokio::time::Instant;
 
 use crate::flood::Flood;
+use crate::payer::{funded_wallet, pay_once};
 use crate::percentile;
-use paxpay_localnet::{dev_keys, internal};
+use paxpay_localnet::dev_keys;
 
 const PAIRS: usize = 3;
 /// Long enough for a flood to fill the validator's queue.
@@ -65,36 +63,15 @@ impl Payer {
             .clone()
             .key_folder(dev_keys::folder())
             .on_progress(time_proofs);
-        let network = Network::open_with(folder.join("network.toml"), settings).await?;
-        let (wallet, _) = Wallet::create(folder.join("wallet"), &network, "bench").await?;
-        if network.is_regulated() {
-            let regulator = Regulator::open(&network, folder.join("regulator.key")).await?;
-            wallet
-                .register(
-                    &regulator
-                        .attest(&Admission::new(wallet.address(), "payer"))?
-                        .attestation,
-                )
-                .await?;
-        }
-        let issuer = Issuer::open(&network, folder.join("issuer.key")).await?;
-        issuer
-            .mint(wallet.address(), "100".parse()?, "opening")
-            .await?;
+        let wallet = funded_wallet(folder, settings).await?;
         Ok(Self { wallet, proof })
     }
 
     /// The payment's time, and the part of it that is not its proof.
     async fn pay(&self) -> Result<[Duration; 2]> {
         let started = Instant::now();
-        let sent = self
-            .wallet
-            .pay(Payment::to(self.wallet.address(), "1".parse()?))
-            .await?;
+        pay_once(&self.wallet).await?;
         let whole = started.elapsed();
-        if sent.status != Status::Confirmed {
-            return Err(internal(format!("a payment is {}", sent.status)));
-        }
         Ok([whole, whole.saturating_sub(self.proof.lock().1)])
     }
 }

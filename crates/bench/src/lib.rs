@@ -5,9 +5,11 @@
 mod fairness;
 #[cfg(target_os = "linux")]
 mod flood;
+mod handover;
 mod load;
 #[cfg(target_os = "linux")]
 mod overload;
+mod payer;
 mod plot;
 mod proofs;
 mod rig;
@@ -16,6 +18,7 @@ mod usage;
 
 #[cfg(target_os = "linux")]
 pub use fairness::{FairnessReport, fairness};
+pub use handover::{HandoverReport, handover};
 pub use load::{LoadPoint, LoadReport, ValidatorReport, load, validator};
 #[cfg(target_os = "linux")]
 pub use overload::{OverloadReport, overload};

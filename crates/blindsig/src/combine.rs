@@ -9,33 +9,36 @@ use crate::keys::evaluation_point;
 use crate::secret_mul::secret_mul;
 use crate::{Base, BlindSignature, Error, PublicKey, Scalar, Signature};
 
+/// What each signer's share is multiplied by, so that the sum is the polynomial's value at zero.
+pub(crate) fn lagrange_weights(signers: &[usize]) -> Result<Vec<Scalar>, Error> {
+    let weight = |(position, signer): (usize, &usize)| {
+        let others = signers
+            .iter()
+            .enumerate()
+            .filter(|(other, _)| *other != position);
+        let (numerator, denominator) = others
+            .map(|(_, other)| evaluation_point(*other))
+            .fold((Scalar::ONE, Scalar::ONE), |(n, d), other| {
+                (n * other, d * (other - evaluation_point(*signer)))
+            });
+        Ok(numerator * denominator.inverse().ok_or(Error::Signers)?)
+    };
+    if signers.is_empty() {
+        return Err(Error::Signers);
+    }
+    signers.iter().enumerate().map(weight).collect()
+}
+
 impl BlindSignature {
     /// Interpolates shares, each given with its signer's number, counted from 0. Fewer than the
     /// threshold give a result that does not verify.
     pub fn aggregate(shares: &[(usize, Self)]) -> Result<Self, Error> {
-        let weighted = |(position, (signer, share)): (usize, &(usize, Self))| {
-            let others = shares
-                .iter()
-                .enumerate()
-                .filter(|(other, _)| *other != position);
-            let (numerator, denominator) = others
-                .map(|(_, (other, _))| evaluation_point(*other))
-                .fold((Scalar::ONE, Scalar::ONE), |(n, d), other| {
-                    (n * other, d * (other - evaluation_point(*signer)))
-                });
-            Ok(share.0.into_group() * (numerator * denominator.inverse().ok_or(Error::Signers)?))
-        };
-        if shares.is_empty() {
-            return Err(Error::Signers);
-        }
-        Ok(Self(
-            shares
-                .iter()
-                .enumerate()
-                .map(weighted)
-                .sum::<Result<G1Projective, _>>()?
-                .into_affine(),
-        ))
+        let signers: Vec<_> = shares.iter().map(|(signer, _)| *signer).collect();
+        let weighted = shares.iter().zip(lagrange_weights(&signers)?);
+        let sum: G1Projective = weighted
+            .map(|((_, share), weight)| share.0.into_group() * weight)
+            .sum();
+        Ok(Self(sum.into_affine()))
     }
 
     /// Removes the blinding factor. The result still shows its base until it is re-randomised.

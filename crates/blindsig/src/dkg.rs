@@ -3,13 +3,17 @@
 //! Each party deals a secret of its own, and the key is the sum. The proof keeps the last party
 //! from choosing its part so as to cancel the others'. The caller must carry shares privately, and
 //! see that all parties hold the same commitments. `g1^x` is never published, since it would sign.
+//!
+//! To hand a key on, a threshold of its signers each deal their own share in place of a new secret.
+//! The new shares are then interpolated from what was dealt, and not summed.
 
 use ark_bls12_377::{G1Projective, G2Affine, G2Projective};
 use ark_ec::{AffineRepr, CurveGroup, PrimeGroup};
-use ark_ff::{PrimeField, Zero};
+use ark_ff::{Field, PrimeField, Zero};
 use ark_serialize::{Compress, Validate};
 use sha2::{Digest, Sha512};
 
+use crate::combine::lagrange_weights;
 use crate::encoding::{decode, encode};
 use crate::keys::evaluation_point;
 use crate::{Error, PublicKey, Scalar, SecretKey};
@@ -47,6 +51,17 @@ impl Dealing {
     pub fn new(
         threshold: usize,
         context: &[u8; 32],
+        draw: impl FnMut() -> Scalar,
+    ) -> Result<Self, Error> {
+        Self::of_secret(None, threshold, context, draw)
+    }
+
+    /// Likewise, but it deals `secret` if there is one.
+    #[doc(hidden)]
+    pub fn of_secret(
+        secret: Option<&SecretKey>,
+        threshold: usize,
+        context: &[u8; 32],
         mut draw: impl FnMut() -> Scalar,
     ) -> Result<Self, Error> {
         let mut draw_pair = || SecretKey {
@@ -54,7 +69,10 @@ impl Dealing {
             y: draw(),
         };
         let nonce = draw_pair();
-        let coefficients: Vec<_> = (0..threshold).map(|_| draw_pair()).collect();
+        let mut coefficients: Vec<_> = (0..threshold).map(|_| draw_pair()).collect();
+        if let (Some(constant), Some(secret)) = (coefficients.first_mut(), secret) {
+            constant.clone_from(secret);
+        }
         let secret = coefficients.first().ok_or(Error::Threshold {
             signers: 0,
             threshold,
@@ -93,6 +111,14 @@ struct Points(G2Projective, G2Projective, G1Projective);
 impl Points {
     fn plus(self, key: &PublicKey) -> Self {
         Self(self.0 + key.x, self.1 + key.y, self.2 + key.y_in_g1)
+    }
+
+    fn plus_times(self, key: &PublicKey, weight: Scalar) -> Self {
+        Self(
+            self.0 + key.x * weight,
+            self.1 + key.y * weight,
+            self.2 + key.y_in_g1 * weight,
+        )
     }
 
     fn to_key(self) -> PublicKey {
@@ -169,13 +195,41 @@ impl Commitment {
         share.public_key() == evaluate(&self.coefficients, signer)
     }
 
+    /// The public key of the secret that was dealt.
+    #[doc(hidden)]
+    pub fn dealt_key(&self) -> &PublicKey {
+        &self.coefficients[0]
+    }
+
     /// The committee's key and each signer's, from the commitments of all of them.
     pub fn joint_keys(all: &[Self]) -> Result<(PublicKey, Vec<PublicKey>), Error> {
+        Self::weighted_keys(all, &vec![Scalar::ONE; all.len()], all.len())
+    }
+
+    /// The committee's key and those of its new `signers`, from the commitments of the `dealers`,
+    /// who are given by their numbers among the old signers.
+    #[doc(hidden)]
+    pub fn reshared_keys(
+        all: &[Self],
+        dealers: &[usize],
+        signers: usize,
+    ) -> Result<(PublicKey, Vec<PublicKey>), Error> {
+        Self::weighted_keys(all, &lagrange_weights(dealers)?, signers)
+    }
+
+    fn weighted_keys(
+        all: &[Self],
+        weights: &[Scalar],
+        signers: usize,
+    ) -> Result<(PublicKey, Vec<PublicKey>), Error> {
         let threshold = all.first().ok_or(Error::Signers)?.coefficients.len();
-        let sum = |degree| {
+        let sum = |degree: usize| {
+            let add = |sum: Points, (one, weight): (&Self, &Scalar)| {
+                sum.plus_times(&one.coefficients[degree], *weight)
+            };
             all.iter()
-                .filter_map(|one| one.coefficients.get(degree))
-                .fold(Points::default(), Points::plus)
+                .zip(weights)
+                .fold(Points::default(), add)
                 .to_key()
         };
         if let Some(length) = all
@@ -186,12 +240,25 @@ impl Commitment {
             return Err(Error::CommitmentLength { length, threshold });
         }
         let joint: Vec<_> = (0..threshold).map(sum).collect();
-        let shares: Vec<_> = (0..all.len())
+        let shares: Vec<_> = (0..signers)
             .map(|signer| evaluate(&joint, signer))
             .collect();
         joint[0]
             .check_sharing(&shares, threshold)
             .map(|()| (joint[0], shares))
+    }
+}
+
+impl SecretKey {
+    /// A new signer's share, from what each of the `dealers` has dealt to it.
+    #[doc(hidden)]
+    pub fn reshared(dealt: &[Self], dealers: &[usize]) -> Result<Self, Error> {
+        let weighted = |(share, weight): (&Self, Scalar)| Self {
+            x: share.x * weight,
+            y: share.y * weight,
+        };
+        let terms = dealt.iter().zip(lagrange_weights(dealers)?).map(weighted);
+        Ok(Self::sum(&terms.collect::<Vec<_>>()))
     }
 }
 

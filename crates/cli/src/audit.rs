@@ -52,8 +52,8 @@ fn describe_entry(entry: &DisclosedEntry, asset: &str) -> String {
 
 fn describe(report: &AuditReport, asset: &str) -> String {
     let heading = format!(
-        "Valid. For generation {} of the account\n{}\nup to checkpoint {}:",
-        report.generation, report.address, report.checkpoint
+        "Valid. For generation {} of the account\n{}\nup to checkpoint {}, which the committee of era {} certified:",
+        report.generation, report.address, report.checkpoint, report.era
     );
     let entries = report
         .entries

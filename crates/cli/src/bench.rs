@@ -77,6 +77,12 @@ enum Command {
     /// A wallet's payment while another address offers the validator ten times its capacity.
     #[cfg(target_os = "linux")]
     Fairness,
+    /// How long a wallet's payments pause while four validators hand over to four others.
+    Handover {
+        /// How many transfers the logs hold.
+        #[arg(long, default_value_t = 2048, value_parser = value_parser!(u32).range(1..=10_000_000))]
+        transfers: u32,
+    },
     /// Latency against throughput of real validator processes, in an open loop.
     Load {
         /// The size of the committee.
@@ -125,6 +131,9 @@ impl Arguments {
             } => {
                 blueprint.relation = relation;
                 figures(bench::prove(&blueprint, wide, runs.into(), &settings)?)
+            }
+            Command::Handover { transfers } => {
+                figures(bench::handover(&blueprint, transfers as usize, &settings).await?)
             }
             Command::Verify => figures(bench::verify(&blueprint, &settings)?),
             #[cfg(target_os = "linux")]

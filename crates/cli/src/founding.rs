@@ -109,7 +109,7 @@ impl KeygenCommand {
             .display()
             .to_string();
         let text = format!(
-            "Send {card} to whoever drafts the roster. All else in {} is secret: back it up.",
+            "Send {card} to whoever drafts the roster or the plan. All else in {} is secret: back it up.",
             dir.display()
         );
         Ok(Output::new(json!({"card": card}), text))
@@ -145,6 +145,13 @@ pub(crate) enum RosterCommand {
         /// The fingerprint, as compared with every other party by other means than the exchange.
         fingerprint: String,
     },
+}
+
+pub(crate) fn read_cards(paths: &[PathBuf]) -> Result<Vec<Card>> {
+    let read = |path: &PathBuf| {
+        Card::from_text(&read_text(path)?).map_err(|error| error.at(path.display()))
+    };
+    paths.iter().map(read).collect()
 }
 
 fn show(roster: &Roster) -> Output {
@@ -188,21 +195,13 @@ impl RosterCommand {
                 asset,
                 decimals,
                 list_depth,
-            } => {
-                let read = |path: &PathBuf| {
-                    Card::from_text(&read_text(path)?).map_err(|error| {
-                        error.kind().because(format!("{}: {error}", path.display()))
-                    })
-                };
-                let cards = cards.iter().map(read).collect::<Result<_>>()?;
-                Ok(show(&Roster::draft(
-                    &public.exchange,
-                    cards,
-                    &asset,
-                    decimals,
-                    list_depth,
-                )?))
-            }
+            } => Ok(show(&Roster::draft(
+                &public.exchange,
+                read_cards(&cards)?,
+                &asset,
+                decimals,
+                list_depth,
+            )?)),
             Self::Show(public) => Ok(show(public.open(settings)?.roster())),
             Self::Accept { party, fingerprint } => {
                 let exchange = party.public.open(settings)?;

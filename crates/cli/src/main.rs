@@ -5,8 +5,10 @@ mod audit;
 mod bench;
 mod ceremony;
 mod ceremony_report;
+mod committee;
 mod contract;
 mod founding;
+mod handover_report;
 mod input;
 mod issuer;
 mod network;
@@ -53,7 +55,7 @@ enum Command {
     /// Found, run and inspect a network.
     #[command(subcommand)]
     Network(network::Command),
-    /// Make one party's keys for founding a network with no dealer, and its public card.
+    /// Make one party's keys and its public card, to found a network or to join its committee.
     #[command(subcommand)]
     Keygen(founding::KeygenCommand),
     /// Agree on who founds a network.
@@ -65,6 +67,9 @@ enum Command {
     /// Make the circuits' keys jointly. One honest contributor is enough.
     #[command(subcommand)]
     Ceremony(ceremony::Command),
+    /// Replace, add or remove validators, or refresh their shares.
+    #[command(subcommand)]
+    Committee(committee::Command),
     /// Pay, be paid, and keep the books. The passphrase comes from a prompt or PAXPAY_PASSPHRASE.
     Wallet(wallet::Arguments),
     /// Mint money, and pay out redemptions.
@@ -90,6 +95,7 @@ async fn run(cli: Cli) -> Result<Output> {
         Command::Roster(command) => command.run(settings),
         Command::Dkg(command) => command.run(settings),
         Command::Ceremony(command) => command.run(settings).await,
+        Command::Committee(command) => command.run(settings).await,
         Command::Wallet(arguments) => arguments.run(settings, cli.json).await,
         Command::Issuer(arguments) => arguments.run(settings).await,
         Command::Regulator(arguments) => arguments.run(settings).await,

@@ -6,10 +6,11 @@ use std::time::Duration;
 use clap::Subcommand;
 use paxpay_founding::{Blueprint, Origin};
 use paxpay_localnet::{Cluster, dev_keys};
-use paxpay_sdk::{ErrorKind, MemberHealth, Network, Result, Settings};
+use paxpay_sdk::{ErrorKind, HandoverPhase, MemberHealth, Network, Result, Settings};
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::handover_report::describe_handover;
 use crate::output::{Output, lines, tell};
 
 #[derive(Subcommand)]
@@ -186,6 +187,13 @@ fn describe(member: &MemberHealth) -> String {
         }
         (problem, ..) => problem.clone().unwrap_or_default(),
     };
+    let state = match &member.handover {
+        Some(handover) if handover.phase == HandoverPhase::Following => describe_handover(handover),
+        Some(handover) if handover.phase == HandoverPhase::Open => {
+            format!("{state}; {}", describe_handover(handover))
+        }
+        _ => state,
+    };
     format!(
         "validator {:<3} {}  {state}",
         member.validator, member.endpoint
@@ -208,9 +216,10 @@ async fn status(network: &Network) -> Output {
         },
     );
     let heading = format!(
-        "Network {}, version {} ({}, {mode}, {keys})",
+        "Network {}, version {}, era {} ({}, {mode}, {keys})",
         health.network,
         network.version(),
+        health.era,
         network.asset()
     );
     let verdict = health.healthy.then(|| {

@@ -205,7 +205,7 @@ fn describe(proposal: &Proposal, network: &Network) -> Output {
 }
 
 /// Keeps the file readable by whoever could read it, such as a validator's user.
-fn rewrite(path: &Path, network: &Network, notes: Vec<String>) -> Result<Output> {
+pub(crate) fn rewrite(path: &Path, network: &Network, notes: Vec<String>) -> Result<Output> {
     let permissions = path.metadata()?.permissions();
     write_private(path, network.file().text())?;
     std::fs::set_permissions(path, permissions)?;

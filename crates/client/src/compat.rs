@@ -14,7 +14,8 @@ use crate::{Network, Result, Settings};
 
 /// Reaches validators by other means than gRPC, as an in-process network does.
 pub trait Transport: Send + Sync {
-    /// The validator at this place in the committee, counted from 0.
+    /// The validator with this number, counted from 0 through all the committees that the network has
+    /// had.
     fn connect(&self, validator: usize) -> Result<Arc<dyn ValidatorApi>>;
 }
 

@@ -14,7 +14,7 @@ mod settings;
 mod text;
 
 pub use amount::Amount;
-pub use committee::{Fault, Health, MemberHealth};
+pub use committee::{Fault, FormerLog, HandoverPhase, HandoverProgress, Health, MemberHealth};
 pub use compat::{Prover, Transport};
 pub use error::{Error, ErrorKind, Result};
 pub use files::{WAITING, write_private};

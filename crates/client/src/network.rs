@@ -7,13 +7,13 @@ use paxpay_protocol::Id;
 use paxpay_protocol::live::{Address, CheckedNetwork, NetworkTag, Payee, ProofBytes, Witness};
 
 use crate::ErrorKind;
-use crate::committee::{Committee, Fault, Health};
+use crate::committee::{Committee, Fault, HandoverProgress, Health};
 use crate::currency::Currency;
 use crate::error::{Result, require};
 use crate::files::folder_of;
 use crate::proofs::{LocalProver, Verifiers, expect_no_leak};
 use crate::settings::Settings;
-use crate::text::read_text;
+use crate::text::{read_armored, read_text};
 
 struct Parts {
     committee: Committee,
@@ -105,6 +105,18 @@ impl Network {
     /// on to it. Returns those that did not take it; they get it from their peers.
     pub async fn publish_update(&self, text: &str) -> Result<Vec<Fault>> {
         self.committee().publish_update(text).await
+    }
+
+    /// Has the validator whose key file this is read the former committee's logs no more, and returns its
+    /// number and how far it came. Without `force` it refuses while a further log could settle a request.
+    pub async fn close_handover(
+        &self,
+        key_file: impl AsRef<Path>,
+        force: bool,
+    ) -> Result<(usize, HandoverProgress)> {
+        let key = read_armored(key_file.as_ref(), self.id())?;
+        let (seat, progress) = self.committee().close_handover(&key, force).await?;
+        Ok((usize::from(seat) + 1, progress))
     }
 
     /// Asks every validator once, and waits up to a quarter of the timeout.

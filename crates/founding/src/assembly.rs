@@ -1,7 +1,7 @@
 //! The end of a joint founding: every party works out the network file for itself, every validator
 //! signs it, and each party writes its own key file.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use paxpay_protocol::Id;
 use paxpay_protocol::armor::Armored;
@@ -11,12 +11,13 @@ use paxpay_protocol::live::{
 
 use serde::Serialize;
 
-use crate::ceremony::{Transcript, read_pinned};
-use crate::validator_folder::{write_key, write_validator_folder};
+use crate::ceremony::Transcript;
+use crate::installing::{install_proving_keys, install_validator};
+use crate::validator_folder::write_key;
 use crate::{CeremonyReport, Founder, Role};
 use paxpay_client::internal::read_armored;
 use paxpay_client::internal::require;
-use paxpay_client::internal::{file_error, sync_folder, write_public};
+use paxpay_client::internal::write_public;
 use paxpay_client::{ErrorKind, Result, read_text, write_private};
 
 /// How far the network file is.
@@ -65,7 +66,7 @@ impl Founder {
         self.exchange
             .folder
             .join("network")
-            .join(format!("{}.toml", self.exchange.name(validator)))
+            .join(format!("{}.toml", self.exchange.board.name(validator)))
     }
 
     /// Two signed networks of one committee would split it, each with too few validators.
@@ -101,37 +102,40 @@ impl Founder {
         }
 
         let share = (self.card().role == Role::Validator)
-            .then(|| self.share(&transcript.committee.deals))
+            .then(|| self.party.share(&transcript.committee.deals))
             .transpose()?;
         let validator_key =
             share.map(|share| ValidatorKey::new(&share, self.key.authority.clone()));
         if let Some(key) = &validator_key {
             self.commit_to(&id)?;
             file.sign(key);
-            write_public(&self.signed_copy(self.place), file.to_text()?)?;
+            write_public(&self.signed_copy(self.party.place), file.to_text()?)?;
         }
-        let missing = self.exchange.for_each_validator(|validator| {
-            let path = self.signed_copy(validator);
-            if !path.exists() {
-                return Ok(Some(self.exchange.name(validator).to_owned()));
-            }
-            let copy = NetworkFile::parse(&read_text(&path)?)?;
-            let key = |file: &NetworkFile| {
-                file.genesis
-                    .validators
-                    .get(validator)
-                    .map(|member| member.receipt_key)
-            };
-            require(
-                key(&copy) == key(&file) && copy.signers().contains(&validator),
-                format!("{} does not bear its signature", path.display()),
-            )?;
-            require(
-                file.merge(&copy).is_ok(),
-                "it has signed another network file; did it see another ceremony?",
-            )?;
-            Ok(None)
-        })?;
+        let missing =
+            self.exchange
+                .board
+                .for_each(&self.exchange.board.validators(), |validator| {
+                    let path = self.signed_copy(validator);
+                    if !path.exists() {
+                        return Ok(Some(self.exchange.board.name(validator).to_owned()));
+                    }
+                    let copy = NetworkFile::parse(&read_text(&path)?)?;
+                    let key = |file: &NetworkFile| {
+                        file.genesis
+                            .validators
+                            .get(validator)
+                            .map(|member| member.receipt_key)
+                    };
+                    require(
+                        key(&copy) == key(&file) && copy.signers().contains(&validator),
+                        format!("{} does not bear its signature", path.display()),
+                    )?;
+                    require(
+                        file.merge(&copy).is_ok(),
+                        "it has signed another network file; did it see another ceremony?",
+                    )?;
+                    Ok(None)
+                })?;
         let waiting_for: Vec<_> = missing.into_iter().flatten().collect();
         let files = if waiting_for.is_empty() {
             self.install(&CheckedNetwork::new(file)?, validator_key, installed)?
@@ -152,17 +156,12 @@ impl Founder {
         validator_key: Option<ValidatorKey>,
         file: PathBuf,
     ) -> Result<Vec<PathBuf>> {
-        for keys in &network.config().circuits {
-            let bytes = read_pinned(
-                &self.exchange.key_file(keys),
-                &keys.proving_key_hash,
-                keys.proving_key_bytes,
-            )?;
-            write_public(&self.home.join("keys").join(keys.file_name()), bytes)?;
-        }
+        install_proving_keys(&self.home, network, |keys| self.exchange.key_file(keys))?;
         let (id, keyring) = (network.id(), self.key.authority.clone().into());
         let own = match (validator_key, self.card().role) {
-            (Some(key), _) => self.install_validator(network, &key),
+            (Some(key), _) => {
+                install_validator(&self.home, network, &key, self.key.tls_pem.as_ref())
+            }
             (_, Role::Issuer) => keep_key(self.home.join("issuer.key"), &IssuerKey(keyring), id),
             _ => keep_key(self.home.join("regulator.key"), &RegulatorKey(keyring), id),
         }?;
@@ -170,29 +169,5 @@ impl Founder {
             write_public(&file, network.text())?;
         }
         Ok(vec![file, own])
-    }
-
-    /// The folder appears whole, and only once: it holds the leave to start with an empty store.
-    fn install_validator(&self, network: &CheckedNetwork, key: &ValidatorKey) -> Result<PathBuf> {
-        let folder = self.home.join(format!("validator-{}", self.place + 1));
-        if folder.exists() {
-            read_armored::<ValidatorKey>(&folder.join("validator.key"), network.id())?;
-        } else {
-            let (draft, endpoint) = (
-                folder.with_extension("part"),
-                &network.config().endpoints[self.place],
-            );
-            write_validator_folder(
-                &draft,
-                network.id(),
-                key,
-                endpoint,
-                self.key.tls_pem.as_ref(),
-            )?;
-            let reveal =
-                |home: &Path| std::fs::rename(&draft, &folder).and_then(|()| sync_folder(home));
-            reveal(&self.home).map_err(file_error(&folder))?;
-        }
-        Ok(folder.join("validator.toml"))
     }
 }

@@ -1,6 +1,7 @@
 //! One party's keys for a joint founding: the secret file that it keeps, and the card that it
 //! sends.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -13,7 +14,9 @@ use serde::{Deserialize, Serialize};
 use zeroize::{Zeroize, ZeroizeOnDrop};
 
 use crate::blueprint::setup_failed;
+use crate::board::Board;
 use crate::expect_no_network;
+use crate::rounds::Party;
 use crate::validator_folder::write_key;
 use paxpay_client::internal::read_armored;
 use paxpay_client::internal::{create_private_folder, write_public};
@@ -92,6 +95,17 @@ impl FounderKey {
         read_armored(&home.join(KEY_FILE), &NO_NETWORK)
     }
 
+    /// Its holder, at this place among the board's parties.
+    pub(crate) fn party(&self, board: &Board, place: usize) -> Party {
+        Party {
+            board: board.clone(),
+            place,
+            signer: Signer::from_secret(&self.authority),
+            secret: self.dealing.clone(),
+            former_share: None,
+        }
+    }
+
     fn random(name: &str, role: Role, endpoint: Option<&str>, tls: bool) -> Result<Self> {
         let [authority, dealing] = [(); 2].map(|()| Secret::random(&mut rand::rngs::OsRng));
         endpoint.map(check_endpoint).transpose()?;
@@ -167,6 +181,36 @@ impl Card {
     pub fn from_text(text: &str) -> Result<Self> {
         let CardFile { party, .. } = parse_versioned(text, "card")?;
         party.check().map(|()| party)
+    }
+
+    /// Its name and its signing key.
+    pub(crate) fn signatory(&self) -> (String, Bytes<32>) {
+        (self.name.clone(), self.signing_key)
+    }
+
+    /// Checks each card, and that no two share a name, a key or an endpoint.
+    pub(crate) fn check_all(cards: &[Self]) -> Result<()> {
+        let (mut names, mut keys, mut endpoints) =
+            (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        for card in cards {
+            card.check()?;
+            let distinct = names.insert(&card.name)
+                && [card.signing_key, card.note_key]
+                    .into_iter()
+                    .all(|key| keys.insert(key))
+                && card
+                    .endpoint
+                    .iter()
+                    .all(|endpoint| endpoints.insert(endpoint));
+            require(
+                distinct,
+                format!(
+                    "{} shares its name, a key or its endpoint with another party",
+                    card.name
+                ),
+            )?;
+        }
+        Ok(())
     }
 
     pub(crate) fn check(&self) -> Result<()> {

@@ -1,4 +1,4 @@
-//! The messages of the key generation, and all that anyone can check of them.
+//! The messages of a key generation or a resharing, and all that anyone can check of them.
 //!
 //! There are no complaints and no exclusions: one fault ends the attempt, and names its author.
 
@@ -7,8 +7,7 @@ use paxpay_blindsig::{Base, BlindSignature, BlindedMessage, Commitment, PublicKe
 use paxpay_protocol::live::Purpose;
 use paxpay_protocol::{Bytes, Id, Secret, digest, encode};
 
-use crate::Exchange;
-use crate::exchange::{Message, Signed};
+use crate::board::{Board, FormerKey, Message, Signed};
 use paxpay_client::internal::{invalid, require};
 use paxpay_client::{Error, Result};
 
@@ -54,7 +53,7 @@ pub(crate) struct Trial {
     blinding: Scalar,
 }
 
-/// One well-formed deal by each validator.
+/// One well-formed deal by each dealer.
 pub(crate) struct Deals {
     pub(crate) signed: Vec<Signed<Deal>>,
     pub(crate) commitments: Vec<Commitment>,
@@ -63,7 +62,7 @@ pub(crate) struct Deals {
 /// What follows from deals that all validators have confirmed.
 pub(crate) struct Committee {
     pub(crate) deals: Deals,
-    /// The hash of the roster and all deals.
+    /// The hash of the roster or the plan, and of all deals.
     pub(crate) transcript: Id,
     pub(crate) key: PublicKey,
     pub(crate) share_keys: Vec<PublicKey>,
@@ -91,27 +90,32 @@ impl Committee {
     }
 }
 
-impl Exchange {
-    /// Binds a proof of possession, and an encrypted share, to this roster and one dealer.
+impl Board {
+    /// Binds a proof of possession, and an encrypted share, to this board and one dealer.
     pub(crate) fn dealer_context(&self, dealer: usize) -> Id {
-        digest("dealer", &(self.roster.id, dealer))
+        digest("dealer", &(self.id, dealer))
     }
 
     /// Checks the first round.
     pub(crate) fn deals(&self) -> Result<Deals> {
-        let deals = self.read_round::<Deal>()?;
-        let commitments = self.for_each_validator(|dealer| {
-            let Deal { commitment, shares } = &deals[dealer].body;
+        let read = |position: usize| self.read_from::<Deal>(self.dealers[position]);
+        let deals = self.for_each(&self.dealers, read)?;
+        let commitments = self.for_each(&self.dealers, |position| {
+            let Deal { commitment, shares } = &deals[position].body;
             require(
-                shares.len() == deals.len(),
+                shares.len() == self.note_keys.len(),
                 "its deal does not hold one share for each validator",
             )?;
-            Commitment::from_bytes(
-                commitment,
-                self.roster.quorum(),
-                &self.dealer_context(dealer).0,
-            )
-            .map_err(refused)
+            let context = self.dealer_context(self.dealers[position]);
+            let commitment = Commitment::from_bytes(commitment, self.threshold(), &context.0)
+                .map_err(refused)?;
+            let is_due =
+                |former: &FormerKey| former.share_keys[position] == *commitment.dealt_key();
+            require(
+                self.former.as_ref().is_none_or(is_due),
+                "it has dealt another secret than its share of the committee's key",
+            )?;
+            Ok(commitment)
         })?;
         Ok(Deals {
             signed: deals,
@@ -128,7 +132,7 @@ impl Exchange {
         let (witness, seen) = (self.name(confirmation.author), &confirmation.body.deals);
         require(
             seen.len() == deals.len(),
-            format!("{witness}: it does not confirm one deal by each validator"),
+            format!("{witness}: it does not confirm one deal by each dealer"),
         )?;
         let differing = seen
             .iter()
@@ -155,11 +159,21 @@ impl Exchange {
             .iter()
             .filter_map(|one| self.check_confirmation(one, &deals.signed).err());
         Error::all(problems.collect())?;
-        let (key, share_keys) = Commitment::joint_keys(&deals.commitments).map_err(refused)?;
+        let keys = match &self.former {
+            None => Commitment::joint_keys(&deals.commitments),
+            Some(former) => {
+                Commitment::reshared_keys(&deals.commitments, &former.places, self.note_keys.len())
+            }
+        };
+        let (key, share_keys) = keys.map_err(refused)?;
+        require(
+            self.former.as_ref().is_none_or(|former| former.key == key),
+            "the dealers' share keys do not interpolate to the committee's key",
+        )?;
         let ids: Vec<_> = deals.signed.iter().map(Signed::id).collect();
         Ok(Committee {
             deals,
-            transcript: digest("key generation", &(self.roster.id, ids)),
+            transcript: digest("key generation", &(self.id, ids)),
             key,
             share_keys,
         })
@@ -177,7 +191,7 @@ impl Exchange {
             message,
             blinding,
         } = committee.trial();
-        let shares = self.for_each_validator(|signer| {
+        let shares = self.for_each(&self.validators(), |signer| {
             let share = BlindSignature::from_bytes(&answers[signer].body.0).map_err(refused)?;
             let good = committee.share_keys[signer].verify_blind(&base, &blinded, &share);
             require(
@@ -201,7 +215,7 @@ impl Exchange {
                 )
             })
         };
-        let quorum = self.roster.quorum();
+        let quorum = self.threshold();
         require(
             (0..shares.len()).all(|first| can_sign(first, quorum)),
             "a quorum's test signature is not valid",
@@ -211,11 +225,5 @@ impl Exchange {
             "fewer validators than a quorum can sign",
         )
         .map(|()| committee)
-    }
-
-    /// Checks the whole key generation, in which as many quorums as there are validators sign a
-    /// test message. It gives the hash of the transcript, and needs no secret.
-    pub fn verify_key_generation(&self) -> Result<Id> {
-        Ok(self.committee()?.transcript)
     }
 }

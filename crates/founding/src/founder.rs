@@ -2,21 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::Signer;
-
 use crate::card::FounderKey;
-use crate::exchange::{Message, Signed};
-use crate::{Card, Exchange, Roster, expect_no_network};
-use paxpay_client::internal::invalid;
+use crate::rounds::Party;
+use crate::{Card, Exchange, Role, Roster, expect_no_network};
+use paxpay_client::internal::{invalid, require};
 use paxpay_client::{ErrorKind, Result};
 
 /// One party to a joint founding.
 pub struct Founder {
     pub(crate) home: PathBuf,
     pub(crate) key: FounderKey,
-    /// Its place in the roster.
-    pub(crate) place: usize,
+    pub(crate) party: Party,
     pub(crate) exchange: Exchange,
 }
 
@@ -36,8 +32,8 @@ impl Founder {
         })?;
         Ok(Self {
             home: home.into(),
+            party: key.party(&exchange.board, place),
             key,
-            place,
             exchange,
         })
     }
@@ -45,15 +41,7 @@ impl Founder {
     /// Accepts the exchange's roster for the party whose private folder is `home`. `fingerprint` is
     /// the one that all parties have compared.
     pub fn accept(home: &Path, exchange: Exchange, fingerprint: &str) -> Result<Self> {
-        let digits = |text: &str| {
-            text.replace(|c: char| c == '-' || c.is_whitespace(), "")
-                .to_ascii_lowercase()
-        };
-        let found = exchange.roster.fingerprint();
-        if digits(fingerprint) != digits(&found) {
-            return Err(ErrorKind::WrongNetwork
-                .because(format!("this roster has another fingerprint, {found}")));
-        }
+        exchange.board.expect_fingerprint(fingerprint)?;
         let founder = Self::new(home, exchange)?;
         if Roster::read(home).ok().as_ref() != Some(&founder.exchange.roster) {
             expect_no_network(home)?;
@@ -82,16 +70,30 @@ impl Founder {
         &self.key.card
     }
 
-    pub(crate) fn sign<T: Message>(&self, body: T) -> Signed<T> {
-        let unsigned = Signed {
-            author: self.place,
-            body,
-            signature: Bytes([0; 64]),
-        };
-        let signer = Signer::from_secret(&self.key.authority);
-        Signed {
-            signature: signer.sign_for(T::PURPOSE, &self.exchange.roster.id, &unsigned.id()),
-            ..unsigned
-        }
+    fn validator(&self) -> Result<&Party> {
+        require(
+            self.card().role == Role::Validator,
+            "only validators take part in the key generation",
+        )?;
+        Ok(&self.party)
+    }
+
+    /// The first round: deals a share of its own secret to each validator. Like the other rounds,
+    /// it gives the file that all parties must get.
+    pub fn deal(&self) -> Result<PathBuf> {
+        self.validator()?.deal()
+    }
+
+    /// The second round: checks every deal and its own shares, and confirms them. It never confirms
+    /// other deals under the same roster.
+    pub fn confirm(&self) -> Result<PathBuf> {
+        self.validator()?.confirm(&self.home)
+    }
+
+    /// The third round: once all have confirmed the same deals, signs a test message with its
+    /// share.
+    pub fn test_sign(&self) -> Result<PathBuf> {
+        self.validator()?
+            .test_sign(&self.exchange.board.confirmed_committee()?)
     }
 }

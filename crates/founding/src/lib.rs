@@ -5,15 +5,20 @@
 //! [`Founder`]: three rounds make the committee's key, a ceremony makes the circuits' keys, and all
 //! validators sign the network file. Every step blocks, works offline, and may be run again.
 //! `docs/founding.md` has the steps.
+//!
+//! A [`CommitteeChange`] hands the committee's key on in the same manner.
 
 mod assembly;
 mod blueprint;
+mod board;
 mod card;
 mod ceremony;
+mod change;
 mod committee;
 mod dealer;
 mod exchange;
 mod founder;
+mod installing;
 mod roster;
 mod rounds;
 #[cfg(test)]
@@ -24,6 +29,7 @@ pub use assembly::Assembly;
 pub use blueprint::Blueprint;
 pub use card::{Card, Role};
 pub use ceremony::{CeremonyReport, Contribution, Phase};
+pub use change::CommitteeChange;
 pub use dealer::{Founded, expect_no_network};
 pub use exchange::Exchange;
 pub use founder::Founder;

@@ -1,22 +1,20 @@
 //! Who founds a network, and on what terms. Every later message is bound to the roster's hash.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use borsh::BorshSerialize;
-use paxpay_protocol::live::{check_parameters, parse_versioned, quorum_of};
+use paxpay_protocol::live::{check_parameters, parse_versioned};
 use paxpay_protocol::{Bytes, Id, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::blueprint::setup_failed;
+use crate::board::fingerprint_of;
 use crate::{Blueprint, Card, Role};
 use paxpay_client::internal::require;
 use paxpay_client::internal::write_public;
 use paxpay_client::{ErrorKind, Result, read_text};
 
 const FILE: &str = "roster.toml";
-/// Whoever drafts the roster would need 2^80 tries to find two with one fingerprint.
-const FINGERPRINT_BYTES: usize = 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
 #[serde(deny_unknown_fields)]
@@ -94,26 +92,7 @@ impl Roster {
             file.parties.is_sorted_by_key(|card| card.role),
             "a roster lists validators, issuer and regulator in that order",
         )?;
-        let (mut names, mut keys, mut endpoints) =
-            (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-        for card in &file.parties {
-            card.check()?;
-            let distinct = names.insert(&card.name)
-                && [card.signing_key, card.note_key]
-                    .into_iter()
-                    .all(|key| keys.insert(key))
-                && card
-                    .endpoint
-                    .iter()
-                    .all(|endpoint| endpoints.insert(endpoint));
-            require(
-                distinct,
-                format!(
-                    "{} shares its name, a key or its endpoint with another party",
-                    card.name
-                ),
-            )?;
-        }
+        Card::check_all(&file.parties)?;
         Ok(Self {
             id: digest("roster", &file),
             file,
@@ -139,12 +118,7 @@ impl Roster {
 
     /// What the parties compare by other means than the exchange, such as a call.
     pub fn fingerprint(&self) -> String {
-        let pairs = self.id.0[..FINGERPRINT_BYTES].as_chunks::<2>().0;
-        pairs
-            .iter()
-            .map(|pair| Bytes(*pair).to_string())
-            .collect::<Vec<_>>()
-            .join("-")
+        fingerprint_of(&self.id)
     }
 
     /// The validators in their order, the issuer, and any regulator.
@@ -164,10 +138,6 @@ impl Roster {
 
     pub(crate) fn regulator(&self) -> Option<&Card> {
         self.parties().get(self.validators().len() + 1)
-    }
-
-    pub(crate) fn quorum(&self) -> usize {
-        quorum_of(self.validators().len())
     }
 
     /// Its terms.

@@ -53,6 +53,7 @@ pub fn configure(config: &Path, key: &str, value: impl std::fmt::Display) -> Res
 pub struct Cluster {
     folder: PathBuf,
     network: Network,
+    first_seat: usize,
     processes: Vec<Option<Child>>,
     log_levels: Option<&'static str>,
 }
@@ -71,6 +72,7 @@ impl Cluster {
         let size = network.file().size();
         let mut cluster = Self {
             folder: folder.to_owned(),
+            first_seat: network.file().era().seats().start.into(),
             network,
             processes: (0..size).map(|_| None).collect(),
             log_levels,
@@ -86,7 +88,8 @@ impl Cluster {
 
     /// The folder of one validator.
     pub fn home(&self, validator: usize) -> PathBuf {
-        self.folder.join(format!("validator-{}", validator + 1))
+        self.folder
+            .join(format!("validator-{}", self.first_seat + validator + 1))
     }
 
     fn spawn(&mut self, validator: usize) -> Result<()> {
@@ -146,7 +149,9 @@ impl Cluster {
                 .validators
                 .iter()
                 .zip(&self.processes)
-                .all(|(member, process)| member.version.is_some() || process.is_none())
+                .all(|(member, process)| {
+                    member.version.is_some() || member.handover.is_some() || process.is_none()
+                })
             {
                 return Ok(());
             }

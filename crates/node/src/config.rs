@@ -3,19 +3,22 @@
 use std::net::SocketAddr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{CheckedNetwork, ValidatorKey};
 use paxpay_rpc::TlsKey;
 use paxpay_server::TrustedProxies;
+use paxpay_validator::Archive;
 use serde::{Deserialize, Deserializer};
 use zeroize::Zeroizing;
 
-use crate::Result;
 use crate::files::read;
 use crate::stores::Location;
+use crate::{Result, archive};
 
 const FORMAT: i64 = 1;
+const DEFAULT_KEPT_ENTRIES: u64 = 100_000;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -34,6 +37,8 @@ pub(crate) struct Config {
     key: PathBuf,
     store: String,
     postgres_ca: Option<PathBuf>,
+    archive: Option<String>,
+    keep_entries: Option<u64>,
     pub(crate) proving_keys: Option<PathBuf>,
     pub(crate) listen: SocketAddr,
     pub(crate) advertise: Option<String>,
@@ -120,6 +125,9 @@ impl Config {
                 return Err(format!("`{name}` must be 1 to {most}"));
             }
         }
+        if config.keep_entries.is_some() && config.archive.is_none() {
+            return Err("`keep_entries` needs an `archive` for the other entries".into());
+        }
         let optional = [
             &mut config.proving_keys,
             &mut config.tls,
@@ -138,8 +146,15 @@ impl Config {
     }
 
     pub(crate) fn network_and_key(&self) -> Result<(CheckedNetwork, ValidatorKey)> {
-        let network = CheckedNetwork::parse(&read(&self.network)?)
+        let mut network = CheckedNetwork::parse(&read(&self.network)?)
             .map_err(|cause| format!("{}: {cause}", self.network.display()))?;
+        let kept = self.successor_file();
+        if kept.exists() {
+            let later = network.successor(&read(&kept)?);
+            network = later
+                .map_err(|cause| format!("{}: {cause}", kept.display()))?
+                .unwrap_or(network);
+        }
         if network.genesis().insecure && !self.listen.ip().is_loopback() {
             return Err(
                 "this network's keys are public test keys, so it is served on loopback only".into(),
@@ -180,6 +195,21 @@ impl Config {
         } else {
             Location::Rocks(self.folder.join(&self.store))
         }
+    }
+
+    pub(crate) fn archive(&self) -> Result<Option<Arc<dyn Archive>>> {
+        let open = |place: &String| archive::open(place, &self.folder);
+        self.archive.as_ref().map(open).transpose()
+    }
+
+    pub(crate) fn kept_entries(&self) -> u64 {
+        self.keep_entries.unwrap_or(DEFAULT_KEPT_ENTRIES)
+    }
+
+    /// The network file that ended this validator's time. It is kept outside the store, so that no
+    /// recovery lets the validator sign after its seal.
+    pub(crate) fn successor_file(&self) -> PathBuf {
+        self.folder.join("successor.toml")
     }
 
     /// Whoever founds the network leaves this file, as leave to create the store once.

@@ -1,5 +1,6 @@
 //! `paxpay-validator`: one member of a PaxPay committee.
 
+mod archive;
 mod backup;
 mod config;
 mod failure;
@@ -66,6 +67,8 @@ enum Command {
         #[arg(long, value_name = "FILE")]
         to: PathBuf,
     },
+    /// Read every segment of the archive, and name those that are missing or damaged.
+    CheckArchive(Home),
     /// Make a TLS key, unless the file exists, and print its pin for `paxpay network update`.
     TlsKey {
         /// The PEM file, with the certificate and the private key.
@@ -111,20 +114,39 @@ impl Command {
                 initialise(&home.load()?).map(|()| "The store is initialised.".into())?
             }
             Self::Backup { home, out } => {
-                let records = backup::write(&home.load()?.store(), &out)?;
-                format!("Wrote {records} records to {}.", out.display())
+                let (records, segments) = backup::write(&home.load()?.store(), &out)?;
+                let archived = match segments {
+                    0 => String::new(),
+                    _ => format!(
+                        "\nIt refers to {segments} segments in the archive, which it does not contain."
+                    ),
+                };
+                format!("Wrote {records} records to {}.{archived}", out.display())
             }
             Self::Restore { home, file } => {
-                backup::restore(&home.load()?.store(), &file)?;
+                let config = home.load()?;
+                let (archive, store) =
+                    (config.archive()?, backup::restore(&config.store(), &file)?);
+                archive::check_latest(&*store, archive).map_err(|cause| {
+                    format!("the store is restored, but {cause}. Mend that, and run `paxpay-validator recover`")
+                })?;
                 "Restored. Now run `paxpay-validator recover`.".into()
+            }
+            Self::CheckArchive(home) => {
+                let config = home.load()?;
+                let count = archive::check_all(
+                    &*config.store().open(Access::Snapshot)?,
+                    config.archive()?,
+                )?;
+                format!("All {count} segments are whole.")
             }
             Self::Recover(home) => recover::run(&home.load()?)?,
             Self::Migrate { home, to } => {
                 let from = home.load()?.store().open(Access::Existing)?;
-                paxpay_validator::migrate(
-                    &*from,
-                    &*Config::load(&to)?.store().open(Access::OrCreate)?,
-                )?;
+                let target = Config::load(&to)?;
+                archive::check_latest(&*from, target.archive()?)
+                    .map_err(|cause| format!("{}: {cause}. Nothing was migrated", to.display()))?;
+                paxpay_validator::migrate(&*from, &*target.store().open(Access::OrCreate)?)?;
                 format!(
                     "Migrated. Run the validator with {}; the old store never signs again.",
                     to.display()

@@ -2,22 +2,27 @@
 
 use std::sync::Arc;
 
-use paxpay_validator::Recovery;
+use paxpay_validator::{OpenError, Recovery};
 
-use crate::Result;
 use crate::config::Config;
 use crate::serve::peers_of;
+use crate::{Result, archive};
 
 pub(crate) fn run(config: &Config) -> Result<String> {
     let (network, key) = config.network_and_key()?;
-    let (store, damaged) = config.store().open_to_recover(network.size() > 1)?;
+    let era = network
+        .seat_of(&key)?
+        .and_then(|seat| network.era_of(seat))
+        .ok_or(OpenError::NotAMember)?;
+    let (store, damaged) = config.store().open_to_recover(era.size() > 1)?;
+    archive::expect_named(&*store, config.archive()?.as_ref())?;
     if let Some(folder) = damaged {
         tracing::warn!(
             folder = %folder.display(),
             "the store was damaged, so its files were moved aside"
         );
     }
-    let needed = network.quorum() - 1;
+    let needed = era.quorum() - 1;
     let recovery = Arc::new(Recovery::begin(
         Arc::new(network),
         &key,
@@ -27,11 +32,7 @@ pub(crate) fn run(config: &Config) -> Result<String> {
     let validator = recovery.validator();
     let read = async {
         Ok::<_, paxpay_protocol::Error>(
-            paxpay_server::live::recover(
-                &recovery,
-                &peers_of(validator.network(), validator.index())?,
-            )
-            .await,
+            paxpay_server::live::recover(&recovery, &peers_of(validator)?).await,
         )
     };
     let outcomes = tokio::runtime::Runtime::new()?.block_on(read)?;

@@ -1,12 +1,15 @@
 //! `paxpay-validator run`.
 
+use std::convert::Infallible;
+use std::io::Write;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use paxpay_protocol::live::CheckedNetwork;
+use paxpay_protocol::live::{CheckedNetwork, Era};
 use paxpay_rpc::{GrpcClient, TlsKey};
-use paxpay_server::live::Peer;
+use paxpay_server::live::{KeepSuccessor, Peer};
 use paxpay_server::{CatchUpTiming, Listener, Server};
 use paxpay_validator::{OpenError, Standing, Validator};
 use rustix::process::{Resource, getrlimit};
@@ -14,26 +17,34 @@ use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::Result;
 use crate::config::Config;
+use crate::files::write_new;
 use crate::stores::Access;
+use crate::{Result, archive};
 
 const DEFAULT_MAX_CONNECTIONS: usize = 2048;
 const CLOSING_PATIENCE: Duration = Duration::from_secs(15);
 
-pub(crate) fn peers_of(
+fn connect(
     network: &CheckedNetwork,
-    own: u16,
+    seats: impl Iterator<Item = u16>,
 ) -> Result<Vec<Peer>, paxpay_protocol::Error> {
-    let others = (0..network.size() as u16).filter(|peer| *peer != own);
-    others
-        .map(|peer| {
-            Ok((
-                peer,
-                Arc::new(GrpcClient::new(network, peer.into(), None)?) as _,
-            ))
-        })
-        .collect()
+    let peer = |seat: u16| {
+        Ok((
+            seat,
+            Arc::new(GrpcClient::new(network, seat.into(), None)?) as _,
+        ))
+    };
+    seats.map(peer).collect()
+}
+
+/// The other members of the validator's own committee.
+pub(crate) fn peers_of(validator: &Validator) -> Result<Vec<Peer>, paxpay_protocol::Error> {
+    let others = validator
+        .era()
+        .seats()
+        .filter(|seat| *seat != validator.index());
+    connect(validator.network(), others)
 }
 
 /// Connections get half of the open files at most, so that the store always has its own.
@@ -45,32 +56,30 @@ fn connection_limit(wanted: usize) -> usize {
 
 /// Refuses to serve what no wallet would accept, or off loopback in the clear.
 fn checked_tls(config: &Config, validator: &Validator) -> Result<Option<TlsKey>> {
-    let (tls, listed, index) = (
+    let (tls, route) = (
         config.tls_key()?,
-        validator.network().config(),
-        usize::from(validator.index()),
+        validator.network().route(validator.index()),
     );
+    let (endpoint, pins) = route.ok_or(OpenError::NotAMember)?;
     if config
         .advertise
         .as_ref()
-        .is_some_and(|advertised| *advertised != listed.endpoints[index])
+        .is_some_and(|advertised| *advertised != endpoint)
     {
         tracing::warn!(
-            listed = listed.endpoints[index],
+            listed = endpoint,
             "`advertise` differs from the network file, which is what wallets go by"
         );
     }
     match &tls {
-        Some(key) if !config.behind_tls_proxy && !listed.tls_pins[index].contains(&key.pin()) => {
-            Err(format!(
-                "the network file does not pin this TLS key, {}; add it with `paxpay network \
+        Some(key) if !config.behind_tls_proxy && !pins.contains(&key.pin()) => Err(format!(
+            "the network file does not pin this TLS key, {}; add it with `paxpay network \
                  update`",
-                key.pin()
-            )
-            .into())
-        }
+            key.pin()
+        )
+        .into()),
         None if !config.behind_tls_proxy
-            && (!config.listen.ip().is_loopback() || !listed.tls_pins[index].is_empty()) =>
+            && (!config.listen.ip().is_loopback() || !pins.is_empty()) =>
         {
             Err(
                 "this validator needs TLS: set `tls`, or `behind_tls_proxy` if a load balancer \
@@ -87,11 +96,7 @@ fn is_rolled_back(validator: &Arc<Validator>) -> Result<bool> {
         .enable_all()
         .build()?
         .block_on(async {
-            Ok(paxpay_server::live::is_rolled_back(
-                validator,
-                &peers_of(validator.network(), validator.index())?,
-            )
-            .await?)
+            Ok(paxpay_server::live::is_rolled_back(validator, &peers_of(validator)?).await?)
         })
 }
 
@@ -124,7 +129,13 @@ pub(crate) fn run(config: Config) -> Result<()> {
         })?;
     }
     let store = config.store().open(Access::Existing)?;
-    let validator = Arc::new(Validator::open(Arc::new(network), &key, store.clone())?);
+    let mut validator = Validator::open(Arc::new(network), &key, store.clone())?;
+    let archive = config.archive()?;
+    archive::expect_named(&*store, archive.as_ref())?;
+    if let Some(archive) = archive {
+        validator = validator.with_archive(archive, config.kept_entries());
+    }
+    let validator = Arc::new(validator);
     if is_rolled_back(&validator)? {
         Standing::demand_recovery(&*store)?;
         return Err(format!(
@@ -133,10 +144,14 @@ pub(crate) fn run(config: Config) -> Result<()> {
         )
         .into());
     }
-    let (tls, index) = (checked_tls(&config, &validator)?, validator.index());
-    let server = Server::with_threads(validator, config.workers(), config.proving_keys.clone())?;
+    let tls = checked_tls(&config, &validator)?;
+    let server = Server::with_threads(
+        validator.clone(),
+        config.workers(),
+        config.proving_keys.clone(),
+    )?;
     let runtime = runtime_for(server.clone(), config.workers())?;
-    let served = runtime.block_on(serve(server, index, tls, &config, max_connections));
+    let served = runtime.block_on(serve(server, validator, tls, &config, max_connections));
     runtime.shutdown_timeout(CLOSING_PATIENCE);
     // The store must close before the process exits, and the workers hold it until their queue is
     // empty. One that waits for an absent standby holds it for ever, and has answered for
@@ -154,8 +169,19 @@ async fn bind(address: SocketAddr) -> Result<TcpListener> {
         .map_err(|cause| format!("cannot listen on {address}: {cause}"))?)
 }
 
-/// Follows the peers at the endpoints of each version of the network file in turn.
-async fn follow_peers(server: &Server, index: u16) -> Result<()> {
+fn keep_successor(path: PathBuf) -> KeepSuccessor {
+    Arc::new(move |text| {
+        if path.exists() {
+            return Ok(());
+        }
+        write_new(&path, |mut file| Ok(file.write_all(text.as_bytes())?))
+            .map_err(|cause| cause.to_string())
+    })
+}
+
+/// Follows the peers, and any former committee, at the endpoints of each version of the network file in
+/// turn.
+async fn follow_peers(server: &Server, validator: &Validator) -> Result<()> {
     loop {
         let network = server.network();
         let replaced = async {
@@ -163,8 +189,17 @@ async fn follow_peers(server: &Server, index: u16) -> Result<()> {
                 tokio::time::sleep(Duration::from_millis(500)).await;
             }
         };
+        let former = connect(
+            network,
+            validator.former_era().into_iter().flat_map(Era::seats),
+        )?;
+        let inherit = async {
+            server.inherit(former, CatchUpTiming::default()).await;
+            std::future::pending::<Infallible>().await
+        };
         tokio::select! {
-            followed = server.follow_peers(peers_of(network, index)?, CatchUpTiming::default()) => {
+            never = inherit => match never {},
+            followed = server.follow_peers(peers_of(validator)?, CatchUpTiming::default()) => {
                 followed.unwrap_or_else(|error| tracing::warn!(
                     %error,
                     "cannot start to follow the peers"
@@ -181,7 +216,7 @@ async fn follow_peers(server: &Server, index: u16) -> Result<()> {
 
 async fn serve(
     server: Arc<Server>,
-    index: u16,
+    validator: Arc<Validator>,
     tls: Option<TlsKey>,
     config: &Config,
     max_connections: usize,
@@ -201,7 +236,7 @@ async fn serve(
         tokio::spawn(server.clone().serve_metrics(bind(address).await?));
     }
     tracing::info!(
-        validator = index + 1,
+        validator = validator.index() + 1,
         network = %server.network().id(),
         listen = %config.listen,
         "serving"
@@ -213,7 +248,9 @@ async fn serve(
     tokio::select! {
         served = server.clone().serve_behind(listener, config.trusted_proxies.clone(), shutdown) =>
             Ok(served?),
-        followed = follow_peers(&server, index) => followed,
+        followed = follow_peers(&server, &validator) => followed,
+        never = server.keep_log(keep_successor(config.successor_file()), CatchUpTiming::default()) =>
+            match never {},
     }
 }
 

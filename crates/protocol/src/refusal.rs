@@ -38,6 +38,9 @@ pub enum Refusal {
         /// The validator's epoch.
         epoch: u64,
     },
+    /// The validator's committee has handed over. Its network file names the next one.
+    #[error("this validator has handed over to a later committee")]
+    Sealed,
 }
 
 impl From<Error> for Refusal {

@@ -3,7 +3,8 @@
 use async_trait::async_trait;
 use futures::StreamExt;
 use paxpay_protocol::live::{
-    Answer, CheckedNetwork, Cursor, LogPage, Policy, Search, StampedEntry, Submission,
+    Answer, CheckedNetwork, Closing, Cursor, HandoverReport, LogPage, Policy, Search, StampedEntry,
+    Submission,
 };
 use paxpay_protocol::{Bytes, Error, Id};
 use tonic::Response;
@@ -31,23 +32,18 @@ fn checked<M, T: TryFrom<M, Error = Error>>(reply: Response<M>) -> Result<T, Cal
 }
 
 impl GrpcClient {
-    /// A client of the validator at this place in the committee. See [`GrpcClient::at`].
+    /// A client of the validator with this number, counted from 0 through all eras. See [`GrpcClient::at`].
     pub fn new(
         network: &CheckedNetwork,
         validator: usize,
         proxy: Option<&str>,
     ) -> Result<Self, Error> {
-        let config = network.config();
-        match (
-            config.endpoints.get(validator),
-            config.tls_pins.get(validator),
-        ) {
-            (Some(endpoint), Some(pins)) => Self::at(endpoint, pins, network.id(), proxy),
-            _ => Err(Error::invalid(
-                "validator",
-                "the committee has no such member",
-            )),
-        }
+        let route = u16::try_from(validator)
+            .ok()
+            .and_then(|seat| network.route(seat));
+        let (endpoint, pins) =
+            route.ok_or_else(|| Error::invalid("validator", "the committee has no such member"))?;
+        Self::at(endpoint, pins, network.id(), proxy)
     }
 
     /// A client of `endpoint`, over TLS if there are `pins`, and only through the SOCKS5 `proxy` if
@@ -150,6 +146,11 @@ impl Link for GrpcClient {
     }
 }
 
+fn checked_report(message: Option<v2::Handover>) -> IfOffered<HandoverReport> {
+    let report = message.map(TryInto::try_into).transpose();
+    report.map_err(CallError::bad_answer)
+}
+
 fn checked_listing(listing: v2::Listing) -> Result<Listing, CallError> {
     listing.try_into().map_err(CallError::bad_answer)
 }
@@ -222,5 +223,22 @@ impl LightCalls for GrpcClient {
             .map(Advice::try_from)
             .transpose()
             .map_err(CallError::bad_answer)
+    }
+
+    async fn handover(&self) -> IfOffered<HandoverReport> {
+        let network = self.network.clone();
+        checked_report(
+            self.reading
+                .call_v2("GetHandover", v2::GetHandoverRequest { network })
+                .await?,
+        )
+    }
+
+    async fn close_handover(&self, closing: Closing) -> IfOffered<HandoverReport> {
+        let request = v2::CloseHandoverRequest {
+            network: self.network.clone(),
+            ..closing.into()
+        };
+        checked_report(self.reading.call_v2("CloseHandover", request).await?)
     }
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{Cursor, LockKey, Request, Search, StampedEntry};
+use paxpay_protocol::live::{
+    Closing, Cursor, HandoverReport, LockKey, Request, Search, StampedEntry,
+};
 
 use crate::call_error::CallError;
 use crate::listing::{Content, Depth, Listing};
@@ -90,4 +92,14 @@ pub trait LightCalls: Send + Sync {
 
     /// Takes a reservation or gives one back.
     async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice>;
+
+    /// What it says of the handovers to and from its committee.
+    async fn handover(&self) -> IfOffered<HandoverReport> {
+        Ok(None)
+    }
+
+    /// Has it close the handover to it, and says how things stand then.
+    async fn close_handover(&self, _closing: Closing) -> IfOffered<HandoverReport> {
+        Ok(None)
+    }
 }

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use paxpay_protocol::live::{
-    Answer, CheckedNetwork, Cursor, LogPage, Policy, PolicyHeader, Submission,
+    Answer, CheckedNetwork, Cursor, HandoverReport, LogPage, Policy, PolicyHeader, Submission,
 };
 use paxpay_protocol::{Bytes, Id};
 
 use crate::call_error::CallError;
-use crate::light::LightCalls;
+use crate::light::{IfOffered, LightCalls};
 use crate::scheduler::Scheduler;
 
 const PAGE_PATIENCE: Duration = Duration::from_secs(60);
@@ -22,7 +22,7 @@ pub const KEY_PIECE_BYTES: usize = 1 << 20;
 pub struct SelfReport {
     /// The network that it serves.
     pub network: Id,
-    /// Its place in the committee, counted from 0.
+    /// Its seat.
     pub validator: u16,
     /// The release that it runs.
     pub release: String,
@@ -32,7 +32,7 @@ pub struct SelfReport {
     pub log_length: u64,
     /// The version of its network file.
     pub network_version: u64,
-    /// By validator, how far it has read that one's log.
+    /// By place in its committee, how far it has read that one's log.
     pub followed: Vec<Cursor>,
     /// Why it cannot sign just now, if it knows of a reason.
     pub trouble: Option<String>,
@@ -101,4 +101,12 @@ pub async fn fetch_policy(
         policy.list.extend(next.list);
     }
     Ok(policy)
+}
+
+/// What a validator says of its handovers, unless it lacks that call.
+pub async fn fetch_handover(validator: &dyn Link) -> IfOffered<HandoverReport> {
+    match validator.light() {
+        Some(light) => light.handover().await,
+        None => Ok(None),
+    }
 }

@@ -26,6 +26,7 @@ pub(crate) fn code_of(refusal: &Refusal) -> Code {
         Refusal::WrongNetwork
         | Refusal::PolicyReplaced { .. }
         | Refusal::Behind { .. }
+        | Refusal::Sealed
         | Refusal::Superseded(_) => Code::FailedPrecondition,
         _ => Code::InvalidArgument,
     }
@@ -41,6 +42,7 @@ fn status_of_refusal(refusal: &Refusal) -> Status {
         }
         Refusal::Behind { epoch } => ("BEHIND", Some(("epoch", epoch.to_string()))),
         Refusal::Superseded(_) => ("SUPERSEDED", None),
+        Refusal::Sealed => ("SEALED", None),
         _ => ("MALFORMED", None),
     };
     let metadata = HashMap::from_iter(fact.map(|(name, value)| (name.to_owned(), value)));
@@ -83,6 +85,7 @@ fn refusal_of(info: &ErrorInfo, message: String) -> Result<Refusal, CallError> {
             epoch: fact(info, "epoch")?,
         },
         "SUPERSEDED" => Refusal::Superseded(message),
+        "SEALED" => Refusal::Sealed,
         // A reason of a later release is still a definite no, and its message says why.
         _ => Refusal::Malformed(message),
     })
@@ -119,6 +122,7 @@ mod tests {
                 Code::FailedPrecondition,
             ),
             (Refusal::Behind { epoch: 3 }, Code::FailedPrecondition),
+            (Refusal::Sealed, Code::FailedPrecondition),
             (
                 Refusal::Superseded("retired".into()),
                 Code::FailedPrecondition,

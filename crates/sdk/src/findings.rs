@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::internal::Page;
-use paxpay_protocol::live::{CheckedNetwork, Cursor, LogEntry, StampedEntry};
+use paxpay_protocol::live::{CheckedNetwork, Cursor, Era, LogEntry, StampedEntry};
 use paxpay_protocol::{Bytes, Id};
 use paxpay_rpc::live::{Content, ContentHash, Depth, Listed};
 
@@ -15,10 +15,18 @@ use crate::vault::{Record, Transaction, Vault, record};
 /// How many filed entries are taken in with one transaction.
 const ENTRIES_PER_WRITE: u32 = 64;
 
-/// By validator. A vault without them reads every log from its start.
+/// By seat, up to the last of the latest committee that has been read. A vault without them reads every
+/// log from its start.
 #[derive(Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Cursors(pub(crate) Vec<Cursor>);
 record!(Cursors, "cursors", 1, |_| -> () {});
+
+impl Cursors {
+    /// Whether they end before the seats of this era do.
+    pub(crate) fn are_before(&self, era: Era) -> bool {
+        self.0.len() < era.seats().end.into()
+    }
+}
 
 /// An entry of one validator's log. Nothing about it has been checked.
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -76,12 +84,18 @@ pub(crate) enum Interest {
 pub(crate) trait Sift: Send + 'static {
     fn depth(&self) -> Depth;
     fn sift(&mut self, content: &Content) -> Result<Interest>;
+    /// Whether the `former` committee's logs have shown only part of something that may be final. The
+    /// next committee's logs must then be read from their start.
+    fn has_loose_ends(&self, store: &Transaction, former: Era) -> Result<bool>;
 }
 
 /// How far a reading has come, and what it has found since it last saved that.
 pub(crate) struct Findings<S> {
     pub(crate) sieve: S,
     vault: Arc<Vault>,
+    /// That of the committee whose logs are read.
+    era: Era,
+    former: Option<Era>,
     saved: Cursors,
     cursors: Cursors,
     sightings: Vec<Sighting>,
@@ -91,10 +105,13 @@ pub(crate) struct Findings<S> {
 
 impl<S: Sift> Findings<S> {
     pub(crate) fn load(vault: Arc<Vault>, file: &CheckedNetwork, sieve: S) -> Result<Self> {
-        let starts = Cursors(vec![Cursor::default(); file.size()]);
+        let era = file.era();
+        let starts = Cursors(vec![Cursor::default(); era.seats().end.into()]);
         let mut findings = Self {
             sieve,
             vault,
+            era,
+            former: file.era_before(era),
             saved: starts.clone(),
             cursors: starts,
             sightings: Vec::new(),
@@ -106,14 +123,37 @@ impl<S: Sift> Findings<S> {
 
     /// Goes on from the stored cursors, if anything else has moved them since the last save.
     pub(crate) fn reload(&mut self) -> Result<()> {
+        let starts = Cursors(vec![Cursor::default(); self.era.seats().end.into()]);
         let stored = self.vault.read(|store| store.get(&()))?;
-        let stored = stored.unwrap_or(Cursors(vec![Cursor::default(); self.saved.0.len()]));
-        if stored != self.saved {
-            (self.cursors, self.saved) = (stored.clone(), stored);
+        let stored = stored.unwrap_or_else(|| starts.clone());
+        if stored == self.saved {
+            return Ok(());
         }
+        self.cursors = stored.clone();
+        if stored.are_before(self.era) {
+            if self.has_loose_ends()? {
+                self.cursors.0.clear();
+            }
+            self.cursors.0.resize(starts.0.len(), Cursor::default());
+        }
+        self.saved = stored;
         Ok(())
     }
 
+    fn has_loose_ends(&self) -> Result<bool> {
+        self.vault.read(|store| match self.former {
+            Some(former) if store.last::<Sighting>(0)?.is_none() => {
+                self.sieve.has_loose_ends(store, former)
+            }
+            _ => Ok(true),
+        })
+    }
+
+    pub(crate) fn era(&self) -> Era {
+        self.era
+    }
+
+    /// By seat.
     pub(crate) fn cursors(&self) -> &[Cursor] {
         &self.cursors.0
     }

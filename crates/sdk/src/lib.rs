@@ -49,8 +49,9 @@ pub use date::Date;
 pub use issuer::{Issuer, Redemption, Supply};
 pub use month::Month;
 pub use paxpay_client::{
-    Amount, Error, ErrorKind, Fault, Health, MemberHealth, Network, Progress, Prover, Result,
-    Settings, Stage, Transport, WAITING, read_text, write_private,
+    Amount, Error, ErrorKind, Fault, FormerLog, HandoverPhase, HandoverProgress, Health,
+    MemberHealth, Network, Progress, Prover, Result, Settings, Stage, Transport, WAITING,
+    read_text, write_private,
 };
 pub use paxpay_protocol::Id;
 pub use paxpay_protocol::address::Address;

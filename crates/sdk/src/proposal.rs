@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use paxpay_protocol::Bytes;
 use paxpay_protocol::encryption::check_note_key;
 use paxpay_protocol::live::{
-    Circuit, CircuitKeys, Config, IssuerKeys, NetworkFile, check_signing_key,
+    Circuit, CircuitKeys, Config, Era, IssuerKeys, NetworkFile, check_signing_key,
 };
 use paxpay_snark::{Verifier, VerifyingKey};
 
@@ -15,7 +16,7 @@ use crate::{Network, Result};
 use paxpay_client::internal::read_armored;
 use paxpay_client::internal::{invalid, quoted};
 
-/// One change to a network file. Validators are counted from 1, and keys and pins are hexadecimal.
+/// One change to a network file. Validators are counted from 1 through all eras, and keys and pins are hexadecimal.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Change {
@@ -40,11 +41,15 @@ pub enum Change {
     ReinstateRelation(u32),
 }
 
-fn of_validator<T>(items: &mut [T], number: usize) -> Result<&mut T> {
-    let size = items.len();
+fn numbers_of(era: Era) -> RangeInclusive<usize> {
+    usize::from(era.seats().start) + 1..=era.seats().end.into()
+}
+
+fn of_validator<T>(items: &mut [T], number: usize, era: Era) -> Result<&mut T> {
+    let (first, last) = numbers_of(era).into_inner();
     items
-        .get_mut(number.wrapping_sub(1))
-        .ok_or_else(|| invalid(format!("the validators are numbered 1 to {size}")))
+        .get_mut(number.wrapping_sub(first))
+        .ok_or_else(|| invalid(format!("the validators are numbered {first} to {last}")))
 }
 
 fn put_first<T: PartialEq>(keys: &mut Vec<T>, key: T) -> Result<()> {
@@ -56,16 +61,20 @@ fn put_first<T: PartialEq>(keys: &mut Vec<T>, key: T) -> Result<()> {
 }
 
 impl Change {
-    fn apply(self, config: &mut Config) -> Result<()> {
+    fn apply(self, config: &mut Config, era: Era) -> Result<()> {
         match self {
             Self::Endpoint(number, endpoint) => {
-                *of_validator(&mut config.endpoints, number)? = endpoint
+                *of_validator(&mut config.endpoints, number, era)? = endpoint
             }
-            Self::AddPin(number, pin) => {
-                put_first(of_validator(&mut config.tls_pins, number)?, pin.parse()?)?
-            }
+            Self::AddPin(number, pin) => put_first(
+                of_validator(&mut config.tls_pins, number, era)?,
+                pin.parse()?,
+            )?,
             Self::RemovePin(number, pin) => {
-                let (pins, pin) = (of_validator(&mut config.tls_pins, number)?, pin.parse()?);
+                let (pins, pin) = (
+                    of_validator(&mut config.tls_pins, number, era)?,
+                    pin.parse()?,
+                );
                 pins.remove(
                     pins.iter()
                         .position(|listed| *listed == pin)
@@ -196,6 +205,7 @@ fn expect_whole_relation(config: &Config) -> Result<()> {
 #[derive(Clone, Debug)]
 pub struct Proposal {
     network: Network,
+    era: Era,
     file: NetworkFile,
 }
 
@@ -204,12 +214,17 @@ impl Proposal {
         if file.genesis != *network.file().genesis() {
             return Err(paxpay_protocol::Error::WrongNetwork("proposal").into());
         }
-        file.config.check(&file.genesis)?;
+        file.check_form()?;
         file.config.check_follows(network.file().config())?;
+        let mut same_committees = network.file().unchecked().revised(file.config.clone());
+        same_committees.merge(&file).map_err(|_| {
+            invalid("the proposal is for another committee than the network file's")
+        })?;
         expect_whole_relation(&file.config)?;
         Ok(Self {
             network: network.clone(),
-            file,
+            era: network.file().era(),
+            file: same_committees,
         })
     }
 
@@ -218,15 +233,12 @@ impl Proposal {
         let mut config = network.file().config().clone();
         changes
             .into_iter()
-            .try_for_each(|change| change.apply(&mut config))?;
+            .try_for_each(|change| change.apply(&mut config, network.file().era()))?;
         if config == *network.file().config() {
             return Err(invalid("the proposal changes nothing"));
         }
         config.version = config.version.saturating_add(1);
-        Self::checked(
-            network,
-            NetworkFile::signed(network.file().genesis().clone(), config, &[]),
-        )
+        Self::checked(network, network.file().unchecked().revised(config))
     }
 
     /// Reads a proposal's text.
@@ -264,13 +276,14 @@ impl Proposal {
         self.file
             .signers()
             .into_iter()
-            .map(|place| place + 1)
+            .map(|place| place + numbers_of(self.era).start())
             .collect()
     }
 
     /// Everything in which it differs from the network's file, in words.
     pub fn changes(&self) -> Vec<String> {
-        let [old, new] = [self.network.file().config(), &self.file.config].map(facts);
+        let [old, new] =
+            [self.network.file().config(), &self.file.config].map(|config| facts(config, self.era));
         let only = |mark, these: &[String], others: &[String]| {
             these
                 .iter()
@@ -282,9 +295,11 @@ impl Proposal {
     }
 }
 
-fn facts(config: &Config) -> Vec<String> {
+fn facts(config: &Config, era: Era) -> Vec<String> {
     let mut facts = vec![format!("version {}", config.version)];
-    for (number, (endpoint, pins)) in (1..).zip(config.endpoints.iter().zip(&config.tls_pins)) {
+    for (number, (endpoint, pins)) in
+        numbers_of(era).zip(config.endpoints.iter().zip(&config.tls_pins))
+    {
         facts.push(format!("validator {number} is at {endpoint}"));
         facts.extend(
             pins.iter()

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use paxpay_client::internal::{Calls, Committee, Download, Outcomes, Page};
-use paxpay_protocol::live::Cursor;
+use paxpay_protocol::live::{Cursor, Era};
 use paxpay_rpc::CallError;
 use tokio::time::Instant;
 
@@ -27,12 +27,15 @@ pub(crate) enum Scanned {
     ToTheEnd(Vec<Fault>),
     /// It stopped before an entry that has to be read whole.
     NeedsWhole,
+    /// It stopped because the committee has changed.
+    LaterEra,
 }
 
 /// Reports how far a long scan is, by the logs that make the fastest quorum.
 struct Meter<'a> {
     committee: &'a Committee,
-    /// By validator, how many entries have been read, and what part of its log that is.
+    era: Era,
+    /// By place, how many entries have been read, and what part of its log that is.
     logs: Vec<(u64, f64)>,
     /// The last report, once there has been one.
     reported: Option<f64>,
@@ -47,7 +50,7 @@ impl Meter<'_> {
     }
 
     fn count(&mut self, validator: u16, page: &Page) {
-        let (read, part) = &mut self.logs[usize::from(validator)];
+        let (read, part) = &mut self.logs[usize::from(validator - self.era.seats().start)];
         *read += page.entries.len() as u64;
         *part = 1.0 - page.remaining as f64 / (*read as f64 + page.remaining as f64 + 1.0);
         if page.remaining >= LONG_SCAN_ENTRIES {
@@ -56,7 +59,7 @@ impl Meter<'_> {
         if self.reported.is_some() {
             let mut parts: Vec<_> = self.logs.iter().map(|(_, part)| *part).collect();
             parts.sort_by(f64::total_cmp);
-            self.report(parts[self.committee.tolerance()]);
+            self.report(parts[self.era.tolerance()]);
         }
     }
 }
@@ -71,9 +74,9 @@ impl Drop for Meter<'_> {
 
 /// Where a page is to begin.
 #[derive(Clone, Copy)]
-enum Start {
-    /// Where an earlier scan stopped.
-    Saved(Cursor),
+enum Start<'a> {
+    /// Where earlier scans stopped, by seat.
+    Saved(&'a [Cursor]),
     /// After this scan's last page.
     Next(Cursor),
 }
@@ -82,11 +85,11 @@ fn read_page<'a>(
     committee: &'a Committee,
     download: &'a Download,
     validator: u16,
-    start: Start,
+    start: Start<'a>,
 ) -> BoxFuture<'a, (u16, Result<Page, CallError>)> {
     let once = move || async move {
         match start {
-            Start::Saved(cursor) => download.resume(validator, cursor).await,
+            Start::Saved(cursors) => download.resume(validator, cursors).await,
             Start::Next(cursor) => download.go_on(validator, cursor).await,
         }
     };
@@ -120,26 +123,26 @@ pub(crate) async fn follow_logs(
     grace: Duration,
     sieve: impl Sift,
 ) -> Result<Scanned> {
-    let (settings, download) = (
-        committee.settings(),
-        Download::new(committee, sieve.depth())?,
-    );
-    let (vault, owned) = (vault.clone(), committee.clone());
+    let (settings, vault, owned) = (committee.settings(), vault.clone(), committee.clone());
     let mut findings = settings
         .offload(move || Findings::load(vault, owned.file(), sieve))
         .await?;
-    let first_page = |(validator, cursor): (u16, &Cursor)| {
-        read_page(committee, &download, validator, Start::Saved(*cursor))
-    };
-    let mut calls = Calls((0..).zip(findings.cursors()).map(first_page).collect());
+    let download = Download::new(committee, findings.sieve.depth())?;
+    let (era, saved) = (findings.era(), findings.cursors().to_vec());
+    let first_page = |validator| read_page(committee, &download, validator, Start::Saved(&saved));
+    let mut calls = Calls(era.seats().map(first_page).collect());
     let mut meter = Meter {
         committee,
-        logs: vec![(0, 0.0); committee.file().size()],
+        era,
+        logs: vec![(0, 0.0); era.size()],
         reported: None,
     };
     let (started, mut deadline) = (Instant::now(), None::<Instant>);
     let (mut outcomes, mut may_go_on) = (Outcomes::new(), true);
-    while may_go_on && let Some((validator, outcome)) = calls.next(deadline).await {
+    while may_go_on
+        && committee.era() == era
+        && let Some((validator, outcome)) = calls.next(deadline).await
+    {
         match outcome {
             Err(error) => drop(outcomes.insert(validator, Err(error))),
             Ok(mut page) => {
@@ -174,6 +177,9 @@ pub(crate) async fn follow_logs(
     settings.offload(move || findings.save()).await?;
     if !may_go_on {
         return Ok(Scanned::NeedsWhole);
+    }
+    if committee.era() != era {
+        return Ok(Scanned::LaterEra);
     }
     committee.expect_quorum(&outcomes)?;
     Ok(Scanned::ToTheEnd(committee.faults(&outcomes)))

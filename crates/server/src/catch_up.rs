@@ -16,7 +16,7 @@ use std::time::Duration;
 use borsh::{BorshDeserialize, BorshSerialize};
 use futures::StreamExt;
 use futures::future::join_all;
-use paxpay_protocol::live::{Certificate, Cursor, LogEntry, LogPage, Submission};
+use paxpay_protocol::live::{Answer, Certificate, Cursor, LogEntry, LogPage, Submission};
 use paxpay_protocol::{Bytes, Id, Refusal, decode, encode};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::{Depth, Link, fetch_policy};
@@ -68,7 +68,7 @@ enum PageOutcome {
 }
 
 impl Server {
-    /// Follows `peers`, given with their places in the committee, until the future is dropped.
+    /// Follows `peers`, given with their seats, until the future is dropped.
     /// It returns only if the store cannot be read at the start.
     #[doc(hidden)]
     pub async fn follow_peers(
@@ -85,7 +85,7 @@ impl Server {
             let state: PeerState = saved
                 .and_then(|bytes| decode(&bytes, "peer state").ok())
                 .unwrap_or_default();
-            self.followed.lock()[usize::from(peer)] = state.cursor;
+            self.followed.lock().insert(peer, state.cursor);
             states.insert(peer, state);
         }
         // One page at a time, in turn: a request in every peer's log is then verified once, and
@@ -107,7 +107,10 @@ impl Server {
         states: &Mutex<Peers>,
         timing: CatchUpTiming,
     ) {
-        loop {
+        while self.expect_inherited().is_err() {
+            tokio::time::sleep(timing.poll).await;
+        }
+        while !self.validator.is_succeeded() {
             let progress = self.follow_one_page(peer, api, states).await;
             self.metrics.note_peer(peer, progress.is_ok());
             let pause = match progress {
@@ -115,13 +118,14 @@ impl Server {
                 Ok(PageOutcome::NothingNew) => timing.poll / 10,
                 Ok(PageOutcome::AtEnd) => timing.poll,
                 Ok(PageOutcome::Idle) => {
-                    let cursor = self.followed.lock()[usize::from(peer)];
+                    let cursor = self.followed(peer);
                     let news = self.wait_for_news(api, cursor);
                     drop(tokio::time::timeout(LONGEST_WAIT, news).await);
                     // A new request is probably on its way from its wallet too, and should not be
                     // verified twice.
                     timing.poll
                 }
+                Err(CallError::Refused(Refusal::Sealed)) => timing.poll,
                 Err(error) if error.is_transient() => {
                     tracing::debug!(peer = peer + 1, %error, "cannot follow a peer");
                     timing.poll
@@ -158,6 +162,22 @@ impl Server {
         Ok(())
     }
 
+    /// Takes another validator's network file, if that is later.
+    pub(crate) async fn take_network_of(
+        &self,
+        api: &dyn Link,
+        its_version: u64,
+    ) -> Result<(), CallError> {
+        if its_version <= self.network().config().version {
+            return Ok(());
+        }
+        let text = api.network_file().await?;
+        self.blocking(&self.lanes.own, move |validator| {
+            validator.accept_network(&text)
+        })
+        .await
+    }
+
     async fn follow_one_page(
         &self,
         peer: u16,
@@ -172,13 +192,7 @@ impl Server {
             policy_epoch,
             network_version,
         } = api.read_log(cursor).await?;
-        if network_version > self.network().config().version {
-            let text = api.network_file().await?;
-            self.blocking(&self.lanes.own, move |validator| {
-                validator.accept_network(&text)
-            })
-            .await?;
-        }
+        self.take_network_of(api, network_version).await?;
         let held = self
             .blocking(&self.lanes.own, Validator::held_policy)
             .await?
@@ -229,7 +243,7 @@ impl Server {
         if next != cursor {
             let state = states.entry(peer).or_default();
             state.cursor = next;
-            self.followed.lock()[usize::from(peer)] = next;
+            self.followed.lock().insert(peer, next);
             let state = encode(state);
             self.blocking(&self.lanes.own, move |validator| {
                 validator.save_peer_state(peer, &state)
@@ -252,6 +266,9 @@ impl Server {
         entry: &LogEntry,
         states: &mut Peers,
     ) -> Result<bool, CallError> {
+        if entry.answer == Answer::UNSIGNED {
+            return Ok(false);
+        }
         let network = self.validator.network();
         if !network.is_receipt(peer, id, &entry.answer.receipt) {
             return Err(CallError::bad_answer(
@@ -271,7 +288,7 @@ impl Server {
             ))
         };
         let certificate = Certificate(states.iter().filter_map(receipt_of).collect());
-        if certificate.0.len() < network.quorum() {
+        if certificate.0.len() < self.validator.era().quorum() {
             return Ok(false);
         }
         self.submit(Submission {

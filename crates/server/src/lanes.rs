@@ -84,6 +84,10 @@ pub(crate) struct Lanes {
     pub(crate) uploads: Lane,
     /// The validator's own work, which no caller can crowd out.
     pub(crate) own: Lane,
+    /// Callers' reads of the archive, which may be slow or down.
+    pub(crate) archive: Lane,
+    /// Its own long work: taking in old logs, and archiving.
+    pub(crate) upkeep: Lane,
 }
 
 impl Lanes {
@@ -94,6 +98,8 @@ impl Lanes {
             downloads: Lane::new(1, 64, scheduler),
             uploads: Lane::new(1, 8, scheduler),
             own: Lane::new(2, 1024, scheduler),
+            archive: Lane::new(4, 256, scheduler),
+            upkeep: Lane::new(2, 8, scheduler),
         }
     }
 }

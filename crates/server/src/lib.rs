@@ -30,6 +30,8 @@ mod catch_up;
 mod compat;
 mod failures;
 mod followers;
+mod handover;
+mod inheriting;
 mod lanes;
 mod light;
 mod listener;
@@ -45,6 +47,7 @@ mod service;
 mod source;
 mod store_watch;
 mod streams;
+mod upkeep;
 mod worker;
 
 pub use catch_up::CatchUpTiming;
@@ -58,4 +61,5 @@ pub use source::TrustedProxies;
 pub mod live {
     pub use crate::recovery::{is_rolled_back, recover};
     pub use crate::server::Peer;
+    pub use crate::upkeep::KeepSuccessor;
 }

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{Cursor, Search, StampedEntry};
+use paxpay_protocol::live::{Closing, Cursor, HandoverReport, Search, StampedEntry};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::{Advice, Content, Depth, IfOffered, LightCalls, Listing, Reservation};
 use paxpay_validator::{StoreError, Validator};
@@ -41,18 +41,20 @@ impl Server {
         depth: Depth,
     ) -> Result<SplitPage, CallError> {
         let read = move |validator: &Validator| split_page(validator, position, until, depth);
-        let news = move |validator: &Validator| {
-            let unread = until
-                .min(validator.log_end()?.position)
-                .saturating_sub(position);
-            (unread <= NEWS_ENTRIES)
-                .then(|| read(validator))
-                .transpose()
+        let start_and_is_news = move |end: Cursor| {
+            let unread = until.min(end.position).saturating_sub(position);
+            (position, unread <= NEWS_ENTRIES)
         };
-        match self.blocking(&self.lanes.lookups, news).await? {
-            Some(page) => Ok(page),
-            None => self.blocking(&self.lanes.scans, read).await,
+        self.read_in_lane(start_and_is_news, read).await
+    }
+
+    /// For the calls whose replies do not name the network file's version. A caller could not tell from
+    /// them that it has to ask the next committee.
+    fn expect_in_office(&self) -> Result<(), CallError> {
+        if self.validator.is_succeeded() {
+            return Err(Refusal::Sealed.into());
         }
+        self.expect_inherited()
     }
 }
 
@@ -92,16 +94,26 @@ impl LightCalls for Server {
     }
 
     async fn seek_log(&self, time: u64) -> IfOffered<Cursor> {
+        self.expect_inherited()?;
         let seek = move |validator: &Validator| validator.cursor_at(time);
         self.blocking(&self.lanes.scans, seek).await.map(Some)
     }
 
     async fn find_entries(&self, search: Search) -> IfOffered<Vec<StampedEntry>> {
+        self.expect_in_office()?;
         let find = move |validator: &Validator| validator.find_entries(search);
-        self.blocking(&self.lanes.lookups, find).await.map(Some)
+        let find_in_store = move |validator: &Validator| {
+            let is_in_store = !validator.finds_in_archive(search)?;
+            is_in_store.then(|| find(validator)).transpose()
+        };
+        match self.blocking(&self.lanes.lookups, find_in_store).await? {
+            None => self.blocking(&self.lanes.archive, find).await.map(Some),
+            found => Ok(found),
+        }
     }
 
     async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {
+        self.expect_in_office()?;
         let (reservations, source) = (self.reservations.clone(), Source::current());
         let advise = move |validator: &Validator| {
             let grant = match validator.shared_leases() {
@@ -118,5 +130,13 @@ impl LightCalls for Server {
             is_locked: holder.is_some(),
             holder: holder.flatten().map(Box::new),
         }))
+    }
+
+    async fn handover(&self) -> IfOffered<HandoverReport> {
+        self.handover_report().await.map(Some)
+    }
+
+    async fn close_handover(&self, closing: Closing) -> IfOffered<HandoverReport> {
+        self.close(closing).await.map(Some)
     }
 }

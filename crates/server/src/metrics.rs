@@ -1,18 +1,20 @@
 //! Prometheus metrics. None of them says anything of a single request or client.
 
 use paxpay_protocol::Refusal;
+use paxpay_protocol::live::Era;
 use paxpay_rpc::CallError;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 
-const OUTCOMES: [&str; 7] = [
+const OUTCOMES: [&str; 8] = [
     "accepted",
     "overloaded",
     "locked",
     "invalid_proof",
     "other_policy",
+    "sealed",
     "malformed",
     "failed",
 ];
@@ -25,25 +27,30 @@ pub(crate) struct Metrics {
     pub(crate) batch_seconds: Histogram,
     pub(crate) connections: Gauge,
     pub(crate) peers: Labelled<Gauge>,
+    pub(crate) archive_up: Gauge,
+    pub(crate) archived_entries: Gauge,
 }
 
 impl Metrics {
     /// Every label starts at zero. Prometheus sees no rise in a counter whose first sample is 1.
-    pub(crate) fn new(committee: usize, own: u16) -> Self {
+    pub(crate) fn new(era: Era, own: u16) -> Self {
         let metrics = Self {
             submissions: Family::default(),
             batch_size: Histogram::new(exponential_buckets(1.0, 2.0, 7)),
             batch_seconds: Histogram::new(exponential_buckets(0.005, 2.0, 10)),
             connections: Gauge::default(),
             peers: Family::default(),
+            archive_up: Gauge::default(),
+            archived_entries: Gauge::default(),
         };
+        metrics.archive_up.set(1);
         for outcome in OUTCOMES {
             metrics
                 .submissions
                 .get_or_create(&[("outcome", outcome.into())])
                 .inc_by(0);
         }
-        (0..committee as u16)
+        era.seats()
             .filter(|peer| *peer != own)
             .for_each(|peer| metrics.note_peer(peer, false));
         metrics
@@ -58,6 +65,7 @@ impl Metrics {
             Err(CallError::Refused(Refusal::PolicyReplaced { .. } | Refusal::Behind { .. })) => {
                 "other_policy"
             }
+            Err(CallError::Refused(Refusal::Sealed)) => "sealed",
             Err(CallError::Refused(_)) => "malformed",
             Err(_) => "failed",
         };

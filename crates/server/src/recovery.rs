@@ -6,9 +6,9 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
-use paxpay_protocol::live::{Cursor, LogPage};
+use paxpay_protocol::live::{Cursor, LogPage, Phase};
 use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Link, Scheduler, fetch_policy};
+use paxpay_rpc::live::{Link, Scheduler, fetch_handover, fetch_policy};
 use paxpay_validator::{Failure, Recovery, Validator};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -32,13 +32,14 @@ pub async fn is_rolled_back(validator: &Arc<Validator>, peers: &[Peer]) -> Resul
         .await
         .map_err(stopped)?
         .map_err(|error| call_error(error.into()))?;
+    let place = validator.era().place_of(validator.index());
     let cursors = statuses
         .into_iter()
         .flatten()
-        .filter_map(|status| status.followed.get(usize::from(validator.index())).copied());
+        .filter_map(|status| status.followed.get(place?).copied());
     let ahead = cursors
         .filter(|cursor| cursor.incarnation == end.incarnation && cursor.position > end.position);
-    Ok(ahead.count() > validator.network().size() - validator.network().quorum())
+    Ok(ahead.count() > validator.era().tolerance())
 }
 
 async fn apply(
@@ -70,6 +71,17 @@ async fn read_peer(
         recovery.validator().accept_network(&text)
     })
     .await?;
+    if recovery.validator().former_era().is_some() {
+        let report = Scheduler::THREADS.outlast_overload(CALL_TIMEOUT, || fetch_handover(api));
+        if report
+            .await?
+            .is_none_or(|report| report.phase != Phase::Closed)
+        {
+            let cause =
+                "it has not closed its handover, so its log may lack locks that it has inherited";
+            return Err(CallError::Unavailable(cause.into()));
+        }
+    }
     let mut cursor = Cursor::default();
     loop {
         let LogPage {
@@ -108,8 +120,8 @@ pub async fn recover(
     recovery: &Arc<Recovery>,
     peers: &[Peer],
 ) -> Vec<(u16, Result<(), CallError>)> {
-    let (network, turn, started) = (
-        recovery.validator().network().clone(),
+    let (era, turn, started) = (
+        recovery.validator().era(),
         tokio::sync::Mutex::new(()),
         Instant::now(),
     );
@@ -130,7 +142,7 @@ pub async fn recover(
             .iter()
             .filter(|(_, outcome)| outcome.is_ok())
             .count()
-            > network.size() - network.quorum()
+            > era.tolerance()
         {
             deadline.get_or_insert(Instant::now() + CALL_TIMEOUT.max(4 * started.elapsed()));
         }

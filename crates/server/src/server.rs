@@ -1,12 +1,14 @@
 //! A running validator, and the calls that it answers.
 
+use std::collections::BTreeMap;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use paxpay_protocol::live::{Answer, CheckedNetwork, Cursor, LogPage, Policy, Submission};
+use paxpay_protocol::live::{Answer, CheckedNetwork, Cursor, LogPage, Policy, Seal, Submission};
 use paxpay_protocol::{Bytes, Refusal};
 use paxpay_rpc::live::{LightCalls, Link, Scheduler, SelfReport};
 use paxpay_rpc::{CallError, KEY_PIECE_BYTES};
@@ -29,7 +31,7 @@ const BUSY_PAUSE: Duration = Duration::from_millis(10);
 /// A reader this near to the end of the log is looking for news, not scanning.
 const NEWS_ENTRIES: u64 = 32;
 
-/// Another validator: its place in the committee, and the way to it.
+/// Another validator: its seat, and the way to it.
 pub type Peer = (u16, Arc<dyn Link>);
 
 /// A running validator. Its worker threads end when it is dropped.
@@ -42,8 +44,13 @@ pub struct Server {
     pub(crate) followers: Followers,
     pub(crate) reservations: Arc<Reservations>,
     pub(crate) metrics: Arc<Metrics>,
-    /// By validator, how far its log has been read.
-    pub(crate) followed: parking_lot::Mutex<Vec<Cursor>>,
+    /// By peer, how far its log has been read.
+    pub(crate) followed: parking_lot::Mutex<BTreeMap<u16, Cursor>>,
+    /// By former member, how many entries its log had beyond the last page that was read.
+    pub(crate) unread: parking_lot::Mutex<BTreeMap<u16, u64>>,
+    /// Whether its log has all that the former committee is known to have made final.
+    pub(crate) has_inherited: AtomicBool,
+    pub(crate) seal: OnceLock<Seal>,
     proving_keys: Option<PathBuf>,
 }
 
@@ -61,19 +68,25 @@ impl Server {
         proving_keys: Option<PathBuf>,
         scheduler: Scheduler,
     ) -> Self {
-        let committee = validator.network().size();
         Self {
             queue: Arc::new(Queue::new()),
             scheduler,
             store_watch: StoreWatch::new(validator.clone(), scheduler),
             lanes: Lanes::new(workers.max(1), scheduler),
-            metrics: Arc::new(Metrics::new(committee, validator.index())),
-            followed: vec![Cursor::default(); committee].into(),
+            metrics: Arc::new(Metrics::new(validator.era(), validator.index())),
+            followed: Default::default(),
+            unread: Default::default(),
+            has_inherited: validator.former_era().is_none().into(),
+            seal: OnceLock::new(),
             followers: Followers::default(),
             reservations: Arc::default(),
             proving_keys,
             validator,
         }
+    }
+
+    pub(crate) fn followed(&self, peer: u16) -> Cursor {
+        self.followed.lock().get(&peer).copied().unwrap_or_default()
     }
 
     pub(crate) fn worker(&self) -> Worker {
@@ -127,6 +140,38 @@ impl Server {
             .await?
     }
 
+    /// Until it has inherited, its log lacks payments and its policy may be outdated, so no wallet may
+    /// see either.
+    pub(crate) fn expect_inherited(&self) -> Result<(), CallError> {
+        let waiting =
+            || CallError::Unavailable("it has not taken over from the former committee yet".into());
+        self.has_inherited
+            .load(Ordering::Acquire)
+            .then_some(())
+            .ok_or_else(waiting)
+    }
+
+    /// Reads the log in the lane that suits. Given the log's end, `start_and_is_news` says where the read
+    /// starts, and whether it is short enough for the lane for lookups.
+    pub(crate) async fn read_in_lane<T: Send + 'static>(
+        &self,
+        start_and_is_news: impl FnOnce(Cursor) -> (u64, bool) + Send + 'static,
+        read: impl Fn(&Validator) -> Result<T, StoreError> + Copy + Send + 'static,
+    ) -> Result<T, CallError> {
+        self.expect_inherited()?;
+        let glance = move |validator: &Validator| {
+            let (start, is_news) = start_and_is_news(validator.log_end()?);
+            let is_archived = validator.is_archived(start)?;
+            let news = (is_news && !is_archived).then(|| read(validator));
+            Ok::<_, StoreError>((news.transpose()?, is_archived))
+        };
+        match self.blocking(&self.lanes.lookups, glance).await? {
+            (Some(news), _) => Ok(news),
+            (None, false) => self.blocking(&self.lanes.scans, read).await,
+            (None, true) => self.blocking(&self.lanes.archive, read).await,
+        }
+    }
+
     pub(crate) fn overloaded<T>(&self) -> Result<T, CallError> {
         let outcome = Err(CallError::Overloaded);
         self.metrics.count(&outcome);
@@ -138,6 +183,7 @@ impl Server {
 #[doc(hidden)]
 impl Link for Server {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
+        self.expect_inherited()?;
         let (caller, outcome) = oneshot::channel();
         if self
             .queue
@@ -150,31 +196,25 @@ impl Link for Server {
     }
 
     async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
-        let news = move |validator: &Validator| {
-            let end = validator.log_end()?;
-            let start = if cursor.incarnation == end.incarnation && cursor.position <= end.position
-            {
-                cursor.position
-            } else {
-                0
-            };
-            (end.position - start <= NEWS_ENTRIES)
-                .then(|| validator.log_page(cursor))
-                .transpose()
+        let start_and_is_news = move |end: Cursor| {
+            let is_ours = cursor.incarnation == end.incarnation && cursor.position <= end.position;
+            let start = if is_ours { cursor.position } else { 0 };
+            (start, end.position - start <= NEWS_ENTRIES)
         };
-        match self.blocking(&self.lanes.lookups, news).await? {
-            Some(page) => Ok(page),
-            None => {
-                self.blocking(&self.lanes.scans, move |validator| {
-                    validator.log_page(cursor)
-                })
-                .await
-            }
-        }
+        self.read_in_lane(start_and_is_news, move |validator| {
+            validator.log_page(cursor)
+        })
+        .await
     }
 
     async fn status(&self) -> Result<SelfReport, CallError> {
-        let followed = self.followed.lock().clone();
+        self.expect_inherited()?;
+        let followed = self
+            .validator
+            .era()
+            .seats()
+            .map(|peer| self.followed(peer))
+            .collect();
         let status = |validator: &Validator| {
             let mut status = SelfReport::new(
                 validator.network(),
@@ -208,6 +248,7 @@ impl Link for Server {
     }
 
     async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
+        self.expect_inherited()?;
         self.blocking(&self.lanes.scans, move |validator| {
             validator.held_policy_page(page)
         })
@@ -215,6 +256,7 @@ impl Link for Server {
     }
 
     async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {
+        self.expect_inherited()?;
         self.blocking(&self.lanes.uploads, move |validator| {
             validator.take_policy(&policy)
         })

@@ -129,6 +129,23 @@ impl Calls {
         Ok(advice.await?.map(Into::into).unwrap_or_default())
     }
 
+    async fn get_handover(
+        &self,
+        request: v2::GetHandoverRequest,
+    ) -> Result<v2::Handover, CallError> {
+        self.expect_network(&request.network)?;
+        Ok(self.server.handover_report().await?.into())
+    }
+
+    async fn close_handover(
+        &self,
+        request: v2::CloseHandoverRequest,
+    ) -> Result<v2::Handover, CallError> {
+        self.expect_network(&request.network)?;
+        let closing = request.try_into().map_err(malformed)?;
+        Ok(self.server.close(closing).await?.into())
+    }
+
     pub(crate) async fn get_status(
         &self,
         request: v2::GetStatusRequest,
@@ -264,6 +281,17 @@ impl Validator for Service {
 
     async fn reserve(&self, request: Request<v2::ReserveRequest>) -> Reply<v2::Advice> {
         reply(self.0.reserve(request.into_inner()).await)
+    }
+
+    async fn get_handover(&self, request: Request<v2::GetHandoverRequest>) -> Reply<v2::Handover> {
+        reply(self.0.get_handover(request.into_inner()).await)
+    }
+
+    async fn close_handover(
+        &self,
+        request: Request<v2::CloseHandoverRequest>,
+    ) -> Reply<v2::Handover> {
+        reply(self.0.close_handover(request.into_inner()).await)
     }
 
     async fn get_status(&self, request: Request<v2::GetStatusRequest>) -> Reply<v2::Status> {

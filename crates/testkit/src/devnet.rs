@@ -17,17 +17,25 @@ use paxpay_server::CatchUpTiming;
 use tempfile::TempDir;
 use tokio::task::JoinSet;
 
+use crate::succession::next_committee;
 use crate::{Member, Simulator, dev_keys, internal};
 
-struct Members(Vec<Arc<Member>>);
+struct Members {
+    founding: Vec<Arc<Member>>,
+    later: Mutex<Vec<Arc<Member>>>,
+}
+
+impl Members {
+    /// By seat.
+    fn all(&self) -> Vec<Arc<Member>> {
+        [&self.founding[..], &self.later.lock()].concat()
+    }
+}
 
 impl Transport for Members {
     fn connect(&self, validator: usize) -> Result<Arc<dyn ValidatorApi>> {
-        Ok(self
-            .0
-            .get(validator)
-            .ok_or_else(|| ErrorKind::WrongNetwork.because("the devnet has no such validator"))?
-            .clone())
+        let unknown = || ErrorKind::WrongNetwork.because("the devnet has no such validator");
+        Ok(self.all().get(validator).ok_or_else(unknown)?.clone())
     }
 }
 
@@ -105,7 +113,10 @@ impl DevnetBuilder {
                 .iter()
                 .map(|key| Member::new(file.clone(), key.clone()).map(Arc::new));
             Ok::<_, paxpay_sdk::Error>((
-                Arc::new(Members(members.collect::<Result<_>>()?)),
+                Arc::new(Members {
+                    founding: members.collect::<Result<_>>()?,
+                    later: Mutex::default(),
+                }),
                 folder,
                 founded,
             ))
@@ -131,7 +142,7 @@ impl DevnetBuilder {
             issuer,
             regulator,
             names: AtomicUsize::new(0),
-            catch_up: Mutex::default(),
+            duties: Mutex::default(),
         };
         if !without_catch_up {
             devnet.start_catch_up();
@@ -150,7 +161,7 @@ pub struct Devnet {
     issuer: Issuer,
     regulator: Option<Regulator>,
     names: AtomicUsize,
-    catch_up: Mutex<JoinSet<()>>,
+    duties: Mutex<JoinSet<()>>,
 }
 
 impl Devnet {
@@ -194,9 +205,9 @@ impl Devnet {
         })
     }
 
-    /// Its validators.
+    /// The validators that it was founded with.
     pub fn members(&self) -> &[Arc<Member>] {
-        &self.members.0
+        &self.members.founding
     }
 
     /// Its temporary folder, which holds the network file and the keys.
@@ -215,22 +226,45 @@ impl Devnet {
 
     /// Lets every validator follow the others' logs, from where it last stopped.
     pub fn start_catch_up(&self) {
+        self.start_duties(true);
+    }
+
+    /// Lets every validator archive, seal and inherit and, with `catch_up`, follow its peers.
+    #[doc(hidden)]
+    pub fn start_duties(&self, catch_up: bool) {
         let timing = CatchUpTiming {
             poll: Duration::from_millis(100),
             ..CatchUpTiming::default()
         };
         let mut tasks = JoinSet::new();
-        for (index, member) in (0..).zip(self.members()) {
-            let others = (0..).zip(self.members()).filter(|(peer, _)| *peer != index);
-            let (server, peers) = (
-                member.server(),
-                others
-                    .map(|(peer, other)| (peer, other.clone() as _))
-                    .collect(),
-            );
-            tasks.spawn(async move { drop(server.catch_up(peers, timing).await) });
+        for member in self.all_members() {
+            let wire = self.members.clone();
+            tasks.spawn(async move { drop(member.do_duties(&*wire, timing, catch_up).await) });
         }
-        *self.catch_up.lock() = tasks;
+        *self.duties.lock() = tasks;
+    }
+
+    /// The validators of every era, by seat.
+    #[doc(hidden)]
+    pub fn all_members(&self) -> Vec<Arc<Member>> {
+        self.members.all()
+    }
+
+    /// Makes the `size` validators of the era after the latest, and returns their agreed network file.
+    /// Nobody else is told of it, and they do nothing until [`Devnet::start_duties`].
+    #[doc(hidden)]
+    pub fn appoint(&self, size: usize) -> Result<Arc<NetworkFile>> {
+        let members = self.all_members();
+        let latest = members[members.len() - 1].server().network().clone();
+        let present = &members[latest.era().seats().start.into()..];
+        let keys: Vec<_> = present.iter().map(|member| member.key().clone()).collect();
+        let (file, keys) = next_committee(&latest, &keys, size)?;
+        let file = Arc::new(file);
+        for key in keys {
+            let member = Arc::new(Member::new(file.clone(), key)?);
+            self.members.later.lock().push(member);
+        }
+        Ok(file)
     }
 
     /// A new, empty wallet, registered in tier 0 if the network is regulated.

@@ -18,8 +18,10 @@
 
 mod compat;
 mod devnet;
+mod duties;
 mod member;
 pub mod simulation;
+mod succession;
 mod tap;
 
 pub use compat::{

@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
 use paxpay_protocol::live::{
-    Answer, Cursor, LogPage, Policy, Purpose, Released, Search, StampedEntry, Statement,
-    Submission, ValidatorKey,
+    Answer, Closing, Cursor, Era, HandoverReport, LogDigest, LogEntry, LogPage, Policy, Purpose,
+    Released, Seal, Search, StampedEntry, Statement, Submission, ValidatorKey,
 };
 use paxpay_protocol::network::Network;
 use paxpay_protocol::{Bytes, Refusal, certificate};
@@ -20,7 +20,7 @@ use paxpay_rpc::released::exports::released;
 use paxpay_sdk::Result;
 use paxpay_server::Server;
 use paxpay_validator::{
-    Changes, MemoryStore, Reader, Store, StoreError, Table, Validator, Visitor,
+    Archive, Changes, MemoryStore, Reader, Store, StoreError, Table, Validator, Visitor,
 };
 
 use crate::{dev_keys, internal};
@@ -67,14 +67,20 @@ pub enum Behaviour {
     GrantAll,
     /// Shows its log truly, but says of every search that it finds nothing.
     FindNothing,
+    /// Signs whatever it is sent, says that these entries are its log, and seals that.
+    #[doc(hidden)]
+    ForgeLog(Arc<[LogEntry]>),
 }
+
+/// The incarnation of a forged log.
+const FORGED: u64 = 0xf0;
 
 impl Behaviour {
     fn alters_pages(&self) -> bool {
-        use Behaviour::{EditLiveLog, EditLog, GarbageShares, TaggingKey};
+        use Behaviour::{EditLiveLog, EditLog, ForgeLog, GarbageShares, TaggingKey};
         matches!(
             self,
-            EditLog(_) | EditLiveLog(_) | GarbageShares | TaggingKey
+            EditLog(_) | EditLiveLog(_) | ForgeLog(_) | GarbageShares | TaggingKey
         )
     }
 }
@@ -117,6 +123,10 @@ impl Store for FlakyStore {
 pub struct Member {
     network: Arc<Network>,
     key: ValidatorKey,
+    seat: u16,
+    era: Era,
+    /// With the number of entries that stay in the store.
+    archive: Mutex<Option<(Arc<dyn Archive>, u64)>>,
     store: Arc<FlakyStore>,
     server: Mutex<Arc<Server>>,
     behaviour: Mutex<Behaviour>,
@@ -124,23 +134,23 @@ pub struct Member {
     clock_shift: Arc<AtomicI64>,
 }
 
-fn start_server(
+fn open_validator(
     network: &Arc<Network>,
     key: &ValidatorKey,
     store: &Arc<FlakyStore>,
     clock_shift: Arc<AtomicI64>,
-) -> Result<Arc<Server>> {
+) -> Result<Validator> {
     let clock = move || {
         let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
         now.as_secs()
             .saturating_add_signed(clock_shift.load(Ordering::Relaxed))
     };
     let validator = Validator::open(network.clone(), key, store.clone()).map_err(internal)?;
-    Ok(Server::start(
-        validator.with_clock(clock),
-        2,
-        Some(dev_keys::folder()),
-    )?)
+    Ok(validator.with_clock(clock))
+}
+
+fn start_server(validator: Validator) -> Result<Arc<Server>> {
+    Ok(Server::start(validator, 2, Some(dev_keys::folder()))?)
 }
 
 impl Member {
@@ -148,13 +158,51 @@ impl Member {
         let store = Arc::new(FlakyStore::default());
         Validator::initialise(&network, &key, &*store, rand::random()).map_err(internal)?;
         let clock_shift = Arc::<AtomicI64>::default();
+        let validator = open_validator(&network, &key, &store, clock_shift.clone())?;
         Ok(Self {
-            server: Mutex::new(start_server(&network, &key, &store, clock_shift.clone())?),
+            seat: validator.index(),
+            era: validator.era(),
+            archive: Mutex::default(),
+            server: Mutex::new(start_server(validator)?),
             clock_shift,
             network,
             key,
             store,
             behaviour: Mutex::default(),
+        })
+    }
+
+    /// Its seat.
+    #[doc(hidden)]
+    pub fn seat(&self) -> u16 {
+        self.seat
+    }
+
+    /// The era of its committee.
+    #[doc(hidden)]
+    pub fn era(&self) -> Era {
+        self.era
+    }
+
+    /// Restarts it with an archive, for all but the latest `kept_entries` of its log.
+    #[doc(hidden)]
+    pub fn archive_into(&self, archive: Arc<dyn Archive>, kept_entries: u64) -> Result<()> {
+        *self.archive.lock() = Some((archive, kept_entries));
+        self.restart()
+    }
+
+    /// Its store.
+    #[doc(hidden)]
+    pub fn store(&self) -> &dyn Store {
+        &*self.store
+    }
+
+    /// The entry that it would log for a request, if it signed anything.
+    #[doc(hidden)]
+    pub fn forged_entry(&self, submission: &Submission) -> Result<LogEntry> {
+        Ok(LogEntry {
+            answer: self.sign_anything(submission)?,
+            submission: submission.clone(),
         })
     }
 
@@ -176,7 +224,11 @@ impl Member {
     /// Forgets all that is not in its store.
     pub fn restart(&self) -> Result<()> {
         let clock_shift = self.clock_shift.clone();
-        *self.server.lock() = start_server(&self.network, &self.key, &self.store, clock_shift)?;
+        let mut validator = open_validator(&self.network, &self.key, &self.store, clock_shift)?;
+        if let Some((archive, kept_entries)) = self.archive.lock().clone() {
+            validator = validator.with_archive(archive, kept_entries);
+        }
+        *self.server.lock() = start_server(validator)?;
         Ok(())
     }
 
@@ -245,7 +297,7 @@ impl Link for Member {
         let (server, behaviour) = self.reach().await?;
         match behaviour {
             Behaviour::IgnoreSubmissions => return std::future::pending().await,
-            Behaviour::SignAnything => {
+            Behaviour::SignAnything | Behaviour::ForgeLog(_) => {
                 return Ok(self.sign_anything(&submission).map_err(Refusal::from)?);
             }
             Behaviour::Refuse(refusal) => return Err(refusal.into()),
@@ -272,6 +324,16 @@ impl Link for Member {
                 page = edited.to_live();
             }
             Behaviour::EditLiveLog(edit) => edit(cursor, &mut page),
+            Behaviour::ForgeLog(entries) => {
+                page.entries = entries
+                    .get(cursor.position as usize..)
+                    .unwrap_or_default()
+                    .to_vec();
+                page.next = Cursor {
+                    incarnation: FORGED,
+                    position: entries.len() as u64,
+                };
+            }
             _ => {}
         }
         Ok(page)
@@ -397,6 +459,28 @@ impl LightCalls for Member {
             }
             _ => server.find_entries(search).await,
         }
+    }
+
+    async fn handover(&self) -> IfOffered<HandoverReport> {
+        let (server, behaviour) = self.reach().await?;
+        let mut report = server.handover().await?;
+        if let (Some(report), Behaviour::ForgeLog(entries)) = (&mut report, behaviour) {
+            let (mut log, network) = (LogDigest::empty(FORGED), self.network.id());
+            entries
+                .iter()
+                .for_each(|entry| log.add(&entry.submission.request.body.id(network)));
+            report.seal = Some(Seal::new(
+                log,
+                &self.network.initial_policy().header,
+                &self.key.signer(),
+                network,
+            ));
+        }
+        Ok(report)
+    }
+
+    async fn close_handover(&self, closing: Closing) -> IfOffered<HandoverReport> {
+        self.reach().await?.0.close_handover(closing).await
     }
 
     async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 use paxpay_protocol::live::{
-    Answer, Cursor, LogPage, Policy, Released, Search, StampedEntry, Submission,
+    Answer, Closing, Cursor, HandoverReport, LogPage, Policy, Released, Search, StampedEntry,
+    Submission,
 };
 use paxpay_protocol::{Bytes, certificate};
 use paxpay_rpc::live::{
@@ -196,6 +197,19 @@ impl LightCalls for Tapped {
     async fn find_entries(&self, search: Search) -> IfOffered<Vec<StampedEntry>> {
         let call = self.further_calls()?.find_entries(search);
         self.pass(Message::OtherRequest, call).await
+    }
+
+    async fn handover(&self) -> IfOffered<HandoverReport> {
+        self.pass(Message::OtherRequest, self.further_calls()?.handover())
+            .await
+    }
+
+    async fn close_handover(&self, closing: Closing) -> IfOffered<HandoverReport> {
+        self.pass(
+            Message::OtherRequest,
+            self.further_calls()?.close_handover(closing),
+        )
+        .await
     }
 
     async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {

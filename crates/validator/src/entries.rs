@@ -2,17 +2,46 @@
 
 use std::ops::Range;
 
-use paxpay_protocol::Id;
-use paxpay_protocol::live::{Certificate, LogEntry, Search, StampedEntry};
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_protocol::live::{
+    Answer, Certificate, LogEntry, Request, Search, StampedEntry, Submission,
+};
+use paxpay_protocol::{Bytes, Id, digest};
 
 use crate::ledger::{
-    FORMAT, FORMAT_KEY, LENGTH_KEY, Ledger, context_key, decode_stored, key_of_context,
+    FORMAT, FORMAT_KEY, LENGTH_KEY, Ledger, context_key, decode_stored, key_of_context, named_key,
 };
 use crate::stored_entry::StoredEntry;
 use crate::{Key, StoreError, Table};
 
 fn key_of_position(position: u64) -> Key {
     (Table::Log, position.to_be_bytes().to_vec())
+}
+
+fn key_of_unsigned_entry(id: &Id) -> Vec<u8> {
+    named_key("unsigned entry", id)
+}
+
+/// All that the store keeps of a request whose entry has moved to the archive. It follows the position
+/// in the index by id.
+#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
+pub(crate) struct Stub {
+    /// The hash of the blinded coins that were signed.
+    blinded: Bytes<32>,
+    pub(crate) is_certified: bool,
+}
+
+impl Stub {
+    pub(crate) fn of(submission: &Submission) -> Self {
+        Self {
+            blinded: digest("blinded coins", &submission.request.blinded),
+            is_certified: submission.certificate.is_some(),
+        }
+    }
+
+    pub(crate) fn has_coins_of(&self, submission: &Submission) -> bool {
+        self.blinded == Self::of(submission).blinded
+    }
 }
 
 impl Ledger<'_> {
@@ -63,30 +92,56 @@ impl Ledger<'_> {
             let (request, request_size) = self.stored(accepted_at)?;
             (stored, size, late_certificate) = (request, size + request_size, Some(certificate));
         }
-        let time = stored.time();
-        let (StoredEntry::Untimed(mut entry) | StoredEntry::Accepted { mut entry, .. }) = stored
-        else {
-            return Err(StoreError(format!("log entry {position} has no request")));
+        let no_request = || StoreError(format!("log entry {position} has no request"));
+        let mut stamped = stored.into_stamped().ok_or_else(no_request)?;
+        let certificate = &mut stamped.entry.submission.certificate;
+        *certificate = late_certificate.or(certificate.take());
+        Ok((stamped, size))
+    }
+
+    /// What the index by id says: a signed request's latest position, and its stub if that position is
+    /// archived.
+    fn filed(&self, id: &Id) -> Result<Option<(u64, Option<Stub>)>, StoreError> {
+        let Some(bytes) = self.raw(Table::Requests, &id.0)? else {
+            return Ok(None);
         };
-        entry.submission.certificate = late_certificate.or(entry.submission.certificate);
-        Ok((StampedEntry { entry, time }, size))
+        let (position, stub) = bytes.split_at(size_of::<u64>().min(bytes.len()));
+        let stub = (!stub.is_empty()).then(|| decode_stored(stub));
+        Ok(Some((decode_stored(position)?, stub.transpose()?)))
     }
 
-    /// The request's latest position.
+    /// The latest position of a request that this validator has signed.
     pub(crate) fn position_of(&self, id: &Id) -> Result<Option<u64>, StoreError> {
-        self.get(Table::Requests, &id.0)
+        Ok(self.filed(id)?.map(|(position, _)| position))
     }
 
+    pub(crate) fn stub_of(&self, id: &Id) -> Result<Option<Stub>, StoreError> {
+        Ok(self.filed(id)?.and_then(|(_, stub)| stub))
+    }
+
+    /// Only for a request that is in the log.
+    pub(crate) fn set_stub(&mut self, id: &Id, stub: Stub) -> Result<(), StoreError> {
+        if let Some(position) = self.position_of(id)? {
+            self.put(Table::Requests, &id.0, &(position, stub));
+        }
+        Ok(())
+    }
+
+    /// The entry of a signed request, unless it is archived.
     pub(crate) fn entry_of(&self, id: &Id) -> Result<Option<LogEntry>, StoreError> {
-        self.position_of(id)?
-            .map(|position| Ok(self.entry(position)?.0.entry))
-            .transpose()
+        match self.filed(id)? {
+            Some((position, None)) => Ok(Some(self.entry(position)?.0.entry)),
+            _ => Ok(None),
+        }
     }
 
     /// The positions of the entries that a search finds.
     pub(crate) fn positions_for(&self, search: Search) -> Result<Vec<u64>, StoreError> {
         Ok(match search {
-            Search::Id(id) => self.position_of(&id)?.into_iter().collect(),
+            Search::Id(id) => match self.position_of(&id)? {
+                Some(position) => vec![position],
+                None => Vec::from_iter(self.get(Table::Meta, &key_of_unsigned_entry(&id))?),
+            },
             Search::Context(context) => {
                 let positions = self.get(Table::Meta, &key_of_context(&context))?;
                 positions.unwrap_or_default()
@@ -95,13 +150,12 @@ impl Ledger<'_> {
     }
 
     /// Returns the new entry's position.
-    fn append(&mut self, id: &Id, stored: &StoredEntry) -> Result<u64, StoreError> {
+    fn append(&mut self, stored: &StoredEntry) -> Result<u64, StoreError> {
         if self.get(Table::Meta, FORMAT_KEY)? < Some(FORMAT) {
             self.put(Table::Meta, FORMAT_KEY, &FORMAT);
         }
         let position = self.log_length()?;
         self.put(Table::Log, &position.to_be_bytes(), stored);
-        self.put(Table::Requests, &id.0, &position);
         self.put(Table::Meta, LENGTH_KEY, &(position + 1));
         Ok(position)
     }
@@ -114,7 +168,82 @@ impl Ledger<'_> {
         time: u64,
     ) -> Result<(), StoreError> {
         let index_key = context_key(&entry.submission.request.body);
-        let position = self.append(id, &StoredEntry::Accepted { time, entry })?;
+        self.log_indexed(id, index_key, &StoredEntry::Accepted { time, entry })
+    }
+
+    /// Logs an archived request a second time, with the certificate that has come for it.
+    pub(crate) fn log_again(
+        &mut self,
+        id: &Id,
+        entry: LogEntry,
+        now: u64,
+    ) -> Result<(), StoreError> {
+        self.log_indexed(
+            id,
+            None,
+            &StoredEntry::Dated {
+                order: Some(now),
+                accepted: None,
+                entry,
+            },
+        )
+    }
+
+    /// Logs a request that an earlier committee has accepted.
+    pub(crate) fn log_inherited(
+        &mut self,
+        id: &Id,
+        stamped: StampedEntry,
+        order: Option<u64>,
+    ) -> Result<(), StoreError> {
+        let StampedEntry {
+            entry,
+            time: accepted,
+        } = stamped;
+        let index_key = context_key(&entry.submission.request.body);
+        self.log_indexed(
+            id,
+            index_key,
+            &StoredEntry::Dated {
+                order,
+                accepted,
+                entry,
+            },
+        )
+    }
+
+    /// Shows in the log that the request holds locks here. It does not count as accepted, so it has an
+    /// index of its own.
+    pub(crate) fn log_unsigned(
+        &mut self,
+        id: &Id,
+        request: Request,
+        now: u64,
+    ) -> Result<(), StoreError> {
+        let entry = LogEntry {
+            submission: Submission {
+                request,
+                certificate: None,
+            },
+            answer: Answer::UNSIGNED,
+        };
+        let position = self.append(&StoredEntry::Dated {
+            order: Some(now),
+            accepted: None,
+            entry,
+        })?;
+        self.put(Table::Meta, &key_of_unsigned_entry(id), &position);
+        Ok(())
+    }
+
+    fn log_indexed(
+        &mut self,
+        id: &Id,
+        index_key: Option<Vec<u8>>,
+        stored: &StoredEntry,
+    ) -> Result<(), StoreError> {
+        let position = self.append(stored)?;
+        self.put(Table::Requests, &id.0, &position);
         if let Some(key) = index_key {
             let mut positions: Vec<u64> = self.get(Table::Meta, &key)?.unwrap_or_default();
             if positions.len() < Search::MAX_ENTRIES {
@@ -138,6 +267,6 @@ impl Ledger<'_> {
             accepted_at: self.position_of(id)?.ok_or_else(unlogged)?,
             certificate,
         };
-        self.append(id, &stored).map(drop)
+        self.log_indexed(id, None, &stored)
     }
 }

@@ -15,13 +15,15 @@ const NETWORK_VERSION_KEY: &[u8] = b"network version";
 const IDENTITY_KEY: &[u8] = b"identity";
 pub(crate) const LENGTH_KEY: &[u8] = b"log length";
 const POLICY_KEY: &[u8] = b"policy";
+pub(crate) const HANDOVER_KEY: &[u8] = b"handover";
+pub(crate) const SEALED_KEY: &[u8] = b"sealed";
 const PROBE_KEY: &[u8] = b"probe";
 
-fn numbered_key(name: &str, number: u32) -> Vec<u8> {
+pub(crate) fn numbered_key(name: &str, number: impl std::fmt::Display) -> Vec<u8> {
     format!("{name} {number}").into_bytes()
 }
 
-fn named_key(name: &str, subject: &Bytes<32>) -> Vec<u8> {
+pub(crate) fn named_key(name: &str, subject: &Bytes<32>) -> Vec<u8> {
     [name.as_bytes(), b" ", &subject.0].concat()
 }
 
@@ -35,7 +37,7 @@ pub(crate) fn context_key(body: &Body) -> Option<Vec<u8>> {
     is_standard.then(|| key_of_context(&body.context))
 }
 
-/// A request that a recovery found in a peer's log.
+/// The locks of a request that a recovery or a handover has found in another validator's log.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Claim {
     pub(crate) keys: Vec<LockKey>,
@@ -46,6 +48,7 @@ pub(crate) struct Claim {
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Identity {
     pub(crate) network: Id,
+    /// Its seat.
     pub(crate) index: u16,
     pub(crate) incarnation: u64,
 }
@@ -96,7 +99,14 @@ impl<'a> Ledger<'a> {
         &mut self,
         requests: impl Iterator<Item = (&'r Id, &'r Request)>,
     ) -> Result<(), StoreError> {
-        let settings = [POLICY_KEY, STANDING_KEY, LENGTH_KEY, FORMAT_KEY];
+        let settings = [
+            POLICY_KEY,
+            STANDING_KEY,
+            HANDOVER_KEY,
+            SEALED_KEY,
+            LENGTH_KEY,
+            FORMAT_KEY,
+        ];
         let mut keys = Vec::from(settings.map(|key| (Table::Meta, key.to_vec())));
         for (id, request) in requests {
             keys.push((Table::Requests, id.0.to_vec()));
@@ -128,6 +138,10 @@ impl<'a> Ledger<'a> {
     pub(crate) fn put(&mut self, table: Table, key: &[u8], value: &(impl BorshSerialize + ?Sized)) {
         self.changes
             .insert((table, key.to_vec()), Some(encode(value)));
+    }
+
+    pub(crate) fn delete(&mut self, table: Table, key: &[u8]) {
+        self.changes.insert((table, key.to_vec()), None);
     }
 
     fn put_or_delete(&mut self, key: Vec<u8>, value: Option<&(impl BorshSerialize + ?Sized)>) {
@@ -208,7 +222,8 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
-    pub(crate) fn lock_holder(&self, key: &Bytes<32>) -> Result<Option<Id>, StoreError> {
+    /// The lock as it is stored. Its holder may have been displaced since.
+    pub(crate) fn stored_lock(&self, key: &Bytes<32>) -> Result<Option<Id>, StoreError> {
         self.get(Table::Locks, &key.0)
     }
 
@@ -263,10 +278,10 @@ impl<'a> Ledger<'a> {
     }
 
     pub(crate) fn peer_state(&self, peer: u16) -> Result<Option<Vec<u8>>, StoreError> {
-        self.get(Table::Meta, &numbered_key("peer", peer.into()))
+        self.get(Table::Meta, &numbered_key("peer", peer))
     }
 
     pub(crate) fn set_peer_state(&mut self, peer: u16, state: &[u8]) {
-        self.put(Table::Meta, &numbered_key("peer", peer.into()), state);
+        self.put(Table::Meta, &numbered_key("peer", peer), state);
     }
 }

@@ -25,21 +25,29 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod archiving;
 mod backup;
 mod compat;
 mod custody;
 mod entries;
 mod errors;
 mod health;
+mod inheritance;
+mod landmarks;
 mod ledger;
 mod locks;
 mod log;
+mod old_logs;
 mod policy;
 mod recovery;
+mod seal;
+mod segments;
 mod standing;
 mod step;
 mod store;
 mod stored_entry;
+mod tenure;
+mod unsigned;
 mod validator;
 mod verifiers;
 mod watched;
@@ -47,7 +55,11 @@ mod watched;
 pub use backup::{read_backup, write_backup};
 pub use custody::{Import, migrate};
 pub use errors::{Failure, OpenError};
+#[doc(hidden)]
+pub use old_logs::OldPage;
 pub use recovery::Recovery;
+#[doc(hidden)]
+pub use segments::{Archive, SEGMENT_ENTRIES, Segments};
 pub use standing::Standing;
 #[doc(hidden)]
 pub use store::SharedLeases;

@@ -4,13 +4,16 @@
 //! for requests that it found in its peers' logs, and keeps a claim for each until it logs the
 //! request itself. And it may find several requests for one lock. It does not know which of them it
 //! had signed, so the lock is then contested, and refuses them all until a certificate settles the
-//! matter.
+//! matter. A handover adds the same two cases, for the requests that it inherits.
+//!
+//! A certificate frees all the locks of the rivals that it displaces. The store no longer has the lock
+//! keys of a rival that is archived, so it marks that rival, whose locks then count as free.
 
 use paxpay_protocol::live::{LockKey, Request};
 use paxpay_protocol::{Bytes, Id};
 
-use crate::ledger::Ledger;
-use crate::{StoreError, Validator};
+use crate::ledger::{Ledger, named_key};
+use crate::{StoreError, Table, Validator};
 
 /// The holder of a lock that several requests claim.
 const CONTESTED: Id = Bytes([0; 32]);
@@ -19,10 +22,35 @@ impl Ledger<'_> {
     /// Every request that holds the lock or contests it. A store of the first release does not name
     /// the parties to a contest, and [`CONTESTED`] then stands for them.
     pub(crate) fn claimants(&self, key: &LockKey) -> Result<Vec<Id>, StoreError> {
-        Ok(match self.lock_holder(key)? {
+        let stored = match self.stored_lock(key)? {
             Some(CONTESTED) => self.contest(key)?.unwrap_or(vec![CONTESTED]),
             holder => holder.into_iter().collect(),
+        };
+        let mut claimants = Vec::new();
+        for id in stored {
+            if self
+                .raw(Table::Meta, &named_key("displaced", &id))?
+                .is_none()
+            {
+                claimants.push(id);
+            }
+        }
+        Ok(claimants)
+    }
+
+    /// The request that holds the lock, or [`CONTESTED`].
+    pub(crate) fn lock_holder(&self, key: &LockKey) -> Result<Option<Id>, StoreError> {
+        Ok(match self.claimants(key)?[..] {
+            [] => None,
+            [holder] => Some(holder),
+            _ => Some(CONTESTED),
         })
+    }
+
+    /// How many of the locks the request holds or contests.
+    pub(crate) fn locks_held(&self, id: &Id, keys: &[LockKey]) -> Result<usize, StoreError> {
+        let is_held = |key| Ok(usize::from(self.claimants(key)?.contains(id)));
+        keys.iter().map(is_held).sum()
     }
 
     fn set_claimants(&mut self, key: &LockKey, claimants: &[Id]) -> Result<(), StoreError> {
@@ -30,7 +58,7 @@ impl Ledger<'_> {
             self.set_contest(key, Some(claimants));
             self.set_lock(key, Some(&CONTESTED));
         } else {
-            if self.lock_holder(key)? == Some(CONTESTED) {
+            if self.stored_lock(key)? == Some(CONTESTED) {
                 self.set_contest(key, None);
             }
             self.set_lock(key, claimants.first());
@@ -42,21 +70,36 @@ impl Ledger<'_> {
     pub(crate) fn is_certified(&self, id: &Id) -> Result<bool, StoreError> {
         let by_claim = self.claim(id)?.is_some_and(|claim| claim.certified);
         Ok(by_claim
+            || self.stub_of(id)?.is_some_and(|stub| stub.is_certified)
             || self
                 .entry_of(id)?
                 .is_some_and(|entry| entry.submission.certificate.is_some()))
     }
 
-    /// Whether a certified request holds one of the locks of `id`, which can then never finish.
-    pub(crate) fn is_displaced(&self, id: &Id, keys: &[LockKey]) -> Result<bool, StoreError> {
+    fn has_rival(
+        &self,
+        id: &Id,
+        keys: &[LockKey],
+        counts: impl Fn(&Id) -> Result<bool, StoreError>,
+    ) -> Result<bool, StoreError> {
         for key in keys {
             for rival in self.claimants(key)? {
-                if rival != *id && self.is_certified(&rival)? {
+                if rival != *id && counts(&rival)? {
                     return Ok(true);
                 }
             }
         }
         Ok(false)
+    }
+
+    /// Whether a certified request holds one of the locks of `id`, which can then never finish.
+    pub(crate) fn is_displaced(&self, id: &Id, keys: &[LockKey]) -> Result<bool, StoreError> {
+        self.has_rival(id, keys, |rival| self.is_certified(rival))
+    }
+
+    /// Whether a request that this validator has signed holds one of the locks of `id`.
+    pub(crate) fn has_signed_rival(&self, id: &Id, keys: &[LockKey]) -> Result<bool, StoreError> {
+        self.has_rival(id, keys, |rival| Ok(self.position_of(rival)?.is_some()))
     }
 
     /// Adds the request to whoever claims each of the locks already.
@@ -80,6 +123,7 @@ impl Ledger<'_> {
                     self.release_locks(&claimant)?;
                 }
                 self.set_claim(&claimant, None);
+                self.forget_unsigned(&claimant)?;
             }
             self.set_claimants(key, &[*id])?;
         }
@@ -87,6 +131,10 @@ impl Ledger<'_> {
     }
 
     fn release_locks(&mut self, rival: &Id) -> Result<(), StoreError> {
+        if self.stub_of(rival)?.is_some() {
+            self.put(Table::Meta, &named_key("displaced", rival), &true);
+            return Ok(());
+        }
         let keys = match self.entry_of(rival)? {
             Some(entry) => entry.submission.request.body.action.lock_keys(),
             None => self
@@ -97,7 +145,7 @@ impl Ledger<'_> {
         self.give_up_locks(rival, &keys)
     }
 
-    /// Only for a request that a certified one has displaced.
+    /// Only for a request that can never be final, or that no honest validator has signed.
     pub(crate) fn give_up_locks(&mut self, id: &Id, keys: &[LockKey]) -> Result<(), StoreError> {
         for key in keys {
             let mut claimants = self.claimants(key)?;
@@ -110,7 +158,7 @@ impl Ledger<'_> {
 
 impl Validator {
     /// `None` if all of these locks are free. Otherwise the request that holds the first that is not,
-    /// unless the lock comes from a recovery, which does not log requests.
+    /// unless that is archived, or is one that this validator has not signed.
     #[doc(hidden)]
     pub fn first_holder(&self, keys: &[LockKey]) -> Result<Option<Option<Request>>, StoreError> {
         let ledger = self.ledger();

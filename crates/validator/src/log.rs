@@ -72,12 +72,21 @@ impl Validator {
         Ok((page, times))
     }
 
-    fn read_entry(
+    /// The entry at any position of the log, and its size in bytes.
+    pub(crate) fn read_entry(
         &self,
         ledger: &Ledger,
         position: u64,
     ) -> Result<(StampedEntry, usize), StoreError> {
-        ledger
+        if let Ok(found) = ledger.entry(position) {
+            return Ok(found);
+        }
+        if let Some(stamped) = self.archived_entry(position)? {
+            let size = borsh::object_length(&stamped.entry).unwrap_or_default();
+            return Ok((stamped, size));
+        }
+        // Its request may have moved to the archive since `ledger` read ahead.
+        self.ledger()
             .entry(position)
             .inspect_err(|error| self.store.note_bad_entry(error, position))
     }
@@ -98,7 +107,12 @@ impl Validator {
         let (mut low, mut high, mut position) = (0, end.position, 0);
         while low < high {
             let middle = low.midpoint(high);
-            match ledger.stored(middle)?.0.time() {
+            // An archived entry goes by the latest time in its segment, so the archive is not read.
+            let logged_at = match ledger.stored(middle) {
+                Ok((stored, _)) => stored.time(),
+                Err(missing) => ledger.segment_of(middle)?.ok_or(missing)?.latest_time,
+            };
+            match logged_at {
                 Some(stamp) if stamp >= time => high = middle,
                 Some(_) => (low, position) = (middle + 1, middle + 1),
                 // Entries without a time come first, and may be of any day. They are passed only

@@ -1,10 +1,20 @@
 //! The policy that a validator holds, and how it moves on.
 
-use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{Policy, PolicyHeader};
+use paxpay_protocol::live::{Phase, Policy, PolicyHeader, Seal};
+use paxpay_protocol::{Error, Refusal};
 
 use crate::ledger::{self, Ledger};
-use crate::{Failure, StoreError, Validator};
+use crate::{Failure, Standing, StoreError, Validator};
+
+/// Who hands a policy over.
+#[derive(Clone, Copy, PartialEq)]
+enum Bearer {
+    Anyone,
+    /// A validator whose log is being recovered or inherited from. Its policy may be a former key's.
+    Log,
+    /// A former member whose seal names it. It may replace another policy of its epoch.
+    Seal,
+}
 
 impl Validator {
     pub(crate) fn policy_in(&self, ledger: &Ledger) -> Result<PolicyHeader, StoreError> {
@@ -33,16 +43,45 @@ impl Validator {
     /// the same epoch is.
     #[doc(hidden)]
     pub fn take_policy(&self, policy: &Policy) -> Result<(), Failure> {
-        self.take_policy_from(policy, self.network().first_current_epoch())
+        self.take_policy_from(policy, Bearer::Anyone)
     }
 
-    pub(crate) fn take_policy_from(
-        &self,
-        policy: &Policy,
-        lowest_epoch: u64,
-    ) -> Result<(), Failure> {
+    /// Takes the policy of a peer or a former member, unless it holds a later one.
+    #[doc(hidden)]
+    pub fn take_logged_policy(&self, policy: &Policy) -> Result<(), Failure> {
+        match self.take_policy_from(policy, Bearer::Log) {
+            Err(Failure::Refused(Refusal::PolicyReplaced { .. })) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// Takes the policy of a seal for which [`Validator::needs_policy_of`] holds.
+    #[doc(hidden)]
+    pub fn take_sealed_policy(&self, policy: &Policy, seal: &Seal) -> Result<(), Failure> {
+        let is_named = Seal::hash_of(&policy.header) == seal.policy_hash;
+        Error::unless(is_named, "policy", "it is not the one that the seal names")?;
+        self.take_policy_from(policy, Bearer::Seal)
+    }
+
+    fn take_policy_from(&self, policy: &Policy, bearer: Bearer) -> Result<(), Failure> {
+        let expect_accepting = |ledger: &Ledger| match bearer {
+            Bearer::Anyone => ledger.expect_accepting(),
+            // A seal names the epoch for good.
+            Bearer::Log
+                if ledger.phase()? != Phase::Following
+                    && ledger.standing()? == Standing::Signing =>
+            {
+                ledger.expect_accepting()
+            }
+            Bearer::Seal if ledger.phase()? != Phase::Following => {
+                Err(StoreError("it has taken over meanwhile".into()).into())
+            }
+            Bearer::Log | Bearer::Seal => Ok(()),
+        };
+        expect_accepting(&self.ledger())?;
         let is_new = |held: PolicyHeader| match held.terms.epoch {
             _ if held == policy.header => Ok(false),
+            epoch if epoch == policy.header.terms.epoch && bearer == Bearer::Seal => Ok(true),
             epoch if epoch >= policy.header.terms.epoch => Err(Refusal::PolicyReplaced { epoch }),
             _ => Ok(true),
         };
@@ -53,7 +92,9 @@ impl Validator {
         if !is_new(held)? {
             return Ok(());
         }
-        if policy.header.terms.epoch < lowest_epoch {
+        if bearer == Bearer::Anyone
+            && policy.header.terms.epoch < self.network().first_current_epoch()
+        {
             return Err(Refusal::Superseded(
                 "the policy is signed by a former regulator key".into(),
             )
@@ -65,13 +106,13 @@ impl Validator {
         if !policy.header.terms.has_list_of(&held.terms) {
             policy.clone().verify(self.network())?;
         }
-        let outcome = ledger::update(&*self.store, |ledger| {
-            let outcome = is_new(self.policy_in(ledger)?);
+        ledger::update(&*self.store, |ledger| {
+            let held = self.policy_in(ledger)?;
+            let outcome = expect_accepting(ledger).and_then(|()| Ok(is_new(held)?));
             if outcome == Ok(true) {
                 ledger.set_policy(policy)?;
             }
-            Ok(outcome)
-        })?;
-        Ok(outcome.map(drop)?)
+            Ok(outcome.map(drop))
+        })?
     }
 }

@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::live::{
-    AcceptedKeys, CheckedNetwork, Policy, Request, Submission, ValidatorKey,
-};
-use paxpay_protocol::{Id, Refusal};
+use paxpay_protocol::Id;
+use paxpay_protocol::live::{CheckedNetwork, Policy, Request, Submission, ValidatorKey};
 use rand::{CryptoRng, Rng};
 
 use crate::ledger::{self, Claim, Identity, Ledger};
-use crate::step::verify_all;
-use crate::validator::{Validator, member_index};
+use crate::unsigned::Unsigned;
+use crate::validator::{Validator, claim_store};
 use crate::{Failure, OpenError, Standing, Store, StoreError};
 
 /// A validator that locks, and does not sign.
@@ -25,14 +23,7 @@ impl Recovery {
         store: Arc<dyn Store>,
         incarnation: u64,
     ) -> Result<Self, OpenError> {
-        let identity = Identity {
-            network: *network.id(),
-            index: member_index(&network, key)?,
-            incarnation,
-        };
-        ledger::update(&*store, |ledger| {
-            ledger.initialise(Some(&identity), Standing::Recovering)
-        })?;
+        claim_store(&network, key, &*store, incarnation, Standing::Recovering)?;
         let validator = Validator::open_in(
             network,
             key,
@@ -40,7 +31,10 @@ impl Recovery {
             &[Standing::Signing, Standing::Recovering],
         )?;
         ledger::update(&*validator.store, |ledger| {
-            ledger.set_identity(&identity);
+            ledger.set_identity(&Identity {
+                incarnation,
+                ..validator.identity
+            });
             ledger.set_standing(Standing::Recovering);
             Ok(())
         })?;
@@ -55,10 +49,7 @@ impl Recovery {
     /// Takes a peer's policy, even one that a former key signed, unless it holds a later one.
     #[doc(hidden)]
     pub fn take_policy(&self, policy: &Policy) -> Result<(), Failure> {
-        match self.0.take_policy_from(policy, 0) {
-            Err(Failure::Refused(Refusal::PolicyReplaced { .. })) => Ok(()),
-            outcome => outcome,
-        }
+        self.0.take_logged_policy(policy)
     }
 
     /// Locks what the requests in a peer's log spend. It skips a request that a certified one has
@@ -81,69 +72,60 @@ impl Recovery {
         let mut before = self.0.ledger();
         before.fetch_for(requests())?;
 
-        let (mut news, mut uncertified) = (Vec::new(), Vec::new());
-        for (id, submission) in ids.iter().zip(batch) {
-            let keys = submission.request.body.action.lock_keys();
+        before.fetch_unsigned(ids.iter())?;
+
+        let (mut news, mut unproved) = (Vec::new(), Vec::new());
+        for (
+            id,
+            Submission {
+                request,
+                certificate,
+            },
+        ) in ids.iter().zip(batch)
+        {
             let claim = Claim {
-                keys,
-                certified: submission.certificate.is_some(),
+                keys: request.body.action.lock_keys(),
+                certified: certificate.is_some(),
             };
             if is_news(&before, id, &claim)? {
-                match &submission.certificate {
-                    // Honest validators verified the proof before they signed.
-                    Some(certificate) => certificate.verify(network, id)?,
-                    None => uncertified.push((id, &submission.request)),
+                if let Some(certificate) = certificate {
+                    self.0.verify_certificate(certificate, id)?;
                 }
-                news.push((id, claim));
+                // A request that is kept may be handed on later, so even a certified one must be valid.
+                if before.position_of(id)?.is_none() && before.unsigned(id)?.is_none() {
+                    unproved.push((id, request));
+                }
+                news.push((id, claim, request));
             }
         }
         if news.is_empty() {
             return Ok(());
         }
-        self.verify(&uncertified, rng)?;
+        self.0.verify_logged(&unproved, rng)?;
         Ok(ledger::update(&*self.0.store, |ledger| {
             ledger.fetch_for(requests())?;
+            ledger.fetch_unsigned(ids.iter())?;
             news.iter()
-                .try_for_each(|(id, claim)| record(ledger, id, claim))
+                .try_for_each(|(id, claim, request)| record(ledger, id, claim, request))
         })?)
     }
 
-    fn verify(
-        &self,
-        requests: &[(&Id, &Request)],
-        rng: &mut (impl Rng + CryptoRng),
-    ) -> Result<(), Failure> {
-        let mut proofs = Vec::new();
-        for (id, request) in requests {
-            let decoded = self.0.decode(request)?;
-            request.verify_authority(self.0.network(), id, AcceptedKeys::Any)?;
-            proofs.push(decoded.with_statement(request, id)?);
-        }
-        let proofs: Vec<_> = proofs.iter().collect();
-        if verify_all(&proofs, rng).contains(&false) {
-            return Err(Refusal::InvalidProof.into());
-        }
-        Ok(())
-    }
-
-    /// Lets the store sign again.
+    /// Lets the store sign again. In a later committee, the peers that were read must have closed their
+    /// handover, since only then do their logs show all that they have inherited.
     pub fn finish(self) -> Result<(), StoreError> {
-        Standing::Signing.write(&*self.0.store)
+        ledger::update(&*self.0.store, |ledger| {
+            if self.0.era.size() > 1 {
+                ledger.close_handover()?;
+            }
+            ledger.set_standing(Standing::Signing);
+            Ok(())
+        })
     }
-}
-
-/// How many of the claim's locks the request holds or contests.
-fn locks_held(ledger: &Ledger, id: &Id, claim: &Claim) -> Result<usize, StoreError> {
-    claim
-        .keys
-        .iter()
-        .map(|key| Ok(usize::from(ledger.claimants(key)?.contains(id))))
-        .sum()
 }
 
 /// Whether the claim would change the store. Most requests are in every peer's log, and count once.
 fn is_news(ledger: &Ledger, id: &Id, claim: &Claim) -> Result<bool, StoreError> {
-    let held = locks_held(ledger, id, claim)?;
+    let held = ledger.locks_held(id, &claim.keys)?;
     Ok(if claim.certified {
         held < claim.keys.len() || !ledger.is_certified(id)?
     } else if ledger.is_displaced(id, &claim.keys)? {
@@ -154,11 +136,17 @@ fn is_news(ledger: &Ledger, id: &Id, claim: &Claim) -> Result<bool, StoreError> 
     })
 }
 
-fn record(ledger: &mut Ledger, id: &Id, claim: &Claim) -> Result<(), StoreError> {
+fn record(
+    ledger: &mut Ledger,
+    id: &Id,
+    claim: &Claim,
+    request: &Request,
+) -> Result<(), StoreError> {
     // An earlier request of the same batch may have changed the answer.
     if !is_news(ledger, id, claim)? {
         return Ok(());
     }
+    let kept = ledger.unsigned(id)?;
     if claim.certified {
         ledger.take_locks(id, &claim.keys)?;
     } else if ledger.is_displaced(id, &claim.keys)? {
@@ -167,5 +155,8 @@ fn record(ledger: &mut Ledger, id: &Id, claim: &Claim) -> Result<(), StoreError>
         ledger.share_locks(id, &claim.keys)?;
     }
     ledger.set_claim(id, Some(claim));
+    if ledger.position_of(id)?.is_none() {
+        ledger.put_unsigned(id, &kept.unwrap_or_else(|| Unsigned::of(request.clone())))?;
+    }
     Ok(())
 }

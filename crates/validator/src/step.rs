@@ -4,26 +4,28 @@
 //! they count. No answer is returned before that write is durable.
 
 use paxpay_protocol::live::{
-    AcceptedKeys, Answer, LogEntry, PolicyHeader, Purpose, Relation, Request, Statement, Submission,
+    AcceptedKeys, Answer, Certificate, LogEntry, PolicyHeader, Purpose, Relation, Request,
+    Statement, Submission,
 };
 use paxpay_protocol::{Bytes, Error, Field, Id, Refusal};
 use paxpay_snark::{Proof, Verifier};
 use rand::{CryptoRng, Rng};
 
+use crate::entries::Stub;
 use crate::errors::Failure;
 use crate::ledger::{self, Ledger};
 use crate::store::StoreError;
 use crate::validator::Validator;
 
 /// A well-formed request's proof, with the relation and the key that it must be checked under.
-pub(crate) struct Decoded<'a> {
+struct Decoded<'a> {
     relation: &'static dyn Relation,
     verifier: &'a Verifier,
     proof: Proof,
 }
 
 /// A proof with all that it takes to verify it.
-pub(crate) struct Unverified<'a> {
+struct Unverified<'a> {
     verifier: &'a Verifier,
     proof: Proof,
     statement: Statement,
@@ -32,11 +34,7 @@ pub(crate) struct Unverified<'a> {
 
 impl<'a> Decoded<'a> {
     /// This hashes to the curve once per output, so it is left until the cheap checks have passed.
-    pub(crate) fn with_statement(
-        self,
-        request: &Request,
-        id: &Id,
-    ) -> Result<Unverified<'a>, Error> {
+    fn with_statement(self, request: &Request, id: &Id) -> Result<Unverified<'a>, Error> {
         let statement = Statement::of(request, id)?;
         Ok(Unverified {
             verifier: self.verifier,
@@ -48,7 +46,7 @@ impl<'a> Decoded<'a> {
 }
 
 /// Whether each proof is valid. The proofs under one key are verified as one batch.
-pub(crate) fn verify_all(proofs: &[&Unverified], rng: &mut (impl Rng + CryptoRng)) -> Vec<bool> {
+fn verify_all(proofs: &[&Unverified], rng: &mut (impl Rng + CryptoRng)) -> Vec<bool> {
     let key_of = |place: &usize| std::ptr::from_ref(proofs[*place].verifier);
     let mut places: Vec<_> = (0..proofs.len()).collect();
     places.sort_by_key(key_of);
@@ -69,8 +67,10 @@ enum Task<'a> {
     /// Nothing: it was refused, or has been answered before.
     Reply(Result<Answer, Failure>),
     Verify(Box<Unverified<'a>>),
-    /// It has an answer, which must not leave before the write.
+    /// It is verified and has an answer, which must not leave before the write.
     Write(Answer),
+    /// It is in the log with this answer, and has brought its certificate.
+    Certify(Answer),
 }
 
 impl Validator {
@@ -91,10 +91,10 @@ impl Validator {
         batch: &[Submission],
         rng: &mut (impl Rng + CryptoRng),
     ) -> Result<Vec<Result<Answer, Failure>>, StoreError> {
+        let id_of = |submission: &Submission| submission.request.body.id(self.network().id());
+        let ids: Vec<_> = batch.iter().map(id_of).collect();
+        let batch = &*self.use_former_certificates(batch, &ids, rng)?;
         let requests = || batch.iter().map(|submission| &submission.request);
-        let ids: Vec<_> = requests()
-            .map(|request| request.body.id(self.network().id()))
-            .collect();
         let read_ahead = |ledger: &mut Ledger| {
             ledger.fetch_for(ids.iter().zip(requests()))?;
             ledger.expect_signing()
@@ -104,12 +104,15 @@ impl Validator {
 
         let mut tasks = Vec::new();
         for (submission, id) in batch.iter().zip(&ids) {
-            let screened = self.screen(&before, submission, id);
+            let screened = self.screen(&before, submission, id, rng);
             tasks.push(screened.unwrap_or_else(|failure| Task::Reply(Err(failure))));
         }
         self.verify_and_sign(&ids, &mut tasks, rng);
 
-        if !tasks.iter().any(|task| matches!(task, Task::Write(_))) {
+        if !tasks
+            .iter()
+            .any(|task| matches!(task, Task::Write(_) | Task::Certify(_)))
+        {
             return self.conclude(&mut before, batch, &ids, &tasks);
         }
         ledger::update(&*self.store, |ledger| {
@@ -119,7 +122,7 @@ impl Validator {
     }
 
     /// Step 1.
-    pub(crate) fn decode(&self, request: &Request) -> Result<Decoded<'_>, Error> {
+    fn decode(&self, request: &Request) -> Result<Decoded<'_>, Error> {
         let verifiers = self.versions.latest();
         let relation = verifiers.network().check_form(request)?;
         let proof =
@@ -140,23 +143,32 @@ impl Validator {
         ledger: &Ledger,
         submission: &Submission,
         id: &Id,
+        rng: &mut (impl Rng + CryptoRng),
     ) -> Result<Task<'_>, Failure> {
+        ledger.expect_accepting()?;
         let Submission {
             request,
             certificate,
         } = submission;
         let decoded = self.decode(request)?;
         if let Some(certificate) = certificate {
-            certificate.verify(self.network(), id)?;
+            self.verify_certificate(certificate, id)?;
         }
         if let Some(stored) = ledger.entry_of(id)? {
             let brings_certificate =
                 certificate.is_some() && stored.submission.certificate.is_none();
             return Ok(if brings_certificate {
-                Task::Write(stored.answer)
+                Task::Certify(stored.answer)
             } else {
                 Task::Reply(Ok(stored.answer))
             });
+        }
+        if let Some(stub) = ledger.stub_of(id)? {
+            // A certificate is logged with a new copy of its request, which has to be verified.
+            let brings_certificate = certificate.is_some() && !stub.is_certified;
+            if !brings_certificate || !stub.has_coins_of(submission) {
+                return Ok(Task::Reply(Ok(self.sign_again(submission, id, stub, rng)?)));
+            }
         }
         let policy = self.policy_in(ledger)?;
         // The signature on the validator's own policy was checked when it took that policy.
@@ -169,6 +181,53 @@ impl Validator {
             self.check_current(request, id)?;
         }
         Ok(Task::Verify(Box::new(decoded.with_statement(request, id)?)))
+    }
+
+    /// Only a certificate of its own committee passes a lock.
+    pub(crate) fn verify_certificate(
+        &self,
+        certificate: &Certificate,
+        id: &Id,
+    ) -> Result<(), Error> {
+        certificate.verify(self.network(), id)?;
+        let is_own = certificate.era(self.network()) == Some(self.era);
+        Error::unless(is_own, "certificate", "it is another committee's")
+    }
+
+    /// Checks requests from another validator's log. If one is such as no honest validator logs, it
+    /// refuses them all.
+    pub(crate) fn verify_logged(
+        &self,
+        requests: &[(&Id, &Request)],
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Result<(), Failure> {
+        let mut proofs = Vec::new();
+        for (id, request) in requests {
+            let decoded = self.decode(request)?;
+            request.verify_authority(self.network(), id, AcceptedKeys::Any)?;
+            proofs.push(decoded.with_statement(request, id)?);
+        }
+        let proofs: Vec<_> = proofs.iter().collect();
+        if verify_all(&proofs, rng).contains(&false) {
+            return Err(Refusal::InvalidProof.into());
+        }
+        Ok(())
+    }
+
+    /// The answer to a request whose entry is archived. Shares are deterministic, so signing the same
+    /// blinded coins gives the same answer. Any other coins get the receipt alone.
+    fn sign_again(
+        &self,
+        submission: &Submission,
+        id: &Id,
+        stub: Stub,
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Result<Answer, Error> {
+        let mut statement = Statement::of(&submission.request, id)?;
+        if !stub.has_coins_of(submission) {
+            statement.outputs.clear();
+        }
+        Ok(self.sign(id, &statement, rng))
     }
 
     /// Former keys and retired circuits count only for what is already final. A policy stays in
@@ -214,7 +273,12 @@ impl Validator {
         }
     }
 
-    fn sign(&self, id: &Id, statement: &Statement, rng: &mut (impl Rng + CryptoRng)) -> Answer {
+    pub(crate) fn sign(
+        &self,
+        id: &Id,
+        statement: &Statement,
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Answer {
         let share_of = |(base, blinded): &_| Bytes(self.share.sign(base, blinded, rng).to_bytes());
         Answer {
             shares: statement.outputs.iter().map(share_of).collect(),
@@ -237,10 +301,15 @@ impl Validator {
             outcomes.push(match task {
                 Task::Reply(outcome) => outcome.clone(),
                 Task::Verify(_) => Err(Refusal::InvalidProof.into()),
-                Task::Write(answer) => match self.commit(ledger, submission, id, answer) {
-                    Err(Failure::Store(error)) => return Err(error),
-                    outcome => outcome,
-                },
+                Task::Write(answer) | Task::Certify(answer) => {
+                    if matches!(task, Task::Certify(_)) && ledger.stub_of(id)?.is_some() {
+                        return Err(StoreError("an entry has just moved to the archive".into()));
+                    }
+                    match self.commit(ledger, submission, id, answer) {
+                        Err(Failure::Store(error)) => return Err(error),
+                        outcome => outcome,
+                    }
+                }
             });
         }
         Ok(outcomes)
@@ -254,7 +323,19 @@ impl Validator {
         id: &Id,
         answer: &Answer,
     ) -> Result<Answer, Failure> {
+        ledger.expect_accepting()?;
         let keys = submission.request.body.action.lock_keys();
+        let entry = LogEntry {
+            submission: submission.clone(),
+            answer: answer.clone(),
+        };
+        if let Some(stub) = ledger.stub_of(id)? {
+            if submission.certificate.is_some() && !stub.is_certified {
+                ledger.take_locks(id, &keys)?;
+                ledger.log_again(id, entry, (self.clock)())?;
+            }
+            return Ok(answer.clone());
+        }
         if let Some(stored) = ledger.entry_of(id)? {
             if let Some(certificate) = &submission.certificate
                 && stored.submission.certificate.is_none()
@@ -267,10 +348,6 @@ impl Validator {
         }
         check_admissible(ledger, submission, id, &self.policy_in(ledger)?)?;
         ledger.take_locks(id, &keys)?;
-        let entry = LogEntry {
-            submission: submission.clone(),
-            answer: answer.clone(),
-        };
         ledger.log_request(id, entry, (self.clock)())?;
         Ok(answer.clone())
     }
@@ -286,9 +363,11 @@ fn check_admissible(
     if submission.certificate.is_some() {
         return Ok(());
     }
+    let mut holds_locks = false;
     for key in submission.request.body.action.lock_keys() {
-        if let Some(holder) = ledger.lock_holder(&key)?.filter(|holder| holder != id) {
-            return Err(Refusal::Locked { holder }.into());
+        match ledger.lock_holder(&key)? {
+            Some(holder) if holder != *id => return Err(Refusal::Locked { holder }.into()),
+            holder => holds_locks |= holder.is_some(),
         }
     }
     let epoch = held.terms.epoch;
@@ -299,6 +378,11 @@ fn check_admissible(
     {
         None => Ok(()),
         Some(header) if header.terms.epoch > epoch => Err(Refusal::Behind { epoch }.into()),
+        // The other refusal would tell the wallet that it may drop the transfer.
+        Some(_) if holds_locks => {
+            let cause = "it holds locks here, and was proved under a policy that has been replaced";
+            Err(Refusal::Superseded(cause.into()).into())
+        }
         Some(_) => Err(Refusal::PolicyReplaced { epoch }.into()),
     }
 }

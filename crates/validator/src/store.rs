@@ -23,8 +23,8 @@ impl StoreError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Table {
-    /// The store's identity, the log's length, the policy, the peers' cursors and the index by
-    /// context.
+    /// The store's identity, the log's length, the policy, the peers' cursors, the index by context,
+    /// the handover and the archive's segments.
     Meta = 0,
     /// From a lock key to the id that holds it.
     Locks = 1,

@@ -3,10 +3,11 @@
 use std::io::{self, Read, Write};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{Certificate, LogEntry};
+use paxpay_protocol::live::{Certificate, LogEntry, StampedEntry};
 
 /// The first byte of what format 2 added. An entry of format 1 begins with its kind of request, or
-/// with its relation and the top bit, so with neither of these.
+/// with its relation and the top bit, so with none of these.
+const DATED: u8 = 0x7d;
 const ACCEPTED: u8 = 0x7e;
 const CERTIFIED: u8 = 0x7f;
 
@@ -25,6 +26,14 @@ pub(crate) enum StoredEntry {
         accepted_at: u64,
         certificate: Certificate,
     },
+    /// An entry whose request was accepted at another time than that of its place in the log, such as
+    /// one that is inherited.
+    Dated {
+        /// It never falls along the log, and is never before `accepted`.
+        order: Option<u64>,
+        accepted: Option<u64>,
+        entry: LogEntry,
+    },
 }
 
 impl StoredEntry {
@@ -33,7 +42,21 @@ impl StoredEntry {
         match self {
             Self::Untimed(_) => None,
             Self::Accepted { time, .. } | Self::Certified { time, .. } => Some(*time),
+            Self::Dated { order, .. } => *order,
         }
+    }
+
+    /// The entry as readers see it, unless it is only a certificate.
+    pub(crate) fn into_stamped(self) -> Option<StampedEntry> {
+        let (entry, time) = match self {
+            Self::Untimed(entry) => (entry, None),
+            Self::Accepted { time, entry } => (entry, Some(time)),
+            Self::Dated {
+                accepted, entry, ..
+            } => (entry, accepted),
+            Self::Certified { .. } => return None,
+        };
+        Some(StampedEntry { entry, time })
     }
 }
 
@@ -47,6 +70,11 @@ impl BorshSerialize for StoredEntry {
                 accepted_at,
                 certificate,
             } => (CERTIFIED, time, accepted_at, certificate).serialize(writer),
+            Self::Dated {
+                order,
+                accepted,
+                entry,
+            } => (DATED, order, accepted, entry).serialize(writer),
         }
     }
 }
@@ -62,6 +90,11 @@ impl BorshDeserialize for StoredEntry {
                 time: u64::deserialize_reader(reader)?,
                 accepted_at: u64::deserialize_reader(reader)?,
                 certificate: Certificate::deserialize_reader(reader)?,
+            },
+            DATED => Self::Dated {
+                order: Option::deserialize_reader(reader)?,
+                accepted: Option::deserialize_reader(reader)?,
+                entry: LogEntry::deserialize_reader(reader)?,
             },
             first_byte => {
                 let put_back = [first_byte];

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use paxpay_blindsig::SecretKey;
-use paxpay_protocol::live::{CheckedNetwork, Signer, ValidatorKey, Versions};
+use paxpay_protocol::Error;
+use paxpay_protocol::live::{CheckedNetwork, Era, Signer, ValidatorKey, Versions};
 
 use crate::errors::{Failure, OpenError};
 use crate::ledger::{self, Identity, Ledger};
+use crate::segments::Segments;
 use crate::standing::Standing;
 use crate::store::{SharedLeases, Store, StoreError};
+use crate::tenure::Handover;
 use crate::verifiers::Verifiers;
 use crate::watched::Watched;
 
@@ -16,9 +19,13 @@ use crate::watched::Watched;
 pub struct Validator {
     pub(crate) versions: Versions<Verifiers>,
     pub(crate) identity: Identity,
+    /// That of its own committee, which need not be the latest.
+    pub(crate) era: Era,
     pub(crate) share: SecretKey,
     pub(crate) signer: Signer,
     pub(crate) store: Arc<Watched>,
+    /// With the number of entries that stay in the store.
+    pub(crate) archive: Option<(Segments, u64)>,
     /// In Unix seconds. It only stamps the log, and decides nothing.
     pub(crate) clock: Arc<dyn Fn() -> u64 + Send + Sync>,
 }
@@ -28,12 +35,45 @@ fn system_clock() -> u64 {
     elapsed.map_or(0, |elapsed| elapsed.as_secs())
 }
 
-pub(crate) fn member_index(network: &CheckedNetwork, key: &ValidatorKey) -> Result<u16, OpenError> {
-    let (receipt_key, share_key) = (key.signer().public(), key.share()?.public_key().to_bytes());
-    let mut members = (0..).zip(&network.genesis().validators);
-    let member = members
-        .find(|(_, member)| member.receipt_key == receipt_key && member.share_key.0 == share_key);
-    member.map(|(index, _)| index).ok_or(OpenError::NotAMember)
+/// The seat and the era of the validator with this key.
+fn membership(network: &CheckedNetwork, key: &ValidatorKey) -> Result<(u16, Era), OpenError> {
+    let seat = network.seat_of(key)?;
+    seat.and_then(|seat| Some((seat, network.era_of(seat)?)))
+        .ok_or(OpenError::NotAMember)
+}
+
+/// The next committee may have made its file from an earlier version. Keys that were retired since then
+/// may have leaked.
+fn expect_still_retired(present: &CheckedNetwork, next: &CheckedNetwork) -> Result<(), Error> {
+    let mut retired = present.config().circuits.iter().filter(|keys| keys.retired);
+    Error::unless(
+        retired.all(|keys| next.config().circuits.contains(keys)),
+        "network file",
+        "it brings a retired circuit back; the next committee must sign again, from the latest file",
+    )
+}
+
+/// Makes an empty store that of the validator with this key, and says whether it was empty.
+pub(crate) fn claim_store(
+    network: &CheckedNetwork,
+    key: &ValidatorKey,
+    store: &dyn Store,
+    incarnation: u64,
+    standing: Standing,
+) -> Result<bool, OpenError> {
+    let (index, era) = membership(network, key)?;
+    let identity = Identity {
+        network: *network.id(),
+        index,
+        incarnation,
+    };
+    Ok(ledger::update(store, |ledger| {
+        let was_empty = ledger.initialise(Some(&identity), standing)?;
+        if let Some(former) = network.era_before(era).filter(|_| was_empty) {
+            ledger.set_handover(&Handover::from(former));
+        }
+        Ok(was_empty)
+    })?)
 }
 
 impl Validator {
@@ -44,15 +84,7 @@ impl Validator {
         store: &dyn Store,
         incarnation: u64,
     ) -> Result<(), OpenError> {
-        let identity = Identity {
-            network: *network.id(),
-            index: member_index(network, key)?,
-            incarnation,
-        };
-        let was_empty = ledger::update(store, |ledger| {
-            ledger.initialise(Some(&identity), Standing::Signing)
-        })?;
-        if was_empty {
+        if claim_store(network, key, store, incarnation, Standing::Signing)? {
             Ok(())
         } else {
             Err(OpenError::AlreadyInitialised)
@@ -75,7 +107,8 @@ impl Validator {
         allowed: &[Standing],
     ) -> Result<Self, OpenError> {
         let identity = Ledger::over(&*store).identity()?;
-        if (identity.network, identity.index) != (*network.id(), member_index(&network, key)?) {
+        let (seat, era) = membership(&network, key)?;
+        if (identity.network, identity.index) != (*network.id(), seat) {
             return Err(OpenError::ForeignStore);
         }
         let standing = Standing::of(&*store)?;
@@ -87,6 +120,8 @@ impl Validator {
         let validator = Self {
             versions,
             identity,
+            era,
+            archive: None,
             share: key.share()?,
             signer: key.signer(),
             store,
@@ -95,6 +130,10 @@ impl Validator {
         validator
             .reload_network()
             .map_err(|failure| StoreError(failure.to_string()))?;
+        // Its operator may have given it the next committee's file by hand.
+        if validator.is_succeeded() && !validator.ledger().is_sealed()? {
+            validator.store_network(validator.network())?;
+        }
         Ok(validator)
     }
 
@@ -112,9 +151,21 @@ impl Validator {
         self.store.store.shared_leases()
     }
 
-    /// Its place in the committee, counted from 0.
+    /// Its number, counted from 0 through all the committees that the network has had.
     pub fn index(&self) -> u16 {
         self.identity.index
+    }
+
+    /// The era of its own committee.
+    #[doc(hidden)]
+    pub fn era(&self) -> Era {
+        self.era
+    }
+
+    /// The era of the committee that it takes over from.
+    #[doc(hidden)]
+    pub fn former_era(&self) -> Option<Era> {
+        self.network().era_before(self.era)
     }
 
     pub(crate) fn ledger(&self) -> Ledger<'_> {
@@ -126,14 +177,26 @@ impl Validator {
         self.versions.latest().network()
     }
 
-    /// Moves on to a later network file, for good. An earlier one is no error.
+    /// The write that stores the next committee's file is the one that ends this validator's time.
+    fn store_network(&self, network: &CheckedNetwork) -> Result<(), StoreError> {
+        ledger::update(&*self.store, |ledger| {
+            if network.era() != self.era {
+                ledger.set_sealed();
+            }
+            ledger.advance_network(network.config().version, network.text())
+        })
+    }
+
+    /// Moves on to a later network file, for good. An earlier one is no error. If it names a later
+    /// committee, this validator accepts nothing more.
     pub fn accept_network(&self, text: &str) -> Result<(), Failure> {
         let Some(later) = self.network().successor(text)? else {
             return Ok(());
         };
-        ledger::update(&*self.store, |ledger| {
-            ledger.advance_network(later.config().version, later.text())
-        })?;
+        if !self.is_succeeded() && later.era() != self.era {
+            expect_still_retired(self.network(), &later)?;
+        }
+        self.store_network(&later)?;
         let version_of = |verifiers: &Verifiers| verifiers.network().config().version;
         self.versions
             .advance(Verifiers::new(Arc::new(later)), version_of);

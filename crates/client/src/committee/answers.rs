@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::Signature;
 use paxpay_protocol::Id;
-use paxpay_protocol::live::{Answer, Certificate, CheckedNetwork, Opening};
+use paxpay_protocol::live::{Answer, Certificate, CheckedNetwork, Era, Opening};
 
 use super::shares::Shares;
 
@@ -17,7 +17,7 @@ pub struct Signatures {
     pub certificate: Certificate,
 }
 
-/// The answers to one request, each with a valid receipt.
+/// The answers to one request, each with a valid receipt. Those of different eras never count together.
 #[derive(Clone, Default, BorshSerialize, BorshDeserialize)]
 pub struct Answers(BTreeMap<u16, Answer>);
 
@@ -36,6 +36,16 @@ impl Answers {
     /// How many validators have answered.
     pub fn count(&self) -> usize {
         self.0.len()
+    }
+
+    /// How many members of one committee have.
+    pub fn count_in(&self, era: Era) -> usize {
+        era.count_in(&self.0)
+    }
+
+    /// Whether some validator that has answered is sure to be honest.
+    pub fn has_honest_signer(&self, network: &CheckedNetwork) -> bool {
+        network.has_honest_member_in(&self.0)
     }
 
     /// The validators that have answered.
@@ -57,14 +67,15 @@ impl Answers {
         }
     }
 
-    /// A quorum's receipts, once there are so many.
+    /// A quorum's receipts, from the latest era that has so many.
     pub fn certificate(&self, network: &CheckedNetwork) -> Option<Certificate> {
-        let receipts = self
-            .0
-            .iter()
-            .map(|(validator, answer)| (*validator, answer.receipt));
-        (self.count() >= network.quorum())
-            .then(|| Certificate(receipts.take(network.quorum()).collect()))
+        let era = network.era_with_quorum_in(&self.0)?;
+        let answers = self.0.range(era.seats()).take(era.quorum());
+        Some(Certificate(
+            answers
+                .map(|(seat, answer)| (*seat, answer.receipt))
+                .collect(),
+        ))
     }
 
     /// The shares of one output.

@@ -82,8 +82,13 @@ impl Committee {
         F: Future<Output = Result<T, CallError>> + Send + 'a,
     {
         let start = |(validator, _)| -> BoxFuture<'a, _> {
-            let (scheduler, call) = (self.settings().scheduler, move || {
-                call(self.validator(validator))
+            let (scheduler, call) = (self.settings().scheduler, move || async move {
+                let link = self.validator(validator)?;
+                let outcome = call(link).await;
+                if matches!(outcome, Err(CallError::Refused(Refusal::Sealed))) {
+                    self.follow_seal(validator, link).await?;
+                }
+                outcome
             });
             Box::pin(async move {
                 (
@@ -97,14 +102,26 @@ impl Committee {
         Calls(self.validators().map(start).collect())
     }
 
-    /// Waits until a quorum has succeeded or no longer can, then briefly for the rest.
-    pub async fn gather<T>(&self, mut calls: Calls<'_, T>) -> Outcomes<T> {
+    /// Waits until a quorum has succeeded or no longer can, then briefly for the rest. It gives up if the
+    /// committee changes.
+    pub async fn gather<T>(&self, calls: Calls<'_, T>) -> Outcomes<T> {
+        self.gather_with_grace(calls, self.settings().grace()).await
+    }
+
+    /// The same, where the rest get `grace`.
+    pub(crate) async fn gather_with_grace<T>(
+        &self,
+        mut calls: Calls<'_, T>,
+        grace: Duration,
+    ) -> Outcomes<T> {
         let (mut outcomes, mut deadline) = (Outcomes::new(), None);
-        while let Some((validator, outcome)) = calls.next(deadline).await {
+        while let Some((validator, outcome)) = calls.next(deadline).await
+            && !self.is_former(validator)
+        {
             outcomes.insert(validator, outcome);
             let failed = outcomes.values().filter(|outcome| outcome.is_err()).count();
             if outcomes.len() - failed >= self.file().quorum() || failed > self.tolerance() {
-                deadline.get_or_insert(Instant::now() + self.settings().grace());
+                deadline.get_or_insert(Instant::now() + grace);
             }
         }
         outcomes
@@ -129,7 +146,11 @@ impl Committee {
 
     /// An error that names the faults, unless a quorum succeeded.
     pub fn expect_quorum<T>(&self, outcomes: &Outcomes<T>) -> Result<(), Error> {
-        if outcomes.values().flatten().count() >= self.file().quorum() {
+        let era = self.era();
+        let successes = outcomes
+            .range(era.seats())
+            .filter(|(_, outcome)| outcome.is_ok());
+        if successes.count() >= era.quorum() {
             return Ok(());
         }
         let foreign = refusals(outcomes)

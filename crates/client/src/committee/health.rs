@@ -2,11 +2,12 @@
 
 use futures::future::join_all;
 use paxpay_protocol::Id;
-use paxpay_protocol::live::Origin;
+use paxpay_protocol::live::{Era, Origin};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::{Link, SelfReport};
 use serde::Serialize;
 
+use super::handover::HandoverProgress;
 use super::members::Committee;
 
 /// How many entries a busy validator's log may trail by and still count as healthy.
@@ -16,7 +17,7 @@ const TOLERATED_LAG: u64 = 1000;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct MemberHealth {
-    /// Its number, counted from 1.
+    /// Its number, counted from 1 through all eras.
     pub validator: usize,
     /// Its `host:port`.
     pub endpoint: String,
@@ -34,6 +35,8 @@ pub struct MemberHealth {
     pub log_length: Option<u64>,
     /// How many entries of the others' logs it may lack.
     pub lag: Option<u64>,
+    /// How far it has taken over from the committee before, if there was one.
+    pub handover: Option<HandoverProgress>,
 }
 
 /// The state of a committee.
@@ -44,6 +47,8 @@ pub struct Health {
     pub network: Id,
     /// Whether its first keys came from a dealer or a ceremony.
     pub origin: Origin,
+    /// Which of the network's committees this is, counted from 1.
+    pub era: u32,
     /// Whether a quorum is healthy.
     pub healthy: bool,
     /// How many validators make a payment final.
@@ -55,10 +60,10 @@ pub struct Health {
 }
 
 /// How many entries of `peer`'s log `reader` has yet to read.
-fn unread(reader: &SelfReport, peer: &SelfReport) -> u64 {
-    let read = reader
-        .followed
-        .get(usize::from(peer.validator))
+fn unread(era: Era, reader: &SelfReport, peer: &SelfReport) -> u64 {
+    let read = era
+        .place_of(peer.validator)
+        .and_then(|place| reader.followed.get(place))
         .map_or(0, |cursor| cursor.position);
     if reader.validator == peer.validator {
         0
@@ -85,11 +90,17 @@ impl Committee {
 
     /// Asks every validator once, and waits up to a quarter of the timeout.
     pub async fn health(&self) -> Health {
+        self.in_latest_era(|| self.health_of_one_committee()).await
+    }
+
+    async fn health_of_one_committee(&self) -> Health {
+        let era = self.era();
         let statuses = join_all(
             self.validators()
-                .map(|(validator, api)| self.status_of(validator, api)),
-        )
-        .await;
+                .map(|(seat, api)| self.status_of(seat, api)),
+        );
+        let handovers = join_all(self.validators().map(|(seat, _)| self.handover_of(seat)));
+        let (statuses, handovers) = futures::join!(statuses, handovers);
         // The faulty may exaggerate, so the yardstick is a value that an honest validator reaches.
         let yardstick = |of: &dyn Fn(&SelfReport) -> u64| {
             let mut values: Vec<_> = statuses.iter().flatten().map(of).collect();
@@ -100,14 +111,14 @@ impl Committee {
             yardstick(&|status| status.log_length),
             yardstick(&|status| status.policy.terms.epoch),
         );
-        let member = |(index, status): (usize, &Result<SelfReport, CallError>)| {
+        let member = |((seat, status), handover): ((u16, &Result<SelfReport, CallError>), _)| {
             // Logs of the same requests can differ in length for good, by a late certificate or a
             // rival that lost. So a shorter log counts as lag only as far as the
             // others' are still unread.
             let lag_of = |status: &SelfReport| {
                 length
                     .saturating_sub(status.log_length)
-                    .min(yardstick(&|peer| unread(status, peer)))
+                    .min(yardstick(&|peer| unread(era, status, peer)))
             };
             let lag = status.as_ref().ok().map(lag_of);
             let problem = match (status, lag) {
@@ -130,8 +141,8 @@ impl Committee {
                 .chain(problem)
                 .reduce(|first, second| format!("{first}; {second}"));
             MemberHealth {
-                validator: index + 1,
-                endpoint: self.file().config().endpoints[index].clone(),
+                validator: usize::from(seat) + 1,
+                endpoint: self.file().route(seat).unwrap_or_default().0.into(),
                 healthy: problem.is_none(),
                 problem,
                 version: status.map(|status| status.release.clone()),
@@ -139,9 +150,15 @@ impl Committee {
                 policy_epoch: status.map(|status| status.policy.terms.epoch),
                 log_length: status.map(|status| status.log_length),
                 lag,
+                handover,
             }
         };
-        let validators: Vec<_> = statuses.iter().enumerate().map(member).collect();
+        let validators: Vec<_> = era
+            .seats()
+            .zip(&statuses)
+            .zip(handovers)
+            .map(member)
+            .collect();
         let (healthy, quorum) = (
             validators.iter().filter(|member| member.healthy).count(),
             self.file().quorum(),
@@ -149,6 +166,7 @@ impl Committee {
         Health {
             network: *self.file().id(),
             origin: self.file().genesis().origin,
+            era: era.number(),
             healthy: healthy >= quorum,
             quorum,
             spare: healthy.saturating_sub(quorum),

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::live::{CheckedNetwork, Versions};
+use paxpay_protocol::live::{CheckedNetwork, Era, Versions};
+use paxpay_rpc::CallError;
 use paxpay_rpc::live::Link;
 
 use super::transport::{Links, connect};
@@ -77,18 +78,48 @@ impl Committee {
             .unwrap_or(&self.shared.versions.latest().1)
     }
 
-    /// Each validator, with its place counted from 0.
+    /// Each member of the latest committee, with its seat.
     pub fn validators(&self) -> impl Iterator<Item = (u16, &dyn Link)> {
-        (0..).zip(self.links().iter().map(|link| &**link))
+        self.links().all()
     }
 
-    /// The validator at this place.
-    pub fn validator(&self, validator: u16) -> &dyn Link {
-        &*self.links()[usize::from(validator)]
+    /// The validator with this seat. A call that is under way may still ask for a former one.
+    pub fn validator(&self, seat: u16) -> Result<&dyn Link, CallError> {
+        let former = || {
+            self.shared
+                .versions
+                .all()
+                .filter_map(|(_, links)| links.get(seat))
+                .last()
+        };
+        let unknown = || CallError::Unavailable("it is no member of the committee".into());
+        self.links().get(seat).or_else(former).ok_or_else(unknown)
+    }
+
+    /// The latest era that has been seen.
+    pub fn era(&self) -> Era {
+        self.file().era()
+    }
+
+    /// Whether the validator with this seat has handed over.
+    pub fn is_former(&self, seat: u16) -> bool {
+        seat < self.era().seats().start
+    }
+
+    /// Runs a job, and runs it again if the committee has changed meanwhile. Whatever the former
+    /// committee has said is then of no more use.
+    pub async fn in_latest_era<T, F: Future<Output = T>>(&self, job: impl Fn() -> F) -> T {
+        loop {
+            let era = self.era();
+            let outcome = job().await;
+            if self.era() == era {
+                return outcome;
+            }
+        }
     }
 
     /// How many validators may be faulty.
     pub fn tolerance(&self) -> usize {
-        self.file().size() - self.file().quorum()
+        self.era().tolerance()
     }
 }

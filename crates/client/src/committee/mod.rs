@@ -2,6 +2,7 @@
 
 mod answers;
 mod calls;
+mod handover;
 mod health;
 mod members;
 mod policy;
@@ -13,6 +14,7 @@ mod updates;
 
 pub use answers::{Answers, Signatures};
 pub use calls::{Calls, Fault, Outcomes, refusals};
+pub use handover::{FormerLog, HandoverPhase, HandoverProgress};
 pub use health::{Health, MemberHealth};
 pub use members::Committee;
 pub use policy::{Found, PolicySurvey};

@@ -45,6 +45,10 @@ impl Committee {
 
     /// Asks every validator for the header of its policy.
     pub async fn survey_policy(&self) -> Result<PolicySurvey> {
+        self.in_latest_era(|| self.survey_one_committee()).await
+    }
+
+    async fn survey_one_committee(&self) -> Result<PolicySurvey> {
         let outcomes = self
             .gather(
                 self.isolated()?
@@ -126,7 +130,7 @@ impl Committee {
                 let download = tokio::time::timeout(
                     self.settings().timeout * pages,
                     fetch_policy(
-                        self.validator(holder),
+                        self.validator(holder).map_err(drop)?,
                         self.file(),
                         self.settings().scheduler,
                     ),
@@ -168,10 +172,12 @@ impl Committee {
         // Each validator builds the list's tree before it answers.
         let timeout = self.settings().timeout
             + Duration::from_secs(u64::from(policy.header.terms.pages() - 1));
-        let calls = self.call_all_within(timeout, |validator| {
-            validator.publish_policy(policy.clone())
-        });
-        let outcomes = self.gather(calls).await;
+        let publish = || {
+            self.gather(self.call_all_within(timeout, |validator| {
+                validator.publish_policy(policy.clone())
+            }))
+        };
+        let outcomes = self.in_latest_era(publish).await;
         let epoch = policy.header.terms.epoch;
         self.expect_quorum(&outcomes).map_err(|error| {
             if refusals(&outcomes).any(|refusal| matches!(refusal, Refusal::PolicyReplaced { .. }))

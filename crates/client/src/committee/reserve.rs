@@ -83,6 +83,15 @@ impl Committee {
         reservation: &Reservation,
         is_rival: Option<RivalTest>,
     ) -> Result<Clearance> {
+        self.in_latest_era(|| self.reserve_with_one_committee(reservation, &is_rival))
+            .await
+    }
+
+    async fn reserve_with_one_committee(
+        &self,
+        reservation: &Reservation,
+        is_rival: &Option<RivalTest>,
+    ) -> Result<Clearance> {
         let route = self.isolated()?;
         let deadline = Instant::now() + MOST_LEASES * Reservation::LEASE;
         let release = Reservation {
@@ -94,7 +103,7 @@ impl Committee {
             let outcomes = self
                 .gather(route.call_all(|link| ask(link, reservation)))
                 .await;
-            let clearance = match &is_rival {
+            let clearance = match is_rival {
                 Some(test) if self.is_locked(&outcomes, test.clone()).await? => {
                     Some(Clearance::Locked)
                 }

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::{BlindSignature, Signature};
 use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{CheckedNetwork, Opening};
+use paxpay_protocol::live::{CheckedNetwork, Era, Opening};
 
 type Share = Bytes<{ BlindSignature::BYTES }>;
 
-/// By validator, the shares of one output. They need not have been checked.
+/// By validator, the shares of one output. They need not have been checked. Those of different eras
+/// never count together.
 #[derive(Clone, Default, BorshSerialize, BorshDeserialize)]
 pub struct Shares(pub(super) BTreeMap<u16, Share>);
 
@@ -35,6 +36,11 @@ impl Shares {
         self.0.insert(validator, share);
     }
 
+    /// How many members of one committee have signed.
+    pub fn count_in(&self, era: Era) -> usize {
+        era.count_in(&self.0)
+    }
+
     /// The validator that has signed, if just one has.
     pub fn sole_signer(&self) -> Option<u16> {
         self.0.keys().next().copied().filter(|_| self.0.len() == 1)
@@ -46,16 +52,14 @@ impl Shares {
         network: &CheckedNetwork,
         opening: &Opening,
     ) -> Option<Signature> {
-        if self.0.len() < network.quorum() {
-            return None;
-        }
+        let era = network.era_with_quorum_in(&self.0)?;
         let decoded = |(validator, share): (&u16, &Share)| {
             Some((
-                usize::from(*validator),
+                era.place_of(*validator)?,
                 BlindSignature::from_bytes(&share.0).ok()?,
             ))
         };
-        let shares: Option<Vec<_>> = self.0.iter().map(decoded).collect();
+        let shares: Option<Vec<_>> = self.0.range(era.seats()).map(decoded).collect();
         let blind = BlindSignature::aggregate(&shares?).ok()?;
         let (committee, rng) = (network.committee(), &mut rand::thread_rng());
         let signature = blind.unblind(committee, &opening.base, &opening.blinding, rng);
@@ -67,9 +71,7 @@ impl Shares {
     /// The signature, once a quorum's shares are good. Single shares are checked only if the
     /// aggregate fails, and bad ones are then dropped.
     pub fn finish(&mut self, network: &CheckedNetwork, opening: &Opening) -> Option<Signature> {
-        if self.0.len() < network.quorum() {
-            return None;
-        }
+        network.era_with_quorum_in(&self.0)?;
         self.aggregate(network, opening).or_else(|| {
             let is_bad = |validator: &u16, share: &mut Share| {
                 !Self::is_good(network, *validator, share, opening)

@@ -1,7 +1,7 @@
 //! The one round trip of a payment.
 
 use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{Answer, CheckedPolicy, Draft, Submission};
+use paxpay_protocol::live::{Answer, CheckedPolicy, Draft, Era, Submission};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::Link;
 use tokio::time::Instant;
@@ -15,7 +15,9 @@ use crate::error::Result;
 pub struct Round {
     /// Every valid answer so far.
     pub answers: Answers,
-    /// By validator, whether it accepted the request.
+    /// That of the committee which it was last sent to.
+    pub era: Era,
+    /// By member of that committee, whether it accepted the request.
     pub outcomes: Outcomes<()>,
     /// Present once the request is final.
     pub signatures: Option<Signatures>,
@@ -69,18 +71,37 @@ impl Round {
 
 impl Committee {
     /// Sends the request of `draft` to every validator, until it is final or no longer can be.
-    /// `answers` are those known from before.
+    /// `answers` are those known from before. If the committee changes, it goes to the new one.
     pub async fn submit(
+        &self,
+        draft: &Draft,
+        submission: &Submission,
+        mut answers: Answers,
+        policy: Option<&CheckedPolicy>,
+    ) -> Result<Round> {
+        loop {
+            let round = self
+                .submit_to_one_committee(draft, submission, answers, policy)
+                .await?;
+            if round.signatures.is_some() || round.era == self.era() {
+                return Ok(round);
+            }
+            answers = round.answers;
+        }
+    }
+
+    async fn submit_to_one_committee(
         &self,
         draft: &Draft,
         submission: &Submission,
         answers: Answers,
         policy: Option<&CheckedPolicy>,
     ) -> Result<Round> {
-        let route = self.isolated()?;
+        let (era, route) = (self.era(), self.isolated()?);
         let mut calls = route.call_all(|validator| offer(validator, submission, policy));
         let mut round = Round {
             answers,
+            era,
             outcomes: Outcomes::new(),
             signatures: None,
         };
@@ -103,7 +124,9 @@ impl Committee {
                 .count();
             if round.signatures.is_some() {
                 deadline.get_or_insert(Instant::now() + self.settings().grace());
-            } else if failed > self.tolerance() {
+            } else if era != self.era() {
+                break;
+            } else if failed > era.tolerance() {
                 // Dropping a transfer takes every validator's word, which is worth a longer wait.
                 deadline.get_or_insert(Instant::now() + self.settings().timeout / 4);
             }
@@ -111,16 +134,41 @@ impl Committee {
         Ok(round)
     }
 
-    /// Posts a certified request, and says whether a quorum has logged it.
+    /// The answers of a quorum, or `None`.
+    async fn post(&self, submission: &Submission) -> Option<Answers> {
+        let route = self.isolated().ok()?;
+        let outcomes = self
+            .gather(route.call_all(|validator| validator.submit(submission.clone())))
+            .await;
+        self.expect_quorum(&outcomes).ok()?;
+        let (mut answers, id) = (
+            Answers::default(),
+            submission.request.body.id(self.file().id()),
+        );
+        for (validator, outcome) in outcomes {
+            if let Ok(answer) = outcome {
+                answers.insert(self.file(), &id, validator, answer);
+            }
+        }
+        Some(answers)
+    }
+
+    /// Posts a certified request, and says whether a quorum has logged a certificate for it.
+    ///
+    /// Validators log no certificate of a former committee. So their answers to one make a new
+    /// certificate, which is posted in its turn.
     pub async fn post_certificate(&self, submission: &Submission) -> bool {
-        let Ok(route) = self.isolated() else {
-            return false;
+        let post = || async {
+            let answers = self.post(submission).await?;
+            if submission.certificate.as_ref()?.era(self.file()) == Some(self.era()) {
+                return Some(());
+            }
+            let renewed = Submission {
+                certificate: Some(answers.certificate(self.file())?),
+                ..submission.clone()
+            };
+            self.post(&renewed).await.map(drop)
         };
-        self.expect_quorum(
-            &self
-                .gather(route.call_all(|validator| validator.submit(submission.clone())))
-                .await,
-        )
-        .is_ok()
+        self.in_latest_era(post).await.is_some()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::live::CheckedNetwork;
+use paxpay_protocol::live::{CheckedNetwork, Era};
 use paxpay_rpc::GrpcClient;
 use paxpay_rpc::live::Link;
 
@@ -10,9 +10,27 @@ use crate::compat;
 use crate::error::Result;
 use crate::settings::Settings;
 
-/// By validator. None is connected until its first call.
-pub(super) type Links = Arc<[Arc<dyn Link>]>;
+/// The way to each member of one committee. None is connected until its first call.
+#[derive(Clone)]
+pub(super) struct Links {
+    era: Era,
+    by_place: Arc<[Arc<dyn Link>]>,
+}
 
+impl Links {
+    /// Each member, with its seat.
+    pub(super) fn all(&self) -> impl Iterator<Item = (u16, &dyn Link)> {
+        self.era
+            .seats()
+            .zip(self.by_place.iter().map(|link| &**link))
+    }
+
+    pub(super) fn get(&self, seat: u16) -> Option<&dyn Link> {
+        Some(&*self.by_place[self.era.place_of(seat)?])
+    }
+}
+
+/// The way to the file's latest committee.
 pub(super) fn connect(file: &CheckedNetwork, settings: &Settings) -> Result<Links> {
     let proxy = settings.checked_proxy()?;
     let link_to = |validator| -> Result<Arc<dyn Link>> {
@@ -21,5 +39,11 @@ pub(super) fn connect(file: &CheckedNetwork, settings: &Settings) -> Result<Link
             None => Ok(Arc::new(GrpcClient::new(file, validator, proxy)?)),
         }
     };
-    (0..file.size()).map(link_to).collect()
+    let era = file.era();
+    let by_place = era
+        .seats()
+        .map(usize::from)
+        .map(link_to)
+        .collect::<Result<_>>()?;
+    Ok(Links { era, by_place })
 }

@@ -19,6 +19,22 @@ impl Committee {
             .ok_or_else(|| CallError::bad_answer("it withholds its network file"))
     }
 
+    /// Moves on to the committee that a validator says it has handed over to.
+    pub(super) async fn follow_seal(
+        &self,
+        seat: u16,
+        validator: &dyn Link,
+    ) -> Result<(), CallError> {
+        if !self.is_former(seat) {
+            self.update(&validator.network_file().await?)
+                .map_err(CallError::bad_answer)?;
+        }
+        let unproved = || {
+            CallError::bad_answer("it says that it has handed over, and shows no later committee")
+        };
+        self.is_former(seat).then_some(()).ok_or_else(unproved)
+    }
+
     async fn ask_version(&self, validator: &dyn Link) -> Result<(), CallError> {
         let its_version = validator.status().await?.network_version;
         self.keep_up(validator, its_version).await
@@ -26,11 +42,15 @@ impl Committee {
 
     /// Moves on to the latest file that a quorum knows of.
     pub async fn refresh_file(&self) -> Result<()> {
-        let route = self.isolated()?;
-        let outcomes = self
-            .gather(route.call_all(|link| self.ask_version(link)))
-            .await;
-        self.expect_quorum(&outcomes)
+        self.in_latest_era(|| async {
+            let route = self.isolated()?;
+            self.expect_quorum(
+                &self
+                    .gather(route.call_all(|link| self.ask_version(link)))
+                    .await,
+            )
+        })
+        .await
     }
 
     /// Hands a later file, signed by a quorum, to the validators at their old endpoints, and moves
@@ -46,6 +66,7 @@ impl Committee {
         self.expect_quorum(&outcomes).map_err(|error| {
             error.so("The update may spread all the same; publishing it again is safe")
         })?;
-        self.update(text).map(|()| self.faults(&outcomes))
+        let faults = self.faults(&outcomes);
+        self.update(text).map(|()| faults)
     }
 }

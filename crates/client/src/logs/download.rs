@@ -10,7 +10,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use paxpay_protocol::live::Cursor;
 use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Content, ContentHash, Depth, LightCalls, Link, Listed, Listing};
+use paxpay_rpc::live::{
+    Content, ContentHash, Depth, LightCalls, Link, Listed, Listing, fetch_handover,
+};
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, timeout};
 
@@ -97,12 +99,48 @@ impl Download {
         &self.committee
     }
 
-    /// The first page of a scan, which may begin before `saved`, where an earlier scan stopped.
+    /// The first page of a scan. `saved` says, by seat, where earlier scans stopped.
     ///
-    /// The validator chose that cursor, and could know the wallet by it. So the position is rounded
-    /// down, and the incarnation is not sent at all.
-    pub async fn resume(&self, validator: u16, saved: Cursor) -> Result<Page, CallError> {
-        let link = self.committee.validator(validator);
+    /// A log that has never been read is begun after what the former committee's logs have shown.
+    pub async fn resume(&self, validator: u16, saved: &[Cursor]) -> Result<Page, CallError> {
+        let mut cursor = saved
+            .get(usize::from(validator))
+            .copied()
+            .unwrap_or_default();
+        if cursor == Cursor::default() {
+            cursor = self
+                .last_landmark(validator, saved)
+                .await?
+                .unwrap_or(cursor);
+        }
+        self.resume_at(validator, cursor).await
+    }
+
+    /// All landmarks are fetched, so that the cursors in the old logs are not sent.
+    async fn last_landmark(
+        &self,
+        validator: u16,
+        saved: &[Cursor],
+    ) -> Result<Option<Cursor>, CallError> {
+        let file = self.committee.file();
+        let Some(former) = file.era_of(validator).and_then(|era| file.era_before(era)) else {
+            return Ok(None);
+        };
+        let seats = former.seats();
+        let read = saved
+            .get(seats.start.into()..seats.end.into())
+            .unwrap_or_default();
+        let report = fetch_handover(self.committee.validator(validator)?).await?;
+        let mut landmarks = report.into_iter().flat_map(|report| report.landmarks);
+        Ok(landmarks
+            .rfind(|landmark| landmark.is_behind(read))
+            .map(|landmark| landmark.cursor))
+    }
+
+    /// The page may begin before `saved`. The validator chose that cursor, and could know the wallet by
+    /// it. So the position is rounded down, and the incarnation is not sent at all.
+    async fn resume_at(&self, validator: u16, saved: Cursor) -> Result<Page, CallError> {
+        let link = self.committee.validator(validator)?;
         let Some(light) = link.light() else {
             return self.whole_page(link, saved).await;
         };
@@ -122,7 +160,7 @@ impl Download {
 
     /// The page after one that this download has read.
     pub async fn go_on(&self, validator: u16, cursor: Cursor) -> Result<Page, CallError> {
-        let link = self.committee.validator(validator);
+        let link = self.committee.validator(validator)?;
         if let Some(light) = link.light()
             && let Some(page) = self.listed_page(validator, light, cursor).await?
         {
@@ -209,7 +247,7 @@ impl Download {
         listing: Listing,
         round_trip: Duration,
     ) -> Result<Page, CallError> {
-        let link = self.committee.validator(validator);
+        let link = self.committee.validator(validator)?;
         self.committee
             .keep_up(link, listing.network_version)
             .await?;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::future::join_all;
 use parking_lot::Mutex;
-use paxpay_protocol::live::Cursor;
+use paxpay_protocol::live::{Cursor, Era};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::Depth;
 use tokio::runtime;
@@ -88,29 +88,36 @@ impl Window {
 }
 
 /// The largest figure that at least one honest validator reaches.
-fn honest_most(committee: &Committee, figures: impl Iterator<Item = u64>) -> u64 {
+fn honest_most(era: Era, figures: impl Iterator<Item = u64>) -> u64 {
     let mut figures: Vec<_> = figures.collect();
     figures.sort_unstable();
-    figures[committee.file().quorum() - 1]
+    figures[era.quorum() - 1]
 }
 
 /// The work of a feed's task.
 struct Reading {
     download: Download,
     depth: Depth,
+    /// That of the committee whose logs it reads.
+    era: Era,
+    /// By place in that committee.
     windows: watch::Sender<Vec<Window>>,
 }
 
 impl Reading {
+    fn place_of(&self, validator: u16) -> usize {
+        usize::from(validator - self.era.seats().start)
+    }
+
     /// Keeps the page, and returns the place after it.
     async fn keep(&self, validator: u16, page: Page) -> Cursor {
-        let (place, next, mut lead) = (usize::from(validator), page.next, 0);
+        let (place, next, mut lead) = (self.place_of(validator), page.next, 0);
         self.windows.send_modify(|windows| {
             windows[place].add(page);
             let sent = windows.iter().map(|window| window.sent);
             lead = windows[place]
                 .sent
-                .saturating_sub(honest_most(self.download.committee(), sent));
+                .saturating_sub(honest_most(self.era, sent));
         });
         if lead > MOST_LEAD {
             sleep(POLL).await;
@@ -121,7 +128,7 @@ impl Reading {
     /// Reads a validator's stream until that ends. It returns at once if there is none.
     async fn read_stream(&self, validator: u16, cursor: &mut Cursor) -> Result<(), CallError> {
         let committee = self.download.committee();
-        let Some(light) = committee.validator(validator).light() else {
+        let Some(light) = committee.validator(validator)?.light() else {
             return Ok(());
         };
         let Some(mut listings) = light.follow_log(cursor.position, self.depth).await? else {
@@ -152,7 +159,7 @@ impl Reading {
     async fn read_once(
         &self,
         validator: u16,
-        saved: Cursor,
+        saved: &[Cursor],
         cursor: &mut Option<Cursor>,
     ) -> Result<(), CallError> {
         loop {
@@ -179,11 +186,11 @@ impl Reading {
         }
     }
 
-    async fn follow(&self, validator: u16, saved: Cursor) {
+    async fn follow(&self, validator: u16, saved: &[Cursor]) {
         let mut cursor = None;
         loop {
             if self.read_once(validator, saved, &mut cursor).await.is_err() {
-                let place = usize::from(validator);
+                let place = self.place_of(validator);
                 self.windows
                     .send_modify(|windows| windows[place].has_failed = true);
             }
@@ -217,7 +224,8 @@ pub struct Feed {
 static FEEDS: Mutex<Vec<Weak<Feed>>> = Mutex::new(Vec::new());
 
 impl Feed {
-    /// The feed that reads this network by this route. If there is none, one starts at `cursors`.
+    /// The feed that reads this network by this route. If there is none, one starts at `cursors`, which
+    /// go by seat.
     pub fn shared(committee: &Committee, depth: Depth, cursors: &[Cursor]) -> Result<Arc<Self>> {
         let (mut feeds, runtime) = (FEEDS.lock(), runtime::Handle::current().id());
         feeds.retain(|feed| feed.strong_count() > 0);
@@ -230,19 +238,25 @@ impl Feed {
         if let Some(feed) = feeds.iter().filter_map(Weak::upgrade).find(serves) {
             return Ok(feed);
         }
+        let file = committee.file();
+        let (version, era) = (file.config().version, file.era());
         let reading = Arc::new(Reading {
             download: Download::new(committee, depth)?,
             depth,
-            windows: watch::Sender::new(cursors.iter().map(|_| Window::default()).collect()),
+            era,
+            windows: watch::Sender::new(era.seats().map(|_| Window::default()).collect()),
         });
         let (mut task, reader, cursors) = (JoinSet::new(), reading.clone(), cursors.to_vec());
         task.spawn(async move {
-            let follow = |(validator, cursor)| reader.follow(validator, cursor);
-            join_all((0..).zip(cursors).map(follow)).await;
+            join_all(
+                era.seats()
+                    .map(|validator| reader.follow(validator, &cursors)),
+            )
+            .await;
         });
         let feed = Arc::new(Self {
             committee: committee.clone(),
-            version: committee.version(),
+            version,
             depth,
             runtime,
             reading,
@@ -271,10 +285,10 @@ impl Feed {
     /// Each validator's pages after its cursor, or `None` if the feed does not reach back so far.
     pub fn after(&self, cursors: &[Cursor]) -> Option<Vec<(u16, Page)>> {
         let (windows, mut news) = (self.reading.windows.borrow(), Vec::new());
-        for ((validator, window), cursor) in (0..).zip(windows.iter()).zip(cursors) {
+        for (validator, window) in self.reading.era.seats().zip(windows.iter()) {
             news.extend(
                 window
-                    .after(*cursor)?
+                    .after(*cursors.get(usize::from(validator))?)?
                     .into_iter()
                     .map(|page| (validator, page)),
             );
@@ -288,8 +302,8 @@ impl Feed {
         let failed = windows.iter().filter(|window| window.has_failed).count();
         let epochs = windows.iter().map(|window| window.policy_epoch);
         Standing {
-            has_quorum: failed <= self.committee.tolerance(),
-            policy_epoch: honest_most(&self.committee, epochs),
+            has_quorum: failed <= self.reading.era.tolerance(),
+            policy_epoch: honest_most(self.reading.era, epochs),
             network_version: self.committee.version(),
         }
     }

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use futures::FutureExt;
 use futures::future::BoxFuture;
 use paxpay_protocol::live::{Cursor, Search, StampedEntry};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::{Depth, IfOffered, Link};
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
 use crate::committee::{Calls, Committee, Outcomes};
 use crate::error::Result;
@@ -31,19 +32,19 @@ async fn find_in(link: &dyn Link, search: Search) -> IfOffered<Vec<StampedEntry>
 }
 
 impl Committee {
-    /// Where each log ends now, or its start if its validator does not say.
+    /// By seat, where each log ends now, or its start if its validator does not say.
     pub async fn log_ends(&self) -> Result<Vec<Cursor>> {
         self.places(None).await
     }
 
-    /// Where each log stood at `time`, in Unix seconds, or its start if its validator does not say.
+    /// By seat, where each log stood at `time`, in Unix seconds, or its start if its validator does not say.
     pub async fn logs_at(&self, time: u64) -> Result<Vec<Cursor>> {
         self.places(Some(time)).await
     }
 
     /// This asks once and waits briefly, since it can do without any answer.
     async fn places(&self, time: Option<u64>) -> Result<Vec<Cursor>> {
-        let route = self.isolated()?;
+        let (era, route) = (self.era(), self.isolated()?);
         let patience = self.settings().patience() / 3;
         let ask = |(validator, link)| -> BoxFuture<'_, _> {
             Box::pin(async move {
@@ -54,11 +55,11 @@ impl Committee {
         };
         let calls = Calls(route.validators().map(ask).collect());
         let mut outcomes: Outcomes<_> = self.gather(calls).await;
-        let place = |(validator, _)| match outcomes.remove(&validator) {
+        let place = |seat| match outcomes.remove(&seat) {
             Some(Ok(Some(cursor))) => cursor,
             _ => Cursor::default(),
         };
-        Ok(self.validators().map(place).collect())
+        Ok((0..era.seats().end).map(place).collect())
     }
 
     /// What each validator finds. Once a quorum has answered, the others get `grace`. The search has
@@ -68,24 +69,28 @@ impl Committee {
         search: Search,
         grace: Duration,
     ) -> Result<Outcomes<Vec<StampedEntry>>> {
-        let (route, network) = (self.isolated()?, self.file().id());
         let matches = |stamped: &StampedEntry| {
-            search.matches(&stamped.entry.submission.request.body, network)
+            search.matches(&stamped.entry.submission.request.body, self.file().id())
         };
         let lacking = || CallError::Unavailable("its release cannot look an entry up".into());
-        let mut calls = route.call_all(|link| find_in(link, search));
-        let (mut outcomes, mut deadline) = (Outcomes::new(), None);
-        while let Some((validator, outcome)) = calls.next(deadline).await {
+        let narrow = |(validator, outcome): (u16, IfOffered<Vec<StampedEntry>>)| {
             let found = outcome.and_then(|found| found.ok_or_else(lacking));
-            outcomes.insert(
+            (
                 validator,
                 found.map(|found| found.into_iter().filter(matches).collect()),
+            )
+        };
+        let ask = || async {
+            let route = self.isolated()?;
+            let calls = route.call_all(|link| find_in(link, search)).0;
+            let calls = Calls(
+                calls
+                    .into_iter()
+                    .map(|call| call.map(narrow).boxed())
+                    .collect(),
             );
-            let answered = outcomes.values().flatten().count();
-            if answered >= self.file().quorum() || outcomes.len() - answered > self.tolerance() {
-                deadline.get_or_insert(Instant::now() + grace);
-            }
-        }
-        Ok(outcomes)
+            Ok(self.gather_with_grace(calls, grace).await)
+        };
+        self.in_latest_era(ask).await
     }
 }

@@ -65,7 +65,7 @@ impl Founder {
                 transcript.steps
             )));
         }
-        let step = self.sign(Step {
+        let step = self.party.sign(Step {
             previous: transcript.head,
             action,
         });
@@ -78,7 +78,7 @@ impl Founder {
                 format!("{}\n", step.id()),
             )?;
         }
-        self.exchange.write(&path, &step)?;
+        self.exchange.board.write(&path, &step)?;
         transcript.append(&step).map(|()| transcript.report())
     }
 
@@ -153,7 +153,7 @@ impl Founder {
             transcript.phase != Phase::Finished,
             "the ceremony is finished",
         )?;
-        if transcript.has_contributed(self.place) {
+        if transcript.has_contributed(self.party.place) {
             require(
                 self.is_counted(&transcript, transcript.phase)? == Some(true),
                 format!(
@@ -165,7 +165,7 @@ impl Founder {
             )?;
             return Ok(transcript.report());
         }
-        let context = transcript.context(self.place);
+        let context = transcript.context(self.party.place);
         let work = Work::open(&self.home, &context)?;
         let action = match transcript.phase {
             Phase::Powers => self.contribute_powers(&transcript, &work, &context),

@@ -4,8 +4,8 @@ use paxpay_snark::ceremony::{Link, Powers};
 
 use super::step::{Action, Step};
 use super::transcript::{Transcript, read_pinned};
+use crate::board::Signed;
 use crate::committee::refused;
-use crate::exchange::Signed;
 use paxpay_client::Result;
 use paxpay_client::internal::require;
 

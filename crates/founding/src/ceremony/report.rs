@@ -75,7 +75,7 @@ impl Transcript<'_> {
     pub(crate) fn report(&self) -> CeremonyReport {
         let named = |&(phase, author, id): &(Phase, usize, Id)| Contribution {
             phase,
-            by: self.exchange.name(author).into(),
+            by: self.exchange.board.name(author).into(),
             id,
         };
         CeremonyReport {

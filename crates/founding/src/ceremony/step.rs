@@ -6,7 +6,7 @@ use paxpay_protocol::Id;
 use paxpay_protocol::live::{CircuitKeys, Purpose};
 use serde::Serialize;
 
-use crate::exchange::Message;
+use crate::board::Message;
 
 /// How far a ceremony is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -10,8 +10,8 @@ use paxpay_snark::Matrices;
 use paxpay_snark::ceremony::{DeltaPoints, FixedPoints, Powers};
 
 use super::step::{Action, Phase, Step};
+use crate::board::Signed;
 use crate::committee::{Committee, refused};
-use crate::exchange::Signed;
 use crate::{Blueprint, Exchange};
 use paxpay_client::internal::{create_private_folder, file_error, write_public};
 use paxpay_client::internal::{invalid, quoted, require};
@@ -99,7 +99,8 @@ impl Exchange {
             ErrorKind::NotFound.because(format!("{} holds no ceremony yet", self.folder.display()))
         })?;
         let read = |number| {
-            self.read(&self.step_file(number))
+            self.board
+                .read(&self.step_file(number))
                 .map_err(|error| error.at(format!("step {number}")))
         };
         (0..=last).map(read).collect()
@@ -110,7 +111,7 @@ impl<'a> Transcript<'a> {
     pub(super) fn empty(exchange: &'a Exchange, relation: u32) -> Result<Self> {
         let blueprint = exchange.roster.blueprint().for_relation(relation);
         blueprint.version()?;
-        let committee = exchange.committee()?;
+        let committee = exchange.board.committee()?;
         Ok(Self {
             exchange,
             head: committee.transcript,
@@ -136,7 +137,7 @@ impl<'a> Transcript<'a> {
         // An unfinished key generation is the more useful thing to hear of.
         let steps = exchange
             .read_steps()
-            .or_else(|error| exchange.committee().and(Err(error)))?;
+            .or_else(|error| exchange.board.committee().and(Err(error)))?;
         let relation = steps.first().and_then(|plan| plan.body.action.relation());
         let mut transcript = Self::empty(exchange, relation.unwrap_or(1))?;
         memory.map(create_private_folder).transpose()?;
@@ -153,7 +154,10 @@ impl<'a> Transcript<'a> {
                 transcript.append(step)
             };
             take().map_err(|error| {
-                error.at(format!("step {number}, by {}", exchange.name(step.author)))
+                error.at(format!(
+                    "step {number}, by {}",
+                    exchange.board.name(step.author)
+                ))
             })?;
         }
         report(1.0);
@@ -176,7 +180,11 @@ impl<'a> Transcript<'a> {
         let validators = authors.filter(|(_, author, _)| *author < size).count();
         for (count, due, whose) in [
             (parties, MIN_CONTRIBUTORS, ""),
-            (validators, size - roster.quorum() + 1, " by validators"),
+            (
+                validators,
+                size - self.exchange.board.threshold() + 1,
+                " by validators",
+            ),
         ] {
             require(
                 count >= due,

@@ -34,6 +34,7 @@ impl Table {
 
     fn step(&self, number: usize) -> Step {
         self.exchange
+            .board
             .read(&self.exchange.step_file(number))
             .unwrap()
             .body
@@ -41,9 +42,10 @@ impl Table {
 
     fn put(&self, number: usize, author: usize, step: Step) {
         self.exchange
+            .board
             .write(
                 &self.exchange.step_file(number),
-                &self.parties[author].sign(step),
+                &self.parties[author].party.sign(step),
             )
             .unwrap();
     }
@@ -200,7 +202,7 @@ fn keys_for_another_circuit_or_committee_are_blamed_on_their_author() {
     let table = ceremony(7);
     let (blueprint, committee) = (
         table.exchange.roster.blueprint(),
-        table.exchange.committee().unwrap(),
+        table.exchange.board.committee().unwrap(),
     );
     let plan = table.cheat(0, 2, |action| {
         let Action::Plan { circuits, .. } = action else {

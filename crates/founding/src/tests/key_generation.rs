@@ -13,13 +13,17 @@ use paxpay_client::ErrorKind;
 const FIRST: std::ops::Range<usize> = 96..96 + PublicKey::BYTES;
 
 fn honest_deal(dealer: &Founder) -> Deal {
-    dealer.deal_of(&dealer.dealing(3).unwrap()).unwrap()
+    dealer
+        .party
+        .deal_of(&dealer.party.dealing(3).unwrap())
+        .unwrap()
 }
 
 /// A well-formed deal of another secret.
 fn second_deal(dealer: &Founder) -> Deal {
-    let context = dealer.exchange.dealer_context(dealer.place);
+    let context = dealer.exchange.board.dealer_context(dealer.party.place);
     dealer
+        .party
         .deal_of(&Dealing::new(3, &context.0, || rand::random::<u128>().into()).unwrap())
         .unwrap()
 }
@@ -27,14 +31,18 @@ fn second_deal(dealer: &Founder) -> Deal {
 #[test]
 fn every_validator_gets_a_share_of_one_key_and_no_share_travels_in_the_clear() {
     let table = Table::after(3);
-    let committee = table.exchange.committee().unwrap();
+    let committee = table.exchange.board.committee().unwrap();
     let public = encode(&committee.deals.signed);
     for (validator, share_key) in table.parties.iter().zip(&committee.share_keys) {
         assert_eq!(
-            validator.share(&committee.deals).unwrap().public_key(),
+            validator
+                .party
+                .share(&committee.deals)
+                .unwrap()
+                .public_key(),
             *share_key
         );
-        let dealing = validator.dealing(3).unwrap();
+        let dealing = validator.party.dealing(3).unwrap();
         for share in (0..4).map(|recipient| dealing.share(recipient).to_bytes()) {
             assert!(
                 !public
@@ -76,10 +84,11 @@ fn a_bad_share_is_blamed_on_its_dealer() {
     let table = Table::after(1);
     let (cheat, mut deal) = (&table.parties[2], honest_deal(&table.parties[2]));
     deal.shares[0] = cheat
+        .party
         .seal_share(0, &SecretKey::random(&mut rand::thread_rng()))
         .unwrap();
     deal.shares[1] = honest_deal(&table.parties[3]).shares[1].clone();
-    cheat.send(deal.clone()).unwrap();
+    cheat.party.send(deal.clone()).unwrap();
     assert_fails(
         table.parties[0].confirm(),
         "cedar: ",
@@ -91,7 +100,7 @@ fn a_bad_share_is_blamed_on_its_dealer() {
         "dealt to birch cannot be decrypted",
     );
     deal.shares.pop();
-    cheat.send(deal).unwrap();
+    cheat.party.send(deal).unwrap();
     assert_fails(
         table.parties[3].confirm(),
         "cedar: ",
@@ -105,7 +114,13 @@ fn a_commitment_of_the_wrong_length_is_blamed_on_its_dealer() {
     let cheat = &table.parties[1];
     for length in [2, 4] {
         cheat
-            .send(cheat.deal_of(&cheat.dealing(length).unwrap()).unwrap())
+            .party
+            .send(
+                cheat
+                    .party
+                    .deal_of(&cheat.party.dealing(length).unwrap())
+                    .unwrap(),
+            )
             .unwrap();
         assert_fails(
             table.parties[0].confirm(),
@@ -120,7 +135,7 @@ fn two_deals_to_two_parties_are_blamed_on_their_dealer() {
     let table = Table::after(1);
     let cheat = &table.parties[3];
     table.parties[0].confirm().unwrap();
-    cheat.send(second_deal(cheat)).unwrap();
+    cheat.party.send(second_deal(cheat)).unwrap();
     table.parties[1..4]
         .iter()
         .for_each(|validator| drop(validator.confirm().unwrap()));
@@ -142,13 +157,14 @@ fn a_false_accusation_is_blamed_on_the_accuser() {
     let liar = &table.parties[2];
     let mut deals = table
         .exchange
+        .board
         .read_round::<Confirmation>()
         .unwrap()
         .remove(2)
         .body
         .deals;
-    deals[0].0 = liar.sign(second_deal(liar)).id();
-    liar.send(Confirmation { deals }).unwrap();
+    deals[0].0 = liar.party.sign(second_deal(liar)).id();
+    liar.party.send(Confirmation { deals }).unwrap();
     assert_fails(
         table.parties[1].test_sign(),
         "cedar: ",
@@ -175,7 +191,7 @@ fn a_key_chosen_to_cancel_the_others_is_blamed_on_its_dealer() {
     rogue
         .serialize_compressed(&mut deal.commitment[FIRST])
         .unwrap();
-    cheat.send(deal).unwrap();
+    cheat.party.send(deal).unwrap();
     assert_fails(
         table.parties[0].confirm(),
         "dogwood: ",
@@ -183,7 +199,7 @@ fn a_key_chosen_to_cancel_the_others_is_blamed_on_its_dealer() {
     );
 
     // Another dealer's proof is bound to that dealer.
-    cheat.send(honest_deal(&table.parties[0])).unwrap();
+    cheat.party.send(honest_deal(&table.parties[0])).unwrap();
     assert_fails(
         table.parties[1].confirm(),
         "dogwood: ",
@@ -195,9 +211,11 @@ fn a_key_chosen_to_cancel_the_others_is_blamed_on_its_dealer() {
 fn a_bad_test_signature_is_blamed_on_its_signer() {
     let table = Table::after(3);
     table.parties[1]
+        .party
         .send(
             table
                 .exchange
+                .board
                 .read_round::<TestSignature>()
                 .unwrap()
                 .remove(0)
@@ -214,7 +232,10 @@ fn a_bad_test_signature_is_blamed_on_its_signer() {
 #[test]
 fn a_missing_forged_foreign_or_newer_message_names_its_party() {
     let table = Table::after(1);
-    let (root, path) = (table.folder.path(), table.exchange.round_file::<Deal>(2));
+    let (root, path) = (
+        table.folder.path(),
+        table.exchange.board.round_file::<Deal>(2),
+    );
     let (text, confirm) = (fs::read_to_string(&path).unwrap(), || {
         table.parties[0].confirm()
     });
@@ -226,12 +247,12 @@ fn a_missing_forged_foreign_or_newer_message_names_its_party() {
     fs::write(&path, &text[..text.len() / 2]).unwrap();
     assert_fails(confirm(), "cedar: ", "damaged or cut short");
 
-    let mut forged = table.parties[3].sign(honest_deal(&table.parties[2]));
-    table.exchange.write(&path, &forged).unwrap();
+    let mut forged = table.parties[3].party.sign(honest_deal(&table.parties[2]));
+    table.exchange.board.write(&path, &forged).unwrap();
     assert_fails(confirm(), "cedar: ", "is another party's");
     for author in [2, usize::MAX] {
         forged.author = author;
-        table.exchange.write(&path, &forged).unwrap();
+        table.exchange.board.write(&path, &forged).unwrap();
         assert_fails(confirm(), "cedar: ", "does not bear its author's signature");
     }
 

@@ -1,6 +1,7 @@
 //! Joint foundings with a cheat among the parties. Tiny circuits stand in for the real ones.
 
 mod ceremony;
+mod change;
 mod key_generation;
 mod roster;
 

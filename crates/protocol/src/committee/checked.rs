@@ -1,28 +1,25 @@
 //! A network file that has been checked, and the relations under which it is served.
 
+use std::collections::BTreeMap;
+
 use paxpay_blindsig::PublicKey;
 
+use super::era::Era;
 use super::file::{CircuitKeys, Config, Genesis, NetworkFile, WHAT};
-use crate::crypto::{IssuerKeys, Purpose, signed_by};
+use super::member::{MAX_VALIDATORS, Member};
+use crate::crypto::{IssuerKeys, Purpose, ValidatorKey, signed_by};
 use crate::regulation::{CheckedPolicy, EPOCHS_PER_KEY, List, PolicyHeader, PolicyTerms};
 use crate::relations::{Relation, Relations};
 use crate::requests::{Circuit, Request, Shape};
 use crate::version::Version;
 use crate::{Bytes, Error, Id};
 
-/// The largest committee.
-pub const MAX_VALIDATORS: usize = 100;
 /// The most decimals of an asset.
 pub const MAX_DECIMALS: u8 = 12;
 /// The depth of the list's tree under relation 1, unless the founder chooses another.
 pub const DEFAULT_LIST_DEPTH: u8 = 16;
 /// The deepest tree.
 pub(crate) const MAX_LIST_DEPTH: u8 = 20;
-
-/// The size of a quorum among `validators`, of whom under a third may be faulty.
-pub fn quorum_of(validators: usize) -> usize {
-    validators - validators.saturating_sub(1) / 3
-}
 
 /// Checks what a founder chooses, which reading the network file checks again.
 pub fn check_parameters(
@@ -76,6 +73,10 @@ pub struct CheckedNetwork {
     id: Id,
     file: NetworkFile,
     text: String,
+    /// Never empty.
+    eras: Vec<Era>,
+    /// By seat.
+    members: Vec<Member>,
     committee: PublicKey,
     list_depth: u8,
     issuer_keys: Vec<Bytes<32>>,
@@ -95,28 +96,22 @@ impl CheckedNetwork {
             genesis, config, ..
         } = &file;
         let (id, size) = (genesis.id(), genesis.validators.len());
-        config.check(genesis)?;
+        file.check_form()?;
         let list_depth = config.circuits[0].list_depth;
         check_parameters(size, &genesis.asset, genesis.decimals, list_depth)?;
+        file.check_agreements()?;
+        let (eras, members): (Vec<_>, Vec<_>) = file.committees().into_iter().unzip();
         Error::unless(
-            file.signers().len() >= quorum_of(size),
+            file.signers().len() >= eras[eras.len() - 1].quorum(),
             WHAT,
             "a quorum of its validators has not signed it; was it edited?",
-        )?;
-        let receipt_keys: std::collections::BTreeSet<_> = genesis
-            .validators
-            .iter()
-            .map(|member| member.receipt_key)
-            .collect();
-        Error::unless(
-            receipt_keys.len() == size,
-            WHAT,
-            "two validators share a key",
         )?;
         let (terms, tree) = PolicyTerms::widest(list_depth)?;
         Ok(Self {
             id,
             text: file.to_text()?,
+            eras,
+            members: members.concat(),
             committee: PublicKey::from_bytes(&genesis.committee_key.0)
                 .map_err(|cause| Error::invalid(WHAT, cause))?,
             list_depth,
@@ -149,9 +144,17 @@ impl CheckedNetwork {
         if file.genesis != self.file.genesis {
             return Err(Error::WrongNetwork(WHAT));
         }
-        if file.config == self.file.config || file.config.version < self.config().version {
+        let (theirs, ours) = (file.agreements(), self.file.agreements());
+        let is_earlier =
+            file.config == self.file.config || file.config.version < self.config().version;
+        if theirs.len() < ours.len() || theirs.len() == ours.len() && is_earlier {
             return Ok(None);
         }
+        Error::unless(
+            theirs.starts_with(&ours),
+            WHAT,
+            "it names another committee for an era",
+        )?;
         file.config.check_follows(self.config())?;
         let relations = self.relations.clone();
         Ok(Some(Self {
@@ -190,14 +193,14 @@ impl CheckedNetwork {
         self.genesis().regulator_key.is_some()
     }
 
-    /// The number of validators.
+    /// The number of validators in the latest committee.
     pub fn size(&self) -> usize {
-        self.genesis().validators.len()
+        self.era().size()
     }
 
     /// How many validators make a request final.
     pub fn quorum(&self) -> usize {
-        quorum_of(self.size())
+        self.era().quorum()
     }
 
     /// Verifies coins.
@@ -207,23 +210,15 @@ impl CheckedNetwork {
 
     /// Verifies one validator's shares. Decoded on demand, since only a bad share calls for it.
     pub fn share_key(&self, validator: u16) -> Option<PublicKey> {
-        PublicKey::from_bytes(
-            &self
-                .genesis()
-                .validators
-                .get(usize::from(validator))?
-                .share_key
-                .0,
-        )
-        .ok()
+        PublicKey::from_bytes(&self.members.get(usize::from(validator))?.share_key.0).ok()
     }
 
     /// Checks that any quorum of share keys, and no fewer, interpolates to the committee's key. It
     /// takes two pairings for each validator, so reading the file leaves it out.
     pub fn check_share_keys(&self) -> Result<(), Error> {
         let shares = self
-            .genesis()
-            .validators
+            .file
+            .members()
             .iter()
             .map(|member| PublicKey::from_bytes(&member.share_key.0));
         let shares = shares.collect::<Result<Vec<_>, _>>();
@@ -234,7 +229,7 @@ impl CheckedNetwork {
 
     /// Whether `receipt` is that validator's for `id`.
     pub fn is_receipt(&self, validator: u16, id: &Id, receipt: &Bytes<64>) -> bool {
-        let member = self.genesis().validators.get(usize::from(validator));
+        let member = self.members.get(usize::from(validator));
         member.is_some_and(|member| {
             signed_by(
                 &[member.receipt_key],
@@ -363,5 +358,74 @@ impl CheckedNetwork {
                 format!("this network has no version {version} of `{name}`"),
             )
         })
+    }
+}
+
+/// The eras. A validator is named by its seat, as [`Era`] explains.
+#[doc(hidden)]
+impl CheckedNetwork {
+    /// The file, as the start of its next version.
+    pub fn unchecked(&self) -> &NetworkFile {
+        &self.file
+    }
+
+    /// Every era, the first one first.
+    pub fn eras(&self) -> &[Era] {
+        &self.eras
+    }
+
+    /// The latest era.
+    pub fn era(&self) -> Era {
+        self.eras[self.eras.len() - 1]
+    }
+
+    /// The era of the validator with this seat.
+    pub fn era_of(&self, seat: u16) -> Option<Era> {
+        let passed = self.eras.partition_point(|era| era.seats().end <= seat);
+        self.eras.get(passed).copied()
+    }
+
+    /// The era before this one.
+    pub fn era_before(&self, era: Era) -> Option<Era> {
+        self.era_of(era.seats().start.checked_sub(1)?)
+    }
+
+    /// The latest era of which a quorum is among the keys.
+    pub fn era_with_quorum_in<T>(&self, by_seat: &BTreeMap<u16, T>) -> Option<Era> {
+        let has_quorum = |era: &Era| era.count_in(by_seat) >= era.quorum();
+        self.eras.iter().copied().rfind(has_quorum)
+    }
+
+    /// Whether the keys hold more members of some era than may be faulty.
+    pub fn has_honest_member_in<T>(&self, by_seat: &BTreeMap<u16, T>) -> bool {
+        self.eras
+            .iter()
+            .any(|era| era.count_in(by_seat) > era.tolerance())
+    }
+
+    /// The validators of all eras, by seat.
+    pub fn members(&self) -> &[Member] {
+        &self.members
+    }
+
+    /// The seat of the validator whose key this is.
+    pub fn seat_of(&self, key: &ValidatorKey) -> Result<Option<u16>, Error> {
+        let own = Member {
+            receipt_key: key.signer().public(),
+            share_key: Bytes(key.share()?.public_key().to_bytes()),
+        };
+        let found = (0..).zip(&self.members).find(|(_, member)| **member == own);
+        Ok(found.map(|(seat, _)| seat))
+    }
+
+    /// A validator's `host:port`, and its TLS pins.
+    pub fn route(&self, seat: u16) -> Option<(&str, &[Bytes<32>])> {
+        let era = self.era_of(seat)?;
+        let (endpoints, pins) = match self.file.successions.get(era.number() as usize - 1) {
+            Some(next) => (&next.former_endpoints, &next.former_tls_pins),
+            None => (&self.config().endpoints, &self.config().tls_pins),
+        };
+        let place = era.place_of(seat)?;
+        Some((&endpoints[place], &pins[place]))
     }
 }

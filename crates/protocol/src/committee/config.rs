@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
 
+use super::era::Era;
 use super::file::{CircuitKeys, Config, Genesis, WHAT};
 use crate::{Bytes, Error};
 
@@ -34,6 +35,40 @@ pub fn check_endpoint(endpoint: &str) -> Result<(), Error> {
     )
 }
 
+/// Checks the way to each member of one committee.
+pub(super) fn check_routes(
+    era: Era,
+    endpoints: &[String],
+    tls_pins: &[Vec<Bytes<32>>],
+    genesis: &Genesis,
+) -> Result<(), Error> {
+    Error::unless(
+        endpoints.len() == era.size() && tls_pins.len() == era.size(),
+        WHAT,
+        "it needs one endpoint and one list of pins per validator",
+    )?;
+    for (seat, (endpoint, pins)) in era.seats().zip(endpoints.iter().zip(tls_pins)) {
+        check_endpoint(endpoint)?;
+        let (number, local) = (seat + 1, is_loopback(endpoint));
+        Error::unless(
+            local || !genesis.insecure,
+            WHAT,
+            "insecure keys are for loopback only",
+        )?;
+        Error::unless(
+            local || !pins.is_empty(),
+            WHAT,
+            format!("validator {number} is off loopback, and needs a TLS pin"),
+        )?;
+        Error::unless(
+            pins.len() <= MAX_PINS,
+            WHAT,
+            format!("validator {number} has more than {MAX_PINS} TLS pins"),
+        )?;
+    }
+    Ok(())
+}
+
 impl Config {
     /// A new network's, with the authorities of its genesis.
     pub fn first(
@@ -56,33 +91,13 @@ impl Config {
         }
     }
 
-    /// Checks that it is consistent, and fits `genesis`.
+    /// Checks that it is consistent, and fits `genesis` and its founding committee.
     pub fn check(&self, genesis: &Genesis) -> Result<(), Error> {
-        let size = genesis.validators.len();
-        Error::unless(
-            self.endpoints.len() == size && self.tls_pins.len() == size,
-            WHAT,
-            "it needs one endpoint and one list of pins per validator",
-        )?;
-        for (number, (endpoint, pins)) in (1..).zip(self.endpoints.iter().zip(&self.tls_pins)) {
-            check_endpoint(endpoint)?;
-            let local = is_loopback(endpoint);
-            Error::unless(
-                local || !genesis.insecure,
-                WHAT,
-                "insecure keys are for loopback only",
-            )?;
-            Error::unless(
-                local || !pins.is_empty(),
-                WHAT,
-                format!("validator {number} is off loopback, and needs a TLS pin"),
-            )?;
-            Error::unless(
-                pins.len() <= MAX_PINS,
-                WHAT,
-                format!("validator {number} has more than {MAX_PINS} TLS pins"),
-            )?;
-        }
+        self.check_in(Era::first(genesis.validators.len()), genesis)
+    }
+
+    pub(super) fn check_in(&self, era: Era, genesis: &Genesis) -> Result<(), Error> {
+        check_routes(era, &self.endpoints, &self.tls_pins, genesis)?;
         let has_authorities = !self.issuers.is_empty()
             && self.regulator_keys.is_empty() == genesis.regulator_key.is_none();
         Error::unless(

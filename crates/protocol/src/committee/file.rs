@@ -5,21 +5,15 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::PublicKey;
 use serde::{Deserialize, Serialize};
 
+use super::era::{Era, Succession};
+use super::member::Member;
 use crate::crypto::{IssuerKeys, Purpose, ValidatorKey, signed_by};
 use crate::{Bytes, Error, Id, digest};
 
 pub(super) const WHAT: &str = "network file";
 const FORMAT: u32 = 1;
-
-/// A member of the committee.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
-#[serde(deny_unknown_fields)]
-pub struct Member {
-    /// Verifies its receipts.
-    pub receipt_key: Bytes<32>,
-    /// Verifies its signature shares.
-    pub share_key: Bytes<{ PublicKey::BYTES }>,
-}
+/// That of a network file with more than one era. One with a single era stays in the first format.
+pub(super) const FORMAT_WITH_ERAS: u32 = 2;
 
 /// Where a network's first keys came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
@@ -55,7 +49,7 @@ pub struct Genesis {
     pub origin: Origin,
     /// The first issuer keys.
     pub issuer: IssuerKeys,
-    /// The committee.
+    /// The founding committee.
     pub validators: Vec<Member>,
 }
 
@@ -122,6 +116,14 @@ pub fn parse_versioned<T: serde::de::DeserializeOwned>(
     text: &str,
     what: &'static str,
 ) -> Result<T, Error> {
+    parse_up_to(FORMAT, text, what)
+}
+
+fn parse_up_to<T: serde::de::DeserializeOwned>(
+    latest_format: u32,
+    text: &str,
+    what: &'static str,
+) -> Result<T, Error> {
     #[derive(Deserialize)]
     struct Header {
         format: u32,
@@ -148,7 +150,7 @@ pub fn parse_versioned<T: serde::de::DeserializeOwned>(
         )
     };
     match toml::from_str::<Header>(text).map_err(invalid)?.format {
-        FORMAT => toml::from_str(text).map_err(invalid),
+        format if (1..=latest_format).contains(&format) => toml::from_str(text).map_err(invalid),
         version => Err(Error::UnknownVersion { what, version }),
     }
 }
@@ -159,7 +161,7 @@ pub fn parse_versioned<T: serde::de::DeserializeOwned>(
 pub struct Config {
     /// Rises with each change.
     pub version: u64,
-    /// Each validator's `host:port`.
+    /// The `host:port` of each member of the latest committee.
     pub endpoints: Vec<String>,
     /// For each validator, the SHA-256 of each TLS public key that it may present. With none,
     /// which only a loopback endpoint may have, it is reached without TLS.
@@ -176,12 +178,29 @@ pub struct Config {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NetworkFile {
-    format: u32,
-    signatures: Vec<Bytes<64>>,
+    pub(super) format: u32,
+    /// By place in the latest committee.
+    pub(super) signatures: Vec<Bytes<64>>,
     /// The part that never changes.
     pub genesis: Genesis,
     /// The part that can.
     pub config: Config,
+    /// The committees after the first, in their order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) successions: Vec<Succession>,
+}
+
+/// The changing part of a file, and the hash of each succession.
+#[derive(PartialEq)]
+struct SignedPart<'a>(&'a Config, Vec<Id>);
+
+impl BorshSerialize for SignedPart<'_> {
+    fn serialize<W: std::io::Write>(&self, writer: &mut W) -> std::io::Result<()> {
+        BorshSerialize::serialize(self.0, writer)?;
+        self.1
+            .iter()
+            .try_for_each(|hash| BorshSerialize::serialize(hash, writer))
+    }
 }
 
 impl NetworkFile {
@@ -196,28 +215,59 @@ impl NetworkFile {
             signatures,
             genesis,
             config,
+            successions: Vec::new(),
         };
         validators.iter().for_each(|key| _ = file.sign(key));
         file
     }
 
+    /// Each era with its members, the first one first.
+    pub(super) fn committees(&self) -> Vec<(Era, &[Member])> {
+        let mut era = Era::first(self.genesis.validators.len());
+        let mut committees = vec![(era, &self.genesis.validators[..])];
+        for succession in &self.successions {
+            era = era.next(succession.validators.len());
+            committees.push((era, &succession.validators));
+        }
+        committees
+    }
+
+    /// The members of the latest committee.
+    pub(super) fn members(&self) -> &[Member] {
+        let latest = self.successions.last();
+        latest.map_or(&self.genesis.validators, |latest| &latest.validators)
+    }
+
+    /// What the latest committee's signatures cover. With one era, that is just the changing part.
+    fn signed_part(&self) -> SignedPart<'_> {
+        let successions = self.successions.iter().map(|succession| {
+            let routes = (&succession.former_endpoints, &succession.former_tls_pins);
+            digest(
+                "signed succession",
+                &(succession.resharing, &succession.validators, routes),
+            )
+        });
+        SignedPart(&self.config, successions.collect())
+    }
+
     /// Adds one validator's signature, and returns its place; `None` if it is no member.
     pub fn sign(&mut self, key: &ValidatorKey) -> Option<usize> {
         let signer = key.signer();
-        let place = self
-            .genesis
-            .validators
-            .iter()
-            .position(|member| member.receipt_key == signer.public())?;
-        *self.signatures.get_mut(place)? =
-            signer.sign_for(Purpose::NetworkFile, &self.genesis.id(), &self.config);
+        let mut members = self.members().iter();
+        let place = members.position(|member| member.receipt_key == signer.public())?;
+        let signature = signer.sign_for(
+            Purpose::NetworkFile,
+            &self.genesis.id(),
+            &self.signed_part(),
+        );
+        *self.signatures.get_mut(place)? = signature;
         Some(place)
     }
 
     /// Takes the signatures that `other` has for the same contents.
     pub fn merge(&mut self, other: &Self) -> Result<(), Error> {
-        let same = (&self.genesis, &self.config, self.signatures.len())
-            == (&other.genesis, &other.config, other.signatures.len());
+        let same = (&self.genesis, self.signed_part(), self.signatures.len())
+            == (&other.genesis, other.signed_part(), other.signatures.len());
         Error::unless(same, WHAT, "its contents differ from the other copy's")?;
         other
             .signers()
@@ -228,31 +278,34 @@ impl NetworkFile {
 
     /// The places of the validators who have signed it.
     pub fn signers(&self) -> Vec<usize> {
+        self.places_that_signed(
+            self.members(),
+            &self.signatures,
+            Purpose::NetworkFile,
+            &self.signed_part(),
+        )
+    }
+
+    pub(super) fn places_that_signed(
+        &self,
+        members: &[Member],
+        signatures: &[Bytes<64>],
+        purpose: Purpose,
+        subject: &impl BorshSerialize,
+    ) -> Vec<usize> {
         let id = self.genesis.id();
-        let members = self
-            .genesis
-            .validators
-            .iter()
-            .zip(&self.signatures)
-            .enumerate();
-        let signed = |member: &Member, signature| {
-            signed_by(
-                &[member.receipt_key],
-                Purpose::NetworkFile,
-                &id,
-                &self.config,
-                signature,
-            )
-        };
-        members
-            .filter(|(_, (member, signature))| signed(member, signature))
-            .map(|(place, _)| place)
-            .collect()
+        let mut places = Vec::new();
+        for (place, (member, signature)) in members.iter().zip(signatures).enumerate() {
+            if signed_by(&[member.receipt_key], purpose, &id, subject, signature) {
+                places.push(place);
+            }
+        }
+        places
     }
 
     /// Reads the text. This checks no signature.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        parse_versioned(text, WHAT)
+        parse_up_to(FORMAT_WITH_ERAS, text, WHAT)
     }
 
     /// The text.

@@ -2,14 +2,20 @@
 
 mod checked;
 mod config;
+mod era;
 mod file;
+mod handover;
+mod member;
 mod signatures;
+mod successions;
 mod versions;
 
-pub use checked::{
-    CheckedNetwork, DEFAULT_LIST_DEPTH, MAX_DECIMALS, MAX_VALIDATORS, check_parameters, quorum_of,
-};
+pub use checked::{CheckedNetwork, DEFAULT_LIST_DEPTH, MAX_DECIMALS, check_parameters};
 pub use config::{check_endpoint, is_loopback};
-pub use file::{CircuitKeys, Config, Genesis, Member, NetworkFile, Origin, parse_versioned};
+pub use era::Era;
+pub use file::{CircuitKeys, Config, Genesis, NetworkFile, Origin, parse_versioned};
+pub use handover::{Closing, HandoverReport, Landmark, LogDigest, OldLog, Phase, Seal};
+pub use member::{MAX_VALIDATORS, Member, quorum_of};
 pub use signatures::AcceptedKeys;
+pub use successions::NextCommittee;
 pub use versions::Versions;

@@ -1,6 +1,7 @@
 //! Checking what validators, the issuer and the regulator have signed, against the network file.
 
 use super::checked::CheckedNetwork;
+use super::era::Era;
 use crate::crypto::{Purpose, RegulatorKey, signed_by};
 use crate::regulation::{
     CheckedPolicy, EPOCHS_PER_KEY, ListTree, OpenPeriods, Period, PeriodLimits, Policy,
@@ -67,15 +68,21 @@ impl Request {
 }
 
 impl Certificate {
-    /// Checks that it holds a quorum of receipts for `id`, and nothing else.
+    /// The era of its first receipt, which must be that of them all.
+    pub fn era(&self, network: &CheckedNetwork) -> Option<Era> {
+        network.era_of(*self.0.keys().next()?)
+    }
+
+    /// Checks that it holds a quorum of one era's receipts for `id`, and nothing else.
     pub fn verify(&self, network: &CheckedNetwork, id: &Id) -> Result<(), Error> {
-        let (count, quorum) = (self.0.len(), network.quorum());
+        let era = self.era(network).unwrap_or(network.era());
+        let (count, quorum) = (self.0.len(), era.quorum());
         if count < quorum {
             let cause = format!("it has {count} receipts, and a quorum is {quorum}");
             return Err(Error::invalid("certificate", cause));
         }
         for (validator, receipt) in &self.0 {
-            if !network.is_receipt(*validator, id, receipt) {
+            if !era.seats().contains(validator) || !network.is_receipt(*validator, id, receipt) {
                 let cause = format!(
                     "the receipt of validator {} is bad",
                     u32::from(*validator) + 1

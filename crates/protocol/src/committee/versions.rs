@@ -18,10 +18,18 @@ impl<T> Versions<T> {
         }
     }
 
-    fn last(&self) -> &Self {
+    fn links(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |link| link.next.get().map(|next| &**next))
-            .last()
-            .unwrap_or(self)
+    }
+
+    fn last(&self) -> &Self {
+        self.links().last().unwrap_or(self)
+    }
+
+    /// Every version, the first one first.
+    #[doc(hidden)]
+    pub fn all(&self) -> impl Iterator<Item = &T> {
+        self.links().map(|link| &link.value)
     }
 
     /// The latest version.

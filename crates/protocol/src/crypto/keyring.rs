@@ -132,6 +132,12 @@ impl ValidatorKey {
         SecretKey::from_bytes(&self.share).map_err(|cause| Error::invalid(Self::KIND, cause))
     }
 
+    /// What it draws its polynomials from, when it deals its share to the next committee.
+    #[doc(hidden)]
+    pub fn dealing_secret(&self) -> Secret {
+        self.receipts.derive("resharing", &())
+    }
+
     /// Signs receipts and network files.
     pub fn signer(&self) -> Signer {
         Signer::from_secret(&self.receipts)

@@ -20,6 +20,9 @@ pub enum Purpose {
     Confirmation,
     TestSignature,
     CeremonyStep,
+    Succession,
+    Seal,
+    Closing,
 }
 
 fn signed_digest(purpose: Purpose, network: &Id, subject: &impl BorshSerialize) -> [u8; 32] {

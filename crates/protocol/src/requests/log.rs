@@ -17,6 +17,14 @@ pub struct Answer {
     pub receipt: Bytes<64>,
 }
 
+impl Answer {
+    /// Stands in a log beside a request that its validator holds locks for, and has not signed.
+    pub const UNSIGNED: Self = Self {
+        shares: Vec::new(),
+        receipt: Bytes([0; 64]),
+    };
+}
+
 /// Receipts by validator, counted from 0. A quorum of them makes a request final.
 #[derive(Clone, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Certificate(pub BTreeMap<u16, Bytes<64>>);

@@ -37,6 +37,12 @@ impl From<CallError> for Status {
             return status_of(error);
         };
         let reason = match &refusal {
+            // A caller of the first release would take a refusal to mean that nothing is locked.
+            Refusal::Sealed => {
+                return Self::unavailable(format!(
+                    "{refusal}; that needs a newer release of PaxPay"
+                ));
+            }
             Refusal::WrongNetwork => Reason::WrongNetwork(true),
             Refusal::InvalidProof => Reason::InvalidProof(true),
             Refusal::Locked { holder } => Reason::LockedBy(holder.0.to_vec()),

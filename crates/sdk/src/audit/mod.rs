@@ -58,6 +58,9 @@ pub struct AuditReport {
     pub generation: u32,
     /// The transfer, made after the challenge was set, up to which the history is complete.
     pub checkpoint: Id,
+    /// The era of the committee that certified the checkpoint. Whoever has stolen the keys of a former
+    /// committee could forge a checkpoint of its era.
+    pub era: u32,
     /// The statement, as the holder wrote it.
     pub statement: String,
     /// What was proved, in plain words.
@@ -208,6 +211,10 @@ impl Auditor {
             address,
             generation: proof.generation,
             checkpoint,
+            era: proof
+                .certificate
+                .era(network.file())
+                .map_or(1, |era| era.number()),
             statement,
             proved,
             entries,

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{Action, Body, Note, Purpose, Request, signed_by};
+use paxpay_protocol::live::{
+    Action, Answer, Body, Certificate, Era, Note, Purpose, Request, signed_by,
+};
 use paxpay_rpc::live::{Content, Depth};
 use serde::Serialize;
 
 use super::Issuer;
 use crate::findings::{Interest, Sift, Sighting, drain};
 use crate::payment::discreet_debug;
-use crate::scan::follow_logs;
+use crate::scan::{Scanned, follow_logs};
 use crate::vault::{Transaction, Vault, record};
 use crate::{Amount, ErrorKind, Id, Result};
 use paxpay_client::internal::Answers;
@@ -38,6 +40,13 @@ record!(
     |this| -> Id { this.id },
     u8::from(this.certified)
 );
+
+impl Movement {
+    /// Whether this committee has made it final. An earlier one's keys may have been stolen since.
+    fn is_vouched_for(&self, era: Era) -> bool {
+        self.certified && (era.number() == 1 || self.answers.count_in(era) >= era.quorum())
+    }
+}
 
 /// Present once the register has read the logs to their end.
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -117,6 +126,11 @@ impl Sift for PublicAmounts {
             _ => Interest::None,
         })
     }
+
+    /// Each committee has to vouch for a redemption anew.
+    fn has_loose_ends(&self, _: &Transaction, _: Era) -> Result<bool> {
+        Ok(true)
+    }
 }
 
 impl Issuer {
@@ -172,31 +186,37 @@ impl Issuer {
         if movement.answers.count() == 0 && !self.is_genuine(request, &id) {
             return Ok(());
         }
-        if movement.certified
+        if movement.is_vouched_for(file.era())
             || !movement
                 .answers
                 .insert(file, &id, sighting.validator, answer)
         {
             return Ok(());
         }
-        let mut certificates = movement
-            .answers
-            .certificate(file)
-            .into_iter()
-            .chain(sighting.listed.certificate);
-        movement.certified = certificates.any(|certificate| certificate.verify(file, &id).is_ok());
+        let is_valid = |certificate: &Certificate| {
+            certificate.era(file) == file.era_of(sighting.validator)
+                && certificate.verify(file, &id).is_ok()
+        };
+        let receipts = sighting
+            .listed
+            .certificate
+            .filter(is_valid)
+            .unwrap_or_default();
+        for (signer, receipt) in receipts.0 {
+            let shares = Vec::new();
+            movement
+                .answers
+                .insert(file, &id, signer, Answer { shares, receipt });
+        }
+        movement.certified |= movement.answers.certificate(file).is_some();
         store.put(&movement)
     }
 
     async fn certified_movements(&self) -> Result<Vec<Movement>> {
-        let grace = self.network.settings().grace();
-        follow_logs(
-            self.network.committee(),
-            &self.register,
-            grace,
-            PublicAmounts,
-        )
-        .await?;
+        let (committee, grace) = (self.network.committee(), self.network.settings().grace());
+        while let Scanned::LaterEra =
+            follow_logs(committee, &self.register, grace, PublicAmounts).await?
+        {}
         self.offload(|issuer| {
             drain(&issuer.register, |store, sighting| {
                 issuer.take_in(store, sighting)
@@ -240,12 +260,18 @@ impl Issuer {
 
     async fn claim(&self, id: Id, known_unpaid: bool) -> Result<Redemption> {
         self.certified_movements().await?;
+        let era = self.network.file().era();
         let claim = move |store: &Transaction| {
             let movement = store
                 .get::<Movement>(&id)?
                 .filter(|movement| movement.certified && movement.redeemed > 0);
             let mut movement = movement
                 .ok_or_else(|| ErrorKind::NotFound.because("no final redemption has that id"))?;
+            if !movement.settled && !movement.is_vouched_for(era) {
+                return Err(ErrorKind::Unavailable.because(
+                    "only a former committee has signed that redemption so far; do not pay it yet",
+                ));
+            }
             if movement.doubtful && !movement.settled && !known_unpaid {
                 return Err(ErrorKind::AlreadyExists.because(
                     "that redemption is older than the register beside this key, and may have \

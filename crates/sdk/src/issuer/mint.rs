@@ -269,7 +269,7 @@ impl Issuer {
         };
 
         submission.certificate = Some(signatures.certificate.clone());
-        let is_everywhere = round.answers.count() == network.file().size();
+        let is_everywhere = round.answers.count_in(round.era) == round.era.size();
         if is_everywhere || committee.post_certificate(&submission).await {
             let minted = Minted(draft.id);
             self.write(move |_, store| store.put(&minted)).await?;
@@ -288,7 +288,7 @@ impl Issuer {
     /// A mint has failed for good only if more than twice as many validators refuse it as may be
     /// faulty. With fewer refusals, a faulty validator could still complete a quorum.
     fn expect_not_refused(&self, round: &Round) -> Result<()> {
-        let error = match refusals(&round.outcomes).nth(2 * self.network.committee().tolerance()) {
+        let error = match refusals(&round.outcomes).nth(2 * round.era.tolerance()) {
             None => return Ok(()),
             Some(Refusal::Locked { .. }) => ErrorKind::KeyConflict
                 .because("that reference was used for another address or amount"),

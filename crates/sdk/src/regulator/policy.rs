@@ -107,8 +107,8 @@ impl Regulator {
                 .iter()
                 .filter(|(header, _)| header.terms.epoch == policy.header.terms.epoch)
         };
-        let undecided = self.network.file().size()
-            - of_epoch().map(|(_, holders)| holders.len()).sum::<usize>();
+        let decided = of_epoch().map(|(_, holders)| holders.len()).sum();
+        let undecided = self.network.file().size().saturating_sub(decided);
         let rivals = of_epoch()
             .filter(|(header, _)| *header != policy.header)
             .map(|(_, holders)| holders.len());

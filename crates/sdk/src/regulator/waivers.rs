@@ -120,6 +120,13 @@ impl Regulator {
     }
 
     async fn ask_validators(&self, body: &Body, id: &Id) -> Result<Tally> {
+        let committee = self.network.committee();
+        committee
+            .in_latest_era(|| self.ask_one_committee(body, id))
+            .await
+    }
+
+    async fn ask_one_committee(&self, body: &Body, id: &Id) -> Result<Tally> {
         let (enquiry, route) = (
             self.enquiry(body, id)?,
             self.network.committee().isolated()?,

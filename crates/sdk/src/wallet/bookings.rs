@@ -229,7 +229,7 @@ pub(super) fn confirm(
             .collect(),
         certificate: signatures.certificate,
     }))?;
-    if transfer.answers.count() >= enough_answers {
+    if transfer.answers.count_in(books.network().file().era()) >= enough_answers {
         transfer.apply(Event::Post)?;
     }
     put_with_keys(store, transfer)

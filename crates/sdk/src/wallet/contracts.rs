@@ -85,17 +85,21 @@ impl Claims {
         else {
             return Ok(());
         };
-        let (committee, own_claim) = (books.network().committee(), funded.own_claim);
-        let others = || self.by_validator.values().filter(|id| **id != own_claim);
-        let has_quorum =
-            |id: &&Id| others().filter(|other| other == id).count() >= committee.file().quorum();
+        let (file, own_claim) = (books.network().file(), funded.own_claim);
+        let mut others = self.by_validator.clone();
+        others.retain(|_, id| *id != own_claim);
+        let has_quorum = |id: &&Id| {
+            let mut listers = others.clone();
+            listers.retain(|_, other| other == *id);
+            file.era_with_quorum_in(&listers).is_some()
+        };
         // A quorum of listings rules out every rival, but may lack good shares. So this wallet has won
         // only once it has the coin.
         let has_won = store.get::<Credit>(&(own_claim, 0))?.is_some();
         funded.settled_by = has_won
             .then_some(own_claim)
-            .or(others().find(has_quorum).copied());
-        funded.contested |= others().count() > committee.tolerance();
+            .or(others.values().find(has_quorum).copied());
+        funded.contested |= file.has_honest_member_in(&others);
         store.put(&funded)
     }
 }
@@ -144,6 +148,14 @@ pub(super) fn awaited_claims(store: &Transaction, books: &Books) -> Result<HashS
         serials.extend(contract.map(|contract| contract.serial(note.rho, books.network().id())));
     }
     Ok(serials)
+}
+
+/// Whether the other side's claim of some contract has been seen, and not in a quorum of logs.
+pub(super) fn has_contested(store: &Transaction) -> Result<bool> {
+    Ok(store
+        .all::<Funded>(UNSETTLED)?
+        .iter()
+        .any(|funded| funded.contested))
 }
 
 /// Takes in one validator's word that it has accepted the claim `id`.

@@ -88,7 +88,7 @@ fn outgoing_entry(
 }
 
 fn incoming_entry(network: &Network, credit: Credit) -> HistoryEntry {
-    let time = credit.stamps.median(network.file().quorum());
+    let time = credit.stamps.median(network.file());
     HistoryEntry {
         time: timestamp(time.unwrap_or(credit.first_seen)),
         direction: Direction::Received,

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::internal::Shares;
-use paxpay_protocol::live::{Note, Rho};
+use paxpay_protocol::live::{Era, MAX_VALIDATORS, Note, Rho};
 use paxpay_protocol::{Bytes, digest};
 
 use super::lines::{Line, add_line};
@@ -20,7 +20,7 @@ use crate::vault::{Record, Transaction, Vault, record};
 /// The states by which promises are selected.
 const PENDING: u8 = 0;
 const LAPSED: u8 = 1;
-/// A lapsed promise that one validator alone has signed has this state plus that one's place.
+/// A lapsed promise that one validator alone has signed has this state plus a number for that one.
 const LAPSED_OF_FIRST: u8 = 2;
 
 /// A promise lapses after a week, or once there are this many newer ones.
@@ -70,8 +70,8 @@ impl Promise {
         match (self.pending_since, self.shares.sole_signer()) {
             (Some(_), _) => PENDING,
             (None, None) => LAPSED,
-            // A committee has at most 100 members.
-            (None, Some(validator)) => LAPSED_OF_FIRST.saturating_add(validator as u8),
+            // No two members of one committee get the same number.
+            (None, Some(seat)) => LAPSED_OF_FIRST + (usize::from(seat) % MAX_VALIDATORS) as u8,
         }
     }
 }
@@ -108,6 +108,16 @@ pub(super) fn promised_escrows(store: &Transaction) -> Result<Vec<Note>> {
 /// Whether any is pending.
 pub(super) fn has_promises(store: &Transaction) -> Result<bool> {
     Ok(store.last::<Promise>(PENDING)?.is_some())
+}
+
+/// Whether any has been signed by more members of `era` than may be faulty. The others may have signed
+/// it too, and have shown this wallet nothing.
+pub(super) fn may_be_final(store: &Transaction, era: Era) -> Result<bool> {
+    let mut promises = store
+        .all::<Promise>(PENDING)?
+        .into_iter()
+        .chain(store.all(LAPSED)?);
+    Ok(promises.any(|promise| promise.shares.count_in(era) > era.tolerance()))
 }
 
 /// What the pending promises are worth that no token has credited. Each slot counts once.

@@ -17,11 +17,11 @@ use super::candidates::{Candidate, dismiss, put_candidate, unproved};
 use super::contracts::{Funded, book_contract, note_claim};
 use super::machine::{Event, Intent, State, Transfer};
 use super::promises::{Promise, key_of, lapse_promises, put_promise};
-use super::records::{Credit, ReadWhole, Slot};
+use super::records::{Credit, ReadSince, ReadWhole, Slot};
 use super::sieve::Sieve;
 use super::turn::Turn;
 use crate::clock::unix_time;
-use crate::findings::{Sighting, drain};
+use crate::findings::{Cursors, Sighting, drain};
 use crate::scan::{Scanned, follow_logs};
 use crate::vault::Transaction;
 use crate::{Fault, Result};
@@ -53,6 +53,7 @@ impl Scanner<'_> {
         let prepare = |books: &Books| {
             let mut sieve = Sieve::new(books);
             Scanner(books).take_in_all(&sieve)?;
+            Scanner(books).prepare_for_era()?;
             sieve.refresh().map(|()| sieve)
         };
         loop {
@@ -63,6 +64,7 @@ impl Scanner<'_> {
                     books.write(turn, |store| store.put(&ReadWhole)).await?;
                     continue;
                 }
+                Ok(Scanned::LaterEra) => continue,
                 Ok(Scanned::ToTheEnd(faults)) => Ok(faults),
                 Err(error) => Err(error),
             };
@@ -76,6 +78,19 @@ impl Scanner<'_> {
         }
     }
 
+    /// A new committee's logs may be read from before the day that a restore began at. Short entries
+    /// would show the payments of that time, and not the transfers that spent them.
+    fn prepare_for_era(&self) -> Result<()> {
+        let may_reach_back = |store: &Transaction| {
+            let is_new = |cursors: Cursors| cursors.are_before(self.file().era());
+            Ok(store.get::<ReadSince>(&())?.is_some() && store.get(&())?.is_some_and(is_new))
+        };
+        if self.0.vault().read(may_reach_back)? {
+            self.0.vault().write(|store| store.put(&ReadWhole))?;
+        }
+        Ok(())
+    }
+
     /// Asks for the proof of each transfer of this wallet's that the logs show as unfinished.
     async fn fetch_proofs(&self, turn: &Turn, grace: Duration) -> Result<()> {
         for id in self.0.read(unproved).await? {
@@ -87,7 +102,10 @@ impl Scanner<'_> {
                 .await?;
             let take_in = move |books: &Books| {
                 Scanner(books).take_in_found(&found)?;
-                let has_answered = |validator| matches!(found.get(&validator), Some(Ok(_)));
+                let has_answered = |validator| {
+                    matches!(found.get(&validator), Some(Ok(_)))
+                        || books.network().committee().is_former(validator)
+                };
                 books
                     .vault()
                     .write(|store| dismiss(store, id, has_answered))
@@ -144,8 +162,11 @@ impl Scanner<'_> {
         } = *sighting;
         let id = content.id(self.file().id());
         if let Some(body) = content.body() {
-            let is_valid =
-                |answer: &Answer| self.file().is_receipt(validator, &id, &answer.receipt);
+            // A request that holds locks unsigned may be one that this wallet has to finish.
+            let is_valid = |answer: &Answer| {
+                *answer == Answer::UNSIGNED
+                    || self.file().is_receipt(validator, &id, &answer.receipt)
+            };
             let Some(answer) = listed.answer().filter(is_valid) else {
                 let validator = validator + 1;
                 tracing::warn!(validator, "a validator logged a bad receipt");
@@ -173,7 +194,8 @@ impl Scanner<'_> {
                 self.take_in_share(store, (id, output), note, share)?;
             }
         }
-        if let Some(serial) = content.claimed() {
+        let is_signed = !listed.shares.is_empty();
+        if let Some(serial) = content.claimed().filter(|_| is_signed) {
             note_claim(store, self.0, serial, validator, id)?;
         }
         Ok(())
@@ -231,8 +253,7 @@ impl Scanner<'_> {
         }
         self.add_answer(&mut transfer.answers, request);
         if !is_in_books {
-            let may_lie = self.0.network().committee().tolerance();
-            if !transfer.has_proof() && transfer.answers.count() <= may_lie {
+            if !transfer.has_proof() && !transfer.answers.has_honest_signer(self.file()) {
                 return put_candidate(store, transfer);
             }
             store.delete::<Candidate>(&request.id)?;
@@ -268,7 +289,7 @@ impl Scanner<'_> {
             return Ok(());
         }
         self.add_answer(&mut transfer.answers, request);
-        if transfer.answers.count() == self.file().size() {
+        if transfer.answers.count_in(self.file().era()) == self.file().size() {
             transfer.apply(Event::Post)?;
         }
         store.put(&transfer)
@@ -285,10 +306,9 @@ impl Scanner<'_> {
         note: Note,
         share: Share,
     ) -> Result<()> {
-        let quorum = self.file().quorum();
         if let Some(mut credit) = store.get::<Credit>(&slot)?.filter(|credit| credit.in_logs) {
             // One of the shares that made the coin may have come without a time.
-            if credit.stamps.add(share.validator, share.time, quorum) {
+            if credit.stamps.add(share.validator, share.time, self.file()) {
                 store.put(&credit)?;
             }
             return Ok(());
@@ -313,7 +333,7 @@ impl Scanner<'_> {
             None => return Ok(()),
         };
         promise.shares.insert(share.validator, share.bytes);
-        promise.stamps.add(share.validator, share.time, quorum);
+        promise.stamps.add(share.validator, share.time, self.file());
         let Some(signature) = promise.shares.finish(self.file(), &opening) else {
             return put_promise(store, &promise);
         };

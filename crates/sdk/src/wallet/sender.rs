@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use paxpay_client::internal::{Outcomes, Signatures, refusals};
 use paxpay_protocol::live::{
-    CheckedPolicy, Draft, PolicyHeader, Request, Submission, Version, Waiver,
+    CheckedPolicy, Draft, Era, PolicyHeader, Request, Submission, Version, Waiver,
 };
 use paxpay_protocol::{Id, Refusal};
 use tokio::task::JoinSet;
@@ -276,7 +276,7 @@ impl Sender {
                 continue;
             }
             let event = self
-                .case_of(transfer, obstacle)
+                .case_of(transfer, round.era, obstacle)
                 .await?
                 .verdict(&round.outcomes);
             self.record(turn, transfer, event).await?;
@@ -300,13 +300,18 @@ impl Sender {
         self.books.write(turn, record).await
     }
 
-    async fn case_of(&self, transfer: &Transfer, obstacle: Option<String>) -> Result<Case> {
-        let (committee, checked) = (self.books.network().committee(), transfer.clone());
+    async fn case_of(
+        &self,
+        transfer: &Transfer,
+        era: Era,
+        obstacle: Option<String>,
+    ) -> Result<Case> {
+        let checked = transfer.clone();
         let is_stoppable = !transfer.is_waived() && transfer.answers.count() == 0;
         let epoch = transfer.request.policy.map(|header| header.terms.epoch);
         Ok(Case {
-            validators: committee.file().size(),
-            tolerance: committee.tolerance(),
+            validators: era.size(),
+            tolerance: era.tolerance(),
             is_registration: matches!(transfer.intent, Intent::Register(_)),
             obstacle,
             stoppable_after: epoch.filter(|_| is_stoppable),

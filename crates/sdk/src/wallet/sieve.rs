@@ -6,17 +6,19 @@ use paxpay_client::internal::Recent;
 use paxpay_protocol::Secret;
 use paxpay_protocol::encryption::NoteKey;
 use paxpay_protocol::live::{
-    Action, Attestation, Body, Contract, Note, Rho, SealedNote, Serial, Shape, TransferPlan,
+    Action, Attestation, Body, Contract, Era, Note, Rho, SealedNote, Serial, Shape, TransferPlan,
 };
 use paxpay_rpc::live::{Content, Depth, Summary};
 
 use super::books::Books;
-use super::contracts::awaited_claims;
-use super::machine::Intent;
+use super::contracts::{awaited_claims, has_contested};
+use super::machine::{Intent, OPEN, Transfer};
+use super::promises::may_be_final;
 use super::records::OwnedCoin;
 use super::signs::{Signs, must_read_whole};
 use crate::Result;
 use crate::findings::{Interest, Sift};
+use crate::vault::Transaction;
 
 /// How many notes are remembered.
 const RECENT_NOTES: usize = 8192;
@@ -187,6 +189,14 @@ impl Sieve {
 impl Sift for Sieve {
     fn depth(&self) -> Depth {
         self.depth
+    }
+
+    /// A wallet that can spend finishes its open transfers by sending them.
+    fn has_loose_ends(&self, store: &Transaction, former: Era) -> Result<bool> {
+        let can_only_watch = self.books.identity().is_watch_only();
+        Ok(may_be_final(store, former)?
+            || has_contested(store)?
+            || can_only_watch && store.last::<Transfer>(OPEN)?.is_some())
     }
 
     fn sift(&mut self, content: &Content) -> Result<Interest> {

@@ -1,22 +1,37 @@
 //! A user who spends coins twice, with the liars' help. Its coins lie outside the supply.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use paxpay_localnet::Factory;
-use paxpay_protocol::live::{Answer, Draft, Shape, Submission, Version};
+use paxpay_protocol::live::{Answer, Certificate, Draft, Era, Shape, Submission, Version};
 use paxpay_rpc::live::Link;
 use paxpay_sdk::Result;
 use tokio::time::{sleep, timeout};
 
 use super::world::World;
-use crate::internal;
+use crate::{Member, internal};
 
 /// One of several spends of the same coins, with every answer that it has got.
 pub(super) struct Variant {
     pub(super) draft: Draft,
     pub(super) submission: Submission,
-    pub(super) answers: BTreeMap<usize, Answer>,
+    /// By seat.
+    pub(super) answers: BTreeMap<u16, Answer>,
+}
+
+impl Variant {
+    /// Sends it to an honest member, with a certificate if one is given, and keeps any answer.
+    pub(super) async fn send_to(&mut self, member: &Member, certificate: Option<Certificate>) {
+        let submission = Submission {
+            certificate,
+            ..self.submission.clone()
+        };
+        if let Ok(Ok(answer)) = timeout(Duration::from_secs(1), member.submit(submission)).await {
+            self.answers.insert(member.seat(), answer);
+        }
+    }
 }
 
 pub(super) struct Attempt {
@@ -75,40 +90,46 @@ fn rivals(
     ))
 }
 
-async fn attempt(world: &World, trick: Trick) -> Result<Attempt> {
-    let (members, file) = (world.net.members(), world.net.network().file());
-    let honest: Vec<_> = (0..members.len())
-        .filter(|member| !world.liars.contains(member))
-        .collect();
-    let policy = members[honest[0]].server().policy_page(0).await;
+/// Rivals under the policy of an honest member of `era`, which every liar so far has signed.
+async fn prepare(world: &World, trick: Trick, era: Era) -> Result<Attempt> {
+    let (file, (_, honest)) = (world.net.network().file(), world.liars_and_honest(era));
+    let policy = honest[0].server().policy_page(0).await;
     let mut factory = Factory::new(file, Version::SECOND);
     factory.policy = policy.map_err(internal)?.verify(file)?;
 
     let ((value, rivals), mut variants) = (rivals(&factory, trick, honest.len())?, Vec::new());
+    let mut liars = world.net.all_members();
+    liars.retain(|member| world.is_liar(member));
     for (draft, submission) in rivals {
-        let of_liar = |liar: &usize| Ok((*liar, members[*liar].sign_anything(&submission)?));
-        let answers = world.liars.iter().map(of_liar).collect::<Result<_>>()?;
+        let of_liar = |liar: &Arc<Member>| Ok((liar.seat(), liar.sign_anything(&submission)?));
+        let answers = liars.iter().map(of_liar).collect::<Result<_>>()?;
         variants.push(Variant {
             draft,
             submission,
             answers,
         });
     }
+    Ok(Attempt { value, variants })
+}
+
+/// Two spends of the same coins, which no honest validator has seen.
+pub(super) async fn two_spends(world: &World, era: Era) -> Result<Attempt> {
+    prepare(world, Trick::DoubleSpend, era).await
+}
+
+async fn attempt(world: &World, trick: Trick, era: Era) -> Result<Attempt> {
+    let Attempt {
+        value,
+        mut variants,
+    } = prepare(world, trick, era).await?;
+    let (_, honest) = world.liars_and_honest(era);
     for round in 0..2 {
         for (place, member) in honest.iter().enumerate() {
             let number = match trick {
                 Trick::SplitView => (place + round) % variants.len(),
                 _ => world.pick(0..2),
             };
-            let variant = &mut variants[number];
-            let answer = timeout(
-                Duration::from_secs(1),
-                members[*member].submit(variant.submission.clone()),
-            )
-            .await;
-            variant
-                .answers
-                .extend(answer.into_iter().flatten().map(|answer| (*member, answer)));
+            variants[number].send_to(member, None).await;
         }
         sleep(world.span(0..10_000)).await;
     }
@@ -120,12 +141,13 @@ async fn attempt(world: &World, trick: Trick) -> Result<Attempt> {
     Ok(Attempt { value, variants })
 }
 
-pub(super) async fn run(world: &World) -> Result<Vec<Attempt>> {
+/// Cheats before the committee of `era`, which must have taken over.
+pub(super) async fn run(world: &World, era: Era) -> Result<Vec<Attempt>> {
     sleep(world.span(0..30_000)).await;
     let trick = match world.pick(0..10) {
         0..2 => Trick::SplitView,
         2..5 => Trick::DoubleClaim,
         _ => Trick::DoubleSpend,
     };
-    Ok(vec![attempt(world, trick).await?])
+    Ok(vec![attempt(world, trick, era).await?])
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use paxpay_blindsig::BlindSignature;
 use paxpay_protocol::live::{
-    Action, Cursor, LogEntry, NewCoin, Opening, Period, SecondTerms, Version,
+    Action, Answer, Cursor, Era, LogEntry, NewCoin, Opening, Period, SecondTerms, Version,
 };
 use paxpay_rpc::live::Link;
 use paxpay_sdk::{Date, Direction, Id, PaymentRequest, Result};
@@ -15,44 +15,54 @@ use super::users::{FUNDS, Order, User};
 use super::world::World;
 use crate::internal;
 
-/// For each request, what each honest validator has logged of it.
-type Logs = HashMap<Id, BTreeMap<usize, LogEntry>>;
+/// For each request, what each honest validator has logged of it, by seat.
+type Logs = HashMap<Id, BTreeMap<u16, LogEntry>>;
 
 fn ensure(condition: bool, violation: impl ToString) -> Result<()> {
     condition.then_some(()).ok_or_else(|| internal(violation))
 }
 
-async fn honest_logs(world: &World) -> Result<Logs> {
-    let mut logs = Logs::new();
-    for (index, member) in world
+/// The entries that honest validators have signed, and the requests that hold locks in the latest era.
+async fn honest_logs(world: &World) -> Result<(Logs, HashSet<Id>)> {
+    let (mut logs, mut locking, file) = (Logs::new(), HashSet::new(), world.net.network().file());
+    for member in world
         .net
-        .members()
+        .all_members()
         .iter()
-        .enumerate()
-        .filter(|(index, _)| !world.liars.contains(index))
+        .filter(|member| !world.is_liar(member))
     {
         let (mut cursor, mut more) = (Cursor::default(), true);
         while more {
             let page = member.server().read_log(cursor).await.map_err(internal)?;
             (cursor, more) = (page.next, page.more);
             for entry in page.entries {
-                logs.entry(entry.submission.request.body.id(world.net.network().id()))
-                    .or_default()
-                    .entry(index)
-                    .or_insert(entry);
+                let id = entry.submission.request.body.id(file.id());
+                locking.extend((member.era() == file.era()).then_some(id));
+                if entry.answer == Answer::UNSIGNED {
+                    world.note("unsigned entry");
+                } else {
+                    logs.entry(id)
+                        .or_default()
+                        .entry(member.seat())
+                        .or_insert(entry);
+                }
             }
         }
     }
-    Ok(logs)
+    Ok((logs, locking))
 }
 
-/// The requests that have a certificate, or would with the liars' receipts. No two may share a
-/// lock.
+/// The requests that have a certificate of some era, or would with the liars' receipts. No two may
+/// share a lock.
 fn final_requests(world: &World, logs: &Logs) -> Result<HashSet<Id>> {
     let (mut locks, mut ids) = (HashSet::new(), HashSet::new());
-    for (id, entries) in logs.iter().filter(|(_, entries)| {
-        entries.len() + world.liars.len() >= world.net.network().file().quorum()
-    }) {
+    let is_final = |entries: &BTreeMap<u16, LogEntry>| {
+        let has_quorum = |era: &Era| {
+            era.count_in(entries) + world.liars_and_honest(*era).0.len() >= era.quorum()
+        };
+        world.net.network().file().eras().iter().any(has_quorum)
+    };
+    for (id, entries) in logs.iter().filter(|(_, entries)| is_final(entries)) {
         let keys = entries
             .values()
             .take(1)
@@ -72,10 +82,11 @@ fn cheat_gains_nothing(world: &World, logs: &Logs, attempt: &Attempt) -> Result<
         world.net.network().file(),
         HashMap::<_, (u64, &Opening, BTreeMap<_, _>)>::new(),
     );
+    let members = world.net.all_members();
     for variant in &attempt.variants {
         let logged = logs.get(&variant.draft.id).cloned().unwrap_or_default();
         let is_durable =
-            |member: &usize| world.liars.contains(member) || logged.contains_key(member);
+            |seat: &u16| world.is_liar(&members[usize::from(*seat)]) || logged.contains_key(seat);
         ensure(
             variant.answers.keys().all(is_durable),
             "safety: a validator answered for a request that it has not logged",
@@ -103,8 +114,11 @@ fn cheat_gains_nothing(world: &World, logs: &Logs, attempt: &Attempt) -> Result<
             }
         }
     }
-    let is_signed = |(_, opening, shares): &(u64, &Opening, BTreeMap<usize, BlindSignature>)| {
-        let blind = BlindSignature::aggregate(&shares.clone().into_iter().collect::<Vec<_>>());
+    let is_signed_in = |era: &Era, opening: &Opening, shares: &BTreeMap<u16, BlindSignature>| {
+        let by_place =
+            |(seat, share): (&u16, &BlindSignature)| Some((era.place_of(*seat)?, *share));
+        let blind =
+            BlindSignature::aggregate(&shares.iter().filter_map(by_place).collect::<Vec<_>>());
         let unblind = |blind: BlindSignature| {
             blind.unblind(
                 file.committee(),
@@ -117,7 +131,13 @@ fn cheat_gains_nothing(world: &World, logs: &Logs, attempt: &Attempt) -> Result<
     };
     let gained: u64 = coins
         .into_values()
-        .filter(|coin| coin.0 > 0 && is_signed(coin))
+        .filter(|(value, opening, shares)| {
+            *value > 0
+                && file
+                    .eras()
+                    .iter()
+                    .any(|era| is_signed_in(era, opening, shares))
+        })
         .map(|(value, ..)| value)
         .sum();
     ensure(
@@ -279,7 +299,7 @@ pub(super) async fn all(
     deal: Option<&Deal>,
     attempts: &[Attempt],
 ) -> Result<()> {
-    let logs = honest_logs(world).await?;
+    let (logs, locking) = honest_logs(world).await?;
     let certified = final_requests(world, &logs)?;
     relations_were_admitted(world, &logs)?;
     attempts
@@ -289,7 +309,10 @@ pub(super) async fn all(
     let balances = serialise(users)?;
     for (number, (user, expected)) in users.iter().zip(&balances).enumerate() {
         ensure(
-            !user.dropped.iter().any(|id| logs.contains_key(id)),
+            !user
+                .dropped
+                .iter()
+                .any(|id| locking.contains(id) || certified.contains(id)),
             "safety: a transfer that was reported as dropped holds locks",
         )?;
         for (order, id) in user

@@ -54,6 +54,10 @@ impl Deal {
         })
     }
 
+    pub(super) fn parties(&self) -> [&User; 2] {
+        [&self.buyer, &self.seller]
+    }
+
     fn user(&self, party: Party) -> &User {
         match party {
             Party::Payer => &self.buyer,

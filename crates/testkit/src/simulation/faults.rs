@@ -7,13 +7,13 @@ use paxpay_protocol::live::{Cursor, LogPage};
 use paxpay_protocol::{Bytes, Refusal};
 use paxpay_rpc::live::Link;
 use paxpay_sdk::{
-    Address, ErrorKind, LimitsChange, Month, Network, Redemptions, Regulator, Result, Transport,
+    Address, ErrorKind, LimitsChange, Month, Network, Redemptions, Regulator, Result,
 };
 use paxpay_server::CatchUpTiming;
 use tokio::time::{sleep, timeout};
 
 use super::world::{USERS, World};
-use crate::{Behaviour, internal};
+use crate::{Behaviour, Member, internal};
 
 const YEAR_SECONDS: i64 = 365 * 24 * 3600;
 
@@ -52,11 +52,12 @@ fn lie(world: &World) -> Behaviour {
 }
 
 /// Returns when the validator crashes.
-async fn live(world: &World, index: usize) {
-    let member = &world.net.members()[index];
+async fn live(world: &World, member: &Member) {
     loop {
-        if world.liars.contains(&index) {
-            member.behave(lie(world));
+        if world.is_liar(member) {
+            if !world.seen.lock().steadfast.contains(&member.seat()) {
+                member.behave(lie(world));
+            }
             member.shift_clock(YEAR_SECONDS * (world.pick(0..3) as i64 - 1));
         } else if world.is_stormy() && world.chance(0.03) {
             return;
@@ -66,24 +67,17 @@ async fn live(world: &World, index: usize) {
     }
 }
 
-/// One validator's life, with its catch-up.
-pub(super) async fn run_member(world: Arc<World>, index: usize) -> Result<()> {
-    let (member, wire) = (&world.net.members()[index], world.wire(index));
+/// One validator's life, with all that it does by itself.
+pub(super) async fn run_member(world: Arc<World>, member: Arc<Member>) -> Result<()> {
+    let wire = world.wire(member.seat().into());
     loop {
-        let others = (0..world.net.members().len()).filter(|peer| *peer != index);
-        let peers = others
-            .map(|peer| Ok((peer as u16, wire.connect(peer)?)))
-            .collect::<Result<_>>()?;
-        let (server, timing) = (
-            member.server(),
-            CatchUpTiming {
-                poll: world.span(500..6000),
-                ..CatchUpTiming::default()
-            },
-        );
+        let timing = CatchUpTiming {
+            poll: world.span(500..6000),
+            ..CatchUpTiming::default()
+        };
         futures::future::select(
-            Box::pin(server.catch_up(peers, timing)),
-            Box::pin(live(&world, index)),
+            Box::pin(member.do_duties(&*wire, timing, true)),
+            Box::pin(live(&world, &member)),
         )
         .await;
         world.note("validator crash");
@@ -100,13 +94,9 @@ pub(super) async fn replay(world: &World) {
         let count = world.seen.lock().submissions.len();
         let copy =
             world.seen.lock().submissions[world.pick(count.saturating_sub(40)..count)].clone();
-        drop(
-            timeout(
-                Duration::from_secs(1),
-                world.net.members()[world.pick(0..world.net.members().len())].submit(copy),
-            )
-            .await,
-        );
+        let members = world.net.all_members();
+        let member = &members[world.pick(0..members.len())];
+        drop(timeout(Duration::from_secs(1), member.submit(copy)).await);
         sleep(world.span(100..6000)).await;
     }
 }

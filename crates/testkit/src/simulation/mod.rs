@@ -1,13 +1,14 @@
 //! A seeded simulation of the real wallet, server and validator, on one thread and a virtual clock.
 //!
 //! A storm of lost and late messages, crashes, failed writes, lying validators, double spends,
-//! restores, escrows, policy changes and new periods is followed by a calm, in which only the liars go on. Then safety
-//! and liveness are checked. A seed fixes the order of all events; secrets differ from run to run.
+//! restores, escrows, policy changes, new periods and changes of committee is followed by a calm, in which
+//! only the liars go on. Then safety and liveness are checked. A seed fixes the order of all events; secrets differ from run to run.
 
 mod cheat;
 mod checks;
 mod deal;
 mod faults;
+mod handover;
 mod users;
 mod world;
 
@@ -16,10 +17,12 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use paxpay_sdk::Result;
+use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use crate::{Devnet, internal};
+use crate::{Behaviour, Devnet, internal};
 use deal::Deal;
+use handover::Handover;
 use users::User;
 pub use world::Summary;
 use world::{USERS, World};
@@ -28,7 +31,8 @@ const STORM: Duration = Duration::from_secs(60);
 /// Longer than any message is delayed, and than a peer is ignored.
 const SETTLING: Duration = Duration::from_secs(70);
 
-/// Runs one simulation with a committee of `validators`. An error names the seed and what was
+/// Runs one simulation with a first committee of `validators`. With an odd seed the committee changes
+/// during the storm, and with one in four of those it has changed before. An error names the seed and what was
 /// violated.
 pub fn simulate(seed: u64, validators: usize) -> Result<Summary> {
     let run = move || {
@@ -47,6 +51,19 @@ pub fn simulate(seed: u64, validators: usize) -> Result<Summary> {
             "seed {seed}, with {validators} validators: {error}"
         ))
     })
+}
+
+fn switch_former_off(world: &World) {
+    let latest = world.net.network().file().era();
+    for member in world
+        .net
+        .all_members()
+        .iter()
+        .filter(|member| member.era() != latest)
+    {
+        world.seen.lock().steadfast.push(member.seat());
+        member.behave(Behaviour::Down);
+    }
 }
 
 async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
@@ -71,20 +88,36 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
         deal = Some(Deal::new(&world).await?);
     }
 
+    let (mut lives, mut attempts, mut era) =
+        (JoinSet::new(), Vec::new(), world.net.network().file().era());
     world.set_stormy(true);
-    let members: Vec<_> = (0..validators)
-        .map(|member| tokio::spawn(faults::run_member(world.clone(), member)))
-        .collect();
+    for member in world.net.members() {
+        lives.spawn(faults::run_member(world.clone(), member.clone()));
+    }
+    if seed % 8 == 7 {
+        let mut earlier = Handover::appoint(&world, era, &mut lives)?;
+        earlier.hand_over(&world).await?;
+        era = earlier.era();
+        attempts = earlier.close(&world).await?;
+    }
+    let handover = (seed % 2 == 1).then(|| Handover::appoint(&world, era, &mut lives));
+    let mut handover = handover.transpose()?;
+
+    let handing_over = join_all(handover.iter_mut().map(async |handover| {
+        sleep(world.span(0..50_000)).await;
+        handover.hand_over(&world).await
+    }));
     let calm = async {
         sleep(STORM).await;
         world.set_stormy(false);
     };
     let paying = join_all(users.iter_mut().map(|user| user.weather(&world)));
     let dealing = join_all(deal.iter_mut().map(|deal| deal.weather(&world)));
-    let (weathered, dealt, attempts, regulated, (), ()) = futures::join!(
+    let (weathered, dealt, handed_over, cheated, regulated, (), ()) = futures::join!(
         paying,
         dealing,
-        cheat::run(&world),
+        handing_over,
+        cheat::run(&world, era),
         faults::regulate(&world, addresses[0]),
         faults::replay(&world),
         calm
@@ -92,10 +125,26 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
     weathered
         .into_iter()
         .chain(dealt)
+        .chain(handed_over)
         .collect::<Result<()>>()
         .and(regulated)?;
+    attempts.extend(cheated?);
 
     sleep(SETTLING).await;
+    if let Some(handover) = handover {
+        // Operators leave a handover open until wallets have had time to post their certificates.
+        for user in users.iter().chain(deal.iter().flat_map(Deal::parties)) {
+            users::tolerated(user.wallet.sync().await)?;
+        }
+        sleep(SETTLING).await;
+        attempts.extend(handover.close(&world).await?);
+        switch_former_off(&world);
+        for user in users.iter().chain(deal.iter().flat_map(Deal::parties)) {
+            user.wallet
+                .update_network(world.net.network().file().text())
+                .await?;
+        }
+    }
     faults::lift_sanction(&world, addresses[0]).await?;
     for _ in 0..USERS {
         for user in &mut users {
@@ -110,7 +159,6 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
         user.wallet.sync().await?;
     }
     sleep(SETTLING).await;
-    checks::all(&world, &users, deal.as_ref(), &attempts?).await?;
-    members.iter().for_each(tokio::task::JoinHandle::abort);
+    checks::all(&world, &users, deal.as_ref(), &attempts).await?;
     Ok(world.summary())
 }

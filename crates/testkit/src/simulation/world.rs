@@ -6,16 +6,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use paxpay_protocol::live::Submission;
+use paxpay_protocol::live::{Era, Submission};
 use paxpay_rpc::CallError;
 use paxpay_sdk::{Id, Settings};
 use rand::{Rng, SeedableRng, seq::index::sample};
 use rand_chacha::ChaCha8Rng;
 use tokio::time::{Instant, sleep};
 
-use crate::{Devnet, Message, Tap};
+use crate::{Devnet, Member, Message, Tap};
 
 pub(super) const USERS: usize = 3;
+/// Callers are numbered: validators by their seats, and clients from here on.
+const FIRST_CLIENT: usize = 1000;
 
 /// What happened in a run that found nothing wrong.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,6 +37,8 @@ pub(super) struct Seen {
     /// Until when each link from a caller to a validator loses everything.
     cut: HashMap<(usize, usize), Instant>,
     pub(super) submissions: Vec<Submission>,
+    /// The seats of the liars that keep to one behaviour from now on.
+    pub(super) steadfast: Vec<u16>,
     pub(super) epoch_in_force: u64,
     /// The epoch that was in force when each request was first sent.
     pub(super) epoch_when_sent: HashMap<Id, u64>,
@@ -42,20 +46,28 @@ pub(super) struct Seen {
 
 pub(super) struct World {
     pub(super) net: Devnet,
-    pub(super) liars: Vec<usize>,
+    /// By seat.
+    liars: Mutex<Vec<usize>>,
     pub(super) seen: Mutex<Seen>,
     dice: Mutex<ChaCha8Rng>,
     loss: f64,
     started: Instant,
 }
 
+fn pick_liars(dice: &mut ChaCha8Rng, era: Era) -> Vec<usize> {
+    // Not from the quorum, which is under test.
+    let count = (era.size() - 1) / 3 - usize::from(era.size() > 3 && dice.gen_bool(0.25));
+    let places = sample(dice, era.size(), count).into_iter();
+    places
+        .map(|place| usize::from(era.seats().start) + place)
+        .collect()
+}
+
 impl World {
     pub(super) fn new(net: Devnet, seed: u64) -> Self {
         let (mut dice, file) = (ChaCha8Rng::seed_from_u64(seed), net.network().file());
-        // Not from the quorum, which is under test.
-        let count = (file.size() - 1) / 3 - usize::from(file.size() > 3 && dice.gen_bool(0.25));
         let (liars, loss) = (
-            sample(&mut dice, file.size(), count).into_vec(),
+            pick_liars(&mut dice, file.era()).into(),
             dice.gen_range(0.0..0.2),
         );
         Self {
@@ -66,6 +78,23 @@ impl World {
             loss,
             started: Instant::now(),
         }
+    }
+
+    pub(super) fn add_liars(&self, era: Era) {
+        let liars = pick_liars(&mut self.dice.lock(), era);
+        self.liars.lock().extend(liars);
+    }
+
+    pub(super) fn is_liar(&self, member: &Member) -> bool {
+        self.liars.lock().contains(&member.seat().into())
+    }
+
+    /// The liars of an era, and then its honest members.
+    pub(super) fn liars_and_honest(&self, era: Era) -> (Vec<Arc<Member>>, Vec<Arc<Member>>) {
+        let members = self.net.all_members().into_iter();
+        members
+            .filter(|member| member.era() == era)
+            .partition(|member| self.is_liar(member))
     }
 
     pub(super) fn pick(&self, range: Range<usize>) -> usize {
@@ -128,7 +157,7 @@ impl World {
         (delay, !lost)
     }
 
-    /// The validators as `caller` reaches them. Validators come first in that numbering.
+    /// The validators as `caller` reaches them.
     pub(super) fn wire(self: &Arc<Self>, caller: usize) -> Arc<Tap> {
         let world = Arc::downgrade(self);
         Tap::new(self.net.transport(), move |validator, message| {
@@ -147,7 +176,7 @@ impl World {
     /// The second user keeps to relation 1 for as long as the policy allows. All other clients take
     /// the newest.
     pub(super) fn settings(self: &Arc<Self>, client: usize) -> Settings {
-        let wire = self.wire(self.net.members().len() + client);
+        let wire = self.wire(FIRST_CLIENT + client);
         let settings = self
             .net
             .settings()

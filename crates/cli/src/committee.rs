@@ -1,0 +1,227 @@
+//! `paxpay committee`: handing the network to another committee.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use paxpay_founding::CommitteeChange;
+use paxpay_sdk::{Network, Result, Settings};
+use serde_json::json;
+
+use crate::founding::read_cards;
+use crate::handover_report::describe_handover;
+use crate::output::{Output, lines, validators};
+use crate::update::rewrite;
+
+#[derive(Args)]
+pub(crate) struct Public {
+    /// This party's copy of the public folder that all members pass around.
+    #[arg(long, value_name = "DIR")]
+    exchange: PathBuf,
+}
+
+impl Public {
+    fn open(&self) -> Result<CommitteeChange> {
+        CommitteeChange::open(&self.exchange)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct PresentMember {
+    #[command(flatten)]
+    public: Public,
+    /// The validator's key file.
+    #[arg(long, value_name = "FILE")]
+    key: PathBuf,
+    /// The plan's fingerprint, as compared with every other member by other means than the exchange.
+    fingerprint: String,
+}
+
+#[derive(Args)]
+pub(crate) struct NewMember {
+    #[command(flatten)]
+    public: Public,
+    /// This member's private folder, which `keygen validator` made.
+    #[arg(long)]
+    dir: PathBuf,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Plan the next committee, which starts the exchange folder. A member who stays needs a new card too.
+    Plan {
+        #[command(flatten)]
+        public: Public,
+        /// The current network file.
+        #[arg(long, value_name = "FILE")]
+        network: PathBuf,
+        /// The present validators who hand their shares on, separated by commas: at least a quorum.
+        #[arg(long, required = true, value_delimiter = ',', value_name = "N")]
+        dealers: Vec<usize>,
+        /// Every new member's card. They are numbered in this order.
+        #[arg(required = true, value_name = "CARD")]
+        cards: Vec<PathBuf>,
+    },
+    /// Show the plan and its fingerprint.
+    Show(Public),
+    /// Step 1, by each dealer: deal its share to the new members.
+    Deal(PresentMember),
+    /// Step 2, by each new member: check all deals and its shares, and confirm them.
+    Confirm {
+        #[command(flatten)]
+        member: NewMember,
+        /// The plan's fingerprint, as compared with every other member by other means than the exchange.
+        fingerprint: String,
+    },
+    /// Step 3, by each new member: sign a test message and the next network file.
+    Sign(NewMember),
+    /// Step 4, by a quorum of the present members: agree to the new committee. Each can do so once, ever.
+    Agree(PresentMember),
+    /// Check steps 1 to 4. Anyone can.
+    Verify(Public),
+    /// Step 5, by each new member: write the folder that its validator runs from.
+    Install {
+        #[command(flatten)]
+        member: NewMember,
+        /// A folder with the network's proving keys, for the validator to serve to wallets.
+        #[arg(long, value_name = "DIR")]
+        keys: Option<PathBuf>,
+    },
+    /// Step 6, by anyone, once the new validators have caught up: have the present ones hand over.
+    Publish {
+        #[command(flatten)]
+        public: Public,
+        /// The current network file, which is replaced.
+        #[arg(long, value_name = "FILE")]
+        network: PathBuf,
+    },
+    /// Step 7, by each new member: have its validator read the former ones' logs no more.
+    Close {
+        /// The new network file.
+        #[arg(long, value_name = "FILE")]
+        network: PathBuf,
+        /// The new validator's key file.
+        #[arg(long, value_name = "FILE")]
+        key: PathBuf,
+        /// Close even though a former validator's log, which was not taken, could settle some requests.
+        #[arg(long)]
+        force: bool,
+    },
+}
+
+fn show(change: &CommitteeChange) -> Output {
+    let (era, dealers, fingerprint) = (change.era(), change.dealers(), change.fingerprint());
+    let members = change.members().map(
+        |(number, card)| json!({"validator": number, "name": card.name, "endpoint": card.endpoint}),
+    );
+    let rows = change.members().map(|(number, card)| {
+        format!(
+            "validator {number:<3} {}  {}",
+            card.name,
+            card.endpoint.as_deref().unwrap_or("")
+        )
+    });
+    let heading = format!(
+        "The committee of era {era}, with shares dealt by {}:",
+        validators(dealers)
+    );
+    Output::new(
+        json!({"fingerprint": fingerprint, "era": era, "dealers": dealers, "members": Vec::from_iter(members)}),
+        lines(
+            [heading]
+                .into_iter()
+                .chain(rows)
+                .chain([format!("Fingerprint: {fingerprint}")]),
+        ),
+    )
+}
+
+fn to_send(files: &[PathBuf]) -> Output {
+    let files: Vec<_> = files
+        .iter()
+        .map(|file| file.display().to_string())
+        .collect();
+    let text = format!(
+        "Send {} to every member, present and new.",
+        files.join(" and ")
+    );
+    Output::new(json!({"files": files}), text)
+}
+
+impl Command {
+    pub(crate) async fn run(self, settings: Settings) -> Result<Output> {
+        Ok(match self {
+            Self::Plan {
+                public,
+                network,
+                dealers,
+                cards,
+            } => {
+                let network = Network::open_with(network, settings).await?;
+                show(&CommitteeChange::plan(
+                    public.exchange,
+                    network.file(),
+                    dealers,
+                    read_cards(&cards)?,
+                )?)
+            }
+            Self::Show(public) => show(&public.open()?),
+            Self::Deal(member) => to_send(&[member
+                .public
+                .open()?
+                .deal(member.key, &member.fingerprint)?]),
+            Self::Confirm {
+                member,
+                fingerprint,
+            } => to_send(&[member.public.open()?.confirm(member.dir, &fingerprint)?]),
+            Self::Sign(member) => to_send(&member.public.open()?.sign(member.dir)?),
+            Self::Agree(member) => to_send(&[member
+                .public
+                .open()?
+                .agree(member.key, &member.fingerprint)?]),
+            Self::Verify(public) => {
+                let next = public.open()?.next_network()?;
+                let (era, version) = (next.era().number(), next.config().version);
+                let text = format!("The committee of era {era} is agreed, and can sign.");
+                Output::new(json!({"era": era, "version": version}), text)
+            }
+            Self::Install { member, keys } => {
+                let config = member.public.open()?.install(member.dir, keys.as_deref())?;
+                let config = config.display().to_string();
+                let text = format!(
+                    "Start the validator now, so that it catches up:\n  paxpay-validator run --config {config}"
+                );
+                Output::new(json!({"config": config}), text)
+            }
+            Self::Publish {
+                public,
+                network: path,
+            } => {
+                let (change, known) = (
+                    public.open()?,
+                    Network::open_with(&path, settings.clone()).await?,
+                );
+                // A file of another network must be refused before anything is sealed.
+                known.update(change.next_network()?.text())?;
+                let (_, faults) = change.publish(settings).await?;
+                rewrite(
+                    &path,
+                    &known,
+                    faults
+                        .iter()
+                        .map(|fault| format!("note: {fault}"))
+                        .collect(),
+                )?
+            }
+            Self::Close {
+                network,
+                key,
+                force,
+            } => {
+                let network = Network::open_with(network, settings).await?;
+                let (validator, handover) = network.close_handover(key, force).await?;
+                let text = format!("Validator {validator}: {}.", describe_handover(&handover));
+                Output::new(json!({"validator": validator, "handover": handover}), text)
+            }
+        })
+    }
+}

@@ -1,0 +1,239 @@
+//! Who hands the committee's key to whom. Every later message is bound to the plan's hash.
+
+use std::path::PathBuf;
+
+use borsh::BorshSerialize;
+use paxpay_client::internal::{invalid, require, write_public};
+use paxpay_client::{ErrorKind, Result, read_text};
+use paxpay_protocol::live::{CheckedNetwork, Era, MAX_VALIDATORS, is_loopback, parse_versioned};
+use paxpay_protocol::{Bytes, Id, digest};
+use serde::{Deserialize, Serialize};
+
+use crate::blueprint::setup_failed;
+use crate::board::{Board, FormerKey, fingerprint_of};
+use crate::{Card, Role};
+
+const PLAN_FILE: &str = "plan.toml";
+const NETWORK_FILE: &str = "network.toml";
+
+#[derive(Clone, PartialEq, Serialize, Deserialize, BorshSerialize)]
+#[serde(deny_unknown_fields)]
+struct Plan {
+    format: u32,
+    /// Tells two attempts with the same members apart.
+    nonce: Bytes<32>,
+    network: Id,
+    /// Names the committee that hands over, and all before it.
+    committees: Id,
+    /// The next file is made from no earlier version than this.
+    version: u64,
+    /// Validators' numbers, counted from 1, in rising order.
+    dealers: Vec<usize>,
+    members: Vec<Card>,
+}
+
+fn committees_of(network: &CheckedNetwork) -> Id {
+    digest("committees", &network.unchecked().agreements())
+}
+
+/// The dealers' seats.
+fn check_dealers(dealers: &[usize], era: Era) -> Result<Vec<u16>> {
+    let (first, last) = (era.seats().start + 1, era.seats().end);
+    let seat_of = |number: &usize| {
+        let seat = u16::try_from(number.wrapping_sub(1)).ok();
+        seat.filter(|seat| era.seats().contains(seat))
+            .ok_or_else(|| {
+                invalid(format!(
+                    "a dealer is one of the validators {first} to {last}, and not {number}"
+                ))
+            })
+    };
+    let seats = dealers.iter().map(seat_of).collect::<Result<_>>()?;
+    require(
+        dealers.is_sorted_by(|one, next| one < next),
+        "a dealer is named twice, or out of order",
+    )?;
+    require(
+        dealers.len() >= era.quorum(),
+        format!("it takes at least {} dealers", era.quorum()),
+    )?;
+    Ok(seats)
+}
+
+fn check_members(members: &[Card], network: &CheckedNetwork) -> Result<()> {
+    let has_size = (1..=MAX_VALIDATORS).contains(&members.len());
+    require(
+        has_size,
+        format!("a committee has 1 to {MAX_VALIDATORS} members"),
+    )?;
+    Card::check_all(members)?;
+    for card in members {
+        let (name, endpoint) = (&card.name, card.endpoint.as_deref().unwrap_or_default());
+        require(
+            card.role == Role::Validator,
+            format!("the card of {name} is no validator's"),
+        )?;
+        require(
+            network
+                .members()
+                .iter()
+                .all(|member| member.receipt_key != card.signing_key),
+            format!("{name} has served with these keys; a member who stays needs a new card"),
+        )?;
+        require(
+            !network
+                .config()
+                .endpoints
+                .iter()
+                .any(|taken| taken == endpoint),
+            format!(
+                "{name} has the endpoint of a present member, which goes on serving its log there"
+            ),
+        )?;
+        require(
+            is_loopback(endpoint) || !network.genesis().insecure,
+            format!("{name} is off loopback, and this network's keys are public test keys"),
+        )?;
+    }
+    Ok(())
+}
+
+/// One copy of the public folder of a change of committee.
+///
+/// Some present members **deal** their shares to the new ones, who **confirm** and **sign**. The present
+/// members then **agree**, the new ones **install** and start their validators, and anyone **publishes**
+/// the change. Each step may be run again, and all but the last work offline.
+pub struct CommitteeChange {
+    plan: Plan,
+    pub(super) folder: PathBuf,
+    /// The file of the committee that hands over.
+    pub(super) network: CheckedNetwork,
+    /// Its parties are the new members, and then the present ones.
+    pub(crate) board: Board,
+}
+
+impl CommitteeChange {
+    /// Plans the change in the `exchange` folder, unless that holds this very plan. The `dealers` are
+    /// present validators, counted from 1, and all of them must take part. The new `members` are numbered
+    /// in the order of their cards.
+    pub fn plan(
+        exchange: impl Into<PathBuf>,
+        network: &CheckedNetwork,
+        mut dealers: Vec<usize>,
+        members: Vec<Card>,
+    ) -> Result<Self> {
+        let folder = exchange.into();
+        let earlier = folder.join(PLAN_FILE).exists().then(|| Self::open(&folder));
+        let earlier = earlier.transpose()?.map(|change| change.plan);
+        dealers.sort_unstable();
+        let plan = Plan {
+            format: 1,
+            nonce: earlier
+                .as_ref()
+                .map_or(Bytes(rand::random()), |plan| plan.nonce),
+            network: *network.id(),
+            committees: committees_of(network),
+            version: earlier
+                .as_ref()
+                .map_or(network.config().version, |plan| plan.version),
+            dealers,
+            members,
+        };
+        if earlier.is_some_and(|earlier| earlier != plan) {
+            let cause = format!(
+                "{} holds another plan; choose a new folder",
+                folder.display()
+            );
+            return Err(ErrorKind::AlreadyExists.because(cause));
+        }
+        let change = Self::checked(folder, plan, CheckedNetwork::parse(network.text())?)?;
+        write_public(&change.folder.join(NETWORK_FILE), network.text())?;
+        let text = toml::to_string_pretty(&change.plan).map_err(setup_failed)?;
+        write_public(&change.folder.join(PLAN_FILE), text).map(|()| change)
+    }
+
+    /// Opens the folder in which a change was planned, or a copy.
+    pub fn open(exchange: impl Into<PathBuf>) -> Result<Self> {
+        let folder = exchange.into();
+        let [plan_path, network_path] = [PLAN_FILE, NETWORK_FILE].map(|name| folder.join(name));
+        let plan = parse_versioned(&read_text(&plan_path)?, "plan");
+        let plan =
+            plan.map_err(|cause| paxpay_client::Error::from(cause).at(plan_path.display()))?;
+        let network = CheckedNetwork::parse(&read_text(&network_path)?);
+        let network = network
+            .map_err(|cause| paxpay_client::Error::from(cause).at(network_path.display()))?;
+        Self::checked(folder, plan, network)
+    }
+
+    fn checked(folder: PathBuf, plan: Plan, network: CheckedNetwork) -> Result<Self> {
+        require(
+            (plan.network, plan.committees) == (*network.id(), committees_of(&network))
+                && plan.version <= network.config().version,
+            "the exchange's network file is not the one that the plan was made for, or a later version for \
+             the same committee",
+        )?;
+        let era = network.era();
+        let seats = check_dealers(&plan.dealers, era)?;
+        check_members(&plan.members, &network)?;
+
+        let places: Vec<_> = seats
+            .iter()
+            .filter_map(|seat| era.place_of(*seat))
+            .collect();
+        let share_keys: Option<_> = seats.iter().map(|seat| network.share_key(*seat)).collect();
+        let present = era.seats().map(|seat| {
+            (
+                format!("validator-{}", seat + 1),
+                network.members()[usize::from(seat)].receipt_key,
+            )
+        });
+        let board = Board {
+            folder: folder.join("rounds"),
+            subject: "plan",
+            id: digest("change of committee", &plan),
+            parties: plan
+                .members
+                .iter()
+                .map(Card::signatory)
+                .chain(present)
+                .collect(),
+            note_keys: plan.members.iter().map(|card| card.note_key).collect(),
+            dealers: places
+                .iter()
+                .map(|place| plan.members.len() + place)
+                .collect(),
+            former: Some(FormerKey {
+                key: *network.committee(),
+                places,
+                share_keys: share_keys
+                    .ok_or_else(|| invalid("a dealer's share key is not valid"))?,
+            }),
+        };
+        Ok(Self {
+            plan,
+            folder,
+            network,
+            board,
+        })
+    }
+
+    /// What all members, present and new, compare by other means than the exchange, such as a call.
+    pub fn fingerprint(&self) -> String {
+        fingerprint_of(&self.board.id)
+    }
+
+    /// The present validators who deal, counted from 1.
+    pub fn dealers(&self) -> &[usize] {
+        &self.plan.dealers
+    }
+
+    /// The new members, each with the number that it will have.
+    pub fn members(&self) -> impl Iterator<Item = (usize, &Card)> {
+        (usize::from(self.network.era().seats().end) + 1..).zip(&self.plan.members)
+    }
+
+    /// The number of the era that it begins.
+    pub fn era(&self) -> u32 {
+        self.network.era().number() + 1
+    }
+}

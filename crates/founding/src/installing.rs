@@ -1,0 +1,62 @@
+//! What a party's private folder gets at the end of a joint founding, or of a change of committee.
+
+use std::path::{Path, PathBuf};
+
+use paxpay_client::internal::{file_error, invalid, read_armored, sync_folder, write_public};
+use paxpay_client::{ErrorKind, Result};
+use paxpay_protocol::live::{CheckedNetwork, CircuitKeys, ValidatorKey};
+
+use crate::ceremony::read_pinned;
+use crate::validator_folder::write_validator_folder;
+
+/// Copies each proving key that the network lists from where `source` says, and checks it.
+pub(crate) fn install_proving_keys(
+    home: &Path,
+    network: &CheckedNetwork,
+    source: impl Fn(&CircuitKeys) -> PathBuf,
+) -> Result<()> {
+    for keys in network
+        .config()
+        .circuits
+        .iter()
+        .filter(|keys| !keys.retired)
+    {
+        let bytes = read_pinned(
+            &source(keys),
+            &keys.proving_key_hash,
+            keys.proving_key_bytes,
+        )?;
+        write_public(&home.join("keys").join(keys.file_name()), bytes)?;
+    }
+    Ok(())
+}
+
+/// Returns the path of `validator.toml`. Its folder appears whole, and only once, since that holds the
+/// leave to start with an empty store.
+pub(crate) fn install_validator(
+    home: &Path,
+    network: &CheckedNetwork,
+    key: &ValidatorKey,
+    tls_key: Option<&String>,
+) -> Result<PathBuf> {
+    let seat = network.seat_of(key)?;
+    let route = seat.and_then(|seat| Some((seat, network.route(seat)?)));
+    let (seat, (endpoint, _)) =
+        route.ok_or_else(|| invalid("the network file lacks this validator"))?;
+    let folder = home.join(format!("validator-{}", seat + 1));
+    if !folder.exists() {
+        let draft = folder.with_extension("part");
+        write_validator_folder(&draft, network.id(), key, endpoint, tls_key)?;
+        let revealed = std::fs::rename(&draft, &folder).and_then(|()| sync_folder(home));
+        revealed.map_err(file_error(&folder))?;
+    } else if network.seat_of(&read_armored(&folder.join("validator.key"), network.id())?)?
+        != Some(seat)
+    {
+        let cause = format!(
+            "{} holds another validator's key, and was left as it is",
+            folder.display()
+        );
+        return Err(ErrorKind::AlreadyExists.because(cause));
+    }
+    Ok(folder.join("validator.toml"))
+}

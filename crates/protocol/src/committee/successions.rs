@@ -1,0 +1,157 @@
+//! The chain of committees in a network file: adding one, agreeing to it, and checking them all.
+
+use std::collections::BTreeSet;
+
+use super::config::check_routes;
+use super::era::{Era, MAX_ERAS, Succession};
+use super::file::{Config, FORMAT_WITH_ERAS, NetworkFile, WHAT};
+use super::member::{MAX_VALIDATORS, Member};
+use crate::crypto::{Purpose, ValidatorKey};
+use crate::{Bytes, Error, Id, digest};
+
+/// The old committee may change its file while the new one is being agreed. The new one's version
+/// leaps this far, so that it stays the higher.
+const VERSION_LEAP: u64 = 1000;
+
+/// What the committee before signs, for the succession that begins `era`.
+fn agreement(era: Era, succession: &Succession) -> Id {
+    digest(
+        "succession",
+        &(era.number(), succession.resharing, &succession.validators),
+    )
+}
+
+/// A committee that is to follow the latest one.
+pub struct NextCommittee {
+    /// The hash of the resharing's transcript.
+    pub resharing: Id,
+    /// Its members.
+    pub validators: Vec<Member>,
+    /// By member.
+    pub endpoints: Vec<String>,
+    /// By member.
+    pub tls_pins: Vec<Vec<Bytes<32>>>,
+}
+
+#[doc(hidden)]
+impl NetworkFile {
+    /// The file with another changing part, and no signature of the latest committee.
+    #[must_use]
+    pub fn revised(&self, config: Config) -> Self {
+        Self {
+            signatures: vec![Bytes([0; 64]); self.members().len()],
+            config,
+            ..self.clone()
+        }
+    }
+
+    /// The file of the next era, which neither committee has signed yet.
+    #[must_use]
+    pub fn succeeded_by(&self, next: NextCommittee) -> Self {
+        let mut file = self.clone();
+        file.format = FORMAT_WITH_ERAS;
+        file.successions.push(Succession {
+            resharing: next.resharing,
+            signatures: vec![Bytes([0; 64]); self.members().len()],
+            former_endpoints: self.config.endpoints.clone(),
+            former_tls_pins: self.config.tls_pins.clone(),
+            validators: next.validators,
+        });
+        file.revised(Config {
+            version: self.config.version.saturating_add(VERSION_LEAP),
+            endpoints: next.endpoints,
+            tls_pins: next.tls_pins,
+            ..self.config.clone()
+        })
+    }
+
+    /// Names each succession, in their order.
+    pub fn agreements(&self) -> Vec<Id> {
+        let later = self.committees().into_iter().skip(1).zip(&self.successions);
+        later
+            .map(|((era, _), succession)| agreement(era, succession))
+            .collect()
+    }
+
+    /// A former member's signature on the latest succession. It must sign no other for its era.
+    pub fn agreement_by(&self, key: &ValidatorKey) -> Option<Bytes<64>> {
+        let (signer, latest) = (key.signer(), self.agreements().pop()?);
+        Some(signer.sign_for(Purpose::Succession, &self.genesis.id(), &latest))
+    }
+
+    /// Adds that signature of the former member at `place`, and says whether it is valid.
+    pub fn add_agreement(&mut self, place: usize, signature: Bytes<64>) -> bool {
+        let latest = self.successions.last_mut();
+        let Some(slot) = latest.and_then(|latest| latest.signatures.get_mut(place)) else {
+            return false;
+        };
+        *slot = signature;
+        self.agreeing()
+            .pop()
+            .is_some_and(|places| places.contains(&place))
+    }
+
+    /// For each succession, the places of those who have signed it.
+    fn agreeing(&self) -> Vec<Vec<usize>> {
+        let signed = self.successions.iter().zip(self.agreements());
+        let signers =
+            |((_, former), (succession, agreement)): ((Era, &[Member]), (&Succession, Id))| {
+                self.places_that_signed(
+                    former,
+                    &succession.signatures,
+                    Purpose::Succession,
+                    &agreement,
+                )
+            };
+        self.committees()
+            .into_iter()
+            .zip(signed)
+            .map(signers)
+            .collect()
+    }
+
+    /// Checks all that needs no signature: the committees' sizes and keys, and the changing part.
+    pub fn check_form(&self) -> Result<(), Error> {
+        let has_eras = !self.successions.is_empty();
+        let fits_format = has_eras == (self.format == FORMAT_WITH_ERAS);
+        Error::unless(fits_format, WHAT, "its format does not fit its successions")?;
+        let is_short = self.successions.len() < MAX_ERAS;
+        Error::unless(is_short, WHAT, format!("it has more than {MAX_ERAS} eras"))?;
+
+        let (committees, mut receipt_keys) = (self.committees(), BTreeSet::new());
+        for (_, members) in &committees {
+            let has_size = (1..=MAX_VALIDATORS).contains(&members.len());
+            Error::unless(
+                has_size,
+                "network",
+                format!("it needs 1 to {MAX_VALIDATORS} validators"),
+            )?;
+            let are_new = members
+                .iter()
+                .all(|member| receipt_keys.insert(member.receipt_key));
+            Error::unless(are_new, WHAT, "two validators share a key")?;
+        }
+        for ((era, _), later) in committees.iter().zip(&self.successions) {
+            check_routes(
+                *era,
+                &later.former_endpoints,
+                &later.former_tls_pins,
+                &self.genesis,
+            )?;
+        }
+        let (latest, _) = committees[committees.len() - 1];
+        self.config.check_in(latest, &self.genesis)
+    }
+
+    /// Checks that a quorum of each committee has agreed to the next.
+    pub(super) fn check_agreements(&self) -> Result<(), Error> {
+        for ((era, _), places) in self.committees().into_iter().zip(self.agreeing()) {
+            let cause = format!(
+                "a quorum of era {} has not agreed to the next",
+                era.number()
+            );
+            Error::unless(places.len() >= era.quorum(), WHAT, cause)?;
+        }
+        Ok(())
+    }
+}

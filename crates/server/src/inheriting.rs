@@ -1,0 +1,278 @@
+//! Reads the former committee's logs, until each is taken or the handover is closed.
+//!
+//! Each log has a reader. Their pages are taken in together where they can be, since a request that
+//! several logs hold needs no verifying.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use futures::future::join_all;
+use paxpay_protocol::live::{Cursor, Era, LogEntry, Phase, StampedEntry, Submission};
+use paxpay_rpc::CallError;
+use paxpay_rpc::live::{Content, Depth, LightCalls, Link, Listed, Listing, fetch_policy};
+use paxpay_validator::{OldPage, Validator};
+use tokio::sync::{Notify, mpsc, oneshot};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use crate::catch_up::CatchUpTiming;
+use crate::failures::stopped;
+use crate::server::{Peer, Server};
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A page, and the way to tell its reader whether it brought news.
+type Delivery = (OldPage, oneshot::Sender<Result<bool, CallError>>);
+
+/// What one page came to.
+enum Progress {
+    /// No more of this log is needed.
+    Done,
+    Taken,
+    AtEnd,
+    NothingNew,
+    Learned,
+}
+
+fn lacking() -> CallError {
+    CallError::Unavailable("it runs a release that cannot hand over".into())
+}
+
+async fn in_time<T>(call: impl Future<Output = Result<T, CallError>>) -> Result<T, CallError> {
+    let late = CallError::Unavailable("it timed out".into());
+    timeout(CALL_TIMEOUT, call).await.unwrap_or(Err(late))
+}
+
+fn whole_entry((listed, content): (Listed, Content)) -> Option<StampedEntry> {
+    let (answer, Content::Whole(request)) = (listed.answer()?, content) else {
+        return None;
+    };
+    let submission = Submission {
+        request: *request,
+        certificate: listed.certificate,
+    };
+    Some(StampedEntry {
+        entry: LogEntry { submission, answer },
+        time: listed.time,
+    })
+}
+
+/// The page after `cursor`, or the first if the log has been rebuilt. The listing loses its entries.
+async fn fetch_page(
+    seat: u16,
+    light: &dyn LightCalls,
+    cursor: Cursor,
+) -> Result<(OldPage, Listing), CallError> {
+    let list = async |start| {
+        light
+            .list_log(start, Depth::Whole)
+            .await?
+            .ok_or_else(lacking)
+    };
+    let (mut start, mut listing) = (cursor.position, list(cursor.position).await?);
+    if start > 0 && listing.next.incarnation != cursor.incarnation {
+        (start, listing) = (0, list(0).await?);
+    }
+    let listed = std::mem::take(&mut listing.entries);
+    let places: Vec<_> = (0..=u8::MAX).take(listed.len()).collect();
+    let (count, mut contents) = (listed.len(), Vec::new());
+    if count > 0 {
+        contents = light.log_contents(start, Depth::Whole, places).await?;
+    }
+    let entries: Vec<_> = listed
+        .into_iter()
+        .zip(contents)
+        .map_while(whole_entry)
+        .collect();
+    if entries.len() < count {
+        return Err(CallError::bad_answer(
+            "it lists an entry that it does not have",
+        ));
+    }
+    let incarnation = listing.next.incarnation;
+    Ok((
+        OldPage {
+            seat,
+            incarnation,
+            start,
+            entries,
+        },
+        listing,
+    ))
+}
+
+struct Inheriting<'a> {
+    server: &'a Server,
+    timing: CatchUpTiming,
+    /// Told whenever a log has been taken.
+    taken: Notify,
+}
+
+impl Inheriting<'_> {
+    /// Takes the former member's network file and policy, if they are later.
+    async fn keep_up(&self, api: &dyn Link, listing: &Listing) -> Result<(), CallError> {
+        let (server, own) = (self.server, &self.server.lanes.own);
+        in_time(server.take_network_of(api, listing.network_version)).await?;
+        let held = server.blocking(own, Validator::held_policy).await?;
+        if listing.policy_epoch > held.terms.epoch && server.expect_inherited().is_err() {
+            let policy = fetch_policy(api, server.network(), server.scheduler).await?;
+            server
+                .blocking(own, move |validator| validator.take_logged_policy(&policy))
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn read_page(
+        &self,
+        (seat, api): &Peer,
+        deliveries: &mpsc::UnboundedSender<Delivery>,
+    ) -> Result<Progress, CallError> {
+        let (server, seat, own) = (self.server, *seat, &self.server.lanes.own);
+        let Some(cursor) = server
+            .blocking(own, move |validator| validator.old_log_cursor(seat))
+            .await?
+        else {
+            return Ok(Progress::Done);
+        };
+        let light = api.light().ok_or_else(lacking)?;
+        let (page, listing) = in_time(fetch_page(seat, light, cursor)).await?;
+        server.unread.lock().insert(seat, listing.remaining);
+        self.keep_up(&**api, &listing).await?;
+
+        let (is_empty, mut has_news) = (page.entries.is_empty(), false);
+        if !is_empty || page.incarnation != cursor.incarnation {
+            let (sender, outcome) = oneshot::channel();
+            deliveries.send((page, sender)).map_err(stopped)?;
+            has_news = outcome.await.map_err(stopped)??;
+        }
+        if listing.remaining > 0 && !is_empty {
+            return Ok(if has_news {
+                Progress::Learned
+            } else {
+                Progress::NothingNew
+            });
+        }
+        let Some(seal) = in_time(light.handover())
+            .await?
+            .and_then(|report| report.seal)
+        else {
+            return Ok(Progress::AtEnd);
+        };
+        if seal.is_of(seat, server.network())
+            && server
+                .blocking(own, move |validator| validator.needs_policy_of(&seal))
+                .await?
+        {
+            let policy = fetch_policy(&**api, server.network(), server.scheduler).await?;
+            server
+                .blocking(own, move |validator| {
+                    validator.take_sealed_policy(&policy, &seal)
+                })
+                .await?;
+        }
+        let take = move |validator: &Validator| validator.take_old_log(seat, &seal);
+        Ok(if server.blocking(own, take).await? {
+            Progress::Taken
+        } else {
+            Progress::AtEnd
+        })
+    }
+
+    async fn read_log(&self, former: &Peer, deliveries: mpsc::UnboundedSender<Delivery>) {
+        let validator = former.0 + 1;
+        loop {
+            let pause = match self.read_page(former, &deliveries).await {
+                Ok(Progress::Done) => return,
+                Ok(Progress::Taken) => {
+                    tracing::info!(validator, "took a former validator's sealed log");
+                    return self.taken.notify_one();
+                }
+                Ok(Progress::Learned) => continue,
+                Ok(Progress::NothingNew) => self.timing.poll / 10,
+                Ok(Progress::AtEnd) => self.timing.poll,
+                Err(error) if error.is_transient() => {
+                    tracing::debug!(validator, %error, "cannot read a former validator's log");
+                    self.timing.poll
+                }
+                Err(error) => {
+                    tracing::warn!(validator, %error, "ignoring a former validator for a while");
+                    self.timing.penalty
+                }
+            };
+            sleep(pause).await;
+        }
+    }
+
+    /// Ends with the last reader.
+    async fn take_in_pages(&self, former: Era, mut deliveries: mpsc::UnboundedReceiver<Delivery>) {
+        while let Some(first) = deliveries.recv().await {
+            let (mut round, deadline) = (vec![first], Instant::now() + self.timing.poll / 5);
+            while (round.len() < former.quorum() || !deliveries.is_empty())
+                && let Ok(Some(next)) = timeout_at(deadline, deliveries.recv()).await
+            {
+                round.push(next);
+            }
+            let (pages, readers): (Vec<_>, Vec<_>) = round.into_iter().unzip();
+            let read = move |validator: &Validator| {
+                validator.read_old_logs(&pages, &mut rand::thread_rng())
+            };
+            let outcomes = self.server.blocking(&self.server.lanes.upkeep, read).await;
+            for (place, reader) in readers.into_iter().enumerate() {
+                let outcome = outcomes.as_ref().map_err(CallError::clone);
+                drop(reader.send(outcome.and_then(|outcomes| Ok(outcomes[place].clone()?))));
+            }
+        }
+    }
+
+    /// Signs what it can if more logs have been taken than `signed_for`, and returns the phase.
+    async fn sign_what_is_due(&self, signed_for: &mut Option<usize>) -> Result<Phase, CallError> {
+        let (server, own) = (self.server, &self.server.lanes.own);
+        let report = server.blocking(own, Validator::handover_report).await?;
+        let taken = Some(report.old_logs.iter().filter(|log| log.is_taken).count());
+        if report.phase != Phase::Following && *signed_for != taken {
+            let sign = |validator: &Validator| validator.sign_inherited(&mut rand::thread_rng());
+            server.blocking(own, sign).await?;
+            *signed_for = taken;
+            if !server.has_inherited.swap(true, Ordering::Release) {
+                tracing::info!("has taken over from the former committee");
+            }
+        }
+        Ok(report.phase)
+    }
+
+    /// It asks the store, since an earlier run or another replica may have taken a log.
+    async fn sign_after_each_log(&self) {
+        let mut signed_for = None;
+        while self.sign_what_is_due(&mut signed_for).await != Ok(Phase::Closed) {
+            drop(timeout(self.timing.poll, self.taken.notified()).await);
+        }
+    }
+}
+
+impl Server {
+    /// Takes over from the `former` committee's members, and ends once the handover is closed. A member
+    /// of a later committee answers no wallet without this.
+    #[doc(hidden)]
+    pub async fn inherit(&self, former: Vec<Peer>, timing: CatchUpTiming) {
+        let Some(era) = self.validator.former_era() else {
+            return;
+        };
+        let inheriting = Inheriting {
+            server: self,
+            timing,
+            taken: Notify::new(),
+        };
+        let (deliveries, delivered) = mpsc::unbounded_channel();
+        let readers = join_all(
+            former
+                .iter()
+                .map(|member| inheriting.read_log(member, deliveries.clone())),
+        );
+        drop(deliveries);
+        futures::join!(
+            readers,
+            inheriting.take_in_pages(era, delivered),
+            inheriting.sign_after_each_log()
+        );
+    }
+}

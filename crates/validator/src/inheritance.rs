@@ -1,0 +1,360 @@
+//! Taking over from the former committee's sealed logs. `docs/protocol.md` argues why that is safe.
+//!
+//! To inherit a request is to lock it. Signing it takes a certificate, or the ordinary step.
+
+use std::borrow::Cow;
+
+use paxpay_protocol::live::{
+    Certificate, Closing, Cursor, Era, HandoverReport, LogEntry, OldLog, Phase, Request, Seal,
+    StampedEntry, Statement, Submission,
+};
+use paxpay_protocol::{Id, Refusal};
+use rand::{CryptoRng, Rng};
+
+use crate::errors::Failure;
+use crate::ledger::{self, Claim, Ledger};
+use crate::store::StoreError;
+use crate::tenure::{Handover, Reading};
+use crate::validator::Validator;
+
+/// How many inherited requests are signed with one write.
+const BATCH: usize = 64;
+
+/// A request that the former committee has made final, with this validator's answer.
+pub(crate) struct Final {
+    stamped: StampedEntry,
+    /// It was accepted no later than this.
+    pub(crate) latest_time: Option<u64>,
+}
+
+impl Final {
+    pub(crate) fn request(&self) -> &Request {
+        &self.stamped.entry.submission.request
+    }
+
+    /// It displaces inherited rivals, but never one that this validator has signed.
+    pub(crate) fn log(
+        &self,
+        ledger: &mut Ledger,
+        id: &Id,
+        order: Option<u64>,
+    ) -> Result<(), StoreError> {
+        let keys = self.request().body.action.lock_keys();
+        if ledger.position_of(id)?.is_none() && !ledger.has_signed_rival(id, &keys)? {
+            ledger.take_locks(id, &keys)?;
+            ledger.log_inherited(id, self.stamped.clone(), order)?;
+        }
+        ledger.forget_unsigned(id)
+    }
+}
+
+/// Locks each request that enough of the `taken` logs hold for it to be final, and frees the others.
+fn weigh(ledger: &mut Ledger, taken: &[u16], former: Era) -> Result<(), StoreError> {
+    let fewest_holders = taken.len() - 2 * former.tolerance();
+    for id in ledger.all_unsigned_ids()? {
+        let Some(record) = ledger.unsigned(&id)? else {
+            continue;
+        };
+        let keys = record.lock_keys();
+        if record.holders_among(taken) >= fewest_holders && !ledger.has_signed_rival(&id, &keys)? {
+            ledger.share_locks(&id, &keys)?;
+            ledger.set_claim(
+                &id,
+                Some(&Claim {
+                    keys,
+                    certified: false,
+                }),
+            );
+        } else {
+            ledger.give_up_locks(&id, &keys)?;
+            ledger.set_claim(&id, None);
+            ledger.forget_unsigned(&id)?;
+        }
+    }
+    Ok(())
+}
+
+/// How many inherited requests a further log could free, or show to be final.
+fn count_doubtful(ledger: &Ledger) -> Result<u64, StoreError> {
+    match ledger.handover()? {
+        Some(handover)
+            if handover.phase == Phase::Open && !handover.logs.iter().all(Reading::is_taken) =>
+        {
+            ledger.unsigned_count()
+        }
+        _ => Ok(0),
+    }
+}
+
+fn malformed(cause: impl Into<String>) -> Failure {
+    Refusal::Malformed(cause.into()).into()
+}
+
+#[doc(hidden)]
+impl Validator {
+    /// How far it has come in taking over.
+    pub fn phase(&self) -> Result<Phase, StoreError> {
+        self.ledger().phase()
+    }
+
+    /// Where it has left the old log of `seat`, unless it needs no more of that.
+    pub fn old_log_cursor(&self, seat: u16) -> Result<Option<Cursor>, StoreError> {
+        let place = self.former_era().and_then(|former| former.place_of(seat));
+        let handover = self.ledger().unclosed_handover()?;
+        let log = handover
+            .zip(place)
+            .map(|(handover, place)| handover.logs[place]);
+        Ok(log.filter(|log| !log.is_taken()).map(|log| log.digest.end))
+    }
+
+    /// Whether it must take the policy that a seal names, before it takes that seal's log.
+    pub fn needs_policy_of(&self, seal: &Seal) -> Result<bool, StoreError> {
+        let ledger = self.ledger();
+        ledger.handover()?.map_or(Ok(false), |handover| {
+            self.lacks_policy(&ledger, &handover, seal)
+        })
+    }
+
+    /// Takes the log of `seat` if it has read all that the seal covers, and says whether it did. From a
+    /// quorum of logs on, [`Validator::sign_inherited`] should follow.
+    pub fn take_old_log(&self, seat: u16, seal: &Seal) -> Result<bool, Failure> {
+        let former = self
+            .former_era()
+            .filter(|_| seal.is_of(seat, self.network()));
+        let Some((former, Some(place))) = former.map(|former| (former, former.place_of(seat)))
+        else {
+            return Err(malformed("the seal is not that former member's"));
+        };
+        ledger::update(&*self.store, |ledger| {
+            let Some(mut handover) = ledger.unclosed_handover()? else {
+                return Ok(Ok(false));
+            };
+            let lacks_policy = self.lacks_policy(ledger, &handover, seal)?;
+            let log = &mut handover.logs[place];
+            if log.digest.end != seal.log.end || lacks_policy {
+                return Ok(Ok(false));
+            }
+            if log.digest.chain != seal.log.chain {
+                return Ok(Err(malformed(
+                    "the log that it showed is not the one that it sealed",
+                )));
+            }
+            log.sealed_policy = Some(seal.policy_hash);
+            let taken = handover.taken(former);
+            if taken.len() >= former.quorum() {
+                weigh(ledger, &taken, former)?;
+                handover.phase = Phase::Open;
+            }
+            ledger.set_handover(&handover);
+            Ok(Ok(true))
+        })?
+    }
+
+    /// Signs each inherited request that is known to be final, or that passes the ordinary step.
+    pub fn sign_inherited(&self, rng: &mut (impl Rng + CryptoRng)) -> Result<(), StoreError> {
+        let (Some(former), Phase::Open) = (self.former_era(), self.phase()?) else {
+            return Ok(());
+        };
+        let ids = self.ledger().all_unsigned_ids()?;
+        // Those that are final go first, since they may free the others' locks.
+        for ids in ids.chunks(BATCH) {
+            self.sign_those_final(ids, false, former, rng)?;
+        }
+        for ids in ids.chunks(BATCH) {
+            let mut batch = Vec::new();
+            for id in ids {
+                let forms = self
+                    .ledger()
+                    .unsigned(id)?
+                    .map(|record| record.forms().to_vec());
+                let afresh = |request| Submission {
+                    request,
+                    certificate: None,
+                };
+                batch.extend(forms.into_iter().flatten().map(afresh));
+            }
+            for outcome in self.answer(&batch, rng) {
+                if let Err(Failure::Store(error)) = outcome {
+                    return Err(error);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Closes the handover, on its operator's order.
+    pub fn close_handover(&self, closing: &Closing) -> Result<(), Failure> {
+        if !closing.is_of(self.index(), self.network()) {
+            return Err(malformed(
+                "only this validator's own key closes its handover",
+            ));
+        }
+        match self.phase()? {
+            Phase::Closed => return Ok(()),
+            Phase::Following => {
+                return Err(malformed("it has not taken a quorum of sealed logs yet"));
+            }
+            Phase::Open => {}
+        }
+        let doubtful = count_doubtful(&self.ledger())?;
+        if doubtful > 0 && !closing.is_forced {
+            return Err(malformed(format!(
+                "{doubtful} inherited requests are unsigned, and a log that it has not taken could free their \
+                 coins or show them to be final. Force the closing only if that log is lost for good"
+            )));
+        }
+        Ok(self.log_all_unsigned()?)
+    }
+
+    /// What it says of the handover to it. The seal and the unread entries are left for its server to add.
+    pub fn handover_report(&self) -> Result<HandoverReport, StoreError> {
+        let ledger = self.ledger();
+        let logs = ledger
+            .handover()?
+            .into_iter()
+            .flat_map(|handover| handover.logs);
+        let (phase, mut landmarks) = (ledger.phase()?, ledger.landmarks()?);
+        // A recovery gives the log another incarnation, and its readers start again.
+        landmarks.retain(|landmark| landmark.cursor.incarnation == self.identity.incarnation);
+        Ok(HandoverReport {
+            phase,
+            old_logs: logs
+                .map(|log| OldLog {
+                    read: log.digest.end.position,
+                    is_taken: log.is_taken(),
+                    unread: None,
+                })
+                .collect(),
+            doubtful: count_doubtful(&ledger)?,
+            landmarks,
+            seal: None,
+        })
+    }
+}
+
+impl Validator {
+    /// Of two policies with one epoch it wants the one that more seals name, if those are more than may be
+    /// faulty.
+    fn lacks_policy(
+        &self,
+        ledger: &Ledger,
+        handover: &Handover,
+        seal: &Seal,
+    ) -> Result<bool, StoreError> {
+        let (held, may_lie) = (
+            self.policy_in(ledger)?,
+            self.former_era().map_or(0, Era::tolerance),
+        );
+        let seals_for = |hash: Id| {
+            handover
+                .logs
+                .iter()
+                .filter(|log| log.sealed_policy == Some(hash))
+                .count()
+        };
+        let own_hash = Seal::hash_of(&held);
+        let is_outvoted = seal.policy_hash != own_hash
+            && seals_for(seal.policy_hash) >= may_lie.max(seals_for(own_hash));
+        Ok(handover.phase == Phase::Following
+            && (held.terms.epoch < seal.policy_epoch
+                || held.terms.epoch == seal.policy_epoch && is_outvoted))
+    }
+
+    pub(crate) fn is_former_certificate(&self, certificate: &Certificate, id: &Id) -> bool {
+        certificate.era(self.network()) == self.former_era()
+            && certificate.verify(self.network(), id).is_ok()
+    }
+
+    /// `times` are as a record of an unsigned request gives them.
+    pub(crate) fn sign_final(
+        &self,
+        id: &Id,
+        request: &Request,
+        times: (Option<u64>, Option<u64>),
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Option<Final> {
+        let entry = LogEntry {
+            answer: self.sign(id, &Statement::of(request, id).ok()?, rng),
+            submission: Submission {
+                request: request.clone(),
+                certificate: None,
+            },
+        };
+        let (time, latest_time) = times;
+        Some(Final {
+            stamped: StampedEntry { entry, time },
+            latest_time,
+        })
+    }
+
+    /// Signs and logs those of the inherited requests that are final. `are_certified` says that all are.
+    fn sign_those_final(
+        &self,
+        ids: &[Id],
+        are_certified: bool,
+        former: Era,
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Result<(), StoreError> {
+        // A retired circuit's proof may be forged, and could put a second message under a signed base.
+        let is_sound =
+            |form: &&Request| self.network().keys_of(form).is_ok_and(|keys| !keys.retired);
+        let mut finals = Vec::new();
+        for id in ids {
+            if let Some(record) = self.ledger().unsigned(id)?
+                && (are_certified || record.has_certificate || record.is_signed_by_quorum(former))
+                && let Some(form) = record
+                    .vouched_form(former)
+                    .or(record.forms().iter().find(is_sound))
+                && let Some(signed) = self.sign_final(id, form, record.times(former), rng)
+            {
+                finals.push((id, signed));
+            }
+        }
+        if finals.is_empty() {
+            return Ok(());
+        }
+        ledger::update(&*self.store, |ledger| {
+            ledger.expect_signing()?;
+            for (id, signed) in &finals {
+                if ledger.phase()? == Phase::Open && ledger.unsigned(id)?.is_some() {
+                    signed.log(ledger, id, Some((self.clock)()))?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// The batch without the certificates of earlier committees, whose keys may have been stolen since.
+    /// Before they go, those of the committee just before get their inherited requests signed.
+    pub(crate) fn use_former_certificates<'b>(
+        &self,
+        batch: &'b [Submission],
+        ids: &[Id],
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Result<Cow<'b, [Submission]>, StoreError> {
+        let is_earlier = |certificate: &Certificate| {
+            certificate
+                .0
+                .keys()
+                .any(|seat| *seat < self.era.seats().start)
+        };
+        let has_earlier =
+            |submission: &Submission| submission.certificate.as_ref().is_some_and(is_earlier);
+        let Some(former) = self.former_era().filter(|_| batch.iter().any(has_earlier)) else {
+            return Ok(Cow::Borrowed(batch));
+        };
+        let (mut batch, mut certified) = (batch.to_vec(), Vec::new());
+        let is_open = self.phase()? == Phase::Open;
+        for (submission, id) in batch.iter_mut().zip(ids) {
+            if let Some(certificate) = submission.certificate.take_if(|held| is_earlier(held))
+                && is_open
+                && self.ledger().unsigned(id)?.is_some()
+                && self.is_former_certificate(&certificate, id)
+            {
+                certified.push(*id);
+            }
+        }
+        self.sign_those_final(&certified, true, former, rng)?;
+        Ok(Cow::Owned(batch))
+    }
+}

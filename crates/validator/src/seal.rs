@@ -1,0 +1,104 @@
+//! Handing over: a log that shows every lock, the hash of that log, and the seal on it.
+
+use paxpay_protocol::live::{LogDigest, LogPage, Phase, Seal};
+
+use crate::ledger::{self, Ledger};
+use crate::store::{StoreError, Table};
+use crate::validator::Validator;
+
+const DIGEST_KEY: &[u8] = b"log digest";
+/// How many entries are hashed, or appended, with one write.
+const STRIDE: u64 = LogPage::MAX_ENTRIES as u64;
+
+impl Ledger<'_> {
+    /// The log as far as it has been hashed. The incarnation is left at 0, since a recovery changes it.
+    pub(crate) fn log_digest(&self) -> Result<LogDigest, StoreError> {
+        Ok(self
+            .get(Table::Meta, DIGEST_KEY)?
+            .unwrap_or(LogDigest::empty(0)))
+    }
+}
+
+impl Validator {
+    /// Appends each request that holds locks and is not in the log, and then closes any handover.
+    pub(crate) fn log_all_unsigned(&self) -> Result<(), StoreError> {
+        let log_some = |ledger: &mut Ledger| {
+            for id in ledger.unsigned_ids(0..STRIDE.min(ledger.unsigned_count()?))? {
+                if let Some(record) = ledger.unsigned(&id)?
+                    && ledger.locks_held(&id, &record.lock_keys())? > 0
+                {
+                    ledger.log_unsigned(&id, record.forms()[0].clone(), (self.clock)())?;
+                }
+                ledger.forget_unsigned(&id)?;
+            }
+            let is_done = ledger.unsigned_count()? == 0;
+            if is_done {
+                ledger.close_handover()?;
+            }
+            Ok(is_done)
+        };
+        while !ledger::update(&*self.store, log_some)? {}
+        Ok(())
+    }
+
+    /// Hashes up to one stride of entries if at least `fewest` are due, and says whether it did.
+    fn digest_entries(&self, fewest: u64) -> Result<bool, StoreError> {
+        let mut before = self.ledger();
+        let known = before.log_digest()?;
+        let start = known.end.position;
+        let count = before.log_length()?.saturating_sub(start).min(STRIDE);
+        if count < fewest {
+            return Ok(false);
+        }
+        before.fetch_entries(start..start + count)?;
+        let mut digest = known;
+        for position in start..start + count {
+            let request = self
+                .read_entry(&before, position)?
+                .0
+                .entry
+                .submission
+                .request;
+            digest.add(&request.body.id(self.network().id()));
+        }
+        ledger::update(&*self.store, |ledger| {
+            if ledger.log_digest()? == known {
+                ledger.put(Table::Meta, DIGEST_KEY, &digest);
+            }
+            Ok(true)
+        })
+    }
+
+    /// Hashes some more of the log, so that sealing it is quick. It says whether there was any to hash.
+    #[doc(hidden)]
+    pub fn digest_log(&self) -> Result<bool, StoreError> {
+        self.digest_entries(STRIDE)
+    }
+
+    /// Whether it holds a network file that names the committee after its own.
+    #[doc(hidden)]
+    pub fn is_succeeded(&self) -> bool {
+        self.network().era() != self.era
+    }
+
+    /// Its seal, once it accepts nothing more and has inherited in its own turn.
+    #[doc(hidden)]
+    pub fn seal(&self) -> Result<Option<Seal>, StoreError> {
+        let ledger = self.ledger();
+        ledger.expect_signing()?;
+        if !ledger.is_sealed()? || ledger.phase()? == Phase::Following {
+            return Ok(None);
+        }
+        self.log_all_unsigned()?;
+        while self.digest_entries(1)? {}
+        let mut log = ledger.log_digest()?;
+        log.end.incarnation = self.identity.incarnation;
+        let policy = self.policy_in(&ledger)?;
+        Ok(Some(Seal::new(
+            log,
+            &policy,
+            &self.signer,
+            self.network().id(),
+        )))
+    }
+}
