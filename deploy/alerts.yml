@@ -25,6 +25,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} keeps turning requests away: it is flooded, or needs more cores."
+      - alert: PaxPayArchiveFailing
+        expr: paxpay_archive_up == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot write to its archive, so its store keeps growing."
       - alert: PaxPayPeerUnread
         expr: paxpay_peer_up == 0
         for: 5m
