@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Packs the binaries, the libraries that they load from the build's cache, the systemd unit and the alert
-# rules into an archive that works wherever it is unpacked. Prints the archive's path. Run it with ./x package.
+# Packs the binaries, the libraries that they load from the build's cache, the systemd unit, the alert rules,
+# the man pages and the completions into an archive that works wherever it is unpacked. Prints the archive's path. Run it with ./x package.
 set -euo pipefail
 source scripts/setup.sh
 
@@ -13,6 +13,11 @@ mkdir -p "$root"/{bin,lib,licenses,share} "$target/package"
 
 install -s "$target"/release/{paxpay,paxpay-validator} "$root/bin/"
 install -m 644 deploy/* "$root/share/"
+"$root/bin/paxpay" man --out "$root/share/man/man1" >/dev/null
+mkdir "$root/share/completions"
+for shell in bash fish zsh; do
+  "$root/bin/paxpay" completions $shell >"$root/share/completions/paxpay.$shell"
+done
 install -m 644 LICENSE-* "$root/licenses/"
 install -m 644 docs/operations.md "$root/"
 

@@ -127,6 +127,7 @@ pub fn typed(input: &[u8]) {
     drop(text.parse::<Phrase>());
     drop(pasted::address(&text));
     drop(pasted::amount(&text, &NETWORK));
+    drop(text.parse::<PaymentRequest>().map(|request| (request.invoice(), request.again())));
     drop(pasted::request(&text, &NETWORK).map(|request| request.payment(None)));
     // The statement is compiled before its missing evidence is noticed.
     let claim = AuditProof {
@@ -145,6 +146,7 @@ fn read_sheet(bytes: Vec<u8>, choose: impl FnOnce(Sheet) -> paxpay_sdk::Result<S
     if let Ok(sheet) = Sheet::from_bytes(bytes).and_then(choose) {
         drop(sheet.payments(&NETWORK));
         drop(sheet.addresses(&NETWORK));
+        drop(sheet.admissions(&NETWORK));
     }
 }
 

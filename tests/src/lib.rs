@@ -7,6 +7,7 @@ mod archives;
 mod attacks;
 mod audit;
 mod balancer;
+mod books;
 mod busy_wallet;
 mod committee;
 mod copies;

@@ -166,11 +166,11 @@ async fn a_settlement_that_is_dropped_while_it_is_written_is_taken_back() {
                (new.kind); END";
     register.execute_batch(log).unwrap();
     let writes = || -> u32 {
-        let count = "SELECT count(*) FROM writes WHERE kind = 'movement'";
+        let count = "SELECT count(*) FROM writes WHERE kind = 'attempt'";
         register.query_row(count, [], |row| row.get(0)).unwrap()
     };
 
-    // The call is polled by hand, and never again once its claim is in the register.
+    // The call is polled by hand, and never again once the register says that it has been reported.
     let mut settling = Box::pin(net.issuer().settle(id));
     while writes() == 0 {
         if futures::poll!(&mut settling).is_ready() {
@@ -182,6 +182,7 @@ async fn a_settlement_that_is_dropped_while_it_is_written_is_taken_back() {
     }
     drop(settling);
     eventually(async || writes() == 2).await;
+    assert!(!net.issuer().redemptions().await.unwrap()[0].settled);
     assert!(net.issuer().settle(id).await.unwrap().settled);
 }
 

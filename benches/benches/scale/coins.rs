@@ -1,12 +1,12 @@
 //! What an open wallet's own size costs. Its coins come through the logs, as any wallet's do.
 
-use std::time::{Duration, Instant};
-
 use paxpay_protocol::plan::Destination;
 use paxpay_protocol::request::Shape;
 use paxpay_rpc::ValidatorApi;
 use paxpay_sdk::{Payment, Wallet};
 use paxpay_testkit::{Devnet, TransferFactory};
+
+use crate::compare::compare;
 
 const ROUNDS: usize = 201;
 const TRANSFERS_PER_SYNC: usize = 25;
@@ -44,21 +44,6 @@ async fn wallet_with(coins: usize) -> (Wallet, Devnet) {
     (wallet, net)
 }
 
-/// The median time of `work` on each wallet, taking them in turn.
-async fn compare(name: &str, wallets: [&Wallet; 2], work: impl AsyncFn(&Wallet)) {
-    let mut times: [Vec<Duration>; 2] = Default::default();
-    for _ in 0..ROUNDS {
-        for (wallet, times) in wallets.iter().zip(&mut times) {
-            let started = Instant::now();
-            work(wallet).await;
-            times.push(started.elapsed());
-        }
-    }
-    let [small, large] = times.map(|mut times| *times.select_nth_unstable(ROUNDS / 2).1);
-    let ratio = large.div_duration_f64(small);
-    println!("{name}: {small:.0?} and {large:.0?}, {ratio:.2} times as long");
-}
-
 /// Making 100,000 coins takes long, and `PAXPAY_COINS` chooses another multiple of 200.
 pub async fn run() {
     let coins = std::env::var("PAXPAY_COINS").map_or(100_000, |count| count.parse().unwrap());
@@ -66,19 +51,19 @@ pub async fn run() {
         (wallet_with(1000).await, wallet_with(coins).await);
     println!("wallets of 1000 and {coins} coins");
     let wallets = [&small, &large];
-    compare("balance", wallets, async |wallet| {
+    compare("balance", ROUNDS, wallets, async |wallet: &Wallet| {
         wallet.balance().unwrap();
     })
     .await;
-    compare("limits", wallets, async |wallet| {
+    compare("limits", ROUNDS, wallets, async |wallet: &Wallet| {
         drop(wallet.allowance().unwrap())
     })
     .await;
     let page = async |wallet: &Wallet| drop(wallet.history_page(None, 50).unwrap());
-    compare("a page of 50 payments", wallets, page).await;
+    compare("a page of 50 payments", ROUNDS, wallets, page).await;
     let plan = async |wallet: &Wallet| {
         let payment = Payment::to(wallet.address(), "2.50".parse().unwrap());
         wallet.plan(payment).await.unwrap();
     };
-    compare("planning a payment", wallets, plan).await;
+    compare("planning a payment", ROUNDS, wallets, plan).await;
 }

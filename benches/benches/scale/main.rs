@@ -1,8 +1,10 @@
 //! How costs grow with a log, a wallet, a list and a history, each as ratios within one run:
-//! `./x cargo bench --workspace --bench scale [-- scan | wire | coins | list | history]`.
+//! `./x cargo bench --workspace --bench scale [-- scan | wire | coins | books | list | history]`.
 #![allow(clippy::unwrap_used)]
 
+mod books;
 mod coins;
+mod compare;
 mod list;
 mod scan;
 mod wire;
@@ -61,6 +63,9 @@ async fn main() {
     }
     if wanted("coins") {
         coins::run().await;
+    }
+    if wanted("books") {
+        books::run().await;
     }
     if wanted("list") {
         list::run().await;

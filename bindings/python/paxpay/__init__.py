@@ -11,12 +11,13 @@ from . import _native, aio
 from ._arbiter import Arbiter
 from ._auditor import Auditor
 from ._devnet import Devnet
-from ._inputs import AmountLike, Payment, PaymentRequest, Row, Secret
+from ._inputs import Admission, AmountLike, Payment, PaymentRequest, Row, Secret
 from ._issuer import Issuer
 from ._network import Network
 from ._options import Options
 from ._regulator import Regulator
 from ._wallet import Wallet
+from .books import (AccountFile, Act, AddressStanding, Admissions, Contact, Generation, Invoice, InvoiceState, IssuerJournal, JournalEntry, JournalKind, RedemptionReport, RegulatorJournal, Settlements, Standing, Statement, StatementLine)
 from .errors import (
     AlreadyExistsError,
     ClosedError,
@@ -70,6 +71,7 @@ from .records import (
     Progress,
     Receipt,
     Redemption,
+    RedemptionState,
     SanctionsChange,
     Sent,
     Stage,
@@ -86,6 +88,11 @@ __version__: str = _native.VERSION
 
 __all__ = [
     "Account",
+    "AccountFile",
+    "Act",
+    "AddressStanding",
+    "Admission",
+    "Admissions",
     "Allowance",
     "AlreadyExistsError",
     "AmountLike",
@@ -94,6 +101,7 @@ __all__ = [
     "Auditor",
     "Balance",
     "ClosedError",
+    "Contact",
     "Contract",
     "Decision",
     "Devnet",
@@ -106,6 +114,7 @@ __all__ = [
     "FalseStatementError",
     "Fault",
     "ForkedError",
+    "Generation",
     "Health",
     "HistoryEntry",
     "HistoryPage",
@@ -113,7 +122,12 @@ __all__ = [
     "InsufficientFundsError",
     "InternalError",
     "InvalidInputError",
+    "Invoice",
+    "InvoiceState",
     "Issuer",
+    "IssuerJournal",
+    "JournalEntry",
+    "JournalKind",
     "KeyConflictError",
     "ListEntry",
     "MemberHealth",
@@ -136,15 +150,22 @@ __all__ = [
     "ProvingKeyError",
     "Receipt",
     "Redemption",
+    "RedemptionReport",
+    "RedemptionState",
     "RefusedError",
     "Regulator",
+    "RegulatorJournal",
     "Row",
     "SanctionedError",
     "SanctionsChange",
     "Secret",
     "Sent",
+    "Settlements",
     "Stage",
     "StalePlanError",
+    "Standing",
+    "Statement",
+    "StatementLine",
     "Status",
     "StorageError",
     "Supply",

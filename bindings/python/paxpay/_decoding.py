@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date, datetime
 from enum import Enum
 from types import NoneType, UnionType
 from typing import Any, ClassVar, Literal, TypeVar, Union, cast, dataclass_transform, get_args, get_origin
@@ -59,8 +59,8 @@ def decode(kind: Any, value: Any) -> Any:
         return [decode(parts[0], item) for item in value]
     if origin is tuple:
         return tuple(decode(part, item) for part, item in zip(parts, value, strict=True))
-    if kind is datetime:
-        return datetime.fromisoformat(value)
+    if kind in (date, datetime):
+        return kind.fromisoformat(value)
     if issubclass(kind, Record):
         return kind(*(decode(part, value[key]) for key, part in _layout(kind)))
     return kind(value)

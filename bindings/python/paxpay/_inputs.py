@@ -8,6 +8,7 @@ import logging
 import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, Self, TypeAlias, TypeVar, cast
 
@@ -17,8 +18,10 @@ from .errors import Error, InvalidInputError
 
 AmountLike: TypeAlias = Decimal | str | int
 """An amount in whole units of the asset: ``Decimal("12.50")``, ``"12.50"`` or ``12``."""
+Day: TypeAlias = date | str
 StrPath: TypeAlias = str | os.PathLike[str]
 Order: TypeAlias = tuple[str, str | None, str | None, str | None, bool]
+Applicant: TypeAlias = tuple[str, str, int | None, str | None]
 File: TypeAlias = tuple[os.PathLike[str], str | None, str | None]
 """A file's path, its ``columns``, and the name of its sheet."""
 SheetRow: TypeAlias = tuple[Order, bool, list[tuple[str, str]]]
@@ -52,6 +55,24 @@ def amount_text(amount: AmountLike) -> str:
 
 def optional_amount(amount: AmountLike | None) -> str | None:
     return None if amount is None else amount_text(amount)
+
+
+def day_text(day: Day | None) -> str | None:
+    return day.isoformat()[:10] if isinstance(day, date) else day
+
+
+def span(since: Day | None, until: Day | None) -> tuple[str | None, str | None]:
+    return day_text(since), day_text(until)
+
+
+def milliseconds(name: str, duration: timedelta | float | None) -> int | None:
+    """A number is taken for seconds."""
+    if duration is None:
+        return None
+    seconds = duration.total_seconds() if isinstance(duration, timedelta) else duration
+    if not 0 <= seconds < 1e15:
+        raise InvalidInputError(f"the {name} is negative, too long, or no number")
+    return round(seconds * 1000)
 
 
 def unsigned(name: str, number: T, bits: int) -> T:
@@ -93,6 +114,10 @@ class PaymentRequest(Record):
     """Whether `Wallet.look_up` finds its payments. Whoever sees it can then tell which transfer paid it."""
     ignored: list[str] = dataclasses.field(default_factory=list, compare=False)
     """The names of the parameters that were not understood."""
+    invoice: str | None = None
+    """The id of the invoice that it stands for. A wallet pays each invoice only once."""
+    asks_reply_address: bool = False
+    """Whether the payee asks for a reply address, so that it can refund. That stays the payer's choice."""
 
     @classmethod
     def parse(cls, uri: str) -> Self:
@@ -197,6 +222,30 @@ def orders_or_file(
 ) -> list[Order | SheetRow | str] | File:
     file = _file(rows, columns, sheet)
     return file or [_order_or_problem(row) for row in _bounded(cast(Iterable[Row], rows), MAX_ROWS, "rows")]
+
+
+@record("tier")
+class Admission(Record):
+    """One row for `Regulator.attest_many`. The fields are those of `Regulator.attest`."""
+
+    address: str
+    identity: str
+    tier: int | None = None
+    opening_total: AmountLike | None = None
+
+
+def applicant_of(row: Admission | Sequence[Any]) -> Applicant:
+    if isinstance(row, str | bytes | Mapping):
+        raise TypeError("a row is an Admission, or (address, identity[, tier[, opening total]])")
+    person = row if isinstance(row, Admission) else Admission(*row)
+    return person.address, person.identity, unsigned("tier", person.tier, 8), optional_amount(person.opening_total)
+
+
+def applicants_or_file(
+    rows: Iterable[Admission | Sequence[Any]] | os.PathLike[str], columns: str | None, sheet: str | None
+) -> list[Applicant] | File:
+    file = _file(rows, columns, sheet)
+    return file or [applicant_of(row) for row in _bounded(cast(Iterable[Admission], rows), MAX_ROWS, "rows")]
 
 
 def addresses_or_file(

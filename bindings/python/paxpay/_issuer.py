@@ -2,15 +2,21 @@
 
 import json
 import os
-from collections.abc import Iterable
-from typing import Self
+from collections.abc import Iterable, Sequence
+from typing import Self, cast
 
 from . import _native
 from ._calls import Call, Handle, blocking
 from ._closing import Closing
-from ._inputs import AmountLike, Row, StrPath, amount_text, orders_or_file
+from ._decoding import decode
+from ._inputs import AmountLike, Day, Row, StrPath, amount_text, orders_or_file, span
 from ._network import NetworkBase, native_network
+from .books import IssuerJournal, JournalKind, Settlements
 from .records import Payout, Redemption, Sent, Supply
+
+
+def _only_redemption(text: str) -> Redemption:
+    return cast(Settlements, decode(Settlements, json.loads(text))).settled[0]
 
 
 class Issuer(Handle[_native.Issuer], Closing):
@@ -19,7 +25,7 @@ class Issuer(Handle[_native.Issuer], Closing):
     @classmethod
     @blocking
     def open(cls, network: NetworkBase, key_file: StrPath) -> Call[Self]:
-        """Reads the key file. What has been settled is kept beside it, in a file that ends in ``.db``."""
+        """Reads the key file. The register, with its journal, is beside it, in a file that ends in ``.db``."""
         return cls._opening(_native.Issuer.open(native_network(network), key_file), network._context)
 
     @staticmethod
@@ -63,18 +69,49 @@ class Issuer(Handle[_native.Issuer], Closing):
         return self._call(self._native.mint_many(orders, run, dry_run, repeat_keys, allow_edits), Payout)
 
     @blocking
-    def redemptions(self) -> Call[list[Redemption]]:
-        """Every final redemption, oldest first."""
-        return self._call(self._native.redemptions(), list[Redemption])
+    def redemptions(self, *, only_open: bool = False) -> Call[list[Redemption]]:
+        """Every final redemption, or only those that are neither settled nor returned, oldest first."""
+        return self._call(self._native.redemptions(only_open), list[Redemption])
 
     @blocking
-    def settle(self, id: str, *, known_unpaid: bool = False) -> Call[Redemption]:
-        """Claims a redemption for paying out. It succeeds once per id: pay only after it has.
+    def settle(self, id: str, *, known_unpaid: bool = False, reference: str | None = None, unchecked: bool = False) -> Call[Redemption]:
+        """Claims a redemption for paying out. It succeeds once per id, even from a backup of the register.
 
-        After an interruption, `redemptions` says whether the claim was made. A redemption that is older than
-        the register needs `known_unpaid`: pass it only if other books show that it was never paid out.
+        Pay only after it has. After an interruption, `redemptions` says whether the claim was made.
+
+        Args:
+            id: The redemption's id, or its first digits.
+            known_unpaid: Other books show that it was never paid out. That is needed if it is older than the
+                register, or if a crash has cut its settlement off.
+            reference: The bank's reference, of up to 70 bytes. The holder sees it.
+            unchecked: Accept a destination that looks like a mistyped IBAN.
         """
-        return self._call(self._native.settle(id, known_unpaid), Redemption)
+        job = self._native.settle([id], reference, known_unpaid, unchecked)
+        return Call(job, self._context, _only_redemption)
+
+    @blocking
+    def settle_many(self, ids: Sequence[str], *, known_unpaid: bool = False, reference: str | None = None, unchecked: bool = False) -> Call[Settlements]:
+        """Checks up to 1,000 redemptions, and then settles each. An error means that none was settled."""
+        return self._call(self._native.settle(ids, reference, known_unpaid, unchecked), Settlements)
+
+    @blocking
+    def reject(self, id: str, *, reason: str | None = None, to: str | None = None, known_unpaid: bool = False) -> Call[Sent]:
+        """Returns a redemption's money, once. After ``pending``, call again.
+
+        The holder sees the `reason`, of up to 70 bytes. `to` is needed if the redemption was anonymous.
+        """
+        return self._call(self._native.reject(id, reason, to, known_unpaid), Sent)
+
+    @blocking
+    def journal(self, *, since: Day | None = None, until: Day | None = None, kind: JournalKind | str | None = None, reference: str | None = None, address: str | None = None) -> Call[IssuerJournal]:
+        """The mints, redemptions, settlements and returns that pass every filter, with the supply."""
+        job = self._native.journal(span(since, until), kind, reference, address, False)
+        return self._call(job, IssuerJournal)
+
+    @blocking
+    def journal_csv(self, *, since: Day | None = None, until: Day | None = None, kind: JournalKind | str | None = None, reference: str | None = None, address: str | None = None) -> Call[str]:
+        """The journal as CSV that is safe to open in a spreadsheet."""
+        return self._call(self._native.journal(span(since, until), kind, reference, address, True), str)
 
     @blocking
     def supply(self) -> Call[Supply]:

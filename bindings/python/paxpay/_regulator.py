@@ -2,20 +2,29 @@
 
 import json
 import os
-from collections.abc import Iterable
-from typing import Literal, Self
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, Self
 
 from . import _native
 from ._calls import Call, Handle, blocking
 from ._closing import Closing
-from ._inputs import AmountLike, StrPath, addresses_or_file, optional_amount, unsigned
+from ._inputs import Admission, AmountLike, Day, StrPath, addresses_or_file, applicant_of, applicants_or_file, optional_amount, span, unsigned
 from ._network import NetworkBase, native_network
+from .books import AccountFile, Admissions, RegulatorJournal
 from .records import Account, ListEntry, PolicyChange, PolicyView, SanctionsChange, WaiverReview
 
 _NO_QUOTA = 2**32 - 1
 
 
-class Regulator(Handle[_native.Regulator], Closing):
+class RegulatorBase(Handle[_native.Regulator]):
+    """What the blocking and the asyncio regulator share."""
+
+    def because(self, reason: str) -> Self:
+        """This regulator, with a reason for the journal to give for its acts."""
+        return self._around(self._native.because(reason), self._context)
+
+
+class Regulator(RegulatorBase, Closing):
     """The holder of the regulator's key: who may join, limits, sanctions and waivers. It sees no payment.
 
     An edit of the policy returns once it is in force. Addresses are an iterable, or a file's `pathlib.Path`.
@@ -52,8 +61,47 @@ class Regulator(Handle[_native.Regulator], Closing):
             tier: From 0 to 3. By default a person keeps their tier, and a new one gets 0.
             opening_total: What counts against the lifetime limit from the start.
         """
-        applicant = (address, identity, unsigned("tier", tier, 8), optional_amount(opening_total))
+        applicant = applicant_of((address, identity, tier, opening_total))
         return self._call(self._native.attest(applicant), Account)
+
+    @blocking
+    def attest_many(self, rows: Iterable[Admission | Sequence[Any]] | os.PathLike[str], *, dry_run: bool = False, columns: str | None = None, sheet: str | None = None) -> Call[Admissions]:
+        """Admits up to 10,000 people, offline: all of them, or none. A repeat gives the same attestations.
+
+        `rows` are `Admission` objects or tuples, or the `pathlib.Path` of a sheet with the columns ``address``
+        and ``identity``. `columns` and `sheet` are as for `Wallet.pay_many`.
+        """
+        return self._call(self._native.attest_many(applicants_or_file(rows, columns, sheet), dry_run), Admissions)
+
+    @blocking
+    def account_of(self, identity: str) -> Call[AccountFile]:
+        """A person's account, with its generations, its addresses and its standing."""
+        return self._call(self._native.account_of(identity), AccountFile)
+
+    @blocking
+    def account_at(self, address: str) -> Call[AccountFile]:
+        """Like `account_of`, for the person for whom an address was attested."""
+        return self._call(self._native.account_at(address), AccountFile)
+
+    @blocking
+    def sanction_person(self, identity: str) -> Call[PolicyView]:
+        """Sanctions every address that was ever attested for a person."""
+        return self._call(self._native.sanction_person(identity), PolicyView)
+
+    @blocking
+    def free_person(self, identity: str) -> Call[PolicyView]:
+        """Lifts a person's sanction."""
+        return self._call(self._native.free_person(identity), PolicyView)
+
+    @blocking
+    def journal(self, *, since: Day | None = None, until: Day | None = None, identity: str | None = None) -> Call[RegulatorJournal]:
+        """This register's acts in some days, offline. With an `identity`, only those about that person."""
+        return self._call(self._native.journal(span(since, until), identity, False), RegulatorJournal)
+
+    @blocking
+    def journal_csv(self, *, since: Day | None = None, until: Day | None = None, identity: str | None = None) -> Call[str]:
+        """The journal as CSV that is safe to open in a spreadsheet."""
+        return self._call(self._native.journal(span(since, until), identity, True), str)
 
     @blocking
     def reopen(
@@ -70,7 +118,7 @@ class Regulator(Handle[_native.Regulator], Closing):
         A sanction carries over. With a new address, `close_old` closes the last one to payments. Read the
         result's `warning`: without `opening_total`, what the account has sent is forgotten.
         """
-        applicant = (address, identity, unsigned("tier", tier, 8), optional_amount(opening_total))
+        applicant = applicant_of((address, identity, tier, opening_total))
         return self._call(self._native.reopen(applicant, close_old), Account)
 
     @blocking

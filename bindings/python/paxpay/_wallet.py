@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Self, Unpack, cast
 
@@ -13,20 +13,25 @@ from ._closing import Closing
 from ._decoding import decode
 from ._inputs import (
     AmountLike,
+    Day,
     Payment,
     PaymentRequest,
     Row,
     Secret,
     StrPath,
     amount_text,
+    day_text,
+    milliseconds,
     optional_amount,
     order_of,
     orders_or_file,
     revealed,
+    span,
     unsigned,
 )
 from ._network import Network, NetworkBase, native_network
 from ._options import Context, Options, log
+from .books import Contact, Invoice, InvoiceState, RedemptionReport, Statement
 from .errors import ClosedError, ForkedError, InvalidInputError, UnavailableError
 from .records import (
     Allowance,
@@ -51,6 +56,11 @@ def _shown_plan(native: _native.Plan) -> PaymentPlan:
     plan = cast(PaymentPlan, decode(PaymentPlan, json.loads(native.json())))
     object.__setattr__(plan, "_native", native)
     return plan
+
+
+def _age(text: str) -> timedelta | None:
+    seconds = json.loads(text)
+    return None if seconds is None else timedelta(seconds=seconds)
 
 
 class WalletBase(Handle[_native.Wallet]):
@@ -87,7 +97,8 @@ class WalletBase(Handle[_native.Wallet]):
 class Wallet(WalletBase, Closing):
     """A folder with one encrypted database, the same that the command line uses.
 
-    Calls from any number of threads and processes queue.
+    Calls from any number of threads and processes queue. The first four or more digits of a known id do
+    for the whole.
     """
 
     @classmethod
@@ -123,8 +134,7 @@ class Wallet(WalletBase, Closing):
         """
         if warning := _native.phrase_warning(revealed(phrase)):
             log.warning(warning)
-        day = since.isoformat()[:10] if isinstance(since, date) else since
-        job = _native.Wallet.restore(folder, native_network(network), revealed(phrase), passphrase, day)
+        job = _native.Wallet.restore(folder, native_network(network), revealed(phrase), passphrase, day_text(since))
         return cls._opening(job, network._context)
 
     @classmethod
@@ -186,13 +196,14 @@ class Wallet(WalletBase, Closing):
         key: str | None = None,
         reply_address: bool = False,
         share_proof: bool = False,
+        again: bool = False,
     ) -> Call[Sent]:
         """Pays an address or a payment request. Look at the status: ``pending`` must not be paid again.
 
         An error means that nothing was paid, unless it says otherwise.
 
         Args:
-            to: An address, or a request, whose amount and memo are the defaults.
+            to: A contact's name, an address, or a request, whose amount and memo are the defaults.
             amount: How much, in whole units.
             memo: Up to 128 bytes that only the payee can read.
             key: Up to 256 bytes. However often a wallet is asked to pay with one key, it pays once.
@@ -200,9 +211,10 @@ class Wallet(WalletBase, Closing):
             share_proof: Whether it may share one transfer with other such payments that wait for this wallet.
                 Their payees can then tell that one payer paid them all, and a call that is cancelled while it
                 waits may still be paid.
+            again: Whether this is a further payment of an invoice that this wallet has paid before.
         """
         order = order_of(Payment(to, amount, memo, key, reply_address))
-        return self._call(self._native.pay(order, bool(share_proof)), Sent)
+        return self._call(self._native.pay(order, bool(share_proof), bool(again)), Sent)
 
     @blocking
     def plan(
@@ -213,15 +225,17 @@ class Wallet(WalletBase, Closing):
         memo: str | None = None,
         key: str | None = None,
         reply_address: bool = False,
+        again: bool = False,
     ) -> Call[PaymentPlan]:
         """Makes the checks of `pay`, and says what paying would take. It reserves nothing."""
-        job = self._native.plan(order_of(Payment(to, amount, memo, key, reply_address)))
+        job = self._native.plan(order_of(Payment(to, amount, memo, key, reply_address)), bool(again))
         return Call(job, self._context, _shown_plan)
 
     @blocking
-    def plan_redemption(self, amount: AmountLike, *, to: str, key: str | None = None) -> Call[PaymentPlan]:
+    def plan_redemption(self, amount: AmountLike, *, to: str, key: str | None = None, anonymous: bool = False, unchecked: bool = False) -> Call[PaymentPlan]:
         """Like `plan`, for `redeem`."""
-        return Call(self._native.plan_redemption(amount_text(amount), to, key), self._context, _shown_plan)
+        order = amount_text(amount), to, key, bool(anonymous), bool(unchecked)
+        return Call(self._native.plan_redemption(order), self._context, _shown_plan)
 
     @blocking
     def execute(self, plan: PaymentPlan) -> Call[Sent]:
@@ -263,14 +277,106 @@ class Wallet(WalletBase, Closing):
         return self._call(self._native.pay_many(orders, run, dry_run, allow_edits), Payout)
 
     @blocking
-    def redeem(self, amount: AmountLike, *, to: str, key: str | None = None) -> Call[Sent]:
-        """Gives money back. Only the issuer can read `to`, where it is to pay out; the amount is public."""
-        return self._call(self._native.redeem(amount_text(amount), to, key), Sent)
+    def redeem(self, amount: AmountLike, *, to: str, key: str | None = None, anonymous: bool = False, unchecked: bool = False) -> Call[Sent]:
+        """Gives money back to the issuer. The amount is public.
+
+        Args:
+            amount: How much.
+            to: Where the issuer is to pay out, which only it can read. A mistyped IBAN is refused.
+            key: As for `pay`.
+            anonymous: Keep this wallet's address from the issuer, who then cannot say that it has settled.
+            unchecked: Accept a destination that looks like a mistyped IBAN.
+        """
+        order = amount_text(amount), to, key, bool(anonymous), bool(unchecked)
+        return self._call(self._native.redeem(order), Sent)
 
     @blocking
-    def refund(self, id: str, amount: AmountLike | None = None) -> Call[Sent]:
-        """Pays what came in transfer `id`, or a part, back to its reply address. It does so at most once."""
-        return self._call(self._native.refund(id, optional_amount(amount)), Sent)
+    def redemptions(self, *, since: Day | None = None, until: Day | None = None) -> Call[list[RedemptionReport]]:
+        """The final redemptions of some days, and what the issuer had said of each by the last sync."""
+        return self._call(self._native.redemptions(span(since, until)), list[RedemptionReport])
+
+    @blocking
+    def refund(self, id: str, amount: AmountLike | None = None, *, output: int | None = None, key: str | None = None) -> Call[Sent]:
+        """Pays what came in transfer `id`, or a part, back to its reply address.
+
+        Each `key` refunds once, and so does no key. Together the refunds never exceed what came in. `output`
+        chooses one payment, if the transfer made several.
+        """
+        job = self._native.refund(id, optional_amount(amount), unsigned("output", output, 8), key)
+        return self._call(job, Sent)
+
+    @blocking
+    def create_invoice(
+        self,
+        amount: AmountLike,
+        *,
+        memo: str = "",
+        expires_in: timedelta | float | None = None,
+        direct: bool = False,
+        ask_reply_address: bool = False,
+    ) -> Call[Invoice]:
+        """Makes an invoice, offline. Only this wallet folder knows it; a restore does not bring it back.
+
+        Args:
+            amount: How much.
+            memo: Up to 90 bytes. A payment's memo is this text, and then the invoice's id.
+            expires_in: How long it may be paid. A number is seconds.
+            direct: Look its payments up without reading the logs, as for `request`.
+            ask_reply_address: Ask the payer for an address, without which it cannot be refunded.
+        """
+        life = milliseconds("expiry", expires_in)
+        job = self._native.create_invoice(amount_text(amount), memo, life, bool(direct), bool(ask_reply_address))
+        return self._call(job, Invoice)
+
+    @blocking
+    def invoice(self, id: str) -> Call[Invoice]:
+        """An invoice, as of the last sync."""
+        return self._call(self._native.invoice(id), Invoice)
+
+    @blocking
+    def invoices(self, state: InvoiceState | str | None = None) -> Call[list[Invoice]]:
+        """The invoices in one state or in any, oldest first, as of the last sync."""
+        return self._call(self._native.invoices(state), list[Invoice])
+
+    @blocking
+    def check_invoice(self, id: str) -> Call[Invoice]:
+        """Like `invoice`, after a sync or, for a direct invoice, a lookup."""
+        return self._call(self._native.check_invoice(id), Invoice)
+
+    @blocking
+    def wait_for_invoice(self, id: str, *, timeout: timedelta | float | None = None) -> Call[Invoice]:
+        """Waits until the invoice is covered or has expired, or until the timeout. Look at the state."""
+        return self._call(self._native.wait_for_invoice(id, milliseconds("timeout", timeout)), Invoice)
+
+    @blocking
+    def statement(self, *, since: Day | None = None, until: Day | None = None) -> Call[Statement]:
+        """The final payments from one day to another in UTC, both included, with a running balance."""
+        return self._call(self._native.statement(span(since, until), False), Statement)
+
+    @blocking
+    def statement_csv(self, *, since: Day | None = None, until: Day | None = None) -> Call[str]:
+        """The statement as CSV, in the manner of `history_csv`."""
+        return self._call(self._native.statement(span(since, until), True), str)
+
+    @blocking
+    def since_last_sync(self) -> Call[timedelta | None]:
+        """How long ago this wallet folder last synced, to within a minute. `None` if it never has."""
+        return Call(self._native.seconds_since_sync(), self._context, _age)
+
+    @blocking
+    def add_contact(self, name: str, address: str) -> Call[Contact]:
+        """Gives an address a name, which `pay` takes and the history shows. One that is taken is refused."""
+        return self._call(self._native.add_contact(name, address), Contact)
+
+    @blocking
+    def remove_contact(self, name: str) -> Call[Contact]:
+        """Forgets a contact, and returns it."""
+        return self._call(self._native.remove_contact(name), Contact)
+
+    @blocking
+    def contacts(self) -> Call[list[Contact]]:
+        """The contacts, by name."""
+        return self._call(self._native.contacts(), list[Contact])
 
     @blocking
     def consolidate(self) -> Call[int]:

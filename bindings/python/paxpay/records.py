@@ -76,6 +76,8 @@ class Sent(Record):
     token: str | None = field(repr=False)
     """Once confirmed, what the payee can take the coin from offline. It need not be handed over."""
     faults: list[Fault]
+    replay: bool = False
+    """Whether an earlier call with the same key or reference made it, so that this one paid nothing."""
 
 
 @record("proofs")
@@ -160,6 +162,8 @@ class Incoming(Record):
     memo: str
     reply_to: str | None
     """Where the payer wants refunds. It is the payer's word, and no proof of who paid."""
+    invoice: str | None = None
+    """The id of this wallet's invoice that it pays."""
 
 
 @record("payment", "is_new")
@@ -236,7 +240,7 @@ class HistoryEntry(Record):
     """One payment, in or out."""
 
     time: datetime
-    """When it was made or, if it came in, when this wallet folder learned of it."""
+    """When it was made. For a payment that came in, this is the validators' time, unless `first_seen`."""
     direction: Direction = field(metadata={"json": "type"})
     amount: Decimal
     status: Status
@@ -244,6 +248,11 @@ class HistoryEntry(Record):
     """The payee or, if it came in, the reply address."""
     memo: str
     id: str
+    output: int = 0
+    first_seen: bool = False
+    """Whether `time` is only when this wallet folder first saw it, which a restore does not keep."""
+    contact: str | None = None
+    """The name under which `address` is among the wallet's contacts."""
 
 
 @record("earlier")
@@ -279,6 +288,18 @@ class Health(Record):
     quorum: int
     spare: int
     validators: list[MemberHealth]
+    era: int = 1
+    """Counts the committees that the network has had."""
+
+
+class RedemptionState(StrEnum):
+    """Where a redemption stands."""
+
+    OPEN = "open"
+    SETTLED = "settled"
+    """The issuer has undertaken to pay it out."""
+    RETURNED = "returned"
+    """The issuer has rejected it, and given the money back."""
 
 
 @record("id", "settled")
@@ -290,6 +311,14 @@ class Redemption(Record):
     to: str | None
     """The holder's words on where to pay; none if its note cannot be read."""
     settled: bool
+    state: RedemptionState = RedemptionState.OPEN
+    time: datetime | None = None
+    return_to: str | None = None
+    """Where a rejection would return the money. It is the holder's word, and no proof of who redeemed."""
+    remark: str | None = None
+    """The bank's reference or the reason, if this register has decided it with one."""
+    warning: str | None = None
+    """What stands in the way of settling it."""
 
 
 @record()
@@ -427,6 +456,8 @@ class AuditReport(Record):
     """What this proof does not show."""
     undated_entries: bool | None = None
     """Whether there are entries from before periods. A disclosure and a statement about periods show it."""
+    era: int = 1
+    """That of the committee which certified the checkpoint."""
 
 
 @record("policy")

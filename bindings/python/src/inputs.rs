@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use paxpay_sdk::{
-    Address, Amount, Error, ErrorKind, Network, Payment, PaymentRequest, Phrase, Result, Sheet,
+    Address, Admission, Amount, Days, Wallet, Error, ErrorKind, Network, Payment, PaymentRequest, Phrase, Result, Sheet,
     pasted,
 };
 use pyo3::prelude::*;
+use serde::Serialize;
 use serde_json::{Value, json};
 use zeroize::Zeroizing;
 
@@ -23,14 +24,52 @@ pub(crate) fn optional_amount(text: Option<String>) -> Result<Option<Amount>> {
     text.as_deref().map(str::parse).transpose()
 }
 
+/// The first day and the last.
+#[derive(FromPyObject)]
+pub(crate) struct Span(Option<String>, Option<String>);
+
+impl Span {
+    pub(crate) fn days(self) -> Result<Days> {
+        let [from, to] = [self.0, self.1].map(|day| day.as_deref().map(str::parse).transpose());
+        Days::new(from?, to?)
+    }
+}
+
+/// The address, the identity, the tier and the opening total.
+#[derive(FromPyObject)]
+pub(crate) struct Applicant(String, String, Option<u8>, Option<String>);
+
+impl Applicant {
+    pub(crate) fn admission(self) -> Result<Admission> {
+        let Self(address, identity, tier, opening_total) = self;
+        let admission = tier.into_iter().fold(Admission::new(pasted::address(&address)?, identity), Admission::tier);
+        Ok(optional_amount(opening_total)?.into_iter().fold(admission, Admission::opening_total))
+    }
+}
+
 /// An address or a payment request; the amount; the memo; the key; whether to give a reply address.
 #[derive(FromPyObject)]
 pub(crate) struct Order(String, Option<String>, Option<String>, Option<String>, bool);
 
 impl Order {
     pub(crate) fn payment(self, network: &Network) -> Result<Payment> {
-        let Self(to, amount, memo, key, reply_address) = self;
-        let payment = pasted::request(&to, network)?.payment(optional_amount(amount)?)?;
+        let request = pasted::request(&self.0, network)?;
+        self.answering(&request)
+    }
+
+    /// The same, where the payee may be a contact. With `again`, it is a further payment of an invoice.
+    pub(crate) async fn payment_from(self, wallet: &Wallet, again: bool) -> Result<Payment> {
+        let request = wallet.payee(&self.0).await;
+        let request = if again { request.and_then(|request| request.again()) } else { request };
+        request.and_then(|request| self.answering(&request)).map_err(nothing_paid)
+    }
+
+    fn answering(self, request: &PaymentRequest) -> Result<Payment> {
+        let Self(_, amount, memo, key, reply_address) = self;
+        if request.invoice().is_some() && memo.is_some() && memo != request.memo {
+            return Err(ErrorKind::InvalidInput.because("an invoice has a memo of its own, by which its payee knows the payment"));
+        }
+        let payment = request.payment(optional_amount(amount)?)?;
         let payment = memo.into_iter().fold(payment, Payment::memo);
         Ok(key
             .into_iter()
@@ -71,6 +110,11 @@ impl File {
 
 /// What was read, and the names of what was passed over.
 pub(crate) type WithIgnored<T> = (Vec<T>, Vec<String>);
+
+/// A listing as JSON, or as one string of CSV.
+pub(crate) fn listed<T: Serialize>(listing: &T, as_csv: bool, to_csv: fn(&T) -> Result<String>) -> Result<Value> {
+    if as_csv { to_csv(listing).map(Value::from) } else { Ok(json!(listing)) }
+}
 
 /// An outcome as JSON, with the key `ignored` added.
 pub(crate) fn ignoring(mut outcome: Value, ignored: Vec<String>) -> Value {
@@ -140,7 +184,16 @@ impl ListOrFile<String> {
     }
 }
 
-pub(crate) fn nothing_paid(error: Error) -> Error {
+impl ListOrFile<Applicant> {
+    pub(crate) fn admissions(self, network: &Network) -> Result<WithIgnored<Admission>> {
+        match self {
+            Self::File(file) => file.open()?.admissions(network).map(|rows| (rows.items, rows.ignored)),
+            Self::List(people) => Ok((read_each(people, Applicant::admission)?, Vec::new())),
+        }
+    }
+}
+
+fn nothing_paid(error: Error) -> Error {
     error.kind().because(format!("{error}. Nothing was paid"))
 }
 
@@ -152,6 +205,8 @@ pub(crate) fn request_json(request: &PaymentRequest) -> Value {
         "uri": request.to_string(),
         "direct": request.is_direct(),
         "ignored": request.ignored(),
+        "invoice": request.invoice(),
+        "asks_reply_address": request.asks_reply_address(),
     })
 }
 

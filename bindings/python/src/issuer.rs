@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use paxpay_sdk::{Issuer as Sdk, pasted};
+use paxpay_sdk::{Issuer as Sdk, IssuerJournal, JournalFilter, Rejection, Settlement, pasted};
 use pyo3::prelude::*;
 use serde_json::json;
 
 use crate::handle::Handle;
-use crate::inputs::{ListOrFile, Row, ignoring};
+use crate::inputs::{ListOrFile, Row, Span, ignoring, listed};
 use crate::job::{Job, off_thread};
 use crate::network::Network;
 
@@ -70,20 +70,37 @@ impl Issuer {
         })
     }
 
-    fn redemptions(&self) -> PyResult<Job> {
+    fn redemptions(&self, only_open: bool) -> PyResult<Job> {
         let (issuer, _) = self.0.get()?;
-        Job::json(async move { issuer.redemptions().await })
+        Job::json(async move { if only_open { issuer.open_redemptions().await } else { issuer.redemptions().await } })
     }
 
-    fn settle(&self, id: String, known_unpaid: bool) -> PyResult<Job> {
+    fn settle(&self, ids: Vec<String>, reference: Option<String>, known_unpaid: bool, unchecked: bool) -> PyResult<Job> {
+        let (issuer, _) = self.0.get()?;
+        let terms = Settlement::default().known_unpaid(known_unpaid).unchecked(unchecked);
+        let terms = reference.into_iter().fold(terms, Settlement::reference);
+        Job::json(async move { issuer.settle_many(&issuer.find_ids(&ids).await?, terms).await })
+    }
+
+    fn reject(&self, id: String, reason: Option<String>, to: Option<String>, known_unpaid: bool) -> PyResult<Job> {
+        let (issuer, _) = self.0.get()?;
+        let terms = reason.into_iter().fold(Rejection::default().known_unpaid(known_unpaid), Rejection::reason);
+        Job::json(async move {
+            let to = to.as_deref().map(pasted::address).transpose()?;
+            let id = issuer.find_ids(&[id]).await?[0];
+            issuer.reject(id, to.into_iter().fold(terms, Rejection::to)).await
+        })
+    }
+
+    fn journal(&self, span: Span, kind: Option<String>, reference: Option<String>, address: Option<String>, as_csv: bool) -> PyResult<Job> {
         let (issuer, _) = self.0.get()?;
         Job::json(async move {
-            let id = id.parse()?;
-            if known_unpaid {
-                issuer.settle_unpaid(id).await
-            } else {
-                issuer.settle(id).await
-            }
+            let kind = kind.as_deref().map(str::parse).transpose()?;
+            let address = address.as_deref().map(pasted::address).transpose()?;
+            let filter = kind.into_iter().fold(JournalFilter::default().days(span.days()?), JournalFilter::kind);
+            let filter = address.into_iter().fold(filter, JournalFilter::address);
+            let journal = issuer.journal(reference.into_iter().fold(filter, JournalFilter::reference)).await?;
+            listed(&journal, as_csv, IssuerJournal::to_csv)
         })
     }
 

@@ -2,31 +2,15 @@
 
 use std::path::PathBuf;
 
-use paxpay_sdk::{Admission, LimitsChange, Regulator as Sdk, Result, WaiverReview, pasted};
+use paxpay_sdk::{LimitsChange, Regulator as Sdk, RegulatorJournal, Result, WaiverReview, pasted};
 use pyo3::prelude::*;
 use serde_json::json;
 
+use crate::failure::raise;
 use crate::handle::Handle;
-use crate::inputs::{ListOrFile, ignoring, optional_amount};
+use crate::inputs::{Applicant, ListOrFile, Span, ignoring, listed, optional_amount};
 use crate::job::{Job, off_thread};
 use crate::network::Network;
-
-/// The address, the identity, the tier and the opening total.
-#[derive(FromPyObject)]
-struct Applicant(String, String, Option<u8>, Option<String>);
-
-impl Applicant {
-    fn admission(self) -> Result<Admission> {
-        let Self(address, identity, tier, opening_total) = self;
-        let admission = tier.into_iter().fold(
-            Admission::new(pasted::address(&address)?, identity),
-            Admission::tier,
-        );
-        Ok(optional_amount(opening_total)?
-            .into_iter()
-            .fold(admission, Admission::opening_total))
-    }
-}
 
 /// The limits per transfer, for life, per period and on intake; the quota; the word for redemptions.
 /// What is `None` stays as it is.
@@ -114,6 +98,44 @@ impl Regulator {
     fn attest(&self, applicant: Applicant) -> PyResult<Job> {
         let (regulator, _) = self.0.get()?;
         Job::blocking(move || regulator.attest(&applicant.admission()?))
+    }
+
+    fn because(&self, reason: &str) -> PyResult<Self> {
+        let (regulator, network) = self.0.get()?;
+        Ok(Self::new(regulator.because(reason).map_err(raise)?, network))
+    }
+
+    fn attest_many(&self, people: ListOrFile<Applicant>, dry_run: bool) -> PyResult<Job> {
+        let (regulator, network) = self.0.get()?;
+        Job::blocking(move || {
+            let (admissions, ignored) = people.admissions(&network)?;
+            Ok(ignoring(json!(regulator.attest_many(&admissions, dry_run)?), ignored))
+        })
+    }
+
+    fn account_of(&self, identity: String) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::json(async move { regulator.account_of(&identity).await })
+    }
+
+    fn account_at(&self, address: String) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::json(async move { regulator.account_at(pasted::address(&address)?).await })
+    }
+
+    fn sanction_person(&self, identity: String) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::json(async move { regulator.sanction_person(&identity).await })
+    }
+
+    fn free_person(&self, identity: String) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::json(async move { regulator.free_person(&identity).await })
+    }
+
+    fn journal(&self, span: Span, identity: Option<String>, as_csv: bool) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::blocking(move || listed(&regulator.journal(span.days()?, identity.as_deref())?, as_csv, RegulatorJournal::to_csv))
     }
 
     fn reopen(&self, applicant: Applicant, close_old: bool) -> PyResult<Job> {

@@ -1,21 +1,34 @@
 //! A wallet.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use futures::StreamExt;
-use paxpay_sdk::{Wallet as Sdk, history_csv};
+use paxpay_sdk::{InvoiceTerms, RedemptionOrder, Refund, Result, Statement, Wallet as Sdk, history_csv, pasted};
 use pyo3::prelude::*;
 use serde_json::json;
 use tokio::sync::watch;
 
 use crate::handle::Handle;
 use crate::inputs::{
-    ListOrFile, Order, Row, ignoring, nothing_paid, optional_amount, request_json, secret,
+    ListOrFile, Order, Row, Span, ignoring, listed, optional_amount, request_json, secret,
 };
 use crate::job::{Job, off_thread};
 use crate::network::Network;
 use crate::plan::Plan;
 use crate::settings::Settings;
+
+/// The amount, the destination and the key; whether it is anonymous, and whether it is unchecked.
+#[derive(FromPyObject)]
+struct Redeeming(String, String, Option<String>, bool, bool);
+
+impl Redeeming {
+    fn order(self) -> Result<RedemptionOrder> {
+        let Self(amount, to, key, anonymous, unchecked) = self;
+        let order = RedemptionOrder::new(amount.parse()?, to).anonymous(anonymous).unchecked(unchecked);
+        Ok(key.into_iter().fold(order, RedemptionOrder::key))
+    }
+}
 
 #[pyclass(frozen, module = "paxpay._native")]
 pub(crate) struct Wallet {
@@ -157,30 +170,25 @@ impl Wallet {
         Job::json(async move { wallet.register(&attestation).await })
     }
 
-    fn pay(&self, order: Order, share_proof: bool) -> PyResult<Job> {
+    fn pay(&self, order: Order, share_proof: bool, again: bool) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::json(async move {
-            let payment = order.payment(wallet.network()).map_err(nothing_paid)?;
+            let payment = order.payment_from(&wallet, again).await?;
             wallet.pay(payment.share_proof(share_proof)).await
         })
     }
 
-    fn plan(&self, order: Order) -> PyResult<Job> {
+    fn plan(&self, order: Order, again: bool) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::object(async move {
-            let payment = order.payment(wallet.network()).map_err(nothing_paid)?;
+            let payment = order.payment_from(&wallet, again).await?;
             wallet.plan(payment).await.map(Plan::from)
         })
     }
 
-    fn plan_redemption(&self, amount: String, to: String, key: Option<String>) -> PyResult<Job> {
+    fn plan_redemption(&self, order: Redeeming) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::object(async move {
-            let plan = wallet
-                .plan_redemption(amount.parse()?, &to, key.as_deref())
-                .await;
-            plan.map(Plan::from)
-        })
+        Job::object(async move { wallet.plan_redemption_with(order.order()?).await.map(Plan::from) })
     }
 
     fn execute(&self, plan: &Plan) -> PyResult<Job> {
@@ -208,14 +216,78 @@ impl Wallet {
         })
     }
 
-    fn redeem(&self, amount: String, to: String, key: Option<String>) -> PyResult<Job> {
+    fn redeem(&self, order: Redeeming) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::json(async move { wallet.redeem(amount.parse()?, &to, key.as_deref()).await })
+        Job::json(async move { wallet.redeem_with(order.order()?).await })
     }
 
-    fn refund(&self, id: String, amount: Option<String>) -> PyResult<Job> {
+    fn redemptions(&self, span: Span) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::json(async move { wallet.refund(id.parse()?, optional_amount(amount)?).await })
+        Job::blocking(move || wallet.redemptions(span.days()?))
+    }
+
+    fn refund(&self, id: String, amount: Option<String>, output: Option<u8>, key: Option<String>) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move {
+            let finder = wallet.clone();
+            let refund = Refund::of(off_thread(move || finder.find_id(&id)).await?);
+            let refund = optional_amount(amount)?.into_iter().fold(refund, Refund::amount);
+            let refund = output.into_iter().fold(refund, Refund::output);
+            wallet.refund_with(key.into_iter().fold(refund, Refund::key)).await
+        })
+    }
+
+    fn create_invoice(&self, amount: String, memo: String, life_ms: Option<u64>, direct: bool, ask_reply_address: bool) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move {
+            let terms = InvoiceTerms::new(amount.parse()?).memo(memo).direct(direct).ask_reply_address(ask_reply_address);
+            wallet.create_invoice(life_ms.map(Duration::from_millis).into_iter().fold(terms, InvoiceTerms::expires_in)).await
+        })
+    }
+
+    fn invoice(&self, id: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.invoice(&id))
+    }
+
+    fn invoices(&self, state: Option<String>) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.invoices(state.as_deref().map(str::parse).transpose()?))
+    }
+
+    fn check_invoice(&self, id: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.check_invoice(&id).await })
+    }
+
+    fn wait_for_invoice(&self, id: String, longest_ms: Option<u64>) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.wait_for_invoice(&id, longest_ms.map(Duration::from_millis)).await })
+    }
+
+    fn statement(&self, span: Span, as_csv: bool) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || listed(&wallet.statement(span.days()?)?, as_csv, Statement::to_csv))
+    }
+
+    fn seconds_since_sync(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || Ok(wallet.since_last_sync()?.map(|age| age.as_secs())))
+    }
+
+    fn add_contact(&self, name: String, address: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.add_contact(&name, pasted::address(&address)?))
+    }
+
+    fn remove_contact(&self, name: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.remove_contact(&name))
+    }
+
+    fn contacts(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.contacts())
     }
 
     fn consolidate(&self) -> PyResult<Job> {
@@ -225,7 +297,10 @@ impl Wallet {
 
     fn resume(&self, id: String, waiver: Option<String>) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::json(async move { wallet.resume(id.parse()?, waiver.as_deref()).await })
+        Job::json(async move {
+            let finder = wallet.clone();
+            wallet.resume(off_thread(move || finder.find_id(&id)).await?, waiver.as_deref()).await
+        })
     }
 
     fn sync(&self) -> PyResult<Job> {
@@ -263,7 +338,7 @@ impl Wallet {
     fn open_escrow(&self, order: Order, arbiter: String, terms: Option<&[u8]>) -> PyResult<Job> {
         let (wallet, terms) = (self.get()?, terms.map(<[u8]>::to_vec));
         Job::json(async move {
-            let payment = order.payment(wallet.network()).map_err(nothing_paid)?;
+            let payment = order.payment_from(&wallet, false).await?;
             wallet
                 .open_escrow(payment, &arbiter, terms.as_deref())
                 .await
@@ -349,17 +424,17 @@ impl Wallet {
 
     fn status(&self, id: String) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::blocking(move || wallet.status(id.parse()?))
+        Job::blocking(move || wallet.status(wallet.find_id(&id)?))
     }
 
     fn proof_of_payment(&self, id: String, output: u8) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::blocking(move || wallet.proof_of_payment(id.parse()?, output))
+        Job::blocking(move || wallet.proof_of_payment(wallet.find_id(&id)?, output))
     }
 
     fn waiver_request(&self, id: String) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::blocking(move || wallet.waiver_request(id.parse()?))
+        Job::blocking(move || wallet.waiver_request(wallet.find_id(&id)?))
     }
 
     fn prove(

@@ -9,6 +9,7 @@ use serde_json::json;
 use crate::contract::{ExpectedTerms, describe_contract, given};
 use crate::input::{Authority, expect_replaceable, save};
 use crate::output::{Output, lines};
+use crate::table::table;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -51,12 +52,9 @@ enum Command {
     Decisions,
 }
 
-fn describe_decision(decision: &Decision) -> String {
+fn row(decision: &Decision) -> [String; 4] {
     let contract = &decision.contract;
-    format!(
-        "{}  for the {}  {:>14}  {}",
-        decision.time, decision.winner, contract.amount, contract.id
-    )
+    [decision.time.clone(), decision.winner.to_string(), contract.amount.to_string(), contract.id.to_string()]
 }
 
 impl Arguments {
@@ -104,7 +102,7 @@ impl Arguments {
                 let decisions = arbiter.decisions()?;
                 Output::new(
                     json!({"decisions": decisions}),
-                    lines(decisions.iter().map(describe_decision)),
+                    table(["time", "winner", "amount", "contract"], decisions.iter().map(row), "No decisions."),
                 )
             }
         })

@@ -13,7 +13,7 @@ use crate::output::{Output, lines, plain};
 #[derive(Args)]
 pub(crate) struct Arguments {
     /// The network file.
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "PAXPAY_NETWORK", value_name = "FILE")]
     network: PathBuf,
     #[command(subcommand)]
     command: Command,

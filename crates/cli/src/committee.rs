@@ -30,7 +30,7 @@ pub(crate) struct PresentMember {
     #[command(flatten)]
     public: Public,
     /// The validator's key file.
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "PAXPAY_KEY", value_name = "FILE")]
     key: PathBuf,
     /// The plan's fingerprint, as compared with every other member by other means than the exchange.
     fingerprint: String,
@@ -52,7 +52,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         public: Public,
         /// The current network file.
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, env = "PAXPAY_NETWORK", value_name = "FILE")]
         network: PathBuf,
         /// The present validators who hand their shares on, separated by commas: at least a quorum.
         #[arg(long, required = true, value_delimiter = ',', value_name = "N")]
@@ -91,16 +91,16 @@ pub(crate) enum Command {
         #[command(flatten)]
         public: Public,
         /// The current network file, which is replaced.
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, env = "PAXPAY_NETWORK", value_name = "FILE")]
         network: PathBuf,
     },
     /// Step 7, by each new member: have its validator read the former ones' logs no more.
     Close {
         /// The new network file.
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, env = "PAXPAY_NETWORK", value_name = "FILE")]
         network: PathBuf,
         /// The new validator's key file.
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, env = "PAXPAY_KEY", value_name = "FILE")]
         key: PathBuf,
         /// Close even though a former validator's log, which was not taken, could settle some requests.
         #[arg(long)]

@@ -17,10 +17,10 @@ pub(crate) fn invalid(message: impl Into<String>) -> Error {
 #[derive(Args)]
 pub(crate) struct Authority {
     /// The network file.
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "PAXPAY_NETWORK", value_name = "FILE")]
     network: PathBuf,
     /// The key file. A register is kept beside it: back both up.
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "PAXPAY_KEY", value_name = "FILE")]
     pub(crate) key: PathBuf,
 }
 

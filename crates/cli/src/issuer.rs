@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Issuer, Network, Redemption, Result, Settings, pasted};
+use paxpay_sdk::{Issuer, Result, Settings, pasted};
 use serde_json::json;
 
 use crate::input::{Authority, TableOptions};
-use crate::output::{Output, counted, lines, plain};
+use crate::output::Output;
+use crate::redemptions;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -46,38 +47,12 @@ enum Command {
         #[arg(long)]
         repeat_keys: bool,
     },
-    /// List what holders have given back.
-    Redemptions,
-    /// Claim a redemption for paying out. It succeeds once per id.
-    Settle {
-        /// The redemption's id.
-        id: String,
-        /// It is older than the register, and other books show that it was never paid out.
-        #[arg(long)]
-        unpaid: bool,
-    },
+    #[command(flatten)]
+    Redemptions(redemptions::Command),
     /// Total the money in circulation from the logs.
     Supply,
     /// Add a new secret to the key file, and show its public keys for `network update`.
     ReplaceKey,
-}
-
-fn describe(redemption: &Redemption, network: &Network) -> String {
-    let to = redemption
-        .to
-        .as_deref()
-        .map_or("(its note cannot be read)".into(), plain);
-    format!(
-        "{}  {} {}  {}  to {to}",
-        redemption.id,
-        redemption.amount,
-        network.asset(),
-        if redemption.settled {
-            "settled"
-        } else {
-            "open"
-        }
-    )
 }
 
 impl Arguments {
@@ -123,27 +98,7 @@ impl Arguments {
                     &network,
                 )
             }
-            Command::Redemptions => {
-                let redemptions = issuer.redemptions().await?;
-                let rows = redemptions
-                    .iter()
-                    .map(|redemption| describe(redemption, &network));
-                Output::new(
-                    json!({"redemptions": redemptions}),
-                    lines(rows.chain([counted(redemptions.len(), "redemption.", "redemptions.")])),
-                )
-            }
-            Command::Settle { id, unpaid } => {
-                let id = id.parse()?;
-                let redemption = if unpaid {
-                    issuer.settle_unpaid(id).await
-                } else {
-                    issuer.settle(id).await
-                }?;
-                Output::new(&redemption, describe(&redemption, &network)).if_lost(
-                    "The redemption is settled, and is yours to pay out; `redemptions` shows it.",
-                )
-            }
+            Command::Redemptions(command) => command.run(&issuer, &network).await?,
             Command::ReplaceKey => Issuer::replace_key(&network, &self.authority.key)
                 .map(|key| Output::new(json!({"public_key": key}), key))?,
             Command::Supply => {

@@ -11,19 +11,24 @@ mod founding;
 mod handover_report;
 mod input;
 mod issuer;
+mod manual;
 mod network;
 mod output;
 mod policy;
 mod progress;
 mod regulator;
+mod table;
 mod terminal;
+mod redemptions;
+mod register;
 mod update;
 mod wallet;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use paxpay_sdk::{ErrorKind, Result, Settings, WAITING};
 use rustix::process::{Resource, getrlimit};
 use tokio::runtime::Runtime;
@@ -82,6 +87,17 @@ enum Command {
     Audit(audit::Arguments),
     /// Measure this machine, with public test keys.
     Bench(bench::Arguments),
+    /// Print a script that completes these commands in a shell.
+    Completions {
+        /// The shell.
+        shell: clap_complete::Shell,
+    },
+    /// Write a man page for each command.
+    Man {
+        /// The folder to write them into.
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
 }
 
 async fn run(cli: Cli) -> Result<Output> {
@@ -102,6 +118,8 @@ async fn run(cli: Cli) -> Result<Output> {
         Command::Arbiter(arguments) => arguments.run(settings).await,
         Command::Audit(arguments) => arguments.run(settings).await,
         Command::Bench(arguments) => arguments.run(settings).await,
+        Command::Completions { shell } => Ok(manual::completions(shell, Cli::command())),
+        Command::Man { out } => manual::man_pages(&out, Cli::command()),
     }
 }
 

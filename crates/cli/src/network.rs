@@ -67,7 +67,7 @@ pub(crate) enum Command {
     /// Ask each validator how it is. Exits with 0 only while a quorum is healthy.
     Status {
         /// The network file.
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, env = "PAXPAY_NETWORK", value_name = "FILE")]
         network: PathBuf,
     },
 }

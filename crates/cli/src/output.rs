@@ -19,6 +19,8 @@ pub(crate) struct Output {
     error: Option<String>,
     status: u8,
     if_lost: String,
+    /// Whether the text is our own, and must keep its tabs.
+    is_verbatim: bool,
 }
 
 /// Someone's text on a terminal: what could move the cursor or reorder the line is spelled out.
@@ -72,6 +74,7 @@ impl Output {
                 error: None,
                 status: 0,
                 if_lost: CARRIED_OUT.into(),
+                is_verbatim: false,
             },
             Err(cause) => Self::error(&ErrorKind::Internal.because(cause.to_string())),
         }
@@ -101,15 +104,20 @@ impl Output {
         }
     }
 
+    pub(crate) fn verbatim(self) -> Self {
+        Self { is_verbatim: true, ..self }
+    }
+
+    pub(crate) fn unfinished_if(self, is_unfinished: bool) -> Self {
+        Self { status: if is_unfinished { UNFINISHED } else { self.status }, ..self }
+    }
+
     pub(crate) fn with_status(self, status: Status) -> Self {
-        Self {
-            status: if status == Status::Confirmed {
-                self.status
-            } else {
-                UNFINISHED
-            },
-            ..self
-        }
+        self.unfinished_if(status != Status::Confirmed)
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
     }
 
     /// `what` names the payment, as in "Payment".
@@ -121,10 +129,10 @@ impl Output {
             sent.status,
             sent.id
         );
-        let notes = sent
-            .reason
-            .iter()
-            .cloned()
+        let replay = sent.replay.then(|| "This is a replay of an earlier call, so nothing more was paid.".into());
+        let notes = replay
+            .into_iter()
+            .chain(sent.reason.clone())
             .chain(sent.faults.iter().map(|fault| format!("note: {fault}")));
         let advice = match sent.status {
             Status::Dropped => "Nothing was paid.",
@@ -231,6 +239,8 @@ impl Output {
         let mut stdout = io::stdout().lock();
         let written = if json && !self.json.is_null() {
             writeln!(stdout, "{}", self.json)
+        } else if self.is_verbatim {
+            write!(stdout, "{}", self.text)
         } else if !json && !self.text.is_empty() {
             writeln!(stdout, "{}", tidy(&self.text))
         } else {

@@ -2,7 +2,7 @@
 
 use clap::{Args, Subcommand};
 use paxpay_sdk::{
-    Amount, LimitsChange, ListEntry, Network, PolicyChange, PolicyView, Redemptions, Regulator,
+    Amount, LimitsChange, ListEntry, Network, PolicyChange, PolicyView, Regulator,
     Result, TierLimits, pasted,
 };
 use serde_json::{Value, json};
@@ -99,49 +99,6 @@ impl Limits {
     }
 }
 
-fn describe_limits(limits: &TierLimits) -> String {
-    let TierLimits {
-        tier,
-        per_transfer,
-        lifetime,
-        ..
-    } = limits;
-    let mut parts = vec![format!(
-        "tier {tier}: {per_transfer} per transfer, {lifetime} in a lifetime"
-    )];
-    parts.extend(
-        limits
-            .per_period
-            .map(|limit| format!("{limit} sent per period")),
-    );
-    parts.extend(
-        limits
-            .intake
-            .map(|cap| format!("{cap} taken in per period")),
-    );
-    if let Some(quota) = limits.transfers {
-        parts.push(counted(quota as usize, "transfer", "transfers") + " per period");
-    }
-    if limits.redemptions == Redemptions::Exempt {
-        parts.push("redemptions exempt".into());
-    }
-    parts.join(", ")
-}
-
-fn describe_entry(entry: &ListEntry) -> String {
-    let sanctioned = if entry.sanctioned {
-        "sanctioned"
-    } else {
-        "not sanctioned"
-    };
-    let closed = if entry.closed { ", closed" } else { "" };
-    let retired = match entry.lowest_generation {
-        0 => String::new(),
-        lowest => format!(", pays from generation {lowest} on"),
-    };
-    format!("{}: {sanctioned}{closed}{retired}", entry.address)
-}
-
 fn describe_periods(policy: &PolicyView) -> Option<String> {
     let earlier = match (policy.earlier_open, policy.earlier_period) {
         (false, _) => "no earlier one is open".into(),
@@ -175,7 +132,7 @@ pub(crate) fn summary(policy: &PolicyView) -> String {
 }
 
 fn with_limits(policy: &PolicyView) -> String {
-    let limits = policy.limits.iter().map(describe_limits);
+    let limits = policy.limits.iter().map(TierLimits::to_string);
     lines([summary(policy)].into_iter().chain(limits))
 }
 
@@ -192,11 +149,11 @@ fn describe_change(change: &PolicyChange) -> String {
     let limits = change
         .limits
         .iter()
-        .map(|(old, new)| [old, new].map(describe_limits));
+        .map(|(old, new)| [old, new].map(TierLimits::to_string));
     let entries = change
         .entries
         .iter()
-        .map(|(old, new)| [old, new].map(describe_entry));
+        .map(|(old, new)| [old, new].map(ListEntry::to_string));
     let pairs = scopes.chain(limits).chain(entries);
     let heading = format!("From epoch {} to epoch {}:", change.from, change.to);
     lines(
@@ -239,7 +196,7 @@ impl Policy {
                 let (policy, list) = regulator.policy().await?;
                 let mut value = json!(policy);
                 value["list"] = json!(list);
-                let entries = list.iter().map(describe_entry);
+                let entries = list.iter().map(ListEntry::to_string);
                 Output::new(
                     value,
                     lines([with_limits(&policy)].into_iter().chain(entries)),

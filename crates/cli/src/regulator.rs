@@ -4,26 +4,30 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use paxpay_sdk::{
-    Address, Admission, Network, Regulator, Result, SanctionsChange, Settings, pasted, read_text,
+    Address, Network, Regulator, Result, SanctionsChange, Settings, pasted, read_text,
 };
 use serde_json::json;
 
-use crate::input::{Authority, TableOptions, expect_replaceable, optional_amount, save};
-use crate::output::{Output, lines, plain};
+use crate::input::{Authority, TableOptions, save};
+use crate::output::{Output, lines};
+use crate::register;
 use crate::policy::{Limits, Policy, headline, summary};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     authority: Authority,
+    /// Why, for the journal.
+    #[arg(long, global = true, value_name = "TEXT")]
+    reason: Option<String>,
     #[command(subcommand)]
     command: Command,
 }
 
 #[derive(Subcommand)]
 enum Command {
-    /// Admit a person, after checking who they are.
-    Attest(Attest),
+    #[command(flatten)]
+    Register(register::Command),
     /// Stop a person's account from paying, before you take the proof of what it has sent.
     Retire {
         /// What names the person, as in `attest`.
@@ -38,8 +42,6 @@ enum Command {
         #[arg(long)]
         undo: bool,
     },
-    /// List the register of identities.
-    Accounts,
     /// Set a tier's limits. With no limit named, show them all.
     Limits(Limits),
     /// Make a month the current period, which renews every account's limits. A repeat changes
@@ -74,42 +76,22 @@ enum Command {
     },
 }
 
+/// Whom an edit of the sanctions is about.
 #[derive(Args)]
-struct Attest {
-    /// The person's address.
-    address: String,
-    /// What names the person for good. Case, accents, spaces and punctuation do not count.
-    #[arg(long, value_name = "TEXT")]
-    identity: String,
-    /// From 0 to 3 [default: the person's tier, or 0].
-    #[arg(long)]
-    tier: Option<u8>,
-    /// What counts against the lifetime limit from the start.
-    #[arg(long, value_name = "AMOUNT")]
-    opening_total: Option<String>,
-    /// For a frozen, lost or re-tiered account: retire its last generation, and attest the next.
-    #[arg(long)]
-    next_generation: bool,
-    /// With a new address, close the old one, so that no money is paid into it and lost.
-    #[arg(long, requires = "next_generation")]
-    close_old: bool,
-    /// Where to write the attestation.
-    #[arg(long, value_name = "FILE")]
-    out: PathBuf,
+struct Named {
+    #[arg(required_unless_present = "identity", value_name = "ADDRESS")]
+    addresses: Vec<String>,
+    /// A person, as in `attest`, in place of addresses.
+    #[arg(long, value_name = "TEXT", conflicts_with = "addresses")]
+    identity: Option<String>,
 }
 
 #[derive(Subcommand)]
 enum Sanctions {
-    /// Sanction addresses, and every other address of their holders.
-    Add {
-        #[arg(required = true, value_name = "ADDRESS")]
-        addresses: Vec<String>,
-    },
+    /// Sanction a person, or addresses and every other address of their holders.
+    Add(Named),
     /// Lift their sanctions.
-    Remove {
-        #[arg(required = true, value_name = "ADDRESS")]
-        addresses: Vec<String>,
-    },
+    Remove(Named),
     /// Sanction the addresses in a file: one a line, CSV, a workbook or JSON.
     Import {
         file: PathBuf,
@@ -126,37 +108,6 @@ enum Sanctions {
 
 fn addresses(texts: &[String]) -> Result<Vec<Address>> {
     texts.iter().map(|text| pasted::address(text)).collect()
-}
-
-impl Attest {
-    async fn run(self, regulator: &Regulator, network: &Network) -> Result<Output> {
-        let admission = self.tier.into_iter().fold(
-            Admission::new(pasted::address(&self.address)?, self.identity),
-            Admission::tier,
-        );
-        let admission = optional_amount(self.opening_total, network)?
-            .into_iter()
-            .fold(admission, Admission::opening_total);
-        let admission = admission.close_old_address(self.close_old);
-        // Reopening cannot be repeated, so whatever is wrong with the file must stop it beforehand.
-        expect_replaceable(&self.out, "paxpay-attestation-")?;
-        let account = if self.next_generation {
-            regulator.reopen(&admission).await
-        } else {
-            regulator.attest(&admission)
-        }?;
-        save(&self.out, &account.attestation)?;
-        let text = format!(
-            "Attested in tier {}, generation {}. Give {} to its holder.",
-            account.tier,
-            account.generation,
-            self.out.display()
-        );
-        Ok(Output::new(
-            &account,
-            lines([text].into_iter().chain(account.warning.clone())),
-        ))
-    }
 }
 
 fn import_output(change: &SanctionsChange, dry_run: bool) -> Output {
@@ -186,10 +137,10 @@ fn import_output(change: &SanctionsChange, dry_run: bool) -> Output {
 impl Sanctions {
     async fn run(self, regulator: &Regulator, network: &Network) -> Result<Output> {
         let policy = match self {
-            Self::Add { addresses: texts } => regulator.add_sanctions(&addresses(&texts)?).await,
-            Self::Remove { addresses: texts } => {
-                regulator.remove_sanctions(&addresses(&texts)?).await
-            }
+            Self::Add(Named { identity: Some(person), .. }) => regulator.sanction_person(&person).await,
+            Self::Remove(Named { identity: Some(person), .. }) => regulator.free_person(&person).await,
+            Self::Add(named) => regulator.add_sanctions(&addresses(&named.addresses)?).await,
+            Self::Remove(named) => regulator.remove_sanctions(&addresses(&named.addresses)?).await,
             Self::Import {
                 file,
                 replace,
@@ -215,12 +166,15 @@ impl Sanctions {
 impl Arguments {
     pub(crate) async fn run(self, settings: Settings) -> Result<Output> {
         let network = self.authority.network(settings).await?;
-        let regulator = Regulator::open(&network, &self.authority.key).await?;
+        let mut regulator = Regulator::open(&network, &self.authority.key).await?;
+        if let Some(reason) = &self.reason {
+            regulator = regulator.because(reason)?;
+        }
         match self.command {
-            Command::Attest(attest) => attest.run(&regulator, &network).await,
+            Command::Register(command) => command.run(&regulator, &network).await,
             Command::Sanctions(sanctions) => sanctions.run(&regulator, &network).await,
             Command::Policy(policy) => policy.run(&regulator).await,
-            Command::ReplaceKey => Regulator::replace_key(&network, &self.authority.key)
+            Command::ReplaceKey => regulator.replace_own_key()
                 .map(|key| Output::new(json!({"public_key": key}), key)),
             Command::Retire { identity } => {
                 let policy = regulator.retire(&identity).await?;
@@ -239,19 +193,6 @@ impl Arguments {
                     regulator.close_addresses(&named).await
                 }?;
                 Ok(Output::new(&policy, headline(&policy)))
-            }
-            Command::Accounts => {
-                let accounts = regulator.accounts()?;
-                let rows = accounts.iter().map(|account| {
-                    format!(
-                        "{}  tier {}  generation {}  {}",
-                        plain(&account.identity),
-                        account.tier,
-                        account.generation,
-                        account.address
-                    )
-                });
-                Ok(Output::new(json!({"accounts": accounts}), lines(rows)))
             }
             Command::Limits(limits) => limits.run(&regulator, &network).await,
             Command::Period {

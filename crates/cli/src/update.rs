@@ -17,7 +17,7 @@ use crate::output::{Output, lines, validators};
 #[derive(Args)]
 pub(crate) struct Arguments {
     /// The current network file.
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "PAXPAY_NETWORK", value_name = "FILE")]
     network: PathBuf,
     #[command(subcommand)]
     command: Command,
@@ -33,7 +33,7 @@ enum Command {
     Sign {
         proposal: PathBuf,
         /// The validator's key file.
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, env = "PAXPAY_KEY", value_name = "FILE")]
         key: PathBuf,
     },
     /// Hand a proposal that a quorum has signed to the validators, and make it the network file.

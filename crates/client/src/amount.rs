@@ -36,6 +36,16 @@ impl Amount {
         self.atoms == 0
     }
 
+    /// Whether it is the largest that a coin can hold, by which a policy says that there is no limit.
+    pub fn is_unlimited(self) -> bool {
+        self == Self::from_minor_units(u64::MAX, self.decimals)
+    }
+
+    /// A limit as people read it: the amount, or `no limit`.
+    pub fn as_limit(self) -> String {
+        if self.is_unlimited() { "no limit".into() } else { self.to_string() }
+    }
+
     /// The amount in minor units of an asset with this many decimals, if it fits one coin exactly.
     pub fn to_minor_units(self, decimals: u8) -> Result<u64> {
         let unit = atoms_per_minor_unit(decimals);

@@ -25,17 +25,24 @@ mod compat;
 mod contract;
 mod date;
 mod edits;
+mod export;
 mod findings;
+mod iban;
+mod invoice_mark;
 mod issuer;
 mod listing;
 mod month;
+mod outcome;
 pub mod pasted;
 mod payment;
 mod policy_copy;
+mod prefix;
 mod proposal;
 mod regulator;
 mod scan;
 mod sheet;
+mod stamps;
+mod timeline;
 mod uri;
 mod vault;
 mod wallet;
@@ -46,7 +53,9 @@ pub use audit::{AuditReport, Auditor, DisclosedEntry};
 pub use compat::founding;
 pub use contract::{Contract, Party};
 pub use date::Date;
-pub use issuer::{Issuer, Redemption, Supply};
+pub use issuer::{Issuer, IssuerJournal, JournalEntry, JournalFilter, JournalKind, Redemption, Rejection, Settlement, Settlements, Supply};
+pub use outcome::RedemptionState;
+pub use timeline::{Days, RunningTotal};
 pub use month::Month;
 pub use paxpay_client::{
     Amount, Error, ErrorKind, Fault, FormerLog, HandoverPhase, HandoverProgress, Health,
@@ -58,12 +67,12 @@ pub use paxpay_protocol::address::Address;
 pub use payment::{Direction, Payment, Payout, PayoutRow, Sent, Status, VerifiedPayment};
 pub use proposal::{Change, Proposal};
 pub use regulator::{
-    Account, Admission, LimitsChange, ListEntry, PolicyChange, PolicyView, Redemptions, Regulator,
+    Account, AccountFile, Act, AddressStanding, Admission, Admissions, Generation, RegulatorJournal, Standing, LimitsChange, ListEntry, PolicyChange, PolicyView, Redemptions, Regulator,
     SanctionsChange, TierLimits, WaiverReview,
 };
 pub use sheet::{Rows, Sheet, read_addresses, read_payments};
 pub use uri::PaymentRequest;
 pub use wallet::{
-    Allowance, Balance, Escrow, EscrowState, HistoryEntry, HistoryPage, Incoming, PaymentPlan,
+    Allowance, Balance, Contact, Invoice, InvoiceState, InvoiceTerms, RedemptionOrder, RedemptionReport, Refund, Statement, StatementLine, Escrow, EscrowState, HistoryEntry, HistoryPage, Incoming, PaymentPlan,
     Phrase, SyncReport, TransferReport, Wallet, history_csv,
 };

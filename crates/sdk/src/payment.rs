@@ -8,6 +8,7 @@ use paxpay_protocol::encryption::check_note_key;
 use paxpay_protocol::live::{MAX_MEMO_BYTES, Payee, VerdictKey};
 use serde::Serialize;
 
+use crate::clock::{timestamp, unix_time};
 use crate::pasted::names_asset;
 use crate::{Address, Amount, Error, Fault, Id, Network, Result};
 use paxpay_client::internal::{invalid, quoted};
@@ -45,6 +46,8 @@ pub struct Payment {
     pub(crate) payee_key: Option<VerdictKey>,
     /// The asset that its request named.
     pub(crate) asset: Option<String>,
+    /// When its request expires, in Unix seconds.
+    pub(crate) expires: Option<u64>,
     /// Where it stood in its file.
     pub(crate) line: Option<u64>,
 }
@@ -69,6 +72,16 @@ pub(crate) fn check_key(what: &str, key: &str) -> Result<()> {
     }
 }
 
+pub(crate) fn expect_unexpired(expires: Option<u64>) -> Result<()> {
+    match expires.filter(|expires| *expires <= unix_time()) {
+        None => Ok(()),
+        Some(expires) => Err(invalid(format!(
+            "the request expired at {}; unless the history shows that you have paid it, ask for a new one",
+            timestamp(expires)
+        ))),
+    }
+}
+
 impl Payment {
     /// A payment of `amount` to `address`.
     pub fn to(address: Address, amount: Amount) -> Self {
@@ -82,6 +95,7 @@ impl Payment {
             direct: None,
             payee_key: None,
             asset: None,
+            expires: None,
             line: None,
         }
     }
@@ -139,6 +153,7 @@ impl Payment {
                 "the request is for {other}, and this network pays {asset}"
             )));
         }
+        expect_unexpired(self.expires)?;
         check_text("memo", &self.memo, MAX_MEMO_BYTES)?;
         self.key
             .iter()
@@ -271,6 +286,8 @@ pub struct Sent {
     pub token: Option<String>,
     /// The validators that were down, slow or wrong during this call.
     pub faults: Vec<Fault>,
+    /// Whether an earlier call with the same key or reference made it, so that this one paid nothing.
+    pub replay: bool,
 }
 discreet_debug!(Sent, status, faults);
 

@@ -6,9 +6,10 @@ use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{MAX_MEMO_BYTES, VerdictKey, direct_context};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::clock::{LAST_TIME, end_time, timestamp, unix_time};
+use crate::clock::{LAST_TIME, end_time};
+use crate::invoice_mark::Mark;
 use crate::pasted::{MAX_TEXT_BYTES, find_uri, the_one_in, words_of};
-use crate::payment::{check_text, discreet_debug};
+use crate::payment::{check_text, discreet_debug, expect_unexpired};
 use crate::{Address, Amount, Error, Payment, Result};
 use paxpay_client::internal::{invalid, quoted, require};
 
@@ -38,6 +39,7 @@ pub struct PaymentRequest {
     asset: Option<String>,
     /// In Unix seconds.
     expires: Option<u64>,
+    asks_reply_address: bool,
     ignored: Ignored,
 }
 discreet_debug!(PaymentRequest);
@@ -66,6 +68,7 @@ impl PaymentRequest {
             payee_key: None,
             asset: None,
             expires: None,
+            asks_reply_address: false,
             ignored: Ignored::default(),
         })
     }
@@ -73,6 +76,30 @@ impl PaymentRequest {
     pub(crate) fn made_direct(self) -> Self {
         let tag = Some(Bytes(rand::random()));
         Self { tag, ..self }
+    }
+
+    pub(crate) fn for_invoice(self, tag: Option<Bytes<16>>, expires: Option<u64>, asks_reply_address: bool) -> Self {
+        Self { tag, expires, asks_reply_address, ..self }
+    }
+
+    /// The id of the invoice that it stands for. A wallet pays each invoice only once.
+    pub fn invoice(&self) -> Option<String> {
+        Some(Mark::of(self.memo.as_ref()?)?.id.to_string())
+    }
+
+    /// Whether the payee asks for a [reply address](Payment::reply_address), so that it can refund. That
+    /// stays the payer's choice.
+    pub fn asks_reply_address(&self) -> bool {
+        self.asks_reply_address
+    }
+
+    /// The request for a further payment of an invoice, of any amount, such as the rest of one that
+    /// was underpaid. No wallet refuses that as a repeat.
+    pub fn again(&self) -> Result<Self> {
+        let marked = self.memo.as_deref().and_then(Mark::split);
+        let (text, mark) = marked.ok_or_else(|| invalid("that request is no invoice"))?;
+        let memo = Mark { is_further: true, ..mark }.after(text);
+        Ok(Self { amount: None, memo: Some(memo), ..self.clone() })
     }
 
     pub(crate) fn for_escrow(self, key: VerdictKey) -> Self {
@@ -100,12 +127,7 @@ impl PaymentRequest {
     /// The payment that answers the request. `amount` is needed if the request names none, and
     /// must agree with it otherwise. A request that has expired is refused.
     pub fn payment(&self, amount: Option<Amount>) -> Result<Payment> {
-        if let Some(expires) = self.expires.filter(|expires| *expires <= unix_time()) {
-            let time = timestamp(expires);
-            return Err(invalid(format!(
-                "the request expired at {time}; ask for a new one"
-            )));
-        }
+        expect_unexpired(self.expires)?;
         match (self.amount, amount) {
             (Some(asked), Some(given)) if asked != given => Err(invalid(format!(
                 "the request asks for {asked}, not {given}"
@@ -115,6 +137,7 @@ impl PaymentRequest {
                 direct: self.direct_context(),
                 payee_key: self.payee_key,
                 asset: self.asset.clone(),
+                expires: self.expires,
                 ..Payment::to(self.address, amount)
             }),
             (None, None) => Err(invalid("no amount was given")),
@@ -139,6 +162,7 @@ impl fmt::Display for PaymentRequest {
             ("currency", self.asset.as_deref().map(encoded)),
             ("memo", self.memo.as_deref().map(encoded)),
             ("expires", self.expires.map(|time| time.to_string())),
+            ("reply", self.asks_reply_address.then(|| "1".into())),
             ("direct", self.tag.map(|tag| tag.to_string())),
             ("escrow", self.payee_key.map(|key| key.to_string())),
         ];
@@ -182,6 +206,7 @@ impl Reading {
             "amount" => request.amount.replace(value.parse()?).is_none(),
             "memo" => request.memo.replace(value.into()).is_none(),
             "message" => agrees(&mut self.message, value.into()),
+            "reply" if value == "1" => !std::mem::replace(&mut request.asks_reply_address, true),
             "direct" => {
                 let tag = value.parse().map_err(|_| damaged("tag is damaged"))?;
                 request.tag.replace(tag).is_none()

@@ -2,15 +2,15 @@
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Subcommand;
-use paxpay_sdk::{
-    Amount, Balance, ErrorKind, HistoryEntry, Id, Incoming, Network, PaymentRequest, Result,
-    TransferReport, Wallet, history_csv, pasted,
-};
+use paxpay_sdk::{Amount, Balance, ErrorKind, Id, Incoming, Network, Result, TransferReport, Wallet, pasted};
 use qrcode::{EcLevel, QrCode, render::unicode::Dense1x2};
 use serde_json::json;
 
+use super::history::{History, Listing, redemptions_output};
+use crate::table::DayOptions;
 use super::limits::describe_allowance;
 use crate::input::{invalid, optional_amount, save, text_or_file};
 use crate::output::{Output, lines, plain};
@@ -30,18 +30,12 @@ pub(super) enum Command {
     },
     /// Show the balance as of the last sync.
     Balance,
-    /// List every payment as of the last sync.
-    History {
-        /// Print CSV that is safe to open in a spreadsheet.
-        #[arg(long)]
-        csv: bool,
-        /// Show only the last N payments, up to 10,000.
-        #[arg(long, value_name = "N")]
-        limit: Option<usize>,
-        /// Show the page before an earlier one, which printed this number.
-        #[arg(long, value_name = "CURSOR", requires = "limit")]
-        before: Option<u64>,
-    },
+    /// List every payment as of the last sync. With a date, show a statement.
+    History(History),
+    /// List the final payments between two dates with a running balance, as of the last sync.
+    Statement(Listing),
+    /// Sync, and list what was given back to the issuer, with what came of it.
+    Redemptions(DayOptions),
     /// Show where a transfer stands, after trying to finish it.
     Status {
         /// The transfer's id.
@@ -119,7 +113,7 @@ pub(super) struct Slot {
 
 impl Slot {
     fn find(&self, wallet: &Wallet) -> Result<(TransferReport, u8)> {
-        let report = wallet.status(self.id.parse()?)?;
+        let report = wallet.status(wallet.find_id(&self.id)?)?;
         match self.payment {
             None if report.payments.len() > 1 => Err(invalid(
                 "that transfer has several payments; choose one with --payment",
@@ -195,18 +189,6 @@ fn describe_incoming(incoming: &Incoming, network: &Network) -> String {
     )
 }
 
-fn describe_entry(entry: &HistoryEntry) -> String {
-    format!(
-        "{}  {:<8} {:>14}  {:<9}  {}  {}",
-        entry.time,
-        entry.direction,
-        entry.amount,
-        entry.status,
-        entry.id,
-        plain(&entry.memo)
-    )
-}
-
 /// A statement reads `10.000` as ten, and whoever typed it may have meant ten thousand.
 fn check_amounts_in(statement: &str, network: &Network) -> Result<()> {
     let words = statement.split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
@@ -216,7 +198,7 @@ fn check_amounts_in(statement: &str, network: &Network) -> Result<()> {
 }
 
 /// What is known is worth showing even if no quorum answers.
-async fn sync_if_possible(wallet: &Wallet) -> Result<()> {
+pub(super) async fn sync_if_possible(wallet: &Wallet) -> Result<()> {
     wallet.sync().await.map(drop).or_else(|error| {
         if error.kind() == ErrorKind::Unavailable {
             Ok(())
@@ -226,53 +208,39 @@ async fn sync_if_possible(wallet: &Wallet) -> Result<()> {
     })
 }
 
-/// Every payment, or with a `limit` one page of them.
-fn history_output(
-    wallet: &Wallet,
-    csv: bool,
-    limit: Option<usize>,
-    before: Option<u64>,
-) -> Result<Output> {
-    let (value, entries, earlier) = match limit {
-        Some(limit) => {
-            let page = wallet.history_page(before, limit)?;
-            (json!(page), page.entries, page.earlier)
-        }
-        None => {
-            let entries = wallet.history()?;
-            (json!({"entries": entries}), entries, None)
-        }
-    };
-    if csv {
-        let text = history_csv(&entries)?;
-        // Without a byte-order mark, Excel reads a file in the computer's own code page.
-        let needs_mark = !text.is_ascii() && !std::io::stdout().is_terminal();
-        let mark = if needs_mark { "\u{feff}" } else { "" };
-        return Ok(Output::new(value, format!("{mark}{text}")));
+/// The request, below its QR code if that is wanted or the output is a terminal.
+pub(super) fn with_qr_code(uri: &str, is_wanted: bool) -> Result<String> {
+    if !is_wanted && !std::io::stdout().is_terminal() {
+        return Ok(uri.into());
     }
-    let hint = earlier.map(|cursor| format!("For earlier payments, add --before {cursor}"));
-    Ok(Output::new(
-        value,
-        lines(entries.iter().map(describe_entry).chain(hint)),
-    ))
+    let code = QrCode::with_error_correction_level(uri, EcLevel::L).map_err(|cause| invalid(cause.to_string()))?;
+    // Inverted, for light text on a dark terminal.
+    let drawn = code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
+    Ok(format!("{drawn}\n{uri}"))
 }
 
-fn request_output(request: &PaymentRequest, qr: bool) -> Result<Output> {
-    let uri = request.to_string();
-    let mut text = uri.clone();
-    if qr || std::io::stdout().is_terminal() {
-        let code = QrCode::with_error_correction_level(&uri, EcLevel::L)
-            .map_err(|cause| invalid(cause.to_string()))?;
-        // Inverted, for light text on a dark terminal.
-        text = format!(
-            "{}\n{uri}",
-            code.render()
-                .dark_color(Dense1x2::Light)
-                .light_color(Dense1x2::Dark)
-                .build()
-        );
+/// The id that begins with `prefix`. If the wallet knows none, it syncs first.
+pub(super) async fn find_id_or_sync(wallet: &Wallet, prefix: &str) -> Result<Id> {
+    if wallet.find_id(prefix).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+        sync_if_possible(wallet).await?;
     }
-    Ok(Output::new(json!({"uri": uri}), text))
+    wallet.find_id(prefix)
+}
+
+fn balance_output(wallet: &Wallet) -> Result<Output> {
+    const FRESH: Duration = Duration::from_secs(10 * 60);
+    let (balance, age) = (wallet.balance()?, wallet.since_last_sync()?);
+    let hint = match age {
+        None => Some("This wallet has never synced. Run `sync` to see what has come in.".into()),
+        Some(age) if age < FRESH => None,
+        Some(age) => {
+            let minutes = humantime::format_duration(Duration::from_secs(age.as_secs() / 60 * 60));
+            Some(format!("The last sync was {minutes} ago. Run `sync` to see what has come in since."))
+        }
+    };
+    let mut value = json!(balance);
+    value["seconds_since_sync"] = json!(age.map(|age| age.as_secs()));
+    Ok(Output::new(value, lines([describe_balance(&balance, wallet.network())].into_iter().chain(hint))))
 }
 
 impl Command {
@@ -333,12 +301,16 @@ impl Command {
                         },
                 )
             }
-            Self::Balance => wallet
-                .balance()
-                .map(|balance| Output::new(&balance, describe_balance(&balance, network)))?,
-            Self::History { csv, limit, before } => history_output(wallet, csv, limit, before)?,
+            Self::Balance => balance_output(wallet)?,
+            Self::History(history) => history.run(wallet)?,
+            Self::Statement(listing) => listing.statement(wallet)?,
+            Self::Redemptions(days) => {
+                let days = days.days()?;
+                sync_if_possible(wallet).await?;
+                redemptions_output(wallet, days)?
+            }
             Self::Status { id } => {
-                let id: Id = id.parse()?;
+                let id = find_id_or_sync(wallet, &id).await?;
                 if !wallet
                     .status(id)
                     .is_ok_and(|report| report.reason.is_none())
@@ -367,7 +339,8 @@ impl Command {
                 } else {
                     wallet.request(amount, memo)
                 };
-                request_output(&request?, qr)?
+                let uri = request?.to_string();
+                Output::new(json!({"uri": uri}), with_qr_code(&uri, qr)?)
             }
             Self::LookUp { request } => {
                 let received = wallet.look_up(&request.parse()?).await?;
@@ -409,7 +382,7 @@ impl Command {
                 };
                 saved(out, proof?)?
             }
-            Self::WaiverRequest { id, out } => saved(out, wallet.waiver_request(id.parse()?)?)?,
+            Self::WaiverRequest { id, out } => saved(out, wallet.waiver_request(wallet.find_id(&id)?)?)?,
         })
     }
 }

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Escrow, EscrowState, Network, Party, Result, Wallet, pasted};
+use paxpay_sdk::{Escrow, EscrowState, Network, Party, Result, Wallet};
 use serde_json::json;
 
+use super::consent::Consent;
+use crate::table::{cell, table};
 use crate::contract::{ExpectedTerms, describe_contract, given, read_terms};
 use crate::input::{expect_replaceable, invalid, optional_amount, save};
 use crate::output::{Output, lines};
@@ -44,7 +46,7 @@ pub(super) enum Command {
 
 #[derive(Args)]
 pub(super) struct Open {
-    /// An address, or a paxpay: request. Only one from `request --escrow` lets the payee refund.
+    /// A contact's name, an address, or a paxpay: request. Only one from `request --escrow` lets the payee refund.
     payee: String,
     /// How much, unless the request says.
     #[arg(allow_negative_numbers = true)]
@@ -85,17 +87,9 @@ fn describe(escrow: &Escrow, network: &Network) -> String {
     lines([heading].into_iter().chain(rest))
 }
 
-fn describe_briefly(escrow: &Escrow) -> String {
-    let Escrow {
-        contract,
-        role,
-        state,
-        ..
-    } = escrow;
-    format!(
-        "{state:<8}  as {role}  {:>14}  {}",
-        contract.amount, contract.id
-    )
+fn row(escrow: &Escrow) -> [String; 4] {
+    let contract = &escrow.contract;
+    [escrow.state.to_string(), escrow.role.to_string(), contract.amount.to_string(), contract.id.to_string()]
 }
 
 /// What a seller needs before it delivers.
@@ -118,16 +112,19 @@ fn expect_safe(escrow: &Escrow, arbiter: &str) -> Result<()> {
 }
 
 impl Open {
-    async fn run(self, wallet: &Wallet) -> Result<Output> {
+    async fn run(self, wallet: &Wallet, consent: Consent) -> Result<Output> {
         let network = wallet.network();
-        let request = pasted::request(&self.payee, network)?;
-        let payment = request.payment(optional_amount(self.amount, network)?)?;
+        let request = wallet.payee(&self.payee).await?;
+        let amount = optional_amount(self.amount, network)?;
+        let payment = request.payment(amount)?;
         let payment = self
             .key
             .into_iter()
             .fold(payment, |payment, key| payment.key(key));
         let terms = self.terms.as_deref().map(read_terms).transpose()?;
         expect_replaceable(&self.out, "paxpay-contract-")?;
+        let money = format!("{} {}", cell(amount.or(request.amount)), network.asset());
+        consent.get(async { Ok(format!("About to put {money} into escrow for {}", request.address)) }).await?;
 
         let escrow = wallet
             .open_escrow(payment, &self.arbiter, terms.as_deref())
@@ -174,10 +171,10 @@ impl Concession {
 }
 
 impl Command {
-    pub(super) async fn run(self, wallet: &Wallet) -> Result<Output> {
+    pub(super) async fn run(self, wallet: &Wallet, consent: Consent) -> Result<Output> {
         let network = wallet.network();
         Ok(match self {
-            Self::Open(open) => open.run(wallet).await?,
+            Self::Open(open) => open.run(wallet, consent).await?,
             Self::Release(concession) => concession.run(wallet, Party::Payee).await?,
             Self::Refund(concession) => concession.run(wallet, Party::Payer).await?,
             Self::Claim { contract, verdict } => {
@@ -209,7 +206,7 @@ impl Command {
                 let escrows = wallet.escrows()?;
                 Output::new(
                     json!({"escrows": escrows}),
-                    lines(escrows.iter().map(describe_briefly)),
+                    table(["state", "role", "amount", "id"], escrows.iter().map(row), "No contracts."),
                 )
             }
         })

@@ -25,10 +25,10 @@ pub(super) fn describe_allowance(limits: &Allowance, network: &Network) -> Strin
     let asset = network.asset();
     let mut text = vec![
         format!("Tier {tier}, generation {generation}, under policy epoch {epoch}, in {asset}:"),
-        line("per transfer:", limits.per_transfer),
-        line("lifetime:", limits.lifetime),
+        line("per transfer:", limits.per_transfer.as_limit()),
+        line("lifetime:", limits.lifetime.as_limit()),
         line("sent:", limits.sent),
-        line("left:", limits.remaining),
+        line("left:", if limits.lifetime.is_unlimited() { limits.lifetime.as_limit() } else { limits.remaining.to_string() }),
     ];
     if !limits.locked.is_zero() {
         text.push(line("locked:", limits.locked));

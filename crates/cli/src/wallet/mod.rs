@@ -1,7 +1,11 @@
 //! `paxpay wallet`.
 
 mod books;
+mod consent;
+mod contact;
 mod escrow;
+mod history;
+mod invoice;
 mod limits;
 mod pay;
 
@@ -11,6 +15,7 @@ use clap::{Args, Subcommand};
 use paxpay_sdk::{Date, Network, Phrase, Result, Settings, Wallet};
 use serde_json::json;
 
+use consent::Consent;
 use crate::input::{armored_input, passphrase, secret_input};
 use crate::output::{Output, tell};
 
@@ -21,6 +26,9 @@ pub(crate) struct Arguments {
     /// The wallet's folder.
     #[arg(long, env = "PAXPAY_WALLET", value_name = "DIR")]
     dir: PathBuf,
+    /// Pay without asking, though the passphrase was typed at a prompt.
+    #[arg(long, global = true)]
+    yes: bool,
     #[command(subcommand)]
     command: Command,
 }
@@ -33,6 +41,12 @@ enum Command {
     Pay(pay::Command),
     #[command(flatten)]
     Books(books::Command),
+    /// Ask to be paid, and see whether you have been.
+    #[command(subcommand)]
+    Invoice(invoice::Command),
+    /// Keep names for addresses.
+    #[command(subcommand)]
+    Contact(contact::Command),
     /// Buy from a stranger: money waits until a party or an arbiter names the winner.
     #[command(subcommand)]
     Escrow(escrow::Command),
@@ -43,7 +57,7 @@ enum Command {
 #[derive(Args)]
 struct NetworkFile {
     /// The network file. The wallet keeps a copy.
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "PAXPAY_NETWORK", value_name = "FILE")]
     network: PathBuf,
 }
 
@@ -190,17 +204,23 @@ impl Arguments {
         let open = async || {
             Wallet::open_with(&self.dir, &passphrase(PASSPHRASE, false)?, settings.clone()).await
         };
+        let consent = Consent { is_needed: !self.yes && std::env::var_os(PASSPHRASE).is_none() };
         let wallet;
         let output = match self.command {
             Command::New(command) => return command.run(&self.dir, settings).await,
             Command::Keys(command) => return command.run(&open().await?).await,
-            Command::Pay(command) => {
+            Command::Contact(command) => return command.run(&open().await?),
+            Command::Invoice(command) => {
                 wallet = open().await?;
                 command.run(&wallet).await
             }
+            Command::Pay(command) => {
+                wallet = open().await?;
+                command.run(&wallet, consent).await
+            }
             Command::Escrow(command) => {
                 wallet = open().await?;
-                command.run(&wallet).await
+                command.run(&wallet, consent).await
             }
             Command::Books(command) => {
                 wallet = open().await?;

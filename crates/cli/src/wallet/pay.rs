@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Amount, Network, Payment, PaymentPlan, Result, Wallet, pasted, read_text};
+use paxpay_sdk::{Amount, Network, Payment, PaymentPlan, RedemptionOrder, Refund, Result, Wallet, pasted, read_text};
 use serde_json::json;
 
-use super::books::transfer_output;
+use super::books::{find_id_or_sync, transfer_output};
+use super::consent::{Consent, describe_plan};
 use crate::input::{TableOptions, invalid, optional_amount};
 use crate::output::{Output, counted};
 
@@ -17,28 +18,12 @@ pub(super) enum Command {
         /// The file from the regulator.
         attestation_file: PathBuf,
     },
-    /// Pay an address, a paxpay: request, or every row of a sheet.
+    /// Pay a contact, an address, a paxpay: request, or every row of a sheet.
     Pay(Pay),
-    /// Pay a payment back to its reply address, once.
-    Refund {
-        /// The id of the payment that came in.
-        id: String,
-        /// A part of it; by default, all.
-        #[arg(allow_negative_numbers = true)]
-        amount: Option<String>,
-    },
+    /// Pay a payment back to its reply address, whole or in parts.
+    Refund(RefundOptions),
     /// Give money back to the issuer. The amount is public.
-    Redeem {
-        /// How much.
-        #[arg(allow_negative_numbers = true)]
-        amount: String,
-        /// Where the issuer is to pay, such as an IBAN. Only the issuer can read it.
-        #[arg(long, value_name = "TEXT")]
-        to: String,
-        /// An idempotency key: with it, a repeat redeems nothing more.
-        #[arg(long)]
-        key: Option<String>,
-    },
+    Redeem(Redeem),
     /// Merge all coins into one. This sends nothing, but counts against a quota and an intake cap.
     Consolidate,
     /// Let a held transfer go on.
@@ -52,8 +37,46 @@ pub(super) enum Command {
 }
 
 #[derive(Args)]
+pub(super) struct RefundOptions {
+    /// The id of the payment that came in.
+    id: String,
+    /// A part of it; by default, all that is left.
+    #[arg(allow_negative_numbers = true)]
+    amount: Option<String>,
+    /// Only the payment with this output, counted from 0, if the transfer made several.
+    #[arg(long, value_name = "N")]
+    output: Option<u8>,
+    /// Tells this refund from others of the same payment. With it, a repeat pays nothing more.
+    #[arg(long)]
+    key: Option<String>,
+}
+
+#[derive(Args)]
+pub(super) struct Redeem {
+    /// How much.
+    #[arg(allow_negative_numbers = true)]
+    amount: String,
+    /// Where the issuer is to pay, such as an IBAN. Only the issuer can read it.
+    #[arg(long, value_name = "TEXT")]
+    to: String,
+    /// An idempotency key: with it, a repeat redeems nothing more.
+    #[arg(long)]
+    key: Option<String>,
+    /// Keep this wallet's address from the issuer, who then cannot say that it has settled, and must ask
+    /// where to return the money if it rejects.
+    #[arg(long)]
+    anonymous: bool,
+    /// Accept a destination that looks like a mistyped IBAN.
+    #[arg(long)]
+    unchecked: bool,
+    /// Make every check, and show what redeeming would take, without redeeming.
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Args)]
 pub(super) struct Pay {
-    /// An address, or a paxpay: request.
+    /// A contact's name, an address, or a paxpay: request.
     #[arg(required_unless_present = "csv")]
     address: Option<String>,
     /// How much, such as 12.50, unless the request says.
@@ -68,6 +91,12 @@ pub(super) struct Pay {
     /// Tell the payee this wallet's address, so that it can refund.
     #[arg(long)]
     reply_address: bool,
+    /// Keep this wallet's address back, though the request asks for it.
+    #[arg(long, conflicts_with = "reply_address")]
+    no_reply_address: bool,
+    /// Pay more on an invoice that this wallet has paid before. Give the amount.
+    #[arg(long, requires = "amount")]
+    again: bool,
     /// A CSV file or a workbook with addresses and amounts, and optionally memos and keys.
     #[arg(long, value_name = "FILE", conflicts_with_all = ["address", "memo"])]
     csv: Option<PathBuf>,
@@ -81,13 +110,9 @@ pub(super) struct Pay {
     dry_run: bool,
 }
 
-fn plan_output(plan: &PaymentPlan, network: &Network) -> Output {
-    let money = |amount: Amount| format!("{amount} {}", network.asset());
-    let payee = plan.to().map(|to| to.to_string()).unwrap_or_default();
-    let mut text = vec![format!("Would pay {} to {payee}", money(plan.amount()))];
-    if !plan.memo().is_empty() {
-        text.push(format!("memo: {:?}", plan.memo()));
-    }
+fn plan_output(plan: &PaymentPlan, wallet: &Wallet) -> Output {
+    let money = |amount: Amount| format!("{amount} {}", wallet.network().asset());
+    let mut text = vec![format!("Would {}", describe_plan(plan, wallet.network()))];
     if plan.is_direct() {
         text.push("The request is direct: whoever sees it can tell which transfer paid it.".into());
     }
@@ -102,7 +127,8 @@ fn plan_output(plan: &PaymentPlan, network: &Network) -> Output {
             money(plan.change())
         )),
     }
-    if let Some(remaining) = plan.remaining() {
+    let has_limit = wallet.allowance().is_ok_and(|limits| !limits.lifetime.is_unlimited());
+    if let Some(remaining) = plan.remaining().filter(|_| has_limit) {
         text.push(format!(
             "{} would be left of the lifetime limit.",
             money(remaining)
@@ -112,8 +138,39 @@ fn plan_output(plan: &PaymentPlan, network: &Network) -> Output {
     Output::new(plan, text.join("\n"))
 }
 
+async fn intention(plan: impl Future<Output = Result<PaymentPlan>>, network: &Network) -> Result<String> {
+    Ok(format!("About to {}", describe_plan(&plan.await?, network)))
+}
+
+impl RefundOptions {
+    async fn run(self, wallet: &Wallet, consent: Consent) -> Result<Output> {
+        let (network, id) = (wallet.network(), find_id_or_sync(wallet, &self.id).await?);
+        let amount = optional_amount(self.amount, network)?;
+        let refund = amount.into_iter().fold(Refund::of(id), Refund::amount);
+        let refund = self.output.into_iter().fold(refund, Refund::output);
+        let refund = self.key.into_iter().fold(refund, Refund::key);
+        let part = amount.map_or("all that is left".into(), |amount| format!("{amount} {}", network.asset()));
+        consent.get(async { Ok(format!("About to refund {part} of the payment {id}")) }).await?;
+        Ok(Output::sent("Refund", &wallet.refund_with(refund).await?, network))
+    }
+}
+
+impl Redeem {
+    async fn run(self, wallet: &Wallet, consent: Consent) -> Result<Output> {
+        let network = wallet.network();
+        let order = RedemptionOrder::new(pasted::amount(&self.amount, network)?, self.to);
+        let order = self.key.into_iter().fold(order, RedemptionOrder::key).anonymous(self.anonymous).unchecked(self.unchecked);
+        let plan = wallet.plan_redemption_with(order.clone());
+        if self.dry_run {
+            return Ok(plan_output(&plan.await?, wallet));
+        }
+        consent.get(intention(plan, network)).await?;
+        Ok(Output::sent("Redemption", &wallet.redeem_with(order).await?, network))
+    }
+}
+
 impl Pay {
-    async fn pay_sheet(&self, wallet: &Wallet, file: &Path) -> Result<Output> {
+    async fn pay_sheet(&self, wallet: &Wallet, file: &Path, consent: Consent) -> Result<Output> {
         let (network, run) = (wallet.network(), self.key.as_deref());
         let rows = self.table.open(file)?.payments(network)?;
         let with_reply = |payment: Payment| payment.reply_address(self.reply_address);
@@ -122,18 +179,32 @@ impl Pay {
         let payout = if self.dry_run {
             wallet.plan_many(&payments, run).await
         } else {
+            let describe = async {
+                let planned = wallet.plan_many(&payments, run).await?;
+                Ok(Output::payout(&planned, false, network).ignoring(&rows.ignored).text().into())
+            };
+            consent.get(describe).await?;
             wallet.pay_many(&payments, run).await
         }?;
         Ok(Output::payout(&payout, self.dry_run, network).ignoring(&rows.ignored))
     }
 
-    async fn run(self, wallet: &Wallet) -> Result<Output> {
+    async fn run(self, wallet: &Wallet, consent: Consent) -> Result<Output> {
         let network = wallet.network();
         if let Some(file) = &self.csv {
-            return self.pay_sheet(wallet, file).await;
+            return self.pay_sheet(wallet, file, consent).await;
         }
         self.table.expect_unused()?;
-        let mut request = pasted::request(&self.address.unwrap_or_default(), network)?;
+        let mut request = wallet.payee(&self.address.unwrap_or_default()).await?;
+        if self.again {
+            request = request.again()?;
+        }
+        if request.asks_reply_address() && !self.reply_address && !self.no_reply_address {
+            return Err(invalid(
+                "the payee asks for this wallet's address, so that it can refund; add --reply-address \
+                 or --no-reply-address. Nothing was paid",
+            ));
+        }
         if request.memo.is_some() && self.memo.is_some() && request.memo != self.memo {
             return Err(invalid(
                 "the request has a memo of its own, which its payee will look for",
@@ -148,8 +219,9 @@ impl Pay {
             None => payment,
         };
         let output = if self.dry_run {
-            plan_output(&wallet.plan(payment).await?, network)
+            plan_output(&wallet.plan(payment).await?, wallet)
         } else {
+            consent.get(intention(wallet.plan(payment.clone()), network)).await?;
             Output::sent("Payment", &wallet.pay(payment).await?, network)
         };
         let describe = |name: &String| format!("the request's {name:?}");
@@ -158,28 +230,16 @@ impl Pay {
 }
 
 impl Command {
-    pub(super) async fn run(self, wallet: &Wallet) -> Result<Output> {
+    pub(super) async fn run(self, wallet: &Wallet, consent: Consent) -> Result<Output> {
         let network = wallet.network();
         Ok(match self {
-            Self::Pay(pay) => pay.run(wallet).await?,
+            Self::Pay(pay) => pay.run(wallet, consent).await?,
             Self::Register { attestation_file } => {
                 let report = wallet.register(&read_text(attestation_file)?).await?;
                 transfer_output("Registration", &report, network).with_status(report.status)
             }
-            Self::Refund { id, amount } => Output::sent(
-                "Refund",
-                &wallet
-                    .refund(id.parse()?, optional_amount(amount, network)?)
-                    .await?,
-                network,
-            ),
-            Self::Redeem { amount, to, key } => Output::sent(
-                "Redemption",
-                &wallet
-                    .redeem(pasted::amount(&amount, network)?, &to, key.as_deref())
-                    .await?,
-                network,
-            ),
+            Self::Refund(refund) => refund.run(wallet, consent).await?,
+            Self::Redeem(redeem) => redeem.run(wallet, consent).await?,
             Self::Consolidate => {
                 let merges = wallet.consolidate().await?;
                 Output::new(
@@ -193,7 +253,7 @@ impl Command {
             Self::Resume { id, waiver } => {
                 let waiver = waiver.map(read_text).transpose()?;
                 let report = wallet
-                    .resume(id.parse()?, waiver.as_ref().map(|text| text.as_str()))
+                    .resume(find_id_or_sync(wallet, &id).await?, waiver.as_ref().map(|text| text.as_str()))
                     .await?;
                 transfer_output("Transfer", &report, network).with_status(report.status)
             }

@@ -2,11 +2,13 @@
 
 mod claim;
 mod draft;
+mod outcome;
 mod plan;
 mod plan_witness;
 
 pub use claim::{ClaimPlan, Funding};
 pub use draft::{Draft, NewCoin, Opening};
+pub use outcome::OutcomePlan;
 pub use plan::{
     Booking, Destination, PlannedPayment, TransferPlan, checkpoint_context, direct_context,
 };

@@ -1,52 +1,22 @@
 //! The issuer's books, which it keeps from the logs: redemptions, and the supply.
 
-use std::sync::Arc;
-
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{
-    Action, Answer, Body, Certificate, Era, Note, Purpose, Request, signed_by,
-};
+use paxpay_client::internal::Answers;
+use paxpay_protocol::encryption::check_note_key;
+use paxpay_protocol::live::{Action, Answer, Body, Certificate, Era, Note, Purpose, Request, signed_by};
 use paxpay_rpc::live::{Content, Depth};
 use serde::Serialize;
 
 use super::Issuer;
-use crate::findings::{Interest, Sift, Sighting, drain};
-use crate::payment::discreet_debug;
+use super::keys::MintedRow;
+use super::postings::{JournalKind, REDEMPTION_IDS, Subject, open_redemptions};
+use super::records::{CERTIFIED, Decides, Details, Movement};
+use super::standing::Redemption;
+use crate::findings::{Cursors, Interest, Sift, Sighting, drain};
 use crate::scan::{Scanned, follow_logs};
-use crate::vault::{Transaction, Vault, record};
-use crate::{Amount, ErrorKind, Id, Result};
-use paxpay_client::internal::Answers;
-
-const CERTIFIED: u8 = 1;
-
-/// A mint or a redemption seen in the logs.
-#[derive(BorshSerialize, BorshDeserialize)]
-pub(super) struct Movement {
-    id: Id,
-    minted: u64,
-    redeemed: u64,
-    /// Where a redemption is to be paid, if its note could be read.
-    destination: Option<String>,
-    answers: Answers,
-    certified: bool,
-    settled: bool,
-    /// It was in the logs before this register began, so a lost one may have settled it.
-    doubtful: bool,
-}
-record!(
-    Movement,
-    "movement",
-    1,
-    |this| -> Id { this.id },
-    u8::from(this.certified)
-);
-
-impl Movement {
-    /// Whether this committee has made it final. An earlier one's keys may have been stolen since.
-    fn is_vouched_for(&self, era: Era) -> bool {
-        self.certified && (era.number() == 1 || self.answers.count_in(era) >= era.quorum())
-    }
-}
+use crate::timeline::{lines, total_of};
+use crate::vault::{Shelf, Transaction, damaged, record};
+use crate::{Amount, Days, ErrorKind, Id, Result};
 
 /// Present once the register has read the logs to their end.
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -54,53 +24,16 @@ struct Begun;
 
 record!(Begun, "begun", 1, |_| -> () {});
 
-/// Money that a holder has given back, for the issuer to pay out by other means.
-#[derive(Clone, Serialize)]
-#[non_exhaustive]
-pub struct Redemption {
-    /// The final transfer that gave it back.
-    pub id: Id,
-    /// How much.
-    pub amount: Amount,
-    /// The holder's words on where to pay; none if its note cannot be read.
-    pub to: Option<String>,
-    /// Whether [`Issuer::settle`] has been called for it.
-    pub settled: bool,
-}
-discreet_debug!(Redemption, id, settled);
-
 /// The money in circulation, from certified requests alone.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Supply {
     /// Minted less redeemed.
     pub supply: Amount,
-    /// All that was ever minted.
+    /// All that was ever minted, with what rejections have returned.
     pub minted: Amount,
     /// All that was ever redeemed.
     pub redeemed: Amount,
-}
-
-/// A claim that is stored, and that its caller has not heard of yet. If the caller is dropped
-/// first, nobody will pay the redemption out, so dropping this takes the claim back.
-struct UndeliveredClaim(Option<(Arc<Vault>, Id)>);
-
-impl Drop for UndeliveredClaim {
-    fn drop(&mut self) {
-        let Some((register, id)) = self.0.take() else {
-            return;
-        };
-        let undone = register.write(|store| match store.get::<Movement>(&id)? {
-            Some(movement) => store.put(&Movement {
-                settled: false,
-                ..movement
-            }),
-            None => Ok(()),
-        });
-        if let Err(error) = undone {
-            tracing::error!(%id, %error, "a redemption stays marked as settled, and was not paid");
-        }
-    }
 }
 
 /// What a request mints, and what it redeems.
@@ -112,7 +45,7 @@ fn public_amounts(body: &Body) -> (u64, u64) {
     }
 }
 
-/// Picks out the requests that change the supply.
+/// Picks out redemptions, and mints, among which are the settlements.
 struct PublicAmounts;
 
 impl Sift for PublicAmounts {
@@ -122,6 +55,7 @@ impl Sift for PublicAmounts {
 
     fn sift(&mut self, content: &Content) -> Result<Interest> {
         Ok(match content {
+            Content::Whole(request) if matches!(request.body.action, Action::Mint(_)) => Interest::Wanted,
             Content::Whole(request) if public_amounts(&request.body) != (0, 0) => Interest::Wanted,
             _ => Interest::None,
         })
@@ -141,7 +75,7 @@ impl Issuer {
             .await?
             .is_none()
         {
-            self.certified_movements().await?;
+            self.update_books().await?;
         }
         Ok(())
     }
@@ -157,173 +91,136 @@ impl Issuer {
         }
     }
 
+    /// The stored movement and its details, with whatever they lack filled in from the request.
+    fn movement_of(&self, store: &Transaction, id: Id, body: &Body) -> Result<(Movement, Details)> {
+        let ((minted, redeemed), mut details) = (public_amounts(body), Details::of(store, id)?);
+        let mut note = None;
+        if let Action::Mint(mint) = &body.action {
+            details.lock = Some(mint.reference);
+        } else if details.secret.is_none() {
+            note = body.notes.first().and_then(|note| Note::open_as_issuer(&self.key, self.network.id(), note));
+            details.secret = note.as_ref().map(|note| note.rho);
+            // Nothing can be encrypted to a bad key, and that must not keep it from being settled.
+            let holder = note.as_ref().and_then(|note| note.reply_to);
+            details.holder = holder.filter(|holder| check_note_key(&holder.note_key).is_ok());
+        }
+        let has_begun = store.get::<Begun>(&())?.is_some();
+        let movement = store.get(&id)?.unwrap_or_else(|| Movement {
+            id,
+            minted,
+            redeemed,
+            destination: note.map(|note| note.memo),
+            answers: Answers::default(),
+            certified: false,
+            settled: false,
+            doubtful: !has_begun,
+        });
+        Ok((movement, details))
+    }
+
     fn take_in(&self, store: &Transaction, sighting: Sighting) -> Result<()> {
-        let (Content::Whole(request), Some(answer)) = (&sighting.content, sighting.listed.answer())
-        else {
+        let (Content::Whole(request), Some(answer)) = (&sighting.content, sighting.listed.answer()) else {
             return Ok(());
         };
-        let (file, body) = (self.network.file(), &request.body);
-        let id = body.id(file.id());
-        let ((minted, redeemed), has_begun) =
-            (public_amounts(body), store.get::<Begun>(&())?.is_some());
-        let mut movement = store.get(&id)?.unwrap_or_else(|| {
-            let note = body
-                .notes
-                .first()
-                .filter(|_| redeemed > 0)
-                .and_then(|note| Note::open_as_issuer(&self.key, file.id(), note));
-            Movement {
-                id,
-                minted,
-                redeemed,
-                destination: note.map(|note| note.memo),
-                answers: Answers::default(),
-                certified: false,
-                settled: false,
-                doubtful: !has_begun,
-            }
-        });
-        if movement.answers.count() == 0 && !self.is_genuine(request, &id) {
-            return Ok(());
-        }
-        if movement.is_vouched_for(file.era())
-            || !movement
-                .answers
-                .insert(file, &id, sighting.validator, answer)
+        let (file, validator) = (self.network.file(), sighting.validator);
+        let id = request.body.id(file.id());
+        let (mut movement, mut details) = self.movement_of(store, id, &request.body)?;
+        if movement.answers.count() == 0 && !self.is_genuine(request, &id)
+            || !movement.answers.insert(file, &id, validator, answer)
         {
             return Ok(());
         }
+        let is_needed = !movement.is_vouched_for(file.era());
         let is_valid = |certificate: &Certificate| {
-            certificate.era(file) == file.era_of(sighting.validator)
-                && certificate.verify(file, &id).is_ok()
+            is_needed && certificate.era(file) == file.era_of(validator) && certificate.verify(file, &id).is_ok()
         };
-        let receipts = sighting
-            .listed
-            .certificate
-            .filter(is_valid)
-            .unwrap_or_default();
-        for (signer, receipt) in receipts.0 {
+        for (signer, receipt) in sighting.listed.certificate.filter(is_valid).unwrap_or_default().0 {
             let shares = Vec::new();
-            movement
-                .answers
-                .insert(file, &id, signer, Answer { shares, receipt });
+            movement.answers.insert(file, &id, signer, Answer { shares, receipt });
         }
         movement.certified |= movement.answers.certificate(file).is_some();
-        store.put(&movement)
+        details.stamps.add(validator, sighting.listed.time, file);
+        store.put(&movement)?;
+        store.put(&details)?;
+        if movement.redeemed > 0 {
+            store.put_new(&Decides { lock: self.lock_of(&id, 0), redemption: id })?;
+        }
+        self.post_movement(store, id)
     }
 
-    async fn certified_movements(&self) -> Result<Vec<Movement>> {
+    /// Takes in what is new in the logs.
+    pub(super) async fn update_books(&self) -> Result<()> {
         let (committee, grace) = (self.network.committee(), self.network.settings().grace());
-        while let Scanned::LaterEra =
-            follow_logs(committee, &self.register, grace, PublicAmounts).await?
-        {}
+        while let Scanned::LaterEra = follow_logs(committee, &self.register, grace, PublicAmounts).await? {}
         self.offload(|issuer| {
-            drain(&issuer.register, |store, sighting| {
-                issuer.take_in(store, sighting)
-            })?;
-            issuer
-                .register
-                .write(|store| store.put_new(&Begun).and_then(|_| store.all(CERTIFIED)))
+            drain(&issuer.register, |store, sighting| issuer.take_in(store, sighting))?;
+            issuer.register.write(|store| store.put_new(&Begun).map(drop))
         })
         .await
     }
 
-    fn redemption(&self, movement: Movement) -> Redemption {
-        Redemption {
-            id: movement.id,
-            amount: self.network.currency().amount(movement.redeemed),
-            to: movement.destination,
-            settled: movement.settled,
-        }
+    /// Indexes a register that an earlier release has stored. That kept no times and no addresses, so
+    /// the logs will be read again.
+    pub(super) fn index_older_records(&self) -> Result<()> {
+        self.register.index_once(|store| {
+            store.delete::<Cursors>(&())?;
+            store.for_each(0, |row: MintedRow| row.index(store))?;
+            store.for_each(CERTIFIED, |movement: Movement| {
+                store.put(&Details::of(store, movement.id)?)?;
+                self.post_movement(store, movement.id)
+            })
+        })
+    }
+
+    async fn redemptions_on(&self, shelf: Shelf) -> Result<Vec<Redemption>> {
+        self.update_books().await?;
+        self.read(move |issuer, store| {
+            let mut redemptions = Vec::new();
+            for (subject, _) in lines(store, shelf, Days::default())? {
+                let Subject::Redemption(id) = subject else {
+                    return Err(damaged());
+                };
+                let case = issuer.case(store, store.get(&id)?.ok_or_else(damaged)?)?;
+                redemptions.push((store.place_of::<Movement>(&id)?, issuer.redemption(&case)));
+            }
+            redemptions.sort_by_key(|(place, _)| *place);
+            Ok(redemptions.into_iter().map(|(_, redemption)| redemption).collect())
+        })
+        .await
     }
 
     /// Every final redemption, oldest first.
     pub async fn redemptions(&self) -> Result<Vec<Redemption>> {
-        let movements = self.certified_movements().await?.into_iter();
-        Ok(movements
-            .filter(|movement| movement.redeemed > 0)
-            .map(|movement| self.redemption(movement))
-            .collect())
+        self.redemptions_on(JournalKind::Redemption.shelf()).await
     }
 
-    /// Claims a redemption for paying out. It succeeds once per id: pay only after it has. A call
-    /// that is dropped before it returns claims nothing.
-    pub async fn settle(&self, id: Id) -> Result<Redemption> {
-        self.claim(id, false).await
+    /// Those that are neither settled nor returned, oldest first.
+    pub async fn open_redemptions(&self) -> Result<Vec<Redemption>> {
+        self.redemptions_on(open_redemptions()).await
     }
 
-    /// Like [`Issuer::settle`], for a redemption that is older than the register. Call it only if
-    /// other books show that it was never paid out.
-    pub async fn settle_unpaid(&self, id: Id) -> Result<Redemption> {
-        self.claim(id, true).await
-    }
-
-    async fn claim(&self, id: Id, known_unpaid: bool) -> Result<Redemption> {
-        self.certified_movements().await?;
-        let era = self.network.file().era();
-        let claim = move |store: &Transaction| {
-            let movement = store
-                .get::<Movement>(&id)?
-                .filter(|movement| movement.certified && movement.redeemed > 0);
-            let mut movement = movement
-                .ok_or_else(|| ErrorKind::NotFound.because("no final redemption has that id"))?;
-            if !movement.settled && !movement.is_vouched_for(era) {
-                return Err(ErrorKind::Unavailable.because(
-                    "only a former committee has signed that redemption so far; do not pay it yet",
-                ));
-            }
-            if movement.doubtful && !movement.settled && !known_unpaid {
-                return Err(ErrorKind::AlreadyExists.because(
-                    "that redemption is older than the register beside this key, and may have \
-                     been paid. Put the original register back or, if your books show it unpaid, \
-                     settle it with --unpaid",
-                ));
-            }
-            if std::mem::replace(&mut movement.settled, true) {
-                return Err(ErrorKind::AlreadyExists
-                    .because("that redemption was settled before; do not pay it again"));
-            }
-            store.put(&movement).map(|()| movement)
-        };
-        let claimed = self.offload(move |issuer| {
-            let movement = issuer.register.write(claim)?;
-            Ok((
-                movement,
-                UndeliveredClaim(Some((issuer.register.clone(), id))),
-            ))
-        });
-        let (movement, mut undelivered) = claimed.await?;
-        undelivered.0 = None;
-        Ok(self.redemption(movement))
+    /// The id of the one final redemption that begins with each of these prefixes of four or more
+    /// digits. A whole id is taken as it is.
+    pub async fn find_ids(&self, prefixes: &[String]) -> Result<Vec<Id>> {
+        if let Ok(whole) = prefixes.iter().map(|text| text.parse()).collect() {
+            return Ok(whole);
+        }
+        self.update_books().await?;
+        let prefixes = prefixes.to_vec();
+        self.read(move |_, store| prefixes.iter().map(|prefix| REDEMPTION_IDS.find(store, prefix)).collect()).await
     }
 
     /// Totals the supply from the logs.
     pub async fn supply(&self) -> Result<Supply> {
-        let movements = self.certified_movements().await?;
-        let total = |of: fn(&Movement) -> u64| {
-            movements
-                .iter()
-                .map(|movement| u128::from(of(movement)))
-                .sum::<u128>()
-        };
-        let (minted, redeemed) = (
-            total(|movement| movement.minted),
-            total(|movement| movement.redeemed),
-        );
-        let behind = || {
-            ErrorKind::Unavailable
-                .because("the logs that answered lack some mints' certificates; try again")
-        };
-        let [supply, minted, redeemed] = [
-            minted.checked_sub(redeemed).ok_or_else(behind)?,
-            minted,
-            redeemed,
-        ]
-        .map(|units| self.network.currency().amount(units));
-        Ok(Supply {
-            supply,
-            minted,
-            redeemed,
-        })
+        self.update_books().await?;
+        let totals = self.read(|_, store| {
+            let total = |kind: JournalKind| total_of(store, kind.shelf()).map(i128::unsigned_abs);
+            Ok((total(JournalKind::Mint)? + total(JournalKind::Return)?, total(JournalKind::Redemption)?))
+        });
+        let (minted, redeemed) = totals.await?;
+        let behind = || ErrorKind::Unavailable.because("the logs that answered lack some mints' certificates; try again");
+        let [supply, minted, redeemed] = [minted.checked_sub(redeemed).ok_or_else(behind)?, minted, redeemed]
+            .map(|units| self.network.currency().amount(units));
+        Ok(Supply { supply, minted, redeemed })
     }
 }

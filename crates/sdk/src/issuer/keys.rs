@@ -3,17 +3,18 @@
 //! A run's name is part of each of its references, so the validators take one key in two runs for
 //! two deposits. Only the register can tell that they are probably one.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_protocol::encode;
 use paxpay_protocol::live::Payee;
 
 use super::Issuer;
-use super::books::Movement;
+use super::records::{Movement, Ordered};
 use crate::edits::LeftRow;
 use crate::payment::KeyedRow;
-use crate::vault::{Transaction, record};
-use crate::{ErrorKind, Id, Result};
+use crate::vault::{Index, Shelf, Transaction, damaged, record};
+use crate::{ErrorKind, Id, Payment, Result};
 use paxpay_client::internal::quoted;
 
 /// A key, and a run that has begun to mint it. A single mint has no run.
@@ -50,6 +51,24 @@ record!(MintedRow, "minted row", 1, |this| -> String {
     this.reference.clone()
 });
 
+/// Where the rows of unnamed runs are that could have been edited into a row like this.
+fn likenesses(payee: Payee, units: u64, memo: &str) -> [Shelf; 2] {
+    let by_payee = Shelf::of("rows to payee", &payee);
+    [by_payee, if memo.is_empty() { by_payee } else { Shelf::of("rows with memo", &(units, memo)) }]
+}
+
+impl MintedRow {
+    /// A reference can be too long for a key of the index, so the row's place stands for it.
+    pub(super) fn index(&self, store: &Transaction) -> Result<()> {
+        let place = encode(&store.place_of::<Self>(&self.reference)?);
+        let shelves = match &self.run {
+            Some(run) => vec![Shelf::of("rows of run", run)],
+            None => likenesses(self.payee, self.units, &self.memo).into(),
+        };
+        shelves.into_iter().try_for_each(|shelf| Index(store).put(shelf, &place, 0))
+    }
+}
+
 /// One mint, before it is proved.
 #[derive(Clone)]
 pub(super) struct Order {
@@ -63,9 +82,11 @@ pub(super) struct Order {
 }
 
 impl Order {
-    pub(super) fn note_key(&self, store: &Transaction) -> Result<()> {
-        if let Some(row) = &self.row {
-            store.put_new(row)?;
+    fn note_key(&self, store: &Transaction) -> Result<()> {
+        if let Some(row) = &self.row
+            && store.put_new(row)?
+        {
+            row.index(store)?;
         }
         let Some(key) = &self.key else { return Ok(()) };
         store.put_new(&FirstUse(key.into(), self.run.clone()))?;
@@ -76,6 +97,13 @@ impl Order {
 }
 
 impl Issuer {
+    /// Notes the order's key, and what the journal is to say of the mint `id`.
+    pub(super) fn note_order(&self, store: &Transaction, id: Id, order: &Order) -> Result<()> {
+        order.note_key(store)?;
+        store.put_new(&Ordered { id, payee: order.payee, reference: order.key.clone(), run: order.run.clone() })?;
+        self.post_movement(store, id)
+    }
+
     /// The run of an earlier mint of the order's key, if there was one and this run is another.
     fn other_use(
         &self,
@@ -105,10 +133,22 @@ impl Issuer {
     }
 
     /// The rows that earlier runs of this name have minted or begun, and that are not among `sheet`.
-    pub(super) fn left_rows(&self, run: Option<&str>, sheet: &[KeyedRow]) -> Result<Vec<LeftRow>> {
+    pub(super) fn left_rows(&self, run: Option<&str>, payments: &[Payment], sheet: &[KeyedRow]) -> Result<Vec<LeftRow>> {
         let in_sheet: HashSet<_> = sheet.iter().map(|row| &row.key).collect();
-        let mut rows = self.register.read(|store| store.all::<MintedRow>(0))?;
-        rows.retain(|row| row.run.as_deref() == run && !in_sheet.contains(&row.reference));
+        let like = |(row, payment): (&KeyedRow, &Payment)| likenesses(row.payee, row.units, &payment.memo);
+        let shelves = match run {
+            Some(run) => BTreeSet::from([Shelf::of("rows of run", &run)]),
+            None => sheet.iter().zip(payments).flat_map(like).collect(),
+        };
+        let mut rows: Vec<MintedRow> = self.register.read(|store| {
+            let mut places = BTreeSet::new();
+            for shelf in shelves {
+                places.extend(Index(store).all::<u64>(shelf)?);
+            }
+            let row_at = |place: u64| Ok(store.page(0, place.saturating_sub(1), 1)?.pop().ok_or_else(damaged)?.1);
+            places.into_iter().map(row_at).collect()
+        })?;
+        rows.retain(|row| !in_sheet.contains(&row.reference));
         let left = |row: MintedRow| LeftRow {
             address: self.network.address_of(row.payee),
             amount: self.network.currency().amount(row.units),
@@ -137,10 +177,10 @@ impl Issuer {
 
     /// Notes the key before its mint is sent, since a mint that gets no answer may still go
     /// through.
-    pub(super) async fn claim_key(&self, order: Order) -> Result<()> {
+    pub(super) async fn claim_key(&self, id: Id, order: Order) -> Result<()> {
         self.write(move |issuer, store| {
             issuer.expect_fresh_key(store, &order)?;
-            order.note_key(store)
+            issuer.note_order(store, id, &order)
         })
         .await
     }

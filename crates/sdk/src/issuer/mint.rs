@@ -4,12 +4,14 @@ use std::collections::HashSet;
 
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{
-    Draft, FirstRelation, IssuerKey, Payee, Purpose, Signer, Submission, Voucher,
+    Draft, FirstRelation, IssuerKey, Payee, Purpose, Request, Signer, Submission, Voucher,
 };
 use paxpay_protocol::{Bytes, Refusal};
 
 use super::Issuer;
 use super::keys::{Minted, MintedRow, Order};
+use super::records::{Movement, Ordered};
+use crate::vault::Transaction;
 use crate::edits::{LeftRow, expect_unedited, with_quotes};
 use crate::listing::Listing;
 use crate::payment::{KeyedRow, check_key, key_rows};
@@ -29,6 +31,13 @@ struct DueRow {
     order: Order,
 }
 
+/// What came of sending a mint.
+pub(super) struct Submitted {
+    pub(super) round: Round,
+    /// Whether every validator has it, or a quorum has its certificate.
+    is_posted: bool,
+}
+
 impl Issuer {
     fn signer(&self) -> Result<Signer> {
         let current = self.key.0.as_of(&self.network.file().issuer().signing_key);
@@ -40,7 +49,7 @@ impl Issuer {
 
     /// Brings the books and the register's copy of the list up to date. While the list stays as it
     /// is, that takes no download.
-    async fn prepare(&self) -> Result<()> {
+    pub(super) async fn prepare(&self) -> Result<()> {
         let committee = self.network.committee();
         let prepare = async {
             self.begin_books().await?;
@@ -72,11 +81,14 @@ impl Issuer {
         )?)
     }
 
+    pub(super) fn expect_payable(store: &Transaction, payee: Payee) -> Result<()> {
+        let mut entries = policy_copy::entries_for(store, payee.owner)?.into_values();
+        entries.try_for_each(|entry| Listing::from(entry).expect_open("the recipient"))
+    }
+
     fn check(&self, order: &Order) -> Result<()> {
         self.register.read(|store| {
-            for restriction in policy_copy::entries_for(store, order.payee.owner)?.into_values() {
-                Listing::from(restriction).expect_open("the recipient")?;
-            }
+            Self::expect_payable(store, order.payee)?;
             self.expect_fresh_key(store, order)
         })
     }
@@ -174,7 +186,7 @@ impl Issuer {
                 .is_some()
             {
                 // The first release minted without noting the key.
-                self.register.write(|store| order.note_key(store))?;
+                self.register.write(|store| self.note_order(store, draft.id, &order))?;
                 (row.id, row.status, row.earlier) = (Some(draft.id), Some(Status::Confirmed), true);
             } else {
                 if let Err(problem) = self.check(&order) {
@@ -190,7 +202,7 @@ impl Issuer {
         }
         Error::all(problems).map_err(|error| error.so(NOTHING_MINTED))?;
         if !self.allows_edits && !due.is_empty() {
-            let left = self.left_rows(run.as_deref(), keyed)?;
+            let left = self.left_rows(run.as_deref(), payments, keyed)?;
             let in_quotes = self.minted_in_quotes(run.as_deref(), payments, keyed)?;
             expect_unedited(left, in_quotes, payments, &rows, run.as_deref())
                 .map_err(|error| error.so(NOTHING_MINTED))?;
@@ -235,54 +247,55 @@ impl Issuer {
         Ok(left)
     }
 
-    async fn send(&self, draft: &Draft, order: Order) -> Result<Sent> {
-        let (network, committee, payee) = (&self.network, self.network.committee(), order.payee);
-        let mut request = draft.request(network.prove(draft.witness(None)).await?, None);
-        request.issuer_signature = Some(self.signer()?.sign_for(
-            Purpose::Mint,
-            network.id(),
-            &draft.id,
-        ));
-        self.claim_key(order)
-            .await
-            .map_err(|error| error.so(NOTHING_MINTED))?;
+    pub(super) async fn signed_request(&self, draft: &Draft) -> Result<Request> {
+        let mut request = draft.request(self.network.prove(draft.witness(None)).await?, None);
+        request.issuer_signature = Some(self.signer()?.sign_for(Purpose::Mint, self.network.id(), &draft.id));
+        Ok(request)
+    }
 
-        let mut submission = Submission {
-            request,
-            certificate: None,
-        };
-        let round = committee
-            .submit(draft, &submission, Answers::default(), None)
-            .await?;
+    pub(super) async fn submit(&self, draft: &Draft, request: Request) -> Result<Submitted> {
+        let (committee, mut submission) = (self.network.committee(), Submission { request, certificate: None });
+        let round = committee.submit(draft, &submission, Answers::default(), None).await?;
+        submission.certificate = round.signatures.as_ref().map(|signatures| signatures.certificate.clone());
+        let is_everywhere = round.answers.count_in(round.era) == round.era.size();
+        let is_posted = submission.certificate.is_some() && (is_everywhere || committee.post_certificate(&submission).await);
+        Ok(Submitted { round, is_posted })
+    }
+
+    /// `advice` is the reason to give if it is pending.
+    pub(super) fn report(&self, draft: &Draft, payee: Payee, round: Round, advice: &str) -> Result<Sent> {
+        let network = &self.network;
         let pending = Sent {
             id: draft.id,
             status: Status::Pending,
-            reason: Some("no quorum has answered; mint again with the same reference".into()),
+            reason: Some(advice.into()),
             to: Some(network.address_of(payee)),
             amount: network.currency().amount(draft.notes[0].value),
-            memo: String::new(),
+            memo: draft.notes[0].memo.clone(),
             token: None,
-            faults: committee.faults(&round.outcomes),
+            faults: network.committee().faults(&round.outcomes),
+            replay: false,
         };
         let Some(signatures) = round.signatures else {
             return self.expect_not_refused(&round).map(|()| pending);
         };
-
-        submission.certificate = Some(signatures.certificate.clone());
-        let is_everywhere = round.answers.count_in(round.era) == round.era.size();
-        if is_everywhere || committee.post_certificate(&submission).await {
-            let minted = Minted(draft.id);
-            self.write(move |_, store| store.put(&minted)).await?;
-        }
         let signature = Bytes(signatures.outputs[0].to_bytes());
         let voucher = Voucher::new(draft, 0, payee, signature, signatures.certificate)?;
         let token = voucher.to_token(network.id())?.to_text(network.id());
-        Ok(Sent {
-            status: Status::Confirmed,
-            reason: None,
-            token: Some(token),
-            ..pending
-        })
+        Ok(Sent { status: Status::Confirmed, reason: None, token: Some(token), ..pending })
+    }
+
+    async fn send(&self, draft: &Draft, order: Order) -> Result<Sent> {
+        let (id, payee, request) = (draft.id, order.payee, self.signed_request(draft).await?);
+        let was_ordered = move |_: &Self, store: &Transaction| Ok(store.get::<Ordered>(&id)?.is_some() || store.get::<Movement>(&id)?.is_some());
+        let replay = self.read(was_ordered).await?;
+        self.claim_key(id, order).await.map_err(|error| error.so(NOTHING_MINTED))?;
+        let Submitted { round, is_posted } = self.submit(draft, request).await?;
+        if is_posted {
+            self.write(move |_, store| store.put(&Minted(id))).await?;
+        }
+        let advice = "no quorum has answered; mint again with the same reference";
+        Ok(Sent { replay, ..self.report(draft, payee, round, advice)? })
     }
 
     /// A mint has failed for good only if more than twice as many validators refuse it as may be

@@ -1,8 +1,15 @@
 //! The issuer: mints, pays out redemptions, and totals the supply.
 
 mod books;
+mod deciding;
+mod journal;
 mod keys;
 mod mint;
+mod postings;
+mod records;
+mod rejecting;
+mod settling;
+mod standing;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,7 +23,12 @@ use crate::findings::upgrade_sightings;
 use crate::payment::discreet_debug;
 use crate::vault::{Transaction, Upgrade, Vault};
 use crate::{Network, Result, write_private};
-pub use books::{Redemption, Supply};
+pub use books::Supply;
+pub use journal::{IssuerJournal, JournalEntry, JournalFilter};
+pub use postings::JournalKind;
+pub use rejecting::Rejection;
+pub use settling::{Settlement, Settlements};
+pub use standing::Redemption;
 use paxpay_client::internal::read_armored;
 
 const UPGRADES: &[Upgrade] = &[Upgrade {
@@ -36,7 +48,7 @@ pub struct Issuer {
 discreet_debug!(Issuer, network);
 
 impl Issuer {
-    /// Reads the key file. What has been settled is kept beside it, in a file that ends in `.db`.
+    /// Reads the key file. The register, with its journal, is kept beside it, in a file that ends in `.db`.
     pub async fn open(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
         let (key_file, owned) = (key_file.as_ref().to_owned(), network.clone());
         network
@@ -48,13 +60,14 @@ impl Issuer {
     fn unlock(network: Network, key_file: &Path) -> Result<Self> {
         let key: IssuerKey = read_armored(key_file, network.id())?;
         let register = Arc::new(Vault::beside(key_file, key.0.first(), UPGRADES)?);
-        Ok(Self {
+        let issuer = Self {
             network,
             register,
             key,
             repeats_keys: false,
             allows_edits: false,
-        })
+        };
+        issuer.index_older_records().map(|()| issuer)
     }
 
     /// This issuer, with sheets that are minted even if minted rows have left their run.

@@ -6,12 +6,14 @@ use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
 use super::holders::Holder;
-use super::person::Person;
+use super::journal::Deed;
+use super::person::{Attested, Person};
+use crate::clock::unix_time;
 use super::{KnownAddress, Regulator, check_tier};
-use crate::payment::{check_text, discreet_debug};
+use crate::payment::{MAX_ROWS, check_text, discreet_debug};
 use crate::vault::Transaction;
-use crate::{Address, Amount, ErrorKind, Result};
-use paxpay_client::internal::invalid;
+use crate::{Address, Amount, Error, ErrorKind, Result};
+use paxpay_client::internal::{invalid, require};
 
 /// Whom to admit.
 #[derive(Clone)]
@@ -21,6 +23,8 @@ pub struct Admission {
     tier: Option<u8>,
     pub(super) opening_total: Option<Amount>,
     pub(super) close_old_address: bool,
+    /// Where it stood in its file.
+    pub(crate) line: Option<u64>,
 }
 discreet_debug!(Admission, tier);
 
@@ -34,6 +38,7 @@ impl Admission {
             tier: None,
             opening_total: None,
             close_old_address: false,
+            line: None,
         }
     }
 
@@ -87,6 +92,16 @@ pub struct Account {
 }
 discreet_debug!(Account, tier, generation);
 
+/// Many people who were admitted together.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Admissions {
+    /// In the order given.
+    pub accounts: Vec<Account>,
+    /// How many of them had no account before.
+    pub new: usize,
+}
+
 /// One spelling for all of a person's: letters and digits alone, in lower case, without accents.
 fn normalise(identity: &str) -> String {
     let is_accent = |c: &char| ('\u{300}'..='\u{36f}').contains(c);
@@ -103,7 +118,7 @@ fn normalise(identity: &str) -> String {
 }
 
 impl Regulator {
-    fn account(&self, person: Person) -> Result<Account> {
+    pub(super) fn account(&self, person: Person) -> Result<Account> {
         let Person {
             tag,
             identity,
@@ -205,27 +220,64 @@ impl Regulator {
 
     pub(super) fn enrol(&self, store: &Transaction, person: Person) -> Result<Account> {
         self.claim_address(store, &person)?;
-        store.put(&person).and_then(|()| self.account(person))
+        let (earlier, account) = (store.get::<Person>(&person.tag)?, self.account(person.clone())?);
+        store.put(&person)?;
+        let act = match earlier {
+            None => "attest",
+            Some(earlier) if earlier.generation == person.generation => return Ok(account),
+            Some(earlier) => store.put_new(&Attested { person: earlier, time: None }).map(|_| "reopen")?,
+        };
+        let Account { identity, address, tier, generation, opening_total, .. } = &account;
+        let details = format!("{identity}: {address}, tier {tier}, generation {generation}, opening total {opening_total}");
+        self.record(store, Deed { act, details, people: vec![person.tag], policy: None })?;
+        store.put(&Attested { person, time: Some(unix_time()) }).map(|()| account)
+    }
+
+    /// The account, and whether it is new.
+    fn admit(&self, store: &Transaction, admission: &Admission) -> Result<(Account, bool)> {
+        if admission.close_old_address {
+            return Err(invalid("only the next generation of an account has an old address to close"));
+        }
+        let (person, known) = self.look_up(store, admission)?;
+        let terms = |person: &Person| (person.payee.owner, person.tier, person.opening_total);
+        if known.as_ref().is_some_and(|known| terms(known) != terms(&person)) {
+            let advice = "that identity has an account with another address, tier or opening \
+                          total; attest its next generation to change it";
+            return Err(ErrorKind::AlreadyExists.because(advice));
+        }
+        Ok((self.enrol(store, person)?, known.is_none()))
     }
 
     /// Admits a person, offline. A repeat gives the same attestation; a change needs
     /// [`Regulator::reopen`].
     pub fn attest(&self, admission: &Admission) -> Result<Account> {
-        if admission.close_old_address {
-            return Err(invalid(
-                "only the next generation of an account has an old address to close",
-            ));
-        }
-        self.register.write(|store| {
-            let (person, known) = self.look_up(store, admission)?;
-            let terms = |person: &Person| (person.payee.owner, person.tier, person.opening_total);
-            if known.is_some_and(|known| terms(&known) != terms(&person)) {
-                let advice = "that identity has an account with another address, tier or opening \
-                              total; attest its next generation to change it";
-                return Err(ErrorKind::AlreadyExists.because(advice));
+        Ok(self.register.write(|store| self.admit(store, admission))?.0)
+    }
+
+    /// Admits up to 10,000 people, offline: all of them, or none and an error that names every bad row.
+    /// A repeat gives the same attestations. A dry run makes every check, and gives no attestation.
+    pub fn attest_many(&self, admissions: &[Admission], dry_run: bool) -> Result<Admissions> {
+        require((1..=MAX_ROWS).contains(&admissions.len()), format!("one call admits 1 to {MAX_ROWS} people"))?;
+        let admit_all = |store: &Transaction| {
+            let (mut all, mut problems) = (Admissions { accounts: Vec::new(), new: 0 }, Vec::new());
+            for (number, admission) in (1..).zip(admissions) {
+                match self.admit(store, admission) {
+                    Ok((mut account, is_new)) => {
+                        if dry_run {
+                            account.attestation.clear();
+                        }
+                        all.accounts.push(account);
+                        all.new += usize::from(is_new);
+                    }
+                    Err(problem) => problems.push(match admission.line {
+                        Some(line) => problem.at(format!("line {line}")),
+                        None => problem.at(format!("row {number}")),
+                    }),
+                }
             }
-            self.enrol(store, person)
-        })
+            Error::all(problems).map_err(|error| error.so("Nobody was admitted")).map(|()| all)
+        };
+        if dry_run { self.register.rehearse(admit_all) } else { self.register.write(admit_all) }
     }
 
     /// The register, oldest first.

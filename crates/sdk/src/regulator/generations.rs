@@ -50,7 +50,10 @@ impl Regulator {
             .ok_or_else(no_account)?;
         let retired = Retired(tag, person.generation);
         let policy = self
-            .edit_policy(move |_, _, edited| retire_in(&mut edited.list, &person))
+            .edit_policy(move |_, _, edited| {
+ edited.act = "retire";
+ retire_in(&mut edited.list, &person)
+})
             .await?;
         self.write(move |_, store| store.put(&retired)).await?;
         let mut warnings = Vec::from_iter(policy.warning.clone());
@@ -142,6 +145,7 @@ impl Regulator {
             // finds it.
             regulator.look_up(store, &asked)?;
             regulator.claim_address(store, &person)?;
+            edited.act = "retire";
             edited.warnings =
                 regulator.move_on(store, &mut edited.list, &asked, [&old, &person])?;
             if edited.periods.current != Period::NONE {

@@ -76,6 +76,7 @@ impl LimitsChange {
     }
 
     fn apply(self, edited: &mut Edited, tier: usize, decimals: u8) -> Result<()> {
+        edited.act = "limits";
         let (older, renewing) = (&mut edited.limits[tier], &mut edited.period_limits[tier]);
         for (limit, change) in [
             (&mut older.per_transfer, self.per_transfer),

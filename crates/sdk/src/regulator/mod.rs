@@ -1,7 +1,10 @@
 //! The regulator: who may join, limits, sanctions and waivers. It sees no payment.
 
 mod accounts;
+mod deeds;
+mod files;
 mod generations;
+mod journal;
 mod history;
 mod holders;
 mod limits;
@@ -13,7 +16,7 @@ mod sanctions;
 mod view;
 mod waivers;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -26,7 +29,10 @@ use crate::payment::discreet_debug;
 use crate::vault::{Transaction, Vault, record};
 use crate::write_private;
 use crate::{Network, Result};
-pub use accounts::{Account, Admission};
+pub use accounts::{Account, Admission, Admissions};
+pub use files::{AccountFile, AddressStanding, Generation, Standing};
+pub use journal::{Act, RegulatorJournal};
+use journal::Deed;
 pub use limits::LimitsChange;
 use paxpay_client::internal::invalid;
 use paxpay_client::internal::read_armored;
@@ -45,7 +51,10 @@ record!(KnownAddress, "address", 1, |this| -> Owner { this.0.owner });
 pub struct Regulator {
     network: Network,
     key: RegulatorKey,
+    key_file: PathBuf,
     register: Arc<Vault>,
+    /// What the journal gives as the reason for its acts.
+    reason: Option<String>,
 }
 discreet_debug!(Regulator, network);
 
@@ -74,10 +83,14 @@ impl Regulator {
     fn unlock(network: Network, key_file: &Path) -> Result<Self> {
         let key: RegulatorKey = read_armored(key_file, network.id())?;
         let register = Arc::new(Vault::beside(key_file, key.0.first(), &[])?);
+        // The first release kept no journal, so there is nothing older to index.
+        register.index_once(|_| Ok(()))?;
         Ok(Self {
             network,
             register,
             key,
+            key_file: key_file.into(),
+            reason: None,
         })
     }
 
@@ -113,10 +126,21 @@ impl Regulator {
     /// [`Proposal`](crate::Proposal). The regulator goes on with the old secret until the
     /// network file names the new one.
     pub fn replace_key(network: &Network, key_file: impl AsRef<Path>) -> Result<String> {
-        let mut key: RegulatorKey = read_armored(key_file.as_ref(), network.id())?;
+        Self::unlock(network.clone(), key_file.as_ref())?.replace_own_key()
+    }
+
+    /// Like [`Regulator::replace_key`], with this regulator's [reason](Regulator::because). Open the
+    /// regulator again before the network file names the new key.
+    pub fn replace_own_key(&self) -> Result<String> {
+        let mut key: RegulatorKey = read_armored(&self.key_file, self.network.id())?;
         key.0.replace(Secret::random(&mut rand::thread_rng()));
-        write_private(key_file, Zeroizing::new(key.to_text(network.id())))?;
-        Ok(key.signer().public().to_string())
+        let public = key.signer().public().to_string();
+        self.register.write(|store| {
+            let details = format!("the new public key is {public}");
+            self.record(store, Deed { act: "replace key", details, ..Deed::default() })?;
+            write_private(&self.key_file, Zeroizing::new(key.to_text(self.network.id())))
+        })?;
+        Ok(public)
     }
 
     fn current_key(&self) -> Result<RegulatorKey> {

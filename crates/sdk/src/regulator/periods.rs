@@ -52,6 +52,7 @@ impl Regulator {
         let now = Month::now()?;
         expect_near(month, now)?;
         self.edit_policy(move |_, _, edited| {
+            edited.act = "period";
             edited.periods = advanced(edited.periods, month.period(), close_earlier)?;
             edited.warnings.extend(against_the_clock(month, now));
             if edited.periods.oldest == Period::NONE {

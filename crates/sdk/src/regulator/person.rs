@@ -18,3 +18,12 @@ pub(super) struct Person {
     pub(super) opening_total: u64,
 }
 record!(Person, "person", 1, |this| -> Bytes<32> { this.tag });
+
+/// One generation of a person's account, which outlasts the next.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct Attested {
+    pub(super) person: Person,
+    /// In Unix seconds. The first release did not note it.
+    pub(super) time: Option<u64>,
+}
+record!(Attested, "generation", 1, |this| -> (Bytes<32>, u32) { (this.person.tag, this.person.generation) });

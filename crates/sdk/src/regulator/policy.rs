@@ -5,6 +5,7 @@ use paxpay_protocol::live::{
     Restriction, SecondTerms, TIERS, Version, WholeTree,
 };
 
+use super::journal::note_in_force;
 use super::{PolicyView, Regulator, as_warning};
 use crate::vault::Transaction;
 use crate::{ErrorKind, Result, policy_copy};
@@ -13,6 +14,8 @@ use paxpay_protocol::digest;
 
 /// What an edit may change, and what it has to tell the regulator.
 pub(super) struct Edited {
+    /// What the journal calls it.
+    pub(super) act: &'static str,
     pub(super) limits: [Limits; TIERS],
     pub(super) period_limits: [PeriodLimits; TIERS],
     pub(super) periods: OpenPeriods,
@@ -26,6 +29,7 @@ impl Edited {
     fn of(policy: &Policy) -> Self {
         let second = SecondTerms::or_unset(&policy.header.terms);
         Self {
+            act: "renew",
             limits: policy.header.terms.limits,
             period_limits: second.limits,
             periods: second.periods,
@@ -89,11 +93,15 @@ impl Regulator {
             },
             Found::Downloaded(policy) => policy,
         };
+        if self.is_in_force(&survey, &policy.header) {
+            let header = policy.header;
+            self.write(move |_, store| note_in_force(store, &header)).await?;
+        }
         Ok((survey, self.note(policy).await?))
     }
 
     /// Keeps the policy in the register, and hands it back.
-    async fn note(&self, policy: Policy) -> Result<Policy> {
+    pub(super) async fn note(&self, policy: Policy) -> Result<Policy> {
         self.write(move |regulator, store| regulator.remember(store, &policy).map(|()| policy))
             .await
     }
@@ -241,11 +249,20 @@ impl Regulator {
         let policy = if is_unchanged && has_current_key && !is_contested {
             base
         } else {
-            self.offload(move |regulator| regulator.next_policy(&base, edited))
-                .await?
+            let sign = move |regulator: &Self| {
+                let (act, next) = (edited.act, regulator.next_policy(&base, edited)?);
+                regulator.register.write(|store| regulator.record_edit(store, act, &base, &next))?;
+                Ok(next)
+            };
+            self.offload(sign).await?
         };
         self.network.committee().publish_policy(&policy).await?;
-        let header = self.note(policy).await?.header;
+        let header = policy.header;
+        self.write(move |regulator, store| {
+            note_in_force(store, &header)?;
+            regulator.remember(store, &policy)
+        })
+        .await?;
         let admits_first = |terms: &PolicyTerms| {
             terms.admits(Version::FIRST) && self.network.file().is_live(Version::FIRST)
         };

@@ -121,6 +121,11 @@ impl Regulator {
         action: Action,
     ) -> Result<impl FnOnce(&Self, &Transaction, &mut Edited) -> Result<()> + use<>> {
         self.edit_of(addresses, move |regulator, store, edited, owners| {
+            edited.act = match action {
+                Action::Add => "sanction",
+                Action::Remove => "lift",
+                Action::Replace => "replace sanctions",
+            };
             regulator.sanction(store, edited, owners, action)
         })
     }
@@ -203,7 +208,8 @@ impl Regulator {
     }
 
     async fn set_closed(&self, addresses: &[Address], closed: bool) -> Result<PolicyView> {
-        let edit = self.edit_of(addresses, move |_, _, Edited { list, .. }, owners| {
+        let edit = self.edit_of(addresses, move |_, _, Edited { act, list, .. }, owners| {
+            *act = if closed { "close" } else { "open" };
             owners
                 .iter()
                 .for_each(|owner| Listing::change(list, *owner, |listing| listing.closed = closed));

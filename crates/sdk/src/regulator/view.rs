@@ -1,6 +1,7 @@
 //! The policy as people read it.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use paxpay_client::internal::PolicySurvey;
 use paxpay_protocol::Bytes;
@@ -32,6 +33,26 @@ pub struct TierLimits {
     pub transfers: Option<u32>,
     /// Whether what it redeems counts as sent.
     pub redemptions: Redemptions,
+}
+
+impl fmt::Display for TierLimits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (per_transfer, lifetime) = (self.per_transfer.as_limit(), self.lifetime.as_limit());
+        write!(f, "tier {}: {per_transfer} per transfer, {lifetime} in a lifetime", self.tier)?;
+        if let Some(limit) = self.per_period {
+            write!(f, ", {limit} sent per period")?;
+        }
+        if let Some(cap) = self.intake {
+            write!(f, ", {cap} taken in per period")?;
+        }
+        if let Some(quota) = self.transfers {
+            write!(f, ", {quota} transfer{} per period", if quota == 1 { "" } else { "s" })?;
+        }
+        if self.redemptions == Redemptions::Exempt {
+            f.write_str(", redemptions exempt")?;
+        }
+        Ok(())
+    }
 }
 
 /// A policy without its list.
@@ -76,6 +97,17 @@ pub struct ListEntry {
     pub closed: bool,
 }
 discreet_debug!(ListEntry, sanctioned, lowest_generation, closed);
+
+impl fmt::Display for ListEntry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (not, closed) = (if self.sanctioned { "" } else { "not " }, if self.closed { ", closed" } else { "" });
+        write!(f, "{}: {not}sanctioned{closed}", self.address)?;
+        match self.lowest_generation {
+            0 => Ok(()),
+            lowest => write!(f, ", pays from generation {lowest} on"),
+        }
+    }
+}
 
 /// How two policies differ, as pairs of before and after.
 #[derive(Clone, Debug, Serialize)]
@@ -176,7 +208,7 @@ impl Regulator {
         held.any(|(other, holders)| other == header && holders.len() >= quorum)
     }
 
-    fn entry(&self, store: &Transaction, owner: Owner, listing: Listing) -> Result<ListEntry> {
+    pub(super) fn entry(&self, store: &Transaction, owner: Owner, listing: Listing) -> Result<ListEntry> {
         let Listing {
             sanctioned,
             closed,

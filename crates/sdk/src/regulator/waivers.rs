@@ -11,6 +11,8 @@ use paxpay_snark::Proof;
 use serde::Serialize;
 
 use super::Regulator;
+use super::holders::Holder;
+use super::journal::Deed;
 use crate::listing::Listing;
 use crate::pasted::armored;
 use crate::payment::discreet_debug;
@@ -39,6 +41,9 @@ pub struct WaiverReview {
     /// None under relation 1.
     #[serde(skip)]
     booked: Option<Period>,
+    /// The sender's `apk`.
+    #[serde(skip)]
+    owner: Owner,
 }
 discreet_debug!(WaiverReview, id, held);
 
@@ -73,6 +78,7 @@ impl Regulator {
                 held: None,
                 findings: None,
                 booked: opened.period,
+                owner: opened.sender,
             })
         })
     }
@@ -260,12 +266,13 @@ impl Regulator {
                 review.findings.as_deref().unwrap_or_default()
             )));
         }
-        Ok(Waiver::new(
-            review.id,
-            review.booked,
-            &self.current_key()?,
-            self.network.file(),
-        )
-        .to_text(self.network.id()))
+        let waiver = Waiver::new(review.id, review.booked, &self.current_key()?, self.network.file());
+        self.register.write(|store| {
+            let payments = review.payments.iter().map(|(to, amount)| format!(", paying {amount} to {to}"));
+            let details = format!("transfer {} from {}, redeeming {}{}", review.id, review.sender, review.redeemed, String::from_iter(payments));
+            let people = Vec::from_iter(store.get::<Holder>(&review.owner)?.map(|holder| holder.tag));
+            self.record(store, Deed { act: "waive", details, people, policy: None })
+        })?;
+        Ok(waiver.to_text(self.network.id()))
     }
 }

@@ -18,18 +18,24 @@ pub(super) enum Role {
     Key,
     /// Whatever it says is not held against its rows.
     Ignore,
+    Identity,
+    Tier,
+    OpeningTotal,
 }
 
 impl Role {
     /// Those that a payment is made of.
     pub(super) const PARTS: [Self; 4] = [Self::Address, Self::Amount, Self::Memo, Self::Key];
 
+    /// Those that an admission is made of.
+    pub(super) const OF_ADMISSION: [Self; 4] = [Self::Address, Self::Identity, Self::Tier, Self::OpeningTotal];
+
     pub(super) fn name(self) -> &'static str {
-        ["address", "amount", "memo", "key", "ignore"][self as usize]
+        ["address", "amount", "memo", "key", "ignore", "identity", "tier", "opening-total"][self as usize]
     }
 
     fn named(name: &str) -> Option<Self> {
-        let mut roles = Self::PARTS.into_iter().chain([Self::Ignore]);
+        let mut roles = Self::PARTS.into_iter().chain(Self::OF_ADMISSION).chain([Self::Ignore]);
         roles.find(|role| role.name().eq_ignore_ascii_case(name))
     }
 }
@@ -120,6 +126,14 @@ fn find(name: &str, header: Option<&Row>) -> Result<usize> {
 }
 
 impl Columns {
+    /// Refuses a role that this kind of sheet lacks.
+    pub(super) fn expect_among(&self, roles: [Role; 4]) -> Result<()> {
+        match self.0.iter().find(|(role, _)| *role != Role::Ignore && !roles.contains(role)) {
+            Some((role, _)) => Err(invalid(format!("no column of this kind of sheet is the {}", role.name()))),
+            None => Ok(()),
+        }
+    }
+
     /// The columns that were given this role.
     pub(super) fn all(&self, role: Role, header: Option<&Row>) -> Result<Vec<usize>> {
         let named = self.0.iter().filter(|(given, _)| *given == role);

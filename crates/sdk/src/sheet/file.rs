@@ -5,12 +5,12 @@ use std::path::Path;
 use paxpay_client::internal::{decode_text, invalid, read_bytes, require};
 use zeroize::Zeroizing;
 
-use super::columns::Columns;
+use super::columns::{Columns, Role};
 use super::remarks::{Purpose, Remarks};
 use super::table::{Cell, Row, Rows, Table};
 use super::workbook::{Tab, choose_tab, read_workbook};
-use super::{addresses, payments};
-use crate::{Address, Network, Payment, Result};
+use super::{addresses, admissions, payments};
+use crate::{Address, Admission, Network, Payment, Result};
 
 enum Contents {
     Text(Zeroizing<String>),
@@ -91,6 +91,7 @@ impl Sheet {
 
     /// Its payments, of which there may be 10,000.
     pub fn payments(&self, network: &Network) -> Result<Rows<Payment>> {
+        self.columns.expect_among(Role::PARTS)?;
         self.read(
             |text| payments::of_text(text, &self.columns, network),
             |table| payments::of_table(table, &self.columns, network),
@@ -99,9 +100,20 @@ impl Sheet {
 
     /// Its addresses. A file without any is refused.
     pub fn addresses(&self, network: &Network) -> Result<Rows<Address>> {
+        self.columns.expect_among(Role::PARTS)?;
         self.read(
             |text| addresses::of_text(text, &self.columns, network),
             |table| addresses::of_table(table, &self.columns, network),
+        )
+    }
+
+    /// The people whom it admits, of whom there may be 10,000. Its columns are `address`, `identity`, and
+    /// optionally `tier` and `opening-total`.
+    pub fn admissions(&self, network: &Network) -> Result<Rows<Admission>> {
+        self.columns.expect_among(Role::OF_ADMISSION)?;
+        self.read(
+            |text| admissions::of_text(text, &self.columns, network),
+            |table| admissions::of_table(table, &self.columns, network),
         )
     }
 

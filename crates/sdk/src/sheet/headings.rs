@@ -49,7 +49,7 @@ pub(super) fn suggests(heading: &str, role: Role) -> bool {
         Role::Address => has_any(&words, ADDRESS) && !is_of_another_party(heading),
         Role::Amount => has_any(&words, AMOUNT) && !rules_out_amount(heading),
         Role::Memo => has_any(&words, MEMO) && !has_any(&words, "internal private intern"),
-        Role::Key | Role::Ignore => false,
+        _ => false,
     }
 }
 

@@ -13,7 +13,7 @@ use super::table::{Row, SAMPLE_ROWS, Table};
 use crate::pasted::{is_currency_code, is_foreign_unit, names_asset, words_of};
 use crate::{Error, Result};
 
-const MAX_TITLE_ROWS: usize = 50;
+pub(super) const MAX_TITLE_ROWS: usize = 50;
 
 /// Whether a cell is a number in some spelling, perhaps with a currency. It may still be a bad amount.
 pub(super) fn is_numeric(cell: &str) -> bool {

@@ -1,4 +1,4 @@
-//! Files that people bring: payout sheets and lists of addresses.
+//! Files that people bring: payout sheets, lists of addresses, and people to admit.
 //!
 //! | part | job |
 //! | --- | --- |
@@ -9,8 +9,10 @@
 //! | `remarks` | columns that change what a row means, such as a currency or a status |
 //! | `layout`, `payments` | find the columns of a payout, and read its rows |
 //! | `addresses`, `json` | read a list |
+//! | `admissions` | reads people to admit |
 
 mod addresses;
+mod admissions;
 mod columns;
 mod file;
 mod headings;

@@ -14,7 +14,7 @@ use crate::pasted::{Point, mentions, read_amount, words_of};
 use crate::payment::MAX_ROWS;
 use crate::{Address, Amount, Error, Network, Payment, Result};
 
-const MAX_SHEET_BYTES: usize = 32 << 20;
+pub(super) const MAX_SHEET_BYTES: usize = 32 << 20;
 
 /// Whether two cells could be the halves of one number such as `1,250.00` or `12,50`, which a comma
 /// has parted. It gives the number of digits after that comma.

@@ -9,7 +9,8 @@ use paxpay_protocol::{Bytes, Secret, decode, encode};
 use rusqlite::{Connection, TransactionBehavior, params};
 
 use super::credential::{Credential, Derivation};
-use super::database::{FORMAT, connect, damaged, format_of, storage};
+use super::database::{FORMAT, connect, damaged, format_of, is_damage, storage};
+use super::index::Indexed;
 use super::transaction::Transaction;
 use super::upgrade::{Upgrade, upgrade};
 use crate::{ErrorKind, Result};
@@ -152,6 +153,28 @@ impl Vault {
     /// Reads one consistent state.
     pub(crate) fn read<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
         self.transact(TransactionBehavior::Deferred, work)
+    }
+
+    /// Has `fill` index the records of a vault that has no index yet. A damaged record must not keep the
+    /// owner from the rest of the vault, so that leaves it without one.
+    pub(crate) fn index_once(&self, fill: impl FnOnce(&Transaction) -> Result<()>) -> Result<()> {
+        if self.read(|store| store.get::<Indexed>(&()))?.is_some() {
+            return Ok(());
+        }
+        match self.write(|store| if store.put_new(&Indexed)? { fill(store) } else { Ok(()) }) {
+            Err(error) if is_damage(&error) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// Does `work` as [`Vault::write`] does, and then undoes it.
+    pub(crate) fn rehearse<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        self.write(|store| {
+            store.sql.execute_batch("SAVEPOINT rehearsal").map_err(storage)?;
+            let outcome = work(store)?;
+            store.sql.execute_batch("ROLLBACK TO rehearsal").map_err(storage)?;
+            Ok(outcome)
+        })
     }
 
     /// Makes all of `work` durable, or none of it.

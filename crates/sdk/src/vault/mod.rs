@@ -9,6 +9,7 @@
 mod credential;
 mod database;
 mod file;
+mod index;
 mod record;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ mod upgrade;
 pub(crate) use credential::Credential;
 pub(crate) use database::{damaged, is_damage};
 pub(crate) use file::Vault;
+pub(crate) use index::{END, Index, Indexed, Shelf};
 pub(crate) use record::{Record, record};
 pub(crate) use transaction::Transaction;
 pub(crate) use upgrade::Upgrade;

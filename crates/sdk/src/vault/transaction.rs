@@ -9,8 +9,8 @@ use super::database::{damaged, storage};
 use super::record::Record;
 use crate::Result;
 
-/// How many records an upgrade holds in memory at once.
-const REWRITE_BATCH: u32 = 256;
+/// How many records a walk over a whole kind holds in memory at once.
+const BATCH: u32 = 256;
 
 /// A record's place, its tag, and its sealed contents.
 type Row = (i64, Vec<u8>, Vec<u8>);
@@ -177,6 +177,21 @@ impl Transaction<'_> {
         Ok(records.map(|(_, record)| record).collect())
     }
 
+    /// Shows every record in `state`, oldest first, and holds only a few in memory.
+    pub(crate) fn for_each<R: Record>(&self, state: u8, mut visit: impl FnMut(R) -> Result<()>) -> Result<()> {
+        let mut after = 0;
+        loop {
+            let page = self.page(state, after, BATCH)?;
+            if page.is_empty() {
+                return Ok(());
+            }
+            for (place, record) in page {
+                after = place;
+                visit(record)?;
+            }
+        }
+    }
+
     /// Replaces each record of an old version by what `convert` makes of it. A record keeps its
     /// place, unless its key changes.
     ///
@@ -194,7 +209,7 @@ impl Transaction<'_> {
         loop {
             let batch = self.rows(
                 select,
-                params![Old::KIND, Old::VERSION, after, REWRITE_BATCH],
+                params![Old::KIND, Old::VERSION, after, BATCH],
             )?;
             if batch.is_empty() {
                 return Ok(());

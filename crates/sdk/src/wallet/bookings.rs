@@ -1,16 +1,20 @@
 //! The changes that touch several records at once. Each runs inside its caller's transaction.
 
 use paxpay_client::internal::Signatures;
-use paxpay_protocol::live::{Coin, Draft, Funding, NewCoin, Note, Rho, Signed};
-use paxpay_protocol::{Bytes, Id};
+use paxpay_protocol::live::{CheckedNetwork, Coin, Draft, Funding, NewCoin, Note, PlannedPayment, Rho, Signed};
+use paxpay_protocol::{Bytes, Id, digest};
 
 use super::books::Books;
 use super::coin_index::put_coin;
 use super::contracts::{book_contract, settle, settled_by};
+use super::invoice_book::match_to_invoice;
+use super::postings::{post_transfer, put_credit};
+use super::redemptions::keep_notice;
+use crate::invoice_mark::Mark;
 use super::lines::{Line, add_line};
 use super::machine::{Confirmation, Event, Intent, OPEN, State, Transfer};
 use super::records::{Credit, KeyUse, OwnedAccount, OwnedCoin, Slot};
-use super::stamps::Stamps;
+use crate::stamps::Stamps;
 use crate::clock::unix_time;
 use crate::vault::Transaction;
 use crate::{ErrorKind, Result, Status};
@@ -46,6 +50,18 @@ pub(super) fn key_uses(transfer: &Transfer) -> impl Iterator<Item = KeyUse> {
     })
 }
 
+/// What stands for an invoice among the idempotency keys, so that a wallet pays it only once.
+pub(super) fn invoice_key(payment: &PlannedPayment) -> Option<Bytes<32>> {
+    let mark = Mark::of(&payment.memo).filter(|mark| !mark.is_further && !payment.is_redemption())?;
+    Some(digest("paid invoice", &(payment.to, mark.id)))
+}
+
+/// A transfer's idempotency keys, and those that stand for the invoices which it pays.
+fn all_key_uses(transfer: &Transfer) -> impl Iterator<Item = KeyUse> {
+    let use_of = |(output, payment)| Some(KeyUse { hash: invoice_key(payment)?, slot: (transfer.id, output) });
+    key_uses(transfer).chain((0..).zip(transfer.payments()).filter_map(use_of))
+}
+
 /// Two copies of a wallet may use one key. The key then names the transfer that has come further.
 fn progress_of(transfer: &Transfer) -> u8 {
     match transfer.state() {
@@ -60,10 +76,11 @@ fn progress_of(transfer: &Transfer) -> u8 {
 /// unless one that is as far has them.
 pub(super) fn put_with_keys(store: &Transaction, transfer: &Transfer) -> Result<()> {
     store.put(transfer)?;
+    post_transfer(store, transfer)?;
     for (output, _) in (0..).zip(transfer.payments()) {
         add_line(store, Line::Sent((transfer.id, output)))?;
     }
-    for key in key_uses(transfer) {
+    for key in all_key_uses(transfer) {
         let holder = payment_with_key(store, &key.hash)?;
         if holder.map_or(0, |(holder, _)| progress_of(&holder)) < progress_of(transfer) {
             store.put(&key)?;
@@ -81,6 +98,7 @@ pub(super) enum Source {
 /// Credits a validly signed coin once, and says whether it was new.
 pub(super) fn credit(
     store: &Transaction,
+    file: &CheckedNetwork,
     slot: Slot,
     note: Note,
     signed: Signed<Coin>,
@@ -111,7 +129,11 @@ pub(super) fn credit(
     if let Source::Logs(stamps) = source {
         credit.stamps = stamps;
     }
-    store.put(&credit)?;
+    put_credit(store, file, &credit)?;
+    if is_new {
+        match_to_invoice(store, &credit)?;
+        keep_notice(store, &credit.note)?;
+    }
     Ok(is_new)
 }
 
@@ -199,6 +221,7 @@ fn keep_escrow(
     if store.get::<Credit>(&slot)?.is_none() {
         credit(
             store,
+            books.network().file(),
             slot,
             note.clone(),
             signed,
@@ -267,7 +290,7 @@ pub(super) fn is_superseded(store: &Transaction, transfer: &Transfer) -> Result<
     if !transfer.is_unsent() {
         return Ok(false);
     }
-    for key in key_uses(transfer) {
+    for key in all_key_uses(transfer) {
         if payment_with_key(store, &key.hash)?.is_some_and(|(other, _)| other.id != transfer.id) {
             return Ok(true);
         }

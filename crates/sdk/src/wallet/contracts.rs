@@ -12,6 +12,7 @@ use paxpay_protocol::live::{Contract, Draft, Funding, Party, Serial};
 use super::books::Books;
 use super::promises::promised_escrows;
 use super::records::Credit;
+use crate::prefix::Ids;
 use crate::vault::{Transaction, record};
 use crate::{Id, Result};
 
@@ -104,6 +105,8 @@ impl Claims {
     }
 }
 
+pub(super) const CONTRACT_IDS: Ids<32> = Ids("funded contract");
+
 /// Books a contract of this wallet's whose coin is validly signed, unless it is known.
 pub(super) fn book_contract(
     store: &Transaction,
@@ -116,6 +119,7 @@ pub(super) fn book_contract(
     if store.get::<Funded>(&id)?.is_some() {
         return Ok(());
     }
+    CONTRACT_IDS.add(store, &id)?;
     let serial = contract.serial(funding.rho, network);
     store.put(&Funded {
         id,

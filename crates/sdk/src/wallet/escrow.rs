@@ -6,7 +6,7 @@ use paxpay_protocol::live::{ClaimPlan, ContractCopy, Party, PlannedPayment, Verd
 
 use super::bookings;
 use super::books::Books;
-use super::contracts::{Funded, book_contract};
+use super::contracts::{CONTRACT_IDS, Funded, book_contract};
 use super::escrow_reports::{Escrow, Escrows};
 use super::sender::Sender;
 use super::session::{Reading, Session};
@@ -32,6 +32,10 @@ fn take_in(books: &Books, text: &str) -> Result<Id> {
                 "that is neither a contract, which begins with `paxpay-contract-`, nor the id of one",
             )
         };
+        let is_digits = text.trim().bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_digits && !text.trim().is_empty() {
+            return books.vault().read(|store| CONTRACT_IDS.find(store, text));
+        }
         return text.trim().parse().map_err(advice);
     }
     let copy = armored::<ContractCopy>(text, file.id())?;

@@ -17,7 +17,8 @@ use super::escrow_reports::{Escrow, Escrows};
 use super::following::{Follower, POLL};
 use super::history::{HistoryEntry, HistoryPage, history, history_page};
 use super::inbox::{Inbox, Incoming};
-use super::orders::Orders;
+use super::orders::{Orders, RedemptionOrder};
+use super::refund::{Refund, refund};
 use super::payout::PlannedPayout;
 use super::phrase::Phrase;
 use super::plan::PaymentPlan;
@@ -30,7 +31,7 @@ use super::{escrow, opening, prove};
 use crate::pasted::armored;
 use crate::vault::Credential;
 use crate::{
-    Address, Amount, Date, ErrorKind, Id, Network, Payment, PaymentRequest, Payout, Result, Sent,
+    Address, Amount, Date, Id, Network, Payment, PaymentRequest, Payout, Result, Sent,
     Settings,
 };
 
@@ -40,8 +41,8 @@ use crate::{
 /// wallet's file on the thread that calls them.
 #[derive(Clone)]
 pub struct Wallet {
-    books: Books,
-    sender: Sender,
+    pub(super) books: Books,
+    pub(super) sender: Sender,
     allows_edits: bool,
 }
 
@@ -257,8 +258,10 @@ impl Wallet {
     /// Makes the checks of [`Wallet::pay`], and says what paying would take. It proves nothing and
     /// reserves nothing. As a rule it reads the logs only if the known coins fall short.
     pub async fn plan(&self, payment: Payment) -> Result<PaymentPlan> {
-        let payment = Orders(&self.books).payment(payment)?;
-        self.session_for(&payment).await?.plan(payment).await
+        let (expires, payment) = (payment.expires, Orders(&self.books).payment(payment)?);
+        let mut plan = self.session_for(&payment).await?.plan(payment).await?;
+        plan.expires = expires;
+        Ok(plan)
     }
 
     /// Like [`Wallet::plan`], for [`Wallet::redeem`].
@@ -268,12 +271,18 @@ impl Wallet {
         destination: &str,
         key: Option<&str>,
     ) -> Result<PaymentPlan> {
-        let redemption = Orders(&self.books).redemption(amount, destination, key)?;
+        let order = key.into_iter().fold(RedemptionOrder::new(amount, destination), RedemptionOrder::key);
+        self.plan_redemption_with(order).await
+    }
+
+    /// Like [`Wallet::plan`], for [`Wallet::redeem_with`].
+    pub async fn plan_redemption_with(&self, order: RedemptionOrder) -> Result<PaymentPlan> {
+        let redemption = self.books.offload(|books| Orders(books).redemption(order)).await?;
         self.session_for(&redemption).await?.plan(redemption).await
     }
 
     /// Makes a planned payment, with exactly the plan's coins. If one of them is no longer
-    /// available, this fails with [`ErrorKind::StalePlan`]. The policy is checked again, since
+    /// available, this fails with [`StalePlan`](crate::ErrorKind::StalePlan). The policy is checked again, since
     /// it may have changed. Errors and statuses mean what they do for [`Wallet::pay`].
     pub async fn execute(&self, plan: PaymentPlan) -> Result<Sent> {
         require(
@@ -290,7 +299,7 @@ impl Wallet {
     /// `run`.
     ///
     /// A row without a key is a new row once it has been edited. So if paid rows of the run have gone,
-    /// and a due row may be one of them edited, this fails with [`ErrorKind::KeyConflict`].
+    /// and a due row may be one of them edited, this fails with [`KeyConflict`](crate::ErrorKind::KeyConflict).
     pub async fn pay_many(&self, payments: &[Payment], run: Option<&str>) -> Result<Payout> {
         self.planned_payout(payments, run)
             .await?
@@ -321,37 +330,38 @@ impl Wallet {
     }
 
     /// Gives money back to the issuer, who pays it out to `destination`: up to 128 bytes that only
-    /// the issuer can read. The amount is public.
+    /// the issuer can read. The amount is public, and the issuer learns this wallet's address. A
+    /// mistyped IBAN is refused.
     pub async fn redeem(
         &self,
         amount: Amount,
         destination: &str,
         key: Option<&str>,
     ) -> Result<Sent> {
-        let redemption = Orders(&self.books).redemption(amount, destination, key)?;
+        let order = key.into_iter().fold(RedemptionOrder::new(amount, destination), RedemptionOrder::key);
+        self.redeem_with(order).await
+    }
+
+    /// Like [`Wallet::redeem`], with more choices.
+    pub async fn redeem_with(&self, order: RedemptionOrder) -> Result<Sent> {
+        let redemption = self.books.offload(|books| Orders(books).redemption(order)).await?;
         Session::pay(&self.books, &self.sender, redemption).await
     }
 
-    /// Pays what came in transfer `id`, or a part of it, back to its reply address. A transfer is
-    /// refunded at most once, so a repeat is safe.
+    /// Pays what came in transfer `id`, or a part of it, back to its reply address. This does so once
+    /// for each transfer, so a repeat is safe. [`Wallet::refund_with`] makes further refunds.
     pub async fn refund(&self, id: Id, amount: Option<Amount>) -> Result<Sent> {
-        let received = || self.books.offload(move |books| Inbox(books).notes_from(id));
-        let mut notes = received().await?;
-        if notes.is_empty() {
-            self.sync().await?;
-            notes = received().await?;
-        }
-        if notes.is_empty() {
-            return Err(ErrorKind::NotFound
-                .because("this wallet received nothing in a transfer with that id"));
-        }
-        let refund = Orders(&self.books).refund(id, &notes, amount)?;
-        Session::pay(&self.books, &self.sender, refund).await
+        self.refund_with(amount.into_iter().fold(Refund::of(id), Refund::amount)).await
+    }
+
+    /// Makes one of several refunds. Together they never exceed what came in, even after a restore.
+    pub async fn refund_with(&self, order: Refund) -> Result<Sent> {
+        Box::pin(refund(&self.books, &self.sender, order)).await
     }
 
     /// Merges all available coins into one, and returns how many transfers that took. It sends
     /// nothing, but counts against a quota and an intake cap, and fails with
-    /// [`ErrorKind::OverLimit`] where one of those stops it. Other calls get their turns between its
+    /// [`OverLimit`](crate::ErrorKind::OverLimit) where one of those stops it. Other calls get their turns between its
     /// transfers.
     pub async fn consolidate(&self) -> Result<usize> {
         consolidate(&self.books, &self.sender).await

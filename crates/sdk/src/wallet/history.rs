@@ -6,13 +6,15 @@ use serde::Serialize;
 
 use super::books::Books;
 use super::candidates::Candidate;
+use super::contacts::name_of;
 use super::lines::Line;
 use super::machine::Transfer;
 use super::records::Credit;
 use crate::clock::timestamp;
+use crate::export::{inert, or_empty, to_csv};
 use crate::payment::discreet_debug;
 use crate::vault::{Transaction, damaged};
-use crate::{Address, Amount, Direction, ErrorKind, Id, Network, Result, Status};
+use crate::{Address, Amount, Direction, Id, Network, Result, Status};
 
 /// One payment, in or out. Merges and change leave none.
 #[derive(Clone, Serialize)]
@@ -35,6 +37,12 @@ pub struct HistoryEntry {
     pub memo: String,
     /// The request that carried it.
     pub id: Id,
+    /// Its slot in that request, counted from 0.
+    pub output: u8,
+    /// Whether `time` is only when this wallet folder first saw it, which a restore does not keep.
+    pub first_seen: bool,
+    /// The name under which `address` is among the wallet's contacts.
+    pub contact: Option<String>,
 }
 discreet_debug!(HistoryEntry, direction, status);
 
@@ -74,6 +82,7 @@ fn outgoing_entry(
     network: &Network,
     transfer: &Transfer,
     payment: &PlannedPayment,
+    output: u8,
 ) -> HistoryEntry {
     let address = recipient(network, payment);
     HistoryEntry {
@@ -84,11 +93,14 @@ fn outgoing_entry(
         address,
         memo: memo_of(network, transfer, payment),
         id: transfer.id,
+        output,
+        first_seen: false,
+        contact: None,
     }
 }
 
 fn incoming_entry(network: &Network, credit: Credit) -> HistoryEntry {
-    let time = credit.stamps.median(network.file());
+    let time = credit.stamps.time(network.file());
     HistoryEntry {
         time: timestamp(time.unwrap_or(credit.first_seen)),
         direction: Direction::Received,
@@ -97,11 +109,22 @@ fn incoming_entry(network: &Network, credit: Credit) -> HistoryEntry {
         address: credit.note.reply_to.map(|payee| network.address_of(payee)),
         memo: credit.note.memo,
         id: credit.slot.0,
+        output: credit.slot.1,
+        first_seen: time.is_none(),
+        contact: None,
     }
 }
 
 /// What a line stands for. A payment that is only promised, or only a candidate, has no entry yet.
-fn entry_of(store: &Transaction, network: &Network, line: Line) -> Result<Option<HistoryEntry>> {
+pub(super) fn entry_of(store: &Transaction, network: &Network, line: Line) -> Result<Option<HistoryEntry>> {
+    let mut entry = unnamed_entry_of(store, network, line)?;
+    if let Some(HistoryEntry { address: Some(address), contact, .. }) = &mut entry {
+        *contact = name_of(store, address.payee_on(network.id())?)?;
+    }
+    Ok(entry)
+}
+
+fn unnamed_entry_of(store: &Transaction, network: &Network, line: Line) -> Result<Option<HistoryEntry>> {
     match line {
         Line::Received(slot) => Ok(store
             .get(&slot)?
@@ -115,7 +138,7 @@ fn entry_of(store: &Transaction, network: &Network, line: Line) -> Result<Option
             };
             let payment = transfer.payments().get(usize::from(output));
             let payment = payment.ok_or_else(damaged)?;
-            Ok(Some(outgoing_entry(network, &transfer, payment)))
+            Ok(Some(outgoing_entry(network, &transfer, payment, output)))
         }
         Line::Unreadable => Err(damaged()),
     }
@@ -170,75 +193,21 @@ pub(super) fn history_page(
         .read(|store| read_page(store, books.network(), before, limit))
 }
 
-/// Puts an apostrophe before a cell that a spreadsheet would take for a formula.
-fn guarded(cell: &str) -> String {
-    let start = cell.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
-    let is_formula = start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    if is_formula {
-        format!("'{cell}")
-    } else {
-        cell.into()
-    }
-}
+pub(super) const CSV_HEADER: [&str; 7] = ["time", "type", "amount", "status", "address", "memo", "id"];
 
-/// A memo is a stranger's text: it must neither run as a formula nor steer a terminal.
-fn inert(memo: &str) -> String {
-    let spaced: String = memo
-        .chars()
-        .map(|c| if c.is_control() { ' ' } else { c })
-        .collect();
-    // A spreadsheet that splits at semicolons starts a new cell at each, whatever the quotes say.
-    spaced.split(';').map(guarded).collect::<Vec<_>>().join(";")
+pub(super) fn csv_row(entry: &HistoryEntry) -> Vec<String> {
+    vec![
+        entry.time.clone(),
+        entry.direction.to_string(),
+        entry.amount.to_string(),
+        entry.status.to_string(),
+        or_empty(entry.address),
+        inert(&entry.memo),
+        entry.id.to_string(),
+    ]
 }
 
 /// The history as CSV that is safe to open in a spreadsheet.
 pub fn history_csv(entries: &[HistoryEntry]) -> Result<String> {
-    let failed = |cause: &dyn std::fmt::Display| {
-        ErrorKind::Internal.because(format!("the CSV could not be written: {cause}"))
-    };
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    let row = |entry: &HistoryEntry| {
-        let address = entry
-            .address
-            .map(|address| address.to_string())
-            .unwrap_or_default();
-        [
-            entry.time.clone(),
-            entry.direction.to_string(),
-            entry.amount.to_string(),
-            entry.status.to_string(),
-            address,
-            inert(&entry.memo),
-            entry.id.to_string(),
-        ]
-    };
-    let header = ["time", "type", "amount", "status", "address", "memo", "id"].map(String::from);
-    std::iter::once(header)
-        .chain(entries.iter().map(row))
-        .try_for_each(|row| writer.write_record(row))
-        .map_err(|cause| failed(&cause))?;
-    String::from_utf8(writer.into_inner().map_err(|cause| failed(&cause))?)
-        .map_err(|cause| failed(&cause))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::inert;
-
-    #[test]
-    fn a_memo_is_never_a_formula_or_an_escape() {
-        let cases = [
-            ("=1+1", "'=1+1"),
-            ("\t@SUM(A1)", "' @SUM(A1)"),
-            (" -2", "' -2"),
-            ("a;=1", "a;'=1"),
-            ("\u{1b}[2Jx\r\n=1", " [2Jx  =1"),
-            ("a;\"=1+1;", "a;'\"=1+1;"),
-            ("a; \"\" ＝1;b", "a;' \"\" ＝1;b"),
-            ("lunch = 5", "lunch = 5"),
-        ];
-        for (memo, expected) in cases {
-            assert_eq!(inert(memo), expected);
-        }
-    }
+    to_csv(&CSV_HEADER, entries.iter().map(csv_row))
 }

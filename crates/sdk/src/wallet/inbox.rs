@@ -1,14 +1,16 @@
 //! The payments that have come in, and taking one from a token.
 
 use paxpay_client::internal::invalid;
-use paxpay_protocol::live::{Note, Shape, Token, Voucher};
+use paxpay_protocol::live::{Shape, Token, Voucher};
 use serde::Serialize;
 
 use super::bookings::{Source, credit};
 use super::books::Books;
-use super::records::{Credit, Slot};
+use super::invoice_book::invoice_named_in;
+use super::records::Credit;
 use crate::pasted::{armored, holds};
 use crate::payment::discreet_debug;
+use crate::vault::{Transaction, damaged};
 use crate::{Address, Amount, Id, Result};
 
 /// A payment that has been credited for good.
@@ -27,62 +29,54 @@ pub struct Incoming {
     pub memo: String,
     /// Where the payer wants refunds. It is the payer's word, and no proof of who paid.
     pub reply_to: Option<Address>,
+    /// The id of this wallet's invoice that it pays.
+    pub invoice: Option<String>,
 }
 discreet_debug!(Incoming, cursor);
+
+/// All that the transfer `id` paid to this wallet.
+pub(super) fn credits_from(store: &Transaction, id: Id) -> Result<Vec<Credit>> {
+    let outputs = 0..Shape::Wide.recipients() as u8;
+    outputs.filter_map(|output| store.get(&(id, output)).transpose()).collect()
+}
 
 /// Every method here blocks.
 pub(super) struct Inbox<'a>(pub(super) &'a Books);
 
 impl Inbox<'_> {
-    fn incoming(&self, cursor: u64, (id, output): Slot, note: Note) -> Incoming {
-        let network = self.0.network();
-        Incoming {
-            cursor,
-            id,
-            output,
+    pub(super) fn incoming(&self, store: &Transaction, credit: Credit) -> Result<Incoming> {
+        let (network, Credit { slot, note, .. }) = (self.0.network(), credit);
+        Ok(Incoming {
+            cursor: store.place_of::<Credit>(&slot)?,
+            id: slot.0,
+            output: slot.1,
             amount: network.currency().amount(note.value),
+            invoice: invoice_named_in(store, &note.memo)?.map(|invoice| invoice.id.to_string()),
             memo: note.memo,
             reply_to: note.reply_to.map(|payee| network.address_of(payee)),
-        }
+        })
     }
 
     /// Up to `limit` of the payments after `cursor`, oldest first.
     pub(super) fn after(&self, cursor: u64, limit: u32) -> Result<Vec<Incoming>> {
-        let credits = self.0.vault().read(|store| store.page(0, cursor, limit))?;
-        let incoming =
-            |(cursor, credit): (u64, Credit)| self.incoming(cursor, credit.slot, credit.note);
-        Ok(credits.into_iter().map(incoming).collect())
-    }
-
-    /// All that the transfer `id` paid to this wallet, each with its cursor.
-    fn credits_from(&self, id: Id) -> Result<Vec<(u64, Credit)>> {
         self.0.vault().read(|store| {
-            let mut credits = Vec::new();
-            for output in 0..Shape::Wide.recipients() as u8 {
-                if let Some(credit) = store.get::<Credit>(&(id, output))? {
-                    credits.push((store.place_of::<Credit>(&credit.slot)?, credit));
-                }
-            }
-            Ok(credits)
+            let credits = store.page(0, cursor, limit)?.into_iter();
+            credits.map(|(_, credit)| self.incoming(store, credit)).collect()
         })
-    }
-
-    /// The notes of all that the transfer `id` paid to this wallet.
-    pub(super) fn notes_from(&self, id: Id) -> Result<Vec<Note>> {
-        let credits = self.credits_from(id)?.into_iter();
-        Ok(credits.map(|(_, credit)| credit.note).collect())
     }
 
     /// All that these transfers paid to this wallet, oldest first.
     pub(super) fn paid_in(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Incoming>> {
-        let mut payments = Vec::new();
-        for id in ids {
-            for (cursor, credit) in self.credits_from(id)? {
-                payments.push(self.incoming(cursor, credit.slot, credit.note));
+        self.0.vault().read(|store| {
+            let mut payments = Vec::new();
+            for id in ids {
+                for credit in credits_from(store, id)? {
+                    payments.push(self.incoming(store, credit)?);
+                }
             }
-        }
-        payments.sort_by_key(|payment| payment.cursor);
-        Ok(payments)
+            payments.sort_by_key(|payment| payment.cursor);
+            Ok(payments)
+        })
     }
 
     /// Takes the coin in a token or a proof of payment, and says whether it was new.
@@ -99,9 +93,8 @@ impl Inbox<'_> {
         let (id, signed) = voucher.verify(file)?;
         let slot = (id, voucher.output);
         self.0.vault().write(|store| {
-            let is_new = credit(store, slot, voucher.note.clone(), signed, Source::Token)?;
-            let cursor = store.place_of::<Credit>(&slot)?;
-            Ok((self.incoming(cursor, slot, voucher.note), is_new))
+            let is_new = credit(store, file, slot, voucher.note, signed, Source::Token)?;
+            Ok((self.incoming(store, store.get(&slot)?.ok_or_else(damaged)?)?, is_new))
         })
     }
 }

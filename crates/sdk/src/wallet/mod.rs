@@ -11,6 +11,8 @@
 //! | `sender` | proves a request, sends it, and records what came of it |
 //! | `machine` | the states of a transfer; nothing else changes one |
 //! | `escrow` | funds, concedes and claims contracts, which `contracts` keeps |
+//! | `postings` | keeps the index from which statements, refunds and ids are read |
+//! | `invoices` | makes invoices, which `invoice_book` matches payments to |
 //! | `reports` | says what the books hold |
 //! | `session` | one turn of spending, which runs the parts in order: plan, prove, send, record |
 //!
@@ -59,7 +61,17 @@ mod session;
 mod shared_payment;
 mod sieve;
 mod signs;
-mod stamps;
+mod statement;
+mod contacts;
+mod face_of_books;
+mod invoice_book;
+mod invoice_waiting;
+mod invoices;
+mod postings;
+mod redemptions;
+mod refund;
+mod refunded;
+mod run_index;
 mod syncing;
 #[cfg(test)]
 mod tests;
@@ -69,6 +81,12 @@ mod verdict;
 mod waiting;
 
 pub use escrow_reports::{Escrow, EscrowState};
+pub use contacts::Contact;
+pub use invoices::{Invoice, InvoiceState, InvoiceTerms};
+pub use orders::RedemptionOrder;
+pub use redemptions::RedemptionReport;
+pub use refund::Refund;
+pub use statement::{Statement, StatementLine};
 pub use face::Wallet;
 pub use history::{HistoryEntry, HistoryPage, history_csv};
 pub use inbox::Incoming;

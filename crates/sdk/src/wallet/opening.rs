@@ -10,12 +10,13 @@ use super::books::Books;
 use super::coin_index::CoinIndex;
 use super::identity::Identity;
 use super::phrase::Phrase;
+use super::postings::index_older_records;
 use super::records::{LaterNetwork, ReadSince, ReadWhole};
 use super::syncing::rewind;
 use super::upgrades::UPGRADES;
 use crate::clock::{DAY_SECONDS, unix_time};
 use crate::findings::Cursors;
-use crate::vault::{Credential, Transaction, Vault};
+use crate::vault::{Credential, Indexed, Transaction, Vault};
 use crate::{Date, ErrorKind, Network, Result, Settings};
 
 const DATABASE: &str = "wallet.db";
@@ -90,6 +91,7 @@ async fn create_as(
         create_private_folder(&folder)?;
         let vault = Vault::create(&path, Credential::Passphrase(&passphrase), |store| {
             CoinIndex::create(store, &[])?;
+            store.put(&Indexed)?;
             beginning.store(store)?;
             store.put(&identity)
         })?;
@@ -196,5 +198,6 @@ pub(super) async fn open(folder: &Path, passphrase: &str, settings: Settings) ->
         .iter()
         .fold(settings, Settings::key_folder);
     let network = Network::from_text(&text, settings).await?;
-    Ok(Books::new(folder.to_owned(), network, vault, identity))
+    let books = Books::new(folder.to_owned(), network, vault, identity);
+    books.offload(index_older_records).await.map(|()| books)
 }

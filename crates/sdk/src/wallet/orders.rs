@@ -3,17 +3,56 @@
 use paxpay_client::internal::{invalid, require};
 use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{
-    Destination, EscrowTerms, MAX_MEMO_BYTES, Note, PlannedPayment, VerdictKey,
+    Destination, EscrowTerms, MAX_MEMO_BYTES, PlannedPayment, VerdictKey,
 };
 
 use super::books::Books;
+use super::planner::earlier_payment;
 use crate::contract::hash_terms;
-use crate::payment::{KeyedRow, check_key, check_text, key_rows};
-use crate::{Amount, Error, Id, Payment, Result};
+use crate::iban::iban_problem;
+use crate::payment::{KeyedRow, check_key, check_text, discreet_debug, key_rows};
+use crate::{Amount, Error, Payment, Result};
 
 /// Adds to an error that the payment was not made.
 pub(super) fn nothing_paid(error: Error) -> Error {
     error.so("Nothing was paid")
+}
+
+/// A redemption to be made.
+#[derive(Clone)]
+pub struct RedemptionOrder {
+    amount: Amount,
+    destination: String,
+    key: Option<String>,
+    is_anonymous: bool,
+    is_unchecked: bool,
+}
+discreet_debug!(RedemptionOrder, is_anonymous);
+
+impl RedemptionOrder {
+    /// The issuer is to pay `amount` out to `destination`: up to 128 bytes that only it can read.
+    pub fn new(amount: Amount, destination: impl Into<String>) -> Self {
+        Self { amount, destination: destination.into(), key: None, is_anonymous: false, is_unchecked: false }
+    }
+
+    /// An idempotency key, as for a [`Payment`].
+    #[must_use]
+    pub fn key(self, key: impl Into<String>) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    /// Whether to keep the wallet's address from the issuer. The issuer then cannot tell the wallet that
+    /// it has settled, and must ask where to return money that it cannot pay out.
+    #[must_use]
+    pub fn anonymous(self, is_anonymous: bool) -> Self {
+        Self { is_anonymous, ..self }
+    }
+
+    /// Whether to accept a destination that looks like a mistyped IBAN.
+    #[must_use]
+    pub fn unchecked(self, is_unchecked: bool) -> Self {
+        Self { is_unchecked, ..self }
+    }
 }
 
 pub(super) struct Orders<'a>(pub(super) &'a Books);
@@ -87,51 +126,29 @@ impl Orders<'_> {
         Ok(rows.into_iter().zip(payments).map(planned).collect())
     }
 
-    pub(super) fn redemption(
-        &self,
-        amount: Amount,
-        destination: &str,
-        key: Option<&str>,
-    ) -> Result<PlannedPayment> {
-        check_text("destination", destination, MAX_MEMO_BYTES)?;
-        check_key("destination", destination)?;
-        if let Some(key) = key {
+    /// It blocks.
+    pub(super) fn redemption(&self, order: RedemptionOrder) -> Result<PlannedPayment> {
+        check_text("destination", &order.destination, MAX_MEMO_BYTES)?;
+        check_key("destination", &order.destination)?;
+        if let Some(key) = &order.key {
             check_key("idempotency key", key)?;
         }
         let network = self.0.network();
-        Ok(PlannedPayment {
+        let planned = PlannedPayment {
             to: Destination::Issuer(network.file().issuer().note_key),
-            amount: network.currency().positive_units(amount)?,
-            memo: destination.into(),
-            with_reply_address: false,
-            key: self.key_hash(key),
+            amount: network.currency().positive_units(order.amount)?,
+            memo: order.destination,
+            with_reply_address: !order.is_anonymous,
+            key: self.key_hash(order.key.as_deref()),
             direct: None,
             escrow: None,
-        })
-    }
-
-    /// The refund of what came in the transfer `id`, whose notes these are.
-    pub(super) fn refund(
-        &self,
-        id: Id,
-        notes: &[Note],
-        amount: Option<Amount>,
-    ) -> Result<PlannedPayment> {
-        let network = self.0.network();
-        let payer = notes.iter().find_map(|note| note.reply_to);
-        let payer = payer.ok_or_else(|| invalid("the payer gave no reply address"))?;
-        let units: u128 = notes.iter().map(|note| u128::from(note.value)).sum();
-        let received = network.currency().amount(units);
-        if amount.is_some_and(|amount| amount > received) {
-            return Err(invalid(format!(
-                "a refund can be at most the {received} that was received"
-            )));
+        };
+        // The repeat of a redemption that has been made must say so, whatever is wrong with it.
+        match iban_problem(&planned.memo).filter(|_| !order.is_unchecked) {
+            Some(problem) if earlier_payment(self.0, &planned)?.is_none() => Err(nothing_paid(invalid(format!(
+                "{problem}. If it is no IBAN, skip this check (--unchecked)"
+            )))),
+            _ => Ok(planned),
         }
-        let refund = Payment::to(network.address_of(payer), amount.unwrap_or(received));
-        self.payment(
-            refund
-                .memo(format!("refund of {id}"))
-                .key(format!("\0refund {id}")),
-        )
     }
 }

@@ -5,9 +5,10 @@ use paxpay_protocol::live::PlannedPayment;
 use super::books::Books;
 use super::orders::{Orders, nothing_paid};
 use super::packing::pack;
-use super::planner::{Planner, earlier_payment};
+use super::planner::{Planner, earlier_payment, expect_invoices_unpaid};
 use super::rules::total_of;
-use super::runs::{RunOfKey, left_rows, paid_in_quotes};
+use super::run_index::RunOfKey;
+use super::runs::{left_rows, paid_in_quotes};
 use super::sender::Sender;
 use super::session::{Reading, Session};
 use crate::edits::expect_unedited;
@@ -26,7 +27,7 @@ pub(super) struct PlannedPayout<'a> {
     pub(super) payout: Payout,
     groups: Vec<Group>,
     /// To be noted before anything is paid.
-    own_keys: Vec<RunOfKey>,
+    keys_of_run: Vec<RunOfKey>,
 }
 
 impl<'a> PlannedPayout<'a> {
@@ -46,20 +47,16 @@ impl<'a> PlannedPayout<'a> {
             ))
         };
         let (planned, payments, run) = books.offload(check).await?;
-        let keyed = payments
-            .iter()
-            .zip(&planned)
-            .filter(|(row, _)| row.key.is_some());
-        let own_keys = keyed
-            .filter_map(|(_, planned)| Some(RunOfKey(planned.key?, run.clone()?)))
-            .collect();
+        // A row's own key in no named run cannot be told from a single payment's.
+        let of_run = payments.iter().zip(&planned).filter(|(row, _)| row.key.is_none() || run.is_some());
+        let keys_of_run = of_run.filter_map(|(_, planned)| Some(RunOfKey(planned.key?, run.clone().unwrap_or_default()))).collect();
         let session = Session::begin(books, sender, Reading::Always).await?;
         let plan = session.with_planner(move |planner| {
             let rows = checked_rows(planner, &payments, &planned)?;
             if !allows_edits && rows.iter().any(|row| !row.earlier) {
                 let (books, run) = (planner.books, run.as_deref());
                 let in_quotes = paid_in_quotes(books, run, &payments, &planned)?;
-                let left = left_rows(books, run, &planned)?;
+                let left = left_rows(books, run, &payments, &planned)?;
                 expect_unedited(left, in_quotes, &payments, &rows, run)?;
             }
             plan(planner, rows, &planned)
@@ -69,7 +66,7 @@ impl<'a> PlannedPayout<'a> {
             session,
             payout,
             groups,
-            own_keys,
+            keys_of_run,
         })
     }
 
@@ -79,12 +76,12 @@ impl<'a> PlannedPayout<'a> {
             mut session,
             mut payout,
             groups,
-            own_keys,
+            keys_of_run,
         } = self;
-        if !own_keys.is_empty() {
+        if !groups.is_empty() {
             let note = move |books: &Books| {
                 let put_all =
-                    |store: &Transaction| own_keys.iter().try_for_each(|key| store.put(key));
+                    |store: &Transaction| keys_of_run.iter().try_for_each(|key| key.save(store));
                 books.vault().write(put_all)
             };
             session.books.offload(note).await.map_err(nothing_paid)?;
@@ -118,6 +115,7 @@ impl<'a> PlannedPayout<'a> {
 /// paid.
 fn check_row(planner: &Planner, row: &mut PayoutRow, payment: &PlannedPayment) -> Result<()> {
     let Some((earlier, _)) = earlier_payment(planner.books, payment)? else {
+        expect_invoices_unpaid(planner.books, std::slice::from_ref(payment))?;
         return planner
             .rules()?
             .check_payments(std::slice::from_ref(payment));

@@ -27,6 +27,9 @@ pub struct PaymentPlan {
     pub(super) payer: Address,
     #[serde(skip)]
     pub(super) payment: PlannedPayment,
+    /// When the payment's request expires, in Unix seconds.
+    #[serde(skip)]
+    pub(super) expires: Option<u64>,
     /// None if an earlier call has made the payment.
     #[serde(skip)]
     pub(super) route: Option<Route>,
@@ -76,6 +79,7 @@ impl PaymentPlan {
             direct: payment.direct.is_some(),
             payer: books.address(),
             payment,
+            expires: None,
             route: None,
         }
     }

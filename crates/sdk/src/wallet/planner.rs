@@ -5,7 +5,7 @@ use paxpay_protocol::live::{
     TransferPlan,
 };
 
-use super::bookings::payment_with_key;
+use super::bookings::{invoice_key, payment_with_key};
 use super::books::Books;
 use super::coin_index::IndexedCoin;
 use super::holdings::Holdings;
@@ -99,6 +99,20 @@ pub(super) fn earlier_payment(
         return Err(ErrorKind::KeyConflict.because(cause));
     }
     Ok(Some((transfer, output)))
+}
+
+/// Fails if one of the payments is for an invoice that this wallet has paid, or begun to pay.
+pub(super) fn expect_invoices_unpaid(books: &Books, payments: &[PlannedPayment]) -> Result<()> {
+    let keys: Vec<_> = payments.iter().filter_map(invoice_key).collect();
+    for (place, key) in keys.iter().enumerate() {
+        let cause = match books.vault().read(|store| payment_with_key(store, key))? {
+            Some((earlier, _)) => format!("that invoice was paid before, in transfer {}, which is {}", earlier.id, earlier.status()),
+            None if keys[..place].contains(key) => "two of the payments are for one invoice".into(),
+            None => continue,
+        };
+        return Err(ErrorKind::AlreadyExists.because(format!("{cause}. To pay more on purpose, say so (--again)")));
+    }
+    Ok(())
 }
 
 /// The wallet's holdings at one moment, under one policy. Making one blocks.
@@ -267,6 +281,7 @@ impl<'a> Planner<'a> {
 
     /// How to make the payments in one transfer, if they may be made.
     pub(super) fn route(&self, payments: &[PlannedPayment]) -> Result<Route> {
+        expect_invoices_unpaid(self.books, payments)?;
         self.expect_ready()?;
         self.relation_for(payments)?;
         self.rules()?.check_transfer(payments)?;

@@ -13,7 +13,7 @@ use paxpay_protocol::{Bytes, digest};
 
 use super::lines::{Line, add_line};
 use super::records::{Credit, OwnedCoin, Slot};
-use super::stamps::Stamps;
+use crate::stamps::Stamps;
 use crate::Result;
 use crate::vault::{Record, Transaction, Vault, record};
 
@@ -66,6 +66,11 @@ impl Promise {
         }
     }
 
+    /// Otherwise it is for a coin in escrow, or is only the issuer's notice.
+    fn is_payment(&self) -> bool {
+        !self.note.is_escrow() && self.note.value > 0
+    }
+
     fn selector(&self) -> u8 {
         match (self.pending_since, self.shares.sole_signer()) {
             (Some(_), _) => PENDING,
@@ -79,7 +84,7 @@ impl Promise {
 /// Stores a promise. A pending one gets its line of the history now, so that in a restore a payment
 /// stands before the one that spent it, whichever log is read faster.
 pub(super) fn put_promise(store: &Transaction, promise: &Promise) -> Result<()> {
-    if promise.pending_since.is_some() && !promise.note.is_escrow() {
+    if promise.pending_since.is_some() && promise.is_payment() {
         add_line(store, Line::Received(promise.slot))?;
     }
     store.put(promise)
@@ -89,7 +94,7 @@ pub(super) fn put_promise(store: &Transaction, promise: &Promise) -> Result<()> 
 fn uncredited(store: &Transaction) -> Result<Vec<Promise>> {
     let mut uncredited = Vec::new();
     for promise in store.all::<Promise>(PENDING)? {
-        if !promise.note.is_escrow() && store.get::<Credit>(&promise.slot)?.is_none() {
+        if promise.is_payment() && store.get::<Credit>(&promise.slot)?.is_none() {
             uncredited.push(promise);
         }
     }

@@ -5,7 +5,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::live::{Coin, ComplianceCoin, Note, Rho, Signed};
 use paxpay_protocol::{Bytes, Id};
 
-use super::stamps::Stamps;
+use crate::stamps::Stamps;
 use crate::vault::record;
 
 /// The state by which unspent coins and compliance coins are selected.
@@ -25,6 +25,16 @@ record!(LaterNetwork, "later network", 1, |_| -> () {});
 pub(super) struct UnreadLogs(pub(super) u32);
 
 record!(UnreadLogs, "unread logs", 1, |_| -> () {});
+
+/// When a scan last read a quorum of logs to their ends, in Unix seconds.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct LastScan(pub(super) u64);
+record!(LastScan, "last scan", 1, |_| -> () {});
+
+impl LastScan {
+    /// A scan that finds nothing is worth a write only this often.
+    pub(super) const PRECISION_SECONDS: u64 = 60;
+}
 
 /// Stored only through `put_coin`, which keeps the index of coins true.
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -58,7 +68,7 @@ record!(
 /// A request's id and the number of one of its outputs.
 pub(super) type Slot = (Id, u8);
 
-/// A payment that has been credited. The stored name of its kind must stay as it is.
+/// A payment that has been credited. It is stored only through `put_credit`. The stored name of its kind must stay as it is.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct Credit {
     pub(super) slot: Slot,

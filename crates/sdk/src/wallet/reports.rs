@@ -225,6 +225,7 @@ impl Reports<'_> {
                 memo: memo_of(network, transfer, payment),
                 token,
                 faults: Vec::new(),
+                replay: false,
             });
         }
         Ok(TransferReport {

@@ -2,32 +2,26 @@
 //!
 //! A payment keeps only the hash of its key. If the key was made from the row's contents, it can be
 //! made again and compared, so this works after a restore, and for the first release's runs. A key
-//! of the row's own cannot, so the wallet notes its run.
+//! of the row's own cannot. So the wallet notes the run of each row that it pays.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::Bytes;
 use paxpay_protocol::live::PlannedPayment;
 
-use super::bookings::payment_with_key;
+use super::bookings::{payment_with_key, transfer};
 use super::books::Books;
 use super::history::recipient;
-use super::machine::{OPEN, POSTED, Transfer, UNPOSTED};
+use super::machine::Transfer;
+use super::records::{KeyUse, Slot};
+use super::run_index::{RunOfKey, keys_of_run, likenesses};
 use super::orders::Orders;
 use crate::edits::{LeftRow, with_quotes};
 use crate::payment::{content_key, key_in_run};
-use crate::vault::{Transaction, record};
-use crate::{Address, Payment, Result};
+use crate::vault::{Index, Transaction};
+use crate::{Address, Payment, Result, Status};
 
-const TRANSFERS_PER_READ: u32 = 256;
-
-/// The hash of a row's own key, and the run that it was part of.
-#[derive(BorshSerialize, BorshDeserialize)]
-pub(super) struct RunOfKey(pub(super) Bytes<32>, pub(super) String);
-record!(RunOfKey, "run of key", 1, |this| -> Bytes<32> { this.0 });
-
-/// Picks the payments of one run out of all that the wallet has made.
+/// Picks the payments of one run out of the wallet's transfers.
 struct Run<'a> {
     books: &'a Books,
     name: Option<&'a str>,
@@ -56,53 +50,57 @@ impl Run<'_> {
         Ok(hashes.is_some_and(|hashes| hashes.contains(&hash))
             || store
                 .get::<RunOfKey>(&hash)?
-                .is_some_and(|RunOfKey(_, run)| Some(&*run) == self.name))
+                .is_some_and(|RunOfKey(_, run)| run == self.name.unwrap_or_default()))
     }
 }
 
+/// The transfers that may hold a row which has left the sheet: those of the run, as far as this folder
+/// has noted it, those that paid a row of the sheet, and inherited ones that resemble a row.
+fn related_transfers(store: &Transaction, name: Option<&str>, is_file: bool, sheet: &[PlannedPayment]) -> Result<Vec<Transfer>> {
+    let mut keys: Vec<_> = sheet.iter().filter_map(|payment| payment.key).collect();
+    if let Some(name) = name {
+        keys.extend(keys_of_run(store, name)?);
+    }
+    let mut ids = BTreeSet::new();
+    for key in keys {
+        ids.extend(store.get::<KeyUse>(&key)?.map(|used| used.slot.0));
+    }
+    if name.is_some() || is_file {
+        for shelf in BTreeSet::from_iter(sheet.iter().flat_map(likenesses)) {
+            ids.extend(Index(store).all::<Slot>(shelf)?.into_iter().map(|(id, _)| id));
+        }
+    }
+    let mut transfers = Vec::new();
+    for id in ids {
+        let transfer = transfer(store, &id)?;
+        if transfer.status() != Status::Dropped {
+            transfers.push((store.place_of::<Transfer>(&id)?, transfer));
+        }
+    }
+    transfers.sort_by_key(|(place, _)| *place);
+    Ok(transfers.into_iter().map(|(_, transfer)| transfer).collect())
+}
+
 /// The rows that earlier runs of this name have paid or begun, and that are not among `sheet`.
-pub(super) fn left_rows(
-    books: &Books,
-    name: Option<&str>,
-    sheet: &[PlannedPayment],
-) -> Result<Vec<LeftRow>> {
-    let network = books.network();
+pub(super) fn left_rows(books: &Books, name: Option<&str>, payments: &[Payment], sheet: &[PlannedPayment]) -> Result<Vec<LeftRow>> {
+    let (network, is_file) = (books.network(), payments.iter().any(|payment| payment.line.is_some()));
     let in_sheet: HashSet<_> = sheet.iter().map(|payment| payment.key).collect();
-    let equal_rows = HashMap::new();
-    let (mut run, mut others) = (
-        Run {
-            books,
-            name,
-            equal_rows,
-        },
-        Vec::new(),
-    );
+    let mut run = Run { books, name, equal_rows: HashMap::new() };
     books.vault().read(|store| {
-        for state in [POSTED, UNPOSTED, OPEN] {
-            let mut after = 0;
-            while let page @ [.., (last, _)] =
-                &store.page::<Transfer>(state, after, TRANSFERS_PER_READ)?[..]
-            {
-                after = *last;
-                for (_, transfer) in page {
-                    for payment in transfer.payments().iter().filter(|paid| paid.key.is_some()) {
-                        if let Some(to) = recipient(network, payment) {
-                            run.count(to, payment);
-                            if !in_sheet.contains(&payment.key) {
-                                others.push((transfer.id, to, payment.clone()));
-                            }
-                        }
-                    }
-                }
+        let (transfers, mut keyed) = (related_transfers(store, name, is_file, sheet)?, Vec::new());
+        for transfer in &transfers {
+            for payment in transfer.payments().iter().filter(|paid| paid.key.is_some()) {
+                keyed.extend(recipient(network, payment).map(|to| (transfer.id, to, payment)));
             }
         }
+        keyed.iter().for_each(|(_, to, payment)| run.count(*to, payment));
         let mut left = Vec::new();
-        for (id, address, payment) in others {
-            if run.has(store, address, &payment)? {
+        for (id, address, payment) in keyed {
+            if !in_sheet.contains(&payment.key) && run.has(store, address, payment)? {
                 left.push(LeftRow {
                     address,
                     amount: network.currency().amount(payment.amount),
-                    memo: payment.memo,
+                    memo: payment.memo.clone(),
                     shared_in: Some(id),
                 });
             }

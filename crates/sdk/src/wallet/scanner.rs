@@ -17,7 +17,9 @@ use super::candidates::{Candidate, dismiss, put_candidate, unproved};
 use super::contracts::{Funded, book_contract, note_claim};
 use super::machine::{Event, Intent, State, Transfer};
 use super::promises::{Promise, key_of, lapse_promises, put_promise};
-use super::records::{Credit, ReadSince, ReadWhole, Slot};
+use super::postings::put_credit;
+use super::redemptions::{has_notice, keep_notice};
+use super::records::{Credit, LastScan, ReadSince, ReadWhole, Slot};
 use super::sieve::Sieve;
 use super::turn::Turn;
 use crate::clock::unix_time;
@@ -139,7 +141,12 @@ impl Scanner<'_> {
         if vault.read(|store| store.get::<ReadWhole>(&()))?.is_some() {
             vault.write(|store| store.delete::<ReadWhole>(&()))?;
         }
-        lapse_promises(vault, unix_time())
+        let now = unix_time();
+        let is_recent = |LastScan(time)| now.abs_diff(time) < LastScan::PRECISION_SECONDS;
+        if !vault.read(|store| store.get(&()))?.is_some_and(is_recent) {
+            vault.write(|store| store.put(&LastScan(now)))?;
+        }
+        lapse_promises(vault, now)
     }
 
     fn file(&self) -> &CheckedNetwork {
@@ -307,13 +314,17 @@ impl Scanner<'_> {
         share: Share,
     ) -> Result<()> {
         if let Some(mut credit) = store.get::<Credit>(&slot)?.filter(|credit| credit.in_logs) {
-            // One of the shares that made the coin may have come without a time.
+            // Its time comes from the stamps of all the validators.
             if credit.stamps.add(share.validator, share.time, self.file()) {
-                store.put(&credit)?;
+                put_credit(store, self.file(), &credit)?;
             }
             return Ok(());
         }
         let (key, own) = (key_of(slot, &note), self.0.viewing_key().public_keys());
+        let is_only_notice = note.value == 0;
+        if is_only_notice && has_notice(store, &note)? {
+            return store.delete::<Promise>(&key);
+        }
         let contract = note.contract(own);
         if let Some(contract) = contract
             && store
@@ -344,10 +355,13 @@ impl Scanner<'_> {
                 signature: Bytes(signature.to_bytes()),
             };
             book_contract(store, self.0, contract, funding)?;
+        } else if is_only_notice {
+            keep_notice(store, &promise.note)?;
         } else {
             let signed = Signed::new(promise.note.coin(own.owner), &signature);
             credit(
                 store,
+                self.file(),
                 slot,
                 promise.note,
                 signed,

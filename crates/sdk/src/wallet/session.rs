@@ -6,13 +6,13 @@ use paxpay_protocol::live::{
     Attestation, CheckedPolicy, ClaimPlan, Destination, Draft, PlannedPayment, Rho, Waiver,
 };
 
-use super::bookings;
+use super::bookings::{self, invoice_key};
 use super::books::Books;
 use super::drafted::Drafted;
 use super::machine::{Intent, OPEN, Transfer};
 use super::orders::nothing_paid;
 use super::plan::PaymentPlan;
-use super::planner::{Leg, Planner, Route, Source, earlier_payment};
+use super::planner::{Leg, Planner, Route, Source, earlier_payment, expect_invoices_unpaid};
 use super::records::ReadWhole;
 use super::reports::{Reports, TransferReport};
 use super::reserving::{Way, clear_the_way};
@@ -20,6 +20,7 @@ use super::rules::check_claim;
 use super::sender::Sender;
 use super::syncing::{refresh_if_reachable, sync_if_reachable};
 use super::turn::Turn;
+use crate::payment::expect_unexpired;
 use crate::vault::Transaction;
 use crate::{Error, ErrorKind, Fault, Id, Result, Sent, Status};
 
@@ -33,10 +34,11 @@ pub(super) enum Reading {
 
 impl Reading {
     /// On a regulated network, the lock of the compliance coin tells whether another copy of the
-    /// wallet has paid. On a plain one, a copy may have paid with this key from other coins, and
+    /// wallet has paid. On a plain one, a copy may have paid this key or invoice from other coins, and
     /// only the logs show that.
     pub(super) fn before(books: &Books, payment: &PlannedPayment) -> Self {
-        if payment.key.is_some() && !books.network().is_regulated() {
+        let must_be_once = payment.key.is_some() || invoice_key(payment).is_some();
+        if must_be_once && !books.network().is_regulated() {
             Self::Always
         } else {
             Self::IfNeeded
@@ -53,6 +55,11 @@ fn outdated() -> Error {
     ErrorKind::StalePlan.because("another copy of this wallet has spent meanwhile; try again")
 }
 
+/// A further check of a payment, which runs whenever the policy's do.
+pub(super) type Condition = fn(&Books, &PlannedPayment) -> Result<()>;
+
+const NO_CONDITION: Condition = |_, _| Ok(());
+
 /// One turn of spending.
 pub(super) struct Session<'a> {
     pub(super) books: &'a Books,
@@ -67,6 +74,7 @@ pub(super) struct Session<'a> {
     needs_news: bool,
     /// The validators that failed the last transfer.
     faults: Vec<Fault>,
+    condition: Condition,
 }
 
 impl<'a> Session<'a> {
@@ -86,6 +94,7 @@ impl<'a> Session<'a> {
             has_read_logs: false,
             needs_news: false,
             faults: Vec::new(),
+            condition: NO_CONDITION,
         };
         session.get_news(reading).await?;
         Ok(session)
@@ -191,8 +200,10 @@ impl<'a> Session<'a> {
             Source::ChangeOf(place) => changes[place],
         };
         let rhos: Vec<_> = leg.sources.iter().map(rho_of).collect();
-        let (shape, payments) = (leg.shape, payments.to_vec());
+        let (shape, payments, condition) = (leg.shape, payments.to_vec(), self.condition);
         let drafted = self.with_planner(move |planner| {
+            expect_invoices_unpaid(planner.books, &payments)?;
+            payments.iter().try_for_each(|payment| condition(planner.books, payment))?;
             planner.expect_ready()?;
             planner.rules()?.check_transfer(&payments)?;
             let carried = if pays { payments } else { Vec::new() };
@@ -263,10 +274,12 @@ impl<'a> Session<'a> {
     }
 
     async fn plan_as_known(&self, payment: PlannedPayment) -> Result<PaymentPlan> {
+        let condition = self.condition;
         let plan = self.with_planner(move |planner| {
             if let Some((earlier, _)) = earlier_payment(planner.books, &payment)? {
                 return Ok(PaymentPlan::repeat(planner.books, payment, earlier.id));
             }
+            condition(planner.books, &payment)?;
             let route = planner.route(std::slice::from_ref(&payment))?;
             PaymentPlan::new(planner, payment, route)
         });
@@ -275,31 +288,29 @@ impl<'a> Session<'a> {
 
     pub(super) async fn execute(&mut self, plan: PaymentPlan) -> Result<Sent> {
         let PaymentPlan {
-            mut payment, route, ..
+            mut payment, route, expires, ..
         } = plan;
         // The issuer's key may have been replaced since the plan was made.
         if let Destination::Issuer(note_key) = &mut payment.to {
             *note_key = self.books.network().file().issuer().note_key;
         }
+        let mut own_id = None;
         let (transfer, output) = match (earlier(self.books, &payment).await?, route) {
             (Some(earlier), _) => earlier,
             (None, Some(route)) => {
+                expect_unexpired(expires).map_err(nothing_paid)?;
                 let own = self.follow(&route, std::slice::from_ref(&payment)).await;
+                own_id = own.as_ref().ok().map(|own| own.id);
                 // If it gave way to another copy's payment with the same key, that one is the
                 // answer.
                 match own {
                     Err(error) if error.kind() == ErrorKind::StalePlan => {
                         earlier(self.books, &payment).await?.ok_or(error)?
                     }
-                    own => {
-                        let own = own?;
-                        match own.status() {
-                            Status::Dropped => {
-                                earlier(self.books, &payment).await?.unwrap_or((own, 0))
-                            }
-                            _ => (own, 0),
-                        }
+                    Ok(own) if own.status() == Status::Dropped => {
+                        earlier(self.books, &payment).await?.unwrap_or((own, 0))
                     }
+                    own => (own?, 0),
                 }
             }
             (None, None) => {
@@ -307,30 +318,27 @@ impl<'a> Session<'a> {
                 return Err(nothing_paid(ErrorKind::StalePlan.because(cause)));
             }
         };
-        let faults = self.take_faults();
-        self.books
-            .offload(move |books| Reports(books).payment(&transfer, output, faults))
-            .await
+        let (faults, replay) = (self.take_faults(), own_id != Some(transfer.id));
+        let sent = self.books.offload(move |books| Reports(books).payment(&transfer, output, faults));
+        Ok(Sent { replay, ..sent.await? })
     }
 
     /// Plans a payment and executes that plan, or a new one if it has gone stale.
-    pub(super) async fn pay(
-        books: &'a Books,
-        sender: &'a Sender,
-        payment: PlannedPayment,
-    ) -> Result<Sent> {
+    pub(super) async fn pay(books: &'a Books, sender: &'a Sender, payment: PlannedPayment) -> Result<Sent> {
+        Self::pay_if(books, sender, payment, NO_CONDITION).await
+    }
+
+    pub(super) async fn pay_if(books: &'a Books, sender: &'a Sender, payment: PlannedPayment, condition: Condition) -> Result<Sent> {
         // A repeat of a payment that has ended needs neither a turn nor the network.
         if let Some((transfer, output)) = earlier(books, &payment).await?
             && !transfer.is_open()
         {
-            return books
-                .offload(move |books| Reports(books).payment(&transfer, output, Vec::new()))
-                .await;
+            let sent = books.offload(move |books| Reports(books).payment(&transfer, output, Vec::new()));
+            return Ok(Sent { replay: true, ..sent.await? });
         }
-        Self::begin(books, sender, Reading::before(books, &payment))
-            .await?
-            .plan_and_execute(payment)
-            .await
+        let mut session = Self::begin(books, sender, Reading::before(books, &payment)).await?;
+        session.condition = condition;
+        session.plan_and_execute(payment).await
     }
 
     pub(super) async fn plan_and_execute(&mut self, payment: PlannedPayment) -> Result<Sent> {
@@ -426,7 +434,7 @@ impl<'a> Session<'a> {
     }
 }
 
-async fn earlier(books: &Books, payment: &PlannedPayment) -> Result<Option<(Transfer, u8)>> {
+pub(super) async fn earlier(books: &Books, payment: &PlannedPayment) -> Result<Option<(Transfer, u8)>> {
     let payment = payment.clone();
     let earlier = books
         .offload(move |books| earlier_payment(books, &payment))

@@ -8,7 +8,7 @@ use super::orders::nothing_paid;
 use super::planner::{Planner, earlier_payment};
 use super::reports::Reports;
 use super::sender::Sender;
-use super::session::{Reading, Session};
+use super::session::{Reading, Session, earlier};
 use crate::{Error, ErrorKind, Result, Sent};
 
 /// A wide proof costs about three standard ones, so fewer payments are quicker apart.
@@ -83,6 +83,9 @@ pub(super) async fn pay_shared(
     sender: &Sender,
     mut payment: PlannedPayment,
 ) -> Result<Sent> {
+    if earlier(books, &payment).await?.is_some() {
+        return Session::pay(books, sender, payment).await;
+    }
     payment.key.get_or_insert_with(|| Bytes(rand::random()));
     let place = books.waiting().join(payment.clone());
     let begun = Session::begin(books, sender, Reading::before(books, &payment)).await;

@@ -18,6 +18,7 @@ use super::records::OwnedCoin;
 use super::signs::{Signs, must_read_whole};
 use crate::Result;
 use crate::findings::{Interest, Sift};
+use crate::outcome::read_notice;
 use crate::vault::Transaction;
 
 /// How many notes are remembered.
@@ -103,7 +104,8 @@ impl Sieve {
     }
 
     fn open(&self, sealed: &SealedNote) -> Option<Note> {
-        Note::open(&self.note_key, self.books.network().id(), sealed).filter(|note| note.value > 0)
+        let matters = |note: &Note| note.value > 0 || read_notice(&note.memo).is_some();
+        Note::open(&self.note_key, self.books.network().id(), sealed).filter(matters)
     }
 
     /// The notes that pay this wallet, each with its slot.
@@ -122,7 +124,7 @@ impl Sieve {
 
     /// On a plain network, another copy may spend a coin that this scan has only just found.
     fn watch_for_spend(&mut self, note: &Note) -> Result<()> {
-        if self.depth != Depth::Short || self.books.network().is_regulated() {
+        if note.value == 0 || self.depth != Depth::Short || self.books.network().is_regulated() {
             return Ok(());
         }
         let known = self

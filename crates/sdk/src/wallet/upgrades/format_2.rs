@@ -24,7 +24,7 @@ use crate::wallet::machine::{
 };
 use crate::wallet::promises::Promise;
 use crate::wallet::records::{Credit, Slot, UNSPENT};
-use crate::wallet::stamps::Stamps;
+use crate::stamps::Stamps;
 
 #[derive(BorshSerialize, BorshDeserialize)]
 enum OldState {

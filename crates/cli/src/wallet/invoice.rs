@@ -1,0 +1,120 @@
+//! `paxpay wallet invoice`.
+
+use std::time::Duration;
+
+use clap::Subcommand;
+use paxpay_sdk::{ErrorKind, Invoice, InvoiceTerms, Network, Result, Wallet, pasted};
+use serde_json::json;
+
+use super::books::{sync_if_possible, with_qr_code};
+use crate::output::{Output, lines, plain, tell};
+use crate::table::{cell, table};
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Make an invoice, offline, and show the request to give to the payer.
+    Create {
+        /// How much, such as 12.50.
+        #[arg(allow_negative_numbers = true)]
+        amount: String,
+        /// Up to 90 bytes, which the payment will carry.
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        memo: Option<String>,
+        /// How long it may be paid, as in 90s, 15m, 2h or 30d.
+        #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+        expires: Option<Duration>,
+        /// Look its payments up without reading the logs. Whoever sees the invoice can then tell which
+        /// transfer paid it.
+        #[arg(long)]
+        direct: bool,
+        /// Ask the payer for an address, without which it cannot be refunded.
+        #[arg(long)]
+        ask_reply_address: bool,
+        /// Draw the QR code even if the output is not a terminal.
+        #[arg(long)]
+        qr: bool,
+    },
+    /// Show where an invoice stands, after looking for its payments.
+    Show {
+        /// The invoice's id.
+        id: String,
+    },
+    /// Wait until an invoice is paid in full. If it expires first, the exit status is 3.
+    Wait {
+        /// The invoice's id.
+        id: String,
+        /// Wait no longer than this, as in 90s or 15m.
+        #[arg(long = "for", value_name = "DURATION", value_parser = humantime::parse_duration)]
+        longest: Option<Duration>,
+    },
+    /// List the invoices, after a sync.
+    List {
+        /// Only those that are unpaid, underpaid, paid, overpaid or expired.
+        #[arg(long)]
+        state: Option<String>,
+    },
+}
+
+fn describe(invoice: &Invoice, network: &Network) -> String {
+    let Invoice { id, state, amount, received, refunded, .. } = invoice;
+    let (asset, late) = (network.asset(), if invoice.late { ", late" } else { "" });
+    let facts = [
+        Some(format!("Invoice {id}: {state}{late}. {received} of {amount} {asset} has come in.")),
+        (!refunded.is_zero()).then(|| format!("refunded: {refunded} {asset}")),
+        (!invoice.memo.is_empty()).then(|| format!("memo: {}", plain(&invoice.memo))),
+        invoice.expires.as_ref().map(|time| format!("expires: {time}")),
+    ];
+    let rows = invoice.payments.iter().map(|payment| {
+        let refundable = if payment.reply_to.is_some() { "yes" } else { "no" };
+        [payment.id.to_string(), payment.output.to_string(), payment.amount.to_string(), refundable.into()]
+    });
+    let payments = table(["payment", "output", "amount", "reply address"], rows, &invoice.uri);
+    lines(facts.into_iter().flatten().chain([payments]))
+}
+
+impl Command {
+    pub(super) async fn run(self, wallet: &Wallet) -> Result<Output> {
+        let network = wallet.network();
+        Ok(match self {
+            Self::Create { amount, memo, expires, direct, ask_reply_address, qr } => {
+                let terms = InvoiceTerms::new(pasted::amount(&amount, network)?).memo(memo.unwrap_or_default());
+                let terms = expires.into_iter().fold(terms, InvoiceTerms::expires_in);
+                let invoice = wallet.create_invoice(terms.direct(direct).ask_reply_address(ask_reply_address)).await?;
+                Output::new(&invoice, format!("Invoice {}\n{}", invoice.id, with_qr_code(&invoice.uri, qr)?))
+            }
+            Self::Show { id } => {
+                let invoice = match wallet.check_invoice(&id).await {
+                    Err(error) if error.kind() == ErrorKind::Unavailable => {
+                        tell("note: no quorum of validators answered, so this is as of the last sync");
+                        wallet.invoice(&id)?
+                    }
+                    checked => checked?,
+                };
+                Output::new(&invoice, describe(&invoice, network))
+            }
+            Self::Wait { id, longest } => {
+                let invoice = wallet.wait_for_invoice(&id, longest).await?;
+                Output::new(&invoice, describe(&invoice, network)).unfinished_if(!invoice.is_covered())
+            }
+            Self::List { state } => {
+                let state = state.as_deref().map(str::parse).transpose()?;
+                sync_if_possible(wallet).await?;
+                let invoices = wallet.invoices(state)?;
+                let rows = invoices.iter().map(|invoice| {
+                    [
+                        invoice.id.clone(),
+                        invoice.created.clone(),
+                        invoice.state.to_string(),
+                        invoice.amount.to_string(),
+                        invoice.received.to_string(),
+                        invoice.refunded.to_string(),
+                        cell(invoice.expires.as_ref()),
+                        invoice.memo.clone(),
+                    ]
+                });
+                let headings = ["id", "created", "state", "amount", "received", "refunded", "expires", "memo"];
+                Output::new(json!({"invoices": invoices}), table(headings, rows, "No invoices."))
+            }
+        })
+    }
+}

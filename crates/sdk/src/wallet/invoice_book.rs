@@ -1,0 +1,101 @@
+//! The invoices that a wallet has made, and the payments that name them.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_protocol::{Bytes, encode};
+
+use super::records::{Credit, Slot};
+use crate::Result;
+use crate::invoice_mark::{InvoiceId, Mark};
+use crate::prefix::Ids;
+use crate::vault::{END, Index, Shelf, Transaction, damaged, record};
+
+pub(super) const INVOICE_IDS: Ids<8> = Ids("invoice");
+
+/// How what has come in compares with what was asked. The clock decides the rest of a state.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cover {
+    None,
+    Part,
+    Whole,
+    More,
+}
+
+impl Cover {
+    /// Its invoices, in the order in which they expire.
+    fn shelf(self) -> Shelf {
+        Shelf::of("invoices", &(self as u8))
+    }
+}
+
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub(super) struct Issued {
+    pub(super) id: InvoiceId,
+    pub(super) amount: u64,
+    pub(super) memo: String,
+    pub(super) created: u64,
+    pub(super) expires: Option<u64>,
+    /// That of its request, if it is direct.
+    pub(super) tag: Option<Bytes<16>>,
+    pub(super) asks_reply_address: bool,
+    pub(super) received: u128,
+}
+record!(Issued, "invoice", 1, |this| -> InvoiceId { this.id });
+
+impl Issued {
+    pub(super) fn cover(&self) -> Cover {
+        match self.received {
+            0 => Cover::None,
+            received if received < self.amount.into() => Cover::Part,
+            received if received == u128::from(self.amount) => Cover::Whole,
+            _ => Cover::More,
+        }
+    }
+
+    fn index_key(&self) -> Vec<u8> {
+        [self.expires.unwrap_or(u64::MAX).to_be_bytes(), self.id.0].concat()
+    }
+
+    pub(super) fn save(&self, store: &Transaction) -> Result<()> {
+        INVOICE_IDS.add(store, &self.id)?;
+        Index(store).put(self.cover().shelf(), &self.index_key(), 0)?;
+        store.put(self)
+    }
+
+    pub(super) fn payments(&self, store: &Transaction) -> Result<Vec<Credit>> {
+        let slots = Index(store).all::<Slot>(payments_of(self.id))?;
+        slots.iter().map(|slot| store.get(slot)?.ok_or_else(damaged)).collect()
+    }
+}
+
+fn payments_of(id: InvoiceId) -> Shelf {
+    Shelf::of("payments of invoice", &id)
+}
+
+/// The invoice of this wallet's that a memo names.
+pub(super) fn invoice_named_in(store: &Transaction, memo: &str) -> Result<Option<Issued>> {
+    Mark::of(memo).map_or(Ok(None), |mark| store.get(&mark.id))
+}
+
+/// Counts a payment that has just been credited towards the invoice that it names.
+pub(super) fn match_to_invoice(store: &Transaction, credit: &Credit) -> Result<()> {
+    let Some(mut invoice) = invoice_named_in(store, &credit.note.memo)? else {
+        return Ok(());
+    };
+    Index(store).remove(invoice.cover().shelf(), &invoice.index_key())?;
+    Index(store).put(payments_of(invoice.id), &encode(&credit.slot), 0)?;
+    invoice.received += u128::from(credit.note.value);
+    invoice.save(store)
+}
+
+/// The invoices with this cover, oldest first. They expire from `from` on, and before `until`.
+pub(super) fn invoices_with(store: &Transaction, cover: Cover, from: u64, until: Option<u64>) -> Result<Vec<Issued>> {
+    let (from, until) = (from.to_be_bytes(), until.map(u64::to_be_bytes));
+    let keys = &from[..]..until.as_ref().map_or(END, |until| until);
+    let mut invoices = Vec::new();
+    for (key, _) in Index(store).range(cover.shelf(), keys, usize::MAX)? {
+        let (_, id) = <(u64, InvoiceId)>::try_from_slice(&key).map_err(|_| damaged())?;
+        invoices.push((store.place_of::<Issued>(&id)?, store.get(&id)?.ok_or_else(damaged)?));
+    }
+    invoices.sort_by_key(|(place, _)| *place);
+    Ok(invoices.into_iter().map(|(_, invoice)| invoice).collect())
+}

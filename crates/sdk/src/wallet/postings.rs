@@ -1,0 +1,78 @@
+//! Keeps the wallet's index true: the lines of its statement, its ids, and what its payments answer.
+//!
+//! All of it follows from credits and transfers, so a restore makes the same index. Posting the same thing
+//! twice changes nothing.
+
+use paxpay_protocol::live::CheckedNetwork;
+
+use super::books::Books;
+use super::contracts::{CONTRACT_IDS, Funded, SETTLED, UNSETTLED};
+use super::lines::Line;
+use super::machine::{DROPPED, OPEN, POSTED, Transfer, UNPOSTED};
+use super::records::Credit;
+use super::refunded::note_refund;
+use super::run_index::note_inherited;
+use crate::prefix::Ids;
+use crate::timeline::{Posting, post};
+use crate::vault::{Shelf, Transaction};
+use crate::{Result, Status};
+
+/// Of the wallet's own requests, and of those that paid it.
+pub(super) const TRANSFER_IDS: Ids<32> = Ids("transfer");
+
+pub(super) fn redemption_lines() -> Shelf {
+    Shelf::of("redemptions", &())
+}
+
+/// Stores a credit, whose time may have changed.
+pub(super) fn put_credit(store: &Transaction, file: &CheckedNetwork, credit: &Credit) -> Result<()> {
+    store.put(credit)?;
+    TRANSFER_IDS.add(store, &credit.slot.0)?;
+    let posting = Posting {
+        time: credit.stamps.time(file).unwrap_or(credit.first_seen),
+        change: credit.note.value.into(),
+        ..Posting::default()
+    };
+    post(store, &Line::Received(credit.slot), posting)
+}
+
+pub(super) fn post_transfer(store: &Transaction, transfer: &Transfer) -> Result<()> {
+    TRANSFER_IDS.add(store, &transfer.id)?;
+    for (output, payment) in (0..).zip(transfer.payments()) {
+        let slot = (transfer.id, output);
+        note_refund(store, slot, payment)?;
+        if !transfer.consented {
+            note_inherited(store, slot, payment)?;
+        }
+        if transfer.status() == Status::Confirmed {
+            let posting = Posting {
+                time: transfer.plan().map_or(0, |plan| plan.time),
+                // Within one second, what came in stands before what it may have funded.
+                rank: 1,
+                change: -i128::from(payment.amount),
+                shelves: Vec::from_iter(payment.is_redemption().then(redemption_lines)),
+            };
+            post(store, &Line::Sent(slot), posting)?;
+        }
+    }
+    Ok(())
+}
+
+/// Indexes a wallet that an earlier release has stored. It blocks.
+pub(super) fn index_older_records(books: &Books) -> Result<()> {
+    books.vault().index_once(|store| {
+        store.for_each(0, |credit| put_credit(store, books.network().file(), &credit))?;
+        for state in [OPEN, UNPOSTED, POSTED, DROPPED] {
+            store.for_each(state, |transfer: Transfer| {
+                for (output, payment) in (0..).zip(transfer.payments()) {
+                    note_inherited(store, (transfer.id, output), payment)?;
+                }
+                post_transfer(store, &transfer)
+            })?;
+        }
+        for state in [SETTLED, UNSETTLED] {
+            store.for_each(state, |funded: Funded| CONTRACT_IDS.add(store, &funded.id))?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,42 @@
+//! Where to look for the rows of a payout's run, without reading every transfer.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_protocol::live::PlannedPayment;
+use paxpay_protocol::{Bytes, encode};
+
+use super::records::Slot;
+use crate::Result;
+use crate::vault::{Index, Shelf, Transaction, record};
+
+/// The hash of a row's key, and the run that it was part of. The name is empty if the run had none.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct RunOfKey(pub(super) Bytes<32>, pub(super) String);
+record!(RunOfKey, "run of key", 1, |this| -> Bytes<32> { this.0 });
+
+impl RunOfKey {
+    pub(super) fn save(&self, store: &Transaction) -> Result<()> {
+        if store.put_new(self)? && !self.1.is_empty() {
+            Index(store).put(Shelf::of("run", &self.1), &self.0.0, 0)?;
+        }
+        Ok(())
+    }
+}
+
+/// The hashes of the keys that this wallet folder has noted for a named run.
+pub(super) fn keys_of_run(store: &Transaction, name: &str) -> Result<Vec<Bytes<32>>> {
+    Index(store).all(Shelf::of("run", &name))
+}
+
+/// A row that was edited has kept its payee, or its amount and memo.
+pub(super) fn likenesses(payment: &PlannedPayment) -> impl Iterator<Item = Shelf> {
+    let by_memo = Shelf::of("inherited with memo", &(payment.amount, &payment.memo));
+    [Shelf::of("inherited to payee", &payment.to)].into_iter().chain((!payment.memo.is_empty()).then_some(by_memo))
+}
+
+/// Notes a payment that a restore, another copy or an earlier release has left. It may be of any run.
+pub(super) fn note_inherited(store: &Transaction, slot: Slot, payment: &PlannedPayment) -> Result<()> {
+    if payment.key.is_none() || payment.is_redemption() {
+        return Ok(());
+    }
+    likenesses(payment).try_for_each(|shelf| Index(store).put(shelf, &encode(&slot), 0))
+}
