@@ -83,7 +83,10 @@ impl Checkout {
         stream.write_all(message.as_bytes()).await.unwrap();
         stream.read_to_string(&mut answer).await.unwrap();
         let body = answer.split_once("\r\n\r\n").unwrap().1;
-        (answer[9..12].parse().unwrap(), serde_json::from_str(body).unwrap_or(body.into()))
+        (
+            answer[9..12].parse().unwrap(),
+            serde_json::from_str(body).unwrap_or(body.into()),
+        )
     }
 
     /// A new order's path, and its payment request.
@@ -134,13 +137,22 @@ async fn the_checkout_sees_a_payment_made_while_it_was_down_and_refunds_it_once(
         .await
         .unwrap();
     assert_eq!(checkout.status(&cheap).await, "open");
-    assert_eq!(checkout.ask(&format!("GET {cheap}")).await.1["state"], "underpaid");
+    assert_eq!(
+        checkout.ask(&format!("GET {cheap}")).await.1["state"],
+        "underpaid"
+    );
     assert_eq!(checkout.ask(&format!("GET {}", &order[..16])).await.0, 404);
 
     for (key, refunded) in [("dent", "2.00"), ("dent", "2.00"), ("late", "4.00")] {
         let part = json!({"amount": "2"}).to_string();
-        let order = checkout.send(&format!("POST {order}/refunds/{key}"), &part).await.1;
-        assert_eq!((&order["status"], &order["refunded"]), (&"paid".into(), &refunded.into()));
+        let order = checkout
+            .send(&format!("POST {order}/refunds/{key}"), &part)
+            .await
+            .1;
+        assert_eq!(
+            (&order["status"], &order["refunded"]),
+            (&"paid".into(), &refunded.into())
+        );
     }
 
     for _ in 0..2 {
@@ -153,5 +165,8 @@ async fn the_checkout_sees_a_payment_made_while_it_was_down_and_refunds_it_once(
     assert_eq!(buyer.balance().unwrap().available.to_string(), "95.01");
     let statement = checkout.ask("GET /statement/2000-01-01/2199-12-31").await.1;
     let lines: Vec<_> = statement.as_str().unwrap().lines().collect();
-    assert!(lines.len() == 6 && lines[5].ends_with(",4.99,"), "{lines:?}");
+    assert!(
+        lines.len() == 6 && lines[5].ends_with(",4.99,"),
+        "{lines:?}"
+    );
 }

@@ -127,7 +127,10 @@ pub fn typed(input: &[u8]) {
     drop(text.parse::<Phrase>());
     drop(pasted::address(&text));
     drop(pasted::amount(&text, &NETWORK));
-    drop(text.parse::<PaymentRequest>().map(|request| (request.invoice(), request.again())));
+    drop(
+        text.parse::<PaymentRequest>()
+            .map(|request| (request.invoice(), request.again())),
+    );
     drop(pasted::request(&text, &NETWORK).map(|request| request.payment(None)));
     // The statement is compiled before its missing evidence is noticed.
     let claim = AuditProof {

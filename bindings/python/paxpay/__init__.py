@@ -17,7 +17,25 @@ from ._network import Network
 from ._options import Options
 from ._regulator import Regulator
 from ._wallet import Wallet
-from .books import (AccountFile, Act, AddressStanding, Admissions, Contact, Generation, Invoice, InvoiceState, IssuerJournal, JournalEntry, JournalKind, RedemptionReport, RegulatorJournal, Settlements, Standing, Statement, StatementLine)
+from .books import (
+    AccountFile,
+    Act,
+    AddressStanding,
+    Admissions,
+    Contact,
+    Generation,
+    Invoice,
+    InvoiceState,
+    IssuerJournal,
+    JournalEntry,
+    JournalKind,
+    RedemptionReport,
+    RegulatorJournal,
+    Settlements,
+    Standing,
+    Statement,
+    StatementLine,
+)
 from .errors import (
     AlreadyExistsError,
     ClosedError,

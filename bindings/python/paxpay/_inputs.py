@@ -238,7 +238,12 @@ def applicant_of(row: Admission | Sequence[Any]) -> Applicant:
     if isinstance(row, str | bytes | Mapping):
         raise TypeError("a row is an Admission, or (address, identity[, tier[, opening total]])")
     person = row if isinstance(row, Admission) else Admission(*row)
-    return person.address, person.identity, unsigned("tier", person.tier, 8), optional_amount(person.opening_total)
+    return (
+        person.address,
+        person.identity,
+        unsigned("tier", person.tier, 8),
+        optional_amount(person.opening_total),
+    )
 
 
 def applicants_or_file(

@@ -25,7 +25,7 @@ class Issuer(Handle[_native.Issuer], Closing):
     @classmethod
     @blocking
     def open(cls, network: NetworkBase, key_file: StrPath) -> Call[Self]:
-        """Reads the key file. The register, with its journal, is beside it, in a file that ends in ``.db``."""
+        """Reads the key file. The register and its journal are beside it, in a file ending in ``.db``."""
         return cls._opening(_native.Issuer.open(native_network(network), key_file), network._context)
 
     @staticmethod
@@ -74,7 +74,9 @@ class Issuer(Handle[_native.Issuer], Closing):
         return self._call(self._native.redemptions(only_open), list[Redemption])
 
     @blocking
-    def settle(self, id: str, *, known_unpaid: bool = False, reference: str | None = None, unchecked: bool = False) -> Call[Redemption]:
+    def settle(
+        self, id: str, *, known_unpaid: bool = False, reference: str | None = None, unchecked: bool = False
+    ) -> Call[Redemption]:
         """Claims a redemption for paying out. It succeeds once per id, even from a backup of the register.
 
         Pay only after it has. After an interruption, `redemptions` says whether the claim was made.
@@ -90,12 +92,21 @@ class Issuer(Handle[_native.Issuer], Closing):
         return Call(job, self._context, _only_redemption)
 
     @blocking
-    def settle_many(self, ids: Sequence[str], *, known_unpaid: bool = False, reference: str | None = None, unchecked: bool = False) -> Call[Settlements]:
+    def settle_many(
+        self,
+        ids: Sequence[str],
+        *,
+        known_unpaid: bool = False,
+        reference: str | None = None,
+        unchecked: bool = False,
+    ) -> Call[Settlements]:
         """Checks up to 1,000 redemptions, and then settles each. An error means that none was settled."""
         return self._call(self._native.settle(ids, reference, known_unpaid, unchecked), Settlements)
 
     @blocking
-    def reject(self, id: str, *, reason: str | None = None, to: str | None = None, known_unpaid: bool = False) -> Call[Sent]:
+    def reject(
+        self, id: str, *, reason: str | None = None, to: str | None = None, known_unpaid: bool = False
+    ) -> Call[Sent]:
         """Returns a redemption's money, once. After ``pending``, call again.
 
         The holder sees the `reason`, of up to 70 bytes. `to` is needed if the redemption was anonymous.
@@ -103,13 +114,29 @@ class Issuer(Handle[_native.Issuer], Closing):
         return self._call(self._native.reject(id, reason, to, known_unpaid), Sent)
 
     @blocking
-    def journal(self, *, since: Day | None = None, until: Day | None = None, kind: JournalKind | str | None = None, reference: str | None = None, address: str | None = None) -> Call[IssuerJournal]:
+    def journal(
+        self,
+        *,
+        since: Day | None = None,
+        until: Day | None = None,
+        kind: JournalKind | str | None = None,
+        reference: str | None = None,
+        address: str | None = None,
+    ) -> Call[IssuerJournal]:
         """The mints, redemptions, settlements and returns that pass every filter, with the supply."""
         job = self._native.journal(span(since, until), kind, reference, address, False)
         return self._call(job, IssuerJournal)
 
     @blocking
-    def journal_csv(self, *, since: Day | None = None, until: Day | None = None, kind: JournalKind | str | None = None, reference: str | None = None, address: str | None = None) -> Call[str]:
+    def journal_csv(
+        self,
+        *,
+        since: Day | None = None,
+        until: Day | None = None,
+        kind: JournalKind | str | None = None,
+        reference: str | None = None,
+        address: str | None = None,
+    ) -> Call[str]:
         """The journal as CSV that is safe to open in a spreadsheet."""
         return self._call(self._native.journal(span(since, until), kind, reference, address, True), str)
 

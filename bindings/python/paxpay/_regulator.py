@@ -8,7 +8,18 @@ from typing import Any, Literal, Self
 from . import _native
 from ._calls import Call, Handle, blocking
 from ._closing import Closing
-from ._inputs import Admission, AmountLike, Day, StrPath, addresses_or_file, applicant_of, applicants_or_file, optional_amount, span, unsigned
+from ._inputs import (
+    Admission,
+    AmountLike,
+    Day,
+    StrPath,
+    addresses_or_file,
+    applicant_of,
+    applicants_or_file,
+    optional_amount,
+    span,
+    unsigned,
+)
 from ._network import NetworkBase, native_network
 from .books import AccountFile, Admissions, RegulatorJournal
 from .records import Account, ListEntry, PolicyChange, PolicyView, SanctionsChange, WaiverReview
@@ -65,13 +76,22 @@ class Regulator(RegulatorBase, Closing):
         return self._call(self._native.attest(applicant), Account)
 
     @blocking
-    def attest_many(self, rows: Iterable[Admission | Sequence[Any]] | os.PathLike[str], *, dry_run: bool = False, columns: str | None = None, sheet: str | None = None) -> Call[Admissions]:
+    def attest_many(
+        self,
+        rows: Iterable[Admission | Sequence[Any]] | os.PathLike[str],
+        *,
+        dry_run: bool = False,
+        columns: str | None = None,
+        sheet: str | None = None,
+    ) -> Call[Admissions]:
         """Admits up to 10,000 people, offline: all of them, or none. A repeat gives the same attestations.
 
-        `rows` are `Admission` objects or tuples, or the `pathlib.Path` of a sheet with the columns ``address``
+        `rows` are `Admission` objects or tuples, or the `pathlib.Path` of a sheet with columns ``address``
         and ``identity``. `columns` and `sheet` are as for `Wallet.pay_many`.
         """
-        return self._call(self._native.attest_many(applicants_or_file(rows, columns, sheet), dry_run), Admissions)
+        return self._call(
+            self._native.attest_many(applicants_or_file(rows, columns, sheet), dry_run), Admissions
+        )
 
     @blocking
     def account_of(self, identity: str) -> Call[AccountFile]:
@@ -94,12 +114,16 @@ class Regulator(RegulatorBase, Closing):
         return self._call(self._native.free_person(identity), PolicyView)
 
     @blocking
-    def journal(self, *, since: Day | None = None, until: Day | None = None, identity: str | None = None) -> Call[RegulatorJournal]:
+    def journal(
+        self, *, since: Day | None = None, until: Day | None = None, identity: str | None = None
+    ) -> Call[RegulatorJournal]:
         """This register's acts in some days, offline. With an `identity`, only those about that person."""
         return self._call(self._native.journal(span(since, until), identity, False), RegulatorJournal)
 
     @blocking
-    def journal_csv(self, *, since: Day | None = None, until: Day | None = None, identity: str | None = None) -> Call[str]:
+    def journal_csv(
+        self, *, since: Day | None = None, until: Day | None = None, identity: str | None = None
+    ) -> Call[str]:
         """The journal as CSV that is safe to open in a spreadsheet."""
         return self._call(self._native.journal(span(since, until), identity, True), str)
 

@@ -134,7 +134,9 @@ class Wallet(WalletBase, Closing):
         """
         if warning := _native.phrase_warning(revealed(phrase)):
             log.warning(warning)
-        job = _native.Wallet.restore(folder, native_network(network), revealed(phrase), passphrase, day_text(since))
+        job = _native.Wallet.restore(
+            folder, native_network(network), revealed(phrase), passphrase, day_text(since)
+        )
         return cls._opening(job, network._context)
 
     @classmethod
@@ -232,7 +234,15 @@ class Wallet(WalletBase, Closing):
         return Call(job, self._context, _shown_plan)
 
     @blocking
-    def plan_redemption(self, amount: AmountLike, *, to: str, key: str | None = None, anonymous: bool = False, unchecked: bool = False) -> Call[PaymentPlan]:
+    def plan_redemption(
+        self,
+        amount: AmountLike,
+        *,
+        to: str,
+        key: str | None = None,
+        anonymous: bool = False,
+        unchecked: bool = False,
+    ) -> Call[PaymentPlan]:
         """Like `plan`, for `redeem`."""
         order = amount_text(amount), to, key, bool(anonymous), bool(unchecked)
         return Call(self._native.plan_redemption(order), self._context, _shown_plan)
@@ -277,7 +287,15 @@ class Wallet(WalletBase, Closing):
         return self._call(self._native.pay_many(orders, run, dry_run, allow_edits), Payout)
 
     @blocking
-    def redeem(self, amount: AmountLike, *, to: str, key: str | None = None, anonymous: bool = False, unchecked: bool = False) -> Call[Sent]:
+    def redeem(
+        self,
+        amount: AmountLike,
+        *,
+        to: str,
+        key: str | None = None,
+        anonymous: bool = False,
+        unchecked: bool = False,
+    ) -> Call[Sent]:
         """Gives money back to the issuer. The amount is public.
 
         Args:
@@ -291,12 +309,16 @@ class Wallet(WalletBase, Closing):
         return self._call(self._native.redeem(order), Sent)
 
     @blocking
-    def redemptions(self, *, since: Day | None = None, until: Day | None = None) -> Call[list[RedemptionReport]]:
+    def redemptions(
+        self, *, since: Day | None = None, until: Day | None = None
+    ) -> Call[list[RedemptionReport]]:
         """The final redemptions of some days, and what the issuer had said of each by the last sync."""
         return self._call(self._native.redemptions(span(since, until)), list[RedemptionReport])
 
     @blocking
-    def refund(self, id: str, amount: AmountLike | None = None, *, output: int | None = None, key: str | None = None) -> Call[Sent]:
+    def refund(
+        self, id: str, amount: AmountLike | None = None, *, output: int | None = None, key: str | None = None
+    ) -> Call[Sent]:
         """Pays what came in transfer `id`, or a part, back to its reply address.
 
         Each `key` refunds once, and so does no key. Together the refunds never exceed what came in. `output`
@@ -325,7 +347,9 @@ class Wallet(WalletBase, Closing):
             ask_reply_address: Ask the payer for an address, without which it cannot be refunded.
         """
         life = milliseconds("expiry", expires_in)
-        job = self._native.create_invoice(amount_text(amount), memo, life, bool(direct), bool(ask_reply_address))
+        job = self._native.create_invoice(
+            amount_text(amount), memo, life, bool(direct), bool(ask_reply_address)
+        )
         return self._call(job, Invoice)
 
     @blocking

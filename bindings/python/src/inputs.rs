@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use paxpay_sdk::{
-    Address, Admission, Amount, Days, Wallet, Error, ErrorKind, Network, Payment, PaymentRequest, Phrase, Result, Sheet,
-    pasted,
+    Address, Admission, Amount, Days, Error, ErrorKind, Network, Payment, PaymentRequest, Phrase,
+    Result, Sheet, Wallet, pasted,
 };
 use pyo3::prelude::*;
 use serde::Serialize;
@@ -42,8 +42,13 @@ pub(crate) struct Applicant(String, String, Option<u8>, Option<String>);
 impl Applicant {
     pub(crate) fn admission(self) -> Result<Admission> {
         let Self(address, identity, tier, opening_total) = self;
-        let admission = tier.into_iter().fold(Admission::new(pasted::address(&address)?, identity), Admission::tier);
-        Ok(optional_amount(opening_total)?.into_iter().fold(admission, Admission::opening_total))
+        let admission = tier.into_iter().fold(
+            Admission::new(pasted::address(&address)?, identity),
+            Admission::tier,
+        );
+        Ok(optional_amount(opening_total)?
+            .into_iter()
+            .fold(admission, Admission::opening_total))
     }
 }
 
@@ -60,14 +65,22 @@ impl Order {
     /// The same, where the payee may be a contact. With `again`, it is a further payment of an invoice.
     pub(crate) async fn payment_from(self, wallet: &Wallet, again: bool) -> Result<Payment> {
         let request = wallet.payee(&self.0).await;
-        let request = if again { request.and_then(|request| request.again()) } else { request };
-        request.and_then(|request| self.answering(&request)).map_err(nothing_paid)
+        let request = if again {
+            request.and_then(|request| request.again())
+        } else {
+            request
+        };
+        request
+            .and_then(|request| self.answering(&request))
+            .map_err(nothing_paid)
     }
 
     fn answering(self, request: &PaymentRequest) -> Result<Payment> {
         let Self(_, amount, memo, key, reply_address) = self;
         if request.invoice().is_some() && memo.is_some() && memo != request.memo {
-            return Err(ErrorKind::InvalidInput.because("an invoice has a memo of its own, by which its payee knows the payment"));
+            return Err(ErrorKind::InvalidInput.because(
+                "an invoice has a memo of its own, by which its payee knows the payment",
+            ));
         }
         let payment = request.payment(optional_amount(amount)?)?;
         let payment = memo.into_iter().fold(payment, Payment::memo);
@@ -112,8 +125,16 @@ impl File {
 pub(crate) type WithIgnored<T> = (Vec<T>, Vec<String>);
 
 /// A listing as JSON, or as one string of CSV.
-pub(crate) fn listed<T: Serialize>(listing: &T, as_csv: bool, to_csv: fn(&T) -> Result<String>) -> Result<Value> {
-    if as_csv { to_csv(listing).map(Value::from) } else { Ok(json!(listing)) }
+pub(crate) fn listed<T: Serialize>(
+    listing: &T,
+    as_csv: bool,
+    to_csv: fn(&T) -> Result<String>,
+) -> Result<Value> {
+    if as_csv {
+        to_csv(listing).map(Value::from)
+    } else {
+        Ok(json!(listing))
+    }
 }
 
 /// An outcome as JSON, with the key `ignored` added.
@@ -187,7 +208,10 @@ impl ListOrFile<String> {
 impl ListOrFile<Applicant> {
     pub(crate) fn admissions(self, network: &Network) -> Result<WithIgnored<Admission>> {
         match self {
-            Self::File(file) => file.open()?.admissions(network).map(|rows| (rows.items, rows.ignored)),
+            Self::File(file) => file
+                .open()?
+                .admissions(network)
+                .map(|rows| (rows.items, rows.ignored)),
             Self::List(people) => Ok((read_each(people, Applicant::admission)?, Vec::new())),
         }
     }

@@ -72,34 +72,75 @@ impl Issuer {
 
     fn redemptions(&self, only_open: bool) -> PyResult<Job> {
         let (issuer, _) = self.0.get()?;
-        Job::json(async move { if only_open { issuer.open_redemptions().await } else { issuer.redemptions().await } })
-    }
-
-    fn settle(&self, ids: Vec<String>, reference: Option<String>, known_unpaid: bool, unchecked: bool) -> PyResult<Job> {
-        let (issuer, _) = self.0.get()?;
-        let terms = Settlement::default().known_unpaid(known_unpaid).unchecked(unchecked);
-        let terms = reference.into_iter().fold(terms, Settlement::reference);
-        Job::json(async move { issuer.settle_many(&issuer.find_ids(&ids).await?, terms).await })
-    }
-
-    fn reject(&self, id: String, reason: Option<String>, to: Option<String>, known_unpaid: bool) -> PyResult<Job> {
-        let (issuer, _) = self.0.get()?;
-        let terms = reason.into_iter().fold(Rejection::default().known_unpaid(known_unpaid), Rejection::reason);
         Job::json(async move {
-            let to = to.as_deref().map(pasted::address).transpose()?;
-            let id = issuer.find_ids(&[id]).await?[0];
-            issuer.reject(id, to.into_iter().fold(terms, Rejection::to)).await
+            if only_open {
+                issuer.open_redemptions().await
+            } else {
+                issuer.redemptions().await
+            }
         })
     }
 
-    fn journal(&self, span: Span, kind: Option<String>, reference: Option<String>, address: Option<String>, as_csv: bool) -> PyResult<Job> {
+    fn settle(
+        &self,
+        ids: Vec<String>,
+        reference: Option<String>,
+        known_unpaid: bool,
+        unchecked: bool,
+    ) -> PyResult<Job> {
+        let (issuer, _) = self.0.get()?;
+        let terms = Settlement::default()
+            .known_unpaid(known_unpaid)
+            .unchecked(unchecked);
+        let terms = reference.into_iter().fold(terms, Settlement::reference);
+        Job::json(async move {
+            issuer
+                .settle_many(&issuer.find_ids(&ids).await?, terms)
+                .await
+        })
+    }
+
+    fn reject(
+        &self,
+        id: String,
+        reason: Option<String>,
+        to: Option<String>,
+        known_unpaid: bool,
+    ) -> PyResult<Job> {
+        let (issuer, _) = self.0.get()?;
+        let terms = reason.into_iter().fold(
+            Rejection::default().known_unpaid(known_unpaid),
+            Rejection::reason,
+        );
+        Job::json(async move {
+            let to = to.as_deref().map(pasted::address).transpose()?;
+            let id = issuer.find_ids(&[id]).await?[0];
+            issuer
+                .reject(id, to.into_iter().fold(terms, Rejection::to))
+                .await
+        })
+    }
+
+    fn journal(
+        &self,
+        span: Span,
+        kind: Option<String>,
+        reference: Option<String>,
+        address: Option<String>,
+        as_csv: bool,
+    ) -> PyResult<Job> {
         let (issuer, _) = self.0.get()?;
         Job::json(async move {
             let kind = kind.as_deref().map(str::parse).transpose()?;
             let address = address.as_deref().map(pasted::address).transpose()?;
-            let filter = kind.into_iter().fold(JournalFilter::default().days(span.days()?), JournalFilter::kind);
+            let filter = kind.into_iter().fold(
+                JournalFilter::default().days(span.days()?),
+                JournalFilter::kind,
+            );
             let filter = address.into_iter().fold(filter, JournalFilter::address);
-            let journal = issuer.journal(reference.into_iter().fold(filter, JournalFilter::reference)).await?;
+            let journal = issuer
+                .journal(reference.into_iter().fold(filter, JournalFilter::reference))
+                .await?;
             listed(&journal, as_csv, IssuerJournal::to_csv)
         })
     }

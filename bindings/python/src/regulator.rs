@@ -102,14 +102,20 @@ impl Regulator {
 
     fn because(&self, reason: &str) -> PyResult<Self> {
         let (regulator, network) = self.0.get()?;
-        Ok(Self::new(regulator.because(reason).map_err(raise)?, network))
+        Ok(Self::new(
+            regulator.because(reason).map_err(raise)?,
+            network,
+        ))
     }
 
     fn attest_many(&self, people: ListOrFile<Applicant>, dry_run: bool) -> PyResult<Job> {
         let (regulator, network) = self.0.get()?;
         Job::blocking(move || {
             let (admissions, ignored) = people.admissions(&network)?;
-            Ok(ignoring(json!(regulator.attest_many(&admissions, dry_run)?), ignored))
+            Ok(ignoring(
+                json!(regulator.attest_many(&admissions, dry_run)?),
+                ignored,
+            ))
         })
     }
 
@@ -135,7 +141,13 @@ impl Regulator {
 
     fn journal(&self, span: Span, identity: Option<String>, as_csv: bool) -> PyResult<Job> {
         let (regulator, _) = self.0.get()?;
-        Job::blocking(move || listed(&regulator.journal(span.days()?, identity.as_deref())?, as_csv, RegulatorJournal::to_csv))
+        Job::blocking(move || {
+            listed(
+                &regulator.journal(span.days()?, identity.as_deref())?,
+                as_csv,
+                RegulatorJournal::to_csv,
+            )
+        })
     }
 
     fn reopen(&self, applicant: Applicant, close_old: bool) -> PyResult<Job> {

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures::StreamExt;
-use paxpay_sdk::{InvoiceTerms, RedemptionOrder, Refund, Result, Statement, Wallet as Sdk, history_csv, pasted};
+use paxpay_sdk::{
+    InvoiceTerms, RedemptionOrder, Refund, Result, Statement, Wallet as Sdk, history_csv, pasted,
+};
 use pyo3::prelude::*;
 use serde_json::json;
 use tokio::sync::watch;
@@ -25,7 +27,9 @@ struct Redeeming(String, String, Option<String>, bool, bool);
 impl Redeeming {
     fn order(self) -> Result<RedemptionOrder> {
         let Self(amount, to, key, anonymous, unchecked) = self;
-        let order = RedemptionOrder::new(amount.parse()?, to).anonymous(anonymous).unchecked(unchecked);
+        let order = RedemptionOrder::new(amount.parse()?, to)
+            .anonymous(anonymous)
+            .unchecked(unchecked);
         Ok(key.into_iter().fold(order, RedemptionOrder::key))
     }
 }
@@ -188,7 +192,12 @@ impl Wallet {
 
     fn plan_redemption(&self, order: Redeeming) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::object(async move { wallet.plan_redemption_with(order.order()?).await.map(Plan::from) })
+        Job::object(async move {
+            wallet
+                .plan_redemption_with(order.order()?)
+                .await
+                .map(Plan::from)
+        })
     }
 
     fn execute(&self, plan: &Plan) -> PyResult<Job> {
@@ -226,22 +235,49 @@ impl Wallet {
         Job::blocking(move || wallet.redemptions(span.days()?))
     }
 
-    fn refund(&self, id: String, amount: Option<String>, output: Option<u8>, key: Option<String>) -> PyResult<Job> {
+    fn refund(
+        &self,
+        id: String,
+        amount: Option<String>,
+        output: Option<u8>,
+        key: Option<String>,
+    ) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::json(async move {
             let finder = wallet.clone();
             let refund = Refund::of(off_thread(move || finder.find_id(&id)).await?);
-            let refund = optional_amount(amount)?.into_iter().fold(refund, Refund::amount);
+            let refund = optional_amount(amount)?
+                .into_iter()
+                .fold(refund, Refund::amount);
             let refund = output.into_iter().fold(refund, Refund::output);
-            wallet.refund_with(key.into_iter().fold(refund, Refund::key)).await
+            wallet
+                .refund_with(key.into_iter().fold(refund, Refund::key))
+                .await
         })
     }
 
-    fn create_invoice(&self, amount: String, memo: String, life_ms: Option<u64>, direct: bool, ask_reply_address: bool) -> PyResult<Job> {
+    fn create_invoice(
+        &self,
+        amount: String,
+        memo: String,
+        life_ms: Option<u64>,
+        direct: bool,
+        ask_reply_address: bool,
+    ) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::json(async move {
-            let terms = InvoiceTerms::new(amount.parse()?).memo(memo).direct(direct).ask_reply_address(ask_reply_address);
-            wallet.create_invoice(life_ms.map(Duration::from_millis).into_iter().fold(terms, InvoiceTerms::expires_in)).await
+            let terms = InvoiceTerms::new(amount.parse()?)
+                .memo(memo)
+                .direct(direct)
+                .ask_reply_address(ask_reply_address);
+            wallet
+                .create_invoice(
+                    life_ms
+                        .map(Duration::from_millis)
+                        .into_iter()
+                        .fold(terms, InvoiceTerms::expires_in),
+                )
+                .await
         })
     }
 
@@ -262,7 +298,11 @@ impl Wallet {
 
     fn wait_for_invoice(&self, id: String, longest_ms: Option<u64>) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::json(async move { wallet.wait_for_invoice(&id, longest_ms.map(Duration::from_millis)).await })
+        Job::json(async move {
+            wallet
+                .wait_for_invoice(&id, longest_ms.map(Duration::from_millis))
+                .await
+        })
     }
 
     fn statement(&self, span: Span, as_csv: bool) -> PyResult<Job> {
@@ -299,7 +339,12 @@ impl Wallet {
         let wallet = self.get()?;
         Job::json(async move {
             let finder = wallet.clone();
-            wallet.resume(off_thread(move || finder.find_id(&id)).await?, waiver.as_deref()).await
+            wallet
+                .resume(
+                    off_thread(move || finder.find_id(&id)).await?,
+                    waiver.as_deref(),
+                )
+                .await
         })
     }
 

@@ -37,7 +37,8 @@ def test_a_shop_invoices_refunds_and_keeps_a_statement(alice, bob):
     today = datetime.now(UTC).date()
     statement = bob.statement(since=today - timedelta(days=1), until=today)
     assert statement.closing == statement.entries[-1].balance == bob.balance().available == 9
-    assert statement.until == today and bob.since_last_sync() < timedelta(minutes=5)
+    assert statement.until == today
+    assert bob.since_last_sync() < timedelta(minutes=5)
     assert {row["contact"] for row in rows(bob.statement_csv())} == {"Alice", ""}
     assert rows(bob.statement_csv())[0]["memo"].startswith("'=tea")
     assert bob.remove_contact("ALICE").name == "Alice"
@@ -72,5 +73,9 @@ def test_a_regulator_admits_many_looks_them_up_and_keeps_a_journal(net, tmp_path
     regulator.free_person("ann")
     assert regulator.account_of("ann").standing == paxpay.Standing.ACTIVE
     acts = regulator.journal(identity="ann").entries
-    assert [(act.act, act.reason) for act in acts] == [("attest", None), ("sanction", "court order"), ("lift", None)]
+    assert [(act.act, act.reason) for act in acts] == [
+        ("attest", None),
+        ("sanction", "court order"),
+        ("lift", None),
+    ]
     assert len(rows(regulator.journal_csv())) == 4

@@ -54,7 +54,12 @@ enum Command {
 
 fn row(decision: &Decision) -> [String; 4] {
     let contract = &decision.contract;
-    [decision.time.clone(), decision.winner.to_string(), contract.amount.to_string(), contract.id.to_string()]
+    [
+        decision.time.clone(),
+        decision.winner.to_string(),
+        contract.amount.to_string(),
+        contract.id.to_string(),
+    ]
 }
 
 impl Arguments {
@@ -102,7 +107,11 @@ impl Arguments {
                 let decisions = arbiter.decisions()?;
                 Output::new(
                     json!({"decisions": decisions}),
-                    table(["time", "winner", "amount", "contract"], decisions.iter().map(row), "No decisions."),
+                    table(
+                        ["time", "winner", "amount", "contract"],
+                        decisions.iter().map(row),
+                        "No decisions.",
+                    ),
                 )
             }
         })

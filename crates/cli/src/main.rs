@@ -16,11 +16,11 @@ mod network;
 mod output;
 mod policy;
 mod progress;
+mod redemptions;
+mod register;
 mod regulator;
 mod table;
 mod terminal;
-mod redemptions;
-mod register;
 mod update;
 mod wallet;
 

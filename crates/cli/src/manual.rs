@@ -17,8 +17,12 @@ pub(crate) fn completions(shell: Shell, mut command: Command) -> Output {
 }
 
 pub(crate) fn man_pages(folder: &Path, command: Command) -> Result<Output> {
-    let written = std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder));
+    let written =
+        std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder));
     written.map_err(|cause| paxpay_sdk::Error::from(cause).at(folder.display()))?;
     let text = format!("Wrote a page for each command into {}.", folder.display());
-    Ok(Output::new(json!({"folder": folder.to_string_lossy()}), text))
+    Ok(Output::new(
+        json!({"folder": folder.to_string_lossy()}),
+        text,
+    ))
 }

@@ -105,11 +105,21 @@ impl Output {
     }
 
     pub(crate) fn verbatim(self) -> Self {
-        Self { is_verbatim: true, ..self }
+        Self {
+            is_verbatim: true,
+            ..self
+        }
     }
 
     pub(crate) fn unfinished_if(self, is_unfinished: bool) -> Self {
-        Self { status: if is_unfinished { UNFINISHED } else { self.status }, ..self }
+        Self {
+            status: if is_unfinished {
+                UNFINISHED
+            } else {
+                self.status
+            },
+            ..self
+        }
     }
 
     pub(crate) fn with_status(self, status: Status) -> Self {
@@ -129,7 +139,9 @@ impl Output {
             sent.status,
             sent.id
         );
-        let replay = sent.replay.then(|| "This is a replay of an earlier call, so nothing more was paid.".into());
+        let replay = sent
+            .replay
+            .then(|| "This is a replay of an earlier call, so nothing more was paid.".into());
         let notes = replay
             .into_iter()
             .chain(sent.reason.clone())

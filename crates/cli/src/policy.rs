@@ -2,8 +2,8 @@
 
 use clap::{Args, Subcommand};
 use paxpay_sdk::{
-    Amount, LimitsChange, ListEntry, Network, PolicyChange, PolicyView, Regulator,
-    Result, TierLimits, pasted,
+    Amount, LimitsChange, ListEntry, Network, PolicyChange, PolicyView, Regulator, Result,
+    TierLimits, pasted,
 };
 use serde_json::{Value, json};
 

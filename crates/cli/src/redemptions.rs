@@ -1,7 +1,9 @@
 //! The issuer's commands for redemptions, and its journal.
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Issuer, JournalFilter, Network, Redemption, Rejection, Result, Settlement, pasted};
+use paxpay_sdk::{
+    Issuer, JournalFilter, Network, Redemption, Rejection, Result, Settlement, pasted,
+};
 use serde_json::json;
 
 use crate::output::{Output, counted, lines};
@@ -79,36 +81,66 @@ fn describe(redemptions: &[Redemption], network: &Network) -> String {
             redemption.time.clone(),
             format!("{} {}", redemption.amount, network.asset()),
             redemption.state.to_string(),
-            redemption.to.clone().unwrap_or("(its note cannot be read)".into()),
+            redemption
+                .to
+                .clone()
+                .unwrap_or("(its note cannot be read)".into()),
             cell(redemption.warning.as_ref().or(redemption.remark.as_ref())),
         ]
     });
-    table(["id", "time", "amount", "state", "to", "remark"], rows, "No redemptions.")
+    table(
+        ["id", "time", "amount", "state", "to", "remark"],
+        rows,
+        "No redemptions.",
+    )
 }
 
 impl Settle {
     async fn run(self, issuer: &Issuer, network: &Network) -> Result<Output> {
-        let terms = Settlement::default().known_unpaid(self.unpaid).unchecked(self.unchecked);
-        let terms = self.reference.into_iter().fold(terms, Settlement::reference);
-        let outcome = issuer.settle_many(&issuer.find_ids(&self.ids).await?, terms).await?;
-        let stopped = outcome.stopped.as_ref().map(|reason| format!("Stopped: {reason}\nPay out only those above."));
-        let text = lines([describe(&outcome.settled, network)].into_iter().chain(stopped));
+        let terms = Settlement::default()
+            .known_unpaid(self.unpaid)
+            .unchecked(self.unchecked);
+        let terms = self
+            .reference
+            .into_iter()
+            .fold(terms, Settlement::reference);
+        let outcome = issuer
+            .settle_many(&issuer.find_ids(&self.ids).await?, terms)
+            .await?;
+        let stopped = outcome
+            .stopped
+            .as_ref()
+            .map(|reason| format!("Stopped: {reason}\nPay out only those above."));
+        let text = lines(
+            [describe(&outcome.settled, network)]
+                .into_iter()
+                .chain(stopped),
+        );
         let output = match &outcome.settled[..] {
             [only] if self.ids.len() == 1 => Output::new(only, text),
             _ => Output::new(&outcome, text).unfinished_if(outcome.stopped.is_some()),
         };
         let settled = counted(outcome.settled.len(), "redemption is", "redemptions are");
-        Ok(output.if_lost(format!("{settled} settled, and yours to pay out; `redemptions` shows which.")))
+        Ok(output.if_lost(format!(
+            "{settled} settled, and yours to pay out; `redemptions` shows which."
+        )))
     }
 }
 
 impl Reject {
     async fn run(self, issuer: &Issuer, network: &Network) -> Result<Output> {
         let to = self.to.as_deref().map(pasted::address).transpose()?;
-        let terms = to.into_iter().fold(Rejection::default().known_unpaid(self.unpaid), Rejection::to);
+        let terms = to.into_iter().fold(
+            Rejection::default().known_unpaid(self.unpaid),
+            Rejection::to,
+        );
         let terms = self.reason.into_iter().fold(terms, Rejection::reason);
         let id = issuer.find_ids(&[self.id]).await?[0];
-        Ok(Output::sent("Return", &issuer.reject(id, terms).await?, network))
+        Ok(Output::sent(
+            "Return",
+            &issuer.reject(id, terms).await?,
+            network,
+        ))
     }
 }
 
@@ -116,9 +148,18 @@ impl Journal {
     async fn run(self, issuer: &Issuer) -> Result<Output> {
         let kind = self.kind.as_deref().map(str::parse).transpose()?;
         let address = self.address.as_deref().map(pasted::address).transpose()?;
-        let filter = kind.into_iter().fold(JournalFilter::default().days(self.days.days()?), JournalFilter::kind);
+        let filter = kind.into_iter().fold(
+            JournalFilter::default().days(self.days.days()?),
+            JournalFilter::kind,
+        );
         let filter = address.into_iter().fold(filter, JournalFilter::address);
-        let journal = issuer.journal(self.reference.into_iter().fold(filter, JournalFilter::reference)).await?;
+        let journal = issuer
+            .journal(
+                self.reference
+                    .into_iter()
+                    .fold(filter, JournalFilter::reference),
+            )
+            .await?;
         if self.csv {
             return Ok(Output::new(&journal, for_spreadsheets(journal.to_csv()?)));
         }
@@ -134,7 +175,16 @@ impl Journal {
                 cell(entry.reference.as_ref().or(entry.run.as_ref())),
             ]
         });
-        let headings = ["time", "type", "amount", "supply", "id", "state", "to", "reference"];
+        let headings = [
+            "time",
+            "type",
+            "amount",
+            "supply",
+            "id",
+            "state",
+            "to",
+            "reference",
+        ];
         Ok(Output::new(&journal, table(headings, rows, "No lines.")))
     }
 }
@@ -143,8 +193,15 @@ impl Command {
     pub(crate) async fn run(self, issuer: &Issuer, network: &Network) -> Result<Output> {
         match self {
             Self::Redemptions { open } => {
-                let redemptions = if open { issuer.open_redemptions().await } else { issuer.redemptions().await }?;
-                Ok(Output::new(json!({"redemptions": redemptions}), describe(&redemptions, network)))
+                let redemptions = if open {
+                    issuer.open_redemptions().await
+                } else {
+                    issuer.redemptions().await
+                }?;
+                Ok(Output::new(
+                    json!({"redemptions": redemptions}),
+                    describe(&redemptions, network),
+                ))
             }
             Self::Settle(settle) => settle.run(issuer, network).await,
             Self::Reject(reject) => reject.run(issuer, network).await,

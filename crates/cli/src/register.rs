@@ -74,9 +74,18 @@ pub(crate) struct Attest {
 
 fn describe_accounts(accounts: &[Account]) -> String {
     let row = |account: &Account| {
-        [account.identity.clone(), account.tier.to_string(), account.generation.to_string(), account.address.to_string()]
+        [
+            account.identity.clone(),
+            account.tier.to_string(),
+            account.generation.to_string(),
+            account.address.to_string(),
+        ]
     };
-    table(["identity", "tier", "generation", "address"], accounts.iter().map(row), "No accounts.")
+    table(
+        ["identity", "tier", "generation", "address"],
+        accounts.iter().map(row),
+        "No accounts.",
+    )
 }
 
 fn describe_file(file: &AccountFile) -> String {
@@ -90,11 +99,38 @@ fn describe_file(file: &AccountFile) -> String {
             generation.address.to_string(),
         ]
     });
-    let generations = table(["generation", "standing", "tier", "opening total", "attested", "address"], rows, "");
-    let is_shown = |address| file.generations.iter().any(|generation| generation.address == address);
-    let others = file.addresses.iter().filter(|other| !is_shown(other.address));
-    let heading = format!("{}: {}, under policy epoch {}.", plain(&file.account.identity), file.standing, file.epoch);
-    lines([heading, generations].into_iter().chain(others.map(|other| format!("Also attested: {}", other.address))))
+    let generations = table(
+        [
+            "generation",
+            "standing",
+            "tier",
+            "opening total",
+            "attested",
+            "address",
+        ],
+        rows,
+        "",
+    );
+    let is_shown = |address| {
+        file.generations
+            .iter()
+            .any(|generation| generation.address == address)
+    };
+    let others = file
+        .addresses
+        .iter()
+        .filter(|other| !is_shown(other.address));
+    let heading = format!(
+        "{}: {}, under policy epoch {}.",
+        plain(&file.account.identity),
+        file.standing,
+        file.epoch
+    );
+    lines(
+        [heading, generations]
+            .into_iter()
+            .chain(others.map(|other| format!("Also attested: {}", other.address))),
+    )
 }
 
 /// Writes each attestation into a file that is named for its address.
@@ -108,21 +144,45 @@ fn save_all(folder: &Path, accounts: &[Account]) -> Result<Vec<PathBuf>> {
 }
 
 impl Attest {
-    fn admit_sheet(&self, sheet: &Path, regulator: &Regulator, network: &Network) -> Result<Output> {
-        let (rows, folder) = (self.table.open(sheet)?.admissions(network)?, self.out.as_ref().filter(|_| !self.dry_run));
+    fn admit_sheet(
+        &self,
+        sheet: &Path,
+        regulator: &Regulator,
+        network: &Network,
+    ) -> Result<Output> {
+        let (rows, folder) = (
+            self.table.open(sheet)?.admissions(network)?,
+            self.out.as_ref().filter(|_| !self.dry_run),
+        );
         if let Some(folder) = folder {
-            std::fs::create_dir_all(folder).map_err(|cause| invalid(format!("{} cannot be a folder: {cause}", folder.display())))?;
+            std::fs::create_dir_all(folder).map_err(|cause| {
+                invalid(format!("{} cannot be a folder: {cause}", folder.display()))
+            })?;
         }
         let admitted = regulator.attest_many(&rows.items, self.dry_run)?;
-        let (mut value, mut outcome) = (json!(admitted), "This was a dry run: nobody was admitted.".to_owned());
+        let (mut value, mut outcome) = (
+            json!(admitted),
+            "This was a dry run: nobody was admitted.".to_owned(),
+        );
         if let Some(folder) = folder {
             for (place, file) in save_all(folder, &admitted.accounts)?.iter().enumerate() {
                 value["accounts"][place]["file"] = json!(file.to_string_lossy());
             }
-            outcome = format!("Their attestations are in {}, each under its address.", folder.display());
+            outcome = format!(
+                "Their attestations are in {}, each under its address.",
+                folder.display()
+            );
         }
-        let summary = format!("{}, {} new. {outcome}", counted(admitted.accounts.len(), "row", "rows"), admitted.new);
-        Ok(Output::new(value, lines([describe_accounts(&admitted.accounts), summary])).ignoring(&rows.ignored))
+        let summary = format!(
+            "{}, {} new. {outcome}",
+            counted(admitted.accounts.len(), "row", "rows"),
+            admitted.new
+        );
+        Ok(Output::new(
+            value,
+            lines([describe_accounts(&admitted.accounts), summary]),
+        )
+        .ignoring(&rows.ignored))
     }
 
     async fn run(self, regulator: &Regulator, network: &Network) -> Result<Output> {
@@ -130,8 +190,14 @@ impl Attest {
             return self.admit_sheet(sheet, regulator, network);
         }
         self.table.expect_unused()?;
-        let (address, out) = (pasted::address(&self.address.unwrap_or_default())?, self.out.unwrap_or_default());
-        let admission = self.tier.into_iter().fold(Admission::new(address, self.identity.unwrap_or_default()), Admission::tier);
+        let (address, out) = (
+            pasted::address(&self.address.unwrap_or_default())?,
+            self.out.unwrap_or_default(),
+        );
+        let admission = self.tier.into_iter().fold(
+            Admission::new(address, self.identity.unwrap_or_default()),
+            Admission::tier,
+        );
         let admission = optional_amount(self.opening_total, network)?
             .into_iter()
             .fold(admission, Admission::opening_total);
@@ -157,7 +223,6 @@ impl Attest {
     }
 }
 
-
 impl Command {
     pub(crate) async fn run(self, regulator: &Regulator, network: &Network) -> Result<Output> {
         Ok(match self {
@@ -173,16 +238,33 @@ impl Command {
                 }?;
                 Output::new(&file, describe_file(&file))
             }
-            Self::Journal { days, identity, csv } => {
+            Self::Journal {
+                days,
+                identity,
+                csv,
+            } => {
                 let journal = regulator.journal(days.days()?, identity.as_deref())?;
                 if csv {
                     return Ok(Output::new(&journal, for_spreadsheets(journal.to_csv()?)));
                 }
                 let rows = journal.entries.iter().map(|act| {
                     let doubt = if act.confirmed { "" } else { " (unconfirmed)" };
-                    [act.time.clone(), format!("{}{doubt}", act.act), cell(act.epoch), cell(act.reason.as_ref()), act.details.clone()]
+                    [
+                        act.time.clone(),
+                        format!("{}{doubt}", act.act),
+                        cell(act.epoch),
+                        cell(act.reason.as_ref()),
+                        act.details.clone(),
+                    ]
                 });
-                Output::new(&journal, table(["time", "act", "epoch", "reason", "details"], rows, "No acts."))
+                Output::new(
+                    &journal,
+                    table(
+                        ["time", "act", "epoch", "reason", "details"],
+                        rows,
+                        "No acts.",
+                    ),
+                )
             }
         })
     }

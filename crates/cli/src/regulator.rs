@@ -10,8 +10,8 @@ use serde_json::json;
 
 use crate::input::{Authority, TableOptions, save};
 use crate::output::{Output, lines};
-use crate::register;
 use crate::policy::{Limits, Policy, headline, summary};
+use crate::register;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -137,10 +137,20 @@ fn import_output(change: &SanctionsChange, dry_run: bool) -> Output {
 impl Sanctions {
     async fn run(self, regulator: &Regulator, network: &Network) -> Result<Output> {
         let policy = match self {
-            Self::Add(Named { identity: Some(person), .. }) => regulator.sanction_person(&person).await,
-            Self::Remove(Named { identity: Some(person), .. }) => regulator.free_person(&person).await,
+            Self::Add(Named {
+                identity: Some(person),
+                ..
+            }) => regulator.sanction_person(&person).await,
+            Self::Remove(Named {
+                identity: Some(person),
+                ..
+            }) => regulator.free_person(&person).await,
             Self::Add(named) => regulator.add_sanctions(&addresses(&named.addresses)?).await,
-            Self::Remove(named) => regulator.remove_sanctions(&addresses(&named.addresses)?).await,
+            Self::Remove(named) => {
+                regulator
+                    .remove_sanctions(&addresses(&named.addresses)?)
+                    .await
+            }
             Self::Import {
                 file,
                 replace,
@@ -174,7 +184,8 @@ impl Arguments {
             Command::Register(command) => command.run(&regulator, &network).await,
             Command::Sanctions(sanctions) => sanctions.run(&regulator, &network).await,
             Command::Policy(policy) => policy.run(&regulator).await,
-            Command::ReplaceKey => regulator.replace_own_key()
+            Command::ReplaceKey => regulator
+                .replace_own_key()
                 .map(|key| Output::new(json!({"public_key": key}), key)),
             Command::Retire { identity } => {
                 let policy = regulator.retire(&identity).await?;

@@ -21,20 +21,33 @@ pub(crate) struct DayOptions {
 
 impl DayOptions {
     pub(crate) fn days(&self) -> Result<Days> {
-        let [from, to] = [&self.from, &self.to].map(|day| day.as_deref().map(str::parse).transpose());
+        let [from, to] =
+            [&self.from, &self.to].map(|day| day.as_deref().map(str::parse).transpose());
         Days::new(from?, to?)
     }
 }
 
 /// Aligned columns under their headings, or `if_empty`. No cell can start another line or column.
-pub(crate) fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>, if_empty: &str) -> String {
-    let lines: Vec<_> = rows.into_iter().map(|row| row.map(|cell| plain(&cell)).join("\t")).collect();
+pub(crate) fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+    if_empty: &str,
+) -> String {
+    let lines: Vec<_> = rows
+        .into_iter()
+        .map(|row| row.map(|cell| plain(&cell)).join("\t"))
+        .collect();
     if lines.is_empty() {
         return if_empty.into();
     }
     let mut writer = TabWriter::new(Vec::new());
     // Writing to memory cannot fail.
-    drop(writeln!(writer, "{}\n{}", headings.join("\t").to_uppercase(), lines.join("\n")));
+    drop(writeln!(
+        writer,
+        "{}\n{}",
+        headings.join("\t").to_uppercase(),
+        lines.join("\n")
+    ));
     let aligned = writer.into_inner().unwrap_or_default();
     Vec::from_iter(String::from_utf8_lossy(&aligned).lines().map(str::trim_end)).join("\n")
 }
@@ -60,5 +73,9 @@ pub(crate) fn labelled_time(time: &str, first_seen: bool) -> String {
 
 /// Without a byte-order mark, Excel reads a file in the computer's own code page.
 pub(crate) fn for_spreadsheets(csv: String) -> String {
-    if csv.is_ascii() || std::io::stdout().is_terminal() { csv } else { format!("\u{feff}{csv}") }
+    if csv.is_ascii() || std::io::stdout().is_terminal() {
+        csv
+    } else {
+        format!("\u{feff}{csv}")
+    }
 }

@@ -43,7 +43,11 @@ impl Amount {
 
     /// A limit as people read it: the amount, or `no limit`.
     pub fn as_limit(self) -> String {
-        if self.is_unlimited() { "no limit".into() } else { self.to_string() }
+        if self.is_unlimited() {
+            "no limit".into()
+        } else {
+            self.to_string()
+        }
     }
 
     /// The amount in minor units of an asset with this many decimals, if it fits one coin exactly.

@@ -32,13 +32,18 @@ pub(crate) fn or_empty(value: Option<impl Display>) -> String {
 
 /// Whatever a user has written must have gone through [`inert`].
 pub(crate) fn to_csv(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Result<String> {
-    let failed = |cause: &dyn Display| ErrorKind::Internal.because(format!("the CSV could not be written: {cause}"));
+    let failed = |cause: &dyn Display| {
+        ErrorKind::Internal.because(format!("the CSV could not be written: {cause}"))
+    };
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(header).map_err(|cause| failed(&cause))?;
+    writer
+        .write_record(header)
+        .map_err(|cause| failed(&cause))?;
     for row in rows {
         writer.write_record(row).map_err(|cause| failed(&cause))?;
     }
-    String::from_utf8(writer.into_inner().map_err(|cause| failed(&cause))?).map_err(|cause| failed(&cause))
+    String::from_utf8(writer.into_inner().map_err(|cause| failed(&cause))?)
+        .map_err(|cause| failed(&cause))
 }
 
 #[cfg(test)]

@@ -24,7 +24,13 @@ impl Mark {
         let (text, mark) = memo.strip_suffix(']')?.rsplit_once(OPENING)?;
         let further = mark.strip_suffix(FURTHER);
         let id = further.unwrap_or(mark).parse().ok()?;
-        Some((text.trim_end(), Self { id, is_further: further.is_some() }))
+        Some((
+            text.trim_end(),
+            Self {
+                id,
+                is_further: further.is_some(),
+            },
+        ))
     }
 
     pub(crate) fn of(memo: &str) -> Option<Self> {
@@ -32,7 +38,10 @@ impl Mark {
     }
 
     pub(crate) fn after(self, text: &str) -> String {
-        let (gap, further) = (if text.is_empty() { "" } else { " " }, if self.is_further { FURTHER } else { "" });
+        let (gap, further) = (
+            if text.is_empty() { "" } else { " " },
+            if self.is_further { FURTHER } else { "" },
+        );
         format!("{text}{gap}{OPENING}{}{further}]", self.id)
     }
 }
@@ -45,10 +54,16 @@ mod tests {
 
     #[test]
     fn the_last_mark_counts_and_the_longest_memo_fits() {
-        let [first, last] = [1, 2].map(|byte| Mark { id: Bytes([byte; 8]), is_further: byte == 2 });
+        let [first, last] = [1, 2].map(|byte| Mark {
+            id: Bytes([byte; 8]),
+            is_further: byte == 2,
+        });
         let memo = last.after(&first.after(""));
         let (text, mark) = Mark::split(&memo).unwrap();
-        assert_eq!((text, mark.id, mark.is_further), ("[pax-invoice 0101010101010101]", last.id, true));
+        assert_eq!(
+            (text, mark.id, mark.is_further),
+            ("[pax-invoice 0101010101010101]", last.id, true)
+        );
         assert!(last.after(&"a".repeat(MAX_INVOICE_MEMO_BYTES)).len() <= MAX_MEMO_BYTES);
         assert!(Mark::of("[pax-invoice 01]").is_none());
     }

@@ -53,10 +53,12 @@ pub use audit::{AuditReport, Auditor, DisclosedEntry};
 pub use compat::founding;
 pub use contract::{Contract, Party};
 pub use date::Date;
-pub use issuer::{Issuer, IssuerJournal, JournalEntry, JournalFilter, JournalKind, Redemption, Rejection, Settlement, Settlements, Supply};
-pub use outcome::RedemptionState;
-pub use timeline::{Days, RunningTotal};
+pub use issuer::{
+    Issuer, IssuerJournal, JournalEntry, JournalFilter, JournalKind, Redemption, Rejection,
+    Settlement, Settlements, Supply,
+};
 pub use month::Month;
+pub use outcome::RedemptionState;
 pub use paxpay_client::{
     Amount, Error, ErrorKind, Fault, FormerLog, HandoverPhase, HandoverProgress, Health,
     MemberHealth, Network, Progress, Prover, Result, Settings, Stage, Transport, WAITING,
@@ -67,12 +69,15 @@ pub use paxpay_protocol::address::Address;
 pub use payment::{Direction, Payment, Payout, PayoutRow, Sent, Status, VerifiedPayment};
 pub use proposal::{Change, Proposal};
 pub use regulator::{
-    Account, AccountFile, Act, AddressStanding, Admission, Admissions, Generation, RegulatorJournal, Standing, LimitsChange, ListEntry, PolicyChange, PolicyView, Redemptions, Regulator,
-    SanctionsChange, TierLimits, WaiverReview,
+    Account, AccountFile, Act, AddressStanding, Admission, Admissions, Generation, LimitsChange,
+    ListEntry, PolicyChange, PolicyView, Redemptions, Regulator, RegulatorJournal, SanctionsChange,
+    Standing, TierLimits, WaiverReview,
 };
 pub use sheet::{Rows, Sheet, read_addresses, read_payments};
+pub use timeline::{Days, RunningTotal};
 pub use uri::PaymentRequest;
 pub use wallet::{
-    Allowance, Balance, Contact, Invoice, InvoiceState, InvoiceTerms, RedemptionOrder, RedemptionReport, Refund, Statement, StatementLine, Escrow, EscrowState, HistoryEntry, HistoryPage, Incoming, PaymentPlan,
-    Phrase, SyncReport, TransferReport, Wallet, history_csv,
+    Allowance, Balance, Contact, Escrow, EscrowState, HistoryEntry, HistoryPage, Incoming, Invoice,
+    InvoiceState, InvoiceTerms, PaymentPlan, Phrase, RedemptionOrder, RedemptionReport, Refund,
+    Statement, StatementLine, SyncReport, TransferReport, Wallet, history_csv,
 };

@@ -40,13 +40,21 @@ pub(crate) fn code_of(secret: Rho, state: RedemptionState) -> Code {
 }
 
 pub(crate) fn notice(id: &Id, secret: Rho, state: RedemptionState, remark: &str) -> String {
-    let memo = format!("redemption {:.8} {state} [{}] {remark}", id.to_string(), code_of(secret, state));
+    let memo = format!(
+        "redemption {:.8} {state} [{}] {remark}",
+        id.to_string(),
+        code_of(secret, state)
+    );
     memo.trim_end().into()
 }
 
 /// The code and the remark, if the memo has the form of a notice.
 pub(crate) fn read_notice(memo: &str) -> Option<(Code, &str)> {
-    let (code, remark) = memo.strip_prefix("redemption ")?.split_once('[')?.1.split_once(']')?;
+    let (code, remark) = memo
+        .strip_prefix("redemption ")?
+        .split_once('[')?
+        .1
+        .split_once(']')?;
     Some((code.parse().ok()?, remark.trim_start()))
 }
 
@@ -61,6 +69,9 @@ mod tests {
         let (remark, state) = ("]".repeat(MAX_REMARK_BYTES), RedemptionState::Returned);
         let memo = notice(&Bytes([7; 32]), Rho::default(), state, &remark);
         assert!(memo.len() <= MAX_MEMO_BYTES);
-        assert_eq!(read_notice(&memo), Some((code_of(Rho::default(), state), &*remark)));
+        assert_eq!(
+            read_notice(&memo),
+            Some((code_of(Rho::default(), state), &*remark))
+        );
     }
 }

@@ -25,20 +25,29 @@ impl<const N: usize> Ids<N> {
     /// A whole id is taken as it is, even if it is not known.
     pub(crate) fn find(self, store: &Transaction, text: &str) -> Result<Bytes<N>> {
         let (what, digits, width) = (self.0, text.trim().trim_end_matches('…'), 2 * N);
-        let is_prefix = (1..width).contains(&digits.len()) && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_prefix = (1..width).contains(&digits.len())
+            && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
         if !is_prefix {
             return Ok(text.parse()?);
         }
         if digits.len() < FEWEST_DIGITS {
-            return Err(invalid(format!("give at least {FEWEST_DIGITS} digits of the id")));
+            return Err(invalid(format!(
+                "give at least {FEWEST_DIGITS} digits of the id"
+            )));
         }
         let lowest: Bytes<N> = format!("{digits:0<width$}").parse()?;
         let highest: Bytes<N> = format!("{digits:f<width$}").parse()?;
         let end = [&highest.0[..], END].concat();
         match &Index(store).range(self.shelf(), &lowest.0[..]..&end[..], 2)?[..] {
             [(id, _)] => Bytes::from_slice(id, "id").map_err(|_| damaged()),
-            [] => Err(ErrorKind::NotFound.because(format!("no known {what} has an id that begins with {}", quoted(digits)))),
-            _ => Err(invalid(format!("more than one {what} has an id that begins with {}; give more digits", quoted(digits)))),
+            [] => Err(ErrorKind::NotFound.because(format!(
+                "no known {what} has an id that begins with {}",
+                quoted(digits)
+            ))),
+            _ => Err(invalid(format!(
+                "more than one {what} has an id that begins with {}; give more digits",
+                quoted(digits)
+            ))),
         }
     }
 }
@@ -59,7 +68,11 @@ mod tests {
             for id in ["abcd0000", "abcdffff", "abce1234"] {
                 ids.add(store, &id.parse()?)?;
             }
-            let find = |text| ids.find(store, text).map(|id| id.to_string()).map_err(|error| error.kind());
+            let find = |text| {
+                ids.find(store, text)
+                    .map(|id| id.to_string())
+                    .map_err(|error| error.kind())
+            };
             assert_eq!(find("abcd0"), Ok("abcd0000".into()));
             assert_eq!(find(" ABCDF "), Ok("abcdffff".into()));
             assert_eq!(find("abce…"), Ok("abce1234".into()));

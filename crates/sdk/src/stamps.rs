@@ -13,7 +13,9 @@ impl Stamps {
     /// Keeps each validator's first stamp, and says whether it kept this one. Once one era's quorum has
     /// given a time, no other era changes it.
     pub(crate) fn add(&mut self, validator: u16, time: Option<u64>, file: &CheckedNetwork) -> bool {
-        let is_of_that_era = file.era_with_quorum_in(&self.0).is_none_or(|era| era.seats().contains(&validator));
+        let is_of_that_era = file
+            .era_with_quorum_in(&self.0)
+            .is_none_or(|era| era.seats().contains(&validator));
         let kept = time.filter(|_| is_of_that_era && !self.0.contains_key(&validator));
         self.0.extend(kept.map(|time| (validator, time)));
         kept.is_some()

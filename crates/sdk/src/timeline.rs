@@ -10,7 +10,7 @@ use paxpay_client::internal::{Currency, require};
 use paxpay_protocol::encode;
 
 use crate::clock::DAY_SECONDS;
-use crate::vault::{END, Index, Indexed, Shelf, Transaction, damaged, record};
+use crate::vault::{END, Index, Shelf, Transaction, damaged, record, whole_index};
 use crate::{Amount, Date, Result};
 
 /// The days from one date to another in UTC, both included. The default is all time.
@@ -24,7 +24,10 @@ impl Days {
     /// `None` leaves that end open.
     pub fn new(from: Option<Date>, to: Option<Date>) -> Result<Self> {
         if let Some((from, to)) = from.zip(to) {
-            require(from <= to, format!("the first day, {from}, is after the last, {to}"))?;
+            require(
+                from <= to,
+                format!("the first day, {from}, is after the last, {to}"),
+            )?;
         }
         Ok(Self { from, to })
     }
@@ -49,7 +52,10 @@ pub struct RunningTotal {
 
 impl RunningTotal {
     pub(crate) fn new(units: i128, currency: &Currency) -> Self {
-        Self { size: currency.amount(units.unsigned_abs()), is_negative: units < 0 }
+        Self {
+            size: currency.amount(units.unsigned_abs()),
+            is_negative: units < 0,
+        }
     }
 
     /// The total, unless it is negative.
@@ -60,7 +66,11 @@ impl RunningTotal {
 
 impl fmt::Display for RunningTotal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{}{}", if self.is_negative { "-" } else { "" }, self.size))
+        f.pad(&format!(
+            "{}{}",
+            if self.is_negative { "-" } else { "" },
+            self.size
+        ))
     }
 }
 
@@ -86,14 +96,21 @@ struct Posted {
     subject: Vec<u8>,
     posting: Posting,
 }
-record!(Posted, "posting", 1, |this| -> Vec<u8> { this.subject.clone() });
+record!(Posted, "posting", 1, |this| -> Vec<u8> {
+    this.subject.clone()
+});
 
 /// The length of the time and the rank, with which each key begins.
 const ORDER_BYTES: usize = 9;
 
 impl Posted {
     fn index_key(&self) -> Vec<u8> {
-        [&self.posting.time.to_be_bytes()[..], &[self.posting.rank], &self.subject].concat()
+        [
+            &self.posting.time.to_be_bytes()[..],
+            &[self.posting.rank],
+            &self.subject,
+        ]
+        .concat()
     }
 
     fn shelves(&self) -> impl Iterator<Item = Shelf> {
@@ -106,9 +123,19 @@ pub(crate) fn all_lines() -> Shelf {
 }
 
 /// Adds the subject's line, or moves it.
-pub(crate) fn post(store: &Transaction, subject: &impl BorshSerialize, posting: Posting) -> Result<()> {
-    let posted = Posted { subject: encode(subject), posting };
-    if store.get::<Posted>(&posted.subject)?.is_some_and(|earlier| earlier.posting == posted.posting) {
+pub(crate) fn post(
+    store: &Transaction,
+    subject: &impl BorshSerialize,
+    posting: Posting,
+) -> Result<()> {
+    let posted = Posted {
+        subject: encode(subject),
+        posting,
+    };
+    if store
+        .get::<Posted>(&posted.subject)?
+        .is_some_and(|earlier| earlier.posting == posted.posting)
+    {
         return Ok(());
     }
     unpost(store, subject)?;
@@ -128,11 +155,6 @@ pub(crate) fn unpost(store: &Transaction, subject: &impl BorshSerialize) -> Resu
     store.delete::<Posted>(&posted.subject)
 }
 
-/// The index, unless damage has kept it from covering the older records.
-fn whole_index<'a>(store: &'a Transaction<'a>) -> Result<Index<'a>> {
-    store.get::<Indexed>(&())?.map(|_| Index(store)).ok_or_else(damaged)
-}
-
 /// The running total when the first of the days begins.
 pub(crate) fn total_before(store: &Transaction, days: Days) -> Result<i128> {
     whole_index(store)?.sum(all_lines(), &days.start())
@@ -144,7 +166,11 @@ pub(crate) fn total_of(store: &Transaction, shelf: Shelf) -> Result<i128> {
 }
 
 /// The subject of each line on a shelf in those days, with the running total of all lines after it.
-pub(crate) fn lines<T: BorshDeserialize>(store: &Transaction, shelf: Shelf, days: Days) -> Result<Vec<(T, i128)>> {
+pub(crate) fn lines<T: BorshDeserialize>(
+    store: &Transaction,
+    shelf: Shelf,
+    days: Days,
+) -> Result<Vec<(T, i128)>> {
     let (index, all) = (whole_index(store)?, all_lines());
     let (mut total, mut lines) = (total_before(store, days)?, Vec::new());
     for (key, change) in index.range(shelf, &days.start()[..]..&days.end()[..], usize::MAX)? {
@@ -152,7 +178,10 @@ pub(crate) fn lines<T: BorshDeserialize>(store: &Transaction, shelf: Shelf, days
             total = index.sum(all, &key)?;
         }
         total += change;
-        lines.push((T::try_from_slice(&key[ORDER_BYTES..]).map_err(|_| damaged())?, total));
+        lines.push((
+            T::try_from_slice(&key[ORDER_BYTES..]).map_err(|_| damaged())?,
+            total,
+        ));
     }
     Ok(lines)
 }

@@ -78,8 +78,18 @@ impl PaymentRequest {
         Self { tag, ..self }
     }
 
-    pub(crate) fn for_invoice(self, tag: Option<Bytes<16>>, expires: Option<u64>, asks_reply_address: bool) -> Self {
-        Self { tag, expires, asks_reply_address, ..self }
+    pub(crate) fn for_invoice(
+        self,
+        tag: Option<Bytes<16>>,
+        expires: Option<u64>,
+        asks_reply_address: bool,
+    ) -> Self {
+        Self {
+            tag,
+            expires,
+            asks_reply_address,
+            ..self
+        }
     }
 
     /// The id of the invoice that it stands for. A wallet pays each invoice only once.
@@ -98,8 +108,16 @@ impl PaymentRequest {
     pub fn again(&self) -> Result<Self> {
         let marked = self.memo.as_deref().and_then(Mark::split);
         let (text, mark) = marked.ok_or_else(|| invalid("that request is no invoice"))?;
-        let memo = Mark { is_further: true, ..mark }.after(text);
-        Ok(Self { amount: None, memo: Some(memo), ..self.clone() })
+        let memo = Mark {
+            is_further: true,
+            ..mark
+        }
+        .after(text);
+        Ok(Self {
+            amount: None,
+            memo: Some(memo),
+            ..self.clone()
+        })
     }
 
     pub(crate) fn for_escrow(self, key: VerdictKey) -> Self {

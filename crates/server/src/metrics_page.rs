@@ -34,18 +34,16 @@ impl Server {
             "Whether a peer's log was last read without fault",
             metrics.peers.clone(),
         );
-        if self.validator.has_archive() {
-            registry.register(
-                "archive_up",
-                "Whether the last segment that was due could be archived",
-                metrics.archive_up.clone(),
-            );
-            registry.register(
-                "archived_entries",
-                "Log entries in the archive",
-                metrics.archived_entries.clone(),
-            );
-        }
+        registry.register(
+            "archive_up",
+            "0 while a segment that is due cannot be archived",
+            metrics.archive_up.clone(),
+        );
+        registry.register(
+            "archived_entries",
+            "Log entries in the archive",
+            metrics.archived_entries.clone(),
+        );
         let (is_up, store) = (
             self.store_watch.trouble().is_none(),
             self.validator.store_health(),

@@ -52,7 +52,11 @@ impl Order {
         };
         // Anyone who has the invoice can ask for the order, and must not learn the payers' addresses.
         let payment = invoice.payments.drain(..).next().map(|payment| payment.id);
-        Json(Self { status, payment, invoice })
+        Json(Self {
+            status,
+            payment,
+            invoice,
+        })
     }
 }
 
@@ -91,7 +95,11 @@ impl Shop {
 
     /// The wallet also takes the first digits of an id, which strangers could guess.
     fn invoice(&self, id: &str) -> Result<Invoice, Refusal> {
-        let invoice = self.wallet.invoice(id).ok().filter(|invoice| invoice.id == id);
+        let invoice = self
+            .wallet
+            .invoice(id)
+            .ok()
+            .filter(|invoice| invoice.id == id);
         Ok(invoice.ok_or_else(|| ErrorKind::NotFound.because("there is no such order"))?)
     }
 
@@ -104,7 +112,9 @@ impl Shop {
     async fn pay_back(&self, refund: Refund) -> Result<(), Refusal> {
         match self.wallet.refund_with(refund).await?.status {
             Status::Confirmed => Ok(()),
-            status => Err(ErrorKind::Unavailable.because(format!("the refund is {status}; ask again")).into()),
+            status => Err(ErrorKind::Unavailable
+                .because(format!("the refund is {status}; ask again"))
+                .into()),
         }
     }
 }
@@ -115,7 +125,9 @@ struct Sum {
 }
 
 async fn create(State(shop): State<Shop>, Json(sum): Json<Sum>) -> Result<Json<Order>, Refusal> {
-    let terms = InvoiceTerms::new(sum.amount.parse()?).expires_in(TIME_TO_PAY).ask_reply_address(true);
+    let terms = InvoiceTerms::new(sum.amount.parse()?)
+        .expires_in(TIME_TO_PAY)
+        .ask_reply_address(true);
     Ok(Order::of(shop.wallet.create_invoice(terms).await?))
 }
 
@@ -123,20 +135,37 @@ async fn show(State(shop): State<Shop>, Path(id): Path<String>) -> Result<Json<O
     shop.invoice(&id).map(Order::of)
 }
 
-async fn refund_all(State(shop): State<Shop>, Path(id): Path<String>) -> Result<Json<Order>, Refusal> {
+async fn refund_all(
+    State(shop): State<Shop>,
+    Path(id): Path<String>,
+) -> Result<Json<Order>, Refusal> {
     for payment in shop.payments(&id)? {
-        shop.pay_back(Refund::of(payment.id).output(payment.output)).await?;
+        shop.pay_back(Refund::of(payment.id).output(payment.output))
+            .await?;
     }
     shop.invoice(&id).map(Order::of)
 }
 
-async fn refund_part(State(shop): State<Shop>, Path((id, key)): Path<(String, String)>, Json(sum): Json<Sum>) -> Result<Json<Order>, Refusal> {
+async fn refund_part(
+    State(shop): State<Shop>,
+    Path((id, key)): Path<(String, String)>,
+    Json(sum): Json<Sum>,
+) -> Result<Json<Order>, Refusal> {
     let first = shop.payments(&id)?.swap_remove(0);
-    shop.pay_back(Refund::of(first.id).output(first.output).amount(sum.amount.parse()?).key(key)).await?;
+    shop.pay_back(
+        Refund::of(first.id)
+            .output(first.output)
+            .amount(sum.amount.parse()?)
+            .key(key),
+    )
+    .await?;
     shop.invoice(&id).map(Order::of)
 }
 
-async fn statement(State(shop): State<Shop>, Path((from, to)): Path<(String, String)>) -> Result<String, Refusal> {
+async fn statement(
+    State(shop): State<Shop>,
+    Path((from, to)): Path<(String, String)>,
+) -> Result<String, Refusal> {
     let days = Days::new(Some(from.parse()?), Some(to.parse()?))?;
     Ok(shop.wallet.statement(days)?.to_csv()?)
 }

@@ -16,16 +16,30 @@ async fn words(shell: &Shell, line: &str) -> String {
 
 /// Runs a command on a terminal of its own, and types each answer after its prompt.
 async fn at_prompts(shell: &Shell, arguments: &str, answers: &[(&str, &str)]) -> String {
-    let line = format!("{} {arguments}", paxpay_testkit::find_binary("paxpay").display());
+    let line = format!(
+        "{} {arguments}",
+        paxpay_testkit::find_binary("paxpay").display()
+    );
     let mut command = shell.program("script", "--quiet /dev/null --command");
-    command.arg(line).env_remove("PAXPAY_PASSPHRASE").stdin(Stdio::piped()).stdout(Stdio::piped());
+    command
+        .arg(line)
+        .env_remove("PAXPAY_PASSPHRASE")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
     let mut child = command.spawn().unwrap();
-    let (mut keyboard, mut screen, mut shown) = (child.stdin.take().unwrap(), child.stdout.take().unwrap(), Vec::new());
+    let (mut keyboard, mut screen, mut shown) = (
+        child.stdin.take().unwrap(),
+        child.stdout.take().unwrap(),
+        Vec::new(),
+    );
     for (prompt, answer) in answers {
         while !shown.ends_with(prompt.as_bytes()) {
             shown.push(screen.read_u8().await.unwrap());
         }
-        keyboard.write_all(format!("{answer}\n").as_bytes()).await.unwrap();
+        keyboard
+            .write_all(format!("{answer}\n").as_bytes())
+            .await
+            .unwrap();
     }
     screen.read_to_end(&mut shown).await.unwrap();
     String::from_utf8(shown).unwrap()
@@ -34,56 +48,160 @@ async fn at_prompts(shell: &Shell, arguments: &str, answers: &[(&str, &str)]) ->
 #[tokio::test]
 async fn real_proofs_a_shop_and_its_issuer_keep_their_books_on_the_command_line() {
     let live = Live::start(false, 1).await;
-    let (shell, ann, shop) = (&live.shell, live.wallet("ann").await, live.wallet("shop").await);
+    let (shell, ann, shop) = (
+        &live.shell,
+        live.wallet("ann").await,
+        live.wallet("shop").await,
+    );
     live.mint(&ann, "100").await;
-    assert!(words(shell, "paxpay wallet --dir shop balance").await.contains("never synced"));
-    let invoice = shell.run("wallet --dir shop invoice create 12.50 --expires 15m --ask-reply-address").await;
-    let (id, uri) = (invoice["id"].as_str().unwrap(), invoice["uri"].as_str().unwrap());
-    let waited = shell.sh(&format!("paxpay wallet --dir shop invoice wait {id} --for 1s")).await;
+    assert!(
+        words(shell, "paxpay wallet --dir shop balance")
+            .await
+            .contains("never synced")
+    );
+    let invoice = shell
+        .run("wallet --dir shop invoice create 12.50 --expires 15m --ask-reply-address")
+        .await;
+    let (id, uri) = (
+        invoice["id"].as_str().unwrap(),
+        invoice["uri"].as_str().unwrap(),
+    );
+    let waited = shell
+        .sh(&format!(
+            "paxpay wallet --dir shop invoice wait {id} --for 1s"
+        ))
+        .await;
     assert_eq!(waited.status.code(), Some(3));
-    assert_eq!(shell.error(&format!("wallet --dir ann pay {uri}")).await["code"], "invalid_input");
-    let paid = shell.run(&format!("wallet --dir ann pay {uri} --reply-address")).await;
-    assert_eq!(shell.error(&format!("wallet --dir ann pay {uri} --reply-address")).await["code"], "already_exists");
-    let shown = shell.run(&format!("wallet --dir shop invoice show {}", &id[..6])).await;
+    assert_eq!(
+        shell.error(&format!("wallet --dir ann pay {uri}")).await["code"],
+        "invalid_input"
+    );
+    let paid = shell
+        .run(&format!("wallet --dir ann pay {uri} --reply-address"))
+        .await;
+    assert_eq!(
+        shell
+            .error(&format!("wallet --dir ann pay {uri} --reply-address"))
+            .await["code"],
+        "already_exists"
+    );
+    let shown = shell
+        .run(&format!("wallet --dir shop invoice show {}", &id[..6]))
+        .await;
     assert!(shown["state"] == "paid" && shown["received"] == "12.50");
-    assert!(!words(shell, "paxpay wallet --dir shop balance").await.contains("sync"));
+    assert!(
+        !words(shell, "paxpay wallet --dir shop balance")
+            .await
+            .contains("sync")
+    );
 
-    let refund = format!("wallet --dir shop refund {} 2 --output 0 --key dent", &paid["id"].as_str().unwrap()[..8]);
+    let refund = format!(
+        "wallet --dir shop refund {} 2 --output 0 --key dent",
+        &paid["id"].as_str().unwrap()[..8]
+    );
     assert_eq!(shell.run(&refund).await["replay"], false);
-    assert!(words(shell, &format!("paxpay {refund}")).await.contains("replay"));
-    shell.run(&format!("wallet --dir shop contact add Ann {}", ann.address())).await;
-    assert_eq!(shell.error(&format!("wallet --dir shop contact add ANN {}", shop.address())).await["code"], "already_exists");
+    assert!(
+        words(shell, &format!("paxpay {refund}"))
+            .await
+            .contains("replay")
+    );
+    shell
+        .run(&format!(
+            "wallet --dir shop contact add Ann {}",
+            ann.address()
+        ))
+        .await;
+    assert_eq!(
+        shell
+            .error(&format!(
+                "wallet --dir shop contact add ANN {}",
+                shop.address()
+            ))
+            .await["code"],
+        "already_exists"
+    );
     let statement = words(shell, "paxpay wallet --dir shop history --from 2020-01-01").await;
-    assert!(statement.contains("COUNTERPARTY") && statement.contains(" Ann ") && statement.contains("Closing balance: 10.50"), "{statement}");
+    assert!(
+        statement.contains("COUNTERPARTY")
+            && statement.contains(" Ann ")
+            && statement.contains("Closing balance: 10.50"),
+        "{statement}"
+    );
 
     let passphrase = ("Passphrase: ", PASSPHRASE);
-    let refused = at_prompts(shell, "wallet --dir shop pay ann 1", &[passphrase, ("[y/N]", "")]).await;
-    assert!(refused.contains(&ann.address().to_string()) && refused.contains("Nothing was paid"), "{refused}");
-    at_prompts(shell, "wallet --dir shop pay ann 2", &[passphrase, ("[y/N]", "y")]).await;
+    let refused = at_prompts(
+        shell,
+        "wallet --dir shop pay ann 1",
+        &[passphrase, ("[y/N]", "")],
+    )
+    .await;
+    assert!(
+        refused.contains(&ann.address().to_string()) && refused.contains("Nothing was paid"),
+        "{refused}"
+    );
+    at_prompts(
+        shell,
+        "wallet --dir shop pay ann 2",
+        &[passphrase, ("[y/N]", "y")],
+    )
+    .await;
     at_prompts(shell, "wallet --dir shop pay ann 4 --yes", &[passphrase]).await;
     assert_eq!(synced(&shop).await, "4.50");
 
     let mut prefixes = Vec::new();
     for _ in 0..3 {
-        prefixes.push(shop.redeem(amount("1"), IBAN, None).await.unwrap().id.to_string()[..8].to_owned());
+        prefixes.push(
+            shop.redeem(amount("1"), IBAN, None)
+                .await
+                .unwrap()
+                .id
+                .to_string()[..8]
+                .to_owned(),
+        );
     }
     let issuer = "PAXPAY_NETWORK=net/network.toml PAXPAY_KEY=net/issuer.key paxpay issuer";
-    words(shell, &format!("{issuer} settle {} {} --reference SEPA-1", prefixes[0], prefixes[1])).await;
-    words(shell, &format!("{issuer} reject {} --reason closed", prefixes[2])).await;
+    words(
+        shell,
+        &format!(
+            "{issuer} settle {} {} --reference SEPA-1",
+            prefixes[0], prefixes[1]
+        ),
+    )
+    .await;
+    words(
+        shell,
+        &format!("{issuer} reject {} --reason closed", prefixes[2]),
+    )
+    .await;
     let journal = words(shell, &format!("{issuer} journal --type settlement --csv")).await;
     assert_eq!(super::column(&journal, "reference"), ["SEPA-1"; 2]);
     let outcomes = words(shell, "paxpay wallet --dir shop redemptions").await;
-    assert!(outcomes.matches("settled").count() == 2 && outcomes.contains("returned"), "{outcomes}");
+    assert!(
+        outcomes.matches("settled").count() == 2 && outcomes.contains("returned"),
+        "{outcomes}"
+    );
 }
 
 #[tokio::test]
 async fn no_limit_is_said_in_words_and_stays_a_number_in_json() {
     let live = Live::start(true, 1).await;
     live.registered_wallet("ann").await;
-    for command in ["wallet --dir ann limits", "regulator --network net/network.toml --key net/regulator.key limits"] {
+    for command in [
+        "wallet --dir ann limits",
+        "regulator --network net/network.toml --key net/regulator.key limits",
+    ] {
         let said = words(&live.shell, &format!("paxpay {command}")).await;
-        assert!(said.contains("no limit") && !said.contains("18446744"), "{said}");
-        assert!(live.shell.run(command).await.to_string().contains("\"lifetime\":\"184467440737095516.15\""));
+        assert!(
+            said.contains("no limit") && !said.contains("18446744"),
+            "{said}"
+        );
+        assert!(
+            live.shell
+                .run(command)
+                .await
+                .to_string()
+                .contains("\"lifetime\":\"184467440737095516.15\"")
+        );
     }
 }
 
@@ -93,5 +211,9 @@ async fn completions_and_man_pages_cover_the_commands() {
     let script = "paxpay completions bash > script && bash -c '. ./script; COMP_WORDS=(paxpay wallet invo) COMP_CWORD=2; _paxpay paxpay invo wallet; echo $COMPREPLY'";
     assert_eq!(words(&shell, script).await, "invoice\n");
     shell.run("man --out man").await;
-    assert!(std::fs::read_to_string(shell.path("man/paxpay-wallet-invoice-create.1")).unwrap().contains("expires"));
+    assert!(
+        std::fs::read_to_string(shell.path("man/paxpay-wallet-invoice-create.1"))
+            .unwrap()
+            .contains("expires")
+    );
 }

@@ -5,15 +5,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Subcommand;
-use paxpay_sdk::{Amount, Balance, ErrorKind, Id, Incoming, Network, Result, TransferReport, Wallet, pasted};
+use paxpay_sdk::{
+    Amount, Balance, ErrorKind, Id, Incoming, Network, Result, TransferReport, Wallet, pasted,
+};
 use qrcode::{EcLevel, QrCode, render::unicode::Dense1x2};
 use serde_json::json;
 
 use super::history::{History, Listing, redemptions_output};
-use crate::table::DayOptions;
 use super::limits::describe_allowance;
 use crate::input::{invalid, optional_amount, save, text_or_file};
 use crate::output::{Output, lines, plain};
+use crate::table::DayOptions;
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -213,15 +215,23 @@ pub(super) fn with_qr_code(uri: &str, is_wanted: bool) -> Result<String> {
     if !is_wanted && !std::io::stdout().is_terminal() {
         return Ok(uri.into());
     }
-    let code = QrCode::with_error_correction_level(uri, EcLevel::L).map_err(|cause| invalid(cause.to_string()))?;
+    let code = QrCode::with_error_correction_level(uri, EcLevel::L)
+        .map_err(|cause| invalid(cause.to_string()))?;
     // Inverted, for light text on a dark terminal.
-    let drawn = code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
+    let drawn = code
+        .render()
+        .dark_color(Dense1x2::Light)
+        .light_color(Dense1x2::Dark)
+        .build();
     Ok(format!("{drawn}\n{uri}"))
 }
 
 /// The id that begins with `prefix`. If the wallet knows none, it syncs first.
 pub(super) async fn find_id_or_sync(wallet: &Wallet, prefix: &str) -> Result<Id> {
-    if wallet.find_id(prefix).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+    if wallet
+        .find_id(prefix)
+        .is_err_and(|error| error.kind() == ErrorKind::NotFound)
+    {
         sync_if_possible(wallet).await?;
     }
     wallet.find_id(prefix)
@@ -235,12 +245,21 @@ fn balance_output(wallet: &Wallet) -> Result<Output> {
         Some(age) if age < FRESH => None,
         Some(age) => {
             let minutes = humantime::format_duration(Duration::from_secs(age.as_secs() / 60 * 60));
-            Some(format!("The last sync was {minutes} ago. Run `sync` to see what has come in since."))
+            Some(format!(
+                "The last sync was {minutes} ago. Run `sync` to see what has come in since."
+            ))
         }
     };
     let mut value = json!(balance);
     value["seconds_since_sync"] = json!(age.map(|age| age.as_secs()));
-    Ok(Output::new(value, lines([describe_balance(&balance, wallet.network())].into_iter().chain(hint))))
+    Ok(Output::new(
+        value,
+        lines(
+            [describe_balance(&balance, wallet.network())]
+                .into_iter()
+                .chain(hint),
+        ),
+    ))
 }
 
 impl Command {
@@ -382,7 +401,9 @@ impl Command {
                 };
                 saved(out, proof?)?
             }
-            Self::WaiverRequest { id, out } => saved(out, wallet.waiver_request(wallet.find_id(&id)?)?)?,
+            Self::WaiverRequest { id, out } => {
+                saved(out, wallet.waiver_request(wallet.find_id(&id)?)?)?
+            }
         })
     }
 }

@@ -37,6 +37,10 @@ pub(super) fn describe_plan(plan: &PaymentPlan, network: &Network) -> String {
     match plan.to() {
         None => format!("redeem {} to {:?}", money(plan.amount()), plan.memo()),
         Some(payee) if plan.memo().is_empty() => format!("pay {} to {payee}", money(plan.amount())),
-        Some(payee) => format!("pay {} to {payee}\nmemo: {:?}", money(plan.amount()), plan.memo()),
+        Some(payee) => format!(
+            "pay {} to {payee}\nmemo: {:?}",
+            money(plan.amount()),
+            plan.memo()
+        ),
     }
 }

@@ -34,12 +34,20 @@ impl Command {
             }
             Self::Remove { name } => {
                 let contact = wallet.remove_contact(&name)?;
-                Output::new(&contact, format!("Removed {}, which was {}", contact.name, contact.address))
+                Output::new(
+                    &contact,
+                    format!("Removed {}, which was {}", contact.name, contact.address),
+                )
             }
             Self::List => {
                 let contacts = wallet.contacts()?;
-                let rows = contacts.iter().map(|contact| [contact.name.clone(), contact.address.to_string()]);
-                Output::new(json!({"contacts": contacts}), table(["name", "address"], rows, "No contacts."))
+                let rows = contacts
+                    .iter()
+                    .map(|contact| [contact.name.clone(), contact.address.to_string()]);
+                Output::new(
+                    json!({"contacts": contacts}),
+                    table(["name", "address"], rows, "No contacts."),
+                )
             }
         })
     }

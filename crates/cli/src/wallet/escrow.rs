@@ -7,10 +7,10 @@ use paxpay_sdk::{Escrow, EscrowState, Network, Party, Result, Wallet};
 use serde_json::json;
 
 use super::consent::Consent;
-use crate::table::{cell, table};
 use crate::contract::{ExpectedTerms, describe_contract, given, read_terms};
 use crate::input::{expect_replaceable, invalid, optional_amount, save};
 use crate::output::{Output, lines};
+use crate::table::{cell, table};
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -89,7 +89,12 @@ fn describe(escrow: &Escrow, network: &Network) -> String {
 
 fn row(escrow: &Escrow) -> [String; 4] {
     let contract = &escrow.contract;
-    [escrow.state.to_string(), escrow.role.to_string(), contract.amount.to_string(), contract.id.to_string()]
+    [
+        escrow.state.to_string(),
+        escrow.role.to_string(),
+        contract.amount.to_string(),
+        contract.id.to_string(),
+    ]
 }
 
 /// What a seller needs before it delivers.
@@ -124,7 +129,14 @@ impl Open {
         let terms = self.terms.as_deref().map(read_terms).transpose()?;
         expect_replaceable(&self.out, "paxpay-contract-")?;
         let money = format!("{} {}", cell(amount.or(request.amount)), network.asset());
-        consent.get(async { Ok(format!("About to put {money} into escrow for {}", request.address)) }).await?;
+        consent
+            .get(async {
+                Ok(format!(
+                    "About to put {money} into escrow for {}",
+                    request.address
+                ))
+            })
+            .await?;
 
         let escrow = wallet
             .open_escrow(payment, &self.arbiter, terms.as_deref())
@@ -206,7 +218,11 @@ impl Command {
                 let escrows = wallet.escrows()?;
                 Output::new(
                     json!({"escrows": escrows}),
-                    table(["state", "role", "amount", "id"], escrows.iter().map(row), "No contracts."),
+                    table(
+                        ["state", "role", "amount", "id"],
+                        escrows.iter().map(row),
+                        "No contracts.",
+                    ),
                 )
             }
         })

@@ -36,22 +36,42 @@ fn row(entry: &HistoryEntry, fourth: impl ToString) -> [String; 7] {
         entry.amount.to_string(),
         fourth.to_string(),
         short(entry.id),
-        entry.contact.clone().unwrap_or_else(|| abridged(entry.address)),
+        entry
+            .contact
+            .clone()
+            .unwrap_or_else(|| abridged(entry.address)),
         entry.memo.clone(),
     ]
 }
 
 fn headings(fourth: &str) -> [&str; 7] {
-    ["time", "type", "amount", fourth, "id", "counterparty", "memo"]
+    [
+        "time",
+        "type",
+        "amount",
+        fourth,
+        "id",
+        "counterparty",
+        "memo",
+    ]
 }
 
 impl Listing {
     pub(super) fn statement(&self, wallet: &Wallet) -> Result<Output> {
-        let (statement, asset) = (wallet.statement(self.days.days()?)?, wallet.network().asset());
+        let (statement, asset) = (
+            wallet.statement(self.days.days()?)?,
+            wallet.network().asset(),
+        );
         if self.csv {
-            return Ok(Output::new(&statement, for_spreadsheets(statement.to_csv()?)));
+            return Ok(Output::new(
+                &statement,
+                for_spreadsheets(statement.to_csv()?),
+            ));
         }
-        let rows = statement.entries.iter().map(|StatementLine { entry, balance, .. }| row(entry, balance));
+        let rows = statement
+            .entries
+            .iter()
+            .map(|StatementLine { entry, balance, .. }| row(entry, balance));
         let text = format!(
             "Opening balance: {} {asset}\n{}\nReceived {}, and sent {}. Closing balance: {} {asset}",
             statement.opening,
@@ -83,16 +103,27 @@ impl History {
         if self.listing.csv {
             return Ok(Output::new(value, for_spreadsheets(history_csv(&entries)?)));
         }
-        let payments = table(headings("status"), entries.iter().map(|entry| row(entry, entry.status)), "No payments.");
+        let payments = table(
+            headings("status"),
+            entries.iter().map(|entry| row(entry, entry.status)),
+            "No payments.",
+        );
         let hint = earlier.map(|cursor| format!("For earlier payments, add --before {cursor}"));
-        Ok(Output::new(value, lines([payments].into_iter().chain(hint))))
+        Ok(Output::new(
+            value,
+            lines([payments].into_iter().chain(hint)),
+        ))
     }
 }
 
 pub(super) fn redemptions_output(wallet: &Wallet, days: Days) -> Result<Output> {
     let redemptions = wallet.redemptions(days)?;
     let rows = redemptions.iter().map(|redemption| {
-        let anonymous = if redemption.anonymous { " (anonymous)" } else { "" };
+        let anonymous = if redemption.anonymous {
+            " (anonymous)"
+        } else {
+            ""
+        };
         [
             redemption.time.clone(),
             redemption.amount.to_string(),
@@ -102,6 +133,10 @@ pub(super) fn redemptions_output(wallet: &Wallet, days: Days) -> Result<Output> 
             cell(redemption.remark.as_ref()),
         ]
     });
-    let text = table(["time", "amount", "state", "id", "to", "remark"], rows, "No redemptions.");
+    let text = table(
+        ["time", "amount", "state", "id", "to", "remark"],
+        rows,
+        "No redemptions.",
+    );
     Ok(Output::new(json!({"redemptions": redemptions}), text))
 }

@@ -56,19 +56,44 @@ pub(super) enum Command {
 }
 
 fn describe(invoice: &Invoice, network: &Network) -> String {
-    let Invoice { id, state, amount, received, refunded, .. } = invoice;
+    let Invoice {
+        id,
+        state,
+        amount,
+        received,
+        refunded,
+        ..
+    } = invoice;
     let (asset, late) = (network.asset(), if invoice.late { ", late" } else { "" });
     let facts = [
-        Some(format!("Invoice {id}: {state}{late}. {received} of {amount} {asset} has come in.")),
+        Some(format!(
+            "Invoice {id}: {state}{late}. {received} of {amount} {asset} has come in."
+        )),
         (!refunded.is_zero()).then(|| format!("refunded: {refunded} {asset}")),
         (!invoice.memo.is_empty()).then(|| format!("memo: {}", plain(&invoice.memo))),
-        invoice.expires.as_ref().map(|time| format!("expires: {time}")),
+        invoice
+            .expires
+            .as_ref()
+            .map(|time| format!("expires: {time}")),
     ];
     let rows = invoice.payments.iter().map(|payment| {
-        let refundable = if payment.reply_to.is_some() { "yes" } else { "no" };
-        [payment.id.to_string(), payment.output.to_string(), payment.amount.to_string(), refundable.into()]
+        let refundable = if payment.reply_to.is_some() {
+            "yes"
+        } else {
+            "no"
+        };
+        [
+            payment.id.to_string(),
+            payment.output.to_string(),
+            payment.amount.to_string(),
+            refundable.into(),
+        ]
     });
-    let payments = table(["payment", "output", "amount", "reply address"], rows, &invoice.uri);
+    let payments = table(
+        ["payment", "output", "amount", "reply address"],
+        rows,
+        &invoice.uri,
+    );
     lines(facts.into_iter().flatten().chain([payments]))
 }
 
@@ -76,16 +101,35 @@ impl Command {
     pub(super) async fn run(self, wallet: &Wallet) -> Result<Output> {
         let network = wallet.network();
         Ok(match self {
-            Self::Create { amount, memo, expires, direct, ask_reply_address, qr } => {
-                let terms = InvoiceTerms::new(pasted::amount(&amount, network)?).memo(memo.unwrap_or_default());
+            Self::Create {
+                amount,
+                memo,
+                expires,
+                direct,
+                ask_reply_address,
+                qr,
+            } => {
+                let terms = InvoiceTerms::new(pasted::amount(&amount, network)?)
+                    .memo(memo.unwrap_or_default());
                 let terms = expires.into_iter().fold(terms, InvoiceTerms::expires_in);
-                let invoice = wallet.create_invoice(terms.direct(direct).ask_reply_address(ask_reply_address)).await?;
-                Output::new(&invoice, format!("Invoice {}\n{}", invoice.id, with_qr_code(&invoice.uri, qr)?))
+                let invoice = wallet
+                    .create_invoice(terms.direct(direct).ask_reply_address(ask_reply_address))
+                    .await?;
+                Output::new(
+                    &invoice,
+                    format!(
+                        "Invoice {}\n{}",
+                        invoice.id,
+                        with_qr_code(&invoice.uri, qr)?
+                    ),
+                )
             }
             Self::Show { id } => {
                 let invoice = match wallet.check_invoice(&id).await {
                     Err(error) if error.kind() == ErrorKind::Unavailable => {
-                        tell("note: no quorum of validators answered, so this is as of the last sync");
+                        tell(
+                            "note: no quorum of validators answered, so this is as of the last sync",
+                        );
                         wallet.invoice(&id)?
                     }
                     checked => checked?,
@@ -94,7 +138,8 @@ impl Command {
             }
             Self::Wait { id, longest } => {
                 let invoice = wallet.wait_for_invoice(&id, longest).await?;
-                Output::new(&invoice, describe(&invoice, network)).unfinished_if(!invoice.is_covered())
+                Output::new(&invoice, describe(&invoice, network))
+                    .unfinished_if(!invoice.is_covered())
             }
             Self::List { state } => {
                 let state = state.as_deref().map(str::parse).transpose()?;
@@ -112,8 +157,13 @@ impl Command {
                         invoice.memo.clone(),
                     ]
                 });
-                let headings = ["id", "created", "state", "amount", "received", "refunded", "expires", "memo"];
-                Output::new(json!({"invoices": invoices}), table(headings, rows, "No invoices."))
+                let headings = [
+                    "id", "created", "state", "amount", "received", "refunded", "expires", "memo",
+                ];
+                Output::new(
+                    json!({"invoices": invoices}),
+                    table(headings, rows, "No invoices."),
+                )
             }
         })
     }

@@ -28,7 +28,14 @@ pub(super) fn describe_allowance(limits: &Allowance, network: &Network) -> Strin
         line("per transfer:", limits.per_transfer.as_limit()),
         line("lifetime:", limits.lifetime.as_limit()),
         line("sent:", limits.sent),
-        line("left:", if limits.lifetime.is_unlimited() { limits.lifetime.as_limit() } else { limits.remaining.to_string() }),
+        line(
+            "left:",
+            if limits.lifetime.is_unlimited() {
+                limits.lifetime.as_limit()
+            } else {
+                limits.remaining.to_string()
+            },
+        ),
     ];
     if !limits.locked.is_zero() {
         text.push(line("locked:", limits.locked));

@@ -15,9 +15,9 @@ use clap::{Args, Subcommand};
 use paxpay_sdk::{Date, Network, Phrase, Result, Settings, Wallet};
 use serde_json::json;
 
-use consent::Consent;
 use crate::input::{armored_input, passphrase, secret_input};
 use crate::output::{Output, tell};
+use consent::Consent;
 
 const PASSPHRASE: &str = "PAXPAY_PASSPHRASE";
 
@@ -204,7 +204,9 @@ impl Arguments {
         let open = async || {
             Wallet::open_with(&self.dir, &passphrase(PASSPHRASE, false)?, settings.clone()).await
         };
-        let consent = Consent { is_needed: !self.yes && std::env::var_os(PASSPHRASE).is_none() };
+        let consent = Consent {
+            is_needed: !self.yes && std::env::var_os(PASSPHRASE).is_none(),
+        };
         let wallet;
         let output = match self.command {
             Command::New(command) => return command.run(&self.dir, settings).await,

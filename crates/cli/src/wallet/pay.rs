@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Amount, Network, Payment, PaymentPlan, RedemptionOrder, Refund, Result, Wallet, pasted, read_text};
+use paxpay_sdk::{
+    Amount, Network, Payment, PaymentPlan, RedemptionOrder, Refund, Result, Wallet, pasted,
+    read_text,
+};
 use serde_json::json;
 
 use super::books::{find_id_or_sync, transfer_output};
@@ -127,7 +130,9 @@ fn plan_output(plan: &PaymentPlan, wallet: &Wallet) -> Output {
             money(plan.change())
         )),
     }
-    let has_limit = wallet.allowance().is_ok_and(|limits| !limits.lifetime.is_unlimited());
+    let has_limit = wallet
+        .allowance()
+        .is_ok_and(|limits| !limits.lifetime.is_unlimited());
     if let Some(remaining) = plan.remaining().filter(|_| has_limit) {
         text.push(format!(
             "{} would be left of the lifetime limit.",
@@ -138,7 +143,10 @@ fn plan_output(plan: &PaymentPlan, wallet: &Wallet) -> Output {
     Output::new(plan, text.join("\n"))
 }
 
-async fn intention(plan: impl Future<Output = Result<PaymentPlan>>, network: &Network) -> Result<String> {
+async fn intention(
+    plan: impl Future<Output = Result<PaymentPlan>>,
+    network: &Network,
+) -> Result<String> {
     Ok(format!("About to {}", describe_plan(&plan.await?, network)))
 }
 
@@ -149,9 +157,17 @@ impl RefundOptions {
         let refund = amount.into_iter().fold(Refund::of(id), Refund::amount);
         let refund = self.output.into_iter().fold(refund, Refund::output);
         let refund = self.key.into_iter().fold(refund, Refund::key);
-        let part = amount.map_or("all that is left".into(), |amount| format!("{amount} {}", network.asset()));
-        consent.get(async { Ok(format!("About to refund {part} of the payment {id}")) }).await?;
-        Ok(Output::sent("Refund", &wallet.refund_with(refund).await?, network))
+        let part = amount.map_or("all that is left".into(), |amount| {
+            format!("{amount} {}", network.asset())
+        });
+        consent
+            .get(async { Ok(format!("About to refund {part} of the payment {id}")) })
+            .await?;
+        Ok(Output::sent(
+            "Refund",
+            &wallet.refund_with(refund).await?,
+            network,
+        ))
     }
 }
 
@@ -159,13 +175,22 @@ impl Redeem {
     async fn run(self, wallet: &Wallet, consent: Consent) -> Result<Output> {
         let network = wallet.network();
         let order = RedemptionOrder::new(pasted::amount(&self.amount, network)?, self.to);
-        let order = self.key.into_iter().fold(order, RedemptionOrder::key).anonymous(self.anonymous).unchecked(self.unchecked);
+        let order = self
+            .key
+            .into_iter()
+            .fold(order, RedemptionOrder::key)
+            .anonymous(self.anonymous)
+            .unchecked(self.unchecked);
         let plan = wallet.plan_redemption_with(order.clone());
         if self.dry_run {
             return Ok(plan_output(&plan.await?, wallet));
         }
         consent.get(intention(plan, network)).await?;
-        Ok(Output::sent("Redemption", &wallet.redeem_with(order).await?, network))
+        Ok(Output::sent(
+            "Redemption",
+            &wallet.redeem_with(order).await?,
+            network,
+        ))
     }
 }
 
@@ -181,7 +206,10 @@ impl Pay {
         } else {
             let describe = async {
                 let planned = wallet.plan_many(&payments, run).await?;
-                Ok(Output::payout(&planned, false, network).ignoring(&rows.ignored).text().into())
+                Ok(Output::payout(&planned, false, network)
+                    .ignoring(&rows.ignored)
+                    .text()
+                    .into())
             };
             consent.get(describe).await?;
             wallet.pay_many(&payments, run).await
@@ -221,7 +249,9 @@ impl Pay {
         let output = if self.dry_run {
             plan_output(&wallet.plan(payment).await?, wallet)
         } else {
-            consent.get(intention(wallet.plan(payment.clone()), network)).await?;
+            consent
+                .get(intention(wallet.plan(payment.clone()), network))
+                .await?;
             Output::sent("Payment", &wallet.pay(payment).await?, network)
         };
         let describe = |name: &String| format!("the request's {name:?}");
@@ -253,7 +283,10 @@ impl Command {
             Self::Resume { id, waiver } => {
                 let waiver = waiver.map(read_text).transpose()?;
                 let report = wallet
-                    .resume(find_id_or_sync(wallet, &id).await?, waiver.as_ref().map(|text| text.as_str()))
+                    .resume(
+                        find_id_or_sync(wallet, &id).await?,
+                        waiver.as_ref().map(|text| text.as_str()),
+                    )
                     .await?;
                 transfer_output("Transfer", &report, network).with_status(report.status)
             }

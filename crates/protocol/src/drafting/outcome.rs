@@ -35,7 +35,9 @@ pub struct OutcomePlan {
 impl OutcomePlan {
     /// The reference of every mint for this round of a redemption.
     pub fn reference(key: &IssuerKey, redemption: &Id, round: u32, network: &Id) -> Bytes<32> {
-        key.0.first().tag("redemption outcome", &(network, redemption, round))
+        key.0
+            .first()
+            .tag("redemption outcome", &(network, redemption, round))
     }
 
     /// The mint. A repeat is the same request.
@@ -45,7 +47,11 @@ impl OutcomePlan {
             amount: self.amount,
             reference: Self::reference(key, &self.redemption, self.round, network),
         });
-        Error::unless(self.to.is_some() || self.amount == 0, "mint", "it has no recipient")?;
+        Error::unless(
+            self.to.is_some() || self.amount == 0,
+            "mint",
+            "it has no recipient",
+        )?;
         let nobody = || Payee {
             owner: Owner::from_field(secret.derive_field("owner", &())),
             note_key: NoteKey::from_secret(&secret).public(),
@@ -58,6 +64,14 @@ impl OutcomePlan {
             escrow: None,
         };
         let context = secret.tag("context", &());
-        Draft::new(&FirstRelation, &secret, action, &[slot], Vec::new(), context, network)
+        Draft::new(
+            &FirstRelation,
+            &secret,
+            action,
+            &[slot],
+            Vec::new(),
+            context,
+            network,
+        )
     }
 }

@@ -3,7 +3,9 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::internal::Answers;
 use paxpay_protocol::encryption::check_note_key;
-use paxpay_protocol::live::{Action, Answer, Body, Certificate, Era, Note, Purpose, Request, signed_by};
+use paxpay_protocol::live::{
+    Action, Answer, Body, Certificate, Era, Note, Purpose, Request, signed_by,
+};
 use paxpay_rpc::live::{Content, Depth};
 use serde::Serialize;
 
@@ -55,7 +57,9 @@ impl Sift for PublicAmounts {
 
     fn sift(&mut self, content: &Content) -> Result<Interest> {
         Ok(match content {
-            Content::Whole(request) if matches!(request.body.action, Action::Mint(_)) => Interest::Wanted,
+            Content::Whole(request) if matches!(request.body.action, Action::Mint(_)) => {
+                Interest::Wanted
+            }
             Content::Whole(request) if public_amounts(&request.body) != (0, 0) => Interest::Wanted,
             _ => Interest::None,
         })
@@ -98,7 +102,10 @@ impl Issuer {
         if let Action::Mint(mint) = &body.action {
             details.lock = Some(mint.reference);
         } else if details.secret.is_none() {
-            note = body.notes.first().and_then(|note| Note::open_as_issuer(&self.key, self.network.id(), note));
+            note = body
+                .notes
+                .first()
+                .and_then(|note| Note::open_as_issuer(&self.key, self.network.id(), note));
             details.secret = note.as_ref().map(|note| note.rho);
             // Nothing can be encrypted to a bad key, and that must not keep it from being settled.
             let holder = note.as_ref().and_then(|note| note.reply_to);
@@ -119,7 +126,8 @@ impl Issuer {
     }
 
     fn take_in(&self, store: &Transaction, sighting: Sighting) -> Result<()> {
-        let (Content::Whole(request), Some(answer)) = (&sighting.content, sighting.listed.answer()) else {
+        let (Content::Whole(request), Some(answer)) = (&sighting.content, sighting.listed.answer())
+        else {
             return Ok(());
         };
         let (file, validator) = (self.network.file(), sighting.validator);
@@ -132,18 +140,31 @@ impl Issuer {
         }
         let is_needed = !movement.is_vouched_for(file.era());
         let is_valid = |certificate: &Certificate| {
-            is_needed && certificate.era(file) == file.era_of(validator) && certificate.verify(file, &id).is_ok()
+            is_needed
+                && certificate.era(file) == file.era_of(validator)
+                && certificate.verify(file, &id).is_ok()
         };
-        for (signer, receipt) in sighting.listed.certificate.filter(is_valid).unwrap_or_default().0 {
+        for (signer, receipt) in sighting
+            .listed
+            .certificate
+            .filter(is_valid)
+            .unwrap_or_default()
+            .0
+        {
             let shares = Vec::new();
-            movement.answers.insert(file, &id, signer, Answer { shares, receipt });
+            movement
+                .answers
+                .insert(file, &id, signer, Answer { shares, receipt });
         }
         movement.certified |= movement.answers.certificate(file).is_some();
         details.stamps.add(validator, sighting.listed.time, file);
         store.put(&movement)?;
         store.put(&details)?;
         if movement.redeemed > 0 {
-            store.put_new(&Decides { lock: self.lock_of(&id, 0), redemption: id })?;
+            store.put_new(&Decides {
+                lock: self.lock_of(&id, 0),
+                redemption: id,
+            })?;
         }
         self.post_movement(store, id)
     }
@@ -151,10 +172,16 @@ impl Issuer {
     /// Takes in what is new in the logs.
     pub(super) async fn update_books(&self) -> Result<()> {
         let (committee, grace) = (self.network.committee(), self.network.settings().grace());
-        while let Scanned::LaterEra = follow_logs(committee, &self.register, grace, PublicAmounts).await? {}
+        while let Scanned::LaterEra =
+            follow_logs(committee, &self.register, grace, PublicAmounts).await?
+        {}
         self.offload(|issuer| {
-            drain(&issuer.register, |store, sighting| issuer.take_in(store, sighting))?;
-            issuer.register.write(|store| store.put_new(&Begun).map(drop))
+            drain(&issuer.register, |store, sighting| {
+                issuer.take_in(store, sighting)
+            })?;
+            issuer
+                .register
+                .write(|store| store.put_new(&Begun).map(drop))
         })
         .await
     }
@@ -184,7 +211,10 @@ impl Issuer {
                 redemptions.push((store.place_of::<Movement>(&id)?, issuer.redemption(&case)));
             }
             redemptions.sort_by_key(|(place, _)| *place);
-            Ok(redemptions.into_iter().map(|(_, redemption)| redemption).collect())
+            Ok(redemptions
+                .into_iter()
+                .map(|(_, redemption)| redemption)
+                .collect())
         })
         .await
     }
@@ -207,7 +237,13 @@ impl Issuer {
         }
         self.update_books().await?;
         let prefixes = prefixes.to_vec();
-        self.read(move |_, store| prefixes.iter().map(|prefix| REDEMPTION_IDS.find(store, prefix)).collect()).await
+        self.read(move |_, store| {
+            prefixes
+                .iter()
+                .map(|prefix| REDEMPTION_IDS.find(store, prefix))
+                .collect()
+        })
+        .await
     }
 
     /// Totals the supply from the logs.
@@ -215,12 +251,26 @@ impl Issuer {
         self.update_books().await?;
         let totals = self.read(|_, store| {
             let total = |kind: JournalKind| total_of(store, kind.shelf()).map(i128::unsigned_abs);
-            Ok((total(JournalKind::Mint)? + total(JournalKind::Return)?, total(JournalKind::Redemption)?))
+            Ok((
+                total(JournalKind::Mint)? + total(JournalKind::Return)?,
+                total(JournalKind::Redemption)?,
+            ))
         });
         let (minted, redeemed) = totals.await?;
-        let behind = || ErrorKind::Unavailable.because("the logs that answered lack some mints' certificates; try again");
-        let [supply, minted, redeemed] = [minted.checked_sub(redeemed).ok_or_else(behind)?, minted, redeemed]
-            .map(|units| self.network.currency().amount(units));
-        Ok(Supply { supply, minted, redeemed })
+        let behind = || {
+            ErrorKind::Unavailable
+                .because("the logs that answered lack some mints' certificates; try again")
+        };
+        let [supply, minted, redeemed] = [
+            minted.checked_sub(redeemed).ok_or_else(behind)?,
+            minted,
+            redeemed,
+        ]
+        .map(|units| self.network.currency().amount(units));
+        Ok(Supply {
+            supply,
+            minted,
+            redeemed,
+        })
     }
 }

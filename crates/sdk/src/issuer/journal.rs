@@ -32,19 +32,28 @@ impl JournalFilter {
     /// Only those of one kind.
     #[must_use]
     pub fn kind(self, kind: JournalKind) -> Self {
-        Self { kind: Some(kind), ..self }
+        Self {
+            kind: Some(kind),
+            ..self
+        }
     }
 
     /// Only those with exactly this reference, or of the run with this name.
     #[must_use]
     pub fn reference(self, reference: impl Into<String>) -> Self {
-        Self { reference: Some(reference.into()), ..self }
+        Self {
+            reference: Some(reference.into()),
+            ..self
+        }
     }
 
     /// Only those for this address.
     #[must_use]
     pub fn address(self, address: Address) -> Self {
-        Self { address: Some(address), ..self }
+        Self {
+            address: Some(address),
+            ..self
+        }
     }
 }
 
@@ -108,13 +117,31 @@ impl IssuerJournal {
                 or_empty(entry.first_seen.then_some("first seen")),
             ]
         };
-        let header = ["time", "type", "amount", "supply", "id", "reference", "run", "address", "to", "state", "time is"];
+        let header = [
+            "time",
+            "type",
+            "amount",
+            "supply",
+            "id",
+            "reference",
+            "run",
+            "address",
+            "to",
+            "state",
+            "time is",
+        ];
         to_csv(&header, self.entries.iter().map(row))
     }
 }
 
 impl Issuer {
-    fn bare_entry(&self, kind: JournalKind, movement: &Movement, timed: &Details, supply: i128) -> JournalEntry {
+    fn bare_entry(
+        &self,
+        kind: JournalKind,
+        movement: &Movement,
+        timed: &Details,
+        supply: i128,
+    ) -> JournalEntry {
         let (file, currency) = (self.network.file(), self.network.currency());
         JournalEntry {
             time: timestamp(timed.time(file)),
@@ -135,21 +162,38 @@ impl Issuer {
         let (Subject::Mint(id) | Subject::Redemption(id) | Subject::DecisionOf(id)) = subject;
         let movement: Movement = store.get(&id)?.ok_or_else(damaged)?;
         if matches!(subject, Subject::Mint(_)) {
-            let mut entry = self.bare_entry(JournalKind::Mint, &movement, &Details::of(store, id)?, supply);
-            if let Some(Ordered { payee, reference, run, .. }) = store.get(&id)? {
-                (entry.reference, entry.run, entry.address) = (reference, run, Some(self.network.address_of(payee)));
+            let mut entry = self.bare_entry(
+                JournalKind::Mint,
+                &movement,
+                &Details::of(store, id)?,
+                supply,
+            );
+            if let Some(Ordered {
+                payee,
+                reference,
+                run,
+                ..
+            }) = store.get(&id)?
+            {
+                (entry.reference, entry.run, entry.address) =
+                    (reference, run, Some(self.network.address_of(payee)));
             }
             return Ok(entry);
         }
         let case = self.case(store, movement)?;
         let (kind, timed_by) = match (subject, &case.decision) {
-            (Subject::DecisionOf(_), Some(decision)) if decision.amount > 0 => (JournalKind::Return, decision.id),
+            (Subject::DecisionOf(_), Some(decision)) if decision.amount > 0 => {
+                (JournalKind::Return, decision.id)
+            }
             (Subject::DecisionOf(_), Some(decision)) => (JournalKind::Settlement, decision.id),
             _ => (JournalKind::Redemption, id),
         };
         Ok(JournalEntry {
             reference: case.remark(),
-            address: case.details.holder.map(|holder| self.network.address_of(holder)),
+            address: case
+                .details
+                .holder
+                .map(|holder| self.network.address_of(holder)),
             state: Some(case.state()),
             ..self.bare_entry(kind, &case.movement, &Details::of(store, timed_by)?, supply)
         })
@@ -157,20 +201,27 @@ impl Issuer {
 
     /// Reads what is new in the logs, and gives the lines that the filter chooses.
     pub async fn journal(&self, filter: JournalFilter) -> Result<IssuerJournal> {
-        let payee = filter.address.map(|address| address.payee_on(self.network.id())).transpose()?;
+        let payee = filter
+            .address
+            .map(|address| address.payee_on(self.network.id()))
+            .transpose()?;
         let by_reference = filter.reference.as_deref().map(with_reference);
-        let narrowest = by_reference.or(payee.map(with_address)).or(filter.kind.map(JournalKind::shelf));
+        let narrowest = by_reference
+            .or(payee.map(with_address))
+            .or(filter.kind.map(JournalKind::shelf));
         self.update_books().await?;
         self.read(move |issuer, store| {
             let mut entries = Vec::new();
-            for (subject, supply) in lines(store, narrowest.unwrap_or_else(all_lines), filter.days)? {
+            for (subject, supply) in lines(store, narrowest.unwrap_or_else(all_lines), filter.days)?
+            {
                 let entry = issuer.entry(store, subject, supply)?;
                 let has_address = filter.address.is_none() || entry.address == filter.address;
                 if has_address && filter.kind.is_none_or(|kind| kind == entry.kind) {
                     entries.push(entry);
                 }
             }
-            let opening = RunningTotal::new(total_before(store, filter.days)?, issuer.network.currency());
+            let opening =
+                RunningTotal::new(total_before(store, filter.days)?, issuer.network.currency());
             Ok(IssuerJournal { opening, entries })
         })
         .await

@@ -13,7 +13,7 @@ use super::Issuer;
 use super::records::{Movement, Ordered};
 use crate::edits::LeftRow;
 use crate::payment::KeyedRow;
-use crate::vault::{Index, Shelf, Transaction, damaged, record};
+use crate::vault::{Index, Shelf, Transaction, damaged, record, whole_index};
 use crate::{ErrorKind, Id, Payment, Result};
 use paxpay_client::internal::quoted;
 
@@ -54,7 +54,14 @@ record!(MintedRow, "minted row", 1, |this| -> String {
 /// Where the rows of unnamed runs are that could have been edited into a row like this.
 fn likenesses(payee: Payee, units: u64, memo: &str) -> [Shelf; 2] {
     let by_payee = Shelf::of("rows to payee", &payee);
-    [by_payee, if memo.is_empty() { by_payee } else { Shelf::of("rows with memo", &(units, memo)) }]
+    [
+        by_payee,
+        if memo.is_empty() {
+            by_payee
+        } else {
+            Shelf::of("rows with memo", &(units, memo))
+        },
+    ]
 }
 
 impl MintedRow {
@@ -65,7 +72,9 @@ impl MintedRow {
             Some(run) => vec![Shelf::of("rows of run", run)],
             None => likenesses(self.payee, self.units, &self.memo).into(),
         };
-        shelves.into_iter().try_for_each(|shelf| Index(store).put(shelf, &place, 0))
+        shelves
+            .into_iter()
+            .try_for_each(|shelf| Index(store).put(shelf, &place, 0))
     }
 }
 
@@ -100,7 +109,12 @@ impl Issuer {
     /// Notes the order's key, and what the journal is to say of the mint `id`.
     pub(super) fn note_order(&self, store: &Transaction, id: Id, order: &Order) -> Result<()> {
         order.note_key(store)?;
-        store.put_new(&Ordered { id, payee: order.payee, reference: order.key.clone(), run: order.run.clone() })?;
+        store.put_new(&Ordered {
+            id,
+            payee: order.payee,
+            reference: order.key.clone(),
+            run: order.run.clone(),
+        })?;
         self.post_movement(store, id)
     }
 
@@ -133,9 +147,15 @@ impl Issuer {
     }
 
     /// The rows that earlier runs of this name have minted or begun, and that are not among `sheet`.
-    pub(super) fn left_rows(&self, run: Option<&str>, payments: &[Payment], sheet: &[KeyedRow]) -> Result<Vec<LeftRow>> {
+    pub(super) fn left_rows(
+        &self,
+        run: Option<&str>,
+        payments: &[Payment],
+        sheet: &[KeyedRow],
+    ) -> Result<Vec<LeftRow>> {
         let in_sheet: HashSet<_> = sheet.iter().map(|row| &row.key).collect();
-        let like = |(row, payment): (&KeyedRow, &Payment)| likenesses(row.payee, row.units, &payment.memo);
+        let like =
+            |(row, payment): (&KeyedRow, &Payment)| likenesses(row.payee, row.units, &payment.memo);
         let shelves = match run {
             Some(run) => BTreeSet::from([Shelf::of("rows of run", &run)]),
             None => sheet.iter().zip(payments).flat_map(like).collect(),
@@ -143,9 +163,15 @@ impl Issuer {
         let mut rows: Vec<MintedRow> = self.register.read(|store| {
             let mut places = BTreeSet::new();
             for shelf in shelves {
-                places.extend(Index(store).all::<u64>(shelf)?);
+                places.extend(whole_index(store)?.all::<u64>(shelf)?);
             }
-            let row_at = |place: u64| Ok(store.page(0, place.saturating_sub(1), 1)?.pop().ok_or_else(damaged)?.1);
+            let row_at = |place: u64| {
+                Ok(store
+                    .page(0, place.saturating_sub(1), 1)?
+                    .pop()
+                    .ok_or_else(damaged)?
+                    .1)
+            };
             places.into_iter().map(row_at).collect()
         })?;
         rows.retain(|row| !in_sheet.contains(&row.reference));

@@ -11,10 +11,10 @@ use paxpay_protocol::{Bytes, Refusal};
 use super::Issuer;
 use super::keys::{Minted, MintedRow, Order};
 use super::records::{Movement, Ordered};
-use crate::vault::Transaction;
 use crate::edits::{LeftRow, expect_unedited, with_quotes};
 use crate::listing::Listing;
 use crate::payment::{KeyedRow, check_key, key_rows};
+use crate::vault::Transaction;
 use crate::{
     Address, Amount, Error, ErrorKind, Payment, Payout, PayoutRow, Result, Sent, Status,
     policy_copy,
@@ -186,7 +186,8 @@ impl Issuer {
                 .is_some()
             {
                 // The first release minted without noting the key.
-                self.register.write(|store| self.note_order(store, draft.id, &order))?;
+                self.register
+                    .write(|store| self.note_order(store, draft.id, &order))?;
                 (row.id, row.status, row.earlier) = (Some(draft.id), Some(Status::Confirmed), true);
             } else {
                 if let Err(problem) = self.check(&order) {
@@ -249,21 +250,43 @@ impl Issuer {
 
     pub(super) async fn signed_request(&self, draft: &Draft) -> Result<Request> {
         let mut request = draft.request(self.network.prove(draft.witness(None)).await?, None);
-        request.issuer_signature = Some(self.signer()?.sign_for(Purpose::Mint, self.network.id(), &draft.id));
+        request.issuer_signature = Some(self.signer()?.sign_for(
+            Purpose::Mint,
+            self.network.id(),
+            &draft.id,
+        ));
         Ok(request)
     }
 
     pub(super) async fn submit(&self, draft: &Draft, request: Request) -> Result<Submitted> {
-        let (committee, mut submission) = (self.network.committee(), Submission { request, certificate: None });
-        let round = committee.submit(draft, &submission, Answers::default(), None).await?;
-        submission.certificate = round.signatures.as_ref().map(|signatures| signatures.certificate.clone());
+        let (committee, mut submission) = (
+            self.network.committee(),
+            Submission {
+                request,
+                certificate: None,
+            },
+        );
+        let round = committee
+            .submit(draft, &submission, Answers::default(), None)
+            .await?;
+        submission.certificate = round
+            .signatures
+            .as_ref()
+            .map(|signatures| signatures.certificate.clone());
         let is_everywhere = round.answers.count_in(round.era) == round.era.size();
-        let is_posted = submission.certificate.is_some() && (is_everywhere || committee.post_certificate(&submission).await);
+        let is_posted = submission.certificate.is_some()
+            && (is_everywhere || committee.post_certificate(&submission).await);
         Ok(Submitted { round, is_posted })
     }
 
     /// `advice` is the reason to give if it is pending.
-    pub(super) fn report(&self, draft: &Draft, payee: Payee, round: Round, advice: &str) -> Result<Sent> {
+    pub(super) fn report(
+        &self,
+        draft: &Draft,
+        payee: Payee,
+        round: Round,
+        advice: &str,
+    ) -> Result<Sent> {
         let network = &self.network;
         let pending = Sent {
             id: draft.id,
@@ -282,20 +305,32 @@ impl Issuer {
         let signature = Bytes(signatures.outputs[0].to_bytes());
         let voucher = Voucher::new(draft, 0, payee, signature, signatures.certificate)?;
         let token = voucher.to_token(network.id())?.to_text(network.id());
-        Ok(Sent { status: Status::Confirmed, reason: None, token: Some(token), ..pending })
+        Ok(Sent {
+            status: Status::Confirmed,
+            reason: None,
+            token: Some(token),
+            ..pending
+        })
     }
 
     async fn send(&self, draft: &Draft, order: Order) -> Result<Sent> {
         let (id, payee, request) = (draft.id, order.payee, self.signed_request(draft).await?);
-        let was_ordered = move |_: &Self, store: &Transaction| Ok(store.get::<Ordered>(&id)?.is_some() || store.get::<Movement>(&id)?.is_some());
+        let was_ordered = move |_: &Self, store: &Transaction| {
+            Ok(store.get::<Ordered>(&id)?.is_some() || store.get::<Movement>(&id)?.is_some())
+        };
         let replay = self.read(was_ordered).await?;
-        self.claim_key(id, order).await.map_err(|error| error.so(NOTHING_MINTED))?;
+        self.claim_key(id, order)
+            .await
+            .map_err(|error| error.so(NOTHING_MINTED))?;
         let Submitted { round, is_posted } = self.submit(draft, request).await?;
         if is_posted {
             self.write(move |_, store| store.put(&Minted(id))).await?;
         }
         let advice = "no quorum has answered; mint again with the same reference";
-        Ok(Sent { replay, ..self.report(draft, payee, round, advice)? })
+        Ok(Sent {
+            replay,
+            ..self.report(draft, payee, round, advice)?
+        })
     }
 
     /// A mint has failed for good only if more than twice as many validators refuse it as may be

@@ -25,11 +25,11 @@ use crate::vault::{Transaction, Upgrade, Vault};
 use crate::{Network, Result, write_private};
 pub use books::Supply;
 pub use journal::{IssuerJournal, JournalEntry, JournalFilter};
+use paxpay_client::internal::read_armored;
 pub use postings::JournalKind;
 pub use rejecting::Rejection;
 pub use settling::{Settlement, Settlements};
 pub use standing::Redemption;
-use paxpay_client::internal::read_armored;
 
 const UPGRADES: &[Upgrade] = &[Upgrade {
     format: 2,

@@ -49,9 +49,14 @@ impl FromStr for JournalKind {
 
     fn from_str(text: &str) -> Result<Self> {
         let mut kinds = [Self::Mint, Self::Redemption, Self::Settlement, Self::Return].into_iter();
-        kinds.find(|kind| text.trim().eq_ignore_ascii_case(&kind.to_string())).ok_or_else(|| {
-            invalid(format!("a line is a mint, redemption, settlement or return, not {}", quoted(text)))
-        })
+        kinds
+            .find(|kind| text.trim().eq_ignore_ascii_case(&kind.to_string()))
+            .ok_or_else(|| {
+                invalid(format!(
+                    "a line is a mint, redemption, settlement or return, not {}",
+                    quoted(text)
+                ))
+            })
     }
 }
 
@@ -77,16 +82,31 @@ pub(super) fn with_address(payee: Payee) -> Shelf {
 }
 
 impl Issuer {
-    fn posting(&self, kind: JournalKind, details: &Details, change: i128, mut shelves: Vec<Shelf>) -> Posting {
+    fn posting(
+        &self,
+        kind: JournalKind,
+        details: &Details,
+        change: i128,
+        mut shelves: Vec<Shelf>,
+    ) -> Posting {
         shelves.push(kind.shelf());
         shelves.dedup();
-        Posting { time: details.time(self.network.file()), rank: kind as u8, change, shelves }
+        Posting {
+            time: details.time(self.network.file()),
+            rank: kind as u8,
+            change,
+            shelves,
+        }
     }
 
     fn post_mint(&self, store: &Transaction, mint: &Movement) -> Result<()> {
         let (id, details) = (mint.id, Details::of(store, mint.id)?);
         if let Some(lock) = details.lock {
-            store.put_new(&FinalMint { lock, id, amount: mint.minted })?;
+            store.put_new(&FinalMint {
+                lock,
+                id,
+                amount: mint.minted,
+            })?;
             if let Some(Decides { redemption, .. }) = store.get(&lock)? {
                 return self.post_movement(store, redemption);
             }
@@ -96,11 +116,26 @@ impl Issuer {
             return Ok(());
         }
         let mut shelves = Vec::new();
-        if let Some(Ordered { payee, reference, run, .. }) = store.get(&id)? {
+        if let Some(Ordered {
+            payee,
+            reference,
+            run,
+            ..
+        }) = store.get(&id)?
+        {
             shelves.push(with_address(payee));
-            shelves.extend(reference.iter().chain(&run).map(|text| with_reference(text)));
+            shelves.extend(
+                reference
+                    .iter()
+                    .chain(&run)
+                    .map(|text| with_reference(text)),
+            );
         }
-        post(store, &Subject::Mint(id), self.posting(JournalKind::Mint, &details, mint.minted.into(), shelves))
+        post(
+            store,
+            &Subject::Mint(id),
+            self.posting(JournalKind::Mint, &details, mint.minted.into(), shelves),
+        )
     }
 
     fn post_redemption(&self, store: &Transaction, movement: Movement) -> Result<()> {
@@ -110,8 +145,17 @@ impl Issuer {
         if let Some(decision) = &case.decision {
             // The logs may have shown it before its redemption, when it looked like any mint.
             unpost(store, &Subject::Mint(decision.id))?;
-            let kind = if decision.amount > 0 { JournalKind::Return } else { JournalKind::Settlement };
-            let posting = self.posting(kind, &Details::of(store, decision.id)?, decision.amount.into(), shelves.clone());
+            let kind = if decision.amount > 0 {
+                JournalKind::Return
+            } else {
+                JournalKind::Settlement
+            };
+            let posting = self.posting(
+                kind,
+                &Details::of(store, decision.id)?,
+                decision.amount.into(),
+                shelves.clone(),
+            );
             match case.state() {
                 RedemptionState::Open => unpost(store, &Subject::DecisionOf(id))?,
                 _ => post(store, &Subject::DecisionOf(id), posting)?,
@@ -123,7 +167,11 @@ impl Issuer {
         REDEMPTION_IDS.add(store, &id)?;
         shelves.extend((case.state() == RedemptionState::Open).then(open_redemptions));
         let change = -i128::from(case.movement.redeemed);
-        post(store, &Subject::Redemption(id), self.posting(JournalKind::Redemption, &case.details, change, shelves))
+        post(
+            store,
+            &Subject::Redemption(id),
+            self.posting(JournalKind::Redemption, &case.details, change, shelves),
+        )
     }
 
     /// Call this after any change to what the register holds of the request `id`.

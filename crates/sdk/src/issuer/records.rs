@@ -28,7 +28,13 @@ pub(super) struct Movement {
     /// It was in the logs before this register began, so a lost one may have settled it.
     pub(super) doubtful: bool,
 }
-record!(Movement, "movement", 1, |this| -> Id { this.id }, u8::from(this.certified));
+record!(
+    Movement,
+    "movement",
+    1,
+    |this| -> Id { this.id },
+    u8::from(this.certified)
+);
 
 impl Movement {
     /// Whether this committee has made it final. An earlier one's keys may have been stolen since.
@@ -76,7 +82,9 @@ pub(super) struct Decides {
     pub(super) lock: Bytes<32>,
     pub(super) redemption: Id,
 }
-record!(Decides, "lock of redemption", 1, |this| -> Bytes<32> { this.lock });
+record!(Decides, "lock of redemption", 1, |this| -> Bytes<32> {
+    this.lock
+});
 
 /// The final mint with a reference.
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -85,7 +93,9 @@ pub(super) struct FinalMint {
     pub(super) id: Id,
     pub(super) amount: u64,
 }
-record!(FinalMint, "final mint", 1, |this| -> Bytes<32> { this.lock });
+record!(FinalMint, "final mint", 1, |this| -> Bytes<32> {
+    this.lock
+});
 
 /// What this register asked for in a mint. The logs show none of it.
 #[derive(BorshSerialize, BorshDeserialize)]

@@ -34,20 +34,30 @@ impl Settlement {
     /// The bank's reference for the payout, of up to 70 bytes. The holder sees it.
     #[must_use]
     pub fn reference(self, reference: impl Into<String>) -> Self {
-        Self { reference: Some(reference.into()), ..self }
+        Self {
+            reference: Some(reference.into()),
+            ..self
+        }
     }
 
     /// Says that other books show it was never paid out. That is needed if it is older than the
-    /// register, or if a crash has cut its settlement off. It overrides no lock.
+    /// register, or if a crash has cut its settlement off. A backup that was taken during a settlement
+    /// looks the same as such a crash, so look at those books first.
     #[must_use]
     pub fn known_unpaid(self, known_unpaid: bool) -> Self {
-        Self { known_unpaid, ..self }
+        Self {
+            known_unpaid,
+            ..self
+        }
     }
 
     /// Whether to accept a destination that looks like a mistyped IBAN.
     #[must_use]
     pub fn unchecked(self, is_unchecked: bool) -> Self {
-        Self { is_unchecked, ..self }
+        Self {
+            is_unchecked,
+            ..self
+        }
     }
 }
 
@@ -72,9 +82,15 @@ impl Drop for Unreported {
         };
         let id = own.plan.redemption;
         let abandon = |store: &Transaction| match store.get::<Attempt>(&id)? {
-            Some(stored) if stored.plan == own.plan => {
-                issuer.replace_attempt(store, id, Some(&stored), Some(&Attempt { stage: Stage::Abandoned, ..own }))
-            }
+            Some(stored) if stored.plan == own.plan => issuer.replace_attempt(
+                store,
+                id,
+                Some(&stored),
+                Some(&Attempt {
+                    stage: Stage::Abandoned,
+                    ..own
+                }),
+            ),
             _ => Ok(()),
         };
         if let Err(error) = issuer.register.write(abandon) {
@@ -88,14 +104,22 @@ impl Issuer {
         let case = self.open_case(store, id, terms.known_unpaid)?;
         let problem = case.movement.destination.as_deref().and_then(iban_problem);
         match (&case.attempt, problem) {
-            (Some(attempt), _) if attempt.is_rejection() => Err(done_already("that redemption is being rejected; reject it again to finish")),
-            (Some(Attempt { stage: Stage::Begun, .. }), _) if !terms.known_unpaid => Err(done_already(
+            (Some(attempt), _) if attempt.is_rejection() => Err(done_already(
+                "that redemption is being rejected; reject it again to finish",
+            )),
+            (
+                Some(Attempt {
+                    stage: Stage::Begun,
+                    ..
+                }),
+                _,
+            ) if !terms.known_unpaid => Err(done_already(
                 "a settlement of that redemption is under way, or was cut off and may have been paid. If \
                  your books show it unpaid, add --unpaid",
             )),
-            (None, Some(problem)) if !terms.is_unchecked => {
-                Err(invalid(format!("{problem}. Reject the redemption or, if that is no IBAN, add --unchecked")))
-            }
+            (None, Some(problem)) if !terms.is_unchecked => Err(invalid(format!(
+                "{problem}. Reject the redemption or, if that is no IBAN, add --unchecked"
+            ))),
             _ => Ok(case),
         }
     }
@@ -109,41 +133,79 @@ impl Issuer {
             Some(refusal) => format!("no quorum has accepted the settlement ({refusal})"),
             None => "no quorum has answered".into(),
         };
-        Err(ErrorKind::Unavailable.because(cause).so("Do not pay it yet; settle it again"))
+        Err(ErrorKind::Unavailable
+            .because(cause)
+            .so("Do not pay it yet; settle it again"))
     }
 
-    async fn settle_case(&self, case: Case, reference: Option<String>) -> Result<(Redemption, Unreported)> {
+    /// Wins the case's lock. Its attempt stays `Begun`.
+    async fn settle_case(
+        &self,
+        case: Case,
+        reference: Option<String>,
+    ) -> Result<(Case, Unreported)> {
         let id = case.movement.id;
         if let Some(earlier) = case.attempt.clone() {
-            self.expect_final(&self.prepare_attempt(earlier).await?).await?;
+            self.expect_final(&self.prepare_attempt(earlier).await?)
+                .await?;
         }
         let draw = move |issuer: &Self| {
-            let attempt = issuer.new_attempt(&case, RedemptionState::Settled, case.details.holder, reference)?;
+            let attempt = issuer.new_attempt(
+                &case,
+                RedemptionState::Settled,
+                case.details.holder,
+                reference,
+            )?;
             Ok((attempt, case))
         };
         let (attempt, mut case) = self.offload(draw).await?;
-        let (prepared, earlier) = (self.prepare_attempt(attempt.clone()).await?, case.attempt.take());
+        let earlier = case.attempt.take();
+        let prepared = self
+            .prepare_new_attempt(attempt.clone(), earlier.clone())
+            .await?;
         let begin = move |issuer: &Self| {
-            issuer.register.write(|store| issuer.replace_attempt(store, id, earlier.as_ref(), Some(&attempt)))?;
+            issuer.register.write(|store| {
+                issuer.replace_attempt(store, id, earlier.as_ref(), Some(&attempt))
+            })?;
             Ok(Unreported(Some((issuer.clone(), attempt))))
         };
         let unreported = self.offload(begin).await?;
         self.expect_final(&prepared).await?;
-        let report = move |issuer: &Self| {
-            let (begun, stage) = (prepared.attempt, Stage::Reported);
-            case.attempt = Some(Attempt { stage, ..begun.clone() });
-            issuer.register.write(|store| issuer.replace_attempt(store, id, Some(&begun), case.attempt.as_ref()))?;
-            Ok((issuer.redemption(&case), unreported))
+        case.attempt = Some(prepared.attempt);
+        Ok((case, unreported))
+    }
+
+    /// Marks them as settled, all at once and at the last moment. A call that is killed before then has told
+    /// nobody to pay, and each of its redemptions can be settled again.
+    fn mark_reported(&self, store: &Transaction, cases: Vec<Case>) -> Result<Vec<Redemption>> {
+        let mark = |mut case: Case| {
+            let begun = case.attempt.clone();
+            if let Some(attempt) = &mut case.attempt {
+                attempt.stage = Stage::Reported;
+            }
+            self.replace_attempt(
+                store,
+                case.movement.id,
+                begun.as_ref(),
+                case.attempt.as_ref(),
+            )?;
+            Ok(self.redemption(&case))
         };
-        self.offload(report).await
+        cases.into_iter().map(mark).collect()
     }
 
     /// Checks up to 1,000 redemptions, and then settles them one by one. An error means that none was
     /// settled. Otherwise pay out just those that it returns.
     pub async fn settle_many(&self, ids: &[Id], terms: Settlement) -> Result<Settlements> {
         check_remark("reference", terms.reference.as_ref())?;
-        require((1..=MOST_IDS).contains(&ids.len()), format!("one call settles 1 to {MOST_IDS} redemptions"))?;
-        require(HashSet::<&Id>::from_iter(ids).len() == ids.len(), "a redemption is named twice; nothing was settled")?;
+        require(
+            (1..=MOST_IDS).contains(&ids.len()),
+            format!("one call settles 1 to {MOST_IDS} redemptions"),
+        )?;
+        require(
+            HashSet::<&Id>::from_iter(ids).len() == ids.len(),
+            "a redemption is named twice; nothing was settled",
+        )?;
         self.update_books().await?;
         let (ids, reference) = (ids.to_vec(), terms.reference.clone());
         let check_all = move |issuer: &Self, store: &Transaction| {
@@ -155,7 +217,9 @@ impl Issuer {
                     Err(problem) => problems.push(problem.at(id)),
                 }
             }
-            Error::all(problems).map_err(|error| error.so("Nothing was settled")).map(|()| cases)
+            Error::all(problems)
+                .map_err(|error| error.so("Nothing was settled"))
+                .map(|()| cases)
         };
         let (mut won, mut stopped) = (Vec::new(), None);
         for case in self.read(check_all).await? {
@@ -169,11 +233,19 @@ impl Issuer {
                 }
             }
         }
-        let report = |(redemption, mut unreported): (Redemption, Unreported)| {
-            unreported.0 = None;
-            redemption
+        let (cases, unreported): (Vec<_>, Vec<_>) = won.into_iter().unzip();
+        // The guards travel with the write, so that a dropped call abandons its attempts only after it.
+        let report = move |issuer: &Self| {
+            let settled = issuer
+                .register
+                .write(|store| issuer.mark_reported(store, cases))?;
+            Ok((settled, unreported))
         };
-        Ok(Settlements { settled: won.into_iter().map(report).collect(), stopped })
+        let (settled, mut unreported) = self.offload(report).await?;
+        for heard in &mut unreported {
+            heard.0 = None;
+        }
+        Ok(Settlements { settled, stopped })
     }
 
     /// Claims a redemption for paying out. It succeeds once per id, even for a copy or a backup of the
@@ -190,6 +262,7 @@ impl Issuer {
 
     /// Like [`Issuer::settle`], for a redemption that is [known to be unpaid](Settlement::known_unpaid).
     pub async fn settle_unpaid(&self, id: Id) -> Result<Redemption> {
-        self.settle_with(id, Settlement::default().known_unpaid(true)).await
+        self.settle_with(id, Settlement::default().known_unpaid(true))
+            .await
     }
 }

@@ -57,7 +57,11 @@ impl Case {
             (None, Some(_)) => false,
             _ => return RedemptionState::Open,
         };
-        if is_return { RedemptionState::Returned } else { RedemptionState::Settled }
+        if is_return {
+            RedemptionState::Returned
+        } else {
+            RedemptionState::Settled
+        }
     }
 
     pub(super) fn remark(&self) -> Option<String> {
@@ -67,8 +71,13 @@ impl Case {
     fn warning(&self) -> Option<String> {
         Some(match &self.attempt {
             _ if self.state() != RedemptionState::Open => return None,
-            Some(attempt) if attempt.is_rejection() => "its rejection is unfinished; reject it again".into(),
-            Some(Attempt { stage: Stage::Begun, .. }) => "its settlement is under way, or was cut off".into(),
+            Some(attempt) if attempt.is_rejection() => {
+                "its rejection is unfinished; reject it again".into()
+            }
+            Some(Attempt {
+                stage: Stage::Begun,
+                ..
+            }) => "its settlement is under way, or was cut off".into(),
             Some(_) => "its settlement is unfinished; settle it again".into(),
             None => iban_problem(self.movement.destination.as_ref()?)?,
         })
@@ -82,7 +91,11 @@ impl Issuer {
 
     pub(super) fn case(&self, store: &Transaction, movement: Movement) -> Result<Case> {
         let decision = store.get::<FinalMint>(&self.lock_of(&movement.id, 0))?;
-        let stands = |attempt: &Attempt| decision.as_ref().is_none_or(|decision| decision.id == attempt.first_mint);
+        let stands = |attempt: &Attempt| {
+            decision
+                .as_ref()
+                .is_none_or(|decision| decision.id == attempt.first_mint)
+        };
         Ok(Case {
             attempt: store.get(&movement.id)?.filter(stands),
             details: Details::of(store, movement.id)?,
@@ -99,7 +112,10 @@ impl Issuer {
             settled: case.state() == RedemptionState::Settled,
             state: case.state(),
             time: timestamp(case.details.time(self.network.file())),
-            return_to: case.details.holder.map(|holder| self.network.address_of(holder)),
+            return_to: case
+                .details
+                .holder
+                .map(|holder| self.network.address_of(holder)),
             remark: case.remark(),
             warning: case.warning(),
         }

@@ -8,8 +8,8 @@ use unicode_normalization::UnicodeNormalization;
 use super::holders::Holder;
 use super::journal::Deed;
 use super::person::{Attested, Person};
-use crate::clock::unix_time;
 use super::{KnownAddress, Regulator, check_tier};
+use crate::clock::unix_time;
 use crate::payment::{MAX_ROWS, check_text, discreet_debug};
 use crate::vault::Transaction;
 use crate::{Address, Amount, Error, ErrorKind, Result};
@@ -220,27 +220,62 @@ impl Regulator {
 
     pub(super) fn enrol(&self, store: &Transaction, person: Person) -> Result<Account> {
         self.claim_address(store, &person)?;
-        let (earlier, account) = (store.get::<Person>(&person.tag)?, self.account(person.clone())?);
+        let (earlier, account) = (
+            store.get::<Person>(&person.tag)?,
+            self.account(person.clone())?,
+        );
         store.put(&person)?;
         let act = match earlier {
             None => "attest",
             Some(earlier) if earlier.generation == person.generation => return Ok(account),
-            Some(earlier) => store.put_new(&Attested { person: earlier, time: None }).map(|_| "reopen")?,
+            Some(earlier) => store
+                .put_new(&Attested {
+                    person: earlier,
+                    time: None,
+                })
+                .map(|_| "reopen")?,
         };
-        let Account { identity, address, tier, generation, opening_total, .. } = &account;
-        let details = format!("{identity}: {address}, tier {tier}, generation {generation}, opening total {opening_total}");
-        self.record(store, Deed { act, details, people: vec![person.tag], policy: None })?;
-        store.put(&Attested { person, time: Some(unix_time()) }).map(|()| account)
+        let Account {
+            identity,
+            address,
+            tier,
+            generation,
+            opening_total,
+            ..
+        } = &account;
+        let details = format!(
+            "{identity}: {address}, tier {tier}, generation {generation}, opening total {opening_total}"
+        );
+        self.record(
+            store,
+            Deed {
+                act,
+                details,
+                people: vec![person.tag],
+                policy: None,
+            },
+        )?;
+        store
+            .put(&Attested {
+                person,
+                time: Some(unix_time()),
+            })
+            .map(|()| account)
     }
 
     /// The account, and whether it is new.
     fn admit(&self, store: &Transaction, admission: &Admission) -> Result<(Account, bool)> {
         if admission.close_old_address {
-            return Err(invalid("only the next generation of an account has an old address to close"));
+            return Err(invalid(
+                "only the next generation of an account has an old address to close",
+            ));
         }
         let (person, known) = self.look_up(store, admission)?;
         let terms = |person: &Person| (person.payee.owner, person.tier, person.opening_total);
-        if known.as_ref().is_some_and(|known| terms(known) != terms(&person)) {
+        if known
+            .as_ref()
+            .is_some_and(|known| terms(known) != terms(&person))
+        {
             let advice = "that identity has an account with another address, tier or opening \
                           total; attest its next generation to change it";
             return Err(ErrorKind::AlreadyExists.because(advice));
@@ -257,9 +292,18 @@ impl Regulator {
     /// Admits up to 10,000 people, offline: all of them, or none and an error that names every bad row.
     /// A repeat gives the same attestations. A dry run makes every check, and gives no attestation.
     pub fn attest_many(&self, admissions: &[Admission], dry_run: bool) -> Result<Admissions> {
-        require((1..=MAX_ROWS).contains(&admissions.len()), format!("one call admits 1 to {MAX_ROWS} people"))?;
+        require(
+            (1..=MAX_ROWS).contains(&admissions.len()),
+            format!("one call admits 1 to {MAX_ROWS} people"),
+        )?;
         let admit_all = |store: &Transaction| {
-            let (mut all, mut problems) = (Admissions { accounts: Vec::new(), new: 0 }, Vec::new());
+            let (mut all, mut problems) = (
+                Admissions {
+                    accounts: Vec::new(),
+                    new: 0,
+                },
+                Vec::new(),
+            );
             for (number, admission) in (1..).zip(admissions) {
                 match self.admit(store, admission) {
                     Ok((mut account, is_new)) => {
@@ -275,9 +319,15 @@ impl Regulator {
                     }),
                 }
             }
-            Error::all(problems).map_err(|error| error.so("Nobody was admitted")).map(|()| all)
+            Error::all(problems)
+                .map_err(|error| error.so("Nobody was admitted"))
+                .map(|()| all)
         };
-        if dry_run { self.register.rehearse(admit_all) } else { self.register.write(admit_all) }
+        if dry_run {
+            self.register.rehearse(admit_all)
+        } else {
+            self.register.write(admit_all)
+        }
     }
 
     /// The register, oldest first.

@@ -34,7 +34,9 @@ pub enum Standing {
 impl Standing {
     fn of(listing: Listing, generation: u32) -> Self {
         match listing {
-            Listing { sanctioned: true, .. } => Self::Sanctioned,
+            Listing {
+                sanctioned: true, ..
+            } => Self::Sanctioned,
             Listing { closed: true, .. } => Self::Closed,
             _ if generation < listing.lowest_generation => Self::Retired,
             _ => Self::Active,
@@ -107,14 +109,23 @@ impl Regulator {
             let KnownAddress(payee) = store.get(&owner)?.ok_or_else(damaged)?;
             Ok((owner, self.network.address_of(payee)))
         };
-        Holders::of(store)?.of_person(tag)?.into_iter().map(known).collect()
+        Holders::of(store)?
+            .of_person(tag)?
+            .into_iter()
+            .map(known)
+            .collect()
     }
 
     fn file_of(&self, store: &Transaction, latest: Person) -> Result<AccountFile> {
-        let listing = |owner: Owner| Ok::<_, Error>(Listing::of(&policy_copy::entries_for(store, owner)?, owner));
+        let listing = |owner: Owner| {
+            Ok::<_, Error>(Listing::of(&policy_copy::entries_for(store, owner)?, owner))
+        };
         let mut generations = Vec::new();
         for number in 0..=latest.generation {
-            let unnoted = (number == latest.generation).then(|| Attested { person: latest.clone(), time: None });
+            let unnoted = (number == latest.generation).then(|| Attested {
+                person: latest.clone(),
+                time: None,
+            });
             if let Some(Attested { person, time }) = store.get(&(latest.tag, number))?.or(unnoted) {
                 generations.push(Generation {
                     generation: number,
@@ -128,8 +139,14 @@ impl Regulator {
         }
         let mut addresses = Vec::new();
         for (owner, address) in self.addresses_of(store, latest.tag)? {
-            let Listing { sanctioned, closed, .. } = listing(owner)?;
-            addresses.push(AddressStanding { address, sanctioned, closed });
+            let Listing {
+                sanctioned, closed, ..
+            } = listing(owner)?;
+            addresses.push(AddressStanding {
+                address,
+                sanctioned,
+                closed,
+            });
         }
         Ok(AccountFile {
             standing: Standing::of(listing(latest.payee.owner)?, latest.generation),
@@ -144,16 +161,23 @@ impl Regulator {
         let tag = tag.ok_or_else(nobody)?;
         let find = move |regulator: &Self, store: &Transaction| {
             regulator.adopt_past_policies(store)?;
-            Ok((store.get::<Person>(&tag)?.ok_or_else(nobody)?, policy_copy::header(store, &regulator.network)?))
+            Ok((
+                store.get::<Person>(&tag)?.ok_or_else(nobody)?,
+                policy_copy::header(store, &regulator.network)?,
+            ))
         };
         let ((person, known), committee) = (self.write(find).await?, self.network.committee());
         // While the policy stays as it is, its list is neither downloaded nor read.
-        match committee.latest_list(&committee.survey_policy().await?, known).await? {
+        match committee
+            .latest_list(&committee.survey_policy().await?, known)
+            .await?
+        {
             Found::SameList(header) if *header == known => {}
             Found::SameList(_) => drop(self.latest().await?),
             Found::Downloaded(policy) => drop(self.note(policy).await?),
         }
-        self.write(move |regulator, store| regulator.file_of(store, person)).await
+        self.write(move |regulator, store| regulator.file_of(store, person))
+            .await
     }
 
     /// The account of a person, under the latest policy.
@@ -164,24 +188,32 @@ impl Regulator {
     /// The account of the person for whom an address was attested, in any generation.
     pub async fn account_at(&self, address: Address) -> Result<AccountFile> {
         let owner = address.payee_on(self.network.id())?.owner;
-        let holder = self.read(move |_, store| store.get::<Holder>(&owner)).await?;
+        let holder = self
+            .read(move |_, store| store.get::<Holder>(&owner))
+            .await?;
         self.file(holder.map(|holder| holder.tag)).await
     }
 
     async fn addresses_of_person(&self, identity: &str) -> Result<Vec<Address>> {
         let tag = self.identity_tag(identity)?;
-        let found = self.write(move |regulator, store| regulator.addresses_of(store, tag)).await?;
+        let found = self
+            .write(move |regulator, store| regulator.addresses_of(store, tag))
+            .await?;
         let addresses: Vec<_> = found.into_iter().map(|(_, address)| address).collect();
-        Some(addresses).filter(|addresses| !addresses.is_empty()).ok_or_else(nobody)
+        Some(addresses)
+            .filter(|addresses| !addresses.is_empty())
+            .ok_or_else(nobody)
     }
 
     /// Sanctions every address that was ever attested for a person.
     pub async fn sanction_person(&self, identity: &str) -> Result<PolicyView> {
-        self.add_sanctions(&self.addresses_of_person(identity).await?).await
+        self.add_sanctions(&self.addresses_of_person(identity).await?)
+            .await
     }
 
     /// Lifts a person's sanction.
     pub async fn free_person(&self, identity: &str) -> Result<PolicyView> {
-        self.remove_sanctions(&self.addresses_of_person(identity).await?).await
+        self.remove_sanctions(&self.addresses_of_person(identity).await?)
+            .await
     }
 }

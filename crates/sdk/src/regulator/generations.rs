@@ -51,9 +51,9 @@ impl Regulator {
         let retired = Retired(tag, person.generation);
         let policy = self
             .edit_policy(move |_, _, edited| {
- edited.act = "retire";
- retire_in(&mut edited.list, &person)
-})
+                edited.act = "retire";
+                retire_in(&mut edited.list, &person)
+            })
             .await?;
         self.write(move |_, store| store.put(&retired)).await?;
         let mut warnings = Vec::from_iter(policy.warning.clone());

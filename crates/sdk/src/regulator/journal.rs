@@ -59,7 +59,18 @@ impl RegulatorJournal {
                 act.confirmed.to_string(),
             ]
         };
-        to_csv(&["number", "time", "act", "details", "reason", "epoch", "confirmed"], self.entries.iter().map(row))
+        to_csv(
+            &[
+                "number",
+                "time",
+                "act",
+                "details",
+                "reason",
+                "epoch",
+                "confirmed",
+            ],
+            self.entries.iter().map(row),
+        )
     }
 }
 
@@ -78,7 +89,9 @@ record!(Recorded, "act", 1, |this| -> u64 { this.number });
 /// The hash of a policy that a quorum is known to have held.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct InForce(Bytes<32>);
-record!(InForce, "policy in force", 1, |this| -> Bytes<32> { this.0 });
+record!(InForce, "policy in force", 1, |this| -> Bytes<32> {
+    this.0
+});
 
 fn hash_of(header: &PolicyHeader) -> Bytes<32> {
     digest("journalled policy", header)
@@ -106,7 +119,10 @@ impl Regulator {
     /// This regulator, with a reason of up to 1,024 bytes for the journal to give for its acts.
     pub fn because(&self, reason: &str) -> Result<Self> {
         check_text("reason", reason, MAX_REASON_BYTES)?;
-        Ok(Self { reason: Some(reason.into()), ..self.clone() })
+        Ok(Self {
+            reason: Some(reason.into()),
+            ..self.clone()
+        })
     }
 
     pub(super) fn record(&self, store: &Transaction, deed: Deed) -> Result<()> {
@@ -116,9 +132,15 @@ impl Regulator {
             act: deed.act.into(),
             details: deed.details,
             reason: self.reason.clone(),
-            policy: deed.policy.map(|header| (header.terms.epoch, hash_of(&header))),
+            policy: deed
+                .policy
+                .map(|header| (header.terms.epoch, hash_of(&header))),
         };
-        let posting = Posting { time: recorded.time, shelves: deed.people.iter().map(about).collect(), ..Posting::default() };
+        let posting = Posting {
+            time: recorded.time,
+            shelves: deed.people.iter().map(about).collect(),
+            ..Posting::default()
+        };
         // In this byte order, the acts of one second stand in the order of their numbers.
         post(store, &recorded.number.to_be_bytes(), posting)?;
         store.put(&recorded)
@@ -126,11 +148,15 @@ impl Regulator {
 
     /// This register's acts in some days, offline. With an `identity`, only those about that person.
     pub fn journal(&self, days: Days, identity: Option<&str>) -> Result<RegulatorJournal> {
-        let person = identity.map(|identity| self.identity_tag(identity)).transpose()?;
+        let person = identity
+            .map(|identity| self.identity_tag(identity))
+            .transpose()?;
         self.register.read(|store| {
             let mut entries = Vec::new();
             for (number, _) in lines(store, person.as_ref().map_or_else(all_lines, about), days)? {
-                let recorded: Recorded = store.get(&u64::from_be_bytes(number))?.ok_or_else(damaged)?;
+                let recorded: Recorded = store
+                    .get(&u64::from_be_bytes(number))?
+                    .ok_or_else(damaged)?;
                 entries.push(Act {
                     number: recorded.number,
                     time: timestamp(recorded.time),

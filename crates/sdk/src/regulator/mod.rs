@@ -4,9 +4,9 @@ mod accounts;
 mod deeds;
 mod files;
 mod generations;
-mod journal;
 mod history;
 mod holders;
+mod journal;
 mod limits;
 mod periods;
 mod person;
@@ -31,8 +31,8 @@ use crate::write_private;
 use crate::{Network, Result};
 pub use accounts::{Account, Admission, Admissions};
 pub use files::{AccountFile, AddressStanding, Generation, Standing};
-pub use journal::{Act, RegulatorJournal};
 use journal::Deed;
+pub use journal::{Act, RegulatorJournal};
 pub use limits::LimitsChange;
 use paxpay_client::internal::invalid;
 use paxpay_client::internal::read_armored;
@@ -137,8 +137,18 @@ impl Regulator {
         let public = key.signer().public().to_string();
         self.register.write(|store| {
             let details = format!("the new public key is {public}");
-            self.record(store, Deed { act: "replace key", details, ..Deed::default() })?;
-            write_private(&self.key_file, Zeroizing::new(key.to_text(self.network.id())))
+            self.record(
+                store,
+                Deed {
+                    act: "replace key",
+                    details,
+                    ..Deed::default()
+                },
+            )?;
+            write_private(
+                &self.key_file,
+                Zeroizing::new(key.to_text(self.network.id())),
+            )
         })?;
         Ok(public)
     }

@@ -26,4 +26,6 @@ pub(super) struct Attested {
     /// In Unix seconds. The first release did not note it.
     pub(super) time: Option<u64>,
 }
-record!(Attested, "generation", 1, |this| -> (Bytes<32>, u32) { (this.person.tag, this.person.generation) });
+record!(Attested, "generation", 1, |this| -> (Bytes<32>, u32) {
+    (this.person.tag, this.person.generation)
+});

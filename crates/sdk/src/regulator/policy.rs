@@ -95,7 +95,8 @@ impl Regulator {
         };
         if self.is_in_force(&survey, &policy.header) {
             let header = policy.header;
-            self.write(move |_, store| note_in_force(store, &header)).await?;
+            self.write(move |_, store| note_in_force(store, &header))
+                .await?;
         }
         Ok((survey, self.note(policy).await?))
     }
@@ -251,7 +252,9 @@ impl Regulator {
         } else {
             let sign = move |regulator: &Self| {
                 let (act, next) = (edited.act, regulator.next_policy(&base, edited)?);
-                regulator.register.write(|store| regulator.record_edit(store, act, &base, &next))?;
+                regulator
+                    .register
+                    .write(|store| regulator.record_edit(store, act, &base, &next))?;
                 Ok(next)
             };
             self.offload(sign).await?

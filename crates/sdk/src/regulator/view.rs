@@ -38,7 +38,11 @@ pub struct TierLimits {
 impl fmt::Display for TierLimits {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (per_transfer, lifetime) = (self.per_transfer.as_limit(), self.lifetime.as_limit());
-        write!(f, "tier {}: {per_transfer} per transfer, {lifetime} in a lifetime", self.tier)?;
+        write!(
+            f,
+            "tier {}: {per_transfer} per transfer, {lifetime} in a lifetime",
+            self.tier
+        )?;
         if let Some(limit) = self.per_period {
             write!(f, ", {limit} sent per period")?;
         }
@@ -46,7 +50,11 @@ impl fmt::Display for TierLimits {
             write!(f, ", {cap} taken in per period")?;
         }
         if let Some(quota) = self.transfers {
-            write!(f, ", {quota} transfer{} per period", if quota == 1 { "" } else { "s" })?;
+            write!(
+                f,
+                ", {quota} transfer{} per period",
+                if quota == 1 { "" } else { "s" }
+            )?;
         }
         if self.redemptions == Redemptions::Exempt {
             f.write_str(", redemptions exempt")?;
@@ -100,7 +108,10 @@ discreet_debug!(ListEntry, sanctioned, lowest_generation, closed);
 
 impl fmt::Display for ListEntry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (not, closed) = (if self.sanctioned { "" } else { "not " }, if self.closed { ", closed" } else { "" });
+        let (not, closed) = (
+            if self.sanctioned { "" } else { "not " },
+            if self.closed { ", closed" } else { "" },
+        );
         write!(f, "{}: {not}sanctioned{closed}", self.address)?;
         match self.lowest_generation {
             0 => Ok(()),
@@ -208,7 +219,12 @@ impl Regulator {
         held.any(|(other, holders)| other == header && holders.len() >= quorum)
     }
 
-    pub(super) fn entry(&self, store: &Transaction, owner: Owner, listing: Listing) -> Result<ListEntry> {
+    pub(super) fn entry(
+        &self,
+        store: &Transaction,
+        owner: Owner,
+        listing: Listing,
+    ) -> Result<ListEntry> {
         let Listing {
             sanctioned,
             closed,

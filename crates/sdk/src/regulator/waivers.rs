@@ -266,12 +266,35 @@ impl Regulator {
                 review.findings.as_deref().unwrap_or_default()
             )));
         }
-        let waiver = Waiver::new(review.id, review.booked, &self.current_key()?, self.network.file());
+        let waiver = Waiver::new(
+            review.id,
+            review.booked,
+            &self.current_key()?,
+            self.network.file(),
+        );
         self.register.write(|store| {
-            let payments = review.payments.iter().map(|(to, amount)| format!(", paying {amount} to {to}"));
-            let details = format!("transfer {} from {}, redeeming {}{}", review.id, review.sender, review.redeemed, String::from_iter(payments));
-            let people = Vec::from_iter(store.get::<Holder>(&review.owner)?.map(|holder| holder.tag));
-            self.record(store, Deed { act: "waive", details, people, policy: None })
+            let payments = review
+                .payments
+                .iter()
+                .map(|(to, amount)| format!(", paying {amount} to {to}"));
+            let details = format!(
+                "transfer {} from {}, redeeming {}{}",
+                review.id,
+                review.sender,
+                review.redeemed,
+                String::from_iter(payments)
+            );
+            let people =
+                Vec::from_iter(store.get::<Holder>(&review.owner)?.map(|holder| holder.tag));
+            self.record(
+                store,
+                Deed {
+                    act: "waive",
+                    details,
+                    people,
+                    policy: None,
+                },
+            )
         })?;
         Ok(waiver.to_text(self.network.id()))
     }

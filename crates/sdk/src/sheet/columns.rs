@@ -28,14 +28,31 @@ impl Role {
     pub(super) const PARTS: [Self; 4] = [Self::Address, Self::Amount, Self::Memo, Self::Key];
 
     /// Those that an admission is made of.
-    pub(super) const OF_ADMISSION: [Self; 4] = [Self::Address, Self::Identity, Self::Tier, Self::OpeningTotal];
+    pub(super) const OF_ADMISSION: [Self; 4] = [
+        Self::Address,
+        Self::Identity,
+        Self::Tier,
+        Self::OpeningTotal,
+    ];
 
     pub(super) fn name(self) -> &'static str {
-        ["address", "amount", "memo", "key", "ignore", "identity", "tier", "opening-total"][self as usize]
+        [
+            "address",
+            "amount",
+            "memo",
+            "key",
+            "ignore",
+            "identity",
+            "tier",
+            "opening-total",
+        ][self as usize]
     }
 
     fn named(name: &str) -> Option<Self> {
-        let mut roles = Self::PARTS.into_iter().chain(Self::OF_ADMISSION).chain([Self::Ignore]);
+        let mut roles = Self::PARTS
+            .into_iter()
+            .chain(Self::OF_ADMISSION)
+            .chain([Self::Ignore]);
         roles.find(|role| role.name().eq_ignore_ascii_case(name))
     }
 }
@@ -128,8 +145,15 @@ fn find(name: &str, header: Option<&Row>) -> Result<usize> {
 impl Columns {
     /// Refuses a role that this kind of sheet lacks.
     pub(super) fn expect_among(&self, roles: [Role; 4]) -> Result<()> {
-        match self.0.iter().find(|(role, _)| *role != Role::Ignore && !roles.contains(role)) {
-            Some((role, _)) => Err(invalid(format!("no column of this kind of sheet is the {}", role.name()))),
+        match self
+            .0
+            .iter()
+            .find(|(role, _)| *role != Role::Ignore && !roles.contains(role))
+        {
+            Some((role, _)) => Err(invalid(format!(
+                "no column of this kind of sheet is the {}",
+                role.name()
+            ))),
             None => Ok(()),
         }
     }

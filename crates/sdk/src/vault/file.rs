@@ -161,7 +161,13 @@ impl Vault {
         if self.read(|store| store.get::<Indexed>(&()))?.is_some() {
             return Ok(());
         }
-        match self.write(|store| if store.put_new(&Indexed)? { fill(store) } else { Ok(()) }) {
+        match self.write(|store| {
+            if store.put_new(&Indexed)? {
+                fill(store)
+            } else {
+                Ok(())
+            }
+        }) {
             Err(error) if is_damage(&error) => Ok(()),
             outcome => outcome,
         }
@@ -170,9 +176,15 @@ impl Vault {
     /// Does `work` as [`Vault::write`] does, and then undoes it.
     pub(crate) fn rehearse<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
         self.write(|store| {
-            store.sql.execute_batch("SAVEPOINT rehearsal").map_err(storage)?;
+            store
+                .sql
+                .execute_batch("SAVEPOINT rehearsal")
+                .map_err(storage)?;
             let outcome = work(store)?;
-            store.sql.execute_batch("ROLLBACK TO rehearsal").map_err(storage)?;
+            store
+                .sql
+                .execute_batch("ROLLBACK TO rehearsal")
+                .map_err(storage)?;
             Ok(outcome)
         })
     }

@@ -80,7 +80,11 @@ impl Index<'_> {
         let Some(first) = items.first() else {
             return self.0.delete::<Node>(&name).map(|()| Vec::new());
         };
-        let summary = Item { key: first.key.clone(), weight: weight_of(&items), child: Some(name) };
+        let summary = Item {
+            key: first.key.clone(),
+            weight: weight_of(&items),
+            child: Some(name),
+        };
         self.0.put(&Node { name, items }).map(|()| vec![summary])
     }
 
@@ -97,9 +101,18 @@ impl Index<'_> {
             return Ok(has_changed);
         }
         match (found, weight) {
-            (Ok(place), Some(weight)) if items[place].weight != weight => items[place].weight = weight,
+            (Ok(place), Some(weight)) if items[place].weight != weight => {
+                items[place].weight = weight
+            }
             (Ok(place), None) => drop(items.remove(place)),
-            (Err(place), Some(weight)) => items.insert(place, Item { key, weight, child: None }),
+            (Err(place), Some(weight)) => items.insert(
+                place,
+                Item {
+                    key,
+                    weight,
+                    child: None,
+                },
+            ),
             _ => return Ok(false),
         }
         Ok(true)
@@ -132,7 +145,12 @@ impl Index<'_> {
             let items = self.items_of(name)?;
             let earlier = &items[..items.partition_point(|item| *item.key < *key)];
             match earlier.split_last() {
-                Some((Item { child: Some(child), .. }, whole)) => (name, sum) = (*child, sum + weight_of(whole)),
+                Some((
+                    Item {
+                        child: Some(child), ..
+                    },
+                    whole,
+                )) => (name, sum) = (*child, sum + weight_of(whole)),
                 _ => return Ok(sum + weight_of(earlier)),
             }
         }
@@ -143,9 +161,17 @@ impl Index<'_> {
         Ok(self.weight_before(&shelf.key(end))? - self.weight_before(&shelf.0)?)
     }
 
-    fn collect(&self, name: NodeName, keys: &Range<Vec<u8>>, limit: usize, found: &mut Vec<Item>) -> Result<()> {
+    fn collect(
+        &self,
+        name: NodeName,
+        keys: &Range<Vec<u8>>,
+        limit: usize,
+        found: &mut Vec<Item>,
+    ) -> Result<()> {
         let items = self.items_of(name)?;
-        let first = items.partition_point(|item| item.key <= keys.start).saturating_sub(1);
+        let first = items
+            .partition_point(|item| item.key <= keys.start)
+            .saturating_sub(1);
         for item in items.into_iter().skip(first) {
             match item.child {
                 _ if item.key >= keys.end || found.len() == limit => break,
@@ -158,9 +184,19 @@ impl Index<'_> {
     }
 
     /// The first `limit` of the shelf's keys in a range, each with its weight.
-    pub(crate) fn range(&self, shelf: Shelf, keys: Range<&[u8]>, limit: usize) -> Result<Vec<(Vec<u8>, i128)>> {
+    pub(crate) fn range(
+        &self,
+        shelf: Shelf,
+        keys: Range<&[u8]>,
+        limit: usize,
+    ) -> Result<Vec<(Vec<u8>, i128)>> {
         let mut found = Vec::new();
-        self.collect(ROOT, &(shelf.key(keys.start)..shelf.key(keys.end)), limit, &mut found)?;
+        self.collect(
+            ROOT,
+            &(shelf.key(keys.start)..shelf.key(keys.end)),
+            limit,
+            &mut found,
+        )?;
         let without_shelf = |item: Item| (item.key[shelf.0.len()..].to_vec(), item.weight);
         Ok(found.into_iter().map(without_shelf).collect())
     }
@@ -168,7 +204,9 @@ impl Index<'_> {
     /// All the keys of a shelf, as the values that they encode.
     pub(crate) fn all<T: BorshDeserialize>(&self, shelf: Shelf) -> Result<Vec<T>> {
         let keys = self.range(shelf, &[][..]..END, usize::MAX)?;
-        keys.iter().map(|(key, _)| T::try_from_slice(key).map_err(|_| damaged())).collect()
+        keys.iter()
+            .map(|(key, _)| T::try_from_slice(key).map_err(|_| damaged()))
+            .collect()
     }
 }
 
@@ -176,6 +214,14 @@ impl Index<'_> {
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Indexed;
 record!(Indexed, "indexed", 1, |_| -> () {});
+
+/// The index, for a reader that must not miss anything. A damaged record may have kept it from being filled.
+pub(crate) fn whole_index<'a>(store: &'a Transaction<'a>) -> Result<Index<'a>> {
+    store
+        .get::<Indexed>(&())?
+        .map(|_| Index(store))
+        .ok_or_else(damaged)
+}
 
 #[cfg(test)]
 mod tests {
@@ -208,14 +254,27 @@ mod tests {
                 }
                 if step % 51 == 0 {
                     let before = model.range((shelf, Vec::new())..(shelf, end.clone()));
-                    let before: Vec<_> = before.map(|((_, key), weight)| (key.clone(), *weight)).collect();
-                    assert_eq!(index.sum(shelf, &end)?, before.iter().map(|(_, weight)| weight).sum::<i128>());
-                    let within = before.into_iter().filter(|(key, _)| *key >= start).take(100);
-                    assert_eq!(index.range(shelf, &start[..]..&end[..], 100)?, Vec::from_iter(within));
+                    let before: Vec<_> = before
+                        .map(|((_, key), weight)| (key.clone(), *weight))
+                        .collect();
+                    assert_eq!(
+                        index.sum(shelf, &end)?,
+                        before.iter().map(|(_, weight)| weight).sum::<i128>()
+                    );
+                    let within = before
+                        .into_iter()
+                        .filter(|(key, _)| *key >= start)
+                        .take(100);
+                    assert_eq!(
+                        index.range(shelf, &start[..]..&end[..], 100)?,
+                        Vec::from_iter(within)
+                    );
                 }
             }
             assert!(model.len() > MOST_ITEMS * MOST_ITEMS);
-            model.keys().try_for_each(|(shelf, key)| index.remove(*shelf, key))?;
+            model
+                .keys()
+                .try_for_each(|(shelf, key)| index.remove(*shelf, key))?;
             assert!(store.last::<Node>(0)?.is_none());
             Ok(())
         };

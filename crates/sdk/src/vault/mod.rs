@@ -19,7 +19,7 @@ mod upgrade;
 pub(crate) use credential::Credential;
 pub(crate) use database::{damaged, is_damage};
 pub(crate) use file::Vault;
-pub(crate) use index::{END, Index, Indexed, Shelf};
+pub(crate) use index::{END, Index, Indexed, Shelf, whole_index};
 pub(crate) use record::{Record, record};
 pub(crate) use transaction::Transaction;
 pub(crate) use upgrade::Upgrade;

@@ -178,7 +178,11 @@ impl Transaction<'_> {
     }
 
     /// Shows every record in `state`, oldest first, and holds only a few in memory.
-    pub(crate) fn for_each<R: Record>(&self, state: u8, mut visit: impl FnMut(R) -> Result<()>) -> Result<()> {
+    pub(crate) fn for_each<R: Record>(
+        &self,
+        state: u8,
+        mut visit: impl FnMut(R) -> Result<()>,
+    ) -> Result<()> {
         let mut after = 0;
         loop {
             let page = self.page(state, after, BATCH)?;
@@ -207,10 +211,7 @@ impl Transaction<'_> {
                       WHERE +kind = ? AND version = ? AND sequence > ? ORDER BY sequence LIMIT ?";
         let mut after = 0;
         loop {
-            let batch = self.rows(
-                select,
-                params![Old::KIND, Old::VERSION, after, BATCH],
-            )?;
+            let batch = self.rows(select, params![Old::KIND, Old::VERSION, after, BATCH])?;
             if batch.is_empty() {
                 return Ok(());
             }

@@ -1,21 +1,23 @@
 //! The changes that touch several records at once. Each runs inside its caller's transaction.
 
 use paxpay_client::internal::Signatures;
-use paxpay_protocol::live::{CheckedNetwork, Coin, Draft, Funding, NewCoin, Note, PlannedPayment, Rho, Signed};
+use paxpay_protocol::live::{
+    CheckedNetwork, Coin, Draft, Funding, NewCoin, Note, PlannedPayment, Rho, Signed,
+};
 use paxpay_protocol::{Bytes, Id, digest};
 
 use super::books::Books;
 use super::coin_index::put_coin;
 use super::contracts::{book_contract, settle, settled_by};
 use super::invoice_book::match_to_invoice;
-use super::postings::{post_transfer, put_credit};
-use super::redemptions::keep_notice;
-use crate::invoice_mark::Mark;
 use super::lines::{Line, add_line};
 use super::machine::{Confirmation, Event, Intent, OPEN, State, Transfer};
+use super::postings::{post_transfer, put_credit};
 use super::records::{Credit, KeyUse, OwnedAccount, OwnedCoin, Slot};
-use crate::stamps::Stamps;
+use super::redemptions::keep_notice;
 use crate::clock::unix_time;
+use crate::invoice_mark::Mark;
+use crate::stamps::Stamps;
 use crate::vault::Transaction;
 use crate::{ErrorKind, Result, Status};
 
@@ -52,13 +54,19 @@ pub(super) fn key_uses(transfer: &Transfer) -> impl Iterator<Item = KeyUse> {
 
 /// What stands for an invoice among the idempotency keys, so that a wallet pays it only once.
 pub(super) fn invoice_key(payment: &PlannedPayment) -> Option<Bytes<32>> {
-    let mark = Mark::of(&payment.memo).filter(|mark| !mark.is_further && !payment.is_redemption())?;
+    let mark =
+        Mark::of(&payment.memo).filter(|mark| !mark.is_further && !payment.is_redemption())?;
     Some(digest("paid invoice", &(payment.to, mark.id)))
 }
 
 /// A transfer's idempotency keys, and those that stand for the invoices which it pays.
 fn all_key_uses(transfer: &Transfer) -> impl Iterator<Item = KeyUse> {
-    let use_of = |(output, payment)| Some(KeyUse { hash: invoice_key(payment)?, slot: (transfer.id, output) });
+    let use_of = |(output, payment)| {
+        Some(KeyUse {
+            hash: invoice_key(payment)?,
+            slot: (transfer.id, output),
+        })
+    };
     key_uses(transfer).chain((0..).zip(transfer.payments()).filter_map(use_of))
 }
 
@@ -72,14 +80,18 @@ fn progress_of(transfer: &Transfer) -> u8 {
     }
 }
 
-/// Stores the transfer with its lines of the history. It also points its idempotency keys at it,
-/// unless one that is as far has them.
+/// Stores the transfer with its lines of the history, and its keys.
 pub(super) fn put_with_keys(store: &Transaction, transfer: &Transfer) -> Result<()> {
     store.put(transfer)?;
     post_transfer(store, transfer)?;
     for (output, _) in (0..).zip(transfer.payments()) {
         add_line(store, Line::Sent((transfer.id, output)))?;
     }
+    put_keys(store, transfer)
+}
+
+/// Points the transfer's idempotency keys at it, unless one that is as far has them.
+pub(super) fn put_keys(store: &Transaction, transfer: &Transfer) -> Result<()> {
     for key in all_key_uses(transfer) {
         let holder = payment_with_key(store, &key.hash)?;
         if holder.map_or(0, |(holder, _)| progress_of(&holder)) < progress_of(transfer) {

@@ -49,11 +49,17 @@ pub(super) struct Contacts<'a>(pub(super) &'a Books);
 
 impl Contacts<'_> {
     fn shown(&self, Named { name, payee }: Named) -> Contact {
-        Contact { name, address: self.0.network().address_of(payee) }
+        Contact {
+            name,
+            address: self.0.network().address_of(payee),
+        }
     }
 
     pub(super) fn add(&self, name: &str, address: Address) -> Result<Contact> {
-        let (name, payee) = (name.trim().to_owned(), address.payee_on(self.0.network().id())?);
+        let (name, payee) = (
+            name.trim().to_owned(),
+            address.payee_on(self.0.network().id())?,
+        );
         check_text("name", &name, MAX_NAME_BYTES)?;
         require(
             name.contains(char::is_alphanumeric) && !name.contains(char::is_control),
@@ -77,10 +83,13 @@ impl Contacts<'_> {
 
     pub(super) fn remove(&self, name: &str) -> Result<Contact> {
         self.0.vault().write(|store| {
-            let unknown = || ErrorKind::NotFound.because(format!("no contact is called {}", quoted(name)));
+            let unknown =
+                || ErrorKind::NotFound.because(format!("no contact is called {}", quoted(name)));
             let named = store.get::<Named>(&folded(name))?.ok_or_else(unknown)?;
             store.delete::<Named>(&folded(name))?;
-            store.delete::<NameOf>(&named.payee).map(|()| self.shown(named))
+            store
+                .delete::<NameOf>(&named.payee)
+                .map(|()| self.shown(named))
         })
     }
 

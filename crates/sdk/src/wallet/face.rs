@@ -18,10 +18,10 @@ use super::following::{Follower, POLL};
 use super::history::{HistoryEntry, HistoryPage, history, history_page};
 use super::inbox::{Inbox, Incoming};
 use super::orders::{Orders, RedemptionOrder};
-use super::refund::{Refund, refund};
 use super::payout::PlannedPayout;
 use super::phrase::Phrase;
 use super::plan::PaymentPlan;
+use super::refund::{Refund, refund};
 use super::reports::{Allowance, Balance, Reports, TransferReport};
 use super::sender::Sender;
 use super::session::{Reading, Session};
@@ -31,8 +31,7 @@ use super::{escrow, opening, prove};
 use crate::pasted::armored;
 use crate::vault::Credential;
 use crate::{
-    Address, Amount, Date, Id, Network, Payment, PaymentRequest, Payout, Result, Sent,
-    Settings,
+    Address, Amount, Date, Id, Network, Payment, PaymentRequest, Payout, Result, Sent, Settings,
 };
 
 /// A wallet. Clones share it, and calls from any number of tasks or processes queue.
@@ -271,13 +270,19 @@ impl Wallet {
         destination: &str,
         key: Option<&str>,
     ) -> Result<PaymentPlan> {
-        let order = key.into_iter().fold(RedemptionOrder::new(amount, destination), RedemptionOrder::key);
+        let order = key.into_iter().fold(
+            RedemptionOrder::new(amount, destination),
+            RedemptionOrder::key,
+        );
         self.plan_redemption_with(order).await
     }
 
     /// Like [`Wallet::plan`], for [`Wallet::redeem_with`].
     pub async fn plan_redemption_with(&self, order: RedemptionOrder) -> Result<PaymentPlan> {
-        let redemption = self.books.offload(|books| Orders(books).redemption(order)).await?;
+        let redemption = self
+            .books
+            .offload(|books| Orders(books).redemption(order))
+            .await?;
         self.session_for(&redemption).await?.plan(redemption).await
     }
 
@@ -338,20 +343,27 @@ impl Wallet {
         destination: &str,
         key: Option<&str>,
     ) -> Result<Sent> {
-        let order = key.into_iter().fold(RedemptionOrder::new(amount, destination), RedemptionOrder::key);
+        let order = key.into_iter().fold(
+            RedemptionOrder::new(amount, destination),
+            RedemptionOrder::key,
+        );
         self.redeem_with(order).await
     }
 
     /// Like [`Wallet::redeem`], with more choices.
     pub async fn redeem_with(&self, order: RedemptionOrder) -> Result<Sent> {
-        let redemption = self.books.offload(|books| Orders(books).redemption(order)).await?;
+        let redemption = self
+            .books
+            .offload(|books| Orders(books).redemption(order))
+            .await?;
         Session::pay(&self.books, &self.sender, redemption).await
     }
 
     /// Pays what came in transfer `id`, or a part of it, back to its reply address. This does so once
     /// for each transfer, so a repeat is safe. [`Wallet::refund_with`] makes further refunds.
     pub async fn refund(&self, id: Id, amount: Option<Amount>) -> Result<Sent> {
-        self.refund_with(amount.into_iter().fold(Refund::of(id), Refund::amount)).await
+        self.refund_with(amount.into_iter().fold(Refund::of(id), Refund::amount))
+            .await
     }
 
     /// Makes one of several refunds. Together they never exceed what came in, even after a restore.

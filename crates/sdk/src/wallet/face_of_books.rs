@@ -16,7 +16,9 @@ use crate::{Address, Days, Id, PaymentRequest, Result};
 impl Wallet {
     /// Makes an invoice, offline. Only this wallet folder knows it, and a restore does not bring it back.
     pub async fn create_invoice(&self, terms: InvoiceTerms) -> Result<Invoice> {
-        self.books.offload(|books| Invoices(books).create(terms)).await
+        self.books
+            .offload(|books| Invoices(books).create(terms))
+            .await
     }
 
     /// An invoice as of the last sync, by its id or the first digits of that.
@@ -37,7 +39,13 @@ impl Wallet {
     /// Waits until the invoice [is covered](Invoice::is_covered) or has expired, and no longer than
     /// `longest`. Look at the state.
     pub async fn wait_for_invoice(&self, id: &str, longest: Option<Duration>) -> Result<Invoice> {
-        Box::pin(invoice_waiting::wait(&self.books, &self.sender, id, longest)).await
+        Box::pin(invoice_waiting::wait(
+            &self.books,
+            &self.sender,
+            id,
+            longest,
+        ))
+        .await
     }
 
     /// The final payments of some days with a running balance, as of the last sync.
@@ -53,7 +61,9 @@ impl Wallet {
     /// The id of the one known transfer, in or out, that begins with these four or more digits. A whole
     /// id is taken as it is.
     pub fn find_id(&self, prefix: &str) -> Result<Id> {
-        self.books.vault().read(|store| TRANSFER_IDS.find(store, prefix))
+        self.books
+            .vault()
+            .read(|store| TRANSFER_IDS.find(store, prefix))
     }
 
     /// How long ago this wallet folder last synced, to within a minute. None if it never has.
@@ -81,6 +91,8 @@ impl Wallet {
     /// [pasted](crate::pasted::request) in `text`.
     pub async fn payee(&self, text: &str) -> Result<PaymentRequest> {
         let text = text.to_owned();
-        self.books.offload(move |books| Contacts(books).request_for(&text)).await
+        self.books
+            .offload(move |books| Contacts(books).request_for(&text))
+            .await
     }
 }

@@ -116,15 +116,28 @@ fn incoming_entry(network: &Network, credit: Credit) -> HistoryEntry {
 }
 
 /// What a line stands for. A payment that is only promised, or only a candidate, has no entry yet.
-pub(super) fn entry_of(store: &Transaction, network: &Network, line: Line) -> Result<Option<HistoryEntry>> {
+pub(super) fn entry_of(
+    store: &Transaction,
+    network: &Network,
+    line: Line,
+) -> Result<Option<HistoryEntry>> {
     let mut entry = unnamed_entry_of(store, network, line)?;
-    if let Some(HistoryEntry { address: Some(address), contact, .. }) = &mut entry {
+    if let Some(HistoryEntry {
+        address: Some(address),
+        contact,
+        ..
+    }) = &mut entry
+    {
         *contact = name_of(store, address.payee_on(network.id())?)?;
     }
     Ok(entry)
 }
 
-fn unnamed_entry_of(store: &Transaction, network: &Network, line: Line) -> Result<Option<HistoryEntry>> {
+fn unnamed_entry_of(
+    store: &Transaction,
+    network: &Network,
+    line: Line,
+) -> Result<Option<HistoryEntry>> {
     match line {
         Line::Received(slot) => Ok(store
             .get(&slot)?
@@ -193,7 +206,8 @@ pub(super) fn history_page(
         .read(|store| read_page(store, books.network(), before, limit))
 }
 
-pub(super) const CSV_HEADER: [&str; 7] = ["time", "type", "amount", "status", "address", "memo", "id"];
+pub(super) const CSV_HEADER: [&str; 7] =
+    ["time", "type", "amount", "status", "address", "memo", "id"];
 
 pub(super) fn csv_row(entry: &HistoryEntry) -> Vec<String> {
     vec![

@@ -37,7 +37,9 @@ discreet_debug!(Incoming, cursor);
 /// All that the transfer `id` paid to this wallet.
 pub(super) fn credits_from(store: &Transaction, id: Id) -> Result<Vec<Credit>> {
     let outputs = 0..Shape::Wide.recipients() as u8;
-    outputs.filter_map(|output| store.get(&(id, output)).transpose()).collect()
+    outputs
+        .filter_map(|output| store.get(&(id, output)).transpose())
+        .collect()
 }
 
 /// Every method here blocks.
@@ -61,7 +63,9 @@ impl Inbox<'_> {
     pub(super) fn after(&self, cursor: u64, limit: u32) -> Result<Vec<Incoming>> {
         self.0.vault().read(|store| {
             let credits = store.page(0, cursor, limit)?.into_iter();
-            credits.map(|(_, credit)| self.incoming(store, credit)).collect()
+            credits
+                .map(|(_, credit)| self.incoming(store, credit))
+                .collect()
         })
     }
 
@@ -94,7 +98,10 @@ impl Inbox<'_> {
         let slot = (id, voucher.output);
         self.0.vault().write(|store| {
             let is_new = credit(store, file, slot, voucher.note, signed, Source::Token)?;
-            Ok((self.incoming(store, store.get(&slot)?.ok_or_else(damaged)?)?, is_new))
+            Ok((
+                self.incoming(store, store.get(&slot)?.ok_or_else(damaged)?)?,
+                is_new,
+            ))
         })
     }
 }

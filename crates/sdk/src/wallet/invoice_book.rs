@@ -63,7 +63,10 @@ impl Issued {
 
     pub(super) fn payments(&self, store: &Transaction) -> Result<Vec<Credit>> {
         let slots = Index(store).all::<Slot>(payments_of(self.id))?;
-        slots.iter().map(|slot| store.get(slot)?.ok_or_else(damaged)).collect()
+        slots
+            .iter()
+            .map(|slot| store.get(slot)?.ok_or_else(damaged))
+            .collect()
     }
 }
 
@@ -88,13 +91,21 @@ pub(super) fn match_to_invoice(store: &Transaction, credit: &Credit) -> Result<(
 }
 
 /// The invoices with this cover, oldest first. They expire from `from` on, and before `until`.
-pub(super) fn invoices_with(store: &Transaction, cover: Cover, from: u64, until: Option<u64>) -> Result<Vec<Issued>> {
+pub(super) fn invoices_with(
+    store: &Transaction,
+    cover: Cover,
+    from: u64,
+    until: Option<u64>,
+) -> Result<Vec<Issued>> {
     let (from, until) = (from.to_be_bytes(), until.map(u64::to_be_bytes));
     let keys = &from[..]..until.as_ref().map_or(END, |until| until);
     let mut invoices = Vec::new();
     for (key, _) in Index(store).range(cover.shelf(), keys, usize::MAX)? {
         let (_, id) = <(u64, InvoiceId)>::try_from_slice(&key).map_err(|_| damaged())?;
-        invoices.push((store.place_of::<Issued>(&id)?, store.get(&id)?.ok_or_else(damaged)?));
+        invoices.push((
+            store.place_of::<Issued>(&id)?,
+            store.get(&id)?.ok_or_else(damaged)?,
+        ));
     }
     invoices.sort_by_key(|(place, _)| *place);
     Ok(invoices.into_iter().map(|(_, invoice)| invoice).collect())

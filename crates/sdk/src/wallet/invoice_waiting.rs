@@ -62,12 +62,25 @@ async fn until_covered(books: &Books, sender: &Sender, id: &str) -> Result<Invoi
     }
 }
 
-pub(super) async fn wait(books: &Books, sender: &Sender, id: &str, longest: Option<Duration>) -> Result<Invoice> {
+pub(super) async fn wait(
+    books: &Books,
+    sender: &Sender,
+    id: &str,
+    longest: Option<Duration>,
+) -> Result<Invoice> {
     let owned = id.to_owned();
-    let issued = books.read(move |store| Invoices::stored(store, &owned)).await?;
+    let issued = books
+        .read(move |store| Invoices::stored(store, &owned))
+        .await?;
     let id = issued.id.to_string();
-    let life = issued.expires.map(|expires| Duration::from_secs(expires.saturating_sub(unix_time())));
-    let patience = life.into_iter().chain(longest).min().unwrap_or(Duration::MAX);
+    let life = issued
+        .expires
+        .map(|expires| Duration::from_secs(expires.saturating_sub(unix_time())));
+    let patience = life
+        .into_iter()
+        .chain(longest)
+        .min()
+        .unwrap_or(Duration::MAX);
     match timeout(patience, until_covered(books, sender, &id)).await {
         Ok(covered) => covered,
         // A payment of the last moment must not be missed, nor an outage taken for an expiry.

@@ -9,7 +9,7 @@ use paxpay_protocol::Bytes;
 use serde::Serialize;
 
 use super::books::Books;
-use super::inbox::{Inbox, Incoming};
+use super::inbox::{Inbox, Incoming, credits_from};
 use super::invoice_book::{Cover, INVOICE_IDS, Issued, invoices_with};
 use super::records::Credit;
 use super::refunded::refunds;
@@ -35,19 +35,31 @@ discreet_debug!(InvoiceTerms, life, is_direct);
 impl InvoiceTerms {
     /// For this amount, and with no expiry.
     pub fn new(amount: Amount) -> Self {
-        Self { amount, memo: String::new(), life: None, is_direct: false, asks_reply_address: false }
+        Self {
+            amount,
+            memo: String::new(),
+            life: None,
+            is_direct: false,
+            asks_reply_address: false,
+        }
     }
 
     /// Up to 90 bytes. A payment's memo is this text, and then the invoice's id.
     #[must_use]
     pub fn memo(self, memo: impl Into<String>) -> Self {
-        Self { memo: memo.into(), ..self }
+        Self {
+            memo: memo.into(),
+            ..self
+        }
     }
 
     /// How long it may be paid, from a second to ten years.
     #[must_use]
     pub fn expires_in(self, life: Duration) -> Self {
-        Self { life: Some(life), ..self }
+        Self {
+            life: Some(life),
+            ..self
+        }
     }
 
     /// Whether its payments are looked up without reading the logs. Whoever sees such an invoice can
@@ -60,7 +72,10 @@ impl InvoiceTerms {
     /// Whether to ask the payer for an address, without which it cannot be refunded.
     #[must_use]
     pub fn ask_reply_address(self, ask: bool) -> Self {
-        Self { asks_reply_address: ask, ..self }
+        Self {
+            asks_reply_address: ask,
+            ..self
+        }
     }
 }
 
@@ -91,10 +106,22 @@ impl FromStr for InvoiceState {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let mut states = [Self::Unpaid, Self::Underpaid, Self::Paid, Self::Overpaid, Self::Expired].into_iter();
-        states.find(|state| text.trim().eq_ignore_ascii_case(&state.to_string())).ok_or_else(|| {
-            invalid(format!("an invoice is unpaid, underpaid, paid, overpaid or expired, not {}", quoted(text)))
-        })
+        let mut states = [
+            Self::Unpaid,
+            Self::Underpaid,
+            Self::Paid,
+            Self::Overpaid,
+            Self::Expired,
+        ]
+        .into_iter();
+        states
+            .find(|state| text.trim().eq_ignore_ascii_case(&state.to_string()))
+            .ok_or_else(|| {
+                invalid(format!(
+                    "an invoice is unpaid, underpaid, paid, overpaid or expired, not {}",
+                    quoted(text)
+                ))
+            })
     }
 }
 
@@ -136,15 +163,24 @@ impl Invoice {
     }
 }
 
-/// A refund of a whole transfer counts for each of its payments, as far as that goes.
+/// A refund of a whole transfer counts for its payments in their order, each as far as it goes.
 fn refunded_of(store: &Transaction, credit: &Credit) -> Result<u128> {
     let Some(payer) = credit.note.reply_to else {
         return Ok(0);
     };
-    let mut refunds = refunds(store, credit.slot.0, payer)?;
-    refunds.retain(|(output, _)| output.is_none_or(|output| output == credit.slot.1));
-    let sum: u128 = refunds.iter().map(|(_, refund)| u128::from(refund.amount)).sum();
-    Ok(sum.min(credit.note.value.into()))
+    let refunds = refunds(store, credit.slot.0, payer)?;
+    let sum_for = |meant: Option<u8>| -> u128 {
+        let named = refunds.iter().filter(|(output, _)| *output == meant);
+        named.map(|(_, refund)| u128::from(refund.amount)).sum()
+    };
+    let mut of_the_whole = sum_for(None);
+    for earlier in credits_from(store, credit.slot.0)? {
+        if earlier.slot.1 < credit.slot.1 {
+            let room = u128::from(earlier.note.value).saturating_sub(sum_for(Some(earlier.slot.1)));
+            of_the_whole = of_the_whole.saturating_sub(room);
+        }
+    }
+    Ok((sum_for(Some(credit.slot.1)) + of_the_whole).min(credit.note.value.into()))
 }
 
 /// Every method here blocks.
@@ -152,7 +188,11 @@ pub(super) struct Invoices<'a>(pub(super) &'a Books);
 
 impl Invoices<'_> {
     pub(super) fn request(&self, issued: &Issued) -> Result<PaymentRequest> {
-        let memo = Mark { id: issued.id, is_further: false }.after(&issued.memo);
+        let memo = Mark {
+            id: issued.id,
+            is_further: false,
+        }
+        .after(&issued.memo);
         let amount = self.0.network().currency().amount(issued.amount);
         let request = PaymentRequest::new(self.0.address(), Some(amount), Some(memo))?;
         Ok(request.for_invoice(issued.tag, issued.expires, issued.asks_reply_address))
@@ -194,7 +234,10 @@ impl Invoices<'_> {
         check_text("invoice's memo", &terms.memo, MAX_INVOICE_MEMO_BYTES)?;
         let life = terms.life.map(|life| life.as_secs());
         let is_sensible = life.is_none_or(|life| (1..=LONGEST_LIFE_SECONDS).contains(&life));
-        require(is_sensible, "an invoice expires after a second at least, and ten years at most")?;
+        require(
+            is_sensible,
+            "an invoice expires after a second at least, and ten years at most",
+        )?;
         let created = unix_time();
         let issued = Issued {
             id: Bytes(rand::random()),
@@ -206,16 +249,23 @@ impl Invoices<'_> {
             asks_reply_address: terms.asks_reply_address,
             received: 0,
         };
-        self.0.vault().write(|store| issued.save(store).and_then(|()| self.report(store, issued)))
+        self.0
+            .vault()
+            .write(|store| issued.save(store).and_then(|()| self.report(store, issued)))
     }
 
     pub(super) fn stored(store: &Transaction, id: &str) -> Result<Issued> {
-        let unknown = || ErrorKind::NotFound.because("this wallet folder has made no invoice with that id");
-        store.get(&INVOICE_IDS.find(store, id)?)?.ok_or_else(unknown)
+        let unknown =
+            || ErrorKind::NotFound.because("this wallet folder has made no invoice with that id");
+        store
+            .get(&INVOICE_IDS.find(store, id)?)?
+            .ok_or_else(unknown)
     }
 
     pub(super) fn show(&self, id: &str) -> Result<Invoice> {
-        self.0.vault().read(|store| self.report(store, Self::stored(store, id)?))
+        self.0
+            .vault()
+            .read(|store| self.report(store, Self::stored(store, id)?))
     }
 
     pub(super) fn list(&self, state: Option<InvoiceState>) -> Result<Vec<Invoice>> {
@@ -224,12 +274,17 @@ impl Invoices<'_> {
             let chosen = match state {
                 None => store.all(0),
                 Some(InvoiceState::Unpaid) => invoices_with(store, Cover::None, next_second, None),
-                Some(InvoiceState::Expired) => invoices_with(store, Cover::None, 0, Some(next_second)),
+                Some(InvoiceState::Expired) => {
+                    invoices_with(store, Cover::None, 0, Some(next_second))
+                }
                 Some(InvoiceState::Underpaid) => invoices_with(store, Cover::Part, 0, None),
                 Some(InvoiceState::Paid) => invoices_with(store, Cover::Whole, 0, None),
                 Some(InvoiceState::Overpaid) => invoices_with(store, Cover::More, 0, None),
             };
-            chosen?.into_iter().map(|issued| self.report(store, issued)).collect()
+            chosen?
+                .into_iter()
+                .map(|issued| self.report(store, issued))
+                .collect()
         })
     }
 }

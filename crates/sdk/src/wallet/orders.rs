@@ -2,9 +2,7 @@
 
 use paxpay_client::internal::{invalid, require};
 use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{
-    Destination, EscrowTerms, MAX_MEMO_BYTES, PlannedPayment, VerdictKey,
-};
+use paxpay_protocol::live::{Destination, EscrowTerms, MAX_MEMO_BYTES, PlannedPayment, VerdictKey};
 
 use super::books::Books;
 use super::planner::earlier_payment;
@@ -32,26 +30,41 @@ discreet_debug!(RedemptionOrder, is_anonymous);
 impl RedemptionOrder {
     /// The issuer is to pay `amount` out to `destination`: up to 128 bytes that only it can read.
     pub fn new(amount: Amount, destination: impl Into<String>) -> Self {
-        Self { amount, destination: destination.into(), key: None, is_anonymous: false, is_unchecked: false }
+        Self {
+            amount,
+            destination: destination.into(),
+            key: None,
+            is_anonymous: false,
+            is_unchecked: false,
+        }
     }
 
     /// An idempotency key, as for a [`Payment`].
     #[must_use]
     pub fn key(self, key: impl Into<String>) -> Self {
-        Self { key: Some(key.into()), ..self }
+        Self {
+            key: Some(key.into()),
+            ..self
+        }
     }
 
     /// Whether to keep the wallet's address from the issuer. The issuer then cannot tell the wallet that
     /// it has settled, and must ask where to return money that it cannot pay out.
     #[must_use]
     pub fn anonymous(self, is_anonymous: bool) -> Self {
-        Self { is_anonymous, ..self }
+        Self {
+            is_anonymous,
+            ..self
+        }
     }
 
     /// Whether to accept a destination that looks like a mistyped IBAN.
     #[must_use]
     pub fn unchecked(self, is_unchecked: bool) -> Self {
-        Self { is_unchecked, ..self }
+        Self {
+            is_unchecked,
+            ..self
+        }
     }
 }
 
@@ -145,9 +158,11 @@ impl Orders<'_> {
         };
         // The repeat of a redemption that has been made must say so, whatever is wrong with it.
         match iban_problem(&planned.memo).filter(|_| !order.is_unchecked) {
-            Some(problem) if earlier_payment(self.0, &planned)?.is_none() => Err(nothing_paid(invalid(format!(
-                "{problem}. If it is no IBAN, skip this check (--unchecked)"
-            )))),
+            Some(problem) if earlier_payment(self.0, &planned)?.is_none() => {
+                Err(nothing_paid(invalid(format!(
+                    "{problem}. If it is no IBAN, skip this check (--unchecked)"
+                ))))
+            }
             _ => Ok(planned),
         }
     }

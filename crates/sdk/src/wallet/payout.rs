@@ -48,8 +48,15 @@ impl<'a> PlannedPayout<'a> {
         };
         let (planned, payments, run) = books.offload(check).await?;
         // A row's own key in no named run cannot be told from a single payment's.
-        let of_run = payments.iter().zip(&planned).filter(|(row, _)| row.key.is_none() || run.is_some());
-        let keys_of_run = of_run.filter_map(|(_, planned)| Some(RunOfKey(planned.key?, run.clone().unwrap_or_default()))).collect();
+        let of_run = payments
+            .iter()
+            .zip(&planned)
+            .filter(|(row, _)| row.key.is_none() || run.is_some());
+        let keys_of_run = of_run
+            .filter_map(|(_, planned)| {
+                Some(RunOfKey(planned.key?, run.clone().unwrap_or_default()))
+            })
+            .collect();
         let session = Session::begin(books, sender, Reading::Always).await?;
         let plan = session.with_planner(move |planner| {
             let rows = checked_rows(planner, &payments, &planned)?;

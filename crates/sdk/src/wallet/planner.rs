@@ -106,11 +106,16 @@ pub(super) fn expect_invoices_unpaid(books: &Books, payments: &[PlannedPayment])
     let keys: Vec<_> = payments.iter().filter_map(invoice_key).collect();
     for (place, key) in keys.iter().enumerate() {
         let cause = match books.vault().read(|store| payment_with_key(store, key))? {
-            Some((earlier, _)) => format!("that invoice was paid before, in transfer {}, which is {}", earlier.id, earlier.status()),
+            Some((earlier, _)) => format!(
+                "that invoice was paid before, in transfer {}, which is {}",
+                earlier.id,
+                earlier.status()
+            ),
             None if keys[..place].contains(key) => "two of the payments are for one invoice".into(),
             None => continue,
         };
-        return Err(ErrorKind::AlreadyExists.because(format!("{cause}. To pay more on purpose, say so (--again)")));
+        return Err(ErrorKind::AlreadyExists
+            .because(format!("{cause}. To pay more on purpose, say so (--again)")));
     }
     Ok(())
 }

@@ -5,10 +5,8 @@
 
 use paxpay_protocol::live::CheckedNetwork;
 
-use super::books::Books;
-use super::contracts::{CONTRACT_IDS, Funded, SETTLED, UNSETTLED};
 use super::lines::Line;
-use super::machine::{DROPPED, OPEN, POSTED, Transfer, UNPOSTED};
+use super::machine::Transfer;
 use super::records::Credit;
 use super::refunded::note_refund;
 use super::run_index::note_inherited;
@@ -25,7 +23,11 @@ pub(super) fn redemption_lines() -> Shelf {
 }
 
 /// Stores a credit, whose time may have changed.
-pub(super) fn put_credit(store: &Transaction, file: &CheckedNetwork, credit: &Credit) -> Result<()> {
+pub(super) fn put_credit(
+    store: &Transaction,
+    file: &CheckedNetwork,
+    credit: &Credit,
+) -> Result<()> {
     store.put(credit)?;
     TRANSFER_IDS.add(store, &credit.slot.0)?;
     let posting = Posting {
@@ -56,23 +58,4 @@ pub(super) fn post_transfer(store: &Transaction, transfer: &Transfer) -> Result<
         }
     }
     Ok(())
-}
-
-/// Indexes a wallet that an earlier release has stored. It blocks.
-pub(super) fn index_older_records(books: &Books) -> Result<()> {
-    books.vault().index_once(|store| {
-        store.for_each(0, |credit| put_credit(store, books.network().file(), &credit))?;
-        for state in [OPEN, UNPOSTED, POSTED, DROPPED] {
-            store.for_each(state, |transfer: Transfer| {
-                for (output, payment) in (0..).zip(transfer.payments()) {
-                    note_inherited(store, (transfer.id, output), payment)?;
-                }
-                post_transfer(store, &transfer)
-            })?;
-        }
-        for state in [SETTLED, UNSETTLED] {
-            store.for_each(state, |funded: Funded| CONTRACT_IDS.add(store, &funded.id))?;
-        }
-        Ok(())
-    })
 }

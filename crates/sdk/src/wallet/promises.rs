@@ -13,8 +13,8 @@ use paxpay_protocol::{Bytes, digest};
 
 use super::lines::{Line, add_line};
 use super::records::{Credit, OwnedCoin, Slot};
-use crate::stamps::Stamps;
 use crate::Result;
+use crate::stamps::Stamps;
 use crate::vault::{Record, Transaction, Vault, record};
 
 /// The states by which promises are selected.

@@ -46,19 +46,30 @@ record!(Notice, "notice", 1, |this| -> Code { this.code });
 
 pub(super) fn keep_notice(store: &Transaction, note: &Note) -> Result<()> {
     match read_notice(&note.memo) {
-        Some((code, remark)) => store.put_new(&Notice { code, remark: remark.into() }).map(drop),
+        Some((code, remark)) => store
+            .put_new(&Notice {
+                code,
+                remark: remark.into(),
+            })
+            .map(drop),
         None => Ok(()),
     }
 }
 
 pub(super) fn has_notice(store: &Transaction, note: &Note) -> Result<bool> {
-    read_notice(&note.memo).map_or(Ok(false), |(code, _)| Ok(store.get::<Notice>(&code)?.is_some()))
+    read_notice(&note.memo).map_or(Ok(false), |(code, _)| {
+        Ok(store.get::<Notice>(&code)?.is_some())
+    })
 }
 
 fn report(store: &Transaction, books: &Books, transfer: &Transfer) -> Result<RedemptionReport> {
     let plan = transfer.plan().ok_or_else(damaged)?;
     let draft = books.redraft(&transfer.intent, &transfer.request.body)?;
-    let (payment, note) = plan.payments.first().zip(draft.notes.first()).ok_or_else(damaged)?;
+    let (payment, note) = plan
+        .payments
+        .first()
+        .zip(draft.notes.first())
+        .ok_or_else(damaged)?;
     let (mut state, mut remark) = (RedemptionState::Open, None);
     for outcome in [RedemptionState::Settled, RedemptionState::Returned] {
         if let Some(notice) = store.get::<Notice>(&code_of(note.rho, outcome))? {
@@ -83,6 +94,9 @@ pub(super) fn redemptions(books: &Books, days: Days) -> Result<Vec<RedemptionRep
             Line::Sent((id, _)) => report(store, books, &store.get(&id)?.ok_or_else(damaged)?),
             _ => Err(damaged()),
         };
-        lines(store, redemption_lines(), days)?.into_iter().map(report_of).collect()
+        lines(store, redemption_lines(), days)?
+            .into_iter()
+            .map(report_of)
+            .collect()
     })
 }

@@ -5,7 +5,7 @@ use paxpay_protocol::{Id, encode};
 
 use super::machine::Transfer;
 use super::records::Slot;
-use crate::vault::{Index, Shelf, Transaction, damaged};
+use crate::vault::{Index, Shelf, Transaction, damaged, whole_index};
 use crate::{Result, Status};
 
 /// What a refund is for: one output of a transfer, or all that the transfer paid to this wallet.
@@ -29,7 +29,10 @@ impl Refunded {
             Some((id, output)) => (id, Some(output.parse().ok()?)),
             None => (named, None),
         };
-        Some(Self { id: id.parse().ok()?, output })
+        Some(Self {
+            id: id.parse().ok()?,
+            output,
+        })
     }
 }
 
@@ -40,19 +43,31 @@ fn refunds_of(id: Id, payer: Payee) -> Shelf {
 
 pub(super) fn note_refund(store: &Transaction, slot: Slot, payment: &PlannedPayment) -> Result<()> {
     match (Refunded::in_memo(&payment.memo), payment.to) {
-        (Some(refunded), Destination::Wallet(payer)) => Index(store).put(refunds_of(refunded.id, payer), &encode(&slot), 0),
+        (Some(refunded), Destination::Wallet(payer)) => {
+            Index(store).put(refunds_of(refunded.id, payer), &encode(&slot), 0)
+        }
         _ => Ok(()),
     }
 }
 
 /// The refunds of the transfer `id` that have been made or begun, each with the output that it names.
-pub(super) fn refunds(store: &Transaction, id: Id, payer: Payee) -> Result<Vec<(Option<u8>, PlannedPayment)>> {
+pub(super) fn refunds(
+    store: &Transaction,
+    id: Id,
+    payer: Payee,
+) -> Result<Vec<(Option<u8>, PlannedPayment)>> {
     let mut refunds = Vec::new();
-    for (refund, output) in Index(store).all::<Slot>(refunds_of(id, payer))? {
+    for (refund, output) in whole_index(store)?.all::<Slot>(refunds_of(id, payer))? {
         let transfer = store.get::<Transfer>(&refund)?.ok_or_else(damaged)?;
-        let payment = transfer.payments().get(usize::from(output)).ok_or_else(damaged)?;
+        let payment = transfer
+            .payments()
+            .get(usize::from(output))
+            .ok_or_else(damaged)?;
         if transfer.status() != Status::Dropped {
-            refunds.push((Refunded::in_memo(&payment.memo).ok_or_else(damaged)?.output, payment.clone()));
+            refunds.push((
+                Refunded::in_memo(&payment.memo).ok_or_else(damaged)?.output,
+                payment.clone(),
+            ));
         }
     }
     Ok(refunds)

@@ -30,11 +30,17 @@ pub(super) fn keys_of_run(store: &Transaction, name: &str) -> Result<Vec<Bytes<3
 /// A row that was edited has kept its payee, or its amount and memo.
 pub(super) fn likenesses(payment: &PlannedPayment) -> impl Iterator<Item = Shelf> {
     let by_memo = Shelf::of("inherited with memo", &(payment.amount, &payment.memo));
-    [Shelf::of("inherited to payee", &payment.to)].into_iter().chain((!payment.memo.is_empty()).then_some(by_memo))
+    [Shelf::of("inherited to payee", &payment.to)]
+        .into_iter()
+        .chain((!payment.memo.is_empty()).then_some(by_memo))
 }
 
 /// Notes a payment that a restore, another copy or an earlier release has left. It may be of any run.
-pub(super) fn note_inherited(store: &Transaction, slot: Slot, payment: &PlannedPayment) -> Result<()> {
+pub(super) fn note_inherited(
+    store: &Transaction,
+    slot: Slot,
+    payment: &PlannedPayment,
+) -> Result<()> {
     if payment.key.is_none() || payment.is_redemption() {
         return Ok(());
     }

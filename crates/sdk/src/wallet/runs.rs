@@ -13,12 +13,12 @@ use super::bookings::{payment_with_key, transfer};
 use super::books::Books;
 use super::history::recipient;
 use super::machine::Transfer;
+use super::orders::Orders;
 use super::records::{KeyUse, Slot};
 use super::run_index::{RunOfKey, keys_of_run, likenesses};
-use super::orders::Orders;
 use crate::edits::{LeftRow, with_quotes};
 use crate::payment::{content_key, key_in_run};
-use crate::vault::{Index, Transaction};
+use crate::vault::{Transaction, whole_index};
 use crate::{Address, Payment, Result, Status};
 
 /// Picks the payments of one run out of the wallet's transfers.
@@ -56,7 +56,12 @@ impl Run<'_> {
 
 /// The transfers that may hold a row which has left the sheet: those of the run, as far as this folder
 /// has noted it, those that paid a row of the sheet, and inherited ones that resemble a row.
-fn related_transfers(store: &Transaction, name: Option<&str>, is_file: bool, sheet: &[PlannedPayment]) -> Result<Vec<Transfer>> {
+fn related_transfers(
+    store: &Transaction,
+    name: Option<&str>,
+    is_file: bool,
+    sheet: &[PlannedPayment],
+) -> Result<Vec<Transfer>> {
     let mut keys: Vec<_> = sheet.iter().filter_map(|payment| payment.key).collect();
     if let Some(name) = name {
         keys.extend(keys_of_run(store, name)?);
@@ -67,7 +72,12 @@ fn related_transfers(store: &Transaction, name: Option<&str>, is_file: bool, she
     }
     if name.is_some() || is_file {
         for shelf in BTreeSet::from_iter(sheet.iter().flat_map(likenesses)) {
-            ids.extend(Index(store).all::<Slot>(shelf)?.into_iter().map(|(id, _)| id));
+            ids.extend(
+                whole_index(store)?
+                    .all::<Slot>(shelf)?
+                    .into_iter()
+                    .map(|(id, _)| id),
+            );
         }
     }
     let mut transfers = Vec::new();
@@ -78,14 +88,29 @@ fn related_transfers(store: &Transaction, name: Option<&str>, is_file: bool, she
         }
     }
     transfers.sort_by_key(|(place, _)| *place);
-    Ok(transfers.into_iter().map(|(_, transfer)| transfer).collect())
+    Ok(transfers
+        .into_iter()
+        .map(|(_, transfer)| transfer)
+        .collect())
 }
 
 /// The rows that earlier runs of this name have paid or begun, and that are not among `sheet`.
-pub(super) fn left_rows(books: &Books, name: Option<&str>, payments: &[Payment], sheet: &[PlannedPayment]) -> Result<Vec<LeftRow>> {
-    let (network, is_file) = (books.network(), payments.iter().any(|payment| payment.line.is_some()));
+pub(super) fn left_rows(
+    books: &Books,
+    name: Option<&str>,
+    payments: &[Payment],
+    sheet: &[PlannedPayment],
+) -> Result<Vec<LeftRow>> {
+    let (network, is_file) = (
+        books.network(),
+        payments.iter().any(|payment| payment.line.is_some()),
+    );
     let in_sheet: HashSet<_> = sheet.iter().map(|payment| payment.key).collect();
-    let mut run = Run { books, name, equal_rows: HashMap::new() };
+    let mut run = Run {
+        books,
+        name,
+        equal_rows: HashMap::new(),
+    };
     books.vault().read(|store| {
         let (transfers, mut keyed) = (related_transfers(store, name, is_file, sheet)?, Vec::new());
         for transfer in &transfers {
@@ -93,7 +118,9 @@ pub(super) fn left_rows(books: &Books, name: Option<&str>, payments: &[Payment],
                 keyed.extend(recipient(network, payment).map(|to| (transfer.id, to, payment)));
             }
         }
-        keyed.iter().for_each(|(_, to, payment)| run.count(*to, payment));
+        keyed
+            .iter()
+            .for_each(|(_, to, payment)| run.count(*to, payment));
         let mut left = Vec::new();
         for (id, address, payment) in keyed {
             if !in_sheet.contains(&payment.key) && run.has(store, address, payment)? {

@@ -203,7 +203,9 @@ impl<'a> Session<'a> {
         let (shape, payments, condition) = (leg.shape, payments.to_vec(), self.condition);
         let drafted = self.with_planner(move |planner| {
             expect_invoices_unpaid(planner.books, &payments)?;
-            payments.iter().try_for_each(|payment| condition(planner.books, payment))?;
+            payments
+                .iter()
+                .try_for_each(|payment| condition(planner.books, payment))?;
             planner.expect_ready()?;
             planner.rules()?.check_transfer(&payments)?;
             let carried = if pays { payments } else { Vec::new() };
@@ -288,7 +290,10 @@ impl<'a> Session<'a> {
 
     pub(super) async fn execute(&mut self, plan: PaymentPlan) -> Result<Sent> {
         let PaymentPlan {
-            mut payment, route, expires, ..
+            mut payment,
+            route,
+            expires,
+            ..
         } = plan;
         // The issuer's key may have been replaced since the plan was made.
         if let Destination::Issuer(note_key) = &mut payment.to {
@@ -319,22 +324,40 @@ impl<'a> Session<'a> {
             }
         };
         let (faults, replay) = (self.take_faults(), own_id != Some(transfer.id));
-        let sent = self.books.offload(move |books| Reports(books).payment(&transfer, output, faults));
-        Ok(Sent { replay, ..sent.await? })
+        let sent = self
+            .books
+            .offload(move |books| Reports(books).payment(&transfer, output, faults));
+        Ok(Sent {
+            replay,
+            ..sent.await?
+        })
     }
 
     /// Plans a payment and executes that plan, or a new one if it has gone stale.
-    pub(super) async fn pay(books: &'a Books, sender: &'a Sender, payment: PlannedPayment) -> Result<Sent> {
+    pub(super) async fn pay(
+        books: &'a Books,
+        sender: &'a Sender,
+        payment: PlannedPayment,
+    ) -> Result<Sent> {
         Self::pay_if(books, sender, payment, NO_CONDITION).await
     }
 
-    pub(super) async fn pay_if(books: &'a Books, sender: &'a Sender, payment: PlannedPayment, condition: Condition) -> Result<Sent> {
+    pub(super) async fn pay_if(
+        books: &'a Books,
+        sender: &'a Sender,
+        payment: PlannedPayment,
+        condition: Condition,
+    ) -> Result<Sent> {
         // A repeat of a payment that has ended needs neither a turn nor the network.
         if let Some((transfer, output)) = earlier(books, &payment).await?
             && !transfer.is_open()
         {
-            let sent = books.offload(move |books| Reports(books).payment(&transfer, output, Vec::new()));
-            return Ok(Sent { replay: true, ..sent.await? });
+            let sent =
+                books.offload(move |books| Reports(books).payment(&transfer, output, Vec::new()));
+            return Ok(Sent {
+                replay: true,
+                ..sent.await?
+            });
         }
         let mut session = Self::begin(books, sender, Reading::before(books, &payment)).await?;
         session.condition = condition;
@@ -434,7 +457,10 @@ impl<'a> Session<'a> {
     }
 }
 
-pub(super) async fn earlier(books: &Books, payment: &PlannedPayment) -> Result<Option<(Transfer, u8)>> {
+pub(super) async fn earlier(
+    books: &Books,
+    payment: &PlannedPayment,
+) -> Result<Option<(Transfer, u8)>> {
     let payment = payment.clone();
     let earlier = books
         .offload(move |books| earlier_payment(books, &payment))

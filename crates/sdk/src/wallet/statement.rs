@@ -46,10 +46,19 @@ impl Statement {
     pub fn to_csv(&self) -> Result<String> {
         let row = |StatementLine { entry, balance }: &StatementLine| {
             let label = if entry.first_seen { "first seen" } else { "" };
-            let more = [entry.output.to_string(), inert(&or_empty(entry.contact.as_ref())), balance.to_string(), label.into()];
+            let more = [
+                entry.output.to_string(),
+                inert(&or_empty(entry.contact.as_ref())),
+                balance.to_string(),
+                label.into(),
+            ];
             [csv_row(entry), more.into()].concat()
         };
-        let header = [&CSV_HEADER[..], &["output", "contact", "balance", "time is"]].concat();
+        let header = [
+            &CSV_HEADER[..],
+            &["output", "contact", "balance", "time is"],
+        ]
+        .concat();
         to_csv(&header, self.entries.iter().map(row))
     }
 }
@@ -61,7 +70,11 @@ pub(super) fn statement(books: &Books, days: Days) -> Result<Statement> {
         let opening = total_before(store, days)?;
         let (mut balance, mut received, mut sent, mut entries) = (opening, 0, 0, Vec::new());
         for (line, after) in lines(store, all_lines(), days)? {
-            let side = if after > balance { &mut received } else { &mut sent };
+            let side = if after > balance {
+                &mut received
+            } else {
+                &mut sent
+            };
             *side += after.abs_diff(balance);
             balance = after;
             entries.push(StatementLine {

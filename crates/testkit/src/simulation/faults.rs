@@ -83,7 +83,11 @@ pub(super) async fn run_member(world: Arc<World>, member: Arc<Member>) -> Result
         world.note("validator crash");
         member.behave(Behaviour::Down);
         sleep(world.span(100..10_000)).await;
-        member.restart()?;
+        // Opening a store may write its seal, so a disk that still fails has to be mended first.
+        if member.restart().is_err() {
+            member.fail_writes(false);
+            member.restart()?;
+        }
         member.behave(Behaviour::Honest);
     }
 }

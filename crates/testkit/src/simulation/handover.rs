@@ -176,9 +176,20 @@ impl Handover {
                 .chain(&liars)
                 .map(|heir| self.close_at(world, heir)),
         );
-        timeout(PATIENCE, closed)
-            .await
-            .map_err(|_| internal("liveness: a handover does not close"))?;
+        if timeout(PATIENCE, closed).await.is_err() {
+            let mut states = Vec::new();
+            for heir in heirs.iter().chain(&liars) {
+                states.push((
+                    heir.seat(),
+                    report_of(heir)
+                        .await
+                        .map(|report| (report.phase, report.old_logs)),
+                ));
+            }
+            return Err(internal(format!(
+                "liveness: a handover does not close: {states:?}"
+            )));
+        }
 
         let mut stolen = world.net.all_members();
         stolen.retain(|member| member.era() == self.former);

@@ -159,6 +159,10 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
         user.wallet.sync().await?;
     }
     sleep(SETTLING).await;
+    // A validator's life ends only with an error, such as a store that it cannot open again.
+    if let Some(ended) = lives.try_join_next() {
+        ended.map_err(internal)??;
+    }
     checks::all(&world, &users, deal.as_ref(), &attempts).await?;
     Ok(world.summary())
 }

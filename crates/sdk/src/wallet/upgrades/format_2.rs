@@ -16,6 +16,7 @@ use paxpay_protocol::{Bytes, Id};
 use crate::Result;
 use crate::clock::unix_time;
 use crate::findings::upgrade_sightings;
+use crate::stamps::Stamps;
 use crate::vault::{Transaction, is_damage, record};
 use crate::wallet::coin_index::CoinIndex;
 use crate::wallet::lines::{Line, add_line};
@@ -24,7 +25,6 @@ use crate::wallet::machine::{
 };
 use crate::wallet::promises::Promise;
 use crate::wallet::records::{Credit, Slot, UNSPENT};
-use crate::stamps::Stamps;
 
 #[derive(BorshSerialize, BorshDeserialize)]
 enum OldState {

@@ -1,0 +1,31 @@
+//! Fills the index of a wallet that an earlier release has stored.
+
+use super::bookings::put_keys;
+use super::books::Books;
+use super::contracts::{CONTRACT_IDS, Funded, SETTLED, UNSETTLED};
+use super::machine::{DROPPED, OPEN, POSTED, Transfer, UNPOSTED};
+use super::postings::{post_transfer, put_credit};
+use super::run_index::note_inherited;
+use crate::Result;
+
+/// It blocks.
+pub(super) fn index_older_records(books: &Books) -> Result<()> {
+    books.vault().index_once(|store| {
+        store.for_each(0, |credit| {
+            put_credit(store, books.network().file(), &credit)
+        })?;
+        for state in [OPEN, UNPOSTED, POSTED, DROPPED] {
+            store.for_each(state, |transfer: Transfer| {
+                for (output, payment) in (0..).zip(transfer.payments()) {
+                    note_inherited(store, (transfer.id, output), payment)?;
+                }
+                post_transfer(store, &transfer)?;
+                put_keys(store, &transfer)
+            })?;
+        }
+        for state in [SETTLED, UNSETTLED] {
+            store.for_each(state, |funded: Funded| CONTRACT_IDS.add(store, &funded.id))?;
+        }
+        Ok(())
+    })
+}
