@@ -335,10 +335,20 @@ async fn f10_an_edited_key_or_an_unnamed_run_stops_too_but_a_run_in_parts_goes_o
         ("\"rent\"", "{A}, 5, \"rent\""),
         ("Çàðïëàòà", "{A},5,Зарплата"),
     ];
-    for (memo, sheet) in as_first_read {
+    for (memo, _) in as_first_read {
         let row = [Payment::to(office.a, amount("5")).memo(memo)];
         office.alice.pay_many(&row, None).await.unwrap();
-        failure(pay(sheet, None).await, conflict);
+    }
+    // A restored wallet inherits those rows, as an upgraded one does.
+    let (folder, phrase) = (
+        office.live.shell.path("heir"),
+        office.alice.phrase().unwrap(),
+    );
+    let heir = Wallet::restore(folder, &office.live.network, &phrase, PASSPHRASE)
+        .await
+        .unwrap();
+    for (_, sheet) in as_first_read {
+        failure(heir.pay_many(&office.payments(sheet), None).await, conflict);
     }
 
     for payee in [office.a, office.b] {

@@ -7,6 +7,7 @@ mod generations;
 mod history;
 mod holders;
 mod journal;
+mod key_change;
 mod limits;
 mod periods;
 mod person;
@@ -20,18 +21,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::Secret;
-use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{Owner, Payee, RegulatorKey, TIERS};
-use zeroize::Zeroizing;
 
 use crate::payment::discreet_debug;
 use crate::vault::{Transaction, Vault, record};
-use crate::write_private;
 use crate::{Network, Result};
 pub use accounts::{Account, Admission, Admissions};
 pub use files::{AccountFile, AddressStanding, Generation, Standing};
-use journal::Deed;
 pub use journal::{Act, RegulatorJournal};
 pub use limits::LimitsChange;
 use paxpay_client::internal::invalid;
@@ -120,37 +116,6 @@ impl Regulator {
     ) -> Result<T> {
         self.offload(|regulator| regulator.register.write(|store| work(regulator, store)))
             .await
-    }
-
-    /// Adds a new secret to the key file, and returns its public key for a
-    /// [`Proposal`](crate::Proposal). The regulator goes on with the old secret until the
-    /// network file names the new one.
-    pub fn replace_key(network: &Network, key_file: impl AsRef<Path>) -> Result<String> {
-        Self::unlock(network.clone(), key_file.as_ref())?.replace_own_key()
-    }
-
-    /// Like [`Regulator::replace_key`], with this regulator's [reason](Regulator::because). Open the
-    /// regulator again before the network file names the new key.
-    pub fn replace_own_key(&self) -> Result<String> {
-        let mut key: RegulatorKey = read_armored(&self.key_file, self.network.id())?;
-        key.0.replace(Secret::random(&mut rand::thread_rng()));
-        let public = key.signer().public().to_string();
-        self.register.write(|store| {
-            let details = format!("the new public key is {public}");
-            self.record(
-                store,
-                Deed {
-                    act: "replace key",
-                    details,
-                    ..Deed::default()
-                },
-            )?;
-            write_private(
-                &self.key_file,
-                Zeroizing::new(key.to_text(self.network.id())),
-            )
-        })?;
-        Ok(public)
     }
 
     fn current_key(&self) -> Result<RegulatorKey> {
