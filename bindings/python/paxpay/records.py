@@ -76,7 +76,7 @@ class Sent(Record):
     token: str | None = field(repr=False)
     """Once confirmed, what the payee can take the coin from offline. It need not be handed over."""
     faults: list[Fault]
-    replay: bool = False
+    replay: bool = field(default=False, compare=False)
     """Whether an earlier call with the same key or reference made it, so that this one paid nothing."""
 
 
@@ -311,13 +311,14 @@ class Redemption(Record):
     to: str | None
     """The holder's words on where to pay; none if its note cannot be read."""
     settled: bool
-    state: RedemptionState = RedemptionState.OPEN
-    time: datetime | None = None
-    return_to: str | None = None
+    # Equality goes by the fields above, which are all that the first release had.
+    state: RedemptionState = field(default=RedemptionState.OPEN, compare=False)
+    time: datetime | None = field(default=None, compare=False)
+    return_to: str | None = field(default=None, compare=False)
     """Where a rejection would return the money. It is the holder's word, and no proof of who redeemed."""
-    remark: str | None = None
+    remark: str | None = field(default=None, compare=False)
     """The bank's reference or the reason, if this register has decided it with one."""
-    warning: str | None = None
+    warning: str | None = field(default=None, compare=False)
     """What stands in the way of settling it."""
 
 

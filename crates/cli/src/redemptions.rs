@@ -27,9 +27,10 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct Settle {
-    /// The redemptions' ids.
-    #[arg(required = true, value_name = "ID")]
-    ids: Vec<String>,
+    /// The redemption's id.
+    id: String,
+    /// The ids of further redemptions.
+    more: Vec<String>,
     /// The bank's reference for the payout, of up to 70 bytes. The holders see it.
     #[arg(long, value_name = "TEXT")]
     reference: Option<String>,
@@ -104,8 +105,9 @@ impl Settle {
             .reference
             .into_iter()
             .fold(terms, Settlement::reference);
+        let ids = [vec![self.id], self.more].concat();
         let outcome = issuer
-            .settle_many(&issuer.find_ids(&self.ids).await?, terms)
+            .settle_many(&issuer.find_ids(&ids).await?, terms)
             .await?;
         let stopped = outcome
             .stopped
@@ -117,7 +119,7 @@ impl Settle {
                 .chain(stopped),
         );
         let output = match &outcome.settled[..] {
-            [only] if self.ids.len() == 1 => Output::new(only, text),
+            [only] if ids.len() == 1 => Output::new(only, text),
             _ => Output::new(&outcome, text).unfinished_if(outcome.stopped.is_some()),
         };
         let settled = counted(outcome.settled.len(), "redemption is", "redemptions are");

@@ -32,7 +32,7 @@ impl<const N: usize> Ids<N> {
         }
         if digits.len() < FEWEST_DIGITS {
             return Err(invalid(format!(
-                "give at least {FEWEST_DIGITS} digits of the id"
+                "give at least {FEWEST_DIGITS} hexadecimal digits of the id"
             )));
         }
         let lowest: Bytes<N> = format!("{digits:0<width$}").parse()?;

@@ -93,7 +93,15 @@ fn rivals(
 /// Rivals under the policy of an honest member of `era`, which every liar so far has signed.
 async fn prepare(world: &World, trick: Trick, era: Era) -> Result<Attempt> {
     let (file, (_, honest)) = (world.net.network().file(), world.liars_and_honest(era));
-    let policy = honest[0].server().policy_page(0).await;
+    let ask = async || honest[0].server().policy_page(0).await;
+    let mut policy = ask().await;
+    // An heir that has just restarted answers only once it has read its store.
+    for _ in 0..60 {
+        if policy.is_err() {
+            sleep(Duration::from_secs(1)).await;
+            policy = ask().await;
+        }
+    }
     let mut factory = Factory::new(file, Version::SECOND);
     factory.policy = policy.map_err(internal)?.verify(file)?;
 
