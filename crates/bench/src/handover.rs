@@ -18,6 +18,7 @@ use crate::{cpu_time, milliseconds, percentile};
 /// How many transfers are made, and held in memory, at a time.
 const CHUNK: usize = 2048;
 const IN_FLIGHT: usize = 256;
+const TRIES: usize = 10;
 const USUAL_PAYMENTS: usize = 9;
 
 /// What a change of committee costs. One of the four present members is down throughout.
@@ -37,8 +38,16 @@ pub struct HandoverReport {
 async fn fill(rig: &Rig, transfers: usize) -> Result<()> {
     for start in (0..transfers).step_by(CHUNK) {
         let requests = rig.transfers(CHUNK.min(transfers - start))?;
-        let outcomes =
-            futures::stream::iter(requests).map(|request| rig.submit(request, rig.clients.len()));
+        let outcomes = futures::stream::iter(requests).map(async |request| {
+            // A long fill outlasts its connections, and a call that meets the end of one fails.
+            for _ in 0..TRIES {
+                if rig.submit(request.clone(), rig.clients.len()).await {
+                    return true;
+                }
+                sleep(Duration::from_secs(1)).await;
+            }
+            false
+        });
         if !outcomes
             .buffer_unordered(IN_FLIGHT)
             .all(std::future::ready)

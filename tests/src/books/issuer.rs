@@ -1,6 +1,7 @@
 //! Settling and rejecting, with registers that are copied and rolled back.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 
 use paxpay_protocol::Refusal;
@@ -82,12 +83,12 @@ async fn after_a_random_run_with_rollbacks_the_journal_matches_the_supply_and_no
                         .map(|_| RedemptionState::Returned),
                     _ => issuer.settle_unpaid(id).await.map(|settled| settled.state),
                 };
-                if decided.contains_key(&id) {
+                if let Entry::Vacant(undecided) = decided.entry(id) {
+                    undecided.insert(outcome.unwrap());
+                    supply += if action == 3 { units } else { 0 };
+                } else {
                     failure(outcome, ErrorKind::AlreadyExists);
                     stopped += 1;
-                } else {
-                    decided.insert(id, outcome.unwrap());
-                    supply += if action == 3 { units } else { 0 };
                 }
             }
             _ => {
