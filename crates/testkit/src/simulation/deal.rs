@@ -216,6 +216,17 @@ impl Deal {
             let locked = (locked * self.units).to_string().parse()?;
             expected.push((funds.to_string().parse()?, locked, Vec::from_iter(state)));
         }
+        // A liar may hide its part in the buyer's claim, and a restored buyer posts no certificate. The
+        // seller's own claim then stays held, and it counts on nothing.
+        let is_held = |escrow: &Escrow| escrow.status == Status::Held;
+        if self.ending == Ending::BothClaim
+            && state == Some(EscrowState::Refunded)
+            && found[1].2.is_empty()
+            && self.seller.wallet.escrows()?.iter().any(is_held)
+        {
+            world.note("lost claim that stays held");
+            expected[1].2.clear();
+        }
         if found != expected {
             let shown = found
                 .iter()
