@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use paxpay_localnet::Factory;
-use paxpay_protocol::live::{Answer, Certificate, Draft, Era, Shape, Submission, Version};
+use paxpay_protocol::live::{
+    Answer, Certificate, Draft, Era, SecondTerms, Shape, Submission, Version,
+};
 use paxpay_rpc::live::Link;
 use paxpay_sdk::Result;
 use tokio::time::{sleep, timeout};
@@ -62,7 +64,10 @@ fn rivals(
     }
     let mut relations = vec![Version::FIRST, Version::SECOND];
     relations.retain(|relation| factory.policy.header.terms.admits(*relation));
-    let is_split = trick == Trick::SplitView;
+    // Not even a cheat can prove a transfer that takes in more than the cap, as a wide one may.
+    let cap = SecondTerms::or_unset(&factory.policy.header.terms).limits[0].intake;
+    let is_split =
+        trick == Trick::SplitView && factory.plan(Shape::Wide).usage().intake <= cap.into();
     let mut plan = factory.plan(if is_split {
         Shape::Wide
     } else {
