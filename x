@@ -27,8 +27,8 @@ case $task in
     fi
     # Many tests wait for timeouts or for other processes, so more of them run than there are cores.
     RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(nproc)))} cargo test --release --locked --workspace -- "${skip[@]}" "$@"
-    for kernel in PAXPAY_NO_AVX512 PAXPAY_PORTABLE; do
-      env $kernel=1 cargo test --release --locked --workspace --tests -- field:: msm:: pairing::
+    for kernel in PAXPAY_NO_AVX512 PAXPAY_NO_AVX2 PAXPAY_PORTABLE; do
+      env $kernel=1 cargo test --release --locked --workspace --tests -- with_stock_arkworks pairing:: in_any_lane
     done
     # Further arguments pick among the Rust tests.
     (($#)) || test_python -m "$markers"
@@ -36,6 +36,7 @@ case $task in
   lint)
     setup
     cargo fmt --all --check
+    cargo fmt --manifest-path benches/peers/Cargo.toml --check
     lint_python
     cargo clippy --release --locked --workspace --all-targets --features paxpay-fuzz/libfuzzer -- -D warnings
     ;;
@@ -52,6 +53,7 @@ case $task in
       cargo test --release --locked --workspace --tests -- --nocapture simulation_finds_no_violation
     ;;
   bench) setup; build; PATH=$bin:$PATH scripts/compare.sh "$@" ;;
+  bench-parts) setup; cargo bench --locked --workspace --bench primitives -- "$@" ;;
   ceremony-check)
     setup
     env time --version &>/dev/null || install_debian_package time "GNU time, which measures each step's memory"
@@ -69,7 +71,8 @@ case $task in
 ./x demo           a narrated payment through four validator processes
 ./x test [--fast]  every test; --fast leaves out those that make real proofs
 ./x lint           formatters and linters
-./x bench          PaxPay against the gnark baseline, on one core (needs Go)
+./x bench [ROUNDS] PaxPay against the gnark baseline, orchard and zakura-orchard, on one core (needs Go)
+./x bench-parts [NAME]  the criterion benchmarks of kernels, circuits and single operations
 ./x simulate A B   the fault simulation, for the seeds from A to B
 ./x fuzz [SECONDS] each fuzz target, by default for 300 seconds
 ./x api [--write]  the public API against the released commit, and against its snapshots

@@ -65,6 +65,7 @@ flags paxpay >"$work/now/paxpay-flags.txt"
 flags paxpay-validator >"$work/now/paxpay-validator-flags.txt"
 sed -E 's| *//.*||; /^$/d' crates/rpc/proto/paxpay/v1/*.proto >"$work/now/grpc.txt"
 sed -E 's| *//.*||; /^$/d' crates/rpc/proto/paxpay/v2/*.proto >"$work/now/grpc-v2.txt"
+sed -E 's| *//.*||; /^$/d' crates/rpc/proto/paxpay/helper/v1/*.proto >"$work/now/grpc-helper.txt"
 checkout_python bindings/python/tests/test_api.py >"$work/python.txt"
 
 released_json=$released/json-$(rustc --version | cut -d' ' -f2)

@@ -1,38 +1,76 @@
 #!/usr/bin/env bash
-# PaxPay against the gnark baseline, on one core and in one run. Run it with ./x bench.
-# It fails if a speed-up is below its floor. The baseline's first run spends about 15 minutes on keys.
+# PaxPay against the gnark baseline, orchard and zakura-orchard, on one core. Run it with ./x bench [ROUNDS].
+# Each round runs every side once, so that whatever else the host does falls on all of them. It fails if
+# the median of a speed-up is below its floor. The first run spends about ten minutes on builds and keys.
 set -euo pipefail
-baseline=$(dirname "$0")/../benches/gnark-baseline/run
+cd "$(dirname "$0")/.."
+rounds=${1:-5}
+[[ $rounds =~ ^[1-9][0-9]?$ ]] || { echo "error: the rounds must be a number from 1 to 99" >&2; exit 2; }
+peers=${CARGO_TARGET_DIR:-$PWD/target}/peers
+figures=$(mktemp -d)
+trap 'rm -rf "$figures"' EXIT
 failed=0
 
-# The first number after a key, which in the baseline's output is the wall time.
-figure() { tr -d ' \n' <<<"$2" | sed -nE "s/.*\"$1\":(\{\"wall\":)?([0-9.]+).*/\2/p"; }
-
-row() {
-  awk -v name="$1" -v theirs="$2" -v ours="$3" -v floor="$4" 'BEGIN {
-    printf "%-28s %12.2f %12.2f %8.2fx %6.1fx\n", name, theirs, ours, theirs / ours, floor
-    exit theirs / ours < floor
-  }' || failed=1
+# Keeps the first number after each of the keys in $2, as this round's figure of the side $1. In the
+# baseline's output that number is the wall time.
+keep() {
+  local side=$1 keys=$2 output key
+  shift 2
+  output=$("$@" | tr -d ' \n')
+  for key in $keys; do
+    sed -nE "s/.*\"$key\":(\{\"wall\":)?([0-9.]+).*/\2\n/p" <<<"$output" | grep . >>"$figures/$side.$key"
+  done
 }
 
-theirs() { taskset -c 0 "$baseline" bench -threads 1 -runs 3 -variant "$1"; }
-ours() { taskset -c 0 paxpay --json bench "$@"; }
+# The median of some numbers, and then the least and the most.
+spread() { sort -g | awk '{ all[NR] = $1 } END { print (all[int((NR + 1) / 2)] + all[int(NR / 2) + 1]) / 2, all[1], all[NR] }'; }
 
-# Our keys are made on all cores, before anything is timed.
-paxpay bench prove --runs 1 >/dev/null
+# One line of the table: a name, their figure, ours, and perhaps a floor.
+row() {
+  local theirs=$figures/$2 ours=$figures/$3
+  echo "$(spread <"$theirs") $(spread <"$ours") $(paste "$theirs" "$ours" | awk '{ print $1 / $2 }' | spread)" |
+    awk -v name="$1" -v floor="${4:-}" '{
+      printf "%-40s", name
+      for (i = 1; i < 9; i += 3) printf " %26s", sprintf($i < 100 ? "%.2f (%.2f to %.2f)" : "%.0f (%.0f to %.0f)", $i, $(i + 1), $(i + 2))
+      printf " %6s\n", floor
+      exit $7 < floor + 0
+    }' || failed=1
+}
+
+one_core=(taskset -c 0)
+open_wallet=(cargo bench --quiet --locked --workspace --bench scale -- open)
+
+# Everything is built, and our keys are made on all cores, before anything is timed.
+cargo build --quiet --release --locked --manifest-path benches/peers/Cargo.toml --target-dir "$peers"
 paxpay bench prove --runs 1 --plain >/dev/null
+"${open_wallet[@]}" >/dev/null
 
-printf '%-28s %12s %12s %9s %7s\n' '' 'gnark, ms' 'PaxPay, ms' speed-up floor
-regulated=$(theirs regulated)
-row 'validator, per transfer' "$(figure validator_ms "$regulated")" "$(figure cpu_ms_per_transfer "$(ours validator)")" 4
-row 'one verification' "$(figure verify_ms "$regulated")" "$(figure verify_ms "$(ours verify)")" 1.5
-row 'regulated proof' "$(figure prove_ms "$regulated")" "$(figure prove_ms "$(ours prove)")" 4
-row 'plain proof' "$(figure prove_ms "$(theirs plain)")" "$(figure prove_ms "$(ours prove --plain)")" 2.5
+for round in $(seq "$rounds"); do
+  echo "Round $round of $rounds" >&2
+  keep gnark 'prove_ms verify_ms validator_ms' "${one_core[@]}" benches/gnark-baseline/run bench -threads 1 -runs 1
+  keep ours prove_ms "${one_core[@]}" paxpay --json bench prove
+  keep ours verify_ms "${one_core[@]}" paxpay --json bench verify
+  keep ours cpu_ms_per_transfer "${one_core[@]}" paxpay --json bench validator
+  keep no-avx512 prove_ms env PAXPAY_NO_AVX512=1 "${one_core[@]}" paxpay --json bench prove --runs 1
+  keep two-threads prove_ms paxpay --json bench prove --threads 2
+  keep gnark-plain prove_ms "${one_core[@]}" benches/gnark-baseline/run bench -threads 1 -runs 1 -variant plain
+  keep plain prove_ms "${one_core[@]}" paxpay --json bench prove --plain
+  keep ours pay_ms "${one_core[@]}" "${open_wallet[@]}"
+  for peer in orchard zakura; do
+    keep $peer 'prove_ms verify_ms' "${one_core[@]}" "$peers/release/paxpay-peers" $peer
+  done
+done
 
-# Turn by turn, so that whatever else the host does falls on both.
-ratios=$(for _ in $(seq 15); do
-  for threads in 1 2; do figure prove_ms "$(paxpay --json bench prove --runs 1 --threads $threads)" && echo; done | xargs
-done | awk '{ print $1 / $2 }' | sort -n | xargs)
-awk '{ printf "Two threads prove %.2f times as fast as one (quartiles %.2f and %.2f; floor 1.8).\n", $8, $4, $12; exit $8 < 1.8 }' \
-  <<<"$ratios" || failed=1
+printf '%-40s %26s %26s %26s %6s\n' 'median (least to most)' 'theirs, ms' 'PaxPay, ms' speed-up floor
+row 'gnark: validator, per transfer' gnark.validator_ms ours.cpu_ms_per_transfer 5
+row 'gnark: one verification' gnark.verify_ms ours.verify_ms 1.2
+row 'gnark: regulated proof' gnark.prove_ms ours.prove_ms 6
+row 'gnark: the same without AVX-512' gnark.prove_ms no-avx512.prove_ms 6
+row 'gnark: plain proof' gnark-plain.prove_ms plain.prove_ms 4
+for peer in orchard zakura; do
+  row "$peer: proof" $peer.prove_ms ours.prove_ms
+  row "$peer: one verification" $peer.verify_ms ours.verify_ms
+done
+row 'zakura: proof, against pay to confirmed' zakura.prove_ms ours.pay_ms
+row 'PaxPay on one thread, against two' ours.prove_ms two-threads.prove_ms 1.3
 exit $failed

@@ -1,4 +1,4 @@
-//! Criterion benchmarks of single operations: `./x cargo bench --workspace --bench primitives`.
+//! Criterion benchmarks of single operations: `./x bench-parts`.
 #![allow(missing_docs, clippy::unwrap_used)]
 
 use std::hint::black_box;
@@ -9,21 +9,47 @@ use ark_ec::{PrimeGroup, ScalarMul, VariableBaseMSM};
 use ark_ff::UniformRand;
 use criterion::{BatchSize, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use paxpay_blindsig::{Base, BlindedMessage, Scalar, SecretKey};
-use paxpay_circuits::Relation;
+use paxpay_circuits::live::RequestCircuit;
+use paxpay_field::{Fq377, Fq761, Pack, with_best_pack};
+use paxpay_localnet::Factory;
 use paxpay_mimc::Field;
-use paxpay_protocol::request::{Circuit, Shape};
-use paxpay_protocol::statement::Statement;
-use paxpay_snark::{G1Bases, Proof, ProvingKey, Verifier};
-use paxpay_testkit::{TransferFactory, dev_keys};
+use paxpay_protocol::live::{Circuit, Shape, Statement, Submission, Version};
+use paxpay_sdk::founding::Blueprint;
+use paxpay_snark::{G1Bases, Proof, ProvingKey, Verifier, shared};
+use paxpay_testkit::dev_keys;
 use paxpay_validator::{MemoryStore, Validator};
 use rand::thread_rng;
 
 const BATCH: usize = 64;
 
+fn arithmetic<P: Pack>(criterion: &mut Criterion, name: &str) {
+    let [a, b] = [(); 2].map(|()| P::from_fn(|_| UniformRand::rand(&mut thread_rng())));
+    let mut group = criterion.benchmark_group(name);
+    group.throughput(Throughput::Elements(P::WIDTH as u64));
+    group.bench_function("multiply", |bencher| {
+        bencher.iter(|| black_box(&a).times(&b))
+    });
+    group.bench_function("square", |bencher| bencher.iter(|| black_box(&a).squared()));
+    group.bench_function("subtract", |bencher| {
+        bencher.iter(|| black_box(&a).minus(&b))
+    });
+}
+
+fn fields(criterion: &mut Criterion) {
+    arithmetic::<ark_bw6_761::Fq>(criterion, "761 bits, stock");
+    arithmetic::<Fq761>(criterion, "761 bits, single");
+    with_best_pack!(P: Fq761, BATCH => arithmetic::<P>(criterion, "761 bits, best pack"));
+    arithmetic::<Fq377>(criterion, "377 bits, stock");
+    with_best_pack!(P: Fq377, BATCH => arithmetic::<P>(criterion, "377 bits, best pack"));
+}
+
 fn hash(criterion: &mut Criterion) {
     let inputs = [(); 2].map(|()| Field::rand(&mut thread_rng()));
     criterion.bench_function("mimc/compress", |bencher| {
         bencher.iter(|| paxpay_mimc::compress(black_box(inputs[0]), inputs[1]))
+    });
+    criterion.bench_function("poseidon/hash", |bencher| {
+        bencher.iter(|| paxpay_protocol::live::poseidon::Domain::ListNode.hash(black_box(&inputs)))
     });
 }
 
@@ -54,6 +80,15 @@ fn signatures(criterion: &mut Criterion) {
     group.bench_function("verify", |bencher| {
         bencher.iter(|| assert!(public.verify(&message, &signature)))
     });
+    group.throughput(Throughput::Elements(BATCH as u64));
+    group.bench_function("hash a batch to G1", |bencher| {
+        let inputs: Vec<[u8; 32]> = (0..BATCH).map(|_| rand::random()).collect();
+        let inputs: Vec<_> = inputs.iter().map(|input| &input[..]).collect();
+        bencher.iter(|| Base::hash_each(&inputs))
+    });
+    group.bench_function("sign a batch", |bencher| {
+        bencher.iter(|| key.sign_each(&[(base, blinded); BATCH], rng))
+    });
 }
 
 fn msm(criterion: &mut Criterion) {
@@ -74,29 +109,50 @@ fn msm(criterion: &mut Criterion) {
     });
 }
 
-fn transfers(criterion: &mut Criterion) {
+fn witnesses(criterion: &mut Criterion) {
+    let blueprint = Blueprint::newest();
     let founded =
-        dev_keys::found_with(&Default::default(), &["standard"], &Default::default()).unwrap();
+        dev_keys::found_on_one_relation(&blueprint, &["standard"], &Default::default()).unwrap();
+    let mut group = criterion.benchmark_group("witness");
+    group.sample_size(10).sampling_mode(SamplingMode::Flat);
+    let relation = Version::new(blueprint.relation).unwrap();
+    let factory = Factory::new(&founded.network, relation);
+    for shape in [Shape::Standard, Shape::Wide, Shape::Sweep] {
+        let circuit = RequestCircuit::of(&founded.network, relation, Circuit::Transfer(shape));
+        let witness = factory.witness(&factory.plan(shape)).unwrap().1;
+        group.bench_function(circuit.circuit.name(), |bencher| {
+            bencher.iter(|| circuit.assign(&witness).unwrap())
+        });
+    }
+}
+
+fn transfers(criterion: &mut Criterion) {
+    let blueprint = Blueprint::newest();
+    let founded =
+        dev_keys::found_on_one_relation(&blueprint, &["standard"], &Default::default()).unwrap();
     let (network, member) = (Arc::new(founded.network), &founded.validators[0]);
     let key = ProvingKey::from_trusted_bytes(
         &std::fs::read(dev_keys::folder().join(network.config().circuits[0].file_name())).unwrap(),
     )
     .unwrap();
-    let (factory, relation) = (
-        TransferFactory::new(&network),
-        Relation::of(&network, Circuit::Transfer(Shape::Standard)),
+    let relation = Version::new(blueprint.relation).unwrap();
+    let (factory, circuit) = (
+        Factory::new(&network, relation),
+        RequestCircuit::of(&network, relation, Circuit::Transfer(Shape::Standard)),
     );
-    let (witness, batch) = (
-        factory.witness(&factory.plan(Shape::Standard)).unwrap().1,
+    let witness = factory.witness(&factory.plan(Shape::Standard)).unwrap().1;
+    let (assignment, batch) = (
+        circuit.assign(&witness).unwrap(),
         factory.many(BATCH).unwrap(),
     );
-    let decode = |submission: &paxpay_protocol::certificate::Submission| {
-        let request = &submission.request;
+    let decode = |Submission { request, .. }: &Submission| {
+        let statement = Statement::of(request, &request.body.id(network.id())).unwrap();
         (
             Proof::from_bytes(&request.proof.0).unwrap(),
-            Statement::of(request, &request.body.id(network.id()))
+            network
+                .relation(relation)
                 .unwrap()
-                .public_inputs(),
+                .public_inputs(&statement),
         )
     };
     let (decoded, verifier): (Vec<_>, _) = (
@@ -110,18 +166,11 @@ fn transfers(criterion: &mut Criterion) {
 
     let mut group = criterion.benchmark_group("regulated standard transfer");
     group.sample_size(10).sampling_mode(SamplingMode::Flat);
-    group.bench_function("witness", |bencher| {
-        bencher.iter(|| relation.assign(&witness))
-    });
     group.bench_function("prove", |bencher| {
-        bencher.iter(|| {
-            key.prove(
-                &relation.assign(&witness).unwrap(),
-                &mut thread_rng(),
-                &|_| (),
-            )
-            .unwrap()
-        })
+        bencher.iter(|| key.prove(&assignment, &mut thread_rng(), &|_| ()).unwrap())
+    });
+    group.bench_function("quotient and shares for two helpers", |bencher| {
+        bencher.iter(|| shared::split(key.matrices(), &assignment, 2, &mut thread_rng()).unwrap())
     });
     group.bench_function("verify", |bencher| {
         bencher.iter(|| assert!(verifier.verify(claims[0].0, claims[0].1)))
@@ -144,7 +193,7 @@ fn transfers(criterion: &mut Criterion) {
     let step = |validator: &mut Validator| {
         assert!(
             validator
-                .process(&batch, &mut thread_rng())
+                .answer(&batch, &mut thread_rng())
                 .iter()
                 .all(Result::is_ok)
         )
@@ -154,5 +203,7 @@ fn transfers(criterion: &mut Criterion) {
     });
 }
 
-criterion_group!(primitives, hash, signatures, msm, transfers);
+criterion_group!(
+    primitives, fields, hash, signatures, msm, witnesses, transfers
+);
 criterion_main!(primitives);

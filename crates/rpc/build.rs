@@ -10,5 +10,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         std::fs::write(format!("{out}/{package}-descriptors.bin"), encoded)?;
         tonic_prost_build::configure().compile_fds(descriptors)?;
     }
+    let helper = protox::compile(["paxpay/helper/v1/helper.proto"], ["proto"])?;
+    // A share is a secret, so its messages get no `Debug` that would print it.
+    let secret = ["SumRequest", "SumRequest.share"].map(|name| format!(".paxpay.helper.v1.{name}"));
+    tonic_prost_build::configure()
+        .skip_debug(secret)
+        .compile_fds(helper)?;
     Ok(())
 }

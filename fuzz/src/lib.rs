@@ -124,6 +124,7 @@ pub fn typed(input: &[u8]) {
     survives_printing::<Id>(&text);
     survives_printing::<Date>(&text);
     survives_printing::<Month>(&text);
+    survives_printing::<paxpay_sdk::Helper>(&text);
     drop(text.parse::<Phrase>());
     drop(pasted::address(&text));
     drop(pasted::amount(&text, &NETWORK));
@@ -298,6 +299,7 @@ pub fn binary(input: &[u8]) {
         assert!(key.to_bytes() == input);
     }
     drop(ProvingKey::from_trusted_bytes(input));
+    drop(paxpay_snark::shared::Part::from_bytes(input));
     let size = Powers::size_for(circuit).unwrap();
     drop(Powers::from_bytes(input, size).map(|powers| assert!(powers.to_bytes() == input)));
     drop(FixedPoints::from_bytes(input, circuit).map(|points| assert!(points.to_bytes() == input)));

@@ -21,6 +21,7 @@ mod failover;
 mod fixtures;
 mod following;
 mod founding;
+mod helpers;
 mod inputs;
 mod issuer;
 mod layout;

@@ -17,7 +17,7 @@ use paxpay_testkit::{Devnet, Simulator, dev_keys};
 use crate::support::*;
 
 /// A point of the curve that has no part in the prime-order group.
-fn poison() -> G1Affine {
+pub fn poison() -> G1Affine {
     let point = (2u8..)
         .find_map(|x| G1Affine::get_point_from_x_unchecked(Fq::from(x), true))
         .unwrap();

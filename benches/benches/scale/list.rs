@@ -1,5 +1,5 @@
 //! The command line against four validator processes: a fresh payment, before and after a long
-//! list.
+//! list, and a payment from a wallet that is open.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use paxpay_protocol::address::Payee;
 use paxpay_protocol::network::NetworkTag;
 use paxpay_protocol::{Bytes, Element};
 use paxpay_sdk::founding::Blueprint;
-use paxpay_sdk::{Address, Settings};
+use paxpay_sdk::{Address, Payment, Settings, Status, Wallet};
 use paxpay_testkit::{Cluster, bench, dev_keys, find_binary, free_ports};
 
 use crate::seconds;
@@ -51,17 +51,12 @@ async fn compare_payment(folder: &Path, to: Address, listed: usize) {
     );
 }
 
-pub async fn run() {
-    let (folder, mut blueprint) = (tempfile::tempdir().unwrap(), Blueprint::newest());
+/// Starts a network in `folder`, on which the wallet `alice` is registered and has money.
+async fn start(folder: &Path) -> (Cluster, Address) {
+    let mut blueprint = Blueprint::newest();
     blueprint.base_port = free_ports(4).unwrap();
-    let (folder, id) = (
-        folder.path(),
-        *dev_keys::found(&blueprint, folder.path(), &Settings::default())
-            .unwrap()
-            .network
-            .id(),
-    );
-    let _cluster = Cluster::start(folder).await.unwrap();
+    dev_keys::found(&blueprint, folder, &Settings::default()).unwrap();
+    let cluster = Cluster::start(folder).await.unwrap();
     paxpay(folder, "wallet --dir alice create --network network.toml").await;
     let alice: Address = paxpay(folder, "wallet --dir alice address")
         .await
@@ -80,6 +75,32 @@ pub async fn run() {
         ),
     )
     .await;
+    (cluster, alice)
+}
+
+/// Prints JSON, for `./x bench`.
+pub async fn run_open() {
+    let folder = tempfile::tempdir().unwrap();
+    let (_cluster, alice) = start(folder.path()).await;
+    let wallet = Wallet::open(folder.path().join("alice"), "bench")
+        .await
+        .unwrap();
+    let mut times = Vec::new();
+    for _ in 0..4 {
+        let (time, sent) = seconds(wallet.pay(Payment::to(alice, "1".parse().unwrap()))).await;
+        assert_eq!(sent.unwrap().status, Status::Confirmed);
+        times.push(time * 1e3);
+        wallet.flush().await;
+    }
+    // The first payment loads the proving key.
+    times[1..].sort_by(f64::total_cmp);
+    println!(r#"{{"pay_ms": {:.0}}}"#, times[2]);
+}
+
+pub async fn run() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, (cluster, alice)) = (folder.path(), start(folder.path()).await);
+    let id = *cluster.network().id();
     compare_payment(folder, alice, 0).await;
 
     let stranger = |_| Payee {

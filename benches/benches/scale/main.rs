@@ -1,10 +1,11 @@
 //! How costs grow with a log, a wallet, a list and a history, each as ratios within one run:
-//! `./x cargo bench --workspace --bench scale [-- scan | wire | coins | books | list | history]`.
+//! `./x cargo bench --workspace --bench scale [-- NAME]`. The names are those in `main`.
 #![allow(clippy::unwrap_used)]
 
 mod books;
 mod coins;
 mod compare;
+mod helpers;
 mod list;
 mod scan;
 mod wire;
@@ -69,6 +70,12 @@ async fn main() {
     }
     if wanted("list") {
         list::run().await;
+    }
+    if wanted("open") {
+        list::run_open().await;
+    }
+    if wanted("helpers") {
+        helpers::run().await;
     }
     if wanted("history") {
         history().await;

@@ -24,6 +24,9 @@ class Options(TypedDict, total=False):
     """More folders to look for proving keys in."""
     key_cache: StrPath
     """Where fetched proving keys are kept. By default, ``paxpay/keys`` in the user's cache."""
+    helpers: Iterable[str]
+    """Two to eight machines that do most of each proof's work, each as ``PIN@HOST:PORT``. If all of them collude,
+    they learn the spending key."""
     on_progress: Callable[[Progress], object]
     """Hears of long jobs, on the thread or event loop that waits for a call."""
 
@@ -39,9 +42,12 @@ class Context:
             raise InvalidInputError("the timeout must be above 0 and at most 3600 seconds")
         if isinstance(folders, str):
             raise TypeError("key_folders is a list of folders, not one str")
+        helpers = options.get("helpers", ())
+        if isinstance(helpers, str):
+            raise TypeError("helpers is a list of helpers, not one str")
         timeout_ms = None if timeout is None else math.ceil(timeout * 1000)
         self.settings = _native.Settings(
-            timeout_ms, options.get("proxy"), list(folders), options.get("key_cache")
+            timeout_ms, options.get("proxy"), list(folders), options.get("key_cache"), list(helpers)
         )
         self.listener = options.get("on_progress")
         if not (self.listener is None or callable(self.listener)):

@@ -143,6 +143,12 @@ class StalePlanError(Error):
     code = "stale_plan"
 
 
+class HelperError(Error):
+    """A helper could not be reached, or gave a wrong answer."""
+
+    code = "helper"
+
+
 class ClosedError(Error):
     """The object has been closed."""
 

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use paxpay_sdk::Progress;
 use pyo3::prelude::*;
 
+use crate::failure::raise;
 use crate::handle::refuse_fork;
 
 /// Beyond this many reports that nobody has collected, the oldest are dropped.
@@ -28,7 +29,8 @@ impl Settings {
         proxy: Option<String>,
         key_folders: Vec<PathBuf>,
         key_cache: Option<PathBuf>,
-    ) -> Self {
+        helpers: Vec<String>,
+    ) -> PyResult<Self> {
         type Sdk = paxpay_sdk::Settings;
         let sdk = timeout_ms
             .map(Duration::from_millis)
@@ -37,6 +39,8 @@ impl Settings {
         let sdk = proxy.into_iter().fold(sdk, Sdk::proxy);
         let sdk = key_folders.into_iter().fold(sdk, Sdk::key_folder);
         let sdk = key_cache.into_iter().fold(sdk, Sdk::key_cache);
+        let helpers: Result<Vec<_>, _> = helpers.iter().map(|helper| helper.parse()).collect();
+        let sdk = helpers.map_err(raise)?.into_iter().fold(sdk, Sdk::helper);
         let reports = Arc::<Mutex<VecDeque<_>>>::default();
         let queue = reports.clone();
         let sdk = sdk.on_progress(move |report| {
@@ -46,7 +50,7 @@ impl Settings {
             }
             queue.push_back(report);
         });
-        Self { sdk, reports }
+        Ok(Self { sdk, reports })
     }
 
     /// The stage, circuit and fraction of each report since the last call.

@@ -7,7 +7,7 @@ import paxpay
 @pytest.fixture(autouse=True)
 def environment(monkeypatch):
     monkeypatch.setenv("PAXPAY_PASSPHRASE", PASSPHRASE)
-    for name in ("PAXPAY_PROXY", "PAXPAY_KEYS_DIR", "PAXPAY_WALLET"):
+    for name in ("PAXPAY_PROXY", "PAXPAY_KEYS_DIR", "PAXPAY_WALLET", "PAXPAY_HELPERS"):
         monkeypatch.delenv(name, raising=False)
 
 

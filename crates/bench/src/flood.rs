@@ -8,6 +8,8 @@ use futures::StreamExt;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use paxpay_founding::Blueprint;
+use paxpay_protocol::certificate::Submission;
+use paxpay_protocol::live::Released;
 use paxpay_rpc::v1::{self, validator_client::ValidatorClient};
 use paxpay_sdk::{Result, Settings};
 use rustix::process::Pid;
@@ -88,7 +90,7 @@ impl Flood {
     pub(crate) async fn prepare(blueprint: &Blueprint, settings: &Settings) -> Result<Self> {
         let mut blueprint = blueprint.clone();
         blueprint.validators = 1;
-        let rig = Rig::start(&blueprint, 0, Storage::default(), settings).await?;
+        let rig = Rig::start(&blueprint.for_relation(1), 0, Storage::default(), settings).await?;
         let client =
             connect_from_source(&rig.cluster.network().file().config().endpoints[0]).await?;
         let calm = rig.transfers(CALM_TRANSFERS)?;
@@ -123,13 +125,12 @@ impl Flood {
         sched_setaffinity(None, &self.all_cores).map_err(internal)?;
         let transfers = self.rig.transfers(missing);
         sched_setaffinity(None, &own_cores).map_err(internal)?;
-        let message = |submission| v1::SubmitRequest {
-            network: Vec::new(),
-            submission: Some(Into::into(submission)),
-        };
-        self.unspent
-            .lock()
-            .extend(transfers?.into_iter().map(message));
+        for submission in transfers? {
+            self.unspent.lock().push(v1::SubmitRequest {
+                network: Vec::new(),
+                submission: Some(Submission::from_live(&submission)?.into()),
+            });
+        }
         Ok(())
     }
 

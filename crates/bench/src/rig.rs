@@ -10,9 +10,10 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use paxpay_founding::{Blueprint, Founded};
-use paxpay_protocol::certificate::Submission;
+use paxpay_protocol::live::{Submission, Version};
 use paxpay_protocol::request::{Circuit, Shape};
-use paxpay_rpc::{GrpcClient, ValidatorApi};
+use paxpay_rpc::GrpcClient;
+use paxpay_rpc::live::Link;
 use paxpay_sdk::{ErrorKind, Result, Settings};
 use paxpay_validator::{
     Changes, MemoryStore, Reader, Store, StoreError, Table, Validator, Visitor, write_backup,
@@ -22,7 +23,7 @@ use tempfile::TempDir;
 
 use crate::cpu_time;
 use paxpay_localnet::{
-    Cluster, Postgres, TransferFactory, configure, dev_keys, find_binary, free_ports, internal,
+    Cluster, Factory, Postgres, configure, dev_keys, find_binary, free_ports, internal,
 };
 
 const FULL_BATCH: usize = 64;
@@ -43,6 +44,7 @@ pub(crate) struct Rig {
     pub(crate) cluster: Cluster,
     /// Of the validators that are up.
     pub(crate) clients: Vec<Arc<GrpcClient>>,
+    relation: Version,
     postgres: Option<Postgres>,
     _standby: Option<Postgres>,
     pub(crate) folder: TempDir,
@@ -67,12 +69,13 @@ impl Rig {
         // Not the temporary folder, which may be in memory, where a synced write costs nothing.
         std::fs::create_dir_all(dev_keys::folder())?;
         let folder = tempfile::tempdir_in(dev_keys::folder())?;
-        let mut circuits = vec![
-            Circuit::Transfer(Shape::Standard).name(),
-            Circuit::Mint.name(),
-        ];
-        circuits.extend(blueprint.regulated.then(|| Circuit::Register.name()));
-        let founded = dev_keys::found_with(&blueprint, &circuits, settings)?;
+        let mut circuits = vec![Circuit::Transfer(Shape::Standard).name()];
+        // Wallets mint and register under relation 1, so only a rig of that relation serves them.
+        if blueprint.relation == 1 {
+            circuits.push(Circuit::Mint.name());
+            circuits.extend(blueprint.regulated.then(|| Circuit::Register.name()));
+        }
+        let founded = dev_keys::found_on_one_relation(&blueprint, &circuits, settings)?;
         founded.write(folder.path())?;
         let postgres = storage.postgres.then(Postgres::start).transpose()?;
         let standby = postgres
@@ -116,6 +119,7 @@ impl Rig {
         let rig = Self {
             cluster,
             clients,
+            relation: Version::new(blueprint.relation)?,
             postgres,
             _standby: standby,
             folder,
@@ -127,7 +131,7 @@ impl Rig {
     }
 
     pub(crate) fn transfers(&self, count: usize) -> Result<Vec<Submission>> {
-        TransferFactory::new(self.cluster.network().file()).many(count)
+        Factory::new(self.cluster.network().file(), self.relation).many(count)
     }
 
     /// Sends to every validator that is up, and says whether `needed` of them accepted. It returns

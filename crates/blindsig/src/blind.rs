@@ -1,18 +1,14 @@
 //! The stages of blind signing: a base, a blinded message, blind signatures and their aggregate.
 
-use ark_bls12_377::{Fq, G1Affine};
+use ark_bls12_377::G1Affine;
 use ark_ec::AffineRepr;
-use ark_ff::field_hashers::{DefaultFieldHasher, HashToField};
-use ark_ff::{BigInteger, PrimeField};
 use ark_serialize::{Compress, Validate};
 use rand::{CryptoRng, Rng};
-use sha2::Sha256;
 
 use crate::encoding::{decode, encode};
+use crate::hashing::hash_each;
 use crate::secret_mul::secret_mul;
 use crate::{Error, Scalar};
-
-const HASH_TO_CURVE_DOMAIN: &[u8] = b"PAXPAY-V1-BLS12377G1_XMD:SHA-256_TRY_AND_INCREMENT_";
 
 /// The point `h` under which one message is signed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,20 +19,12 @@ impl Base {
     /// is several times cheaper than RFC 9380's map. Its time depends on `input`, which must be
     /// public.
     pub fn hash(input: &[u8]) -> Self {
-        let hasher = <DefaultFieldHasher<Sha256> as HashToField<Fq>>::new(HASH_TO_CURVE_DOMAIN);
-        let mut counter = 0u64;
-        loop {
-            let [x, sign]: [Fq; 2] =
-                hasher.hash_to_field(&[input, &counter.to_le_bytes()].concat());
-            let on_curve = G1Affine::get_point_from_x_unchecked(x, sign.into_bigint().is_odd());
-            if let Some(point) = on_curve
-                .map(|point| point.clear_cofactor())
-                .filter(|point| !point.is_zero())
-            {
-                return Self(point);
-            }
-            counter += 1;
-        }
+        Self(hash_each(&[input])[0])
+    }
+
+    /// [`Base::hash`] of each input, which is faster than one by one.
+    pub fn hash_each(inputs: &[&[u8]]) -> Vec<Self> {
+        hash_each(inputs).into_iter().map(Self).collect()
     }
 
     /// The point.

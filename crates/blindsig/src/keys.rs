@@ -10,7 +10,7 @@ use rand::{CryptoRng, Rng};
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
 use crate::encoding::{decode, encode};
-use crate::secret_mul::secret_mul;
+use crate::secret_mul::{secret_mul, secret_mul_each};
 use crate::{Base, BlindSignature, BlindedMessage, Error, Scalar, Signature};
 
 /// The committee's secret `(x, y)`, or one signer's share of it.
@@ -102,6 +102,22 @@ impl SecretKey {
         rng: &mut (impl Rng + CryptoRng),
     ) -> BlindSignature {
         BlindSignature(secret_mul([(base.0, &self.x), (blinded.0, &self.y)], rng))
+    }
+
+    /// [`SecretKey::sign`] for each message, which is faster than one by one. Each needs its proof.
+    pub fn sign_each(
+        &self,
+        messages: &[(Base, BlindedMessage)],
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Vec<BlindSignature> {
+        let pairs: Vec<_> = messages
+            .iter()
+            .map(|(base, blinded)| [base.0, blinded.0])
+            .collect();
+        secret_mul_each(&pairs, [&self.x, &self.y], rng)
+            .into_iter()
+            .map(BlindSignature)
+            .collect()
     }
 
     /// The encoding: `x` then `y`, little-endian.

@@ -26,7 +26,9 @@ mod blind;
 mod combine;
 mod dkg;
 mod encoding;
+mod hashing;
 mod keys;
+mod projective;
 mod secret_mul;
 mod signature;
 

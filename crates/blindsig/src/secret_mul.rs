@@ -2,104 +2,36 @@
 //!
 //! arkworks' multiplication skips zero digits, so its time shows the scalar. Here every scalar gets
 //! the same sequence of complete group operations, and each table lookup reads every entry. The
-//! field operations underneath still branch on their values, so the points are given random
+//! operations on single field elements still branch on their values, so the points are given random
 //! projective coordinates first, which makes those values independent of the secret.
 
 use ark_bls12_377::{Fq, G1Affine, g1};
 use ark_ec::{AffineRepr, scalar_mul::glv::GLVConfig};
-use ark_ff::{AdditiveGroup, Field, PrimeField, UniformRand};
+use ark_ff::{PrimeField, UniformRand};
+use paxpay_field::{Pack, with_best_pack};
 use rand::RngCore;
-use subtle::{ConditionallySelectable, ConstantTimeEq};
 use zeroize::Zeroizing;
 
 use crate::Scalar;
+use crate::projective::{Point, to_affine};
 
 /// The square of the curve's parameter. On the subgroup, multiplying by it is `(x, y) → (ζx, -y)`.
 const SEED_SQUARED: u128 = 0x8508c00000000001 * 0x8508c00000000001;
 const HALF_BITS: u32 = 127;
 
-/// Homogeneous coordinates, for the complete formulas of Renes, Costello and Batina (2016).
-#[derive(Clone, Copy)]
-struct Point {
-    x: Fq,
-    y: Fq,
-    z: Fq,
-}
-
-fn triple(value: Fq) -> Fq {
-    value.double() + value
-}
-
-impl Point {
-    fn masked(point: G1Affine, mask: Fq) -> Self {
-        match point.xy() {
-            Some((x, y)) => Self {
-                x: x * mask,
-                y: y * mask,
-                z: mask,
-            },
-            None => Self {
-                x: Fq::ZERO,
-                y: mask,
-                z: Fq::ZERO,
-            },
-        }
-    }
-
-    fn times_seed_squared(self) -> Self {
-        Self {
-            x: self.x * g1::Config::ENDO_COEFFS[0],
-            y: -self.y,
-            z: self.z,
-        }
-    }
-
-    fn add(&self, other: &Self) -> Self {
-        let (xx, yy, zz) = (self.x * other.x, self.y * other.y, self.z * other.z);
-        let xy = (self.x + self.y) * (other.x + other.y) - xx - yy;
-        let yz = (self.y + self.z) * (other.y + other.z) - yy - zz;
-        let xz = triple((self.x + self.z) * (other.x + other.z) - xx - zz);
-        let (xx, zz) = (triple(xx), triple(zz));
-        let (sum, difference) = (yy + zz, yy - zz);
-        Self {
-            x: Fq::sum_of_products(&[xy, -yz], &[difference, xz]),
-            y: Fq::sum_of_products(&[sum, xx], &[difference, xz]),
-            z: Fq::sum_of_products(&[yz, xx], &[sum, xy]),
-        }
-    }
-
-    fn double(&self) -> Self {
-        let (yy, zz) = (self.y.square(), triple(self.z.square()));
-        let (difference, yy8) = (yy - triple(zz), yy.double().double().double());
-        Self {
-            x: (self.x * self.y * difference).double(),
-            y: Fq::sum_of_products(&[difference, yy8], &[yy + zz, zz]),
-            z: self.y * self.z * yy8,
-        }
-    }
-
-    fn to_affine(self) -> G1Affine {
-        self.z.inverse().map_or(G1Affine::zero(), |inverse| {
-            G1Affine::new_unchecked(self.x * inverse, self.y * inverse)
-        })
+fn times_seed_squared<P: Pack<Element = Fq>>(point: &Point<P>) -> Point<P> {
+    Point {
+        x: point.x.times(&P::splat(&g1::Config::ENDO_COEFFS[0])),
+        ..point.negated()
     }
 }
 
-fn lookup(table: &[Point; 16], index: u8) -> Point {
-    let mut found = table[0];
-    for (position, entry) in (0u8..).zip(table) {
-        let hit = position.ct_eq(&index);
-        for (to, from) in [
-            (&mut found.x, &entry.x),
-            (&mut found.y, &entry.y),
-            (&mut found.z, &entry.z),
-        ] {
-            for (to, from) in to.0.0.iter_mut().zip(&from.0.0) {
-                to.conditional_assign(from, hit);
-            }
-        }
+fn lookup<P: Pack>(table: &[Point<P>; 16], index: u8) -> Point<P> {
+    Point {
+        x: P::pick(table.each_ref().map(|entry| &entry.x), index),
+        y: P::pick(table.each_ref().map(|entry| &entry.y), index),
+        z: P::pick(table.each_ref().map(|entry| &entry.z), index),
     }
-    found
 }
 
 /// `[remainder, quotient]` of the scalar by [`SEED_SQUARED`], by long division without branches.
@@ -125,21 +57,41 @@ pub fn generator_times_secret(secret: &Scalar, rng: &mut dyn RngCore) -> G1Affin
 
 /// Both points must lie in the prime-order subgroup.
 pub(crate) fn secret_mul(terms: [(G1Affine, &Scalar); 2], rng: &mut dyn RngCore) -> G1Affine {
-    let [p, q] = terms.map(|(point, _)| Point::masked(point, Fq::rand(rng)));
-    let generators = [p, p.times_seed_squared(), q, q.times_seed_squared()];
-    let halves = Zeroizing::new(terms.map(|(_, scalar)| split(scalar)));
+    secret_mul_each(
+        &[terms.map(|(point, _)| point)],
+        terms.map(|(_, scalar)| scalar),
+        rng,
+    )[0]
+}
+
+/// The same for many pairs of points, with the same two scalars.
+pub(crate) fn secret_mul_each(
+    pairs: &[[G1Affine; 2]],
+    scalars: [&Scalar; 2],
+    rng: &mut dyn RngCore,
+) -> Vec<G1Affine> {
+    let halves = Zeroizing::new(scalars.map(split));
+    with_best_pack!(P: Fq377, pairs.len() => {
+        let sums: Vec<_> = pairs.chunks(P::WIDTH).map(|pairs| sum_in_pack::<P>(pairs, &halves, rng)).collect();
+        to_affine(&sums, pairs.len())
+    })
+}
+
+fn sum_in_pack<P: Pack<Element = Fq>>(
+    pairs: &[[G1Affine; 2]],
+    halves: &[[u128; 2]; 2],
+    rng: &mut dyn RngCore,
+) -> Point<P> {
+    let mut masked = |point: &dyn Fn(usize) -> G1Affine| {
+        Point::<P>::from_fn(point).masked(&P::from_fn(|_| Fq::rand(rng)))
+    };
+    let [p, q] = [0, 1].map(|side| masked(&|lane| pairs[lane % pairs.len()][side]));
+    let generators = [p, times_seed_squared(&p), q, times_seed_squared(&q)];
 
     // Starting from a point, not the identity, keeps leading zero bits from showing as zero
     // operands.
-    let mut table = [Point::masked(G1Affine::generator(), Fq::rand(rng)); 16];
-    let (start, offset) = (
-        table[0],
-        Point {
-            y: -table[0].y,
-            ..table[0]
-        },
-    );
-    table[0] = offset;
+    let start = masked(&|_| G1Affine::generator());
+    let mut table = [start.negated(); 16];
     for index in 1..16usize {
         table[index] = table[index & (index - 1)].add(&generators[index.trailing_zeros() as usize]);
     }
@@ -153,18 +105,19 @@ pub(crate) fn secret_mul(terms: [(G1Affine, &Scalar); 2], rng: &mut dyn RngCore)
             .fold(0, |index, half| index << 1 | (half >> bit & 1) as u8);
         sum = sum.double().add(&lookup(&table, index));
     }
-    sum.add(&offset).to_affine()
+    sum.add(&table[0])
 }
 
 #[cfg(test)]
 mod tests {
     use ark_ec::CurveGroup;
+    use ark_ff::{AdditiveGroup, Field};
     use rand::SeedableRng;
 
     use super::*;
 
     #[test]
-    fn agrees_with_arkworks_on_edge_cases_and_random_ones() {
+    fn agrees_with_stock_arkworks_on_edge_cases_and_random_ones() {
         let rng = &mut rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let (p, g) = (G1Affine::rand(rng), G1Affine::generator());
         let seed_squared = Scalar::from(SEED_SQUARED);
@@ -176,14 +129,18 @@ mod tests {
             seed_squared - Scalar::ONE,
         ];
         let scalars = [&scalars[..], &[Scalar::rand(rng), Scalar::rand(rng)]].concat();
-        for q in [p, -p, g, -g, G1Affine::zero(), G1Affine::rand(rng)] {
-            for a in &scalars {
-                for b in &scalars {
-                    assert_eq!(
-                        secret_mul([(p, a), (q, b)], rng),
-                        (p * a + q * b).into_affine()
-                    );
+        let pairs = [p, -p, g, -g, G1Affine::zero(), G1Affine::rand(rng)].map(|q| [p, q]);
+        let mut lengths = (1..=17).cycle();
+        for a in &scalars {
+            for b in &scalars {
+                let expected = pairs.map(|[p, q]| (p * a + q * b).into_affine());
+                for ([p, q], expected) in pairs.iter().zip(expected) {
+                    assert_eq!(secret_mul([(*p, a), (*q, b)], rng), expected);
                 }
+                let length = lengths.next().unwrap();
+                let batch: Vec<_> = pairs.into_iter().cycle().take(length).collect();
+                let expected: Vec<_> = expected.into_iter().cycle().take(length).collect();
+                assert_eq!(secret_mul_each(&batch, [a, b], rng), expected);
             }
         }
     }

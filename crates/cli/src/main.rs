@@ -16,6 +16,7 @@ mod network;
 mod output;
 mod policy;
 mod progress;
+mod prover;
 mod redemptions;
 mod register;
 mod regulator;
@@ -85,6 +86,9 @@ enum Command {
     Arbiter(arbiter::Arguments),
     /// Check what others prove, offline.
     Audit(audit::Arguments),
+    /// Help small devices to make their proofs, without learning what they prove.
+    #[command(subcommand)]
+    Prover(prover::Command),
     /// Measure this machine, with public test keys.
     Bench(bench::Arguments),
     /// Print a script that completes these commands in a shell.
@@ -117,6 +121,7 @@ async fn run(cli: Cli) -> Result<Output> {
         Command::Regulator(arguments) => arguments.run(settings).await,
         Command::Arbiter(arguments) => arguments.run(settings).await,
         Command::Audit(arguments) => arguments.run(settings).await,
+        Command::Prover(command) => command.run(settings, cli.json).await,
         Command::Bench(arguments) => arguments.run(settings).await,
         Command::Completions { shell } => Ok(manual::completions(shell, Cli::command())),
         Command::Man { out } => manual::man_pages(&out, Cli::command()),

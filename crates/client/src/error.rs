@@ -67,6 +67,8 @@ kinds! {
     Internal = "internal",
     /// The wallet has changed since the plan was made. Nothing was paid; plan again.
     StalePlan = "stale_plan",
+    /// A helper could not be reached, or gave a wrong answer.
+    Helper = "helper",
 }
 
 impl ErrorKind {

@@ -7,6 +7,7 @@ mod compat;
 mod currency;
 mod error;
 mod files;
+mod helper;
 mod logs;
 mod network;
 mod proofs;
@@ -18,6 +19,7 @@ pub use committee::{Fault, FormerLog, HandoverPhase, HandoverProgress, Health, M
 pub use compat::{Prover, Transport};
 pub use error::{Error, ErrorKind, Result};
 pub use files::{WAITING, write_private};
+pub use helper::Helper;
 pub use network::Network;
 pub use settings::{Progress, Settings, Stage};
 pub use text::read_text;
@@ -36,6 +38,6 @@ pub mod internal {
         write_public,
     };
     pub use crate::logs::{Download, Feed, Page, Recent, Standing};
-    pub use crate::proofs::{LocalProver, Verifiers};
+    pub use crate::proofs::{Job, LocalProver, Verifiers};
     pub use crate::text::{decode_text, read_armored, read_bytes};
 }

@@ -11,6 +11,7 @@ use crate::committee::{Committee, Fault, HandoverProgress, Health};
 use crate::currency::Currency;
 use crate::error::{Result, require};
 use crate::files::folder_of;
+use crate::helper::check_choice;
 use crate::proofs::{LocalProver, Verifiers, expect_no_leak};
 use crate::settings::Settings;
 use crate::text::{read_armored, read_text};
@@ -19,7 +20,7 @@ struct Parts {
     committee: Committee,
     currency: Currency,
     prover: LocalProver,
-    verifiers: Verifiers,
+    verifiers: Arc<Verifiers>,
 }
 
 /// A network file, and the means to reach its validators. Cloning is cheap, and nothing is
@@ -51,11 +52,13 @@ impl Network {
 
     /// Takes the text of a network file.
     pub async fn from_text(text: &str, settings: Settings) -> Result<Self> {
+        check_choice(&settings.helpers)?;
         let committee = Committee::new(CheckedNetwork::parse(text)?, settings)?;
+        let verifiers = Arc::<Verifiers>::default();
         Ok(Self(Arc::new(Parts {
             currency: Currency::of(committee.file().genesis()),
-            prover: LocalProver::new(committee.clone()),
-            verifiers: Verifiers::default(),
+            prover: LocalProver::new(committee.clone(), verifiers.clone()),
+            verifiers,
             committee,
         })))
     }
@@ -138,7 +141,7 @@ impl Network {
         &self.0.currency
     }
 
-    /// Makes proofs in this process.
+    /// Makes proofs in this process, or with helpers.
     pub fn prover(&self) -> &LocalProver {
         &self.0.prover
     }

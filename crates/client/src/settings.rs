@@ -8,6 +8,7 @@ use paxpay_rpc::live::Scheduler;
 
 use crate::compat::{Prover, Transport};
 use crate::error::{Result, invalid};
+use crate::helper::Helper;
 
 /// A long job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +49,7 @@ pub struct Settings {
     pub(crate) proxy: Option<String>,
     pub(crate) key_folders: Vec<PathBuf>,
     pub(crate) key_cache: Option<PathBuf>,
+    pub(crate) helpers: Vec<Helper>,
     pub(crate) progress: Arc<dyn Fn(Progress) + Send + Sync>,
     pub(crate) scheduler: Scheduler,
     pub(crate) transport: Option<Arc<dyn Transport>>,
@@ -66,6 +68,7 @@ impl Default for Settings {
                 .into_iter()
                 .collect(),
             key_cache: dirs::cache_dir().map(|cache| cache.join("paxpay").join("keys")),
+            helpers: Vec::new(),
             progress: Arc::new(|_| ()),
             scheduler: Scheduler::THREADS,
             transport: None,
@@ -108,6 +111,17 @@ impl Settings {
             key_cache: Some(folder.into()),
             ..self
         }
+    }
+
+    /// One more helper, of two to eight. They then do most of each proof's work, and no proving key is
+    /// fetched. A [`Prover`] that has been set goes before them.
+    ///
+    /// Each helper sees a random share of the proof's secrets, and learns nothing as long as one of
+    /// the others is honest. **If they all collude, they learn the spending key.**
+    #[must_use]
+    pub fn helper(mut self, helper: Helper) -> Self {
+        self.helpers.push(helper);
+        self
     }
 
     /// Hears how far long jobs are. It is called from any thread, and must not block.

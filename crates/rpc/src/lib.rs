@@ -26,6 +26,7 @@ mod convert;
 mod convert_handover;
 mod convert_light;
 mod convert_policy;
+mod helper;
 mod light;
 mod link;
 mod listing;
@@ -55,6 +56,11 @@ pub mod live {
     /// The messages and services of `paxpay.v2`.
     pub mod v2 {
         pub use crate::messages::*;
+    }
+
+    /// The messages and the service of `paxpay.helper.v1`.
+    pub mod helper {
+        pub use crate::helper::*;
     }
 
     pub use crate::scheduler::{Scheduler, Stopped};

@@ -1,4 +1,4 @@
-//! The way to a validator: TCP or a SOCKS5 proxy, with pinned TLS on top.
+//! The way to a validator or a helper: TCP or a SOCKS5 proxy, with pinned TLS on top.
 
 use std::io;
 use std::time::Duration;
@@ -64,6 +64,15 @@ pub(crate) fn channel(
     pins: &[Bytes<32>],
     proxy: Option<&str>,
 ) -> Result<Channel, Error> {
+    channel_with_timeout(endpoint, pins, proxy, CALL_TIMEOUT)
+}
+
+pub(crate) fn channel_with_timeout(
+    endpoint: &str,
+    pins: &[Bytes<32>],
+    proxy: Option<&str>,
+    call_timeout: Duration,
+) -> Result<Channel, Error> {
     // Our connector does the TLS, so tonic is asked for a plain connection. The origin is what each
     // request names, and load balancers refuse one whose scheme is not the connection's.
     let scheme = if pins.is_empty() { "http" } else { "https" };
@@ -74,7 +83,7 @@ pub(crate) fn channel(
         .map_err(|cause| Error::invalid("endpoint", cause))?
         .origin(origin)
         .connect_timeout(CONNECT_TIMEOUT)
-        .timeout(CALL_TIMEOUT)
+        .timeout(call_timeout)
         .http2_keep_alive_interval(PING_INTERVAL);
     let route = Route {
         endpoint: endpoint.into(),

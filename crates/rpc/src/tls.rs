@@ -42,7 +42,7 @@ fn host_of(endpoint: &str) -> &str {
         .trim_matches(['[', ']'])
 }
 
-/// A validator's TLS certificate and private key.
+/// A validator's or a helper's TLS certificate and private key.
 pub struct TlsKey {
     pin: Bytes<32>,
     acceptor: TlsAcceptor,
@@ -109,9 +109,7 @@ impl ServerCertVerifier for Pinned {
             .0
             .contains(&pin_of(certificate)?)
             .then(ServerCertVerified::assertion);
-        pinned.ok_or_else(|| {
-            rustls::Error::General("its TLS key is not pinned in the network file".into())
-        })
+        pinned.ok_or_else(|| rustls::Error::General("its TLS key is not pinned for it".into()))
     }
 
     fn verify_tls12_signature(

@@ -60,7 +60,7 @@ pub use issuer::{
 pub use month::Month;
 pub use outcome::RedemptionState;
 pub use paxpay_client::{
-    Amount, Error, ErrorKind, Fault, FormerLog, HandoverPhase, HandoverProgress, Health,
+    Amount, Error, ErrorKind, Fault, FormerLog, HandoverPhase, HandoverProgress, Health, Helper,
     MemberHealth, Network, Progress, Prover, Result, Settings, Stage, Transport, WAITING,
     read_text, write_private,
 };

@@ -7,9 +7,9 @@ use ark_ec::scalar_mul::glv::GLVConfig;
 use ark_ec::short_weierstrass::{Affine, Projective, SWCurveConfig};
 use ark_ff::fp6_2over3::{Fp6, Fp6Config};
 use ark_ff::{AdditiveGroup, BigInt, Field, Fp3, Fp3Config};
+use paxpay_field::{Fq761 as Fq, from_stock, to_stock};
 
 use crate::Scalar;
-use crate::field::{Fq, from_stock, to_stock};
 
 pub(crate) type G1Affine = Affine<G1>;
 pub(crate) type G2Affine = Affine<G2>;

@@ -1,8 +1,8 @@
 //! Groth16 on BW6-761, with ark-groth16's keys and proofs and tuned arithmetic underneath.
 //!
-//! On x86-64 with ADX and BMI2 the field multiplication runs in assembly. With AVX-512 IFMA, points
-//! are also added eight at a time. Both are detected at run time. Setting `PAXPAY_NO_AVX512=1`
-//! leaves out the second, and `PAXPAY_PORTABLE=1` selects arkworks' portable code instead of both.
+//! On x86-64 the arithmetic runs in assembly, and eight elements at a time with AVX2 or AVX-512 IFMA.
+//! All is detected at run time. Setting `PAXPAY_NO_AVX512=1` leaves out the last, `PAXPAY_NO_AVX2=1`
+//! the last two, and `PAXPAY_PORTABLE=1` all three.
 //!
 //! ```
 //! use ark_relations::gr1cs::{ConstraintSystem, LinearCombination};
@@ -28,7 +28,7 @@
 
 pub mod ceremony;
 mod curve;
-mod field;
+mod fourier;
 mod key;
 mod key_file;
 mod matrices;
@@ -37,9 +37,13 @@ mod pairing;
 mod proof;
 mod prover;
 mod setup;
+#[doc(hidden)]
+pub mod shared;
 mod verifier;
+mod weights;
 
-pub use field::inverse;
+use paxpay_field::{Kernel, kernel};
+
 pub use key::{ProvingKey, VerifyingKey};
 pub use matrices::Matrices;
 pub use msm::G1Bases;
@@ -55,15 +59,17 @@ pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
 
 /// Whether this process multiplies with the assembly kernel.
 pub fn uses_assembly() -> bool {
-    field::uses_assembly()
+    kernel() >= Kernel::Assembly
 }
 
 /// Whether this process adds points eight at a time, with AVX-512 IFMA.
 pub fn uses_avx512() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return field::Ifma::get().is_some();
-    #[cfg(not(target_arch = "x86_64"))]
-    false
+    kernel() == Kernel::Avx512
+}
+
+/// The same as `value.inverse()`, and faster, for witnesses that hold thousands of quotients.
+pub fn inverse(value: &Scalar) -> Option<Scalar> {
+    paxpay_field::inverse(value)
 }
 
 /// Why a key, a proof or an assignment was refused.

@@ -3,10 +3,10 @@
 use ark_bw6_761::BW6_761;
 use ark_ec::{AffineRepr, short_weierstrass::Affine};
 use ark_ff::{BigInt, PrimeField};
+use paxpay_field::Fq761 as Fq;
 
 use crate::Error;
 use crate::curve::{G1, G1Affine, G2, G2Affine, Group};
-use crate::field::{Fq, Limbs};
 
 pub(crate) const POINT_BYTES: usize = 192;
 
@@ -25,9 +25,13 @@ pub(crate) fn encode_point<G: Group>(point: &Affine<G>) -> impl Iterator<Item = 
 
 /// A point of the curve from reduced coordinates; (0, 0) is the identity.
 pub(crate) fn decode_point<G: Group>(bytes: &[u8; POINT_BYTES]) -> Option<Affine<G>> {
-    let coordinate = |bytes| Fq::from_bigint(BigInt(limbs_from_bytes(bytes) as Limbs));
+    let coordinate = |bytes| Fq::from_bigint(BigInt(limbs_from_bytes(bytes)));
     let (x, y) = bytes.split_at(POINT_BYTES / 2);
     Some(Affine::new_unchecked(coordinate(x)?, coordinate(y)?)).filter(Affine::is_on_curve)
+}
+
+pub(crate) fn is_inside<G: Group>(point: &Affine<G>) -> bool {
+    point.is_on_curve() && point.is_in_correct_subgroup_assuming_on_curve()
 }
 
 /// A Groth16 proof whose points lie on their curves. [`Verifier`](crate::Verifier) sees to the
@@ -73,9 +77,6 @@ impl Proof {
     /// A verifier need not ask, since it ignores any other part of a point. A prover must: a
     /// proving key can be made to write the witness into such a part, where anyone can read it.
     pub fn is_in_subgroups(&self) -> bool {
-        fn is_inside<G: Group>(point: &Affine<G>) -> bool {
-            point.is_on_curve() && point.is_in_correct_subgroup_assuming_on_curve()
-        }
         is_inside(&self.a) && is_inside(&self.b) && is_inside(&self.c)
     }
 

@@ -6,19 +6,24 @@
 use std::sync::Mutex;
 
 use ark_ec::CurveGroup;
-use ark_ff::{AdditiveGroup, FftField, Field, UniformRand};
+use ark_ec::short_weierstrass::Projective;
+use ark_ff::{AdditiveGroup, Field, UniformRand};
 use ark_poly::EvaluationDomain;
 use rand::{CryptoRng, Rng, RngCore};
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
+use crate::curve::{G1Projective, G2};
+use crate::fourier::{Values, quotient};
 use crate::msm::msm_in_subgroup;
-use crate::{Error, Matrices, Progress, Proof, ProvingKey, Scalar};
-
-type Values = Zeroizing<Vec<Scalar>>;
+use crate::{Error, Matrices, Progress, Proof, ProvingKey, Scalar, VerifyingKey};
 
 /// `A`, `B` and `C` on the domain.
-fn evaluations(matrices: &Matrices, assignment: &[Scalar]) -> Result<[Values; 3], Error> {
+pub(crate) fn evaluations(
+    matrices: &Matrices,
+    assignment: &[Scalar],
+) -> Result<[Values; 3], Error> {
+    matrices.check_length(assignment)?;
     let (domain, constraints) = (matrices.domain()?, matrices.constraints());
     let [mut a, b, c] = matrices.abc.each_ref().map(|matrix| {
         let mut values = Zeroizing::new(vec![Scalar::ZERO; domain.size()]);
@@ -38,28 +43,36 @@ fn evaluations(matrices: &Matrices, assignment: &[Scalar]) -> Result<[Values; 3]
     Ok([a, b, c])
 }
 
-/// The coefficients of `(A·B - C) / Z`.
-fn quotient(matrices: &Matrices, [mut a, mut b, mut c]: [Values; 3]) -> Result<Values, Error> {
-    let domain = matrices.domain()?;
-    // Z is constant on a coset, so C can be subtracted as coefficients and needs one transform.
-    let coset = domain
-        .get_coset(Scalar::GENERATOR)
-        .ok_or(Error::Mismatch("the domain"))?;
-    let over_z = domain
-        .evaluate_vanishing_polynomial(Scalar::GENERATOR)
-        .inverse()
-        .ok_or(Error::Mismatch("the domain"))?;
-    for values in [&mut a, &mut b] {
-        domain.ifft_in_place(values);
-        coset.fft_in_place(values);
+/// The sums over a key's points, of which a proof is made. They are linear in the assignment and the
+/// quotient together.
+pub(crate) struct Sums {
+    pub(crate) a: G1Projective,
+    pub(crate) b: Projective<G2>,
+    pub(crate) c: G1Projective,
+}
+
+impl Sums {
+    pub(crate) fn into_proof(
+        self,
+        key: &VerifyingKey,
+        rng: &mut dyn RngCore,
+    ) -> Result<Proof, Error> {
+        let (a, b) = (self.a + key.alpha, self.b + key.beta);
+        let (scale, shift) = (
+            Zeroizing::new(Scalar::rand(rng)),
+            Zeroizing::new(Scalar::rand(rng)),
+        );
+        let unscale = Zeroizing::new(
+            scale
+                .inverse()
+                .ok_or(Error::Mismatch("a source of zeros as randomness"))?,
+        );
+        Ok(Proof {
+            a: (a * *unscale).into_affine(),
+            b: ((b + key.delta * *shift) * *scale).into_affine(),
+            c: (self.c + a * *shift).into_affine(),
+        })
     }
-    a.par_iter_mut().zip(&*b).for_each(|(a, b)| *a *= b);
-    coset.ifft_in_place(&mut a);
-    domain.ifft_in_place(&mut c);
-    a.par_iter_mut()
-        .zip(&*c)
-        .for_each(|(a, c)| *a = (*a - c) * over_z);
-    Ok(a)
 }
 
 impl ProvingKey {
@@ -91,9 +104,19 @@ impl ProvingKey {
         rng: &mut dyn RngCore,
         progress: Progress,
     ) -> Result<Proof, Error> {
-        self.matrices.check_length(assignment)?;
         let evaluations = evaluations(&self.matrices, assignment)?;
+        let quotient = || quotient(&self.matrices.domain()?, evaluations);
+        self.sums(assignment, quotient, progress)?
+            .into_proof(&self.verifying_key, rng)
+    }
 
+    /// `assignment` has a value for each variable.
+    pub(crate) fn sums(
+        &self,
+        assignment: &[Scalar],
+        quotient: impl FnOnce() -> Result<Values, Error> + Send,
+        progress: Progress,
+    ) -> Result<Sums, Error> {
         let finished = Mutex::new(0.0);
         let share = |share: f64| {
             let finished = &finished;
@@ -111,7 +134,7 @@ impl ProvingKey {
         let (c, (a, b)) = rayon::join(
             // The transforms leave threads idle, which the other two sums fill.
             || {
-                let quotient = quotient(&self.matrices, evaluations)?;
+                let quotient = quotient()?;
                 Ok(msm_in_subgroup(
                     witness_terms.chain(self.quotient.iter().zip(quotient.iter())),
                     &share(0.6),
@@ -119,32 +142,12 @@ impl ProvingKey {
             },
             || {
                 rayon::join(
-                    || {
-                        msm_in_subgroup(self.a.iter().zip(assignment), &share(0.22))
-                            + self.verifying_key.alpha
-                    },
-                    || {
-                        msm_in_subgroup(self.b.iter().zip(assignment), &share(0.18))
-                            + self.verifying_key.beta
-                    },
+                    || msm_in_subgroup(self.a.iter().zip(assignment), &share(0.22)),
+                    || msm_in_subgroup(self.b.iter().zip(assignment), &share(0.18)),
                 )
             },
         );
-
-        let (scale, shift) = (
-            Zeroizing::new(Scalar::rand(rng)),
-            Zeroizing::new(Scalar::rand(rng)),
-        );
-        let unscale = Zeroizing::new(
-            scale
-                .inverse()
-                .ok_or(Error::Mismatch("a source of zeros as randomness"))?,
-        );
-        Ok(Proof {
-            a: (a * *unscale).into_affine(),
-            b: ((b + self.verifying_key.delta * *shift) * *scale).into_affine(),
-            c: (c? + a * *shift).into_affine(),
-        })
+        Ok(Sums { a, b, c: c? })
     }
 }
 

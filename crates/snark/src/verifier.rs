@@ -14,13 +14,13 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use ark_ec::AffineRepr;
-use ark_ec::scalar_mul::glv::GLVConfig;
 use ark_ff::{AdditiveGroup, CyclotomicMultSubgroup, Field, PrimeField};
 use rand::{CryptoRng, Rng};
 
-use crate::curve::{Fq6, G1, G1Affine, G1Projective, G2Affine, Group, normalize};
+use crate::curve::{Fq6, G1, G1Affine, G2Affine, normalize};
 use crate::msm::ShiftedBases;
-use crate::pairing::{Lines, pairing_product};
+use crate::pairing::{Pair, pairing_product};
+use crate::weights::Weight;
 use crate::{Error, Proof, Scalar, VerifyingKey};
 
 const MAX_BATCH: usize = 128;
@@ -28,74 +28,27 @@ const MAX_BATCH: usize = 128;
 const ALL_BAD: u32 = 1 << 20;
 const MEMORY: u32 = 64;
 
-/// `low + high·λ`, where λ is the endomorphism's eigenvalue. All 2^128 of them differ, and they
-/// take only 64 doublings.
-#[derive(Clone, Copy)]
-struct Weight {
-    low: u64,
-    high: u64,
-}
-
-impl Weight {
-    const ONE: Self = Self { low: 1, high: 0 };
-
-    fn scalar(self) -> Scalar {
-        Scalar::from(self.low) + Scalar::from(self.high) * <G1 as Group>::Stock::LAMBDA
-    }
-
-    /// `Σ weight·point`.
-    fn sum(terms: impl Iterator<Item = (Self, G1Affine)>) -> G1Projective {
-        let with_multiples = |(weight, point): (Self, G1Affine)| {
-            let rotated = point.x * G1::ZETA;
-            // 1 + λ = -λ², so the third multiple is as cheap as the second.
-            (
-                weight,
-                [
-                    point,
-                    G1Affine::new_unchecked(rotated, point.y),
-                    G1Affine::new_unchecked(-rotated - point.x, -point.y),
-                ],
-            )
-        };
-        let terms: Vec<_> = terms.map(with_multiples).collect();
-        let mut sum = G1Projective::ZERO;
-        for bit in (0..64).rev() {
-            sum.double_in_place();
-            for (weight, multiples) in &terms {
-                if let Some(index) =
-                    (weight.low >> bit & 1 | (weight.high >> bit & 1) << 1).checked_sub(1)
-                {
-                    sum += &multiples[index as usize];
-                }
-            }
-        }
-        sum
-    }
-}
-
 /// One proof of a batch, with the work that every halving reuses.
 struct Claim<'a> {
     position: usize,
     inputs: &'a [Scalar],
     weight: Weight,
-    weighted_a: G1Affine,
-    b: Lines,
+    /// `A` times the weight, and `3B`.
+    pair: Pair,
     c: G1Affine,
 }
 
-fn lines_of_triples(points: impl Iterator<Item = G2Affine>) -> Vec<Option<Lines>> {
-    let triples: Vec<_> = points
-        .map(|point| point.into_group().double() + point)
-        .collect();
-    Lines::of(&normalize(&triples))
+fn triples(points: impl Iterator<Item = G2Affine>) -> Vec<G2Affine> {
+    let triples = points.map(|point| point.into_group().double() + point);
+    normalize(&triples.collect::<Vec<_>>())
 }
 
 /// A verifying key with everything precomputed.
 pub struct Verifier {
     public_inputs: usize,
     input_bases: ShiftedBases<G1>,
-    minus_gamma: Lines,
-    minus_delta: Lines,
+    /// `-3·gamma` and `-3·delta`.
+    twisted: [G2Affine; 2],
     inverse_alpha_beta: Fq6,
     bad_share: AtomicU32,
 }
@@ -106,17 +59,17 @@ impl Verifier {
         if key.gamma.x == key.delta.x || key.alpha.is_zero() {
             return Err(Error::UnsafeKey("gamma equals delta, or alpha is zero"));
         }
-        let lines: Result<[_; 3], _> =
-            lines_of_triples([-key.beta, -key.gamma, -key.delta].into_iter()).try_into();
-        let Ok([Some(minus_beta), Some(minus_gamma), Some(minus_delta)]) = lines else {
-            return Err(Error::UnsafeKey("a point lies outside G2"));
-        };
+        let twisted = triples([-key.beta, -key.gamma, -key.delta].into_iter());
+        // Pairing gamma and delta with the identity checks them, and adds nothing to the product.
+        let partners = [key.alpha, G1Affine::zero(), G1Affine::zero()];
+        let pairs: Vec<_> = partners.into_iter().zip(twisted.iter().copied()).collect();
+        let inverse_alpha_beta =
+            pairing_product(&pairs).map_err(|_| Error::UnsafeKey("a point lies outside G2"))?;
         Ok(Self {
             public_inputs: key.inputs.len() - 1,
             input_bases: ShiftedBases::new(&key.inputs),
-            minus_gamma,
-            minus_delta,
-            inverse_alpha_beta: pairing_product(&[(key.alpha, &minus_beta)]),
+            twisted: [twisted[1], twisted[2]],
+            inverse_alpha_beta,
             bad_share: AtomicU32::new(0),
         })
     }
@@ -158,39 +111,45 @@ impl Verifier {
         verdicts
     }
 
-    fn verify_weighted(&self, batch: &[(&Proof, &[Scalar])], weights: &[Weight]) -> Vec<bool> {
-        let weighted = batch
-            .iter()
-            .zip(weights)
-            .map(|((proof, _), weight)| Weight::sum([(*weight, proof.a)].into_iter()));
-        let weighted_a = normalize(&weighted.collect::<Vec<_>>());
-        let claim = |(position, lines): (usize, Option<Lines>)| {
-            let (proof, inputs) = batch[position];
-            let b = lines.filter(|_| inputs.len() == self.public_inputs)?;
-            Some(Claim {
-                position,
-                inputs,
-                weight: weights[position],
-                weighted_a: weighted_a[position],
-                b,
-                c: proof.c,
-            })
+    fn verify_weighted<'a>(
+        &self,
+        batch: &[(&Proof, &'a [Scalar])],
+        weights: &[Weight],
+    ) -> Vec<bool> {
+        let a: Vec<_> = batch.iter().map(|(proof, _)| proof.a).collect();
+        let (weighted_a, b) = (
+            Weight::apply_each(weights, &a),
+            triples(batch.iter().map(|(proof, _)| proof.b)),
+        );
+        let claim = |(position, (proof, inputs)): (usize, &(&Proof, &'a [Scalar]))| Claim {
+            position,
+            inputs,
+            weight: weights[position],
+            pair: (weighted_a[position], b[position]),
+            c: proof.c,
         };
-        let all_lines = lines_of_triples(batch.iter().map(|(proof, _)| proof.b));
-        let claims: Vec<_> = all_lines
-            .into_iter()
-            .enumerate()
-            .filter_map(claim)
-            .collect();
+        let mut claims: Vec<_> = batch.iter().enumerate().map(claim).collect();
+        claims.retain(|claim| claim.inputs.len() == self.public_inputs);
+
         let mut verdicts = vec![false; batch.len()];
-        if !claims.is_empty() {
-            self.isolate(&claims, self.discrepancy(&claims), &mut verdicts);
+        // Only the loop finds a `B` outside G2, and its result is then worthless. So it runs again
+        // without those proofs, and cannot fail a second time.
+        let mut discrepancy = self.discrepancy(&claims);
+        if let Err(outside) = &discrepancy {
+            let mut places = 0..;
+            claims.retain(|_| places.next().is_some_and(|place| !outside.contains(&place)));
+            discrepancy = self.discrepancy(&claims);
         }
+        self.isolate(&claims, discrepancy.unwrap_or(Fq6::ZERO), &mut verdicts);
         verdicts
     }
 
-    /// The product of the claims' weighted equations, which is one if all of them hold.
-    fn discrepancy(&self, claims: &[Claim]) -> Fq6 {
+    /// The product of the claims' weighted equations, which is one if all of them hold. The error
+    /// lists the claims whose `B` lies outside G2.
+    fn discrepancy(&self, claims: &[Claim]) -> Result<Fq6, Vec<usize>> {
+        if claims.is_empty() {
+            return Ok(Fq6::ONE);
+        }
         let mut inputs = vec![Scalar::ZERO; self.public_inputs + 1];
         for claim in claims {
             let weight = claim.weight.scalar();
@@ -202,18 +161,12 @@ impl Verifier {
         }
         let c = Weight::sum(claims.iter().map(|claim| (claim.weight, claim.c)));
         let shared = normalize(&[self.input_bases.combine(&inputs), c]);
-        let shared = shared
-            .into_iter()
-            .zip([&self.minus_gamma, &self.minus_delta]);
-        let pairs: Vec<_> = claims
-            .iter()
-            .map(|claim| (claim.weighted_a, &claim.b))
-            .chain(shared)
-            .collect();
-        pairing_product(&pairs)
+        let own = claims.iter().map(|claim| claim.pair);
+        let pairs: Vec<_> = own.chain(shared.into_iter().zip(self.twisted)).collect();
+        Ok(pairing_product(&pairs)?
             * self
                 .inverse_alpha_beta
-                .cyclotomic_exp(inputs[0].into_bigint())
+                .cyclotomic_exp(inputs[0].into_bigint()))
     }
 
     fn isolate(&self, claims: &[Claim], discrepancy: Fq6, verdicts: &mut [bool]) {
@@ -223,7 +176,7 @@ impl Verifier {
                 .for_each(|claim| verdicts[claim.position] = true);
         } else if claims.len() > 1 {
             let (left, right) = claims.split_at(claims.len() / 2);
-            let of_left = self.discrepancy(left);
+            let of_left = self.discrepancy(left).unwrap_or(Fq6::ZERO);
             self.isolate(left, of_left, verdicts);
             self.isolate(
                 right,

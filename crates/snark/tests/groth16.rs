@@ -8,11 +8,13 @@ use ark_groth16::{Groth16, prepare_verifying_key};
 use ark_relations::gr1cs::{
     ConstraintSynthesizer, ConstraintSystem, ConstraintSystemRef, LinearCombination, SynthesisError,
 };
+use paxpay_snark::shared::{self, Part, Share};
 use paxpay_snark::{Error, Matrices, Proof, ProvingKey, Scalar, Trapdoor, Verifier, VerifyingKey};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 type Stock = Groth16<BW6_761>;
+type StockProof = ark_groth16::Proof<BW6_761>;
 
 /// `x → x·(3x + key)`, forty times. The key and the result are public.
 #[derive(Clone, Copy)]
@@ -117,7 +119,7 @@ impl Fixture {
     }
 }
 
-fn altered(proof: &Proof, change: impl FnOnce(&mut ark_groth16::Proof<BW6_761>)) -> Proof {
+fn altered(proof: &Proof, change: impl FnOnce(&mut StockProof)) -> Proof {
     let mut proof = proof.to_ark();
     change(&mut proof);
     Proof::from_ark(&proof).unwrap()
@@ -216,6 +218,94 @@ fn a_batch_isolates_its_bad_proofs_however_many_there_are() {
         assert_eq!(fixture.verdicts(&batch), expected);
     }
     assert!(fixture.verdicts(&[]).is_empty());
+}
+
+#[test]
+fn a_bad_proof_in_any_lane_of_a_batch_of_any_length_is_isolated() {
+    let mut fixture = Fixture::new();
+    let good: Vec<_> = (0..40).map(|_| fixture.proved()).collect();
+    let outside = (1u8..).find_map(|x| G2Affine::get_point_from_x_unchecked(Fq::from(x), true));
+    let spoilers: [&dyn Fn(&mut StockProof); 3] = [
+        &|proof| proof.a = -proof.a,
+        &|proof| proof.b = outside.unwrap(),
+        &|proof| proof.c = proof.a,
+    ];
+    let last_of_each_length = (1..=17).chain([40]).map(|length| (length, length - 1));
+    let each_lane = (0..8).map(|lane| (9, lane));
+    for ((length, place), spoil) in last_of_each_length
+        .chain(each_lane)
+        .zip(spoilers.iter().cycle())
+    {
+        // A verifier that has seen bad proofs would cut the batch.
+        fixture.verifier = Verifier::new(fixture.key.verifying_key()).unwrap();
+        let mut batch = good[..length].to_vec();
+        assert_eq!(fixture.verdicts(&batch), vec![true; length]);
+        batch[place].0 = altered(&batch[place].0, spoil);
+        let expected: Vec<_> = (0..length).map(|index| index != place).collect();
+        assert_eq!(fixture.verdicts(&batch), expected);
+    }
+}
+
+#[test]
+fn helpers_parts_add_up_to_a_valid_proof_and_fewer_do_not() {
+    let mut fixture = Fixture::new();
+    let (chain, key, rng) = (fixture.chain(), &fixture.key, &mut fixture.rng);
+    assert!(shared::split(key.matrices(), &chain.assignment(), 1, rng).is_err());
+    for helpers in [2, 3] {
+        let shares = shared::split(key.matrices(), &chain.assignment(), helpers, rng).unwrap();
+        let part = |share| Part::from_bytes(&shared::sum_share(key, share).unwrap()).unwrap();
+        let parts: Vec<_> = shares.iter().map(part).collect();
+        for (parts, is_valid) in [(&parts[..], true), (&parts[1..], false)] {
+            let proof = shared::assemble(key.verifying_key(), parts, rng).unwrap();
+            assert_eq!(fixture.verifier.verify(&proof, &chain.inputs()), is_valid);
+        }
+        let Some(Share::Values(values)) = shares.last() else {
+            panic!("the last share is a seed");
+        };
+        for (bytes, expected) in [
+            (values[48..].to_vec(), Error::Mismatch("the share")),
+            (vec![0xff; values.len()], Error::Encoding("share")),
+        ] {
+            assert_eq!(
+                shared::sum_share(key, &Share::Values(bytes.into())),
+                Err(expected)
+            );
+        }
+    }
+}
+
+#[test]
+fn two_proofs_of_one_witness_give_each_helper_unrelated_shares() {
+    let mut fixture = Fixture::new();
+    let assignment = fixture.chain().assignment();
+    let [first, second] = [(); 2].map(|()| {
+        match &shared::split(fixture.key.matrices(), &assignment, 2, &mut fixture.rng).unwrap()[..]
+        {
+            [Share::Seed(seed), Share::Values(values)] => (**seed, values.to_vec()),
+            _ => panic!("the shares are not a seed and values"),
+        }
+    });
+    assert_ne!(first.0, second.0);
+    // No value recurs: not in one share, not in both, and not from the witness.
+    let plain: Vec<_> = assignment
+        .iter()
+        .flat_map(|value| value.0.to_bytes_le())
+        .collect();
+    let values: Vec<_> = [&first.1, &second.1, &plain]
+        .into_iter()
+        .flat_map(|bytes| bytes.chunks(48))
+        .collect();
+    assert_eq!(
+        std::collections::HashSet::<_>::from_iter(&values).len(),
+        values.len()
+    );
+    // Each of a value's low 368 bits agrees with the other attempt's about half the time.
+    let pairs = first.1.chunks(48).zip(second.1.chunks(48));
+    let differences: Vec<_> = pairs
+        .flat_map(|(a, b)| (0..46).map(|byte| (a[byte] ^ b[byte]).count_ones()))
+        .collect();
+    let share = f64::from(differences.iter().sum::<u32>()) / (8 * differences.len()) as f64;
+    assert!((0.49..0.51).contains(&share), "{share}");
 }
 
 #[test]

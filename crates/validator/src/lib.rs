@@ -50,6 +50,7 @@ mod tenure;
 mod unsigned;
 mod validator;
 mod verifiers;
+mod verifying;
 mod watched;
 
 pub use backup::{read_backup, write_backup};

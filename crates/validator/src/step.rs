@@ -4,11 +4,11 @@
 //! they count. No answer is returned before that write is durable.
 
 use paxpay_protocol::live::{
-    AcceptedKeys, Answer, Certificate, LogEntry, PolicyHeader, Purpose, Relation, Request,
-    Statement, Submission,
+    AcceptedKeys, Answer, Certificate, LogEntry, PolicyHeader, Purpose, Request, Statement,
+    Submission,
 };
-use paxpay_protocol::{Bytes, Error, Field, Id, Refusal};
-use paxpay_snark::{Proof, Verifier};
+use paxpay_protocol::{Bytes, Error, Id, Refusal};
+use paxpay_snark::Proof;
 use rand::{CryptoRng, Rng};
 
 use crate::entries::Stub;
@@ -16,51 +16,7 @@ use crate::errors::Failure;
 use crate::ledger::{self, Ledger};
 use crate::store::StoreError;
 use crate::validator::Validator;
-
-/// A well-formed request's proof, with the relation and the key that it must be checked under.
-struct Decoded<'a> {
-    relation: &'static dyn Relation,
-    verifier: &'a Verifier,
-    proof: Proof,
-}
-
-/// A proof with all that it takes to verify it.
-struct Unverified<'a> {
-    verifier: &'a Verifier,
-    proof: Proof,
-    statement: Statement,
-    inputs: Vec<Field>,
-}
-
-impl<'a> Decoded<'a> {
-    /// This hashes to the curve once per output, so it is left until the cheap checks have passed.
-    fn with_statement(self, request: &Request, id: &Id) -> Result<Unverified<'a>, Error> {
-        let statement = Statement::of(request, id)?;
-        Ok(Unverified {
-            verifier: self.verifier,
-            proof: self.proof,
-            inputs: self.relation.public_inputs(&statement),
-            statement,
-        })
-    }
-}
-
-/// Whether each proof is valid. The proofs under one key are verified as one batch.
-fn verify_all(proofs: &[&Unverified], rng: &mut (impl Rng + CryptoRng)) -> Vec<bool> {
-    let key_of = |place: &usize| std::ptr::from_ref(proofs[*place].verifier);
-    let mut places: Vec<_> = (0..proofs.len()).collect();
-    places.sort_by_key(key_of);
-    let mut verdicts = vec![false; proofs.len()];
-    for group in places.chunk_by(|one, other| key_of(one) == key_of(other)) {
-        let claim_at = |place: &usize| (&proofs[*place].proof, &proofs[*place].inputs[..]);
-        let batch: Vec<_> = group.iter().map(claim_at).collect();
-        let results = proofs[group[0]].verifier.verify_batch(&batch, rng);
-        for (place, is_valid) in group.iter().zip(results) {
-            verdicts[*place] = is_valid;
-        }
-    }
-    verdicts
-}
+use crate::verifying::{Unverified, proved_statements};
 
 /// What is left to do for one request of a batch.
 enum Task<'a> {
@@ -107,7 +63,7 @@ impl Validator {
             let screened = self.screen(&before, submission, id, rng);
             tasks.push(screened.unwrap_or_else(|failure| Task::Reply(Err(failure))));
         }
-        self.verify_and_sign(&ids, &mut tasks, rng);
+        self.verify_and_sign(&mut tasks, rng);
 
         if !tasks
             .iter()
@@ -122,7 +78,7 @@ impl Validator {
     }
 
     /// Step 1.
-    fn decode(&self, request: &Request) -> Result<Decoded<'_>, Error> {
+    fn decode<'a>(&'a self, id: &'a Id, request: &'a Request) -> Result<Unverified<'a>, Error> {
         let verifiers = self.versions.latest();
         let relation = verifiers.network().check_form(request)?;
         let proof =
@@ -130,7 +86,9 @@ impl Validator {
         for output in 0..request.blinded.len() {
             request.blinded_coin(output)?;
         }
-        Ok(Decoded {
+        Ok(Unverified {
+            id,
+            request,
             relation,
             verifier: verifiers.of(request)?,
             proof,
@@ -138,19 +96,19 @@ impl Validator {
     }
 
     /// Steps 1 to 4.
-    fn screen(
-        &self,
+    fn screen<'a>(
+        &'a self,
         ledger: &Ledger,
-        submission: &Submission,
-        id: &Id,
+        submission: &'a Submission,
+        id: &'a Id,
         rng: &mut (impl Rng + CryptoRng),
-    ) -> Result<Task<'_>, Failure> {
+    ) -> Result<Task<'a>, Failure> {
         ledger.expect_accepting()?;
         let Submission {
             request,
             certificate,
         } = submission;
-        let decoded = self.decode(request)?;
+        let unverified = self.decode(id, request)?;
         if let Some(certificate) = certificate {
             self.verify_certificate(certificate, id)?;
         }
@@ -180,7 +138,7 @@ impl Validator {
         if certificate.is_none() {
             self.check_current(request, id)?;
         }
-        Ok(Task::Verify(Box::new(decoded.with_statement(request, id)?)))
+        Ok(Task::Verify(Box::new(unverified)))
     }
 
     /// Only a certificate of its own committee passes a lock.
@@ -203,12 +161,11 @@ impl Validator {
     ) -> Result<(), Failure> {
         let mut proofs = Vec::new();
         for (id, request) in requests {
-            let decoded = self.decode(request)?;
+            proofs.push(self.decode(id, request)?);
             request.verify_authority(self.network(), id, AcceptedKeys::Any)?;
-            proofs.push(decoded.with_statement(request, id)?);
         }
         let proofs: Vec<_> = proofs.iter().collect();
-        if verify_all(&proofs, rng).contains(&false) {
+        if proved_statements(&proofs, rng).iter().any(Option::is_none) {
             return Err(Refusal::InvalidProof.into());
         }
         Ok(())
@@ -253,7 +210,7 @@ impl Validator {
     }
 
     /// Step 5. It signs each request whose proof is valid, and leaves the others as they are.
-    fn verify_and_sign(&self, ids: &[Id], tasks: &mut [Task], rng: &mut (impl Rng + CryptoRng)) {
+    fn verify_and_sign(&self, tasks: &mut [Task], rng: &mut (impl Rng + CryptoRng)) {
         let (mut places, mut proofs) = (Vec::new(), Vec::new());
         for (place, task) in tasks.iter().enumerate() {
             if let Task::Verify(proof) = task {
@@ -261,14 +218,16 @@ impl Validator {
                 proofs.push(&**proof);
             }
         }
-        let verdicts = verify_all(&proofs, rng);
-        let mut answers = Vec::new();
-        for ((place, proof), is_valid) in places.into_iter().zip(proofs).zip(verdicts) {
-            if is_valid {
-                answers.push((place, self.sign(&ids[place], &proof.statement, rng)));
+        let (mut signed_places, mut proved) = (Vec::new(), Vec::new());
+        let statements = proved_statements(&proofs, rng);
+        for ((place, proof), statement) in places.into_iter().zip(proofs).zip(&statements) {
+            if let Some(statement) = statement {
+                signed_places.push(place);
+                proved.push((proof.id, statement));
             }
         }
-        for (place, answer) in answers {
+        let answers = self.sign_each(&proved, rng);
+        for (place, answer) in signed_places.into_iter().zip(answers) {
             tasks[place] = Task::Write(answer);
         }
     }
@@ -279,13 +238,31 @@ impl Validator {
         statement: &Statement,
         rng: &mut (impl Rng + CryptoRng),
     ) -> Answer {
-        let share_of = |(base, blinded): &_| Bytes(self.share.sign(base, blinded, rng).to_bytes());
-        Answer {
-            shares: statement.outputs.iter().map(share_of).collect(),
+        self.sign_each(&[(id, statement)], rng).swap_remove(0)
+    }
+
+    /// All the outputs are signed together, which is faster than one by one.
+    fn sign_each(
+        &self,
+        proved: &[(&Id, &Statement)],
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Vec<Answer> {
+        let outputs: Vec<_> = proved
+            .iter()
+            .flat_map(|(_, statement)| statement.outputs.iter().copied())
+            .collect();
+        let mut shares = self
+            .share
+            .sign_each(&outputs, rng)
+            .into_iter()
+            .map(|share| Bytes(share.to_bytes()));
+        let answer = |(id, statement): &(&Id, &Statement)| Answer {
+            shares: shares.by_ref().take(statement.outputs.len()).collect(),
             receipt: self
                 .signer
                 .sign_for(Purpose::Receipt, self.network().id(), id),
-        }
+        };
+        proved.iter().map(answer).collect()
     }
 
     /// Each request's outcome. A failure of the store fails them all, so that nothing is written.

@@ -12,7 +12,7 @@ mod pay;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Date, Network, Phrase, Result, Settings, Wallet};
+use paxpay_sdk::{Date, Helper, Network, Phrase, Result, Settings, Wallet};
 use serde_json::json;
 
 use crate::input::{armored_input, passphrase, secret_input};
@@ -29,6 +29,16 @@ pub(crate) struct Arguments {
     /// Pay without asking, though the passphrase was typed at a prompt.
     #[arg(long, global = true)]
     yes: bool,
+    /// A machine that does most of each proof's work; name two to eight. If all of them collude, they
+    /// learn the spending key.
+    #[arg(
+        long,
+        global = true,
+        env = "PAXPAY_HELPERS",
+        value_name = "PIN@HOST:PORT",
+        value_delimiter = ','
+    )]
+    helper: Vec<Helper>,
     #[command(subcommand)]
     command: Command,
 }
@@ -201,6 +211,13 @@ impl Keys {
 
 impl Arguments {
     pub(crate) async fn run(self, settings: Settings, json: bool) -> Result<Output> {
+        if self.helper.len() > 1 {
+            tell(&format!(
+                "note: proofs are made with {} helpers. If all of them collude, they learn the spending key.",
+                self.helper.len()
+            ));
+        }
+        let settings = self.helper.into_iter().fold(settings, Settings::helper);
         let open = async || {
             Wallet::open_with(&self.dir, &passphrase(PASSPHRASE, false)?, settings.clone()).await
         };

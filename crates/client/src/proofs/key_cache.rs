@@ -94,8 +94,9 @@ impl KeyCache {
             }
         }
         Err(ErrorKind::ProvingKey.because(format!(
-            "the `{name}` proving key cannot be had ({}). Copy {} from the `keys` folder of \
+            "the `{}` proving key cannot be had ({}). Copy {} from the `keys` folder of \
              whoever runs the network into a folder, and name that folder in PAXPAY_KEYS_DIR",
+            keys.name,
             problems.join("; "),
             keys.file_name(),
         )))

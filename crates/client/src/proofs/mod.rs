@@ -1,9 +1,12 @@
 //! Making and checking proofs.
 
+mod helped;
+mod job;
 mod key_cache;
 mod prover;
 mod verifiers;
 
+pub use job::Job;
 pub use prover::LocalProver;
 pub(crate) use prover::expect_no_leak;
 pub use verifiers::Verifiers;

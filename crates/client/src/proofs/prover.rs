@@ -1,18 +1,19 @@
-//! Making proofs in this process.
+//! Making proofs in this process, or with the helpers that the settings name.
+
+use std::sync::Arc;
 
 use paxpay_circuits::live::RequestCircuit;
+use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{CircuitKeys, ProofBytes, Witness};
-use paxpay_protocol::{Bytes, Field};
-use paxpay_snark::Proof;
-use zeroize::Zeroizing;
+use paxpay_snark::{Proof, ProvingKey};
 
+use super::helped::{self, Compiled};
+use super::job::{Job, no_proof};
 use super::key_cache::KeyCache;
+use super::verifiers::Verifiers;
 use crate::committee::Committee;
 use crate::error::{Error, ErrorKind, Result};
 use crate::settings::Stage;
-
-/// The value of every variable of a circuit.
-type Assignment = Result<Zeroizing<Vec<Field>>, paxpay_snark::Error>;
 
 fn poisoned(circuit: &str) -> Error {
     ErrorKind::ProvingKey.because(format!(
@@ -34,14 +35,23 @@ pub(crate) fn expect_no_leak(proof: &ProofBytes, circuit: &str) -> Result<()> {
 pub struct LocalProver {
     committee: Committee,
     keys: KeyCache,
+    compiled: Compiled,
+    verifiers: Arc<Verifiers>,
 }
 
 impl LocalProver {
-    pub(crate) fn new(committee: Committee) -> Self {
+    pub(crate) fn new(committee: Committee, verifiers: Arc<Verifiers>) -> Self {
         Self {
             keys: KeyCache::new(committee.clone()),
             committee,
+            compiled: Compiled::default(),
+            verifiers,
         }
+    }
+
+    /// A proving key, for a helper's work.
+    pub async fn key(&self, keys: &CircuitKeys) -> Result<Arc<ProvingKey>> {
+        self.keys.get("helper", keys).await
     }
 
     pub(crate) async fn prove_request(
@@ -51,25 +61,28 @@ impl LocalProver {
     ) -> Result<ProofBytes> {
         let (relation, circuit) = (witness.statement.relation, witness.statement.circuit());
         let constraints = RequestCircuit::of(self.committee.file(), relation, circuit);
-        self.prove(circuit.name(), keys, move || constraints.assign(&witness))
-            .await
+        let job = Job {
+            name: circuit.name(),
+            compile: Box::new(move || Ok(constraints.compile()?.matrices)),
+            assign: Box::new(move || constraints.assign(&witness)),
+        };
+        self.prove(job, keys).await
     }
 
-    /// Proves the circuit `name` for the assignment that `assign` computes.
-    pub async fn prove(
-        &self,
-        name: &'static str,
-        keys: &CircuitKeys,
-        assign: impl FnOnce() -> Assignment + Send + 'static,
-    ) -> Result<ProofBytes> {
+    /// Makes the proof for these keys.
+    pub async fn prove(&self, job: Job, keys: &CircuitKeys) -> Result<ProofBytes> {
         let settings = self.committee.settings();
+        if !settings.helpers.is_empty() {
+            return helped::prove(job, keys, settings, &self.compiled, &self.verifiers).await;
+        }
+        let Job { name, assign, .. } = job;
         // Loading the key leaves cores idle, so the assignment is computed meanwhile.
         let (key, assignment) =
             futures::try_join!(self.keys.get(name, keys), settings.offload(|| Ok(assign())))?;
         let report = settings.reporter(Stage::Prove, name);
         let failed = move |cause| match cause {
             paxpay_snark::Error::PoisonedKey => poisoned(name),
-            cause => ErrorKind::Internal.because(format!("no proof could be made: {cause}")),
+            cause => no_proof(cause),
         };
         let prove = move || {
             report(0.0);

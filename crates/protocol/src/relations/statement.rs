@@ -3,7 +3,7 @@
 use paxpay_blindsig::{Base, BlindedMessage};
 
 use crate::regulation::PolicyTerms;
-use crate::requests::{Body, Circuit, Request, Terms, base};
+use crate::requests::{Body, Circuit, Request, Terms, bases};
 use crate::values::Serial;
 use crate::version::Version;
 use crate::{Error, Field, Id};
@@ -40,12 +40,29 @@ impl Statement {
 
     /// The statement of a well-formed request with this id.
     pub fn of(request: &Request, id: &Id) -> Result<Self, Error> {
-        let mut outputs = Vec::new();
-        for output in 0..request.blinded.len() {
-            outputs.push((base(id, output), request.blinded_coin(output)?));
-        }
-        let policy = request.policy.map(|header| header.terms);
-        Ok(Self::new(&request.body, outputs, policy))
+        Self::of_each(&[(id, request)]).swap_remove(0)
+    }
+
+    /// The same for many requests, whose bases are hashed together.
+    pub fn of_each(requests: &[(&Id, &Request)]) -> Vec<Result<Self, Error>> {
+        let outputs = requests
+            .iter()
+            .flat_map(|(id, request)| (0..request.blinded.len()).map(|output| (*id, output)));
+        let mut bases = bases(outputs).into_iter();
+        let statement = |(_, request): &(&Id, &Request)| {
+            let own: Vec<_> = bases.by_ref().take(request.blinded.len()).collect();
+            let outputs = own
+                .into_iter()
+                .enumerate()
+                .map(|(output, base)| Ok((base, request.blinded_coin(output)?)));
+            let policy = request.policy.map(|header| header.terms);
+            Ok(Self::new(
+                &request.body,
+                outputs.collect::<Result<_, Error>>()?,
+                policy,
+            ))
+        };
+        requests.iter().map(statement).collect()
     }
 
     /// The public inputs that every relation begins with: the serials, `cm`, and each `h_j` and `c_j`.

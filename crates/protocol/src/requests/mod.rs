@@ -19,6 +19,6 @@ pub use claim::Claim;
 pub use kind::{Authority, LockKey, Terms};
 pub use log::{Answer, Certificate, Cursor, LogEntry, LogPage, Search, StampedEntry, Submission};
 pub use mint::Mint;
-pub(crate) use request::base;
 pub use request::{Body, ProofBytes, Request};
+pub(crate) use request::{base, bases};
 pub use transfer::Transfer;

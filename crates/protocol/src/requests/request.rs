@@ -59,7 +59,15 @@ impl BorshDeserialize for Body {
 
 /// `h_j`, the base under which output `j` of the request `id` is signed.
 pub(crate) fn base(id: &Id, output: usize) -> Base {
-    Base::hash(&encode(&(id, output as u32)))
+    bases([(id, output)].into_iter())[0]
+}
+
+/// The same for many outputs, which is faster than one by one.
+pub(crate) fn bases<'a>(outputs: impl Iterator<Item = (&'a Id, usize)>) -> Vec<Base> {
+    let inputs: Vec<_> = outputs
+        .map(|(id, output)| encode(&(id, output as u32)))
+        .collect();
+    Base::hash_each(&inputs.iter().map(|input| &input[..]).collect::<Vec<_>>())
 }
 
 /// What a validator is asked to sign. Points stay encoded, because most readers never need them.

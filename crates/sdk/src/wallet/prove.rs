@@ -1,9 +1,10 @@
 //! Answering an audit: a checkpoint, then proofs about the history up to it.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use paxpay_circuits::live::{AuditWitness, Chunk, Conclusion};
-use paxpay_client::internal::invalid;
+use paxpay_client::internal::{Job, invalid};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{
     AuditProof, CHECKPOINT_CIRCUIT, CHUNK_ENTRIES, Chain, CheckpointOpening, CircuitKeys,
@@ -128,14 +129,15 @@ impl ChainProver<'_> {
     }
 
     async fn prove_part(&self, witness: AuditWitness) -> Result<ProofBytes> {
-        let (name, prover, relation) = (
-            witness.name(),
-            self.network.prover(),
-            self.relation.version(),
-        );
-        prover
-            .prove(name, self.keys(name)?, move || Ok(witness.assign(relation)))
-            .await
+        let (name, relation, witness) =
+            (witness.name(), self.relation.version(), Arc::new(witness));
+        let circuit = witness.clone();
+        let job = Job {
+            name,
+            compile: Box::new(move || Ok(circuit.compile(relation)?.matrices)),
+            assign: Box::new(move || Ok(witness.assign(relation))),
+        };
+        self.network.prover().prove(job, self.keys(name)?).await
     }
 
     async fn prove(

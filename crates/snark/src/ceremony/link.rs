@@ -2,6 +2,7 @@
 
 use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::PrimeField;
+use paxpay_field::Fq761 as Fq;
 use zeroize::Zeroizing;
 
 use super::points::{Reader, encode, file_bytes, same_ratio};
@@ -9,7 +10,6 @@ use super::subgroup::check_subgroup;
 use super::{Fault, require};
 use crate::Scalar;
 use crate::curve::{G1Affine, G2Affine};
-use crate::field::Fq;
 
 /// Secret number `index` of a contribution.
 pub(super) fn secret(seed: &[u8; 32], index: usize) -> Zeroizing<Scalar> {

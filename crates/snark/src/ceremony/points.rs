@@ -11,7 +11,7 @@ use super::{Fault, require};
 use crate::Scalar;
 use crate::curve::{Fq6, G1Affine, G2Affine, Group};
 use crate::msm::msm;
-use crate::pairing::{Lines, pairing_product};
+use crate::pairing::pairing_product;
 use crate::proof::{POINT_BYTES, decode_point, encode_point};
 
 const MAGIC: &[u8; 16] = b"paxpay points 1\n";
@@ -94,9 +94,6 @@ pub(super) fn combine<'a, G: Group>(
 }
 
 /// Whether one factor leads from the first point to the second in both pairs, and none is zero.
-pub(super) fn same_ratio([a, b]: [G1Affine; 2], twisted: [G2Affine; 2]) -> bool {
-    match &Lines::of(&twisted)[..] {
-        [Some(c), Some(d)] => !a.is_zero() && pairing_product(&[(a, d), (-b, c)]) == Fq6::ONE,
-        _ => false,
-    }
+pub(super) fn same_ratio([a, b]: [G1Affine; 2], [c, d]: [G2Affine; 2]) -> bool {
+    !a.is_zero() && pairing_product(&[(a, d), (-b, c)]) == Ok(Fq6::ONE)
 }

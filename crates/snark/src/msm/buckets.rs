@@ -2,18 +2,16 @@
 
 use std::ops::Range;
 
-use ark_ec::short_weierstrass::{Affine, Projective};
+use ark_ec::short_weierstrass::Projective;
 use ark_ff::{AdditiveGroup, BigInt, PrimeField};
+use paxpay_field::{Fq761, Pack};
 use rayon::prelude::*;
+use zeroize::Zeroizing;
 
-use super::sums::sum_groups;
+use super::points::{Points, Term};
+use super::sums::{BATCH, Groups, sum_terms};
 use crate::Scalar;
 use crate::curve::Group;
-use crate::field::prefetch;
-
-const PREFETCH_DISTANCE: usize = 12;
-/// About how many points a thread takes at a time.
-const PIECE: usize = 8000;
 
 pub(super) type Integer = BigInt<6>;
 
@@ -32,96 +30,112 @@ pub(super) fn digit(scalar: &Integer, window: usize, width: usize) -> i32 {
     ((bits + 1) >> 1) - ((bits >> width) << width)
 }
 
-pub(super) fn signed<G: Group>(point: &Affine<G>, digit: i32) -> Affine<G> {
-    if digit < 0 { -*point } else { *point }
-}
-
 /// One window's points, sorted by the size of their digits.
-pub(super) struct Buckets<'a, G: Group> {
-    terms: Vec<(i32, &'a Affine<G>)>,
+pub(super) struct Buckets<'a, P: Pack> {
+    points: &'a Points<P>,
+    terms: Vec<Term>,
     /// Where each bucket starts, and then where the last one ends.
     bounds: Vec<usize>,
 }
 
-impl<'a, G: Group> Buckets<'a, G> {
-    pub(super) fn fill(terms: impl Iterator<Item = (i32, &'a Affine<G>)>, width: usize) -> Self {
-        let unsorted: Vec<_> = terms.filter(|(digit, _)| *digit != 0).collect();
-        let (bucket, mut bounds) = (
-            |digit: i32| digit.unsigned_abs() as usize - 1,
-            vec![0; (1 << (width - 1)) + 1],
-        );
-        unsorted
-            .iter()
-            .for_each(|(digit, _)| bounds[bucket(*digit)] += 1);
+impl<'a, P: Pack<Element = Fq761>> Buckets<'a, P> {
+    /// Takes a digit for each point.
+    pub(super) fn fill(
+        points: &'a Points<P>,
+        digits: impl Iterator<Item = i32>,
+        width: usize,
+    ) -> Self {
+        let digits = Zeroizing::new(digits.collect::<Vec<_>>());
+        let nonzero = || digits.iter().enumerate().filter(|(_, digit)| **digit != 0);
+        let bucket = |digit: &i32| digit.unsigned_abs() as usize - 1;
+        let mut bounds = vec![0; (1 << (width - 1)) + 1];
+        nonzero().for_each(|(_, digit)| bounds[bucket(digit)] += 1);
         (1..bounds.len()).for_each(|index| bounds[index] += bounds[index - 1]);
-        let mut terms = unsorted.clone();
-        for term in unsorted {
-            let bound = &mut bounds[bucket(term.0)];
+        let mut terms = vec![Term::IDENTITY; bounds[bounds.len() - 1]];
+        for (place, digit) in nonzero() {
+            let bound = &mut bounds[bucket(digit)];
             *bound -= 1;
-            terms[*bound] = term;
+            terms[*bound] = points.term(place, digit.signum());
         }
-        Self { terms, bounds }
+        Self {
+            points,
+            terms,
+            bounds,
+        }
     }
 
-    fn sums(&self, buckets: Range<usize>) -> Vec<Affine<G>> {
-        let point = |index: usize| {
-            // Sorted by digit, the points lie all over a key that is far larger than the cache.
-            self.terms
-                .get(index + PREFETCH_DISTANCE)
-                .iter()
-                .for_each(|(_, later)| prefetch(*later));
-            signed(self.terms[index].1, self.terms[index].0)
+    fn sums<G: Group>(&self, buckets: Range<usize>) -> Points<P> {
+        let bounds = &self.bounds[buckets.start..=buckets.end];
+        let groups = Groups {
+            terms: self.terms[bounds[0]..bounds[buckets.len()]].to_vec(),
+            lengths: bounds
+                .windows(2)
+                .map(|bounds| bounds[1] - bounds[0])
+                .collect(),
         };
-        sum_groups(buckets.map(|bucket| (self.bounds[bucket]..self.bounds[bucket + 1]).map(point)))
+        sum_terms::<P, G>(self.points, groups)
     }
 
     /// `Σ digit·point`, on this thread.
-    pub(super) fn total(&self) -> Projective<G> {
-        weigh(&self.sums(0..self.bounds.len() - 1))
+    pub(super) fn total<G: Group>(&self) -> Projective<G> {
+        let sums = self.sums::<G>(0..self.bounds.len() - 1);
+        weigh(&sums, 0..sums.len())
     }
 
     /// The same in pieces, so that a thread that has run out of windows can help with this one.
-    pub(super) fn shared_total(&self) -> Projective<G> {
+    pub(super) fn shared_total<G: Group>(&self) -> Projective<G> {
         // Cut by points and not by buckets, since the highest window uses only a few of them.
         let first_bucket = |point| self.bounds.partition_point(|bound| *bound < point);
         let starts = (0..self.terms.len().max(1))
-            .step_by(PIECE)
+            .step_by(BATCH)
             .map(first_bucket);
         let cuts: Vec<_> = starts.chain([self.bounds.len() - 1]).collect();
         let pieces = cuts
             .par_windows(2)
             .with_max_len(1)
-            .map(|cut| self.sums(cut[0]..cut[1]));
-        weigh(&pieces.collect::<Vec<_>>().concat())
+            .map(|cut| self.sums::<G>(cut[0]..cut[1]));
+        let sums = Points::concat(pieces.collect());
+        weigh(&sums, 0..sums.len())
     }
 }
 
-/// `1·buckets[0] + 2·buckets[1] + …`, for a power of two of them.
-fn weigh<G: Group>(buckets: &[Affine<G>]) -> Projective<G> {
-    // Seen as a grid, bucket (row, column) has the weight row·columns + column + 1. Summing rows
-    // and columns is batched, and leaves only two short running sums for projective arithmetic.
-    let column_bits = buckets.len().ilog2().div_ceil(2);
+/// The first of these points, plus twice the second, plus three times the third, and so on.
+fn weigh<P: Pack<Element = Fq761>, G: Group>(
+    points: &Points<P>,
+    places: Range<usize>,
+) -> Projective<G> {
+    // Below this many, the inversions of a batch cost more than running sums do.
+    if places.len() <= 32 {
+        let (mut running, mut total) = (Projective::ZERO, Projective::ZERO);
+        for place in places.rev() {
+            running += points.point::<G>(place);
+            total += running;
+        }
+        return total;
+    }
+    // Seen as a grid, point (row, column) has the weight row·columns + column + 1. The sums of the
+    // rows and of the columns are then two far shorter lists to weigh.
+    let column_bits = places.len().ilog2().div_ceil(2);
     let columns = 1 << column_bits;
-    let strided =
-        |start: usize, step, count| buckets[start..].iter().step_by(step).take(count).copied();
-    let column_groups = (0..columns).map(|column| strided(column, columns, usize::MAX));
-    let row_groups = (columns..buckets.len())
+    let strided = |start: usize, step, count| {
+        (start..places.end)
+            .step_by(step)
+            .take(count)
+            .map(|place| points.term(place, 1))
+    };
+    let column_groups = places
+        .clone()
+        .take(columns)
+        .map(|start| strided(start, columns, usize::MAX));
+    let row_groups = places
+        .clone()
         .step_by(columns)
+        .skip(1)
         .map(|start| strided(start, 1, columns));
-    let sums = sum_groups(column_groups.chain(row_groups));
-    let mut total = triangle(&sums[columns..]);
+    let sums = sum_terms::<P, G>(points, column_groups.chain(row_groups).collect());
+    let mut total = weigh::<P, G>(&sums, columns..sums.len());
     for _ in 0..column_bits {
         total.double_in_place();
     }
-    total + triangle(&sums[..columns])
-}
-
-/// The same by running sums, for a few points.
-fn triangle<G: Group>(points: &[Affine<G>]) -> Projective<G> {
-    let (mut running, mut total) = (Projective::ZERO, Projective::ZERO);
-    for point in points.iter().rev() {
-        running += point;
-        total += running;
-    }
-    total
+    total + weigh::<P, G>(&sums, 0..columns)
 }

@@ -1,11 +1,15 @@
 //! Multiplication of bases that are known in advance.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
 use ark_ec::AffineRepr;
 use ark_ec::short_weierstrass::{Affine, Projective};
 use ark_ff::{AdditiveGroup, PrimeField};
+use paxpay_field::with_best_pack;
 use rayon::prelude::*;
 
-use super::buckets::{Buckets, SCALAR_BITS, digit, signed};
+use super::buckets::{Buckets, SCALAR_BITS, digit};
+use super::points::{Points, signed};
 use super::sums::sum_groups;
 use crate::Scalar;
 use crate::curve::{Group, normalize};
@@ -17,28 +21,37 @@ fn shifts<G: Group>(base: &Affine<G>, width: usize) -> impl Iterator<Item = Proj
     std::iter::successors(Some(base.into_group()), next).take(SCALAR_BITS.div_ceil(width))
 }
 
+/// `Σ digit·base`, over bases that are held in the form of whichever pack this process uses.
+type Combiner<G> = Box<
+    dyn Fn(&mut dyn Iterator<Item = i32>) -> Projective<G>
+        + Send
+        + Sync
+        + RefUnwindSafe
+        + UnwindSafe,
+>;
+
 /// A few bases with their shifts, so that one window of buckets and no doubling combines them.
-pub(crate) struct ShiftedBases<G: Group>(Vec<Affine<G>>);
+pub(crate) struct ShiftedBases<G: Group>(Combiner<G>);
 
 impl<G: Group> ShiftedBases<G> {
-    const WIDTH: usize = 8;
+    const WIDTH: usize = 9;
 
     pub(crate) fn new(bases: &[Affine<G>]) -> Self {
-        Self(normalize(
-            &bases
-                .iter()
-                .flat_map(|base| shifts(base, Self::WIDTH))
-                .collect::<Vec<_>>(),
-        ))
+        let shifted = bases.iter().flat_map(|base| shifts(base, Self::WIDTH));
+        let shifted = normalize(&shifted.collect::<Vec<_>>());
+        with_best_pack!(P: Fq761, shifted.len() => {
+            let points = Points::<P>::of(shifted.into_iter());
+            Self(Box::new(move |digits| Buckets::fill(&points, digits, Self::WIDTH).total()))
+        })
     }
 
+    /// Takes at most one scalar for each base.
     pub(crate) fn combine(&self, scalars: &[Scalar]) -> Projective<G> {
-        let digits = scalars.iter().flat_map(|scalar| {
+        self.0(&mut scalars.iter().flat_map(|scalar| {
             let scalar = scalar.into_bigint();
             (0..SCALAR_BITS.div_ceil(Self::WIDTH))
                 .map(move |window| digit(&scalar, window, Self::WIDTH))
-        });
-        Buckets::fill(digits.zip(&self.0), Self::WIDTH).total()
+        }))
     }
 }
 

@@ -1,10 +1,9 @@
 //! Multi-scalar multiplication by signed-digit buckets, one window per task.
 
 mod buckets;
-#[cfg(target_arch = "x86_64")]
-mod eights;
 mod fixed;
-mod lanes;
+mod points;
+mod short_sums;
 mod split;
 mod sums;
 
@@ -12,6 +11,7 @@ use ark_bw6_761 as stock;
 use ark_ec::short_weierstrass::{Affine, Projective};
 use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::{AdditiveGroup, BigInteger, PrimeField, Zero};
+use paxpay_field::{Fq761, Pack, with_best_pack};
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
@@ -19,9 +19,10 @@ use crate::Scalar;
 use crate::curve::{G1, G1Affine, Group};
 use buckets::{Buckets, Integer, SCALAR_BITS, digit};
 pub(crate) use fixed::{BaseTable, ShiftedBases};
-pub(crate) use lanes::{Lane, multiply_each, sum_lanes};
+use points::Points;
+pub(crate) use short_sums::{Lane, multiply_each, sum_lanes};
 use split::{HALF_BITS, Splitter, sign_and_size};
-pub(crate) use sums::sum_groups;
+pub(crate) use sums::{double_all, sum_groups};
 
 fn without_zeros<'a, G: Group>(
     terms: impl Iterator<Item = (&'a Affine<G>, &'a Scalar)>,
@@ -43,7 +44,9 @@ pub(crate) fn msm<'a, G: Group>(
             .map(|scalar| scalar.into_bigint())
             .collect::<Vec<_>>(),
     );
-    by_windows(&bases, &integers, SCALAR_BITS, done)
+    with_best_pack!(P: Fq761, bases.len() => {
+        by_windows(&Points::<P>::of(bases.into_iter().copied()), &integers, SCALAR_BITS, done)
+    })
 }
 
 /// The same for bases of the prime-order subgroup. Twice the terms at half the length fill wider
@@ -66,21 +69,19 @@ pub(crate) fn msm_in_subgroup<'a, G: Group>(
         .par_iter()
         .map(|scalar| splitter.halves(scalar).map(twos_complement));
     let halves = Zeroizing::new(halves.collect::<Vec<_>>());
-    let rotated: Vec<_> = bases
-        .par_iter()
-        .map(|base| Affine::new_unchecked(base.x * G::ZETA, base.y))
-        .collect();
-    let bases: Vec<_> = bases
-        .into_iter()
-        .zip(&rotated)
-        .flat_map(<[_; 2]>::from)
-        .collect();
-    by_windows(&bases, halves.as_flattened(), HALF_BITS, done)
+    with_best_pack!(P: Fq761, bases.len() => {
+        let mut points = Points::<P>::with_capacity(2 * bases.len());
+        for base in bases {
+            points.push(base);
+            points.push(&Affine::<G>::new_unchecked(base.x * G::ZETA, base.y));
+        }
+        by_windows(&points, halves.as_flattened(), HALF_BITS, done)
+    })
 }
 
 /// The scalars are two's complement numbers that fit `bits` bits, the sign included.
-fn by_windows<G: Group>(
-    bases: &[&Affine<G>],
+fn by_windows<P: Pack<Element = Fq761>, G: Group>(
+    bases: &Points<P>,
     scalars: &[Integer],
     bits: usize,
     done: &(impl Fn(f64) + Sync),
@@ -96,7 +97,7 @@ fn by_windows<G: Group>(
 
     let window_sum = |window| {
         let digits = scalars.iter().map(|scalar| digit(scalar, window, width));
-        let sum = Buckets::fill(digits.zip(bases.iter().copied()), width).shared_total();
+        let sum = Buckets::fill(bases, digits, width).shared_total::<G>();
         done(1.0 / windows as f64);
         sum
     };
@@ -157,7 +158,7 @@ mod tests {
             -small,
             (p + small).into(),
         ];
-        for length in [0, 1, 2, 3, 9, 60, 400] {
+        for length in (0..=17).chain([60, 400]) {
             let scalar_pool = awkward_scalars(rng);
             let bases: Vec<_> = (0..length).map(|_| *pool.choose(rng).unwrap()).collect();
             let scalars: Vec<_> = (0..length)
@@ -189,7 +190,7 @@ mod tests {
     fn agrees_with_stock_arkworks_across_several_batches() {
         let rng = &mut ChaCha8Rng::seed_from_u64(2);
         let mut logs = awkward_scalars(rng);
-        logs.extend((0..9000).map(|_| Scalar::rand(rng)));
+        logs.extend((0..17000).map(|_| Scalar::rand(rng)));
         let bases = BaseTable::new(&G1Affine::generator(), logs.len()).multiply(&logs, &|_| ());
         let bases: Vec<_> = bases.iter().map(G1::to_stock).collect();
         for (base, log) in bases.iter().zip(&logs).take(20) {
@@ -207,7 +208,7 @@ mod tests {
         let (p, q) = (Affine::<G>::rand(rng), Affine::<G>::rand(rng));
         let lambda = <G::Stock as ark_ec::scalar_mul::glv::GLVConfig>::LAMBDA;
         let pool = [p, -p, q, (p * lambda).into(), Affine::zero()];
-        for length in [0, 1, 2, 9, 60, 400, 3000] {
+        for length in (0..=17).chain([60, 400, 3000]) {
             let mut scalars = awkward_scalars(rng);
             scalars.extend([lambda, -lambda, Scalar::from(2).inverse().unwrap()]);
             scalars.extend((0..length).map(|_| Scalar::rand(rng)));

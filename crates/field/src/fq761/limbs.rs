@@ -3,6 +3,6 @@
 use ark_bw6_761 as stock;
 use ark_ff::MontConfig;
 
-pub(crate) type Limbs = [u64; 12];
+pub(super) type Limbs = [u64; 12];
 
 pub(super) const MODULUS: Limbs = stock::FqConfig::MODULUS.0;

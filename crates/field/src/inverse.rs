@@ -4,7 +4,7 @@
 use ark_ff::{BigInt, Fp, MontBackend, MontConfig};
 use crypto_bigint::{U384, Uint};
 
-use ark_bw6_761::Fr as Scalar;
+use crate::Fq377;
 
 /// By way of bytes, since its words are not 64 bits wide everywhere.
 fn wide<const N: usize, const WORDS: usize>(number: BigInt<N>) -> Uint<WORDS> {
@@ -29,7 +29,7 @@ pub(super) fn by_steps<C: MontConfig<N>, const N: usize, const WORDS: usize>(
 }
 
 /// The same as `value.inverse()`, and faster, for witnesses that hold thousands of quotients.
-pub fn inverse(value: &Scalar) -> Option<Scalar> {
+pub fn inverse(value: &Fq377) -> Option<Fq377> {
     by_steps::<_, 6, { U384::LIMBS }>(value)
 }
 
@@ -44,9 +44,9 @@ mod tests {
     fn agrees_with_stock_arkworks() {
         let rng = &mut rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let small =
-            (0..3u8).flat_map(|value| [Scalar::from(value), Scalar::new_unchecked(value.into())]);
+            (0..3u8).flat_map(|value| [Fq377::from(value), Fq377::new_unchecked(value.into())]);
         for value in small
-            .chain((0..500).map(|_| Scalar::rand(rng)))
+            .chain((0..500).map(|_| Fq377::rand(rng)))
             .flat_map(|value| [value, -value])
         {
             assert_eq!(inverse(&value), value.inverse());

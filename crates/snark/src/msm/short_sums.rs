@@ -3,16 +3,16 @@
 //! doublings, which is right only for points of the prime-order subgroup.
 
 use ark_ec::{AffineRepr, CurveGroup, short_weierstrass::Affine};
-use ark_ff::{AdditiveGroup, BigInteger, Field, PrimeField, Zero};
+use ark_ff::{BigInteger, PrimeField};
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
-use super::buckets::signed;
+use super::points::signed;
 use super::split::{HALF_BITS, Splitter, sign_and_size};
+use super::sums::double_all;
 use super::{msm, sum_groups};
 use crate::Scalar;
 use crate::curve::Group;
-use crate::field::Fq;
 
 /// The terms of one sum.
 pub(crate) type Lane<'a, G> = Vec<(&'a Affine<G>, &'a Scalar)>;
@@ -41,39 +41,6 @@ fn sparse_digits(half: &Scalar) -> [i8; HALF_BITS] {
     digits
 }
 
-fn double_all<G: Group>(points: &mut [Affine<G>], products: &mut Vec<Fq>) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(mut eights) = super::eights::Eights::new() {
-        (0..points.len())
-            .filter(|place| !points[*place].y.is_zero())
-            .for_each(|place| eights.push(place));
-        return eights.add(points, 0);
-    }
-    let mut product = Fq::ONE;
-    for point in points.iter().filter(|point| !point.y.is_zero()) {
-        products.push(product);
-        product *= &point.y;
-    }
-    if products.is_empty() {
-        return;
-    }
-    // Carrying the slope's factor 3/2 in the inverse spares every point three additions.
-    let mut inverse = product.double().inverse().unwrap_or_default() * Fq::from(3u8);
-    for point in points.iter_mut().rev().filter(|point| !point.y.is_zero()) {
-        let mut slope = products.pop().unwrap_or_default();
-        slope *= &inverse;
-        inverse *= &point.y;
-        slope *= &point.x.square();
-        let mut x = slope.square();
-        x -= &point.x;
-        x -= &point.x;
-        point.x -= &x;
-        slope *= &point.x;
-        slope -= &point.y;
-        (point.x, point.y) = (x, slope);
-    }
-}
-
 /// `P, 3P, 5P, …` for each point, as far as its largest digit calls for.
 fn odd_multiples<G: Group>(points: &[&Affine<G>], largest: &[u8]) -> Vec<Vec<Affine<G>>> {
     let mut tables: Vec<_> = points.iter().map(|point| vec![**point]).collect();
@@ -82,7 +49,7 @@ fn odd_multiples<G: Group>(points: &[&Affine<G>], largest: &[u8]) -> Vec<Vec<Aff
         .zip(largest)
         .map(|(point, most)| if *most > 1 { **point } else { Affine::zero() })
         .collect();
-    double_all(&mut doubles, &mut Vec::new());
+    double_all(&mut doubles);
     for index in 1..MULTIPLES {
         let growing = || (0..points.len()).filter(|term| usize::from(largest[*term]) > 2 * index);
         let next =
@@ -115,12 +82,12 @@ fn run_batch<G: Group>(lanes: &[Lane<G>], splitter: &Splitter) -> Vec<Affine<G>>
     };
     let tables = odd_multiples(&points, &digits.iter().map(largest_of).collect::<Vec<_>>());
 
-    let (mut sums, mut products) = (vec![Affine::zero(); lanes.len()], Vec::new());
+    let mut sums = vec![Affine::zero(); lanes.len()];
     // Each is a term's number, doubled, plus its half.
     let mut due = Zeroizing::new(Vec::with_capacity(2 * points.len()));
     let digits = digits.as_flattened();
     for place in (0..HALF_BITS).rev() {
-        double_all(&mut sums, &mut products);
+        double_all(&mut sums);
         due.clear();
         due.extend((0..digits.len()).filter(|half| digits[*half][place] != 0));
         let addend = |half: &usize| {
@@ -191,7 +158,7 @@ pub(crate) fn multiply_each<G: Group>(points: &[Affine<G>], scalars: &[Scalar]) 
 mod tests {
     use ark_ec::scalar_mul::glv::GLVConfig;
     use ark_ec::{VariableBaseMSM, short_weierstrass::Projective};
-    use ark_ff::UniformRand;
+    use ark_ff::{AdditiveGroup, Field, UniformRand};
     use rand::{SeedableRng, seq::SliceRandom};
     use rand_chacha::ChaCha8Rng;
 

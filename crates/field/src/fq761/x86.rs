@@ -187,15 +187,3 @@ pub(super) fn add(a: &mut Limbs, b: &Limbs) {
         );
     }
 }
-
-/// Asks for the cache lines of `value`, which is about to be read.
-#[inline(always)]
-pub(crate) fn prefetch<T>(value: &T) {
-    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-    for offset in (0..size_of::<T>() + 63).step_by(64) {
-        // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing and never faults.
-        unsafe {
-            _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset))
-        }
-    }
-}

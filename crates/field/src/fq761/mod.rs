@@ -1,8 +1,5 @@
 //! The 761-bit base field, in arkworks' representation but with our own kernels.
 
-#[cfg(target_arch = "x86_64")]
-mod ifma;
-mod inverse;
 mod limbs;
 #[cfg(target_arch = "x86_64")]
 mod x86;
@@ -11,50 +8,26 @@ use ark_bw6_761 as stock;
 use ark_ff::{BigInt, Fp, Fp768, MontBackend, MontConfig};
 use crypto_bigint::U768;
 
-pub use inverse::inverse;
-pub(crate) use limbs::Limbs;
+use crate::inverse;
 use limbs::MODULUS;
 
-pub(crate) type Fq = Fp768<MontBackend<FqConfig, 12>>;
+/// An element of BW6-761's base field.
+pub type Fq = Fp768<MontBackend<FqConfig, 12>>;
 
-pub(crate) const fn from_stock(value: stock::Fq) -> Fq {
+/// The same element, with our kernels.
+pub const fn from_stock(value: stock::Fq) -> Fq {
     Fp::new_unchecked(value.0)
 }
 
-pub(crate) const fn to_stock(value: Fq) -> stock::Fq {
+/// The same element, as arkworks' type.
+pub const fn to_stock(value: Fq) -> stock::Fq {
     Fp::new_unchecked(value.0)
 }
 
 #[cfg(target_arch = "x86_64")]
-fn is_set(variable: &str) -> bool {
-    std::env::var_os(variable).is_some_and(|value| value == "1")
-}
-
-#[cfg(target_arch = "x86_64")]
-static ADX: std::sync::LazyLock<Option<x86::Adx>> =
-    std::sync::LazyLock::new(|| x86::Adx::detect().filter(|_| !is_set("PAXPAY_PORTABLE")));
-
-#[cfg(target_arch = "x86_64")]
-pub(crate) use {
-    ifma::{Fq8, Ifma},
-    x86::prefetch,
-};
-
-#[cfg(not(target_arch = "x86_64"))]
-pub(crate) fn prefetch<T>(_: &T) {}
-
-/// Equality that the first limb nearly always decides, where the derived one calls `memcmp`.
-#[inline(always)]
-pub(crate) fn equal(a: &Fq, b: &Fq) -> bool {
-    a.0.0[0] == b.0.0[0] && a == b
-}
-
-pub(crate) fn uses_assembly() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return ADX.is_some();
-    #[cfg(not(target_arch = "x86_64"))]
-    false
-}
+static ADX: std::sync::LazyLock<Option<x86::Adx>> = std::sync::LazyLock::new(|| {
+    x86::Adx::detect().filter(|_| crate::kernel() >= crate::Kernel::Assembly)
+});
 
 /// Takes a value below twice the modulus to one below it. Rarely needed, so the branch is cheap.
 #[cfg(target_arch = "x86_64")]
@@ -76,7 +49,8 @@ fn portable_mul(a: &mut Fq, b: &Fq) {
     *a = from_stock(to_stock(*a) * to_stock(*b));
 }
 
-pub(crate) struct FqConfig;
+/// Gives [`Fq`] its kernels.
+pub struct FqConfig;
 
 impl MontConfig<12> for FqConfig {
     const MODULUS: BigInt<12> = BigInt(MODULUS);
@@ -138,10 +112,11 @@ mod tests {
     use ark_ff::{AdditiveGroup, BigInteger, Field, UniformRand};
     use rand::{Rng, SeedableRng};
 
+    use super::limbs::Limbs;
     use super::*;
 
     /// Random values, and those whose limbs strain the carry chains and the reduction.
-    pub(super) fn samples() -> Vec<stock::Fq> {
+    fn samples() -> Vec<stock::Fq> {
         let rng = &mut rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let mut half = BigInt(MODULUS);
         half.div2();

@@ -1,0 +1,106 @@
+//! Points of G1 in packs, with the complete formulas of Renes, Costello and Batina (2016).
+//!
+//! They take the same steps for any points. They fail only for two points that differ by one of
+//! order two, so never within the prime-order subgroup.
+
+use ark_bls12_377::{Fq, G1Affine};
+use ark_ec::AffineRepr;
+use ark_ff::{AdditiveGroup, Field, Zero, serial_batch_inversion_and_mul};
+use paxpay_field::Pack;
+
+/// Homogeneous coordinates.
+#[derive(Clone, Copy)]
+pub(crate) struct Point<P> {
+    pub(crate) x: P,
+    pub(crate) y: P,
+    pub(crate) z: P,
+}
+
+impl<P: Pack<Element = Fq>> Point<P> {
+    pub(crate) fn from_fn(point: impl Fn(usize) -> G1Affine) -> Self {
+        let coordinates = |lane| match point(lane).xy() {
+            Some((x, y)) => [x, y, Fq::ONE],
+            None => [Fq::ZERO, Fq::ONE, Fq::ZERO],
+        };
+        let [x, y, z] = [0, 1, 2].map(|axis| P::from_fn(|lane| coordinates(lane)[axis]));
+        Self { x, y, z }
+    }
+
+    /// The same points, with all their coordinates times `mask`.
+    pub(crate) fn masked(&self, mask: &P) -> Self {
+        let [x, y, z] = [&self.x, &self.y, &self.z].map(|coordinate| coordinate.times(mask));
+        Self { x, y, z }
+    }
+
+    pub(crate) fn negated(&self) -> Self {
+        Self {
+            y: self.y.scaled(-1),
+            ..*self
+        }
+    }
+
+    pub(crate) fn add(&self, other: &Self) -> Self {
+        let (xx, yy, zz) = (
+            &self.x.times(&other.x),
+            &self.y.times(&other.y),
+            &self.z.times(&other.z),
+        );
+        let crossed = |a: &P, b: &P, c: &P, d: &P| a.plus(b).times(&c.plus(d));
+        let xy = P::combination([
+            (1, &crossed(&self.x, &self.y, &other.x, &other.y)),
+            (-1, xx),
+            (-1, yy),
+        ]);
+        let yz = P::combination([
+            (1, &crossed(&self.y, &self.z, &other.y, &other.z)),
+            (-1, yy),
+            (-1, zz),
+        ]);
+        let xz = P::combination([
+            (3, &crossed(&self.x, &self.z, &other.x, &other.z)),
+            (-3, xx),
+            (-3, zz),
+        ]);
+        let xx = xx.scaled(3);
+        let (sum, difference) = (
+            P::combination([(1, yy), (3, zz)]),
+            P::combination([(1, yy), (-3, zz)]),
+        );
+        Self {
+            x: xy.times(&difference).minus(&yz.times(&xz)),
+            y: sum.times(&difference).plus(&xx.times(&xz)),
+            z: yz.times(&sum).plus(&xx.times(&xy)),
+        }
+    }
+
+    pub(crate) fn double(&self) -> Self {
+        let (yy, zz) = (&self.y.squared(), &self.z.squared());
+        let sum = P::combination([(1, yy), (9, zz)]);
+        Self {
+            x: self
+                .x
+                .times(&self.y)
+                .times(&P::combination([(2, yy), (-18, zz)])),
+            y: P::combination([(1, &sum.squared()), (-27, &zz.scaled(2).squared())]),
+            z: self.y.times(&self.z).times(&yy.scaled(8)),
+        }
+    }
+}
+
+/// The first `count` lanes of some packs, with one inversion for all.
+pub(crate) fn to_affine<P: Pack<Element = Fq>>(packs: &[Point<P>], count: usize) -> Vec<G1Affine> {
+    let mut inverses: Vec<_> = packs
+        .iter()
+        .flat_map(|pack| pack.z.elements())
+        .take(count)
+        .collect();
+    serial_batch_inversion_and_mul(&mut inverses, &Fq::ONE);
+    let coordinates = packs
+        .iter()
+        .flat_map(|pack| pack.x.elements().zip(pack.y.elements()));
+    let point = |((x, y), inverse): ((Fq, Fq), Fq)| match inverse.is_zero() {
+        true => G1Affine::zero(),
+        false => G1Affine::new_unchecked(x * inverse, y * inverse),
+    };
+    coordinates.zip(inverses).map(point).collect()
+}

@@ -1,0 +1,133 @@
+//! Four doubles in a register, and exact sums of their products.
+
+use std::arch::{asm, x86_64::*};
+use std::mem::MaybeUninit;
+
+use super::modulus::RADIX;
+use crate::lanes::Row;
+
+/// Doubles within `2^51` of this are one apart, so adding it rounds to an integer.
+const ROUNDER: f64 = (3u64 << 51) as f64;
+
+/// One half of a row.
+#[derive(Clone, Copy)]
+pub(super) struct Four(__m256d);
+
+impl Four {
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn splat(value: f64) -> Self {
+        Self(_mm256_set1_pd(value))
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn load(row: &Row, half: usize) -> Self {
+        // SAFETY: a row is two registers, aligned, and any bits are a double.
+        Self(unsafe {
+            std::ptr::from_ref(row)
+                .cast::<__m256d>()
+                .add(half % 2)
+                .read()
+        })
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn store(self, row: &mut MaybeUninit<Row>, half: usize) {
+        // SAFETY: as above.
+        unsafe {
+            row.as_mut_ptr()
+                .cast::<__m256d>()
+                .add(half % 2)
+                .write(self.0)
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self(_mm256_add_pd(self.0, other.0))
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn minus(self, other: Self) -> Self {
+        Self(_mm256_sub_pd(self.0, other.0))
+    }
+
+    /// `self·factor + addend`, rounded once.
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn mul_add(self, factor: Self, addend: Self) -> Self {
+        Self(_mm256_fmadd_pd(self.0, factor.0, addend.0))
+    }
+
+    /// The nearest integer to `self·factor`.
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn rounded(self, factor: f64) -> Self {
+        let rounder = Self::splat(ROUNDER);
+        self.mul_add(Self::splat(factor), rounder).minus(rounder)
+    }
+
+    /// `(rest, carry)` with `self = rest + carry·2^48`, and the rest at most `2^47` in size.
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn split(self) -> (Self, Self) {
+        let carry = self.rounded(1.0 / RADIX);
+        (carry.mul_add(Self::splat(-RADIX), self), carry)
+    }
+}
+
+/// A sum of up to 16 products, in two exact halves.
+///
+/// `high` starts where doubles are `2^48` apart, so adding a product to it rounds the product to a
+/// multiple of that. A second fused multiplication recovers what was rounded away, for `low`. The
+/// products may add up to `2^99` in size, which is as much as 32 products of settled limbs.
+#[derive(Clone, Copy)]
+pub(super) struct Column {
+    high: Four,
+    low: Four,
+}
+
+impl Column {
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn empty() -> Self {
+        Self {
+            high: Four::splat(ROUNDER * RADIX),
+            low: Four::splat(-ROUNDER),
+        }
+    }
+
+    /// In assembly, so that products stay in the order given. The compiler would start them all at
+    /// once, and run out of registers.
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn add_product(&mut self, a: Four, b: Four) {
+        // SAFETY: it reads and writes only the registers that it names.
+        unsafe {
+            asm!(
+                "vmovapd {raised}, {b}",
+                "vfmadd213pd {raised}, {a}, {high}",
+                "vsubpd {high}, {high}, {raised}",
+                "vfmadd231pd {high}, {a}, {b}",
+                "vaddpd {low}, {low}, {high}",
+                high = inout(ymm_reg) self.high.0 => _,
+                raised = out(ymm_reg) self.high.0,
+                low = inout(ymm_reg) self.low.0,
+                a = in(ymm_reg) a.0,
+                b = in(ymm_reg) b.0,
+                options(nomem, nostack),
+            );
+        }
+    }
+
+    /// This column's low half plus the high half of the one below. Their offsets cancel.
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn limb(&self, below: &Self) -> Four {
+        below.high.mul_add(Four::splat(1.0 / RADIX), self.low)
+    }
+}

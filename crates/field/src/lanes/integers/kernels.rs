@@ -1,0 +1,84 @@
+//! Modular arithmetic on limbs of 52 bits.
+
+use super::vector::{Job, Vector};
+use super::{BITS, MASK, Modulus};
+use crate::lanes::{Blank, Row};
+
+/// Takes signed limbs below `2^62` in size, which add up to a number that fits, and writes every row.
+#[inline(always)]
+fn write_carried<V: Vector, M: Modulus<N>, const N: usize>(limbs: &[V; N], result: &mut Blank<N>) {
+    let mut carry = V::splat(0);
+    for index in 0..M::USED {
+        let sum = limbs[index].add(carry);
+        carry = sum.shift_right(BITS);
+        result[index].write(sum.and(V::splat(MASK)).row());
+    }
+    for unused in &mut result[M::USED..] {
+        unused.write(V::splat(0).row());
+    }
+}
+
+/// Montgomery's product, one limb of `a` at a time. It is below 1.03 moduli.
+pub(super) struct Multiply<'a, const N: usize> {
+    pub(super) a: &'a [Row; N],
+    pub(super) b: &'a [Row; N],
+}
+
+impl<const N: usize> Job<N> for Multiply<'_, N> {
+    #[inline(always)]
+    fn run<V: Vector, M: Modulus<N>>(&self, result: &mut Blank<N>) {
+        let zero = V::splat(0);
+        // A sum gets at most sixty halves of products, so it stays below 2^58.
+        let (mut sums, mut lower) = ([zero; N], zero);
+        for row in &self.a[..M::USED] {
+            // The limbs divide by a higher power of two than arkworks does, so `a` is raised by as much.
+            let limb = V::load(row)
+                .shift_left(M::EXCESS)
+                .add(lower.shift_right(BITS - M::EXCESS));
+            lower = V::load(row);
+
+            let (mut other, mut modulus) = (V::load(&self.b[0]), V::splat(M::LIMBS[0]));
+            let lowest = sums[0].add_low(limb, other);
+            let multiple = zero.add_low(lowest, V::splat(M::MINUS_INVERSE));
+            let carry = lowest.add_low(multiple, modulus).shift_right(BITS);
+            for index in 1..M::USED {
+                let sum = sums[index].add_high(limb, other);
+                other = V::load(&self.b[index]);
+                let sum = sum.add_low(limb, other).add_high(multiple, modulus);
+                modulus = V::splat(M::LIMBS[index]);
+                sums[index - 1] = sum.add_low(multiple, modulus);
+            }
+            sums[M::USED - 1] = zero.add_high(limb, other).add_high(multiple, modulus);
+            sums[0] = sums[0].add(carry);
+        }
+        write_carried::<V, M, N>(&sums, result);
+    }
+}
+
+/// A sum with small factors, less the multiple of the modulus that leaves it between a half and one
+/// and a half moduli, give or take a fiftieth. The highest limb is enough to find that multiple.
+pub(super) struct Mix<'a, const N: usize, const TERMS: usize>(
+    pub(super) &'a [(Row, &'a [Row; N]); TERMS],
+);
+
+impl<const N: usize, const TERMS: usize> Job<N> for Mix<'_, N, TERMS> {
+    #[inline(always)]
+    fn run<V: Vector, M: Modulus<N>>(&self, result: &mut Blank<N>) {
+        let mut limbs = [V::splat(0); N];
+        for (factors, rows) in self.0 {
+            for index in 0..M::USED {
+                limbs[index] = limbs[index].add(V::load(factors).mul(V::load(&rows[index])));
+            }
+        }
+        let minus_reciprocal = const { ((1 << BITS) / M::LIMBS[M::USED - 1]).wrapping_neg() };
+        let one_and_a_half = V::splat(3 << (BITS - 1));
+        let multiple = limbs[M::USED - 1]
+            .mul(V::splat(minus_reciprocal))
+            .add(one_and_a_half)
+            .shift_right(BITS);
+        for (limb, modulus) in limbs.iter_mut().zip(M::LIMBS) {
+            *limb = limb.add(multiple.mul(V::splat(modulus)));
+        }
+        write_carried::<V, M, N>(&limbs, result);
+    }
+}

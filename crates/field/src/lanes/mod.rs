@@ -1,0 +1,168 @@
+//! Eight field elements side by side, for x86-64's vector units.
+#![allow(unsafe_code)]
+
+mod floats;
+mod integers;
+#[cfg(test)]
+mod tests;
+mod transpose;
+
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+use ark_ff::PrimeField;
+use subtle::ConstantTimeEq;
+use zeroize::DefaultIsZeroes;
+
+use crate::{LaneSet, Pack};
+pub use floats::Floats;
+pub use integers::{Ifma, Integers};
+
+const LANES: usize = 8;
+
+/// One limb of each lane. What its bits mean is up to the [`Backend`].
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub struct Row([u64; LANES]);
+
+/// Room for a result. Clearing it first would cost a third as much as an addition.
+type Blank<const N: usize> = [MaybeUninit<Row>; N];
+
+/// One element in the form that lanes hold it, so that it can be put into a lane by a copy.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub struct Limbs<const N: usize>([u64; N]);
+
+impl<const N: usize> Default for Limbs<N> {
+    fn default() -> Self {
+        Self([0; N])
+    }
+}
+
+impl<const N: usize> DefaultIsZeroes for Limbs<N> {}
+
+/// A way to hold a field's elements in `N` limbs, with the kernels for it. An element has the same
+/// Montgomery form here as in arkworks.
+///
+/// # Safety
+/// `multiply` and `mix` must write every row of `result`.
+pub unsafe trait Backend<const N: usize>: Copy + Send + Sync + 'static {
+    /// The field.
+    type Element: PrimeField;
+
+    /// Cuts an element into limbs.
+    fn cut(element: &Self::Element) -> [u64; N];
+    /// Puts it together again, without a branch on its value.
+    fn join(limbs: &[u64; N]) -> Self::Element;
+    /// Whether one lane holds zero.
+    fn is_zero(rows: &[Row; N], lane: usize) -> bool;
+    /// A small integer, as `mix` takes its factors.
+    fn factor(factor: i8) -> u64;
+    /// The product. With `SQUARE`, `a` and `b` are equal.
+    fn multiply<const SQUARE: bool>(a: &[Row; N], b: &[Row; N], result: &mut Blank<N>);
+    /// The sum of some numbers, each lane of each times its factor. In no lane do the sizes of the
+    /// factors add up to more than 30.
+    fn mix<const TERMS: usize>(terms: &[(Row, &[Row; N]); TERMS], result: &mut Blank<N>);
+}
+
+/// Eight elements of `N` limbs. Choose the backend with [`with_best_pack`](crate::with_best_pack):
+/// one whose instructions the process does not use panics.
+#[derive(Clone, Copy)]
+pub struct Lanes<B, const N: usize>([Row; N], PhantomData<B>);
+
+impl<B: Backend<N>, const N: usize> Lanes<B, N> {
+    /// # Safety
+    /// `write` must write every row.
+    #[inline(always)]
+    unsafe fn written_by(write: impl FnOnce(&mut Blank<N>)) -> Self {
+        let mut lanes = MaybeUninit::<Self>::uninit();
+        // SAFETY: the rows are all that there is to `Self`, and the caller has them written.
+        unsafe {
+            write(&mut *lanes.as_mut_ptr().cast());
+            lanes.assume_init()
+        }
+    }
+
+    #[inline(always)]
+    fn mix<const TERMS: usize>(terms: &[(Row, &[Row; N]); TERMS]) -> Self {
+        // SAFETY: a backend writes every row.
+        unsafe { Self::written_by(|result| B::mix(terms, result)) }
+    }
+}
+
+impl<B: Backend<N>, const N: usize> Pack for Lanes<B, N> {
+    type Element = B::Element;
+    type Stored = Limbs<N>;
+    const WIDTH: usize = LANES;
+
+    fn store(element: &B::Element) -> Limbs<N> {
+        Limbs(B::cut(element))
+    }
+
+    fn restore(stored: &Limbs<N>) -> B::Element {
+        B::join(&stored.0)
+    }
+
+    #[inline(always)]
+    fn gather<'a>(stored: impl Fn(usize) -> &'a Limbs<N>) -> Self {
+        let numbers = std::array::from_fn(stored);
+        // SAFETY: `to_rows` writes every row.
+        unsafe { Self::written_by(|rows| transpose::to_rows(&numbers, rows)) }
+    }
+
+    #[inline(always)]
+    fn scatter(&self, places: &mut [Limbs<N>]) {
+        if let Some(places) = places.first_chunk_mut() {
+            return transpose::from_rows(&self.0, places);
+        }
+        for (lane, place) in places.iter_mut().enumerate() {
+            *place = Limbs(self.0.each_ref().map(|row| row.0[lane]));
+        }
+    }
+
+    fn from_fn(mut element: impl FnMut(usize) -> B::Element) -> Self {
+        let stored: [_; LANES] = std::array::from_fn(|lane| Self::store(&element(lane)));
+        Self::gather(|lane| &stored[lane])
+    }
+
+    fn lane(&self, lane: usize) -> B::Element {
+        B::join(&self.0.each_ref().map(|row| row.0[lane]))
+    }
+
+    #[inline(always)]
+    fn times(&self, other: &Self) -> Self {
+        // SAFETY: a backend writes every row.
+        unsafe { Self::written_by(|result| B::multiply::<false>(&self.0, &other.0, result)) }
+    }
+
+    #[inline(always)]
+    fn squared(&self) -> Self {
+        // SAFETY: a backend writes every row.
+        unsafe { Self::written_by(|result| B::multiply::<true>(&self.0, &self.0, result)) }
+    }
+
+    #[inline(always)]
+    fn combination<const TERMS: usize>(terms: [(i8, &Self); TERMS]) -> Self {
+        Self::mix(&terms.map(|(factor, term)| (Row([B::factor(factor); LANES]), &term.0)))
+    }
+
+    #[inline(always)]
+    fn negated_in(&self, lanes: LaneSet) -> Self {
+        let sign = |lane: usize| B::factor(1 - 2 * (lanes >> lane & 1) as i8);
+        Self::mix(&[(Row(std::array::from_fn(sign)), &self.0)])
+    }
+
+    fn pick<const ENTRIES: usize>(table: [&Self; ENTRIES], index: u8) -> Self {
+        Self::mix::<ENTRIES>(&std::array::from_fn(|place| {
+            let is_hit = (place as u8).ct_eq(&index).unwrap_u8();
+            (Row([B::factor(is_hit as i8); LANES]), &table[place].0)
+        }))
+    }
+
+    #[inline]
+    fn zeros(&self) -> LaneSet {
+        (0..LANES).fold(0, |set, lane| {
+            set | LaneSet::from(B::is_zero(&self.0, lane)) << lane
+        })
+    }
+}

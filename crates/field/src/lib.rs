@@ -1,0 +1,24 @@
+//! The two fields that PaxPay spends its time in, with tuned arithmetic. It serves PaxPay's other
+//! crates, and any release may change it.
+//!
+//! A formula that is written for a [`Pack`] runs on one element, or on eight in vector lanes. The
+//! instructions are chosen at run time; see [`Kernel`].
+#![doc(hidden)]
+
+mod choice;
+mod fq761;
+mod inverse;
+mod kernel;
+#[cfg(target_arch = "x86_64")]
+mod lanes;
+mod pack;
+
+pub use fq761::{Fq as Fq761, FqConfig as Fq761Config, from_stock, to_stock};
+pub use inverse::inverse;
+pub use kernel::{Kernel, kernel, prefetch};
+#[cfg(target_arch = "x86_64")]
+pub use lanes::{Floats, Ifma, Integers, Lanes};
+pub use pack::{LaneSet, Pack};
+
+/// An element of BLS12-377's base field, which is BW6-761's scalar field.
+pub type Fq377 = ark_bls12_377::Fq;

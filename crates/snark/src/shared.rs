@@ -1,0 +1,138 @@
+//! A proof whose sums are made by helpers, who each see only a random share of the witness. This
+//! serves PaxPay's own crates, and is no promise.
+//!
+//! The sums are linear in the assignment and the quotient. So both are split into additive shares,
+//! and the helpers' sums add up to the prover's. The public inputs are shared too, since they would
+//! show a helper which transfer it had served.
+
+use ark_ec::CurveGroup;
+use ark_ff::{BigInt, PrimeField};
+use ark_poly::EvaluationDomain;
+use rand::RngCore;
+use rayon::prelude::*;
+use zeroize::Zeroizing;
+
+use crate::curve::{G1Affine, G2Affine};
+use crate::fourier::{Values, quotient};
+use crate::proof::{POINT_BYTES, decode_point, encode_point, is_inside, limbs_from_bytes};
+use crate::prover::{Sums, evaluations};
+use crate::{Error, Matrices, Proof, ProvingKey, Scalar, VerifyingKey};
+
+const SCALAR_BYTES: usize = 48;
+
+/// What one helper is given. All the shares together give away the witness.
+pub enum Share {
+    /// The seed of the values.
+    Seed(Zeroizing<[u8; 32]>),
+    /// A value for each variable and then for each coefficient of the quotient. Each is 48 bytes,
+    /// little-endian, and is the value times 2^384.
+    Values(Zeroizing<Vec<u8>>),
+}
+
+fn decode(bytes: &[u8; SCALAR_BYTES]) -> Option<Scalar> {
+    let number = BigInt(limbs_from_bytes(bytes));
+    (number < Scalar::MODULUS).then_some(Scalar::new_unchecked(number))
+}
+
+/// Uniform values. Each is the next 48 bytes of the seed's stream, cut to 377 bits, that decode.
+fn expand(seed: &[u8; 32]) -> impl Iterator<Item = Scalar> {
+    let mut hasher = Zeroizing::new(blake3::Hasher::new_derive_key("paxpay 2026 helper share"));
+    let mut stream = Zeroizing::new(hasher.update(seed).finalize_xof());
+    let candidates = std::iter::repeat_with(move || {
+        // The hash is several times as fast when it is read in long pieces.
+        let mut block = Zeroizing::new([[0; SCALAR_BYTES]; 64]);
+        stream.fill(block.as_flattened_mut());
+        block.each_mut().map(|bytes| {
+            bytes[SCALAR_BYTES - 1] &= 1;
+            decode(bytes)
+        })
+    });
+    candidates.flatten().flatten()
+}
+
+/// The length of a share. The quotient's highest coefficient is always zero.
+fn share_length(matrices: &Matrices) -> Result<usize, Error> {
+    Ok(matrices.variables + matrices.domain()?.size() - 1)
+}
+
+/// Fresh shares for this many helpers, who must be two or more. Only the last is not a seed.
+pub fn split(
+    matrices: &Matrices,
+    assignment: &[Scalar],
+    helpers: usize,
+    rng: &mut dyn RngCore,
+) -> Result<Vec<Share>, Error> {
+    if helpers < 2 {
+        return Err(Error::Mismatch("a single helper"));
+    }
+    let quotient = quotient(&matrices.domain()?, evaluations(matrices, assignment)?)?;
+    let mut rest = Zeroizing::new([assignment, &quotient[..quotient.len() - 1]].concat());
+    let mut shares = Vec::new();
+    for _ in 1..helpers {
+        let mut seed = Zeroizing::new([0; 32]);
+        rng.fill_bytes(&mut *seed);
+        rest.iter_mut()
+            .zip(expand(&seed))
+            .for_each(|(rest, value)| *rest -= value);
+        shares.push(Share::Seed(seed));
+    }
+    let mut bytes = Zeroizing::new(Vec::with_capacity(SCALAR_BYTES * rest.len()));
+    rest.iter()
+        .for_each(|value| bytes.extend(value.0.0.map(u64::to_le_bytes).as_flattened()));
+    shares.push(Share::Values(bytes));
+    Ok(shares)
+}
+
+/// One helper's three sums, all in their groups.
+pub struct Part(G1Affine, G2Affine, G1Affine);
+
+impl Part {
+    /// Decodes strictly. The error is [`Error::PoisonedKey`] if a point lies outside its group,
+    /// where it would mark the proof.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        let decode = || match bytes.as_chunks::<POINT_BYTES>() {
+            ([a, b, c], []) => Some(Self(decode_point(a)?, decode_point(b)?, decode_point(c)?)),
+            _ => None,
+        };
+        let part = decode().ok_or(Error::Encoding("part of a proof"))?;
+        let is_sound = is_inside(&part.0) && is_inside(&part.1) && is_inside(&part.2);
+        is_sound.then_some(part).ok_or(Error::PoisonedKey)
+    }
+}
+
+/// A helper's work, on all cores. It gives the encoding of a [`Part`], which is that of a proof.
+pub fn sum_share(key: &ProvingKey, share: &Share) -> Result<Vec<u8>, Error> {
+    let length = share_length(&key.matrices)?;
+    let values: Values = Zeroizing::new(match share {
+        Share::Seed(seed) => expand(seed).take(length).collect(),
+        Share::Values(bytes) if bytes.len() == SCALAR_BYTES * length => {
+            let values = bytes.as_chunks().0.par_iter().map(decode);
+            values
+                .collect::<Option<_>>()
+                .ok_or(Error::Encoding("share"))?
+        }
+        Share::Values(_) => return Err(Error::Mismatch("the share")),
+    });
+    let (assignment, quotient) = values.split_at(key.matrices.variables);
+    let Sums { a, b, c } = key.sums(assignment, || Ok(quotient.to_vec().into()), &|_| ())?;
+    let (a, b, c) = (a.into_affine(), b.into_affine(), c.into_affine());
+    Ok(encode_point(&a)
+        .chain(encode_point(&b))
+        .chain(encode_point(&c))
+        .collect())
+}
+
+/// The proof that the parts add up to, with fresh randomness. It is valid only if every helper
+/// summed rightly, so verify it. If it is valid, no helper can tell it from another valid proof.
+pub fn assemble(key: &VerifyingKey, parts: &[Part], rng: &mut dyn RngCore) -> Result<Proof, Error> {
+    let sums = Sums {
+        a: parts.iter().map(|part| part.0).sum(),
+        b: parts.iter().map(|part| part.1).sum(),
+        c: parts.iter().map(|part| part.2).sum(),
+    };
+    let proof = sums.into_proof(key, rng)?;
+    proof
+        .is_in_subgroups()
+        .then_some(proof)
+        .ok_or(Error::PoisonedKey)
+}

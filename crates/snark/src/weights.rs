@@ -1,0 +1,145 @@
+//! The random weights of a batch of proofs, and multiplication of points by them.
+
+use ark_ec::AffineRepr;
+use ark_ec::scalar_mul::glv::GLVConfig;
+use ark_ff::AdditiveGroup;
+
+use crate::Scalar;
+use crate::curve::{G1, G1Affine, G1Projective, Group, normalize};
+use crate::msm::{double_all, sum_groups};
+
+/// From this many points on, affine arithmetic makes up for its inversions: about seven for one sum,
+/// and two for each bit when every point has a sum of its own.
+const MANY_TO_SUM: usize = 6;
+const MANY_TO_MULTIPLY: usize = 32;
+
+/// `low + high·λ`, where λ is the endomorphism's eigenvalue. All 2^128 of them differ, and they
+/// take only 64 doublings.
+#[derive(Clone, Copy)]
+pub(crate) struct Weight {
+    pub(crate) low: u64,
+    pub(crate) high: u64,
+}
+
+/// A point times 1, λ and 1 + λ. That is -λ², so the third multiple is as cheap as the second.
+fn multiples(point: &G1Affine) -> [G1Affine; 3] {
+    let rotated = point.x * G1::ZETA;
+    [
+        *point,
+        G1Affine::new_unchecked(rotated, point.y),
+        G1Affine::new_unchecked(-rotated - point.x, -point.y),
+    ]
+}
+
+impl Weight {
+    pub(crate) const ONE: Self = Self { low: 1, high: 0 };
+
+    pub(crate) fn scalar(self) -> Scalar {
+        Scalar::from(self.low) + Scalar::from(self.high) * <G1 as Group>::Stock::LAMBDA
+    }
+
+    /// Which of a point's multiples to add at this bit, if any.
+    fn addend(self, bit: u32, multiples: &[G1Affine; 3]) -> Option<G1Affine> {
+        let digit = self.low >> bit & 1 | (self.high >> bit & 1) << 1;
+        Some(multiples[digit.checked_sub(1)? as usize])
+    }
+
+    /// `Σ weight·point`.
+    pub(crate) fn sum(terms: impl Iterator<Item = (Self, G1Affine)>) -> G1Projective {
+        let terms: Vec<_> = terms
+            .map(|(weight, point)| (weight, multiples(&point)))
+            .collect();
+        let at = |bit| {
+            terms
+                .iter()
+                .filter_map(move |(weight, multiples)| weight.addend(bit, multiples))
+        };
+        let bits = (0..u64::BITS).rev();
+        if terms.len() < MANY_TO_SUM {
+            bits.fold(G1Projective::ZERO, |sum, bit| {
+                at(bit).fold(sum.double(), |sum, addend| sum + addend)
+            })
+        } else {
+            sum_groups(bits.map(at))
+                .iter()
+                .fold(G1Projective::ZERO, |sum, addend| sum.double() + addend)
+        }
+    }
+
+    /// Each point times its weight. A part outside G1 comes out as some other such part.
+    pub(crate) fn apply_each(weights: &[Self], points: &[G1Affine]) -> Vec<G1Affine> {
+        if points.len() < MANY_TO_MULTIPLY {
+            let products = weights
+                .iter()
+                .zip(points)
+                .map(|(weight, point)| Self::sum([(*weight, *point)].into_iter()));
+            return normalize(&products.collect::<Vec<_>>());
+        }
+        let multiples: Vec<_> = points.iter().map(multiples).collect();
+        let mut sums = vec![G1Affine::zero(); points.len()];
+        for bit in (0..u64::BITS).rev() {
+            double_all(&mut sums);
+            let terms = weights.iter().zip(&multiples).zip(&sums);
+            sums = sum_groups(terms.map(|((weight, multiples), sum)| {
+                weight.addend(bit, multiples).into_iter().chain([*sum])
+            }));
+        }
+        sums
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ark_ec::CurveGroup;
+    use ark_ff::{PrimeField, UniformRand};
+    use rand::{Rng, SeedableRng, seq::SliceRandom};
+
+    use super::*;
+    use crate::curve::small_order;
+
+    #[test]
+    fn agrees_with_stock_arkworks_on_awkward_points() {
+        let rng = &mut rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let p = G1Affine::rand(rng);
+        let inside = [
+            p,
+            -p,
+            multiples(&p)[1],
+            G1Affine::zero(),
+            G1Affine::rand(rng),
+        ];
+        let outside = [
+            G1Affine::zero(),
+            small_order::in_g1(),
+            small_order::cofactor_point(rng),
+        ];
+        // Only the part in G1 counts, and the cofactor removes the rest.
+        let cleared = |point: &G1Affine| G1::to_stock(point).mul_by_cofactor_to_group();
+        for length in [1, MANY_TO_SUM - 1, MANY_TO_SUM, 17, MANY_TO_MULTIPLY + 1] {
+            let mut half = || [0, 1, u64::MAX, rng.r#gen(), rng.r#gen()][rng.gen_range(0..5)];
+            let weights: Vec<_> = (0..length)
+                .map(|_| Weight {
+                    low: half(),
+                    high: half(),
+                })
+                .collect();
+            let point =
+                |_| (*inside.choose(rng).unwrap() + outside.choose(rng).unwrap()).into_affine();
+            let points: Vec<_> = (0..length).map(point).collect();
+            let product = |(weight, point): (&Weight, _)| {
+                cleared(point)
+                    .into_affine()
+                    .mul_bigint(weight.scalar().into_bigint())
+            };
+            let expected: Vec<_> = weights.iter().zip(&points).map(product).collect();
+
+            let products = Weight::apply_each(&weights, &points);
+            assert_eq!(products.iter().map(cleared).collect::<Vec<_>>(), expected);
+            let sum = Weight::sum(weights.into_iter().zip(points)).into_affine();
+            assert_eq!(
+                cleared(&sum),
+                expected.iter().sum::<ark_bw6_761::G1Projective>()
+            );
+        }
+    }
+}
