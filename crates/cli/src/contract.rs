@@ -27,9 +27,10 @@ pub(crate) fn read_terms(path: &Path) -> Result<Vec<u8>> {
     Ok(terms)
 }
 
-/// A contract or a verdict: given as it is, as a file's name, or as `-` for standard input.
+/// A contract or a verdict: given as it is, by its id or the start of that, as a file's name, or as `-` for standard input.
 pub(crate) fn given(argument: &str, prompt: &str, network: &Network) -> Result<Zeroizing<String>> {
-    let is_itself = argument.contains(':') || argument.parse::<paxpay_sdk::Id>().is_ok();
+    let is_itself =
+        argument.contains(':') || argument.trim().bytes().all(|byte| byte.is_ascii_hexdigit());
     match argument {
         "-" => armored_input(prompt, network),
         text if is_itself && !Path::new(text).is_file() => Ok(Zeroizing::new(text.to_owned())),

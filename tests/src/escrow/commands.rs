@@ -39,6 +39,11 @@ async fn every_ending_by_the_commands_real_proofs() {
             (&shown["state"], &shown["contract"]),
             (&opened["state"], &opened["contract"])
         );
+        let first_digits = &word(&shown["contract"]["id"])[..8];
+        assert_eq!(
+            run("payee", &format!("escrow show {first_digits}")).await,
+            shown
+        );
         assert_eq!(run("payer", "sync").await["in_escrow"], "10.00");
 
         match ending {

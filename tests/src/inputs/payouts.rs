@@ -144,6 +144,7 @@ async fn f9_f19_and_f20_a_parted_amount_is_refused_a_total_is_checked_and_quotes
             "!ambiguous",
         ),
         ("{A},1,250.00", "!not clear which column holds the amount"),
+        ("{A},12,50", "!If an amount has a comma"),
         (
             "address,amount,memo / {A},\"1\",250.00 / {B},1.00,250",
             "A 1.00 250.00; B 1.00 250",

@@ -130,9 +130,15 @@ impl Evidence<'_> {
     }
 
     fn unclear(&self, role: Role) -> Error {
+        let parted = match (role, self.header) {
+            (Role::Amount, None) => {
+                ". If an amount has a comma, as in 1,250.00, put quotes around it"
+            }
+            _ => "",
+        };
         invalid(format!(
             "it is not clear which column holds the {}. {}. Name the columns `address` and `amount`, \
-             or say which is which by heading or number (--columns address=1,amount=2)",
+             or say which is which by heading or number (--columns address=1,amount=2){parted}",
             role.name(),
             headings_found(self.header)
         ))

@@ -114,8 +114,9 @@ pub(super) fn expect_invoices_unpaid(books: &Books, payments: &[PlannedPayment])
             None if keys[..place].contains(key) => "two of the payments are for one invoice".into(),
             None => continue,
         };
-        return Err(ErrorKind::AlreadyExists
-            .because(format!("{cause}. To pay more on purpose, say so (--again)")));
+        return Err(ErrorKind::AlreadyExists.because(format!(
+            "{cause}. To pay more on purpose, give the amount and say so (--again)"
+        )));
     }
     Ok(())
 }
