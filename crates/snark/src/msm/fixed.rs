@@ -8,7 +8,7 @@ use ark_ff::{AdditiveGroup, PrimeField};
 use paxpay_field::with_best_pack;
 use rayon::prelude::*;
 
-use super::buckets::{Buckets, SCALAR_BITS, digit};
+use super::buckets::{SCALAR_BITS, digit, sum_window};
 use super::points::{Points, signed};
 use super::sums::sum_groups;
 use crate::Scalar;
@@ -41,7 +41,7 @@ impl<G: Group> ShiftedBases<G> {
         let shifted = normalize(&shifted.collect::<Vec<_>>());
         with_best_pack!(P: Fq761, shifted.len() => {
             let points = Points::<P>::of(shifted.into_iter());
-            Self(Box::new(move |digits| Buckets::fill(&points, digits, Self::WIDTH).total()))
+            Self(Box::new(move |digits| sum_window(&points, digits, Self::WIDTH)))
         })
     }
 

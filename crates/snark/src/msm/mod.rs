@@ -1,6 +1,7 @@
 //! Multi-scalar multiplication by signed-digit buckets, one window per task.
 
 mod buckets;
+mod chains;
 mod fixed;
 mod points;
 mod short_sums;
@@ -17,7 +18,7 @@ use zeroize::Zeroizing;
 
 use crate::Scalar;
 use crate::curve::{G1, G1Affine, Group};
-use buckets::{Buckets, Integer, SCALAR_BITS, digit};
+use buckets::{Integer, SCALAR_BITS, digit, sum_window};
 pub(crate) use fixed::{BaseTable, ShiftedBases};
 use points::Points;
 pub(crate) use short_sums::{Lane, multiply_each, sum_lanes};
@@ -97,7 +98,7 @@ fn by_windows<P: Pack<Element = Fq761>, G: Group>(
 
     let window_sum = |window| {
         let digits = scalars.iter().map(|scalar| digit(scalar, window, width));
-        let sum = Buckets::fill(bases, digits, width).shared_total::<G>();
+        let sum = sum_window::<P, G>(bases, digits, width);
         done(1.0 / windows as f64);
         sum
     };

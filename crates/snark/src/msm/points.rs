@@ -5,9 +5,9 @@ use paxpay_field::{Fq761, Pack};
 
 use crate::curve::Group;
 
-/// A point of a list or its opposite, or the identity. Sorting and pairing move these, which are a
+/// A stored point or its opposite, or the identity. Sorting and grouping move these, which are a
 /// sixty-fourth of a point's size.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Term(i32);
 
 impl Term {
@@ -27,21 +27,24 @@ impl Term {
     pub(super) fn sign(self) -> i32 {
         self.0.signum()
     }
+
+    pub(super) fn times(self, sign: i32) -> Self {
+        Self(self.0 * sign)
+    }
 }
 
-/// Each point is its sign times the point with its coordinates, so negating one costs nothing.
+/// A list of points, each a term that refers to stored coordinates. So negating a point, or putting
+/// the list into another order, moves no coordinates.
 pub(super) struct Points<P: Pack> {
-    pub(super) xs: Vec<P::Stored>,
-    pub(super) ys: Vec<P::Stored>,
-    pub(super) signs: Vec<i8>,
+    pub(super) coordinates: Vec<[P::Stored; 2]>,
+    pub(super) terms: Vec<Term>,
 }
 
 impl<P: Pack<Element = Fq761>> Points<P> {
     pub(super) fn with_capacity(capacity: usize) -> Self {
         Self {
-            xs: Vec::with_capacity(capacity),
-            ys: Vec::with_capacity(capacity),
-            signs: Vec::with_capacity(capacity),
+            coordinates: Vec::with_capacity(capacity),
+            terms: Vec::with_capacity(capacity),
         }
     }
 
@@ -51,44 +54,33 @@ impl<P: Pack<Element = Fq761>> Points<P> {
         list
     }
 
-    pub(super) fn concat(lists: Vec<Self>) -> Self {
-        let mut all = Self::with_capacity(lists.iter().map(Self::len).sum());
-        for list in lists {
-            all.xs.extend(list.xs);
-            all.ys.extend(list.ys);
-            all.signs.extend(list.signs);
-        }
-        all
+    /// Stores coordinates that no term of the list refers to yet.
+    pub(super) fn store(&mut self, coordinates: [P::Stored; 2], sign: i32) -> Term {
+        self.coordinates.push(coordinates);
+        Term::new(self.coordinates.len() - 1, sign)
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.signs.len()
+    pub(super) fn store_point<G: Group>(&mut self, point: &Affine<G>) -> Term {
+        self.store(
+            [P::store(&point.x), P::store(&point.y)],
+            i32::from(!point.is_zero()),
+        )
     }
 
     pub(super) fn push<G: Group>(&mut self, point: &Affine<G>) {
-        self.xs.push(P::store(&point.x));
-        self.ys.push(P::store(&point.y));
-        self.signs.push(i8::from(!point.is_zero()));
+        let term = self.store_point(point);
+        self.terms.push(term);
     }
 
-    /// The point in this place, times a sign.
-    pub(super) fn term(&self, place: usize, sign: i32) -> Term {
-        Term::new(place, sign * i32::from(self.signs[place]))
-    }
-
-    pub(super) fn point<G: Group>(&self, place: usize) -> Affine<G> {
-        restore::<P, G>(&self.xs[place], &self.ys[place], self.signs[place].into())
-    }
-}
-
-pub(super) fn restore<P: Pack<Element = Fq761>, G: Group>(
-    x: &P::Stored,
-    y: &P::Stored,
-    sign: i32,
-) -> Affine<G> {
-    match sign {
-        0 => Affine::zero(),
-        _ => signed(&Affine::new_unchecked(P::restore(x), P::restore(y)), sign),
+    pub(super) fn point<G: Group>(&self, term: Term) -> Affine<G> {
+        if term == Term::IDENTITY {
+            return Affine::zero();
+        }
+        let [x, y] = &self.coordinates[term.place()];
+        signed(
+            &Affine::new_unchecked(P::restore(x), P::restore(y)),
+            term.sign(),
+        )
     }
 }
 

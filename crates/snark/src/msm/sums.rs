@@ -1,226 +1,91 @@
-//! Sums many groups of points at once in affine coordinates. One inversion serves a whole round of
-//! additions, which then cost six multiplications each instead of eleven.
+//! Sums of many groups of points at once, and doubles of many points.
 
-use ark_ec::{AffineRepr, short_weierstrass::Affine};
+use std::cmp::Reverse;
+
+use ark_ec::short_weierstrass::Affine;
 use ark_ff::Field;
-use paxpay_field::{Fq761, LaneSet, Pack, prefetch, with_best_pack};
+use paxpay_field::{Fq761, Pack, with_best_pack};
 
-use super::points::{Points, Term, restore};
-use crate::curve::{Group, normalize};
+use super::chains::{Chain, add_up};
+use super::points::{Points, Term};
+use crate::curve::Group;
 
-/// Enough points to make the inversions negligible, and few enough to stay in the cache.
-pub(super) const BATCH: usize = 16384;
+/// Enough chains to make a round's inversion negligible, and few enough to stay in the cache.
+const CHAINS_AT_ONCE: usize = 2048;
+/// How many points [`sum_groups`] converts at a time.
+const BATCH: usize = 16384;
 
-/// Terms in groups, laid end to end.
+/// Terms in groups, laid end to end. None is the identity.
 #[derive(Default)]
 pub(super) struct Groups {
     pub(super) terms: Vec<Term>,
-    pub(super) lengths: Vec<usize>,
+    /// Where each group ends.
+    pub(super) ends: Vec<usize>,
+}
+
+impl Groups {
+    fn iter(&self) -> impl Iterator<Item = &[Term]> {
+        let starts = [&0].into_iter().chain(&self.ends);
+        starts
+            .zip(&self.ends)
+            .map(|(start, end)| &self.terms[*start..*end])
+    }
 }
 
 impl<I: Iterator<Item = Term>> FromIterator<I> for Groups {
     fn from_iter<T: IntoIterator<Item = I>>(all: T) -> Self {
         let mut groups = Self::default();
         for group in all {
-            let before = groups.terms.len();
-            groups.terms.extend(group);
-            groups.lengths.push(groups.terms.len() - before);
+            groups
+                .terms
+                .extend(group.filter(|term| *term != Term::IDENTITY));
+            groups.ends.push(groups.terms.len());
         }
         groups
-    }
-}
-
-/// Two terms to add, and where in the groups their sum stands.
-#[derive(Clone, Copy)]
-struct Pair {
-    left: Term,
-    right: Term,
-    position: usize,
-}
-
-/// The points that terms refer to: the given ones, and after them the sums so far.
-struct Workspace<'a, P: Pack> {
-    given: &'a Points<P>,
-    xs: Vec<P::Stored>,
-    ys: Vec<P::Stored>,
-}
-
-impl<P: Pack<Element = Fq761>> Workspace<'_, P> {
-    fn next_place(&self) -> usize {
-        self.given.len() + self.xs.len()
-    }
-
-    #[inline(always)]
-    fn x(&self, term: Term) -> &P::Stored {
-        let given = &self.given.xs;
-        given
-            .get(term.place())
-            .unwrap_or_else(|| &self.xs[term.place() - given.len()])
-    }
-
-    #[inline(always)]
-    fn y(&self, term: Term) -> &P::Stored {
-        let given = &self.given.ys;
-        given
-            .get(term.place())
-            .unwrap_or_else(|| &self.ys[term.place() - given.len()])
-    }
-
-    /// The next round's pairs. In `groups`, each is replaced by a term for the place that its sum
-    /// will have. That sum takes the left term's sign, so that only the right point is ever negated.
-    fn pair_up(&self, groups: &mut Groups) -> Vec<Pair> {
-        let (mut pairs, mut read, mut kept) = (Vec::with_capacity(groups.terms.len() / 2), 0, 0);
-        for length in &mut groups.lengths {
-            let (start, mut waiting) = (kept, None);
-            for position in read..read + *length {
-                let right = groups.terms[position];
-                if right == Term::IDENTITY {
-                    continue;
-                }
-                if let Some(left) = waiting.take() {
-                    let position = kept - 1;
-                    groups.terms[position] =
-                        Term::new(self.next_place() + pairs.len(), Term::sign(left));
-                    pairs.push(Pair {
-                        left,
-                        right,
-                        position,
-                    });
-                } else {
-                    (groups.terms[kept], waiting) = (right, Some(right));
-                    kept += 1;
-                }
-            }
-            read += *length;
-            *length = kept - start;
-        }
-        groups.terms.truncate(kept);
-        pairs
-    }
-
-    /// The left x of some pairs, and the runs from there to the right x. Spare lanes repeat the last
-    /// pair. Where two points share their x, the run is replaced by one, and the lane is named.
-    #[inline(always)]
-    fn runs(&self, pairs: &[Pair]) -> (P, P, LaneSet) {
-        let pair = |lane: usize| &pairs[lane.min(pairs.len() - 1)];
-        let x = P::gather(|lane| self.x(pair(lane).left));
-        let mut run = P::gather(|lane| self.x(pair(lane).right)).minus(&x);
-        let vertical = run.zeros();
-        if vertical != 0 {
-            run = P::from_fn(|lane| {
-                if vertical >> lane & 1 == 1 {
-                    Fq761::ONE
-                } else {
-                    run.lane(lane)
-                }
-            });
-        }
-        (x, run, vertical)
-    }
-
-    /// Appends the sum of each pair. It returns the pairs whose points share their x, for which what
-    /// it appends is meaningless.
-    fn add(&mut self, pairs: &[Pair]) -> Vec<Pair> {
-        let packs: Vec<_> = pairs.chunks(P::WIDTH).collect();
-        // Sorted by digit, the points lie all over a list that is far larger than the cache.
-        let terms_of = |pack: usize| {
-            packs
-                .get(pack)
-                .into_iter()
-                .copied()
-                .flatten()
-                .flat_map(|pair| [pair.left, pair.right])
-        };
-        let ahead = 8 / P::WIDTH;
-
-        let mut products = Vec::with_capacity(packs.len() + 1);
-        products.push(P::splat(&Fq761::ONE));
-        for (index, pairs) in packs.iter().enumerate() {
-            terms_of(index + 2 * ahead).for_each(|term| prefetch(self.x(term)));
-            let (_, run, _) = &self.runs(pairs);
-            products.push(products[index].times(run));
-        }
-
-        let (first, mut verticals) = (self.xs.len(), Vec::new());
-        self.xs.resize(first + pairs.len(), P::Stored::default());
-        self.ys.resize(first + pairs.len(), P::Stored::default());
-        let mut inverse = products[packs.len()].inverted();
-        for (index, pairs) in packs.iter().enumerate().rev() {
-            let later = index.wrapping_sub(ahead);
-            let pair = |lane: usize| &pairs[lane.min(pairs.len() - 1)];
-            let is_opposite =
-                |lane| LaneSet::from(pair(lane).left.sign() != pair(lane).right.sign());
-            let opposite = (0..P::WIDTH).fold(0, |set, lane| set | is_opposite(lane) << lane);
-
-            let (x, run, vertical) = &self.runs(pairs);
-            let y = P::gather(|lane| self.y(pair(lane).left));
-            let rise = P::gather(|lane| self.y(pair(lane).right))
-                .negated_in(opposite)
-                .minus(&y);
-            terms_of(later).for_each(|term| prefetch(self.y(term)));
-            let slope = inverse.times(&products[index]).times(&rise);
-            terms_of(later).for_each(|term| prefetch(self.x(term)));
-            inverse = inverse.times(run);
-            let sum_x = P::combination([(1, &slope.squared()), (-2, x), (-1, run)]);
-            let sum_y = slope.times(&x.minus(&sum_x)).minus(&y);
-
-            sum_x.scatter(&mut self.xs[first + index * P::WIDTH..]);
-            sum_y.scatter(&mut self.ys[first + index * P::WIDTH..]);
-            if *vertical != 0 {
-                let lanes = (0..pairs.len()).filter(|lane| vertical >> lane & 1 == 1);
-                verticals.extend(lanes.map(|lane| pairs[lane]));
-            }
-        }
-        verticals
-    }
-
-    /// Adds equal or opposite points, which is rare, by the formulas that cover every case.
-    fn add_verticals<G: Group>(&mut self, pairs: &[Pair], groups: &mut Groups) {
-        let point = |term: Term| restore::<P, G>(self.x(term), self.y(term), term.sign());
-        let sums: Vec<_> = pairs
-            .iter()
-            .map(|pair| point(pair.left) + point(pair.right))
-            .collect();
-        for (pair, sum) in pairs.iter().zip(normalize(&sums)) {
-            groups.terms[pair.position] = Term::new(self.next_place(), i32::from(!sum.is_zero()));
-            self.xs.push(P::store(&sum.x));
-            self.ys.push(P::store(&sum.y));
-        }
     }
 }
 
 /// The sum of each group of terms of `given`.
 pub(super) fn sum_terms<P: Pack<Element = Fq761>, G: Group>(
     given: &Points<P>,
-    mut groups: Groups,
+    groups: &Groups,
 ) -> Points<P> {
-    let mut workspace = Workspace {
-        given,
-        xs: Vec::with_capacity(groups.terms.len()),
-        ys: Vec::with_capacity(groups.terms.len()),
-    };
-    loop {
-        let pairs = workspace.pair_up(&mut groups);
-        if pairs.is_empty() {
-            break;
-        }
-        let verticals = workspace.add(&pairs);
-        if !verticals.is_empty() {
-            workspace.add_verticals::<G>(&verticals, &mut groups);
+    // A chain takes a round for each term, so long groups are cut until there are enough chains.
+    let longest = (groups.terms.len() / CHAINS_AT_ONCE).clamp(2, 32);
+    let pieces = groups.iter().flat_map(|group| group.chunks(longest));
+    let mut chains: Vec<_> = pieces
+        .enumerate()
+        .map(|(number, terms)| Chain { terms, number })
+        .collect();
+    chains.sort_by_key(|chain| Reverse(chain.terms.len()));
+    let mut sums = Points::with_capacity(chains.len() + chains.len() / 2);
+    sums.terms.resize(chains.len(), Term::IDENTITY);
+    for chains in chains.chunks(CHAINS_AT_ONCE) {
+        add_up::<P, G>(given, chains, &mut sums);
+    }
+
+    // A group that was cut has several sums, which are then a group to be summed in the same way.
+    let (of_chains, mut cut) = (std::mem::take(&mut sums.terms), Vec::new());
+    let mut rest = &of_chains[..];
+    for (number, group) in groups.iter().enumerate() {
+        let own;
+        (own, rest) = rest.split_at(group.len().div_ceil(longest));
+        sums.terms
+            .push(own.first().copied().unwrap_or(Term::IDENTITY));
+        if own.len() > 1 {
+            cut.push((number, own));
         }
     }
-    let (mut sums, mut terms) = (
-        Points::with_capacity(groups.lengths.len()),
-        groups.terms.iter(),
-    );
-    for length in groups.lengths {
-        match terms.by_ref().take(length).last() {
-            Some(&term) => {
-                sums.xs.push(*workspace.x(term));
-                sums.ys.push(*workspace.y(term));
-                sums.signs.push(term.sign() as i8);
-            }
-            None => sums.push(&Affine::<G>::zero()),
+    if !cut.is_empty() {
+        let totals = sum_terms::<P, G>(
+            &sums,
+            &cut.iter().map(|(_, own)| own.iter().copied()).collect(),
+        );
+        for ((number, _), total) in cut.into_iter().zip(totals.terms) {
+            sums.terms[number] = match total {
+                Term::IDENTITY => total,
+                _ => sums.store(totals.coordinates[total.place()], total.sign()),
+            };
         }
     }
     sums
@@ -228,14 +93,18 @@ pub(super) fn sum_terms<P: Pack<Element = Fq761>, G: Group>(
 
 fn sum_batch<P: Pack<Element = Fq761>, G: Group>(
     points: &[Affine<G>],
-    lengths: Vec<usize>,
+    lengths: &[usize],
 ) -> Vec<Affine<G>> {
     let points = Points::<P>::of(points.iter().copied());
-    let terms = (0..points.len())
-        .map(|place| points.term(place, 1))
-        .collect();
-    let sums = sum_terms::<P, G>(&points, Groups { terms, lengths });
-    (0..sums.len()).map(|place| sums.point(place)).collect()
+    let mut rest = &points.terms[..];
+    let groups = lengths.iter().map(|length| {
+        rest.split_off(..*length)
+            .unwrap_or_default()
+            .iter()
+            .copied()
+    });
+    let sums = sum_terms::<P, G>(&points, &groups.collect());
+    sums.terms.iter().map(|term| sums.point(*term)).collect()
 }
 
 /// The sum of each group.
@@ -255,7 +124,7 @@ pub(crate) fn sum_groups<G: Group, I: Iterator<Item = Affine<G>>>(
             lengths.push(points.len() - before);
         }
         sums.extend(
-            with_best_pack!(P: Fq761, points.len() / 2 => sum_batch::<P, G>(&points, lengths)),
+            with_best_pack!(P: Fq761, points.len() / 2 => sum_batch::<P, G>(&points, &lengths)),
         );
     }
     sums

@@ -1,0 +1,187 @@
+//! Many short sums of points, added up in step and in affine coordinates. One inversion serves a
+//! whole round of additions, which then cost six multiplications each instead of eleven.
+//!
+//! Each sum, or chain, keeps to one lane of one pack. So only the points that it takes in are moved.
+
+use ark_ec::short_weierstrass::Projective;
+use ark_ff::Field;
+use paxpay_field::{Fq761, LaneSet, Pack, prefetch};
+
+use super::points::{Points, Term};
+use crate::curve::{Group, normalize};
+
+/// Terms to add up, of which there is at least one and none is the identity.
+pub(super) struct Chain<'a> {
+    pub(super) terms: &'a [Term],
+    /// The place in the list of sums that its sum belongs in.
+    pub(super) number: usize,
+}
+
+/// As many chains as a pack has lanes, the longest first. A sum is held times the sign of its chain's
+/// first term. Lanes that have no chain, or whose chain has ended, compute something of no use.
+struct Adder<'a, P> {
+    chains: &'a [Chain<'a>],
+    x: P,
+    y: P,
+    /// From the sum to the next point.
+    run: P,
+    rise: P,
+    /// The product of the runs of the adders that came before it in this round.
+    runs_before: P,
+    /// The lanes that have met a point with their sum's x, for which there is no slope.
+    spoiled: LaneSet,
+}
+
+impl<'a, P: Pack<Element = Fq761>> Adder<'a, P> {
+    fn term(&self, lane: usize, step: usize) -> Term {
+        let terms = self.chains[lane.min(self.chains.len() - 1)].terms;
+        terms[step.min(terms.len() - 1)]
+    }
+
+    /// Sorted by digit, the points lie all over a list that is far larger than the cache.
+    fn prefetch(&self, given: &Points<P>, step: usize, lanes: std::ops::Range<usize>) {
+        for chain in self.chains.iter().take(lanes.end).skip(lanes.start) {
+            if let Some(term) = chain.terms.get(step) {
+                prefetch(&given.coordinates[term.place()]);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn gather(&self, given: &Points<P>, step: usize, axis: usize) -> P {
+        P::gather(|lane| &given.coordinates[self.term(lane, step).place()][axis])
+    }
+
+    /// Takes in the next point, up to the inversion.
+    fn prepare(&mut self, given: &Points<P>, step: usize, runs: &mut P) {
+        let is_opposite = |lane| self.term(lane, step).sign() != self.term(lane, 0).sign();
+        let opposite = (0..P::WIDTH).fold(0, |set, lane| {
+            set | LaneSet::from(is_opposite(lane)) << lane
+        });
+        self.rise = self
+            .gather(given, step, 1)
+            .negated_in(opposite)
+            .minus(&self.y);
+        self.run = self.gather(given, step, 0).minus(&self.x);
+        let vertical = self.run.zeros();
+        if vertical != 0 {
+            let run = |lane| {
+                if vertical >> lane & 1 == 1 {
+                    Fq761::ONE
+                } else {
+                    self.run.lane(lane)
+                }
+            };
+            self.run = P::from_fn(run);
+            self.spoiled |= vertical;
+        }
+        self.runs_before = *runs;
+        *runs = self.runs_before.times(&self.run);
+    }
+
+    /// Adds that point. `inverse` is that of the product of the runs, up to and with this one. Fetching
+    /// the points after it is spread out, since the processor waits if too many are under way.
+    fn add(&mut self, inverse: &mut P, given: &Points<P>, step: usize) {
+        self.prefetch(given, step, 0..2);
+        let over_run = inverse.times(&self.runs_before);
+        self.prefetch(given, step, 2..4);
+        let slope = over_run.times(&self.rise);
+        self.prefetch(given, step, 4..6);
+        *inverse = inverse.times(&self.run);
+        self.prefetch(given, step, 6..8);
+        let x = P::combination([(1, &slope.squared()), (-2, &self.x), (-1, &self.run)]);
+        self.y = slope.times(&self.x.minus(&x)).minus(&self.y);
+        self.x = x;
+    }
+
+    /// Stores the sums of the chains that have `length` terms, and lists those that were spoiled.
+    fn hand_in(&self, length: usize, sums: &mut Points<P>, spoiled: &mut Vec<&'a Chain<'a>>) {
+        let mut ended = self
+            .chains
+            .iter()
+            .enumerate()
+            .filter(|(_, chain)| chain.terms.len() == length)
+            .peekable();
+        if ended.peek().is_none() {
+            return;
+        }
+        let (mut xs, mut ys) = ([P::Stored::default(); 8], [P::Stored::default(); 8]);
+        self.x.scatter(&mut xs);
+        self.y.scatter(&mut ys);
+        for (lane, chain) in ended {
+            match self.spoiled >> lane & 1 {
+                0 => {
+                    sums.terms[chain.number] =
+                        sums.store([xs[lane], ys[lane]], chain.terms[0].sign())
+                }
+                _ => spoiled.push(chain),
+            }
+        }
+    }
+}
+
+/// Puts the sum of each chain of terms of `given` into `sums`. The chains come longest first.
+pub(super) fn add_up<P: Pack<Element = Fq761>, G: Group>(
+    given: &Points<P>,
+    chains: &[Chain],
+    sums: &mut Points<P>,
+) {
+    let one = P::splat(&Fq761::ONE);
+    let mut adders = Vec::with_capacity(chains.len().div_ceil(P::WIDTH));
+    adders.extend(chains.chunks(P::WIDTH).map(|chains| Adder {
+        chains,
+        x: one,
+        y: one,
+        run: one,
+        rise: one,
+        runs_before: one,
+        spoiled: 0,
+    }));
+
+    let (mut waiting, mut spoiled): (Vec<_>, _) = (adders.iter_mut().collect(), Vec::new());
+    let (mut inverse, mut step) = (one, 1);
+    while !waiting.is_empty() {
+        // The runs are taken out of their product in the opposite order to that in which they went in.
+        // So the rounds go back and forth, and one visit both ends an addition and begins the next.
+        waiting.reverse();
+        let mut runs = one;
+        for turn in 0..waiting.len() {
+            if step == 1
+                && let Some(next) = waiting.get(turn + 8 / P::WIDTH)
+            {
+                (0..2).for_each(|step| next.prefetch(given, step, 0..8));
+            }
+            let adder = &mut *waiting[turn];
+            match step {
+                1 => (adder.x, adder.y) = (adder.gather(given, 0, 0), adder.gather(given, 0, 1)),
+                _ => adder.add(&mut inverse, given, step),
+            }
+            adder.hand_in(step, sums, &mut spoiled);
+            if step < adder.chains[0].terms.len() {
+                adder.prepare(given, step, &mut runs);
+            }
+        }
+        waiting.retain(|adder| step < adder.chains[0].terms.len());
+        if !waiting.is_empty() {
+            inverse = runs.inverted();
+        }
+        step += 1;
+    }
+
+    // Equal and opposite points are rare, and are left to the formulas that cover every case.
+    if !spoiled.is_empty() {
+        let sum = |chain: &&Chain| {
+            chain
+                .terms
+                .iter()
+                .map(|term| given.point::<G>(*term))
+                .sum::<Projective<G>>()
+        };
+        for (chain, sum) in spoiled
+            .iter()
+            .zip(normalize(&spoiled.iter().map(sum).collect::<Vec<_>>()))
+        {
+            sums.terms[chain.number] = sums.store_point(&sum);
+        }
+    }
+}
