@@ -24,6 +24,12 @@ fn is_required_field(member: &str) -> bool {
     !member.contains("def ") && !member.contains(" = ")
 }
 
+/// Whether `today` is the field `released`, which has gained a default.
+fn keeps_field(released: &str, today: &str) -> bool {
+    let added = today.strip_prefix(released);
+    is_required_field(released) && added.is_some_and(|added| added.starts_with(" = "))
+}
+
 pub(crate) fn breaks(released: &str, today: &str) -> Vec<String> {
     let today = sections(today);
     let mut breaks = Vec::new();
@@ -35,7 +41,7 @@ pub(crate) fn breaks(released: &str, today: &str) -> Vec<String> {
         let is_kept = |old: &str| {
             members
                 .iter()
-                .any(|new| *new == old || keeps_method(old, new))
+                .any(|new| *new == old || keeps_method(old, new) || keeps_field(old, new))
         };
         let lost = released_members.iter().filter(|old| !is_kept(old));
         let demanded = members
@@ -68,7 +74,9 @@ mod tests {
             ),
             0
         );
+        assert_eq!(after("size: int", "size: int = 0"), 0);
         for (from, to) in [
+            ("size: int", "size: int | None = None"),
             ("to: str", "to: str, memo: str"),
             ("to: str", "payee: str"),
             ("Sent", "str"),

@@ -58,7 +58,12 @@ class Job:
 @final
 class Settings:
     def __new__(
-        cls, timeout_ms: int | None, proxy: str | None, key_folders: Sequence[_Path], key_cache: _Path | None, helpers: Sequence[str],
+        cls,
+        timeout_ms: int | None,
+        proxy: str | None,
+        key_folders: Sequence[_Path],
+        key_cache: _Path | None,
+        helpers: Sequence[str],
     ) -> Self: ...
     def take_progress(self) -> list[tuple[str, str, float]]: ...
 

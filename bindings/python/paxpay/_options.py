@@ -25,8 +25,8 @@ class Options(TypedDict, total=False):
     key_cache: StrPath
     """Where fetched proving keys are kept. By default, ``paxpay/keys`` in the user's cache."""
     helpers: Iterable[str]
-    """Two to eight machines that do most of each proof's work, each as ``PIN@HOST:PORT``. If all of them collude,
-    they learn the spending key."""
+    """Two to eight machines that do most of each proof's work, each as ``PIN@HOST:PORT``. If all of
+    them collude, they learn the spending key."""
     on_progress: Callable[[Progress], object]
     """Hears of long jobs, on the thread or event loop that waits for a call."""
 

@@ -48,6 +48,8 @@ def members(kind):
 
 
 def default_of(kind, name):
+    if name in getattr(kind, "__optional_keys__", ()):
+        return " = ..."
     field = getattr(kind, "__dataclass_fields__", {}).get(name)
     if field and field.default_factory is not dataclasses.MISSING:
         return f" = {field.default_factory()!r}"

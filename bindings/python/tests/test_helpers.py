@@ -37,14 +37,18 @@ def test_wallets_pay_through_helpers_and_fetch_no_proving_key(validators, tmp_pa
             assert json.loads(paid.stdout)["status"] == "confirmed"
             assert "they learn the spending key" in paid.stderr
 
-        with paxpay.Wallet.open(folder, PASSPHRASE, helpers=[first, second], key_cache=cache) as alice:
+        with paxpay.Wallet.open(
+            folder, passphrase=PASSPHRASE, helpers=[first, second], key_cache=cache
+        ) as alice:
             with pytest.raises(paxpay.HelperError, match=second.split("@")[1]):
                 alice.pay(payee, Decimal(2))
             assert synced(alice) == "9.00"
 
         with helper(validators, tmp_path / "2.pem") as again:
             assert again.split("@")[0] == second.split("@")[0]
-            with paxpay.Wallet.open(folder, PASSPHRASE, helpers=[first, again], key_cache=cache) as alice:
+            with paxpay.Wallet.open(
+                folder, passphrase=PASSPHRASE, helpers=[first, again], key_cache=cache
+            ) as alice:
                 alice.pay(payee, Decimal(2))
                 assert synced(alice) == "7.00"
     assert not cache.exists()

@@ -36,10 +36,10 @@ async fn every_ending_by_the_commands_real_proofs() {
         )
         .await;
         assert_eq!(
-            (&shown["state"], &shown["contract"]),
-            (&opened["state"], &opened["contract"])
+            (&shown["state"], &shown["id"]),
+            (&opened["state"], &opened["id"])
         );
-        let first_digits = &word(&shown["contract"]["id"])[..8];
+        let first_digits = &word(&shown["id"])[..8];
         assert_eq!(
             run("payee", &format!("escrow show {first_digits}")).await,
             shown
