@@ -3,6 +3,7 @@
 
 mod floats;
 mod integers;
+mod row;
 #[cfg(test)]
 mod tests;
 mod transpose;
@@ -12,34 +13,11 @@ use std::mem::MaybeUninit;
 
 use ark_ff::PrimeField;
 use subtle::ConstantTimeEq;
-use zeroize::DefaultIsZeroes;
 
 use crate::{LaneSet, Pack};
 pub use floats::Floats;
 pub use integers::{Ifma, Integers};
-
-const LANES: usize = 8;
-
-/// One limb of each lane. What its bits mean is up to the [`Backend`].
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-pub struct Row([u64; LANES]);
-
-/// Room for a result. Clearing it first would cost a third as much as an addition.
-type Blank<const N: usize> = [MaybeUninit<Row>; N];
-
-/// One element in the form that lanes hold it, so that it can be put into a lane by a copy.
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-pub struct Limbs<const N: usize>([u64; N]);
-
-impl<const N: usize> Default for Limbs<N> {
-    fn default() -> Self {
-        Self([0; N])
-    }
-}
-
-impl<const N: usize> DefaultIsZeroes for Limbs<N> {}
+use row::{Blank, LANES, Limbs, Row};
 
 /// A way to hold a field's elements in `N` limbs, with the kernels for it. An element has the same
 /// Montgomery form here as in arkworks.

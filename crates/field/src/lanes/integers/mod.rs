@@ -4,6 +4,7 @@
 //! numbers and gives one. The larger field uses fifteen of its sixteen rows.
 
 mod kernels;
+mod modulus;
 mod vector;
 
 use std::marker::PhantomData;
@@ -14,13 +15,11 @@ use subtle::{Choice, ConditionallySelectable};
 use super::{Backend, Blank, Row};
 use crate::{Fq377, Fq761, Fq761Config};
 use kernels::{Mix, Multiply};
+use modulus::{BITS, MASK, Modulus};
 #[cfg(test)]
 pub(super) use vector::Emulated;
 pub use vector::Ifma;
 use vector::Instructions;
-
-const BITS: usize = 52;
-const MASK: u64 = (1 << BITS) - 1;
 
 /// The backend of [`Kernel::Avx512`](crate::Kernel::Avx512). Tests also run it on emulated
 /// instructions, so that a processor without them can check all but the instructions themselves.
@@ -57,17 +56,6 @@ fn from_limbs<C: MontConfig<WORDS>, const WORDS: usize>(
         word.conditional_assign(unchanged, was_reduced);
     }
     Fp::new_unchecked(reduced)
-}
-
-/// A field's constants.
-pub trait Modulus<const N: usize> {
-    const LIMBS: [u64; N];
-    /// How many limbs are not always zero.
-    const USED: usize;
-    /// By how many bits those are longer than arkworks' words.
-    const EXCESS: usize;
-    /// `-1/p` modulo `2^52`.
-    const MINUS_INVERSE: u64;
 }
 
 macro_rules! backend {
