@@ -19,7 +19,7 @@ for shell in bash fish zsh; do
   "$root/bin/paxpay" completions $shell >"$root/share/completions/paxpay.$shell"
 done
 install -m 644 LICENSE-* "$root/licenses/"
-install -m 644 docs/operations.md "$root/"
+cp -r docs "$root/"
 
 # RocksDB and what it loads in turn. The C library stays the system's.
 for library in $(ldd "$root/bin/paxpay-validator" | awk -v from="$ROCKSDB_LIB_DIR/" 'index($3, from) == 1 { print $3 }'); do

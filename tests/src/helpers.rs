@@ -128,13 +128,7 @@ async fn attack_27_a_wrong_sum_is_never_sent_and_loses_nothing_real_proofs() {
         );
         assert_eq!(synced(&alice).await, "100.00");
     }
-    for member in net.members() {
-        let log = live_log(&**member).await;
-        assert!(
-            log.iter()
-                .all(|entry| entry.submission.request.issuer_signature.is_some())
-        );
-    }
+    assert_only_mints_are_logged(&net).await;
 
     *liar.work.tamper.lock() = |sums| sums;
     pay(&alice, payment).await;

@@ -16,6 +16,7 @@ use paxpay_testkit::{
 use rustix::process::{Resource, Rlimit};
 use serde_json::Value;
 use tempfile::TempDir;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use crate::support::{PASSPHRASE, amount};
@@ -348,3 +349,31 @@ impl Live {
 pub const ARBITER: &str = "arbiter --network net/network.toml --key arbiter.key";
 pub const ISSUER: &str = "issuer --network net/network.toml --key net/issuer.key";
 pub const REGULATOR: &str = "regulator --network net/network.toml --key net/regulator.key";
+
+/// Runs a command on a terminal of its own, and types each answer after its prompt.
+pub async fn at_prompts(shell: &Shell, arguments: &str, answers: &[(&str, &str)]) -> String {
+    let line = format!("{} {arguments}", find_binary("paxpay").display());
+    let mut command = shell.program("script", "--quiet /dev/null --command");
+    command
+        .arg(line)
+        .env_remove("PAXPAY_PASSPHRASE")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let (mut keyboard, mut screen, mut shown) = (
+        child.stdin.take().unwrap(),
+        child.stdout.take().unwrap(),
+        Vec::new(),
+    );
+    for (prompt, answer) in answers {
+        while !shown.ends_with(prompt.as_bytes()) {
+            shown.push(screen.read_u8().await.unwrap());
+        }
+        keyboard
+            .write_all(format!("{answer}\n").as_bytes())
+            .await
+            .unwrap();
+    }
+    screen.read_to_end(&mut shown).await.unwrap();
+    String::from_utf8(shown).unwrap()
+}

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::StreamExt;
-use paxpay_sdk::{Admission, ErrorKind, Issuer, Regulator, Status, Wallet};
-use paxpay_testkit::Devnet;
+use paxpay_protocol::live::Version;
+use paxpay_sdk::{Admission, ErrorKind, Issuer, Regulator, Settings, Status, Wallet};
+use paxpay_testkit::{Devnet, dev_keys};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use crate::live::Live;
@@ -257,4 +258,48 @@ async fn no_async_call_touches_a_vault_on_the_async_thread() {
 
     alice.balance().unwrap();
     assert_eq!(count.load(Ordering::Relaxed), 1);
+}
+
+async fn with_the_real_prover(net: &Devnet, wallet: &Wallet, relation: Version) -> Wallet {
+    let settings = Settings::default()
+        .transport(net.transport())
+        .key_folder(dev_keys::folder());
+    reopened(wallet, preferring(relation, settings)).await
+}
+
+#[tokio::test]
+async fn a_regulated_payment_is_prepared_under_each_relation_real_proofs() {
+    for relation in [Version::FIRST, Version::SECOND] {
+        let net = devnet_under(relation).await;
+        let (alice, bob) = alice_and_bob(&net).await;
+        let alice = with_the_real_prover(&net, &alice, relation).await;
+        alice.prepare(amount("1")).await.unwrap();
+        pay(&alice, to(&bob, "2")).await;
+        assert_eq!(synced(&bob).await, "2.00");
+    }
+}
+
+#[tokio::test]
+async fn preparing_sends_and_reserves_nothing_and_a_lost_bet_still_pays_real_proofs() {
+    let net = plain_devnet_under(Version::SECOND).await;
+    let (alice, bob) = (
+        holder_of(&net, &["5", "50"]).await,
+        net.wallet().await.unwrap(),
+    );
+    let alice = with_the_real_prover(&net, &alice, Version::SECOND).await;
+    failure(
+        alice.prepare(amount("56")).await,
+        ErrorKind::InsufficientFunds,
+    );
+    alice.prepare(amount("1")).await.unwrap();
+    assert_eq!(alice.balance().unwrap().available, amount("55"));
+    assert_only_mints_are_logged(&net).await;
+
+    // The first payment spends the coin that was bet on. The second finds it spent.
+    pay(&alice, to(&bob, "2")).await;
+    pay(&alice, to(&bob, "40")).await;
+    assert_eq!(
+        [synced(&alice).await, synced(&bob).await],
+        ["13.00", "42.00"]
+    );
 }

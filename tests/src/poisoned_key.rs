@@ -68,13 +68,7 @@ async fn assert_nothing_leaves(net: &Devnet, alice: &Wallet, settings: Settings)
         "{message}"
     );
     assert_eq!(synced(&alice).await, "100.00");
-    for member in net.members() {
-        let log = live_log(&**member).await;
-        assert!(
-            log.iter()
-                .all(|entry| entry.submission.request.issuer_signature.is_some())
-        );
-    }
+    assert_only_mints_are_logged(net).await;
 }
 
 under_both_relations!(attack_18_m1_no_proof_from_a_poisoned_key_leaves_the_wallet_real_proofs);

@@ -220,6 +220,15 @@ pub async fn live_log(validator: &dyn live::Link) -> Vec<paxpay_protocol::live::
     page.entries
 }
 
+/// No validator has heard of any transfer.
+pub async fn assert_only_mints_are_logged(net: &Devnet) {
+    for member in net.members() {
+        for entry in live_log(&**member).await {
+            assert!(entry.submission.request.issuer_signature.is_some());
+        }
+    }
+}
+
 /// Waits for something that background work brings about. The bound only ends a failing test.
 #[track_caller]
 pub fn eventually(condition: impl AsyncFnMut() -> bool) -> impl Future<Output = ()> {

@@ -81,20 +81,36 @@ async fn start(folder: &Path) -> (Cluster, Address) {
 /// Prints JSON, for `./x bench`.
 pub async fn run_open() {
     let folder = tempfile::tempdir().unwrap();
-    let (_cluster, alice) = start(folder.path()).await;
+    let (_cluster, _) = start(folder.path()).await;
     let wallet = Wallet::open(folder.path().join("alice"), "bench")
         .await
         .unwrap();
-    let mut times = Vec::new();
-    for _ in 0..4 {
-        let (time, sent) = seconds(wallet.pay(Payment::to(alice, "1".parse().unwrap()))).await;
-        assert_eq!(sent.unwrap().status, Status::Confirmed);
-        times.push(time * 1e3);
-        wallet.flush().await;
-    }
-    // The first payment loads the proving key.
-    times[1..].sort_by(f64::total_cmp);
-    println!(r#"{{"pay_ms": {:.0}}}"#, times[2]);
+    // A head start is made with the wallet's own address, so the payee must be someone else.
+    let (bob, _) = Wallet::create(folder.path().join("bob"), wallet.network(), "bench")
+        .await
+        .unwrap();
+    // The first payment loads the proving key. Each time is the median of the next three.
+    let median_payment = async |prepares: bool| {
+        let mut times = Vec::new();
+        for _ in 0..3 + usize::from(!prepares) {
+            let mut idle = 0.0;
+            if prepares {
+                let prepared;
+                (idle, prepared) = seconds(wallet.prepare("2".parse().unwrap())).await;
+                prepared.unwrap();
+            }
+            let payment = Payment::to(bob.address(), "1".parse().unwrap());
+            let (time, sent) = seconds(wallet.pay(payment)).await;
+            assert_eq!(sent.unwrap().status, Status::Confirmed);
+            times.push((time * 1e3, idle * 1e3));
+            wallet.flush().await;
+        }
+        let mut last = times.split_off(times.len() - 3);
+        last.sort_by(|a, b| a.0.total_cmp(&b.0));
+        last[1]
+    };
+    let ((plain, _), (prepared, idle)) = (median_payment(false).await, median_payment(true).await);
+    println!(r#"{{"pay_ms": {plain:.0}, "prepared_ms": {prepared:.0}, "idle_ms": {idle:.0}}}"#);
 }
 
 pub async fn run() {

@@ -219,6 +219,15 @@ class Wallet(WalletBase, Closing):
         return self._call(self._native.pay(order, bool(share_proof), bool(again)), Sent)
 
     @blocking
+    def prepare(self, likely: AmountLike) -> Call[None]:
+        """Does part of the next payment's proof now. Call it while idle, and again after each payment.
+
+        It bets on the coins that a payment of `likely` would spend, and fails if that payment would.
+        It asks the validators only for a proving key that is missing.
+        """
+        return self._do(self._native.prepare(amount_text(likely)))
+
+    @blocking
     def plan(
         self,
         to: str | PaymentRequest,
@@ -404,7 +413,10 @@ class Wallet(WalletBase, Closing):
 
     @blocking
     def consolidate(self) -> Call[int]:
-        """Merges all coins into one, and returns how many transfers that took. It uses up no limit."""
+        """Merges all coins into one, and returns how many transfers that took.
+
+        It counts against a quota of transfers and an intake cap, and against no other limit.
+        """
         return self._call(self._native.consolidate(), int)
 
     @blocking

@@ -43,6 +43,7 @@ class Wallet(_wallet.WalletBase, AsyncClosing):
     update_network = awaitable(_wallet.Wallet.update_network)
     register = awaitable(_wallet.Wallet.register)
     pay = awaitable(_wallet.Wallet.pay)
+    prepare = awaitable(_wallet.Wallet.prepare)
     plan = awaitable(_wallet.Wallet.plan)
     plan_redemption = awaitable(_wallet.Wallet.plan_redemption)
     execute = awaitable(_wallet.Wallet.execute)

@@ -182,6 +182,11 @@ impl Wallet {
         })
     }
 
+    fn prepare(&self, likely: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.prepare(likely.parse()?).await })
+    }
+
     fn plan(&self, order: Order, again: bool) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::object(async move {

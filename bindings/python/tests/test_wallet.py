@@ -173,6 +173,13 @@ def test_a_plan_is_shown_and_then_executed_once(alice, bob):
     assert (synced(alice), synced(bob)) == ("80.00", "12.50")
 
 
+def test_preparing_checks_the_amount_and_reserves_nothing(alice, bob):
+    with pytest.raises(paxpay.InsufficientFundsError):
+        alice.prepare("100.01")
+    alice.prepare("12.50")
+    assert alice.pay(bob.address, 100).status == "confirmed"
+
+
 def test_history_comes_in_pages_and_a_rescan_adds_nothing_twice(alice, bob):
     for amount in (1, 2, 3):
         alice.pay(bob.address, amount)

@@ -114,7 +114,8 @@ impl AuditWitness {
             .into_assignment()
     }
 
-    fn synthesize(&self, mut builder: Builder, relation: Version) -> Builder {
+    fn synthesize(&self, builder: Builder, relation: Version) -> Builder {
+        let mut builder = builder.lean(relation != Version::FIRST);
         match self {
             Self::History(chunk) => history(&mut builder, relation, chunk),
             Self::Checkpoint(conclusion) => checkpoint(&mut builder, relation, conclusion),

@@ -23,6 +23,7 @@ pub(crate) struct Builder {
     assignment: Zeroizing<Vec<Field>>,
     rule: Rule,
     rules: Vec<Rule>,
+    is_lean: bool,
 }
 
 impl Builder {
@@ -40,6 +41,7 @@ impl Builder {
             assignment,
             rule: Rule::Commitment,
             rules: Vec::new(),
+            is_lean: false,
         }
     }
 
@@ -54,6 +56,12 @@ impl Builder {
         }
     }
 
+    /// Lays the circuit out for a quicker prover, if `is_lean`: it gets the smallest domain, and its
+    /// fifth powers take fewer points. The circuits of relation 1 are frozen without that.
+    pub(crate) fn lean(self, is_lean: bool) -> Self {
+        Self { is_lean, ..self }
+    }
+
     /// `first` and then `second`, which for the prover run at once. `first` allocates at most `room`
     /// variables, so that its buffer never grows and leaves a copy of them behind.
     pub(crate) fn both(
@@ -65,8 +73,9 @@ impl Builder {
         fn run(
             part: impl FnOnce(&mut Builder),
             assignment: Zeroizing<Vec<Field>>,
+            is_lean: bool,
         ) -> Zeroizing<Vec<Field>> {
-            let mut builder = Builder::continuing(assignment);
+            let mut builder = Builder::continuing(assignment).lean(is_lean);
             part(&mut builder);
             builder.assignment
         }
@@ -75,10 +84,11 @@ impl Builder {
             return second(self);
         }
         let (start, so_far) = (self.assignment.len(), std::mem::take(&mut self.assignment));
+        let is_lean = self.is_lean;
         let between;
         (between, self.assignment) = rayon::join(
-            || run(first, Vec::with_capacity(room).into()),
-            || run(second, so_far),
+            || run(first, Vec::with_capacity(room).into(), is_lean),
+            || run(second, so_far, is_lean),
         );
         self.assignment
             .splice(start..start, between.iter().copied());
@@ -97,8 +107,13 @@ impl Builder {
             .system
             .filter(|_| self.failure.is_none())
             .ok_or(Error::Mismatch("a constraint"))?;
+        let matrices = Matrices::from_system(&system)?;
         Ok(Compiled {
-            matrices: Matrices::from_system(&system)?,
+            matrices: if self.is_lean {
+                matrices.with_tight_domain()
+            } else {
+                matrices
+            },
             rules: self.rules,
         })
     }
@@ -165,6 +180,19 @@ impl Builder {
         let result = self.witness(a.value * b.value + c.value);
         self.enforce(a, b, &(&result - c));
         result
+    }
+
+    /// Two factors of `base⁵`, at the cost of two constraints.
+    ///
+    /// A variable costs the prover a point for each side of a product that it stands on. The square and
+    /// the fourth power have three such places between them, and the square and the cube only two.
+    pub(crate) fn factors_of_fifth_power(&mut self, base: &Num) -> [Num; 2] {
+        let square = self.mul(base, base);
+        if self.is_lean {
+            [self.mul(base, &square), square]
+        } else {
+            [self.mul(&square, &square), base.clone()]
+        }
     }
 
     /// `a / b`. The result is unconstrained if both are zero, which the caller must rule out.

@@ -60,7 +60,7 @@ impl RequestCircuit {
             .into_assignment())
     }
 
-    fn synthesize(&self, mut builder: Builder, witness: &Witness) -> Result<Builder, Error> {
+    fn synthesize(&self, builder: Builder, witness: &Witness) -> Result<Builder, Error> {
         let relation: &dyn Relation = match self.relation {
             Version::FIRST => &FirstRelation,
             Version::SECOND => &SecondRelation,
@@ -69,6 +69,9 @@ impl RequestCircuit {
         if !relation.circuits(true).contains(&self.circuit) {
             return Err(Error::Mismatch("the relation"));
         }
+        // Mints and registrations have the same circuits under both relations.
+        let is_shared = matches!(self.circuit, Circuit::Mint | Circuit::Register);
+        let mut builder = builder.lean(self.relation != Version::FIRST && !is_shared);
         self.constrain(&mut builder, relation, witness);
         Ok(builder)
     }

@@ -132,7 +132,7 @@ pub(crate) enum RosterCommand {
         /// The asset's decimals.
         #[arg(long, default_value_t = Blueprint::default().decimals)]
         decimals: u8,
-        /// The regulator's list holds one less than two to this power.
+        /// Under relation 1, the regulator's list holds one less than two to this power.
         #[arg(long, default_value_t = Blueprint::default().list_depth)]
         list_depth: u8,
     },

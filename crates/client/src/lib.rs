@@ -40,4 +40,5 @@ pub mod internal {
     pub use crate::logs::{Download, Feed, Page, Recent, Standing};
     pub use crate::proofs::{Job, LocalProver, Verifiers};
     pub use crate::text::{decode_text, read_armored, read_bytes};
+    pub use paxpay_snark::head_start::HeadStart;
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use paxpay_protocol::Id;
 use paxpay_protocol::live::{Address, CheckedNetwork, NetworkTag, Payee, ProofBytes, Witness};
+use paxpay_snark::head_start::HeadStart;
 
 use crate::ErrorKind;
 use crate::committee::{Committee, Fault, HandoverProgress, Health};
@@ -171,6 +172,27 @@ impl Network {
 
     /// A request's proof, and the version of the keys that made it.
     pub async fn prove(&self, witness: Witness) -> Result<(ProofBytes, u32)> {
+        self.prove_from(witness, None).await
+    }
+
+    /// Work that shortens the proof of a witness like `guess`. None if proofs are made elsewhere.
+    pub async fn head_start(&self, guess: Witness) -> Result<Option<Arc<HeadStart>>> {
+        let (statement, settings) = (&guess.statement, self.settings());
+        if settings.prover.is_some() || !settings.helpers.is_empty() {
+            return Ok(None);
+        }
+        let keys = self
+            .file()
+            .current_keys(statement.relation, statement.circuit().name())?;
+        Ok(Some(Arc::new(self.prover().head_start(keys, guess).await?)))
+    }
+
+    /// Like [`Network::prove`], with what [`Network::head_start`] gave.
+    pub async fn prove_from(
+        &self,
+        witness: Witness,
+        head_start: Option<Arc<HeadStart>>,
+    ) -> Result<(ProofBytes, u32)> {
         let (statement, settings) = (&witness.statement, self.settings());
         let name = statement.circuit().name();
         let keys = self.file().current_keys(statement.relation, name)?.clone();
@@ -179,7 +201,10 @@ impl Network {
             .relation(statement.relation)?
             .public_inputs(statement);
         let proof = match &settings.prover {
-            None => self.prover().prove_request(&keys, witness).await?,
+            None => {
+                let job = self.prover().job_for(witness);
+                self.prover().prove(job, &keys, head_start).await?
+            }
             Some(prover) => {
                 let proof = prover.prove_live(self, witness).await?;
                 // The local prover makes this check itself.

@@ -60,18 +60,3 @@ impl Kernel {
         assert!(kernel() >= self, "a pack was used without `with_best_pack`");
     }
 }
-
-/// Asks for the cache lines of `value`, which is about to be read.
-#[inline(always)]
-#[allow(unsafe_code)]
-pub fn prefetch<T>(value: &T) {
-    #[cfg(target_arch = "x86_64")]
-    for offset in (0..size_of::<T>()).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        let line = std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset);
-        // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing and never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(line) }
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = value;
-}

@@ -11,13 +11,15 @@ mod inverse;
 mod kernel;
 #[cfg(target_arch = "x86_64")]
 mod lanes;
+mod memory;
 mod pack;
 
 pub use fq761::{Fq as Fq761, FqConfig as Fq761Config, from_stock, to_stock};
 pub use inverse::inverse;
-pub use kernel::{Kernel, kernel, prefetch};
+pub use kernel::{Kernel, kernel};
 #[cfg(target_arch = "x86_64")]
 pub use lanes::{Floats, Ifma, Integers, Lanes};
+pub use memory::{large_list, prefetch};
 pub use pack::{LaneSet, Pack};
 
 /// An element of BLS12-377's base field, which is BW6-761's scalar field.

@@ -1,11 +1,11 @@
-//! The prover's quotient polynomial, by Fourier transforms that run in packs.
+//! Fourier transforms that run in packs, and the prover's quotient polynomial.
 
-use ark_ff::{FftField, Field};
-use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
+use ark_ff::{AdditiveGroup, FftField, Field};
 use paxpay_field::{Pack, with_best_pack};
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
+use crate::domain::Domain;
 use crate::{Error, Scalar};
 
 pub(crate) type Values = Zeroizing<Vec<Scalar>>;
@@ -48,47 +48,109 @@ fn powers<P: Pack<Element = Scalar>>(
     powers
 }
 
-/// Transforms over a domain whose size is a power of two, and at least two packs.
+fn stored<P: Pack<Element = Scalar>>(values: &[Scalar], length: usize) -> Stored<P> {
+    let value = |place| P::store(values.get(place).unwrap_or(&Scalar::ZERO));
+    Zeroizing::new((0..length).into_par_iter().map(value).collect())
+}
+
+fn restored<P: Pack<Element = Scalar>>(values: &[P::Stored]) -> Values {
+    Zeroizing::new(values.par_iter().map(P::restore).collect())
+}
+
+/// How many values the transforms of a domain can put side by side. Half a row must fill a pack.
+fn side_by_side(domain: &Domain) -> usize {
+    if domain.columns < 16 {
+        1
+    } else {
+        domain.columns
+    }
+}
+
+/// One stage of a row's transform. It combines neighbours, and writes the sums to the first half and
+/// the differences to the second (Pease's order). The first stage reads its input with the places'
+/// bits reversed. `roots` are the first half of the powers of the row's root.
+fn butterflies<P: Pack>(
+    stage: u32,
+    roots: &[P::Stored],
+    input: &[P::Stored],
+    output: &mut [P::Stored],
+) {
+    let stages = input.len().ilog2();
+    let cleared = stages - 1 - stage;
+    let read = |place: usize| match stage {
+        0 => &input[place.reverse_bits() >> (usize::BITS - stages)],
+        _ => &input[place],
+    };
+    let (sums, differences) = output.split_at_mut(roots.len());
+    let pieces = sums
+        .par_chunks_mut(PIECE)
+        .zip(differences.par_chunks_mut(PIECE));
+    pieces.enumerate().for_each(|(piece, (sums, differences))| {
+        for offset in (0..sums.len()).step_by(P::WIDTH) {
+            let place = piece * PIECE + offset;
+            let even = P::gather(|lane| read(2 * (place + lane)));
+            let mut odd = P::gather(|lane| read(2 * (place + lane) + 1));
+            if (place + P::WIDTH - 1) >> cleared != 0 {
+                odd = odd.times(&P::gather(|lane| {
+                    &roots[(place + lane) >> cleared << cleared]
+                }));
+            }
+            even.plus(&odd).scatter(&mut sums[offset..]);
+            even.minus(&odd).scatter(&mut differences[offset..]);
+        }
+    });
+}
+
+/// Transforms over one domain.
 struct Transformer<P: Pack> {
-    /// The first half of the domain, in order.
+    domain: Domain,
     roots: Vec<P::Stored>,
     spare: Stored<P>,
 }
 
 impl<P: Pack<Element = Scalar>> Transformer<P> {
+    fn new(domain: &Domain) -> Self {
+        Self {
+            domain: *domain,
+            roots: powers::<P>(Scalar::ONE, domain.column_root, domain.columns / 2),
+            spare: blank::<P>(domain.size()),
+        }
+    }
+
+    /// Transforms each column of a grid, and lays the rows end to end.
+    fn transform_columns(&mut self, values: &mut Stored<P>) {
+        let (domain, root) = (&self.domain, P::splat(&self.domain.row_root));
+        let (first, rest) = self.spare.split_at_mut(domain.columns);
+        let (second, third) = rest.split_at_mut(domain.columns);
+        let [first, second, third] = [first, second, third].map(|row| row.par_chunks_mut(P::WIDTH));
+        let packs = (first, second, third).into_par_iter().enumerate();
+        packs.for_each(|(pack, (first, second, third))| {
+            let [a, b, c] = [0, 1, 2]
+                .map(|row| P::gather(|lane| &values[domain.place(row, pack * P::WIDTH + lane)]));
+            // The root's square is minus one less the root, so one product serves both.
+            let turned = b.minus(&c).times(&root);
+            P::combination([(1, &a), (1, &b), (1, &c)]).scatter(first);
+            P::combination([(1, &a), (-1, &c), (1, &turned)]).scatter(second);
+            P::combination([(1, &a), (-1, &b), (-1, &turned)]).scatter(third);
+        });
+        std::mem::swap(values, &mut self.spare);
+    }
+
     /// Turns coefficients into values on the domain.
-    ///
-    /// Every stage combines neighbours, and writes the sums to the first half and the differences to
-    /// the second (Pease's order). The first stage reads its input with the places' bits reversed.
     fn transform(&mut self, values: &mut Stored<P>) {
-        let (half, stages) = (self.roots.len(), values.len().ilog2());
-        for stage in 0..stages {
-            let (roots, input, cleared) = (&self.roots, &**values, stages - 1 - stage);
-            let read = |place: usize| {
-                &input[if stage == 0 {
-                    place.reverse_bits() >> (usize::BITS - stages)
-                } else {
-                    place
-                }]
-            };
-            let (sums, differences) = self.spare.split_at_mut(half);
-            let pieces = sums
-                .par_chunks_mut(PIECE)
-                .zip(differences.par_chunks_mut(PIECE));
-            pieces.enumerate().for_each(|(piece, (sums, differences))| {
-                for offset in (0..sums.len()).step_by(P::WIDTH) {
-                    let place = piece * PIECE + offset;
-                    let even = P::gather(|lane| read(2 * (place + lane)));
-                    let mut odd = P::gather(|lane| read(2 * (place + lane) + 1));
-                    if (place + P::WIDTH - 1) >> cleared != 0 {
-                        odd = odd.times(&P::gather(|lane| {
-                            &roots[(place + lane) >> cleared << cleared]
-                        }));
-                    }
-                    even.plus(&odd).scatter(&mut sums[offset..]);
-                    even.minus(&odd).scatter(&mut differences[offset..]);
-                }
-            });
+        let domain = self.domain;
+        if domain.rows == 3 {
+            self.transform_columns(values);
+        }
+        for stage in 0..domain.columns.ilog2() {
+            let rows = values.par_chunks(domain.columns);
+            rows.zip(self.spare.par_chunks_mut(domain.columns))
+                .for_each(|(input, output)| butterflies::<P>(stage, &self.roots, input, output));
+            std::mem::swap(values, &mut self.spare);
+        }
+        if domain.rows == 3 {
+            let places = self.spare.par_iter_mut().enumerate();
+            places.for_each(|(place, value)| *value = values[domain.in_rows(place)]);
             std::mem::swap(values, &mut self.spare);
         }
     }
@@ -97,46 +159,47 @@ impl<P: Pack<Element = Scalar>> Transformer<P> {
     fn interpolate(&mut self, values: &mut Stored<P>, factors: &[P::Stored]) {
         // The inverse transform is the same one, with its output in the opposite order.
         self.transform(values);
-        let last = values.len() - 1;
+        let size = values.len();
         fill(&mut self.spare, |place| {
-            let coefficients = P::gather(|lane| &values[(place + lane).wrapping_neg() & last]);
+            let coefficients = P::gather(|lane| &values[(size - place - lane) % size]);
             coefficients.times(&P::gather(|lane| &factors[place + lane]))
         });
         std::mem::swap(values, &mut self.spare);
     }
 }
 
+/// The coefficients of the polynomial that has these values on the domain, and then zeros.
+pub(crate) fn coefficients(domain: &Domain, values: &[Scalar]) -> Values {
+    with_best_pack!(P: Fq377, side_by_side(domain) => {
+        let mut values = stored::<P>(values, domain.size());
+        let factors = vec![P::store(&domain.inverse_of_size()); domain.size()];
+        Transformer::<P>::new(domain).interpolate(&mut values, &factors);
+        restored::<P>(&values)
+    })
+}
+
 /// The coefficients of `(A·B - C) / Z`, from the values of `A`, `B` and `C` on the domain.
-pub(crate) fn quotient(
-    domain: &Radix2EvaluationDomain<Scalar>,
-    evaluations: [Values; 3],
-) -> Result<Values, Error> {
-    let over_z = domain
-        .evaluate_vanishing_polynomial(Scalar::GENERATOR)
-        .inverse();
+pub(crate) fn quotient(domain: &Domain, evaluations: [Values; 3]) -> Result<Values, Error> {
+    let over_z = domain.vanishing_at(Scalar::GENERATOR).inverse();
     let (over_z, unshift) = over_z
         .zip(Scalar::GENERATOR.inverse())
         .ok_or(Error::Mismatch("the domain"))?;
-    let packs = if domain.size() < 16 { 1 } else { domain.size() };
+    let packs = side_by_side(domain);
     Ok(with_best_pack!(P: Fq377, packs => quotient_with::<P>(domain, evaluations, over_z, unshift)))
 }
 
 /// `A·B` is computed on a coset, where `Z` is the constant `1 / over_z`. So `C` can be subtracted as
 /// coefficients, and needs one transform.
 fn quotient_with<P: Pack<Element = Scalar>>(
-    domain: &Radix2EvaluationDomain<Scalar>,
+    domain: &Domain,
     evaluations: [Values; 3],
     over_z: Scalar,
     unshift: Scalar,
 ) -> Values {
     let size = domain.size();
-    let [mut a, mut b, mut c] = evaluations
-        .map(|values| Zeroizing::new(values.par_iter().map(P::store).collect::<Vec<_>>()));
-    let mut transformer = Transformer::<P> {
-        roots: powers::<P>(Scalar::ONE, domain.group_gen, size / 2),
-        spare: blank::<P>(size),
-    };
-    let onto_coset = powers::<P>(domain.size_inv, Scalar::GENERATOR, size);
+    let [mut a, mut b, mut c] = evaluations.map(|values| stored::<P>(&values, size));
+    let mut transformer = Transformer::<P>::new(domain);
+    let onto_coset = powers::<P>(domain.inverse_of_size(), Scalar::GENERATOR, size);
     for values in [&mut a, &mut b] {
         transformer.interpolate(values, &onto_coset);
         transformer.transform(values);
@@ -147,19 +210,20 @@ fn quotient_with<P: Pack<Element = Scalar>>(
         pack(&a, place).times(&pack(&b, place))
     });
 
-    let scale = domain.size_inv * over_z;
+    let scale = domain.inverse_of_size() * over_z;
     transformer.interpolate(&mut product, &powers::<P>(scale, unshift, size));
     transformer.interpolate(&mut c, &vec![P::store(&scale); size]);
     fill(&mut a, |place| {
         pack(&product, place).minus(&pack(&c, place))
     });
-    Zeroizing::new(a.par_iter().map(P::restore).collect())
+    restored::<P>(&a)
 }
 
 #[cfg(test)]
 mod tests {
-    use ark_ff::{AdditiveGroup, UniformRand};
-    use ark_poly::{DenseUVPolynomial, univariate::DensePolynomial};
+    use ark_ff::UniformRand;
+    use ark_poly::univariate::DensePolynomial;
+    use ark_poly::{DenseUVPolynomial, EvaluationDomain, Polynomial, Radix2EvaluationDomain};
     use rand::SeedableRng;
 
     use super::*;
@@ -167,13 +231,30 @@ mod tests {
     #[test]
     fn agrees_with_stock_arkworks() {
         let rng = &mut rand_chacha::ChaCha8Rng::seed_from_u64(1);
-        for size in [1, 2, 4, 8, 16, 32, 64, 4 * PIECE] {
-            let domain = Radix2EvaluationDomain::<Scalar>::new(size).unwrap();
+        for size in [1, 2, 4, 8, 16, 32, 48, 64, 96, 4 * PIECE, 12 * PIECE] {
+            let domain = Domain::tight(size).unwrap();
+            assert_eq!(domain.size(), size);
             let [a, b] = [(); 2].map(|()| (0..size).map(|_| Scalar::rand(rng)).collect::<Vec<_>>());
             let c: Vec<_> = a.iter().zip(&b).map(|(a, b)| *a * b).collect();
-            let polynomial = |values| DensePolynomial::from_coefficients_vec(domain.ifft(values));
-            let dividend = &(&polynomial(&a) * &polynomial(&b)) - &polynomial(&c);
-            let mut expected = dividend.divide_by_vanishing_poly(domain).0.coeffs;
+            let [of_a, of_b, of_c] = [&a, &b, &c].map(|values| {
+                DensePolynomial::from_coefficients_slice(&coefficients(&domain, values))
+            });
+            let root = domain.row_root * domain.column_root;
+            for place in (0..size).step_by(size / 100 + 1) {
+                assert_eq!(of_a.evaluate(&root.pow([place as u64])), a[place]);
+            }
+            if domain.rows == 1 {
+                assert_eq!(
+                    of_a.coeffs,
+                    Radix2EvaluationDomain::<Scalar>::new(size)
+                        .unwrap()
+                        .ifft(&a)
+                );
+            }
+
+            // Dividing by `X^size - 1` without a remainder leaves the upper half.
+            let dividend = &(&of_a * &of_b) - &of_c;
+            let mut expected: Vec<_> = dividend.coeffs.into_iter().skip(size).collect();
             expected.resize(size, Scalar::ZERO);
             assert_eq!(
                 *quotient(&domain, [a, b, c].map(Zeroizing::new)).unwrap(),

@@ -2,7 +2,6 @@
 
 use ark_bw6_761::BW6_761;
 use ark_ec::short_weierstrass::Affine;
-use ark_poly::EvaluationDomain;
 
 use crate::curve::{G1, G1Affine, G2, G2Affine, Group};
 use crate::proof::{POINT_BYTES, decode_point, encode_point};
@@ -118,7 +117,8 @@ impl ProvingKey {
             .ok_or(Error::Mismatch("the proving key"))
     }
 
-    /// The same key as ark-groth16's type.
+    /// The same key as ark-groth16's type. Its prover knows only domains that are a power of two in
+    /// size, which some circuits of relation 2 do not have.
     pub fn to_ark(&self) -> ark_groth16::ProvingKey<BW6_761> {
         ark_groth16::ProvingKey {
             vk: self.verifying_key.to_ark(),

@@ -10,7 +10,8 @@ use crate::matrices::Matrix;
 use crate::proof::{POINT_BYTES, limbs_from_bytes};
 use crate::{Error, Matrices, ProvingKey, VerifyingKey};
 
-const MAGIC: &[u8; 20] = b"paxpay proving key 1";
+/// The two versions differ only in the domain: that of the second has three rows.
+const MAGICS: [&[u8; 20]; 2] = [b"paxpay proving key 1", b"paxpay proving key 2"];
 
 struct Writer(Vec<u8>);
 
@@ -92,7 +93,7 @@ impl<'a> Reader<'a> {
         valid.then_some(Matrix { row_ends, terms })
     }
 
-    fn matrices(&mut self) -> Option<Matrices> {
+    fn matrices(&mut self, has_grid: bool) -> Option<Matrices> {
         let [instance_variables, variables] = self.words()?.try_into().ok()?;
         let coefficients = self
             .list::<48>()?
@@ -111,12 +112,13 @@ impl<'a> Reader<'a> {
             variables,
             coefficients,
             abc,
+            has_grid,
         })
     }
 
-    fn key(&mut self) -> Option<ProvingKey> {
+    fn key(&mut self, has_grid: bool) -> Option<ProvingKey> {
         let verifying_key = VerifyingKey::from_bytes(self.list::<1>()?.as_flattened()).ok()?;
-        let matrices = self.matrices()?;
+        let matrices = self.matrices(has_grid)?;
         let [beta_in_g1, delta_in_g1] = self.points()?.try_into().ok()?;
         let (a, b, b_in_g1) = (self.points()?, self.points()?, self.points()?);
         let (quotient, witness) = (self.points()?, self.points()?);
@@ -138,7 +140,7 @@ impl<'a> Reader<'a> {
 impl ProvingKey {
     /// The key's file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut file = Writer(MAGIC.to_vec());
+        let mut file = Writer(MAGICS[usize::from(self.matrices.has_grid)].to_vec());
         file.list(&self.verifying_key.to_bytes(), |byte| [*byte]);
         file.words(&[
             self.matrices.instance_variables as u32,
@@ -162,9 +164,9 @@ impl ProvingKey {
     /// A foreign key can make proofs that leak their witness: compare the file's hash with one that
     /// you trust first.
     pub fn from_trusted_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let key = bytes
-            .strip_prefix(MAGIC)
-            .and_then(|rest| Reader(rest).key());
+        let key = [false, true].into_iter().find_map(|has_grid| {
+            Reader(bytes.strip_prefix(MAGICS[usize::from(has_grid)])?).key(has_grid)
+        });
         key.ok_or(Error::Encoding("proving key"))?
             .with_checked_lengths()
     }

@@ -28,7 +28,10 @@
 
 pub mod ceremony;
 mod curve;
+mod domain;
 mod fourier;
+#[doc(hidden)]
+pub mod head_start;
 mod key;
 mod key_file;
 mod matrices;

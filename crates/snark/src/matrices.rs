@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use ark_ff::{BigInteger, Field, PrimeField};
-use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
 use ark_relations::gr1cs::{ConstraintSystemRef, R1CS_PREDICATE_LABEL};
 use rayon::prelude::*;
 
+use crate::domain::Domain;
 use crate::{Error, Scalar};
 
 /// Sparse rows laid end to end. A term is a variable and an index into the coefficients.
@@ -35,6 +35,8 @@ pub struct Matrices {
     /// Each distinct coefficient once; the first is one.
     pub(crate) coefficients: Vec<Scalar>,
     pub(crate) abc: [Matrix; 3],
+    /// Whether the domain has three times a power of two points.
+    pub(crate) has_grid: bool,
 }
 
 impl Matrices {
@@ -72,7 +74,16 @@ impl Matrices {
             variables: instance_variables + system.num_witness_variables(),
             coefficients,
             abc,
+            has_grid: false,
         })
+    }
+
+    /// The same circuit, on a domain of three times a power of two points if that is the smaller one.
+    /// Its proofs are then quicker to make, but ark-groth16's prover cannot use its keys.
+    #[doc(hidden)]
+    pub fn with_tight_domain(mut self) -> Self {
+        self.has_grid = Domain::tight(self.points()).is_some_and(|domain| domain.rows == 3);
+        self
     }
 
     /// The number of constraints.
@@ -114,6 +125,9 @@ impl Matrices {
                     .flat_map(|word| word.to_le_bytes())
                     .collect::<Vec<_>>(),
             );
+        }
+        if self.has_grid {
+            hasher.update(b"a domain of three rows");
         }
         hasher.finalize().into()
     }
@@ -175,10 +189,17 @@ impl Matrices {
         matrix.row(row).iter().map(term).sum()
     }
 
-    /// ark-groth16's domain: one point per constraint, and one per instance variable to keep the
+    /// The points that a domain needs: one per constraint, and one per instance variable to keep the
     /// inputs' polynomials independent.
-    pub(crate) fn domain(&self) -> Result<Radix2EvaluationDomain<Scalar>, Error> {
-        Radix2EvaluationDomain::new(self.constraints() + self.instance_variables)
-            .ok_or(Error::Mismatch("the domain"))
+    fn points(&self) -> usize {
+        self.constraints() + self.instance_variables
+    }
+
+    pub(crate) fn domain(&self) -> Result<Domain, Error> {
+        let domain = match self.has_grid {
+            true => Domain::tight(self.points()).filter(|domain| domain.rows == 3),
+            false => Domain::binary(self.points()),
+        };
+        domain.ok_or(Error::Mismatch("the domain"))
     }
 }

@@ -8,10 +8,9 @@ use std::sync::Mutex;
 use ark_ec::CurveGroup;
 use ark_ec::short_weierstrass::Projective;
 use ark_ff::{AdditiveGroup, Field, UniformRand};
-use ark_poly::EvaluationDomain;
 use rand::{CryptoRng, Rng, RngCore};
 use rayon::prelude::*;
-use zeroize::Zeroizing;
+use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use crate::curve::{G1Projective, G2};
 use crate::fourier::{Values, quotient};
@@ -45,6 +44,7 @@ pub(crate) fn evaluations(
 
 /// The sums over a key's points, of which a proof is made. They are linear in the assignment and the
 /// quotient together.
+#[derive(ZeroizeOnDrop)]
 pub(crate) struct Sums {
     pub(crate) a: G1Projective,
     pub(crate) b: Projective<G2>,
@@ -75,6 +75,15 @@ impl Sums {
     }
 }
 
+impl Proof {
+    /// Refuses a new proof that has a point outside its group, since that could show the witness.
+    pub(crate) fn unless_leaky(self) -> Result<Self, Error> {
+        self.is_in_subgroups()
+            .then_some(self)
+            .ok_or(Error::PoisonedKey)
+    }
+}
+
 impl ProvingKey {
     /// Proves, on all cores, that `assignment` satisfies the circuit; it is refused if it does not.
     ///
@@ -88,12 +97,7 @@ impl ProvingKey {
         rng: &mut (impl Rng + CryptoRng),
         progress: Progress,
     ) -> Result<Proof, Error> {
-        let proof = self.prove_here(assignment, rng, progress)?;
-        if proof.is_in_subgroups() {
-            Ok(proof)
-        } else {
-            Err(Error::PoisonedKey)
-        }
+        self.prove_here(assignment, rng, progress)?.unless_leaky()
     }
 
     /// Not generic, so that it is compiled once, and with this crate's optimisation and not its
@@ -159,6 +163,7 @@ mod tests {
 
     use super::*;
     use crate::curve::{G1, G2, small_order};
+    use crate::head_start::HeadStart;
     use crate::{Trapdoor, Verifier};
 
     const AMOUNT: u8 = 42;
@@ -228,6 +233,12 @@ mod tests {
             poison(&mut key);
             assert_eq!(
                 key.prove(&assignment, rng, &|_| ()),
+                Err(Error::PoisonedKey)
+            );
+            // A right guess leaves the poison in the sums that were made beforehand.
+            let head_start = HeadStart::new(&key, assignment.to_vec().into()).unwrap();
+            assert_eq!(
+                head_start.prove(&key, &assignment, rng, &|_| ()),
                 Err(Error::PoisonedKey)
             );
         }

@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::{AdditiveGroup, Field, UniformRand};
-use ark_poly::EvaluationDomain;
 use rand::{CryptoRng, Rng};
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
 use crate::curve::{G1Affine, G2Affine};
+use crate::fourier::coefficients;
 use crate::msm::BaseTable;
 use crate::{Error, Matrices, Progress, ProvingKey, Scalar, VerifyingKey};
 
@@ -43,13 +43,19 @@ impl Trapdoor {
         Ok(self.combine(&self.evaluate_columns(matrices)?)[..matrices.instance_variables].to_vec())
     }
 
+    /// `first`, and from there on each value times tau.
+    fn powers(&self, first: Scalar, count: usize) -> Secrets {
+        let mut powers = Zeroizing::new(Vec::with_capacity(count));
+        let all = std::iter::successors(Some(first), |power| Some(*power * self.tau));
+        powers.extend(all.take(count));
+        powers
+    }
+
     /// Each variable's three polynomials at tau.
     fn evaluate_columns(&self, matrices: &Matrices) -> Result<[Secrets; 3], Error> {
-        let lagrange = Zeroizing::new(
-            matrices
-                .domain()?
-                .evaluate_all_lagrange_coefficients(self.tau),
-        );
+        // The inverse transform of the powers of tau is Lagrange's basis at tau.
+        let domain = matrices.domain()?;
+        let lagrange = coefficients(&domain, &self.powers(Scalar::ONE, domain.size()));
         let mut columns = matrices.abc.each_ref().map(|matrix| {
             let mut column = Zeroizing::new(vec![Scalar::ZERO; matrices.variables]);
             for (row, weight) in lagrange[..matrices.constraints()].iter().enumerate() {
@@ -98,9 +104,8 @@ impl ProvingKey {
         let (inputs, witness) = combined.split_at_mut(matrices.instance_variables);
         inputs.iter_mut().for_each(|term| *term *= *over_gamma);
         witness.iter_mut().for_each(|term| *term *= *over_delta);
-        let lowest = domain.evaluate_vanishing_polynomial(trapdoor.tau) * *over_delta;
-        let powers = std::iter::successors(Some(lowest), |power| Some(*power * trapdoor.tau));
-        let quotient = Zeroizing::new(powers.take(domain.size() - 1).collect::<Vec<_>>());
+        let lowest = domain.vanishing_at(trapdoor.tau) * *over_delta;
+        let quotient = trapdoor.powers(lowest, domain.size() - 1);
 
         let (total, finished) = (4 * matrices.variables + quotient.len(), AtomicUsize::new(0));
         let done = |count| {

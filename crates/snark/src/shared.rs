@@ -7,7 +7,6 @@
 
 use ark_ec::CurveGroup;
 use ark_ff::{BigInt, PrimeField};
-use ark_poly::EvaluationDomain;
 use rand::RngCore;
 use rayon::prelude::*;
 use zeroize::Zeroizing;
@@ -114,8 +113,12 @@ pub fn sum_share(key: &ProvingKey, share: &Share) -> Result<Vec<u8>, Error> {
         Share::Values(_) => return Err(Error::Mismatch("the share")),
     });
     let (assignment, quotient) = values.split_at(key.matrices.variables);
-    let Sums { a, b, c } = key.sums(assignment, || Ok(quotient.to_vec().into()), &|_| ())?;
-    let (a, b, c) = (a.into_affine(), b.into_affine(), c.into_affine());
+    let sums = key.sums(assignment, || Ok(quotient.to_vec().into()), &|_| ())?;
+    let (a, b, c) = (
+        sums.a.into_affine(),
+        sums.b.into_affine(),
+        sums.c.into_affine(),
+    );
     Ok(encode_point(&a)
         .chain(encode_point(&b))
         .chain(encode_point(&c))
@@ -130,9 +133,5 @@ pub fn assemble(key: &VerifyingKey, parts: &[Part], rng: &mut dyn RngCore) -> Re
         b: parts.iter().map(|part| part.1).sum(),
         c: parts.iter().map(|part| part.2).sum(),
     };
-    let proof = sums.into_proof(key, rng)?;
-    proof
-        .is_in_subgroups()
-        .then_some(proof)
-        .ok_or(Error::PoisonedKey)
+    sums.into_proof(key, rng)?.unless_leaky()
 }

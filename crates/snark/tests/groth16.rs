@@ -8,6 +8,7 @@ use ark_groth16::{Groth16, prepare_verifying_key};
 use ark_relations::gr1cs::{
     ConstraintSynthesizer, ConstraintSystem, ConstraintSystemRef, LinearCombination, SynthesisError,
 };
+use paxpay_snark::head_start::HeadStart;
 use paxpay_snark::shared::{self, Part, Share};
 use paxpay_snark::{Error, Matrices, Proof, ProvingKey, Scalar, Trapdoor, Verifier, VerifyingKey};
 use rand::{Rng, SeedableRng};
@@ -393,4 +394,46 @@ fn keys_survive_their_files_and_damaged_ones_are_refused() {
     let mut degenerate = key.verifying_key().to_ark();
     degenerate.gamma_g2 = degenerate.delta_g2;
     assert!(Verifier::new(&VerifyingKey::from_ark(&degenerate).unwrap()).is_err());
+}
+
+#[test]
+fn stock_arkworks_accepts_a_proof_on_a_tight_domain_whose_key_has_a_version_of_its_own() {
+    let mut fixture = Fixture::new();
+    let (chain, binary) = (fixture.chain(), fixture.key.matrices().clone());
+    let (tight, rng) = (binary.clone().with_tight_domain(), &mut fixture.rng);
+    assert_ne!(tight.digest(), binary.digest());
+    let key = ProvingKey::generate(tight, &Trapdoor::random(rng), &|_| ()).unwrap();
+    assert_eq!(key.to_ark().h_query.len(), 47);
+
+    let mut file = key.to_bytes();
+    assert!(file.starts_with(b"paxpay proving key 2"));
+    let key = ProvingKey::from_trusted_bytes(&file).unwrap();
+    let proof = key.prove(&chain.assignment(), rng, &|_| ()).unwrap();
+    let prepared = prepare_verifying_key(&key.verifying_key().to_ark());
+    let accepts = |inputs: &[Scalar]| Stock::verify_proof(&prepared, &proof.to_ark(), inputs);
+    assert!(accepts(&chain.inputs()).unwrap() && !accepts(&[chain.key, chain.key]).unwrap());
+
+    for version in [b'1', b'3'] {
+        file[19] = version;
+        assert!(ProvingKey::from_trusted_bytes(&file).is_err());
+    }
+}
+
+#[test]
+fn a_head_start_gives_the_same_proof_whatever_was_guessed() {
+    let mut fixture = Fixture::new();
+    let (assignment, wrong) = (fixture.chain().assignment(), fixture.chain().assignment());
+    let (key, rng) = (&fixture.key, || ChaCha8Rng::seed_from_u64(7));
+    let expected = key.prove(&assignment, &mut rng(), &|_| ()).unwrap();
+    let trapdoor = Trapdoor::random(&mut fixture.rng);
+    let other_key = ProvingKey::generate(key.matrices().clone(), &trapdoor, &|_| ()).unwrap();
+
+    for (right, summed_with) in [(1, key), (20, key), (43, key), (43, &other_key)] {
+        let guess = [&assignment[..right], &wrong[right..]].concat();
+        let head_start = HeadStart::new(summed_with, guess.into()).unwrap();
+        let prove = |assignment| head_start.prove(key, assignment, &mut rng(), &|_| ());
+        assert_eq!(prove(&assignment), Ok(expected.clone()));
+        let broken = [&assignment[..10], &wrong[10..]].concat();
+        assert!(matches!(prove(&broken), Err(Error::Unsatisfied(_))));
+    }
 }

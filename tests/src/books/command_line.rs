@@ -1,9 +1,5 @@
 //! What the command line adds: contacts, prefixes, variables, hints, the question before paying, and help.
 
-use std::process::Stdio;
-
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-
 use super::IBAN;
 use crate::live::*;
 use crate::support::*;
@@ -12,37 +8,6 @@ async fn words(shell: &Shell, line: &str) -> String {
     let output = shell.sh(line).await;
     assert!(output.status.success(), "{line}: {}", text(&output));
     text(&output)
-}
-
-/// Runs a command on a terminal of its own, and types each answer after its prompt.
-async fn at_prompts(shell: &Shell, arguments: &str, answers: &[(&str, &str)]) -> String {
-    let line = format!(
-        "{} {arguments}",
-        paxpay_testkit::find_binary("paxpay").display()
-    );
-    let mut command = shell.program("script", "--quiet /dev/null --command");
-    command
-        .arg(line)
-        .env_remove("PAXPAY_PASSPHRASE")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    let (mut keyboard, mut screen, mut shown) = (
-        child.stdin.take().unwrap(),
-        child.stdout.take().unwrap(),
-        Vec::new(),
-    );
-    for (prompt, answer) in answers {
-        while !shown.ends_with(prompt.as_bytes()) {
-            shown.push(screen.read_u8().await.unwrap());
-        }
-        keyboard
-            .write_all(format!("{answer}\n").as_bytes())
-            .await
-            .unwrap();
-    }
-    screen.read_to_end(&mut shown).await.unwrap();
-    String::from_utf8(shown).unwrap()
 }
 
 #[tokio::test]

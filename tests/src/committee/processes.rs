@@ -32,6 +32,15 @@ impl Heirs {
             .collect()
     }
 
+    /// Ends them, and moves their folders to where a [`Live`] finds them.
+    pub async fn move_beside_founders(self, shell: &Shell) {
+        for (folder, mut process) in self.folders.into_iter().zip(self.processes) {
+            process.kill().await.unwrap();
+            let folder = shell.path(folder);
+            fs::rename(&folder, shell.path("net").join(folder.file_name().unwrap())).unwrap();
+        }
+    }
+
     /// Ends them, and deletes all that they had.
     async fn destroy(self, shell: &Shell) {
         for (folder, mut process) in self.folders.into_iter().zip(self.processes) {

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{ENDINGS, Ending};
 use crate::live::*;
+use crate::support::PASSPHRASE;
 
 #[tokio::test]
 async fn every_ending_by_the_commands_real_proofs() {
@@ -47,7 +48,16 @@ async fn every_ending_by_the_commands_real_proofs() {
         assert_eq!(run("payer", "sync").await["in_escrow"], "10.00");
 
         match ending {
-            Ending::Release => run("payer", "escrow release contract --out verdict").await,
+            Ending::Release => {
+                let answers = [("Passphrase: ", PASSPHRASE), ("[y/N]", "n")];
+                let release = "wallet --dir payer escrow release contract --out unwanted";
+                let shown = at_prompts(shell, release, &answers).await;
+                assert!(
+                    shown.contains("to the payee, for good") && shown.contains("not confirmed")
+                );
+                assert!(!shell.path("unwanted").exists());
+                run("payer", "escrow release contract --out verdict").await
+            }
             Ending::Refund => run("payee", "escrow refund contract --out verdict").await,
             Ending::Dispute(winner) => {
                 shell

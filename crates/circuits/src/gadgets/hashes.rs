@@ -12,13 +12,11 @@ use crate::num::Num;
 pub(crate) fn compress(builder: &mut Builder, state: &Num, input: &Num) -> Num {
     let mut x = input.clone();
     for (round, constant) in round_constants().iter().enumerate() {
-        let base = x + state + *constant;
-        let square = builder.mul(&base, &base);
-        let fourth = builder.mul(&square, &square);
+        let [left, right] = builder.factors_of_fifth_power(&(x + state + *constant));
         x = if round + 1 < ROUNDS {
-            builder.mul(&fourth, &base)
+            builder.mul(&left, &right)
         } else {
-            builder.mul_add(&fourth, &base, &Num::sum([state, state, input]))
+            builder.mul_add(&left, &right, &Num::sum([state, state, input]))
         };
     }
     x

@@ -15,11 +15,6 @@ type State = [Num; WIDTH];
 static INVERSE_OF_CORNER: LazyLock<Field> =
     LazyLock::new(|| parameters().matrix[0][0].inverse().unwrap_or_default());
 
-fn fourth_power(builder: &mut Builder, base: &Num) -> Num {
-    let square = builder.mul(base, base);
-    builder.mul(&square, &square)
-}
-
 fn mix(state: &State) -> State {
     parameters()
         .matrix
@@ -28,8 +23,8 @@ fn mix(state: &State) -> State {
 
 fn full_round(builder: &mut Builder, state: State) -> State {
     mix(&state.map(|base| {
-        let fourth = fourth_power(builder, &base);
-        builder.mul(&fourth, &base)
+        let [left, right] = builder.factors_of_fifth_power(&base);
+        builder.mul(&left, &right)
     }))
 }
 
@@ -39,8 +34,8 @@ fn full_round(builder: &mut Builder, state: State) -> State {
 fn partial_round(builder: &mut Builder, mut state: State) -> State {
     let top_row = parameters().matrix[0];
     let rest = Num::combine(top_row.into_iter().zip(&state).skip(1));
-    let fourth = fourth_power(builder, &state[0]);
-    let next = builder.mul_add(&(fourth * top_row[0]), &state[0], &rest);
+    let [left, right] = builder.factors_of_fifth_power(&state[0]);
+    let next = builder.mul_add(&(left * top_row[0]), &right, &rest);
     state[0] = (&next - rest) * *INVERSE_OF_CORNER;
     let mut mixed = mix(&state);
     mixed[0] = next;
@@ -96,7 +91,7 @@ mod tests {
     fn the_gadget_accepts_the_native_outputs_and_no_other() {
         for (length, error) in [(1, 0u8), (4, 0), (7, 0), (7, 1)] {
             let inputs: Vec<_> = (0..length).map(|place| -Field::from(place + 2)).collect();
-            let mut builder = Builder::recording();
+            let mut builder = Builder::recording().lean(true);
             let variables: Vec<_> = inputs.iter().map(|input| builder.input(*input)).collect();
             let outputs = squeeze(&mut builder, Domain::Rho, &Vec::from_iter(&variables), 6);
             for (output, native) in outputs.iter().zip(Domain::Rho.squeeze(&inputs, 6)) {

@@ -162,9 +162,16 @@ impl Open {
 }
 
 impl Concession {
-    async fn run(self, wallet: &Wallet, winner: Party) -> Result<Output> {
+    async fn run(self, wallet: &Wallet, winner: Party, consent: Consent) -> Result<Output> {
         let contract = given(&self.contract, "Contract: ", wallet.network())?;
         expect_replaceable(&self.out, "paxpay-verdict-")?;
+        let question = async {
+            let escrow = describe(&wallet.escrow(&contract).await?, wallet.network());
+            Ok(format!(
+                "{escrow}\nAbout to give this money to the {winner}, for good."
+            ))
+        };
+        consent.get(question).await?;
         let verdict = match winner {
             Party::Payee => wallet.release_escrow(&contract).await,
             Party::Payer => wallet.refund_escrow(&contract).await,
@@ -187,8 +194,8 @@ impl Command {
         let network = wallet.network();
         Ok(match self {
             Self::Open(open) => open.run(wallet, consent).await?,
-            Self::Release(concession) => concession.run(wallet, Party::Payee).await?,
-            Self::Refund(concession) => concession.run(wallet, Party::Payer).await?,
+            Self::Release(concession) => concession.run(wallet, Party::Payee, consent).await?,
+            Self::Refund(concession) => concession.run(wallet, Party::Payer, consent).await?,
             Self::Claim { contract, verdict } => {
                 let (contract, verdict) = (
                     given(&contract, "Contract: ", network)?,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use paxpay_circuits::live::RequestCircuit;
 use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{CircuitKeys, ProofBytes, Witness};
+use paxpay_snark::head_start::HeadStart;
 use paxpay_snark::{Proof, ProvingKey};
 
 use super::helped::{self, Compiled};
@@ -54,23 +55,33 @@ impl LocalProver {
         self.keys.get("helper", keys).await
     }
 
-    pub(crate) async fn prove_request(
-        &self,
-        keys: &CircuitKeys,
-        witness: Witness,
-    ) -> Result<ProofBytes> {
+    pub(crate) fn job_for(&self, witness: Witness) -> Job {
         let (relation, circuit) = (witness.statement.relation, witness.statement.circuit());
         let constraints = RequestCircuit::of(self.committee.file(), relation, circuit);
-        let job = Job {
+        Job {
             name: circuit.name(),
             compile: Box::new(move || Ok(constraints.compile()?.matrices)),
             assign: Box::new(move || constraints.assign(&witness)),
-        };
-        self.prove(job, keys).await
+        }
+    }
+
+    pub(crate) async fn head_start(&self, keys: &CircuitKeys, guess: Witness) -> Result<HeadStart> {
+        let Job { name, assign, .. } = self.job_for(guess);
+        let key = self.keys.get(name, keys).await?;
+        let sum = move || assign().and_then(|guess| HeadStart::new(&key, guess));
+        self.committee
+            .settings()
+            .offload(|| sum().map_err(no_proof))
+            .await
     }
 
     /// Makes the proof for these keys.
-    pub async fn prove(&self, job: Job, keys: &CircuitKeys) -> Result<ProofBytes> {
+    pub async fn prove(
+        &self,
+        job: Job,
+        keys: &CircuitKeys,
+        head_start: Option<Arc<HeadStart>>,
+    ) -> Result<ProofBytes> {
         let settings = self.committee.settings();
         if !settings.helpers.is_empty() {
             return helped::prove(job, keys, settings, &self.compiled, &self.verifiers).await;
@@ -87,9 +98,11 @@ impl LocalProver {
         let prove = move || {
             report(0.0);
             let assignment = assignment.map_err(failed)?;
-            let proof = key.prove(&assignment, &mut rand::thread_rng(), &|done| {
-                report(0.99 * done)
-            });
+            let (rng, progress) = (&mut rand::thread_rng(), &|done| report(0.99 * done));
+            let proof = match head_start {
+                Some(head_start) => head_start.prove(&key, &assignment, rng, progress),
+                None => key.prove(&assignment, rng, progress),
+            };
             let proof = proof.map_err(failed)?;
             report(1.0);
             Ok(Bytes(proof.to_bytes()))

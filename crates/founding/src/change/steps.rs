@@ -31,12 +31,15 @@ impl Message for Agreement {
 fn commit_to(file: &NetworkFile, key_file: &Path) -> Result<()> {
     let key_file = key_file.canonicalize().map_err(file_error(key_file))?;
     let (kept, hash) = (key_file.with_extension("agreed"), file.agreements().pop());
-    let hash = hash.map(|hash| hash.to_string()).unwrap_or_default();
+    let note = format!(
+        "paxpay-agreed-1:{}",
+        hash.map(|hash| hash.to_string()).unwrap_or_default()
+    );
     if !kept.exists() {
-        return write_private(kept, format!("{hash}\n"));
+        return write_private(kept, note + "\n");
     }
     require(
-        read_text(&kept)?.trim() == hash,
+        read_text(&kept)?.trim() == note,
         format!(
             "this validator has agreed to another committee, as {} says, and agrees to no second; finish \
              that change",

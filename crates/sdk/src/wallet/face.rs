@@ -21,6 +21,7 @@ use super::orders::{Orders, RedemptionOrder};
 use super::payout::PlannedPayout;
 use super::phrase::Phrase;
 use super::plan::PaymentPlan;
+use super::preparing::prepare;
 use super::refund::{Refund, refund};
 use super::reports::{Allowance, Balance, Reports, TransferReport};
 use super::sender::Sender;
@@ -252,6 +253,18 @@ impl Wallet {
             return Box::pin(pay_shared(&self.books, &self.sender, payment)).await;
         }
         Box::pin(Session::pay(&self.books, &self.sender, payment)).await
+    }
+
+    /// Does part of the proof of the next payment now, so that [`Wallet::pay`] is quicker. Call it
+    /// while the wallet is idle, and again after each payment.
+    ///
+    /// It bets on the coins that a payment of `likely` would spend, and fails if that payment would.
+    /// A lost bet only saves less. It reserves nothing, and asks the validators only for a proving
+    /// key that is missing. With helpers or a prover of your own it prepares nothing.
+    pub async fn prepare(&self, likely: Amount) -> Result<()> {
+        let head_start = Box::pin(prepare(&self.books, likely)).await?;
+        *self.sender.head_start.lock() = head_start;
+        Ok(())
     }
 
     /// Makes the checks of [`Wallet::pay`], and says what paying would take. It proves nothing and

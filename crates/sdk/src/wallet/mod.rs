@@ -53,6 +53,7 @@ mod phrase;
 mod plan;
 mod planner;
 mod postings;
+mod preparing;
 mod promises;
 mod prove;
 mod records;

@@ -26,6 +26,15 @@ pub(super) enum Source {
     ChangeOf(usize),
 }
 
+impl Source {
+    pub(super) fn held(&self) -> Option<Rho> {
+        match self {
+            Self::Held(rho) => Some(*rho),
+            Self::ChangeOf(_) => None,
+        }
+    }
+}
+
 /// One transfer of a route.
 #[derive(Clone)]
 pub(super) struct Leg {
@@ -51,11 +60,7 @@ impl Route {
             .iter()
             .chain([&self.paying])
             .flat_map(|leg| &leg.sources);
-        let if_held = |source: &Source| match source {
-            Source::Held(rho) => Some(*rho),
-            Source::ChangeOf(_) => None,
-        };
-        sources.filter_map(if_held).collect()
+        sources.filter_map(Source::held).collect()
     }
 }
 

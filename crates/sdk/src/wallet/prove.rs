@@ -137,7 +137,10 @@ impl ChainProver<'_> {
             compile: Box::new(move || Ok(circuit.compile(relation)?.matrices)),
             assign: Box::new(move || Ok(witness.assign(relation))),
         };
-        self.network.prover().prove(job, self.keys(name)?).await
+        self.network
+            .prover()
+            .prove(job, self.keys(name)?, None)
+            .await
     }
 
     async fn prove(

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use paxpay_client::internal::{Outcomes, Signatures, refusals};
+use paxpay_client::internal::{HeadStart, Outcomes, Signatures, refusals};
 use paxpay_protocol::live::{
-    CheckedPolicy, Draft, Era, PolicyHeader, Request, Submission, Version, Waiver,
+    CheckedPolicy, Draft, Era, PolicyHeader, Request, Submission, Version, Waiver, Witness,
 };
 use paxpay_protocol::{Id, Refusal};
 use tokio::task::JoinSet;
@@ -24,11 +24,47 @@ use crate::{ErrorKind, Fault, Result};
 /// How often one call follows a policy that keeps changing, before it answers `pending`.
 const MAX_ROUNDS: usize = 4;
 
+/// A request's witness, and `header` if the request carries one.
+pub(super) fn witness_of(
+    books: &Books,
+    intent: &Intent,
+    draft: &Draft,
+    header: PolicyHeader,
+    policy: &CheckedPolicy,
+) -> Result<(Witness, Option<PolicyHeader>)> {
+    let key = books.identity().spending_key()?;
+    Ok(match intent {
+        Intent::Transfer(plan) if plan.compliance.is_some() => (
+            plan.witness(
+                draft,
+                key,
+                Some((&header.terms, policy.tree(plan.relation)?)),
+            )?,
+            Some(header),
+        ),
+        Intent::Transfer(plan) => (plan.witness(draft, key, None)?, None),
+        Intent::Claim(plan) => {
+            let network = books.network();
+            let header = network.is_regulated().then_some(header);
+            let tree = policy.tree(Version::SECOND)?;
+            let policy = header.as_ref().map(|header| (&header.terms, tree));
+            (plan.witness(draft, key, policy, network.id())?, header)
+        }
+        Intent::Register(_) => {
+            let mut witness = draft.witness(None);
+            witness.secrets.ask = *key.ask();
+            (witness, None)
+        }
+    })
+}
+
 #[derive(Clone)]
 pub(super) struct Sender {
     books: Books,
     /// Certificates on their way to the validators.
     posting: Arc<Mutex<JoinSet<()>>>,
+    /// What was last prepared. It shortens a proof as far as it fits, and never changes one.
+    pub(super) head_start: Arc<Mutex<Option<Arc<HeadStart>>>>,
 }
 
 impl Sender {
@@ -36,6 +72,7 @@ impl Sender {
         Self {
             books,
             posting: Arc::default(),
+            head_start: Arc::default(),
         }
     }
 
@@ -47,31 +84,10 @@ impl Sender {
         header: PolicyHeader,
         policy: &CheckedPolicy,
     ) -> Result<Request> {
-        let key = self.books.identity().spending_key()?;
-        let (witness, header) = match intent {
-            Intent::Transfer(plan) if plan.compliance.is_some() => (
-                plan.witness(
-                    draft,
-                    key,
-                    Some((&header.terms, policy.tree(plan.relation)?)),
-                )?,
-                Some(header),
-            ),
-            Intent::Transfer(plan) => (plan.witness(draft, key, None)?, None),
-            Intent::Claim(plan) => {
-                let network = self.books.network();
-                let header = network.is_regulated().then_some(header);
-                let tree = policy.tree(Version::SECOND)?;
-                let policy = header.as_ref().map(|header| (&header.terms, tree));
-                (plan.witness(draft, key, policy, network.id())?, header)
-            }
-            Intent::Register(_) => {
-                let mut witness = draft.witness(None);
-                witness.secrets.ask = *key.ask();
-                (witness, None)
-            }
-        };
-        Ok(draft.request(self.books.network().prove(witness).await?, header))
+        let (witness, header) = witness_of(&self.books, intent, draft, header, policy)?;
+        let head_start = self.head_start.lock().clone();
+        let proof = self.books.network().prove_from(witness, head_start).await?;
+        Ok(draft.request(proof, header))
     }
 
     /// Proves a new request. It is not stored yet.

@@ -3,7 +3,6 @@
 
 use ark_ec::{AffineRepr, short_weierstrass::Affine};
 use ark_ff::AdditiveGroup;
-use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
 use rayon::prelude::*;
 
 use super::job::{Job, PIECE};
@@ -12,10 +11,11 @@ use super::points::{Reader, combine, encode, file_bytes, weights};
 use super::subgroup::check_subgroup;
 use super::{DeltaPoints, Fault, Powers, Workspace, require};
 use crate::curve::{G1Affine, G2Affine, Group};
+use crate::domain::Domain;
+use crate::fourier::coefficients;
 use crate::msm::{Lane, sum_groups, sum_lanes};
 use crate::{Matrices, ProvingKey, Scalar, VerifyingKey};
 
-type Domain = Radix2EvaluationDomain<Scalar>;
 /// For each variable, the rows that it stands in, each with its coefficient.
 type Columns<'a> = Vec<Vec<(usize, &'a Scalar)>>;
 
@@ -75,7 +75,7 @@ fn weighted_polynomial(
     if matrix == 0 {
         values.extend(&weights[..matrices.instance_variables]);
     }
-    domain.ifft(&values)
+    coefficients(domain, &values).to_vec()
 }
 
 struct Opening<'a> {

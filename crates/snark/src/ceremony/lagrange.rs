@@ -2,54 +2,95 @@
 
 use ark_ec::{CurveGroup, short_weierstrass::Affine};
 use ark_ff::Field;
-use ark_poly::Radix2EvaluationDomain;
 use rayon::prelude::*;
 
 use crate::Scalar;
 use crate::curve::Group;
+use crate::domain::Domain;
 use crate::msm::{multiply_each, sum_groups};
 
+/// For each place below `count`, the sum of its terms.
+fn sums<G: Group, const TERMS: usize>(
+    count: usize,
+    terms: impl Fn(usize) -> [Affine<G>; TERMS] + Sync,
+) -> Vec<Affine<G>> {
+    let pieces = (0..count).into_par_iter().chunks(4096);
+    pieces
+        .flat_map_iter(|places| {
+            sum_groups(places.into_iter().map(|place| terms(place).into_iter()))
+        })
+        .collect()
+}
+
 /// `powers` has the domain's size, at least 2. `done` hears the multiplications of each stage.
-///
-/// Every stage pairs the two halves and interleaves the results (Pease's order). The factor `1/n`
-/// joins the first twiddle that each value meets, so it costs next to nothing.
 pub(super) fn lagrange_basis<G: Group>(
     powers: &[Affine<G>],
-    domain: &Radix2EvaluationDomain<Scalar>,
+    domain: &Domain,
     done: impl Fn(usize),
 ) -> Vec<Affine<G>> {
-    let (half, stages) = (powers.len() / 2, domain.log_size_of_group);
-    let roots = std::iter::successors(Some(Scalar::ONE), |root| Some(*root * domain.group_gen_inv));
+    let rows = match domain.rows {
+        1 => vec![powers.to_vec()],
+        _ => transform_columns(powers, domain).into(),
+    };
+    let rows = rows
+        .into_iter()
+        .flat_map(|row| transform_row(row, domain, &done));
+    let rows: Vec<_> = rows.collect();
+    (0..domain.size())
+        .map(|place| rows[domain.in_rows(place)])
+        .collect()
+}
+
+/// The three rows of a grid, after the inverse transform of each column.
+fn transform_columns<G: Group>(powers: &[Affine<G>], domain: &Domain) -> [Vec<Affine<G>>; 3] {
+    let [a, b, c] = [0, 1, 2].map(|row| move |column| powers[domain.place(row, column)]);
+    // The root's inverse is minus one less the root, so one product serves both rows.
+    let turned = multiply_each(
+        &sums(domain.columns, |column| [b(column), -c(column)]),
+        &vec![domain.row_root; domain.columns],
+    );
+    [
+        sums(domain.columns, |column| [a(column), b(column), c(column)]),
+        sums(domain.columns, |column| {
+            [a(column), -b(column), -turned[column]]
+        }),
+        sums(domain.columns, |column| {
+            [a(column), -c(column), turned[column]]
+        }),
+    ]
+}
+
+/// Every stage pairs the two halves and interleaves the results (Pease's order). The factor `1/n`
+/// joins the first twiddle that each value meets, so it costs next to nothing.
+fn transform_row<G: Group>(
+    mut values: Vec<Affine<G>>,
+    domain: &Domain,
+    done: impl Fn(usize),
+) -> Vec<Affine<G>> {
+    let (half, stages, scale) = (
+        values.len() / 2,
+        values.len().ilog2(),
+        domain.inverse_of_size(),
+    );
+    let step = domain.column_root.inverse().unwrap_or_default();
+    let roots = std::iter::successors(Some(Scalar::ONE), |root| Some(*root * step));
     let roots: Vec<_> = roots.take(half).collect();
-    let mut values = powers.to_vec();
     for stage in 0..stages {
         let (low, high) = values.split_at(half);
-        let add = |sign: fn(Affine<G>) -> Affine<G>| -> Vec<_> {
-            let pieces = low.par_chunks(4096).zip(high.par_chunks(4096));
-            pieces
-                .flat_map_iter(|(low, high)| {
-                    sum_groups(
-                        low.iter()
-                            .zip(high)
-                            .map(|(low, high)| [*low, sign(*high)].into_iter()),
-                    )
-                })
-                .collect()
-        };
         let twiddle = |index: usize| match index >> stage << stage {
-            exponent if exponent == index => roots[exponent] * domain.size_inv,
+            exponent if exponent == index => roots[exponent] * scale,
             exponent => roots[exponent],
         };
         let differences = multiply_each(
-            &add(|point| -point),
+            &sums(half, |index| [low[index], -high[index]]),
             &(0..half).map(twiddle).collect::<Vec<_>>(),
         );
-        let sums = add(|point| point);
+        let totals = sums(half, |index| [low[index], high[index]]);
         values.clear();
-        values.extend(sums.into_iter().zip(differences).flat_map(<[_; 2]>::from));
+        values.extend(totals.into_iter().zip(differences).flat_map(<[_; 2]>::from));
         done(half);
     }
-    values[0] = (values[0] * domain.size_inv).into_affine();
+    values[0] = (values[0] * scale).into_affine();
     (0..values.len())
         .map(|index| values[index.reverse_bits() >> (usize::BITS - stages)])
         .collect()

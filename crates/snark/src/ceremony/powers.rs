@@ -2,7 +2,6 @@
 
 use ark_ec::{AffineRepr, CurveGroup, short_weierstrass::Affine};
 use ark_ff::Field;
-use ark_poly::EvaluationDomain;
 use zeroize::Zeroizing;
 
 use super::job::Job;

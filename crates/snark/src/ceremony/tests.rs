@@ -42,8 +42,8 @@ impl Workspace for Memory {
     }
 }
 
-/// Five rounds of `x ← (x + constant)·(3x - input)`, and an assignment that satisfies them.
-fn circuit(constant: Scalar) -> (Matrices, Vec<Scalar>) {
+/// Rounds of `x ← (x + constant)·(3x - input)`, and an assignment that satisfies them.
+fn circuit(constant: Scalar, rounds: usize) -> (Matrices, Vec<Scalar>) {
     let (system, input, three) = (
         ConstraintSystem::new_ref(),
         Scalar::from(7u8),
@@ -51,7 +51,7 @@ fn circuit(constant: Scalar) -> (Matrices, Vec<Scalar>) {
     );
     let public = system.new_input_variable(|| Ok(input)).unwrap();
     let (mut assignment, mut variable) = (vec![Scalar::ONE, input], public);
-    for round in 1..=5 {
+    for round in 1..=rounds {
         let value = (assignment[round] + constant) * (three * assignment[round] - input);
         let next = system.new_witness_variable(|| Ok(value)).unwrap();
         let sum = |terms: [(Scalar, Variable); 2]| {
@@ -71,7 +71,7 @@ fn circuit(constant: Scalar) -> (Matrices, Vec<Scalar>) {
 }
 
 fn matrices() -> Matrices {
-    circuit(Scalar::from(5u8).inverse().unwrap()).0
+    circuit(Scalar::from(5u8).inverse().unwrap(), 5).0
 }
 
 fn contribute(powers: Powers, seed: usize) -> (Powers, Vec<Link>) {
@@ -107,8 +107,16 @@ fn changed<T: Clone>(original: &T, change: fn(&mut T)) -> T {
 
 #[test]
 fn two_contributors_arrive_at_the_key_that_a_dealer_makes_from_the_products_of_their_secrets() {
-    let (matrices, assignment) = circuit(Scalar::rand(&mut rand::thread_rng()));
-    let (first, first_links) = first_powers();
+    for (rounds, size) in [(5, 8), (40, 48), (90, 96)] {
+        let (matrices, assignment) = circuit(Scalar::rand(&mut rand::thread_rng()), rounds);
+        let matrices = matrices.with_tight_domain();
+        assert_eq!(Powers::size_for(&matrices), Ok(size));
+        arrive_at_the_dealers_key(matrices, &assignment, size.max(SIZE));
+    }
+}
+
+fn arrive_at_the_dealers_key(matrices: Matrices, assignment: &[Scalar], size: usize) {
+    let (first, first_links) = contribute(Powers::new(size).unwrap(), 0);
     let (powers, links) = contribute(first, 1);
     for (index, (before, link)) in first_links.iter().zip(&links).enumerate() {
         assert_eq!(
@@ -119,7 +127,7 @@ fn two_contributors_arrive_at_the_key_that_a_dealer_makes_from_the_products_of_t
             (Ok(()), Ok(()))
         );
     }
-    let powers = Powers::from_bytes(&powers.to_bytes(), SIZE).unwrap();
+    let powers = Powers::from_bytes(&powers.to_bytes(), size).unwrap();
     assert_eq!(powers.check(&links), Ok(()));
 
     let (fixed, opening) = powers.open(&matrices, &Memory::default()).unwrap();
@@ -153,7 +161,7 @@ fn two_contributors_arrive_at_the_key_that_a_dealer_makes_from_the_products_of_t
     };
     assert!(key == ProvingKey::generate(matrices, &trapdoor, &|_| ()).unwrap());
     let proof = key
-        .prove(&assignment, &mut rand::thread_rng(), &|_| ())
+        .prove(assignment, &mut rand::thread_rng(), &|_| ())
         .unwrap();
     let verifier = Verifier::new(key.verifying_key()).unwrap();
     assert!(verifier.verify(&proof, &assignment[1..2]) && !verifier.verify(&proof, &[Scalar::ONE]));
@@ -263,7 +271,7 @@ fn one_wrong_point_in_any_list_of_a_circuit_is_found() {
         Fault::OutsideSubgroup
     );
     assert_eq!(
-        powers.check_opening(&circuit(Scalar::ONE).0, &fixed, &opening),
+        powers.check_opening(&circuit(Scalar::ONE, 5).0, &fixed, &opening),
         Err(Fault::OtherCircuit)
     );
 

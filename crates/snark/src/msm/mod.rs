@@ -11,7 +11,7 @@ mod sums;
 use ark_bw6_761 as stock;
 use ark_ec::short_weierstrass::{Affine, Projective};
 use ark_ec::{AffineRepr, CurveGroup};
-use ark_ff::{AdditiveGroup, BigInteger, PrimeField, Zero};
+use ark_ff::{AdditiveGroup, BigInteger, PrimeField};
 use paxpay_field::{Fq761, Pack, with_best_pack};
 use rayon::prelude::*;
 use zeroize::Zeroizing;
@@ -25,12 +25,11 @@ pub(crate) use short_sums::{Lane, multiply_each, sum_lanes};
 use split::{HALF_BITS, Splitter, sign_and_size};
 pub(crate) use sums::{double_all, sum_groups};
 
-fn without_zeros<'a, G: Group>(
+/// Terms whose scalar is zero stay in, or these lists would show which bits of a witness are set.
+fn without_identities<'a, G: Group>(
     terms: impl Iterator<Item = (&'a Affine<G>, &'a Scalar)>,
 ) -> (Vec<&'a Affine<G>>, Vec<&'a Scalar>) {
-    terms
-        .filter(|(base, scalar)| !base.is_zero() && !scalar.is_zero())
-        .unzip()
+    terms.filter(|(base, _)| !base.is_zero()).unzip()
 }
 
 /// `Σ scalar·base`, on all cores. `done` hears the fraction that each finished window was.
@@ -38,7 +37,7 @@ pub(crate) fn msm<'a, G: Group>(
     terms: impl Iterator<Item = (&'a Affine<G>, &'a Scalar)>,
     done: &(impl Fn(f64) + Sync),
 ) -> Projective<G> {
-    let (bases, scalars) = without_zeros(terms);
+    let (bases, scalars) = without_identities(terms);
     let integers = Zeroizing::new(
         scalars
             .par_iter()
@@ -56,7 +55,7 @@ pub(crate) fn msm_in_subgroup<'a, G: Group>(
     terms: impl Iterator<Item = (&'a Affine<G>, &'a Scalar)>,
     done: &(impl Fn(f64) + Sync),
 ) -> Projective<G> {
-    let ((bases, scalars), splitter) = (without_zeros(terms), Splitter::new::<G>());
+    let ((bases, scalars), splitter) = (without_identities(terms), Splitter::new::<G>());
     let twos_complement = |half: Scalar| {
         let ((negative, size), mut opposite) = (sign_and_size(&half), Integer::zero());
         opposite.sub_with_borrow(&size.into_bigint());

@@ -1,13 +1,14 @@
 //! Lists of points in the form that a pack reads, and references into them.
 
 use ark_ec::{AffineRepr, short_weierstrass::Affine};
-use paxpay_field::{Fq761, Pack};
+use paxpay_field::{Fq761, Pack, large_list};
+use zeroize::Zeroize;
 
 use crate::curve::Group;
 
 /// A stored point or its opposite, or the identity. Sorting and grouping move these, which are a
 /// sixty-fourth of a point's size.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Zeroize)]
 pub(super) struct Term(i32);
 
 impl Term {
@@ -43,7 +44,7 @@ pub(super) struct Points<P: Pack> {
 impl<P: Pack<Element = Fq761>> Points<P> {
     pub(super) fn with_capacity(capacity: usize) -> Self {
         Self {
-            coordinates: Vec::with_capacity(capacity),
+            coordinates: large_list(capacity),
             terms: Vec::with_capacity(capacity),
         }
     }

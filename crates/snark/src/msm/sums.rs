@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use ark_ec::short_weierstrass::Affine;
 use ark_ff::Field;
 use paxpay_field::{Fq761, Pack, with_best_pack};
+use zeroize::ZeroizeOnDrop;
 
 use super::chains::{Chain, add_up};
 use super::points::{Points, Term};
@@ -15,8 +16,9 @@ const CHAINS_AT_ONCE: usize = 2048;
 /// How many points [`sum_groups`] converts at a time.
 const BATCH: usize = 16384;
 
-/// Terms in groups, laid end to end. None is the identity.
-#[derive(Default)]
+/// Terms in groups, laid end to end. None is the identity. Buckets spell out the scalars' digits, so
+/// they are wiped.
+#[derive(Default, ZeroizeOnDrop)]
 pub(super) struct Groups {
     pub(super) terms: Vec<Term>,
     /// Where each group ends.

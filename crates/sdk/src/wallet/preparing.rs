@@ -1,0 +1,57 @@
+//! Does part of the next payment's proof beforehand.
+
+use std::sync::Arc;
+
+use paxpay_client::internal::HeadStart;
+use paxpay_protocol::live::{CheckedPolicy, Rho, Witness};
+
+use super::books::Books;
+use super::drafted::Drafted;
+use super::orders::Orders;
+use super::planner::{Planner, Source};
+use super::sender::witness_of;
+use crate::{Amount, Payment, Result};
+
+/// The witness of the first transfer that paying `amount` would take now. The wallet stands in for
+/// the payee.
+fn guess(books: &Books, policy: &CheckedPolicy, amount: Amount) -> Result<Witness> {
+    let payments = vec![Orders(books).payment(Payment::to(books.address(), amount))?];
+    let planner = Planner::new(books, policy, None)?;
+    let route = planner.route(&payments)?;
+    let (leg, payments) = match route.merges.first() {
+        Some(merge) => (merge, Vec::new()),
+        None => (&route.paying, payments),
+    };
+    let rhos: Vec<Rho> = leg.sources.iter().filter_map(Source::held).collect();
+    let Drafted(intent, draft) =
+        Drafted::new(&planner, leg.shape, planner.coins(&rhos)?, payments, None)?;
+    let (mut witness, _) = witness_of(books, &intent, &draft, policy.header, policy)?;
+    forget_payees_paths(&mut witness);
+    Ok(witness)
+}
+
+/// Paths in the regulator's list share their upper levels. If those were guessed, the time of the
+/// proof would show how close to the payer the payee stands. So random values take their place.
+fn forget_payees_paths(witness: &mut Witness) {
+    let noise = witness.secrets.seed;
+    if let Some(compliance) = &mut witness.secrets.compliance {
+        for path in compliance.paths.iter_mut().skip(1) {
+            path.leaf = noise;
+            path.siblings.fill(noise);
+        }
+    }
+    if let Some(secrets) = &mut witness.period_secrets {
+        for path in secrets.paths.iter_mut().skip(1) {
+            path.leaf.bounds.fill(noise);
+            path.children.as_flattened_mut().fill(noise);
+        }
+    }
+}
+
+/// It takes no turn and writes nothing, so a payment never waits for its lock. The guess is never
+/// proved, and so cannot become a rival of a real transfer.
+pub(super) async fn prepare(books: &Books, amount: Amount) -> Result<Option<Arc<HeadStart>>> {
+    books.identity().spending_key()?;
+    let witness = books.offload(move |books| guess(books, &*books.known_policy()?, amount));
+    books.network().head_start(witness.await?).await
+}

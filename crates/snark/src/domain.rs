@@ -1,0 +1,111 @@
+//! The points at which a circuit's polynomials are evaluated: all roots of unity of one order.
+
+use ark_ff::{FftField, Field, MontFp};
+
+use crate::Scalar;
+
+/// A cube root of one, other than one.
+const CUBE_ROOT: Scalar = MontFp!(
+    "80949648264912719408558363140637477264845294720710499478137287262712535938301461879813459410945"
+);
+
+/// The order is a power of two, or three times one. Three and a power of two have no common factor,
+/// so in the second case the domain is a grid of three rows, with place `i` in row `i % 3` and in
+/// column `i % columns`. A transform of the whole is then one of each column and one of each row,
+/// with no factors in between (Good's method).
+#[derive(Clone, Copy)]
+pub(crate) struct Domain {
+    /// One or three.
+    pub(crate) rows: usize,
+    /// A power of two.
+    pub(crate) columns: usize,
+    /// Of the order `rows`.
+    pub(crate) row_root: Scalar,
+    /// Of the order `columns`. The domain is the powers of the product of both roots.
+    pub(crate) column_root: Scalar,
+}
+
+impl Domain {
+    /// Shorter rows would not fill a transform's packs.
+    const FEWEST_COLUMNS_OF_A_GRID: usize = 16;
+
+    /// The smallest with this many points whose order is a power of two. It is ark-groth16's.
+    pub(crate) fn binary(points: usize) -> Option<Self> {
+        Self::with_rows(1, Scalar::ONE, points)
+    }
+
+    /// The smallest with this many points, of either kind.
+    pub(crate) fn tight(points: usize) -> Option<Self> {
+        let (binary, grid) = (
+            Self::binary(points)?,
+            Self::with_rows(3, CUBE_ROOT, points)?,
+        );
+        let is_better =
+            grid.size() < binary.size() && grid.columns >= Self::FEWEST_COLUMNS_OF_A_GRID;
+        Some(if is_better { grid } else { binary })
+    }
+
+    fn with_rows(rows: usize, row_root: Scalar, points: usize) -> Option<Self> {
+        let columns = points.div_ceil(rows).checked_next_power_of_two()?;
+        Some(Self {
+            rows,
+            columns,
+            row_root,
+            column_root: Scalar::get_root_of_unity(columns as u64)?,
+        })
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.rows * self.columns
+    }
+
+    pub(crate) fn inverse_of_size(&self) -> Scalar {
+        let size = Scalar::from(self.size() as u64);
+        size.inverse().unwrap_or_default()
+    }
+
+    /// The value of `Z`, the polynomial that is zero on the domain.
+    pub(crate) fn vanishing_at(&self, point: Scalar) -> Scalar {
+        point.pow([self.size() as u64]) - Scalar::ONE
+    }
+
+    /// The place that stands in this row and column of the grid.
+    pub(crate) fn place(&self, row: usize, column: usize) -> usize {
+        // Each multiple of `columns` keeps the column, and `columns²` is one more than a multiple of 3.
+        let steps = (row + 2 * column) * (self.columns % 3) % 3;
+        column + self.columns * steps * usize::from(self.rows == 3)
+    }
+
+    /// Where a place is found when the grid's rows are laid end to end.
+    pub(crate) fn in_rows(&self, place: usize) -> usize {
+        place % self.rows * self.columns + place % self.columns
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tight_domain_is_the_smallest_and_its_grid_holds_each_place_once() {
+        assert!(CUBE_ROOT != Scalar::ONE && CUBE_ROOT.pow([3]) == Scalar::ONE);
+        let sizes = [
+            (1, 1),
+            (3, 4),
+            (24, 32),
+            (33, 48),
+            (49, 64),
+            (96, 96),
+            (48_830, 49_152),
+            (49_153, 65_536),
+        ];
+        for (points, size) in sizes {
+            let domain = Domain::tight(points).unwrap();
+            assert_eq!(domain.size(), size);
+            for index in 0..size {
+                let place = domain.place(index / domain.columns, index % domain.columns);
+                assert!(place < size && domain.in_rows(place) == index);
+            }
+        }
+    }
+}

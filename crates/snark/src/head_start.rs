@@ -1,0 +1,66 @@
+//! Work on a proof that is done before its witness is known. This serves PaxPay's own crates, and is
+//! no promise.
+//!
+//! A proof's sums are linear in the assignment. So the sums of a guess, plus those of the difference
+//! from it, are the true sums, and a variable that was guessed rightly costs nothing more. The proof
+//! is the same whatever the guess was. Only the time that it takes differs.
+
+use rand::{CryptoRng, RngCore};
+use zeroize::Zeroizing;
+
+use crate::fourier::{Values, quotient};
+use crate::prover::{Sums, evaluations};
+use crate::{Error, Progress, Proof, ProvingKey, Scalar, VerifyingKey};
+
+/// A guess at an assignment, with its sums. It is as secret as a witness.
+pub struct HeadStart {
+    key: VerifyingKey,
+    guess: Values,
+    sums: Sums,
+}
+
+impl HeadStart {
+    /// Sums a guess, on all cores. It need not satisfy the circuit.
+    pub fn new(key: &ProvingKey, guess: Values) -> Result<Self, Error> {
+        key.matrices.check_length(&guess)?;
+        // Every coefficient of the quotient depends on the whole assignment, so none can be guessed.
+        let sums = key.sums(&guess, || Ok(Values::default()), &|_| ())?;
+        Ok(Self {
+            key: key.verifying_key.clone(),
+            guess,
+            sums,
+        })
+    }
+
+    /// Does what [`ProvingKey::prove`] does. With another key than its own, it saves no time.
+    pub fn prove(
+        &self,
+        key: &ProvingKey,
+        assignment: &[Scalar],
+        rng: &mut (impl RngCore + CryptoRng),
+        progress: Progress,
+    ) -> Result<Proof, Error> {
+        if key.verifying_key != self.key || assignment.len() != self.guess.len() {
+            return key.prove(assignment, rng, progress);
+        }
+        self.finish(key, assignment, rng, progress)?.unless_leaky()
+    }
+
+    fn finish(
+        &self,
+        key: &ProvingKey,
+        assignment: &[Scalar],
+        rng: &mut dyn RngCore,
+        progress: Progress,
+    ) -> Result<Proof, Error> {
+        let evaluations = evaluations(&key.matrices, assignment)?;
+        let pairs = assignment.iter().zip(&*self.guess);
+        let errors: Values = Zeroizing::new(pairs.map(|(value, guess)| *value - guess).collect());
+        let quotient = || quotient(&key.matrices.domain()?, evaluations);
+        let mut sums = key.sums(&errors, quotient, progress)?;
+        sums.a += self.sums.a;
+        sums.b += self.sums.b;
+        sums.c += self.sums.c;
+        sums.into_proof(&self.key, rng)
+    }
+}
