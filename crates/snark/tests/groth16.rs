@@ -432,7 +432,7 @@ fn a_head_start_gives_the_same_proof_whatever_was_guessed() {
         let guess = [&assignment[..right], &wrong[right..]].concat();
         let head_start = HeadStart::new(summed_with, guess.into()).unwrap();
         let prove = |assignment| head_start.prove(key, assignment, &mut rng(), &|_| ());
-        assert_eq!(prove(&assignment), Ok(expected.clone()));
+        assert_eq!(prove(&assignment), Ok(expected));
         let broken = [&assignment[..10], &wrong[10..]].concat();
         assert!(matches!(prove(&broken), Err(Error::Unsatisfied(_))));
     }
