@@ -100,7 +100,9 @@ setup_semver_checks() {
   export PATH=$cache/tools/bin:$PATH
   [[ $(cargo semver-checks --version 2>/dev/null) == *" $version" ]] && return
   say "Installing cargo-semver-checks into $cache/tools. This takes some minutes, once."
-  CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root "$cache/tools" cargo-semver-checks@$version
+  # Its manifest optimises every dependency even in a debug build, which takes longer than all our uses of it.
+  CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root "$cache/tools" \
+    --config 'profile.dev.package."*".opt-level=0' cargo-semver-checks@$version
 }
 
 setup() {
