@@ -12,11 +12,17 @@ payload() {
   { cut -d: -f2 "$1" | basenc -d --base64url 2>/dev/null || true; } | tail -c +5 | head -c -4
 }
 
+# Copies files into the folder $1 under their whole paths, since the sets of fixtures reuse names.
+gather() {
+  local file
+  for file in "${@:2}"; do cp "$file" "$1/${file//\//-}"; done
+}
+
 seed() {
   local file pick=0
   case $1 in
-    wire) cp $fixtures/exchanged/*.pb "$2" ;;
-    typed) cp $fixtures/exchanged/{address,request,phrase,statement}.txt "$2" ;;
+    wire) gather "$2" tests/fixtures/*/exchanged/*.pb ;;
+    typed) gather "$2" $fixtures/exchanged/{address,phrase,statement}.txt tests/fixtures/*/exchanged/*request.txt ;;
     sheets) cp $fixtures/exchanged/{payout.csv,sanctions.json,address.txt} tests/fixtures/sheets/*.csv "$2" ;;
     workbooks)
       for file in tests/fixtures/sheets/book.*; do
@@ -26,8 +32,11 @@ seed() {
       mv "$2"/unpacked/{content,xl/{worksheets/sheet1,styles,sharedStrings,workbook}}.xml "$2"
       rm -r "$2/unpacked"
       ;;
-    network) cp $fixtures/net/{network.toml,validator-1/tls.pem} $fixtures/exchanged/*.toml $fixtures/founding/ash/{ash.card,roster.toml} "$2" ;;
-    binary) cp $fixtures/exchanged/*.bin $fixtures/points/* $fixtures/store.backup "$2" ;;
+    network)
+      gather "$2" tests/fixtures/*/net/network.toml tests/fixtures/succession/after-1/exchange/network.toml \
+        $fixtures/{net/validator-1/tls.pem,exchanged/*.toml,founding/ash/{ash.card,roster.toml}}
+      ;;
+    binary) gather "$2" $fixtures/{exchanged/*.bin,points/*} tests/fixtures/{*/store.backup,proving/*} ;;
     founding)
       for file in dkg/ash.{deal,confirmation,test-signature} ceremony/000.step{,}; do
         # The body lies between the author and the signature.
@@ -36,9 +45,9 @@ seed() {
       done
       ;;
     armored)
-      grep -rlE '^paxpay-[a-z-]+-1:' $fixtures | while read -r file; do
-        cp "$file" "$2"
-        payload "$file" >"$2/${file##*/}.payload"
+      grep -rlE '^paxpay-[a-z-]+-1:' tests/fixtures | while read -r file; do
+        gather "$2" "$file"
+        payload "$file" >"$2/${file//\//-}.payload"
       done
       ;;
   esac
