@@ -15,6 +15,7 @@ task=${1:-help}
 shift || true
 case $task in
   setup) setup ;;
+  setup-api) setup; setup_semver_checks ;;
   build) setup; build ;;
   cargo) setup; cargo "$@" ;;
   demo) setup; build; PATH=$bin:$PATH scripts/demo.sh ;;
@@ -89,6 +90,7 @@ case $task in
 ./x build          the binaries, into target/release
 ./x cargo ARGS     cargo, linking the cached RocksDB
 ./x setup          only install what the build needs
+./x setup-api      only install what ./x api needs besides
 USAGE
     [[ $task == help ]]
     ;;

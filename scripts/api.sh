@@ -71,7 +71,8 @@ checkout_python bindings/python/tests/test_api.py >"$work/python.txt"
 released_json=$released/json-$(rustc --version | cut -d' ' -f2)
 if [[ ! -e $released_json/complete ]]; then
   say "Documenting the released commit ${released_commit:0:7}, once"
-  document released_cargo "$released/target" "$released_json"
+  # Nothing built here is run, so its C libraries need no optimising.
+  CARGO_PROFILE_RELEASE_OPT_LEVEL=0 document released_cargo "$released/target" "$released_json"
   touch "$released_json/complete"
 fi
 export_released "$released/source"

@@ -79,12 +79,7 @@ fn assert_each_holds_only_its_own_secrets(machines: &[Shell]) {
         let mut found = Vec::new();
         for file in files_under(&machine.path(".")) {
             let bytes = contents(&file);
-            // Points and proving keys are large, and a rare first byte makes the search cheap.
-            let holds = |secret: &[u8; 32]| {
-                bytes
-                    .windows(32)
-                    .any(|window| window[0] == secret[0] && window == secret)
-            };
+            let holds = |secret: &[u8; 32]| memchr::memmem::find(&bytes, secret).is_some();
             found.extend(
                 owned
                     .iter()
