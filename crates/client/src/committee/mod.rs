@@ -8,6 +8,7 @@ mod members;
 mod policy;
 mod reserve;
 mod shares;
+mod staggered;
 mod submit;
 mod transport;
 mod updates;

@@ -11,6 +11,7 @@ use paxpay_rpc::live::{Link, SelfReport, fetch_policy};
 
 use super::calls::refusals;
 use super::members::Committee;
+use super::staggered::first_checked;
 use crate::error::{ErrorKind, Result};
 
 /// The authentic policies that a quorum reported, each with its holders: the latest epoch first
@@ -122,34 +123,21 @@ impl Committee {
         holders: &[u16],
         check: Check<T>,
     ) -> Option<T> {
-        let attempt = |(turn, holder): (u32, &u16)| {
-            let (committee, holder) = (self.clone(), *holder);
-            Box::pin(async move {
-                tokio::time::sleep(self.settings().timeout / 8 * turn).await;
-                let pages = header.terms.pages();
-                let download = tokio::time::timeout(
-                    self.settings().timeout * pages,
-                    fetch_policy(
-                        self.validator(holder).map_err(drop)?,
-                        self.file(),
-                        self.settings().scheduler,
-                    ),
-                );
-                let policy = download.await.map_err(drop)?.map_err(drop)?;
-                if policy.header.terms.epoch < header.terms.epoch {
-                    return Err(());
-                }
-                self.settings()
-                    .offload(move || Ok(check(policy, committee.file())?))
-                    .await
-                    .map_err(drop)
-            })
+        let (settings, terms) = (self.settings(), header.terms);
+        let download = |&holder: &u16| async move {
+            let validator = self.validator(holder).ok()?;
+            let fetch = fetch_policy(validator, self.file(), settings.scheduler);
+            let fetch = tokio::time::timeout(settings.timeout * terms.pages(), fetch);
+            let policy = fetch.await.ok()?.ok()?;
+            (policy.header.terms.epoch >= terms.epoch).then_some(policy)
         };
-        let attempts: Vec<_> = (0..).zip(holders).map(attempt).collect();
-        futures::future::select_ok(attempts)
-            .await
-            .ok()
-            .map(|(policy, _)| policy)
+        let checked = |policy| {
+            let committee = self.clone();
+            let outcome = settings.offload(move || Ok(check(policy, committee.file())?));
+            async { outcome.await.ok() }
+        };
+        let downloads = holders.iter().map(download).collect();
+        first_checked(downloads, settings.timeout / 8, checked).await
     }
 
     /// The policy to prove under. `known` spares a download, and is never given up for an earlier
