@@ -88,6 +88,7 @@ impl Validator {
         policy
             .header
             .verify(self.network(), self.network().regulator_keys())?;
+        let _alone = self.taking_policy.lock();
         let held = self.held_policy()?;
         if !is_new(held)? {
             return Ok(());

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
 use paxpay_protocol::Error;
 use paxpay_protocol::live::{CheckedNetwork, Era, Signer, ValidatorKey, Versions};
@@ -28,6 +29,9 @@ pub struct Validator {
     pub(crate) archive: Option<(Segments, u64)>,
     /// In Unix seconds. It only stamps the log, and decides nothing.
     pub(crate) clock: Arc<dyn Fn() -> u64 + Send + Sync>,
+    /// Held while a policy is checked and stored. Several peers often bring the same one at once, and
+    /// only the first should have its tree built.
+    pub(crate) taking_policy: Mutex<()>,
 }
 
 fn system_clock() -> u64 {
@@ -126,6 +130,7 @@ impl Validator {
             signer: key.signer(),
             store,
             clock: Arc::new(system_clock),
+            taking_policy: Mutex::new(()),
         };
         validator
             .reload_network()
