@@ -4,6 +4,8 @@ use std::fs::File;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use paxpay_client::{ErrorKind, Network, Result};
@@ -16,13 +18,16 @@ const START_TIMEOUT: Duration = Duration::from_secs(120);
 /// The first of `count` consecutive loopback ports that are free just now. They lie below the range
 /// that outgoing connections draw from.
 pub fn free_ports(count: u16) -> Result<u16> {
+    // A process hands ports out in turn, since an earlier caller may not be listening on its own yet.
+    static NEXT: LazyLock<AtomicU32> =
+        LazyLock::new(|| AtomicU32::new(rand::random::<u16>().into()));
+    let next = || 10_000 + (NEXT.fetch_add(count.into(), Ordering::Relaxed) % 20_000) as u16;
     let is_free = |first: &u16| {
         (*first..first.saturating_add(count))
             .all(|port| TcpListener::bind(("127.0.0.1", port)).is_ok())
     };
-    let mut candidates =
-        std::iter::repeat_with(|| 10_000 + rand::random::<u16>() % 20_000).take(100);
-    candidates
+    std::iter::repeat_with(next)
+        .take(100)
         .find(is_free)
         .ok_or_else(|| ErrorKind::Unavailable.because("no free ports were found"))
 }

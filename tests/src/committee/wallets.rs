@@ -127,6 +127,8 @@ async fn a_wallet_that_was_up_to_date_reads_nothing_again_unless_it_has_seen_hal
     // Carol never gets the first validator's share, and the last one never sees her payment.
     behave(&net, [3], Behaviour::IgnoreSubmissions);
     pay(&alice, to(&carol, "10")).await;
+    // The certificate is posted in the background, and would show it the payment too.
+    alice.flush().await;
     behave(&net, [3], Behaviour::Honest);
     let strangers = TransferFactory::new(net.network().file()).many(70).unwrap();
     futures::stream::iter(net.members())
