@@ -62,7 +62,7 @@ impl Committee {
             let links = connect(&file, self.settings())?;
             self.shared
                 .versions
-                .advance((file, links), |(file, _)| file.config().version);
+                .advance((file, links), |(file, _)| file.rank());
         }
         Ok(())
     }

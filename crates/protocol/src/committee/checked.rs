@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use borsh::BorshSerialize;
 use paxpay_blindsig::PublicKey;
 
 use super::era::Era;
@@ -68,6 +69,11 @@ fn serves(keys: &CircuitKeys, relation: Version) -> bool {
     }
 }
 
+fn lack_of_agreement(era: u32) -> Error {
+    let cause = format!("a quorum of era {era} has not agreed to the next");
+    Error::invalid(WHAT, cause)
+}
+
 /// A network file that is consistent, and signed by a quorum of its own committee.
 pub struct CheckedNetwork {
     id: Id,
@@ -82,6 +88,8 @@ pub struct CheckedNetwork {
     issuer_keys: Vec<Bytes<32>>,
     first_policy: CheckedPolicy,
     relations: Relations,
+    /// False only for a file from [`CheckedNetwork::proposed`].
+    is_agreed: bool,
 }
 
 impl CheckedNetwork {
@@ -92,6 +100,14 @@ impl CheckedNetwork {
 
     /// Checks a network file.
     pub fn new(file: NetworkFile) -> Result<Self, Error> {
+        let network = Self::proposed(file)?;
+        network.expect_agreed().map(|()| network)
+    }
+
+    /// Checks a file whose latest committee the one before need not have agreed to yet. Anyone can make
+    /// such a file, so it is only for that new committee's own validators, and for asking them how far
+    /// they have read.
+    pub fn proposed(file: NetworkFile) -> Result<Self, Error> {
         let NetworkFile {
             genesis, config, ..
         } = &file;
@@ -99,7 +115,10 @@ impl CheckedNetwork {
         file.check_form()?;
         let list_depth = config.circuits[0].list_depth;
         check_parameters(size, &genesis.asset, genesis.decimals, list_depth)?;
-        file.check_agreements()?;
+        let unagreed = file.first_era_without_agreement();
+        if let Some(era) = unagreed.filter(|era| era.number() as usize != file.successions.len()) {
+            return Err(lack_of_agreement(era.number()));
+        }
         let (eras, members): (Vec<_>, Vec<_>) = file.committees().into_iter().unzip();
         Error::unless(
             file.signers().len() >= eras[eras.len() - 1].quorum(),
@@ -127,7 +146,21 @@ impl CheckedNetwork {
             },
             file,
             relations: Relations::default(),
+            is_agreed: unagreed.is_none(),
         })
+    }
+
+    /// Whether a quorum of each committee has agreed to the next.
+    pub fn is_agreed(&self) -> bool {
+        self.is_agreed
+    }
+
+    /// Refuses a file that is only proposed.
+    pub fn expect_agreed(&self) -> Result<(), Error> {
+        if self.is_agreed {
+            return Ok(());
+        }
+        Err(lack_of_agreement(self.era().number() - 1))
     }
 
     /// Serves one more relation than this release has built in, here and in later versions.
@@ -138,15 +171,18 @@ impl CheckedNetwork {
     }
 
     /// Reads a later version of this network's file. `None` means this very version, or an earlier
-    /// one.
+    /// one. Any agreed file of a committee is later than a proposed one.
     pub fn successor(&self, text: &str) -> Result<Option<Self>, Error> {
         let file = NetworkFile::parse(text)?;
         if file.genesis != self.file.genesis {
             return Err(Error::WrongNetwork(WHAT));
         }
         let (theirs, ours) = (file.agreements(), self.file.agreements());
-        let is_earlier =
-            file.config == self.file.config || file.config.version < self.config().version;
+        let is_earlier = if self.is_agreed {
+            file.config == self.file.config || file.config.version < self.config().version
+        } else {
+            file.first_era_without_agreement().is_some()
+        };
         if theirs.len() < ours.len() || theirs.len() == ours.len() && is_earlier {
             return Ok(None);
         }
@@ -155,12 +191,21 @@ impl CheckedNetwork {
             WHAT,
             "it names another committee for an era",
         )?;
-        file.config.check_follows(self.config())?;
+        // The old committee may have changed its file after the new one had signed. The succession wins,
+        // since the validators have handed over to it.
+        if theirs.len() == ours.len() && self.is_agreed {
+            file.config.check_follows(self.config())?;
+        }
         let relations = self.relations.clone();
         Ok(Some(Self {
             relations,
             ..Self::new(file)?
         }))
+    }
+
+    /// Orders the files of one network as [`CheckedNetwork::successor`] does.
+    pub fn rank(&self) -> (u32, bool, u64) {
+        (self.era().number(), self.is_agreed, self.config().version)
     }
 
     /// The lowest epoch that the regulator's current key may sign.
@@ -229,15 +274,20 @@ impl CheckedNetwork {
 
     /// Whether `receipt` is that validator's for `id`.
     pub fn is_receipt(&self, validator: u16, id: &Id, receipt: &Bytes<64>) -> bool {
-        let member = self.members.get(usize::from(validator));
+        self.has_signed(validator, Purpose::Receipt, id, receipt)
+    }
+
+    /// Whether the validator with this seat has signed `subject` with its receipt key.
+    pub(super) fn has_signed(
+        &self,
+        seat: u16,
+        purpose: Purpose,
+        subject: &impl BorshSerialize,
+        signature: &Bytes<64>,
+    ) -> bool {
+        let member = self.members.get(usize::from(seat));
         member.is_some_and(|member| {
-            signed_by(
-                &[member.receipt_key],
-                Purpose::Receipt,
-                &self.id,
-                id,
-                receipt,
-            )
+            signed_by(&[member.receipt_key], purpose, &self.id, subject, signature)
         })
     }
 

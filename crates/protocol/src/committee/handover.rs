@@ -3,7 +3,8 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::checked::CheckedNetwork;
-use crate::crypto::{Purpose, Signer, signed_by};
+use super::member::quorum_of;
+use crate::crypto::{Purpose, Signer};
 use crate::regulation::PolicyHeader;
 use crate::requests::Cursor;
 use crate::{Bytes, Id, digest};
@@ -69,27 +70,8 @@ impl Seal {
     /// Whether the validator with this seat has signed it.
     pub fn is_of(&self, seat: u16, network: &CheckedNetwork) -> bool {
         let subject = (self.log, self.policy_epoch, self.policy_hash);
-        has_signed(network, seat, Purpose::Seal, &subject, &self.signature)
+        network.has_signed(seat, Purpose::Seal, &subject, &self.signature)
     }
-}
-
-fn has_signed(
-    network: &CheckedNetwork,
-    seat: u16,
-    purpose: Purpose,
-    subject: &impl BorshSerialize,
-    signature: &Bytes<64>,
-) -> bool {
-    let member = network.members().get(usize::from(seat));
-    member.is_some_and(|member| {
-        signed_by(
-            &[member.receipt_key],
-            purpose,
-            network.id(),
-            subject,
-            signature,
-        )
-    })
 }
 
 /// An operator's order to its own validator, to read the former committee's logs no more.
@@ -112,13 +94,7 @@ impl Closing {
 
     /// Whether the validator with this seat has signed it.
     pub fn is_of(&self, seat: u16, network: &CheckedNetwork) -> bool {
-        has_signed(
-            network,
-            seat,
-            Purpose::Closing,
-            &self.is_forced,
-            &self.signature,
-        )
+        network.has_signed(seat, Purpose::Closing, &self.is_forced, &self.signature)
     }
 }
 
@@ -157,13 +133,17 @@ impl Landmark {
     /// An heir keeps no more.
     pub const MOST: usize = 64;
 
-    /// Whether a reader has passed it, whose cursors in the old logs are `read`.
+    /// Whether a reader has passed it in a quorum of the old logs, where its cursors are `read`. Two
+    /// quorums share an honest member, so that reader has seen a share of each earlier entry.
     pub fn is_behind(&self, read: &[Cursor]) -> bool {
-        let has_passed = |(needed, read): (&Cursor, &Cursor)| {
+        let has_passed = |(needed, read): &(&Cursor, &Cursor)| {
             needed.position == 0
                 || needed.incarnation == read.incarnation && needed.position <= read.position
         };
-        self.old_cursors.len() == read.len() && self.old_cursors.iter().zip(read).all(has_passed)
+        let passed = self.old_cursors.iter().zip(read).filter(has_passed);
+        !read.is_empty()
+            && self.old_cursors.len() == read.len()
+            && passed.count() >= quorum_of(read.len())
     }
 }
 

@@ -143,15 +143,11 @@ impl NetworkFile {
         self.config.check_in(latest, &self.genesis)
     }
 
-    /// Checks that a quorum of each committee has agreed to the next.
-    pub(super) fn check_agreements(&self) -> Result<(), Error> {
-        for ((era, _), places) in self.committees().into_iter().zip(self.agreeing()) {
-            let cause = format!(
-                "a quorum of era {} has not agreed to the next",
-                era.number()
-            );
-            Error::unless(places.len() >= era.quorum(), WHAT, cause)?;
-        }
-        Ok(())
+    /// The first era of which no quorum has agreed to the next.
+    pub(super) fn first_era_without_agreement(&self) -> Option<Era> {
+        let eras = self.committees().into_iter().map(|(era, _)| era);
+        let mut agreeing = eras.zip(self.agreeing());
+        let (era, _) = agreeing.find(|(era, places)| places.len() < era.quorum())?;
+        Some(era)
     }
 }

@@ -37,12 +37,12 @@ impl<T> Versions<T> {
         &self.last().value
     }
 
-    /// Makes `value` the latest, unless one with the same or a higher `number` is there.
-    pub fn advance(&self, value: T, number: impl Fn(&T) -> u64) {
+    /// Makes `value` the latest, unless one with the same or a higher `rank` is there.
+    pub fn advance<Rank: Ord>(&self, value: T, rank: impl Fn(&T) -> Rank) {
         let mut link = Box::new(Self::new(value));
         loop {
             let last = self.last();
-            if number(&link.value) <= number(&last.value) {
+            if rank(&link.value) <= rank(&last.value) {
                 return;
             }
             let Err(beaten) = last.next.set(link) else {

@@ -23,6 +23,7 @@ pub enum Purpose {
     Succession,
     Seal,
     Closing,
+    Head,
 }
 
 fn signed_digest(purpose: Purpose, network: &Id, subject: &impl BorshSerialize) -> [u8; 32] {
