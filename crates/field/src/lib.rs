@@ -13,6 +13,8 @@ mod kernel;
 mod lanes;
 mod memory;
 mod pack;
+#[cfg(target_arch = "x86_64")]
+mod trial;
 
 pub use fq761::{Fq as Fq761, FqConfig as Fq761Config, from_stock, to_stock};
 pub use inverse::inverse;

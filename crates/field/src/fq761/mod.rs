@@ -24,10 +24,31 @@ pub const fn to_stock(value: Fq) -> stock::Fq {
     Fp::new_unchecked(value.0)
 }
 
+/// The assembly, if the processor has its instructions and it has passed its trial.
 #[cfg(target_arch = "x86_64")]
 static ADX: std::sync::LazyLock<Option<x86::Adx>> = std::sync::LazyLock::new(|| {
-    x86::Adx::detect().filter(|_| crate::kernel() >= crate::Kernel::Assembly)
+    let adx = x86::Adx::detect().filter(|_| crate::kernel::offered() >= crate::Kernel::Assembly)?;
+    // `Fq`'s operators would wait for this very value, so the trial calls the assembly itself.
+    let arithmetic = |a: Fq, b: Fq| {
+        let [mut product, mut square, mut sum, mut difference] = [a; 4];
+        adx.mul(&mut product.0.0, &b.0.0);
+        adx.square(&mut square.0.0);
+        x86::add(&mut sum.0.0, &b.0.0);
+        x86::sub(&mut difference.0.0, &b.0.0);
+        for unreduced in [&mut product, &mut square, &mut sum] {
+            reduce(unreduced);
+        }
+        [product, square, sum, difference]
+    };
+    crate::trial::elements_agree(arithmetic).then_some(adx)
 });
+
+/// Whether single elements are computed by the assembly, and not by arkworks.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn uses_assembly() -> bool {
+    ADX.is_some()
+}
 
 /// Takes a value below twice the modulus to one below it. Rarely needed, so the branch is cheap.
 #[cfg(target_arch = "x86_64")]
@@ -42,6 +63,13 @@ fn reduce(value: &mut Fq) {
     if value.0.0[11] >= MODULUS[11] {
         subtract_if_needed(value);
     }
+}
+
+/// This is kept out of line so that the assembly's callers need not save registers for it.
+#[cfg(target_arch = "x86_64")]
+#[inline(never)]
+fn portable(a: &mut Fq, b: &Fq, operation: impl Fn(stock::Fq, stock::Fq) -> stock::Fq) {
+    *a = from_stock(operation(to_stock(*a), to_stock(*b)));
 }
 
 #[inline(never)]
@@ -60,6 +88,9 @@ impl MontConfig<12> for FqConfig {
     #[cfg(target_arch = "x86_64")]
     #[inline(never)]
     fn add_assign(a: &mut Fq, b: &Fq) {
+        if !uses_assembly() {
+            return portable(a, b, |a, b| a + b);
+        }
         x86::add(&mut a.0.0, &b.0.0);
         reduce(a);
     }
@@ -67,6 +98,9 @@ impl MontConfig<12> for FqConfig {
     #[cfg(target_arch = "x86_64")]
     #[inline(never)]
     fn sub_assign(a: &mut Fq, b: &Fq) {
+        if !uses_assembly() {
+            return portable(a, b, |a, b| a - b);
+        }
         x86::sub(&mut a.0.0, &b.0.0);
     }
 

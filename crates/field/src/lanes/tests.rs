@@ -4,7 +4,8 @@ use rand_chacha::ChaCha8Rng;
 
 use super::integers::Emulated;
 use super::*;
-use crate::{Fq377, Fq761, Kernel, kernel};
+use crate::kernel::offered;
+use crate::{Fq377, Fq761, Kernel};
 
 type Element<C, const WORDS: usize> = Fp<MontBackend<C, WORDS>, WORDS>;
 
@@ -121,12 +122,12 @@ fn agrees<P: Pack<Element = Element<C, WORDS>>, C: MontConfig<WORDS>, const WORD
 
 /// Says so, straight to the terminal, since the harness hides what a passing test prints.
 fn is_missing(needed: Kernel) -> bool {
-    if kernel() < needed {
+    if offered() < needed {
         let notice =
             format!("\nNOT TESTED: the {needed:?} instructions, which this process does not use\n");
         std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
     }
-    kernel() < needed
+    offered() < needed
 }
 
 #[test]
