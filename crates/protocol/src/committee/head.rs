@@ -16,8 +16,9 @@ pub struct Extent {
     pub length: u64,
     /// The epoch of the validator's policy.
     pub policy_epoch: u64,
-    /// The id of the log's last entry, or zeros. It shows a log that was rolled back and has grown again.
-    pub last_id: Id,
+    /// A hash of the last entry's id and time, or zeros. It shows a log that was rolled back and has grown
+    /// again.
+    pub last_entry: Id,
 }
 
 /// An [`Extent`] that its validator has signed.
