@@ -51,5 +51,6 @@ mod simulation;
 mod support;
 mod sweeps;
 mod times;
+mod traffic;
 mod updates;
 mod validator;

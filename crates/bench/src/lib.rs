@@ -14,6 +14,7 @@ mod plot;
 mod proofs;
 mod rig;
 mod samples;
+mod traffic;
 mod usage;
 
 #[cfg(target_os = "linux")]
@@ -25,6 +26,7 @@ pub use overload::{OverloadReport, overload};
 pub use plot::latency_plot;
 pub use proofs::{ProveReport, SweepReport, VerifyReport, prove, sweep, verify};
 pub use rig::Storage;
+pub use traffic::{TrafficReport, traffic};
 pub use usage::{cpu_time, peak_memory_mb, reset_peak_memory};
 
 use samples::{milliseconds, percentile};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::{Args, Subcommand, value_parser};
 use paxpay_bench as bench;
 use paxpay_founding::Blueprint;
-use paxpay_sdk::{Result, Settings};
+use paxpay_sdk::{Network, Result, Settings, pasted};
 use serde::Serialize;
 
 use crate::input::invalid;
@@ -83,6 +83,20 @@ enum Command {
         #[arg(long, default_value_t = 2048, value_parser = value_parser!(u32).range(1..=10_000_000))]
         transfers: u32,
     },
+    /// Send simulated transfers to a running network with the insecure keys, for a rehearsal.
+    ///
+    /// Their money was never minted, so the issuer's supply leaves it out. Do not redeem it.
+    Traffic {
+        /// The network file.
+        #[arg(long, env = "PAXPAY_NETWORK", value_name = "FILE")]
+        network: PathBuf,
+        /// How many transfers to send.
+        #[arg(value_parser = value_parser!(u64).range(1..=1_000_000_000))]
+        count: u64,
+        /// Have each of them pay the smallest amount to this address.
+        #[arg(long, value_name = "ADDRESS")]
+        to: Option<String>,
+    },
     /// Latency against throughput of real validator processes, in an open loop.
     Load {
         /// The size of the committee.
@@ -134,6 +148,16 @@ impl Arguments {
             }
             Command::Handover { transfers } => {
                 figures(bench::handover(&blueprint, transfers as usize, &settings).await?)
+            }
+            Command::Traffic { network, count, to } => {
+                if self.plain {
+                    return Err(invalid(
+                        "--plain does not apply: the network file says what kind of network it is",
+                    ));
+                }
+                let network = Network::open_with(network, settings).await?;
+                let to = to.as_deref().map(pasted::address).transpose()?;
+                figures(bench::traffic(&network, count, to).await?)
             }
             Command::Verify => figures(bench::verify(&blueprint, &settings)?),
             #[cfg(target_os = "linux")]
