@@ -44,6 +44,7 @@ mod regulator;
 mod relations;
 mod replicas;
 mod restore;
+mod restoring_stores;
 mod rivals;
 mod serving;
 mod sheets;

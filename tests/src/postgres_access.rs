@@ -33,7 +33,7 @@ async fn v13_a_validator_works_through_pgbouncer_in_transaction_mode() {
     assert_locked(&*live.client(0), &spent).await;
 }
 
-fn authority(name: &str) -> CertifiedIssuer<'static, KeyPair> {
+pub fn authority(name: &str) -> CertifiedIssuer<'static, KeyPair> {
     let mut terms = CertificateParams::default();
     terms.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     terms.distinguished_name.push(DnType::CommonName, name);

@@ -63,11 +63,6 @@ async fn v4_a_missing_restored_or_rolled_back_store_signs_nothing_until_it_is_re
         copy_folder(&live.shell.path("snapshot"), &folder);
     }
     assert!(live.node_error(0, "run").await.contains("no longer has"));
-    assert!(
-        live.node_error(0, "restore backup")
-            .await
-            .contains("initialised already")
-    );
     wipe(&mut live, 0).await;
     assert!(live.node_error(0, "run").await.contains("store is missing"));
 

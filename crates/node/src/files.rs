@@ -9,12 +9,15 @@ use zeroize::Zeroizing;
 
 use crate::Result;
 
+fn folder_of(path: &Path) -> &Path {
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
+}
+
 /// Makes the file whole or not at all, and never over another.
 pub(crate) fn write_new<T>(path: &Path, fill: impl FnOnce(&File) -> Result<T>) -> Result<T> {
-    let folder = path
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."));
+    let folder = folder_of(path);
     let draft = tempfile::NamedTempFile::new_in(folder)?;
     let outcome = fill(draft.as_file())?;
     draft.as_file().sync_all()?;
@@ -23,6 +26,14 @@ pub(crate) fn write_new<T>(path: &Path, fill: impl FnOnce(&File) -> Result<T>) -
         .map_err(|failure| format!("{}: {}", path.display(), failure.error))?;
     File::open(folder)?.sync_all()?;
     Ok(outcome)
+}
+
+/// Checks that [`write_new`] could make this file, unless it exists.
+pub(crate) fn expect_creatable(path: &Path) -> std::io::Result<()> {
+    if !path.exists() {
+        tempfile::tempfile_in(folder_of(path))?;
+    }
+    Ok(())
 }
 
 /// A small text file, which may hold a secret.

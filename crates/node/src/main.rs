@@ -50,7 +50,8 @@ enum Command {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
-    /// Fill an empty store from a backup. It signs nothing until it is recovered.
+    /// Fill the store from a backup, moving an outdated one aside. It signs nothing until it is
+    /// recovered.
     Restore {
         #[command(flatten)]
         home: Home,
@@ -123,15 +124,7 @@ impl Command {
                 };
                 format!("Wrote {records} records to {}.{archived}", out.display())
             }
-            Self::Restore { home, file } => {
-                let config = home.load()?;
-                let (archive, store) =
-                    (config.archive()?, backup::restore(&config.store(), &file)?);
-                archive::check_latest(&*store, archive).map_err(|cause| {
-                    format!("the store is restored, but {cause}. Mend that, and run `paxpay-validator recover`")
-                })?;
-                "Restored. Now run `paxpay-validator recover`.".into()
-            }
+            Self::Restore { home, file } => backup::restore(&home.load()?, &file)?,
             Self::CheckArchive(home) => {
                 let config = home.load()?;
                 let count = archive::check_all(

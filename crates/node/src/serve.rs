@@ -18,7 +18,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::Config;
-use crate::files::write_new;
+use crate::files::{expect_creatable, write_new};
 use crate::stores::Access;
 use crate::{Result, archive};
 
@@ -112,6 +112,14 @@ fn runtime_for(server: Arc<Server>, workers: usize) -> std::io::Result<Runtime> 
 
 pub(crate) fn run(config: Config) -> Result<()> {
     let (network, key) = config.network_and_key()?;
+    let successor = config.successor_file();
+    expect_creatable(&successor).map_err(|cause| {
+        format!(
+            "{} cannot be made: {cause}. A validator writes that file before it gives its seal to the \
+             next committee, so the folder of its configuration must be writable, and must last",
+            successor.display()
+        )
+    })?;
     let max_connections =
         connection_limit(config.max_connections.unwrap_or(DEFAULT_MAX_CONNECTIONS));
     if config.first_run_marker().exists() {

@@ -22,8 +22,8 @@ const CACHED_SEGMENTS: usize = 8;
 pub trait Archive: Send + Sync {
     /// Stores the bytes durably.
     fn put(&self, name: &str, bytes: Vec<u8>) -> Result<(), String>;
-    /// The bytes under this name.
-    fn get(&self, name: &str) -> Result<Vec<u8>, String>;
+    /// The bytes under this name, or `None` if the archive says that it has none.
+    fn get(&self, name: &str) -> Result<Option<Vec<u8>>, String>;
 }
 
 /// What the store keeps of one segment.
@@ -94,7 +94,8 @@ impl Segments {
     fn download(&self, pointer: &Pointer) -> Result<Vec<u8>, StoreError> {
         let name = pointer.name();
         let unread = |cause| StoreError(format!("its archive cannot be read: {name}: {cause}"));
-        let bytes = self.archive.get(&name).map_err(unread)?;
+        let found = self.archive.get(&name).map_err(unread)?;
+        let bytes = found.ok_or_else(|| unread("there is no such segment".into()))?;
         if blake3::hash(&bytes) != pointer.hash.0 {
             return Err(StoreError(format!(
                 "its archive is damaged: {name} has another hash"

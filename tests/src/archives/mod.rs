@@ -1,7 +1,9 @@
 //! Validators whose old log entries are in an archive.
 
 mod bucket;
+mod fake_bucket;
 mod processes;
+mod upkeep;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -38,11 +40,11 @@ impl Archive for Shelf {
         Ok(())
     }
 
-    fn get(&self, name: &str) -> Result<Vec<u8>, String> {
-        let found = self.objects.lock().get(name).cloned();
-        found
-            .filter(|_| !self.is_down.load(Ordering::Relaxed))
-            .ok_or("it is down".into())
+    fn get(&self, name: &str) -> Result<Option<Vec<u8>>, String> {
+        if self.is_down.load(Ordering::Relaxed) {
+            return Err("it is down".into());
+        }
+        Ok(self.objects.lock().get(name).cloned())
     }
 }
 

@@ -1,7 +1,11 @@
 //! What both kinds of store share: how one is opened, and the words for its failures.
 
+use std::sync::Arc;
+
+use paxpay_validator::{OpenError, Standing, Store, StoreError};
+
 /// Causes that both kinds of store report, and that wallets are told.
-pub(super) const DAMAGED: &str = "it is damaged";
+pub(crate) const DAMAGED: &str = "it is damaged";
 
 pub(super) const DISK_FULL: &str = "the disk is full";
 
@@ -15,4 +19,25 @@ pub(crate) enum Access {
     OrCreate,
     /// To read, beside a running validator.
     Snapshot,
+}
+
+/// Decides whether a restore may move a store aside. It is given `None` for one that is too damaged
+/// to open.
+pub(crate) type MayReplace<'a> = &'a dyn Fn(Option<Arc<dyn Store>>) -> crate::Result<()>;
+
+pub(super) fn is_empty(store: &dyn Store) -> bool {
+    matches!(Standing::of(store), Err(OpenError::Uninitialised))
+}
+
+/// Marks a store that is about to be moved aside, so that it cannot sign if someone puts it back.
+/// One that is damaged cannot sign anyway.
+pub(super) fn stop_signing(store: &dyn Store) -> Result<(), StoreError> {
+    let marked = match Standing::of(store) {
+        Ok(Standing::Signing) => Standing::demand_recovery(store),
+        _ => Ok(()),
+    };
+    match marked {
+        Err(error) if error.summary() == DAMAGED => Ok(()),
+        outcome => outcome,
+    }
 }

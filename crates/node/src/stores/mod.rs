@@ -13,7 +13,7 @@ use paxpay_validator::Store;
 
 use self::postgres::PostgresStore;
 use crate::Result;
-pub(crate) use common::Access;
+pub(crate) use common::{Access, DAMAGED, MayReplace};
 use rocks::RocksStore;
 
 pub(crate) enum Location {
@@ -40,6 +40,43 @@ impl Location {
                        spent coin. Run `paxpay-validator recover` or, if it has never signed, \
                        `paxpay-validator init`";
         Ok(store.ok_or(missing)?)
+    }
+
+    /// Opens it empty, for a restore. A store that is in its place, and that nobody is using, is first
+    /// moved aside; this then says where to. Nothing is deleted.
+    pub(crate) fn open_empty(
+        &self,
+        may_replace: MayReplace,
+    ) -> Result<(Arc<dyn Store>, Option<String>)> {
+        let (url, authority, folder) = match self {
+            Self::Rocks(path) => {
+                let (store, aside) = RocksStore::open_empty(path, may_replace)?;
+                let aside = aside.map(|folder| format!("the folder {}", folder.display()));
+                return Ok((Arc::new(store), aside));
+            }
+            Self::Postgres {
+                url,
+                authority,
+                folder,
+            } => (url, authority.as_deref(), folder),
+        };
+        let present = PostgresStore::open(url, authority, folder, Access::Existing)?;
+        let mut aside = None;
+        if let Some(store) = present
+            .filter(|store| !common::is_empty(store))
+            .map(Arc::new)
+        {
+            let unused = store.expect_unused()?;
+            may_replace(Some(store.clone()))?;
+            common::stop_signing(&*store)?;
+            let table = unused.set_aside().map_err(|error| {
+                format!(
+                    "{error}. If this role may not rename tables, name an empty database in `store`"
+                )
+            })?;
+            aside = Some(format!("the table {table}"));
+        }
+        Ok((self.open(Access::OrCreate)?, aside))
     }
 
     /// Opens it for a recovery, and reads it whole, since a recovery of a damaged store would mend

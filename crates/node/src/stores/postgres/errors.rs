@@ -3,6 +3,7 @@
 use paxpay_validator::StoreError;
 use postgres::error::SqlState;
 
+use crate::failure::BY_HAND;
 use crate::stores::common::{DAMAGED, DISK_FULL};
 
 pub(super) const UNREACHABLE: &str = "PostgreSQL cannot be reached";
@@ -23,4 +24,14 @@ pub(super) fn failed(error: postgres::Error) -> StoreError {
         Some(_) => "PostgreSQL refused a statement",
     };
     failed_as(summary, &error)
+}
+
+/// Names the variable, if the server has asked for a password and there is none.
+pub(super) fn failed_to_connect(error: postgres::Error) -> StoreError {
+    let StoreError(cause) = failed(error);
+    // The `postgres` crate tells this failure from the others only by its text.
+    if cause.ends_with("password missing") {
+        return StoreError(format!("{cause}; set PAXPAY_POSTGRES_PASSWORD. {BY_HAND}"));
+    }
+    StoreError(cause)
 }

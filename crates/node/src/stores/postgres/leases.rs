@@ -15,11 +15,13 @@ use r2d2_postgres::r2d2::{ManageConnection, Pool, PooledConnection};
 
 use super::errors::{UNREACHABLE, failed, failed_as};
 
-/// The advisory lock keeps two replicas from creating the table at once.
-const SCHEMA: &str = "
-    SELECT pg_advisory_xact_lock(7401);
-    CREATE UNLOGGED TABLE IF NOT EXISTS paxpay_reservations
-        (key bytea PRIMARY KEY, nonce bytea NOT NULL, ends timestamptz NOT NULL)";
+const TABLE: &str = "CREATE UNLOGGED TABLE IF NOT EXISTS paxpay_reservations \
+                     (key bytea PRIMARY KEY, nonce bytea NOT NULL, ends timestamptz NOT NULL)";
+
+/// Gives null if there is no table.
+const MAY_USE: &str = "
+    SELECT bool_and(has_table_privilege(to_regclass('paxpay_reservations'), privilege))
+    FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) AS privilege";
 
 const TAKE: &str = "
     INSERT INTO paxpay_reservations AS held
@@ -34,20 +36,27 @@ const FORGET_ENDED: &str = "
     DELETE FROM paxpay_reservations WHERE key IN
         (SELECT key FROM paxpay_reservations WHERE ends <= now() FOR UPDATE SKIP LOCKED)";
 
-/// Creates the table unless it exists, and says whether there is one now. The validator's role may
-/// lack the right to, and its replicas then keep reservations apart.
-fn prepare(client: &mut Client) -> bool {
-    let exists = client
-        .query_typed_one("SELECT to_regclass('paxpay_reservations') IS NOT NULL", &[])
-        .and_then(|row| row.try_get(0));
-    let outcome = match exists {
-        Ok(true) => Ok(()),
-        _ => client.batch_execute(SCHEMA).map_err(failed),
-    };
-    if let Err(error) = &outcome {
-        tracing::warn!(%error, "without the table paxpay_reservations, replicas share none");
+/// Creates the table unless it exists. Without it, two copies of a wallet that pay at once through
+/// different replicas could lock their coins, so a role that cannot make or use it is refused.
+fn prepare(client: &mut Client) -> Result<(), StoreError> {
+    let may_use = client.query_typed_one(MAY_USE, &[]);
+    let grant = "GRANT SELECT, INSERT, UPDATE, DELETE ON paxpay_reservations TO this role";
+    match may_use.and_then(|row| row.try_get(0)).map_err(failed)? {
+        Some(true) => Ok(()),
+        Some(false) => Err(StoreError(format!(
+            "its role may not use the table paxpay_reservations: have the table's owner run {grant}"
+        ))),
+        // The advisory lock keeps two replicas from creating the table at once.
+        None => client
+            .batch_execute(&format!("SELECT pg_advisory_xact_lock(7401); {TABLE}"))
+            .map_err(|error| {
+                StoreError(format!(
+                    "it cannot make the table paxpay_reservations: {}. Have the database's owner run \
+                     {TABLE}; {grant}",
+                    failed(error).0
+                ))
+            }),
     }
-    outcome.is_ok()
 }
 
 /// One statement may touch each row only once, and rows that are locked in order cannot deadlock.
@@ -63,10 +72,9 @@ pub(super) struct Leases<M: ManageConnection> {
 }
 
 impl<M: ManageConnection<Connection = Client>> Leases<M> {
-    /// `None` if there is no table for them.
-    pub(super) fn open(client: &mut Client, pool: Pool<M>) -> Option<Self> {
+    pub(super) fn open(client: &mut Client, pool: Pool<M>) -> Result<Self, StoreError> {
         let swept = Mutex::new(Instant::now());
-        prepare(client).then_some(Self { pool, swept })
+        prepare(client).map(|()| Self { pool, swept })
     }
 
     fn connection(&self) -> Result<PooledConnection<M>, StoreError> {

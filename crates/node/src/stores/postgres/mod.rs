@@ -11,6 +11,7 @@
 
 mod errors;
 mod leases;
+mod set_aside;
 mod tls;
 mod transactions;
 mod url;
@@ -32,7 +33,7 @@ use r2d2_postgres::{PostgresConnectionManager, r2d2};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::Access;
-use errors::{UNREACHABLE, failed, failed_as};
+use errors::{UNREACHABLE, failed, failed_as, failed_to_connect};
 use leases::Leases;
 use transactions::{in_turn, out_of_turn};
 
@@ -41,15 +42,13 @@ const CONNECTION_PATIENCE: Duration = Duration::from_secs(10);
 /// The record in [`Table::Meta`] that counts the updates.
 const COMMITS_KEY: &[u8] = b"commits";
 
-/// The advisory lock keeps two replicas from creating the tables at once.
-const SCHEMA: &str = "
-    BEGIN;
-    SELECT pg_advisory_xact_lock(7401);
+const RECORDS_SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS paxpay_records (key bytea PRIMARY KEY, value bytea NOT NULL);
-    ALTER TABLE paxpay_records ALTER value SET STORAGE EXTERNAL;
+    ALTER TABLE paxpay_records ALTER value SET STORAGE EXTERNAL";
+
+const TURN_SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS paxpay_turn (only_row boolean PRIMARY KEY CHECK (only_row));
-    INSERT INTO paxpay_turn VALUES (true) ON CONFLICT DO NOTHING;
-    COMMIT";
+    INSERT INTO paxpay_turn VALUES (true) ON CONFLICT DO NOTHING";
 
 const READ: &str = "SELECT key, value FROM paxpay_records WHERE key = ANY($1)";
 
@@ -74,6 +73,13 @@ fn rolled_back() -> StoreError {
     StoreError(format!(
         "PostgreSQL has lost commits that it had confirmed: {advice}"
     ))
+}
+
+/// The advisory lock keeps two replicas from creating the tables at once.
+fn create_tables(client: &mut Client) -> Result<(), StoreError> {
+    let lock = "SELECT pg_advisory_xact_lock(7401)";
+    let statements = format!("BEGIN; {lock}; {RECORDS_SCHEMA}; {TURN_SCHEMA}; COMMIT");
+    client.batch_execute(&statements).map_err(failed)
 }
 
 /// The changes that keep a store from signing until it is recovered.
@@ -147,13 +153,15 @@ impl PostgresStore {
         let (mut config, trust) = url::read(url, authority, folder)?;
         config.notice_callback(transactions::hear_notice);
         let connector = tls::connector(trust.as_ref())?;
-        let mut first = config.connect(connector.clone()).map_err(failed)?;
+        let mut first = config
+            .connect(connector.clone())
+            .map_err(failed_to_connect)?;
         let exists: bool = first
             .query_typed_one("SELECT to_regclass('paxpay_turn') IS NOT NULL", &[])
             .and_then(|row| row.try_get(0))
             .map_err(failed)?;
         match (exists, access) {
-            (false, Access::OrCreate) => first.batch_execute(SCHEMA).map_err(failed)?,
+            (false, Access::OrCreate) => create_tables(&mut first)?,
             (false, _) => return Ok(None),
             (true, _) => {}
         }
@@ -177,7 +185,7 @@ impl PostgresStore {
                 "making a first commit, which waits for PostgreSQL's standby if it has one"
             );
             store.update(&mut |_| Ok(Changes::new()))?;
-            store.leases = Leases::open(&mut first, store.pool.clone());
+            store.leases = Some(Leases::open(&mut first, store.pool.clone())?);
         }
         Ok(Some(store))
     }

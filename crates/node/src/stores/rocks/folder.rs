@@ -37,6 +37,14 @@ pub(super) fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// How many bytes the store's files take.
+pub(super) fn bytes_in(folder: &Path) -> Result<u64, StoreError> {
+    let files = files_in(folder).map_err(file_error)?;
+    // A compaction may delete a file after it was listed.
+    let found = files.iter().filter_map(|file| file.metadata().ok());
+    Ok(found.map(|file| file.len()).sum())
+}
+
 pub(super) fn holds_a_store(folder: &Path) -> bool {
     ["CURRENT", witness::FILE_NAME]
         .iter()
@@ -70,9 +78,9 @@ impl HeldFolder {
     }
 
     /// Moves the store's files into a new folder inside this one, and returns that.
-    pub(super) fn set_aside(&self) -> io::Result<PathBuf> {
+    pub(super) fn set_aside(&self, prefix: &str) -> io::Result<PathBuf> {
         let aside = tempfile::Builder::new()
-            .prefix("damaged-")
+            .prefix(prefix)
             .tempdir_in(&self.path)?
             .keep();
         // While a witness is here, even an empty one, what an interruption leaves behind cannot

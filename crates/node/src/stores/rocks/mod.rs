@@ -8,6 +8,7 @@ mod database;
 mod errors;
 mod folder;
 mod marks;
+mod reclaim;
 mod scrub;
 #[cfg(test)]
 mod tests;
@@ -24,9 +25,11 @@ use rocksdb::{
 };
 
 use super::Access;
+use super::common::{MayReplace, is_empty, stop_signing};
 use database::Database;
 use errors::{damaged, file_error, is_damage, rocks_error};
 use folder::{HeldFolder, holds_a_store};
+use reclaim::Reclaimer;
 use scrub::Scrub;
 use witness::Witness;
 
@@ -71,6 +74,7 @@ struct Writer {
 /// The fields are dropped in this order, so the folder is let go last.
 pub(super) struct RocksStore {
     scrub: Option<Scrub>,
+    reclaimer: Option<Reclaimer>,
     database: Arc<Database>,
     path: PathBuf,
     writer: Mutex<Writer>,
@@ -87,13 +91,7 @@ impl RocksStore {
             return Ok(None);
         }
         if access == Access::Snapshot {
-            let scratch = tempfile::tempdir().map_err(file_error)?;
-            let db =
-                DB::open_as_secondary(&options(path), path, scratch.path()).map_err(rocks_error)?;
-            return Ok(Some(Self {
-                _scratch: Some(scratch),
-                ..Self::around(db, path)
-            }));
+            return Self::snapshot(path).map(Some);
         }
         let (mut store, end) = Self::examine(&Arc::new(HeldFolder::take(path)?))?;
         match end {
@@ -111,7 +109,51 @@ impl RocksStore {
             }
         }
         store.scrub = Some(Scrub::start(store.database.clone()).map_err(file_error)?);
+        store.reclaimer = Some(Reclaimer::start(store.database.clone()).map_err(file_error)?);
         Ok(Some(store))
+    }
+
+    /// A running validator may delete a file between its being listed and its being opened. That
+    /// looks like damage, or leaves a gap among the marks, but does not last.
+    fn snapshot(path: &Path) -> Result<Self, StoreError> {
+        const RETRIES: usize = 4;
+        let open = || {
+            let scratch = tempfile::tempdir().map_err(file_error)?;
+            let db =
+                DB::open_as_secondary(&options(path), path, scratch.path()).map_err(rocks_error)?;
+            marks::last(&db)?;
+            Ok(Self {
+                _scratch: Some(scratch),
+                ..Self::around(db, path)
+            })
+        };
+        (0..RETRIES).fold(open(), |outcome, _| outcome.or_else(|_| open()))
+    }
+
+    /// Opens an empty store. Whatever is in its place is first moved to the folder that this returns.
+    /// The folder's lock is held throughout, so no validator can be using it.
+    pub(super) fn open_empty(
+        path: &Path,
+        may_replace: MayReplace,
+    ) -> crate::Result<(Self, Option<PathBuf>)> {
+        let folder = Arc::new(HeldFolder::take(path)?);
+        match Self::examine(&folder) {
+            Ok((store, End::Whole)) if is_empty(&store) => {
+                store.begin_writing()?;
+                return Ok((store, None));
+            }
+            Ok((store, _)) => {
+                let store: Arc<dyn Store> = Arc::new(store);
+                may_replace(Some(store.clone()))?;
+                stop_signing(&*store)?;
+            }
+            Err(error) if is_damage(&error) => may_replace(None)?,
+            Err(error) => return Err(error.into()),
+        }
+        let aside = folder.set_aside("replaced-").map_err(file_error)?;
+        let (store, _) = Self::examine(&folder)?;
+        store.begin_writing()?;
+        Ok((store, Some(aside)))
     }
 
     /// Opens the store for a recovery, whatever its state. One that cannot be read whole is moved
@@ -138,7 +180,7 @@ impl RocksStore {
                 (store, None)
             }
             Err(_) => {
-                let aside = folder.set_aside().map_err(file_error)?;
+                let aside = folder.set_aside("damaged-").map_err(file_error)?;
                 (Self::examine(&folder)?.0, Some(aside))
             }
         };
@@ -149,6 +191,7 @@ impl RocksStore {
     fn around(db: DB, path: &Path) -> Self {
         Self {
             scrub: None,
+            reclaimer: None,
             database: Arc::new(Database {
                 db,
                 damage: OnceLock::new(),
@@ -254,31 +297,34 @@ impl Store for RocksStore {
         if let Some(damage) = self.database.damage.get() {
             return Err(damage.clone());
         }
-        let mut batch = WriteBatch::default();
+        let (mut batch, mut archived_bytes) = (WriteBatch::default(), 0);
         for ((table, key), value) in decide(self)? {
             match value {
                 // A backup that the first release made of this store has another store's marks in
                 // it.
                 _ if marks::is_mark(table, &key) => {}
                 Some(value) => batch.put(table.join(&key), value),
-                None => batch.delete(table.join(&key)),
+                None => {
+                    if table == Table::Log {
+                        let entry = self.database.db.get_pinned(table.join(&key));
+                        archived_bytes +=
+                            self.database.checked(entry)?.map_or(0, |entry| entry.len());
+                    }
+                    batch.delete(table.join(&key));
+                }
             }
         }
         if (writer.last_write + 1).is_multiple_of(marks::WRITES_PER_TABLE) {
             self.start_new_table()?;
         }
-        self.write(&mut writer, batch)
+        self.write(&mut writer, batch)?;
+        if let Some(reclaimer) = self.reclaimer.as_ref().filter(|_| archived_bytes > 0) {
+            reclaimer.note_deleted(archived_bytes as u64);
+        }
+        Ok(())
     }
 
     fn size(&self) -> Result<Option<u64>, StoreError> {
-        let files = folder::files_in(&self.path).map_err(file_error)?;
-        // A compaction may delete a file after it was listed.
-        Ok(Some(
-            files
-                .iter()
-                .filter_map(|file| file.metadata().ok())
-                .map(|file| file.len())
-                .sum(),
-        ))
+        folder::bytes_in(&self.path).map(Some)
     }
 }
