@@ -28,8 +28,8 @@ pub use text::read_text;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::committee::{
-        Answers, Calls, Clearance, Committee, Found, Outcomes, PolicySurvey, RivalTest, Round,
-        Shares, Signatures, refusals,
+        Answers, Calls, Clearance, Committee, Found, Outcomes, PolicySurvey, Posting, RivalTest,
+        Round, Shares, Signatures, refusals,
     };
     pub use crate::currency::Currency;
     pub use crate::error::{invalid, quoted, require};

@@ -21,4 +21,4 @@ pub use members::Committee;
 pub use policy::{Found, PolicySurvey};
 pub use reserve::{Clearance, RivalTest};
 pub use shares::Shares;
-pub use submit::Round;
+pub use submit::{Posting, Round};

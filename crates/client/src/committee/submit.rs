@@ -7,7 +7,7 @@ use paxpay_rpc::live::Link;
 use tokio::time::Instant;
 
 use super::answers::{Answers, Signatures, has_good_shares};
-use super::calls::Outcomes;
+use super::calls::{Outcomes, refusals};
 use super::members::Committee;
 use crate::error::Result;
 
@@ -21,6 +21,18 @@ pub struct Round {
     pub outcomes: Outcomes<()>,
     /// Present once the request is final.
     pub signatures: Option<Signatures>,
+}
+
+/// What came of posting a certificate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Posting {
+    /// A quorum of the present committee has logged a certificate for the request.
+    Logged,
+    /// The certificate is a former committee's, and an honest member of the present one refuses the request
+    /// in spite of it. Only a new proof of the same request can still get it signed.
+    Outdated,
+    /// Too few validators have answered.
+    Unanswered,
 }
 
 /// Submits, and hands the policy to a validator that is behind.
@@ -134,41 +146,51 @@ impl Committee {
         Ok(round)
     }
 
-    /// The answers of a quorum, or `None`.
-    async fn post(&self, submission: &Submission) -> Option<Answers> {
-        let route = self.isolated().ok()?;
-        let outcomes = self
-            .gather(route.call_all(|validator| validator.submit(submission.clone())))
-            .await;
-        self.expect_quorum(&outcomes).ok()?;
-        let (mut answers, id) = (
-            Answers::default(),
-            submission.request.body.id(self.file().id()),
-        );
-        for (validator, outcome) in outcomes {
-            if let Ok(answer) = outcome {
-                answers.insert(self.file(), &id, validator, answer);
-            }
-        }
-        Some(answers)
+    /// What each validator answers.
+    async fn post(&self, submission: &Submission) -> Outcomes<Answer> {
+        let Ok(route) = self.isolated() else {
+            return Outcomes::new();
+        };
+        self.gather(route.call_all(|validator| validator.submit(submission.clone())))
+            .await
     }
 
-    /// Posts a certified request, and says whether a quorum has logged a certificate for it.
+    async fn post_to_one_committee(&self, submission: &Submission) -> Posting {
+        let certificate = submission.certificate.as_ref();
+        let is_current = certificate.and_then(|held| held.era(self.file())) == Some(self.era());
+        let mut outcomes = self.post(submission).await;
+        if !is_current {
+            if refusals(&outcomes).count() > self.tolerance() {
+                return Posting::Outdated;
+            }
+            let (mut answers, id) = (
+                Answers::default(),
+                submission.request.body.id(self.file().id()),
+            );
+            for (validator, outcome) in outcomes {
+                if let Ok(answer) = outcome {
+                    answers.insert(self.file(), &id, validator, answer);
+                }
+            }
+            let Some(certificate) = answers.certificate(self.file()) else {
+                return Posting::Unanswered;
+            };
+            let renewed = Submission {
+                certificate: Some(certificate),
+                ..submission.clone()
+            };
+            outcomes = self.post(&renewed).await;
+        }
+        self.expect_quorum(&outcomes)
+            .map_or(Posting::Unanswered, |()| Posting::Logged)
+    }
+
+    /// Posts a certified request.
     ///
     /// Validators log no certificate of a former committee. So their answers to one make a new
     /// certificate, which is posted in its turn.
-    pub async fn post_certificate(&self, submission: &Submission) -> bool {
-        let post = || async {
-            let answers = self.post(submission).await?;
-            if submission.certificate.as_ref()?.era(self.file()) == Some(self.era()) {
-                return Some(());
-            }
-            let renewed = Submission {
-                certificate: Some(answers.certificate(self.file())?),
-                ..submission.clone()
-            };
-            self.post(&renewed).await.map(drop)
-        };
-        self.in_latest_era(post).await.is_some()
+    pub async fn post_certificate(&self, submission: &Submission) -> Posting {
+        self.in_latest_era(|| self.post_to_one_committee(submission))
+            .await
     }
 }

@@ -19,8 +19,8 @@ use crate::{
     Address, Amount, Error, ErrorKind, Payment, Payout, PayoutRow, Result, Sent, Status,
     policy_copy,
 };
-use paxpay_client::internal::invalid;
 use paxpay_client::internal::{Answers, Found, Round, refusals};
+use paxpay_client::internal::{Posting, invalid};
 
 const NOTHING_MINTED: &str = "Nothing was minted";
 
@@ -275,7 +275,7 @@ impl Issuer {
             .map(|signatures| signatures.certificate.clone());
         let is_everywhere = round.answers.count_in(round.era) == round.era.size();
         let is_posted = submission.certificate.is_some()
-            && (is_everywhere || committee.post_certificate(&submission).await);
+            && (is_everywhere || committee.post_certificate(&submission).await == Posting::Logged);
         Ok(Submitted { round, is_posted })
     }
 

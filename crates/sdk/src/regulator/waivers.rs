@@ -52,6 +52,8 @@ discreet_debug!(WaiverReview, id, held);
 struct Tally {
     signed: usize,
     locked_by_rival: usize,
+    /// They hold its locks from the committee before, and have not signed it.
+    inherited: usize,
     silent: usize,
 }
 
@@ -147,6 +149,8 @@ impl Regulator {
                     tally.signed += 1
                 }
                 Err(CallError::Refused(Refusal::Locked { .. })) => tally.locked_by_rival += 1,
+                // The enquiry names keys in use, so only locks of its own get it this refusal.
+                Err(CallError::Refused(Refusal::Superseded(_))) => tally.inherited += 1,
                 Err(CallError::Refused(_)) => {}
                 _ => tally.silent += 1,
             }
@@ -164,6 +168,12 @@ impl Regulator {
             _ if tally.locked_by_rival > self.network.committee().tolerance() => (
                 Some(false),
                 "A rival transfer has locked its coins, which no waiver can undo.".into(),
+            ),
+            Tally { inherited, .. } if *inherited > self.network.committee().tolerance() => (
+                Some(true),
+                format!(
+                    "It is held: {inherited} of {size} validators have inherited its locks unsigned."
+                ),
             ),
             Tally {
                 signed: 0,

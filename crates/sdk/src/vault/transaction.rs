@@ -116,13 +116,13 @@ impl Transaction<'_> {
             .map_err(storage)
     }
 
-    /// Deletes the records in `state`, except the newest `count`.
-    pub(crate) fn keep_newest<R: Record>(&self, state: u8, count: u32) -> Result<()> {
+    /// Deletes the records in `state`, except the newest `count`, and says whether there were any.
+    pub(crate) fn keep_newest<R: Record>(&self, state: u8, count: u32) -> Result<bool> {
         let delete = "DELETE FROM records WHERE sequence IN (
                           SELECT sequence FROM records WHERE kind = ? AND state = ?
                           ORDER BY sequence DESC LIMIT -1 OFFSET ?)";
         let deleted = self.sql.execute(delete, params![R::KIND, state, count]);
-        deleted.map(drop).map_err(storage)
+        deleted.map(|rows| rows > 0).map_err(storage)
     }
 
     /// The place of the newest record of any kind.

@@ -10,6 +10,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::live::{Contract, Draft, Funding, Party, Serial};
 
 use super::books::Books;
+use super::loose_ends::evict;
 use super::promises::promised_escrows;
 use super::records::Credit;
 use crate::prefix::Ids;
@@ -78,7 +79,7 @@ impl Claims {
     fn save(&self, store: &Transaction, books: &Books) -> Result<()> {
         store.put(self)?;
         let Some(contract) = self.contract else {
-            return store.keep_newest::<Self>(0, MOST_EARLY_CLAIMS);
+            return evict::<Self>(store, 0, MOST_EARLY_CLAIMS);
         };
         let Some(mut funded) = store
             .get::<Funded>(&contract)?
@@ -154,12 +155,14 @@ pub(super) fn awaited_claims(store: &Transaction, books: &Books) -> Result<HashS
     Ok(serials)
 }
 
-/// Whether the other side's claim of some contract has been seen, and not in a quorum of logs.
-pub(super) fn has_contested(store: &Transaction) -> Result<bool> {
-    Ok(store
-        .all::<Funded>(UNSETTLED)?
-        .iter()
-        .any(|funded| funded.contested))
+/// Whether any log has listed a claim of a contract that is still unsettled.
+pub(super) fn has_unfinished_claim(store: &Transaction) -> Result<bool> {
+    for funded in store.all::<Funded>(UNSETTLED)? {
+        if !Claims::read(store, funded.serial)?.by_validator.is_empty() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Takes in one validator's word that it has accepted the claim `id`.

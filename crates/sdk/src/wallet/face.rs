@@ -394,6 +394,9 @@ impl Wallet {
 
     /// Lets a held transfer go on: with the owner's consent alone if it was found by a restore, or
     /// with the regulator's `waiver` if it breaks the policy.
+    ///
+    /// For a transfer that a former committee has confirmed, it sees to it that the present one has signed
+    /// it too, which its payee or the issuer may be waiting for.
     pub async fn resume(&self, id: Id, waiver: Option<&str>) -> Result<TransferReport> {
         let file = self.network().file();
         let waiver = waiver

@@ -12,6 +12,7 @@ use super::inbox::{Inbox, Incoming};
 use super::machine::{OPEN, Transfer, UNPOSTED};
 use super::promises::lapse_promises;
 use super::records::ReadWhole;
+use super::renewals::has_untried_renewal;
 use super::scanner::Scanner;
 use super::sender::Sender;
 use super::sieve::Sieve;
@@ -43,6 +44,7 @@ fn has_work(store: &Transaction) -> Result<bool> {
         .iter()
         .any(|transfer| transfer.status() == Status::Pending)
         || store.last::<Transfer>(UNPOSTED)?.is_some()
+        || has_untried_renewal(store)?
         || store.get::<ReadWhole>(&())?.is_some())
 }
 

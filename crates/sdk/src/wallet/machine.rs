@@ -17,8 +17,9 @@
 //! held      ──confirm──► confirmed  a quorum has signed it
 //! dropped   ──journal──► unsent     the same registration or claim is tried again
 //! dropped   ──confirm──► confirmed  the logs show that a quorum signed it after all
-//! confirmed ──post─────► posted     every validator has it, or a quorum has its certificate
+//! confirmed ──post─────► posted     every validator has it, or its certificate is posted or outdated
 //! posted    ──post─────► posted     the same news comes a second time
+//! posted    ──renew────► confirmed  a later committee has signed a new proof of it
 //! ```
 //!
 //! A transfer can never finish if one of its coins went into a confirmed transfer, or if every
@@ -29,8 +30,8 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::internal::Answers;
 use paxpay_protocol::live::{
-    Attestation, Certificate, ClaimPlan, Contract, Draft, PlannedPayment, ProofBytes, Request, Rho,
-    TransferPlan,
+    Attestation, Certificate, CheckedNetwork, ClaimPlan, Contract, Draft, PlannedPayment,
+    ProofBytes, Request, Rho, Submission, TransferPlan,
 };
 use paxpay_protocol::{Bytes, Id};
 
@@ -91,6 +92,8 @@ pub(super) enum Event {
     Drop(String),
     Confirm(Confirmation),
     Post,
+    /// A later committee has signed it too, and this is its certificate.
+    Renew(Certificate),
 }
 
 fn forbidden() -> Error {
@@ -121,6 +124,10 @@ impl State {
             (Confirmed(confirmation) | Posted(confirmation), Event::Post) => {
                 Posted(confirmation.clone())
             }
+            (Posted(confirmation), Event::Renew(certificate)) => Confirmed(Confirmation {
+                certificate,
+                ..confirmation.clone()
+            }),
             _ => return Err(forbidden()),
         })
     }
@@ -243,6 +250,20 @@ impl Transfer {
         }
     }
 
+    /// Whether it is final by the certificate of an earlier committee than the network's present one.
+    pub(super) fn is_of_former_era(&self, file: &CheckedNetwork) -> bool {
+        self.confirmation()
+            .is_some_and(|confirmation| confirmation.certificate.era(file) != Some(file.era()))
+    }
+
+    /// Its request with its certificate, if it is final.
+    pub(super) fn certified(&self) -> Option<Submission> {
+        Some(Submission {
+            request: self.request.clone(),
+            certificate: Some(self.confirmation()?.certificate.clone()),
+        })
+    }
+
     /// Whether it may still finish, and so reserves its coins.
     pub(super) fn is_open(&self) -> bool {
         self.state.selector() == OPEN
@@ -355,13 +376,14 @@ mod tests {
         ]
     }
 
-    fn every_event() -> [(&'static str, Event); 5] {
+    fn every_event() -> [(&'static str, Event); 6] {
         [
             ("send", Event::Send),
             ("hold", Event::Hold(hold("new"))),
             ("drop", Event::Drop("new".into())),
             ("confirm", Event::Confirm(Confirmation::default())),
             ("post", Event::Post),
+            ("renew", Event::Renew(Certificate::default())),
         ]
     }
 
@@ -398,7 +420,8 @@ mod tests {
     #[test]
     fn a_final_transfer_stays_final_and_one_that_may_be_locked_is_never_unsent_again() {
         for [from, _, to] in moves() {
-            assert!(!["confirmed", "posted"].contains(&from) || to == "posted");
+            let is_final = |state| ["confirmed", "posted"].contains(&state);
+            assert!(!is_final(from) || is_final(to));
             assert!(!["sent", "held"].contains(&from) || to != "unsent");
             assert!(from != "unsent" || ["sent", "dropped"].contains(&to));
         }

@@ -77,6 +77,7 @@ async fn create_as(
     network: &Network,
     passphrase: &str,
 ) -> Result<Books> {
+    network.file().expect_agreed()?;
     let (folder, owned) = (folder.to_owned(), network.clone());
     let passphrase = Zeroizing::new(passphrase.to_owned());
     let create = move || {

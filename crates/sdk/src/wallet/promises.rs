@@ -12,6 +12,7 @@ use paxpay_protocol::live::{Era, MAX_VALIDATORS, Note, Rho};
 use paxpay_protocol::{Bytes, digest};
 
 use super::lines::{Line, add_line};
+use super::loose_ends::evict;
 use super::records::{Credit, OwnedCoin, Slot};
 use crate::Result;
 use crate::stamps::Stamps;
@@ -35,6 +36,12 @@ pub(super) type PromiseKey = (Slot, Bytes<32>);
 
 pub(super) fn key_of(slot: Slot, note: &Note) -> PromiseKey {
     (slot, digest("promised note", note))
+}
+
+/// The state of the lapsed promises that only this validator has signed. No two members of one committee get
+/// the same.
+fn lapsed_of(seat: u16) -> u8 {
+    LAPSED_OF_FIRST + (usize::from(seat) % MAX_VALIDATORS) as u8
 }
 
 /// A note whose coin some validator has signed, but no quorum.
@@ -75,8 +82,7 @@ impl Promise {
         match (self.pending_since, self.shares.sole_signer()) {
             (Some(_), _) => PENDING,
             (None, None) => LAPSED,
-            // No two members of one committee get the same number.
-            (None, Some(seat)) => LAPSED_OF_FIRST + (usize::from(seat) % MAX_VALIDATORS) as u8,
+            (None, Some(seat)) => lapsed_of(seat),
         }
     }
 }
@@ -115,14 +121,21 @@ pub(super) fn has_promises(store: &Transaction) -> Result<bool> {
     Ok(store.last::<Promise>(PENDING)?.is_some())
 }
 
-/// Whether any has been signed by more members of `era` than may be faulty. The others may have signed
-/// it too, and have shown this wallet nothing.
+/// Whether any member of `era` has signed a payment that the logs have not shown whole. The others may have
+/// signed it too, and have shown this wallet nothing.
 pub(super) fn may_be_final(store: &Transaction, era: Era) -> Result<bool> {
-    let mut promises = store
-        .all::<Promise>(PENDING)?
+    for state in [PENDING, LAPSED]
         .into_iter()
-        .chain(store.all(LAPSED)?);
-    Ok(promises.any(|promise| promise.shares.count_in(era) > era.tolerance()))
+        .chain(era.seats().map(lapsed_of))
+    {
+        for promise in store.all::<Promise>(state)? {
+            let credit = store.get::<Credit>(&promise.slot)?;
+            if promise.shares.count_in(era) > 0 && !credit.is_some_and(|credit| credit.in_logs) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// What the pending promises are worth that no token has credited. Each slot counts once.
@@ -168,7 +181,7 @@ pub(super) fn lapse_promises(vault: &Vault, now: u64) -> Result<()> {
             store.put(&promise)?;
         }
         for state in states.range(LAPSED_OF_FIRST..) {
-            store.keep_newest::<Promise>(*state, MOST_OF_ONE_SIGNER)?;
+            evict::<Promise>(store, *state, MOST_OF_ONE_SIGNER)?;
         }
         Ok(())
     })

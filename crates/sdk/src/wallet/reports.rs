@@ -12,6 +12,7 @@ use super::holdings::Holdings;
 use super::machine::Transfer;
 use super::promises::promised;
 use super::relation_choice::choose_relation;
+use super::renewals::Renewal;
 use super::rules::Rules;
 use crate::payment::discreet_debug;
 use crate::{Amount, ErrorKind, Fault, Id, Month, Redemptions, Result, Sent, Status};
@@ -95,7 +96,8 @@ pub struct TransferReport {
     pub id: Id,
     /// Where it stands.
     pub status: Status,
-    /// Why it is not confirmed.
+    /// Why it is not confirmed. A confirmed one has a reason only while a later committee has yet to
+    /// sign it too.
     pub reason: Option<String>,
     /// What it pays or redeems. A merge, a checkpoint and a registration have none.
     pub payments: Vec<Sent>,
@@ -207,9 +209,20 @@ impl Reports<'_> {
         self.0.redraft(&transfer.intent, &transfer.request.body)
     }
 
+    fn renewal_of(&self, transfer: &Transfer) -> Result<Option<Renewal>> {
+        if !transfer.is_of_former_era(self.0.network().file()) {
+            return Ok(None);
+        }
+        self.0.vault().read(|store| store.get(&transfer.id))
+    }
+
     pub(super) fn transfer(&self, transfer: &Transfer) -> Result<TransferReport> {
         let (network, draft) = (self.0.network(), self.draft_of(transfer)?);
-        let (id, status, reason) = (transfer.id, transfer.status(), transfer.reason());
+        let (id, status) = (transfer.id, transfer.status());
+        let renewal = self.renewal_of(transfer)?;
+        let reason = renewal
+            .map(|renewal| renewal.reason())
+            .or(transfer.reason());
         let mut payments = Vec::new();
         for (output, payment) in (0..).zip(transfer.payments()) {
             let token = match voucher(transfer, &draft, output)? {
@@ -269,13 +282,11 @@ impl Reports<'_> {
             !transfer.is_claim(),
             "a claim takes no waiver; it holds up nothing but its own coin",
         )?;
-        match transfer.status() {
-            Status::Held => {
-                Ok(WaiverRequest::new(&self.draft_of(&transfer)?).to_text(self.0.network().id()))
-            }
-            other => Err(invalid(format!(
-                "that transfer is {other}, and only a held one needs a waiver"
-            ))),
-        }
+        let status = transfer.status();
+        require(
+            status == Status::Held || self.renewal_of(&transfer)?.is_some(),
+            format!("that transfer is {status}, and only a held one needs a waiver"),
+        )?;
+        Ok(WaiverRequest::new(&self.draft_of(&transfer)?).to_text(self.0.network().id()))
     }
 }

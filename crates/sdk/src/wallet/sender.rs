@@ -1,9 +1,11 @@
 //! Proves a request, sends it, and records what came of it.
 
+mod renewing;
+
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use paxpay_client::internal::{HeadStart, Outcomes, Signatures, refusals};
+use paxpay_client::internal::{HeadStart, Outcomes, Posting, Signatures, refusals};
 use paxpay_protocol::live::{
     CheckedPolicy, Draft, Era, PolicyHeader, Request, Submission, Version, Waiver, Witness,
 };
@@ -338,13 +340,10 @@ impl Sender {
         })
     }
 
-    async fn reload(&self, transfer: &mut Transfer) -> Result<()> {
-        let id = transfer.id;
-        *transfer = self
-            .books
+    async fn stored(&self, id: Id) -> Result<Transfer> {
+        self.books
             .read(move |store| bookings::transfer(store, &id))
-            .await?;
-        Ok(())
+            .await
     }
 
     /// Like [`Sender::advance`], for a request that an earlier call journalled. If that is unsent,
@@ -356,7 +355,7 @@ impl Sender {
         policy: &mut Arc<CheckedPolicy>,
     ) -> Result<()> {
         // Clearing a way may scan, and the logs may move any transfer on.
-        self.reload(transfer).await?;
+        *transfer = self.stored(transfer.id).await?;
         if transfer.is_unsent() {
             // Any new proof comes first, since it would outlast the reservation.
             let draft = self.redraft(transfer).await?;
@@ -366,7 +365,7 @@ impl Sender {
             {
                 return Ok(());
             }
-            self.reload(transfer).await?;
+            *transfer = self.stored(transfer.id).await?;
         }
         if transfer.is_open() {
             self.advance(turn, transfer, policy).await?;
@@ -374,7 +373,8 @@ impl Sender {
         Ok(())
     }
 
-    /// Advances every open request, and posts the certificates that are still due.
+    /// Advances every open request, posts the certificates that are still due, and has the present
+    /// committee sign what only a former one has. It returns the requests that were open or lacked that.
     pub(super) async fn advance_all(
         &self,
         turn: &Turn,
@@ -387,42 +387,44 @@ impl Sender {
         let (unposted, mut open): (Vec<Transfer>, Vec<Transfer>) =
             self.books.read(unfinished).await?;
         for transfer in &unposted {
-            self.post_certificate(transfer);
+            if transfer.is_of_former_era(self.books.network().file()) {
+                self.post_former_certificate(turn, transfer).await?;
+            } else {
+                self.post_certificate(transfer);
+            }
         }
+        let renewed = Box::pin(self.renew_all(turn, policy)).await?;
         // An unsent transfer gives way to those that another copy has sent, so they go first.
         open.sort_by_key(Transfer::is_unsent);
         for transfer in &mut open {
             self.advance_stored(turn, transfer, policy).await?;
         }
-        Ok(open)
+        Ok([renewed, open].concat())
     }
 
     /// Posts in the background, since a payment is confirmed without waiting for this.
     fn post_certificate(&self, transfer: &Transfer) {
-        let State::Confirmed(confirmation) = transfer.state() else {
+        let (State::Confirmed(_), Some(submission)) = (transfer.state(), transfer.certified())
+        else {
             return;
-        };
-        let submission = Submission {
-            request: transfer.request.clone(),
-            certificate: Some(confirmation.certificate.clone()),
         };
         // The task keeps the set of tasks alive, so it goes on even if the wallet is dropped.
         let (sender, id, mut posting) = (self.clone(), transfer.id, self.posting.lock());
         while posting.try_join_next().is_some() {}
         posting.spawn(async move {
-            let is_posted = sender
+            let posting = sender
                 .books
                 .network()
                 .committee()
                 .post_certificate(&submission)
                 .await;
-            if !is_posted || sender.mark_posted(id).await.is_err() {
+            if posting != Posting::Logged || sender.mark_posted(id).await.is_err() {
                 tracing::debug!("a certificate will be posted again");
             }
         });
     }
 
-    /// This needs no turn, because nothing else can happen to a confirmed transfer.
+    /// This needs no turn, because a write that undoes it only has the certificate posted again.
     async fn mark_posted(&self, id: Id) -> Result<()> {
         let mark = move |store: &Transaction| {
             let mut transfer = bookings::transfer(store, &id)?;

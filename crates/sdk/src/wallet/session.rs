@@ -446,6 +446,12 @@ impl<'a> Session<'a> {
                     .advance_stored(&self.turn, &mut transfer, &mut self.policy)
                     .await?;
             }
+        } else if transfer.is_of_former_era(self.books.network().file()) {
+            self.expect_synced()?;
+            let renewing = self
+                .sender
+                .resume_final(&self.turn, id, waiver, &mut self.policy);
+            transfer = Box::pin(renewing).await?;
         }
         self.report(transfer).await
     }

@@ -11,7 +11,9 @@ use paxpay_protocol::live::{
 use paxpay_rpc::live::{Content, Depth, Summary};
 
 use super::books::Books;
-use super::contracts::{awaited_claims, has_contested};
+use super::candidates::Candidate;
+use super::contracts::{awaited_claims, has_unfinished_claim};
+use super::loose_ends::has_evicted;
 use super::machine::{Intent, OPEN, Transfer};
 use super::promises::may_be_final;
 use super::records::OwnedCoin;
@@ -197,7 +199,9 @@ impl Sift for Sieve {
     fn has_loose_ends(&self, store: &Transaction, former: Era) -> Result<bool> {
         let can_only_watch = self.books.identity().is_watch_only();
         Ok(may_be_final(store, former)?
-            || has_contested(store)?
+            || has_evicted(store, former)?
+            || has_unfinished_claim(store)?
+            || store.last::<Candidate>(0)?.is_some()
             || can_only_watch && store.last::<Transfer>(OPEN)?.is_some())
     }
 

@@ -3,16 +3,18 @@
 use std::collections::BTreeSet;
 
 use paxpay_client::internal::Shares;
-use paxpay_protocol::live::{Coin, Owner, Rho, Shape};
+use paxpay_protocol::live::{Coin, Cursor, Era, Owner, Rho, Shape};
 use paxpay_protocol::{Bytes, Secret, decode, encode};
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::SliceRandom};
 use tempfile::TempDir;
 
 use super::coin_index::{CoinIndex, IndexedCoin, Totals, put_coin};
 use super::holdings::Holdings;
-use super::promises::{Promise, key_of, lapse_promises, promised, put_promise};
+use super::loose_ends::has_evicted;
+use super::promises::{Promise, key_of, lapse_promises, may_be_final, promised, put_promise};
 use super::records::OwnedCoin;
 use super::selection::play;
+use crate::findings::Cursors;
 use crate::vault::{Credential, Transaction, Vault};
 
 fn vault_with(unspent: &[OwnedCoin]) -> (Vault, TempDir) {
@@ -182,4 +184,32 @@ fn promises_lapse_by_number_and_by_age_and_only_one_signers_oldest_are_deleted()
         [0, 1, 4, 5, 4100].map(is_kept),
         [true, false, false, true, true]
     );
+}
+
+#[tokio::test]
+async fn v25_one_share_is_a_loose_end_of_its_era_even_once_it_has_lapsed_or_was_evicted() {
+    let (vault, _folder) = vault_with(&[]);
+    let net = paxpay_testkit::Devnet::builder().start().await.unwrap();
+    let first = net.network().file().era();
+    let second = first.next(4);
+    let by_era = |holds: fn(&Transaction, Era) -> crate::Result<bool>| {
+        [first, second].map(|era| vault.read(|store| holds(store, era)).unwrap())
+    };
+    let put_and_lapse = |numbers: std::ops::Range<u32>| {
+        let put_all = |store: &Transaction| {
+            store.put(&Cursors(vec![Cursor::default(); 4]))?;
+            numbers
+                .clone()
+                .try_for_each(|number| put_promise(store, &promise(number, 1, 0)))
+        };
+        vault.write(put_all).unwrap();
+        lapse_promises(&vault, u64::MAX).unwrap();
+    };
+    assert_eq!(by_era(may_be_final), [false, false]);
+    put_and_lapse(0..1);
+    assert_eq!(by_era(may_be_final), [true, false]);
+    put_and_lapse(1..4096);
+    assert_eq!(by_era(has_evicted), [false, false]);
+    put_and_lapse(4096..4097);
+    assert_eq!(by_era(has_evicted), [true, false]);
 }

@@ -128,7 +128,7 @@ mod tests {
             Event::Hold(Hold { by_rival: true, .. }) => "locked",
             Event::Hold(_) => "held",
             Event::Drop(_) => "dropped",
-            Event::Confirm(_) | Event::Post => "final",
+            Event::Confirm(_) | Event::Post | Event::Renew(_) => "final",
         }
     }
 

@@ -1,0 +1,61 @@
+//! Final transfers that the present committee has yet to sign.
+//!
+//! A transfer that was confirmed just before a change of committee may reach the new members without its
+//! certificate. They then hold its locks, and have not signed it. Its payee finds no coin in their logs, and
+//! the issuer pays no redemption out. The transfer stays confirmed, and one of these records stands beside it
+//! until they have signed a new proof of it.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+
+use crate::vault::{Transaction, record};
+use crate::{Id, Result};
+
+/// The policy's epoch and the network file's version.
+pub(super) type Circumstances = (u64, u64);
+
+/// Why a renewal cannot succeed as things stand.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct Obstacle {
+    pub(super) reason: String,
+    /// Nothing is sent again until these change. Sending it before each later payment would show validators
+    /// that those have one sender.
+    pub(super) met_under: Circumstances,
+}
+
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct Renewal {
+    /// That of the transfer.
+    pub(super) id: Id,
+    pub(super) obstacle: Option<Obstacle>,
+}
+record!(Renewal, "renewal", 1, |this| -> Id { this.id });
+
+impl Renewal {
+    pub(super) fn untried(id: Id) -> Self {
+        Self { id, obstacle: None }
+    }
+
+    pub(super) fn is_due(&self, now: Circumstances) -> bool {
+        self.obstacle
+            .as_ref()
+            .is_none_or(|obstacle| obstacle.met_under != now)
+    }
+
+    /// What the transfer's owner is told.
+    pub(super) fn reason(&self) -> String {
+        let outlook = match &self.obstacle {
+            None => "Any later call will finish that",
+            Some(obstacle) => &format!("That is held up: {}", obstacle.reason),
+        };
+        format!(
+            "it is final, so do not pay again. But the committee has changed, and the new one must sign \
+             it too before its payee or the issuer finds it. {outlook}"
+        )
+    }
+}
+
+/// Whether any waits only for the validators to answer.
+pub(super) fn has_untried_renewal(store: &Transaction) -> Result<bool> {
+    let renewals = store.all::<Renewal>(0)?;
+    Ok(renewals.iter().any(|renewal| renewal.obstacle.is_none()))
+}
