@@ -1,12 +1,12 @@
 //! How long payments pause while one committee hands over to the next.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
 use paxpay_founding::{Blueprint, Card, CommitteeChange, Role};
-use paxpay_localnet::{Cluster, Simulator, configure, free_ports, internal};
+use paxpay_localnet::{Cluster, Simulator, configure, dev_keys, free_ports, internal};
 use paxpay_sdk::{FormerLog, Health, Result, Settings, Wallet, read_text};
 use serde::Serialize;
 use tokio::time::{Instant, sleep};
@@ -59,8 +59,12 @@ async fn fill(rig: &Rig, transfers: usize) -> Result<()> {
     Ok(())
 }
 
-/// Takes every offline step, and leaves the new validators' folders in `next`.
-fn prepare(rig: &Rig, next: &Path) -> Result<CommitteeChange> {
+fn dealers_keys(rig: &Rig) -> [PathBuf; 3] {
+    [0, 1, 2].map(|place| rig.cluster.home(place).join("validator.key"))
+}
+
+/// Takes the steps up to the installation, and leaves the new validators' folders in `next`.
+async fn prepare(rig: &Rig, next: &Path, settings: &Settings) -> Result<CommitteeChange> {
     let (port, mut cards) = (free_ports(4)?, Vec::new());
     let homes: Vec<_> = (0..4)
         .map(|place| next.join(format!("heir-{place}")))
@@ -79,10 +83,7 @@ fn prepare(rig: &Rig, next: &Path) -> Result<CommitteeChange> {
         vec![1, 2, 3],
         cards,
     )?;
-    let (keys, fingerprint) = (
-        [0, 1, 2].map(|place| rig.cluster.home(place).join("validator.key")),
-        change.fingerprint(),
-    );
+    let (keys, fingerprint) = (dealers_keys(rig), change.fingerprint());
     keys.iter()
         .try_for_each(|key| change.deal(key, &fingerprint).map(drop))?;
     homes
@@ -91,10 +92,10 @@ fn prepare(rig: &Rig, next: &Path) -> Result<CommitteeChange> {
     homes
         .iter()
         .try_for_each(|home| change.sign(home).map(drop))?;
-    keys.iter()
-        .try_for_each(|key| change.agree(key, &fingerprint).map(drop))?;
     for (home, (number, _)) in homes.iter().zip(change.members()) {
-        configure(&change.install(home, None)?, "workers", 1)?;
+        let proving_keys = dev_keys::folder();
+        let config = change.install(home, Some(&proving_keys), settings.clone());
+        configure(&config.await?, "workers", 1)?;
         let folder = format!("validator-{number}");
         std::fs::rename(home.join(&folder), next.join(&folder))?;
     }
@@ -134,11 +135,19 @@ pub async fn handover(
     fill(&rig, transfers).await?;
 
     let next = rig.folder.path().join("next");
-    let (change, heirs) = (prepare(&rig, &next)?, Cluster::start(&next).await?);
+    let (change, heirs) = (
+        prepare(&rig, &next, settings).await?,
+        Cluster::start(&next).await?,
+    );
     while !have_caught_up(&heirs.network().health().await, transfers) {
         sleep(Duration::from_secs(1)).await;
     }
     let following = cpu_time(heirs.process_id(0).unwrap_or(0))?;
+    for key in dealers_keys(&rig) {
+        change
+            .agree(key, &change.fingerprint(), settings.clone())
+            .await?;
+    }
 
     let (mut usual, mut during) = (Vec::new(), Vec::new());
     while usual.len() < USUAL_PAYMENTS {

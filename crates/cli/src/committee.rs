@@ -1,5 +1,7 @@
 //! `paxpay committee`: handing the network to another committee.
 
+mod next;
+
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
@@ -9,8 +11,39 @@ use serde_json::json;
 
 use crate::founding::read_cards;
 use crate::handover_report::describe_handover;
-use crate::output::{Output, lines, validators};
+use crate::output::{Output, lines, tell, validators};
 use crate::update::rewrite;
+
+/// A new member's network file, which stays only proposed until the agreed one takes its place.
+pub(crate) struct OperatorsFile {
+    pub(crate) network: Network,
+    path: PathBuf,
+    was_agreed: bool,
+}
+
+impl OperatorsFile {
+    pub(crate) async fn open(path: PathBuf, settings: Settings) -> Result<Self> {
+        let network = Network::open_as_operator(&path, settings).await?;
+        Ok(Self {
+            was_agreed: network.file().is_agreed(),
+            network,
+            path,
+        })
+    }
+
+    /// Replaces a proposed file, if the validators have shown the agreed one. The command has done its work
+    /// by now, so a file that cannot be written does not fail it.
+    pub(crate) fn keep_if_agreed(&self) {
+        if !self.was_agreed
+            && self.network.file().is_agreed()
+            && let Err(error) = rewrite(&self.path, &self.network, Vec::new())
+        {
+            tell(&format!(
+                "note: the agreed network file was not kept: {error}"
+            ));
+        }
+    }
+}
 
 #[derive(Args)]
 pub(crate) struct Public {
@@ -61,6 +94,8 @@ pub(crate) enum Command {
         #[arg(required = true, value_name = "CARD")]
         cards: Vec<PathBuf>,
     },
+    /// Take every step that is due for this member, and say what it waits for. Run it until it is finished.
+    Next(next::Arguments),
     /// Show the plan and its fingerprint.
     Show(Public),
     /// Step 1, by each dealer: deal its share to the new members.
@@ -74,19 +109,20 @@ pub(crate) enum Command {
     },
     /// Step 3, by each new member: sign a test message and the next network file.
     Sign(NewMember),
-    /// Step 4, by a quorum of the present members: agree to the new committee. Each can do so once, ever.
-    Agree(PresentMember),
-    /// Check steps 1 to 4. Anyone can.
-    Verify(Public),
-    /// Step 5, by each new member: write the folder that its validator runs from.
+    /// Step 4, by each new member: write the folder that its validator runs from. Then start the validator.
     Install {
         #[command(flatten)]
         member: NewMember,
-        /// A folder with the network's proving keys, for the validator to serve to wallets.
+        /// A folder with the network's proving keys. Without it they are fetched from the present validators.
         #[arg(long, value_name = "DIR")]
         keys: Option<PathBuf>,
     },
-    /// Step 6, by anyone, once the new validators have caught up: have the present ones hand over.
+    /// Step 5, by a quorum of the present members, once the new validators have caught up: agree to the new
+    /// committee. Each can do so once, ever.
+    Agree(PresentMember),
+    /// Check the deals, confirmations, signatures and agreements. Anyone can.
+    Verify(Public),
+    /// Step 6, by anyone: have the present validators hand over.
     Publish {
         #[command(flatten)]
         public: Public,
@@ -96,7 +132,7 @@ pub(crate) enum Command {
     },
     /// Step 7, by each new member: have its validator read the former ones' logs no more.
     Close {
-        /// The new network file.
+        /// The new network file, or the one that `install` wrote.
         #[arg(long, env = "PAXPAY_NETWORK", value_name = "FILE")]
         network: PathBuf,
         /// The new validator's key file.
@@ -108,10 +144,12 @@ pub(crate) enum Command {
     },
 }
 
-fn show(change: &CommitteeChange) -> Output {
-    let (era, dealers, fingerprint) = (change.era(), change.dealers(), change.fingerprint());
-    let members = change.members().map(
-        |(number, card)| json!({"validator": number, "name": card.name, "endpoint": card.endpoint}),
+/// The plan in words, without its fingerprint.
+fn describe_plan(change: &CommitteeChange) -> String {
+    let heading = format!(
+        "The committee of era {}, with shares dealt by {}:",
+        change.era(),
+        validators(change.dealers())
     );
     let rows = change.members().map(|(number, card)| {
         format!(
@@ -120,18 +158,17 @@ fn show(change: &CommitteeChange) -> Output {
             card.endpoint.as_deref().unwrap_or("")
         )
     });
-    let heading = format!(
-        "The committee of era {era}, with shares dealt by {}:",
-        validators(dealers)
+    lines([heading].into_iter().chain(rows))
+}
+
+fn show(change: &CommitteeChange) -> Output {
+    let (era, dealers, fingerprint) = (change.era(), change.dealers(), change.fingerprint());
+    let members = change.members().map(
+        |(number, card)| json!({"validator": number, "name": card.name, "endpoint": card.endpoint}),
     );
     Output::new(
         json!({"fingerprint": fingerprint, "era": era, "dealers": dealers, "members": Vec::from_iter(members)}),
-        lines(
-            [heading]
-                .into_iter()
-                .chain(rows)
-                .chain([format!("Fingerprint: {fingerprint}")]),
-        ),
+        format!("{}\nFingerprint: {fingerprint}", describe_plan(change)),
     )
 }
 
@@ -164,6 +201,7 @@ impl Command {
                     read_cards(&cards)?,
                 )?)
             }
+            Self::Next(arguments) => arguments.run(settings).await?,
             Self::Show(public) => show(&public.open()?),
             Self::Deal(member) => to_send(&[member
                 .public
@@ -177,7 +215,8 @@ impl Command {
             Self::Agree(member) => to_send(&[member
                 .public
                 .open()?
-                .agree(member.key, &member.fingerprint)?]),
+                .agree(member.key, &member.fingerprint, settings)
+                .await?]),
             Self::Verify(public) => {
                 let next = public.open()?.next_network()?;
                 let (era, version) = (next.era().number(), next.config().version);
@@ -185,10 +224,13 @@ impl Command {
                 Output::new(json!({"era": era, "version": version}), text)
             }
             Self::Install { member, keys } => {
-                let config = member.public.open()?.install(member.dir, keys.as_deref())?;
+                let change = member.public.open()?;
+                let config = change
+                    .install(member.dir, keys.as_deref(), settings)
+                    .await?;
                 let config = config.display().to_string();
                 let text = format!(
-                    "Start the validator now, so that it catches up:\n  paxpay-validator run --config {config}"
+                    "Start the validator now, or restart it, so that it catches up:\n  paxpay-validator run --config {config}"
                 );
                 Output::new(json!({"config": config}), text)
             }
@@ -217,8 +259,10 @@ impl Command {
                 key,
                 force,
             } => {
-                let network = Network::open_with(network, settings).await?;
-                let (validator, handover) = network.close_handover(key, force).await?;
+                let file = OperatorsFile::open(network, settings).await?;
+                let closed = file.network.close_handover(key, force).await;
+                file.keep_if_agreed();
+                let (validator, handover) = closed?;
                 let text = format!("Validator {validator}: {}.", describe_handover(&handover));
                 Output::new(json!({"validator": validator, "handover": handover}), text)
             }

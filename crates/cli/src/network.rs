@@ -10,6 +10,7 @@ use paxpay_sdk::{ErrorKind, HandoverPhase, MemberHealth, Network, Result, Settin
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::committee::OperatorsFile;
 use crate::handover_report::describe_handover;
 use crate::output::{Output, lines, tell};
 
@@ -126,9 +127,11 @@ impl Command {
             Self::Update(arguments) => arguments.run(settings).await,
             Self::Up { dir } => up(&dir, json).await,
             Self::Status { network } => {
-                let network = Network::open_with(network, settings).await?;
-                network.file().check_share_keys()?;
-                Ok(status(&network).await)
+                let file = OperatorsFile::open(network, settings).await?;
+                file.network.file().check_share_keys()?;
+                let output = status(&file.network).await;
+                file.keep_if_agreed();
+                Ok(output)
             }
         }
     }
@@ -216,10 +219,15 @@ async fn status(network: &Network) -> Output {
         },
     );
     let heading = format!(
-        "Network {}, version {}, era {} ({}, {mode}, {keys})",
+        "Network {}, version {}, era {}{} ({}, {mode}, {keys})",
         health.network,
         network.version(),
         health.era,
+        if network.file().is_agreed() {
+            ""
+        } else {
+            ", only proposed"
+        },
         network.asset()
     );
     let verdict = health.healthy.then(|| {

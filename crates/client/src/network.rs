@@ -1,10 +1,12 @@
 //! The face of a network. Each of its jobs is done by one part.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use paxpay_protocol::Id;
-use paxpay_protocol::live::{Address, CheckedNetwork, NetworkTag, Payee, ProofBytes, Witness};
+use paxpay_protocol::live::{
+    Address, CheckedNetwork, CircuitKeys, NetworkFile, NetworkTag, Payee, ProofBytes, Witness,
+};
 use paxpay_snark::head_start::HeadStart;
 
 use crate::ErrorKind;
@@ -43,18 +45,35 @@ impl Network {
 
     /// Reads a network file. Proving keys are also looked for in the folder `keys` beside it.
     pub async fn open_with(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
-        let path = path.as_ref();
-        let beside = std::path::absolute(folder_of(path))
-            .unwrap_or_default()
-            .join("keys");
-        let opened = Self::from_text(&read_text(path)?, settings.key_folder(beside)).await;
-        opened.map_err(|error| error.at(path.display()))
+        Self::read(path.as_ref(), CheckedNetwork::new, settings)
     }
 
     /// Takes the text of a network file.
     pub async fn from_text(text: &str, settings: Settings) -> Result<Self> {
+        Self::from_checked(CheckedNetwork::parse(text)?, settings)
+    }
+
+    fn read(
+        path: &Path,
+        check: fn(NetworkFile) -> Result<CheckedNetwork, paxpay_protocol::Error>,
+        settings: Settings,
+    ) -> Result<Self> {
+        let beside = std::path::absolute(folder_of(path))
+            .unwrap_or_default()
+            .join("keys");
+        let text = read_text(path)?;
+        let open = || {
+            let file = check(NetworkFile::parse(&text)?)?;
+            Self::from_checked(file, settings.key_folder(beside))
+        };
+        open().map_err(|error| error.at(path.display()))
+    }
+
+    /// Takes a file that has been checked. Must be called inside a tokio runtime.
+    #[doc(hidden)]
+    pub fn from_checked(file: CheckedNetwork, settings: Settings) -> Result<Self> {
         check_choice(&settings.helpers)?;
-        let committee = Committee::new(CheckedNetwork::parse(text)?, settings)?;
+        let committee = Committee::new(file, settings)?;
         let verifiers = Arc::<Verifiers>::default();
         Ok(Self(Arc::new(Parts {
             currency: Currency::of(committee.file().genesis()),
@@ -119,12 +138,14 @@ impl Network {
         force: bool,
     ) -> Result<(usize, HandoverProgress)> {
         let key = read_armored(key_file.as_ref(), self.id())?;
+        self.committee().fetch_agreement().await;
         let (seat, progress) = self.committee().close_handover(&key, force).await?;
         Ok((usize::from(seat) + 1, progress))
     }
 
     /// Asks every validator once, and waits up to a quarter of the timeout.
     pub async fn health(&self) -> Health {
+        self.committee().fetch_agreement().await;
         self.committee().health().await
     }
 }
@@ -132,6 +153,18 @@ impl Network {
 /// What only PaxPay's own crates use. This is no promise.
 #[doc(hidden)]
 impl Network {
+    /// Like [`Network::open_with`], but also reads a file whose latest committee is only proposed. Anyone
+    /// can make such a file, so it serves only that committee's operators, to ask how their validators are
+    /// and to close their handover. Those two calls move on to the agreed file once a validator has it.
+    pub async fn open_as_operator(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
+        Self::read(path.as_ref(), CheckedNetwork::proposed, settings)
+    }
+
+    /// A checked copy of a proving key on this machine. It is fetched from the validators if need be.
+    pub async fn proving_key_file(&self, keys: &CircuitKeys) -> Result<PathBuf> {
+        self.prover().key_file(keys).await
+    }
+
     /// Reaches the validators, and knows what makes a quorum.
     pub fn committee(&self) -> &Committee {
         &self.0.committee

@@ -29,7 +29,7 @@ pub use assembly::Assembly;
 pub use blueprint::Blueprint;
 pub use card::{Card, Role};
 pub use ceremony::{CeremonyReport, Contribution, Phase};
-pub use change::CommitteeChange;
+pub use change::{ChangeProgress, ChangeStep, CommitteeChange, Operator, Participant, Waiting};
 pub use dealer::{Founded, expect_no_network};
 pub use exchange::Exchange;
 pub use founder::Founder;

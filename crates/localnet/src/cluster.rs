@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use paxpay_client::{ErrorKind, Network, Result};
+use paxpay_client::{ErrorKind, Network, Result, Settings};
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::{Child, Command};
 
@@ -73,7 +73,8 @@ impl Cluster {
     /// Likewise, with `log_levels` in place of this process's `PAXPAY_LOG`.
     #[doc(hidden)]
     pub async fn start_logging(folder: &Path, log_levels: Option<&'static str>) -> Result<Self> {
-        let network = Network::open(folder.join("network.toml")).await?;
+        let network =
+            Network::open_as_operator(folder.join("network.toml"), Settings::default()).await?;
         let size = network.file().size();
         let mut cluster = Self {
             folder: folder.to_owned(),

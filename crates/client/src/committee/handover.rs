@@ -1,6 +1,7 @@
 //! Asking how far a validator has taken over, and closing its handover.
 
-use paxpay_protocol::live::{Closing, HandoverReport, Phase, ValidatorKey};
+use futures::future::join_all;
+use paxpay_protocol::live::{Closing, HandoverReport, NetworkFile, Phase, ValidatorKey};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::fetch_handover;
 use serde::Serialize;
@@ -78,6 +79,26 @@ impl Committee {
             .filter(|_| self.era().number() > 1)?;
         let report = tokio::time::timeout(self.settings().timeout / 4, fetch_handover(link));
         self.progress(seat, report.await.ok()?.ok()??)
+    }
+
+    /// By place in the latest committee, how far each member has taken over. A member that serves another
+    /// committee, such as that of a plan which was given up, counts as silent.
+    pub async fn handovers(&self) -> Vec<Option<HandoverProgress>> {
+        let (patience, ours) = (
+            self.settings().timeout / 4,
+            self.file().unchecked().agreements(),
+        );
+        let ours = &ours;
+        let ask = |seat| async move {
+            let link = self.validator(seat).ok()?;
+            let text = tokio::time::timeout(patience, link.network_file()).await;
+            let file = NetworkFile::parse(&text.ok()?.ok()?).ok()?;
+            file.check_form().ok()?;
+            let is_ours =
+                file.genesis == *self.file().genesis() && file.agreements().starts_with(ours);
+            self.handover_of(seat).await.filter(|_| is_ours)
+        };
+        join_all(self.era().seats().map(ask)).await
     }
 
     /// Has the validator whose key this is close the handover to it, and returns its seat and how far it

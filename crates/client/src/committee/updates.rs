@@ -1,5 +1,7 @@
 //! Later versions of the network file, which spread through the validators.
 
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::Link;
 
@@ -17,6 +19,25 @@ impl Committee {
         (its_version <= self.version())
             .then_some(())
             .ok_or_else(|| CallError::bad_answer("it withholds its network file"))
+    }
+
+    /// Replaces a file that is only proposed by the agreed one, if a validator has that. The two may have
+    /// the same version, so [`Committee::keep_up`] would not notice.
+    pub async fn fetch_agreement(&self) {
+        if self.file().is_agreed() {
+            return;
+        }
+        let calls = self.validators().map(|(_, link)| link.network_file());
+        let mut calls: FuturesUnordered<_> = calls.collect();
+        let take_first = async {
+            while !self.file().is_agreed()
+                && let Some(answer) = calls.next().await
+            {
+                // A validator that shows a bad file is passed over, like one that is silent.
+                drop(answer.map(|text| self.update(&text)));
+            }
+        };
+        drop(tokio::time::timeout(self.settings().timeout / 4, take_first).await);
     }
 
     /// Moves on to the committee that a validator says it has handed over to.

@@ -63,7 +63,7 @@ impl KeyCache {
             .entry(keys.proving_key_hash)
             .or_default()
             .clone();
-        slot.get_or_try_init(|| self.find(name, keys))
+        slot.get_or_try_init(|| async { Ok(self.find(name, keys).await?.1) })
             .await
             .cloned()
     }
@@ -76,11 +76,16 @@ impl KeyCache {
             .await
     }
 
-    async fn find(&self, name: &'static str, keys: &CircuitKeys) -> Result<Arc<ProvingKey>> {
+    /// The key, and the file that holds it.
+    pub(super) async fn find(
+        &self,
+        name: &'static str,
+        keys: &CircuitKeys,
+    ) -> Result<(PathBuf, Arc<ProvingKey>)> {
         let (settings, mut problems) = (self.committee.settings(), Vec::new());
         for folder in settings.key_folders.iter().chain(&settings.key_cache) {
             match self.load(folder.join(keys.file_name()), keys).await {
-                Ok(key) => return Ok(key),
+                Ok(key) => return Ok((folder.join(keys.file_name()), key)),
                 Err(problem) => problems.push(problem.to_string()),
             }
         }
@@ -89,7 +94,7 @@ impl KeyCache {
                 .fetch(&self.committee.isolated()?, name, keys, cache)
                 .await
             {
-                Ok(key) => return Ok(key),
+                Ok(key) => return Ok((cache.join(keys.file_name()), key)),
                 Err(problem) => problems.push(problem.to_string()),
             }
         }

@@ -1,5 +1,6 @@
 //! Making proofs in this process, or with the helpers that the settings name.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use paxpay_circuits::live::RequestCircuit;
@@ -53,6 +54,10 @@ impl LocalProver {
     /// A proving key, for a helper's work.
     pub async fn key(&self, keys: &CircuitKeys) -> Result<Arc<ProvingKey>> {
         self.keys.get("helper", keys).await
+    }
+
+    pub(crate) async fn key_file(&self, keys: &CircuitKeys) -> Result<PathBuf> {
+        Ok(self.keys.find("validator", keys).await?.0)
     }
 
     pub(crate) fn job_for(&self, witness: Witness) -> Job {

@@ -1,65 +1,47 @@
-//! The one step of a change of committee that reaches the validators.
+//! The two steps by which the present committee gives the network up. Neither is taken before the new
+//! validators are ready.
 
-use paxpay_client::{ErrorKind, Fault, HandoverPhase, MemberHealth, Network, Result, Settings};
+use std::path::{Path, PathBuf};
+
+use paxpay_client::{Fault, Network, Result, Settings};
 
 use super::plan::CommitteeChange;
 
-fn numbers<'a>(members: impl Iterator<Item = &'a MemberHealth>) -> String {
-    let numbers: Vec<_> = members.map(|member| member.validator.to_string()).collect();
-    numbers.join(", ")
-}
-
 impl CommitteeChange {
-    /// Refuses if the next file would undo a change of the present one. Or if the last handover is open,
-    /// since sealing would close it before its operators have looked.
-    async fn expect_ready(&self, settings: Settings) -> Result<()> {
-        let present = Network::from_text(self.network.text(), settings).await?;
-        let health = present.health().await;
-        if health.era < self.era() && present.version() > self.network.config().version {
-            return Err(ErrorKind::Refused.because(format!(
-                "the network file has moved on to version {}; put that into the exchange, and have the new \
-                 members sign again. Nothing was published",
-                present.version()
-            )));
+    /// Step 5, by a quorum of the present members: checks all that went before, and agrees to the new
+    /// committee. It gives the file that all must get. A validator agrees to one committee, ever, and notes
+    /// that beside its key file.
+    ///
+    /// Whoever holds a quorum's agreements can start the handover. So this refuses until a quorum of the
+    /// new validators has caught up, and the last handover is closed.
+    pub async fn agree(
+        &self,
+        key_file: impl AsRef<Path>,
+        fingerprint: &str,
+        settings: Settings,
+    ) -> Result<PathBuf> {
+        self.board.expect_fingerprint(fingerprint)?;
+        self.present_member(key_file.as_ref())?;
+        let next = self.latest_file(&self.board.committee()?)?;
+        match self.obstacle(next, &settings).await? {
+            Some(obstacle) => Err(obstacle.refusal("Nothing was agreed")),
+            None => self.sign_agreement(key_file.as_ref()),
         }
-        let is_unclosed = |member: &&MemberHealth| {
-            member
-                .handover
-                .as_ref()
-                .is_some_and(|handover| handover.phase != HandoverPhase::Closed)
-        };
-        let unclosed = health.validators.iter().filter(is_unclosed);
-        // So many may be faulty, and could otherwise keep themselves from being replaced.
-        if health.era < self.era() && unclosed.clone().count() > self.network.era().tolerance() {
-            return Err(ErrorKind::Refused.because(format!(
-                "validators {} have not closed the last handover; nothing was published",
-                numbers(unclosed)
-            )));
-        }
-        Ok(())
     }
 
     /// Step 6, by anyone: hands the next network file to the present validators, who seal their logs. It
     /// gives the network under its new committee, and the validators that did not take the file.
     ///
-    /// Payments pause until the new members have read those logs to the end. So it refuses unless a
-    /// quorum of them is running.
+    /// Payments pause until the new members have read those logs to the end. So it refuses whenever
+    /// [`CommitteeChange::agree`] would.
     pub async fn publish(&self, settings: Settings) -> Result<(Network, Vec<Fault>)> {
         let next = self.next_network()?;
         let network = Network::from_text(next.text(), settings.clone()).await?;
-        let health = network.health().await;
-        let silent = health
-            .validators
-            .iter()
-            .filter(|member| member.handover.is_none());
-        if health.era == self.era() && silent.clone().count() > next.era().tolerance() {
-            return Err(ErrorKind::Unavailable.because(format!(
-                "the new validators {} do not answer, so payments would stop; nothing was published",
-                numbers(silent)
-            )));
+        if let Some(obstacle) = self.obstacle(next, &settings).await? {
+            return Err(obstacle.refusal("Nothing was published"));
         }
-        self.expect_ready(settings.clone()).await?;
         let present = Network::from_text(self.network.text(), settings).await?;
-        Ok((network, present.publish_update(next.text()).await?))
+        let faults = present.publish_update(network.file().text()).await?;
+        Ok((network, faults))
     }
 }

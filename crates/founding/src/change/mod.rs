@@ -1,7 +1,13 @@
 //! Changing the committee, by exchanged files. `docs/operations.md` has the steps.
 
 mod handing_over;
+mod installing;
+mod next;
 mod plan;
+mod progress;
+mod readiness;
 mod steps;
 
+pub use next::{Operator, Participant};
 pub use plan::CommitteeChange;
+pub use progress::{ChangeProgress, ChangeStep, Waiting};

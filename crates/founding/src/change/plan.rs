@@ -3,9 +3,13 @@
 use std::path::PathBuf;
 
 use borsh::BorshSerialize;
+use paxpay_blindsig::PublicKey;
 use paxpay_client::internal::{invalid, require, write_public};
 use paxpay_client::{ErrorKind, Result, read_text};
-use paxpay_protocol::live::{CheckedNetwork, Era, MAX_VALIDATORS, is_loopback, parse_versioned};
+use paxpay_protocol::live::{
+    CheckedNetwork, Era, MAX_VALIDATORS, Member, NetworkFile, NextCommittee, is_loopback,
+    parse_versioned,
+};
 use paxpay_protocol::{Bytes, Id, digest};
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +18,7 @@ use crate::board::{Board, FormerKey, fingerprint_of};
 use crate::{Card, Role};
 
 const PLAN_FILE: &str = "plan.toml";
-const NETWORK_FILE: &str = "network.toml";
+pub(super) const NETWORK_FILE: &str = "network.toml";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize, BorshSerialize)]
 #[serde(deny_unknown_fields)]
@@ -98,11 +102,57 @@ fn check_members(members: &[Card], network: &CheckedNetwork) -> Result<()> {
     Ok(())
 }
 
+/// The file that follows `network`, which nobody has signed yet. `share_keys` go by member.
+pub(super) fn next_file<'a>(
+    network: &CheckedNetwork,
+    members: impl Iterator<Item = &'a Card>,
+    resharing: Id,
+    share_keys: impl Iterator<Item = Bytes<{ PublicKey::BYTES }>>,
+) -> NetworkFile {
+    let cards: Vec<_> = members.collect();
+    let validators = cards
+        .iter()
+        .zip(share_keys)
+        .map(|(card, share_key)| Member {
+            receipt_key: card.signing_key,
+            share_key,
+        });
+    network.unchecked().succeeded_by(NextCommittee {
+        resharing,
+        validators: validators.collect(),
+        endpoints: cards
+            .iter()
+            .filter_map(|card| card.endpoint.clone())
+            .collect(),
+        tls_pins: cards
+            .iter()
+            .map(|card| card.tls_pin.into_iter().collect())
+            .collect(),
+    })
+}
+
+/// Refuses a plan whose network file nobody could read. Keys and signatures have fixed lengths, so blanks
+/// in their place give the file's true size before anything is dealt.
+fn check_next_file(members: &[Card], network: &CheckedNetwork) -> Result<()> {
+    let blank_keys = std::iter::repeat(Bytes([0; _]));
+    let file = next_file(network, members.iter(), Bytes([0; 32]), blank_keys);
+    file.check_form()?;
+    let (size, most) = (file.to_text()?.len(), NetworkFile::MAX_BYTES);
+    require(
+        size <= most,
+        format!(
+            "with these members the network file would have {size} bytes, and no release reads more \
+             than {most}; plan a smaller committee"
+        ),
+    )
+}
+
 /// One copy of the public folder of a change of committee.
 ///
-/// Some present members **deal** their shares to the new ones, who **confirm** and **sign**. The present
-/// members then **agree**, the new ones **install** and start their validators, and anyone **publishes**
-/// the change. Each step may be run again, and all but the last work offline.
+/// Some present members **deal** their shares to the new ones, who **confirm**, **sign**, **install** and
+/// start their validators. Once those have caught up, the present members **agree**, and anyone
+/// **publishes** the change. Each step may be run again, and [`CommitteeChange::next`] takes whichever are
+/// due.
 pub struct CommitteeChange {
     plan: Plan,
     pub(super) folder: PathBuf,
@@ -175,6 +225,7 @@ impl CommitteeChange {
         let era = network.era();
         let seats = check_dealers(&plan.dealers, era)?;
         check_members(&plan.members, &network)?;
+        check_next_file(&plan.members, &network)?;
 
         let places: Vec<_> = seats
             .iter()

@@ -1,4 +1,4 @@
-//! The offline steps of a change of committee.
+//! The signed messages of a change of committee, and the network file that they add up to.
 
 use std::path::{Path, PathBuf};
 
@@ -6,20 +6,17 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::internal::{file_error, invalid, read_armored, require, write_public};
 use paxpay_client::{Error, ErrorKind, Result, read_text, write_private};
 use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{
-    CheckedNetwork, Member, NetworkFile, NextCommittee, Purpose, ValidatorKey,
-};
+use paxpay_protocol::live::{CheckedNetwork, NetworkFile, Purpose, ValidatorKey};
 
-use super::plan::CommitteeChange;
+use super::plan::{CommitteeChange, next_file};
 use crate::board::Message;
 use crate::card::FounderKey;
 use crate::committee::Committee;
-use crate::installing::{install_proving_keys, install_validator};
 use crate::rounds::Party;
 
 /// A present member's signature on the succession.
 #[derive(BorshSerialize, BorshDeserialize)]
-struct Agreement(Bytes<64>);
+pub(super) struct Agreement(Bytes<64>);
 
 impl Message for Agreement {
     const KIND: &'static str = "agreement";
@@ -61,8 +58,7 @@ fn expect_quorum(count: usize, quorum: usize, what: &str, mut problems: Vec<Erro
 }
 
 impl CommitteeChange {
-    fn present_member(&self, key_file: &Path, fingerprint: &str) -> Result<(Party, ValidatorKey)> {
-        self.board.expect_fingerprint(fingerprint)?;
+    pub(super) fn present_member(&self, key_file: &Path) -> Result<(Party, ValidatorKey)> {
         let key: ValidatorKey = read_armored(key_file, self.network.id())?;
         let place = self
             .network
@@ -80,7 +76,7 @@ impl CommitteeChange {
         Ok((party, key))
     }
 
-    fn new_member(&self, home: &Path) -> Result<(Party, FounderKey)> {
+    pub(super) fn new_member(&self, home: &Path) -> Result<(Party, FounderKey)> {
         let key = FounderKey::read(home)?;
         let place = self.members().position(|(_, card)| *card == key.card);
         let lacking = || {
@@ -99,40 +95,36 @@ impl CommitteeChange {
     }
 
     fn unsigned_file(&self, committee: &Committee) -> NetworkFile {
-        let cards = || self.members().map(|(_, card)| card);
-        let validators = cards()
-            .zip(&committee.share_keys)
-            .map(|(card, share_key)| Member {
-                receipt_key: card.signing_key,
-                share_key: Bytes(share_key.to_bytes()),
-            });
-        self.network.unchecked().succeeded_by(NextCommittee {
-            resharing: committee.transcript,
-            validators: validators.collect(),
-            endpoints: cards().filter_map(|card| card.endpoint.clone()).collect(),
-            tls_pins: cards()
-                .map(|card| card.tls_pin.into_iter().collect())
-                .collect(),
-        })
+        let share_keys = committee.share_keys.iter().map(|key| Bytes(key.to_bytes()));
+        let cards = self.members().map(|(_, card)| card);
+        next_file(&self.network, cards, committee.transcript, share_keys)
+    }
+
+    /// Adds a new member's signature to `file`, from that member's copy.
+    fn merge_signature(&self, file: &mut NetworkFile, member: usize) -> Result<()> {
+        let copy = NetworkFile::parse(&read_text(self.signed_copy(member))?)?;
+        require(
+            file.merge(&copy).is_ok(),
+            "it has signed another network file, and must sign again",
+        )?;
+        require(
+            copy.signers().contains(&member),
+            "its copy of the network file lacks its signature",
+        )
+    }
+
+    /// Whether the exchange holds this new member's signature on the next file, as that is now.
+    pub(super) fn has_signed_file(&self, committee: &Committee, member: usize) -> bool {
+        self.merge_signature(&mut self.unsigned_file(committee), member)
+            .is_ok()
     }
 
     /// The next file with the new members' signatures, once a quorum of them has signed.
-    fn signed_file(&self, committee: &Committee) -> Result<NetworkFile> {
+    pub(super) fn signed_file(&self, committee: &Committee) -> Result<NetworkFile> {
         let (mut file, mut problems) = (self.unsigned_file(committee), Vec::new());
         for member in self.board.validators() {
-            let mut merge = || {
-                let copy = NetworkFile::parse(&read_text(self.signed_copy(member))?)?;
-                require(
-                    file.merge(&copy).is_ok(),
-                    "it has signed another network file, and must sign again",
-                )?;
-                require(
-                    copy.signers().contains(&member),
-                    "its copy of the network file lacks its signature",
-                )
-            };
             problems.extend(
-                merge()
+                self.merge_signature(&mut file, member)
                     .err()
                     .map(|problem| problem.at(self.board.name(member))),
             );
@@ -146,7 +138,7 @@ impl CommitteeChange {
         Ok(file)
     }
 
-    fn agreed_file(&self, committee: &Committee) -> Result<CheckedNetwork> {
+    pub(super) fn agreed_file(&self, committee: &Committee) -> Result<CheckedNetwork> {
         let (mut file, mut problems) = (self.signed_file(committee)?, Vec::new());
         let era = self.network.era();
         for place in 0..era.size() {
@@ -175,12 +167,20 @@ impl CommitteeChange {
         Ok(CheckedNetwork::new(file)?)
     }
 
+    /// The next file as far as it has come: agreed if a quorum of the present members has agreed, and
+    /// otherwise proposed.
+    pub(super) fn latest_file(&self, committee: &Committee) -> Result<CheckedNetwork> {
+        self.agreed_file(committee)
+            .or_else(|_| Ok(CheckedNetwork::proposed(self.signed_file(committee)?)?))
+    }
+
     /// Step 1, by each dealer: deals its share to the new members. `fingerprint` is the one that all have
-    /// compared. Like the next three steps, it gives the file that all must get.
+    /// compared. Like the next two steps, it gives the file that all must get.
     ///
     /// Once all dealers have dealt, the new members together can sign as the committee.
     pub fn deal(&self, key_file: impl AsRef<Path>, fingerprint: &str) -> Result<PathBuf> {
-        let (party, _) = self.present_member(key_file.as_ref(), fingerprint)?;
+        self.board.expect_fingerprint(fingerprint)?;
+        let (party, _) = self.present_member(key_file.as_ref())?;
         require(
             self.board.dealers.contains(&party.place),
             "the plan does not name this validator as a dealer",
@@ -215,38 +215,21 @@ impl CommitteeChange {
         Ok([party.test_sign(&committee)?, copy])
     }
 
-    /// Step 4, by a quorum of the present members: checks all that went before, and agrees to the new
-    /// committee. A validator agrees to one committee, ever, and notes that beside its key file.
-    pub fn agree(&self, key_file: impl AsRef<Path>, fingerprint: &str) -> Result<PathBuf> {
-        let (party, key) = self.present_member(key_file.as_ref(), fingerprint)?;
+    /// Signs the succession. Callers must first have found the new members ready.
+    pub(crate) fn sign_agreement(&self, key_file: &Path) -> Result<PathBuf> {
+        let (party, key) = self.present_member(key_file)?;
         let file = self.signed_file(&self.board.committee()?)?;
         file.check_form()?;
-        commit_to(&file, key_file.as_ref())?;
+        commit_to(&file, key_file)?;
         let signature = file
             .agreement_by(&key)
             .ok_or_else(|| invalid("the file has no succession"))?;
         party.send(Agreement(signature))
     }
 
-    /// Checks the first four steps, and gives the next network file. It needs no secret.
+    /// Checks every deal, confirmation, signature and agreement, and gives the next network file. It needs
+    /// no secret.
     pub fn next_network(&self) -> Result<CheckedNetwork> {
         self.agreed_file(&self.board.committee()?)
-    }
-
-    /// Step 5, by each new member: writes the next network file and its validator's folder into `home`,
-    /// and gives the path of `validator.toml`. Any proving keys are copied from the folder `keys`.
-    pub fn install(&self, home: impl AsRef<Path>, keys: Option<&Path>) -> Result<PathBuf> {
-        let (home, committee) = (home.as_ref(), self.board.committee()?);
-        let ((party, key), network) = (self.new_member(home)?, self.agreed_file(&committee)?);
-        if let Some(folder) = keys {
-            install_proving_keys(home, &network, |keys| folder.join(keys.file_name()))?;
-        }
-        let own = ValidatorKey::new(&party.share(&committee.deals)?, key.authority.clone());
-        let config = install_validator(home, &network, &own, key.tls_pem.as_ref())?;
-        let installed = home.join("network.toml");
-        if !installed.exists() {
-            write_public(&installed, network.text())?;
-        }
-        Ok(config)
     }
 }

@@ -8,7 +8,9 @@ use paxpay_protocol::live::{CheckedNetwork, CircuitKeys, NetworkFile, ValidatorK
 
 use super::*;
 use crate::rounds::Party;
-use paxpay_client::internal::read_armored;
+use paxpay_client::internal::{read_armored, write_public};
+
+const PROVING_KEY: &[u8] = b"a proving key";
 
 /// A network of four in the folder `net`, whose fourth key is lost.
 struct Present {
@@ -25,15 +27,19 @@ struct Planned {
 
 impl Present {
     fn new() -> Self {
+        Self::with_verifying_key(Vec::new())
+    }
+
+    fn with_verifying_key(verifying_key: Vec<u8>) -> Self {
         let circuit = CircuitKeys {
             name: "mint".into(),
             version: 1,
             relation: 1,
             retired: false,
             list_depth: 16,
-            proving_key_hash: Bytes([0; 32]),
-            proving_key_bytes: 0,
-            verifying_key: Vec::new(),
+            proving_key_hash: Bytes(blake3::hash(PROVING_KEY).into()),
+            proving_key_bytes: PROVING_KEY.len() as u64,
+            verifying_key,
         };
         let (folder, secret) = (
             tempfile::tempdir().unwrap(),
@@ -55,6 +61,10 @@ impl Present {
             .join(format!("net/validator-{number}/validator.key"))
     }
 
+    fn key_name(&self) -> String {
+        self.network.config().circuits[0].file_name()
+    }
+
     fn plan(&self, name: &str, size: usize) -> Planned {
         let root = self.folder.path().join(name);
         let names: Vec<_> = (0..size).map(|place| format!("heir-{place}")).collect();
@@ -62,6 +72,11 @@ impl Present {
             .iter()
             .map(|name| card(&root, name, Role::Validator))
             .collect();
+        write_public(
+            &root.join("exchange/keys").join(self.key_name()),
+            PROVING_KEY,
+        )
+        .unwrap();
         Planned {
             change: CommitteeChange::plan(
                 root.join("exchange"),
@@ -77,11 +92,16 @@ impl Present {
 }
 
 impl Planned {
-    /// Takes the first `count` steps, as every member.
+    fn install(&self, home: &Path, keys: Option<&Path>) -> Result<PathBuf> {
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        runtime.block_on(self.change.install(home, keys, Settings::default()))
+    }
+
+    /// Takes the first `count` steps, as every member. No validator runs, so they agree without asking any.
     fn take_steps(&self, count: usize) {
         let (change, fingerprint) = (&self.change, self.change.fingerprint());
         for step in 0..count {
-            for path in if [0, 3].contains(&step) {
+            for path in if [0, 4].contains(&step) {
                 &self.dealer_keys
             } else {
                 &self.homes
@@ -90,8 +110,8 @@ impl Planned {
                     0 => change.deal(path, &fingerprint).map(drop),
                     1 => change.confirm(path, &fingerprint).map(drop),
                     2 => change.sign(path).map(drop),
-                    3 => change.agree(path, &fingerprint).map(drop),
-                    _ => change.install(path, None).map(drop),
+                    3 => self.install(path, None).map(drop),
+                    _ => change.sign_agreement(path).map(drop),
                 }
                 .unwrap();
             }
@@ -149,13 +169,9 @@ fn a_dealer_who_deals_another_secret_than_its_share_is_named() {
 fn attack_26_no_validator_agrees_to_two_successors_and_no_file_names_another() {
     let present = Present::new();
     let (first, second) = (present.plan("first", 4), present.plan("second", 4));
-    first.take_steps(4);
+    first.take_steps(5);
     second.take_steps(3);
-    let agree = |number| {
-        second
-            .change
-            .agree(present.key(number), &second.change.fingerprint())
-    };
+    let agree = |number| second.change.sign_agreement(&present.key(number));
     assert_fails(
         agree(1),
         "this validator has agreed to another committee",
@@ -182,7 +198,7 @@ fn attack_26_no_validator_agrees_to_two_successors_and_no_file_names_another() {
 fn an_edited_succession_is_refused() {
     let present = Present::new();
     let planned = present.plan("next", 4);
-    planned.take_steps(4);
+    planned.take_steps(5);
     let next = planned.change.next_network().unwrap();
     let agreement = next
         .unchecked()
@@ -284,5 +300,106 @@ fn a_bad_plan_or_a_step_by_the_wrong_party_is_refused_with_its_cause() {
         change.sign(root.join("bank")),
         "the plan lacks the card of bank",
         "",
+    );
+}
+
+fn installed(home: &Path) -> CheckedNetwork {
+    let text = read_text(home.join("network.toml")).unwrap();
+    CheckedNetwork::proposed(NetworkFile::parse(&text).unwrap()).unwrap()
+}
+
+#[test]
+fn v26_a_repeated_install_takes_the_later_file_and_never_an_earlier_one() {
+    let present = Present::new();
+    let mut planned = present.plan("next", 4);
+    planned.take_steps(4);
+    let (home, exchange) = (
+        planned.homes[0].clone(),
+        present.folder.path().join("next/exchange"),
+    );
+    assert_eq!(installed(&home).rank(), (2, false, 1001));
+    assert!(CheckedNetwork::parse(installed(&home).text()).is_err());
+
+    let mut config = present.network.config().clone();
+    config.version += 1;
+    let mut update = present.network.unchecked().revised(config);
+    for key_file in &planned.dealer_keys {
+        update.sign(&read_armored(key_file, present.network.id()).unwrap());
+    }
+    let mut take_steps_from = |text: &str, count| {
+        fs::write(exchange.join("network.toml"), text).unwrap();
+        planned.change = CommitteeChange::open(&exchange).unwrap();
+        planned.take_steps(count);
+        installed(&home).rank()
+    };
+    let (earlier, later) = (present.network.text(), &update.to_text().unwrap());
+    assert_eq!(take_steps_from(later, 4), (2, false, 1002));
+    assert_eq!(take_steps_from(earlier, 4), (2, false, 1002));
+    take_steps_from(later, 5);
+    assert_eq!(take_steps_from(later, 4), (2, true, 1002));
+}
+
+#[test]
+fn v21_install_never_replaces_the_file_that_a_present_validator_runs_from() {
+    let present = Present::new();
+    let planned = present.plan("next", 4);
+    planned.take_steps(3);
+    let home = &planned.homes[0];
+    fs::write(home.join("network.toml"), present.network.text()).unwrap();
+    assert_fails(
+        planned.install(home, None),
+        "",
+        "the file of another committee",
+    );
+    assert_eq!(installed(home).text(), present.network.text());
+    assert!(!home.join("validator-5").exists());
+}
+
+#[test]
+fn v26_a_plan_whose_network_file_would_be_too_long_is_refused_before_any_deal() {
+    let small = Present::new();
+    let planned = small.plan("next", 4);
+    planned.take_steps(5);
+    let room = NetworkFile::MAX_BYTES - planned.change.next_network().unwrap().text().len();
+
+    // The key is written in hexadecimal, and the length of a few numbers varies.
+    let present = Present::with_verifying_key(vec![0; room / 2 - 16]);
+    let fitting = present.plan("fitting", 4);
+    fitting.take_steps(5);
+    assert!(CheckedNetwork::parse(fitting.change.next_network().unwrap().text()).is_ok());
+
+    let root = present.folder.path().join("larger");
+    let cards = (0..5).map(|place| card(&root, &format!("heir-{place}"), Role::Validator));
+    let planned = CommitteeChange::plan(
+        root.join("exchange"),
+        &present.network,
+        vec![1, 2, 3],
+        cards.collect(),
+    );
+    assert_fails(planned, "with these members", "plan a smaller committee");
+    assert!(!root.join("exchange").exists());
+}
+
+#[test]
+fn v27_install_finds_the_proving_keys_beside_the_network_file_and_refuses_wrong_ones() {
+    let present = Present::new();
+    let planned = present.plan("next", 4);
+    planned.take_steps(3);
+    let (home, wrong) = (&planned.homes[0], present.folder.path().join("wrong"));
+    write_public(&wrong.join(present.key_name()), "another key").unwrap();
+    assert_fails(
+        planned.install(home, Some(&wrong)),
+        "",
+        "Nothing was installed",
+    );
+    assert!(
+        ["keys", "validator-5", "network.toml"]
+            .iter()
+            .all(|name| !home.join(name).exists())
+    );
+    planned.install(home, None).unwrap();
+    assert_eq!(
+        fs::read(home.join("keys").join(present.key_name())).unwrap(),
+        PROVING_KEY
     );
 }
