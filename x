@@ -15,7 +15,6 @@ task=${1:-help}
 shift || true
 case $task in
   setup) setup ;;
-  setup-api) setup; setup_semver_checks ;;
   build) setup; build ;;
   cargo) setup; cargo "$@" ;;
   demo) setup; build; PATH=$bin:$PATH scripts/demo.sh ;;
@@ -41,8 +40,6 @@ case $task in
     lint_python
     cargo clippy --release --locked --workspace --all-targets --features paxpay-fuzz/libfuzzer -- -D warnings
     ;;
-  api) setup; setup_semver_checks; build; PATH=$bin:$PATH scripts/api.sh "$@" ;;
-  compat-check) setup; build; scripts/compat-check.sh ;;
   package) setup; setup_packaging; build; scripts/package.sh ;;
   package-check) setup; setup_packaging; setup_promtool; build; scripts/package-check.sh "$(scripts/package.sh)" ;;
   wheel) setup; build_wheel "$@" ;;
@@ -76,8 +73,6 @@ case $task in
 ./x bench-parts [NAME]  the criterion benchmarks of kernels, circuits and single operations
 ./x simulate A B   the fault simulation, for the seeds from A to B
 ./x fuzz [SECONDS] each fuzz target, by default for 300 seconds
-./x api [--write]  the public API against the released commit, and against its snapshots
-./x compat-check   payments between the released binaries and these, and its tests compiled against these crates
 ./x package        an archive of the binaries, the systemd unit and the alert rules, into target/package
 ./x package-check  that archive through a payment and a recovery; the alert rules; cargo package
 ./x wheel          a manylinux wheel for glibc 2.17 and later, into target/wheels
@@ -90,7 +85,6 @@ case $task in
 ./x build          the binaries, into target/release
 ./x cargo ARGS     cargo, linking the cached RocksDB
 ./x setup          only install what the build needs
-./x setup-api      only install what ./x api needs besides
 USAGE
     [[ $task == help ]]
     ;;

@@ -95,16 +95,6 @@ setup_fuzzer() {
   cargo install --quiet --locked --debug --root "$cache/tools" cargo-fuzz
 }
 
-setup_semver_checks() {
-  local version=0.51.0
-  export PATH=$cache/tools/bin:$PATH
-  [[ $(cargo semver-checks --version 2>/dev/null) == *" $version" ]] && return
-  say "Installing cargo-semver-checks into $cache/tools. This takes some minutes, once."
-  # Its manifest optimises every dependency even in a debug build, which takes longer than all our uses of it.
-  CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root "$cache/tools" \
-    --config 'profile.dev.package."*".opt-level=0' cargo-semver-checks@$version
-}
-
 setup() {
   have cargo || fail "please install Rust with rustup (https://rustup.rs), then run this again"
   have c++ || install_debian_package g++ "a C++ compiler"

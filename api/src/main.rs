@@ -1,7 +1,5 @@
 //! Lists a crate's public API, and checks that one list keeps the promises of another.
 
-#[cfg(test)]
-mod circles;
 mod flags;
 mod inline;
 mod python;

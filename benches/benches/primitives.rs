@@ -111,8 +111,7 @@ fn msm(criterion: &mut Criterion) {
 
 fn witnesses(criterion: &mut Criterion) {
     let blueprint = Blueprint::newest();
-    let founded =
-        dev_keys::found_on_one_relation(&blueprint, &["standard"], &Default::default()).unwrap();
+    let founded = dev_keys::found_with(&blueprint, &["standard"], &Default::default()).unwrap();
     let mut group = criterion.benchmark_group("witness");
     group.sample_size(10).sampling_mode(SamplingMode::Flat);
     let relation = Version::new(blueprint.relation).unwrap();
@@ -128,8 +127,7 @@ fn witnesses(criterion: &mut Criterion) {
 
 fn transfers(criterion: &mut Criterion) {
     let blueprint = Blueprint::newest();
-    let founded =
-        dev_keys::found_on_one_relation(&blueprint, &["standard"], &Default::default()).unwrap();
+    let founded = dev_keys::found_with(&blueprint, &["standard"], &Default::default()).unwrap();
     let (network, member) = (Arc::new(founded.network), &founded.validators[0]);
     let key = ProvingKey::from_trusted_bytes(
         &std::fs::read(dev_keys::folder().join(network.config().circuits[0].file_name())).unwrap(),

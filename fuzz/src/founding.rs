@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::authority::{Purpose, Signer};
+use paxpay_protocol::live::{Purpose, Signer};
 use paxpay_protocol::{Bytes, Id, Secret, digest, encode};
 use paxpay_sdk::Settings;
 use paxpay_sdk::founding::{Exchange, Roster};
@@ -86,7 +86,7 @@ fn sign<const FILE: usize>(body: &[u8]) {
         (kind, purpose, file),
     ) = (&*FOUNDING, FILES[FILE]);
     let unsigned = (0usize, Raw::<FILE>(body.into()));
-    let signature = signer.sign(purpose, roster, &digest(kind, &unsigned));
+    let signature = signer.sign_for(purpose, roster, &digest(kind, &unsigned));
     write(
         &folder.join(file),
         &Raw::<FILE>(encode(&(unsigned, signature))).to_text(roster),

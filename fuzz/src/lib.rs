@@ -10,20 +10,14 @@ use std::sync::LazyLock;
 
 use paxpay_blindsig::{BlindSignature, BlindedMessage, Commitment, PublicKey, Signature};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::attestation::Attestation;
-use paxpay_protocol::audit::AuditProof;
-use paxpay_protocol::authority::{IssuerKey, RegulatorKey, ValidatorKey};
-use paxpay_protocol::certificate::{Answer, LogPage, Submission};
-use paxpay_protocol::keys::ViewingKey;
-use paxpay_protocol::live::{self, Search, StampedEntry};
-use paxpay_protocol::network::{CircuitKeys, Network as NetworkFile};
-use paxpay_protocol::policy::{Policy, Waiver};
-use paxpay_protocol::statement::Statement;
-use paxpay_protocol::voucher::{Token, Voucher};
-use paxpay_protocol::waiver::WaiverRequest;
+use paxpay_protocol::live::{
+    self, Answer, Attestation, AuditProof, CheckedNetwork as NetworkFile, CircuitKeys, IssuerKey,
+    LogPage, Policy, RegulatorKey, Search, StampedEntry, Statement, Submission, Token,
+    ValidatorKey, ViewingKey, Voucher, Waiver, WaiverRequest,
+};
 use paxpay_protocol::{Id, decode, encode};
 use paxpay_rpc::live::{Advice, Content, Listing, Reservation, v2};
-use paxpay_rpc::{TlsKey, ValidatorStatus, v1};
+use paxpay_rpc::{SelfReport, TlsKey};
 use paxpay_sdk::founding::{Card, Roster};
 use paxpay_sdk::{
     Address, Amount, Auditor, Date, Month, Network, PaymentRequest, Phrase, Proposal, Settings,
@@ -75,20 +69,24 @@ pub fn wire(input: &[u8]) {
     if let Some(Submission {
         request,
         certificate,
-    }) = from_wire::<v1::Submission, _>(input)
+    }) = from_wire::<v2::Submission, _>(input)
     {
         let id = request.body.id(NETWORK.id());
         certificate
             .iter()
             .for_each(|certificate| drop(certificate.verify(NETWORK.file(), &id)));
-        if request.check_form(true).is_ok() || request.check_form(false).is_ok() {
-            drop(Statement::of(&request, &id).map(|statement| statement.public_inputs()));
+        if let Ok(relation) = NETWORK.file().relation(request.body.relation)
+            && [true, false]
+                .iter()
+                .any(|regulated| relation.check_form(&request, *regulated).is_ok())
+        {
+            drop(Statement::of(&request, &id).map(|statement| relation.public_inputs(&statement)));
         }
     }
-    drop(from_wire::<v1::PolicyPage, Policy>(input).map(|policy| policy.verify(NETWORK.file())));
-    drop(from_wire::<v1::Answer, Answer>(input));
-    drop(from_wire::<v1::LogPage, LogPage>(input));
-    drop(from_wire::<v1::Status, ValidatorStatus>(input));
+    drop(from_wire::<v2::PolicyPage, Policy>(input).map(|policy| policy.verify(NETWORK.file())));
+    drop(from_wire::<v2::Answer, Answer>(input));
+    drop(from_wire::<v2::LogPage, LogPage>(input));
+    drop(from_wire::<v2::Status, SelfReport>(input));
     if let Ok(Ok(listing)) = v2::Listing::decode(input).map(Listing::try_from) {
         assert!(Listing::try_from(v2::Listing::from(&listing)).is_ok_and(|again| again == listing));
     }
@@ -219,19 +217,11 @@ pub fn armored(input: &[u8]) {
             .map(|proof| Auditor::new(&NETWORK).verify(&proof.to_text(id), "fixture")),
     );
     drop(unarmored::<Attestation>(input).map(|signed| signed.verify(id, file.regulator_keys())));
-    drop(unarmored::<WaiverRequest>(input).map(|request| request.verify(id)));
     drop(unarmored::<Waiver>(input).map(|waiver| waiver.0.verify(file, file.regulator_keys())));
-    drop(
-        unarmored::<live::AuditProof>(input)
-            .map(|proof| Auditor::new(&NETWORK).verify(&proof.to_text(id), "fixture")),
-    );
-    drop(
-        unarmored::<live::Waiver>(input).map(|waiver| waiver.0.verify(file, file.regulator_keys())),
-    );
-    drop(
-        unarmored::<live::WaiverRequest>(input)
-            .map(|request| request.verify(&live::SecondRelation, id)),
-    );
+    if let Some(request) = unarmored::<WaiverRequest>(input) {
+        drop(request.verify(&live::FirstRelation, id));
+        drop(request.verify(&live::SecondRelation, id));
+    }
     if let Some(copy) = unarmored::<live::ContractCopy>(input) {
         drop(copy.funding(&KEY.note_key(), file));
         assert!(

@@ -108,13 +108,10 @@ async fn attack_02_one_coin_in_both_slots_is_refused_despite_a_valid_proof(relat
     assert!(refused.to_string().contains("two of its serials are equal"));
 }
 
-under_both_relations!(attack_05_and_attack_07_a_known_id_is_never_signed_anew);
-async fn attack_05_and_attack_07_a_known_id_is_never_signed_anew(relation: Version) {
-    let net = scripted_devnet_under(relation).await;
-    let (factory, validator) = (
-        Factory::new(net.network().file(), relation),
-        &net.members()[0],
-    );
+#[tokio::test]
+async fn attack_05_and_attack_07_a_known_id_is_never_signed_anew() {
+    let net = scripted_devnet().await;
+    let (factory, validator) = (Factory::newest(net.network().file()), &net.members()[0]);
     let plan = factory.plan(Shape::Standard);
     let [first, other_proof] = [(); 2].map(|()| factory.submission(&plan).unwrap().1);
     let mut other_coins = first.clone();
@@ -129,7 +126,7 @@ async fn attack_05_and_attack_07_a_known_id_is_never_signed_anew(relation: Versi
     for repeat in [other_proof, other_coins] {
         assert_eq!(validator.submit(repeat).await.unwrap(), answer);
     }
-    assert_eq!(live_log(&**validator).await.len(), 1);
+    assert_eq!(whole_log(&**validator).await.len(), 1);
 }
 
 fn transfer(request: &mut Request) -> &mut Transfer {
@@ -139,13 +136,10 @@ fn transfer(request: &mut Request) -> &mut Transfer {
     transfer
 }
 
-under_both_relations!(attack_06_a_forwarded_request_with_any_part_swapped_locks_nothing);
-async fn attack_06_a_forwarded_request_with_any_part_swapped_locks_nothing(relation: Version) {
-    let net = scripted_devnet_under(relation).await;
-    let (factory, validator) = (
-        Factory::new(net.network().file(), relation),
-        &net.members()[0],
-    );
+#[tokio::test]
+async fn attack_06_a_forwarded_request_with_any_part_swapped_locks_nothing() {
+    let net = scripted_devnet().await;
+    let (factory, validator) = (Factory::newest(net.network().file()), &net.members()[0]);
     let [victim, other] = factory.many(2).unwrap().try_into().unwrap();
     let swaps: [fn(&mut Request, Request); 6] = [
         |victim, mut other| {
@@ -174,11 +168,9 @@ async fn attack_06_a_forwarded_request_with_any_part_swapped_locks_nothing(relat
     assert!(validator.submit(victim).await.is_ok() && validator.submit(other).await.is_ok());
 }
 
-under_both_relations!(attack_11_one_identity_and_one_address_each_open_one_account_per_generation);
-async fn attack_11_one_identity_and_one_address_each_open_one_account_per_generation(
-    relation: Version,
-) {
-    let net = devnet_under(relation).await;
+#[tokio::test]
+async fn attack_11_one_identity_and_one_address_each_open_one_account_per_generation() {
+    let net = devnet().await;
     let (regulator, id) = (net.regulator().unwrap(), net.network().id());
     let new_wallet = async || {
         Wallet::create(net.new_path(), net.network(), PASSPHRASE)
@@ -263,19 +255,12 @@ async fn attack_13_an_old_policy_a_forged_one_or_anothers_waiver(relation: Versi
     );
 }
 
-under_both_relations!(
-    attack_14_and_w12_nothing_is_replayed_on_a_network_with_the_same_committee_key
-);
-async fn attack_14_and_w12_nothing_is_replayed_on_a_network_with_the_same_committee_key(
-    relation: Version,
-) {
-    let (home, away) = (
-        scripted_devnet_under(relation).await,
-        scripted_devnet_under(relation).await,
-    );
+#[tokio::test]
+async fn attack_14_and_w12_nothing_is_replayed_on_a_network_with_the_same_committee_key() {
+    let (home, away) = (scripted_devnet().await, scripted_devnet().await);
     let (alice, bob) = alice_and_bob(&home).await;
     let sent = pay(&alice, to(&bob, "1")).await;
-    for entry in live_log(&*home.members()[0]).await {
+    for entry in whole_log(&*home.members()[0]).await {
         let uncertified = Submission {
             certificate: None,
             ..entry.submission
@@ -296,7 +281,7 @@ async fn attack_14_and_w12_nothing_is_replayed_on_a_network_with_the_same_commit
             .to_string()
             .contains("not signed")
     );
-    assert!(live_log(&*away.members()[0]).await.is_empty());
+    assert!(whole_log(&*away.members()[0]).await.is_empty());
 
     let twin = restored(&away, &bob).await.unwrap();
     let attestation = home

@@ -1,7 +1,7 @@
 //! Provable history, and forged proof files. Forced witnesses are in `paxpay-circuits`.
 
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::audit::AuditProof;
+use paxpay_protocol::live::AuditProof;
 use paxpay_sdk::{Auditor, ErrorKind, Payment};
 
 use crate::live::{Live, REGULATOR, succeeded};

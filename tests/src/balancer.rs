@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use parking_lot::Mutex;
-use paxpay_rpc::{CallError, TlsKey, v1};
+use paxpay_rpc::live::v2;
+use paxpay_rpc::{CallError, TlsKey};
 use paxpay_testkit::{configure, free_ports};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
@@ -185,11 +186,11 @@ async fn v15_a_flood_through_a_trusted_proxy_fills_only_its_own_clients_share() 
     }
     live.cluster.restart(0).await.unwrap();
     let endpoint = format!("http://{}", live.network.file().config().endpoints[0]);
-    let proxy = v1::validator_client::ValidatorClient::connect(endpoint)
+    let proxy = v2::validator_client::ValidatorClient::connect(endpoint)
         .await
         .unwrap();
-    let submit = |client: &'static str, submission: &paxpay_protocol::certificate::Submission| {
-        let mut request = tonic::Request::new(v1::SubmitRequest {
+    let submit = |client: &'static str, submission: &paxpay_protocol::live::Submission| {
+        let mut request = tonic::Request::new(v2::SubmitRequest {
             network: Vec::new(),
             submission: Some(submission.clone().into()),
         });

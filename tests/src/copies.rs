@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use parking_lot::Mutex;
-use paxpay_protocol::certificate::LogPage;
-use paxpay_protocol::request::Action;
+use paxpay_protocol::live::{Action, LogPage};
 use paxpay_sdk::{ErrorKind, Wallet};
 use paxpay_testkit::{Behaviour, Devnet, Message, Tap};
 use rand::{Rng, SeedableRng, rngs::StdRng};

@@ -19,7 +19,7 @@ fn largest(live: &Live, extension: &str) -> PathBuf {
 }
 
 /// Four validators, of which the first has signed some transfers that the others have copied.
-async fn with_spent_coins() -> (Live, Vec<paxpay_protocol::certificate::Submission>) {
+async fn with_spent_coins() -> (Live, Vec<paxpay_protocol::live::Submission>) {
     let live = Live::start(false, 4).await;
     let spent = transfers(&live, 20);
     submit_all(&*live.client(0), &spent).await;

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::live::Version;
-use paxpay_rpc::{CallError, ValidatorApi};
+use paxpay_rpc::{CallError, Link};
 use paxpay_sdk::{ErrorKind, Regulator, Status, Wallet};
-use paxpay_testkit::{Behaviour, Message, Tap, TransferFactory};
+use paxpay_testkit::{Behaviour, Factory, Message, Tap};
 
 use crate::live::{Live, blueprint, simulating};
 use crate::support::*;
@@ -68,7 +67,7 @@ async fn a_payment_arrives_although_its_sender_vanishes_after_one_validator() {
 async fn a_validator_that_missed_a_payment_and_holds_a_later_policy_assembles_its_certificate() {
     let net = scripted_devnet().await;
     let (alice, bob) = alice_and_bob(&net).await;
-    let request = TransferFactory::new(net.network().file())
+    let request = Factory::newest(net.network().file())
         .many(1)
         .unwrap()
         .remove(0);
@@ -81,7 +80,7 @@ async fn a_validator_that_missed_a_payment_and_holds_a_later_policy_assembles_it
         .await
         .unwrap();
     net.start_catch_up();
-    let certified = |entry: &paxpay_protocol::certificate::LogEntry| {
+    let certified = |entry: &paxpay_protocol::live::LogEntry| {
         entry.submission.request == request.request && entry.submission.certificate.is_some()
     };
     eventually(async || whole_log(&*net.members()[3]).await.iter().any(certified)).await;
@@ -121,10 +120,10 @@ async fn a_payment_that_a_signer_hides_arrives_once_its_sender_posts_the_certifi
     eventually(async || synced(&bob).await == "30.00").await;
 }
 
-under_both_relations!(w13_and_attack_15_one_bad_validator_is_named_and_never_waited_for);
-async fn w13_and_attack_15_one_bad_validator_is_named_and_never_waited_for(relation: Version) {
+#[tokio::test]
+async fn w13_and_attack_15_one_bad_validator_is_named_and_never_waited_for() {
     // A wallet that waited for the fourth validator would take an hour.
-    let net = builder_under(relation)
+    let net = builder()
         .settings(|settings| settings.timeout(Duration::from_secs(3600)))
         .start()
         .await
@@ -169,9 +168,7 @@ async fn w13_with_two_of_four_down_a_payment_is_pending_and_then_finishes() {
 async fn w11_a_log_of_over_four_mebibytes_is_read_in_pages_from_where_the_connection_dropped() {
     let live = Live::start(true, 1).await;
     let (bob, validator) = (live.wallet("bob").await, live.client(0));
-    let filler = TransferFactory::new(live.network.file())
-        .many(1700)
-        .unwrap();
+    let filler = Factory::newest(live.network.file()).many(1700).unwrap();
     submit_all(&*validator, &filler).await;
     live.mint(&bob, "5").await;
     assert!(paxpay_protocol::encode(&whole_log(&*validator).await).len() > 4 << 20);
@@ -200,9 +197,7 @@ async fn w11_a_log_of_over_four_mebibytes_is_read_in_pages_from_where_the_connec
 
 #[tokio::test]
 async fn w11_a_list_of_over_four_mebibytes_travels_in_pages() {
-    let mut blueprint = blueprint(true, 1);
-    blueprint.list_depth = 17;
-    let live = Live::with(&blueprint, &["mint"]).await;
+    let live = Live::with(&blueprint(true, 1), &["standard"]).await;
     let network = paxpay_sdk::Network::open_with(
         live.shell.path("net/network.toml"),
         simulating().timeout(Duration::from_secs(300)),
@@ -216,9 +211,13 @@ async fn w11_a_list_of_over_four_mebibytes_travels_in_pages() {
         .add_sanctions(&strangers(&network, 80_000))
         .await
         .unwrap();
-    let policy = paxpay_rpc::fetch_policy(&*live.client(0), network.file())
-        .await
-        .unwrap();
+    let policy = paxpay_rpc::live::fetch_policy(
+        &*live.client(0),
+        network.file(),
+        network.settings().scheduler(),
+    )
+    .await
+    .unwrap();
     assert!(policy.list.len() == 80_000 && paxpay_protocol::encode(&policy).len() > 4 << 20);
 }
 

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use futures::FutureExt;
-use paxpay_protocol::live::Search;
-use paxpay_protocol::request::{Action, Shape};
+use paxpay_protocol::live::{Action, Search, Shape};
 use paxpay_rpc::GrpcClient;
 use paxpay_rpc::live::LightCalls;
 use paxpay_sdk::{ErrorKind, Incoming, Payment, PaymentRequest, Status, Wallet};
@@ -107,10 +106,7 @@ async fn in_a_payout_a_direct_payment_has_a_standard_transfer_of_its_own() {
     let action = last.submission.request.body.action;
     assert!(matches!(
         action,
-        Action::Transfer {
-            shape: Shape::Standard,
-            ..
-        }
+        Action::Transfer(transfer) if transfer.shape == Shape::Standard
     ));
 }
 

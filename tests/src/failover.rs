@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use futures::future::join_all;
-use paxpay_protocol::certificate::Submission;
+use paxpay_protocol::live::Submission;
 use paxpay_testkit::{Postgres, configure};
 
 use crate::live::*;

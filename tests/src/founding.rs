@@ -170,7 +170,7 @@ async fn real_proofs_on_a_network_that_four_validators_found_with_no_dealer() {
         .map(|one| &one["by"])
         .collect();
     assert_eq!(contributors, PARTIES[..4]);
-    let circuits = paxpay_protocol::network::CircuitKeys::list_from_text(
+    let circuits = paxpay_protocol::live::CircuitKeys::list_from_text(
         &fs::read_to_string(issuer.path("circuits.toml")).unwrap(),
     );
     assert_each_holds_only_its_own_secrets(&machines.0);

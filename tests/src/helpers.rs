@@ -80,9 +80,7 @@ impl Running {
 }
 
 async fn helped(net: &Devnet, wallet: &Wallet, helpers: [Helper; 2]) -> Wallet {
-    let settings = Settings::default()
-        .transport(net.transport())
-        .newest_relation();
+    let settings = Settings::default().transport(net.transport());
     reopened(wallet, helpers.into_iter().fold(settings, Settings::helper)).await
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use futures::future::join_all;
-use paxpay_protocol::live::{Certificate, Version};
+use paxpay_protocol::live::Certificate;
 use paxpay_rpc::live::Link;
 use paxpay_sdk::{ErrorKind, Issuer, Network, Status};
 use paxpay_testkit::{Behaviour, Message, Tap};
@@ -50,9 +50,9 @@ async fn v1_a_repeated_mint_changes_the_supply_once() {
     );
 }
 
-under_both_relations!(attack_10_a_redemption_is_settled_once_and_only_on_a_certificate);
-async fn attack_10_a_redemption_is_settled_once_and_only_on_a_certificate(relation: Version) {
-    let net = scripted_devnet_under(relation).await;
+#[tokio::test]
+async fn attack_10_a_redemption_is_settled_once_and_only_on_a_certificate() {
+    let net = scripted_devnet().await;
     let (alice, issuer) = (
         net.funded_wallet(amount("100")).await.unwrap(),
         net.issuer(),
@@ -67,7 +67,11 @@ async fn attack_10_a_redemption_is_settled_once_and_only_on_a_certificate(relati
         alice.sync().await.unwrap().resumed[0].status,
         Status::Confirmed
     );
-    let mut submission = live_log(&*net.members()[0]).await.pop().unwrap().submission;
+    let mut submission = whole_log(&*net.members()[0])
+        .await
+        .pop()
+        .unwrap()
+        .submission;
     let answers = join_all(
         net.members()
             .iter()

@@ -9,6 +9,7 @@ mod audit;
 mod balancer;
 mod books;
 mod busy_wallet;
+mod circles;
 mod committee;
 mod copies;
 mod crashes;

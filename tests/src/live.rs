@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::sync::Arc;
 
-use paxpay_protocol::certificate::Submission;
-use paxpay_protocol::live::Version;
-use paxpay_rpc::{GrpcClient, ValidatorApi};
+use paxpay_protocol::live::Submission;
+use paxpay_rpc::{GrpcClient, Link};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{Admission, Issuer, Network, Regulator, Settings, Transport, Wallet};
 use paxpay_testkit::{
-    Cluster, Postgres, Simulator, TransferFactory, configure, dev_keys, find_binary, free_ports,
+    Cluster, Factory, Postgres, Simulator, configure, dev_keys, find_binary, free_ports,
 };
 use rustix::process::{Resource, Rlimit};
 use serde_json::Value;
@@ -119,7 +118,7 @@ pub async fn failed(command: &mut Command) -> Value {
 struct Clients(Network);
 
 impl Transport for Clients {
-    fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn ValidatorApi>> {
+    fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn Link>> {
         Ok(Arc::new(GrpcClient::new(self.0.file(), validator, None)?))
     }
 }
@@ -155,9 +154,7 @@ pub fn config(validator: usize) -> String {
 
 /// Distinct transfers that no validator has seen.
 pub fn transfers(live: &Live, count: usize) -> Vec<Submission> {
-    TransferFactory::new(live.network.file())
-        .many(count)
-        .unwrap()
+    Factory::newest(live.network.file()).many(count).unwrap()
 }
 
 /// A network in the folder `net` of a [`Shell`].
@@ -187,18 +184,12 @@ impl Live {
     }
 
     pub async fn with(blueprint: &Blueprint, circuits: &[&'static str]) -> Self {
-        Self::found(&blueprint.for_relation(1), circuits, None).await
+        Self::found(blueprint, circuits, None).await
     }
 
     pub async fn on(store: Store, blueprint: &Blueprint) -> Self {
-        Self::under(Version::FIRST, store, blueprint).await
-    }
-
-    /// With the keys of just this relation.
-    pub async fn under(relation: Version, store: Store, blueprint: &Blueprint) -> Self {
-        let blueprint = blueprint.for_relation(relation.number());
         let postgres = (store == Store::Postgres).then(|| Postgres::start().unwrap());
-        Self::found(&blueprint, &blueprint.circuits(), postgres).await
+        Self::found(blueprint, &blueprint.circuits(), postgres).await
     }
 
     async fn found(
@@ -208,7 +199,7 @@ impl Live {
     ) -> Self {
         let (shell, founded) = (
             Shell::new(),
-            dev_keys::found_on_one_relation(blueprint, circuits, &Settings::default()).unwrap(),
+            dev_keys::found_with(blueprint, circuits, &Settings::default()).unwrap(),
         );
         founded.write(&shell.path("net")).unwrap();
         std::os::unix::fs::symlink(dev_keys::folder(), shell.path("net/keys")).unwrap();
@@ -241,7 +232,7 @@ impl Live {
         Arc::new(Clients(self.network.clone()))
     }
 
-    pub fn client(&self, validator: usize) -> Arc<dyn ValidatorApi> {
+    pub fn client(&self, validator: usize) -> Arc<dyn Link> {
         self.transport().connect(validator).unwrap()
     }
 

@@ -1,14 +1,12 @@
 //! Malformed gRPC requests, against a real validator process.
 
 use ark_ff::{BigInteger, PrimeField};
-use paxpay_localnet::Factory;
-use paxpay_protocol::certificate::Certificate;
-use paxpay_protocol::live::Version;
+use paxpay_protocol::live::Certificate;
 use paxpay_protocol::{Element, Field, decode, encode};
 use paxpay_rpc::live::v2;
 use paxpay_rpc::released::recode;
 use paxpay_rpc::v1::{self, validator_client::ValidatorClient};
-use paxpay_testkit::TransferFactory;
+use paxpay_testkit::Factory;
 use tonic::Code;
 
 use crate::live::{Live, Store, blueprint};
@@ -117,12 +115,14 @@ const DAMAGES: [(Damage, &str); 24] = [
 #[tokio::test]
 async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_cause_and_stores_nothing()
  {
-    let live = Live::start(true, 1).await;
+    // These calls are of `paxpay.v1`, which carries only relation 1.
+    let live = Live::on(Store::RocksDb, &blueprint(true, 1).for_relation(1)).await;
     let file = live.network.file();
     let mut client = ValidatorClient::connect(format!("http://{}", file.config().endpoints[0]))
         .await
         .unwrap();
-    let good: v1::Submission = TransferFactory::new(file).many(1).unwrap().remove(0).into();
+    let good = Factory::newest(file).many(1).unwrap().remove(0);
+    let good: v1::Submission = recode(&v2::Submission::from(good));
     let damaged = |damage: Damage| {
         let mut submission = good.clone();
         damage(submission.request.as_mut().unwrap());
@@ -225,13 +225,13 @@ async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_caus
 
 #[tokio::test]
 async fn attack_07_a_malformed_request_of_relation_2_gets_the_same_errors() {
-    let live = Live::under(Version::SECOND, Store::RocksDb, &blueprint(true, 1)).await;
+    let live = Live::on(Store::RocksDb, &blueprint(true, 1)).await;
     let file = live.network.file();
     let endpoint = format!("http://{}", file.config().endpoints[0]);
     let mut client = v2::validator_client::ValidatorClient::connect(endpoint)
         .await
         .unwrap();
-    let good: v2::Request = Factory::new(file, Version::SECOND)
+    let good: v2::Request = Factory::newest(file)
         .many(1)
         .unwrap()
         .remove(0)

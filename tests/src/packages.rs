@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{Released, Version};
+use paxpay_protocol::live::Version;
 use paxpay_rpc::GrpcClient;
 use paxpay_rpc::live::Link;
 use tonic::Status;
@@ -31,7 +31,9 @@ async fn a_client_speaks_v2_and_falls_back_to_v1_with_the_same_results() {
         (true, ["v2"; 3].as_slice()),
         (false, &["v2", "v1", "v1", "v1"]),
     ] {
-        let (mut live, paths) = (Live::start(true, 1).await, Paths::default());
+        // `paxpay.v1` carries only relation 1.
+        let first = blueprint(true, 1).for_relation(1);
+        let (mut live, paths) = (Live::on(Store::RocksDb, &first).await, Paths::default());
         let _balancer = balance(&mut live, 0, None, noting(&paths, has_v2)).await;
         live.cluster.restart(0).await.unwrap();
         let client = GrpcClient::new(live.network.file(), 0, None).unwrap();
@@ -39,9 +41,9 @@ async fn a_client_speaks_v2_and_falls_back_to_v1_with_the_same_results() {
         let holder = id_of(&spent, live.network.file());
         paths.lock().clear();
 
-        let answer = client.submit(spent.to_live()).await.unwrap();
-        assert_eq!(client.submit(spent.to_live()).await.unwrap(), answer);
-        let rival = client.submit(unproved_rival(&spent).to_live()).await;
+        let answer = client.submit(spent.clone()).await.unwrap();
+        assert_eq!(client.submit(spent.clone()).await.unwrap(), answer);
+        let rival = client.submit(unproved_rival(&spent)).await;
         assert_eq!(refusal(rival), Refusal::Locked { holder });
         let expected: Vec<_> = packages
             .iter()
@@ -50,7 +52,7 @@ async fn a_client_speaks_v2_and_falls_back_to_v1_with_the_same_results() {
         assert_eq!(*paths.lock(), expected);
 
         // Only v2 can name a relation, so such a request is never sent in v1.
-        let mut later = spent.to_live();
+        let mut later = spent.clone();
         later.request.body.relation = Version::new(3).unwrap();
         let error = client.submit(later).await.unwrap_err();
         assert!(error.to_string().contains("release"));

@@ -36,8 +36,8 @@ async fn w2_what_cannot_succeed_is_refused_before_proving() {
         async fn prove(
             &self,
             _: &paxpay_sdk::Network,
-            _: paxpay_protocol::relation::Witness,
-        ) -> paxpay_sdk::Result<paxpay_protocol::request::ProofBytes> {
+            _: paxpay_protocol::live::Witness,
+        ) -> paxpay_sdk::Result<paxpay_protocol::live::ProofBytes> {
             Err(ErrorKind::Internal.because("it began to prove"))
         }
     }
@@ -105,7 +105,10 @@ async fn w9_and_attack_10_a_token_can_be_exported_again_and_credits_once(relatio
 
 #[tokio::test]
 async fn a_proof_of_payment_convinces_a_third_party_and_pays_only_its_payee() {
-    use paxpay_protocol::{armor::Armored, voucher::Voucher};
+    use paxpay_protocol::{
+        armor::Armored,
+        live::{Owner, Voucher},
+    };
     let net = plain_devnet().await;
     let ((alice, bob), auditor) = (alice_and_bob(&net).await, Auditor::new(net.network()));
     let sent = pay(&alice, to(&bob, "7").memo("invoice 9")).await;
@@ -119,7 +122,7 @@ async fn a_proof_of_payment_convinces_a_third_party_and_pays_only_its_payee() {
     let forgeries: [fn(&mut Voucher); 4] = [
         |voucher| voucher.note.value += 1,
         |voucher| voucher.note.memo.push('0'),
-        |voucher| voucher.payee.owner = voucher.note.rho,
+        |voucher| voucher.payee.owner = Owner::from_field(voucher.note.rho.field()),
         |voucher| voucher.output = 1,
     ];
     for forge in forgeries {

@@ -1,10 +1,8 @@
 //! The regulator's commands, for people who have several addresses and for addresses that look
 //! alike.
 
-use paxpay_protocol::address::Payee;
-use paxpay_protocol::live::Version;
-use paxpay_protocol::network::NetworkTag;
-use paxpay_protocol::{Element, Field};
+use paxpay_protocol::Field;
+use paxpay_protocol::live::{NetworkTag, Owner, Payee, Version};
 use paxpay_sdk::{Address, ErrorKind, Payment, Wallet};
 use serde_json::Value;
 
@@ -24,11 +22,15 @@ async fn refused(live: &Live, arguments: String) -> String {
 
 /// A regulated network on which Alice and Bob are registered, and have 100 each.
 async fn with_alice_and_bob() -> (Live, Wallet, Wallet) {
-    with_alice_and_bob_under(Version::FIRST).await
+    with_alice_and_bob_under(Version::SECOND).await
 }
 
 async fn with_alice_and_bob_under(relation: Version) -> (Live, Wallet, Wallet) {
-    let live = Live::under(relation, Store::RocksDb, &blueprint(true, 1)).await;
+    let live = Live::on(
+        Store::RocksDb,
+        &blueprint(true, 1).for_relation(relation.number()),
+    )
+    .await;
     let (alice, bob) = (
         live.registered_wallet("alice").await,
         live.registered_wallet("bob").await,
@@ -56,9 +58,11 @@ async fn reopen(live: &Live, identity: &str, wallet: &Wallet, flags: &str) -> Va
 
 /// Another address with the same low 168 bits.
 fn twin_of(live: &Live, address: Address) -> Address {
-    let payee = address.payee(live.network.id()).unwrap();
-    let owner = Element(payee.owner.0 + Field::from(1u128 << 100) * Field::from(1u128 << 100));
-    Address::new(NetworkTag::of(live.network.id()), Payee { owner, ..payee })
+    let payee = address.payee_on(live.network.id()).unwrap();
+    let owner = Owner::from_field(
+        payee.owner.field() + Field::from(1u128 << 100) * Field::from(1u128 << 100),
+    );
+    Address::of(NetworkTag::of(live.network.id()), Payee { owner, ..payee })
 }
 
 under_both_relations!(

@@ -232,7 +232,7 @@ async fn once_its_period_is_closed_it_needs_a_waiver_which_opens_just_that_perio
 
 #[tokio::test]
 async fn attack_22_a_period_s_terms_cannot_be_evaded_through_relation_1() {
-    let net = scripted_devnet().await;
+    let net = scripted(builder().with_first_relation()).await;
     let (file, validator) = (net.network().file(), &net.members()[0]);
     limit(&net, 0, per_period("1")).await;
     let policy = validator
@@ -265,7 +265,7 @@ async fn attack_22_a_period_s_terms_cannot_be_evaded_through_relation_1() {
             .to_string()
             .contains("not signed")
     );
-    assert!(live_log(&**validator).await.is_empty());
+    assert!(whole_log(&**validator).await.is_empty());
 }
 
 #[tokio::test]
@@ -312,7 +312,7 @@ async fn a_statement_about_periods_waits_for_a_later_one_and_says_what_is_undate
 
 #[tokio::test]
 async fn attack_23_a_retired_generation_merges_nothing_and_still_answers_an_audit_real_proofs() {
-    let net = devnet_under(Version::SECOND).await;
+    let net = devnet().await;
     let (alice, bob) = (wallet_in_tier(&net, 0).await, net.wallet().await.unwrap());
     net.fund(&alice, amount("100")).await.unwrap();
     pay(&alice, to(&bob, "30")).await;
@@ -346,7 +346,7 @@ async fn attack_23_a_retired_generation_merges_nothing_and_still_answers_an_audi
 
 #[tokio::test]
 async fn the_commands_set_and_show_periods_and_limits() {
-    let live = Live::under(Version::SECOND, Store::RocksDb, &blueprint(true, 1)).await;
+    let live = Live::on(Store::RocksDb, &blueprint(true, 1)).await;
     let alice = live.registered_wallet("alice").await;
     live.mint(&alice, "100").await;
     let regulate =

@@ -260,11 +260,11 @@ async fn no_async_call_touches_a_vault_on_the_async_thread() {
     assert_eq!(count.load(Ordering::Relaxed), 1);
 }
 
-async fn with_the_real_prover(net: &Devnet, wallet: &Wallet, relation: Version) -> Wallet {
+async fn with_the_real_prover(net: &Devnet, wallet: &Wallet) -> Wallet {
     let settings = Settings::default()
         .transport(net.transport())
         .key_folder(dev_keys::folder());
-    reopened(wallet, preferring(relation, settings)).await
+    reopened(wallet, settings).await
 }
 
 #[tokio::test]
@@ -272,7 +272,7 @@ async fn a_regulated_payment_is_prepared_under_each_relation_real_proofs() {
     for relation in [Version::FIRST, Version::SECOND] {
         let net = devnet_under(relation).await;
         let (alice, bob) = alice_and_bob(&net).await;
-        let alice = with_the_real_prover(&net, &alice, relation).await;
+        let alice = with_the_real_prover(&net, &alice).await;
         alice.prepare(amount("1")).await.unwrap();
         pay(&alice, to(&bob, "2")).await;
         assert_eq!(synced(&bob).await, "2.00");
@@ -281,12 +281,12 @@ async fn a_regulated_payment_is_prepared_under_each_relation_real_proofs() {
 
 #[tokio::test]
 async fn preparing_sends_and_reserves_nothing_and_a_lost_bet_still_pays_real_proofs() {
-    let net = plain_devnet_under(Version::SECOND).await;
+    let net = plain_devnet().await;
     let (alice, bob) = (
         holder_of(&net, &["5", "50"]).await,
         net.wallet().await.unwrap(),
     );
-    let alice = with_the_real_prover(&net, &alice, Version::SECOND).await;
+    let alice = with_the_real_prover(&net, &alice).await;
     failure(
         alice.prepare(amount("56")).await,
         ErrorKind::InsufficientFunds,

@@ -6,10 +6,7 @@ use ark_bw6_761::{Fq, Fr, G1Affine};
 use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::PrimeField;
 use paxpay_protocol::Bytes;
-use paxpay_protocol::live::Version;
-use paxpay_protocol::network::{CircuitKeys, NetworkFile};
-use paxpay_protocol::relation::Witness;
-use paxpay_protocol::request::ProofBytes;
+use paxpay_protocol::live::{CircuitKeys, NetworkFile, ProofBytes, Version, Witness};
 use paxpay_sdk::{ErrorKind, Network, Prover, Settings, Wallet};
 use paxpay_snark::{Proof, ProvingKey};
 use paxpay_testkit::{Devnet, Simulator, dev_keys};
@@ -26,9 +23,9 @@ pub fn poison() -> G1Affine {
 
 /// Has a quorum sign a later version of the standard circuit, with the same verifying key and a
 /// poisoned proving key. That key is written into the network's folder.
-async fn publish_poisoned_key(net: &Devnet, relation: Version) {
+async fn publish_poisoned_key(net: &Devnet) {
     let file = net.network().file();
-    let honest = file.current_keys(relation, "standard").unwrap();
+    let honest = file.current_keys(Version::SECOND, "standard").unwrap();
     let key = ProvingKey::from_trusted_bytes(
         &std::fs::read(dev_keys::folder().join(honest.file_name())).unwrap(),
     );
@@ -71,17 +68,15 @@ async fn assert_nothing_leaves(net: &Devnet, alice: &Wallet, settings: Settings)
     assert_only_mints_are_logged(net).await;
 }
 
-under_both_relations!(attack_18_m1_no_proof_from_a_poisoned_key_leaves_the_wallet_real_proofs);
-async fn attack_18_m1_no_proof_from_a_poisoned_key_leaves_the_wallet_real_proofs(
-    relation: Version,
-) {
-    let net = plain_devnet_under(relation).await;
+#[tokio::test]
+async fn attack_18_m1_no_proof_from_a_poisoned_key_leaves_the_wallet_real_proofs() {
+    let net = plain_devnet().await;
     let alice = net.funded_wallet(amount("100")).await.unwrap();
-    publish_poisoned_key(&net, relation).await;
+    publish_poisoned_key(&net).await;
     assert_nothing_leaves(
         &net,
         &alice,
-        preferring(relation, Settings::default())
+        Settings::default()
             .transport(net.transport())
             .key_folder(net.folder()),
     )

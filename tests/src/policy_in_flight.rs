@@ -1,10 +1,9 @@
 //! A policy that changes while a transfer is half signed.
 
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::request::Shape;
-use paxpay_protocol::waiver::WaiverRequest;
+use paxpay_protocol::live::{Shape, WaiverRequest};
 use paxpay_sdk::{ErrorKind, Id, Status, Wallet};
-use paxpay_testkit::{Behaviour, Devnet, TransferFactory};
+use paxpay_testkit::{Behaviour, Devnet, Factory};
 
 use crate::live::{Live, REGULATOR};
 use crate::support::*;
@@ -135,7 +134,7 @@ async fn m9_the_review_asks_the_validators_whether_it_is_held_and_who_is_sanctio
 #[tokio::test]
 async fn m9_a_transfer_that_was_never_sent_gets_no_waiver_unasked() {
     let live = Live::start(true, 1).await;
-    let factory = TransferFactory::new(live.network.file());
+    let factory = Factory::newest(live.network.file());
     let (draft, _) = factory.witness(&factory.plan(Shape::Standard)).unwrap();
     std::fs::write(
         live.shell.path("request"),

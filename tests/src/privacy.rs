@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use paxpay_protocol::encode;
-use paxpay_rpc::v1;
+use paxpay_rpc::live::v2;
 use paxpay_sdk::{ErrorKind, Payment};
 use paxpay_testkit::{Message, Tap};
 use prost::Message as _;
@@ -44,7 +44,7 @@ async fn standard_transfers_have_one_length_and_share_nothing_but_the_networks_c
     }
     let lengths: HashSet<_> = requests
         .iter()
-        .map(|request| v1::Request::from(request.clone()).encoded_len())
+        .map(|request| v2::Request::from(request.clone()).encoded_len())
         .collect();
     assert_eq!(lengths.len(), 1);
 
@@ -102,7 +102,7 @@ async fn a_scan_asks_the_same_whether_or_not_it_finds_a_payment() {
 
 fn plain_stranger_key(net: &paxpay_testkit::Devnet) -> zeroize::Zeroizing<String> {
     use paxpay_protocol::armor::Armored;
-    paxpay_testkit::TransferFactory::new(net.network().file())
+    paxpay_testkit::Factory::newest(net.network().file())
         .key
         .viewing_key()
         .to_text(net.network().id())
@@ -203,7 +203,7 @@ async fn the_proxy_resolves_names() {
         client.read_exact(&mut head).await.unwrap();
         (head[3], counted_bytes(&mut client).await.unwrap())
     };
-    let (outcome, asked) = tokio::join!(paxpay_rpc::ValidatorApi::status(&client), asked);
+    let (outcome, asked) = tokio::join!(paxpay_rpc::Link::status(&client), asked);
     assert!(outcome.is_err() && asked == (3, b"localhost".to_vec()));
 }
 

@@ -8,13 +8,11 @@ use async_trait::async_trait;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use paxpay_protocol::Bytes;
-use paxpay_protocol::certificate::{Answer, Cursor, LogPage, Submission};
-use paxpay_protocol::live::Version;
-use paxpay_protocol::policy::Policy;
+use paxpay_protocol::live::{Answer, Cursor, LogPage, Policy, Submission};
 use paxpay_rpc::live::{Advice, Content, Depth, IfOffered, LightCalls, Listing, Reservation};
-use paxpay_rpc::{CallError, ValidatorApi, ValidatorStatus};
+use paxpay_rpc::{CallError, Link, SelfReport};
 use paxpay_sdk::{Admission, Settings, Stage, Transport, Wallet};
-use paxpay_testkit::{Behaviour, Devnet, Message, Tap, TransferFactory};
+use paxpay_testkit::{Behaviour, Devnet, Factory, Message, Tap};
 
 use crate::support::*;
 
@@ -45,9 +43,7 @@ pub fn positions(trace: &Trace) -> Vec<u64> {
 }
 
 pub async fn log_strangers(net: &Devnet, count: usize) {
-    let transfers = TransferFactory::new(net.network().file())
-        .many(count)
-        .unwrap();
+    let transfers = Factory::newest(net.network().file()).many(count).unwrap();
     join_all(
         net.members()
             .iter()
@@ -160,13 +156,13 @@ async fn an_idle_copy_learns_from_short_entries_what_another_has_registered_rece
 
 /// It says that it lacks the light calls, and names its log anew for each reader from the start.
 struct CookieJar {
-    validator: Arc<dyn ValidatorApi>,
+    validator: Arc<dyn Link>,
     handed_out: AtomicU64,
     sent_back: Mutex<Vec<u64>>,
 }
 
 #[async_trait]
-impl ValidatorApi for CookieJar {
+impl Link for CookieJar {
     async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
         self.sent_back.lock().push(cursor.incarnation);
         let mut page = self.validator.read_log(Cursor::default()).await?;
@@ -176,7 +172,7 @@ impl ValidatorApi for CookieJar {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
         self.validator.submit(submission).await
     }
-    async fn status(&self) -> Result<ValidatorStatus, CallError> {
+    async fn status(&self) -> Result<SelfReport, CallError> {
         self.validator.status().await
     }
     async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
@@ -216,7 +212,7 @@ impl LightCalls for CookieJar {
 struct WithJar(Arc<CookieJar>, Arc<dyn Transport>);
 
 impl Transport for WithJar {
-    fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn ValidatorApi>> {
+    fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn Link>> {
         match validator {
             0 => Ok(self.0.clone()),
             _ => self.1.connect(validator),
@@ -224,13 +220,9 @@ impl Transport for WithJar {
     }
 }
 
-under_both_relations!(attack_19_a_wallet_sends_back_no_exact_position);
-async fn attack_19_a_wallet_sends_back_no_exact_position(relation: Version) {
-    let net = builder_under(relation)
-        .without_catch_up()
-        .start()
-        .await
-        .unwrap();
+#[tokio::test]
+async fn attack_19_a_wallet_sends_back_no_exact_position() {
+    let net = builder().without_catch_up().start().await.unwrap();
     let (alice, bob) = alice_and_bob(&net).await;
     pay(&alice, to(&bob, "1")).await;
     log_strangers(&net, 70).await;

@@ -3,8 +3,8 @@
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use paxpay_protocol::Refusal;
-use paxpay_protocol::certificate::Submission;
-use paxpay_testkit::{Postgres, TransferFactory, configure};
+use paxpay_protocol::live::Submission;
+use paxpay_testkit::{Factory, Postgres, configure};
 
 use crate::live::*;
 use crate::support::*;
@@ -88,7 +88,7 @@ async fn v4_a_missing_restored_or_rolled_back_store_signs_nothing_until_it_is_re
 #[tokio::test]
 async fn a_recovered_validator_signs_neither_of_two_rivals_that_it_finds() {
     let mut live = Live::start(false, 4).await;
-    let rivals = rivals(&TransferFactory::new(live.network.file()), 2);
+    let rivals = rivals(&Factory::newest(live.network.file()), 2);
     for validator in [0, 2, 3] {
         live.cluster.kill(validator).await.unwrap();
     }

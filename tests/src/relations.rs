@@ -6,17 +6,16 @@ use std::sync::Arc;
 use ark_relations::gr1cs::{ConstraintSystem, LinearCombination};
 use paxpay_blindsig::{BlindSignature, PublicKey, Scalar};
 use paxpay_protocol::live::{
-    CheckedNetwork, Circuit, CircuitKeys, Cursor, Draft, FirstRelation, NetworkFile, Relation,
-    Released, Rho, Rule, Serial, Shape, Statement, Submission, TransferPlan, ValidatorKey, Version,
-    Witness,
+    CheckedNetwork, Circuit, CircuitKeys, Cursor, Draft, FirstRelation, NetworkFile, Relation, Rho,
+    Rule, Serial, Shape, Statement, Submission, TransferPlan, ValidatorKey, Version, Witness,
 };
-use paxpay_protocol::{Bytes, Field, Refusal, request};
+use paxpay_protocol::{Bytes, Field, Refusal};
 use paxpay_rpc::live::Link;
 use paxpay_rpc::{GrpcClient, v1};
 use paxpay_sdk::Settings;
 use paxpay_server::{Listener, Server};
 use paxpay_snark::{Matrices, ProvingKey, Trapdoor};
-use paxpay_testkit::{TransferFactory, dev_keys};
+use paxpay_testkit::{Factory, dev_keys};
 use paxpay_validator::{Failure, MemoryStore, Validator};
 use tokio::net::TcpListener;
 
@@ -89,8 +88,12 @@ struct Rig {
 
 impl Rig {
     fn new() -> Self {
-        let founded =
-            dev_keys::found_with(&blueprint(true, 1), &["standard"], &Settings::default()).unwrap();
+        let founded = dev_keys::found_with(
+            &blueprint(true, 1).for_relation(1),
+            &["standard"],
+            &Settings::default(),
+        )
+        .unwrap();
         let (toy_key, mut config) = (toy_key(), founded.network.config().clone());
         config.circuits.push(CircuitKeys {
             version: 2,
@@ -128,13 +131,13 @@ impl Rig {
 
     /// Two transfers of the same fresh coins: one under relation 1, and one under the toy.
     fn rivals(&self) -> (Submission, Submission, Draft) {
-        let factory = TransferFactory::new(&self.network);
-        let plan = factory.plan(request::Shape::Standard);
-        let first = factory.submission(&plan).unwrap().1.to_live();
+        let factory = Factory::newest(&self.network);
+        let plan = factory.plan(Shape::Standard);
+        let first = factory.submission(&plan).unwrap().1;
 
         let plan = TransferPlan {
             relation: Toy.version(),
-            ..plan.to_live()
+            ..plan
         };
         let (serials, key) = (plan.serials(&factory.key), factory.key.viewing_key());
         let draft = plan.draft(&Toy, serials, &key, self.network.id()).unwrap();

@@ -7,22 +7,20 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use paxpay_protocol::Bytes;
-use paxpay_protocol::certificate::Submission;
-use paxpay_protocol::plan::Destination;
-use paxpay_protocol::request::Shape;
+use paxpay_protocol::live::{Destination, Shape, Submission};
 use paxpay_rpc::live::{Grant, Reservation};
-use paxpay_rpc::{GrpcClient, ValidatorApi};
+use paxpay_rpc::{GrpcClient, Link};
 use paxpay_sdk::Transport;
-use paxpay_testkit::{TransferFactory, configure, free_ports};
+use paxpay_testkit::{Factory, configure, free_ports};
 use tokio::process::Child;
 
 use crate::live::*;
 use crate::support::*;
 
-struct Replica(Arc<dyn ValidatorApi>);
+struct Replica(Arc<dyn Link>);
 
 impl Transport for Replica {
-    fn connect(&self, _: usize) -> paxpay_sdk::Result<Arc<dyn ValidatorApi>> {
+    fn connect(&self, _: usize) -> paxpay_sdk::Result<Arc<dyn Link>> {
         Ok(self.0.clone())
     }
 }
@@ -82,16 +80,13 @@ async fn fifty_rivals_across_three_replicas_and_two_crashes_yield_one_and_a_scan
     }
 
     // Six races of fifty, amid transfers that have no rival. Each pays Bob 3.00.
-    let (bob, factory) = (
-        live.wallet("bob").await,
-        TransferFactory::new(network.file()),
-    );
+    let (bob, factory) = (live.wallet("bob").await, Factory::newest(network.file()));
     let contested: Vec<_> = (0..6)
         .map(|_| factory.plan(Shape::Standard).inputs[0])
         .collect();
     let request = |number: usize| {
         let mut plan = factory.plan(Shape::Standard);
-        plan.payments[0].to = Destination::Wallet(bob.address().payee(network.id()).unwrap());
+        plan.payments[0].to = Destination::Wallet(bob.address().payee_on(network.id()).unwrap());
         if number % 80 < 50 {
             plan.inputs[1] = contested[number / 80];
         }

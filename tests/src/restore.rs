@@ -132,22 +132,22 @@ async fn w6_and_attack_16_a_log_that_is_empty_cut_repeated_reordered_or_endless_
         |_, page| (page.next, page.more) = (Cursor::default(), true),
     ];
     for edit in edits {
-        behave(&net, [0], Behaviour::EditLiveLog(Arc::new(edit)));
+        behave(&net, [0], Behaviour::EditLog(Arc::new(edit)));
         assert_eq!(books(&restored(&net, &alice).await.unwrap()), books(&alice));
     }
     behave(&net, 0..2, Behaviour::Down);
     failure(restored(&net, &alice).await, ErrorKind::Unavailable);
 }
 
-under_both_relations!(attack_16_a_forged_transfer_under_way_is_not_resumed);
-async fn attack_16_a_forged_transfer_under_way_is_not_resumed(relation: Version) {
-    let net = scripted_devnet_under(relation).await;
+#[tokio::test]
+async fn attack_16_a_forged_transfer_under_way_is_not_resumed() {
+    let net = scripted_devnet().await;
     let (alice, bob) = alice_and_bob(&net).await;
     let carol = net.funded_wallet(amount("9")).await.unwrap();
     pay(&alice, to(&bob, "30")).await;
-    let genuine = live_log(&*net.members()[0]).await.pop().unwrap();
+    let genuine = whole_log(&*net.members()[0]).await.pop().unwrap();
     pay(&carol, to(&bob, "9")).await;
-    let other = live_log(&*net.members()[0]).await.pop().unwrap();
+    let other = whole_log(&*net.members()[0]).await.pop().unwrap();
 
     // Her own note to herself, under new ids, with the liar's valid receipts.
     let (mut new_context, mut transplanted) = (genuine.clone(), other);
@@ -171,7 +171,7 @@ async fn attack_16_a_forged_transfer_under_way_is_not_resumed(relation: Version)
     behave(
         &net,
         [0],
-        Behaviour::EditLiveLog(Arc::new(move |_, page| page.entries = forged.to_vec())),
+        Behaviour::EditLog(Arc::new(move |_, page| page.entries = forged.to_vec())),
     );
     let twin = restored(&net, &alice).await.unwrap();
     assert_eq!(books(&twin), books(&alice));

@@ -1,9 +1,9 @@
 //! What two transfers of one coin leave behind: in a wallet, in the logs, and after a recovery.
 
 use paxpay_protocol::Refusal;
-use paxpay_protocol::certificate::{Certificate, Submission};
+use paxpay_protocol::live::{Certificate, Submission};
 use paxpay_sdk::{Admission, Status};
-use paxpay_testkit::{Behaviour, TransferFactory};
+use paxpay_testkit::{Behaviour, Factory};
 
 use crate::live::*;
 use crate::support::*;
@@ -65,7 +65,7 @@ async fn m7_two_copies_lock_only_the_small_coin_and_the_wallet_calls_it_locked()
 /// Validator 4 signs a rival alone, and is left down. The others sign the winner. Returns the
 /// winner with its certificate, and a transfer of the rival's other coin.
 async fn split(live: &mut Live) -> (Submission, Submission) {
-    let factory = TransferFactory::new(live.network.file());
+    let factory = Factory::newest(live.network.file());
     let [(lost_plan, loser), (_, winner)] = rivals(&factory, 2).try_into().ok().unwrap();
     for validator in 0..3 {
         live.cluster.kill(validator).await.unwrap();

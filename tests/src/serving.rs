@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use futures::future::join_all;
 use paxpay_rpc::CallError;
-use paxpay_testkit::{TransferFactory, configure, free_ports};
+use paxpay_testkit::{Factory, configure, free_ports};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tonic_health::pb::{
@@ -40,7 +40,7 @@ async fn overload_is_refused_at_once_counted_and_retried_by_a_wallet() {
 
     let (client, junk) = (
         live.client(0),
-        unproved_rival(&TransferFactory::new(live.network.file()).many(1).unwrap()[0]),
+        unproved_rival(&Factory::newest(live.network.file()).many(1).unwrap()[0]),
     );
     let (flood, _) = tokio::join!(
         join_all((0..2000).map(|_| client.submit(junk.clone()))),
@@ -117,7 +117,7 @@ async fn sigterm_drains_and_even_a_trace_log_names_no_client() {
     let (client, endpoint) = (live.client(0), &live.network.file().config().endpoints[0]);
     eventually(async || client.status().await.is_ok()).await;
 
-    let requests = TransferFactory::new(live.network.file()).many(300).unwrap();
+    let requests = Factory::newest(live.network.file()).many(300).unwrap();
     let terminate = async {
         eventually(async || client.status().await.unwrap().log_length > 0).await;
         let (mut last, mut one_too_many) = (

@@ -4,17 +4,16 @@ use std::path::Path;
 use std::time::Duration;
 
 use futures::StreamExt;
-use paxpay_protocol::certificate::{Cursor, LogEntry, Submission};
-use paxpay_protocol::live::Version;
-use paxpay_protocol::network::Network as NetworkFile;
-use paxpay_protocol::plan::TransferPlan;
-use paxpay_protocol::request::Shape;
-use paxpay_protocol::{Element, Refusal, Secret};
-use paxpay_rpc::{CallError, ValidatorApi, live};
+use paxpay_protocol::live::{
+    CheckedNetwork as NetworkFile, Cursor, LogEntry, Owner, Shape, Submission, TransferPlan,
+    Version,
+};
+use paxpay_protocol::{Refusal, Secret};
+use paxpay_rpc::{CallError, Link};
 use paxpay_sdk::{
     Address, Amount, ErrorKind, Network, Payment, Result, Sent, Settings, Status, Wallet,
 };
-use paxpay_testkit::{Behaviour, Devnet, DevnetBuilder, TransferFactory};
+use paxpay_testkit::{Behaviour, Devnet, DevnetBuilder, Factory};
 
 pub const PASSPHRASE: &str = Devnet::PASSPHRASE;
 /// For tests that wait for a timeout.
@@ -44,17 +43,9 @@ macro_rules! under_both_relations {
 }
 pub(crate) use under_both_relations;
 
-/// For a network whose wallets take this relation.
+/// For a network that has the keys of just this relation.
 pub fn builder_under(relation: Version) -> DevnetBuilder {
-    builder().settings(|settings| preferring(relation, settings))
-}
-
-/// For settings that have a transport or a prover.
-pub fn preferring(relation: Version, settings: Settings) -> Settings {
-    match relation {
-        Version::FIRST => settings,
-        _ => settings.newest_relation(),
-    }
+    builder().blueprint(|blueprint| blueprint.relation = relation.number())
 }
 
 pub async fn devnet_under(relation: Version) -> Devnet {
@@ -66,21 +57,21 @@ pub async fn devnet() -> Devnet {
 }
 
 pub async fn plain_devnet() -> Devnet {
-    plain_devnet_under(Version::FIRST).await
-}
-
-pub async fn plain_devnet_under(relation: Version) -> Devnet {
-    let builder = builder_under(relation).blueprint(|blueprint| blueprint.regulated = false);
+    let builder = builder().blueprint(|blueprint| blueprint.regulated = false);
     builder.start().await.unwrap()
 }
 
 /// For tests that decide which validator learns what.
 pub async fn scripted_devnet() -> Devnet {
-    scripted_devnet_under(Version::FIRST).await
+    scripted(builder()).await
 }
 
 pub async fn scripted_devnet_under(relation: Version) -> Devnet {
-    builder_under(relation)
+    scripted(builder_under(relation)).await
+}
+
+pub async fn scripted(builder: DevnetBuilder) -> Devnet {
+    builder
         .without_catch_up()
         .settings(|settings| settings.timeout(SHORT_TIMEOUT))
         .start()
@@ -106,7 +97,7 @@ pub fn to(payee: &Wallet, text: &str) -> Payment {
 
 /// The address of nobody's wallet.
 pub fn stranger(network: &Network) -> Address {
-    TransferFactory::new(network.file())
+    Factory::newest(network.file())
         .key
         .viewing_key()
         .address(network.id())
@@ -115,15 +106,15 @@ pub fn stranger(network: &Network) -> Address {
 /// Addresses that are cheap to make in bulk.
 pub fn strangers(network: &Network, count: usize) -> Vec<Address> {
     let (tag, payee) = (
-        paxpay_protocol::network::NetworkTag::of(network.id()),
-        stranger(network).payee(network.id()).unwrap(),
+        paxpay_protocol::live::NetworkTag::of(network.id()),
+        stranger(network).payee_on(network.id()).unwrap(),
     );
-    let owner = || Element(paxpay_protocol::Bytes(rand::random()).to_field());
+    let owner = || Owner::from_field(paxpay_protocol::Bytes(rand::random()).to_field());
     (0..count)
         .map(|_| {
-            Address::new(
+            Address::of(
                 tag,
-                paxpay_protocol::address::Payee {
+                paxpay_protocol::live::Payee {
                     owner: owner(),
                     ..payee
                 },
@@ -200,8 +191,7 @@ pub async fn restored(net: &Devnet, wallet: &Wallet) -> Result<Wallet> {
     .await
 }
 
-/// A log of relation 1, in the types of the first release.
-pub async fn whole_log(validator: &dyn ValidatorApi) -> Vec<LogEntry> {
+pub async fn whole_log(validator: &dyn Link) -> Vec<LogEntry> {
     let (mut entries, mut cursor) = (Vec::new(), Cursor::default());
     loop {
         let page = validator.read_log(cursor).await.unwrap();
@@ -213,17 +203,10 @@ pub async fn whole_log(validator: &dyn ValidatorApi) -> Vec<LogEntry> {
     }
 }
 
-/// A log of any relation.
-pub async fn live_log(validator: &dyn live::Link) -> Vec<paxpay_protocol::live::LogEntry> {
-    let page = validator.read_log(Cursor::default()).await.unwrap();
-    assert!(!page.more, "the log is longer than a page");
-    page.entries
-}
-
 /// No validator has heard of any transfer.
 pub async fn assert_only_mints_are_logged(net: &Devnet) {
     for member in net.members() {
-        for entry in live_log(&**member).await {
+        for entry in whole_log(&**member).await {
             assert!(entry.submission.request.issuer_signature.is_some());
         }
     }
@@ -253,7 +236,7 @@ async fn comes_true(mut condition: impl AsyncFnMut() -> bool) -> bool {
 }
 
 /// Transfers that each spend one shared coin, and coins of their own.
-pub fn rivals(factory: &TransferFactory, count: usize) -> Vec<(TransferPlan, Submission)> {
+pub fn rivals(factory: &Factory, count: usize) -> Vec<(TransferPlan, Submission)> {
     let shared = factory.plan(Shape::Standard).inputs[0];
     let rival = |_| {
         let mut plan = factory.plan(Shape::Standard);
@@ -284,7 +267,7 @@ pub fn unproved_rival(submission: &Submission) -> Submission {
     rival
 }
 
-pub async fn assert_locked(validator: &dyn ValidatorApi, spent: &[Submission]) {
+pub async fn assert_locked(validator: &dyn Link, spent: &[Submission]) {
     let check = |submission| async move {
         assert!(matches!(
             refusal(validator.submit(unproved_rival(submission)).await),
@@ -296,7 +279,7 @@ pub async fn assert_locked(validator: &dyn ValidatorApi, spent: &[Submission]) {
         .await;
 }
 
-pub async fn submit_all(validator: &dyn ValidatorApi, submissions: &[Submission]) {
+pub async fn submit_all(validator: &dyn Link, submissions: &[Submission]) {
     futures::stream::iter(submissions)
         .for_each_concurrent(128, |submission| async {
             drop(validator.submit(submission.clone()).await.unwrap())

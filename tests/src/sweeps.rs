@@ -1,6 +1,6 @@
 //! Many small coins, which relation 2 merges sixteen at a time.
 
-use paxpay_protocol::live::{Circuit, Shape, Version};
+use paxpay_protocol::live::{Circuit, Shape};
 use paxpay_sdk::Wallet;
 use paxpay_testkit::Devnet;
 
@@ -19,7 +19,7 @@ async fn with_coins_of_one(net: &Devnet, count: usize) -> Wallet {
 
 async fn shapes(net: &Devnet) -> Vec<Shape> {
     let mut bodies = Vec::new();
-    for entry in live_log(&*net.members()[0]).await {
+    for entry in whole_log(&*net.members()[0]).await {
         if !bodies.contains(&entry.submission.request.body) {
             bodies.push(entry.submission.request.body);
         }
@@ -36,7 +36,7 @@ async fn shapes(net: &Devnet) -> Vec<Shape> {
 #[tokio::test]
 async fn a_payment_sweeps_by_itself_and_a_restore_follows_it() {
     for regulated in [true, false] {
-        let net = builder_under(Version::SECOND).blueprint(|blueprint| {
+        let net = builder().blueprint(|blueprint| {
             (blueprint.regulated, blueprint.validators) = (regulated, 1);
         });
         let net = net.start().await.unwrap();
@@ -61,11 +61,9 @@ async fn a_payment_sweeps_by_itself_and_a_restore_follows_it() {
 
 #[tokio::test]
 async fn a_sweep_is_proved_and_accepted_real_proofs() {
-    let net = devnet_under(Version::SECOND).await;
+    let net = devnet().await;
     let shop = with_coins_of_one(&net, 5).await;
-    let settings = paxpay_sdk::Settings::default()
-        .transport(net.transport())
-        .newest_relation();
+    let settings = paxpay_sdk::Settings::default().transport(net.transport());
     let shop = reopened(
         &shop,
         settings.key_folder(paxpay_testkit::dev_keys::folder()),

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::authority::Purpose;
-use paxpay_protocol::certificate::{Certificate, Cursor, Submission};
+use paxpay_protocol::live::{Certificate, Cursor, Purpose, Submission};
 use paxpay_protocol::{Bytes, encode};
 use paxpay_sdk::{Date, ErrorKind, Result, Wallet};
-use paxpay_testkit::{Behaviour, Devnet, TransferFactory, dev_keys};
+use paxpay_testkit::{Behaviour, Devnet, Factory, dev_keys};
 use paxpay_validator::{Changes, MemoryStore, Reader, Store, Table, Validator};
 
 use crate::reading::{log_strangers, positions, traced};
@@ -104,8 +103,8 @@ fn stored_bytes(store: &MemoryStore) -> usize {
 
 #[test]
 fn a_late_certificate_is_stored_without_its_request_also_after_an_entry_of_the_first_release() {
-    let circuits = paxpay_sdk::founding::Blueprint::default().circuits();
-    let founded = dev_keys::found_with(&Default::default(), &circuits, &Default::default());
+    let first = paxpay_sdk::founding::Blueprint::default().for_relation(1);
+    let founded = dev_keys::found_with(&first, &first.circuits(), &Default::default());
     let founded = founded.unwrap();
     let (network, key) = (Arc::new(founded.network), &founded.validators[0]);
     let store = Arc::new(MemoryStore::default());
@@ -117,16 +116,16 @@ fn a_late_certificate_is_stored_without_its_request_also_after_an_entry_of_the_f
     let submit = |time, submission: &Submission| {
         let batch = std::slice::from_ref(submission);
         at_time(time)
-            .process(batch, &mut rand::thread_rng())
+            .answer(batch, &mut rand::thread_rng())
             .remove(0)
             .unwrap()
     };
-    let transfers = TransferFactory::new(&network).many(2).unwrap();
+    let transfers = Factory::newest(&network).many(2).unwrap();
     let answers = [submit(100, &transfers[0]), submit(200, &transfers[1])];
 
     // The first entry and the format, as the first release would have stored them.
     let entry = at_time(0)
-        .read_log(Cursor::default())
+        .log_page(Cursor::default())
         .unwrap()
         .entries
         .remove(0);
@@ -141,10 +140,10 @@ fn a_late_certificate_is_stored_without_its_request_also_after_an_entry_of_the_f
     for (transfer, answer) in transfers.iter().zip(answers) {
         let id = id_of(transfer, &network);
         let receipt =
-            |(place, key): (u16, &paxpay_protocol::authority::ValidatorKey)| -> (_, Bytes<64>) {
+            |(place, key): (u16, &paxpay_protocol::live::ValidatorKey)| -> (_, Bytes<64>) {
                 (
                     place,
-                    key.signer().sign(Purpose::Receipt, network.id(), &id),
+                    key.signer().sign_for(Purpose::Receipt, network.id(), &id),
                 )
             };
         let certified = Submission {
@@ -159,7 +158,7 @@ fn a_late_certificate_is_stored_without_its_request_also_after_an_entry_of_the_f
         }
         assert_eq!(stored_bytes(&store) - before, 1 + 8 + 8 + 4 + 3 * 66);
         let last = at_time(0)
-            .read_log(Cursor::default())
+            .log_page(Cursor::default())
             .unwrap()
             .entries
             .pop();

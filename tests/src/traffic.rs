@@ -2,7 +2,6 @@
 
 use paxpay_bench::traffic;
 use paxpay_localnet::dev_keys;
-use paxpay_protocol::live::Version;
 use paxpay_sdk::{ErrorKind, Issuer, LimitsChange, Network, Wallet};
 use serde_json::json;
 
@@ -11,7 +10,7 @@ use crate::support::{PASSPHRASE, amount, eventually, failure, strangers, synced}
 
 async fn start(regulated: bool, validators: usize) -> Live {
     let blueprint = blueprint(regulated, validators);
-    Live::under(Version::SECOND, Store::RocksDb, &blueprint).await
+    Live::on(Store::RocksDb, &blueprint).await
 }
 
 async fn log_length(live: &Live, seat: u16) -> u64 {

@@ -1,11 +1,10 @@
 //! Later versions of the network file, on validator processes with TLS.
 
 use paxpay_protocol::Refusal;
-use paxpay_protocol::network::CircuitKeys;
-use paxpay_protocol::policy::EPOCHS_PER_KEY;
-use paxpay_rpc::{GrpcClient, ValidatorApi};
+use paxpay_protocol::live::{CircuitKeys, EPOCHS_PER_KEY};
+use paxpay_rpc::{GrpcClient, Link};
 use paxpay_sdk::{Change, ErrorKind, Issuer, Network, Proposal, Regulator, Status};
-use paxpay_testkit::{TransferFactory, configure, free_ports};
+use paxpay_testkit::{Factory, configure, free_ports};
 
 use crate::live::*;
 use crate::support::*;
@@ -119,10 +118,7 @@ async fn leaked_keys_are_replaced_and_a_circuit_retired_with_no_loss() {
     }
     let first_file = live.network.file().text().to_owned();
     let stale = Network::from_text(&first_file, simulating()).await.unwrap();
-    let old_request = TransferFactory::new(stale.file())
-        .many(1)
-        .unwrap()
-        .remove(0);
+    let old_request = Factory::newest(stale.file()).many(1).unwrap().remove(0);
     let leaked = Regulator::open(&stale, live.shell.path("regulator.key"))
         .await
         .unwrap();
@@ -148,10 +144,7 @@ async fn leaked_keys_are_replaced_and_a_circuit_retired_with_no_loss() {
     .unwrap();
     update(&live, &changes).await;
     live.client(0).submit(old_request).await.unwrap();
-    let too_late = TransferFactory::new(stale.file())
-        .many(1)
-        .unwrap()
-        .remove(0);
+    let too_late = Factory::newest(stale.file()).many(1).unwrap().remove(0);
     update(&live, "--retire standard=1").await;
     assert!(matches!(
         refusal(live.client(0).submit(too_late).await),
@@ -267,7 +260,7 @@ async fn a_file_without_a_quorum_or_that_forgets_a_key_is_refused() {
 
     let (file, mut config) = (net.network().file(), net.network().file().config().clone());
     (config.version, _) = (2, config.circuits.pop());
-    let forgetful = paxpay_protocol::network::NetworkFile::signed(
+    let forgetful = paxpay_protocol::live::NetworkFile::signed(
         file.genesis().clone(),
         config,
         &net.secrets().validators,

@@ -4,14 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use futures::future::join_all;
-use paxpay_localnet::Factory;
 use paxpay_protocol::Refusal;
-use paxpay_protocol::certificate::{Certificate, Submission};
-use paxpay_protocol::live::Version;
-use paxpay_protocol::request::Shape;
-use paxpay_rpc::released::link_to;
-use paxpay_rpc::{CallError, ValidatorApi};
-use paxpay_testkit::{Behaviour, TransferFactory};
+use paxpay_protocol::live::{Certificate, Shape, Submission};
+use paxpay_rpc::{CallError, Link};
+use paxpay_testkit::{Behaviour, Factory};
 
 use crate::live::*;
 use crate::support::*;
@@ -30,7 +26,7 @@ async fn v3_and_v6_a_member_that_cannot_write_signs_nothing_and_shows_as_behind(
     ) {
         live.fill_disk(3);
     }
-    let request = TransferFactory::new(live.network.file())
+    let request = Factory::newest(live.network.file())
         .many(1)
         .unwrap()
         .remove(0);
@@ -64,7 +60,7 @@ async fn v3_and_v6_a_member_that_cannot_write_signs_nothing_and_shows_as_behind(
 
 async fn v5_a_half_signed_transfer_finishes_under_the_next_policy(store: Store) {
     let mut live = Live::on(store, &blueprint(true, 4)).await;
-    let mut factory = TransferFactory::new(live.network.file());
+    let mut factory = Factory::newest(live.network.file());
     let plan = factory.plan(Shape::Standard);
     let early = factory.submission(&plan).unwrap().1;
     for validator in 1..4 {
@@ -86,11 +82,15 @@ async fn v5_a_half_signed_transfer_finishes_under_the_next_policy(store: Store) 
     );
 
     live.cluster.restart(0).await.unwrap();
-    factory.policy = paxpay_rpc::fetch_policy(&*live.client(1), live.network.file())
-        .await
-        .unwrap()
-        .verify(live.network.file())
-        .unwrap();
+    factory.policy = paxpay_rpc::live::fetch_policy(
+        &*live.client(1),
+        live.network.file(),
+        live.network.settings().scheduler(),
+    )
+    .await
+    .unwrap()
+    .verify(live.network.file())
+    .unwrap();
     let again = factory.submission(&plan).unwrap().1;
     assert_eq!(
         live.client(0).submit(again.clone()).await.unwrap(),
@@ -102,25 +102,17 @@ async fn v5_a_half_signed_transfer_finishes_under_the_next_policy(store: Store) 
 }
 
 async fn attack_12_v1_and_v2_one_of_fifty_rivals_wins_and_a_crash_changes_no_answer(store: Store) {
-    for relation in [Version::FIRST, Version::SECOND] {
-        one_of_fifty_rivals_wins(relation, store).await;
-    }
-}
-
-async fn one_of_fifty_rivals_wins(relation: Version, store: Store) {
-    use paxpay_protocol::live::Shape::Standard;
-
-    let mut live = Live::under(relation, store, &blueprint(true, 1)).await;
+    let mut live = Live::on(store, &blueprint(true, 1)).await;
     let network = live.network.clone();
-    let factory = Factory::new(network.file(), relation);
-    let (shared, mut plans) = (factory.plan(Standard).inputs[0], Vec::new());
-    plans.resize_with(50, || factory.plan(Standard));
+    let factory = Factory::newest(network.file());
+    let (shared, mut plans) = (factory.plan(Shape::Standard).inputs[0], Vec::new());
+    plans.resize_with(50, || factory.plan(Shape::Standard));
     plans.iter_mut().for_each(|plan| plan.inputs[1] = shared);
     let rivals: Vec<_> = plans
         .iter()
         .map(|plan| factory.submission(plan).unwrap())
         .collect();
-    let race = async |validator: &dyn paxpay_rpc::live::Link| {
+    let race = async |validator: &dyn Link| {
         join_all(
             rivals
                 .iter()
@@ -128,7 +120,7 @@ async fn one_of_fifty_rivals_wins(relation: Version, store: Store) {
         )
         .await
     };
-    let outcomes = race(&*link_to(live.client(0))).await;
+    let outcomes = race(&*live.client(0)).await;
     let winner = outcomes.iter().position(Result::is_ok).unwrap();
     let locked = Err(Refusal::Locked {
         holder: rivals[winner].0.id,
@@ -143,9 +135,9 @@ async fn one_of_fifty_rivals_wins(relation: Version, store: Store) {
     );
 
     live.cluster.restart(0).await.unwrap();
-    let validator = link_to(live.client(0));
+    let validator = live.client(0);
     assert_eq!(race(&*validator).await, outcomes);
-    assert_eq!(live_log(&*validator).await.len(), 1);
+    assert_eq!(whole_log(&*validator).await.len(), 1);
     let mut losers_other_coins = plans.remove((winner + 1) % 50);
     losers_other_coins.inputs.truncate(1);
     validator
@@ -159,7 +151,7 @@ async fn v3_no_share_leaves_when_a_write_fails() {
     let net = scripted_devnet().await;
     let (member, rivals) = (
         &net.members()[0],
-        rivals(&TransferFactory::new(net.network().file()), 2),
+        rivals(&Factory::newest(net.network().file()), 2),
     );
     member.fail_writes(true);
     assert!(matches!(
@@ -174,7 +166,7 @@ async fn v3_no_share_leaves_when_a_write_fails() {
 #[tokio::test]
 async fn a_certificate_displaces_a_rival_and_frees_its_other_locks() {
     let net = scripted_devnet().await;
-    let factory = TransferFactory::new(net.network().file());
+    let factory = Factory::newest(net.network().file());
     let [(lost_plan, loser), (_, winner)] = rivals(&factory, 2).try_into().ok().unwrap();
     let (odd_one, mut certificate) = (&net.members()[3], Certificate::default());
     odd_one.submit(loser).await.unwrap();
@@ -246,7 +238,7 @@ async fn v6_status_shows_a_member_that_is_behind_and_the_faults_left() {
 #[tokio::test]
 async fn a_lying_peer_is_ignored_after_one_bad_entry() {
     let net = scripted_devnet().await;
-    let factory = TransferFactory::new(net.network().file());
+    let factory = Factory::newest(net.network().file());
     let (good, mut bad) = (
         factory
             .submission(&factory.plan(Shape::Standard))
@@ -258,7 +250,7 @@ async fn a_lying_peer_is_ignored_after_one_bad_entry() {
     let answer = net.members()[1].submit(good).await.unwrap();
     let lies: Vec<_> = bad
         .into_iter()
-        .map(|submission| paxpay_protocol::certificate::LogEntry {
+        .map(|submission| paxpay_protocol::live::LogEntry {
             submission,
             answer: answer.clone(),
         })

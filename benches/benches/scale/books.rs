@@ -4,9 +4,8 @@
 //! long ago, so that a listing of today prints the same on both.
 
 use futures::StreamExt;
-use paxpay_protocol::address::Payee;
-use paxpay_protocol::network::NetworkTag;
-use paxpay_protocol::{Bytes, Element};
+use paxpay_protocol::Bytes;
+use paxpay_protocol::live::{NetworkTag, Owner, Payee};
 use paxpay_sdk::{
     Address, Admission, Amount, Date, Days, Id, InvoiceState, InvoiceTerms, JournalFilter, Payment,
     Refund, Rejection, Wallet,
@@ -39,12 +38,12 @@ fn fresh_name() -> String {
 
 fn stranger(like: &Wallet) -> Address {
     let id = like.network().id();
-    let owner = Element(Bytes(rand::random()).to_field());
-    Address::new(
+    let owner = Owner::from_field(Bytes(rand::random()).to_field());
+    Address::of(
         NetworkTag::of(id),
         Payee {
             owner,
-            ..like.address().payee(id).unwrap()
+            ..like.address().payee_on(id).unwrap()
         },
     )
 }

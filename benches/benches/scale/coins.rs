@@ -1,10 +1,9 @@
 //! What an open wallet's own size costs. Its coins come through the logs, as any wallet's do.
 
-use paxpay_protocol::plan::Destination;
-use paxpay_protocol::request::Shape;
-use paxpay_rpc::ValidatorApi;
+use paxpay_protocol::live::{Destination, Shape};
+use paxpay_rpc::Link;
 use paxpay_sdk::{Payment, Wallet};
-use paxpay_testkit::{Devnet, TransferFactory};
+use paxpay_testkit::{Devnet, Factory};
 
 use crate::compare::compare;
 
@@ -19,9 +18,9 @@ async fn wallet_with(coins: usize) -> (Wallet, Devnet) {
     let net = net.start().await.unwrap();
     let (wallet, factory) = (
         net.wallet().await.unwrap(),
-        TransferFactory::new(net.network().file()),
+        Factory::newest(net.network().file()),
     );
-    let payee = wallet.address().payee(net.network().id()).unwrap();
+    let payee = wallet.address().payee_on(net.network().id()).unwrap();
     let transfer = |_| {
         let mut plan = factory.plan(Shape::Wide);
         for payment in &mut plan.payments {

@@ -72,8 +72,7 @@ async fn cpu_ms(network: &Network, relation: Version) -> f64 {
 
 pub async fn run() {
     let (folder, blueprint) = (tempfile::tempdir().unwrap(), Blueprint::newest());
-    let founded =
-        dev_keys::found_on_one_relation(&blueprint, &["standard"], &Settings::default()).unwrap();
+    let founded = dev_keys::found_with(&blueprint, &["standard"], &Settings::default()).unwrap();
     founded.write(folder.path()).unwrap();
     let relation = Version::new(blueprint.relation).unwrap();
     let open = async |settings| {

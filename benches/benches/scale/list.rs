@@ -3,9 +3,8 @@
 
 use std::path::Path;
 
-use paxpay_protocol::address::Payee;
-use paxpay_protocol::network::NetworkTag;
-use paxpay_protocol::{Bytes, Element};
+use paxpay_protocol::Bytes;
+use paxpay_protocol::live::{NetworkTag, Owner, Payee};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{Address, Payment, Settings, Status, Wallet};
 use paxpay_testkit::{Cluster, bench, dev_keys, find_binary, free_ports};
@@ -120,12 +119,12 @@ pub async fn run() {
     compare_payment(folder, alice, 0).await;
 
     let stranger = |_| Payee {
-        owner: Element(Bytes(rand::random()).to_field()),
-        ..alice.payee(&id).unwrap()
+        owner: Owner::from_field(Bytes(rand::random()).to_field()),
+        ..alice.payee_on(&id).unwrap()
     };
     let lines: Vec<_> = (0..LISTED)
         .map(stranger)
-        .map(|payee| Address::new(NetworkTag::of(&id), payee).to_string())
+        .map(|payee| Address::of(NetworkTag::of(&id), payee).to_string())
         .collect();
     std::fs::write(folder.join("list.txt"), lines.join("\n")).unwrap();
     let (published, _) = seconds(paxpay(

@@ -4,11 +4,11 @@ use std::hint::black_box;
 use std::sync::Arc;
 use std::time::Instant;
 
-use paxpay_protocol::certificate::{Cursor, LogEntry, LogPage};
-use paxpay_rpc::{ValidatorApi, v1};
+use paxpay_protocol::live::{Cursor, LogEntry, LogPage};
+use paxpay_rpc::live::{Link, v2};
 use paxpay_sdk::Wallet;
 use paxpay_testkit::bench::{cpu_time, peak_memory_mb, reset_peak_memory};
-use paxpay_testkit::{Behaviour, Devnet, TransferFactory};
+use paxpay_testkit::{Behaviour, Devnet, Factory};
 use prost::Message;
 
 fn x25519_microseconds() -> f64 {
@@ -26,7 +26,7 @@ fn x25519_microseconds() -> f64 {
 /// A log of `length` copies of one page's entries, each with an ephemeral key of its own.
 fn long_log(page_bytes: Arc<Vec<u8>>, length: u64) -> Behaviour {
     Behaviour::EditLog(Arc::new(move |cursor, page| {
-        *page = v1::LogPage::decode(&page_bytes[..])
+        *page = v2::LogPage::decode(&page_bytes[..])
             .unwrap()
             .try_into()
             .unwrap();
@@ -45,7 +45,7 @@ fn long_log(page_bytes: Arc<Vec<u8>>, length: u64) -> Behaviour {
 pub async fn run() {
     let start = || Devnet::builder().without_catch_up().start();
     let (net, source) = (start().await.unwrap(), start().await.unwrap());
-    let submission = TransferFactory::new(source.network().file())
+    let submission = Factory::newest(source.network().file())
         .many(1)
         .unwrap()
         .remove(0);
@@ -63,7 +63,7 @@ pub async fn run() {
         policy_epoch: 0,
         network_version: 1,
     };
-    let page_bytes = Arc::new(v1::LogPage::from(page).encode_to_vec());
+    let page_bytes = Arc::new(v2::LogPage::from(page).encode_to_vec());
     for length in [10_000, 100_000] {
         net.members()
             .iter()

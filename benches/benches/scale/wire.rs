@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 use futures::StreamExt;
 use futures::future::join_all;
 use paxpay_rpc::live::{Depth, LightCalls};
-use paxpay_rpc::{GrpcClient, ValidatorApi};
+use paxpay_rpc::{GrpcClient, Link};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{
     Admission, Issuer, Network, Payment, PaymentRequest, Regulator, Settings, Transport, Wallet,
 };
 use paxpay_testkit::bench::cpu_time;
-use paxpay_testkit::{Cluster, Simulator, TransferFactory, dev_keys, free_ports};
+use paxpay_testkit::{Cluster, Factory, Simulator, dev_keys, free_ports};
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -31,7 +31,7 @@ struct Relays {
 }
 
 impl Transport for Relays {
-    fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn ValidatorApi>> {
+    fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn Link>> {
         Ok(Arc::new(GrpcClient::at(
             &self.endpoints[validator],
             &[],
@@ -146,9 +146,7 @@ impl Rig {
 
     /// Has every validator log this many transfers between strangers.
     async fn log_strangers(&self, count: usize) {
-        let transfers = &TransferFactory::new(self.network.file())
-            .many(count)
-            .unwrap();
+        let transfers = &Factory::newest(self.network.file()).many(count).unwrap();
         let submit_all = async |validator| {
             let client = &self.client(validator);
             let submit = async |transfer| drop(client.submit(transfer).await.unwrap());

@@ -46,7 +46,7 @@ impl Devnet {
         settings: &Settings,
     ) -> PyResult<Job> {
         let builder = paxpay_testkit::Devnet::builder()
-            .settings(|_| settings.sdk.clone().newest_relation())
+            .settings(|_| settings.sdk.clone())
             .blueprint(|plan| {
                 (plan.validators, plan.regulated, plan.asset, plan.decimals) =
                     (validators, !plain, asset, decimals);

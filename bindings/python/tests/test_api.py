@@ -1,4 +1,4 @@
-"""Holds the public API to api.txt. ./x api --write records a deliberate change."""
+"""Holds the public API to api.txt. Run as a program, it prints the text that records a deliberate change."""
 
 import dataclasses
 import enum

@@ -8,9 +8,7 @@ use futures::StreamExt;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use paxpay_founding::Blueprint;
-use paxpay_protocol::certificate::Submission;
-use paxpay_protocol::live::Released;
-use paxpay_rpc::v1::{self, validator_client::ValidatorClient};
+use paxpay_rpc::live::v2::{self, validator_client::ValidatorClient};
 use paxpay_sdk::{Result, Settings};
 use rustix::process::Pid;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
@@ -82,7 +80,7 @@ pub(crate) struct Flood {
     pub(crate) capacity: f64,
     all_cores: CpuSet,
     client: ValidatorClient<Channel>,
-    unspent: Arc<Mutex<Vec<v1::SubmitRequest>>>,
+    unspent: Arc<Mutex<Vec<v2::SubmitRequest>>>,
 }
 
 impl Flood {
@@ -90,7 +88,7 @@ impl Flood {
     pub(crate) async fn prepare(blueprint: &Blueprint, settings: &Settings) -> Result<Self> {
         let mut blueprint = blueprint.clone();
         blueprint.validators = 1;
-        let rig = Rig::start(&blueprint.for_relation(1), 0, Storage::default(), settings).await?;
+        let rig = Rig::start(&blueprint, 0, Storage::default(), settings).await?;
         let client =
             connect_from_source(&rig.cluster.network().file().config().endpoints[0]).await?;
         let calm = rig.transfers(CALM_TRANSFERS)?;
@@ -126,9 +124,9 @@ impl Flood {
         let transfers = self.rig.transfers(missing);
         sched_setaffinity(None, &own_cores).map_err(internal)?;
         for submission in transfers? {
-            self.unspent.lock().push(v1::SubmitRequest {
+            self.unspent.lock().push(v2::SubmitRequest {
                 network: Vec::new(),
-                submission: Some(Submission::from_live(&submission)?.into()),
+                submission: Some(submission.into()),
             });
         }
         Ok(())
@@ -136,7 +134,7 @@ impl Flood {
 
     fn offer(
         &self,
-        request: v1::SubmitRequest,
+        request: v2::SubmitRequest,
         tally: &Arc<Mutex<Tally>>,
     ) -> impl Future<Output = ()> + use<> {
         let (mut client, unspent, tally) =

@@ -125,7 +125,7 @@ pub async fn handover(
 ) -> Result<HandoverReport> {
     let mut blueprint = blueprint.clone();
     blueprint.validators = 4;
-    let rig = Rig::start(&blueprint.for_relation(1), 1, Storage::default(), settings).await?;
+    let rig = Rig::start(&blueprint, 1, Storage::default(), settings).await?;
     let wallet = funded_wallet(
         rig.folder.path(),
         settings.clone().prover(Arc::new(Simulator)),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use paxpay_founding::Blueprint;
-use paxpay_rpc::v1::{self, validator_client::ValidatorClient};
+use paxpay_rpc::live::v2::{self, validator_client::ValidatorClient};
 use paxpay_sdk::{Result, Settings};
 use serde::Serialize;
 use tokio::task::JoinSet;
@@ -53,7 +53,7 @@ async fn harass(endpoint: String) -> Result<()> {
         ticks.tick().await;
         let (mut client, request) = (
             large.clone(),
-            v1::SubmitRequest {
+            v2::SubmitRequest {
                 network: vec![0; OVERSIZED_BYTES],
                 submission: None,
             },

@@ -66,11 +66,8 @@ struct Bench {
 
 impl Bench {
     fn new(blueprint: &Blueprint, shape: Shape, settings: &Settings) -> Result<Self> {
-        let founded = dev_keys::found_on_one_relation(
-            blueprint,
-            &[Circuit::Transfer(shape).name()],
-            settings,
-        )?;
+        let founded =
+            dev_keys::found_with(blueprint, &[Circuit::Transfer(shape).name()], settings)?;
         // The setup may have raised it.
         reset_peak_memory();
         let bytes = std::fs::read(

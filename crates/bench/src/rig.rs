@@ -10,8 +10,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use paxpay_founding::{Blueprint, Founded};
-use paxpay_protocol::live::{Submission, Version};
-use paxpay_protocol::request::{Circuit, Shape};
+use paxpay_protocol::live::{Circuit, Shape, Submission, Version};
 use paxpay_rpc::GrpcClient;
 use paxpay_rpc::live::Link;
 use paxpay_sdk::{ErrorKind, Result, Settings};
@@ -69,13 +68,12 @@ impl Rig {
         // Not the temporary folder, which may be in memory, where a synced write costs nothing.
         std::fs::create_dir_all(dev_keys::folder())?;
         let folder = tempfile::tempdir_in(dev_keys::folder())?;
-        let mut circuits = vec![Circuit::Transfer(Shape::Standard).name()];
-        // Wallets mint and register under relation 1, so only a rig of that relation serves them.
-        if blueprint.relation == 1 {
-            circuits.push(Circuit::Mint.name());
-            circuits.extend(blueprint.regulated.then(|| Circuit::Register.name()));
-        }
-        let founded = dev_keys::found_on_one_relation(&blueprint, &circuits, settings)?;
+        let mut circuits = vec![
+            Circuit::Transfer(Shape::Standard).name(),
+            Circuit::Mint.name(),
+        ];
+        circuits.extend(blueprint.regulated.then(|| Circuit::Register.name()));
+        let founded = dev_keys::found_with(&blueprint, &circuits, settings)?;
         founded.write(folder.path())?;
         let postgres = storage.postgres.then(Postgres::start).transpose()?;
         let standby = postgres
@@ -177,7 +175,7 @@ impl Rig {
         }
         // Each request writes its locks, its position and its entry.
         let locks =
-            Circuit::Transfer(Shape::Standard).anchors(self.cluster.network().is_regulated());
+            Circuit::Transfer(Shape::Standard).serials(self.cluster.network().is_regulated());
         let log = std::fs::read_to_string(self.cluster.home(0).join("validator.log"))?;
         let commits = log
             .lines()

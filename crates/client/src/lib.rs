@@ -3,7 +3,6 @@
 
 mod amount;
 mod committee;
-mod compat;
 mod currency;
 mod error;
 mod files;
@@ -11,18 +10,21 @@ mod helper;
 mod logs;
 mod network;
 mod proofs;
+mod prover;
 mod settings;
 mod text;
+mod transport;
 
 pub use amount::Amount;
 pub use committee::{Fault, FormerLog, HandoverPhase, HandoverProgress, Health, MemberHealth};
-pub use compat::{Prover, Transport};
 pub use error::{Error, ErrorKind, Result};
 pub use files::{WAITING, write_private};
 pub use helper::Helper;
 pub use network::Network;
+pub use prover::Prover;
 pub use settings::{Progress, Settings, Stage};
 pub use text::read_text;
+pub use transport::Transport;
 
 /// What only PaxPay's own crates share. This is no promise.
 #[doc(hidden)]

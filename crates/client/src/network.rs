@@ -239,7 +239,7 @@ impl Network {
                 self.prover().prove(job, &keys, head_start).await?
             }
             Some(prover) => {
-                let proof = prover.prove_live(self, witness).await?;
+                let proof = prover.prove(self, witness).await?;
                 // The local prover makes this check itself.
                 settings
                     .offload(move || expect_no_leak(&proof, name))

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use paxpay_rpc::live::Scheduler;
+use paxpay_rpc::released::AMBIENT_SCHEDULER;
 
-use crate::compat::{Prover, Transport};
 use crate::error::{Result, invalid};
 use crate::helper::Helper;
+use crate::prover::Prover;
+use crate::transport::Transport;
 
 /// A long job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +56,6 @@ pub struct Settings {
     pub(crate) scheduler: Scheduler,
     pub(crate) transport: Option<Arc<dyn Transport>>,
     pub(crate) prover: Option<Arc<dyn Prover>>,
-    pub(crate) prefers_newest_relation: bool,
 }
 
 impl Default for Settings {
@@ -73,7 +74,6 @@ impl Default for Settings {
             scheduler: Scheduler::THREADS,
             transport: None,
             prover: None,
-            prefers_newest_relation: false,
         }
     }
 }
@@ -122,6 +122,25 @@ impl Settings {
     pub fn helper(mut self, helper: Helper) -> Self {
         self.helpers.push(helper);
         self
+    }
+
+    /// Replaces gRPC.
+    #[must_use]
+    pub fn transport(self, transport: Arc<dyn Transport>) -> Self {
+        Self {
+            transport: Some(transport),
+            scheduler: AMBIENT_SCHEDULER,
+            ..self
+        }
+    }
+
+    /// Replaces the prover.
+    #[must_use]
+    pub fn prover(self, prover: Arc<dyn Prover>) -> Self {
+        Self {
+            prover: Some(prover),
+            ..self
+        }
     }
 
     /// Hears how far long jobs are. It is called from any thread, and must not block.

@@ -32,8 +32,7 @@ pub struct Blueprint {
     pub tls: bool,
     /// Under relation 1, the regulator's list holds one less than two to this power.
     pub list_depth: u8,
-    /// The relation that keys are made for. The default is 1, which a program's own `Prover` or
-    /// `Transport` needs. Any other new network should take [`Blueprint::newest`].
+    /// The relation that keys are made for. The default is the newest.
     pub relation: u32,
 }
 
@@ -48,7 +47,7 @@ impl Default for Blueprint {
             endpoints: Vec::new(),
             tls: false,
             list_depth: DEFAULT_LIST_DEPTH,
-            relation: Version::FIRST.number(),
+            relation: Version::SECOND.number(),
         }
     }
 }
@@ -58,12 +57,13 @@ pub(crate) fn setup_failed(cause: impl std::fmt::Display) -> paxpay_client::Erro
 }
 
 impl Blueprint {
-    /// The default terms, with keys for the newest relation.
+    /// The same as [`Blueprint::default`], whose keys are for the newest relation.
     pub fn newest() -> Self {
-        Self::default().for_relation(Version::SECOND.number())
+        Self::default()
     }
 
-    /// The terms that a running network's circuits depend on, for making new keys.
+    /// The terms that a running network's circuits depend on, for making new keys of the newest
+    /// relation.
     pub fn of(network: &CheckedNetwork) -> Self {
         Self {
             validators: network.size(),

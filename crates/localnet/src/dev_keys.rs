@@ -135,22 +135,12 @@ pub fn keys(
 }
 
 /// A new network of the insecure committee, with only the named circuits of the blueprint's relation.
-pub fn found_on_one_relation(
-    blueprint: &Blueprint,
-    circuits: &[&'static str],
-    settings: &Settings,
-) -> Result<Founded> {
-    blueprint.deal(&committee(), keys(blueprint, circuits, settings)?, true)
-}
-
-/// The same for relation 1, whatever the blueprint says. That is the relation which a
-/// [`TransferFactory`](crate::TransferFactory) and the types of `paxpay-protocol` stand for.
 pub fn found_with(
     blueprint: &Blueprint,
     circuits: &[&'static str],
     settings: &Settings,
 ) -> Result<Founded> {
-    found_on_one_relation(&blueprint.for_relation(1), circuits, settings)
+    blueprint.deal(&committee(), keys(blueprint, circuits, settings)?, true)
 }
 
 /// A new network of the insecure committee, with relation 1's keys and beside them those of the

@@ -12,8 +12,8 @@ use crate::{Simulator, dev_keys, internal};
 
 /// One throwaway sender, with as many coins as it needs.
 pub struct Factory<'a> {
-    pub(crate) network: &'a CheckedNetwork,
-    pub(crate) relation: Version,
+    network: &'a CheckedNetwork,
+    relation: Version,
     /// The sender's key.
     pub key: SpendingKey,
     /// The policy that transfers are proved under; at first, epoch 0.
@@ -25,7 +25,19 @@ fn fresh() -> Field {
 }
 
 impl<'a> Factory<'a> {
-    /// A new sender on a network with the insecure keys.
+    /// A new sender on a network with the insecure keys. It takes the newest relation that the network
+    /// has keys for, as a wallet does.
+    pub fn newest(network: &'a CheckedNetwork) -> Self {
+        let usable = network.relations_for(Circuit::Transfer(Shape::Standard).name());
+        // On a network with no such keys, making a transfer says that they are missing.
+        let newest = usable.ok().and_then(|usable| usable.first().copied());
+        Self::new(
+            network,
+            newest.map_or(Version::SECOND, |relation| relation.version()),
+        )
+    }
+
+    /// A new sender whose transfers are of this relation.
     pub fn new(network: &'a CheckedNetwork, relation: Version) -> Self {
         let key = SpendingKey::from_seed(&std::array::from_fn(|_| rand::random()), network.id());
         Self {

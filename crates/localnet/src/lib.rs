@@ -4,7 +4,6 @@
 //! `paxpay network up`, the benchmarks and `paxpay-testkit` are built on this.
 
 mod cluster;
-mod compat;
 pub mod dev_keys;
 mod factory;
 mod failure;
@@ -12,8 +11,6 @@ mod postgres;
 mod simulator;
 
 pub use cluster::{Cluster, configure, find_binary, free_ports};
-pub use compat::TransferFactory;
-#[doc(hidden)]
 pub use factory::Factory;
 #[doc(hidden)]
 pub use failure::internal;

@@ -10,8 +10,8 @@ use ark_ff::UniformRand;
 use async_trait::async_trait;
 use paxpay_client::{Network, Prover, Result, Settings};
 use paxpay_founding::Blueprint;
-use paxpay_protocol::live::{CheckedNetwork, ProofBytes, Released, Witness};
-use paxpay_protocol::{Bytes, Field, relation};
+use paxpay_protocol::live::{CheckedNetwork, ProofBytes, Witness};
+use paxpay_protocol::{Bytes, Field};
 use paxpay_snark::Proof;
 
 use crate::{dev_keys, internal};
@@ -69,12 +69,7 @@ impl Simulator {
 
 #[async_trait]
 impl Prover for Simulator {
-    async fn prove(&self, network: &Network, witness: relation::Witness) -> Result<ProofBytes> {
-        self.prove_live(network, witness.to_live()).await
-    }
-
-    #[doc(hidden)]
-    async fn prove_live(&self, network: &Network, witness: Witness) -> Result<ProofBytes> {
+    async fn prove(&self, network: &Network, witness: Witness) -> Result<ProofBytes> {
         let network = network.clone();
         paxpay_rpc::schedule::offload(move || Self::simulate(network.file(), &witness))
             .await

@@ -71,7 +71,6 @@ impl GrpcClient {
 }
 
 #[async_trait]
-#[doc(hidden)]
 impl Link for GrpcClient {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
         let request = v2::SubmitRequest {
@@ -156,7 +155,6 @@ fn checked_listing(listing: v2::Listing) -> Result<Listing, CallError> {
 }
 
 #[async_trait]
-#[doc(hidden)]
 impl LightCalls for GrpcClient {
     async fn list_log(&self, position: u64, depth: Depth) -> IfOffered<Listing> {
         let request = self.listing_request(position, depth);

@@ -2,10 +2,10 @@
 //! client. Messages become checked types at this edge, and go no further.
 //!
 //! ```
-//! use paxpay_rpc::{CallError, ValidatorApi};
+//! use paxpay_rpc::{CallError, Link};
 //!
 //! /// Works alike on a `GrpcClient`, a `paxpay_server::Server` and a validator of the test kit.
-//! async fn log_length(validator: &dyn ValidatorApi) -> Result<u64, CallError> {
+//! async fn log_length(validator: &dyn Link) -> Result<u64, CallError> {
 //!     Ok(validator.status().await?.log_length)
 //! }
 //!
@@ -38,9 +38,9 @@ mod tls;
 
 pub use call_error::CallError;
 pub use client::GrpcClient;
-pub use compat::{ValidatorApi, ValidatorStatus, fetch_policy, schedule, v1};
+pub use compat::{schedule, v1};
 pub use convert::required;
-pub use link::KEY_PIECE_BYTES;
+pub use link::{KEY_PIECE_BYTES, Link, SelfReport};
 pub use tls::TlsKey;
 
 /// The interface in the types that PaxPay's own crates work on. These are no promise, though the
@@ -70,5 +70,5 @@ pub mod live {
 /// What our other crates need to keep their own released names working. This is no promise.
 #[doc(hidden)]
 pub mod released {
-    pub use crate::compat::{AMBIENT_SCHEDULER, exports, fits_v1, link_to, recode, status_reply};
+    pub use crate::compat::{AMBIENT_SCHEDULER, fits_v1, recode, status_reply};
 }

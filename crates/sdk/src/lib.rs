@@ -26,6 +26,7 @@ mod contract;
 mod date;
 mod edits;
 mod export;
+pub mod extension;
 mod findings;
 mod iban;
 mod invoice_mark;

@@ -6,7 +6,7 @@
 //! ```
 //! use std::sync::Arc;
 //!
-//! use paxpay_rpc::ValidatorApi;
+//! use paxpay_rpc::Link;
 //! use paxpay_server::Server;
 //! use paxpay_validator::{MemoryStore, Validator};
 //!
@@ -51,7 +51,6 @@ mod upkeep;
 mod worker;
 
 pub use catch_up::CatchUpTiming;
-pub use compat::{Peer, is_rolled_back, recover};
 pub use listener::Listener;
 pub use server::Server;
 pub use source::TrustedProxies;

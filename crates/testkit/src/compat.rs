@@ -1,8 +1,7 @@
 //! The first release had these here. They live in `paxpay-localnet` and `paxpay-bench`.
 
 pub use paxpay_localnet::{
-    Cluster, Pooler, Postgres, Simulator, TransferFactory, configure, dev_keys, find_binary,
-    free_ports,
+    Cluster, Factory, Pooler, Postgres, Simulator, configure, dev_keys, find_binary, free_ports,
 };
 
 /// What `paxpay bench` measures.

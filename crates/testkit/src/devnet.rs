@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use paxpay_protocol::network::Network as NetworkFile;
-use paxpay_rpc::ValidatorApi;
+use paxpay_rpc::Link;
 use paxpay_sdk::founding::{Blueprint, Founded};
 use paxpay_sdk::{
     Admission, Amount, ErrorKind, Issuer, Network, Regulator, Result, Settings, Status, Transport,
@@ -33,7 +33,7 @@ impl Members {
 }
 
 impl Transport for Members {
-    fn connect(&self, validator: usize) -> Result<Arc<dyn ValidatorApi>> {
+    fn connect(&self, validator: usize) -> Result<Arc<dyn Link>> {
         let unknown = || ErrorKind::WrongNetwork.because("the devnet has no such validator");
         Ok(self.all().get(validator).ok_or_else(unknown)?.clone())
     }
@@ -41,21 +41,22 @@ impl Transport for Members {
 
 /// Chooses what a [`Devnet`] is like. By default: four validators, regulated, with real proofs.
 ///
-/// It has the keys of both relations. Its wallets keep to relation 1 while the policy admits that,
-/// unless their settings say [`Settings::newest_relation`].
+/// It has the keys of its blueprint's relation alone, which by default is the newest.
 #[derive(Clone)]
 pub struct DevnetBuilder {
     blueprint: Blueprint,
     settings: Settings,
     without_catch_up: bool,
+    with_first_relation: bool,
 }
 
 impl Default for DevnetBuilder {
     fn default() -> DevnetBuilder {
         Self {
-            blueprint: Blueprint::newest(),
+            blueprint: Blueprint::default(),
             settings: Settings::default(),
             without_catch_up: false,
+            with_first_relation: false,
         }
     }
 }
@@ -93,19 +94,32 @@ impl DevnetBuilder {
         }
     }
 
+    /// Gives it relation 1's keys as well, as a network has that began on that relation. Its wallets
+    /// still take the newest.
+    #[must_use]
+    pub fn with_first_relation(self) -> Self {
+        Self {
+            with_first_relation: true,
+            ..self
+        }
+    }
+
     /// Starts it. The first start on a machine spends a few minutes on keys.
     pub async fn start(self) -> Result<Devnet> {
         let Self {
             blueprint,
             settings,
             without_catch_up,
+            with_first_relation,
         } = self;
         let for_setup = settings.clone();
         let found = move || {
-            let (folder, founded) = (
-                tempfile::tempdir()?,
-                dev_keys::found_on_all_relations(&blueprint, &for_setup)?,
-            );
+            let founded = if with_first_relation {
+                dev_keys::found_on_all_relations(&blueprint, &for_setup)
+            } else {
+                dev_keys::found_with(&blueprint, &blueprint.circuits(), &for_setup)
+            }?;
+            let folder = tempfile::tempdir()?;
             founded.write(folder.path())?;
             let file = Arc::new(NetworkFile::parse(founded.network.text())?);
             let members = founded

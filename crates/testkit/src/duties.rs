@@ -5,7 +5,6 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::OptionFuture;
 use paxpay_protocol::live::Era;
-use paxpay_rpc::released::link_to;
 use paxpay_sdk::{Result, Transport};
 use paxpay_server::CatchUpTiming;
 use paxpay_server::live::Peer;
@@ -14,7 +13,7 @@ use crate::Member;
 
 fn connect(wire: &dyn Transport, seats: impl Iterator<Item = u16>) -> Result<Vec<Peer>> {
     seats
-        .map(|seat| Ok((seat, link_to(wire.connect(seat.into())?))))
+        .map(|seat| Ok((seat, wire.connect(seat.into())?)))
         .collect()
 }
 

@@ -25,7 +25,7 @@ mod succession;
 mod tap;
 
 pub use compat::{
-    Cluster, Pooler, Postgres, Simulator, TransferFactory, bench, configure, dev_keys, find_binary,
+    Cluster, Factory, Pooler, Postgres, Simulator, bench, configure, dev_keys, find_binary,
     free_ports,
 };
 pub use devnet::{Devnet, DevnetBuilder};

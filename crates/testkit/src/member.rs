@@ -8,15 +8,14 @@ use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
 use paxpay_protocol::live::{
     Answer, Closing, Cursor, Era, HandoverReport, LogDigest, LogEntry, LogPage, Policy, Purpose,
-    Released, Seal, Search, StampedEntry, Statement, Submission, ValidatorKey,
+    Seal, Search, StampedEntry, Statement, Submission, ValidatorKey,
 };
 use paxpay_protocol::network::Network;
-use paxpay_protocol::{Bytes, Refusal, certificate};
+use paxpay_protocol::{Bytes, Refusal};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::{
     Advice, Content, Depth, Grant, IfOffered, LightCalls, Link, Listing, Reservation, SelfReport,
 };
-use paxpay_rpc::released::exports::released;
 use paxpay_sdk::Result;
 use paxpay_server::Server;
 use paxpay_validator::{
@@ -25,7 +24,7 @@ use paxpay_validator::{
 
 use crate::{dev_keys, internal};
 
-type LogEdit<Page> = dyn Fn(Cursor, &mut Page) + Send + Sync;
+type LogEdit = dyn Fn(Cursor, &mut LogPage) + Send + Sync;
 
 /// How a validator treats its callers, wallets and peers alike.
 #[derive(Clone, Default)]
@@ -50,12 +49,8 @@ pub enum Behaviour {
     SignAnything,
     /// Refuses every submission for this reason, true or not.
     Refuse(Refusal),
-    /// Changes each page of its log, given the cursor that was asked for. A page with anything of
-    /// relation 2 in it does not fit that type, and is refused.
-    EditLog(Arc<LogEdit<certificate::LogPage>>),
-    /// The same for pages of any relation.
-    #[doc(hidden)]
-    EditLiveLog(Arc<LogEdit<LogPage>>),
+    /// Changes each page of its log, given the cursor that was asked for.
+    EditLog(Arc<LogEdit>),
     /// Lists its log truly, but alters the notes in the contents that it hands over. It answers a
     /// search with the start of its log, whatever is asked for.
     AlterContents,
@@ -77,11 +72,8 @@ const FORGED: u64 = 0xf0;
 
 impl Behaviour {
     fn alters_pages(&self) -> bool {
-        use Behaviour::{EditLiveLog, EditLog, ForgeLog, GarbageShares, TaggingKey};
-        matches!(
-            self,
-            EditLog(_) | EditLiveLog(_) | ForgeLog(_) | GarbageShares | TaggingKey
-        )
+        use Behaviour::{EditLog, ForgeLog, GarbageShares, TaggingKey};
+        matches!(self, EditLog(_) | ForgeLog(_) | GarbageShares | TaggingKey)
     }
 }
 
@@ -291,7 +283,6 @@ impl Member {
 }
 
 #[async_trait]
-#[doc(hidden)]
 impl Link for Member {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
         let (server, behaviour) = self.reach().await?;
@@ -318,12 +309,7 @@ impl Link for Member {
             .iter_mut()
             .for_each(|entry| self.spoil(&behaviour, &entry.submission, &mut entry.answer));
         match behaviour {
-            Behaviour::EditLog(edit) => {
-                let mut edited = released(&page)?;
-                edit(cursor, &mut edited);
-                page = edited.to_live();
-            }
-            Behaviour::EditLiveLog(edit) => edit(cursor, &mut page),
+            Behaviour::EditLog(edit) => edit(cursor, &mut page),
             Behaviour::ForgeLog(entries) => {
                 page.entries = entries
                     .get(cursor.position as usize..)
@@ -368,8 +354,6 @@ impl Link for Member {
     }
 }
 
-paxpay_rpc::released_api!(Member);
-
 impl Member {
     /// The page from `position` as its script has it, unless the script leaves the log alone.
     async fn scripted_page(
@@ -405,7 +389,6 @@ fn alter_notes(content: &mut Content) {
 }
 
 #[async_trait]
-#[doc(hidden)]
 impl LightCalls for Member {
     async fn list_log(&self, position: u64, depth: Depth) -> IfOffered<Listing> {
         match self.scripted_page(position, depth).await? {

@@ -4,16 +4,14 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
+use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{
-    Answer, Closing, Cursor, HandoverReport, LogPage, Policy, Released, Search, StampedEntry,
-    Submission,
+    Answer, Closing, Cursor, HandoverReport, LogPage, Policy, Search, StampedEntry, Submission,
 };
-use paxpay_protocol::{Bytes, certificate};
+use paxpay_rpc::CallError;
 use paxpay_rpc::live::{
     Advice, Content, Depth, IfOffered, LightCalls, Link, Listing, Reservation, SelfReport,
 };
-use paxpay_rpc::released::link_to;
-use paxpay_rpc::{CallError, ValidatorApi};
 use paxpay_sdk::{Result, Transport};
 
 /// What passes a [`Tap`].
@@ -21,10 +19,7 @@ use paxpay_sdk::{Result, Transport};
 #[non_exhaustive]
 pub enum Message<'a> {
     /// A request on its way to be signed.
-    Submission(&'a certificate::Submission),
-    /// One that does not fit the first release's types, as those of relation 2 do not.
-    #[doc(hidden)]
-    LaterSubmission(&'a Submission),
+    Submission(&'a Submission),
     /// A call for the page of the log after this cursor. Its incarnation is 0 if the call has
     /// none.
     LogRequest(Cursor),
@@ -35,17 +30,15 @@ pub enum Message<'a> {
 }
 
 impl Message<'_> {
-    /// Whether it is a request on its way to be signed, under any relation.
+    /// Whether it is a request on its way to be signed.
     pub fn is_submission(&self) -> bool {
-        matches!(self, Self::Submission(_) | Self::LaterSubmission(_))
+        matches!(self, Self::Submission(_))
     }
 
     /// That request.
-    #[doc(hidden)]
     pub fn submission(&self) -> Option<Submission> {
         match self {
-            Self::Submission(submission) => Some(submission.to_live()),
-            Self::LaterSubmission(submission) => Some((*submission).clone()),
+            Self::Submission(submission) => Some((*submission).clone()),
             _ => None,
         }
     }
@@ -78,10 +71,10 @@ impl Tap {
 }
 
 impl Transport for Tap {
-    fn connect(&self, validator: usize) -> Result<Arc<dyn ValidatorApi>> {
+    fn connect(&self, validator: usize) -> Result<Arc<dyn Link>> {
         Ok(Arc::new(Tapped {
             validator,
-            api: link_to(self.inner.connect(validator)?),
+            api: self.inner.connect(validator)?,
             hook: self.hook.clone(),
         }))
     }
@@ -114,11 +107,7 @@ impl Tapped {
 #[async_trait]
 impl Link for Tapped {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
-        let released = certificate::Submission::from_live(&submission);
-        let message = match &released {
-            Ok(released) => Message::Submission(released),
-            Err(_) => Message::LaterSubmission(&submission),
-        };
+        let message = Message::Submission(&submission);
         self.pass(message, self.api.submit(submission.clone()))
             .await
     }
@@ -161,8 +150,6 @@ impl Link for Tapped {
         self.api.light().map(|_| self as _)
     }
 }
-
-paxpay_rpc::released_api!(Tapped);
 
 /// It offers no stream, so that every page passes the hook.
 #[async_trait]

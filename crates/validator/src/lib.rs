@@ -27,7 +27,6 @@
 
 mod archiving;
 mod backup;
-mod compat;
 mod custody;
 mod entries;
 mod errors;

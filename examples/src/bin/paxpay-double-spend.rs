@@ -3,16 +3,13 @@
 //! An honest wallet syncs before it pays, so it never spends a coin twice. This one is an old copy
 //! whose view of the logs is blanked out. It makes a real proof for a coin that is already spent,
 //! and the program succeeds only if every validator refuses it for that reason.
-//!
-//! To carry relation 2 it uses hidden types, which are no promise. Do not copy it.
 
 use std::sync::{Arc, Mutex};
 
-use async_trait::async_trait;
-use paxpay_protocol::live::{Answer, Cursor, LogPage, Policy, Submission};
-use paxpay_protocol::{Bytes, Refusal};
-use paxpay_rpc::live::{LightCalls, Link, SelfReport};
-use paxpay_rpc::{CallError, GrpcClient};
+use paxpay_sdk::extension::{
+    Answer, Bytes, CallError, Cursor, GrpcClient, LightCalls, Link, LogPage, Policy, Refusal,
+    SelfReport, Submission, async_trait,
+};
 use paxpay_sdk::{Network, Payment, Settings, Transport, Wallet};
 
 /// The validators that refused a request because of a lock.
@@ -77,12 +74,10 @@ impl Link for Blinkered {
     }
 }
 
-paxpay_rpc::released_api!(Blinkered);
-
 struct Blinkers(Network, Refusers);
 
 impl Transport for Blinkers {
-    fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn paxpay_rpc::ValidatorApi>> {
+    fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn Link>> {
         let client = GrpcClient::new(self.0.file(), validator, None)?;
         Ok(Arc::new(Blinkered {
             validator,
@@ -99,9 +94,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         return Err("usage: paxpay-double-spend STALE_WALLET NETWORK_FILE".into());
     };
     let (network, refusers) = (Network::open(network_file).await?, Refusers::default());
-    let settings = Settings::default()
-        .newest_relation()
-        .transport(Arc::new(Blinkers(network.clone(), refusers.clone())));
+    let settings =
+        Settings::default().transport(Arc::new(Blinkers(network.clone(), refusers.clone())));
     let wallet = Wallet::open_with(folder, &std::env::var("PAXPAY_PASSPHRASE")?, settings).await?;
     wallet
         .pay(Payment::to(wallet.address(), "1".parse()?))

@@ -11,12 +11,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use paxpay_protocol::Refusal;
-use paxpay_protocol::certificate::{Certificate, Cursor, Submission};
-use paxpay_protocol::live::Search;
-use paxpay_rpc::ValidatorApi;
+use paxpay_protocol::live::{Certificate, Cursor, Search, Submission};
+use paxpay_rpc::Link;
 use paxpay_rpc::live::LightCalls;
 use paxpay_sdk::ErrorKind;
-use paxpay_testkit::{Devnet, Member, TransferFactory};
+use paxpay_testkit::{Devnet, Factory, Member};
 use paxpay_validator::{Archive, SEGMENT_ENTRIES, Segments};
 
 use crate::support::*;
@@ -62,7 +61,7 @@ async fn lone_validator() -> (Devnet, Arc<Member>) {
 /// Adds strangers' transfers until the log ends with a whole segment.
 async fn fill_segment(net: &Devnet, validator: &Member) {
     let length = validator.status().await.unwrap().log_length as usize;
-    let strangers = TransferFactory::new(net.network().file()).many(SEGMENT - length % SEGMENT);
+    let strangers = Factory::newest(net.network().file()).many(SEGMENT - length % SEGMENT);
     submit_all(validator, &strangers.unwrap()).await;
 }
 
@@ -84,8 +83,7 @@ fn stored_bytes(validator: &Member) -> usize {
 }
 
 fn certified(validator: &Member, submission: &Submission) -> Submission {
-    let live = paxpay_protocol::live::Released::to_live(submission);
-    let receipt = validator.forged_entry(&live).unwrap().answer.receipt;
+    let receipt = validator.forged_entry(submission).unwrap().answer.receipt;
     Submission {
         certificate: Some(Certificate([(0, receipt)].into())),
         ..submission.clone()
@@ -137,7 +135,7 @@ async fn the_store_keeps_little_of_an_old_transfer_and_every_reader_sees_the_sam
 #[tokio::test]
 async fn the_step_needs_no_archive_for_a_repeat_a_rival_or_a_late_certificate() {
     let (net, validator) = lone_validator().await;
-    let factory = TransferFactory::new(net.network().file());
+    let factory = Factory::newest(net.network().file());
     let (contenders, plain) = (rivals(&factory, 2), factory.many(2).unwrap());
     let (loser, winner) = (&contenders[0], &contenders[1].1);
     submit_all(&*validator, &[loser.1.clone(), plain[1].clone()]).await;
@@ -185,7 +183,7 @@ async fn the_step_needs_no_archive_for_a_repeat_a_rival_or_a_late_certificate() 
         );
     }
 
-    let mut other_spend = factory.plan(paxpay_protocol::request::Shape::Standard);
+    let mut other_spend = factory.plan(paxpay_protocol::live::Shape::Standard);
     other_spend.inputs[0] = loser.0.inputs[0];
     let other_spend = factory.submission(&other_spend).unwrap().1;
     assert!(matches!(

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Stdio;
 
-use paxpay_protocol::certificate::Cursor;
+use paxpay_protocol::live::Cursor;
 use paxpay_testkit::configure;
 
 use super::SEGMENT;

@@ -10,7 +10,7 @@ use paxpay_protocol::live::{
 use paxpay_sdk::{Change, Proposal};
 
 use super::*;
-use crate::support::{amount, behave, live_log, refusal, scripted_devnet};
+use crate::support::{amount, behave, refusal, scripted_devnet, whole_log};
 
 /// Transfers that each spend one shared coin, under the first policy.
 fn rivals<const N: usize>(net: &Devnet) -> [(Draft, Submission); N] {
@@ -146,7 +146,7 @@ async fn attack_26_a_planted_rival_is_never_signed_and_a_further_log_frees_the_l
         assert_locked(&net, 4..8, contested).await;
     }
     for heir in members(&net, 4..8) {
-        let log = live_log(&*heir).await;
+        let log = whole_log(&*heir).await;
         assert!(log.len() == 1 && log[0].submission == certified);
     }
     behave(&net, [1], Behaviour::Honest);
@@ -176,7 +176,7 @@ async fn attack_26_a_planted_transfer_under_an_old_policy_is_locked_and_not_acce
     ));
     assert_eq!(
         (
-            live_log(&**heir).await.len(),
+            whole_log(&**heir).await.len(),
             report_of(heir).await.doubtful
         ),
         (0, 1)
@@ -204,7 +204,7 @@ async fn attack_26_a_planted_transfer_under_an_old_policy_is_locked_and_not_acce
         [Refusal::PolicyReplaced { epoch: 1 }]
     );
     close(&file, heir, false).await.unwrap();
-    assert!(live_log(&**heir).await.is_empty());
+    assert!(whole_log(&**heir).await.is_empty());
 }
 
 #[tokio::test]
@@ -228,7 +228,7 @@ async fn attack_26_an_old_certificate_counts_only_for_what_is_inherited_and_only
     assert_locked(&net, 4..8, &stolen(&rival)).await;
     for heir in members(&net, 4..8) {
         close(&file, &heir, true).await.unwrap();
-        let log = live_log(&*heir).await;
+        let log = whole_log(&*heir).await;
         assert!(
             log.iter()
                 .all(|entry| entry.submission.certificate.is_none())

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::fs;
 use std::process::Stdio;
 
-use paxpay_protocol::certificate::Submission;
+use paxpay_protocol::live::Submission;
 use paxpay_rpc::GrpcClient;
 use paxpay_sdk::{Auditor, Network, Status, Wallet};
 use paxpay_testkit::{Postgres, configure, dev_keys, free_ports};
@@ -224,7 +224,7 @@ pub async fn assert_still_spent(network: &Network, spent: &[Submission]) {
         let validator = GrpcClient::new(network.file(), seat.into(), None).unwrap();
         eventually(async || {
             let outcome =
-                paxpay_rpc::ValidatorApi::submit(&validator, spent[spent.len() - 1].clone()).await;
+                paxpay_rpc::Link::submit(&validator, spent[spent.len() - 1].clone()).await;
             outcome.is_ok()
         })
         .await;

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use futures::StreamExt;
 use paxpay_sdk::{ErrorKind, HandoverPhase, Status, Wallet};
-use paxpay_testkit::{Message, Tap, TransferFactory};
+use paxpay_testkit::{Factory, Message, Tap};
 
 use super::*;
 use crate::support::*;
@@ -130,7 +130,7 @@ async fn a_wallet_that_was_up_to_date_reads_nothing_again_unless_it_has_seen_hal
     // The certificate is posted in the background, and would show it the payment too.
     alice.flush().await;
     behave(&net, [3], Behaviour::Honest);
-    let strangers = TransferFactory::new(net.network().file()).many(70).unwrap();
+    let strangers = Factory::newest(net.network().file()).many(70).unwrap();
     futures::stream::iter(net.members())
         .for_each(|member| submit_all(&**member, &strangers))
         .await;

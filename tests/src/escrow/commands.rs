@@ -1,6 +1,5 @@
 //! The commands of a buyer, a seller and an arbiter.
 
-use paxpay_protocol::live::Version;
 use serde_json::Value;
 
 use super::{ENDINGS, Ending};
@@ -9,7 +8,7 @@ use crate::support::PASSPHRASE;
 
 #[tokio::test]
 async fn every_ending_by_the_commands_real_proofs() {
-    let live = Live::under(Version::SECOND, Store::RocksDb, &blueprint(true, 4)).await;
+    let live = Live::on(Store::RocksDb, &blueprint(true, 4)).await;
     live.mint(&live.registered_wallet("payer").await, "100")
         .await;
     let (shell, seller) = (&live.shell, live.wallet("payee").await);

@@ -1,6 +1,5 @@
 //! Each ending of a contract through a real validator, with a death at every step.
 
-use paxpay_protocol::live::Version;
 use paxpay_sdk::{ErrorKind, EscrowState, Party, Result, Status, Wallet};
 
 use super::{Deal, ENDINGS, Ending};
@@ -9,12 +8,7 @@ use crate::live::*;
 use crate::support::*;
 
 async fn deal_on(regulated: bool, validators: usize) -> (Live, Deal) {
-    let live = Live::under(
-        Version::SECOND,
-        Store::RocksDb,
-        &blueprint(regulated, validators),
-    )
-    .await;
+    let live = Live::on(Store::RocksDb, &blueprint(regulated, validators)).await;
     let buyer = if regulated {
         live.registered_wallet("buyer").await
     } else {

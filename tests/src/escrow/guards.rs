@@ -2,7 +2,7 @@
 
 use paxpay_protocol::Bytes;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{Contract, ContractCopy, Funding, Rho, Version};
+use paxpay_protocol::live::{Contract, ContractCopy, Funding, Rho};
 use paxpay_sdk::{Arbiter, ErrorKind, EscrowState, Party, Status, Wallet};
 use paxpay_testkit::{Behaviour, Tap};
 
@@ -214,7 +214,7 @@ async fn a_watch_only_wallet_follows_a_contract_to_its_end() {
 
 #[tokio::test]
 async fn a_sanctioned_winner_waits_until_the_sanction_is_lifted() {
-    let net = devnet_under(Version::SECOND).await;
+    let net = devnet().await;
     let (deal, regulator) = (Deal::on(&net).await, net.regulator().unwrap());
     let contract = deal.open(deal.payment("10")).await;
     let verdict = deal.verdict(&contract, Ending::Release).await;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::encode;
-use paxpay_protocol::live::{Action, ContractCopy, LogEntry, Request, Verdict, Version};
+use paxpay_protocol::live::{Action, ContractCopy, LogEntry, Request, Verdict};
 use paxpay_sdk::Id;
 use paxpay_testkit::Devnet;
 
@@ -12,7 +12,7 @@ use super::{Deal, Ending};
 use crate::support::*;
 
 async fn logged(net: &Devnet, id: Id) -> LogEntry {
-    let mut log = live_log(&*net.members()[0]).await.into_iter();
+    let mut log = whole_log(&*net.members()[0]).await.into_iter();
     log.find(|entry| entry.submission.request.body.id(net.network().id()) == id)
         .unwrap()
 }
@@ -50,7 +50,7 @@ fn pieces_of(bytes: &[u8]) -> HashSet<Vec<u8>> {
 #[tokio::test]
 async fn a_funding_looks_like_any_payment_and_its_claim_shares_nothing_with_it() {
     for regulated in [true, false] {
-        let net = builder_under(Version::SECOND)
+        let net = builder()
             .blueprint(|blueprint| (blueprint.regulated, blueprint.validators) = (regulated, 1));
         let net = net.start().await.unwrap();
         let deal = Deal::on(&net).await;

@@ -6,7 +6,6 @@ use paxpay_protocol::live::{CheckedNetwork, Era};
 use paxpay_rpc::GrpcClient;
 use paxpay_rpc::live::Link;
 
-use crate::compat;
 use crate::error::Result;
 use crate::settings::Settings;
 
@@ -35,7 +34,7 @@ pub(super) fn connect(file: &CheckedNetwork, settings: &Settings) -> Result<Link
     let proxy = settings.checked_proxy()?;
     let link_to = |validator| -> Result<Arc<dyn Link>> {
         match &settings.transport {
-            Some(transport) => compat::connect(&**transport, validator),
+            Some(transport) => transport.connect(validator),
             None => Ok(Arc::new(GrpcClient::new(file, validator, proxy)?)),
         }
     };

@@ -1,13 +1,11 @@
 //! The names of the first release, and the gRPC package `paxpay.v1`. They convert to and from the
 //! live types, and decide nothing.
 
-mod api;
 mod fallback;
 mod messages;
 pub mod schedule;
 mod status;
 
-pub use api::{ValidatorApi, ValidatorStatus, exports, fetch_policy, link_to};
 pub(crate) use fallback::Line;
 pub use messages::{fits_v1, recode};
 pub use schedule::AMBIENT_SCHEDULER;

@@ -159,17 +159,12 @@ impl Regulator {
                 Ok(Roots::of(base))
             };
         }
-        // A policy without relation 2 would freeze every account that has used it. So only a test
-        // network, which has the keys of both relations whether it needs them or not, may have one.
-        let keeps_to_first = file.genesis().insecure
-            && self.network.settings().keeps_to_first_relation()
-            && !edited.renews;
         let fits_first = edited.list.len() < 1 << file.list_depth();
         let first = base.admits(Version::FIRST)
             && file.is_live(Version::FIRST)
             && !sets_a_term
-            && (fits_first || keeps_to_first);
-        let second = base.second.is_some() || !first || !(edited.list.is_empty() || keeps_to_first);
+            && fits_first;
+        let second = base.second.is_some() || !first || !edited.list.is_empty();
         Ok(Roots { first, second })
     }
 

@@ -7,8 +7,8 @@ use paxpay_protocol::live::{
 
 use crate::{Network, Result};
 
-/// The newest relation that the network has keys for and the policy admits, unless the settings keep
-/// to relation 1. `account` is none on a plain network.
+/// The newest relation that the network has keys for and the policy admits. `account` is none
+/// on a plain network.
 pub(super) fn choose_relation(
     network: &Network,
     policy: &CheckedPolicy,
@@ -25,12 +25,7 @@ pub(super) fn choose_relation(
             policy.header.terms.admits(version) && !(has_counters && version == Version::FIRST)
         });
     }
-    let chosen = if network.settings().keeps_to_first_relation() {
-        usable.last()
-    } else {
-        usable.first()
-    };
-    chosen.copied().ok_or_else(|| {
+    usable.first().copied().ok_or_else(|| {
         invalid(
             "the policy admits no relation that this account can use on this network; the regulator \
              must renew the policy",

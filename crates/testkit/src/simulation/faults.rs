@@ -47,7 +47,7 @@ fn lie(world: &World) -> Behaviour {
         11 => Behaviour::Squat,
         12 => Behaviour::GrantAll,
         13 => Behaviour::FindNothing,
-        _ => Behaviour::EditLiveLog(Arc::new(edits[world.pick(0..edits.len())])),
+        _ => Behaviour::EditLog(Arc::new(edits[world.pick(0..edits.len())])),
     }
 }
 

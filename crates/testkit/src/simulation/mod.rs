@@ -69,6 +69,8 @@ fn switch_former_off(world: &World) {
 async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
     let net = Devnet::builder()
         .blueprint(|blueprint| blueprint.validators = validators)
+        // The cheat spends under both relations, until the regulator shuts the first one out.
+        .with_first_relation()
         .simulated_proofs()
         .without_catch_up()
         .start()

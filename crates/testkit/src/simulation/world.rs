@@ -173,19 +173,11 @@ impl World {
         })
     }
 
-    /// The second user keeps to relation 1 for as long as the policy allows. All other clients take
-    /// the newest.
     pub(super) fn settings(self: &Arc<Self>, client: usize) -> Settings {
         let wire = self.wire(FIRST_CLIENT + client);
-        let settings = self
-            .net
+        self.net
             .settings()
             .timeout(Duration::from_secs(8))
-            .transport(wire);
-        if client == 1 {
-            settings
-        } else {
-            settings.newest_relation()
-        }
+            .transport(wire)
     }
 }

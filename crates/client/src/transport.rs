@@ -1,0 +1,14 @@
+//! A program's own way to the validators.
+
+use std::sync::Arc;
+
+use paxpay_rpc::live::Link;
+
+use crate::error::Result;
+
+/// Reaches validators by other means than gRPC, as an in-process network does.
+pub trait Transport: Send + Sync {
+    /// The validator with this number, counted from 0 through all the committees that the network has
+    /// had.
+    fn connect(&self, validator: usize) -> Result<Arc<dyn Link>>;
+}
