@@ -41,6 +41,7 @@ mod postgres_access;
 mod privacy;
 mod reading;
 mod recovery;
+mod refusals;
 mod regulator;
 mod relations;
 mod replicas;

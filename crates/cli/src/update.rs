@@ -29,24 +29,46 @@ enum Command {
     Propose(Propose),
     /// Show what a proposal changes, and who has signed it.
     Show { proposal: PathBuf },
-    /// Add a validator's signature to a proposal, offline.
+    /// Add a validator's signature to a proposal. Only a retirement needs the validators for that.
     Sign {
         proposal: PathBuf,
         /// The validator's key file.
         #[arg(long, env = "PAXPAY_KEY", value_name = "FILE")]
         key: PathBuf,
+        #[command(flatten)]
+        retirement: Retirement,
     },
     /// Hand a proposal that a quorum has signed to the validators, and make it the network file.
     Publish {
         /// The proposal, or copies of it with different signatures.
         #[arg(required = true)]
         proposals: Vec<PathBuf>,
+        #[command(flatten)]
+        retirement: Retirement,
     },
     /// Replace the network file by the latest that the validators hold.
     Fetch,
     /// Make new keys for every circuit, as the dealer of a network from `network init`. Any other
     /// network gets them from a ceremony.
     DealCircuits(DealCircuits),
+}
+
+#[derive(Args)]
+struct Retirement {
+    /// Retire keys although that strands half-signed transfers, or the validators' logs cannot be
+    /// read to tell. Use it if the keys have leaked.
+    #[arg(long)]
+    force: bool,
+}
+
+impl Retirement {
+    async fn check(&self, proposal: &Proposal) -> Result<()> {
+        if self.force {
+            return Ok(());
+        }
+        let checked = proposal.expect_nothing_stranded().await;
+        checked.map_err(|error| error.so("Nothing was done; --force retires the keys anyway"))
+    }
 }
 
 #[derive(Args)]
@@ -135,13 +157,15 @@ struct Propose {
     /// Undo that, so that a transfer which the retirement caught can finish.
     #[arg(long, value_name = "N", conflicts_with = "retire_relation")]
     reinstate_relation: Option<u32>,
+    #[command(flatten)]
+    retirement: Retirement,
     /// Where to write the proposal.
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
 }
 
 impl Propose {
-    fn run(self, network: &Network) -> Result<Proposal> {
+    async fn run(self, network: &Network) -> Result<Proposal> {
         expect_new(&self.out)?;
         let mut changes = Vec::new();
         changes.extend(
@@ -179,6 +203,7 @@ impl Propose {
         changes.extend(self.retire_relation.map(Change::RetireRelation));
         changes.extend(self.reinstate_relation.map(Change::ReinstateRelation));
         let proposal = Proposal::new(network, changes)?;
+        self.retirement.check(&proposal).await?;
         write_private(self.out, proposal.to_text()?).map(|()| proposal)
     }
 }
@@ -221,18 +246,23 @@ impl Arguments {
         let network = Network::open_with(&self.network, settings).await?;
         let read = |path: &PathBuf| Proposal::from_text(&network, &read_text(path)?);
         match self.command {
-            Command::Propose(propose) => Ok(describe(&propose.run(&network)?, &network)),
+            Command::Propose(propose) => Ok(describe(&propose.run(&network).await?, &network)),
             Command::DealCircuits(deal) => deal.run(&network),
             Command::Show { proposal } => Ok(describe(&read(&proposal)?, &network)),
             Command::Sign {
                 proposal: path,
                 key,
+                retirement,
             } => {
                 let mut proposal = read(&path)?;
+                retirement.check(&proposal).await?;
                 proposal.sign(key)?;
                 write_private(path, proposal.to_text()?).map(|()| describe(&proposal, &network))
             }
-            Command::Publish { proposals } => {
+            Command::Publish {
+                proposals,
+                retirement,
+            } => {
                 let mut whole = read(&proposals[0])?;
                 proposals[1..]
                     .iter()
@@ -243,6 +273,7 @@ impl Arguments {
                         "{signed} validators have signed the proposal, and it needs {quorum}"
                     )));
                 }
+                retirement.check(&whole).await?;
                 let faults = network.publish_update(&whole.to_text()?).await?;
                 rewrite(
                     &self.network,

@@ -43,6 +43,7 @@ mod regulator;
 mod scan;
 mod sheet;
 mod stamps;
+mod stranding;
 mod timeline;
 mod uri;
 mod vault;

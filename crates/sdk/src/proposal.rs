@@ -12,6 +12,7 @@ use paxpay_protocol::live::{
 };
 use paxpay_snark::{Verifier, VerifyingKey};
 
+use crate::stranding::{RelationCircuit, expect_none_half_signed};
 use crate::{Network, Result};
 use paxpay_client::internal::read_armored;
 use paxpay_client::internal::{invalid, quoted};
@@ -178,6 +179,12 @@ fn reinstate_relation(config: &mut Config, relation: u32) {
     }
 }
 
+/// The circuits that have keys in use, of those whose requests depend on a relation.
+fn circuits_in_use(config: &Config) -> BTreeSet<RelationCircuit<'_>> {
+    let in_use = (config.circuits.iter()).filter(|keys| !keys.retired && !is_shared(&keys.name));
+    in_use.map(|keys| (keys.relation, &keys.name[..])).collect()
+}
+
 /// An account that has made one transfer of relation 2 can make none of relation 1. So a network
 /// must not offer relation 2 for only some of what its accounts do.
 fn expect_whole_relation(config: &Config) -> Result<()> {
@@ -256,7 +263,20 @@ impl Proposal {
         self.file.config.version
     }
 
-    /// Adds the signature of the validator whose key file this is. Sign one proposal per version.
+    /// Fails if the proposal retires a relation's last keys for a circuit while a request of that
+    /// circuit is half signed, since that request could never finish. To tell, it reads every
+    /// validator's whole log, and fails if it cannot. For any other proposal it contacts nobody.
+    pub async fn expect_nothing_stranded(&self) -> Result<()> {
+        let ended =
+            &circuits_in_use(self.network.file().config()) - &circuits_in_use(&self.file.config);
+        if ended.is_empty() {
+            return Ok(());
+        }
+        expect_none_half_signed(&self.network, &ended).await
+    }
+
+    /// Adds the signature of the validator whose key file this is. Sign one proposal per version, and
+    /// call [`Proposal::expect_nothing_stranded`] first.
     pub fn sign(&mut self, key_file: impl AsRef<Path>) -> Result<()> {
         let signed = self
             .file

@@ -202,7 +202,7 @@ impl Server {
             let policy = fetch_policy(api, self.network(), self.scheduler).await?;
             match self
                 .blocking(&self.lanes.own, move |validator| {
-                    validator.take_policy(&policy)
+                    validator.take_peers_policy(&policy)
                 })
                 .await
             {

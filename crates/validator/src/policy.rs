@@ -1,6 +1,6 @@
 //! The policy that a validator holds, and how it moves on.
 
-use paxpay_protocol::live::{Phase, Policy, PolicyHeader, Seal};
+use paxpay_protocol::live::{Circuit, Phase, Policy, PolicyHeader, Seal, Shape};
 use paxpay_protocol::{Error, Refusal};
 
 use crate::ledger::{self, Ledger};
@@ -10,6 +10,8 @@ use crate::{Failure, Standing, StoreError, Validator};
 #[derive(Clone, Copy, PartialEq)]
 enum Bearer {
     Anyone,
+    /// A member of its own committee, which holds the policy. That may be in force already.
+    Peer,
     /// A validator whose log is being recovered or inherited from. Its policy may be a former key's.
     Log,
     /// A former member whose seal names it. It may replace another policy of its epoch.
@@ -46,6 +48,13 @@ impl Validator {
         self.take_policy_from(policy, Bearer::Anyone)
     }
 
+    /// The same for a policy that a peer holds. It may lack a root for the newest relation, since a
+    /// validator must keep up with a policy that is in force.
+    #[doc(hidden)]
+    pub fn take_peers_policy(&self, policy: &Policy) -> Result<(), Failure> {
+        self.take_policy_from(policy, Bearer::Peer)
+    }
+
     /// Takes the policy of a peer or a former member, unless it holds a later one.
     #[doc(hidden)]
     pub fn take_logged_policy(&self, policy: &Policy) -> Result<(), Failure> {
@@ -63,9 +72,27 @@ impl Validator {
         self.take_policy_from(policy, Bearer::Seal)
     }
 
+    /// An account that has used the newest relation can use no other, so a policy without a root for
+    /// that relation would freeze it.
+    fn expect_newest_relation(&self, header: &PolicyHeader) -> Result<(), Error> {
+        let standard = Circuit::Transfer(Shape::Standard).name();
+        let relations = self.network().relations_for(standard).unwrap_or_default();
+        let Some(newest) = relations.first().map(|relation| relation.version()) else {
+            return Ok(());
+        };
+        Error::unless(
+            header.terms.admits(newest),
+            "policy",
+            format!(
+                "it does not admit relation {newest}, and would freeze the accounts that have used \
+                 that; edit it with the latest release and network file"
+            ),
+        )
+    }
+
     fn take_policy_from(&self, policy: &Policy, bearer: Bearer) -> Result<(), Failure> {
         let expect_accepting = |ledger: &Ledger| match bearer {
-            Bearer::Anyone => ledger.expect_accepting(),
+            Bearer::Anyone | Bearer::Peer => ledger.expect_accepting(),
             // A seal names the epoch for good.
             Bearer::Log
                 if ledger.phase()? != Phase::Following
@@ -93,13 +120,16 @@ impl Validator {
         if !is_new(held)? {
             return Ok(());
         }
-        if bearer == Bearer::Anyone
+        if matches!(bearer, Bearer::Anyone | Bearer::Peer)
             && policy.header.terms.epoch < self.network().first_current_epoch()
         {
             return Err(Refusal::Superseded(
                 "the policy is signed by a former regulator key".into(),
             )
             .into());
+        }
+        if bearer == Bearer::Anyone {
+            self.expect_newest_relation(&policy.header)?;
         }
         policy.check_list(self.network())?;
         // Building the tree takes seconds for a long list, and an edit of the limits leaves it as
