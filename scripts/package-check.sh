@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Unpacks the archive $1 elsewhere, hides the build's cache, and follows the runbook: a payment, a lost store,
-# a recovery, and another payment. Also checks the alert rules and the crates' packages. Run it with
-# ./x package-check.
+# a recovery, and another payment. Also checks the systemd units, the alert rules and the crates' packages. Run
+# it with ./x package-check.
 set -euo pipefail
 source scripts/setup.sh
 
@@ -17,6 +17,9 @@ for crate in $crates; do
   ((packed == 3)) || fail "$crate lacks its readme or a licence"
 done
 
+say "The alert rules fire for each fault, and stay silent through a change of committee"
+promtool test rules scripts/alerts-test.yml >/dev/null
+
 chmod 755 "$home"
 mkdir "$home/opt" "$home/bin"
 tar -C "$home/opt" --strip-components=1 -xzf "$1"
@@ -27,6 +30,18 @@ unset PAXPAY_PROXY LD_LIBRARY_PATH
 
 say "promtool accepts the alert rules"
 promtool check rules opt/share/alerts.yml >/dev/null
+
+# The units, with this folder in the place of the system's.
+mkdir units
+for unit in opt/share/*.service; do
+  sed "s|/usr/local/bin|$home/bin|; s|/var/lib/paxpay|$home/state|" "$unit" >"units/${unit##*/}"
+done
+grep -q -- "--config $home/state/validator/validator.toml$" units/paxpay-validator.service ||
+  fail "the plain unit no longer finds an installed validator"
+if have systemd-analyze; then
+  say "systemd accepts the units"
+  systemd-analyze verify units/paxpay-validator.service units/paxpay-validator@one.service
+fi
 
 # Runs a command that cannot see the folder from which the build loads RocksDB.
 hide='mount -t tmpfs none "$0" && exec "$@"'
@@ -41,16 +56,24 @@ fi
 
 paxpay network init net --plain --validators 2 --insecure-dev-keys --base-port $((10000 + RANDOM % 20000)) >/dev/null
 cp net/issuer.key issuer.key
+for name in 1 2; do
+  mkdir -p state/$name
+  cp -r net/network.toml net/keys state/$name/
+  mv net/validator-$name state/$name/validator
+done
 if ((EUID == 0)); then
-  chown -R nobody net
+  chown -R nobody state
   as_service=(setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups)
 else
   say "Only root can run the validators as another user, so a recovery by root is not tried."
   as_service=()
 fi
 
+# Runs the command of the unit paxpay-validator@$1.
 start() {
-  "${without_cache[@]}" "${as_service[@]}" paxpay-validator run --config "net/validator-$1/validator.toml" 2>>log &
+  local command
+  read -ra command < <(sed -n "s/%i/$1/g; s/^ExecStart=//p" units/paxpay-validator@.service)
+  "${without_cache[@]}" "${as_service[@]}" "${command[@]}" 2>>log &
   validators[$1]=$!
 }
 
@@ -63,7 +86,7 @@ wait_until_healthy() {
   fail "the validators did not come up"
 }
 
-say "Validators from the archive take a payment"
+say "Two validators from the archive, started as the template unit does, take a payment"
 start 1
 start 2
 wait_until_healthy
@@ -76,8 +99,8 @@ paxpay wallet --dir alice pay "$bob" 3 >/dev/null
 say "One loses its store, is recovered, and takes another"
 kill "${validators[1]}"
 wait "${validators[1]}"
-rm -r net/validator-1/store
-"${without_cache[@]}" paxpay-validator recover --config net/validator-1/validator.toml >/dev/null
+rm -r state/1/validator/store
+"${without_cache[@]}" paxpay-validator recover --config state/1/validator/validator.toml >/dev/null
 start 1
 wait_until_healthy
 paxpay wallet --dir alice pay "$bob" 4 >/dev/null

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Packs the binaries, the libraries that they load from the build's cache, the systemd unit, the alert rules,
+# Packs the binaries, the libraries that they load from the build's cache, the systemd units, the alert rules,
 # the man pages and the completions into an archive that works wherever it is unpacked. Prints the archive's path. Run it with ./x package.
 set -euo pipefail
 source scripts/setup.sh
@@ -13,6 +13,8 @@ mkdir -p "$root"/{bin,lib,licenses,share} "$target/package"
 
 install -s "$target"/release/{paxpay,paxpay-validator} "$root/bin/"
 install -m 644 deploy/* "$root/share/"
+# The unit for a machine with one validator is the template with no name.
+sed -E '/%i\.environment/d; s|[/ ]%i||' deploy/paxpay-validator@.service >"$root/share/paxpay-validator.service"
 "$root/bin/paxpay" man --out "$root/share/man/man1" >/dev/null
 mkdir "$root/share/completions"
 for shell in bash fish zsh; do
