@@ -19,7 +19,7 @@ case $task in
   cargo) setup; cargo "$@" ;;
   demo) setup; build; PATH=$bin:$PATH scripts/demo.sh ;;
   test)
-    setup; setup_postgres; setup_seaweedfs; build
+    setup; setup_postgres; setup_seaweedfs; setup_promtool; build
     skip=() markers=
     if [[ ${1:-} == --fast ]]; then
       shift
@@ -58,7 +58,7 @@ case $task in
     build; PATH=$bin:$PATH scripts/ceremony-check.sh
     ;;
   committee-check)
-    setup; setup_postgres; build
+    setup; setup_postgres; setup_promtool; build
     cargo test --release --locked --workspace --tests -- committee_check
     ;;
   python) setup; build; checkout_python "$@" ;;

@@ -1,7 +1,12 @@
 //! Changes of committee. The offline steps' own tests are in `paxpay-founding`.
 
+mod alerts;
 mod guards;
+mod landmarks;
+mod next;
 pub mod processes;
+mod renewals;
+mod updates;
 mod wallets;
 
 use std::ops::Range;

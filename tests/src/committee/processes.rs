@@ -12,6 +12,7 @@ use paxpay_testkit::{Postgres, configure, dev_keys, free_ports};
 use serde_json::Value;
 use tokio::process::Child;
 
+use super::alerts::Scrapes;
 use crate::live::*;
 use crate::support::*;
 
@@ -22,6 +23,8 @@ pub struct Heirs {
     /// Each one's folder, in the shell.
     folders: Vec<String>,
     processes: Vec<Child>,
+    /// Where each serves its metrics.
+    metrics: Vec<String>,
 }
 
 impl Heirs {
@@ -57,7 +60,7 @@ fn node(shell: &Shell, folder: &str, command: &str) -> tokio::process::Command {
     )
 }
 
-fn run_node(shell: &Shell, folder: &str) -> Child {
+pub(super) fn run_node(shell: &Shell, folder: &str) -> Child {
     let log = fs::File::create(shell.path(folder).join("validator.log")).unwrap();
     node(shell, folder, "run")
         .stdout(Stdio::null())
@@ -80,15 +83,15 @@ async fn until_each(shell: &Shell, network: &str, holds: impl Fn(&Value) -> bool
     .await;
 }
 
-/// Steps 1 to 5, with the present validators whose numbers and key files are given. It returns the new
-/// validators' folders.
+/// Steps 1 to 4, with the present validators whose numbers and key files are given. It returns the plan's
+/// fingerprint, and the new validators' folders.
 async fn prepare(
     shell: &Shell,
     name: &str,
     size: u16,
     dealers: &str,
     keys: &[String],
-) -> Vec<String> {
+) -> (String, Vec<String>) {
     let (port, exchange) = (
         free_ports(size).unwrap(),
         format!("--exchange {name}/exchange"),
@@ -117,7 +120,6 @@ async fn prepare(
         ("deal", "--key", keys, &fingerprint[..]),
         ("confirm", "--dir", &homes, &fingerprint),
         ("sign", "--dir", &homes, ""),
-        ("agree", "--key", keys, &fingerprint),
     ] {
         for path in paths {
             shell
@@ -125,11 +127,13 @@ async fn prepare(
                 .await;
         }
     }
-    shell.run(&format!("committee verify {exchange}")).await;
-    let mut folders = Vec::new();
+    let (mut folders, proving_keys) = (Vec::new(), dev_keys::folder());
     for home in homes {
         let installed = shell
-            .run(&format!("committee install {exchange} --dir {home}"))
+            .run(&format!(
+                "committee install {exchange} --dir {home} --keys {}",
+                proving_keys.display()
+            ))
             .await;
         folders.push(
             installed["config"]
@@ -138,7 +142,7 @@ async fn prepare(
                 .replace("/validator.toml", ""),
         );
     }
-    folders
+    (fingerprint, folders)
 }
 
 /// A whole change. The first new validator keeps its store in PostgreSQL.
@@ -149,8 +153,36 @@ pub async fn change(
     dealers: &str,
     keys: &[String],
 ) -> Heirs {
+    change_watching(shell, postgres, size, dealers, keys, None).await
+}
+
+/// The same. Given the `present` validators, it also checks at each stage that neither they nor the new ones
+/// would raise an alert.
+async fn change_watching(
+    shell: &Shell,
+    postgres: &Postgres,
+    size: u16,
+    dealers: &str,
+    keys: &[String],
+    present: Option<&Heirs>,
+) -> Heirs {
     let name = format!("after-{}", dealers.replace(',', "-"));
-    let folders = prepare(shell, &name, size, dealers, keys).await;
+    let (fingerprint, folders) = prepare(shell, &name, size, dealers, keys).await;
+    let mut metrics = Vec::new();
+    for (folder, port) in folders.iter().zip(free_ports(size).unwrap()..) {
+        let (config, socket) = (
+            shell.path(folder).join("validator.toml"),
+            format!("127.0.0.1:{port}"),
+        );
+        configure(&config, "metrics", format!("{socket:?}")).unwrap();
+        metrics.push(socket);
+    }
+    let mut scrapes = present.map(|present| Scrapes::of([&present.metrics[..], &metrics].concat()));
+    let mut until_quiet = async |stage: &str| {
+        if let Some(scrapes) = &mut scrapes {
+            scrapes.until_quiet(stage).await;
+        }
+    };
     let database = format!("{:?}", postgres.new_database().unwrap());
     configure(
         &shell.path(&folders[0]).join("validator.toml"),
@@ -158,14 +190,19 @@ pub async fn change(
         database,
     )
     .unwrap();
-    let publish = format!("committee publish --exchange {name}/exchange --network {NETWORK}");
-    assert_eq!(shell.error(&publish).await["code"], "unavailable");
+    let exchange = format!("--exchange {name}/exchange");
+    let agree = |key: &str| format!("committee agree {exchange} --key {key} {fingerprint}");
+    assert_eq!(shell.error(&agree(&keys[0])).await["code"], "unavailable");
 
     let processes = folders
         .iter()
         .map(|folder| run_node(shell, folder))
         .collect();
-    let heirs = Heirs { folders, processes };
+    let heirs = Heirs {
+        folders,
+        processes,
+        metrics,
+    };
     let count_logs = |member: &Value, holds: fn(&Value) -> bool| {
         member["handover"]["logs"]
             .as_array()
@@ -179,13 +216,22 @@ pub async fn change(
         count_logs(member, |log| log["unread"] == 0) >= keys.len()
     })
     .await;
+    until_quiet("following").await;
+    for key in keys {
+        shell.run(&agree(key)).await;
+    }
+    shell.run(&format!("committee verify {exchange}")).await;
+    until_quiet("agreed").await;
     for _ in 0..2 {
-        shell.run(&publish).await;
+        shell
+            .run(&format!("committee publish {exchange} --network {NETWORK}"))
+            .await;
     }
     until_each(shell, NETWORK, |member| {
         count_logs(member, |log| log["taken"] == true) >= keys.len()
     })
     .await;
+    until_quiet("open").await;
     for key in heirs.keys() {
         let closed = shell
             .run(&format!(
@@ -194,6 +240,7 @@ pub async fn change(
             .await;
         assert_eq!(closed["handover"]["phase"], "closed");
     }
+    until_quiet("closed").await;
     heirs
 }
 
@@ -288,15 +335,24 @@ async fn committee_check_three_changes_under_load_lose_and_repeat_nothing_real_p
         process.kill().await.unwrap();
         destroy_founders(&mut live).await;
 
-        let third = change(&live.shell, &postgres, 7, "5,6,7,8", &second.keys()).await;
+        let third = change_watching(
+            &live.shell,
+            &postgres,
+            7,
+            "5,6,7,8",
+            &second.keys(),
+            Some(&second),
+        )
+        .await;
         until_paid_again().await;
         second.destroy(&live.shell).await;
-        let fourth = change(
+        let fourth = change_watching(
             &live.shell,
             &postgres,
             4,
             "9,10,11,12,13",
             &third.keys()[..5],
+            Some(&third),
         )
         .await;
         until_paid_again().await;
@@ -309,6 +365,8 @@ async fn committee_check_three_changes_under_load_lose_and_repeat_nothing_real_p
 
     // The last member loses its store too, and gets every era's locks back from its own peers.
     heirs.processes[3].kill().await.unwrap();
+    let alerts = Scrapes::of(heirs.metrics.clone()).alerts().await;
+    assert!(alerts.unwrap().contains("PaxPayValidatorDown"));
     fs::remove_dir_all(live.shell.path(&heirs.folders[3]).join("store")).unwrap();
     succeeded(&mut node(&live.shell, &heirs.folders[3], "recover")).await;
     heirs.processes[3] = run_node(&live.shell, &heirs.folders[3]);

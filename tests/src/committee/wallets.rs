@@ -105,7 +105,7 @@ async fn a_wallet_that_was_away_for_two_changes_finds_and_restores_all_with_its_
 }
 
 /// The wallet, with the lowest position that it has asked an heir's log for.
-async fn watched(net: &Devnet, wallet: &Wallet) -> (Wallet, Arc<AtomicU64>) {
+pub(super) async fn watched(net: &Devnet, wallet: &Wallet) -> (Wallet, Arc<AtomicU64>) {
     let lowest = Arc::new(AtomicU64::new(u64::MAX));
     let noted = lowest.clone();
     let tap = Tap::new(net.transport(), move |seat, message| {
