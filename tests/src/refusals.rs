@@ -177,7 +177,7 @@ async fn v27_a_retirement_that_would_strand_a_transfer_is_refused_unless_it_is_f
         .await
         .unwrap();
     let unknown = live.shell.error(&format!("{propose} late")).await;
-    assert_eq!(unknown["kind"], "unavailable", "{unknown}");
+    assert_eq!(unknown["code"], "unavailable", "{unknown}");
 
     live.cluster.restart(0).await.unwrap();
     for command in [

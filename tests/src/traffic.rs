@@ -2,7 +2,7 @@
 
 use paxpay_bench::traffic;
 use paxpay_localnet::dev_keys;
-use paxpay_sdk::{ErrorKind, Issuer, LimitsChange, Network, Wallet};
+use paxpay_sdk::{ErrorKind, Issuer, LimitsChange, Network, Redemptions, Wallet};
 use serde_json::json;
 
 use crate::live::{Live, Store, blueprint, simulating, succeeded};
@@ -29,6 +29,7 @@ async fn traffic_keeps_to_the_current_policy_and_a_restore_finds_every_payment()
     let tight = LimitsChange::default()
         .per_period(Some(amount("0.01")))
         .intake(Some(amount("0")))
+        .redemptions(Redemptions::Exempt)
         .transfers(Some(1));
     regulator.change_limits(1, tight).await.unwrap();
     let frozen = LimitsChange::default().per_transfer(Some(amount("0")));
@@ -78,7 +79,7 @@ async fn traffic_fails_without_a_quorum_or_without_the_insecure_keys() {
     assert_eq!(log_length(&live, 0).await, 3);
     live.cluster.kill(0).await.unwrap();
     let command = "--timeout 1 bench traffic --network net/network.toml 3";
-    assert_eq!(live.shell.error(command).await["kind"], "unavailable");
+    assert_eq!(live.shell.error(command).await["code"], "unavailable");
 
     let circuits = live.network.file().config().circuits.clone();
     let secret = paxpay_blindsig::SecretKey::random(&mut rand::thread_rng());
