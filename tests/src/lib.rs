@@ -19,6 +19,7 @@ mod direct;
 mod end_to_end;
 mod escrow;
 mod failover;
+mod finality;
 mod fixtures;
 mod following;
 mod founding;

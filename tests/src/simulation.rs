@@ -40,6 +40,8 @@ fn simulation_finds_no_violation() {
             "pending",
             "held",
             "validator crash",
+            "lost store",
+            "rollback",
             "wallet crash",
             "restore",
             "lookup",

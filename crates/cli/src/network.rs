@@ -190,6 +190,10 @@ fn describe(member: &MemberHealth) -> String {
         }
         (problem, ..) => problem.clone().unwrap_or_default(),
     };
+    let state = match member.unsigned_requests {
+        Some(count @ 1..) if member.healthy => format!("{state}, {count} unsigned"),
+        _ => state,
+    };
     let state = match &member.handover {
         Some(handover) if handover.phase == HandoverPhase::Following => describe_handover(handover),
         Some(handover) if handover.phase == HandoverPhase::Open => {

@@ -151,14 +151,13 @@ impl Cluster {
             if let Some(ended) = self.reap().into_iter().next() {
                 return Err(ErrorKind::Unavailable.because(ended));
             }
-            if health
-                .validators
-                .iter()
-                .zip(&self.processes)
-                .all(|(member, process)| {
-                    member.version.is_some() || member.handover.is_some() || process.is_none()
-                })
-            {
+            let members = || health.validators.iter().zip(&self.processes);
+            let are_up = members().all(|(member, process)| {
+                member.version.is_some() || member.handover.is_some() || process.is_none()
+            });
+            // With fewer than a quorum running, a validator that has just started waits for ever.
+            let can_sign = self.processes.iter().flatten().count() >= health.quorum;
+            if are_up && !(can_sign && members().any(|(member, _)| member.awaits_peers)) {
                 return Ok(());
             }
         }

@@ -7,7 +7,7 @@ mod waiting;
 use std::path::Path;
 use std::sync::Arc;
 
-use paxpay_validator::{Archive, Segments, Store};
+use paxpay_validator::{Archive, SegmentFault, Segments, Store, StoreError};
 
 use crate::Result;
 use bucket::Bucket;
@@ -22,36 +22,68 @@ pub(crate) fn open(place: &str, folder: &Path) -> Result<Arc<dyn Archive>> {
     })
 }
 
-/// How many segments the store has in its archive. It is an error if it has some, and no archive.
-pub(crate) fn expect_named(store: &dyn Store, archive: Option<&Arc<dyn Archive>>) -> Result<u64> {
+/// It is an error if the store has moved segments to an archive, and the configuration names none.
+pub(crate) fn expect_named(store: &dyn Store, archive: Option<&Arc<dyn Archive>>) -> Result<()> {
     match (Segments::count_in(store)?, archive) {
         (count @ 1.., None) => Err(format!(
             "the store has moved {count} segments of its log to an archive, and the configuration names none; \
              set `archive`"
         )
         .into()),
-        (count, _) => Ok(count),
+        _ => Ok(()),
     }
 }
 
-/// Checks that the archive is the store's, by its latest segment.
+/// What is wrong with the latest segment of either kind, by which an archive is known to be the store's.
+fn fault_of_latest(
+    store: &dyn Store,
+    archive: Option<Arc<dyn Archive>>,
+) -> Result<Option<SegmentFault>> {
+    expect_named(store, archive.as_ref())?;
+    let Some(segments) = archive.map(Segments::new) else {
+        return Ok(None);
+    };
+    let mut latest = Segments::latest_in(store)?.into_iter();
+    Ok(latest.find_map(|segment| segments.check(store, segment).err()))
+}
+
+/// Checks that the archive is the store's.
 pub(crate) fn check_latest(store: &dyn Store, archive: Option<Arc<dyn Archive>>) -> Result<()> {
-    let latest = expect_named(store, archive.as_ref())?.checked_sub(1);
-    if let Some((archive, latest)) = archive.zip(latest) {
-        Segments::new(archive).check(store, latest)?;
+    fault_of_latest(store, archive)?.map_or(Ok(()), |fault| Err(fault.into()))
+}
+
+/// The same for a validator that is about to run. Payments need no archive, so one that is merely down is no
+/// reason not to start. The validator's health shows that.
+pub(crate) fn check_before_running(
+    store: &dyn Store,
+    archive: Option<Arc<dyn Archive>>,
+) -> Result<()> {
+    match fault_of_latest(store, archive)? {
+        Some(SegmentFault::Lost(error)) => Err(format!(
+            "{}. Is `archive` mistyped, or an incomplete copy? If the segment is lost, run \
+             `paxpay-validator mend-archive`",
+            error.0
+        )
+        .into()),
+        Some(SegmentFault::Unreachable(_)) | None => Ok(()),
     }
-    Ok(())
 }
 
 /// Reads every segment, and returns how many there are.
-pub(crate) fn check_all(store: &dyn Store, archive: Option<Arc<dyn Archive>>) -> Result<u64> {
+pub(crate) fn check_all(store: &dyn Store, archive: Option<Arc<dyn Archive>>) -> Result<usize> {
     const MOST_NAMED: usize = 20;
-    let count = expect_named(store, archive.as_ref())?;
+    expect_named(store, archive.as_ref())?;
     let segments = Segments::new(archive.ok_or("the configuration names no archive")?);
-    let problems = (0..count).filter_map(|number| segments.check(store, number).err());
-    let problems: Vec<_> = problems.take(MOST_NAMED).map(|problem| problem.0).collect();
+    let all = Segments::all_in(store)?;
+    let faults = all
+        .iter()
+        .filter_map(|segment| segments.check(store, *segment).err());
+    let problems: Vec<_> = faults
+        .take(MOST_NAMED)
+        .map(|fault| StoreError::from(fault).0)
+        .collect();
     if problems.is_empty() {
-        Ok(count)
+        Ok(all.len())
     } else {
         Err(problems.join("\n").into())
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{CheckedNetwork, ValidatorKey};
+use paxpay_protocol::live::{CheckedNetwork, NetworkFile, ValidatorKey};
 use paxpay_rpc::TlsKey;
 use paxpay_server::TrustedProxies;
 use paxpay_validator::Archive;
@@ -146,7 +146,9 @@ impl Config {
     }
 
     pub(crate) fn network_and_key(&self) -> Result<(CheckedNetwork, ValidatorKey)> {
-        let mut network = CheckedNetwork::parse(&read(&self.network)?)
+        // An heir starts under a file that is only proposed. Any other validator refuses one as it opens.
+        let mut network = NetworkFile::parse(&read(&self.network)?)
+            .and_then(CheckedNetwork::proposed)
             .map_err(|cause| format!("{}: {cause}", self.network.display()))?;
         let kept = self.successor_file();
         if kept.exists() {

@@ -5,6 +5,7 @@ mod backup;
 mod config;
 mod failure;
 mod files;
+mod mend;
 mod recover;
 mod serve;
 mod stores;
@@ -39,8 +40,7 @@ struct Home {
 enum Command {
     /// Serve until SIGTERM or Ctrl-C.
     Run(Home),
-    /// Create an empty store. A validator that has signed before, and starts empty, counts as
-    /// faulty.
+    /// Create an empty store, for a validator that has never signed. Its peers refuse any other.
     Init(Home),
     /// Write a snapshot of the store, which may be in use, to a new file.
     Backup {
@@ -70,6 +70,8 @@ enum Command {
     },
     /// Read every segment of the archive, and name those that are missing or damaged.
     CheckArchive(Home),
+    /// Make a stopped validator's missing or damaged segments again, from its peers.
+    MendArchive(Home),
     /// Make a TLS key, unless the file exists, and print its pin for `paxpay network update`.
     TlsKey {
         /// The PEM file, with the certificate and the private key.
@@ -133,6 +135,7 @@ impl Command {
                 )?;
                 format!("All {count} segments are whole.")
             }
+            Self::MendArchive(home) => mend::run(&home.load()?)?,
             Self::Recover(home) => recover::run(&home.load()?)?,
             Self::Migrate { home, to } => {
                 let from = home.load()?.store().open(Access::Existing)?;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use paxpay_rpc::live::Scheduler;
 use paxpay_validator::{OpenError, Recovery};
 
 use crate::config::Config;
@@ -32,7 +33,8 @@ pub(crate) fn run(config: &Config) -> Result<String> {
     let validator = recovery.validator();
     let read = async {
         Ok::<_, paxpay_protocol::Error>(
-            paxpay_server::live::recover(&recovery, &peers_of(validator)?).await,
+            paxpay_server::live::recover(&recovery, &peers_of(validator)?, Scheduler::THREADS)
+                .await,
         )
     };
     let outcomes = tokio::runtime::Runtime::new()?.block_on(read)?;
@@ -65,15 +67,15 @@ pub(crate) fn run(config: &Config) -> Result<String> {
                 .into(),
         );
     }
-    let risk = "It counts as one of the network's faults for any request that it signed and that \
-                none of these honest peers has logged.";
+    let next = "Start it, and wait until `paxpay network status` shows it as healthy: it is rebuilding \
+                its log until then.";
     let missed = if unread.is_empty() {
         unread
     } else {
         format!(" ({unread})")
     };
     Ok(format!(
-        "Recovered from the logs of {read} of {} peers{missed}.\n{risk}",
+        "Recovered from the logs of {read} of {} peers{missed}.\n{next}",
         outcomes.len()
     ))
 }

@@ -11,7 +11,7 @@ use paxpay_protocol::live::{CheckedNetwork, Era};
 use paxpay_rpc::{GrpcClient, TlsKey};
 use paxpay_server::live::{KeepSuccessor, Peer};
 use paxpay_server::{CatchUpTiming, Listener, Server};
-use paxpay_validator::{OpenError, Standing, Validator};
+use paxpay_validator::{OpenError, Validator};
 use rustix::process::{Resource, getrlimit};
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
@@ -91,15 +91,6 @@ fn checked_tls(config: &Config, validator: &Validator) -> Result<Option<TlsKey>>
     }
 }
 
-fn is_rolled_back(validator: &Arc<Validator>) -> Result<bool> {
-    Builder::new_current_thread()
-        .enable_all()
-        .build()?
-        .block_on(async {
-            Ok(paxpay_server::live::is_rolled_back(validator, &peers_of(validator)?).await?)
-        })
-}
-
 /// Connections take far less time than proofs, and threads that wake each other waste more.
 fn runtime_for(server: Arc<Server>, workers: usize) -> std::io::Result<Runtime> {
     let mut builder = Builder::new_multi_thread();
@@ -139,19 +130,12 @@ pub(crate) fn run(config: Config) -> Result<()> {
     let store = config.store().open(Access::Existing)?;
     let mut validator = Validator::open(Arc::new(network), &key, store.clone())?;
     let archive = config.archive()?;
-    archive::expect_named(&*store, archive.as_ref())?;
+    archive::check_before_running(&*store, archive.clone())?;
     if let Some(archive) = archive {
         validator = validator.with_archive(archive, config.kept_entries());
     }
     let validator = Arc::new(validator);
-    if is_rolled_back(&validator)? {
-        Standing::demand_recovery(&*store)?;
-        return Err(format!(
-            "its peers have read log entries that it no longer has; {}",
-            Standing::Recovering
-        )
-        .into());
-    }
+    validator.await_peers()?;
     let tls = checked_tls(&config, &validator)?;
     let server = Server::with_threads(
         validator.clone(),
@@ -188,7 +172,7 @@ fn keep_successor(path: PathBuf) -> KeepSuccessor {
 }
 
 /// Follows the peers, and any former committee, at the endpoints of each version of the network file in
-/// turn.
+/// turn. It ends with an error if they show that the store has been rolled back.
 async fn follow_peers(server: &Server, validator: &Validator) -> Result<()> {
     loop {
         let network = server.network();
@@ -206,6 +190,8 @@ async fn follow_peers(server: &Server, validator: &Validator) -> Result<()> {
             std::future::pending::<Infallible>().await
         };
         tokio::select! {
+            found = server.watch_for_rollback(peers_of(validator)?, CatchUpTiming::default()) =>
+                return Err(found.into()),
             never = inherit => match never {},
             followed = server.follow_peers(peers_of(validator)?, CatchUpTiming::default()) => {
                 followed.unwrap_or_else(|error| tracing::warn!(

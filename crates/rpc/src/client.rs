@@ -3,14 +3,15 @@
 use async_trait::async_trait;
 use futures::StreamExt;
 use paxpay_protocol::live::{
-    Answer, CheckedNetwork, Closing, Cursor, HandoverReport, LogPage, Policy, Search, StampedEntry,
-    Submission,
+    Answer, Certificate, CheckedNetwork, Closing, Cursor, HandoverReport, Head, Heads, LogPage,
+    Policy, Search, StampedEntry, Submission,
 };
 use paxpay_protocol::{Bytes, Error, Id};
 use tonic::Response;
 
 use crate::call_error::CallError;
 use crate::compat::Line;
+use crate::convert::vectors;
 use crate::light::{Advice, IfOffered, LightCalls, Listings, Reservation};
 use crate::link::{Link, SelfReport};
 use crate::listing::{Content, Depth, Listing};
@@ -238,5 +239,31 @@ impl LightCalls for GrpcClient {
             ..closing.into()
         };
         checked_report(self.reading.call_v2("CloseHandover", request).await?)
+    }
+
+    async fn exchange_heads(&self, caller: u16, head: Option<Head>) -> IfOffered<Heads> {
+        let request = v2::ExchangeHeadsRequest {
+            network: self.network.clone(),
+            validator: caller.into(),
+            head: head.map(Into::into),
+        };
+        let heads: Option<v2::Heads> = self.reading.call_v2("ExchangeHeads", request).await?;
+        heads
+            .map(TryInto::try_into)
+            .transpose()
+            .map_err(CallError::bad_answer)
+    }
+
+    async fn certificates(&self, ids: Vec<Id>) -> IfOffered<Vec<(Id, Certificate)>> {
+        let request = v2::GetCertificatesRequest {
+            network: self.network.clone(),
+            ids: vectors(&ids),
+        };
+        let found: Option<v2::Certificates> =
+            self.reading.call_v2("GetCertificates", request).await?;
+        found
+            .map(TryInto::try_into)
+            .transpose()
+            .map_err(CallError::bad_answer)
     }
 }

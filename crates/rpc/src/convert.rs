@@ -47,7 +47,7 @@ pub(crate) fn slots<const N: usize>(
     })
 }
 
-fn narrow<T: TryFrom<u32>>(value: u32, what: &'static str) -> Result<T, Error> {
+pub(crate) fn narrow<T: TryFrom<u32>>(value: u32, what: &'static str) -> Result<T, Error> {
     value
         .try_into()
         .map_err(|_| Error::invalid(what, "it is out of range"))
@@ -360,6 +360,8 @@ impl From<SelfReport> for v2::Status {
             followed: status.followed.into_iter().map(Into::into).collect(),
             log_length: status.log_length,
             trouble: status.trouble,
+            unsigned_requests: status.unsigned_requests,
+            awaits_peers: status.awaits_peers,
         }
     }
 }
@@ -378,6 +380,8 @@ impl TryFrom<v2::Status> for SelfReport {
                 Ok(cursor.into())
             })?,
             trouble: status.trouble.as_deref().map(plain_text),
+            unsigned_requests: status.unsigned_requests,
+            awaits_peers: status.awaits_peers,
             log_length: status.log_length,
         })
     }

@@ -75,6 +75,8 @@ impl From<&Listing> for v2::Listing {
             remaining: listing.remaining,
             policy_epoch: listing.policy_epoch,
             network_version: listing.network_version,
+            rebuilding: listing.is_rebuilding,
+            long_hashes: vectors(&listing.long_hashes),
         }
     }
 }
@@ -98,6 +100,13 @@ impl TryFrom<v2::Listing> for Listing {
             remaining: listing.remaining,
             policy_epoch: listing.policy_epoch,
             network_version: listing.network_version,
+            is_rebuilding: listing.rebuilding,
+            long_hashes: list(
+                listing.long_hashes,
+                LogPage::MAX_ENTRIES,
+                "hashes",
+                |hash| Bytes::from_slice(&hash, "hash"),
+            )?,
         })
     }
 }

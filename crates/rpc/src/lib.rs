@@ -23,6 +23,7 @@ mod call_error;
 mod client;
 mod compat;
 mod convert;
+mod convert_finality;
 mod convert_handover;
 mod convert_light;
 mod convert_policy;
@@ -48,7 +49,9 @@ pub use tls::TlsKey;
 #[doc(hidden)]
 pub mod live {
     pub use crate::light::{Advice, Grant, IfOffered, LightCalls, Listings, Reservation};
-    pub use crate::link::{Link, SelfReport, fetch_handover, fetch_policy};
+    pub use crate::link::{
+        Link, SelfReport, exchange_heads, fetch_certificates, fetch_handover, fetch_policy,
+    };
     pub use crate::listing::{
         Content, ContentHash, Depth, Listed, Listing, Mark, Summary, mark_of,
     };

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
-use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{
-    Closing, Cursor, HandoverReport, LockKey, Request, Search, StampedEntry,
+    Certificate, Closing, Cursor, HandoverReport, Head, Heads, LockKey, Request, Search,
+    StampedEntry,
 };
+use paxpay_protocol::{Bytes, Id};
 
 use crate::call_error::CallError;
 use crate::listing::{Content, Depth, Listing};
@@ -100,6 +101,16 @@ pub trait LightCalls: Send + Sync {
 
     /// Has it close the handover to it, and says how things stand then.
     async fn close_handover(&self, _closing: Closing) -> IfOffered<HandoverReport> {
+        Ok(None)
+    }
+
+    /// Shows it the latest head that the validator with the seat `caller` has of it.
+    async fn exchange_heads(&self, _caller: u16, _head: Option<Head>) -> IfOffered<Heads> {
+        Ok(None)
+    }
+
+    /// The certificates that it keeps of up to a page of requests.
+    async fn certificates(&self, _ids: Vec<Id>) -> IfOffered<Vec<(Id, Certificate)>> {
         Ok(None)
     }
 }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use paxpay_protocol::live::{
-    Answer, CheckedNetwork, Cursor, HandoverReport, LogPage, Policy, PolicyHeader, Submission,
+    Answer, Certificate, CheckedNetwork, Cursor, HandoverReport, Head, Heads, LogPage, Policy,
+    PolicyHeader, Submission,
 };
 use paxpay_protocol::{Bytes, Id};
 
@@ -34,8 +35,12 @@ pub struct SelfReport {
     pub network_version: u64,
     /// By place in its committee, how far it has read that one's log.
     pub followed: Vec<Cursor>,
-    /// Why it cannot sign just now, if it knows of a reason.
+    /// Why it is not healthy, if it knows of a reason.
     pub trouble: Option<String>,
+    /// How many valid requests it has found in others' logs, and has not signed.
+    pub unsigned_requests: u64,
+    /// Whether it has just started, and signs nothing until more peers have answered.
+    pub awaits_peers: bool,
 }
 
 impl SelfReport {
@@ -50,6 +55,8 @@ impl SelfReport {
             network_version: network.config().version,
             followed: Vec::new(),
             trouble: None,
+            unsigned_requests: 0,
+            awaits_peers: false,
         }
     }
 }
@@ -109,4 +116,34 @@ pub async fn fetch_handover(validator: &dyn Link) -> IfOffered<HandoverReport> {
         Some(light) => light.handover().await,
         None => Ok(None),
     }
+}
+
+/// Shows a validator its `head` on behalf of the one with the seat `caller`, unless it lacks that call.
+pub async fn exchange_heads(
+    validator: &dyn Link,
+    caller: u16,
+    head: Option<Head>,
+) -> IfOffered<Heads> {
+    match validator.light() {
+        Some(light) => light.exchange_heads(caller, head).await,
+        None => Ok(None),
+    }
+}
+
+/// The certificates that a validator keeps of these requests, which are at most a page's worth. They are
+/// not verified yet. One that lacks the call keeps none.
+pub async fn fetch_certificates(
+    validator: &dyn Link,
+    ids: &[Id],
+) -> Result<Vec<(Id, Certificate)>, CallError> {
+    let Some(light) = validator.light().filter(|_| !ids.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    let certificates = light.certificates(ids.to_vec()).await?.unwrap_or_default();
+    if certificates.iter().any(|(id, _)| !ids.contains(id)) {
+        return Err(CallError::bad_answer(
+            "it sends a certificate that was not asked for",
+        ));
+    }
+    Ok(certificates)
 }

@@ -132,8 +132,14 @@ impl Content {
 
     /// The hash that it is listed under.
     pub fn hash(&self) -> ContentHash {
-        let whole = digest("log content", self);
-        Bytes(std::array::from_fn(|place| whole.0[place]))
+        let long = self.long_hash();
+        Bytes(std::array::from_fn(|place| long.0[place]))
+    }
+
+    /// The hash of which [`Content::hash`] is the start. Nobody can find two contents with one long hash,
+    /// which an heir relies on when it takes one log's copy of a request for another's.
+    pub fn long_hash(&self) -> Bytes<32> {
+        digest("log content", self)
     }
 }
 
@@ -196,6 +202,10 @@ pub struct Listing {
     pub policy_epoch: u64,
     /// The version of the validator's network file.
     pub network_version: u64,
+    /// Whether the log is being rebuilt after a recovery, and so may lack final requests.
+    pub is_rebuilding: bool,
+    /// At [`Depth::Whole`], each entry's [`Content::long_hash`]. An earlier release gives none.
+    pub long_hashes: Vec<Bytes<32>>,
 }
 
 impl Listing {
@@ -203,13 +213,16 @@ impl Listing {
     /// does it say how long its log is, so `remaining` is 1 if there is any more.
     pub fn split(page: LogPage, depth: Depth, network: &Id) -> (Self, Vec<Content>) {
         let split_entry = |entry| Listed::split(StampedEntry { entry, time: None }, depth, network);
-        let (entries, contents) = page.entries.into_iter().map(split_entry).unzip();
+        let (entries, contents): (_, Vec<_>) = page.entries.into_iter().map(split_entry).unzip();
+        let whole = contents.iter().filter(|_| depth == Depth::Whole);
         let listing = Self {
             entries,
             next: page.next,
             remaining: page.more.into(),
             policy_epoch: page.policy_epoch,
             network_version: page.network_version,
+            is_rebuilding: false,
+            long_hashes: whole.map(Content::long_hash).collect(),
         };
         (listing, contents)
     }

@@ -153,6 +153,10 @@ pub(crate) async fn follow_logs(
                         validator,
                         Start::Next(page.next),
                     ));
+                } else if page.is_rebuilding {
+                    // Its log may lack final payments, so a scan that relied on it could miss some.
+                    let cause = "it is rebuilding its log".into();
+                    outcomes.insert(validator, Err(CallError::Unavailable(cause)));
                 } else {
                     outcomes.insert(validator, Ok(()));
                 }

@@ -1,35 +1,38 @@
-//! Follows the peers' logs, and processes what this validator missed.
-//!
-//! A request that it has to refuse, for a rival's lock or a later policy, is taken once a quorum of
-//! peers has logged a receipt for it.
+//! Follows the peers' logs: signs what this validator missed, and collects the certificates.
 //!
 //! A peer's log is read in pages while it grows. Once it stands still, the validator waits on that
-//! peer's stream, and makes no call until there is news.
+//! peer's stream, and makes no call until there is news or a certificate is still to be asked for.
 //!
 //! A lying peer can cost little. Entries are tried in groups that double from one, and the first
-//! invalid one gets the peer ignored for a while. Pages that bring nothing new are paced. Each
-//! peer's unmatched receipts are capped, and push out only its own.
+//! invalid one gets the peer ignored for a while. Pages that bring nothing new are paced.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::time::Duration;
 
-use borsh::{BorshDeserialize, BorshSerialize};
 use futures::StreamExt;
 use futures::future::join_all;
-use paxpay_protocol::live::{Answer, Certificate, Cursor, LogEntry, LogPage, Submission};
-use paxpay_protocol::{Bytes, Id, Refusal, decode, encode};
+use paxpay_protocol::live::{
+    Certificate, Completeness, Cursor, LogEntry, LogPage, Request, Submission,
+};
+use paxpay_protocol::{Id, Refusal};
 use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Depth, Link, fetch_policy};
-use paxpay_validator::{StoreError, Validator};
+use paxpay_rpc::live::{Depth, Link, fetch_certificates, fetch_policy};
+use paxpay_validator::{Acquaintance, StoreError, Validator};
 use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep, timeout};
 
+use crate::failures::in_time;
+use crate::progress::PeerProgress;
 use crate::queue::MAX_BATCH;
 use crate::server::{Peer, Server};
 
-const MAX_UNMATCHED_RECEIPTS: usize = 4096;
 /// A silent stream does not show that its peer can still read its store, so the peer is asked again
 /// after this long.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// How many polls pass before a peer is asked again for the certificates that are lacking.
+const POLLS_BETWEEN_REVIEWS: u32 = 20;
+/// However many requests never get a certificate, asking for them takes at most this part of the time.
+const REVIEWS_SHARE: u32 = 10;
 
 /// How often peers are read.
 #[derive(Clone, Copy, Debug)]
@@ -49,22 +52,28 @@ impl Default for CatchUpTiming {
     }
 }
 
-#[derive(Default, BorshSerialize, BorshDeserialize)]
-struct PeerState {
-    cursor: Cursor,
-    /// Its receipts for requests that this validator had to refuse.
-    unmatched: VecDeque<(Id, Bytes<64>)>,
-}
-
-type Peers = BTreeMap<u16, PeerState>;
-
 /// What a peer's page came to.
+#[derive(Clone, Copy)]
 enum PageOutcome {
     /// The log has not grown since it was last read.
     Idle,
     AtEnd,
     NothingNew,
     Learned,
+}
+
+/// The following of one peer.
+struct Following<'a> {
+    server: &'a Server,
+    peer: u16,
+    api: &'a dyn Link,
+    timing: CatchUpTiming,
+    /// Pages are taken in one at a time, so that a request in every peer's log is verified once.
+    turn: &'a Mutex<()>,
+    cursor: Cursor,
+    /// Whether the peer has said that it is whole.
+    is_peer_whole: bool,
+    next_review: Instant,
 }
 
 impl Server {
@@ -76,51 +85,87 @@ impl Server {
         peers: Vec<Peer>,
         timing: CatchUpTiming,
     ) -> Result<(), CallError> {
-        let mut states = Peers::new();
-        for (peer, _) in &peers {
+        let (turn, mut followings) = (Mutex::new(()), Vec::new());
+        for (peer, api) in &peers {
             let peer = *peer;
-            let saved = self
-                .blocking(&self.lanes.own, move |validator| validator.peer_state(peer))
-                .await?;
-            let state: PeerState = saved
-                .and_then(|bytes| decode(&bytes, "peer state").ok())
-                .unwrap_or_default();
-            self.followed.lock().insert(peer, state.cursor);
-            states.insert(peer, state);
+            let cursor = self.own_work(move |validator| validator.peer_cursor(peer));
+            followings.push(Following {
+                server: self,
+                peer,
+                api: &**api,
+                timing,
+                turn: &turn,
+                cursor: cursor.await?,
+                is_peer_whole: false,
+                next_review: Instant::now(),
+            });
         }
-        // One page at a time, in turn: a request in every peer's log is then verified once, and
-        // the receipts for it meet before any is pushed out.
-        let states = Mutex::new(states);
-        join_all(
-            peers
-                .iter()
-                .map(|(peer, api)| self.follow(*peer, &**api, &states, timing)),
-        )
-        .await;
+        join_all(followings.into_iter().map(Following::run)).await;
         std::future::pending().await
     }
 
-    async fn follow(
+    /// Takes another validator's network file, if that is later.
+    pub(crate) async fn take_network_of(
         &self,
-        peer: u16,
         api: &dyn Link,
-        states: &Mutex<Peers>,
-        timing: CatchUpTiming,
-    ) {
-        while self.expect_inherited().is_err() {
-            tokio::time::sleep(timing.poll).await;
+        its_version: u64,
+    ) -> Result<(), CallError> {
+        if its_version <= self.network().config().version {
+            return Ok(());
         }
-        while !self.validator.is_succeeded() {
-            let progress = self.follow_one_page(peer, api, states).await;
-            self.metrics.note_peer(peer, progress.is_ok());
-            let pause = match progress {
+        self.fetch_network_from(api).await
+    }
+
+    pub(crate) async fn fetch_network_from(&self, api: &dyn Link) -> Result<(), CallError> {
+        let text = in_time(api.network_file()).await?;
+        self.own_work(move |validator| validator.accept_network(&text))
+            .await
+    }
+
+    /// Puts requests to this validator's own step, and says how many it has signed. It is no error if a
+    /// lock, a policy or a retired key keeps it from signing one.
+    async fn sign_all(&self, requests: Vec<Request>) -> Result<usize, CallError> {
+        let submit = |request| {
+            self.submit(Submission {
+                request,
+                certificate: None,
+            })
+        };
+        let mut signed = 0;
+        for outcome in join_all(requests.into_iter().map(submit)).await {
+            match outcome {
+                Ok(_) => signed += 1,
+                Err(CallError::Refused(
+                    Refusal::Locked { .. }
+                    | Refusal::PolicyReplaced { .. }
+                    | Refusal::Behind { .. }
+                    | Refusal::Superseded(_),
+                )) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(signed)
+    }
+}
+
+impl Following<'_> {
+    async fn run(mut self) {
+        let (server, peer, timing) = (self.server, self.peer, self.timing);
+        while server.expect_inherited().is_err() || server.validator.awaits_peers() {
+            sleep(timing.poll / 5).await;
+        }
+        while !server.validator.is_succeeded() {
+            let outcome = self.advance().await;
+            server.metrics.note_peer(peer, outcome.is_ok());
+            if outcome.is_err() {
+                server.progress.note(peer, PeerProgress::Silent);
+            }
+            let pause = match outcome {
                 Ok(PageOutcome::Learned) => continue,
                 Ok(PageOutcome::NothingNew) => timing.poll / 10,
                 Ok(PageOutcome::AtEnd) => timing.poll,
                 Ok(PageOutcome::Idle) => {
-                    let cursor = self.followed(peer);
-                    let news = self.wait_for_news(api, cursor);
-                    drop(tokio::time::timeout(LONGEST_WAIT, news).await);
+                    drop(self.rest().await);
                     // A new request is probably on its way from its wallet too, and should not be
                     // verified twice.
                     timing.poll
@@ -135,192 +180,216 @@ impl Server {
                     timing.penalty
                 }
             };
-            tokio::time::sleep(pause).await;
+            sleep(pause).await;
         }
+    }
+
+    /// Reads one page and, at the end of the log, asks for the certificates that are lacking.
+    async fn advance(&mut self) -> Result<PageOutcome, CallError> {
+        // Only what the peer said before the page was read vouches for that page.
+        let (server, was_peer_whole) = (self.server, self.is_peer_whole);
+        let outcome = self.follow_one_page().await?;
+        if matches!(outcome, PageOutcome::NothingNew | PageOutcome::Learned) {
+            server.progress.note(self.peer, PeerProgress::Unread);
+        } else if Instant::now() >= self.next_review {
+            let started = Instant::now();
+            let is_whole = self.review().await? && was_peer_whole;
+            server
+                .progress
+                .note(self.peer, PeerProgress::Exhausted { is_whole });
+            let mut pause = REVIEWS_SHARE * started.elapsed();
+            if server.become_whole(self.timing).await? {
+                pause = pause.max(POLLS_BETWEEN_REVIEWS * self.timing.poll);
+            }
+            self.next_review = Instant::now() + pause;
+        } else {
+            server.progress.note_end_of(self.peer);
+        }
+        Ok(outcome)
+    }
+
+    /// Waits for news from the peer, or for the next review if there is a reason for one.
+    async fn rest(&self) -> Result<(), CallError> {
+        let is_settled = |validator: &Validator| {
+            Ok::<_, StoreError>(
+                validator.completeness()? == Completeness::Whole && !validator.is_collecting()?,
+            )
+        };
+        let until_review = self.next_review.saturating_duration_since(Instant::now());
+        let patience = match self.server.own_work(is_settled).await? {
+            true => LONGEST_WAIT,
+            false => LONGEST_WAIT.min(until_review),
+        };
+        if patience > self.timing.poll {
+            drop(timeout(patience, self.wait_for_news()).await);
+        }
+        Ok(())
     }
 
     /// Ends once the peer has anything that this validator may lack, or its stream fails. It ends at
     /// once if the peer has no stream.
-    async fn wait_for_news(&self, api: &dyn Link, cursor: Cursor) -> Result<(), CallError> {
-        let Some(light) = api.light() else {
+    async fn wait_for_news(&self) -> Result<(), CallError> {
+        let Some(light) = self.api.light() else {
             return Ok(());
         };
-        let Some(mut listings) = light.follow_log(cursor.position, Depth::Short).await? else {
+        let Some(mut listings) = light.follow_log(self.cursor.position, Depth::Short).await? else {
             return Ok(());
         };
         // The first listing comes at once, and any other only after a change.
         let Some(first) = listings.next().await.transpose()? else {
             return Ok(());
         };
-        let held = self.blocking(&self.lanes.own, Validator::held_policy);
-        if first.next == cursor
+        let held = self.server.own_work(Validator::held_policy);
+        if first.next == self.cursor
             && first.policy_epoch <= held.await?.terms.epoch
-            && first.network_version <= self.network().config().version
+            && first.network_version <= self.server.network().config().version
         {
             listings.next().await;
         }
         Ok(())
     }
 
-    /// Takes another validator's network file, if that is later.
-    pub(crate) async fn take_network_of(
-        &self,
-        api: &dyn Link,
-        its_version: u64,
-    ) -> Result<(), CallError> {
-        if its_version <= self.network().config().version {
+    /// Takes the peer's policy, if that is later.
+    async fn take_policy_of_epoch(&self, epoch: u64) -> Result<(), CallError> {
+        let server = self.server;
+        let held = server.own_work(Validator::held_policy).await?.terms.epoch;
+        if epoch <= held || epoch < server.network().first_current_epoch() {
             return Ok(());
         }
-        let text = api.network_file().await?;
-        self.blocking(&self.lanes.own, move |validator| {
-            validator.accept_network(&text)
-        })
-        .await
+        let policy = fetch_policy(self.api, server.network(), server.scheduler).await?;
+        match server
+            .own_work(move |validator| validator.take_peers_policy(&policy))
+            .await
+        {
+            Err(CallError::Refused(Refusal::PolicyReplaced { .. })) => Ok(()),
+            outcome => outcome,
+        }
     }
 
-    async fn follow_one_page(
-        &self,
-        peer: u16,
-        api: &dyn Link,
-        states: &Mutex<Peers>,
-    ) -> Result<PageOutcome, CallError> {
-        let cursor = states.lock().await.entry(peer).or_default().cursor;
+    async fn follow_one_page(&mut self) -> Result<PageOutcome, CallError> {
+        let (server, peer) = (self.server, self.peer);
         let LogPage {
             entries,
             next,
             more,
             policy_epoch,
             network_version,
-        } = api.read_log(cursor).await?;
-        self.take_network_of(api, network_version).await?;
-        let held = self
-            .blocking(&self.lanes.own, Validator::held_policy)
-            .await?
-            .terms
-            .epoch;
-        if policy_epoch > held && policy_epoch >= self.network().first_current_epoch() {
-            let policy = fetch_policy(api, self.network(), self.scheduler).await?;
-            match self
-                .blocking(&self.lanes.own, move |validator| {
-                    validator.take_peers_policy(&policy)
-                })
-                .await
-            {
-                Ok(()) | Err(CallError::Refused(Refusal::PolicyReplaced { .. })) => {}
-                Err(error) => return Err(error),
-            }
-        }
+        } = in_time(self.api.read_log(self.cursor)).await?;
+        // The head comes after the page, so that it covers all that has been read.
+        let heads = server.exchange_heads_with(peer, self.api).await?;
+        self.is_peer_whole = heads.is_some_and(|heads| heads.completeness == Completeness::Whole);
+        server.take_network_of(self.api, network_version).await?;
+        self.take_policy_of_epoch(policy_epoch).await?;
 
-        let mut states = states.lock().await;
-        let missed = self
-            .blocking(&self.lanes.own, move |validator| {
-                missed_entries(validator, entries)
-            })
-            .await?;
-        let (mut rest, mut group_size, mut learned) = (&missed[..], 1, false);
-        while !rest.is_empty() {
-            let group;
-            (group, rest) = rest.split_at(group_size.min(rest.len()));
-            let outcomes = join_all(
-                group
-                    .iter()
-                    .map(|(_, entry)| self.submit(entry.submission.clone())),
-            )
-            .await;
-            for ((id, entry), outcome) in group.iter().zip(outcomes) {
-                learned |= match outcome {
-                    Err(CallError::Refused(
-                        Refusal::Locked { .. }
-                        | Refusal::PolicyReplaced { .. }
-                        | Refusal::Behind { .. }
-                        | Refusal::Superseded(_),
-                    )) => self.note_receipt(peer, id, entry, &mut states).await?,
-                    outcome => outcome.map(|_| true)?,
-                };
-            }
-            group_size = MAX_BATCH.min(2 * group_size);
-        }
-        if next != cursor {
-            let state = states.entry(peer).or_default();
-            state.cursor = next;
-            self.followed.lock().insert(peer, next);
-            let state = encode(state);
-            self.blocking(&self.lanes.own, move |validator| {
-                validator.save_peer_state(peer, &state)
-            })
-            .await?;
-        }
-        Ok(match (more, learned) {
-            (false, _) if next == cursor => PageOutcome::Idle,
+        let has_moved = next != self.cursor;
+        let has_learned = (has_moved || !entries.is_empty()) && self.take_in(entries, next).await?;
+        self.cursor = next;
+        Ok(match (more, has_learned) {
+            (false, _) if !has_moved => PageOutcome::Idle,
             (false, _) => PageOutcome::AtEnd,
             (true, false) => PageOutcome::NothingNew,
             (true, true) => PageOutcome::Learned,
         })
     }
 
-    /// Keeps the peer's receipt, and takes the request if that makes a quorum. Says whether it did.
-    async fn note_receipt(
+    /// The entries with which the validator has the `wanted` acquaintance.
+    async fn select<'e>(
         &self,
-        peer: u16,
-        id: &Id,
-        entry: &LogEntry,
-        states: &mut Peers,
-    ) -> Result<bool, CallError> {
-        if entry.answer == Answer::UNSIGNED {
-            return Ok(false);
-        }
-        let network = self.validator.network();
-        if !network.is_receipt(peer, id, &entry.answer.receipt) {
-            return Err(CallError::bad_answer(
-                "its log holds a receipt that is not its own",
-            ));
-        }
-        let unmatched = &mut states.entry(peer).or_default().unmatched;
-        if unmatched.len() == MAX_UNMATCHED_RECEIPTS {
-            unmatched.pop_front();
-        }
-        unmatched.push_back((*id, entry.answer.receipt));
+        entries: &'e [(Id, LogEntry)],
+        wanted: fn(Acquaintance) -> bool,
+    ) -> Result<Vec<&'e (Id, LogEntry)>, CallError> {
+        let ids: Vec<_> = entries.iter().map(|(id, _)| *id).collect();
+        let known = self
+            .server
+            .own_work(move |validator| validator.acquaintance_with(&ids));
+        let entries = entries.iter().zip(known.await?);
+        Ok(entries
+            .filter_map(|(entry, known)| wanted(known).then_some(entry))
+            .collect())
+    }
 
-        let receipt_of = |(peer, state): (&u16, &PeerState)| {
-            Some((
-                *peer,
-                state.unmatched.iter().find(|(other, _)| other == id)?.1,
-            ))
+    /// The certificates that the peer has logged or keeps, for its entries that are unknown here.
+    async fn certificates_for(
+        &self,
+        entries: &[(Id, LogEntry)],
+    ) -> Result<Vec<(Id, Certificate)>, CallError> {
+        let (mut certificates, mut lacking) = (Vec::new(), Vec::new());
+        for (id, entry) in self
+            .select(entries, |known| known == Acquaintance::Unknown)
+            .await?
+        {
+            match &entry.submission.certificate {
+                Some(certificate) => certificates.push((*id, certificate.clone())),
+                None => lacking.push(*id),
+            }
+        }
+        certificates.extend(in_time(fetch_certificates(self.api, &lacking)).await?);
+        Ok(certificates)
+    }
+
+    async fn keep(&self, certificates: Vec<(Id, Certificate)>) -> Result<(), CallError> {
+        if certificates.is_empty() {
+            return Ok(());
+        }
+        self.server
+            .own_work(move |validator| validator.keep_certificates(&certificates))
+            .await
+    }
+
+    /// Signs what it can of a page, collects the page's receipts, and moves the stored cursor to `next`. It
+    /// says whether the page held anything new.
+    async fn take_in(&self, entries: Vec<LogEntry>, next: Cursor) -> Result<bool, CallError> {
+        let (server, peer) = (self.server, self.peer);
+        let with_id = |entry: LogEntry| {
+            (
+                entry.submission.request.body.id(server.network().id()),
+                entry,
+            )
         };
-        let certificate = Certificate(states.iter().filter_map(receipt_of).collect());
-        if certificate.0.len() < self.validator.era().quorum() {
-            return Ok(false);
-        }
-        self.submit(Submission {
-            request: entry.submission.request.clone(),
-            certificate: Some(certificate),
-        })
-        .await?;
-        states
-            .values_mut()
-            .for_each(|state| state.unmatched.retain(|(other, _)| other != id));
-        Ok(true)
-    }
-}
+        let entries: Arc<[_]> = entries.into_iter().map(with_id).collect();
+        // The peer is asked before the turn is taken, so that one which hangs holds up no other.
+        let certificates = self.certificates_for(&entries).await?;
+        let _turn = self.turn.lock().await;
+        self.keep(certificates).await?;
 
-fn missed_entries(
-    validator: &Validator,
-    entries: Vec<LogEntry>,
-) -> Result<Vec<(Id, LogEntry)>, StoreError> {
-    let ids: Vec<_> = entries
-        .iter()
-        .map(|entry| entry.submission.request.body.id(validator.network().id()))
-        .collect();
-    let accepted = validator.has_accepted(&ids)?;
-    let mut missed = Vec::new();
-    for ((id, entry), accepted) in ids.into_iter().zip(entries).zip(accepted) {
-        let Submission {
-            request,
-            certificate,
-        } = &entry.submission;
-        if !accepted || (certificate.is_some() && validator.is_contested(request)?) {
-            missed.push((id, entry));
+        let missed = self
+            .select(&entries, |known| known != Acquaintance::Signed)
+            .await?;
+        let (mut rest, mut group_size, mut signed) = (&missed[..], 1, 0);
+        while !rest.is_empty() {
+            let group;
+            (group, rest) = rest.split_at(group_size.min(rest.len()));
+            let requests = group
+                .iter()
+                .map(|(_, entry)| entry.submission.request.clone());
+            signed += server.sign_all(requests.collect()).await?;
+            group_size = MAX_BATCH.min(2 * group_size);
         }
+        let collect = move |validator: &Validator| {
+            validator.collect_receipts(peer, &entries, next, &mut rand::thread_rng())
+        };
+        let collected = server.blocking(&server.lanes.upkeep, collect).await?;
+        server.sign_all(collected.due).await?;
+        Ok(signed > 0 || collected.has_news)
     }
-    Ok(missed)
+
+    /// Asks the peer for every certificate that is lacking, and says whether each certified request is
+    /// signed now.
+    async fn review(&self) -> Result<bool, CallError> {
+        let (server, mut has_signed_all) = (self.server, true);
+        for ids in server
+            .own_work(Validator::collecting)
+            .await?
+            .chunks(LogPage::MAX_ENTRIES)
+        {
+            let certificates = in_time(fetch_certificates(self.api, ids)).await?;
+            let (_turn, ids) = (self.turn.lock().await, ids.to_vec());
+            self.keep(certificates).await?;
+            let due = server
+                .own_work(move |validator| validator.review_receipts(&ids))
+                .await?;
+            has_signed_all &= due.len() == server.sign_all(due).await?;
+        }
+        Ok(has_signed_all)
+    }
 }

@@ -4,21 +4,19 @@
 //! several logs hold needs no verifying.
 
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use futures::future::join_all;
-use paxpay_protocol::live::{Cursor, Era, LogEntry, Phase, StampedEntry, Submission};
+use paxpay_protocol::live::{Era, LogPage, Phase};
 use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Content, Depth, LightCalls, Link, Listed, Listing, fetch_policy};
+use paxpay_rpc::live::{Link, Listing, fetch_certificates, fetch_policy};
 use paxpay_validator::{OldPage, Validator};
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::catch_up::CatchUpTiming;
-use crate::failures::stopped;
+use crate::failures::{in_time, stopped};
+use crate::old_pages::{OldPages, lacking};
 use crate::server::{Peer, Server};
-
-const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A page, and the way to tell its reader whether it brought news.
 type Delivery = (OldPage, oneshot::Sender<Result<bool, CallError>>);
@@ -33,76 +31,10 @@ enum Progress {
     Learned,
 }
 
-fn lacking() -> CallError {
-    CallError::Unavailable("it runs a release that cannot hand over".into())
-}
-
-async fn in_time<T>(call: impl Future<Output = Result<T, CallError>>) -> Result<T, CallError> {
-    let late = CallError::Unavailable("it timed out".into());
-    timeout(CALL_TIMEOUT, call).await.unwrap_or(Err(late))
-}
-
-fn whole_entry((listed, content): (Listed, Content)) -> Option<StampedEntry> {
-    let (answer, Content::Whole(request)) = (listed.answer()?, content) else {
-        return None;
-    };
-    let submission = Submission {
-        request: *request,
-        certificate: listed.certificate,
-    };
-    Some(StampedEntry {
-        entry: LogEntry { submission, answer },
-        time: listed.time,
-    })
-}
-
-/// The page after `cursor`, or the first if the log has been rebuilt. The listing loses its entries.
-async fn fetch_page(
-    seat: u16,
-    light: &dyn LightCalls,
-    cursor: Cursor,
-) -> Result<(OldPage, Listing), CallError> {
-    let list = async |start| {
-        light
-            .list_log(start, Depth::Whole)
-            .await?
-            .ok_or_else(lacking)
-    };
-    let (mut start, mut listing) = (cursor.position, list(cursor.position).await?);
-    if start > 0 && listing.next.incarnation != cursor.incarnation {
-        (start, listing) = (0, list(0).await?);
-    }
-    let listed = std::mem::take(&mut listing.entries);
-    let places: Vec<_> = (0..=u8::MAX).take(listed.len()).collect();
-    let (count, mut contents) = (listed.len(), Vec::new());
-    if count > 0 {
-        contents = light.log_contents(start, Depth::Whole, places).await?;
-    }
-    let entries: Vec<_> = listed
-        .into_iter()
-        .zip(contents)
-        .map_while(whole_entry)
-        .collect();
-    if entries.len() < count {
-        return Err(CallError::bad_answer(
-            "it lists an entry that it does not have",
-        ));
-    }
-    let incarnation = listing.next.incarnation;
-    Ok((
-        OldPage {
-            seat,
-            incarnation,
-            start,
-            entries,
-        },
-        listing,
-    ))
-}
-
 struct Inheriting<'a> {
     server: &'a Server,
     timing: CatchUpTiming,
+    pages: OldPages,
     /// Told whenever a log has been taken.
     taken: Notify,
 }
@@ -111,13 +43,28 @@ impl Inheriting<'_> {
     /// Takes the former member's network file and policy, if they are later.
     async fn keep_up(&self, api: &dyn Link, listing: &Listing) -> Result<(), CallError> {
         let (server, own) = (self.server, &self.server.lanes.own);
-        in_time(server.take_network_of(api, listing.network_version)).await?;
+        server.take_network_of(api, listing.network_version).await?;
         let held = server.blocking(own, Validator::held_policy).await?;
         if listing.policy_epoch > held.terms.epoch && server.expect_inherited().is_err() {
             let policy = fetch_policy(api, server.network(), server.scheduler).await?;
             server
                 .blocking(own, move |validator| validator.take_logged_policy(&policy))
                 .await?;
+        }
+        Ok(())
+    }
+
+    /// Asks a former member for the certificates of the requests that too few logs show to be final.
+    async fn ask_for_certificates(&self, api: &dyn Link) -> Result<(), CallError> {
+        let uncertified = self
+            .server
+            .own_work(Validator::uncertified_inheritance)
+            .await?;
+        for ids in uncertified.chunks(LogPage::MAX_ENTRIES) {
+            let certificates = in_time(fetch_certificates(api, ids)).await?;
+            let note =
+                move |validator: &Validator| validator.note_former_certificates(&certificates);
+            self.server.own_work(note).await?;
         }
         Ok(())
     }
@@ -135,7 +82,7 @@ impl Inheriting<'_> {
             return Ok(Progress::Done);
         };
         let light = api.light().ok_or_else(lacking)?;
-        let (page, listing) = in_time(fetch_page(seat, light, cursor)).await?;
+        let (page, listing) = in_time(self.pages.fetch(seat, light, cursor)).await?;
         server.unread.lock().insert(seat, listing.remaining);
         self.keep_up(&**api, &listing).await?;
 
@@ -158,6 +105,9 @@ impl Inheriting<'_> {
         else {
             return Ok(Progress::AtEnd);
         };
+        if !server.network().is_agreed() {
+            server.fetch_network_from(&**api).await?;
+        }
         if seal.is_of(seat, server.network())
             && server
                 .blocking(own, move |validator| validator.needs_policy_of(&seal))
@@ -170,6 +120,7 @@ impl Inheriting<'_> {
                 })
                 .await?;
         }
+        self.ask_for_certificates(&**api).await?;
         let take = move |validator: &Validator| validator.take_old_log(seat, &seal);
         Ok(if server.blocking(own, take).await? {
             Progress::Taken
@@ -227,8 +178,12 @@ impl Inheriting<'_> {
     /// Signs what it can if more logs have been taken than `signed_for`, and returns the phase.
     async fn sign_what_is_due(&self, signed_for: &mut Option<usize>) -> Result<Phase, CallError> {
         let (server, own) = (self.server, &self.server.lanes.own);
+        let may_sign = !server.validator.awaits_peers();
         let report = server.blocking(own, Validator::handover_report).await?;
         let taken = Some(report.old_logs.iter().filter(|log| log.is_taken).count());
+        if report.phase == Phase::Open && !may_sign {
+            return Ok(report.phase);
+        }
         if report.phase != Phase::Following && *signed_for != taken {
             let sign = |validator: &Validator| validator.sign_inherited(&mut rand::thread_rng());
             server.blocking(own, sign).await?;
@@ -260,6 +215,7 @@ impl Server {
         let inheriting = Inheriting {
             server: self,
             timing,
+            pages: OldPages::of(*self.network().id()),
             taken: Notify::new(),
         };
         let (deliveries, delivered) = mpsc::unbounded_channel();

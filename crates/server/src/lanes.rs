@@ -86,7 +86,7 @@ pub(crate) struct Lanes {
     pub(crate) own: Lane,
     /// Callers' reads of the archive, which may be slow or down.
     pub(crate) archive: Lane,
-    /// Its own long work: taking in old logs, and archiving.
+    /// Its own long work: taking in other logs, and archiving.
     pub(crate) upkeep: Lane,
 }
 
@@ -99,7 +99,7 @@ impl Lanes {
             uploads: Lane::new(1, 8, scheduler),
             own: Lane::new(2, 1024, scheduler),
             archive: Lane::new(4, 256, scheduler),
-            upkeep: Lane::new(2, 8, scheduler),
+            upkeep: Lane::new(3, 8, scheduler),
         }
     }
 }

@@ -35,13 +35,17 @@ mod inheriting;
 mod lanes;
 mod light;
 mod listener;
+mod mending;
 mod metrics;
 mod metrics_page;
 mod monitoring;
+mod old_pages;
 mod pool;
+mod progress;
 mod queue;
 mod recovery;
 mod reservations;
+mod rollback;
 mod server;
 mod service;
 mod source;
@@ -58,7 +62,9 @@ pub use source::TrustedProxies;
 /// Recovery in the types that PaxPay's own crates work on. This is no promise.
 #[doc(hidden)]
 pub mod live {
-    pub use crate::recovery::{is_rolled_back, recover};
+    pub use crate::mending::mend_archive;
+    pub use crate::recovery::recover;
+    pub use crate::rollback::RolledBack;
     pub use crate::server::Peer;
     pub use crate::upkeep::KeepSuccessor;
 }

@@ -1,8 +1,10 @@
 //! The calls that spare a wallet from downloading whole logs.
 
 use async_trait::async_trait;
-use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{Closing, Cursor, HandoverReport, Search, StampedEntry};
+use paxpay_protocol::live::{
+    Certificate, Closing, Completeness, Cursor, HandoverReport, Head, Heads, Search, StampedEntry,
+};
+use paxpay_protocol::{Id, Refusal};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::{Advice, Content, Depth, IfOffered, LightCalls, Listing, Reservation};
 use paxpay_validator::{StoreError, Validator};
@@ -21,6 +23,7 @@ fn split_page(
     until: u64,
     depth: Depth,
 ) -> Result<SplitPage, StoreError> {
+    let is_rebuilding = validator.completeness()? == Completeness::Rebuilding;
     let end = validator.log_end()?;
     let (position, until) = (position.min(end.position), until.min(end.position));
     let (page, times) = validator.stamped_page(Cursor { position, ..end }, until)?;
@@ -28,6 +31,7 @@ fn split_page(
     for (listed, time) in listing.entries.iter_mut().zip(times) {
         listed.time = time;
     }
+    listing.is_rebuilding = is_rebuilding;
     listing.remaining = until.saturating_sub(listing.next.position);
     Ok(SplitPage { listing, contents })
 }
@@ -138,5 +142,26 @@ impl LightCalls for Server {
 
     async fn close_handover(&self, closing: Closing) -> IfOffered<HandoverReport> {
         self.close(closing).await.map(Some)
+    }
+
+    async fn exchange_heads(&self, caller: u16, head: Option<Head>) -> IfOffered<Heads> {
+        self.answer_heads(caller, head).await.map(Some)
+    }
+
+    async fn certificates(&self, ids: Vec<Id>) -> IfOffered<Vec<(Id, Certificate)>> {
+        let asked = ids.clone();
+        let needs_archive =
+            move |validator: &Validator| validator.has_archived_certificates(&asked);
+        let lane = match self.validator.has_archive()
+            && self.blocking(&self.lanes.scans, needs_archive).await?
+        {
+            true => &self.lanes.archive,
+            false => &self.lanes.scans,
+        };
+        let find = move |validator: &Validator| {
+            let found = ids.iter().copied().zip(validator.certificates(&ids)?);
+            Ok::<_, StoreError>(found.filter_map(|(id, kept)| Some((id, kept?))).collect())
+        };
+        self.blocking(lane, find).await.map(Some)
     }
 }

@@ -8,18 +8,19 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 
-const OUTCOMES: [&str; 8] = [
+const OUTCOMES: [&str; 9] = [
     "accepted",
     "overloaded",
     "locked",
     "invalid_proof",
     "other_policy",
     "sealed",
+    "waiting",
     "malformed",
     "failed",
 ];
 
-type Labelled<M> = Family<[(&'static str, String); 1], M>;
+pub(crate) type Labelled<M> = Family<[(&'static str, String); 1], M>;
 
 pub(crate) struct Metrics {
     pub(crate) submissions: Labelled<Counter>,
@@ -69,6 +70,15 @@ impl Metrics {
             Err(CallError::Refused(_)) => "malformed",
             Err(_) => "failed",
         };
+        self.count_as(outcome);
+    }
+
+    /// Counts a request that came before the validator had heard from its peers, or had taken over.
+    pub(crate) fn count_early(&self) {
+        self.count_as("waiting");
+    }
+
+    fn count_as(&self, outcome: &str) {
         self.submissions
             .get_or_create(&[("outcome", outcome.into())])
             .inc();

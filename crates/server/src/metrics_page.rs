@@ -1,11 +1,22 @@
 //! The text that Prometheus scrapes.
 
-use prometheus_client::metrics::gauge::ConstGauge;
+use paxpay_protocol::live::{Completeness, Phase};
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
+use crate::metrics::Labelled;
 use crate::server::Server;
 
 impl Server {
+    fn phase_name(&self) -> &'static str {
+        match self.validator.store_health().phase {
+            _ if self.validator.is_succeeded() => "sealed",
+            _ if self.expect_inherited().is_err() => "following",
+            Some(Phase::Following | Phase::Open) => "open",
+            Some(Phase::Closed) | None => "closed",
+        }
+    }
+
     /// It reads nothing from the store, so that a scrape still works when the store does not.
     pub(crate) fn metrics_text(&self) -> String {
         let (mut registry, metrics) = (Registry::with_prefix("paxpay"), &self.metrics);
@@ -29,14 +40,29 @@ impl Server {
             "Open connections",
             metrics.connections.clone(),
         );
+        let phase = self.phase_name();
+        // It reads no peer before it has taken over, or after it has handed over.
+        if matches!(phase, "open" | "closed") {
+            registry.register(
+                "peer_up",
+                "Whether a peer's log was last read without fault",
+                metrics.peers.clone(),
+            );
+        }
+        let phases = Labelled::<Gauge>::default();
+        for name in ["following", "open", "closed", "sealed"] {
+            phases
+                .get_or_create(&[("phase", name.into())])
+                .set((name == phase).into());
+        }
         registry.register(
-            "peer_up",
-            "Whether a peer's log was last read without fault",
-            metrics.peers.clone(),
+            "phase",
+            "1 for where it stands in the changes of committee",
+            phases,
         );
         registry.register(
             "archive_up",
-            "0 while a segment that is due cannot be archived",
+            "0 while a segment cannot be archived or read",
             metrics.archive_up.clone(),
         );
         registry.register(
@@ -63,6 +89,33 @@ impl Server {
                 "store_bytes",
                 "The room that the store takes on its disk",
                 store.bytes,
+            ),
+            (
+                "era",
+                "The number of its committee",
+                Some(self.validator.era().number().into()),
+            ),
+            (
+                "unsigned_requests",
+                "Valid requests that it has found in others' logs, and has not signed",
+                store.unsigned_requests,
+            ),
+            (
+                "rebuilding",
+                "1 from a recovery until its log has every certified request again",
+                store
+                    .completeness
+                    .map(|known| (known == Completeness::Rebuilding).into()),
+            ),
+            (
+                "awaiting_peers",
+                "1 from a start until enough peers have vouched for its store",
+                Some(self.validator.awaits_peers().into()),
+            ),
+            (
+                "archive_holes",
+                "Segments whose last read has failed",
+                Some(self.validator.archive_holes().len() as u64),
             ),
             ("log_length", "Entries in the log", store.log_length),
             (

@@ -1,117 +1,112 @@
-//! Noticing that a store has been rolled back, and recovering one from the peers' logs.
+//! Recovering a store from the peers' logs.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use futures::future::join_all;
 use futures::stream::FuturesUnordered;
-use paxpay_protocol::live::{Cursor, LogPage, Phase};
+use paxpay_protocol::live::{Completeness, Cursor, Phase};
 use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Link, Scheduler, fetch_handover, fetch_policy};
-use paxpay_validator::{Failure, Recovery, Validator};
-use tokio::time::{Instant, timeout, timeout_at};
+use paxpay_rpc::live::{Link, Scheduler, exchange_heads, fetch_handover, fetch_policy};
+use paxpay_validator::{Failure, Recovery};
+use tokio::sync::Mutex;
+use tokio::time::{Instant, timeout_at};
 
-use crate::failures::{call_error, stopped};
+use crate::failures::{CALL_TIMEOUT, call_error, stopped};
 use crate::server::Peer;
 
-const ASK_TIMEOUT: Duration = Duration::from_secs(2);
-const CALL_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long a peer that has not answered at all is waited for.
+const FIRST_PATIENCE: Duration = Duration::from_secs(5);
 
-/// Whether more peers than may lie have read further in this validator's log than its store goes.
-/// `end` is asked for afterwards, since other replicas may be appending.
-pub async fn is_rolled_back(validator: &Arc<Validator>, peers: &[Peer]) -> Result<bool, CallError> {
-    let statuses = join_all(
-        peers
-            .iter()
-            .map(|(_, api)| Scheduler::THREADS.outlast_overload(ASK_TIMEOUT, || api.status())),
-    )
-    .await;
-    let for_store = validator.clone();
-    let end = tokio::task::spawn_blocking(move || for_store.log_end())
-        .await
-        .map_err(stopped)?
-        .map_err(|error| call_error(error.into()))?;
-    let place = validator.era().place_of(validator.index());
-    let cursors = statuses
-        .into_iter()
-        .flatten()
-        .filter_map(|status| status.followed.get(place?).copied());
-    let ahead = cursors
-        .filter(|cursor| cursor.incarnation == end.incarnation && cursor.position > end.position);
-    Ok(ahead.count() > validator.era().tolerance())
+struct Recovering<'a> {
+    recovery: &'a Arc<Recovery>,
+    scheduler: Scheduler,
+    /// Pages are taken in one at a time, so that a request in every peer's log is verified once.
+    turn: Mutex<()>,
 }
 
-async fn apply(
-    recovery: &Arc<Recovery>,
-    work: impl FnOnce(&Recovery) -> Result<(), Failure> + Send + 'static,
-) -> Result<(), CallError> {
-    let recovery = recovery.clone();
-    tokio::task::spawn_blocking(move || work(&recovery))
-        .await
-        .map_err(stopped)?
-        .map_err(call_error)
-}
+impl Recovering<'_> {
+    async fn apply(
+        &self,
+        work: impl FnOnce(&Recovery) -> Result<(), Failure> + Send + 'static,
+    ) -> Result<(), CallError> {
+        let recovery = self.recovery.clone();
+        let outcome = self.scheduler.offload(move || work(&recovery)).await;
+        outcome.map_err(stopped)?.map_err(call_error)
+    }
 
-async fn in_time<T>(call: impl Future<Output = Result<T, CallError>>) -> Result<T, CallError> {
-    timeout(CALL_TIMEOUT, call)
-        .await
-        .map_err(|_| CallError::Unavailable("it timed out".into()))?
-}
+    /// A long log outlasts its connections, so a call that fails is made again.
+    async fn patiently<T, F: Future<Output = Result<T, CallError>>>(
+        &self,
+        call: impl Fn() -> F,
+    ) -> Result<T, CallError> {
+        self.scheduler
+            .retry(CALL_TIMEOUT, CallError::is_transient, call)
+            .await
+    }
 
-async fn read_peer(
-    recovery: &Arc<Recovery>,
-    api: &dyn Link,
-    turn: &tokio::sync::Mutex<()>,
-) -> Result<(), CallError> {
-    let text = Scheduler::THREADS
-        .outlast_overload(CALL_TIMEOUT, || api.network_file())
-        .await?;
-    apply(recovery, move |recovery| {
-        recovery.validator().accept_network(&text)
-    })
-    .await?;
-    if recovery.validator().former_era().is_some() {
-        let report = Scheduler::THREADS.outlast_overload(CALL_TIMEOUT, || fetch_handover(api));
-        if report
-            .await?
-            .is_none_or(|report| report.phase != Phase::Closed)
-        {
-            let cause =
-                "it has not closed its handover, so its log may lack locks that it has inherited";
+    async fn expect_closed(&self, api: &dyn Link) -> Result<(), CallError> {
+        if self.recovery.validator().former_era().is_none() {
+            return Ok(());
+        }
+        match self.patiently(|| fetch_handover(api)).await? {
+            Some(report) if report.phase == Phase::Closed => Ok(()),
+            _ => Err(CallError::Unavailable(
+                "it has not closed its handover, so its log may lack locks that it has inherited"
+                    .into(),
+            )),
+        }
+    }
+
+    async fn lock_all_in(&self, api: &dyn Link) -> Result<(), CallError> {
+        let mut cursor = Cursor::default();
+        loop {
+            let page = self.patiently(|| api.read_log(cursor)).await?;
+            let batch: Vec<_> = page
+                .entries
+                .into_iter()
+                .map(|entry| entry.submission)
+                .collect();
+            let goes_on = page.more && !batch.is_empty();
+            let _turn = self.turn.lock().await;
+            self.apply(move |recovery| recovery.lock_logged(&batch, &mut rand::thread_rng()))
+                .await?;
+            if !goes_on {
+                return Ok(());
+            }
+            cursor = page.next;
+        }
+    }
+
+    async fn read_peer(&self, api: &dyn Link) -> Result<(), CallError> {
+        let validator = self.recovery.validator();
+        let text = self
+            .scheduler
+            .retry(FIRST_PATIENCE, CallError::is_transient, || {
+                api.network_file()
+            })
+            .await?;
+        self.apply(move |recovery| recovery.validator().accept_network(&text))
+            .await?;
+        self.expect_closed(api).await?;
+        let heads = self
+            .patiently(|| exchange_heads(api, validator.index(), None))
+            .await?;
+        if let Some(head) = heads.and_then(|heads| heads.callers) {
+            self.apply(move |recovery| recovery.outrank(&head)).await?;
+        }
+        self.lock_all_in(api).await?;
+        let policy = self
+            .patiently(|| fetch_policy(api, validator.network(), self.scheduler))
+            .await?;
+        self.apply(move |recovery| recovery.take_policy(&policy))
+            .await?;
+        if heads.is_some_and(|heads| heads.completeness == Completeness::Rebuilding) {
+            let cause = "it is rebuilding its own log, which may lack locks that it holds";
             return Err(CallError::Unavailable(cause.into()));
         }
+        Ok(())
     }
-    let mut cursor = Cursor::default();
-    loop {
-        let LogPage {
-            entries,
-            next,
-            more,
-            ..
-        } = Scheduler::THREADS
-            .outlast_overload(CALL_TIMEOUT, || api.read_log(cursor))
-            .await?;
-        let batch: Vec<_> = entries.into_iter().map(|entry| entry.submission).collect();
-        let goes_on = more && !batch.is_empty();
-        // In turn, so that a request in every peer's log is verified once.
-        let _turn = turn.lock().await;
-        apply(recovery, move |recovery| {
-            recovery.lock_logged(&batch, &mut rand::thread_rng())
-        })
-        .await?;
-        if !goes_on {
-            break;
-        }
-        cursor = next;
-    }
-    let policy = in_time(fetch_policy(
-        api,
-        recovery.validator().network(),
-        Scheduler::THREADS,
-    ))
-    .await?;
-    apply(recovery, move |recovery| recovery.take_policy(&policy)).await
 }
 
 /// Locks every request in the peers' logs, and says how reading each one ended. The caller decides
@@ -119,16 +114,17 @@ async fn read_peer(
 pub async fn recover(
     recovery: &Arc<Recovery>,
     peers: &[Peer],
+    scheduler: Scheduler,
 ) -> Vec<(u16, Result<(), CallError>)> {
-    let (era, turn, started) = (
-        recovery.validator().era(),
-        tokio::sync::Mutex::new(()),
-        Instant::now(),
-    );
-    let turn = &turn;
+    let (tolerance, started) = (recovery.validator().era().tolerance(), Instant::now());
+    let recovering = &Recovering {
+        recovery,
+        scheduler,
+        turn: Mutex::new(()),
+    };
     let mut reading: FuturesUnordered<_> = peers
         .iter()
-        .map(|(peer, api)| async move { (*peer, read_peer(recovery, &**api, turn).await) })
+        .map(|(peer, api)| async move { (*peer, recovering.read_peer(&**api).await) })
         .collect();
     let (mut outcomes, mut deadline) = (Vec::new(), None);
     while let Some(outcome) = match deadline {
@@ -142,7 +138,7 @@ pub async fn recover(
             .iter()
             .filter(|(_, outcome)| outcome.is_ok())
             .count()
-            > era.tolerance()
+            > tolerance
         {
             deadline.get_or_insert(Instant::now() + CALL_TIMEOUT.max(4 * started.elapsed()));
         }

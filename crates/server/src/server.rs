@@ -8,7 +8,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use paxpay_protocol::live::{Answer, CheckedNetwork, Cursor, LogPage, Policy, Seal, Submission};
+use paxpay_protocol::live::{
+    Answer, CheckedNetwork, Completeness, Cursor, LogPage, Policy, Seal, Submission,
+};
 use paxpay_protocol::{Bytes, Refusal};
 use paxpay_rpc::live::{LightCalls, Link, Scheduler, SelfReport};
 use paxpay_rpc::{CallError, KEY_PIECE_BYTES};
@@ -19,8 +21,10 @@ use crate::failures::{call_error, stopped, store_failed};
 use crate::followers::Followers;
 use crate::lanes::{Lane, Lanes};
 use crate::metrics::Metrics;
+use crate::progress::Progress;
 use crate::queue::{QUEUE_LENGTH, Queue};
 use crate::reservations::Reservations;
+use crate::rollback::RollbackCheck;
 use crate::source::Source;
 use crate::store_watch::StoreWatch;
 use crate::worker::{Job, Worker};
@@ -44,8 +48,8 @@ pub struct Server {
     pub(crate) followers: Followers,
     pub(crate) reservations: Arc<Reservations>,
     pub(crate) metrics: Arc<Metrics>,
-    /// By peer, how far its log has been read.
-    pub(crate) followed: parking_lot::Mutex<BTreeMap<u16, Cursor>>,
+    pub(crate) progress: Progress,
+    pub(crate) rollback: RollbackCheck,
     /// By former member, how many entries its log had beyond the last page that was read.
     pub(crate) unread: parking_lot::Mutex<BTreeMap<u16, u64>>,
     /// Whether its log has all that the former committee is known to have made final.
@@ -74,7 +78,8 @@ impl Server {
             store_watch: StoreWatch::new(validator.clone(), scheduler),
             lanes: Lanes::new(workers.max(1), scheduler),
             metrics: Arc::new(Metrics::new(validator.era(), validator.index())),
-            followed: Default::default(),
+            progress: Progress::default(),
+            rollback: RollbackCheck::default(),
             unread: Default::default(),
             has_inherited: validator.former_era().is_none().into(),
             seal: OnceLock::new(),
@@ -83,10 +88,6 @@ impl Server {
             proving_keys,
             validator,
         }
-    }
-
-    pub(crate) fn followed(&self, peer: u16) -> Cursor {
-        self.followed.lock().get(&peer).copied().unwrap_or_default()
     }
 
     pub(crate) fn worker(&self) -> Worker {
@@ -140,6 +141,14 @@ impl Server {
             .await?
     }
 
+    /// Short work of the validator's own, which no caller can crowd out.
+    pub(crate) async fn own_work<T: Send + 'static, E: Into<Failure>>(
+        &self,
+        job: impl FnOnce(&Validator) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, CallError> {
+        self.blocking(&self.lanes.own, job).await
+    }
+
     /// Until it has inherited, its log lacks payments and its policy may be outdated, so no wallet may
     /// see either.
     pub(crate) fn expect_inherited(&self) -> Result<(), CallError> {
@@ -179,11 +188,47 @@ impl Server {
     }
 }
 
+/// Why the validator is not healthy, though its store works.
+fn trouble_of(validator: &Validator, unsigned: u64) -> Result<Option<String>, StoreError> {
+    let mut troubles = Vec::new();
+    if validator.awaits_peers() {
+        troubles.push(Failure::AwaitingPeers.to_string());
+    }
+    if validator.completeness()? == Completeness::Rebuilding {
+        troubles.push(format!(
+            "it is rebuilding its log, and has {unsigned} requests still to sign"
+        ));
+    }
+    if let holes @ 1.. = validator.archive_holes().len() {
+        troubles.push(format!(
+            "its archive cannot be read, for {holes} of its segments"
+        ));
+    }
+    Ok((!troubles.is_empty()).then(|| troubles.join("; ")))
+}
+
+fn self_report(validator: &Validator) -> Result<SelfReport, StoreError> {
+    let unsigned_requests = validator.unsigned_requests()?;
+    Ok(SelfReport {
+        log_length: validator.log_end()?.position,
+        followed: validator.followed()?,
+        awaits_peers: validator.awaits_peers(),
+        trouble: trouble_of(validator, unsigned_requests)?,
+        unsigned_requests,
+        ..SelfReport::new(
+            validator.network(),
+            validator.index(),
+            validator.held_policy()?,
+        )
+    })
+}
+
 #[async_trait]
 #[doc(hidden)]
 impl Link for Server {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
-        self.expect_inherited()?;
+        self.expect_inherited()
+            .inspect_err(|_| self.metrics.count_early())?;
         let (caller, outcome) = oneshot::channel();
         if self
             .queue
@@ -196,6 +241,7 @@ impl Link for Server {
     }
 
     async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
+        self.spare_evidence(cursor).await?;
         let start_and_is_news = move |end: Cursor| {
             let is_ours = cursor.incarnation == end.incarnation && cursor.position <= end.position;
             let start = if is_ours { cursor.position } else { 0 };
@@ -209,22 +255,7 @@ impl Link for Server {
 
     async fn status(&self) -> Result<SelfReport, CallError> {
         self.expect_inherited()?;
-        let followed = self
-            .validator
-            .era()
-            .seats()
-            .map(|peer| self.followed(peer))
-            .collect();
-        let status = |validator: &Validator| {
-            let mut status = SelfReport::new(
-                validator.network(),
-                validator.index(),
-                validator.held_policy()?,
-            );
-            (status.log_length, status.followed) = (validator.log_end()?.position, followed);
-            Ok::<_, StoreError>(status)
-        };
-        let read = self.blocking(&self.lanes.lookups, status);
+        let read = self.blocking(&self.lanes.lookups, self_report);
         // A store that cannot write may still serve its log, so trouble alone is no error.
         let Some(trouble) = self.store_watch.trouble() else {
             return read.await;

@@ -146,6 +146,26 @@ impl Calls {
         Ok(self.server.close(closing).await?.into())
     }
 
+    async fn exchange_heads(
+        &self,
+        request: v2::ExchangeHeadsRequest,
+    ) -> Result<v2::Heads, CallError> {
+        self.expect_network(&request.network)?;
+        let (caller, head) = request.try_into().map_err(malformed)?;
+        Ok(self.server.answer_heads(caller, head).await?.into())
+    }
+
+    async fn get_certificates(
+        &self,
+        request: v2::GetCertificatesRequest,
+    ) -> Result<v2::Certificates, CallError> {
+        self.expect_network(&request.network)?;
+        let found = self
+            .server
+            .certificates(request.try_into().map_err(malformed)?);
+        Ok(found.await?.unwrap_or_default().into())
+    }
+
     pub(crate) async fn get_status(
         &self,
         request: v2::GetStatusRequest,
@@ -292,6 +312,17 @@ impl Validator for Service {
         request: Request<v2::CloseHandoverRequest>,
     ) -> Reply<v2::Handover> {
         reply(self.0.close_handover(request.into_inner()).await)
+    }
+
+    async fn exchange_heads(&self, request: Request<v2::ExchangeHeadsRequest>) -> Reply<v2::Heads> {
+        reply(self.0.exchange_heads(request.into_inner()).await)
+    }
+
+    async fn get_certificates(
+        &self,
+        request: Request<v2::GetCertificatesRequest>,
+    ) -> Reply<v2::Certificates> {
+        reply(self.0.get_certificates(request.into_inner()).await)
     }
 
     async fn get_status(&self, request: Request<v2::GetStatusRequest>) -> Reply<v2::Status> {

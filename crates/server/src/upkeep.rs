@@ -1,10 +1,11 @@
-//! What a validator does by itself with its own log: hashing it, archiving it, and at last sealing it.
+//! What a validator does by itself with its own log: hashing it, archiving it, scrubbing the archive, and at
+//! last sealing it.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_validator::{Failure, StoreError, Validator};
+use paxpay_validator::{Failure, Segment, StoreError, Validator};
 use tokio::time::sleep;
 
 use crate::catch_up::CatchUpTiming;
@@ -12,6 +13,7 @@ use crate::server::Server;
 
 /// The pause after the archive or the store has failed.
 const RETRY: Duration = Duration::from_secs(5);
+const SCRUB_PAUSE: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Keeps the text of the next committee's network file where a loss of the store does not reach it.
 /// It may block.
@@ -48,12 +50,16 @@ impl Server {
     }
 
     async fn archive(&self, poll: Duration) {
-        let work = |validator: &Validator| {
-            Ok::<_, StoreError>((validator.archive_segment()?, validator.archived_length()?))
-        };
         while self.validator.has_archive() {
+            let is_caught_up = self.is_caught_up();
+            let work = move |validator: &Validator| {
+                let has_moved =
+                    validator.archive_segment()? | validator.archive_certificates(is_caught_up)?;
+                Ok::<_, StoreError>((has_moved, validator.archived_length()?))
+            };
             let outcome = self.blocking(&self.lanes.upkeep, work).await;
-            self.metrics.archive_up.set(outcome.is_ok().into());
+            let is_up = outcome.is_ok() && self.validator.archive_holes().is_empty();
+            self.metrics.archive_up.set(is_up.into());
             let Ok((has_moved, length)) = outcome else {
                 sleep(RETRY).await;
                 continue;
@@ -62,6 +68,42 @@ impl Server {
             if !has_moved {
                 sleep(poll).await;
             }
+        }
+    }
+
+    /// Reads each of the segments, so that the validator knows which are holes.
+    async fn check_segments(&self, segments: Vec<Segment>, poll: Duration) {
+        for segment in segments {
+            let check =
+                move |validator: &Validator| Ok::<_, StoreError>(validator.check_segment(segment));
+            let is_known = self.validator.archive_holes().contains(&segment);
+            if let Ok(Err(error)) = self.blocking(&self.lanes.archive, check).await
+                && !is_known
+            {
+                tracing::error!(%error);
+            }
+            sleep(poll / 5).await;
+        }
+    }
+
+    /// Reads the whole archive slowly, so that a hole shows before a restore runs into it.
+    async fn scrub(&self, poll: Duration) {
+        while self.validator.has_archive() {
+            let Ok(segments) = self.own_work(Validator::archived_segments).await else {
+                sleep(RETRY).await;
+                continue;
+            };
+            self.check_segments(segments, poll).await;
+            sleep(SCRUB_PAUSE).await;
+        }
+    }
+
+    /// A hole ends when its segment is put back, or the archive answers again.
+    async fn watch_holes(&self, poll: Duration) {
+        while self.validator.has_archive() {
+            self.check_segments(self.validator.archive_holes(), poll)
+                .await;
+            sleep(RETRY).await;
         }
     }
 
@@ -75,7 +117,9 @@ impl Server {
     ) -> Infallible {
         futures::join!(
             self.hash_and_seal(keep_successor, timing.poll),
-            self.archive(timing.poll)
+            self.archive(timing.poll),
+            self.scrub(timing.poll),
+            self.watch_holes(timing.poll)
         );
         std::future::pending().await
     }

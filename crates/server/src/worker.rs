@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use paxpay_protocol::live::{Answer, Submission};
 use paxpay_rpc::CallError;
-use paxpay_validator::Validator;
+use paxpay_validator::{Failure, Validator};
 use tokio::sync::{Notify, oneshot};
 
 use crate::failures::call_error;
@@ -37,8 +37,12 @@ impl Worker {
         let started = Instant::now();
         let outcomes = self.validator.answer(&batch, &mut rand::thread_rng());
         for (caller, outcome) in callers.into_iter().zip(outcomes) {
+            let is_early = outcome == Err(Failure::AwaitingPeers);
             let outcome = outcome.map_err(call_error);
-            self.metrics.count(&outcome);
+            match is_early {
+                true => self.metrics.count_early(),
+                false => self.metrics.count(&outcome),
+            }
             drop(caller.send(outcome));
         }
         self.written.notify_one();

@@ -1,15 +1,15 @@
 //! What an in-process validator does by itself.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use futures::FutureExt;
-use futures::future::OptionFuture;
 use paxpay_protocol::live::Era;
+use paxpay_rpc::released::AMBIENT_SCHEDULER;
 use paxpay_sdk::{Result, Transport};
 use paxpay_server::CatchUpTiming;
-use paxpay_server::live::Peer;
+use paxpay_server::live::{Peer, RolledBack, recover};
 
-use crate::Member;
+use crate::{Member, internal};
 
 fn connect(wire: &dyn Transport, seats: impl Iterator<Item = u16>) -> Result<Vec<Peer>> {
     seats
@@ -18,23 +18,57 @@ fn connect(wire: &dyn Transport, seats: impl Iterator<Item = u16>) -> Result<Vec
 }
 
 impl Member {
+    fn peers(&self, wire: &dyn Transport) -> Result<Vec<Peer>> {
+        connect(wire, self.era().seats().filter(|seat| *seat != self.seat()))
+    }
+
     /// Takes over from any former committee and looks after its log, as its present server. With
-    /// `catches_up` it also follows its peers. It ends only if `wire` lacks one of them.
+    /// `catches_up` it also follows its peers, and asks them about its store. It ends once they show a
+    /// rollback, or if `wire` lacks one of them.
     pub(crate) async fn do_duties(
         &self,
         wire: &dyn Transport,
         timing: CatchUpTiming,
         catches_up: bool,
-    ) -> Result<()> {
+    ) -> Result<RolledBack> {
         let server = self.server();
-        let peers = connect(wire, self.era().seats().filter(|seat| *seat != self.seat()))?;
+        let peers = if catches_up {
+            self.peers(wire)?
+        } else {
+            Vec::new()
+        };
         let former = server.network().era_before(self.era());
         let former = connect(wire, former.into_iter().flat_map(Era::seats))?;
-        futures::join!(
-            OptionFuture::from(catches_up.then_some(server.follow_peers(peers, timing).map(drop))),
-            server.inherit(former, timing),
-            server.keep_log(Arc::new(|_| Ok(())), timing),
-        );
-        Ok(())
+        let work = async {
+            let (_, (), never) = futures::join!(
+                server.follow_peers(peers.clone(), timing),
+                server.inherit(former, timing),
+                server.keep_log(Arc::new(|_| Ok(())), timing),
+            );
+            never
+        };
+        tokio::select! {
+            biased;
+            found = server.watch_for_rollback(peers.clone(), timing) => Ok(found),
+            never = work => match never {},
+        }
+    }
+
+    /// Recovers its store from the peers that `wire` reaches, and restarts. It asks again until those with
+    /// the `needed` seats have been read. Its duties must be started afterwards.
+    pub async fn recover_from(&self, wire: &dyn Transport, needed: &[u16]) -> Result<()> {
+        let (recovery, mut unread) = (Arc::new(self.begin_recovery()?), self.peers(wire)?);
+        while unread.iter().any(|(seat, _)| needed.contains(seat)) {
+            for (seat, outcome) in recover(&recovery, &unread, AMBIENT_SCHEDULER).await {
+                unread.retain(|(other, _)| {
+                    *other != seat || outcome.is_err() && needed.contains(other)
+                });
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        let recovery =
+            Arc::into_inner(recovery).ok_or_else(|| internal("the recovery is still at work"))?;
+        recovery.finish().map_err(internal)?;
+        self.restart_awaiting_peers()
     }
 }

@@ -18,6 +18,7 @@
 
 mod compat;
 mod devnet;
+mod disk;
 mod duties;
 mod member;
 pub mod simulation;
@@ -29,6 +30,7 @@ pub use compat::{
     free_ports,
 };
 pub use devnet::{Devnet, DevnetBuilder};
+pub use disk::Disk;
 pub use member::{Behaviour, Member};
 use paxpay_localnet::internal;
 pub use tap::{Message, Tap};

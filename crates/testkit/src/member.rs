@@ -1,28 +1,26 @@
 //! One in-process validator: the real server and state machine, behind a script of faults.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+use std::sync::atomic::{AtomicI64, Ordering};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
 use paxpay_protocol::live::{
-    Answer, Closing, Cursor, Era, HandoverReport, LogDigest, LogEntry, LogPage, Policy, Purpose,
-    Seal, Search, StampedEntry, Statement, Submission, ValidatorKey,
+    Answer, Certificate, Closing, Cursor, Era, HandoverReport, Head, Heads, LogDigest, LogEntry,
+    LogPage, Policy, Purpose, Seal, Search, StampedEntry, Statement, Submission, ValidatorKey,
 };
 use paxpay_protocol::network::Network;
-use paxpay_protocol::{Bytes, Refusal};
+use paxpay_protocol::{Bytes, Id, Refusal};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::{
     Advice, Content, Depth, Grant, IfOffered, LightCalls, Link, Listing, Reservation, SelfReport,
 };
 use paxpay_sdk::Result;
 use paxpay_server::Server;
-use paxpay_validator::{
-    Archive, Changes, MemoryStore, Reader, Store, StoreError, Table, Validator, Visitor,
-};
+use paxpay_validator::{Archive, Recovery, Store, Validator};
 
-use crate::{dev_keys, internal};
+use crate::{Disk, dev_keys, internal};
 
 type LogEdit = dyn Fn(Cursor, &mut LogPage) + Send + Sync;
 
@@ -62,6 +60,10 @@ pub enum Behaviour {
     GrantAll,
     /// Shows its log truly, but says of every search that it finds nothing.
     FindNothing,
+    /// Tells each peer that it has read far beyond the end of that peer's log, and shows no head.
+    CryRollback,
+    /// Answers each call for certificates with ones that hold its own receipt under every seat.
+    ForgeCertificates,
     /// Signs whatever it is sent, says that these entries are its log, and seals that.
     #[doc(hidden)]
     ForgeLog(Arc<[LogEntry]>),
@@ -77,40 +79,6 @@ impl Behaviour {
     }
 }
 
-#[derive(Default)]
-struct FlakyStore {
-    inner: MemoryStore,
-    failing: AtomicBool,
-}
-
-impl Reader for FlakyStore {
-    fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
-        self.inner.get(table, key)
-    }
-}
-
-impl Store for FlakyStore {
-    fn for_each(&self, visit: Visitor) -> Result<(), StoreError> {
-        self.inner.for_each(visit)
-    }
-
-    fn update(
-        &self,
-        decide: &mut dyn FnMut(&dyn Reader) -> Result<Changes, StoreError>,
-    ) -> Result<(), StoreError> {
-        let failing = self.failing.load(Ordering::Relaxed);
-        self.inner.update(&mut |reader| {
-            decide(reader).and_then(|changes| {
-                if failing {
-                    Err(StoreError("the disk is full".into()))
-                } else {
-                    Ok(changes)
-                }
-            })
-        })
-    }
-}
-
 /// A validator of a [`Devnet`](crate::Devnet).
 pub struct Member {
     network: Arc<Network>,
@@ -119,8 +87,8 @@ pub struct Member {
     era: Era,
     /// With the number of entries that stay in the store.
     archive: Mutex<Option<(Arc<dyn Archive>, u64)>>,
-    store: Arc<FlakyStore>,
-    server: Mutex<Arc<Server>>,
+    store: Mutex<Arc<Disk>>,
+    running: Mutex<(Arc<Validator>, Arc<Server>)>,
     behaviour: Mutex<Behaviour>,
     /// How many seconds its clock is ahead.
     clock_shift: Arc<AtomicI64>,
@@ -129,7 +97,7 @@ pub struct Member {
 fn open_validator(
     network: &Arc<Network>,
     key: &ValidatorKey,
-    store: &Arc<FlakyStore>,
+    store: &Arc<Disk>,
     clock_shift: Arc<AtomicI64>,
 ) -> Result<Validator> {
     let clock = move || {
@@ -141,13 +109,15 @@ fn open_validator(
     Ok(validator.with_clock(clock))
 }
 
-fn start_server(validator: Validator) -> Result<Arc<Server>> {
-    Ok(Server::start(validator, 2, Some(dev_keys::folder()))?)
+fn start_server(validator: Validator) -> Result<(Arc<Validator>, Arc<Server>)> {
+    let validator = Arc::new(validator);
+    let server = Server::start(validator.clone(), 2, Some(dev_keys::folder()))?;
+    Ok((validator, server))
 }
 
 impl Member {
     pub(crate) fn new(network: Arc<Network>, key: ValidatorKey) -> Result<Self> {
-        let store = Arc::new(FlakyStore::default());
+        let store = Arc::new(Disk::default());
         Validator::initialise(&network, &key, &*store, rand::random()).map_err(internal)?;
         let clock_shift = Arc::<AtomicI64>::default();
         let validator = open_validator(&network, &key, &store, clock_shift.clone())?;
@@ -155,11 +125,11 @@ impl Member {
             seat: validator.index(),
             era: validator.era(),
             archive: Mutex::default(),
-            server: Mutex::new(start_server(validator)?),
+            running: Mutex::new(start_server(validator)?),
             clock_shift,
             network,
             key,
-            store,
+            store: Mutex::new(store),
             behaviour: Mutex::default(),
         })
     }
@@ -185,8 +155,35 @@ impl Member {
 
     /// Its store.
     #[doc(hidden)]
-    pub fn store(&self) -> &dyn Store {
-        &*self.store
+    pub fn store(&self) -> Arc<dyn Store> {
+        self.store.lock().clone()
+    }
+
+    /// A copy of its store as that is now.
+    pub fn copy_store(&self) -> Result<Disk> {
+        self.store.lock().copy().map_err(internal)
+    }
+
+    /// Loses its store, and gets `disk` in its place. It writes nothing more until it is restarted.
+    pub fn replace_store(&self, disk: Disk) {
+        std::mem::replace(&mut *self.store.lock(), Arc::new(disk)).fail_writes(true);
+    }
+
+    /// Starts a recovery of its store.
+    pub(crate) fn begin_recovery(&self) -> Result<Recovery> {
+        Recovery::begin(
+            self.network.clone(),
+            &self.key,
+            self.store(),
+            rand::random(),
+        )
+        .map_err(internal)
+    }
+
+    /// Its state machine, with no script or server in the way.
+    #[doc(hidden)]
+    pub fn validator(&self) -> Arc<Validator> {
+        self.running.lock().0.clone()
     }
 
     /// The entry that it would log for a request, if it signed anything.
@@ -205,7 +202,7 @@ impl Member {
 
     /// Makes every write to its store fail, or work again.
     pub fn fail_writes(&self, failing: bool) {
-        self.store.failing.store(failing, Ordering::Relaxed);
+        self.store.lock().fail_writes(failing);
     }
 
     /// Sets its clock this many seconds ahead of the system's, or behind it.
@@ -216,17 +213,25 @@ impl Member {
     /// Forgets all that is not in its store.
     pub fn restart(&self) -> Result<()> {
         let clock_shift = self.clock_shift.clone();
-        let mut validator = open_validator(&self.network, &self.key, &self.store, clock_shift)?;
+        let mut validator =
+            open_validator(&self.network, &self.key, &self.store.lock(), clock_shift)?;
         if let Some((archive, kept_entries)) = self.archive.lock().clone() {
             validator = validator.with_archive(archive, kept_entries);
         }
-        *self.server.lock() = start_server(validator)?;
+        *self.running.lock() = start_server(validator)?;
         Ok(())
+    }
+
+    /// Restarts as a validator process does, which signs nothing until its peers have vouched for its store.
+    /// It asks them among its duties.
+    pub fn restart_awaiting_peers(&self) -> Result<()> {
+        self.restart()?;
+        self.validator().await_peers().map_err(internal)
     }
 
     /// The server itself, with no script in the way.
     pub(crate) fn server(&self) -> Arc<Server> {
-        self.server.lock().clone()
+        self.running.lock().1.clone()
     }
 
     /// Its secrets, for tests in which it lies.
@@ -326,7 +331,15 @@ impl Link for Member {
     }
 
     async fn status(&self) -> Result<SelfReport, CallError> {
-        self.reach().await?.0.status().await
+        let (server, behaviour) = self.reach().await?;
+        let mut status = server.status().await?;
+        if matches!(behaviour, Behaviour::CryRollback) {
+            status
+                .followed
+                .iter_mut()
+                .for_each(|cursor| cursor.position += 1000);
+        }
+        Ok(status)
     }
 
     async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
@@ -464,6 +477,32 @@ impl LightCalls for Member {
 
     async fn close_handover(&self, closing: Closing) -> IfOffered<HandoverReport> {
         self.reach().await?.0.close_handover(closing).await
+    }
+
+    async fn exchange_heads(&self, caller: u16, head: Option<Head>) -> IfOffered<Heads> {
+        let (server, behaviour) = self.reach().await?;
+        let heads = server.exchange_heads(caller, head).await?;
+        Ok(heads.filter(|_| !matches!(behaviour, Behaviour::CryRollback)))
+    }
+
+    async fn certificates(&self, ids: Vec<Id>) -> IfOffered<Vec<(Id, Certificate)>> {
+        let (server, behaviour) = self.reach().await?;
+        let forged = |id: Id| {
+            let receipt = self
+                .key
+                .signer()
+                .sign_for(Purpose::Receipt, self.network.id(), &id);
+            (
+                id,
+                Certificate(self.era.seats().map(|seat| (seat, receipt)).collect()),
+            )
+        };
+        match behaviour {
+            Behaviour::ForgeCertificates => Ok(Some(ids.into_iter().map(forged).collect())),
+            Behaviour::FindNothing => Ok(Some(Vec::new())),
+            _ if behaviour.alters_pages() => Ok(Some(Vec::new())),
+            _ => server.certificates(ids).await,
+        }
     }
 
     async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
-use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{
-    Answer, Closing, Cursor, HandoverReport, LogPage, Policy, Search, StampedEntry, Submission,
+    Answer, Certificate, Closing, Cursor, HandoverReport, Head, Heads, LogPage, Policy, Search,
+    StampedEntry, Submission,
 };
+use paxpay_protocol::{Bytes, Id};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::{
     Advice, Content, Depth, IfOffered, LightCalls, Link, Listing, Reservation, SelfReport,
@@ -197,6 +198,16 @@ impl LightCalls for Tapped {
             self.further_calls()?.close_handover(closing),
         )
         .await
+    }
+
+    async fn exchange_heads(&self, caller: u16, head: Option<Head>) -> IfOffered<Heads> {
+        let call = self.further_calls()?.exchange_heads(caller, head);
+        self.pass(Message::OtherRequest, call).await
+    }
+
+    async fn certificates(&self, ids: Vec<Id>) -> IfOffered<Vec<(Id, Certificate)>> {
+        let call = self.further_calls()?.certificates(ids);
+        self.pass(Message::OtherRequest, call).await
     }
 
     async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {

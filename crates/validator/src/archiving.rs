@@ -1,16 +1,20 @@
-//! Moving the oldest entries of the log from the store to the archive, and reading them there.
+//! Moving the oldest entries of the log and their certificates to the archive, and reading them there.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use paxpay_protocol::Id;
-use paxpay_protocol::live::{Search, StampedEntry};
+use paxpay_protocol::live::{Certificate, Search, StampedEntry};
 
 use crate::entries::Stub;
 use crate::ledger::{self, Ledger};
-use crate::segments::{Archive, SEGMENT_ENTRIES, Segments};
+use crate::segments::{Archive, SEGMENT_ENTRIES, Segment, SegmentFault, Segments};
 use crate::store::{StoreError, Table};
 use crate::stored_entry::StoredEntry;
 use crate::validator::Validator;
+
+/// A certificate that has not come while the log grew by this many entries is not waited for.
+const CERTIFICATE_PATIENCE: u64 = 16 * SEGMENT_ENTRIES;
 
 /// Leaves in the store all that the validator's step needs of the entry that was at `position`.
 fn leave_stub(
@@ -88,7 +92,7 @@ impl Validator {
         };
         let mut before = self.ledger();
         let number = before.segment_count()?;
-        let positions = number * SEGMENT_ENTRIES..(number + 1) * SEGMENT_ENTRIES;
+        let positions = Segment::Entries(number).positions();
         let old_enough = before.log_length()?.saturating_sub(*kept_entries);
         if positions.end > old_enough.min(before.log_digest()?.end.position) {
             return Ok(false);
@@ -99,17 +103,9 @@ impl Validator {
             latest_time = latest_time.max(before.stored(position)?.0.time());
             entries.push(self.read_entry(&before, position)?.0);
         }
-        let pointer = segments.upload(&entries, latest_time)?;
+        let pointer = segments.upload_entries(number, &entries, latest_time)?;
 
-        let id_of = |stamped: &StampedEntry| {
-            stamped
-                .entry
-                .submission
-                .request
-                .body
-                .id(self.network().id())
-        };
-        let ids: Vec<_> = entries.iter().map(id_of).collect();
+        let ids = self.ids_of(&entries);
         ledger::update(&*self.store, |ledger| {
             // Another replica may have archived the same segment.
             if ledger.segment_count()? == number {
@@ -118,22 +114,107 @@ impl Validator {
                     leave_stub(ledger, id, position, stamped)?;
                     ledger.delete(Table::Log, &position.to_be_bytes());
                 }
-                ledger.add_segment(&pointer)?;
+                ledger.add_segment(Segment::Entries(number), &pointer);
             }
             Ok(true)
         })
     }
 
+    /// Archives the certificates of the next archived segment if they are due, and says whether they were.
+    /// Those that it lacks are given up on only while it `is_caught_up` with its peers.
+    pub fn archive_certificates(&self, is_caught_up: bool) -> Result<bool, StoreError> {
+        let mut before = self.ledger();
+        let number = before.certificate_segment_count()?;
+        // A lone validator's receipt is a certificate by itself.
+        if self.era.quorum() == 1 || !self.has_archive() || number >= before.segment_count()? {
+            return Ok(false);
+        }
+        let (segments, segment) = (self.segments()?, Segment::Certificates(number));
+        let ids = self.ids_of(&segments.entries(&before, number)?);
+        before.fetch_certificates(&ids)?;
+        let (mut certificates, mut is_complete) = (BTreeMap::new(), true);
+        for (position, id) in segment.positions().zip(&ids) {
+            // A request that is logged twice has its certificate archived with its later entry.
+            if before.position_of(id)? == Some(position) {
+                match before.certificate(id)? {
+                    Some(certificate) => drop(certificates.insert(*id, certificate)),
+                    None => is_complete = false,
+                }
+            }
+        }
+        let is_overdue = before.log_length()? >= segment.positions().end + CERTIFICATE_PATIENCE;
+        if !(is_complete || is_caught_up && is_overdue) {
+            return Ok(false);
+        }
+        let pointer = segments.upload_certificates(number, &certificates)?;
+        ledger::update(&*self.store, |ledger| {
+            // Another replica may have archived the same certificates.
+            if ledger.certificate_segment_count()? == number {
+                ledger.fetch_positions(&ids)?;
+                for id in certificates.keys() {
+                    let is_here = |position| segment.positions().contains(&position);
+                    if let Some(stub) = ledger.stub_of(id)?
+                        && ledger.position_of(id)?.is_some_and(is_here)
+                    {
+                        ledger.set_stub(id, stub.with_archived_certificate())?;
+                        ledger.delete(Table::Certificates, &id.0);
+                    }
+                }
+                ledger.add_segment(segment, &pointer);
+                ledger.raise_format()?;
+            }
+            Ok(true)
+        })
+    }
+
+    /// Every segment that it has moved to its archive.
+    pub fn archived_segments(&self) -> Result<Vec<Segment>, StoreError> {
+        Segments::all_in(&*self.store)
+    }
+
+    /// Reads a segment, which brings [`Validator::archive_holes`] up to date for it.
+    pub fn check_segment(&self, segment: Segment) -> Result<(), SegmentFault> {
+        self.segments()?.check(&*self.store, segment)
+    }
+
+    /// The segments whose last read has failed. This waits for neither the store nor the archive.
+    pub fn archive_holes(&self) -> Vec<Segment> {
+        self.segments().map(Segments::holes).unwrap_or_default()
+    }
+}
+
+impl Validator {
+    pub(crate) fn segments(&self) -> Result<&Segments, StoreError> {
+        let segments = self.archive.as_ref().map(|(segments, _)| segments);
+        segments.ok_or_else(|| StoreError("its archive is not configured".into()))
+    }
+
+    fn ids_of(&self, entries: &[StampedEntry]) -> Vec<Id> {
+        let bodies = entries
+            .iter()
+            .map(|stamped| &stamped.entry.submission.request.body);
+        bodies.map(|body| body.id(self.network().id())).collect()
+    }
+
     /// The entry at `position`, if that is in the archive.
     pub(crate) fn archived_entry(&self, position: u64) -> Result<Option<StampedEntry>, StoreError> {
-        let segments = self.archive.as_ref().map(|(segments, _)| segments);
-        if let Some(stamped) = segments.and_then(|segments| segments.cached(position)) {
-            return Ok(Some(stamped));
-        }
-        match (self.ledger().segment_of(position)?, segments) {
-            (None, _) => Ok(None),
-            (Some(pointer), Some(segments)) => segments.read(&pointer, position).map(Some),
-            (Some(_), None) => Err(StoreError("its archive is not configured".into())),
-        }
+        let (ledger, number) = (self.ledger(), position / SEGMENT_ENTRIES);
+        let cached = self
+            .archive
+            .as_ref()
+            .and_then(|(segments, _)| segments.cached(number));
+        let entries = match cached {
+            Some(entries) => entries,
+            None if ledger.segment_of(position)?.is_none() => return Ok(None),
+            None => self.segments()?.entries(&ledger, number)?,
+        };
+        Ok(entries.get((position % SEGMENT_ENTRIES) as usize).cloned())
+    }
+
+    pub(crate) fn archived_certificates(
+        &self,
+        segment: Segment,
+    ) -> Result<BTreeMap<Id, Certificate>, StoreError> {
+        self.segments()?.certificates(&self.ledger(), segment)
     }
 }

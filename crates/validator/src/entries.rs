@@ -8,9 +8,7 @@ use paxpay_protocol::live::{
 };
 use paxpay_protocol::{Bytes, Id, digest};
 
-use crate::ledger::{
-    FORMAT, FORMAT_KEY, LENGTH_KEY, Ledger, context_key, decode_stored, key_of_context, named_key,
-};
+use crate::ledger::{LENGTH_KEY, Ledger, context_key, decode_stored, key_of_context, named_key};
 use crate::stored_entry::StoredEntry;
 use crate::{Key, StoreError, Table};
 
@@ -18,8 +16,16 @@ fn key_of_position(position: u64) -> Key {
     (Table::Log, position.to_be_bytes().to_vec())
 }
 
+/// Names the index that finds an unsigned entry by its id.
+pub(crate) const UNSIGNED_ENTRY: &str = "unsigned entry";
+
 fn key_of_unsigned_entry(id: &Id) -> Vec<u8> {
-    named_key("unsigned entry", id)
+    named_key(UNSIGNED_ENTRY, id)
+}
+
+/// Names a request's blinded coins, which its id does not cover.
+pub(crate) fn hash_of_coins(request: &Request) -> Bytes<32> {
+    digest("blinded coins", &request.blinded)
 }
 
 /// All that the store keeps of a request whose entry has moved to the archive. It follows the position
@@ -28,19 +34,39 @@ fn key_of_unsigned_entry(id: &Id) -> Vec<u8> {
 pub(crate) struct Stub {
     /// The hash of the blinded coins that were signed.
     blinded: Bytes<32>,
-    pub(crate) is_certified: bool,
+    /// Bits. Format 2 had only the first, as a boolean.
+    flags: u8,
 }
 
 impl Stub {
+    const LOGS_CERTIFICATE: u8 = 1;
+    const HAS_ARCHIVED_CERTIFICATE: u8 = 2;
+
     pub(crate) fn of(submission: &Submission) -> Self {
+        let logs_certificate = submission.certificate.is_some();
         Self {
-            blinded: digest("blinded coins", &submission.request.blinded),
-            is_certified: submission.certificate.is_some(),
+            blinded: hash_of_coins(&submission.request),
+            flags: u8::from(logs_certificate) * Self::LOGS_CERTIFICATE,
         }
     }
 
-    pub(crate) fn has_coins_of(&self, submission: &Submission) -> bool {
-        self.blinded == Self::of(submission).blinded
+    pub(crate) fn has_coins_of(&self, request: &Request) -> bool {
+        self.blinded == hash_of_coins(request)
+    }
+
+    /// Whether the archived entry holds a certificate.
+    pub(crate) fn logs_certificate(&self) -> bool {
+        self.flags & Self::LOGS_CERTIFICATE != 0
+    }
+
+    /// Whether the certificate is in the segment of certificates for the entry's position.
+    pub(crate) fn has_archived_certificate(&self) -> bool {
+        self.flags & Self::HAS_ARCHIVED_CERTIFICATE != 0
+    }
+
+    pub(crate) fn with_archived_certificate(self) -> Self {
+        let flags = self.flags | Self::HAS_ARCHIVED_CERTIFICATE;
+        Self { flags, ..self }
     }
 }
 
@@ -151,9 +177,7 @@ impl Ledger<'_> {
 
     /// Returns the new entry's position.
     fn append(&mut self, stored: &StoredEntry) -> Result<u64, StoreError> {
-        if self.get(Table::Meta, FORMAT_KEY)? < Some(FORMAT) {
-            self.put(Table::Meta, FORMAT_KEY, &FORMAT);
-        }
+        self.raise_format()?;
         let position = self.log_length()?;
         self.put(Table::Log, &position.to_be_bytes(), stored);
         self.put(Table::Meta, LENGTH_KEY, &(position + 1));

@@ -14,6 +14,9 @@ pub enum Failure {
     /// Its store failed; the same call may succeed later.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// It has just started, and too few peers have vouched for its store yet.
+    #[error("it waits for its peers to confirm that its store has lost nothing")]
+    AwaitingPeers,
 }
 
 impl From<paxpay_protocol::Error> for Failure {
@@ -41,6 +44,18 @@ pub enum OpenError {
     /// The key is not in the network file.
     #[error("this key is not one of the network's validators")]
     NotAMember,
+    /// The network file is the next committee's, and is not agreed yet.
+    #[error(
+        "this network file is only proposed, and is for the next committee's validators; put this \
+         validator's own back"
+    )]
+    OnlyProposed,
+    /// The store is empty, and there is nobody to recover it from.
+    #[error(
+        "this validator has no peers to get its locks from, so an empty store would let every coin be spent \
+         again. Put back a whole copy of its folder"
+    )]
+    NothingToRecoverFrom,
     /// A key or the store's format cannot be read.
     #[error(transparent)]
     Invalid(#[from] paxpay_protocol::Error),

@@ -44,7 +44,11 @@ impl Validator {
             self.store.store.size()?,
         );
         self.store.note_log_length(Some(ledger.log_length()?));
+        let (unsigned, completeness) = (ledger.unsigned_requests()?, self.completeness()?);
+        let phase = ledger.phase()?;
         let health = &mut self.store.observed.lock().health;
+        (health.unsigned_requests, health.completeness) = (Some(unsigned), Some(completeness));
+        health.phase = Some(phase);
         (health.policy_epoch, health.bytes) = (Some(epoch), bytes);
         ledger.expect_signing()
     }

@@ -10,18 +10,29 @@ use paxpay_protocol::live::{
 };
 use paxpay_protocol::{Id, Refusal};
 use rand::{CryptoRng, Rng};
+use rayon::prelude::*;
 
 use crate::errors::Failure;
 use crate::ledger::{self, Claim, Ledger};
 use crate::store::StoreError;
 use crate::tenure::{Handover, Reading};
+use crate::unsigned::UNSIGNED;
 use crate::validator::Validator;
 
 /// How many inherited requests are signed with one write.
 const BATCH: usize = 64;
 
+/// A request that the former committee has made final, and that is to be signed again.
+pub(crate) struct Due {
+    pub(crate) id: Id,
+    pub(crate) request: Request,
+    /// As a record of an unsigned request gives them.
+    pub(crate) times: (Option<u64>, Option<u64>),
+}
+
 /// A request that the former committee has made final, with this validator's answer.
 pub(crate) struct Final {
+    pub(crate) id: Id,
     stamped: StampedEntry,
     /// It was accepted no later than this.
     pub(crate) latest_time: Option<u64>,
@@ -33,12 +44,8 @@ impl Final {
     }
 
     /// It displaces inherited rivals, but never one that this validator has signed.
-    pub(crate) fn log(
-        &self,
-        ledger: &mut Ledger,
-        id: &Id,
-        order: Option<u64>,
-    ) -> Result<(), StoreError> {
+    pub(crate) fn log(&self, ledger: &mut Ledger, order: Option<u64>) -> Result<(), StoreError> {
+        let id = &self.id;
         let keys = self.request().body.action.lock_keys();
         if ledger.position_of(id)?.is_none() && !ledger.has_signed_rival(id, &keys)? {
             ledger.take_locks(id, &keys)?;
@@ -51,7 +58,7 @@ impl Final {
 /// Locks each request that enough of the `taken` logs hold for it to be final, and frees the others.
 fn weigh(ledger: &mut Ledger, taken: &[u16], former: Era) -> Result<(), StoreError> {
     let fewest_holders = taken.len() - 2 * former.tolerance();
-    for id in ledger.all_unsigned_ids()? {
+    for id in UNSIGNED.all(ledger)? {
         let Some(record) = ledger.unsigned(&id)? else {
             continue;
         };
@@ -80,7 +87,7 @@ fn count_doubtful(ledger: &Ledger) -> Result<u64, StoreError> {
         Some(handover)
             if handover.phase == Phase::Open && !handover.logs.iter().all(Reading::is_taken) =>
         {
-            ledger.unsigned_count()
+            UNSIGNED.count(ledger)
         }
         _ => Ok(0),
     }
@@ -115,6 +122,43 @@ impl Validator {
         })
     }
 
+    /// The requests in the old logs that it does not know to be final.
+    pub fn uncertified_inheritance(&self) -> Result<Vec<Id>, StoreError> {
+        let (mut ledger, mut ids) = (self.ledger(), Vec::new());
+        for id in UNSIGNED.all(&mut ledger)? {
+            if ledger
+                .unsigned(&id)?
+                .is_some_and(|record| !record.has_certificate)
+            {
+                ids.push(id);
+            }
+        }
+        Ok(ids)
+    }
+
+    /// Notes that these requests are final, by certificates that a former member has kept.
+    pub fn note_former_certificates(
+        &self,
+        certificates: &[(Id, Certificate)],
+    ) -> Result<(), Failure> {
+        let is_valid =
+            |(id, certificate): &(Id, Certificate)| self.is_former_certificate(certificate, id);
+        if !certificates.iter().all(is_valid) {
+            return Err(malformed(
+                "it has handed over a certificate that is not valid",
+            ));
+        }
+        Ok(ledger::update_if_needed(&*self.store, |ledger| {
+            for (id, _) in certificates {
+                if let Some(mut record) = ledger.unsigned(id)? {
+                    record.has_certificate = true;
+                    ledger.put_unsigned(id, &record)?;
+                }
+            }
+            Ok(())
+        })?)
+    }
+
     /// Takes the log of `seat` if it has read all that the seal covers, and says whether it did. From a
     /// quorum of logs on, [`Validator::sign_inherited`] should follow.
     pub fn take_old_log(&self, seat: u16, seal: &Seal) -> Result<bool, Failure> {
@@ -125,6 +169,8 @@ impl Validator {
         else {
             return Err(malformed("the seal is not that former member's"));
         };
+        // A seal does not name the committee that it hands over to.
+        self.network().expect_agreed()?;
         ledger::update(&*self.store, |ledger| {
             let Some(mut handover) = ledger.unclosed_handover()? else {
                 return Ok(Ok(false));
@@ -155,10 +201,13 @@ impl Validator {
         let (Some(former), Phase::Open) = (self.former_era(), self.phase()?) else {
             return Ok(());
         };
-        let ids = self.ledger().all_unsigned_ids()?;
+        if self.awaits_peers() {
+            return Ok(());
+        }
+        let ids = UNSIGNED.all(&mut self.ledger())?;
         // Those that are final go first, since they may free the others' locks.
         for ids in ids.chunks(BATCH) {
-            self.sign_those_final(ids, false, former, rng)?;
+            self.sign_those_final(ids, false, former)?;
         }
         for ids in ids.chunks(BATCH) {
             let mut batch = Vec::new();
@@ -191,6 +240,7 @@ impl Validator {
         }
         match self.phase()? {
             Phase::Closed => return Ok(()),
+            _ if self.awaits_peers() => return Err(Failure::AwaitingPeers),
             Phase::Following => {
                 return Err(malformed("it has not taken a quorum of sealed logs yet"));
             }
@@ -265,26 +315,38 @@ impl Validator {
             && certificate.verify(self.network(), id).is_ok()
     }
 
-    /// `times` are as a record of an unsigned request gives them.
-    pub(crate) fn sign_final(
-        &self,
-        id: &Id,
-        request: &Request,
-        times: (Option<u64>, Option<u64>),
-        rng: &mut (impl Rng + CryptoRng),
-    ) -> Option<Final> {
-        let entry = LogEntry {
-            answer: self.sign(id, &Statement::of(request, id).ok()?, rng),
-            submission: Submission {
-                request: request.clone(),
-                certificate: None,
-            },
+    /// Signs each of these requests, on all cores, and keeps their order.
+    pub(crate) fn sign_finals(&self, due: &[Due]) -> Vec<Final> {
+        let sign_batch = |due: &[Due]| {
+            let requests: Vec<_> = due.iter().map(|due| (&due.id, &due.request)).collect();
+            let statements = Statement::of_each(&requests);
+            let stated: Vec<_> = (due.iter().zip(&statements))
+                .filter_map(|(due, statement)| Some((due, statement.as_ref().ok()?)))
+                .collect();
+            let to_sign: Vec<_> = stated
+                .iter()
+                .map(|(due, statement)| (&due.id, *statement))
+                .collect();
+            let answers = self.sign_each(&to_sign, &mut rand::thread_rng());
+            let signed = stated.iter().zip(answers).map(|((due, _), answer)| {
+                let submission = Submission {
+                    request: due.request.clone(),
+                    certificate: None,
+                };
+                let (time, latest_time) = due.times;
+                let stamped = StampedEntry {
+                    entry: LogEntry { submission, answer },
+                    time,
+                };
+                Final {
+                    id: due.id,
+                    stamped,
+                    latest_time,
+                }
+            });
+            signed.collect::<Vec<_>>()
         };
-        let (time, latest_time) = times;
-        Some(Final {
-            stamped: StampedEntry { entry, time },
-            latest_time,
-        })
+        due.par_chunks(BATCH).flat_map_iter(sign_batch).collect()
     }
 
     /// Signs and logs those of the inherited requests that are final. `are_certified` says that all are.
@@ -293,31 +355,34 @@ impl Validator {
         ids: &[Id],
         are_certified: bool,
         former: Era,
-        rng: &mut (impl Rng + CryptoRng),
     ) -> Result<(), StoreError> {
         // A retired circuit's proof may be forged, and could put a second message under a signed base.
         let is_sound =
             |form: &&Request| self.network().keys_of(form).is_ok_and(|keys| !keys.retired);
-        let mut finals = Vec::new();
+        let mut due = Vec::new();
         for id in ids {
             if let Some(record) = self.ledger().unsigned(id)?
                 && (are_certified || record.has_certificate || record.is_signed_by_quorum(former))
                 && let Some(form) = record
                     .vouched_form(former)
                     .or(record.forms().iter().find(is_sound))
-                && let Some(signed) = self.sign_final(id, form, record.times(former), rng)
             {
-                finals.push((id, signed));
+                due.push(Due {
+                    id: *id,
+                    request: form.clone(),
+                    times: record.times(former),
+                });
             }
         }
+        let finals = self.sign_finals(&due);
         if finals.is_empty() {
             return Ok(());
         }
         ledger::update(&*self.store, |ledger| {
             ledger.expect_signing()?;
-            for (id, signed) in &finals {
-                if ledger.phase()? == Phase::Open && ledger.unsigned(id)?.is_some() {
-                    signed.log(ledger, id, Some((self.clock)()))?;
+            for signed in &finals {
+                if ledger.phase()? == Phase::Open && ledger.unsigned(&signed.id)?.is_some() {
+                    signed.log(ledger, Some((self.clock)()))?;
                 }
             }
             Ok(())
@@ -330,7 +395,6 @@ impl Validator {
         &self,
         batch: &'b [Submission],
         ids: &[Id],
-        rng: &mut (impl Rng + CryptoRng),
     ) -> Result<Cow<'b, [Submission]>, StoreError> {
         let is_earlier = |certificate: &Certificate| {
             certificate
@@ -344,7 +408,7 @@ impl Validator {
             return Ok(Cow::Borrowed(batch));
         };
         let (mut batch, mut certified) = (batch.to_vec(), Vec::new());
-        let is_open = self.phase()? == Phase::Open;
+        let is_open = self.phase()? == Phase::Open && !self.awaits_peers();
         for (submission, id) in batch.iter_mut().zip(ids) {
             if let Some(certificate) = submission.certificate.take_if(|held| is_earlier(held))
                 && is_open
@@ -354,7 +418,7 @@ impl Validator {
                 certified.push(*id);
             }
         }
-        self.sign_those_final(&certified, true, former, rng)?;
+        self.sign_those_final(&certified, true, former)?;
         Ok(Cow::Owned(batch))
     }
 }

@@ -6,8 +6,8 @@ use paxpay_protocol::{Bytes, Error, Id, decode, encode};
 
 use crate::{Changes, Key, OpenError, Reader, Standing, Store, StoreError, Table};
 
-/// A store of format 1 is read as it is, and moves on to this one with its next entry.
-pub(crate) const FORMAT: u32 = 2;
+/// A store of an earlier format is read as it is, and moves on to this one with a validator's next write.
+pub(crate) const FORMAT: u32 = 3;
 pub(crate) const FORMAT_KEY: &[u8] = b"format";
 pub(crate) const STANDING_KEY: &[u8] = b"standing";
 const NETWORK_KEY: &[u8] = b"network file";
@@ -19,6 +19,9 @@ pub(crate) const HANDOVER_KEY: &[u8] = b"handover";
 pub(crate) const SEALED_KEY: &[u8] = b"sealed";
 const PROBE_KEY: &[u8] = b"probe";
 
+/// Names the index that finds standard transfers by their context.
+pub(crate) const CONTEXT: &str = "context";
+
 pub(crate) fn numbered_key(name: &str, number: impl std::fmt::Display) -> Vec<u8> {
     format!("{name} {number}").into_bytes()
 }
@@ -28,7 +31,7 @@ pub(crate) fn named_key(name: &str, subject: &Bytes<32>) -> Vec<u8> {
 }
 
 pub(crate) fn key_of_context(context: &Bytes<32>) -> Vec<u8> {
-    named_key("context", context)
+    named_key(CONTEXT, context)
 }
 
 /// Where the request is indexed by its context, if it could be a direct payment.
@@ -74,6 +77,19 @@ pub(crate) fn update<T>(
     outcome.ok_or_else(|| StoreError("it skipped an update".into()))
 }
 
+/// Like [`update`], for work that mostly changes nothing, and then needs no turn at the store.
+pub(crate) fn update_if_needed<T>(
+    store: &dyn Store,
+    mut work: impl FnMut(&mut Ledger) -> Result<T, StoreError>,
+) -> Result<T, StoreError> {
+    let mut trial = Ledger::over(store);
+    let outcome = work(&mut trial)?;
+    if !trial.has_changes() {
+        return Ok(outcome);
+    }
+    update(store, work)
+}
+
 pub(crate) fn decode_stored<T: BorshDeserialize>(bytes: &[u8]) -> Result<T, StoreError> {
     decode(bytes, "stored value").map_err(|cause| StoreError(cause.to_string()))
 }
@@ -85,6 +101,10 @@ impl<'a> Ledger<'a> {
             fetched: Changes::new(),
             changes: Changes::new(),
         }
+    }
+
+    pub(crate) fn has_changes(&self) -> bool {
+        !self.changes.is_empty()
     }
 
     pub(crate) fn fetch(&mut self, keys: Vec<Key>) -> Result<(), StoreError> {
@@ -110,6 +130,7 @@ impl<'a> Ledger<'a> {
         let mut keys = Vec::from(settings.map(|key| (Table::Meta, key.to_vec())));
         for (id, request) in requests {
             keys.push((Table::Requests, id.0.to_vec()));
+            keys.push((Table::Certificates, id.0.to_vec()));
             let locks = request.body.action.lock_keys();
             keys.extend(locks.iter().map(|key| (Table::Locks, key.0.to_vec())));
             keys.extend(context_key(&request.body).map(|key| (Table::Meta, key)));
@@ -144,7 +165,11 @@ impl<'a> Ledger<'a> {
         self.changes.insert((table, key.to_vec()), None);
     }
 
-    fn put_or_delete(&mut self, key: Vec<u8>, value: Option<&(impl BorshSerialize + ?Sized)>) {
+    pub(crate) fn put_or_delete(
+        &mut self,
+        key: Vec<u8>,
+        value: Option<&(impl BorshSerialize + ?Sized)>,
+    ) {
         self.changes.insert((Table::Meta, key), value.map(encode));
     }
 
@@ -163,6 +188,14 @@ impl<'a> Ledger<'a> {
                 .for_each(|identity| self.set_identity(identity));
         }
         Ok(empty)
+    }
+
+    /// Keeps earlier releases from the store. Every write of something that they lack must call this.
+    pub(crate) fn raise_format(&mut self) -> Result<(), StoreError> {
+        if self.get(Table::Meta, FORMAT_KEY)? < Some(FORMAT) {
+            self.put(Table::Meta, FORMAT_KEY, &FORMAT);
+        }
+        Ok(())
     }
 
     pub(crate) fn set_identity(&mut self, identity: &Identity) {
@@ -206,8 +239,8 @@ impl<'a> Ledger<'a> {
     }
 
     /// The network file that was last handed over, if its version is above `known`.
-    pub(crate) fn network_after(&self, known: u64) -> Result<Option<String>, StoreError> {
-        if self.get(Table::Meta, NETWORK_VERSION_KEY)? > Some(known) {
+    pub(crate) fn network_after(&self, known: Option<u64>) -> Result<Option<String>, StoreError> {
+        if self.get(Table::Meta, NETWORK_VERSION_KEY)? > known {
             self.get(Table::Meta, NETWORK_KEY)
         } else {
             Ok(None)
@@ -261,9 +294,7 @@ impl<'a> Ledger<'a> {
     pub(crate) fn set_policy(&mut self, policy: &Policy) -> Result<(), StoreError> {
         let held = self.policy_header()?;
         self.put(Table::Meta, POLICY_KEY, &policy.header);
-        if policy.header.terms.second.is_some() {
-            self.put(Table::Meta, FORMAT_KEY, &FORMAT);
-        }
+        self.raise_format()?;
         if held.is_some_and(|held| held.terms.list_hash == policy.header.terms.list_hash) {
             return Ok(());
         }
@@ -275,13 +306,5 @@ impl<'a> Ledger<'a> {
             self.put(Table::Meta, &numbered_key("list page", number), &page.list);
         }
         Ok(())
-    }
-
-    pub(crate) fn peer_state(&self, peer: u16) -> Result<Option<Vec<u8>>, StoreError> {
-        self.get(Table::Meta, &numbered_key("peer", peer))
-    }
-
-    pub(crate) fn set_peer_state(&mut self, peer: u16, state: &[u8]) {
-        self.put(Table::Meta, &numbered_key("peer", peer), state);
     }
 }

@@ -27,18 +27,25 @@
 
 mod archiving;
 mod backup;
+mod certificates;
+mod completeness;
 mod custody;
 mod entries;
 mod errors;
 mod health;
+mod id_list;
 mod inheritance;
 mod landmarks;
 mod ledger;
 mod locks;
 mod log;
+mod mending;
 mod old_logs;
+mod peers;
 mod policy;
+mod receipts;
 mod recovery;
+mod rollback;
 mod seal;
 mod segments;
 mod standing;
@@ -56,10 +63,11 @@ pub use backup::{read_backup, write_backup};
 pub use custody::{Import, migrate};
 pub use errors::{Failure, OpenError};
 #[doc(hidden)]
-pub use old_logs::OldPage;
+pub use old_logs::{OldEntry, OldPage, OldRequest};
+pub use receipts::{Acquaintance, Collected};
 pub use recovery::Recovery;
 #[doc(hidden)]
-pub use segments::{Archive, SEGMENT_ENTRIES, Segments};
+pub use segments::{Archive, SEGMENT_ENTRIES, Segment, SegmentFault, Segments};
 pub use standing::Standing;
 #[doc(hidden)]
 pub use store::SharedLeases;

@@ -18,6 +18,11 @@ use crate::{StoreError, Table, Validator};
 /// The holder of a lock that several requests claim.
 const CONTESTED: Id = Bytes([0; 32]);
 
+/// Where an archived request is marked whose locks count as free.
+pub(crate) fn key_of_displaced(id: &Id) -> Vec<u8> {
+    named_key("displaced", id)
+}
+
 impl Ledger<'_> {
     /// Every request that holds the lock or contests it. A store of the first release does not name
     /// the parties to a contest, and [`CONTESTED`] then stands for them.
@@ -28,10 +33,7 @@ impl Ledger<'_> {
         };
         let mut claimants = Vec::new();
         for id in stored {
-            if self
-                .raw(Table::Meta, &named_key("displaced", &id))?
-                .is_none()
-            {
+            if self.raw(Table::Meta, &key_of_displaced(&id))?.is_none() {
                 claimants.push(id);
             }
         }
@@ -70,7 +72,10 @@ impl Ledger<'_> {
     pub(crate) fn is_certified(&self, id: &Id) -> Result<bool, StoreError> {
         let by_claim = self.claim(id)?.is_some_and(|claim| claim.certified);
         Ok(by_claim
-            || self.stub_of(id)?.is_some_and(|stub| stub.is_certified)
+            || self.keeps_certificate(id)?
+            || self
+                .stub_of(id)?
+                .is_some_and(|stub| stub.logs_certificate())
             || self
                 .entry_of(id)?
                 .is_some_and(|entry| entry.submission.certificate.is_some()))
@@ -130,9 +135,19 @@ impl Ledger<'_> {
         Ok(())
     }
 
+    /// Like [`Ledger::take_locks`], for a certified request that mostly holds them alone already.
+    pub(crate) fn settle_locks(&mut self, id: &Id, keys: &[LockKey]) -> Result<(), StoreError> {
+        for key in keys {
+            if self.lock_holder(key)? != Some(*id) {
+                return self.take_locks(id, keys);
+            }
+        }
+        Ok(())
+    }
+
     fn release_locks(&mut self, rival: &Id) -> Result<(), StoreError> {
         if self.stub_of(rival)?.is_some() {
-            self.put(Table::Meta, &named_key("displaced", rival), &true);
+            self.put(Table::Meta, &key_of_displaced(rival), &true);
             return Ok(());
         }
         let keys = match self.entry_of(rival)? {
@@ -172,18 +187,5 @@ impl Validator {
             }
         }
         Ok(None)
-    }
-
-    /// Whether a recovery has left one of the request's locks contested, which its certificate
-    /// would settle.
-    #[doc(hidden)]
-    pub fn is_contested(&self, request: &Request) -> Result<bool, StoreError> {
-        let ledger = self.ledger();
-        for key in request.body.action.lock_keys() {
-            if ledger.lock_holder(&key)? == Some(CONTESTED) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 }

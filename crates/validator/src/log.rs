@@ -1,9 +1,9 @@
-//! Reading the validator's own log, and remembering how far it has read those of its peers.
+//! Reading the validator's own log.
 
 use paxpay_protocol::Id;
 use paxpay_protocol::live::{Cursor, LogPage, Search, StampedEntry};
 
-use crate::ledger::{self, Ledger};
+use crate::ledger::Ledger;
 use crate::store::StoreError;
 use crate::validator::Validator;
 
@@ -91,6 +91,17 @@ impl Validator {
             .inspect_err(|error| self.store.note_bad_entry(error, position))
     }
 
+    /// The id of the request at any position of the log.
+    pub(crate) fn id_at(&self, ledger: &Ledger, position: u64) -> Result<Id, StoreError> {
+        let request = self
+            .read_entry(ledger, position)?
+            .0
+            .entry
+            .submission
+            .request;
+        Ok(request.body.id(self.network().id()))
+    }
+
     /// The entries that a search finds.
     #[doc(hidden)]
     pub fn find_entries(&self, search: Search) -> Result<Vec<StampedEntry>, StoreError> {
@@ -121,18 +132,5 @@ impl Validator {
             }
         }
         Ok(Cursor { position, ..end })
-    }
-
-    /// What was last saved with [`Validator::save_peer_state`].
-    pub fn peer_state(&self, peer: u16) -> Result<Option<Vec<u8>>, StoreError> {
-        self.ledger().peer_state(peer)
-    }
-
-    /// Remembers how far a peer's log has been followed.
-    pub fn save_peer_state(&self, peer: u16, state: &[u8]) -> Result<(), StoreError> {
-        ledger::update(&*self.store, |ledger| {
-            ledger.set_peer_state(peer, state);
-            Ok(())
-        })
     }
 }

@@ -4,19 +4,52 @@
 //! logs a request as soon as a quorum's receipts show it to be final. Once it serves wallets, it looks
 //! only at the requests that it has inherited: any other is in too few logs to be final.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
-use paxpay_protocol::live::{Era, LogDigest, LogEntry, Phase, Request, StampedEntry};
-use paxpay_protocol::{Id, Refusal, digest};
+use paxpay_protocol::live::{Certificate, Era, LogDigest, Phase, Request};
+use paxpay_protocol::{Bytes, Id, Refusal, digest};
 use rand::{CryptoRng, Rng};
+use rayon::prelude::*;
 
 use crate::errors::Failure;
-use crate::inheritance::Final;
+use crate::inheritance::{Due, Final};
 use crate::ledger::{self, Ledger};
 use crate::store::StoreError;
 use crate::tenure::Handover;
 use crate::unsigned::Unsigned;
 use crate::validator::Validator;
+
+/// A request from the old logs. It is hashed once, however many of them hold it.
+pub struct OldRequest {
+    id: Id,
+    /// The hash of the whole request, with its proof.
+    form: Id,
+    request: Request,
+}
+
+impl OldRequest {
+    /// Hashes a request of the network with this id.
+    pub fn new(request: Request, network: &Id) -> Self {
+        Self {
+            id: request.body.id(network),
+            form: digest("request's form", &request),
+            request,
+        }
+    }
+}
+
+/// One entry of a former member's log. Nothing in it has been checked.
+pub struct OldEntry {
+    /// What that member accepted.
+    pub request: Arc<OldRequest>,
+    /// Its receipt, or zeros if it has not signed.
+    pub receipt: Bytes<64>,
+    /// The certificate that the entry was logged with.
+    pub certificate: Option<Certificate>,
+    /// When it accepted the request, in Unix seconds.
+    pub time: Option<u64>,
+}
 
 /// Consecutive entries of a former member's log.
 pub struct OldPage {
@@ -27,21 +60,7 @@ pub struct OldPage {
     /// The position of the first entry.
     pub start: u64,
     /// The entries.
-    pub entries: Vec<StampedEntry>,
-}
-
-/// An entry whose request may still matter.
-struct News<'a> {
-    id: Id,
-    /// The hash of the whole request, with its proof.
-    form: Id,
-    stamped: &'a StampedEntry,
-}
-
-impl News<'_> {
-    fn request(&self) -> &Request {
-        &self.stamped.entry.submission.request
-    }
+    pub entries: Vec<OldEntry>,
 }
 
 /// A page that goes on where its log was left.
@@ -50,7 +69,8 @@ struct Sifted<'a> {
     place: usize,
     /// The log up to the page's end.
     digest: LogDigest,
-    news: Vec<News<'a>>,
+    /// The entries whose requests may still matter.
+    news: Vec<&'a OldEntry>,
 }
 
 /// What some pages say of the requests in them.
@@ -62,7 +82,9 @@ struct Harvest {
     /// Every request, in the order in which they were first seen.
     order: Vec<Id>,
     /// In the order in which they were shown to be final.
-    finals: Vec<(Id, Final)>,
+    due: Vec<Due>,
+    /// The ids of those that are due.
+    final_ids: HashSet<Id>,
 }
 
 impl Validator {
@@ -91,21 +113,21 @@ impl Validator {
             phase: known.phase,
             records: HashMap::new(),
             order: Vec::new(),
-            finals: Vec::new(),
+            due: Vec::new(),
+            final_ids: HashSet::new(),
         };
         for (page, outcome) in sifted.iter().zip(&outcomes) {
             if let (Some(page), Ok(_)) = (page, outcome) {
                 handover.logs[page.place].digest = page.digest;
-                for news in &page.news {
-                    self.note_sighting(&before, &mut harvest, page.seat, news, rng)?;
-                }
+                self.note_page(&before, &mut harvest, page)?;
             }
         }
         if handover != known {
+            let finals = self.sign_finals(&harvest.due);
             ledger::update(&*self.store, |ledger| {
                 // Another replica may have read the same pages.
                 if ledger.handover()?.as_ref() == Some(&known) {
-                    self.store_harvest(ledger, &harvest, handover.clone())?;
+                    self.store_harvest(ledger, &harvest, &finals, handover.clone())?;
                 }
                 Ok(())
             })?;
@@ -130,29 +152,18 @@ impl Validator {
         if log.is_taken() || page.start != log.digest.end.position {
             return Ok(None);
         }
-        let id_of = |stamped: &StampedEntry| {
-            stamped
-                .entry
-                .submission
-                .request
-                .body
-                .id(self.network().id())
-        };
-        let ids: Vec<_> = page.entries.iter().map(id_of).collect();
+        let ids: Vec<_> = page.entries.iter().map(|entry| entry.request.id).collect();
         ledger.fetch_positions(&ids)?;
-        ledger.fetch_unsigned(ids.iter())?;
+        ledger.fetch_unsigned(&ids)?;
 
         let mut news = Vec::new();
-        for (id, stamped) in ids.into_iter().zip(&page.entries) {
+        for (id, entry) in ids.into_iter().zip(&page.entries) {
             log.digest.add(&id);
             let matters = match handover.phase {
                 Phase::Following => ledger.position_of(&id)?.is_none(),
                 Phase::Open | Phase::Closed => ledger.unsigned(&id)?.is_some(),
             };
-            if matters {
-                let form = digest("request's form", &stamped.entry.submission.request);
-                news.push(News { id, form, stamped });
-            }
+            news.extend(matters.then_some(entry));
         }
         Ok(Some(Sifted {
             seat: page.seat,
@@ -174,64 +185,83 @@ impl Validator {
         let mut holders = HashMap::<Id, BTreeSet<u16>>::new();
         for page in pages.iter().flatten() {
             for news in &page.news {
-                holders.entry(news.form).or_default().insert(page.seat);
+                holders
+                    .entry(news.request.form)
+                    .or_default()
+                    .insert(page.seat);
             }
         }
         let mut outcomes = Vec::new();
         for page in pages {
             let (all, mut unproved) =
                 (page.as_ref().map_or(&[][..], |page| &page.news), Vec::new());
-            for news in all
-                .iter()
-                .filter(|news| holders[&news.form].len() <= former.tolerance())
-            {
-                let known = ledger.unsigned(&news.id)?;
-                if !known.is_some_and(|known| known.forms().contains(news.request())) {
-                    unproved.push((&news.id, news.request()));
+            for OldRequest { id, form, request } in all.iter().map(|news| &*news.request) {
+                if holders[form].len() <= former.tolerance()
+                    && !(ledger.unsigned(id)?).is_some_and(|known| known.forms().contains(request))
+                {
+                    unproved.push((id, request));
                 }
             }
             outcomes.push(match self.verify_logged(&unproved, rng) {
                 Ok(()) => Ok(!all.is_empty()),
                 Err(Failure::Refused(refusal)) => Err(refusal),
                 Err(Failure::Store(error)) => return Err(error),
+                Err(other) => return Err(StoreError(other.to_string())),
             });
         }
         Ok(outcomes)
+    }
+
+    fn note_page(
+        &self,
+        ledger: &Ledger,
+        harvest: &mut Harvest,
+        page: &Sifted,
+    ) -> Result<(), StoreError> {
+        let mut news = page.news.clone();
+        news.retain(|entry| !harvest.final_ids.contains(&entry.request.id));
+        let is_signed = |entry: &&OldEntry| {
+            self.network()
+                .is_receipt(page.seat, &entry.request.id, &entry.receipt)
+        };
+        let are_signed: Vec<_> = news.par_iter().map(is_signed).collect();
+        for (entry, has_signed) in news.into_iter().zip(are_signed) {
+            self.note_sighting(ledger, harvest, (page.seat, has_signed), entry)?;
+        }
+        Ok(())
     }
 
     fn note_sighting(
         &self,
         ledger: &Ledger,
         harvest: &mut Harvest,
-        seat: u16,
-        news: &News,
-        rng: &mut (impl Rng + CryptoRng),
+        (seat, has_signed): (u16, bool),
+        entry: &OldEntry,
     ) -> Result<(), StoreError> {
-        let (id, network, former) = (news.id, self.network(), harvest.former);
-        let LogEntry { submission, answer } = &news.stamped.entry;
+        let (id, request, former) = (entry.request.id, &entry.request.request, harvest.former);
         let mut record = match harvest.records.remove(&id) {
             Some(record) => record,
-            None if harvest.finals.iter().any(|(signed, _)| *signed == id) => return Ok(()),
+            None if harvest.final_ids.contains(&id) => return Ok(()),
             None => {
                 harvest.order.push(id);
                 ledger
                     .unsigned(&id)?
-                    .unwrap_or_else(|| Unsigned::of(submission.request.clone()))
+                    .unwrap_or_else(|| Unsigned::of(request.clone()))
             }
         };
-        let has_signed = network.is_receipt(seat, &id, &answer.receipt);
-        record.sight(seat, &submission.request, has_signed, news.stamped.time);
+        record.sight(seat, request, has_signed, entry.time);
 
         // A landmark promises that a quorum of logs has each entry before it, so no certificate will do.
         if harvest.phase == Phase::Following
             && record.is_signed_by_quorum(former)
             && let Some(request) = record.vouched_form(former)
-            && let Some(signed) = self.sign_final(&id, request, record.times(former), rng)
         {
-            harvest.finals.push((id, signed));
+            let (request, times) = (request.clone(), record.times(former));
+            harvest.due.push(Due { id, request, times });
+            harvest.final_ids.insert(id);
             return Ok(());
         }
-        if let Some(certificate) = submission
+        if let Some(certificate) = entry
             .certificate
             .as_ref()
             .filter(|_| !record.has_certificate)
@@ -246,17 +276,17 @@ impl Validator {
         &self,
         ledger: &mut Ledger,
         harvest: &Harvest,
+        finals: &[Final],
         mut handover: Handover,
     ) -> Result<(), StoreError> {
-        let finals = harvest.finals.iter();
-        ledger.fetch_for(finals.clone().map(|(id, signed)| (id, signed.request())))?;
-        ledger.fetch_unsigned(harvest.order.iter())?;
-        for (id, signed) in finals {
+        ledger.fetch_for(finals.iter().map(|signed| (&signed.id, signed.request())))?;
+        ledger.fetch_unsigned(&harvest.order)?;
+        for signed in finals {
             let latest = handover
                 .latest_time
                 .max(signed.latest_time.map(|time| time.min((self.clock)())));
             handover.latest_time = latest;
-            signed.log(ledger, id, latest)?;
+            signed.log(ledger, latest)?;
         }
         for (id, record) in harvest
             .order

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use paxpay_protocol::Id;
-use paxpay_protocol::live::{CheckedNetwork, Policy, Request, Submission, ValidatorKey};
+use paxpay_protocol::live::{
+    CheckedNetwork, Completeness, Head, Policy, Request, Submission, ValidatorKey,
+};
 use rand::{CryptoRng, Rng};
 
 use crate::ledger::{self, Claim, Identity, Ledger};
 use crate::unsigned::Unsigned;
-use crate::validator::{Validator, claim_store};
+use crate::validator::{Validator, claim_store, membership};
 use crate::{Failure, OpenError, Standing, Store, StoreError};
 
 /// A validator that locks, and does not sign.
@@ -23,6 +25,10 @@ impl Recovery {
         store: Arc<dyn Store>,
         incarnation: u64,
     ) -> Result<Self, OpenError> {
+        let is_alone = membership(&network, key)?.1.size() == 1;
+        if is_alone && matches!(Standing::of(&*store), Err(OpenError::Uninitialised)) {
+            return Err(OpenError::NothingToRecoverFrom);
+        }
         claim_store(&network, key, &*store, incarnation, Standing::Recovering)?;
         let validator = Validator::open_in(
             network,
@@ -52,6 +58,11 @@ impl Recovery {
         self.0.take_logged_policy(policy)
     }
 
+    /// Notes a head of its own that a peer holds, so that the recovered store's heads are later.
+    pub fn outrank(&self, head: &Head) -> Result<(), Failure> {
+        self.0.outrank(head)
+    }
+
     /// Locks what the requests in a peer's log spend. It skips a request that a certified one has
     /// displaced. If the batch holds one that no honest peer logs, it refuses them all.
     #[doc(hidden)]
@@ -72,7 +83,7 @@ impl Recovery {
         let mut before = self.0.ledger();
         before.fetch_for(requests())?;
 
-        before.fetch_unsigned(ids.iter())?;
+        before.fetch_unsigned(&ids)?;
 
         let (mut news, mut unproved) = (Vec::new(), Vec::new());
         for (
@@ -104,7 +115,7 @@ impl Recovery {
         self.0.verify_logged(&unproved, rng)?;
         Ok(ledger::update(&*self.0.store, |ledger| {
             ledger.fetch_for(requests())?;
-            ledger.fetch_unsigned(ids.iter())?;
+            ledger.fetch_unsigned(&ids)?;
             news.iter()
                 .try_for_each(|(id, claim, request)| record(ledger, id, claim, request))
         })?)
@@ -118,7 +129,8 @@ impl Recovery {
                 ledger.close_handover()?;
             }
             ledger.set_standing(Standing::Signing);
-            Ok(())
+            ledger.set_completeness(Completeness::Rebuilding);
+            ledger.count_recovery((self.0.clock)())
         })
     }
 }

@@ -2,10 +2,12 @@
 
 use paxpay_protocol::live::{LogDigest, LogPage, Phase, Seal};
 
-use crate::ledger::{self, Ledger};
+use crate::ledger::{self, FORMAT_KEY, Ledger};
 use crate::store::{StoreError, Table};
+use crate::unsigned::UNSIGNED;
 use crate::validator::Validator;
 
+const SEAL_GIVEN_KEY: &[u8] = b"seal given";
 const DIGEST_KEY: &[u8] = b"log digest";
 /// How many entries are hashed, or appended, with one write.
 const STRIDE: u64 = LogPage::MAX_ENTRIES as u64;
@@ -17,13 +19,25 @@ impl Ledger<'_> {
             .get(Table::Meta, DIGEST_KEY)?
             .unwrap_or(LogDigest::empty(0)))
     }
+
+    /// Whether the log is known to be complete. Format 2 noted only that it takes nothing more.
+    pub(crate) fn has_given_seal(&self) -> Result<bool, StoreError> {
+        let is_of_format_2 = self.get(Table::Meta, FORMAT_KEY)? == Some(2u32);
+        Ok(self.raw(Table::Meta, SEAL_GIVEN_KEY)?.is_some()
+            || is_of_format_2 && self.is_sealed()?)
+    }
+
+    /// Has the log hashed again from its start.
+    pub(crate) fn forget_log_digest(&mut self) {
+        self.delete(Table::Meta, DIGEST_KEY);
+    }
 }
 
 impl Validator {
     /// Appends each request that holds locks and is not in the log, and then closes any handover.
     pub(crate) fn log_all_unsigned(&self) -> Result<(), StoreError> {
         let log_some = |ledger: &mut Ledger| {
-            for id in ledger.unsigned_ids(0..STRIDE.min(ledger.unsigned_count()?))? {
+            for id in UNSIGNED.ids(ledger, 0..STRIDE)? {
                 if let Some(record) = ledger.unsigned(&id)?
                     && ledger.locks_held(&id, &record.lock_keys())? > 0
                 {
@@ -31,7 +45,7 @@ impl Validator {
                 }
                 ledger.forget_unsigned(&id)?;
             }
-            let is_done = ledger.unsigned_count()? == 0;
+            let is_done = UNSIGNED.count(ledger)? == 0;
             if is_done {
                 ledger.close_handover()?;
             }
@@ -53,13 +67,7 @@ impl Validator {
         before.fetch_entries(start..start + count)?;
         let mut digest = known;
         for position in start..start + count {
-            let request = self
-                .read_entry(&before, position)?
-                .0
-                .entry
-                .submission
-                .request;
-            digest.add(&request.body.id(self.network().id()));
+            digest.add(&self.id_at(&before, position)?);
         }
         ledger::update(&*self.store, |ledger| {
             if ledger.log_digest()? == known {
@@ -86,11 +94,15 @@ impl Validator {
     pub fn seal(&self) -> Result<Option<Seal>, StoreError> {
         let ledger = self.ledger();
         ledger.expect_signing()?;
-        if !ledger.is_sealed()? || ledger.phase()? == Phase::Following {
+        if !ledger.is_sealed()? || ledger.phase()? == Phase::Following || self.awaits_peers() {
             return Ok(None);
         }
         self.log_all_unsigned()?;
         while self.digest_entries(1)? {}
+        ledger::update(&*self.store, |ledger| {
+            ledger.put(Table::Meta, SEAL_GIVEN_KEY, &true);
+            Ok(())
+        })?;
         let mut log = ledger.log_digest()?;
         log.end.incarnation = self.identity.incarnation;
         let policy = self.policy_in(&ledger)?;

@@ -1,20 +1,21 @@
-//! The archive: old log entries in segments that never change, each named by its hash.
+//! The archive: old log entries and their certificates, in segments that never change. Each is named by
+//! its hash.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use parking_lot::Mutex;
-use paxpay_protocol::live::{LogEntry, StampedEntry};
-use paxpay_protocol::{Bytes, encode};
+use paxpay_protocol::live::{Certificate, LogEntry, StampedEntry};
+use paxpay_protocol::{Bytes, Id, encode};
 
 use crate::ledger::{Ledger, decode_stored, numbered_key};
 use crate::store::{Store, StoreError, Table};
 
 /// How many entries each segment has.
 pub const SEGMENT_ENTRIES: u64 = 256;
-const HEADER: &[u8] = b"paxpay-segment-1\n";
-const COUNT_KEY: &[u8] = b"segments";
+const ENTRIES_COUNT_KEY: &[u8] = b"segments";
+const CERTIFICATES_COUNT_KEY: &[u8] = b"certificate segments";
 /// A scan asks for each segment twice in a row, for its listing and for its contents.
 const CACHED_SEGMENTS: usize = 8;
 
@@ -26,6 +27,62 @@ pub trait Archive: Send + Sync {
     fn get(&self, name: &str) -> Result<Option<Vec<u8>>, String>;
 }
 
+/// One segment of a store's archive. Each kind is numbered from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Segment {
+    /// Consecutive entries of the log.
+    Entries(u64),
+    /// The certificates of the entries in the segment with this number.
+    Certificates(u64),
+}
+
+impl Segment {
+    /// The positions of the log that it is for.
+    pub fn positions(self) -> std::ops::Range<u64> {
+        let (Self::Entries(number) | Self::Certificates(number)) = self;
+        number * SEGMENT_ENTRIES..(number + 1) * SEGMENT_ENTRIES
+    }
+
+    fn key(self) -> Vec<u8> {
+        match self {
+            Self::Entries(number) => numbered_key("segment", number),
+            Self::Certificates(number) => numbered_key("certificate segment", number),
+        }
+    }
+
+    fn header(self) -> &'static [u8] {
+        match self {
+            Self::Entries(_) => b"paxpay-segment-1\n",
+            Self::Certificates(_) => b"paxpay-certificates-1\n",
+        }
+    }
+
+    fn file_name(self, pointer: &Pointer) -> String {
+        match self {
+            Self::Entries(_) => format!("{}.segment", pointer.hash),
+            Self::Certificates(_) => format!("{}.certificates", pointer.hash),
+        }
+    }
+}
+
+/// Why a segment cannot be had.
+#[derive(Debug, thiserror::Error)]
+pub enum SegmentFault {
+    /// The archive has answered, and lacks the segment or holds other bytes under its name.
+    #[error(transparent)]
+    Lost(StoreError),
+    /// The archive or the store has failed, which may pass.
+    #[error(transparent)]
+    Unreachable(#[from] StoreError),
+}
+
+impl From<SegmentFault> for StoreError {
+    fn from(fault: SegmentFault) -> Self {
+        let (SegmentFault::Lost(error) | SegmentFault::Unreachable(error)) = fault;
+        error
+    }
+}
+
 /// What the store keeps of one segment.
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Pointer {
@@ -34,30 +91,37 @@ pub(crate) struct Pointer {
     pub(crate) latest_time: Option<u64>,
 }
 
-impl Pointer {
-    fn name(&self) -> String {
-        format!("{}.segment", self.hash)
-    }
-}
-
 impl Ledger<'_> {
+    /// How many segments of entries there are.
     pub(crate) fn segment_count(&self) -> Result<u64, StoreError> {
-        Ok(self.get(Table::Meta, COUNT_KEY)?.unwrap_or(0))
+        Ok(self.get(Table::Meta, ENTRIES_COUNT_KEY)?.unwrap_or(0))
+    }
+
+    pub(crate) fn certificate_segment_count(&self) -> Result<u64, StoreError> {
+        Ok(self.get(Table::Meta, CERTIFICATES_COUNT_KEY)?.unwrap_or(0))
+    }
+
+    pub(crate) fn pointer_to(&self, segment: Segment) -> Result<Option<Pointer>, StoreError> {
+        self.get(Table::Meta, &segment.key())
     }
 
     /// The segment that holds this position, if it is archived.
     pub(crate) fn segment_of(&self, position: u64) -> Result<Option<Pointer>, StoreError> {
-        self.get(
-            Table::Meta,
-            &numbered_key("segment", position / SEGMENT_ENTRIES),
-        )
+        self.pointer_to(Segment::Entries(position / SEGMENT_ENTRIES))
     }
 
-    pub(crate) fn add_segment(&mut self, pointer: &Pointer) -> Result<(), StoreError> {
-        let number = self.segment_count()?;
-        self.put(Table::Meta, &numbered_key("segment", number), pointer);
-        self.put(Table::Meta, COUNT_KEY, &(number + 1));
-        Ok(())
+    pub(crate) fn set_pointer(&mut self, segment: Segment, pointer: &Pointer) {
+        self.put(Table::Meta, &segment.key(), pointer);
+    }
+
+    /// The segment must be the next of its kind.
+    pub(crate) fn add_segment(&mut self, segment: Segment, pointer: &Pointer) {
+        self.set_pointer(segment, pointer);
+        let (key, number) = match segment {
+            Segment::Entries(number) => (ENTRIES_COUNT_KEY, number),
+            Segment::Certificates(number) => (CERTIFICATES_COUNT_KEY, number),
+        };
+        self.put(Table::Meta, key, &(number + 1));
     }
 }
 
@@ -66,8 +130,10 @@ type Entries = Arc<[StampedEntry]>;
 /// An archive, read and written as segments.
 pub struct Segments {
     archive: Arc<dyn Archive>,
-    /// The latest that were read, each with its number.
+    /// The latest segments of entries that were read, each with its number.
     cache: Mutex<VecDeque<(u64, Entries)>>,
+    /// The segments whose last read has failed.
+    holes: Mutex<BTreeSet<Segment>>,
 }
 
 impl Segments {
@@ -76,37 +142,102 @@ impl Segments {
         Self {
             archive,
             cache: Mutex::default(),
+            holes: Mutex::default(),
         }
     }
 
-    /// How many segments a store has moved to its archive.
+    /// How many segments of entries a store has moved to its archive.
     pub fn count_in(store: &dyn Store) -> Result<u64, StoreError> {
         Ledger::over(store).segment_count()
     }
 
-    /// Checks that the archive has this segment of the store, undamaged.
-    pub fn check(&self, store: &dyn Store, number: u64) -> Result<(), StoreError> {
-        let pointer = Ledger::over(store).segment_of(number * SEGMENT_ENTRIES)?;
-        let unknown = || StoreError(format!("it has no record of segment {number}"));
-        self.download(&pointer.ok_or_else(unknown)?).map(drop)
+    /// Every segment that a store has moved to its archive, of both kinds.
+    pub fn all_in(store: &dyn Store) -> Result<Vec<Segment>, StoreError> {
+        let ledger = Ledger::over(store);
+        let certificates = (0..ledger.certificate_segment_count()?).map(Segment::Certificates);
+        let entries = (0..ledger.segment_count()?).map(Segment::Entries);
+        Ok(entries.chain(certificates).collect())
     }
 
-    fn download(&self, pointer: &Pointer) -> Result<Vec<u8>, StoreError> {
-        let name = pointer.name();
+    /// The latest segment of each kind. An archive that is another, or an outdated copy, lacks them.
+    pub fn latest_in(store: &dyn Store) -> Result<Vec<Segment>, StoreError> {
+        let ledger = Ledger::over(store);
+        let entries = ledger.segment_count()?.checked_sub(1);
+        let certificates = ledger.certificate_segment_count()?.checked_sub(1);
+        let latest = [
+            entries.map(Segment::Entries),
+            certificates.map(Segment::Certificates),
+        ];
+        Ok(latest.into_iter().flatten().collect())
+    }
+
+    /// Checks that the archive has this segment of the store, undamaged.
+    pub fn check(&self, store: &dyn Store, segment: Segment) -> Result<(), SegmentFault> {
+        self.fetch(&Ledger::over(store), segment).map(drop)
+    }
+
+    pub(crate) fn holes(&self) -> Vec<Segment> {
+        self.holes.lock().iter().copied().collect()
+    }
+
+    fn download(&self, segment: Segment, pointer: &Pointer) -> Result<Vec<u8>, SegmentFault> {
+        let name = segment.file_name(pointer);
         let unread = |cause| StoreError(format!("its archive cannot be read: {name}: {cause}"));
-        let found = self.archive.get(&name).map_err(unread)?;
-        let bytes = found.ok_or_else(|| unread("there is no such segment".into()))?;
-        if blake3::hash(&bytes) != pointer.hash.0 {
-            return Err(StoreError(format!(
-                "its archive is damaged: {name} has another hash"
-            )));
+        let lost = |cause| {
+            SegmentFault::Lost(StoreError(format!(
+                "its archive is damaged: {name} {cause}"
+            )))
+        };
+        match self.archive.get(&name).map_err(unread)? {
+            None => Err(lost("is missing")),
+            Some(bytes) if blake3::hash(&bytes) != pointer.hash.0 => Err(lost("has another hash")),
+            Some(bytes) => Ok(bytes),
         }
-        Ok(bytes)
+    }
+
+    /// The bytes of a segment that the store has a record of.
+    fn fetch(&self, ledger: &Ledger, segment: Segment) -> Result<Vec<u8>, SegmentFault> {
+        let unknown = || StoreError(format!("it has no record of a segment: {segment:?}"));
+        let outcome = self.download(segment, &ledger.pointer_to(segment)?.ok_or_else(unknown)?);
+        match outcome {
+            Ok(_) => self.holes.lock().remove(&segment),
+            Err(_) => self.holes.lock().insert(segment),
+        };
+        outcome
+    }
+
+    fn read<T: BorshDeserialize>(
+        &self,
+        ledger: &Ledger,
+        segment: Segment,
+    ) -> Result<T, StoreError> {
+        let bytes = self.fetch(ledger, segment)?;
+        let too_new = || StoreError("its archive needs a newer release of PaxPay".into());
+        decode_stored(bytes.strip_prefix(segment.header()).ok_or_else(too_new)?)
     }
 
     /// Stores a segment, and reads it back.
-    pub(crate) fn upload(
+    fn upload(
         &self,
+        segment: Segment,
+        contents: &impl BorshSerialize,
+        latest_time: Option<u64>,
+    ) -> Result<Pointer, StoreError> {
+        let bytes = [segment.header(), &encode(contents)].concat();
+        let pointer = Pointer {
+            hash: Bytes(blake3::hash(&bytes).into()),
+            latest_time,
+        };
+        let unwritten = |cause| StoreError(format!("its archive cannot be written: {cause}"));
+        let name = segment.file_name(&pointer);
+        self.archive.put(&name, bytes).map_err(unwritten)?;
+        self.download(segment, &pointer)?;
+        Ok(pointer)
+    }
+
+    pub(crate) fn upload_entries(
+        &self,
+        number: u64,
         entries: &[StampedEntry],
         latest_time: Option<u64>,
     ) -> Result<Pointer, StoreError> {
@@ -114,46 +245,43 @@ impl Segments {
             .iter()
             .map(|stamped| (stamped.time, &stamped.entry))
             .collect();
-        let bytes = [HEADER, &encode(&entries)].concat();
-        let pointer = Pointer {
-            hash: Bytes(blake3::hash(&bytes).into()),
-            latest_time,
-        };
-        let unwritten = |cause| StoreError(format!("its archive cannot be written: {cause}"));
-        self.archive
-            .put(&pointer.name(), bytes)
-            .map_err(unwritten)?;
-        self.download(&pointer).map(|_| pointer)
+        self.upload(Segment::Entries(number), &entries, latest_time)
     }
 
-    /// The entry at `position`, if its segment was read lately.
-    pub(crate) fn cached(&self, position: u64) -> Option<StampedEntry> {
-        let cache = self.cache.lock();
-        let (_, entries) = cache
-            .iter()
-            .find(|(number, _)| *number == position / SEGMENT_ENTRIES)?;
-        entries.get((position % SEGMENT_ENTRIES) as usize).cloned()
-    }
-
-    /// The entry at `position`, which lies in the segment of `pointer`.
-    pub(crate) fn read(
+    pub(crate) fn upload_certificates(
         &self,
-        pointer: &Pointer,
-        position: u64,
-    ) -> Result<StampedEntry, StoreError> {
-        let bytes = self.download(pointer)?;
-        let too_new = || StoreError("its archive needs a newer release of PaxPay".into());
-        let stored: Vec<(Option<u64>, LogEntry)> =
-            decode_stored(bytes.strip_prefix(HEADER).ok_or_else(too_new)?)?;
-        let entries: Entries = stored
-            .into_iter()
-            .map(|(time, entry)| StampedEntry { entry, time })
-            .collect();
-        let entry = entries.get((position % SEGMENT_ENTRIES) as usize).cloned();
+        number: u64,
+        certificates: &BTreeMap<Id, Certificate>,
+    ) -> Result<Pointer, StoreError> {
+        self.upload(Segment::Certificates(number), certificates, None)
+    }
 
+    pub(crate) fn certificates(
+        &self,
+        ledger: &Ledger,
+        segment: Segment,
+    ) -> Result<BTreeMap<Id, Certificate>, StoreError> {
+        self.read(ledger, segment)
+    }
+
+    /// The entries of the segment with this number, if it was read lately.
+    pub(crate) fn cached(&self, number: u64) -> Option<Entries> {
+        let cache = self.cache.lock();
+        let found = cache.iter().find(|(cached, _)| *cached == number);
+        found.map(|(_, entries)| entries.clone())
+    }
+
+    /// The entries of the segment with this number.
+    pub(crate) fn entries(&self, ledger: &Ledger, number: u64) -> Result<Entries, StoreError> {
+        if let Some(entries) = self.cached(number) {
+            return Ok(entries);
+        }
+        let stored: Vec<(Option<u64>, LogEntry)> = self.read(ledger, Segment::Entries(number))?;
+        let stamp = |(time, entry)| StampedEntry { entry, time };
+        let entries: Entries = stored.into_iter().map(stamp).collect();
         let mut cache = self.cache.lock();
-        cache.push_front((position / SEGMENT_ENTRIES, entries));
+        cache.push_front((number, entries.clone()));
         cache.truncate(CACHED_SEGMENTS);
-        entry.ok_or_else(too_new)
+        Ok(entries)
     }
 }

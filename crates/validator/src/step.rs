@@ -49,7 +49,7 @@ impl Validator {
     ) -> Result<Vec<Result<Answer, Failure>>, StoreError> {
         let id_of = |submission: &Submission| submission.request.body.id(self.network().id());
         let ids: Vec<_> = batch.iter().map(id_of).collect();
-        let batch = &*self.use_former_certificates(batch, &ids, rng)?;
+        let batch = &*self.use_former_certificates(batch, &ids)?;
         let requests = || batch.iter().map(|submission| &submission.request);
         let read_ahead = |ledger: &mut Ledger| {
             ledger.fetch_for(ids.iter().zip(requests()))?;
@@ -123,8 +123,8 @@ impl Validator {
         }
         if let Some(stub) = ledger.stub_of(id)? {
             // A certificate is logged with a new copy of its request, which has to be verified.
-            let brings_certificate = certificate.is_some() && !stub.is_certified;
-            if !brings_certificate || !stub.has_coins_of(submission) {
+            let brings_certificate = certificate.is_some() && !stub.logs_certificate();
+            if !brings_certificate || !stub.has_coins_of(request) {
                 return Ok(Task::Reply(Ok(self.sign_again(submission, id, stub, rng)?)));
             }
         }
@@ -134,9 +134,17 @@ impl Validator {
             request.verify_authority(self.network(), id, AcceptedKeys::Any)?;
         }
         // A refusal for an old policy comes first, since only that lets a wallet drop its transfer.
-        check_admissible(ledger, submission, id, &policy)?;
-        if certificate.is_none() {
+        let admitted = check_admissible(ledger, submission, id, &policy);
+        // A store that may have been rolled back can say only that a lock is held.
+        let is_locked = matches!(admitted, Err(Failure::Refused(Refusal::Locked { .. })));
+        if self.awaits_peers() && !is_locked {
+            return Err(Failure::AwaitingPeers);
+        }
+        admitted?;
+        if !is_certified(ledger, submission, id)? {
             self.check_current(request, id)?;
+        } else if ledger.position_of(id)?.is_none() {
+            self.check_vouched(ledger, request, id)?;
         }
         Ok(Task::Verify(Box::new(unverified)))
     }
@@ -181,7 +189,7 @@ impl Validator {
         rng: &mut (impl Rng + CryptoRng),
     ) -> Result<Answer, Error> {
         let mut statement = Statement::of(&submission.request, id)?;
-        if !stub.has_coins_of(submission) {
+        if !stub.has_coins_of(&submission.request) {
             statement.outputs.clear();
         }
         Ok(self.sign(id, &statement, rng))
@@ -209,6 +217,23 @@ impl Validator {
             .map_err(|_| Refusal::Superseded("it is signed by a key that has been replaced".into()))
     }
 
+    /// A retired circuit's proof may be forged, and could put a second message under a base that others have
+    /// signed. So more peers than may lie must have logged the same coins.
+    fn check_vouched(&self, ledger: &Ledger, request: &Request, id: &Id) -> Result<(), Failure> {
+        if !self.network().keys_of(request)?.retired {
+            return Ok(());
+        }
+        let signers = ledger
+            .receipts(id)?
+            .map_or(0, |record| record.signers_of(request));
+        if signers > self.era.tolerance() {
+            return Ok(());
+        }
+        let cause =
+            "its circuit is retired, and too few of this validator's peers have logged its coins";
+        Err(Refusal::Superseded(cause.into()).into())
+    }
+
     /// Step 5. It signs each request whose proof is valid, and leaves the others as they are.
     fn verify_and_sign(&self, tasks: &mut [Task], rng: &mut (impl Rng + CryptoRng)) {
         let (mut places, mut proofs) = (Vec::new(), Vec::new());
@@ -232,6 +257,11 @@ impl Validator {
         }
     }
 
+    pub(crate) fn receipt_for(&self, id: &Id) -> Bytes<64> {
+        self.signer
+            .sign_for(Purpose::Receipt, self.network().id(), id)
+    }
+
     pub(crate) fn sign(
         &self,
         id: &Id,
@@ -242,7 +272,7 @@ impl Validator {
     }
 
     /// All the outputs are signed together, which is faster than one by one.
-    fn sign_each(
+    pub(crate) fn sign_each(
         &self,
         proved: &[(&Id, &Statement)],
         rng: &mut (impl Rng + CryptoRng),
@@ -258,9 +288,7 @@ impl Validator {
             .map(|share| Bytes(share.to_bytes()));
         let answer = |(id, statement): &(&Id, &Statement)| Answer {
             shares: shares.by_ref().take(statement.outputs.len()).collect(),
-            receipt: self
-                .signer
-                .sign_for(Purpose::Receipt, self.network().id(), id),
+            receipt: self.receipt_for(id),
         };
         proved.iter().map(answer).collect()
     }
@@ -307,9 +335,12 @@ impl Validator {
             answer: answer.clone(),
         };
         if let Some(stub) = ledger.stub_of(id)? {
-            if submission.certificate.is_some() && !stub.is_certified {
+            if let Some(certificate) = &submission.certificate
+                && !stub.logs_certificate()
+            {
                 ledger.take_locks(id, &keys)?;
                 ledger.log_again(id, entry, (self.clock)())?;
+                ledger.keep_certificate(id, certificate)?;
             }
             return Ok(answer.clone());
         }
@@ -320,14 +351,26 @@ impl Validator {
                 // A recovery may have found rivals of it since it was logged.
                 ledger.take_locks(id, &keys)?;
                 ledger.log_certificate(id, certificate.clone(), (self.clock)())?;
+                ledger.keep_certificate(id, certificate)?;
             }
             return Ok(stored.answer);
         }
         check_admissible(ledger, submission, id, &self.policy_in(ledger)?)?;
         ledger.take_locks(id, &keys)?;
         ledger.log_request(id, entry, (self.clock)())?;
+        if let Some(certificate) = &submission.certificate {
+            ledger.keep_certificate(id, certificate)?;
+        }
+        if ledger.keeps_certificate(id)? {
+            ledger.set_receipts(id, None)?;
+        }
         Ok(answer.clone())
     }
+}
+
+/// Whether the request comes with a certificate, or the store keeps one for it.
+fn is_certified(ledger: &Ledger, submission: &Submission, id: &Id) -> Result<bool, StoreError> {
+    Ok(submission.certificate.is_some() || ledger.keeps_certificate(id)?)
 }
 
 /// Steps 3 and 4, which a certificate skips.
@@ -337,7 +380,7 @@ fn check_admissible(
     id: &Id,
     held: &PolicyHeader,
 ) -> Result<(), Failure> {
-    if submission.certificate.is_some() {
+    if is_certified(ledger, submission, id)? {
         return Ok(());
     }
     let mut holds_locks = false;

@@ -32,6 +32,8 @@ pub enum Table {
     Requests = 2,
     /// From a position to its entry.
     Log = 3,
+    /// From an id to its certificate, until that moves to the archive.
+    Certificates = 4,
 }
 
 impl Table {
@@ -42,7 +44,13 @@ impl Table {
 
     /// Undoes [`Table::join`].
     pub fn split(joined: &[u8]) -> Result<Key, StoreError> {
-        let tables = [Self::Meta, Self::Locks, Self::Requests, Self::Log];
+        let tables = [
+            Self::Meta,
+            Self::Locks,
+            Self::Requests,
+            Self::Log,
+            Self::Certificates,
+        ];
         let split = joined
             .split_first()
             .and_then(|(number, key)| Some((*tables.get(usize::from(*number))?, key.into())));

@@ -1,30 +1,21 @@
-//! Valid requests that this validator has found in others' logs, and has not signed.
-//!
-//! A store can only look keys up, so they are also kept in a list without gaps. Taking one out moves
-//! the last one into its place.
+//! Valid requests that a recovery or a handover has found in others' logs, and that this validator has
+//! not signed.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::Id;
 use paxpay_protocol::live::{Era, LockKey, Request};
 
-use crate::ledger::{Ledger, named_key, numbered_key};
+use crate::id_list::IdList;
+use crate::ledger::{Ledger, named_key};
 use crate::store::{StoreError, Table};
 
-const COUNT_KEY: &[u8] = b"unsigned count";
+/// The ids that have an [`Unsigned`] record.
+pub(crate) const UNSIGNED: IdList = IdList("unsigned");
 
 fn key_of_record(id: &Id) -> Vec<u8> {
     named_key("unsigned request", id)
-}
-
-fn key_of_place(id: &Id) -> Vec<u8> {
-    named_key("unsigned place", id)
-}
-
-fn key_of_slot(place: u64) -> Vec<u8> {
-    numbered_key("unsigned slot", place)
 }
 
 /// What one log of the former committee says of a request.
@@ -135,58 +126,24 @@ impl Unsigned {
 }
 
 impl Ledger<'_> {
-    pub(crate) fn fetch_unsigned<'i>(
-        &mut self,
-        ids: impl Iterator<Item = &'i Id>,
-    ) -> Result<(), StoreError> {
-        let keys = ids.flat_map(|id| [key_of_record(id), key_of_place(id)]);
-        self.fetch(keys.map(|key| (Table::Meta, key)).collect())
+    pub(crate) fn fetch_unsigned(&mut self, ids: &[Id]) -> Result<(), StoreError> {
+        UNSIGNED.fetch(self, ids)?;
+        let keys = ids.iter().map(|id| (Table::Meta, key_of_record(id)));
+        self.fetch(keys.collect())
     }
 
     pub(crate) fn unsigned(&self, id: &Id) -> Result<Option<Unsigned>, StoreError> {
         self.get(Table::Meta, &key_of_record(id))
     }
 
-    pub(crate) fn unsigned_count(&self) -> Result<u64, StoreError> {
-        Ok(self.get(Table::Meta, COUNT_KEY)?.unwrap_or(0))
-    }
-
-    /// The ids at these places of the list, as far as it goes.
-    pub(crate) fn unsigned_ids(&self, places: Range<u64>) -> Result<Vec<Id>, StoreError> {
-        let ids = places.map(|place| self.get(Table::Meta, &key_of_slot(place)));
-        ids.filter_map(Result::transpose).collect()
-    }
-
-    pub(crate) fn all_unsigned_ids(&self) -> Result<Vec<Id>, StoreError> {
-        self.unsigned_ids(0..self.unsigned_count()?)
-    }
-
-    fn put_in_place(&mut self, id: &Id, place: u64) {
-        self.put(Table::Meta, &key_of_slot(place), id);
-        self.put(Table::Meta, &key_of_place(id), &place);
-    }
-
     pub(crate) fn put_unsigned(&mut self, id: &Id, unsigned: &Unsigned) -> Result<(), StoreError> {
-        if self.raw(Table::Meta, &key_of_place(id))?.is_none() {
-            let count = self.unsigned_count()?;
-            self.put_in_place(id, count);
-            self.put(Table::Meta, COUNT_KEY, &(count + 1));
-        }
         self.put(Table::Meta, &key_of_record(id), unsigned);
-        Ok(())
+        UNSIGNED.insert(self, id)
     }
 
     pub(crate) fn forget_unsigned(&mut self, id: &Id) -> Result<(), StoreError> {
-        let Some(place) = self.get(Table::Meta, &key_of_place(id))? else {
-            return Ok(());
-        };
-        let last = self.unsigned_count()?.saturating_sub(1);
-        if let Some(moved) = self.get(Table::Meta, &key_of_slot(last))? {
-            self.put_in_place(&moved, place);
-        }
-        self.put(Table::Meta, COUNT_KEY, &last);
-        for key in [key_of_slot(last), key_of_place(id), key_of_record(id)] {
-            self.delete(Table::Meta, &key);
+        if UNSIGNED.remove(self, id)? {
+            self.delete(Table::Meta, &key_of_record(id));
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! A validator: its keys, its store, and the network file that it holds.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
@@ -32,6 +33,8 @@ pub struct Validator {
     /// Held while a policy is checked and stored. Several peers often bring the same one at once, and
     /// only the first should have its tree built.
     pub(crate) taking_policy: Mutex<()>,
+    /// Set from a start until enough peers have found no rollback.
+    pub(crate) awaits_peers: AtomicBool,
 }
 
 fn system_clock() -> u64 {
@@ -40,10 +43,17 @@ fn system_clock() -> u64 {
 }
 
 /// The seat and the era of the validator with this key.
-fn membership(network: &CheckedNetwork, key: &ValidatorKey) -> Result<(u16, Era), OpenError> {
-    let seat = network.seat_of(key)?;
-    seat.and_then(|seat| Some((seat, network.era_of(seat)?)))
-        .ok_or(OpenError::NotAMember)
+pub(crate) fn membership(
+    network: &CheckedNetwork,
+    key: &ValidatorKey,
+) -> Result<(u16, Era), OpenError> {
+    let seat = network.seat_of(key)?.ok_or(OpenError::NotAMember)?;
+    let era = network.era_of(seat).ok_or(OpenError::NotAMember)?;
+    // A proposed file must never seal a present member.
+    if era != network.era() && !network.is_agreed() {
+        return Err(OpenError::OnlyProposed);
+    }
+    Ok((seat, era))
 }
 
 /// The next committee may have made its file from an earlier version. Keys that were retired since then
@@ -131,6 +141,7 @@ impl Validator {
             store,
             clock: Arc::new(system_clock),
             taking_policy: Mutex::new(()),
+            awaits_peers: AtomicBool::new(false),
         };
         validator
             .reload_network()
@@ -187,6 +198,7 @@ impl Validator {
         ledger::update(&*self.store, |ledger| {
             if network.era() != self.era {
                 ledger.set_sealed();
+                ledger.raise_format()?;
             }
             ledger.advance_network(network.config().version, network.text())
         })
@@ -202,18 +214,18 @@ impl Validator {
             expect_still_retired(self.network(), &later)?;
         }
         self.store_network(&later)?;
-        let version_of = |verifiers: &Verifiers| verifiers.network().config().version;
+        let rank_of = |verifiers: &Verifiers| verifiers.network().rank();
         self.versions
-            .advance(Verifiers::new(Arc::new(later)), version_of);
+            .advance(Verifiers::new(Arc::new(later)), rank_of);
         Ok(())
     }
 
     /// Takes a later network file that an earlier run, or another replica, has stored.
     pub fn reload_network(&self) -> Result<(), Failure> {
-        match self
-            .ledger()
-            .network_after(self.network().config().version)?
-        {
+        // Only agreed files are stored, and any of those is later than a proposed one.
+        let network = self.network();
+        let known = network.is_agreed().then_some(network.config().version);
+        match self.ledger().network_after(known)? {
             Some(text) => self.accept_network(&text),
             None => Ok(()),
         }

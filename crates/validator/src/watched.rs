@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use paxpay_protocol::decode;
+use paxpay_protocol::live::{Completeness, Phase};
 
 use crate::ledger::LENGTH_KEY;
 use crate::store::{Changes, Key, Reader, Store, StoreError, Table, Visitor};
@@ -21,6 +22,12 @@ pub struct StoreHealth {
     pub policy_epoch: Option<u64>,
     /// The room that the store takes on its disk.
     pub bytes: Option<u64>,
+    /// How many valid requests it holds and has not signed.
+    pub unsigned_requests: Option<u64>,
+    /// Whether its log and its certificates can be relied on.
+    pub completeness: Option<Completeness>,
+    /// How far it has come in taking over.
+    pub phase: Option<Phase>,
 }
 
 /// What failed first. Damage to one record is over only when that record reads again.

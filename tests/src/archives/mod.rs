@@ -69,7 +69,7 @@ async fn archive_all(net: &Devnet, validator: &Member, shelf: &Arc<Shelf>) {
     validator.archive_into(shelf.clone(), 0).unwrap();
     net.start_duties(false);
     let due = validator.status().await.unwrap().log_length / SEGMENT_ENTRIES;
-    eventually(async || Segments::count_in(validator.store()).unwrap() == due).await;
+    eventually(async || Segments::count_in(&*validator.store()).unwrap() == due).await;
 }
 
 fn stored_bytes(validator: &Member) -> usize {
@@ -210,7 +210,7 @@ async fn an_archive_that_is_lossy_down_or_damaged_loses_nothing_and_stops_no_pay
     net.start_duties(false);
     eventually(async || !shelf.objects.lock().is_empty()).await;
     pay(&alice, to(&bob, "1")).await;
-    assert_eq!(Segments::count_in(validator.store()).unwrap(), 0);
+    assert_eq!(Segments::count_in(&*validator.store()).unwrap(), 0);
 
     shelf.is_lossy.store(false, Ordering::Relaxed);
     archive_all(&net, &validator, &shelf).await;

@@ -21,7 +21,7 @@ pub struct MemberHealth {
     pub validator: usize,
     /// Its `host:port`.
     pub endpoint: String,
-    /// Whether it answers, is not behind, and knows of no trouble with its store.
+    /// Whether it answers, is not behind, and knows of no trouble with its store, log or archive.
     pub healthy: bool,
     /// Why it is not healthy.
     pub problem: Option<String>,
@@ -35,6 +35,10 @@ pub struct MemberHealth {
     pub log_length: Option<u64>,
     /// How many entries of the others' logs it may lack.
     pub lag: Option<u64>,
+    /// How many valid requests it has found in the others' logs, and has not signed.
+    pub unsigned_requests: Option<u64>,
+    /// Whether it has just started, and signs nothing until more of the others have answered.
+    pub awaits_peers: bool,
     /// How far it has taken over from the committee before, if there was one.
     pub handover: Option<HandoverProgress>,
 }
@@ -150,6 +154,8 @@ impl Committee {
                 policy_epoch: status.map(|status| status.policy.terms.epoch),
                 log_length: status.map(|status| status.log_length),
                 lag,
+                unsigned_requests: status.map(|status| status.unsigned_requests),
+                awaits_peers: status.is_some_and(|status| status.awaits_peers),
                 handover,
             }
         };

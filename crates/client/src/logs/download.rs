@@ -36,6 +36,8 @@ pub struct Page {
     pub remaining: u64,
     /// The epoch of the validator's policy.
     pub policy_epoch: u64,
+    /// Whether the log is being rebuilt after a recovery, and so may lack final requests.
+    pub is_rebuilding: bool,
 }
 
 impl Page {
@@ -45,6 +47,7 @@ impl Page {
             next: listing.next,
             remaining: listing.remaining,
             policy_epoch: listing.policy_epoch,
+            is_rebuilding: listing.is_rebuilding,
         }
     }
 

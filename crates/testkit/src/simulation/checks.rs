@@ -1,16 +1,17 @@
 //! What must hold at the end of every run.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 use paxpay_blindsig::BlindSignature;
 use paxpay_protocol::live::{
-    Action, Answer, Cursor, Era, LogEntry, NewCoin, Opening, Period, SecondTerms, Version,
+    Action, Answer, Era, LogEntry, NewCoin, Opening, Period, SecondTerms, Version,
 };
-use paxpay_rpc::live::Link;
-use paxpay_sdk::{Date, Direction, Id, PaymentRequest, Result};
+use paxpay_sdk::{Date, Direction, Id, PaymentRequest, Result, Status, Wallet};
 
 use super::cheat::Attempt;
 use super::deal::Deal;
+use super::losses::log_of;
 use super::users::{FUNDS, Order, User};
 use super::world::World;
 use crate::internal;
@@ -22,31 +23,29 @@ fn ensure(condition: bool, violation: impl ToString) -> Result<()> {
     condition.then_some(()).ok_or_else(|| internal(violation))
 }
 
-/// The entries that honest validators have signed, and the requests that hold locks in the latest era.
-async fn honest_logs(world: &World) -> Result<(Logs, HashSet<Id>)> {
+/// The entries that honest validators have ever signed, and the requests that hold locks in the latest era.
+fn honest_logs(world: &World) -> Result<(Logs, HashSet<Id>)> {
     let (mut logs, mut locking, file) = (Logs::new(), HashSet::new(), world.net.network().file());
+    let id_of = |entry: &LogEntry| entry.submission.request.body.id(file.id());
+    let mut entries = world.seen.lock().lost_entries.clone();
     for member in world
         .net
         .all_members()
         .iter()
         .filter(|member| !world.is_liar(member))
     {
-        let (mut cursor, mut more) = (Cursor::default(), true);
-        while more {
-            let page = member.server().read_log(cursor).await.map_err(internal)?;
-            (cursor, more) = (page.next, page.more);
-            for entry in page.entries {
-                let id = entry.submission.request.body.id(file.id());
-                locking.extend((member.era() == file.era()).then_some(id));
-                if entry.answer == Answer::UNSIGNED {
-                    world.note("unsigned entry");
-                } else {
-                    logs.entry(id)
-                        .or_default()
-                        .entry(member.seat())
-                        .or_insert(entry);
-                }
-            }
+        let log = log_of(&member.validator())?;
+        locking.extend(log.iter().filter(|_| member.era() == file.era()).map(id_of));
+        entries.extend(log.into_iter().map(|entry| (member.seat(), entry)));
+    }
+    for (seat, entry) in entries {
+        if entry.answer == Answer::UNSIGNED {
+            world.note("unsigned entry");
+        } else {
+            logs.entry(id_of(&entry))
+                .or_default()
+                .entry(seat)
+                .or_insert(entry);
         }
     }
     Ok((logs, locking))
@@ -293,13 +292,42 @@ fn times_are_true(user: &User) -> Result<()> {
     Ok(())
 }
 
+/// A restore from each user's phrase finds every payment that its wallet knows as confirmed.
+pub(super) async fn restores_find_all(world: &Arc<World>, users: &[User]) -> Result<()> {
+    let confirmed = |wallet: &Wallet| {
+        let history = wallet
+            .history()?
+            .into_iter()
+            .filter(|entry| entry.status == Status::Confirmed);
+        let ids: HashSet<_> = history.map(|entry| entry.id).collect();
+        Ok::<_, paxpay_sdk::Error>((wallet.balance()?.available, ids))
+    };
+    for (number, user) in users.iter().enumerate() {
+        let (known, found) = (
+            confirmed(&user.wallet)?,
+            confirmed(&user.restored(world).await?)?,
+        );
+        ensure(
+            known.0 == found.0 && known.1.is_subset(&found.1),
+            format!(
+                "a restore of user {number} finds {} of {}, in {} of {} payments",
+                found.0,
+                known.0,
+                found.1.len(),
+                known.1.len()
+            ),
+        )?;
+    }
+    Ok(())
+}
+
 pub(super) async fn all(
     world: &World,
     users: &[User],
     deal: Option<&Deal>,
     attempts: &[Attempt],
 ) -> Result<()> {
-    let (logs, locking) = honest_logs(world).await?;
+    let (logs, locking) = honest_logs(world)?;
     let certified = final_requests(world, &logs)?;
     relations_were_admitted(world, &logs)?;
     attempts

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::live::{Cursor, LogPage};
+use paxpay_protocol::live::{Cursor, LogPage, Phase};
 use paxpay_protocol::{Bytes, Refusal};
 use paxpay_rpc::live::Link;
 use paxpay_sdk::{
@@ -12,8 +12,9 @@ use paxpay_sdk::{
 use paxpay_server::CatchUpTiming;
 use tokio::time::{sleep, timeout};
 
+use super::losses::{lose_store, may_lose_store};
 use super::world::{USERS, World};
-use crate::{Behaviour, Member, internal};
+use crate::{Behaviour, Disk, Member, internal};
 
 const YEAR_SECONDS: i64 = 365 * 24 * 3600;
 
@@ -31,7 +32,7 @@ fn lie(world: &World) -> Behaviour {
             (page.entries, page.next.position, page.policy_epoch) = (Vec::new(), u64::MAX, 99)
         },
     ];
-    match world.pick(0..17) {
+    match world.pick(0..19) {
         0 => Behaviour::Down,
         1 => Behaviour::Hang,
         2 => Behaviour::LoseAnswers,
@@ -47,20 +48,39 @@ fn lie(world: &World) -> Behaviour {
         11 => Behaviour::Squat,
         12 => Behaviour::GrantAll,
         13 => Behaviour::FindNothing,
+        14 => Behaviour::CryRollback,
+        15 => Behaviour::ForgeCertificates,
         _ => Behaviour::EditLog(Arc::new(edits[world.pick(0..edits.len())])),
     }
 }
 
-/// Returns when the validator crashes.
-async fn live(world: &World, member: &Member) {
+/// What ends one run of a validator.
+enum Mishap {
+    Crash,
+    LostStore,
+}
+
+/// Returns when something befalls the validator. Now and then it puts a copy of the store into `copy`.
+async fn live(world: &World, member: &Member, copy: &mut Option<Disk>) -> Result<Mishap> {
     loop {
+        let is_doomed = world.seen.lock().doomed == Some(member.seat());
         if world.is_liar(member) {
             if !world.seen.lock().steadfast.contains(&member.seat()) {
                 member.behave(lie(world));
             }
             member.shift_clock(YEAR_SECONDS * (world.pick(0..3) as i64 - 1));
         } else if world.is_stormy() && world.chance(0.03) {
-            return;
+            return Ok(Mishap::Crash);
+        } else if (is_doomed || world.is_stormy() && world.chance(0.15))
+            && may_lose_store(world, member)
+        {
+            world.seen.lock().doomed.take_if(|_| is_doomed);
+            return Ok(Mishap::LostStore);
+        } else if world.is_stormy()
+            && world.chance(0.05)
+            && member.validator().phase() == Ok(Phase::Closed)
+        {
+            *copy = Some(member.copy_store()?);
         }
         member.fail_writes(world.is_stormy() && world.chance(0.12));
         sleep(world.span(500..8000)).await;
@@ -69,24 +89,30 @@ async fn live(world: &World, member: &Member) {
 
 /// One validator's life, with all that it does by itself.
 pub(super) async fn run_member(world: Arc<World>, member: Arc<Member>) -> Result<()> {
-    let wire = world.wire(member.seat().into());
+    let (wire, mut copy) = (world.wire(member.seat().into()), None);
     loop {
         let timing = CatchUpTiming {
             poll: world.span(500..6000),
             ..CatchUpTiming::default()
         };
-        futures::future::select(
-            Box::pin(member.do_duties(&*wire, timing, true)),
-            Box::pin(live(&world, &member)),
-        )
-        .await;
+        let mishap = tokio::select! {
+            biased;
+            found = member.do_duties(&*wire, timing, true) => {
+                return Err(internal(format!("a false alarm at validator {}: {}", member.seat() + 1, found?)));
+            }
+            mishap = live(&world, &member, &mut copy) => mishap?,
+        };
+        if let Mishap::LostStore = mishap {
+            lose_store(&world, &member, &*wire, copy.take()).await?;
+            continue;
+        }
         world.note("validator crash");
         member.behave(Behaviour::Down);
         sleep(world.span(100..10_000)).await;
         // Opening a store may write its seal, so a disk that still fails has to be mended first.
-        if member.restart().is_err() {
+        if member.restart_awaiting_peers().is_err() {
             member.fail_writes(false);
-            member.restart()?;
+            member.restart_awaiting_peers()?;
         }
         member.behave(Behaviour::Honest);
     }
@@ -154,6 +180,16 @@ pub(super) async fn regulate(world: &Arc<World>, suspect: Address) -> Result<()>
         sleep(world.span(1000..20_000)).await;
     }
     Ok(())
+}
+
+/// Puts all that has been paid under an earlier policy.
+pub(super) async fn change_policy(world: &Arc<World>) -> Result<()> {
+    let change = LimitsChange::default().per_transfer(Some("1".parse()?));
+    regulator(world)
+        .await?
+        .change_limits(1, change)
+        .await
+        .map(drop)
 }
 
 pub(super) async fn lift_sanction(world: &Arc<World>, suspect: Address) -> Result<()> {

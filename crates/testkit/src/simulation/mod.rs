@@ -1,14 +1,18 @@
 //! A seeded simulation of the real wallet, server and validator, on one thread and a virtual clock.
 //!
-//! A storm of lost and late messages, crashes, failed writes, lying validators, double spends,
+//! A storm of lost and late messages, crashes, failed writes, lost and rolled-back stores, lying validators, double spends,
 //! restores, escrows, policy changes, new periods and changes of committee is followed by a calm, in which
-//! only the liars go on. Then safety and liveness are checked. A seed fixes the order of all events; secrets differ from run to run.
+//! only the liars go on. Then safety and liveness are checked. At last the liars go silent, one more store is
+//! lost, and every user is restored from its phrase.
+//!
+//! A seed fixes the order of all events; secrets differ from run to run.
 
 mod cheat;
 mod checks;
 mod deal;
 mod faults;
 mod handover;
+mod losses;
 mod users;
 mod world;
 
@@ -161,10 +165,23 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
         user.wallet.sync().await?;
     }
     sleep(SETTLING).await;
-    // A validator's life ends only with an error, such as a store that it cannot open again.
-    if let Some(ended) = lives.try_join_next() {
-        ended.map_err(internal)??;
-    }
+    expect_alive(&mut lives)?;
     checks::all(&world, &users, deal.as_ref(), &attempts).await?;
+
+    for liar in world.liars_and_honest(world.net.network().file().era()).0 {
+        world.seen.lock().steadfast.push(liar.seat());
+        liar.behave(Behaviour::Down);
+    }
+    faults::change_policy(&world).await?;
+    let rebuilt = losses::lose_one_more(&world).await;
+    expect_alive(&mut lives).and(rebuilt)?;
+    checks::restores_find_all(&world, &users).await?;
     Ok(world.summary())
+}
+
+/// A validator's life ends only with an error, such as a store that it cannot open again.
+fn expect_alive(lives: &mut JoinSet<Result<()>>) -> Result<()> {
+    lives
+        .try_join_next()
+        .map_or(Ok(()), |ended| ended.map_err(internal)?)
 }

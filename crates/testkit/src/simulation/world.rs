@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use paxpay_protocol::live::{Era, Submission};
+use paxpay_protocol::live::{Era, LogEntry, Submission};
 use paxpay_rpc::CallError;
 use paxpay_sdk::{Id, Settings};
 use rand::{Rng, SeedableRng, seq::index::sample};
@@ -39,6 +39,12 @@ pub(super) struct Seen {
     pub(super) submissions: Vec<Submission>,
     /// The seats of the liars that keep to one behaviour from now on.
     pub(super) steadfast: Vec<u16>,
+    /// The seat of the validator that is to lose its store as soon as it may.
+    pub(super) doomed: Option<u16>,
+    /// Whether some validator has lost its store, and is not running again yet.
+    pub(super) is_recovering: bool,
+    /// What honest validators had logged in the stores that they have lost, each entry with the seat.
+    pub(super) lost_entries: Vec<(u16, LogEntry)>,
     pub(super) epoch_in_force: u64,
     /// The epoch that was in force when each request was first sent.
     pub(super) epoch_when_sent: HashMap<Id, u64>,

@@ -1,0 +1,113 @@
+//! How far this run has come with each peer, and when that makes the validator whole.
+
+use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
+use paxpay_protocol::live::Completeness;
+use paxpay_rpc::CallError;
+use paxpay_validator::Validator;
+use tokio::time::Instant;
+
+use crate::catch_up::CatchUpTiming;
+use crate::server::Server;
+
+/// A peer whose log goes on may be the only one with some request, or may never end it. So it is waited for,
+/// but only this many times as long as the others took, and some polls more.
+const PATIENCE_FACTOR: u32 = 3;
+const PATIENCE_POLLS: u32 = 20;
+
+/// How far one peer has been followed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum PeerProgress {
+    /// Its last call has failed.
+    Silent,
+    /// It answers, and its log goes on.
+    Unread,
+    /// Its log has been read to the end.
+    AtEnd,
+    /// It has also been asked for all certificates that are lacking.
+    Exhausted {
+        /// Whether it was whole then, and all that it certified has been signed.
+        is_whole: bool,
+    },
+}
+
+#[derive(Default)]
+struct Known {
+    by_peer: BTreeMap<u16, PeerProgress>,
+    /// When the first peer answered.
+    began: Option<Instant>,
+    /// When the wait for the peers that are still unread ends.
+    deadline: Option<Instant>,
+}
+
+#[derive(Default)]
+pub(crate) struct Progress(Mutex<Known>);
+
+impl Progress {
+    pub(crate) fn note(&self, peer: u16, progress: PeerProgress) {
+        let mut known = self.0.lock();
+        if progress != PeerProgress::Silent {
+            known.began.get_or_insert_with(Instant::now);
+        }
+        known.by_peer.insert(peer, progress);
+    }
+
+    /// Notes that a peer's log has been read to the end, which one that is exhausted has been already.
+    pub(crate) fn note_end_of(&self, peer: u16) {
+        let mut known = self.0.lock();
+        let progress = known.by_peer.entry(peer).or_insert(PeerProgress::AtEnd);
+        if !matches!(progress, PeerProgress::Exhausted { .. }) {
+            *progress = PeerProgress::AtEnd;
+        }
+    }
+}
+
+impl Server {
+    /// Whether it has read a quorum less one of its peers' logs to the end.
+    pub(crate) fn is_caught_up(&self) -> bool {
+        let is_read =
+            |peer: &&PeerProgress| !matches!(peer, PeerProgress::Silent | PeerProgress::Unread);
+        let read = self
+            .progress
+            .0
+            .lock()
+            .by_peer
+            .values()
+            .filter(is_read)
+            .count();
+        read + 1 >= self.validator.era().quorum()
+    }
+
+    /// For each exhausted peer, whether it was whole. `None` while more peers should be waited for.
+    fn exhausted_peers(&self, timing: CatchUpTiming) -> Option<Vec<bool>> {
+        let (mut known, now) = (self.progress.0.lock(), Instant::now());
+        let (mut exhausted, mut is_any_unread) = (Vec::new(), false);
+        for progress in known.by_peer.values() {
+            match progress {
+                PeerProgress::Exhausted { is_whole } => exhausted.push(*is_whole),
+                PeerProgress::Unread | PeerProgress::AtEnd => is_any_unread = true,
+                PeerProgress::Silent => {}
+            }
+        }
+        if exhausted.len() + 1 < self.validator.era().quorum() {
+            return None;
+        }
+        let patience = PATIENCE_FACTOR * (now - known.began?) + PATIENCE_POLLS * timing.poll;
+        let deadline = *known.deadline.get_or_insert(now + patience);
+        (!is_any_unread || now >= deadline).then_some(exhausted)
+    }
+
+    /// Has the validator count itself as whole if it has learned enough, and says whether it is.
+    pub(crate) async fn become_whole(&self, timing: CatchUpTiming) -> Result<bool, CallError> {
+        let before = self.own_work(Validator::completeness).await?;
+        let exhausted = self.exhausted_peers(timing).unwrap_or_default();
+        let is_whole = self
+            .own_work(move |validator| validator.become_whole(&exhausted))
+            .await?;
+        if is_whole && before == Completeness::Rebuilding {
+            tracing::info!("has rebuilt its log");
+        }
+        Ok(is_whole)
+    }
+}

@@ -1,0 +1,168 @@
+//! Asking the peers whether this validator's store has lost anything, and answering theirs.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures::future::join_all;
+use parking_lot::Mutex;
+use paxpay_protocol::live::{Cursor, Head, Heads};
+use paxpay_rpc::CallError;
+use paxpay_rpc::live::{Link, exchange_heads};
+use paxpay_validator::{Failure, Standing, Validator};
+use tokio::sync::SetOnce;
+use tokio::time::sleep;
+
+use crate::catch_up::CatchUpTiming;
+use crate::failures::in_time;
+use crate::server::{Peer, Server};
+
+/// The validator's peers have shown that its store has been rolled back.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error(
+    "its peers have read log entries, or a policy, that it no longer has; {}",
+    Standing::Recovering
+)]
+pub struct RolledBack;
+
+/// What the peers have said since the start.
+#[derive(Default)]
+pub(crate) struct RollbackCheck {
+    answered: Mutex<BTreeSet<u16>>,
+    /// The peers whose cursors lie beyond the store.
+    ahead: Mutex<BTreeSet<u16>>,
+    found: SetOnce<RolledBack>,
+}
+
+impl Server {
+    fn stop_for_rollback<T>(&self) -> Result<T, CallError> {
+        _ = self.rollback.found.set(RolledBack);
+        Err(CallError::Unavailable(RolledBack.to_string()))
+    }
+
+    /// Answers a peer that shows this validator a head.
+    pub(crate) async fn answer_heads(
+        &self,
+        caller: u16,
+        shown: Option<Head>,
+    ) -> Result<Heads, CallError> {
+        let answer = move |validator: &Validator| {
+            if shown.map_or(Ok(false), |head| validator.is_rolled_back_from(&head))? {
+                return Ok::<_, Failure>(None);
+            }
+            Ok(Some(Heads {
+                own: validator.head()?,
+                callers: validator.peer_head(caller)?,
+                completeness: validator.completeness()?,
+            }))
+        };
+        let heads = self.blocking(&self.lanes.lookups, answer).await?;
+        heads.map_or_else(|| self.stop_for_rollback(), Ok)
+    }
+
+    /// Shows a peer its last head, keeps its next, and checks the head that it holds of this validator.
+    pub(crate) async fn exchange_heads_with(
+        &self,
+        peer: u16,
+        api: &dyn Link,
+    ) -> Result<Option<Heads>, CallError> {
+        let shown = self
+            .own_work(move |validator| validator.peer_head(peer))
+            .await?;
+        let Some(heads) = in_time(exchange_heads(api, self.validator.index(), shown)).await? else {
+            return Ok(None);
+        };
+        let check = move |validator: &Validator| {
+            if heads
+                .callers
+                .map_or(Ok(false), |head| validator.is_rolled_back_from(&head))?
+            {
+                return Ok(false);
+            }
+            validator
+                .keep_peer_head(peer, shown, heads.own)
+                .map(|()| true)
+        };
+        match self.own_work(check).await? {
+            true => Ok(Some(heads)),
+            false => self.stop_for_rollback(),
+        }
+    }
+
+    /// Refuses a reader whose cursor may be the evidence of a rollback. It would be sent to the log's start,
+    /// and would forget that cursor before this validator has asked for it.
+    pub(crate) async fn spare_evidence(&self, cursor: Cursor) -> Result<(), CallError> {
+        let is_evidence = move |validator: &Validator| validator.lacks_entries_before(cursor);
+        if self.validator.awaits_peers() && self.blocking(&self.lanes.lookups, is_evidence).await? {
+            return Err(CallError::Unavailable(Failure::AwaitingPeers.to_string()));
+        }
+        Ok(())
+    }
+
+    /// Where a peer that holds no head of this validator has left its log.
+    async fn cursor_held_by(&self, api: &dyn Link, keeps_heads: bool) -> Result<Cursor, CallError> {
+        let followed = match in_time(api.status()).await {
+            Ok(status) => status.followed,
+            // An heir gives no status, and reads no peer, until it has taken over.
+            Err(_) if keeps_heads && self.validator.former_era().is_some() => Vec::new(),
+            Err(error) => return Err(error),
+        };
+        let place = self.validator.era().place_of(self.validator.index());
+        Ok(place
+            .and_then(|place| followed.get(place).copied())
+            .unwrap_or_default())
+    }
+
+    async fn hear(&self, (peer, api): &Peer) -> Result<(), CallError> {
+        let (era, check) = (self.validator.era(), &self.rollback);
+        let heads = self.exchange_heads_with(*peer, &**api).await?;
+        if heads.is_none_or(|heads| heads.callers.is_none()) {
+            let cursor = self.cursor_held_by(&**api, heads.is_some()).await?;
+            if self
+                .own_work(move |validator| validator.lacks_entries_before(cursor))
+                .await?
+            {
+                check.ahead.lock().insert(*peer);
+            }
+        }
+        if check.ahead.lock().len() > era.tolerance() {
+            // It stops even if its store cannot be marked, and then finds the rollback again.
+            drop(self.own_work(Validator::demand_recovery).await);
+            return self.stop_for_rollback();
+        }
+        let mut answered = check.answered.lock();
+        answered.insert(*peer);
+        if answered.len() + 1 >= era.quorum()
+            && !check.found.initialized()
+            && self.validator.awaits_peers()
+        {
+            self.validator.stop_awaiting_peers();
+            tracing::info!("enough peers have vouched for its store");
+        }
+        Ok(())
+    }
+
+    /// Asks each peer, until it has answered, whether the store has lost anything. A validator that awaits
+    /// its peers signs once enough of them have. This ends only if a rollback is found, by whatever means.
+    pub async fn watch_for_rollback(&self, peers: Vec<Peer>, timing: CatchUpTiming) -> RolledBack {
+        let ask_until_heard = async |peer: &Peer| {
+            while !self.rollback.answered.lock().contains(&peer.0) {
+                let pause = match self.hear(peer).await {
+                    Ok(()) => Duration::ZERO,
+                    Err(error) if !error.is_transient() => timing.penalty,
+                    Err(_) if self.validator.awaits_peers() => timing.poll / 5,
+                    Err(_) => timing.poll * 4,
+                };
+                sleep(pause).await;
+            }
+        };
+        let ask_all = async {
+            join_all(peers.iter().map(ask_until_heard)).await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            found = self.rollback.found.wait() => *found,
+            never = ask_all => never,
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Making a lost segment of the archive again, from what the peers have logged.
+//!
+//! The store's indexes say which request stood at each position, and which blinded coins were signed.
+//! Shares are deterministic, so signing such a request again gives the answer that was lost.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use paxpay_protocol::live::{
+    Answer, Certificate, LogEntry, Request, Search, StampedEntry, Statement, Submission,
+};
+use paxpay_protocol::{Bytes, Id};
+use rand::{CryptoRng, Rng};
+
+use crate::entries::UNSIGNED_ENTRY;
+use crate::ledger::{self, CONTEXT, Identity, Ledger, decode_stored, numbered_key};
+use crate::segments::{SEGMENT_ENTRIES, Segment};
+use crate::store::{Store, StoreError, Table};
+use crate::validator::Validator;
+
+const MENDED: &str = "mended segment";
+
+/// The 32 bytes that follow `name` in a key.
+fn subject_in(key: &[u8], name: &str) -> Option<Bytes<32>> {
+    let subject = key.strip_prefix(name.as_bytes())?.strip_prefix(b" ")?;
+    subject.try_into().ok().map(Bytes)
+}
+
+impl Ledger<'_> {
+    /// Whether the entry at this position has been made again, and so differs from what a head may name.
+    pub(crate) fn is_mended(&self, position: u64) -> Result<bool, StoreError> {
+        let key = numbered_key(MENDED, position / SEGMENT_ENTRIES);
+        Ok(self.raw(Table::Meta, &key)?.is_some())
+    }
+}
+
+impl Validator {
+    /// For each position in these segments that an index still names, what to ask the peers for. This reads
+    /// the whole store.
+    pub fn searches_for(&self, segments: &[Segment]) -> Result<BTreeMap<u64, Search>, StoreError> {
+        let firsts: BTreeSet<_> = segments
+            .iter()
+            .map(|segment| segment.positions().start)
+            .collect();
+        let is_wanted = |position: &u64| firsts.contains(&(position - position % SEGMENT_ENTRIES));
+        let (mut by_id, mut by_context) = (Vec::new(), BTreeMap::new());
+        self.store.for_each(&mut |(table, key), value| {
+            let id = match table {
+                Table::Requests => key[..].try_into().ok().map(Bytes),
+                Table::Meta => subject_in(&key, UNSIGNED_ENTRY),
+                _ => return Ok(()),
+            };
+            if let (Some(id), Some(position)) = (id, value.first_chunk()) {
+                let position = Some(u64::from_le_bytes(*position)).filter(is_wanted);
+                by_id.extend(position.map(|position| (position, Search::Id(id))));
+            } else if let Some(context) = subject_in(&key, CONTEXT) {
+                let positions = decode_stored::<Vec<u64>>(&value)?
+                    .into_iter()
+                    .filter(is_wanted);
+                by_context.extend(positions.map(|position| (position, Search::Context(context))));
+            }
+            Ok(())
+        })?;
+        // An id names one request for certain, so it takes the place of a context.
+        by_context.extend(by_id);
+        Ok(by_context)
+    }
+
+    /// Its own entry for a request that a peer has found by `search`, if the request is valid and is what it
+    /// had logged at `position`.
+    pub fn own_entry_for(
+        &self,
+        (position, search): (u64, Search),
+        found: StampedEntry,
+        rng: &mut (impl Rng + CryptoRng),
+    ) -> Result<Option<StampedEntry>, StoreError> {
+        let (request, network) = (found.entry.submission.request, self.network().id());
+        let id = request.body.id(network);
+        if !search.matches(&request.body, network)
+            || self.verify_logged(&[(&id, &request)], rng).is_err()
+        {
+            return Ok(None);
+        }
+        let latest = self.ledger().position_of(&id)?;
+        let was_unsigned = matches!(search, Search::Id(_)) && latest != Some(position);
+        let answer = match Statement::of(&request, &id) {
+            _ if was_unsigned => Answer::UNSIGNED,
+            Ok(statement) if self.has_signed_coins(&id, &request)? => {
+                self.sign(&id, &statement, rng)
+            }
+            _ => return Ok(None),
+        };
+        let submission = Submission {
+            request,
+            certificate: None,
+        };
+        Ok(Some(StampedEntry {
+            entry: LogEntry { submission, answer },
+            time: found.time,
+        }))
+    }
+
+    fn has_signed_coins(&self, id: &Id, request: &Request) -> Result<bool, StoreError> {
+        let ledger = self.ledger();
+        let has_same_coins =
+            |logged: LogEntry| logged.submission.request.blinded == request.blinded;
+        Ok(ledger
+            .stub_of(id)?
+            .is_some_and(|stub| stub.has_coins_of(request))
+            || ledger.entry_of(id)?.is_some_and(has_same_coins))
+    }
+
+    /// Replaces the segment of entries with this number by `entries`, which go by position. A position
+    /// without one repeats another entry, which readers pass over.
+    ///
+    /// Unless each position is known to hold the id that it held, the log is another. It then takes the
+    /// `new_incarnation`, from the validator's next start on.
+    pub fn mend_entries(
+        &self,
+        number: u64,
+        entries: &BTreeMap<u64, StampedEntry>,
+        new_incarnation: u64,
+    ) -> Result<(), StoreError> {
+        let (segment, before) = (Segment::Entries(number), self.ledger());
+        let nothing = || StoreError("no peer has any request of a lost segment".into());
+        let filler = entries.values().next().ok_or_else(nothing)?;
+        let (mut mended, mut is_same_log) = (Vec::new(), true);
+        for position in segment.positions() {
+            let stamped = entries.get(&position).unwrap_or(filler);
+            let id = stamped
+                .entry
+                .submission
+                .request
+                .body
+                .id(self.network().id());
+            is_same_log &= before.positions_for(Search::Id(id))? == [position];
+            mended.push(stamped.clone());
+        }
+        let latest_time = before
+            .pointer_to(segment)?
+            .and_then(|lost| lost.latest_time);
+        let pointer = self
+            .segments()?
+            .upload_entries(number, &mended, latest_time)?;
+        ledger::update(&*self.store, |ledger| {
+            ledger.set_pointer(segment, &pointer);
+            if !is_same_log {
+                ledger.set_identity(&Identity {
+                    incarnation: new_incarnation,
+                    ..self.identity
+                });
+                ledger.forget_log_digest();
+            }
+            ledger.put(Table::Meta, &numbered_key(MENDED, number), &true);
+            ledger.raise_format()
+        })
+    }
+
+    /// Replaces the segment of certificates with this number by the valid ones among those `offered`.
+    pub fn mend_certificates(
+        &self,
+        number: u64,
+        offered: Vec<(Id, Certificate)>,
+    ) -> Result<(), StoreError> {
+        let mut certificates = BTreeMap::new();
+        for (id, certificate) in offered {
+            if !certificates.contains_key(&id) && self.verify_certificate(&certificate, &id).is_ok()
+            {
+                certificates.insert(id, certificate);
+            }
+        }
+        let pointer = self
+            .segments()?
+            .upload_certificates(number, &certificates)?;
+        ledger::update(&*self.store, |ledger| {
+            ledger.set_pointer(Segment::Certificates(number), &pointer);
+            Ok(())
+        })
+    }
+}
