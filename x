@@ -61,6 +61,12 @@ case $task in
     setup; setup_postgres; setup_promtool; build
     cargo test --release --locked --workspace --tests -- committee_check
     ;;
+  recovery-check)
+    setup; build
+    export PAXPAY_CHECK_TRANSFERS=10000
+    cargo test --release --locked --workspace --tests -- recovery_check
+    [[ -z ${1:-} ]] || PAXPAY_EARLIER_VALIDATOR=$(realpath "$1") cargo test --release --locked --workspace --tests -- recovery_check
+    ;;
   python) setup; build; checkout_python "$@" ;;
   bench-python) setup; build; checkout_python bindings/python/benches/overhead.py "$@" ;;
   install-check) setup; setup_python; scripts/install-check/run.sh "$(realpath -m "$bin/../install-check")" "$@" ;;
@@ -79,6 +85,7 @@ case $task in
 ./x interop-check  grpcurl and a generated Python client against a validator, refusals included
 ./x ceremony-check a network with no dealer, and a payment on it (takes minutes)
 ./x committee-check  validator processes that hand over three times, under a load of payments
+./x recovery-check [PROGRAM]  every store lost in turn under 10,000 transfers; again from those of an earlier paxpay-validator
 ./x bench-python   a payment from Python against one from Rust
 ./x install-check  installs the last commit with pip and cargo, as users do, and pays; --quick optimises less
 ./x python ARGS    Python with this checkout's package, as in ./x python -m pytest -k fork

@@ -35,7 +35,7 @@ pub struct HandoverReport {
     pub longest_payment_ms: Option<f64>,
 }
 
-async fn fill(rig: &Rig, transfers: usize) -> Result<()> {
+pub(crate) async fn fill(rig: &Rig, transfers: usize) -> Result<()> {
     for start in (0..transfers).step_by(CHUNK) {
         let requests = rig.transfers(CHUNK.min(transfers - start))?;
         let outcomes = futures::stream::iter(requests).map(async |request| {
@@ -59,12 +59,16 @@ async fn fill(rig: &Rig, transfers: usize) -> Result<()> {
     Ok(())
 }
 
-fn dealers_keys(rig: &Rig) -> [PathBuf; 3] {
+pub(crate) fn dealers_keys(rig: &Rig) -> [PathBuf; 3] {
     [0, 1, 2].map(|place| rig.cluster.home(place).join("validator.key"))
 }
 
 /// Takes the steps up to the installation, and leaves the new validators' folders in `next`.
-async fn prepare(rig: &Rig, next: &Path, settings: &Settings) -> Result<CommitteeChange> {
+pub(crate) async fn prepare(
+    rig: &Rig,
+    next: &Path,
+    settings: &Settings,
+) -> Result<CommitteeChange> {
     let (port, mut cards) = (free_ports(4)?, Vec::new());
     let homes: Vec<_> = (0..4)
         .map(|place| next.join(format!("heir-{place}")))

@@ -5,6 +5,7 @@
 mod fairness;
 #[cfg(target_os = "linux")]
 mod flood;
+mod following;
 mod handover;
 mod load;
 #[cfg(target_os = "linux")]
@@ -19,6 +20,7 @@ mod usage;
 
 #[cfg(target_os = "linux")]
 pub use fairness::{FairnessReport, fairness};
+pub use following::{Following, FollowingReport, following};
 pub use handover::{HandoverReport, handover};
 pub use load::{LoadPoint, LoadReport, ValidatorReport, load, validator};
 #[cfg(target_os = "linux")]

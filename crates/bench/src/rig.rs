@@ -187,8 +187,8 @@ impl Rig {
             .collect())
     }
 
-    /// Waits for the compactions that filling a store leaves behind.
-    async fn settle(&self) -> Result<()> {
+    /// Waits for the work that filling a store leaves behind, such as compactions and catching up.
+    pub(crate) async fn settle(&self) -> Result<()> {
         loop {
             let before = self.cpu_time()?[0];
             tokio::time::sleep(Duration::from_secs(1)).await;

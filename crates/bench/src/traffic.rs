@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use paxpay_localnet::{Factory, internal};
+use paxpay_localnet::{Factory, internal, on_all_cores};
 use paxpay_protocol::live::{
     CheckedPolicy, Circuit, Coin, ComplianceCoin, Destination, Payee, PlannedPayment, Rho,
     SecondTerms, Shape, SpendingKey, Submission, TransferPlan,
@@ -14,7 +14,6 @@ use paxpay_protocol::{Refusal, Secret};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::Link;
 use paxpay_sdk::{Address, Amount, ErrorKind, Network, Result};
-use rayon::prelude::*;
 use serde::Serialize;
 
 /// How many transfers are made, and held in memory, at a time.
@@ -90,7 +89,7 @@ fn make(
     require(!restriction.sanctioned, "the payee is sanctioned")?;
 
     let new_rho = || Rho::from_field(rand::random::<u128>().into());
-    let transfer = |_| {
+    let transfer = || {
         let coin = Coin {
             is_change: true,
             value: UNITS,
@@ -116,10 +115,7 @@ fn make(
         let (_, submission) = factory.submission(&plan)?;
         Ok((plan, submission))
     };
-    // The first loads keys and tables on rayon's threads, so it must not itself occupy them.
-    let first = (count > 0).then(|| transfer(0));
-    let others = (1..count).into_par_iter().map(transfer);
-    first.into_par_iter().chain(others).collect()
+    on_all_cores(count as usize, transfer)
 }
 
 /// Submits, and hands the policy to a validator that is behind.

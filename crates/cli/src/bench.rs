@@ -83,6 +83,15 @@ enum Command {
         #[arg(long, default_value_t = 2048, value_parser = value_parser!(u32).range(1..=10_000_000))]
         transfers: u32,
     },
+    /// How fast one new member follows the present committee's logs.
+    Follow {
+        /// How many transfers the logs hold.
+        #[arg(long, default_value_t = 2048, value_parser = value_parser!(u32).range(1..=10_000_000))]
+        transfers: u32,
+        /// Another build of paxpay-validator, to time on the same logs.
+        #[arg(long, value_name = "PROGRAM")]
+        baseline: Option<PathBuf>,
+    },
     /// Send simulated transfers to a running network with the insecure keys, for a rehearsal.
     ///
     /// Their money was never minted, so the issuer's supply leaves it out. Do not redeem it.
@@ -148,6 +157,15 @@ impl Arguments {
             }
             Command::Handover { transfers } => {
                 figures(bench::handover(&blueprint, transfers as usize, &settings).await?)
+            }
+            Command::Follow {
+                transfers,
+                baseline,
+            } => {
+                let baseline = baseline.as_deref();
+                figures(
+                    bench::following(&blueprint, transfers as usize, baseline, &settings).await?,
+                )
             }
             Command::Traffic { network, count, to } => {
                 if self.plain {

@@ -219,27 +219,29 @@ impl<'a> Factory<'a> {
 
     /// Distinct, first-time standard transfers, made on all cores.
     pub fn many(&self, count: usize) -> Result<Vec<Submission>> {
-        // Not on rayon's threads: they would wait here for keys and tables that are being made on
-        // them.
-        let threads = rayon::current_num_threads();
-        let share = |first| -> Result<Vec<_>> {
-            (first..count)
-                .step_by(threads)
-                .map(|_| Ok(self.submission(&self.plan(Shape::Standard))?.1))
-                .collect()
-        };
-        std::thread::scope(|scope| {
-            let workers: Vec<_> = (0..threads)
-                .map(|first| scope.spawn(move || share(first)))
-                .collect();
-            let shares = workers
-                .into_iter()
-                .map(|worker| worker.join().map_err(|_| internal("it panicked"))?);
-            Ok(shares
-                .collect::<Result<Vec<_>>>()?
-                .into_iter()
-                .flatten()
-                .collect())
+        on_all_cores(count, || {
+            Ok(self.submission(&self.plan(Shape::Standard))?.1)
         })
     }
+}
+
+/// Calls `make` this many times, on as many threads as rayon has. Rayon's own threads will not do for
+/// simulated proofs: they would wait for keys and tables that are being made on them.
+pub fn on_all_cores<T: Send>(count: usize, make: impl Fn() -> Result<T> + Sync) -> Result<Vec<T>> {
+    let threads = rayon::current_num_threads();
+    let share =
+        |first| -> Result<Vec<_>> { (first..count).step_by(threads).map(|_| make()).collect() };
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..threads)
+            .map(|first| scope.spawn(move || share(first)))
+            .collect();
+        let shares = workers
+            .into_iter()
+            .map(|worker| worker.join().map_err(|_| internal("it panicked"))?);
+        Ok(shares
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+            .collect())
+    })
 }

@@ -11,7 +11,7 @@ mod postgres;
 mod simulator;
 
 pub use cluster::{Cluster, configure, find_binary, free_ports};
-pub use factory::Factory;
+pub use factory::{Factory, on_all_cores};
 #[doc(hidden)]
 pub use failure::internal;
 pub use postgres::{Pooler, Postgres};
