@@ -86,19 +86,19 @@ async fn a_payment_gets_through_between_the_steps_of_a_consolidation() {
     let net = devnet().await;
     let (alice, bob) = alice_and_bob(&net).await;
     alice
-        .pay_many(&vec![to(&bob, "1"); 16], None)
+        .pay_many(&vec![to(&bob, "1"); 64], None)
         .await
         .unwrap();
-    assert_eq!(synced(&bob).await, "16.00");
+    assert_eq!(synced(&bob).await, "64.00");
     let payment = async {
         pay(&bob, to(&alice, "1")).await;
         bob.balance().unwrap().coins
     };
     // The consolidation is polled first, and so has the first turn.
     let (merges, coins_then) = futures::join!(bob.consolidate(), payment);
-    assert!(merges.unwrap() >= 4 && (2..16).contains(&coins_then));
+    assert!(merges.unwrap() >= 4 && (2..64).contains(&coins_then));
     let balance = bob.balance().unwrap();
-    assert_eq!((balance.coins, balance.available), (1, amount("15")));
+    assert_eq!((balance.coins, balance.available), (1, amount("63")));
 }
 
 #[tokio::test]

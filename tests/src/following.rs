@@ -87,7 +87,8 @@ async fn a_follower_reports_an_outage_and_misses_nothing_that_came_meanwhile() {
 
 #[tokio::test]
 async fn with_validators_of_the_first_release_a_wallet_scans_before_it_sends_and_polls() {
-    let (mut live, calls) = (Live::start(false, 1).await, Calls::default());
+    let first = blueprint(false, 1).for_relation(1);
+    let (mut live, calls) = (Live::on(Store::RocksDb, &first).await, Calls::default());
     let _balancer = balance(&mut live, 0, None, calls.rule(false)).await;
     live.cluster.restart(0).await.unwrap();
     let (alice, bob) = (live.wallet("alice").await, live.wallet("bob").await);

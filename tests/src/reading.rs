@@ -233,8 +233,7 @@ async fn attack_19_a_wallet_sends_back_no_exact_position() {
     assert_eq!(positions(&trace), [0, 0, 0, 0, 64, 64, 64, 64]);
 }
 
-/// The jar is a validator of the first release, which has only relation 1. The later calls have no
-/// field for an incarnation.
+/// The jar is a validator without the later calls, which have no field for an incarnation.
 #[tokio::test]
 async fn attack_19_a_wallet_sends_back_no_incarnation() {
     let net = builder().without_catch_up().start().await.unwrap();

@@ -10,7 +10,7 @@ use paxpay_protocol::live::{
 use paxpay_sdk::{Change, Proposal};
 
 use super::*;
-use crate::support::{amount, behave, refusal, scripted_devnet, whole_log};
+use crate::support::{amount, behave, builder, refusal, scripted, scripted_devnet, whole_log};
 
 /// Transfers that each spend one shared coin, under the first policy.
 fn rivals<const N: usize>(net: &Devnet) -> [(Draft, Submission); N] {
@@ -354,7 +354,7 @@ async fn heirs_take_the_policy_that_won_its_epoch_even_if_they_see_the_loser_fir
 
 #[tokio::test]
 async fn no_validator_hands_over_to_a_file_that_brings_a_retired_circuit_back() {
-    let net = scripted_devnet().await;
+    let net = scripted(builder().with_first_relation()).await;
     let file = appoint(&net, 4);
     let mut proposal = Proposal::new(net.network(), [Change::RetireRelation(1)]).unwrap();
     for number in 1..=3 {
