@@ -1,6 +1,7 @@
 //! `paxpay committee`: handing the network to another committee.
 
 mod next;
+mod plan;
 
 use std::path::PathBuf;
 
@@ -11,8 +12,9 @@ use serde_json::json;
 
 use crate::founding::read_cards;
 use crate::handover_report::describe_handover;
-use crate::output::{Output, lines, tell, validators};
+use crate::output::{Output, tell};
 use crate::update::rewrite;
+use plan::{Public, describe_plan};
 
 /// A new member's network file, which stays only proposed until the agreed one takes its place.
 pub(crate) struct OperatorsFile {
@@ -42,19 +44,6 @@ impl OperatorsFile {
                 "note: the agreed network file was not kept: {error}"
             ));
         }
-    }
-}
-
-#[derive(Args)]
-pub(crate) struct Public {
-    /// This party's copy of the public folder that all members pass around.
-    #[arg(long, value_name = "DIR")]
-    exchange: PathBuf,
-}
-
-impl Public {
-    fn open(&self) -> Result<CommitteeChange> {
-        CommitteeChange::open(&self.exchange)
     }
 }
 
@@ -142,23 +131,6 @@ pub(crate) enum Command {
         #[arg(long)]
         force: bool,
     },
-}
-
-/// The plan in words, without its fingerprint.
-fn describe_plan(change: &CommitteeChange) -> String {
-    let heading = format!(
-        "The committee of era {}, with shares dealt by {}:",
-        change.era(),
-        validators(change.dealers())
-    );
-    let rows = change.members().map(|(number, card)| {
-        format!(
-            "validator {number:<3} {}  {}",
-            card.name,
-            card.endpoint.as_deref().unwrap_or("")
-        )
-    });
-    lines([heading].into_iter().chain(rows))
 }
 
 fn show(change: &CommitteeChange) -> Output {

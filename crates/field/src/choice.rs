@@ -1,4 +1,63 @@
-//! The choice of a pack, at run time.
+//! The choice of a kernel and of its packs, at run time.
+
+use std::sync::LazyLock;
+
+use crate::kernel::Kernel;
+#[cfg(target_arch = "x86_64")]
+use crate::kernel::offered;
+
+/// Puts a kernel on trial. Nothing that this calls may ask for [`kernel`], which waits for it.
+#[cfg(target_arch = "x86_64")]
+fn is_correct(kernel: Kernel) -> bool {
+    use crate::trial::{pack_agrees, passes};
+    use crate::{Floats, Ifma, Integers, Lanes};
+    passes(|| match kernel {
+        Kernel::Portable => true,
+        Kernel::Assembly => crate::fq761::uses_assembly(),
+        Kernel::Avx2 => {
+            pack_agrees::<Lanes<Floats, 16>, _, _>() && pack_agrees::<Lanes<Floats, 8>, _, _>()
+        }
+        Kernel::Avx512 => {
+            pack_agrees::<Lanes<Integers<Ifma>, 16>, _, _>()
+                && pack_agrees::<Lanes<Integers<Ifma>, 8>, _, _>()
+        }
+    })
+}
+
+/// The last kernel up to `offered` that is correct. Both kinds of lanes leave single elements to the
+/// assembly, so they fall with it. Neither uses the other.
+#[cfg(target_arch = "x86_64")]
+pub(crate) fn fastest_correct(offered: Kernel, is_correct: impl Fn(Kernel) -> bool) -> Kernel {
+    let is_usable = |kernel: &Kernel| *kernel <= offered && is_correct(*kernel);
+    if !is_usable(&Kernel::Assembly) {
+        return Kernel::Portable;
+    }
+    let lanes = [Kernel::Avx512, Kernel::Avx2].into_iter().find(is_usable);
+    lanes.unwrap_or(Kernel::Assembly)
+}
+
+#[cfg(target_arch = "x86_64")]
+fn choose() -> Kernel {
+    let (offered, chosen) = (offered(), fastest_correct(offered(), is_correct));
+    if chosen != offered {
+        tracing::warn!(
+            "the {offered:?} arithmetic gives wrong answers on this machine, so {chosen:?} is used"
+        );
+    }
+    chosen
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn choose() -> Kernel {
+    Kernel::Portable
+}
+
+/// What this process uses.
+#[inline]
+pub fn kernel() -> Kernel {
+    static KERNEL: LazyLock<Kernel> = LazyLock::new(choose);
+    *KERNEL
+}
 
 /// Evaluates an expression with the type `$pack` standing for the fastest [`Pack`](crate::Pack) of
 /// `Fq761` or `Fq377`, for a job with this many elements side by side.

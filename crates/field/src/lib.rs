@@ -16,9 +16,10 @@ mod pack;
 #[cfg(target_arch = "x86_64")]
 mod trial;
 
+pub use choice::kernel;
 pub use fq761::{Fq as Fq761, FqConfig as Fq761Config, from_stock, to_stock};
 pub use inverse::inverse;
-pub use kernel::{Kernel, kernel};
+pub use kernel::Kernel;
 #[cfg(target_arch = "x86_64")]
 pub use lanes::{Floats, Ifma, Integers, Lanes};
 pub use memory::{large_list, prefetch};

@@ -25,6 +25,7 @@ use crate::failures::in_time;
 use crate::progress::PeerProgress;
 use crate::queue::MAX_BATCH;
 use crate::server::{Peer, Server};
+use crate::timing::CatchUpTiming;
 
 /// A silent stream does not show that its peer can still read its store, so the peer is asked again
 /// after this long.
@@ -33,24 +34,6 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const POLLS_BETWEEN_REVIEWS: u32 = 20;
 /// However many requests never get a certificate, asking for them takes at most this part of the time.
 const REVIEWS_SHARE: u32 = 10;
-
-/// How often peers are read.
-#[derive(Clone, Copy, Debug)]
-pub struct CatchUpTiming {
-    /// The pause at the end of a peer's log, or after a failure.
-    pub poll: Duration,
-    /// The pause after a peer has lied.
-    pub penalty: Duration,
-}
-
-impl Default for CatchUpTiming {
-    fn default() -> Self {
-        Self {
-            poll: Duration::from_millis(500),
-            penalty: Duration::from_secs(60),
-        }
-    }
-}
 
 /// What a peer's page came to.
 #[derive(Clone, Copy)]
@@ -120,6 +103,19 @@ impl Server {
         let text = in_time(api.network_file()).await?;
         self.own_work(move |validator| validator.accept_network(&text))
             .await
+    }
+
+    /// Has the validator count itself as whole if it has learned enough, and says whether it is.
+    async fn become_whole(&self, timing: CatchUpTiming) -> Result<bool, CallError> {
+        let before = self.own_work(Validator::completeness).await?;
+        let exhausted = self.progress.exhausted_peers(self.validator.era(), timing);
+        let decide =
+            move |validator: &Validator| validator.become_whole(&exhausted.unwrap_or_default());
+        let is_whole = self.own_work(decide).await?;
+        if is_whole && before == Completeness::Rebuilding {
+            tracing::info!("has rebuilt its log");
+        }
+        Ok(is_whole)
     }
 
     /// Puts requests to this validator's own step, and says how many it has signed. It is no error if a

@@ -13,10 +13,10 @@ use paxpay_validator::{OldPage, Validator};
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use crate::catch_up::CatchUpTiming;
 use crate::failures::{in_time, stopped};
 use crate::old_pages::{OldPages, lacking};
 use crate::server::{Peer, Server};
+use crate::timing::CatchUpTiming;
 
 /// A page, and the way to tell its reader whether it brought news.
 type Delivery = (OldPage, oneshot::Sender<Result<bool, CallError>>);
@@ -132,7 +132,12 @@ impl Inheriting<'_> {
     async fn read_log(&self, former: &Peer, deliveries: mpsc::UnboundedSender<Delivery>) {
         let validator = former.0 + 1;
         loop {
-            let pause = match self.read_page(former, &deliveries).await {
+            let progress = self.read_page(former, &deliveries).await;
+            if progress.is_err() {
+                // An heir that is cut off must not look as if it had caught up.
+                self.server.unread.lock().remove(&former.0);
+            }
+            let pause = match progress {
                 Ok(Progress::Done) => return,
                 Ok(Progress::Taken) => {
                     tracing::info!(validator, "took a former validator's sealed log");

@@ -46,25 +46,27 @@ mod queue;
 mod recovery;
 mod reservations;
 mod rollback;
+mod rollback_check;
 mod server;
 mod service;
 mod source;
 mod store_watch;
 mod streams;
+mod timing;
 mod upkeep;
 mod worker;
 
-pub use catch_up::CatchUpTiming;
 pub use listener::Listener;
 pub use server::Server;
 pub use source::TrustedProxies;
+pub use timing::CatchUpTiming;
 
 /// Recovery in the types that PaxPay's own crates work on. This is no promise.
 #[doc(hidden)]
 pub mod live {
     pub use crate::mending::mend_archive;
     pub use crate::recovery::recover;
-    pub use crate::rollback::RolledBack;
+    pub use crate::rollback_check::RolledBack;
     pub use crate::server::Peer;
     pub use crate::upkeep::KeepSuccessor;
 }

@@ -1,15 +1,12 @@
-//! How far this run has come with each peer, and when that makes the validator whole.
+//! How far this run has come with each peer.
 
 use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
-use paxpay_protocol::live::Completeness;
-use paxpay_rpc::CallError;
-use paxpay_validator::Validator;
+use paxpay_protocol::live::Era;
 use tokio::time::Instant;
 
-use crate::catch_up::CatchUpTiming;
-use crate::server::Server;
+use crate::timing::CatchUpTiming;
 
 /// A peer whose log goes on may be the only one with some request, or may never end it. So it is waited for,
 /// but only this many times as long as the others took, and some polls more.
@@ -61,27 +58,17 @@ impl Progress {
             *progress = PeerProgress::AtEnd;
         }
     }
-}
 
-impl Server {
-    /// Whether it has read a quorum less one of its peers' logs to the end.
-    pub(crate) fn is_caught_up(&self) -> bool {
+    /// Whether the logs of a quorum less one have been read to the end.
+    pub(crate) fn is_caught_up(&self, era: Era) -> bool {
         let is_read =
             |peer: &&PeerProgress| !matches!(peer, PeerProgress::Silent | PeerProgress::Unread);
-        let read = self
-            .progress
-            .0
-            .lock()
-            .by_peer
-            .values()
-            .filter(is_read)
-            .count();
-        read + 1 >= self.validator.era().quorum()
+        self.0.lock().by_peer.values().filter(is_read).count() + 1 >= era.quorum()
     }
 
     /// For each exhausted peer, whether it was whole. `None` while more peers should be waited for.
-    fn exhausted_peers(&self, timing: CatchUpTiming) -> Option<Vec<bool>> {
-        let (mut known, now) = (self.progress.0.lock(), Instant::now());
+    pub(crate) fn exhausted_peers(&self, era: Era, timing: CatchUpTiming) -> Option<Vec<bool>> {
+        let (mut known, now) = (self.0.lock(), Instant::now());
         let (mut exhausted, mut is_any_unread) = (Vec::new(), false);
         for progress in known.by_peer.values() {
             match progress {
@@ -90,24 +77,11 @@ impl Server {
                 PeerProgress::Silent => {}
             }
         }
-        if exhausted.len() + 1 < self.validator.era().quorum() {
+        if exhausted.len() + 1 < era.quorum() {
             return None;
         }
         let patience = PATIENCE_FACTOR * (now - known.began?) + PATIENCE_POLLS * timing.poll;
         let deadline = *known.deadline.get_or_insert(now + patience);
         (!is_any_unread || now >= deadline).then_some(exhausted)
-    }
-
-    /// Has the validator count itself as whole if it has learned enough, and says whether it is.
-    pub(crate) async fn become_whole(&self, timing: CatchUpTiming) -> Result<bool, CallError> {
-        let before = self.own_work(Validator::completeness).await?;
-        let exhausted = self.exhausted_peers(timing).unwrap_or_default();
-        let is_whole = self
-            .own_work(move |validator| validator.become_whole(&exhausted))
-            .await?;
-        if is_whole && before == Completeness::Rebuilding {
-            tracing::info!("has rebuilt its log");
-        }
-        Ok(is_whole)
     }
 }

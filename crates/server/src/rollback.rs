@@ -1,37 +1,18 @@
 //! Asking the peers whether this validator's store has lost anything, and answering theirs.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::future::join_all;
-use parking_lot::Mutex;
 use paxpay_protocol::live::{Cursor, Head, Heads};
 use paxpay_rpc::CallError;
 use paxpay_rpc::live::{Link, exchange_heads};
-use paxpay_validator::{Failure, Standing, Validator};
-use tokio::sync::SetOnce;
+use paxpay_validator::{Failure, Validator};
 use tokio::time::sleep;
 
-use crate::catch_up::CatchUpTiming;
 use crate::failures::in_time;
+use crate::rollback_check::RolledBack;
 use crate::server::{Peer, Server};
-
-/// The validator's peers have shown that its store has been rolled back.
-#[derive(Clone, Copy, Debug, thiserror::Error)]
-#[error(
-    "its peers have read log entries, or a policy, that it no longer has; {}",
-    Standing::Recovering
-)]
-pub struct RolledBack;
-
-/// What the peers have said since the start.
-#[derive(Default)]
-pub(crate) struct RollbackCheck {
-    answered: Mutex<BTreeSet<u16>>,
-    /// The peers whose cursors lie beyond the store.
-    ahead: Mutex<BTreeSet<u16>>,
-    found: SetOnce<RolledBack>,
-}
+use crate::timing::CatchUpTiming;
 
 impl Server {
     fn stop_for_rollback<T>(&self) -> Result<T, CallError> {
@@ -55,7 +36,16 @@ impl Server {
                 completeness: validator.completeness()?,
             }))
         };
-        let heads = self.blocking(&self.lanes.lookups, answer).await?;
+        // Anyone can show an old head, whose last entry would then be read from the archive.
+        let last = shown.map_or(u64::MAX, |head| head.extent.length.wrapping_sub(1));
+        let is_archived = move |validator: &Validator| validator.is_archived(last);
+        let lane = match self.validator.has_archive()
+            && self.blocking(&self.lanes.lookups, is_archived).await?
+        {
+            true => &self.lanes.archive,
+            false => &self.lanes.lookups,
+        };
+        let heads = self.blocking(lane, answer).await?;
         heads.map_or_else(|| self.stop_for_rollback(), Ok)
     }
 
@@ -98,7 +88,7 @@ impl Server {
         Ok(())
     }
 
-    /// Where a peer that holds no head of this validator has left its log.
+    /// Where a peer has left this validator's log.
     async fn cursor_held_by(&self, api: &dyn Link, keeps_heads: bool) -> Result<Cursor, CallError> {
         let followed = match in_time(api.status()).await {
             Ok(status) => status.followed,
@@ -115,14 +105,13 @@ impl Server {
     async fn hear(&self, (peer, api): &Peer) -> Result<(), CallError> {
         let (era, check) = (self.validator.era(), &self.rollback);
         let heads = self.exchange_heads_with(*peer, &**api).await?;
-        if heads.is_none_or(|heads| heads.callers.is_none()) {
-            let cursor = self.cursor_held_by(&**api, heads.is_some()).await?;
-            if self
-                .own_work(move |validator| validator.lacks_entries_before(cursor))
-                .await?
-            {
-                check.ahead.lock().insert(*peer);
-            }
+        // A peer that has just been upgraded holds only a head that it has read since the rollback.
+        let cursor = self.cursor_held_by(&**api, heads.is_some()).await?;
+        if self
+            .own_work(move |validator| validator.lacks_entries_before(cursor))
+            .await?
+        {
+            check.ahead.lock().insert(*peer);
         }
         if check.ahead.lock().len() > era.tolerance() {
             // It stops even if its store cannot be marked, and then finds the rollback again.

@@ -24,7 +24,7 @@ use crate::metrics::Metrics;
 use crate::progress::Progress;
 use crate::queue::{QUEUE_LENGTH, Queue};
 use crate::reservations::Reservations;
-use crate::rollback::RollbackCheck;
+use crate::rollback_check::RollbackCheck;
 use crate::source::Source;
 use crate::store_watch::StoreWatch;
 use crate::worker::{Job, Worker};

@@ -8,8 +8,8 @@ use std::time::Duration;
 use paxpay_validator::{Failure, Segment, StoreError, Validator};
 use tokio::time::sleep;
 
-use crate::catch_up::CatchUpTiming;
 use crate::server::Server;
+use crate::timing::CatchUpTiming;
 
 /// The pause after the archive or the store has failed.
 const RETRY: Duration = Duration::from_secs(5);
@@ -51,7 +51,7 @@ impl Server {
 
     async fn archive(&self, poll: Duration) {
         while self.validator.has_archive() {
-            let is_caught_up = self.is_caught_up();
+            let is_caught_up = self.progress.is_caught_up(self.validator.era());
             let work = move |validator: &Validator| {
                 let has_moved =
                     validator.archive_segment()? | validator.archive_certificates(is_caught_up)?;

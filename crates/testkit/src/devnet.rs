@@ -17,6 +17,7 @@ use paxpay_server::CatchUpTiming;
 use tempfile::TempDir;
 use tokio::task::JoinSet;
 
+use crate::duties::Diligence;
 use crate::succession::next_committee;
 use crate::{Member, Simulator, dev_keys, internal};
 
@@ -250,10 +251,15 @@ impl Devnet {
             poll: Duration::from_millis(100),
             ..CatchUpTiming::default()
         };
+        let diligence = if catch_up {
+            Diligence::Full
+        } else {
+            Diligence::Alone
+        };
         let mut tasks = JoinSet::new();
         for member in self.all_members() {
             let wire = self.members.clone();
-            tasks.spawn(async move { drop(member.do_duties(&*wire, timing, catch_up).await) });
+            tasks.spawn(async move { drop(member.do_duties(&*wire, timing, diligence).await) });
         }
         *self.duties.lock() = tasks;
     }

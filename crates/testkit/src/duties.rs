@@ -11,6 +11,17 @@ use paxpay_server::live::{Peer, RolledBack, recover};
 
 use crate::{Member, internal};
 
+/// How much a member has to do with its peers.
+#[derive(Clone, Copy)]
+pub(crate) enum Diligence {
+    /// Nothing.
+    Alone,
+    /// It follows them. It does not ask where they have left its log, since a liar would hear its own lies.
+    Unchecked,
+    /// All that a validator process does.
+    Full,
+}
+
 fn connect(wire: &dyn Transport, seats: impl Iterator<Item = u16>) -> Result<Vec<Peer>> {
     seats
         .map(|seat| Ok((seat, wire.connect(seat.into())?)))
@@ -22,26 +33,25 @@ impl Member {
         connect(wire, self.era().seats().filter(|seat| *seat != self.seat()))
     }
 
-    /// Takes over from any former committee and looks after its log, as its present server. With
-    /// `catches_up` it also follows its peers, and asks them about its store. It ends once they show a
-    /// rollback, or if `wire` lacks one of them.
+    /// Takes over from any former committee and looks after its log, as its present server. It ends once its
+    /// peers show a rollback, or if `wire` lacks one of them.
     pub(crate) async fn do_duties(
         &self,
         wire: &dyn Transport,
         timing: CatchUpTiming,
-        catches_up: bool,
+        diligence: Diligence,
     ) -> Result<RolledBack> {
         let server = self.server();
-        let peers = if catches_up {
-            self.peers(wire)?
-        } else {
-            Vec::new()
+        let (followed, asked) = match diligence {
+            Diligence::Alone => (Vec::new(), Vec::new()),
+            Diligence::Unchecked => (self.peers(wire)?, Vec::new()),
+            Diligence::Full => (self.peers(wire)?, self.peers(wire)?),
         };
         let former = server.network().era_before(self.era());
         let former = connect(wire, former.into_iter().flat_map(Era::seats))?;
         let work = async {
             let (_, (), never) = futures::join!(
-                server.follow_peers(peers.clone(), timing),
+                server.follow_peers(followed, timing),
                 server.inherit(former, timing),
                 server.keep_log(Arc::new(|_| Ok(())), timing),
             );
@@ -49,7 +59,7 @@ impl Member {
         };
         tokio::select! {
             biased;
-            found = server.watch_for_rollback(peers.clone(), timing) => Ok(found),
+            found = server.watch_for_rollback(asked, timing) => Ok(found),
             never = work => match never {},
         }
     }

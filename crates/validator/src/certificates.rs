@@ -1,7 +1,6 @@
 //! The certificates that a validator keeps beside its log, so that final requests outlive lost stores.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::collections::BTreeMap;
 
 use paxpay_protocol::Id;
 use paxpay_protocol::live::Certificate;
@@ -58,29 +57,26 @@ impl Ledger<'_> {
 impl Validator {
     /// The certificate of each of these requests, if it keeps one. This may read the archive.
     pub fn certificates(&self, ids: &[Id]) -> Result<Vec<Option<Certificate>>, StoreError> {
-        let (mut ledger, mut segments, mut found) = (self.ledger(), HashMap::new(), Vec::new());
-        // The store is read first, so that a certificate which moves meanwhile is found in the archive.
+        let (mut ledger, mut found) = (self.ledger(), Vec::new());
+        // The certificates are read first, so that one which moves meanwhile is found in the archive.
         ledger.fetch(
             ids.iter()
                 .map(|id| (Table::Certificates, id.0.to_vec()))
                 .collect(),
         )?;
         ledger.fetch_positions(ids)?;
-        for id in ids {
-            found.push(
-                match (ledger.certificate(id)?, ledger.segment_of_certificate(id)?) {
-                    (None, Some(segment)) => {
-                        let archived = match segments.entry(segment) {
-                            Entry::Occupied(known) => known.into_mut(),
-                            Entry::Vacant(unread) => {
-                                unread.insert(self.archived_certificates(segment)?)
-                            }
-                        };
-                        archived.get(id).cloned()
-                    }
-                    (in_store, _) => in_store,
-                },
-            );
+        let mut archived = BTreeMap::<_, Vec<_>>::new();
+        for (place, id) in ids.iter().enumerate() {
+            found.push(ledger.certificate(id)?);
+            if let (None, Some(segment)) = (&found[place], ledger.segment_of_certificate(id)?) {
+                archived.entry(segment).or_default().push(place);
+            }
+        }
+        for (segment, places) in archived {
+            let certificates = self.archived_certificates(segment)?;
+            for place in places {
+                found[place] = certificates.get(&ids[place]).cloned();
+            }
         }
         Ok(found)
     }

@@ -240,7 +240,8 @@ impl Validator {
         }
         match self.phase()? {
             Phase::Closed => return Ok(()),
-            _ if self.awaits_peers() => return Err(Failure::AwaitingPeers),
+            // It could not sign what is final first. A peer may have to recover from it all the same.
+            _ if self.awaits_peers() && !closing.is_forced => return Err(Failure::AwaitingPeers),
             Phase::Following => {
                 return Err(malformed("it has not taken a quorum of sealed logs yet"));
             }

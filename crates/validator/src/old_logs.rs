@@ -294,9 +294,13 @@ impl Validator {
             .filter_map(|id| harvest.records.get_key_value(id))
         {
             // Another replica may have signed the request, or a wallet had it signed or displaced.
-            let is_wanted = handover.phase == Phase::Following || ledger.unsigned(id)?.is_some();
+            let stored = ledger.unsigned(id)?;
+            let is_wanted = handover.phase == Phase::Following || stored.is_some();
             if is_wanted && ledger.position_of(id)?.is_none() {
-                ledger.put_unsigned(id, record)?;
+                // A former member may have handed over the certificate since the record was read.
+                let mut record = record.clone();
+                record.has_certificate |= stored.is_some_and(|stored| stored.has_certificate);
+                ledger.put_unsigned(id, &record)?;
             }
         }
         if handover.phase == Phase::Following {

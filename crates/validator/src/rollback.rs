@@ -3,7 +3,7 @@
 use std::cmp::Ordering::{Equal, Greater, Less};
 use std::sync::atomic::Ordering;
 
-use paxpay_protocol::live::{Cursor, Extent, Head};
+use paxpay_protocol::live::{Cursor, Extent, Head, Phase};
 use paxpay_protocol::{Bytes, Error, Id, digest};
 
 use crate::errors::Failure;
@@ -55,11 +55,15 @@ impl Validator {
         let mut ledger = self.ledger();
         ledger.fetch_for(std::iter::empty())?;
         ledger.expect_signing()?;
-        let length = ledger.log_length()?;
+        // An heir that still follows has answered nobody, so it may start afresh if it loses its store.
+        let (length, policy_epoch) = match ledger.phase()? {
+            Phase::Following => (0, 0),
+            _ => (ledger.log_length()?, self.policy_in(&ledger)?.terms.epoch),
+        };
         let extent = Extent {
             recoveries: ledger.recoveries()?,
             length,
-            policy_epoch: self.policy_in(&ledger)?.terms.epoch,
+            policy_epoch,
             last_entry: self.last_entry(&ledger, length)?,
         };
         Ok(Head::new(extent, &self.signer, self.network().id()))

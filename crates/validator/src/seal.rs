@@ -1,6 +1,6 @@
 //! Handing over: a log that shows every lock, the hash of that log, and the seal on it.
 
-use paxpay_protocol::live::{LogDigest, LogPage, Phase, Seal};
+use paxpay_protocol::live::{Completeness, LogDigest, LogPage, Phase, Seal};
 
 use crate::ledger::{self, FORMAT_KEY, Ledger};
 use crate::store::{StoreError, Table};
@@ -101,6 +101,8 @@ impl Validator {
         while self.digest_entries(1)? {}
         ledger::update(&*self.store, |ledger| {
             ledger.put(Table::Meta, SEAL_GIVEN_KEY, &true);
+            // A sealed log is never rebuilt any further, and it shows every lock by now.
+            ledger.set_completeness(Completeness::Whole);
             Ok(())
         })?;
         let mut log = ledger.log_digest()?;

@@ -115,6 +115,10 @@ impl Validator {
         if let Some(stored) = ledger.entry_of(id)? {
             let brings_certificate =
                 certificate.is_some() && stored.submission.certificate.is_none();
+            // A log that grew before the peers have answered could pass their cursors, and hide a rollback.
+            if brings_certificate && self.awaits_peers() {
+                return Err(Failure::AwaitingPeers);
+            }
             return Ok(if brings_certificate {
                 Task::Certify(stored.answer)
             } else {

@@ -236,7 +236,8 @@ async fn an_archive_that_is_lossy_down_or_damaged_loses_nothing_and_stops_no_pay
         assert!(error.ends_with(&format!("its archive {cause}")), "{error}");
         failure(restored(&net, &bob).await, ErrorKind::Unavailable);
         pay(&alice, to(&bob, "1")).await;
-        assert_eq!(validator.status().await.unwrap().trouble, None);
+        let trouble = validator.status().await.unwrap().trouble.unwrap();
+        assert!(trouble.starts_with("its archive"), "{trouble}");
         toggle();
     }
     assert_eq!(whole_log(&*validator).await[..SEGMENT], log);

@@ -234,13 +234,14 @@ async fn a_retired_circuits_coins_are_signed_only_once_more_peers_than_may_lie_h
         ..transfer
     };
     assert!(matches!(
-        refusal(members[0].submit(certified).await),
+        refusal(members[0].submit(certified.clone()).await),
         Refusal::Superseded(_)
     ));
+    members[1].submit(certified).await.unwrap();
     behave(&net, [2, 3], Behaviour::Down);
     net.start_catch_up();
     until_read(&members[0], &members[1]).await;
-    assert!(!has_signed(&members[0], id));
+    assert!(keeps(&members[0], id) && !has_signed(&members[0], id));
     members[2].behave(Behaviour::Honest);
     eventually(async || has_signed(&members[0], id)).await;
 }

@@ -176,7 +176,10 @@ async fn recovery_check_every_store_is_lost_in_turn_and_no_payment_is() {
 
     let shell = Shell::new();
     let blueprint = blueprint(true, 4);
-    dev_keys::found(&blueprint, &shell.path("net"), &simulating()).unwrap();
+    let founded =
+        dev_keys::found_with(&blueprint, &["standard", "mint", "register"], &simulating()).unwrap();
+    founded.write(&shell.path("net")).unwrap();
+    dev_keys::copy_keys(&founded.network.config().circuits, &shell.path("net/keys")).unwrap();
     let first_run = |validator| {
         start(
             &shell,

@@ -127,3 +127,23 @@ async fn a_validator_that_awaits_its_peers_gives_no_seal() {
     member.restart_awaiting_peers().unwrap();
     assert!(member.validator().seal().unwrap().is_some());
 }
+
+#[tokio::test]
+async fn v23_cursors_show_a_rollback_to_peers_whose_only_head_is_from_after_it() {
+    let net = scripted_devnet().await;
+    let member = &net.members()[0];
+    let copy = member.copy_store().unwrap();
+    sign_fresh(&net, member, 1).await;
+    let end = member.validator().log_end().unwrap();
+    put_back(member, copy);
+    for peer in &net.members()[1..] {
+        let peer = peer.validator();
+        peer.collect_receipts(0, &[], end, &mut rand::thread_rng())
+            .unwrap();
+        peer.keep_peer_head(0, None, member.validator().head().unwrap())
+            .unwrap();
+    }
+    member.restart_awaiting_peers().unwrap();
+    net.start_catch_up();
+    eventually(async || standing(member) == Standing::Recovering).await;
+}

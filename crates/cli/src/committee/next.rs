@@ -9,7 +9,7 @@ use paxpay_founding::{
 };
 use paxpay_sdk::{Result, Settings};
 
-use super::{Public, describe_plan};
+use super::plan::{Public, describe_plan};
 use crate::output::{Output, lines, tell};
 
 #[derive(Args)]

@@ -1,7 +1,8 @@
 use std::cell::Cell;
 
 use super::*;
-use crate::kernel::{fastest_correct, offered};
+use crate::choice::fastest_correct;
+use crate::kernel::offered;
 use crate::{Kernel, kernel, with_best_pack};
 
 thread_local! {

@@ -14,6 +14,7 @@ use tokio::time::{sleep, timeout};
 
 use super::losses::{lose_store, may_lose_store};
 use super::world::{USERS, World};
+use crate::duties::Diligence;
 use crate::{Behaviour, Disk, Member, internal};
 
 const YEAR_SECONDS: i64 = 365 * 24 * 3600;
@@ -71,7 +72,7 @@ async fn live(world: &World, member: &Member, copy: &mut Option<Disk>) -> Result
             member.shift_clock(YEAR_SECONDS * (world.pick(0..3) as i64 - 1));
         } else if world.is_stormy() && world.chance(0.03) {
             return Ok(Mishap::Crash);
-        } else if (is_doomed || world.is_stormy() && world.chance(0.15))
+        } else if (is_doomed || world.is_stormy() && world.chance(0.5))
             && may_lose_store(world, member)
         {
             world.seen.lock().doomed.take_if(|_| is_doomed);
@@ -90,6 +91,11 @@ async fn live(world: &World, member: &Member, copy: &mut Option<Disk>) -> Result
 /// One validator's life, with all that it does by itself.
 pub(super) async fn run_member(world: Arc<World>, member: Arc<Member>) -> Result<()> {
     let (wire, mut copy) = (world.wire(member.seat().into()), None);
+    let diligence = if world.is_liar(&member) {
+        Diligence::Unchecked
+    } else {
+        Diligence::Full
+    };
     loop {
         let timing = CatchUpTiming {
             poll: world.span(500..6000),
@@ -97,7 +103,7 @@ pub(super) async fn run_member(world: Arc<World>, member: Arc<Member>) -> Result
         };
         let mishap = tokio::select! {
             biased;
-            found = member.do_duties(&*wire, timing, true) => {
+            found = member.do_duties(&*wire, timing, diligence) => {
                 return Err(internal(format!("a false alarm at validator {}: {}", member.seat() + 1, found?)));
             }
             mishap = live(&world, &member, &mut copy) => mishap?,

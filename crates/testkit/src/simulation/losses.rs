@@ -14,6 +14,7 @@ use paxpay_validator::{StoreError, Validator};
 use tokio::time::{sleep, timeout};
 
 use super::world::World;
+use crate::duties::Diligence;
 use crate::{Behaviour, Disk, Member, internal};
 
 /// Far longer than the storm, and than a validator is ignored.
@@ -67,7 +68,7 @@ async fn roll_back(member: &Member, wire: &dyn Transport, copy: Disk) -> Result<
     }
     member.behave(Behaviour::Honest);
     member
-        .do_duties(wire, CatchUpTiming::default(), true)
+        .do_duties(wire, CatchUpTiming::default(), Diligence::Full)
         .await?;
     member.behave(Behaviour::Down);
     if member.validator().log_end().map_err(internal)?.position != outdated.length {
