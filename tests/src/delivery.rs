@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use paxpay_protocol::live::LogEntry;
+use paxpay_rpc::live::fetch_certificates;
 use paxpay_rpc::{CallError, Link};
 use paxpay_sdk::{ErrorKind, Regulator, Status, Wallet};
 use paxpay_testkit::{Behaviour, Factory, Message, Tap};
@@ -80,10 +82,10 @@ async fn a_validator_that_missed_a_payment_and_holds_a_later_policy_assembles_it
         .await
         .unwrap();
     net.start_catch_up();
-    let certified = |entry: &paxpay_protocol::live::LogEntry| {
-        entry.submission.request == request.request && entry.submission.certificate.is_some()
-    };
-    eventually(async || whole_log(&*net.members()[3]).await.iter().any(certified)).await;
+    let (late, id) = (&*net.members()[3], id_of(&request, net.network().file()));
+    let is_signed = |entry: &LogEntry| entry.submission.request == request.request;
+    eventually(async || whole_log(late).await.iter().any(is_signed)).await;
+    assert_eq!(fetch_certificates(late, &[id]).await.unwrap().len(), 1);
 }
 
 #[tokio::test]

@@ -89,13 +89,18 @@ async fn v4_a_missing_restored_or_rolled_back_store_signs_nothing_until_it_is_re
 async fn a_recovered_validator_signs_neither_of_two_rivals_that_it_finds() {
     let mut live = Live::start(false, 4).await;
     let rivals = rivals(&Factory::newest(live.network.file()), 2);
-    for validator in [0, 2, 3] {
-        live.cluster.kill(validator).await.unwrap();
-    }
-    for (validator, (_, rival)) in (1..).zip(&rivals) {
-        live.cluster.restart(validator).await.unwrap();
-        live.client(validator).submit(rival.clone()).await.unwrap();
-        live.cluster.kill(validator).await.unwrap();
+    for (signer, (_, rival)) in (1..).zip(&rivals) {
+        // A validator that starts waits for a quorum, so the second signer starts beside two others.
+        if signer == 2 {
+            for validator in [0, 2, 3] {
+                live.cluster.restart(validator).await.unwrap();
+            }
+        }
+        for other in (0..4).filter(|other| *other != signer) {
+            live.cluster.kill(other).await.unwrap();
+        }
+        live.client(signer).submit(rival.clone()).await.unwrap();
+        live.cluster.kill(signer).await.unwrap();
     }
     restart_peers(&mut live).await;
     wipe(&mut live, 0).await;

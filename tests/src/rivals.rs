@@ -74,7 +74,9 @@ async fn split(live: &mut Live) -> (Submission, Submission) {
     live.cluster.kill(3).await.unwrap();
     let mut certificate = Certificate::default();
     for validator in 0..3 {
-        live.cluster.restart(validator.into()).await.unwrap();
+        live.cluster.restart(validator).await.unwrap();
+    }
+    for validator in 0..3 {
         certificate.0.insert(
             validator,
             live.client(validator.into())

@@ -156,7 +156,12 @@ fn a_late_certificate_is_stored_without_its_request_also_after_an_entry_of_the_f
         for _ in 0..2 {
             assert!(submit(300, &certified) == answer);
         }
-        assert_eq!(stored_bytes(&store) - before, 1 + 8 + 8 + 4 + 3 * 66);
+        // The certificate stands once in the log, and once among those that peers can ask for.
+        let certificate_bytes = 4 + 3 * 66;
+        assert_eq!(
+            stored_bytes(&store) - before,
+            1 + 8 + 8 + 2 * certificate_bytes
+        );
         let last = at_time(0)
             .log_page(Cursor::default())
             .unwrap()
@@ -166,7 +171,7 @@ fn a_late_certificate_is_stored_without_its_request_also_after_an_entry_of_the_f
     }
     assert_eq!(
         store.get(Table::Meta, b"format").unwrap(),
-        Some(encode(&2u32))
+        Some(encode(&3u32))
     );
 
     let validator = at_time(0);

@@ -49,6 +49,8 @@ async fn an_endpoint_moves_and_tls_pins_overlap_while_a_wallet_keeps_paying() {
     );
     live.mint(&alice, "100").await;
     let alice = reopened(&alice, simulating()).await;
+    let stale = Network::from_text(live.network.file().text(), simulating());
+    let stale = stale.await.unwrap();
     let (first, moved) = (
         live.network.file().config().clone(),
         format!("127.0.0.1:{}", free_ports(1).unwrap()),
@@ -77,6 +79,9 @@ async fn an_endpoint_moves_and_tls_pins_overlap_while_a_wallet_keeps_paying() {
     pay(&alice, to(&bob, "1")).await;
     configure(&file, "listen", format!("{moved:?}")).unwrap();
     live.cluster.restart(0).await.unwrap();
+    // A check of health that learns of the move asks at the new endpoint.
+    let member = stale.health().await.validators.remove(0);
+    assert!(member.endpoint == moved && member.version.is_some());
     update(&live, &format!("--remove-pin 1={}", first.tls_pins[0][0])).await;
     live.cluster.kill(1).await.unwrap();
     pay(&alice, to(&bob, "1")).await;
@@ -143,7 +148,10 @@ async fn leaked_keys_are_replaced_and_a_circuit_retired_with_no_loss() {
     )
     .unwrap();
     update(&live, &changes).await;
-    live.client(0).submit(old_request).await.unwrap();
+    for validator in 0..3 {
+        let request = old_request.clone();
+        live.client(validator).submit(request).await.unwrap();
+    }
     let too_late = Factory::newest(stale.file()).many(1).unwrap().remove(0);
     update(&live, "--retire standard=1").await;
     assert!(matches!(

@@ -43,23 +43,12 @@ impl Transport for Members {
 /// Chooses what a [`Devnet`] is like. By default: four validators, regulated, with real proofs.
 ///
 /// It has the keys of its blueprint's relation alone, which by default is the newest.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct DevnetBuilder {
     blueprint: Blueprint,
     settings: Settings,
     without_catch_up: bool,
     with_first_relation: bool,
-}
-
-impl Default for DevnetBuilder {
-    fn default() -> DevnetBuilder {
-        Self {
-            blueprint: Blueprint::default(),
-            settings: Settings::default(),
-            without_catch_up: false,
-            with_first_relation: false,
-        }
-    }
 }
 
 impl DevnetBuilder {

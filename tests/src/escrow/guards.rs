@@ -7,7 +7,7 @@ use paxpay_sdk::{Arbiter, ErrorKind, EscrowState, Party, Status, Wallet};
 use paxpay_testkit::{Behaviour, Tap};
 
 use super::{Deal, Ending};
-use crate::live::Live;
+use crate::live::{Live, blueprint};
 use crate::support::*;
 
 #[tokio::test]
@@ -107,7 +107,8 @@ async fn a_wallet_refuses_what_is_not_its_to_do() {
 
 #[tokio::test]
 async fn no_money_goes_into_escrow_on_a_network_that_could_not_give_it_back() {
-    let live = Live::start(false, 1).await;
+    let first = blueprint(false, 1).for_relation(1);
+    let live = Live::with(&first, &first.circuits()).await;
     let (buyer, seller) = (live.wallet("buyer").await, live.wallet("seller").await);
     live.mint(&buyer, "10").await;
     let arbiter = Arbiter::create(&live.network, live.shell.path("arbiter.key"))

@@ -92,9 +92,16 @@ impl Committee {
             .ok_or_else(|| CallError::bad_answer("another validator answers at its endpoint"))
     }
 
-    /// Asks every validator once, and waits up to a quarter of the timeout.
+    /// Asks every validator, and waits up to a quarter of the timeout. If that brings a later network file,
+    /// which may name other members or endpoints, it asks again.
     pub async fn health(&self) -> Health {
-        self.in_latest_era(|| self.health_of_one_committee()).await
+        loop {
+            let asked = (self.era(), self.version());
+            let health = self.health_of_one_committee().await;
+            if (self.era(), self.version()) == asked {
+                return health;
+            }
+        }
     }
 
     async fn health_of_one_committee(&self) -> Health {

@@ -29,7 +29,8 @@ pub const fn to_stock(value: Fq) -> stock::Fq {
 static ADX: std::sync::LazyLock<Option<x86::Adx>> = std::sync::LazyLock::new(|| {
     let adx = x86::Adx::detect().filter(|_| crate::kernel::offered() >= crate::Kernel::Assembly)?;
     // `Fq`'s operators would wait for this very value, so the trial calls the assembly itself.
-    let arithmetic = |a: Fq, b: Fq| {
+    let arithmetic = |a, b| {
+        let (a, b) = (from_stock(a), from_stock(b));
         let [mut product, mut square, mut sum, mut difference] = [a; 4];
         adx.mul(&mut product.0.0, &b.0.0);
         adx.square(&mut square.0.0);
@@ -38,7 +39,7 @@ static ADX: std::sync::LazyLock<Option<x86::Adx>> = std::sync::LazyLock::new(|| 
         for unreduced in [&mut product, &mut square, &mut sum] {
             reduce(unreduced);
         }
-        [product, square, sum, difference]
+        [product, square, sum, difference].map(to_stock)
     };
     crate::trial::elements_agree(arithmetic).then_some(adx)
 });

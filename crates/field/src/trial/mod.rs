@@ -13,7 +13,7 @@ use std::panic::{UnwindSafe, catch_unwind};
 use ark_bw6_761::Fq as Stock761;
 use ark_ff::{AdditiveGroup, BigInt, Field, Fp, MontBackend, MontConfig, PrimeField, Zero};
 
-use crate::{Fq761, LaneSet, Pack, from_stock, to_stock};
+use crate::{LaneSet, Pack};
 
 type Element<C, const WORDS: usize> = Fp<MontBackend<C, WORDS>, WORDS>;
 
@@ -57,13 +57,12 @@ pub(crate) fn passes(trial: impl FnOnce() -> bool + UnwindSafe) -> bool {
 }
 
 /// Whether `arithmetic` gives stock arkworks' product, square, sum and difference, in that order.
-pub(crate) fn elements_agree(arithmetic: impl Fn(Fq761, Fq761) -> [Fq761; 4]) -> bool {
+pub(crate) fn elements_agree(arithmetic: impl Fn(Stock761, Stock761) -> [Stock761; 4]) -> bool {
     let values: [Stock761; SAMPLES] = samples();
     (0..SAMPLES).all(|index| {
         [0, 1, 7].into_iter().all(|distance| {
             let (a, b) = (values[index], values[(index + distance) % SAMPLES]);
-            arithmetic(from_stock(a), from_stock(b)).map(to_stock)
-                == [a * b, a.square(), a + b, a - b]
+            arithmetic(a, b) == [a * b, a.square(), a + b, a - b]
         })
     })
 }

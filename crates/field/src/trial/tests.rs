@@ -110,9 +110,9 @@ fn v31_a_kernel_with_a_fault_in_any_operation_is_passed_over() {
 #[test]
 fn v31_faulty_assembly_rules_out_every_kernel_that_includes_it() {
     let kernel_despite = |fault: usize| {
-        let arithmetic = |a: Fq761, b: Fq761| {
+        let arithmetic = |a: Stock761, b: Stock761| {
             let right = [a * b, a.square(), a + b, a - b];
-            from_fn(|place| right[place] + Fq761::from(place == fault && a == -Fq761::ONE))
+            from_fn(|place| right[place] + Stock761::from(place == fault && a == -Stock761::ONE))
         };
         fastest_correct(Kernel::Avx512, |kernel| {
             kernel != Kernel::Assembly || elements_agree(arithmetic)

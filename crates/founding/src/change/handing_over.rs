@@ -23,10 +23,13 @@ impl CommitteeChange {
         self.board.expect_fingerprint(fingerprint)?;
         self.present_member(key_file.as_ref())?;
         let next = self.latest_file(&self.board.committee()?)?;
-        match self.obstacle(next, &settings).await? {
-            Some(obstacle) => Err(obstacle.refusal("Nothing was agreed")),
-            None => self.sign_agreement(key_file.as_ref()),
+        // Once a quorum has agreed, one more agreement starts nothing.
+        if self.next_network().is_err()
+            && let Some(obstacle) = self.obstacle(next, &settings).await?
+        {
+            return Err(obstacle.refusal("Nothing was agreed"));
         }
+        self.sign_agreement(key_file.as_ref())
     }
 
     /// Step 6, by anyone: hands the next network file to the present validators, who seal their logs. It
