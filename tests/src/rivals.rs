@@ -108,6 +108,13 @@ async fn wipe_and_recover(live: &mut Live) {
     live.cluster.restart(0).await.unwrap();
 }
 
+/// Starts enough peers for the recovered validator to sign again.
+async fn vouch(live: &mut Live) {
+    for peer in 1..3 {
+        live.cluster.restart(peer).await.unwrap();
+    }
+}
+
 #[tokio::test]
 async fn m8_a_recovery_leaves_the_other_coins_of_a_displaced_rival_free() {
     let mut live = Live::start(false, 4).await;
@@ -123,6 +130,10 @@ async fn m8_a_recovery_leaves_the_other_coins_of_a_displaced_rival_free() {
         }],
     )
     .await;
+    // Alone, it signs nothing, but it would name a lock.
+    let answer = live.client(0).submit(rest.clone()).await;
+    assert!(matches!(answer, Err(paxpay_rpc::CallError::Unavailable(_))));
+    vouch(&mut live).await;
     live.client(0).submit(rest).await.unwrap();
 }
 
@@ -137,6 +148,7 @@ async fn m8_so_does_a_certificate_that_comes_after_the_recovery() {
         refusal(live.client(0).submit(rest.clone()).await),
         Refusal::Locked { .. }
     ));
+    vouch(&mut live).await;
     live.client(0).submit(winner).await.unwrap();
     live.client(0).submit(rest).await.unwrap();
 }
@@ -150,9 +162,7 @@ async fn m8_and_one_that_the_recovered_validator_finds_in_a_peers_log() {
     // Its store is kept, so it has logged the winner already.
     succeeded(&mut live.node(0, "recover")).await;
     live.client(1).submit(winner).await.unwrap();
-    for peer in 2..4 {
-        live.cluster.kill(peer).await.unwrap();
-    }
+    live.cluster.kill(3).await.unwrap();
     live.cluster.restart(0).await.unwrap();
     eventually(async || live.client(0).submit(rest.clone()).await.is_ok()).await;
 }
