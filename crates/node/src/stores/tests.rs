@@ -89,7 +89,7 @@ fn v7_a_newer_format_is_refused_and_left_untouched(store: Arc<dyn Store>) {
         .update(&mut |_| {
             Ok(Changes::from([(
                 (Table::Meta, b"format".to_vec()),
-                Some(vec![3, 0, 0, 0]),
+                Some(u32::MAX.to_le_bytes().into()),
             )]))
         })
         .unwrap();
