@@ -138,8 +138,10 @@ impl Planned {
     }
 
     async fn until_taken_over(&self) {
-        self.until_each(|handover| {
-            handover.phase == HandoverPhase::Open && handover.logs.iter().all(|log| log.taken)
+        // The member who publishes may be quick enough to close within the same command.
+        self.until_each(|handover| match handover.phase {
+            HandoverPhase::Open => handover.logs.iter().all(|log| log.taken),
+            phase => phase == HandoverPhase::Closed,
         })
         .await;
     }
