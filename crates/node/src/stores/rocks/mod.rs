@@ -16,6 +16,7 @@ mod witness;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 use paxpay_validator::{Changes, OpenError, Reader, Standing, Store, StoreError, Table, Visitor};
@@ -63,6 +64,10 @@ enum End {
     Short(u64),
 }
 
+fn lost_writes(count: u64) -> StoreError {
+    damaged(format!("it has lost its last writes, {count} in all"))
+}
+
 #[derive(Default)]
 struct Writer {
     last_write: u64,
@@ -102,11 +107,7 @@ impl RocksStore {
                     witness::FILE_NAME
                 )));
             }
-            End::Short(lost) => {
-                return Err(damaged(format!(
-                    "it has lost its last writes, {lost} in all"
-                )));
-            }
+            End::Short(lost) => return Err(lost_writes(lost)),
         }
         store.scrub = Some(Scrub::start(store.database.clone()).map_err(file_error)?);
         store.reclaimer = Some(Reclaimer::start(store.database.clone()).map_err(file_error)?);
@@ -114,20 +115,29 @@ impl RocksStore {
     }
 
     /// A running validator may delete a file between its being listed and its being opened. That
-    /// looks like damage, or leaves a gap among the marks, but does not last.
+    /// looks like damage, or like writes that are lost, but does not last.
     fn snapshot(path: &Path) -> Result<Self, StoreError> {
-        const RETRIES: usize = 4;
+        const RETRIES: u32 = 5;
+        const FIRST_PAUSE: Duration = Duration::from_millis(20);
+        let answered = Witness::read(path).map_err(file_error)?.unwrap_or(0);
         let open = || {
             let scratch = tempfile::tempdir().map_err(file_error)?;
             let db =
                 DB::open_as_secondary(&options(path), path, scratch.path()).map_err(rocks_error)?;
-            marks::last(&db)?;
+            if let lost @ 1.. = answered.saturating_sub(marks::last(&db)?) {
+                return Err(lost_writes(lost));
+            }
             Ok(Self {
                 _scratch: Some(scratch),
                 ..Self::around(db, path)
             })
         };
-        (0..RETRIES).fold(open(), |outcome, _| outcome.or_else(|_| open()))
+        (0..RETRIES).fold(open(), |outcome, retry| {
+            outcome.or_else(|_| {
+                std::thread::sleep(FIRST_PAUSE * 2u32.pow(retry));
+                open()
+            })
+        })
     }
 
     /// Opens an empty store. Whatever is in its place is first moved to the folder that this returns.

@@ -177,6 +177,17 @@ fn v8_a_write_that_a_power_cut_tore_is_no_obstacle() {
 }
 
 #[test]
+fn a_snapshot_that_lacks_the_latest_writes_is_refused() {
+    let home = tempfile::tempdir().unwrap();
+    let [killed, _] = killed_and_stopped(home.path());
+    let snapshot = || RocksStore::open(&killed, Access::Snapshot).map(drop);
+    assert_eq!(snapshot(), Ok(()));
+    // A reader sees this when a flush ends between its reading of the manifest and of the log.
+    fs::remove_file(newest(&killed, "log")).unwrap();
+    assert!(snapshot().unwrap_err().0.contains("last writes, 19 in all"));
+}
+
+#[test]
 fn marks_go_round_and_a_stale_one_is_a_gap() {
     let home = tempfile::tempdir().unwrap();
     let db = DB::open_default(home.path()).unwrap();
