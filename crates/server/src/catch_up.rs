@@ -54,8 +54,8 @@ struct Following<'a> {
     /// Pages are taken in one at a time, so that a request in every peer's log is verified once.
     turn: &'a Mutex<()>,
     cursor: Cursor,
-    /// Whether the peer has said that it is whole.
-    is_peer_whole: bool,
+    /// What the peer last said of its log. Until it has spoken, the worst is assumed.
+    peer_completeness: Completeness,
     next_review: Instant,
 }
 
@@ -79,7 +79,7 @@ impl Server {
                 timing,
                 turn: &turn,
                 cursor: cursor.await?,
-                is_peer_whole: false,
+                peer_completeness: Completeness::Rebuilding,
                 next_review: Instant::now(),
             });
         }
@@ -183,16 +183,19 @@ impl Following<'_> {
     /// Reads one page and, at the end of the log, asks for the certificates that are lacking.
     async fn advance(&mut self) -> Result<PageOutcome, CallError> {
         // Only what the peer said before the page was read vouches for that page.
-        let (server, was_peer_whole) = (self.server, self.is_peer_whole);
+        let (server, said) = (self.server, self.peer_completeness);
         let outcome = self.follow_one_page().await?;
         if matches!(outcome, PageOutcome::NothingNew | PageOutcome::Learned) {
             server.progress.note(self.peer, PeerProgress::Unread);
         } else if Instant::now() >= self.next_review {
             let started = Instant::now();
-            let is_whole = self.review().await? && was_peer_whole;
+            let completeness = match (self.review().await?, said) {
+                (false, Completeness::Whole) => Completeness::Filling,
+                _ => said,
+            };
             server
                 .progress
-                .note(self.peer, PeerProgress::Exhausted { is_whole });
+                .note(self.peer, PeerProgress::Exhausted(completeness));
             let mut pause = REVIEWS_SHARE * started.elapsed();
             if server.become_whole(self.timing).await? {
                 pause = pause.max(POLLS_BETWEEN_REVIEWS * self.timing.poll);
@@ -273,7 +276,8 @@ impl Following<'_> {
         } = in_time(self.api.read_log(self.cursor)).await?;
         // The head comes after the page, so that it covers all that has been read.
         let heads = server.exchange_heads_with(peer, self.api).await?;
-        self.is_peer_whole = heads.is_some_and(|heads| heads.completeness == Completeness::Whole);
+        // A peer that has no heads keeps no certificates either.
+        self.peer_completeness = heads.map_or(Completeness::Filling, |heads| heads.completeness);
         server.take_network_of(self.api, network_version).await?;
         self.take_policy_of_epoch(policy_epoch).await?;
 

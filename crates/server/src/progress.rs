@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
-use paxpay_protocol::live::Era;
+use paxpay_protocol::live::{Completeness, Era};
 use tokio::time::Instant;
 
 use crate::timing::CatchUpTiming;
@@ -22,11 +22,9 @@ pub(crate) enum PeerProgress {
     Unread,
     /// Its log has been read to the end.
     AtEnd,
-    /// It has also been asked for all certificates that are lacking.
-    Exhausted {
-        /// Whether it was whole then, and all that it certified has been signed.
-        is_whole: bool,
-    },
+    /// It has also been asked for all certificates that are lacking. It counts as whole only if all that it
+    /// certified has been signed.
+    Exhausted(Completeness),
 }
 
 #[derive(Default)]
@@ -54,7 +52,7 @@ impl Progress {
     pub(crate) fn note_end_of(&self, peer: u16) {
         let mut known = self.0.lock();
         let progress = known.by_peer.entry(peer).or_insert(PeerProgress::AtEnd);
-        if !matches!(progress, PeerProgress::Exhausted { .. }) {
+        if !matches!(progress, PeerProgress::Exhausted(_)) {
             *progress = PeerProgress::AtEnd;
         }
     }
@@ -66,13 +64,17 @@ impl Progress {
         self.0.lock().by_peer.values().filter(is_read).count() + 1 >= era.quorum()
     }
 
-    /// For each exhausted peer, whether it was whole. `None` while more peers should be waited for.
-    pub(crate) fn exhausted_peers(&self, era: Era, timing: CatchUpTiming) -> Option<Vec<bool>> {
+    /// For each exhausted peer, how complete it was. `None` while more peers should be waited for.
+    pub(crate) fn exhausted_peers(
+        &self,
+        era: Era,
+        timing: CatchUpTiming,
+    ) -> Option<Vec<Completeness>> {
         let (mut known, now) = (self.0.lock(), Instant::now());
         let (mut exhausted, mut is_any_unread) = (Vec::new(), false);
         for progress in known.by_peer.values() {
             match progress {
-                PeerProgress::Exhausted { is_whole } => exhausted.push(*is_whole),
+                PeerProgress::Exhausted(completeness) => exhausted.push(*completeness),
                 PeerProgress::Unread | PeerProgress::AtEnd => is_any_unread = true,
                 PeerProgress::Silent => {}
             }

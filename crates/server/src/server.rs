@@ -199,6 +199,9 @@ fn trouble_of(validator: &Validator, unsigned: u64) -> Result<Option<String>, St
             "it is rebuilding its log, and has {unsigned} requests still to sign"
         ));
     }
+    if validator.is_upgrading()? {
+        troubles.push("it is collecting the certificates of its upgraded store".into());
+    }
     if let holes @ 1.. = validator.archive_holes().len() {
         troubles.push(format!(
             "its archive cannot be read, for {holes} of its segments"

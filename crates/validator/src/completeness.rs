@@ -24,6 +24,12 @@ impl Validator {
         Ok(stored.unwrap_or(Completeness::Filling))
     }
 
+    /// Whether its store is from a release that kept no certificates, and has yet to collect them.
+    pub fn is_upgrading(&self) -> Result<bool, StoreError> {
+        let stored = self.ledger().raw(Table::Meta, COMPLETENESS_KEY)?;
+        Ok(stored.is_none() && self.era.quorum() > 1)
+    }
+
     /// How many valid requests it has found in others' logs, and has not signed.
     pub fn unsigned_requests(&self) -> Result<u64, StoreError> {
         self.ledger().unsigned_requests()
@@ -31,18 +37,19 @@ impl Validator {
 
     /// Counts itself as whole if it has learned enough, and says whether it is. `exhausted` has an item for
     /// each peer whose log it has read to the end, and whose certificates it has asked for and signed under.
-    /// The item says whether that peer was whole.
-    pub fn become_whole(&self, exhausted: &[bool]) -> Result<bool, StoreError> {
+    /// The item says how far that peer's log could be relied on.
+    pub fn become_whole(&self, exhausted: &[Completeness]) -> Result<bool, StoreError> {
         let needed = self.era.quorum() - 1;
         let completeness = self.completeness()?;
+        let count_of = |wanted| exhausted.iter().filter(|peer| **peer == wanted).count();
         let has_learned_enough = match completeness {
             Completeness::Whole => return Ok(true),
             _ if exhausted.len() < needed => false,
-            Completeness::Filling => true,
+            _ if exhausted.len() == self.era.size() - 1 => true,
+            // A log that is being rebuilt lacks the receipts that its validator once gave.
+            Completeness::Filling => exhausted.len() - count_of(Completeness::Rebuilding) >= needed,
             Completeness::Rebuilding => {
-                exhausted.iter().filter(|is_whole| **is_whole).count() >= needed
-                    || exhausted.len() == self.era.size() - 1
-                    || self.unsigned_requests()? == 0
+                count_of(Completeness::Whole) >= needed || self.unsigned_requests()? == 0
             }
         };
         if has_learned_enough {

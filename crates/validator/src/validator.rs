@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
 use paxpay_protocol::Error;
-use paxpay_protocol::live::{CheckedNetwork, Era, Signer, ValidatorKey, Versions};
+use paxpay_protocol::live::{CheckedNetwork, Completeness, Era, Signer, ValidatorKey, Versions};
 
 use crate::errors::{Failure, OpenError};
 use crate::ledger::{self, Identity, Ledger};
@@ -83,8 +83,11 @@ pub(crate) fn claim_store(
     };
     Ok(ledger::update(store, |ledger| {
         let was_empty = ledger.initialise(Some(&identity), standing)?;
-        if let Some(former) = network.era_before(era).filter(|_| was_empty) {
-            ledger.set_handover(&Handover::from(former));
+        if was_empty {
+            ledger.set_completeness(Completeness::Filling);
+            if let Some(former) = network.era_before(era) {
+                ledger.set_handover(&Handover::from(former));
+            }
         }
         Ok(was_empty)
     })?)

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{Answer, Certificate, Cursor, LogPage, Submission, Version};
+use paxpay_protocol::live::{
+    Answer, Certificate, Completeness, Cursor, LogPage, Submission, Version,
+};
 use paxpay_rpc::Link;
 use paxpay_rpc::live::{Depth, LightCalls};
 use paxpay_sdk::{Change, ErrorKind, Id, Proposal};
 use paxpay_testkit::{Behaviour, Devnet, Disk, Factory, Member};
+use paxpay_validator::{Changes, Reader, Table};
 
 use super::{until_read, until_whole, wipe_and_recover};
 use crate::support::*;
@@ -79,6 +82,39 @@ async fn v19_a_log_that_is_being_rebuilt_is_unhealthy_and_no_restore_relies_on_i
         Some(0)
     );
     assert_eq!(synced(&restored(&net, &bob).await.unwrap()).await, "25.00");
+}
+
+#[tokio::test]
+async fn an_upgraded_store_is_unhealthy_until_it_has_read_enough_logs_that_were_never_lost() {
+    let net = scripted_devnet().await;
+    let ((alice, bob), members) = (alice_and_bob(&net).await, net.members());
+    let id = pay(&alice, to(&bob, "25")).await.id;
+    change_policy(&net).await;
+    // No validator has followed its peers, so without this record each store is as format 2 left it.
+    for member in members {
+        let record = (Table::Meta, b"completeness".to_vec());
+        let mut forget = |_: &dyn Reader| Ok(Changes::from([(record.clone(), None)]));
+        member.store().update(&mut forget).unwrap();
+    }
+    let problem_of_last = async || net.network().health().await.validators[3].problem.clone();
+    assert!(problem_of_last().await.unwrap().contains("certificates"));
+
+    // Two receipts are left within reach, which make no certificate.
+    members[1].behave(Behaviour::Down);
+    wipe_and_recover(&net, &[2, 3]).await;
+    let exhausted = [Completeness::Rebuilding, Completeness::Filling];
+    assert_eq!(members[3].validator().become_whole(&exhausted), Ok(false));
+    net.start_catch_up();
+    until_read(&members[3], &members[0]).await;
+    until_read(&members[3], &members[2]).await;
+    assert!(problem_of_last().await.is_some());
+
+    members[1].behave(Behaviour::Honest);
+    for member in members {
+        until_whole(member).await;
+        assert!(keeps(member, id) && has_signed(member, id));
+    }
+    assert_eq!(problem_of_last().await, None);
 }
 
 #[tokio::test]
