@@ -337,7 +337,7 @@ impl Link for Member {
             status
                 .followed
                 .iter_mut()
-                .for_each(|cursor| cursor.position += 1000);
+                .for_each(|cursor| cursor.position = cursor.position.saturating_add(1000));
         }
         Ok(status)
     }
