@@ -61,7 +61,7 @@ for party in "${parties[@]}"; do act "$party" roster accept "$fingerprint" >/dev
 for round in deal confirm sign; do
   for party in "${validators[@]}"; do act "$party" dkg $round; done
 done
-act ash ceremony new --relation 2 --circuits mint,register,standard
+act ash ceremony new --circuits mint,register,standard
 for phase in 1 2; do
   echo "phase $phase"
   act ash ceremony contribute

@@ -132,11 +132,11 @@ pub fn typed(input: &[u8]) {
     );
     drop(pasted::request(&text, &NETWORK).map(|request| request.payment(None)));
     // The statement is compiled before its missing evidence is noticed.
-    let claim = AuditProof {
+    let mut claim = AuditProof {
         statement: text.into(),
-        chains: Vec::new(),
         ..PROOF.clone()
     };
+    claim.last.chains.clear();
     assert!(
         Auditor::new(&NETWORK)
             .verify(&claim.to_text(NETWORK.id()), "fixture")
@@ -221,6 +221,14 @@ pub fn armored(input: &[u8]) {
     if let Some(request) = unarmored::<WaiverRequest>(input) {
         drop(request.verify(&live::FirstRelation, id));
         drop(request.verify(&live::SecondRelation, id));
+    }
+    if let Some(reopening) = unarmored::<live::ReopeningRequest>(input) {
+        drop(reopening.opening.verify(&live::ThirdRelation, id));
+        drop(
+            NETWORK
+                .verifiers()
+                .verify_request(file, &reopening.request, id),
+        );
     }
     if let Some(copy) = unarmored::<live::ContractCopy>(input) {
         drop(copy.funding(&KEY.note_key(), file));

@@ -42,7 +42,7 @@ fn sign_together(
     )
 }
 
-under_both_relations!(attack_01_a_split_view_signs_no_output);
+under_first_and_newest_relation!(attack_01_a_split_view_signs_no_output);
 async fn attack_01_a_split_view_signs_no_output(relation: Version) {
     let net = scripted_devnet_under(relation).await;
     let factory = Factory::new(net.network().file(), relation);
@@ -94,7 +94,7 @@ async fn attack_01_a_split_view_signs_no_output(relation: Version) {
     ));
 }
 
-under_both_relations!(attack_02_one_coin_in_both_slots_is_refused_despite_a_valid_proof);
+under_first_and_newest_relation!(attack_02_one_coin_in_both_slots_is_refused_despite_a_valid_proof);
 async fn attack_02_one_coin_in_both_slots_is_refused_despite_a_valid_proof(relation: Version) {
     let net = scripted_devnet_under(relation).await;
     let factory = Factory::new(net.network().file(), relation);
@@ -209,7 +209,7 @@ async fn attack_11_one_identity_and_one_address_each_open_one_account_per_genera
     }
 }
 
-under_both_relations!(attack_13_an_old_policy_a_forged_one_or_anothers_waiver);
+under_first_and_newest_relation!(attack_13_an_old_policy_a_forged_one_or_anothers_waiver);
 async fn attack_13_an_old_policy_a_forged_one_or_anothers_waiver(relation: Version) {
     let net = scripted_devnet_under(relation).await;
     let (file, validator) = (net.network().file(), &net.members()[0]);

@@ -64,11 +64,11 @@ async fn real_proofs_a_sanctioned_restored_wallet_answers_and_no_forged_file_pas
         |proof, _| proof.statement = proof.statement.replace("== 26", "== 25"),
         |proof, _| proof.statement = proof.statement.replace("redeemed", "received"),
         |proof, _| proof.statement += " and count(paid) == 0",
-        |proof, _| _ = proof.chains[0].chunks.remove(0),
-        |proof, _| _ = proof.chains[0].chunks.pop(),
-        |proof, _| proof.chains[0].chunks.extend_from_within(1..),
-        |proof, _| proof.chains[0].chunks.swap(0, 1),
-        |proof, other| proof.chains[0].chunks[0] = other.chains[0].chunks[0],
+        |proof, _| _ = proof.last.chains[0].chunks.remove(0),
+        |proof, _| _ = proof.last.chains[0].chunks.pop(),
+        |proof, _| proof.last.chains[0].chunks.extend_from_within(1..),
+        |proof, _| proof.last.chains[0].chunks.swap(0, 1),
+        |proof, other| proof.last.chains[0].chunks[0] = other.last.chains[0].chunks[0],
         |proof, other| {
             *proof = AuditProof {
                 holder: proof.holder,
@@ -76,21 +76,25 @@ async fn real_proofs_a_sanctioned_restored_wallet_answers_and_no_forged_file_pas
             }
         },
         |proof, other| {
-            (proof.checkpoint, proof.certificate, proof.context_salt) = (
-                other.checkpoint.clone(),
-                other.certificate.clone(),
-                other.context_salt,
+            (
+                proof.last.checkpoint,
+                proof.last.certificate,
+                proof.last.context_salt,
+            ) = (
+                other.last.checkpoint.clone(),
+                other.last.certificate.clone(),
+                other.last.context_salt,
             )
         },
     ];
     let of_entries: [Forgery; 7] = [
         |proof, other| proof.holder.note_key = other.holder.note_key,
-        |proof, _| _ = proof.disclosed.pop(),
-        |proof, _| proof.disclosed[3].amount -= 1,
-        |proof, _| proof.disclosed.swap(1, 2),
-        |proof, _| proof.generation += 1,
-        |proof, _| proof.chains.clear(),
-        |proof, _| _ = proof.certificate.0.pop_first(),
+        |proof, _| _ = proof.last.disclosed.pop(),
+        |proof, _| proof.last.disclosed[3].amount -= 1,
+        |proof, _| proof.last.disclosed.swap(1, 2),
+        |proof, _| proof.last.generation += 1,
+        |proof, _| proof.last.chains.clear(),
+        |proof, _| _ = proof.last.certificate.0.pop_first(),
     ];
     let forgeries = of_chunks
         .map(|forge| (&proved, forge))

@@ -14,6 +14,7 @@ mod committee;
 mod copies;
 mod crashes;
 mod damage;
+mod defaults;
 mod delivery;
 mod direct;
 mod end_to_end;

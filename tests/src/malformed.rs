@@ -224,7 +224,7 @@ async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_caus
 }
 
 #[tokio::test]
-async fn attack_07_a_malformed_request_of_relation_2_gets_the_same_errors() {
+async fn attack_07_a_malformed_request_of_the_newest_relation_gets_the_same_errors() {
     let live = Live::on(Store::RocksDb, &blueprint(true, 1)).await;
     let file = live.network.file();
     let endpoint = format!("http://{}", file.config().endpoints[0]);
@@ -257,7 +257,7 @@ async fn attack_07_a_malformed_request_of_relation_2_gets_the_same_errors() {
         let is_transfer = matches!(request.action, Some(v1::request::Action::Transfer(_)));
         damaged.push((
             v2::Request {
-                relation: is_transfer.then_some(2),
+                relation: good.relation.filter(|_| is_transfer),
                 ..recode(&request)
             },
             cause,
@@ -273,6 +273,7 @@ async fn attack_07_a_malformed_request_of_relation_2_gets_the_same_errors() {
             root: vec![0; 48],
             current_period,
             oldest_period: 0,
+            lowest_relation: None,
             limits: vec![Default::default(); tiers],
         });
         damaged.push((request, cause));

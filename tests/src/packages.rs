@@ -53,7 +53,7 @@ async fn a_client_speaks_v2_and_falls_back_to_v1_with_the_same_results() {
 
         // Only v2 can name a relation, so such a request is never sent in v1.
         let mut later = spent.clone();
-        later.request.body.relation = Version::new(3).unwrap();
+        later.request.body.relation = Version::new(Version::NEWEST.number() + 1).unwrap();
         let error = client.submit(later).await.unwrap_err();
         assert!(error.to_string().contains("release"));
         assert_eq!(error.is_transient(), !has_v2);

@@ -68,7 +68,7 @@ async fn w2_what_cannot_succeed_is_refused_before_proving() {
     pay(&alice, to(&bob, "100").memo("é".repeat(64))).await;
 }
 
-under_both_relations!(w9_and_attack_10_a_token_can_be_exported_again_and_credits_once);
+under_first_and_newest_relation!(w9_and_attack_10_a_token_can_be_exported_again_and_credits_once);
 async fn w9_and_attack_10_a_token_can_be_exported_again_and_credits_once(relation: Version) {
     let net = devnet_under(relation).await;
     let (alice, bob) = alice_and_bob(&net).await;

@@ -22,7 +22,7 @@ async fn refused(live: &Live, arguments: String) -> String {
 
 /// A regulated network on which Alice and Bob are registered, and have 100 each.
 async fn with_alice_and_bob() -> (Live, Wallet, Wallet) {
-    with_alice_and_bob_under(Version::SECOND).await
+    with_alice_and_bob_under(Version::NEWEST).await
 }
 
 async fn with_alice_and_bob_under(relation: Version) -> (Live, Wallet, Wallet) {
@@ -46,7 +46,7 @@ async fn reopen(live: &Live, identity: &str, wallet: &Wallet, flags: &str) -> Va
     let address = wallet.address();
     let account = regulate(
         live,
-        format!("attest {address} --identity {identity} --next-generation {flags} --out file"),
+        format!("attest {address} --identity {identity} --forget {flags} --out file"),
     )
     .await;
     wallet
@@ -65,7 +65,7 @@ fn twin_of(live: &Live, address: Address) -> Address {
     Address::of(NetworkTag::of(live.network.id()), Payee { owner, ..payee })
 }
 
-under_both_relations!(
+under_first_and_newest_relation!(
     attack_20_m2_an_address_with_anothers_list_key_is_neither_listed_nor_attested
 );
 async fn attack_20_m2_an_address_with_anothers_list_key_is_neither_listed_nor_attested(
@@ -78,7 +78,7 @@ async fn attack_20_m2_an_address_with_anothers_list_key_is_neither_listed_nor_at
         format!("sanctions add {twin}"),
         "sanctions import list --replace".into(),
         format!("attest {twin} --identity mallory --out file"),
-        format!("attest {twin} --identity bob --next-generation --out file"),
+        format!("attest {twin} --identity bob --forget --out file"),
         format!("close {twin}"),
         format!("sanctions add {other} {}", twin_of(&live, other)),
     ] {
@@ -132,13 +132,24 @@ async fn m3_a_sanction_follows_the_person_to_every_address() {
 }
 
 #[tokio::test]
-async fn m4_reopening_says_what_it_forgets_and_retiring_first_fixes_the_total() {
+async fn m4_a_lost_account_is_reopened_only_with_leave_to_forget_and_may_be_given_a_total() {
     let (live, alice, bob) = with_alice_and_bob().await;
     pay(&alice, to(&bob, "30")).await;
-    let warning = reopen(&live, "alice", &alice, "").await["warning"].to_string();
-    assert!(warning.contains("starts again at 0.00"), "{warning}");
-    let warning = reopen(&live, "alice", &alice, "--opening-total 30").await["warning"].to_string();
-    assert!(warning.contains("may have sent more"), "{warning}");
+    let attest = format!(
+        "attest {} --identity alice --next-generation --out file",
+        alice.address()
+    );
+    for flags in ["", "--opening-total 30"] {
+        assert!(
+            refused(&live, format!("{attest} {flags}"))
+                .await
+                .contains("renews the account's allowances")
+        );
+    }
+    assert_eq!(
+        reopen(&live, "alice", &alice, "").await["opening_total"],
+        "0.00"
+    );
 
     regulate(&live, "retire --identity ALICE".into()).await;
     assert!(failure(alice.pay(to(&bob, "1")).await, ErrorKind::NotRegistered).contains("retired"));
@@ -154,7 +165,7 @@ async fn m4_reopening_says_what_it_forgets_and_retiring_first_fixes_the_total() 
 async fn m5_an_address_that_was_given_up_can_be_closed_and_stays_so_when_sanctions_change() {
     let (live, old, bob) = with_alice_and_bob().await;
     let (second, third) = (live.wallet("second").await, live.wallet("third").await);
-    let warning = reopen(&live, "alice", &second, "").await["warning"].to_string();
+    let warning = reopen(&live, "alice", &second, "--close-old=false").await["warning"].to_string();
     assert!(
         warning.contains(&format!("close {}", old.address())),
         "{warning}"

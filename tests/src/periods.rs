@@ -322,7 +322,10 @@ async fn attack_23_a_retired_generation_merges_nothing_and_still_answers_an_audi
     assert!(failure(alice.consolidate().await, ErrorKind::NotRegistered).contains("retired"));
 
     let next = regulator
-        .reopen(&Admission::new(alice.address(), "tier 0"))
+        .reopen(
+            &Admission::new(alice.address(), "tier 0")
+                .request(alice.reopening_request(None).await.unwrap()),
+        )
         .await
         .unwrap();
     alice.register(&next.attestation).await.unwrap();
@@ -334,7 +337,7 @@ async fn attack_23_a_retired_generation_merges_nothing_and_still_answers_an_audi
             .await
             .unwrap();
         assert_eq!(
-            auditor.verify(&proof, "why").unwrap().generation,
+            auditor.verify_in_part(&proof, "why").unwrap().generation,
             generation
         );
     }

@@ -249,7 +249,7 @@ async fn no_async_call_touches_a_vault_on_the_async_thread() {
     regulator.add_sanctions(&[carol]).await.unwrap();
     regulator.retire("carol").await.unwrap();
     regulator
-        .reopen(&Admission::new(carol, "carol"))
+        .reopen(&Admission::new(carol, "carol").forget(true))
         .await
         .unwrap();
     regulator.policy().await.unwrap();
@@ -269,7 +269,7 @@ async fn with_the_real_prover(net: &Devnet, wallet: &Wallet) -> Wallet {
 
 #[tokio::test]
 async fn a_regulated_payment_is_prepared_under_each_relation_real_proofs() {
-    for relation in [Version::FIRST, Version::SECOND] {
+    for relation in [Version::FIRST, Version::NEWEST] {
         let net = devnet_under(relation).await;
         let (alice, bob) = alice_and_bob(&net).await;
         let alice = with_the_real_prover(&net, &alice).await;

@@ -25,7 +25,7 @@ pub fn poison() -> G1Affine {
 /// poisoned proving key. That key is written into the network's folder.
 async fn publish_poisoned_key(net: &Devnet) {
     let file = net.network().file();
-    let honest = file.current_keys(Version::SECOND, "standard").unwrap();
+    let honest = file.current_keys(Version::NEWEST, "standard").unwrap();
     let key = ProvingKey::from_trusted_bytes(
         &std::fs::read(dev_keys::folder().join(honest.file_name())).unwrap(),
     );

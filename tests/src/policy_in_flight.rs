@@ -70,7 +70,8 @@ async fn v5_one_that_was_locked_is_held_until_a_waiver_finishes_it() {
 
     let regulator = net.regulator().unwrap();
     let review = regulator
-        .review_waiver(&alice.waiver_request(id).unwrap())
+        .check_waiver(&alice.waiver_request(id).unwrap())
+        .await
         .unwrap();
     assert_eq!(
         (review.id, &review.sender, &review.payments[..]),
@@ -121,7 +122,10 @@ async fn m9_the_review_asks_the_validators_whether_it_is_held_and_who_is_sanctio
     assert!(findings.contains(&format!("{} is sanctioned", bob.address())));
 
     behave(&net, [0, 3], Behaviour::Down);
-    assert_eq!(regulator.check_waiver(&request).await.unwrap().held, None);
+    failure(
+        regulator.check_waiver(&request).await,
+        ErrorKind::Unavailable,
+    );
     behave(&net, [0, 3], Behaviour::Honest);
     alice
         .resume(id, Some(&regulator.waive(&review).unwrap()))

@@ -130,6 +130,7 @@ async fn a_next_generation_retires_the_last_and_keeps_the_money() {
         .reopen(
             &Admission::new(alice.address(), identity)
                 .tier(3)
+                .forget(true)
                 .opening_total(amount("40")),
         )
         .await

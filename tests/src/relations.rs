@@ -29,7 +29,7 @@ struct Toy;
 
 impl Relation for Toy {
     fn version(&self) -> Version {
-        Version::new(3).unwrap()
+        Version::new(9).unwrap()
     }
 
     fn circuits(&self, _regulated: bool) -> Vec<Circuit> {
@@ -97,7 +97,7 @@ impl Rig {
         let (toy_key, mut config) = (toy_key(), founded.network.config().clone());
         config.circuits.push(CircuitKeys {
             version: 2,
-            relation: 3,
+            relation: 9,
             verifying_key: toy_key.verifying_key().to_bytes(),
             ..config.circuits[0].clone()
         });
@@ -219,7 +219,7 @@ fn a_request_is_held_to_the_form_keys_and_inputs_of_the_relation_that_it_names()
         refusal_of(&validator, edited).to_string()
     };
     assert!(
-        cause_after(&first, &|request| request.circuit_version = 2).contains("is for relation 3")
+        cause_after(&first, &|request| request.circuit_version = 2).contains("is for relation 9")
     );
     assert!(
         cause_after(&toy, &|request| request.circuit_version = 1).contains("is for relation 1")
@@ -264,7 +264,7 @@ fn new_requests_take_the_newest_relation_that_is_known_and_has_keys() {
     let too_new = successor(&rig.network).relations_for("standard").err();
     assert!(matches!(
         too_new,
-        Some(paxpay_protocol::Error::UnknownVersion { version: 3, .. })
+        Some(paxpay_protocol::Error::UnknownVersion { version: 9, .. })
     ));
     assert!(network.with_relation(&FirstRelation).is_err());
 }

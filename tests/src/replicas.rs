@@ -51,6 +51,7 @@ async fn replicas_give_a_reservation_to_one_nonce_until_it_is_given_back_or_ends
             keys: vec![Bytes([1; 32]), Bytes([2; 32]), Bytes([1; 32])],
             nonce: Bytes([nonce; 16]),
             locks: vec![Bytes([0; 32]); locks],
+            is_slow: false,
         };
         let advice = paxpay_rpc::live::LightCalls::reserve(replica, reservation).await;
         advice.unwrap().unwrap().grant

@@ -109,7 +109,7 @@ async fn a_transfer_whose_proof_is_withheld_counts_only_if_an_honest_validator_h
     }
 }
 
-under_both_relations!(
+under_first_and_newest_relation!(
     w6_and_attack_16_a_log_that_is_empty_cut_repeated_reordered_or_endless_costs_no_money
 );
 async fn w6_and_attack_16_a_log_that_is_empty_cut_repeated_reordered_or_endless_costs_no_money(

@@ -49,7 +49,7 @@ async fn m7_two_copies_lock_only_the_small_coin_and_the_wallet_calls_it_locked()
     let regulator = net.regulator().unwrap();
     let identity = regulator.accounts().unwrap().remove(0).identity;
     let account = regulator
-        .reopen(&Admission::new(alice.address(), identity))
+        .reopen(&Admission::new(alice.address(), identity).forget(true))
         .await
         .unwrap();
     alice.register(&account.attestation).await.unwrap();

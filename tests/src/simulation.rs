@@ -51,7 +51,7 @@ fn simulation_finds_no_violation() {
             "escrow paid",
             "escrow refunded",
             "transfer of relation 1",
-            "transfer of relation 2",
+            "transfer of the newest relation",
             "transfer in a period",
             "waiver",
         ] {

@@ -11,7 +11,8 @@ use paxpay_protocol::live::{
 use paxpay_protocol::{Refusal, Secret};
 use paxpay_rpc::{CallError, Link};
 use paxpay_sdk::{
-    Address, Amount, ErrorKind, Network, Payment, Result, Sent, Settings, Status, Wallet,
+    Address, Amount, Change, ErrorKind, Network, Payment, Proposal, Result, Sent, Settings, Status,
+    Wallet,
 };
 use paxpay_testkit::{Behaviour, Devnet, DevnetBuilder, Factory};
 
@@ -23,8 +24,8 @@ pub fn builder() -> DevnetBuilder {
     Devnet::builder().simulated_proofs()
 }
 
-/// Makes a test of an async function for each relation.
-macro_rules! under_both_relations {
+/// Makes a test of an async function for relation 1, and one for the newest.
+macro_rules! under_first_and_newest_relation {
     ($($name:ident),*) => {$(
         mod $name {
             use paxpay_protocol::live::Version;
@@ -35,13 +36,13 @@ macro_rules! under_both_relations {
             }
 
             #[tokio::test]
-            async fn relation_2() {
-                super::$name(Version::SECOND).await
+            async fn newest_relation() {
+                super::$name(Version::NEWEST).await
             }
         }
     )*};
 }
-pub(crate) use under_both_relations;
+pub(crate) use under_first_and_newest_relation;
 
 /// For a network that has the keys of just this relation.
 pub fn builder_under(relation: Version) -> DevnetBuilder {
@@ -154,6 +155,23 @@ pub fn behave(net: &Devnet, validators: impl IntoIterator<Item = usize>, behavio
     validators
         .into_iter()
         .for_each(|validator| net.members()[validator].behave(behaviour.clone()));
+}
+
+/// Has every validator sign these changes to the network file, and publishes them.
+pub async fn publish(net: &Devnet, changes: impl IntoIterator<Item = Change>) {
+    let mut proposal = Proposal::new(net.network(), changes).unwrap();
+    for number in 1..=net.members().len() {
+        proposal
+            .sign(
+                net.folder()
+                    .join(format!("validator-{number}/validator.key")),
+            )
+            .unwrap();
+    }
+    net.network()
+        .publish_update(&proposal.to_text().unwrap())
+        .await
+        .unwrap();
 }
 
 pub async fn reopened(wallet: &Wallet, settings: Settings) -> Wallet {

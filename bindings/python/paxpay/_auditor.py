@@ -17,9 +17,12 @@ class Auditor(AuditorBase):
     """Checks audit proofs and proofs of payment. It needs no key, and contacts nobody."""
 
     @blocking
-    def verify(self, proof: str, *, challenge: str) -> Call[AuditReport]:
-        """Checks an answer to `challenge`, and says what it shows. A bad one is an `InvalidInputError`."""
-        return self._call(self._native.verify(proof, challenge), AuditReport)
+    def verify(self, proof: str, *, challenge: str, in_part: bool = False) -> Call[AuditReport]:
+        """Checks an answer to `challenge`, and says what it shows. A bad one is an `InvalidInputError`.
+
+        One that leaves out a generation of the account is an `IncompleteError`, unless `in_part` is set.
+        """
+        return self._call(self._native.verify(proof, challenge, bool(in_part)), AuditReport)
 
     @blocking
     def verify_payment(self, proof: str) -> Call[VerifiedPayment]:

@@ -53,6 +53,10 @@ def amount_text(amount: AmountLike) -> str:
     return format(amount, "f")
 
 
+def optional_flag(choice: bool | None) -> bool | None:
+    return None if choice is None else bool(choice)
+
+
 def optional_amount(amount: AmountLike | None) -> str | None:
     return None if amount is None else amount_text(amount)
 

@@ -105,13 +105,20 @@ class Issuer(Handle[_native.Issuer], Closing):
 
     @blocking
     def reject(
-        self, id: str, *, reason: str | None = None, to: str | None = None, known_unpaid: bool = False
+        self,
+        id: str,
+        *,
+        reason: str | None = None,
+        to: str | None = None,
+        known_unpaid: bool = False,
+        bounced: bool = False,
     ) -> Call[Sent]:
         """Returns a redemption's money, once. After ``pending``, call again.
 
-        The holder sees the `reason`, of up to 70 bytes. `to` is needed if the redemption was anonymous.
+        The holder sees the `reason`, of up to 70 bytes. `to` is needed unless the redemption proves who made
+        it. With `bounced`, it returns a settled redemption whose payout the bank has sent back.
         """
-        return self._call(self._native.reject(id, reason, to, known_unpaid), Sent)
+        return self._call(self._native.reject(id, reason, to, known_unpaid, bounced), Sent)
 
     @blocking
     def journal(

@@ -17,9 +17,10 @@ class Options(TypedDict, total=False):
     """The keyword arguments of whatever opens a network."""
 
     timeout: float
-    """For how many seconds a silent validator is retried: 15 by default, and 3600 at most."""
+    """For how many seconds a silent validator is retried: by default 15, or 60 through a proxy."""
     proxy: str
-    """A SOCKS5 proxy's ``host:port``. By default, ``PAXPAY_PROXY``."""
+    """A SOCKS5 proxy's ``host:port``, ``"tor"`` or ``"none"``. By default it is ``PAXPAY_PROXY``, then what
+    the wallet remembers, and then the system's Tor. An issuer and a regulator need none."""
     key_folders: Iterable[StrPath]
     """More folders to look for proving keys in."""
     key_cache: StrPath

@@ -17,6 +17,7 @@ from ._inputs import (
     applicant_of,
     applicants_or_file,
     optional_amount,
+    optional_flag,
     span,
     unsigned,
 )
@@ -104,6 +105,11 @@ class Regulator(RegulatorBase, Closing):
         return self._call(self._native.account_at(address), AccountFile)
 
     @blocking
+    def account_behind(self, digits: str) -> Call[AccountFile]:
+        """Like `account_of`, for a payee's fingerprint or an ``apk``, in hexadecimal."""
+        return self._call(self._native.account_behind(digits), AccountFile)
+
+    @blocking
     def sanction_person(self, identity: str) -> Call[PolicyView]:
         """Sanctions every address that was ever attested for a person."""
         return self._call(self._native.sanction_person(identity), PolicyView)
@@ -135,19 +141,28 @@ class Regulator(RegulatorBase, Closing):
         identity: str,
         tier: int | None = None,
         opening_total: AmountLike | None = None,
-        close_old: bool = False,
+        request: str | None = None,
+        forget: bool = False,
+        close_old: bool | None = None,
     ) -> Call[Account]:
-        """Retires an account that is frozen, lost or changing tier, and attests its next generation.
+        """Changes a person's tier or address: retires the account, and attests its next generation.
 
-        A sanction carries over. With a new address, `close_old` closes the last one to payments. Read the
-        result's `warning`: without `opening_total`, what the account has sent is forgotten.
+        Args:
+            address: The person's wallet from now on.
+            identity: As for `attest`.
+            tier: By default the person keeps theirs.
+            opening_total: With `forget`, what counts against the lifetime limit from the start.
+            request: The holder's `Wallet.reopening_request`, by which the total and the counters carry over.
+            forget: For a lost or frozen account, forget what no request shows. That renews its allowances.
+            close_old: Whether to close the last address to payments, as happens if the address changes.
         """
         applicant = applicant_of((address, identity, tier, opening_total))
-        return self._call(self._native.reopen(applicant, close_old), Account)
+        job = self._native.reopen(applicant, request, bool(forget), optional_flag(close_old))
+        return self._call(job, Account)
 
     @blocking
     def retire(self, identity: str) -> Call[PolicyView]:
-        """Stops a person's account from paying. Then take the proof of its total, and `reopen` it."""
+        """Stops a person's account from paying until it is reopened, as when its phrase was stolen."""
         return self._call(self._native.retire(identity), PolicyView)
 
     @blocking
@@ -194,10 +209,10 @@ class Regulator(RegulatorBase, Closing):
         return self._call(job, PolicyView)
 
     @blocking
-    def set_period(self, month: str, *, close_earlier: bool = False) -> Call[PolicyView]:
+    def set_period(self, month: str, *, close_earlier: bool = True) -> Call[PolicyView]:
         """Makes a month, such as ``"2031-04"``, the current period, which renews every account's limits.
 
-        The period before it stays open for transfers in flight, unless `close_earlier` is set. A repeat
+        Without `close_earlier` the period before stays open, and each account has both allowances. A repeat
         changes nothing, so a timer may call this every day. An earlier month is refused.
         """
         return self._call(self._native.set_period(month, close_earlier), PolicyView)
@@ -264,6 +279,7 @@ class Regulator(RegulatorBase, Closing):
     def waive(self, request: str, *, check: bool = True) -> Call[str]:
         """Signs the waiver that lets the requested transfer, and no other, finish. Review it first.
 
-        A waiver is final. Unless `check` is off, a transfer that turns out not to be held is refused.
+        A waiver is final. A sanctioned sender gets none. Unless `check` is off, the validators must show that
+        the transfer is held.
         """
         return self._call(self._native.waive(request, check), str)

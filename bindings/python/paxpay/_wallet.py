@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import Self, Unpack, cast
 
@@ -23,6 +24,7 @@ from ._inputs import (
     day_text,
     milliseconds,
     optional_amount,
+    optional_flag,
     order_of,
     orders_or_file,
     revealed,
@@ -189,6 +191,20 @@ class Wallet(WalletBase, Closing):
         return self._call(self._native.register(attestation), TransferReport)
 
     @blocking
+    def reopening_request(self, *, to: str | None = None) -> Call[str]:
+        """What `Regulator.reopen` needs to change this account's tier, or to move it `to` a new address.
+
+        It shows the account's total and this period's counters, and is out of date after the next transfer. A
+        move is refused until this address is closed and nothing is left in it.
+        """
+        return self._call(self._native.reopening_request(to), str)
+
+    @blocking
+    def whole_balance(self) -> Call[Decimal]:
+        """All that can be paid after a sync, as when emptying the wallet. It fails if that is nothing."""
+        return self._call(self._native.whole_balance(), Decimal)
+
+    @blocking
     def pay(
         self,
         to: str | PaymentRequest,
@@ -213,7 +229,7 @@ class Wallet(WalletBase, Closing):
             share_proof: Whether it may share one transfer with other such payments that wait for this wallet.
                 Their payees can then tell that one payer paid them all, and a call that is cancelled while it
                 waits may still be paid.
-            again: Whether this is a further payment of an invoice that this wallet has paid before.
+            again: Whether to pay an amount of your own on an invoice. Otherwise it pays what is still owed.
         """
         order = order_of(Payment(to, amount, memo, key, reply_address))
         return self._call(self._native.pay(order, bool(share_proof), bool(again)), Sent)
@@ -249,11 +265,11 @@ class Wallet(WalletBase, Closing):
         *,
         to: str,
         key: str | None = None,
-        anonymous: bool = False,
+        anonymous: bool | None = None,
         unchecked: bool = False,
     ) -> Call[PaymentPlan]:
         """Like `plan`, for `redeem`."""
-        order = amount_text(amount), to, key, bool(anonymous), bool(unchecked)
+        order = amount_text(amount), to, key, optional_flag(anonymous), bool(unchecked)
         return Call(self._native.plan_redemption(order), self._context, _shown_plan)
 
     @blocking
@@ -302,7 +318,7 @@ class Wallet(WalletBase, Closing):
         *,
         to: str,
         key: str | None = None,
-        anonymous: bool = False,
+        anonymous: bool | None = None,
         unchecked: bool = False,
     ) -> Call[Sent]:
         """Gives money back to the issuer. The amount is public.
@@ -312,9 +328,10 @@ class Wallet(WalletBase, Closing):
             to: Where the issuer is to pay out, which only it can read. A mistyped IBAN is refused.
             key: As for `pay`.
             anonymous: Keep this wallet's address from the issuer, who then cannot say that it has settled.
+                This is the default on a plain network.
             unchecked: Accept a destination that looks like a mistyped IBAN.
         """
-        order = amount_text(amount), to, key, bool(anonymous), bool(unchecked)
+        order = amount_text(amount), to, key, optional_flag(anonymous), bool(unchecked)
         return self._call(self._native.redeem(order), Sent)
 
     @blocking
@@ -475,9 +492,19 @@ class Wallet(WalletBase, Closing):
         return self._call(self._native.open_escrow(order, arbiter, terms), Escrow)
 
     @blocking
-    def escrow(self, contract: str) -> Call[Escrow]:
-        """Where a contract stands, given its text or its id. A payee checks its coin so, offline."""
-        return self._call(self._native.escrow(contract), Escrow)
+    def escrow(self, contract: str, *, offline: bool = False) -> Call[Escrow]:
+        """Where a contract stands, given its text or its id. It syncs first, unless it is `offline`."""
+        return self._call(self._native.escrow(contract, bool(offline)), Escrow)
+
+    @blocking
+    def accept_arbiter(self, key: str) -> Call[None]:
+        """Says that this wallet, as a seller, trusts an arbiter. Contracts under any other are doubtful."""
+        return self._do(self._native.accept_arbiter(key))
+
+    @blocking
+    def reject_arbiter(self, key: str) -> Call[None]:
+        """Undoes `accept_arbiter`."""
+        return self._do(self._native.reject_arbiter(key))
 
     @blocking
     def escrows(self) -> Call[list[Escrow]]:
@@ -512,8 +539,9 @@ class Wallet(WalletBase, Closing):
     def events(self, cursor: int = 0) -> Iterator[Incoming]:
         """Every incoming payment after `cursor`, in order, until the wallet is closed.
 
-        Save each payment's cursor with its effects, and none is lost or repeated across restarts. It follows
-        the logs by itself, on one download for all the wallets of the process, and waits out an outage.
+        Save each payment's cursor with its effects, and none is lost or repeated across restarts. Another
+        folder's cursor is refused. It follows the logs by itself, on one download for all the wallets of the
+        process, and waits out an outage.
         """
         while True:
             try:
@@ -574,7 +602,7 @@ class Wallet(WalletBase, Closing):
 
         The statement ``disclose`` shows every entry. Any other shows only that it holds, and roughly how
         many entries there are. A statement may end in ``in 2031-04`` or ``in 2031-01..2031-12``. With
-        `generation`, it is about that generation of the account, which may have been retired.
+        `generation`, it is about that generation of the account alone.
         """
         job = self._native.prove(statement, challenge, unsigned("generation", generation, 32))
         return self._call(job, str)

@@ -149,6 +149,12 @@ class HelperError(Error):
     code = "helper"
 
 
+class IncompleteError(Error):
+    """An audit proof leaves out a generation of the account."""
+
+    code = "incomplete"
+
+
 class ClosedError(Error):
     """The object has been closed."""
 

@@ -94,9 +94,9 @@ class PaymentPlan(Record):
     proofs: int
     """One for the payment, and one for each merge of coins before it."""
     per_transfer: Decimal | None
-    """The most that one transfer may send. None on a plain network, and for a repeat."""
+    """The most that one transfer may send. None without such a limit, and for a repeat."""
     remaining: Decimal | None
-    """What will be left of the lifetime limit. None on a plain network, and for a repeat."""
+    """What will be left of the lifetime limit. None without such a limit, and for a repeat."""
     earlier: str | None
     """The transfer in which a call with the same key made this payment. The plan is then a repeat."""
     direct: bool
@@ -155,7 +155,7 @@ class Incoming(Record):
     """A payment that has been credited for good. Its `id` and `output` together name it."""
 
     cursor: int
-    """Rises with each incoming payment. It belongs to this wallet folder: a restore numbers anew."""
+    """Rises with each incoming payment. It belongs to this wallet folder, and any other refuses it."""
     id: str
     output: int
     amount: Decimal
@@ -196,11 +196,11 @@ class Balance(Record):
     """The part of `available` that is known only from tokens, and that a restore might miss."""
     coins: int
     locked: Decimal = Decimal(0)
-    """What two copies of this wallet spent at once, so that neither transfer can finish."""
+    """What two copies of this wallet, or a contract's parties, spent at once, so that neither can finish."""
     in_escrow: Decimal = Decimal(0)
     """What this wallet has put into escrow, and nobody has claimed yet."""
     escrow_due: Decimal = Decimal(0)
-    """What others have put into escrow for this wallet, and nobody has claimed yet."""
+    """What is in escrow for this wallet, under an arbiter whom it has accepted."""
 
 
 @record("epoch", "tier", "generation")
@@ -210,10 +210,11 @@ class Allowance(Record):
     epoch: int
     tier: int
     generation: int
-    per_transfer: Decimal
-    lifetime: Decimal
+    per_transfer: Decimal | None
+    """This, `lifetime` and `remaining` are `None` where there is no limit."""
+    lifetime: Decimal | None
     sent: Decimal
-    remaining: Decimal
+    remaining: Decimal | None
     blocked: str | None
     """Why it may send nothing at all, if it is sanctioned, retired or locked."""
     locked: Decimal = Decimal(0)
@@ -240,7 +241,7 @@ class HistoryEntry(Record):
     """One payment, in or out."""
 
     time: datetime
-    """When it was made. For a payment that came in, this is the validators' time, unless `first_seen`."""
+    """When it was made. This is the validators' time, unless `first_seen`."""
     direction: Direction = field(metadata={"json": "type"})
     amount: Decimal
     status: Status
@@ -253,6 +254,8 @@ class HistoryEntry(Record):
     """Whether `time` is only when this wallet folder first saw it, which a restore does not keep."""
     contact: str | None = None
     """The name under which `address` is among the wallet's contacts."""
+    invoice: str | None = None
+    """The id of the invoice that its memo names."""
 
 
 @record("earlier")
@@ -315,7 +318,7 @@ class Redemption(Record):
     state: RedemptionState = field(default=RedemptionState.OPEN, compare=False)
     time: datetime | None = field(default=None, compare=False)
     return_to: str | None = field(default=None, compare=False)
-    """Where a rejection would return the money. It is the holder's word, and no proof of who redeemed."""
+    """Who redeemed, and where a rejection would return the money, if the redemption proves that."""
     remark: str | None = field(default=None, compare=False)
     """The bank's reference or the reason, if this register has decided it with one."""
     warning: str | None = field(default=None, compare=False)
@@ -344,6 +347,8 @@ class Account(Record):
     """What counted against the lifetime limit when this generation began."""
     warning: str | None = None
     """After `Regulator.reopen`, what the regulator should know."""
+    sanctioned: bool = False
+    """By the latest policy that this register has seen."""
 
 
 @record("tier")
@@ -351,8 +356,8 @@ class TierLimits(Record):
     """The limits of one tier, as `Regulator.set_limits` names them. One that is `None` is not set."""
 
     tier: int
-    per_transfer: Decimal
-    lifetime: Decimal
+    per_transfer: Decimal | None
+    lifetime: Decimal | None
     per_period: Decimal | None = None
     intake: Decimal | None = None
     transfers: int | None = None
@@ -390,7 +395,7 @@ class ListEntry(Record):
     lowest_generation: int
     """Earlier generations may no longer pay."""
     closed: bool = False
-    """Its holder has given it up, and it may neither pay nor be paid."""
+    """Its holder is giving it up, so it may not be paid."""
 
 
 @record("before", "after")
@@ -414,7 +419,7 @@ class WaiverReview(Record):
     payments: list[tuple[str, Decimal]]
     redeemed: Decimal
     held: bool | None = None
-    """Whether some validators have signed it, and fewer than a quorum; `None` if that is not known."""
+    """Whether it is held at the validators; `None` if they were not asked, or have not shown it."""
     findings: str | None = None
     """What the validators and the list say of it."""
     period: str | None = None
@@ -440,6 +445,8 @@ class DisclosedEntry(Record):
     payee: str | None
     period: str | None = None
     """The period that it was booked in; none if it is from before periods."""
+    outright: bool = False
+    """Whether it is a payment that is known to have gone to its payee, and not into escrow."""
 
 
 @record("generation")
@@ -459,6 +466,10 @@ class AuditReport(Record):
     """Whether there are entries from before periods. A disclosure and a statement about periods show it."""
     era: int = 1
     """That of the committee which certified the checkpoint."""
+    first_generation: int = 0
+    """It covers the generations from this one to `generation`."""
+    incomplete: str | None = None
+    """Which generations it is known to leave out, if any."""
 
 
 @record("policy")
@@ -488,9 +499,9 @@ class EscrowState(StrEnum):
     DROPPED = "dropped"
     """That transfer will never happen."""
     FUNDED = "funded"
-    """The money is in escrow. A seller should deliver only now, and only if it trusts the arbiter."""
+    """The money is in escrow. A seller should deliver only now."""
     DOUBTFUL = "doubtful"
-    """The money is in escrow, but the other party may be able to take it alone."""
+    """The money is in escrow, but the other party may be able to take it alone, or be the arbiter."""
     CONCEDED = "conceded"
     """This wallet has signed a verdict for the other party, who has not claimed yet."""
     CLAIMING = "claiming"

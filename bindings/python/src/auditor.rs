@@ -19,9 +19,15 @@ impl Auditor {
         )))
     }
 
-    fn verify(&self, proof: String, challenge: String) -> PyResult<Job> {
+    fn verify(&self, proof: String, challenge: String, in_part: bool) -> PyResult<Job> {
         let auditor = self.0.get()?;
-        Job::blocking(move || auditor.verify(&proof, &challenge))
+        Job::blocking(move || {
+            if in_part {
+                auditor.verify_in_part(&proof, &challenge)
+            } else {
+                auditor.verify(&proof, &challenge)
+            }
+        })
     }
 
     fn verify_payment(&self, proof: String) -> PyResult<Job> {

@@ -106,10 +106,13 @@ impl Issuer {
         reason: Option<String>,
         to: Option<String>,
         known_unpaid: bool,
+        bounced: bool,
     ) -> PyResult<Job> {
         let (issuer, _) = self.0.get()?;
         let terms = reason.into_iter().fold(
-            Rejection::default().known_unpaid(known_unpaid),
+            Rejection::default()
+                .known_unpaid(known_unpaid)
+                .bounced(bounced),
             Rejection::reason,
         );
         Job::json(async move {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use paxpay_sdk::{LimitsChange, Regulator as Sdk, RegulatorJournal, Result, WaiverReview, pasted};
+use paxpay_sdk::{Admission, LimitsChange, Regulator as Sdk, RegulatorJournal, Result, pasted};
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -43,14 +43,6 @@ impl Limits {
         }
         Ok(change)
     }
-}
-
-async fn review(regulator: &Sdk, request: String, check: bool) -> Result<WaiverReview> {
-    if check {
-        return regulator.check_waiver(&request).await;
-    }
-    let regulator = regulator.clone();
-    off_thread(move || regulator.review_waiver(&request)).await
 }
 
 #[pyclass(frozen, module = "paxpay._native")]
@@ -129,6 +121,11 @@ impl Regulator {
         Job::json(async move { regulator.account_at(pasted::address(&address)?).await })
     }
 
+    fn account_behind(&self, digits: String) -> PyResult<Job> {
+        let (regulator, _) = self.0.get()?;
+        Job::json(async move { regulator.account_behind(&digits).await })
+    }
+
     fn sanction_person(&self, identity: String) -> PyResult<Job> {
         let (regulator, _) = self.0.get()?;
         Job::json(async move { regulator.sanction_person(&identity).await })
@@ -150,11 +147,24 @@ impl Regulator {
         })
     }
 
-    fn reopen(&self, applicant: Applicant, close_old: bool) -> PyResult<Job> {
+    fn reopen(
+        &self,
+        applicant: Applicant,
+        request: Option<String>,
+        forget: bool,
+        close_old: Option<bool>,
+    ) -> PyResult<Job> {
         let (regulator, _) = self.0.get()?;
         Job::json(async move {
+            let admission = request
+                .into_iter()
+                .fold(applicant.admission()?.forget(forget), Admission::request);
             regulator
-                .reopen(&applicant.admission()?.close_old_address(close_old))
+                .reopen(
+                    &close_old
+                        .into_iter()
+                        .fold(admission, Admission::close_old_address),
+                )
                 .await
         })
     }
@@ -249,11 +259,19 @@ impl Regulator {
 
     fn review_waiver(&self, request: String, check: bool) -> PyResult<Job> {
         let (regulator, _) = self.0.get()?;
-        Job::json(async move { review(&regulator, request, check).await })
+        if check {
+            Job::json(async move { regulator.check_waiver(&request).await })
+        } else {
+            Job::blocking(move || regulator.review_waiver(&request))
+        }
     }
 
     fn waive(&self, request: String, check: bool) -> PyResult<Job> {
         let (regulator, _) = self.0.get()?;
-        Job::json(async move { regulator.waive(&review(&regulator, request, check).await?) })
+        if check {
+            Job::json(async move { regulator.waive(&regulator.check_waiver(&request).await?) })
+        } else {
+            Job::blocking(move || regulator.waive_unchecked(&regulator.review_waiver(&request)?))
+        }
     }
 }

@@ -22,14 +22,15 @@ use crate::settings::Settings;
 
 /// The amount, the destination and the key; whether it is anonymous, and whether it is unchecked.
 #[derive(FromPyObject)]
-struct Redeeming(String, String, Option<String>, bool, bool);
+struct Redeeming(String, String, Option<String>, Option<bool>, bool);
 
 impl Redeeming {
     fn order(self) -> Result<RedemptionOrder> {
         let Self(amount, to, key, anonymous, unchecked) = self;
-        let order = RedemptionOrder::new(amount.parse()?, to)
-            .anonymous(anonymous)
-            .unchecked(unchecked);
+        let order = RedemptionOrder::new(amount.parse()?, to).unchecked(unchecked);
+        let order = anonymous
+            .into_iter()
+            .fold(order, RedemptionOrder::anonymous);
         Ok(key.into_iter().fold(order, RedemptionOrder::key))
     }
 }
@@ -180,6 +181,20 @@ impl Wallet {
             let payment = order.payment_from(&wallet, again).await?;
             wallet.pay(payment.share_proof(share_proof)).await
         })
+    }
+
+    fn reopening_request(&self, to: Option<String>) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move {
+            wallet
+                .reopening_request(to.as_deref().map(pasted::address).transpose()?)
+                .await
+        })
+    }
+
+    fn whole_balance(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.whole_balance().await })
     }
 
     fn prepare(&self, likely: String) -> PyResult<Job> {
@@ -395,9 +410,25 @@ impl Wallet {
         })
     }
 
-    fn escrow(&self, contract: String) -> PyResult<Job> {
+    fn escrow(&self, contract: String, offline: bool) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::json(async move { wallet.escrow(&contract).await })
+        Job::json(async move {
+            if offline {
+                wallet.known_escrow(&contract).await
+            } else {
+                wallet.escrow(&contract).await
+            }
+        })
+    }
+
+    fn accept_arbiter(&self, key: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.accept_arbiter(&key))
+    }
+
+    fn reject_arbiter(&self, key: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.reject_arbiter(&key))
     }
 
     fn escrows(&self) -> PyResult<Job> {

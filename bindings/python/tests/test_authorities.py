@@ -39,9 +39,13 @@ def test_the_regulator_admits_limits_and_reopens_an_account(net, bob, tmp_path):
             carol.pay(bob.address, "10.01")
         assert (carol.allowance().tier, carol.allowance().remaining) == (1, 45)
 
-        reopened = regulator.reopen(carol.address, identity="Carol", tier=0)
+        request = carol.reopening_request()
+        reopened = regulator.reopen(carol.address, identity="Carol", tier=0, request=request)
         carol.register(reopened.attestation)
         assert reopened.generation == account.generation + 1
+        assert (carol.allowance().sent, carol.allowance().lifetime) == (5, None)
+        fingerprint = paxpay.Auditor(net.network).fingerprint(carol.address)
+        assert regulator.account_behind(fingerprint).identity == "Carol"
         assert carol.pay(bob.address, "10.01").status == Status.CONFIRMED
 
 
@@ -103,7 +107,7 @@ def test_m4_and_m5_an_account_is_retired_and_moves_to_a_new_address(net, alice, 
     with old, new:
         regulator.attest(old.address, identity="Dora")
         regulator.retire("Dora")
-        account = regulator.reopen(new.address, identity="Dora", opening_total=7, close_old=True)
+        account = regulator.reopen(new.address, identity="Dora", opening_total=7, forget=True)
         assert (account.opening_total, account.warning) == (7, None)
         with pytest.raises(paxpay.SanctionedError, match="closed"):
             alice.pay(old.address, 1)
@@ -114,16 +118,16 @@ def test_m4_and_m5_an_account_is_retired_and_moves_to_a_new_address(net, alice, 
 
 def test_limits_renew_with_the_period_and_can_be_lifted(net, alice, bob):
     regulator = net.regulator
-    assert regulator.set_period("2031-04", close_earlier=True).period == "2031-04"
+    assert regulator.set_period("2031-04").earlier_open is False
     view = regulator.set_limits(per_period=30, intake="500", transfers=5, redemptions="exempt")
-    assert (view.limits[0].per_period, view.limits[0].transfers, view.relations) == (30, 5, [2])
+    assert (view.limits[0].per_period, view.limits[0].transfers, view.relations) == (30, 5, [3])
     alice.pay(bob.address, 30)
     with pytest.raises(paxpay.OverLimitError, match="sending limit"):
         alice.pay(bob.address, "0.01")
     left = alice.allowance()
     assert (left.per_period_left, left.intake_left, left.transfers_left) == (0, 400, 4)
 
-    assert regulator.set_period(left.renews).earlier_period == "2031-04"
+    assert regulator.set_period(left.renews, close_earlier=False).earlier_period == "2031-04"
     assert [view.period for view in regulator.policy_diff().periods] == ["2031-04", "2031-05"]
     assert alice.pay(bob.address, 30).status == Status.CONFIRMED
     lifted = regulator.set_limits(per_period="none", transfers="none").limits[0]
@@ -132,3 +136,18 @@ def test_limits_renew_with_the_period_and_can_be_lifted(net, alice, bob):
         regulator.set_period("2031-04")
     with pytest.raises(paxpay.NotFoundError):
         alice.prove("disclose", challenge="why", generation=1)
+
+
+def test_m20_a_bounced_payout_is_returned_and_w27_everything_can_be_paid(net, alice, bob):
+    redemption = alice.redeem(10, to="account 1").id
+    alice.flush()
+    net.issuer.settle(redemption)
+    assert net.issuer.reject(redemption, bounced=True).to == alice.address
+    assert alice.pay(bob.address, alice.whole_balance()).amount == 100
+    with pytest.raises(paxpay.InsufficientFundsError):
+        alice.whole_balance()
+
+
+def test_w21_a_cursor_that_is_not_the_folder_s_is_refused(alice):
+    with pytest.raises(paxpay.InvalidInputError, match="cursor"):
+        next(alice.events(10**9))

@@ -18,6 +18,8 @@ def test_a_contract_is_released_and_another_is_decided(net, alice, bob, tmp_path
         assert alice.open_escrow(request, arbiter=arbiter.key, key="sale") == sale
         assert alice.balance().in_escrow == 30
 
+        assert bob.escrow(sale.text, offline=True).state == EscrowState.DOUBTFUL
+        bob.accept_arbiter(arbiter.key)
         seen = bob.escrow(sale.text)
         assert (seen.state, seen.role, seen.amount) == (EscrowState.FUNDED, Party.PAYEE, Decimal(10))
         assert seen.has_terms(b"a bicycle")

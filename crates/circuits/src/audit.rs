@@ -13,7 +13,7 @@ use zeroize::Zeroizing;
 use crate::builder::Builder;
 use crate::compiled::Compiled;
 use crate::gadgets::canonical::low_bits;
-use crate::gadgets::hashes::{self, ComplianceCoinsOf};
+use crate::gadgets::hashes::{self, CoinsOf, ComplianceCoinsOf};
 use crate::hashing::Hashing;
 use crate::num::Num;
 
@@ -48,6 +48,8 @@ pub struct Conclusion {
     pub opening: CheckpointOpening,
     /// The state after every entry.
     pub last: State,
+    /// Hides the state that the subject carries on.
+    pub carried_blinding: Field,
 }
 
 /// A witness of either circuit.
@@ -72,6 +74,7 @@ impl AuditWitness {
             salt: zero.0,
             other_messages: Default::default(),
             blindings: Default::default(),
+            own_first_rho: None,
         };
         [
             Self::History(Box::new(Chunk {
@@ -82,14 +85,10 @@ impl AuditWitness {
             })),
             Self::Checkpoint(Box::new(Conclusion {
                 tallies,
-                subject: Subject {
-                    commitment: zero,
-                    owner: Default::default(),
-                    generation: 0,
-                    booked_from: Period::NONE,
-                },
+                subject: Subject::default(),
                 opening,
                 last: state,
+                carried_blinding: zero.0,
             })),
         ]
     }
@@ -141,14 +140,29 @@ impl OpenState {
         open
     }
 
-    fn enforce_commitment(&self, builder: &mut Builder, blinding: Field, commitment: &Num) {
+    fn commitment(&self, builder: &mut Builder, blinding: Field) -> Num {
         let blinding = builder.under(Rule::AuditState).witness(blinding);
         let inputs: Vec<_> = [&blinding, &self.history]
             .into_iter()
             .chain(&self.totals)
             .collect();
-        let derived = self.hashing.audit_state(builder, &inputs);
+        self.hashing.audit_state(builder, &inputs)
+    }
+
+    fn enforce_commitment(&self, builder: &mut Builder, blinding: Field, commitment: &Num) {
+        let derived = self.commitment(builder, blinding);
         builder.enforce_equal(&derived, commitment);
+    }
+
+    /// Enforces that `carried` is zero, or commits to these totals and an empty history.
+    fn enforce_carried(&self, builder: &mut Builder, blinding: Field, carried: &Num) {
+        let next = Self {
+            hashing: self.hashing,
+            history: Num::constant(0),
+            totals: self.totals.clone(),
+        };
+        let derived = next.commitment(builder, blinding);
+        builder.enforce(&(derived - carried), carried, &Num::constant(0));
     }
 }
 
@@ -159,18 +173,20 @@ struct OpenEntry {
     kind: Num,
     payee: Num,
     used: Num,
-    /// Only under relation 2.
+    /// Not under relation 1.
     period: Option<Num>,
+    /// Only under relation 3.
+    is_outright: Option<Num>,
 }
 
 impl OpenEntry {
     /// What it adds to the tally whose public inputs these are.
     fn term(&self, builder: &mut Builder, tally: &[Num]) -> Num {
         let (kind, at_least, counts, names_payees) = (&tally[0], &tally[1], &tally[2], &tally[3]);
-        let (payees, periods) = tally[4..].split_at(PAYEES);
+        let (payees, rest) = tally[4..].split_at(PAYEES);
         let mut kind_distance = &self.kind - kind;
         if self.period.is_some() {
-            // Relation 2 has the kind zero, which matches every entry.
+            // From relation 2 on, the kind zero matches every entry.
             kind_distance = builder.mul(&kind_distance, kind);
         }
         let other_kind = builder.is_nonzero(&kind_distance);
@@ -180,9 +196,12 @@ impl OpenEntry {
         let other_payee = builder.is_nonzero(&distance);
         let large_enough = builder.is_at_least(&self.amount, at_least, 64);
         let mut conditions = vec![other_kind.not(), other_payee.not(), large_enough];
-        if let (Some(period), [first, last]) = (&self.period, periods) {
+        if let (Some(period), [first, last, ..]) = (&self.period, rest) {
             conditions.push(builder.is_at_least(period, first, PERIOD_BITS));
             conditions.push(builder.is_at_least(last, period, PERIOD_BITS));
+        }
+        if let (Some(is_outright), [_, _, only_outright]) = (&self.is_outright, rest) {
+            conditions.push(builder.mul(only_outright, &is_outright.not()).not());
         }
         let weight = builder.select(counts, &self.used, &self.amount);
         conditions
@@ -191,11 +210,14 @@ impl OpenEntry {
     }
 
     fn packed(&self) -> Num {
-        let undated = hashes::entry(&self.amount, &self.kind, &self.payee);
-        match &self.period {
-            Some(period) => hashes::dated(&undated, period),
-            None => undated,
+        let mut packed = hashes::entry(&self.amount, &self.kind, &self.payee);
+        if let Some(period) = &self.period {
+            packed = hashes::dated(&packed, period);
         }
+        if let Some(is_outright) = &self.is_outright {
+            packed = hashes::marked(&packed, is_outright);
+        }
+        packed
     }
 }
 
@@ -217,6 +239,7 @@ fn history(builder: &mut Builder, relation: Version, chunk: &Chunk) {
         payee: Element::default(),
         blinding: Element::default(),
         period: Period::NONE,
+        is_outright: false,
     };
     let by_tally = public[2..].chunks((public.len() - 2) / TALLIES);
     for slot in 0..CHUNK_ENTRIES {
@@ -230,6 +253,7 @@ fn history(builder: &mut Builder, relation: Version, chunk: &Chunk) {
             used: builder.is_nonzero(&amount),
             period: (relation != Version::FIRST)
                 .then(|| builder.bounded(secret.period.field(), PERIOD_BITS)),
+            is_outright: (relation >= Version::THIRD).then(|| builder.bit(secret.is_outright)),
             amount,
             kind,
             payee,
@@ -258,6 +282,7 @@ fn checkpoint(
         subject,
         opening,
         last,
+        carried_blinding,
     }: &Conclusion,
 ) {
     let public: Vec<_> = checkpoint_inputs(relation, subject, last.commitment(relation), tallies)
@@ -314,4 +339,18 @@ fn checkpoint(
         .collect();
     let derived = hashing(relation).commitment(builder, &inputs);
     builder.enforce_equal(&derived, commitment);
+
+    if let [_booked_from, is_latest, carried] = &public[4 + 2 * TALLIES..] {
+        let own_coin = own_coin_of_nothing(builder.under(Rule::Generation), owner, opening);
+        builder.enforce(&(own_coin - first), is_latest, &Num::constant(0));
+        state.enforce_carried(builder, *carried_blinding, carried);
+    }
+}
+
+/// The message of the first output that only the latest generation can make.
+fn own_coin_of_nothing(builder: &mut Builder, owner: &Num, opening: &CheckpointOpening) -> Num {
+    let rho = builder.witness(opening.own_first_rho.unwrap_or_default().field());
+    let zero = Num::constant(0);
+    let digest = CoinsOf::new(builder, owner).coin(builder, &rho, &zero, &zero);
+    Num::from_bits(&low_bits(builder, &digest))
 }

@@ -64,6 +64,34 @@ impl Contract {
     }
 }
 
+/// Relation 2 looks up the winner. Relation 3 looks up the payer too, or a sanctioned buyer could go on
+/// releasing its contracts.
+fn enforce_unsanctioned(
+    builder: &mut Builder,
+    root: &Num,
+    claim: &ClaimSecrets,
+    [winner, payer]: [&Num; 2],
+) {
+    let zero = Num::constant(0);
+    match (&claim.path, &claim.payers_path) {
+        (Some(path), None) => {
+            let entry = whole_list::restriction(builder.under(Rule::ListPath), root, winner, path);
+            builder
+                .under(Rule::Sanction)
+                .enforce(&entry.listed, &entry.sanctioned, &zero);
+        }
+        (Some(winners_path), Some(payers_path)) => {
+            for (party, path) in [(winner, winners_path), (payer, payers_path)] {
+                let listing = whole_list::listing(builder.under(Rule::ListPath), root, party, path);
+                builder
+                    .under(Rule::Sanction)
+                    .enforce_equal(&listing.sanctioned, &zero);
+            }
+        }
+        (None, _) => {}
+    }
+}
+
 /// On a regulated network the public terms are the policy's hash, which needs no constraint, and the
 /// root of its list.
 pub(crate) fn claim(
@@ -102,16 +130,8 @@ pub(crate) fn claim(
     );
     let prover = hashes::owner(builder.under(Rule::Owner), &ask);
     builder.enforce_equal(&prover, &winner);
-    if let Some(path) = &claim.path {
-        let entry = whole_list::restriction(
-            builder.under(Rule::ListPath),
-            &public.terms[1],
-            &winner,
-            path,
-        );
-        builder
-            .under(Rule::Sanction)
-            .enforce(&entry.listed, &entry.sanctioned, &Num::constant(0));
+    if let [_, root] = &public.terms[..] {
+        enforce_unsanctioned(builder, root, claim, [&winner, &contract.payer]);
     }
 
     let seed = builder.witness(secrets.seed);

@@ -147,6 +147,7 @@ impl AuditWitness {
                 subject: end.subject.to_live(),
                 opening: end.opening.to_live(),
                 last: end.last.to_live(),
+                carried_blinding: Field::default(),
             })),
         }
     }

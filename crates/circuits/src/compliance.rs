@@ -23,7 +23,7 @@ pub(crate) struct Account<'a> {
     tier_bits: Vec<Num>,
     total: Num,
     history: Num,
-    /// Only under relation 2.
+    /// Not under relation 1.
     counters: Option<Counters<'a>>,
 }
 
@@ -80,12 +80,14 @@ impl<'a> Account<'a> {
 
     /// Enforces the policy, and returns the digest of the next compliance coin. `policy` holds its
     /// public inputs. The first is its hash, which needs no constraint: Groth16 binds every input.
+    /// Only relation 3 has the bit `outright`, which says that the payments fund no contract.
     pub(crate) fn successor(
         &self,
         builder: &mut Builder,
         flows: &Flows,
         policy: &[Num],
         rho: &Num,
+        outright: Option<&Num>,
     ) -> Num {
         let (root, terms) = (&policy[1], &policy[2..]);
         let Some(counters) = &self.counters else {
@@ -95,7 +97,7 @@ impl<'a> Account<'a> {
                 flows.received(builder.under(Rule::Commitment)),
                 Num::constant(0),
             );
-            let history = self.next_history(builder, flows, received, &payees, &zero);
+            let history = self.next_history(builder, flows, received, &payees, (&zero, None));
             return self.digest_with(builder, rho, &total, &zero, &history);
         };
         let (periods, limits) = terms.split_at(2);
@@ -103,7 +105,10 @@ impl<'a> Account<'a> {
         let terms = PeriodTerms::of_tier(builder, periods, period_limits, &self.tier_bits);
         let counted = counters.counted(builder, flows, &terms);
         let (total, counts) = self.enforce_limits(builder, &counted, older_limits);
-        let payees = self.enforce_second_list(builder, root, flows, counters.paths());
+        let payees = match outright {
+            None => self.enforce_second_list(builder, root, flows, counters.paths()),
+            Some(_) => self.enforce_third_list(builder, root, flows, counters.paths()),
+        };
         let received = flows.received(builder.under(Rule::Commitment));
         let next = counters.next(
             builder,
@@ -117,7 +122,7 @@ impl<'a> Account<'a> {
             flows,
             received,
             &payees,
-            &next[0],
+            (&next[0], outright),
         );
         self.digest_with(builder, rho, &total, &hashes::counters(&next), &history)
     }
@@ -203,6 +208,50 @@ impl<'a> Account<'a> {
         payees
     }
 
+    /// The same under relation 3. A closed address is barred only from being paid. A transfer whose first
+    /// recipient is its sender shows that its generation is not retired, which an audit can point to.
+    fn enforce_third_list(
+        &self,
+        builder: &mut Builder,
+        root: &Num,
+        flows: &Flows,
+        paths: &[WholePath],
+    ) -> Vec<Num> {
+        let zero = Num::constant(0);
+        let pays = builder.under(Rule::Sanction).is_nonzero(&flows.sent);
+        let mut listings = Vec::new();
+        for (party, path) in self.parties(flows).zip(paths) {
+            let listing = whole_list::listing(builder.under(Rule::ListPath), root, party, path);
+            builder
+                .under(Rule::Sanction)
+                .enforce(&listing.sanctioned, &pays, &zero);
+            listings.push(listing);
+        }
+
+        let builder = builder.under(Rule::Generation);
+        let mut reasons = Num::sum(flows.inputs.iter().map(|input| &input.real));
+        if let Some(first) = flows.payments.first() {
+            reasons = reasons + builder.is_nonzero(&(&first.owner - &self.owner)).not();
+        }
+        let must_be_latest = builder.is_nonzero(&reasons);
+        builder.enforce_at_least_if(
+            &must_be_latest,
+            &self.generation,
+            &listings[0].lowest_generation,
+            32,
+        );
+
+        let mut payees = Vec::new();
+        for (payment, listing) in flows.payments.iter().zip(&listings[1..]) {
+            builder
+                .under(Rule::Closed)
+                .enforce(&payment.value, &listing.closed, &zero);
+            let bits = low_bits(builder.under(Rule::Commitment), &payment.owner);
+            payees.push(Num::from_bits(&bits));
+        }
+        payees
+    }
+
     /// `received` is by input slot, and `payees` by recipient's slot.
     fn next_history(
         &self,
@@ -210,7 +259,7 @@ impl<'a> Account<'a> {
         flows: &Flows,
         received: Vec<Num>,
         payees: &[Num],
-        period: &Num,
+        (period, outright): (&Num, Option<&Num>),
     ) -> Num {
         let (nobody, kind) = (Num::constant(0), |kind: EntryKind| {
             Num::constant(kind as u8)
@@ -223,7 +272,10 @@ impl<'a> Account<'a> {
             ));
         }
         for (slot, (payment, payee)) in flows.payments.iter().zip(payees).enumerate() {
-            let paid = hashes::entry(&payment.value, &kind(EntryKind::Paid), payee);
+            let mut paid = hashes::entry(&payment.value, &kind(EntryKind::Paid), payee);
+            if let Some(outright) = outright {
+                paid = hashes::marked(&paid, outright);
+            }
             slots.push(if slot == 0 {
                 // At most one of the two amounts is not zero.
                 let (amount, redeems) = (

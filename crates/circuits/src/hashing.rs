@@ -1,4 +1,4 @@
-//! The hashes in which the relations differ: MiMC in relation 1, and Poseidon in relation 2.
+//! The hashes in which the relations differ: MiMC in relation 1, and Poseidon from relation 2 on.
 
 use paxpay_protocol::live::poseidon::Domain;
 use paxpay_protocol::live::{Circuit, CircuitTags, STATE_TAG, Version};

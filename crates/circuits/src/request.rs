@@ -5,7 +5,8 @@ use paxpay_blindsig::{Base, BlindedMessage, PublicKey, Scalar};
 use paxpay_protocol::live::{
     Admission, CheckedNetwork, Circuit, ClaimSecrets, Compliance, EscrowSecrets, FirstRelation,
     Input, Limits, List, ListPath, Output, Owner, PeriodSecrets, PolicyTerms, Relation,
-    SecondRelation, Secrets, Serial, Shape, Statement, TIERS, Terms, Version, WholePath, Witness,
+    SecondRelation, Secrets, Serial, Shape, Statement, TIERS, Terms, ThirdRelation, Version,
+    WholePath, Witness,
 };
 use paxpay_protocol::{Bytes, Field};
 use paxpay_snark::Error;
@@ -64,12 +65,13 @@ impl RequestCircuit {
         let relation: &dyn Relation = match self.relation {
             Version::FIRST => &FirstRelation,
             Version::SECOND => &SecondRelation,
+            Version::THIRD => &ThirdRelation,
             _ => return Err(Error::Mismatch("the relation")),
         };
         if !relation.circuits(true).contains(&self.circuit) {
             return Err(Error::Mismatch("the relation"));
         }
-        // Mints and registrations have the same circuits under both relations.
+        // Mints and registrations have the same circuits under every relation.
         let is_shared = matches!(self.circuit, Circuit::Mint | Circuit::Register);
         let mut builder = builder.lean(self.relation != Version::FIRST && !is_shared);
         self.constrain(&mut builder, relation, witness);
@@ -113,6 +115,10 @@ impl RequestCircuit {
             Circuit::Claim => {
                 let mut claim = Box::<ClaimSecrets>::default();
                 claim.path = self.regulated.then(WholePath::default);
+                claim.payers_path = claim
+                    .path
+                    .clone()
+                    .filter(|_| self.relation >= Version::THIRD);
                 escrow = Some(EscrowSecrets::Claim(claim));
                 Terms::Claim(self.blank_policy()?)
             }
@@ -122,6 +128,7 @@ impl RequestCircuit {
                 generation: 0,
                 tier: 0,
                 opening_total: 0,
+                counters: Default::default(),
             }),
             Circuit::Transfer(shape) => self.blank_transfer(shape, &base, &mut secrets)?,
         };
@@ -202,7 +209,7 @@ struct Dimensions {
     circuit: Circuit,
     has_policy: bool,
     whole_paths: Option<usize>,
-    claim_has_path: Option<bool>,
+    claim_has_paths: Option<[bool; 2]>,
     has_stray_funding: bool,
     lengths: Vec<usize>,
 }
@@ -235,7 +242,8 @@ impl Dimensions {
                 .period_secrets
                 .as_ref()
                 .map(|secrets| secrets.paths.len()),
-            claim_has_path: witness.claim().map(|claim| claim.path.is_some()),
+            claim_has_paths: (witness.claim())
+                .map(|claim| [claim.path.is_some(), claim.payers_path.is_some()]),
             has_stray_funding: witness.funding().is_some() && !transfer::can_fund(statement),
             lengths,
         }

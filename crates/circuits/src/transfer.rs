@@ -1,4 +1,4 @@
-//! The transfer relation, for any shape and either relation.
+//! The transfer relation, for any shape and any relation.
 
 use paxpay_blindsig::PublicKey;
 use paxpay_protocol::Field;
@@ -42,13 +42,13 @@ fn enforce_serials(
     }
 }
 
-/// Only a standard transfer of relation 2 can fund a contract.
+/// Only a standard transfer can fund a contract, and not under relation 1.
 pub(crate) fn can_fund(statement: &Statement) -> bool {
     statement.relation != Version::FIRST
         && statement.circuit() == Circuit::Transfer(Shape::Standard)
 }
 
-/// The digest of a payment's coin, which goes into escrow if there are `details` of a contract. The
+/// The digest of a payment's coin, which goes into escrow if the bit `funds` says so. The
 /// contract names the sender, and the recipient and the amount that the limits, the list and the
 /// history see.
 fn paid_or_funded(
@@ -56,17 +56,26 @@ fn paid_or_funded(
     sender: &Num,
     payment: &Paid,
     rho: &Num,
-    details: Option<Field>,
+    (funds, details): (&Num, Field),
 ) -> Num {
-    let funds = builder.bit(details.is_some());
-    let details = builder.witness(details.unwrap_or_default());
+    let details = builder.witness(details);
     let contract = poseidon::hash(
         builder,
         Domain::Contract,
         &[sender, &payment.owner, &payment.value, &details],
     );
-    let owner = builder.select(&funds, &contract, &payment.owner);
-    hashes::payment_or_escrow(builder, &owner, rho, &payment.value, &funds)
+    let owner = builder.select(funds, &contract, &payment.owner);
+    hashes::payment_or_escrow(builder, &owner, rho, &payment.value, funds)
+}
+
+/// Under relation 3, a redemption's first output is a coin of nothing for its sender. The note to the
+/// issuer can so prove who redeemed.
+fn enforce_redeemer(builder: &mut Builder, flows: &Flows, sender: &Num, funds: &Num) {
+    let (builder, zero) = (builder.under(Rule::Redemption), Num::constant(0));
+    if let Some(first) = flows.payments.first() {
+        builder.enforce(&(&first.owner - sender), &flows.redeemed, &zero);
+        builder.enforce(funds, &flows.redeemed, &zero);
+    }
 }
 
 pub(crate) fn transfer(
@@ -125,10 +134,18 @@ pub(crate) fn transfer(
         },
         |builder| {
             let rhos = public.rhos(builder, &seed);
-            let mut digests = Vec::new();
+            let (mut digests, mut funds) = (Vec::new(), Num::constant(0));
             for (payment, rho) in flows.payments.iter().zip(&rhos) {
                 digests.push(if can_fund(&witness.statement) {
-                    paid_or_funded(builder, &owner, payment, rho, witness.funding())
+                    let details = witness.funding();
+                    funds = builder.bit(details.is_some());
+                    paid_or_funded(
+                        builder,
+                        &owner,
+                        payment,
+                        rho,
+                        (&funds, details.unwrap_or_default()),
+                    )
                 } else {
                     CoinsOf::new(builder, &payment.owner).coin(
                         builder,
@@ -144,12 +161,17 @@ pub(crate) fn transfer(
                 &flows.change,
                 &Num::constant(1),
             ));
+            let is_third = witness.statement.relation >= Version::THIRD;
+            if is_third {
+                enforce_redeemer(builder, &flows, &owner, &funds);
+            }
             if let Some(account) = account {
                 digests.push(account.successor(
                     builder,
                     &flows,
                     &public.terms[1..],
                     &rhos[digests.len()],
+                    is_third.then(|| funds.not()).as_ref(),
                 ));
             }
             public.enforce_outputs(builder, &digests, secrets);

@@ -28,6 +28,9 @@ enum Command {
         /// The text that the holder was given to answer.
         #[arg(long, value_name = "TEXT")]
         challenge: String,
+        /// Accept a proof that leaves out some generations of the account.
+        #[arg(long)]
+        in_part: bool,
     },
     /// Check a proof of payment.
     Payment {
@@ -41,8 +44,14 @@ enum Command {
 fn describe_entry(entry: &DisclosedEntry, asset: &str) -> String {
     let payee = entry.payee.as_ref().map(|payee| format!(" to {payee}"));
     let period = entry.period.map(|period| format!(" in {period}"));
+    let may_be_escrow = entry.payee.is_some() && !entry.outright;
+    let doubt = if may_be_escrow {
+        ", or put into escrow"
+    } else {
+        ""
+    };
     format!(
-        "    {:<8} {:>14} {asset}{}{}",
+        "    {:<8} {:>14} {asset}{}{}{doubt}",
         entry.direction,
         entry.amount,
         payee.unwrap_or_default(),
@@ -51,9 +60,16 @@ fn describe_entry(entry: &DisclosedEntry, asset: &str) -> String {
 }
 
 fn describe(report: &AuditReport, asset: &str) -> String {
+    let verdict = report
+        .incomplete
+        .map_or("Valid.".into(), |gap| format!("Incomplete. {gap}"));
+    let generations = match report.first_generation {
+        only if only == report.generation => format!("generation {only}"),
+        first => format!("generations {first} to {}", report.generation),
+    };
     let heading = format!(
-        "Valid. For generation {} of the account\n{}\nup to checkpoint {}, which the committee of era {} certified:",
-        report.generation, report.address, report.checkpoint, report.era
+        "{verdict} For {generations} of the account\n{}\nup to checkpoint {}, which the committee of era {} certified:",
+        report.address, report.checkpoint, report.era
     );
     let entries = report
         .entries
@@ -82,9 +98,17 @@ impl Arguments {
         let network = Network::open_with(self.network, settings).await?;
         let auditor = Auditor::new(&network);
         Ok(match self.command {
-            Command::Verify { file, challenge } => {
-                let report = auditor.verify(&read_text(file)?, &challenge)?;
-                Output::new(&report, describe(&report, network.asset()))
+            Command::Verify {
+                file,
+                challenge,
+                in_part,
+            } => {
+                let report = auditor.verify_in_part(&read_text(file)?, &challenge)?;
+                let output = Output::new(&report, describe(&report, network.asset()));
+                match report.expect_complete() {
+                    Err(gap) if !in_part => output.failing(&gap),
+                    _ => output,
+                }
             }
             Command::Payment { file } => {
                 let paid = auditor.verify_payment(&read_text(file)?)?;

@@ -21,11 +21,11 @@ pub(crate) enum Command {
         /// another.
         #[arg(long, value_delimiter = ',', value_name = "NAME")]
         circuits: Vec<String>,
-        /// The relation that keys are made for [default: 2].
+        /// The relation that keys are made for [default: the newest].
         #[arg(long)]
         relation: Option<u32>,
     },
-    /// Add fresh secrets to the open phase, and erase them. Parties take turns. A rerun resumes.
+    /// Add fresh secrets to the open phase, which never leave memory. Parties take turns.
     Contribute(Party),
     /// Close a phase, once all who wish to have contributed. A rerun resumes.
     Finalize {

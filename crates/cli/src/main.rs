@@ -45,12 +45,13 @@ struct Cli {
     /// Print one JSON value on standard output.
     #[arg(long, global = true)]
     json: bool,
-    /// Seconds to keep trying a silent validator.
-    #[arg(long, global = true, env = "PAXPAY_TIMEOUT", default_value_t = 15)]
+    /// Seconds to keep trying a silent validator [default: 15, or 60 through a proxy].
+    #[arg(long, global = true, env = "PAXPAY_TIMEOUT")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=3600))]
-    timeout: u64,
-    /// Make every connection through this SOCKS5 proxy [env: PAXPAY_PROXY].
-    #[arg(long, global = true, value_name = "HOST:PORT")]
+    timeout: Option<u64>,
+    /// A SOCKS5 proxy for every connection, or none. A wallet remembers it [default: tor for a wallet, and
+    /// none for all others] [env: PAXPAY_PROXY].
+    #[arg(long, global = true, value_name = "HOST:PORT|tor|none")]
     proxy: Option<String>,
     #[command(subcommand)]
     command: Command,
@@ -105,10 +106,16 @@ enum Command {
 }
 
 async fn run(cli: Cli) -> Result<Output> {
-    let settings = Settings::default()
-        .timeout(Duration::from_secs(cli.timeout))
-        .on_progress(progress::listener());
-    let settings = cli.proxy.into_iter().fold(settings, Settings::proxy);
+    let settings = Settings::default().on_progress(progress::listener());
+    let settings = cli
+        .timeout
+        .map(Duration::from_secs)
+        .into_iter()
+        .fold(settings, Settings::timeout);
+    let mut settings = cli.proxy.into_iter().fold(settings, Settings::proxy);
+    if !matches!(cli.command, Command::Wallet(_)) {
+        settings = settings.in_the_open();
+    }
     match cli.command {
         Command::Network(command) => command.run(settings, cli.json).await,
         Command::Keygen(command) => command.run(),

@@ -46,7 +46,7 @@ pub(crate) enum Command {
         /// Use TLS on loopback too. Everywhere else it is always used.
         #[arg(long)]
         tls: bool,
-        /// The relation that keys are made for. Choose 1 only for wallets of the first release.
+        /// The relation that keys are made for. An earlier one lacks safeguards, and serves only rehearsals.
         #[arg(long, default_value_t = Blueprint::newest().relation)]
         relation: u32,
         /// Under relation 1, the regulator's list holds one less than two to this power.

@@ -49,12 +49,15 @@ pub(crate) struct Reject {
     /// Up to 70 bytes, which the holder sees.
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
-    /// Where to return the money, in place of the address that the redemption gives, if any.
+    /// Where to return the money. It is needed unless the redemption proves who made it.
     #[arg(long, value_name = "ADDRESS")]
     to: Option<String>,
     /// It is older than the register, and other books show that it was never paid out.
     #[arg(long)]
     unpaid: bool,
+    /// It was settled, and the bank has sent the payout back.
+    #[arg(long, conflicts_with = "unpaid")]
+    bounced: bool,
 }
 
 #[derive(Args)]
@@ -133,7 +136,9 @@ impl Reject {
     async fn run(self, issuer: &Issuer, network: &Network) -> Result<Output> {
         let to = self.to.as_deref().map(pasted::address).transpose()?;
         let terms = to.into_iter().fold(
-            Rejection::default().known_unpaid(self.unpaid),
+            Rejection::default()
+                .known_unpaid(self.unpaid)
+                .bounced(self.bounced),
             Rejection::to,
         );
         let terms = self.reason.into_iter().fold(terms, Rejection::reason);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Account, AccountFile, Admission, Network, Regulator, Result, pasted};
+use paxpay_sdk::{Account, AccountFile, Admission, Network, Regulator, Result, pasted, read_text};
 use serde_json::json;
 
 use crate::input::{TableOptions, expect_replaceable, invalid, optional_amount, save};
@@ -14,11 +14,11 @@ use crate::table::{DayOptions, cell, for_spreadsheets, table};
 pub(crate) enum Command {
     /// Admit a person, or everyone in a sheet, after checking who they are.
     Attest(Attest),
-    /// List the register of identities.
+    /// List the register of identities, offline, with the sanctions that this register has seen.
     Accounts,
     /// Show one person's account, with its generations, its addresses and its standing.
     Account {
-        /// Any address that was attested for the person.
+        /// Any address that was attested for the person, or its fingerprint or `apk` in hexadecimal.
         #[arg(required_unless_present = "identity", conflicts_with = "identity")]
         address: Option<String>,
         /// What names the person, as in `attest`.
@@ -52,15 +52,22 @@ pub(crate) struct Attest {
     /// What counts against the lifetime limit from the start.
     #[arg(long, value_name = "AMOUNT")]
     opening_total: Option<String>,
-    /// For a frozen, lost or re-tiered account: retire its last generation, and attest the next.
+    /// The file from the holder's `wallet reopen-request`. The account's next generation then takes over its
+    /// total and counters, with the tier and the address given here.
+    #[arg(long, value_name = "FILE")]
+    request: Option<PathBuf>,
+    /// Retire the account's last generation, and attest the next. --request and --forget imply this.
     #[arg(long)]
     next_generation: bool,
-    /// With a new address, close the old one, so that no money is paid into it and lost.
-    #[arg(long, requires = "next_generation")]
-    close_old: bool,
+    /// For a lost or frozen account: forget what no request shows, which renews its allowances.
+    #[arg(long)]
+    forget: bool,
+    /// Whether to close the old address, where money would be lost [default: true, if the address changes].
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    close_old: Option<bool>,
     /// Admit each row of a CSV file or a workbook with the columns `address` and `identity`, and optionally
     /// `tier` and `opening total`. A repeat is safe.
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["address", "identity", "tier", "opening_total", "next_generation"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["address", "identity", "tier", "opening_total", "next_generation", "request", "forget", "close_old"])]
     csv: Option<PathBuf>,
     #[command(flatten)]
     table: TableOptions,
@@ -78,11 +85,12 @@ fn describe_accounts(accounts: &[Account]) -> String {
             account.identity.clone(),
             account.tier.to_string(),
             account.generation.to_string(),
+            if account.sanctioned { "yes" } else { "no" }.into(),
             account.address.to_string(),
         ]
     };
     table(
-        ["identity", "tier", "generation", "address"],
+        ["identity", "tier", "generation", "sanctioned", "address"],
         accounts.iter().map(row),
         "No accounts.",
     )
@@ -201,10 +209,18 @@ impl Attest {
         let admission = optional_amount(self.opening_total, network)?
             .into_iter()
             .fold(admission, Admission::opening_total);
-        let admission = admission.close_old_address(self.close_old);
+        let reopens = self.next_generation || self.forget || self.request.is_some();
+        let request = self.request.map(read_text).transpose()?;
+        let admission = request
+            .iter()
+            .fold(admission, |admission, text| admission.request(&***text));
+        let admission = self
+            .close_old
+            .into_iter()
+            .fold(admission.forget(self.forget), Admission::close_old_address);
         // Reopening cannot be repeated, so whatever is wrong with the file must stop it beforehand.
         expect_replaceable(&out, "paxpay-attestation-")?;
-        let account = if self.next_generation {
+        let account = if reopens {
             regulator.reopen(&admission).await
         } else {
             regulator.attest(&admission)
@@ -233,6 +249,9 @@ impl Command {
             }
             Self::Account { address, identity } => {
                 let file = match address {
+                    Some(digits) if digits.trim().bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+                        regulator.account_behind(&digits).await
+                    }
                     Some(address) => regulator.account_at(pasted::address(&address)?).await,
                     None => regulator.account_of(&identity.unwrap_or_default()).await,
                 }?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use paxpay_sdk::{
-    Address, Network, Regulator, Result, SanctionsChange, Settings, pasted, read_text,
+    Address, Network, Regulator, Result, SanctionsChange, Settings, WaiverReview, pasted, read_text,
 };
 use serde_json::json;
 
@@ -28,13 +28,13 @@ pub(crate) struct Arguments {
 enum Command {
     #[command(flatten)]
     Register(register::Command),
-    /// Stop a person's account from paying, before you take the proof of what it has sent.
+    /// Stop a person's account from paying until it is reopened, as when its phrase was stolen.
     Retire {
         /// What names the person, as in `attest`.
         #[arg(long, value_name = "TEXT")]
         identity: String,
     },
-    /// Close addresses that were lost or given up, so that nobody pays into them.
+    /// Close addresses that were lost or are being given up, so that nobody pays into them.
     Close {
         #[arg(required = true, value_name = "ADDRESS")]
         addresses: Vec<String>,
@@ -50,10 +50,12 @@ enum Command {
         /// The month.
         #[arg(value_name = "YYYY-MM")]
         month: String,
-        /// Also close the period before it. A transfer that is still half signed in that period
-        /// then needs a waiver.
+        /// Close the period before it, which is the default.
         #[arg(long)]
         close_earlier: bool,
+        /// Keep that period open until the next run, so that each account has both allowances.
+        #[arg(long, conflicts_with = "close_earlier")]
+        keep_earlier: bool,
     },
     /// Bar addresses from paying and from being paid.
     #[command(subcommand)]
@@ -70,7 +72,7 @@ enum Command {
         /// Where to write the waiver.
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
-        /// Do not ask the validators whether it is held.
+        /// Take the sender's word that it is held. If it is not, the waiver lets it past every limit.
         #[arg(long)]
         unchecked: bool,
     },
@@ -189,8 +191,7 @@ impl Arguments {
                 .map(|key| Output::new(json!({"public_key": key}), key)),
             Command::Retire { identity } => {
                 let policy = regulator.retire(&identity).await?;
-                let next = "Now take the proof of its total, and attest with --next-generation \
-                            --opening-total.";
+                let next = "To open the next generation, attest with the holder's --request.";
                 Ok(Output::new(&policy, lines([summary(&policy), next.into()])))
             }
             Command::Close {
@@ -208,9 +209,10 @@ impl Arguments {
             Command::Limits(limits) => limits.run(&regulator, &network).await,
             Command::Period {
                 month,
-                close_earlier,
+                keep_earlier,
+                ..
             } => {
-                let policy = regulator.set_period(month.parse()?, close_earlier).await?;
+                let policy = regulator.set_period(month.parse()?, !keep_earlier).await?;
                 Ok(Output::new(&policy, summary(&policy)))
             }
             Command::Waive {
@@ -220,12 +222,16 @@ impl Arguments {
             } => {
                 let request = read_text(request)?;
                 let review = if unchecked {
-                    regulator.review_waiver(&request)
+                    let review = regulator.review_waiver(&request)?;
+                    out.iter()
+                        .try_for_each(|out| save(out, &regulator.waive_unchecked(&review)?))?;
+                    review
                 } else {
-                    regulator.check_waiver(&request).await
-                }?;
-                out.iter()
-                    .try_for_each(|out| save(out, &regulator.waive(&review)?))?;
+                    let checked = regulator.check_waiver(&request).await?;
+                    out.iter()
+                        .try_for_each(|out| save(out, &regulator.waive(&checked)?))?;
+                    WaiverReview::clone(&checked)
+                };
                 let heading = format!(
                     "Transfer {}\nfrom {}\nredeems {}",
                     review.id, review.sender, review.redeemed

@@ -69,6 +69,8 @@ kinds! {
     StalePlan = "stale_plan",
     /// A helper could not be reached, or gave a wrong answer.
     Helper = "helper",
+    /// An audit proof leaves out a generation of the account.
+    Incomplete = "incomplete",
 }
 
 impl ErrorKind {

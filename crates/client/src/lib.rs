@@ -11,6 +11,7 @@ mod logs;
 mod network;
 mod proofs;
 mod prover;
+mod route;
 mod settings;
 mod text;
 mod transport;

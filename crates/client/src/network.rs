@@ -127,7 +127,8 @@ impl Network {
     /// Hands a later file, signed by a quorum, to the validators at their old endpoints, and moves
     /// on to it. Returns those that did not take it; they get it from their peers.
     pub async fn publish_update(&self, text: &str) -> Result<Vec<Fault>> {
-        self.committee().publish_update(text).await
+        let faults = self.in_the_open()?.committee().publish_update(text).await?;
+        self.update(text).map(|()| faults)
     }
 
     /// Has the validator whose key file this is read the former committee's logs no more, and returns its
@@ -138,8 +139,9 @@ impl Network {
         force: bool,
     ) -> Result<(usize, HandoverProgress)> {
         let key = read_armored(key_file.as_ref(), self.id())?;
-        self.committee().fetch_agreement().await;
-        let (seat, progress) = self.committee().close_handover(&key, force).await?;
+        let network = self.in_the_open()?;
+        network.committee().fetch_agreement().await;
+        let (seat, progress) = network.committee().close_handover(&key, force).await?;
         Ok((usize::from(seat) + 1, progress))
     }
 
@@ -157,7 +159,37 @@ impl Network {
     /// can make such a file, so it serves only that committee's operators, to ask how their validators are
     /// and to close their handover. Those two calls move on to the agreed file once a validator has it.
     pub async fn open_as_operator(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
-        Self::read(path.as_ref(), CheckedNetwork::proposed, settings)
+        Self::read(
+            path.as_ref(),
+            CheckedNetwork::proposed,
+            settings.in_the_open(),
+        )
+    }
+
+    /// This network, for a party that hides from nobody. Unless a proxy was chosen, it connects directly.
+    pub fn in_the_open(&self) -> Result<Self> {
+        let settings = self.settings();
+        if settings.chosen_proxy().is_some() || !settings.uses_proxy_for(self.file())? {
+            return Ok(self.clone());
+        }
+        Self::from_checked(
+            CheckedNetwork::proposed(self.file().unchecked().clone())?,
+            settings.clone().in_the_open(),
+        )
+    }
+
+    /// Fails, before anything is contacted, if a validator or a helper needs Tor and that does not run.
+    pub async fn expect_route(&self) -> Result<()> {
+        let settings = self.settings();
+        let validators = self
+            .file()
+            .config()
+            .endpoints
+            .iter()
+            .filter(|_| settings.transport.is_none());
+        let helpers = settings.helpers.iter().map(|helper| &helper.endpoint);
+        let endpoints: Vec<_> = validators.chain(helpers).map(String::as_str).collect();
+        settings.route()?.expect_open(&endpoints).await
     }
 
     /// A checked copy of a proving key on this machine. It is fetched from the validators if need be.

@@ -4,13 +4,21 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use paxpay_protocol::live::CheckedNetwork;
 use paxpay_rpc::live::Scheduler;
 use paxpay_rpc::released::AMBIENT_SCHEDULER;
 
-use crate::error::{Result, invalid};
+use crate::error::Result;
 use crate::helper::Helper;
 use crate::prover::Prover;
+use crate::route::Route;
 use crate::transport::Transport;
+
+const TIMEOUT: Duration = Duration::from_secs(15);
+const GRACE: Duration = Duration::from_millis(200);
+/// A new circuit of Tor's takes seconds, and some fail.
+const TIMEOUT_THROUGH_PROXY: Duration = Duration::from_secs(60);
+const GRACE_THROUGH_PROXY: Duration = Duration::from_secs(2);
 
 /// A long job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,8 +55,12 @@ pub struct Progress {
 /// `PAXPAY_KEYS_DIR`.
 #[derive(Clone)]
 pub struct Settings {
-    pub(crate) timeout: Duration,
-    pub(crate) proxy: Option<String>,
+    timeout: Option<Duration>,
+    proxy: Option<String>,
+    /// Whether the proxy was named in a call, and not only by the environment.
+    names_proxy: bool,
+    /// Whether some validator is reached through a proxy. A network fills this in.
+    pub(crate) is_slow: bool,
     pub(crate) key_folders: Vec<PathBuf>,
     pub(crate) key_cache: Option<PathBuf>,
     pub(crate) helpers: Vec<Helper>,
@@ -62,7 +74,9 @@ impl Default for Settings {
     fn default() -> Self {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         Self {
-            timeout: Duration::from_secs(15),
+            timeout: None,
+            is_slow: false,
+            names_proxy: false,
             proxy: variable("PAXPAY_PROXY").map(|proxy| proxy.to_string_lossy().into_owned()),
             key_folders: variable("PAXPAY_KEYS_DIR")
                 .map(PathBuf::from)
@@ -79,20 +93,25 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// How long a silent validator is retried. 15 seconds by default, and an hour at most.
+    /// How long a silent validator is retried. By default that is 15 seconds, or 60 through a proxy. It is an
+    /// hour at most.
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Self {
         Self {
-            timeout: timeout.min(Duration::from_secs(3600)),
+            timeout: Some(timeout.min(Duration::from_secs(3600))),
             ..self
         }
     }
 
-    /// Makes every connection through the SOCKS5 proxy at `host:port`, such as Tor's.
+    /// Makes every connection through the SOCKS5 proxy at `host:port` or, with `none`, directly. The default,
+    /// `tor`, reaches all but this machine through the system's Tor. A wallet remembers the choice.
+    ///
+    /// Unless there is a choice, an issuer and a regulator connect directly.
     #[must_use]
     pub fn proxy(self, proxy: impl Into<String>) -> Self {
         Self {
             proxy: Some(proxy.into()),
+            names_proxy: true,
             ..self
         }
     }
@@ -155,7 +174,33 @@ impl Settings {
     /// How long a silent validator is retried.
     #[doc(hidden)]
     pub fn patience(&self) -> Duration {
-        self.timeout
+        self.timeout.unwrap_or(if self.is_slow {
+            TIMEOUT_THROUGH_PROXY
+        } else {
+            TIMEOUT
+        })
+    }
+
+    /// What [`Settings::proxy`] or the environment has chosen.
+    #[doc(hidden)]
+    pub fn chosen_proxy(&self) -> Option<&str> {
+        self.proxy.as_deref()
+    }
+
+    /// The choice that a wallet keeps. The environment's holds only for this process.
+    #[doc(hidden)]
+    pub fn lasting_proxy(&self) -> Option<&str> {
+        self.chosen_proxy().filter(|_| self.names_proxy)
+    }
+
+    /// The same settings for a party that hides from nobody: direct, unless a proxy was chosen.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn in_the_open(self) -> Self {
+        Self {
+            proxy: self.proxy.or(Some("none".into())),
+            ..self
+        }
     }
 
     /// The folders in which proving keys are looked for.
@@ -188,23 +233,15 @@ impl Settings {
         same_transport && self.proxy == other.proxy
     }
 
-    pub(crate) fn checked_proxy(&self) -> Result<Option<&str>> {
-        let Some(proxy) = &self.proxy else {
-            return Ok(None);
-        };
-        let proxy = proxy
-            .trim_start_matches("socks5h://")
-            .trim_start_matches("socks5://");
-        if proxy.contains("://")
-            || proxy
-                .rsplit_once(':')
-                .is_none_or(|(_, port)| port.parse::<u16>().is_err())
-        {
-            return Err(invalid(
-                "the proxy must be a SOCKS5 proxy's host:port, such as 127.0.0.1:9050",
-            ));
-        }
-        Ok(Some(proxy))
+    pub(crate) fn route(&self) -> Result<Route<'_>> {
+        Route::parse(self.chosen_proxy())
+    }
+
+    /// Whether some member of the file's latest committee is reached through a proxy.
+    pub(crate) fn uses_proxy_for(&self, file: &CheckedNetwork) -> Result<bool> {
+        let (route, mut endpoints) = (self.route()?, file.config().endpoints.iter());
+        Ok(self.transport.is_none()
+            && endpoints.any(|endpoint| route.proxy_for(endpoint).is_some()))
     }
 
     /// Reports the progress of one job.
@@ -227,6 +264,10 @@ impl Settings {
     /// How long the last validators are waited for, once a quorum has answered.
     #[doc(hidden)]
     pub fn grace(&self) -> Duration {
-        (self.timeout / 4).min(Duration::from_millis(200))
+        (self.patience() / 4).min(if self.is_slow {
+            GRACE_THROUGH_PROXY
+        } else {
+            GRACE
+        })
     }
 }

@@ -5,7 +5,7 @@ use paxpay_circuits::live::{AuditWitness, RequestCircuit};
 use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{
     CHECKPOINT_CIRCUIT, CheckedNetwork, Circuit, CircuitKeys, DEFAULT_LIST_DEPTH, FirstRelation,
-    HISTORY_CIRCUIT, Relation, SecondRelation, Version, check_endpoint, check_parameters,
+    HISTORY_CIRCUIT, Relation, Relations, Version, check_endpoint, check_parameters,
 };
 use paxpay_snark::{Matrices, ProvingKey};
 
@@ -47,7 +47,7 @@ impl Default for Blueprint {
             endpoints: Vec::new(),
             tls: false,
             list_depth: DEFAULT_LIST_DEPTH,
-            relation: Version::SECOND.number(),
+            relation: Version::NEWEST.number(),
         }
     }
 }
@@ -103,14 +103,18 @@ impl Blueprint {
     }
 
     pub(crate) fn version(&self) -> Result<Version> {
-        let mut known = [Version::FIRST, Version::SECOND].into_iter();
-        known
+        (Version::RELATIONS.into_iter())
             .find(|version| version.number() == self.relation)
-            .ok_or_else(|| invalid("keys can be made for relation 1 or 2"))
+            .ok_or_else(|| {
+                invalid(format!(
+                    "keys can be made for relations 1 to {}",
+                    Version::NEWEST
+                ))
+            })
     }
 
-    /// The circuits for requests, each with the relation that those requests name. Relation 2 takes
-    /// the mint and the registration over from relation 1.
+    /// The circuits for requests, each with its relation. The later relations take the mint and the
+    /// registration over from relation 1.
     fn request_circuits(&self) -> Vec<(Version, Circuit)> {
         let of = |relation: &dyn Relation| -> Vec<_> {
             let circuits = relation.circuits(self.regulated).into_iter();
@@ -119,9 +123,12 @@ impl Blueprint {
                 .collect()
         };
         let mut circuits = of(&FirstRelation);
-        if self.relation != Version::FIRST.number() {
+        let version = self.version().unwrap_or(Version::NEWEST);
+        if version != Version::FIRST
+            && let Ok(later) = Relations::default().get(version)
+        {
             circuits.retain(|(_, circuit)| !matches!(circuit, Circuit::Transfer(_)));
-            circuits.splice(..0, of(&SecondRelation));
+            circuits.splice(..0, of(later));
         }
         circuits
     }

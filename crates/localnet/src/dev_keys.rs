@@ -79,7 +79,7 @@ fn load_or_make(
             made
         }
     };
-    // One circuit can serve at every depth of the list, and under both relations.
+    // One circuit can serve at every depth of the list, and under several relations.
     Ok(DevCircuit {
         keys: CircuitKeys {
             list_depth: blueprint.list_depth,

@@ -33,7 +33,7 @@ impl<'a> Factory<'a> {
         let newest = usable.ok().and_then(|usable| usable.first().copied());
         Self::new(
             network,
-            newest.map_or(Version::SECOND, |relation| relation.version()),
+            newest.map_or(Version::NEWEST, |relation| relation.version()),
         )
     }
 
@@ -80,15 +80,7 @@ impl<'a> Factory<'a> {
             history: Element(fresh()),
             ..ComplianceCoin::default()
         };
-        let payment = PlannedPayment {
-            to: Destination::Wallet(payee),
-            amount: 300,
-            memo: String::new(),
-            with_reply_address: false,
-            key: None,
-            direct: None,
-            escrow: None,
-        };
+        let payment = PlannedPayment::new(Destination::Wallet(payee), 300);
         let terms = self
             .policy
             .header
@@ -110,6 +102,7 @@ impl<'a> Factory<'a> {
                 .then(|| self.signed(account, account.digest())),
             payments: vec![payment; shape.recipients()],
             challenge: None,
+            shows_latest: false,
             booking: Booking {
                 period: terms.map(|terms| terms.periods.current).unwrap_or_default(),
                 exempts_redemption: false,
@@ -185,7 +178,7 @@ impl<'a> Factory<'a> {
         let header = self.network.is_regulated().then_some(self.policy.header);
         let keys = self
             .network
-            .current_keys(Version::SECOND, Circuit::Claim.name())?;
+            .current_keys(self.relation, Circuit::Claim.name())?;
 
         let mut claims = Vec::new();
         for (winner, key) in [(Party::Payer, &self.key), (Party::Payee, &other)] {
@@ -200,11 +193,13 @@ impl<'a> Factory<'a> {
             };
             let (draft, tree) = (
                 plan.draft(&key.viewing_key(), network)?,
-                self.policy.tree(Version::SECOND)?,
+                self.policy.tree(self.relation)?,
             );
             let policy = header.as_ref().map(|header| (&header.terms, tree));
-            let proof =
-                Simulator::simulate(self.network, &plan.witness(&draft, key, policy, network)?)?;
+            let proof = Simulator::simulate(
+                self.network,
+                &plan.witness(self.relation, &draft, key, policy, network)?,
+            )?;
             let request = draft.request((proof, keys.version), header);
             claims.push((
                 draft,

@@ -23,6 +23,12 @@ impl Version {
     pub const FIRST: Self = Self(1);
     /// The relation with periods, the sweep and the deeper list.
     pub const SECOND: Self = Self(2);
+    /// The relation in which a redemption proves its sender, and an escrow is not yet a payment.
+    pub const THIRD: Self = Self(3);
+    /// The relation that new networks are founded on.
+    pub const NEWEST: Self = Self::THIRD;
+    /// Every relation of this release, the oldest first.
+    pub const RELATIONS: [Self; 3] = [Self::FIRST, Self::SECOND, Self::THIRD];
 
     /// Checks the range.
     pub fn new(number: u32) -> Result<Self, Error> {
@@ -88,8 +94,12 @@ pub(crate) fn read_with<T: BorshDeserialize, A: BorshDeserialize>(
     match Version::read_before(reader)? {
         (Version::FIRST, value) => Ok((value, None)),
         (Version::SECOND, value) => Ok((value, Some(A::deserialize_reader(reader)?))),
-        _ => Err(io::Error::other("it needs a newer release of PaxPay")),
+        _ => Err(too_new()),
     }
+}
+
+pub(crate) fn too_new() -> io::Error {
+    io::Error::other("it needs a newer release of PaxPay")
 }
 
 impl fmt::Display for Version {

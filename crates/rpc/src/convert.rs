@@ -1,8 +1,8 @@
 //! Between messages and the protocol's types. Reading a message checks every length and range.
 
 use paxpay_protocol::live::{
-    Action, Admission, Answer, Attestation, Body, Certificate, Claim, Cursor, LogEntry, LogPage,
-    MAX_VALIDATORS, Mint, Owner, Request, Serial, Shape, Submission, Transfer, Version,
+    Action, Admission, Answer, Attestation, Body, Certificate, Claim, Counters, Cursor, LogEntry,
+    LogPage, MAX_VALIDATORS, Mint, Owner, Request, Serial, Shape, Submission, Transfer, Version,
 };
 use paxpay_protocol::{Bytes, Element, Error};
 
@@ -87,6 +87,8 @@ impl From<Action> for v2::request::Action {
                 generation: admission.generation,
                 tier: admission.tier.into(),
                 opening_total: admission.opening_total,
+                counters: (admission.counters != Counters::default())
+                    .then(|| admission.counters.into()),
                 regulator_signature: signature.0.to_vec(),
             }),
             Action::Claim(Claim { serial }) => Self::Claim(v2::Claim {
@@ -127,6 +129,7 @@ impl TryFrom<v2::request::Action> for Action {
                     generation: registration.generation,
                     tier: narrow(registration.tier, "tier")?,
                     opening_total: registration.opening_total,
+                    counters: registration.counters.unwrap_or_default().try_into()?,
                 },
                 signature: Bytes::from_slice(
                     &registration.regulator_signature,

@@ -238,6 +238,7 @@ impl From<Reservation> for v2::ReserveRequest {
             keys: vectors(&reservation.keys),
             nonce: reservation.nonce.0.to_vec(),
             locks: vectors(&reservation.locks),
+            is_slow: reservation.is_slow,
         }
     }
 }
@@ -251,6 +252,7 @@ impl TryFrom<v2::ReserveRequest> for Reservation {
             keys: list(request.keys, Self::MAX_KEYS, "keys", key)?,
             nonce: Bytes::from_slice(&request.nonce, "nonce")?,
             locks: list(request.locks, Self::MAX_KEYS, "locks", key)?,
+            is_slow: request.is_slow,
         })
     }
 }

@@ -1,8 +1,8 @@
 //! Between messages and policies. Reading a message checks every length and range.
 
 use paxpay_protocol::live::{
-    LIST_PAGE_ENTRIES, Limits, ListRoot, OpenPeriods, Owner, Period, PeriodLimits, Policy,
-    PolicyHeader, PolicyTerms, Restriction, SecondTerms, TIERS,
+    Counters, LIST_PAGE_ENTRIES, Limits, ListRoot, OpenPeriods, Owner, Period, PeriodLimits,
+    Policy, PolicyHeader, PolicyTerms, Restriction, SecondTerms, TIERS, Version,
 };
 use paxpay_protocol::{Bytes, Error};
 
@@ -13,6 +13,30 @@ fn by_tier<T>(limits: Vec<T>) -> Result<[T; TIERS], Error> {
     limits
         .try_into()
         .map_err(|_| Error::invalid("policy", "it needs limits for four tiers"))
+}
+
+impl From<Counters> for v2::Counters {
+    fn from(counters: Counters) -> Self {
+        Self {
+            period: counters.period.number(),
+            sent: counters.sent,
+            intake: counters.intake,
+            transfers: counters.transfers,
+        }
+    }
+}
+
+impl TryFrom<v2::Counters> for Counters {
+    type Error = Error;
+
+    fn try_from(counters: v2::Counters) -> Result<Self, Error> {
+        Ok(Self {
+            period: Period::new(counters.period)?,
+            sent: counters.sent,
+            intake: counters.intake,
+            transfers: counters.transfers,
+        })
+    }
 }
 
 impl From<SecondTerms> for v2::SecondTerms {
@@ -28,6 +52,8 @@ impl From<SecondTerms> for v2::SecondTerms {
             current_period: terms.periods.current.number(),
             oldest_period: terms.periods.oldest.number(),
             limits: terms.limits.map(of_tier).to_vec(),
+            lowest_relation: (terms.lowest_relation > Version::SECOND)
+                .then(|| terms.lowest_relation.number()),
         }
     }
 }
@@ -42,7 +68,15 @@ impl TryFrom<v2::SecondTerms> for SecondTerms {
             transfers: limits.transfers,
             exempts_redemptions: limits.exempts_redemptions,
         };
+        let named = terms.lowest_relation.map(Version::new).transpose()?;
+        let is_later = named.is_none_or(|relation| relation > Version::SECOND);
+        Error::unless(
+            is_later,
+            "policy",
+            "it names a lowest relation only from 3 on",
+        )?;
         Ok(Self {
+            lowest_relation: named.unwrap_or(Version::SECOND),
             root: ListRoot::from_slice(&terms.root, "policy root")?,
             periods: OpenPeriods {
                 current: Period::new(terms.current_period)?,

@@ -22,13 +22,26 @@ pub struct Reservation {
     pub nonce: Bytes<16>,
     /// The locks that the wallet asks about. With none, it gives the keys back.
     pub locks: Vec<LockKey>,
+    /// Whether the wallet's transfer will come through a proxy, and so needs the long lease.
+    pub is_slow: bool,
 }
 
 impl Reservation {
     /// How long a validator keeps one.
     pub const LEASE: Duration = Duration::from_secs(5);
+    /// The same through a proxy, where the transfer first needs a circuit of its own.
+    pub const LONG_LEASE: Duration = Duration::from_secs(30);
     /// The most keys, and the most locks, in one.
     pub const MAX_KEYS: usize = 16;
+
+    /// How long a validator keeps this one.
+    pub fn lease(&self) -> Duration {
+        if self.is_slow {
+            Self::LONG_LEASE
+        } else {
+            Self::LEASE
+        }
+    }
 }
 
 /// What became of a reservation's keys.

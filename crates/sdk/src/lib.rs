@@ -31,6 +31,7 @@ mod findings;
 mod iban;
 mod invoice_mark;
 mod issuer;
+mod later_network;
 mod listing;
 mod month;
 mod outcome;
@@ -71,9 +72,9 @@ pub use paxpay_protocol::address::Address;
 pub use payment::{Direction, Payment, Payout, PayoutRow, Sent, Status, VerifiedPayment};
 pub use proposal::{Change, Proposal};
 pub use regulator::{
-    Account, AccountFile, Act, AddressStanding, Admission, Admissions, Generation, LimitsChange,
-    ListEntry, PolicyChange, PolicyView, Redemptions, Regulator, RegulatorJournal, SanctionsChange,
-    Standing, TierLimits, WaiverReview,
+    Account, AccountFile, Act, AddressStanding, Admission, Admissions, CheckedWaiver, Generation,
+    LimitsChange, ListEntry, PolicyChange, PolicyView, Redemptions, Regulator, RegulatorJournal,
+    SanctionsChange, Standing, TierLimits, WaiverReview,
 };
 pub use sheet::{Rows, Sheet, read_addresses, read_payments};
 pub use timeline::{Days, RunningTotal};

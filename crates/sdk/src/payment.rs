@@ -48,10 +48,22 @@ pub struct Payment {
     pub(crate) asset: Option<String>,
     /// When its request expires, in Unix seconds.
     pub(crate) expires: Option<u64>,
+    /// Whether its amount is the one that a request asks for.
+    pub(crate) answers_request: bool,
     /// Where it stood in its file.
     pub(crate) line: Option<u64>,
 }
 discreet_debug!(Payment, line);
+
+/// Writes a limit, or null where there is none.
+pub(crate) fn null_if_unlimited<S: serde::Serializer>(
+    limit: &Amount,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    Some(limit)
+        .filter(|limit| !limit.is_unlimited())
+        .serialize(serializer)
+}
 
 pub(crate) fn check_text(what: &str, text: &str, most: usize) -> Result<()> {
     let length = text.len();
@@ -96,6 +108,7 @@ impl Payment {
             payee_key: None,
             asset: None,
             expires: None,
+            answers_request: false,
             line: None,
         }
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 use paxpay_protocol::Bytes;
 use paxpay_protocol::encryption::check_note_key;
 use paxpay_protocol::live::{
-    Circuit, CircuitKeys, Config, Era, IssuerKeys, NetworkFile, check_signing_key,
+    CircuitKeys, Config, Era, IssuerKeys, NetworkFile, check_signing_key, is_shared,
 };
 use paxpay_snark::{Verifier, VerifyingKey};
 
@@ -159,11 +159,6 @@ fn retire_relation(config: &mut Config, relation: u32) -> Result<()> {
     Ok(())
 }
 
-/// Whether every relation's keys serve this circuit, so that no request depends on relation 1's.
-fn is_shared(circuit: &str) -> bool {
-    [Circuit::Mint.name(), Circuit::Register.name()].contains(&circuit)
-}
-
 fn reinstate_relation(config: &mut Config, relation: u32) {
     let of_relation = config
         .circuits
@@ -179,31 +174,44 @@ fn reinstate_relation(config: &mut Config, relation: u32) {
     }
 }
 
-/// The circuits that have keys in use, of those whose requests depend on a relation.
-fn circuits_in_use(config: &Config) -> BTreeSet<RelationCircuit<'_>> {
-    let in_use = (config.circuits.iter()).filter(|keys| !keys.retired && !is_shared(&keys.name));
-    in_use.map(|keys| (keys.relation, &keys.name[..])).collect()
+/// The keys in use, of the circuits that differ between relations.
+fn circuits_with_keys(config: &Config) -> impl Iterator<Item = &CircuitKeys> {
+    (config.circuits.iter()).filter(|keys| !keys.retired && !is_shared(&keys.name))
 }
 
-/// An account that has made one transfer of relation 2 can make none of relation 1. So a network
-/// must not offer relation 2 for only some of what its accounts do.
+/// The kinds of request that those prove.
+fn circuits_in_use(config: &Config) -> BTreeSet<RelationCircuit<'_>> {
+    circuits_with_keys(config)
+        .map(|keys| (keys.named_relation(), &keys.name[..]))
+        .collect()
+}
+
+/// Wallets and the policy move on to the newest relation, and never go back. So a network must not offer
+/// that for only some of what its accounts do.
 fn expect_whole_relation(config: &Config) -> Result<()> {
     let in_use = |relation: u32| -> BTreeSet<&str> {
-        let keys = config
-            .circuits
-            .iter()
-            .filter(|keys| keys.relation == relation && !keys.retired);
-        keys.map(|keys| keys.name.as_str())
-            .filter(|name| !is_shared(name))
-            .collect()
+        let keys = circuits_with_keys(config).filter(|keys| keys.relation == relation);
+        keys.map(|keys| keys.name.as_str()).collect()
     };
-    let (first, second) = (in_use(1), in_use(2));
-    let missing: Vec<_> = first.difference(&second).map(|name| quoted(name)).collect();
-    if second.is_empty() || missing.is_empty() {
+    let relations: BTreeSet<_> = circuits_with_keys(config)
+        .map(|keys| keys.relation)
+        .collect();
+    let Some(&newest) = relations.last() else {
+        return Ok(());
+    };
+    let offered: BTreeSet<_> = relations
+        .iter()
+        .flat_map(|relation| in_use(*relation))
+        .collect();
+    let missing: Vec<_> = (&offered - &in_use(newest))
+        .into_iter()
+        .map(quoted)
+        .collect();
+    if missing.is_empty() {
         return Ok(());
     }
     Err(invalid(format!(
-        "relation 2 would have no keys for {}; add all of its circuits at once, or make keys for relation 1 (--relation 1)",
+        "relation {newest} would have no keys for {}; add all of its circuits at once, or make keys for the network's own relation (--relation)",
         missing.join(", ")
     )))
 }
@@ -272,7 +280,7 @@ impl Proposal {
         if ended.is_empty() {
             return Ok(());
         }
-        expect_none_half_signed(&self.network, &ended).await
+        expect_none_half_signed(&self.network.in_the_open()?, &ended).await
     }
 
     /// Adds the signature of the validator whose key file this is. Sign one proposal per version, and

@@ -92,7 +92,7 @@ impl PaymentRequest {
         }
     }
 
-    /// The id of the invoice that it stands for. A wallet pays each invoice only once.
+    /// The id of the invoice that it stands for. A wallet pays only what it still owes of an invoice.
     pub fn invoice(&self) -> Option<String> {
         Some(Mark::of(self.memo.as_ref()?)?.id.to_string())
     }
@@ -103,8 +103,8 @@ impl PaymentRequest {
         self.asks_reply_address
     }
 
-    /// The request for a further payment of an invoice, of any amount, such as the rest of one that
-    /// was underpaid. No wallet refuses that as a repeat.
+    /// The request for a further payment of an invoice, of any amount, such as a part or a tip. No
+    /// wallet refuses that as a repeat.
     pub fn again(&self) -> Result<Self> {
         let marked = self.memo.as_deref().and_then(Mark::split);
         let (text, mark) = marked.ok_or_else(|| invalid("that request is no invoice"))?;
@@ -156,6 +156,7 @@ impl PaymentRequest {
                 payee_key: self.payee_key,
                 asset: self.asset.clone(),
                 expires: self.expires,
+                answers_request: self.amount.is_some(),
                 ..Payment::to(self.address, amount)
             }),
             (None, None) => Err(invalid("no amount was given")),

@@ -27,13 +27,14 @@ struct Lease {
 struct Table {
     /// By key, the nonce that has it, and until when.
     holders: HashMap<Bytes<32>, (Bytes<16>, Instant)>,
-    /// In the order in which they end.
-    leases: VecDeque<Lease>,
+    /// The short ones and the long ones, each in the order in which they end.
+    leases: [VecDeque<Lease>; 2],
 }
 
 impl Table {
     fn forget_ended(&mut self, now: Instant) {
-        while let Some(lease) = self.leases.pop_front_if(|lease| lease.ends <= now) {
+        let ended = |leases: &mut VecDeque<Lease>| leases.pop_front_if(|lease| lease.ends <= now);
+        while let Some(lease) = self.leases.iter_mut().find_map(ended) {
             for key in lease.keys {
                 if self.holders.get(&key).is_some_and(|(_, ends)| *ends <= now) {
                     self.holders.remove(&key);
@@ -62,7 +63,9 @@ impl Default for Reservations {
 
 impl Reservations {
     pub(crate) fn apply(&self, source: Source, reservation: &Reservation) -> Grant {
-        let Reservation { keys, nonce, locks } = reservation;
+        let Reservation {
+            keys, nonce, locks, ..
+        } = reservation;
         let mut table = self.table.lock();
         let now = Instant::now();
         table.forget_ended(now);
@@ -81,7 +84,7 @@ impl Reservations {
             }
             return Grant::NotKept;
         }
-        let Some(ends) = self.add_lease(&mut table, source, keys) else {
+        let Some(ends) = self.add_lease(&mut table, source, reservation) else {
             return Grant::NotKept;
         };
         table
@@ -91,10 +94,16 @@ impl Reservations {
     }
 
     /// Returns when the lease ends, or `None` if there is no room for it.
-    fn add_lease(&self, table: &mut Table, source: Source, keys: &[Bytes<32>]) -> Option<Instant> {
+    fn add_lease(
+        &self,
+        table: &mut Table,
+        source: Source,
+        reservation: &Reservation,
+    ) -> Option<Instant> {
+        let keys = &reservation.keys;
         let room = self.room.take(source, keys.len()).ok()?;
-        let ends = Instant::now() + Reservation::LEASE;
-        table.leases.push_back(Lease {
+        let ends = Instant::now() + reservation.lease();
+        table.leases[usize::from(reservation.is_slow)].push_back(Lease {
             keys: keys.to_vec(),
             ends,
             _room: room,
@@ -110,18 +119,20 @@ impl Reservations {
         reservation: &Reservation,
         shared: &dyn SharedLeases,
     ) -> Grant {
-        let Reservation { keys, nonce, locks } = reservation;
+        let Reservation {
+            keys, nonce, locks, ..
+        } = reservation;
         let has_room = || {
             let mut table = self.table.lock();
             table.forget_ended(Instant::now());
-            self.add_lease(&mut table, source, keys).is_some()
+            self.add_lease(&mut table, source, reservation).is_some()
         };
         let outcome = if locks.is_empty() {
             shared.give_back(keys, nonce).map(|()| Grant::NotKept)
         } else if keys.is_empty() || !has_room() {
             Ok(Grant::NotKept)
         } else {
-            let has_all = shared.take(keys, nonce, Reservation::LEASE);
+            let has_all = shared.take(keys, nonce, reservation.lease());
             has_all.map(|has_all| {
                 if has_all {
                     Grant::Granted
@@ -152,6 +163,7 @@ mod tests {
             keys: keys.iter().map(|key| Bytes([*key; 32])).collect(),
             nonce: Bytes([nonce; 16]),
             locks: vec![Bytes([0; 32])],
+            is_slow: false,
         }
     }
 
@@ -200,6 +212,24 @@ mod tests {
         advance(Reservation::LEASE).await;
         assert_eq!(table.apply(flooder, &wish(&[3], 1)), Grant::Granted);
         let left = table.table.lock();
-        assert_eq!((left.holders.len(), left.leases.len()), (1, 1));
+        assert_eq!((left.holders.len(), left.leases[0].len()), (1, 1));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_wallet_behind_a_proxy_keeps_its_keys_longer_and_holds_no_shorter_lease_up() {
+        let reservations = Reservations::default();
+        let ask = |wish: Reservation| reservations.apply(source("192.0.2.1"), &wish);
+        ask(Reservation {
+            is_slow: true,
+            ..wish(&[1], 1)
+        });
+        ask(wish(&[2], 1));
+        advance(Reservation::LEASE).await;
+        assert_eq!(
+            [ask(wish(&[1], 2)), ask(wish(&[2], 2))],
+            [Grant::Taken, Grant::Granted]
+        );
+        advance(Reservation::LONG_LEASE - Reservation::LEASE).await;
+        assert_eq!(ask(wish(&[1], 2)), Grant::Granted);
     }
 }

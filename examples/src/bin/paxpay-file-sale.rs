@@ -57,6 +57,7 @@ async fn check_as_seller(
     offer: &Offer,
     arbiter: &str,
 ) -> Result<()> {
+    seller.accept_arbiter(arbiter)?;
     let escrow = seller.escrow(contract).await?;
     expect(
         escrow.state == EscrowState::Funded,

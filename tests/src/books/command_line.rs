@@ -116,7 +116,7 @@ async fn real_proofs_a_shop_and_its_issuer_keep_their_books_on_the_command_line(
     let mut prefixes = Vec::new();
     for _ in 0..3 {
         prefixes.push(
-            shop.redeem(amount("1"), IBAN, None)
+            shop.redeem_with(paxpay_sdk::RedemptionOrder::new(amount("1"), IBAN).anonymous(false))
                 .await
                 .unwrap()
                 .id
@@ -148,7 +148,7 @@ async fn real_proofs_a_shop_and_its_issuer_keep_their_books_on_the_command_line(
 }
 
 #[tokio::test]
-async fn no_limit_is_said_in_words_and_stays_a_number_in_json() {
+async fn w25_no_limit_is_said_in_words_and_is_null_in_json() {
     let live = Live::start(true, 1).await;
     live.registered_wallet("ann").await;
     for command in [
@@ -165,7 +165,7 @@ async fn no_limit_is_said_in_words_and_stays_a_number_in_json() {
                 .run(command)
                 .await
                 .to_string()
-                .contains("\"lifetime\":\"184467440737095516.15\"")
+                .contains("\"lifetime\":null")
         );
     }
 }

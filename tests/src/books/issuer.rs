@@ -33,7 +33,8 @@ async fn open(net: &Devnet, folder: &Path) -> Issuer {
 }
 
 async fn redeem(wallet: &Wallet, text: &str) -> Id {
-    wallet.redeem(amount(text), IBAN, None).await.unwrap().id
+    let order = RedemptionOrder::new(amount(text), IBAN).anonymous(false);
+    wallet.redeem_with(order).await.unwrap().id
 }
 
 async fn outcomes(wallet: &Wallet) -> BTreeMap<Id, (RedemptionState, Option<String>)> {

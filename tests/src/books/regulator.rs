@@ -142,7 +142,7 @@ async fn an_account_shows_its_generations_and_the_journal_every_act() {
     regulator
         .attest(&Admission::new(stranger(net.network()), "Ben"))
         .unwrap();
-    let moved = Admission::new(new, "ann").tier(2).close_old_address(true);
+    let moved = Admission::new(new, "ann").tier(2).forget(true);
     regulator
         .because("lost phrase")
         .unwrap()

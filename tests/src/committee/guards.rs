@@ -14,7 +14,7 @@ use crate::support::{amount, behave, builder, refusal, scripted, scripted_devnet
 
 /// Transfers that each spend one shared coin, under the first policy.
 fn rivals<const N: usize>(net: &Devnet) -> [(Draft, Submission); N] {
-    let factory = Factory::new(net.network().file(), Version::SECOND);
+    let factory = Factory::new(net.network().file(), Version::NEWEST);
     let shared = factory.plan(Shape::Standard).inputs[0];
     [(); N].map(|()| {
         let mut plan = factory.plan(Shape::Standard);

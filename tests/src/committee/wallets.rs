@@ -181,7 +181,8 @@ async fn a_restored_wallet_finishes_a_transfer_that_the_heirs_hold_unsigned() {
     let alice = restored(&net, &alice).await.unwrap();
     assert_eq!(alice.resume(id, None).await.unwrap().status, Status::Held);
     let review = regulator
-        .review_waiver(&alice.waiver_request(id).unwrap())
+        .check_waiver(&alice.waiver_request(id).unwrap())
+        .await
         .unwrap();
     let waiver = regulator.waive(&review).unwrap();
     assert_eq!(

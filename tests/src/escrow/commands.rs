@@ -85,8 +85,14 @@ async fn every_ending_by_the_commands_real_proofs() {
         assert_eq!(states, ["paid", "refunded", "paid", "refunded"]);
     }
 
-    // A refund is no undoing: the audit shows four payments to the seller.
-    let statement = format!("sum(paid to {}) == 40", seller.address());
+    // All four fundings count towards an upper bound, refunded or not.
+    let bound = |bound| format!("sum(paid to {}) <= {bound}", seller.address());
+    let too_low = format!(
+        "paxpay wallet --dir payer prove '{}' --challenge c --out proof",
+        bound(39)
+    );
+    assert!(text(&shell.sh(&too_low).await).contains("not true"));
+    let statement = bound(40);
     let proved = shell
         .sh(&format!(
             "paxpay wallet --dir payer prove '{statement}' --challenge c --out proof"

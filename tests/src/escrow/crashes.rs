@@ -131,14 +131,17 @@ async fn every_ending_works_from_the_phrases_alone_with_a_validator_down() {
                     .to_string(),
             );
         }
+        let arbiter = deal.arbiter.key();
         let restore = async |live: &Live, wallet: &Wallet| {
             let (folder, phrase) = (
                 wallet.folder().with_added_extension("again"),
                 wallet.phrase().unwrap(),
             );
-            Wallet::restore(folder, &live.network, &phrase, PASSPHRASE)
+            let wallet = Wallet::restore(folder, &live.network, &phrase, PASSPHRASE)
                 .await
-                .unwrap()
+                .unwrap();
+            wallet.accept_arbiter(&arbiter).unwrap();
+            wallet
         };
         (deal.buyer, deal.seller) = (
             restore(&live, &deal.buyer).await,

@@ -115,7 +115,7 @@ async fn no_money_goes_into_escrow_on_a_network_that_could_not_give_it_back() {
         .unwrap()
         .key();
     let refused = buyer.open_escrow(to(&seller, "1"), &arbiter, None).await;
-    assert!(failure(refused, ErrorKind::InvalidInput).contains("lacks their keys"));
+    assert!(failure(refused, ErrorKind::InvalidInput).contains("lacks its keys"));
 }
 
 #[tokio::test]
@@ -199,6 +199,7 @@ async fn a_watch_only_wallet_follows_a_contract_to_its_end() {
         seller: watch(&deal.seller).await,
         arbiter: deal.arbiter.clone(),
     };
+    watchers.seller.accept_arbiter(&deal.arbiter.key()).unwrap();
     assert_eq!(watchers.money().await, ["90.00", "0.00", "10.00"]);
     failure(
         watchers.buyer.release_escrow(&contract).await,
@@ -277,7 +278,11 @@ async fn attack_25_with_a_verdict_each_only_one_claim_pays_and_a_split_freezes_n
         [synced(buyer).await, synced(seller).await],
         ["90.00", "0.00"]
     );
-    assert_eq!(buyer.balance().unwrap().in_escrow, amount("10"));
+    let frozen = buyer.balance().unwrap();
+    assert_eq!(
+        (frozen.in_escrow, frozen.locked),
+        (amount("0"), amount("10"))
+    );
     assert!(seller.balance().unwrap().escrow_due.is_zero());
 
     // Sent before each payment, the frozen claim would show that those have one sender.
@@ -316,6 +321,7 @@ async fn a_claim_that_a_quorum_lists_is_not_taken_for_paid_while_a_share_is_bad(
     behave(&net, [3], Behaviour::Honest);
 
     let seller = restored(&net, &deal.seller).await.unwrap();
+    seller.accept_arbiter(&deal.arbiter.key()).unwrap();
     assert_eq!(
         seller.escrow(&contract).await.unwrap().state,
         EscrowState::Funded

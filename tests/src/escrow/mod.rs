@@ -5,6 +5,7 @@ mod commands;
 mod crashes;
 mod guards;
 mod privacy;
+mod safety;
 
 use std::path::Path;
 
@@ -51,10 +52,12 @@ struct Deal {
 
 impl Deal {
     fn new(network: &Network, key_file: &Path, (buyer, seller): (Wallet, Wallet)) -> Self {
+        let arbiter = Arbiter::create(network, key_file).unwrap();
+        seller.accept_arbiter(&arbiter.key()).unwrap();
         Self {
             buyer,
             seller,
-            arbiter: Arbiter::create(network, key_file).unwrap(),
+            arbiter,
         }
     }
 
@@ -107,7 +110,6 @@ impl Deal {
 
     async fn assert_state(&self, contract: &str, state: EscrowState) {
         for wallet in [&self.buyer, &self.seller] {
-            wallet.sync().await.unwrap();
             assert_eq!(wallet.escrow(contract).await.unwrap().state, state);
         }
     }

@@ -3,7 +3,8 @@
 use paxpay_mimc::{ROUNDS, Tag, round_constants};
 
 use paxpay_protocol::live::hashes::{
-    COUNTER_BITS, COUNTERS_START, ENTRY_PERIOD_START, ESCROW_KIND_BIT, power_of_two, tags,
+    COUNTER_BITS, COUNTERS_START, ENTRY_OUTRIGHT_BIT, ENTRY_PERIOD_START, ESCROW_KIND_BIT,
+    power_of_two, tags,
 };
 
 use crate::builder::Builder;
@@ -111,6 +112,11 @@ pub(crate) fn counters(counters: &[Num; 4]) -> Num {
 /// An entry, with the period that it was booked in.
 pub(crate) fn dated(entry: &Num, period: &Num) -> Num {
     entry + period * power_of_two(ENTRY_PERIOD_START)
+}
+
+/// An entry, with the bit that marks an outright payment.
+pub(crate) fn marked(entry: &Num, is_outright: &Num) -> Num {
+    entry + is_outright * power_of_two(ENTRY_OUTRIGHT_BIT)
 }
 
 /// `payee` is already cut to its low bits.

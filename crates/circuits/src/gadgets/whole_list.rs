@@ -1,25 +1,53 @@
-//! What the regulator's list says of one address, in the tree of relation 2.
+//! What the regulator's list says of one address, in the tree of relations 2 and 3.
+
+use std::ops::Range;
 
 use ark_ff::Field as _;
 use paxpay_protocol::Field;
 use paxpay_protocol::live::poseidon::Domain;
-use paxpay_protocol::live::{RANGE_BITS, STATUS_BITS, WholePath};
+use paxpay_protocol::live::{ALSO_SANCTIONED_BIT, CLOSED_BIT, RANGE_BITS, STATUS_BITS, WholePath};
 
 use super::list::Restriction;
 use super::poseidon::hash;
 use crate::builder::Builder;
 use crate::num::Num;
 
+const BARRED_BIT: usize = STATUS_BITS - 1;
+
+/// The range that covers an address.
+struct Covering {
+    /// Whether it starts at that address. Only then does its status apply.
+    listed: Num,
+    is_second: Num,
+    /// The bits of both statuses of its leaf.
+    statuses: Vec<Num>,
+}
+
+impl Covering {
+    /// The number that these bits of its status make.
+    fn status(&self, builder: &mut Builder, bits: Range<usize>) -> Num {
+        let (first, second) = self.statuses.split_at(STATUS_BITS);
+        let [first, second] = [first, second].map(|status| Num::from_bits(&status[bits.clone()]));
+        builder.select(&self.is_second, &second, &first)
+    }
+
+    fn status_bit(&self, builder: &mut Builder, bit: usize) -> Num {
+        self.status(builder, bit..bit + 1)
+    }
+}
+
+/// What relation 3 reads in the list. All of it is zero for an address that is not listed.
+pub(crate) struct Listing {
+    pub(crate) sanctioned: Num,
+    pub(crate) closed: Num,
+    pub(crate) lowest_generation: Num,
+}
+
 /// Enforces that `path` leads to `root` from the range that covers `owner`.
 ///
 /// The distances from the range's start and to its last element are both below 2^375. Their sum so
 /// stays below the modulus, and is the range's width less one as an integer, not just in the field.
-pub(crate) fn restriction(
-    builder: &mut Builder,
-    root: &Num,
-    owner: &Num,
-    path: &WholePath,
-) -> Restriction {
+fn covering(builder: &mut Builder, root: &Num, owner: &Num, path: &WholePath) -> Covering {
     let [first, second, last] = path.leaf.bounds.map(|bound| builder.witness(bound));
     let (statuses, is_second) = (
         builder.witness(path.leaf.statuses),
@@ -45,12 +73,40 @@ pub(crate) fn restriction(
     }
     builder.enforce_equal(&node, root);
 
-    let bits = builder.decompose(&statuses, 2 * STATUS_BITS);
-    let (low, high) = bits.split_at(STATUS_BITS);
-    let [low_generation, high_generation] = [low, high].map(|status| Num::from_bits(&status[..32]));
-    Restriction {
+    Covering {
+        statuses: builder.decompose(&statuses, 2 * STATUS_BITS),
         listed: builder.is_nonzero(&beyond_start).not(),
-        lowest_generation: builder.select(&is_second, &high_generation, &low_generation),
-        sanctioned: builder.select(&is_second, &high[32], &low[32]),
+        is_second,
+    }
+}
+
+/// The entry for `owner`, as relation 2 reads it.
+pub(crate) fn restriction(
+    builder: &mut Builder,
+    root: &Num,
+    owner: &Num,
+    path: &WholePath,
+) -> Restriction {
+    let range = covering(builder, root, owner, path);
+    Restriction {
+        lowest_generation: range.status(builder, 0..BARRED_BIT),
+        sanctioned: range.status_bit(builder, BARRED_BIT),
+        listed: range.listed,
+    }
+}
+
+/// The same under relation 3, which tells a closed address from a sanctioned one.
+pub(crate) fn listing(builder: &mut Builder, root: &Num, owner: &Num, path: &WholePath) -> Listing {
+    let range = covering(builder, root, owner, path);
+    let [barred, closed, also_sanctioned] =
+        [BARRED_BIT, CLOSED_BIT, ALSO_SANCTIONED_BIT].map(|bit| range.status_bit(builder, bit));
+    let lowest_generation = range.status(builder, 0..ALSO_SANCTIONED_BIT);
+    let barred = builder.mul(&range.listed, &barred);
+    let closed = builder.mul(&barred, &closed);
+    let only_closed = builder.mul(&closed, &also_sanctioned.not());
+    Listing {
+        sanctioned: barred - only_closed,
+        closed,
+        lowest_generation: builder.mul(&range.listed, &lowest_generation),
     }
 }

@@ -8,7 +8,9 @@ use paxpay_protocol::live::{Rule, Serial, Shape, Terms, Version, Witness, hashes
 
 use crate::fixture::*;
 
-under_both_relations!(
+under_later_relations!(a_sweep_is_held_to_the_same_rules_in_its_last_slot);
+
+under_each_relation!(
     attack_02_one_coin_in_both_slots_shows_one_serial_twice,
     attack_03_an_output_of_minus_one,
     attack_03_the_kind_bit_of_a_change_coin_read_as_value,
@@ -274,10 +276,9 @@ fn a_redemption_beside_a_payment_in_its_slot(relation: Version) {
     assert_breaks(&both, &[Rule::Redemption]);
 }
 
-#[test]
-fn a_sweep_is_held_to_the_same_rules_in_its_last_slot() {
+fn a_sweep_is_held_to_the_same_rules_in_its_last_slot(relation: Version) {
     let sweep = |regulated, coins: &[u64]| {
-        Case::new(Version::SECOND, Shape::Sweep, regulated, coins, &[]).witness()
+        Case::new(relation, Shape::Sweep, regulated, coins, &[]).witness()
     };
     for regulated in [false, true] {
         let inflated = cheat(sweep(regulated, &[5; 16]), |witness| {

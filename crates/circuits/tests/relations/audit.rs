@@ -1,16 +1,21 @@
 //! Forced witnesses for the circuits of provable history.
 
 use paxpay_circuits::live::{AuditWitness, Chunk, Conclusion};
-use paxpay_protocol::live::hashes::power_of_two;
+use paxpay_protocol::live::hashes::{self, power_of_two};
 use paxpay_protocol::live::{
     CHUNK_ENTRIES, CheckpointOpening, ComplianceCoin, Counters, Entry, EntryKind, Owner, Period,
-    Rho, Rule, State, TALLIES, Tally, Version,
+    Rho, Rule, State, Subject, TALLIES, Tally, Version,
 };
 use paxpay_protocol::{Element, Field};
 
-use crate::fixture::{native, under_both_relations};
+use crate::fixture::{native, under_each_relation, under_later_relations};
 
-under_both_relations!(
+under_later_relations!(
+    a_tally_takes_exactly_the_entries_of_its_periods,
+    attack_22_a_checkpoint_in_the_audited_period_does_not_close_it
+);
+
+under_each_relation!(
     honest_witnesses_pass_and_leave_no_variable_free,
     an_entry_left_out_changed_or_reordered_reaches_neither_the_next_state_nor_the_coin,
     a_payee_cannot_be_disguised_by_bits_that_the_history_does_not_keep,
@@ -40,6 +45,7 @@ fn entries() -> Vec<Entry> {
             payee,
             blinding: Element(number.into()),
             period: Period::NONE,
+            is_outright: false,
         }
     };
     (0..CHUNK_ENTRIES as u64).map(entry).collect()
@@ -100,12 +106,17 @@ fn conclusion(relation: Version) -> Conclusion {
         salt: 8.into(),
         other_messages: [1, 2].map(Into::into),
         blindings: [3, 4, 5].map(Into::into),
+        own_first_rho: None,
     };
     Conclusion {
         tallies: tallies(),
-        subject: opening.subject(native(relation), Period::NONE),
+        subject: Subject {
+            carried: last.carried(9.into()).commitment(relation),
+            ..opening.subject(native(relation), Period::NONE)
+        },
         opening,
         last,
+        carried_blinding: 9.into(),
     }
 }
 
@@ -213,6 +224,7 @@ fn no_total_can_be_shaved_or_lie_outside_its_range(relation: Version) {
 fn an_old_compliance_coin_or_another_holders_name_does_not_open_the_checkpoint(relation: Version) {
     let old = conclusion_breaks(relation, |conclusion| {
         (conclusion.last, conclusion.tallies) = (State::default(), [Tally::EMPTY; TALLIES]);
+        conclusion.subject.carried = Element::default();
         (
             conclusion.opening.coin.history,
             conclusion.opening.coin.total,
@@ -256,10 +268,9 @@ fn dated_chunk() -> Chunk {
     }
 }
 
-#[test]
-fn a_tally_takes_exactly_the_entries_of_its_periods() {
+fn a_tally_takes_exactly_the_entries_of_its_periods(relation: Version) {
     let breaks = |change: &dyn Fn(&mut Chunk)| {
-        chunk_breaks(Version::SECOND, |chunk| {
+        chunk_breaks(relation, |chunk| {
             *chunk = dated_chunk();
             change(chunk);
         })
@@ -287,12 +298,11 @@ fn a_tally_takes_exactly_the_entries_of_its_periods() {
     );
 }
 
-#[test]
-fn attack_22_a_checkpoint_in_the_audited_period_does_not_close_it() {
+fn attack_22_a_checkpoint_in_the_audited_period_does_not_close_it(relation: Version) {
     let breaks = |booked, claimed, needed| {
-        conclusion_breaks(Version::SECOND, |conclusion| {
+        conclusion_breaks(relation, |conclusion| {
             conclusion.opening.coin.counters.period = booked;
-            conclusion.subject = conclusion.opening.subject(native(Version::SECOND), needed);
+            conclusion.subject = conclusion.opening.subject(native(relation), needed);
             conclusion.opening.coin.counters.period = claimed;
         })
     };
@@ -300,4 +310,83 @@ fn attack_22_a_checkpoint_in_the_audited_period_does_not_close_it() {
     assert_eq!(breaks(month(6), month(6), month(5)), []);
     assert_eq!(breaks(month(4), month(4), month(5)), [Rule::Period]);
     assert_eq!(breaks(month(4), month(5), month(5)), [Rule::Commitment]);
+}
+
+#[test]
+fn attack_30_only_marked_payments_count_as_outright_and_no_mark_can_be_moved() {
+    // Of the payments, only those of 10 and 30 are outright.
+    let marked = || {
+        let (mut entries, mut tallies, before) = (entries(), tallies(), State::default());
+        (
+            entries[0].is_outright,
+            entries[2].is_outright,
+            tallies[0].only_outright,
+        ) = (true, true, true);
+        Chunk {
+            after: before.after(&entries, &tallies, 7.into()),
+            tallies,
+            before,
+            entries,
+        }
+    };
+    let breaks = |change: fn(&mut Chunk)| {
+        chunk_breaks(Version::THIRD, |chunk| {
+            *chunk = marked();
+            change(chunk);
+        })
+    };
+    assert_eq!(marked().after.totals[..2], [40, 200].map(Field::from));
+    assert_eq!(breaks(|_| ()), []);
+    assert_eq!(
+        breaks(|chunk| chunk.after.totals[0] = 360.into()),
+        [Rule::AuditState]
+    );
+    let passed_off = breaks(|chunk| {
+        chunk.entries[4].is_outright = true;
+        chunk.after.totals[0] += Field::from(50);
+    });
+    assert_eq!(passed_off, [Rule::AuditState]);
+    // Relation 2 cannot open a marked entry, and so cannot leave it out either.
+    let under_relation_2 = chunk_breaks(Version::SECOND, |chunk| {
+        *chunk = marked();
+        chunk.tallies[0].only_outright = false;
+        chunk.after.totals[0] = 360.into();
+    });
+    assert_eq!(under_relation_2, [Rule::AuditState]);
+}
+
+#[test]
+fn a_generation_carries_on_exactly_its_totals_and_no_history() {
+    let carrying = |change: fn(&mut State)| {
+        conclusion_breaks(Version::THIRD, |conclusion| {
+            let mut carried = conclusion.last.carried(conclusion.carried_blinding);
+            change(&mut carried);
+            conclusion.subject.carried = carried.commitment(Version::THIRD);
+        })
+    };
+    assert_eq!(carrying(|_| ()), []);
+    assert_eq!(
+        carrying(|state| state.totals[3] -= Field::from(1)),
+        [Rule::AuditState]
+    );
+    assert_eq!(
+        carrying(|state| state.history.0 += Field::from(1)),
+        [Rule::AuditState]
+    );
+}
+
+#[test]
+fn only_a_checkpoint_that_names_its_own_sender_first_shows_the_latest_generation() {
+    let claiming_latest = |owner: u8, value: u8| {
+        conclusion_breaks(Version::THIRD, |conclusion| {
+            let (opening, rho) = (&mut conclusion.opening, Rho::from_field(77.into()));
+            opening.other_messages[0] =
+                hashes::message(hashes::coin(owner.into(), rho.field(), value.into(), false));
+            opening.own_first_rho = Some(rho);
+            conclusion.subject = opening.subject(native(Version::THIRD), Period::NONE);
+        })
+    };
+    assert_eq!(claiming_latest(5, 0), []);
+    assert_eq!(claiming_latest(6, 0), [Rule::Generation]);
+    assert_eq!(claiming_latest(5, 1), [Rule::Generation]);
 }

@@ -12,6 +12,20 @@ use paxpay_protocol::{Bytes, Field, Secret};
 
 use crate::fixture::*;
 
+under_later_relations!(
+    a_funding_makes_the_contract_s_coin_and_either_side_wins_by_the_loser_or_the_arbiter,
+    attack_25_a_second_claim_cannot_show_another_serial,
+    attack_25_claiming_for_another_or_into_another_coin,
+    attack_25_the_winner_s_own_verdict_a_stranger_s_or_one_for_the_other_side,
+    attack_25_the_verdict_of_another_contract_or_of_an_earlier_funding,
+    attack_25_a_key_that_was_swapped_or_has_small_order,
+    attack_25_an_escrow_coin_spent_as_money_and_the_reverse,
+    attack_25_a_contract_hides_no_payee_payer_or_amount_from_the_list_and_the_history,
+    only_a_standard_transfer_of_a_later_relation_can_fund,
+    a_sanction_stops_the_winner_and_not_the_loser,
+    the_twins_agree_on_randomly_corrupted_claims
+);
+
 fn arbiter() -> VerdictSecret {
     ArbiterKey(Secret([9; 32])).signer()
 }
@@ -31,20 +45,14 @@ pub struct Deal {
 }
 
 impl Deal {
-    pub fn new(regulated: bool) -> Self {
+    pub fn new(relation: Version, regulated: bool) -> Self {
         let terms = EscrowTerms {
             hash: NETWORK,
             payer_key: alice().verdict_secret().public(),
             payee_key: bob().verdict_secret().public(),
             arbiter_key: arbiter().public(),
         };
-        let mut case = Case::new(
-            Version::SECOND,
-            Shape::Standard,
-            regulated,
-            &[70, 30],
-            &[60],
-        );
+        let mut case = Case::new(relation, Shape::Standard, regulated, &[70, 30], &[60]);
         let payment = &mut case.plan.payments[0];
         (payment.escrow, payment.memo, case.plan.challenge) = (Some(terms), String::new(), None);
         let rho = rho_of(&case.witness(), 0);
@@ -85,7 +93,8 @@ impl Deal {
             .compliance
             .map(|_| (&terms, Tree::Second(&tree)));
         let draft = plan.draft(&key.viewing_key(), &NETWORK).unwrap();
-        plan.witness(&draft, &key, policy, &NETWORK).unwrap()
+        plan.witness(self.case.plan.relation, &draft, &key, policy, &NETWORK)
+            .unwrap()
     }
 
     /// Bob's claim, on Alice's word.
@@ -114,10 +123,11 @@ fn funded_as(witness: &Witness, change: impl FnOnce(&mut ClaimSecrets)) -> Witne
     })
 }
 
-#[test]
-fn a_funding_makes_the_contract_s_coin_and_either_side_wins_by_the_loser_or_the_arbiter() {
+fn a_funding_makes_the_contract_s_coin_and_either_side_wins_by_the_loser_or_the_arbiter(
+    relation: Version,
+) {
     for regulated in [false, true] {
-        let deal = Deal::new(regulated);
+        let deal = Deal::new(relation, regulated);
         let (funding, coin) = (
             deal.case.witness(),
             deal.contract.coin(deal.rho, &NETWORK).unwrap(),
@@ -137,9 +147,8 @@ fn a_funding_makes_the_contract_s_coin_and_either_side_wins_by_the_loser_or_the_
     }
 }
 
-#[test]
-fn attack_25_a_second_claim_cannot_show_another_serial() {
-    let honest = Deal::new(false).released();
+fn attack_25_a_second_claim_cannot_show_another_serial(relation: Version) {
+    let honest = Deal::new(relation, false).released();
     let mut twice = honest.clone();
     twice.statement.serials = vec![Serial::from_field(1.into())];
     let digests = output_digests(&twice);
@@ -155,9 +164,8 @@ fn attack_25_a_second_claim_cannot_show_another_serial() {
     );
 }
 
-#[test]
-fn attack_25_claiming_for_another_or_into_another_coin() {
-    let honest = Deal::new(false).released();
+fn attack_25_claiming_for_another_or_into_another_coin(relation: Version) {
+    let honest = Deal::new(relation, false).released();
     let by_the_loser = cheat(honest.clone(), |witness| {
         witness.secrets.ask = *alice().ask()
     });
@@ -181,9 +189,11 @@ fn attack_25_claiming_for_another_or_into_another_coin() {
     assert_breaks(&too_wide, &[Rule::Range, Rule::Verdict]);
 }
 
-#[test]
-fn attack_25_the_winner_s_own_verdict_a_stranger_s_or_one_for_the_other_side() {
-    let (deal, stranger) = (Deal::new(false), ArbiterKey(Secret([8; 32])).signer());
+fn attack_25_the_winner_s_own_verdict_a_stranger_s_or_one_for_the_other_side(relation: Version) {
+    let (deal, stranger) = (
+        Deal::new(relation, false),
+        ArbiterKey(Secret([8; 32])).signer(),
+    );
     for winner in [Party::Payer, Party::Payee] {
         for signer in [key_of(winner).verdict_secret(), stranger.clone()] {
             for by_arbiter in [false, true] {
@@ -203,9 +213,8 @@ fn attack_25_the_winner_s_own_verdict_a_stranger_s_or_one_for_the_other_side() {
     }
 }
 
-#[test]
-fn attack_25_the_verdict_of_another_contract_or_of_an_earlier_funding() {
-    let deal = Deal::new(false);
+fn attack_25_the_verdict_of_another_contract_or_of_an_earlier_funding(relation: Version) {
+    let deal = Deal::new(relation, false);
     let Contract {
         payer,
         payee,
@@ -228,9 +237,8 @@ fn attack_25_the_verdict_of_another_contract_or_of_an_earlier_funding() {
     assert!(deal.contract.coin(Rho::default(), &NETWORK).is_err());
 }
 
-#[test]
-fn attack_25_a_key_that_was_swapped_or_has_small_order() {
-    let deal = Deal::new(false);
+fn attack_25_a_key_that_was_swapped_or_has_small_order(relation: Version) {
+    let deal = Deal::new(relation, false);
     let own_key = bob().verdict_secret();
     let terms = EscrowTerms {
         arbiter_key: own_key.public(),
@@ -245,7 +253,7 @@ fn attack_25_a_key_that_was_swapped_or_has_small_order() {
     );
     let swapped = Deal {
         contract,
-        ..Deal::new(false)
+        ..Deal::new(relation, false)
     };
     let real_signature = deal.released().claim().unwrap().signature;
     let own_arbiter = swapped.claim(swapped.verdict(Party::Payee, &own_key));
@@ -271,10 +279,9 @@ fn attack_25_a_key_that_was_swapped_or_has_small_order() {
     }
 }
 
-#[test]
-fn attack_25_an_escrow_coin_spent_as_money_and_the_reverse() {
+fn attack_25_an_escrow_coin_spent_as_money_and_the_reverse(relation: Version) {
     // Even one whose contract had its spender's `apk` for a hash would keep its kind.
-    let plain = Case::new(Version::SECOND, Shape::Standard, false, &[70], &[60]).witness();
+    let plain = Case::new(relation, Shape::Standard, false, &[70], &[60]).witness();
     let coin = hashes::escrow_coin(
         owner(&alice()).field(),
         plain.secrets.inputs[0].rho,
@@ -297,16 +304,17 @@ fn attack_25_an_escrow_coin_spent_as_money_and_the_reverse() {
     }
 
     // A payment to a contract's hash, which the list and the history would take for the payee.
-    let paid_to_the_hash = forged(&Deal::new(false).released(), |claim| {
+    let paid_to_the_hash = forged(&Deal::new(relation, false).released(), |claim| {
         let coin = hashes::coin(claim.contract(), claim.rho, claim.amount, false);
         claim.signature = sign(coin).points().into();
     });
     assert_breaks(&paid_to_the_hash, &[Rule::Signature]);
 }
 
-#[test]
-fn attack_25_a_contract_hides_no_payee_payer_or_amount_from_the_list_and_the_history() {
-    let (deal, carol) = (Deal::new(true), Owner::from_field(12345.into()));
+fn attack_25_a_contract_hides_no_payee_payer_or_amount_from_the_list_and_the_history(
+    relation: Version,
+) {
+    let (deal, carol) = (Deal::new(relation, true), Owner::from_field(12345.into()));
     let (funding, coin) = (
         deal.case.witness(),
         deal.contract.coin(deal.rho, &NETWORK).unwrap(),
@@ -324,29 +332,26 @@ fn attack_25_a_contract_hides_no_payee_payer_or_amount_from_the_list_and_the_his
         escrow: None,
         ..funding.clone()
     };
-    assert_eq!(output_digests(&funding)[2], output_digests(&as_payment)[2]);
+    // Only the mark of relation 3 tells the two apart in the history.
+    let is_marked = output_digests(&funding)[2] != output_digests(&as_payment)[2];
+    assert_eq!(is_marked, relation >= Version::THIRD);
     let mut case = deal.case;
     case.limits[0].per_transfer = 59;
     case.list.insert(owner(&bob()), SANCTIONED);
     assert_breaks(&case.witness(), &[Rule::Sanction, Rule::TransferLimit]);
 }
 
-#[test]
-fn only_a_standard_transfer_of_relation_2_can_fund() {
-    let funding = Deal::new(false).case.witness().escrow;
-    for (relation, shape) in [
-        (Version::FIRST, Shape::Standard),
-        (Version::SECOND, Shape::Wide),
-    ] {
+fn only_a_standard_transfer_of_a_later_relation_can_fund(relation: Version) {
+    let funding = Deal::new(relation, false).case.witness().escrow;
+    for (relation, shape) in [(Version::FIRST, Shape::Standard), (relation, Shape::Wide)] {
         let mut witness = Case::new(relation, shape, false, &[70], &[60]).witness();
         witness.escrow = funding.clone();
         assert!(circuit_of(&witness).assign(&witness).is_err());
     }
 }
 
-#[test]
-fn a_sanction_stops_the_winner_and_not_the_loser() {
-    let mut deal = Deal::new(true);
+fn a_sanction_stops_the_winner_and_not_the_loser(relation: Version) {
+    let mut deal = Deal::new(relation, true);
     let before = deal.case.second_tree().path(owner(&bob()));
     deal.case.list.insert(owner(&bob()), SANCTIONED);
     assert_breaks(&deal.released(), &[Rule::Sanction]);
@@ -370,13 +375,18 @@ fn fields_of(witness: &mut Witness) -> Vec<&mut Field> {
     for point in claim.keys.iter_mut().chain([&mut claim.verdict.0]) {
         fields.extend([&mut point.x, &mut point.y]);
     }
-    fields.extend(claim.path.iter_mut().flat_map(|path| &mut path.leaf.bounds));
+    fields.extend(
+        claim
+            .path
+            .iter_mut()
+            .chain(&mut claim.payers_path)
+            .flat_map(|path| &mut path.leaf.bounds),
+    );
     fields
 }
 
-#[test]
-fn the_twins_agree_on_randomly_corrupted_claims() {
-    let (rng, honest) = (&mut rng(3), Deal::new(true).released());
+fn the_twins_agree_on_randomly_corrupted_claims(relation: Version) {
+    let (rng, honest) = (&mut rng(3), Deal::new(relation, true).released());
     for target in 0..fields_of(&mut honest.clone()).len() {
         let error = Field::rand(rng);
         let corrupt = |witness: &mut Witness| *fields_of(witness).remove(target) += error;
@@ -388,5 +398,47 @@ fn the_twins_agree_on_randomly_corrupted_claims() {
         );
         let [native, circuit] = verdicts(&cheat(honest.clone(), corrupt));
         assert_eq!(native.is_empty(), circuit.is_empty(), "target {target}");
+    }
+}
+
+#[test]
+fn attack_30_a_sanctioned_buyer_releases_nothing_under_relation_3() {
+    let with_alice_sanctioned = |relation| {
+        let mut deal = Deal::new(relation, true);
+        deal.case.list.insert(owner(&alice()), SANCTIONED);
+        deal
+    };
+    assert_breaks(&with_alice_sanctioned(Version::SECOND).released(), &[]);
+    let deal = with_alice_sanctioned(Version::THIRD);
+    assert_breaks(&deal.released(), &[Rule::Sanction]);
+    assert_breaks(
+        &deal.claim(deal.verdict(Party::Payee, &arbiter())),
+        &[Rule::Sanction],
+    );
+    let before = Deal::new(Version::THIRD, true)
+        .case
+        .second_tree()
+        .path(owner(&alice()));
+    for path in [before, deal.case.second_tree().path(owner(&bob()))] {
+        let forged = forged(&deal.released(), |claim| claim.payers_path = Some(path));
+        assert_breaks(&forged, &[Rule::ListPath]);
+    }
+    let without_path = forged(&deal.released(), |claim| claim.payers_path = None);
+    assert!(circuit_of(&without_path).assign(&without_path).is_err());
+}
+
+#[test]
+fn a_closed_address_claims_and_releases_only_under_relation_3() {
+    for (relation, broken) in [
+        (Version::SECOND, &[Rule::Sanction][..]),
+        (Version::THIRD, &[]),
+    ] {
+        let mut deal = Deal::new(relation, true);
+        deal.case
+            .list
+            .extend([alice(), bob()].map(|key| (owner(&key), closed(false))));
+        assert_breaks(&deal.released(), broken);
+        deal.case.list.insert(owner(&bob()), closed(true));
+        assert_breaks(&deal.released(), &[Rule::Sanction]);
     }
 }

@@ -8,9 +8,9 @@ use paxpay_circuits::Compiled;
 use paxpay_circuits::live::RequestCircuit;
 use paxpay_protocol::live::{
     Booking, Circuit, Coin, ComplianceCoin, Counters, Destination, FirstRelation, Limits, List,
-    ListTree, OpenPeriods, Opening, Owner, PeriodLimits, PlannedPayment, PolicyTerms, Relation,
-    Restriction, Rho, Rule, SecondRelation, SecondTerms, Shape, Signed, SpendingKey, TIERS, Terms,
-    TransferPlan, Tree, Version, WholeTree, Witness, hashes,
+    ListTree, Listing, OpenPeriods, Opening, Owner, PeriodLimits, PlannedPayment, PolicyTerms,
+    Relation, Restriction, Rho, Rule, SecondRelation, SecondTerms, Shape, Signed, SpendingKey,
+    TIERS, Terms, ThirdRelation, TransferPlan, Tree, Version, WholeTree, Witness, hashes,
 };
 use paxpay_protocol::{Bytes, Element, Field, Id, Secret};
 use rand::SeedableRng;
@@ -24,31 +24,46 @@ pub const SANCTIONED: Restriction = Restriction {
 };
 static COMMITTEE: LazyLock<SecretKey> = LazyLock::new(|| SecretKey::random(&mut rng(0)));
 
-/// Makes a test of a function for each relation.
-macro_rules! under_both_relations {
+/// Makes a test of a function for each of the named relations.
+macro_rules! under_relations {
+    ($name:ident: $($test:ident $relation:ident),*) => {
+        mod $name {$(
+            #[test]
+            fn $test() {
+                super::$name(paxpay_protocol::live::Version::$relation)
+            }
+        )*}
+    };
+}
+
+macro_rules! under_each_relation {
     ($($name:ident),*) => {$(
-        mod $name {
-            use paxpay_protocol::live::Version;
-
-            #[test]
-            fn relation_1() {
-                super::$name(Version::FIRST)
-            }
-
-            #[test]
-            fn relation_2() {
-                super::$name(Version::SECOND)
-            }
-        }
+        crate::fixture::under_relations!($name: relation_1 FIRST, relation_2 SECOND, relation_3 THIRD);
     )*};
 }
-pub(crate) use under_both_relations;
+
+/// For what relation 1 lacks.
+macro_rules! under_later_relations {
+    ($($name:ident),*) => {$(
+        crate::fixture::under_relations!($name: relation_2 SECOND, relation_3 THIRD);
+    )*};
+}
+pub(crate) use {under_each_relation, under_later_relations, under_relations};
 
 pub fn native(relation: Version) -> &'static dyn Relation {
     match relation {
         Version::FIRST => &FirstRelation,
-        _ => &SecondRelation,
+        Version::SECOND => &SecondRelation,
+        _ => &ThirdRelation,
     }
+}
+
+pub fn closed(sanctioned: bool) -> Restriction {
+    Restriction::from(Listing {
+        sanctioned,
+        closed: true,
+        lowest_generation: 0,
+    })
 }
 
 pub fn rng(seed: u64) -> ChaCha8Rng {
@@ -119,7 +134,7 @@ pub struct Case {
     pub plan: TransferPlan,
     pub limits: [Limits; TIERS],
     pub list: List,
-    /// Only relation 2 has these two.
+    /// Relation 1 lacks these two.
     pub periods: OpenPeriods,
     pub period_limits: [PeriodLimits; TIERS],
 }
@@ -144,13 +159,10 @@ impl Case {
         };
         let to = Destination::Wallet(bob().viewing_key().public_keys());
         let payment = |amount: &u64| PlannedPayment {
-            to,
-            amount: *amount,
             memo: "m".repeat(128),
             with_reply_address: true,
             key: Some(NETWORK),
-            direct: None,
-            escrow: None,
+            ..PlannedPayment::new(to, *amount)
         };
         let plan = TransferPlan {
             relation,
@@ -162,6 +174,7 @@ impl Case {
             compliance: None,
             payments: payments.iter().map(payment).collect(),
             challenge: Some(NETWORK),
+            shows_latest: false,
         };
         let case = Self {
             plan,
@@ -221,9 +234,9 @@ impl Case {
 
     pub fn terms(&self) -> PolicyTerms {
         let second = SecondTerms {
-            root: self.second_tree().root(),
             periods: self.periods,
             limits: self.period_limits,
+            ..SecondTerms::unset(self.second_tree().root())
         };
         PolicyTerms {
             second: (self.plan.relation != Version::FIRST).then_some(second),

@@ -6,7 +6,12 @@ use paxpay_protocol::live::{Owner, Restriction, Rule, Version, WholePath};
 
 use crate::fixture::*;
 
-under_both_relations!(a_neighbour_of_a_sanctioned_address_may_pay);
+under_later_relations!(
+    attack_13_in_the_whole_tree_another_range_a_changed_leaf_or_an_old_list,
+    attack_20_only_relation_1_takes_an_address_for_another_with_the_same_low_bits
+);
+
+under_each_relation!(a_neighbour_of_a_sanctioned_address_may_pay);
 
 /// The address that lies `distance` above Alice's.
 fn beside_alice(distance: impl Into<Field>) -> Owner {
@@ -44,13 +49,12 @@ fn attack_13_under_relation_1_a_neighbouring_gap_an_empty_leaf_or_an_old_list() 
     }
 }
 
-#[test]
-fn attack_13_under_relation_2_another_range_a_changed_leaf_or_an_old_list() {
+fn attack_13_in_the_whole_tree_another_range_a_changed_leaf_or_an_old_list(relation: Version) {
     let [below, sender, above] = [-1, 0, 1].map(beside_alice);
-    let before = Case::standard(Version::SECOND).second_tree().path(sender);
+    let before = Case::standard(relation).second_tree().path(sender);
     // With and without a neighbour below, the sender's range is a leaf's first or its second.
     for listed in [&[sender, above][..], &[below, sender, above]] {
-        let case = with_sanctioned(Version::SECOND, listed);
+        let case = with_sanctioned(relation, listed);
         let tree = case.second_tree();
         let changed = |change: fn(&mut WholePath)| {
             let mut path = tree.path(sender);
@@ -78,14 +82,15 @@ fn attack_13_under_relation_2_another_range_a_changed_leaf_or_an_old_list() {
     }
 }
 
-#[test]
-fn attack_20_only_relation_1_takes_an_address_for_another_with_the_same_low_bits() {
+fn attack_20_only_relation_1_takes_an_address_for_another_with_the_same_low_bits(
+    relation: Version,
+) {
     let twin = beside_alice(power_of_two(200));
     assert_breaks(
         &with_sanctioned(Version::FIRST, &[twin]).witness(),
         &[Rule::Sanction],
     );
-    let mut case = with_sanctioned(Version::SECOND, &[twin]);
+    let mut case = with_sanctioned(relation, &[twin]);
     assert_breaks(&case.witness(), &[]);
     case.list.insert(
         twin,

@@ -10,3 +10,4 @@ mod periods;
 mod pinned;
 mod regulation;
 mod soundness;
+mod third;

@@ -1,4 +1,4 @@
-//! The periods of relation 2 and their limits are enforced by the circuit, whatever the wallet does.
+//! The periods and their limits are enforced by the circuit, whatever the wallet does.
 
 use paxpay_protocol::Field;
 use paxpay_protocol::live::hashes::{COUNTER_BITS, power_of_two};
@@ -7,6 +7,17 @@ use paxpay_protocol::live::{
 };
 
 use crate::fixture::*;
+
+under_later_relations!(
+    each_limit_allows_exactly_the_limit_in_each_tier,
+    merges_sweeps_and_checkpoints_count_against_the_quota_and_the_cap,
+    a_lowered_limit_stops_only_what_would_raise_its_counter,
+    the_counters_restart_only_when_the_period_rises,
+    attack_22_booking_in_a_closed_skipped_future_or_earlier_period,
+    attack_22_counters_cannot_be_forged_repacked_dropped_or_spent_under_relation_1,
+    a_redemption_is_left_out_of_all_three_limits_only_in_a_tier_that_exempts_it,
+    what_is_redeemed_is_not_taken_in_and_never_lowers_the_counter
+);
 
 fn month(month: u8) -> Period {
     Period::of(2031, month).unwrap()
@@ -23,8 +34,14 @@ fn limits_of(tier: u8) -> PeriodLimits {
 
 /// A transfer that is booked in May, while March is still open. Its first coin is a payment and its
 /// second is change.
-fn in_may(tier: u8, inputs: &[u64], payments: &[u64], counters: Counters) -> Case {
-    let case = Case::new(Version::SECOND, Shape::Standard, true, inputs, payments);
+fn in_may(
+    relation: Version,
+    tier: u8,
+    inputs: &[u64],
+    payments: &[u64],
+    counters: Counters,
+) -> Case {
+    let case = Case::new(relation, Shape::Standard, true, inputs, payments);
     let mut case = case.with_account(0, tier, 0).with_counters(counters);
     case.periods = OpenPeriods {
         current: month(5),
@@ -44,8 +61,7 @@ fn used(sent: u64, intake: u64, transfers: u32) -> Counters {
     }
 }
 
-#[test]
-fn each_limit_allows_exactly_the_limit_in_each_tier() {
+fn each_limit_allows_exactly_the_limit_in_each_tier(relation: Version) {
     for tier in 0..4 {
         let PeriodLimits {
             sending,
@@ -53,7 +69,7 @@ fn each_limit_allows_exactly_the_limit_in_each_tier() {
             transfers,
             ..
         } = limits_of(tier);
-        let after = |counters| in_may(tier, &[70, 30], &[60], counters).witness();
+        let after = |counters| in_may(relation, tier, &[70, 30], &[60], counters).witness();
         assert_breaks(&after(used(sending - 60, intake - 70, transfers - 1)), &[]);
         assert_breaks(&after(used(sending - 59, 0, 0)), &[Rule::SendingLimit]);
         assert_breaks(&after(used(0, intake - 69, 0)), &[Rule::IntakeCap]);
@@ -61,39 +77,36 @@ fn each_limit_allows_exactly_the_limit_in_each_tier() {
     }
 }
 
-#[test]
-fn merges_sweeps_and_checkpoints_count_against_the_quota_and_the_cap() {
+fn merges_sweeps_and_checkpoints_count_against_the_quota_and_the_cap(relation: Version) {
     assert_breaks(
-        &in_may(0, &[], &[], used(0, 0, 10)).witness(),
+        &in_may(relation, 0, &[], &[], used(0, 0, 10)).witness(),
         &[Rule::Quota],
     );
     assert_breaks(
-        &in_may(0, &[301, 5], &[], used(0, 0, 0)).witness(),
+        &in_may(relation, 0, &[301, 5], &[], used(0, 0, 0)).witness(),
         &[Rule::IntakeCap],
     );
     // Eight of the sixteen coins are payments.
     for (intake, broken) in [(220, &[][..]), (221, &[Rule::IntakeCap])] {
-        let mut sweep = in_may(0, &[10; 16], &[], used(0, intake, 0));
+        let mut sweep = in_may(relation, 0, &[10; 16], &[], used(0, intake, 0));
         sweep.plan.shape = Shape::Sweep;
         assert_breaks(&sweep.witness(), broken);
     }
 }
 
-#[test]
-fn a_lowered_limit_stops_only_what_would_raise_its_counter() {
+fn a_lowered_limit_stops_only_what_would_raise_its_counter(relation: Version) {
     assert_breaks(
-        &in_may(0, &[0, 30], &[], used(9000, 9000, 0)).witness(),
+        &in_may(relation, 0, &[0, 30], &[], used(9000, 9000, 0)).witness(),
         &[],
     );
 }
 
-#[test]
-fn the_counters_restart_only_when_the_period_rises() {
+fn the_counters_restart_only_when_the_period_rises(relation: Version) {
     let spent_in_march = Counters {
         period: month(3),
         ..used(150, 300, 10)
     };
-    let mut case = in_may(0, &[70, 30], &[60], spent_in_march);
+    let mut case = in_may(relation, 0, &[70, 30], &[60], spent_in_march);
     assert_breaks(&case.witness(), &[]);
     case.plan.booking.period = month(3);
     assert_breaks(
@@ -102,10 +115,9 @@ fn the_counters_restart_only_when_the_period_rises() {
     );
 }
 
-#[test]
-fn attack_22_booking_in_a_closed_skipped_future_or_earlier_period() {
+fn attack_22_booking_in_a_closed_skipped_future_or_earlier_period(relation: Version) {
     let booked = |period, counters| {
-        let mut case = in_may(0, &[70, 30], &[60], counters);
+        let mut case = in_may(relation, 0, &[70, 30], &[60], counters);
         case.plan.booking.period = period;
         case.witness()
     };
@@ -119,9 +131,10 @@ fn attack_22_booking_in_a_closed_skipped_future_or_earlier_period() {
     assert_breaks(&booked(month(3), used(0, 0, 1)), &[Rule::Period]);
 }
 
-#[test]
-fn attack_22_counters_cannot_be_forged_repacked_dropped_or_spent_under_relation_1() {
-    let honest = in_may(0, &[70, 30], &[60], used(50, 50, 5)).witness();
+fn attack_22_counters_cannot_be_forged_repacked_dropped_or_spent_under_relation_1(
+    relation: Version,
+) {
+    let honest = in_may(relation, 0, &[70, 30], &[60], used(50, 50, 5)).witness();
     for counter in 0..4 {
         let lowered = cheat(honest.clone(), |witness| {
             witness.period_secrets.as_mut().unwrap().counters[counter] -= Field::from(1)
@@ -151,10 +164,9 @@ fn attack_22_counters_cannot_be_forged_repacked_dropped_or_spent_under_relation_
     assert_breaks(&under_first, &[Rule::Signature]);
 }
 
-#[test]
-fn a_redemption_is_left_out_of_all_three_limits_only_in_a_tier_that_exempts_it() {
+fn a_redemption_is_left_out_of_all_three_limits_only_in_a_tier_that_exempts_it(relation: Version) {
     let redeeming = |tier, is_left_out| {
-        let mut case = in_may(tier, &[0, 500], &[500], used(0, 0, 0)).redeeming();
+        let mut case = in_may(relation, tier, &[0, 500], &[500], used(0, 0, 0)).redeeming();
         case.limits = [Limits {
             per_transfer: 499,
             lifetime: 499,
@@ -169,15 +181,14 @@ fn a_redemption_is_left_out_of_all_three_limits_only_in_a_tier_that_exempts_it()
     assert_breaks(&redeeming(1, true), &[Rule::Exemption]);
     assert_breaks(&redeeming(1, false), &all_three);
 
-    let mut payment = in_may(0, &[0, 500], &[151], used(0, 0, 0));
+    let mut payment = in_may(relation, 0, &[0, 500], &[151], used(0, 0, 0));
     payment.plan.booking.exempts_redemption = true;
     assert_breaks(&payment.witness(), &[Rule::SendingLimit]);
 }
 
-#[test]
-fn what_is_redeemed_is_not_taken_in_and_never_lowers_the_counter() {
+fn what_is_redeemed_is_not_taken_in_and_never_lowers_the_counter(relation: Version) {
     let redeeming = |inputs: &[u64], redeemed, intake| {
-        let mut case = in_may(0, inputs, &[redeemed], used(0, intake, 0)).redeeming();
+        let mut case = in_may(relation, 0, inputs, &[redeemed], used(0, intake, 0)).redeeming();
         case.plan.booking.exempts_redemption = true;
         case.witness()
     };

@@ -42,9 +42,14 @@ fn each_circuit_of_relation_2_is_pinned() {
 }
 
 #[test]
+fn each_circuit_of_relation_3_is_pinned() {
+    assert_pinned(Version::THIRD, include_str!("pinned-3.txt"));
+}
+
+#[test]
 fn a_regulated_standard_transfer_fits_three_quarters_of_two_to_the_sixteenth() {
     const { assert!(MAX_LIST_ENTRIES >= 1_000_000) };
-    let circuit = request_circuit(Version::SECOND, Circuit::Transfer(Shape::Standard), true);
+    let circuit = request_circuit(Version::NEWEST, Circuit::Transfer(Shape::Standard), true);
     let matrices = &compiled(circuit).matrices;
     assert!(matrices.constraints() + matrices.public_inputs() < 49_152);
 }

@@ -4,7 +4,9 @@ use paxpay_protocol::live::{Limits, Owner, Restriction, Rule, Shape, Version};
 
 use crate::fixture::*;
 
-under_both_relations!(
+under_later_relations!(attack_23_a_retired_generation_makes_a_checkpoint_and_merges_nothing);
+
+under_each_relation!(
     both_limits_allow_exactly_the_limit_in_each_tier,
     a_wide_transfer_counts_all_its_payments_and_checks_its_last_recipient,
     a_sanctioned_sender_or_recipient_cannot_be_party_to_a_payment,
@@ -122,8 +124,7 @@ fn the_next_compliance_coin_cannot_leave_out_an_entry_or_an_amount(relation: Ver
     }
 }
 
-#[test]
-fn attack_23_a_retired_generation_makes_a_checkpoint_and_merges_nothing() {
+fn attack_23_a_retired_generation_makes_a_checkpoint_and_merges_nothing(relation: Version) {
     let retired = |relation, shape, inputs: &[u64]| {
         let mut case = Case::new(relation, shape, true, inputs, &[]);
         let restriction = Restriction {
@@ -133,14 +134,13 @@ fn attack_23_a_retired_generation_makes_a_checkpoint_and_merges_nothing() {
         case.list.insert(owner(&alice()), restriction);
         case.witness()
     };
-    assert_breaks(&retired(Version::SECOND, Shape::Standard, &[]), &[]);
+    assert_breaks(&retired(relation, Shape::Standard, &[]), &[]);
     for shape in [Shape::Standard, Shape::Wide, Shape::Sweep] {
-        assert_breaks(&retired(Version::SECOND, shape, &[70]), &[Rule::Generation]);
+        assert_breaks(&retired(relation, shape, &[70]), &[Rule::Generation]);
     }
-    let in_last_slot = cheat(
-        retired(Version::SECOND, Shape::Standard, &[70]),
-        |witness| witness.secrets.inputs.swap(0, 1),
-    );
+    let in_last_slot = cheat(retired(relation, Shape::Standard, &[70]), |witness| {
+        witness.secrets.inputs.swap(0, 1)
+    });
     assert_breaks(&in_last_slot, &[Rule::Generation]);
     // Relation 1 allows it, which is one reason to retire that relation.
     assert_breaks(&retired(Version::FIRST, Shape::Standard, &[70, 30]), &[]);

@@ -2,8 +2,8 @@
 
 use ark_ff::UniformRand;
 use paxpay_protocol::live::{
-    Admission, Circuit, Draft, FirstRelation, IssuerKey, RegulatorKey, Rule, Shape, Terms, Version,
-    Witness,
+    Admission, Circuit, Counters, Draft, FirstRelation, IssuerKey, RegulatorKey, Rule, Shape,
+    Terms, Version, Witness,
 };
 use paxpay_protocol::{Field, Secret};
 use rand::Rng;
@@ -11,7 +11,7 @@ use rand::Rng;
 use crate::escrow::Deal;
 use crate::fixture::*;
 
-under_both_relations!(
+under_each_relation!(
     honest_transfers_of_every_fill_pass,
     changing_any_one_variable_breaks_a_constraint,
     the_twins_agree_on_randomly_corrupted_witnesses,
@@ -38,6 +38,10 @@ fn registration() -> Witness {
         generation: 1,
         tier: 2,
         opening_total: 3,
+        counters: Counters {
+            sent: 4,
+            ..Counters::default()
+        },
     };
     let attestation = admission.sign(&RegulatorKey(Secret([5; 32]).into()), &NETWORK);
     let mut witness = Draft::registration(
@@ -81,7 +85,7 @@ fn changing_any_one_variable_breaks_a_constraint(relation: Version) {
         for circuit in native(relation).circuits(regulated) {
             witnesses.push(match circuit {
                 Circuit::Mint => mint(),
-                Circuit::Claim => Deal::new(regulated).released(),
+                Circuit::Claim => Deal::new(relation, regulated).released(),
                 Circuit::Register => registration(),
                 Circuit::Transfer(shape) => {
                     let (inputs, payments) =
@@ -92,7 +96,7 @@ fn changing_any_one_variable_breaks_a_constraint(relation: Version) {
         }
     }
     if relation != Version::FIRST {
-        witnesses.push(Deal::new(true).case.witness());
+        witnesses.push(Deal::new(relation, true).case.witness());
     }
     for witness in witnesses {
         let circuit = circuit_of(&witness);
@@ -187,12 +191,18 @@ fn only_the_owner_registers_and_only_the_attested_coin() {
         &cheat(registration(), |witness| witness.secrets.ask = *bob().ask()),
         &[Rule::Owner],
     );
-    let mut witness = registration();
-    let Terms::Register(admission) = &mut witness.statement.terms else {
-        unreachable!()
-    };
-    admission.tier = 3;
-    assert_breaks(&witness, &[Rule::Commitment, Rule::Blinding]);
+    let changes: [fn(&mut Admission); 2] = [
+        |admission| admission.tier = 3,
+        |admission| admission.counters.sent = 5,
+    ];
+    for change in changes {
+        let mut witness = registration();
+        let Terms::Register(admission) = &mut witness.statement.terms else {
+            unreachable!()
+        };
+        change(admission);
+        assert_breaks(&witness, &[Rule::Commitment, Rule::Blinding]);
+    }
 }
 
 fn a_witness_of_other_dimensions_is_refused(relation: Version) {

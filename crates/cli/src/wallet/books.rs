@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use clap::Subcommand;
 use paxpay_sdk::{
-    Amount, Balance, ErrorKind, Id, Incoming, Network, Result, TransferReport, Wallet, pasted,
+    Amount, Balance, Error, ErrorKind, Id, Incoming, Network, Result, TransferReport, Wallet,
+    pasted,
 };
 use qrcode::{EcLevel, QrCode, render::unicode::Dense1x2};
 use serde_json::json;
@@ -37,14 +38,19 @@ pub(super) enum Command {
     /// List the final payments between two dates with a running balance, as of the last sync.
     Statement(Listing),
     /// Sync, and list what was given back to the issuer, with what came of it.
-    Redemptions(DayOptions),
+    Redemptions {
+        #[command(flatten)]
+        days: DayOptions,
+        #[command(flatten)]
+        freshness: Freshness,
+    },
     /// Show where a transfer stands, after trying to finish it.
     Status {
         /// The transfer's id.
         id: String,
     },
     /// Show the account's limits, what is left of them, and when they renew.
-    Limits,
+    Limits(Freshness),
     /// Make a paxpay: request, with a QR code on a terminal.
     Request {
         /// How much; by default the payer chooses.
@@ -83,13 +89,23 @@ pub(super) enum Command {
     Prove {
         /// The statement. It may end in "in 2031-04" or "in 2031-01..2031-12".
         statement: String,
-        /// Answer for this generation of the account, such as one that has been retired.
+        /// Answer for one generation of the account alone. If there are others, the proof is incomplete.
         #[arg(long, value_name = "N")]
         generation: Option<u32>,
         /// The auditor's text, which shows that the proof is fresh.
         #[arg(long, value_name = "TEXT")]
         challenge: String,
         /// Where to write the proof.
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
+    /// Write what the regulator needs to change this account's tier or address. It shows the account's total,
+    /// and this period's counters.
+    ReopenRequest {
+        /// The new address, once this one is closed and empty.
+        #[arg(long, value_name = "ADDRESS")]
+        to: Option<String>,
+        /// Where to write it.
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
@@ -104,23 +120,50 @@ pub(super) enum Command {
     },
 }
 
+/// For a command whose answer may be wrong without news from the validators.
+#[derive(clap::Args)]
+pub(super) struct Freshness {
+    /// Ask no validator, and answer as of the last sync.
+    #[arg(long)]
+    pub(super) offline: bool,
+}
+
+impl Freshness {
+    pub(super) fn advice(error: Error) -> Error {
+        match error.kind() {
+            ErrorKind::Unavailable => error.so("For the state as of the last sync, add --offline"),
+            _ => error,
+        }
+    }
+
+    pub(super) async fn sync(&self, wallet: &Wallet) -> Result<()> {
+        if !self.offline {
+            wallet.sync().await.map_err(Self::advice)?;
+        }
+        Ok(())
+    }
+}
+
 #[derive(clap::Args)]
 pub(super) struct Slot {
     /// The transfer's id.
     id: String,
-    /// Which of its payments, as `status` numbers them, if it has several.
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
+    /// Which of its payments, counted from 0, if it has several.
+    #[arg(long, value_name = "N")]
+    output: Option<u8>,
+    /// The same, counted from 1.
+    #[arg(long, value_name = "N", conflicts_with = "output", value_parser = clap::value_parser!(u8).range(1..))]
     payment: Option<u8>,
 }
 
 impl Slot {
     fn find(&self, wallet: &Wallet) -> Result<(TransferReport, u8)> {
         let report = wallet.status(wallet.find_id(&self.id)?)?;
-        match self.payment {
+        match self.output.or(self.payment.map(|number| number - 1)) {
             None if report.payments.len() > 1 => Err(invalid(
-                "that transfer has several payments; choose one with --payment",
+                "that transfer has several payments; choose one with --output",
             )),
-            number => Ok((report, number.unwrap_or(1) - 1)),
+            output => Ok((report, output.unwrap_or(0))),
         }
     }
 }
@@ -131,7 +174,7 @@ pub(super) fn describe_balance(balance: &Balance, network: &Network) -> String {
     let outgoing = if_any(balance.outgoing).map(|amount| line("outgoing:", amount));
     let locked = if_any(balance.locked).map(|amount| {
         line("locked:", amount)
-            + ", which two copies of this wallet spent at once. Sync while every validator is up."
+            + ", which two copies of this wallet, or both parties to a contract, spent at once. Sync while every validator is up."
     });
     let in_escrow =
         if_any(balance.in_escrow).map(|amount| line("in escrow:", amount) + ", for others");
@@ -158,12 +201,12 @@ pub(super) fn describe_balance(balance: &Balance, network: &Network) -> String {
 }
 
 fn describe_transfer(what: &str, report: &TransferReport, network: &Network) -> String {
-    let payments = (1..).zip(&report.payments).map(|(number, sent)| {
+    let payments = (0..).zip(&report.payments).map(|(output, sent)| {
         let to = sent
             .to
             .map_or("the issuer".into(), |address| address.to_string());
         format!(
-            "{number}. {} {} to {to}  {}",
+            "output {output}: {} {} to {to}  {}",
             sent.amount,
             network.asset(),
             plain(&sent.memo)
@@ -199,8 +242,8 @@ fn check_amounts_in(statement: &str, network: &Network) -> Result<()> {
     amounts.try_for_each(|amount| pasted::amount(amount, network).map(drop))
 }
 
-/// What is known is worth showing even if no quorum answers.
-pub(super) async fn sync_if_possible(wallet: &Wallet) -> Result<()> {
+/// For a transfer's status, which is `pending` for as long as no quorum answers.
+async fn sync_if_possible(wallet: &Wallet) -> Result<()> {
     wallet.sync().await.map(drop).or_else(|error| {
         if error.kind() == ErrorKind::Unavailable {
             Ok(())
@@ -323,9 +366,9 @@ impl Command {
             Self::Balance => balance_output(wallet)?,
             Self::History(history) => history.run(wallet)?,
             Self::Statement(listing) => listing.statement(wallet)?,
-            Self::Redemptions(days) => {
+            Self::Redemptions { days, freshness } => {
                 let days = days.days()?;
-                sync_if_possible(wallet).await?;
+                freshness.sync(wallet).await?;
                 redemptions_output(wallet, days)?
             }
             Self::Status { id } => {
@@ -338,8 +381,8 @@ impl Command {
                 }
                 transfer_output("Transfer", &wallet.status(id)?, network)
             }
-            Self::Limits => {
-                sync_if_possible(wallet).await?;
+            Self::Limits(freshness) => {
+                freshness.sync(wallet).await?;
                 let limits = wallet.allowance()?;
                 Output::new(&limits, describe_allowance(&limits, network))
             }
@@ -400,6 +443,10 @@ impl Command {
                     None => wallet.prove(&statement, &challenge).await,
                 };
                 saved(out, proof?)?
+            }
+            Self::ReopenRequest { to, out } => {
+                let to = to.as_deref().map(pasted::address).transpose()?;
+                saved(out, wallet.reopening_request(to).await?)?
             }
             Self::WaiverRequest { id, out } => {
                 saved(out, wallet.waiver_request(wallet.find_id(&id)?)?)?

@@ -6,6 +6,7 @@ use clap::{Args, Subcommand};
 use paxpay_sdk::{Escrow, EscrowState, Network, Party, Result, Wallet};
 use serde_json::json;
 
+use super::books::Freshness;
 use super::consent::Consent;
 use crate::contract::{ExpectedTerms, describe_contract, given, read_terms};
 use crate::input::{expect_replaceable, invalid, optional_amount, save};
@@ -27,18 +28,28 @@ pub(super) enum Command {
         /// The verdict, or a file that holds it.
         verdict: String,
     },
-    /// Show where a contract stands, offline. A payee's wallet checks the coin in it.
+    /// Show where a contract stands, after a sync.
     Show {
         /// The contract, a file that holds it, or its id.
         contract: String,
         #[command(flatten)]
         expected: ExpectedTerms,
-        /// Fail unless the contract is safely funded, and names the arbiter with this key.
+        /// Accept the arbiter with this key, and fail unless the contract names it and is safely funded.
         #[arg(long, value_name = "KEY")]
         arbiter: Option<String>,
         /// Write the contract again.
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
+        #[command(flatten)]
+        freshness: Freshness,
+    },
+    /// As a seller, trust an arbiter. Contracts under any other are doubtful.
+    AcceptArbiter {
+        /// The arbiter's key.
+        key: String,
+        /// Trust it no more.
+        #[arg(long)]
+        undo: bool,
     },
     /// List every contract as of the last sync.
     List,
@@ -98,13 +109,17 @@ fn row(escrow: &Escrow) -> [String; 4] {
 }
 
 /// What a seller needs before it delivers.
-fn expect_safe(escrow: &Escrow, arbiter: &str) -> Result<()> {
+fn expect_arbiter(escrow: &Escrow, arbiter: &str) -> Result<()> {
     let named = &escrow.contract.arbiter;
     if !arbiter.trim().eq_ignore_ascii_case(named) {
         return Err(invalid(format!(
             "the contract names another arbiter, {named}"
         )));
     }
+    Ok(())
+}
+
+fn expect_funded(escrow: &Escrow) -> Result<()> {
     if escrow.state != EscrowState::Funded {
         let reason = escrow.reason.as_ref().map(|reason| format!(": {reason}"));
         return Err(invalid(format!(
@@ -166,7 +181,7 @@ impl Concession {
         let contract = given(&self.contract, "Contract: ", wallet.network())?;
         expect_replaceable(&self.out, "paxpay-verdict-")?;
         let question = async {
-            let escrow = describe(&wallet.escrow(&contract).await?, wallet.network());
+            let escrow = describe(&wallet.known_escrow(&contract).await?, wallet.network());
             Ok(format!(
                 "{escrow}\nAbout to give this money to the {winner}, for good."
             ))
@@ -209,17 +224,38 @@ impl Command {
                 expected,
                 arbiter,
                 out,
+                freshness,
             } => {
-                let escrow = wallet
-                    .escrow(&given(&contract, "Contract: ", network)?)
-                    .await?;
+                let contract = given(&contract, "Contract: ", network)?;
+                let mut escrow = if freshness.offline {
+                    wallet.known_escrow(&contract).await
+                } else {
+                    wallet.escrow(&contract).await.map_err(Freshness::advice)
+                }?;
                 expected.check(&escrow.contract)?;
-                arbiter
-                    .iter()
-                    .try_for_each(|key| expect_safe(&escrow, key))?;
+                if let Some(key) = &arbiter {
+                    expect_arbiter(&escrow, key)?;
+                    wallet.accept_arbiter(key)?;
+                    escrow = wallet.known_escrow(&contract).await?;
+                    expect_funded(&escrow)?;
+                }
                 out.iter()
                     .try_for_each(|out| save(out, &escrow.contract.text))?;
                 Output::new(&escrow, describe(&escrow, network))
+            }
+            Self::AcceptArbiter { key, undo: false } => {
+                wallet.accept_arbiter(&key)?;
+                Output::new(
+                    json!({"accepted": true}),
+                    "This wallet now trusts that arbiter.",
+                )
+            }
+            Self::AcceptArbiter { key, undo: true } => {
+                wallet.reject_arbiter(&key)?;
+                Output::new(
+                    json!({"accepted": false}),
+                    "This wallet no longer trusts that arbiter.",
+                )
             }
             Self::List => {
                 let escrows = wallet.escrows()?;

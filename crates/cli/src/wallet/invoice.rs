@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use clap::Subcommand;
-use paxpay_sdk::{ErrorKind, Invoice, InvoiceTerms, Network, Result, Wallet, pasted};
+use paxpay_sdk::{Invoice, InvoiceTerms, Network, Result, Wallet, pasted};
 use serde_json::json;
 
-use super::books::{sync_if_possible, with_qr_code};
-use crate::output::{Output, lines, plain, tell};
+use super::books::{Freshness, with_qr_code};
+use crate::input::invalid;
+use crate::output::{Output, lines, plain};
 use crate::table::{cell, table};
 
 #[derive(Subcommand)]
@@ -21,7 +22,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         memo: Option<String>,
         /// How long it may be paid, as in 90s, 15m, 2h or 30d.
-        #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+        #[arg(long, value_name = "DURATION", value_parser = duration)]
         expires: Option<Duration>,
         /// Look its payments up without reading the logs. Whoever sees the invoice can then tell which
         /// transfer paid it.
@@ -38,13 +39,15 @@ pub(super) enum Command {
     Show {
         /// The invoice's id.
         id: String,
+        #[command(flatten)]
+        freshness: Freshness,
     },
     /// Wait until an invoice is paid in full. If it expires first, the exit status is 3.
     Wait {
         /// The invoice's id.
         id: String,
         /// Wait no longer than this, as in 90s or 15m.
-        #[arg(long = "for", value_name = "DURATION", value_parser = humantime::parse_duration)]
+        #[arg(long = "for", value_name = "DURATION", value_parser = duration)]
         longest: Option<Duration>,
     },
     /// List the invoices, after a sync.
@@ -52,7 +55,22 @@ pub(super) enum Command {
         /// Only those that are unpaid, underpaid, paid, overpaid or expired.
         #[arg(long)]
         state: Option<String>,
+        #[command(flatten)]
+        freshness: Freshness,
     },
+}
+
+/// A capital M stands for months, and whoever types it more likely means minutes.
+fn duration(text: &str) -> Result<Duration> {
+    if text
+        .split(|c: char| !c.is_alphabetic())
+        .any(|unit| unit == "M")
+    {
+        return Err(invalid(
+            "`M` is ambiguous; write `m` for minutes, or `months`",
+        ));
+    }
+    humantime::parse_duration(text).map_err(|cause| invalid(cause.to_string()))
 }
 
 fn describe(invoice: &Invoice, network: &Network) -> String {
@@ -124,16 +142,12 @@ impl Command {
                     ),
                 )
             }
-            Self::Show { id } => {
-                let invoice = match wallet.check_invoice(&id).await {
-                    Err(error) if error.kind() == ErrorKind::Unavailable => {
-                        tell(
-                            "note: no quorum of validators answered, so this is as of the last sync",
-                        );
-                        wallet.invoice(&id)?
-                    }
-                    checked => checked?,
-                };
+            Self::Show { id, freshness } => {
+                let invoice = if freshness.offline {
+                    wallet.invoice(&id)
+                } else {
+                    wallet.check_invoice(&id).await.map_err(Freshness::advice)
+                }?;
                 Output::new(&invoice, describe(&invoice, network))
             }
             Self::Wait { id, longest } => {
@@ -141,9 +155,9 @@ impl Command {
                 Output::new(&invoice, describe(&invoice, network))
                     .unfinished_if(!invoice.is_covered())
             }
-            Self::List { state } => {
+            Self::List { state, freshness } => {
                 let state = state.as_deref().map(str::parse).transpose()?;
-                sync_if_possible(wallet).await?;
+                freshness.sync(wallet).await?;
                 let invoices = wallet.invoices(state)?;
                 let rows = invoices.iter().map(|invoice| {
                     [

@@ -66,9 +66,12 @@ pub(super) struct Redeem {
     #[arg(long)]
     key: Option<String>,
     /// Keep this wallet's address from the issuer, who then cannot say that it has settled, and must ask
-    /// where to return the money if it rejects.
+    /// where to return the money if it rejects. This is the default on a plain network.
     #[arg(long)]
     anonymous: bool,
+    /// Tell the issuer this wallet's address. This is the default on a regulated network.
+    #[arg(long, conflicts_with = "anonymous")]
+    reply_address: bool,
     /// Accept a destination that looks like a mistyped IBAN.
     #[arg(long)]
     unchecked: bool,
@@ -82,7 +85,7 @@ pub(super) struct Pay {
     /// A contact's name, an address, or a paxpay: request.
     #[arg(required_unless_present = "csv")]
     address: Option<String>,
-    /// How much, such as 12.50, unless the request says.
+    /// How much, such as 12.50, or `all`. A request may say; of an invoice, what is still owed is paid.
     #[arg(allow_negative_numbers = true)]
     amount: Option<String>,
     /// Up to 128 bytes that only the payee can read.
@@ -97,7 +100,7 @@ pub(super) struct Pay {
     /// Keep this wallet's address back, though the request asks for it.
     #[arg(long, conflicts_with = "reply_address")]
     no_reply_address: bool,
-    /// Pay more on an invoice that this wallet has paid before. Give the amount.
+    /// Pay an amount of your own on an invoice, whatever it asks and this wallet has paid.
     #[arg(long, requires = "amount")]
     again: bool,
     /// A CSV file or a workbook with addresses and amounts, and optionally memos and keys.
@@ -130,10 +133,7 @@ fn plan_output(plan: &PaymentPlan, wallet: &Wallet) -> Output {
             money(plan.change())
         )),
     }
-    let has_limit = wallet
-        .allowance()
-        .is_ok_and(|limits| !limits.lifetime.is_unlimited());
-    if let Some(remaining) = plan.remaining().filter(|_| has_limit) {
+    if let Some(remaining) = plan.remaining() {
         text.push(format!(
             "{} would be left of the lifetime limit.",
             money(remaining)
@@ -179,8 +179,9 @@ impl Redeem {
             .key
             .into_iter()
             .fold(order, RedemptionOrder::key)
-            .anonymous(self.anonymous)
             .unchecked(self.unchecked);
+        let choice = (self.anonymous || self.reply_address).then_some(self.anonymous);
+        let order = choice.into_iter().fold(order, RedemptionOrder::anonymous);
         let plan = wallet.plan_redemption_with(order.clone());
         if self.dry_run {
             return Ok(plan_output(&plan.await?, wallet));
@@ -239,9 +240,13 @@ impl Pay {
             ));
         }
         request.memo = request.memo.or(self.memo);
-        let payment = request
-            .payment(optional_amount(self.amount, network)?)?
-            .reply_address(self.reply_address);
+        let amount = match self.amount {
+            Some(word) if word.trim().eq_ignore_ascii_case("all") => {
+                Some(wallet.whole_balance().await?)
+            }
+            amount => optional_amount(amount, network)?,
+        };
+        let payment = request.payment(amount)?.reply_address(self.reply_address);
         let payment = match self.key {
             Some(key) => payment.key(key),
             None => payment,

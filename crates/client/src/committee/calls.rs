@@ -55,7 +55,7 @@ impl Committee {
     ) -> Result<T, CallError> {
         self.settings()
             .scheduler
-            .retry(self.settings().timeout, CallError::is_transient, call)
+            .retry(self.settings().patience(), CallError::is_transient, call)
             .await
     }
 
@@ -68,7 +68,7 @@ impl Committee {
         T: Send + 'a,
         F: Future<Output = Result<T, CallError>> + Send + 'a,
     {
-        self.call_all_within(self.settings().timeout, call)
+        self.call_all_within(self.settings().patience(), call)
     }
 
     /// The same, for a call that needs another timeout.
@@ -163,11 +163,19 @@ impl Committee {
         } else {
             ErrorKind::Unavailable
         };
-        Err(kind.because(format!(
+        let error = kind.because(format!(
             "no quorum of {} validators ({})",
             self.file().quorum(),
             faults.join("; ")
-        )))
+        ));
+        let has_no_answer = outcomes
+            .values()
+            .all(|outcome| matches!(outcome, Err(CallError::Unavailable(_))));
+        Err(if has_no_answer {
+            error.so("If they have moved or retired, get the network's newer file (`wallet update-network`)")
+        } else {
+            error
+        })
     }
 }
 

@@ -77,7 +77,7 @@ impl Committee {
             .validator(seat)
             .ok()
             .filter(|_| self.era().number() > 1)?;
-        let report = tokio::time::timeout(self.settings().timeout / 4, fetch_handover(link));
+        let report = tokio::time::timeout(self.settings().patience() / 4, fetch_handover(link));
         self.progress(seat, report.await.ok()?.ok()??)
     }
 
@@ -85,7 +85,7 @@ impl Committee {
     /// committee, such as that of a plan which was given up, counts as silent.
     pub async fn handovers(&self) -> Vec<Option<HandoverProgress>> {
         let (patience, ours) = (
-            self.settings().timeout / 4,
+            self.settings().patience() / 4,
             self.file().unchecked().agreements(),
         );
         let ours = &ours;

@@ -78,10 +78,10 @@ fn unread(era: Era, reader: &SelfReport, peer: &SelfReport) -> u64 {
 
 impl Committee {
     async fn status_of(&self, validator: u16, api: &dyn Link) -> Result<SelfReport, CallError> {
-        let status = tokio::time::timeout(self.settings().timeout / 4, api.status()).await;
+        let status = tokio::time::timeout(self.settings().patience() / 4, api.status()).await;
         let status = status.map_err(|_| CallError::Unavailable("it timed out".into()))??;
         tokio::time::timeout(
-            self.settings().timeout,
+            self.settings().patience(),
             self.keep_up(api, status.network_version),
         )
         .await

@@ -24,7 +24,8 @@ pub struct Committee {
 }
 
 impl Committee {
-    pub(crate) fn new(file: CheckedNetwork, settings: Settings) -> Result<Self> {
+    pub(crate) fn new(file: CheckedNetwork, mut settings: Settings) -> Result<Self> {
+        settings.is_slow = settings.uses_proxy_for(&file)?;
         let links = connect(&file, &settings)?;
         let versions = Versions::new((file, links));
         Ok(Self {
@@ -36,10 +37,10 @@ impl Committee {
     /// The committee for one transfer, scan or download. Through a proxy it has connections and
     /// credentials of its own, so that validators cannot link that job to any other.
     pub fn isolated(&self) -> Result<Self> {
-        let own_links = match self.settings().proxy {
-            Some(_) => Some(connect(self.file(), self.settings())?),
-            None => None,
-        };
+        let uses_proxy = self.settings().uses_proxy_for(self.file())?;
+        let own_links = uses_proxy
+            .then(|| connect(self.file(), self.settings()))
+            .transpose()?;
         Ok(Self {
             shared: self.shared.clone(),
             own_links,

@@ -127,7 +127,7 @@ impl Committee {
         let download = |&holder: &u16| async move {
             let validator = self.validator(holder).ok()?;
             let fetch = fetch_policy(validator, self.file(), settings.scheduler);
-            let fetch = tokio::time::timeout(settings.timeout * terms.pages(), fetch);
+            let fetch = tokio::time::timeout(settings.patience() * terms.pages(), fetch);
             let policy = fetch.await.ok()?.ok()?;
             (policy.header.terms.epoch >= terms.epoch).then_some(policy)
         };
@@ -137,7 +137,7 @@ impl Committee {
             async { outcome.await.ok() }
         };
         let downloads = holders.iter().map(download).collect();
-        first_checked(downloads, settings.timeout / 8, checked).await
+        first_checked(downloads, settings.patience() / 8, checked).await
     }
 
     /// The policy to prove under. `known` spares a download, and is never given up for an earlier
@@ -158,7 +158,7 @@ impl Committee {
     /// Succeeds once a quorum holds `policy`, which puts it in force.
     pub async fn publish_policy(&self, policy: &Policy) -> Result<()> {
         // Each validator builds the list's tree before it answers.
-        let timeout = self.settings().timeout
+        let timeout = self.settings().patience()
             + Duration::from_secs(u64::from(policy.header.terms.pages() - 1));
         let publish = || {
             self.gather(self.call_all_within(timeout, |validator| {

@@ -6,7 +6,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::live::Request;
+use paxpay_protocol::Bytes;
+use paxpay_protocol::live::{LockKey, Request};
 use paxpay_rpc::live::{Advice, Grant, IfOffered, Link, Reservation};
 use tokio::time::{Instant, sleep};
 
@@ -76,6 +77,21 @@ impl Committee {
         }
     }
 
+    /// A reservation of `keys`, for as long as this committee's route needs.
+    pub fn reservation(
+        &self,
+        keys: Vec<Bytes<32>>,
+        nonce: Bytes<16>,
+        locks: Vec<LockKey>,
+    ) -> Reservation {
+        Reservation {
+            keys,
+            nonce,
+            locks,
+            is_slow: self.settings().is_slow,
+        }
+    }
+
     /// Asks for the reservation until that has an outcome, for a few leases at most. Without
     /// `is_rival`, a lock that is held does not end the wait.
     pub async fn reserve(
@@ -93,7 +109,7 @@ impl Committee {
         is_rival: &Option<RivalTest>,
     ) -> Result<Clearance> {
         let route = self.isolated()?;
-        let deadline = Instant::now() + MOST_LEASES * Reservation::LEASE;
+        let deadline = Instant::now() + MOST_LEASES * reservation.lease();
         let release = Reservation {
             locks: Vec::new(),
             ..reservation.clone()

@@ -140,7 +140,7 @@ impl Committee {
                 break;
             } else if failed > era.tolerance() {
                 // Dropping a transfer takes every validator's word, which is worth a longer wait.
-                deadline.get_or_insert(Instant::now() + self.settings().timeout / 4);
+                deadline.get_or_insert(Instant::now() + self.settings().patience() / 4);
             }
         }
         Ok(round)

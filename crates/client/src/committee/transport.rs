@@ -31,18 +31,16 @@ impl Links {
 
 /// The way to the file's latest committee.
 pub(super) fn connect(file: &CheckedNetwork, settings: &Settings) -> Result<Links> {
-    let proxy = settings.checked_proxy()?;
-    let link_to = |validator| -> Result<Arc<dyn Link>> {
+    let route = settings.route()?;
+    let link_to = |seat: u16| -> Result<Arc<dyn Link>> {
+        let proxy = route.proxy_for(file.route(seat).map_or("", |(endpoint, _)| endpoint));
+        let validator = usize::from(seat);
         match &settings.transport {
             Some(transport) => transport.connect(validator),
             None => Ok(Arc::new(GrpcClient::new(file, validator, proxy)?)),
         }
     };
     let era = file.era();
-    let by_place = era
-        .seats()
-        .map(usize::from)
-        .map(link_to)
-        .collect::<Result<_>>()?;
+    let by_place = era.seats().map(link_to).collect::<Result<_>>()?;
     Ok(Links { era, by_place })
 }

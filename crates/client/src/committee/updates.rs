@@ -37,7 +37,7 @@ impl Committee {
                 drop(answer.map(|text| self.update(&text)));
             }
         };
-        drop(tokio::time::timeout(self.settings().timeout / 4, take_first).await);
+        drop(tokio::time::timeout(self.settings().patience() / 4, take_first).await);
     }
 
     /// Moves on to the committee that a validator says it has handed over to.

@@ -43,7 +43,7 @@ async fn ask(
     let reply = rpc::call(
         &helper.endpoint,
         helper.pin,
-        settings.checked_proxy()?,
+        settings.route()?.proxy_for(&helper.endpoint),
         request,
     )
     .await;

@@ -171,7 +171,7 @@ impl KeyCache {
             let fetch = || source.key_piece(keys.proving_key_hash, offset);
             match settings
                 .scheduler
-                .outlast_overload(settings.timeout, fetch)
+                .outlast_overload(settings.patience(), fetch)
                 .await
             {
                 Ok(piece) if piece.len() as u64 == expected => file.write_all(&piece)?,

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use paxpay_protocol::live::{CheckedNetwork, CircuitKeys, ProofBytes, Request, Statement};
+use paxpay_protocol::live::{
+    CheckedNetwork, CircuitKeys, PolicyHeader, ProofBytes, Request, Statement,
+};
 use paxpay_protocol::{Field, Id};
 use paxpay_snark::{Proof, Verifier, VerifyingKey};
 
@@ -39,14 +41,19 @@ impl Verifiers {
 
     /// Whether a request that was found in a log is well formed and validly proved.
     pub fn is_proved(&self, file: &CheckedNetwork, request: &Request, id: &Id) -> bool {
-        self.verify_request(file, request, id).unwrap_or(false)
+        let is_signed = |header: PolicyHeader| header.verify(file, file.regulator_keys()).is_ok();
+        request.policy.is_none_or(is_signed)
+            && self.verify_request(file, request, id).unwrap_or(false)
     }
 
-    fn verify_request(&self, file: &CheckedNetwork, request: &Request, id: &Id) -> Result<bool> {
+    /// The same, whether or not anyone has signed the request's policy.
+    pub fn verify_request(
+        &self,
+        file: &CheckedNetwork,
+        request: &Request,
+        id: &Id,
+    ) -> Result<bool> {
         let relation = file.check_form(request)?;
-        if let Some(header) = &request.policy {
-            header.verify(file, file.regulator_keys())?;
-        }
         let inputs = relation.public_inputs(&Statement::of(request, id)?);
         self.verify(file.keys_of(request)?, &request.proof, &inputs)
     }

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use paxpay_protocol::{Bytes, Id};
+use paxpay_protocol::{Bytes, Id, Secret};
 use paxpay_snark::ceremony::{Link, Powers};
 
 use super::step::{Action, Phase, Step};
 use super::work::Work;
 use super::{CeremonyReport, Transcript};
 use crate::Founder;
+use crate::blueprint::Blueprint;
 use crate::committee::refused;
 use paxpay_client::internal::write_public;
 use paxpay_client::internal::{invalid, require};
@@ -83,9 +84,10 @@ impl Founder {
     }
 
     /// Starts the ceremony for the named circuits or, with no name, for all of the network's. They
-    /// are those of relation 1, unless a ceremony for another has begun.
+    /// are those of the newest relation, unless a ceremony for another has begun.
     pub fn start_ceremony(&self, circuits: &[impl AsRef<str>]) -> Result<CeremonyReport> {
-        self.start_ceremony_for(self.ceremony_relation()?.unwrap_or(1), circuits)
+        let newest = Blueprint::default().relation;
+        self.start_ceremony_for(self.ceremony_relation()?.unwrap_or(newest), circuits)
     }
 
     /// The relation of the ceremony, if one has begun.
@@ -166,12 +168,15 @@ impl Founder {
             return Ok(transcript.report());
         }
         let context = transcript.context(self.party.place);
-        let work = Work::open(&self.home, &context)?;
+        let (work, seed) = (
+            Work::open(&self.home, None)?,
+            Secret::random(&mut rand::rngs::OsRng),
+        );
         let action = match transcript.phase {
-            Phase::Powers => self.contribute_powers(&transcript, &work, &context),
-            _ => self.contribute_deltas(&transcript, &work, &context),
+            Phase::Powers => self.contribute_powers(&transcript, &work, &seed, &context),
+            _ => self.contribute_deltas(&transcript, &work, &seed, &context),
         }?;
-        work.erase()?;
+        drop(seed);
         self.publish(transcript, action)
     }
 
@@ -179,13 +184,14 @@ impl Founder {
         &self,
         transcript: &Transcript,
         work: &Work,
+        seed: &Secret,
         context: &Id,
     ) -> Result<Action> {
         let before = transcript.last_powers()?;
         let (powers, links) = work.run(
             &self.exchange.settings,
             (Stage::Contribute, "powers"),
-            |pieces| before.contribute(&work.seed.0, &context.0, pieces),
+            |pieces| before.contribute(&seed.0, &context.0, pieces),
         )?;
         let points = self.exchange.write_points(&powers.to_bytes())?;
         Ok(Action::Powers {
@@ -198,13 +204,14 @@ impl Founder {
         &self,
         transcript: &Transcript,
         work: &Work,
+        seed: &Secret,
         context: &Id,
     ) -> Result<Action> {
         let parts = transcript.for_each_circuit(|index, matrices| {
             let before = transcript.read_deltas(&transcript.deltas[index], matrices)?;
             let label = (Stage::Contribute, transcript.circuits[index].name);
             let (deltas, link) = work.run(&self.exchange.settings, label, |pieces| {
-                before.contribute(&work.seed.0, &context.0, index, pieces)
+                before.contribute(&seed.0, &context.0, index, pieces)
             })?;
             Ok((
                 link.to_bytes(),
@@ -230,7 +237,7 @@ impl Founder {
         };
         transcript.expect_enough_contributors()?;
         self.expect_not_left_out(&transcript, phase)?;
-        let work = Work::open(&self.home, &transcript.head)?;
+        let work = Work::open(&self.home, Some(transcript.head))?;
         let action = close(self, &transcript, &work)?;
         let report = self.publish(transcript, action)?;
         work.erase().map(|()| report)

@@ -1,37 +1,23 @@
 //! The unfinished work of a long step, in a party's private folder, from which a rerun goes on.
 //!
-//! A contribution can only be resumed with the same secrets, so their seed lies here too. It is
-//! overwritten and removed before the contribution is published.
+//! A contribution's secrets never leave memory, so an interrupted one starts anew, and keeps no pieces.
 
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::armor::Armored;
-use paxpay_protocol::{Id, Secret};
-use paxpay_snark::ceremony::Workspace;
-
-use crate::validator_folder::write_key;
-use paxpay_client::internal::read_armored;
 use paxpay_client::internal::{FileLock, create_private_folder, file_error};
 use paxpay_client::{ErrorKind, Result, Settings, Stage, write_private};
+use paxpay_protocol::{Id, digest};
+use paxpay_snark::ceremony::Workspace;
 
+/// Where an earlier release has left the secrets of an interrupted contribution.
 const SEED_FILE: &str = "seed";
-
-#[derive(BorshSerialize, BorshDeserialize)]
-struct Seed {
-    job: Id,
-    secret: Secret,
-}
-
-impl Armored for Seed {
-    const KIND: &'static str = "ceremony seed";
-}
 
 pub(super) struct Work {
     folder: PathBuf,
-    pub(super) seed: Secret,
+    /// What its pieces belong to, if they are kept.
+    job: Option<Id>,
     _alone: FileLock,
 }
 
@@ -51,8 +37,8 @@ fn erase(folder: &Path) -> Result<()> {
 }
 
 impl Work {
-    /// Takes up the work of `job`, and erases any other job's.
-    pub(super) fn open(home: &Path, job: &Id) -> Result<Self> {
+    /// Takes up the work of a `job` that involves no secret. Without one, it keeps nothing.
+    pub(super) fn open(home: &Path, job: Option<Id>) -> Result<Self> {
         let busy = || {
             ErrorKind::Storage.because(format!(
                 "another step of the ceremony is running in {}",
@@ -63,21 +49,15 @@ impl Work {
             home.join("work"),
             FileLock::try_take(&home.join("work.lock"))?.ok_or_else(busy)?,
         );
-        let seed = match read_armored::<Seed>(&folder.join(SEED_FILE), job) {
-            Ok(seed) if seed.job == *job => seed,
-            _ => {
-                erase(&folder)?;
-                create_private_folder(&folder)?;
-                let seed = Seed {
-                    job: *job,
-                    secret: Secret::random(&mut rand::rngs::OsRng),
-                };
-                write_key(&folder.join(SEED_FILE), &seed, job).map(|()| seed)?
-            }
-        };
+        if job.is_none() || folder.join(SEED_FILE).exists() {
+            erase(&folder)?;
+        }
+        if job.is_some() {
+            create_private_folder(&folder)?;
+        }
         Ok(Self {
             folder,
-            seed: seed.secret,
+            job,
             _alone: lock,
         })
     }
@@ -104,7 +84,7 @@ impl Work {
     }
 }
 
-/// A piece's file ends with a keyed hash, so that a damaged piece, or another seed's, is made anew.
+/// A piece's file ends with a hash, so that a damaged piece, or another job's, is made anew.
 struct Pieces<'a> {
     work: &'a Work,
     report: &'a dyn Fn(f64),
@@ -112,10 +92,11 @@ struct Pieces<'a> {
 
 impl Pieces<'_> {
     fn checksum(&self, name: &str, piece: &[u8]) -> [u8; 32] {
-        self.work
-            .seed
-            .tag("piece of work", &(name, blake3::hash(piece).as_bytes()))
-            .0
+        digest(
+            "piece of work",
+            &(self.work.job, name, blake3::hash(piece).as_bytes()),
+        )
+        .0
     }
 }
 
@@ -127,6 +108,9 @@ impl Workspace for Pieces<'_> {
     }
 
     fn save(&self, name: &str, piece: &[u8]) -> Result<(), String> {
+        if self.work.job.is_none() {
+            return Ok(());
+        }
         let file = [piece, &self.checksum(name, piece)].concat();
         write_private(self.work.folder.join(name), file).map_err(|error| error.to_string())
     }

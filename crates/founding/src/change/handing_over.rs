@@ -39,11 +39,11 @@ impl CommitteeChange {
     /// [`CommitteeChange::agree`] would.
     pub async fn publish(&self, settings: Settings) -> Result<(Network, Vec<Fault>)> {
         let next = self.next_network()?;
-        let network = Network::from_text(next.text(), settings.clone()).await?;
+        let network = Network::from_text(next.text(), settings.clone().in_the_open()).await?;
         if let Some(obstacle) = self.obstacle(next, &settings).await? {
             return Err(obstacle.refusal("Nothing was published"));
         }
-        let present = Network::from_text(self.network.text(), settings).await?;
+        let present = Network::from_text(self.network.text(), settings.in_the_open()).await?;
         let faults = present.publish_update(network.file().text()).await?;
         Ok((network, faults))
     }

@@ -71,7 +71,8 @@ impl CommitteeChange {
         folder: Option<&Path>,
         settings: &Settings,
     ) -> Result<()> {
-        let present = Network::from_text(self.network.text(), settings.clone()).await?;
+        let present =
+            Network::from_text(self.network.text(), settings.clone().in_the_open()).await?;
         let mut copies = Vec::new();
         for keys in next.config().circuits.iter().filter(|keys| !keys.retired) {
             let target = home.join(KEYS_FOLDER).join(keys.file_name());

@@ -33,7 +33,7 @@ pub(super) struct Heirs {
 
 impl Heirs {
     pub(super) async fn ask(next: CheckedNetwork, settings: &Settings) -> Result<Self> {
-        let network = Network::from_checked(next, settings.clone())?;
+        let network = Network::from_checked(next, settings.clone().in_the_open())?;
         let handovers = network.committee().handovers().await;
         if handovers.iter().any(Option::is_some) {
             network.committee().fetch_agreement().await;
@@ -73,7 +73,8 @@ impl Obstacle {
 
 impl CommitteeChange {
     pub(super) async fn ask_present(&self, settings: &Settings) -> Result<Present> {
-        let network = Network::from_text(self.network.text(), settings.clone()).await?;
+        let network =
+            Network::from_text(self.network.text(), settings.clone().in_the_open()).await?;
         let health = network.health().await;
         Ok(Present { network, health })
     }

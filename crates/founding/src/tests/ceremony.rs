@@ -205,7 +205,7 @@ fn keys_for_another_circuit_or_committee_are_blamed_on_their_author() {
         table.exchange.board.committee().unwrap(),
     );
     let plan = table.cheat(0, 2, |action| {
-        let Action::Plan { circuits, .. } = action else {
+        let Action::LaterPlan { circuits, .. } = action else {
             panic!()
         };
         circuits[0].1.0 = tiny_circuit(&blueprint, "mint", committee.share_keys[2])
@@ -352,16 +352,18 @@ fn a_validator_signs_one_network_for_a_roster_and_cannot_be_framed() {
 }
 
 #[test]
-fn an_interrupted_contribution_resumes_with_its_secrets_and_then_erases_them() {
+fn m23_a_contribution_keeps_no_secret_on_disk_and_starts_anew_after_an_interruption() {
     let table = ceremony(1);
     let home = &table.parties[0].home;
+    fs::create_dir(home.join("work")).unwrap();
+    fs::write(home.join("work/seed"), "an earlier release's").unwrap();
     // It stops at the first report after `stop` of the work, as a killed process would.
     let run = |stop: f64| {
         let seen = Arc::new(Mutex::new(Vec::new()));
         let (log, work) = (seen.clone(), home.join("work"));
         let settings = Settings::default().on_progress(move |progress| {
             if progress.stage == Stage::Contribute {
-                log.lock().push(fs::read(work.join("seed")).unwrap());
+                log.lock().push(work.exists());
                 assert!(progress.fraction <= stop, "interrupted");
             }
         });
@@ -376,25 +378,12 @@ fn an_interrupted_contribution_resumes_with_its_secrets_and_then_erases_them() {
         let finished = std::thread::spawn(move || party.contribute().unwrap())
             .join()
             .is_ok();
-        (finished, seen.lock().pop())
+        (finished, seen.lock().iter().copied().max())
     };
-    let modified = || {
-        fs::metadata(home.join("work/tau-0"))
-            .unwrap()
-            .modified()
-            .unwrap()
-    };
-    let (finished, seed) = run(0.5);
-    let kept = modified();
-    assert!(!finished && seed.is_some() && !table.exchange.step_file(1).exists());
-    fs::write(
-        home.join("work/alpha-0"),
-        fs::read(home.join("work/tau-0")).unwrap(),
-    )
-    .unwrap();
-    assert!(run(0.9) == (false, seed.clone()) && modified() == kept);
-    assert!(run(1.0) == (true, seed) && !home.join("work").exists());
-    assert!(run(1.0) == (true, None));
+    assert_eq!(run(0.5), (false, Some(false)));
+    assert!(!table.exchange.step_file(1).exists());
+    assert_eq!(run(1.0), (true, Some(false)));
+    assert_eq!(run(1.0), (true, None));
     assert_eq!(
         table
             .exchange

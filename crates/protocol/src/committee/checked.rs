@@ -54,19 +54,33 @@ pub fn check_parameters(
     )
 }
 
-/// Whether these keys prove requests whose bodies name `relation`.
-///
-/// Relation 2 takes the circuits of mints and registrations over as they are, and those requests go
-/// on naming relation 1. Repeating one is safe only because it gets the same id, and the id covers
-/// the relation.
-fn serves(keys: &CircuitKeys, relation: Version) -> bool {
-    let is_taken_over = keys.relation == Version::SECOND.number()
-        && [Circuit::Mint.name(), Circuit::Register.name()].contains(&keys.name.as_str());
-    if is_taken_over {
-        relation == Version::FIRST
-    } else {
-        keys.relation == relation.number()
+impl CircuitKeys {
+    /// The relation that requests name when these keys prove them.
+    ///
+    /// Mints and registrations always name relation 1, and claims relation 2. Repeating one is safe only
+    /// because it gets the same id, and the id covers the relation.
+    pub fn named_relation(&self) -> u32 {
+        let is_known = self.relation <= Version::NEWEST.number();
+        match self.name.as_str() {
+            name if is_known && name == Circuit::Claim.name() => Version::SECOND.number(),
+            name if is_known && is_shared(name) => Version::FIRST.number(),
+            _ => self.relation,
+        }
     }
+
+    /// The relation whose circuit they are for.
+    fn proved_relation(&self) -> u32 {
+        if is_shared(&self.name) {
+            self.named_relation()
+        } else {
+            self.relation
+        }
+    }
+}
+
+/// Whether the circuit is the same under every relation.
+pub fn is_shared(circuit: &str) -> bool {
+    [Circuit::Mint.name(), Circuit::Register.name()].contains(&circuit)
 }
 
 fn lack_of_agreement(era: u32) -> Error {
@@ -348,7 +362,7 @@ impl CheckedNetwork {
     #[doc(hidden)]
     pub fn current_keys(&self, relation: Version, circuit: &str) -> Result<&CircuitKeys, Error> {
         self.keys_in_use(circuit)
-            .filter(|keys| serves(keys, relation))
+            .filter(|keys| keys.proved_relation() == relation.number())
             .max_by_key(|keys| keys.version)
             .ok_or_else(|| self.lack_of_keys(circuit))
     }
@@ -385,14 +399,25 @@ impl CheckedNetwork {
         let (body, version) = (&request.body, request.circuit_version);
         let keys = self.circuit(body.action.circuit().name(), version)?;
         // Keys of another relation would read the same public inputs with another meaning.
-        if !serves(keys, body.relation) {
+        if keys.named_relation() != body.relation.number() {
             let cause = format!(
                 "version {version} of `{}` is for relation {}, and the request names relation {}",
                 keys.name, keys.relation, body.relation
             );
             return Err(Error::invalid("circuit", cause));
         }
+        if let Some(header) = request.policy {
+            header.terms.expect_admitted(Version::new(keys.relation)?)?;
+        }
         Ok(keys)
+    }
+
+    /// The newest relation that has keys in use for a claim, and that the policy admits.
+    #[doc(hidden)]
+    pub fn claim_relation(&self, policy: &PolicyTerms) -> Option<Version> {
+        let with_keys = self.relations_for(Circuit::Claim.name()).ok()?;
+        let mut versions = with_keys.into_iter().map(Relation::version);
+        versions.find(|version| policy.admits(*version))
     }
 
     /// The keys of one version of a circuit.

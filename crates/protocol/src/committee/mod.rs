@@ -11,7 +11,7 @@ mod signatures;
 mod successions;
 mod versions;
 
-pub use checked::{CheckedNetwork, DEFAULT_LIST_DEPTH, MAX_DECIMALS, check_parameters};
+pub use checked::{CheckedNetwork, DEFAULT_LIST_DEPTH, MAX_DECIMALS, check_parameters, is_shared};
 pub use config::{check_endpoint, is_loopback};
 pub use era::Era;
 pub use file::{CircuitKeys, Config, Genesis, NetworkFile, Origin, parse_versioned};

@@ -120,29 +120,33 @@ impl PolicyHeader {
 }
 
 impl Waiver {
-    /// The waiver for the request `id`: the widest policy, for that request alone. A transfer of
-    /// relation 2 is `booked` in a period, and its waiver opens just that one.
+    /// The waiver for the request `id`, with these [terms](Waiver::terms).
     pub fn new(
         id: Id,
         booked: Option<Period>,
         key: &RegulatorKey,
         network: &CheckedNetwork,
     ) -> Self {
+        Self(Self::terms(id, booked, network).sign(key, network.id()))
+    }
+
+    /// The widest policy, for the request `id` alone. From relation 2 on, a transfer is `booked` in a
+    /// period, and these terms open just that one.
+    pub fn terms(id: Id, booked: Option<Period>, network: &CheckedNetwork) -> PolicyTerms {
         let widest = PeriodLimits {
             exempts_redemptions: true,
             ..PeriodLimits::UNSET
         };
         let second = booked.map(|period| SecondTerms {
-            root: WholeTree::empty().root(),
             periods: OpenPeriods::only(period),
             limits: [widest; TIERS],
+            ..SecondTerms::unset(WholeTree::empty().root())
         });
-        let terms = PolicyTerms {
+        PolicyTerms {
             waiver_for: Some(id),
             second,
             ..network.initial_policy().header.terms
-        };
-        Self(terms.sign(key, network.id()))
+        }
     }
 }
 

@@ -119,6 +119,7 @@ impl Released for Tally {
         live::Tally {
             kind: Some(kind),
             periods: live::Tally::ALL_PERIODS,
+            only_outright: false,
             payees,
             at_least,
             counts,
@@ -131,6 +132,7 @@ impl Released for Tally {
         let live::Tally {
             kind,
             periods,
+            only_outright,
             payees,
             at_least,
             counts,
@@ -139,7 +141,7 @@ impl Released for Tally {
         } = tally.clone();
         Ok(Self {
             kind: kind
-                .filter(|_| periods == live::Tally::ALL_PERIODS)
+                .filter(|_| periods == live::Tally::ALL_PERIODS && !only_outright)
                 .ok_or_else(too_new)?,
             payees,
             at_least,
@@ -242,6 +244,7 @@ impl Released for CheckpointOpening {
             salt,
             other_messages,
             blindings,
+            own_first_rho: None,
         }
     }
 
@@ -251,6 +254,7 @@ impl Released for CheckpointOpening {
             salt,
             other_messages,
             blindings,
+            ..
         } = *opening;
         Ok(Self {
             coin: Released::from_live(&coin)?,

@@ -73,6 +73,9 @@ impl Released for Statement {
     }
 
     fn from_live(statement: &live::Statement) -> Result<Self, Error> {
+        if let live::Terms::Register(admission) = &statement.terms {
+            super::attestation::Admission::from_live(admission)?;
+        }
         let is_first = FirstRelation.circuits(true).contains(&statement.circuit());
         match statement.relation {
             Version::FIRST if is_first => Ok(Self::of_first_relation(statement)),

@@ -112,6 +112,8 @@ pub const COUNTER_BITS: [usize; 4] = [12, 64, 64, 32];
 pub const COUNTERS_START: usize = 98;
 /// Where a history entry's period begins.
 pub const ENTRY_PERIOD_START: usize = 66 + MESSAGE_BITS;
+/// The bit by which relation 3 marks the entry of a payment that funds no contract.
+pub const ENTRY_OUTRIGHT_BIT: usize = ENTRY_PERIOD_START + COUNTER_BITS[0];
 
 /// What the counters add to a [`standing`]. Relation 1 takes only a coin whose counters are zero.
 pub fn counters(counters: [Field; 4]) -> Field {
@@ -127,13 +129,20 @@ pub fn compliance_coin(owner: Field, rho: Field, standing: Field, history: Field
     tagged(tags::COMPLIANCE_COIN, &[owner, rho, standing, history])
 }
 
-/// A history entry in one element: 64 bits of amount, 2 of kind, the low bits of the payee, and the
-/// period.
-pub(crate) fn entry(amount: Field, kind: u8, payee: Field, period: Field) -> Field {
+/// A history entry in one element: 64 bits of amount, 2 of kind, the low bits of the payee, the
+/// period, and the mark of an outright payment.
+pub(crate) fn entry(
+    amount: Field,
+    kind: u8,
+    payee: Field,
+    period: Field,
+    is_outright: bool,
+) -> Field {
     amount
         + power_of_two(64) * Field::from(kind)
         + power_of_two(66) * payee_bits(payee)
         + power_of_two(ENTRY_PERIOD_START) * period
+        + power_of_two(ENTRY_OUTRIGHT_BIT) * Field::from(is_outright)
 }
 
 /// What a history entry keeps of a payee's `apk`. Entries must be compared by this alone.

@@ -9,6 +9,7 @@ use crate::regulation::{PolicyTerms, Tree};
 use crate::relations::{ClaimSecrets, EscrowSecrets, SecondRelation, Witness};
 use crate::requests::{Action, Claim};
 use crate::values::Rho;
+use crate::version::Version;
 use crate::{Bytes, Error, Id};
 
 /// The coin of a contract. Only its two parties know this, so no arbiter can recognise its claim.
@@ -29,8 +30,8 @@ impl Funding {
 }
 
 impl Draft {
-    /// The claim of a contract by the wallet with this key. It does not depend on the verdict, so a
-    /// repeat is the same request.
+    /// The claim of a contract by the wallet with this key. It depends neither on the verdict nor on the
+    /// relation that proves it, so a repeat is the same request.
     pub fn claim(
         contract: &Contract,
         rho: Rho,
@@ -39,13 +40,7 @@ impl Draft {
     ) -> Result<Self, Error> {
         let (id, serial) = (contract.id(network), contract.serial(rho, network));
         let (secret, memo) = (key.secret.derive("claim", &id), format!("from escrow {id}"));
-        let slot = PaymentSlot {
-            to: key.public_keys(),
-            value: contract.amount,
-            memo: &memo,
-            reply_to: None,
-            escrow: None,
-        };
+        let slot = PaymentSlot::new(key.public_keys(), contract.amount, &memo);
         let (action, context) = (Action::Claim(Claim { serial }), secret.tag("context", &()));
         Self::new(
             &SecondRelation,
@@ -74,23 +69,27 @@ impl ClaimPlan {
         Draft::claim(&self.contract, self.funding.rho, key, network)
     }
 
-    /// The witness for its `draft`. On a regulated network it needs the policy and that policy's tree.
+    /// The witness for its `draft`, under the circuit of `relation`. On a regulated network it needs the
+    /// policy and that policy's tree.
     pub fn witness(
         &self,
+        relation: Version,
         draft: &Draft,
         key: &SpendingKey,
         policy: Option<(&PolicyTerms, Tree)>,
         network: &Id,
     ) -> Result<Witness, Error> {
         let (contract, verdict) = (&self.contract, &self.verdict);
-        let path = match policy {
+        let tree = match policy {
             None => None,
-            Some((_, Tree::Second(tree))) => Some(tree.path(contract.owner(verdict.winner))),
+            Some((_, Tree::Second(tree))) => Some(tree),
             Some((_, Tree::First(_))) => {
-                return Err(Error::invalid("claim", "it needs relation 2"));
+                return Err(Error::invalid("claim", "relation 1 has none"));
             }
         };
+        let path_of = |party| tree.map(|tree| tree.path(contract.owner(party)));
         let mut witness = draft.witness(policy.map(|(terms, _)| *terms));
+        witness.statement.relation = relation;
         witness.secrets.ask = *key.ask();
         witness.escrow = Some(EscrowSecrets::Claim(Box::new(ClaimSecrets {
             parties: [contract.payer.field(), contract.payee.owner.field()],
@@ -102,7 +101,8 @@ impl ClaimPlan {
             for_payee: verdict.winner == Party::Payee,
             by_arbiter: verdict.by_arbiter,
             verdict: verdict.signature.parts()?,
-            path,
+            path: path_of(verdict.winner),
+            payers_path: path_of(Party::Payer).filter(|_| relation >= Version::THIRD),
         })));
         Ok(witness)
     }

@@ -83,9 +83,31 @@ pub(crate) struct PaymentSlot<'a> {
     pub(crate) reply_to: Option<Payee>,
     /// If it goes into escrow, the payer and the terms.
     pub(crate) escrow: Option<(Owner, EscrowTerms)>,
+    /// Whether its note withholds the coin's opening, by which a reader could test who owns the coin.
+    pub(crate) hides_owner: bool,
 }
 
-impl PaymentSlot<'_> {
+impl<'a> PaymentSlot<'a> {
+    /// An outright payment that gives no reply address.
+    pub(crate) fn new(to: Payee, value: u64, memo: &'a str) -> Self {
+        Self {
+            to,
+            value,
+            memo,
+            reply_to: None,
+            escrow: None,
+            hides_owner: false,
+        }
+    }
+
+    /// A note that opens no coin.
+    fn decoy(&self, secret: &Secret) -> Result<Note, Error> {
+        let decoy = secret.derive("decoy note", &());
+        let rho = Rho::from_field(decoy.derive_field("rho", &()));
+        let blinding = decoy.derive_field("blinding", &());
+        Note::new(self.value, rho, &blinding, self.memo, None)
+    }
+
     /// Its coin, and its note. That has the blinding factor, which an escrow chooses by itself.
     fn fill(&self, rho: Rho, blinding: &Scalar, network: &Id) -> Result<(NewCoin, Note), Error> {
         let note = match self.escrow {
@@ -144,10 +166,13 @@ impl Draft {
 
         let (mut coins, mut notes, mut sealed) = (Vec::new(), Vec::new(), Vec::new());
         for (output, slot) in slots.iter().enumerate() {
-            let (coin, note) = slot.fill(rhos[output], &blindings[output], network)?;
+            let (coin, mut note) = slot.fill(rhos[output], &blindings[output], network)?;
+            blindings[output] = note.blinding();
+            if slot.hides_owner {
+                note = slot.decoy(secret)?;
+            }
             let seed = Self::note_seed(secret, output, &slot.to, &note);
             sealed.push(note.seal(&slot.to.note_key, network, &seed)?);
-            blindings[output] = note.blinding();
             coins.push(coin);
             notes.push(note);
         }
@@ -199,6 +224,7 @@ impl Draft {
             generation: admission.generation,
             tier: admission.tier,
             total: admission.opening_total,
+            counters: admission.counters,
             ..ComplianceCoin::default()
         };
         Self::new(
@@ -229,13 +255,7 @@ impl Draft {
             amount,
             reference: key.0.first().tag("mint reference", &(network, reference)),
         });
-        let slot = PaymentSlot {
-            to,
-            value: amount,
-            memo: "",
-            reply_to: None,
-            escrow: None,
-        };
+        let slot = PaymentSlot::new(to, amount, "");
         Self::new(
             relation,
             &secret,

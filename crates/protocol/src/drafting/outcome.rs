@@ -56,13 +56,7 @@ impl OutcomePlan {
             owner: Owner::from_field(secret.derive_field("owner", &())),
             note_key: NoteKey::from_secret(&secret).public(),
         };
-        let slot = PaymentSlot {
-            to: self.to.unwrap_or_else(nobody),
-            value: self.amount,
-            memo: &self.memo,
-            reply_to: None,
-            escrow: None,
-        };
+        let slot = PaymentSlot::new(self.to.unwrap_or_else(nobody), self.amount, &self.memo);
         let context = secret.tag("context", &());
         Draft::new(
             &FirstRelation,

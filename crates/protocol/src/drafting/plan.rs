@@ -50,9 +50,27 @@ pub struct PlannedPayment {
     /// If it goes into escrow, the terms. They are encoded likewise, and such a payment has no memo.
     #[borsh(skip)]
     pub escrow: Option<EscrowTerms>,
+    /// If it pays the rest of an invoice, all that the invoice asks for. Only planning needs this, so it
+    /// is not encoded.
+    #[borsh(skip)]
+    pub rest_of: Option<u64>,
 }
 
 impl PlannedPayment {
+    /// A payment with no memo, no key and no reply address.
+    pub fn new(to: Destination, amount: u64) -> Self {
+        Self {
+            to,
+            amount,
+            memo: String::new(),
+            with_reply_address: false,
+            key: None,
+            direct: None,
+            escrow: None,
+            rest_of: None,
+        }
+    }
+
     /// Whether it must be alone in a standard transfer.
     pub fn needs_own_transfer(&self) -> bool {
         self.direct.is_some() || self.escrow.is_some()
@@ -64,7 +82,7 @@ impl PlannedPayment {
     }
 }
 
-/// How a regulated transfer of relation 2 counts against the limits. Both fields shape the next
+/// How a regulated transfer counts against the limits. Both fields shape the next
 /// compliance coin and so the id, which is why they are in the plan and not read from the policy.
 #[derive(Clone, Copy, Default, BorshSerialize, BorshDeserialize)]
 pub struct Booking {
@@ -93,6 +111,8 @@ pub struct TransferPlan {
     pub payments: Vec<PlannedPayment>,
     /// In a checkpoint, the hash of the auditor's challenge.
     pub challenge: Option<Bytes<32>>,
+    /// Whether a checkpoint shows that its generation is not retired, as only relation 3 can.
+    pub shows_latest: bool,
     /// The default under relation 1, and on a plain network.
     pub booking: Booking,
 }
@@ -105,6 +125,8 @@ enum ContextSource {
     Direct(Bytes<32>),
     /// The context is random, and the payment goes into escrow.
     Escrow(EscrowTerms),
+    /// A challenge that the account's latest generation answers.
+    ChallengeToLatest(Bytes<32>),
 }
 
 impl BorshSerialize for TransferPlan {
@@ -126,10 +148,13 @@ impl BorshDeserialize for TransferPlan {
         let (relation, shape) = Version::read_before(reader)?;
         let (time, inputs, compliance) = BorshDeserialize::deserialize_reader(reader)?;
         let mut payments = Vec::<PlannedPayment>::deserialize_reader(reader)?;
-        let mut challenge = None;
+        let (mut challenge, mut shows_latest) = (None, false);
         match (ContextSource::deserialize_reader(reader)?, &mut *payments) {
             (ContextSource::Random, _) => {}
             (ContextSource::Challenge(hash), _) => challenge = Some(hash),
+            (ContextSource::ChallengeToLatest(hash), _) => {
+                (challenge, shows_latest) = (Some(hash), true)
+            }
             (ContextSource::Direct(context), [payment]) => payment.direct = Some(context),
             (ContextSource::Escrow(terms), [payment]) => payment.escrow = Some(terms),
             (ContextSource::Direct(_) | ContextSource::Escrow(_), _) => {
@@ -152,6 +177,7 @@ impl BorshDeserialize for TransferPlan {
             compliance,
             payments,
             challenge,
+            shows_latest,
         })
     }
 }
@@ -231,6 +257,9 @@ impl TransferPlan {
         let (direct, escrow) =
             first.map_or((None, None), |payment| (payment.direct, payment.escrow));
         match (self.challenge, direct, escrow) {
+            (Some(challenge), ..) if self.shows_latest => {
+                ContextSource::ChallengeToLatest(challenge)
+            }
             (Some(challenge), ..) => ContextSource::Challenge(challenge),
             (None, Some(context), _) => ContextSource::Direct(context),
             (None, None, Some(terms)) => ContextSource::Escrow(terms),
@@ -275,6 +304,7 @@ impl TransferPlan {
             payee,
             blinding: Element(self.entry_blinding(slot)),
             period: self.booking.period,
+            is_outright: false,
         };
         let payment_coins = self
             .inputs
@@ -292,12 +322,13 @@ impl TransferPlan {
         let sent = (self.shape.inputs()..)
             .zip(&self.payments)
             .map(|(slot, payment)| match payment.to {
-                Destination::Wallet(payee) => entry(
-                    slot,
-                    EntryKind::Paid,
-                    payment.amount,
-                    Element(hashes::payee_bits(payee.owner.field())),
-                ),
+                Destination::Wallet(payee) => {
+                    let payee = Element(hashes::payee_bits(payee.owner.field()));
+                    Entry {
+                        is_outright: self.relation >= Version::THIRD && payment.escrow.is_none(),
+                        ..entry(slot, EntryKind::Paid, payment.amount, payee)
+                    }
+                }
                 Destination::Issuer(_) => entry(
                     slot,
                     EntryKind::Redeemed,
@@ -313,30 +344,28 @@ impl TransferPlan {
 
     fn payment_slot(&self, slot: usize, own: &Payee) -> PaymentSlot<'_> {
         let throwaway = self.secret.derive("padding payee", &(slot as u32));
-        let owner = Owner::from_field(throwaway.derive_field("owner", &()));
+        let nobody = Owner::from_field(throwaway.derive_field("owner", &()));
+        let sender_if = |condition| if condition { own.owner } else { nobody };
         let Some(payment) = self.payments.get(slot) else {
             let to = Payee {
-                owner,
+                owner: sender_if(self.shows_latest),
                 note_key: NoteKey::from_secret(&throwaway).public(),
             };
-            return PaymentSlot {
-                to,
-                value: 0,
-                memo: "",
-                reply_to: None,
-                escrow: None,
-            };
+            return PaymentSlot::new(to, 0, "");
         };
+        let proves_sender = payment.is_redemption() && self.relation >= Version::THIRD;
         let (to, value) = match payment.to {
             Destination::Wallet(payee) => (payee, payment.amount),
-            Destination::Issuer(note_key) => (Payee { owner, note_key }, 0),
+            Destination::Issuer(note_key) => {
+                let owner = sender_if(proves_sender);
+                (Payee { owner, note_key }, 0)
+            }
         };
         PaymentSlot {
-            to,
-            value,
-            memo: &payment.memo,
             reply_to: payment.with_reply_address.then_some(*own),
             escrow: payment.escrow.map(|terms| (own.owner, terms)),
+            hides_owner: proves_sender && !payment.with_reply_address,
+            ..PaymentSlot::new(to, value, &payment.memo)
         }
     }
 
@@ -363,7 +392,12 @@ impl TransferPlan {
         Error::unless(
             !self.payments.iter().any(is_bad_escrow),
             WHAT,
-            "an escrow needs relation 2, and is neither direct nor a redemption",
+            "an escrow needs relation 2 or later, and is neither direct nor a redemption",
+        )?;
+        Error::unless(
+            !self.shows_latest || self.challenge.is_some() && self.relation >= Version::THIRD,
+            WHAT,
+            "only a checkpoint of relation 3 can show that its generation is the latest",
         )?;
         let redeems_later = self
             .payments
@@ -451,7 +485,9 @@ impl TransferPlan {
         });
         let context = match self.context_source() {
             ContextSource::Random | ContextSource::Escrow(_) => self.context_salt(),
-            ContextSource::Challenge(hash) => checkpoint_context(&hash, &self.context_salt()),
+            ContextSource::Challenge(hash) | ContextSource::ChallengeToLatest(hash) => {
+                checkpoint_context(&hash, &self.context_salt())
+            }
             ContextSource::Direct(context) => context,
         };
         Draft::new(

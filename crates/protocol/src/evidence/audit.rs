@@ -3,7 +3,8 @@
 //! Every statement comes down to tallies, each a sum over the entries that must lie in a range. The
 //! `history` circuit carries a hidden state, the history so far and the tallies' totals, across one
 //! chunk of entries. The `checkpoint` circuit opens a checkpoint's new compliance coin inside `cm`,
-//! and shows that the last state has that coin's history and totals in range.
+//! and shows that the last state has that coin's history and totals in range. Under relation 3 it can
+//! also carry the totals on to the next generation, or show that there is none.
 
 use std::array::from_fn;
 use std::io;
@@ -23,7 +24,7 @@ use crate::drafting::{Draft, NewCoin};
 use crate::money::{ComplianceCoin, Entry, EntryKind, Payee};
 use crate::relations::Relation;
 use crate::requests::{Action, Body, Certificate, Circuit, ProofBytes, Shape, Transfer};
-use crate::values::Owner;
+use crate::values::{Owner, Rho};
 use crate::{Bytes, Element, Error, Field, digest};
 
 /// The name of the circuit for one chunk.
@@ -53,6 +54,8 @@ pub struct Tally {
     pub payees: Vec<Element>,
     /// Only entries of at least this amount, which is at most 2^64.
     pub at_least: u128,
+    /// Only payments that are marked as outright. It needs relation 3.
+    pub only_outright: bool,
     /// Whether each entry adds one, instead of its amount.
     pub counts: bool,
     /// The least total.
@@ -72,6 +75,7 @@ impl Tally {
         periods: Self::ALL_PERIODS,
         payees: Vec::new(),
         at_least: 1 << 64,
+        only_outright: false,
         counts: true,
         low: 0,
         high: 0,
@@ -84,6 +88,7 @@ impl Tally {
             self.kind.is_none_or(|kind| kind == entry.kind)
                 && self.periods.contains(&entry.period)
                 && named(entry)
+                && (entry.is_outright || !self.only_outright)
                 && u128::from(entry.amount) >= self.at_least
         });
         matching
@@ -122,6 +127,16 @@ impl State {
             Version::FIRST => tagged(STATE_TAG, &inputs),
             _ => Domain::AuditState.hash(&inputs),
         })
+    }
+
+    /// Where the next generation's chain starts: with no history, and with these totals.
+    #[must_use]
+    pub fn carried(&self, blinding: Field) -> Self {
+        Self {
+            history: Element::default(),
+            totals: self.totals,
+            blinding,
+        }
     }
 
     /// The state after more entries.
@@ -163,12 +178,13 @@ pub fn history_inputs(
         if relation != Version::FIRST {
             inputs.extend([tally.periods.start().field(), tally.periods.end().field()]);
         }
+        inputs.extend((relation >= Version::THIRD).then(|| Field::from(tally.only_outright)));
     }
     inputs
 }
 
 /// The public side of a checkpoint.
-#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
+#[derive(Clone, Copy, Default, BorshSerialize, BorshDeserialize)]
 pub struct Subject {
     /// The checkpoint's `cm`.
     pub commitment: Element,
@@ -176,10 +192,17 @@ pub struct Subject {
     pub owner: Owner,
     /// The generation of the sender's account.
     pub generation: u32,
-    /// Under relation 2, the checkpoint is booked in this period or a later one. Nothing more can
+    /// From relation 2 on, the checkpoint is booked in this period or a later one. Nothing more can
     /// then be booked in an earlier one.
     #[borsh(skip)]
     pub booked_from: Period,
+    /// Under relation 3, whether the checkpoint's first output is a coin of nothing for its sender. A
+    /// retired generation cannot make that.
+    #[borsh(skip)]
+    pub is_latest: bool,
+    /// Under relation 3, the commitment to the [state that is carried on](State::carried), or zero.
+    #[borsh(skip)]
+    pub carried: Element,
 }
 
 /// The public inputs of the `checkpoint` circuit.
@@ -193,6 +216,7 @@ pub fn checkpoint_inputs(
         .iter()
         .flat_map(|tally| [tally.low, tally.high])
         .map(Field::from);
+    let of_generations = [subject.is_latest.into(), subject.carried.0];
     [
         subject.commitment.0,
         subject.owner.field(),
@@ -202,6 +226,11 @@ pub fn checkpoint_inputs(
     .into_iter()
     .chain(bounds)
     .chain((relation != Version::FIRST).then(|| subject.booked_from.field()))
+    .chain(
+        of_generations
+            .into_iter()
+            .filter(|_| relation >= Version::THIRD),
+    )
     .collect()
 }
 
@@ -216,6 +245,8 @@ pub struct CheckpointOpening {
     pub other_messages: [Scalar; 2],
     /// Every output's blinding factor.
     pub blindings: [Scalar; 3],
+    /// The `rho` of the first output, if that is a coin of nothing for the sender.
+    pub own_first_rho: Option<Rho>,
 }
 
 impl CheckpointOpening {
@@ -227,13 +258,19 @@ impl CheckpointOpening {
                     shape: Shape::Standard,
                     ..
                 }),
-                [_, _, NewCoin::Compliance(coin)],
+                [first_coin, _, NewCoin::Compliance(coin)],
                 [first, second, third],
             ) => Ok(Self {
                 coin: *coin,
                 salt: Draft::salt(&draft.secret),
                 other_messages: [first.message, second.message],
                 blindings: [first.blinding, second.blinding, third.blinding],
+                own_first_rho: match first_coin {
+                    NewCoin::Money(first) if (first.owner, first.value) == (coin.owner, 0) => {
+                        Some(first.rho)
+                    }
+                    _ => None,
+                },
             }),
             _ => Err(Error::invalid(
                 "checkpoint",
@@ -260,6 +297,8 @@ impl CheckpointOpening {
             owner: self.coin.owner,
             generation: self.coin.generation,
             booked_from,
+            is_latest: self.own_first_rho.is_some(),
+            carried: Element::default(),
         }
     }
 }
@@ -273,6 +312,26 @@ pub struct Chain {
     pub conclusion: ProofBytes,
 }
 
+/// What an audit proof shows of one generation of the account.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub struct Evidence {
+    /// Which generation.
+    pub generation: u32,
+    /// Its checkpoint.
+    pub checkpoint: Body,
+    /// Shows that the checkpoint is final.
+    pub certificate: Certificate,
+    /// With the challenge, gives the checkpoint's context.
+    pub context_salt: Bytes<32>,
+    /// In a disclosure, every entry. Its chain has no chunks, and starts from their history.
+    pub disclosed: Vec<Entry>,
+    /// One per set of tallies.
+    pub chains: Vec<Chain>,
+    /// For each chain, the state that it carries on to the next generation. There is none after the
+    /// last generation, or in a disclosure.
+    pub carried: Vec<Element>,
+}
+
 /// A holder's answer to an auditor. It shows no `rho` and no transfer's secret.
 #[derive(Clone)]
 pub struct AuditProof {
@@ -280,20 +339,14 @@ pub struct AuditProof {
     pub statement: String,
     /// Whose history it is.
     pub holder: Payee,
-    /// The generation of the holder's account.
-    pub generation: u32,
-    /// The checkpoint.
-    pub checkpoint: Body,
-    /// Shows that it is final.
-    pub certificate: Certificate,
-    /// With the challenge, gives its context.
-    pub context_salt: Bytes<32>,
     /// The versions of the `history` and the `checkpoint` circuit.
     pub circuit_versions: [u32; 2],
-    /// In a disclosure, every entry. Its chain has no chunks, and starts from their history.
-    pub disclosed: Vec<Entry>,
-    /// One per set of tallies.
-    pub chains: Vec<Chain>,
+    /// Under relation 3, the generations just before the last, the oldest first.
+    pub earlier: Vec<Evidence>,
+    /// The last generation that it covers.
+    pub last: Evidence,
+    /// Whether that one was not retired when it made its checkpoint. Only relation 3 can show this.
+    pub is_latest: bool,
     /// Whether the history has entries from before periods. It is proved, and may be true, only if
     /// the statement names periods.
     pub has_undated_entries: bool,
@@ -301,17 +354,21 @@ pub struct AuditProof {
 
 impl BorshSerialize for AuditProof {
     fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
+        let last = &self.last;
         (
             &self.statement,
             self.holder,
-            self.generation,
-            &self.checkpoint,
+            last.generation,
+            &last.checkpoint,
         )
             .serialize(writer)?;
-        (&self.certificate, self.context_salt, self.circuit_versions).serialize(writer)?;
-        (&self.disclosed, &self.chains).serialize(writer)?;
-        if self.checkpoint.relation != Version::FIRST {
+        (&last.certificate, last.context_salt, self.circuit_versions).serialize(writer)?;
+        (&last.disclosed, &last.chains).serialize(writer)?;
+        if last.checkpoint.relation >= Version::SECOND {
             self.has_undated_entries.serialize(writer)?;
+        }
+        if last.checkpoint.relation >= Version::THIRD {
+            (self.is_latest, &self.earlier).serialize(writer)?;
         }
         Ok(())
     }
@@ -325,17 +382,26 @@ impl BorshDeserialize for AuditProof {
             BorshDeserialize::deserialize_reader(reader)?;
         let (disclosed, chains) = BorshDeserialize::deserialize_reader(reader)?;
         let has_undated_entries =
-            checkpoint.relation != Version::FIRST && bool::deserialize_reader(reader)?;
+            checkpoint.relation >= Version::SECOND && bool::deserialize_reader(reader)?;
+        let (is_latest, earlier) = match checkpoint.relation {
+            Version::FIRST | Version::SECOND => Default::default(),
+            _ => BorshDeserialize::deserialize_reader(reader)?,
+        };
         Ok(Self {
             statement,
             holder,
-            generation,
-            checkpoint,
-            certificate,
-            context_salt,
             circuit_versions,
-            disclosed,
-            chains,
+            earlier,
+            last: Evidence {
+                generation,
+                checkpoint,
+                certificate,
+                context_salt,
+                disclosed,
+                chains,
+                carried: Vec::new(),
+            },
+            is_latest,
             has_undated_entries,
         })
     }

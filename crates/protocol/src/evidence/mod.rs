@@ -3,14 +3,16 @@
 
 mod audit;
 mod contract_copy;
+mod reopening;
 mod voucher;
 mod waiver;
 
 pub use audit::{
-    AuditProof, CHECKPOINT_CIRCUIT, CHUNK_ENTRIES, Chain, CheckpointOpening, HISTORY_CIRCUIT,
-    PAYEES, STATE_TAG, State, Subject, TALLIES, TOTAL_BITS, Tally, challenge_hash,
+    AuditProof, CHECKPOINT_CIRCUIT, CHUNK_ENTRIES, Chain, CheckpointOpening, Evidence,
+    HISTORY_CIRCUIT, PAYEES, STATE_TAG, State, Subject, TALLIES, TOTAL_BITS, Tally, challenge_hash,
     checkpoint_inputs, history_inputs,
 };
 pub use contract_copy::ContractCopy;
+pub use reopening::ReopeningRequest;
 pub use voucher::{Token, Voucher};
 pub use waiver::{OpenedTransfer, WaiverRequest};

@@ -36,10 +36,14 @@ pub struct OpenedTransfer {
     pub payments: Vec<(Owner, u64)>,
     /// The amount given back to the issuer.
     pub redeemed: u64,
-    /// Under relation 2, the period that it is booked in.
+    /// From relation 2 on, the period that it is booked in.
     pub period: Option<Period>,
     /// The sender's generation.
     pub generation: u32,
+    /// The sender's tier.
+    pub tier: u8,
+    /// All that has counted against the sender's lifetime limit, this transfer included.
+    pub total: u64,
     /// What the account has done in that period, this transfer included.
     pub counters: Counters,
 }
@@ -108,6 +112,8 @@ impl WaiverRequest {
             payments,
             redeemed: *redeemed,
             generation: account.generation,
+            tier: account.tier,
+            total: account.total,
             counters: account.counters,
             period: (self.body.relation != Version::FIRST).then_some(account.counters.period),
         })

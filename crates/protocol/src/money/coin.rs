@@ -2,8 +2,8 @@
 
 use std::io;
 
-use crate::regulation::{Counters, Period};
-use crate::version::{read_with, write_with};
+use crate::regulation::{Counters, Period, TIERS};
+use crate::version::{Version, too_new, write_with};
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::Signature;
 
@@ -74,6 +74,10 @@ impl BorshSerialize for ComplianceCoin {
 impl BorshDeserialize for ComplianceCoin {
     fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
         let (owner, rho, generation, tier, total) = BorshDeserialize::deserialize_reader(reader)?;
+        // A higher tier would carry into the period's bits, and give one digest a second reading.
+        if usize::from(tier) >= TIERS {
+            return Err(io::Error::other("there is no such tier"));
+        }
         let (mut history, mut counters) =
             (<[u8; 48]>::deserialize_reader(reader)?, Counters::default());
         if history[47] & HAS_COUNTERS != 0 {
@@ -160,20 +164,31 @@ pub struct Entry {
     pub blinding: Element,
     /// The period that its transfer was booked in.
     pub period: Period,
+    /// Whether it is a payment that is known to have funded no contract. Only relation 3 marks that.
+    pub is_outright: bool,
 }
 
 impl BorshSerialize for Entry {
     fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
-        let period = Some(self.period).filter(|period| *period != Period::NONE);
-        write_with(&self.kind, period, writer)?;
+        if self.is_outright {
+            Version::THIRD.write_before(&(self.kind, self.period), writer)?;
+        } else {
+            let period = Some(self.period).filter(|period| *period != Period::NONE);
+            write_with(&self.kind, period, writer)?;
+        }
         (self.amount, self.payee, self.blinding).serialize(writer)
     }
 }
 
 impl BorshDeserialize for Entry {
     fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
-        let (kind, period) = read_with(reader)?;
-        if period == Some(Period::NONE) {
+        let (version, kind) = Version::read_before(reader)?;
+        let period = match version {
+            Version::FIRST => Period::NONE,
+            Version::SECOND | Version::THIRD => Period::deserialize_reader(reader)?,
+            _ => return Err(too_new()),
+        };
+        if version == Version::SECOND && period == Period::NONE {
             return Err(io::Error::other("a period of zero must be left out"));
         }
         let (amount, payee, blinding) = BorshDeserialize::deserialize_reader(reader)?;
@@ -182,7 +197,8 @@ impl BorshDeserialize for Entry {
             amount,
             payee,
             blinding,
-            period: period.unwrap_or_default(),
+            period,
+            is_outright: version == Version::THIRD,
         })
     }
 }
@@ -202,6 +218,7 @@ impl Entry {
             self.kind as u8,
             self.payee.0,
             self.period.field(),
+            self.is_outright,
         );
         Element(hashes::extend_history(history.0, entry, self.blinding.0))
     }

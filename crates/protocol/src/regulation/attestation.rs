@@ -1,15 +1,19 @@
 //! The regulator's leave for one address to open a compliance coin.
 
+use std::io;
+
 use borsh::{BorshDeserialize, BorshSerialize};
 
+use super::period::Counters;
 use super::terms::TIERS;
 use crate::armor::Armored;
 use crate::crypto::{Purpose, RegulatorKey, hashes, signed_by};
 use crate::values::Owner;
+use crate::version::{read_with, write_with};
 use crate::{Bytes, Error, Field, Id};
 
 /// What the regulator vouches for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Admission {
     /// A keyed hash of the person's identity, so that validators store no names.
     pub identity_tag: Bytes<32>,
@@ -21,6 +25,36 @@ pub struct Admission {
     pub tier: u8,
     /// What counts as already sent.
     pub opening_total: u64,
+    /// What the last generation had done in its latest period.
+    pub counters: Counters,
+}
+
+/// Counters of zero add no byte. Others are marked before the tier, which is a small number.
+impl BorshSerialize for Admission {
+    fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
+        (self.identity_tag, self.owner, self.generation).serialize(writer)?;
+        let counters = Some(self.counters).filter(|counters| *counters != Counters::default());
+        write_with(&self.tier, counters, writer)?;
+        self.opening_total.serialize(writer)
+    }
+}
+
+impl BorshDeserialize for Admission {
+    fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
+        let (identity_tag, owner, generation) = BorshDeserialize::deserialize_reader(reader)?;
+        let (tier, counters) = read_with(reader)?;
+        if counters == Some(Counters::default()) {
+            return Err(io::Error::other("counters of zero must be left out"));
+        }
+        Ok(Self {
+            identity_tag,
+            owner,
+            generation,
+            tier,
+            opening_total: u64::deserialize_reader(reader)?,
+            counters: counters.unwrap_or_default(),
+        })
+    }
 }
 
 impl Admission {
@@ -30,7 +64,7 @@ impl Admission {
             self.opening_total.into(),
             self.generation.into(),
             self.tier.into(),
-        )
+        ) + hashes::counters(self.counters.fields())
     }
 
     /// Signs the admission.

@@ -134,7 +134,7 @@ pub struct Usage {
 }
 
 /// What an account has done in the period of its latest transfer. All is zero in a compliance coin
-/// that a registration or relation 1 made.
+/// that a first registration or relation 1 made.
 #[derive(Clone, Copy, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Counters {
     /// That period.
@@ -145,6 +145,12 @@ pub struct Counters {
     pub intake: u64,
     /// How many transfers it made.
     pub transfers: u32,
+}
+
+impl fmt::Debug for Counters {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Counters").finish_non_exhaustive()
+    }
 }
 
 impl Counters {

@@ -8,7 +8,7 @@ use super::list::{List, ListTree};
 use super::period::{OpenPeriods, PeriodLimits};
 use super::whole_tree::WholeTree;
 use crate::values::ListRoot;
-use crate::version::{Version, read_with, write_with};
+use crate::version::Version;
 use crate::{Bytes, Error, Id, digest};
 
 /// The number of tiers.
@@ -34,9 +34,11 @@ impl Limits {
     };
 }
 
-/// The terms that only relation 2 knows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+/// The terms that relation 1 does not know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SecondTerms {
+    /// The earliest relation that may use them: 2, or a later one. It is the version of their encoding.
+    pub lowest_relation: Version,
     /// The root of the list's [`WholeTree`].
     pub root: ListRoot,
     /// Where transfers may be booked.
@@ -49,6 +51,7 @@ impl SecondTerms {
     /// Terms that ask no more than relation 1 does.
     pub fn unset(root: ListRoot) -> Self {
         Self {
+            lowest_relation: Version::SECOND,
             root,
             periods: OpenPeriods::default(),
             limits: [PeriodLimits::UNSET; TIERS],
@@ -150,14 +153,23 @@ impl PolicyTerms {
         self.second.or_else(implied)
     }
 
-    /// Whether a transfer under this policy may be of that relation.
+    /// Whether a request under this policy may be proved with that relation's circuits.
     pub fn admits(&self, relation: Version) -> bool {
         if relation == Version::FIRST {
             self.root != ListRoot::default()
                 && !self.second.is_some_and(|second| second.sets_a_term())
         } else {
-            self.second.is_some() || self.entries == 0
+            let admits = |second: SecondTerms| relation >= second.lowest_relation;
+            self.second.map_or(self.entries == 0, admits)
         }
+    }
+
+    pub(crate) fn expect_admitted(&self, relation: Version) -> Result<(), Error> {
+        if self.admits(relation) {
+            return Ok(());
+        }
+        let cause = format!("its policy does not admit relation {relation}");
+        Err(Error::invalid("request", cause))
     }
 }
 
@@ -171,7 +183,11 @@ impl BorshSerialize for PolicyTerms {
             self.entries,
         )
             .serialize(writer)?;
-        write_with(&self.waiver_for, self.second, writer)
+        let Some(second) = self.second else {
+            return self.waiver_for.serialize(writer);
+        };
+        let rest = (self.waiver_for, second.root, second.periods, second.limits);
+        second.lowest_relation.write_before(&rest, writer)
     }
 }
 
@@ -179,7 +195,17 @@ impl BorshDeserialize for PolicyTerms {
     fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
         let (epoch, limits, root, list_hash, entries) =
             BorshDeserialize::deserialize_reader(reader)?;
-        let (waiver_for, second) = read_with(reader)?;
+        let (lowest_relation, waiver_for) = Version::read_before(reader)?;
+        let mut second = None;
+        if lowest_relation != Version::FIRST {
+            let (root, periods, limits) = BorshDeserialize::deserialize_reader(reader)?;
+            second = Some(SecondTerms {
+                lowest_relation,
+                root,
+                periods,
+                limits,
+            });
+        }
         Ok(Self {
             epoch,
             limits,

@@ -9,6 +9,7 @@ mod relation;
 mod second;
 mod shared_rules;
 mod statement;
+mod third;
 mod witness;
 
 pub use first::{CircuitTags, FirstRelation};
@@ -16,6 +17,7 @@ pub use registry::Relations;
 pub use relation::Relation;
 pub use second::SecondRelation;
 pub use statement::Statement;
+pub use third::ThirdRelation;
 pub use witness::{
     ClaimSecrets, Compliance, EscrowSecrets, Input, Output, PeriodSecrets, Rule, Secrets, Witness,
 };

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use super::first::FirstRelation;
 use super::relation::Relation;
 use super::second::SecondRelation;
+use super::third::ThirdRelation;
 use crate::Error;
 use crate::version::Version;
 
 /// The relations of this release. A new one is added here.
-const BUILT_IN: &[&dyn Relation] = &[&FirstRelation, &SecondRelation];
+const BUILT_IN: &[&dyn Relation] = &[&FirstRelation, &SecondRelation, &ThirdRelation];
 
 /// Relations by their numbers. The default holds those of this release.
 #[derive(Clone)]

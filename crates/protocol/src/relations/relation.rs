@@ -74,12 +74,9 @@ pub trait Relation: Sync + RefUnwindSafe {
             expect_count(transfer.self_note.len(), note_bytes, "bytes of self note")?;
         }
         action.check_form(regulated)?;
-        if request
-            .policy
-            .is_some_and(|header| !header.terms.admits(self.version()))
-        {
-            let cause = format!("its policy does not admit relation {}", self.version());
-            return Err(Error::invalid("request", cause));
+        // A claim's relation is that of its keys, which the network file knows.
+        if let Some(header) = request.policy.filter(|_| circuit != Circuit::Claim) {
+            header.terms.expect_admitted(self.version())?;
         }
         if !self.circuits(regulated).contains(&circuit) {
             let cause = format!(

@@ -27,6 +27,8 @@ pub(super) struct Successor {
     pub(super) period: Field,
     /// What its counters add to its standing.
     pub(super) counters: Field,
+    /// Whether its entries for payments are marked as outright.
+    pub(super) pays_outright: bool,
 }
 
 impl Compliance {
@@ -112,7 +114,7 @@ impl Witness {
                     let total = coin.total + successor.counted;
                     let standing =
                         hashes::standing(total, coin.generation, coin.tier) + successor.counters;
-                    let history = self.next_history(coin, successor.period);
+                    let history = self.next_history(coin, &successor);
                     digests.push(hashes::compliance_coin(owner, rho(), standing, history));
                 }
                 digests
@@ -170,6 +172,10 @@ impl Witness {
         }
     }
 
+    pub(super) fn spends_money(&self) -> bool {
+        self.secrets.inputs.iter().any(|input| input.real)
+    }
+
     pub(super) fn sent(&self) -> Field {
         self.secrets
             .payments
@@ -179,7 +185,7 @@ impl Witness {
             + self.redeemed()
     }
 
-    pub(super) fn next_history(&self, coin: &Compliance, period: Field) -> Field {
+    fn next_history(&self, coin: &Compliance, successor: &Successor) -> Field {
         let received = |input: &Input| {
             (
                 if input.is_change {
@@ -209,11 +215,9 @@ impl Witness {
         entries.fold(
             coin.history,
             |history, ((amount, kind, payee), blinding)| {
-                hashes::extend_history(
-                    history,
-                    hashes::entry(amount, kind as u8, payee, period),
-                    *blinding,
-                )
+                let is_outright = kind == EntryKind::Paid && successor.pays_outright;
+                let entry = hashes::entry(amount, kind as u8, payee, successor.period, is_outright);
+                hashes::extend_history(history, entry, *blinding)
             },
         )
     }

@@ -27,7 +27,8 @@ pub enum Rule {
     Range,
     /// Inputs equal payments, change and the redeemed amount.
     Balance,
-    /// A redemption takes the place of the first payment.
+    /// A redemption takes the place of the first payment. Under relation 3, that is a coin of nothing for
+    /// the sender.
     Redemption,
     /// `cm` commits to the right outputs, among them the next compliance coin and its history.
     Commitment,
@@ -35,9 +36,9 @@ pub enum Rule {
     Blinding,
     /// Each path leads to the list's root, from the leaf that covers its address.
     ListPath,
-    /// Neither the sender nor a recipient is sanctioned.
+    /// Neither the sender nor a recipient is sanctioned. Under relation 3, a claim's payer is not either.
     Sanction,
-    /// The sender's generation may pay. Under relation 2, a retired one spends no coin at all.
+    /// The sender's generation may pay. From relation 2 on, a retired one spends no coin at all.
     Generation,
     /// The per-transfer limit holds.
     TransferLimit,
@@ -60,6 +61,8 @@ pub enum Rule {
     Quota,
     /// The loser or the arbiter has signed that the claimant won the contract.
     Verdict,
+    /// No closed address is paid more than nothing.
+    Closed,
 }
 
 /// A coin spent, or padding.
@@ -159,6 +162,9 @@ pub struct ClaimSecrets {
     /// On a regulated network, the winner's.
     #[zeroize(skip)]
     pub path: Option<WholePath>,
+    /// The payer's too, under relation 3.
+    #[zeroize(skip)]
+    pub payers_path: Option<WholePath>,
 }
 
 /// What a contract adds to the private side of a proof.
@@ -177,7 +183,7 @@ pub struct Witness {
     pub statement: Statement,
     /// The private side.
     pub secrets: Secrets,
-    /// The rest of it, in a regulated transfer of relation 2.
+    /// The rest of it, in a regulated transfer from relation 2 on.
     pub period_secrets: Option<PeriodSecrets>,
     /// The rest of it, if it funds or claims a contract.
     pub escrow: Option<EscrowSecrets>,

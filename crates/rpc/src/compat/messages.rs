@@ -13,7 +13,13 @@ pub fn recode<T: Message + Default>(message: &impl Message) -> T {
 pub fn fits_v1(submission: &v2::Submission) -> bool {
     let request = submission.request.as_ref();
     request.is_none_or(|request| {
-        request.relation.is_none() && request.policy.iter().all(|header| header.second.is_none())
+        let has_counters = matches!(
+            &request.action,
+            Some(v2::request::Action::Registration(registration)) if registration.counters.is_some()
+        );
+        !has_counters
+            && request.relation.is_none()
+            && request.policy.iter().all(|header| header.second.is_none())
     })
 }
 

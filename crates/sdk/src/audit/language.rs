@@ -9,7 +9,7 @@
 
 use std::ops::RangeInclusive;
 
-use paxpay_protocol::live::{EntryKind, PAYEES, Period, TALLIES, Tally};
+use paxpay_protocol::live::{EntryKind, PAYEES, Period, TALLIES, Tally, Version};
 use paxpay_protocol::{Element, hashes};
 
 use crate::payment::check_text;
@@ -55,6 +55,8 @@ struct Parser<'a> {
     start: usize,
     end: usize,
     network: &'a Network,
+    /// That of the checkpoint, which decides what the history knows of escrows.
+    relation: Version,
 }
 
 impl<'a> Parser<'a> {
@@ -207,7 +209,7 @@ impl<'a> Parser<'a> {
             (">", Above),
         ])?;
         let (bound, said) = self.bound(measure)?;
-        let (low, high, relation) = match comparison {
+        let (low, high, compared) = match comparison {
             Below => (
                 0,
                 bound
@@ -225,6 +227,7 @@ impl<'a> Parser<'a> {
             kind: Some(kind),
             periods: Tally::ALL_PERIODS,
             payees,
+            only_outright: false,
             at_least: 0,
             counts: measure != Measure::Sum,
             low,
@@ -249,17 +252,44 @@ impl<'a> Parser<'a> {
         } else {
             vec![tally]
         };
-        Ok(Clause {
+        let subject = subject(measure, kind, &addresses);
+        let mut clause = Clause {
             tallies,
-            words: format!(
-                "{} is {relation} {said}",
-                subject(measure, kind, &addresses)
-            ),
-        })
+            words: format!("{subject} is {compared} {said}"),
+        };
+        if kind == EntryKind::Paid && low > 0 {
+            clause.mind_escrows(self.relation);
+        }
+        Ok(clause)
     }
 }
 
 impl Clause {
+    /// Money that was put into escrow may have come back. So under relation 3 a lower bound on payments
+    /// counts only those that are marked as outright, while an upper bound counts all. Relation 2 cannot
+    /// tell them apart, and relation 1 has no escrow.
+    fn mind_escrows(&mut self, relation: Version) {
+        if relation == Version::SECOND {
+            self.words =
+                self.words
+                    .replacen("its payments", "what it has paid or put into escrow", 1);
+        } else if relation >= Version::THIRD {
+            let split = |tally: &Tally| {
+                let lower = (tally.low > 0).then(|| Tally {
+                    only_outright: true,
+                    high: Tally::UNBOUNDED,
+                    ..tally.clone()
+                });
+                let upper = (tally.high < Tally::UNBOUNDED).then(|| Tally {
+                    low: 0,
+                    ..tally.clone()
+                });
+                lower.into_iter().chain(upper)
+            };
+            self.tallies = self.tallies.iter().flat_map(split).collect();
+        }
+    }
+
     fn narrow_to(&mut self, periods: &RangeInclusive<Period>) {
         for tally in &mut self.tallies {
             tally.periods = periods.clone();
@@ -279,6 +309,7 @@ fn undated(exist: bool) -> Tally {
         kind: None,
         periods: Period::NONE..=Period::NONE,
         payees: Vec::new(),
+        only_outright: false,
         at_least: 0,
         counts: true,
         low: exist.into(),
@@ -302,7 +333,7 @@ fn subject(measure: Measure, kind: EntryKind, payees: &[Address]) -> String {
 }
 
 impl Statement {
-    pub(crate) fn parse(text: &str, network: &Network) -> Result<Self> {
+    pub(crate) fn parse(text: &str, network: &Network, relation: Version) -> Result<Self> {
         check_text("statement", text, MAX_STATEMENT_BYTES)?;
         if text.trim().eq_ignore_ascii_case("disclose") {
             return Ok(Self::Disclose);
@@ -312,6 +343,7 @@ impl Statement {
             start: 0,
             end: 0,
             network,
+            relation,
         };
         let mut clauses = vec![parser.clause()?];
         while parser.accept("and") {

@@ -4,8 +4,8 @@ mod language;
 
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{
-    AuditProof, CHECKPOINT_CIRCUIT, Chain, Circuit, Entry, EntryKind, HISTORY_CIRCUIT, Payee,
-    Period, Shape, State, Subject, TALLIES, Tally, Version, Voucher, challenge_hash,
+    AuditProof, CHECKPOINT_CIRCUIT, Chain, Circuit, Entry, EntryKind, Evidence, HISTORY_CIRCUIT,
+    Payee, Shape, State, Subject, TALLIES, Tally, Version, Voucher, challenge_hash,
     checkpoint_context, checkpoint_inputs, hashes, history_inputs,
 };
 use paxpay_protocol::{Bytes, Element};
@@ -13,22 +13,32 @@ use serde::Serialize;
 
 use crate::pasted::armored;
 use crate::payment::{check_key, discreet_debug};
-use crate::{Address, Amount, Direction, Id, Month, Network, Result, VerifiedPayment};
+use crate::{Address, Amount, Direction, ErrorKind, Id, Month, Network, Result, VerifiedPayment};
 pub(crate) use language::Statement;
 use paxpay_client::internal::invalid;
 
-const NOT_COVERED: [&str; 4] = [
+const NOT_COVERED: [&str; 3] = [
     "Payments received count only once they have been spent or merged.",
     "A payment shows that money was given up for that address, not that its owner could read the \
      note.",
-    "Other generations of this account, and other addresses, are not covered.",
     "Nothing after the checkpoint is covered.",
 ];
 
-const NOT_COVERED_BY_PERIODS: &str = "An entry belongs to the period that it was booked in. While the \
-     one before it was still open, the holder could book in that one.";
-const ESCROW: &str = "Money put into escrow counts as paid to the contract's payee, even if it came \
+const EARLIER_GENERATIONS: &str =
+    "The account has earlier generations, which the proof leaves out.";
+const LATER_GENERATIONS: &str =
+    "That generation was retired, and the proof leaves out what came after it.";
+const UNKNOWN_GENERATIONS: &str = "Before relation 3, a proof cannot show whether the account has a later \
+    generation. The regulator knows.";
+const BETWEEN_GENERATIONS: &str = "Each earlier generation is covered up to a checkpoint of its own, which was \
+    also made after the challenge was set.";
+const NOT_COVERED_BY_PERIODS: &str = "An entry belongs to the period that it was booked in. If the regulator \
+    kept the one before it open, the holder could book in that one.";
+const ESCROW_AS_PAID: &str = "Money put into escrow counts as paid to the contract's payee, even if it came \
     back. What comes out of an escrow counts as received.";
+const ESCROW_APART: &str = "Money put into escrow counts towards an upper bound on payments, and never \
+    towards a lower one. What comes out of an escrow counts as received.";
+const MISFIT: &str = "its evidence does not fit its statement";
 const UNDATED: &str = "The history has entries that name no period, and the statement leaves them out. They are from \
     before the regulator's first period, or from its start.";
 
@@ -45,6 +55,9 @@ pub struct DisclosedEntry {
     pub payee: Option<String>,
     /// The period that it was booked in; none if it is from before periods.
     pub period: Option<Month>,
+    /// Whether it is a payment that is known to have gone to its payee. Any other payment may have been
+    /// put into escrow, and have come back.
+    pub outright: bool,
 }
 discreet_debug!(DisclosedEntry, direction);
 
@@ -54,8 +67,12 @@ discreet_debug!(DisclosedEntry, direction);
 pub struct AuditReport {
     /// Whose history it is about.
     pub address: Address,
-    /// The generation of that account.
+    /// The last generation of that account that it covers.
     pub generation: u32,
+    /// The first.
+    pub first_generation: u32,
+    /// Which generations it is known to leave out, if any. It then says nothing of the account as a whole.
+    pub incomplete: Option<&'static str>,
     /// The transfer, made after the challenge was set, up to which the history is complete.
     pub checkpoint: Id,
     /// The era of the committee that certified the checkpoint. Whoever has stolen the keys of a former
@@ -75,6 +92,15 @@ pub struct AuditReport {
 }
 discreet_debug!(AuditReport, generation);
 
+impl AuditReport {
+    /// Fails if it is [incomplete](AuditReport::incomplete).
+    pub fn expect_complete(&self) -> Result<()> {
+        self.incomplete.map_or(Ok(()), |gap| {
+            Err(ErrorKind::Incomplete.because(format!("the audit is incomplete. {gap}")))
+        })
+    }
+}
+
 /// Checks audit proofs and proofs of payment. It needs no key, and contacts nobody.
 #[derive(Clone, Debug)]
 pub struct Auditor(Network);
@@ -87,6 +113,15 @@ pub(crate) fn read_challenge(challenge: &str, holder: &Payee) -> Result<Bytes<32
 /// Where a chain starts: at nothing or, in a disclosure, after the entries shown.
 pub(crate) fn first_state(disclosed: &[Entry]) -> State {
     State::default().after(disclosed, &[Tally::EMPTY; TALLIES], 0.into())
+}
+
+/// The same tallies, for a generation that is not the last.
+pub(crate) fn unbounded(tallies: &[Tally; TALLIES]) -> [Tally; TALLIES] {
+    tallies.clone().map(|tally| Tally {
+        low: 0,
+        high: Tally::UNBOUNDED,
+        ..tally
+    })
 }
 
 pub(crate) fn fingerprint(payee_bits: Element) -> String {
@@ -126,101 +161,158 @@ impl Auditor {
         })
     }
 
-    /// Checks an answer to `challenge`. This takes about a millisecond per entry of the history.
+    /// Checks an answer to `challenge`. This takes about a millisecond per entry of the history. A proof that
+    /// leaves out a generation of the account fails as [`Incomplete`](ErrorKind::Incomplete).
     pub fn verify(&self, proof: &str, challenge: &str) -> Result<AuditReport> {
+        let report = self.verify_in_part(proof, challenge)?;
+        report.expect_complete().map(|()| report)
+    }
+
+    /// Like [`Auditor::verify`], but it also takes a proof about only some generations of the account.
+    pub fn verify_in_part(&self, proof: &str, challenge: &str) -> Result<AuditReport> {
         self.0.expect_regulated()?;
         self.check(&armored::<AuditProof>(proof, self.0.id())?, challenge)
     }
 
-    pub(crate) fn check(&self, proof: &AuditProof, challenge: &str) -> Result<AuditReport> {
-        let challenge = &read_challenge(challenge, &proof.holder)?;
-        let (network, body) = (&self.0, &proof.checkpoint);
-        network.file().relation(body.relation)?;
-        let checkpoint = body.id(network.id());
-        proof.certificate.verify(network.file(), &checkpoint)?;
+    /// Checks that a generation's checkpoint is final, and answers the challenge. Returns its id.
+    fn check_checkpoint(&self, evidence: &Evidence, challenge: &Bytes<32>) -> Result<Id> {
+        let (file, body) = (self.0.file(), &evidence.checkpoint);
+        file.relation(body.relation)?;
+        let id = body.id(file.id());
+        evidence.certificate.verify(file, &id)?;
         expect(
             body.action.circuit() == Circuit::Transfer(Shape::Standard),
             "its checkpoint is no standard transfer",
         )?;
         expect(
-            body.context == checkpoint_context(challenge, &proof.context_salt),
+            body.context == checkpoint_context(challenge, &evidence.context_salt),
             "it answers another challenge, or for another address",
         )?;
+        Ok(id)
+    }
 
-        let statement = Statement::parse(&proof.statement, network)?;
-        let (chains, booked_from) = (
-            statement.chains(proof.has_undated_entries),
-            statement.booked_from()?,
-        );
+    pub(crate) fn check(&self, proof: &AuditProof, challenge: &str) -> Result<AuditReport> {
+        let challenge = &read_challenge(challenge, &proof.holder)?;
+        let (network, last) = (&self.0, &proof.last);
+        let checkpoint = self.check_checkpoint(last, challenge)?;
+        let relation = last.checkpoint.relation;
+        let generations: Vec<_> = proof.earlier.iter().chain([last]).collect();
+        for (earlier, next) in generations.iter().zip(&generations[1..]) {
+            self.check_checkpoint(earlier, challenge)?;
+            let follows = earlier.generation.checked_add(1) == Some(next.generation);
+            expect(follows && earlier.checkpoint.relation == relation, MISFIT)?;
+        }
+
+        let statement = Statement::parse(&proof.statement, network, relation)?;
         let names_periods = statement.last_period().is_some();
         expect(
-            !names_periods || body.relation != Version::FIRST,
+            !names_periods || relation != Version::FIRST,
             "it is of relation 1, which knows no periods",
         )?;
-        expect(
-            names_periods || !proof.has_undated_entries,
-            "its evidence does not fit its statement",
-        )?;
-        let undated_entries = match statement {
-            Statement::Disclose => Some(
-                proof
-                    .disclosed
-                    .iter()
-                    .any(|entry| entry.period == Period::NONE),
-            ),
-            Statement::Clauses(..) => names_periods.then_some(proof.has_undated_entries),
-        };
-        let (mut proved, fits) = match statement {
-            Statement::Disclose => {
-                let has_no_chunks = proof.chains.iter().all(|chain| chain.chunks.is_empty());
-                (
-                    vec![format!(
-                        "its history has exactly the {} entries shown",
-                        proof.disclosed.len()
-                    )],
-                    has_no_chunks,
-                )
-            }
-            Statement::Clauses(clauses, _) => (
-                clauses.into_iter().map(|clause| clause.words).collect(),
-                proof.disclosed.is_empty(),
-            ),
-        };
-        expect(
-            fits && chains.len() == proof.chains.len(),
-            "its evidence does not fit its statement",
-        )?;
-        let entries = proof
-            .disclosed
-            .iter()
+        expect(names_periods || !proof.has_undated_entries, MISFIT)?;
+        let disclosed = generations.iter().flat_map(|evidence| &evidence.disclosed);
+        let entries: Vec<_> = disclosed
             .map(|entry| self.disclosed(entry))
             .collect::<Result<_>>()?;
-        for (tallies, chain) in chains.iter().zip(&proof.chains) {
-            self.check_chain(proof, chain, tallies, booked_from)?;
-        }
+        self.check_generations(proof, &statement)?;
+
+        let (mut proved, undated_entries) = match statement {
+            Statement::Disclose => (
+                vec![format!(
+                    "its history has exactly the {} entries shown",
+                    entries.len()
+                )],
+                Some(entries.iter().any(|entry| entry.period.is_none())),
+            ),
+            Statement::Clauses(clauses, _) => (
+                clauses.into_iter().map(|clause| clause.words).collect(),
+                names_periods.then_some(proof.has_undated_entries),
+            ),
+        };
         let mut not_covered = Vec::from(NOT_COVERED);
-        not_covered.extend((body.relation != Version::FIRST).then_some(ESCROW));
+        not_covered.extend(match relation {
+            Version::FIRST => &[UNKNOWN_GENERATIONS][..],
+            Version::SECOND => &[UNKNOWN_GENERATIONS, ESCROW_AS_PAID],
+            _ => &[ESCROW_APART],
+        });
+        not_covered.extend((!proof.earlier.is_empty()).then_some(BETWEEN_GENERATIONS));
         not_covered.extend(names_periods.then_some(NOT_COVERED_BY_PERIODS));
         if proof.has_undated_entries {
             not_covered.push(UNDATED);
         } else if names_periods {
             proved.push("its history has no entry from before periods".into());
         }
-        let (address, statement) = (network.address_of(proof.holder), proof.statement.clone());
+        let first_generation = generations[0].generation;
+        let is_retired = relation >= Version::THIRD && !proof.is_latest;
+        let eras = generations
+            .iter()
+            .filter_map(|evidence| evidence.certificate.era(network.file()));
         Ok(AuditReport {
-            address,
-            generation: proof.generation,
+            address: network.address_of(proof.holder),
+            generation: last.generation,
+            first_generation,
+            incomplete: (first_generation > 0)
+                .then_some(EARLIER_GENERATIONS)
+                .or(is_retired.then_some(LATER_GENERATIONS)),
             checkpoint,
-            era: proof
-                .certificate
-                .era(network.file())
-                .map_or(1, |era| era.number()),
-            statement,
+            era: eras.map(|era| era.number()).min().unwrap_or(1),
+            statement: proof.statement.clone(),
             proved,
             entries,
             undated_entries,
             not_covered,
         })
+    }
+
+    /// Follows each chain through the generations. Each carries its totals on to the next, and only the last
+    /// holds them against the statement's bounds. A disclosure has no totals.
+    fn check_generations(&self, proof: &AuditProof, statement: &Statement) -> Result<()> {
+        let (chains, relation) = (
+            statement.chains(proof.has_undated_entries),
+            proof.last.checkpoint.relation,
+        );
+        let (discloses, booked_from) = (
+            matches!(statement, Statement::Disclose),
+            statement.booked_from()?,
+        );
+        let mut carried: &[Element] = &[];
+        for (place, evidence) in proof.earlier.iter().chain([&proof.last]).enumerate() {
+            let is_last = place == proof.earlier.len();
+            let fits = if discloses {
+                evidence.chains.iter().all(|chain| chain.chunks.is_empty())
+            } else {
+                evidence.disclosed.is_empty()
+            };
+            let to_carry = if is_last || discloses {
+                0
+            } else {
+                chains.len()
+            };
+            expect(
+                fits && evidence.chains.len() == chains.len() && evidence.carried.len() == to_carry,
+                MISFIT,
+            )?;
+            let fresh = first_state(&evidence.disclosed).commitment(relation);
+            for (number, (tallies, chain)) in chains.iter().zip(&evidence.chains).enumerate() {
+                let subject = Subject {
+                    commitment: evidence.checkpoint.commitment,
+                    owner: proof.holder.owner,
+                    generation: evidence.generation,
+                    booked_from,
+                    is_latest: is_last && proof.is_latest,
+                    carried: evidence.carried.get(number).copied().unwrap_or_default(),
+                };
+                let start = carried.get(number).copied().unwrap_or(fresh);
+                let tallies = if is_last {
+                    tallies.clone()
+                } else {
+                    unbounded(tallies)
+                };
+                self.check_chain(proof, chain, &tallies, start, &subject)?;
+            }
+            carried = &evidence.carried;
+        }
+        Ok(())
     }
 
     fn disclosed(&self, entry: &Entry) -> Result<DisclosedEntry> {
@@ -240,6 +332,7 @@ impl Auditor {
             amount: self.0.currency().amount(entry.amount),
             payee,
             period: Month::of(entry.period),
+            outright: entry.is_outright,
         })
     }
 
@@ -248,9 +341,10 @@ impl Auditor {
         proof: &AuditProof,
         chain: &Chain,
         tallies: &[Tally; TALLIES],
-        booked_from: Period,
+        mut state: Element,
+        subject: &Subject,
     ) -> Result<()> {
-        let relation = proof.checkpoint.relation;
+        let relation = proof.last.checkpoint.relation;
         let keys = |name| {
             let keys = self.0.file().circuit(
                 name,
@@ -266,7 +360,6 @@ impl Auditor {
             )
             .map(|()| keys)
         };
-        let mut state = first_state(&proof.disclosed).commitment(relation);
         for (next, chunk) in &chain.chunks {
             expect(
                 self.0.verifiers().verify(
@@ -278,16 +371,10 @@ impl Auditor {
             )?;
             state = *next;
         }
-        let subject = Subject {
-            commitment: proof.checkpoint.commitment,
-            owner: proof.holder.owner,
-            generation: proof.generation,
-            booked_from,
-        };
         let concludes = self.0.verifiers().verify(
             keys(CHECKPOINT_CIRCUIT)?,
             &chain.conclusion,
-            &checkpoint_inputs(relation, &subject, state, tallies),
+            &checkpoint_inputs(relation, subject, state, tallies),
         )?;
         expect(
             concludes,

@@ -2,9 +2,11 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::internal::Answers;
+use paxpay_protocol::Bytes;
 use paxpay_protocol::encryption::check_note_key;
 use paxpay_protocol::live::{
-    Action, Answer, Body, Certificate, Era, Note, Purpose, Request, signed_by,
+    Action, Answer, Body, Certificate, Coin, Era, Note, Opening, Purpose, Request, Version,
+    signed_by,
 };
 use paxpay_rpc::live::{Content, Depth};
 use serde::Serialize;
@@ -12,7 +14,7 @@ use serde::Serialize;
 use super::Issuer;
 use super::keys::MintedRow;
 use super::postings::{JournalKind, REDEMPTION_IDS, Subject, open_redemptions};
-use super::records::{CERTIFIED, Decides, Details, Movement};
+use super::records::{CERTIFIED, Decides, Details, Movement, ProvedHolder};
 use super::standing::Redemption;
 use crate::findings::{Cursors, Interest, Sift, Sighting, drain};
 use crate::scan::{Scanned, follow_logs};
@@ -95,6 +97,25 @@ impl Issuer {
         }
     }
 
+    fn note_of(&self, body: &Body) -> Option<Note> {
+        Note::open_as_issuer(&self.key, self.network.id(), body.notes.first()?)
+    }
+
+    /// Whether a redemption's first output is a coin of nothing for the address that its note names.
+    fn opens_first_output(&self, request: &Request, id: &Id) -> bool {
+        let opening = |note: Note| {
+            let coin = Coin {
+                value: 0,
+                ..note.coin(note.reply_to?.owner)
+            };
+            Some(Opening::new(id, 0, coin.digest(), note.blinding()))
+        };
+        let opening = self.note_of(&request.body).and_then(opening);
+        opening.is_some_and(|opening| {
+            request.blinded.first() == Some(&Bytes(opening.blinded.to_bytes()))
+        })
+    }
+
     /// The stored movement and its details, with whatever they lack filled in from the request.
     fn movement_of(&self, store: &Transaction, id: Id, body: &Body) -> Result<(Movement, Details)> {
         let ((minted, redeemed), mut details) = (public_amounts(body), Details::of(store, id)?);
@@ -102,10 +123,7 @@ impl Issuer {
         if let Action::Mint(mint) = &body.action {
             details.lock = Some(mint.reference);
         } else if details.secret.is_none() {
-            note = body
-                .notes
-                .first()
-                .and_then(|note| Note::open_as_issuer(&self.key, self.network.id(), note));
+            note = self.note_of(body);
             details.secret = note.as_ref().map(|note| note.rho);
             // Nothing can be encrypted to a bad key, and that must not keep it from being settled.
             let holder = note.as_ref().and_then(|note| note.reply_to);
@@ -133,10 +151,19 @@ impl Issuer {
         let (file, validator) = (self.network.file(), sighting.validator);
         let id = request.body.id(file.id());
         let (mut movement, mut details) = self.movement_of(store, id, &request.body)?;
-        if movement.answers.count() == 0 && !self.is_genuine(request, &id)
+        let is_first = movement.answers.count() == 0;
+        if is_first && !self.is_genuine(request, &id)
             || !movement.answers.insert(file, &id, validator, answer)
         {
             return Ok(());
+        }
+        // Only a verified proof ties the blinded coins to the id.
+        if is_first && movement.redeemed > 0 && request.body.relation >= Version::THIRD {
+            if self.opens_first_output(request, &id) {
+                store.put(&ProvedHolder(id))?;
+            } else {
+                details.holder = None;
+            }
         }
         let is_needed = !movement.is_vouched_for(file.era());
         let is_valid = |certificate: &Certificate| {
@@ -175,6 +202,7 @@ impl Issuer {
         while let Scanned::LaterEra =
             follow_logs(committee, &self.register, grace, PublicAmounts).await?
         {}
+        self.keep_network().await?;
         self.offload(|issuer| {
             drain(&issuer.register, |store, sighting| {
                 issuer.take_in(store, sighting)
@@ -188,9 +216,21 @@ impl Issuer {
 
     /// Indexes a register that an earlier release has stored. That kept no times and no addresses, so
     /// the logs will be read again.
+    ///
+    /// That release took no lock when it settled. If this register is a backup, nothing shows which
+    /// redemptions its original has paid, so all that exist by now are doubtful.
     pub(super) fn index_older_records(&self) -> Result<()> {
         self.register.index_once(|store| {
             store.delete::<Cursors>(&())?;
+            store.delete::<Begun>(&())?;
+            for state in [0, CERTIFIED] {
+                store.for_each(state, |movement: Movement| {
+                    store.put(&Movement {
+                        doubtful: true,
+                        ..movement
+                    })
+                })?;
+            }
             store.for_each(0, |row: MintedRow| row.index(store))?;
             store.for_each(CERTIFIED, |movement: Movement| {
                 store.put(&Details::of(store, movement.id)?)?;

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use paxpay_client::internal::{Clearance, RivalTest, refusals};
 use paxpay_protocol::live::{Draft, OutcomePlan, Payee, Request};
 use paxpay_protocol::{Bytes, Refusal};
-use paxpay_rpc::live::Reservation;
 
 use super::Issuer;
 use super::mint::Submitted;
 use super::records::{Attempt, Movement, Stage};
 use super::standing::Case;
+use crate::listing::expect_unsanctioned;
 use crate::outcome::{MAX_REMARK_BYTES, notice};
 use crate::payment::check_text;
 use crate::vault::Transaction;
-use crate::{Error, ErrorKind, Id, RedemptionState, Result};
+use crate::{Error, ErrorKind, Id, RedemptionState, Result, policy_copy};
 
 pub(super) fn check_remark(what: &str, remark: Option<&String>) -> Result<()> {
     remark.map_or(Ok(()), |remark| check_text(what, remark, MAX_REMARK_BYTES))
@@ -24,16 +24,36 @@ pub(super) fn done_already(cause: &str) -> Error {
     ErrorKind::AlreadyExists.because(cause)
 }
 
+/// Whether a rival has the mint's lock for good.
+pub(super) fn is_lost(Submitted { round, .. }: &Submitted) -> bool {
+    let locked =
+        refusals(&round.outcomes).filter(|refusal| matches!(refusal, Refusal::Locked { .. }));
+    round.signatures.is_none() && locked.count() > 2 * round.era.tolerance()
+}
+
 /// An attempt, with its request ready to be sent.
 pub(super) struct Prepared {
     pub(super) attempt: Attempt,
     pub(super) draft: Draft,
-    request: Request,
+    pub(super) request: Request,
     /// Whether some request, perhaps this one, holds its lock.
-    is_locked: bool,
+    pub(super) is_locked: bool,
 }
 
 impl Issuer {
+    pub(super) fn expect_unsanctioned(store: &Transaction, holder: Payee) -> Result<()> {
+        let mut entries = policy_copy::entries_for(store, holder.owner)?.into_values();
+        entries.try_for_each(|entry| expect_unsanctioned(entry.into(), "the redemption's holder"))
+    }
+
+    pub(super) fn final_case(&self, store: &Transaction, id: Id) -> Result<Case> {
+        let movement = store
+            .get::<Movement>(&id)?
+            .filter(|movement| movement.certified && movement.redeemed > 0);
+        let unknown = || ErrorKind::NotFound.because("no final redemption has that id");
+        self.case(store, movement.ok_or_else(unknown)?)
+    }
+
     /// The case of a redemption that may be decided. With `known_unpaid`, the caller has other books
     /// that show that it was never paid out.
     pub(super) fn open_case(
@@ -42,14 +62,10 @@ impl Issuer {
         id: Id,
         known_unpaid: bool,
     ) -> Result<Case> {
-        let movement = store
-            .get::<Movement>(&id)?
-            .filter(|movement| movement.certified && movement.redeemed > 0);
-        let unknown = || ErrorKind::NotFound.because("no final redemption has that id");
-        let case = self.case(store, movement.ok_or_else(unknown)?)?;
+        let case = self.final_case(store, id)?;
         match case.state() {
             RedemptionState::Settled => Err(done_already(
-                "that redemption was settled before; do not pay it again",
+                "that redemption was settled before; do not pay it again. If the bank has bounced the payout, reject it with --bounced",
             )),
             RedemptionState::Returned => Err(done_already(
                 "that redemption was rejected, and its money returned; do not pay it",
@@ -69,10 +85,11 @@ impl Issuer {
         }
     }
 
-    /// An attempt that no copy of the register can make, for the round after the case's last.
+    /// An attempt that no copy of the register can make.
     pub(super) fn new_attempt(
         &self,
         case: &Case,
+        round: u32,
         state: RedemptionState,
         to: Option<Payee>,
         remark: Option<String>,
@@ -81,7 +98,7 @@ impl Issuer {
         let tell = |secret| notice(&id, secret, state, remark.as_deref().unwrap_or_default());
         let plan = OutcomePlan {
             redemption: id,
-            round: earlier.map_or(0, |earlier| earlier.plan.round + 1),
+            round,
             nonce: Bytes(rand::random()),
             to,
             amount: if state == RedemptionState::Returned {
@@ -112,11 +129,11 @@ impl Issuer {
             .await?;
         let request = self.signed_request(&draft).await?;
         let locks = draft.body.action.lock_keys();
-        let reservation = Reservation {
-            keys: vec![self.key.0.first().tag("reservation", &locks)],
-            nonce: attempt.plan.nonce,
-            locks,
-        };
+        let keys = vec![self.key.0.first().tag("reservation", &locks)];
+        let reservation = self
+            .network
+            .committee()
+            .reservation(keys, attempt.plan.nonce, locks);
         let trusts_no_single_validator: RivalTest = Arc::new(|_| false);
         let clearance = self
             .network
@@ -182,11 +199,7 @@ impl Issuer {
         let submitted = self
             .submit(&prepared.draft, prepared.request.clone())
             .await?;
-        let round = &submitted.round;
-        let locked =
-            refusals(&round.outcomes).filter(|refusal| matches!(refusal, Refusal::Locked { .. }));
-        let is_lost = locked.count() > 2 * round.era.tolerance();
-        if round.signatures.is_some() || !is_lost {
+        if !is_lost(&submitted) {
             return Ok(submitted);
         }
         let lost = prepared.attempt.clone();

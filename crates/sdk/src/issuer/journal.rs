@@ -159,7 +159,10 @@ impl Issuer {
     }
 
     fn entry(&self, store: &Transaction, subject: Subject, supply: i128) -> Result<JournalEntry> {
-        let (Subject::Mint(id) | Subject::Redemption(id) | Subject::DecisionOf(id)) = subject;
+        let (Subject::Mint(id)
+        | Subject::Redemption(id)
+        | Subject::DecisionOf(id)
+        | Subject::BounceOf(id)) = subject;
         let movement: Movement = store.get(&id)?.ok_or_else(damaged)?;
         if matches!(subject, Subject::Mint(_)) {
             let mut entry = self.bare_entry(
@@ -182,6 +185,10 @@ impl Issuer {
         }
         let case = self.case(store, movement)?;
         let (kind, timed_by) = match (subject, &case.decision) {
+            (Subject::BounceOf(_), _) => (
+                JournalKind::Return,
+                case.bounced_by.as_ref().ok_or_else(damaged)?.id,
+            ),
             (Subject::DecisionOf(_), Some(decision)) if decision.amount > 0 => {
                 (JournalKind::Return, decision.id)
             }
@@ -189,7 +196,10 @@ impl Issuer {
             _ => (JournalKind::Redemption, id),
         };
         Ok(JournalEntry {
-            reference: case.remark(),
+            reference: match kind {
+                JournalKind::Settlement => case.attempt.as_ref().and_then(|own| own.remark.clone()),
+                _ => case.remark(),
+            },
             address: case
                 .details
                 .holder

@@ -12,7 +12,7 @@ use super::Issuer;
 use super::keys::{Minted, MintedRow, Order};
 use super::records::{Movement, Ordered};
 use crate::edits::{LeftRow, expect_unedited, with_quotes};
-use crate::listing::Listing;
+use crate::listing::expect_open;
 use crate::payment::{KeyedRow, check_key, key_rows};
 use crate::vault::Transaction;
 use crate::{
@@ -49,23 +49,26 @@ impl Issuer {
 
     /// Brings the books and the register's copy of the list up to date. While the list stays as it
     /// is, that takes no download.
-    pub(super) async fn prepare(&self) -> Result<()> {
+    pub(super) async fn update_list(&self) -> Result<()> {
         let committee = self.network.committee();
-        let prepare = async {
-            self.begin_books().await?;
-            let known = self
-                .read(|issuer, store| policy_copy::header(store, &issuer.network))
+        self.begin_books().await?;
+        let known = self
+            .read(|issuer, store| policy_copy::header(store, &issuer.network))
+            .await?;
+        let found = committee
+            .latest_list(&committee.survey_policy().await?, known)
+            .await?;
+        self.keep_network().await?;
+        if let Found::Downloaded(policy) = found {
+            self.write(move |issuer, store| policy_copy::save(store, &issuer.network, &policy))
                 .await?;
-            let survey = committee.survey_policy().await?;
-            if let Found::Downloaded(policy) = committee.latest_list(&survey, known).await? {
-                self.write(move |issuer, store| policy_copy::save(store, &issuer.network, &policy))
-                    .await?;
-            }
-            Ok(())
-        };
-        prepare
-            .await
-            .map_err(|error: Error| error.so("Nothing was minted; a retry is safe"))
+        }
+        Ok(())
+    }
+
+    pub(super) async fn prepare(&self) -> Result<()> {
+        let updated = self.update_list().await;
+        updated.map_err(|error| error.so("Nothing was minted; a retry is safe"))
     }
 
     /// A repeat is safe because it has the same id, and the id covers the relation. So a mint
@@ -83,7 +86,7 @@ impl Issuer {
 
     pub(super) fn expect_payable(store: &Transaction, payee: Payee) -> Result<()> {
         let mut entries = policy_copy::entries_for(store, payee.owner)?.into_values();
-        entries.try_for_each(|entry| Listing::from(entry).expect_open("the recipient"))
+        entries.try_for_each(|entry| expect_open(entry.into(), "the recipient"))
     }
 
     fn check(&self, order: &Order) -> Result<()> {

@@ -20,6 +20,7 @@ use paxpay_protocol::live::IssuerKey;
 use zeroize::Zeroizing;
 
 use crate::findings::upgrade_sightings;
+use crate::later_network::LaterNetwork;
 use crate::payment::discreet_debug;
 use crate::vault::{Transaction, Upgrade, Vault};
 use crate::{Network, Result, write_private};
@@ -51,10 +52,14 @@ impl Issuer {
     /// Reads the key file. The register, with its journal, is kept beside it, in a file that ends in `.db`.
     pub async fn open(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
         let (key_file, owned) = (key_file.as_ref().to_owned(), network.clone());
-        network
-            .settings()
-            .offload(move || Self::unlock(owned, &key_file))
-            .await
+        let unlock = move || Self::unlock(owned, &key_file);
+        let mut issuer = network.settings().offload(unlock).await?;
+        LaterNetwork::adopt(
+            issuer.read(|_, store| store.get(&())).await?,
+            &issuer.network,
+        )?;
+        issuer.network = issuer.network.in_the_open()?;
+        issuer.keep_network().await.map(|()| issuer)
     }
 
     fn unlock(network: Network, key_file: &Path) -> Result<Self> {
@@ -77,6 +82,12 @@ impl Issuer {
             allows_edits: allow,
             ..self.clone()
         }
+    }
+
+    /// Keeps the latest network file in the register.
+    async fn keep_network(&self) -> Result<()> {
+        self.offload(|own| LaterNetwork::keep(&own.register, &own.network))
+            .await
     }
 
     /// Runs `work` off the async threads, as everything that touches the register must.

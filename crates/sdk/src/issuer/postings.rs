@@ -67,6 +67,8 @@ pub(super) enum Subject {
     Redemption(Id),
     /// The mint that has decided this redemption.
     DecisionOf(Id),
+    /// The mint that has returned it after its settlement.
+    BounceOf(Id),
 }
 
 pub(super) fn open_redemptions() -> Shelf {
@@ -141,7 +143,30 @@ impl Issuer {
     fn post_redemption(&self, store: &Transaction, movement: Movement) -> Result<()> {
         let (id, case) = (movement.id, self.case(store, movement)?);
         let mut shelves = Vec::from_iter(case.details.holder.map(with_address));
-        shelves.extend(case.remark().as_deref().map(with_reference));
+        let remarks = case
+            .attempt
+            .iter()
+            .chain(&case.bounce)
+            .filter_map(|own| own.remark.as_deref());
+        shelves.extend(remarks.map(with_reference));
+        if case.next_round > 0 {
+            let lock = self.lock_of(&id, case.next_round);
+            store.put_new(&Decides {
+                lock,
+                redemption: id,
+            })?;
+        }
+        if let Some(bounce) = &case.bounced_by {
+            unpost(store, &Subject::Mint(bounce.id))?;
+            let details = Details::of(store, bounce.id)?;
+            let posting = self.posting(
+                JournalKind::Return,
+                &details,
+                bounce.amount.into(),
+                shelves.clone(),
+            );
+            post(store, &Subject::BounceOf(id), posting)?;
+        }
         if let Some(decision) = &case.decision {
             // The logs may have shown it before its redemption, when it looked like any mint.
             unpost(store, &Subject::Mint(decision.id))?;

@@ -135,3 +135,14 @@ impl Attempt {
         self.plan.amount > 0
     }
 }
+
+/// Marks a redemption whose note opens its first output, which under relation 3 is its sender's. The
+/// holder in its [`Details`] has then really redeemed.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct ProvedHolder(pub(super) Id);
+record!(ProvedHolder, "proved holder", 1, |this| -> Id { this.0 });
+
+/// This register's attempt to return a redemption that had been settled.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct Bounce(pub(super) Attempt);
+record!(Bounce, "bounce", 1, |this| -> Id { this.0.plan.redemption });

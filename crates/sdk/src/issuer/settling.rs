@@ -102,6 +102,9 @@ impl Drop for Unreported {
 impl Issuer {
     fn case_to_settle(&self, store: &Transaction, id: Id, terms: &Settlement) -> Result<Case> {
         let case = self.open_case(store, id, terms.known_unpaid)?;
+        if let Some(holder) = case.details.holder {
+            Self::expect_unsanctioned(store, holder)?;
+        }
         let problem = case.movement.destination.as_deref().and_then(iban_problem);
         match (&case.attempt, problem) {
             (Some(attempt), _) if attempt.is_rejection() => Err(done_already(
@@ -152,6 +155,9 @@ impl Issuer {
         let draw = move |issuer: &Self| {
             let attempt = issuer.new_attempt(
                 &case,
+                case.attempt
+                    .as_ref()
+                    .map_or(0, |earlier| earlier.plan.round + 1),
                 RedemptionState::Settled,
                 case.details.holder,
                 reference,
@@ -207,6 +213,7 @@ impl Issuer {
             "a redemption is named twice; nothing was settled",
         )?;
         self.update_books().await?;
+        self.update_list().await?;
         let (ids, reference) = (ids.to_vec(), terms.reference.clone());
         let check_all = move |issuer: &Self, store: &Transaction| {
             let (mut cases, mut problems) = (Vec::new(), Vec::new());
@@ -249,7 +256,7 @@ impl Issuer {
     }
 
     /// Claims a redemption for paying out. It succeeds once per id, even for a copy or a backup of the
-    /// register: pay only after it has. A call that fails or is dropped can be made again.
+    /// register, and not for a holder who is known to be sanctioned: pay only after it has. A call that fails or is dropped can be made again.
     pub async fn settle_with(&self, id: Id, terms: Settlement) -> Result<Redemption> {
         let settled = self.settle_many(&[id], terms).await?.settled.pop();
         settled.ok_or_else(|| ErrorKind::Internal.because("a settlement has no outcome"))

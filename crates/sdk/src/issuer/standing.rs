@@ -1,11 +1,11 @@
 //! Where a redemption stands, by the logs and by this register's own attempts.
 
-use paxpay_protocol::live::OutcomePlan;
+use paxpay_protocol::live::{OutcomePlan, Payee};
 use paxpay_protocol::{Bytes, Id};
 use serde::Serialize;
 
 use super::Issuer;
-use super::records::{Attempt, Details, FinalMint, Movement, Stage};
+use super::records::{Attempt, Bounce, Details, FinalMint, Movement, ProvedHolder, Stage};
 use crate::clock::timestamp;
 use crate::iban::iban_problem;
 use crate::payment::discreet_debug;
@@ -28,7 +28,8 @@ pub struct Redemption {
     pub state: RedemptionState,
     /// The validators' time in RFC 3339 or, lacking one, when this register first saw it.
     pub time: String,
-    /// Where a rejection would return the money. It is the holder's word, and no proof of who redeemed.
+    /// Who redeemed, and where a rejection would return the money. Only a redemption of relation 3 that is
+    /// not anonymous proves that.
     pub return_to: Option<Address>,
     /// The bank's reference or the reason, if this register has decided it with one.
     pub remark: Option<String>,
@@ -45,14 +46,30 @@ pub(super) struct Case {
     pub(super) decision: Option<FinalMint>,
     /// This register's own, unless another's has decided it.
     pub(super) attempt: Option<Attempt>,
+    /// Its holder, if that is proved.
+    pub(super) sender: Option<Payee>,
+    /// The first round that no final mint has taken.
+    pub(super) next_round: u32,
+    /// The final mint that has returned it after a settlement.
+    pub(super) bounced_by: Option<FinalMint>,
+    /// This register's own attempt at that.
+    pub(super) bounce: Option<Attempt>,
 }
 
 impl Case {
     /// A settlement of this register's own counts only once its caller has been told.
     pub(super) fn state(&self) -> RedemptionState {
         let is_return = match (&self.attempt, &self.decision) {
-            _ if self.movement.settled => false,
+            _ if self.bounced_by.is_some() => true,
+            _ if self
+                .bounce
+                .as_ref()
+                .is_some_and(|own| own.stage == Stage::Reported) =>
+            {
+                true
+            }
             (_, Some(decision)) if decision.amount > 0 => true,
+            _ if self.movement.settled => false,
             (Some(attempt), _) if attempt.stage == Stage::Reported => attempt.is_rejection(),
             (None, Some(_)) => false,
             _ => return RedemptionState::Open,
@@ -65,11 +82,18 @@ impl Case {
     }
 
     pub(super) fn remark(&self) -> Option<String> {
-        self.attempt.as_ref()?.remark.clone()
+        let bounce = self
+            .bounce
+            .as_ref()
+            .filter(|_| self.state() == RedemptionState::Returned);
+        bounce.or(self.attempt.as_ref())?.remark.clone()
     }
 
     fn warning(&self) -> Option<String> {
         Some(match &self.attempt {
+            _ if self.state() == RedemptionState::Settled && self.bounce.is_some() => {
+                "the return of its bounced payout is unfinished; reject it again".into()
+            }
             _ if self.state() != RedemptionState::Open => return None,
             Some(attempt) if attempt.is_rejection() => {
                 "its rejection is unfinished; reject it again".into()
@@ -79,6 +103,9 @@ impl Case {
                 ..
             }) => "its settlement is under way, or was cut off".into(),
             Some(_) => "its settlement is unfinished; settle it again".into(),
+            None if self.movement.doubtful => {
+                "it is older than this register, and may have been paid".into()
+            }
             None => iban_problem(self.movement.destination.as_ref()?)?,
         })
     }
@@ -96,9 +123,22 @@ impl Issuer {
                 .as_ref()
                 .is_none_or(|decision| decision.id == attempt.first_mint)
         };
+        let (id, mut next_round, mut bounced_by) =
+            (movement.id, u32::from(decision.is_some()), None);
+        while next_round > 0
+            && let Some(later) = store.get::<FinalMint>(&self.lock_of(&id, next_round))?
+        {
+            bounced_by = bounced_by.or(Some(later).filter(|later| later.amount > 0));
+            next_round += 1;
+        }
+        let details = Details::of(store, id)?;
         Ok(Case {
-            attempt: store.get(&movement.id)?.filter(stands),
-            details: Details::of(store, movement.id)?,
+            attempt: store.get(&id)?.filter(stands),
+            sender: store.get::<ProvedHolder>(&id)?.and(details.holder),
+            next_round,
+            bounced_by,
+            bounce: store.get(&id)?.map(|Bounce(attempt)| attempt),
+            details,
             decision,
             movement,
         })
@@ -112,10 +152,7 @@ impl Issuer {
             settled: case.state() == RedemptionState::Settled,
             state: case.state(),
             time: timestamp(case.details.time(self.network.file())),
-            return_to: case
-                .details
-                .holder
-                .map(|holder| self.network.address_of(holder)),
+            return_to: case.sender.map(|holder| self.network.address_of(holder)),
             remark: case.remark(),
             warning: case.warning(),
         }

@@ -7,12 +7,12 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::holders::Holder;
 use super::journal::Deed;
-use super::person::{Attested, Person};
+use super::person::{Attested, Carried, Person};
 use super::{KnownAddress, Regulator, check_tier};
 use crate::clock::unix_time;
 use crate::payment::{MAX_ROWS, check_text, discreet_debug};
 use crate::vault::Transaction;
-use crate::{Address, Amount, Error, ErrorKind, Result};
+use crate::{Address, Amount, Error, ErrorKind, Result, policy_copy};
 use paxpay_client::internal::{invalid, require};
 
 /// Whom to admit.
@@ -22,7 +22,9 @@ pub struct Admission {
     identity: String,
     tier: Option<u8>,
     pub(super) opening_total: Option<Amount>,
-    pub(super) close_old_address: bool,
+    pub(super) request: Option<String>,
+    pub(super) forgets: bool,
+    pub(super) close_old_address: Option<bool>,
     /// Where it stood in its file.
     pub(crate) line: Option<u64>,
 }
@@ -37,7 +39,9 @@ impl Admission {
             identity: identity.into(),
             tier: None,
             opening_total: None,
-            close_old_address: false,
+            request: None,
+            forgets: false,
+            close_old_address: None,
             line: None,
         }
     }
@@ -60,12 +64,29 @@ impl Admission {
         }
     }
 
-    /// Whether [`Regulator::reopen`] also closes the person's last address to payments. That
-    /// address can no longer spend, so whatever is still paid to it would be lost.
+    /// For [`Regulator::reopen`], the holder's [request](crate::Wallet::reopening_request). The next
+    /// generation then starts with this one's total and counters.
+    #[must_use]
+    pub fn request(self, request: impl Into<String>) -> Self {
+        Self {
+            request: Some(request.into()),
+            ..self
+        }
+    }
+
+    /// Whether [`Regulator::reopen`] may forget whatever no request shows of the account, as it must if the
+    /// phrase is lost or the account is frozen. That renews its allowances.
+    #[must_use]
+    pub fn forget(self, forgets: bool) -> Self {
+        Self { forgets, ..self }
+    }
+
+    /// Whether [`Regulator::reopen`] closes the person's last address to payments, as it does by default
+    /// if the address changes. That address can no longer spend, so whatever is paid to it would be lost.
     #[must_use]
     pub fn close_old_address(self, close: bool) -> Self {
         Self {
-            close_old_address: close,
+            close_old_address: Some(close),
             ..self
         }
     }
@@ -87,6 +108,8 @@ pub struct Account {
     pub attestation: String,
     /// What counted against the lifetime limit when this generation began.
     pub opening_total: Amount,
+    /// Whether the person is sanctioned, by the latest policy that this register has seen.
+    pub sanctioned: bool,
     /// After [`Regulator::reopen`], what the regulator should know, a sentence to a line.
     pub warning: Option<String>,
 }
@@ -118,7 +141,7 @@ fn normalise(identity: &str) -> String {
 }
 
 impl Regulator {
-    pub(super) fn account(&self, person: Person) -> Result<Account> {
+    pub(super) fn account(&self, store: &Transaction, person: Person) -> Result<Account> {
         let Person {
             tag,
             identity,
@@ -127,12 +150,15 @@ impl Regulator {
             tier,
             opening_total,
         } = person;
+        let carried = store.get::<Carried>(&(tag, generation))?;
+        let listed = policy_copy::entries_for(store, payee.owner)?;
         let admission = live::Admission {
             identity_tag: tag,
             owner: payee.owner,
             generation,
             tier,
             opening_total,
+            counters: carried.map(|carried| carried.counters).unwrap_or_default(),
         };
         let attestation = admission
             .sign(&self.current_key()?, self.network.id())
@@ -148,6 +174,7 @@ impl Regulator {
             generation,
             attestation,
             opening_total,
+            sanctioned: live::Listing::of(&listed, payee.owner).sanctioned,
             warning: None,
         })
     }
@@ -222,7 +249,7 @@ impl Regulator {
         self.claim_address(store, &person)?;
         let (earlier, account) = (
             store.get::<Person>(&person.tag)?,
-            self.account(person.clone())?,
+            self.account(store, person.clone())?,
         );
         store.put(&person)?;
         let act = match earlier {
@@ -265,9 +292,12 @@ impl Regulator {
 
     /// The account, and whether it is new.
     fn admit(&self, store: &Transaction, admission: &Admission) -> Result<(Account, bool)> {
-        if admission.close_old_address {
+        if admission.close_old_address == Some(true)
+            || admission.request.is_some()
+            || admission.forgets
+        {
             return Err(invalid(
-                "only the next generation of an account has an old address to close",
+                "only the next generation of an account has an old address to close, or a past to carry over",
             ));
         }
         let (person, known) = self.look_up(store, admission)?;
@@ -332,11 +362,11 @@ impl Regulator {
 
     /// The register, oldest first.
     pub fn accounts(&self) -> Result<Vec<Account>> {
-        self.register
-            .read(|store| store.all(0))?
-            .into_iter()
-            .map(|person| self.account(person))
-            .collect()
+        self.register.write(|store| {
+            self.adopt_past_policies(store)?;
+            let people = store.all(0)?.into_iter();
+            people.map(|person| self.account(store, person)).collect()
+        })
     }
 }
 

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use paxpay_protocol::live::Policy;
+use paxpay_protocol::live::{Listing, Policy};
 
 use super::Regulator;
 use super::holders::Holder;
 use super::journal::Deed;
 use crate::Result;
-use crate::listing::Listing;
 use crate::vault::Transaction;
 
 /// An import may change a million entries. Comparing the two epochs shows them all.

@@ -2,16 +2,15 @@
 
 use std::fmt;
 
-use paxpay_client::internal::Found;
+use paxpay_client::internal::{Found, invalid};
 use paxpay_protocol::Bytes;
-use paxpay_protocol::live::Owner;
+use paxpay_protocol::live::{Listing, Owner, hashes};
 use serde::Serialize;
 
 use super::holders::{Holder, Holders};
 use super::person::{Attested, Person};
 use super::{Account, KnownAddress, PolicyView, Regulator};
 use crate::clock::timestamp;
-use crate::listing::Listing;
 use crate::payment::discreet_debug;
 use crate::vault::{Transaction, damaged};
 use crate::{Address, Amount, Error, ErrorKind, Result, policy_copy};
@@ -25,7 +24,7 @@ pub enum Standing {
     Active,
     /// It may do neither.
     Sanctioned,
-    /// Its address has been given up.
+    /// Its address is being given up, and may not be paid.
     Closed,
     /// This generation may no longer pay.
     Retired,
@@ -151,7 +150,7 @@ impl Regulator {
         Ok(AccountFile {
             standing: Standing::of(listing(latest.payee.owner)?, latest.generation),
             epoch: policy_copy::header(store, &self.network)?.terms.epoch,
-            account: self.account(latest)?,
+            account: self.account(store, latest)?,
             generations,
             addresses,
         })
@@ -192,6 +191,29 @@ impl Regulator {
             .read(move |_, store| store.get::<Holder>(&owner))
             .await?;
         self.file(holder.map(|holder| holder.tag)).await
+    }
+
+    /// The account behind what an audit, a contract or a waiver shows of an address: its
+    /// [fingerprint](crate::Auditor::fingerprint) or its `apk`, in hexadecimal.
+    pub async fn account_behind(&self, digits: &str) -> Result<AccountFile> {
+        let fingerprint = |owner: Owner| hashes::payee_bits(owner.field());
+        let bytes = match digits.trim().parse::<Bytes<32>>() {
+            Ok(short) => [&short.0[..], &[0; 16]].concat(),
+            Err(_) => {
+                let advice =
+                    |_| invalid("a fingerprint has 64 hexadecimal digits, and an `apk` has 96");
+                digits.trim().parse::<Bytes<48>>().map_err(advice)?.0.into()
+            }
+        };
+        let named = Owner::from_slice(&bytes, "apk")?;
+        let find = move |_: &Self, store: &Transaction| {
+            let mut candidates = Holders::of(store)?.with_key_of(named)?.into_iter();
+            let owner =
+                candidates.find(|owner| *owner == named || fingerprint(*owner) == named.field());
+            owner.map_or(Ok(None), |owner| store.get::<Holder>(&owner))
+        };
+        self.file(self.write(find).await?.map(|holder| holder.tag))
+            .await
     }
 
     async fn addresses_of_person(&self, identity: &str) -> Result<Vec<Address>> {

@@ -50,6 +50,17 @@ impl Regulator {
         Ok(())
     }
 
+    /// The policy that the one of `epoch` replaced, if this register has seen it.
+    pub(super) fn policy_before(&self, store: &Transaction, epoch: u64) -> Result<Option<Policy>> {
+        let before = epoch
+            .checked_sub(1)
+            .map(|epoch| self.policy_of_epoch(store, epoch));
+        match before.transpose() {
+            Err(unseen) if unseen.kind() == ErrorKind::NotFound => Ok(None),
+            found => found,
+        }
+    }
+
     /// The policy that this register last saw for an epoch.
     pub(super) fn policy_of_epoch(&self, store: &Transaction, epoch: u64) -> Result<Policy> {
         let (mut policy, mut number) = (policy_copy::policy(store, &self.network)?, steps(store)?);

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod deeds;
+mod enquiry;
 mod files;
 mod generations;
 mod history;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::live::{Owner, Payee, RegulatorKey, TIERS};
 
+use crate::later_network::LaterNetwork;
 use crate::payment::discreet_debug;
 use crate::vault::{Transaction, Vault, record};
 use crate::{Network, Result};
@@ -35,7 +37,7 @@ use paxpay_client::internal::read_armored;
 pub use redemptions::Redemptions;
 pub use sanctions::SanctionsChange;
 pub use view::{ListEntry, PolicyChange, PolicyView, TierLimits};
-pub use waivers::WaiverReview;
+pub use waivers::{CheckedWaiver, WaiverReview};
 
 /// The list holds only `apk`; this remembers the address that it came from.
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -70,10 +72,14 @@ impl Regulator {
     pub async fn open(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
         network.expect_regulated()?;
         let (key_file, owned) = (key_file.as_ref().to_owned(), network.clone());
-        network
-            .settings()
-            .offload(move || Self::unlock(owned, &key_file))
-            .await
+        let unlock = move || Self::unlock(owned, &key_file);
+        let mut regulator = network.settings().offload(unlock).await?;
+        LaterNetwork::adopt(
+            regulator.read(|_, store| store.get(&())).await?,
+            &regulator.network,
+        )?;
+        regulator.network = regulator.network.in_the_open()?;
+        regulator.keep_network().await.map(|()| regulator)
     }
 
     fn unlock(network: Network, key_file: &Path) -> Result<Self> {
@@ -88,6 +94,12 @@ impl Regulator {
             key_file: key_file.into(),
             reason: None,
         })
+    }
+
+    /// Keeps the latest network file in the register.
+    async fn keep_network(&self) -> Result<()> {
+        self.offload(|own| LaterNetwork::keep(&own.register, &own.network))
+            .await
     }
 
     /// Runs `work` off the async threads, as everything that touches the register must.

@@ -7,8 +7,8 @@ use super::view::against_the_clock;
 use super::{PolicyView, Regulator};
 use crate::{Month, Result};
 
-const UNDATED_IS_OPEN: &str = "Holders can still book transfers as from before periods, with an \
-    allowance of their own. Close that once transfers in flight have finished (--close-earlier).";
+const EARLIER_IS_OPEN: &str = "Holders can still book transfers in the earlier period, with an \
+    allowance of its own. Set the period again to close it.";
 /// Periods never go back, so a mistyped century would stop the limits from ever renewing.
 const MOST_MONTHS_AHEAD: u32 = 120;
 
@@ -44,8 +44,8 @@ fn advanced(periods: OpenPeriods, period: Period, close_earlier: bool) -> Result
 impl Regulator {
     /// Makes `month` the current period, which renews every account's limits.
     ///
-    /// The period that was current stays open, so that transfers in flight can finish, and any
-    /// before it closes. With `close_earlier` that one closes too. A repeat changes nothing and
+    /// With `close_earlier` it is the only open one. Otherwise the period that was current stays open
+    /// too, and each account has both allowances until a later call closes it. A repeat changes nothing and
     /// reopens nothing, so a timer may call this every day. An earlier month is refused, and so
     /// is one that is over ten years ahead.
     pub async fn set_period(&self, month: Month, close_earlier: bool) -> Result<PolicyView> {
@@ -55,8 +55,8 @@ impl Regulator {
             edited.act = "period";
             edited.periods = advanced(edited.periods, month.period(), close_earlier)?;
             edited.warnings.extend(against_the_clock(month, now));
-            if edited.periods.oldest == Period::NONE {
-                edited.warnings.push(UNDATED_IS_OPEN.into());
+            if edited.periods.oldest != edited.periods.current {
+                edited.warnings.push(EARLIER_IS_OPEN.into());
             }
             Ok(())
         })

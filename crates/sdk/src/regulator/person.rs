@@ -2,7 +2,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::Bytes;
-use paxpay_protocol::live::Payee;
+use paxpay_protocol::live::{Counters, Payee};
 
 use crate::vault::record;
 
@@ -28,4 +28,15 @@ pub(super) struct Attested {
 }
 record!(Attested, "generation", 1, |this| -> (Bytes<32>, u32) {
     (this.person.tag, this.person.generation)
+});
+
+/// The counters that one generation of a person's account took over from the one before.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct Carried {
+    pub(super) tag: Bytes<32>,
+    pub(super) generation: u32,
+    pub(super) counters: Counters,
+}
+record!(Carried, "carried counters", 1, |this| -> (Bytes<32>, u32) {
+    (this.tag, this.generation)
 });

@@ -39,8 +39,9 @@ impl Edited {
         }
     }
 
-    fn second_terms(&self, root: ListRoot) -> SecondTerms {
+    fn second_terms(&self, root: ListRoot, lowest_relation: Version) -> SecondTerms {
         SecondTerms {
+            lowest_relation,
             root,
             periods: self.periods,
             limits: self.period_limits,
@@ -51,15 +52,16 @@ impl Edited {
         let second = SecondTerms::or_unset(&base.header.terms);
         self.limits != base.header.terms.limits
             || self.list != base.list
-            || self.second_terms(second.root) != second
+            || self.second_terms(second.root, second.lowest_relation) != second
     }
 }
 
-/// The trees that a policy has roots for.
+/// The trees that a policy has roots for, and the earliest relation that may use the second.
 #[derive(Clone, Copy, PartialEq)]
 struct Roots {
     first: bool,
     second: bool,
+    lowest_relation: Version,
 }
 
 impl Roots {
@@ -67,6 +69,7 @@ impl Roots {
         Self {
             first: terms.admits(Version::FIRST),
             second: terms.second.is_some(),
+            lowest_relation: SecondTerms::or_unset(terms).lowest_relation,
         }
     }
 }
@@ -75,6 +78,7 @@ impl Regulator {
     /// The validators' latest policy, noted in the register.
     pub(super) async fn latest(&self) -> Result<(PolicySurvey, Policy)> {
         let survey = self.network.committee().survey_policy().await?;
+        self.keep_network().await?;
         let known = self
             .write(|regulator, store| {
                 regulator.adopt_past_policies(store)?;
@@ -145,13 +149,23 @@ impl Regulator {
 
     /// The roots that the policy after `base` needs.
     ///
-    /// Once relation 1 has been shut out it stays so. A root for relation 2 is added only when it is
-    /// needed, since the first release cannot read a policy that has one.
+    /// A relation that has been shut out stays so. Once the network has keys for relation 3, all earlier
+    /// ones are shut out, since a cheat would use them. Until then, a root for relation 2 is added only
+    /// when it is needed, since a wallet that knows only relation 1 cannot read a policy that has one.
     fn roots_after(&self, base: &PolicyTerms, edited: &Edited) -> Result<Roots> {
         let file = self.network.file();
-        let sets_a_term = edited.second_terms(ListRoot::default()).sets_a_term();
-        if !file.is_live(Version::SECOND) && base.second.is_none() {
-            let cause = "periods and their limits need relation 2, and this network has no keys for it; \
+        let mut lowest_relation = Roots::of(base).lowest_relation;
+        if file.is_live(Version::THIRD) {
+            lowest_relation = lowest_relation.max(Version::THIRD);
+        }
+        let sets_a_term = edited
+            .second_terms(ListRoot::default(), lowest_relation)
+            .sets_a_term();
+        if lowest_relation == Version::SECOND
+            && !file.is_live(Version::SECOND)
+            && base.second.is_none()
+        {
+            let cause = "periods and their limits need relation 2 or later, and this network has no keys for it; \
                          add them with `network update`";
             return if sets_a_term {
                 Err(invalid(cause))
@@ -165,7 +179,11 @@ impl Regulator {
             && !sets_a_term
             && fits_first;
         let second = base.second.is_some() || !first || !edited.list.is_empty();
-        Ok(Roots { first, second })
+        Ok(Roots {
+            first,
+            second,
+            lowest_relation,
+        })
     }
 
     /// Signs the policy that follows `base`. A tree takes seconds for a long list, so it is built
@@ -190,7 +208,7 @@ impl Regulator {
             list_hash: digest("list", &edited.list),
             entries: edited.list.len() as u32,
             waiver_for: None,
-            second: second_root.map(|root| edited.second_terms(root)),
+            second: second_root.map(|root| edited.second_terms(root, roots.lowest_relation)),
         };
         Ok(Policy {
             header: terms.sign(&self.current_key()?, file.id()),
@@ -234,7 +252,7 @@ impl Regulator {
     ) -> Result<PolicyView> {
         let mut warnings = std::mem::take(&mut edited.warnings);
         // After a race that nobody won, even an edit that changes nothing needs a new epoch.
-        let terms = base.header.terms;
+        let (base_header, terms) = (base.header, base.header.terms);
         let is_rival =
             |header: &PolicyHeader| header.terms.epoch == terms.epoch && *header != base.header;
         let is_contested = survey.0.iter().any(|(header, _)| is_rival(header));
@@ -261,15 +279,17 @@ impl Regulator {
             regulator.remember(store, &policy)
         })
         .await?;
-        let admits_first = |terms: &PolicyTerms| {
-            terms.admits(Version::FIRST) && self.network.file().is_live(Version::FIRST)
-        };
-        if admits_first(&terms) && !admits_first(&header.terms) {
-            warnings.push(
-                "From now on only relation 2 is admitted, which wallets of the first release lack."
-                    .into(),
-            );
-        } else if admits_first(&terms) && terms.second.is_none() && header.terms.second.is_some() {
+        let view = self.view(&header, true);
+        let mut shut_out = self.view(&base_header, true).relations;
+        shut_out.retain(|relation| !view.relations.contains(relation));
+        if let (Some(_), Some(lowest)) = (shut_out.first(), view.relations.first()) {
+            warnings.push(format!(
+                "From now on only relation {lowest} is admitted, so a wallet whose release lacks it must upgrade."
+            ));
+        } else if view.relations.contains(&1)
+            && terms.second.is_none()
+            && header.terms.second.is_some()
+        {
             warnings.push(
                 "The policy now covers relation 2, so wallets of the first release cannot read it."
                     .into(),
@@ -277,7 +297,7 @@ impl Regulator {
         }
         Ok(PolicyView {
             warning: as_warning(&warnings),
-            ..self.view(&header, true)
+            ..view
         })
     }
 

@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use paxpay_protocol::live::{List, Owner};
+use paxpay_protocol::live::{List, Listing, Owner};
 use serde::Serialize;
 
 use super::holders::Holders;
 use super::policy::Edited;
 use super::{KnownAddress, PolicyView, Regulator, as_warning};
-use crate::listing::Listing;
 use crate::payment::discreet_debug;
 use crate::vault::Transaction;
 use crate::{Address, Result};
@@ -218,8 +217,8 @@ impl Regulator {
         self.edit_policy(edit?).await
     }
 
-    /// Closes addresses that their holders have lost or given up, so that nobody pays money into
-    /// them that could never be spent. They cannot pay either. The holders' other addresses are
+    /// Closes addresses that their holders have lost or are giving up, so that nobody pays into them. From
+    /// relation 3 on they can still pay, redeem, claim and get a return. The holders' other addresses are
     /// not affected.
     pub async fn close_addresses(&self, addresses: &[Address]) -> Result<PolicyView> {
         self.set_closed(addresses, true).await

@@ -5,13 +5,12 @@ use std::fmt;
 
 use paxpay_client::internal::PolicySurvey;
 use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{Owner, Policy, PolicyHeader, SecondTerms, TIERS, Version};
+use paxpay_protocol::live::{Listing, Owner, Policy, PolicyHeader, SecondTerms, TIERS, Version};
 use serde::Serialize;
 
 use super::holders::Holders;
 use super::{Redemptions, Regulator, as_warning};
-use crate::listing::Listing;
-use crate::payment::discreet_debug;
+use crate::payment::{discreet_debug, null_if_unlimited};
 use crate::vault::Transaction;
 use crate::{Amount, Month, Result};
 
@@ -21,9 +20,11 @@ use crate::{Amount, Month, Result};
 pub struct TierLimits {
     /// The tier.
     pub tier: u8,
-    /// The most that one transfer may send.
+    /// The most that one transfer may send. In JSON it is null if it [is unlimited](Amount::is_unlimited).
+    #[serde(serialize_with = "null_if_unlimited")]
     pub per_transfer: Amount,
-    /// The most that an account may ever send.
+    /// The most that an account may ever send, likewise.
+    #[serde(serialize_with = "null_if_unlimited")]
     pub lifetime: Amount,
     /// The most that an account may send in one period, if there is such a limit.
     pub per_period: Option<Amount>,
@@ -101,7 +102,7 @@ pub struct ListEntry {
     pub sanctioned: bool,
     /// Earlier generations may no longer pay.
     pub lowest_generation: u32,
-    /// Its holder has given it up, and it may neither pay nor be paid.
+    /// Its holder is giving it up, so it may not be paid. Before relation 3 it cannot pay either.
     pub closed: bool,
 }
 discreet_debug!(ListEntry, sanctioned, lowest_generation, closed);
@@ -175,9 +176,7 @@ impl Regulator {
         };
         let is_usable =
             |relation: &Version| terms.admits(*relation) && self.network.file().is_live(*relation);
-        let relations = [Version::FIRST, Version::SECOND]
-            .into_iter()
-            .filter(is_usable);
+        let relations = Version::RELATIONS.into_iter().filter(is_usable);
         let earlier_open = second.periods.oldest != second.periods.current;
         PolicyView {
             epoch: terms.epoch,
@@ -201,11 +200,20 @@ impl Regulator {
                 .zip(Month::now().ok())
                 .and_then(|(current, now)| against_the_clock(current, now)),
         );
-        if self.network.file().is_live(Version::SECOND) && !header.terms.admits(Version::SECOND) {
-            warnings.push(
-                "The network has relation 2, which no wallet can use until you renew the policy."
-                    .into(),
-            );
+        let file = self.network.file();
+        if let Some(newest) = Version::RELATIONS
+            .into_iter()
+            .rfind(|relation| file.is_live(*relation))
+        {
+            if !header.terms.admits(newest) {
+                warnings.push(format!(
+                    "The network has relation {newest}, which no wallet can use until you renew the policy."
+                ));
+            } else if newest >= Version::THIRD && view.relations.len() > 1 {
+                warnings.push(format!(
+                    "A cheat can use a relation before {newest} until you renew the policy."
+                ));
+            }
         }
         PolicyView {
             warning: as_warning(&warnings),

@@ -1,22 +1,22 @@
 //! Reviewing a request for a waiver, and signing one.
 
+use std::ops::Deref;
+
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{
-    Body, OpenedTransfer, Opening, Owner, Period, Policy, Request, SecondTerms, Submission, Waiver,
-    WaiverRequest,
+    Listing, OpenedTransfer, Owner, Period, Policy, SecondTerms, Version, Waiver, WaiverRequest,
 };
-use paxpay_protocol::{Bytes, Refusal};
-use paxpay_rpc::CallError;
-use paxpay_snark::Proof;
 use serde::Serialize;
 
 use super::Regulator;
+use super::enquiry::Tally;
 use super::holders::Holder;
 use super::journal::Deed;
-use crate::listing::Listing;
+use crate::listing::{expect_open, expect_unsanctioned};
 use crate::pasted::armored;
 use crate::payment::discreet_debug;
-use crate::{Amount, ErrorKind, Id, Month, Result};
+use crate::vault::Transaction;
+use crate::{Amount, Id, Month, Result, policy_copy};
 use paxpay_client::internal::{invalid, require};
 
 /// What a waiver would allow.
@@ -33,8 +33,7 @@ pub struct WaiverReview {
     pub redeemed: Amount,
     /// The period that it is booked in, which the waiver opens for it alone.
     pub period: Option<Month>,
-    /// Whether some validators have signed it, and fewer than a quorum. None if they were not
-    /// asked, or too few answered.
+    /// Whether it is held at the validators. None if they were not asked, or have not shown it.
     pub held: Option<bool>,
     /// What the validators and the list say of it, a sentence to a line.
     pub findings: Option<String>,
@@ -44,21 +43,62 @@ pub struct WaiverReview {
     /// The sender's `apk`.
     #[serde(skip)]
     owner: Owner,
+    /// Whether the latest policy was found to retire the sender's generation.
+    #[serde(skip)]
+    is_retired: bool,
 }
 discreet_debug!(WaiverReview, id, held);
 
-/// How many validators said what of one request.
-#[derive(Default)]
-struct Tally {
-    signed: usize,
-    locked_by_rival: usize,
-    /// They hold its locks from the committee before, and have not signed it.
-    inherited: usize,
-    silent: usize,
+/// A review that the validators and the latest list have been asked about.
+#[derive(Clone, Debug, Serialize)]
+pub struct CheckedWaiver(WaiverReview);
+
+impl Deref for CheckedWaiver {
+    type Target = WaiverReview;
+
+    fn deref(&self) -> &WaiverReview {
+        &self.0
+    }
+}
+
+fn is_retired(opened: &OpenedTransfer, policy: &Policy) -> bool {
+    opened.generation < Listing::of(&policy.list, opened.sender).lowest_generation
+}
+
+/// Whether the opened transfer, which is of `relation`, keeps to a policy.
+fn meets(opened: &OpenedTransfer, relation: Version, policy: &Policy) -> bool {
+    let (terms, tier) = (&policy.header.terms, usize::from(opened.tier));
+    let second = SecondTerms::or_unset(terms);
+    let (limits, renewing, counters) = (terms.limits[tier], second.limits[tier], opened.counters);
+    let paid: u128 = opened
+        .payments
+        .iter()
+        .map(|(_, amount)| u128::from(*amount))
+        .sum();
+    let counted = paid
+        + u128::from(if renewing.exempts_redemptions {
+            0
+        } else {
+            opened.redeemed
+        });
+    let is_open =
+        |(owner, _): &(Owner, u64)| expect_open(Listing::of(&policy.list, *owner), "").is_ok();
+    let keeps_limits = counted <= limits.per_transfer.into()
+        && opened.total <= limits.lifetime
+        && counters.sent <= renewing.sending;
+    terms.admits(relation)
+        && opened
+            .period
+            .is_none_or(|period| second.periods.contains(period))
+        && (counted == 0 || keeps_limits)
+        && counters.intake <= renewing.intake
+        && counters.transfers <= renewing.transfers
+        && !is_retired(opened, policy)
+        && opened.payments.iter().all(is_open)
 }
 
 impl Regulator {
-    fn open_request(&self, request: &WaiverRequest) -> Result<OpenedTransfer> {
+    pub(super) fn open_request(&self, request: &WaiverRequest) -> Result<OpenedTransfer> {
         let relation = self.network.file().relation(request.body().relation)?;
         Ok(request.verify(relation, self.network.id())?)
     }
@@ -81,6 +121,7 @@ impl Regulator {
                 findings: None,
                 booked: opened.period,
                 owner: opened.sender,
+                is_retired: false,
             })
         })
     }
@@ -93,72 +134,9 @@ impl Regulator {
         self.review(&self.open_request(&request)?)
     }
 
-    /// The transfer, with points that prove nothing in place of its proof and its blinded coins.
-    /// Those are not part of its id, so a validator that has signed it repeats its answer, and
-    /// any other refuses it.
-    fn enquiry(&self, body: &Body, id: &Id) -> Result<Submission> {
-        let (file, circuit) = (self.network.file(), body.action.circuit());
-        let keys = file.current_keys(body.relation, circuit.name()).map_err(|_| {
-            invalid(format!(
-                "it is of relation {}, which is retired; the validators must reinstate that before a waiver can help",
-                body.relation
-            ))
-        })?;
-        // A verifying key begins with a point of G1 and one of G2, as a proof does.
-        let points = keys
-            .verifying_key
-            .iter()
-            .take(2 * Proof::BYTES / 3)
-            .cycle()
-            .take(Proof::BYTES);
-        let blinded = Opening::new(id, 0, 0u8.into(), 1u8.into()).blinded;
-        let request = Request {
-            body: body.clone(),
-            blinded: vec![Bytes(blinded.to_bytes()); circuit.outputs(true)],
-            proof: Bytes::from_slice(&points.copied().collect::<Vec<_>>(), "verifying key")?,
-            circuit_version: keys.version,
-            policy: Some(file.initial_policy().header),
-            issuer_signature: None,
-        };
-        file.check_form(&request)?;
-        Ok(Submission {
-            request,
-            certificate: None,
-        })
-    }
-
-    async fn ask_validators(&self, body: &Body, id: &Id) -> Result<Tally> {
-        let committee = self.network.committee();
-        committee
-            .in_latest_era(|| self.ask_one_committee(body, id))
-            .await
-    }
-
-    async fn ask_one_committee(&self, body: &Body, id: &Id) -> Result<Tally> {
-        let (enquiry, route) = (
-            self.enquiry(body, id)?,
-            self.network.committee().isolated()?,
-        );
-        let (mut calls, mut tally) = (
-            route.call_all(|validator| validator.submit(enquiry.clone())),
-            Tally::default(),
-        );
-        while let Some((validator, outcome)) = calls.next(None).await {
-            match outcome {
-                Ok(answer) if route.file().is_receipt(validator, id, &answer.receipt) => {
-                    tally.signed += 1
-                }
-                Err(CallError::Refused(Refusal::Locked { .. })) => tally.locked_by_rival += 1,
-                // The enquiry names keys in use, so only locks of its own get it this refusal.
-                Err(CallError::Refused(Refusal::Superseded(_))) => tally.inherited += 1,
-                Err(CallError::Refused(_)) => {}
-                _ => tally.silent += 1,
-            }
-        }
-        Ok(tally)
-    }
-
-    fn verdict(&self, tally: &Tally) -> (Option<bool>, String) {
+    /// A faulty validator can sign anything. So as few signatures as may be faulty count only for a
+    /// transfer that `was_allowed` until the policy changed, which an honest one could have signed too.
+    fn verdict(&self, tally: &Tally, was_allowed: bool) -> (Option<bool>, String) {
         let (Tally { signed, silent, .. }, size) = (tally, self.network.file().size());
         match tally {
             _ if *signed >= self.network.file().quorum() => (
@@ -190,6 +168,13 @@ impl Regulator {
                      are silent."
                 ),
             ),
+            _ if *signed <= self.network.committee().tolerance() && !was_allowed => (
+                None,
+                format!(
+                    "It may never have been sent: only {signed} of {size} validators have signed it, \
+                     and the policy before this one did not allow it either."
+                ),
+            ),
             _ => (
                 Some(true),
                 format!("It is held: {signed} of {size} validators have signed it."),
@@ -200,9 +185,9 @@ impl Regulator {
     /// What a waiver would lift besides the limits on payments, which the review shows by itself.
     fn booking_findings(&self, opened: &OpenedTransfer, policy: &Policy) -> Result<Vec<String>> {
         let (mut findings, counters) = (Vec::new(), opened.counters);
-        if opened.generation < Listing::of(&policy.list, opened.sender).lowest_generation {
+        if is_retired(opened, policy) {
             findings.push(format!(
-                "Its generation, {}, is retired. What it spends would be missing from an audit of the next.",
+                "Its generation, {}, is retired. What it spends would count against no limit of the next.",
                 opened.generation
             ));
         }
@@ -225,57 +210,57 @@ impl Regulator {
 
     /// Like [`Regulator::review_waiver`], and asks the validators whether the transfer is really
     /// held, and whether anyone in it is sanctioned.
-    pub async fn check_waiver(&self, request: &str) -> Result<WaiverReview> {
+    pub async fn check_waiver(&self, request: &str) -> Result<CheckedWaiver> {
         let request = armored::<WaiverRequest>(request, self.network.id())?;
-        let opened = self.open_request(&request)?;
+        let (opened, relation) = (self.open_request(&request)?, request.body().relation);
         let (tally, latest) = futures::join!(
             self.ask_validators(request.body(), &opened.id),
             self.latest()
         );
-        let (review, opened) = self
-            .offload(move |regulator| Ok((regulator.review(&opened)?, opened)))
-            .await?;
-        let (held, verdict) = self.verdict(&tally?);
+        let (tally, (_, policy)) = (tally?, latest?);
+        let epoch = policy.header.terms.epoch;
+        let look_back = move |regulator: &Self| {
+            let before = |store: &Transaction| regulator.policy_before(store, epoch);
+            let before = regulator.register.read(before)?;
+            let was_allowed = before.is_some_and(|before| meets(&opened, relation, &before));
+            Ok((regulator.review(&opened)?, opened, was_allowed))
+        };
+        let (review, opened, was_allowed) = self.offload(look_back).await?;
+        let (held, verdict) = self.verdict(&tally, was_allowed);
+        let sender = expect_unsanctioned(Listing::of(&policy.list, opened.sender), &review.sender);
+        let recipients = opened.payments.iter().zip(&review.payments);
+        let recipients = recipients
+            .map(|((owner, _), (name, _))| expect_open(Listing::of(&policy.list, *owner), name));
+        let barred = [sender]
+            .into_iter()
+            .chain(recipients)
+            .filter_map(Result::err);
         let mut findings = vec![verdict];
-        match latest {
-            Ok((_, policy)) => {
-                let recipients = opened
-                    .payments
-                    .iter()
-                    .zip(&review.payments)
-                    .map(|((owner, _), (name, _))| (owner, name));
-                for (owner, name) in [(&opened.sender, &review.sender)]
-                    .into_iter()
-                    .chain(recipients)
-                {
-                    let barred = Listing::of(&policy.list, *owner).expect_open(name).err();
-                    findings.extend(barred.map(|barred| format!("{barred}.")));
-                }
-                findings.extend(self.booking_findings(&opened, &policy)?);
-            }
-            Err(error) if error.kind() == ErrorKind::Unavailable => {
-                findings
-                    .push("The list could not be fetched, so sanctions were not looked up.".into());
-            }
-            Err(error) => return Err(error),
-        }
-        Ok(WaiverReview {
+        findings.extend(barred.map(|barred| format!("{barred}.")));
+        findings.extend(self.booking_findings(&opened, &policy)?);
+        Ok(CheckedWaiver(WaiverReview {
             held,
             findings: Some(findings.join("\n")),
+            is_retired: is_retired(&opened, &policy),
             ..review
-        })
+        }))
     }
 
-    /// Signs the waiver that lets the reviewed transfer, and no other, finish. A waiver is final:
-    /// it does not expire, and no later limit or sanction stops it. A transfer that was found
-    /// not to be held is refused.
-    pub fn waive(&self, review: &WaiverReview) -> Result<String> {
-        if review.held == Some(false) {
+    /// Signs the waiver that lets the transfer, and no other, finish, if it was found to be held, and its
+    /// generation is not retired. A waiver is final: it does not expire, and no later limit or sanction stops it.
+    pub fn waive(&self, review: &CheckedWaiver) -> Result<String> {
+        if review.held != Some(true) || review.is_retired {
             return Err(invalid(format!(
                 "nothing was waived. {}",
                 review.findings.as_deref().unwrap_or_default()
             )));
         }
+        self.waive_unchecked(review)
+    }
+
+    /// Like [`Regulator::waive`], on the sender's word that the transfer is held. If it is not, the waiver
+    /// lets it past every limit. A sender whom this register knows to be sanctioned still gets none.
+    pub fn waive_unchecked(&self, review: &WaiverReview) -> Result<String> {
         let waiver = Waiver::new(
             review.id,
             review.booked,
@@ -283,6 +268,13 @@ impl Regulator {
             self.network.file(),
         );
         self.register.write(|store| {
+            self.adopt_past_policies(store)?;
+            let listing = Listing::of(
+                &policy_copy::entries_for(store, review.owner)?,
+                review.owner,
+            );
+            expect_unsanctioned(listing, "the sender")
+                .map_err(|error| error.so("Nothing was waived"))?;
             let payments = review
                 .payments
                 .iter()

@@ -11,6 +11,7 @@ use rusqlite::{Connection, TransactionBehavior, params};
 use super::credential::{Credential, Derivation};
 use super::database::{FORMAT, connect, damaged, format_of, is_damage, storage};
 use super::index::Indexed;
+use super::record::Record;
 use super::transaction::Transaction;
 use super::upgrade::{Upgrade, upgrade};
 use crate::{ErrorKind, Result};
@@ -158,11 +159,20 @@ impl Vault {
     /// Has `fill` index the records of a vault that has no index yet. A damaged record must not keep the
     /// owner from the rest of the vault, so that leaves it without one.
     pub(crate) fn index_once(&self, fill: impl FnOnce(&Transaction) -> Result<()>) -> Result<()> {
-        if self.read(|store| store.get::<Indexed>(&()))?.is_some() {
+        self.index_once_as(&Indexed, fill)
+    }
+
+    /// The same for one part of the index, which is there if the record `done` is.
+    pub(crate) fn index_once_as<R: Record<Key = ()>>(
+        &self,
+        done: &R,
+        fill: impl FnOnce(&Transaction) -> Result<()>,
+    ) -> Result<()> {
+        if self.read(|store| store.get::<R>(&()))?.is_some() {
             return Ok(());
         }
         match self.write(|store| {
-            if store.put_new(&Indexed)? {
+            if store.put_new(done)? {
                 fill(store)
             } else {
                 Ok(())

@@ -11,9 +11,9 @@ use paxpay_protocol::live::{Address, Body, CheckedPolicy, Draft, Request, Viewin
 use super::identity::Identity;
 use super::known_policy::KnownPolicy;
 use super::machine::Intent;
-use super::records::LaterNetwork;
 use super::turn::{Turn, Turns};
 use super::waiting::Waiting;
+use crate::later_network::LaterNetwork;
 use crate::vault::{Transaction, Vault};
 use crate::{Id, Network, Result};
 
@@ -75,7 +75,13 @@ impl Books {
         self.viewing_key().address(self.network().id())
     }
 
+    /// The turn to talk to validators.
     pub(super) async fn take_turn(&self) -> Result<Turn> {
+        self.network().expect_route().await?;
+        self.take_turn_offline().await
+    }
+
+    pub(super) async fn take_turn_offline(&self) -> Result<Turn> {
         self.0.turns.take().await
     }
 
@@ -152,17 +158,9 @@ impl Books {
 
     /// Stores the network's file if it has moved on.
     pub(super) fn save_network(&self) -> Result<()> {
-        let file = self.network().file();
-        let version = file.config().version;
+        let version = self.network().version();
         if self.0.saved_version.load(Ordering::Relaxed) < version {
-            self.vault()
-                .write(|store| match store.get::<LaterNetwork>(&())? {
-                    Some(saved) if saved.version >= version => Ok(()),
-                    _ => store.put(&LaterNetwork {
-                        version,
-                        text: file.text().into(),
-                    }),
-                })?;
+            LaterNetwork::keep(self.vault(), self.network())?;
             self.0.saved_version.fetch_max(version, Ordering::Relaxed);
         }
         Ok(())

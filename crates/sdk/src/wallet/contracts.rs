@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{Contract, Draft, Funding, Party, Serial};
+use paxpay_protocol::live::{Contract, Draft, Funding, Party, Serial, VerdictKey};
 
 use super::books::Books;
 use super::loose_ends::evict;
@@ -47,6 +47,16 @@ record!(
     1,
     |this| -> Id { this.id },
     u8::from(this.settled_by.is_some())
+);
+
+/// An arbiter whom this wallet's owner trusts, as a seller.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct AcceptedArbiter(pub(super) VerdictKey);
+record!(
+    AcceptedArbiter,
+    "accepted arbiter",
+    1,
+    |this| -> VerdictKey { this.0 }
 );
 
 /// What the logs list under one serial. In a restore that may come before the contract does.
@@ -163,6 +173,12 @@ pub(super) fn has_unfinished_claim(store: &Transaction) -> Result<bool> {
         }
     }
     Ok(false)
+}
+
+/// Whether any log has listed the other party's claim of a contract.
+pub(super) fn has_rival_claim(store: &Transaction, funded: &Funded) -> Result<bool> {
+    let listed = Claims::read(store, funded.serial)?.by_validator;
+    Ok(listed.values().any(|id| *id != funded.own_claim))
 }
 
 /// Takes in one validator's word that it has accepted the claim `id`.

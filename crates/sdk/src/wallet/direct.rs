@@ -21,6 +21,7 @@ pub(super) async fn look_up(books: &Books, request: &PaymentRequest) -> Result<V
     let context = request
         .direct_context()
         .ok_or_else(|| invalid("that request is not direct, so only a sync finds its payments"))?;
+    books.network().expect_route().await?;
     let settings = books.network().settings();
     match search(books, context, settings.grace()).await? {
         Found::All(payments) => Ok(payments),

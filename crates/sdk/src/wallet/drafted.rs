@@ -1,7 +1,7 @@
 //! From chosen coins to a request that lacks only its proof.
 
 use paxpay_protocol::live::{
-    Booking, Coin, Draft, NewCoin, PlannedPayment, Rho, Shape, Signed, TransferPlan,
+    Booking, Coin, Draft, NewCoin, PlannedPayment, Rho, Shape, Signed, TransferPlan, Version,
 };
 use paxpay_protocol::{Bytes, Secret};
 
@@ -28,7 +28,11 @@ impl Drafted {
         // A transfer that redeems nothing must not depend on the exemption, which may be withdrawn
         // while it is under way.
         let exempts_redemption = booking.exempts_redemption && redeemed_by(&payments) > 0;
+        let shows_latest = challenge.is_some()
+            && relation.version() >= Version::THIRD
+            && planner.rules()?.check_generation().is_ok();
         let plan = TransferPlan {
+            shows_latest,
             relation: relation.version(),
             secret: Secret::random(&mut rand::thread_rng()),
             shape,

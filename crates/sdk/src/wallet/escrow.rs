@@ -2,17 +2,17 @@
 
 use paxpay_client::internal::{invalid, require};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{ClaimPlan, ContractCopy, Party, PlannedPayment, Verdict};
+use paxpay_protocol::live::{ClaimPlan, ContractCopy, Party, PlannedPayment, Verdict, VerdictKey};
 
 use super::bookings;
 use super::books::Books;
-use super::contracts::{CONTRACT_IDS, Funded, book_contract};
+use super::contracts::{AcceptedArbiter, CONTRACT_IDS, Funded, book_contract};
 use super::escrow_reports::{Escrow, Escrows};
 use super::sender::Sender;
 use super::session::{Reading, Session};
 use super::syncing::sync;
 use crate::pasted::{armored, holds};
-use crate::{ErrorKind, Id, Result, Status};
+use crate::{Error, ErrorKind, Id, Result, Status};
 
 fn report(books: &Books, id: Id) -> Result<Escrow> {
     let unknown = || {
@@ -52,11 +52,31 @@ fn take_in(books: &Books, text: &str) -> Result<Id> {
     Ok(copy.contract.id(file.id()))
 }
 
-pub(super) async fn show(books: &Books, contract: &str) -> Result<Escrow> {
+/// Where a contract stands. With a `sender`, it syncs first.
+pub(super) async fn show(books: &Books, sender: Option<&Sender>, contract: &str) -> Result<Escrow> {
     let text = contract.to_owned();
+    let find = move |books: &Books| take_in(books, &text);
+    if let Some(sender) = sender {
+        // A contract's text is booked first, so that the sync looks out for its claims.
+        match books.offload(find.clone()).await {
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+            _ => sync(books, sender).await?,
+        };
+    }
     books
-        .offload(move |books| report(books, take_in(books, &text)?))
+        .offload(move |books| report(books, find(books)?))
         .await
+}
+
+/// It blocks.
+pub(super) fn accept_arbiter(books: &Books, key: &str, is_accepted: bool) -> Result<()> {
+    let key: VerdictKey = key
+        .parse()
+        .map_err(|error| Error::from(error).at("the arbiter's key"))?;
+    books.vault().write(|store| match is_accepted {
+        true => store.put(&AcceptedArbiter(key)),
+        false => store.delete::<AcceptedArbiter>(&key),
+    })
 }
 
 /// The contract, once it is funded. This syncs if the wallet does not know that yet.
@@ -141,7 +161,7 @@ pub(super) async fn concede(
 ) -> Result<String> {
     books.identity().spending_key()?;
     let funded = funded(books, sender, contract).await?;
-    let turn = books.take_turn().await?;
+    let turn = books.take_turn_offline().await?;
     books
         .offload_in_turn(&turn, move |books| sign_for_other(books, &funded, loser))
         .await

@@ -1,12 +1,13 @@
 //! Where a wallet's contracts stand.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use paxpay_protocol::live::{self, ContractCopy, VerdictKey};
 use serde::Serialize;
 
 use super::books::Books;
-use super::contracts::{Funded, SETTLED, UNSETTLED};
+use super::contracts::{AcceptedArbiter, Funded, SETTLED, UNSETTLED, has_rival_claim};
 use super::machine::{DROPPED, OPEN, Transfer};
 use crate::payment::discreet_debug;
 use crate::vault::Transaction;
@@ -21,10 +22,10 @@ pub enum EscrowState {
     Funding,
     /// That transfer will never happen.
     Dropped,
-    /// The money is in escrow. A seller should deliver only in this state, and only if it trusts the
-    /// contract's arbiter, whom the payer has chosen.
+    /// The money is in escrow. A seller should deliver only in this state.
     Funded,
-    /// The money is in escrow, but the other party may be able to take it alone.
+    /// The money is in escrow, but the other party may be able to take it alone. For a seller, that is so
+    /// until it has [accepted the arbiter](crate::Wallet::accept_arbiter).
     Doubtful,
     /// This wallet has signed a verdict for the other party, who has not claimed yet.
     Conceded,
@@ -65,21 +66,38 @@ pub struct Escrow {
 discreet_debug!(Escrow, role, state, status);
 
 /// Why this wallet must not count on a contract. `own_key` is none in a watch-only wallet.
-fn doubt(funded: &Funded, own_key: Option<VerdictKey>) -> Option<&'static str> {
+fn doubt(
+    store: &Transaction,
+    funded: &Funded,
+    own_key: Option<VerdictKey>,
+) -> Result<Option<&'static str>> {
     let terms = &funded.contract.terms;
-    if funded.contested {
+    Ok(if funded.contested {
         Some("the other party has a verdict, and has begun to claim")
     } else if funded.role == live::Party::Payer {
         None
     } else if terms.arbiter_key == terms.payer_key {
         Some("the payer is its own arbiter")
     } else if terms.payee_key == terms.arbiter_key || Some(terms.payee_key) == own_key {
-        None
+        let accepted = store.get::<AcceptedArbiter>(&terms.arbiter_key)?;
+        accepted.is_none().then_some("this wallet has not accepted its arbiter, who may be the payer (`escrow accept-arbiter`)")
     } else if own_key.is_none() {
         Some("a watch-only wallet cannot tell whether the payee's key in it is its own")
     } else {
         Some("the payee's key in it is not this wallet's, so the payer may refund itself")
-    }
+    })
+}
+
+/// The money of a wallet's unsettled contracts. Each counts once.
+#[derive(Default)]
+pub(super) struct EscrowTotals {
+    pub(super) funded_by_us: u128,
+    /// What is in escrow for this wallet beyond doubt.
+    pub(super) due: u128,
+    /// What both parties have claimed, so that the validators are split.
+    pub(super) frozen: u128,
+    /// The ids of this wallet's claims, whose shares promise nothing further.
+    pub(super) own_claims: HashSet<Id>,
 }
 
 /// Every method here blocks.
@@ -97,19 +115,28 @@ impl Escrows<'_> {
         )
     }
 
-    /// What this wallet has put into escrow, and what is in escrow for it beyond doubt.
-    pub(super) fn totals(&self, store: &Transaction) -> Result<[u128; 2]> {
+    pub(super) fn totals(&self, store: &Transaction) -> Result<EscrowTotals> {
         let unsettled = store.all::<Funded>(UNSETTLED)?;
         let own_key = unsettled.first().and_then(|_| self.own_key());
-        let (mut funded_by_us, mut due) = (0, 0);
+        let mut totals = EscrowTotals::default();
         for funded in &unsettled {
-            if funded.role == live::Party::Payer {
-                funded_by_us += u128::from(funded.contract.amount);
-            } else if !funded.conceded && doubt(funded, own_key).is_none() {
-                due += u128::from(funded.contract.amount);
+            let (amount, own_claim) = (
+                u128::from(funded.contract.amount),
+                store.get::<Transfer>(&funded.own_claim)?,
+            );
+            let own_claim = own_claim.filter(|claim| claim.is_open() && !claim.is_unsent());
+            totals.own_claims.insert(funded.own_claim);
+            if let Some(claim) = own_claim
+                && (claim.is_held_by_rival() || has_rival_claim(store, funded)?)
+            {
+                totals.frozen += amount;
+            } else if funded.role == live::Party::Payer {
+                totals.funded_by_us += amount;
+            } else if !funded.conceded && doubt(store, funded, own_key)?.is_none() {
+                totals.due += amount;
             }
         }
-        Ok([funded_by_us, due])
+        Ok(totals)
     }
 
     fn of_funded(
@@ -120,7 +147,7 @@ impl Escrows<'_> {
     ) -> Result<Escrow> {
         let (own_claim, doubt) = (
             store.get::<Transfer>(&funded.own_claim)?,
-            doubt(funded, own_key),
+            doubt(store, funded, own_key)?,
         );
         let winner = funded.settled_by.map(|claim| {
             if claim == funded.own_claim {

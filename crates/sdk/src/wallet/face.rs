@@ -28,11 +28,12 @@ use super::sender::Sender;
 use super::session::{Reading, Session};
 use super::shared_payment::pay_shared;
 use super::syncing::{SyncReport, rescan, sync, sync_restored};
-use super::{escrow, opening, prove};
+use super::{escrow, opening, prove, reopening};
 use crate::pasted::armored;
 use crate::vault::Credential;
 use crate::{
-    Address, Amount, Date, Id, Network, Payment, PaymentRequest, Payout, Result, Sent, Settings,
+    Address, Amount, Date, ErrorKind, Id, Network, Payment, PaymentRequest, Payout, Result, Sent,
+    Settings,
 };
 
 /// A wallet. Clones share it, and calls from any number of tasks or processes queue.
@@ -241,6 +242,14 @@ impl Wallet {
             .await
     }
 
+    /// What the regulator needs to change this account's tier, or to move it `to` a new address. It shows
+    /// the account's total and this period's counters, and is out of date after the next transfer.
+    ///
+    /// A move is refused until this address is closed and nothing is left in it.
+    pub async fn reopening_request(&self, to: Option<Address>) -> Result<String> {
+        Box::pin(reopening::request(&self.books, &self.sender, to)).await
+    }
+
     /// Pays, merging coins first if it must. This is [`Wallet::plan`] and [`Wallet::execute`] in
     /// one.
     ///
@@ -248,11 +257,28 @@ impl Wallet {
     /// `pending` will finish, and must not be paid again.
     pub async fn pay(&self, payment: Payment) -> Result<Sent> {
         let may_share = payment.share_proof && payment.direct.is_none();
-        let payment = Orders(&self.books).payment(payment)?;
+        let payment = self
+            .books
+            .offload(|books| Orders(books).payment_due(payment))
+            .await?;
         if may_share {
             return Box::pin(pay_shared(&self.books, &self.sender, payment)).await;
         }
         Box::pin(Session::pay(&self.books, &self.sender, payment)).await
+    }
+
+    /// All that can be paid after a sync, as when emptying the wallet. It fails if that is nothing.
+    pub async fn whole_balance(&self) -> Result<Amount> {
+        self.sync().await?;
+        let available = self
+            .books
+            .offload(|books| Reports(books).balance())
+            .await?
+            .available;
+        if available.is_zero() {
+            return Err(ErrorKind::InsufficientFunds.because("nothing is available"));
+        }
+        Ok(available)
     }
 
     /// Does part of the proof of the next payment now, so that [`Wallet::pay`] is quicker. Call it
@@ -270,7 +296,11 @@ impl Wallet {
     /// Makes the checks of [`Wallet::pay`], and says what paying would take. It proves nothing and
     /// reserves nothing. As a rule it reads the logs only if the known coins fall short.
     pub async fn plan(&self, payment: Payment) -> Result<PaymentPlan> {
-        let (expires, payment) = (payment.expires, Orders(&self.books).payment(payment)?);
+        let expires = payment.expires;
+        let payment = self
+            .books
+            .offload(|books| Orders(books).payment_due(payment))
+            .await?;
         let mut plan = self.session_for(&payment).await?.plan(payment).await?;
         plan.expires = expires;
         Ok(plan)
@@ -348,8 +378,8 @@ impl Wallet {
     }
 
     /// Gives money back to the issuer, who pays it out to `destination`: up to 128 bytes that only
-    /// the issuer can read. The amount is public, and the issuer learns this wallet's address. A
-    /// mistyped IBAN is refused.
+    /// the issuer can read. The amount is public. On a regulated network the issuer learns this
+    /// wallet's address. A mistyped IBAN is refused.
     pub async fn redeem(
         &self,
         amount: Amount,
@@ -456,15 +486,15 @@ impl Wallet {
     }
 
     /// Every incoming payment after `cursor`, in order and without end; 0 starts at the first. Save
-    /// each payment's cursor with its effects, and none is lost or repeated across restarts. The
-    /// stream follows the logs by itself, and goes on after an error. All the wallets of a process
+    /// each payment's cursor with its effects, and none is lost or repeated across restarts. With a cursor of
+    /// another folder it gives only errors. The stream follows the logs by itself, and goes on after an error. All the wallets of a process
     /// share one download, which lasts until the last of them is dropped.
     pub fn events(
         &self,
         cursor: u64,
     ) -> impl Stream<Item = Result<Incoming>> + Send + Unpin + use<> {
         let next = |(mut follower, cursor): (Follower, u64)| async move {
-            let event = follower.next(cursor).await;
+            let event = follower.after_cursor(cursor).await;
             if event.is_err() {
                 tokio::time::sleep(POLL).await;
             }
@@ -478,13 +508,13 @@ impl Wallet {
     /// Proves `statement` about this account's history, for
     /// [`Auditor::verify`](crate::Auditor::verify). The statement `disclose` shows every entry; any
     /// other shows only that it holds, and roughly how many entries there are. It makes a
-    /// checkpoint, which pays nothing, so even a sanctioned wallet can answer.
+    /// checkpoint in each generation, which pays nothing, so even a sanctioned wallet can answer.
     pub async fn prove(&self, statement: &str, challenge: &str) -> Result<String> {
         prove::answer_audit(&self.books, &self.sender, statement, challenge, None).await
     }
 
-    /// Like [`Wallet::prove`], about one generation of the account. A generation that has been
-    /// retired can still answer.
+    /// Like [`Wallet::prove`], about one generation of the account. If there are others, the
+    /// auditor is told that the proof is incomplete.
     pub async fn prove_generation(
         &self,
         generation: u32,
@@ -532,10 +562,27 @@ impl Wallet {
         Box::pin(escrow::open(&self.books, &self.sender, payment)).await
     }
 
-    /// Where a contract stands, given its text or its id. This is offline: a payee's wallet checks the
-    /// coin in the text, and otherwise knows what its last sync found.
+    /// Where a contract stands after a sync, given its text or its id.
     pub async fn escrow(&self, contract: &str) -> Result<Escrow> {
-        escrow::show(&self.books, contract).await
+        Box::pin(escrow::show(&self.books, Some(&self.sender), contract)).await
+    }
+
+    /// Like [`Wallet::escrow`], offline. A payee's wallet checks the coin in the text, but cannot tell
+    /// whether the contract has ended since its last sync.
+    pub async fn known_escrow(&self, contract: &str) -> Result<Escrow> {
+        Box::pin(escrow::show(&self.books, None, contract)).await
+    }
+
+    /// Says that this wallet, as a seller, trusts the arbiter with this key. A buyer chooses the arbiter, and
+    /// may choose itself, so a contract is [doubtful](crate::EscrowState::Doubtful) until then. Only this
+    /// wallet folder remembers it.
+    pub fn accept_arbiter(&self, key: &str) -> Result<()> {
+        escrow::accept_arbiter(&self.books, key, true)
+    }
+
+    /// Undoes [`Wallet::accept_arbiter`].
+    pub fn reject_arbiter(&self, key: &str) -> Result<()> {
+        escrow::accept_arbiter(&self.books, key, false)
     }
 
     /// Every contract that this wallet is party to, as of the last sync.

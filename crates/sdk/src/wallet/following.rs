@@ -124,13 +124,21 @@ impl Follower {
         Ok(outcome)
     }
 
-    /// The first payment after `cursor`, once there is one.
-    pub(super) async fn next(&mut self, cursor: u64) -> Result<Incoming> {
+    /// The first payment after a caller's cursor, once there is one.
+    pub(super) async fn after_cursor(&mut self, cursor: u64) -> Result<Incoming> {
+        let place = self
+            .books
+            .offload(move |books| Inbox(books).place_of(cursor));
+        self.next(place.await?).await
+    }
+
+    /// The first payment after the record at `place`, once there is one.
+    pub(super) async fn next(&mut self, place: u64) -> Result<Incoming> {
         let mut needed_sync = false;
         loop {
             let mut next = self
                 .books
-                .offload(move |books| Inbox(books).after(cursor, 1))
+                .offload(move |books| Inbox(books).after(place, 1))
                 .await?;
             if let Some(incoming) = next.pop() {
                 return Ok(incoming);

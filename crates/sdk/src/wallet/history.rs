@@ -10,8 +10,10 @@ use super::contacts::name_of;
 use super::lines::Line;
 use super::machine::Transfer;
 use super::records::Credit;
+use super::sent_times::time_of;
 use crate::clock::timestamp;
 use crate::export::{inert, or_empty, to_csv};
+use crate::invoice_mark::Mark;
 use crate::payment::discreet_debug;
 use crate::vault::{Transaction, damaged};
 use crate::{Address, Amount, Direction, Id, Network, Result, Status};
@@ -20,8 +22,8 @@ use crate::{Address, Amount, Direction, Id, Network, Result, Status};
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct HistoryEntry {
-    /// In RFC 3339, when it was made. For a payment that came in, this is the validators' time or,
-    /// while the wallet has none from them, when this wallet folder learned of it.
+    /// In RFC 3339, when it was made. This is the validators' time or, until a sync has brought that,
+    /// when this wallet folder made it or learned of it.
     pub time: String,
     /// Which way it went.
     #[serde(rename = "type")]
@@ -43,6 +45,8 @@ pub struct HistoryEntry {
     pub first_seen: bool,
     /// The name under which `address` is among the wallet's contacts.
     pub contact: Option<String>,
+    /// The id of the invoice that its memo names.
+    pub invoice: Option<String>,
 }
 discreet_debug!(HistoryEntry, direction, status);
 
@@ -78,15 +82,20 @@ pub(super) fn memo_of(network: &Network, transfer: &Transfer, payment: &PlannedP
     }
 }
 
+fn invoice_in(memo: &str) -> Option<String> {
+    Mark::of(memo).map(|mark| mark.id.to_string())
+}
+
 fn outgoing_entry(
     network: &Network,
     transfer: &Transfer,
     payment: &PlannedPayment,
     output: u8,
+    (time, is_stamped): (u64, bool),
 ) -> HistoryEntry {
     let address = recipient(network, payment);
     HistoryEntry {
-        time: timestamp(transfer.plan().map_or(0, |plan| plan.time)),
+        time: timestamp(time),
         direction: address.map_or(Direction::Redeemed, |_| Direction::Paid),
         amount: network.currency().amount(payment.amount),
         status: transfer.status(),
@@ -94,7 +103,8 @@ fn outgoing_entry(
         memo: memo_of(network, transfer, payment),
         id: transfer.id,
         output,
-        first_seen: false,
+        first_seen: !is_stamped,
+        invoice: address.and(invoice_in(&payment.memo)),
         contact: None,
     }
 }
@@ -107,6 +117,7 @@ fn incoming_entry(network: &Network, credit: Credit) -> HistoryEntry {
         amount: network.currency().amount(credit.note.value),
         status: Status::Confirmed,
         address: credit.note.reply_to.map(|payee| network.address_of(payee)),
+        invoice: invoice_in(&credit.note.memo),
         memo: credit.note.memo,
         id: credit.slot.0,
         output: credit.slot.1,
@@ -151,7 +162,13 @@ fn unnamed_entry_of(
             };
             let payment = transfer.payments().get(usize::from(output));
             let payment = payment.ok_or_else(damaged)?;
-            Ok(Some(outgoing_entry(network, &transfer, payment, output)))
+            Ok(Some(outgoing_entry(
+                network,
+                &transfer,
+                payment,
+                output,
+                time_of(store, &transfer)?,
+            )))
         }
         Line::Unreadable => Err(damaged()),
     }
@@ -206,8 +223,23 @@ pub(super) fn history_page(
         .read(|store| read_page(store, books.network(), before, limit))
 }
 
-pub(super) const CSV_HEADER: [&str; 7] =
-    ["time", "type", "amount", "status", "address", "memo", "id"];
+/// The columns with which every export begins, and those with which it ends.
+pub(super) const CSV_HEADER: [&str; 8] = [
+    "time", "type", "amount", "status", "address", "memo", "id", "output",
+];
+pub(super) const CSV_HEADER_END: [&str; 2] = ["signed amount", "invoice"];
+
+pub(super) fn csv_row_end(entry: &HistoryEntry) -> Vec<String> {
+    let sign = if entry.direction == Direction::Received {
+        ""
+    } else {
+        "-"
+    };
+    vec![
+        format!("{sign}{}", entry.amount),
+        or_empty(entry.invoice.as_ref()),
+    ]
+}
 
 pub(super) fn csv_row(entry: &HistoryEntry) -> Vec<String> {
     vec![
@@ -218,10 +250,15 @@ pub(super) fn csv_row(entry: &HistoryEntry) -> Vec<String> {
         or_empty(entry.address),
         inert(&entry.memo),
         entry.id.to_string(),
+        entry.output.to_string(),
     ]
 }
 
 /// The history as CSV that is safe to open in a spreadsheet.
 pub fn history_csv(entries: &[HistoryEntry]) -> Result<String> {
-    to_csv(&CSV_HEADER, entries.iter().map(csv_row))
+    let row = |entry| [csv_row(entry), csv_row_end(entry)].concat();
+    to_csv(
+        &[&CSV_HEADER[..], &CSV_HEADER_END].concat(),
+        entries.iter().map(row),
+    )
 }

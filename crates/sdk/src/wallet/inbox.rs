@@ -1,13 +1,13 @@
 //! The payments that have come in, and taking one from a token.
 
-use paxpay_client::internal::invalid;
+use paxpay_client::internal::{invalid, require};
 use paxpay_protocol::live::{Shape, Token, Voucher};
 use serde::Serialize;
 
 use super::bookings::{Source, credit};
 use super::books::Books;
 use super::invoice_book::invoice_named_in;
-use super::records::Credit;
+use super::records::{Credit, CursorBase};
 use crate::pasted::{armored, holds};
 use crate::payment::discreet_debug;
 use crate::vault::{Transaction, damaged};
@@ -17,7 +17,7 @@ use crate::{Address, Amount, Id, Result};
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct Incoming {
-    /// Rises with each incoming payment. It belongs to this wallet folder: a restore numbers anew.
+    /// Rises with each incoming payment. It belongs to this wallet folder, and any other refuses it.
     pub cursor: u64,
     /// The request that made the payment.
     pub id: Id,
@@ -49,7 +49,7 @@ impl Inbox<'_> {
     pub(super) fn incoming(&self, store: &Transaction, credit: Credit) -> Result<Incoming> {
         let (network, Credit { slot, note, .. }) = (self.0.network(), credit);
         Ok(Incoming {
-            cursor: store.place_of::<Credit>(&slot)?,
+            cursor: CursorBase::read(store)? + store.place_of::<Credit>(&slot)?,
             id: slot.0,
             output: slot.1,
             amount: network.currency().amount(note.value),
@@ -59,10 +59,27 @@ impl Inbox<'_> {
         })
     }
 
-    /// Up to `limit` of the payments after `cursor`, oldest first.
-    pub(super) fn after(&self, cursor: u64, limit: u32) -> Result<Vec<Incoming>> {
+    /// The place that a caller's cursor stands for. It must be 0, or that of a payment in this folder.
+    pub(super) fn place_of(&self, cursor: u64) -> Result<u64> {
+        if cursor == 0 {
+            return Ok(0);
+        }
         self.0.vault().read(|store| {
-            let credits = store.page(0, cursor, limit)?.into_iter();
+            let place = cursor.saturating_sub(CursorBase::read(store)?);
+            let next = store.page::<Credit>(0, place.saturating_sub(1), 1)?;
+            require(
+                next.first().is_some_and(|(found, _)| *found == place),
+                "that cursor is not one of this wallet folder's, and would skip payments. Start from 0, and \
+                 know the payments that you have seen by their id and output",
+            )?;
+            Ok(place)
+        })
+    }
+
+    /// Up to `limit` of the payments after the record at `place`, oldest first.
+    pub(super) fn after(&self, place: u64, limit: u32) -> Result<Vec<Incoming>> {
+        self.0.vault().read(|store| {
+            let credits = store.page(0, place, limit)?.into_iter();
             credits
                 .map(|(_, credit)| self.incoming(store, credit))
                 .collect()

@@ -3,6 +3,7 @@
 use super::bookings::put_keys;
 use super::books::Books;
 use super::contracts::{CONTRACT_IDS, Funded, SETTLED, UNSETTLED};
+use super::invoices_paid::{InvoicesIndexed, note_invoice_payment};
 use super::machine::{DROPPED, OPEN, POSTED, Transfer, UNPOSTED};
 use super::postings::{post_transfer, put_credit};
 use super::run_index::note_inherited;
@@ -27,5 +28,16 @@ pub(super) fn index_older_records(books: &Books) -> Result<()> {
             store.for_each(state, |funded: Funded| CONTRACT_IDS.add(store, &funded.id))?;
         }
         Ok(())
+    })?;
+    books.vault().index_once_as(&InvoicesIndexed, |store| {
+        let note_all = |transfer: Transfer| {
+            let mut slots = (0..).zip(transfer.payments());
+            slots.try_for_each(|(output, payment)| {
+                note_invoice_payment(store, (transfer.id, output), payment)
+            })
+        };
+        [OPEN, UNPOSTED, POSTED]
+            .into_iter()
+            .try_for_each(|state| store.for_each(state, note_all))
     })
 }

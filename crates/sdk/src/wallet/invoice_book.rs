@@ -5,13 +5,14 @@ use paxpay_protocol::{Bytes, encode};
 
 use super::records::{Credit, Slot};
 use crate::Result;
+use crate::clock::unix_time;
 use crate::invoice_mark::{InvoiceId, Mark};
 use crate::prefix::Ids;
-use crate::vault::{END, Index, Shelf, Transaction, damaged, record};
+use crate::vault::{END, Index, Shelf, Transaction, Vault, damaged, record};
 
 pub(super) const INVOICE_IDS: Ids<8> = Ids("invoice");
 
-/// How what has come in compares with what was asked. The clock decides the rest of a state.
+/// How what has come in compares with what was asked. A sync after its expiry decides the rest of a state.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Cover {
     None,
@@ -49,6 +50,15 @@ impl Issued {
             received if received == u128::from(self.amount) => Cover::Whole,
             _ => Cover::More,
         }
+    }
+
+    /// Whether the validators have been asked for its payments since it expired.
+    pub(super) fn has_lapsed(&self, store: &Transaction) -> Result<bool> {
+        let Some(expires) = self.expires else {
+            return Ok(false);
+        };
+        Ok(expires <= scanned_after(store)?
+            || self.tag.is_some() && store.get::<LookedUpLate>(&self.id)?.is_some())
     }
 
     fn index_key(&self) -> Vec<u8> {
@@ -109,4 +119,46 @@ pub(super) fn invoices_with(
     }
     invoices.sort_by_key(|(place, _)| *place);
     Ok(invoices.into_iter().map(|(_, invoice)| invoice).collect())
+}
+
+/// When the latest scan began that has outlasted an unpaid invoice's expiry, and read the logs to their
+/// ends. Every invoice that had expired by then, and has no payment, got none in time.
+#[derive(BorshSerialize, BorshDeserialize)]
+struct ScannedAfter(u64);
+record!(ScannedAfter, "scanned after", 1, |_| -> () {});
+
+/// The same for one direct invoice, whose payments were looked up after its expiry.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct LookedUpLate(pub(super) InvoiceId);
+record!(LookedUpLate, "looked up late", 1, |this| -> InvoiceId {
+    this.0
+});
+
+/// A time that lies ahead was read from a wrong clock, and counts for nothing.
+pub(super) fn scanned_after(store: &Transaction) -> Result<u64> {
+    let time = store.get(&())?.map(|ScannedAfter(time)| time);
+    Ok(time.filter(|time| *time <= unix_time()).unwrap_or(0))
+}
+
+/// Notes a complete scan that `began` at this time. It writes only if that lets an invoice expire, or mends
+/// the time of a wrong clock.
+pub(super) fn note_scan(vault: &Vault, began: u64) -> Result<()> {
+    let lets_one_expire = |store: &Transaction| {
+        let (from, until) = (
+            (scanned_after(store)? + 1).to_be_bytes(),
+            (began + 1).to_be_bytes(),
+        );
+        let is_ahead = store
+            .get(&())?
+            .is_some_and(|ScannedAfter(time)| time > unix_time());
+        Ok(is_ahead
+            || from < until
+                && !Index(store)
+                    .range(Cover::None.shelf(), &from[..]..&until[..], 1)?
+                    .is_empty())
+    };
+    if vault.read(lets_one_expire)? {
+        vault.write(|store| store.put(&ScannedAfter(began)))?;
+    }
+    Ok(())
 }

@@ -7,6 +7,7 @@ use tokio::time::{sleep, timeout};
 use super::books::Books;
 use super::direct::look_up;
 use super::following::{Follower, POLL};
+use super::invoice_book::{Cover, LookedUpLate};
 use super::invoices::{Invoice, Invoices};
 use super::sender::Sender;
 use super::syncing::sync;
@@ -25,10 +26,22 @@ async fn show(books: &Books, id: &str) -> Result<Invoice> {
 pub(super) async fn check(books: &Books, sender: &Sender, id: &str) -> Result<Invoice> {
     let invoice = show(books, id).await?;
     if invoice.direct {
+        let (began, id) = (unix_time(), invoice.id.clone());
+        let note_lookup = move |books: &Books| {
+            let issued = books.vault().read(|store| Invoices::stored(store, &id))?;
+            if issued.cover() == Cover::None
+                && issued.expires.is_some_and(|expires| expires <= began)
+            {
+                books
+                    .vault()
+                    .write(|store| store.put_new(&LookedUpLate(issued.id)))?;
+            }
+            Invoices(books).show(&id)
+        };
         match look_up(books, &invoice.uri.parse()?).await {
             // Someone has filled the index of its tag.
             Err(error) if error.kind() == ErrorKind::Refused => {}
-            found => return found.map(|_| show(books, &invoice.id))?.await,
+            found => return found.map(|_| books.offload(note_lookup))?.await,
         }
     }
     sync(books, sender).await?;
@@ -39,7 +52,7 @@ pub(super) async fn check(books: &Books, sender: &Sender, id: &str) -> Result<In
 async fn until_covered(books: &Books, sender: &Sender, id: &str) -> Result<Invoice> {
     let mut follower = Follower::new(books.clone(), sender.clone());
     loop {
-        let cursor = books.read(|store| store.last_place()).await?;
+        let place = books.read(|store| store.last_place()).await?;
         let invoice = show(books, id).await?;
         let news = if invoice.is_covered() {
             return Ok(invoice);
@@ -53,7 +66,7 @@ async fn until_covered(books: &Books, sender: &Sender, id: &str) -> Result<Invoi
                 Err(error) => Err(error),
             }
         } else {
-            follower.next(cursor).await.map(drop)
+            follower.next(place).await.map(drop)
         };
         match news {
             Err(error) if error.kind() == ErrorKind::Unavailable => sleep(POLL).await,

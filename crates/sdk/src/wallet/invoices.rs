@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::books::Books;
 use super::inbox::{Inbox, Incoming, credits_from};
-use super::invoice_book::{Cover, INVOICE_IDS, Issued, invoices_with};
+use super::invoice_book::{Cover, INVOICE_IDS, Issued, invoices_with, scanned_after};
 use super::records::Credit;
 use super::refunded::refunds;
 use crate::clock::{DAY_SECONDS, timestamp, unix_time};
@@ -92,7 +92,7 @@ pub enum InvoiceState {
     Paid,
     /// More has come in, as when two people have paid it.
     Overpaid,
-    /// Nothing came in before its expiry. A payment that still arrives is counted all the same.
+    /// A sync that began after its expiry has found no payment. A payment that still arrives is counted all the same.
     Expired,
 }
 
@@ -212,7 +212,7 @@ impl Invoices<'_> {
             id: issued.id.to_string(),
             uri: self.request(&issued)?.to_string(),
             state: match issued.cover() {
-                Cover::None if is_past(unix_time()) => InvoiceState::Expired,
+                Cover::None if issued.has_lapsed(store)? => InvoiceState::Expired,
                 Cover::None => InvoiceState::Unpaid,
                 Cover::Part => InvoiceState::Underpaid,
                 Cover::Whole => InvoiceState::Paid,
@@ -273,7 +273,9 @@ impl Invoices<'_> {
         self.0.vault().read(|store| {
             let chosen = match state {
                 None => store.all(0),
-                Some(InvoiceState::Unpaid) => invoices_with(store, Cover::None, next_second, None),
+                Some(InvoiceState::Unpaid) => {
+                    invoices_with(store, Cover::None, scanned_after(store)? + 1, None)
+                }
                 Some(InvoiceState::Expired) => {
                     invoices_with(store, Cover::None, 0, Some(next_second))
                 }
@@ -281,10 +283,10 @@ impl Invoices<'_> {
                 Some(InvoiceState::Paid) => invoices_with(store, Cover::Whole, 0, None),
                 Some(InvoiceState::Overpaid) => invoices_with(store, Cover::More, 0, None),
             };
-            chosen?
-                .into_iter()
-                .map(|issued| self.report(store, issued))
-                .collect()
+            let reports = chosen?.into_iter().map(|issued| self.report(store, issued));
+            let mut invoices = reports.collect::<Result<Vec<_>>>()?;
+            invoices.retain(|invoice| state.is_none_or(|state| state == invoice.state));
+            Ok(invoices)
         })
     }
 }

@@ -10,12 +10,14 @@ use super::books::Books;
 use super::coin_index::CoinIndex;
 use super::identity::Identity;
 use super::indexing::index_older_records;
+use super::invoices_paid::InvoicesIndexed;
 use super::phrase::Phrase;
-use super::records::{LaterNetwork, ReadSince, ReadWhole};
+use super::records::{ChosenProxy, CursorBase, ReadSince, ReadWhole};
 use super::syncing::rewind;
 use super::upgrades::UPGRADES;
 use crate::clock::{DAY_SECONDS, unix_time};
 use crate::findings::Cursors;
+use crate::later_network::LaterNetwork;
 use crate::vault::{Credential, Indexed, Transaction, Vault};
 use crate::{Date, ErrorKind, Network, Result, Settings};
 
@@ -70,6 +72,12 @@ impl Beginning {
     }
 }
 
+fn chosen_proxy(settings: &Settings) -> Option<ChosenProxy> {
+    settings
+        .lasting_proxy()
+        .map(|proxy| ChosenProxy(proxy.into()))
+}
+
 async fn create_as(
     identity: Identity,
     beginning: Beginning,
@@ -93,6 +101,11 @@ async fn create_as(
         let vault = Vault::create(&path, Credential::Passphrase(&passphrase), |store| {
             CoinIndex::create(store, &[])?;
             store.put(&Indexed)?;
+            store.put(&InvoicesIndexed)?;
+            store.put(&CursorBase::random())?;
+            chosen_proxy(owned.settings())
+                .iter()
+                .try_for_each(|choice| store.put(choice))?;
             beginning.store(store)?;
             store.put(&identity)
         })?;
@@ -107,6 +120,7 @@ pub(super) async fn create(
     phrase: &Phrase,
     passphrase: &str,
 ) -> Result<Books> {
+    network.expect_route().await?;
     let birthday = Beginning::Birthday(Cursors(network.committee().log_ends().await?));
     create_as(
         identity_of(phrase, network),
@@ -150,6 +164,7 @@ pub(super) async fn create_or_resume(
     passphrase: &str,
     created: Option<Date>,
 ) -> Result<Books> {
+    network.expect_route().await?;
     let identity = identity_of(phrase, network);
     let address = identity.viewing.address(network.id());
     let since = created.map(time_before).transpose()?;
@@ -167,6 +182,8 @@ pub(super) async fn create_or_resume(
     let found = open(folder, passphrase, network.settings().clone()).await;
     let is_same = |books: &Books| books.address() == address && !books.identity().is_watch_only();
     let books = found.ok().filter(is_same).ok_or(taken)?;
+    books.network().update(network.file().text())?;
+    books.offload(Books::save_network).await?;
     let reach_back = move |store: &Transaction| match store.get::<ReadSince>(&())? {
         Some(ReadSince(earlier_run)) if since < Some(earlier_run) => rewind(store),
         _ => Ok(()),
@@ -175,15 +192,21 @@ pub(super) async fn create_or_resume(
     Ok(books)
 }
 
-/// The vault, its identity, and the text of the latest network file that it holds.
-fn unlock(path: &Path, passphrase: &str) -> Result<(Vault, Identity, String)> {
+/// The vault, its identity, the text of the latest network file that it holds, and its proxy.
+fn unlock(path: &Path, passphrase: &str) -> Result<(Vault, Identity, String, Option<ChosenProxy>)> {
     let vault = Vault::open(path, Credential::Passphrase(passphrase), UPGRADES)?;
-    let (identity, later) =
-        vault.read(|store| Ok((store.get::<Identity>(&())?, store.get::<LaterNetwork>(&())?)))?;
+    let read = |store: &Transaction| {
+        Ok((
+            store.get::<Identity>(&())?,
+            store.get::<LaterNetwork>(&())?,
+            store.get(&())?,
+        ))
+    };
+    let (identity, later, proxy) = vault.read(read)?;
     let identity =
         identity.ok_or_else(|| ErrorKind::Storage.because("the database is not a wallet's"))?;
     let text = later.map_or_else(|| identity.network_file.clone(), |later| later.text);
-    Ok((vault, identity, text))
+    Ok((vault, identity, text, proxy))
 }
 
 pub(super) async fn open(folder: &Path, passphrase: &str, settings: Settings) -> Result<Books> {
@@ -193,12 +216,23 @@ pub(super) async fn open(folder: &Path, passphrase: &str, settings: Settings) ->
             ErrorKind::NotFound.because(format!("there is no wallet in {}", folder.display()))
         );
     }
-    let (vault, identity, text) = settings.offload(move || unlock(&path, &passphrase)).await?;
+    let (vault, identity, text, remembered) =
+        settings.offload(move || unlock(&path, &passphrase)).await?;
+    let new_choice = chosen_proxy(&settings).filter(|choice| Some(choice) != remembered.as_ref());
+    let settings = match remembered {
+        Some(ChosenProxy(proxy)) if settings.chosen_proxy().is_none() => settings.proxy(proxy),
+        _ => settings,
+    };
     let settings = identity
         .key_folders
         .iter()
         .fold(settings, Settings::key_folder);
     let network = Network::from_text(&text, settings).await?;
     let books = Books::new(folder.to_owned(), network, vault, identity);
+    if let Some(choice) = new_choice {
+        books
+            .offload(move |books| books.vault().write(|store| store.put(&choice)))
+            .await?;
+    }
     books.offload(index_older_records).await.map(|()| books)
 }

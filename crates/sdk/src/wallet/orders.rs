@@ -4,10 +4,13 @@ use paxpay_client::internal::{invalid, require};
 use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{Destination, EscrowTerms, MAX_MEMO_BYTES, PlannedPayment, VerdictKey};
 
+use super::bookings::payment_with_key;
 use super::books::Books;
+use super::invoices_paid::rest_of_invoice;
 use super::planner::earlier_payment;
 use crate::contract::hash_terms;
 use crate::iban::iban_problem;
+use crate::invoice_mark::Mark;
 use crate::payment::{KeyedRow, check_key, check_text, discreet_debug, key_rows};
 use crate::{Amount, Error, Payment, Result};
 
@@ -22,7 +25,7 @@ pub struct RedemptionOrder {
     amount: Amount,
     destination: String,
     key: Option<String>,
-    is_anonymous: bool,
+    is_anonymous: Option<bool>,
     is_unchecked: bool,
 }
 discreet_debug!(RedemptionOrder, is_anonymous);
@@ -34,7 +37,7 @@ impl RedemptionOrder {
             amount,
             destination: destination.into(),
             key: None,
-            is_anonymous: false,
+            is_anonymous: None,
             is_unchecked: false,
         }
     }
@@ -49,11 +52,12 @@ impl RedemptionOrder {
     }
 
     /// Whether to keep the wallet's address from the issuer. The issuer then cannot tell the wallet that
-    /// it has settled, and must ask where to return money that it cannot pay out.
+    /// it has settled, and must ask where to return money that it cannot pay out. The default is to keep it
+    /// back on a plain network, where nobody else knows whose it is.
     #[must_use]
     pub fn anonymous(self, is_anonymous: bool) -> Self {
         Self {
-            is_anonymous,
+            is_anonymous: Some(is_anonymous),
             ..self
         }
     }
@@ -78,14 +82,32 @@ impl Orders<'_> {
     pub(super) fn payment(&self, payment: Payment) -> Result<PlannedPayment> {
         let (payee, amount) = payment.check(self.0.network()).map_err(nothing_paid)?;
         Ok(PlannedPayment {
-            to: Destination::Wallet(payee),
-            amount,
             key: self.key_hash(payment.key.as_deref()),
             memo: payment.memo,
             with_reply_address: payment.reply_address,
             direct: payment.direct,
-            escrow: None,
+            ..PlannedPayment::new(Destination::Wallet(payee), amount)
         })
+    }
+
+    /// Like [`Orders::payment`], but of an invoice it pays only what this wallet still owes. It blocks.
+    pub(super) fn payment_due(&self, payment: Payment) -> Result<PlannedPayment> {
+        let (answers_request, payment) = (payment.answers_request, self.payment(payment)?);
+        if !answers_request {
+            return Ok(payment);
+        }
+        let mut due = self.0.vault().read(|store| {
+            let repeated = payment
+                .key
+                .map(|key| payment_with_key(store, &key))
+                .transpose()?;
+            rest_of_invoice(store, payment, repeated.flatten())
+        })?;
+        if due.rest_of.is_some() && due.key.is_none() {
+            // Every copy of the wallet finds this key for the same rest, so only one of them pays it.
+            due.key = self.key_hash(Some(&format!("\0rest {} of {}", due.amount, due.memo)));
+        }
+        Ok(due)
     }
 
     /// The payment that funds a contract. Without `terms`, its memo stands for them.
@@ -95,6 +117,11 @@ impl Orders<'_> {
         arbiter: &str,
         terms: Option<&[u8]>,
     ) -> Result<PlannedPayment> {
+        require(
+            Mark::of(&payment.memo).is_none(),
+            "an invoice cannot be paid through an escrow, since its payee would see it unpaid; ask for a \
+             request made with --escrow",
+        )?;
         let arbiter_key: VerdictKey = arbiter
             .parse()
             .map_err(|error| Error::from(error).at("the arbiter's key"))?;
@@ -128,13 +155,11 @@ impl Orders<'_> {
     ) -> Result<Vec<PlannedPayment>> {
         let rows = key_rows(payments, run, self.0.network()).map_err(nothing_paid)?;
         let planned = |(row, payment): (KeyedRow, &Payment)| PlannedPayment {
-            to: Destination::Wallet(row.payee),
-            amount: row.units,
             memo: payment.memo.clone(),
             with_reply_address: payment.reply_address,
             key: self.key_hash(Some(&row.key)),
             direct: payment.direct,
-            escrow: None,
+            ..PlannedPayment::new(Destination::Wallet(row.payee), row.units)
         };
         Ok(rows.into_iter().zip(payments).map(planned).collect())
     }
@@ -147,14 +172,15 @@ impl Orders<'_> {
             check_key("idempotency key", key)?;
         }
         let network = self.0.network();
+        let (issuer, amount) = (
+            network.file().issuer().note_key,
+            network.currency().positive_units(order.amount)?,
+        );
         let planned = PlannedPayment {
-            to: Destination::Issuer(network.file().issuer().note_key),
-            amount: network.currency().positive_units(order.amount)?,
             memo: order.destination,
-            with_reply_address: !order.is_anonymous,
+            with_reply_address: !order.is_anonymous.unwrap_or(!network.is_regulated()),
             key: self.key_hash(order.key.as_deref()),
-            direct: None,
-            escrow: None,
+            ..PlannedPayment::new(Destination::Issuer(issuer), amount)
         };
         // The repeat of a redemption that has been made must say so, whatever is wrong with it.
         match iban_problem(&planned.memo).filter(|_| !order.is_unchecked) {

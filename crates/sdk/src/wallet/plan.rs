@@ -47,7 +47,7 @@ impl PaymentPlan {
 
     pub(super) fn new(planner: &Planner, payment: PlannedPayment, route: Route) -> Result<Self> {
         let (rules, currency) = (planner.rules()?, planner.books.network().currency());
-        let if_regulated = |units: u64| rules.account.map(|_| currency.amount(units));
+        let per_transfer = Some(currency.amount(rules.limits().per_transfer));
         let counted = rules.counted(std::slice::from_ref(&payment)) as u64;
         Ok(Self {
             coins: route
@@ -57,8 +57,10 @@ impl PaymentPlan {
                 .collect(),
             change: currency.amount(route.change),
             proofs: route.merges.len() + 1,
-            per_transfer: if_regulated(rules.limits().per_transfer),
-            remaining: if_regulated(rules.remaining().saturating_sub(counted)),
+            per_transfer: per_transfer.filter(|limit| !limit.is_unlimited()),
+            remaining: rules
+                .remaining_after(counted)
+                .map(|units| currency.amount(units)),
             route: Some(route),
             ..Self::without_route(planner.books, payment)
         })
@@ -119,12 +121,12 @@ impl PaymentPlan {
         self.proofs
     }
 
-    /// The most that one transfer may send. None on a plain network, and for a repeat.
+    /// The most that one transfer may send. None without such a limit, and for a repeat.
     pub fn per_transfer(&self) -> Option<Amount> {
         self.per_transfer
     }
 
-    /// What will be left of the lifetime limit afterwards. None on a plain network, and for a
+    /// What will be left of the lifetime limit afterwards. None without such a limit, and for a
     /// repeat.
     pub fn remaining(&self) -> Option<Amount> {
         self.remaining

@@ -5,13 +5,14 @@ use paxpay_protocol::live::{
     TransferPlan,
 };
 
-use super::bookings::{invoice_key, payment_with_key};
+use super::bookings::payment_with_key;
 use super::books::Books;
 use super::coin_index::IndexedCoin;
 use super::holdings::Holdings;
 use super::intake::{usage_of, within};
+use super::invoices_paid;
 use super::machine::Transfer;
-use super::relation_choice::{choose_relation, escrow_relation};
+use super::relation_choice::{choose_relation, expect_escrow};
 use super::rules::{Rules, redeemed_by, total_of};
 use super::selection::{Played, Step, next_merge, play};
 use crate::vault::Transaction;
@@ -84,10 +85,10 @@ pub(super) fn earlier_payment(
         }
         // The first release paid a direct request like any other.
         _ => {
-            let direct = payment.direct;
             *payment
                 == PlannedPayment {
-                    direct,
+                    direct: payment.direct,
+                    rest_of: payment.rest_of,
                     ..made.clone()
                 }
         }
@@ -108,22 +109,9 @@ pub(super) fn earlier_payment(
 
 /// Fails if one of the payments is for an invoice that this wallet has paid, or begun to pay.
 pub(super) fn expect_invoices_unpaid(books: &Books, payments: &[PlannedPayment]) -> Result<()> {
-    let keys: Vec<_> = payments.iter().filter_map(invoice_key).collect();
-    for (place, key) in keys.iter().enumerate() {
-        let cause = match books.vault().read(|store| payment_with_key(store, key))? {
-            Some((earlier, _)) => format!(
-                "that invoice was paid before, in transfer {}, which is {}",
-                earlier.id,
-                earlier.status()
-            ),
-            None if keys[..place].contains(key) => "two of the payments are for one invoice".into(),
-            None => continue,
-        };
-        return Err(ErrorKind::AlreadyExists.because(format!(
-            "{cause}. To pay more on purpose, give the amount and say so (--again)"
-        )));
-    }
-    Ok(())
+    books
+        .vault()
+        .read(|store| invoices_paid::expect_invoices_unpaid(store, payments))
 }
 
 /// The wallet's holdings at one moment, under one policy. Making one blocks.
@@ -167,10 +155,11 @@ impl<'a> Planner<'a> {
         &self,
         payments: &[PlannedPayment],
     ) -> Result<&'static dyn Relation> {
+        let relation = self.relation()?;
         if payments.iter().any(|payment| payment.escrow.is_some()) {
-            return escrow_relation(self.books.network(), self.policy);
+            expect_escrow(self.books.network(), self.policy, relation.version())?;
         }
-        self.relation()
+        Ok(relation)
     }
 
     pub(super) fn rules(&self) -> Result<Rules<'_>> {
@@ -206,7 +195,11 @@ impl<'a> Planner<'a> {
                 earlier.expect_confirmed("an earlier transfer")?;
             }
         }
-        if self.books.network().is_regulated() && account.is_none() {
+        self.expect_registered()
+    }
+
+    pub(super) fn expect_registered(&self) -> Result<()> {
+        if self.books.network().is_regulated() && self.holdings.account().is_none() {
             let cause = "this wallet is not registered; ask the regulator for an attestation";
             return Err(self.unless_unsynced(ErrorKind::NotRegistered.because(cause)));
         }

@@ -5,11 +5,13 @@
 
 use paxpay_protocol::live::CheckedNetwork;
 
+use super::invoices_paid::note_invoice_payment;
 use super::lines::Line;
 use super::machine::Transfer;
 use super::records::Credit;
 use super::refunded::note_refund;
 use super::run_index::note_inherited;
+use super::sent_times::time_of;
 use crate::prefix::Ids;
 use crate::timeline::{Posting, post};
 use crate::vault::{Shelf, Transaction};
@@ -43,12 +45,13 @@ pub(super) fn post_transfer(store: &Transaction, transfer: &Transfer) -> Result<
     for (output, payment) in (0..).zip(transfer.payments()) {
         let slot = (transfer.id, output);
         note_refund(store, slot, payment)?;
+        note_invoice_payment(store, slot, payment)?;
         if !transfer.consented {
             note_inherited(store, slot, payment)?;
         }
         if transfer.status() == Status::Confirmed {
             let posting = Posting {
-                time: transfer.plan().map_or(0, |plan| plan.time),
+                time: time_of(store, transfer)?.0,
                 // Within one second, what came in stands before what it may have funded.
                 rank: 1,
                 change: -i128::from(payment.amount),

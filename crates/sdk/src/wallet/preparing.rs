@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use paxpay_client::internal::HeadStart;
-use paxpay_protocol::live::{CheckedPolicy, Rho, Witness};
+use paxpay_protocol::live::{CheckedPolicy, Rho, SpendingKey, Witness};
 
 use super::books::Books;
 use super::drafted::Drafted;
@@ -12,10 +12,17 @@ use super::planner::{Planner, Source};
 use super::sender::witness_of;
 use crate::{Amount, Payment, Result};
 
-/// The witness of the first transfer that paying `amount` would take now. The wallet stands in for
-/// the payee.
+/// The witness of the first transfer that paying `amount` would take now. Its payee is random,
+/// so that no real one makes the proof quicker than another.
 fn guess(books: &Books, policy: &CheckedPolicy, amount: Amount) -> Result<Witness> {
-    let payments = vec![Orders(books).payment(Payment::to(books.address(), amount))?];
+    let nobody = SpendingKey::from_seed(
+        &std::array::from_fn(|_| rand::random()),
+        books.network().id(),
+    );
+    let payee = books
+        .network()
+        .address_of(nobody.viewing_key().public_keys());
+    let payments = vec![Orders(books).payment(Payment::to(payee, amount))?];
     let planner = Planner::new(books, policy, None)?;
     let route = planner.route(&payments)?;
     let (leg, payments) = match route.merges.first() {
@@ -52,6 +59,7 @@ fn forget_payees_paths(witness: &mut Witness) {
 /// proved, and so cannot become a rival of a real transfer.
 pub(super) async fn prepare(books: &Books, amount: Amount) -> Result<Option<Arc<HeadStart>>> {
     books.identity().spending_key()?;
+    books.network().expect_route().await?;
     let witness = books.offload(move |books| guess(books, &*books.known_policy()?, amount));
     books.network().head_start(witness.await?).await
 }

@@ -4,7 +4,7 @@
 //! is then no longer shown as pending, and nothing reads it. It is kept all the same, because its
 //! shares may still make a coin, and the scan has passed the entries that they came from.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::internal::Shares;
@@ -13,10 +13,11 @@ use paxpay_protocol::{Bytes, digest};
 
 use super::lines::{Line, add_line};
 use super::loose_ends::evict;
+use super::machine::Transfer;
 use super::records::{Credit, OwnedCoin, Slot};
-use crate::Result;
 use crate::stamps::Stamps;
 use crate::vault::{Record, Transaction, Vault, record};
+use crate::{Id, Result};
 
 /// The states by which promises are selected.
 const PENDING: u8 = 0;
@@ -138,10 +139,19 @@ pub(super) fn may_be_final(store: &Transaction, era: Era) -> Result<bool> {
     Ok(false)
 }
 
-/// What the pending promises are worth that no token has credited. Each slot counts once.
-pub(super) fn promised(store: &Transaction) -> Result<u128> {
-    let value_by_slot = |promise: Promise| (promise.slot, u128::from(promise.note.value));
-    let values: HashMap<_, _> = uncredited(store)?.into_iter().map(value_by_slot).collect();
+/// What the pending promises are worth that no token has credited. Each slot counts once, and the
+/// wallet's own claims count with their contracts instead.
+pub(super) fn promised(store: &Transaction, own_claims: &HashSet<Id>) -> Result<u128> {
+    let mut values = HashMap::new();
+    for Promise { slot, note, .. } in uncredited(store)? {
+        let is_own_claim = own_claims.contains(&slot.0)
+            || store
+                .get::<Transfer>(&slot.0)?
+                .is_some_and(|own| own.is_claim());
+        if !is_own_claim {
+            values.insert(slot, u128::from(note.value));
+        }
+    }
     Ok(values.values().sum())
 }
 

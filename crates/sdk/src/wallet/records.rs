@@ -4,21 +4,14 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::live::{Coin, ComplianceCoin, Note, Rho, Signed};
 use paxpay_protocol::{Bytes, Id};
+use rand::Rng;
 
+use crate::Result;
 use crate::stamps::Stamps;
-use crate::vault::record;
+use crate::vault::{Transaction, record};
 
 /// The state by which unspent coins and compliance coins are selected.
 pub(super) const UNSPENT: u8 = 0;
-
-/// A later network file than the one that the wallet was made with.
-#[derive(BorshSerialize, BorshDeserialize)]
-pub(super) struct LaterNetwork {
-    pub(super) version: u64,
-    pub(super) text: String,
-}
-
-record!(LaterNetwork, "later network", 1, |_| -> () {});
 
 /// How many syncs in a row have left some validator's log unread.
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -96,7 +89,34 @@ record!(KeyUse, "idempotency key", 1, |this| -> Bytes<32> {
 pub(super) struct ReadWhole;
 record!(ReadWhole, "read whole", 1, |_| -> () {});
 
+/// A compliance coin whose serial stands in a reopening request, which the regulator shows to the validators.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct Probed(pub(super) Rho);
+record!(Probed, "probed", 1, |this| -> Rho { this.0 });
+
 /// A restore was told to read the logs only from this Unix time on.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct ReadSince(pub(super) u64);
 record!(ReadSince, "read since", 1, |_| -> () {});
+
+/// The proxy that the user last chose, as [`Settings::proxy`](crate::Settings::proxy) takes it.
+#[derive(PartialEq, BorshSerialize, BorshDeserialize)]
+pub(super) struct ChosenProxy(pub(super) String);
+record!(ChosenProxy, "chosen proxy", 1, |_| -> () {});
+
+/// What this folder adds to a payment's place to make its cursor. It is random, so that another folder's
+/// cursor fits none of this one's payments. A folder without this record adds nothing.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct CursorBase(pub(super) u64);
+record!(CursorBase, "cursor base", 1, |_| -> () {});
+
+impl CursorBase {
+    /// Cursors stay below 2^53, so a program that reads JSON numbers as floats keeps them whole.
+    pub(super) fn random() -> Self {
+        Self(rand::thread_rng().gen_range(1..1 << 20) << 32)
+    }
+
+    pub(super) fn read(store: &Transaction) -> Result<u64> {
+        Ok(store.get(&())?.map_or(0, |Self(base)| base))
+    }
+}

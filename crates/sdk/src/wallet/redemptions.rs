@@ -8,6 +8,7 @@ use super::books::Books;
 use super::lines::Line;
 use super::machine::Transfer;
 use super::postings::redemption_lines;
+use super::sent_times::time_of;
 use crate::clock::timestamp;
 use crate::outcome::{Code, code_of, read_notice};
 use crate::payment::discreet_debug;
@@ -78,7 +79,7 @@ fn report(store: &Transaction, books: &Books, transfer: &Transfer) -> Result<Red
     }
     Ok(RedemptionReport {
         id: transfer.id,
-        time: timestamp(plan.time),
+        time: timestamp(time_of(store, transfer)?.0),
         amount: books.network().currency().amount(payment.amount),
         to: payment.memo.clone(),
         state,

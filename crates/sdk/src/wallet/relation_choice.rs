@@ -18,7 +18,7 @@ pub(super) fn choose_relation(
         .file()
         .relations_for(Circuit::Transfer(Shape::Standard).name())?;
     if let Some(account) = account {
-        // Relation 1 cannot spend a compliance coin that relation 2 has made.
+        // Relation 1 cannot spend a compliance coin that a later relation has made.
         let has_counters = account.counters != Counters::default();
         usable.retain(|relation| {
             let version = relation.version();
@@ -33,22 +33,27 @@ pub(super) fn choose_relation(
     })
 }
 
-/// Relation 2, if a contract can be both funded and claimed under it.
-pub(super) fn escrow_relation(
-    network: &Network,
-    policy: &CheckedPolicy,
-) -> Result<&'static dyn Relation> {
+/// The relation whose circuit proves a claim under `policy`.
+pub(super) fn claim_relation(network: &Network, policy: &CheckedPolicy) -> Result<Version> {
     let file = network.file();
     require(
-        file.is_live(Version::SECOND)
-            && file
-                .current_keys(Version::SECOND, Circuit::Claim.name())
-                .is_ok(),
-        "escrow needs the `standard` and `claim` circuits of relation 2, and this network lacks their keys",
+        file.relations_for(Circuit::Claim.name()).is_ok(),
+        "escrow needs the `claim` circuit of relation 2 or later, and this network lacks its keys",
     )?;
+    file.claim_relation(&policy.header.terms).ok_or_else(|| {
+        invalid("escrow needs relation 2 or later, which the policy does not admit until the regulator renews it")
+    })
+}
+
+/// Fails unless a contract that is funded under `relation` can also be claimed.
+pub(super) fn expect_escrow(
+    network: &Network,
+    policy: &CheckedPolicy,
+    relation: Version,
+) -> Result<()> {
+    claim_relation(network, policy)?;
     require(
-        policy.header.terms.admits(Version::SECOND),
-        "escrow needs relation 2, which the policy does not admit until the regulator renews it",
-    )?;
-    Ok(file.relation(Version::SECOND)?)
+        relation != Version::FIRST,
+        "escrow needs the `standard` circuit of relation 2 or later, and this network lacks its keys",
+    )
 }

@@ -14,7 +14,7 @@ use super::promises::promised;
 use super::relation_choice::choose_relation;
 use super::renewals::Renewal;
 use super::rules::Rules;
-use crate::payment::discreet_debug;
+use crate::payment::{discreet_debug, null_if_unlimited};
 use crate::{Amount, ErrorKind, Fault, Id, Month, Redemptions, Result, Sent, Status};
 use paxpay_client::internal::{invalid, require};
 
@@ -32,7 +32,7 @@ pub struct Balance {
     pub pending: Amount,
     /// What open transfers are paying to others.
     pub outgoing: Amount,
-    /// What two copies of this wallet have tried to spend at once, splitting the validators. It
+    /// What two copies of this wallet, or both parties to a contract, have tried to spend at once, splitting the validators. It
     /// comes free only if the validators that have signed neither transfer give one of them a
     /// quorum.
     pub locked: Amount,
@@ -42,7 +42,8 @@ pub struct Balance {
     pub coins: usize,
     /// What this wallet has put into escrow, and nobody has claimed yet.
     pub in_escrow: Amount,
-    /// What others have put into escrow for this wallet, and nobody has claimed yet.
+    /// What others have put into escrow for this wallet, under an arbiter whom it has accepted, and nobody
+    /// has claimed yet.
     pub escrow_due: Amount,
 }
 
@@ -56,13 +57,16 @@ pub struct Allowance {
     pub tier: u8,
     /// The account's generation.
     pub generation: u32,
-    /// The most that one transfer may send.
+    /// The most that one transfer may send. In JSON it is null if it [is unlimited](Amount::is_unlimited).
+    #[serde(serialize_with = "null_if_unlimited")]
     pub per_transfer: Amount,
-    /// The most that it may ever send.
+    /// The most that it may ever send, likewise.
+    #[serde(serialize_with = "null_if_unlimited")]
     pub lifetime: Amount,
     /// What it has sent.
     pub sent: Amount,
-    /// What is left of the lifetime limit.
+    /// What is left of the lifetime limit. That is unlimited if the limit is.
+    #[serde(serialize_with = "null_if_unlimited")]
     pub remaining: Amount,
     /// As in [`Balance::locked`].
     pub locked: Amount,
@@ -129,11 +133,12 @@ pub(super) struct Reports<'a>(pub(super) &'a Books);
 
 impl Reports<'_> {
     pub(super) fn balance(&self) -> Result<Balance> {
-        let (holdings, promised, [in_escrow, escrow_due]) = self.0.vault().read(|store| {
+        let (holdings, promised, escrows) = self.0.vault().read(|store| {
+            let escrows = Escrows(self.0).totals(store)?;
             Ok((
                 Holdings::read(store)?,
-                promised(store)?,
-                Escrows(self.0).totals(store)?,
+                promised(store, &escrows.own_claims)?,
+                escrows,
             ))
         })?;
         let may_finish = |transfer: &&Transfer| !transfer.is_held_by_rival();
@@ -150,11 +155,11 @@ impl Reports<'_> {
             available: currency.amount(holdings.available.value),
             pending: currency.amount(promised + reserved - outgoing),
             outgoing: currency.amount(outgoing),
-            locked: currency.amount(holdings.locked()),
+            locked: currency.amount(holdings.locked() + escrows.frozen),
             unrecoverable: currency.amount(holdings.available.unrecoverable),
             coins: holdings.available.coins as usize,
-            in_escrow: currency.amount(in_escrow),
-            escrow_due: currency.amount(escrow_due),
+            in_escrow: currency.amount(escrows.funded_by_us),
+            escrow_due: currency.amount(escrows.due),
         })
     }
 
@@ -190,7 +195,7 @@ impl Reports<'_> {
             per_transfer: currency.amount(rules.limits().per_transfer),
             lifetime: currency.amount(rules.limits().lifetime),
             sent: currency.amount(account.total),
-            remaining: currency.amount(rules.remaining()),
+            remaining: currency.amount(rules.remaining_after(0).unwrap_or(u64::MAX)),
             locked: currency.amount(holdings.locked()),
             period: Month::of(left.period),
             renews: Month::of(left.period).and_then(Month::next),

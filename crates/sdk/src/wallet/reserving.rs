@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use paxpay_client::internal::{Clearance, RivalTest};
-use paxpay_protocol::Bytes;
 use paxpay_protocol::live::{Request, TransferPlan};
+use paxpay_protocol::{Bytes, digest};
 use paxpay_rpc::live::Reservation;
 
 use super::bookings::{is_superseded, key_uses};
 use super::books::Books;
-use super::machine::Transfer;
+use super::machine::{Intent, Transfer};
 use super::scanner::Scanner;
 use super::turn::Turn;
 use crate::{ErrorKind, Result};
@@ -34,14 +34,28 @@ fn may_repeat_a_key(transfer: &Transfer) -> bool {
 }
 
 /// The reservation that keeps other copies of the wallet from spending the transfer's coins at the
-/// same moment. A registration needs none, since every copy would make the same one.
+/// same moment, or the other party to a contract from claiming it. A registration needs none, since every copy would make the same one.
 ///
 /// On a regulated network any two transfers of one account meet at its compliance coin, so that
 /// coin is enough. On a plain network it takes every input. Padding gets a key too, or the number
 /// of keys would show how many inputs are real.
 fn reservation_for(books: &Books, transfer: &Transfer) -> Option<Reservation> {
-    let (plan, secret) = (transfer.plan()?, books.viewing_key().self_note_key());
     let mut locks = transfer.request.body.action.lock_keys();
+    let reserve = |keys, locks| {
+        books
+            .network()
+            .committee()
+            .reservation(keys, Bytes(rand::random()), locks)
+    };
+    if let Intent::Claim(plan) = &transfer.intent {
+        // Only the two parties know both the contract and its coin.
+        let key = digest(
+            "claim reservation",
+            &(plan.verdict.contract, plan.funding.rho),
+        );
+        return Some(reserve(vec![key], locks));
+    }
+    let (plan, secret) = (transfer.plan()?, books.viewing_key().self_note_key());
     let rhos = match plan.compliance {
         Some(account) => {
             // Its serial comes last.
@@ -62,17 +76,18 @@ fn reservation_for(books: &Books, transfer: &Transfer) -> Option<Reservation> {
             Bytes(rand::random())
         });
     }
-    Some(Reservation {
-        keys,
-        nonce: Bytes(rand::random()),
-        locks,
-    })
+    Some(reserve(keys, locks))
 }
 
-/// Only this wallet's copies can seal a plan that it opens.
+/// Only this wallet's copies can seal a plan that it opens, and only a contract's parties can prove a claim.
 fn rival_test(books: &Books, transfer: &Transfer) -> RivalTest {
     let (books, transfer) = (books.clone(), transfer.clone());
     Arc::new(move |request: &Request| {
+        if transfer.is_claim() {
+            let id = request.body.id(books.network().id());
+            return request.body.action == transfer.request.body.action
+                && books.is_proved(request, &id);
+        }
         let key = books.viewing_key().self_note_key();
         let plan = TransferPlan::open(&request.body, &key, books.network().id());
         plan.is_some_and(|plan| plan.spent_rhos().any(|rho| transfer.spends(rho)))

@@ -3,12 +3,13 @@
 
 use paxpay_client::internal::Currency;
 use paxpay_protocol::live::{
-    Booking, CheckedPolicy, ClaimPlan, ComplianceCoin, Counters, Destination, Limits, Period,
-    PeriodLimits, PlannedPayment, SecondTerms, TransferPlan, Usage, Version,
+    Booking, CheckedPolicy, ClaimPlan, ComplianceCoin, Counters, Destination, Limits, Listing,
+    Period, PeriodLimits, PlannedPayment, SecondTerms, TransferPlan, Usage, Version,
 };
 
-use crate::listing::Listing;
-use crate::{Error, ErrorKind, Result};
+use super::relation_choice::claim_relation;
+use crate::listing::{expect_open, expect_unsanctioned};
+use crate::{Error, ErrorKind, Network, Result};
 
 pub(super) fn total_of(payments: &[PlannedPayment]) -> u128 {
     payments
@@ -23,22 +24,35 @@ pub(super) fn redeemed_by(payments: &[PlannedPayment]) -> u64 {
     redemption.map_or(0, |payment| payment.amount)
 }
 
-/// Whether the policy lets the winner of a contract claim it.
-pub(super) fn check_claim(plan: &ClaimPlan, policy: &CheckedPolicy) -> Result<()> {
-    if !policy.header.terms.admits(Version::SECOND) {
-        return Err(
-            ErrorKind::Refused.because("a claim needs relation 2, which the policy does not admit")
-        );
+const OWN_ADDRESS: &str = "this wallet's address";
+
+/// Whether the wallet's own entry lets it pay or claim. Before relation 3, a closed address can do neither.
+fn expect_free(own: Listing, relation: Version) -> Result<()> {
+    if relation >= Version::THIRD {
+        expect_unsanctioned(own, OWN_ADDRESS)
+    } else {
+        expect_open(own, OWN_ADDRESS)
     }
+}
+
+/// Whether the policy lets the winner of a contract claim it. Only relation 3 enforces the rule on the
+/// payer, and a wallet keeps it under relation 2 as well.
+pub(super) fn check_claim(
+    plan: &ClaimPlan,
+    policy: &CheckedPolicy,
+    network: &Network,
+) -> Result<()> {
+    let listing = |owner| Listing::of(&policy.list, owner);
     let winner = plan.contract.owner(plan.verdict.winner);
-    Listing::from(policy.restriction(Version::SECOND, winner)).expect_open("this wallet's address")
+    expect_free(listing(winner), claim_relation(network, policy)?)?;
+    expect_unsanctioned(listing(plan.contract.payer), "the contract's payer")
 }
 
 /// One policy, as it applies to one account's next transfer.
 pub(super) struct Rules<'a> {
     policy: &'a CheckedPolicy,
     /// None on a plain network, which has no limits.
-    pub(super) account: Option<&'a ComplianceCoin>,
+    account: Option<&'a ComplianceCoin>,
     currency: &'a Currency,
     relation: Version,
     second: SecondTerms,
@@ -83,7 +97,7 @@ impl<'a> Rules<'a> {
         };
         rules.check_booking()?;
         rules.check_transfer(&plan.payments)?;
-        if !plan.inputs.is_empty() && plan.relation != Version::FIRST {
+        if plan.shows_latest || !plan.inputs.is_empty() && plan.relation != Version::FIRST {
             rules.check_generation()?;
         }
         rules.check_usage(plan.usage())
@@ -105,9 +119,14 @@ impl<'a> Rules<'a> {
     }
 
     /// What is left of the lifetime limit.
-    pub(super) fn remaining(&self) -> u64 {
+    fn remaining(&self) -> u64 {
         let sent = self.account.map_or(0, |account| account.total);
         self.limits().lifetime.saturating_sub(sent)
+    }
+
+    /// What would be left of it once this much more is `counted`, if there is such a limit.
+    pub(super) fn remaining_after(&self, counted: u64) -> Option<u64> {
+        (self.limits().lifetime != u64::MAX).then(|| self.remaining().saturating_sub(counted))
     }
 
     /// What is left of the three limits of the period.
@@ -178,7 +197,7 @@ impl<'a> Rules<'a> {
         self.check_sending(self.counted(payments))
     }
 
-    fn own_listing(&self) -> Listing {
+    pub(super) fn own_listing(&self) -> Listing {
         let restriction =
             |account: &ComplianceCoin| self.policy.restriction(self.relation, account.owner);
         self.account.map(restriction).unwrap_or_default().into()
@@ -186,15 +205,15 @@ impl<'a> Rules<'a> {
 
     /// Whether the account may send anything at all.
     pub(super) fn check_standing(&self) -> Result<()> {
-        self.own_listing().expect_open("this wallet's address")?;
+        expect_free(self.own_listing(), self.relation)?;
         self.check_generation()
     }
 
-    /// A closed address counts as retired in every generation.
-    fn check_generation(&self) -> Result<()> {
+    /// Before relation 3, a closed address counts as retired in every generation.
+    pub(super) fn check_generation(&self) -> Result<()> {
         let listing = self.own_listing();
-        if listing.closed {
-            listing.expect_open("this wallet's address")?;
+        if listing.closed && self.relation < Version::THIRD {
+            expect_open(listing, OWN_ADDRESS)?;
         }
         if self
             .account
@@ -271,8 +290,8 @@ impl<'a> Rules<'a> {
     pub(super) fn check_payments(&self, payments: &[PlannedPayment]) -> Result<()> {
         for payment in payments {
             if let Destination::Wallet(payee) = payment.to {
-                Listing::from(self.policy.restriction(self.relation, payee.owner))
-                    .expect_open("the recipient")?;
+                let listed = self.policy.restriction(self.relation, payee.owner);
+                expect_open(listed.into(), "the recipient")?;
             }
         }
         let (total, limit) = (self.counted(payments), self.limits().per_transfer);

@@ -15,11 +15,13 @@ use super::bookings::{Source, confirm, credit, put_with_keys};
 use super::books::Books;
 use super::candidates::{Candidate, dismiss, put_candidate, unproved};
 use super::contracts::{Funded, book_contract, note_claim};
+use super::invoice_book::note_scan;
 use super::machine::{Event, Intent, State, Transfer};
-use super::postings::put_credit;
+use super::postings::{post_transfer, put_credit};
 use super::promises::{Promise, key_of, lapse_promises, put_promise};
 use super::records::{Credit, LastScan, ReadSince, ReadWhole, Slot};
 use super::redemptions::{has_notice, keep_notice};
+use super::sent_times::{await_stamps, stamp};
 use super::sieve::Sieve;
 use super::turn::Turn;
 use crate::clock::unix_time;
@@ -50,7 +52,7 @@ impl Scanner<'_> {
     /// Reads the logs, and takes in what was found even if no quorum could be read. Once a quorum
     /// of logs has ended, the others get `grace`.
     pub(super) async fn scan(&self, turn: &Turn, grace: Duration) -> Result<Vec<Fault>> {
-        let books = self.0;
+        let (books, began) = (self.0, unix_time());
         // What an interrupted scan has filed may change what this one must look for.
         let prepare = |books: &Books| {
             let mut sieve = Sieve::new(books);
@@ -71,7 +73,7 @@ impl Scanner<'_> {
                 Err(error) => Err(error),
             };
             let is_complete = scanned.is_ok();
-            let finish = move |books: &Books| Scanner(books).finish(is_complete);
+            let finish = move |books: &Books| Scanner(books).finish(is_complete, began);
             books.offload_in_turn(turn, finish).await?;
             if is_complete && !books.identity().is_watch_only() {
                 self.fetch_proofs(turn, grace).await?;
@@ -131,7 +133,7 @@ impl Scanner<'_> {
         })
     }
 
-    fn finish(&self, is_complete: bool) -> Result<()> {
+    fn finish(&self, is_complete: bool, began: u64) -> Result<()> {
         self.take_in_all(&Sieve::new(self.0))?;
         // Until a quorum of logs has been read, every payment in them lacks shares.
         if !is_complete {
@@ -146,6 +148,7 @@ impl Scanner<'_> {
         if !vault.read(|store| store.get(&()))?.is_some_and(is_recent) {
             vault.write(|store| store.put(&LastScan(now)))?;
         }
+        note_scan(vault, began)?;
         lapse_promises(vault, now)
     }
 
@@ -191,6 +194,11 @@ impl Scanner<'_> {
             }
         }
 
+        if stamp(store, self.file(), id, validator, listed.time)?
+            && let Some(transfer) = store.get(&id)?
+        {
+            post_transfer(store, &transfer)?;
+        }
         for (output, note) in sieve.notes(content.notes()) {
             if let Some(&bytes) = listed.shares.get(usize::from(output)) {
                 let share = Share {
@@ -232,6 +240,7 @@ impl Scanner<'_> {
     ) -> Result<()> {
         let known = match store.get::<Transfer>(&request.id)? {
             Some(transfer) if transfer.confirmation().is_some() => {
+                await_stamps(store, self.file(), &transfer)?;
                 return self.note_late_answer(store, transfer, request);
             }
             known => known,
@@ -249,6 +258,7 @@ impl Scanner<'_> {
                 None => Transfer::find(intent, &draft),
             },
         };
+        await_stamps(store, self.file(), &transfer)?;
         if let Content::Whole(proved) = request.content
             && !transfer.has_proof()
             && self.0.is_proved(proved, &request.id)

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use paxpay_client::internal::{HeadStart, Outcomes, Posting, Signatures, refusals};
 use paxpay_protocol::live::{
-    CheckedPolicy, Draft, Era, PolicyHeader, Request, Submission, Version, Waiver, Witness,
+    CheckedPolicy, Draft, Era, PolicyHeader, Request, Submission, Waiver, Witness,
 };
 use paxpay_protocol::{Id, Refusal};
 use tokio::task::JoinSet;
@@ -16,8 +16,10 @@ use super::bookings::{self, confirm, is_superseded, open_rivals, put_with_keys};
 use super::books::Books;
 use super::contracts::settled_by;
 use super::machine::{Event, Hold, Intent, OPEN, State, Transfer, UNPOSTED};
+use super::relation_choice::claim_relation;
 use super::reserving::{Way, clear_the_way};
 use super::rules::{Rules, check_claim};
+use super::sent_times::await_stamps;
 use super::turn::Turn;
 use super::verdict::Case;
 use crate::vault::Transaction;
@@ -48,9 +50,13 @@ pub(super) fn witness_of(
         Intent::Claim(plan) => {
             let network = books.network();
             let header = network.is_regulated().then_some(header);
-            let tree = policy.tree(Version::SECOND)?;
+            let relation = claim_relation(network, policy)?;
+            let tree = policy.tree(relation)?;
             let policy = header.as_ref().map(|header| (&header.terms, tree));
-            (plan.witness(draft, key, policy, network.id())?, header)
+            (
+                plan.witness(relation, draft, key, policy, network.id())?,
+                header,
+            )
         }
         Intent::Register(_) => {
             let mut witness = draft.witness(None);
@@ -79,7 +85,7 @@ impl Sender {
     }
 
     /// The proved request. `header` is `policy`'s own, or a waiver with the same list.
-    async fn prove(
+    pub(super) async fn prove(
         &self,
         intent: &Intent,
         draft: &Draft,
@@ -106,10 +112,12 @@ impl Sender {
     }
 
     pub(super) async fn journal(&self, turn: &Turn, transfer: &Transfer) -> Result<()> {
-        let transfer = transfer.clone();
-        self.books
-            .write(turn, move |store| put_with_keys(store, &transfer))
-            .await
+        let (transfer, network) = (transfer.clone(), self.books.network().clone());
+        let journal = move |store: &Transaction| {
+            await_stamps(store, network.file(), &transfer)?;
+            put_with_keys(store, &transfer)
+        };
+        self.books.write(turn, journal).await
     }
 
     async fn save(&self, turn: &Turn, transfer: &Transfer) -> Result<()> {
@@ -172,7 +180,8 @@ impl Sender {
             .network()
             .file()
             .current_keys(body.relation, body.action.circuit().name());
-        keys.is_err().then(|| {
+        // Any relation's keys prove a claim.
+        (keys.is_err() && !transfer.is_claim()).then(|| {
             format!(
                 "it is of relation {}, which the validators have retired",
                 body.relation
@@ -199,7 +208,7 @@ impl Sender {
             Intent::Transfer(plan) => {
                 Rules::check_plan(plan, policy, self.books.network().currency())
             }
-            Intent::Claim(plan) => check_claim(plan, policy),
+            Intent::Claim(plan) => check_claim(plan, policy, self.books.network()),
             Intent::Register(_) => Ok(()),
         };
         if let Err(breach) = allowed {

@@ -37,7 +37,8 @@ impl Reading {
     /// wallet has paid. On a plain one, a copy may have paid this key or invoice from other coins, and
     /// only the logs show that.
     pub(super) fn before(books: &Books, payment: &PlannedPayment) -> Self {
-        let must_be_once = payment.key.is_some() || invoice_key(payment).is_some();
+        let must_be_once =
+            payment.key.is_some() || payment.rest_of.is_some() || invoice_key(payment).is_some();
         if must_be_once && !books.network().is_regulated() {
             Self::Always
         } else {
@@ -419,9 +420,15 @@ impl<'a> Session<'a> {
             }
             Some(earlier) => earlier,
             None => {
-                check_claim(&plan, &self.policy)?;
-                self.launch(Drafted(Intent::Claim(Box::new(plan)), draft))
-                    .await?
+                check_claim(&plan, &self.policy, self.books.network())?;
+                match self
+                    .launch(Drafted(Intent::Claim(Box::new(plan)), draft))
+                    .await
+                {
+                    // It has given way to the other party's claim, which the books now have.
+                    Err(error) if error.kind() == ErrorKind::StalePlan => return Ok(()),
+                    launched => launched?,
+                }
             }
         };
         if claim.is_held_by_rival() {

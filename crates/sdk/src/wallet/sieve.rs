@@ -17,11 +17,12 @@ use super::loose_ends::has_evicted;
 use super::machine::{Intent, OPEN, Transfer};
 use super::promises::may_be_final;
 use super::records::OwnedCoin;
+use super::sent_times::awaited_stamps;
 use super::signs::{Signs, must_read_whole};
-use crate::Result;
 use crate::findings::{Interest, Sift};
 use crate::outcome::read_notice;
 use crate::vault::Transaction;
+use crate::{Id, Result};
 
 /// How many notes are remembered.
 const RECENT_NOTES: usize = 8192;
@@ -42,6 +43,8 @@ pub(super) struct Sieve {
     /// The serials of the claims that would settle this wallet's contracts. Seeing one changes nothing
     /// that the wallet asks of validators.
     claims: HashSet<Serial>,
+    /// The wallet's own transfers that lack the validators' time. Seeing one changes nothing either.
+    unstamped: HashSet<Id>,
     /// Whether a coin is watched that the books may never get, as when its share was bad.
     watches_unbooked: bool,
 }
@@ -57,6 +60,7 @@ impl Sieve {
             signs: Signs::default(),
             recent: Recent::new(RECENT_NOTES),
             claims: HashSet::new(),
+            unstamped: HashSet::new(),
             watches_unbooked: false,
         }
     }
@@ -68,10 +72,9 @@ impl Sieve {
         if std::mem::take(&mut self.watches_unbooked) {
             self.recent = Recent::new(RECENT_NOTES);
         }
-        self.claims = self
-            .books
-            .vault()
-            .read(|store| awaited_claims(store, &self.books))?;
+        let awaited =
+            |store: &Transaction| Ok((awaited_claims(store, &self.books)?, awaited_stamps(store)?));
+        (self.claims, self.unstamped) = self.books.vault().read(awaited)?;
         let Ok(key) = self.books.identity().spending_key() else {
             return Ok(());
         };
@@ -215,7 +218,9 @@ impl Sift for Sieve {
         let settles = content
             .claimed()
             .is_some_and(|serial| self.claims.contains(&serial));
-        let is_wanted = self.is_paid_by(content.notes())? | is_ours | settles;
+        let dates =
+            matches!(content, Content::Short(summary) if self.unstamped.contains(&summary.id));
+        let is_wanted = self.is_paid_by(content.notes())? | is_ours | settles | dates;
         Ok(if is_wanted {
             Interest::Wanted
         } else {

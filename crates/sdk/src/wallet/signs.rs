@@ -13,12 +13,13 @@ use super::bookings::is_spent;
 use super::coin_index::CoinIndex;
 use super::machine::{DROPPED, OPEN, Transfer};
 use super::promises::promised_rhos;
-use super::records::{OwnedAccount, ReadWhole, UNSPENT};
+use super::records::{OwnedAccount, Probed, ReadWhole, UNSPENT};
 use crate::vault::Transaction;
 use crate::{Network, Result};
 
 /// Whether short entries would not do. That is so while validators may know the serial of a coin that
-/// is unspent, from a transfer that is still open or was dropped.
+/// is unspent, from a transfer that is still open or was dropped, or from a reopening request that has not
+/// led to the next generation yet.
 pub(super) fn must_read_whole(store: &Transaction) -> Result<bool> {
     let open = store.all::<Transfer>(OPEN)?;
     if store.get::<ReadWhole>(&())?.is_some()
@@ -33,7 +34,14 @@ pub(super) fn must_read_whole(store: &Transaction) -> Result<bool> {
             return Ok(true);
         }
     }
-    Ok(false)
+    let accounts = store.all::<OwnedAccount>(UNSPENT)?;
+    let latest = accounts
+        .iter()
+        .map(|account| account.signed.coin)
+        .max_by_key(|coin| coin.generation);
+    latest.map_or(Ok(false), |coin| {
+        Ok(store.get::<Probed>(&coin.rho)?.is_some())
+    })
 }
 
 #[derive(Default)]
@@ -56,7 +64,12 @@ impl Signs {
     ) -> Result<()> {
         let accounts = store.all::<OwnedAccount>(UNSPENT)?;
         let accounts = || accounts.iter().map(|account| &account.signed.coin);
-        let mut rhos: Vec<_> = accounts().map(|account| account.rho).collect();
+        let mut rhos = Vec::new();
+        for account in accounts() {
+            if store.get::<Probed>(&account.rho)?.is_none() {
+                rhos.push(account.rho);
+            }
+        }
         if !network.is_regulated() {
             rhos = promised_rhos(store)?;
             CoinIndex::read(store)?.walk_up(0, |coin| {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::books::Books;
-use super::history::{CSV_HEADER, HistoryEntry, csv_row, entry_of};
+use super::history::{CSV_HEADER, CSV_HEADER_END, HistoryEntry, csv_row, csv_row_end, entry_of};
 use crate::export::{inert, or_empty, to_csv};
 use crate::timeline::{all_lines, lines, total_before};
 use crate::vault::damaged;
@@ -47,16 +47,16 @@ impl Statement {
         let row = |StatementLine { entry, balance }: &StatementLine| {
             let label = if entry.first_seen { "first seen" } else { "" };
             let more = [
-                entry.output.to_string(),
                 inert(&or_empty(entry.contact.as_ref())),
                 balance.to_string(),
                 label.into(),
             ];
-            [csv_row(entry), more.into()].concat()
+            [csv_row(entry), more.into(), csv_row_end(entry)].concat()
         };
         let header = [
             &CSV_HEADER[..],
-            &["output", "contact", "balance", "time is"],
+            &["contact", "balance", "time is"],
+            &CSV_HEADER_END,
         ]
         .concat();
         to_csv(&header, self.entries.iter().map(row))

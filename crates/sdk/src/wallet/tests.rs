@@ -171,7 +171,12 @@ fn promises_lapse_by_number_and_by_age_and_only_one_signers_oldest_are_deleted()
     vault.write(put_all).unwrap();
     for (now, pending) in [(WEEK - 1, 256), (WEEK, 100), (WEEK + 1, 0)] {
         lapse_promises(&vault, now).unwrap();
-        assert_eq!(vault.read(promised).unwrap(), pending);
+        assert_eq!(
+            vault
+                .read(|store| promised(store, &Default::default()))
+                .unwrap(),
+            pending
+        );
     }
     let is_kept = |number: usize| {
         let key = key_of(promises[number].slot, &promises[number].note);

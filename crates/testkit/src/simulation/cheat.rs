@@ -52,7 +52,7 @@ enum Trick {
     DoubleClaim,
 }
 
-/// What the coins are worth, and the requests that spend them. While the policy admits both
+/// What the coins are worth, and the requests that spend them. While the policy admits several
 /// relations, the transfers take them in turn.
 fn rivals(
     factory: &Factory,
@@ -62,7 +62,7 @@ fn rivals(
     if trick == Trick::DoubleClaim {
         return Ok((1000, factory.rival_claims(1000)?));
     }
-    let mut relations = vec![Version::FIRST, Version::SECOND];
+    let mut relations = vec![Version::FIRST, Version::NEWEST];
     relations.retain(|relation| factory.policy.header.terms.admits(*relation));
     // Not even a cheat can prove a transfer that takes in more than the cap, as a wide one may.
     let cap = SecondTerms::or_unset(&factory.policy.header.terms).limits[0].intake;
@@ -107,7 +107,7 @@ async fn prepare(world: &World, trick: Trick, era: Era) -> Result<Attempt> {
             policy = ask().await;
         }
     }
-    let mut factory = Factory::new(file, Version::SECOND);
+    let mut factory = Factory::newest(file);
     factory.policy = policy.map_err(internal)?.verify(file)?;
 
     let ((value, rivals), mut variants) = (rivals(&factory, trick, honest.len())?, Vec::new());

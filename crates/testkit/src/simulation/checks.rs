@@ -207,7 +207,7 @@ fn relations_were_admitted(world: &World, logs: &Logs) -> Result<()> {
             world.note(
                 match (request.body.relation, periods.unwrap_or_default().current) {
                     (Version::FIRST, _) => "transfer of relation 1",
-                    (_, Period::NONE) => "transfer of relation 2",
+                    (_, Period::NONE) => "transfer of the newest relation",
                     _ => "transfer in a period",
                 },
             );

@@ -38,7 +38,7 @@ fn has_ended(escrow: &Escrow) -> bool {
 impl Deal {
     pub(super) async fn new(world: &Arc<World>) -> Result<Self> {
         let winner = [Party::Payer, Party::Payee][world.pick(0..2)];
-        Ok(Self {
+        let deal = Self {
             // The regulator's calls have the number `USERS`.
             buyer: User::join(world, USERS + 1).await?,
             seller: User::join(world, USERS + 2).await?,
@@ -51,7 +51,11 @@ impl Deal {
             ][world.pick(0..3)],
             contract: None,
             verdicts: Vec::new(),
-        })
+        };
+        deal.seller
+            .wallet
+            .accept_arbiter(&deal.arbiter.key())
+            .map(|()| deal)
     }
 
     pub(super) fn parties(&self) -> [&User; 2] {

@@ -200,8 +200,8 @@ impl User {
         {
             if self.wallet.resume(id, None).await?.status == Status::Held {
                 let regulator = world.net.regulator()?;
-                let waiver =
-                    regulator.waive(&regulator.review_waiver(&self.wallet.waiver_request(id)?)?)?;
+                let waiver = regulator
+                    .waive_unchecked(&regulator.review_waiver(&self.wallet.waiver_request(id)?)?)?;
                 self.wallet.resume(id, Some(&waiver)).await?;
                 world.note("waiver");
             }

@@ -15,6 +15,7 @@ pub(super) fn successor(witness: &Witness) -> Successor {
         counted: witness.sent(),
         period: Field::ZERO,
         counters: Field::ZERO,
+        pays_outright: false,
     }
 }
 

@@ -6,10 +6,10 @@ use crate::Field;
 use crate::crypto::hashes::{self, fits};
 use crate::crypto::schnorr_holds;
 use crate::money::{contract_details, contract_hash};
-use crate::regulation::{PolicyTerms, SecondTerms};
+use crate::regulation::{PolicyTerms, Restriction, SecondTerms, WholePath};
 use crate::relations::shared_rules::{Verdicts, is_signed};
 use crate::relations::witness::{ClaimSecrets, Rule, Witness};
-use crate::values::Serial;
+use crate::values::{ListRoot, Serial};
 
 impl ClaimSecrets {
     /// The hash of the contract.
@@ -29,10 +29,31 @@ impl ClaimSecrets {
     }
 }
 
-pub(super) fn claim_rules(
+/// What the list says of `owner`, and the rule that `path` shows it.
+pub(in crate::relations) fn look_up(
+    path: Option<&WholePath>,
+    owner: Field,
+    root: ListRoot,
+) -> (Restriction, (Rule, bool)) {
+    let listed = path.and_then(|path| path.restriction(owner));
+    let leads_to_root = path.is_some_and(|path| path.leads_to(root));
+    (
+        listed.unwrap_or_default(),
+        (Rule::ListPath, leads_to_root && listed.is_some()),
+    )
+}
+
+pub(super) fn list_rules(claim: &ClaimSecrets, root: ListRoot) -> Verdicts {
+    let (winner, path_rule) = look_up(claim.path.as_ref(), claim.winner(), root);
+    vec![path_rule, (Rule::Sanction, !winner.sanctioned)]
+}
+
+/// `list_rules` apply on a regulated network.
+pub(in crate::relations) fn claim_rules(
     witness: &Witness,
     policy: Option<&PolicyTerms>,
     committee: &PublicKey,
+    list_rules: fn(&ClaimSecrets, ListRoot) -> Verdicts,
 ) -> Verdicts {
     let Some(claim) = witness.claim() else {
         return vec![(Rule::Verdict, false)];
@@ -61,12 +82,7 @@ pub(super) fn claim_rules(
         ),
     ];
     if let Some(policy) = policy {
-        let path = claim.path.as_ref();
-        let listed = path.and_then(|path| path.restriction(claim.winner()));
-        let leads_to_root =
-            path.is_some_and(|path| path.leads_to(SecondTerms::or_unset(policy).root));
-        rules.push((Rule::ListPath, leads_to_root && listed.is_some()));
-        rules.push((Rule::Sanction, !listed.unwrap_or_default().sanctioned));
+        rules.extend(list_rules(claim, SecondTerms::or_unset(policy).root));
     }
     rules
 }

@@ -2,8 +2,8 @@
 //! histories stay on MiMC, and its other hashes are Poseidon. Mints and registrations stay with
 //! relation 1.
 
-mod claim;
-mod rules;
+pub(super) mod claim;
+pub(super) mod rules;
 
 use std::collections::BTreeSet;
 
@@ -87,6 +87,7 @@ impl Relation for SecondRelation {
                 root,
                 periods,
                 limits,
+                ..
             } = SecondTerms::or_unset(policy);
             inputs.extend([policy.hash().to_field(), root.field()]);
             inputs.extend([periods.current.field(), periods.oldest.field()]);
@@ -106,8 +107,10 @@ impl Relation for SecondRelation {
 
     fn broken_rules(&self, witness: &Witness, committee: &PublicKey) -> BTreeSet<Rule> {
         let own = match &witness.statement.terms {
-            Terms::Claim(policy) => claim::claim_rules(witness, policy.as_ref(), committee),
-            _ => rules::compliance_rules(witness, committee),
+            Terms::Claim(policy) => {
+                claim::claim_rules(witness, policy.as_ref(), committee, claim::list_rules)
+            }
+            _ => rules::compliance_rules(witness, committee, rules::list_rules),
         };
         witness.broken_among(self, committee, own)
     }

@@ -5,9 +5,9 @@ use paxpay_blindsig::PublicKey;
 
 use crate::Field;
 use crate::crypto::hashes::{self, COUNTER_BITS, fits};
-use crate::regulation::SecondTerms;
+use crate::regulation::{Restriction, SecondTerms};
 use crate::relations::shared_rules::{Successor, Verdicts, limit_rules};
-use crate::relations::witness::{PeriodSecrets, Rule, Witness};
+use crate::relations::witness::{Compliance, PeriodSecrets, Rule, Witness};
 
 /// What one transfer adds to its account's counters.
 struct Booked {
@@ -45,7 +45,7 @@ impl Booked {
     }
 }
 
-pub(super) fn successor(witness: &Witness) -> Successor {
+pub(in crate::relations) fn successor(witness: &Witness) -> Successor {
     let unregulated = PeriodSecrets::default();
     let booked = Booked::of(
         witness,
@@ -55,10 +55,24 @@ pub(super) fn successor(witness: &Witness) -> Successor {
         counted: booked.counted,
         period: booked.counters[0],
         counters: hashes::counters(booked.counters),
+        pays_outright: false,
     }
 }
 
-pub(super) fn compliance_rules(witness: &Witness, committee: &PublicKey) -> Verdicts {
+pub(super) fn list_rules(
+    witness: &Witness,
+    coin: &Compliance,
+    found: &[Option<Restriction>],
+) -> Verdicts {
+    witness.list_rules(coin, found, witness.spends_money())
+}
+
+/// `list_rules` judges what the paths say of each party.
+pub(in crate::relations) fn compliance_rules(
+    witness: &Witness,
+    committee: &PublicKey,
+    list_rules: fn(&Witness, &Compliance, &[Option<Restriction>]) -> Verdicts,
+) -> Verdicts {
     let Some((coin, policy)) = witness.regulation() else {
         return Vec::new();
     };
@@ -101,11 +115,10 @@ pub(super) fn compliance_rules(witness: &Witness, committee: &PublicKey) -> Verd
     ];
     let paths = secrets.paths.iter().zip(witness.parties());
     let found: Vec<_> = paths.map(|(path, party)| path.restriction(party)).collect();
-    let spends_money = witness.secrets.inputs.iter().any(|input| input.real);
     [
         own,
         witness.account_rules(coin, hashes::counters(secrets.counters), committee),
-        witness.list_rules(coin, &found, spends_money),
+        list_rules(witness, coin, &found),
         limit_rules(coin, policy.limits[tier], counted),
     ]
     .concat()
