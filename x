@@ -19,7 +19,7 @@ case $task in
   cargo) setup; cargo "$@" ;;
   demo) setup; build; PATH=$bin:$PATH scripts/demo.sh ;;
   test)
-    setup; setup_postgres; setup_seaweedfs; setup_promtool; build
+    setup; setup_postgres; setup_seaweedfs; setup_promtool; setup_namespaces; build
     skip=() markers=
     if [[ ${1:-} == --fast ]]; then
       shift
@@ -57,6 +57,7 @@ case $task in
     env time --version &>/dev/null || install_debian_package time "GNU time, which measures each step's memory"
     build; PATH=$bin:$PATH scripts/ceremony-check.sh
     ;;
+  tor-check) setup; setup_namespaces; setup_tor; build; PATH=$bin:$PATH scripts/tor-check.sh "$@" ;;
   committee-check)
     setup; setup_postgres; setup_promtool; build
     cargo test --release --locked --workspace --tests -- committee_check
@@ -84,6 +85,7 @@ case $task in
 ./x wheel          a manylinux wheel for glibc 2.17 and later, into target/wheels
 ./x interop-check  grpcurl and a generated Python client against a validator, refusals included
 ./x ceremony-check a network with no dealer, and a payment on it (takes minutes)
+./x tor-check [MS] payments through a private Tor network, whose hops each add MS milliseconds (50)
 ./x committee-check  validator processes that hand over three times, under a load of payments
 ./x recovery-check [PROGRAM]  every store lost in turn under 10,000 transfers; again from those of an earlier paxpay-validator
 ./x bench-python   a payment from Python against one from Rust

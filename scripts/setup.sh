@@ -88,6 +88,21 @@ setup_promtool() {
   (cd "$cache/prometheus" && apt-get download -qq $package >&2 && dpkg-deb -x ./*.deb . && rm ./*.deb)
 }
 
+# Unpacked too, since Debian's package would start a Tor that joins the public network.
+setup_tor() {
+  export PATH=$PATH:$cache/tor/usr/bin
+  have jq || install_debian_package jq "jq, which reads the commands' JSON"
+  have tor && return
+  install_debian_package libevent-2.1-7 "libevent, which Tor needs"
+  say "Unpacking Debian's tor into $cache/tor, for a private Tor network"
+  mkdir -p "$cache/tor"
+  (cd "$cache/tor" && apt-get download -qq tor >&2 && dpkg-deb -x ./*.deb . && rm ./*.deb)
+}
+
+setup_namespaces() {
+  have ip || install_debian_package iproute2 "ip, which sets up a test's own network"
+}
+
 setup_fuzzer() {
   export PATH=$PATH:$cache/tools/bin
   have cargo-fuzz && return

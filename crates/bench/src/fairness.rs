@@ -1,5 +1,6 @@
 //! A wallet's payment, with and without another source flooding the validator.
 
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use paxpay_sdk::{Progress, Result, Settings, Stage, Wallet};
 use serde::Serialize;
 use tokio::time::Instant;
 
-use crate::flood::Flood;
+use crate::flood::{Flood, OTHER_SOURCE};
 use crate::payer::{funded_wallet, pay_once};
 use crate::percentile;
 use paxpay_localnet::dev_keys;
@@ -78,9 +79,18 @@ impl Payer {
 
 /// Times payments from 127.0.0.1, in turn on a quiet network and while 127.0.0.2 offers the
 /// validator ten times its capacity. The validator has one core. The wallet shares the others with
-/// the flood.
-pub async fn fairness(blueprint: &Blueprint, settings: &Settings) -> Result<FairnessReport> {
-    let flood = Flood::prepare(blueprint, settings).await?;
+/// the flood. With `same_source` both come from one address, as they would through one exit of Tor's.
+pub async fn fairness(
+    blueprint: &Blueprint,
+    same_source: bool,
+    settings: &Settings,
+) -> Result<FairnessReport> {
+    let source = if same_source {
+        Ipv4Addr::LOCALHOST
+    } else {
+        OTHER_SOURCE
+    };
+    let flood = Flood::prepare(blueprint, source, settings).await?;
     let payer = Payer::join(&flood, settings).await?;
     // The first payment also loads the proving key.
     payer.pay().await?;

@@ -1,6 +1,6 @@
 //! One source that offers a lone validator ten times what it can take.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,7 +28,7 @@ const CALM_TRANSFERS: usize = 3000;
 /// More than the validator's queue and the wire hold.
 const UNDER_WAY: usize = 2000;
 /// Everything else on this machine comes from 127.0.0.1.
-const SOURCE: [u8; 4] = [127, 0, 0, 2];
+pub(crate) const OTHER_SOURCE: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 2);
 
 /// Gives the validator one core, and this process the others, so that the load takes none of its
 /// time.
@@ -48,11 +48,11 @@ fn separate(validator: u32) -> Result<()> {
     Ok(())
 }
 
-async fn connect_from_source(endpoint: &str) -> Result<ValidatorClient<Channel>> {
+async fn connect_from(source: Ipv4Addr, endpoint: &str) -> Result<ValidatorClient<Channel>> {
     let address: SocketAddr = endpoint.parse().map_err(internal)?;
     let connect = move |_| async move {
         let socket = TcpSocket::new_v4()?;
-        socket.bind((SOURCE, 0).into())?;
+        socket.bind((source, 0).into())?;
         let stream = socket.connect(address).await?;
         stream.set_nodelay(true).map(|()| TokioIo::new(stream))
     };
@@ -85,12 +85,16 @@ pub(crate) struct Flood {
 
 impl Flood {
     /// Starts a lone validator on a core of its own, and measures its capacity.
-    pub(crate) async fn prepare(blueprint: &Blueprint, settings: &Settings) -> Result<Self> {
+    pub(crate) async fn prepare(
+        blueprint: &Blueprint,
+        source: Ipv4Addr,
+        settings: &Settings,
+    ) -> Result<Self> {
         let mut blueprint = blueprint.clone();
         blueprint.validators = 1;
         let rig = Rig::start(&blueprint, 0, Storage::default(), settings).await?;
         let client =
-            connect_from_source(&rig.cluster.network().file().config().endpoints[0]).await?;
+            connect_from(source, &rig.cluster.network().file().config().endpoints[0]).await?;
         let calm = rig.transfers(CALM_TRANSFERS)?;
         let all_cores = sched_getaffinity(None).map_err(internal)?;
         let mut flood = Self {

@@ -8,7 +8,7 @@ use paxpay_sdk::{Result, Settings};
 use serde::Serialize;
 use tokio::task::JoinSet;
 
-use crate::flood::Flood;
+use crate::flood::{Flood, OTHER_SOURCE};
 use crate::peak_memory_mb;
 use paxpay_localnet::internal;
 
@@ -64,7 +64,7 @@ async fn harass(endpoint: String) -> Result<()> {
 
 /// Measures a lone validator's capacity on one core, then offers ten times that for ten seconds.
 pub async fn overload(blueprint: &Blueprint, settings: &Settings) -> Result<OverloadReport> {
-    let flood = Flood::prepare(blueprint, settings).await?;
+    let flood = Flood::prepare(blueprint, OTHER_SOURCE, settings).await?;
     flood.stock_for(DURATION)?;
     let cluster = &flood.rig.cluster;
     let harassing = tokio::spawn(harass(

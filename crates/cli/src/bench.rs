@@ -76,7 +76,11 @@ enum Command {
     Overload,
     /// A wallet's payment while another address offers the validator ten times its capacity.
     #[cfg(target_os = "linux")]
-    Fairness,
+    Fairness {
+        /// Flood from the wallet's own address, as someone on its Tor exit would.
+        #[arg(long)]
+        same_source: bool,
+    },
     /// How long a wallet's payments pause while four validators hand over to four others.
     Handover {
         /// How many transfers the logs hold.
@@ -181,7 +185,9 @@ impl Arguments {
             #[cfg(target_os = "linux")]
             Command::Overload => figures(bench::overload(&blueprint, &settings).await?),
             #[cfg(target_os = "linux")]
-            Command::Fairness => figures(bench::fairness(&blueprint, &settings).await?),
+            Command::Fairness { same_source } => {
+                figures(bench::fairness(&blueprint, same_source, &settings).await?)
+            }
             Command::Validator {
                 validators,
                 transfers,
