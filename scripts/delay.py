@@ -11,6 +11,7 @@ from functools import partial
 
 
 async def carry(source: asyncio.StreamReader, sink: asyncio.StreamWriter, delay: float) -> None:
+    """Copies one direction of a connection, `delay` seconds late."""
     under_way: asyncio.Queue[tuple[float, bytes]] = asyncio.Queue()
 
     async def deliver() -> None:
@@ -27,7 +28,10 @@ async def carry(source: asyncio.StreamReader, sink: asyncio.StreamWriter, delay:
     await delivery
 
 
-async def forward(port: int, delay: float, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def forward(
+    port: int, delay: float, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    """Joins a new connection to `port`."""
     try:
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)
     except ConnectionError:
@@ -37,6 +41,7 @@ async def forward(port: int, delay: float, reader: asyncio.StreamReader, writer:
 
 
 async def main(milliseconds: str, *routes: str) -> None:
+    """Listens until it is killed."""
     for route in routes:
         near, far = map(int, route.split(":"))
         await asyncio.start_server(partial(forward, far, int(milliseconds) / 1000), "127.0.0.1", near)

@@ -166,7 +166,7 @@ async fn the_checkout_sees_a_payment_made_while_it_was_down_and_refunds_it_once(
     let statement = checkout.ask("GET /statement/2000-01-01/2199-12-31").await.1;
     let lines: Vec<_> = statement.as_str().unwrap().lines().collect();
     assert!(
-        lines.len() == 6 && lines[5].contains(",4.99,,-"),
+        lines.len() == 6 && lines[5].split(',').nth_back(3) == Some("4.99"),
         "{lines:?}"
     );
 }

@@ -79,7 +79,9 @@ def test_a_waiver_finishes_a_held_transfer(impatient_net):
 
     request = alice.waiver_request(sent.id)
     assert net.regulator.review_waiver(request).payments == [(bob.address, 30)]
-    assert alice.resume(sent.id, waiver=net.regulator.waive(request)).status == Status.CONFIRMED
+    with pytest.raises(paxpay.InvalidInputError, match="may never have been sent"):
+        net.regulator.waive(request)
+    assert alice.resume(sent.id, waiver=net.regulator.waive(request, check=False)).status == Status.CONFIRMED
     assert synced(bob) == "30.00"
 
 

@@ -95,6 +95,9 @@ enum Command {
         /// Another build of paxpay-validator, to time on the same logs.
         #[arg(long, value_name = "PROGRAM")]
         baseline: Option<PathBuf>,
+        /// The relation, which the baseline must know.
+        #[arg(long, default_value_t = Blueprint::newest().relation)]
+        relation: u32,
     },
     /// Send simulated transfers to a running network with the insecure keys, for a rehearsal.
     ///
@@ -165,7 +168,9 @@ impl Arguments {
             Command::Follow {
                 transfers,
                 baseline,
+                relation,
             } => {
+                blueprint.relation = relation;
                 let baseline = baseline.as_deref();
                 figures(
                     bench::following(&blueprint, transfers as usize, baseline, &settings).await?,

@@ -204,7 +204,15 @@ impl Arguments {
                 } else {
                     regulator.close_addresses(&named).await
                 }?;
-                Ok(Output::new(&policy, headline(&policy)))
+                let effect = if undo {
+                    "Payments can reach them again."
+                } else {
+                    "No payment can reach them any more."
+                };
+                Ok(Output::new(
+                    &policy,
+                    lines([headline(&policy), effect.into()]),
+                ))
             }
             Command::Limits(limits) => limits.run(&regulator, &network).await,
             Command::Period {

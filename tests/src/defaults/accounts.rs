@@ -262,6 +262,12 @@ async fn m19_and_w27_moving_to_a_new_phrase_strands_nothing_though_a_payment_arr
         .await
         .unwrap();
     assert!(failure(ask().await, ErrorKind::InvalidInput).contains("still holds 3.00"));
+    let raised = Admission::new(old.address(), identity_of(&net, &old)).tier(1);
+    let raised = regulator
+        .reopen(&raised.request(old.reopening_request(None).await.unwrap()))
+        .await;
+    old.register(&raised.unwrap().attestation).await.unwrap();
+    failure(payer.pay(to(&old, "1")).await, ErrorKind::Sanctioned);
     empty().await;
 
     let admission = Admission::new(new.address(), identity_of(&net, &old));

@@ -88,6 +88,7 @@ async fn m13_a_retired_generation_gets_no_waiver_unasked() {
     behave(&net, 2..4, Behaviour::Honest);
     let account = regulator.account_at(alice.address()).await.unwrap().account;
     regulator.retire(&account.identity).await.unwrap();
+    alice.sync().await.unwrap();
     let review = regulator
         .check_waiver(&alice.waiver_request(held.id).unwrap())
         .await

@@ -197,8 +197,8 @@ impl Issuer {
         };
         Ok(JournalEntry {
             reference: match kind {
-                JournalKind::Settlement => case.attempt.as_ref().and_then(|own| own.remark.clone()),
-                _ => case.remark(),
+                JournalKind::Return => case.remark(),
+                _ => case.attempt.as_ref().and_then(|own| own.remark.clone()),
             },
             address: case
                 .details

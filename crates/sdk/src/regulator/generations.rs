@@ -105,8 +105,11 @@ impl Regulator {
             );
         }
 
-        Listing::change(list, new.payee.owner, |listing| listing.closed = false);
+        // An address may be closed for a move, and its holder may need another tier to empty it.
         let moves = old.payee.owner != new.payee.owner;
+        Listing::change(list, new.payee.owner, |listing| {
+            listing.closed &= !moves && !admission.forgets
+        });
         Listing::change(list, old.payee.owner, |listing| {
             listing.closed |= admission.close_old_address.unwrap_or(moves)
         });

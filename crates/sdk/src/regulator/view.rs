@@ -211,7 +211,7 @@ impl Regulator {
                 ));
             } else if newest >= Version::THIRD && view.relations.len() > 1 {
                 warnings.push(format!(
-                    "A cheat can use a relation before {newest} until you renew the policy."
+                    "A cheat can use a relation before {newest} until you run `policy renew`."
                 ));
             }
         }

@@ -221,7 +221,7 @@ impl<'a> Rules<'a> {
         {
             return Err(ErrorKind::NotRegistered.because(
                 "the regulator has retired this account's generation; register the next one's \
-                 attestation",
+                 attestation or, if the account has moved, use its new wallet",
             ));
         }
         Ok(())
