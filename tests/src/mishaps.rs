@@ -136,7 +136,7 @@ async fn w17_a_large_file_of_junk_is_refused_in_memory_near_its_size() {
         ("", b"pax1 ", "the rest of the file was not read"),
         ("[", b"0,", "the rest of the file was not read"),
         ("[[", b"0,", "the JSON is not valid"),
-        ("", &every_byte, "not a text file"),
+        ("", &every_byte, "line 1 is not text"),
     ] {
         std::fs::write(
             live.shell.path("junk"),

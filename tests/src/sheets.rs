@@ -14,7 +14,6 @@ async fn f1_a_sheet_saved_any_ordinary_way_gives_the_same_payments() {
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
         .collect();
-    let windows: Vec<u8> = clean.chars().map(|c| c as u8).collect();
     let texts = [
         format!("\u{feff}{}", clean.replace('\n', "\r\n")),
         clean.trim_end().into(),
@@ -36,11 +35,7 @@ async fn f1_a_sheet_saved_any_ordinary_way_gives_the_same_payments() {
         Payment::to(b, amount("3")),
     ];
     alice.pay_many(&expected, None).await.unwrap();
-    for bytes in texts
-        .map(String::into_bytes)
-        .into_iter()
-        .chain([utf16, windows])
-    {
+    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
         let path = net.new_path();
         std::fs::write(&path, bytes).unwrap();
         let payout = alice

@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import Any, Self, TypeAlias, TypeVar, cast
+from typing import Any, Literal, Self, TypeAlias, TypeVar, cast
 
 from . import _native
 from ._decoding import Record, decode, record
@@ -22,8 +22,11 @@ Day: TypeAlias = date | str
 StrPath: TypeAlias = str | os.PathLike[str]
 Order: TypeAlias = tuple[str, str | None, str | None, str | None, bool]
 Applicant: TypeAlias = tuple[str, str, int | None, str | None]
-File: TypeAlias = tuple[os.PathLike[str], str | None, str | None]
-"""A file's path, its ``columns``, and the name of its sheet."""
+HiddenRows: TypeAlias = Literal["skip", "include"]
+FileOptions: TypeAlias = tuple[str | None, str | None, str | None, HiddenRows | None]
+"""A file's ``columns``, ``sheet``, ``encoding`` and ``hidden_rows``."""
+File: TypeAlias = tuple[os.PathLike[str], FileOptions]
+NO_OPTIONS: FileOptions = (None, None, None, None)
 SheetRow: TypeAlias = tuple[Order, bool, list[tuple[str, str]]]
 """An order, whether its amount is a sheet's text, and its other cells with their headings."""
 T = TypeVar("T")
@@ -204,11 +207,11 @@ def _as_text(cell: object) -> str:
     return str(cell).encode(errors="replace").decode()
 
 
-def _file(source: object, columns: str | None, sheet: str | None) -> File | None:
+def _file(source: object, options: FileOptions) -> File | None:
     if isinstance(source, os.PathLike):
-        return source, columns, sheet
-    if columns is not None or sheet is not None:
-        raise InvalidInputError("`columns` and `sheet` apply only to a file")
+        return source, options
+    if options != NO_OPTIONS:
+        raise InvalidInputError("`columns`, `sheet`, `encoding` and `hidden_rows` apply only to a file")
     return None
 
 
@@ -222,9 +225,9 @@ def _bounded(items: Iterable[T], most: int, name: str) -> list[T]:
 
 
 def orders_or_file(
-    rows: Iterable[Row] | os.PathLike[str], columns: str | None, sheet: str | None
+    rows: Iterable[Row] | os.PathLike[str], options: FileOptions
 ) -> list[Order | SheetRow | str] | File:
-    file = _file(rows, columns, sheet)
+    file = _file(rows, options)
     return file or [_order_or_problem(row) for row in _bounded(cast(Iterable[Row], rows), MAX_ROWS, "rows")]
 
 
@@ -251,16 +254,16 @@ def applicant_of(row: Admission | Sequence[Any]) -> Applicant:
 
 
 def applicants_or_file(
-    rows: Iterable[Admission | Sequence[Any]] | os.PathLike[str], columns: str | None, sheet: str | None
+    rows: Iterable[Admission | Sequence[Any]] | os.PathLike[str], options: FileOptions
 ) -> list[Applicant] | File:
-    file = _file(rows, columns, sheet)
+    file = _file(rows, options)
     return file or [applicant_of(row) for row in _bounded(cast(Iterable[Admission], rows), MAX_ROWS, "rows")]
 
 
 def addresses_or_file(
-    addresses: Iterable[str] | os.PathLike[str], columns: str | None = None, sheet: str | None = None
+    addresses: Iterable[str] | os.PathLike[str], options: FileOptions = NO_OPTIONS
 ) -> list[str] | File:
-    if file := _file(addresses, columns, sheet):
+    if file := _file(addresses, options):
         return file
     taken = _bounded(cast(Iterable[str], addresses), MAX_ADDRESSES, "addresses")
     if not all(isinstance(address, str) for address in taken):

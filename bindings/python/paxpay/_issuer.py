@@ -9,7 +9,7 @@ from . import _native
 from ._calls import Call, Handle, blocking
 from ._closing import Closing
 from ._decoding import decode
-from ._inputs import AmountLike, Day, Row, StrPath, amount_text, orders_or_file, span
+from ._inputs import AmountLike, Day, HiddenRows, Row, StrPath, amount_text, orders_or_file, span
 from ._network import NetworkBase, native_network
 from .books import IssuerJournal, JournalKind, Settlements
 from .records import Payout, Redemption, Sent, Supply
@@ -60,12 +60,14 @@ class Issuer(Handle[_native.Issuer], Closing):
         allow_edits: bool = False,
         columns: str | None = None,
         sheet: str | None = None,
+        encoding: str | None = None,
+        hidden_rows: HiddenRows | None = None,
     ) -> Call[Payout]:
         """Mints rows as `Wallet.pay_many` pays them. A row's key is its reference; memos are not sent.
 
         A key that was minted outside this run stops them all, unless `repeat_keys` allows it.
         """
-        orders = orders_or_file(rows, columns, sheet)
+        orders = orders_or_file(rows, (columns, sheet, encoding, hidden_rows))
         return self._call(self._native.mint_many(orders, run, dry_run, repeat_keys, allow_edits), Payout)
 
     @blocking

@@ -12,6 +12,7 @@ from ._inputs import (
     Admission,
     AmountLike,
     Day,
+    HiddenRows,
     StrPath,
     addresses_or_file,
     applicant_of,
@@ -63,7 +64,13 @@ class Regulator(RegulatorBase, Closing):
 
     @blocking
     def attest(
-        self, address: str, *, identity: str, tier: int | None = None, opening_total: AmountLike | None = None
+        self,
+        address: str,
+        *,
+        identity: str,
+        tier: int | None = None,
+        opening_total: AmountLike | None = None,
+        another_person: bool = False,
     ) -> Call[Account]:
         """Admits a person, offline. A repeat gives the same attestation; a change needs `reopen`.
 
@@ -72,9 +79,10 @@ class Regulator(RegulatorBase, Closing):
             identity: What names one person for good. Case, accents, spaces and punctuation do not count.
             tier: From 0 to 3. By default a person keeps their tier, and a new one gets 0.
             opening_total: What counts against the lifetime limit from the start.
+            another_person: This is not the person whose identity differs only by letters such as Ł for L.
         """
         applicant = applicant_of((address, identity, tier, opening_total))
-        return self._call(self._native.attest(applicant), Account)
+        return self._call(self._native.attest(applicant, bool(another_person)), Account)
 
     @blocking
     def attest_many(
@@ -84,14 +92,19 @@ class Regulator(RegulatorBase, Closing):
         dry_run: bool = False,
         columns: str | None = None,
         sheet: str | None = None,
+        encoding: str | None = None,
+        hidden_rows: HiddenRows | None = None,
     ) -> Call[Admissions]:
         """Admits up to 10,000 people, offline: all of them, or none. A repeat gives the same attestations.
 
         `rows` are `Admission` objects or tuples, or the `pathlib.Path` of a sheet with columns ``address``
-        and ``identity``. `columns` and `sheet` are as for `Wallet.pay_many`.
+        and ``identity``. The options for a file are those of `Wallet.pay_many`.
         """
         return self._call(
-            self._native.attest_many(applicants_or_file(rows, columns, sheet), dry_run), Admissions
+            self._native.attest_many(
+                applicants_or_file(rows, (columns, sheet, encoding, hidden_rows)), dry_run
+            ),
+            Admissions,
         )
 
     @blocking
@@ -241,12 +254,16 @@ class Regulator(RegulatorBase, Closing):
         dry_run: bool = False,
         columns: str | None = None,
         sheet: str | None = None,
+        encoding: str | None = None,
+        hidden_rows: HiddenRows | None = None,
     ) -> Call[SanctionsChange]:
         """Like `add_sanctions` or, with `replace`, `replace_sanctions`, and says whom that adds and lifts.
 
-        `columns` and `sheet` are those of `Wallet.pay_many`. A dry run changes nothing.
+        The options for a file are those of `Wallet.pay_many`. A dry run changes nothing.
         """
-        job = self._native.import_sanctions(addresses_or_file(addresses, columns, sheet), replace, dry_run)
+        job = self._native.import_sanctions(
+            addresses_or_file(addresses, (columns, sheet, encoding, hidden_rows)), replace, dry_run
+        )
         return self._call(job, SanctionsChange)
 
     @blocking

@@ -15,6 +15,7 @@ from ._decoding import decode
 from ._inputs import (
     AmountLike,
     Day,
+    HiddenRows,
     Payment,
     PaymentRequest,
     Row,
@@ -294,6 +295,8 @@ class Wallet(WalletBase, Closing):
         allow_edits: bool = False,
         columns: str | None = None,
         sheet: str | None = None,
+        encoding: str | None = None,
+        hidden_rows: HiddenRows | None = None,
     ) -> Call[Payout]:
         """Checks up to 10,000 rows, then pays them in as few transfers as it can. Look at ``complete``.
 
@@ -307,8 +310,10 @@ class Wallet(WalletBase, Closing):
             allow_edits: Go on though paid rows have left the run. A row that was edited is paid again.
             columns: Which column of a file is which, as in ``"address=To,amount=3"``.
             sheet: The sheet of a workbook, if several hold addresses.
+            encoding: That of a text file that is not UTF-8 and has no byte-order mark, such as ``"cp1250"``.
+            hidden_rows: Whether to ``"skip"`` or ``"include"`` the rows that a workbook hides.
         """
-        orders = orders_or_file(rows, columns, sheet)
+        orders = orders_or_file(rows, (columns, sheet, encoding, hidden_rows))
         return self._call(self._native.pay_many(orders, run, dry_run, allow_edits), Payout)
 
     @blocking

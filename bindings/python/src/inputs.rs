@@ -107,17 +107,24 @@ pub(crate) enum ListOrFile<T> {
     File(File),
 }
 
-/// A file's path, its `columns`, and the name of its sheet.
+/// A file's path, and its `columns`, `sheet`, `encoding` and `hidden_rows`.
 #[derive(FromPyObject)]
-pub(crate) struct File(PathBuf, Option<String>, Option<String>);
+pub(crate) struct File(PathBuf, [Option<String>; 4]);
 
 impl File {
     fn open(self) -> Result<Sheet> {
-        let Self(path, columns, tab) = self;
+        let Self(path, [columns, tab, encoding, hidden_rows]) = self;
         let sheet = tab.into_iter().fold(Sheet::open(path)?, Sheet::tab);
+        let hidden_rows = hidden_rows.as_deref().map(str::parse).transpose()?;
+        let sheet = hidden_rows.into_iter().fold(sheet, Sheet::hidden_rows);
+        let sheet = encoding
+            .as_deref()
+            .into_iter()
+            .try_fold(sheet, Sheet::encoding)?;
         columns
-            .iter()
-            .try_fold(sheet, |sheet, columns| sheet.columns(columns))
+            .as_deref()
+            .into_iter()
+            .try_fold(sheet, Sheet::columns)
     }
 }
 

@@ -87,9 +87,11 @@ impl Regulator {
         Job::dropping(self.0.take()?)
     }
 
-    fn attest(&self, applicant: Applicant) -> PyResult<Job> {
+    fn attest(&self, applicant: Applicant, another_person: bool) -> PyResult<Job> {
         let (regulator, _) = self.0.get()?;
-        Job::blocking(move || regulator.attest(&applicant.admission()?))
+        Job::blocking(move || {
+            regulator.attest(&applicant.admission()?.another_person(another_person))
+        })
     }
 
     fn because(&self, reason: &str) -> PyResult<Self> {

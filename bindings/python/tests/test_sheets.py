@@ -121,3 +121,48 @@ def test_f12_f23_a_phrase_from_a_card_and_a_short_one(net, alice, tmp_path, capl
         tmp_path / "b", net.network, phrase="abandon " * 11 + "about", passphrase=PASSPHRASE
     ).close()
     assert "has 12 words" in caplog.text
+
+
+def test_f24_f35_a_list_gives_every_address_of_its_column(net, file, names):
+    for text, columns in [
+        ("name,address / Jan Doe,{A};{B}", None),
+        ('1,-0- / 2,"PAX {A}; alt. {B}."', "address=2"),
+    ]:
+        change = net.regulator.import_sanctions(file(text), dry_run=True, columns=columns)
+        assert sorted(change.added) == sorted(names.values())
+
+
+def test_f25_f26_an_encoding_is_named_and_a_garbled_row_is_paid_once(net, alice, names, tmp_path):
+    sheet = tmp_path / "polish.csv"
+    sheet.write_bytes(f"{names['A']};7,77;Opłata za usługę".encode("cp1250"))
+    for pay in (alice.pay_many, net.issuer.mint_many):
+        with pytest.raises(InvalidInputError, match=r"line 1.*CSV UTF-8"):
+            pay(sheet)
+        assert pay(sheet, encoding="cp1250", dry_run=True).rows[0].memo == "Opłata za usługę"
+        assert pay(sheet, encoding="cp1252").complete
+        with pytest.raises(paxpay.KeyConflictError, match="name the run"):
+            pay(sheet, encoding="cp1250")
+
+
+def test_f27_hidden_rows_count_only_as_told(alice, names, tmp_path):
+    first, second = (SAMPLES / "addresses.txt").read_bytes().split()
+    path = tmp_path / "hiding.xlsx"
+    with zipfile.ZipFile(SAMPLES / "book.xlsx") as sample, zipfile.ZipFile(path, "w") as book:
+        for name in sample.namelist():
+            part = sample.read(name).replace(first, names["A"].encode()).replace(second, names["B"].encode())
+            book.writestr(name, part.replace(b'hidden="false"', b'hidden="true"'))
+    with pytest.raises(InvalidInputError, match="hides or filters out"):
+        alice.pay_many(path, dry_run=True, sheet="payout")
+    assert alice.pay_many(path, dry_run=True, sheet="payout", hidden_rows="include").total == Decimal(
+        "2504.13"
+    )
+
+
+def test_f32_f33_a_likely_duplicate_and_a_mistyped_iban_are_refused(net, alice, tmp_path):
+    one, other = (Wallet.create(tmp_path / name, net.network, passphrase=PASSPHRASE).address for name in "ab")
+    net.regulator.attest(one, identity="Łukasz")
+    with pytest.raises(paxpay.AlreadyExistsError, match="likely a duplicate"):
+        net.regulator.attest(other, identity="Lukasz")
+    assert net.regulator.attest(other, identity="Lukasz", another_person=True).identity == "Lukasz"
+    with pytest.raises(InvalidInputError, match="mistyped"):
+        alice.redeem(1, to="DE8O 3704 0044 0532 0130 00")

@@ -45,16 +45,42 @@ pub(crate) struct ExpectedTerms {
     terms: Option<PathBuf>,
 }
 
+/// Whether the contract's terms are these, but for what an editor or a mail program changes unseen.
+fn has_terms_as_text(contract: &Contract, terms: &[u8]) -> bool {
+    let Ok(text) = str::from_utf8(terms) else {
+        return false;
+    };
+    let text = text
+        .trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
+    ["\n", "\r\n", "\r"].into_iter().any(|line_end| {
+        let body = text.trim_end_matches('\n').replace('\n', line_end);
+        let is_with = |mark: &str, ends| {
+            contract.has_terms([mark, &body, &line_end.repeat(ends)].concat().as_bytes())
+        };
+        (0..=2).any(|ends| is_with("", ends) || is_with("\u{feff}", ends))
+    })
+}
+
 impl ExpectedTerms {
     pub(crate) fn check(&self, contract: &Contract) -> Result<()> {
-        match &self.terms {
-            Some(file) if !contract.has_terms(&read_terms(file)?) => Err(invalid(format!(
-                "{} does not hold the contract's terms, whose SHA-256 is {}",
-                file.display(),
-                contract.terms
-            ))),
-            _ => Ok(()),
+        let Some(file) = &self.terms else {
+            return Ok(());
+        };
+        let terms = read_terms(file)?;
+        if contract.has_terms(&terms) {
+            return Ok(());
         }
+        let refusal = invalid(format!(
+            "{} does not hold the contract's terms, whose SHA-256 is {}",
+            file.display(),
+            contract.terms
+        ));
+        Err(match has_terms_as_text(contract, &terms) {
+            true => refusal.so("It differs only in its line ends, a byte-order mark or a last newline; get the file unchanged"),
+            false => refusal,
+        })
     }
 }
 

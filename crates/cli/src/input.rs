@@ -4,7 +4,9 @@ use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use paxpay_sdk::{Amount, Error, ErrorKind, Network, Result, Settings, Sheet, pasted, read_text};
+use paxpay_sdk::{
+    Amount, Error, ErrorKind, HiddenRows, Network, Result, Settings, Sheet, pasted, read_text,
+};
 use zeroize::Zeroizing;
 
 use crate::terminal::{MAX_INPUT_BYTES, read_lines};
@@ -40,23 +42,36 @@ pub(crate) struct TableOptions {
     /// The sheet of a workbook, if several hold addresses.
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+    /// The encoding of a text file that is not UTF-8 and has no byte-order mark, such as windows-1250.
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// What becomes of rows that a workbook hides or filters out.
+    #[arg(long, value_name = "skip|include")]
+    hidden_rows: Option<HiddenRows>,
 }
 
 impl TableOptions {
     pub(crate) fn open(&self, file: &Path) -> Result<Sheet> {
         let sheet = self.sheet.iter().fold(Sheet::open(file)?, Sheet::tab);
+        let sheet = self.hidden_rows.into_iter().fold(sheet, Sheet::hidden_rows);
+        let sheet = self
+            .encoding
+            .as_deref()
+            .into_iter()
+            .try_fold(sheet, Sheet::encoding)?;
         self.columns
-            .iter()
-            .try_fold(sheet, |sheet, columns| sheet.columns(columns))
+            .as_deref()
+            .into_iter()
+            .try_fold(sheet, Sheet::columns)
     }
 
     /// Refuses these options where no file is read.
     pub(crate) fn expect_unused(&self) -> Result<()> {
-        match self.columns.as_ref().or(self.sheet.as_ref()) {
-            Some(_) => Err(invalid(
-                "--columns and --sheet apply only to a file, with --csv",
+        match (&self.columns, &self.sheet, &self.encoding, self.hidden_rows) {
+            (None, None, None, None) => Ok(()),
+            _ => Err(invalid(
+                "--columns, --sheet, --encoding and --hidden-rows apply only to a file, with --csv",
             )),
-            None => Ok(()),
         }
     }
 }

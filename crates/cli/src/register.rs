@@ -52,6 +52,9 @@ pub(crate) struct Attest {
     /// What counts against the lifetime limit from the start.
     #[arg(long, value_name = "AMOUNT")]
     opening_total: Option<String>,
+    /// This is not the person whose identity differs only by letters such as Ł for L.
+    #[arg(long)]
+    another_person: bool,
     /// The file from the holder's `wallet reopen-request`. The account's next generation then takes over its
     /// total and counters, with the tier and the address given here.
     #[arg(long, value_name = "FILE")]
@@ -167,7 +170,11 @@ impl Attest {
                 invalid(format!("{} cannot be a folder: {cause}", folder.display()))
             })?;
         }
-        let admitted = regulator.attest_many(&rows.items, self.dry_run)?;
+        let people = rows
+            .items
+            .into_iter()
+            .map(|row| row.another_person(self.another_person));
+        let admitted = regulator.attest_many(&Vec::from_iter(people), self.dry_run)?;
         let (mut value, mut outcome) = (
             json!(admitted),
             "This was a dry run: nobody was admitted.".to_owned(),
@@ -203,7 +210,8 @@ impl Attest {
             self.out.unwrap_or_default(),
         );
         let admission = self.tier.into_iter().fold(
-            Admission::new(address, self.identity.unwrap_or_default()),
+            Admission::new(address, self.identity.unwrap_or_default())
+                .another_person(self.another_person),
             Admission::tier,
         );
         let admission = optional_amount(self.opening_total, network)?

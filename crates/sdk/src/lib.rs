@@ -76,7 +76,7 @@ pub use regulator::{
     LimitsChange, ListEntry, PolicyChange, PolicyView, Redemptions, Regulator, RegulatorJournal,
     SanctionsChange, Standing, TierLimits, WaiverReview,
 };
-pub use sheet::{Rows, Sheet, read_addresses, read_payments};
+pub use sheet::{HiddenRows, Rows, Sheet, read_addresses, read_payments};
 pub use timeline::{Days, RunningTotal};
 pub use uri::PaymentRequest;
 pub use wallet::{

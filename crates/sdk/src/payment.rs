@@ -1,6 +1,6 @@
 //! Payments as callers describe them, and what became of them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
 use paxpay_protocol::Bytes;
@@ -52,8 +52,35 @@ pub struct Payment {
     pub(crate) answers_request: bool,
     /// Where it stood in its file.
     pub(crate) line: Option<u64>,
+    pub(crate) doubts: Doubts,
 }
 discreet_debug!(Payment, line);
+
+/// What an earlier run may have read otherwise in a row of a file.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Doubts {
+    /// Its [name](Payment::name), which depends on an encoding, on quotes, or on digits that a workbook drops.
+    pub(crate) name: bool,
+    /// Whether its amount is rounded.
+    pub(crate) is_rounded: bool,
+    /// How many of its amount's decimals a workbook's format may have hidden.
+    pub(crate) hidden_decimals: u8,
+}
+
+impl Doubts {
+    /// The amounts that a row of `units` may have been paid with.
+    pub(crate) fn amounts(self, units: u64) -> BTreeSet<u64> {
+        let rounded = |step: u64| {
+            [step / 2, (step - 1) / 2].map(|half| units.saturating_add(half) / step * step)
+        };
+        let coarser =
+            (0..=self.hidden_decimals).flat_map(|digits| rounded(10u64.pow(digits.into())));
+        let off = u64::from(self.is_rounded);
+        coarser
+            .chain([units.saturating_sub(off), units.saturating_add(off)])
+            .collect()
+    }
+}
 
 /// Writes a limit, or null where there is none.
 pub(crate) fn null_if_unlimited<S: serde::Serializer>(
@@ -110,6 +137,7 @@ impl Payment {
             expires: None,
             answers_request: false,
             line: None,
+            doubts: Doubts::default(),
         }
     }
 
@@ -174,6 +202,11 @@ impl Payment {
         Ok((payee, network.currency().positive_units(self.amount)?))
     }
 
+    /// What tells it from another row with its address and amount: its key, or else its memo.
+    pub(crate) fn name(&self) -> &str {
+        self.key.as_ref().unwrap_or(&self.memo)
+    }
+
     /// How errors name row `index` of a payout.
     pub(crate) fn place(&self, index: usize) -> String {
         self.line.map_or_else(
@@ -195,6 +228,11 @@ pub(crate) struct KeyedRow {
 /// The key of a row that has none of its own. `repeat` counts the equal rows above it.
 pub(crate) fn content_key(to: Address, units: u64, repeat: usize, memo: &str) -> String {
     format!("\0row {to} {units} {repeat} {memo}")
+}
+
+/// Whether a key of an unnamed run was made so.
+pub(crate) fn is_content_key(key: &str) -> bool {
+    key.starts_with("\0row ")
 }
 
 pub(crate) fn key_in_run(run: Option<&str>, key: &str) -> String {

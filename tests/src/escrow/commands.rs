@@ -7,7 +7,7 @@ use crate::live::*;
 use crate::support::PASSPHRASE;
 
 #[tokio::test]
-async fn every_ending_by_the_commands_real_proofs() {
+async fn every_ending_by_the_commands_and_f37_real_proofs() {
     let live = Live::on(Store::RocksDb, &blueprint(true, 4)).await;
     live.mint(&live.registered_wallet("payer").await, "100")
         .await;
@@ -17,7 +17,8 @@ async fn every_ending_by_the_commands_real_proofs() {
     };
     let word = |value: &Value| value.as_str().unwrap().to_owned();
     let arbiter = word(&shell.run(&format!("{ARBITER} create")).await["arbiter"]);
-    std::fs::write(shell.path("terms"), "one bicycle").unwrap();
+    std::fs::write(shell.path("terms"), "one bicycle\nin red\n").unwrap();
+    std::fs::write(shell.path("resaved"), "\u{feff}one bicycle\r\nin red").unwrap();
 
     for ending in ENDINGS {
         let payee = match ending {
@@ -120,6 +121,10 @@ async fn every_ending_by_the_commands_real_proofs() {
         (
             format!("{ARBITER} show contract --terms verdict"),
             "does not hold the contract's terms",
+        ),
+        (
+            format!("{ARBITER} show contract --terms resaved"),
+            "differs only in its line ends",
         ),
         (format!("{ARBITER} create"), "left as it is"),
         (

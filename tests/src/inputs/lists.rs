@@ -173,3 +173,98 @@ async fn f15_an_import_says_whom_it_adds_and_lifts() {
     assert_eq!(office.import("--replace").await.unwrap(), "-A B");
     assert_eq!(office.import("--replace").await.unwrap(), "");
 }
+
+#[tokio::test]
+async fn f24_every_address_of_a_cell_is_sanctioned() {
+    let cases = [
+        ("name,address / Jan Doe,{A};{B}", "A B [column \"name\"]"),
+        (
+            "name,address / Jan Doe,\"{A}; {B}\"",
+            "A B [column \"name\"]",
+        ),
+        ("name,address / Jan Doe,{A}|{B}", "A B [column \"name\"]"),
+        ("name;address / Doe, Jan;{A},{B}", "A B [column \"name\"]"),
+        (
+            "name,address / Jan Doe,\"{A}\n{B}\"",
+            "A B [column \"name\"]",
+        ),
+        ("Jan Doe,{A};{B}", "A B [column 1]"),
+        ("name,address / Jan Doe,{A},{B}", "!beyond the header"),
+        ("name,address, / Jan Doe,{A},{B}", "!beyond the header"),
+        (
+            "name,address,reason / Jan Doe,{A},{B},fraud",
+            "!beyond the header",
+        ),
+        (
+            "name,address / Jan Doe,{A} (main); {B}",
+            "!several addresses",
+        ),
+        ("Jan Doe,{A} (main); {B}", "!among other text"),
+        (
+            "name,remarks / Jan Doe,has {A} and {B} --columns address=remarks",
+            "A B [column \"name\"]",
+        ),
+    ];
+    Office::open().await.check_lists(&cases).await;
+}
+
+#[tokio::test]
+async fn f35_a_named_column_may_hold_no_address_or_several_among_words() {
+    let entry = |number, remarks: &str| {
+        format!(
+            "{number},\"DOE, Jan\",-0- ,\"CYBER\",{}{remarks}",
+            "-0- ,".repeat(7)
+        )
+    };
+    let list = |last: &str| {
+        let first = [
+            entry(36, "-0- "),
+            entry(
+                37,
+                "\"Passport expired 2019; XBT 1BoatSLRHtKNngkdXEeobR76b53LETtpyT.\"",
+            ),
+        ];
+        format!(
+            "{} / {} / \u{1a} --columns address=12",
+            first.join(" / "),
+            entry(38, last)
+        )
+    };
+    let ignored: String = [1, 10, 11, 2, 3, 4, 5, 6, 7, 8, 9]
+        .map(|column| format!(" [column {column}]"))
+        .concat();
+    let both = format!("A B{ignored} [the rows with no address in column 12]");
+    let lists = [
+        (
+            list("\"Address - PAX {A}; Website http://example.org; alt. Address - PAX {B}.\""),
+            &*both,
+        ),
+        (list("\"Address {A}, passport #7, and {B}\""), &both),
+        (
+            list("\"Address {A}; {B} (delisted)\""),
+            "!may not be in force",
+        ),
+        (list("\"Address {A}; x{B}\""), "!does not begin with"),
+    ];
+    let cases = lists.each_ref().map(|(list, outcome)| (&**list, *outcome));
+    Office::open().await.check_lists(&cases).await;
+}
+
+#[tokio::test]
+async fn f38_a_list_of_one_entry_too_many_is_refused_by_its_length() {
+    let net = devnet().await;
+    let payee = stranger(net.network())
+        .payee_on(net.network().id())
+        .unwrap();
+    let address = |number: u64| {
+        let owner = paxpay_protocol::live::Owner::from_field(number.into());
+        net.network()
+            .address_of(paxpay_protocol::live::Payee { owner, ..payee })
+    };
+    let list: Vec<_> = (0..=1 << 20).map(address).collect();
+    let refusal = net.regulator().unwrap().replace_sanctions(&list).await;
+    assert!(
+        failure(refusal, paxpay_sdk::ErrorKind::InvalidInput)
+            .contains("would have 1048577 entries")
+    );
+}

@@ -1,9 +1,11 @@
 //! What people type, paste and save.
 
+mod cells;
 mod lists;
 mod pasting;
 mod payouts;
 mod prompts;
+mod reruns;
 mod saving;
 
 use paxpay_sdk::{Address, Wallet};
@@ -11,6 +13,8 @@ use serde_json::Value;
 
 use crate::live::*;
 use crate::support::*;
+
+const PAY: &str = "wallet --dir alice pay --csv sheet";
 
 /// A network of one validator, the wallet `alice` with 5,000.00, and two addresses.
 struct Office {
@@ -44,8 +48,11 @@ impl Office {
 
     /// Writes the file `sheet`, in which ` / ` ends a line.
     fn write(&self, text: &str) {
-        let text = self.fill(&text.replace(" / ", "\n"));
-        std::fs::write(self.live.shell.path("sheet"), text).unwrap();
+        self.save(self.fill(&text.replace(" / ", "\n")));
+    }
+
+    fn save(&self, bytes: impl AsRef<[u8]>) {
+        std::fs::write(self.live.shell.path("sheet"), bytes).unwrap();
     }
 
     /// What a command prints, or its error's message. `last` are arguments that may hold spaces.

@@ -185,3 +185,50 @@ async fn f22_a_token_is_read_out_of_a_sentence_or_a_quoted_mail() {
     );
     assert_eq!(bob.balance().unwrap().available, amount("1"));
 }
+
+#[tokio::test]
+async fn f32_an_identity_that_differs_only_by_a_stroke_is_a_likely_duplicate() {
+    let office = Office::open().await;
+    for (first, second) in [
+        ("Łukasz 17", "Lukasz 17"),
+        ("Soren 18", "SØREN 18"),
+        ("Đorđe 19", "Dorde 19"),
+    ] {
+        let attest = |address| format!("{REGULATOR} attest {address} --out attestation --identity");
+        let [one, other] = [(); 2].map(|()| attest(stranger(&office.live.network)));
+        office.run(&one, &[first]).await.unwrap();
+        assert!(
+            office
+                .run(&other, &[second])
+                .await
+                .unwrap_err()
+                .contains("likely a duplicate")
+        );
+        office
+            .run(&other, &[second, "--another-person"])
+            .await
+            .unwrap();
+        office.run(&other, &[second]).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn f33_and_f34_a_redemption_is_refused_only_for_a_mistyped_iban() {
+    let office = Office::open().await;
+    let redeem = async |to| {
+        office
+            .run("wallet --dir alice redeem 1 --dry-run --to", &[to])
+            .await
+    };
+    for mistyped in [
+        "Jan Doe, DE 89 3704 0044 0532 0130 01",
+        "DE89 3704 0044 0532 0130 00 0",
+        "DE8O 3704 0044 0532 0130 00",
+        "NL9ABNA0417164300",
+    ] {
+        assert!(redeem(mistyped).await.unwrap_err().contains("mistyped"));
+    }
+    redeem("DE89 3704 0044 0532 0130 00, Rechnung RE2026-0417 vom 31.12.2026")
+        .await
+        .unwrap();
+}

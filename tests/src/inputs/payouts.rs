@@ -4,8 +4,6 @@ use paxpay_sdk::{Issuer, Payment, Sheet};
 
 use super::*;
 
-const PAY: &str = "wallet --dir alice pay --csv sheet";
-
 impl Office {
     /// The rows of the file `sheet`, as a dry run of `command` shows them, and what it ignores.
     pub(super) async fn dry_run(&self, command: &str) -> Result<String, String> {
@@ -31,7 +29,7 @@ impl Office {
         assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     }
 
-    fn payments(&self, sheet: &str) -> Vec<Payment> {
+    pub(super) fn payments(&self, sheet: &str) -> Vec<Payment> {
         self.write(sheet);
         let sheet = Sheet::open(self.live.shell.path("sheet")).unwrap();
         sheet.payments(&self.live.network).unwrap().items
@@ -329,34 +327,13 @@ async fn f10_an_edited_key_or_an_unnamed_run_stops_too_but_a_run_in_parts_goes_o
 
     pay("{A},2,May / {B},2,May", None).await.unwrap();
     failure(pay("{A},2,May / {B},3,May", None).await, conflict);
-    pay("{A},2,June / {B},2,June", None).await.unwrap();
-
-    // The first release kept the quotes that follow a space, and knew one code page.
-    let as_first_read = [
-        ("\"rent\"", "{A}, 5, \"rent\""),
-        ("Çàðïëàòà", "{A},5,Зарплата"),
-    ];
-    for (memo, _) in as_first_read {
-        let row = [Payment::to(office.a, amount("5")).memo(memo)];
-        office.alice.pay_many(&row, None).await.unwrap();
-    }
-    // A restored wallet inherits those rows, as an upgraded one does.
-    let (folder, phrase) = (
-        office.live.shell.path("heir"),
-        office.alice.phrase().unwrap(),
-    );
-    let heir = Wallet::restore(folder, &office.live.network, &phrase, PASSPHRASE)
-        .await
-        .unwrap();
-    for (_, sheet) in as_first_read {
-        failure(heir.pay_many(&office.payments(sheet), None).await, conflict);
-    }
+    pay("{A},5,June / {B},5,June", None).await.unwrap();
 
     for payee in [office.a, office.b] {
         let part = [Payment::to(payee, amount("4"))];
         office.alice.pay_many(&part, Some("parts")).await.unwrap();
     }
-    assert_eq!(synced(&office.alice).await, "4973.00");
+    assert_eq!(synced(&office.alice).await, "4977.00");
 }
 
 #[tokio::test]
@@ -377,4 +354,17 @@ async fn a_history_with_accents_has_the_mark_that_excel_needs() {
     )
     .await;
     assert!(history().await.starts_with("\u{feff}time,".as_bytes()));
+}
+
+#[tokio::test]
+async fn f36_a_number_with_an_exponent_marks_its_column() {
+    let cases = [
+        (
+            "memo,amount,wallet / rent,1.25050E+03,{A}",
+            "A 1250.50 rent",
+        ),
+        ("{A};1,25050E+03;rent", "A 1250.50 rent"),
+        ("memo,amount,wallet / rent,1.23457E+11,{A}", "!line 2"),
+    ];
+    Office::open().await.check_payouts(&cases).await;
 }

@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Write};
 
-use paxpay_sdk::{ErrorKind, Network, Rows, Sheet, read_text};
+use paxpay_sdk::{ErrorKind, Network, Rows, Sheet};
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
@@ -98,7 +98,10 @@ async fn a_workbook_that_unpacks_to_too_much_or_is_damaged_is_refused() {
             edited("book.xlsx", &[("</sst>", &format!("{padding}</sst>"))]),
             "64 MiB",
         ),
-        (edited("book.ods", &[(row, &repeated(1_000_000))]), "64 MiB"),
+        (
+            edited("book.ods", &[(row, &repeated(1_000_000))]),
+            "2,000,000 cells",
+        ),
         (
             edited("book.ods", &[(row, &repeated(3000)), ("Ann", &long_text)]),
             "64 MiB",
@@ -119,40 +122,60 @@ async fn a_workbook_that_unpacks_to_too_much_or_is_damaged_is_refused() {
     );
 }
 
-/// The first release read these as Windows-1252, and a row's key holds its memo.
-const WESTERN_MEMOS: &str = "März|für Brot|Größe|Ä|café|été|crème brûlée|à|août|Noël|façade|œuvre|\
-    año|Núñez|¿qué?|São João|ação|perché|città|così|lunedì|più|Åsa|Søren|blåbær|Þór|Guðrún|€|5 €|£5|¥|\
-    ©|§ 17|20°|½|m²|µ|“rent”|Ann’s|May – June|…|«loyer»|n° 5|1º|Škoda|Zoë|ÉTÉ|ÖÄÜ|äöü|ÅÄÖ|æøå|éèê|\
-    Jyväskylä|pääsiäinen|Übertrag März für Müller|•|™|ÿ|×|è|ì|ò|ù|ñ|õ|ê|ø|å|æ|ý|ð|þ|¡Sí!|naïve";
-
-#[test]
-fn a_western_file_reads_as_it_always_has_and_other_code_pages_are_recognised() {
-    let (folder, [address, _]) = (tempfile::tempdir().unwrap(), samples_addresses());
-    let western = WESTERN_MEMOS
-        .split('|')
-        .map(|memo| (memo, encoding_rs::WINDOWS_1252));
-    let others = [
-        (
-            "Зарплата за март, оплата аренды офиса",
-            encoding_rs::WINDOWS_1251,
-        ),
-        (
-            "Μισθός Μαρτίου και ενοίκιο γραφείου",
-            encoding_rs::WINDOWS_1253,
-        ),
-        ("三月分の給料と事務所の家賃です", encoding_rs::SHIFT_JIS),
-    ];
-    let mut misread = Vec::new();
-    for (memo, encoding) in western.chain(others) {
-        for rows in [1, 50] {
-            let text = format!(
-                "address;amount;memo\n{}",
-                format!("{address};1;{memo}\r\n").repeat(rows)
-            );
-            let path = folder.path().join("sheet");
-            std::fs::write(&path, encoding.encode(&text).0).unwrap();
-            misread.extend((*read_text(path).unwrap() != text).then_some((memo, rows)));
-        }
+#[tokio::test]
+async fn f25_text_that_is_not_utf_8_is_refused_by_line_until_its_encoding_is_named() {
+    let office = Office::open().await;
+    let sheet = |memo| office.fill(&format!("address;amount;memo\r\n{{A}};10,00;{memo}\r\n"));
+    for (memo, encoding) in [
+        ("Opłata za usługę", encoding_rs::WINDOWS_1250),
+        ("März", encoding_rs::WINDOWS_1252),
+        ("Maaş ödemesi", encoding_rs::WINDOWS_1254),
+        ("Nuoma už kovą", encoding_rs::WINDOWS_1257),
+        ("工资", encoding_rs::GBK),
+    ] {
+        office.save(encoding.encode(&sheet(memo)).0);
+        let message = office.dry_run(PAY).await.unwrap_err();
+        assert!(
+            ["line 2", "--encoding", "CSV UTF-8"]
+                .iter()
+                .all(|part| message.contains(part)),
+            "{message}"
+        );
+        let read = office
+            .dry_run(&format!("{PAY} --encoding {}", encoding.name()))
+            .await;
+        assert_eq!(read.unwrap(), format!("A 10.00 {memo}"));
     }
-    assert_eq!(misread, []);
+
+    let utf_16 = |text: String| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    office.save(utf_16(sheet("rent")));
+    assert!(
+        office
+            .dry_run(PAY)
+            .await
+            .unwrap_err()
+            .contains("--encoding")
+    );
+    assert_eq!(
+        office
+            .dry_run(&format!("{PAY} --encoding utf-16"))
+            .await
+            .unwrap(),
+        "A 10.00 rent"
+    );
+    office.save(utf_16(format!("\u{feff}{}", sheet("März"))));
+    assert_eq!(
+        office
+            .dry_run(&format!("{PAY} --encoding gbk"))
+            .await
+            .unwrap(),
+        "A 10.00 März"
+    );
+    assert!(
+        office
+            .dry_run(&format!("{PAY} --encoding polish"))
+            .await
+            .unwrap_err()
+            .contains("no encoding")
+    );
 }

@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::Issuer;
 use super::keys::MintedRow;
 use super::postings::{JournalKind, REDEMPTION_IDS, Subject, open_redemptions};
-use super::records::{CERTIFIED, Decides, Details, Movement, ProvedHolder};
+use super::records::{CERTIFIED, Decides, Details, MintsIndexed, Movement, ProvedHolder};
 use super::standing::Redemption;
 use crate::findings::{Cursors, Interest, Sift, Sighting, drain};
 use crate::scan::{Scanned, follow_logs};
@@ -234,6 +234,12 @@ impl Issuer {
             store.for_each(0, |row: MintedRow| row.index(store))?;
             store.for_each(CERTIFIED, |movement: Movement| {
                 store.put(&Details::of(store, movement.id)?)?;
+                self.post_movement(store, movement.id)
+            })
+        })?;
+        // Posting again also notes the lock under which a settled redemption would be returned.
+        self.register.index_once_as(&MintsIndexed, |store| {
+            store.for_each(CERTIFIED, |movement: Movement| {
                 self.post_movement(store, movement.id)
             })
         })

@@ -10,9 +10,9 @@ use paxpay_protocol::encode;
 use paxpay_protocol::live::Payee;
 
 use super::Issuer;
-use super::records::{Movement, Ordered};
-use crate::edits::LeftRow;
-use crate::payment::KeyedRow;
+use super::records::{Movement, Ordered, unordered_mints};
+use crate::edits::{LeftRow, Origin};
+use crate::payment::{KeyedRow, is_content_key};
 use crate::vault::{Index, Shelf, Transaction, damaged, record, whole_index};
 use crate::{ErrorKind, Id, Payment, Result};
 use paxpay_client::internal::quoted;
@@ -105,6 +105,35 @@ impl Order {
     }
 }
 
+/// Whether a mint of which only the amount is known could be one of the rows.
+pub(super) fn needs_unnoted_mints(payments: &[Payment], run: Option<&str>) -> bool {
+    run.is_none() || payments.iter().any(|payment| payment.doubts.name)
+}
+
+/// The mints of these amounts that this register has no order for, and that are not `due` as they are.
+/// Nothing but the amount is known of them.
+fn unnoted_mints(
+    store: &Transaction,
+    amounts: BTreeSet<u64>,
+    due: &HashSet<Id>,
+) -> Result<Vec<LeftRow>> {
+    let mut left = Vec::new();
+    for units in amounts {
+        for id in whole_index(store)?.all::<Id>(unordered_mints(units))? {
+            if !due.contains(&id) && store.get::<Ordered>(&id)?.is_none() {
+                left.push(LeftRow {
+                    origin: Origin::Unknown,
+                    address: None,
+                    units,
+                    memo: String::new(),
+                    shared_in: None,
+                });
+            }
+        }
+    }
+    Ok(left)
+}
+
 impl Issuer {
     /// Notes the order's key, and what the journal is to say of the mint `id`.
     pub(super) fn note_order(&self, store: &Transaction, id: Id, order: &Order) -> Result<()> {
@@ -152,6 +181,7 @@ impl Issuer {
         run: Option<&str>,
         payments: &[Payment],
         sheet: &[KeyedRow],
+        due: &HashSet<Id>,
     ) -> Result<Vec<LeftRow>> {
         let in_sheet: HashSet<_> = sheet.iter().map(|row| &row.key).collect();
         let like =
@@ -176,12 +206,24 @@ impl Issuer {
         })?;
         rows.retain(|row| !in_sheet.contains(&row.reference));
         let left = |row: MintedRow| LeftRow {
-            address: self.network.address_of(row.payee),
-            amount: self.network.currency().amount(row.units),
+            origin: if is_content_key(&row.reference) {
+                Origin::KeylessRow
+            } else {
+                Origin::KeyedRow
+            },
+            address: Some(self.network.address_of(row.payee)),
+            units: row.units,
             memo: row.memo,
             shared_in: None,
         };
-        Ok(rows.into_iter().map(left).collect())
+        let mut unnoted = Vec::new();
+        if needs_unnoted_mints(payments, run) {
+            let amounts = sheet.iter().map(|row| row.units).collect();
+            unnoted = self
+                .register
+                .read(|store| unnoted_mints(store, amounts, due))?;
+        }
+        Ok(rows.into_iter().map(left).chain(unnoted).collect())
     }
 
     pub(super) fn expect_fresh_key(&self, store: &Transaction, order: &Order) -> Result<()> {

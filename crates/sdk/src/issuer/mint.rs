@@ -1,7 +1,5 @@
 //! Creating money.
 
-use std::collections::HashSet;
-
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::live::{
     Draft, FirstRelation, IssuerKey, Payee, Purpose, Request, Signer, Submission, Voucher,
@@ -9,9 +7,9 @@ use paxpay_protocol::live::{
 use paxpay_protocol::{Bytes, Refusal};
 
 use super::Issuer;
-use super::keys::{Minted, MintedRow, Order};
+use super::keys::{Minted, MintedRow, Order, needs_unnoted_mints};
 use super::records::{Movement, Ordered};
-use crate::edits::{LeftRow, expect_unedited, with_quotes};
+use crate::edits::expect_unedited;
 use crate::listing::expect_open;
 use crate::payment::{KeyedRow, check_key, key_rows};
 use crate::vault::Transaction;
@@ -130,6 +128,10 @@ impl Issuer {
     ) -> Result<Payout> {
         let keyed = key_rows(payments, run, &self.network)?;
         self.prepare().await?;
+        if !self.allows_edits && needs_unnoted_mints(payments, run) {
+            // Only the logs show a mint whose row this register has not noted.
+            self.update_books().await?;
+        }
         let (owned, run) = (payments.to_vec(), run.map(str::to_owned));
         let (mut payout, due) = self
             .offload(move |issuer| issuer.plan_sheet(&owned, &keyed, run))
@@ -206,9 +208,9 @@ impl Issuer {
         }
         Error::all(problems).map_err(|error| error.so(NOTHING_MINTED))?;
         if !self.allows_edits && !due.is_empty() {
-            let left = self.left_rows(run.as_deref(), payments, keyed)?;
-            let in_quotes = self.minted_in_quotes(run.as_deref(), payments, keyed)?;
-            expect_unedited(left, in_quotes, payments, &rows, run.as_deref())
+            let ids = due.iter().map(|row| row.draft.id).collect();
+            let left = self.left_rows(run.as_deref(), payments, keyed, &ids)?;
+            expect_unedited(left, payments, &rows, run.as_deref(), &self.network)
                 .map_err(|error| error.so(NOTHING_MINTED))?;
         }
         let total: u128 = keyed.iter().map(|row| u128::from(row.units)).sum();
@@ -221,34 +223,6 @@ impl Issuer {
             stopped: None,
         };
         Ok((payout, due))
-    }
-
-    /// The rows that were minted with quotes in their memos or keys, and are not in the sheet so now.
-    fn minted_in_quotes(
-        &self,
-        run: Option<&str>,
-        payments: &[Payment],
-        sheet: &[KeyedRow],
-    ) -> Result<Vec<LeftRow>> {
-        let (respelled, mut left) = (with_quotes(payments), Vec::new());
-        if respelled.is_empty() {
-            return Ok(left);
-        }
-        let in_sheet: HashSet<_> = sheet.iter().map(|row| &row.key).collect();
-        for (row, keyed) in respelled
-            .iter()
-            .zip(key_rows(&respelled, run, &self.network)?)
-        {
-            let id = self.draft(keyed.payee, keyed.units, &keyed.key)?.id;
-            let is_minted = self
-                .register
-                .read(|store| store.get::<Minted>(&id))?
-                .is_some();
-            if is_minted && !in_sheet.contains(&keyed.key) {
-                left.push(LeftRow::of(row, &self.network)?);
-            }
-        }
-        Ok(left)
     }
 
     pub(super) async fn signed_request(&self, draft: &Draft) -> Result<Request> {

@@ -9,10 +9,10 @@ use paxpay_protocol::live::Payee;
 use serde::Serialize;
 
 use super::Issuer;
-use super::records::{Decides, Details, FinalMint, Movement, Ordered};
+use super::records::{Decides, Details, FinalMint, Movement, Ordered, unordered_mints};
 use crate::prefix::Ids;
 use crate::timeline::{Posting, post, unpost};
-use crate::vault::{Shelf, Transaction};
+use crate::vault::{Index, Shelf, Transaction};
 use crate::{Error, Id, RedemptionState, Result};
 
 pub(super) const REDEMPTION_IDS: Ids<32> = Ids("redemption");
@@ -132,6 +132,8 @@ impl Issuer {
                     .chain(&run)
                     .map(|text| with_reference(text)),
             );
+        } else {
+            Index(store).put(unordered_mints(mint.minted), &id.0, 0)?;
         }
         post(
             store,

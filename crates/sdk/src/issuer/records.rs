@@ -7,7 +7,7 @@ use paxpay_protocol::live::{CheckedNetwork, Era, OutcomePlan, Payee, Rho};
 
 use crate::clock::unix_time;
 use crate::stamps::Stamps;
-use crate::vault::{Transaction, record};
+use crate::vault::{Shelf, Transaction, record};
 use crate::{Id, Result};
 
 /// The state by which final movements are selected.
@@ -146,3 +146,13 @@ record!(ProvedHolder, "proved holder", 1, |this| -> Id { this.0 });
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct Bounce(pub(super) Attempt);
 record!(Bounce, "bounce", 1, |this| -> Id { this.0.plan.redemption });
+
+/// The mints of one amount that had no [`Ordered`] when they were posted.
+pub(super) fn unordered_mints(units: u64) -> Shelf {
+    Shelf::of("unordered mints", &units)
+}
+
+/// Present once every stored mint has been looked at for that.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct MintsIndexed;
+record!(MintsIndexed, "unordered mints indexed", 1, |_| -> () {});

@@ -1,16 +1,15 @@
 //! The register of identities, and the attestations that follow from it.
 
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::{Bytes, live};
+use paxpay_protocol::live;
 use serde::Serialize;
-use unicode_normalization::UnicodeNormalization;
 
 use super::holders::Holder;
 use super::journal::Deed;
 use super::person::{Attested, Carried, Person};
 use super::{KnownAddress, Regulator, check_tier};
 use crate::clock::unix_time;
-use crate::payment::{MAX_ROWS, check_text, discreet_debug};
+use crate::payment::{MAX_ROWS, discreet_debug};
 use crate::vault::Transaction;
 use crate::{Address, Amount, Error, ErrorKind, Result, policy_copy};
 use paxpay_client::internal::{invalid, require};
@@ -21,6 +20,7 @@ pub struct Admission {
     address: Address,
     identity: String,
     tier: Option<u8>,
+    is_another_person: bool,
     pub(super) opening_total: Option<Amount>,
     pub(super) request: Option<String>,
     pub(super) forgets: bool,
@@ -38,6 +38,7 @@ impl Admission {
             address,
             identity: identity.into(),
             tier: None,
+            is_another_person: false,
             opening_total: None,
             request: None,
             forgets: false,
@@ -51,6 +52,15 @@ impl Admission {
     pub fn tier(self, tier: u8) -> Self {
         Self {
             tier: Some(tier),
+            ..self
+        }
+    }
+
+    /// Says that this is not the person whose identity differs only by letters such as Ł for L.
+    #[must_use]
+    pub fn another_person(self, is_another_person: bool) -> Self {
+        Self {
+            is_another_person,
             ..self
         }
     }
@@ -125,21 +135,6 @@ pub struct Admissions {
     pub new: usize,
 }
 
-/// One spelling for all of a person's: letters and digits alone, in lower case, without accents.
-fn normalise(identity: &str) -> String {
-    let is_accent = |c: &char| ('\u{300}'..='\u{36f}').contains(c);
-    let counts =
-        |c: &char| c.is_alphanumeric() || unicode_normalization::char::is_combining_mark(*c);
-    // Through upper case, so that ß meets ss and final sigma meets sigma.
-    identity
-        .nfkd()
-        .flat_map(char::to_lowercase)
-        .flat_map(char::to_uppercase)
-        .flat_map(char::to_lowercase)
-        .filter(|c| !is_accent(c) && counts(c))
-        .collect()
-}
-
 impl Regulator {
     pub(super) fn account(&self, store: &Transaction, person: Person) -> Result<Account> {
         let Person {
@@ -177,16 +172,6 @@ impl Regulator {
             sanctioned: live::Listing::of(&listed, payee.owner).sanctioned,
             warning: None,
         })
-    }
-
-    /// What stands for a person in the register, and at the validators.
-    pub(super) fn identity_tag(&self, identity: &str) -> Result<Bytes<32>> {
-        check_text("identity", identity, 1024)?;
-        let normalised = normalise(identity);
-        if normalised.is_empty() {
-            return Err(invalid("the identity has no letter or digit"));
-        }
-        Ok(self.key.0.first().tag("identity", &normalised))
     }
 
     /// The person as `admission` describes them, and as the register has them.
@@ -310,6 +295,12 @@ impl Regulator {
                           total; attest its next generation to change it";
             return Err(ErrorKind::AlreadyExists.because(advice));
         }
+        if known.is_none() {
+            if !admission.is_another_person {
+                self.expect_no_look_alike(store, &person)?;
+            }
+            self.note_look(store, &person)?;
+        }
         Ok((self.enrol(store, person)?, known.is_none()))
     }
 
@@ -367,22 +358,5 @@ impl Regulator {
             let people = store.all(0)?.into_iter();
             people.map(|person| self.account(store, person)).collect()
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::normalise;
-
-    #[test]
-    fn spelling_variants_are_one_person_and_other_people_are_not() {
-        for variant in [
-            "DE: José Weiß, C01X-00T47",
-            " de jose\u{301} WEISS c01x00t47\n",
-            "ＤＥ\u{200b}JOSE\u{a0}WEIẞ C01X 00T47",
-        ] {
-            assert_eq!(normalise(variant), "dejoseweissc01x00t47");
-        }
-        assert_ne!(normalise("か"), normalise("が"));
     }
 }

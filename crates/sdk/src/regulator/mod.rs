@@ -7,6 +7,7 @@ mod files;
 mod generations;
 mod history;
 mod holders;
+mod identities;
 mod journal;
 mod key_change;
 mod limits;
@@ -87,13 +88,14 @@ impl Regulator {
         let register = Arc::new(Vault::beside(key_file, key.0.first(), &[])?);
         // The first release kept no journal, so there is nothing older to index.
         register.index_once(|_| Ok(()))?;
-        Ok(Self {
+        let regulator = Self {
             network,
             register,
             key,
             key_file: key_file.into(),
             reason: None,
-        })
+        };
+        regulator.index_older_looks().map(|()| regulator)
     }
 
     /// Keeps the latest network file in the register.

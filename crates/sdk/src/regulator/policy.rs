@@ -56,6 +56,16 @@ impl Edited {
     }
 }
 
+pub(super) fn check_list_length(entries: usize) -> Result<()> {
+    let most = paxpay_protocol::live::MAX_LIST_ENTRIES;
+    if entries <= most {
+        return Ok(());
+    }
+    Err(invalid(format!(
+        "the list would have {entries} entries, and at most {most} fit"
+    )))
+}
+
 /// The trees that a policy has roots for, and the earliest relation that may use the second.
 #[derive(Clone, Copy, PartialEq)]
 struct Roots {
@@ -228,6 +238,7 @@ impl Regulator {
             edited
                 .list
                 .retain(|_, restriction| *restriction != Restriction::default());
+            check_list_length(edited.list.len())?;
             regulator.expect_no_bystander(store, &base.list, &edited.list)?;
             Ok((base, edited))
         };

@@ -6,7 +6,7 @@ use paxpay_protocol::live::{List, Listing, Owner};
 use serde::Serialize;
 
 use super::holders::Holders;
-use super::policy::Edited;
+use super::policy::{Edited, check_list_length};
 use super::{KnownAddress, PolicyView, Regulator, as_warning};
 use crate::payment::discreet_debug;
 use crate::vault::Transaction;
@@ -59,6 +59,7 @@ impl Regulator {
             return Err(invalid("no address was given"));
         }
         let owners: Vec<_> = payees.iter().map(|payee| payee.owner).collect();
+        check_list_length(HashSet::<&Owner>::from_iter(&owners).len())?;
         Ok(
             move |regulator: &Self, store: &Transaction, edited: &mut Edited| {
                 payees

@@ -7,12 +7,14 @@ use std::ops::ControlFlow;
 
 use paxpay_client::internal::{invalid, quoted, require};
 
+use super::cell::Cell;
 use super::columns::{Columns, Role, headings_found};
 use super::headings::{is_of_another_party, names_only, plain_role, suggests};
 use super::json::read_items;
+use super::layout::is_numeric;
 use super::remarks::{Purpose, Remarks, says_lifted};
 use super::separated::table_of;
-use super::table::{Cell, Row, Rows, SAMPLE_ROWS, Table};
+use super::table::{Row, Rows, SAMPLE_ROWS, Table};
 use crate::pasted::{Mention, is_wrapping, mentions, trim};
 use crate::{Address, Error, Network, Result};
 
@@ -22,6 +24,9 @@ const MAX_PROBLEMS: usize = 1000;
 const MAX_TITLE_LINES: usize = 10_000;
 /// How much of a large file is tried first.
 const START_BYTES: usize = 1 << 20;
+const MAY_BE_LIFTED: &str =
+    "what stands beside its address says that the entry may not be in force";
+const MANGLED: &str = "it has a word as long as an address, which does not begin with `pax1`";
 const UNREAD: &str = "the rest of the file was not read";
 
 /// Where a comment begins in a text.
@@ -74,9 +79,54 @@ fn addresses_in(text: &str) -> Result<Vec<Mention>> {
     let beside = [&text[..only.place.start], &text[only.place.end..]];
     require(
         !beside.into_iter().any(says_lifted) && !beside[0].trim().ends_with('~'),
-        "what stands beside its address says that the entry may not be in force",
+        MAY_BE_LIFTED,
     )?;
     Ok(vec![only])
+}
+
+/// The addresses in a column that the user has named, whose cells may be prose with none or several.
+fn addresses_among_words(text: &str) -> Result<Vec<Mention>> {
+    if let Some(addresses) = only_addresses(without_comment(text)) {
+        let is_clear = mentions(&text[without_comment(text).len()..])
+            .next()
+            .is_none();
+        require(
+            is_clear,
+            "it is not clear whether the address after its comment's mark counts",
+        )?;
+        return Ok(addresses);
+    }
+    let (mut found, mut end) = (Vec::new(), 0);
+    for mention in mentions(text) {
+        let before = text[end..mention.place.start]
+            .rsplit([';', '\n'])
+            .next()
+            .unwrap_or_default();
+        let after = &text[mention.place.end..];
+        let after = &after[..mentions(after)
+            .next()
+            .map_or(after.len(), |next| next.place.start)];
+        require(
+            !says_lifted(before)
+                && !before.trim().ends_with('~')
+                && !after.split([';', '\n']).take(1).any(says_lifted),
+            MAY_BE_LIFTED,
+        )?;
+        require(
+            !has_mangled_address(&text[end..mention.place.start]),
+            MANGLED,
+        )?;
+        mention.address()?;
+        end = mention.place.end;
+        found.push(mention);
+    }
+    require(!has_mangled_address(&text[end..]), MANGLED).map(|()| found)
+}
+
+/// Whether a word is longer than other networks' addresses are.
+fn has_mangled_address(text: &str) -> bool {
+    text.split(|c: char| !c.is_ascii_alphanumeric())
+        .any(|word| word.len() > 120)
 }
 
 /// A line such as `#1,pax1…` is a numbered row, and no comment.
@@ -169,6 +219,7 @@ fn address_column(
 
 struct Reading<'a> {
     network: &'a Network,
+    is_column_named: bool,
     addresses: Vec<Address>,
     problems: Vec<Error>,
     ignored: BTreeSet<String>,
@@ -178,6 +229,7 @@ impl<'a> Reading<'a> {
     fn new(network: &'a Network) -> Self {
         Self {
             network,
+            is_column_named: false,
             addresses: Vec::new(),
             problems: Vec::new(),
             ignored: BTreeSet::new(),
@@ -199,8 +251,27 @@ impl<'a> Reading<'a> {
     }
 
     fn take_column(&mut self, row: &Row, column: usize, remarks: &Remarks) -> Result<()> {
+        let mut before = row
+            .filled()
+            .filter(|(place, _)| *place < column && remarks.is_unexplained(*place));
+        require(
+            before
+                .all(|(_, cell)| mentions(cell).next().is_none() || only_addresses(cell).is_some()),
+            "an earlier cell has an address among other text; put quotes around a cell that holds several, or add a header",
+        )?;
+        let addresses = if self.is_column_named {
+            addresses_among_words
+        } else {
+            addresses_in
+        };
+        let addresses = addresses(row.cell(column).exact_text()?);
+        if addresses.as_ref().is_ok_and(Vec::is_empty) {
+            require(!row.mentions_address(), "its address is in another column")?;
+            self.ignore([format!("the rows with no address in column {}", column + 1)]);
+            return Ok(());
+        }
         remarks.check(row, self.network)?;
-        self.add(addresses_in(row.text(column))?)?;
+        self.add(addresses?)?;
         if row.cells.len() > 1 {
             self.ignore(remarks.ignored(row.filled().map(|(column, _)| column)));
         }
@@ -289,8 +360,56 @@ impl<'a> Reading<'a> {
     }
 }
 
+/// A cell may have one address on each of its lines, and a named column's any text.
+fn has_open_quote(row: &Row, named: Option<usize>) -> bool {
+    let is_closed = row.raw.matches('"').count().is_multiple_of(2);
+    let is_list = |(column, cell): (usize, &str)| {
+        !cell.contains('\n') || only_addresses(cell).is_some() || is_closed && Some(column) == named
+    };
+    row.has_open_quote() && only_addresses(row.raw).is_none() && !row.filled().all(is_list)
+}
+
+/// The table in a text. Its separator is the one that makes a header, or gives the rows their numbered column, or else sets the most
+/// addresses apart from other text.
+fn list_table<'a>(text: &'a str, columns: &Columns) -> Table<'a> {
+    let numbered = columns.numbered(Role::Address).filter(|column| *column > 0);
+    let fit_of = |row: Row| {
+        let apart = row
+            .filled()
+            .filter_map(|(_, cell)| only_addresses(without_comment(cell)));
+        let has_column = numbered.is_some_and(|column| column < row.cells.len());
+        let is_plain = |(_, cell): (usize, &str)| plain_role(cell) == Some(Role::Address);
+        let is_named = numbered.is_none()
+            && columns
+                .one(Role::Address, Some(&row))
+                .is_ok_and(|column| column.is_some());
+        // A header outweighs all rows.
+        if !row.mentions_address() && (is_named || row.filled().any(is_plain)) {
+            return START_BYTES;
+        }
+        apart.map(|found| found.len()).sum::<usize>() + 2 * usize::from(has_column)
+    };
+    let is_parted = |row: &Row| row.cells.len() > 1 && !is_comment(row);
+    table_of(
+        text,
+        |table| {
+            table
+                .rows()
+                .filter(is_parted)
+                .take(10 * SAMPLE_ROWS)
+                .map(fit_of)
+                .sum()
+        },
+        false,
+    )
+}
+
 fn read_table<'a>(table: &Table, columns: &Columns, network: &'a Network) -> Result<Reading<'a>> {
-    let header = header_of(table);
+    // Above the first address there may be entries that have none, and those are no header.
+    let is_entry = |row: &Row| {
+        columns.numbered(Role::Address).is_some() && row.filled().any(|(_, cell)| is_numeric(cell))
+    };
+    let header = header_of(table).filter(|header| !is_entry(header));
     let header_line = header.as_ref().map_or(0, |header| header.line);
     let is_header = |row: &Row| {
         header
@@ -308,10 +427,24 @@ fn read_table<'a>(table: &Table, columns: &Columns, network: &'a Network) -> Res
     let remarks = Remarks::new(headings, column.as_slice(), &unchecked, Purpose::List);
 
     let mut reading = Reading::new(network);
+    reading.is_column_named = columns.one(Role::Address, headings)?.is_some();
+    // A cell with several addresses and no quotes falls apart, and pushes the cells after it on.
+    let has_stray = |row: &Row| {
+        let Some(headings) = headings else {
+            return false;
+        };
+        let is_shifted = row
+            .filled()
+            .any(|(place, _)| headings.text(place).is_empty());
+        let is_stray = |(place, cell): (usize, &str)| {
+            Some(place) != column && !unchecked.contains(&place) && only_addresses(cell).is_some()
+        };
+        is_shifted && column.is_some() && row.filled().any(is_stray)
+    };
     for row in table.rows() {
         let has_own_address =
             column.is_some_and(|column| column > 0 && only_addresses(row.text(column)).is_some());
-        let outcome = if row.has_open_quote() && only_addresses(row.raw).is_none() {
+        let outcome = if has_open_quote(&row, column.filter(|_| reading.is_column_named)) {
             Err(invalid("a quote is not closed"))
         } else if is_comment(&row) && !has_own_address {
             if row.mentions_address() {
@@ -320,6 +453,10 @@ fn read_table<'a>(table: &Table, columns: &Columns, network: &'a Network) -> Res
             continue;
         } else if row.line <= header_line || is_header(&row) {
             continue;
+        } else if has_stray(&row) {
+            Err(invalid(
+                "it has another address, and cells beyond the header's columns; put quotes around a cell that holds several",
+            ))
         } else {
             match column {
                 Some(column) => reading.take_column(&row, column, &remarks),
@@ -349,11 +486,7 @@ fn check_start(text: &str, columns: &Columns, network: &Network) -> Result<()> {
     if text.len() < 8 * START_BYTES {
         return Ok(());
     }
-    let start = table_of(
-        &text[..text.floor_char_boundary(START_BYTES)],
-        |_| false,
-        false,
-    );
+    let start = list_table(&text[..text.floor_char_boundary(START_BYTES)], columns);
     let mut reading = read_table(&start, columns, network)?;
     if !reading.addresses.is_empty() {
         return Ok(());
@@ -367,7 +500,7 @@ fn check_start(text: &str, columns: &Columns, network: &Network) -> Result<()> {
 pub(super) fn of_text(text: &str, columns: &Columns, network: &Network) -> Result<Rows<Address>> {
     if !trim(text).starts_with(['[', '{']) {
         check_start(text, columns, network)?;
-        return of_table(&table_of(text, |_| false, false), columns, network);
+        return of_table(&list_table(text, columns), columns, network);
     }
     let mut reading = Reading::new(network);
     read_items(trim(text), &mut |header, row| {

@@ -13,7 +13,7 @@ use super::layout::MAX_TITLE_ROWS;
 use super::payments::MAX_SHEET_BYTES;
 use super::separated::table_of;
 use super::table::{Row, Rows, Table, sole_address};
-use crate::pasted::{Point, read_amount, words_of};
+use crate::pasted::{Point, words_of};
 use crate::payment::MAX_ROWS;
 use crate::{Admission, Error, Network, Result};
 
@@ -144,7 +144,10 @@ impl<'a> Layout<'a> {
             "it has more cells than the header; put quotes around a value that holds the separator",
         )?;
         require(!row.has_open_quote(), "a quote is not closed")?;
-        let (address, identity) = (row.text(self.address), row.text(self.identity));
+        let (address, identity) = (
+            row.text(self.address),
+            row.cell(self.identity).exact_text()?,
+        );
         let address = sole_address(address)
             .map_or_else(|| Ok(address.parse()?), |mention| mention.address())?;
         require(
@@ -172,11 +175,8 @@ impl<'a> Layout<'a> {
             admission = admission.tier(digits.parse().map_err(not_a_tier)?);
         }
         if let Some(column) = filled(self.opening_total) {
-            let point = row.cells[column]
-                .value
-                .map_or(Point::Unknown, Point::ValueIs);
             admission =
-                admission.opening_total(read_amount(row.text(column), network.asset(), point)?);
+                admission.opening_total(row.cell(column).amount(Point::Unknown, network)?.0);
         }
         Ok(admission)
     }
@@ -234,6 +234,7 @@ pub(super) fn of_text(text: &str, columns: &Columns, network: &Network) -> Resul
             .rows()
             .take(MAX_TITLE_ROWS)
             .any(|row| has_identity_heading(&row))
+            .into()
     };
     of_table(&table_of(text, has_header, false), columns, network)
 }

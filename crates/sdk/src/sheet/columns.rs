@@ -164,6 +164,11 @@ impl Columns {
         named.map(|(_, name)| find(name, header)).collect()
     }
 
+    /// The column, if the role was given one by its number.
+    pub(super) fn numbered(&self, role: Role) -> Option<usize> {
+        self.one(role, None).ok().flatten()
+    }
+
     pub(super) fn one(&self, role: Role, header: Option<&Row>) -> Result<Option<usize>> {
         Ok(self.all(role, header)?.pop())
     }

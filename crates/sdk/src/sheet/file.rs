@@ -2,18 +2,20 @@
 
 use std::path::Path;
 
-use paxpay_client::internal::{decode_text, invalid, read_bytes, require};
+use encoding_rs::{Encoding, UTF_8};
+use paxpay_client::internal::{decode_text, invalid, quoted, read_bytes, require};
 use zeroize::Zeroizing;
 
+use super::cell::Cell;
 use super::columns::{Columns, Role};
 use super::remarks::{Purpose, Remarks};
-use super::table::{Cell, Row, Rows, Table};
-use super::workbook::{Tab, choose_tab, read_workbook};
+use super::table::{Row, Rows, Table};
+use super::workbook::{HiddenRows, Tab, choose_tab, read_workbook};
 use super::{addresses, admissions, payments};
 use crate::{Address, Admission, Network, Payment, Result};
 
 enum Contents {
-    Text(Zeroizing<String>),
+    Text(Zeroizing<Vec<u8>>),
     Workbook(Vec<Tab>),
 }
 
@@ -23,6 +25,8 @@ pub struct Sheet {
     contents: Contents,
     columns: Columns,
     tab: Option<String>,
+    encoding: &'static Encoding,
+    hidden_rows: Option<HiddenRows>,
 }
 
 impl Sheet {
@@ -48,12 +52,14 @@ impl Sheet {
                      without one, or as CSV"
                 )));
             }
-            _ => Contents::Text(decode_text(bytes, name)?),
+            _ => Contents::Text(bytes),
         };
         Ok(Self {
             contents,
             columns: Columns::default(),
             tab: None,
+            encoding: UTF_8,
+            hidden_rows: None,
         })
     }
 
@@ -72,20 +78,45 @@ impl Sheet {
         Self { tab, ..self }
     }
 
+    /// Names the encoding of a text that is not UTF-8 and has no byte-order mark, such as `windows-1250` or `gbk`.
+    pub fn encoding(self, name: &str) -> Result<Self> {
+        let unknown = || {
+            invalid(format!(
+                "{} is no encoding; write one such as windows-1252",
+                quoted(name)
+            ))
+        };
+        let encoding = Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(unknown)?;
+        Ok(Self { encoding, ..self })
+    }
+
+    /// Says what becomes of the rows that a workbook hides or filters out. Unless this is said, they are refused.
+    #[must_use]
+    pub fn hidden_rows(self, choice: HiddenRows) -> Self {
+        let hidden_rows = Some(choice);
+        Self {
+            hidden_rows,
+            ..self
+        }
+    }
+
     fn read<T>(
         &self,
-        of_text: impl FnOnce(&str) -> Result<T>,
-        of_table: impl FnOnce(&Table) -> Result<T>,
-    ) -> Result<T> {
+        of_text: impl FnOnce(&str) -> Result<Rows<T>>,
+        of_table: impl FnOnce(&Table) -> Result<Rows<T>>,
+    ) -> Result<Rows<T>> {
         match &self.contents {
-            Contents::Text(text) => {
+            Contents::Text(bytes) => {
                 require(
                     self.tab.is_none(),
                     "the file is no workbook, so it has no sheets",
                 )?;
-                of_text(text)
+                let advice = "Save the file as \"CSV UTF-8\", or name its encoding (--encoding windows-1252, utf-16, …)";
+                of_text(&decode_text(bytes, self.encoding).map_err(|error| error.so(advice))?)
             }
-            Contents::Workbook(tabs) => of_table(choose_tab(tabs, self.tab.as_deref())?),
+            Contents::Workbook(tabs) => {
+                choose_tab(tabs, self.tab.as_deref())?.read(self.hidden_rows, of_table)
+            }
         }
     }
 

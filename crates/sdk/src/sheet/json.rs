@@ -7,8 +7,9 @@ use serde::de::{Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::cell::Cell;
 use super::remarks::says_lifted;
-use super::table::{Cell, Row, sole_address};
+use super::table::{Row, sole_address};
 use crate::Result;
 
 const MAX_ITEM_BYTES: usize = 64 << 10;

@@ -20,12 +20,13 @@ pub(super) fn is_numeric(cell: &str) -> bool {
     let words = words_of(cell);
     let letters = |word: &String| word.replace(char::is_numeric, "");
     let is_date = cell.matches(['-', '/', ':']).count() > 1;
-    !is_date
-        && cell.contains(|c: char| c.is_ascii_digit())
-        && words
-            .iter()
-            .map(letters)
-            .all(|rest| rest.is_empty() || is_currency_code(&rest))
+    let is_scientific =
+        cell.contains(['+', '-', '.', ',']) && cell.replace(',', ".").parse::<f64>().is_ok();
+    let has_no_words = words
+        .iter()
+        .map(letters)
+        .all(|rest| rest.is_empty() || is_currency_code(&rest));
+    !is_date && cell.contains(|c: char| c.is_ascii_digit()) && (has_no_words || is_scientific)
 }
 
 fn is_payment(row: &Row) -> bool {

@@ -2,8 +2,9 @@
 //!
 //! | part | job |
 //! | --- | --- |
-//! | `table` | rows of cells, whatever file they came from |
-//! | `separated`, `workbook`, `opendocument` | make a table of text, or of a workbook |
+//! | `table`, `cell` | rows of cells, whatever file they came from |
+//! | `separated`, `workbook` | make a table of text, or of a workbook |
+//! | `office_xml`, `opendocument` | what the library for workbooks leaves out |
 //! | `columns` | the columns as the user has named them |
 //! | `headings` | what a heading means |
 //! | `remarks` | columns that change what a row means, such as a currency or a status |
@@ -13,11 +14,13 @@
 
 mod addresses;
 mod admissions;
+mod cell;
 mod columns;
 mod file;
 mod headings;
 mod json;
 mod layout;
+mod office_xml;
 mod opendocument;
 mod payments;
 mod remarks;
@@ -27,3 +30,4 @@ mod workbook;
 
 pub use file::{Sheet, read_addresses, read_payments};
 pub use table::Rows;
+pub use workbook::HiddenRows;

@@ -10,8 +10,8 @@ use super::layout::{Layout, is_numeric, plain_header};
 use super::remarks::{Purpose, Remarks};
 use super::separated::table_of;
 use super::table::{Row, Rows, Table, sole_address};
-use crate::pasted::{Point, mentions, read_amount, words_of};
-use crate::payment::MAX_ROWS;
+use crate::pasted::{Point, mentions, words_of};
+use crate::payment::{Doubts, MAX_ROWS};
 use crate::{Address, Amount, Error, Network, Payment, Result};
 
 pub(super) const MAX_SHEET_BYTES: usize = 32 << 20;
@@ -49,25 +49,15 @@ struct Reading<'a> {
 }
 
 impl Reading<'_> {
-    fn amount_in(&self, row: &Row, column: usize) -> Result<Amount> {
-        let value = row.cells.get(column).and_then(|cell| cell.value);
-        let point = match value {
-            Some(value) => Point::ValueIs(value),
-            None if self.has_commas && self.network.decimals() >= 3 => Point::Decimal,
-            None => Point::Unknown,
+    /// The amount, and whether it is rounded.
+    fn amount_in(&self, row: &Row, column: usize) -> Result<(Amount, bool)> {
+        let is_decimal = self.has_commas && self.network.decimals() >= 3;
+        let point = if is_decimal {
+            Point::Decimal
+        } else {
+            Point::Unknown
         };
-        let amount = read_amount(row.text(column), self.network.asset(), point)?;
-        // A format can show a number in thousands, or hide its sign.
-        let is_near = |value: f64| {
-            let shown = amount.to_string().parse::<f64>();
-            value >= 0.0 && shown.is_ok_and(|shown| (shown - value).abs() < 1.0)
-        };
-        match value.filter(|value| !is_near(*value)) {
-            Some(value) => Err(invalid(format!(
-                "the cell shows {amount}, and holds {value}"
-            ))),
-            None => Ok(amount),
-        }
+        row.cell(column).amount(point, self.network)
     }
 
     fn address_in(&self, row: &Row) -> Result<Address> {
@@ -113,17 +103,29 @@ impl Reading<'_> {
     fn payment(&self, row: &Row) -> Result<(Payment, u64)> {
         self.check_not_parted(row)?;
         require(!row.has_open_quote(), "a quote is not closed")?;
-        let text_in = |column: Option<usize>| column.map_or("", |column| row.text(column));
-        let payment = Payment {
-            memo: text_in(self.layout.memo).into(),
-            key: Some(text_in(self.layout.key))
+        let text_in =
+            |column: Option<usize>| column.map_or(Ok(""), |column| row.cell(column).exact_text());
+        let (to, (amount, is_rounded)) = (
+            self.address_in(row)?,
+            self.amount_in(row, self.layout.amount)?,
+        );
+        let mut payment = Payment {
+            memo: text_in(self.layout.memo)?.into(),
+            key: Some(text_in(self.layout.key)?)
                 .filter(|key| !key.is_empty())
                 .map(Into::into),
             line: Some(row.line),
-            ..Payment::to(
-                self.address_in(row)?,
-                self.amount_in(row, self.layout.amount)?,
-            )
+            ..Payment::to(to, amount)
+        };
+        let (name, is_number) = (payment.name(), row.cell(self.layout.amount).value.is_some());
+        payment.doubts = Doubts {
+            name: !name.is_ascii() || name.len() > 15 && name.parse::<u128>().is_ok(),
+            is_rounded,
+            hidden_decimals: if is_number {
+                self.network.decimals()
+            } else {
+                0
+            },
         };
         self.remarks.check(row, self.network)?;
         let (_, units) = payment.check(self.network)?;
@@ -168,7 +170,7 @@ impl Reading<'_> {
     fn check_total(&mut self, row: &Row, column: usize) -> Result<()> {
         let [all, part] = self.sums;
         self.sums[1] = 0;
-        let (total, currency) = (self.amount_in(row, column)?, self.network.currency());
+        let (total, currency) = (self.amount_in(row, column)?.0, self.network.currency());
         let agrees = [all, part].iter().any(|sum| currency.amount(*sum) == total);
         let cause = format!(
             "the total is {total}, and the rows add up to {}",
@@ -288,6 +290,13 @@ pub(super) fn of_table(
 
 pub(super) fn of_text(text: &str, columns: &Columns, network: &Network) -> Result<Rows<Payment>> {
     require(text.len() <= MAX_SHEET_BYTES, "the sheet is over 32 MiB")?;
-    let table = table_of(text, |table| plain_header(table).is_some(), true);
-    of_table(&table, columns, network)
+    let table = table_of(text, |table| plain_header(table).is_some().into(), true);
+    let mut rows = of_table(&table, columns, network)?;
+    // Readers disagree on whether a quote after a space is part of its cell.
+    if text.contains(" \"") {
+        rows.items
+            .iter_mut()
+            .for_each(|payment| payment.doubts.name = true);
+    }
+    Ok(rows)
 }

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 
 use paxpay_client::internal::{invalid, quoted};
 
+use super::cell::{Cell, UNCOMPUTED};
 use super::columns::name_of;
 use super::headings::has_any;
-use super::table::{Cell, Row};
+use super::table::Row;
 use crate::clock::{end_time, unix_time};
 use crate::pasted::{is_currency_code, is_foreign_unit, names_asset, words_of};
 use crate::{Date, Error, Network, Result};
@@ -166,6 +167,11 @@ impl<'a> Remarks<'a> {
         }
     }
 
+    /// Whether neither a header nor the user has said what the column is.
+    pub(super) fn is_unexplained(&self, column: usize) -> bool {
+        self.header.is_none() && !self.unchecked.contains(&column)
+    }
+
     fn meaning(&self, column: usize) -> Meaning {
         self.meanings
             .get(column)
@@ -224,6 +230,9 @@ impl<'a> Remarks<'a> {
         let is_checked =
             |column: &usize| !self.taken.contains(column) && !self.unchecked.contains(column);
         let problem_in = |(column, cell): (usize, &str)| -> Option<Error> {
+            if row.cell(column).is_uncomputed && self.meaning(column) != Meaning::Unknown {
+                return Some(invalid(UNCOMPUTED));
+            }
             let objection = self.objection(column, cell, network.asset())?;
             Some(invalid(format!(
                 "{} says {}, so {objection}. Mend or remove the row or, if the column does not \

@@ -72,11 +72,11 @@ fn has_address_among_cells(row: &Row) -> bool {
     is_split && !is_comment && is_whole()
 }
 
-/// The table in a text. Its separator is the one that makes a row `is_header`, or else the one that
+/// The table in a text. Its separator is the one that has the highest `fit` above zero, or else the one that
 /// first parts an address from other cells. With `allows_spaces`, that may be a space.
 pub(super) fn table_of<'a>(
     text: &'a str,
-    is_header: impl Fn(&Table) -> bool,
+    fit: impl Fn(&Table) -> usize,
     allows_spaces: bool,
 ) -> Table<'a> {
     let text = with_plain_lines(text);
@@ -90,10 +90,12 @@ pub(super) fn table_of<'a>(
         let line = table.rows().find(has_address_among_cells)?.line;
         Some((line, separator))
     };
-    let by_header = b",;\t|"
-        .iter()
-        .copied()
-        .find(|separator| is_header(&sample_with(*separator)));
+    // Of equal ones, the last wins.
+    let fits = b"|\t;,".map(|separator| (fit(&sample_with(separator)), separator));
+    let best = fits
+        .into_iter()
+        .filter(|(fit, _)| *fit > 0)
+        .max_by_key(|(fit, _)| *fit);
     let by_rows = || {
         SEPARATORS
             .into_iter()
@@ -101,7 +103,9 @@ pub(super) fn table_of<'a>(
             .min_by_key(|(line, _)| *line)
     };
     let by_spaces = || first_split(b' ').filter(|_| allows_spaces);
-    let separator = by_header.or_else(|| Some(by_rows().or_else(by_spaces)?.1));
+    let separator = best
+        .map(|(_, separator)| separator)
+        .or_else(|| Some(by_rows().or_else(by_spaces)?.1));
     Table::Text {
         text: match separator {
             Some(separator) => with_tight_quotes(text, separator),

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::cell::Cell;
 use crate::pasted::{Mention, is_wrapping, mentions, trim};
 
 /// A row with more columns than this is one long line, and no row of a table.
@@ -17,23 +18,6 @@ pub struct Rows<T> {
     /// The columns and lines that were passed over. Show them to the user, since one of them may
     /// change what the rows mean.
     pub ignored: Vec<String>,
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Cell {
-    /// What it shows.
-    pub(super) text: String,
-    /// The number behind that, in a workbook.
-    pub(super) value: Option<f64>,
-}
-
-impl Cell {
-    pub(super) fn text(text: impl Into<String>) -> Self {
-        Self {
-            text: text.into(),
-            value: None,
-        }
-    }
 }
 
 #[derive(Clone)]
@@ -54,9 +38,19 @@ impl Row<'_> {
         }
     }
 
-    /// A cell without the spaces around it. One that the row lacks is empty.
+    /// One that the row lacks is empty.
+    pub(super) fn cell(&self, column: usize) -> &Cell {
+        static EMPTY: Cell = Cell {
+            text: String::new(),
+            value: None,
+            is_uncomputed: false,
+        };
+        self.cells.get(column).unwrap_or(&EMPTY)
+    }
+
+    /// A cell without the spaces around it.
     pub(super) fn text(&self, column: usize) -> &str {
-        self.cells.get(column).map_or("", |cell| trim(&cell.text))
+        trim(&self.cell(column).text)
     }
 
     /// The cells that are not empty, each with its column.
@@ -82,14 +76,19 @@ impl Row<'_> {
         cells.map(|(column, _)| column)
     }
 
-    /// Whether some cell has a word as long as only an address is, even a mistyped one.
+    /// Whether some cell has a word as long as only an address is, even a mistyped one, or a formula that may stand
+    /// for one.
     pub(super) fn has_long_word(&self) -> bool {
         const SHORTEST_ADDRESS: usize = 34;
         let has_one = |text: &str| {
             let mut words = text.split(|c: char| !c.is_ascii_alphanumeric());
             words.any(|word| word.len() >= SHORTEST_ADDRESS && word.contains(char::is_numeric))
         };
-        self.filled().any(|(_, text)| has_one(text))
+        self.has_uncomputed() || self.filled().any(|(_, text)| has_one(text))
+    }
+
+    pub(super) fn has_uncomputed(&self) -> bool {
+        self.cells.iter().any(|cell| cell.is_uncomputed)
     }
 
     /// Whether it has swallowed the rows below it, for want of a closing quote.
@@ -123,7 +122,7 @@ pub(super) enum Table<'a> {
         text: Cow<'a, str>,
         separator: Option<u8>,
     },
-    Grid(Vec<Row<'static>>),
+    Grid(Vec<&'a Row<'a>>),
 }
 
 fn separated_rows(text: &str, separator: u8) -> impl Iterator<Item = Row<'_>> {
@@ -168,7 +167,7 @@ impl Table<'_> {
     /// The rows that are not empty.
     pub(super) fn rows(&self) -> impl Iterator<Item = Row<'_>> {
         let rows: Box<dyn Iterator<Item = Row>> = match self {
-            Self::Grid(rows) => Box::new(rows.iter().cloned()),
+            Self::Grid(rows) => Box::new(rows.iter().copied().cloned()),
             Self::Text {
                 text,
                 separator: Some(separator),

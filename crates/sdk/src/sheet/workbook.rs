@@ -1,39 +1,124 @@
 //! Makes tables of an `.xlsx` or `.ods` workbook, whose cells read as a spreadsheet shows them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, Cursor, Read};
+use std::str::FromStr;
 
 use calamine::{Data, Ods, Reader, SheetType, SheetVisible, Xlsx};
 use paxpay_client::internal::{invalid, quoted, require};
 use ssfmt::{FormatOptions, NumberFormat};
 use zip::ZipArchive;
 
-use super::opendocument::{MAX_UNPACKED_BYTES, shown_numbers, too_large, unreadable};
-use super::table::{Cell, MAX_COLUMNS, Row, Table};
-use crate::Result;
+use super::cell::{Cell, UNCOMPUTED, to_15_digits};
+use super::headings::is_total;
+use super::office_xml::{Archive, Marks, Parts};
+use super::opendocument::{Place, Size, looks_of, unreadable};
+use super::table::{MAX_COLUMNS, Row, Rows, Table};
+use crate::{Error, Result};
 
 /// Excel allows no longer number format.
 const MAX_FORMAT_BYTES: usize = 255;
+
+/// What becomes of the rows that a workbook hides or filters out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HiddenRows {
+    /// Only the visible rows count.
+    Skip,
+    /// All rows count.
+    Include,
+}
+
+impl FromStr for HiddenRows {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "skip" => Ok(Self::Skip),
+            "include" => Ok(Self::Include),
+            _ => Err(invalid(
+                "for hidden rows, the choices are `skip` and `include`",
+            )),
+        }
+    }
+}
 
 /// One sheet of a workbook.
 pub(super) struct Tab {
     name: String,
     is_visible: bool,
-    table: Table<'static>,
+    rows: Vec<Row<'static>>,
+    hidden_lines: BTreeSet<u64>,
 }
 
-/// Puts cells into rows, as long as the whole workbook stays within its limit. A few bytes of a
-/// workbook can stand for a long text, or for a cell far from the others.
+/// The numbers of the first few of these rows.
+fn numbers_of(rows: &[&Row]) -> String {
+    const MOST_NAMED: usize = 50;
+    let numbers: Vec<_> = rows
+        .iter()
+        .take(MOST_NAMED)
+        .map(|row| row.line.to_string())
+        .collect();
+    let noun = if rows.len() == 1 { "row" } else { "rows" };
+    format!(
+        "{noun} {}{}",
+        numbers.join(", "),
+        if rows.len() > MOST_NAMED { ", …" } else { "" }
+    )
+}
+
+impl Tab {
+    /// Has `read` take the rows that count. A hidden title or note matters to nobody.
+    pub(super) fn read<T>(
+        &self,
+        choice: Option<HiddenRows>,
+        read: impl FnOnce(&Table) -> Result<Rows<T>>,
+    ) -> Result<Rows<T>> {
+        let is_left_out = |row: &&Row| {
+            choice != Some(HiddenRows::Include)
+                && self.hidden_lines.contains(&row.line)
+                && (row.mentions_address() || row.has_long_word())
+        };
+        let (hidden, rows): (Vec<_>, Vec<_>) = self.rows.iter().partition(is_left_out);
+        if choice.is_none() && !hidden.is_empty() {
+            return Err(invalid(format!(
+                "the sheet hides or filters out {}. Say whether hidden rows count (--hidden-rows skip, or include)",
+                numbers_of(&hidden)
+            )));
+        }
+        let uncomputed: Vec<_> = rows
+            .iter()
+            .copied()
+            .filter(|row| row.has_uncomputed())
+            .collect();
+        // Such a formula may be why no column or address was found.
+        let with_cause =
+            |error: Error| match uncomputed.is_empty() || error.to_string().contains(UNCOMPUTED) {
+                true => error,
+                false => error.so(&format!("In {}, {UNCOMPUTED}", numbers_of(&uncomputed))),
+            };
+        let mut read = read(&Table::Grid(rows)).map_err(with_cause)?;
+        read.ignored
+            .extend((!hidden.is_empty()).then(|| format!("the hidden {}", numbers_of(&hidden))));
+        Ok(read)
+    }
+}
+
+/// Puts cells into rows, as long as the whole workbook stays within its limits.
 #[derive(Default)]
 struct Grid {
     rows: Vec<Row<'static>>,
-    bytes: usize,
+    hidden_lines: BTreeSet<u64>,
+    size: Size,
 }
 
 impl Grid {
-    /// `row` and `column` are counted from 0.
-    fn put(&mut self, (row, column): (u32, u32), cell: Cell) -> Result<()> {
+    fn put(&mut self, (row, column): Place, cell: Cell, marks: Marks) -> Result<()> {
         let (line, column) = (u64::from(row) + 1, column as usize);
+        let cell = if marks.is_uncomputed {
+            Cell::uncomputed()
+        } else {
+            cell
+        };
         if cell.text.is_empty() {
             return Ok(());
         }
@@ -47,10 +132,9 @@ impl Grid {
         let is_in_order =
             column >= row.cells.len() && self.rows.last().is_none_or(|above| above.line < line);
         require(is_in_order, "the workbook's cells are out of order")?;
-        self.bytes += (column + 1 - row.cells.len()) * size_of::<Cell>() + cell.text.len();
-        if self.bytes > MAX_UNPACKED_BYTES {
-            return Err(too_large());
-        }
+        self.size
+            .add(column + 1 - row.cells.len(), cell.text.len())?;
+        self.hidden_lines.extend(marks.is_hidden.then_some(line));
         row.cells.resize(column, Cell::default());
         row.cells.push(cell);
         self.rows.push(row);
@@ -58,17 +142,18 @@ impl Grid {
     }
 
     fn finish(&mut self, sheet: &calamine::Sheet) -> Tab {
+        // A total that was never worked out checks nothing, and is no payment either.
+        self.rows.retain(|row| {
+            let is_open_sum = row.has_uncomputed() && row.filled().any(|(_, cell)| is_total(cell));
+            !is_open_sum || row.mentions_address()
+        });
         Tab {
             name: sheet.name.clone(),
             is_visible: sheet.visible == SheetVisible::Visible,
-            table: Table::Grid(std::mem::take(&mut self.rows)),
+            rows: std::mem::take(&mut self.rows),
+            hidden_lines: std::mem::take(&mut self.hidden_lines),
         }
     }
-}
-
-/// A number as a cell without a format holds it: to 15 digits, so that 0.1 + 0.2 is 0.3.
-fn plain_number(value: f64) -> String {
-    format!("{value:.14e}").parse().unwrap_or(value).to_string()
 }
 
 fn cell_of(data: &Data, show: impl FnOnce(f64) -> Option<String>) -> Cell {
@@ -84,8 +169,8 @@ fn cell_of(data: &Data, show: impl FnOnce(f64) -> Option<String>) -> Cell {
         other => return Cell::text(other.to_string()),
     };
     Cell {
-        text: show(value).unwrap_or_else(|| plain_number(value)),
         value: Some(value),
+        ..Cell::text(show(value).unwrap_or_else(|| to_15_digits(value).to_string()))
     }
 }
 
@@ -115,14 +200,17 @@ impl Formats {
     }
 }
 
-fn read_xlsx(bytes: &[u8]) -> Result<Vec<Tab>> {
+fn read_xlsx(bytes: &[u8], archive: &mut Archive) -> Result<Vec<Tab>> {
+    let parts = Parts::of(archive)?;
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
     let (mut tabs, mut grid, mut formats) = (Vec::new(), Grid::default(), None);
     let sheets = workbook.sheets_metadata().to_vec();
-    for sheet in sheets
+    for (number, sheet) in sheets
         .iter()
-        .filter(|sheet| sheet.typ == SheetType::WorkSheet)
+        .enumerate()
+        .filter(|(_, sheet)| sheet.typ == SheetType::WorkSheet)
     {
+        let mut marks = parts.marks(archive, number)?.into_iter();
         let mut cells = workbook
             .worksheet_cells_reader(&sheet.name)
             .map_err(unreadable)?;
@@ -141,6 +229,7 @@ fn read_xlsx(bytes: &[u8]) -> Result<Vec<Tab>> {
             grid.put(
                 cell.get_position(),
                 cell_of(&data, |value| formats.show(value, style)),
+                marks.next().unwrap_or_default(),
             )?;
         }
         tabs.push(grid.finish(sheet));
@@ -149,15 +238,25 @@ fn read_xlsx(bytes: &[u8]) -> Result<Vec<Tab>> {
 }
 
 fn read_ods(bytes: &[u8], content: impl Read) -> Result<Vec<Tab>> {
-    let mut shown = shown_numbers(content)?;
+    let mut all_looks = looks_of(content)?.into_iter();
     let mut workbook = Ods::new(Cursor::new(bytes)).map_err(unreadable)?;
     let (mut tabs, mut grid) = (Vec::new(), Grid::default());
-    for (number, sheet) in workbook.sheets_metadata().to_vec().iter().enumerate() {
+    for sheet in &workbook.sheets_metadata().to_vec() {
         let range = workbook.worksheet_range(&sheet.name).map_err(unreadable)?;
-        let (top, left) = range.start().unwrap_or_default();
-        for (row, column, data) in range.used_cells() {
-            let place = (top + row as u32, left + column as u32);
-            grid.put(place, cell_of(data, |_| shown.remove(&(number, place))))?;
+        let ((top, left), mut looks) = (
+            range.start().unwrap_or_default(),
+            all_looks.next().unwrap_or_default(),
+        );
+        let filled = range
+            .used_cells()
+            .map(|(row, column, data)| ((top + row as u32, left + column as u32), data));
+        let formulas = looks.uncomputed.iter().map(|place| (*place, &Data::Empty));
+        for (place, data) in BTreeMap::from_iter(filled.chain(formulas)) {
+            let marks = Marks {
+                is_hidden: looks.hidden_rows.contains(&place.0),
+                is_uncomputed: looks.uncomputed.contains(&place),
+            };
+            grid.put(place, cell_of(data, |_| looks.shown.remove(&place)), marks)?;
         }
         tabs.push(grid.finish(sheet));
     }
@@ -165,12 +264,17 @@ fn read_ods(bytes: &[u8], content: impl Read) -> Result<Vec<Tab>> {
 }
 
 /// An archive's own word on its size is not trusted, so it is unpacked once to measure it.
-fn check_unpacked_size(archive: &mut ZipArchive<Cursor<&[u8]>>) -> Result<()> {
-    let mut room = MAX_UNPACKED_BYTES as u64;
+fn check_unpacked_size(archive: &mut Archive) -> Result<()> {
+    let mut size = Size::default();
     for index in 0..archive.len() {
-        let mut part = archive.by_index(index).map_err(unreadable)?.take(room + 1);
-        let size = io::copy(&mut part, &mut io::sink()).map_err(unreadable)?;
-        room = room.checked_sub(size).ok_or_else(too_large)?;
+        let mut part = archive
+            .by_index(index)
+            .map_err(unreadable)?
+            .take(size.bytes_left() as u64 + 1);
+        size.add(
+            0,
+            io::copy(&mut part, &mut io::sink()).map_err(unreadable)? as usize,
+        )?;
     }
     Ok(())
 }
@@ -178,17 +282,17 @@ fn check_unpacked_size(archive: &mut ZipArchive<Cursor<&[u8]>>) -> Result<()> {
 pub(super) fn read_workbook(bytes: &[u8]) -> Result<Vec<Tab>> {
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
     check_unpacked_size(&mut archive)?;
-    match archive.by_name("content.xml") {
-        Ok(content) => read_ods(bytes, content),
-        Err(_) => read_xlsx(bytes),
+    if let Ok(content) = archive.by_name("content.xml") {
+        return read_ods(bytes, content);
     }
+    read_xlsx(bytes, &mut archive)
 }
 
 /// The sheet with this name, or else the only one that holds addresses.
-pub(super) fn choose_tab<'a>(tabs: &'a [Tab], name: Option<&str>) -> Result<&'a Table<'static>> {
+pub(super) fn choose_tab<'a>(tabs: &'a [Tab], name: Option<&str>) -> Result<&'a Tab> {
     let is_meant = |tab: &&Tab| match name {
         Some(name) => tab.name.trim().to_lowercase() == name.trim().to_lowercase(),
-        None => tab.is_visible && tab.table.rows().any(|row| row.mentions_address()),
+        None => tab.is_visible && tab.rows.iter().any(Row::mentions_address),
     };
     let names_of = |tabs: Vec<&Tab>| {
         let names: Vec<_> = tabs.iter().take(20).map(|tab| quoted(&tab.name)).collect();
@@ -196,7 +300,15 @@ pub(super) fn choose_tab<'a>(tabs: &'a [Tab], name: Option<&str>) -> Result<&'a 
     };
     let meant: Vec<_> = tabs.iter().filter(is_meant).collect();
     let cause = match (&meant[..], name) {
-        ([tab], _) => return Ok(&tab.table),
+        ([tab], _) => return Ok(tab),
+        ([], None)
+            if tabs
+                .iter()
+                .flat_map(|tab| &tab.rows)
+                .any(Row::has_uncomputed) =>
+        {
+            UNCOMPUTED.into()
+        }
         ([], None) => "no visible sheet of the workbook holds an address".into(),
         ([], Some(name)) => {
             let all = names_of(tabs.iter().collect());

@@ -348,6 +348,7 @@ impl Wallet {
     ///
     /// A row without a key is a new row once it has been edited. So if paid rows of the run have gone,
     /// and a due row may be one of them edited, this fails with [`KeyConflict`](crate::ErrorKind::KeyConflict).
+    /// With no `run`, that is so if it has the address and the amount of a row of any earlier unnamed run.
     pub async fn pay_many(&self, payments: &[Payment], run: Option<&str>) -> Result<Payout> {
         self.planned_payout(payments, run)
             .await?

@@ -1,13 +1,17 @@
 //! Fills the index of a wallet that an earlier release has stored.
 
+use paxpay_protocol::live::PlannedPayment;
+
 use super::bookings::put_keys;
 use super::books::Books;
 use super::contracts::{CONTRACT_IDS, Funded, SETTLED, UNSETTLED};
 use super::invoices_paid::{InvoicesIndexed, note_invoice_payment};
 use super::machine::{DROPPED, OPEN, POSTED, Transfer, UNPOSTED};
 use super::postings::{post_transfer, put_credit};
-use super::run_index::note_inherited;
+use super::records::Slot;
+use super::run_index::{TwinsIndexed, note_inherited, note_twin};
 use crate::Result;
+use crate::vault::Transaction;
 
 /// It blocks.
 pub(super) fn index_older_records(books: &Books) -> Result<()> {
@@ -30,14 +34,23 @@ pub(super) fn index_older_records(books: &Books) -> Result<()> {
         Ok(())
     })?;
     books.vault().index_once_as(&InvoicesIndexed, |store| {
-        let note_all = |transfer: Transfer| {
-            let mut slots = (0..).zip(transfer.payments());
-            slots.try_for_each(|(output, payment)| {
-                note_invoice_payment(store, (transfer.id, output), payment)
-            })
-        };
-        [OPEN, UNPOSTED, POSTED]
-            .into_iter()
-            .try_for_each(|state| store.for_each(state, note_all))
-    })
+        for_each_payment(store, note_invoice_payment)
+    })?;
+    books
+        .vault()
+        .index_once_as(&TwinsIndexed, |store| for_each_payment(store, note_twin))
+}
+
+/// Leaves out dropped transfers.
+fn for_each_payment(
+    store: &Transaction,
+    note: fn(&Transaction, Slot, &PlannedPayment) -> Result<()>,
+) -> Result<()> {
+    let note_all = |transfer: Transfer| {
+        let mut slots = (0..).zip(transfer.payments());
+        slots.try_for_each(|(output, payment)| note(store, (transfer.id, output), payment))
+    };
+    [OPEN, UNPOSTED, POSTED]
+        .into_iter()
+        .try_for_each(|state| store.for_each(state, note_all))
 }

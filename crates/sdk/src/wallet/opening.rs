@@ -13,6 +13,7 @@ use super::indexing::index_older_records;
 use super::invoices_paid::InvoicesIndexed;
 use super::phrase::Phrase;
 use super::records::{ChosenProxy, CursorBase, ReadSince, ReadWhole};
+use super::run_index::TwinsIndexed;
 use super::syncing::rewind;
 use super::upgrades::UPGRADES;
 use crate::clock::{DAY_SECONDS, unix_time};
@@ -102,6 +103,7 @@ async fn create_as(
             CoinIndex::create(store, &[])?;
             store.put(&Indexed)?;
             store.put(&InvoicesIndexed)?;
+            store.put(&TwinsIndexed)?;
             store.put(&CursorBase::random())?;
             chosen_proxy(owned.settings())
                 .iter()

@@ -8,7 +8,7 @@ use super::packing::pack;
 use super::planner::{Planner, earlier_payment, expect_invoices_unpaid};
 use super::rules::total_of;
 use super::run_index::RunOfKey;
-use super::runs::{left_rows, paid_in_quotes};
+use super::runs::left_rows;
 use super::sender::Sender;
 use super::session::{Reading, Session};
 use crate::edits::expect_unedited;
@@ -47,24 +47,17 @@ impl<'a> PlannedPayout<'a> {
             ))
         };
         let (planned, payments, run) = books.offload(check).await?;
-        // A row's own key in no named run cannot be told from a single payment's.
-        let of_run = payments
-            .iter()
-            .zip(&planned)
-            .filter(|(row, _)| row.key.is_none() || run.is_some());
-        let keys_of_run = of_run
-            .filter_map(|(_, planned)| {
-                Some(RunOfKey(planned.key?, run.clone().unwrap_or_default()))
-            })
+        let keys = planned.iter().filter_map(|planned| planned.key);
+        let keys_of_run = keys
+            .map(|key| RunOfKey(key, run.clone().unwrap_or_default()))
             .collect();
         let session = Session::begin(books, sender, Reading::Always).await?;
         let plan = session.with_planner(move |planner| {
             let rows = checked_rows(planner, &payments, &planned)?;
             if !allows_edits && rows.iter().any(|row| !row.earlier) {
                 let (books, run) = (planner.books, run.as_deref());
-                let in_quotes = paid_in_quotes(books, run, &payments, &planned)?;
                 let left = left_rows(books, run, &payments, &planned)?;
-                expect_unedited(left, in_quotes, &payments, &rows, run)?;
+                expect_unedited(left, &payments, &rows, run, books.network())?;
             }
             plan(planner, rows, &planned)
         });

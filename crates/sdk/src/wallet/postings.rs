@@ -10,7 +10,7 @@ use super::lines::Line;
 use super::machine::Transfer;
 use super::records::Credit;
 use super::refunded::note_refund;
-use super::run_index::note_inherited;
+use super::run_index::{is_row, note_inherited, note_twin};
 use super::sent_times::time_of;
 use crate::prefix::Ids;
 use crate::timeline::{Posting, post};
@@ -46,6 +46,9 @@ pub(super) fn post_transfer(store: &Transaction, transfer: &Transfer) -> Result<
         let slot = (transfer.id, output);
         note_refund(store, slot, payment)?;
         note_invoice_payment(store, slot, payment)?;
+        if !transfer.consented || is_row(store, payment)? {
+            note_twin(store, slot, payment)?;
+        }
         if !transfer.consented {
             note_inherited(store, slot, payment)?;
         }

@@ -1,7 +1,7 @@
 //! Where to look for the rows of a payout's run, without reading every transfer.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::PlannedPayment;
+use paxpay_protocol::live::{Destination, PlannedPayment};
 use paxpay_protocol::{Bytes, encode};
 
 use super::records::Slot;
@@ -45,4 +45,28 @@ pub(super) fn note_inherited(
         return Ok(());
     }
     likenesses(payment).try_for_each(|shelf| Index(store).put(shelf, &encode(&slot), 0))
+}
+
+/// Present once every payment with a key that an earlier release has stored is on its [`twins`] shelf.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct TwinsIndexed;
+record!(TwinsIndexed, "keyed payments indexed", 1, |_| -> () {});
+
+/// Whether this folder has noted the payment as a row of a run.
+pub(super) fn is_row(store: &Transaction, payment: &PlannedPayment) -> Result<bool> {
+    payment
+        .key
+        .map_or(Ok(false), |key| Ok(store.get::<RunOfKey>(&key)?.is_some()))
+}
+
+/// The payments of one amount to one payee that were, or may have been, rows of a run.
+pub(super) fn twins(to: Destination, units: u64) -> Shelf {
+    Shelf::of("keyed to payee", &(to, units))
+}
+
+pub(super) fn note_twin(store: &Transaction, slot: Slot, payment: &PlannedPayment) -> Result<()> {
+    if payment.key.is_none() || payment.is_redemption() {
+        return Ok(());
+    }
+    Index(store).put(twins(payment.to, payment.amount), &encode(&slot), 0)
 }

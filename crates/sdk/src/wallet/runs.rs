@@ -9,14 +9,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use paxpay_protocol::Bytes;
 use paxpay_protocol::live::PlannedPayment;
 
-use super::bookings::{payment_with_key, transfer};
+use super::bookings::transfer;
 use super::books::Books;
 use super::history::recipient;
 use super::machine::Transfer;
-use super::orders::Orders;
 use super::records::{KeyUse, Slot};
-use super::run_index::{RunOfKey, keys_of_run, likenesses};
-use crate::edits::{LeftRow, with_quotes};
+use super::run_index::{RunOfKey, keys_of_run, likenesses, twins};
+use crate::edits::{LeftRow, Origin};
 use crate::payment::{content_key, key_in_run};
 use crate::vault::{Transaction, whole_index};
 use crate::{Address, Payment, Result, Status};
@@ -40,26 +39,36 @@ impl Run<'_> {
         hashes.insert(self.books.viewing_key().hash_idempotency_key(&key));
     }
 
-    fn has(&self, store: &Transaction, to: Address, payment: &PlannedPayment) -> Result<bool> {
+    /// None if the payment is known to be of another run.
+    fn origin(
+        &self,
+        store: &Transaction,
+        to: Address,
+        payment: &PlannedPayment,
+    ) -> Result<Option<Origin>> {
         let Some(hash) = payment.key else {
-            return Ok(false);
+            return Ok(None);
         };
         let hashes = self
             .equal_rows
             .get(&(to, payment.amount, payment.memo.clone()));
-        Ok(hashes.is_some_and(|hashes| hashes.contains(&hash))
-            || store
-                .get::<RunOfKey>(&hash)?
-                .is_some_and(|RunOfKey(_, run)| run == self.name.unwrap_or_default()))
+        if hashes.is_some_and(|hashes| hashes.contains(&hash)) {
+            return Ok(Some(Origin::KeylessRow));
+        }
+        Ok(match store.get::<RunOfKey>(&hash)? {
+            None => Some(Origin::Unknown),
+            Some(RunOfKey(_, run)) if run != self.name.unwrap_or_default() => None,
+            Some(_) => Some(Origin::KeyedRow),
+        })
     }
 }
 
 /// The transfers that may hold a row which has left the sheet: those of the run, as far as this folder
-/// has noted it, those that paid a row of the sheet, and inherited ones that resemble a row.
+/// has noted it, those that paid a row of the sheet or its twin, and inherited ones that resemble a row.
 fn related_transfers(
     store: &Transaction,
     name: Option<&str>,
-    is_file: bool,
+    payments: &[Payment],
     sheet: &[PlannedPayment],
 ) -> Result<Vec<Transfer>> {
     let mut keys: Vec<_> = sheet.iter().filter_map(|payment| payment.key).collect();
@@ -70,15 +79,24 @@ fn related_transfers(
     for key in keys {
         ids.extend(store.get::<KeyUse>(&key)?.map(|used| used.slot.0));
     }
-    if name.is_some() || is_file {
-        for shelf in BTreeSet::from_iter(sheet.iter().flat_map(likenesses)) {
-            ids.extend(
-                whole_index(store)?
-                    .all::<Slot>(shelf)?
-                    .into_iter()
-                    .map(|(id, _)| id),
-            );
-        }
+    let mut shelves = BTreeSet::new();
+    for (payment, planned) in payments.iter().zip(sheet) {
+        shelves.extend(
+            payment
+                .doubts
+                .amounts(planned.amount)
+                .into_iter()
+                .map(|units| twins(planned.to, units)),
+        );
+        shelves.extend(likenesses(planned).filter(|_| name.is_some()));
+    }
+    for shelf in shelves {
+        ids.extend(
+            whole_index(store)?
+                .all::<Slot>(shelf)?
+                .into_iter()
+                .map(|(id, _)| id),
+        );
     }
     let mut transfers = Vec::new();
     for id in ids {
@@ -94,17 +112,14 @@ fn related_transfers(
         .collect())
 }
 
-/// The rows that earlier runs of this name have paid or begun, and that are not among `sheet`.
+/// The rows that earlier runs of this name may have paid or begun, and that are not among `sheet`.
 pub(super) fn left_rows(
     books: &Books,
     name: Option<&str>,
     payments: &[Payment],
     sheet: &[PlannedPayment],
 ) -> Result<Vec<LeftRow>> {
-    let (network, is_file) = (
-        books.network(),
-        payments.iter().any(|payment| payment.line.is_some()),
-    );
+    let network = books.network();
     let in_sheet: HashSet<_> = sheet.iter().map(|payment| payment.key).collect();
     let mut run = Run {
         books,
@@ -112,7 +127,7 @@ pub(super) fn left_rows(
         equal_rows: HashMap::new(),
     };
     books.vault().read(|store| {
-        let (transfers, mut keyed) = (related_transfers(store, name, is_file, sheet)?, Vec::new());
+        let (transfers, mut keyed) = (related_transfers(store, name, payments, sheet)?, Vec::new());
         for transfer in &transfers {
             for payment in transfer.payments().iter().filter(|paid| paid.key.is_some()) {
                 keyed.extend(recipient(network, payment).map(|to| (transfer.id, to, payment)));
@@ -123,10 +138,13 @@ pub(super) fn left_rows(
             .for_each(|(_, to, payment)| run.count(*to, payment));
         let mut left = Vec::new();
         for (id, address, payment) in keyed {
-            if !in_sheet.contains(&payment.key) && run.has(store, address, payment)? {
+            if !in_sheet.contains(&payment.key)
+                && let Some(origin) = run.origin(store, address, payment)?
+            {
                 left.push(LeftRow {
-                    address,
-                    amount: network.currency().amount(payment.amount),
+                    origin,
+                    address: Some(address),
+                    units: payment.amount,
                     memo: payment.memo.clone(),
                     shared_in: Some(id),
                 });
@@ -134,29 +152,4 @@ pub(super) fn left_rows(
         }
         Ok(left)
     })
-}
-
-/// The rows of the sheet that were paid with quotes in their memos or keys, and are not there so now.
-pub(super) fn paid_in_quotes(
-    books: &Books,
-    name: Option<&str>,
-    payments: &[Payment],
-    sheet: &[PlannedPayment],
-) -> Result<Vec<LeftRow>> {
-    let (respelled, mut left) = (with_quotes(payments), Vec::new());
-    if respelled.is_empty() {
-        return Ok(left);
-    }
-    let in_sheet: HashSet<_> = sheet.iter().map(|payment| payment.key).collect();
-    for (row, planned) in respelled.iter().zip(Orders(books).rows(&respelled, name)?) {
-        if let Some(hash) = planned.key.filter(|_| !in_sheet.contains(&planned.key))
-            && books
-                .vault()
-                .read(|store| payment_with_key(store, &hash))?
-                .is_some()
-        {
-            left.push(LeftRow::of(row, books.network())?);
-        }
-    }
-    Ok(left)
 }
