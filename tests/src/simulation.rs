@@ -8,6 +8,9 @@ use paxpay_testkit::simulation::simulate;
 /// another.
 const SEED_WITH_A_REFUND: u64 = 14;
 
+/// Here a liar alone dates a payment that two committees have inherited.
+const SEED_WITH_A_FALSE_DATE: u64 = 263;
+
 fn committee(seed: u64) -> usize {
     [4, 5, 7][seed as usize % 3]
 }
@@ -21,7 +24,8 @@ fn simulation_finds_no_violation() {
     let mut events = BTreeMap::<_, usize>::new();
     let is_default = std::env::var_os("PAXPAY_FIRST_SEED").is_none();
     let seeds = seed("PAXPAY_FIRST_SEED", 1)..=seed("PAXPAY_LAST_SEED", 11);
-    for seed in seeds.chain(is_default.then_some(SEED_WITH_A_REFUND)) {
+    let chosen = [SEED_WITH_A_REFUND, SEED_WITH_A_FALSE_DATE];
+    for seed in seeds.chain(chosen.into_iter().filter(|_| is_default)) {
         let summary =
             simulate(seed, committee(seed)).unwrap_or_else(|violation| panic!("{violation}"));
         println!("seed {seed}: {:?}", summary.events);

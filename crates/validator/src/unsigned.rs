@@ -115,13 +115,14 @@ impl Unsigned {
         self.forms.iter().find(is_vouched)
     }
 
-    /// When the former committee accepted it, if a quorum says. And a time that is no earlier than that,
-    /// if anyone says.
+    /// When the former committee accepted it, if a quorum says. And a time that is no earlier than that.
+    /// As few stamps as may be faulty bound nothing, and a restore from a date would skip what they date too early.
     pub(crate) fn times(&self, former: Era) -> (Option<u64>, Option<u64>) {
         let mut stamps: Vec<_> = self.signed().filter_map(|sighting| sighting.time).collect();
         stamps.sort_unstable();
         let median = (stamps.len() >= former.quorum()).then(|| stamps[stamps.len() / 2]);
-        (median, median.or(stamps.last().copied()))
+        let latest = stamps.last().filter(|_| stamps.len() > former.tolerance());
+        (median, median.or(latest.copied()).or(Some(u64::MAX)))
     }
 }
 

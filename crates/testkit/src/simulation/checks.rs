@@ -305,7 +305,7 @@ pub(super) async fn restores_find_all(world: &Arc<World>, users: &[User]) -> Res
     for (number, user) in users.iter().enumerate() {
         let (known, found) = (
             confirmed(&user.wallet)?,
-            confirmed(&user.restored(world).await?)?,
+            confirmed(&user.restored_so_far(world).await?)?,
         );
         ensure(
             known.0 == found.0 && known.1.is_subset(&found.1),

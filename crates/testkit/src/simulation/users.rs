@@ -1,5 +1,6 @@
 //! Honest users, whose wallets crash and get lost.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use paxpay_sdk::{
@@ -145,8 +146,24 @@ impl User {
 
     /// Its wallet in a new folder, restored from the logs' starts or from the day of its creation.
     pub(super) async fn restored(&self, world: &Arc<World>) -> Result<Wallet> {
+        self.restored_into(world, &world.net.new_path()).await
+    }
+
+    /// The same, with whatever a restore has found that cannot call itself complete. While a log is unread, it
+    /// cannot tell an abandoned payment from one whose last share is there.
+    pub(super) async fn restored_so_far(&self, world: &Arc<World>) -> Result<Wallet> {
+        let folder = world.net.new_path();
+        match tolerated(self.restored_into(world, &folder).await)? {
+            Some(wallet) => Ok(wallet),
+            None => {
+                Wallet::open_with(folder, Devnet::PASSPHRASE, world.settings(self.number)).await
+            }
+        }
+    }
+
+    async fn restored_into(&self, world: &Arc<World>, folder: &Path) -> Result<Wallet> {
         let (network, phrase) = (network(world, self.number).await?, self.wallet.phrase()?);
-        let (folder, passphrase) = (world.net.new_path(), Devnet::PASSPHRASE);
+        let passphrase = Devnet::PASSPHRASE;
         if world.chance(0.5) {
             Wallet::restore(folder, &network, &phrase, passphrase).await
         } else {
