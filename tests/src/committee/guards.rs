@@ -7,10 +7,12 @@ use paxpay_protocol::live::{
     Answer, Certificate, Cursor, Draft, Phase, Policy, Shape, Submission, Version,
 };
 
-use paxpay_sdk::{Change, Proposal};
+use paxpay_sdk::Change;
 
 use super::*;
-use crate::support::{amount, behave, builder, refusal, scripted, scripted_devnet, whole_log};
+use crate::support::{
+    amount, behave, builder, publish, refusal, scripted, scripted_devnet, whole_log,
+};
 
 /// Transfers that each spend one shared coin, under the first policy.
 fn rivals<const N: usize>(net: &Devnet) -> [(Draft, Submission); N] {
@@ -356,19 +358,7 @@ async fn heirs_take_the_policy_that_won_its_epoch_even_if_they_see_the_loser_fir
 async fn no_validator_hands_over_to_a_file_that_brings_a_retired_circuit_back() {
     let net = scripted(builder().with_first_relation()).await;
     let file = appoint(&net, 4);
-    let mut proposal = Proposal::new(net.network(), [Change::RetireRelation(1)]).unwrap();
-    for number in 1..=3 {
-        proposal
-            .sign(
-                net.folder()
-                    .join(format!("validator-{number}/validator.key")),
-            )
-            .unwrap();
-    }
-    net.network()
-        .publish_update(&proposal.to_text().unwrap())
-        .await
-        .unwrap();
+    publish(&net, [Change::RetireRelation(1)]).await;
     let refused = refusal(net.members()[0].publish_network(file.text().into()).await);
     assert!(refused.to_string().contains("retired circuit"), "{refused}");
 }

@@ -8,7 +8,7 @@ use paxpay_protocol::live::{
 };
 use paxpay_rpc::Link;
 use paxpay_rpc::live::{Depth, LightCalls};
-use paxpay_sdk::{Change, ErrorKind, Id, Proposal};
+use paxpay_sdk::{Change, ErrorKind, Id};
 use paxpay_testkit::{Behaviour, Devnet, Disk, Factory, Member};
 use paxpay_validator::{Changes, Reader, Table};
 
@@ -249,19 +249,7 @@ async fn a_retired_circuits_coins_are_signed_only_once_more_peers_than_may_lie_h
         let Answer { receipt, .. } = member.submit(transfer.clone()).await.unwrap();
         certificate.0.insert(member.seat(), receipt);
     }
-    let mut proposal = Proposal::new(net.network(), [Change::RetireRelation(1)]).unwrap();
-    for number in 1..=3 {
-        proposal
-            .sign(
-                net.folder()
-                    .join(format!("validator-{number}/validator.key")),
-            )
-            .unwrap();
-    }
-    net.network()
-        .publish_update(&proposal.to_text().unwrap())
-        .await
-        .unwrap();
+    publish(&net, [Change::RetireRelation(1)]).await;
 
     // Whoever has the circuit's trapdoor could bring this certificate with other coins.
     let id = id_of(&transfer, net.network().file());

@@ -5,10 +5,16 @@ use paxpay_sdk::{Issuer, Payment};
 use super::*;
 
 impl Office {
-    async fn issuer(&self) -> Issuer {
-        Issuer::open(&self.live.network, self.live.shell.path("net/issuer.key"))
+    /// Each in an unnamed run.
+    async fn pay_and_mint(&self, rows: &[Payment]) {
+        self.alice.pay_many(rows, None).await.unwrap();
+        let issuer = Issuer::open(&self.live.network, self.live.shell.path("net/issuer.key"));
+        issuer
             .await
             .unwrap()
+            .mint_many(rows, None, false)
+            .await
+            .unwrap();
     }
 
     /// The commands that would pay or mint the file `sheet`. The wallet `heir` and the register `bare.key.db` know
@@ -44,13 +50,7 @@ async fn f26_a_row_that_was_misread_is_not_paid_again_once_it_reads_right() {
         ),
     ];
     let paid = misread.each_ref().map(|(payment, _)| payment.clone());
-    office.alice.pay_many(&paid, None).await.unwrap();
-    office
-        .issuer()
-        .await
-        .mint_many(&paid, None, false)
-        .await
-        .unwrap();
+    office.pay_and_mint(&paid).await;
     for command in office.commands_that_rerun().await {
         for (_, sheet) in &misread {
             office.write(sheet);
@@ -68,13 +68,7 @@ async fn f26_a_row_that_was_misread_is_not_paid_again_once_it_reads_right() {
 async fn f26_an_unnamed_run_stops_at_a_paid_address_and_amount_unless_keys_tell_the_rows_apart() {
     let office = Office::open().await;
     let paid = office.payments("address,amount,memo,key / {A},10,May, / {B},20,May,may-b");
-    office.alice.pay_many(&paid, None).await.unwrap();
-    office
-        .issuer()
-        .await
-        .mint_many(&paid, None, false)
-        .await
-        .unwrap();
+    office.pay_and_mint(&paid).await;
     let [wallet, _, issuer, _] = office.commands_that_rerun().await;
     for (command, naming) in [(wallet, "--key"), (issuer, "--reference")] {
         for (rows, stops) in [
@@ -101,13 +95,7 @@ async fn f26_an_unnamed_run_stops_at_a_paid_address_and_amount_unless_keys_tell_
 async fn f28_and_f29_a_wage_that_was_paid_as_misread_is_not_paid_again() {
     let office = Office::open().await;
     let short = ["8.07", "5"].map(|paid| Payment::to(office.a, amount(paid)));
-    office.alice.pay_many(&short, None).await.unwrap();
-    office
-        .issuer()
-        .await
-        .mint_many(&short, None, false)
-        .await
-        .unwrap();
+    office.pay_and_mint(&short).await;
     office.save(office.xlsx("address|amount / {A}|8.075~0.00 / {A}|4.82~0.00"));
     for command in &office.commands_that_rerun().await[..3] {
         let message = office.run(command, &[]).await.unwrap_err();
