@@ -9,11 +9,11 @@ use ark_ec::{PrimeGroup, ScalarMul, VariableBaseMSM};
 use ark_ff::UniformRand;
 use criterion::{BatchSize, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use paxpay_blindsig::{Base, BlindedMessage, Scalar, SecretKey};
-use paxpay_circuits::live::RequestCircuit;
+use paxpay_circuits::RequestCircuit;
 use paxpay_field::{Fq377, Fq761, Pack, with_best_pack};
 use paxpay_localnet::Factory;
 use paxpay_mimc::Field;
-use paxpay_protocol::live::{Circuit, Shape, Statement, Submission, Version};
+use paxpay_protocol::{Circuit, Shape, Statement, Submission, Version};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_snark::{G1Bases, Proof, ProvingKey, Verifier, shared};
 use paxpay_testkit::dev_keys;
@@ -49,7 +49,7 @@ fn hash(criterion: &mut Criterion) {
         bencher.iter(|| paxpay_mimc::compress(black_box(inputs[0]), inputs[1]))
     });
     criterion.bench_function("poseidon/hash", |bencher| {
-        bencher.iter(|| paxpay_protocol::live::poseidon::Domain::ListNode.hash(black_box(&inputs)))
+        bencher.iter(|| paxpay_protocol::poseidon::Domain::ListNode.hash(black_box(&inputs)))
     });
 }
 

@@ -1,14 +1,13 @@
 //! A joint founding whose only validator signs whatever the fuzzer makes up.
 
-use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::{fs, io};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{Purpose, Signer};
-use paxpay_protocol::{Bytes, Id, Secret, digest, encode};
+use paxpay_protocol::{Bytes, Id, Purpose, Secret, Signer, digest, encode};
 use paxpay_sdk::Settings;
 use paxpay_sdk::founding::{Exchange, Roster};
 
@@ -86,7 +85,7 @@ fn sign<const FILE: usize>(body: &[u8]) {
         (kind, purpose, file),
     ) = (&*FOUNDING, FILES[FILE]);
     let unsigned = (0usize, Raw::<FILE>(body.into()));
-    let signature = signer.sign_for(purpose, roster, &digest(kind, &unsigned));
+    let signature = signer.sign(purpose, roster, &digest(kind, &unsigned));
     write(
         &folder.join(file),
         &Raw::<FILE>(encode(&(unsigned, signature))).to_text(roster),

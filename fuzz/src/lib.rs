@@ -10,14 +10,12 @@ use std::sync::LazyLock;
 
 use paxpay_blindsig::{BlindSignature, BlindedMessage, Commitment, PublicKey, Signature};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{
-    self, Answer, Attestation, AuditProof, CheckedNetwork as NetworkFile, CircuitKeys, IssuerKey,
+use paxpay_protocol::{
+    Answer, Attestation, AuditProof, CheckedNetwork as NetworkFile, CircuitKeys, Id, IssuerKey,
     LogPage, Policy, RegulatorKey, Search, StampedEntry, Statement, Submission, Token,
-    ValidatorKey, ViewingKey, Voucher, Waiver, WaiverRequest,
+    ValidatorKey, ViewingKey, Voucher, Waiver, WaiverRequest, decode, encode,
 };
-use paxpay_protocol::{Id, decode, encode};
-use paxpay_rpc::live::{Advice, Content, Listing, Reservation, v2};
-use paxpay_rpc::{SelfReport, TlsKey};
+use paxpay_rpc::{Advice, Content, Listing, Reservation, SelfReport, TlsKey, v2};
 use paxpay_sdk::founding::{Card, Roster};
 use paxpay_sdk::{
     Address, Amount, Auditor, Date, Month, Network, PaymentRequest, Phrase, Proposal, Settings,
@@ -94,8 +92,10 @@ pub fn wire(input: &[u8]) {
     drop(from_wire::<v2::FoundEntries, Vec<StampedEntry>>(input));
     drop(from_wire::<v2::LogContents, Vec<Content>>(input));
     drop(from_wire::<v2::Advice, Advice>(input));
-    drop(from_wire::<v2::Handover, live::HandoverReport>(input));
-    from_wire::<v2::CloseHandoverRequest, live::Closing>(input);
+    drop(from_wire::<v2::Handover, paxpay_protocol::HandoverReport>(
+        input,
+    ));
+    from_wire::<v2::CloseHandoverRequest, paxpay_protocol::Closing>(input);
     drop(from_wire::<v2::ReserveRequest, Reservation>(input));
 }
 
@@ -219,31 +219,41 @@ pub fn armored(input: &[u8]) {
     drop(unarmored::<Attestation>(input).map(|signed| signed.verify(id, file.regulator_keys())));
     drop(unarmored::<Waiver>(input).map(|waiver| waiver.0.verify(file, file.regulator_keys())));
     if let Some(request) = unarmored::<WaiverRequest>(input) {
-        drop(request.verify(&live::FirstRelation, id));
-        drop(request.verify(&live::SecondRelation, id));
+        drop(request.verify(&paxpay_protocol::FirstRelation, id));
+        drop(request.verify(&paxpay_protocol::SecondRelation, id));
     }
-    if let Some(reopening) = unarmored::<live::ReopeningRequest>(input) {
-        drop(reopening.opening.verify(&live::ThirdRelation, id));
+    if let Some(reopening) = unarmored::<paxpay_protocol::ReopeningRequest>(input) {
+        drop(
+            reopening
+                .opening
+                .verify(&paxpay_protocol::ThirdRelation, id),
+        );
         drop(
             NETWORK
                 .verifiers()
                 .verify_request(file, &reopening.request, id),
         );
     }
-    if let Some(copy) = unarmored::<live::ContractCopy>(input) {
+    if let Some(copy) = unarmored::<paxpay_protocol::ContractCopy>(input) {
         drop(copy.funding(&KEY.note_key(), file));
         assert!(
             copy.contract.coin(Default::default(), id).is_err()
                 || copy.contract.terms.arbiter_key.point().is_ok()
         );
     }
-    black_box(unarmored::<live::Verdict>(input).map(|verdict| verdict.signature.parts()));
-    black_box(unarmored::<live::ArbiterKey>(input).map(|key| key.signer().public()));
-    if let Ok(note) = decode::<live::Note>(input, "note") {
+    black_box(
+        unarmored::<paxpay_protocol::Verdict>(input).map(|verdict| verdict.signature.parts()),
+    );
+    black_box(unarmored::<paxpay_protocol::ArbiterKey>(input).map(|key| key.signer().public()));
+    if let Ok(note) = decode::<paxpay_protocol::Note>(input, "note") {
         assert!(encode(&note) == input);
-        drop(live::NewCoin::described_by(&note, KEY.public_keys(), id));
+        drop(paxpay_protocol::NewCoin::described_by(
+            &note,
+            KEY.public_keys(),
+            id,
+        ));
     }
-    if let Ok(plan) = decode::<live::TransferPlan>(input, "plan") {
+    if let Ok(plan) = decode::<paxpay_protocol::TransferPlan>(input, "plan") {
         assert!(encode(&plan) == input);
     }
     drop(unarmored::<ViewingKey>(input).map(|key| key.address(id).to_string()));

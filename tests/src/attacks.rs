@@ -3,12 +3,11 @@
 use paxpay_blindsig::BlindSignature;
 use paxpay_localnet::Factory;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{
-    Action, Answer, Attestation, Opening, Request, Shape, Submission, Transfer, Version, Voucher,
-    Waiver,
+use paxpay_protocol::{
+    Action, Answer, Attestation, Bytes, Opening, Refusal, Request, Shape, Submission, Transfer,
+    Version, Voucher, Waiver,
 };
-use paxpay_protocol::{Bytes, Refusal};
-use paxpay_rpc::live::Link;
+use paxpay_rpc::Link;
 use paxpay_sdk::{Admission, ErrorKind, Payment, Wallet};
 use paxpay_testkit::Devnet;
 
@@ -197,7 +196,7 @@ async fn attack_11_one_identity_and_one_address_each_open_one_account_per_genera
     let admitted = Attestation::from_text(&attestation, id).unwrap().admission;
     let (mut same_person, mut same_address) = (admitted, admitted);
     (same_person.owner, same_address.identity_tag) =
-        (second.address().payee_on(id).unwrap().owner, Bytes([7; 32]));
+        (second.address().payee(id).unwrap().owner, Bytes([7; 32]));
     for (wallet, admission) in [(&second, same_person), (&first, same_address)] {
         let attestation = admission
             .sign(net.secrets().regulator.as_ref().unwrap(), id)

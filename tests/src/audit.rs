@@ -1,10 +1,10 @@
 //! Provable history, and forged proof files. Forced witnesses are in `paxpay-circuits`.
 
+use paxpay_protocol::AuditProof;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::AuditProof;
 use paxpay_sdk::{Auditor, ErrorKind, Payment};
 
-use crate::live::{Live, REGULATOR, succeeded};
+use crate::running::{Live, REGULATOR, succeeded};
 use crate::support::*;
 
 #[tokio::test]
@@ -172,7 +172,7 @@ async fn real_proofs_the_command_line_verifies_offline_and_says_what_is_not_cove
         .output()
         .await
         .unwrap();
-    let words = crate::live::text(&output);
+    let words = crate::running::text(&output);
     for expected in [
         &alice.address().to_string(),
         "the sum of its payments is at most 10000.00 EUR",

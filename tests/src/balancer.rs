@@ -2,22 +2,23 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use parking_lot::Mutex;
-use paxpay_rpc::live::v2;
-use paxpay_rpc::{CallError, TlsKey};
+use paxpay_rpc::{CallError, TlsKey, v2};
 use paxpay_testkit::{configure, free_ports};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::JoinSet;
+use tonic::Status;
+use tonic::body::Body;
 use tonic::transport::{Channel, Endpoint};
-use tonic::{Status, body::Body};
 use tower::ServiceExt;
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 /// Answers a call itself, or with `None` lets it through.
@@ -189,7 +190,7 @@ async fn v15_a_flood_through_a_trusted_proxy_fills_only_its_own_clients_share() 
     let proxy = v2::validator_client::ValidatorClient::connect(endpoint)
         .await
         .unwrap();
-    let submit = |client: &'static str, submission: &paxpay_protocol::live::Submission| {
+    let submit = |client: &'static str, submission: &paxpay_protocol::Submission| {
         let mut request = tonic::Request::new(v2::SubmitRequest {
             network: Vec::new(),
             submission: Some(submission.clone().into()),

@@ -6,7 +6,7 @@ use futures::future::join_all;
 use paxpay_sdk::{ErrorKind, HistoryEntry, Payment, Status};
 use paxpay_testkit::Behaviour;
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 fn amounts(entries: &[HistoryEntry]) -> Vec<String> {

@@ -1,4 +1,4 @@
-//! No crate has a circle of imports among its files, outside `compat`.
+//! No crate has a circle of imports among its files.
 //!
 //! A file imports another if it names something that the other defines. Re-exports are followed to
 //! the definition, so it does not matter whether a name is taken from the crate's root.
@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-use syn::visit::{self, Visit};
-use syn::{Item, UseTree, Visibility};
+use syn::visit::Visit;
+use syn::{Item, UseTree, Visibility, visit};
 
 /// A path such as `wallet::books`, segment by segment. The crate's root is the empty one.
 type Name = Vec<String>;
@@ -133,17 +133,13 @@ impl Crate {
     }
 
     fn imports(&self) -> BTreeMap<Name, BTreeSet<Name>> {
-        let is_live = |name: &Name| name.first().is_none_or(|first| first != "compat");
         let mut imports = BTreeMap::new();
-        for (name, module) in self.0.iter().filter(|(name, _)| is_live(name)) {
+        for (name, module) in &self.0 {
             let homes = module
                 .mentions
                 .iter()
                 .filter_map(|path| self.home_of(name, path, 0));
-            imports.insert(
-                name.clone(),
-                homes.filter(|home| home != name && is_live(home)).collect(),
-            );
+            imports.insert(name.clone(), homes.filter(|home| home != name).collect());
         }
         imports
     }
@@ -169,7 +165,7 @@ impl Crate {
 }
 
 #[test]
-fn no_crate_has_a_circle_of_imports_outside_compat() {
+fn no_crate_has_a_circle_of_imports() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let crates = fs::read_dir(root.join("crates"))
         .unwrap()

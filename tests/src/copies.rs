@@ -1,15 +1,17 @@
 //! Two copies of one wallet that pay at the same moment.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures::StreamExt;
 use parking_lot::Mutex;
-use paxpay_protocol::live::{Action, LogPage};
+use paxpay_protocol::{Action, LogPage};
 use paxpay_sdk::{ErrorKind, Wallet};
 use paxpay_testkit::{Behaviour, Devnet, Message, Tap};
-use rand::{Rng, SeedableRng, rngs::StdRng};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
 
 use crate::support::*;
 

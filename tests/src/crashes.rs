@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use paxpay_sdk::{ErrorKind, Payment, Result, Settings, Transport, Wallet};
 use paxpay_testkit::{Devnet, Message, Tap};
 
-use crate::live::{Live, simulating};
+use crate::running::{Live, simulating};
 use crate::support::*;
 
 /// Makes a call on another opening of the wallet, which is dropped at the `fatal`th of the messages

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use paxpay_sdk::Status;
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 /// The largest file of the first validator's store that has this extension.
@@ -19,7 +19,7 @@ fn largest(live: &Live, extension: &str) -> PathBuf {
 }
 
 /// Four validators, of which the first has signed some transfers that the others have copied.
-async fn with_spent_coins() -> (Live, Vec<paxpay_protocol::live::Submission>) {
+async fn with_spent_coins() -> (Live, Vec<paxpay_protocol::Submission>) {
     let live = Live::start(false, 4).await;
     let spent = transfers(&live, 20);
     submit_all(&*live.client(0), &spent).await;

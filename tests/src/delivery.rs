@@ -3,13 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::live::LogEntry;
-use paxpay_rpc::live::fetch_certificates;
-use paxpay_rpc::{CallError, Link};
+use paxpay_protocol::LogEntry;
+use paxpay_rpc::{CallError, Link, fetch_certificates};
 use paxpay_sdk::{ErrorKind, Regulator, Status, Wallet};
 use paxpay_testkit::{Behaviour, Factory, Message, Tap};
 
-use crate::live::{Live, blueprint, simulating};
+use crate::running::{Live, blueprint, simulating};
 use crate::support::*;
 
 #[tokio::test]
@@ -213,7 +212,7 @@ async fn w11_a_list_of_over_four_mebibytes_travels_in_pages() {
         .add_sanctions(&strangers(&network, 80_000))
         .await
         .unwrap();
-    let policy = paxpay_rpc::live::fetch_policy(
+    let policy = paxpay_rpc::fetch_policy(
         &*live.client(0),
         network.file(),
         network.settings().scheduler(),

@@ -3,14 +3,13 @@
 use std::time::Duration;
 
 use futures::FutureExt;
-use paxpay_protocol::live::{Action, Search, Shape};
-use paxpay_rpc::GrpcClient;
-use paxpay_rpc::live::LightCalls;
+use paxpay_protocol::{Action, Search, Shape};
+use paxpay_rpc::{GrpcClient, Link};
 use paxpay_sdk::{ErrorKind, Incoming, Payment, PaymentRequest, Status, Wallet};
 use paxpay_testkit::{Behaviour, Message, Tap};
 
-use crate::live::*;
 use crate::reading::{positions, traced};
+use crate::running::*;
 use crate::support::*;
 
 /// A direct request as its payer reads it, and the payment of `text` that answers it.
@@ -131,11 +130,7 @@ async fn a_lookup_says_when_its_index_is_full_and_a_sync_finds_the_rest(store: S
     assert_eq!(synced(&shop).await, "33.00");
 
     let client = GrpcClient::new(live.network.file(), 0, None).unwrap();
-    let last = client
-        .find_entries(Search::Id(ids[32]))
-        .await
-        .unwrap()
-        .unwrap();
+    let last = client.find_entries(Search::Id(ids[32])).await.unwrap();
     let body = &last[0].entry.submission.request.body;
     assert_eq!((last.len(), body.id(live.network.id())), (1, ids[32]));
 }

@@ -3,7 +3,7 @@
 use paxpay_testkit::{Cluster, dev_keys, free_ports};
 use serde_json::Value;
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 fn string(value: &Value) -> String {

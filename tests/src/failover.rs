@@ -1,12 +1,13 @@
 //! A validator on a PostgreSQL primary that has a synchronous standby.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use futures::future::join_all;
-use paxpay_protocol::live::Submission;
+use paxpay_protocol::Submission;
 use paxpay_testkit::{Postgres, configure};
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 /// A lone validator that turns to whichever of the two servers can be written to. Also returns the

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use futures::StreamExt;
 use parking_lot::Mutex;
 use paxpay_protocol::Refusal;
-use paxpay_rpc::GrpcClient;
-use paxpay_rpc::live::{Depth, LightCalls};
+use paxpay_rpc::{Depth, GrpcClient, Link};
 use paxpay_sdk::{ErrorKind, Incoming, Wallet};
 use tokio::task::JoinHandle;
 use tonic::Status;
 
 use crate::balancer::{Rule, balance};
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 /// The method of each call that one validator has had.
@@ -20,13 +19,13 @@ use crate::support::*;
 struct Calls(Arc<Mutex<Vec<String>>>);
 
 impl Calls {
-    /// Without `has_v2`, it answers as a validator of the first release.
-    fn rule(&self, has_v2: bool) -> Rule {
+    /// Notes each call, and answers that the methods in `blocked` do not exist.
+    fn rule(&self, blocked: &'static [&str]) -> Rule {
         let calls = self.clone();
         Arc::new(move |request| {
-            let (service, method) = request.uri().path().rsplit_once('/')?;
+            let (_, method) = request.uri().path().rsplit_once('/')?;
             calls.0.lock().push(method.into());
-            (service.starts_with("/paxpay.v2") && !has_v2).then(|| Status::unimplemented(""))
+            blocked.contains(&method).then(|| Status::unimplemented(""))
         })
     }
 
@@ -46,7 +45,7 @@ fn first_event(wallet: &Wallet) -> JoinHandle<Incoming> {
 #[tokio::test]
 async fn wallets_of_one_process_share_one_stream_and_ask_for_each_entry_once() {
     let (mut live, calls) = (Live::start(false, 1).await, Calls::default());
-    let _balancer = balance(&mut live, 0, None, calls.rule(true)).await;
+    let _balancer = balance(&mut live, 0, None, calls.rule(&[])).await;
     live.cluster.restart(0).await.unwrap();
     // The issuer reads the log before its first mint.
     live.mint(&live.wallet("other").await, "1").await;
@@ -86,18 +85,13 @@ async fn a_follower_reports_an_outage_and_misses_nothing_that_came_meanwhile() {
 }
 
 #[tokio::test]
-async fn with_validators_of_the_first_release_a_wallet_scans_before_it_sends_and_polls() {
-    let first = blueprint(false, 1).for_relation(1);
-    let (mut live, calls) = (Live::on(Store::RocksDb, &first).await, Calls::default());
-    let _balancer = balance(&mut live, 0, None, calls.rule(false)).await;
+async fn behind_a_balancer_that_passes_no_stream_a_wallet_polls_for_payments() {
+    let (mut live, calls) = (Live::start(false, 1).await, Calls::default());
+    let _balancer = balance(&mut live, 0, None, calls.rule(&["FollowLog"])).await;
     live.cluster.restart(0).await.unwrap();
     let (alice, bob) = (live.wallet("alice").await, live.wallet("bob").await);
     live.mint(&alice, "9").await;
     assert_eq!(synced(&alice).await, "9.00");
-    let before = calls.count("ReadLog");
-    pay(&alice, to(&alice, "1")).await;
-    assert!(calls.count("ReadLog") > before);
-
     let wait = first_event(&bob);
     eventually(async || calls.count("FollowLog") > 0).await;
     pay(&alice, to(&bob, "4")).await;
@@ -107,7 +101,7 @@ async fn with_validators_of_the_first_release_a_wallet_scans_before_it_sends_and
 #[tokio::test]
 async fn an_idle_validator_waits_on_its_peers_stream_and_learns_from_it_what_it_missed() {
     let (mut live, calls) = (Live::start(false, 2).await, Calls::default());
-    let _balancer = balance(&mut live, 0, None, calls.rule(true)).await;
+    let _balancer = balance(&mut live, 0, None, calls.rule(&[])).await;
     live.cluster.restart(0).await.unwrap();
     eventually(async || live.client(0).status().await.is_ok()).await;
     eventually(async || calls.count("FollowLog") > 0).await;
@@ -129,17 +123,30 @@ async fn a_listing_ends_where_the_log_does_and_places_outside_it_are_refused() {
     submit_all(&*live.client(0), &transfers(&live, 3)).await;
     let client = GrpcClient::new(live.network.file(), 0, None).unwrap();
     for depth in [Depth::Short, Depth::Body, Depth::Whole] {
-        let listing = client.list_log(1, depth).await.unwrap().unwrap();
+        let listing = client.list_log(1, depth).await.unwrap();
         let contents = client.log_contents(1, depth, vec![1]).await.unwrap();
         assert_eq!(
             (listing.entries.len(), listing.entries[1].hash),
             (2, contents[0].hash())
         );
-        let beyond = client.list_log(u64::MAX, depth).await.unwrap().unwrap();
+        let beyond = client.list_log(u64::MAX, depth).await.unwrap();
         assert_eq!((beyond.entries.len(), beyond.next), (0, listing.next));
         for (position, places) in [(1, vec![2]), (0, vec![1, 1]), (u64::MAX, vec![255])] {
             let refused = refusal(client.log_contents(position, depth, places).await);
             assert!(matches!(refused, Refusal::Malformed(_)));
         }
     }
+}
+
+#[tokio::test]
+async fn a_validator_signs_beside_a_peer_that_keeps_no_heads_or_certificates_yet() {
+    let (mut live, calls) = (Live::start(false, 2).await, Calls::default());
+    let rule = calls.rule(&["ExchangeHeads", "GetCertificates"]);
+    let _balancer = balance(&mut live, 0, None, rule).await;
+    live.cluster.restart(0).await.unwrap();
+    live.cluster.restart(1).await.unwrap();
+    let alice = live.wallet("alice").await;
+    live.mint(&alice, "9").await;
+    assert_eq!(synced(&alice).await, "9.00");
+    assert!(calls.count("ExchangeHeads") > 0);
 }

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use paxpay_testkit::{Cluster, free_ports};
 use serde_json::Value;
 
-use crate::live::Shell;
+use crate::running::Shell;
 use crate::support::copy_folder;
 
 /// Four validators, and the issuer.
@@ -170,7 +171,7 @@ async fn real_proofs_on_a_network_that_four_validators_found_with_no_dealer() {
         .map(|one| &one["by"])
         .collect();
     assert_eq!(contributors, PARTIES[..4]);
-    let circuits = paxpay_protocol::live::CircuitKeys::list_from_text(
+    let circuits = paxpay_protocol::CircuitKeys::list_from_text(
         &fs::read_to_string(issuer.path("circuits.toml")).unwrap(),
     );
     assert_each_holds_only_its_own_secrets(&machines.0);

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use paxpay_helper::{Work, Worker};
 use paxpay_protocol::Bytes;
 use paxpay_rpc::TlsKey;
-use paxpay_rpc::live::helper::{SumRequest, call, sum_request};
+use paxpay_rpc::helper::{SumRequest, call, sum_request};
 use paxpay_sdk::{ErrorKind, Helper, Network, Payment, Result, Settings, Wallet};
 use paxpay_snark::Proof;
 use paxpay_snark::shared::Share;

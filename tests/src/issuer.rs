@@ -1,16 +1,17 @@
 //! Minting, redeeming and the supply.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures::future::join_all;
-use paxpay_protocol::live::Certificate;
-use paxpay_rpc::live::Link;
+use paxpay_protocol::Certificate;
+use paxpay_rpc::Link;
 use paxpay_sdk::{ErrorKind, Issuer, Network, Status};
 use paxpay_testkit::{Behaviour, Message, Tap};
 use rand::{Rng, SeedableRng};
 
-use crate::live::{ISSUER, Live};
+use crate::running::{ISSUER, Live};
 use crate::support::*;
 
 #[tokio::test]

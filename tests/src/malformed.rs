@@ -1,26 +1,24 @@
 //! Malformed gRPC requests, against a real validator process.
 
 use ark_ff::{BigInteger, PrimeField};
-use paxpay_protocol::live::Certificate;
-use paxpay_protocol::{Element, Field, decode, encode};
-use paxpay_rpc::live::v2;
-use paxpay_rpc::released::recode;
-use paxpay_rpc::v1::{self, validator_client::ValidatorClient};
+use paxpay_protocol::{Certificate, Element, Field, decode, encode};
+use paxpay_rpc::v2;
+use paxpay_rpc::v2::validator_client::ValidatorClient;
 use paxpay_testkit::Factory;
 use tonic::Code;
 
-use crate::live::{Live, Store, blueprint};
+use crate::running::{Live, Store, blueprint};
 
-type Damage = fn(&mut v1::Request);
+type Damage = fn(&mut v2::Request);
 
-fn transfer(request: &mut v1::Request) -> &mut v1::Transfer {
-    let Some(v1::request::Action::Transfer(transfer)) = &mut request.action else {
+fn transfer(request: &mut v2::Request) -> &mut v2::Transfer {
+    let Some(v2::request::Action::Transfer(transfer)) = &mut request.action else {
         unreachable!()
     };
     transfer
 }
 
-fn add_the_modulus(request: &mut v1::Request) {
+fn add_the_modulus(request: &mut v2::Request) {
     let serial = &mut transfer(request).serials[0];
     let mut number = Element::from_slice(serial, "serial")
         .unwrap()
@@ -30,8 +28,8 @@ fn add_the_modulus(request: &mut v1::Request) {
     *serial = number.to_bytes_le();
 }
 
-fn as_mint(request: &mut v1::Request) {
-    request.action = Some(v1::request::Action::Mint(v1::Mint {
+fn as_mint(request: &mut v2::Request) {
+    request.action = Some(v2::request::Action::Mint(v2::Mint {
         amount: 5,
         reference: vec![0; 32],
     }));
@@ -39,9 +37,9 @@ fn as_mint(request: &mut v1::Request) {
     request.blinded_coins.truncate(1);
 }
 
-fn as_registration(request: &mut v1::Request, tier: u32) {
+fn as_registration(request: &mut v2::Request, tier: u32) {
     let (identity_tag, owner, regulator_signature) = (vec![0; 32], vec![0; 48], vec![1; 64]);
-    request.action = Some(v1::request::Action::Registration(v1::Registration {
+    request.action = Some(v2::request::Action::Registration(v2::Registration {
         identity_tag,
         owner,
         regulator_signature,
@@ -55,7 +53,7 @@ fn as_registration(request: &mut v1::Request, tier: u32) {
 const DAMAGES: [(Damage, &str); 24] = [
     (add_the_modulus, "serial: not below the field's modulus"),
     (
-        |request| *request = v1::Request::default(),
+        |request| *request = v2::Request::default(),
         "action: it is missing",
     ),
     (|request| transfer(request).shape = 9, "shape"),
@@ -115,14 +113,13 @@ const DAMAGES: [(Damage, &str); 24] = [
 #[tokio::test]
 async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_cause_and_stores_nothing()
  {
-    // These calls are of `paxpay.v1`, which carries only relation 1.
-    let live = Live::on(Store::RocksDb, &blueprint(true, 1).for_relation(1)).await;
+    let live = Live::start(true, 1).await;
     let file = live.network.file();
     let mut client = ValidatorClient::connect(format!("http://{}", file.config().endpoints[0]))
         .await
         .unwrap();
     let good = Factory::newest(file).many(1).unwrap().remove(0);
-    let good: v1::Submission = recode(&v2::Submission::from(good));
+    let good: v2::Submission = good.into();
     let damaged = |damage: Damage| {
         let mut submission = good.clone();
         damage(submission.request.as_mut().unwrap());
@@ -131,12 +128,12 @@ async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_caus
     let certified = |validators: &[u32]| {
         let certificate = validators
             .iter()
-            .map(|validator| v1::Receipt {
+            .map(|validator| v2::Receipt {
                 validator: *validator,
                 signature: vec![0; 64],
             })
             .collect();
-        Some(v1::Submission {
+        Some(v2::Submission {
             certificate,
             ..good.clone()
         })
@@ -153,7 +150,7 @@ async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_caus
         .chain(others)
     {
         let status = client
-            .submit(v1::SubmitRequest {
+            .submit(v2::SubmitRequest {
                 network: Vec::new(),
                 submission,
             })
@@ -166,14 +163,14 @@ async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_caus
     }
 
     let huge = client
-        .submit(v1::SubmitRequest {
+        .submit(v2::SubmitRequest {
             network: Vec::new(),
             submission: damaged(|request| request.proof = vec![0; 1 << 20]),
         })
         .await;
     assert!(huge.unwrap_err().message().contains("too large"));
     let foreign = client
-        .submit(v1::SubmitRequest {
+        .submit(v2::SubmitRequest {
             network: vec![1; 32],
             submission: Some(good.clone()),
         })
@@ -182,7 +179,7 @@ async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_caus
     let no_pages = client.publish_policy(futures::stream::empty()).await;
     assert!(no_pages.unwrap_err().message().contains("policy page"));
     let no_key = client
-        .get_proving_key(v1::GetProvingKeyRequest {
+        .get_proving_key(v2::GetProvingKeyRequest {
             hash: vec![0; 32],
             offset: u64::MAX,
             ..Default::default()
@@ -202,20 +199,20 @@ async fn attack_07_and_every_other_malformed_request_gets_an_error_with_its_caus
     );
     raw.ready().await.unwrap();
     let (wrong_type, path) = (
-        tonic::Request::new(v1::Cursor {
+        tonic::Request::new(v2::Cursor {
             incarnation: 1,
             position: 2,
         }),
-        "/paxpay.v1.Validator/Submit".parse().unwrap(),
+        "/paxpay.v2.Validator/Submit".parse().unwrap(),
     );
     let garbled = raw
-        .unary::<_, v1::Answer, _>(wrong_type, path, tonic_prost::ProstCodec::default())
+        .unary::<_, v2::Answer, _>(wrong_type, path, tonic_prost::ProstCodec::default())
         .await;
     assert!(garbled.unwrap_err().message().contains("failed to decode"));
 
     assert_eq!(live.client(0).status().await.unwrap().log_length, 0);
     client
-        .submit(v1::SubmitRequest {
+        .submit(v2::SubmitRequest {
             network: Vec::new(),
             submission: Some(good),
         })
@@ -252,16 +249,11 @@ async fn attack_07_a_malformed_request_of_the_newest_relation_gets_the_same_erro
 
     let mut damaged = Vec::new();
     for (damage, cause) in DAMAGES {
-        let mut request = recode(&good);
+        let mut request = good.clone();
         damage(&mut request);
-        let is_transfer = matches!(request.action, Some(v1::request::Action::Transfer(_)));
-        damaged.push((
-            v2::Request {
-                relation: good.relation.filter(|_| is_transfer),
-                ..recode(&request)
-            },
-            cause,
-        ));
+        let is_transfer = matches!(request.action, Some(v2::request::Action::Transfer(_)));
+        request.relation = request.relation.filter(|_| is_transfer);
+        damaged.push((request, cause));
     }
     for (current_period, tiers, cause) in [
         (2401, 4, "period"),

@@ -5,7 +5,7 @@ use std::process::{Output, Stdio};
 
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 #[track_caller]

@@ -4,7 +4,7 @@ use paxpay_testkit::{configure, free_ports};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 on_both_stores!(v12_labels_start_at_zero_and_the_stores_size_is_a_metric);

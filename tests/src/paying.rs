@@ -1,7 +1,7 @@
 //! Paying and being paid, with nothing going wrong but the caller.
 
 use futures::StreamExt;
-use paxpay_protocol::live::Version;
+use paxpay_protocol::Version;
 use paxpay_sdk::{Auditor, ErrorKind, Payment, PaymentRequest, Status, Wallet, history_csv};
 
 use crate::support::*;
@@ -36,8 +36,8 @@ async fn w2_what_cannot_succeed_is_refused_before_proving() {
         async fn prove(
             &self,
             _: &paxpay_sdk::Network,
-            _: paxpay_protocol::live::Witness,
-        ) -> paxpay_sdk::Result<paxpay_protocol::live::ProofBytes> {
+            _: paxpay_protocol::Witness,
+        ) -> paxpay_sdk::Result<paxpay_protocol::ProofBytes> {
             Err(ErrorKind::Internal.because("it began to prove"))
         }
     }
@@ -105,10 +105,8 @@ async fn w9_and_attack_10_a_token_can_be_exported_again_and_credits_once(relatio
 
 #[tokio::test]
 async fn a_proof_of_payment_convinces_a_third_party_and_pays_only_its_payee() {
-    use paxpay_protocol::{
-        armor::Armored,
-        live::{Owner, Voucher},
-    };
+    use paxpay_protocol::armor::Armored;
+    use paxpay_protocol::{Owner, Voucher};
     let net = plain_devnet().await;
     let ((alice, bob), auditor) = (alice_and_bob(&net).await, Auditor::new(net.network()));
     let sent = pay(&alice, to(&bob, "7").memo("invoice 9")).await;

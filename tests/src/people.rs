@@ -1,12 +1,11 @@
 //! The regulator's commands, for people who have several addresses and for addresses that look
 //! alike.
 
-use paxpay_protocol::Field;
-use paxpay_protocol::live::{NetworkTag, Owner, Payee, Version};
+use paxpay_protocol::{Field, NetworkTag, Owner, Payee, Version};
 use paxpay_sdk::{Address, ErrorKind, Payment, Wallet};
 use serde_json::Value;
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 async fn regulate(live: &Live, arguments: String) -> Value {
@@ -58,11 +57,11 @@ async fn reopen(live: &Live, identity: &str, wallet: &Wallet, flags: &str) -> Va
 
 /// Another address with the same low 168 bits.
 fn twin_of(live: &Live, address: Address) -> Address {
-    let payee = address.payee_on(live.network.id()).unwrap();
+    let payee = address.payee(live.network.id()).unwrap();
     let owner = Owner::from_field(
         payee.owner.field() + Field::from(1u128 << 100) * Field::from(1u128 << 100),
     );
-    Address::of(NetworkTag::of(live.network.id()), Payee { owner, ..payee })
+    Address::new(NetworkTag::of(live.network.id()), Payee { owner, ..payee })
 }
 
 under_first_and_newest_relation!(

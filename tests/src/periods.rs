@@ -2,15 +2,14 @@
 //! is tested in `paxpay-circuits`.
 
 use paxpay_localnet::Factory;
-use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{Shape, Version};
-use paxpay_rpc::live::Link;
+use paxpay_protocol::{Refusal, Shape, Version};
+use paxpay_rpc::Link;
 use paxpay_sdk::{
     Admission, Auditor, ErrorKind, Id, LimitsChange, Month, PolicyView, Redemptions, Status, Wallet,
 };
 use paxpay_testkit::{Behaviour, Devnet};
 
-use crate::live::{Live, REGULATOR, Store, blueprint, text};
+use crate::running::{Live, REGULATOR, Store, blueprint, text};
 use crate::support::*;
 
 async fn open(net: &Devnet, month: &str, close_earlier: bool) -> PolicyView {

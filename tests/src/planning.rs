@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::StreamExt;
-use paxpay_protocol::live::Version;
+use paxpay_protocol::Version;
 use paxpay_sdk::{Admission, ErrorKind, Issuer, Regulator, Settings, Status, Wallet};
 use paxpay_testkit::{Devnet, dev_keys};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use crate::live::Live;
+use crate::running::Live;
 use crate::support::*;
 
 async fn log_length(net: &Devnet) -> usize {

@@ -1,11 +1,11 @@
 //! A policy that changes while a transfer is half signed.
 
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{Shape, WaiverRequest};
+use paxpay_protocol::{Shape, WaiverRequest};
 use paxpay_sdk::{ErrorKind, Id, Status, Wallet};
 use paxpay_testkit::{Behaviour, Devnet, Factory};
 
-use crate::live::{Live, REGULATOR};
+use crate::running::{Live, REGULATOR};
 use crate::support::*;
 
 /// Alice pays Bob 30, of which only `reached` validators hear. Then the limit falls to `limit`.

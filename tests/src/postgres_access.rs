@@ -5,7 +5,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 fn set_store(live: &Live, url: &str) {

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use paxpay_protocol::encode;
-use paxpay_rpc::live::v2;
+use paxpay_rpc::v2;
 use paxpay_sdk::{ErrorKind, Payment};
 use paxpay_testkit::{Message, Tap};
 use prost::Message as _;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
-use crate::live::{Live, simulating, text};
+use crate::running::{Live, simulating, text};
 use crate::support::*;
 
 #[tokio::test]

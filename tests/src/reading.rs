@@ -1,17 +1,14 @@
 //! How much of the logs a wallet reads, what it asks for, and what a liar can do to that.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{Answer, Cursor, LogPage, Policy, Submission};
-use paxpay_rpc::live::{Advice, Content, Depth, IfOffered, LightCalls, Listing, Reservation};
-use paxpay_rpc::{CallError, Link, SelfReport};
-use paxpay_sdk::{Admission, Settings, Stage, Transport, Wallet};
+use paxpay_sdk::{Admission, Settings, Stage, Wallet};
 use paxpay_testkit::{Behaviour, Devnet, Factory, Message, Tap};
 
 use crate::support::*;
@@ -154,72 +151,6 @@ async fn an_idle_copy_learns_from_short_entries_what_another_has_registered_rece
     }
 }
 
-/// It says that it lacks the light calls, and names its log anew for each reader from the start.
-struct CookieJar {
-    validator: Arc<dyn Link>,
-    handed_out: AtomicU64,
-    sent_back: Mutex<Vec<u64>>,
-}
-
-#[async_trait]
-impl Link for CookieJar {
-    async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
-        self.sent_back.lock().push(cursor.incarnation);
-        let mut page = self.validator.read_log(Cursor::default()).await?;
-        page.next.incarnation = 1 + self.handed_out.fetch_add(1, Relaxed);
-        Ok(page)
-    }
-    async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
-        self.validator.submit(submission).await
-    }
-    async fn status(&self) -> Result<SelfReport, CallError> {
-        self.validator.status().await
-    }
-    async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
-        self.validator.policy_page(page).await
-    }
-    async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {
-        self.validator.publish_policy(policy).await
-    }
-    async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
-        self.validator.key_piece(hash, offset).await
-    }
-    async fn network_file(&self) -> Result<String, CallError> {
-        self.validator.network_file().await
-    }
-    async fn publish_network(&self, text: String) -> Result<(), CallError> {
-        self.validator.publish_network(text).await
-    }
-    fn light(&self) -> Option<&dyn LightCalls> {
-        Some(self)
-    }
-}
-
-#[async_trait]
-impl LightCalls for CookieJar {
-    async fn list_log(&self, _: u64, _: Depth) -> IfOffered<Listing> {
-        Ok(None)
-    }
-    async fn log_contents(&self, _: u64, _: Depth, _: Vec<u8>) -> Result<Vec<Content>, CallError> {
-        Ok(Vec::new())
-    }
-    async fn reserve(&self, _: Reservation) -> IfOffered<Advice> {
-        Ok(None)
-    }
-}
-
-/// The first validator is the jar.
-struct WithJar(Arc<CookieJar>, Arc<dyn Transport>);
-
-impl Transport for WithJar {
-    fn connect(&self, validator: usize) -> paxpay_sdk::Result<Arc<dyn Link>> {
-        match validator {
-            0 => Ok(self.0.clone()),
-            _ => self.1.connect(validator),
-        }
-    }
-}
-
 #[tokio::test]
 async fn attack_19_a_wallet_sends_back_no_exact_position() {
     let net = builder().without_catch_up().start().await.unwrap();
@@ -233,23 +164,30 @@ async fn attack_19_a_wallet_sends_back_no_exact_position() {
     assert_eq!(positions(&trace), [0, 0, 0, 0, 64, 64, 64, 64]);
 }
 
-/// The jar is a validator without the later calls, which have no field for an incarnation.
+/// The first validator names its log anew for each reader. Only a call for whole entries has a field in which
+/// that name could come back.
 #[tokio::test]
 async fn attack_19_a_wallet_sends_back_no_incarnation() {
     let net = builder().without_catch_up().start().await.unwrap();
     let (alice, bob) = alice_and_bob(&net).await;
-    let jar = Arc::new(CookieJar {
-        validator: net.members()[0].clone(),
-        handed_out: AtomicU64::new(0),
-        sent_back: Mutex::default(),
+    let handed_out = AtomicU64::new(0);
+    net.members()[0].behave(Behaviour::EditLog(Arc::new(move |_, page| {
+        page.next.incarnation = 1 + handed_out.fetch_add(1, Relaxed);
+    })));
+    let sent_back = Arc::new(Mutex::new(Vec::new()));
+    let noted = sent_back.clone();
+    let tap = Tap::new(net.transport(), move |validator, message| {
+        if let (0, Message::LogRequest(cursor)) = (validator, message) {
+            noted.lock().push(cursor.incarnation);
+        }
+        async { Ok(()) }
     });
-    let transport = Arc::new(WithJar(jar.clone(), net.transport()));
-    let alice = reopened(&alice, net.settings().transport(transport)).await;
+    let alice = reopened(&alice, net.settings().transport(tap)).await;
     for _ in 0..2 {
         assert!(alice.sync().await.unwrap().faults.is_empty());
         pay(&alice, to(&bob, "1")).await;
     }
-    assert_eq!(*jar.sent_back.lock(), [0, 0]);
+    assert_eq!(*sent_back.lock(), [0, 0]);
 }
 
 #[tokio::test]

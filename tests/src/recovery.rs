@@ -2,11 +2,10 @@
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use paxpay_protocol::Refusal;
-use paxpay_protocol::live::Submission;
+use paxpay_protocol::{Refusal, Submission};
 use paxpay_testkit::{Factory, Postgres, configure};
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 on_both_stores!(

@@ -1,15 +1,15 @@
 //! What would do harm later is refused at the start, or before anyone signs.
 
-use std::fs::{self, Permissions};
+use std::fs;
+use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 use std::sync::Arc;
 
 use paxpay_localnet::{Factory, dev_keys};
-use paxpay_protocol::Secret;
-use paxpay_protocol::live::{
-    CircuitKeys, Limits, List, Owner, Policy, PolicyTerms, RegulatorKey, Restriction, Shape,
-    Submission, TIERS, TransferPlan, Version,
+use paxpay_protocol::{
+    CircuitKeys, Limits, List, Owner, Policy, PolicyTerms, RegulatorKey, Restriction, Secret,
+    Shape, Submission, TIERS, TransferPlan, Version,
 };
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{Change, LimitsChange, Network, Proposal, Settings};
@@ -17,7 +17,7 @@ use paxpay_testkit::{configure, find_binary};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
-use crate::live::{Live, Shell, Store, blueprint, config};
+use crate::running::{Live, Shell, Store, blueprint, config};
 use crate::support::{amount, eventually};
 
 /// The line with which a validator's start ends: its error, or that it is serving.

@@ -148,7 +148,7 @@ async fn a_next_generation_retires_the_last_and_keeps_the_money() {
 #[tokio::test]
 async fn a_list_past_the_trees_capacity_is_refused_with_the_number() {
     // The first relation's tree is small enough to overfill quickly.
-    let net = devnet_under(paxpay_protocol::live::Version::FIRST).await;
+    let net = devnet_under(paxpay_protocol::Version::FIRST).await;
     let message = failure(
         net.regulator()
             .unwrap()

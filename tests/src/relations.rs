@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use ark_relations::gr1cs::{ConstraintSystem, LinearCombination};
 use paxpay_blindsig::{BlindSignature, PublicKey, Scalar};
-use paxpay_protocol::live::{
-    CheckedNetwork, Circuit, CircuitKeys, Cursor, Draft, FirstRelation, NetworkFile, Relation, Rho,
-    Rule, Serial, Shape, Statement, Submission, TransferPlan, ValidatorKey, Version, Witness,
+use paxpay_protocol::{
+    Bytes, CheckedNetwork, Circuit, CircuitKeys, Cursor, Draft, Field, FirstRelation, NetworkFile,
+    Refusal, Relation, Rho, Rule, Serial, Shape, Statement, Submission, TransferPlan, ValidatorKey,
+    Version, Witness,
 };
-use paxpay_protocol::{Bytes, Field, Refusal};
-use paxpay_rpc::live::Link;
-use paxpay_rpc::{GrpcClient, v1};
+use paxpay_rpc::{GrpcClient, Link};
 use paxpay_sdk::Settings;
 use paxpay_server::{Listener, Server};
 use paxpay_snark::{Matrices, ProvingKey, Trapdoor};
@@ -19,8 +18,7 @@ use paxpay_testkit::{Factory, dev_keys};
 use paxpay_validator::{Failure, MemoryStore, Validator};
 use tokio::net::TcpListener;
 
-use crate::live::blueprint;
-use crate::support::refusal;
+use crate::running::blueprint;
 
 /// A relation whose only public input is the square of `cm`. Its circuit shows that the prover
 /// knows a square root, which protects nothing. Its plans are longer too, so its requests have
@@ -212,8 +210,7 @@ fn one_validator_serves_both_relations_in_one_batch_and_a_coin_is_spent_once_acr
 fn a_request_is_held_to_the_form_keys_and_inputs_of_the_relation_that_it_names() {
     let rig = Rig::new();
     let (validator, (first, toy, _)) = (rig.validator(&[&Toy]), rig.rivals());
-    let cause_after = |submission: &Submission,
-                       edit: &dyn Fn(&mut paxpay_protocol::live::Request)| {
+    let cause_after = |submission: &Submission, edit: &dyn Fn(&mut paxpay_protocol::Request)| {
         let mut edited = submission.clone();
         edit(&mut edited.request);
         refusal_of(&validator, edited).to_string()
@@ -270,11 +267,11 @@ fn new_requests_take_the_newest_relation_that_is_known_and_has_keys() {
 }
 
 #[tokio::test]
-async fn v2_carries_the_relation_and_v1_says_that_it_cannot() {
+async fn grpc_carries_a_relation_that_it_does_not_know() {
     let rig = Rig::new();
     let socket = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let endpoint = socket.local_addr().unwrap().to_string();
-    let server = Server::start(rig.validator(&[&Toy]), 1, None).unwrap();
+    let server = Server::start(Arc::new(rig.validator(&[&Toy])), 1, None).unwrap();
     let listener = Listener {
         socket,
         tls: None,
@@ -290,18 +287,5 @@ async fn v2_carries_the_relation_and_v1_says_that_it_cannot() {
     assert_eq!(
         client.read_log(Cursor::default()).await.unwrap().entries[0].submission,
         toy
-    );
-
-    let first_release =
-        v1::validator_client::ValidatorClient::connect(format!("http://{endpoint}"));
-    let read = first_release
-        .await
-        .unwrap()
-        .read_log(v1::ReadLogRequest::default())
-        .await;
-    assert!(
-        refusal(read.map_err(Into::into))
-            .to_string()
-            .contains("needs a newer release")
     );
 }

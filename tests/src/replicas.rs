@@ -2,19 +2,18 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
 use futures::future::join_all;
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{Destination, Shape, Submission};
-use paxpay_rpc::live::{Grant, Reservation};
-use paxpay_rpc::{GrpcClient, Link};
+use paxpay_protocol::{Bytes, Destination, Shape, Submission};
+use paxpay_rpc::{Grant, GrpcClient, Link, Reservation};
 use paxpay_sdk::Transport;
 use paxpay_testkit::{Factory, configure, free_ports};
 use tokio::process::Child;
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 struct Replica(Arc<dyn Link>);
@@ -53,8 +52,8 @@ async fn replicas_give_a_reservation_to_one_nonce_until_it_is_given_back_or_ends
             locks: vec![Bytes([0; 32]); locks],
             is_slow: false,
         };
-        let advice = paxpay_rpc::live::LightCalls::reserve(replica, reservation).await;
-        advice.unwrap().unwrap().grant
+        let advice = paxpay_rpc::Link::reserve(replica, reservation).await;
+        advice.unwrap().grant
     };
     assert_eq!(ask(&one, 7, 1).await, Grant::Granted);
     ask(&other, 8, 0).await;
@@ -87,7 +86,7 @@ async fn fifty_rivals_across_three_replicas_and_two_crashes_yield_one_and_a_scan
         .collect();
     let request = |number: usize| {
         let mut plan = factory.plan(Shape::Standard);
-        plan.payments[0].to = Destination::Wallet(bob.address().payee_on(network.id()).unwrap());
+        plan.payments[0].to = Destination::Wallet(bob.address().payee(network.id()).unwrap());
         if number % 80 < 50 {
             plan.inputs[1] = contested[number / 80];
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::live::{Action, Cursor, LogEntry, LogPage, Purpose, Version};
+use paxpay_protocol::{Action, Cursor, LogEntry, LogPage, Purpose, Version};
 use paxpay_sdk::{ErrorKind, Status, Wallet};
 use paxpay_testkit::Behaviour;
 
@@ -161,7 +161,7 @@ async fn attack_16_a_forged_transfer_under_way_is_not_resumed() {
     others.self_note = hers.self_note;
     let file = net.network().file();
     let forged = [new_context, transplanted].map(|mut entry: LogEntry| {
-        entry.answer.receipt = net.members()[0].key().signer().sign_for(
+        entry.answer.receipt = net.members()[0].key().signer().sign(
             Purpose::Receipt,
             file.id(),
             &entry.submission.request.body.id(file.id()),

@@ -5,7 +5,7 @@ use std::fs;
 use paxpay_bench::traffic;
 use paxpay_testkit::configure;
 
-use crate::live::{Live, Store, blueprint, config, on_both_stores, succeeded, text};
+use crate::running::{Live, Store, blueprint, config, on_both_stores, succeeded, text};
 use crate::support::eventually;
 
 on_both_stores!(

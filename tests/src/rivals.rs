@@ -1,11 +1,10 @@
 //! What two transfers of one coin leave behind: in a wallet, in the logs, and after a recovery.
 
-use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{Certificate, Submission};
+use paxpay_protocol::{Certificate, Refusal, Submission};
 use paxpay_sdk::{Admission, Status};
 use paxpay_testkit::{Behaviour, Factory};
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 #[tokio::test]

@@ -7,11 +7,11 @@ use paxpay_rpc::CallError;
 use paxpay_testkit::{Factory, configure, free_ports};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-use tonic_health::pb::{
-    HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient,
-};
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_check_response::ServingStatus;
+use tonic_health::pb::health_client::HealthClient;
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 #[tokio::test]

@@ -4,11 +4,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use futures::StreamExt;
-use paxpay_protocol::live::{
-    CheckedNetwork as NetworkFile, Cursor, LogEntry, Owner, Shape, Submission, TransferPlan,
-    Version,
+use paxpay_protocol::{
+    CheckedNetwork as NetworkFile, Cursor, LogEntry, Owner, Refusal, Secret, Shape, Submission,
+    TransferPlan, Version,
 };
-use paxpay_protocol::{Refusal, Secret};
 use paxpay_rpc::{CallError, Link};
 use paxpay_sdk::{
     Address, Amount, Change, ErrorKind, Network, Payment, Proposal, Result, Sent, Settings, Status,
@@ -28,7 +27,7 @@ pub fn builder() -> DevnetBuilder {
 macro_rules! under_first_and_newest_relation {
     ($($name:ident),*) => {$(
         mod $name {
-            use paxpay_protocol::live::Version;
+            use paxpay_protocol::Version;
 
             #[tokio::test]
             async fn relation_1() {
@@ -107,15 +106,15 @@ pub fn stranger(network: &Network) -> Address {
 /// Addresses that are cheap to make in bulk.
 pub fn strangers(network: &Network, count: usize) -> Vec<Address> {
     let (tag, payee) = (
-        paxpay_protocol::live::NetworkTag::of(network.id()),
-        stranger(network).payee_on(network.id()).unwrap(),
+        paxpay_protocol::NetworkTag::of(network.id()),
+        stranger(network).payee(network.id()).unwrap(),
     );
     let owner = || Owner::from_field(paxpay_protocol::Bytes(rand::random()).to_field());
     (0..count)
         .map(|_| {
-            Address::of(
+            Address::new(
                 tag,
-                paxpay_protocol::live::Payee {
+                paxpay_protocol::Payee {
                     owner: owner(),
                     ..payee
                 },

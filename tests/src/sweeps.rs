@@ -1,6 +1,6 @@
 //! Many small coins, which relation 2 merges sixteen at a time.
 
-use paxpay_protocol::live::{Circuit, Shape};
+use paxpay_protocol::{Circuit, Shape};
 use paxpay_sdk::Wallet;
 use paxpay_testkit::Devnet;
 

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::live::{Certificate, Cursor, Purpose, Submission};
-use paxpay_protocol::{Bytes, encode};
+use paxpay_protocol::{Bytes, Certificate, Cursor, Purpose, Submission, encode};
 use paxpay_sdk::{Date, ErrorKind, Result, Wallet};
 use paxpay_testkit::{Behaviour, Devnet, Factory, dev_keys};
 use paxpay_validator::{Changes, MemoryStore, Reader, Store, Table, Validator};
@@ -139,13 +138,12 @@ fn a_late_certificate_is_stored_without_its_request_also_after_an_entry_of_the_f
 
     for (transfer, answer) in transfers.iter().zip(answers) {
         let id = id_of(transfer, &network);
-        let receipt =
-            |(place, key): (u16, &paxpay_protocol::live::ValidatorKey)| -> (_, Bytes<64>) {
-                (
-                    place,
-                    key.signer().sign_for(Purpose::Receipt, network.id(), &id),
-                )
-            };
+        let receipt = |(place, key): (u16, &paxpay_protocol::ValidatorKey)| -> (_, Bytes<64>) {
+            (
+                place,
+                key.signer().sign(Purpose::Receipt, network.id(), &id),
+            )
+        };
         let certified = Submission {
             request: transfer.request.clone(),
             certificate: Some(Certificate(
@@ -175,7 +173,7 @@ fn a_late_certificate_is_stored_without_its_request_also_after_an_entry_of_the_f
     );
 
     let validator = at_time(0);
-    let page = validator.stamped_page(paxpay_protocol::live::Cursor::default(), u64::MAX);
+    let page = validator.stamped_page(paxpay_protocol::Cursor::default(), u64::MAX);
     assert_eq!(page.unwrap().1, [None, Some(200), None, Some(200)]);
     let position_at = |time| validator.cursor_at(time).unwrap().position;
     assert_eq!([50, 200, 201, 300, 301].map(position_at), [0, 0, 2, 2, 4]);

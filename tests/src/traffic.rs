@@ -5,7 +5,7 @@ use paxpay_localnet::dev_keys;
 use paxpay_sdk::{ErrorKind, Issuer, LimitsChange, Network, Redemptions, Wallet};
 use serde_json::json;
 
-use crate::live::{Live, Store, blueprint, simulating, succeeded};
+use crate::running::{Live, Store, blueprint, simulating, succeeded};
 use crate::support::{PASSPHRASE, amount, eventually, failure, strangers, synced};
 
 async fn start(regulated: bool, validators: usize) -> Live {

@@ -1,12 +1,11 @@
 //! Later versions of the network file, on validator processes with TLS.
 
-use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{CircuitKeys, EPOCHS_PER_KEY};
+use paxpay_protocol::{CircuitKeys, EPOCHS_PER_KEY, Refusal};
 use paxpay_rpc::{GrpcClient, Link};
 use paxpay_sdk::{Change, ErrorKind, Issuer, Network, Proposal, Regulator, Status};
 use paxpay_testkit::{Factory, configure, free_ports};
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 const UPDATE: &str = "network update --network net/network.toml";
@@ -268,7 +267,7 @@ async fn a_file_without_a_quorum_or_that_forgets_a_key_is_refused() {
 
     let (file, mut config) = (net.network().file(), net.network().file().config().clone());
     (config.version, _) = (2, config.circuits.pop());
-    let forgetful = paxpay_protocol::live::NetworkFile::signed(
+    let forgetful = paxpay_protocol::NetworkFile::signed(
         file.genesis().clone(),
         config,
         &net.secrets().validators,

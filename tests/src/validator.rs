@@ -1,15 +1,15 @@
 //! A validator's locks and answers, across races, failed writes and crashes.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures::future::join_all;
-use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{Certificate, Shape, Submission};
+use paxpay_protocol::{Certificate, Refusal, Shape, Submission};
 use paxpay_rpc::{CallError, Link};
 use paxpay_testkit::{Behaviour, Factory};
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 on_both_stores!(
@@ -82,7 +82,7 @@ async fn v5_a_half_signed_transfer_finishes_under_the_next_policy(store: Store) 
     );
 
     live.cluster.restart(0).await.unwrap();
-    factory.policy = paxpay_rpc::live::fetch_policy(
+    factory.policy = paxpay_rpc::fetch_policy(
         &*live.client(1),
         live.network.file(),
         live.network.settings().scheduler(),
@@ -250,7 +250,7 @@ async fn a_lying_peer_is_ignored_after_one_bad_entry() {
     let answer = net.members()[1].submit(good).await.unwrap();
     let lies: Vec<_> = bad
         .into_iter()
-        .map(|submission| paxpay_protocol::live::LogEntry {
+        .map(|submission| paxpay_protocol::LogEntry {
             submission,
             answer: answer.clone(),
         })

@@ -4,8 +4,7 @@
 //! long ago, so that a listing of today prints the same on both.
 
 use futures::StreamExt;
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{NetworkTag, Owner, Payee};
+use paxpay_protocol::{Bytes, NetworkTag, Owner, Payee};
 use paxpay_sdk::{
     Address, Admission, Amount, Date, Days, Id, InvoiceState, InvoiceTerms, JournalFilter, Payment,
     Refund, Rejection, Wallet,
@@ -39,11 +38,11 @@ fn fresh_name() -> String {
 fn stranger(like: &Wallet) -> Address {
     let id = like.network().id();
     let owner = Owner::from_field(Bytes(rand::random()).to_field());
-    Address::of(
+    Address::new(
         NetworkTag::of(id),
         Payee {
             owner,
-            ..like.address().payee_on(id).unwrap()
+            ..like.address().payee(id).unwrap()
         },
     )
 }

@@ -1,6 +1,6 @@
 //! What an open wallet's own size costs. Its coins come through the logs, as any wallet's do.
 
-use paxpay_protocol::live::{Destination, Shape};
+use paxpay_protocol::{Destination, Shape};
 use paxpay_rpc::Link;
 use paxpay_sdk::{Payment, Wallet};
 use paxpay_testkit::{Devnet, Factory};
@@ -20,7 +20,7 @@ async fn wallet_with(coins: usize) -> (Wallet, Devnet) {
         net.wallet().await.unwrap(),
         Factory::newest(net.network().file()),
     );
-    let payee = wallet.address().payee_on(net.network().id()).unwrap();
+    let payee = wallet.address().payee(net.network().id()).unwrap();
     let transfer = |_| {
         let mut plan = factory.plan(Shape::Wide);
         for payment in &mut plan.payments {

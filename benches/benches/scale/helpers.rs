@@ -4,11 +4,12 @@
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use paxpay_localnet::Factory;
-use paxpay_protocol::live::{Shape, Version};
+use paxpay_protocol::{Shape, Version};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{Helper, Network, Settings};
 use paxpay_testkit::{dev_keys, find_binary};

@@ -3,8 +3,7 @@
 
 use std::path::Path;
 
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{NetworkTag, Owner, Payee};
+use paxpay_protocol::{Bytes, NetworkTag, Owner, Payee};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{Address, Payment, Settings, Status, Wallet};
 use paxpay_testkit::{Cluster, bench, dev_keys, find_binary, free_ports};
@@ -120,11 +119,11 @@ pub async fn run() {
 
     let stranger = |_| Payee {
         owner: Owner::from_field(Bytes(rand::random()).to_field()),
-        ..alice.payee_on(&id).unwrap()
+        ..alice.payee(&id).unwrap()
     };
     let lines: Vec<_> = (0..LISTED)
         .map(stranger)
-        .map(|payee| Address::of(NetworkTag::of(&id), payee).to_string())
+        .map(|payee| Address::new(NetworkTag::of(&id), payee).to_string())
         .collect();
     std::fs::write(folder.join("list.txt"), lines.join("\n")).unwrap();
     let (published, _) = seconds(paxpay(

@@ -2,13 +2,13 @@
 //! what followers cost a validator.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::future::join_all;
-use paxpay_rpc::live::{Depth, LightCalls};
-use paxpay_rpc::{GrpcClient, Link};
+use paxpay_rpc::{Depth, GrpcClient, Link};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{
     Admission, Issuer, Network, Payment, PaymentRequest, Regulator, Settings, Transport, Wallet,
@@ -251,17 +251,9 @@ async fn shared_download(rig: &Rig) {
 
 /// Follows one validator's log as a wallet's process would, were that its only validator.
 async fn follow(client: GrpcClient) {
-    let end = client
-        .list_log(u64::MAX, Depth::Short)
-        .await
-        .unwrap()
-        .unwrap();
+    let end = client.list_log(u64::MAX, Depth::Short).await.unwrap();
     let mut position = end.next.position;
-    let mut listings = client
-        .follow_log(position, Depth::Short)
-        .await
-        .unwrap()
-        .unwrap();
+    let mut listings = client.follow_log(position, Depth::Short).await.unwrap();
     while let Some(Ok(listing)) = listings.next().await {
         let places: Vec<u8> = (0..=u8::MAX).take(listing.entries.len()).collect();
         if !places.is_empty() {

@@ -8,7 +8,9 @@ use futures::StreamExt;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use paxpay_founding::Blueprint;
-use paxpay_rpc::live::v2::{self, validator_client::ValidatorClient};
+use paxpay_localnet::internal;
+use paxpay_rpc::v2;
+use paxpay_rpc::v2::validator_client::ValidatorClient;
 use paxpay_sdk::{Result, Settings};
 use rustix::process::Pid;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
@@ -21,7 +23,6 @@ use tonic::transport::{Channel, Endpoint};
 use crate::Storage;
 use crate::rig::Rig;
 use crate::usage::numbered;
-use paxpay_localnet::internal;
 
 const FACTOR: f64 = 10.0;
 const CALM_TRANSFERS: usize = 3000;

@@ -7,9 +7,8 @@ use std::time::Duration;
 use paxpay_founding::Blueprint;
 use paxpay_localnet::{find_binary, internal};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{CheckedNetwork, NetworkFile, ValidatorKey};
-use paxpay_rpc::GrpcClient;
-use paxpay_rpc::live::fetch_handover;
+use paxpay_protocol::{CheckedNetwork, NetworkFile, ValidatorKey};
+use paxpay_rpc::{GrpcClient, Link};
 use paxpay_sdk::{Result, Settings, read_text};
 use serde::Serialize;
 use tokio::process::Command;
@@ -84,10 +83,10 @@ async fn follow(
                 program.display()
             )));
         }
-        let logs = fetch_handover(&client)
+        let logs = client
+            .handover()
             .await
             .into_iter()
-            .flatten()
             .flat_map(|report| report.old_logs);
         if logs.filter(|log| log.read >= transfers as u64).count() >= 3 {
             break;

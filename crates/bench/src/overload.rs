@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use paxpay_founding::Blueprint;
-use paxpay_rpc::live::v2::{self, validator_client::ValidatorClient};
+use paxpay_localnet::internal;
+use paxpay_rpc::v2;
+use paxpay_rpc::v2::validator_client::ValidatorClient;
 use paxpay_sdk::{Result, Settings};
 use serde::Serialize;
 use tokio::task::JoinSet;
 
 use crate::flood::{Flood, OTHER_SOURCE};
 use crate::peak_memory_mb;
-use paxpay_localnet::internal;
 
 const DURATION: Duration = Duration::from_secs(10);
 /// Calls that are opened and then send nothing.

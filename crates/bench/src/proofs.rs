@@ -2,16 +2,15 @@
 
 use std::time::Instant;
 
-use paxpay_circuits::live::RequestCircuit;
+use paxpay_circuits::RequestCircuit;
 use paxpay_founding::{Blueprint, Founded};
-use paxpay_protocol::Field;
-use paxpay_protocol::live::{Circuit, Shape, Version};
+use paxpay_localnet::{Factory, dev_keys, internal};
+use paxpay_protocol::{Circuit, Field, Shape, Version};
 use paxpay_sdk::{Result, Settings};
 use paxpay_snark::{Proof, ProvingKey, Verifier};
 use serde::Serialize;
 
 use crate::{peak_memory_mb, percentile, reset_peak_memory};
-use paxpay_localnet::{Factory, dev_keys, internal};
 
 /// The cost of proving.
 #[derive(Debug, Serialize)]

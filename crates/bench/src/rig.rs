@@ -10,9 +10,11 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use paxpay_founding::{Blueprint, Founded};
-use paxpay_protocol::live::{Circuit, Shape, Submission, Version};
-use paxpay_rpc::GrpcClient;
-use paxpay_rpc::live::Link;
+use paxpay_localnet::{
+    Cluster, Factory, Postgres, configure, dev_keys, find_binary, free_ports, internal,
+};
+use paxpay_protocol::{Circuit, Shape, Submission, Version};
+use paxpay_rpc::{GrpcClient, Link};
 use paxpay_sdk::{ErrorKind, Result, Settings};
 use paxpay_validator::{
     Changes, MemoryStore, Reader, Store, StoreError, Table, Validator, Visitor, write_backup,
@@ -21,9 +23,6 @@ use serde::Deserialize;
 use tempfile::TempDir;
 
 use crate::cpu_time;
-use paxpay_localnet::{
-    Cluster, Factory, Postgres, configure, dev_keys, find_binary, free_ports, internal,
-};
 
 const FULL_BATCH: usize = 64;
 

@@ -6,13 +6,11 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use paxpay_localnet::{Factory, internal, on_all_cores};
-use paxpay_protocol::live::{
-    CheckedPolicy, Circuit, Coin, ComplianceCoin, Destination, Payee, PlannedPayment, Rho,
-    SecondTerms, Shape, SpendingKey, Submission, TransferPlan,
+use paxpay_protocol::{
+    CheckedPolicy, Circuit, Coin, ComplianceCoin, Destination, Payee, PlannedPayment, Refusal, Rho,
+    SecondTerms, Secret, Shape, SpendingKey, Submission, TransferPlan,
 };
-use paxpay_protocol::{Refusal, Secret};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::Link;
+use paxpay_rpc::{CallError, Link};
 use paxpay_sdk::{Address, Amount, ErrorKind, Network, Result};
 use serde::Serialize;
 
@@ -215,9 +213,9 @@ pub async fn traffic(network: &Network, count: u64, to: Option<Address>) -> Resu
         network.file().genesis().insecure,
         "simulated transfers need a network that was made with --insecure-dev-keys",
     )?;
-    let payee = to.map(|to| to.payee_on(network.id())).transpose()?;
+    let payee = to.map(|to| to.payee(network.id())).transpose()?;
     let seed = std::array::from_fn(|_| rand::random());
-    let mut policy = Arc::new(network.file().initial_policy().clone());
+    let mut policy = Arc::new(network.file().first_policy().clone());
     let (mut unmade, mut overtaken) = (count, Vec::new());
     while unmade > 0 || !overtaken.is_empty() {
         let accepted = count - unmade - overtaken.len() as u64;

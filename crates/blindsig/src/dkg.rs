@@ -57,7 +57,6 @@ impl Dealing {
     }
 
     /// Likewise, but it deals `secret` if there is one.
-    #[doc(hidden)]
     pub fn of_secret(
         secret: Option<&SecretKey>,
         threshold: usize,
@@ -196,7 +195,6 @@ impl Commitment {
     }
 
     /// The public key of the secret that was dealt.
-    #[doc(hidden)]
     pub fn dealt_key(&self) -> &PublicKey {
         &self.coefficients[0]
     }
@@ -208,7 +206,6 @@ impl Commitment {
 
     /// The committee's key and those of its new `signers`, from the commitments of the `dealers`,
     /// who are given by their numbers among the old signers.
-    #[doc(hidden)]
     pub fn reshared_keys(
         all: &[Self],
         dealers: &[usize],
@@ -251,7 +248,6 @@ impl Commitment {
 
 impl SecretKey {
     /// A new signer's share, from what each of the `dealers` has dealt to it.
-    #[doc(hidden)]
     pub fn reshared(dealt: &[Self], dealers: &[usize]) -> Result<Self, Error> {
         let weighted = |(share, weight): (&Self, Scalar)| Self {
             x: share.x * weight,

@@ -35,7 +35,6 @@ mod signature;
 pub use blind::{Base, BlindSignature, BlindedMessage};
 pub use dkg::{Commitment, Dealing};
 pub use keys::{PublicKey, SecretKey};
-#[doc(hidden)]
 pub use secret_mul::generator_times_secret;
 pub use signature::Signature;
 

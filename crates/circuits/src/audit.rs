@@ -1,19 +1,19 @@
 //! The two circuits of provable history; `paxpay_protocol::audit` says how they fit together.
 
-use paxpay_protocol::live::hashes::{COUNTER_BITS, MESSAGE_BITS, embed};
-use paxpay_protocol::live::{
-    CHUNK_ENTRIES, CheckpointOpening, Circuit, ComplianceCoin, Entry, EntryKind, PAYEES, Period,
-    Rule, Shape, State, Subject, TALLIES, TOTAL_BITS, Tally, Version, checkpoint_inputs,
-    history_inputs,
+use paxpay_protocol::hashes::{COUNTER_BITS, MESSAGE_BITS, embed};
+use paxpay_protocol::{
+    CHUNK_ENTRIES, CheckpointOpening, Circuit, ComplianceCoin, Element, Entry, EntryKind, Field,
+    PAYEES, Period, Rule, Shape, State, Subject, TALLIES, TOTAL_BITS, Tally, Version,
+    checkpoint_inputs, history_inputs,
 };
-use paxpay_protocol::{Element, Field};
 use paxpay_snark::Error;
 use zeroize::Zeroizing;
 
 use crate::builder::Builder;
 use crate::compiled::Compiled;
 use crate::gadgets::canonical::low_bits;
-use crate::gadgets::hashes::{self, CoinsOf, ComplianceCoinsOf};
+use crate::gadgets::hashes;
+use crate::gadgets::hashes::{CoinsOf, ComplianceCoinsOf};
 use crate::hashing::Hashing;
 use crate::num::Num;
 
@@ -96,8 +96,8 @@ impl AuditWitness {
     /// Its circuit's name in the network file.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::History(_) => paxpay_protocol::live::HISTORY_CIRCUIT,
-            Self::Checkpoint(_) => paxpay_protocol::live::CHECKPOINT_CIRCUIT,
+            Self::History(_) => paxpay_protocol::HISTORY_CIRCUIT,
+            Self::Checkpoint(_) => paxpay_protocol::CHECKPOINT_CIRCUIT,
         }
     }
 

@@ -7,9 +7,8 @@ use ark_ff::{BigInteger, Field as _, PrimeField, Zero};
 use ark_relations::gr1cs::{
     ConstraintSystem, ConstraintSystemRef, LinearCombination, SynthesisError, Variable,
 };
-use paxpay_protocol::Field;
-use paxpay_protocol::live::Rule;
-use paxpay_protocol::live::hashes::power_of_two;
+use paxpay_protocol::hashes::power_of_two;
+use paxpay_protocol::{Field, Rule};
 use paxpay_snark::{Error, Matrices};
 use zeroize::Zeroizing;
 

@@ -1,17 +1,17 @@
 //! The claim: a verdict and the winner's key turn an escrow coin into a payment to that winner.
 
 use paxpay_blindsig::PublicKey;
-use paxpay_protocol::live::hashes::tags;
-use paxpay_protocol::live::poseidon::Domain;
-use paxpay_protocol::live::{ClaimSecrets, Rule, Secrets};
+use paxpay_protocol::hashes::tags;
+use paxpay_protocol::poseidon::Domain;
+use paxpay_protocol::{ClaimSecrets, Rule, Secrets};
 
 use crate::builder::Builder;
-use crate::gadgets::hashes::{self, CoinsOf};
+use crate::gadgets::hashes::CoinsOf;
 use crate::gadgets::point::Point;
 use crate::gadgets::poseidon::hash;
 use crate::gadgets::schnorr::enforce_schnorr;
 use crate::gadgets::signatures::enforce_signed;
-use crate::gadgets::whole_list;
+use crate::gadgets::{hashes, whole_list};
 use crate::num::Num;
 use crate::outputs::Public;
 

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use paxpay_protocol::Field;
-use paxpay_protocol::live::Rule;
+use paxpay_protocol::{Field, Rule};
 use paxpay_snark::{Error, Matrices};
 
 /// A circuit's matrices, and the rule that each constraint belongs to.

@@ -2,14 +2,14 @@
 //! history. `periods.rs` has what relation 2 adds.
 
 use ark_bls12_377::G1Affine;
-use paxpay_protocol::live::{Compliance, EntryKind, PeriodSecrets, Rule, TIERS, WholePath};
+use paxpay_protocol::{Compliance, EntryKind, PeriodSecrets, Rule, TIERS, WholePath};
 
 use crate::builder::Builder;
 use crate::flows::Flows;
 use crate::gadgets::canonical::low_bits;
-use crate::gadgets::hashes::{self, ComplianceCoinsOf};
-use crate::gadgets::list::{self, Restriction};
-use crate::gadgets::whole_list;
+use crate::gadgets::hashes::ComplianceCoinsOf;
+use crate::gadgets::list::Restriction;
+use crate::gadgets::{hashes, list, whole_list};
 use crate::num::Num;
 use crate::periods::{Counters, PeriodTerms};
 

@@ -1,6 +1,6 @@
 //! A transfer's inputs, payments and change, and the rule that they balance.
 
-use paxpay_protocol::live::{Input, Output, Rule, Secrets};
+use paxpay_protocol::{Input, Output, Rule, Secrets};
 
 use crate::builder::Builder;
 use crate::num::Num;

@@ -1,7 +1,7 @@
 //! The hashes in which the relations differ: MiMC in relation 1, and Poseidon from relation 2 on.
 
-use paxpay_protocol::live::poseidon::Domain;
-use paxpay_protocol::live::{Circuit, CircuitTags, STATE_TAG, Version};
+use paxpay_protocol::poseidon::Domain;
+use paxpay_protocol::{Circuit, CircuitTags, STATE_TAG, Version};
 
 use crate::builder::Builder;
 use crate::gadgets::{hashes, poseidon};

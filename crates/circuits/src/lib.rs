@@ -5,12 +5,12 @@
 //!
 //! ```
 //! use paxpay_blindsig::SecretKey;
-//! use paxpay_circuits::Relation;
-//! use paxpay_protocol::request::Circuit;
+//! use paxpay_circuits::RequestCircuit;
+//! use paxpay_protocol::{Circuit, Version};
 //!
 //! let committee = SecretKey::random(&mut rand::thread_rng()).public_key();
-//! let relation = Relation { circuit: Circuit::Mint, regulated: true, list_depth: 16, committee };
-//! let mint = relation.compile()?;
+//! let (relation, circuit) = (Version::NEWEST, Circuit::Mint);
+//! let mint = RequestCircuit { relation, circuit, regulated: true, list_depth: 16, committee }.compile()?;
 //! let by_rule = mint.constraints_by_rule();
 //! println!("{by_rule:?}");
 //! assert_eq!(by_rule.values().sum::<usize>(), mint.matrices.constraints());
@@ -20,7 +20,6 @@
 mod audit;
 mod builder;
 mod claim;
-mod compat;
 mod compiled;
 mod compliance;
 mod flows;
@@ -32,13 +31,7 @@ mod periods;
 mod request;
 mod transfer;
 
-pub use compat::{AuditWitness, Chunk, Conclusion, Relation};
+pub use audit::{AuditWitness, Chunk, Conclusion};
 pub use compiled::Compiled;
 pub use gadgets::crh::{MimcCompressionGadget, MimcGadget};
-
-/// The circuits, in the types that PaxPay's own crates work on. These are no promise.
-#[doc(hidden)]
-pub mod live {
-    pub use crate::audit::{AuditWitness, Chunk, Conclusion};
-    pub use crate::request::RequestCircuit;
-}
+pub use request::RequestCircuit;

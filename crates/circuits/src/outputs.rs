@@ -2,12 +2,12 @@
 //! and `c_j`. Registering and minting are little more than that.
 
 use ark_ff::PrimeField;
-use paxpay_protocol::Field;
-use paxpay_protocol::live::{Rule, Secrets, Statement};
+use paxpay_protocol::{Field, Rule, Secrets, Statement};
 
 use crate::builder::Builder;
 use crate::gadgets::canonical::low_bits;
-use crate::gadgets::hashes::{self, CoinsOf, ComplianceCoinsOf};
+use crate::gadgets::hashes;
+use crate::gadgets::hashes::{CoinsOf, ComplianceCoinsOf};
 use crate::gadgets::point::Point;
 use crate::gadgets::scalar_mul::{BLINDING_BITS, generator_times, times_message};
 use crate::hashing::Hashing;

@@ -3,9 +3,8 @@
 use std::array::from_fn;
 
 use ark_ff::Field as _;
-use paxpay_protocol::Field;
-use paxpay_protocol::live::hashes::COUNTER_BITS;
-use paxpay_protocol::live::{PeriodSecrets, Rule, TIERS, WholePath};
+use paxpay_protocol::hashes::COUNTER_BITS;
+use paxpay_protocol::{Field, PeriodSecrets, Rule, TIERS, WholePath};
 
 use crate::builder::Builder;
 use crate::flows::Flows;

@@ -2,13 +2,12 @@
 //! constraints.
 
 use paxpay_blindsig::{Base, BlindedMessage, PublicKey, Scalar};
-use paxpay_protocol::live::{
-    Admission, CheckedNetwork, Circuit, ClaimSecrets, Compliance, EscrowSecrets, FirstRelation,
-    Input, Limits, List, ListPath, Output, Owner, PeriodSecrets, PolicyTerms, Relation,
-    SecondRelation, Secrets, Serial, Shape, Statement, TIERS, Terms, ThirdRelation, Version,
-    WholePath, Witness,
+use paxpay_protocol::{
+    Admission, Bytes, CheckedNetwork, Circuit, ClaimSecrets, Compliance, EscrowSecrets, Field,
+    FirstRelation, Input, Limits, List, ListPath, Output, Owner, PeriodSecrets, PolicyTerms,
+    Relation, SecondRelation, Secrets, Serial, Shape, Statement, TIERS, Terms, ThirdRelation,
+    Version, WholePath, Witness,
 };
-use paxpay_protocol::{Bytes, Field};
 use paxpay_snark::Error;
 use zeroize::Zeroizing;
 

@@ -1,17 +1,16 @@
 //! The transfer relation, for any shape and any relation.
 
 use paxpay_blindsig::PublicKey;
-use paxpay_protocol::Field;
-use paxpay_protocol::live::hashes::tags;
-use paxpay_protocol::live::poseidon::Domain;
-use paxpay_protocol::live::{Circuit, Rule, Shape, Statement, Version, Witness};
+use paxpay_protocol::hashes::tags;
+use paxpay_protocol::poseidon::Domain;
+use paxpay_protocol::{Circuit, Field, Rule, Shape, Statement, Version, Witness};
 
 use crate::builder::Builder;
 use crate::compliance::Account;
 use crate::flows::{Flows, Paid, Spent};
-use crate::gadgets::hashes::{self, CoinsOf};
-use crate::gadgets::poseidon;
+use crate::gadgets::hashes::CoinsOf;
 use crate::gadgets::signatures::{enforce_signed, most_variables};
+use crate::gadgets::{hashes, poseidon};
 use crate::num::Num;
 use crate::outputs::Public;
 

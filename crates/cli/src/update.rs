@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 use paxpay_founding::{Blueprint, Origin};
 use paxpay_localnet::dev_keys;
-use paxpay_protocol::live::CircuitKeys;
+use paxpay_protocol::CircuitKeys;
 use paxpay_sdk::{
     Change, ErrorKind, Network, Proposal, Result, Settings, read_text, write_private,
 };

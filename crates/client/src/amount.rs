@@ -1,8 +1,9 @@
 //! Exact decimal amounts.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
-use paxpay_protocol::live::MAX_DECIMALS;
+use paxpay_protocol::MAX_DECIMALS;
 
 use crate::error::{invalid, quoted};
 use crate::{Error, Result};

@@ -1,6 +1,6 @@
 //! Between amounts as people write them, and the minor units that coins hold.
 
-use paxpay_protocol::live::Genesis;
+use paxpay_protocol::Genesis;
 
 use crate::amount::Amount;
 use crate::error::{Result, invalid};

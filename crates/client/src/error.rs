@@ -98,20 +98,17 @@ impl Error {
     }
 
     /// Says where it went wrong.
-    #[doc(hidden)]
     pub fn at(self, place: impl fmt::Display) -> Self {
         self.kind.because(format!("{place}: {}", self.message))
     }
 
     /// Says what it means for the money.
-    #[doc(hidden)]
     pub fn so(self, consequence: &str) -> Self {
         self.kind
             .because(format!("{}. {consequence}", self.message))
     }
 
     /// One error that names every problem, of the first one's kind; or `Ok` if there are none.
-    #[doc(hidden)]
     pub fn all(problems: Vec<Self>) -> Result<()> {
         let messages: Vec<_> = problems
             .iter()
@@ -166,9 +163,8 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
-#[doc(hidden)]
-impl From<paxpay_rpc::live::Stopped> for Error {
-    fn from(_: paxpay_rpc::live::Stopped) -> Self {
+impl From<paxpay_rpc::Stopped> for Error {
+    fn from(_: paxpay_rpc::Stopped) -> Self {
         ErrorKind::Internal.because("a background task failed")
     }
 }

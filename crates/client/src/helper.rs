@@ -3,8 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::check_endpoint;
+use paxpay_protocol::{Bytes, check_endpoint};
 
 use crate::error::{Error, Result, invalid, quoted, require};
 

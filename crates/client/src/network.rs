@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use paxpay_protocol::Id;
-use paxpay_protocol::live::{
-    Address, CheckedNetwork, CircuitKeys, NetworkFile, NetworkTag, Payee, ProofBytes, Witness,
+use paxpay_protocol::{
+    Address, CheckedNetwork, CircuitKeys, Id, NetworkFile, NetworkTag, Payee, ProofBytes, Witness,
 };
 use paxpay_snark::head_start::HeadStart;
 
@@ -70,7 +69,6 @@ impl Network {
     }
 
     /// Takes a file that has been checked. Must be called inside a tokio runtime.
-    #[doc(hidden)]
     pub fn from_checked(file: CheckedNetwork, settings: Settings) -> Result<Self> {
         check_choice(&settings.helpers)?;
         let committee = Committee::new(file, settings)?;
@@ -152,8 +150,8 @@ impl Network {
     }
 }
 
-/// What only PaxPay's own crates use. This is no promise.
-#[doc(hidden)]
+/// The parts behind a network. Wallets and authorities are built on these calls, and an application seldom
+/// needs them.
 impl Network {
     /// Like [`Network::open_with`], but also reads a file whose latest committee is only proposed. Anyone
     /// can make such a file, so it serves only that committee's operators, to ask how their validators are
@@ -224,7 +222,7 @@ impl Network {
 
     /// The address that these keys have on this network.
     pub fn address_of(&self, payee: Payee) -> Address {
-        Address::of(NetworkTag::of(self.id()), payee)
+        Address::new(NetworkTag::of(self.id()), payee)
     }
 
     /// Refuses a plain network.

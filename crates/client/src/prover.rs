@@ -1,7 +1,7 @@
 //! A program's own way to make proofs.
 
 use async_trait::async_trait;
-use paxpay_protocol::live::{ProofBytes, Witness};
+use paxpay_protocol::{ProofBytes, Witness};
 
 use crate::error::Result;
 use crate::network::Network;

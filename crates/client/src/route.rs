@@ -1,7 +1,7 @@
 //! Which way connections take. Validators must not learn where a wallet is, so by default everything off
 //! this machine is reached through Tor, and never directly for lack of it.
 
-use paxpay_protocol::live::is_loopback;
+use paxpay_protocol::is_loopback;
 use tokio::net::TcpStream;
 
 use crate::error::{ErrorKind, Result, invalid};

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::live::CheckedNetwork;
-use paxpay_rpc::live::Scheduler;
-use paxpay_rpc::released::AMBIENT_SCHEDULER;
+use paxpay_protocol::CheckedNetwork;
+use paxpay_rpc::Scheduler;
 
 use crate::error::Result;
 use crate::helper::Helper;
@@ -148,7 +147,6 @@ impl Settings {
     pub fn transport(self, transport: Arc<dyn Transport>) -> Self {
         Self {
             transport: Some(transport),
-            scheduler: AMBIENT_SCHEDULER,
             ..self
         }
     }
@@ -162,6 +160,12 @@ impl Settings {
         }
     }
 
+    /// Replaces the threads that run blocking work, so that a simulation can fix the order of events.
+    #[must_use]
+    pub fn with_scheduler(self, scheduler: Scheduler) -> Self {
+        Self { scheduler, ..self }
+    }
+
     /// Hears how far long jobs are. It is called from any thread, and must not block.
     #[must_use]
     pub fn on_progress(self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
@@ -172,7 +176,6 @@ impl Settings {
     }
 
     /// How long a silent validator is retried.
-    #[doc(hidden)]
     pub fn patience(&self) -> Duration {
         self.timeout.unwrap_or(if self.is_slow {
             TIMEOUT_THROUGH_PROXY
@@ -182,19 +185,16 @@ impl Settings {
     }
 
     /// What [`Settings::proxy`] or the environment has chosen.
-    #[doc(hidden)]
     pub fn chosen_proxy(&self) -> Option<&str> {
         self.proxy.as_deref()
     }
 
     /// The choice that a wallet keeps. The environment's holds only for this process.
-    #[doc(hidden)]
     pub fn lasting_proxy(&self) -> Option<&str> {
         self.chosen_proxy().filter(|_| self.names_proxy)
     }
 
     /// The same settings for a party that hides from nobody: direct, unless a proxy was chosen.
-    #[doc(hidden)]
     #[must_use]
     pub fn in_the_open(self) -> Self {
         Self {
@@ -204,19 +204,16 @@ impl Settings {
     }
 
     /// The folders in which proving keys are looked for.
-    #[doc(hidden)]
     pub fn key_folders(&self) -> &[PathBuf] {
         &self.key_folders
     }
 
     /// Where blocking work runs.
-    #[doc(hidden)]
     pub fn scheduler(&self) -> Scheduler {
         self.scheduler
     }
 
     /// Runs work that computes, decrypts or touches the disk, off the async threads.
-    #[doc(hidden)]
     pub async fn offload<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
@@ -245,7 +242,6 @@ impl Settings {
     }
 
     /// Reports the progress of one job.
-    #[doc(hidden)]
     pub fn reporter(
         &self,
         stage: Stage,
@@ -262,7 +258,6 @@ impl Settings {
     }
 
     /// How long the last validators are waited for, once a quorum has answered.
-    #[doc(hidden)]
     pub fn grace(&self) -> Duration {
         (self.patience() / 4).min(if self.is_slow {
             GRACE_THROUGH_PROXY

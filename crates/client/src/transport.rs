@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use paxpay_rpc::live::Link;
+use paxpay_rpc::Link;
 
 use crate::error::Result;
 

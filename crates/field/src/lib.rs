@@ -3,7 +3,6 @@
 //!
 //! A formula that is written for a [`Pack`] runs on one element, or on eight in vector lanes. The
 //! instructions are chosen at run time; see [`Kernel`].
-#![doc(hidden)]
 
 mod choice;
 mod fq761;

@@ -3,22 +3,19 @@
 
 use std::path::PathBuf;
 
-use paxpay_protocol::Id;
-use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{
-    CheckedNetwork, Config, IssuerKey, NetworkFile, RegulatorKey, ValidatorKey,
+use paxpay_client::{
+    ErrorKind, Result, read_armored, read_text, require, write_private, write_public,
 };
-
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::{
+    CheckedNetwork, Config, Id, IssuerKey, NetworkFile, RegulatorKey, ValidatorKey,
+};
 use serde::Serialize;
 
 use crate::ceremony::Transcript;
 use crate::installing::{install_proving_keys, install_validator};
 use crate::validator_folder::write_key;
 use crate::{CeremonyReport, Founder, Role};
-use paxpay_client::internal::read_armored;
-use paxpay_client::internal::require;
-use paxpay_client::internal::write_public;
-use paxpay_client::{ErrorKind, Result, read_text, write_private};
 
 /// How far the network file is.
 #[derive(Clone, Debug, Serialize)]

@@ -1,16 +1,13 @@
 //! What a founder chooses, and the circuits that follow from it.
 
 use paxpay_blindsig::PublicKey;
-use paxpay_circuits::live::{AuditWitness, RequestCircuit};
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{
-    CHECKPOINT_CIRCUIT, CheckedNetwork, Circuit, CircuitKeys, DEFAULT_LIST_DEPTH, FirstRelation,
-    HISTORY_CIRCUIT, Relation, Relations, Version, check_endpoint, check_parameters,
+use paxpay_circuits::{AuditWitness, RequestCircuit};
+use paxpay_client::{ErrorKind, Result, invalid};
+use paxpay_protocol::{
+    Bytes, CHECKPOINT_CIRCUIT, CheckedNetwork, Circuit, CircuitKeys, DEFAULT_LIST_DEPTH,
+    FirstRelation, HISTORY_CIRCUIT, Relation, Relations, Version, check_endpoint, check_parameters,
 };
 use paxpay_snark::{Matrices, ProvingKey};
-
-use paxpay_client::internal::invalid;
-use paxpay_client::{ErrorKind, Result};
 
 /// What a founder chooses.
 #[derive(Clone, Debug)]

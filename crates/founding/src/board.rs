@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::PublicKey;
-use paxpay_client::internal::{read_armored, require, write_public};
-use paxpay_client::{Error, ErrorKind, Result};
+use paxpay_client::{Error, ErrorKind, Result, read_armored, require, write_public};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{Purpose, quorum_of, signed_by};
-use paxpay_protocol::{Bytes, Id, digest};
+use paxpay_protocol::{Bytes, Id, Purpose, digest, quorum_of, signed_by};
 
 /// Whoever drafts a roster or a plan would need 2^80 tries to find two with one fingerprint.
 const FINGERPRINT_BYTES: usize = 20;

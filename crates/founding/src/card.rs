@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::{
+    ErrorKind, Result, create_private_folder, quoted, read_armored, require, write_public,
+};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::encryption::{NoteKey, check_note_key};
-use paxpay_protocol::live::{Signer, check_endpoint, is_loopback, parse_versioned};
-use paxpay_protocol::{Bytes, Id, Secret};
+use paxpay_protocol::{Bytes, Id, Secret, Signer, check_endpoint, is_loopback, parse_versioned};
 use paxpay_rpc::TlsKey;
 use serde::{Deserialize, Serialize};
 use zeroize::{Zeroize, ZeroizeOnDrop};
@@ -18,10 +20,6 @@ use crate::board::Board;
 use crate::expect_no_network;
 use crate::rounds::Party;
 use crate::validator_folder::write_key;
-use paxpay_client::internal::read_armored;
-use paxpay_client::internal::{create_private_folder, write_public};
-use paxpay_client::internal::{quoted, require};
-use paxpay_client::{ErrorKind, Result};
 
 const KEY_FILE: &str = "founder.key";
 /// A founder's key is older than any network.

@@ -4,12 +4,10 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::{Base, BlindSignature, BlindedMessage, Commitment, PublicKey, Scalar};
-use paxpay_protocol::live::Purpose;
-use paxpay_protocol::{Bytes, Id, Secret, digest, encode};
+use paxpay_client::{Error, Result, invalid, require};
+use paxpay_protocol::{Bytes, Id, Purpose, Secret, digest, encode};
 
 use crate::board::{Board, FormerKey, Message, Signed};
-use paxpay_client::internal::{invalid, require};
-use paxpay_client::{Error, Result};
 
 /// The first round.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]

@@ -6,19 +6,19 @@
 use std::path::Path;
 
 use paxpay_blindsig::{PublicKey, SecretKey};
-use paxpay_protocol::live::{
-    CheckedNetwork, CircuitKeys, Config, Genesis, IssuerKey, Member, NetworkFile, Origin,
-    RegulatorKey, ValidatorKey, is_loopback, quorum_of,
+use paxpay_client::{
+    ErrorKind, Result, Settings, Stage, create_private_folder, write_private, write_public,
 };
-use paxpay_protocol::{Bytes, Secret};
+use paxpay_protocol::{
+    Bytes, CheckedNetwork, CircuitKeys, Config, Genesis, IssuerKey, Member, NetworkFile, Origin,
+    RegulatorKey, Secret, ValidatorKey, is_loopback, quorum_of,
+};
 use paxpay_rpc::TlsKey;
 use paxpay_snark::{Matrices, ProvingKey, Trapdoor};
 use zeroize::Zeroizing;
 
 use crate::blueprint::{Blueprint, setup_failed};
 use crate::validator_folder::{write_key, write_validator_folder};
-use paxpay_client::internal::{create_private_folder, write_public};
-use paxpay_client::{ErrorKind, Result, Settings, Stage, write_private};
 
 /// A new network with all of its secrets.
 #[non_exhaustive]

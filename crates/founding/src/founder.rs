@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use paxpay_client::{ErrorKind, Result, invalid, require};
+
 use crate::card::FounderKey;
 use crate::rounds::Party;
 use crate::{Card, Exchange, Role, Roster, expect_no_network};
-use paxpay_client::internal::{invalid, require};
-use paxpay_client::{ErrorKind, Result};
 
 /// One party to a joint founding.
 pub struct Founder {

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use paxpay_client::internal::{file_error, invalid, read_armored, sync_folder, write_public};
-use paxpay_client::{ErrorKind, Result};
-use paxpay_protocol::live::{CheckedNetwork, CircuitKeys, ValidatorKey};
+use paxpay_client::{
+    ErrorKind, Result, file_error, invalid, read_armored, sync_folder, write_public,
+};
+use paxpay_protocol::{CheckedNetwork, CircuitKeys, ValidatorKey};
 
 use crate::ceremony::read_pinned;
 use crate::validator_folder::write_validator_folder;

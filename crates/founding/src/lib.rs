@@ -33,5 +33,5 @@ pub use change::{ChangeProgress, ChangeStep, CommitteeChange, Operator, Particip
 pub use dealer::{Founded, expect_no_network};
 pub use exchange::Exchange;
 pub use founder::Founder;
-pub use paxpay_protocol::live::Origin;
+pub use paxpay_protocol::Origin;
 pub use roster::Roster;

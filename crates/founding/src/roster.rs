@@ -3,16 +3,13 @@
 use std::path::Path;
 
 use borsh::BorshSerialize;
-use paxpay_protocol::live::{check_parameters, parse_versioned};
-use paxpay_protocol::{Bytes, Id, digest};
+use paxpay_client::{ErrorKind, Result, read_text, require, write_public};
+use paxpay_protocol::{Bytes, Id, check_parameters, digest, parse_versioned};
 use serde::{Deserialize, Serialize};
 
 use crate::blueprint::setup_failed;
 use crate::board::fingerprint_of;
 use crate::{Blueprint, Card, Role};
-use paxpay_client::internal::require;
-use paxpay_client::internal::write_public;
-use paxpay_client::{ErrorKind, Result, read_text};
 
 const FILE: &str = "roster.toml";
 

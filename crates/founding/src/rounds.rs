@@ -4,11 +4,9 @@
 use std::path::{Path, PathBuf};
 
 use paxpay_blindsig::{Dealing, SecretKey};
-use paxpay_client::Result;
-use paxpay_client::internal::invalid;
+use paxpay_client::{Result, invalid};
 use paxpay_protocol::encryption::{NoteKey, encrypt};
-use paxpay_protocol::live::Signer;
-use paxpay_protocol::{Bytes, Secret};
+use paxpay_protocol::{Bytes, Secret, Signer};
 
 use crate::board::{Board, Message, Signed, fingerprint_of};
 use crate::committee::{Committee, Confirmation, Deal, Deals, TestSignature, refused};
@@ -35,9 +33,7 @@ impl Party {
             signature: Bytes([0; 64]),
         };
         Signed {
-            signature: self
-                .signer
-                .sign_for(T::PURPOSE, &self.board.id, &unsigned.id()),
+            signature: self.signer.sign(T::PURPOSE, &self.board.id, &unsigned.id()),
             ..unsigned
         }
     }

@@ -2,13 +2,10 @@
 
 use std::path::Path;
 
-use paxpay_protocol::Id;
+use paxpay_client::{Result, create_private_folder, write_private};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{ValidatorKey, is_loopback};
+use paxpay_protocol::{Id, ValidatorKey, is_loopback};
 use zeroize::Zeroizing;
-
-use paxpay_client::internal::create_private_folder;
-use paxpay_client::{Result, write_private};
 
 pub(crate) fn write_key(path: &Path, key: &impl Armored, network: &Id) -> Result<()> {
     write_private(

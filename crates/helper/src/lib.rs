@@ -6,7 +6,6 @@ mod service;
 mod tls_key;
 mod work;
 
-#[doc(hidden)]
 pub use {
     listener::serve,
     tls_key::open_tls_key,

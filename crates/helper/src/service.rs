@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use paxpay_client::ErrorKind;
 use paxpay_protocol::Bytes;
-use paxpay_rpc::live::helper::{SumReply, SumRequest, helper_server, sum_request};
+use paxpay_rpc::helper::{SumReply, SumRequest, helper_server, sum_request};
 use paxpay_snark::shared::Share;
 use tokio::sync::Mutex;
 use tonic::{Request, Response, Status};

@@ -71,7 +71,6 @@ impl Cluster {
     }
 
     /// Likewise, with `log_levels` in place of this process's `PAXPAY_LOG`.
-    #[doc(hidden)]
     pub async fn start_logging(folder: &Path, log_levels: Option<&'static str>) -> Result<Self> {
         let network =
             Network::open_as_operator(folder.join("network.toml"), Settings::default()).await?;

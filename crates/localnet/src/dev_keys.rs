@@ -2,7 +2,8 @@
 //! folder under the hash of each circuit's constraints.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -10,8 +11,7 @@ use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
 use paxpay_client::{Result, Settings, write_private};
 use paxpay_founding::{Blueprint, Founded, expect_no_network};
-use paxpay_protocol::live::{Circuit, CircuitKeys, Shape};
-use paxpay_protocol::{Bytes, Element, decode, encode};
+use paxpay_protocol::{Bytes, Circuit, CircuitKeys, Element, Shape, decode, encode};
 use paxpay_snark::Trapdoor;
 use rand::SeedableRng;
 use rand_chacha::ChaCha20Rng;

@@ -1,12 +1,12 @@
 //! Valid transfers out of thin air, which the insecure committee's secret allows.
 
 use paxpay_client::Result;
-use paxpay_protocol::live::{
-    Booking, CheckedNetwork, CheckedPolicy, Circuit, ClaimPlan, Coin, ComplianceCoin, Contract,
-    Destination, Draft, EscrowTerms, Funding, Opening, Party, PlannedPayment, Rho, Shape, Signed,
-    SpendingKey, Submission, TransferPlan, Verdict, Version, Witness,
+use paxpay_protocol::{
+    Booking, Bytes, CheckedNetwork, CheckedPolicy, Circuit, ClaimPlan, Coin, ComplianceCoin,
+    Contract, Destination, Draft, Element, EscrowTerms, Field, Funding, Opening, Party,
+    PlannedPayment, Rho, Secret, Shape, Signed, SpendingKey, Submission, TransferPlan, Verdict,
+    Version, Witness,
 };
-use paxpay_protocol::{Bytes, Element, Field, Secret};
 
 use crate::{Simulator, dev_keys, internal};
 
@@ -44,7 +44,7 @@ impl<'a> Factory<'a> {
             network,
             relation,
             key,
-            policy: network.initial_policy().clone(),
+            policy: network.first_policy().clone(),
         }
     }
 

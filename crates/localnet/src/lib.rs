@@ -12,7 +12,6 @@ mod simulator;
 
 pub use cluster::{Cluster, configure, find_binary, free_ports};
 pub use factory::{Factory, on_all_cores};
-#[doc(hidden)]
 pub use failure::internal;
 pub use postgres::{Pooler, Postgres};
 pub use simulator::Simulator;

@@ -10,8 +10,7 @@ use ark_ff::UniformRand;
 use async_trait::async_trait;
 use paxpay_client::{Network, Prover, Result, Settings};
 use paxpay_founding::Blueprint;
-use paxpay_protocol::live::{CheckedNetwork, ProofBytes, Witness};
-use paxpay_protocol::{Bytes, Field};
+use paxpay_protocol::{Bytes, CheckedNetwork, Field, ProofBytes, Witness};
 use paxpay_snark::Proof;
 
 use crate::{dev_keys, internal};
@@ -70,9 +69,8 @@ impl Simulator {
 #[async_trait]
 impl Prover for Simulator {
     async fn prove(&self, network: &Network, witness: Witness) -> Result<ProofBytes> {
-        let network = network.clone();
-        paxpay_rpc::schedule::offload(move || Self::simulate(network.file(), &witness))
-            .await
-            .map_err(internal)?
+        let owned = network.clone();
+        let simulate = move || Self::simulate(owned.file(), &witness);
+        network.settings().offload(simulate).await
     }
 }

@@ -5,7 +5,7 @@ use std::io::{BufReader, BufWriter};
 use std::path::Path;
 use std::sync::Arc;
 
-use paxpay_protocol::live::{CheckedNetwork, ValidatorKey};
+use paxpay_protocol::{CheckedNetwork, ValidatorKey};
 use paxpay_validator::{
     Changes, Import, MemoryStore, OpenError, Segments, Standing, Store, Table, Validator, Visitor,
     read_backup, write_backup,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{CheckedNetwork, NetworkFile, ValidatorKey};
+use paxpay_protocol::{CheckedNetwork, NetworkFile, ValidatorKey};
 use paxpay_rpc::TlsKey;
 use paxpay_server::TrustedProxies;
 use paxpay_validator::Archive;

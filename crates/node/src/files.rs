@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use paxpay_protocol::live::NetworkFile;
+use paxpay_protocol::NetworkFile;
 use zeroize::Zeroizing;
 
 use crate::Result;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use paxpay_server::live::mend_archive;
+use paxpay_server::mend_archive;
 use paxpay_validator::{SegmentFault, Validator};
 
 use crate::Result;

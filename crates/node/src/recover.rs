@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use paxpay_rpc::live::Scheduler;
+use paxpay_rpc::Scheduler;
 use paxpay_validator::{OpenError, Recovery};
 
 use crate::config::Config;
@@ -33,8 +33,7 @@ pub(crate) fn run(config: &Config) -> Result<String> {
     let validator = recovery.validator();
     let read = async {
         Ok::<_, paxpay_protocol::Error>(
-            paxpay_server::live::recover(&recovery, &peers_of(validator)?, Scheduler::THREADS)
-                .await,
+            paxpay_server::recover(&recovery, &peers_of(validator)?, Scheduler::THREADS).await,
         )
     };
     let outcomes = tokio::runtime::Runtime::new()?.block_on(read)?;

@@ -7,10 +7,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use paxpay_protocol::live::{CheckedNetwork, Era};
+use paxpay_protocol::{CheckedNetwork, Era};
 use paxpay_rpc::{GrpcClient, TlsKey};
-use paxpay_server::live::{KeepSuccessor, Peer};
-use paxpay_server::{CatchUpTiming, Listener, Server};
+use paxpay_server::{CatchUpTiming, KeepSuccessor, Listener, Peer, Server};
 use paxpay_validator::{OpenError, Validator};
 use rustix::process::{Resource, getrlimit};
 use tokio::net::TcpListener;
@@ -137,7 +136,7 @@ pub(crate) fn run(config: Config) -> Result<()> {
     let validator = Arc::new(validator);
     validator.await_peers()?;
     let tls = checked_tls(&config, &validator)?;
-    let server = Server::with_threads(
+    let server = Server::start(
         validator.clone(),
         config.workers(),
         config.proving_keys.clone(),

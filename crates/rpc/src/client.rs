@@ -2,30 +2,38 @@
 
 use async_trait::async_trait;
 use futures::StreamExt;
-use paxpay_protocol::live::{
-    Answer, Certificate, CheckedNetwork, Closing, Cursor, HandoverReport, Head, Heads, LogPage,
-    Policy, Search, StampedEntry, Submission,
+use paxpay_protocol::{
+    Answer, Bytes, Certificate, CheckedNetwork, Closing, Cursor, Error, HandoverReport, Head,
+    Heads, Id, LogPage, Policy, Search, StampedEntry, Submission,
 };
-use paxpay_protocol::{Bytes, Error, Id};
-use tonic::Response;
+use tonic::transport::Channel;
+use tonic::{Code, Response, Status};
 
 use crate::call_error::CallError;
-use crate::compat::Line;
 use crate::convert::vectors;
-use crate::light::{Advice, IfOffered, LightCalls, Listings, Reservation};
-use crate::link::{Link, SelfReport};
+use crate::link::{Link, Listings, SelfReport};
 use crate::listing::{Content, Depth, Listing};
-use crate::messages as v2;
+use crate::reservation::{Advice, Reservation};
 use crate::route::channel;
-use crate::status::error_of;
+use crate::v2;
+use crate::v2::validator_client::ValidatorClient;
 
-/// A gRPC client. It connects on first use, and again whenever a connection is lost. It speaks
-/// `paxpay.v2`, and falls back to `paxpay.v1` with a validator that lacks it.
+/// A client of the gRPC package `paxpay.v2`. It connects on first use, and again whenever a connection
+/// is lost.
 pub struct GrpcClient {
     network: Vec<u8>,
     /// Payments have a connection of their own, since a scan's cursors identify a wallet.
-    payments: Line,
-    reading: Line,
+    payments: Channel,
+    reading: Channel,
+}
+
+/// A committee is upgraded one validator at a time, so peers must bear with one that does not keep heads
+/// and certificates yet.
+fn if_kept<M>(outcome: Result<Response<M>, Status>) -> Result<Option<Response<M>>, Status> {
+    match outcome {
+        Err(status) if status.code() == Code::Unimplemented => Ok(None),
+        outcome => outcome.map(Some),
+    }
 }
 
 fn checked<M, T: TryFrom<M, Error = Error>>(reply: Response<M>) -> Result<T, CallError> {
@@ -57,9 +65,17 @@ impl GrpcClient {
     ) -> Result<Self, Error> {
         Ok(Self {
             network: network.0.to_vec(),
-            payments: Line::new(channel(endpoint, pins, proxy)?),
-            reading: Line::new(channel(endpoint, pins, proxy)?),
+            payments: channel(endpoint, pins, proxy)?,
+            reading: channel(endpoint, pins, proxy)?,
         })
+    }
+
+    fn payments(&self) -> ValidatorClient<Channel> {
+        ValidatorClient::new(self.payments.clone())
+    }
+
+    fn reading(&self) -> ValidatorClient<Channel> {
+        ValidatorClient::new(self.reading.clone())
     }
 
     fn listing_request(&self, position: u64, depth: Depth) -> v2::ListLogRequest {
@@ -74,93 +90,37 @@ impl GrpcClient {
 #[async_trait]
 impl Link for GrpcClient {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
+        let (network, submission) = (self.network.clone(), Some(submission.into()));
         let request = v2::SubmitRequest {
-            network: self.network.clone(),
-            submission: Some(submission.into()),
+            network,
+            submission,
         };
-        checked(self.payments.submit(request).await?)
+        checked(self.payments().submit(request).await?)
     }
 
-    async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
-        let request = v2::ReadLogRequest {
+    async fn reserve(&self, reservation: Reservation) -> Result<Advice, CallError> {
+        let request = v2::ReserveRequest {
             network: self.network.clone(),
-            cursor: Some(cursor.into()),
+            ..reservation.into()
         };
-        checked::<v2::LogPage, _>(self.reading.call("ReadLog", [request]).await?)
+        checked(self.payments().reserve(request).await?)
     }
 
     async fn status(&self) -> Result<SelfReport, CallError> {
-        let request = v2::GetStatusRequest {
-            network: self.network.clone(),
-        };
-        checked(self.reading.status(request).await?)
+        let network = self.network.clone();
+        let request = v2::GetStatusRequest { network };
+        checked(self.reading().get_status(request).await?)
     }
 
-    async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
-        let request = v2::GetPolicyRequest {
-            network: self.network.clone(),
-            page,
-        };
-        checked::<v2::PolicyPage, _>(self.reading.call("GetPolicy", [request]).await?)
+    async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
+        let (network, cursor) = (self.network.clone(), Some(cursor.into()));
+        let request = v2::ReadLogRequest { network, cursor };
+        checked(self.reading().read_log(request).await?)
     }
 
-    async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {
-        let message_of = |page: Policy| v2::PublishPolicyRequest {
-            network: self.network.clone(),
-            page: Some(page.into()),
-        };
-        let pages: Vec<_> = policy.pages().into_iter().map(message_of).collect();
-        let _: Response<v2::PublishPolicyResponse> =
-            self.payments.call("PublishPolicy", pages).await?;
-        Ok(())
-    }
-
-    async fn network_file(&self) -> Result<String, CallError> {
-        let request = v2::GetNetworkRequest {
-            network: self.network.clone(),
-        };
-        let reply: Response<v2::NetworkFile> = self.reading.call("GetNetwork", [request]).await?;
-        Ok(reply.into_inner().text)
-    }
-
-    async fn publish_network(&self, text: String) -> Result<(), CallError> {
-        let request = v2::NetworkFile { text };
-        let _: Response<v2::PublishNetworkResponse> =
-            self.reading.call("PublishNetwork", [request]).await?;
-        Ok(())
-    }
-
-    async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
-        let request = v2::GetProvingKeyRequest {
-            network: self.network.clone(),
-            hash: hash.0.to_vec(),
-            offset,
-        };
-        let reply: Response<v2::ProvingKeyPiece> =
-            self.reading.call("GetProvingKey", [request]).await?;
-        Ok(reply.into_inner().data)
-    }
-
-    fn light(&self) -> Option<&dyn LightCalls> {
-        Some(self)
-    }
-}
-
-fn checked_report(message: Option<v2::Handover>) -> IfOffered<HandoverReport> {
-    let report = message.map(TryInto::try_into).transpose();
-    report.map_err(CallError::bad_answer)
-}
-
-fn checked_listing(listing: v2::Listing) -> Result<Listing, CallError> {
-    listing.try_into().map_err(CallError::bad_answer)
-}
-
-#[async_trait]
-impl LightCalls for GrpcClient {
-    async fn list_log(&self, position: u64, depth: Depth) -> IfOffered<Listing> {
+    async fn list_log(&self, position: u64, depth: Depth) -> Result<Listing, CallError> {
         let request = self.listing_request(position, depth);
-        let listing = self.reading.call_v2("ListLog", request).await?;
-        listing.map(checked_listing).transpose()
+        checked(self.reading().list_log(request).await?)
     }
 
     async fn log_contents(
@@ -175,95 +135,102 @@ impl LightCalls for GrpcClient {
             depth: v2::Depth::from(depth).into(),
             places,
         };
-        // During an upgrade, the replica that listed the entries may be newer than this one.
-        let lacking = || CallError::Unavailable("this replica runs an earlier release".into());
-        let contents: Option<v2::LogContents> =
-            self.reading.call_v2("GetLogContents", request).await?;
-        contents
-            .ok_or_else(lacking)?
-            .try_into()
-            .map_err(CallError::bad_answer)
+        checked(self.reading().get_log_contents(request).await?)
     }
 
-    async fn follow_log(&self, position: u64, depth: Depth) -> IfOffered<Listings> {
+    async fn follow_log(&self, position: u64, depth: Depth) -> Result<Listings, CallError> {
         let request = self.listing_request(position, depth);
-        let check = |message: Result<v2::Listing, tonic::Status>| {
-            checked_listing(message.map_err(|status| error_of(&status))?)
-        };
-        let messages = self.reading.follow_log(request).await?;
-        Ok(messages.map(|messages| messages.map(check).boxed()))
+        let messages = self.reading().follow_log(request).await?.into_inner();
+        let listings = messages.map(|message| message?.try_into().map_err(CallError::bad_answer));
+        Ok(listings.boxed())
     }
 
-    async fn seek_log(&self, time: u64) -> IfOffered<Cursor> {
+    async fn seek_log(&self, time: u64) -> Result<Cursor, CallError> {
         let network = self.network.clone();
         let request = v2::SeekLogRequest { network, time };
-        let cursor: Option<v2::Cursor> = self.reading.call_v2("SeekLog", request).await?;
-        Ok(cursor.map(Into::into))
+        Ok(self.reading().seek_log(request).await?.into_inner().into())
     }
 
-    async fn find_entries(&self, search: Search) -> IfOffered<Vec<StampedEntry>> {
+    async fn find_entries(&self, search: Search) -> Result<Vec<StampedEntry>, CallError> {
         let request = v2::FindEntriesRequest {
             network: self.network.clone(),
             ..search.into()
         };
         // A search names one transfer, as a payment does, so it stays off the connection for scans.
-        let found: Option<v2::FoundEntries> = self.payments.call_v2("FindEntries", request).await?;
-        let found = found.map(TryInto::try_into).transpose();
-        found.map_err(CallError::bad_answer)
+        checked(self.payments().find_entries(request).await?)
     }
 
-    async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {
-        let request = v2::ReserveRequest {
-            network: self.network.clone(),
-            ..reservation.into()
-        };
-        let advice: Option<v2::Advice> = self.payments.call_v2("Reserve", request).await?;
-        advice
-            .map(Advice::try_from)
-            .transpose()
-            .map_err(CallError::bad_answer)
+    async fn certificates(&self, ids: Vec<Id>) -> Result<Vec<(Id, Certificate)>, CallError> {
+        let (network, ids) = (self.network.clone(), vectors(&ids));
+        let request = v2::GetCertificatesRequest { network, ids };
+        let reply = if_kept(self.reading().get_certificates(request).await)?;
+        reply.map_or(Ok(Vec::new()), checked)
     }
 
-    async fn handover(&self) -> IfOffered<HandoverReport> {
-        let network = self.network.clone();
-        checked_report(
-            self.reading
-                .call_v2("GetHandover", v2::GetHandoverRequest { network })
-                .await?,
-        )
-    }
-
-    async fn close_handover(&self, closing: Closing) -> IfOffered<HandoverReport> {
-        let request = v2::CloseHandoverRequest {
-            network: self.network.clone(),
-            ..closing.into()
-        };
-        checked_report(self.reading.call_v2("CloseHandover", request).await?)
-    }
-
-    async fn exchange_heads(&self, caller: u16, head: Option<Head>) -> IfOffered<Heads> {
+    async fn exchange_heads(
+        &self,
+        caller: u16,
+        head: Option<Head>,
+    ) -> Result<Option<Heads>, CallError> {
         let request = v2::ExchangeHeadsRequest {
             network: self.network.clone(),
             validator: caller.into(),
             head: head.map(Into::into),
         };
-        let heads: Option<v2::Heads> = self.reading.call_v2("ExchangeHeads", request).await?;
-        heads
-            .map(TryInto::try_into)
-            .transpose()
-            .map_err(CallError::bad_answer)
+        let reply = if_kept(self.reading().exchange_heads(request).await)?;
+        reply.map(checked).transpose()
     }
 
-    async fn certificates(&self, ids: Vec<Id>) -> IfOffered<Vec<(Id, Certificate)>> {
-        let request = v2::GetCertificatesRequest {
+    async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
+        let network = self.network.clone();
+        let request = v2::GetPolicyRequest { network, page };
+        checked(self.reading().get_policy(request).await?)
+    }
+
+    async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {
+        let message_of = |page: Policy| v2::PublishPolicyRequest {
             network: self.network.clone(),
-            ids: vectors(&ids),
+            page: Some(page.into()),
         };
-        let found: Option<v2::Certificates> =
-            self.reading.call_v2("GetCertificates", request).await?;
-        found
-            .map(TryInto::try_into)
-            .transpose()
-            .map_err(CallError::bad_answer)
+        let pages: Vec<_> = policy.pages().into_iter().map(message_of).collect();
+        let pages = futures::stream::iter(pages);
+        self.payments().publish_policy(pages).await?;
+        Ok(())
+    }
+
+    async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
+        let request = v2::GetProvingKeyRequest {
+            network: self.network.clone(),
+            hash: hash.0.to_vec(),
+            offset,
+        };
+        let reply = self.reading().get_proving_key(request).await?;
+        Ok(reply.into_inner().data)
+    }
+
+    async fn network_file(&self) -> Result<String, CallError> {
+        let network = self.network.clone();
+        let request = v2::GetNetworkRequest { network };
+        Ok(self.reading().get_network(request).await?.into_inner().text)
+    }
+
+    async fn publish_network(&self, text: String) -> Result<(), CallError> {
+        let file = v2::NetworkFile { text };
+        self.reading().publish_network(file).await?;
+        Ok(())
+    }
+
+    async fn handover(&self) -> Result<HandoverReport, CallError> {
+        let network = self.network.clone();
+        let request = v2::GetHandoverRequest { network };
+        checked(self.reading().get_handover(request).await?)
+    }
+
+    async fn close_handover(&self, closing: Closing) -> Result<HandoverReport, CallError> {
+        let request = v2::CloseHandoverRequest {
+            network: self.network.clone(),
+            ..closing.into()
+        };
+        checked(self.reading().close_handover(request).await?)
     }
 }

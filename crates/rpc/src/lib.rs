@@ -21,57 +21,22 @@
 
 mod call_error;
 mod client;
-mod compat;
 mod convert;
-mod convert_finality;
-mod convert_handover;
-mod convert_light;
-mod convert_policy;
-mod helper;
-mod light;
+pub mod helper;
 mod link;
 mod listing;
-mod messages;
+mod reservation;
 mod route;
 mod scheduler;
 mod status;
 mod tls;
+pub mod v2;
 
 pub use call_error::CallError;
 pub use client::GrpcClient;
-pub use compat::{schedule, v1};
 pub use convert::required;
-pub use link::{KEY_PIECE_BYTES, Link, SelfReport};
+pub use link::{KEY_PIECE_BYTES, Link, Listings, SelfReport, fetch_certificates, fetch_policy};
+pub use listing::{Content, ContentHash, Depth, Listed, Listing, Mark, Summary, mark_of};
+pub use reservation::{Advice, Grant, Reservation};
+pub use scheduler::{Scheduler, Stopped};
 pub use tls::TlsKey;
-
-/// The interface in the types that PaxPay's own crates work on. These are no promise, though the
-/// gRPC package `paxpay.v2` is.
-#[doc(hidden)]
-pub mod live {
-    pub use crate::light::{Advice, Grant, IfOffered, LightCalls, Listings, Reservation};
-    pub use crate::link::{
-        Link, SelfReport, exchange_heads, fetch_certificates, fetch_handover, fetch_policy,
-    };
-    pub use crate::listing::{
-        Content, ContentHash, Depth, Listed, Listing, Mark, Summary, mark_of,
-    };
-
-    /// The messages and services of `paxpay.v2`.
-    pub mod v2 {
-        pub use crate::messages::*;
-    }
-
-    /// The messages and the service of `paxpay.helper.v1`.
-    pub mod helper {
-        pub use crate::helper::*;
-    }
-
-    pub use crate::scheduler::{Scheduler, Stopped};
-    pub use crate::status::status_of;
-}
-
-/// What our other crates need to keep their own released names working. This is no promise.
-#[doc(hidden)]
-pub mod released {
-    pub use crate::compat::{AMBIENT_SCHEDULER, fits_v1, recode, status_reply};
-}

@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use paxpay_protocol::live::{
-    Answer, Certificate, CheckedNetwork, Cursor, HandoverReport, Head, Heads, LogPage, Policy,
-    PolicyHeader, Submission,
+use futures::stream::BoxStream;
+use paxpay_protocol::{
+    Answer, Bytes, Certificate, CheckedNetwork, Closing, Cursor, HandoverReport, Head, Heads, Id,
+    LogPage, Policy, PolicyHeader, Search, StampedEntry, Submission,
 };
-use paxpay_protocol::{Bytes, Id};
 
 use crate::call_error::CallError;
-use crate::light::{IfOffered, LightCalls};
+use crate::listing::{Content, Depth, Listing};
+use crate::reservation::{Advice, Reservation};
 use crate::scheduler::Scheduler;
 
 const PAGE_PATIENCE: Duration = Duration::from_secs(60);
@@ -61,28 +62,69 @@ impl SelfReport {
     }
 }
 
+/// A stream of a log, in which each listing goes on where the last one ended.
+pub type Listings = BoxStream<'static, Result<Listing, CallError>>;
+
 /// The way to one validator. Every call is idempotent, and nothing that it returns is to be trusted
 /// unchecked.
+///
+/// No call of a wallet's sends back a log's incarnation, which a validator could choose so as to know
+/// the wallet again. That is why wallets read with [`Link::list_log`], and not with [`Link::read_log`].
 #[async_trait]
 pub trait Link: Send + Sync {
-    /// Asks it to lock and sign.
+    /// Asks the validator to lock what the request spends, and to sign it.
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError>;
-    /// The next entries of its log.
-    async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError>;
-    /// What it says of itself.
+    /// Takes a reservation, or gives one back.
+    async fn reserve(&self, reservation: Reservation) -> Result<Advice, CallError>;
+    /// What the validator says of itself.
     async fn status(&self) -> Result<SelfReport, CallError>;
-    /// Its policy's header, with one page of the list.
+
+    /// The whole entries that follow `cursor` in the log. Validators read each other this way.
+    async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError>;
+    /// Lists the entries from `position` on. Past the end of the log there are none, and `next` is that
+    /// end.
+    async fn list_log(&self, position: u64, depth: Depth) -> Result<Listing, CallError>;
+    /// The contents of some entries, given by their places in the listing from `position`.
+    async fn log_contents(
+        &self,
+        position: u64,
+        depth: Depth,
+        places: Vec<u8>,
+    ) -> Result<Vec<Content>, CallError>;
+    /// Lists the entries from `position` on, and then new ones as they are logged. A caller polls once the
+    /// stream has ended, so a link that cannot stream returns an empty one, which is the default.
+    async fn follow_log(&self, _position: u64, _depth: Depth) -> Result<Listings, CallError> {
+        Ok(Box::pin(futures::stream::empty()))
+    }
+    /// A place in the log before all that was logged from `time` on, which is in Unix seconds.
+    async fn seek_log(&self, time: u64) -> Result<Cursor, CallError>;
+    /// The entries that a search finds.
+    async fn find_entries(&self, search: Search) -> Result<Vec<StampedEntry>, CallError>;
+    /// The certificates that the validator keeps of these requests, which are at most a page's worth.
+    async fn certificates(&self, ids: Vec<Id>) -> Result<Vec<(Id, Certificate)>, CallError>;
+    /// Shows the validator the latest head that its peer with the seat `caller` has of it. The reply is
+    /// `None` from a validator that keeps no heads.
+    async fn exchange_heads(
+        &self,
+        caller: u16,
+        head: Option<Head>,
+    ) -> Result<Option<Heads>, CallError>;
+
+    /// The header of the validator's policy, with one page of the list.
     async fn policy_page(&self, page: u32) -> Result<Policy, CallError>;
-    /// Hands it a later policy.
+    /// Hands the validator a later policy.
     async fn publish_policy(&self, policy: Policy) -> Result<(), CallError>;
     /// The piece of a proving key that starts at `offset`.
     async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError>;
-    /// The text of its network file.
+
+    /// The text of the validator's network file.
     async fn network_file(&self) -> Result<String, CallError>;
-    /// Hands it a later network file.
+    /// Hands the validator a later network file.
     async fn publish_network(&self, text: String) -> Result<(), CallError>;
-    /// Its further calls, unless this way to it cannot carry them.
-    fn light(&self) -> Option<&dyn LightCalls>;
+    /// What the validator says of the handovers to and from its committee.
+    async fn handover(&self) -> Result<HandoverReport, CallError>;
+    /// Has the validator close the handover to it, and says how things stand then.
+    async fn close_handover(&self, closing: Closing) -> Result<HandoverReport, CallError>;
 }
 
 /// A validator's whole policy. Only the header's signature is checked, which bounds the download.
@@ -110,36 +152,16 @@ pub async fn fetch_policy(
     Ok(policy)
 }
 
-/// What a validator says of its handovers, unless it lacks that call.
-pub async fn fetch_handover(validator: &dyn Link) -> IfOffered<HandoverReport> {
-    match validator.light() {
-        Some(light) => light.handover().await,
-        None => Ok(None),
-    }
-}
-
-/// Shows a validator its `head` on behalf of the one with the seat `caller`, unless it lacks that call.
-pub async fn exchange_heads(
-    validator: &dyn Link,
-    caller: u16,
-    head: Option<Head>,
-) -> IfOffered<Heads> {
-    match validator.light() {
-        Some(light) => light.exchange_heads(caller, head).await,
-        None => Ok(None),
-    }
-}
-
 /// The certificates that a validator keeps of these requests, which are at most a page's worth. They are
-/// not verified yet. One that lacks the call keeps none.
+/// not verified yet.
 pub async fn fetch_certificates(
     validator: &dyn Link,
     ids: &[Id],
 ) -> Result<Vec<(Id, Certificate)>, CallError> {
-    let Some(light) = validator.light().filter(|_| !ids.is_empty()) else {
+    if ids.is_empty() {
         return Ok(Vec::new());
-    };
-    let certificates = light.certificates(ids.to_vec()).await?.unwrap_or_default();
+    }
+    let certificates = validator.certificates(ids.to_vec()).await?;
     if certificates.iter().any(|(id, _)| !ids.contains(id)) {
         return Err(CallError::bad_answer(
             "it sends a certificate that was not asked for",

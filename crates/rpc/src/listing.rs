@@ -5,11 +5,10 @@
 //! the contents once.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{
-    Action, Answer, Attestation, Body, Certificate, Cursor, LogEntry, LogPage, Request, SealedNote,
-    Serial, StampedEntry,
+use paxpay_protocol::{
+    Action, Answer, Attestation, Body, Bytes, Certificate, Cursor, Id, LogEntry, LogPage, Request,
+    SealedNote, Serial, StampedEntry, digest,
 };
-use paxpay_protocol::{Bytes, Id, digest};
 
 /// How much of each entry is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -11,8 +11,6 @@ use crate::call_error::CallError;
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
-pub(crate) type Job = Box<dyn FnOnce() + Send>;
-
 /// Background work did not end: it panicked, or the runtime is shutting down.
 #[derive(Clone, Copy, Debug)]
 pub struct Stopped;
@@ -22,9 +20,9 @@ pub struct Stopped;
 #[derive(Clone, Copy)]
 pub struct Scheduler {
     /// Runs a job that blocks, and ends when it has.
-    pub(crate) run: fn(Job) -> BoxFuture<'static, ()>,
+    pub run: fn(Box<dyn FnOnce() + Send>) -> BoxFuture<'static, ()>,
     /// A number from 0 to 1. Secrets never come from here.
-    pub(crate) jitter: fn() -> f64,
+    pub jitter: fn() -> f64,
 }
 
 impl Scheduler {

@@ -11,16 +11,17 @@ use crate::call_error::{CallError, plain_text};
 
 const DOMAIN: &str = "paxpay";
 
-/// The status that tells a caller of this error.
-pub fn status_of(error: CallError) -> Status {
-    match error {
-        CallError::Refused(refusal) => status_of_refusal(&refusal),
-        CallError::Overloaded => Status::resource_exhausted(error.to_string()),
-        CallError::Unavailable(cause) | CallError::BadAnswer(cause) => Status::unavailable(cause),
+impl From<CallError> for Status {
+    fn from(error: CallError) -> Self {
+        match error {
+            CallError::Refused(refusal) => status_of_refusal(&refusal),
+            CallError::Overloaded => Self::resource_exhausted(error.to_string()),
+            CallError::Unavailable(cause) | CallError::BadAnswer(cause) => Self::unavailable(cause),
+        }
     }
 }
 
-pub(crate) fn code_of(refusal: &Refusal) -> Code {
+fn code_of(refusal: &Refusal) -> Code {
     match refusal {
         Refusal::Locked { .. } => Code::AlreadyExists,
         Refusal::WrongNetwork
@@ -50,24 +51,18 @@ fn status_of_refusal(refusal: &Refusal) -> Status {
     Status::with_error_details(code_of(refusal), refusal.to_string(), details)
 }
 
-/// What a status means. Only our own details make it a refusal: a load balancer's error, whatever
-/// its code, does not show that the validator has stored nothing.
-pub(crate) fn error_of(status: &Status) -> CallError {
-    match status
-        .get_details_error_info()
-        .filter(|info| info.domain == DOMAIN)
-    {
-        Some(info) => {
-            refusal_of(&info, plain_text(status.message())).map_or_else(|bad| bad, Into::into)
+/// Only our own details make a status a refusal. A load balancer's error, whatever its code, does not
+/// show that the validator has stored nothing.
+impl From<Status> for CallError {
+    fn from(status: Status) -> Self {
+        let message = plain_text(status.message());
+        match status.get_details_error_info() {
+            Some(info) if info.domain == DOMAIN => {
+                refusal_of(&info, message).map_or_else(|bad| bad, Into::into)
+            }
+            _ if status.code() == Code::ResourceExhausted => Self::Overloaded,
+            _ => Self::Unavailable(message),
         }
-        None => error_without_details(status),
-    }
-}
-
-pub(crate) fn error_without_details(status: &Status) -> CallError {
-    match status.code() {
-        Code::ResourceExhausted => CallError::Overloaded,
-        _ => CallError::Unavailable(plain_text(status.message())),
     }
 }
 
@@ -129,10 +124,10 @@ mod tests {
             ),
         ];
         for (refusal, code) in cases {
-            let status = status_of(refusal.clone().into());
+            let status = Status::from(CallError::from(refusal.clone()));
             let inner: tonic_types::Status = prost::Message::decode(status.details()).unwrap();
             assert_eq!((status.code(), inner.code), (code, code as i32));
-            assert_eq!(error_of(&status), CallError::Refused(refusal));
+            assert_eq!(CallError::from(status), CallError::Refused(refusal));
         }
     }
 
@@ -140,7 +135,7 @@ mod tests {
     fn only_our_own_whole_details_make_a_refusal() {
         let with = |reason: &str, domain: &str| {
             let details = ErrorDetails::with_error_info(reason, domain, HashMap::new());
-            error_of(&Status::with_error_details(
+            CallError::from(Status::with_error_details(
                 Code::AlreadyExists,
                 "no\u{1b}",
                 details,
@@ -156,7 +151,7 @@ mod tests {
             Refusal::Malformed("no?".into()).into()
         );
         assert_eq!(
-            error_of(&status_of(CallError::Overloaded)),
+            CallError::from(Status::from(CallError::Overloaded)),
             CallError::Overloaded
         );
     }

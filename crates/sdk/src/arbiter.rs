@@ -6,10 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::internal::{file_error, folder_of, read_armored, require, sync_folder};
-use paxpay_protocol::Secret;
+use paxpay_client::{file_error, folder_of, read_armored, require, sync_folder};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{self, ArbiterKey, ContractCopy, Verdict};
+use paxpay_protocol::{ArbiterKey, ContractCopy, Secret, Verdict};
 use serde::Serialize;
 use zeroize::Zeroizing;
 
@@ -21,7 +20,7 @@ use crate::{Contract, ErrorKind, Id, Network, Party, Result};
 
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Decided {
-    contract: live::Contract,
+    contract: paxpay_protocol::Contract,
     verdict: Verdict,
     time: u64,
 }
@@ -127,7 +126,7 @@ impl Arbiter {
         let copy = ContractCopy::new(decided.contract, None, self.network.id())?;
         Ok(Decision {
             contract: Contract::of(&copy, &self.network),
-            winner: Party::of(decided.verdict.winner),
+            winner: decided.verdict.winner,
             time: timestamp(decided.time),
             verdict: decided.verdict.to_text(self.network.id()),
         })
@@ -136,12 +135,7 @@ impl Arbiter {
     /// Names the winner, for good. A repeat gives the same verdict, and the other side is refused.
     pub fn decide(&self, contract: &str, winner: Party) -> Result<Decision> {
         let contract = self.read(contract)?.contract;
-        let verdict = Verdict::new(
-            &contract,
-            winner.live(),
-            &self.key.signer(),
-            self.network.id(),
-        )?;
+        let verdict = Verdict::new(&contract, winner, &self.key.signer(), self.network.id())?;
         // The verdict leaves only once the register has it.
         let decided = self
             .register

@@ -1,65 +1,13 @@
 //! A contract of escrow, as its parties and its arbiter read it.
 
-use std::fmt;
-use std::str::FromStr;
-
-use paxpay_client::internal::{invalid, quoted};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{self, ContractCopy, hashes};
-use paxpay_protocol::{Bytes, Element};
+use paxpay_protocol::{Bytes, ContractCopy, Element, hashes};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::audit::fingerprint;
 use crate::payment::discreet_debug;
-use crate::{Address, Amount, Error, Id, Network, Result};
-
-/// One side of a contract.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Party {
-    /// Who funds it: the buyer.
-    Payer,
-    /// Whom it is for: the seller.
-    Payee,
-}
-
-impl Party {
-    pub(crate) fn of(party: live::Party) -> Self {
-        match party {
-            live::Party::Payer => Self::Payer,
-            live::Party::Payee => Self::Payee,
-        }
-    }
-
-    pub(crate) fn live(self) -> live::Party {
-        match self {
-            Self::Payer => live::Party::Payer,
-            Self::Payee => live::Party::Payee,
-        }
-    }
-}
-
-impl fmt::Display for Party {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
-impl FromStr for Party {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let is_named = |party: &Self| text.trim().eq_ignore_ascii_case(&party.to_string());
-        let party = [Self::Payer, Self::Payee].into_iter().find(is_named);
-        party.ok_or_else(|| {
-            invalid(format!(
-                "a winner is `payer` or `payee`, not {}",
-                quoted(text)
-            ))
-        })
-    }
-}
+use crate::{Address, Amount, Id, Network};
 
 /// What a contract says.
 #[derive(Clone, Serialize)]

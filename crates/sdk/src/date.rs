@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use paxpay_client::internal::{invalid, quoted};
+use paxpay_client::{invalid, quoted};
 use time::OffsetDateTime;
 use time::macros::format_description;
 

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use paxpay_client::internal::quoted;
+use paxpay_client::quoted;
 
 use crate::{Address, ErrorKind, Id, Network, Payment, PayoutRow, Result};
 

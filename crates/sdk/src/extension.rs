@@ -1,8 +1,8 @@
 //! What it takes to implement a [`Transport`] or a [`Prover`].
 //!
 //! A transport hands out one [`Link`] for each validator. [`GrpcClient`] is the usual one, and a link
-//! of your own may wrap it. A link that offers no [`LightCalls`] still works, but a wallet then reads
-//! whole logs. These types gain fields and variants as the protocol grows.
+//! of your own may wrap it.
+//! These types gain fields and variants as the protocol grows.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -46,16 +46,16 @@
 
 pub use async_trait::async_trait;
 #[doc(inline)]
-pub use paxpay_protocol::live::{
-    Answer, Certificate, Closing, Cursor, HandoverReport, LogEntry, LogPage, Policy, PolicyHeader,
-    ProofBytes, Request, Search, StampedEntry, Statement, Submission, Version, Witness,
+pub use paxpay_protocol::{
+    Answer, Certificate, Closing, Cursor, HandoverReport, Head, Heads, LogEntry, LogPage, Policy,
+    PolicyHeader, ProofBytes, Request, Search, StampedEntry, Statement, Submission, Version,
+    Witness,
 };
 #[doc(inline)]
 pub use paxpay_protocol::{Bytes, Refusal};
 #[doc(inline)]
-pub use paxpay_rpc::live::{
-    Advice, Content, Depth, Grant, IfOffered, LightCalls, Link, Listed, Listing, Listings,
-    Reservation, SelfReport,
+pub use paxpay_rpc::{
+    Advice, Content, Depth, Grant, Link, Listed, Listing, Listings, Reservation, SelfReport,
 };
 #[doc(inline)]
 pub use paxpay_rpc::{CallError, GrpcClient};

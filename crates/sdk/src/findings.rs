@@ -4,10 +4,9 @@
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::internal::Page;
-use paxpay_protocol::live::{CheckedNetwork, Cursor, Era, LogEntry, StampedEntry};
-use paxpay_protocol::{Bytes, Id};
-use paxpay_rpc::live::{Content, ContentHash, Depth, Listed};
+use paxpay_client::Page;
+use paxpay_protocol::{Bytes, CheckedNetwork, Cursor, Era, Id, LogEntry, StampedEntry};
+use paxpay_rpc::{Content, ContentHash, Depth, Listed};
 
 use crate::Result;
 use crate::vault::{Record, Transaction, Vault, record};

@@ -48,7 +48,7 @@ impl Mark {
 
 #[cfg(test)]
 mod tests {
-    use paxpay_protocol::live::MAX_MEMO_BYTES;
+    use paxpay_protocol::MAX_MEMO_BYTES;
 
     use super::*;
 

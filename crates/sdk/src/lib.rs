@@ -21,7 +21,6 @@
 mod arbiter;
 mod audit;
 mod clock;
-mod compat;
 mod contract;
 mod date;
 mod edits;
@@ -52,9 +51,7 @@ mod wallet;
 
 pub use arbiter::{Arbiter, Decision};
 pub use audit::{AuditReport, Auditor, DisclosedEntry};
-#[cfg(feature = "founding")]
-pub use compat::founding;
-pub use contract::{Contract, Party};
+pub use contract::Contract;
 pub use date::Date;
 pub use issuer::{
     Issuer, IssuerJournal, JournalEntry, JournalFilter, JournalKind, Redemption, Rejection,
@@ -67,8 +64,10 @@ pub use paxpay_client::{
     MemberHealth, Network, Progress, Prover, Result, Settings, Stage, Transport, WAITING,
     read_text, write_private,
 };
-pub use paxpay_protocol::Id;
-pub use paxpay_protocol::address::Address;
+#[cfg(feature = "founding")]
+#[doc(inline)]
+pub use paxpay_founding as founding;
+pub use paxpay_protocol::{Address, Id, Party};
 pub use payment::{Direction, Payment, Payout, PayoutRow, Sent, Status, VerifiedPayment};
 pub use proposal::{Change, Proposal};
 pub use regulator::{

@@ -1,6 +1,6 @@
 //! Whom the regulator's list bars, in the words of an error.
 
-use paxpay_protocol::live::{KEY_BITS, Listing, Owner};
+use paxpay_protocol::{KEY_BITS, Listing, Owner};
 
 use crate::{ErrorKind, Result};
 

@@ -5,8 +5,7 @@
 
 use std::fmt;
 
-use paxpay_protocol::live::Rho;
-use paxpay_protocol::{Bytes, Id, digest};
+use paxpay_protocol::{Bytes, Id, Rho, digest};
 use serde::Serialize;
 
 /// What is left of a memo for the bank's reference, or the reason.
@@ -60,7 +59,7 @@ pub(crate) fn read_notice(memo: &str) -> Option<(Code, &str)> {
 
 #[cfg(test)]
 mod tests {
-    use paxpay_protocol::live::MAX_MEMO_BYTES;
+    use paxpay_protocol::MAX_MEMO_BYTES;
 
     use super::*;
 

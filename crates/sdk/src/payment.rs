@@ -3,15 +3,14 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
-use paxpay_protocol::Bytes;
+use paxpay_client::{invalid, quoted};
 use paxpay_protocol::encryption::check_note_key;
-use paxpay_protocol::live::{MAX_MEMO_BYTES, Payee, VerdictKey};
+use paxpay_protocol::{Bytes, MAX_MEMO_BYTES, Payee, VerdictKey};
 use serde::Serialize;
 
 use crate::clock::{timestamp, unix_time};
 use crate::pasted::names_asset;
 use crate::{Address, Amount, Error, Fault, Id, Network, Result};
-use paxpay_client::internal::{invalid, quoted};
 
 /// The most payments in one payout.
 pub(crate) const MAX_ROWS: usize = 10_000;
@@ -185,7 +184,7 @@ impl Payment {
 
     /// The payee and the amount in minor units, if the payment makes sense on `network`.
     pub(crate) fn check(&self, network: &Network) -> Result<(Payee, u64)> {
-        let payee = self.to.payee_on(network.id())?;
+        let payee = self.to.payee(network.id())?;
         check_note_key(&payee.note_key)?;
         let asset = network.asset();
         if let Some(other) = self.asset.as_ref().filter(|name| !names_asset(name, asset)) {

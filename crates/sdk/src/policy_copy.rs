@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{List, Owner, Policy, PolicyHeader, Restriction};
+use paxpay_protocol::{List, Owner, Policy, PolicyHeader, Restriction};
 
 use crate::listing::list_key;
 use crate::vault::{Transaction, record};
@@ -56,7 +56,7 @@ impl Undo {
 pub(crate) fn header(store: &Transaction, network: &Network) -> Result<PolicyHeader> {
     Ok(store
         .get(&())?
-        .map_or(network.file().initial_policy().header, |Header(header)| {
+        .map_or(network.file().first_policy().header, |Header(header)| {
             header
         }))
 }

@@ -1,6 +1,6 @@
 //! Finding an id by its first digits.
 
-use paxpay_client::internal::{invalid, quoted};
+use paxpay_client::{invalid, quoted};
 use paxpay_protocol::Bytes;
 
 use crate::vault::{END, Index, Shelf, Transaction, damaged};

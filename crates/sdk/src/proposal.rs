@@ -5,17 +5,15 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use paxpay_protocol::Bytes;
+use paxpay_client::{invalid, quoted, read_armored};
 use paxpay_protocol::encryption::check_note_key;
-use paxpay_protocol::live::{
-    CircuitKeys, Config, Era, IssuerKeys, NetworkFile, check_signing_key, is_shared,
+use paxpay_protocol::{
+    Bytes, CircuitKeys, Config, Era, IssuerKeys, NetworkFile, check_signing_key, is_shared,
 };
 use paxpay_snark::{Verifier, VerifyingKey};
 
 use crate::stranding::{RelationCircuit, expect_none_half_signed};
 use crate::{Network, Result};
-use paxpay_client::internal::read_armored;
-use paxpay_client::internal::{invalid, quoted};
 
 /// One change to a network file. Validators are counted from 1 through all eras, and keys and pins are hexadecimal.
 #[derive(Clone, Debug)]

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use paxpay_client::internal::{Calls, Committee, Download, Outcomes, Page};
-use paxpay_protocol::live::{Cursor, Era};
+use paxpay_client::{Calls, Committee, Download, Outcomes, Page};
+use paxpay_protocol::{Cursor, Era};
 use paxpay_rpc::CallError;
 use tokio::time::Instant;
 

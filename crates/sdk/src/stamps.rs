@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::CheckedNetwork;
+use paxpay_protocol::CheckedNetwork;
 
 /// By validator, in Unix seconds.
 #[derive(Clone, Default, BorshSerialize, BorshDeserialize)]

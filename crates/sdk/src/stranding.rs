@@ -7,10 +7,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use futures::future::try_join_all;
 use parking_lot::Mutex;
-use paxpay_client::internal::{Committee, Download, invalid};
-use paxpay_protocol::live::{Body, CheckedNetwork, LockKey};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Depth, Listed};
+use paxpay_client::{Committee, Download, invalid};
+use paxpay_protocol::{Body, CheckedNetwork, LockKey};
+use paxpay_rpc::{CallError, Depth, Listed};
 
 use crate::{ErrorKind, HandoverPhase, Id, Network, Result};
 

@@ -6,7 +6,7 @@
 use std::fmt;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::internal::{Currency, require};
+use paxpay_client::{Currency, require};
 use paxpay_protocol::encode;
 
 use crate::clock::DAY_SECONDS;

@@ -1,9 +1,10 @@
 //! Payment requests as `paxpay:` URIs, in the manner of BIP 21.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{MAX_MEMO_BYTES, VerdictKey, direct_context};
+use paxpay_client::{invalid, quoted, require};
+use paxpay_protocol::{Bytes, MAX_MEMO_BYTES, VerdictKey, direct_context};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::clock::{LAST_TIME, end_time};
@@ -11,7 +12,6 @@ use crate::invoice_mark::Mark;
 use crate::pasted::{MAX_TEXT_BYTES, find_uri, the_one_in, words_of};
 use crate::payment::{check_text, discreet_debug, expect_unexpired};
 use crate::{Address, Amount, Error, Payment, Result};
-use paxpay_client::internal::{invalid, quoted, require};
 
 const SCHEME: &str = "paxpay:";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC

@@ -10,10 +10,11 @@ use http::{Request, Response};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Frame, Incoming};
 use parking_lot::Mutex;
-use paxpay_protocol::live::NetworkFile;
-use paxpay_rpc::live::status_of;
+use paxpay_protocol::NetworkFile;
 use tokio::time::{Instant, timeout, timeout_at};
-use tonic::{Status, body::Body, service::Routes};
+use tonic::Status;
+use tonic::body::Body;
+use tonic::service::Routes;
 use tower::ServiceExt;
 
 use crate::Server;
@@ -48,12 +49,9 @@ impl Default for Budget {
     }
 }
 
-/// The name of the method, if the path is one of the validator's own in either package.
+/// The name of the method, if the path is one of the validator's own.
 fn method_of(path: &str) -> &str {
-    let services = ["/paxpay.v2.Validator/", "/paxpay.v1.Validator/"];
-    services
-        .iter()
-        .find_map(|service| path.strip_prefix(service))
+    path.strip_prefix("/paxpay.v2.Validator/")
         .unwrap_or_default()
 }
 
@@ -78,7 +76,7 @@ impl Budget {
                     "the request is too large: the limit is {most} bytes"
                 )));
             }
-            held.grow(size).map_err(status_of)?;
+            held.grow(size).map_err(Status::from)?;
             Ok(frame)
         };
         let frames = stream::try_unfold(body, move |mut body| async move {
@@ -107,7 +105,7 @@ impl Budget {
             call,
             self.sending
                 .take(Source::current(), charged)
-                .map_err(status_of)?,
+                .map_err(Status::from)?,
         );
         let starts = (0..bytes.len()).step_by(PIECE_BYTES);
         // Copies, since a slice would keep the whole reply alive in the connection's buffer.
@@ -132,9 +130,9 @@ impl Budget {
         request: Request<Incoming>,
     ) -> Result<Response<Body>, Status> {
         let source = Source::current();
-        let call = self.calls.take(source, 1).map_err(status_of)?;
+        let call = self.calls.take(source, 1).map_err(Status::from)?;
         let received = Arc::new(Mutex::new(
-            self.receiving.take(source, 0).map_err(status_of)?,
+            self.receiving.take(source, 0).map_err(Status::from)?,
         ));
         let (head, body) = request.into_parts();
         let method = method_of(head.uri.path());
@@ -146,7 +144,7 @@ impl Budget {
             // Read but not decoded. To leave it unread would reset its stream, and many resets end
             // a connection.
             body.collect().await?;
-            return server.overloaded().map_err(status_of);
+            return server.overloaded().map_err(Status::from);
         }
         let answered = timeout(
             CALL_TIMEOUT,

@@ -11,12 +11,10 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::future::join_all;
-use paxpay_protocol::live::{
-    Certificate, Completeness, Cursor, LogEntry, LogPage, Request, Submission,
+use paxpay_protocol::{
+    Certificate, Completeness, Cursor, Id, LogEntry, LogPage, Refusal, Request, Submission,
 };
-use paxpay_protocol::{Id, Refusal};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Depth, Link, fetch_certificates, fetch_policy};
+use paxpay_rpc::{CallError, Depth, Link, fetch_certificates, fetch_policy};
 use paxpay_validator::{Acquaintance, StoreError, Validator};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
@@ -62,7 +60,6 @@ struct Following<'a> {
 impl Server {
     /// Follows `peers`, given with their seats, until the future is dropped.
     /// It returns only if the store cannot be read at the start.
-    #[doc(hidden)]
     pub async fn follow_peers(
         &self,
         peers: Vec<Peer>,
@@ -228,12 +225,10 @@ impl Following<'_> {
     /// Ends once the peer has anything that this validator may lack, or its stream fails. It ends at
     /// once if the peer has no stream.
     async fn wait_for_news(&self) -> Result<(), CallError> {
-        let Some(light) = self.api.light() else {
-            return Ok(());
-        };
-        let Some(mut listings) = light.follow_log(self.cursor.position, Depth::Short).await? else {
-            return Ok(());
-        };
+        let mut listings = self
+            .api
+            .follow_log(self.cursor.position, Depth::Short)
+            .await?;
         // The first listing comes at once, and any other only after a change.
         let Some(first) = listings.next().await.transpose()? else {
             return Ok(());

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use paxpay_rpc::live::{Content, Depth, Listing};
+use paxpay_rpc::{Content, Depth, Listing};
 use tokio::sync::{Notify, watch};
 
 use crate::pool::Pool;

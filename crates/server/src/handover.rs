@@ -1,6 +1,6 @@
 //! The calls about a handover.
 
-use paxpay_protocol::live::{Closing, HandoverReport};
+use paxpay_protocol::{Closing, HandoverReport};
 use paxpay_rpc::CallError;
 use paxpay_validator::Validator;
 

@@ -6,15 +6,14 @@
 use std::sync::atomic::Ordering;
 
 use futures::future::join_all;
-use paxpay_protocol::live::{Era, LogPage, Phase};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Link, Listing, fetch_certificates, fetch_policy};
+use paxpay_protocol::{Era, LogPage, Phase};
+use paxpay_rpc::{CallError, Link, Listing, fetch_certificates, fetch_policy};
 use paxpay_validator::{OldPage, Validator};
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::failures::{in_time, stopped};
-use crate::old_pages::{OldPages, lacking};
+use crate::old_pages::OldPages;
 use crate::server::{Peer, Server};
 use crate::timing::CatchUpTiming;
 
@@ -81,8 +80,7 @@ impl Inheriting<'_> {
         else {
             return Ok(Progress::Done);
         };
-        let light = api.light().ok_or_else(lacking)?;
-        let (page, listing) = in_time(self.pages.fetch(seat, light, cursor)).await?;
+        let (page, listing) = in_time(self.pages.fetch(seat, &**api, cursor)).await?;
         server.unread.lock().insert(seat, listing.remaining);
         self.keep_up(&**api, &listing).await?;
 
@@ -99,10 +97,7 @@ impl Inheriting<'_> {
                 Progress::NothingNew
             });
         }
-        let Some(seal) = in_time(light.handover())
-            .await?
-            .and_then(|report| report.seal)
-        else {
+        let Some(seal) = in_time(api.handover()).await?.seal else {
             return Ok(Progress::AtEnd);
         };
         if !server.network().is_agreed() {
@@ -212,7 +207,6 @@ impl Inheriting<'_> {
 impl Server {
     /// Takes over from the `former` committee's members, and ends once the handover is closed. A member
     /// of a later committee answers no wallet without this.
-    #[doc(hidden)]
     pub async fn inherit(&self, former: Vec<Peer>, timing: CatchUpTiming) {
         let Some(era) = self.validator.former_era() else {
             return;

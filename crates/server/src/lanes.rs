@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::Scheduler;
+use paxpay_rpc::{CallError, Scheduler};
 use tokio::sync::Semaphore;
 
 use crate::failures::stopped;

@@ -20,20 +20,19 @@
 //! // `network` is a checked network file, and `key` the key of one of its validators.
 //! let store = Arc::new(MemoryStore::default());
 //! Validator::initialise(&network, key, &*store, rand::random())?;
-//! let server = Server::start(Validator::open(network.clone(), key, store)?, 2, None)?;
+//! let server = Server::start(Arc::new(Validator::open(network.clone(), key, store)?), 2, None)?;
 //! assert_eq!(server.status().await?.network, *network.id());
 //! # Ok(()) }
 //! ```
 
 mod budget;
 mod catch_up;
-mod compat;
 mod failures;
 mod followers;
 mod handover;
 mod inheriting;
 mod lanes;
-mod light;
+mod link;
 mod listener;
 mod mending;
 mod metrics;
@@ -57,16 +56,10 @@ mod upkeep;
 mod worker;
 
 pub use listener::Listener;
-pub use server::Server;
+pub use mending::mend_archive;
+pub use recovery::recover;
+pub use rollback_check::RolledBack;
+pub use server::{Peer, Server};
 pub use source::TrustedProxies;
 pub use timing::CatchUpTiming;
-
-/// Recovery in the types that PaxPay's own crates work on. This is no promise.
-#[doc(hidden)]
-pub mod live {
-    pub use crate::mending::mend_archive;
-    pub use crate::recovery::recover;
-    pub use crate::rollback_check::RolledBack;
-    pub use crate::server::Peer;
-    pub use crate::upkeep::KeepSuccessor;
-}
+pub use upkeep::KeepSuccessor;

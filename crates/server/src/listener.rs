@@ -8,21 +8,20 @@ use std::time::Duration;
 
 use hyper::server::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use paxpay_rpc::live::v2;
-use paxpay_rpc::{TlsKey, v1};
+use paxpay_rpc::{TlsKey, v2};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use tonic::{Status, service::Routes};
+use tonic::Status;
+use tonic::service::Routes;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
 use crate::budget::{Budget, MAX_MESSAGE_BYTES};
-use crate::compat::FirstService;
 use crate::pool::{Pool, Share};
-use crate::service::{Calls, Service};
+use crate::service::Service;
 use crate::{Server, TrustedProxies};
 
 const MAX_STREAMS_PER_CONNECTION: u32 = 2048;
@@ -117,11 +116,7 @@ impl Shared {
 }
 
 async fn report(health: &HealthReporter, status: ServingStatus) {
-    for service in [
-        "",
-        v1::validator_server::SERVICE_NAME,
-        v2::validator_server::SERVICE_NAME,
-    ] {
+    for service in ["", v2::validator_server::SERVICE_NAME] {
         health.set_service_status(service, status).await;
     }
 }
@@ -147,23 +142,18 @@ impl Server {
         }
     }
 
-    /// Both versions of the validator's service, and reflection.
+    /// The validator's service, and reflection.
     fn routes(self: Arc<Self>) -> std::io::Result<Routes> {
-        let calls = Arc::new(Calls::new(self));
-        let first = v1::validator_server::ValidatorServer::new(FirstService(calls.clone()))
-            .max_decoding_message_size(MAX_MESSAGE_BYTES);
-        let second = v2::validator_server::ValidatorServer::new(Service(calls))
+        let service = v2::validator_server::ValidatorServer::new(Service::new(self))
             .max_decoding_message_size(MAX_MESSAGE_BYTES);
         let reflection = || {
             tonic_reflection::server::Builder::configure()
-                .register_encoded_file_descriptor_set(v1::DESCRIPTORS)
                 .register_encoded_file_descriptor_set(v2::DESCRIPTORS)
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
                 // With these, a client such as grpcurl can show the details of a refusal.
                 .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
         };
-        Ok(Routes::new(second)
-            .add_service(first)
+        Ok(Routes::new(service)
             .add_service(reflection().build_v1().map_err(std::io::Error::other)?)
             .add_service(
                 reflection()

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::live::{Search, StampedEntry};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Scheduler, fetch_certificates};
+use paxpay_protocol::{Search, StampedEntry};
+use paxpay_rpc::{CallError, Scheduler, fetch_certificates};
 use paxpay_validator::{Segment, StoreError, Validator};
 
 use crate::failures::stopped;
@@ -64,15 +63,15 @@ impl Mending<'_> {
         search: Search,
     ) -> Result<Option<StampedEntry>, CallError> {
         for (peer, api) in self.peers {
-            let Some(light) = api.light().filter(|_| !self.failed.contains_key(peer)) else {
+            if self.failed.contains_key(peer) {
                 continue;
-            };
-            let found = patiently(|| light.find_entries(search)).await;
+            }
+            let found = patiently(|| api.find_entries(search)).await;
             let found = found.unwrap_or_else(|error| {
                 self.failed.insert(*peer, error);
-                None
+                Vec::new()
             });
-            for candidate in found.into_iter().flatten() {
+            for candidate in found {
                 let check = move |validator: &Validator| {
                     validator.own_entry_for((position, search), candidate, &mut rand::thread_rng())
                 };

@@ -1,7 +1,6 @@
 //! Prometheus metrics. None of them says anything of a single request or client.
 
-use paxpay_protocol::Refusal;
-use paxpay_protocol::live::Era;
+use paxpay_protocol::{Era, Refusal};
 use paxpay_rpc::CallError;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;

@@ -1,6 +1,6 @@
 //! The text that Prometheus scrapes.
 
-use paxpay_protocol::live::{Completeness, Phase};
+use paxpay_protocol::{Completeness, Phase};
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 

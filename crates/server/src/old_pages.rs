@@ -5,10 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use paxpay_protocol::live::{Cursor, LogPage};
-use paxpay_protocol::{Bytes, Id};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Content, Depth, LightCalls, Listing};
+use paxpay_protocol::{Bytes, Cursor, Id, LogPage};
+use paxpay_rpc::{CallError, Content, Depth, Link, Listing};
 use paxpay_validator::{OldEntry, OldPage, OldRequest};
 use tokio::time::timeout;
 
@@ -16,10 +14,6 @@ use tokio::time::timeout;
 const KEPT_REQUESTS: usize = 16 * LogPage::MAX_ENTRIES;
 /// How long a reader waits for another's fetch, which is likely to bring what it needs too.
 const TURN_PATIENCE: Duration = Duration::from_millis(500);
-
-pub(crate) fn lacking() -> CallError {
-    CallError::Unavailable("it runs a release that cannot hand over".into())
-}
 
 /// The latest requests, by the long hash of their contents.
 #[derive(Default)]
@@ -68,7 +62,7 @@ impl OldPages {
     /// The request of each entry in the listing from `start`, as far as its validator has them.
     async fn requests_in(
         &self,
-        light: &dyn LightCalls,
+        link: &dyn Link,
         start: u64,
         listing: &Listing,
     ) -> Result<Vec<Option<Arc<OldRequest>>>, CallError> {
@@ -85,7 +79,7 @@ impl OldPages {
         if places.is_empty() {
             return Ok(requests);
         }
-        let contents = light
+        let contents = link
             .log_contents(start, Depth::Whole, places.clone())
             .await?;
         for (place, content) in places.into_iter().zip(contents) {
@@ -103,20 +97,15 @@ impl OldPages {
     pub(crate) async fn fetch(
         &self,
         seat: u16,
-        light: &dyn LightCalls,
+        link: &dyn Link,
         cursor: Cursor,
     ) -> Result<(OldPage, Listing), CallError> {
-        let list = async |start| {
-            light
-                .list_log(start, Depth::Whole)
-                .await?
-                .ok_or_else(lacking)
-        };
+        let list = |start| link.list_log(start, Depth::Whole);
         let (mut start, mut listing) = (cursor.position, list(cursor.position).await?);
         if start > 0 && listing.next.incarnation != cursor.incarnation {
             (start, listing) = (0, list(0).await?);
         }
-        let requests = self.requests_in(light, start, &listing).await?;
+        let requests = self.requests_in(link, start, &listing).await?;
         let entries = listing
             .entries
             .drain(..)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
-use paxpay_protocol::live::{Completeness, Era};
+use paxpay_protocol::{Completeness, Era};
 use tokio::time::Instant;
 
 use crate::timing::CatchUpTiming;

@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use paxpay_protocol::live::{Completeness, Cursor, Phase};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Link, Scheduler, exchange_heads, fetch_handover, fetch_policy};
+use paxpay_protocol::{Completeness, Cursor, Phase};
+use paxpay_rpc::{CallError, Link, Scheduler, fetch_policy};
 use paxpay_validator::{Failure, Recovery};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout_at};
@@ -49,8 +48,8 @@ impl Recovering<'_> {
         if self.recovery.validator().former_era().is_none() {
             return Ok(());
         }
-        match self.patiently(|| fetch_handover(api)).await? {
-            Some(report) if report.phase == Phase::Closed => Ok(()),
+        match self.patiently(|| api.handover()).await?.phase {
+            Phase::Closed => Ok(()),
             _ => Err(CallError::Unavailable(
                 "it has not closed its handover, so its log may lack locks that it has inherited"
                     .into(),
@@ -90,7 +89,7 @@ impl Recovering<'_> {
             .await?;
         self.expect_closed(api).await?;
         let heads = self
-            .patiently(|| exchange_heads(api, validator.index(), None))
+            .patiently(|| api.exchange_heads(validator.index(), None))
             .await?;
         if let Some(head) = heads.and_then(|heads| heads.callers) {
             self.apply(move |recovery| recovery.outrank(&head)).await?;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use paxpay_protocol::Bytes;
-use paxpay_rpc::live::{Grant, Reservation};
+use paxpay_rpc::{Grant, Reservation};
 use paxpay_validator::SharedLeases;
 use tokio::time::Instant;
 

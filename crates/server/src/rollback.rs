@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use paxpay_protocol::live::{Cursor, Head, Heads};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Link, exchange_heads};
+use paxpay_protocol::{Cursor, Head, Heads};
+use paxpay_rpc::{CallError, Link};
 use paxpay_validator::{Failure, Validator};
 use tokio::time::sleep;
 
@@ -58,7 +57,7 @@ impl Server {
         let shown = self
             .own_work(move |validator| validator.peer_head(peer))
             .await?;
-        let Some(heads) = in_time(exchange_heads(api, self.validator.index(), shown)).await? else {
+        let Some(heads) = in_time(api.exchange_heads(self.validator.index(), shown)).await? else {
             return Ok(None);
         };
         let check = move |validator: &Validator| {

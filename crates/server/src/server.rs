@@ -1,23 +1,16 @@
-//! A running validator, and the calls that it answers.
+//! A running validator: its workers, and the lanes in which its calls wait.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use async_trait::async_trait;
-use paxpay_protocol::live::{
-    Answer, CheckedNetwork, Completeness, Cursor, LogPage, Policy, Seal, Submission,
-};
-use paxpay_protocol::{Bytes, Refusal};
-use paxpay_rpc::live::{LightCalls, Link, Scheduler, SelfReport};
-use paxpay_rpc::{CallError, KEY_PIECE_BYTES};
+use paxpay_protocol::{CheckedNetwork, Cursor, Seal};
+use paxpay_rpc::{CallError, Link, Scheduler};
 use paxpay_validator::{Failure, StoreError, Validator};
-use tokio::sync::oneshot;
 
-use crate::failures::{call_error, stopped, store_failed};
+use crate::failures::call_error;
 use crate::followers::Followers;
 use crate::lanes::{Lane, Lanes};
 use crate::metrics::Metrics;
@@ -25,15 +18,10 @@ use crate::progress::Progress;
 use crate::queue::{QUEUE_LENGTH, Queue};
 use crate::reservations::Reservations;
 use crate::rollback_check::RollbackCheck;
-use crate::source::Source;
 use crate::store_watch::StoreWatch;
 use crate::worker::{Job, Worker};
 
-/// How long a store that is known to be in trouble is given to say how far its log goes.
-const TROUBLED_PATIENCE: Duration = Duration::from_secs(1);
 const BUSY_PAUSE: Duration = Duration::from_millis(10);
-/// A reader this near to the end of the log is looking for news, not scanning.
-const NEWS_ENTRIES: u64 = 32;
 
 /// Another validator: its seat, and the way to it.
 pub type Peer = (u16, Arc<dyn Link>);
@@ -55,7 +43,7 @@ pub struct Server {
     /// Whether its log has all that the former committee is known to have made final.
     pub(crate) has_inherited: AtomicBool,
     pub(crate) seal: OnceLock<Seal>,
-    proving_keys: Option<PathBuf>,
+    pub(crate) proving_keys: Option<PathBuf>,
 }
 
 impl Drop for Server {
@@ -66,7 +54,7 @@ impl Drop for Server {
 
 impl Server {
     /// A server that answers no submission until its workers have been started.
-    pub(crate) fn without_workers(
+    fn without_workers(
         validator: Arc<Validator>,
         workers: usize,
         proving_keys: Option<PathBuf>,
@@ -90,7 +78,7 @@ impl Server {
         }
     }
 
-    pub(crate) fn worker(&self) -> Worker {
+    fn worker(&self) -> Worker {
         Worker {
             validator: self.validator.clone(),
             queue: self.queue.clone(),
@@ -101,8 +89,7 @@ impl Server {
 
     /// Starts `workers` threads that verify and sign. The proving keys in the folder
     /// `proving_keys` are served to wallets.
-    #[doc(hidden)]
-    pub fn with_threads(
+    pub fn start(
         validator: Arc<Validator>,
         workers: usize,
         proving_keys: Option<PathBuf>,
@@ -115,6 +102,23 @@ impl Server {
                 .spawn(move || worker.run())?;
         }
         Ok(Arc::new(server))
+    }
+
+    /// Starts a server without threads, for a simulation: one task of the current runtime verifies and signs,
+    /// and `scheduler` runs all else that blocks.
+    pub fn start_in_task(
+        validator: Arc<Validator>,
+        proving_keys: Option<PathBuf>,
+        scheduler: Scheduler,
+    ) -> Arc<Self> {
+        let server = Self::without_workers(validator, 2, proving_keys, scheduler);
+        let worker = server.worker();
+        tokio::spawn(async move {
+            while let Some(jobs) = worker.queue.await_batch().await {
+                worker.answer(jobs);
+            }
+        });
+        Arc::new(server)
     }
 
     /// The latest network file that it holds.
@@ -185,145 +189,5 @@ impl Server {
         let outcome = Err(CallError::Overloaded);
         self.metrics.count(&outcome);
         outcome
-    }
-}
-
-/// Why the validator is not healthy, though its store works.
-fn trouble_of(validator: &Validator, unsigned: u64) -> Result<Option<String>, StoreError> {
-    let mut troubles = Vec::new();
-    if validator.awaits_peers() {
-        troubles.push(Failure::AwaitingPeers.to_string());
-    }
-    if validator.completeness()? == Completeness::Rebuilding {
-        troubles.push(format!(
-            "it is rebuilding its log, and has {unsigned} requests still to sign"
-        ));
-    }
-    if validator.is_upgrading()? {
-        troubles.push("it is collecting the certificates of its upgraded store".into());
-    }
-    if let holes @ 1.. = validator.archive_holes().len() {
-        troubles.push(format!(
-            "its archive cannot be read, for {holes} of its segments"
-        ));
-    }
-    Ok((!troubles.is_empty()).then(|| troubles.join("; ")))
-}
-
-fn self_report(validator: &Validator) -> Result<SelfReport, StoreError> {
-    let unsigned_requests = validator.unsigned_requests()?;
-    Ok(SelfReport {
-        log_length: validator.log_end()?.position,
-        followed: validator.followed()?,
-        awaits_peers: validator.awaits_peers(),
-        trouble: trouble_of(validator, unsigned_requests)?,
-        unsigned_requests,
-        ..SelfReport::new(
-            validator.network(),
-            validator.index(),
-            validator.held_policy()?,
-        )
-    })
-}
-
-#[async_trait]
-#[doc(hidden)]
-impl Link for Server {
-    async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
-        self.expect_inherited()
-            .inspect_err(|_| self.metrics.count_early())?;
-        let (caller, outcome) = oneshot::channel();
-        if self
-            .queue
-            .push(Source::current(), (submission, caller))
-            .is_err()
-        {
-            return self.overloaded();
-        }
-        outcome.await.map_err(stopped)?
-    }
-
-    async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
-        self.spare_evidence(cursor).await?;
-        let start_and_is_news = move |end: Cursor| {
-            let is_ours = cursor.incarnation == end.incarnation && cursor.position <= end.position;
-            let start = if is_ours { cursor.position } else { 0 };
-            (start, end.position - start <= NEWS_ENTRIES)
-        };
-        self.read_in_lane(start_and_is_news, move |validator| {
-            validator.log_page(cursor)
-        })
-        .await
-    }
-
-    async fn status(&self) -> Result<SelfReport, CallError> {
-        self.expect_inherited()?;
-        let read = self.blocking(&self.lanes.lookups, self_report);
-        // A store that cannot write may still serve its log, so trouble alone is no error.
-        let Some(trouble) = self.store_watch.trouble() else {
-            return read.await;
-        };
-        let mut status = tokio::time::timeout(TROUBLED_PATIENCE, read)
-            .await
-            .map_err(|_| store_failed(&trouble))??;
-        status.trouble = Some(format!("its store is failing: {trouble}"));
-        Ok(status)
-    }
-
-    async fn network_file(&self) -> Result<String, CallError> {
-        Ok(self.network().text().into())
-    }
-
-    async fn publish_network(&self, text: String) -> Result<(), CallError> {
-        self.blocking(&self.lanes.uploads, move |validator| {
-            validator.accept_network(&text)
-        })
-        .await
-    }
-
-    async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
-        self.expect_inherited()?;
-        self.blocking(&self.lanes.scans, move |validator| {
-            validator.held_policy_page(page)
-        })
-        .await
-    }
-
-    async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {
-        self.expect_inherited()?;
-        self.blocking(&self.lanes.uploads, move |validator| {
-            validator.take_policy(&policy)
-        })
-        .await
-    }
-
-    async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {
-        let listed = self
-            .validator
-            .network()
-            .config()
-            .circuits
-            .iter()
-            .find(|keys| keys.proving_key_hash == hash);
-        let path = self
-            .proving_keys
-            .as_ref()
-            .zip(listed)
-            .map(|(folder, keys)| folder.join(keys.file_name()));
-        let read = move || {
-            let (mut file, mut piece) = (std::fs::File::open(path?).ok()?, Vec::new());
-            file.seek(SeekFrom::Start(offset)).ok()?;
-            file.take(KEY_PIECE_BYTES as u64)
-                .read_to_end(&mut piece)
-                .ok()
-                .map(|_| piece)
-        };
-        let missing = || Refusal::Malformed("this validator does not have that proving key".into());
-        self.blocking(&self.lanes.downloads, move |_| read().ok_or_else(missing))
-            .await
-    }
-
-    fn light(&self) -> Option<&dyn LightCalls> {
-        Some(self)
     }
 }

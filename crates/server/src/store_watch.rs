@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use paxpay_rpc::live::Scheduler;
+use paxpay_rpc::Scheduler;
 use paxpay_validator::Validator;
 use tokio::time::Instant;
 

@@ -8,9 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::Stream;
-use paxpay_protocol::live::LogPage;
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Depth, v2};
+use paxpay_protocol::LogPage;
+use paxpay_rpc::{CallError, Depth, v2};
 use paxpay_validator::{StoreError, Validator};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};

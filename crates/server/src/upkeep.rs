@@ -109,7 +109,6 @@ impl Server {
 
     /// Looks after the log until the future is dropped. Without this a validator never archives, and
     /// never gives the next committee its seal.
-    #[doc(hidden)]
     pub async fn keep_log(
         &self,
         keep_successor: KeepSuccessor,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use paxpay_protocol::live::{Answer, Submission};
+use paxpay_protocol::{Answer, Submission};
 use paxpay_rpc::CallError;
 use paxpay_validator::{Failure, Validator};
 use tokio::sync::{Notify, oneshot};

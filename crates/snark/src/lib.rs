@@ -30,7 +30,6 @@ pub mod ceremony;
 mod curve;
 mod domain;
 mod fourier;
-#[doc(hidden)]
 pub mod head_start;
 mod key;
 mod key_file;
@@ -40,7 +39,6 @@ mod pairing;
 mod proof;
 mod prover;
 mod setup;
-#[doc(hidden)]
 pub mod shared;
 mod verifier;
 mod weights;

@@ -80,7 +80,6 @@ impl Matrices {
 
     /// The same circuit, on a domain of three times a power of two points if that is the smaller one.
     /// Its proofs are then quicker to make, but ark-groth16's prover cannot use its keys.
-    #[doc(hidden)]
     pub fn with_tight_domain(mut self) -> Self {
         self.has_grid = Domain::tight(self.points()).is_some_and(|domain| domain.rows == 3);
         self

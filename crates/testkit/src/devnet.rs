@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use paxpay_protocol::network::Network as NetworkFile;
+use paxpay_protocol::CheckedNetwork as NetworkFile;
 use paxpay_rpc::Link;
 use paxpay_sdk::founding::{Blueprint, Founded};
 use paxpay_sdk::{
@@ -19,7 +19,7 @@ use tokio::task::JoinSet;
 
 use crate::duties::Diligence;
 use crate::succession::next_committee;
-use crate::{Member, Simulator, dev_keys, internal};
+use crate::{Member, Simulator, dev_keys};
 
 struct Members {
     founding: Vec<Arc<Member>>,
@@ -102,6 +102,7 @@ impl DevnetBuilder {
             without_catch_up,
             with_first_relation,
         } = self;
+        let settings = settings.with_scheduler(crate::schedule::current());
         let for_setup = settings.clone();
         let found = move || {
             let founded = if with_first_relation {
@@ -125,9 +126,7 @@ impl DevnetBuilder {
                 founded,
             ))
         };
-        let (members, folder, founded) = paxpay_rpc::schedule::offload(found)
-            .await
-            .map_err(internal)??;
+        let (members, folder, founded) = settings.offload(found).await?;
         let settings = settings
             .key_folder(dev_keys::folder())
             .transport(members.clone());
@@ -234,7 +233,6 @@ impl Devnet {
     }
 
     /// Lets every validator archive, seal and inherit and, with `catch_up`, follow its peers.
-    #[doc(hidden)]
     pub fn start_duties(&self, catch_up: bool) {
         let timing = CatchUpTiming {
             poll: Duration::from_millis(100),
@@ -254,14 +252,12 @@ impl Devnet {
     }
 
     /// The validators of every era, by seat.
-    #[doc(hidden)]
     pub fn all_members(&self) -> Vec<Arc<Member>> {
         self.members.all()
     }
 
     /// Makes the `size` validators of the era after the latest, and returns their agreed network file.
     /// Nobody else is told of it, and they do nothing until [`Devnet::start_duties`].
-    #[doc(hidden)]
     pub fn appoint(&self, size: usize) -> Result<Arc<NetworkFile>> {
         let members = self.all_members();
         let latest = members[members.len() - 1].server().network().clone();

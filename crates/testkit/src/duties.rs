@@ -3,11 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::live::Era;
-use paxpay_rpc::released::AMBIENT_SCHEDULER;
+use paxpay_protocol::Era;
 use paxpay_sdk::{Result, Transport};
-use paxpay_server::CatchUpTiming;
-use paxpay_server::live::{Peer, RolledBack, recover};
+use paxpay_server::{CatchUpTiming, Peer, RolledBack, recover};
 
 use crate::{Member, internal};
 
@@ -69,7 +67,7 @@ impl Member {
     pub async fn recover_from(&self, wire: &dyn Transport, needed: &[u16]) -> Result<()> {
         let (recovery, mut unread) = (Arc::new(self.begin_recovery()?), self.peers(wire)?);
         while unread.iter().any(|(seat, _)| needed.contains(seat)) {
-            for (seat, outcome) in recover(&recovery, &unread, AMBIENT_SCHEDULER).await {
+            for (seat, outcome) in recover(&recovery, &unread, crate::schedule::current()).await {
                 unread.retain(|(other, _)| {
                     *other != seat || outcome.is_err() && needed.contains(other)
                 });

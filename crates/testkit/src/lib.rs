@@ -16,21 +16,21 @@
 //! # Ok(()) }
 //! ```
 
-mod compat;
 mod devnet;
 mod disk;
 mod duties;
 mod member;
+mod schedule;
 pub mod simulation;
 mod succession;
 mod tap;
 
-pub use compat::{
-    Cluster, Factory, Pooler, Postgres, Simulator, bench, configure, dev_keys, find_binary,
-    free_ports,
-};
 pub use devnet::{Devnet, DevnetBuilder};
 pub use disk::Disk;
 pub use member::{Behaviour, Member};
+pub use paxpay_bench as bench;
 use paxpay_localnet::internal;
+pub use paxpay_localnet::{
+    Cluster, Factory, Pooler, Postgres, Simulator, configure, dev_keys, find_binary, free_ports,
+};
 pub use tap::{Message, Tap};

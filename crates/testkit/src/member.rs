@@ -6,15 +6,13 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
-use paxpay_protocol::live::{
-    Answer, Certificate, Closing, Cursor, Era, HandoverReport, Head, Heads, LogDigest, LogEntry,
-    LogPage, Policy, Purpose, Seal, Search, StampedEntry, Statement, Submission, ValidatorKey,
+use paxpay_protocol::{
+    Answer, Bytes, Certificate, CheckedNetwork, Closing, Cursor, Era, HandoverReport, Head, Heads,
+    Id, LogDigest, LogEntry, LogPage, Policy, Purpose, Refusal, Seal, Search, StampedEntry,
+    Statement, Submission, ValidatorKey,
 };
-use paxpay_protocol::network::Network;
-use paxpay_protocol::{Bytes, Id, Refusal};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{
-    Advice, Content, Depth, Grant, IfOffered, LightCalls, Link, Listing, Reservation, SelfReport,
+use paxpay_rpc::{
+    Advice, CallError, Content, Depth, Grant, Link, Listing, Reservation, SelfReport,
 };
 use paxpay_sdk::Result;
 use paxpay_server::Server;
@@ -65,7 +63,6 @@ pub enum Behaviour {
     /// Answers each call for certificates with ones that hold its own receipt under every seat.
     ForgeCertificates,
     /// Signs whatever it is sent, says that these entries are its log, and seals that.
-    #[doc(hidden)]
     ForgeLog(Arc<[LogEntry]>),
 }
 
@@ -81,7 +78,7 @@ impl Behaviour {
 
 /// A validator of a [`Devnet`](crate::Devnet).
 pub struct Member {
-    network: Arc<Network>,
+    network: Arc<CheckedNetwork>,
     key: ValidatorKey,
     seat: u16,
     era: Era,
@@ -95,7 +92,7 @@ pub struct Member {
 }
 
 fn open_validator(
-    network: &Arc<Network>,
+    network: &Arc<CheckedNetwork>,
     key: &ValidatorKey,
     store: &Arc<Disk>,
     clock_shift: Arc<AtomicI64>,
@@ -111,12 +108,16 @@ fn open_validator(
 
 fn start_server(validator: Validator) -> Result<(Arc<Validator>, Arc<Server>)> {
     let validator = Arc::new(validator);
-    let server = Server::start(validator.clone(), 2, Some(dev_keys::folder()))?;
+    let keys = Some(dev_keys::folder());
+    let server = match crate::schedule::repeatable() {
+        Some(scheduler) => Server::start_in_task(validator.clone(), keys, scheduler),
+        None => Server::start(validator.clone(), 2, keys)?,
+    };
     Ok((validator, server))
 }
 
 impl Member {
-    pub(crate) fn new(network: Arc<Network>, key: ValidatorKey) -> Result<Self> {
+    pub(crate) fn new(network: Arc<CheckedNetwork>, key: ValidatorKey) -> Result<Self> {
         let store = Arc::new(Disk::default());
         Validator::initialise(&network, &key, &*store, rand::random()).map_err(internal)?;
         let clock_shift = Arc::<AtomicI64>::default();
@@ -135,26 +136,22 @@ impl Member {
     }
 
     /// Its seat.
-    #[doc(hidden)]
     pub fn seat(&self) -> u16 {
         self.seat
     }
 
     /// The era of its committee.
-    #[doc(hidden)]
     pub fn era(&self) -> Era {
         self.era
     }
 
     /// Restarts it with an archive, for all but the latest `kept_entries` of its log.
-    #[doc(hidden)]
     pub fn archive_into(&self, archive: Arc<dyn Archive>, kept_entries: u64) -> Result<()> {
         *self.archive.lock() = Some((archive, kept_entries));
         self.restart()
     }
 
     /// Its store.
-    #[doc(hidden)]
     pub fn store(&self) -> Arc<dyn Store> {
         self.store.lock().clone()
     }
@@ -181,13 +178,11 @@ impl Member {
     }
 
     /// Its state machine, with no script or server in the way.
-    #[doc(hidden)]
     pub fn validator(&self) -> Arc<Validator> {
         self.running.lock().0.clone()
     }
 
     /// The entry that it would log for a request, if it signed anything.
-    #[doc(hidden)]
     pub fn forged_entry(&self, submission: &Submission) -> Result<LogEntry> {
         Ok(LogEntry {
             answer: self.sign_anything(submission)?,
@@ -263,7 +258,7 @@ impl Member {
             .collect();
         Ok(Answer {
             shares,
-            receipt: self.key.signer().sign_for(Purpose::Receipt, network, &id),
+            receipt: self.key.signer().sign(Purpose::Receipt, network, &id),
         })
     }
 
@@ -285,6 +280,39 @@ impl Member {
             _ => {}
         }
     }
+}
+
+impl Member {
+    /// The page from `position` as its script has it, unless the script leaves the log alone.
+    async fn scripted_page(
+        &self,
+        position: u64,
+        depth: Depth,
+    ) -> Result<Option<(Listing, Vec<Content>)>, CallError> {
+        let (server, behaviour) = self.reach().await?;
+        let asks_for_the_end = position == u64::MAX;
+        if asks_for_the_end || !behaviour.alters_pages() {
+            return Ok(None);
+        }
+        let incarnation = server.list_log(u64::MAX, depth).await?.next.incarnation;
+        let mut page = self
+            .read_log(Cursor {
+                incarnation,
+                position,
+            })
+            .await?;
+        page.entries.truncate(LogPage::MAX_ENTRIES);
+        Ok(Some(Listing::split(page, depth, self.network.id())))
+    }
+}
+
+fn alter_notes(content: &mut Content) {
+    let notes = match content {
+        Content::Short(summary) => &mut summary.notes,
+        Content::Body(body) => &mut body.notes,
+        Content::Whole(request) => &mut request.body.notes,
+    };
+    notes.iter_mut().for_each(|note| note.0[40] ^= 1);
 }
 
 #[async_trait]
@@ -362,50 +390,9 @@ impl Link for Member {
         self.reach().await?.0.key_piece(hash, offset).await
     }
 
-    fn light(&self) -> Option<&dyn LightCalls> {
-        Some(self)
-    }
-}
-
-impl Member {
-    /// The page from `position` as its script has it, unless the script leaves the log alone.
-    async fn scripted_page(
-        &self,
-        position: u64,
-        depth: Depth,
-    ) -> Result<Option<(Listing, Vec<Content>)>, CallError> {
-        let (server, behaviour) = self.reach().await?;
-        let asks_for_the_end = position == u64::MAX;
-        if asks_for_the_end || !behaviour.alters_pages() {
-            return Ok(None);
-        }
-        let end = server.list_log(u64::MAX, depth).await?;
-        let incarnation = end.map_or(0, |end| end.next.incarnation);
-        let mut page = self
-            .read_log(Cursor {
-                incarnation,
-                position,
-            })
-            .await?;
-        page.entries.truncate(LogPage::MAX_ENTRIES);
-        Ok(Some(Listing::split(page, depth, self.network.id())))
-    }
-}
-
-fn alter_notes(content: &mut Content) {
-    let notes = match content {
-        Content::Short(summary) => &mut summary.notes,
-        Content::Body(body) => &mut body.notes,
-        Content::Whole(request) => &mut request.body.notes,
-    };
-    notes.iter_mut().for_each(|note| note.0[40] ^= 1);
-}
-
-#[async_trait]
-impl LightCalls for Member {
-    async fn list_log(&self, position: u64, depth: Depth) -> IfOffered<Listing> {
+    async fn list_log(&self, position: u64, depth: Depth) -> Result<Listing, CallError> {
         match self.scripted_page(position, depth).await? {
-            Some((listing, _)) => Ok(Some(listing)),
+            Some((listing, _)) => Ok(listing),
             None => self.server().list_log(position, depth).await,
         }
     }
@@ -430,15 +417,15 @@ impl LightCalls for Member {
         Ok(contents)
     }
 
-    async fn seek_log(&self, time: u64) -> IfOffered<Cursor> {
+    async fn seek_log(&self, time: u64) -> Result<Cursor, CallError> {
         self.reach().await?.0.seek_log(time).await
     }
 
-    async fn find_entries(&self, search: Search) -> IfOffered<Vec<StampedEntry>> {
+    async fn find_entries(&self, search: Search) -> Result<Vec<StampedEntry>, CallError> {
         use Behaviour::{AlterContents, FindNothing};
         let (server, behaviour) = self.reach().await?;
         match behaviour {
-            FindNothing => Ok(Some(Vec::new())),
+            FindNothing => Ok(Vec::new()),
             _ if behaviour.alters_pages() || matches!(behaviour, AlterContents) => {
                 let page = self.read_log(Cursor::default()).await?;
                 let mut entries = page.entries;
@@ -447,27 +434,25 @@ impl LightCalls for Member {
                     entries.retain(|entry| search.matches(&entry.submission.request.body, network));
                 }
                 let found = entries.into_iter().take(Search::MAX_ENTRIES);
-                Ok(Some(
-                    found
-                        .map(|entry| StampedEntry { entry, time: None })
-                        .collect(),
-                ))
+                Ok(found
+                    .map(|entry| StampedEntry { entry, time: None })
+                    .collect())
             }
             _ => server.find_entries(search).await,
         }
     }
 
-    async fn handover(&self) -> IfOffered<HandoverReport> {
+    async fn handover(&self) -> Result<HandoverReport, CallError> {
         let (server, behaviour) = self.reach().await?;
         let mut report = server.handover().await?;
-        if let (Some(report), Behaviour::ForgeLog(entries)) = (&mut report, behaviour) {
+        if let Behaviour::ForgeLog(entries) = behaviour {
             let (mut log, network) = (LogDigest::empty(FORGED), self.network.id());
             entries
                 .iter()
                 .for_each(|entry| log.add(&entry.submission.request.body.id(network)));
             report.seal = Some(Seal::new(
                 log,
-                &self.network.initial_policy().header,
+                &self.network.first_policy().header,
                 &self.key.signer(),
                 network,
             ));
@@ -475,37 +460,41 @@ impl LightCalls for Member {
         Ok(report)
     }
 
-    async fn close_handover(&self, closing: Closing) -> IfOffered<HandoverReport> {
+    async fn close_handover(&self, closing: Closing) -> Result<HandoverReport, CallError> {
         self.reach().await?.0.close_handover(closing).await
     }
 
-    async fn exchange_heads(&self, caller: u16, head: Option<Head>) -> IfOffered<Heads> {
+    async fn exchange_heads(
+        &self,
+        caller: u16,
+        head: Option<Head>,
+    ) -> Result<Option<Heads>, CallError> {
         let (server, behaviour) = self.reach().await?;
         let heads = server.exchange_heads(caller, head).await?;
         Ok(heads.filter(|_| !matches!(behaviour, Behaviour::CryRollback)))
     }
 
-    async fn certificates(&self, ids: Vec<Id>) -> IfOffered<Vec<(Id, Certificate)>> {
+    async fn certificates(&self, ids: Vec<Id>) -> Result<Vec<(Id, Certificate)>, CallError> {
         let (server, behaviour) = self.reach().await?;
         let forged = |id: Id| {
             let receipt = self
                 .key
                 .signer()
-                .sign_for(Purpose::Receipt, self.network.id(), &id);
+                .sign(Purpose::Receipt, self.network.id(), &id);
             (
                 id,
                 Certificate(self.era.seats().map(|seat| (seat, receipt)).collect()),
             )
         };
         match behaviour {
-            Behaviour::ForgeCertificates => Ok(Some(ids.into_iter().map(forged).collect())),
-            Behaviour::FindNothing => Ok(Some(Vec::new())),
-            _ if behaviour.alters_pages() => Ok(Some(Vec::new())),
+            Behaviour::ForgeCertificates => Ok(ids.into_iter().map(forged).collect()),
+            Behaviour::FindNothing => Ok(Vec::new()),
+            _ if behaviour.alters_pages() => Ok(Vec::new()),
             _ => server.certificates(ids).await,
         }
     }
 
-    async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {
+    async fn reserve(&self, reservation: Reservation) -> Result<Advice, CallError> {
         let (server, behaviour) = self.reach().await?;
         let (grant, is_locked) = match behaviour {
             Behaviour::Squat => (Grant::Taken, false),
@@ -513,10 +502,10 @@ impl LightCalls for Member {
             Behaviour::Refuse(Refusal::Locked { .. }) => (Grant::Granted, true),
             _ => return server.reserve(reservation).await,
         };
-        Ok(Some(Advice {
+        Ok(Advice {
             grant,
             is_locked,
             holder: None,
-        }))
+        })
     }
 }

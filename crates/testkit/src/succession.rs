@@ -1,8 +1,9 @@
 //! The next committee of an in-process network, made by one party that holds every present key.
 
 use paxpay_blindsig::SecretKey;
-use paxpay_protocol::live::{CheckedNetwork, Member, NextCommittee, ValidatorKey, quorum_of};
-use paxpay_protocol::{Bytes, Secret};
+use paxpay_protocol::{
+    Bytes, CheckedNetwork, Member, NextCommittee, Secret, ValidatorKey, quorum_of,
+};
 use paxpay_sdk::Result;
 
 use crate::internal;

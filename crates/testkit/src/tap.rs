@@ -4,15 +4,11 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
-use paxpay_protocol::live::{
-    Answer, Certificate, Closing, Cursor, HandoverReport, Head, Heads, LogPage, Policy, Search,
-    StampedEntry, Submission,
+use paxpay_protocol::{
+    Answer, Bytes, Certificate, Closing, Cursor, HandoverReport, Head, Heads, Id, LogPage, Policy,
+    Search, StampedEntry, Submission,
 };
-use paxpay_protocol::{Bytes, Id};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{
-    Advice, Content, Depth, IfOffered, LightCalls, Link, Listing, Reservation, SelfReport,
-};
+use paxpay_rpc::{Advice, CallError, Content, Depth, Link, Listing, Reservation, SelfReport};
 use paxpay_sdk::{Result, Transport};
 
 /// What passes a [`Tap`].
@@ -88,12 +84,6 @@ struct Tapped {
 }
 
 impl Tapped {
-    fn further_calls(&self) -> Result<&dyn LightCalls, CallError> {
-        self.api
-            .light()
-            .ok_or_else(|| CallError::Unavailable("it lacks this call".into()))
-    }
-
     async fn pass<T>(
         &self,
         message: Message<'_>,
@@ -105,6 +95,7 @@ impl Tapped {
     }
 }
 
+/// It offers no stream, so that every page passes the hook.
 #[async_trait]
 impl Link for Tapped {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
@@ -147,15 +138,7 @@ impl Link for Tapped {
             .await
     }
 
-    fn light(&self) -> Option<&dyn LightCalls> {
-        self.api.light().map(|_| self as _)
-    }
-}
-
-/// It offers no stream, so that every page passes the hook.
-#[async_trait]
-impl LightCalls for Tapped {
-    async fn list_log(&self, position: u64, depth: Depth) -> IfOffered<Listing> {
+    async fn list_log(&self, position: u64, depth: Depth) -> Result<Listing, CallError> {
         let message = match position {
             u64::MAX => Message::OtherRequest,
             position => Message::LogRequest(Cursor {
@@ -163,8 +146,7 @@ impl LightCalls for Tapped {
                 position,
             }),
         };
-        self.pass(message, self.further_calls()?.list_log(position, depth))
-            .await
+        self.pass(message, self.api.list_log(position, depth)).await
     }
 
     async fn log_contents(
@@ -173,48 +155,45 @@ impl LightCalls for Tapped {
         depth: Depth,
         places: Vec<u8>,
     ) -> Result<Vec<Content>, CallError> {
-        let call = self.further_calls()?.log_contents(position, depth, places);
+        let call = self.api.log_contents(position, depth, places);
         self.pass(Message::OtherRequest, call).await
     }
 
-    async fn seek_log(&self, time: u64) -> IfOffered<Cursor> {
-        let call = self.further_calls()?.seek_log(time);
+    async fn seek_log(&self, time: u64) -> Result<Cursor, CallError> {
+        let call = self.api.seek_log(time);
         self.pass(Message::OtherRequest, call).await
     }
 
-    async fn find_entries(&self, search: Search) -> IfOffered<Vec<StampedEntry>> {
-        let call = self.further_calls()?.find_entries(search);
+    async fn find_entries(&self, search: Search) -> Result<Vec<StampedEntry>, CallError> {
+        let call = self.api.find_entries(search);
         self.pass(Message::OtherRequest, call).await
     }
 
-    async fn handover(&self) -> IfOffered<HandoverReport> {
-        self.pass(Message::OtherRequest, self.further_calls()?.handover())
+    async fn handover(&self) -> Result<HandoverReport, CallError> {
+        self.pass(Message::OtherRequest, self.api.handover()).await
+    }
+
+    async fn close_handover(&self, closing: Closing) -> Result<HandoverReport, CallError> {
+        self.pass(Message::OtherRequest, self.api.close_handover(closing))
             .await
     }
 
-    async fn close_handover(&self, closing: Closing) -> IfOffered<HandoverReport> {
-        self.pass(
-            Message::OtherRequest,
-            self.further_calls()?.close_handover(closing),
-        )
-        .await
-    }
-
-    async fn exchange_heads(&self, caller: u16, head: Option<Head>) -> IfOffered<Heads> {
-        let call = self.further_calls()?.exchange_heads(caller, head);
+    async fn exchange_heads(
+        &self,
+        caller: u16,
+        head: Option<Head>,
+    ) -> Result<Option<Heads>, CallError> {
+        let call = self.api.exchange_heads(caller, head);
         self.pass(Message::OtherRequest, call).await
     }
 
-    async fn certificates(&self, ids: Vec<Id>) -> IfOffered<Vec<(Id, Certificate)>> {
-        let call = self.further_calls()?.certificates(ids);
+    async fn certificates(&self, ids: Vec<Id>) -> Result<Vec<(Id, Certificate)>, CallError> {
+        let call = self.api.certificates(ids);
         self.pass(Message::OtherRequest, call).await
     }
 
-    async fn reserve(&self, reservation: Reservation) -> IfOffered<Advice> {
-        self.pass(
-            Message::OtherRequest,
-            self.further_calls()?.reserve(reservation),
-        )
-        .await
+    async fn reserve(&self, reservation: Reservation) -> Result<Advice, CallError> {
+        self.pass(Message::OtherRequest, self.api.reserve(reservation))
+            .await
     }
 }

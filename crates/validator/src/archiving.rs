@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use paxpay_protocol::Id;
-use paxpay_protocol::live::{Certificate, Search, StampedEntry};
+use paxpay_protocol::{Certificate, Id, Search, StampedEntry};
 
 use crate::entries::Stub;
-use crate::ledger::{self, Ledger};
+use crate::ledger;
+use crate::ledger::Ledger;
 use crate::segments::{Archive, SEGMENT_ENTRIES, Segment, SegmentFault, Segments};
 use crate::store::{StoreError, Table};
 use crate::stored_entry::StoredEntry;
@@ -49,7 +49,6 @@ fn leave_stub(
     }
 }
 
-#[doc(hidden)]
 impl Validator {
     /// Gives it an archive, for all but the latest `kept_entries` of its log.
     #[must_use]

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use paxpay_protocol::Id;
-use paxpay_protocol::live::Certificate;
+use paxpay_protocol::{Certificate, Id};
 
 use crate::errors::Failure;
-use crate::ledger::{self, Ledger};
+use crate::ledger;
+use crate::ledger::Ledger;
 use crate::segments::{SEGMENT_ENTRIES, Segment};
 use crate::store::{StoreError, Table};
 use crate::validator::Validator;

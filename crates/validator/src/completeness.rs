@@ -1,8 +1,9 @@
 //! Whether a validator's log and certificates can be relied on, after a recovery or an upgrade.
 
-use paxpay_protocol::live::Completeness;
+use paxpay_protocol::Completeness;
 
-use crate::ledger::{self, Ledger};
+use crate::ledger;
+use crate::ledger::Ledger;
 use crate::store::{StoreError, Table};
 use crate::validator::Validator;
 

@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{
-    Answer, Certificate, LogEntry, Request, Search, StampedEntry, Submission,
+use paxpay_protocol::{
+    Answer, Bytes, Certificate, Id, LogEntry, Request, Search, StampedEntry, Submission, digest,
 };
-use paxpay_protocol::{Bytes, Id, digest};
 
 use crate::ledger::{LENGTH_KEY, Ledger, context_key, decode_stored, key_of_context, named_key};
 use crate::stored_entry::StoredEntry;

@@ -4,16 +4,16 @@
 
 use std::borrow::Cow;
 
-use paxpay_protocol::live::{
-    Certificate, Closing, Cursor, Era, HandoverReport, LogEntry, OldLog, Phase, Request, Seal,
-    StampedEntry, Statement, Submission,
+use paxpay_protocol::{
+    Certificate, Closing, Cursor, Era, HandoverReport, Id, LogEntry, OldLog, Phase, Refusal,
+    Request, Seal, StampedEntry, Statement, Submission,
 };
-use paxpay_protocol::{Id, Refusal};
 use rand::{CryptoRng, Rng};
 use rayon::prelude::*;
 
 use crate::errors::Failure;
-use crate::ledger::{self, Claim, Ledger};
+use crate::ledger;
+use crate::ledger::{Claim, Ledger};
 use crate::store::StoreError;
 use crate::tenure::{Handover, Reading};
 use crate::unsigned::UNSIGNED;
@@ -97,7 +97,6 @@ fn malformed(cause: impl Into<String>) -> Failure {
     Refusal::Malformed(cause.into()).into()
 }
 
-#[doc(hidden)]
 impl Validator {
     /// How far it has come in taking over.
     pub fn phase(&self) -> Result<Phase, StoreError> {

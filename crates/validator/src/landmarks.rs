@@ -1,6 +1,6 @@
 //! The places in an heir's log at which a reader of the old logs can go on.
 
-use paxpay_protocol::live::{Cursor, Landmark};
+use paxpay_protocol::{Cursor, Landmark};
 
 use crate::ledger::Ledger;
 use crate::store::{StoreError, Table};

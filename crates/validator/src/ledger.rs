@@ -1,8 +1,10 @@
 //! The stored format: typed access to a store, which sees its own unwritten changes.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{Body, Circuit, List, LockKey, Policy, PolicyHeader, Request, Shape};
-use paxpay_protocol::{Bytes, Error, Id, decode, encode};
+use paxpay_protocol::{
+    Body, Bytes, Circuit, Error, Id, List, LockKey, Policy, PolicyHeader, Request, Shape, decode,
+    encode,
+};
 
 use crate::{Changes, Key, OpenError, Reader, Standing, Store, StoreError, Table};
 

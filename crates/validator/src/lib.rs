@@ -62,14 +62,11 @@ mod watched;
 pub use backup::{read_backup, write_backup};
 pub use custody::{Import, migrate};
 pub use errors::{Failure, OpenError};
-#[doc(hidden)]
 pub use old_logs::{OldEntry, OldPage, OldRequest};
 pub use receipts::{Acquaintance, Collected};
 pub use recovery::Recovery;
-#[doc(hidden)]
 pub use segments::{Archive, SEGMENT_ENTRIES, Segment, SegmentFault, Segments};
 pub use standing::Standing;
-#[doc(hidden)]
 pub use store::SharedLeases;
 pub use store::{Changes, Key, MemoryStore, Reader, Store, StoreError, Table, Visitor};
 pub use validator::Validator;

@@ -9,8 +9,7 @@
 //! A certificate frees all the locks of the rivals that it displaces. The store no longer has the lock
 //! keys of a rival that is archived, so it marks that rival, whose locks then count as free.
 
-use paxpay_protocol::live::{LockKey, Request};
-use paxpay_protocol::{Bytes, Id};
+use paxpay_protocol::{Bytes, Id, LockKey, Request};
 
 use crate::ledger::{Ledger, named_key};
 use crate::{StoreError, Table, Validator};
@@ -174,7 +173,6 @@ impl Ledger<'_> {
 impl Validator {
     /// `None` if all of these locks are free. Otherwise the request that holds the first that is not,
     /// unless that is archived, or is one that this validator has not signed.
-    #[doc(hidden)]
     pub fn first_holder(&self, keys: &[LockKey]) -> Result<Option<Option<Request>>, StoreError> {
         let ledger = self.ledger();
         for key in keys {

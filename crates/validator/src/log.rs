@@ -1,7 +1,6 @@
 //! Reading the validator's own log.
 
-use paxpay_protocol::Id;
-use paxpay_protocol::live::{Cursor, LogPage, Search, StampedEntry};
+use paxpay_protocol::{Cursor, Id, LogPage, Search, StampedEntry};
 
 use crate::ledger::Ledger;
 use crate::store::StoreError;
@@ -29,14 +28,12 @@ impl Validator {
     }
 
     /// The entries after `cursor`, or from the start if the cursor belongs to another log.
-    #[doc(hidden)]
     pub fn log_page(&self, cursor: Cursor) -> Result<LogPage, StoreError> {
         Ok(self.stamped_page(cursor, u64::MAX)?.0)
     }
 
     /// Like [`Validator::log_page`], with each entry's time, and without the entries from the
     /// position `until` on.
-    #[doc(hidden)]
     pub fn stamped_page(
         &self,
         cursor: Cursor,
@@ -103,7 +100,6 @@ impl Validator {
     }
 
     /// The entries that a search finds.
-    #[doc(hidden)]
     pub fn find_entries(&self, search: Search) -> Result<Vec<StampedEntry>, StoreError> {
         let ledger = self.ledger();
         let entry_at = |position| Ok(self.read_entry(&ledger, position)?.0);
@@ -112,7 +108,6 @@ impl Validator {
     }
 
     /// A place before all that was logged from `time` on, as long as its clock never went back.
-    #[doc(hidden)]
     pub fn cursor_at(&self, time: u64) -> Result<Cursor, StoreError> {
         let (ledger, end) = (self.ledger(), self.log_end()?);
         let (mut low, mut high, mut position) = (0, end.position, 0);

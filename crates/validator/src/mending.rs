@@ -5,14 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use paxpay_protocol::live::{
-    Answer, Certificate, LogEntry, Request, Search, StampedEntry, Statement, Submission,
+use paxpay_protocol::{
+    Answer, Bytes, Certificate, Id, LogEntry, Request, Search, StampedEntry, Statement, Submission,
 };
-use paxpay_protocol::{Bytes, Id};
 use rand::{CryptoRng, Rng};
 
 use crate::entries::UNSIGNED_ENTRY;
-use crate::ledger::{self, CONTEXT, Identity, Ledger, decode_stored, numbered_key};
+use crate::ledger;
+use crate::ledger::{CONTEXT, Identity, Ledger, decode_stored, numbered_key};
 use crate::segments::{SEGMENT_ENTRIES, Segment};
 use crate::store::{Store, StoreError, Table};
 use crate::validator::Validator;

@@ -7,14 +7,14 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use paxpay_protocol::live::{Certificate, Era, LogDigest, Phase, Request};
-use paxpay_protocol::{Bytes, Id, Refusal, digest};
+use paxpay_protocol::{Bytes, Certificate, Era, Id, LogDigest, Phase, Refusal, Request, digest};
 use rand::{CryptoRng, Rng};
 use rayon::prelude::*;
 
 use crate::errors::Failure;
 use crate::inheritance::{Due, Final};
-use crate::ledger::{self, Ledger};
+use crate::ledger;
+use crate::ledger::Ledger;
 use crate::store::StoreError;
 use crate::tenure::Handover;
 use crate::unsigned::Unsigned;
@@ -91,7 +91,6 @@ impl Validator {
     /// Takes in at most one page of each old log. For each it says whether it brought a request that
     /// was not known to be final, or why no honest member could have logged it. A page that does not
     /// go on where its log was left is passed over.
-    #[doc(hidden)]
     pub fn read_old_logs(
         &self,
         pages: &[OldPage],

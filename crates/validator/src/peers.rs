@@ -1,11 +1,11 @@
 //! What a validator remembers of each peer: how far it has read that peer's log, and its latest head.
 
 use borsh::BorshDeserialize;
-use paxpay_protocol::Error;
-use paxpay_protocol::live::{Cursor, Head};
+use paxpay_protocol::{Cursor, Error, Head};
 
 use crate::errors::Failure;
-use crate::ledger::{self, Ledger, numbered_key};
+use crate::ledger;
+use crate::ledger::{Ledger, numbered_key};
 use crate::store::{StoreError, Table};
 use crate::validator::Validator;
 

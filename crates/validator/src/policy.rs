@@ -1,10 +1,9 @@
 //! The policy that a validator holds, and how it moves on.
 
-use paxpay_protocol::live::{Circuit, Phase, Policy, PolicyHeader, Seal, Shape};
-use paxpay_protocol::{Error, Refusal};
+use paxpay_protocol::{Circuit, Error, Phase, Policy, PolicyHeader, Refusal, Seal, Shape};
 
-use crate::ledger::{self, Ledger};
-use crate::{Failure, Standing, StoreError, Validator};
+use crate::ledger::Ledger;
+use crate::{Failure, Standing, StoreError, Validator, ledger};
 
 /// Who hands a policy over.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,18 +21,16 @@ impl Validator {
     pub(crate) fn policy_in(&self, ledger: &Ledger) -> Result<PolicyHeader, StoreError> {
         Ok(ledger
             .policy_header()?
-            .unwrap_or(self.network().initial_policy().header))
+            .unwrap_or(self.network().first_policy().header))
     }
 
     /// The header of its policy. A plain network stays at the first, and never uses it.
-    #[doc(hidden)]
     pub fn held_policy(&self) -> Result<PolicyHeader, StoreError> {
         self.policy_in(&self.ledger())
     }
 
     /// The header, with one page of the list. The policy may change between two calls, which the
     /// reader notices from the list's hash.
-    #[doc(hidden)]
     pub fn held_policy_page(&self, page: u32) -> Result<Policy, StoreError> {
         Ok(Policy {
             header: self.held_policy()?,
@@ -43,20 +40,17 @@ impl Validator {
 
     /// Moves on to a later policy. Taking the one that it holds again is no error; another one for
     /// the same epoch is.
-    #[doc(hidden)]
     pub fn take_policy(&self, policy: &Policy) -> Result<(), Failure> {
         self.take_policy_from(policy, Bearer::Anyone)
     }
 
     /// The same for a policy that a peer holds. It may lack a root for the newest relation, since a
     /// validator must keep up with a policy that is in force.
-    #[doc(hidden)]
     pub fn take_peers_policy(&self, policy: &Policy) -> Result<(), Failure> {
         self.take_policy_from(policy, Bearer::Peer)
     }
 
     /// Takes the policy of a peer or a former member, unless it holds a later one.
-    #[doc(hidden)]
     pub fn take_logged_policy(&self, policy: &Policy) -> Result<(), Failure> {
         match self.take_policy_from(policy, Bearer::Log) {
             Err(Failure::Refused(Refusal::PolicyReplaced { .. })) => Ok(()),
@@ -65,7 +59,6 @@ impl Validator {
     }
 
     /// Takes the policy of a seal for which [`Validator::needs_policy_of`] holds.
-    #[doc(hidden)]
     pub fn take_sealed_policy(&self, policy: &Policy, seal: &Seal) -> Result<(), Failure> {
         let is_named = Seal::hash_of(&policy.header) == seal.policy_hash;
         Error::unless(is_named, "policy", "it is not the one that the seal names")?;

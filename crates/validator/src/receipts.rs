@@ -6,14 +6,14 @@
 use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{Answer, Certificate, Cursor, LockKey, LogEntry, Request};
-use paxpay_protocol::{Bytes, Error, Id};
+use paxpay_protocol::{Answer, Bytes, Certificate, Cursor, Error, Id, LockKey, LogEntry, Request};
 use rand::{CryptoRng, Rng};
 
 use crate::entries::hash_of_coins;
 use crate::errors::Failure;
 use crate::id_list::IdList;
-use crate::ledger::{self, Ledger, named_key};
+use crate::ledger;
+use crate::ledger::{Ledger, named_key};
 use crate::locks::key_of_displaced;
 use crate::store::{StoreError, Table};
 use crate::unsigned::UNSIGNED;

@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::Id;
-use paxpay_protocol::live::{
-    CheckedNetwork, Completeness, Head, Policy, Request, Submission, ValidatorKey,
+use paxpay_protocol::{
+    CheckedNetwork, Completeness, Head, Id, Policy, Request, Submission, ValidatorKey,
 };
 use rand::{CryptoRng, Rng};
 
-use crate::ledger::{self, Claim, Identity, Ledger};
+use crate::ledger::{Claim, Identity, Ledger};
 use crate::unsigned::Unsigned;
 use crate::validator::{Validator, claim_store, membership};
-use crate::{Failure, OpenError, Standing, Store, StoreError};
+use crate::{Failure, OpenError, Standing, Store, StoreError, ledger};
 
 /// A validator that locks, and does not sign.
 pub struct Recovery(Validator);
@@ -53,7 +52,6 @@ impl Recovery {
     }
 
     /// Takes a peer's policy, even one that a former key signed, unless it holds a later one.
-    #[doc(hidden)]
     pub fn take_policy(&self, policy: &Policy) -> Result<(), Failure> {
         self.0.take_logged_policy(policy)
     }
@@ -65,7 +63,6 @@ impl Recovery {
 
     /// Locks what the requests in a peer's log spend. It skips a request that a certified one has
     /// displaced. If the batch holds one that no honest peer logs, it refuses them all.
-    #[doc(hidden)]
     pub fn lock_logged(
         &self,
         batch: &[Submission],

@@ -3,11 +3,11 @@
 use std::cmp::Ordering::{Equal, Greater, Less};
 use std::sync::atomic::Ordering;
 
-use paxpay_protocol::live::{Cursor, Extent, Head, Phase};
-use paxpay_protocol::{Bytes, Error, Id, digest};
+use paxpay_protocol::{Bytes, Cursor, Error, Extent, Head, Id, Phase, digest};
 
 use crate::errors::Failure;
-use crate::ledger::{self, Ledger};
+use crate::ledger;
+use crate::ledger::Ledger;
 use crate::standing::Standing;
 use crate::store::{StoreError, Table};
 use crate::validator::Validator;

@@ -1,8 +1,9 @@
 //! Handing over: a log that shows every lock, the hash of that log, and the seal on it.
 
-use paxpay_protocol::live::{Completeness, LogDigest, LogPage, Phase, Seal};
+use paxpay_protocol::{Completeness, LogDigest, LogPage, Phase, Seal};
 
-use crate::ledger::{self, FORMAT_KEY, Ledger};
+use crate::ledger;
+use crate::ledger::{FORMAT_KEY, Ledger};
 use crate::store::{StoreError, Table};
 use crate::unsigned::UNSIGNED;
 use crate::validator::Validator;
@@ -78,19 +79,16 @@ impl Validator {
     }
 
     /// Hashes some more of the log, so that sealing it is quick. It says whether there was any to hash.
-    #[doc(hidden)]
     pub fn digest_log(&self) -> Result<bool, StoreError> {
         self.digest_entries(STRIDE)
     }
 
     /// Whether it holds a network file that names the committee after its own.
-    #[doc(hidden)]
     pub fn is_succeeded(&self) -> bool {
         self.network().era() != self.era
     }
 
     /// Its seal, once it accepts nothing more and has inherited in its own turn.
-    #[doc(hidden)]
     pub fn seal(&self) -> Result<Option<Seal>, StoreError> {
         let ledger = self.ledger();
         ledger.expect_signing()?;

@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use parking_lot::Mutex;
-use paxpay_protocol::live::{Certificate, LogEntry, StampedEntry};
-use paxpay_protocol::{Bytes, Id, encode};
+use paxpay_protocol::{Bytes, Certificate, Id, LogEntry, StampedEntry, encode};
 
 use crate::ledger::{Ledger, decode_stored, numbered_key};
 use crate::store::{Store, StoreError, Table};

@@ -3,17 +3,17 @@
 //! Steps 2 to 4 run twice: first to spare the cost of a proof, then inside the one write, where
 //! they count. No answer is returned before that write is durable.
 
-use paxpay_protocol::live::{
-    AcceptedKeys, Answer, Certificate, LogEntry, PolicyHeader, Purpose, Request, Statement,
-    Submission,
+use paxpay_protocol::{
+    AcceptedKeys, Answer, Bytes, Certificate, Error, Id, LogEntry, PolicyHeader, Purpose, Refusal,
+    Request, Statement, Submission,
 };
-use paxpay_protocol::{Bytes, Error, Id, Refusal};
 use paxpay_snark::Proof;
 use rand::{CryptoRng, Rng};
 
 use crate::entries::Stub;
 use crate::errors::Failure;
-use crate::ledger::{self, Ledger};
+use crate::ledger;
+use crate::ledger::Ledger;
 use crate::store::StoreError;
 use crate::validator::Validator;
 use crate::verifying::{Unverified, proved_statements};
@@ -32,7 +32,6 @@ enum Task<'a> {
 impl Validator {
     /// Answers each submission, with one batch verification per circuit and at most one write.
     /// `rng` must be unpredictable to clients.
-    #[doc(hidden)]
     pub fn answer(
         &self,
         batch: &[Submission],
@@ -262,8 +261,7 @@ impl Validator {
     }
 
     pub(crate) fn receipt_for(&self, id: &Id) -> Bytes<64> {
-        self.signer
-            .sign_for(Purpose::Receipt, self.network().id(), id)
+        self.signer.sign(Purpose::Receipt, self.network().id(), id)
     }
 
     pub(crate) fn sign(

@@ -100,7 +100,6 @@ pub trait Store: Reader + Send + Sync {
     }
 
     /// Where reservations are kept, if several replicas share this store.
-    #[doc(hidden)]
     fn shared_leases(&self) -> Option<&dyn SharedLeases> {
         None
     }
@@ -108,7 +107,6 @@ pub trait Store: Reader + Send + Sync {
 
 /// Keys that each belong to one nonce for a short time. They are only advice, so they need not be
 /// durable.
-#[doc(hidden)]
 pub trait SharedLeases {
     /// Gives the nonce every key that no other has, and says whether that was all of them.
     fn take(

@@ -1,9 +1,10 @@
 //! How one position of the log is stored.
 
-use std::io::{self, Read, Write};
+use std::io;
+use std::io::{Read, Write};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{Certificate, LogEntry, StampedEntry};
+use paxpay_protocol::{Certificate, LogEntry, StampedEntry};
 
 /// The first byte of what format 2 added. An entry of format 1 begins with its kind of request, or
 /// with its relation and the top bit, so with none of these.

@@ -4,8 +4,7 @@
 //! member accepts nothing more once it has stored a network file that names the next committee.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{Era, LogDigest, Phase};
-use paxpay_protocol::{Id, Refusal};
+use paxpay_protocol::{Era, Id, LogDigest, Phase, Refusal};
 
 use crate::errors::Failure;
 use crate::ledger::{HANDOVER_KEY, Ledger, SEALED_KEY};

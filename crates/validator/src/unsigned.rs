@@ -4,8 +4,7 @@
 use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::Id;
-use paxpay_protocol::live::{Era, LockKey, Request};
+use paxpay_protocol::{Era, Id, LockKey, Request};
 
 use crate::id_list::IdList;
 use crate::ledger::{Ledger, named_key};

@@ -5,11 +5,11 @@ use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
-use paxpay_protocol::Error;
-use paxpay_protocol::live::{CheckedNetwork, Completeness, Era, Signer, ValidatorKey, Versions};
+use paxpay_protocol::{CheckedNetwork, Completeness, Era, Error, Signer, ValidatorKey, Versions};
 
 use crate::errors::{Failure, OpenError};
-use crate::ledger::{self, Identity, Ledger};
+use crate::ledger;
+use crate::ledger::{Identity, Ledger};
 use crate::segments::Segments;
 use crate::standing::Standing;
 use crate::store::{SharedLeases, Store, StoreError};
@@ -157,7 +157,6 @@ impl Validator {
     }
 
     /// Stamps the log by another clock than the system's, in Unix seconds.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_clock(self, clock: impl Fn() -> u64 + Send + Sync + 'static) -> Self {
         let clock = Arc::new(clock);
@@ -165,7 +164,6 @@ impl Validator {
     }
 
     /// Where its replicas keep reservations together, if its store is one that they share.
-    #[doc(hidden)]
     pub fn shared_leases(&self) -> Option<&dyn SharedLeases> {
         self.store.store.shared_leases()
     }
@@ -176,13 +174,11 @@ impl Validator {
     }
 
     /// The era of its own committee.
-    #[doc(hidden)]
     pub fn era(&self) -> Era {
         self.era
     }
 
     /// The era of the committee that it takes over from.
-    #[doc(hidden)]
     pub fn former_era(&self) -> Option<Era> {
         self.network().era_before(self.era)
     }

@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use paxpay_protocol::Error;
-use paxpay_protocol::live::{CheckedNetwork, Request};
+use paxpay_protocol::{CheckedNetwork, Error, Request};
 use paxpay_snark::{Verifier, VerifyingKey};
 
 /// Preparing a key takes time, so each is prepared when a request first needs it.

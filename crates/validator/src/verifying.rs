@@ -1,7 +1,6 @@
 //! The proofs of many requests, verified together.
 
-use paxpay_protocol::Id;
-use paxpay_protocol::live::{Relation, Request, Statement};
+use paxpay_protocol::{Id, Relation, Request, Statement};
 use paxpay_snark::{Proof, Verifier};
 use rand::{CryptoRng, Rng};
 

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use paxpay_protocol::decode;
-use paxpay_protocol::live::{Completeness, Phase};
+use paxpay_protocol::{Completeness, Phase, decode};
 
 use crate::ledger::LENGTH_KEY;
 use crate::store::{Changes, Key, Reader, Store, StoreError, Table, Visitor};

@@ -1,19 +1,26 @@
 //! The demo's cheat: `paxpay-double-spend STALE_WALLET NETWORK_FILE`.
 //!
-//! An honest wallet syncs before it pays, so it never spends a coin twice. This one is an old copy
+//! An honest wallet asks the validators before it pays, so it never spends a coin twice. This one is an old copy
 //! whose view of the logs is blanked out. It makes a real proof for a coin that is already spent,
 //! and the program succeeds only if every validator refuses it for that reason.
 
 use std::sync::{Arc, Mutex};
 
 use paxpay_sdk::extension::{
-    Answer, Bytes, CallError, Cursor, GrpcClient, LightCalls, Link, LogPage, Policy, Refusal,
-    SelfReport, Submission, async_trait,
+    Advice, Answer, Bytes, CallError, Certificate, Closing, Content, Cursor, Depth, Grant,
+    GrpcClient, HandoverReport, Head, Heads, Link, Listing, LogPage, Policy, Refusal, Reservation,
+    Search, SelfReport, StampedEntry, Submission, async_trait,
 };
-use paxpay_sdk::{Network, Payment, Settings, Transport, Wallet};
+use paxpay_sdk::{Id, Network, Payment, Settings, Transport, Wallet};
 
 /// The validators that refused a request because of a lock.
 type Refusers = Arc<Mutex<Vec<usize>>>;
+
+fn blanked<T>() -> Result<T, CallError> {
+    Err(CallError::BadAnswer(
+        "this wallet does not look at the log".into(),
+    ))
+}
 
 struct Blinkered {
     validator: usize,
@@ -34,14 +41,41 @@ impl Link for Blinkered {
         outcome
     }
 
-    async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
-        Ok(LogPage {
-            entries: Vec::new(),
-            next: cursor,
-            more: false,
-            policy_epoch: 0,
-            network_version: 0,
+    /// A true answer would tell the wallet that its coin is spent.
+    async fn reserve(&self, _: Reservation) -> Result<Advice, CallError> {
+        Ok(Advice {
+            grant: Grant::Granted,
+            is_locked: false,
+            holder: None,
         })
+    }
+
+    async fn list_log(&self, _: u64, _: Depth) -> Result<Listing, CallError> {
+        blanked()
+    }
+
+    async fn read_log(&self, _: Cursor) -> Result<LogPage, CallError> {
+        blanked()
+    }
+
+    async fn log_contents(&self, _: u64, _: Depth, _: Vec<u8>) -> Result<Vec<Content>, CallError> {
+        blanked()
+    }
+
+    async fn seek_log(&self, _: u64) -> Result<Cursor, CallError> {
+        blanked()
+    }
+
+    async fn find_entries(&self, _: Search) -> Result<Vec<StampedEntry>, CallError> {
+        blanked()
+    }
+
+    async fn certificates(&self, _: Vec<Id>) -> Result<Vec<(Id, Certificate)>, CallError> {
+        blanked()
+    }
+
+    async fn exchange_heads(&self, _: u16, _: Option<Head>) -> Result<Option<Heads>, CallError> {
+        blanked()
     }
 
     async fn status(&self) -> Result<SelfReport, CallError> {
@@ -68,9 +102,12 @@ impl Link for Blinkered {
         self.client.key_piece(hash, offset).await
     }
 
-    /// A reservation would tell the wallet that its coin is spent.
-    fn light(&self) -> Option<&dyn LightCalls> {
-        None
+    async fn handover(&self) -> Result<HandoverReport, CallError> {
+        self.client.handover().await
+    }
+
+    async fn close_handover(&self, closing: Closing) -> Result<HandoverReport, CallError> {
+        self.client.close_handover(closing).await
     }
 }
 

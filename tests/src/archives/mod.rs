@@ -10,10 +10,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
-use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{Certificate, Cursor, Search, Submission};
+use paxpay_protocol::{Certificate, Cursor, Refusal, Search, Submission};
 use paxpay_rpc::Link;
-use paxpay_rpc::live::LightCalls;
 use paxpay_sdk::ErrorKind;
 use paxpay_testkit::{Devnet, Factory, Member};
 use paxpay_validator::{Archive, SEGMENT_ENTRIES, Segments};
@@ -115,12 +113,7 @@ async fn the_store_keeps_little_of_an_old_transfer_and_every_reader_sees_the_sam
     assert_eq!(whole_log(&*validator).await, log);
     assert_eq!(validator.seek_log(0).await.unwrap(), start);
     assert_eq!(
-        validator
-            .seek_log(u64::MAX)
-            .await
-            .unwrap()
-            .unwrap()
-            .position,
+        validator.seek_log(u64::MAX).await.unwrap().position,
         SEGMENT_ENTRIES
     );
     let again = restored(&net, &alice).await.unwrap();
@@ -174,16 +167,10 @@ async fn the_step_needs_no_archive_for_a_repeat_a_rival_or_a_late_certificate() 
         let found = validator
             .find_entries(Search::Id(id_of(submission, net.network().file())))
             .await;
-        assert!(
-            found.unwrap().unwrap()[0]
-                .entry
-                .submission
-                .certificate
-                .is_some()
-        );
+        assert!(found.unwrap()[0].entry.submission.certificate.is_some());
     }
 
-    let mut other_spend = factory.plan(paxpay_protocol::live::Shape::Standard);
+    let mut other_spend = factory.plan(paxpay_protocol::Shape::Standard);
     other_spend.inputs[0] = loser.0.inputs[0];
     let other_spend = factory.submission(&other_spend).unwrap().1;
     assert!(matches!(

@@ -3,12 +3,12 @@
 use std::fs;
 use std::process::Stdio;
 
-use paxpay_protocol::live::Cursor;
+use paxpay_protocol::Cursor;
 use paxpay_testkit::configure;
 
 use super::SEGMENT;
 use super::bucket::Bucket;
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 on_both_stores!(a_kill_at_any_step_of_archiving_loses_nothing_and_every_command_knows_the_archive);

@@ -1,6 +1,7 @@
 //! What an archive asks of its operator: credentials, certificates, room, and tidiness.
 
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
@@ -11,7 +12,7 @@ use tokio::process::Command;
 
 use super::SEGMENT;
 use super::fake_bucket::{FakeBucket, ROLE_KEY};
-use crate::live::{Live, Store, blueprint, config, succeeded, text};
+use crate::running::{Live, Store, blueprint, config, succeeded, text};
 use crate::support::eventually;
 
 const KEYS: [(&str, &str); 2] = [

@@ -1,7 +1,7 @@
 //! What the command line adds: contacts, prefixes, variables, hints, the question before paying, and help.
 
 use super::IBAN;
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 async fn words(shell: &Shell, line: &str) -> String {

@@ -3,7 +3,7 @@
 use paxpay_sdk::{Admission, Days, ErrorKind, Sheet, Standing};
 
 use super::column;
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 const REGULATOR: &str = "regulator --network net/network.toml --key net/regulator.key";

@@ -6,8 +6,8 @@ use std::fs;
 use serde_json::json;
 use tokio::process::Command;
 
-use crate::live::text;
 use crate::monitoring::get;
+use crate::running::text;
 use crate::support::eventually;
 
 const RULES: &str = include_str!("../../../deploy/alerts.yml");

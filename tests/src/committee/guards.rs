@@ -2,11 +2,9 @@
 
 use paxpay_blindsig::BlindSignature;
 use paxpay_localnet::Factory;
-use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{
-    Answer, Certificate, Cursor, Draft, Phase, Policy, Shape, Submission, Version,
+use paxpay_protocol::{
+    Answer, Certificate, Cursor, Draft, Phase, Policy, Refusal, Shape, Submission, Version,
 };
-
 use paxpay_sdk::Change;
 
 use super::*;
@@ -322,7 +320,7 @@ async fn attack_26_a_final_request_that_too_few_taken_logs_show_keeps_the_handov
 async fn heirs_take_the_policy_that_won_its_epoch_even_if_they_see_the_loser_first() {
     let net = scripted_devnet().await;
     let (first, key) = (
-        net.network().file().initial_policy(),
+        net.network().file().first_policy(),
         net.secrets().regulator.as_ref().unwrap(),
     );
     let [winner, loser] = [10, 20].map(|limit| {

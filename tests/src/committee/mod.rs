@@ -12,9 +12,8 @@ mod wallets;
 use std::ops::Range;
 use std::sync::Arc;
 
-use paxpay_protocol::live::{CheckedNetwork, Closing, HandoverReport};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{LightCalls, Link};
+use paxpay_protocol::{CheckedNetwork, Closing, HandoverReport};
+use paxpay_rpc::{CallError, Link};
 use paxpay_testkit::{Behaviour, Devnet, Member};
 
 use crate::support::eventually;
@@ -31,7 +30,7 @@ fn appoint(net: &Devnet, size: usize) -> Arc<CheckedNetwork> {
 }
 
 async fn report_of(member: &Member) -> HandoverReport {
-    member.handover().await.unwrap().unwrap()
+    member.handover().await.unwrap()
 }
 
 /// Hands the file to each former validator that is up, and waits until all heirs serve.

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::process::Child;
 
 use super::processes::{destroy_founders, run_node};
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 /// Three members stay, one joins, and one leaves.

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::fs;
 use std::process::Stdio;
 
-use paxpay_protocol::live::Submission;
+use paxpay_protocol::Submission;
 use paxpay_rpc::GrpcClient;
 use paxpay_sdk::{Auditor, Network, Status, Wallet};
 use paxpay_testkit::{Postgres, configure, dev_keys, free_ports};
@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio::process::Child;
 
 use super::alerts::Scrapes;
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 const NETWORK: &str = "net/network.toml";

@@ -1,12 +1,12 @@
 //! Changing a tier, moving to a new phrase, and the regulator's defaults.
 
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{AuditProof, ReopeningRequest};
+use paxpay_protocol::{AuditProof, ReopeningRequest};
 use paxpay_sdk::{Admission, Auditor, ErrorKind, LimitsChange, Regulator, Status, Wallet};
 use paxpay_testkit::{Behaviour, Devnet};
 use serde_json::json;
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 /// In April, with 50 to send in each tier.
@@ -136,14 +136,13 @@ async fn m19_a_request_cannot_pass_this_period_s_counters_off_as_the_last_one_s(
         (0, &(31 * 12 + 4u16).to_le_bytes()[..])
     );
     (opening[tier], opening[period]) = (4, opening[period] - 1);
-    let refusal =
-        paxpay_protocol::decode::<paxpay_protocol::live::WaiverRequest>(&opening, "opening");
+    let refusal = paxpay_protocol::decode::<paxpay_protocol::WaiverRequest>(&opening, "opening");
     assert!(refusal.err().unwrap().to_string().contains("no such tier"));
 }
 
 #[tokio::test]
 async fn m19_counters_are_not_attested_before_relation_3() {
-    let net = devnet_under(paxpay_protocol::live::Version::SECOND).await;
+    let net = devnet_under(paxpay_protocol::Version::SECOND).await;
     let ((alice, bob), regulator) = (alice_and_bob(&net).await, net.regulator().unwrap());
     pay(&alice, to(&bob, "30")).await;
     let request = alice.reopening_request(None).await.unwrap();
@@ -319,7 +318,7 @@ async fn m18_and_w27_a_new_period_closes_the_last_and_a_fingerprint_finds_its_pe
         live.registered_wallet("alice").await.address(),
         live.registered_wallet("bob").await,
     );
-    let apk = paxpay_protocol::Bytes(alice.payee_on(live.network.id()).unwrap().owner.to_bytes());
+    let apk = paxpay_protocol::Bytes(alice.payee(live.network.id()).unwrap().owner.to_bytes());
     for digits in [
         Auditor::new(&live.network).fingerprint(&alice).unwrap(),
         apk.to_string(),

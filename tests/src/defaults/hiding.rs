@@ -11,7 +11,7 @@ use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{Settings, Wallet};
 use paxpay_testkit::dev_keys;
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 const INSIDE: &str = "PAXPAY_TEST_IN_NAMESPACE";

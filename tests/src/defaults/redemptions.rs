@@ -1,8 +1,7 @@
 //! Whom the issuer pays out, and to whom it returns money.
 
 use paxpay_protocol::encryption::encrypt;
-use paxpay_protocol::live::{Destination, Opening, Shape, Submission, Version};
-use paxpay_protocol::{Bytes, encode};
+use paxpay_protocol::{Bytes, Destination, Opening, Shape, Submission, Version, encode};
 use paxpay_rpc::Link;
 use paxpay_sdk::{
     Days, ErrorKind, Id, Issuer, JournalFilter, JournalKind, RedemptionOrder, RedemptionState,
@@ -32,7 +31,7 @@ async fn redeemed_in_the_name_of(net: &Devnet, relation: Version, named: &Wallet
     (plan.payments[0].to, plan.payments[0].with_reply_address) =
         (Destination::Issuer(file.issuer().note_key), true);
     let (mut draft, _) = factory.witness(&plan).unwrap();
-    draft.notes[0].reply_to = Some(named.address().payee_on(file.id()).unwrap());
+    draft.notes[0].reply_to = Some(named.address().payee(file.id()).unwrap());
     let mut plaintext = encode(&draft.notes[0]);
     // The encapsulated key and the tag take the rest of a sealed note.
     plaintext.resize(draft.body.notes[0].0.len() - 48, 0);

@@ -10,7 +10,7 @@ use paxpay_sdk::{
 use paxpay_testkit::Behaviour;
 use serde_json::json;
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 #[tokio::test]

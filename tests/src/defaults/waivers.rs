@@ -1,7 +1,7 @@
 //! A waiver lets a transfer past every limit, so the regulator must know that the transfer is held.
 
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{Shape, WaiverRequest};
+use paxpay_protocol::{Shape, WaiverRequest};
 use paxpay_rpc::Link;
 use paxpay_sdk::{Address, ErrorKind};
 use paxpay_testkit::{Behaviour, Devnet, Factory};

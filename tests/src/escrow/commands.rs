@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{ENDINGS, Ending};
-use crate::live::*;
+use crate::running::*;
 use crate::support::PASSPHRASE;
 
 #[tokio::test]

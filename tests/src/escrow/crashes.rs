@@ -4,7 +4,7 @@ use paxpay_sdk::{ErrorKind, EscrowState, Party, Result, Status, Wallet};
 
 use super::{Deal, ENDINGS, Ending};
 use crate::crashes::{Disk, until_message};
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 async fn deal_on(regulated: bool, validators: usize) -> (Live, Deal) {

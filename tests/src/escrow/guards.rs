@@ -1,13 +1,12 @@
 //! What wallets and arbiters refuse, and what a cheating party can do to the other.
 
-use paxpay_protocol::Bytes;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{Contract, ContractCopy, Funding, Rho};
+use paxpay_protocol::{Bytes, Contract, ContractCopy, Funding, Rho};
 use paxpay_sdk::{Arbiter, ErrorKind, EscrowState, Party, Status, Wallet};
 use paxpay_testkit::{Behaviour, Tap};
 
 use super::{Deal, Ending};
-use crate::live::{Live, blueprint};
+use crate::running::{Live, blueprint};
 use crate::support::*;
 
 #[tokio::test]

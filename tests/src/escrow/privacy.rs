@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::encode;
-use paxpay_protocol::live::{Action, ContractCopy, LogEntry, Request, Verdict};
+use paxpay_protocol::{Action, ContractCopy, LogEntry, Request, Verdict, encode};
 use paxpay_sdk::Id;
 use paxpay_testkit::Devnet;
 

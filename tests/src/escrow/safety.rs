@@ -1,6 +1,6 @@
 //! What an escrow must not pass for, or get round.
 
-use paxpay_protocol::live::{Circuit, Version};
+use paxpay_protocol::{Circuit, Version};
 use paxpay_sdk::{Auditor, ErrorKind, EscrowState, Party, Status};
 use paxpay_testkit::{Behaviour, Devnet, Factory, dev_keys};
 
@@ -90,7 +90,7 @@ async fn attack_30_the_next_policy_shuts_the_earlier_relations_out() {
         .unwrap();
     let blueprint = paxpay_sdk::founding::Blueprint::of(net.network().file());
     let keys = dev_keys::keys(&blueprint, &blueprint.circuits(), &net.settings()).unwrap();
-    let text = paxpay_protocol::live::CircuitKeys::list_to_text(&keys).unwrap();
+    let text = paxpay_protocol::CircuitKeys::list_to_text(&keys).unwrap();
     publish(&net, [paxpay_sdk::Change::AddCircuits(text)]).await;
     let regulator = net.regulator().unwrap();
     assert!(
@@ -115,7 +115,7 @@ async fn attack_30_the_next_policy_shuts_the_earlier_relations_out() {
         let mut factory = Factory::new(file, relation);
         factory.policy = policy.clone();
         let transfer = factory
-            .submission(&factory.plan(paxpay_protocol::live::Shape::Standard))
+            .submission(&factory.plan(paxpay_protocol::Shape::Standard))
             .unwrap()
             .1;
         let claim = factory.rival_claims(5).unwrap().remove(1).1;

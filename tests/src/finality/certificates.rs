@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{
-    Answer, Certificate, Completeness, Cursor, LogPage, Submission, Version,
+use paxpay_protocol::{
+    Answer, Certificate, Completeness, Cursor, LogPage, Refusal, Submission, Version,
 };
-use paxpay_rpc::Link;
-use paxpay_rpc::live::{Depth, LightCalls};
+use paxpay_rpc::{Depth, Link};
 use paxpay_sdk::{Change, ErrorKind, Id};
 use paxpay_testkit::{Behaviour, Devnet, Disk, Factory, Member};
 use paxpay_validator::{Changes, Reader, Table};
@@ -51,7 +49,7 @@ async fn v19_one_honest_peers_certificate_rebuilds_a_share_under_a_later_policy(
     members[2].behave(Behaviour::Honest);
     until_whole(&members[0]).await;
     assert_eq!(synced(&restored(&net, &bob).await.unwrap()).await, "25.00");
-    let listing = members[0].list_log(0, Depth::Whole).await.unwrap().unwrap();
+    let listing = members[0].list_log(0, Depth::Whole).await.unwrap();
     assert!(
         listing
             .entries
@@ -220,7 +218,7 @@ async fn attack_28_no_false_certificate_or_receipt_is_kept() {
         members[3].behave(lie.clone());
         let validator = members[0].validator();
         let page = members[3].read_log(Cursor::default()).await.unwrap();
-        let offered = members[3].certificates(vec![loser]).await.unwrap().unwrap();
+        let offered = members[3].certificates(vec![loser]).await.unwrap();
         let entries = [(loser, page.entries[0].clone())];
         let is_refused = match lie {
             Behaviour::ForgeCertificates => validator.keep_certificates(&offered).is_err(),
@@ -301,7 +299,6 @@ async fn v25_an_heir_fetches_each_request_from_one_log_only() {
         Vec::from_iter(
             heir.handover()
                 .await
-                .unwrap()
                 .unwrap()
                 .old_logs
                 .iter()

@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tokio::process::Child;
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 const NETWORK: &str = "net/network.toml";

@@ -5,12 +5,12 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use paxpay_protocol::live::{Certificate, Cursor, LogEntry, Submission};
-use paxpay_rpc::live::fetch_certificates;
+use paxpay_protocol::{Certificate, Cursor, LogEntry, Submission};
+use paxpay_rpc::fetch_certificates;
 use paxpay_testkit::configure;
 use paxpay_validator::{SEGMENT_ENTRIES, read_backup};
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 const SEGMENT: usize = SEGMENT_ENTRIES as usize;

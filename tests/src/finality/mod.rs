@@ -6,7 +6,7 @@ mod lost_segments;
 mod processes;
 mod rollbacks;
 
-use paxpay_protocol::live::Completeness;
+use paxpay_protocol::Completeness;
 use paxpay_rpc::Link;
 use paxpay_testkit::{Devnet, Disk, Member};
 

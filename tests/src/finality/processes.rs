@@ -3,16 +3,17 @@
 use std::fs;
 use std::process::Stdio;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use paxpay_protocol::live::LogPage;
+use paxpay_protocol::LogPage;
 use paxpay_sdk::Wallet;
 use paxpay_testkit::{configure, free_ports};
 use tonic::Status;
 
 use crate::balancer::{Rule, balance};
-use crate::live::*;
 use crate::monitoring::get;
+use crate::running::*;
 use crate::support::*;
 
 /// Waits until each of the `readers` has read the whole log of each other one.

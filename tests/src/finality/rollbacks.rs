@@ -1,8 +1,7 @@
 //! The heads by which a rollback is found, in one process.
 
-use paxpay_protocol::live::{Extent, Head};
+use paxpay_protocol::{Extent, Head};
 use paxpay_rpc::Link;
-use paxpay_rpc::live::LightCalls;
 use paxpay_testkit::{Behaviour, Devnet, Disk, Factory, Member};
 use paxpay_validator::Standing;
 
@@ -121,7 +120,7 @@ async fn a_validator_that_awaits_its_peers_gives_no_seal() {
     member.publish_network(file.text().into()).await.unwrap();
     assert_eq!(member.validator().seal(), Ok(None));
     net.start_catch_up();
-    eventually(async || member.handover().await.unwrap().unwrap().seal.is_some()).await;
+    eventually(async || member.handover().await.unwrap().seal.is_some()).await;
 
     // Once it has given its seal, it gives it again with no peer left.
     member.restart_awaiting_peers().unwrap();

@@ -253,13 +253,11 @@ async fn f35_a_named_column_may_hold_no_address_or_several_among_words() {
 #[tokio::test]
 async fn f38_a_list_of_one_entry_too_many_is_refused_by_its_length() {
     let net = devnet().await;
-    let payee = stranger(net.network())
-        .payee_on(net.network().id())
-        .unwrap();
+    let payee = stranger(net.network()).payee(net.network().id()).unwrap();
     let address = |number: u64| {
-        let owner = paxpay_protocol::live::Owner::from_field(number.into());
+        let owner = paxpay_protocol::Owner::from_field(number.into());
         net.network()
-            .address_of(paxpay_protocol::live::Payee { owner, ..payee })
+            .address_of(paxpay_protocol::Payee { owner, ..payee })
     };
     let list: Vec<_> = (0..=1 << 20).map(address).collect();
     let refusal = net.regulator().unwrap().replace_sanctions(&list).await;

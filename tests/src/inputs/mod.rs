@@ -11,7 +11,7 @@ mod saving;
 use paxpay_sdk::{Address, Wallet};
 use serde_json::Value;
 
-use crate::live::*;
+use crate::running::*;
 use crate::support::*;
 
 const PAY: &str = "wallet --dir alice pay --csv sheet";

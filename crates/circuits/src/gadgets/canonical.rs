@@ -2,7 +2,7 @@
 
 use ark_ff::{BigInt, Field as _, PrimeField};
 use paxpay_protocol::Field;
-use paxpay_protocol::live::hashes::{MESSAGE_BITS, bit_range};
+use paxpay_protocol::hashes::{MESSAGE_BITS, bit_range};
 
 use crate::builder::Builder;
 use crate::num::Num;
@@ -40,7 +40,7 @@ mod tests {
         for value in [
             Field::from(0u8),
             Field::from(77u8),
-            paxpay_protocol::live::hashes::power_of_two(370),
+            paxpay_protocol::hashes::power_of_two(370),
         ] {
             let mut unreduced = value.into_bigint();
             unreduced.add_with_carry(&Field::MODULUS);

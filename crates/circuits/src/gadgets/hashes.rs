@@ -1,8 +1,7 @@
 //! MiMC at 489 constraints per element, and the packings of `paxpay_protocol::hashes`.
 
 use paxpay_mimc::{ROUNDS, Tag, round_constants};
-
-use paxpay_protocol::live::hashes::{
+use paxpay_protocol::hashes::{
     COUNTER_BITS, COUNTERS_START, ENTRY_OUTRIGHT_BIT, ENTRY_PERIOD_START, ESCROW_KIND_BIT,
     power_of_two, tags,
 };

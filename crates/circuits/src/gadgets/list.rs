@@ -1,8 +1,7 @@
 //! What the regulator's list says of one address.
 
 use ark_ff::Field as _;
-use paxpay_protocol::Field;
-use paxpay_protocol::live::{KEY_BITS, LEAF_FIELDS, ListPath};
+use paxpay_protocol::{Field, KEY_BITS, LEAF_FIELDS, ListPath};
 
 use super::hashes::compress;
 use crate::builder::Builder;

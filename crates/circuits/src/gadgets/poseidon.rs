@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use ark_ff::Field as _;
 use paxpay_protocol::Field;
-use paxpay_protocol::live::poseidon::{Domain, RATE, WIDTH, is_partial, parameters};
+use paxpay_protocol::poseidon::{Domain, RATE, WIDTH, is_partial, parameters};
 
 use crate::builder::Builder;
 use crate::num::Num;

@@ -4,11 +4,12 @@
 use std::sync::LazyLock;
 
 use ark_bls12_377::{Config, G1Affine, G1Projective};
-use ark_ec::{AffineRepr, CurveGroup, bls12::Bls12Config};
+use ark_ec::bls12::Bls12Config;
+use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::{AdditiveGroup, BitIteratorBE, Field as _, PrimeField};
 use paxpay_blindsig::Scalar;
 use paxpay_protocol::Field;
-use paxpay_protocol::live::hashes::MESSAGE_BITS;
+use paxpay_protocol::hashes::MESSAGE_BITS;
 
 use super::point::{Point, ZETA};
 use crate::builder::Builder;

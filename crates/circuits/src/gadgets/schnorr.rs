@@ -3,7 +3,7 @@
 use ark_bls12_377::G1Affine;
 use ark_ff::PrimeField;
 use paxpay_blindsig::Scalar;
-use paxpay_protocol::live::poseidon::Domain;
+use paxpay_protocol::poseidon::Domain;
 
 use super::canonical::low_bits;
 use super::point::Point;

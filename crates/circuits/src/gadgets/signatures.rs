@@ -14,8 +14,8 @@
 use ark_bls12_377::{G1Affine, G2Affine};
 use ark_ec::{AffineRepr, CurveGroup};
 use paxpay_blindsig::PublicKey;
-use paxpay_protocol::live::CircuitTags;
-use paxpay_protocol::live::poseidon::Domain;
+use paxpay_protocol::CircuitTags;
+use paxpay_protocol::poseidon::Domain;
 
 use super::canonical::{FIELD_BITS, low_bits};
 use super::hashes::{compress, tagged};

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use ark_ff::Field as _;
-use paxpay_protocol::Field;
-use paxpay_protocol::live::poseidon::Domain;
-use paxpay_protocol::live::{ALSO_SANCTIONED_BIT, CLOSED_BIT, RANGE_BITS, STATUS_BITS, WholePath};
+use paxpay_protocol::poseidon::Domain;
+use paxpay_protocol::{ALSO_SANCTIONED_BIT, CLOSED_BIT, Field, RANGE_BITS, STATUS_BITS, WholePath};
 
 use super::list::Restriction;
 use super::poseidon::hash;

@@ -3,8 +3,7 @@
 use ark_bls12_377::G1Affine;
 use ark_ec::{AffineRepr, CurveGroup};
 use paxpay_blindsig::BlindedMessage;
-use paxpay_protocol::Field;
-use paxpay_protocol::live::{Rule, Serial, Shape, Terms, Version, Witness, hashes};
+use paxpay_protocol::{Field, Rule, Serial, Shape, Terms, Version, Witness, hashes};
 
 use crate::fixture::*;
 

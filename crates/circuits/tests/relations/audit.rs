@@ -1,12 +1,11 @@
 //! Forced witnesses for the circuits of provable history.
 
-use paxpay_circuits::live::{AuditWitness, Chunk, Conclusion};
-use paxpay_protocol::live::hashes::{self, power_of_two};
-use paxpay_protocol::live::{
-    CHUNK_ENTRIES, CheckpointOpening, ComplianceCoin, Counters, Entry, EntryKind, Owner, Period,
-    Rho, Rule, State, Subject, TALLIES, Tally, Version,
+use paxpay_circuits::{AuditWitness, Chunk, Conclusion};
+use paxpay_protocol::hashes::power_of_two;
+use paxpay_protocol::{
+    CHUNK_ENTRIES, CheckpointOpening, ComplianceCoin, Counters, Element, Entry, EntryKind, Field,
+    Owner, Period, Rho, Rule, State, Subject, TALLIES, Tally, Version, hashes,
 };
-use paxpay_protocol::{Element, Field};
 
 use crate::fixture::{native, under_each_relation, under_later_relations};
 

@@ -3,12 +3,11 @@
 use ark_bls12_377::G1Affine;
 use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::UniformRand;
-use paxpay_protocol::live::{
-    ArbiterKey, ClaimPlan, ClaimSecrets, Contract, EscrowSecrets, EscrowTerms, Funding, Owner,
-    Party, Rho, Rule, Serial, Shape, SpendingKey, Tree, Verdict, VerdictSecret, Version, Witness,
-    hashes,
+use paxpay_protocol::{
+    ArbiterKey, Bytes, ClaimPlan, ClaimSecrets, Contract, EscrowSecrets, EscrowTerms, Field,
+    Funding, Owner, Party, Rho, Rule, Secret, Serial, Shape, SpendingKey, Tree, Verdict,
+    VerdictSecret, Version, Witness, hashes,
 };
-use paxpay_protocol::{Bytes, Field, Secret};
 
 use crate::fixture::*;
 

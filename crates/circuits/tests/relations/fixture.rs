@@ -4,15 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use paxpay_blindsig::{BlindedMessage, SecretKey, Signature};
-use paxpay_circuits::Compiled;
-use paxpay_circuits::live::RequestCircuit;
-use paxpay_protocol::live::{
-    Booking, Circuit, Coin, ComplianceCoin, Counters, Destination, FirstRelation, Limits, List,
-    ListTree, Listing, OpenPeriods, Opening, Owner, PeriodLimits, PlannedPayment, PolicyTerms,
-    Relation, Restriction, Rho, Rule, SecondRelation, SecondTerms, Shape, Signed, SpendingKey,
-    TIERS, Terms, ThirdRelation, TransferPlan, Tree, Version, WholeTree, Witness, hashes,
+use paxpay_circuits::{Compiled, RequestCircuit};
+use paxpay_protocol::{
+    Booking, Bytes, Circuit, Coin, ComplianceCoin, Counters, Destination, Element, Field,
+    FirstRelation, Id, Limits, List, ListTree, Listing, OpenPeriods, Opening, Owner, PeriodLimits,
+    PlannedPayment, PolicyTerms, Relation, Restriction, Rho, Rule, SecondRelation, SecondTerms,
+    Secret, Shape, Signed, SpendingKey, TIERS, Terms, ThirdRelation, TransferPlan, Tree, Version,
+    WholeTree, Witness, hashes,
 };
-use paxpay_protocol::{Bytes, Element, Field, Id, Secret};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
@@ -30,7 +29,7 @@ macro_rules! under_relations {
         mod $name {$(
             #[test]
             fn $test() {
-                super::$name(paxpay_protocol::live::Version::$relation)
+                super::$name(paxpay_protocol::Version::$relation)
             }
         )*}
     };

@@ -1,8 +1,7 @@
 //! Paths in the regulator's list, which each relation keeps in a tree of its own.
 
-use paxpay_protocol::Field;
-use paxpay_protocol::live::hashes::power_of_two;
-use paxpay_protocol::live::{Owner, Restriction, Rule, Version, WholePath};
+use paxpay_protocol::hashes::power_of_two;
+use paxpay_protocol::{Field, Owner, Restriction, Rule, Version, WholePath};
 
 use crate::fixture::*;
 

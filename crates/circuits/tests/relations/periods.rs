@@ -1,9 +1,8 @@
 //! The periods and their limits are enforced by the circuit, whatever the wallet does.
 
-use paxpay_protocol::Field;
-use paxpay_protocol::live::hashes::{COUNTER_BITS, power_of_two};
-use paxpay_protocol::live::{
-    Counters, Limits, OpenPeriods, Period, PeriodLimits, Rule, Shape, Version,
+use paxpay_protocol::hashes::{COUNTER_BITS, power_of_two};
+use paxpay_protocol::{
+    Counters, Field, Limits, OpenPeriods, Period, PeriodLimits, Rule, Shape, Version,
 };
 
 use crate::fixture::*;

@@ -1,9 +1,7 @@
 //! Keys are made for these exact constraints, so any change to them needs a new relation.
 
-use paxpay_circuits::Compiled;
-use paxpay_circuits::live::AuditWitness;
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{Circuit, MAX_LIST_ENTRIES, Released, Shape, Version};
+use paxpay_circuits::{AuditWitness, Compiled};
+use paxpay_protocol::{Bytes, Circuit, MAX_LIST_ENTRIES, Shape, Version};
 
 use crate::fixture::*;
 
@@ -52,28 +50,4 @@ fn a_regulated_standard_transfer_fits_three_quarters_of_two_to_the_sixteenth() {
     let circuit = request_circuit(Version::NEWEST, Circuit::Transfer(Shape::Standard), true);
     let matrices = &compiled(circuit).matrices;
     assert!(matrices.constraints() + matrices.public_inputs() < 49_152);
-}
-
-#[test]
-fn the_types_of_the_first_release_stand_for_relation_1() {
-    use paxpay_protocol::{relation, request};
-
-    let witness = Case::standard(Version::FIRST).witness();
-    let (live, released) = (
-        circuit_of(&witness),
-        relation::Witness::from_live(&witness).unwrap(),
-    );
-    let circuit = paxpay_circuits::Relation {
-        circuit: request::Circuit::Transfer(request::Shape::Standard),
-        regulated: true,
-        list_depth: DEPTH,
-        committee: live.committee,
-    };
-    assert_eq!(
-        circuit.compile().unwrap().matrices.digest(),
-        compiled(live).matrices.digest()
-    );
-    assert!(circuit.assign(&released).unwrap() == live.assign(&witness).unwrap());
-    assert!(released.broken_rules(&live.committee).is_empty());
-    assert!(relation::Witness::from_live(&Case::standard(Version::SECOND).witness()).is_err());
 }

@@ -1,6 +1,6 @@
 //! Limits, sanctions and history are enforced by the circuit, whatever the wallet does.
 
-use paxpay_protocol::live::{Limits, Owner, Restriction, Rule, Shape, Version};
+use paxpay_protocol::{Limits, Owner, Restriction, Rule, Shape, Version};
 
 use crate::fixture::*;
 

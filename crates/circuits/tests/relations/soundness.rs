@@ -1,11 +1,10 @@
 //! Properties of every circuit: honest witnesses pass, no variable is free, and the twins agree.
 
 use ark_ff::UniformRand;
-use paxpay_protocol::live::{
-    Admission, Circuit, Counters, Draft, FirstRelation, IssuerKey, RegulatorKey, Rule, Shape,
-    Terms, Version, Witness,
+use paxpay_protocol::{
+    Admission, Circuit, Counters, Draft, Field, FirstRelation, IssuerKey, RegulatorKey, Rule,
+    Secret, Shape, Terms, Version, Witness,
 };
-use paxpay_protocol::{Field, Secret};
 use rand::Rng;
 
 use crate::escrow::Deal;

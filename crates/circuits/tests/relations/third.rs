@@ -1,6 +1,6 @@
 //! Forced witnesses for what relation 3 changes in a transfer.
 
-use paxpay_protocol::live::{Destination, Listing, Restriction, Rule, Shape, Version, Witness};
+use paxpay_protocol::{Destination, Listing, Restriction, Rule, Shape, Version, Witness};
 
 use crate::escrow::Deal;
 use crate::fixture::*;

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::Signature;
-use paxpay_protocol::Id;
-use paxpay_protocol::live::{Answer, Certificate, CheckedNetwork, Era, Opening};
+use paxpay_protocol::{Answer, Certificate, CheckedNetwork, Era, Id, Opening};
 
 use super::shares::Shares;
 

@@ -7,8 +7,7 @@ use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use paxpay_protocol::Refusal;
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::Link;
+use paxpay_rpc::{CallError, Link};
 use tokio::time::{Instant, timeout_at};
 
 use super::members::Committee;

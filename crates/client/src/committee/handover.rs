@@ -1,9 +1,8 @@
 //! Asking how far a validator has taken over, and closing its handover.
 
 use futures::future::join_all;
-use paxpay_protocol::live::{Closing, HandoverReport, NetworkFile, Phase, ValidatorKey};
+use paxpay_protocol::{Closing, HandoverReport, NetworkFile, Phase, ValidatorKey};
 use paxpay_rpc::CallError;
-use paxpay_rpc::live::fetch_handover;
 use serde::Serialize;
 
 use super::members::Committee;
@@ -77,8 +76,8 @@ impl Committee {
             .validator(seat)
             .ok()
             .filter(|_| self.era().number() > 1)?;
-        let report = tokio::time::timeout(self.settings().patience() / 4, fetch_handover(link));
-        self.progress(seat, report.await.ok()?.ok()??)
+        let report = tokio::time::timeout(self.settings().patience() / 4, link.handover());
+        self.progress(seat, report.await.ok()?.ok()?)
     }
 
     /// By place in the latest committee, how far each member has taken over. A member that serves another
@@ -115,13 +114,10 @@ impl Committee {
             )
         })?;
         let closing = Closing::new(is_forced, &key.signer(), self.file().id());
-        let lacking = || CallError::bad_answer("it lacks that call");
         let close = || async {
-            let light = self.validator(seat)?.light().ok_or_else(lacking)?;
-            let report = light.close_handover(closing).await?;
-            report
-                .and_then(|report| self.progress(seat, report))
-                .ok_or_else(lacking)
+            let report = self.validator(seat)?.close_handover(closing).await?;
+            let no_heir = || CallError::bad_answer("it has taken over from no committee");
+            self.progress(seat, report).ok_or_else(no_heir)
         };
         let progress = self.patiently(close).await.map_err(|error| {
             let kind = match error {

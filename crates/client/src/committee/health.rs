@@ -1,10 +1,8 @@
 //! Who is up, who is behind, and how many more faults the network can bear.
 
 use futures::future::join_all;
-use paxpay_protocol::Id;
-use paxpay_protocol::live::{Era, Origin};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Link, SelfReport};
+use paxpay_protocol::{Era, Id, Origin};
+use paxpay_rpc::{CallError, Link, SelfReport};
 use serde::Serialize;
 
 use super::handover::HandoverProgress;

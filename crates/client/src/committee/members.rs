@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::live::{CheckedNetwork, Era, Versions};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::Link;
+use paxpay_protocol::{CheckedNetwork, Era, Versions};
+use paxpay_rpc::{CallError, Link};
 
 use super::transport::{Links, connect};
 use crate::error::Result;

@@ -4,10 +4,8 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{CheckedNetwork, CheckedPolicy, Policy, PolicyHeader};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Link, SelfReport, fetch_policy};
+use paxpay_protocol::{CheckedNetwork, CheckedPolicy, Policy, PolicyHeader, Refusal};
+use paxpay_rpc::{CallError, Link, SelfReport, fetch_policy};
 
 use super::calls::refusals;
 use super::members::Committee;

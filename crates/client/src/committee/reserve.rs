@@ -6,9 +6,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{LockKey, Request};
-use paxpay_rpc::live::{Advice, Grant, IfOffered, Link, Reservation};
+use paxpay_protocol::{Bytes, LockKey, Request};
+use paxpay_rpc::{Advice, Grant, Reservation};
 use tokio::time::{Instant, sleep};
 
 use super::calls::Outcomes;
@@ -36,24 +35,12 @@ pub enum Clearance {
 /// Tells whether a request is another transfer of the wallet's own coins. It may block.
 pub type RivalTest = Arc<dyn Fn(&Request) -> bool + Send + Sync>;
 
-async fn ask(validator: &dyn Link, reservation: &Reservation) -> IfOffered<Advice> {
-    match validator.light() {
-        Some(light) => light.reserve(reservation.clone()).await,
-        None => Ok(None),
-    }
-}
-
 impl Committee {
     /// A lock makes the wallet scan just before its transfer, which could link the two. So a validator
     /// that may be lying is believed only if it shows the rival.
-    async fn is_locked(
-        &self,
-        outcomes: &Outcomes<Option<Advice>>,
-        is_rival: RivalTest,
-    ) -> Result<bool> {
+    async fn is_locked(&self, outcomes: &Outcomes<Advice>, is_rival: RivalTest) -> Result<bool> {
         let claims = outcomes
             .values()
-            .flatten()
             .flatten()
             .filter(|advice| advice.is_locked);
         let holders: Vec<_> = claims.map(|advice| advice.holder.clone()).collect();
@@ -65,8 +52,8 @@ impl Committee {
     }
 
     /// `None` if it is worth asking again, because another nonce has the keys.
-    fn clearance(&self, outcomes: &Outcomes<Option<Advice>>) -> Option<Clearance> {
-        let advice = || outcomes.values().flatten().flatten();
+    fn clearance(&self, outcomes: &Outcomes<Advice>) -> Option<Clearance> {
+        let advice = || outcomes.values().flatten();
         let count = |grant| advice().filter(|advice| advice.grant == grant).count();
         if count(Grant::Granted) >= self.file().quorum() {
             Some(Clearance::Granted)
@@ -117,7 +104,7 @@ impl Committee {
         let mut backoff = SHORTEST_BACKOFF;
         loop {
             let outcomes = self
-                .gather(route.call_all(|link| ask(link, reservation)))
+                .gather(route.call_all(|link| link.reserve(reservation.clone())))
                 .await;
             let clearance = match is_rival {
                 Some(test) if self.is_locked(&outcomes, test.clone()).await? => {
@@ -129,7 +116,7 @@ impl Committee {
                 return Ok(clearance);
             }
             // If each copy kept its part of the validators, neither would get a quorum.
-            self.gather(route.call_all(|link| ask(link, &release)))
+            self.gather(route.call_all(|link| link.reserve(release.clone())))
                 .await;
             if clearance.is_some() || Instant::now() >= deadline {
                 return Ok(clearance.unwrap_or(Clearance::Unsure));

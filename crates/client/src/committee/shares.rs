@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::{BlindSignature, Signature};
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{CheckedNetwork, Era, Opening};
+use paxpay_protocol::{Bytes, CheckedNetwork, Era, Opening};
 
 type Share = Bytes<{ BlindSignature::BYTES }>;
 

@@ -1,9 +1,7 @@
 //! The one round trip of a payment.
 
-use paxpay_protocol::Refusal;
-use paxpay_protocol::live::{Answer, CheckedPolicy, Draft, Era, Submission};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::Link;
+use paxpay_protocol::{Answer, CheckedPolicy, Draft, Era, Refusal, Submission};
+use paxpay_rpc::{CallError, Link};
 use tokio::time::Instant;
 
 use super::answers::{Answers, Signatures, has_good_shares};

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::live::{CheckedNetwork, Era};
-use paxpay_rpc::GrpcClient;
-use paxpay_rpc::live::Link;
+use paxpay_protocol::{CheckedNetwork, Era};
+use paxpay_rpc::{GrpcClient, Link};
 
 use crate::error::Result;
 use crate::settings::Settings;

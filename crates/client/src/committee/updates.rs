@@ -2,8 +2,7 @@
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::Link;
+use paxpay_rpc::{CallError, Link};
 
 use super::calls::Fault;
 use super::members::Committee;

@@ -8,11 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use paxpay_protocol::live::Cursor;
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{
-    Content, ContentHash, Depth, LightCalls, Link, Listed, Listing, fetch_handover,
-};
+use paxpay_protocol::Cursor;
+use paxpay_rpc::{CallError, Content, ContentHash, Depth, Listed, Listing};
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, timeout};
 
@@ -133,8 +130,8 @@ impl Download {
         let read = saved
             .get(seats.start.into()..seats.end.into())
             .unwrap_or_default();
-        let report = fetch_handover(self.committee.validator(validator)?).await?;
-        let mut landmarks = report.into_iter().flat_map(|report| report.landmarks);
+        let report = self.committee.validator(validator)?.handover().await?;
+        let mut landmarks = report.landmarks.into_iter();
         Ok(landmarks
             .rfind(|landmark| landmark.is_behind(read))
             .map(|landmark| landmark.cursor))
@@ -143,63 +140,19 @@ impl Download {
     /// The page may begin before `saved`. The validator chose that cursor, and could know the wallet by
     /// it. So the position is rounded down, and the incarnation is not sent at all.
     async fn resume_at(&self, validator: u16, saved: Cursor) -> Result<Page, CallError> {
-        let link = self.committee.validator(validator)?;
-        let Some(light) = link.light() else {
-            return self.whole_page(link, saved).await;
-        };
         let position = saved.position - saved.position % POSITION_STEP;
-        let cursor = Cursor { position, ..saved };
-        if let Some(page) = self.listed_page(validator, light, cursor).await? {
-            return Ok(page);
-        }
-        // The first release's call needs the incarnation, and any validator can pretend to have
-        // no other. So it is sent only if the validator has just named it to an unknown reader.
-        let first = self.whole_page(link, Cursor::default()).await?;
-        if first.next.incarnation != saved.incarnation || first.next.position > position {
-            return Ok(first);
-        }
-        self.whole_page(link, cursor).await
+        self.go_on(validator, Cursor { position, ..saved }).await
     }
 
     /// The page after one that this download has read.
-    pub async fn go_on(&self, validator: u16, cursor: Cursor) -> Result<Page, CallError> {
+    pub async fn go_on(&self, validator: u16, mut cursor: Cursor) -> Result<Page, CallError> {
         let link = self.committee.validator(validator)?;
-        if let Some(light) = link.light()
-            && let Some(page) = self.listed_page(validator, light, cursor).await?
-        {
-            return Ok(page);
-        }
-        self.whole_page(link, cursor).await
-    }
-
-    /// A page through the first release's call, which sends everything.
-    async fn whole_page(&self, link: &dyn Link, cursor: Cursor) -> Result<Page, CallError> {
-        let page = link.read_log(cursor).await?;
-        self.committee.keep_up(link, page.network_version).await?;
-        // Such a validator cannot be asked for a proof later, so those that it has sent are kept.
-        let depth = match self.depth {
-            Depth::Short => Depth::Short,
-            Depth::Body | Depth::Whole => Depth::Whole,
-        };
-        let (listing, contents) = Listing::split(page, depth, self.committee.file().id());
-        Ok(Page::new(listing, contents.into_iter().map(Arc::new)))
-    }
-
-    async fn listed_page(
-        &self,
-        validator: u16,
-        light: &dyn LightCalls,
-        mut cursor: Cursor,
-    ) -> Result<Option<Page>, CallError> {
         loop {
             let asked = Instant::now();
-            let Some(listing) = light.list_log(cursor.position, self.depth).await? else {
-                return Ok(None);
-            };
+            let listing = link.list_log(cursor.position, self.depth).await?;
             if continues(&listing, cursor) {
-                let round_trip = asked.elapsed();
-                let filled = self.fill(validator, light, cursor.position, listing, round_trip);
-                return filled.await.map(Some);
+                let filled = self.fill(validator, cursor.position, listing, asked.elapsed());
+                return filled.await;
             }
             cursor = Cursor::default();
         }
@@ -245,7 +198,6 @@ impl Download {
     pub(super) async fn fill(
         &self,
         validator: u16,
-        light: &dyn LightCalls,
         position: u64,
         listing: Listing,
         round_trip: Duration,
@@ -259,7 +211,7 @@ impl Download {
             let _turn = self.turn_to_fetch(round_trip).await;
             let missing = self.look_up(&listing.entries, &mut found);
             if !missing.is_empty() {
-                let contents = light.log_contents(position, self.depth, missing).await?;
+                let contents = link.log_contents(position, self.depth, missing).await?;
                 let mut known = self.known.lock();
                 for content in contents
                     .into_iter()

@@ -7,9 +7,8 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::future::join_all;
 use parking_lot::Mutex;
-use paxpay_protocol::live::{Cursor, Era};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::Depth;
+use paxpay_protocol::{Cursor, Era};
+use paxpay_rpc::{CallError, Depth};
 use tokio::runtime;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -127,13 +126,8 @@ impl Reading {
 
     /// Reads a validator's stream until that ends. It returns at once if there is none.
     async fn read_stream(&self, validator: u16, cursor: &mut Cursor) -> Result<(), CallError> {
-        let committee = self.download.committee();
-        let Some(light) = committee.validator(validator)?.light() else {
-            return Ok(());
-        };
-        let Some(mut listings) = light.follow_log(cursor.position, self.depth).await? else {
-            return Ok(());
-        };
+        let link = self.download.committee().validator(validator)?;
+        let mut listings = link.follow_log(cursor.position, self.depth).await?;
         // The first listing may be empty. More of them in a row would only keep wallets busy.
         let mut was_empty = false;
         while let Some(listing) = listings.next().await.transpose()? {
@@ -147,7 +141,7 @@ impl Reading {
             let position = cursor.position;
             let page = self
                 .download
-                .fill(validator, light, position, listing, Duration::ZERO);
+                .fill(validator, position, listing, Duration::ZERO);
             *cursor = self.keep(validator, page.await?).await;
             if std::mem::replace(&mut was_empty, is_empty) && is_empty {
                 sleep(POLL).await;

@@ -2,33 +2,30 @@
 
 use std::time::Duration;
 
-use futures::FutureExt;
 use futures::future::BoxFuture;
-use paxpay_protocol::live::{Cursor, Search, StampedEntry};
-use paxpay_rpc::CallError;
-use paxpay_rpc::live::{Depth, IfOffered, Link};
+use paxpay_protocol::{Cursor, Id, Search, StampedEntry};
+use paxpay_rpc::{CallError, Depth, Link};
 use tokio::time::timeout;
 
 use crate::committee::{Calls, Committee, Outcomes};
 use crate::error::Result;
 
 /// The place in the log for `time`, or its end.
-async fn place_in(link: &dyn Link, time: Option<u64>) -> IfOffered<Cursor> {
-    match (link.light(), time) {
-        (None, _) => Ok(None),
-        (Some(light), Some(time)) => light.seek_log(time).await,
-        (Some(light), None) => {
-            let listing = light.list_log(u64::MAX, Depth::Short).await?;
-            Ok(listing.map(|listing| listing.next))
-        }
+async fn place_in(link: &dyn Link, time: Option<u64>) -> Result<Cursor, CallError> {
+    match time {
+        Some(time) => link.seek_log(time).await,
+        None => Ok(link.list_log(u64::MAX, Depth::Short).await?.next),
     }
 }
 
-async fn find_in(link: &dyn Link, search: Search) -> IfOffered<Vec<StampedEntry>> {
-    match link.light() {
-        Some(light) => light.find_entries(search).await,
-        None => Ok(None),
-    }
+async fn find_in(
+    link: &dyn Link,
+    search: Search,
+    network: &Id,
+) -> Result<Vec<StampedEntry>, CallError> {
+    let mut found = link.find_entries(search).await?;
+    found.retain(|stamped| search.matches(&stamped.entry.submission.request.body, network));
+    Ok(found)
 }
 
 impl Committee {
@@ -56,7 +53,7 @@ impl Committee {
         let calls = Calls(route.validators().map(ask).collect());
         let mut outcomes: Outcomes<_> = self.gather(calls).await;
         let place = |seat| match outcomes.remove(&seat) {
-            Some(Ok(Some(cursor))) => cursor,
+            Some(Ok(cursor)) => cursor,
             _ => Cursor::default(),
         };
         Ok((0..era.seats().end).map(place).collect())
@@ -69,26 +66,9 @@ impl Committee {
         search: Search,
         grace: Duration,
     ) -> Result<Outcomes<Vec<StampedEntry>>> {
-        let matches = |stamped: &StampedEntry| {
-            search.matches(&stamped.entry.submission.request.body, self.file().id())
-        };
-        let lacking = || CallError::Unavailable("its release cannot look an entry up".into());
-        let narrow = |(validator, outcome): (u16, IfOffered<Vec<StampedEntry>>)| {
-            let found = outcome.and_then(|found| found.ok_or_else(lacking));
-            (
-                validator,
-                found.map(|found| found.into_iter().filter(matches).collect()),
-            )
-        };
         let ask = || async {
             let route = self.isolated()?;
-            let calls = route.call_all(|link| find_in(link, search)).0;
-            let calls = Calls(
-                calls
-                    .into_iter()
-                    .map(|call| call.map(narrow).boxed())
-                    .collect(),
-            );
+            let calls = route.call_all(|link| find_in(link, search, self.file().id()));
             Ok(self.gather_with_grace(calls, grace).await)
         };
         self.in_latest_era(ask).await

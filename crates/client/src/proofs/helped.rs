@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use futures::future::try_join_all;
 use parking_lot::Mutex;
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{CircuitKeys, ProofBytes};
-use paxpay_rpc::live::helper::{self as rpc, SumRequest, sum_request};
-use paxpay_snark::shared::{self, Part, Share};
-use paxpay_snark::{Matrices, VerifyingKey};
+use paxpay_protocol::{Bytes, CircuitKeys, ProofBytes};
+use paxpay_rpc::helper::{self as rpc, SumRequest, sum_request};
+use paxpay_snark::shared::{Part, Share};
+use paxpay_snark::{Matrices, VerifyingKey, shared};
 use tokio::sync::OnceCell;
 
 use super::job::{Job, no_proof};

@@ -8,10 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::CircuitKeys;
-use paxpay_rpc::KEY_PIECE_BYTES;
-use paxpay_rpc::live::Link;
+use paxpay_protocol::{Bytes, CircuitKeys};
+use paxpay_rpc::{KEY_PIECE_BYTES, Link};
 use paxpay_snark::ProvingKey;
 use rand::seq::SliceRandom;
 use tokio::sync::OnceCell;

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use paxpay_circuits::live::RequestCircuit;
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{CircuitKeys, ProofBytes, Witness};
+use paxpay_circuits::RequestCircuit;
+use paxpay_protocol::{Bytes, CircuitKeys, ProofBytes, Witness};
 use paxpay_snark::head_start::HeadStart;
 use paxpay_snark::{Proof, ProvingKey};
 
-use super::helped::{self, Compiled};
+use super::helped;
+use super::helped::Compiled;
 use super::job::{Job, no_proof};
 use super::key_cache::KeyCache;
 use super::verifiers::Verifiers;

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use paxpay_protocol::live::{
-    CheckedNetwork, CircuitKeys, PolicyHeader, ProofBytes, Request, Statement,
+use paxpay_protocol::{
+    CheckedNetwork, CircuitKeys, Field, Id, PolicyHeader, ProofBytes, Request, Statement,
 };
-use paxpay_protocol::{Field, Id};
 use paxpay_snark::{Proof, Verifier, VerifyingKey};
 
 use crate::error::{Result, invalid};

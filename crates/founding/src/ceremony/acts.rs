@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+use paxpay_client::{
+    ErrorKind, Result, Stage, invalid, read_text, require, write_private, write_public,
+};
 use paxpay_protocol::{Bytes, Id, Secret};
 use paxpay_snark::ceremony::{Link, Powers};
 
@@ -11,9 +14,6 @@ use super::{CeremonyReport, Transcript};
 use crate::Founder;
 use crate::blueprint::Blueprint;
 use crate::committee::refused;
-use paxpay_client::internal::write_public;
-use paxpay_client::internal::{invalid, require};
-use paxpay_client::{ErrorKind, Result, Stage, read_text, write_private};
 
 impl Founder {
     /// Holds the id of its last contribution to a phase.

@@ -1,13 +1,12 @@
 //! The mathematics that each step must pass, given the checked steps before it.
 
+use paxpay_client::{Result, require};
 use paxpay_snark::ceremony::{Link, Powers};
 
 use super::step::{Action, Step};
 use super::transcript::{Transcript, read_pinned};
 use crate::board::Signed;
 use crate::committee::refused;
-use paxpay_client::Result;
-use paxpay_client::internal::require;
 
 impl Transcript<'_> {
     fn checked_links(&self, links: &[Vec<u8>], author: usize) -> Result<Vec<Link>> {

@@ -1,13 +1,11 @@
 //! What a checked ceremony amounts to, and whether a network rests on it.
 
-use paxpay_protocol::live::{CircuitKeys, Genesis, IssuerKeys, Member, Origin};
-use paxpay_protocol::{Bytes, Id};
+use paxpay_client::{Network, Result, quoted, require};
+use paxpay_protocol::{Bytes, CircuitKeys, Genesis, Id, IssuerKeys, Member, Origin};
 use serde::Serialize;
 
 use super::{Phase, Transcript};
 use crate::Exchange;
-use paxpay_client::internal::{quoted, require};
-use paxpay_client::{Network, Result};
 
 /// One party's contribution to one phase.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -2,8 +2,7 @@
 //! points.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::Id;
-use paxpay_protocol::live::{CircuitKeys, Purpose};
+use paxpay_protocol::{CircuitKeys, Id, Purpose};
 use serde::Serialize;
 
 use crate::board::Message;

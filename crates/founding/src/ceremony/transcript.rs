@@ -4,8 +4,11 @@ use std::cell::OnceCell;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use paxpay_protocol::live::CircuitKeys;
-use paxpay_protocol::{Bytes, Id, digest};
+use paxpay_client::{
+    ErrorKind, Result, Stage, create_private_folder, file_error, invalid, quoted, require,
+    write_private, write_public,
+};
+use paxpay_protocol::{Bytes, CircuitKeys, Id, digest};
 use paxpay_snark::Matrices;
 use paxpay_snark::ceremony::{DeltaPoints, FixedPoints, Powers};
 
@@ -13,9 +16,6 @@ use super::step::{Action, Phase, Step};
 use crate::board::Signed;
 use crate::committee::{Committee, refused};
 use crate::{Blueprint, Exchange};
-use paxpay_client::internal::{create_private_folder, file_error, write_public};
-use paxpay_client::internal::{invalid, quoted, require};
-use paxpay_client::{ErrorKind, Result, Stage, write_private};
 
 /// A phase's only contributor would be a dealer.
 const MIN_CONTRIBUTORS: usize = 2;

@@ -2,12 +2,14 @@
 //!
 //! A contribution's secrets never leave memory, so an interrupted one starts anew, and keeps no pieces.
 
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use paxpay_client::internal::{FileLock, create_private_folder, file_error};
-use paxpay_client::{ErrorKind, Result, Settings, Stage, write_private};
+use paxpay_client::{
+    ErrorKind, FileLock, Result, Settings, Stage, create_private_folder, file_error, write_private,
+};
 use paxpay_protocol::{Id, digest};
 use paxpay_snark::ceremony::Workspace;
 

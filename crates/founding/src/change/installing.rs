@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use paxpay_client::internal::write_public;
-use paxpay_client::{Error, ErrorKind, Network, Result, Settings, read_text};
-use paxpay_protocol::live::{CheckedNetwork, CircuitKeys, NetworkFile, ValidatorKey};
+use paxpay_client::{Error, ErrorKind, Network, Result, Settings, read_text, write_public};
+use paxpay_protocol::{CheckedNetwork, CircuitKeys, NetworkFile, ValidatorKey};
 
 use super::plan::{CommitteeChange, NETWORK_FILE};
 use crate::ceremony::read_pinned;

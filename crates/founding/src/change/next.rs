@@ -3,9 +3,11 @@
 
 use std::path::{Path, PathBuf};
 
-use paxpay_client::internal::{file_error, require, write_public};
-use paxpay_client::{Error, HandoverPhase, Result, Settings, read_text, write_private};
-use paxpay_protocol::live::CheckedNetwork;
+use paxpay_client::{
+    Error, HandoverPhase, Result, Settings, file_error, read_text, require, write_private,
+    write_public,
+};
+use paxpay_protocol::CheckedNetwork;
 
 use super::installing::installed_file;
 use super::plan::{CommitteeChange, NETWORK_FILE};

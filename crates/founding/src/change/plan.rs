@@ -4,13 +4,11 @@ use std::path::PathBuf;
 
 use borsh::BorshSerialize;
 use paxpay_blindsig::PublicKey;
-use paxpay_client::internal::{invalid, require, write_public};
-use paxpay_client::{ErrorKind, Result, read_text};
-use paxpay_protocol::live::{
-    CheckedNetwork, Era, MAX_VALIDATORS, Member, NetworkFile, NextCommittee, is_loopback,
-    parse_versioned,
+use paxpay_client::{ErrorKind, Result, invalid, read_text, require, write_public};
+use paxpay_protocol::{
+    Bytes, CheckedNetwork, Era, Id, MAX_VALIDATORS, Member, NetworkFile, NextCommittee, digest,
+    is_loopback, parse_versioned,
 };
-use paxpay_protocol::{Bytes, Id, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::blueprint::setup_failed;

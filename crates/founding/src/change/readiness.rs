@@ -5,7 +5,7 @@ use std::time::Duration;
 use paxpay_client::{
     ErrorKind, HandoverPhase, HandoverProgress, Health, Network, Result, Settings,
 };
-use paxpay_protocol::live::CheckedNetwork;
+use paxpay_protocol::CheckedNetwork;
 use tokio::time::{Instant, sleep};
 
 use super::plan::CommitteeChange;

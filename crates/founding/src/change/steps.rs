@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::internal::{file_error, invalid, read_armored, require, write_public};
-use paxpay_client::{Error, ErrorKind, Result, read_text, write_private};
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{CheckedNetwork, NetworkFile, Purpose, ValidatorKey};
+use paxpay_client::{
+    Error, ErrorKind, Result, file_error, invalid, read_armored, read_text, require, write_private,
+    write_public,
+};
+use paxpay_protocol::{Bytes, CheckedNetwork, NetworkFile, Purpose, ValidatorKey};
 
 use super::plan::{CommitteeChange, next_file};
 use crate::board::Message;

@@ -2,14 +2,12 @@ use std::fs;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use paxpay_protocol::Id;
-use paxpay_protocol::live::{CircuitKeys, Genesis, IssuerKey, NetworkFile};
+use paxpay_client::{Network, Stage, read_armored};
+use paxpay_protocol::{CircuitKeys, Genesis, Id, IssuerKey, NetworkFile};
 use paxpay_snark::{ProvingKey, Trapdoor};
 
 use super::*;
 use crate::ceremony::{Action, Step};
-use paxpay_client::internal::read_armored;
-use paxpay_client::{Network, Stage};
 
 const POINT: usize = 192;
 

@@ -3,12 +3,11 @@
 use std::fs;
 
 use paxpay_blindsig::SecretKey;
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{CheckedNetwork, CircuitKeys, NetworkFile, ValidatorKey};
+use paxpay_client::{read_armored, write_public};
+use paxpay_protocol::{Bytes, CheckedNetwork, CircuitKeys, NetworkFile, ValidatorKey};
 
 use super::*;
 use crate::rounds::Party;
-use paxpay_client::internal::{read_armored, write_public};
 
 const PROVING_KEY: &[u8] = b"a proving key";
 

@@ -178,7 +178,6 @@ impl CheckedNetwork {
     }
 
     /// Serves one more relation than this release has built in, here and in later versions.
-    #[doc(hidden)]
     pub fn with_relation(mut self, relation: &'static dyn Relation) -> Result<Self, Error> {
         self.relations.register(relation)?;
         Ok(self)
@@ -326,20 +325,17 @@ impl CheckedNetwork {
     }
 
     /// The policy of epoch 0: the widest limits, and an empty list.
-    #[doc(hidden)]
-    pub fn initial_policy(&self) -> &CheckedPolicy {
+    pub fn first_policy(&self) -> &CheckedPolicy {
         &self.first_policy
     }
 
     /// The relation with this number, if this release knows it.
-    #[doc(hidden)]
     pub fn relation(&self, version: Version) -> Result<&'static dyn Relation, Error> {
         self.relations.get(version)
     }
 
     /// The relations that this release knows and that have keys in use for a circuit, the newest
     /// first. It is an error if there are none.
-    #[doc(hidden)]
     pub fn relations_for(&self, circuit: &str) -> Result<Vec<&'static dyn Relation>, Error> {
         let known = self.relations.newest_first();
         let with_keys: Vec<_> = known
@@ -352,14 +348,12 @@ impl CheckedNetwork {
     }
 
     /// Whether there are keys in use for the relation's standard transfer.
-    #[doc(hidden)]
     pub fn is_live(&self, relation: Version) -> bool {
         self.current_keys(relation, Circuit::Transfer(Shape::Standard).name())
             .is_ok()
     }
 
     /// The latest keys that are in use for one circuit of one relation.
-    #[doc(hidden)]
     pub fn current_keys(&self, relation: Version, circuit: &str) -> Result<&CircuitKeys, Error> {
         self.keys_in_use(circuit)
             .filter(|keys| keys.proved_relation() == relation.number())
@@ -386,7 +380,6 @@ impl CheckedNetwork {
     }
 
     /// Checks a request's form under its relation, and returns that relation.
-    #[doc(hidden)]
     pub fn check_form(&self, request: &Request) -> Result<&'static dyn Relation, Error> {
         let relation = self.relation(request.body.relation)?;
         relation.check_form(request, self.is_regulated())?;
@@ -394,7 +387,6 @@ impl CheckedNetwork {
     }
 
     /// The keys that verify a request's proof.
-    #[doc(hidden)]
     pub fn keys_of(&self, request: &Request) -> Result<&CircuitKeys, Error> {
         let (body, version) = (&request.body, request.circuit_version);
         let keys = self.circuit(body.action.circuit().name(), version)?;
@@ -413,7 +405,6 @@ impl CheckedNetwork {
     }
 
     /// The newest relation that has keys in use for a claim, and that the policy admits.
-    #[doc(hidden)]
     pub fn claim_relation(&self, policy: &PolicyTerms) -> Option<Version> {
         let with_keys = self.relations_for(Circuit::Claim.name()).ok()?;
         let mut versions = with_keys.into_iter().map(Relation::version);
@@ -437,7 +428,6 @@ impl CheckedNetwork {
 }
 
 /// The eras. A validator is named by its seat, as [`Era`] explains.
-#[doc(hidden)]
 impl CheckedNetwork {
     /// The file, as the start of its next version.
     pub fn unchecked(&self) -> &NetworkFile {

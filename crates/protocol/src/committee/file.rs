@@ -255,7 +255,7 @@ impl NetworkFile {
         let signer = key.signer();
         let mut members = self.members().iter();
         let place = members.position(|member| member.receipt_key == signer.public())?;
-        let signature = signer.sign_for(
+        let signature = signer.sign(
             Purpose::NetworkFile,
             &self.genesis.id(),
             &self.signed_part(),

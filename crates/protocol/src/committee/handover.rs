@@ -58,7 +58,7 @@ impl Seal {
             log,
             policy_epoch,
             policy_hash,
-            signature: signer.sign_for(Purpose::Seal, network, &(log, policy_epoch, policy_hash)),
+            signature: signer.sign(Purpose::Seal, network, &(log, policy_epoch, policy_hash)),
         }
     }
 
@@ -88,7 +88,7 @@ impl Closing {
     pub fn new(is_forced: bool, signer: &Signer, network: &Id) -> Self {
         Self {
             is_forced,
-            signature: signer.sign_for(Purpose::Closing, network, &is_forced),
+            signature: signer.sign(Purpose::Closing, network, &is_forced),
         }
     }
 

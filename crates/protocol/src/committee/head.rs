@@ -35,7 +35,7 @@ impl Head {
     pub fn new(extent: Extent, signer: &Signer, network: &Id) -> Self {
         Self {
             extent,
-            signature: signer.sign_for(Purpose::Head, network, &extent),
+            signature: signer.sign(Purpose::Head, network, &extent),
         }
     }
 

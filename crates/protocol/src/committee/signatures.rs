@@ -103,7 +103,7 @@ impl PolicyHeader {
         let is_entitled =
             |key: &Bytes<32>| self.terms.waiver_for.is_some() || Some(key) == key_of_epoch;
         let keys: Vec<_> = keys.iter().copied().filter(is_entitled).collect();
-        let is_authentic = *self == network.initial_policy().header
+        let is_authentic = *self == network.first_policy().header
             || signed_by(
                 &keys,
                 Purpose::Policy,
@@ -145,7 +145,7 @@ impl Waiver {
         PolicyTerms {
             waiver_for: Some(id),
             second,
-            ..network.initial_policy().header.terms
+            ..network.first_policy().header.terms
         }
     }
 }

@@ -33,7 +33,6 @@ pub struct NextCommittee {
     pub tls_pins: Vec<Vec<Bytes<32>>>,
 }
 
-#[doc(hidden)]
 impl NetworkFile {
     /// The file with another changing part, and no signature of the latest committee.
     #[must_use]
@@ -76,7 +75,7 @@ impl NetworkFile {
     /// A former member's signature on the latest succession. It must sign no other for its era.
     pub fn agreement_by(&self, key: &ValidatorKey) -> Option<Bytes<64>> {
         let (signer, latest) = (key.signer(), self.agreements().pop()?);
-        Some(signer.sign_for(Purpose::Succession, &self.genesis.id(), &latest))
+        Some(signer.sign(Purpose::Succession, &self.genesis.id(), &latest))
     }
 
     /// Adds that signature of the former member at `place`, and says whether it is valid.

@@ -27,7 +27,6 @@ impl<T> Versions<T> {
     }
 
     /// Every version, the first one first.
-    #[doc(hidden)]
     pub fn all(&self) -> impl Iterator<Item = &T> {
         self.links().map(|link| &link.value)
     }

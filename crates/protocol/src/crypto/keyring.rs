@@ -133,7 +133,6 @@ impl ValidatorKey {
     }
 
     /// What it draws its polynomials from, when it deals its share to the next committee.
-    #[doc(hidden)]
     pub fn dealing_secret(&self) -> Secret {
         self.receipts.derive("resharing", &())
     }

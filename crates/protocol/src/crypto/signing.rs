@@ -45,13 +45,7 @@ impl Signer {
     }
 
     /// Signs `subject`.
-    #[doc(hidden)]
-    pub fn sign_for(
-        &self,
-        purpose: Purpose,
-        network: &Id,
-        subject: &impl BorshSerialize,
-    ) -> Bytes<64> {
+    pub fn sign(&self, purpose: Purpose, network: &Id, subject: &impl BorshSerialize) -> Bytes<64> {
         Bytes(
             self.0
                 .sign(&signed_digest(purpose, network, subject))

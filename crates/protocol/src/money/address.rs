@@ -1,6 +1,7 @@
 //! Addresses, in bech32m.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use bech32::primitives::decode::CheckedHrpstring;
 use bech32::{Bech32m, Hrp};
@@ -32,14 +33,12 @@ pub struct Address {
 
 impl Address {
     /// The address of `payee` on one network.
-    #[doc(hidden)]
-    pub fn of(network: NetworkTag, payee: Payee) -> Self {
+    pub fn new(network: NetworkTag, payee: Payee) -> Self {
         Self { network, payee }
     }
 
     /// Its keys, if it belongs to this network.
-    #[doc(hidden)]
-    pub fn payee_on(&self, network: &Id) -> Result<Payee, Error> {
+    pub fn payee(&self, network: &Id) -> Result<Payee, Error> {
         self.network.expect(network, WHAT).map(|()| self.payee)
     }
 }

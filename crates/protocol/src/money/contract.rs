@@ -1,7 +1,11 @@
 //! Contracts of escrow, and the coins that are locked under them.
 
+use std::fmt;
+use std::str::FromStr;
+
 use ark_bls12_377::G1Affine;
 use borsh::{BorshDeserialize, BorshSerialize};
+use serde::Serialize;
 
 use super::address::Payee;
 use crate::crypto::poseidon::Domain;
@@ -10,11 +14,32 @@ use crate::values::{Owner, Rho, Serial};
 use crate::{Bytes, Element, Error, Field, Id, digest};
 
 /// One side of a contract.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
-#[expect(missing_docs, reason = "the names say it")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Party {
+    /// Who funds the contract: the buyer.
     Payer,
+    /// Whom the contract is for: the seller.
     Payee,
+}
+
+impl fmt::Display for Party {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Payer => "payer",
+            Self::Payee => "payee",
+        })
+    }
+}
+
+impl FromStr for Party {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let is_named = |party: &Self| text.trim().eq_ignore_ascii_case(&party.to_string());
+        let party = [Self::Payer, Self::Payee].into_iter().find(is_named);
+        party.ok_or_else(|| Error::invalid("winner", "a winner is `payer` or `payee`"))
+    }
 }
 
 impl Party {

@@ -30,7 +30,6 @@ impl SpendingKey {
     }
 
     /// Signs the verdicts by which this wallet gives way in an escrow.
-    #[doc(hidden)]
     pub fn verdict_secret(&self) -> VerdictSecret {
         VerdictSecret(self.0.derive("verdicts", &()))
     }
@@ -57,7 +56,6 @@ impl Armored for ViewingKey {
 
 impl ViewingKey {
     /// The owner that its coins name.
-    #[doc(hidden)]
     pub fn apk(&self) -> Owner {
         self.owner
     }
@@ -73,7 +71,6 @@ impl ViewingKey {
     }
 
     /// The wallet's public keys.
-    #[doc(hidden)]
     pub fn public_keys(&self) -> Payee {
         Payee {
             owner: self.owner,
@@ -83,7 +80,7 @@ impl ViewingKey {
 
     /// The wallet's address.
     pub fn address(&self, network: &Id) -> Address {
-        Address::of(NetworkTag::of(network), self.public_keys())
+        Address::new(NetworkTag::of(network), self.public_keys())
     }
 
     /// What is kept of an idempotency key.

@@ -70,7 +70,7 @@ impl Admission {
     /// Signs the admission.
     pub fn sign(self, key: &RegulatorKey, network: &Id) -> Attestation {
         Attestation {
-            signature: key.signer().sign_for(Purpose::Attestation, network, &self),
+            signature: key.signer().sign(Purpose::Attestation, network, &self),
             admission: self,
         }
     }

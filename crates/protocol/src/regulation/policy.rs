@@ -21,7 +21,7 @@ impl PolicyTerms {
     /// Signs the terms.
     pub fn sign(self, key: &RegulatorKey, network: &Id) -> PolicyHeader {
         PolicyHeader {
-            signature: key.signer().sign_for(Purpose::Policy, network, &self),
+            signature: key.signer().sign(Purpose::Policy, network, &self),
             terms: self,
         }
     }

@@ -9,12 +9,11 @@
 
 use std::ops::RangeInclusive;
 
-use paxpay_protocol::live::{EntryKind, PAYEES, Period, TALLIES, Tally, Version};
-use paxpay_protocol::{Element, hashes};
+use paxpay_client::{invalid, quoted};
+use paxpay_protocol::{Element, EntryKind, PAYEES, Period, TALLIES, Tally, Version, hashes};
 
 use crate::payment::check_text;
 use crate::{Address, Amount, Error, Month, Network, Result};
-use paxpay_client::internal::{invalid, quoted};
 
 const MAX_STATEMENT_BYTES: usize = 64 << 10;
 const MAX_CLAUSES: usize = 16;
@@ -120,7 +119,7 @@ impl<'a> Parser<'a> {
     fn address(&mut self) -> Result<(Address, Element)> {
         let address: Address = self.next().parse().map_err(|error| self.here(error))?;
         let payee = address
-            .payee_on(self.network.id())
+            .payee(self.network.id())
             .map_err(|error| self.here(error))?;
         Ok((address, Element(hashes::payee_bits(payee.owner.field()))))
     }

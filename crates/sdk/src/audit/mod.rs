@@ -2,20 +2,20 @@
 
 mod language;
 
+use paxpay_client::invalid;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{
-    AuditProof, CHECKPOINT_CIRCUIT, Chain, Circuit, Entry, EntryKind, Evidence, HISTORY_CIRCUIT,
-    Payee, Shape, State, Subject, TALLIES, Tally, Version, Voucher, challenge_hash,
-    checkpoint_context, checkpoint_inputs, hashes, history_inputs,
+use paxpay_protocol::{
+    AuditProof, Bytes, CHECKPOINT_CIRCUIT, Chain, Circuit, Element, Entry, EntryKind, Evidence,
+    HISTORY_CIRCUIT, Payee, Shape, State, Subject, TALLIES, Tally, Version, Voucher,
+    challenge_hash, checkpoint_context, checkpoint_inputs, hashes, history_inputs,
 };
-use paxpay_protocol::{Bytes, Element};
 use serde::Serialize;
 
 use crate::pasted::armored;
 use crate::payment::{check_key, discreet_debug};
 use crate::{Address, Amount, Direction, ErrorKind, Id, Month, Network, Result, VerifiedPayment};
+
 pub(crate) use language::Statement;
-use paxpay_client::internal::invalid;
 
 const NOT_COVERED: [&str; 3] = [
     "Payments received count only once they have been spent or merged.",
@@ -145,7 +145,7 @@ impl Auditor {
     /// How a disclosed history names the payee with this address.
     pub fn fingerprint(&self, address: &Address) -> Result<String> {
         Ok(fingerprint(Element(hashes::payee_bits(
-            address.payee_on(self.0.id())?.owner.field(),
+            address.payee(self.0.id())?.owner.field(),
         ))))
     }
 

@@ -1,14 +1,13 @@
 //! The issuer's books, which it keeps from the logs: redemptions, and the supply.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::internal::Answers;
-use paxpay_protocol::Bytes;
+use paxpay_client::Answers;
 use paxpay_protocol::encryption::check_note_key;
-use paxpay_protocol::live::{
-    Action, Answer, Body, Certificate, Coin, Era, Note, Opening, Purpose, Request, Version,
+use paxpay_protocol::{
+    Action, Answer, Body, Bytes, Certificate, Coin, Era, Note, Opening, Purpose, Request, Version,
     signed_by,
 };
-use paxpay_rpc::live::{Content, Depth};
+use paxpay_rpc::{Content, Depth};
 use serde::Serialize;
 
 use super::Issuer;

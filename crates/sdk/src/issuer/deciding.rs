@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use paxpay_client::internal::{Clearance, RivalTest, refusals};
-use paxpay_protocol::live::{Draft, OutcomePlan, Payee, Request};
-use paxpay_protocol::{Bytes, Refusal};
+use paxpay_client::{Clearance, RivalTest, refusals};
+use paxpay_protocol::{Bytes, Draft, OutcomePlan, Payee, Refusal, Request};
 
 use super::Issuer;
 use super::mint::Submitted;

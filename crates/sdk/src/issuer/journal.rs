@@ -213,7 +213,7 @@ impl Issuer {
     pub async fn journal(&self, filter: JournalFilter) -> Result<IssuerJournal> {
         let payee = filter
             .address
-            .map(|address| address.payee_on(self.network.id()))
+            .map(|address| address.payee(self.network.id()))
             .transpose()?;
         let by_reference = filter.reference.as_deref().map(with_reference);
         let narrowest = by_reference

@@ -6,8 +6,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::encode;
-use paxpay_protocol::live::Payee;
+use paxpay_client::quoted;
+use paxpay_protocol::{Payee, encode};
 
 use super::Issuer;
 use super::records::{Movement, Ordered, unordered_mints};
@@ -15,7 +15,6 @@ use crate::edits::{LeftRow, Origin};
 use crate::payment::{KeyedRow, is_content_key};
 use crate::vault::{Index, Shelf, Transaction, damaged, record, whole_index};
 use crate::{ErrorKind, Id, Payment, Result};
-use paxpay_client::internal::quoted;
 
 /// A key, and a run that has begun to mint it. A single mint has no run.
 #[derive(BorshSerialize, BorshDeserialize)]

@@ -1,10 +1,11 @@
 //! Creating money.
 
+use paxpay_client::{Answers, Found, Posting, Round, invalid, refusals};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{
-    Draft, FirstRelation, IssuerKey, Payee, Purpose, Request, Signer, Submission, Voucher,
+use paxpay_protocol::{
+    Bytes, Draft, FirstRelation, IssuerKey, Payee, Purpose, Refusal, Request, Signer, Submission,
+    Voucher,
 };
-use paxpay_protocol::{Bytes, Refusal};
 
 use super::Issuer;
 use super::keys::{Minted, MintedRow, Order, needs_unnoted_mints};
@@ -17,8 +18,6 @@ use crate::{
     Address, Amount, Error, ErrorKind, Payment, Payout, PayoutRow, Result, Sent, Status,
     policy_copy,
 };
-use paxpay_client::internal::{Answers, Found, Round, refusals};
-use paxpay_client::internal::{Posting, invalid};
 
 const NOTHING_MINTED: &str = "Nothing was minted";
 
@@ -227,7 +226,7 @@ impl Issuer {
 
     pub(super) async fn signed_request(&self, draft: &Draft) -> Result<Request> {
         let mut request = draft.request(self.network.prove(draft.witness(None)).await?, None);
-        request.issuer_signature = Some(self.signer()?.sign_for(
+        request.issuer_signature = Some(self.signer()?.sign(
             Purpose::Mint,
             self.network.id(),
             &draft.id,

@@ -14,9 +14,9 @@ mod standing;
 use std::path::Path;
 use std::sync::Arc;
 
-use paxpay_protocol::Secret;
+use paxpay_client::read_armored;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::IssuerKey;
+use paxpay_protocol::{IssuerKey, Secret};
 use zeroize::Zeroizing;
 
 use crate::findings::upgrade_sightings;
@@ -24,9 +24,9 @@ use crate::later_network::LaterNetwork;
 use crate::payment::discreet_debug;
 use crate::vault::{Transaction, Upgrade, Vault};
 use crate::{Network, Result, write_private};
+
 pub use books::Supply;
 pub use journal::{IssuerJournal, JournalEntry, JournalFilter};
-use paxpay_client::internal::read_armored;
 pub use postings::JournalKind;
 pub use rejecting::Rejection;
 pub use settling::{Settlement, Settlements};

@@ -4,8 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::internal::{invalid, quoted};
-use paxpay_protocol::live::Payee;
+use paxpay_client::{invalid, quoted};
+use paxpay_protocol::Payee;
 use serde::Serialize;
 
 use super::Issuer;

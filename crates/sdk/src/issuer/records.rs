@@ -1,9 +1,8 @@
 //! What the issuer's register holds of each mint and redemption.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::internal::Answers;
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{CheckedNetwork, Era, OutcomePlan, Payee, Rho};
+use paxpay_client::Answers;
+use paxpay_protocol::{Bytes, CheckedNetwork, Era, OutcomePlan, Payee, Rho};
 
 use crate::clock::unix_time;
 use crate::stamps::Stamps;

@@ -1,8 +1,8 @@
 //! Rejecting a redemption, which mints its money again for its holder.
 
-use paxpay_client::internal::{invalid, require};
+use paxpay_client::{invalid, require};
 use paxpay_protocol::encryption::check_note_key;
-use paxpay_protocol::live::{Listing, Payee};
+use paxpay_protocol::{Listing, Payee};
 
 use super::Issuer;
 use super::deciding::{Prepared, check_remark, done_already, is_lost};
@@ -113,7 +113,7 @@ impl Issuer {
     fn named_in(&self, terms: &Rejection) -> Result<Option<Payee>> {
         Ok(terms
             .to
-            .map(|address| address.payee_on(self.network.id()))
+            .map(|address| address.payee(self.network.id()))
             .transpose()?)
     }
 

@@ -7,7 +7,7 @@
 
 use std::collections::HashSet;
 
-use paxpay_client::internal::{invalid, refusals, require};
+use paxpay_client::{invalid, refusals, require};
 use serde::Serialize;
 
 use super::Issuer;

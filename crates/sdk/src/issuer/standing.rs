@@ -1,7 +1,6 @@
 //! Where a redemption stands, by the logs and by this register's own attempts.
 
-use paxpay_protocol::live::{OutcomePlan, Payee};
-use paxpay_protocol::{Bytes, Id};
+use paxpay_protocol::{Bytes, Id, OutcomePlan, Payee};
 use serde::Serialize;
 
 use super::Issuer;

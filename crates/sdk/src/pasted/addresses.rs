@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use paxpay_client::internal::{invalid, require};
+use paxpay_client::{invalid, require};
 
 use super::cleaning::{gap_at_start, is_invisible};
 use crate::{Address, Result};

@@ -3,10 +3,9 @@
 //! Such a text may be wrapped over lines, and the words after it look like more Base64. Its
 //! checksum tells where it ends.
 
-use paxpay_client::internal::require;
-use paxpay_protocol::Error as ProtocolError;
+use paxpay_client::require;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{ContractCopy, Token, Verdict, ViewingKey, Voucher};
+use paxpay_protocol::{ContractCopy, Error as ProtocolError, Token, Verdict, ViewingKey, Voucher};
 use zeroize::Zeroizing;
 
 use super::cleaning::gap_at_start;

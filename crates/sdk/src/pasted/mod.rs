@@ -29,7 +29,7 @@ pub(crate) use number::{Point, read_amount};
 pub(crate) use units::{is_currency_code, is_foreign_unit, names_asset};
 pub(crate) use uris::find_uri;
 
-use paxpay_client::internal::require;
+use paxpay_client::require;
 
 use crate::payment::check_text;
 use crate::{Address, Amount, Network, PaymentRequest, Result};
@@ -67,7 +67,6 @@ pub fn request(text: &str, network: &Network) -> Result<PaymentRequest> {
 
 /// Whether `text` holds the start of a token, a key or the like, and not yet its end. A prompt
 /// then waits for another line.
-#[doc(hidden)]
 pub fn is_cut_short(text: &str, network: &Network) -> bool {
     armored::is_cut_short(text, network.id())
 }

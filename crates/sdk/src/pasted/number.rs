@@ -1,6 +1,6 @@
 //! Amounts as people and spreadsheets write them. Where a spelling has two readings, it is refused.
 
-use paxpay_client::internal::{invalid, quoted};
+use paxpay_client::{invalid, quoted};
 
 use super::cleaning::{is_invisible, words_of};
 use super::units::{is_foreign_unit, names_of};

@@ -1,6 +1,6 @@
 //! Finding a `paxpay:` request in a text.
 
-use paxpay_client::internal::{invalid, require};
+use paxpay_client::{invalid, require};
 
 use super::addresses::{Mention, is_wrapping, mentions, the_one_in};
 use super::cleaning::{gap_at_start, is_invisible, words_of};

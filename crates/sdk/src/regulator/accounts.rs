@@ -1,7 +1,7 @@
 //! The register of identities, and the attestations that follow from it.
 
+use paxpay_client::{invalid, require};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live;
 use serde::Serialize;
 
 use super::holders::Holder;
@@ -12,7 +12,6 @@ use crate::clock::unix_time;
 use crate::payment::{MAX_ROWS, discreet_debug};
 use crate::vault::Transaction;
 use crate::{Address, Amount, Error, ErrorKind, Result, policy_copy};
-use paxpay_client::internal::{invalid, require};
 
 /// Whom to admit.
 #[derive(Clone)]
@@ -147,7 +146,7 @@ impl Regulator {
         } = person;
         let carried = store.get::<Carried>(&(tag, generation))?;
         let listed = policy_copy::entries_for(store, payee.owner)?;
-        let admission = live::Admission {
+        let admission = paxpay_protocol::Admission {
             identity_tag: tag,
             owner: payee.owner,
             generation,
@@ -169,7 +168,7 @@ impl Regulator {
             generation,
             attestation,
             opening_total,
-            sanctioned: live::Listing::of(&listed, payee.owner).sanctioned,
+            sanctioned: paxpay_protocol::Listing::of(&listed, payee.owner).sanctioned,
             warning: None,
         })
     }
@@ -182,7 +181,7 @@ impl Regulator {
     ) -> Result<(Person, Option<Person>)> {
         let tag = self.identity_tag(&admission.identity)?;
         admission.tier.map(check_tier).transpose()?;
-        let payee = admission.address.payee_on(self.network.id())?;
+        let payee = admission.address.payee(self.network.id())?;
         if store
             .get::<Holder>(&payee.owner)?
             .is_some_and(|holder| holder.tag != tag)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use paxpay_protocol::live::{Listing, Policy};
+use paxpay_protocol::{Listing, Policy};
 
 use super::Regulator;
 use super::holders::Holder;

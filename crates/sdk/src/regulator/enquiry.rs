@@ -1,8 +1,7 @@
 //! Asking the validators what they know of a transfer, in a way that none of them can sign it.
 
-use paxpay_client::internal::invalid;
-use paxpay_protocol::live::{Body, Opening, Request, Submission};
-use paxpay_protocol::{Bytes, Refusal};
+use paxpay_client::invalid;
+use paxpay_protocol::{Body, Bytes, Opening, Refusal, Request, Submission};
 use paxpay_rpc::CallError;
 use paxpay_snark::Proof;
 
@@ -46,7 +45,7 @@ impl Regulator {
             blinded: vec![Bytes(blinded.to_bytes()); circuit.outputs(true)],
             proof: Bytes::from_slice(&points.copied().collect::<Vec<_>>(), "verifying key")?,
             circuit_version: keys.version,
-            policy: Some(file.initial_policy().header),
+            policy: Some(file.first_policy().header),
             issuer_signature: None,
         };
         file.check_form(&request)?;

@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use paxpay_client::internal::{Found, invalid};
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{Listing, Owner, hashes};
+use paxpay_client::{Found, invalid};
+use paxpay_protocol::{Bytes, Listing, Owner, hashes};
 use serde::Serialize;
 
 use super::holders::{Holder, Holders};
@@ -186,7 +185,7 @@ impl Regulator {
 
     /// The account of the person for whom an address was attested, in any generation.
     pub async fn account_at(&self, address: Address) -> Result<AccountFile> {
-        let owner = address.payee_on(self.network.id())?.owner;
+        let owner = address.payee(self.network.id())?.owner;
         let holder = self
             .read(move |_, store| store.get::<Holder>(&owner))
             .await?;

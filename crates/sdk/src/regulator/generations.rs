@@ -1,7 +1,7 @@
 //! Retiring an account's generation, and opening its next.
 
-use paxpay_client::internal::{invalid, require};
-use paxpay_protocol::live::{
+use paxpay_client::{invalid, require};
+use paxpay_protocol::{
     Counters, List, Listing, MAX_GENERATION, OpenedTransfer, ReopeningRequest, Version,
 };
 

@@ -2,12 +2,12 @@
 //! difference from the next.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::Policy;
+use paxpay_protocol::Policy;
 
 use super::Regulator;
-use crate::policy_copy::{self, Undo};
+use crate::policy_copy::Undo;
 use crate::vault::{Transaction, record};
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Result, policy_copy};
 
 /// One move of the register's copy to another policy. They are counted from 1.
 #[derive(BorshSerialize, BorshDeserialize)]

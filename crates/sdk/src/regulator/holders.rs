@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{List, Owner};
+use paxpay_client::invalid;
+use paxpay_protocol::{Bytes, List, Owner};
 
 use super::Regulator;
 use super::person::Person;
 use crate::listing::{ListKey, list_key};
 use crate::vault::{Transaction, record};
 use crate::{Error, Result, policy_copy};
-use paxpay_client::internal::invalid;
 
 /// More refusals than this would only bury the first.
 const MAX_PROBLEMS: usize = 100;

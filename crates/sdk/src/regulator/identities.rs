@@ -1,7 +1,7 @@
 //! Which spellings of an identity are one person, and which may be.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::internal::{invalid, quoted};
+use paxpay_client::{invalid, quoted};
 use paxpay_protocol::Bytes;
 use unicode_normalization::UnicodeNormalization;
 

@@ -1,8 +1,7 @@
 //! The regulator's journal: every act, with its time and its reason.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::PolicyHeader;
-use paxpay_protocol::{Bytes, digest};
+use paxpay_protocol::{Bytes, PolicyHeader, digest};
 use serde::Serialize;
 
 use super::Regulator;

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use paxpay_client::internal::read_armored;
-use paxpay_protocol::Secret;
+use paxpay_client::read_armored;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::RegulatorKey;
+use paxpay_protocol::{RegulatorKey, Secret};
 use zeroize::Zeroizing;
 
 use super::Regulator;

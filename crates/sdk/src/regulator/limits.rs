@@ -1,7 +1,7 @@
 //! Setting a tier's limits.
 
-use paxpay_client::internal::invalid;
-use paxpay_protocol::live::{Period, PeriodLimits};
+use paxpay_client::invalid;
+use paxpay_protocol::{Period, PeriodLimits};
 
 use super::policy::Edited;
 use super::{PolicyView, Redemptions, Regulator, check_tier};

@@ -23,18 +23,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{Owner, Payee, RegulatorKey, TIERS};
+use paxpay_client::{invalid, read_armored};
+use paxpay_protocol::{Owner, Payee, RegulatorKey, TIERS};
 
 use crate::later_network::LaterNetwork;
 use crate::payment::discreet_debug;
 use crate::vault::{Transaction, Vault, record};
 use crate::{Network, Result};
+
 pub use accounts::{Account, Admission, Admissions};
 pub use files::{AccountFile, AddressStanding, Generation, Standing};
 pub use journal::{Act, RegulatorJournal};
 pub use limits::LimitsChange;
-use paxpay_client::internal::invalid;
-use paxpay_client::internal::read_armored;
 pub use redemptions::Redemptions;
 pub use sanctions::SanctionsChange;
 pub use view::{ListEntry, PolicyChange, PolicyView, TierLimits};

@@ -1,7 +1,7 @@
 //! Moving the policy on from month to month.
 
-use paxpay_client::internal::{invalid, require};
-use paxpay_protocol::live::{OpenPeriods, Period};
+use paxpay_client::{invalid, require};
+use paxpay_protocol::{OpenPeriods, Period};
 
 use super::view::against_the_clock;
 use super::{PolicyView, Regulator};

@@ -1,8 +1,7 @@
 //! The register's record of one person.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{Counters, Payee};
+use paxpay_protocol::{Bytes, Counters, Payee};
 
 use crate::vault::record;
 

@@ -1,16 +1,15 @@
 //! Edits of the policy. Each reads the latest one, changes what it names, and takes the next epoch.
 
-use paxpay_protocol::live::{
+use paxpay_client::{Found, PolicySurvey, invalid};
+use paxpay_protocol::{
     Limits, List, ListRoot, ListTree, OpenPeriods, PeriodLimits, Policy, PolicyHeader, PolicyTerms,
-    Restriction, SecondTerms, TIERS, Version, WholeTree,
+    Restriction, SecondTerms, TIERS, Version, WholeTree, digest,
 };
 
 use super::journal::note_in_force;
 use super::{PolicyView, Regulator, as_warning};
 use crate::vault::Transaction;
 use crate::{ErrorKind, Result, policy_copy};
-use paxpay_client::internal::{Found, PolicySurvey, invalid};
-use paxpay_protocol::digest;
 
 /// What an edit may change, and what it has to tell the regulator.
 pub(super) struct Edited {
@@ -57,7 +56,7 @@ impl Edited {
 }
 
 pub(super) fn check_list_length(entries: usize) -> Result<()> {
-    let most = paxpay_protocol::live::MAX_LIST_ENTRIES;
+    let most = paxpay_protocol::MAX_LIST_ENTRIES;
     if entries <= most {
         return Ok(());
     }

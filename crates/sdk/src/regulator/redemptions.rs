@@ -3,8 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use paxpay_client::internal::{invalid, quoted};
-use paxpay_protocol::live::PeriodLimits;
+use paxpay_client::{invalid, quoted};
+use paxpay_protocol::PeriodLimits;
 use serde::Serialize;
 
 use crate::{Error, Result};

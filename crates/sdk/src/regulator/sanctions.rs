@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use paxpay_protocol::live::{List, Listing, Owner};
+use paxpay_client::invalid;
+use paxpay_protocol::{List, Listing, Owner};
 use serde::Serialize;
 
 use super::holders::Holders;
@@ -11,7 +12,6 @@ use super::{KnownAddress, PolicyView, Regulator, as_warning};
 use crate::payment::discreet_debug;
 use crate::vault::Transaction;
 use crate::{Address, Result};
-use paxpay_client::internal::invalid;
 
 /// Beyond this many, further addresses that an edit reaches are not spelled out.
 const MAX_WARNINGS: usize = 1000;
@@ -52,7 +52,7 @@ impl Regulator {
     {
         let payees: Result<Vec<_>, _> = addresses
             .iter()
-            .map(|address| address.payee_on(self.network.id()))
+            .map(|address| address.payee(self.network.id()))
             .collect();
         let payees = payees?;
         if payees.is_empty() {

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use paxpay_client::internal::PolicySurvey;
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{Listing, Owner, Policy, PolicyHeader, SecondTerms, TIERS, Version};
+use paxpay_client::PolicySurvey;
+use paxpay_protocol::{Bytes, Listing, Owner, Policy, PolicyHeader, SecondTerms, TIERS, Version};
 use serde::Serialize;
 
 use super::holders::Holders;

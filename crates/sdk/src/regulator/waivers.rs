@@ -2,8 +2,9 @@
 
 use std::ops::Deref;
 
+use paxpay_client::{invalid, require};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{
+use paxpay_protocol::{
     Listing, OpenedTransfer, Owner, Period, Policy, SecondTerms, Version, Waiver, WaiverRequest,
 };
 use serde::Serialize;
@@ -17,7 +18,6 @@ use crate::pasted::armored;
 use crate::payment::discreet_debug;
 use crate::vault::Transaction;
 use crate::{Amount, Id, Month, Result, policy_copy};
-use paxpay_client::internal::{invalid, require};
 
 /// What a waiver would allow.
 #[derive(Clone, Serialize)]

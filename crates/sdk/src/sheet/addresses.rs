@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
-use paxpay_client::internal::{invalid, quoted, require};
+use paxpay_client::{invalid, quoted, require};
 
 use super::cell::Cell;
 use super::columns::{Columns, Role, headings_found};
@@ -239,7 +239,7 @@ impl<'a> Reading<'a> {
     fn add(&mut self, mentions: Vec<Mention>) -> Result<()> {
         for mention in mentions {
             let address = mention.address()?;
-            address.payee_on(self.network.id())?;
+            address.payee(self.network.id())?;
             self.addresses.push(address);
         }
         Ok(())

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use paxpay_client::internal::{invalid, quoted, require};
+use paxpay_client::{invalid, quoted, require};
 
 use super::columns::{Columns, Role, headings_found, name_of};
 use super::headings::is_of_another_party;

@@ -1,6 +1,6 @@
 //! One cell, and the amount or the exact text in it.
 
-use paxpay_client::internal::{invalid, require};
+use paxpay_client::{invalid, require};
 
 use crate::pasted::{Point, read_amount, trim};
 use crate::{Amount, Network, Result};

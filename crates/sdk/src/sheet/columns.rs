@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use paxpay_client::internal::{invalid, quoted, require};
+use paxpay_client::{invalid, quoted, require};
 
 use super::table::{MAX_COLUMNS, Row};
 use crate::pasted::words_of;

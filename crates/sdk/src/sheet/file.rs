@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
-use paxpay_client::internal::{decode_text, invalid, quoted, read_bytes, require};
+use paxpay_client::{decode_text, invalid, quoted, read_bytes, require};
 use zeroize::Zeroizing;
 
 use super::cell::Cell;
@@ -150,7 +150,6 @@ impl Sheet {
 
     /// Checks the further cells of a payment that a program has read from a sheet, each with its
     /// heading. It returns the headings that are ignored.
-    #[doc(hidden)]
     pub fn check_cells(cells: Vec<(String, String)>, network: &Network) -> Result<Vec<String>> {
         let row_of = |texts: Vec<String>| Row::new(0, texts.into_iter().map(Cell::text).collect());
         let (headings, texts) = cells.into_iter().unzip();

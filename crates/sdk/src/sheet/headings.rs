@@ -1,6 +1,6 @@
 //! What a heading means. Each list of words is in lower case and without accents.
 
-use paxpay_client::internal::{invalid, quoted};
+use paxpay_client::{invalid, quoted};
 
 use super::columns::Role;
 use super::table::Row;

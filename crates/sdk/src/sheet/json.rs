@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use paxpay_client::internal::invalid;
+use paxpay_client::invalid;
 use serde::de::{Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;

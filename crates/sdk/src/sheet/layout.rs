@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use paxpay_client::internal::{invalid, require};
+use paxpay_client::{invalid, require};
 
 use super::columns::{Columns, Role, headings_found};
 use super::headings::{

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
 use std::io::{BufReader, Read};
 
-use paxpay_client::internal::{invalid, require};
+use paxpay_client::{invalid, require};
 use quick_xml::events::{BytesStart, Event};
 
 use crate::{Error, Result};

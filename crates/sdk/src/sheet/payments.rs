@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use paxpay_client::internal::{invalid, quoted, require};
+use paxpay_client::{invalid, quoted, require};
 
 use super::columns::Columns;
 use super::headings::{check_title, is_total};

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use paxpay_client::internal::{invalid, quoted};
+use paxpay_client::{invalid, quoted};
 
 use super::cell::{Cell, UNCOMPUTED};
 use super::columns::name_of;

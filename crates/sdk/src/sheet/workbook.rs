@@ -1,11 +1,12 @@
 //! Makes tables of an `.xlsx` or `.ods` workbook, whose cells read as a spreadsheet shows them.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::io::{self, Cursor, Read};
+use std::io;
+use std::io::{Cursor, Read};
 use std::str::FromStr;
 
 use calamine::{Data, Ods, Reader, SheetType, SheetVisible, Xlsx};
-use paxpay_client::internal::{invalid, quoted, require};
+use paxpay_client::{invalid, quoted, require};
 use ssfmt::{FormatOptions, NumberFormat};
 use zip::ZipArchive;
 

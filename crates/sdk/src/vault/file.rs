@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use parking_lot::Mutex;
-use paxpay_client::internal::{file_error, folder_of, sync_folder};
+use paxpay_client::{file_error, folder_of, sync_folder};
 use paxpay_protocol::encryption::{seal, unseal};
 use paxpay_protocol::{Bytes, Secret, decode, encode};
 use rusqlite::{Connection, TransactionBehavior, params};

@@ -1,10 +1,10 @@
 //! The changes that touch several records at once. Each runs inside its caller's transaction.
 
-use paxpay_client::internal::Signatures;
-use paxpay_protocol::live::{
-    CheckedNetwork, Coin, Draft, Funding, NewCoin, Note, PlannedPayment, Rho, Signed,
+use paxpay_client::Signatures;
+use paxpay_protocol::{
+    Bytes, CheckedNetwork, Coin, Draft, Funding, Id, NewCoin, Note, PlannedPayment, Rho, Signed,
+    digest,
 };
-use paxpay_protocol::{Bytes, Id, digest};
 
 use super::books::Books;
 use super::coin_index::put_coin;

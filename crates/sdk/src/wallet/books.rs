@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use paxpay_client::internal::Feed;
-use paxpay_protocol::live::{Address, Body, CheckedPolicy, Draft, Request, ViewingKey};
+use paxpay_client::Feed;
+use paxpay_protocol::{Address, Body, CheckedPolicy, Draft, Request, ViewingKey};
 
 use super::identity::Identity;
 use super::known_policy::KnownPolicy;

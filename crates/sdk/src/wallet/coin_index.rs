@@ -5,7 +5,7 @@
 //! same transaction as the coins do, because [`put_coin`] is the only way to store one.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::Rho;
+use paxpay_protocol::Rho;
 
 use super::records::OwnedCoin;
 use crate::Result;

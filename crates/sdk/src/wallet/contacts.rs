@@ -1,8 +1,8 @@
 //! Names for addresses. They stay in this wallet folder, and a restore does not bring them back.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::internal::{quoted, require};
-use paxpay_protocol::live::Payee;
+use paxpay_client::{quoted, require};
+use paxpay_protocol::Payee;
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
@@ -58,7 +58,7 @@ impl Contacts<'_> {
     pub(super) fn add(&self, name: &str, address: Address) -> Result<Contact> {
         let (name, payee) = (
             name.trim().to_owned(),
-            address.payee_on(self.0.network().id())?,
+            address.payee(self.0.network().id())?,
         );
         check_text("name", &name, MAX_NAME_BYTES)?;
         require(

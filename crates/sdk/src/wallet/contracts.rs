@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{Contract, Draft, Funding, Party, Serial, VerdictKey};
+use paxpay_protocol::{Contract, Draft, Funding, Party, Serial, VerdictKey};
 
 use super::books::Books;
 use super::loose_ends::evict;

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use paxpay_client::internal::{invalid, require};
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{Search, StampedEntry};
+use paxpay_client::{invalid, require};
+use paxpay_protocol::{Bytes, Search, StampedEntry};
 
 use super::books::Books;
 use super::inbox::{Inbox, Incoming};

@@ -1,9 +1,9 @@
 //! From chosen coins to a request that lacks only its proof.
 
-use paxpay_protocol::live::{
-    Booking, Coin, Draft, NewCoin, PlannedPayment, Rho, Shape, Signed, TransferPlan, Version,
+use paxpay_protocol::{
+    Booking, Bytes, Coin, Draft, NewCoin, PlannedPayment, Rho, Secret, Shape, Signed, TransferPlan,
+    Version,
 };
-use paxpay_protocol::{Bytes, Secret};
 
 use super::machine::Intent;
 use super::planner::Planner;

@@ -1,8 +1,8 @@
 //! The steps of an escrow: funding a contract, giving way, and claiming.
 
-use paxpay_client::internal::{invalid, require};
+use paxpay_client::{invalid, require};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{ClaimPlan, ContractCopy, Party, PlannedPayment, Verdict, VerdictKey};
+use paxpay_protocol::{ClaimPlan, ContractCopy, Party, PlannedPayment, Verdict, VerdictKey};
 
 use super::bookings;
 use super::books::Books;

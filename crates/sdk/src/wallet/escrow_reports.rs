@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use paxpay_protocol::live::{self, ContractCopy, VerdictKey};
+use paxpay_protocol::{ContractCopy, VerdictKey};
 use serde::Serialize;
 
 use super::books::Books;
@@ -74,7 +74,7 @@ fn doubt(
     let terms = &funded.contract.terms;
     Ok(if funded.contested {
         Some("the other party has a verdict, and has begun to claim")
-    } else if funded.role == live::Party::Payer {
+    } else if funded.role == Party::Payer {
         None
     } else if terms.arbiter_key == terms.payer_key {
         Some("the payer is its own arbiter")
@@ -130,7 +130,7 @@ impl Escrows<'_> {
                 && (claim.is_held_by_rival() || has_rival_claim(store, funded)?)
             {
                 totals.frozen += amount;
-            } else if funded.role == live::Party::Payer {
+            } else if funded.role == Party::Payer {
                 totals.funded_by_us += amount;
             } else if !funded.conceded && doubt(store, funded, own_key)?.is_none() {
                 totals.due += amount;
@@ -157,8 +157,8 @@ impl Escrows<'_> {
             }
         });
         let state = match winner {
-            Some(live::Party::Payee) => EscrowState::Paid,
-            Some(live::Party::Payer) => EscrowState::Refunded,
+            Some(Party::Payee) => EscrowState::Paid,
+            Some(Party::Payer) => EscrowState::Refunded,
             None if own_claim.as_ref().is_some_and(Transfer::is_open) => EscrowState::Claiming,
             None if funded.conceded => EscrowState::Conceded,
             None if doubt.is_some() => EscrowState::Doubtful,
@@ -174,7 +174,7 @@ impl Escrows<'_> {
         )?;
         Ok(Escrow {
             contract: Contract::of(&copy, self.0.network()),
-            role: Party::of(funded.role),
+            role: funded.role,
             state,
             status: own_claim
                 .as_ref()

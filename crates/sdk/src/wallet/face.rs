@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use futures::Stream;
-use paxpay_client::internal::require;
+use paxpay_client::require;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{
+use paxpay_protocol::{
     Attestation, Draft, FirstRelation, Party, PlannedPayment, ViewingKey, Waiver,
 };
 use zeroize::Zeroizing;

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_client::internal::Feed;
+use paxpay_client::Feed;
 use tokio::time::{sleep, timeout};
 
 use super::books::Books;

@@ -1,7 +1,7 @@
 //! The list of a wallet's payments, and its export.
 
-use paxpay_client::internal::require;
-use paxpay_protocol::live::{Destination, PlannedPayment};
+use paxpay_client::require;
+use paxpay_protocol::{Destination, PlannedPayment};
 use serde::Serialize;
 
 use super::books::Books;
@@ -139,7 +139,7 @@ pub(super) fn entry_of(
         ..
     }) = &mut entry
     {
-        *contact = name_of(store, address.payee_on(network.id())?)?;
+        *contact = name_of(store, address.payee(network.id())?)?;
     }
     Ok(entry)
 }

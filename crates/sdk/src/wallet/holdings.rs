@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use paxpay_protocol::live::{ComplianceCoin, Rho, Signed};
+use paxpay_protocol::{ComplianceCoin, Rho, Signed};
 
 use super::coin_index::{CoinIndex, IndexedCoin, Totals};
 use super::machine::{OPEN, Transfer};

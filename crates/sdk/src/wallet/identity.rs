@@ -1,7 +1,7 @@
 //! Whose wallet it is: its keys, and the network that it was made for.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{SpendingKey, ViewingKey};
+use paxpay_protocol::{SpendingKey, ViewingKey};
 use zeroize::Zeroize;
 
 use crate::vault::record;

@@ -1,7 +1,7 @@
 //! The payments that have come in, and taking one from a token.
 
-use paxpay_client::internal::{invalid, require};
-use paxpay_protocol::live::{Shape, Token, Voucher};
+use paxpay_client::{invalid, require};
+use paxpay_protocol::{Shape, Token, Voucher};
 use serde::Serialize;
 
 use super::bookings::{Source, credit};

@@ -1,6 +1,6 @@
 //! Fills the index of a wallet that an earlier release has stored.
 
-use paxpay_protocol::live::PlannedPayment;
+use paxpay_protocol::PlannedPayment;
 
 use super::bookings::put_keys;
 use super::books::Books;

@@ -1,7 +1,7 @@
 //! Choosing coins under an intake cap. Change is free to spend, and a payment that was received
 //! counts against the cap when it is spent.
 
-use paxpay_protocol::live::Usage;
+use paxpay_protocol::Usage;
 
 use super::coin_index::IndexedCoin;
 use super::selection::Played;
@@ -47,7 +47,7 @@ pub(super) fn within(
 
 #[cfg(test)]
 mod tests {
-    use paxpay_protocol::live::Rho;
+    use paxpay_protocol::Rho;
 
     use super::*;
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use paxpay_client::internal::{invalid, quoted, require};
+use paxpay_client::{invalid, quoted, require};
 use paxpay_protocol::Bytes;
 use serde::Serialize;
 

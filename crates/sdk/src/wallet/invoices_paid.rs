@@ -2,8 +2,7 @@
 //! knows too.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::encode;
-use paxpay_protocol::live::PlannedPayment;
+use paxpay_protocol::{PlannedPayment, encode};
 
 use super::machine::Transfer;
 use super::records::Slot;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use parking_lot::Mutex;
-use paxpay_protocol::live::{CheckedNetwork, CheckedPolicy, PolicyHeader};
+use paxpay_protocol::{CheckedNetwork, CheckedPolicy, PolicyHeader};
 
 use crate::Result;
 use crate::vault::{Transaction, Vault, record};
@@ -39,7 +39,7 @@ impl KnownPolicy {
         }
         let policy = match store.get(&())? {
             Some(StoredPolicy(policy)) => Arc::new(policy),
-            None => Arc::new(file.initial_policy().clone()),
+            None => Arc::new(file.first_policy().clone()),
         };
         *self.0.lock() = Some((mark, policy.clone()));
         Ok(policy)

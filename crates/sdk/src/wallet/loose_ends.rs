@@ -5,7 +5,7 @@
 //! be the only sign of a final payment, and a wallet that holds one, or has held one, must skip nothing.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::Era;
+use paxpay_protocol::Era;
 
 use crate::Result;
 use crate::findings::Cursors;

@@ -28,12 +28,11 @@
 //! The move to `sent` is stored before anything is sent.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::internal::Answers;
-use paxpay_protocol::live::{
-    Attestation, Certificate, CheckedNetwork, ClaimPlan, Contract, Draft, PlannedPayment,
-    ProofBytes, Request, Rho, Submission, TransferPlan,
+use paxpay_client::Answers;
+use paxpay_protocol::{
+    Attestation, Bytes, Certificate, CheckedNetwork, ClaimPlan, Contract, Draft, Id,
+    PlannedPayment, ProofBytes, Request, Rho, Submission, TransferPlan,
 };
-use paxpay_protocol::{Bytes, Id};
 
 use crate::vault::record;
 use crate::{Error, ErrorKind, Result, Status};

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use paxpay_client::internal::{create_private_folder, require};
-use paxpay_protocol::live::{SpendingKey, ViewingKey};
+use paxpay_client::{create_private_folder, require};
+use paxpay_protocol::{SpendingKey, ViewingKey};
 use zeroize::Zeroizing;
 
 use super::books::Books;

@@ -1,8 +1,9 @@
 //! Checks what a caller asks to be paid, and puts it into the form that a transfer carries.
 
-use paxpay_client::internal::{invalid, require};
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{Destination, EscrowTerms, MAX_MEMO_BYTES, PlannedPayment, VerdictKey};
+use paxpay_client::{invalid, require};
+use paxpay_protocol::{
+    Bytes, Destination, EscrowTerms, MAX_MEMO_BYTES, PlannedPayment, VerdictKey,
+};
 
 use super::bookings::payment_with_key;
 use super::books::Books;
@@ -133,7 +134,7 @@ impl Orders<'_> {
         };
         let is_party = arbiter_key == terms.payer_key || Some(arbiter_key) == payment.payee_key;
         require(!is_party, "the arbiter's key is that of a party")?;
-        let payee = payment.to.payee_on(self.0.network().id())?;
+        let payee = payment.to.payee(self.0.network().id())?;
         require(
             payee.owner != self.0.viewing_key().apk(),
             "the payee of a contract cannot be its payer",

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use paxpay_protocol::live::Shape;
+use paxpay_protocol::Shape;
 
 const SLOTS: usize = Shape::Wide.recipients();
 

@@ -1,6 +1,6 @@
 //! Many payments at once, as in a payroll.
 
-use paxpay_protocol::live::PlannedPayment;
+use paxpay_protocol::PlannedPayment;
 
 use super::books::Books;
 use super::orders::{Orders, nothing_paid};

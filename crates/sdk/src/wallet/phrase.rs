@@ -1,14 +1,15 @@
 //! The recovery phrase: BIP-39 in English, with no passphrase of its own.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use bip39::{Language, Mnemonic};
+use paxpay_client::{invalid, require};
 use unicode_normalization::UnicodeNormalization;
 use zeroize::Zeroizing;
 
 use crate::payment::check_text;
 use crate::{Error, Result};
-use paxpay_client::internal::{invalid, require};
 
 /// How many words a phrase of ours has.
 const WORDS: usize = 24;

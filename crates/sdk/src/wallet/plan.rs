@@ -1,6 +1,6 @@
 //! A payment that has been planned, and can be shown before it is made.
 
-use paxpay_protocol::live::PlannedPayment;
+use paxpay_protocol::PlannedPayment;
 use serde::Serialize;
 
 use super::books::Books;

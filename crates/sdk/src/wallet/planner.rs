@@ -1,6 +1,6 @@
 //! Checks a payment against the policy, and chooses the coins and the transfers that make it.
 
-use paxpay_protocol::live::{
+use paxpay_protocol::{
     CheckedPolicy, Circuit, Coin, Destination, PlannedPayment, Relation, Rho, Shape, Signed,
     TransferPlan,
 };

@@ -3,7 +3,7 @@
 //! All of it follows from credits and transfers, so a restore makes the same index. Posting the same thing
 //! twice changes nothing.
 
-use paxpay_protocol::live::CheckedNetwork;
+use paxpay_protocol::CheckedNetwork;
 
 use super::invoices_paid::note_invoice_payment;
 use super::lines::Line;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use paxpay_client::internal::HeadStart;
-use paxpay_protocol::live::{CheckedPolicy, Rho, SpendingKey, Witness};
+use paxpay_client::HeadStart;
+use paxpay_protocol::{CheckedPolicy, Rho, SpendingKey, Witness};
 
 use super::books::Books;
 use super::drafted::Drafted;

@@ -7,9 +7,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::internal::Shares;
-use paxpay_protocol::live::{Era, MAX_VALIDATORS, Note, Rho};
-use paxpay_protocol::{Bytes, digest};
+use paxpay_client::Shares;
+use paxpay_protocol::{Bytes, Era, MAX_VALIDATORS, Note, Rho, digest};
 
 use super::lines::{Line, add_line};
 use super::loose_ends::evict;

@@ -4,15 +4,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use paxpay_circuits::live::{AuditWitness, Chunk, Conclusion};
-use paxpay_client::internal::{Job, invalid};
+use paxpay_circuits::{AuditWitness, Chunk, Conclusion};
+use paxpay_client::{Job, invalid};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{
-    AuditProof, CHECKPOINT_CIRCUIT, CHUNK_ENTRIES, Chain, CheckpointOpening, CircuitKeys,
-    ComplianceCoin, Entry, Evidence, HISTORY_CIRCUIT, Period, ProofBytes, Relation, Shape, State,
-    Subject, TALLIES, Tally, Version,
+use paxpay_protocol::{
+    AuditProof, Bytes, CHECKPOINT_CIRCUIT, CHUNK_ENTRIES, Chain, CheckpointOpening, CircuitKeys,
+    ComplianceCoin, Element, Entry, Evidence, Field, HISTORY_CIRCUIT, Period, ProofBytes, Relation,
+    Secret, Shape, State, Subject, TALLIES, Tally, Version,
 };
-use paxpay_protocol::{Bytes, Element, Field, Secret};
 
 use super::books::Books;
 use super::drafted::Drafted;

@@ -2,8 +2,7 @@
 //! they do in a restore, so nothing here is ever unspent or unconfirmed again.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{Coin, ComplianceCoin, Note, Rho, Signed};
-use paxpay_protocol::{Bytes, Id};
+use paxpay_protocol::{Bytes, Coin, ComplianceCoin, Id, Note, Rho, Signed};
 use rand::Rng;
 
 use crate::Result;

@@ -1,7 +1,7 @@
 //! What came of the money that a wallet has given back to the issuer.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::Note;
+use paxpay_protocol::Note;
 use serde::Serialize;
 
 use super::books::Books;

@@ -1,8 +1,7 @@
 //! Paying a payment back, in one part or in several.
 
-use paxpay_client::internal::{invalid, require};
-use paxpay_protocol::live::{Payee, PlannedPayment};
-use paxpay_protocol::{Bytes, Id, encode};
+use paxpay_client::{invalid, require};
+use paxpay_protocol::{Bytes, Id, Payee, PlannedPayment, encode};
 
 use super::bookings::payment_with_key;
 use super::books::Books;

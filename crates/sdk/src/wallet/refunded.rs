@@ -1,7 +1,6 @@
 //! How much of a payment has been refunded. A refund's memo names the payment, so a restore knows too.
 
-use paxpay_protocol::live::{Destination, Payee, PlannedPayment};
-use paxpay_protocol::{Id, encode};
+use paxpay_protocol::{Destination, Id, Payee, PlannedPayment, encode};
 
 use super::machine::Transfer;
 use super::records::Slot;

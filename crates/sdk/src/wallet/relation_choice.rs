@@ -1,9 +1,7 @@
 //! Which relation a wallet's next transfer is made under.
 
-use paxpay_client::internal::{invalid, require};
-use paxpay_protocol::live::{
-    CheckedPolicy, Circuit, ComplianceCoin, Counters, Relation, Shape, Version,
-};
+use paxpay_client::{invalid, require};
+use paxpay_protocol::{CheckedPolicy, Circuit, ComplianceCoin, Counters, Relation, Shape, Version};
 
 use crate::{Network, Result};
 

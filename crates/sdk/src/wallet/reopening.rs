@@ -1,12 +1,11 @@
 //! Asking the regulator for the account's next generation.
 
-use paxpay_client::internal::require;
+use paxpay_client::require;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{
-    Booking, Payee, PolicyHeader, ReopeningRequest, Shape, TransferPlan, Version, Waiver,
-    WaiverRequest,
+use paxpay_protocol::{
+    Booking, Bytes, Payee, PolicyHeader, ReopeningRequest, Secret, Shape, TransferPlan, Version,
+    Waiver, WaiverRequest,
 };
-use paxpay_protocol::{Bytes, Secret};
 
 use super::books::Books;
 use super::contracts::{Funded, UNSETTLED};
@@ -74,7 +73,7 @@ fn probe(planner: &Planner) -> Result<TransferPlan> {
 pub(super) async fn request(books: &Books, sender: &Sender, to: Option<Address>) -> Result<String> {
     let file = books.network().file();
     books.network().expect_regulated()?;
-    let moving_to: Option<Payee> = to.map(|address| address.payee_on(file.id())).transpose()?;
+    let moving_to: Option<Payee> = to.map(|address| address.payee(file.id())).transpose()?;
     let moving_to = moving_to.filter(|payee| *payee != books.viewing_key().public_keys());
     let session = Session::begin(books, sender, Reading::Always).await?;
     session.expect_synced()?;
@@ -106,7 +105,7 @@ pub(super) async fn request(books: &Books, sender: &Sender, to: Option<Address>)
     let intent = Intent::Transfer(Box::new(plan));
     let request = ReopeningRequest {
         request: sender
-            .prove(&intent, &draft, unsigned, file.initial_policy())
+            .prove(&intent, &draft, unsigned, file.first_policy())
             .await?,
         opening: WaiverRequest::new(&draft),
         moving_to,

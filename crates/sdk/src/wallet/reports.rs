@@ -1,7 +1,8 @@
 //! What a wallet can say without the network: its balance, its limits, and its transfers.
 
+use paxpay_client::{invalid, require};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::live::{Destination, Draft, Version, Voucher, WaiverRequest};
+use paxpay_protocol::{Destination, Draft, Version, Voucher, WaiverRequest};
 use serde::Serialize;
 
 use super::bookings;
@@ -16,7 +17,6 @@ use super::renewals::Renewal;
 use super::rules::Rules;
 use crate::payment::{discreet_debug, null_if_unlimited};
 use crate::{Amount, ErrorKind, Fault, Id, Month, Redemptions, Result, Sent, Status};
-use paxpay_client::internal::{invalid, require};
 
 const LOCKED_ACCOUNT: &str = "the account is locked: two copies of this wallet spent at once, and \
                               split the validators. If a sync with all of them up does not end \

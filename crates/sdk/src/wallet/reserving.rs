@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use paxpay_client::internal::{Clearance, RivalTest};
-use paxpay_protocol::live::{Request, TransferPlan};
-use paxpay_protocol::{Bytes, digest};
-use paxpay_rpc::live::Reservation;
+use paxpay_client::{Clearance, RivalTest};
+use paxpay_protocol::{Bytes, Request, TransferPlan, digest};
+use paxpay_rpc::Reservation;
 
 use super::bookings::{is_superseded, key_uses};
 use super::books::Books;

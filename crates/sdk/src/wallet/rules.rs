@@ -1,8 +1,8 @@
 //! The policy's rules, checked before any proving so that a refusal is quick and says why. It is
 //! the circuit that enforces them.
 
-use paxpay_client::internal::Currency;
-use paxpay_protocol::live::{
+use paxpay_client::Currency;
+use paxpay_protocol::{
     Booking, CheckedPolicy, ClaimPlan, ComplianceCoin, Counters, Destination, Limits, Listing,
     Period, PeriodLimits, PlannedPayment, SecondTerms, TransferPlan, Usage, Version,
 };

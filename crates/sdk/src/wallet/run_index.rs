@@ -1,8 +1,7 @@
 //! Where to look for the rows of a payout's run, without reading every transfer.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::live::{Destination, PlannedPayment};
-use paxpay_protocol::{Bytes, encode};
+use paxpay_protocol::{Bytes, Destination, PlannedPayment, encode};
 
 use super::records::Slot;
 use crate::Result;

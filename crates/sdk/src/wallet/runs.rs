@@ -6,8 +6,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::PlannedPayment;
+use paxpay_protocol::{Bytes, PlannedPayment};
 
 use super::bookings::transfer;
 use super::books::Books;

@@ -4,12 +4,12 @@
 
 use std::time::Duration;
 
-use paxpay_client::internal::{Answers, Outcomes, Shares, Signatures};
-use paxpay_protocol::live::{
-    Answer, Body, CheckedNetwork, Funding, NewCoin, Note, Opening, Search, Signed, StampedEntry,
+use paxpay_client::{Answers, Outcomes, Shares, Signatures};
+use paxpay_protocol::{
+    Answer, Body, Bytes, CheckedNetwork, Funding, Id, NewCoin, Note, Opening, Search, Signed,
+    StampedEntry,
 };
-use paxpay_protocol::{Bytes, Id};
-use paxpay_rpc::live::Content;
+use paxpay_rpc::Content;
 
 use super::bookings::{Source, confirm, credit, put_with_keys};
 use super::books::Books;

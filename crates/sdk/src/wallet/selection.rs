@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use paxpay_protocol::live::Shape;
+use paxpay_protocol::Shape;
 
 /// One transfer on the way to a payment. Coins are given by their places in the wallet's list.
 #[derive(Debug, PartialEq, Eq)]

@@ -5,14 +5,14 @@ mod renewing;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use paxpay_client::internal::{HeadStart, Outcomes, Posting, Signatures, refusals};
-use paxpay_protocol::live::{
-    CheckedPolicy, Draft, Era, PolicyHeader, Request, Submission, Waiver, Witness,
+use paxpay_client::{HeadStart, Outcomes, Posting, Signatures, refusals};
+use paxpay_protocol::{
+    CheckedPolicy, Draft, Era, Id, PolicyHeader, Refusal, Request, Submission, Waiver, Witness,
 };
-use paxpay_protocol::{Id, Refusal};
 use tokio::task::JoinSet;
 
-use super::bookings::{self, confirm, is_superseded, open_rivals, put_with_keys};
+use super::bookings;
+use super::bookings::{confirm, is_superseded, open_rivals, put_with_keys};
 use super::books::Books;
 use super::contracts::settled_by;
 use super::machine::{Event, Hold, Intent, OPEN, State, Transfer, UNPOSTED};
@@ -152,7 +152,7 @@ impl Sender {
                     .because(format!("no waiver can help this transfer: {reason}")));
             }
             let draft = self.redraft(transfer).await?;
-            let widest = self.books.network().file().initial_policy();
+            let widest = self.books.network().file().first_policy();
             transfer.request = self.prove(&transfer.intent, &draft, header, widest).await?;
         }
         transfer.consented = true;

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::Id;
-use paxpay_protocol::live::CheckedNetwork;
+use paxpay_protocol::{CheckedNetwork, Id};
 
 use super::machine::Transfer;
 use super::records::Credit;

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::live::{
+use paxpay_protocol::{
     Attestation, CheckedPolicy, ClaimPlan, Destination, Draft, PlannedPayment, Rho, Waiver,
 };
 
-use super::bookings::{self, invoice_key};
+use super::bookings;
+use super::bookings::invoice_key;
 use super::books::Books;
 use super::drafted::Drafted;
 use super::machine::{Intent, OPEN, Transfer};

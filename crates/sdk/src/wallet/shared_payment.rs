@@ -1,7 +1,6 @@
 //! Making a payment that may share its transfer with others.
 
-use paxpay_protocol::Bytes;
-use paxpay_protocol::live::{PlannedPayment, Shape};
+use paxpay_protocol::{Bytes, PlannedPayment, Shape};
 
 use super::books::Books;
 use super::orders::nothing_paid;

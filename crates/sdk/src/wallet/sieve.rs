@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use paxpay_client::internal::Recent;
-use paxpay_protocol::Secret;
+use paxpay_client::Recent;
 use paxpay_protocol::encryption::NoteKey;
-use paxpay_protocol::live::{
-    Action, Attestation, Body, Contract, Era, Note, Rho, SealedNote, Serial, Shape, TransferPlan,
+use paxpay_protocol::{
+    Action, Attestation, Body, Contract, Era, Note, Rho, SealedNote, Secret, Serial, Shape,
+    TransferPlan,
 };
-use paxpay_rpc::live::{Content, Depth, Summary};
+use paxpay_rpc::{Content, Depth, Summary};
 
 use super::books::Books;
 use super::candidates::Candidate;

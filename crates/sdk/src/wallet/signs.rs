@@ -6,8 +6,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use paxpay_protocol::live::{Rho, Serial, SpendingKey, hashes};
-use paxpay_rpc::live::{Mark, Summary, mark_of};
+use paxpay_protocol::{Rho, Serial, SpendingKey, hashes};
+use paxpay_rpc::{Mark, Summary, mark_of};
 
 use super::bookings::is_spent;
 use super::coin_index::CoinIndex;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::live::CheckedPolicy;
+use paxpay_protocol::CheckedPolicy;
 use serde::Serialize;
 
 use super::books::Books;

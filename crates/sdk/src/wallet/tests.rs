@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use paxpay_client::internal::Shares;
-use paxpay_protocol::live::{Coin, Cursor, Era, Owner, Rho, Shape};
-use paxpay_protocol::{Bytes, Secret, decode, encode};
-use rand::{Rng, SeedableRng, rngs::StdRng, seq::SliceRandom};
+use paxpay_client::Shares;
+use paxpay_protocol::{Bytes, Coin, Cursor, Era, Owner, Rho, Secret, Shape, decode, encode};
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
+use rand::{Rng, SeedableRng};
 use tempfile::TempDir;
 
 use super::coin_index::{CoinIndex, IndexedCoin, Totals, put_coin};

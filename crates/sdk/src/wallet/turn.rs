@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_client::internal::{FileLock, lock_file};
+use paxpay_client::{FileLock, lock_file};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::Result;

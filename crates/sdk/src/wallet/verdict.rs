@@ -1,6 +1,6 @@
 //! What a round without a quorum means for a transfer. This only decides, and stores nothing.
 
-use paxpay_client::internal::{Outcomes, refusals};
+use paxpay_client::{Outcomes, refusals};
 use paxpay_protocol::{Id, Refusal};
 
 use super::machine::{Event, Hold};

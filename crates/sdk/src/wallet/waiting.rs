@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
-use paxpay_protocol::live::PlannedPayment;
+use paxpay_protocol::PlannedPayment;
 
 /// How many of the waiting payments one transfer considers.
 const MOST_CONSIDERED: usize = 64;

@@ -5,10 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use paxpay_localnet::Factory;
-use paxpay_protocol::live::{
-    Answer, Certificate, Draft, Era, SecondTerms, Shape, Submission, Version,
-};
-use paxpay_rpc::live::Link;
+use paxpay_protocol::{Answer, Certificate, Draft, Era, SecondTerms, Shape, Submission, Version};
+use paxpay_rpc::Link;
 use paxpay_sdk::Result;
 use tokio::time::{sleep, timeout};
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use paxpay_blindsig::BlindSignature;
-use paxpay_protocol::live::{
+use paxpay_protocol::{
     Action, Answer, Era, LogEntry, NewCoin, Opening, Period, SecondTerms, Version,
 };
 use paxpay_sdk::{Date, Direction, Id, PaymentRequest, Result, Status, Wallet};

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::live::{Cursor, LogPage, Phase};
-use paxpay_protocol::{Bytes, Refusal};
-use paxpay_rpc::live::Link;
+use paxpay_protocol::{Bytes, Cursor, LogPage, Phase, Refusal};
+use paxpay_rpc::Link;
 use paxpay_sdk::{
     Address, ErrorKind, LimitsChange, Month, Network, Redemptions, Regulator, Result,
 };

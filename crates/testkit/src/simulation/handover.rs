@@ -4,10 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use paxpay_protocol::live::{
-    Certificate, CheckedNetwork, Closing, Cursor, Era, HandoverReport, Phase,
-};
-use paxpay_rpc::live::{LightCalls, Link};
+use paxpay_protocol::{Certificate, CheckedNetwork, Closing, Cursor, Era, HandoverReport, Phase};
+use paxpay_rpc::Link;
 use paxpay_sdk::Result;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -28,7 +26,7 @@ pub(super) struct Handover {
 }
 
 async fn report_of(member: &Member) -> Option<HandoverReport> {
-    member.server().handover().await.ok().flatten()
+    member.server().handover().await.ok()
 }
 
 /// The liar leaves out some of what it has logged, and plants some of what anyone has ever sent.

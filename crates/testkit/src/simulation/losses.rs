@@ -7,7 +7,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::live::{Completeness, Cursor, LogEntry, Phase};
+use paxpay_protocol::{Completeness, Cursor, LogEntry, Phase};
 use paxpay_sdk::{Result, Transport};
 use paxpay_server::CatchUpTiming;
 use paxpay_validator::{StoreError, Validator};

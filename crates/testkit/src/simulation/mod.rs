@@ -28,8 +28,9 @@ use crate::{Behaviour, Devnet, internal};
 use deal::Deal;
 use handover::Handover;
 use users::User;
-pub use world::Summary;
 use world::{USERS, World};
+
+pub use world::Summary;
 
 const STORM: Duration = Duration::from_secs(60);
 /// Longer than any message is delayed, and than a peer is ignored.
@@ -40,7 +41,7 @@ const SETTLING: Duration = Duration::from_secs(70);
 /// violated.
 pub fn simulate(seed: u64, validators: usize) -> Result<Summary> {
     let run = move || {
-        paxpay_rpc::schedule::make_repeatable(seed);
+        crate::schedule::make_repeatable(seed);
         tokio::runtime::Builder::new_current_thread()
             .enable_time()
             .start_paused(true)

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use paxpay_protocol::live::{Era, LogEntry, Submission};
+use paxpay_protocol::{Era, LogEntry, Submission};
 use paxpay_rpc::CallError;
 use paxpay_sdk::{Id, Settings};
-use rand::{Rng, SeedableRng, seq::index::sample};
+use rand::seq::index::sample;
+use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tokio::time::{Instant, sleep};
 

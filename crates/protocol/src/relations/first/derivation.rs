@@ -20,7 +20,6 @@ pub struct CircuitTags {
 
 impl CircuitTags {
     /// The tags of one circuit of relation 1.
-    #[doc(hidden)]
     pub const fn of(circuit: Circuit) -> Self {
         macro_rules! named {
             ($name:literal) => {

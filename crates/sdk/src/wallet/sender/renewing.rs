@@ -4,9 +4,8 @@
 
 use std::sync::Arc;
 
-use paxpay_client::internal::{Answers, Outcomes, Posting, refusals};
-use paxpay_protocol::Id;
-use paxpay_protocol::live::{CheckedPolicy, Search, StampedEntry, Submission, Waiver};
+use paxpay_client::{Answers, Outcomes, Posting, refusals};
+use paxpay_protocol::{CheckedPolicy, Id, Search, StampedEntry, Submission, Waiver};
 
 use super::{MAX_ROUNDS, Sender, asks_for_new_proof};
 use crate::vault::Transaction;

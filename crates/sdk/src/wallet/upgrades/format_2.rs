@@ -9,9 +9,8 @@
 //! - The history has lines, which hold the order that `seen_after` gave to credits.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::internal::Answers;
-use paxpay_protocol::live::{Certificate, Note, Request};
-use paxpay_protocol::{Bytes, Id};
+use paxpay_client::Answers;
+use paxpay_protocol::{Bytes, Certificate, Id, Note, Request};
 
 use crate::Result;
 use crate::clock::unix_time;

@@ -1,14 +1,19 @@
 //! Between messages and the protocol's types. Reading a message checks every length and range.
 
-use paxpay_protocol::live::{
-    Action, Admission, Answer, Attestation, Body, Certificate, Claim, Counters, Cursor, LogEntry,
-    LogPage, MAX_VALIDATORS, Mint, Owner, Request, Serial, Shape, Submission, Transfer, Version,
+mod finality;
+mod handover;
+mod listing;
+mod policy;
+
+use paxpay_protocol::{
+    Action, Admission, Answer, Attestation, Body, Bytes, Certificate, Claim, Counters, Cursor,
+    Element, Error, LogEntry, LogPage, MAX_VALIDATORS, Mint, Owner, Request, Serial, Shape,
+    Submission, Transfer, Version,
 };
-use paxpay_protocol::{Bytes, Element, Error};
 
 use crate::call_error::plain_text;
 use crate::link::SelfReport;
-use crate::messages as v2;
+use crate::v2;
 
 /// Far above the outputs, notes or serials of any shape.
 const MAX_SLOTS: usize = 32;

@@ -1,13 +1,12 @@
 //! Between messages and the types of the light calls. Reading a message checks every length.
 
-use paxpay_protocol::live::{Action, LogPage, Search, Serial, StampedEntry};
-use paxpay_protocol::{Bytes, Error};
+use paxpay_protocol::{Action, Bytes, Error, LogPage, Search, Serial, StampedEntry};
 
 use crate::convert::{certificate_of, list, receipts_of, required, slots, take_body, vectors};
-use crate::light::{Advice, Grant, Reservation};
 use crate::listing::{Content, Depth, Listed, Listing, Summary};
-use crate::messages as v2;
-use crate::messages::find_entries_request::Search as SearchMessage;
+use crate::reservation::{Advice, Grant, Reservation};
+use crate::v2;
+use crate::v2::find_entries_request::Search as SearchMessage;
 
 impl From<Depth> for v2::Depth {
     fn from(depth: Depth) -> Self {

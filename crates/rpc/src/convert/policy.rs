@@ -1,13 +1,12 @@
 //! Between messages and policies. Reading a message checks every length and range.
 
-use paxpay_protocol::live::{
-    Counters, LIST_PAGE_ENTRIES, Limits, ListRoot, OpenPeriods, Owner, Period, PeriodLimits,
-    Policy, PolicyHeader, PolicyTerms, Restriction, SecondTerms, TIERS, Version,
+use paxpay_protocol::{
+    Bytes, Counters, Error, LIST_PAGE_ENTRIES, Limits, ListRoot, OpenPeriods, Owner, Period,
+    PeriodLimits, Policy, PolicyHeader, PolicyTerms, Restriction, SecondTerms, TIERS, Version,
 };
-use paxpay_protocol::{Bytes, Error};
 
 use crate::convert::{list, required};
-use crate::messages as v2;
+use crate::v2;
 
 fn by_tier<T>(limits: Vec<T>) -> Result<[T; TIERS], Error> {
     limits

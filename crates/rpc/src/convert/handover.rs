@@ -1,12 +1,11 @@
 //! Between messages and what is said of a handover. Reading a message checks every length.
 
-use paxpay_protocol::live::{
-    Closing, HandoverReport, Landmark, LogDigest, MAX_VALIDATORS, OldLog, Phase, Seal,
+use paxpay_protocol::{
+    Bytes, Closing, Error, HandoverReport, Landmark, LogDigest, MAX_VALIDATORS, OldLog, Phase, Seal,
 };
-use paxpay_protocol::{Bytes, Error};
 
 use crate::convert::list;
-use crate::messages as v2;
+use crate::v2;
 
 impl From<Seal> for v2::Seal {
     fn from(seal: Seal) -> Self {

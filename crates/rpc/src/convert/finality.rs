@@ -1,11 +1,10 @@
 //! Between messages and the heads and certificates that validators exchange. Reading a message checks
 //! every length.
 
-use paxpay_protocol::live::{Certificate, Completeness, Extent, Head, Heads, LogPage};
-use paxpay_protocol::{Bytes, Error, Id};
+use paxpay_protocol::{Bytes, Certificate, Completeness, Error, Extent, Head, Heads, Id, LogPage};
 
 use crate::convert::{certificate_of, list, narrow, receipts_of, required};
-use crate::messages as v2;
+use crate::v2;
 
 impl From<Head> for v2::Head {
     fn from(Head { extent, signature }: Head) -> Self {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::sync::Arc;
 
-use paxpay_protocol::live::Submission;
+use paxpay_protocol::Submission;
 use paxpay_rpc::{GrpcClient, Link};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{Admission, Issuer, Network, Regulator, Settings, Transport, Wallet};
@@ -135,12 +135,12 @@ macro_rules! on_both_stores {
         mod $name {
             #[tokio::test]
             async fn rocksdb() {
-                super::$name(crate::live::Store::RocksDb).await
+                super::$name(crate::running::Store::RocksDb).await
             }
 
             #[tokio::test]
             async fn postgresql() {
-                super::$name(crate::live::Store::Postgres).await
+                super::$name(crate::running::Store::Postgres).await
             }
         }
     )*};
