@@ -11,12 +11,11 @@ use criterion::{BatchSize, Criterion, SamplingMode, Throughput, criterion_group,
 use paxpay_blindsig::{Base, BlindedMessage, Scalar, SecretKey};
 use paxpay_circuits::RequestCircuit;
 use paxpay_field::{Fq377, Fq761, Pack, with_best_pack};
-use paxpay_localnet::Factory;
 use paxpay_mimc::Field;
 use paxpay_protocol::{Circuit, Shape, Statement, Submission, Version};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_snark::{G1Bases, Proof, ProvingKey, Verifier, shared};
-use paxpay_testkit::dev_keys;
+use paxpay_testkit::{Factory, dev_keys};
 use paxpay_validator::{MemoryStore, Validator};
 use rand::thread_rng;
 

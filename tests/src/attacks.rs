@@ -1,7 +1,6 @@
 //! Attacks played against real validators. Those that a circuit stops are in `paxpay-circuits`.
 
 use paxpay_blindsig::BlindSignature;
-use paxpay_localnet::Factory;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
     Action, Answer, Attestation, Bytes, Opening, Refusal, Request, Shape, Submission, Transfer,
@@ -9,7 +8,7 @@ use paxpay_protocol::{
 };
 use paxpay_rpc::Link;
 use paxpay_sdk::{Admission, ErrorKind, Payment, Wallet};
-use paxpay_testkit::Devnet;
+use paxpay_testkit::{Devnet, Factory};
 
 use crate::support::*;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ark_bw6_761::G1Affine;
 use ark_ec::{AffineRepr, CurveGroup};
 use parking_lot::Mutex;
-use paxpay_helper::{Work, Worker};
+use paxpay_cli::helper::{Work, Worker};
 use paxpay_protocol::Bytes;
 use paxpay_rpc::TlsKey;
 use paxpay_rpc::helper::{SumRequest, call, sum_request};
@@ -65,7 +65,7 @@ impl Running {
         let endpoint = socket.local_addr().unwrap().to_string();
         let tls = TlsKey::from_pem(&TlsKey::generate(&endpoint).unwrap()).unwrap();
         let (pin, mut task) = (tls.pin(), JoinSet::new());
-        task.spawn(paxpay_helper::serve(socket, tls, work.clone()));
+        task.spawn(paxpay_cli::helper::serve(socket, tls, work.clone()));
         Self {
             work,
             endpoint,

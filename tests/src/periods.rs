@@ -1,13 +1,12 @@
 //! Periods and their limits, as wallets and the regulator meet them. That the circuit enforces them
 //! is tested in `paxpay-circuits`.
 
-use paxpay_localnet::Factory;
 use paxpay_protocol::{Refusal, Shape, Version};
 use paxpay_rpc::Link;
 use paxpay_sdk::{
     Admission, Auditor, ErrorKind, Id, LimitsChange, Month, PolicyView, Redemptions, Status, Wallet,
 };
-use paxpay_testkit::{Behaviour, Devnet};
+use paxpay_testkit::{Behaviour, Devnet, Factory};
 
 use crate::running::{Live, REGULATOR, Store, blueprint, text};
 use crate::support::*;

@@ -6,14 +6,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 use std::sync::Arc;
 
-use paxpay_localnet::{Factory, dev_keys};
 use paxpay_protocol::{
     CircuitKeys, Limits, List, Owner, Policy, PolicyTerms, RegulatorKey, Restriction, Secret,
     Shape, Submission, TIERS, TransferPlan, Version,
 };
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{Change, LimitsChange, Network, Proposal, Settings};
-use paxpay_testkit::{configure, find_binary};
+use paxpay_testkit::{Factory, configure, dev_keys, find_binary};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 

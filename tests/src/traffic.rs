@@ -1,8 +1,8 @@
 //! `paxpay bench traffic`, against real validator processes.
 
 use paxpay_bench::traffic;
-use paxpay_localnet::dev_keys;
 use paxpay_sdk::{ErrorKind, Issuer, LimitsChange, Network, Redemptions, Wallet};
+use paxpay_testkit::dev_keys;
 use serde_json::json;
 
 use crate::running::{Live, Store, blueprint, simulating, succeeded};

@@ -8,11 +8,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use paxpay_localnet::Factory;
 use paxpay_protocol::{Shape, Version};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{Helper, Network, Settings};
-use paxpay_testkit::{dev_keys, find_binary};
+use paxpay_testkit::{Factory, dev_keys, find_binary};
 use rustix::time::{ClockId, clock_gettime};
 use tokio::io::{AsyncBufReadExt, BufReader, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};

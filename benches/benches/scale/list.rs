@@ -6,7 +6,7 @@ use std::path::Path;
 use paxpay_protocol::{Bytes, NetworkTag, Owner, Payee};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{Address, Payment, Settings, Status, Wallet};
-use paxpay_testkit::{Cluster, bench, dev_keys, find_binary, free_ports};
+use paxpay_testkit::{Cluster, dev_keys, find_binary, free_ports};
 
 use crate::seconds;
 
@@ -34,7 +34,7 @@ async fn paxpay(folder: &Path, arguments: &str) -> String {
 async fn compare_payment(folder: &Path, to: Address, listed: usize) {
     let mut runs = Vec::new();
     for _ in 0..PAIRS {
-        let proof = bench::prove(&Blueprint::newest(), false, 1, &Settings::default())
+        let proof = paxpay_bench::prove(&Blueprint::newest(), false, 1, &Settings::default())
             .unwrap()
             .prove_ms
             / 1e3;

@@ -4,10 +4,10 @@ use std::hint::black_box;
 use std::sync::Arc;
 use std::time::Instant;
 
+use paxpay_bench::{cpu_time, peak_memory_mb, reset_peak_memory};
 use paxpay_protocol::{Cursor, LogEntry, LogPage};
 use paxpay_rpc::{Link, v2};
 use paxpay_sdk::Wallet;
-use paxpay_testkit::bench::{cpu_time, peak_memory_mb, reset_peak_memory};
 use paxpay_testkit::{Behaviour, Devnet, Factory};
 use prost::Message;
 

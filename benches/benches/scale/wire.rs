@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::future::join_all;
+use paxpay_bench::cpu_time;
 use paxpay_rpc::{Depth, GrpcClient, Link};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{
     Admission, Issuer, Network, Payment, PaymentRequest, Regulator, Settings, Transport, Wallet,
 };
-use paxpay_testkit::bench::cpu_time;
 use paxpay_testkit::{Cluster, Factory, Simulator, dev_keys, free_ports};
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

@@ -7,13 +7,13 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use paxpay_founding::Blueprint;
 use paxpay_sdk::{Progress, Result, Settings, Stage, Wallet};
+use paxpay_testkit::dev_keys;
 use serde::Serialize;
 use tokio::time::Instant;
 
 use crate::flood::{Flood, OTHER_SOURCE};
 use crate::payer::{funded_wallet, pay_once};
 use crate::percentile;
-use paxpay_localnet::dev_keys;
 
 const PAIRS: usize = 3;
 /// Long enough for a flood to fill the validator's queue.

@@ -5,11 +5,11 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use paxpay_founding::Blueprint;
-use paxpay_localnet::{find_binary, internal};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{CheckedNetwork, NetworkFile, ValidatorKey};
 use paxpay_rpc::{GrpcClient, Link};
 use paxpay_sdk::{Result, Settings, read_text};
+use paxpay_testkit::{find_binary, internal};
 use serde::Serialize;
 use tokio::process::Command;
 use tokio::time::{Instant, sleep};

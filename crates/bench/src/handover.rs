@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use paxpay_founding::{Blueprint, Card, CommitteeChange, Role};
-use paxpay_localnet::{Cluster, Simulator, configure, dev_keys, free_ports, internal};
 use paxpay_sdk::{FormerLog, Health, Result, Settings, Wallet, read_text};
+use paxpay_testkit::{Cluster, Simulator, configure, dev_keys, free_ports, internal};
 use serde::Serialize;
 use tokio::time::{Instant, sleep};
 

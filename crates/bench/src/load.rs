@@ -6,12 +6,12 @@ use futures::StreamExt;
 use futures::future::join_all;
 use paxpay_founding::Blueprint;
 use paxpay_sdk::{Result, Settings};
+use paxpay_testkit::internal;
 use serde::Serialize;
 use tokio::time::Instant;
 
 use crate::rig::Rig;
 use crate::{Storage, milliseconds, peak_memory_mb, percentile};
-use paxpay_localnet::internal;
 
 /// Enough to keep every batch full, and far from the queue's bound.
 const IN_FLIGHT: usize = 256;

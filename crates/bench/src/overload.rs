@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use paxpay_founding::Blueprint;
-use paxpay_localnet::internal;
 use paxpay_rpc::v2;
 use paxpay_rpc::v2::validator_client::ValidatorClient;
 use paxpay_sdk::{Result, Settings};
+use paxpay_testkit::internal;
 use serde::Serialize;
 use tokio::task::JoinSet;
 

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use paxpay_localnet::internal;
 use paxpay_sdk::{
     Admission, Issuer, Network, Payment, Regulator, Result, Settings, Status, Wallet,
 };
+use paxpay_testkit::internal;
 
 /// A registered wallet with 100,000 units, on the network that was founded in `folder`.
 pub(crate) async fn funded_wallet(folder: &Path, settings: Settings) -> Result<Wallet> {

@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use paxpay_circuits::RequestCircuit;
 use paxpay_founding::{Blueprint, Founded};
-use paxpay_localnet::{Factory, dev_keys, internal};
 use paxpay_protocol::{Circuit, Field, Shape, Version};
 use paxpay_sdk::{Result, Settings};
 use paxpay_snark::{Proof, ProvingKey, Verifier};
+use paxpay_testkit::{Factory, dev_keys, internal};
 use serde::Serialize;
 
 use crate::{peak_memory_mb, percentile, reset_peak_memory};

@@ -10,12 +10,12 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use paxpay_founding::{Blueprint, Founded};
-use paxpay_localnet::{
-    Cluster, Factory, Postgres, configure, dev_keys, find_binary, free_ports, internal,
-};
 use paxpay_protocol::{Circuit, Shape, Submission, Version};
 use paxpay_rpc::{GrpcClient, Link};
 use paxpay_sdk::{ErrorKind, Result, Settings};
+use paxpay_testkit::{
+    Cluster, Factory, Postgres, configure, dev_keys, find_binary, free_ports, internal,
+};
 use paxpay_validator::{
     Changes, MemoryStore, Reader, Store, StoreError, Table, Validator, Visitor, write_backup,
 };

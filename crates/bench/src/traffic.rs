@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use paxpay_localnet::{Factory, internal, on_all_cores};
 use paxpay_protocol::{
     CheckedPolicy, Circuit, Coin, ComplianceCoin, Destination, Payee, PlannedPayment, Refusal, Rho,
     SecondTerms, Secret, Shape, SpendingKey, Submission, TransferPlan,
 };
 use paxpay_rpc::{CallError, Link};
 use paxpay_sdk::{Address, Amount, ErrorKind, Network, Result};
+use paxpay_testkit::{Factory, internal, on_all_cores};
 use serde::Serialize;
 
 /// How many transfers are made, and held in memory, at a time.

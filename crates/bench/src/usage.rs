@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use paxpay_sdk::Result;
-
-use paxpay_localnet::internal;
+use paxpay_testkit::internal;
 
 /// The CPU time of a process in user and kernel mode, with that of all its children.
 pub fn cpu_time(process: u32) -> Result<Duration> {

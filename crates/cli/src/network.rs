@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use clap::Subcommand;
 use paxpay_founding::{Blueprint, Origin};
-use paxpay_localnet::{Cluster, dev_keys};
 use paxpay_sdk::{ErrorKind, HandoverPhase, MemberHealth, Network, Result, Settings};
+use paxpay_testkit::{Cluster, dev_keys};
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Subcommand;
-use paxpay_helper::Worker;
+use paxpay_cli::helper::Worker;
 use paxpay_sdk::{ErrorKind, Network, Result, Settings};
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -41,7 +41,7 @@ impl Command {
             signal(SignalKind::interrupt())?,
         ];
         let network = Network::open_with(network, settings).await?;
-        let tls = paxpay_helper::open_tls_key(&tls_key)?;
+        let tls = paxpay_cli::helper::open_tls_key(&tls_key)?;
         let socket = TcpListener::bind(listen).await.map_err(|cause| {
             ErrorKind::InvalidInput.because(format!("cannot listen on {listen}: {cause}"))
         })?;
@@ -54,7 +54,7 @@ impl Command {
             format!("Wallets name this helper with --helper {pin}@{endpoint}\nCtrl-C stops it.");
         let shown = Output::new(json!({"pin": pin, "listen": listen}), text).shown(json);
         tokio::select! {
-            never = paxpay_helper::serve(socket, tls, Arc::new(Worker::new(network))) => match never {},
+            never = paxpay_cli::helper::serve(socket, tls, Arc::new(Worker::new(network))) => match never {},
             _ = terminate.recv() => Ok(shown),
             _ = interrupt.recv() => Ok(shown),
         }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use paxpay_founding::{Blueprint, Origin};
-use paxpay_localnet::dev_keys;
 use paxpay_protocol::CircuitKeys;
 use paxpay_sdk::{
     Change, ErrorKind, Network, Proposal, Result, Settings, read_text, write_private,
 };
+use paxpay_testkit::dev_keys;
 use serde_json::json;
 
 use crate::input::invalid;

@@ -16,21 +16,28 @@
 //! # Ok(()) }
 //! ```
 
+mod cluster;
+pub mod dev_keys;
 mod devnet;
 mod disk;
 mod duties;
+mod factory;
+mod failure;
 mod member;
+mod postgres;
 mod schedule;
+#[cfg(feature = "simulation")]
 pub mod simulation;
+mod simulator;
 mod succession;
 mod tap;
 
+pub use cluster::{Cluster, configure, find_binary, free_ports};
 pub use devnet::{Devnet, DevnetBuilder};
 pub use disk::Disk;
+pub use factory::{Factory, on_all_cores};
+pub use failure::internal;
 pub use member::{Behaviour, Member};
-pub use paxpay_bench as bench;
-use paxpay_localnet::internal;
-pub use paxpay_localnet::{
-    Cluster, Factory, Pooler, Postgres, Simulator, configure, dev_keys, find_binary, free_ports,
-};
+pub use postgres::{Pooler, Postgres};
+pub use simulator::Simulator;
 pub use tap::{Message, Tap};

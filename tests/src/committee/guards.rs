@@ -1,11 +1,11 @@
 //! Attack 26: spending one coin in two eras.
 
 use paxpay_blindsig::BlindSignature;
-use paxpay_localnet::Factory;
 use paxpay_protocol::{
     Answer, Certificate, Cursor, Draft, Phase, Policy, Refusal, Shape, Submission, Version,
 };
 use paxpay_sdk::Change;
+use paxpay_testkit::Factory;
 
 use super::*;
 use crate::support::{

@@ -1,8 +1,8 @@
 //! Where readers begin in the heirs' logs, when they have read only a quorum of the old ones.
 
 use futures::StreamExt;
-use paxpay_localnet::Factory;
 use paxpay_sdk::Wallet;
+use paxpay_testkit::Factory;
 
 use super::wallets::watched;
 use super::*;

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_localnet::Factory;
 use paxpay_protocol::{Answer, Certificate, Draft, Era, SecondTerms, Shape, Submission, Version};
 use paxpay_rpc::Link;
 use paxpay_sdk::Result;
 use tokio::time::{sleep, timeout};
 
 use super::world::World;
-use crate::{Member, internal};
+use crate::{Factory, Member, internal};
 
 /// One of several spends of the same coins, with every answer that it has got.
 pub(super) struct Variant {

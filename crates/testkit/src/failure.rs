@@ -2,7 +2,7 @@
 
 use paxpay_client::{Error, ErrorKind};
 
-/// An internal error with this cause. This is shared among PaxPay's crates, and is no promise.
+/// An internal error with this cause.
 pub fn internal(cause: impl ToString) -> Error {
     ErrorKind::Internal.because(cause.to_string())
 }

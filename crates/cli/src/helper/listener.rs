@@ -15,8 +15,8 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tower::ServiceExt;
 
-use crate::service::Service;
-use crate::work::Work;
+use super::service::Service;
+use super::work::Work;
 
 /// Further connections are closed at once.
 const MAX_CONNECTIONS: usize = 16;

@@ -10,7 +10,7 @@ use paxpay_snark::shared::Share;
 use tokio::sync::Mutex;
 use tonic::{Request, Response, Status};
 
-use crate::work::Work;
+use super::work::Work;
 
 pub(crate) struct Service {
     work: Arc<dyn Work>,
