@@ -18,66 +18,40 @@
 //!
 //! Everything async needs a tokio runtime. Any future may be dropped at any point without loss.
 
-mod arbiter;
 mod audit;
-mod clock;
-mod contract;
-mod date;
-mod edits;
-mod export;
 pub mod extension;
-mod findings;
-mod iban;
-mod invoice_mark;
-mod issuer;
-mod later_network;
-mod listing;
-mod month;
-mod outcome;
 pub mod pasted;
-mod payment;
-mod policy_copy;
-mod prefix;
-mod proposal;
-mod regulator;
-mod scan;
-mod sheet;
-mod stamps;
-mod stranding;
-mod timeline;
-mod uri;
-mod vault;
 mod wallet;
 
-pub use arbiter::{Arbiter, Decision};
-pub use audit::{AuditReport, Auditor, DisclosedEntry};
-pub use contract::Contract;
-pub use date::Date;
-pub use issuer::{
-    Issuer, IssuerJournal, JournalEntry, JournalFilter, JournalKind, Redemption, Rejection,
-    Settlement, Settlements, Supply,
-};
-pub use month::Month;
-pub use outcome::RedemptionState;
+pub use audit::{AuditReport, Auditor, DisclosedEntry, VerifiedPayment};
+#[cfg(feature = "authorities")]
+#[doc(inline)]
+pub use paxpay_authorities::*;
+#[doc(inline)]
 pub use paxpay_client::{
     Amount, Error, ErrorKind, Fault, FormerLog, HandoverPhase, HandoverProgress, Health, Helper,
     MemberHealth, Network, Progress, Prover, Result, Settings, Stage, Transport, WAITING,
     read_text, write_private,
 };
+#[doc(inline)]
+pub use paxpay_common::{
+    contract::Contract,
+    date::Date,
+    month::Month,
+    outcome::RedemptionState,
+    payment::{Direction, Payment, Payout, PayoutRow, Sent, Status},
+    redemptions::Redemptions,
+    timeline::{Days, RunningTotal},
+    uri::PaymentRequest,
+};
 #[cfg(feature = "founding")]
 #[doc(inline)]
 pub use paxpay_founding as founding;
+#[doc(inline)]
 pub use paxpay_protocol::{Address, Id, Party};
-pub use payment::{Direction, Payment, Payout, PayoutRow, Sent, Status, VerifiedPayment};
-pub use proposal::{Change, Proposal};
-pub use regulator::{
-    Account, AccountFile, Act, AddressStanding, Admission, Admissions, CheckedWaiver, Generation,
-    LimitsChange, ListEntry, PolicyChange, PolicyView, Redemptions, Regulator, RegulatorJournal,
-    SanctionsChange, Standing, TierLimits, WaiverReview,
-};
-pub use sheet::{HiddenRows, Rows, Sheet, read_addresses, read_payments};
-pub use timeline::{Days, RunningTotal};
-pub use uri::PaymentRequest;
+#[cfg(feature = "sheets")]
+#[doc(inline)]
+pub use paxpay_sheets::*;
 pub use wallet::{
     Allowance, Balance, Contact, Escrow, EscrowState, HistoryEntry, HistoryPage, Incoming, Invoice,
     InvoiceState, InvoiceTerms, PaymentPlan, Phrase, RedemptionOrder, RedemptionReport, Refund,

@@ -15,6 +15,7 @@ pub(crate) enum Diligence {
     /// Nothing.
     Alone,
     /// It follows them. It does not ask where they have left its log, since a liar would hear its own lies.
+    #[cfg(feature = "simulation")]
     Unchecked,
     /// All that a validator process does.
     Full,
@@ -42,6 +43,7 @@ impl Member {
         let server = self.server();
         let (followed, asked) = match diligence {
             Diligence::Alone => (Vec::new(), Vec::new()),
+            #[cfg(feature = "simulation")]
             Diligence::Unchecked => (self.peers(wire)?, Vec::new()),
             Diligence::Full => (self.peers(wire)?, self.peers(wire)?),
         };

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 
 use paxpay_rpc::Scheduler;
 use rand::rngs::StdRng;
-use rand::{Rng, SeedableRng};
+use rand::{Rng};
 
 thread_local! {
     static SEEDED: RefCell<Option<StdRng>> = const { RefCell::new(None) };
@@ -23,11 +23,12 @@ const REPEATABLE: Scheduler = Scheduler {
 };
 
 /// From now on, this thread does background work on the spot, and draws jitter from `seed`.
+#[cfg(feature = "simulation")]
 pub(crate) fn make_repeatable(seed: u64) {
-    SEEDED.set(Some(StdRng::seed_from_u64(seed)));
+    SEEDED.set(Some(rand::SeedableRng::seed_from_u64(seed)));
 }
 
-/// The simulation's scheduler, if [`make_repeatable`] was called on this thread.
+/// The simulation's scheduler, if `make_repeatable` was called on this thread.
 pub(crate) fn repeatable() -> Option<Scheduler> {
     SEEDED.with_borrow(|seeded| seeded.as_ref().map(|_| REPEATABLE))
 }

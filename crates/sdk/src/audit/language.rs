@@ -9,11 +9,12 @@
 
 use std::ops::RangeInclusive;
 
-use paxpay_client::{invalid, quoted};
-use paxpay_protocol::{Element, EntryKind, PAYEES, Period, TALLIES, Tally, Version, hashes};
-
-use crate::payment::check_text;
-use crate::{Address, Amount, Error, Month, Network, Result};
+use paxpay_client::{Amount, Error, Network, Result, invalid, quoted};
+use paxpay_common::month::Month;
+use paxpay_common::payment::check_text;
+use paxpay_protocol::{
+    Address, Element, EntryKind, PAYEES, Period, TALLIES, Tally, Version, hashes,
+};
 
 const MAX_STATEMENT_BYTES: usize = 64 << 10;
 const MAX_CLAUSES: usize = 16;

@@ -2,18 +2,19 @@
 
 mod language;
 
-use paxpay_client::invalid;
+use paxpay_client::{Amount, ErrorKind, Network, Result, invalid};
+use paxpay_common::contract::fingerprint;
+use paxpay_common::discreet_debug;
+use paxpay_common::month::Month;
+use paxpay_common::pasted::armored;
+use paxpay_common::payment::{Direction, check_key};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
-    AuditProof, Bytes, CHECKPOINT_CIRCUIT, Chain, Circuit, Element, Entry, EntryKind, Evidence,
-    HISTORY_CIRCUIT, Payee, Shape, State, Subject, TALLIES, Tally, Version, Voucher,
+    Address, AuditProof, Bytes, CHECKPOINT_CIRCUIT, Chain, Circuit, Element, Entry, EntryKind,
+    Evidence, HISTORY_CIRCUIT, Id, Payee, Shape, State, Subject, TALLIES, Tally, Version, Voucher,
     challenge_hash, checkpoint_context, checkpoint_inputs, hashes, history_inputs,
 };
 use serde::Serialize;
-
-use crate::pasted::armored;
-use crate::payment::{check_key, discreet_debug};
-use crate::{Address, Amount, Direction, ErrorKind, Id, Month, Network, Result, VerifiedPayment};
 
 pub(crate) use language::Statement;
 
@@ -124,9 +125,20 @@ pub(crate) fn unbounded(tallies: &[Tally; TALLIES]) -> [Tally; TALLIES] {
     })
 }
 
-pub(crate) fn fingerprint(payee_bits: Element) -> String {
-    Bytes::<32>(std::array::from_fn(|byte| payee_bits.to_bytes()[byte])).to_string()
+/// What a proof of payment shows.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct VerifiedPayment {
+    /// The final request that made the payment.
+    pub id: Id,
+    /// Who was paid.
+    pub to: Address,
+    /// How much.
+    pub amount: Amount,
+    /// What the payee was told.
+    pub memo: String,
 }
+discreet_debug!(VerifiedPayment);
 
 fn expect(condition: bool, cause: &str) -> Result<()> {
     Ok(paxpay_protocol::Error::unless(

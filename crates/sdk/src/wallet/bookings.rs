@@ -1,10 +1,15 @@
 //! The changes that touch several records at once. Each runs inside its caller's transaction.
 
-use paxpay_client::Signatures;
+use paxpay_client::{ErrorKind, Result, Signatures};
+use paxpay_common::clock::unix_time;
+use paxpay_common::invoice_mark::Mark;
+use paxpay_common::payment::Status;
+use paxpay_common::stamps::Stamps;
 use paxpay_protocol::{
     Bytes, CheckedNetwork, Coin, Draft, Funding, Id, NewCoin, Note, PlannedPayment, Rho, Signed,
     digest,
 };
+use paxpay_vault::Transaction;
 
 use super::books::Books;
 use super::coin_index::put_coin;
@@ -15,11 +20,6 @@ use super::machine::{Confirmation, Event, Intent, OPEN, State, Transfer};
 use super::postings::{post_transfer, put_credit};
 use super::records::{Credit, KeyUse, OwnedAccount, OwnedCoin, Slot};
 use super::redemptions::keep_notice;
-use crate::clock::unix_time;
-use crate::invoice_mark::Mark;
-use crate::stamps::Stamps;
-use crate::vault::Transaction;
-use crate::{ErrorKind, Result, Status};
 
 pub(super) fn transfer(store: &Transaction, id: &Id) -> Result<Transfer> {
     let missing = || ErrorKind::NotFound.because("this wallet made no transfer with that id");

@@ -5,17 +5,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use paxpay_client::Feed;
-use paxpay_protocol::{Address, Body, CheckedPolicy, Draft, Request, ViewingKey};
+use paxpay_client::{Feed, Network, Result};
+use paxpay_common::later_network::LaterNetwork;
+use paxpay_protocol::{Address, Body, CheckedPolicy, Draft, Id, Request, ViewingKey};
+use paxpay_vault::{Transaction, Vault};
 
 use super::identity::Identity;
 use super::known_policy::KnownPolicy;
 use super::machine::Intent;
 use super::turn::{Turn, Turns};
 use super::waiting::Waiting;
-use crate::later_network::LaterNetwork;
-use crate::vault::{Transaction, Vault};
-use crate::{Id, Network, Result};
 
 struct Shared {
     folder: PathBuf,

@@ -5,11 +5,12 @@
 //! signed it than may be faulty. Until then it reserves nothing, is not shown, and cannot be resumed.
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::Result;
+use paxpay_protocol::Id;
+use paxpay_vault::{Transaction, record};
 
 use super::lines::{Line, add_line};
 use super::machine::{OPEN, Transfer};
-use crate::vault::{Transaction, record};
-use crate::{Id, Result};
 
 /// How many proofs one scan asks for.
 const MOST_ASKED: u32 = 64;

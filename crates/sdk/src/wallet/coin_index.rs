@@ -5,11 +5,11 @@
 //! same transaction as the coins do, because [`put_coin`] is the only way to store one.
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::Result;
 use paxpay_protocol::Rho;
+use paxpay_vault::{Transaction, damaged, record};
 
 use super::records::OwnedCoin;
-use crate::Result;
-use crate::vault::{Transaction, damaged, record};
 
 /// A bucket that grows past this is cut in two.
 const BUCKET_COINS: usize = 256;

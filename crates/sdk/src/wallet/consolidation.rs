@@ -1,12 +1,13 @@
 //! Merging all of a wallet's coins into one.
 
+use paxpay_client::{ErrorKind, Result};
+
 use super::books::Books;
 use super::drafted::Drafted;
 use super::planner::Planner;
 use super::sender::Sender;
 use super::session::{Reading, Session};
 use super::turn::BETWEEN_TURNS;
-use crate::{ErrorKind, Result};
 
 /// Makes the next merge towards holding one coin, and says whether there was one.
 async fn merge_once(session: &mut Session<'_>) -> Result<bool> {

@@ -1,15 +1,16 @@
 //! Names for addresses. They stay in this wallet folder, and a restore does not bring them back.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::{quoted, require};
-use paxpay_protocol::Payee;
+use paxpay_client::{ErrorKind, Result, quoted, require};
+use paxpay_common::payment::check_text;
+use paxpay_common::uri::PaymentRequest;
+use paxpay_common::{discreet_debug, pasted};
+use paxpay_protocol::{Address, Payee};
+use paxpay_vault::{Transaction, record};
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
 use super::books::Books;
-use crate::payment::{check_text, discreet_debug};
-use crate::vault::{Transaction, record};
-use crate::{Address, ErrorKind, PaymentRequest, Result, pasted};
 
 /// Shorter than any address, so that no name can stand in for one.
 const MAX_NAME_BYTES: usize = 64;

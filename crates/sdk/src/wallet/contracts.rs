@@ -7,15 +7,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::{Contract, Draft, Funding, Party, Serial, VerdictKey};
+use paxpay_client::Result;
+use paxpay_protocol::{Contract, Draft, Funding, Id, Party, Serial, VerdictKey};
+use paxpay_vault::{Ids, Transaction, record};
 
 use super::books::Books;
 use super::loose_ends::evict;
 use super::promises::promised_escrows;
 use super::records::Credit;
-use crate::prefix::Ids;
-use crate::vault::{Transaction, record};
-use crate::{Id, Result};
 
 /// The states by which contracts are selected.
 pub(super) const UNSETTLED: u8 = 0;

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use paxpay_client::{invalid, require};
+use paxpay_client::{ErrorKind, Result, invalid, require};
+use paxpay_common::clock::unix_time;
+use paxpay_common::uri::PaymentRequest;
 use paxpay_protocol::{Bytes, Search, StampedEntry};
 
 use super::books::Books;
 use super::inbox::{Inbox, Incoming};
 use super::promises::lapse_promises;
 use super::scanner::Scanner;
-use crate::clock::unix_time;
-use crate::{ErrorKind, PaymentRequest, Result};
 
 /// Credits what has been paid for the request, and returns all of it.
 pub(super) async fn look_up(books: &Books, request: &PaymentRequest) -> Result<Vec<Incoming>> {

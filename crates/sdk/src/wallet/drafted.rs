@@ -1,5 +1,7 @@
 //! From chosen coins to a request that lacks only its proof.
 
+use paxpay_client::Result;
+use paxpay_common::clock::unix_time;
 use paxpay_protocol::{
     Booking, Bytes, Coin, Draft, NewCoin, PlannedPayment, Rho, Secret, Shape, Signed, TransferPlan,
     Version,
@@ -8,8 +10,6 @@ use paxpay_protocol::{
 use super::machine::Intent;
 use super::planner::Planner;
 use super::rules::redeemed_by;
-use crate::Result;
-use crate::clock::unix_time;
 
 /// A transfer that is ready to be proved.
 pub(super) struct Drafted(pub(super) Intent, pub(super) Draft);

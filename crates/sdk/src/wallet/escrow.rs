@@ -1,8 +1,10 @@
 //! The steps of an escrow: funding a contract, giving way, and claiming.
 
-use paxpay_client::{invalid, require};
+use paxpay_client::{Error, ErrorKind, Result, invalid, require};
+use paxpay_common::pasted::{armored, holds};
+use paxpay_common::payment::Status;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::{ClaimPlan, ContractCopy, Party, PlannedPayment, Verdict, VerdictKey};
+use paxpay_protocol::{ClaimPlan, ContractCopy, Id, Party, PlannedPayment, Verdict, VerdictKey};
 
 use super::bookings;
 use super::books::Books;
@@ -11,8 +13,6 @@ use super::escrow_reports::{Escrow, Escrows};
 use super::sender::Sender;
 use super::session::{Reading, Session};
 use super::syncing::sync;
-use crate::pasted::{armored, holds};
-use crate::{Error, ErrorKind, Id, Result, Status};
 
 fn report(books: &Books, id: Id) -> Result<Escrow> {
     let unknown = || {

@@ -3,15 +3,17 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use paxpay_protocol::{ContractCopy, VerdictKey};
+use paxpay_client::Result;
+use paxpay_common::contract::Contract;
+use paxpay_common::discreet_debug;
+use paxpay_common::payment::Status;
+use paxpay_protocol::{ContractCopy, Id, Party, VerdictKey};
+use paxpay_vault::Transaction;
 use serde::Serialize;
 
 use super::books::Books;
 use super::contracts::{AcceptedArbiter, Funded, SETTLED, UNSETTLED, has_rival_claim};
 use super::machine::{DROPPED, OPEN, Transfer};
-use crate::payment::discreet_debug;
-use crate::vault::Transaction;
-use crate::{Contract, Id, Party, Result, Status};
 
 /// Where a contract stands, as of the wallet's last sync.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -3,11 +3,16 @@
 use std::path::Path;
 
 use futures::Stream;
-use paxpay_client::require;
+use paxpay_client::{Amount, ErrorKind, Network, Result, Settings, require};
+use paxpay_common::date::Date;
+use paxpay_common::pasted::armored;
+use paxpay_common::payment::{Payment, Payout, Sent};
+use paxpay_common::uri::PaymentRequest;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
-    Attestation, Draft, FirstRelation, Party, PlannedPayment, ViewingKey, Waiver,
+    Address, Attestation, Draft, FirstRelation, Id, Party, PlannedPayment, ViewingKey, Waiver,
 };
+use paxpay_vault::Credential;
 use zeroize::Zeroizing;
 
 use super::books::Books;
@@ -29,12 +34,6 @@ use super::session::{Reading, Session};
 use super::shared_payment::pay_shared;
 use super::syncing::{SyncReport, rescan, sync, sync_restored};
 use super::{escrow, opening, prove, reopening};
-use crate::pasted::armored;
-use crate::vault::Credential;
-use crate::{
-    Address, Amount, Date, ErrorKind, Id, Network, Payment, PaymentRequest, Payout, Result, Sent,
-    Settings,
-};
 
 /// A wallet. Clones share it, and calls from any number of tasks or processes queue.
 ///

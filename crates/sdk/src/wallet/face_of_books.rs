@@ -2,6 +2,12 @@
 
 use std::time::Duration;
 
+use paxpay_client::Result;
+use paxpay_common::clock::unix_time;
+use paxpay_common::timeline::Days;
+use paxpay_common::uri::PaymentRequest;
+use paxpay_protocol::{Address, Id};
+
 use super::contacts::{Contact, Contacts};
 use super::face::Wallet;
 use super::invoice_waiting;
@@ -10,8 +16,6 @@ use super::postings::TRANSFER_IDS;
 use super::records::LastScan;
 use super::redemptions::{RedemptionReport, redemptions};
 use super::statement::{Statement, statement};
-use crate::clock::unix_time;
-use crate::{Address, Days, Id, PaymentRequest, Result};
 
 impl Wallet {
     /// Makes an invoice, offline. Only this wallet folder knows it, and a restore does not bring it back.
@@ -88,7 +92,7 @@ impl Wallet {
     }
 
     /// Whom a user means: a contact by name, or else the address or request that is
-    /// [pasted](crate::pasted::request) in `text`.
+    /// [pasted](paxpay_common::pasted::request) in `text`.
     pub async fn payee(&self, text: &str) -> Result<PaymentRequest> {
         let text = text.to_owned();
         self.books

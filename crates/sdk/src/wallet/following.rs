@@ -4,7 +4,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_client::Feed;
+use paxpay_client::{Feed, Result};
+use paxpay_common::clock::unix_time;
+use paxpay_common::findings::{Findings, Sift};
+use paxpay_common::payment::Status;
+use paxpay_vault::Transaction;
 use tokio::time::{sleep, timeout};
 
 use super::books::Books;
@@ -17,10 +21,6 @@ use super::scanner::Scanner;
 use super::sender::Sender;
 use super::sieve::Sieve;
 use super::syncing::sync;
-use crate::clock::unix_time;
-use crate::findings::{Findings, Sift};
-use crate::vault::Transaction;
-use crate::{Result, Status};
 
 /// How often the wallet's own file is looked at, since a token or another process may have credited
 /// a payment. It is also the pause before each sync, and after an error.

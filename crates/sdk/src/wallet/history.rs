@@ -1,7 +1,13 @@
 //! The list of a wallet's payments, and its export.
 
-use paxpay_client::require;
-use paxpay_protocol::{Destination, PlannedPayment};
+use paxpay_client::{Amount, Network, Result, require};
+use paxpay_common::clock::timestamp;
+use paxpay_common::discreet_debug;
+use paxpay_common::export::{inert, or_empty, to_csv};
+use paxpay_common::invoice_mark::Mark;
+use paxpay_common::payment::{Direction, Status};
+use paxpay_protocol::{Address, Destination, Id, PlannedPayment};
+use paxpay_vault::{Transaction, damaged};
 use serde::Serialize;
 
 use super::books::Books;
@@ -11,12 +17,6 @@ use super::lines::Line;
 use super::machine::Transfer;
 use super::records::Credit;
 use super::sent_times::time_of;
-use crate::clock::timestamp;
-use crate::export::{inert, or_empty, to_csv};
-use crate::invoice_mark::Mark;
-use crate::payment::discreet_debug;
-use crate::vault::{Transaction, damaged};
-use crate::{Address, Amount, Direction, Id, Network, Result, Status};
 
 /// One payment, in or out. Merges and change leave none.
 #[derive(Clone, Serialize)]

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use paxpay_client::{ErrorKind, Result};
 use paxpay_protocol::{ComplianceCoin, Rho, Signed};
+use paxpay_vault::Transaction;
 
 use super::coin_index::{CoinIndex, IndexedCoin, Totals};
 use super::machine::{OPEN, Transfer};
 use super::records::{OwnedAccount, OwnedCoin, UNSPENT};
-use crate::vault::Transaction;
-use crate::{ErrorKind, Result};
 
 /// How many coins a payment looks at in each of the places where it may find useful ones.
 const CHOICES: usize = 32;

@@ -1,11 +1,10 @@
 //! Whose wallet it is: its keys, and the network that it was made for.
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::{ErrorKind, Result};
 use paxpay_protocol::{SpendingKey, ViewingKey};
+use paxpay_vault::record;
 use zeroize::Zeroize;
-
-use crate::vault::record;
-use crate::{ErrorKind, Result};
 
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct Identity {

@@ -1,17 +1,16 @@
 //! The payments that have come in, and taking one from a token.
 
-use paxpay_client::{invalid, require};
-use paxpay_protocol::{Shape, Token, Voucher};
+use paxpay_client::{Amount, Result, invalid, require};
+use paxpay_common::discreet_debug;
+use paxpay_common::pasted::{armored, holds};
+use paxpay_protocol::{Address, Id, Shape, Token, Voucher};
+use paxpay_vault::{Transaction, damaged};
 use serde::Serialize;
 
 use super::bookings::{Source, credit};
 use super::books::Books;
 use super::invoice_book::invoice_named_in;
 use super::records::{Credit, CursorBase};
-use crate::pasted::{armored, holds};
-use crate::payment::discreet_debug;
-use crate::vault::{Transaction, damaged};
-use crate::{Address, Amount, Id, Result};
 
 /// A payment that has been credited for good.
 #[derive(Clone, Serialize)]

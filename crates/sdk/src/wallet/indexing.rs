@@ -1,6 +1,8 @@
 //! Fills the index of a wallet that an earlier release has stored.
 
+use paxpay_client::Result;
 use paxpay_protocol::PlannedPayment;
+use paxpay_vault::Transaction;
 
 use super::bookings::put_keys;
 use super::books::Books;
@@ -10,8 +12,6 @@ use super::machine::{DROPPED, OPEN, POSTED, Transfer, UNPOSTED};
 use super::postings::{post_transfer, put_credit};
 use super::records::Slot;
 use super::run_index::{TwinsIndexed, note_inherited, note_twin};
-use crate::Result;
-use crate::vault::Transaction;
 
 /// It blocks.
 pub(super) fn index_older_records(books: &Books) -> Result<()> {

@@ -1,14 +1,13 @@
 //! The invoices that a wallet has made, and the payments that name them.
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::Result;
+use paxpay_common::clock::unix_time;
+use paxpay_common::invoice_mark::{InvoiceId, Mark};
 use paxpay_protocol::{Bytes, encode};
+use paxpay_vault::{END, Ids, Index, Shelf, Transaction, Vault, damaged, record};
 
 use super::records::{Credit, Slot};
-use crate::Result;
-use crate::clock::unix_time;
-use crate::invoice_mark::{InvoiceId, Mark};
-use crate::prefix::Ids;
-use crate::vault::{END, Index, Shelf, Transaction, Vault, damaged, record};
 
 pub(super) const INVOICE_IDS: Ids<8> = Ids("invoice");
 

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use paxpay_client::{ErrorKind, Result};
+use paxpay_common::clock::unix_time;
 use tokio::time::{sleep, timeout};
 
 use super::books::Books;
@@ -11,8 +13,6 @@ use super::invoice_book::{Cover, LookedUpLate};
 use super::invoices::{Invoice, Invoices};
 use super::sender::Sender;
 use super::syncing::sync;
-use crate::clock::unix_time;
-use crate::{ErrorKind, Result};
 
 /// The pause between two lookups of a direct invoice.
 const LOOKUP_PAUSE: Duration = Duration::from_secs(1);

@@ -4,8 +4,14 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use paxpay_client::{invalid, quoted, require};
+use paxpay_client::{Amount, Error, ErrorKind, Result, invalid, quoted, require};
+use paxpay_common::clock::{DAY_SECONDS, timestamp, unix_time};
+use paxpay_common::discreet_debug;
+use paxpay_common::invoice_mark::{MAX_INVOICE_MEMO_BYTES, Mark};
+use paxpay_common::payment::check_text;
+use paxpay_common::uri::PaymentRequest;
 use paxpay_protocol::Bytes;
+use paxpay_vault::Transaction;
 use serde::Serialize;
 
 use super::books::Books;
@@ -13,11 +19,6 @@ use super::inbox::{Inbox, Incoming, credits_from};
 use super::invoice_book::{Cover, INVOICE_IDS, Issued, invoices_with, scanned_after};
 use super::records::Credit;
 use super::refunded::refunds;
-use crate::clock::{DAY_SECONDS, timestamp, unix_time};
-use crate::invoice_mark::{MAX_INVOICE_MEMO_BYTES, Mark};
-use crate::payment::{check_text, discreet_debug};
-use crate::vault::Transaction;
-use crate::{Amount, Error, ErrorKind, PaymentRequest, Result};
 
 const LONGEST_LIFE_SECONDS: u64 = 3660 * DAY_SECONDS;
 

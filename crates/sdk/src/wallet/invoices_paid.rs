@@ -2,13 +2,14 @@
 //! knows too.
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::{ErrorKind, Result};
+use paxpay_common::invoice_mark::Mark;
+use paxpay_common::payment::Status;
 use paxpay_protocol::{PlannedPayment, encode};
+use paxpay_vault::{Index, Shelf, Transaction, damaged, record, whole_index};
 
 use super::machine::Transfer;
 use super::records::Slot;
-use crate::invoice_mark::Mark;
-use crate::vault::{Index, Shelf, Transaction, damaged, record, whole_index};
-use crate::{ErrorKind, Result, Status};
 
 /// Present once every stored payment of an invoice is in the index.
 #[derive(BorshSerialize, BorshDeserialize)]

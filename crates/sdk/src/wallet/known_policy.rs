@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use parking_lot::Mutex;
+use paxpay_client::Result;
 use paxpay_protocol::{CheckedNetwork, CheckedPolicy, PolicyHeader};
-
-use crate::Result;
-use crate::vault::{Transaction, Vault, record};
+use paxpay_vault::{Transaction, Vault, record};
 
 #[derive(BorshSerialize, BorshDeserialize)]
 struct StoredPolicy(CheckedPolicy);

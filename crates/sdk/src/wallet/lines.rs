@@ -2,10 +2,10 @@
 //! so that a page is found without reading the rest.
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::Result;
+use paxpay_vault::{Transaction, record};
 
 use super::records::Slot;
-use crate::Result;
-use crate::vault::{Transaction, record};
 
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub(super) enum Line {

@@ -5,11 +5,10 @@
 //! be the only sign of a final payment, and a wallet that holds one, or has held one, must skip nothing.
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::Result;
+use paxpay_common::findings::Cursors;
 use paxpay_protocol::Era;
-
-use crate::Result;
-use crate::findings::Cursors;
-use crate::vault::{Record, Transaction, record};
+use paxpay_vault::{Record, Transaction, record};
 
 /// The wallet has evicted a record while it was reading the logs of the committee that ends before this seat.
 #[derive(BorshSerialize, BorshDeserialize)]

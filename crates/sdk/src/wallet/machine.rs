@@ -28,14 +28,13 @@
 //! The move to `sent` is stored before anything is sent.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::Answers;
+use paxpay_client::{Answers, Error, ErrorKind, Result};
+use paxpay_common::payment::Status;
 use paxpay_protocol::{
     Attestation, Bytes, Certificate, CheckedNetwork, ClaimPlan, Contract, Draft, Id,
     PlannedPayment, ProofBytes, Request, Rho, Submission, TransferPlan,
 };
-
-use crate::vault::record;
-use crate::{Error, ErrorKind, Result, Status};
+use paxpay_vault::record;
 
 /// The numbers by which transfers are selected from the vault. Open ones are unsent, sent or held.
 pub(super) const OPEN: u8 = 0;

@@ -2,8 +2,13 @@
 
 use std::path::Path;
 
-use paxpay_client::{create_private_folder, require};
+use paxpay_client::{ErrorKind, Network, Result, Settings, create_private_folder, require};
+use paxpay_common::clock::{DAY_SECONDS, unix_time};
+use paxpay_common::date::Date;
+use paxpay_common::findings::Cursors;
+use paxpay_common::later_network::LaterNetwork;
 use paxpay_protocol::{SpendingKey, ViewingKey};
+use paxpay_vault::{Credential, Indexed, Transaction, Vault};
 use zeroize::Zeroizing;
 
 use super::books::Books;
@@ -16,11 +21,6 @@ use super::records::{ChosenProxy, CursorBase, ReadSince, ReadWhole};
 use super::run_index::TwinsIndexed;
 use super::syncing::rewind;
 use super::upgrades::UPGRADES;
-use crate::clock::{DAY_SECONDS, unix_time};
-use crate::findings::Cursors;
-use crate::later_network::LaterNetwork;
-use crate::vault::{Credential, Indexed, Transaction, Vault};
-use crate::{Date, ErrorKind, Network, Result, Settings};
 
 const DATABASE: &str = "wallet.db";
 

@@ -1,6 +1,11 @@
 //! Checks what a caller asks to be paid, and puts it into the form that a transfer carries.
 
-use paxpay_client::{invalid, require};
+use paxpay_client::{Amount, Error, Result, invalid, require};
+use paxpay_common::contract::hash_terms;
+use paxpay_common::discreet_debug;
+use paxpay_common::iban::iban_problem;
+use paxpay_common::invoice_mark::Mark;
+use paxpay_common::payment::{KeyedRow, Payment, check_key, check_text, key_rows};
 use paxpay_protocol::{
     Bytes, Destination, EscrowTerms, MAX_MEMO_BYTES, PlannedPayment, VerdictKey,
 };
@@ -9,11 +14,6 @@ use super::bookings::payment_with_key;
 use super::books::Books;
 use super::invoices_paid::rest_of_invoice;
 use super::planner::earlier_payment;
-use crate::contract::hash_terms;
-use crate::iban::iban_problem;
-use crate::invoice_mark::Mark;
-use crate::payment::{KeyedRow, check_key, check_text, discreet_debug, key_rows};
-use crate::{Amount, Error, Payment, Result};
 
 /// Adds to an error that the payment was not made.
 pub(super) fn nothing_paid(error: Error) -> Error {

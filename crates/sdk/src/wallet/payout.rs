@@ -1,6 +1,10 @@
 //! Many payments at once, as in a payroll.
 
+use paxpay_client::{Error, Result};
+use paxpay_common::edits::expect_unedited;
+use paxpay_common::payment::{Payment, Payout, PayoutRow};
 use paxpay_protocol::PlannedPayment;
+use paxpay_vault::Transaction;
 
 use super::books::Books;
 use super::orders::{Orders, nothing_paid};
@@ -11,9 +15,6 @@ use super::run_index::RunOfKey;
 use super::runs::left_rows;
 use super::sender::Sender;
 use super::session::{Reading, Session};
-use crate::edits::expect_unedited;
-use crate::vault::Transaction;
-use crate::{Error, Payment, Payout, PayoutRow, Result};
 
 /// What one transfer carries.
 struct Group {

@@ -4,12 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use bip39::{Language, Mnemonic};
-use paxpay_client::{invalid, require};
+use paxpay_client::{Error, Result, invalid, require};
+use paxpay_common::payment::check_text;
 use unicode_normalization::UnicodeNormalization;
 use zeroize::Zeroizing;
-
-use crate::payment::check_text;
-use crate::{Error, Result};
 
 /// How many words a phrase of ours has.
 const WORDS: usize = 24;

@@ -1,13 +1,13 @@
 //! A payment that has been planned, and can be shown before it is made.
 
-use paxpay_protocol::PlannedPayment;
+use paxpay_client::{Amount, Result};
+use paxpay_common::discreet_debug;
+use paxpay_protocol::{Address, Id, PlannedPayment};
 use serde::Serialize;
 
 use super::books::Books;
 use super::history::recipient;
 use super::planner::{Planner, Route};
-use crate::payment::discreet_debug;
-use crate::{Address, Amount, Id, Result};
 
 /// What [`Wallet::execute`](crate::Wallet::execute) will do. Making a plan proves, sends and
 /// reserves nothing, so one that is not wanted is simply dropped.

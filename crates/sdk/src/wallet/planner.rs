@@ -1,9 +1,12 @@
 //! Checks a payment against the policy, and chooses the coins and the transfers that make it.
 
+use paxpay_client::{Error, ErrorKind, Result};
+use paxpay_common::payment::Status;
 use paxpay_protocol::{
     CheckedPolicy, Circuit, Coin, Destination, PlannedPayment, Relation, Rho, Shape, Signed,
     TransferPlan,
 };
+use paxpay_vault::Transaction;
 
 use super::bookings::payment_with_key;
 use super::books::Books;
@@ -15,8 +18,6 @@ use super::machine::Transfer;
 use super::relation_choice::{choose_relation, expect_escrow};
 use super::rules::{Rules, redeemed_by, total_of};
 use super::selection::{Played, Step, next_merge, play};
-use crate::vault::Transaction;
-use crate::{Error, ErrorKind, Result, Status};
 
 /// A coin that a planned transfer spends.
 #[derive(Clone, Copy)]

@@ -3,7 +3,11 @@
 //! All of it follows from credits and transfers, so a restore makes the same index. Posting the same thing
 //! twice changes nothing.
 
+use paxpay_client::Result;
+use paxpay_common::payment::Status;
+use paxpay_common::timeline::{Posting, post};
 use paxpay_protocol::CheckedNetwork;
+use paxpay_vault::{Ids, Shelf, Transaction};
 
 use super::invoices_paid::note_invoice_payment;
 use super::lines::Line;
@@ -12,10 +16,6 @@ use super::records::Credit;
 use super::refunded::note_refund;
 use super::run_index::{is_row, note_inherited, note_twin};
 use super::sent_times::time_of;
-use crate::prefix::Ids;
-use crate::timeline::{Posting, post};
-use crate::vault::{Shelf, Transaction};
-use crate::{Result, Status};
 
 /// Of the wallet's own requests, and of those that paid it.
 pub(super) const TRANSFER_IDS: Ids<32> = Ids("transfer");

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use paxpay_client::HeadStart;
+use paxpay_client::{Amount, HeadStart, Result};
+use paxpay_common::payment::Payment;
 use paxpay_protocol::{CheckedPolicy, Rho, SpendingKey, Witness};
 
 use super::books::Books;
@@ -10,7 +11,6 @@ use super::drafted::Drafted;
 use super::orders::Orders;
 use super::planner::{Planner, Source};
 use super::sender::witness_of;
-use crate::{Amount, Payment, Result};
 
 /// The witness of the first transfer that paying `amount` would take now. Its payee is random,
 /// so that no real one makes the proof quicker than another.

@@ -7,16 +7,15 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::Shares;
-use paxpay_protocol::{Bytes, Era, MAX_VALIDATORS, Note, Rho, digest};
+use paxpay_client::{Result, Shares};
+use paxpay_common::stamps::Stamps;
+use paxpay_protocol::{Bytes, Era, Id, MAX_VALIDATORS, Note, Rho, digest};
+use paxpay_vault::{Record, Transaction, Vault, record};
 
 use super::lines::{Line, add_line};
 use super::loose_ends::evict;
 use super::machine::Transfer;
 use super::records::{Credit, OwnedCoin, Slot};
-use crate::stamps::Stamps;
-use crate::vault::{Record, Transaction, Vault, record};
-use crate::{Id, Result};
 
 /// The states by which promises are selected.
 const PENDING: u8 = 0;

@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use paxpay_circuits::{AuditWitness, Chunk, Conclusion};
-use paxpay_client::{Job, invalid};
+use paxpay_client::{ErrorKind, Job, Network, Result, invalid};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
     AuditProof, Bytes, CHECKPOINT_CIRCUIT, CHUNK_ENTRIES, Chain, CheckpointOpening, CircuitKeys,
     ComplianceCoin, Element, Entry, Evidence, Field, HISTORY_CIRCUIT, Period, ProofBytes, Relation,
     Secret, Shape, State, Subject, TALLIES, Tally, Version,
 };
+use paxpay_vault::damaged;
 
 use super::books::Books;
 use super::drafted::Drafted;
@@ -19,9 +20,8 @@ use super::machine::{POSTED, Transfer, UNPOSTED};
 use super::planner::Planner;
 use super::sender::Sender;
 use super::session::{Reading, Session};
+use crate::Auditor;
 use crate::audit::{Statement, first_state, read_challenge, unbounded};
-use crate::vault::damaged;
-use crate::{Auditor, ErrorKind, Network, Result};
 
 /// The entries that make up the account's history, in order.
 fn entries_of(books: &Books, account: &ComplianceCoin) -> Result<Vec<Entry>> {

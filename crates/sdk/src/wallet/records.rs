@@ -2,12 +2,11 @@
 //! they do in a restore, so nothing here is ever unspent or unconfirmed again.
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::Result;
+use paxpay_common::stamps::Stamps;
 use paxpay_protocol::{Bytes, Coin, ComplianceCoin, Id, Note, Rho, Signed};
+use paxpay_vault::{Transaction, record};
 use rand::Rng;
-
-use crate::Result;
-use crate::stamps::Stamps;
-use crate::vault::{Transaction, record};
 
 /// The state by which unspent coins and compliance coins are selected.
 pub(super) const UNSPENT: u8 = 0;

@@ -1,7 +1,13 @@
 //! What came of the money that a wallet has given back to the issuer.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_protocol::Note;
+use paxpay_client::{Amount, Result};
+use paxpay_common::clock::timestamp;
+use paxpay_common::discreet_debug;
+use paxpay_common::outcome::{Code, RedemptionState, code_of, read_notice};
+use paxpay_common::timeline::{Days, lines};
+use paxpay_protocol::{Id, Note};
+use paxpay_vault::{Transaction, damaged, record};
 use serde::Serialize;
 
 use super::books::Books;
@@ -9,12 +15,6 @@ use super::lines::Line;
 use super::machine::Transfer;
 use super::postings::redemption_lines;
 use super::sent_times::time_of;
-use crate::clock::timestamp;
-use crate::outcome::{Code, code_of, read_notice};
-use crate::payment::discreet_debug;
-use crate::timeline::lines;
-use crate::vault::{Transaction, damaged, record};
-use crate::{Amount, Days, Id, RedemptionState, Result};
 
 /// A final redemption of this wallet's, as of the last sync.
 #[derive(Clone, Serialize)]

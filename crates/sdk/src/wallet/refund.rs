@@ -1,7 +1,10 @@
 //! Paying a payment back, in one part or in several.
 
-use paxpay_client::{invalid, require};
+use paxpay_client::{Amount, ErrorKind, Result, invalid, require};
+use paxpay_common::discreet_debug;
+use paxpay_common::payment::{Payment, Sent, check_key};
 use paxpay_protocol::{Bytes, Id, Payee, PlannedPayment, encode};
+use paxpay_vault::{Transaction, damaged};
 
 use super::bookings::payment_with_key;
 use super::books::Books;
@@ -11,9 +14,6 @@ use super::refunded::{Refunded, refunds};
 use super::sender::Sender;
 use super::session::Session;
 use super::syncing::sync;
-use crate::payment::{check_key, discreet_debug};
-use crate::vault::{Transaction, damaged};
-use crate::{Amount, ErrorKind, Payment, Result, Sent};
 
 /// A refund to be made.
 #[derive(Clone)]

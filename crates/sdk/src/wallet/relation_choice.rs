@@ -1,9 +1,7 @@
 //! Which relation a wallet's next transfer is made under.
 
-use paxpay_client::{invalid, require};
+use paxpay_client::{Network, Result, invalid, require};
 use paxpay_protocol::{CheckedPolicy, Circuit, ComplianceCoin, Counters, Relation, Shape, Version};
-
-use crate::{Network, Result};
 
 /// The newest relation that the network has keys for and the policy admits. `account` is none
 /// on a plain network.

@@ -6,9 +6,9 @@
 //! until they have signed a new proof of it.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-
-use crate::vault::{Transaction, record};
-use crate::{Id, Result};
+use paxpay_client::Result;
+use paxpay_protocol::Id;
+use paxpay_vault::{Transaction, record};
 
 /// The policy's epoch and the network file's version.
 pub(super) type Circumstances = (u64, u64);

@@ -1,11 +1,13 @@
 //! Asking the regulator for the account's next generation.
 
-use paxpay_client::require;
+use paxpay_client::{Result, require};
+use paxpay_common::clock::unix_time;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
-    Booking, Bytes, Payee, PolicyHeader, ReopeningRequest, Secret, Shape, TransferPlan, Version,
-    Waiver, WaiverRequest,
+    Address, Booking, Bytes, Payee, PolicyHeader, ReopeningRequest, Secret, Shape, TransferPlan,
+    Version, Waiver, WaiverRequest,
 };
+use paxpay_vault::damaged;
 
 use super::books::Books;
 use super::contracts::{Funded, UNSETTLED};
@@ -15,9 +17,6 @@ use super::records::Probed;
 use super::reports::Reports;
 use super::sender::Sender;
 use super::session::{Reading, Session};
-use crate::clock::unix_time;
-use crate::vault::damaged;
-use crate::{Address, Result};
 
 /// Fails while a move would leave money behind, since a retired generation can spend none.
 fn expect_emptied(planner: &Planner) -> Result<()> {

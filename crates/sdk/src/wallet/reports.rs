@@ -1,8 +1,12 @@
 //! What a wallet can say without the network: its balance, its limits, and its transfers.
 
-use paxpay_client::{invalid, require};
+use paxpay_client::{Amount, ErrorKind, Fault, Result, invalid, require};
+use paxpay_common::discreet_debug;
+use paxpay_common::month::Month;
+use paxpay_common::payment::{Sent, Status, null_if_unlimited};
+use paxpay_common::redemptions::Redemptions;
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::{Destination, Draft, Version, Voucher, WaiverRequest};
+use paxpay_protocol::{Destination, Draft, Id, Version, Voucher, WaiverRequest};
 use serde::Serialize;
 
 use super::bookings;
@@ -15,8 +19,6 @@ use super::promises::promised;
 use super::relation_choice::choose_relation;
 use super::renewals::Renewal;
 use super::rules::Rules;
-use crate::payment::{discreet_debug, null_if_unlimited};
-use crate::{Amount, ErrorKind, Fault, Id, Month, Redemptions, Result, Sent, Status};
 
 const LOCKED_ACCOUNT: &str = "the account is locked: two copies of this wallet spent at once, and \
                               split the validators. If a sync with all of them up does not end \

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use paxpay_client::{Clearance, RivalTest};
+use paxpay_client::{Clearance, ErrorKind, Result, RivalTest};
 use paxpay_protocol::{Bytes, Request, TransferPlan, digest};
 use paxpay_rpc::Reservation;
 
@@ -11,7 +11,6 @@ use super::books::Books;
 use super::machine::{Intent, Transfer};
 use super::scanner::Scanner;
 use super::turn::Turn;
-use crate::{ErrorKind, Result};
 
 /// Whether an unsent transfer may be sent now.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,15 +1,14 @@
 //! The policy's rules, checked before any proving so that a refusal is quick and says why. It is
 //! the circuit that enforces them.
 
-use paxpay_client::Currency;
+use paxpay_client::{Currency, Error, ErrorKind, Network, Result};
+use paxpay_common::listing::{expect_open, expect_unsanctioned};
 use paxpay_protocol::{
     Booking, CheckedPolicy, ClaimPlan, ComplianceCoin, Counters, Destination, Limits, Listing,
     Period, PeriodLimits, PlannedPayment, SecondTerms, TransferPlan, Usage, Version,
 };
 
 use super::relation_choice::claim_relation;
-use crate::listing::{expect_open, expect_unsanctioned};
-use crate::{Error, ErrorKind, Network, Result};
 
 pub(super) fn total_of(payments: &[PlannedPayment]) -> u128 {
     payments

@@ -1,11 +1,11 @@
 //! Where to look for the rows of a payout's run, without reading every transfer.
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::Result;
 use paxpay_protocol::{Bytes, Destination, PlannedPayment, encode};
+use paxpay_vault::{Index, Shelf, Transaction, record};
 
 use super::records::Slot;
-use crate::Result;
-use crate::vault::{Index, Shelf, Transaction, record};
 
 /// The hash of a row's key, and the run that it was part of. The name is empty if the run had none.
 #[derive(BorshSerialize, BorshDeserialize)]

@@ -6,7 +6,11 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use paxpay_protocol::{Bytes, PlannedPayment};
+use paxpay_client::Result;
+use paxpay_common::edits::{LeftRow, Origin};
+use paxpay_common::payment::{Payment, Status, content_key, key_in_run};
+use paxpay_protocol::{Address, Bytes, PlannedPayment};
+use paxpay_vault::{Transaction, whole_index};
 
 use super::bookings::transfer;
 use super::books::Books;
@@ -14,10 +18,6 @@ use super::history::recipient;
 use super::machine::Transfer;
 use super::records::{KeyUse, Slot};
 use super::run_index::{RunOfKey, keys_of_run, likenesses, twins};
-use crate::edits::{LeftRow, Origin};
-use crate::payment::{content_key, key_in_run};
-use crate::vault::{Transaction, whole_index};
-use crate::{Address, Payment, Result, Status};
 
 /// Picks the payments of one run out of the wallet's transfers.
 struct Run<'a> {

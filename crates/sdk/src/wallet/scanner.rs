@@ -4,12 +4,16 @@
 
 use std::time::Duration;
 
-use paxpay_client::{Answers, Outcomes, Shares, Signatures};
+use paxpay_client::{Answers, Fault, Outcomes, Result, Shares, Signatures};
+use paxpay_common::clock::unix_time;
+use paxpay_common::findings::{Cursors, Sighting, drain};
+use paxpay_common::scan::{Scanned, follow_logs};
 use paxpay_protocol::{
     Answer, Body, Bytes, CheckedNetwork, Funding, Id, NewCoin, Note, Opening, Search, Signed,
     StampedEntry,
 };
 use paxpay_rpc::Content;
+use paxpay_vault::Transaction;
 
 use super::bookings::{Source, confirm, credit, put_with_keys};
 use super::books::Books;
@@ -24,11 +28,6 @@ use super::redemptions::{has_notice, keep_notice};
 use super::sent_times::{await_stamps, stamp};
 use super::sieve::Sieve;
 use super::turn::Turn;
-use crate::clock::unix_time;
-use crate::findings::{Cursors, Sighting, drain};
-use crate::scan::{Scanned, follow_logs};
-use crate::vault::Transaction;
-use crate::{Fault, Result};
 
 /// One validator's answer to a request of this wallet's.
 struct OwnRequest<'a> {

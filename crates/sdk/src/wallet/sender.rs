@@ -5,10 +5,11 @@ mod renewing;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use paxpay_client::{HeadStart, Outcomes, Posting, Signatures, refusals};
+use paxpay_client::{ErrorKind, Fault, HeadStart, Outcomes, Posting, Result, Signatures, refusals};
 use paxpay_protocol::{
     CheckedPolicy, Draft, Era, Id, PolicyHeader, Refusal, Request, Submission, Waiver, Witness,
 };
+use paxpay_vault::Transaction;
 use tokio::task::JoinSet;
 
 use super::bookings;
@@ -22,8 +23,6 @@ use super::rules::{Rules, check_claim};
 use super::sent_times::await_stamps;
 use super::turn::Turn;
 use super::verdict::Case;
-use crate::vault::Transaction;
-use crate::{ErrorKind, Fault, Result};
 
 /// How often one call follows a policy that keeps changing, before it answers `pending`.
 const MAX_ROUNDS: usize = 4;

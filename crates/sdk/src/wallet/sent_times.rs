@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::Result;
+use paxpay_common::stamps::Stamps;
 use paxpay_protocol::{CheckedNetwork, Id};
+use paxpay_vault::{Transaction, record};
 
 use super::machine::Transfer;
 use super::records::Credit;
-use crate::Result;
-use crate::stamps::Stamps;
-use crate::vault::{Transaction, record};
 
 /// The state of the times that no quorum has stamped yet.
 const AWAITED: u8 = 0;

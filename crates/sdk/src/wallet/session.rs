@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use paxpay_client::{Error, ErrorKind, Fault, Result};
+use paxpay_common::payment::{Sent, Status, expect_unexpired};
 use paxpay_protocol::{
-    Attestation, CheckedPolicy, ClaimPlan, Destination, Draft, PlannedPayment, Rho, Waiver,
+    Attestation, CheckedPolicy, ClaimPlan, Destination, Draft, Id, PlannedPayment, Rho, Waiver,
 };
+use paxpay_vault::Transaction;
 
 use super::bookings;
 use super::bookings::invoice_key;
@@ -21,9 +24,6 @@ use super::rules::check_claim;
 use super::sender::Sender;
 use super::syncing::{refresh_if_reachable, sync_if_reachable};
 use super::turn::Turn;
-use crate::payment::expect_unexpired;
-use crate::vault::Transaction;
-use crate::{Error, ErrorKind, Fault, Id, Result, Sent, Status};
 
 /// Whether a turn begins by reading the logs.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,5 +1,7 @@
 //! Making a payment that may share its transfer with others.
 
+use paxpay_client::{Error, ErrorKind, Result};
+use paxpay_common::payment::Sent;
 use paxpay_protocol::{Bytes, PlannedPayment, Shape};
 
 use super::books::Books;
@@ -8,7 +10,6 @@ use super::planner::{Planner, earlier_payment};
 use super::reports::Reports;
 use super::sender::Sender;
 use super::session::{Reading, Session, earlier};
-use crate::{Error, ErrorKind, Result, Sent};
 
 /// A wide proof costs about three standard ones, so fewer payments are quicker apart.
 const FEWEST_TO_SHARE: usize = 3;

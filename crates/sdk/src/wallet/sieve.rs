@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 
-use paxpay_client::Recent;
+use paxpay_client::{Recent, Result};
+use paxpay_common::findings::{Interest, Sift};
+use paxpay_common::outcome::read_notice;
 use paxpay_protocol::encryption::NoteKey;
 use paxpay_protocol::{
-    Action, Attestation, Body, Contract, Era, Note, Rho, SealedNote, Secret, Serial, Shape,
+    Action, Attestation, Body, Contract, Era, Id, Note, Rho, SealedNote, Secret, Serial, Shape,
     TransferPlan,
 };
 use paxpay_rpc::{Content, Depth, Summary};
+use paxpay_vault::Transaction;
 
 use super::books::Books;
 use super::candidates::Candidate;
@@ -19,10 +22,6 @@ use super::promises::may_be_final;
 use super::records::OwnedCoin;
 use super::sent_times::awaited_stamps;
 use super::signs::{Signs, must_read_whole};
-use crate::findings::{Interest, Sift};
-use crate::outcome::read_notice;
-use crate::vault::Transaction;
-use crate::{Id, Result};
 
 /// How many notes are remembered.
 const RECENT_NOTES: usize = 8192;

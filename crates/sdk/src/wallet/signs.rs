@@ -6,16 +6,16 @@
 
 use std::collections::{HashMap, HashSet};
 
+use paxpay_client::{Network, Result};
 use paxpay_protocol::{Rho, Serial, SpendingKey, hashes};
 use paxpay_rpc::{Mark, Summary, mark_of};
+use paxpay_vault::Transaction;
 
 use super::bookings::is_spent;
 use super::coin_index::CoinIndex;
 use super::machine::{DROPPED, OPEN, Transfer};
 use super::promises::promised_rhos;
 use super::records::{OwnedAccount, Probed, ReadWhole, UNSPENT};
-use crate::vault::Transaction;
-use crate::{Network, Result};
 
 /// Whether short entries would not do. That is so while validators may know the serial of a coin that
 /// is unspent, from a transfer that is still open or was dropped, or from a reopening request that has not

@@ -1,13 +1,14 @@
 //! The final payments between two dates, with a running balance.
 
+use paxpay_client::{Amount, Result};
+use paxpay_common::date::Date;
+use paxpay_common::export::{inert, or_empty, to_csv};
+use paxpay_common::timeline::{Days, RunningTotal, all_lines, lines, total_before};
+use paxpay_vault::damaged;
 use serde::Serialize;
 
 use super::books::Books;
 use super::history::{CSV_HEADER, CSV_HEADER_END, HistoryEntry, csv_row, csv_row_end, entry_of};
-use crate::export::{inert, or_empty, to_csv};
-use crate::timeline::{all_lines, lines, total_before};
-use crate::vault::damaged;
-use crate::{Amount, Date, Days, Result, RunningTotal};
 
 /// One final payment, and the balance after it.
 #[derive(Clone, Debug, Serialize)]

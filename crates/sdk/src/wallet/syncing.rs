@@ -3,7 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use paxpay_client::{Error, ErrorKind, Fault, Result};
+use paxpay_common::findings::Cursors;
 use paxpay_protocol::CheckedPolicy;
+use paxpay_vault::Transaction;
 use serde::Serialize;
 
 use super::books::Books;
@@ -15,9 +18,6 @@ use super::reports::{Reports, TransferReport};
 use super::scanner::Scanner;
 use super::sender::Sender;
 use super::turn::Turn;
-use crate::findings::Cursors;
-use crate::vault::Transaction;
-use crate::{Error, ErrorKind, Fault, Result};
 
 /// What a sync found and did.
 #[derive(Clone, Debug, Serialize)]

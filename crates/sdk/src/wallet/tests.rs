@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use paxpay_client::Shares;
+use paxpay_common::findings::Cursors;
 use paxpay_protocol::{Bytes, Coin, Cursor, Era, Owner, Rho, Secret, Shape, decode, encode};
+use paxpay_vault::{Credential, Transaction, Vault};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
@@ -15,8 +17,6 @@ use super::loose_ends::has_evicted;
 use super::promises::{Promise, key_of, lapse_promises, may_be_final, promised, put_promise};
 use super::records::OwnedCoin;
 use super::selection::play;
-use crate::findings::Cursors;
-use crate::vault::{Credential, Transaction, Vault};
 
 fn vault_with(unspent: &[OwnedCoin]) -> (Vault, TempDir) {
     let (folder, key) = (tempfile::tempdir().unwrap(), Secret([7; 32]));
@@ -198,7 +198,7 @@ async fn v25_one_share_is_a_loose_end_of_its_era_even_once_it_has_lapsed_or_was_
     let net = paxpay_testkit::Devnet::builder().start().await.unwrap();
     let first = net.network().file().era();
     let second = first.next(4);
-    let by_era = |holds: fn(&Transaction, Era) -> crate::Result<bool>| {
+    let by_era = |holds: fn(&Transaction, Era) -> paxpay_client::Result<bool>| {
         [first, second].map(|era| vault.read(|store| holds(store, era)).unwrap())
     };
     let put_and_lapse = |numbers: std::ops::Range<u32>| {

@@ -4,10 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_client::{FileLock, lock_file};
+use paxpay_client::{FileLock, Result, lock_file};
 use tokio::sync::{Mutex, OwnedMutexGuard};
-
-use crate::Result;
 
 /// The pause between the turns of a long job. Another process that waits for the wallet only looks
 /// now and then, and would never find it free without this.

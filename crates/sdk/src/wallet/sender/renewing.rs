@@ -4,16 +4,15 @@
 
 use std::sync::Arc;
 
-use paxpay_client::{Answers, Outcomes, Posting, refusals};
+use paxpay_client::{Answers, ErrorKind, Outcomes, Posting, Result, refusals};
 use paxpay_protocol::{CheckedPolicy, Id, Search, StampedEntry, Submission, Waiver};
+use paxpay_vault::Transaction;
 
 use super::{MAX_ROUNDS, Sender, asks_for_new_proof};
-use crate::vault::Transaction;
 use crate::wallet::bookings;
 use crate::wallet::machine::{Event, Transfer};
 use crate::wallet::renewals::{Circumstances, Obstacle, Renewal};
 use crate::wallet::turn::Turn;
-use crate::{ErrorKind, Result};
 
 impl Sender {
     fn circumstances(&self, policy: &CheckedPolicy) -> Circumstances {

@@ -9,14 +9,13 @@
 //! - The history has lines, which hold the order that `seen_after` gave to credits.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::Answers;
+use paxpay_client::{Answers, Result};
+use paxpay_common::clock::unix_time;
+use paxpay_common::findings::upgrade_sightings;
+use paxpay_common::stamps::Stamps;
 use paxpay_protocol::{Bytes, Certificate, Id, Note, Request};
+use paxpay_vault::{Transaction, is_damage, record};
 
-use crate::Result;
-use crate::clock::unix_time;
-use crate::findings::upgrade_sightings;
-use crate::stamps::Stamps;
-use crate::vault::{Transaction, is_damage, record};
 use crate::wallet::coin_index::CoinIndex;
 use crate::wallet::lines::{Line, add_line};
 use crate::wallet::machine::{

@@ -2,7 +2,7 @@
 
 mod format_2;
 
-use crate::vault::Upgrade;
+use paxpay_vault::Upgrade;
 
 /// In the order of their formats.
 pub(super) const UPGRADES: &[Upgrade] = &[Upgrade {

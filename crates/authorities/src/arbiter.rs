@@ -1,0 +1,172 @@
+//! The arbiter of escrows. It needs no validator, and sees only the contracts that are brought to it.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::{
+    ErrorKind, Network, Result, file_error, folder_of, read_armored, require, sync_folder,
+};
+use paxpay_common::clock::{timestamp, unix_time};
+use paxpay_common::contract::Contract;
+use paxpay_common::discreet_debug;
+use paxpay_common::pasted::armored;
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::{ArbiterKey, ContractCopy, Id, Party, Secret, Verdict};
+use paxpay_vault::{Vault, record};
+use serde::Serialize;
+use zeroize::Zeroizing;
+
+#[derive(BorshSerialize, BorshDeserialize)]
+struct Decided {
+    contract: paxpay_protocol::Contract,
+    verdict: Verdict,
+    time: u64,
+}
+record!(Decided, "decision", 1, |this| -> Id {
+    this.verdict.contract
+});
+
+/// A contract that an arbiter has decided.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct Decision {
+    /// The contract.
+    #[serde(flatten)]
+    pub contract: Contract,
+    /// Who may claim.
+    pub winner: Party,
+    /// When it was first decided, in RFC 3339.
+    pub time: String,
+    /// The text to hand to the winner.
+    pub verdict: String,
+}
+discreet_debug!(Decision, winner);
+
+/// The holder of an arbiter's key. It can name a contract's winner, and can never take the money.
+///
+/// Its methods block, since they read and write its register.
+#[derive(Clone)]
+pub struct Arbiter {
+    network: Network,
+    key: ArbiterKey,
+    register: Arc<Vault>,
+}
+discreet_debug!(Arbiter, network);
+
+/// Writes the file whole or not at all, and never over another.
+fn write_new(path: &Path, text: &str) -> std::io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(folder_of(path))?;
+    writeln!(draft, "{text}")?;
+    File::sync_all(draft.as_file())?;
+    draft.persist_noclobber(path)?;
+    sync_folder(folder_of(path))
+}
+
+impl Arbiter {
+    /// Makes a new key file, and beside it a register in a file that ends in `.db`.
+    pub fn create(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
+        let (key_file, key) = (
+            key_file.as_ref(),
+            ArbiterKey(Secret::random(&mut rand::thread_rng())),
+        );
+        let register = key_file.with_added_extension("db");
+        if let Some(taken) = [key_file, &register].into_iter().find(|path| path.exists()) {
+            let cause = format!("{} exists, and was left as it is", taken.display());
+            return Err(ErrorKind::AlreadyExists.because(cause));
+        }
+        write_new(key_file, &Zeroizing::new(key.to_text(network.id())))
+            .map_err(file_error(key_file))?;
+        Self::open_with_new_register(network, key_file)
+    }
+
+    /// Reads the key file. Its register must lie beside it, since only that keeps the arbiter from
+    /// deciding one contract both ways.
+    pub fn open(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
+        let register = key_file.as_ref().with_added_extension("db");
+        if key_file.as_ref().exists() && !register.exists() {
+            return Err(ErrorKind::NotFound.because(format!(
+                "the register {} is missing. Put it back or, if it is lost, start a new one \
+                 (--new-register), which knows no earlier decision",
+                register.display()
+            )));
+        }
+        Self::open_with_new_register(network, key_file)
+    }
+
+    /// Like [`Arbiter::open`], and starts an empty register if there is none.
+    pub fn open_with_new_register(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
+        let key: ArbiterKey = read_armored(key_file.as_ref(), network.id())?;
+        let register = Arc::new(Vault::beside(key_file.as_ref(), &key.0, &[])?);
+        Ok(Self {
+            network: network.clone(),
+            key,
+            register,
+        })
+    }
+
+    /// The public key, which payers name in their contracts.
+    pub fn key(&self) -> String {
+        self.key.signer().public().to_string()
+    }
+
+    fn read(&self, contract: &str) -> Result<ContractCopy> {
+        let copy = armored::<ContractCopy>(contract, self.network.id())?;
+        let is_ours = copy.contract.terms.arbiter_key == self.key.signer().public();
+        require(is_ours, "that contract names another arbiter").map(|()| copy)
+    }
+
+    /// What a contract says, if it names this arbiter. Whether it is funded, only its parties can tell.
+    pub fn review(&self, contract: &str) -> Result<Contract> {
+        Ok(Contract::of(&self.read(contract)?, &self.network))
+    }
+
+    fn decision(&self, decided: &Decided) -> Result<Decision> {
+        let copy = ContractCopy::new(decided.contract, None, self.network.id())?;
+        Ok(Decision {
+            contract: Contract::of(&copy, &self.network),
+            winner: decided.verdict.winner,
+            time: timestamp(decided.time),
+            verdict: decided.verdict.to_text(self.network.id()),
+        })
+    }
+
+    /// Names the winner, for good. A repeat gives the same verdict, and the other side is refused.
+    pub fn decide(&self, contract: &str, winner: Party) -> Result<Decision> {
+        let contract = self.read(contract)?.contract;
+        let verdict = Verdict::new(&contract, winner, &self.key.signer(), self.network.id())?;
+        // The verdict leaves only once the register has it.
+        let decided = self
+            .register
+            .write(|store| match store.get(&verdict.contract)? {
+                Some(earlier) => Ok(earlier),
+                None => {
+                    let decided = Decided {
+                        contract,
+                        verdict,
+                        time: unix_time(),
+                    };
+                    store.put(&decided).map(|()| decided)
+                }
+            })?;
+        let decision = self.decision(&decided)?;
+        if decision.winner != winner {
+            return Err(ErrorKind::AlreadyExists.because(format!(
+                "that contract was decided for the {} at {}, and a verdict is final",
+                decision.winner, decision.time
+            )));
+        }
+        Ok(decision)
+    }
+
+    /// Every decision, oldest first.
+    pub fn decisions(&self) -> Result<Vec<Decision>> {
+        let decided = self.register.read(|store| store.all::<Decided>(0))?;
+        decided
+            .iter()
+            .map(|decided| self.decision(decided))
+            .collect()
+    }
+}

@@ -1,0 +1,320 @@
+//! The issuer's books, which it keeps from the logs: redemptions, and the supply.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::{Amount, Answers, ErrorKind, Result};
+use paxpay_common::findings::{Cursors, Interest, Sift, Sighting, drain};
+use paxpay_common::scan::{Scanned, follow_logs};
+use paxpay_common::timeline::{Days, lines, total_of};
+use paxpay_protocol::encryption::check_note_key;
+use paxpay_protocol::{
+    Action, Answer, Body, Bytes, Certificate, Coin, Era, Id, Note, Opening, Purpose, Request,
+    Version, signed_by,
+};
+use paxpay_rpc::{Content, Depth};
+use paxpay_vault::{Shelf, Transaction, damaged, record};
+use serde::Serialize;
+
+use super::Issuer;
+use super::keys::MintedRow;
+use super::postings::{JournalKind, REDEMPTION_IDS, Subject, open_redemptions};
+use super::records::{CERTIFIED, Decides, Details, MintsIndexed, Movement, ProvedHolder};
+use super::standing::Redemption;
+
+/// Present once the register has read the logs to their end.
+#[derive(BorshSerialize, BorshDeserialize)]
+struct Begun;
+
+record!(Begun, "begun", 1, |_| -> () {});
+
+/// The money in circulation, from certified requests alone.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Supply {
+    /// Minted less redeemed.
+    pub supply: Amount,
+    /// All that was ever minted, with what rejections have returned.
+    pub minted: Amount,
+    /// All that was ever redeemed.
+    pub redeemed: Amount,
+}
+
+/// What a request mints, and what it redeems.
+fn public_amounts(body: &Body) -> (u64, u64) {
+    match &body.action {
+        Action::Mint(mint) => (mint.amount, 0),
+        Action::Transfer(transfer) => (0, transfer.redeemed),
+        Action::Register(_) | Action::Claim(_) => (0, 0),
+    }
+}
+
+/// Picks out redemptions, and mints, among which are the settlements.
+struct PublicAmounts;
+
+impl Sift for PublicAmounts {
+    fn depth(&self) -> Depth {
+        Depth::Whole
+    }
+
+    fn sift(&mut self, content: &Content) -> Result<Interest> {
+        Ok(match content {
+            Content::Whole(request) if matches!(request.body.action, Action::Mint(_)) => {
+                Interest::Wanted
+            }
+            Content::Whole(request) if public_amounts(&request.body) != (0, 0) => Interest::Wanted,
+            _ => Interest::None,
+        })
+    }
+
+    /// Each committee has to vouch for a redemption anew.
+    fn has_loose_ends(&self, _: &Transaction, _: Era) -> Result<bool> {
+        Ok(true)
+    }
+}
+
+impl Issuer {
+    /// Reads the logs if the register never has, so that it knows what is older than itself.
+    pub(super) async fn begin_books(&self) -> Result<()> {
+        if self
+            .read(|_, store| store.get::<Begun>(&()))
+            .await?
+            .is_none()
+        {
+            self.update_books().await?;
+        }
+        Ok(())
+    }
+
+    /// Keeps a lying validator from filling the register with inventions.
+    fn is_genuine(&self, request: &Request, id: &Id) -> bool {
+        let file = self.network.file();
+        match &request.issuer_signature {
+            Some(signature) => {
+                signed_by(file.issuer_keys(), Purpose::Mint, file.id(), id, signature)
+            }
+            None => self.network.verifiers().is_proved(file, request, id),
+        }
+    }
+
+    fn note_of(&self, body: &Body) -> Option<Note> {
+        Note::open_as_issuer(&self.key, self.network.id(), body.notes.first()?)
+    }
+
+    /// Whether a redemption's first output is a coin of nothing for the address that its note names.
+    fn opens_first_output(&self, request: &Request, id: &Id) -> bool {
+        let opening = |note: Note| {
+            let coin = Coin {
+                value: 0,
+                ..note.coin(note.reply_to?.owner)
+            };
+            Some(Opening::new(id, 0, coin.digest(), note.blinding()))
+        };
+        let opening = self.note_of(&request.body).and_then(opening);
+        opening.is_some_and(|opening| {
+            request.blinded.first() == Some(&Bytes(opening.blinded.to_bytes()))
+        })
+    }
+
+    /// The stored movement and its details, with whatever they lack filled in from the request.
+    fn movement_of(&self, store: &Transaction, id: Id, body: &Body) -> Result<(Movement, Details)> {
+        let ((minted, redeemed), mut details) = (public_amounts(body), Details::of(store, id)?);
+        let mut note = None;
+        if let Action::Mint(mint) = &body.action {
+            details.lock = Some(mint.reference);
+        } else if details.secret.is_none() {
+            note = self.note_of(body);
+            details.secret = note.as_ref().map(|note| note.rho);
+            // Nothing can be encrypted to a bad key, and that must not keep it from being settled.
+            let holder = note.as_ref().and_then(|note| note.reply_to);
+            details.holder = holder.filter(|holder| check_note_key(&holder.note_key).is_ok());
+        }
+        let has_begun = store.get::<Begun>(&())?.is_some();
+        let movement = store.get(&id)?.unwrap_or_else(|| Movement {
+            id,
+            minted,
+            redeemed,
+            destination: note.map(|note| note.memo),
+            answers: Answers::default(),
+            certified: false,
+            settled: false,
+            doubtful: !has_begun,
+        });
+        Ok((movement, details))
+    }
+
+    fn take_in(&self, store: &Transaction, sighting: Sighting) -> Result<()> {
+        let (Content::Whole(request), Some(answer)) = (&sighting.content, sighting.listed.answer())
+        else {
+            return Ok(());
+        };
+        let (file, validator) = (self.network.file(), sighting.validator);
+        let id = request.body.id(file.id());
+        let (mut movement, mut details) = self.movement_of(store, id, &request.body)?;
+        let is_first = movement.answers.count() == 0;
+        if is_first && !self.is_genuine(request, &id)
+            || !movement.answers.insert(file, &id, validator, answer)
+        {
+            return Ok(());
+        }
+        // Only a verified proof ties the blinded coins to the id.
+        if is_first && movement.redeemed > 0 && request.body.relation >= Version::THIRD {
+            if self.opens_first_output(request, &id) {
+                store.put(&ProvedHolder(id))?;
+            } else {
+                details.holder = None;
+            }
+        }
+        let is_needed = !movement.is_vouched_for(file.era());
+        let is_valid = |certificate: &Certificate| {
+            is_needed
+                && certificate.era(file) == file.era_of(validator)
+                && certificate.verify(file, &id).is_ok()
+        };
+        for (signer, receipt) in sighting
+            .listed
+            .certificate
+            .filter(is_valid)
+            .unwrap_or_default()
+            .0
+        {
+            let shares = Vec::new();
+            movement
+                .answers
+                .insert(file, &id, signer, Answer { shares, receipt });
+        }
+        movement.certified |= movement.answers.certificate(file).is_some();
+        details.stamps.add(validator, sighting.listed.time, file);
+        store.put(&movement)?;
+        store.put(&details)?;
+        if movement.redeemed > 0 {
+            store.put_new(&Decides {
+                lock: self.lock_of(&id, 0),
+                redemption: id,
+            })?;
+        }
+        self.post_movement(store, id)
+    }
+
+    /// Takes in what is new in the logs.
+    pub(super) async fn update_books(&self) -> Result<()> {
+        let (committee, grace) = (self.network.committee(), self.network.settings().grace());
+        while let Scanned::LaterEra =
+            follow_logs(committee, &self.register, grace, PublicAmounts).await?
+        {}
+        self.keep_network().await?;
+        self.offload(|issuer| {
+            drain(&issuer.register, |store, sighting| {
+                issuer.take_in(store, sighting)
+            })?;
+            issuer
+                .register
+                .write(|store| store.put_new(&Begun).map(drop))
+        })
+        .await
+    }
+
+    /// Indexes a register that an earlier release has stored. That kept no times and no addresses, so
+    /// the logs will be read again.
+    ///
+    /// That release took no lock when it settled. If this register is a backup, nothing shows which
+    /// redemptions its original has paid, so all that exist by now are doubtful.
+    pub(super) fn index_older_records(&self) -> Result<()> {
+        self.register.index_once(|store| {
+            store.delete::<Cursors>(&())?;
+            store.delete::<Begun>(&())?;
+            for state in [0, CERTIFIED] {
+                store.for_each(state, |movement: Movement| {
+                    store.put(&Movement {
+                        doubtful: true,
+                        ..movement
+                    })
+                })?;
+            }
+            store.for_each(0, |row: MintedRow| row.index(store))?;
+            store.for_each(CERTIFIED, |movement: Movement| {
+                store.put(&Details::of(store, movement.id)?)?;
+                self.post_movement(store, movement.id)
+            })
+        })?;
+        // Posting again also notes the lock under which a settled redemption would be returned.
+        self.register.index_once_as(&MintsIndexed, |store| {
+            store.for_each(CERTIFIED, |movement: Movement| {
+                self.post_movement(store, movement.id)
+            })
+        })
+    }
+
+    async fn redemptions_on(&self, shelf: Shelf) -> Result<Vec<Redemption>> {
+        self.update_books().await?;
+        self.read(move |issuer, store| {
+            let mut redemptions = Vec::new();
+            for (subject, _) in lines(store, shelf, Days::default())? {
+                let Subject::Redemption(id) = subject else {
+                    return Err(damaged());
+                };
+                let case = issuer.case(store, store.get(&id)?.ok_or_else(damaged)?)?;
+                redemptions.push((store.place_of::<Movement>(&id)?, issuer.redemption(&case)));
+            }
+            redemptions.sort_by_key(|(place, _)| *place);
+            Ok(redemptions
+                .into_iter()
+                .map(|(_, redemption)| redemption)
+                .collect())
+        })
+        .await
+    }
+
+    /// Every final redemption, oldest first.
+    pub async fn redemptions(&self) -> Result<Vec<Redemption>> {
+        self.redemptions_on(JournalKind::Redemption.shelf()).await
+    }
+
+    /// Those that are neither settled nor returned, oldest first.
+    pub async fn open_redemptions(&self) -> Result<Vec<Redemption>> {
+        self.redemptions_on(open_redemptions()).await
+    }
+
+    /// The id of the one final redemption that begins with each of these prefixes of four or more
+    /// digits. A whole id is taken as it is.
+    pub async fn find_ids(&self, prefixes: &[String]) -> Result<Vec<Id>> {
+        if let Ok(whole) = prefixes.iter().map(|text| text.parse()).collect() {
+            return Ok(whole);
+        }
+        self.update_books().await?;
+        let prefixes = prefixes.to_vec();
+        self.read(move |_, store| {
+            prefixes
+                .iter()
+                .map(|prefix| REDEMPTION_IDS.find(store, prefix))
+                .collect()
+        })
+        .await
+    }
+
+    /// Totals the supply from the logs.
+    pub async fn supply(&self) -> Result<Supply> {
+        self.update_books().await?;
+        let totals = self.read(|_, store| {
+            let total = |kind: JournalKind| total_of(store, kind.shelf()).map(i128::unsigned_abs);
+            Ok((
+                total(JournalKind::Mint)? + total(JournalKind::Return)?,
+                total(JournalKind::Redemption)?,
+            ))
+        });
+        let (minted, redeemed) = totals.await?;
+        let behind = || {
+            ErrorKind::Unavailable
+                .because("the logs that answered lack some mints' certificates; try again")
+        };
+        let [supply, minted, redeemed] = [
+            minted.checked_sub(redeemed).ok_or_else(behind)?,
+            minted,
+            redeemed,
+        ]
+        .map(|units| self.network.currency().amount(units));
+        Ok(Supply {
+            supply,
+            minted,
+            redeemed,
+        })
+    }
+}

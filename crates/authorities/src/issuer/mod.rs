@@ -1,0 +1,140 @@
+//! The issuer: mints, pays out redemptions, and totals the supply.
+
+mod books;
+mod deciding;
+mod journal;
+mod keys;
+mod mint;
+mod postings;
+mod records;
+mod rejecting;
+mod settling;
+mod standing;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use paxpay_client::{Network, Result, read_armored, write_private};
+use paxpay_common::discreet_debug;
+use paxpay_common::findings::upgrade_sightings;
+use paxpay_common::later_network::LaterNetwork;
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::{IssuerKey, Secret};
+use paxpay_vault::{Transaction, Upgrade, Vault};
+use zeroize::Zeroizing;
+
+pub use books::Supply;
+pub use journal::{IssuerJournal, JournalEntry, JournalFilter};
+pub use postings::JournalKind;
+pub use rejecting::Rejection;
+pub use settling::{Settlement, Settlements};
+pub use standing::Redemption;
+
+const UPGRADES: &[Upgrade] = &[Upgrade {
+    format: 2,
+    rewrite: upgrade_sightings,
+}];
+
+/// The holder of the issuer's key.
+#[derive(Clone)]
+pub struct Issuer {
+    network: Network,
+    key: IssuerKey,
+    register: Arc<Vault>,
+    repeats_keys: bool,
+    allows_edits: bool,
+}
+discreet_debug!(Issuer, network);
+
+impl Issuer {
+    /// Reads the key file. The register, with its journal, is kept beside it, in a file that ends in `.db`.
+    pub async fn open(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
+        let (key_file, owned) = (key_file.as_ref().to_owned(), network.clone());
+        let unlock = move || Self::unlock(owned, &key_file);
+        let mut issuer = network.settings().offload(unlock).await?;
+        LaterNetwork::adopt(
+            issuer.read(|_, store| store.get(&())).await?,
+            &issuer.network,
+        )?;
+        issuer.network = issuer.network.in_the_open()?;
+        issuer.keep_network().await.map(|()| issuer)
+    }
+
+    fn unlock(network: Network, key_file: &Path) -> Result<Self> {
+        let key: IssuerKey = read_armored(key_file, network.id())?;
+        let register = Arc::new(Vault::beside(key_file, key.0.first(), UPGRADES)?);
+        let issuer = Self {
+            network,
+            register,
+            key,
+            repeats_keys: false,
+            allows_edits: false,
+        };
+        issuer.index_older_records().map(|()| issuer)
+    }
+
+    /// This issuer, with sheets that are minted even if minted rows have left their run.
+    #[must_use]
+    pub fn allow_edits(&self, allow: bool) -> Self {
+        Self {
+            allows_edits: allow,
+            ..self.clone()
+        }
+    }
+
+    /// Keeps the latest network file in the register.
+    async fn keep_network(&self) -> Result<()> {
+        self.offload(|own| LaterNetwork::keep(&own.register, &own.network))
+            .await
+    }
+
+    /// Runs `work` off the async threads, as everything that touches the register must.
+    async fn offload<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let issuer = self.clone();
+        self.network.settings().offload(move || work(&issuer)).await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self, &Transaction) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.offload(|issuer| issuer.register.read(|store| work(issuer, store)))
+            .await
+    }
+
+    async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self, &Transaction) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.offload(|issuer| issuer.register.write(|store| work(issuer, store)))
+            .await
+    }
+
+    /// Whether to mint under a key that another run, or a single mint, has used already. By default
+    /// that is refused, since it is more often one deposit seen twice. A run still mints each
+    /// of its keys only once.
+    #[must_use]
+    pub fn repeat_keys(self, allow: bool) -> Self {
+        Self {
+            repeats_keys: allow,
+            ..self
+        }
+    }
+
+    /// Adds a new secret to the key file, and returns its public keys for a
+    /// [`Proposal`](crate::Proposal). The issuer goes on with the old secret until the network
+    /// file names the new one.
+    pub fn replace_key(network: &Network, key_file: impl AsRef<Path>) -> Result<String> {
+        let mut key: IssuerKey = read_armored(key_file.as_ref(), network.id())?;
+        key.0.replace(Secret::random(&mut rand::thread_rng()));
+        write_private(key_file, Zeroizing::new(key.to_text(network.id())))?;
+        Ok(format!(
+            "{}{}",
+            key.public().signing_key,
+            key.public().note_key
+        ))
+    }
+}

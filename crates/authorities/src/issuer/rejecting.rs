@@ -1,0 +1,274 @@
+//! Rejecting a redemption, which mints its money again for its holder.
+
+use paxpay_client::{Result, invalid, require};
+use paxpay_common::discreet_debug;
+use paxpay_common::outcome::RedemptionState;
+use paxpay_common::payment::{Sent, Status};
+use paxpay_protocol::encryption::check_note_key;
+use paxpay_protocol::{Address, Id, Listing, Payee};
+use paxpay_vault::{Record, Transaction, damaged};
+
+use super::Issuer;
+use super::deciding::{Prepared, check_remark, done_already, is_lost};
+use super::mint::Submitted;
+use super::records::{Attempt, Bounce, Stage};
+use super::standing::Case;
+use crate::policy_copy;
+
+/// How to reject.
+#[derive(Clone, Default)]
+pub struct Rejection {
+    reason: Option<String>,
+    to: Option<Address>,
+    known_unpaid: bool,
+    has_bounced: bool,
+}
+discreet_debug!(Rejection, known_unpaid);
+
+impl Rejection {
+    /// Up to 70 bytes, which the holder sees.
+    #[must_use]
+    pub fn reason(self, reason: impl Into<String>) -> Self {
+        Self {
+            reason: Some(reason.into()),
+            ..self
+        }
+    }
+
+    /// Where to return the money, in place of the holder. It is needed unless the redemption proves its holder.
+    #[must_use]
+    pub fn to(self, address: Address) -> Self {
+        Self {
+            to: Some(address),
+            ..self
+        }
+    }
+
+    /// As for a [`Settlement`](paxpay_sdk::Settlement::known_unpaid).
+    #[must_use]
+    pub fn known_unpaid(self, known_unpaid: bool) -> Self {
+        Self {
+            known_unpaid,
+            ..self
+        }
+    }
+
+    /// Says that the redemption was settled, and that the bank has sent the payout back.
+    #[must_use]
+    pub fn bounced(self, has_bounced: bool) -> Self {
+        Self {
+            has_bounced,
+            ..self
+        }
+    }
+}
+
+impl Issuer {
+    /// A new attempt to return the money in `round`. It goes to the proved holder, even at a closed
+    /// address, or to an address that a mint could go to.
+    fn new_return(
+        &self,
+        store: &Transaction,
+        case: &Case,
+        round: u32,
+        terms: Rejection,
+    ) -> Result<Attempt> {
+        let unproved = || {
+            invalid(
+                "that redemption does not prove who made it; find out, and name their address (--to)",
+            )
+        };
+        let to = match self.named_in(&terms)? {
+            Some(named) => named,
+            None => Self::unmoved(store, case.sender.ok_or_else(unproved)?)?,
+        };
+        check_note_key(&to.note_key)?;
+        if let Some(holder) = case.details.holder {
+            Self::expect_unsanctioned(store, holder)?;
+        }
+        if Some(to) != case.sender {
+            Self::expect_payable(store, to)?;
+        }
+        self.new_attempt(
+            case,
+            round,
+            RedemptionState::Returned,
+            Some(to),
+            terms.reason,
+        )
+    }
+
+    /// The holder, unless its address is closed and has a retired generation. Its account may then have moved,
+    /// and nothing at that address could be spent.
+    fn unmoved(store: &Transaction, holder: Payee) -> Result<Payee> {
+        let listing = Listing::of(
+            &policy_copy::entries_for(store, holder.owner)?,
+            holder.owner,
+        );
+        require(
+            !listing.closed || listing.lowest_generation == 0,
+            "the holder may have moved to another address; ask the regulator, and name it (--to)",
+        )?;
+        Ok(holder)
+    }
+
+    fn named_in(&self, terms: &Rejection) -> Result<Option<Payee>> {
+        Ok(terms
+            .to
+            .map(|address| address.payee(self.network.id()))
+            .transpose()?)
+    }
+
+    /// The attempt that is under way, unless the caller now names another address.
+    fn resumed(&self, earlier: &Attempt, terms: &Rejection) -> Result<Attempt> {
+        let is_same = self
+            .named_in(terms)?
+            .is_none_or(|named| Some(named) == earlier.plan.to);
+        require(
+            is_same,
+            "that redemption is being returned to another address already",
+        )?;
+        Ok(earlier.clone())
+    }
+
+    /// The attempt that is under way, or a new one. Also says whether it is new.
+    fn attempt_to_reject(
+        &self,
+        store: &Transaction,
+        id: Id,
+        terms: Rejection,
+    ) -> Result<(Attempt, bool)> {
+        let case = self.open_case(store, id, terms.known_unpaid)?;
+        match &case.attempt {
+            Some(earlier) if earlier.is_rejection() => Ok((self.resumed(earlier, &terms)?, false)),
+            Some(_) => Err(done_already(
+                "a settlement of that redemption has begun; settle it again to finish",
+            )),
+            None => Ok((self.new_return(store, &case, 0, terms)?, true)),
+        }
+    }
+
+    /// The same for a redemption that is settled. Its return takes the round after the settlement's.
+    fn attempt_to_bounce(
+        &self,
+        store: &Transaction,
+        id: Id,
+        terms: Rejection,
+    ) -> Result<(Attempt, bool)> {
+        let case = self.final_case(store, id)?;
+        match (case.state(), &case.bounce) {
+            (RedemptionState::Returned, _) => {
+                Err(done_already("that redemption's money has been returned"))
+            }
+            (RedemptionState::Settled, Some(earlier)) => {
+                Ok((self.resumed(earlier, &terms)?, false))
+            }
+            (RedemptionState::Settled, None) => {
+                let after_own = case.attempt.as_ref().map_or(0, |own| own.plan.round + 1);
+                Ok((
+                    self.new_return(store, &case, case.next_round.max(after_own), terms)?,
+                    true,
+                ))
+            }
+            _ => Err(invalid(
+                "that redemption is not settled, so no payout of it can have bounced",
+            )),
+        }
+    }
+
+    fn report_return(&self, prepared: &Prepared, submitted: Submitted) -> Result<Sent> {
+        let to = prepared.attempt.plan.to.ok_or_else(damaged)?;
+        self.report(
+            &prepared.draft,
+            to,
+            submitted.round,
+            "no quorum has answered; reject it again",
+        )
+    }
+
+    /// Stores an attempt whose mint is final, as `record` wraps it.
+    async fn note_returned<R: Record + 'static>(
+        &self,
+        begun: Attempt,
+        record: fn(Attempt) -> R,
+    ) -> Result<()> {
+        self.write(move |issuer, store| {
+            let id = begun.plan.redemption;
+            store.put(&record(Attempt {
+                stage: Stage::Reported,
+                ..begun
+            }))?;
+            issuer.post_movement(store, id)
+        })
+        .await
+    }
+
+    async fn reject_open(&self, id: Id, terms: Rejection) -> Result<Sent> {
+        let (attempt, is_new) = self
+            .read(move |issuer, store| issuer.attempt_to_reject(store, id, terms))
+            .await?;
+        let prepared = if is_new {
+            let prepared = self.prepare_new_attempt(attempt.clone(), None).await?;
+            self.write(move |issuer, store| {
+                issuer.replace_attempt(store, id, None, Some(&attempt))
+            })
+            .await?;
+            prepared
+        } else {
+            self.prepare_attempt(attempt).await?
+        };
+        let sent = self.report_return(&prepared, self.send_attempt(&prepared).await?)?;
+        if sent.status == Status::Confirmed {
+            self.note_returned(prepared.attempt, |attempt| attempt)
+                .await?;
+        }
+        Ok(sent)
+    }
+
+    async fn reject_settled(&self, id: Id, terms: Rejection) -> Result<Sent> {
+        let overtaken = || {
+            done_already(
+                "another call has just settled or returned that redemption; look at it again",
+            )
+        };
+        let (attempt, is_new) = self
+            .read(move |issuer, store| issuer.attempt_to_bounce(store, id, terms))
+            .await?;
+        let prepared = self.prepare_attempt(attempt.clone()).await?;
+        // Posting notes the round's lock, so the journal knows the mint even if this call is cut off.
+        let begin = move |issuer: &Self, store: &Transaction| {
+            issuer.post_movement(store, id)?;
+            store.put_new(&Bounce(attempt))
+        };
+        if is_new && (prepared.is_locked || !self.write(begin).await?) {
+            return Err(overtaken());
+        }
+        let submitted = self
+            .submit(&prepared.draft, prepared.request.clone())
+            .await?;
+        if is_lost(&submitted) {
+            self.write(move |_, store| store.delete::<Bounce>(&id))
+                .await?;
+            return Err(overtaken());
+        }
+        let sent = self.report_return(&prepared, submitted)?;
+        if sent.status == Status::Confirmed {
+            self.note_returned(prepared.attempt, Bounce).await?;
+        }
+        Ok(sent)
+    }
+
+    /// Returns a redemption's money. That happens at most once, even from a copy or a backup of the
+    /// register, and to a settled one only if its payout has [bounced](Rejection::bounced). After `pending`,
+    /// call again.
+    pub async fn reject(&self, id: Id, terms: Rejection) -> Result<Sent> {
+        check_remark("reason", terms.reason.as_ref())?;
+        self.update_books().await?;
+        self.prepare().await?;
+        if terms.has_bounced {
+            Box::pin(self.reject_settled(id, terms)).await
+        } else {
+            Box::pin(self.reject_open(id, terms)).await
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Where a redemption stands, by the logs and by this register's own attempts.
+
+use paxpay_client::{Amount, Result};
+use paxpay_common::clock::timestamp;
+use paxpay_common::discreet_debug;
+use paxpay_common::iban::iban_problem;
+use paxpay_common::outcome::RedemptionState;
+use paxpay_protocol::{Address, Bytes, Id, OutcomePlan, Payee};
+use paxpay_vault::Transaction;
+use serde::Serialize;
+
+use super::Issuer;
+use super::records::{Attempt, Bounce, Details, FinalMint, Movement, ProvedHolder, Stage};
+
+/// Money that a holder has given back, for the issuer to pay out by other means.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct Redemption {
+    /// The final transfer that gave it back.
+    pub id: Id,
+    /// How much.
+    pub amount: Amount,
+    /// The holder's words on where to pay; none if its note cannot be read.
+    pub to: Option<String>,
+    /// Whether its state is `settled`.
+    pub settled: bool,
+    /// Where it stands.
+    pub state: RedemptionState,
+    /// The validators' time in RFC 3339 or, lacking one, when this register first saw it.
+    pub time: String,
+    /// Who redeemed, and where a rejection would return the money. Only a redemption of relation 3 that is
+    /// not anonymous proves that.
+    pub return_to: Option<Address>,
+    /// The bank's reference or the reason, if this register has decided it with one.
+    pub remark: Option<String>,
+    /// What stands in the way of settling it.
+    pub warning: Option<String>,
+}
+discreet_debug!(Redemption, id, settled);
+
+/// All that the register knows of one redemption.
+pub(super) struct Case {
+    pub(super) movement: Movement,
+    pub(super) details: Details,
+    /// The final mint that has decided it.
+    pub(super) decision: Option<FinalMint>,
+    /// This register's own, unless another's has decided it.
+    pub(super) attempt: Option<Attempt>,
+    /// Its holder, if that is proved.
+    pub(super) sender: Option<Payee>,
+    /// The first round that no final mint has taken.
+    pub(super) next_round: u32,
+    /// The final mint that has returned it after a settlement.
+    pub(super) bounced_by: Option<FinalMint>,
+    /// This register's own attempt at that.
+    pub(super) bounce: Option<Attempt>,
+}
+
+impl Case {
+    /// A settlement of this register's own counts only once its caller has been told.
+    pub(super) fn state(&self) -> RedemptionState {
+        let is_return = match (&self.attempt, &self.decision) {
+            _ if self.bounced_by.is_some() => true,
+            _ if self
+                .bounce
+                .as_ref()
+                .is_some_and(|own| own.stage == Stage::Reported) =>
+            {
+                true
+            }
+            (_, Some(decision)) if decision.amount > 0 => true,
+            _ if self.movement.settled => false,
+            (Some(attempt), _) if attempt.stage == Stage::Reported => attempt.is_rejection(),
+            (None, Some(_)) => false,
+            _ => return RedemptionState::Open,
+        };
+        if is_return {
+            RedemptionState::Returned
+        } else {
+            RedemptionState::Settled
+        }
+    }
+
+    pub(super) fn remark(&self) -> Option<String> {
+        let bounce = self
+            .bounce
+            .as_ref()
+            .filter(|_| self.state() == RedemptionState::Returned);
+        bounce.or(self.attempt.as_ref())?.remark.clone()
+    }
+
+    fn warning(&self) -> Option<String> {
+        Some(match &self.attempt {
+            _ if self.state() == RedemptionState::Settled && self.bounce.is_some() => {
+                "the return of its bounced payout is unfinished; reject it again".into()
+            }
+            _ if self.state() != RedemptionState::Open => return None,
+            Some(attempt) if attempt.is_rejection() => {
+                "its rejection is unfinished; reject it again".into()
+            }
+            Some(Attempt {
+                stage: Stage::Begun,
+                ..
+            }) => "its settlement is under way, or was cut off".into(),
+            Some(_) => "its settlement is unfinished; settle it again".into(),
+            None if self.movement.doubtful => {
+                "it is older than this register, and may have been paid".into()
+            }
+            None => iban_problem(self.movement.destination.as_ref()?)?,
+        })
+    }
+}
+
+impl Issuer {
+    pub(super) fn lock_of(&self, redemption: &Id, round: u32) -> Bytes<32> {
+        OutcomePlan::reference(&self.key, redemption, round, self.network.id())
+    }
+
+    pub(super) fn case(&self, store: &Transaction, movement: Movement) -> Result<Case> {
+        let decision = store.get::<FinalMint>(&self.lock_of(&movement.id, 0))?;
+        let stands = |attempt: &Attempt| {
+            decision
+                .as_ref()
+                .is_none_or(|decision| decision.id == attempt.first_mint)
+        };
+        let (id, mut next_round, mut bounced_by) =
+            (movement.id, u32::from(decision.is_some()), None);
+        while next_round > 0
+            && let Some(later) = store.get::<FinalMint>(&self.lock_of(&id, next_round))?
+        {
+            bounced_by = bounced_by.or(Some(later).filter(|later| later.amount > 0));
+            next_round += 1;
+        }
+        let details = Details::of(store, id)?;
+        Ok(Case {
+            attempt: store.get(&id)?.filter(stands),
+            sender: store.get::<ProvedHolder>(&id)?.and(details.holder),
+            next_round,
+            bounced_by,
+            bounce: store.get(&id)?.map(|Bounce(attempt)| attempt),
+            details,
+            decision,
+            movement,
+        })
+    }
+
+    pub(super) fn redemption(&self, case: &Case) -> Redemption {
+        Redemption {
+            id: case.movement.id,
+            amount: self.network.currency().amount(case.movement.redeemed),
+            to: case.movement.destination.clone(),
+            settled: case.state() == RedemptionState::Settled,
+            state: case.state(),
+            time: timestamp(case.details.time(self.network.file())),
+            return_to: case.sender.map(|holder| self.network.address_of(holder)),
+            remark: case.remark(),
+            warning: case.warning(),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The policies that a register has seen: the latest in full, and each earlier one as its
+//! difference from the next.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::{ErrorKind, Result};
+use paxpay_protocol::Policy;
+use paxpay_vault::{Transaction, record};
+
+use super::Regulator;
+use crate::policy_copy;
+use crate::policy_copy::Undo;
+
+/// One move of the register's copy to another policy. They are counted from 1.
+#[derive(BorshSerialize, BorshDeserialize)]
+struct Step(u64, Undo);
+record!(Step, "policy step", 1, |this| -> u64 { this.0 });
+
+/// How many there are. A register of the first release lacks this record.
+#[derive(BorshSerialize, BorshDeserialize)]
+struct Steps(u64);
+record!(Steps, "policy steps", 1, |_| -> () {});
+
+/// The first release kept every policy in full.
+#[derive(BorshSerialize, BorshDeserialize)]
+struct PastPolicy(Policy);
+record!(PastPolicy, "past policy", 1, |this| -> u64 {
+    this.0.header.terms.epoch
+});
+
+fn steps(store: &Transaction) -> Result<u64> {
+    Ok(store.get(&())?.map_or(0, |Steps(count)| count))
+}
+
+impl Regulator {
+    /// Starts the copy from the last policy that the first release kept, unless that has been done.
+    pub(super) fn adopt_past_policies(&self, store: &Transaction) -> Result<()> {
+        if store.put_new(&Steps(0))?
+            && let Some(PastPolicy(policy)) = store.last(0)?
+        {
+            self.remember(store, &policy)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn remember(&self, store: &Transaction, policy: &Policy) -> Result<()> {
+        if let Some(undo) = policy_copy::save(store, &self.network, policy)? {
+            let number = steps(store)? + 1;
+            store.put(&Step(number, undo))?;
+            store.put(&Steps(number))?;
+        }
+        Ok(())
+    }
+
+    /// The policy that the one of `epoch` replaced, if this register has seen it.
+    pub(super) fn policy_before(&self, store: &Transaction, epoch: u64) -> Result<Option<Policy>> {
+        let before = epoch
+            .checked_sub(1)
+            .map(|epoch| self.policy_of_epoch(store, epoch));
+        match before.transpose() {
+            Err(unseen) if unseen.kind() == ErrorKind::NotFound => Ok(None),
+            found => found,
+        }
+    }
+
+    /// The policy that this register last saw for an epoch.
+    pub(super) fn policy_of_epoch(&self, store: &Transaction, epoch: u64) -> Result<Policy> {
+        let (mut policy, mut number) = (policy_copy::policy(store, &self.network)?, steps(store)?);
+        while policy.header.terms.epoch > epoch
+            && let Some(Step(_, undo)) = store.get(&number)?
+        {
+            undo.apply(&mut policy);
+            number -= 1;
+        }
+        if policy.header.terms.epoch == epoch {
+            return Ok(policy);
+        }
+        let unseen =
+            || ErrorKind::NotFound.because(format!("this register has not seen epoch {epoch}"));
+        store
+            .get(&epoch)?
+            .map(|PastPolicy(policy)| policy)
+            .ok_or_else(unseen)
+    }
+}

@@ -1,0 +1,161 @@
+//! Setting a tier's limits.
+
+use paxpay_client::{Amount, Result, invalid};
+use paxpay_common::redemptions::Redemptions;
+use paxpay_protocol::{Period, PeriodLimits};
+
+use super::policy::Edited;
+use super::{PolicyView, Regulator, check_tier};
+
+/// Changes to one tier's limits. What it does not name stays as it is. Every limit is inclusive, and
+/// `None` lifts it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LimitsChange {
+    per_transfer: Option<Option<Amount>>,
+    lifetime: Option<Option<Amount>>,
+    per_period: Option<Option<Amount>>,
+    intake: Option<Option<Amount>>,
+    transfers: Option<Option<u32>>,
+    redemptions: Option<Redemptions>,
+}
+
+impl LimitsChange {
+    /// The most that one transfer may send.
+    #[must_use]
+    pub fn per_transfer(self, limit: Option<Amount>) -> Self {
+        Self {
+            per_transfer: Some(limit),
+            ..self
+        }
+    }
+
+    /// The most that an account may ever send.
+    #[must_use]
+    pub fn lifetime(self, limit: Option<Amount>) -> Self {
+        Self {
+            lifetime: Some(limit),
+            ..self
+        }
+    }
+
+    /// The most that an account may send in one period.
+    #[must_use]
+    pub fn per_period(self, limit: Option<Amount>) -> Self {
+        Self {
+            per_period: Some(limit),
+            ..self
+        }
+    }
+
+    /// The most that an account may take in during one period, by spending or merging payments that
+    /// it has received. It needs redemptions to be exempt.
+    #[must_use]
+    pub fn intake(self, cap: Option<Amount>) -> Self {
+        Self {
+            intake: Some(cap),
+            ..self
+        }
+    }
+
+    /// The most transfers that an account may make in one period, merges and checkpoints included.
+    #[must_use]
+    pub fn transfers(self, quota: Option<u32>) -> Self {
+        Self {
+            transfers: Some(quota),
+            ..self
+        }
+    }
+
+    /// Whether redemptions count against the three limits on what is sent.
+    #[must_use]
+    pub fn redemptions(self, redemptions: Redemptions) -> Self {
+        Self {
+            redemptions: Some(redemptions),
+            ..self
+        }
+    }
+
+    fn apply(self, edited: &mut Edited, tier: usize, decimals: u8) -> Result<()> {
+        edited.act = "limits";
+        let (older, renewing) = (&mut edited.limits[tier], &mut edited.period_limits[tier]);
+        for (limit, change) in [
+            (&mut older.per_transfer, self.per_transfer),
+            (&mut older.lifetime, self.lifetime),
+            (&mut renewing.sending, self.per_period),
+            (&mut renewing.intake, self.intake),
+        ] {
+            if let Some(change) = change {
+                *limit = change.map_or(Ok(u64::MAX), |amount| amount.to_minor_units(decimals))?;
+            }
+        }
+        if let Some(quota) = self.transfers {
+            renewing.transfers = quota.unwrap_or(u32::MAX);
+        }
+        if let Some(redemptions) = self.redemptions {
+            renewing.exempts_redemptions = redemptions == Redemptions::Exempt;
+        }
+        check_way_out(renewing)?;
+        let counts_by_period = PeriodLimits {
+            exempts_redemptions: false,
+            ..*renewing
+        } != PeriodLimits::UNSET;
+        if counts_by_period && edited.periods.current == Period::NONE {
+            edited
+                .warnings
+                .push("No period is set, so these limits do not renew until you set one.".into());
+        }
+        Ok(())
+    }
+}
+
+/// Refuses limits under which money could be stuck for good.
+fn check_way_out(limits: &PeriodLimits) -> Result<()> {
+    if limits.transfers == 0 {
+        return Err(invalid(
+            "a quota of no transfers would leave holders unable to redeem; the least is 1",
+        ));
+    }
+    if limits.intake != u64::MAX && !limits.exempts_redemptions {
+        return Err(invalid(
+            "an intake cap needs redemptions to be exempt (--redemptions exempt), or money over the \
+             cap could be stuck",
+        ));
+    }
+    Ok(())
+}
+
+impl Regulator {
+    /// Changes any of one tier's limits, in one epoch.
+    pub async fn change_limits(&self, tier: u8, change: LimitsChange) -> Result<PolicyView> {
+        let (tier, decimals) = (check_tier(tier)?, self.network.decimals());
+        // A bad amount is refused at once, even if no validator can be reached.
+        for amount in [
+            change.per_transfer,
+            change.lifetime,
+            change.per_period,
+            change.intake,
+        ] {
+            amount
+                .flatten()
+                .map(|amount| amount.to_minor_units(decimals))
+                .transpose()?;
+        }
+        self.edit_policy(move |_, _, edited| change.apply(edited, tier, decimals))
+            .await
+    }
+
+    /// Sets the per-transfer or the lifetime limit of one tier, or both. They are inclusive.
+    pub async fn set_limits(
+        &self,
+        tier: u8,
+        per_transfer: Option<Amount>,
+        lifetime: Option<Amount>,
+    ) -> Result<PolicyView> {
+        let change = LimitsChange {
+            per_transfer: per_transfer.map(Some),
+            lifetime: lifetime.map(Some),
+            ..LimitsChange::default()
+        };
+        self.change_limits(tier, change).await
+    }
+}

@@ -1,0 +1,324 @@
+//! Edits of the policy. Each reads the latest one, changes what it names, and takes the next epoch.
+
+use paxpay_client::{ErrorKind, Found, PolicySurvey, Result, invalid};
+use paxpay_protocol::{
+    Limits, List, ListRoot, ListTree, OpenPeriods, PeriodLimits, Policy, PolicyHeader, PolicyTerms,
+    Restriction, SecondTerms, TIERS, Version, WholeTree, digest,
+};
+use paxpay_vault::Transaction;
+
+use super::journal::note_in_force;
+use super::{PolicyView, Regulator, as_warning};
+use crate::policy_copy;
+
+/// What an edit may change, and what it has to tell the regulator.
+pub(super) struct Edited {
+    /// What the journal calls it.
+    pub(super) act: &'static str,
+    pub(super) limits: [Limits; TIERS],
+    pub(super) period_limits: [PeriodLimits; TIERS],
+    pub(super) periods: OpenPeriods,
+    pub(super) list: List,
+    /// Whether the policy is to follow the network file's relations, even if nothing else changes.
+    pub(super) renews: bool,
+    pub(super) warnings: Vec<String>,
+}
+
+impl Edited {
+    fn of(policy: &Policy) -> Self {
+        let second = SecondTerms::or_unset(&policy.header.terms);
+        Self {
+            act: "renew",
+            limits: policy.header.terms.limits,
+            period_limits: second.limits,
+            periods: second.periods,
+            list: policy.list.clone(),
+            renews: false,
+            warnings: Vec::new(),
+        }
+    }
+
+    fn second_terms(&self, root: ListRoot, lowest_relation: Version) -> SecondTerms {
+        SecondTerms {
+            lowest_relation,
+            root,
+            periods: self.periods,
+            limits: self.period_limits,
+        }
+    }
+
+    fn changes(&self, base: &Policy) -> bool {
+        let second = SecondTerms::or_unset(&base.header.terms);
+        self.limits != base.header.terms.limits
+            || self.list != base.list
+            || self.second_terms(second.root, second.lowest_relation) != second
+    }
+}
+
+pub(super) fn check_list_length(entries: usize) -> Result<()> {
+    let most = paxpay_protocol::MAX_LIST_ENTRIES;
+    if entries <= most {
+        return Ok(());
+    }
+    Err(invalid(format!(
+        "the list would have {entries} entries, and at most {most} fit"
+    )))
+}
+
+/// The trees that a policy has roots for, and the earliest relation that may use the second.
+#[derive(Clone, Copy, PartialEq)]
+struct Roots {
+    first: bool,
+    second: bool,
+    lowest_relation: Version,
+}
+
+impl Roots {
+    fn of(terms: &PolicyTerms) -> Self {
+        Self {
+            first: terms.admits(Version::FIRST),
+            second: terms.second.is_some(),
+            lowest_relation: SecondTerms::or_unset(terms).lowest_relation,
+        }
+    }
+}
+
+impl Regulator {
+    /// The validators' latest policy, noted in the register.
+    pub(super) async fn latest(&self) -> Result<(PolicySurvey, Policy)> {
+        let survey = self.network.committee().survey_policy().await?;
+        self.keep_network().await?;
+        let known = self
+            .write(|regulator, store| {
+                regulator.adopt_past_policies(store)?;
+                policy_copy::policy(store, &regulator.network)
+            })
+            .await?;
+        let policy = match self
+            .network
+            .committee()
+            .latest_list(&survey, known.header)
+            .await?
+        {
+            Found::SameList(header) => Policy {
+                header: *header,
+                ..known
+            },
+            Found::Downloaded(policy) => policy,
+        };
+        if self.is_in_force(&survey, &policy.header) {
+            let header = policy.header;
+            self.write(move |_, store| note_in_force(store, &header))
+                .await?;
+        }
+        Ok((survey, self.note(policy).await?))
+    }
+
+    /// Keeps the policy in the register, and hands it back.
+    pub(super) async fn note(&self, policy: Policy) -> Result<Policy> {
+        self.write(move |regulator, store| regulator.remember(store, &policy).map(|()| policy))
+            .await
+    }
+
+    /// Whether another policy of this one's epoch could still come into force. Building on this one
+    /// would then undo an edit that was reported as won.
+    fn may_be_overtaken(&self, survey: &PolicySurvey, policy: &Policy) -> bool {
+        let of_epoch = || {
+            survey
+                .0
+                .iter()
+                .filter(|(header, _)| header.terms.epoch == policy.header.terms.epoch)
+        };
+        let decided = of_epoch().map(|(_, holders)| holders.len()).sum();
+        let undecided = self.network.file().size().saturating_sub(decided);
+        let rivals = of_epoch()
+            .filter(|(header, _)| *header != policy.header)
+            .map(|(_, holders)| holders.len());
+        undecided + rivals.max().unwrap_or(0) >= self.network.file().quorum()
+    }
+
+    pub(super) async fn settled_policy(&self) -> Result<(PolicySurvey, Policy)> {
+        for _ in 0..3 {
+            let (survey, policy) = self.latest().await?;
+            if !self.may_be_overtaken(&survey, &policy)
+                || self
+                    .network
+                    .committee()
+                    .publish_policy(&policy)
+                    .await
+                    .is_ok()
+            {
+                return Ok((survey, policy));
+            }
+        }
+        Err(ErrorKind::PolicyConflict.because(
+            "other edits of the policy are under way, so this one was not made; run it again",
+        ))
+    }
+
+    /// The roots that the policy after `base` needs.
+    ///
+    /// A relation that has been shut out stays so. Once the network has keys for relation 3, all earlier
+    /// ones are shut out, since a cheat would use them. Until then, a root for relation 2 is added only
+    /// when it is needed, since a wallet that knows only relation 1 cannot read a policy that has one.
+    fn roots_after(&self, base: &PolicyTerms, edited: &Edited) -> Result<Roots> {
+        let file = self.network.file();
+        let mut lowest_relation = Roots::of(base).lowest_relation;
+        if file.is_live(Version::THIRD) {
+            lowest_relation = lowest_relation.max(Version::THIRD);
+        }
+        let sets_a_term = edited
+            .second_terms(ListRoot::default(), lowest_relation)
+            .sets_a_term();
+        if lowest_relation == Version::SECOND
+            && !file.is_live(Version::SECOND)
+            && base.second.is_none()
+        {
+            let cause = "periods and their limits need relation 2 or later, and this network has no keys for it; \
+                         add them with `network update`";
+            return if sets_a_term {
+                Err(invalid(cause))
+            } else {
+                Ok(Roots::of(base))
+            };
+        }
+        let fits_first = edited.list.len() < 1 << file.list_depth();
+        let first = base.admits(Version::FIRST)
+            && file.is_live(Version::FIRST)
+            && !sets_a_term
+            && fits_first;
+        let second = base.second.is_some() || !first || !edited.list.is_empty();
+        Ok(Roots {
+            first,
+            second,
+            lowest_relation,
+        })
+    }
+
+    /// Signs the policy that follows `base`. A tree takes seconds for a long list, so it is built
+    /// only if `base` has no root for it, or the list has changed.
+    pub(super) fn next_policy(&self, base: &Policy, edited: Edited) -> Result<Policy> {
+        let (file, old) = (self.network.file(), base.header.terms);
+        let (roots, has_same_list) = (self.roots_after(&old, &edited)?, edited.list == base.list);
+        let root = match (roots.first, has_same_list) {
+            (false, _) => ListRoot::default(),
+            (true, true) => old.root,
+            (true, false) => ListTree::new(&edited.list, file.list_depth())?.root(),
+        };
+        let second_root = match (roots.second, old.second) {
+            (false, _) => None,
+            (true, Some(old)) if has_same_list => Some(old.root),
+            (true, _) => Some(WholeTree::new(&edited.list)?.root()),
+        };
+        let terms = PolicyTerms {
+            epoch: old.epoch.saturating_add(1).max(file.first_current_epoch()),
+            limits: edited.limits,
+            root,
+            list_hash: digest("list", &edited.list),
+            entries: edited.list.len() as u32,
+            waiver_for: None,
+            second: second_root.map(|root| edited.second_terms(root, roots.lowest_relation)),
+        };
+        Ok(Policy {
+            header: terms.sign(&self.current_key()?, file.id()),
+            list: edited.list,
+        })
+    }
+
+    /// Makes an edit on a copy of `base`, and hands `base` back with it.
+    pub(super) async fn apply_edit(
+        &self,
+        base: Policy,
+        edit: impl FnOnce(&Self, &Transaction, &mut Edited) -> Result<()> + Send + 'static,
+    ) -> Result<(Policy, Edited)> {
+        let apply = move |regulator: &Self, store: &Transaction| {
+            let mut edited = Edited::of(&base);
+            edit(regulator, store, &mut edited)?;
+            edited
+                .list
+                .retain(|_, restriction| *restriction != Restriction::default());
+            check_list_length(edited.list.len())?;
+            regulator.expect_no_bystander(store, &base.list, &edited.list)?;
+            Ok((base, edited))
+        };
+        self.write(apply).await
+    }
+
+    /// Succeeds only once the edited policy is in force.
+    pub(super) async fn edit_policy(
+        &self,
+        edit: impl FnOnce(&Self, &Transaction, &mut Edited) -> Result<()> + Send + 'static,
+    ) -> Result<PolicyView> {
+        let (survey, base) = self.settled_policy().await?;
+        let (base, edited) = self.apply_edit(base, edit).await?;
+        self.publish_edit(&survey, base, edited).await
+    }
+
+    pub(super) async fn publish_edit(
+        &self,
+        survey: &PolicySurvey,
+        base: Policy,
+        mut edited: Edited,
+    ) -> Result<PolicyView> {
+        let mut warnings = std::mem::take(&mut edited.warnings);
+        // After a race that nobody won, even an edit that changes nothing needs a new epoch.
+        let (base_header, terms) = (base.header, base.header.terms);
+        let is_rival =
+            |header: &PolicyHeader| header.terms.epoch == terms.epoch && *header != base.header;
+        let is_contested = survey.0.iter().any(|(header, _)| is_rival(header));
+        let has_current_key = terms.epoch >= self.network.file().first_current_epoch();
+        let needs_other_roots =
+            edited.renews && self.roots_after(&terms, &edited)? != Roots::of(&terms);
+        let is_unchanged = !edited.changes(&base) && !needs_other_roots;
+        let policy = if is_unchanged && has_current_key && !is_contested {
+            base
+        } else {
+            let sign = move |regulator: &Self| {
+                let (act, next) = (edited.act, regulator.next_policy(&base, edited)?);
+                regulator
+                    .register
+                    .write(|store| regulator.record_edit(store, act, &base, &next))?;
+                Ok(next)
+            };
+            self.offload(sign).await?
+        };
+        self.network.committee().publish_policy(&policy).await?;
+        let header = policy.header;
+        self.write(move |regulator, store| {
+            note_in_force(store, &header)?;
+            regulator.remember(store, &policy)
+        })
+        .await?;
+        let view = self.view(&header, true);
+        let mut shut_out = self.view(&base_header, true).relations;
+        shut_out.retain(|relation| !view.relations.contains(relation));
+        if let (Some(_), Some(lowest)) = (shut_out.first(), view.relations.first()) {
+            warnings.push(format!(
+                "From now on only relation {lowest} is admitted, so a wallet whose release lacks it must upgrade."
+            ));
+        } else if view.relations.contains(&1)
+            && terms.second.is_none()
+            && header.terms.second.is_some()
+        {
+            warnings.push(
+                "The policy now covers relation 2, so wallets of the first release cannot read it."
+                    .into(),
+            );
+        }
+        Ok(PolicyView {
+            warning: as_warning(&warnings),
+            ..view
+        })
+    }
+
+    /// Signs the latest policy again, if a former key signed it or the network's relations have
+    /// changed. Do this right after either: validators that are behind take no policy of a former
+    /// key, and a list is of no use to a relation until the policy has a root for it.
+    pub async fn renew_policy(&self) -> Result<PolicyView> {
+        self.edit_policy(|_, _, edited| {
+            edited.renews = true;
+            Ok(())
+        })
+        .await
+    }
+}

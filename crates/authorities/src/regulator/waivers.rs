@@ -1,0 +1,304 @@
+//! Reviewing a request for a waiver, and signing one.
+
+use std::ops::Deref;
+
+use paxpay_client::{Amount, Result, invalid, require};
+use paxpay_common::discreet_debug;
+use paxpay_common::listing::{expect_open, expect_unsanctioned};
+use paxpay_common::month::Month;
+use paxpay_common::pasted::armored;
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::{
+    Id, Listing, OpenedTransfer, Owner, Period, Policy, SecondTerms, Version, Waiver, WaiverRequest,
+};
+use paxpay_vault::Transaction;
+use serde::Serialize;
+
+use super::Regulator;
+use super::enquiry::Tally;
+use super::holders::Holder;
+use super::journal::Deed;
+use crate::policy_copy;
+
+/// What a waiver would allow.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct WaiverReview {
+    /// The held transfer.
+    pub id: Id,
+    /// Its sender: the address if the register knows it, else `apk` in hexadecimal.
+    pub sender: String,
+    /// Its recipients, named likewise, and their amounts.
+    pub payments: Vec<(String, Amount)>,
+    /// What it gives back to the issuer.
+    pub redeemed: Amount,
+    /// The period that it is booked in, which the waiver opens for it alone.
+    pub period: Option<Month>,
+    /// Whether it is held at the validators. None if they were not asked, or have not shown it.
+    pub held: Option<bool>,
+    /// What the validators and the list say of it, a sentence to a line.
+    pub findings: Option<String>,
+    /// None under relation 1.
+    #[serde(skip)]
+    booked: Option<Period>,
+    /// The sender's `apk`.
+    #[serde(skip)]
+    owner: Owner,
+    /// Whether the latest policy was found to retire the sender's generation.
+    #[serde(skip)]
+    is_retired: bool,
+}
+discreet_debug!(WaiverReview, id, held);
+
+/// A review that the validators and the latest list have been asked about.
+#[derive(Clone, Debug, Serialize)]
+pub struct CheckedWaiver(WaiverReview);
+
+impl Deref for CheckedWaiver {
+    type Target = WaiverReview;
+
+    fn deref(&self) -> &WaiverReview {
+        &self.0
+    }
+}
+
+fn is_retired(opened: &OpenedTransfer, policy: &Policy) -> bool {
+    opened.generation < Listing::of(&policy.list, opened.sender).lowest_generation
+}
+
+/// Whether the opened transfer, which is of `relation`, keeps to a policy.
+fn meets(opened: &OpenedTransfer, relation: Version, policy: &Policy) -> bool {
+    let (terms, tier) = (&policy.header.terms, usize::from(opened.tier));
+    let second = SecondTerms::or_unset(terms);
+    let (limits, renewing, counters) = (terms.limits[tier], second.limits[tier], opened.counters);
+    let paid: u128 = opened
+        .payments
+        .iter()
+        .map(|(_, amount)| u128::from(*amount))
+        .sum();
+    let counted = paid
+        + u128::from(if renewing.exempts_redemptions {
+            0
+        } else {
+            opened.redeemed
+        });
+    let is_open =
+        |(owner, _): &(Owner, u64)| expect_open(Listing::of(&policy.list, *owner), "").is_ok();
+    let keeps_limits = counted <= limits.per_transfer.into()
+        && opened.total <= limits.lifetime
+        && counters.sent <= renewing.sending;
+    terms.admits(relation)
+        && opened
+            .period
+            .is_none_or(|period| second.periods.contains(period))
+        && (counted == 0 || keeps_limits)
+        && counters.intake <= renewing.intake
+        && counters.transfers <= renewing.transfers
+        && !is_retired(opened, policy)
+        && opened.payments.iter().all(is_open)
+}
+
+impl Regulator {
+    pub(super) fn open_request(&self, request: &WaiverRequest) -> Result<OpenedTransfer> {
+        let relation = self.network.file().relation(request.body().relation)?;
+        Ok(request.verify(relation, self.network.id())?)
+    }
+
+    fn review(&self, opened: &OpenedTransfer) -> Result<WaiverReview> {
+        self.register.read(|store| {
+            let payment = |(owner, units): &(Owner, u64)| {
+                Ok((
+                    self.name_of(store, *owner)?,
+                    self.network.currency().amount(*units),
+                ))
+            };
+            Ok(WaiverReview {
+                id: opened.id,
+                sender: self.name_of(store, opened.sender)?,
+                payments: opened.payments.iter().map(payment).collect::<Result<_>>()?,
+                redeemed: self.network.currency().amount(opened.redeemed),
+                period: opened.period.and_then(Month::of),
+                held: None,
+                findings: None,
+                booked: opened.period,
+                owner: opened.sender,
+                is_retired: false,
+            })
+        })
+    }
+
+    /// Says what the transfer in a wallet's request does, offline. Anyone can write a request for a
+    /// transfer that they never sent, to get round the limits. Only [`Regulator::check_waiver`]
+    /// finds that out.
+    pub fn review_waiver(&self, request: &str) -> Result<WaiverReview> {
+        let request = armored::<WaiverRequest>(request, self.network.id())?;
+        self.review(&self.open_request(&request)?)
+    }
+
+    /// A faulty validator can sign anything. So as few signatures as may be faulty count only for a
+    /// transfer that `was_allowed` until the policy changed, which an honest one could have signed too.
+    fn verdict(&self, tally: &Tally, was_allowed: bool) -> (Option<bool>, String) {
+        let (Tally { signed, silent, .. }, size) = (tally, self.network.file().size());
+        match tally {
+            _ if *signed >= self.network.file().quorum() => (
+                Some(false),
+                "A quorum has signed it, so it is final and needs no waiver.".into(),
+            ),
+            _ if tally.locked_by_rival > self.network.committee().tolerance() => (
+                Some(false),
+                "A rival transfer has locked its coins, which no waiver can undo.".into(),
+            ),
+            Tally { inherited, .. } if *inherited > self.network.committee().tolerance() => (
+                Some(true),
+                format!(
+                    "It is held: {inherited} of {size} validators have inherited its locks unsigned."
+                ),
+            ),
+            Tally {
+                signed: 0,
+                silent: 0,
+                ..
+            } => (
+                Some(false),
+                "No validator has signed it, so it is not held: its sender can drop it.".into(),
+            ),
+            Tally { signed: 0, .. } => (
+                None,
+                format!(
+                    "It may never have been sent: no validator shows it, and {silent} of {size} \
+                     are silent."
+                ),
+            ),
+            _ if *signed <= self.network.committee().tolerance() && !was_allowed => (
+                None,
+                format!(
+                    "It may never have been sent: only {signed} of {size} validators have signed it, \
+                     and the policy before this one did not allow it either."
+                ),
+            ),
+            _ => (
+                Some(true),
+                format!("It is held: {signed} of {size} validators have signed it."),
+            ),
+        }
+    }
+
+    /// What a waiver would lift besides the limits on payments, which the review shows by itself.
+    fn booking_findings(&self, opened: &OpenedTransfer, policy: &Policy) -> Result<Vec<String>> {
+        let (mut findings, counters) = (Vec::new(), opened.counters);
+        if is_retired(opened, policy) {
+            findings.push(format!(
+                "Its generation, {}, is retired. What it spends would count against no limit of the next.",
+                opened.generation
+            ));
+        }
+        let Some(period) = opened.period else {
+            return Ok(findings);
+        };
+        require(
+            period <= SecondTerms::or_unset(&policy.header.terms).periods.current,
+            format!(
+                "it is booked in {period}, which no policy has opened, so no wallet has sent it"
+            ),
+        )?;
+        let money = |units: u64| self.network.currency().money(units);
+        findings.push(format!(
+            "With it, the account has sent {} and taken in {} in {period}, and its count of transfers is {}.",
+            money(counters.sent), money(counters.intake), counters.transfers
+        ));
+        Ok(findings)
+    }
+
+    /// Like [`Regulator::review_waiver`], and asks the validators whether the transfer is really
+    /// held, and whether anyone in it is sanctioned.
+    pub async fn check_waiver(&self, request: &str) -> Result<CheckedWaiver> {
+        let request = armored::<WaiverRequest>(request, self.network.id())?;
+        let (opened, relation) = (self.open_request(&request)?, request.body().relation);
+        let (tally, latest) = futures::join!(
+            self.ask_validators(request.body(), &opened.id),
+            self.latest()
+        );
+        let (tally, (_, policy)) = (tally?, latest?);
+        let epoch = policy.header.terms.epoch;
+        let look_back = move |regulator: &Self| {
+            let before = |store: &Transaction| regulator.policy_before(store, epoch);
+            let before = regulator.register.read(before)?;
+            let was_allowed = before.is_some_and(|before| meets(&opened, relation, &before));
+            Ok((regulator.review(&opened)?, opened, was_allowed))
+        };
+        let (review, opened, was_allowed) = self.offload(look_back).await?;
+        let (held, verdict) = self.verdict(&tally, was_allowed);
+        let sender = expect_unsanctioned(Listing::of(&policy.list, opened.sender), &review.sender);
+        let recipients = opened.payments.iter().zip(&review.payments);
+        let recipients = recipients
+            .map(|((owner, _), (name, _))| expect_open(Listing::of(&policy.list, *owner), name));
+        let barred = [sender]
+            .into_iter()
+            .chain(recipients)
+            .filter_map(Result::err);
+        let mut findings = vec![verdict];
+        findings.extend(barred.map(|barred| format!("{barred}.")));
+        findings.extend(self.booking_findings(&opened, &policy)?);
+        Ok(CheckedWaiver(WaiverReview {
+            held,
+            findings: Some(findings.join("\n")),
+            is_retired: is_retired(&opened, &policy),
+            ..review
+        }))
+    }
+
+    /// Signs the waiver that lets the transfer, and no other, finish, if it was found to be held, and its
+    /// generation is not retired. A waiver is final: it does not expire, and no later limit or sanction stops it.
+    pub fn waive(&self, review: &CheckedWaiver) -> Result<String> {
+        if review.held != Some(true) || review.is_retired {
+            return Err(invalid(format!(
+                "nothing was waived. {}",
+                review.findings.as_deref().unwrap_or_default()
+            )));
+        }
+        self.waive_unchecked(review)
+    }
+
+    /// Like [`Regulator::waive`], on the sender's word that the transfer is held. If it is not, the waiver
+    /// lets it past every limit. A sender whom this register knows to be sanctioned still gets none.
+    pub fn waive_unchecked(&self, review: &WaiverReview) -> Result<String> {
+        let waiver = Waiver::new(
+            review.id,
+            review.booked,
+            &self.current_key()?,
+            self.network.file(),
+        );
+        self.register.write(|store| {
+            self.adopt_past_policies(store)?;
+            let listing = Listing::of(
+                &policy_copy::entries_for(store, review.owner)?,
+                review.owner,
+            );
+            expect_unsanctioned(listing, "the sender")
+                .map_err(|error| error.so("Nothing was waived"))?;
+            let payments = review
+                .payments
+                .iter()
+                .map(|(to, amount)| format!(", paying {amount} to {to}"));
+            let details = format!(
+                "transfer {} from {}, redeeming {}{}",
+                review.id,
+                review.sender,
+                review.redeemed,
+                String::from_iter(payments)
+            );
+            let people =
+                Vec::from_iter(store.get::<Holder>(&review.owner)?.map(|holder| holder.tag));
+            self.record(
+                store,
+                Deed {
+                    act: "waive",
+                    details,
+                    people,
+                    policy: None,
+                },
+            )
+        })?;
+        Ok(waiver.to_text(self.network.id()))
+    }
+}

@@ -1,0 +1,205 @@
+//! Creating and unlocking a vault, and running transactions on it.
+
+use std::path::Path;
+
+use parking_lot::Mutex;
+use paxpay_client::{ErrorKind, Result, file_error, folder_of, sync_folder};
+use paxpay_protocol::encryption::{seal, unseal};
+use paxpay_protocol::{Bytes, Secret, decode, encode};
+use rusqlite::{Connection, TransactionBehavior, params};
+
+use crate::credential::{Credential, Derivation};
+use crate::database::{FORMAT, connect, damaged, format_of, is_damage, storage};
+use crate::index::Indexed;
+use crate::record::Record;
+use crate::transaction::Transaction;
+use crate::upgrade::{Upgrade, upgrade};
+
+/// The context under which the vault's key is sealed.
+const KEY_CONTEXT: &[u8] = b"vault key";
+
+/// An unlocked vault.
+pub struct Vault {
+    connection: Mutex<Connection>,
+    key: Secret,
+}
+
+/// The vault's key as it is stored, and how to derive the key that unseals it.
+fn read_lock(connection: &Connection) -> Result<(Vec<u8>, Derivation)> {
+    // SQLite takes a file that has been emptied for a new database.
+    if format_of(connection)? == 0 {
+        return Err(damaged());
+    }
+    let select = "SELECT sealed_key, derivation FROM lock";
+    let (sealed_key, derivation): (Vec<u8>, Vec<u8>) = connection
+        .query_row(select, [], |row| row.try_into())
+        .map_err(storage)?;
+    Ok((
+        sealed_key,
+        decode(&derivation, "lock").map_err(|_| damaged())?,
+    ))
+}
+
+impl Vault {
+    fn new(connection: Connection, key: Secret) -> Self {
+        Self {
+            connection: Mutex::new(connection),
+            key,
+        }
+    }
+
+    /// Creates the file with its first records, whole or not at all, and never over another.
+    pub fn create(
+        path: &Path,
+        credential: Credential,
+        fill: impl FnOnce(&Transaction) -> Result<()>,
+    ) -> Result<Self> {
+        let draft = tempfile::NamedTempFile::new_in(folder_of(path)).map_err(file_error(path))?;
+        let vault = Self::new(
+            connect(draft.path())?,
+            Secret::random(&mut rand::thread_rng()),
+        );
+        vault.transact(TransactionBehavior::Immediate, |store| {
+            upgrade(store, &[])?;
+            fill(store)
+        })?;
+        vault.set_credential(credential)?;
+        drop(vault.connection);
+        draft
+            .persist_noclobber(path)
+            .map_err(|failure| file_error(path)(failure.error))?;
+        sync_folder(folder_of(path)).map_err(file_error(path))?;
+        Ok(Self::new(connect(path)?, vault.key))
+    }
+
+    /// Unlocks the file. If it has an earlier format, this then runs the `upgrades` that it lacks.
+    pub fn open(path: &Path, credential: Credential, upgrades: &[Upgrade]) -> Result<Self> {
+        let at_path = |error: paxpay_client::Error| error.at(path.display());
+        let connection = connect(path).map_err(at_path)?;
+        let (sealed_key, derivation) = read_lock(&connection).map_err(at_path)?;
+        let Some(key) = unseal(&derivation.key(credential)?, KEY_CONTEXT, &sealed_key) else {
+            let cause = format!("that passphrase or key does not open {}", path.display());
+            return Err(ErrorKind::WrongPassphrase.because(cause));
+        };
+        let is_current = format_of(&connection)? == FORMAT;
+        let vault = Self::new(
+            connection,
+            decode(&key, "vault key").map_err(|_| damaged())?,
+        );
+        if !is_current {
+            let upgraded = vault.transact(TransactionBehavior::Immediate, |store| {
+                upgrade(store, upgrades)
+            });
+            upgraded.map_err(|error| {
+                at_path(error).so("It could not be upgraded, and was left as it is")
+            })?;
+        }
+        Ok(vault)
+    }
+
+    /// The register that lies beside an authority's key file, created on first use.
+    pub fn beside(key_file: &Path, secret: &Secret, upgrades: &[Upgrade]) -> Result<Self> {
+        let (path, credential) = (key_file.with_added_extension("db"), Credential::Key(secret));
+        if !path.exists() {
+            match Self::create(&path, credential, |_| Ok(())) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                created => return created,
+            }
+        }
+        Self::open(&path, credential, upgrades)
+    }
+
+    /// Seals the vault's key under another credential. The records stay as they are.
+    pub fn set_credential(&self, credential: Credential) -> Result<()> {
+        let derivation = Derivation::fresh();
+        let nonce = Bytes(rand::random());
+        let sealed_key = seal(
+            &derivation.key(credential)?,
+            &nonce,
+            KEY_CONTEXT,
+            &self.key.0,
+        );
+        let replace =
+            "INSERT OR REPLACE INTO lock (rowid, sealed_key, derivation) VALUES (1, ?, ?)";
+        self.write(|store| {
+            let replaced = store
+                .sql
+                .execute(replace, params![sealed_key, encode(&derivation)]);
+            replaced.map(drop).map_err(storage)
+        })
+    }
+
+    fn transact<T>(
+        &self,
+        behavior: TransactionBehavior,
+        work: impl FnOnce(&Transaction) -> Result<T>,
+    ) -> Result<T> {
+        tracing::trace!(target: "paxpay::vault", "a transaction begins");
+        let mut connection = self.connection.lock();
+        let sql = connection
+            .transaction_with_behavior(behavior)
+            .map_err(storage)?;
+        // A later release may have upgraded the file since it was opened.
+        format_of(&sql)?;
+        let transaction = Transaction {
+            sql,
+            key: &self.key,
+        };
+        let outcome = work(&transaction)?;
+        transaction.sql.commit().map_err(storage)?;
+        Ok(outcome)
+    }
+
+    /// Reads one consistent state.
+    pub fn read<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        self.transact(TransactionBehavior::Deferred, work)
+    }
+
+    /// Has `fill` index the records of a vault that has no index yet. A damaged record must not keep the
+    /// owner from the rest of the vault, so that leaves it without one.
+    pub fn index_once(&self, fill: impl FnOnce(&Transaction) -> Result<()>) -> Result<()> {
+        self.index_once_as(&Indexed, fill)
+    }
+
+    /// The same for one part of the index, which is there if the record `done` is.
+    pub fn index_once_as<R: Record<Key = ()>>(
+        &self,
+        done: &R,
+        fill: impl FnOnce(&Transaction) -> Result<()>,
+    ) -> Result<()> {
+        if self.read(|store| store.get::<R>(&()))?.is_some() {
+            return Ok(());
+        }
+        match self.write(|store| {
+            if store.put_new(done)? {
+                fill(store)
+            } else {
+                Ok(())
+            }
+        }) {
+            Err(error) if is_damage(&error) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// Does `work` as [`Vault::write`] does, and then undoes it.
+    pub fn rehearse<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        self.write(|store| {
+            store
+                .sql
+                .execute_batch("SAVEPOINT rehearsal")
+                .map_err(storage)?;
+            let outcome = work(store)?;
+            store
+                .sql
+                .execute_batch("ROLLBACK TO rehearsal")
+                .map_err(storage)?;
+            Ok(outcome)
+        })
+    }
+
+    /// Makes all of `work` durable, or none of it.
+    pub fn write<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        self.transact(TransactionBehavior::Immediate, work)
+    }
+}
