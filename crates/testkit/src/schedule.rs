@@ -4,8 +4,8 @@
 use std::cell::RefCell;
 
 use paxpay_rpc::Scheduler;
+use rand::Rng;
 use rand::rngs::StdRng;
-use rand::{Rng};
 
 thread_local! {
     static SEEDED: RefCell<Option<StdRng>> = const { RefCell::new(None) };

@@ -15,25 +15,26 @@ use paxpay_protocol::{
 use paxpay_vault::Credential;
 use zeroize::Zeroizing;
 
-use super::books::Books;
-use super::consolidation::consolidate;
-use super::direct::look_up;
-use super::escrow_reports::{Escrow, Escrows};
-use super::following::{Follower, POLL};
-use super::history::{HistoryEntry, HistoryPage, history, history_page};
-use super::inbox::{Inbox, Incoming};
-use super::orders::{Orders, RedemptionOrder};
-use super::payout::PlannedPayout;
-use super::phrase::Phrase;
-use super::plan::PaymentPlan;
-use super::preparing::prepare;
-use super::refund::{Refund, refund};
-use super::reports::{Allowance, Balance, Reports, TransferReport};
-use super::sender::Sender;
-use super::session::{Reading, Session};
-use super::shared_payment::pay_shared;
-use super::syncing::{SyncReport, rescan, sync, sync_restored};
-use super::{escrow, opening, prove, reopening};
+use super::account::phrase::Phrase;
+use super::account::{audits as prove, opening, reopening};
+use super::coins::consolidation::consolidate;
+use super::escrow::reports::{Escrow, Escrows};
+use super::escrow::steps as escrow;
+use super::ledger::history::{HistoryEntry, HistoryPage, history, history_page};
+use super::ledger::reports::{Allowance, Balance, Reports, TransferReport};
+use super::payouts::paying::PlannedPayout;
+use super::spend::orders::{Orders, RedemptionOrder};
+use super::spend::plan::PaymentPlan;
+use super::spend::preparing::prepare;
+use super::spend::refund::{Refund, refund};
+use super::spend::sender::Sender;
+use super::spend::session::{Reading, Session};
+use super::spend::sharing::pay_shared;
+use super::state::handle::Books;
+use super::sync::direct::look_up;
+use super::sync::following::{Follower, POLL};
+use super::sync::inbox::{Inbox, Incoming};
+use super::sync::syncing::{SyncReport, rescan, sync, sync_restored};
 
 /// A wallet. Clones share it, and calls from any number of tasks or processes queue.
 ///
@@ -41,8 +42,8 @@ use super::{escrow, opening, prove, reopening};
 /// wallet's file on the thread that calls them.
 #[derive(Clone)]
 pub struct Wallet {
-    pub(super) books: Books,
-    pub(super) sender: Sender,
+    pub(crate) books: Books,
+    pub(crate) sender: Sender,
     allows_edits: bool,
 }
 

@@ -8,14 +8,14 @@ use paxpay_common::timeline::Days;
 use paxpay_common::uri::PaymentRequest;
 use paxpay_protocol::{Address, Id};
 
-use super::contacts::{Contact, Contacts};
+use super::account::contacts::{Contact, Contacts};
 use super::face::Wallet;
-use super::invoice_waiting;
-use super::invoices::{Invoice, InvoiceState, InvoiceTerms, Invoices};
-use super::postings::TRANSFER_IDS;
-use super::records::LastScan;
-use super::redemptions::{RedemptionReport, redemptions};
-use super::statement::{Statement, statement};
+use super::invoices::issuing::{Invoice, InvoiceState, InvoiceTerms, Invoices};
+use super::invoices::waiting as invoice_waiting;
+use super::ledger::redemptions::{RedemptionReport, redemptions};
+use super::ledger::statement::{Statement, statement};
+use super::ledger::statement_index::TRANSFER_IDS;
+use super::state::records::LastScan;
 
 impl Wallet {
     /// Makes an invoice, offline. Only this wallet folder knows it, and a restore does not bring it back.

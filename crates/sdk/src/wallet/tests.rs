@@ -11,12 +11,12 @@ use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use tempfile::TempDir;
 
-use super::coin_index::{CoinIndex, IndexedCoin, Totals, put_coin};
-use super::holdings::Holdings;
-use super::loose_ends::has_evicted;
-use super::promises::{Promise, key_of, lapse_promises, may_be_final, promised, put_promise};
-use super::records::OwnedCoin;
-use super::selection::play;
+use super::coins::holdings::Holdings;
+use super::coins::index::{CoinIndex, IndexedCoin, Totals, put_coin};
+use super::coins::selection::play;
+use super::state::records::OwnedCoin;
+use super::sync::loose_ends::has_evicted;
+use super::sync::promises::{Promise, key_of, lapse_promises, may_be_final, promised, put_promise};
 
 fn vault_with(unspent: &[OwnedCoin]) -> (Vault, TempDir) {
     let (folder, key) = (tempfile::tempdir().unwrap(), Secret([7; 32]));

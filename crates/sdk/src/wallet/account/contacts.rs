@@ -1,0 +1,113 @@
+//! Names for addresses. They stay in this wallet folder, and a restore does not bring them back.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::{ErrorKind, Result, quoted, require};
+use paxpay_common::payment::check_text;
+use paxpay_common::uri::PaymentRequest;
+use paxpay_common::{discreet_debug, pasted};
+use paxpay_protocol::{Address, Payee};
+use paxpay_vault::{Transaction, record};
+use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::wallet::state::handle::Books;
+
+/// Shorter than any address, so that no name can stand in for one.
+const MAX_NAME_BYTES: usize = 64;
+
+/// An address, and what this wallet calls it.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct Contact {
+    /// As it was written. Case does not count.
+    pub name: String,
+    /// Where it is paid.
+    pub address: Address,
+}
+discreet_debug!(Contact);
+
+fn folded(name: &str) -> String {
+    name.trim().to_lowercase().nfkc().collect()
+}
+
+#[derive(BorshSerialize, BorshDeserialize)]
+struct Named {
+    name: String,
+    payee: Payee,
+}
+record!(Named, "contact", 1, |this| -> String { folded(&this.name) });
+
+#[derive(BorshSerialize, BorshDeserialize)]
+struct NameOf(Payee, String);
+record!(NameOf, "name of address", 1, |this| -> Payee { this.0 });
+
+pub(crate) fn name_of(store: &Transaction, payee: Payee) -> Result<Option<String>> {
+    Ok(store.get(&payee)?.map(|NameOf(_, name)| name))
+}
+
+/// Every method here blocks.
+pub(crate) struct Contacts<'a>(pub(crate) &'a Books);
+
+impl Contacts<'_> {
+    fn shown(&self, Named { name, payee }: Named) -> Contact {
+        Contact {
+            name,
+            address: self.0.network().address_of(payee),
+        }
+    }
+
+    pub(crate) fn add(&self, name: &str, address: Address) -> Result<Contact> {
+        let (name, payee) = (
+            name.trim().to_owned(),
+            address.payee(self.0.network().id())?,
+        );
+        check_text("name", &name, MAX_NAME_BYTES)?;
+        require(
+            name.contains(char::is_alphanumeric) && !name.contains(char::is_control),
+            "a name has a letter or a digit, and stands on one line",
+        )?;
+        self.0.vault().write(|store| {
+            // Replacing an address in silence would send later payments elsewhere.
+            let taken = match (store.get::<Named>(&folded(&name))?, name_of(store, payee)?) {
+                (Some(named), _) if named.payee == payee => return Ok(self.shown(named)),
+                (Some(named), _) => format!("{} has another address", quoted(&named.name)),
+                (None, Some(other)) => format!("that address is called {}", quoted(&other)),
+                (None, None) => {
+                    store.put(&NameOf(payee, name.clone()))?;
+                    let named = Named { name, payee };
+                    return store.put(&named).map(|()| self.shown(named));
+                }
+            };
+            Err(ErrorKind::AlreadyExists.because(format!("{taken}; remove that contact first")))
+        })
+    }
+
+    pub(crate) fn remove(&self, name: &str) -> Result<Contact> {
+        self.0.vault().write(|store| {
+            let unknown =
+                || ErrorKind::NotFound.because(format!("no contact is called {}", quoted(name)));
+            let named = store.get::<Named>(&folded(name))?.ok_or_else(unknown)?;
+            store.delete::<Named>(&folded(name))?;
+            store
+                .delete::<NameOf>(&named.payee)
+                .map(|()| self.shown(named))
+        })
+    }
+
+    pub(crate) fn all(&self) -> Result<Vec<Contact>> {
+        let mut all = self.0.vault().read(|store| store.all::<Named>(0))?;
+        all.sort_by_cached_key(|named| folded(&named.name));
+        Ok(all.into_iter().map(|named| self.shown(named)).collect())
+    }
+
+    pub(crate) fn request_for(&self, text: &str) -> Result<PaymentRequest> {
+        let pasted = || pasted::request(text, self.0.network());
+        if text.trim().len() > MAX_NAME_BYTES {
+            return pasted();
+        }
+        match self.0.vault().read(|store| store.get(&folded(text)))? {
+            Some(named) => PaymentRequest::new(self.shown(named).address, None, None),
+            None => pasted().map_err(|error| error.so("No contact has that name either")),
+        }
+    }
+}

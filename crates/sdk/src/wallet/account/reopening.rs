@@ -1,0 +1,113 @@
+//! Asking the regulator for the account's next generation.
+
+use paxpay_client::{Result, require};
+use paxpay_common::clock::unix_time;
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::{
+    Address, Booking, Bytes, Payee, PolicyHeader, ReopeningRequest, Secret, Shape, TransferPlan,
+    Version, Waiver, WaiverRequest,
+};
+use paxpay_vault::damaged;
+
+use crate::wallet::escrow::contracts::{Funded, UNSETTLED};
+use crate::wallet::ledger::reports::Reports;
+use crate::wallet::spend::planner::Planner;
+use crate::wallet::spend::sender::Sender;
+use crate::wallet::spend::session::{Reading, Session};
+use crate::wallet::state::handle::Books;
+use crate::wallet::state::records::Probed;
+use crate::wallet::state::transfer::Intent;
+
+/// Fails while a move would leave money behind, since a retired generation can spend none.
+fn expect_emptied(planner: &Planner) -> Result<()> {
+    require(
+        planner.rules()?.own_listing().closed,
+        "payments can still reach this address; have the regulator close it first",
+    )?;
+    let (books, balance) = (planner.books, Reports(planner.books).balance()?);
+    require(
+        balance.available.is_zero(),
+        format!(
+            "this wallet still holds {}; pay it all to the new address first",
+            balance.available
+        ),
+    )?;
+    require(
+        balance.pending.is_zero(),
+        format!(
+            "{} is still on its way to this wallet; wait for it",
+            balance.pending
+        ),
+    )?;
+    let contract = books
+        .vault()
+        .read(|store| store.last::<Funded>(UNSETTLED))?;
+    require(
+        contract.is_none(),
+        "this wallet is party to an open contract; settle that first",
+    )
+}
+
+/// A transfer that spends only the compliance coin. It is booked in that coin's own period, and so keeps its
+/// counters.
+fn probe(planner: &Planner) -> Result<TransferPlan> {
+    let account = planner.holdings.account.ok_or_else(damaged)?;
+    Ok(TransferPlan {
+        relation: planner.relation()?.version(),
+        secret: Secret::random(&mut rand::thread_rng()),
+        shape: Shape::Standard,
+        time: unix_time(),
+        inputs: Vec::new(),
+        compliance: Some(account),
+        payments: Vec::new(),
+        challenge: None,
+        shows_latest: false,
+        booking: Booking {
+            period: account.coin.counters.period,
+            exempts_redemption: false,
+        },
+    })
+}
+
+pub(crate) async fn request(books: &Books, sender: &Sender, to: Option<Address>) -> Result<String> {
+    let file = books.network().file();
+    books.network().expect_regulated()?;
+    let moving_to: Option<Payee> = to.map(|address| address.payee(file.id())).transpose()?;
+    let moving_to = moving_to.filter(|payee| *payee != books.viewing_key().public_keys());
+    let session = Session::begin(books, sender, Reading::Always).await?;
+    session.expect_synced()?;
+    let draft_probe = move |planner: &Planner| {
+        planner.expect_ready()?;
+        if moving_to.is_some() {
+            expect_emptied(planner)?;
+        }
+        let (plan, books) = (probe(planner)?, planner.books);
+        let serials = plan.serials(books.identity().spending_key()?);
+        let draft = plan.draft(
+            planner.relation()?,
+            serials,
+            books.viewing_key(),
+            books.network().id(),
+        )?;
+        Ok((plan, draft))
+    };
+    let (plan, draft) = session.with_planner(draft_probe).await?;
+    let booked = (plan.relation != Version::FIRST).then_some(plan.booking.period);
+    let unsigned = PolicyHeader {
+        terms: Waiver::terms(draft.id, booked, file),
+        signature: Bytes([0; 64]),
+    };
+    let probed = Probed(plan.compliance.ok_or_else(damaged)?.coin.rho);
+    books
+        .offload(move |books| books.vault().write(|store| store.put(&probed)))
+        .await?;
+    let intent = Intent::Transfer(Box::new(plan));
+    let request = ReopeningRequest {
+        request: sender
+            .prove(&intent, &draft, unsigned, file.first_policy())
+            .await?,
+        opening: WaiverRequest::new(&draft),
+        moving_to,
+    };
+    Ok(request.to_text(file.id()))
+}

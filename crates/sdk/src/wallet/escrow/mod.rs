@@ -1,0 +1,5 @@
+//! escrow
+
+pub(crate) mod contracts;
+pub(crate) mod reports;
+pub(crate) mod steps;

@@ -1,0 +1,210 @@
+//! The steps of an escrow: funding a contract, giving way, and claiming.
+
+use paxpay_client::{Error, ErrorKind, Result, invalid, require};
+use paxpay_common::pasted::{armored, holds};
+use paxpay_common::payment::Status;
+use paxpay_protocol::armor::Armored;
+use paxpay_protocol::{ClaimPlan, ContractCopy, Id, Party, PlannedPayment, Verdict, VerdictKey};
+
+use super::contracts::{AcceptedArbiter, CONTRACT_IDS, Funded, book_contract};
+use super::reports::{Escrow, Escrows};
+use crate::wallet::spend::sender::Sender;
+use crate::wallet::spend::session::{Reading, Session};
+use crate::wallet::state::changes;
+use crate::wallet::state::handle::Books;
+use crate::wallet::sync::syncing::sync;
+
+fn report(books: &Books, id: Id) -> Result<Escrow> {
+    let unknown = || {
+        ErrorKind::NotFound
+            .because("this wallet knows of no funding for that contract; sync, and ask again")
+    };
+    Escrows(books).find(id)?.ok_or_else(unknown)
+}
+
+/// The id of a contract that is given by its id or its text. If the text has a coin for this wallet,
+/// the contract is booked. It blocks.
+fn take_in(books: &Books, text: &str) -> Result<Id> {
+    let (file, key) = (books.network().file(), books.viewing_key());
+    if !holds::<ContractCopy>(text) {
+        let advice = |_| {
+            invalid(
+                "that is neither a contract, which begins with `paxpay-contract-`, nor the id of one",
+            )
+        };
+        let is_digits = text.trim().bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_digits && !text.trim().is_empty() {
+            return books.vault().read(|store| CONTRACT_IDS.find(store, text));
+        }
+        return text.trim().parse().map_err(advice);
+    }
+    let copy = armored::<ContractCopy>(text, file.id())?;
+    let is_payee = copy.contract.payee == key.public_keys();
+    require(
+        is_payee || copy.contract.payer == key.apk(),
+        "this wallet is no party to that contract",
+    )?;
+    if is_payee && let Some(funding) = copy.funding(&key.note_key(), file)? {
+        books
+            .vault()
+            .write(|store| book_contract(store, books, copy.contract, funding))?;
+    }
+    Ok(copy.contract.id(file.id()))
+}
+
+/// Where a contract stands. With a `sender`, it syncs first.
+pub(crate) async fn show(books: &Books, sender: Option<&Sender>, contract: &str) -> Result<Escrow> {
+    let text = contract.to_owned();
+    let find = move |books: &Books| take_in(books, &text);
+    if let Some(sender) = sender {
+        // A contract's text is booked first, so that the sync looks out for its claims.
+        match books.offload(find.clone()).await {
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+            _ => sync(books, sender).await?,
+        };
+    }
+    books
+        .offload(move |books| report(books, find(books)?))
+        .await
+}
+
+/// It blocks.
+pub(crate) fn accept_arbiter(books: &Books, key: &str, is_accepted: bool) -> Result<()> {
+    let key: VerdictKey = key
+        .parse()
+        .map_err(|error| Error::from(error).at("the arbiter's key"))?;
+    books.vault().write(|store| match is_accepted {
+        true => store.put(&AcceptedArbiter(key)),
+        false => store.delete::<AcceptedArbiter>(&key),
+    })
+}
+
+/// The contract, once it is funded. This syncs if the wallet does not know that yet.
+async fn funded(books: &Books, sender: &Sender, contract: &str) -> Result<Funded> {
+    let text = contract.to_owned();
+    let id = books.offload(move |books| take_in(books, &text)).await?;
+    let look_up = || books.read(move |store| store.get::<Funded>(&id));
+    if let Some(funded) = look_up().await? {
+        return Ok(funded);
+    }
+    sync(books, sender).await?;
+    let unfunded = || {
+        ErrorKind::NotFound.because("this wallet finds no final transfer that funds that contract; if it was restored from a later date, rescan")
+    };
+    look_up().await?.ok_or_else(unfunded)
+}
+
+pub(crate) async fn open(
+    books: &Books,
+    sender: &Sender,
+    payment: PlannedPayment,
+) -> Result<Escrow> {
+    let id = Session::pay(books, sender, payment).await?.id;
+    let describe = move |books: &Books| {
+        let contract = books
+            .vault()
+            .read(|store| changes::transfer(store, &id))?
+            .contract();
+        let contract = contract
+            .ok_or_else(|| ErrorKind::Internal.because("the transfer funds no contract"))?;
+        report(books, contract.id(books.network().id()))
+    };
+    let warning =
+        format!("Transfer {id} may have funded it: list the contracts, and do not open it again");
+    books
+        .offload(describe)
+        .await
+        .map_err(|error| error.so(&warning))
+}
+
+/// Signs the verdict by which this wallet, as the contract's `loser`, gives way. It blocks.
+fn sign_for_other(books: &Books, funded: &Funded, loser: Party) -> Result<String> {
+    let (signer, network) = (
+        books.identity().spending_key()?.verdict_secret(),
+        books.network().id(),
+    );
+    require(
+        funded.role == loser,
+        match loser {
+            Party::Payer => "only the payer releases a contract; its payee can refund it",
+            Party::Payee => "only the payee refunds a contract; its payer can release it",
+        },
+    )?;
+    require(
+        signer.public() == funded.contract.terms.key_of(loser),
+        "the contract has no key of this wallet's, so only the arbiter can refund it",
+    )?;
+    // Two claims of one coin could split the validators, and freeze it.
+    let escrow = report(books, funded.id)?;
+    if escrow.claim == Some(funded.own_claim) && escrow.status != Status::Dropped {
+        return Err(ErrorKind::AlreadyExists
+            .because("this wallet has claimed that contract, and cannot give way"));
+    }
+    let verdict = Verdict::new(&funded.contract, loser.other(), &signer, network)?;
+    books
+        .vault()
+        .write(|store| match store.get::<Funded>(&funded.id)? {
+            Some(latest) => store.put(&Funded {
+                conceded: true,
+                ..latest
+            }),
+            None => Ok(()),
+        })?;
+    Ok(verdict.to_text(network))
+}
+
+pub(crate) async fn concede(
+    books: &Books,
+    sender: &Sender,
+    contract: &str,
+    loser: Party,
+) -> Result<String> {
+    books.identity().spending_key()?;
+    let funded = funded(books, sender, contract).await?;
+    let turn = books.take_turn_offline().await?;
+    books
+        .offload_in_turn(&turn, move |books| sign_for_other(books, &funded, loser))
+        .await
+}
+
+pub(crate) async fn claim(
+    books: &Books,
+    sender: &Sender,
+    contract: &str,
+    verdict: &str,
+) -> Result<Escrow> {
+    books.identity().spending_key()?;
+    let verdict = armored::<Verdict>(verdict, books.network().id())?;
+    let Funded {
+        id,
+        contract,
+        funding,
+        role,
+        own_claim,
+        settled_by,
+        ..
+    } = funded(books, sender, contract).await?;
+    books
+        .offload(move |books| Ok(verdict.verify(&contract, books.network().id())?))
+        .await?;
+    require(
+        verdict.winner == role,
+        "that verdict is for the other party, and only its winner can claim",
+    )?;
+    if settled_by.is_none() {
+        let mut session = Session::begin(books, sender, Reading::IfNeeded).await?;
+        session
+            .claim(ClaimPlan {
+                contract,
+                funding,
+                verdict,
+            })
+            .await?;
+    }
+    let escrow = books.offload(move |books| report(books, id)).await?;
+    if escrow.claim.is_some_and(|claim| claim != own_claim) {
+        return Err(ErrorKind::Refused
+            .because("the other party has claimed that contract, with a verdict of its own"));
+    }
+    Ok(escrow)
+}

@@ -1,0 +1,120 @@
+//! What a wallet has paid on other people's invoices. A payment's memo names its invoice, so a restore
+//! knows too.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::{ErrorKind, Result};
+use paxpay_common::invoice_mark::Mark;
+use paxpay_common::payment::Status;
+use paxpay_protocol::{PlannedPayment, encode};
+use paxpay_vault::{Index, Shelf, Transaction, damaged, record, whole_index};
+
+use crate::wallet::state::records::Slot;
+use crate::wallet::state::transfer::Transfer;
+
+/// Present once every stored payment of an invoice is in the index.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct InvoicesIndexed;
+record!(InvoicesIndexed, "invoice payments indexed", 1, |_| -> () {});
+
+/// The mark of a payment to an invoice, and the shelf of all payments to that one.
+fn invoice_of(payment: &PlannedPayment) -> Option<(Mark, Shelf)> {
+    let mark = Mark::of(&payment.memo).filter(|_| !payment.is_redemption())?;
+    Some((mark, Shelf::of("paid on invoice", &(payment.to, mark.id))))
+}
+
+pub(crate) fn note_invoice_payment(
+    store: &Transaction,
+    slot: Slot,
+    payment: &PlannedPayment,
+) -> Result<()> {
+    invoice_of(payment).map_or(Ok(()), |(_, shelf)| {
+        Index(store).put(shelf, &encode(&slot), 0)
+    })
+}
+
+/// What this wallet has paid or begun to pay on the invoice of a shelf, and one of those transfers.
+fn paid_on(store: &Transaction, shelf: Shelf) -> Result<(u128, Option<Transfer>)> {
+    let (mut paid, mut example) = (0, None);
+    for (id, output) in whole_index(store)?.all::<Slot>(shelf)? {
+        let transfer = store.get::<Transfer>(&id)?.ok_or_else(damaged)?;
+        if transfer.status() != Status::Dropped {
+            paid += u128::from(
+                transfer
+                    .payments()
+                    .get(usize::from(output))
+                    .ok_or_else(damaged)?
+                    .amount,
+            );
+            example = Some(transfer);
+        }
+    }
+    Ok((paid, example))
+}
+
+/// Turns the payment of a whole invoice into that of its rest, if this wallet has paid a part. One whose
+/// idempotency key was used becomes the `repeated` payment.
+pub(crate) fn rest_of_invoice(
+    store: &Transaction,
+    whole: PlannedPayment,
+    repeated: Option<(Transfer, u8)>,
+) -> Result<PlannedPayment> {
+    let (Some((mark, shelf)), Some((text, _))) = (invoice_of(&whole), Mark::split(&whole.memo))
+    else {
+        return Ok(whole);
+    };
+    let memo = Mark {
+        is_further: true,
+        ..mark
+    }
+    .after(text);
+    let amount = match repeated {
+        Some((transfer, output)) => {
+            let made = transfer.payments().get(usize::from(output));
+            made.filter(|made| made.memo == memo)
+                .map_or(0, |made| made.amount)
+        }
+        None => u128::from(whole.amount).saturating_sub(paid_on(store, shelf)?.0) as u64,
+    };
+    if amount == 0 || amount == whole.amount {
+        return Ok(whole);
+    }
+    Ok(PlannedPayment {
+        amount,
+        memo,
+        rest_of: Some(whole.amount),
+        ..whole
+    })
+}
+
+/// Fails if one of the payments would pay more on an invoice than its payer meant to.
+pub(crate) fn expect_invoices_unpaid(
+    store: &Transaction,
+    payments: &[PlannedPayment],
+) -> Result<()> {
+    let mut shelves = Vec::new();
+    for payment in payments {
+        let Some((mark, shelf)) = invoice_of(payment) else {
+            continue;
+        };
+        let asked = match payment.rest_of {
+            None if mark.is_further => continue,
+            asked => asked.unwrap_or(payment.amount),
+        };
+        let cause = match paid_on(store, shelf)? {
+            (paid, Some(earlier)) if paid + u128::from(payment.amount) > asked.into() => format!(
+                "that invoice was paid before, in transfer {}, which is {}",
+                earlier.id,
+                earlier.status()
+            ),
+            _ if shelves.contains(&shelf) => "two of the payments are for one invoice".into(),
+            _ => {
+                shelves.push(shelf);
+                continue;
+            }
+        };
+        return Err(ErrorKind::AlreadyExists.because(format!(
+            "{cause}. To pay more on purpose, give the amount and say so (--again)"
+        )));
+    }
+    Ok(())
+}

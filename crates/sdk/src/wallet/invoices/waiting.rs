@@ -1,0 +1,102 @@
+//! Asking the validators for an invoice's payments, once or until it is paid.
+
+use std::time::Duration;
+
+use paxpay_client::{ErrorKind, Result};
+use paxpay_common::clock::unix_time;
+use tokio::time::{sleep, timeout};
+
+use super::issuing::{Invoice, Invoices};
+use super::matching::{Cover, LookedUpLate};
+use crate::wallet::spend::sender::Sender;
+use crate::wallet::state::handle::Books;
+use crate::wallet::sync::direct::look_up;
+use crate::wallet::sync::following::{Follower, POLL};
+use crate::wallet::sync::syncing::sync;
+
+/// The pause between two lookups of a direct invoice.
+const LOOKUP_PAUSE: Duration = Duration::from_secs(1);
+
+async fn show(books: &Books, id: &str) -> Result<Invoice> {
+    let id = id.to_owned();
+    books.offload(move |books| Invoices(books).show(&id)).await
+}
+
+/// Looks a direct invoice's payments up, and syncs for any other's.
+pub(crate) async fn check(books: &Books, sender: &Sender, id: &str) -> Result<Invoice> {
+    let invoice = show(books, id).await?;
+    if invoice.direct {
+        let (began, id) = (unix_time(), invoice.id.clone());
+        let note_lookup = move |books: &Books| {
+            let issued = books.vault().read(|store| Invoices::stored(store, &id))?;
+            if issued.cover() == Cover::None
+                && issued.expires.is_some_and(|expires| expires <= began)
+            {
+                books
+                    .vault()
+                    .write(|store| store.put_new(&LookedUpLate(issued.id)))?;
+            }
+            Invoices(books).show(&id)
+        };
+        match look_up(books, &invoice.uri.parse()?).await {
+            // Someone has filled the index of its tag.
+            Err(error) if error.kind() == ErrorKind::Refused => {}
+            found => return found.map(|_| books.offload(note_lookup))?.await,
+        }
+    }
+    sync(books, sender).await?;
+    show(books, &invoice.id).await
+}
+
+/// Returns once the invoice is covered. It waits out an outage.
+async fn until_covered(books: &Books, sender: &Sender, id: &str) -> Result<Invoice> {
+    let mut follower = Follower::new(books.clone(), sender.clone());
+    loop {
+        let place = books.read(|store| store.last_place()).await?;
+        let invoice = show(books, id).await?;
+        let news = if invoice.is_covered() {
+            return Ok(invoice);
+        } else if invoice.direct {
+            match check(books, sender, id).await {
+                Ok(invoice) if invoice.is_covered() => return Ok(invoice),
+                Ok(_) => {
+                    sleep(LOOKUP_PAUSE).await;
+                    Ok(())
+                }
+                Err(error) => Err(error),
+            }
+        } else {
+            follower.next(place).await.map(drop)
+        };
+        match news {
+            Err(error) if error.kind() == ErrorKind::Unavailable => sleep(POLL).await,
+            news => news?,
+        }
+    }
+}
+
+pub(crate) async fn wait(
+    books: &Books,
+    sender: &Sender,
+    id: &str,
+    longest: Option<Duration>,
+) -> Result<Invoice> {
+    let owned = id.to_owned();
+    let issued = books
+        .read(move |store| Invoices::stored(store, &owned))
+        .await?;
+    let id = issued.id.to_string();
+    let life = issued
+        .expires
+        .map(|expires| Duration::from_secs(expires.saturating_sub(unix_time())));
+    let patience = life
+        .into_iter()
+        .chain(longest)
+        .min()
+        .unwrap_or(Duration::MAX);
+    match timeout(patience, until_covered(books, sender, &id)).await {
+        Ok(covered) => covered,
+        // A payment of the last moment must not be missed, nor an outage taken for an expiry.
+        Err(_) => check(books, sender, &id).await,
+    }
+}

@@ -1,0 +1,103 @@
+//! What came of the money that a wallet has given back to the issuer.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::{Amount, Result};
+use paxpay_common::clock::timestamp;
+use paxpay_common::discreet_debug;
+use paxpay_common::outcome::{Code, RedemptionState, code_of, read_notice};
+use paxpay_common::timeline::{Days, lines};
+use paxpay_protocol::{Id, Note};
+use paxpay_vault::{Transaction, damaged, record};
+use serde::Serialize;
+
+use super::history_index::Line;
+use super::sent_times::time_of;
+use super::statement_index::redemption_lines;
+use crate::wallet::state::handle::Books;
+use crate::wallet::state::transfer::Transfer;
+
+/// A final redemption of this wallet's, as of the last sync.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct RedemptionReport {
+    /// The transfer that made it.
+    pub id: Id,
+    /// When it was made, in RFC 3339.
+    pub time: String,
+    /// How much.
+    pub amount: Amount,
+    /// Where it is to be paid.
+    pub to: String,
+    /// What the issuer has told this wallet.
+    pub state: RedemptionState,
+    /// The bank's reference if it is settled, or the reason if it was returned.
+    pub remark: Option<String>,
+    /// Whether it withheld the wallet's address. The issuer then cannot say that it is settled.
+    pub anonymous: bool,
+}
+discreet_debug!(RedemptionReport, state);
+
+/// A final note in the form of the issuer's notice. Only its code shows whether it is one.
+#[derive(BorshSerialize, BorshDeserialize)]
+struct Notice {
+    code: Code,
+    remark: String,
+}
+record!(Notice, "notice", 1, |this| -> Code { this.code });
+
+pub(crate) fn keep_notice(store: &Transaction, note: &Note) -> Result<()> {
+    match read_notice(&note.memo) {
+        Some((code, remark)) => store
+            .put_new(&Notice {
+                code,
+                remark: remark.into(),
+            })
+            .map(drop),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn has_notice(store: &Transaction, note: &Note) -> Result<bool> {
+    read_notice(&note.memo).map_or(Ok(false), |(code, _)| {
+        Ok(store.get::<Notice>(&code)?.is_some())
+    })
+}
+
+fn report(store: &Transaction, books: &Books, transfer: &Transfer) -> Result<RedemptionReport> {
+    let plan = transfer.plan().ok_or_else(damaged)?;
+    let draft = books.redraft(&transfer.intent, &transfer.request.body)?;
+    let (payment, note) = plan
+        .payments
+        .first()
+        .zip(draft.notes.first())
+        .ok_or_else(damaged)?;
+    let (mut state, mut remark) = (RedemptionState::Open, None);
+    for outcome in [RedemptionState::Settled, RedemptionState::Returned] {
+        if let Some(notice) = store.get::<Notice>(&code_of(note.rho, outcome))? {
+            (state, remark) = (outcome, Some(notice.remark));
+        }
+    }
+    Ok(RedemptionReport {
+        id: transfer.id,
+        time: timestamp(time_of(store, transfer)?.0),
+        amount: books.network().currency().amount(payment.amount),
+        to: payment.memo.clone(),
+        state,
+        remark: remark.filter(|remark| !remark.is_empty()),
+        anonymous: !payment.with_reply_address,
+    })
+}
+
+/// It blocks.
+pub(crate) fn redemptions(books: &Books, days: Days) -> Result<Vec<RedemptionReport>> {
+    books.vault().read(|store| {
+        let report_of = |(line, _)| match line {
+            Line::Sent((id, _)) => report(store, books, &store.get(&id)?.ok_or_else(damaged)?),
+            _ => Err(damaged()),
+        };
+        lines(store, redemption_lines(), days)?
+            .into_iter()
+            .map(report_of)
+            .collect()
+    })
+}

@@ -1,0 +1,65 @@
+//! Does part of the next payment's proof beforehand.
+
+use std::sync::Arc;
+
+use paxpay_client::{Amount, HeadStart, Result};
+use paxpay_common::payment::Payment;
+use paxpay_protocol::{CheckedPolicy, Rho, SpendingKey, Witness};
+
+use super::drafted::Drafted;
+use super::orders::Orders;
+use super::planner::{Planner, Source};
+use super::sender::witness_of;
+use crate::wallet::state::handle::Books;
+
+/// The witness of the first transfer that paying `amount` would take now. Its payee is random,
+/// so that no real one makes the proof quicker than another.
+fn guess(books: &Books, policy: &CheckedPolicy, amount: Amount) -> Result<Witness> {
+    let nobody = SpendingKey::from_seed(
+        &std::array::from_fn(|_| rand::random()),
+        books.network().id(),
+    );
+    let payee = books
+        .network()
+        .address_of(nobody.viewing_key().public_keys());
+    let payments = vec![Orders(books).payment(Payment::to(payee, amount))?];
+    let planner = Planner::new(books, policy, None)?;
+    let route = planner.route(&payments)?;
+    let (leg, payments) = match route.merges.first() {
+        Some(merge) => (merge, Vec::new()),
+        None => (&route.paying, payments),
+    };
+    let rhos: Vec<Rho> = leg.sources.iter().filter_map(Source::held).collect();
+    let Drafted(intent, draft) =
+        Drafted::new(&planner, leg.shape, planner.coins(&rhos)?, payments, None)?;
+    let (mut witness, _) = witness_of(books, &intent, &draft, policy.header, policy)?;
+    forget_payees_paths(&mut witness);
+    Ok(witness)
+}
+
+/// Paths in the regulator's list share their upper levels. If those were guessed, the time of the
+/// proof would show how close to the payer the payee stands. So random values take their place.
+fn forget_payees_paths(witness: &mut Witness) {
+    let noise = witness.secrets.seed;
+    if let Some(compliance) = &mut witness.secrets.compliance {
+        for path in compliance.paths.iter_mut().skip(1) {
+            path.leaf = noise;
+            path.siblings.fill(noise);
+        }
+    }
+    if let Some(secrets) = &mut witness.period_secrets {
+        for path in secrets.paths.iter_mut().skip(1) {
+            path.leaf.bounds.fill(noise);
+            path.children.as_flattened_mut().fill(noise);
+        }
+    }
+}
+
+/// It takes no turn and writes nothing, so a payment never waits for its lock. The guess is never
+/// proved, and so cannot become a rival of a real transfer.
+pub(crate) async fn prepare(books: &Books, amount: Amount) -> Result<Option<Arc<HeadStart>>> {
+    books.identity().spending_key()?;
+    books.network().expect_route().await?;
+    let witness = books.offload(move |books| guess(books, &*books.known_policy()?, amount));
+    books.network().head_start(witness.await?).await
+}

@@ -1,0 +1,198 @@
+//! Paying a payment back, in one part or in several.
+
+use paxpay_client::{Amount, ErrorKind, Result, invalid, require};
+use paxpay_common::discreet_debug;
+use paxpay_common::payment::{Payment, Sent, check_key};
+use paxpay_protocol::{Bytes, Id, Payee, PlannedPayment, encode};
+use paxpay_vault::{Transaction, damaged};
+
+use super::orders::Orders;
+use super::sender::Sender;
+use super::session::Session;
+use crate::wallet::ledger::refunded::{Refunded, refunds};
+use crate::wallet::state::changes::payment_with_key;
+use crate::wallet::state::handle::Books;
+use crate::wallet::sync::inbox::credits_from;
+use crate::wallet::sync::syncing::sync;
+
+/// A refund to be made.
+#[derive(Clone)]
+pub struct Refund {
+    of: Refunded,
+    amount: Option<Amount>,
+    key: Option<String>,
+}
+discreet_debug!(Refund);
+
+impl Refund {
+    /// A refund of all that is left of what the transfer `id` paid to this wallet.
+    pub fn of(id: Id) -> Self {
+        Self {
+            of: Refunded { id, output: None },
+            amount: None,
+            key: None,
+        }
+    }
+
+    /// Only of the payment with this [`output`](crate::Incoming::output), if the transfer made several.
+    #[must_use]
+    pub fn output(self, output: u8) -> Self {
+        Self {
+            of: Refunded {
+                output: Some(output),
+                ..self.of
+            },
+            ..self
+        }
+    }
+
+    /// Only so much.
+    #[must_use]
+    pub fn amount(self, amount: Amount) -> Self {
+        Self {
+            amount: Some(amount),
+            ..self
+        }
+    }
+
+    /// Tells this refund from the others of the same transfer. Each key refunds once, and so does no key.
+    #[must_use]
+    pub fn key(self, key: impl Into<String>) -> Self {
+        Self {
+            key: Some(key.into()),
+            ..self
+        }
+    }
+
+    fn key_hash(&self, books: &Books) -> Bytes<32> {
+        let id = self.of.id;
+        books
+            .viewing_key()
+            .hash_idempotency_key(&match (&self.key, self.of.output) {
+                (Some(key), _) => format!("\0refund {id} key {key}"),
+                (None, Some(output)) => format!("\0refund {id} output {output}"),
+                (None, None) => format!("\0refund {id}"),
+            })
+    }
+}
+
+/// What can still be refunded, and to whom.
+struct Refundable {
+    payer: Payee,
+    received: u128,
+    left: u128,
+}
+
+/// The refund with the key hash `own` is left out, so that its repeat finds things as it did.
+fn refundable(store: &Transaction, of: Refunded, own: Option<Bytes<32>>) -> Result<Refundable> {
+    let credits = credits_from(store, of.id)?;
+    let is_meant = |output: u8| of.output.is_none_or(|meant| meant == output);
+    let meant = || credits.iter().filter(|credit| is_meant(credit.slot.1));
+    if meant().next().is_none() {
+        let what = if credits.is_empty() {
+            "a transfer with that id"
+        } else {
+            "that output of the transfer"
+        };
+        return Err(ErrorKind::NotFound.because(format!("this wallet received nothing in {what}")));
+    }
+    let payer = meant().find_map(|credit| credit.note.reply_to);
+    let payer = payer.ok_or_else(|| invalid("the payer gave no reply address"))?;
+    let received: u128 = meant().map(|credit| u128::from(credit.note.value)).sum();
+
+    // A payer could name another address in each output, and must not be refunded at each in full.
+    let mut payers: Vec<_> = credits
+        .iter()
+        .filter_map(|credit| credit.note.reply_to)
+        .collect();
+    payers.sort_by_key(encode);
+    payers.dedup();
+    let (mut left, mut left_of_all) = (
+        received,
+        credits
+            .iter()
+            .map(|credit| u128::from(credit.note.value))
+            .sum::<u128>(),
+    );
+    for payer in payers {
+        for (output, refund) in refunds(store, of.id, payer)?
+            .into_iter()
+            .filter(|(_, refund)| refund.key != own)
+        {
+            left_of_all = left_of_all.saturating_sub(refund.amount.into());
+            if output.is_some() && output == of.output {
+                left = left.saturating_sub(refund.amount.into());
+            }
+        }
+    }
+    Ok(Refundable {
+        payer,
+        received,
+        left: left.min(left_of_all),
+    })
+}
+
+/// Runs within the wallet's turn, so that two refunds at once cannot each take what is left.
+fn expect_left(books: &Books, refund: &PlannedPayment) -> Result<()> {
+    let of = Refunded::in_memo(&refund.memo).ok_or_else(damaged)?;
+    let Refundable { received, left, .. } = books
+        .vault()
+        .read(|store| refundable(store, of, refund.key))?;
+    let [received_text, left_text] =
+        [received, left].map(|units| books.network().currency().amount(units));
+    let cause = if left == received {
+        format!("a refund can be at most the {received_text} that was received")
+    } else {
+        format!("only {left_text} of the {received_text} that was received is left to refund")
+    };
+    require(u128::from(refund.amount) <= left, cause)
+}
+
+/// It blocks.
+fn plan(books: &Books, refund: &Refund) -> Result<PlannedPayment> {
+    refund
+        .key
+        .iter()
+        .try_for_each(|key| check_key("idempotency key", key))?;
+    let (network, hash) = (books.network(), refund.key_hash(books));
+    let (Refundable { payer, left, .. }, earlier) = books.vault().read(|store| {
+        Ok((
+            refundable(store, refund.of, Some(hash))?,
+            payment_with_key(store, &hash)?,
+        ))
+    })?;
+    require(
+        left > 0 || earlier.is_some(),
+        "all of that payment has been refunded",
+    )?;
+    let amount = refund.amount.unwrap_or(network.currency().amount(left));
+    let payment = Payment::to(network.address_of(payer), amount).memo(refund.of.memo());
+    let planned = PlannedPayment {
+        key: Some(hash),
+        ..Orders(books).payment(payment)?
+    };
+    if earlier.is_none() {
+        expect_left(books, &planned)?;
+    }
+    Ok(planned)
+}
+
+pub(crate) async fn refund(books: &Books, sender: &Sender, refund: Refund) -> Result<Sent> {
+    let (id, has_key) = (refund.of.id, refund.key.is_some());
+    if books
+        .read(move |store| credits_from(store, id))
+        .await?
+        .is_empty()
+    {
+        sync(books, sender).await?;
+    }
+    let payment = books.offload(move |books| plan(books, &refund)).await?;
+    Session::pay_if(books, sender, payment, expect_left)
+        .await
+        .map_err(|error| match error.kind() {
+            ErrorKind::KeyConflict if !has_key => {
+                error.so("A further refund needs a key of its own (--key)")
+            }
+            _ => error,
+        })
+}

@@ -1,0 +1,130 @@
+//! What a wallet asks of the validators before it sends a new transfer.
+
+use std::sync::Arc;
+
+use paxpay_client::{Clearance, ErrorKind, Result, RivalTest};
+use paxpay_protocol::{Bytes, Request, TransferPlan, digest};
+use paxpay_rpc::Reservation;
+
+use crate::wallet::state::changes::{is_superseded, key_uses};
+use crate::wallet::state::handle::Books;
+use crate::wallet::state::transfer::{Intent, Transfer};
+use crate::wallet::state::turn::Turn;
+use crate::wallet::sync::scanner::Scanner;
+
+/// Whether an unsent transfer may be sent now.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Way {
+    Clear,
+    /// Another copy of the wallet has taken its coins or its key. The books have that transfer.
+    Taken,
+    /// Too few validators answered to tell.
+    Unreachable,
+}
+
+/// On a plain network, another copy may pay with the same idempotency key from other coins. No lock
+/// shows that.
+fn may_repeat_a_key(transfer: &Transfer) -> bool {
+    let is_plain = transfer
+        .plan()
+        .is_some_and(|plan| plan.compliance.is_none());
+    is_plain && key_uses(transfer).next().is_some()
+}
+
+/// The reservation that keeps other copies of the wallet from spending the transfer's coins at the
+/// same moment, or the other party to a contract from claiming it. A registration needs none, since every copy would make the same one.
+///
+/// On a regulated network any two transfers of one account meet at its compliance coin, so that
+/// coin is enough. On a plain network it takes every input. Padding gets a key too, or the number
+/// of keys would show how many inputs are real.
+fn reservation_for(books: &Books, transfer: &Transfer) -> Option<Reservation> {
+    let mut locks = transfer.request.body.action.lock_keys();
+    let reserve = |keys, locks| {
+        books
+            .network()
+            .committee()
+            .reservation(keys, Bytes(rand::random()), locks)
+    };
+    if let Intent::Claim(plan) = &transfer.intent {
+        // Only the two parties know both the contract and its coin.
+        let key = digest(
+            "claim reservation",
+            &(plan.verdict.contract, plan.funding.rho),
+        );
+        return Some(reserve(vec![key], locks));
+    }
+    let (plan, secret) = (transfer.plan()?, books.viewing_key().self_note_key());
+    let rhos = match plan.compliance {
+        Some(account) => {
+            // Its serial comes last.
+            locks.drain(..plan.shape.inputs());
+            vec![account.coin.rho]
+        }
+        None => plan.spent_rhos().collect(),
+    };
+    let mut keys: Vec<_> = rhos
+        .iter()
+        .map(|rho| secret.tag("reservation", rho))
+        .collect();
+    keys.resize_with(locks.len(), || Bytes(rand::random()));
+    if may_repeat_a_key(transfer) {
+        let hashes = key_uses(transfer).map(|key| key.hash);
+        keys.extend(hashes.map(|hash| secret.tag("key reservation", &hash)));
+        keys.resize_with(locks.len() + plan.shape.recipients(), || {
+            Bytes(rand::random())
+        });
+    }
+    Some(reserve(keys, locks))
+}
+
+/// Only this wallet's copies can seal a plan that it opens, and only a contract's parties can prove a claim.
+fn rival_test(books: &Books, transfer: &Transfer) -> RivalTest {
+    let (books, transfer) = (books.clone(), transfer.clone());
+    Arc::new(move |request: &Request| {
+        if transfer.is_claim() {
+            let id = request.body.id(books.network().id());
+            return request.body.action == transfer.request.body.action
+                && books.is_proved(request, &id);
+        }
+        let key = books.viewing_key().self_note_key();
+        let plan = TransferPlan::open(&request.body, &key, books.network().id());
+        plan.is_some_and(|plan| plan.spent_rhos().any(|rho| transfer.spends(rho)))
+    })
+}
+
+async fn look_in_logs(books: &Books, turn: &Turn, transfer: &Transfer) -> Result<Way> {
+    let grace = books.network().settings().grace();
+    let way = match Scanner(books).scan(turn, grace).await {
+        Err(error) if error.kind() == ErrorKind::Unavailable => Way::Unreachable,
+        scanned => scanned.map(|_| Way::Clear)?,
+    };
+    let transfer = transfer.clone();
+    let is_taken = books.read(move |store| is_superseded(store, &transfer));
+    Ok(if is_taken.await? { Way::Taken } else { way })
+}
+
+/// Makes sure that no other copy of the wallet has spent the transfer's coins, or is about to. It
+/// reads the logs only if the validators' advice leaves a doubt.
+///
+/// This comes after the proof, since another copy may have spent in the seconds that it took.
+pub(crate) async fn clear_the_way(books: &Books, turn: &Turn, transfer: &Transfer) -> Result<Way> {
+    let Some(reservation) = reservation_for(books, transfer) else {
+        return Ok(Way::Clear);
+    };
+    let (committee, is_rival) = (books.network().committee(), rival_test(books, transfer));
+    match committee.reserve(&reservation, Some(is_rival)).await? {
+        Clearance::Granted if !may_repeat_a_key(transfer) => return Ok(Way::Clear),
+        Clearance::Unreachable => return Ok(Way::Unreachable),
+        Clearance::Granted | Clearance::Unsure => {}
+        Clearance::Locked => {
+            let way = look_in_logs(books, turn, transfer).await?;
+            if way != Way::Clear {
+                return Ok(way);
+            }
+            // The lock may be that of a transfer which can never finish. Another copy may send while
+            // this one waits for the reservation, so the logs are read once more.
+            committee.reserve(&reservation, None).await?;
+        }
+    }
+    look_in_logs(books, turn, transfer).await
+}

@@ -1,0 +1,304 @@
+//! The policy's rules, checked before any proving so that a refusal is quick and says why. It is
+//! the circuit that enforces them.
+
+use paxpay_client::{Currency, Error, ErrorKind, Network, Result};
+use paxpay_common::listing::{expect_open, expect_unsanctioned};
+use paxpay_protocol::{
+    Booking, CheckedPolicy, ClaimPlan, ComplianceCoin, Counters, Destination, Limits, Listing,
+    Period, PeriodLimits, PlannedPayment, SecondTerms, TransferPlan, Usage, Version,
+};
+
+use super::relation_choice::claim_relation;
+
+pub(crate) fn total_of(payments: &[PlannedPayment]) -> u128 {
+    payments
+        .iter()
+        .map(|payment| u128::from(payment.amount))
+        .sum()
+}
+
+/// What the payments of one transfer give back to the issuer.
+pub(crate) fn redeemed_by(payments: &[PlannedPayment]) -> u64 {
+    let redemption = payments.first().filter(|payment| payment.is_redemption());
+    redemption.map_or(0, |payment| payment.amount)
+}
+
+const OWN_ADDRESS: &str = "this wallet's address";
+
+/// Whether the wallet's own entry lets it pay or claim. Before relation 3, a closed address can do neither.
+fn expect_free(own: Listing, relation: Version) -> Result<()> {
+    if relation >= Version::THIRD {
+        expect_unsanctioned(own, OWN_ADDRESS)
+    } else {
+        expect_open(own, OWN_ADDRESS)
+    }
+}
+
+/// Whether the policy lets the winner of a contract claim it. Only relation 3 enforces the rule on the
+/// payer, and a wallet keeps it under relation 2 as well.
+pub(crate) fn check_claim(
+    plan: &ClaimPlan,
+    policy: &CheckedPolicy,
+    network: &Network,
+) -> Result<()> {
+    let listing = |owner| Listing::of(&policy.list, owner);
+    let winner = plan.contract.owner(plan.verdict.winner);
+    expect_free(listing(winner), claim_relation(network, policy)?)?;
+    expect_unsanctioned(listing(plan.contract.payer), "the contract's payer")
+}
+
+/// One policy, as it applies to one account's next transfer.
+pub(crate) struct Rules<'a> {
+    policy: &'a CheckedPolicy,
+    /// None on a plain network, which has no limits.
+    account: Option<&'a ComplianceCoin>,
+    currency: &'a Currency,
+    relation: Version,
+    second: SecondTerms,
+    pub(crate) booking: Booking,
+}
+
+impl<'a> Rules<'a> {
+    /// The rules for a new transfer. That is booked in the current period, and leaves out a
+    /// redemption if it may.
+    pub(crate) fn new(
+        policy: &'a CheckedPolicy,
+        account: Option<&'a ComplianceCoin>,
+        currency: &'a Currency,
+        relation: Version,
+    ) -> Self {
+        let second = SecondTerms::or_unset(&policy.header.terms);
+        let mut rules = Self {
+            policy,
+            account,
+            currency,
+            relation,
+            second,
+            booking: Booking::default(),
+        };
+        rules.booking = Booking {
+            period: second.periods.current,
+            exempts_redemption: rules.period_limits().exempts_redemptions,
+        };
+        rules
+    }
+
+    /// Whether a transfer that is planned already keeps to `policy`.
+    pub(crate) fn check_plan(
+        plan: &TransferPlan,
+        policy: &CheckedPolicy,
+        currency: &Currency,
+    ) -> Result<()> {
+        let account = plan.compliance.as_ref().map(|signed| &signed.coin);
+        let rules = Rules {
+            booking: plan.booking,
+            ..Rules::new(policy, account, currency, plan.relation)
+        };
+        rules.check_booking()?;
+        rules.check_transfer(&plan.payments)?;
+        if plan.shows_latest || !plan.inputs.is_empty() && plan.relation != Version::FIRST {
+            rules.check_generation()?;
+        }
+        rules.check_usage(plan.usage())
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        let by_tier = &self.policy.header.terms.limits;
+        let of_account = self
+            .account
+            .and_then(|account| by_tier.get(usize::from(account.tier)));
+        of_account.copied().unwrap_or(Limits::WIDEST)
+    }
+
+    pub(crate) fn period_limits(&self) -> PeriodLimits {
+        let of_account = self
+            .account
+            .and_then(|account| self.second.limits.get(usize::from(account.tier)));
+        of_account.copied().unwrap_or(PeriodLimits::UNSET)
+    }
+
+    /// What is left of the lifetime limit.
+    fn remaining(&self) -> u64 {
+        let sent = self.account.map_or(0, |account| account.total);
+        self.limits().lifetime.saturating_sub(sent)
+    }
+
+    /// What would be left of it once this much more is `counted`, if there is such a limit.
+    pub(crate) fn remaining_after(&self, counted: u64) -> Option<u64> {
+        (self.limits().lifetime != u64::MAX).then(|| self.remaining().saturating_sub(counted))
+    }
+
+    /// What is left of the three limits of the period.
+    pub(crate) fn left_in_period(&self) -> Counters {
+        let counters = self
+            .account
+            .map(|account| account.counters)
+            .unwrap_or_default();
+        let (used, limits) = (
+            counters.in_period(self.booking.period),
+            self.period_limits(),
+        );
+        Counters {
+            period: used.period,
+            sent: limits.sending.saturating_sub(used.sent),
+            intake: limits.intake.saturating_sub(used.intake),
+            transfers: limits.transfers.saturating_sub(used.transfers),
+        }
+    }
+
+    /// Whether the account must mind which of its coins it spends.
+    pub(crate) fn has_intake_cap(&self) -> bool {
+        self.period_limits().intake != u64::MAX
+    }
+
+    /// What counts against the limits, of one transfer's payments.
+    pub(crate) fn counted(&self, payments: &[PlannedPayment]) -> u128 {
+        let exempt = if self.booking.exempts_redemption {
+            redeemed_by(payments)
+        } else {
+            0
+        };
+        total_of(payments) - u128::from(exempt)
+    }
+
+    /// Whether the policy admits the relation, the period and the exemption.
+    fn check_booking(&self) -> Result<()> {
+        let Some(account) = self.account else {
+            return Ok(());
+        };
+        let period = self.booking.period;
+        let cause = if !self.policy.header.terms.admits(self.relation) {
+            format!(
+                "it is of relation {}, which the policy does not admit",
+                self.relation
+            )
+        } else if !self.second.periods.contains(period) {
+            format!("it is booked in {period}, which is closed")
+        } else if period < account.counters.period {
+            format!(
+                "the account has booked in {}, which the policy has not reached",
+                account.counters.period
+            )
+        } else if self.booking.exempts_redemption && !self.period_limits().exempts_redemptions {
+            "it leaves a redemption out of the limits, and redemptions count now".into()
+        } else {
+            return Ok(());
+        };
+        Err(ErrorKind::Refused.because(cause))
+    }
+
+    /// Whether the account may make these payments in one transfer.
+    pub(crate) fn check_transfer(&self, payments: &[PlannedPayment]) -> Result<()> {
+        self.check_payments(payments)?;
+        if total_of(payments) > 0 {
+            self.check_standing()?;
+        }
+        self.check_sending(self.counted(payments))
+    }
+
+    pub(crate) fn own_listing(&self) -> Listing {
+        let restriction =
+            |account: &ComplianceCoin| self.policy.restriction(self.relation, account.owner);
+        self.account.map(restriction).unwrap_or_default().into()
+    }
+
+    /// Whether the account may send anything at all.
+    pub(crate) fn check_standing(&self) -> Result<()> {
+        expect_free(self.own_listing(), self.relation)?;
+        self.check_generation()
+    }
+
+    /// Before relation 3, a closed address counts as retired in every generation.
+    pub(crate) fn check_generation(&self) -> Result<()> {
+        let listing = self.own_listing();
+        if listing.closed && self.relation < Version::THIRD {
+            expect_open(listing, OWN_ADDRESS)?;
+        }
+        if self
+            .account
+            .is_some_and(|account| account.generation < listing.lowest_generation)
+        {
+            return Err(ErrorKind::NotRegistered.because(
+                "the regulator has retired this account's generation; register the next one's \
+                 attestation or, if the account has moved, use its new wallet",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether this much more may count as sent, in any number of transfers.
+    pub(crate) fn check_sending(&self, total: u128) -> Result<()> {
+        if self.account.is_none() {
+            return Ok(());
+        }
+        let (money, left) = (self.currency.money(total), self.left_in_period().sent);
+        if total > u128::from(self.remaining()) {
+            let left = self.currency.money(self.remaining());
+            let cause = format!("{money} is above the {left} that is left of the lifetime limit");
+            return Err(ErrorKind::OverLimit.because(cause));
+        }
+        if total > u128::from(left) {
+            let left = self.currency.money(left);
+            return Err(self.over_limit(format!(
+                "{money} is above the {left} that is left of the per-period sending limit"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Whether the intake cap and the quota allow some transfers.
+    pub(crate) fn check_usage(&self, usage: Usage) -> Result<()> {
+        if self.account.is_none() || self.relation == Version::FIRST {
+            return Ok(());
+        }
+        let left = self.left_in_period();
+        if usage.intake > u128::from(left.intake) {
+            return Err(self.over_intake_cap());
+        }
+        if usage.transfers > left.transfers as usize {
+            let (needed, quota) = (usage.transfers, self.period_limits().transfers);
+            return Err(self.over_limit(format!(
+                "this takes {needed} of the {} that are left of the quota of {quota} transfers",
+                left.transfers
+            )));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn over_intake_cap(&self) -> Error {
+        let left = self.currency.money(self.left_in_period().intake);
+        let error = self.over_limit(format!(
+            "it would take in more of the payments received than the {left} that is left of the intake cap"
+        ));
+        error.so("A payment that is redeemed whole is not taken in, and one transfer can redeem up to four")
+    }
+
+    /// The error for a limit that renews.
+    fn over_limit(&self, cause: String) -> Error {
+        let period = self.booking.period;
+        let renewal = match period.next() {
+            Some(next) if period != Period::NONE => {
+                format!(" for {period}; it renews when the regulator opens {next}")
+            }
+            _ => "; it renews when the regulator opens a period".into(),
+        };
+        ErrorKind::OverLimit.because(cause + &renewal)
+    }
+
+    /// Whether the recipients may be paid, and the payments fit into one transfer.
+    pub(crate) fn check_payments(&self, payments: &[PlannedPayment]) -> Result<()> {
+        for payment in payments {
+            if let Destination::Wallet(payee) = payment.to {
+                let listed = self.policy.restriction(self.relation, payee.owner);
+                expect_open(listed.into(), "the recipient")?;
+            }
+        }
+        let (total, limit) = (self.counted(payments), self.limits().per_transfer);
+        if total > u128::from(limit) {
+            let (total, limit) = (self.currency.money(total), self.currency.money(limit));
+            let cause = format!("{total} is above the per-transfer limit of {limit}");
+            return Err(ErrorKind::OverLimit.because(cause));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,475 @@
+//! Proves a request, sends it, and records what came of it.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use paxpay_client::{ErrorKind, Fault, HeadStart, Outcomes, Posting, Result, Signatures, refusals};
+use paxpay_protocol::{
+    CheckedPolicy, Draft, Era, Id, PolicyHeader, Refusal, Request, Submission, Waiver, Witness,
+};
+use paxpay_vault::Transaction;
+use tokio::task::JoinSet;
+
+use super::relation_choice::claim_relation;
+use super::reserving::{Way, clear_the_way};
+use super::round_outcome::Case;
+use super::rules::{Rules, check_claim};
+use crate::wallet::escrow::contracts::settled_by;
+use crate::wallet::ledger::sent_times::await_stamps;
+use crate::wallet::state::changes;
+use crate::wallet::state::changes::{confirm, is_superseded, open_rivals, put_with_keys};
+use crate::wallet::state::handle::Books;
+use crate::wallet::state::transfer::{Event, Hold, Intent, OPEN, State, Transfer, UNPOSTED};
+use crate::wallet::state::turn::Turn;
+
+/// How often one call follows a policy that keeps changing, before it answers `pending`.
+pub(super) const MAX_ROUNDS: usize = 4;
+
+/// A request's witness, and `header` if the request carries one.
+pub(crate) fn witness_of(
+    books: &Books,
+    intent: &Intent,
+    draft: &Draft,
+    header: PolicyHeader,
+    policy: &CheckedPolicy,
+) -> Result<(Witness, Option<PolicyHeader>)> {
+    let key = books.identity().spending_key()?;
+    Ok(match intent {
+        Intent::Transfer(plan) if plan.compliance.is_some() => (
+            plan.witness(
+                draft,
+                key,
+                Some((&header.terms, policy.tree(plan.relation)?)),
+            )?,
+            Some(header),
+        ),
+        Intent::Transfer(plan) => (plan.witness(draft, key, None)?, None),
+        Intent::Claim(plan) => {
+            let network = books.network();
+            let header = network.is_regulated().then_some(header);
+            let relation = claim_relation(network, policy)?;
+            let tree = policy.tree(relation)?;
+            let policy = header.as_ref().map(|header| (&header.terms, tree));
+            (
+                plan.witness(relation, draft, key, policy, network.id())?,
+                header,
+            )
+        }
+        Intent::Register(_) => {
+            let mut witness = draft.witness(None);
+            witness.secrets.ask = *key.ask();
+            (witness, None)
+        }
+    })
+}
+
+#[derive(Clone)]
+pub(crate) struct Sender {
+    pub(super) books: Books,
+    /// Certificates on their way to the validators.
+    posting: Arc<Mutex<JoinSet<()>>>,
+    /// What was last prepared. It shortens a proof as far as it fits, and never changes one.
+    pub(crate) head_start: Arc<Mutex<Option<Arc<HeadStart>>>>,
+}
+
+impl Sender {
+    pub(crate) fn new(books: Books) -> Self {
+        Self {
+            books,
+            posting: Arc::default(),
+            head_start: Arc::default(),
+        }
+    }
+
+    /// The proved request. `header` is `policy`'s own, or a waiver with the same list.
+    pub(crate) async fn prove(
+        &self,
+        intent: &Intent,
+        draft: &Draft,
+        header: PolicyHeader,
+        policy: &CheckedPolicy,
+    ) -> Result<Request> {
+        let (witness, header) = witness_of(&self.books, intent, draft, header, policy)?;
+        let head_start = self.head_start.lock().clone();
+        let proof = self.books.network().prove_from(witness, head_start).await?;
+        Ok(draft.request(proof, header))
+    }
+
+    /// Proves a new request. It is not stored yet.
+    pub(crate) async fn prove_new(
+        &self,
+        intent: Intent,
+        draft: &Draft,
+        policy: &CheckedPolicy,
+    ) -> Result<Transfer> {
+        let request = self.prove(&intent, draft, policy.header, policy).await?;
+        let id = draft.id;
+        let earlier = self.books.read(move |store| store.get(&id)).await?;
+        Transfer::journal(id, intent, request, earlier.as_ref())
+    }
+
+    pub(crate) async fn journal(&self, turn: &Turn, transfer: &Transfer) -> Result<()> {
+        let (transfer, network) = (transfer.clone(), self.books.network().clone());
+        let journal = move |store: &Transaction| {
+            await_stamps(store, network.file(), &transfer)?;
+            put_with_keys(store, &transfer)
+        };
+        self.books.write(turn, journal).await
+    }
+
+    async fn save(&self, turn: &Turn, transfer: &Transfer) -> Result<()> {
+        let transfer = transfer.clone();
+        self.books
+            .write(turn, move |store| store.put(&transfer))
+            .await
+    }
+
+    async fn record(&self, turn: &Turn, transfer: &mut Transfer, event: Event) -> Result<()> {
+        transfer.apply(event)?;
+        self.save(turn, transfer).await
+    }
+
+    pub(super) async fn redraft(&self, transfer: &Transfer) -> Result<Draft> {
+        let (intent, body) = (transfer.intent.clone(), transfer.request.body.clone());
+        self.books
+            .offload(move |books| books.redraft(&intent, &body))
+            .await
+    }
+
+    /// Gives the owner's consent. With a waiver, it also proves the transfer under that waiver.
+    pub(crate) async fn release(
+        &self,
+        turn: &Turn,
+        transfer: &mut Transfer,
+        waiver: Option<Waiver>,
+    ) -> Result<()> {
+        if let Some(Waiver(header)) = waiver {
+            if let Some(reason) = self.retirement(transfer) {
+                return Err(ErrorKind::Refused
+                    .because(format!("no waiver can help this transfer: {reason}")));
+            }
+            let draft = self.redraft(transfer).await?;
+            let widest = self.books.network().file().first_policy();
+            transfer.request = self.prove(&transfer.intent, &draft, header, widest).await?;
+        }
+        transfer.consented = true;
+        self.save(turn, transfer).await
+    }
+
+    /// Whether validators would refuse its proof, for an earlier policy or for retired keys.
+    fn needs_new_proof(&self, transfer: &Transfer, policy: &CheckedPolicy) -> Result<bool> {
+        if !transfer.has_proof() {
+            return Ok(true);
+        }
+        let is_outdated = |header: PolicyHeader| {
+            header != policy.header && header.terms.epoch <= policy.header.terms.epoch
+        };
+        let keys = self.books.network().file().keys_of(&transfer.request)?;
+        Ok(!transfer.is_waived()
+            && (keys.retired || transfer.request.policy.is_some_and(is_outdated)))
+    }
+
+    /// Why the transfer cannot be proved at all, if the network has no keys for it any more.
+    pub(super) fn retirement(&self, transfer: &Transfer) -> Option<String> {
+        let body = &transfer.request.body;
+        let keys = self
+            .books
+            .network()
+            .file()
+            .current_keys(body.relation, body.action.circuit().name());
+        // Any relation's keys prove a claim.
+        (keys.is_err() && !transfer.is_claim()).then(|| {
+            format!(
+                "it is of relation {}, which the validators have retired",
+                body.relation
+            )
+        })
+    }
+
+    /// Proves the transfer under `policy` if it needs that and may have it. If it may not, this
+    /// returns the reason.
+    pub(super) async fn follow_policy(
+        &self,
+        turn: &Turn,
+        transfer: &mut Transfer,
+        draft: &Draft,
+        policy: &CheckedPolicy,
+    ) -> Result<Option<String>> {
+        if !self.needs_new_proof(transfer, policy)? {
+            return Ok(None);
+        }
+        if let Some(reason) = self.retirement(transfer) {
+            return Ok(Some(reason));
+        }
+        let allowed = match &transfer.intent {
+            Intent::Transfer(plan) => {
+                Rules::check_plan(plan, policy, self.books.network().currency())
+            }
+            Intent::Claim(plan) => check_claim(plan, policy, self.books.network()),
+            Intent::Register(_) => Ok(()),
+        };
+        if let Err(breach) = allowed {
+            return Ok(Some(format!(
+                "the policy changed while it was under way: {breach}"
+            )));
+        }
+        if !transfer.consented {
+            let flaw = if transfer.has_proof() {
+                "proved under an earlier policy"
+            } else {
+                "and no validator gives its proof"
+            };
+            return Ok(Some(format!(
+                "it was found in a log, {flaw}; resume it if it is still wanted"
+            )));
+        }
+        transfer.request = self
+            .prove(&transfer.intent, draft, policy.header, policy)
+            .await?;
+        self.save(turn, transfer).await?;
+        Ok(None)
+    }
+
+    /// Takes an open request as far as it can go now. Since it was proved, the wallet must have
+    /// synced, or heard from a quorum that its coins are free.
+    pub(crate) async fn advance(
+        &self,
+        turn: &Turn,
+        transfer: &mut Transfer,
+        policy: &mut Arc<CheckedPolicy>,
+    ) -> Result<Vec<Fault>> {
+        let checked = transfer.clone();
+        if self
+            .books
+            .read(move |store| is_superseded(store, &checked))
+            .await?
+        {
+            let reason = if transfer.is_claim() {
+                "the other party has claimed the contract"
+            } else {
+                "another copy of this wallet made a transfer that took its coins or its key"
+            };
+            self.record(turn, transfer, Event::Drop(reason.into()))
+                .await?;
+            return Ok(Vec::new());
+        }
+        let (committee, draft) = (
+            self.books.network().committee(),
+            self.redraft(transfer).await?,
+        );
+        let mut faults = Vec::new();
+        for _ in 0..MAX_ROUNDS {
+            let version = committee.version();
+            let obstacle = self.follow_policy(turn, transfer, &draft, policy).await?;
+            if let Some(reason) = obstacle.clone().filter(|_| !transfer.has_proof()) {
+                let by_rival = false;
+                let hold = Event::Hold(Hold { reason, by_rival });
+                self.record(turn, transfer, hold).await?;
+                break;
+            }
+            if transfer.is_unsent() {
+                if let Some(reason) = obstacle {
+                    self.record(turn, transfer, Event::Drop(reason)).await?;
+                    break;
+                }
+                self.record(turn, transfer, Event::Send).await?;
+            }
+
+            let submission = Submission {
+                request: transfer.request.clone(),
+                certificate: transfer.answers.certificate(committee.file()),
+            };
+            let round = committee
+                .submit(&draft, &submission, transfer.answers.clone(), Some(policy))
+                .await?;
+            transfer.answers = round.answers;
+            faults = committee.faults(&round.outcomes);
+            if let Some(signatures) = round.signatures {
+                *transfer = self
+                    .confirm(turn, transfer.clone(), draft, signatures)
+                    .await?;
+                self.post_certificate(transfer);
+                break;
+            }
+
+            if asks_for_new_proof(&round.outcomes)
+                && let Ok(newer) = self.books.refresh_policy(turn).await
+                && (newer.header != policy.header || committee.version() != version)
+            {
+                *policy = newer;
+                continue;
+            }
+            let event = self
+                .case_of(transfer, round.era, obstacle)
+                .await?
+                .verdict(&round.outcomes);
+            self.record(turn, transfer, event).await?;
+            break;
+        }
+        Ok(faults)
+    }
+
+    async fn confirm(
+        &self,
+        turn: &Turn,
+        mut transfer: Transfer,
+        draft: Draft,
+        signatures: Signatures,
+    ) -> Result<Transfer> {
+        let (books, validators) = (self.books.clone(), self.books.network().file().size());
+        let record = move |store: &Transaction| {
+            confirm(store, &books, &mut transfer, &draft, signatures, validators)?;
+            Ok(transfer)
+        };
+        self.books.write(turn, record).await
+    }
+
+    async fn case_of(
+        &self,
+        transfer: &Transfer,
+        era: Era,
+        obstacle: Option<String>,
+    ) -> Result<Case> {
+        let checked = transfer.clone();
+        let is_stoppable = !transfer.is_waived() && transfer.answers.count() == 0;
+        let epoch = transfer.request.policy.map(|header| header.terms.epoch);
+        Ok(Case {
+            validators: era.size(),
+            tolerance: era.tolerance(),
+            is_registration: matches!(transfer.intent, Intent::Register(_)),
+            obstacle,
+            stoppable_after: epoch.filter(|_| is_stoppable),
+            own_rivals: self
+                .books
+                .read(move |store| open_rivals(store, &checked))
+                .await?,
+        })
+    }
+
+    pub(super) async fn stored(&self, id: Id) -> Result<Transfer> {
+        self.books
+            .read(move |store| changes::transfer(store, &id))
+            .await
+    }
+
+    /// Like [`Sender::advance`], for a request that an earlier call journalled. If that is unsent,
+    /// another copy of the wallet may be about to send a rival.
+    pub(crate) async fn advance_stored(
+        &self,
+        turn: &Turn,
+        transfer: &mut Transfer,
+        policy: &mut Arc<CheckedPolicy>,
+    ) -> Result<()> {
+        // Clearing a way may scan, and the logs may move any transfer on.
+        *transfer = self.stored(transfer.id).await?;
+        if transfer.is_unsent() {
+            // Any new proof comes first, since it would outlast the reservation.
+            let draft = self.redraft(transfer).await?;
+            let obstacle = self.follow_policy(turn, transfer, &draft, policy).await?;
+            if obstacle.is_none()
+                && clear_the_way(&self.books, turn, transfer).await? == Way::Unreachable
+            {
+                return Ok(());
+            }
+            *transfer = self.stored(transfer.id).await?;
+        }
+        if transfer.is_open() {
+            self.advance(turn, transfer, policy).await?;
+        }
+        Ok(())
+    }
+
+    /// Advances every open request, posts the certificates that are still due, and has the present
+    /// committee sign what only a former one has. It returns the requests that were open or lacked that.
+    pub(crate) async fn advance_all(
+        &self,
+        turn: &Turn,
+        policy: &mut Arc<CheckedPolicy>,
+    ) -> Result<Vec<Transfer>> {
+        if self.books.identity().is_watch_only() {
+            return Ok(Vec::new());
+        }
+        let unfinished = |store: &Transaction| Ok((store.all(UNPOSTED)?, worth_sending(store)?));
+        let (unposted, mut open): (Vec<Transfer>, Vec<Transfer>) =
+            self.books.read(unfinished).await?;
+        for transfer in &unposted {
+            if transfer.is_of_former_era(self.books.network().file()) {
+                self.post_former_certificate(turn, transfer).await?;
+            } else {
+                self.post_certificate(transfer);
+            }
+        }
+        let renewed = Box::pin(self.renew_all(turn, policy)).await?;
+        // An unsent transfer gives way to those that another copy has sent, so they go first.
+        open.sort_by_key(Transfer::is_unsent);
+        for transfer in &mut open {
+            self.advance_stored(turn, transfer, policy).await?;
+        }
+        Ok([renewed, open].concat())
+    }
+
+    /// Posts in the background, since a payment is confirmed without waiting for this.
+    pub(super) fn post_certificate(&self, transfer: &Transfer) {
+        let (State::Confirmed(_), Some(submission)) = (transfer.state(), transfer.certified())
+        else {
+            return;
+        };
+        // The task keeps the set of tasks alive, so it goes on even if the wallet is dropped.
+        let (sender, id, mut posting) = (self.clone(), transfer.id, self.posting.lock());
+        while posting.try_join_next().is_some() {}
+        posting.spawn(async move {
+            let posting = sender
+                .books
+                .network()
+                .committee()
+                .post_certificate(&submission)
+                .await;
+            if posting != Posting::Logged || sender.mark_posted(id).await.is_err() {
+                tracing::debug!("a certificate will be posted again");
+            }
+        });
+    }
+
+    /// This needs no turn, because a write that undoes it only has the certificate posted again.
+    async fn mark_posted(&self, id: Id) -> Result<()> {
+        let mark = move |store: &Transaction| {
+            let mut transfer = changes::transfer(store, &id)?;
+            transfer.apply(Event::Post)?;
+            store.put(&transfer)
+        };
+        self.books
+            .offload(move |books| books.vault().write(mark))
+            .await
+    }
+
+    /// Waits for the certificates that are being posted.
+    pub(crate) async fn flush(&self) {
+        let mut posting = std::mem::take(&mut *self.posting.lock());
+        while posting.join_next().await.is_some() {}
+    }
+}
+
+/// The open requests, but for held claims of unsettled contracts. Such a claim may stay held for good.
+/// Sending it before each later payment would show validators that those have one sender.
+fn worth_sending(store: &Transaction) -> Result<Vec<Transfer>> {
+    let mut open = Vec::new();
+    for transfer in store.all::<Transfer>(OPEN)? {
+        if let (Intent::Claim(plan), State::Held(_)) = (&transfer.intent, transfer.state())
+            && settled_by(store, plan.verdict.contract)?.is_none()
+        {
+            continue;
+        }
+        open.push(transfer);
+    }
+    Ok(open)
+}
+
+/// Whether a validator says that the policy, a key or a circuit has been replaced.
+pub(super) fn asks_for_new_proof(outcomes: &Outcomes<()>) -> bool {
+    refusals(outcomes).any(|refusal| {
+        matches!(
+            refusal,
+            Refusal::PolicyReplaced { .. } | Refusal::Superseded(_)
+        )
+    })
+}

@@ -1,0 +1,120 @@
+//! What a wallet stores besides its identity and its transfers. Facts may arrive in any order, as
+//! they do in a restore, so nothing here is ever unspent or unconfirmed again.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use paxpay_client::Result;
+use paxpay_common::stamps::Stamps;
+use paxpay_protocol::{Bytes, Coin, ComplianceCoin, Id, Note, Rho, Signed};
+use paxpay_vault::{Transaction, record};
+use rand::Rng;
+
+/// The state by which unspent coins and compliance coins are selected.
+pub(crate) const UNSPENT: u8 = 0;
+
+/// How many syncs in a row have left some validator's log unread.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct UnreadLogs(pub(crate) u32);
+
+record!(UnreadLogs, "unread logs", 1, |_| -> () {});
+
+/// When a scan last read a quorum of logs to their ends, in Unix seconds.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct LastScan(pub(crate) u64);
+record!(LastScan, "last scan", 1, |_| -> () {});
+
+impl LastScan {
+    /// A scan that finds nothing is worth a write only this often.
+    pub(crate) const PRECISION_SECONDS: u64 = 60;
+}
+
+/// Stored only through `put_coin`, which keeps the index of coins true.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct OwnedCoin {
+    pub(crate) signed: Signed<Coin>,
+    pub(crate) spent: bool,
+    /// False while it is known only from a token, so that a restore might miss it.
+    pub(crate) recoverable: bool,
+}
+record!(
+    OwnedCoin,
+    "coin",
+    1,
+    |this| -> Rho { this.signed.coin.rho },
+    u8::from(this.spent)
+);
+
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct OwnedAccount {
+    pub(crate) signed: Signed<ComplianceCoin>,
+    pub(crate) spent: bool,
+}
+record!(
+    OwnedAccount,
+    "compliance coin",
+    1,
+    |this| -> Rho { this.signed.coin.rho },
+    u8::from(this.spent)
+);
+
+/// A request's id and the number of one of its outputs.
+pub(crate) type Slot = (Id, u8);
+
+/// A payment that has been credited. It is stored only through `put_credit`. The stored name of its kind must stay as it is.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct Credit {
+    pub(crate) slot: Slot,
+    pub(crate) note: Note,
+    /// When this wallet folder learned of it.
+    pub(crate) first_seen: u64,
+    pub(crate) stamps: Stamps,
+    pub(crate) in_logs: bool,
+}
+record!(Credit, "receipt", 2, |this| -> Slot { this.slot });
+
+/// The payment that was made with an idempotency key.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct KeyUse {
+    pub(crate) hash: Bytes<32>,
+    pub(crate) slot: Slot,
+}
+record!(KeyUse, "idempotency key", 1, |this| -> Bytes<32> {
+    this.hash
+});
+
+/// While this exists, the logs are read whole, because they hold transfers that another copy of the
+/// wallet made. A scan that reaches their ends removes it.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct ReadWhole;
+record!(ReadWhole, "read whole", 1, |_| -> () {});
+
+/// A compliance coin whose serial stands in a reopening request, which the regulator shows to the validators.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct Probed(pub(crate) Rho);
+record!(Probed, "probed", 1, |this| -> Rho { this.0 });
+
+/// A restore was told to read the logs only from this Unix time on.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct ReadSince(pub(crate) u64);
+record!(ReadSince, "read since", 1, |_| -> () {});
+
+/// The proxy that the user last chose, as [`Settings::proxy`](crate::Settings::proxy) takes it.
+#[derive(PartialEq, BorshSerialize, BorshDeserialize)]
+pub(crate) struct ChosenProxy(pub(crate) String);
+record!(ChosenProxy, "chosen proxy", 1, |_| -> () {});
+
+/// What this folder adds to a payment's place to make its cursor. It is random, so that another folder's
+/// cursor fits none of this one's payments. A folder without this record adds nothing.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct CursorBase(pub(crate) u64);
+record!(CursorBase, "cursor base", 1, |_| -> () {});
+
+impl CursorBase {
+    /// Cursors stay below 2^53, so a program that reads JSON numbers as floats keeps them whole.
+    pub(crate) fn random() -> Self {
+        Self(rand::thread_rng().gen_range(1..1 << 20) << 32)
+    }
+
+    pub(crate) fn read(store: &Transaction) -> Result<u64> {
+        Ok(store.get(&())?.map_or(0, |Self(base)| base))
+    }
+}

@@ -1,0 +1,174 @@
+//! Waits for incoming payments. The logs come from a feed that all the wallets of a process share,
+//! and a wallet syncs by itself only for what the feed cannot do.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use paxpay_client::{Feed, Result};
+use paxpay_common::clock::unix_time;
+use paxpay_common::findings::{Findings, Sift};
+use paxpay_common::payment::Status;
+use paxpay_vault::Transaction;
+use tokio::time::{sleep, timeout};
+
+use super::inbox::{Inbox, Incoming};
+use super::promises::lapse_promises;
+use super::scanner::Scanner;
+use super::sieve::Sieve;
+use super::syncing::sync;
+use crate::wallet::spend::sender::Sender;
+use crate::wallet::state::handle::Books;
+use crate::wallet::state::records::ReadWhole;
+use crate::wallet::state::renewals::has_untried_renewal;
+use crate::wallet::state::transfer::{OPEN, Transfer, UNPOSTED};
+
+/// How often the wallet's own file is looked at, since a token or another process may have credited
+/// a payment. It is also the pause before each sync, and after an error.
+pub(crate) const POLL: Duration = Duration::from_millis(500);
+/// Other people's entries are worth a write only once there are this many.
+const ENTRIES_PER_SAVE: usize = 4096;
+
+/// What a look at the feed came to.
+enum Look {
+    /// It had entries for this wallet, which have been taken in.
+    Found,
+    Nothing,
+    /// The feed does not reach back to the wallet's cursors, or there is other work for a sync.
+    NeedsSync,
+}
+
+/// Whether a transfer or a restore is unfinished.
+fn has_work(store: &Transaction) -> Result<bool> {
+    let open = store.all::<Transfer>(OPEN)?;
+    Ok(open
+        .iter()
+        .any(|transfer| transfer.status() == Status::Pending)
+        || store.last::<Transfer>(UNPOSTED)?.is_some()
+        || has_untried_renewal(store)?
+        || store.get::<ReadWhole>(&())?.is_some())
+}
+
+/// Takes in what the feed has for this wallet. It blocks, and needs the wallet's turn.
+fn look(books: &Books, feed: &Feed, findings: &mut Findings<Sieve>) -> Result<Look> {
+    // A sync that was interrupted may have moved the cursors past entries that it only filed.
+    Scanner(books).take_in_all(&findings.sieve)?;
+    findings.reload()?;
+    let Some(pages) = feed.after(findings.cursors()) else {
+        findings.save()?;
+        return Ok(Look::NeedsSync);
+    };
+    if !pages.is_empty() {
+        findings.sieve.refresh()?;
+    }
+    let mut can_follow = findings.sieve.depth() == feed.depth();
+    for (validator, page) in pages {
+        can_follow = can_follow && findings.add(validator, page)?;
+    }
+    let has_found = findings.has_found();
+    if has_found || !can_follow || findings.unsaved() >= ENTRIES_PER_SAVE {
+        findings.save()?;
+    }
+    if has_found {
+        Scanner(books).take_in_all(&findings.sieve)?;
+        lapse_promises(books.vault(), unix_time())?;
+        if can_follow {
+            return Ok(Look::Found);
+        }
+    }
+    let standing = feed.standing();
+    let is_outdated = standing.policy_epoch > books.known_policy()?.header.terms.epoch
+        || standing.network_version > books.network().version();
+    let can_spend = !books.identity().is_watch_only();
+    let has_work = can_spend && books.vault().read(has_work)?;
+    if can_follow && standing.has_quorum && !is_outdated && !has_work {
+        return Ok(Look::Nothing);
+    }
+    findings.save().map(|()| Look::NeedsSync)
+}
+
+pub(crate) struct Follower {
+    books: Books,
+    sender: Sender,
+    /// Lost if a wait is dropped at the wrong moment, and then read from the vault again.
+    findings: Option<Findings<Sieve>>,
+}
+
+impl Follower {
+    pub(crate) fn new(books: Books, sender: Sender) -> Self {
+        Self {
+            books,
+            sender,
+            findings: None,
+        }
+    }
+
+    /// Syncs, and then joins the feed at the depth that the wallet needs now.
+    async fn sync_and_join(&mut self) -> Result<()> {
+        sync(&self.books, &self.sender).await?;
+        let findings = self.books.offload(load).await?;
+        let committee = self.books.network().committee();
+        let feed = Feed::shared(committee, findings.sieve.depth(), findings.cursors())?;
+        self.findings = Some(findings);
+        *self.books.feed().lock() = Some(feed);
+        Ok(())
+    }
+
+    async fn look(&mut self, feed: Arc<Feed>) -> Result<Look> {
+        let (turn, findings) = (self.books.take_turn().await?, self.findings.take());
+        let work = move |books: &Books| {
+            let mut findings = findings.map_or_else(|| load(books), Ok)?;
+            Ok((look(books, &feed, &mut findings)?, findings))
+        };
+        let (outcome, findings) = self.books.offload_in_turn(&turn, work).await?;
+        self.findings = Some(findings);
+        Ok(outcome)
+    }
+
+    /// The first payment after a caller's cursor, once there is one.
+    pub(crate) async fn after_cursor(&mut self, cursor: u64) -> Result<Incoming> {
+        let place = self
+            .books
+            .offload(move |books| Inbox(books).place_of(cursor));
+        self.next(place.await?).await
+    }
+
+    /// The first payment after the record at `place`, once there is one.
+    pub(crate) async fn next(&mut self, place: u64) -> Result<Incoming> {
+        let mut needed_sync = false;
+        loop {
+            let mut next = self
+                .books
+                .offload(move |books| Inbox(books).after(place, 1))
+                .await?;
+            if let Some(incoming) = next.pop() {
+                return Ok(incoming);
+            }
+            let committee = self.books.network().committee();
+            let feed = self.books.feed().lock().clone();
+            let Some(feed) = feed.filter(|feed| feed.is_current(committee)) else {
+                self.sync_and_join().await?;
+                continue;
+            };
+            let change = feed.next_change();
+            needed_sync = match self.look(feed).await? {
+                Look::Found => needed_sync,
+                Look::Nothing => {
+                    drop(timeout(POLL, change).await);
+                    false
+                }
+                // The need may pass by itself, as when a certificate is just being posted.
+                Look::NeedsSync if !needed_sync => {
+                    sleep(POLL).await;
+                    true
+                }
+                Look::NeedsSync => self.sync_and_join().await.map(|()| false)?,
+            };
+        }
+    }
+}
+
+fn load(books: &Books) -> Result<Findings<Sieve>> {
+    let mut sieve = Sieve::new(books);
+    sieve.refresh()?;
+    Findings::load(books.vault().clone(), books.network().file(), sieve)
+}

@@ -1,0 +1,234 @@
+//! Tells the wallet's own log entries from everyone else's, by trying to decrypt each.
+
+use std::collections::HashSet;
+
+use paxpay_client::{Recent, Result};
+use paxpay_common::findings::{Interest, Sift};
+use paxpay_common::outcome::read_notice;
+use paxpay_protocol::encryption::NoteKey;
+use paxpay_protocol::{
+    Action, Attestation, Body, Contract, Era, Id, Note, Rho, SealedNote, Secret, Serial, Shape,
+    TransferPlan,
+};
+use paxpay_rpc::{Content, Depth, Summary};
+use paxpay_vault::Transaction;
+
+use super::candidates::Candidate;
+use super::copies::{Signs, must_read_whole};
+use super::loose_ends::has_evicted;
+use super::promises::may_be_final;
+use crate::wallet::escrow::contracts::{awaited_claims, has_unfinished_claim};
+use crate::wallet::ledger::sent_times::awaited_stamps;
+use crate::wallet::state::handle::Books;
+use crate::wallet::state::records::OwnedCoin;
+use crate::wallet::state::transfer::{Intent, OPEN, Transfer};
+
+/// How many notes are remembered.
+const RECENT_NOTES: usize = 8192;
+
+/// Picks the wallet's entries out of the logs. Its methods block.
+pub(crate) struct Sieve {
+    books: Books,
+    note_key: NoteKey,
+    self_note_key: Secret,
+    depth: Depth,
+    signs: Signs,
+    /// Whether each recent note is ours. A note appears in every validator's log, and the logs are
+    /// read side by side, so this small cache spares all but one decryption of it.
+    ///
+    /// We cache our own notes as well as other people's. Otherwise a validator could send many
+    /// copies of one note, and tell from the slower reply that it is ours.
+    recent: Recent<blake3::Hash, bool>,
+    /// The serials of the claims that would settle this wallet's contracts. Seeing one changes nothing
+    /// that the wallet asks of validators.
+    claims: HashSet<Serial>,
+    /// The wallet's own transfers that lack the validators' time. Seeing one changes nothing either.
+    unstamped: HashSet<Id>,
+    /// Whether a coin is watched that the books may never get, as when its share was bad.
+    watches_unbooked: bool,
+}
+
+impl Sieve {
+    /// It reads whole bodies until [`Sieve::refresh`] has found that short ones do.
+    pub(crate) fn new(books: &Books) -> Self {
+        Self {
+            books: books.clone(),
+            note_key: books.viewing_key().note_key(),
+            self_note_key: books.viewing_key().self_note_key(),
+            depth: Depth::Body,
+            signs: Signs::default(),
+            recent: Recent::new(RECENT_NOTES),
+            claims: HashSet::new(),
+            unstamped: HashSet::new(),
+            watches_unbooked: false,
+        }
+    }
+
+    /// Catches up with the books. A watch-only wallet cannot work out its serials, and so always
+    /// reads whole bodies.
+    pub(crate) fn refresh(&mut self) -> Result<()> {
+        // Its mark is about to be forgotten, so its note must be opened again when it next appears.
+        if std::mem::take(&mut self.watches_unbooked) {
+            self.recent = Recent::new(RECENT_NOTES);
+        }
+        let awaited =
+            |store: &Transaction| Ok((awaited_claims(store, &self.books)?, awaited_stamps(store)?));
+        (self.claims, self.unstamped) = self.books.vault().read(awaited)?;
+        let Ok(key) = self.books.identity().spending_key() else {
+            return Ok(());
+        };
+        self.depth = self.books.vault().read(|store| {
+            if must_read_whole(store)? {
+                return Ok(Depth::Body);
+            }
+            self.signs.refresh(store, self.books.network(), key)?;
+            Ok(Depth::Short)
+        })?;
+        Ok(())
+    }
+
+    fn is_own(&self, attestation: &Attestation) -> bool {
+        attestation.admission.owner == self.books.viewing_key().apk()
+    }
+
+    fn is_authentic(&self, attestation: &Attestation) -> bool {
+        let file = self.books.network().file();
+        attestation.verify(file.id(), file.regulator_keys()).is_ok()
+    }
+
+    /// What the request is made from, if it claims to be one of this wallet's own.
+    pub(crate) fn intent(&self, body: &Body) -> Option<Intent> {
+        match &body.action {
+            Action::Register(attestation) if self.is_own(attestation) => {
+                Some(Intent::Register(Box::new(*attestation)))
+            }
+            _ => TransferPlan::open(body, &self.self_note_key, self.books.network().id())
+                .map(|plan| Intent::Transfer(Box::new(plan))),
+        }
+    }
+
+    fn open(&self, sealed: &SealedNote) -> Option<Note> {
+        let matters = |note: &Note| note.value > 0 || read_notice(&note.memo).is_some();
+        Note::open(&self.note_key, self.books.network().id(), sealed).filter(matters)
+    }
+
+    /// The notes that pay this wallet, each with its slot.
+    pub(crate) fn notes(&self, sealed: &[SealedNote]) -> Vec<(u8, Note)> {
+        (0..)
+            .zip(slots(sealed))
+            .filter_map(|(output, sealed)| Some((output, self.open(sealed)?)))
+            .collect()
+    }
+
+    /// A contract that this scan has only just found may be claimed further on in the logs.
+    fn watch_for_claim(&mut self, contract: Contract, rho: Rho) {
+        let serial = contract.serial(rho, self.books.network().id());
+        self.watches_unbooked |= self.claims.insert(serial);
+    }
+
+    /// On a plain network, another copy may spend a coin that this scan has only just found.
+    fn watch_for_spend(&mut self, note: &Note) -> Result<()> {
+        if note.value == 0 || self.depth != Depth::Short || self.books.network().is_regulated() {
+            return Ok(());
+        }
+        let known = self
+            .books
+            .vault()
+            .read(|store| store.get::<OwnedCoin>(&note.rho))?;
+        if known.is_none() {
+            self.watches_unbooked = true;
+            self.signs
+                .watch(note.rho, self.books.identity().spending_key()?);
+        }
+        Ok(())
+    }
+
+    /// Every note is tried, even after one was ours, so that the time taken says little.
+    fn is_paid_by(&mut self, notes: &[SealedNote]) -> Result<bool> {
+        let mut is_paid = false;
+        for sealed in slots(notes) {
+            let hash = blake3::hash(&sealed.0);
+            if let Some(known) = self.recent.get(&hash) {
+                is_paid |= known;
+                continue;
+            }
+            let note = self.open(sealed);
+            self.recent.insert(hash, note.is_some());
+            if let Some(note) = note {
+                match note.contract(self.books.viewing_key().public_keys()) {
+                    Some(contract) => self.watch_for_claim(contract, note.rho),
+                    None => self.watch_for_spend(&note)?,
+                }
+                is_paid = true;
+            }
+        }
+        Ok(is_paid)
+    }
+
+    /// Whether the request claims to be this wallet's own.
+    fn is_made_by_us(&mut self, body: &Body) -> bool {
+        let is_authentic = match &body.action {
+            Action::Register(attestation) => self.is_authentic(attestation),
+            _ => true,
+        };
+        let intent = self.intent(body);
+        if let Some(Intent::Transfer(plan)) = &intent
+            && let Some((contract, rho)) = plan.contract(body)
+        {
+            self.watch_for_claim(contract, rho);
+        }
+        intent.is_some() & is_authentic
+    }
+
+    /// Whether the entry shows a request that another copy of this wallet has made.
+    fn is_made_by_a_copy(&self, summary: &Summary) -> bool {
+        let registers_us = |attestation: &Attestation| {
+            let is_new = self
+                .signs
+                .is_new_generation(attestation.admission.generation);
+            self.is_authentic(attestation) & self.is_own(attestation) & is_new
+        };
+        self.signs.is_spent_in(summary) || summary.attestation.as_deref().is_some_and(registers_us)
+    }
+}
+
+impl Sift for Sieve {
+    fn depth(&self) -> Depth {
+        self.depth
+    }
+
+    /// A wallet that can spend finishes its open transfers by sending them.
+    fn has_loose_ends(&self, store: &Transaction, former: Era) -> Result<bool> {
+        let can_only_watch = self.books.identity().is_watch_only();
+        Ok(may_be_final(store, former)?
+            || has_evicted(store, former)?
+            || has_unfinished_claim(store)?
+            || store.last::<Candidate>(0)?.is_some()
+            || can_only_watch && store.last::<Transfer>(OPEN)?.is_some())
+    }
+
+    fn sift(&mut self, content: &Content) -> Result<Interest> {
+        if let Content::Short(summary) = content
+            && self.is_made_by_a_copy(summary)
+        {
+            return Ok(Interest::NeedsWhole);
+        }
+        let is_ours = content.body().is_some_and(|body| self.is_made_by_us(body));
+        let settles = content
+            .claimed()
+            .is_some_and(|serial| self.claims.contains(&serial));
+        let dates =
+            matches!(content, Content::Short(summary) if self.unstamped.contains(&summary.id));
+        let is_wanted = self.is_paid_by(content.notes())? | is_ours | settles | dates;
+        Ok(if is_wanted {
+            Interest::Wanted
+        } else {
+            Interest::None
+        })
+    }
+}
+
+/// A lying validator could log more notes than any shape has. Those are not looked at.
+fn slots(notes: &[SealedNote]) -> impl Iterator<Item = &SealedNote> {
+    notes.iter().take(Shape::Wide.recipients())
+}

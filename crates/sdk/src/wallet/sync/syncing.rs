@@ -1,0 +1,172 @@
+//! A sync: the scanner reads the logs, and then the sender finishes what was under way.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use paxpay_client::{Error, ErrorKind, Fault, Result};
+use paxpay_common::findings::Cursors;
+use paxpay_protocol::CheckedPolicy;
+use paxpay_vault::Transaction;
+use serde::Serialize;
+
+use super::inbox::{Inbox, Incoming};
+use super::promises::has_promises;
+use super::scanner::Scanner;
+use crate::wallet::ledger::reports::{Reports, TransferReport};
+use crate::wallet::spend::sender::Sender;
+use crate::wallet::state::handle::Books;
+use crate::wallet::state::records::{ReadSince, ReadWhole, UnreadLogs};
+use crate::wallet::state::transfer::Transfer;
+use crate::wallet::state::turn::Turn;
+
+/// What a sync found and did.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SyncReport {
+    /// The payments that it credited.
+    pub received: Vec<Incoming>,
+    /// The transfers that were under way, as they stand now.
+    pub resumed: Vec<TransferReport>,
+    /// The validators whose logs could not be read to their end.
+    pub faults: Vec<Fault>,
+}
+
+/// Reads the logs and the policy, and then takes every open transfer as far as it can go.
+async fn sync_in_turn(
+    books: &Books,
+    sender: &Sender,
+    turn: &Turn,
+    grace: Duration,
+) -> Result<(Vec<Transfer>, Vec<Fault>, Arc<CheckedPolicy>)> {
+    let scanner = Scanner(books);
+    let (faults, policy) = futures::join!(scanner.scan(turn, grace), books.refresh_policy(turn));
+    let (faults, mut policy) = (faults?, policy?);
+    let resumed = sender.advance_all(turn, &mut policy).await?;
+    Ok((resumed, faults, policy))
+}
+
+pub(crate) async fn sync(books: &Books, sender: &Sender) -> Result<SyncReport> {
+    sync_and_report(
+        books,
+        sender,
+        books.take_turn().await?,
+        books.network().settings().grace(),
+    )
+    .await
+}
+
+/// Makes the next scan read every log from its start.
+pub(crate) fn rewind(store: &Transaction) -> Result<()> {
+    store.delete::<Cursors>(&())?;
+    store.delete::<ReadSince>(&())?;
+    store.put(&ReadWhole)
+}
+
+/// Forgets how far the logs have been read, and syncs. It waits long for every log, as a restore
+/// does.
+pub(crate) async fn rescan(books: &Books, sender: &Sender) -> Result<SyncReport> {
+    let turn = books.take_turn().await?;
+    books.write(&turn, rewind).await?;
+    sync_and_report(books, sender, turn, books.network().settings().patience()).await
+}
+
+/// A liar's empty log can complete a quorum while a slow, honest log is still being read. So while
+/// some log stays unread, every second sync waits twice as long for it, every fourth sync four
+/// times as long, and so on.
+async fn sync_and_report(
+    books: &Books,
+    sender: &Sender,
+    turn: Turn,
+    grace: Duration,
+) -> Result<SyncReport> {
+    let (unread, before) = books
+        .read(|store| Ok((store.get(&())?, store.last_place()?)))
+        .await?;
+    let misses = unread.map_or(0, |UnreadLogs(misses)| misses);
+    let doublings = (misses + 1).trailing_zeros().min(6);
+    let grace = (grace * (1 << doublings)).min(books.network().settings().patience());
+
+    let (resumed, faults, _) = sync_in_turn(books, sender, &turn, grace).await?;
+    let next = if faults.is_empty() {
+        0
+    } else {
+        (misses + 1) % 64
+    };
+    if next != misses {
+        books
+            .write(&turn, move |store| store.put(&UnreadLogs(next)))
+            .await?;
+    }
+    books
+        .offload(move |books| {
+            let report = |transfer| Reports(books).transfer(transfer);
+            Ok(SyncReport {
+                received: Inbox(books).after(before, u32::MAX)?,
+                resumed: resumed.iter().map(report).collect::<Result<_>>()?,
+                faults,
+            })
+        })
+        .await
+}
+
+/// The first sync of a restored wallet. It waits long for every log, since an unread one may hold
+/// the last share of a payment.
+pub(crate) async fn sync_restored(books: &Books, sender: &Sender) -> Result<()> {
+    let (turn, patience) = (
+        books.take_turn().await?,
+        books.network().settings().patience(),
+    );
+    let (_, faults, _) = sync_in_turn(books, sender, &turn, patience).await?;
+    let Some(fault) = faults.first() else {
+        return Ok(());
+    };
+    if !books.read(has_promises).await? {
+        return Ok(());
+    }
+    Err(ErrorKind::Unavailable.because(format!(
+        "a payment lacks shares, and a log is unread ({fault})"
+    )))
+}
+
+/// The policy, or the latest one that is known and the error, if no quorum could be reached.
+async fn unless_unreachable(
+    books: &Books,
+    policy: Result<Arc<CheckedPolicy>>,
+) -> Result<(Arc<CheckedPolicy>, Option<Error>)> {
+    match policy {
+        Ok(policy) => Ok((policy, None)),
+        Err(error) if error.kind() == ErrorKind::Unavailable => {
+            Ok((books.offload(Books::known_policy).await?, Some(error)))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// The latest policy that is known, and why the sync failed if no quorum could be reached.
+pub(crate) async fn sync_if_reachable(
+    books: &Books,
+    sender: &Sender,
+    turn: &Turn,
+) -> Result<(Arc<CheckedPolicy>, Option<Error>)> {
+    let synced = sync_in_turn(books, sender, turn, books.network().settings().grace()).await;
+    unless_unreachable(books, synced.map(|(_, _, policy)| policy)).await
+}
+
+/// Like [`sync_if_reachable`], but it reads no log. The wallet must have no open transfer but claims.
+pub(crate) async fn refresh_if_reachable(
+    books: &Books,
+    sender: &Sender,
+    turn: &Turn,
+) -> Result<(Arc<CheckedPolicy>, Option<Error>)> {
+    let refresh = async {
+        // On a regulated network, asking for the policy brings any later network file too.
+        if !books.network().is_regulated() {
+            books.network().committee().refresh_file().await?;
+        }
+        let mut policy = books.refresh_policy(turn).await?;
+        books.offload_in_turn(turn, Books::save_network).await?;
+        sender.advance_all(turn, &mut policy).await?;
+        Ok(policy)
+    };
+    unless_unreachable(books, refresh.await).await
+}
