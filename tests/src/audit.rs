@@ -16,7 +16,7 @@ async fn real_proofs_a_sanctioned_restored_wallet_answers_and_no_forged_file_pas
         .await
         .unwrap();
     pay(&bob, Payment::to(carol, amount("1"))).await;
-    alice.redeem(amount("5"), "bank", None).await.unwrap();
+    alice.redeem_to(amount("5"), "bank", None).await.unwrap();
     net.regulator()
         .unwrap()
         .add_sanctions(&[alice.address()])

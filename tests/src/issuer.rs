@@ -41,7 +41,11 @@ async fn v1_a_repeated_mint_changes_the_supply_once() {
     let opening = [to(&bob, "1"), to(&bob, "1"), to(&bob, "2").key("account-3")];
     for (dry_run, due) in [(true, "4"), (false, "4"), (false, "0")] {
         assert_eq!(
-            issuer.mint_many(&opening, None, dry_run).await.unwrap().due,
+            issuer
+                .mint_many(&opening, paxpay_sdk::MintRun::from(None).dry_run(dry_run))
+                .await
+                .unwrap()
+                .due,
             amount(due)
         );
     }
@@ -59,8 +63,12 @@ async fn attack_10_a_redemption_is_settled_once_and_only_on_a_certificate() {
         net.issuer(),
     );
     behave(&net, 2..4, Behaviour::IgnoreSubmissions);
-    let id = alice.redeem(amount("40"), "IBAN 1", None).await.unwrap().id;
-    failure(issuer.settle(id).await, ErrorKind::NotFound);
+    let id = alice
+        .redeem_to(amount("40"), "IBAN 1", None)
+        .await
+        .unwrap()
+        .id;
+    failure(issuer.settle_one(id).await, ErrorKind::NotFound);
     assert_eq!(issuer.supply().await.unwrap().supply, amount("100"));
 
     behave(&net, 2..4, Behaviour::Honest);
@@ -88,11 +96,11 @@ async fn attack_10_a_redemption_is_settled_once_and_only_on_a_certificate() {
         Link::submit(&**member, submission.clone()).await.unwrap();
     }
     assert_eq!(issuer.redemptions().await.unwrap().len(), 1);
-    assert_eq!(issuer.settle(id).await.unwrap().to.unwrap(), "IBAN 1");
+    assert_eq!(issuer.settle_one(id).await.unwrap().to.unwrap(), "IBAN 1");
     let again = Issuer::open(net.network(), net.folder().join("issuer.key"))
         .await
         .unwrap();
-    failure(again.settle(id).await, ErrorKind::AlreadyExists);
+    failure(again.settle_one(id).await, ErrorKind::AlreadyExists);
     assert_eq!(again.supply().await.unwrap().supply, amount("60"));
 }
 
@@ -134,7 +142,7 @@ async fn after_a_random_run_the_supply_is_the_sum_of_all_balances() {
                 expected[into] += units;
             }
             _ => {
-                wallet.redeem(amount(&text), "bank", None).await.unwrap();
+                wallet.redeem_to(amount(&text), "bank", None).await.unwrap();
                 expected[from] -= units;
             }
         }
@@ -158,15 +166,15 @@ async fn a_key_without_its_register_settles_no_earlier_redemption_unasked() {
         net.funded_wallet(amount("100")).await.unwrap(),
         net.new_path(),
     );
-    let earlier = alice.redeem(amount("1"), "bank", None).await.unwrap().id;
+    let earlier = alice.redeem_to(amount("1"), "bank", None).await.unwrap().id;
     std::fs::copy(net.folder().join("issuer.key"), &copy).unwrap();
     let issuer = Issuer::open(net.network(), copy).await.unwrap();
     assert!(
-        failure(issuer.settle(earlier).await, ErrorKind::AlreadyExists)
+        failure(issuer.settle_one(earlier).await, ErrorKind::AlreadyExists)
             .contains("may have been paid")
     );
     issuer
-        .settle(alice.redeem(amount("2"), "bank", None).await.unwrap().id)
+        .settle_one(alice.redeem_to(amount("2"), "bank", None).await.unwrap().id)
         .await
         .unwrap();
     issuer.settle_unpaid(earlier).await.unwrap();

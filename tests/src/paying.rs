@@ -174,14 +174,17 @@ async fn a_checkout_asks_follows_events_and_refunds_once() {
         .unwrap();
     assert_eq!((second.amount, second.reply_to), (amount("1"), None));
 
-    failure(shop.refund(second.id, None).await, ErrorKind::InvalidInput);
     failure(
-        shop.refund(first.id, Some(amount("20"))).await,
+        shop.refund_once(second.id, None).await,
+        ErrorKind::InvalidInput,
+    );
+    failure(
+        shop.refund_once(first.id, Some(amount("20"))).await,
         ErrorKind::InvalidInput,
     );
     assert_eq!(
-        shop.refund(first.id, None).await.unwrap().id,
-        shop.refund(first.id, None).await.unwrap().id
+        shop.refund_once(first.id, None).await.unwrap().id,
+        shop.refund_once(first.id, None).await.unwrap().id
     );
     assert_eq!(synced(&alice).await, "99.00");
     assert!(

@@ -80,14 +80,14 @@ async fn each_limit_stops_one_unit_past_its_edge_in_each_tier_and_renews_with_th
         for _ in 0..=tier {
             assert_eq!(
                 alice
-                    .redeem(amount("1"), "IBAN", None)
+                    .redeem_to(amount("1"), "IBAN", None)
                     .await
                     .unwrap()
                     .status,
                 Status::Confirmed
             );
         }
-        let over_quota = alice.redeem(amount("1"), "IBAN", None).await;
+        let over_quota = alice.redeem_to(amount("1"), "IBAN", None).await;
         assert!(failure(over_quota, ErrorKind::OverLimit).contains("quota"));
         let left = alice.allowance().unwrap();
         assert_eq!(
@@ -124,9 +124,9 @@ async fn a_payment_over_the_intake_cap_can_always_be_redeemed() {
     );
     limit(&net, 0, intake("10").per_transfer(Some(amount("5")))).await;
     assert!(refused(&alice, &bob, "1").await.contains("intake cap"));
-    let too_little = alice.redeem(amount("89.99"), "IBAN", None).await;
+    let too_little = alice.redeem_to(amount("89.99"), "IBAN", None).await;
     assert!(failure(too_little, ErrorKind::OverLimit).contains("intake cap"));
-    alice.redeem(amount("90"), "IBAN", None).await.unwrap();
+    alice.redeem_to(amount("90"), "IBAN", None).await.unwrap();
     pay(&alice, to(&bob, "5")).await;
     assert_eq!(synced(&alice).await, "5.00");
 }
@@ -141,7 +141,7 @@ async fn where_merges_would_break_the_quota_or_the_cap_one_wide_transfer_pays() 
     open(&net, "2031-04", true).await;
     limit(&net, 0, intake("100").transfers(Some(2))).await;
     pay(&alice, to(&bob, "98")).await;
-    alice.redeem(amount("75"), "IBAN", None).await.unwrap();
+    alice.redeem_to(amount("75"), "IBAN", None).await.unwrap();
     assert_eq!(synced(&alice).await, "2.00");
 }
 
@@ -331,7 +331,10 @@ async fn attack_23_a_retired_generation_merges_nothing_and_still_answers_an_audi
     let auditor = Auditor::new(net.network());
     for (generation, statement) in [(0, "sum(paid) == 30"), (1, "sum(received) == 7")] {
         let proof = alice
-            .prove_generation(generation, statement, "why")
+            .prove(
+                paxpay_sdk::Question::from(statement).generation(generation),
+                "why",
+            )
             .await
             .unwrap();
         assert_eq!(
@@ -340,7 +343,9 @@ async fn attack_23_a_retired_generation_merges_nothing_and_still_answers_an_audi
         );
     }
     failure(
-        alice.prove_generation(2, "disclose", "why").await,
+        alice
+            .prove(paxpay_sdk::Question::from("disclose").generation(2), "why")
+            .await,
         ErrorKind::NotFound,
     );
 }

@@ -125,7 +125,7 @@ async fn plans_with_one_key_pay_once_and_a_plain_network_shows_no_limits() {
     );
 
     let redemption = alice
-        .plan_redemption(amount("5"), "DE02", None)
+        .plan_redemption(paxpay_sdk::RedemptionOrder::new(amount("5"), "DE02"))
         .await
         .unwrap();
     assert_eq!((redemption.to(), redemption.change()), (None, amount("85")));
@@ -159,7 +159,7 @@ async fn a_dry_run_of_one_payment_shows_its_plan_and_pays_nothing() {
 async fn a_settlement_that_is_dropped_while_it_is_written_is_taken_back() {
     let net = plain_devnet().await;
     let alice = net.funded_wallet(amount("100")).await.unwrap();
-    let id = alice.redeem(amount("5"), "DE02", None).await.unwrap().id;
+    let id = alice.redeem_to(amount("5"), "DE02", None).await.unwrap().id;
     net.issuer().redemptions().await.unwrap();
     let register = rusqlite::Connection::open(net.folder().join("issuer.key.db")).unwrap();
     let log = "CREATE TABLE writes (kind TEXT);
@@ -172,11 +172,11 @@ async fn a_settlement_that_is_dropped_while_it_is_written_is_taken_back() {
     };
 
     // The call is polled by hand, and never again once the register says that it has been reported.
-    let mut settling = Box::pin(net.issuer().settle(id));
+    let mut settling = Box::pin(net.issuer().settle_one(id));
     while writes() == 0 {
         if futures::poll!(&mut settling).is_ready() {
             // The write won the race with this loop, so the claim was delivered and must stand.
-            failure(net.issuer().settle(id).await, ErrorKind::AlreadyExists);
+            failure(net.issuer().settle_one(id).await, ErrorKind::AlreadyExists);
             return;
         }
         tokio::time::sleep(std::time::Duration::from_millis(200)).await;
@@ -184,7 +184,7 @@ async fn a_settlement_that_is_dropped_while_it_is_written_is_taken_back() {
     drop(settling);
     eventually(async || writes() == 2).await;
     assert!(!net.issuer().redemptions().await.unwrap()[0].settled);
-    assert!(net.issuer().settle(id).await.unwrap().settled);
+    assert!(net.issuer().settle_one(id).await.unwrap().settled);
 }
 
 /// Counts the vault's transactions on the thread that it is installed for.
@@ -223,9 +223,9 @@ async fn no_async_call_touches_a_vault_on_the_async_thread() {
         .pay_many(&[to(&bob, "3"), to(&bob, "4")], None)
         .await
         .unwrap();
-    let redeemed = alice.redeem(amount("5"), "DE02", None).await.unwrap();
+    let redeemed = alice.redeem_to(amount("5"), "DE02", None).await.unwrap();
     bob.receive(&sent.token.unwrap()).await.unwrap();
-    bob.refund(sent.id, None).await.unwrap();
+    bob.refund_once(sent.id, None).await.unwrap();
     bob.consolidate().await.unwrap();
     bob.events(0).next().await.unwrap().unwrap();
     bob.change_passphrase("another").await.unwrap();
@@ -238,11 +238,8 @@ async fn no_async_call_touches_a_vault_on_the_async_thread() {
         .mint(bob.address(), amount("1"), "one")
         .await
         .unwrap();
-    issuer
-        .mint_many(&[to(&bob, "2")], None, false)
-        .await
-        .unwrap();
-    issuer.settle(redeemed.id).await.unwrap();
+    issuer.mint_many(&[to(&bob, "2")], None).await.unwrap();
+    issuer.settle_one(redeemed.id).await.unwrap();
     let regulator = Regulator::open(net.network(), net.folder().join("regulator.key"))
         .await
         .unwrap();

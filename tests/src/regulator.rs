@@ -43,7 +43,7 @@ async fn each_tier_may_reach_both_of_its_limits_and_not_one_unit_more() {
         assert_eq!(payer.allowance().unwrap().remaining, amount("5"));
         assert!(
             failure(
-                payer.redeem(amount("5.01"), "bank", None).await,
+                payer.redeem_to(amount("5.01"), "bank", None).await,
                 ErrorKind::OverLimit
             )
             .contains("lifetime")

@@ -32,7 +32,7 @@ async fn w5_the_phrase_restores_coins_account_history_and_keys() {
     let rent = || to(&bob, "30").memo("rent").key("march");
     let first = pay(&alice, rent()).await;
     pay(&bob, to(&alice, "4").memo("change")).await;
-    alice.redeem(amount("6"), "IBAN 1", None).await.unwrap();
+    alice.redeem_to(amount("6"), "IBAN 1", None).await.unwrap();
     alice.sync().await.unwrap();
     let before = books(&alice);
     assert_eq!(before.len(), 5);

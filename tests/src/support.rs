@@ -10,8 +10,9 @@ use paxpay_protocol::{
 };
 use paxpay_rpc::{CallError, Link};
 use paxpay_sdk::{
-    Address, Amount, Change, ErrorKind, Network, Payment, Proposal, Result, Sent, Settings, Status,
-    Wallet,
+    Address, Amount, Change, ErrorKind, Id, Issuer, LimitsChange, Network, Payment, PolicyView,
+    Proposal, Redemption, RedemptionOrder, Refund, Regulator, Result, Sent, Settings, Settlement,
+    Status, Wallet,
 };
 use paxpay_testkit::{Behaviour, Devnet, DevnetBuilder, Factory};
 
@@ -302,4 +303,78 @@ pub async fn submit_all(validator: &dyn Link, submissions: &[Submission]) {
             drop(validator.submit(submission.clone()).await.unwrap())
         })
         .await;
+}
+
+/// Short forms of the wallet's calls that take a struct of options.
+pub trait WalletShorthand {
+    async fn redeem_to(&self, amount: Amount, destination: &str, key: Option<&str>)
+    -> Result<Sent>;
+    async fn refund_once(&self, id: Id, amount: Option<Amount>) -> Result<Sent>;
+}
+
+impl WalletShorthand for Wallet {
+    async fn redeem_to(
+        &self,
+        amount: Amount,
+        destination: &str,
+        key: Option<&str>,
+    ) -> Result<Sent> {
+        let order = RedemptionOrder::new(amount, destination);
+        self.redeem(key.into_iter().fold(order, RedemptionOrder::key))
+            .await
+    }
+
+    async fn refund_once(&self, id: Id, amount: Option<Amount>) -> Result<Sent> {
+        self.refund_with(amount.into_iter().fold(Refund::of(id), Refund::amount))
+            .await
+    }
+}
+
+/// Short forms for settling a single redemption.
+pub trait IssuerShorthand {
+    async fn settle_with(&self, id: Id, terms: Settlement) -> Result<Redemption>;
+
+    async fn settle_one(&self, id: Id) -> Result<Redemption> {
+        self.settle_with(id, Settlement::default()).await
+    }
+
+    async fn settle_unpaid(&self, id: Id) -> Result<Redemption> {
+        self.settle_with(id, Settlement::default().known_unpaid(true))
+            .await
+    }
+}
+
+impl IssuerShorthand for Issuer {
+    async fn settle_with(&self, id: Id, terms: Settlement) -> Result<Redemption> {
+        Ok(self.settle(&[id], terms).await?.settled.remove(0))
+    }
+}
+
+/// A short form for setting a tier's two plainest limits. `None` leaves one as it is.
+pub trait RegulatorShorthand {
+    async fn set_limits(
+        &self,
+        tier: u8,
+        per_transfer: Option<Amount>,
+        lifetime: Option<Amount>,
+    ) -> Result<PolicyView>;
+}
+
+impl RegulatorShorthand for Regulator {
+    async fn set_limits(
+        &self,
+        tier: u8,
+        per_transfer: Option<Amount>,
+        lifetime: Option<Amount>,
+    ) -> Result<PolicyView> {
+        let change = per_transfer
+            .map(Some)
+            .into_iter()
+            .fold(LimitsChange::default(), LimitsChange::per_transfer);
+        let change = lifetime
+            .map(Some)
+            .into_iter()
+            .fold(change, LimitsChange::lifetime);
+        self.change_limits(tier, change).await
+    }
 }

@@ -10,7 +10,7 @@ async fn with_coins_of_one(net: &Devnet, count: usize) -> Wallet {
     let wallet = net.wallet().await.unwrap();
     let mints = vec![to(&wallet, "1"); count];
     net.issuer()
-        .mint_many(&mints, Some("takings"), false)
+        .mint_many(&mints, Some("takings"))
         .await
         .unwrap();
     assert_eq!(synced(&wallet).await, format!("{count}.00"));

@@ -63,7 +63,13 @@ async fn a_restore_from_a_date_skips_what_is_older_and_an_earlier_date_mends_a_l
     let network = paxpay_sdk::Network::from_text(net.network().file().text(), settings);
     let (network, phrase) = (network.await.unwrap(), alice.phrase().unwrap());
     let restore = async |folder: &std::path::Path, date: &str| -> Result<Wallet> {
-        Wallet::restore_since(folder, &network, &phrase, PASSPHRASE, date.parse()?).await
+        Wallet::restore(
+            folder,
+            &network,
+            paxpay_sdk::Restore::from(&phrase).since(date.parse()?),
+            PASSPHRASE,
+        )
+        .await
     };
     let available = |wallet: &Wallet| wallet.balance().unwrap().available.to_string();
     // By the validators' clocks it was created on the 9th, but its owner's time zone may differ.

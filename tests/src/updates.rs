@@ -113,7 +113,7 @@ async fn leaked_keys_are_replaced_and_a_circuit_retired_with_no_loss() {
         .unwrap()
         .id;
     let redemption = alice
-        .redeem(amount("10"), "bank", Some("out"))
+        .redeem_to(amount("10"), "bank", Some("out"))
         .await
         .unwrap()
         .id;
@@ -186,19 +186,19 @@ async fn leaked_keys_are_replaced_and_a_circuit_retired_with_no_loss() {
     );
     assert_eq!(
         alice
-            .redeem(amount("10"), "bank", Some("out"))
+            .redeem_to(amount("10"), "bank", Some("out"))
             .await
             .unwrap()
             .id,
         redemption
     );
     assert_eq!(
-        replaced.settle(redemption).await.unwrap().to.unwrap(),
+        replaced.settle_one(redemption).await.unwrap().to.unwrap(),
         "bank"
     );
     assert_eq!(
         alice
-            .redeem(amount("1"), "bank", None)
+            .redeem_to(amount("1"), "bank", None)
             .await
             .unwrap()
             .status,

@@ -7,7 +7,7 @@ use futures::StreamExt;
 use paxpay_protocol::{Bytes, NetworkTag, Owner, Payee};
 use paxpay_sdk::{
     Address, Admission, Amount, Date, Days, Id, InvoiceState, InvoiceTerms, JournalFilter, Payment,
-    Refund, Rejection, Wallet,
+    RedemptionOrder, Refund, Rejection, Run, Settlement, Wallet,
 };
 use paxpay_testkit::Devnet;
 
@@ -62,7 +62,7 @@ async fn add_entries(net: &Devnet, shop: &Wallet, first: usize) {
         .collect();
     let minted = net
         .issuer()
-        .mint_many(&rows, Some(&first.to_string()), false)
+        .mint_many(&rows, Run::named(&first.to_string()))
         .await;
     assert!(minted.unwrap().stopped.is_none());
     for _ in &rows {
@@ -156,7 +156,7 @@ async fn of_the_shop(both: [&Books; 2], today: Days) {
         let rows = [Payment::to(books.customer.address(), money("1"))];
         books
             .shop
-            .pay_many(&rows, Some(&fresh_name()))
+            .pay_many(&rows, Run::named(&fresh_name()))
             .await
             .unwrap();
     };
@@ -198,7 +198,7 @@ async fn of_the_issuer(both: [&Books; 2], today: Days) {
         books
             .net
             .issuer()
-            .mint_many(&rows, Some(&fresh_name()), false)
+            .mint_many(&rows, Run::named(&fresh_name()))
             .await
             .unwrap();
     };
@@ -207,7 +207,7 @@ async fn of_the_issuer(both: [&Books; 2], today: Days) {
         for _ in 0..2 {
             books
                 .customer
-                .redeem(money("1"), "bank", None)
+                .redeem(RedemptionOrder::new(money("1"), "bank"))
                 .await
                 .unwrap();
         }
@@ -215,7 +215,10 @@ async fn of_the_issuer(both: [&Books; 2], today: Days) {
             books.net.issuer(),
             books.net.issuer().open_redemptions().await.unwrap(),
         );
-        issuer.settle(open[0].id).await.unwrap();
+        issuer
+            .settle(&[open[0].id], Settlement::default())
+            .await
+            .unwrap();
         issuer
             .reject(open[1].id, Rejection::default())
             .await

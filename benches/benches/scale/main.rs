@@ -12,7 +12,7 @@ mod wire;
 
 use std::time::Instant;
 
-use paxpay_sdk::{Auditor, Payment};
+use paxpay_sdk::{Auditor, Payment, Run};
 use paxpay_testkit::Devnet;
 
 async fn seconds<T>(work: impl Future<Output = T>) -> (f64, T) {
@@ -32,7 +32,7 @@ async fn history() {
     for entries in [2, 30, 100, 300] {
         let payments = vec![Payment::to(bob.address(), "1".parse().unwrap()); entries - 1 - paid];
         alice
-            .pay_many(&payments, Some(&entries.to_string()))
+            .pay_many(&payments, Run::named(&entries.to_string()))
             .await
             .unwrap();
         paid += payments.len();

@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
-use paxpay_sdk::{Issuer as Sdk, IssuerJournal, JournalFilter, Rejection, Settlement, pasted};
+use paxpay_sdk::{
+    Issuer as Sdk, IssuerJournal, JournalFilter, MintRun, Reference, Rejection, Run, Settlement,
+    pasted,
+};
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -45,10 +48,11 @@ impl Issuer {
         reference: String,
         repeat_keys: bool,
     ) -> PyResult<Job> {
-        let issuer = self.0.get()?.0.repeat_keys(repeat_keys);
+        let (issuer, _) = self.0.get()?;
+        let reference = Reference::from(&reference).may_repeat(repeat_keys);
         Job::json(async move {
             issuer
-                .mint(pasted::address(&to)?, amount.parse()?, &reference)
+                .mint(pasted::address(&to)?, amount.parse()?, reference)
                 .await
         })
     }
@@ -62,10 +66,11 @@ impl Issuer {
         allow_edits: bool,
     ) -> PyResult<Job> {
         let (issuer, network) = self.0.get()?;
-        let issuer = issuer.allow_edits(allow_edits).repeat_keys(repeat_keys);
+        let run = Run::from(run.as_deref()).allow_edits(allow_edits);
+        let options = MintRun::from(run).repeat_keys(repeat_keys).dry_run(dry_run);
         Job::json(async move {
             let (payments, ignored) = off_thread(move || rows.payments(&network)).await?;
-            let payout = issuer.mint_many(&payments, run.as_deref(), dry_run).await?;
+            let payout = issuer.mint_many(&payments, options).await?;
             Ok(ignoring(json!(payout), ignored))
         })
     }
@@ -93,11 +98,7 @@ impl Issuer {
             .known_unpaid(known_unpaid)
             .unchecked(unchecked);
         let terms = reference.into_iter().fold(terms, Settlement::reference);
-        Job::json(async move {
-            issuer
-                .settle_many(&issuer.find_ids(&ids).await?, terms)
-                .await
-        })
+        Job::json(async move { issuer.settle(&issuer.find_ids(&ids).await?, terms).await })
     }
 
     fn reject(

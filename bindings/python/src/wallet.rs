@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use paxpay_sdk::{
-    InvoiceTerms, RedemptionOrder, Refund, Result, Statement, Wallet as Sdk, history_csv, pasted,
+    Date, InvoiceTerms, Question, RedemptionOrder, Refund, Restore, Result, Run, Statement,
+    Wallet as Sdk, history_csv, pasted,
 };
 use pyo3::prelude::*;
 use serde_json::json;
@@ -80,12 +81,11 @@ impl Wallet {
         let (network, [phrase, passphrase]) = (network.0.get()?, [phrase, passphrase].map(secret));
         Job::object(async move {
             let phrase = phrase.parse()?;
-            let wallet = match since {
-                Some(date) => {
-                    Sdk::restore_since(folder, &network, &phrase, &passphrase, date.parse()?).await
-                }
-                None => Sdk::restore(folder, &network, &phrase, &passphrase).await,
-            };
+            let since = since.map(|date| date.parse::<Date>()).transpose()?;
+            let from = since
+                .into_iter()
+                .fold(Restore::from(&phrase), Restore::since);
+            let wallet = Sdk::restore(folder, &network, from, &passphrase).await;
             wallet.map(Self::from)
         })
     }
@@ -212,12 +212,7 @@ impl Wallet {
 
     fn plan_redemption(&self, order: Redeeming) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::object(async move {
-            wallet
-                .plan_redemption_with(order.order()?)
-                .await
-                .map(Plan::from)
-        })
+        Job::object(async move { wallet.plan_redemption(order.order()?).await.map(Plan::from) })
     }
 
     fn execute(&self, plan: &Plan) -> PyResult<Job> {
@@ -232,14 +227,17 @@ impl Wallet {
         dry_run: bool,
         allow_edits: bool,
     ) -> PyResult<Job> {
-        let wallet = self.get()?.allow_edits(allow_edits);
+        let (wallet, run) = (
+            self.get()?,
+            Run::from(run.as_deref()).allow_edits(allow_edits),
+        );
         Job::json(async move {
             let network = wallet.network().clone();
             let (payments, ignored) = off_thread(move || rows.payments(&network)).await?;
             let payout = if dry_run {
-                wallet.plan_many(&payments, run.as_deref()).await
+                wallet.plan_many(&payments, run).await
             } else {
-                wallet.pay_many(&payments, run.as_deref()).await
+                wallet.pay_many(&payments, run).await
             };
             Ok(ignoring(json!(payout?), ignored))
         })
@@ -247,7 +245,7 @@ impl Wallet {
 
     fn redeem(&self, order: Redeeming) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::json(async move { wallet.redeem_with(order.order()?).await })
+        Job::json(async move { wallet.redeem(order.order()?).await })
     }
 
     fn redemptions(&self, span: Span) -> PyResult<Job> {
@@ -526,14 +524,12 @@ impl Wallet {
     ) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::json(async move {
-            match generation {
-                Some(generation) => {
-                    wallet
-                        .prove_generation(generation, &statement, &challenge)
-                        .await
-                }
-                None => wallet.prove(&statement, &challenge).await,
-            }
+            wallet
+                .prove(
+                    Question::from(&statement).generation(generation),
+                    &challenge,
+                )
+                .await
         })
     }
 }

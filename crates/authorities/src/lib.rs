@@ -10,8 +10,8 @@ mod stranding;
 
 pub use arbiter::{Arbiter, Decision};
 pub use issuer::{
-    Issuer, IssuerJournal, JournalEntry, JournalFilter, JournalKind, Redemption, Rejection,
-    Settlement, Settlements, Supply,
+    Issuer, IssuerJournal, JournalEntry, JournalFilter, JournalKind, MintRun, Redemption,
+    Reference, Rejection, Settlement, Settlements, Supply,
 };
 pub use paxpay_common::admission::Admission;
 pub use proposal::{Change, Proposal};

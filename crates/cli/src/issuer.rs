@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Issuer, Result, Settings, pasted};
+use paxpay_sdk::{Issuer, MintRun, Reference, Result, Run, Settings, pasted};
 use serde_json::json;
 
 use crate::input::{Authority, TableOptions};
@@ -70,8 +70,9 @@ impl Arguments {
                 ..
             } => {
                 let rows = table.open(&sheet)?.payments(&network)?;
-                let issuer = issuer.allow_edits(allow_edits).repeat_keys(repeat_keys);
-                let payout = issuer.mint_many(&rows.items, reference.as_deref(), dry_run);
+                let run = Run::from(reference.as_deref()).allow_edits(allow_edits);
+                let options = MintRun::from(run).repeat_keys(repeat_keys).dry_run(dry_run);
+                let payout = issuer.mint_many(&rows.items, options);
                 Output::payout(&payout.await?, dry_run, &network).ignoring(&rows.ignored)
             }
             Command::Mint {
@@ -88,11 +89,10 @@ impl Arguments {
                 Output::sent(
                     "Mint",
                     &issuer
-                        .repeat_keys(repeat_keys)
                         .mint(
                             pasted::address(&address)?,
                             pasted::amount(&amount, &network)?,
-                            &reference,
+                            Reference::from(&reference).may_repeat(repeat_keys),
                         )
                         .await?,
                     &network,

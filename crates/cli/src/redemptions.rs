@@ -109,9 +109,7 @@ impl Settle {
             .into_iter()
             .fold(terms, Settlement::reference);
         let ids = [vec![self.id], self.more].concat();
-        let outcome = issuer
-            .settle_many(&issuer.find_ids(&ids).await?, terms)
-            .await?;
+        let outcome = issuer.settle(&issuer.find_ids(&ids).await?, terms).await?;
         let stopped = outcome
             .stopped
             .as_ref()

@@ -224,6 +224,51 @@ impl Payment {
     }
 }
 
+/// How the rows of a sheet are paid or minted. A run's name, as an `Option<&str>`, converts into this.
+///
+/// A run pays each of its rows once, however often it is started. The default is the run with no name.
+#[derive(Clone, Default)]
+pub struct Run {
+    name: Option<String>,
+    allows_edits: bool,
+}
+discreet_debug!(Run, allows_edits);
+
+impl From<Option<&str>> for Run {
+    fn from(name: Option<&str>) -> Self {
+        Self {
+            name: name.map(str::to_owned),
+            allows_edits: false,
+        }
+    }
+}
+
+impl Run {
+    /// The run with this name, such as `payroll-2026-03`. A new name pays the same rows again.
+    pub fn named(name: &str) -> Self {
+        Some(name).into()
+    }
+
+    /// Whether to go on though rows that the run has paid have left the sheet. An edited row is then paid again.
+    #[must_use]
+    pub fn allow_edits(self, allows_edits: bool) -> Self {
+        Self {
+            allows_edits,
+            ..self
+        }
+    }
+
+    /// What [`Run::allow_edits`] has chosen.
+    pub fn allows_edits(&self) -> bool {
+        self.allows_edits
+    }
+
+    /// The run's name, if it has one.
+    pub fn into_name(self) -> Option<String> {
+        self.name
+    }
+}
+
 /// One checked row of a payout.
 pub struct KeyedRow {
     /// The keys of the row's address.

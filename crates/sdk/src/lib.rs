@@ -39,7 +39,7 @@ pub use paxpay_common::{
     date::Date,
     month::Month,
     outcome::RedemptionState,
-    payment::{Direction, Payment, Payout, PayoutRow, Sent, Status},
+    payment::{Direction, Payment, Payout, PayoutRow, Run, Sent, Status},
     redemptions::Redemptions,
     timeline::{Days, RunningTotal},
     uri::PaymentRequest,
@@ -54,6 +54,6 @@ pub use paxpay_protocol::{Address, Id, Party};
 pub use paxpay_sheets::*;
 pub use wallet::{
     Allowance, Balance, Contact, Escrow, EscrowState, HistoryEntry, HistoryPage, Incoming, Invoice,
-    InvoiceState, InvoiceTerms, PaymentPlan, Phrase, RedemptionOrder, RedemptionReport, Refund,
-    Statement, StatementLine, SyncReport, TransferReport, Wallet, history_csv,
+    InvoiceState, InvoiceTerms, PaymentPlan, Phrase, Question, RedemptionOrder, RedemptionReport,
+    Refund, Restore, Statement, StatementLine, SyncReport, TransferReport, Wallet, history_csv,
 };

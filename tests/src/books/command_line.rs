@@ -116,7 +116,7 @@ async fn real_proofs_a_shop_and_its_issuer_keep_their_books_on_the_command_line(
     let mut prefixes = Vec::new();
     for _ in 0..3 {
         prefixes.push(
-            shop.redeem_with(paxpay_sdk::RedemptionOrder::new(amount("1"), IBAN).anonymous(false))
+            shop.redeem(paxpay_sdk::RedemptionOrder::new(amount("1"), IBAN).anonymous(false))
                 .await
                 .unwrap()
                 .id

@@ -34,7 +34,7 @@ async fn open(net: &Devnet, folder: &Path) -> Issuer {
 
 async fn redeem(wallet: &Wallet, text: &str) -> Id {
     let order = RedemptionOrder::new(amount(text), IBAN).anonymous(false);
-    wallet.redeem_with(order).await.unwrap().id
+    wallet.redeem(order).await.unwrap().id
 }
 
 async fn outcomes(wallet: &Wallet) -> BTreeMap<Id, (RedemptionState, Option<String>)> {
@@ -156,10 +156,10 @@ async fn of_two_copies_that_decide_at_once_exactly_one_succeeds() {
     let holder = net.funded_wallet(amount("100")).await.unwrap();
     let copy = open(&net, &back_up(&net, net.folder())).await;
     let (first, second) = (redeem(&holder, "1").await, redeem(&holder, "2").await);
-    let (one, other) = tokio::join!(net.issuer().settle(first), copy.settle(first));
+    let (one, other) = tokio::join!(net.issuer().settle_one(first), copy.settle_one(first));
     assert!(one.is_ok() != other.is_ok());
     let (settled, returned) = tokio::join!(
-        net.issuer().settle(second),
+        net.issuer().settle_one(second),
         copy.reject(second, Rejection::default())
     );
     assert!(settled.is_ok() != returned.is_ok());
@@ -175,7 +175,7 @@ async fn a_settlement_that_got_no_answer_is_finished_once_even_if_it_was_backed_
     let holder = net.funded_wallet(amount("100")).await.unwrap();
     let id = redeem(&holder, "5").await;
     behave(&net, 0..2, Behaviour::LoseAnswers);
-    failure(net.issuer().settle(id).await, ErrorKind::Unavailable);
+    failure(net.issuer().settle_one(id).await, ErrorKind::Unavailable);
     behave(&net, 0..2, Behaviour::Honest);
     let backup = open(&net, &back_up(&net, net.folder())).await;
     assert!(
@@ -190,7 +190,7 @@ async fn a_settlement_that_got_no_answer_is_finished_once_even_if_it_was_backed_
         ErrorKind::AlreadyExists,
     );
 
-    assert!(net.issuer().settle(id).await.unwrap().settled);
+    assert!(net.issuer().settle_one(id).await.unwrap().settled);
     assert!(
         failure(backup.settle_unpaid(id).await, ErrorKind::AlreadyExists).contains("another copy")
     );
@@ -208,14 +208,14 @@ async fn a_backup_does_not_split_the_validators_over_a_settlement_that_half_of_t
         0..2,
         Behaviour::Refuse(Refusal::Malformed("not now".into())),
     );
-    failure(net.issuer().settle(id).await, ErrorKind::Unavailable);
+    failure(net.issuer().settle_one(id).await, ErrorKind::Unavailable);
     behave(&net, 0..2, Behaviour::Honest);
 
     failure(
         backup.reject(id, Rejection::default()).await,
         ErrorKind::AlreadyExists,
     );
-    assert!(net.issuer().settle(id).await.unwrap().settled);
+    assert!(net.issuer().settle_one(id).await.unwrap().settled);
 }
 
 #[tokio::test]
@@ -230,11 +230,8 @@ async fn the_holder_sees_each_outcome_and_believes_no_stranger() {
     let terms = || Settlement::default().reference("=SEPA 17");
     issuer.settle_with(ids[0], terms()).await.unwrap();
     assert!(
-        failure(
-            issuer.settle_many(&ids, terms()).await,
-            ErrorKind::AlreadyExists
-        )
-        .contains("Nothing was settled")
+        failure(issuer.settle(&ids, terms()).await, ErrorKind::AlreadyExists)
+            .contains("Nothing was settled")
     );
     net.fund(&stranger, amount("1")).await.unwrap();
     let forged = format!(
@@ -292,7 +289,7 @@ async fn a_mistyped_iban_stops_the_holder_and_the_issuer_and_a_return_needs_an_o
     let ((holder, other), issuer) = (alice_and_bob(&net).await, net.issuer());
     assert!(
         failure(
-            holder.redeem(amount("5"), MISTYPED_IBAN, None).await,
+            holder.redeem_to(amount("5"), MISTYPED_IBAN, None).await,
             ErrorKind::InvalidInput
         )
         .contains("mistyped")
@@ -301,15 +298,15 @@ async fn a_mistyped_iban_stops_the_holder_and_the_issuer_and_a_return_needs_an_o
         .key("once")
         .unchecked(true)
         .anonymous(true);
-    let id = holder.redeem_with(order).await.unwrap().id;
+    let id = holder.redeem(order).await.unwrap().id;
     assert!(
         holder
-            .redeem(amount("5"), MISTYPED_IBAN, Some("once"))
+            .redeem_to(amount("5"), MISTYPED_IBAN, Some("once"))
             .await
             .unwrap()
             .replay
     );
-    assert!(failure(issuer.settle(id).await, ErrorKind::InvalidInput).contains("mistyped"));
+    assert!(failure(issuer.settle_one(id).await, ErrorKind::InvalidInput).contains("mistyped"));
     assert!(
         failure(
             issuer.reject(id, Rejection::default()).await,

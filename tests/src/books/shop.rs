@@ -142,8 +142,10 @@ async fn a_month_in_a_shop_adds_up_and_a_restore_has_the_same_lines_and_times() 
     assert_eq!(ids_in(InvoiceState::Overpaid), [&*over.id, &*twice.id]);
     assert!(ids_in(InvoiceState::Unpaid).is_empty());
 
-    shop.refund(too_much.id, Some(amount("3"))).await.unwrap();
-    shop.refund(second.id, None).await.unwrap();
+    shop.refund_once(too_much.id, Some(amount("3")))
+        .await
+        .unwrap();
+    shop.refund_once(second.id, None).await.unwrap();
     for (key, text) in [("dent", "1"), ("late", "2")] {
         shop.refund_with(Refund::of(first.id).amount(amount(text)).key(key))
             .await
@@ -214,11 +216,22 @@ async fn refunds_of_one_transfer_never_exceed_it_or_an_output_and_a_replay_says_
         .output;
     let part = |text: &str, key: &str| Refund::of(id).amount(amount(text)).key(key);
 
-    assert!(!shop.refund(id, Some(amount("1"))).await.unwrap().replay);
-    assert!(shop.refund(id, Some(amount("1"))).await.unwrap().replay);
+    assert!(
+        !shop
+            .refund_once(id, Some(amount("1")))
+            .await
+            .unwrap()
+            .replay
+    );
+    assert!(
+        shop.refund_once(id, Some(amount("1")))
+            .await
+            .unwrap()
+            .replay
+    );
     assert!(
         failure(
-            shop.refund(id, Some(amount("2"))).await,
+            shop.refund_once(id, Some(amount("2"))).await,
             ErrorKind::KeyConflict
         )
         .contains("key of its own")

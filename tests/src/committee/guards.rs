@@ -9,7 +9,8 @@ use paxpay_testkit::Factory;
 
 use super::*;
 use crate::support::{
-    amount, behave, builder, publish, refusal, scripted, scripted_devnet, whole_log,
+    RegulatorShorthand, amount, behave, builder, publish, refusal, scripted, scripted_devnet,
+    whole_log,
 };
 
 /// Transfers that each spend one shared coin, under the first policy.

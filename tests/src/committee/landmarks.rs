@@ -88,12 +88,15 @@ async fn v25_a_wallet_with_one_share_gets_its_payment_beside_a_feed_that_began_a
 async fn v25_the_issuer_skips_no_redemption_before_a_landmark() {
     let net = scripted_devnet().await;
     let alice = net.funded_wallet(amount("100")).await.unwrap();
-    let redeeming = alice.redeem(amount("5"), "bank", None);
+    let redeeming = alice.redeem_to(amount("5"), "bank", None);
     let id = buried(&net, &alice, redeeming).await.unwrap().id;
     with_one_honest_signer(&net, async {
         drop(net.issuer().redemptions().await.unwrap())
     })
     .await;
     hand_over_past_a_landmark(&net).await;
-    assert_eq!(net.issuer().settle(id).await.unwrap().amount, amount("5"));
+    assert_eq!(
+        net.issuer().settle_one(id).await.unwrap().amount,
+        amount("5")
+    );
 }

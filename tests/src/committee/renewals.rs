@@ -82,7 +82,11 @@ async fn v20_a_confirmed_redemption_that_the_policy_now_forbids_is_settled_under
     let net = scripted_devnet().await;
     let (alice, bob) = alice_and_bob(&net).await;
     let (alice, line) = with_lost_certificate(&net, &alice).await;
-    let id = alice.redeem(amount("30"), "bank", None).await.unwrap().id;
+    let id = alice
+        .redeem_to(amount("30"), "bank", None)
+        .await
+        .unwrap()
+        .id;
     change_all(&net, "20", &alice, &line).await;
 
     let told = alice.sync().await.unwrap().resumed.pop().unwrap();
@@ -93,7 +97,7 @@ async fn v20_a_confirmed_redemption_that_the_policy_now_forbids_is_settled_under
             .contains("Ask the regulator for a waiver")
     );
     assert_sync_sends_nothing(&alice, &line).await;
-    assert!(net.issuer().settle(id).await.is_err());
+    assert!(net.issuer().settle_one(id).await.is_err());
     // It holds no later payment up.
     pay(&alice, to(&bob, "5")).await;
 
@@ -103,7 +107,10 @@ async fn v20_a_confirmed_redemption_that_the_policy_now_forbids_is_settled_under
     let waiver = regulator.waive(&review).unwrap();
     let report = alice.resume(id, Some(&waiver)).await.unwrap();
     assert_eq!((report.status, report.reason), (Status::Confirmed, None));
-    assert_eq!(net.issuer().settle(id).await.unwrap().amount, amount("30"));
+    assert_eq!(
+        net.issuer().settle_one(id).await.unwrap().amount,
+        amount("30")
+    );
     assert_eq!(synced(&alice).await, "65.00");
     failure(alice.waiver_request(id), ErrorKind::InvalidInput);
     assert_sync_sends_nothing(&alice, &line).await;

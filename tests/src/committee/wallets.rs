@@ -21,7 +21,7 @@ async fn everyone_follows_by_itself_and_a_transfer_in_flight_finishes_under_its_
     let net = scripted_devnet().await;
     let (alice, bob) = alice_and_bob(&net).await;
     let paid = pay(&alice, to(&bob, "10")).await;
-    let redeemed = alice.redeem(amount("5"), "bank", None).await.unwrap();
+    let redeemed = alice.redeem_to(amount("5"), "bank", None).await.unwrap();
     assert_eq!(net.issuer().redemptions().await.unwrap().len(), 1);
     behave(&net, 1..4, Behaviour::IgnoreSubmissions);
     let in_flight = alice.pay(to(&bob, "20").key("rent")).await.unwrap();
@@ -51,7 +51,7 @@ async fn everyone_follows_by_itself_and_a_transfer_in_flight_finishes_under_its_
         .await
         .unwrap();
     failure(bob.pay(to(&alice, "4")).await, ErrorKind::OverLimit);
-    net.issuer().settle(redeemed.id).await.unwrap();
+    net.issuer().settle_one(redeemed.id).await.unwrap();
     net.fund(&bob, amount("1")).await.unwrap();
     assert_eq!(net.issuer().supply().await.unwrap().supply, amount("96"));
 
@@ -92,7 +92,12 @@ async fn a_wallet_that_was_away_for_two_changes_finds_and_restores_all_with_its_
     assert_eq!(synced(&away).await, "60.00");
     pay(&away, to(&alice, "15")).await;
     let (phrase, today) = (bob.phrase().unwrap(), paxpay_sdk::Date::today());
-    let since = Wallet::restore_since(net.new_path(), net.network(), &phrase, PASSPHRASE, today);
+    let since = Wallet::restore(
+        net.new_path(),
+        net.network(),
+        paxpay_sdk::Restore::from(&phrase).since(today),
+        PASSPHRASE,
+    );
     for restored in [restored(&net, &bob).await.unwrap(), since.await.unwrap()] {
         assert_eq!(synced(&restored).await, "45.00");
         let (id, time) = receipts(&restored).remove(0);
@@ -215,17 +220,21 @@ async fn a_wallet_that_waits_for_events_hears_of_a_payment_in_the_next_era() {
 async fn the_issuer_pays_out_only_what_the_present_committee_has_signed() {
     let net = scripted_devnet().await;
     let alice = net.funded_wallet(amount("100")).await.unwrap();
-    let id = alice.redeem(amount("5"), "bank", None).await.unwrap().id;
+    let id = alice.redeem_to(amount("5"), "bank", None).await.unwrap().id;
     net.issuer().redemptions().await.unwrap();
     change(&net, 4).await;
     for heir in members(&net, 4..6) {
         heir.behave(Behaviour::ForgeLog([].into()));
     }
     assert!(
-        failure(net.issuer().settle(id).await, ErrorKind::Unavailable).contains("former committee")
+        failure(net.issuer().settle_one(id).await, ErrorKind::Unavailable)
+            .contains("former committee")
     );
     members(&net, 4..6)
         .iter()
         .for_each(|heir| heir.behave(Behaviour::Honest));
-    assert_eq!(net.issuer().settle(id).await.unwrap().amount, amount("5"));
+    assert_eq!(
+        net.issuer().settle_one(id).await.unwrap().amount,
+        amount("5")
+    );
 }

@@ -201,7 +201,10 @@ async fn m19_an_audit_covers_every_generation_or_is_incomplete_real_proofs() {
 
     for (generation, statement) in [(0, "sum(paid) <= 30"), (1, "sum(paid) <= 5")] {
         let part = alice
-            .prove_generation(generation, statement, "tax")
+            .prove(
+                paxpay_sdk::Question::from(statement).generation(generation),
+                "tax",
+            )
             .await
             .unwrap();
         failure(auditor.verify(&part, "tax"), ErrorKind::Incomplete);
@@ -242,7 +245,11 @@ async fn m19_and_w27_moving_to_a_new_phrase_strands_nothing_though_a_payment_arr
         .await
     };
 
-    let redeemed = old.redeem(amount("1"), "the bank", None).await.unwrap().id;
+    let redeemed = old
+        .redeem_to(amount("1"), "the bank", None)
+        .await
+        .unwrap()
+        .id;
     empty().await;
     assert!(failure(ask().await, ErrorKind::InvalidInput).contains("close it first"));
     behave(&net, 2..4, Behaviour::IgnoreSubmissions);

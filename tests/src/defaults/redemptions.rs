@@ -12,7 +12,7 @@ use paxpay_testkit::{Devnet, Factory};
 use crate::support::*;
 
 async fn redeemed(wallet: &Wallet, order: RedemptionOrder) -> Id {
-    let id = wallet.redeem_with(order).await.unwrap().id;
+    let id = wallet.redeem(order).await.unwrap().id;
     wallet.flush().await;
     id
 }
@@ -119,7 +119,7 @@ async fn m20_a_sanctioned_holder_is_neither_paid_out_nor_refunded_but_a_closed_o
     );
     let [settled, returned] = [redeemed(&alice, ten()).await, redeemed(&alice, ten()).await];
     regulator.add_sanctions(&[alice.address()]).await.unwrap();
-    failure(issuer.settle(settled).await, ErrorKind::Sanctioned);
+    failure(issuer.settle_one(settled).await, ErrorKind::Sanctioned);
     for terms in [Rejection::default(), Rejection::default().to(bob.address())] {
         failure(issuer.reject(returned, terms).await, ErrorKind::Sanctioned);
     }
@@ -128,7 +128,7 @@ async fn m20_a_sanctioned_holder_is_neither_paid_out_nor_refunded_but_a_closed_o
         .await
         .unwrap();
     regulator.close_addresses(&[alice.address()]).await.unwrap();
-    issuer.settle(settled).await.unwrap();
+    issuer.settle_one(settled).await.unwrap();
     issuer.reject(returned, Rejection::default()).await.unwrap();
     assert_eq!(synced(&alice).await, "90.00");
 }

@@ -231,7 +231,7 @@ async fn recovery_check_every_store_is_lost_in_turn_and_no_payment_is() {
             .await;
         pay(&alice, to(&bob, "1")).await;
         cents += share + 100;
-        redemptions.push(alice.redeem(amount("5"), "cash", None).await.unwrap().id);
+        redemptions.push(alice.redeem_to(amount("5"), "cash", None).await.unwrap().id);
         let limit = amount(&(100 + policy).to_string());
         regulator.set_limits(0, Some(limit), None).await.unwrap();
     }
@@ -276,7 +276,7 @@ async fn recovery_check_every_store_is_lost_in_turn_and_no_payment_is() {
     assert_eq!(issuer.open_redemptions().await.unwrap().len(), 3);
     for id in redemptions {
         assert_eq!(
-            issuer.settle(id).await.unwrap().state,
+            issuer.settle_one(id).await.unwrap().state,
             RedemptionState::Settled
         );
     }

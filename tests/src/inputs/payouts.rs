@@ -262,7 +262,7 @@ async fn f10_a_rerun_of_an_edited_sheet_stops_and_shows_the_rows_that_have_left_
     issuer
         .await
         .unwrap()
-        .mint_many(&paid, Some("march"), false)
+        .mint_many(&paid, Some("march"))
         .await
         .unwrap();
     office.alice.pay_many(&paid, Some("march")).await.unwrap();

@@ -9,12 +9,7 @@ impl Office {
     async fn pay_and_mint(&self, rows: &[Payment]) {
         self.alice.pay_many(rows, None).await.unwrap();
         let issuer = Issuer::open(&self.live.network, self.live.shell.path("net/issuer.key"));
-        issuer
-            .await
-            .unwrap()
-            .mint_many(rows, None, false)
-            .await
-            .unwrap();
+        issuer.await.unwrap().mint_many(rows, None).await.unwrap();
     }
 
     /// The commands that would pay or mint the file `sheet`. The wallet `heir` and the register `bare.key.db` know

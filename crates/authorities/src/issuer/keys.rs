@@ -225,7 +225,7 @@ impl Issuer {
     }
 
     pub(super) fn expect_fresh_key(&self, store: &Transaction, order: &Order) -> Result<()> {
-        let Some(key) = order.key.as_deref().filter(|_| !self.repeats_keys) else {
+        let Some(key) = order.key.as_deref() else {
             return Ok(());
         };
         let Some(run) = self.other_use(store, order, key)? else {

@@ -3,10 +3,11 @@
 use paxpay_client::{
     Amount, Answers, Error, ErrorKind, Found, Posting, Result, Round, invalid, refusals,
 };
+use paxpay_common::discreet_debug;
 use paxpay_common::edits::expect_unedited;
 use paxpay_common::listing::expect_open;
 use paxpay_common::payment::{
-    KeyedRow, Payment, Payout, PayoutRow, Sent, Status, check_key, key_rows,
+    KeyedRow, Payment, Payout, PayoutRow, Run, Sent, Status, check_key, key_rows,
 };
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
@@ -21,6 +22,68 @@ use super::records::{Movement, Ordered};
 use crate::policy_copy;
 
 const NOTHING_MINTED: &str = "Nothing was minted";
+
+/// What names one mint, such as the bank's reference for a deposit. A text converts into this.
+#[derive(Clone)]
+pub struct Reference {
+    text: String,
+    may_repeat: bool,
+}
+discreet_debug!(Reference, may_repeat);
+
+impl<T: AsRef<str> + ?Sized> From<&T> for Reference {
+    fn from(text: &T) -> Self {
+        Self {
+            text: text.as_ref().into(),
+            may_repeat: false,
+        }
+    }
+}
+
+impl Reference {
+    /// Whether to mint though a sheet or another mint has used this reference. By default that is refused,
+    /// since it is more often one deposit seen twice.
+    #[must_use]
+    pub fn may_repeat(self, may_repeat: bool) -> Self {
+        Self { may_repeat, ..self }
+    }
+}
+
+/// How a sheet is minted. A [`Run`], or its name as an `Option<&str>`, converts into this.
+#[derive(Clone, Debug, Default)]
+pub struct MintRun {
+    run: Run,
+    repeats_keys: bool,
+    is_dry: bool,
+}
+
+impl<T: Into<Run>> From<T> for MintRun {
+    fn from(run: T) -> Self {
+        Self {
+            run: run.into(),
+            ..Self::default()
+        }
+    }
+}
+
+impl MintRun {
+    /// Whether to mint under a key that another run, or a single mint, has used already. By default
+    /// that is refused, since it is more often one deposit seen twice. A run still mints each
+    /// of its keys only once.
+    #[must_use]
+    pub fn repeat_keys(self, repeats_keys: bool) -> Self {
+        Self {
+            repeats_keys,
+            ..self
+        }
+    }
+
+    /// Whether only to check the sheet, and mint nothing.
+    #[must_use]
+    pub fn dry_run(self, is_dry: bool) -> Self {
+        Self { is_dry, ..self }
+    }
+}
 
 /// A row of a sheet that is still to be minted.
 struct DueRow {
@@ -87,29 +150,41 @@ impl Issuer {
         entries.try_for_each(|entry| expect_open(entry.into(), "the recipient"))
     }
 
-    fn check(&self, order: &Order) -> Result<()> {
+    fn check(&self, order: &Order, may_repeat: bool) -> Result<()> {
         self.register.read(|store| {
             Self::expect_payable(store, order.payee)?;
+            if may_repeat {
+                return Ok(());
+            }
             self.expect_fresh_key(store, order)
         })
     }
 
     /// Creates money. The same three arguments never mint twice, so after `pending`, call again.
-    pub async fn mint(&self, to: Address, amount: Amount, reference: &str) -> Result<Sent> {
-        check_key("reference", reference)?;
+    pub async fn mint(
+        &self,
+        to: Address,
+        amount: Amount,
+        reference: impl Into<Reference>,
+    ) -> Result<Sent> {
+        let Reference {
+            text: reference,
+            may_repeat,
+        } = reference.into();
+        check_key("reference", &reference)?;
         let (payee, units) = Payment::to(to, amount).check(&self.network)?;
         let order = Order {
             payee,
             units,
-            key: Some(reference.into()),
+            key: Some(reference.clone()),
             run: None,
             row: None,
         };
         self.prepare().await?;
-        let (checked, reference) = (order.clone(), reference.to_owned());
+        let checked = order.clone();
         let draft = self.offload(move |issuer| {
             issuer
-                .check(&checked)
+                .check(&checked, may_repeat)
                 .map_err(|error| error.so(NOTHING_MINTED))?;
             issuer.draft(checked.payee, checked.units, &reference)
         });
@@ -118,25 +193,27 @@ impl Issuer {
 
     /// Mints each row, after checking them all. A row's key is its reference; rows without one, and
     /// `run`, work as in [`Wallet::pay_many`](paxpay_sdk::Wallet::pay_many). Memos are not sent. A key
-    /// that was minted outside this run stops them all, unless [`Issuer::repeat_keys`] allows
+    /// that was minted outside this run stops them all, unless [`MintRun::repeat_keys`] allows
     /// it.
     pub async fn mint_many(
         &self,
         payments: &[Payment],
-        run: Option<&str>,
-        dry_run: bool,
+        options: impl Into<MintRun>,
     ) -> Result<Payout> {
+        let options = options.into();
+        let (name, is_dry) = (options.run.clone().into_name(), options.is_dry);
+        let run = name.as_deref();
         let keyed = key_rows(payments, run, &self.network)?;
         self.prepare().await?;
-        if !self.allows_edits && needs_unnoted_mints(payments, run) {
+        if !options.run.allows_edits() && needs_unnoted_mints(payments, run) {
             // Only the logs show a mint whose row this register has not noted.
             self.update_books().await?;
         }
-        let (owned, run) = (payments.to_vec(), run.map(str::to_owned));
+        let owned = payments.to_vec();
         let (mut payout, due) = self
-            .offload(move |issuer| issuer.plan_sheet(&owned, &keyed, run))
+            .offload(move |issuer| issuer.plan_sheet(&owned, &keyed, options))
             .await?;
-        if dry_run {
+        if is_dry {
             return Ok(payout);
         }
         for DueRow {
@@ -165,8 +242,9 @@ impl Issuer {
         &self,
         payments: &[Payment],
         keyed: &[KeyedRow],
-        run: Option<String>,
+        options: MintRun,
     ) -> Result<(Payout, Vec<DueRow>)> {
+        let (allows_edits, run) = (options.run.allows_edits(), options.run.into_name());
         let currency = self.network.currency();
         let (mut rows, mut due, mut problems) = (Vec::new(), Vec::new(), Vec::new());
         for (index, (payment, keyed)) in payments.iter().zip(keyed).enumerate() {
@@ -195,7 +273,7 @@ impl Issuer {
                     .write(|store| self.note_order(store, draft.id, &order))?;
                 (row.id, row.status, row.earlier) = (Some(draft.id), Some(Status::Confirmed), true);
             } else {
-                if let Err(problem) = self.check(&order) {
+                if let Err(problem) = self.check(&order, options.repeats_keys) {
                     problems.push(problem.at(payment.place(index)));
                 }
                 due.push(DueRow {
@@ -207,7 +285,7 @@ impl Issuer {
             rows.push(row);
         }
         Error::all(problems).map_err(|error| error.so(NOTHING_MINTED))?;
-        if !self.allows_edits && !due.is_empty() {
+        if !allows_edits && !due.is_empty() {
             let ids = due.iter().map(|row| row.draft.id).collect();
             let left = self.left_rows(run.as_deref(), payments, keyed, &ids)?;
             expect_unedited(left, payments, &rows, run.as_deref(), &self.network)

@@ -25,6 +25,7 @@ use zeroize::Zeroizing;
 
 pub use books::Supply;
 pub use journal::{IssuerJournal, JournalEntry, JournalFilter};
+pub use mint::{MintRun, Reference};
 pub use postings::JournalKind;
 pub use rejecting::Rejection;
 pub use settling::{Settlement, Settlements};
@@ -41,8 +42,6 @@ pub struct Issuer {
     network: Network,
     key: IssuerKey,
     register: Arc<Vault>,
-    repeats_keys: bool,
-    allows_edits: bool,
 }
 discreet_debug!(Issuer, network);
 
@@ -67,19 +66,8 @@ impl Issuer {
             network,
             register,
             key,
-            repeats_keys: false,
-            allows_edits: false,
         };
         issuer.index_older_records().map(|()| issuer)
-    }
-
-    /// This issuer, with sheets that are minted even if minted rows have left their run.
-    #[must_use]
-    pub fn allow_edits(&self, allow: bool) -> Self {
-        Self {
-            allows_edits: allow,
-            ..self.clone()
-        }
     }
 
     /// Keeps the latest network file in the register.
@@ -111,17 +99,6 @@ impl Issuer {
     ) -> Result<T> {
         self.offload(|issuer| issuer.register.write(|store| work(issuer, store)))
             .await
-    }
-
-    /// Whether to mint under a key that another run, or a single mint, has used already. By default
-    /// that is refused, since it is more often one deposit seen twice. A run still mints each
-    /// of its keys only once.
-    #[must_use]
-    pub fn repeat_keys(self, allow: bool) -> Self {
-        Self {
-            repeats_keys: allow,
-            ..self
-        }
     }
 
     /// Adds a new secret to the key file, and returns its public keys for a

@@ -201,9 +201,12 @@ impl Issuer {
         cases.into_iter().map(mark).collect()
     }
 
-    /// Checks up to 1,000 redemptions, and then settles them one by one. An error means that none was
-    /// settled. Otherwise pay out just those that it returns.
-    pub async fn settle_many(&self, ids: &[Id], terms: Settlement) -> Result<Settlements> {
+    /// Claims up to 1,000 redemptions for paying out. It checks them all, and then settles them one by one. An
+    /// error means that none was settled. Otherwise pay out just those that it returns, and only then.
+    ///
+    /// It succeeds once per id, even for a copy or a backup of the register, and not for a holder who is known to
+    /// be sanctioned. A call that fails or is dropped can be made again.
+    pub async fn settle(&self, ids: &[Id], terms: Settlement) -> Result<Settlements> {
         check_remark("reference", terms.reference.as_ref())?;
         require(
             (1..=MOST_IDS).contains(&ids.len()),
@@ -254,23 +257,5 @@ impl Issuer {
             heard.0 = None;
         }
         Ok(Settlements { settled, stopped })
-    }
-
-    /// Claims a redemption for paying out. It succeeds once per id, even for a copy or a backup of the
-    /// register, and not for a holder who is known to be sanctioned: pay only after it has. A call that fails or is dropped can be made again.
-    pub async fn settle_with(&self, id: Id, terms: Settlement) -> Result<Redemption> {
-        let settled = self.settle_many(&[id], terms).await?.settled.pop();
-        settled.ok_or_else(|| ErrorKind::Internal.because("a settlement has no outcome"))
-    }
-
-    /// Like [`Issuer::settle_with`], with no reference.
-    pub async fn settle(&self, id: Id) -> Result<Redemption> {
-        self.settle_with(id, Settlement::default()).await
-    }
-
-    /// Like [`Issuer::settle`], for a redemption that is [known to be unpaid](Settlement::known_unpaid).
-    pub async fn settle_unpaid(&self, id: Id) -> Result<Redemption> {
-        self.settle_with(id, Settlement::default().known_unpaid(true))
-            .await
     }
 }

@@ -143,19 +143,4 @@ impl Regulator {
         self.edit_policy(move |_, _, edited| change.apply(edited, tier, decimals))
             .await
     }
-
-    /// Sets the per-transfer or the lifetime limit of one tier, or both. They are inclusive.
-    pub async fn set_limits(
-        &self,
-        tier: u8,
-        per_transfer: Option<Amount>,
-        lifetime: Option<Amount>,
-    ) -> Result<PolicyView> {
-        let change = LimitsChange {
-            per_transfer: per_transfer.map(Some),
-            lifetime: lifetime.map(Some),
-            ..LimitsChange::default()
-        };
-        self.change_limits(tier, change).await
-    }
 }

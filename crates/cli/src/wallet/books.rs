@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use clap::Subcommand;
 use paxpay_sdk::{
-    Amount, Balance, Error, ErrorKind, Id, Incoming, Network, Result, TransferReport, Wallet,
-    pasted,
+    Amount, Balance, Error, ErrorKind, Id, Incoming, Network, Question, Result, TransferReport,
+    Wallet, pasted,
 };
-use qrcode::{EcLevel, QrCode, render::unicode::Dense1x2};
+use qrcode::render::unicode::Dense1x2;
+use qrcode::{EcLevel, QrCode};
 use serde_json::json;
 
 use super::history::{History, Listing, redemptions_output};
@@ -434,14 +435,12 @@ impl Command {
                 out,
             } => {
                 check_amounts_in(&statement, network)?;
-                let proof = match generation {
-                    Some(generation) => {
-                        wallet
-                            .prove_generation(generation, &statement, &challenge)
-                            .await
-                    }
-                    None => wallet.prove(&statement, &challenge).await,
-                };
+                let proof = wallet
+                    .prove(
+                        Question::from(&statement).generation(generation),
+                        &challenge,
+                    )
+                    .await;
                 saved(out, proof?)?
             }
             Self::ReopenRequest { to, out } => {

@@ -12,7 +12,7 @@ mod pay;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use paxpay_sdk::{Date, Helper, Network, Phrase, Result, Settings, Wallet};
+use paxpay_sdk::{Date, Helper, Network, Phrase, Restore, Result, Settings, Wallet};
 use serde_json::json;
 
 use crate::input::{armored_input, passphrase, secret_input};
@@ -145,7 +145,13 @@ impl New {
                             "\nThe logs were read from {date} on. If the wallet is older, run \
                              `sync --rescan` before you pay."
                         );
-                        Wallet::restore_since(folder, &network, &phrase, &passphrase, date).await?
+                        Wallet::restore(
+                            folder,
+                            &network,
+                            Restore::from(&phrase).since(date),
+                            &passphrase,
+                        )
+                        .await?
                     }
                     None => Wallet::restore(folder, &network, &phrase, &passphrase).await?,
                 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use paxpay_sdk::{
-    Amount, Network, Payment, PaymentPlan, RedemptionOrder, Refund, Result, Wallet, pasted,
+    Amount, Network, Payment, PaymentPlan, RedemptionOrder, Refund, Result, Run, Wallet, pasted,
     read_text,
 };
 use serde_json::json;
@@ -182,14 +182,14 @@ impl Redeem {
             .unchecked(self.unchecked);
         let choice = (self.anonymous || self.reply_address).then_some(self.anonymous);
         let order = choice.into_iter().fold(order, RedemptionOrder::anonymous);
-        let plan = wallet.plan_redemption_with(order.clone());
+        let plan = wallet.plan_redemption(order.clone());
         if self.dry_run {
             return Ok(plan_output(&plan.await?, wallet));
         }
         consent.get(intention(plan, network)).await?;
         Ok(Output::sent(
             "Redemption",
-            &wallet.redeem_with(order).await?,
+            &wallet.redeem(order).await?,
             network,
         ))
     }
@@ -201,19 +201,19 @@ impl Pay {
         let rows = self.table.open(file)?.payments(network)?;
         let with_reply = |payment: Payment| payment.reply_address(self.reply_address);
         let payments: Vec<_> = rows.items.into_iter().map(with_reply).collect();
-        let wallet = wallet.allow_edits(self.allow_edits);
+        let options = Run::from(run).allow_edits(self.allow_edits);
         let payout = if self.dry_run {
-            wallet.plan_many(&payments, run).await
+            wallet.plan_many(&payments, options.clone()).await
         } else {
             let describe = async {
-                let planned = wallet.plan_many(&payments, run).await?;
+                let planned = wallet.plan_many(&payments, options.clone()).await?;
                 Ok(Output::payout(&planned, false, network)
                     .ignoring(&rows.ignored)
                     .text()
                     .into())
             };
             consent.get(describe).await?;
-            wallet.pay_many(&payments, run).await
+            wallet.pay_many(&payments, options.clone()).await
         }?;
         Ok(Output::payout(&payout, self.dry_run, network).ignoring(&rows.ignored))
     }

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use paxpay_sdk::{
-    Address, Admission, Date, ErrorKind, Id, Network, PaymentRequest, Result, Sent, Status, Wallet,
+    Address, Admission, Date, ErrorKind, Id, Network, PaymentRequest, RedemptionOrder, Restore,
+    Result, Sent, Status, Wallet,
 };
 use tokio::time::{sleep, timeout};
 
@@ -124,7 +125,7 @@ impl User {
             }
             None => {
                 self.wallet
-                    .redeem(amount, &order.key, Some(&order.key))
+                    .redeem(RedemptionOrder::new(amount, &order.key).key(&order.key))
                     .await
             }
         }
@@ -167,7 +168,13 @@ impl User {
         if world.chance(0.5) {
             Wallet::restore(folder, &network, &phrase, passphrase).await
         } else {
-            Wallet::restore_since(folder, &network, &phrase, passphrase, self.created).await
+            Wallet::restore(
+                folder,
+                &network,
+                Restore::from(&phrase).since(self.created),
+                passphrase,
+            )
+            .await
         }
     }
 

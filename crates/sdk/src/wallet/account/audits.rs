@@ -18,16 +18,15 @@ use crate::Auditor;
 use crate::audit::{Statement, first_state, read_challenge, unbounded};
 use crate::wallet::spend::drafted::Drafted;
 use crate::wallet::spend::planner::Planner;
-use crate::wallet::spend::sender::Sender;
 use crate::wallet::spend::session::{Reading, Session};
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::transfer::{POSTED, Transfer, UNPOSTED};
 
 /// The entries that make up the account's history, in order.
-fn entries_of(books: &Books, account: &ComplianceCoin) -> Result<Vec<Entry>> {
+fn entries_of(wallet: &Wallet, account: &ComplianceCoin) -> Result<Vec<Entry>> {
     let mut by_history_before = HashMap::new();
     for state in [POSTED, UNPOSTED] {
-        let transfers: Vec<Transfer> = books.vault().read(|store| store.all(state))?;
+        let transfers: Vec<Transfer> = wallet.vault().read(|store| store.all(state))?;
         for plan in transfers.iter().filter_map(Transfer::plan) {
             let entries = plan.entries();
             if let Some(spent) = plan.compliance
@@ -96,7 +95,7 @@ fn histories(latest: &Planner, chosen: Option<u32>) -> Result<Vec<(u32, Vec<Entr
         // An earlier generation may be frozen, which is one reason to open the next.
         match (planner.expect_ready(), planner.holdings.account()) {
             (Ok(()), Some(account)) => {
-                histories.push((generation, entries_of(planner.books, account)?))
+                histories.push((generation, entries_of(planner.wallet, account)?))
             }
             (Err(error), _) if histories.is_empty() => return Err(error),
             _ => break,
@@ -125,7 +124,7 @@ async fn checkpoint(
             Vec::new(),
             Some(challenge),
         )?;
-        Ok((entries_of(planner.books, account)?, pays_nothing))
+        Ok((entries_of(planner.wallet, account)?, pays_nothing))
     };
     let (entries, drafted) = session.with_planner(prepare).await?;
     let checkpoint = session.launch(drafted).await?;
@@ -146,7 +145,7 @@ async fn checkpoints(
         let histories = histories(latest, generation)?;
         let statement = Statement::parse(
             &statement,
-            latest.books.network(),
+            latest.wallet.network(),
             latest.relation()?.version(),
         )?;
         expect_over(latest.rules()?.booking.period, statement.booked_from()?)?;
@@ -241,7 +240,7 @@ impl ChainProver<'_> {
 /// Proves one generation's part. `carried` holds each chain's state from the generation before, and is left
 /// with those for the next.
 async fn prove_generation(
-    books: &Books,
+    wallet: &Wallet,
     (checkpoint, entries): (Transfer, Vec<Entry>),
     (statement, chains): (&Statement, &[[Tally; TALLIES]]),
     carried: &mut Vec<State>,
@@ -250,9 +249,9 @@ async fn prove_generation(
     let (Some(plan), Some(confirmation)) = (checkpoint.plan(), checkpoint.confirmation()) else {
         return Err(ErrorKind::Internal.because("the checkpoint has no certificate"));
     };
-    let (network, body) = (books.network(), &checkpoint.request.body);
+    let (network, body) = (wallet.network(), &checkpoint.request.body);
     let relation = network.file().relation(body.relation)?;
-    let opening = CheckpointOpening::new(&books.redraft(&checkpoint.intent, body)?)?;
+    let opening = CheckpointOpening::new(&wallet.redraft(&checkpoint.intent, body)?)?;
     let (disclosed, hidden, carries) = match statement {
         Statement::Disclose => (entries, Vec::new(), false),
         Statement::Clauses(..) => (Vec::new(), entries, !is_last),
@@ -299,18 +298,17 @@ async fn prove_generation(
 /// The text of the proof of `statement`, for the auditor who set `challenge`. By default it is about the
 /// whole account.
 pub(crate) async fn answer_audit(
-    books: &Books,
-    sender: &Sender,
+    wallet: &Wallet,
     statement: &str,
     challenge: &str,
     generation: Option<u32>,
 ) -> Result<String> {
-    let (network, holder) = (books.network(), books.viewing_key().public_keys());
+    let (network, holder) = (wallet.network(), wallet.viewer().public_keys());
     network.expect_regulated()?;
     // A mistyped statement is refused even if no validator can be reached.
     Statement::parse(statement, network, Version::NEWEST)?;
     let challenge_hash = read_challenge(challenge, &holder)?;
-    let session = Session::begin(books, sender, Reading::Always).await?;
+    let session = Session::begin(wallet, Reading::Always).await?;
     let mut earlier = checkpoints(session, statement, challenge_hash, generation).await?;
     let is_undated =
         |(_, entries): &(_, Vec<Entry>)| entries.iter().any(|entry| entry.period == Period::NONE);
@@ -326,7 +324,7 @@ pub(crate) async fn answer_audit(
     let (chains, mut carried, mut proved) =
         (parsed.chains(has_undated_entries), Vec::new(), Vec::new());
     for part in earlier {
-        proved.push(prove_generation(books, part, (&parsed, &chains), &mut carried, false).await?);
+        proved.push(prove_generation(wallet, part, (&parsed, &chains), &mut carried, false).await?);
     }
     let version_of = |circuit| {
         network
@@ -342,16 +340,16 @@ pub(crate) async fn answer_audit(
             version_of(CHECKPOINT_CIRCUIT)?,
         ],
         earlier: proved,
-        last: prove_generation(books, last, (&parsed, &chains), &mut carried, true).await?,
+        last: prove_generation(wallet, last, (&parsed, &chains), &mut carried, true).await?,
         is_latest,
         has_undated_entries,
     };
 
     // The holder checks its own answer as the auditor will, so that a wrong one never leaves.
     let challenge = challenge.to_owned();
-    let check = move |books: &Books| {
-        Auditor::new(books.network()).check(&proof, &challenge)?;
-        Ok(proof.to_text(books.network().id()))
+    let check = move |wallet: &Wallet| {
+        Auditor::new(wallet.network()).check(&proof, &challenge)?;
+        Ok(proof.to_text(wallet.network().id()))
     };
-    books.offload(check).await
+    wallet.offload(check).await
 }

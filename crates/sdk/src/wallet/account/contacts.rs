@@ -10,7 +10,7 @@ use paxpay_vault::{Transaction, record};
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 
 /// Shorter than any address, so that no name can stand in for one.
 const MAX_NAME_BYTES: usize = 64;
@@ -46,7 +46,7 @@ pub(crate) fn name_of(store: &Transaction, payee: Payee) -> Result<Option<String
 }
 
 /// Every method here blocks.
-pub(crate) struct Contacts<'a>(pub(crate) &'a Books);
+pub(crate) struct Contacts<'a>(pub(crate) &'a Wallet);
 
 impl Contacts<'_> {
     fn shown(&self, Named { name, payee }: Named) -> Contact {

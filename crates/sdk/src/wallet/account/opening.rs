@@ -15,7 +15,7 @@ use super::phrase::Phrase;
 use crate::wallet::coins::index::CoinIndex;
 use crate::wallet::invoices::paid::InvoicesIndexed;
 use crate::wallet::payouts::run_index::TwinsIndexed;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::identity::Identity;
 use crate::wallet::state::indexing::index_older_records;
 use crate::wallet::state::records::{ChosenProxy, CursorBase, ReadSince, ReadWhole};
@@ -85,7 +85,7 @@ async fn create_as(
     folder: &Path,
     network: &Network,
     passphrase: &str,
-) -> Result<Books> {
+) -> Result<Wallet> {
     network.file().expect_agreed()?;
     let (folder, owned) = (folder.to_owned(), network.clone());
     let passphrase = Zeroizing::new(passphrase.to_owned());
@@ -111,7 +111,7 @@ async fn create_as(
             beginning.store(store)?;
             store.put(&identity)
         })?;
-        Ok(Books::new(folder, owned, vault, identity))
+        Ok(Wallet::new(folder, owned, vault, identity))
     };
     network.settings().offload(create).await
 }
@@ -121,7 +121,7 @@ pub(crate) async fn create(
     network: &Network,
     phrase: &Phrase,
     passphrase: &str,
-) -> Result<Books> {
+) -> Result<Wallet> {
     network.expect_route().await?;
     let birthday = Beginning::Birthday(Cursors(network.committee().log_ends().await?));
     create_as(
@@ -139,7 +139,7 @@ pub(crate) async fn create_watch_only(
     network: &Network,
     key: ViewingKey,
     passphrase: &str,
-) -> Result<Books> {
+) -> Result<Wallet> {
     create_as(
         identity_on(network, key, None),
         Beginning::Start,
@@ -165,7 +165,7 @@ pub(crate) async fn create_or_resume(
     phrase: &Phrase,
     passphrase: &str,
     created: Option<Date>,
-) -> Result<Books> {
+) -> Result<Wallet> {
     network.expect_route().await?;
     let identity = identity_of(phrase, network);
     let address = identity.viewing.address(network.id());
@@ -182,16 +182,17 @@ pub(crate) async fn create_or_resume(
         created => return created,
     };
     let found = open(folder, passphrase, network.settings().clone()).await;
-    let is_same = |books: &Books| books.address() == address && !books.identity().is_watch_only();
-    let books = found.ok().filter(is_same).ok_or(taken)?;
-    books.network().update(network.file().text())?;
-    books.offload(Books::save_network).await?;
+    let is_same =
+        |wallet: &Wallet| wallet.address() == address && !wallet.identity().is_watch_only();
+    let wallet = found.ok().filter(is_same).ok_or(taken)?;
+    wallet.network().update(network.file().text())?;
+    wallet.offload(Wallet::save_network).await?;
     let reach_back = move |store: &Transaction| match store.get::<ReadSince>(&())? {
         Some(ReadSince(earlier_run)) if since < Some(earlier_run) => rewind(store),
         _ => Ok(()),
     };
-    books.write(&books.take_turn().await?, reach_back).await?;
-    Ok(books)
+    wallet.write(&wallet.take_turn().await?, reach_back).await?;
+    Ok(wallet)
 }
 
 /// The vault, its identity, the text of the latest network file that it holds, and its proxy.
@@ -211,7 +212,7 @@ fn unlock(path: &Path, passphrase: &str) -> Result<(Vault, Identity, String, Opt
     Ok((vault, identity, text, proxy))
 }
 
-pub(crate) async fn open(folder: &Path, passphrase: &str, settings: Settings) -> Result<Books> {
+pub(crate) async fn open(folder: &Path, passphrase: &str, settings: Settings) -> Result<Wallet> {
     let (path, passphrase) = (folder.join(DATABASE), Zeroizing::new(passphrase.to_owned()));
     if !path.exists() {
         return Err(
@@ -230,11 +231,11 @@ pub(crate) async fn open(folder: &Path, passphrase: &str, settings: Settings) ->
         .iter()
         .fold(settings, Settings::key_folder);
     let network = Network::from_text(&text, settings).await?;
-    let books = Books::new(folder.to_owned(), network, vault, identity);
+    let wallet = Wallet::new(folder.to_owned(), network, vault, identity);
     if let Some(choice) = new_choice {
-        books
-            .offload(move |books| books.vault().write(|store| store.put(&choice)))
+        wallet
+            .offload(move |wallet| wallet.vault().write(|store| store.put(&choice)))
             .await?;
     }
-    books.offload(index_older_records).await.map(|()| books)
+    wallet.offload(index_older_records).await.map(|()| wallet)
 }

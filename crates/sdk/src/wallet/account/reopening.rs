@@ -14,7 +14,7 @@ use crate::wallet::ledger::reports::Reports;
 use crate::wallet::spend::planner::Planner;
 use crate::wallet::spend::sender::Sender;
 use crate::wallet::spend::session::{Reading, Session};
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::records::Probed;
 use crate::wallet::state::transfer::Intent;
 
@@ -24,7 +24,7 @@ fn expect_emptied(planner: &Planner) -> Result<()> {
         planner.rules()?.own_listing().closed,
         "payments can still reach this address; have the regulator close it first",
     )?;
-    let (books, balance) = (planner.books, Reports(planner.books).balance()?);
+    let (wallet, balance) = (planner.wallet, Reports(planner.wallet).balance()?);
     require(
         balance.available.is_zero(),
         format!(
@@ -39,7 +39,7 @@ fn expect_emptied(planner: &Planner) -> Result<()> {
             balance.pending
         ),
     )?;
-    let contract = books
+    let contract = wallet
         .vault()
         .read(|store| store.last::<Funded>(UNSETTLED))?;
     require(
@@ -69,25 +69,25 @@ fn probe(planner: &Planner) -> Result<TransferPlan> {
     })
 }
 
-pub(crate) async fn request(books: &Books, sender: &Sender, to: Option<Address>) -> Result<String> {
-    let file = books.network().file();
-    books.network().expect_regulated()?;
+pub(crate) async fn request(wallet: &Wallet, to: Option<Address>) -> Result<String> {
+    let file = wallet.network().file();
+    wallet.network().expect_regulated()?;
     let moving_to: Option<Payee> = to.map(|address| address.payee(file.id())).transpose()?;
-    let moving_to = moving_to.filter(|payee| *payee != books.viewing_key().public_keys());
-    let session = Session::begin(books, sender, Reading::Always).await?;
+    let moving_to = moving_to.filter(|payee| *payee != wallet.viewer().public_keys());
+    let session = Session::begin(wallet, Reading::Always).await?;
     session.expect_synced()?;
     let draft_probe = move |planner: &Planner| {
         planner.expect_ready()?;
         if moving_to.is_some() {
             expect_emptied(planner)?;
         }
-        let (plan, books) = (probe(planner)?, planner.books);
-        let serials = plan.serials(books.identity().spending_key()?);
+        let (plan, wallet) = (probe(planner)?, planner.wallet);
+        let serials = plan.serials(wallet.identity().spending_key()?);
         let draft = plan.draft(
             planner.relation()?,
             serials,
-            books.viewing_key(),
-            books.network().id(),
+            wallet.viewer(),
+            wallet.network().id(),
         )?;
         Ok((plan, draft))
     };
@@ -98,12 +98,12 @@ pub(crate) async fn request(books: &Books, sender: &Sender, to: Option<Address>)
         signature: Bytes([0; 64]),
     };
     let probed = Probed(plan.compliance.ok_or_else(damaged)?.coin.rho);
-    books
-        .offload(move |books| books.vault().write(|store| store.put(&probed)))
+    wallet
+        .offload(move |wallet| wallet.vault().write(|store| store.put(&probed)))
         .await?;
     let intent = Intent::Transfer(Box::new(plan));
     let request = ReopeningRequest {
-        request: sender
+        request: Sender(wallet)
             .prove(&intent, &draft, unsigned, file.first_policy())
             .await?,
         opening: WaiverRequest::new(&draft),

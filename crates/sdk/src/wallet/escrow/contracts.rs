@@ -11,7 +11,7 @@ use paxpay_client::Result;
 use paxpay_protocol::{Contract, Draft, Funding, Id, Party, Serial, VerdictKey};
 use paxpay_vault::{Ids, Transaction, record};
 
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::records::Credit;
 use crate::wallet::sync::loose_ends::evict;
 use crate::wallet::sync::promises::promised_escrows;
@@ -85,7 +85,7 @@ impl Claims {
     }
 
     /// Stores them, and brings their contract up to date.
-    fn save(&self, store: &Transaction, books: &Books) -> Result<()> {
+    fn save(&self, store: &Transaction, wallet: &Wallet) -> Result<()> {
         store.put(self)?;
         let Some(contract) = self.contract else {
             return evict::<Self>(store, 0, MOST_EARLY_CLAIMS);
@@ -96,7 +96,7 @@ impl Claims {
         else {
             return Ok(());
         };
-        let (file, own_claim) = (books.network().file(), funded.own_claim);
+        let (file, own_claim) = (wallet.network().file(), funded.own_claim);
         let mut others = self.by_validator.clone();
         others.retain(|_, id| *id != own_claim);
         let has_quorum = |id: &&Id| {
@@ -120,11 +120,11 @@ pub(crate) const CONTRACT_IDS: Ids<32> = Ids("funded contract");
 /// Books a contract of this wallet's whose coin is validly signed, unless it is known.
 pub(crate) fn book_contract(
     store: &Transaction,
-    books: &Books,
+    wallet: &Wallet,
     contract: Contract,
     funding: Funding,
 ) -> Result<()> {
-    let (network, key) = (books.network().id(), books.viewing_key());
+    let (network, key) = (wallet.network().id(), wallet.viewer());
     let id = contract.id(network);
     if store.get::<Funded>(&id)?.is_some() {
         return Ok(());
@@ -150,16 +150,16 @@ pub(crate) fn book_contract(
         contract: Some(id),
         ..Claims::read(store, serial)?
     }
-    .save(store, books)
+    .save(store, wallet)
 }
 
 /// The serials of the contracts that are unsettled, or whose coins still lack a quorum of shares.
-pub(crate) fn awaited_claims(store: &Transaction, books: &Books) -> Result<HashSet<Serial>> {
+pub(crate) fn awaited_claims(store: &Transaction, wallet: &Wallet) -> Result<HashSet<Serial>> {
     let unsettled = store.all::<Funded>(UNSETTLED)?;
     let mut serials: HashSet<_> = unsettled.iter().map(|funded| funded.serial).collect();
     for note in promised_escrows(store)? {
-        let contract = note.contract(books.viewing_key().public_keys());
-        serials.extend(contract.map(|contract| contract.serial(note.rho, books.network().id())));
+        let contract = note.contract(wallet.viewer().public_keys());
+        serials.extend(contract.map(|contract| contract.serial(note.rho, wallet.network().id())));
     }
     Ok(serials)
 }
@@ -183,14 +183,14 @@ pub(crate) fn has_rival_claim(store: &Transaction, funded: &Funded) -> Result<bo
 /// Takes in one validator's word that it has accepted the claim `id`.
 pub(crate) fn note_claim(
     store: &Transaction,
-    books: &Books,
+    wallet: &Wallet,
     serial: Serial,
     validator: u16,
     id: Id,
 ) -> Result<()> {
     let mut claims = Claims::read(store, serial)?;
     claims.by_validator.insert(validator, id);
-    claims.save(store, books)
+    claims.save(store, wallet)
 }
 
 pub(crate) fn settle(store: &Transaction, contract: Id, claim: Id) -> Result<()> {

@@ -12,7 +12,7 @@ use paxpay_vault::Transaction;
 use serde::Serialize;
 
 use super::contracts::{AcceptedArbiter, Funded, SETTLED, UNSETTLED, has_rival_claim};
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::transfer::{DROPPED, OPEN, Transfer};
 
 /// Where a contract stands, as of the wallet's last sync.
@@ -103,7 +103,7 @@ pub(crate) struct EscrowTotals {
 }
 
 /// Every method here blocks.
-pub(crate) struct Escrows<'a>(pub(crate) &'a Books);
+pub(crate) struct Escrows<'a>(pub(crate) &'a Wallet);
 
 impl Escrows<'_> {
     fn own_key(&self) -> Option<VerdictKey> {

@@ -8,24 +8,24 @@ use paxpay_protocol::{ClaimPlan, ContractCopy, Id, Party, PlannedPayment, Verdic
 
 use super::contracts::{AcceptedArbiter, CONTRACT_IDS, Funded, book_contract};
 use super::reports::{Escrow, Escrows};
-use crate::wallet::spend::sender::Sender;
+use crate::wallet::spend::pay::{Order, pay_once};
 use crate::wallet::spend::session::{Reading, Session};
 use crate::wallet::state::changes;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::sync::syncing::sync;
 
-fn report(books: &Books, id: Id) -> Result<Escrow> {
+fn report(wallet: &Wallet, id: Id) -> Result<Escrow> {
     let unknown = || {
         ErrorKind::NotFound
             .because("this wallet knows of no funding for that contract; sync, and ask again")
     };
-    Escrows(books).find(id)?.ok_or_else(unknown)
+    Escrows(wallet).find(id)?.ok_or_else(unknown)
 }
 
 /// The id of a contract that is given by its id or its text. If the text has a coin for this wallet,
 /// the contract is booked. It blocks.
-fn take_in(books: &Books, text: &str) -> Result<Id> {
-    let (file, key) = (books.network().file(), books.viewing_key());
+fn take_in(wallet: &Wallet, text: &str) -> Result<Id> {
+    let (file, key) = (wallet.network().file(), wallet.viewer());
     if !holds::<ContractCopy>(text) {
         let advice = |_| {
             invalid(
@@ -34,7 +34,7 @@ fn take_in(books: &Books, text: &str) -> Result<Id> {
         };
         let is_digits = text.trim().bytes().all(|byte| byte.is_ascii_hexdigit());
         if is_digits && !text.trim().is_empty() {
-            return books.vault().read(|store| CONTRACT_IDS.find(store, text));
+            return wallet.vault().read(|store| CONTRACT_IDS.find(store, text));
         }
         return text.trim().parse().map_err(advice);
     }
@@ -45,83 +45,79 @@ fn take_in(books: &Books, text: &str) -> Result<Id> {
         "this wallet is no party to that contract",
     )?;
     if is_payee && let Some(funding) = copy.funding(&key.note_key(), file)? {
-        books
+        wallet
             .vault()
-            .write(|store| book_contract(store, books, copy.contract, funding))?;
+            .write(|store| book_contract(store, wallet, copy.contract, funding))?;
     }
     Ok(copy.contract.id(file.id()))
 }
 
-/// Where a contract stands. With a `sender`, it syncs first.
-pub(crate) async fn show(books: &Books, sender: Option<&Sender>, contract: &str) -> Result<Escrow> {
+/// Where a contract stands. If it `syncs`, it does that first.
+pub(crate) async fn show(wallet: &Wallet, syncs: bool, contract: &str) -> Result<Escrow> {
     let text = contract.to_owned();
-    let find = move |books: &Books| take_in(books, &text);
-    if let Some(sender) = sender {
+    let find = move |wallet: &Wallet| take_in(wallet, &text);
+    if syncs {
         // A contract's text is booked first, so that the sync looks out for its claims.
-        match books.offload(find.clone()).await {
+        match wallet.offload(find.clone()).await {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-            _ => sync(books, sender).await?,
+            _ => sync(wallet).await?,
         };
     }
-    books
-        .offload(move |books| report(books, find(books)?))
+    wallet
+        .offload(move |wallet| report(wallet, find(wallet)?))
         .await
 }
 
 /// It blocks.
-pub(crate) fn accept_arbiter(books: &Books, key: &str, is_accepted: bool) -> Result<()> {
+pub(crate) fn accept_arbiter(wallet: &Wallet, key: &str, is_accepted: bool) -> Result<()> {
     let key: VerdictKey = key
         .parse()
         .map_err(|error| Error::from(error).at("the arbiter's key"))?;
-    books.vault().write(|store| match is_accepted {
+    wallet.vault().write(|store| match is_accepted {
         true => store.put(&AcceptedArbiter(key)),
         false => store.delete::<AcceptedArbiter>(&key),
     })
 }
 
 /// The contract, once it is funded. This syncs if the wallet does not know that yet.
-async fn funded(books: &Books, sender: &Sender, contract: &str) -> Result<Funded> {
+async fn funded(wallet: &Wallet, contract: &str) -> Result<Funded> {
     let text = contract.to_owned();
-    let id = books.offload(move |books| take_in(books, &text)).await?;
-    let look_up = || books.read(move |store| store.get::<Funded>(&id));
+    let id = wallet.offload(move |wallet| take_in(wallet, &text)).await?;
+    let look_up = || wallet.read(move |store| store.get::<Funded>(&id));
     if let Some(funded) = look_up().await? {
         return Ok(funded);
     }
-    sync(books, sender).await?;
+    sync(wallet).await?;
     let unfunded = || {
         ErrorKind::NotFound.because("this wallet finds no final transfer that funds that contract; if it was restored from a later date, rescan")
     };
     look_up().await?.ok_or_else(unfunded)
 }
 
-pub(crate) async fn open(
-    books: &Books,
-    sender: &Sender,
-    payment: PlannedPayment,
-) -> Result<Escrow> {
-    let id = Session::pay(books, sender, payment).await?.id;
-    let describe = move |books: &Books| {
-        let contract = books
+pub(crate) async fn open(wallet: &Wallet, payment: PlannedPayment) -> Result<Escrow> {
+    let id = pay_once(wallet, Order::of(payment)).await?.id;
+    let describe = move |wallet: &Wallet| {
+        let contract = wallet
             .vault()
             .read(|store| changes::transfer(store, &id))?
             .contract();
         let contract = contract
             .ok_or_else(|| ErrorKind::Internal.because("the transfer funds no contract"))?;
-        report(books, contract.id(books.network().id()))
+        report(wallet, contract.id(wallet.network().id()))
     };
     let warning =
         format!("Transfer {id} may have funded it: list the contracts, and do not open it again");
-    books
+    wallet
         .offload(describe)
         .await
         .map_err(|error| error.so(&warning))
 }
 
 /// Signs the verdict by which this wallet, as the contract's `loser`, gives way. It blocks.
-fn sign_for_other(books: &Books, funded: &Funded, loser: Party) -> Result<String> {
+fn sign_for_other(wallet: &Wallet, funded: &Funded, loser: Party) -> Result<String> {
     let (signer, network) = (
-        books.identity().spending_key()?.verdict_secret(),
-        books.network().id(),
+        wallet.identity().spending_key()?.verdict_secret(),
+        wallet.network().id(),
     );
     require(
         funded.role == loser,
@@ -135,13 +131,13 @@ fn sign_for_other(books: &Books, funded: &Funded, loser: Party) -> Result<String
         "the contract has no key of this wallet's, so only the arbiter can refund it",
     )?;
     // Two claims of one coin could split the validators, and freeze it.
-    let escrow = report(books, funded.id)?;
+    let escrow = report(wallet, funded.id)?;
     if escrow.claim == Some(funded.own_claim) && escrow.status != Status::Dropped {
         return Err(ErrorKind::AlreadyExists
             .because("this wallet has claimed that contract, and cannot give way"));
     }
     let verdict = Verdict::new(&funded.contract, loser.other(), &signer, network)?;
-    books
+    wallet
         .vault()
         .write(|store| match store.get::<Funded>(&funded.id)? {
             Some(latest) => store.put(&Funded {
@@ -153,28 +149,18 @@ fn sign_for_other(books: &Books, funded: &Funded, loser: Party) -> Result<String
     Ok(verdict.to_text(network))
 }
 
-pub(crate) async fn concede(
-    books: &Books,
-    sender: &Sender,
-    contract: &str,
-    loser: Party,
-) -> Result<String> {
-    books.identity().spending_key()?;
-    let funded = funded(books, sender, contract).await?;
-    let turn = books.take_turn_offline().await?;
-    books
-        .offload_in_turn(&turn, move |books| sign_for_other(books, &funded, loser))
+pub(crate) async fn concede(wallet: &Wallet, contract: &str, loser: Party) -> Result<String> {
+    wallet.identity().spending_key()?;
+    let funded = funded(wallet, contract).await?;
+    let turn = wallet.take_turn_offline().await?;
+    wallet
+        .offload_in_turn(&turn, move |wallet| sign_for_other(wallet, &funded, loser))
         .await
 }
 
-pub(crate) async fn claim(
-    books: &Books,
-    sender: &Sender,
-    contract: &str,
-    verdict: &str,
-) -> Result<Escrow> {
-    books.identity().spending_key()?;
-    let verdict = armored::<Verdict>(verdict, books.network().id())?;
+pub(crate) async fn claim(wallet: &Wallet, contract: &str, verdict: &str) -> Result<Escrow> {
+    wallet.identity().spending_key()?;
+    let verdict = armored::<Verdict>(verdict, wallet.network().id())?;
     let Funded {
         id,
         contract,
@@ -183,16 +169,16 @@ pub(crate) async fn claim(
         own_claim,
         settled_by,
         ..
-    } = funded(books, sender, contract).await?;
-    books
-        .offload(move |books| Ok(verdict.verify(&contract, books.network().id())?))
+    } = funded(wallet, contract).await?;
+    wallet
+        .offload(move |wallet| Ok(verdict.verify(&contract, wallet.network().id())?))
         .await?;
     require(
         verdict.winner == role,
         "that verdict is for the other party, and only its winner can claim",
     )?;
     if settled_by.is_none() {
-        let mut session = Session::begin(books, sender, Reading::IfNeeded).await?;
+        let mut session = Session::begin(wallet, Reading::IfNeeded).await?;
         session
             .claim(ClaimPlan {
                 contract,
@@ -201,7 +187,7 @@ pub(crate) async fn claim(
             })
             .await?;
     }
-    let escrow = books.offload(move |books| report(books, id)).await?;
+    let escrow = wallet.offload(move |wallet| report(wallet, id)).await?;
     if escrow.claim.is_some_and(|claim| claim != own_claim) {
         return Err(ErrorKind::Refused
             .because("the other party has claimed that contract, with a verdict of its own"));

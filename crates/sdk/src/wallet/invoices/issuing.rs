@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use super::matching::{Cover, INVOICE_IDS, Issued, invoices_with, scanned_after};
 use crate::wallet::ledger::refunded::refunds;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::records::Credit;
 use crate::wallet::sync::inbox::{Inbox, Incoming, credits_from};
 
@@ -185,7 +185,7 @@ fn refunded_of(store: &Transaction, credit: &Credit) -> Result<u128> {
 }
 
 /// Every method here blocks.
-pub(crate) struct Invoices<'a>(pub(crate) &'a Books);
+pub(crate) struct Invoices<'a>(pub(crate) &'a Wallet);
 
 impl Invoices<'_> {
     pub(crate) fn request(&self, issued: &Issued) -> Result<PaymentRequest> {

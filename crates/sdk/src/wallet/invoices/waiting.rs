@@ -8,8 +8,7 @@ use tokio::time::{sleep, timeout};
 
 use super::issuing::{Invoice, Invoices};
 use super::matching::{Cover, LookedUpLate};
-use crate::wallet::spend::sender::Sender;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::sync::direct::look_up;
 use crate::wallet::sync::following::{Follower, POLL};
 use crate::wallet::sync::syncing::sync;
@@ -17,47 +16,49 @@ use crate::wallet::sync::syncing::sync;
 /// The pause between two lookups of a direct invoice.
 const LOOKUP_PAUSE: Duration = Duration::from_secs(1);
 
-async fn show(books: &Books, id: &str) -> Result<Invoice> {
+async fn show(wallet: &Wallet, id: &str) -> Result<Invoice> {
     let id = id.to_owned();
-    books.offload(move |books| Invoices(books).show(&id)).await
+    wallet
+        .offload(move |wallet| Invoices(wallet).show(&id))
+        .await
 }
 
 /// Looks a direct invoice's payments up, and syncs for any other's.
-pub(crate) async fn check(books: &Books, sender: &Sender, id: &str) -> Result<Invoice> {
-    let invoice = show(books, id).await?;
+pub(crate) async fn check(wallet: &Wallet, id: &str) -> Result<Invoice> {
+    let invoice = show(wallet, id).await?;
     if invoice.direct {
         let (began, id) = (unix_time(), invoice.id.clone());
-        let note_lookup = move |books: &Books| {
-            let issued = books.vault().read(|store| Invoices::stored(store, &id))?;
+        let note_lookup = move |wallet: &Wallet| {
+            let issued = wallet.vault().read(|store| Invoices::stored(store, &id))?;
             if issued.cover() == Cover::None
                 && issued.expires.is_some_and(|expires| expires <= began)
             {
-                books
+                wallet
                     .vault()
                     .write(|store| store.put_new(&LookedUpLate(issued.id)))?;
             }
-            Invoices(books).show(&id)
+            Invoices(wallet).show(&id)
         };
-        match look_up(books, &invoice.uri.parse()?).await {
+        match look_up(wallet, &invoice.uri.parse()?).await {
             // Someone has filled the index of its tag.
             Err(error) if error.kind() == ErrorKind::Refused => {}
-            found => return found.map(|_| books.offload(note_lookup))?.await,
+            found => return found.map(|_| wallet.offload(note_lookup))?.await,
         }
     }
-    sync(books, sender).await?;
-    show(books, &invoice.id).await
+    sync(wallet).await?;
+    show(wallet, &invoice.id).await
 }
 
 /// Returns once the invoice is covered. It waits out an outage.
-async fn until_covered(books: &Books, sender: &Sender, id: &str) -> Result<Invoice> {
-    let mut follower = Follower::new(books.clone(), sender.clone());
+async fn until_covered(wallet: &Wallet, id: &str) -> Result<Invoice> {
+    let mut follower = Follower::new(wallet.clone());
     loop {
-        let place = books.read(|store| store.last_place()).await?;
-        let invoice = show(books, id).await?;
+        let place = wallet.read(|store| store.last_place()).await?;
+        let invoice = show(wallet, id).await?;
         let news = if invoice.is_covered() {
             return Ok(invoice);
         } else if invoice.direct {
-            match check(books, sender, id).await {
+            match check(wallet, id).await {
                 Ok(invoice) if invoice.is_covered() => return Ok(invoice),
                 Ok(_) => {
                     sleep(LOOKUP_PAUSE).await;
@@ -75,14 +76,9 @@ async fn until_covered(books: &Books, sender: &Sender, id: &str) -> Result<Invoi
     }
 }
 
-pub(crate) async fn wait(
-    books: &Books,
-    sender: &Sender,
-    id: &str,
-    longest: Option<Duration>,
-) -> Result<Invoice> {
+pub(crate) async fn wait(wallet: &Wallet, id: &str, longest: Option<Duration>) -> Result<Invoice> {
     let owned = id.to_owned();
-    let issued = books
+    let issued = wallet
         .read(move |store| Invoices::stored(store, &owned))
         .await?;
     let id = issued.id.to_string();
@@ -94,9 +90,9 @@ pub(crate) async fn wait(
         .chain(longest)
         .min()
         .unwrap_or(Duration::MAX);
-    match timeout(patience, until_covered(books, sender, &id)).await {
+    match timeout(patience, until_covered(wallet, &id)).await {
         Ok(covered) => covered,
         // A payment of the last moment must not be missed, nor an outage taken for an expiry.
-        Err(_) => check(books, sender, &id).await,
+        Err(_) => check(wallet, &id).await,
     }
 }

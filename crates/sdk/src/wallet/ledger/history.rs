@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::history_index::Line;
 use super::sent_times::time_of;
 use crate::wallet::account::contacts::name_of;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::records::Credit;
 use crate::wallet::state::transfer::Transfer;
 use crate::wallet::sync::candidates::Candidate;
@@ -203,13 +203,13 @@ fn read_page(
 }
 
 /// Every payment, in the order in which the wallet first stored something of it.
-pub(crate) fn history(books: &Books) -> Result<Vec<HistoryEntry>> {
-    let whole = |store: &Transaction| read_page(store, books.network(), u64::MAX, usize::MAX);
-    Ok(books.vault().read(whole)?.entries)
+pub(crate) fn history(wallet: &Wallet) -> Result<Vec<HistoryEntry>> {
+    let whole = |store: &Transaction| read_page(store, wallet.network(), u64::MAX, usize::MAX);
+    Ok(wallet.vault().read(whole)?.entries)
 }
 
 pub(crate) fn history_page(
-    books: &Books,
+    wallet: &Wallet,
     before: Option<u64>,
     limit: usize,
 ) -> Result<HistoryPage> {
@@ -218,9 +218,9 @@ pub(crate) fn history_page(
         format!("a page has 1 to {MAX_PAGE} payments, and {limit} were asked for"),
     )?;
     let before = before.unwrap_or(u64::MAX);
-    books
+    wallet
         .vault()
-        .read(|store| read_page(store, books.network(), before, limit))
+        .read(|store| read_page(store, wallet.network(), before, limit))
 }
 
 /// The columns with which every export begins, and those with which it ends.

@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::history_index::Line;
 use super::sent_times::time_of;
 use super::statement_index::redemption_lines;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::transfer::Transfer;
 
 /// A final redemption of this wallet's, as of the last sync.
@@ -63,9 +63,9 @@ pub(crate) fn has_notice(store: &Transaction, note: &Note) -> Result<bool> {
     })
 }
 
-fn report(store: &Transaction, books: &Books, transfer: &Transfer) -> Result<RedemptionReport> {
+fn report(store: &Transaction, wallet: &Wallet, transfer: &Transfer) -> Result<RedemptionReport> {
     let plan = transfer.plan().ok_or_else(damaged)?;
-    let draft = books.redraft(&transfer.intent, &transfer.request.body)?;
+    let draft = wallet.redraft(&transfer.intent, &transfer.request.body)?;
     let (payment, note) = plan
         .payments
         .first()
@@ -80,7 +80,7 @@ fn report(store: &Transaction, books: &Books, transfer: &Transfer) -> Result<Red
     Ok(RedemptionReport {
         id: transfer.id,
         time: timestamp(time_of(store, transfer)?.0),
-        amount: books.network().currency().amount(payment.amount),
+        amount: wallet.network().currency().amount(payment.amount),
         to: payment.memo.clone(),
         state,
         remark: remark.filter(|remark| !remark.is_empty()),
@@ -89,10 +89,10 @@ fn report(store: &Transaction, books: &Books, transfer: &Transfer) -> Result<Red
 }
 
 /// It blocks.
-pub(crate) fn redemptions(books: &Books, days: Days) -> Result<Vec<RedemptionReport>> {
-    books.vault().read(|store| {
+pub(crate) fn redemptions(wallet: &Wallet, days: Days) -> Result<Vec<RedemptionReport>> {
+    wallet.vault().read(|store| {
         let report_of = |(line, _)| match line {
-            Line::Sent((id, _)) => report(store, books, &store.get(&id)?.ok_or_else(damaged)?),
+            Line::Sent((id, _)) => report(store, wallet, &store.get(&id)?.ok_or_else(damaged)?),
             _ => Err(damaged()),
         };
         lines(store, redemption_lines(), days)?

@@ -15,7 +15,7 @@ use crate::wallet::escrow::reports::Escrows;
 use crate::wallet::spend::relation_choice::choose_relation;
 use crate::wallet::spend::rules::Rules;
 use crate::wallet::state::changes;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::renewals::Renewal;
 use crate::wallet::state::transfer::Transfer;
 use crate::wallet::sync::promises::promised;
@@ -131,7 +131,7 @@ fn voucher(transfer: &Transfer, draft: &Draft, output: u8) -> Result<Option<Vouc
 }
 
 /// Every method here blocks.
-pub(crate) struct Reports<'a>(pub(crate) &'a Books);
+pub(crate) struct Reports<'a>(pub(crate) &'a Wallet);
 
 impl Reports<'_> {
     pub(crate) fn balance(&self) -> Result<Balance> {

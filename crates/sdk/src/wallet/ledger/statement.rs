@@ -8,7 +8,7 @@ use paxpay_vault::damaged;
 use serde::Serialize;
 
 use super::history::{CSV_HEADER, CSV_HEADER_END, HistoryEntry, csv_row, csv_row_end, entry_of};
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 
 /// One final payment, and the balance after it.
 #[derive(Clone, Debug, Serialize)]
@@ -65,9 +65,9 @@ impl Statement {
 }
 
 /// It blocks.
-pub(crate) fn statement(books: &Books, days: Days) -> Result<Statement> {
-    let (network, currency) = (books.network(), books.network().currency());
-    books.vault().read(|store| {
+pub(crate) fn statement(wallet: &Wallet, days: Days) -> Result<Statement> {
+    let (network, currency) = (wallet.network(), wallet.network().currency());
+    wallet.vault().read(|store| {
         let opening = total_before(store, days)?;
         let (mut balance, mut received, mut sent, mut entries) = (opening, 0, 0, Vec::new());
         for (line, after) in lines(store, all_lines(), days)? {

@@ -1,8 +1,8 @@
 //! Many payments at once, as in a payroll.
 
-use paxpay_client::{Error, Result};
+use paxpay_client::{Error, ErrorKind, Result};
 use paxpay_common::edits::expect_unedited;
-use paxpay_common::payment::{Payment, Payout, PayoutRow};
+use paxpay_common::payment::{Payment, Payout, PayoutRow, Run};
 use paxpay_protocol::PlannedPayment;
 use paxpay_vault::Transaction;
 
@@ -10,11 +10,12 @@ use super::packing::pack;
 use super::run_index::RunOfKey;
 use super::runs::left_rows;
 use crate::wallet::spend::orders::{Orders, nothing_paid};
+use crate::wallet::spend::pay::Order;
 use crate::wallet::spend::planner::{Planner, earlier_payment, expect_invoices_unpaid};
 use crate::wallet::spend::rules::total_of;
-use crate::wallet::spend::sender::Sender;
 use crate::wallet::spend::session::{Reading, Session};
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::transfer::Transfer;
 
 /// What one transfer carries.
 struct Group {
@@ -32,33 +33,28 @@ pub(crate) struct PlannedPayout<'a> {
 }
 
 impl<'a> PlannedPayout<'a> {
-    pub(crate) async fn new(
-        books: &'a Books,
-        sender: &'a Sender,
-        payments: &[Payment],
-        run: Option<&str>,
-        allows_edits: bool,
-    ) -> Result<Self> {
-        let (payments, run) = (payments.to_vec(), run.map(str::to_owned));
-        let check = move |books: &Books| {
+    pub(crate) async fn new(wallet: &'a Wallet, payments: &[Payment], run: Run) -> Result<Self> {
+        let (payments, allows_edits, run) =
+            (payments.to_vec(), run.allows_edits(), run.into_name());
+        let check = move |wallet: &Wallet| {
             Ok((
-                Orders(books).rows(&payments, run.as_deref())?,
+                Orders(wallet).rows(&payments, run.as_deref())?,
                 payments,
                 run,
             ))
         };
-        let (planned, payments, run) = books.offload(check).await?;
+        let (planned, payments, run) = wallet.offload(check).await?;
         let keys = planned.iter().filter_map(|planned| planned.key);
         let keys_of_run = keys
             .map(|key| RunOfKey(key, run.clone().unwrap_or_default()))
             .collect();
-        let session = Session::begin(books, sender, Reading::Always).await?;
+        let session = Session::begin(wallet, Reading::Always).await?;
         let plan = session.with_planner(move |planner| {
             let rows = checked_rows(planner, &payments, &planned)?;
             if !allows_edits && rows.iter().any(|row| !row.earlier) {
-                let (books, run) = (planner.books, run.as_deref());
-                let left = left_rows(books, run, &payments, &planned)?;
-                expect_unedited(left, &payments, &rows, run, books.network())?;
+                let (wallet, run) = (planner.wallet, run.as_deref());
+                let left = left_rows(wallet, run, &payments, &planned)?;
+                expect_unedited(left, &payments, &rows, run, wallet.network())?;
             }
             plan(planner, rows, &planned)
         });
@@ -80,15 +76,15 @@ impl<'a> PlannedPayout<'a> {
             keys_of_run,
         } = self;
         if !groups.is_empty() {
-            let note = move |books: &Books| {
+            let note = move |wallet: &Wallet| {
                 let put_all =
                     |store: &Transaction| keys_of_run.iter().try_for_each(|key| key.save(store));
-                books.vault().write(put_all)
+                wallet.vault().write(put_all)
             };
-            session.books.offload(note).await.map_err(nothing_paid)?;
+            session.wallet.offload(note).await.map_err(nothing_paid)?;
         }
         for group in groups {
-            payout.stopped = match session.pay_together(&group.payments).await {
+            payout.stopped = match pay_group(&mut session, group.payments).await {
                 Ok(transfer) => {
                     let (id, status) = (transfer.id, transfer.status());
                     for row in group.rows {
@@ -112,11 +108,24 @@ impl<'a> PlannedPayout<'a> {
     }
 }
 
+/// Fails if another copy of the wallet has made one of the payments since they were checked.
+async fn pay_group(session: &mut Session<'_>, payments: Vec<PlannedPayment>) -> Result<Transfer> {
+    let made = session.pay(&Order::together(payments)).await?;
+    if made.is_repeat {
+        let cause = format!(
+            "another copy of this wallet has made one of these payments, in transfer {}",
+            made.transfer.id
+        );
+        return Err(nothing_paid(ErrorKind::EarlierTransfer.because(cause)));
+    }
+    Ok(made.transfer)
+}
+
 /// Fills in what an earlier run did with the row. If none began it, this checks that it may be
 /// paid.
 fn check_row(planner: &Planner, row: &mut PayoutRow, payment: &PlannedPayment) -> Result<()> {
-    let Some((earlier, _)) = earlier_payment(planner.books, payment)? else {
-        expect_invoices_unpaid(planner.books, std::slice::from_ref(payment))?;
+    let Some((earlier, _)) = earlier_payment(planner.wallet, payment)? else {
+        expect_invoices_unpaid(planner.wallet, std::slice::from_ref(payment))?;
         return planner
             .rules()?
             .check_payments(std::slice::from_ref(payment));
@@ -145,7 +154,7 @@ fn checked_rows(
     payments: &[Payment],
     planned: &[PlannedPayment],
 ) -> Result<Vec<PayoutRow>> {
-    let currency = planner.books.network().currency();
+    let currency = planner.wallet.network().currency();
     let (mut rows, mut problems) = (Vec::new(), Vec::new());
     for (index, (payment, planned)) in payments.iter().zip(planned).enumerate() {
         let mut row = PayoutRow::unpaid(index, payment, currency.amount(planned.amount));
@@ -162,7 +171,7 @@ fn plan(
     rows: Vec<PayoutRow>,
     planned: &[PlannedPayment],
 ) -> Result<(Payout, Vec<Group>)> {
-    let currency = planner.books.network().currency();
+    let currency = planner.wallet.network().currency();
     let due: Vec<_> = (0..rows.len()).filter(|row| !rows[*row].earlier).collect();
     let due_total = due.iter().map(|row| u128::from(planned[*row].amount)).sum();
     let mut payout = Payout {

@@ -15,13 +15,13 @@ use paxpay_vault::{Transaction, whole_index};
 use super::run_index::{RunOfKey, keys_of_run, likenesses, twins};
 use crate::wallet::ledger::history::recipient;
 use crate::wallet::state::changes::transfer;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::records::{KeyUse, Slot};
 use crate::wallet::state::transfer::Transfer;
 
 /// Picks the payments of one run out of the wallet's transfers.
 struct Run<'a> {
-    books: &'a Books,
+    wallet: &'a Wallet,
     name: Option<&'a str>,
     /// For each address, amount and memo: the hashes of the keys that as many equal rows would get as
     /// there have been such payments.
@@ -35,7 +35,7 @@ impl Run<'_> {
         let hashes = self.equal_rows.entry(row).or_default();
         let key = content_key(to, payment.amount, hashes.len(), &payment.memo);
         let key = key_in_run(self.name, &key);
-        hashes.insert(self.books.viewing_key().hash_idempotency_key(&key));
+        hashes.insert(self.wallet.viewer().hash_idempotency_key(&key));
     }
 
     /// None if the payment is known to be of another run.
@@ -113,19 +113,19 @@ fn related_transfers(
 
 /// The rows that earlier runs of this name may have paid or begun, and that are not among `sheet`.
 pub(crate) fn left_rows(
-    books: &Books,
+    wallet: &Wallet,
     name: Option<&str>,
     payments: &[Payment],
     sheet: &[PlannedPayment],
 ) -> Result<Vec<LeftRow>> {
-    let network = books.network();
+    let network = wallet.network();
     let in_sheet: HashSet<_> = sheet.iter().map(|payment| payment.key).collect();
     let mut run = Run {
-        books,
+        wallet,
         name,
         equal_rows: HashMap::new(),
     };
-    books.vault().read(|store| {
+    wallet.vault().read(|store| {
         let (transfers, mut keyed) = (related_transfers(store, name, payments, sheet)?, Vec::new());
         for transfer in &transfers {
             for payment in transfer.payments().iter().filter(|paid| paid.key.is_some()) {

@@ -23,7 +23,7 @@ impl Drafted {
         payments: Vec<PlannedPayment>,
         challenge: Option<Bytes<32>>,
     ) -> Result<Self> {
-        let (books, file) = (planner.books, planner.books.network().file());
+        let (wallet, file) = (planner.wallet, planner.wallet.network().file());
         let (relation, booking) = (planner.relation_for(&payments)?, planner.rules()?.booking);
         // A transfer that redeems nothing must not depend on the exemption, which may be withdrawn
         // while it is under way.
@@ -47,8 +47,8 @@ impl Drafted {
             },
         };
         planner.check(&plan)?;
-        let serials = plan.serials(books.identity().spending_key()?);
-        let draft = plan.draft(relation, serials, books.viewing_key(), file.id())?;
+        let serials = plan.serials(wallet.identity().spending_key()?);
+        let draft = plan.draft(relation, serials, wallet.viewer(), file.id())?;
         Ok(Self(Intent::Transfer(Box::new(plan)), draft))
     }
 

@@ -13,7 +13,7 @@ use paxpay_protocol::{
 use super::planner::earlier_payment;
 use crate::wallet::invoices::paid::rest_of_invoice;
 use crate::wallet::state::changes::payment_with_key;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 
 /// Adds to an error that the payment was not made.
 pub(crate) fn nothing_paid(error: Error) -> Error {
@@ -73,11 +73,11 @@ impl RedemptionOrder {
     }
 }
 
-pub(crate) struct Orders<'a>(pub(crate) &'a Books);
+pub(crate) struct Orders<'a>(pub(crate) &'a Wallet);
 
 impl Orders<'_> {
     fn key_hash(&self, key: Option<&str>) -> Option<Bytes<32>> {
-        key.map(|key| self.0.viewing_key().hash_idempotency_key(key))
+        key.map(|key| self.0.viewer().hash_idempotency_key(key))
     }
 
     pub(crate) fn payment(&self, payment: Payment) -> Result<PlannedPayment> {
@@ -136,7 +136,7 @@ impl Orders<'_> {
         require(!is_party, "the arbiter's key is that of a party")?;
         let payee = payment.to.payee(self.0.network().id())?;
         require(
-            payee.owner != self.0.viewing_key().apk(),
+            payee.owner != self.0.viewer().apk(),
             "the payee of a contract cannot be its payer",
         )?;
         Ok(PlannedPayment {

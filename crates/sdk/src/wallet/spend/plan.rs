@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::planner::{Planner, Route};
 use crate::wallet::ledger::history::recipient;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 
 /// What [`Wallet::execute`](crate::Wallet::execute) will do. Making a plan proves, sends and
 /// reserves nothing, so one that is not wanted is simply dropped.
@@ -38,15 +38,15 @@ discreet_debug!(PaymentPlan, proofs);
 
 impl PaymentPlan {
     /// The plan for a payment that was made, or begun, in the transfer `earlier`.
-    pub(crate) fn repeat(books: &Books, payment: PlannedPayment, earlier: Id) -> Self {
+    pub(crate) fn repeat(wallet: &Wallet, payment: PlannedPayment, earlier: Id) -> Self {
         Self {
             earlier: Some(earlier),
-            ..Self::without_route(books, payment)
+            ..Self::without_route(wallet, payment)
         }
     }
 
     pub(crate) fn new(planner: &Planner, payment: PlannedPayment, route: Route) -> Result<Self> {
-        let (rules, currency) = (planner.rules()?, planner.books.network().currency());
+        let (rules, currency) = (planner.rules()?, planner.wallet.network().currency());
         let per_transfer = Some(currency.amount(rules.limits().per_transfer));
         let counted = rules.counted(std::slice::from_ref(&payment)) as u64;
         Ok(Self {
@@ -62,12 +62,12 @@ impl PaymentPlan {
                 .remaining_after(counted)
                 .map(|units| currency.amount(units)),
             route: Some(route),
-            ..Self::without_route(planner.books, payment)
+            ..Self::without_route(planner.wallet, payment)
         })
     }
 
-    fn without_route(books: &Books, payment: PlannedPayment) -> Self {
-        let network = books.network();
+    fn without_route(wallet: &Wallet, payment: PlannedPayment) -> Self {
+        let network = wallet.network();
         Self {
             to: recipient(network, &payment),
             amount: network.currency().amount(payment.amount),
@@ -79,7 +79,7 @@ impl PaymentPlan {
             remaining: None,
             earlier: None,
             direct: payment.direct.is_some(),
-            payer: books.address(),
+            payer: wallet.address(),
             payment,
             expires: None,
             route: None,

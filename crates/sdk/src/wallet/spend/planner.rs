@@ -16,7 +16,7 @@ use crate::wallet::coins::intake::{usage_of, within};
 use crate::wallet::coins::selection::{Played, Step, next_merge, play};
 use crate::wallet::invoices::paid as invoices_paid;
 use crate::wallet::state::changes::payment_with_key;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::transfer::Transfer;
 
 /// A coin that a planned transfer spends.
@@ -69,13 +69,15 @@ impl Route {
 /// The transfer and the slot in which a payment with this one's key was made. It is an error if
 /// that payment has other details.
 pub(crate) fn earlier_payment(
-    books: &Books,
+    wallet: &Wallet,
     payment: &PlannedPayment,
 ) -> Result<Option<(Transfer, u8)>> {
     let Some(hash) = payment.key else {
         return Ok(None);
     };
-    let Some((transfer, output)) = books.vault().read(|store| payment_with_key(store, &hash))?
+    let Some((transfer, output)) = wallet
+        .vault()
+        .read(|store| payment_with_key(store, &hash))?
     else {
         return Ok(None);
     };
@@ -109,15 +111,15 @@ pub(crate) fn earlier_payment(
 }
 
 /// Fails if one of the payments is for an invoice that this wallet has paid, or begun to pay.
-pub(crate) fn expect_invoices_unpaid(books: &Books, payments: &[PlannedPayment]) -> Result<()> {
-    books
+pub(crate) fn expect_invoices_unpaid(wallet: &Wallet, payments: &[PlannedPayment]) -> Result<()> {
+    wallet
         .vault()
         .read(|store| invoices_paid::expect_invoices_unpaid(store, payments))
 }
 
 /// The wallet's holdings at one moment, under one policy. Making one blocks.
 pub(crate) struct Planner<'a> {
-    pub(crate) books: &'a Books,
+    pub(crate) wallet: &'a Wallet,
     pub(crate) holdings: Holdings,
     policy: &'a CheckedPolicy,
     /// Why the last sync failed. That may be the true reason why something seems to be missing.
@@ -126,13 +128,13 @@ pub(crate) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub(crate) fn new(
-        books: &'a Books,
+        wallet: &'a Wallet,
         policy: &'a CheckedPolicy,
         unsynced: Option<Error>,
     ) -> Result<Self> {
-        let holdings = books.vault().read(Holdings::read)?;
+        let holdings = wallet.vault().read(Holdings::read)?;
         Ok(Self {
-            books,
+            wallet,
             holdings,
             policy,
             unsynced,
@@ -141,14 +143,14 @@ impl<'a> Planner<'a> {
 
     /// The same, for the account of one generation.
     pub(crate) fn for_generation(&self, generation: u32) -> Result<Self> {
-        let mut planner = Self::new(self.books, self.policy, self.unsynced.clone())?;
+        let mut planner = Self::new(self.wallet, self.policy, self.unsynced.clone())?;
         self.read(|store| planner.holdings.turn_to(store, generation))?;
         Ok(planner)
     }
 
     /// The relation of the next transfer.
     pub(crate) fn relation(&self) -> Result<&'static dyn Relation> {
-        choose_relation(self.books.network(), self.policy, self.holdings.account())
+        choose_relation(self.wallet.network(), self.policy, self.holdings.account())
     }
 
     /// The relation of the transfer that makes these payments.
@@ -158,13 +160,13 @@ impl<'a> Planner<'a> {
     ) -> Result<&'static dyn Relation> {
         let relation = self.relation()?;
         if payments.iter().any(|payment| payment.escrow.is_some()) {
-            expect_escrow(self.books.network(), self.policy, relation.version())?;
+            expect_escrow(self.wallet.network(), self.policy, relation.version())?;
         }
         Ok(relation)
     }
 
     pub(crate) fn rules(&self) -> Result<Rules<'_>> {
-        let (account, currency) = (self.holdings.account(), self.books.network().currency());
+        let (account, currency) = (self.holdings.account(), self.wallet.network().currency());
         Ok(Rules::new(
             self.policy,
             account,
@@ -175,12 +177,15 @@ impl<'a> Planner<'a> {
 
     /// Whether a transfer that is about to be proved keeps to the policy.
     pub(crate) fn check(&self, plan: &TransferPlan) -> Result<()> {
-        Rules::check_plan(plan, self.policy, self.books.network().currency())
+        Rules::check_plan(plan, self.policy, self.wallet.network().currency())
     }
 
     /// The shape that merges the most coins.
     fn widest_merge(&self) -> Result<Shape> {
-        let (file, sweep) = (self.books.network().file(), Circuit::Transfer(Shape::Sweep));
+        let (file, sweep) = (
+            self.wallet.network().file(),
+            Circuit::Transfer(Shape::Sweep),
+        );
         let has_sweep = file
             .current_keys(self.relation()?.version(), sweep.name())
             .is_ok();
@@ -200,23 +205,9 @@ impl<'a> Planner<'a> {
     }
 
     pub(crate) fn expect_registered(&self) -> Result<()> {
-        if self.books.network().is_regulated() && self.holdings.account().is_none() {
+        if self.wallet.network().is_regulated() && self.holdings.account().is_none() {
             let cause = "this wallet is not registered; ask the regulator for an attestation";
             return Err(self.unless_unsynced(ErrorKind::NotRegistered.because(cause)));
-        }
-        Ok(())
-    }
-
-    /// Fails if another copy of the wallet has made one of the payments since they were checked.
-    pub(crate) fn expect_unpaid(&self, payments: &[PlannedPayment]) -> Result<()> {
-        for payment in payments {
-            if let Some((earlier, _)) = earlier_payment(self.books, payment)? {
-                let cause = format!(
-                    "another copy of this wallet has made one of these payments, in transfer {}",
-                    earlier.id
-                );
-                return Err(ErrorKind::EarlierTransfer.because(cause));
-            }
         }
         Ok(())
     }
@@ -226,7 +217,7 @@ impl<'a> Planner<'a> {
     }
 
     fn too_little(&self, needed: u128) -> Error {
-        let currency = self.books.network().currency();
+        let currency = self.wallet.network().currency();
         let (needed, available) = (
             currency.money(needed),
             currency.money(self.holdings.available.value),
@@ -236,7 +227,7 @@ impl<'a> Planner<'a> {
     }
 
     fn read<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
-        self.books.vault().read(work)
+        self.wallet.vault().read(work)
     }
 
     /// The transfers that make these groups of payments, each given as its sum and its count, and
@@ -286,7 +277,7 @@ impl<'a> Planner<'a> {
 
     /// How to make the payments in one transfer, if they may be made.
     pub(crate) fn route(&self, payments: &[PlannedPayment]) -> Result<Route> {
-        expect_invoices_unpaid(self.books, payments)?;
+        expect_invoices_unpaid(self.wallet, payments)?;
         self.expect_ready()?;
         self.relation_for(payments)?;
         self.rules()?.check_transfer(payments)?;

@@ -10,20 +10,20 @@ use super::drafted::Drafted;
 use super::orders::Orders;
 use super::planner::{Planner, Source};
 use super::sender::witness_of;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 
 /// The witness of the first transfer that paying `amount` would take now. Its payee is random,
 /// so that no real one makes the proof quicker than another.
-fn guess(books: &Books, policy: &CheckedPolicy, amount: Amount) -> Result<Witness> {
+fn guess(wallet: &Wallet, policy: &CheckedPolicy, amount: Amount) -> Result<Witness> {
     let nobody = SpendingKey::from_seed(
         &std::array::from_fn(|_| rand::random()),
-        books.network().id(),
+        wallet.network().id(),
     );
-    let payee = books
+    let payee = wallet
         .network()
         .address_of(nobody.viewing_key().public_keys());
-    let payments = vec![Orders(books).payment(Payment::to(payee, amount))?];
-    let planner = Planner::new(books, policy, None)?;
+    let payments = vec![Orders(wallet).payment(Payment::to(payee, amount))?];
+    let planner = Planner::new(wallet, policy, None)?;
     let route = planner.route(&payments)?;
     let (leg, payments) = match route.merges.first() {
         Some(merge) => (merge, Vec::new()),
@@ -32,7 +32,7 @@ fn guess(books: &Books, policy: &CheckedPolicy, amount: Amount) -> Result<Witnes
     let rhos: Vec<Rho> = leg.sources.iter().filter_map(Source::held).collect();
     let Drafted(intent, draft) =
         Drafted::new(&planner, leg.shape, planner.coins(&rhos)?, payments, None)?;
-    let (mut witness, _) = witness_of(books, &intent, &draft, policy.header, policy)?;
+    let (mut witness, _) = witness_of(wallet, &intent, &draft, policy.header, policy)?;
     forget_payees_paths(&mut witness);
     Ok(witness)
 }
@@ -57,9 +57,9 @@ fn forget_payees_paths(witness: &mut Witness) {
 
 /// It takes no turn and writes nothing, so a payment never waits for its lock. The guess is never
 /// proved, and so cannot become a rival of a real transfer.
-pub(crate) async fn prepare(books: &Books, amount: Amount) -> Result<Option<Arc<HeadStart>>> {
-    books.identity().spending_key()?;
-    books.network().expect_route().await?;
-    let witness = books.offload(move |books| guess(books, &*books.known_policy()?, amount));
-    books.network().head_start(witness.await?).await
+pub(crate) async fn prepare(wallet: &Wallet, amount: Amount) -> Result<Option<Arc<HeadStart>>> {
+    wallet.identity().spending_key()?;
+    wallet.network().expect_route().await?;
+    let witness = wallet.offload(move |wallet| guess(wallet, &*wallet.known_policy()?, amount));
+    wallet.network().head_start(witness.await?).await
 }

@@ -7,11 +7,10 @@ use paxpay_protocol::{Bytes, Id, Payee, PlannedPayment, encode};
 use paxpay_vault::{Transaction, damaged};
 
 use super::orders::Orders;
-use super::sender::Sender;
-use super::session::Session;
+use super::pay::{Order, pay_once};
 use crate::wallet::ledger::refunded::{Refunded, refunds};
 use crate::wallet::state::changes::payment_with_key;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::sync::inbox::credits_from;
 use crate::wallet::sync::syncing::sync;
 
@@ -64,10 +63,10 @@ impl Refund {
         }
     }
 
-    fn key_hash(&self, books: &Books) -> Bytes<32> {
+    fn key_hash(&self, wallet: &Wallet) -> Bytes<32> {
         let id = self.of.id;
-        books
-            .viewing_key()
+        wallet
+            .viewer()
             .hash_idempotency_key(&match (&self.key, self.of.output) {
                 (Some(key), _) => format!("\0refund {id} key {key}"),
                 (None, Some(output)) => format!("\0refund {id} output {output}"),
@@ -133,13 +132,13 @@ fn refundable(store: &Transaction, of: Refunded, own: Option<Bytes<32>>) -> Resu
 }
 
 /// Runs within the wallet's turn, so that two refunds at once cannot each take what is left.
-fn expect_left(books: &Books, refund: &PlannedPayment) -> Result<()> {
+fn expect_left(wallet: &Wallet, refund: &PlannedPayment) -> Result<()> {
     let of = Refunded::in_memo(&refund.memo).ok_or_else(damaged)?;
-    let Refundable { received, left, .. } = books
+    let Refundable { received, left, .. } = wallet
         .vault()
         .read(|store| refundable(store, of, refund.key))?;
     let [received_text, left_text] =
-        [received, left].map(|units| books.network().currency().amount(units));
+        [received, left].map(|units| wallet.network().currency().amount(units));
     let cause = if left == received {
         format!("a refund can be at most the {received_text} that was received")
     } else {
@@ -149,13 +148,13 @@ fn expect_left(books: &Books, refund: &PlannedPayment) -> Result<()> {
 }
 
 /// It blocks.
-fn plan(books: &Books, refund: &Refund) -> Result<PlannedPayment> {
+fn plan(wallet: &Wallet, refund: &Refund) -> Result<PlannedPayment> {
     refund
         .key
         .iter()
         .try_for_each(|key| check_key("idempotency key", key))?;
-    let (network, hash) = (books.network(), refund.key_hash(books));
-    let (Refundable { payer, left, .. }, earlier) = books.vault().read(|store| {
+    let (network, hash) = (wallet.network(), refund.key_hash(wallet));
+    let (Refundable { payer, left, .. }, earlier) = wallet.vault().read(|store| {
         Ok((
             refundable(store, refund.of, Some(hash))?,
             payment_with_key(store, &hash)?,
@@ -169,30 +168,36 @@ fn plan(books: &Books, refund: &Refund) -> Result<PlannedPayment> {
     let payment = Payment::to(network.address_of(payer), amount).memo(refund.of.memo());
     let planned = PlannedPayment {
         key: Some(hash),
-        ..Orders(books).payment(payment)?
+        ..Orders(wallet).payment(payment)?
     };
     if earlier.is_none() {
-        expect_left(books, &planned)?;
+        expect_left(wallet, &planned)?;
     }
     Ok(planned)
 }
 
-pub(crate) async fn refund(books: &Books, sender: &Sender, refund: Refund) -> Result<Sent> {
+pub(crate) async fn refund(wallet: &Wallet, refund: Refund) -> Result<Sent> {
     let (id, has_key) = (refund.of.id, refund.key.is_some());
-    if books
+    if wallet
         .read(move |store| credits_from(store, id))
         .await?
         .is_empty()
     {
-        sync(books, sender).await?;
+        sync(wallet).await?;
     }
-    let payment = books.offload(move |books| plan(books, &refund)).await?;
-    Session::pay_if(books, sender, payment, expect_left)
-        .await
-        .map_err(|error| match error.kind() {
-            ErrorKind::KeyConflict if !has_key => {
-                error.so("A further refund needs a key of its own (--key)")
-            }
-            _ => error,
-        })
+    let payment = wallet.offload(move |wallet| plan(wallet, &refund)).await?;
+    pay_once(
+        wallet,
+        Order {
+            condition: expect_left,
+            ..Order::of(payment)
+        },
+    )
+    .await
+    .map_err(|error| match error.kind() {
+        ErrorKind::KeyConflict if !has_key => {
+            error.so("A further refund needs a key of its own (--key)")
+        }
+        _ => error,
+    })
 }

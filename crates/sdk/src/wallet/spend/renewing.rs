@@ -14,9 +14,9 @@ use crate::wallet::state::renewals::{Circumstances, Obstacle, Renewal};
 use crate::wallet::state::transfer::{Event, Transfer};
 use crate::wallet::state::turn::Turn;
 
-impl Sender {
+impl Sender<'_> {
     fn circumstances(&self, policy: &CheckedPolicy) -> Circumstances {
-        (policy.header.terms.epoch, self.books.network().version())
+        (policy.header.terms.epoch, self.0.network().version())
     }
 
     /// Ends the posting of a former committee's certificate, unless too few validators have answered. If it
@@ -33,15 +33,15 @@ impl Sender {
             }
             store.put(&transfer)
         };
-        self.books.write(turn, note).await
+        self.0.write(turn, note).await
     }
 
     /// Whether a quorum of the present committee has logged its own receipt for a transfer. That is how a
     /// wallet asks about one that it has only found in the logs, and has no proof to send for.
     async fn look_up(&self, id: Id) -> Result<Posting> {
         let (committee, grace) = (
-            self.books.network().committee(),
-            self.books.network().settings().grace(),
+            self.0.network().committee(),
+            self.0.network().settings().grace(),
         );
         let found = committee.search(Search::Id(id), grace).await?;
         committee.expect_quorum(&found)?;
@@ -69,7 +69,7 @@ impl Sender {
     ) -> Result<Posting> {
         let posting = match transfer.certified().filter(|_| transfer.has_proof()) {
             Some(submission) => {
-                self.books
+                self.0
                     .network()
                     .committee()
                     .post_certificate(&submission)
@@ -84,7 +84,7 @@ impl Sender {
 
     /// Why a round without a quorum would end the same way again, if it would.
     fn lasting_cause(&self, flaw: Option<String>, outcomes: &Outcomes<()>) -> Option<String> {
-        let refusal = refusals(outcomes).nth(self.books.network().committee().tolerance())?;
+        let refusal = refusals(outcomes).nth(self.0.network().committee().tolerance())?;
         Some(flaw.unwrap_or_else(|| format!("the validators refused it: {refusal}")))
     }
 
@@ -95,10 +95,7 @@ impl Sender {
         transfer: &mut Transfer,
         policy: &mut Arc<CheckedPolicy>,
     ) -> Result<()> {
-        let (committee, draft) = (
-            self.books.network().committee(),
-            self.redraft(transfer).await?,
-        );
+        let (committee, draft) = (self.0.network().committee(), self.redraft(transfer).await?);
         let mut cause = None;
         for _ in 0..MAX_ROUNDS {
             let version = committee.version();
@@ -124,12 +121,12 @@ impl Sender {
                     store.put(&renewed)?;
                     store.delete::<Renewal>(&renewed.id)
                 };
-                self.books.write(turn, save).await?;
+                self.0.write(turn, save).await?;
                 self.post_certificate(transfer);
                 return Ok(());
             }
             if asks_for_new_proof(&round.outcomes)
-                && let Ok(newer) = self.books.refresh_policy(turn).await
+                && let Ok(newer) = self.0.refresh_policy(turn).await
                 && (newer.header != policy.header || committee.version() != version)
             {
                 *policy = newer;
@@ -143,9 +140,7 @@ impl Sender {
             id: transfer.id,
             obstacle: cause.map(|reason| Obstacle { reason, met_under }),
         };
-        self.books
-            .write(turn, move |store| store.put(&renewal))
-            .await
+        self.0.write(turn, move |store| store.put(&renewal)).await
     }
 
     /// Adds the way out to `flaw`, if that is a waiver.
@@ -167,7 +162,7 @@ impl Sender {
         policy: &mut Arc<CheckedPolicy>,
     ) -> Result<Vec<Transfer>> {
         let mut transfers = Vec::new();
-        for renewal in self.books.read(|store| store.all::<Renewal>(0)).await? {
+        for renewal in self.0.read(|store| store.all::<Renewal>(0)).await? {
             let mut transfer = self.stored(renewal.id).await?;
             if renewal.is_due(self.circumstances(policy)) {
                 self.renew(turn, &mut transfer, policy).await?;
@@ -187,7 +182,7 @@ impl Sender {
         policy: &mut Arc<CheckedPolicy>,
     ) -> Result<Transfer> {
         if self
-            .books
+            .0
             .read(move |store| store.get::<Renewal>(&id))
             .await?
             .is_none()

@@ -7,7 +7,7 @@ use paxpay_protocol::{Bytes, Request, TransferPlan, digest};
 use paxpay_rpc::Reservation;
 
 use crate::wallet::state::changes::{is_superseded, key_uses};
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::transfer::{Intent, Transfer};
 use crate::wallet::state::turn::Turn;
 use crate::wallet::sync::scanner::Scanner;
@@ -37,10 +37,10 @@ fn may_repeat_a_key(transfer: &Transfer) -> bool {
 /// On a regulated network any two transfers of one account meet at its compliance coin, so that
 /// coin is enough. On a plain network it takes every input. Padding gets a key too, or the number
 /// of keys would show how many inputs are real.
-fn reservation_for(books: &Books, transfer: &Transfer) -> Option<Reservation> {
+fn reservation_for(wallet: &Wallet, transfer: &Transfer) -> Option<Reservation> {
     let mut locks = transfer.request.body.action.lock_keys();
     let reserve = |keys, locks| {
-        books
+        wallet
             .network()
             .committee()
             .reservation(keys, Bytes(rand::random()), locks)
@@ -53,7 +53,7 @@ fn reservation_for(books: &Books, transfer: &Transfer) -> Option<Reservation> {
         );
         return Some(reserve(vec![key], locks));
     }
-    let (plan, secret) = (transfer.plan()?, books.viewing_key().self_note_key());
+    let (plan, secret) = (transfer.plan()?, wallet.viewer().self_note_key());
     let rhos = match plan.compliance {
         Some(account) => {
             // Its serial comes last.
@@ -78,28 +78,28 @@ fn reservation_for(books: &Books, transfer: &Transfer) -> Option<Reservation> {
 }
 
 /// Only this wallet's copies can seal a plan that it opens, and only a contract's parties can prove a claim.
-fn rival_test(books: &Books, transfer: &Transfer) -> RivalTest {
-    let (books, transfer) = (books.clone(), transfer.clone());
+fn rival_test(wallet: &Wallet, transfer: &Transfer) -> RivalTest {
+    let (wallet, transfer) = (wallet.clone(), transfer.clone());
     Arc::new(move |request: &Request| {
         if transfer.is_claim() {
-            let id = request.body.id(books.network().id());
+            let id = request.body.id(wallet.network().id());
             return request.body.action == transfer.request.body.action
-                && books.is_proved(request, &id);
+                && wallet.is_proved(request, &id);
         }
-        let key = books.viewing_key().self_note_key();
-        let plan = TransferPlan::open(&request.body, &key, books.network().id());
+        let key = wallet.viewer().self_note_key();
+        let plan = TransferPlan::open(&request.body, &key, wallet.network().id());
         plan.is_some_and(|plan| plan.spent_rhos().any(|rho| transfer.spends(rho)))
     })
 }
 
-async fn look_in_logs(books: &Books, turn: &Turn, transfer: &Transfer) -> Result<Way> {
-    let grace = books.network().settings().grace();
-    let way = match Scanner(books).scan(turn, grace).await {
+async fn look_in_logs(wallet: &Wallet, turn: &Turn, transfer: &Transfer) -> Result<Way> {
+    let grace = wallet.network().settings().grace();
+    let way = match Scanner(wallet).scan(turn, grace).await {
         Err(error) if error.kind() == ErrorKind::Unavailable => Way::Unreachable,
         scanned => scanned.map(|_| Way::Clear)?,
     };
     let transfer = transfer.clone();
-    let is_taken = books.read(move |store| is_superseded(store, &transfer));
+    let is_taken = wallet.read(move |store| is_superseded(store, &transfer));
     Ok(if is_taken.await? { Way::Taken } else { way })
 }
 
@@ -107,17 +107,21 @@ async fn look_in_logs(books: &Books, turn: &Turn, transfer: &Transfer) -> Result
 /// reads the logs only if the validators' advice leaves a doubt.
 ///
 /// This comes after the proof, since another copy may have spent in the seconds that it took.
-pub(crate) async fn clear_the_way(books: &Books, turn: &Turn, transfer: &Transfer) -> Result<Way> {
-    let Some(reservation) = reservation_for(books, transfer) else {
+pub(crate) async fn clear_the_way(
+    wallet: &Wallet,
+    turn: &Turn,
+    transfer: &Transfer,
+) -> Result<Way> {
+    let Some(reservation) = reservation_for(wallet, transfer) else {
         return Ok(Way::Clear);
     };
-    let (committee, is_rival) = (books.network().committee(), rival_test(books, transfer));
+    let (committee, is_rival) = (wallet.network().committee(), rival_test(wallet, transfer));
     match committee.reserve(&reservation, Some(is_rival)).await? {
         Clearance::Granted if !may_repeat_a_key(transfer) => return Ok(Way::Clear),
         Clearance::Unreachable => return Ok(Way::Unreachable),
         Clearance::Granted | Clearance::Unsure => {}
         Clearance::Locked => {
-            let way = look_in_logs(books, turn, transfer).await?;
+            let way = look_in_logs(wallet, turn, transfer).await?;
             if way != Way::Clear {
                 return Ok(way);
             }
@@ -126,5 +130,5 @@ pub(crate) async fn clear_the_way(books: &Books, turn: &Turn, transfer: &Transfe
             committee.reserve(&reservation, None).await?;
         }
     }
-    look_in_logs(books, turn, transfer).await
+    look_in_logs(wallet, turn, transfer).await
 }

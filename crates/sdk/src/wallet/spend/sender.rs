@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use paxpay_client::{ErrorKind, Fault, HeadStart, Outcomes, Posting, Result, Signatures, refusals};
+use paxpay_client::{ErrorKind, Fault, Outcomes, Posting, Result, Signatures, refusals};
 use paxpay_protocol::{
     CheckedPolicy, Draft, Era, Id, PolicyHeader, Refusal, Request, Submission, Waiver, Witness,
 };
 use paxpay_vault::Transaction;
-use tokio::task::JoinSet;
 
 use super::relation_choice::claim_relation;
 use super::reserving::{Way, clear_the_way};
@@ -18,7 +16,7 @@ use crate::wallet::escrow::contracts::settled_by;
 use crate::wallet::ledger::sent_times::await_stamps;
 use crate::wallet::state::changes;
 use crate::wallet::state::changes::{confirm, is_superseded, open_rivals, put_with_keys};
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::transfer::{Event, Hold, Intent, OPEN, State, Transfer, UNPOSTED};
 use crate::wallet::state::turn::Turn;
 
@@ -27,13 +25,13 @@ pub(super) const MAX_ROUNDS: usize = 4;
 
 /// A request's witness, and `header` if the request carries one.
 pub(crate) fn witness_of(
-    books: &Books,
+    wallet: &Wallet,
     intent: &Intent,
     draft: &Draft,
     header: PolicyHeader,
     policy: &CheckedPolicy,
 ) -> Result<(Witness, Option<PolicyHeader>)> {
-    let key = books.identity().spending_key()?;
+    let key = wallet.identity().spending_key()?;
     Ok(match intent {
         Intent::Transfer(plan) if plan.compliance.is_some() => (
             plan.witness(
@@ -45,7 +43,7 @@ pub(crate) fn witness_of(
         ),
         Intent::Transfer(plan) => (plan.witness(draft, key, None)?, None),
         Intent::Claim(plan) => {
-            let network = books.network();
+            let network = wallet.network();
             let header = network.is_regulated().then_some(header);
             let relation = claim_relation(network, policy)?;
             let tree = policy.tree(relation)?;
@@ -63,24 +61,11 @@ pub(crate) fn witness_of(
     })
 }
 
-#[derive(Clone)]
-pub(crate) struct Sender {
-    pub(super) books: Books,
-    /// Certificates on their way to the validators.
-    posting: Arc<Mutex<JoinSet<()>>>,
-    /// What was last prepared. It shortens a proof as far as it fits, and never changes one.
-    pub(crate) head_start: Arc<Mutex<Option<Arc<HeadStart>>>>,
-}
+/// The steps that take a wallet's requests to the validators.
+#[derive(Clone, Copy)]
+pub(crate) struct Sender<'a>(pub(crate) &'a Wallet);
 
-impl Sender {
-    pub(crate) fn new(books: Books) -> Self {
-        Self {
-            books,
-            posting: Arc::default(),
-            head_start: Arc::default(),
-        }
-    }
-
+impl Sender<'_> {
     /// The proved request. `header` is `policy`'s own, or a waiver with the same list.
     pub(crate) async fn prove(
         &self,
@@ -89,9 +74,9 @@ impl Sender {
         header: PolicyHeader,
         policy: &CheckedPolicy,
     ) -> Result<Request> {
-        let (witness, header) = witness_of(&self.books, intent, draft, header, policy)?;
-        let head_start = self.head_start.lock().clone();
-        let proof = self.books.network().prove_from(witness, head_start).await?;
+        let (witness, header) = witness_of(self.0, intent, draft, header, policy)?;
+        let head_start = self.0.head_start().lock().clone();
+        let proof = self.0.network().prove_from(witness, head_start).await?;
         Ok(draft.request(proof, header))
     }
 
@@ -104,24 +89,22 @@ impl Sender {
     ) -> Result<Transfer> {
         let request = self.prove(&intent, draft, policy.header, policy).await?;
         let id = draft.id;
-        let earlier = self.books.read(move |store| store.get(&id)).await?;
+        let earlier = self.0.read(move |store| store.get(&id)).await?;
         Transfer::journal(id, intent, request, earlier.as_ref())
     }
 
     pub(crate) async fn journal(&self, turn: &Turn, transfer: &Transfer) -> Result<()> {
-        let (transfer, network) = (transfer.clone(), self.books.network().clone());
+        let (transfer, network) = (transfer.clone(), self.0.network().clone());
         let journal = move |store: &Transaction| {
             await_stamps(store, network.file(), &transfer)?;
             put_with_keys(store, &transfer)
         };
-        self.books.write(turn, journal).await
+        self.0.write(turn, journal).await
     }
 
     async fn save(&self, turn: &Turn, transfer: &Transfer) -> Result<()> {
         let transfer = transfer.clone();
-        self.books
-            .write(turn, move |store| store.put(&transfer))
-            .await
+        self.0.write(turn, move |store| store.put(&transfer)).await
     }
 
     async fn record(&self, turn: &Turn, transfer: &mut Transfer, event: Event) -> Result<()> {
@@ -131,8 +114,8 @@ impl Sender {
 
     pub(super) async fn redraft(&self, transfer: &Transfer) -> Result<Draft> {
         let (intent, body) = (transfer.intent.clone(), transfer.request.body.clone());
-        self.books
-            .offload(move |books| books.redraft(&intent, &body))
+        self.0
+            .offload(move |wallet| wallet.redraft(&intent, &body))
             .await
     }
 
@@ -149,7 +132,7 @@ impl Sender {
                     .because(format!("no waiver can help this transfer: {reason}")));
             }
             let draft = self.redraft(transfer).await?;
-            let widest = self.books.network().file().first_policy();
+            let widest = self.0.network().file().first_policy();
             transfer.request = self.prove(&transfer.intent, &draft, header, widest).await?;
         }
         transfer.consented = true;
@@ -164,7 +147,7 @@ impl Sender {
         let is_outdated = |header: PolicyHeader| {
             header != policy.header && header.terms.epoch <= policy.header.terms.epoch
         };
-        let keys = self.books.network().file().keys_of(&transfer.request)?;
+        let keys = self.0.network().file().keys_of(&transfer.request)?;
         Ok(!transfer.is_waived()
             && (keys.retired || transfer.request.policy.is_some_and(is_outdated)))
     }
@@ -173,7 +156,7 @@ impl Sender {
     pub(super) fn retirement(&self, transfer: &Transfer) -> Option<String> {
         let body = &transfer.request.body;
         let keys = self
-            .books
+            .0
             .network()
             .file()
             .current_keys(body.relation, body.action.circuit().name());
@@ -202,10 +185,8 @@ impl Sender {
             return Ok(Some(reason));
         }
         let allowed = match &transfer.intent {
-            Intent::Transfer(plan) => {
-                Rules::check_plan(plan, policy, self.books.network().currency())
-            }
-            Intent::Claim(plan) => check_claim(plan, policy, self.books.network()),
+            Intent::Transfer(plan) => Rules::check_plan(plan, policy, self.0.network().currency()),
+            Intent::Claim(plan) => check_claim(plan, policy, self.0.network()),
             Intent::Register(_) => Ok(()),
         };
         if let Err(breach) = allowed {
@@ -240,7 +221,7 @@ impl Sender {
     ) -> Result<Vec<Fault>> {
         let checked = transfer.clone();
         if self
-            .books
+            .0
             .read(move |store| is_superseded(store, &checked))
             .await?
         {
@@ -253,10 +234,7 @@ impl Sender {
                 .await?;
             return Ok(Vec::new());
         }
-        let (committee, draft) = (
-            self.books.network().committee(),
-            self.redraft(transfer).await?,
-        );
+        let (committee, draft) = (self.0.network().committee(), self.redraft(transfer).await?);
         let mut faults = Vec::new();
         for _ in 0..MAX_ROUNDS {
             let version = committee.version();
@@ -293,7 +271,7 @@ impl Sender {
             }
 
             if asks_for_new_proof(&round.outcomes)
-                && let Ok(newer) = self.books.refresh_policy(turn).await
+                && let Ok(newer) = self.0.refresh_policy(turn).await
                 && (newer.header != policy.header || committee.version() != version)
             {
                 *policy = newer;
@@ -316,12 +294,19 @@ impl Sender {
         draft: Draft,
         signatures: Signatures,
     ) -> Result<Transfer> {
-        let (books, validators) = (self.books.clone(), self.books.network().file().size());
+        let (wallet, validators) = (self.0.clone(), self.0.network().file().size());
         let record = move |store: &Transaction| {
-            confirm(store, &books, &mut transfer, &draft, signatures, validators)?;
+            confirm(
+                store,
+                &wallet,
+                &mut transfer,
+                &draft,
+                signatures,
+                validators,
+            )?;
             Ok(transfer)
         };
-        self.books.write(turn, record).await
+        self.0.write(turn, record).await
     }
 
     async fn case_of(
@@ -340,14 +325,14 @@ impl Sender {
             obstacle,
             stoppable_after: epoch.filter(|_| is_stoppable),
             own_rivals: self
-                .books
+                .0
                 .read(move |store| open_rivals(store, &checked))
                 .await?,
         })
     }
 
     pub(super) async fn stored(&self, id: Id) -> Result<Transfer> {
-        self.books
+        self.0
             .read(move |store| changes::transfer(store, &id))
             .await
     }
@@ -367,7 +352,7 @@ impl Sender {
             let draft = self.redraft(transfer).await?;
             let obstacle = self.follow_policy(turn, transfer, &draft, policy).await?;
             if obstacle.is_none()
-                && clear_the_way(&self.books, turn, transfer).await? == Way::Unreachable
+                && clear_the_way(self.0, turn, transfer).await? == Way::Unreachable
             {
                 return Ok(());
             }
@@ -386,14 +371,13 @@ impl Sender {
         turn: &Turn,
         policy: &mut Arc<CheckedPolicy>,
     ) -> Result<Vec<Transfer>> {
-        if self.books.identity().is_watch_only() {
+        if self.0.identity().is_watch_only() {
             return Ok(Vec::new());
         }
         let unfinished = |store: &Transaction| Ok((store.all(UNPOSTED)?, worth_sending(store)?));
-        let (unposted, mut open): (Vec<Transfer>, Vec<Transfer>) =
-            self.books.read(unfinished).await?;
+        let (unposted, mut open): (Vec<Transfer>, Vec<Transfer>) = self.0.read(unfinished).await?;
         for transfer in &unposted {
-            if transfer.is_of_former_era(self.books.network().file()) {
+            if transfer.is_of_former_era(self.0.network().file()) {
                 self.post_former_certificate(turn, transfer).await?;
             } else {
                 self.post_certificate(transfer);
@@ -415,16 +399,15 @@ impl Sender {
             return;
         };
         // The task keeps the set of tasks alive, so it goes on even if the wallet is dropped.
-        let (sender, id, mut posting) = (self.clone(), transfer.id, self.posting.lock());
+        let (wallet, id, mut posting) = (self.0.clone(), transfer.id, self.0.posting().lock());
         while posting.try_join_next().is_some() {}
         posting.spawn(async move {
-            let posting = sender
-                .books
+            let posting = wallet
                 .network()
                 .committee()
                 .post_certificate(&submission)
                 .await;
-            if posting != Posting::Logged || sender.mark_posted(id).await.is_err() {
+            if posting != Posting::Logged || Sender(&wallet).mark_posted(id).await.is_err() {
                 tracing::debug!("a certificate will be posted again");
             }
         });
@@ -437,14 +420,14 @@ impl Sender {
             transfer.apply(Event::Post)?;
             store.put(&transfer)
         };
-        self.books
-            .offload(move |books| books.vault().write(mark))
+        self.0
+            .offload(move |wallet| wallet.vault().write(mark))
             .await
     }
 
     /// Waits for the certificates that are being posted.
     pub(crate) async fn flush(&self) {
-        let mut posting = std::mem::take(&mut *self.posting.lock());
+        let mut posting = std::mem::take(&mut *self.0.posting().lock());
         while posting.join_next().await.is_some() {}
     }
 }

@@ -1,29 +1,30 @@
 //! Making a payment that may share its transfer with others.
 
-use paxpay_client::{Error, ErrorKind, Result};
+use paxpay_client::{Error, ErrorKind, Fault, Result};
 use paxpay_common::payment::Sent;
 use paxpay_protocol::{Bytes, PlannedPayment, Shape};
 
 use super::orders::nothing_paid;
-use super::planner::{Planner, earlier_payment};
-use super::sender::Sender;
-use super::session::{Reading, Session, earlier};
+use super::pay::{Order, pay_once};
+use super::planner::{Planner, Route, earlier_payment};
+use super::session::{Reading, Session};
 use crate::wallet::ledger::reports::Reports;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 
 /// A wide proof costs about three standard ones, so fewer payments are quicker apart.
 const FEWEST_TO_SHARE: usize = 3;
 
-/// `own`, and those of `waiting` that can go into one transfer with it, if they are enough. Any
+/// `own`, and those of `waiting` that can go into one transfer with it, if they are enough, with
+/// the route that pays them. Any
 /// that cannot be paid is left to meet its error in its own turn.
 fn group(
     planner: &Planner,
     own: PlannedPayment,
     waiting: Vec<PlannedPayment>,
-) -> Option<Vec<PlannedPayment>> {
+) -> Option<(Vec<PlannedPayment>, Route)> {
     let admit = |group: &mut Vec<PlannedPayment>, payment: PlannedPayment| {
         let is_new = group.iter().all(|other| other.key != payment.key)
-            && matches!(earlier_payment(planner.books, &payment), Ok(None));
+            && matches!(earlier_payment(planner.wallet, &payment), Ok(None));
         group.push(payment);
         if !is_new || planner.route(group).is_err() {
             group.pop();
@@ -36,40 +37,24 @@ fn group(
             admit(&mut group, payment);
         }
     }
-    (group.len() >= FEWEST_TO_SHARE).then_some(group)
+    let route = (group.len() >= FEWEST_TO_SHARE).then(|| planner.route(&group))?;
+    Some((group, route.ok()?))
 }
 
 fn perhaps_shared(error: Error) -> Error {
     error.so("It may have been paid together with another; look at the history")
 }
 
-/// Pays the payment in one transfer with some of those that wait, if that saves proving. The
-/// caller then finds by its key whether it has been paid.
-async fn pay_with_others(session: &mut Session<'_>, payment: PlannedPayment) -> Result<()> {
-    let waiting = session.books.waiting().foremost();
-    let group = session.with_planner(move |planner| Ok(group(planner, payment, waiting)));
-    let Some(payments) = group.await.map_err(nothing_paid)? else {
-        return Ok(());
-    };
-    let planned = payments.clone();
-    let route = session.with_planner(move |planner| planner.route(&planned));
-    match session
-        .follow(&route.await.map_err(nothing_paid)?, &payments)
-        .await
-    {
-        Err(error) if error.kind() != ErrorKind::StalePlan => Err(error),
-        _ => Ok(()),
-    }
-}
-
+/// Reports the payment if its key shows that it has been made, perhaps with another caller's.
 async fn report_if_paid(
-    session: &mut Session<'_>,
+    wallet: &Wallet,
     payment: &PlannedPayment,
+    faults: Vec<Fault>,
 ) -> Result<Option<Sent>> {
-    let (payment, faults) = (payment.clone(), session.take_faults());
-    let report = session.books.offload(move |books| {
-        let report = |(transfer, output)| Reports(books).payment(&transfer, output, faults);
-        earlier_payment(books, &payment)?.map(report).transpose()
+    let payment = payment.clone();
+    let report = wallet.offload(move |wallet| {
+        let report = |(transfer, output)| Reports(wallet).payment(&transfer, output, faults);
+        earlier_payment(wallet, &payment)?.map(report).transpose()
     });
     report.await.map_err(|error| match error.kind() {
         ErrorKind::KeyConflict => nothing_paid(error),
@@ -77,26 +62,35 @@ async fn report_if_paid(
     })
 }
 
-/// Like [`Session::pay`], but the payment may share its transfer with others that wait.
-pub(crate) async fn pay_shared(
-    books: &Books,
-    sender: &Sender,
-    mut payment: PlannedPayment,
-) -> Result<Sent> {
-    if earlier(books, &payment).await?.is_some() {
-        return Session::pay(books, sender, payment).await;
-    }
-    payment.key.get_or_insert_with(|| Bytes(rand::random()));
-    let place = books.waiting().join(payment.clone());
-    let begun = Session::begin(books, sender, Reading::before(books, &payment)).await;
-    drop(place);
-    let mut session = begun.map_err(perhaps_shared)?;
-    if let Some(sent) = report_if_paid(&mut session, &payment).await? {
-        return Ok(sent);
-    }
-    pay_with_others(&mut session, payment.clone()).await?;
-    match report_if_paid(&mut session, &payment).await? {
-        Some(sent) => Ok(sent),
-        None => session.plan_and_execute(payment).await,
+impl Wallet {
+    /// Like [`Wallet::pay`], but the payment may share its transfer with others that wait.
+    pub(super) async fn pay_shared(&self, mut payment: PlannedPayment) -> Result<Sent> {
+        if Order::of(payment.clone())
+            .find_earlier(self)
+            .await?
+            .is_some()
+        {
+            return pay_once(self, Order::of(payment)).await;
+        }
+        payment.key.get_or_insert_with(|| Bytes(rand::random()));
+        let place = self.waiting().join(payment.clone());
+        let begun = Session::begin(self, Reading::before(self, &payment)).await;
+        drop(place);
+        let mut session = begun.map_err(perhaps_shared)?;
+        if let Some(sent) = report_if_paid(self, &payment, Vec::new()).await? {
+            return Ok(sent);
+        }
+        let (own, waiting) = (payment.clone(), self.waiting().foremost());
+        let group = session.with_planner(move |planner| Ok(group(planner, own, waiting)));
+        if let Some((payments, route)) = group.await.map_err(nothing_paid)? {
+            let faults = match session.pay(&Order::together(payments).along(route)).await {
+                Err(error) if error.kind() == ErrorKind::StalePlan => Vec::new(),
+                made => made?.faults,
+            };
+            if let Some(sent) = report_if_paid(self, &payment, faults).await? {
+                return Ok(sent);
+            }
+        }
+        session.pay(&Order::of(payment)).await?.report(self).await
     }
 }

@@ -11,7 +11,7 @@ use paxpay_protocol::{
 };
 use paxpay_vault::Transaction;
 
-use super::handle::Books;
+use super::handle::Wallet;
 use super::records::{Credit, KeyUse, OwnedAccount, OwnedCoin, Slot};
 use super::transfer::{Confirmation, Event, Intent, OPEN, State, Transfer};
 use crate::wallet::coins::index::put_coin;
@@ -207,7 +207,7 @@ fn keep_outputs(store: &Transaction, draft: &Draft, signatures: &Signatures) -> 
 /// Books the contract that a final request funds, or credits the coin that it claims.
 fn keep_escrow(
     store: &Transaction,
-    books: &Books,
+    wallet: &Wallet,
     transfer: &Transfer,
     draft: &Draft,
     signatures: &Signatures,
@@ -221,19 +221,19 @@ fn keep_escrow(
             rho: note.rho,
             signature: Bytes(signature.to_bytes()),
         };
-        return book_contract(store, books, contract, funding);
+        return book_contract(store, wallet, contract, funding);
     }
     let Intent::Claim(plan) = &transfer.intent else {
         return Ok(());
     };
     let (slot, signed) = (
         (transfer.id, 0),
-        Signed::new(note.coin(books.viewing_key().apk()), signature),
+        Signed::new(note.coin(wallet.viewer().apk()), signature),
     );
     if store.get::<Credit>(&slot)?.is_none() {
         credit(
             store,
-            books.network().file(),
+            wallet.network().file(),
             slot,
             note.clone(),
             signed,
@@ -247,7 +247,7 @@ fn keep_escrow(
 /// it has `enough_answers`, its certificate need not be posted.
 pub(crate) fn confirm(
     store: &Transaction,
-    books: &Books,
+    wallet: &Wallet,
     transfer: &mut Transfer,
     draft: &Draft,
     signatures: Signatures,
@@ -255,7 +255,7 @@ pub(crate) fn confirm(
 ) -> Result<()> {
     mark_inputs_spent(store, transfer)?;
     keep_outputs(store, draft, &signatures)?;
-    keep_escrow(store, books, transfer, draft, &signatures)?;
+    keep_escrow(store, wallet, transfer, draft, &signatures)?;
     transfer.apply(Event::Confirm(Confirmation {
         signatures: signatures
             .outputs
@@ -264,7 +264,7 @@ pub(crate) fn confirm(
             .collect(),
         certificate: signatures.certificate,
     }))?;
-    if transfer.answers.count_in(books.network().file().era()) >= enough_answers {
+    if transfer.answers.count_in(wallet.network().file().era()) >= enough_answers {
         transfer.apply(Event::Post)?;
     }
     put_with_keys(store, transfer)

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use paxpay_client::{Feed, Network, Result};
+use paxpay_client::{Feed, HeadStart, Network, Result};
 use paxpay_common::later_network::LaterNetwork;
 use paxpay_protocol::{Address, Body, CheckedPolicy, Draft, Id, Request, ViewingKey};
 use paxpay_vault::{Transaction, Vault};
+use tokio::task::JoinSet;
 
 use super::identity::Identity;
 use super::known_policy::KnownPolicy;
@@ -28,13 +29,26 @@ struct Shared {
     feed: Mutex<Option<Arc<Feed>>>,
     /// A version of the network file that the vault is known to have reached.
     saved_version: AtomicU64,
+    /// Certificates on their way to the validators.
+    posting: Mutex<JoinSet<()>>,
+    /// What was last prepared. It shortens a proof as far as it fits, and never changes one.
+    head_start: Mutex<Option<Arc<HeadStart>>>,
 }
 
-/// Clones share one wallet. The methods that are not async and read the vault block.
+/// A wallet. Clones share it, and calls from any number of tasks or processes queue.
+///
+/// The async methods never decrypt or sync to disk on the async threads. The others read the
+/// wallet's file on the thread that calls them.
 #[derive(Clone)]
-pub(crate) struct Books(Arc<Shared>);
+pub struct Wallet(Arc<Shared>);
 
-impl Books {
+impl std::fmt::Debug for Wallet {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Wallet").field(&self.folder()).finish()
+    }
+}
+
+impl Wallet {
     pub(crate) fn new(folder: PathBuf, network: Network, vault: Vault, identity: Identity) -> Self {
         let folder = std::path::absolute(&folder).unwrap_or(folder);
         Self(Arc::new(Shared {
@@ -47,14 +61,18 @@ impl Books {
             policy: KnownPolicy::default(),
             feed: Mutex::default(),
             saved_version: AtomicU64::new(1),
+            posting: Mutex::default(),
+            head_start: Mutex::default(),
         }))
     }
 
-    pub(crate) fn folder(&self) -> &Path {
+    /// The folder that holds it.
+    pub fn folder(&self) -> &Path {
         &self.0.folder
     }
 
-    pub(crate) fn network(&self) -> &Network {
+    /// The network that it belongs to.
+    pub fn network(&self) -> &Network {
         &self.0.network
     }
 
@@ -66,12 +84,14 @@ impl Books {
         &self.0.identity
     }
 
-    pub(crate) fn viewing_key(&self) -> &ViewingKey {
+    /// The viewing key itself, which opens this wallet's notes.
+    pub(crate) fn viewer(&self) -> &ViewingKey {
         &self.0.identity.viewing
     }
 
-    pub(crate) fn address(&self) -> Address {
-        self.viewing_key().address(self.network().id())
+    /// Where it is paid.
+    pub fn address(&self) -> Address {
+        self.viewer().address(self.network().id())
     }
 
     /// The turn to talk to validators.
@@ -88,6 +108,14 @@ impl Books {
         &self.0.feed
     }
 
+    pub(crate) fn posting(&self) -> &Mutex<JoinSet<()>> {
+        &self.0.posting
+    }
+
+    pub(crate) fn head_start(&self) -> &Mutex<Option<Arc<HeadStart>>> {
+        &self.0.head_start
+    }
+
     pub(crate) fn waiting(&self) -> &Waiting {
         &self.0.waiting
     }
@@ -97,23 +125,23 @@ impl Books {
         &self,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let books = self.clone();
+        let wallet = self.clone();
         self.network()
             .settings()
-            .offload(move || work(&books))
+            .offload(move || work(&wallet))
             .await
     }
 
-    /// Like [`Books::offload`], and keeps the turn until the work has ended.
+    /// Like [`Wallet::offload`], and keeps the turn until the work has ended.
     pub(crate) async fn offload_in_turn<T: Send + 'static>(
         &self,
         turn: &Turn,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let turn = turn.clone();
-        self.offload(move |books| {
+        self.offload(move |wallet| {
             let _turn = turn;
-            work(books)
+            work(wallet)
         })
         .await
     }
@@ -122,7 +150,7 @@ impl Books {
         &self,
         work: impl FnOnce(&Transaction) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.offload(|books| books.vault().read(work)).await
+        self.offload(|wallet| wallet.vault().read(work)).await
     }
 
     pub(crate) async fn write<T: Send + 'static>(
@@ -130,7 +158,7 @@ impl Books {
         turn: &Turn,
         work: impl FnOnce(&Transaction) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.offload_in_turn(turn, |books| books.vault().write(work))
+        self.offload_in_turn(turn, |wallet| wallet.vault().write(work))
             .await
     }
 
@@ -149,7 +177,7 @@ impl Books {
         let latest = self.network().committee().current_policy(&known).await?;
         if latest.header != known.header {
             let saved = latest.clone();
-            let save = move |books: &Self| books.0.policy.save(books.vault(), saved);
+            let save = move |wallet: &Self| wallet.0.policy.save(wallet.vault(), saved);
             self.offload_in_turn(turn, save).await?;
         }
         Ok(latest)
@@ -174,7 +202,7 @@ impl Books {
     /// Makes the request that `intent` stands for again. `body` is that of the stored or logged
     /// one.
     pub(crate) fn redraft(&self, intent: &Intent, body: &Body) -> Result<Draft> {
-        let (key, file) = (self.viewing_key(), self.network().file());
+        let (key, file) = (self.viewer(), self.network().file());
         let relation = file.relation(body.relation)?;
         let draft = match intent {
             Intent::Register(attestation) => {

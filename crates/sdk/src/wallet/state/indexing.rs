@@ -5,7 +5,7 @@ use paxpay_protocol::PlannedPayment;
 use paxpay_vault::Transaction;
 
 use super::changes::put_keys;
-use super::handle::Books;
+use super::handle::Wallet;
 use super::records::Slot;
 use super::transfer::{DROPPED, OPEN, POSTED, Transfer, UNPOSTED};
 use crate::wallet::escrow::contracts::{CONTRACT_IDS, Funded, SETTLED, UNSETTLED};
@@ -14,10 +14,10 @@ use crate::wallet::ledger::statement_index::{post_transfer, put_credit};
 use crate::wallet::payouts::run_index::{TwinsIndexed, note_inherited, note_twin};
 
 /// It blocks.
-pub(crate) fn index_older_records(books: &Books) -> Result<()> {
-    books.vault().index_once(|store| {
+pub(crate) fn index_older_records(wallet: &Wallet) -> Result<()> {
+    wallet.vault().index_once(|store| {
         store.for_each(0, |credit| {
-            put_credit(store, books.network().file(), &credit)
+            put_credit(store, wallet.network().file(), &credit)
         })?;
         for state in [OPEN, UNPOSTED, POSTED, DROPPED] {
             store.for_each(state, |transfer: Transfer| {
@@ -33,10 +33,10 @@ pub(crate) fn index_older_records(books: &Books) -> Result<()> {
         }
         Ok(())
     })?;
-    books.vault().index_once_as(&InvoicesIndexed, |store| {
+    wallet.vault().index_once_as(&InvoicesIndexed, |store| {
         for_each_payment(store, note_invoice_payment)
     })?;
-    books
+    wallet
         .vault()
         .index_once_as(&TwinsIndexed, |store| for_each_payment(store, note_twin))
 }

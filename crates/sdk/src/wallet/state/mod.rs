@@ -1,4 +1,7 @@
-//! state
+//! What a wallet stores, and the open wallet through which every other folder reaches it.
+//!
+//! `transfer` has the states of a transfer, and is the only code that can change one. Every change is one
+//! database transaction, so a crash or a dropped future leaves a state to go on from.
 
 pub(crate) mod changes;
 pub(crate) mod handle;

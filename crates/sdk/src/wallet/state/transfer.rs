@@ -408,7 +408,7 @@ mod tests {
             let label = words.get(1)?.strip_suffix('►')?.trim_matches('─');
             Some([words[0], label, words[2]])
         };
-        let drawn: BTreeSet<_> = include_str!("machine.rs")
+        let drawn: BTreeSet<_> = include_str!("transfer.rs")
             .lines()
             .filter_map(arrow_in)
             .collect();

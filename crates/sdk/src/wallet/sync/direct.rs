@@ -11,23 +11,23 @@ use paxpay_protocol::{Bytes, Search, StampedEntry};
 use super::inbox::{Inbox, Incoming};
 use super::promises::lapse_promises;
 use super::scanner::Scanner;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 
 /// Credits what has been paid for the request, and returns all of it.
-pub(crate) async fn look_up(books: &Books, request: &PaymentRequest) -> Result<Vec<Incoming>> {
-    let is_own = request.address == books.address();
+pub(crate) async fn look_up(wallet: &Wallet, request: &PaymentRequest) -> Result<Vec<Incoming>> {
+    let is_own = request.address == wallet.address();
     require(is_own, "that request is another wallet's")?;
     let context = request
         .direct_context()
         .ok_or_else(|| invalid("that request is not direct, so only a sync finds its payments"))?;
-    books.network().expect_route().await?;
-    let settings = books.network().settings();
-    match search(books, context, settings.grace()).await? {
+    wallet.network().expect_route().await?;
+    let settings = wallet.network().settings();
+    match search(wallet, context, settings.grace()).await? {
         Found::All(payments) => Ok(payments),
         // A liar's empty answer or bad share can complete a quorum while an honest one is on its way.
         Found::Part(_) => {
             let (Found::All(payments) | Found::Part(payments)) =
-                search(books, context, settings.patience()).await?;
+                search(wallet, context, settings.patience()).await?;
             Ok(payments)
         }
     }
@@ -40,8 +40,8 @@ enum Found {
     Part(Vec<Incoming>),
 }
 
-async fn search(books: &Books, context: Bytes<32>, grace: Duration) -> Result<Found> {
-    let committee = books.network().committee();
+async fn search(wallet: &Wallet, context: Bytes<32>, grace: Duration) -> Result<Found> {
+    let committee = wallet.network().committee();
     let found = committee.search(Search::Context(context), grace).await?;
     committee.expect_quorum(&found)?;
 
@@ -66,13 +66,13 @@ async fn search(books: &Books, context: Bytes<32>, grace: Duration) -> Result<Fo
         return Ok(Found::All(Vec::new()));
     }
     let (transfers, has_heard_all) = (ids.len(), found.len() == committee.file().size());
-    let take_in = move |books: &Books| {
-        Scanner(books).take_in_found(&found)?;
-        lapse_promises(books.vault(), unix_time())?;
-        Inbox(books).paid_in(ids)
+    let take_in = move |wallet: &Wallet| {
+        Scanner(wallet).take_in_found(&found)?;
+        lapse_promises(wallet.vault(), unix_time())?;
+        Inbox(wallet).paid_in(ids)
     };
-    let turn = books.take_turn().await?;
-    let payments = books.offload_in_turn(&turn, take_in).await?;
+    let turn = wallet.take_turn().await?;
+    let payments = wallet.offload_in_turn(&turn, take_in).await?;
     Ok(if has_heard_all || payments.len() >= transfers {
         Found::All(payments)
     } else {

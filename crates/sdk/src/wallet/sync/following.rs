@@ -16,8 +16,7 @@ use super::promises::lapse_promises;
 use super::scanner::Scanner;
 use super::sieve::Sieve;
 use super::syncing::sync;
-use crate::wallet::spend::sender::Sender;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::records::ReadWhole;
 use crate::wallet::state::renewals::has_untried_renewal;
 use crate::wallet::state::transfer::{OPEN, Transfer, UNPOSTED};
@@ -49,9 +48,9 @@ fn has_work(store: &Transaction) -> Result<bool> {
 }
 
 /// Takes in what the feed has for this wallet. It blocks, and needs the wallet's turn.
-fn look(books: &Books, feed: &Feed, findings: &mut Findings<Sieve>) -> Result<Look> {
+fn look(wallet: &Wallet, feed: &Feed, findings: &mut Findings<Sieve>) -> Result<Look> {
     // A sync that was interrupted may have moved the cursors past entries that it only filed.
-    Scanner(books).take_in_all(&findings.sieve)?;
+    Scanner(wallet).take_in_all(&findings.sieve)?;
     findings.reload()?;
     let Some(pages) = feed.after(findings.cursors()) else {
         findings.save()?;
@@ -69,17 +68,17 @@ fn look(books: &Books, feed: &Feed, findings: &mut Findings<Sieve>) -> Result<Lo
         findings.save()?;
     }
     if has_found {
-        Scanner(books).take_in_all(&findings.sieve)?;
-        lapse_promises(books.vault(), unix_time())?;
+        Scanner(wallet).take_in_all(&findings.sieve)?;
+        lapse_promises(wallet.vault(), unix_time())?;
         if can_follow {
             return Ok(Look::Found);
         }
     }
     let standing = feed.standing();
-    let is_outdated = standing.policy_epoch > books.known_policy()?.header.terms.epoch
-        || standing.network_version > books.network().version();
-    let can_spend = !books.identity().is_watch_only();
-    let has_work = can_spend && books.vault().read(has_work)?;
+    let is_outdated = standing.policy_epoch > wallet.known_policy()?.header.terms.epoch
+        || standing.network_version > wallet.network().version();
+    let can_spend = !wallet.identity().is_watch_only();
+    let has_work = can_spend && wallet.vault().read(has_work)?;
     if can_follow && standing.has_quorum && !is_outdated && !has_work {
         return Ok(Look::Nothing);
     }
@@ -87,39 +86,37 @@ fn look(books: &Books, feed: &Feed, findings: &mut Findings<Sieve>) -> Result<Lo
 }
 
 pub(crate) struct Follower {
-    books: Books,
-    sender: Sender,
+    wallet: Wallet,
     /// Lost if a wait is dropped at the wrong moment, and then read from the vault again.
     findings: Option<Findings<Sieve>>,
 }
 
 impl Follower {
-    pub(crate) fn new(books: Books, sender: Sender) -> Self {
+    pub(crate) fn new(wallet: Wallet) -> Self {
         Self {
-            books,
-            sender,
+            wallet,
             findings: None,
         }
     }
 
     /// Syncs, and then joins the feed at the depth that the wallet needs now.
     async fn sync_and_join(&mut self) -> Result<()> {
-        sync(&self.books, &self.sender).await?;
-        let findings = self.books.offload(load).await?;
-        let committee = self.books.network().committee();
+        sync(&self.wallet).await?;
+        let findings = self.wallet.offload(load).await?;
+        let committee = self.wallet.network().committee();
         let feed = Feed::shared(committee, findings.sieve.depth(), findings.cursors())?;
         self.findings = Some(findings);
-        *self.books.feed().lock() = Some(feed);
+        *self.wallet.feed().lock() = Some(feed);
         Ok(())
     }
 
     async fn look(&mut self, feed: Arc<Feed>) -> Result<Look> {
-        let (turn, findings) = (self.books.take_turn().await?, self.findings.take());
-        let work = move |books: &Books| {
-            let mut findings = findings.map_or_else(|| load(books), Ok)?;
-            Ok((look(books, &feed, &mut findings)?, findings))
+        let (turn, findings) = (self.wallet.take_turn().await?, self.findings.take());
+        let work = move |wallet: &Wallet| {
+            let mut findings = findings.map_or_else(|| load(wallet), Ok)?;
+            Ok((look(wallet, &feed, &mut findings)?, findings))
         };
-        let (outcome, findings) = self.books.offload_in_turn(&turn, work).await?;
+        let (outcome, findings) = self.wallet.offload_in_turn(&turn, work).await?;
         self.findings = Some(findings);
         Ok(outcome)
     }
@@ -127,8 +124,8 @@ impl Follower {
     /// The first payment after a caller's cursor, once there is one.
     pub(crate) async fn after_cursor(&mut self, cursor: u64) -> Result<Incoming> {
         let place = self
-            .books
-            .offload(move |books| Inbox(books).place_of(cursor));
+            .wallet
+            .offload(move |wallet| Inbox(wallet).place_of(cursor));
         self.next(place.await?).await
     }
 
@@ -137,14 +134,14 @@ impl Follower {
         let mut needed_sync = false;
         loop {
             let mut next = self
-                .books
-                .offload(move |books| Inbox(books).after(place, 1))
+                .wallet
+                .offload(move |wallet| Inbox(wallet).after(place, 1))
                 .await?;
             if let Some(incoming) = next.pop() {
                 return Ok(incoming);
             }
-            let committee = self.books.network().committee();
-            let feed = self.books.feed().lock().clone();
+            let committee = self.wallet.network().committee();
+            let feed = self.wallet.feed().lock().clone();
             let Some(feed) = feed.filter(|feed| feed.is_current(committee)) else {
                 self.sync_and_join().await?;
                 continue;
@@ -167,8 +164,8 @@ impl Follower {
     }
 }
 
-fn load(books: &Books) -> Result<Findings<Sieve>> {
-    let mut sieve = Sieve::new(books);
+fn load(wallet: &Wallet) -> Result<Findings<Sieve>> {
+    let mut sieve = Sieve::new(wallet);
     sieve.refresh()?;
-    Findings::load(books.vault().clone(), books.network().file(), sieve)
+    Findings::load(wallet.vault().clone(), wallet.network().file(), sieve)
 }

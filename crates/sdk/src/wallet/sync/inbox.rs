@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::wallet::invoices::matching::invoice_named_in;
 use crate::wallet::state::changes::{Source, credit};
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::records::{Credit, CursorBase};
 
 /// A payment that has been credited for good.
@@ -42,7 +42,7 @@ pub(crate) fn credits_from(store: &Transaction, id: Id) -> Result<Vec<Credit>> {
 }
 
 /// Every method here blocks.
-pub(crate) struct Inbox<'a>(pub(crate) &'a Books);
+pub(crate) struct Inbox<'a>(pub(crate) &'a Wallet);
 
 impl Inbox<'_> {
     pub(crate) fn incoming(&self, store: &Transaction, credit: Credit) -> Result<Incoming> {
@@ -101,7 +101,7 @@ impl Inbox<'_> {
 
     /// Takes the coin in a token or a proof of payment, and says whether it was new.
     pub(crate) fn receive(&self, text: &str) -> Result<(Incoming, bool)> {
-        let (file, key) = (self.0.network().file(), self.0.viewing_key());
+        let (file, key) = (self.0.network().file(), self.0.viewer());
         let voucher = if holds::<Voucher>(text) && !holds::<Token>(text) {
             armored::<Voucher>(text, file.id())?
         } else {

@@ -24,7 +24,7 @@ use crate::wallet::ledger::redemptions::{has_notice, keep_notice};
 use crate::wallet::ledger::sent_times::{await_stamps, stamp};
 use crate::wallet::ledger::statement_index::{post_transfer, put_credit};
 use crate::wallet::state::changes::{Source, confirm, credit, put_with_keys};
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::records::{Credit, LastScan, ReadSince, ReadWhole, Slot};
 use crate::wallet::state::transfer::{Event, Intent, State, Transfer};
 use crate::wallet::state::turn::Turn;
@@ -45,26 +45,26 @@ struct Share {
     time: Option<u64>,
 }
 
-pub(crate) struct Scanner<'a>(pub(crate) &'a Books);
+pub(crate) struct Scanner<'a>(pub(crate) &'a Wallet);
 
 impl Scanner<'_> {
     /// Reads the logs, and takes in what was found even if no quorum could be read. Once a quorum
     /// of logs has ended, the others get `grace`.
     pub(crate) async fn scan(&self, turn: &Turn, grace: Duration) -> Result<Vec<Fault>> {
-        let (books, began) = (self.0, unix_time());
+        let (wallet, began) = (self.0, unix_time());
         // What an interrupted scan has filed may change what this one must look for.
-        let prepare = |books: &Books| {
-            let mut sieve = Sieve::new(books);
-            Scanner(books).take_in_all(&sieve)?;
-            Scanner(books).prepare_for_era()?;
+        let prepare = |wallet: &Wallet| {
+            let mut sieve = Sieve::new(wallet);
+            Scanner(wallet).take_in_all(&sieve)?;
+            Scanner(wallet).prepare_for_era()?;
             sieve.refresh().map(|()| sieve)
         };
         loop {
-            let sieve = books.offload_in_turn(turn, prepare).await?;
-            let committee = books.network().committee();
-            let scanned = match follow_logs(committee, books.vault(), grace, sieve).await {
+            let sieve = wallet.offload_in_turn(turn, prepare).await?;
+            let committee = wallet.network().committee();
+            let scanned = match follow_logs(committee, wallet.vault(), grace, sieve).await {
                 Ok(Scanned::NeedsWhole) => {
-                    books.write(turn, |store| store.put(&ReadWhole)).await?;
+                    wallet.write(turn, |store| store.put(&ReadWhole)).await?;
                     continue;
                 }
                 Ok(Scanned::LaterEra) => continue,
@@ -72,9 +72,9 @@ impl Scanner<'_> {
                 Err(error) => Err(error),
             };
             let is_complete = scanned.is_ok();
-            let finish = move |books: &Books| Scanner(books).finish(is_complete, began);
-            books.offload_in_turn(turn, finish).await?;
-            if is_complete && !books.identity().is_watch_only() {
+            let finish = move |wallet: &Wallet| Scanner(wallet).finish(is_complete, began);
+            wallet.offload_in_turn(turn, finish).await?;
+            if is_complete && !wallet.identity().is_watch_only() {
                 self.fetch_proofs(turn, grace).await?;
             }
             return scanned;
@@ -103,13 +103,13 @@ impl Scanner<'_> {
                 .committee()
                 .search(Search::Id(id), grace)
                 .await?;
-            let take_in = move |books: &Books| {
-                Scanner(books).take_in_found(&found)?;
+            let take_in = move |wallet: &Wallet| {
+                Scanner(wallet).take_in_found(&found)?;
                 let has_answered = |validator| {
                     matches!(found.get(&validator), Some(Ok(_)))
-                        || books.network().committee().is_former(validator)
+                        || wallet.network().committee().is_former(validator)
                 };
-                books
+                wallet
                     .vault()
                     .write(|store| dismiss(store, id, has_answered))
             };
@@ -329,7 +329,7 @@ impl Scanner<'_> {
             }
             return Ok(());
         }
-        let (key, own) = (key_of(slot, &note), self.0.viewing_key().public_keys());
+        let (key, own) = (key_of(slot, &note), self.0.viewer().public_keys());
         let is_only_notice = note.value == 0;
         if is_only_notice && has_notice(store, &note)? {
             return store.delete::<Promise>(&key);

@@ -19,7 +19,7 @@ use super::loose_ends::has_evicted;
 use super::promises::may_be_final;
 use crate::wallet::escrow::contracts::{awaited_claims, has_unfinished_claim};
 use crate::wallet::ledger::sent_times::awaited_stamps;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::records::OwnedCoin;
 use crate::wallet::state::transfer::{Intent, OPEN, Transfer};
 
@@ -28,7 +28,7 @@ const RECENT_NOTES: usize = 8192;
 
 /// Picks the wallet's entries out of the logs. Its methods block.
 pub(crate) struct Sieve {
-    books: Books,
+    wallet: Wallet,
     note_key: NoteKey,
     self_note_key: Secret,
     depth: Depth,
@@ -50,11 +50,11 @@ pub(crate) struct Sieve {
 
 impl Sieve {
     /// It reads whole bodies until [`Sieve::refresh`] has found that short ones do.
-    pub(crate) fn new(books: &Books) -> Self {
+    pub(crate) fn new(wallet: &Wallet) -> Self {
         Self {
-            books: books.clone(),
-            note_key: books.viewing_key().note_key(),
-            self_note_key: books.viewing_key().self_note_key(),
+            wallet: wallet.clone(),
+            note_key: wallet.viewer().note_key(),
+            self_note_key: wallet.viewer().self_note_key(),
             depth: Depth::Body,
             signs: Signs::default(),
             recent: Recent::new(RECENT_NOTES),
@@ -71,28 +71,29 @@ impl Sieve {
         if std::mem::take(&mut self.watches_unbooked) {
             self.recent = Recent::new(RECENT_NOTES);
         }
-        let awaited =
-            |store: &Transaction| Ok((awaited_claims(store, &self.books)?, awaited_stamps(store)?));
-        (self.claims, self.unstamped) = self.books.vault().read(awaited)?;
-        let Ok(key) = self.books.identity().spending_key() else {
+        let awaited = |store: &Transaction| {
+            Ok((awaited_claims(store, &self.wallet)?, awaited_stamps(store)?))
+        };
+        (self.claims, self.unstamped) = self.wallet.vault().read(awaited)?;
+        let Ok(key) = self.wallet.identity().spending_key() else {
             return Ok(());
         };
-        self.depth = self.books.vault().read(|store| {
+        self.depth = self.wallet.vault().read(|store| {
             if must_read_whole(store)? {
                 return Ok(Depth::Body);
             }
-            self.signs.refresh(store, self.books.network(), key)?;
+            self.signs.refresh(store, self.wallet.network(), key)?;
             Ok(Depth::Short)
         })?;
         Ok(())
     }
 
     fn is_own(&self, attestation: &Attestation) -> bool {
-        attestation.admission.owner == self.books.viewing_key().apk()
+        attestation.admission.owner == self.wallet.viewer().apk()
     }
 
     fn is_authentic(&self, attestation: &Attestation) -> bool {
-        let file = self.books.network().file();
+        let file = self.wallet.network().file();
         attestation.verify(file.id(), file.regulator_keys()).is_ok()
     }
 
@@ -102,14 +103,14 @@ impl Sieve {
             Action::Register(attestation) if self.is_own(attestation) => {
                 Some(Intent::Register(Box::new(*attestation)))
             }
-            _ => TransferPlan::open(body, &self.self_note_key, self.books.network().id())
+            _ => TransferPlan::open(body, &self.self_note_key, self.wallet.network().id())
                 .map(|plan| Intent::Transfer(Box::new(plan))),
         }
     }
 
     fn open(&self, sealed: &SealedNote) -> Option<Note> {
         let matters = |note: &Note| note.value > 0 || read_notice(&note.memo).is_some();
-        Note::open(&self.note_key, self.books.network().id(), sealed).filter(matters)
+        Note::open(&self.note_key, self.wallet.network().id(), sealed).filter(matters)
     }
 
     /// The notes that pay this wallet, each with its slot.
@@ -122,23 +123,23 @@ impl Sieve {
 
     /// A contract that this scan has only just found may be claimed further on in the logs.
     fn watch_for_claim(&mut self, contract: Contract, rho: Rho) {
-        let serial = contract.serial(rho, self.books.network().id());
+        let serial = contract.serial(rho, self.wallet.network().id());
         self.watches_unbooked |= self.claims.insert(serial);
     }
 
     /// On a plain network, another copy may spend a coin that this scan has only just found.
     fn watch_for_spend(&mut self, note: &Note) -> Result<()> {
-        if note.value == 0 || self.depth != Depth::Short || self.books.network().is_regulated() {
+        if note.value == 0 || self.depth != Depth::Short || self.wallet.network().is_regulated() {
             return Ok(());
         }
         let known = self
-            .books
+            .wallet
             .vault()
             .read(|store| store.get::<OwnedCoin>(&note.rho))?;
         if known.is_none() {
             self.watches_unbooked = true;
             self.signs
-                .watch(note.rho, self.books.identity().spending_key()?);
+                .watch(note.rho, self.wallet.identity().spending_key()?);
         }
         Ok(())
     }
@@ -155,7 +156,7 @@ impl Sieve {
             let note = self.open(sealed);
             self.recent.insert(hash, note.is_some());
             if let Some(note) = note {
-                match note.contract(self.books.viewing_key().public_keys()) {
+                match note.contract(self.wallet.viewer().public_keys()) {
                     Some(contract) => self.watch_for_claim(contract, note.rho),
                     None => self.watch_for_spend(&note)?,
                 }
@@ -199,7 +200,7 @@ impl Sift for Sieve {
 
     /// A wallet that can spend finishes its open transfers by sending them.
     fn has_loose_ends(&self, store: &Transaction, former: Era) -> Result<bool> {
-        let can_only_watch = self.books.identity().is_watch_only();
+        let can_only_watch = self.wallet.identity().is_watch_only();
         Ok(may_be_final(store, former)?
             || has_evicted(store, former)?
             || has_unfinished_claim(store)?

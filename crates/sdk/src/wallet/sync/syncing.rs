@@ -14,7 +14,7 @@ use super::promises::has_promises;
 use super::scanner::Scanner;
 use crate::wallet::ledger::reports::{Reports, TransferReport};
 use crate::wallet::spend::sender::Sender;
-use crate::wallet::state::handle::Books;
+use crate::wallet::state::handle::Wallet;
 use crate::wallet::state::records::{ReadSince, ReadWhole, UnreadLogs};
 use crate::wallet::state::transfer::Transfer;
 use crate::wallet::state::turn::Turn;
@@ -33,24 +33,22 @@ pub struct SyncReport {
 
 /// Reads the logs and the policy, and then takes every open transfer as far as it can go.
 async fn sync_in_turn(
-    books: &Books,
-    sender: &Sender,
+    wallet: &Wallet,
     turn: &Turn,
     grace: Duration,
 ) -> Result<(Vec<Transfer>, Vec<Fault>, Arc<CheckedPolicy>)> {
-    let scanner = Scanner(books);
-    let (faults, policy) = futures::join!(scanner.scan(turn, grace), books.refresh_policy(turn));
+    let scanner = Scanner(wallet);
+    let (faults, policy) = futures::join!(scanner.scan(turn, grace), wallet.refresh_policy(turn));
     let (faults, mut policy) = (faults?, policy?);
-    let resumed = sender.advance_all(turn, &mut policy).await?;
+    let resumed = Sender(wallet).advance_all(turn, &mut policy).await?;
     Ok((resumed, faults, policy))
 }
 
-pub(crate) async fn sync(books: &Books, sender: &Sender) -> Result<SyncReport> {
+pub(crate) async fn sync(wallet: &Wallet) -> Result<SyncReport> {
     sync_and_report(
-        books,
-        sender,
-        books.take_turn().await?,
-        books.network().settings().grace(),
+        wallet,
+        wallet.take_turn().await?,
+        wallet.network().settings().grace(),
     )
     .await
 }
@@ -64,44 +62,39 @@ pub(crate) fn rewind(store: &Transaction) -> Result<()> {
 
 /// Forgets how far the logs have been read, and syncs. It waits long for every log, as a restore
 /// does.
-pub(crate) async fn rescan(books: &Books, sender: &Sender) -> Result<SyncReport> {
-    let turn = books.take_turn().await?;
-    books.write(&turn, rewind).await?;
-    sync_and_report(books, sender, turn, books.network().settings().patience()).await
+pub(crate) async fn rescan(wallet: &Wallet) -> Result<SyncReport> {
+    let turn = wallet.take_turn().await?;
+    wallet.write(&turn, rewind).await?;
+    sync_and_report(wallet, turn, wallet.network().settings().patience()).await
 }
 
 /// A liar's empty log can complete a quorum while a slow, honest log is still being read. So while
 /// some log stays unread, every second sync waits twice as long for it, every fourth sync four
 /// times as long, and so on.
-async fn sync_and_report(
-    books: &Books,
-    sender: &Sender,
-    turn: Turn,
-    grace: Duration,
-) -> Result<SyncReport> {
-    let (unread, before) = books
+async fn sync_and_report(wallet: &Wallet, turn: Turn, grace: Duration) -> Result<SyncReport> {
+    let (unread, before) = wallet
         .read(|store| Ok((store.get(&())?, store.last_place()?)))
         .await?;
     let misses = unread.map_or(0, |UnreadLogs(misses)| misses);
     let doublings = (misses + 1).trailing_zeros().min(6);
-    let grace = (grace * (1 << doublings)).min(books.network().settings().patience());
+    let grace = (grace * (1 << doublings)).min(wallet.network().settings().patience());
 
-    let (resumed, faults, _) = sync_in_turn(books, sender, &turn, grace).await?;
+    let (resumed, faults, _) = sync_in_turn(wallet, &turn, grace).await?;
     let next = if faults.is_empty() {
         0
     } else {
         (misses + 1) % 64
     };
     if next != misses {
-        books
+        wallet
             .write(&turn, move |store| store.put(&UnreadLogs(next)))
             .await?;
     }
-    books
-        .offload(move |books| {
-            let report = |transfer| Reports(books).transfer(transfer);
+    wallet
+        .offload(move |wallet| {
+            let report = |transfer| Reports(wallet).transfer(transfer);
             Ok(SyncReport {
-                received: Inbox(books).after(before, u32::MAX)?,
+                received: Inbox(wallet).after(before, u32::MAX)?,
                 resumed: resumed.iter().map(report).collect::<Result<_>>()?,
                 faults,
             })
@@ -111,16 +104,16 @@ async fn sync_and_report(
 
 /// The first sync of a restored wallet. It waits long for every log, since an unread one may hold
 /// the last share of a payment.
-pub(crate) async fn sync_restored(books: &Books, sender: &Sender) -> Result<()> {
+pub(crate) async fn sync_restored(wallet: &Wallet) -> Result<()> {
     let (turn, patience) = (
-        books.take_turn().await?,
-        books.network().settings().patience(),
+        wallet.take_turn().await?,
+        wallet.network().settings().patience(),
     );
-    let (_, faults, _) = sync_in_turn(books, sender, &turn, patience).await?;
+    let (_, faults, _) = sync_in_turn(wallet, &turn, patience).await?;
     let Some(fault) = faults.first() else {
         return Ok(());
     };
-    if !books.read(has_promises).await? {
+    if !wallet.read(has_promises).await? {
         return Ok(());
     }
     Err(ErrorKind::Unavailable.because(format!(
@@ -130,13 +123,13 @@ pub(crate) async fn sync_restored(books: &Books, sender: &Sender) -> Result<()> 
 
 /// The policy, or the latest one that is known and the error, if no quorum could be reached.
 async fn unless_unreachable(
-    books: &Books,
+    wallet: &Wallet,
     policy: Result<Arc<CheckedPolicy>>,
 ) -> Result<(Arc<CheckedPolicy>, Option<Error>)> {
     match policy {
         Ok(policy) => Ok((policy, None)),
         Err(error) if error.kind() == ErrorKind::Unavailable => {
-            Ok((books.offload(Books::known_policy).await?, Some(error)))
+            Ok((wallet.offload(Wallet::known_policy).await?, Some(error)))
         }
         Err(error) => Err(error),
     }
@@ -144,29 +137,27 @@ async fn unless_unreachable(
 
 /// The latest policy that is known, and why the sync failed if no quorum could be reached.
 pub(crate) async fn sync_if_reachable(
-    books: &Books,
-    sender: &Sender,
+    wallet: &Wallet,
     turn: &Turn,
 ) -> Result<(Arc<CheckedPolicy>, Option<Error>)> {
-    let synced = sync_in_turn(books, sender, turn, books.network().settings().grace()).await;
-    unless_unreachable(books, synced.map(|(_, _, policy)| policy)).await
+    let synced = sync_in_turn(wallet, turn, wallet.network().settings().grace()).await;
+    unless_unreachable(wallet, synced.map(|(_, _, policy)| policy)).await
 }
 
 /// Like [`sync_if_reachable`], but it reads no log. The wallet must have no open transfer but claims.
 pub(crate) async fn refresh_if_reachable(
-    books: &Books,
-    sender: &Sender,
+    wallet: &Wallet,
     turn: &Turn,
 ) -> Result<(Arc<CheckedPolicy>, Option<Error>)> {
     let refresh = async {
         // On a regulated network, asking for the policy brings any later network file too.
-        if !books.network().is_regulated() {
-            books.network().committee().refresh_file().await?;
+        if !wallet.network().is_regulated() {
+            wallet.network().committee().refresh_file().await?;
         }
-        let mut policy = books.refresh_policy(turn).await?;
-        books.offload_in_turn(turn, Books::save_network).await?;
-        sender.advance_all(turn, &mut policy).await?;
+        let mut policy = wallet.refresh_policy(turn).await?;
+        wallet.offload_in_turn(turn, Wallet::save_network).await?;
+        Sender(wallet).advance_all(turn, &mut policy).await?;
         Ok(policy)
     };
-    unless_unreachable(books, refresh.await).await
+    unless_unreachable(wallet, refresh.await).await
 }
