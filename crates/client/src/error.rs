@@ -7,7 +7,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 macro_rules! kinds {
     ($($(#[$doc:meta])* $kind:ident = $code:literal,)*) => {
-        /// What went wrong. `docs/wallet.md` says what to do about each.
+        /// What went wrong. `docs/cli.md` says what to do about each.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum ErrorKind { $($(#[$doc])* $kind,)* }
@@ -79,6 +79,7 @@ impl ErrorKind {
         Error {
             kind: self,
             message: message.into(),
+            is_damage: false,
         }
     }
 }
@@ -89,12 +90,28 @@ impl ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    is_damage: bool,
 }
 
 impl Error {
     /// What went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// Whether a stored record or a pasted text is damaged or cut short. Trying again then cannot help, as it may
+    /// with a failing disk.
+    pub fn is_damage(&self) -> bool {
+        self.is_damage
+    }
+
+    /// Makes [`Error::is_damage`] true.
+    #[must_use]
+    pub fn marked_as_damage(self) -> Self {
+        Self {
+            is_damage: true,
+            ..self
+        }
     }
 
     /// Says where it went wrong.
@@ -182,6 +199,9 @@ impl From<paxpay_protocol::Error> for Error {
             paxpay_protocol::Error::UnknownVersion { .. } => ErrorKind::NewerFormat,
             _ => ErrorKind::InvalidInput,
         };
-        kind.because(error.to_string())
+        Self {
+            is_damage: matches!(error, paxpay_protocol::Error::Damaged(_)),
+            ..kind.because(error.to_string())
+        }
     }
 }

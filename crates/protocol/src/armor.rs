@@ -60,7 +60,7 @@ pub trait Armored: BorshSerialize + BorshDeserialize {
             .split_last_chunk()
             .filter(|(payload, sum)| checksum(payload) == **sum)
             .and_then(|(payload, _)| payload.split_first_chunk())
-            .ok_or_else(|| invalid("it is damaged or cut short".into()))?;
+            .ok_or(Error::Damaged(Self::KIND))?;
         NetworkTag(*tag).expect(network, Self::KIND)?;
         decode(object, Self::KIND)
     }

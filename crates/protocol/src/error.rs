@@ -12,6 +12,9 @@ pub enum Error {
         /// What is wrong with it.
         cause: String,
     },
+    /// The text form of this kind of object fails its checksum.
+    #[error("invalid {0}: it is damaged or cut short")]
+    Damaged(&'static str),
     /// It was made for another network.
     #[error("this {0} belongs to another network")]
     WrongNetwork(&'static str),

@@ -18,10 +18,11 @@ pub(super) const SCHEMA: &[&str] = &[
          sealed BLOB NOT NULL
      ) STRICT;
      CREATE INDEX records_by_state ON records (kind, state, sequence);",
-    // A process of the first release may still have the file open, and never looks at its format
+    // A process that wrote format 1 may still have the file open, and never looks at its format
     // again. Renaming the column makes that process fail, before it can misread or write a record.
     "ALTER TABLE records ADD COLUMN version INTEGER NOT NULL DEFAULT 1;
      ALTER TABLE records RENAME COLUMN sealed TO contents;",
+    "",
 ];
 
 /// The format that this release writes. It is kept in SQLite's `user_version`.
@@ -37,12 +38,7 @@ pub fn damaged() -> Error {
     ErrorKind::Storage.because(
         "the database is damaged. Restore a wallet from its phrase into a new folder, or put back \
          a register's backup",
-    )
-}
-
-/// Whether the error is [`damaged`], and so will not pass as a failing disk's may.
-pub fn is_damage(error: &Error) -> bool {
-    error.to_string() == damaged().to_string()
+    ).marked_as_damage()
 }
 
 /// SQLite's own text names no next step, and may quote the schema, so it is left out.

@@ -9,7 +9,7 @@ use paxpay_protocol::{Bytes, Secret, decode, encode};
 use rusqlite::{Connection, TransactionBehavior, params};
 
 use crate::credential::{Credential, Derivation};
-use crate::database::{FORMAT, connect, damaged, format_of, is_damage, storage};
+use crate::database::{FORMAT, connect, damaged, format_of, storage};
 use crate::index::Indexed;
 use crate::record::Record;
 use crate::transaction::Transaction;
@@ -177,7 +177,7 @@ impl Vault {
                 Ok(())
             }
         }) {
-            Err(error) if is_damage(&error) => Ok(()),
+            Err(error) if error.is_damage() => Ok(()),
             outcome => outcome,
         }
     }

@@ -38,6 +38,15 @@ impl Shelf {
     }
 }
 
+/// The order in which a walk shows keys.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Walk {
+    /// From the smallest key on.
+    Up,
+    /// From the largest key on.
+    Down,
+}
+
 /// In a leaf, a key and its weight. Elsewhere, a child with its first key and its whole weight.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Item {
@@ -162,26 +171,45 @@ impl Index<'_> {
         Ok(self.weight_before(&shelf.key(end))? - self.weight_before(&shelf.0)?)
     }
 
-    fn collect(
+    /// Shows the keys beneath a node that lie in `keys`, and says whether `wants_more` still does.
+    fn walk_node(
         &self,
         name: NodeName,
         keys: &Range<Vec<u8>>,
-        limit: usize,
-        found: &mut Vec<Item>,
-    ) -> Result<()> {
-        let items = self.items_of(name)?;
-        let first = items
-            .partition_point(|item| item.key <= keys.start)
-            .saturating_sub(1);
-        for item in items.into_iter().skip(first) {
-            match item.child {
-                _ if item.key >= keys.end || found.len() == limit => break,
-                Some(child) => self.collect(child, keys, limit, found)?,
-                None if item.key >= keys.start => found.push(item),
-                None => {}
+        order: Walk,
+        wants_more: &mut dyn FnMut(Item) -> Result<bool>,
+    ) -> Result<bool> {
+        let mut items = self.items_of(name)?;
+        items.truncate(items.partition_point(|item| item.key < keys.end));
+        // The last child that begins at or before the start may hold keys after it.
+        let first = items.partition_point(|item| item.key <= keys.start);
+        items.drain(..first.saturating_sub(1));
+        if order == Walk::Down {
+            items.reverse();
+        }
+        for item in items {
+            let goes_on = match item.child {
+                Some(child) => self.walk_node(child, keys, order, wants_more)?,
+                None => item.key < keys.start || wants_more(item)?,
+            };
+            if !goes_on {
+                return Ok(false);
             }
         }
-        Ok(())
+        Ok(true)
+    }
+
+    /// Shows the shelf's keys in a range, each with its weight, for as long as `wants_more` says so.
+    pub fn walk(
+        &self,
+        shelf: Shelf,
+        keys: Range<&[u8]>,
+        order: Walk,
+        mut wants_more: impl FnMut(&[u8], i128) -> Result<bool>,
+    ) -> Result<()> {
+        let keys = shelf.key(keys.start)..shelf.key(keys.end);
+        let mut show = |item: Item| wants_more(&item.key[shelf.0.len()..], item.weight);
+        self.walk_node(ROOT, &keys, order, &mut show).map(drop)
     }
 
     /// The first `limit` of the shelf's keys in a range, each with its weight.
@@ -192,14 +220,12 @@ impl Index<'_> {
         limit: usize,
     ) -> Result<Vec<(Vec<u8>, i128)>> {
         let mut found = Vec::new();
-        self.collect(
-            ROOT,
-            &(shelf.key(keys.start)..shelf.key(keys.end)),
-            limit,
-            &mut found,
-        )?;
-        let without_shelf = |item: Item| (item.key[shelf.0.len()..].to_vec(), item.weight);
-        Ok(found.into_iter().map(without_shelf).collect())
+        self.walk(shelf, keys, Walk::Up, |key, weight| {
+            found.push((key.to_vec(), weight));
+            Ok(found.len() < limit)
+        })?;
+        found.truncate(limit);
+        Ok(found)
     }
 
     /// All the keys of a shelf, as the values that they encode.

@@ -18,9 +18,9 @@ mod transaction;
 mod upgrade;
 
 pub use credential::Credential;
-pub use database::{damaged, is_damage};
+pub use database::damaged;
 pub use file::Vault;
-pub use index::{END, Index, Indexed, Shelf, whole_index};
+pub use index::{END, Index, Indexed, Shelf, Walk, whole_index};
 pub use prefix::Ids;
 pub use record::Record;
 pub use transaction::Transaction;

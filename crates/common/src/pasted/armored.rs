@@ -111,8 +111,7 @@ pub fn holds<T: Armored>(text: &str) -> bool {
 
 pub(super) fn is_cut_short(text: &str, network: &Id) -> bool {
     fn lacks_end<T: Armored>(text: &str, network: &Id) -> bool {
-        let is_damage = |error: paxpay_client::Error| error.to_string().contains("cut short");
-        holds::<T>(text) && armored::<T>(text, network).is_err_and(is_damage)
+        holds::<T>(text) && armored::<T>(text, network).is_err_and(|error| error.is_damage())
     }
     lacks_end::<Token>(text, network)
         || lacks_end::<Voucher>(text, network)

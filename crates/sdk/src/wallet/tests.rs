@@ -89,7 +89,7 @@ fn assert_indexes(store: &Transaction, expected: &BTreeSet<IndexedCoin>, value: 
 #[test]
 fn the_index_agrees_with_a_sorted_set_as_it_grows_splits_and_empties() {
     let rng = &mut StdRng::seed_from_u64(1);
-    // Many equal values, and then ever smaller ones, which fall below the first bucket's range.
+    // Many equal values, and then ever smaller ones, which come before every node's first key.
     let equal = std::iter::repeat_with(|| rng.gen_range(1000..1020)).take(700);
     let mut coins = coins_worth(equal.chain((600..1000).rev()));
     let upgraded: Vec<_> = coins[..300]

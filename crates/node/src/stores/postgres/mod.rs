@@ -24,7 +24,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 use paxpay_validator::{
-    Changes, Key, MemoryStore, Reader, SharedLeases, Standing, Store, StoreError, Table, Visitor,
+    Changes, Key, MemoryStore, Reader, SharedLeases, Store, StoreError, StoreState, Table, Visitor,
 };
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::Type;
@@ -85,7 +85,7 @@ fn create_tables(client: &mut Client) -> Result<(), StoreError> {
 /// The changes that keep a store from signing until it is recovered.
 fn recovery_mark() -> Result<Changes, StoreError> {
     let (scratch, mut changes) = (MemoryStore::default(), Changes::new());
-    Standing::demand_recovery(&scratch)?;
+    StoreState::demand_recovery(&scratch)?;
     scratch.for_each(&mut |key, value| {
         changes.insert(key, Some(value));
         Ok(())
@@ -272,12 +272,14 @@ impl Store for PostgresStore {
         decide: &mut dyn FnMut(&dyn Reader) -> Result<Changes, StoreError>,
     ) -> Result<(), StoreError> {
         let mut client = self.connection()?;
+        let mut has_lost_commits = false;
         let outcome = in_turn(&mut client, |transaction| {
             let turn_began = Instant::now();
             let reader = InTurn(RefCell::new((&mut *transaction, None)));
             let mut changes = decide(&reader)?;
             let earlier = reader.commits()?;
             if earlier < self.safe_commits.load(SeqCst) {
+                has_lost_commits = true;
                 return Err(rolled_back());
             }
             changes.insert(
@@ -288,7 +290,7 @@ impl Store for PostgresStore {
             write(transaction, changes).map(|()| (earlier + 1, records, turn_began))
         });
         let (commits, records, turn_began) = outcome.map_err(|error| {
-            if error == rolled_back() {
+            if has_lost_commits {
                 self.stop_signing(&mut client)
             } else {
                 error

@@ -1,18 +1,16 @@
 //! The unspent coins in the order of their values, so that nothing has to read them all.
 //!
-//! SQLite cannot sort what it cannot decrypt. So the index is made of encrypted records too:
-//! buckets of neighbouring coins, a directory of the buckets, and the totals. It changes in the
-//! same transaction as the coins do, because [`put_coin`] is the only way to store one.
+//! The coins lie on one shelf of the vault's index, and their totals in a record. Both change in the same
+//! transaction as the coins do, because [`put_coin`] is the only way to store one.
+
+use std::ops::Range;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::Result;
 use paxpay_protocol::Rho;
-use paxpay_vault::{Transaction, damaged, record};
+use paxpay_vault::{END, Index, Shelf, Transaction, Walk, damaged, record};
 
 use crate::wallet::state::records::OwnedCoin;
-
-/// A bucket that grows past this is cut in two.
-const BUCKET_COINS: usize = 256;
 
 /// An unspent coin. The order of the fields is the order of the index.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
@@ -29,6 +27,29 @@ impl IndexedCoin {
             rho: owned.signed.coin.rho,
             is_change: owned.signed.coin.is_change,
         }
+    }
+
+    /// Numbers are big-endian here, so that keys sort as coins do.
+    fn key(&self) -> Vec<u8> {
+        let mut rho = self.rho.to_bytes();
+        rho.reverse();
+        [
+            &self.value.to_be_bytes()[..],
+            &rho,
+            &[self.is_change.into()],
+        ]
+        .concat()
+    }
+
+    fn from_key(key: &[u8]) -> Option<Self> {
+        let (value, rest) = key.split_first_chunk()?;
+        let (is_change, rho) = rest.split_last()?;
+        let rho: Vec<u8> = rho.iter().rev().copied().collect();
+        Some(Self {
+            value: u64::from_be_bytes(*value),
+            rho: Rho::from_slice(&rho, "rho").ok()?,
+            is_change: *is_change != 0,
+        })
     }
 
     /// What spending it counts against an intake cap.
@@ -89,146 +110,62 @@ impl Totals {
     }
 }
 
-/// Some coins that are neighbours in the index, in order. It is never empty.
-#[derive(BorshSerialize, BorshDeserialize)]
-struct Bucket {
-    number: u64,
-    coins: Vec<IndexedCoin>,
-}
-record!(Bucket, "coin bucket", 1, |this| -> u64 { this.number });
-
-/// Where a bucket's range begins. The first bucket also takes any coin that is below its range.
-#[derive(BorshSerialize, BorshDeserialize)]
-struct Range {
-    from: IndexedCoin,
-    bucket: u64,
+fn shelf() -> Shelf {
+    Shelf::of("unspent coins", &())
 }
 
-#[derive(Default, BorshSerialize, BorshDeserialize)]
-struct Directory {
-    ranges: Vec<Range>,
-    buckets_made: u64,
-}
-record!(Directory, "coin directory", 1, |_| -> () {});
-
-/// The index, within one transaction.
-pub(crate) struct CoinIndex<'a> {
-    store: &'a Transaction<'a>,
-    directory: Directory,
-}
+/// The index of coins, within one transaction.
+pub(crate) struct CoinIndex<'a>(Index<'a>);
 
 impl<'a> CoinIndex<'a> {
     /// Makes the index of a wallet that has none, given its unspent coins.
     pub(crate) fn create(store: &'a Transaction<'a>, unspent: &[OwnedCoin]) -> Result<()> {
-        let mut coins: Vec<_> = unspent.iter().map(IndexedCoin::of).collect();
-        coins.sort_unstable();
-        let mut index = Self {
-            store,
-            directory: Directory::default(),
-        };
-        for (place, neighbours) in coins.chunks(BUCKET_COINS).enumerate() {
-            index.add_bucket(place, neighbours.to_vec())?;
-        }
-        store.put(&index.directory)?;
-        store.put(&unspent.iter().fold(Totals::default(), Totals::with))
+        store.put(&unspent.iter().fold(Totals::default(), Totals::with))?;
+        let index = Self(Index(store));
+        unspent
+            .iter()
+            .try_for_each(|owned| index.insert(IndexedCoin::of(owned)))
     }
 
+    /// Fails if the wallet has no index, as [`Totals::read`] does.
     pub(crate) fn read(store: &'a Transaction<'a>) -> Result<Self> {
-        let directory = store.get(&())?.ok_or_else(damaged)?;
-        Ok(Self { store, directory })
+        Totals::read(store).map(|_| Self(Index(store)))
     }
 
-    fn bucket(&self, range: &Range) -> Result<Bucket> {
-        self.store.get(&range.bucket)?.ok_or_else(damaged)
+    pub(crate) fn insert(&self, coin: IndexedCoin) -> Result<()> {
+        self.0.put(shelf(), &coin.key(), 0)
     }
 
-    /// The place of the last range whose beginning `is_reached`, or else of the first.
-    fn last_range(&self, is_reached: impl Fn(&IndexedCoin) -> bool) -> usize {
-        let ranges = &self.directory.ranges;
-        let reached = ranges.partition_point(|range| is_reached(&range.from));
-        reached.saturating_sub(1)
+    fn walk(
+        &self,
+        keys: Range<&[u8]>,
+        order: Walk,
+        mut wants_more: impl FnMut(IndexedCoin) -> bool,
+    ) -> Result<()> {
+        self.0.walk(shelf(), keys, order, |key, _| {
+            IndexedCoin::from_key(key)
+                .map(&mut wants_more)
+                .ok_or_else(damaged)
+        })
     }
 
     /// Shows the coins that are worth at least `value`, smallest first, while `wants_more` says so.
     pub(crate) fn walk_up(
         &self,
         value: u64,
-        mut wants_more: impl FnMut(IndexedCoin) -> bool,
+        wants_more: impl FnMut(IndexedCoin) -> bool,
     ) -> Result<()> {
-        let first = self.last_range(|from| from.value < value);
-        for range in self.directory.ranges.iter().skip(first) {
-            let coins = self.bucket(range)?.coins.into_iter();
-            if !coins
-                .filter(|coin| coin.value >= value)
-                .all(&mut wants_more)
-            {
-                break;
-            }
-        }
-        Ok(())
+        self.walk(&value.to_be_bytes()[..]..END, Walk::Up, wants_more)
     }
 
     /// Shows the coins that are worth at most `value`, largest first, while `wants_more` says so.
     pub(crate) fn walk_down(
         &self,
         value: u64,
-        mut wants_more: impl FnMut(IndexedCoin) -> bool,
+        wants_more: impl FnMut(IndexedCoin) -> bool,
     ) -> Result<()> {
-        let last = self.last_range(|from| from.value <= value);
-        for range in self.directory.ranges.iter().take(last + 1).rev() {
-            let coins = self.bucket(range)?.coins.into_iter().rev();
-            if !coins
-                .filter(|coin| coin.value <= value)
-                .all(&mut wants_more)
-            {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// The caller stores the directory.
-    fn add_bucket(&mut self, place: usize, coins: Vec<IndexedCoin>) -> Result<()> {
-        let number = self.directory.buckets_made;
-        self.directory.buckets_made += 1;
-        let range = Range {
-            from: coins[0],
-            bucket: number,
-        };
-        self.directory.ranges.insert(place, range);
-        self.store.put(&Bucket { number, coins })
-    }
-
-    fn insert(&mut self, coin: IndexedCoin) -> Result<()> {
-        let place = self.last_range(|from| *from <= coin);
-        let Some(range) = self.directory.ranges.get(place) else {
-            self.add_bucket(0, vec![coin])?;
-            return self.store.put(&self.directory);
-        };
-        let mut bucket = self.bucket(range)?;
-        let smaller = bucket.coins.partition_point(|other| *other < coin);
-        bucket.coins.insert(smaller, coin);
-        if bucket.coins.len() > BUCKET_COINS {
-            let upper_half = bucket.coins.split_off(BUCKET_COINS / 2);
-            // The first bucket may hold coins below its range, and the ranges must stay in order.
-            self.directory.ranges[place].from = bucket.coins[0];
-            self.add_bucket(place + 1, upper_half)?;
-            self.store.put(&self.directory)?;
-        }
-        self.store.put(&bucket)
-    }
-
-    fn remove(&mut self, coin: IndexedCoin) -> Result<()> {
-        let place = self.last_range(|from| *from <= coin);
-        let mut bucket = self.bucket(self.directory.ranges.get(place).ok_or_else(damaged)?)?;
-        let found = bucket.coins.binary_search(&coin).map_err(|_| damaged())?;
-        bucket.coins.remove(found);
-        if !bucket.coins.is_empty() {
-            return self.store.put(&bucket);
-        }
-        self.directory.ranges.remove(place);
-        self.store.delete::<Bucket>(&bucket.number)?;
-        self.store.put(&self.directory)
+        let end = [&value.to_be_bytes(), END].concat();
+        self.walk(&[][..]..&end, Walk::Down, wants_more)
     }
 }
 
@@ -243,9 +180,10 @@ pub(crate) fn put_coin(store: &Transaction, owned: &OwnedCoin) -> Result<()> {
     store.put(owned)?;
 
     let was_indexed = earlier.is_some_and(|earlier| !earlier.spent);
+    let (index, coin) = (CoinIndex(Index(store)), IndexedCoin::of(owned));
     match (was_indexed, !owned.spent) {
-        (false, true) => CoinIndex::read(store)?.insert(IndexedCoin::of(owned)),
-        (true, false) => CoinIndex::read(store)?.remove(IndexedCoin::of(owned)),
+        (false, true) => index.insert(coin),
+        (true, false) => index.0.remove(shelf(), &coin.key()),
         _ => Ok(()),
     }
 }

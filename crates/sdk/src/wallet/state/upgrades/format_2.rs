@@ -14,7 +14,7 @@ use paxpay_common::clock::unix_time;
 use paxpay_common::findings::upgrade_sightings;
 use paxpay_common::stamps::Stamps;
 use paxpay_protocol::{Bytes, Certificate, Id, Note, Request};
-use paxpay_vault::{Transaction, is_damage, record};
+use paxpay_vault::{Transaction, record};
 
 use crate::wallet::coins::index::CoinIndex;
 use crate::wallet::ledger::history_index::{Line, add_line};
@@ -117,9 +117,9 @@ fn old_lines(store: &Transaction) -> Result<Vec<Line>> {
 
 /// A damaged record must not keep the owner from the rest of the wallet, such as its phrase. So the
 /// upgrade goes on without what needs that record, and the history or the balance then fails.
-fn unless_damaged<T>(read: Result<T>) -> Result<Option<T>> {
+pub(super) fn unless_damaged<T>(read: Result<T>) -> Result<Option<T>> {
     match read {
-        Err(error) if is_damage(&error) => Ok(None),
+        Err(error) if error.is_damage() => Ok(None),
         read => read.map(Some),
     }
 }
