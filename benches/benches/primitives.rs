@@ -12,7 +12,7 @@ use paxpay_blindsig::{Base, BlindedMessage, Scalar, SecretKey};
 use paxpay_circuits::RequestCircuit;
 use paxpay_field::{Fq377, Fq761, Pack, with_best_pack};
 use paxpay_mimc::Field;
-use paxpay_protocol::{Circuit, Shape, Statement, Submission, Version};
+use paxpay_protocol::{Circuit, ProofStatement, Shape, Submission, Version};
 use paxpay_sdk::founding::Blueprint;
 use paxpay_snark::{G1Bases, Proof, ProvingKey, Verifier, shared};
 use paxpay_testkit::{Factory, dev_keys};
@@ -143,7 +143,7 @@ fn transfers(criterion: &mut Criterion) {
         factory.many(BATCH).unwrap(),
     );
     let decode = |Submission { request, .. }: &Submission| {
-        let statement = Statement::of(request, &request.body.id(network.id())).unwrap();
+        let statement = ProofStatement::of(request, &request.body.id(network.id())).unwrap();
         (
             Proof::from_bytes(&request.proof.0).unwrap(),
             network

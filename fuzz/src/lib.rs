@@ -12,7 +12,7 @@ use paxpay_blindsig::{BlindSignature, BlindedMessage, Commitment, PublicKey, Sig
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
     Answer, Attestation, AuditProof, CheckedNetwork as NetworkFile, CircuitKeys, Id, IssuerKey,
-    LogPage, Policy, RegulatorKey, Search, StampedEntry, Statement, Submission, Token,
+    LogPage, Policy, ProofStatement, RegulatorKey, Search, StampedEntry, Submission, Token,
     ValidatorKey, ViewingKey, Voucher, Waiver, WaiverRequest, decode, encode,
 };
 use paxpay_rpc::{Advice, Content, Listing, Reservation, SelfReport, TlsKey, v2};
@@ -78,7 +78,10 @@ pub fn wire(input: &[u8]) {
                 .iter()
                 .any(|regulated| relation.check_form(&request, *regulated).is_ok())
         {
-            drop(Statement::of(&request, &id).map(|statement| relation.public_inputs(&statement)));
+            drop(
+                ProofStatement::of(&request, &id)
+                    .map(|statement| relation.public_inputs(&statement)),
+            );
         }
     }
     drop(from_wire::<v2::PolicyPage, Policy>(input).map(|policy| policy.verify(NETWORK.file())));

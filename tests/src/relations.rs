@@ -7,8 +7,8 @@ use ark_relations::gr1cs::{ConstraintSystem, LinearCombination};
 use paxpay_blindsig::{BlindSignature, PublicKey, Scalar};
 use paxpay_protocol::{
     Bytes, CheckedNetwork, Circuit, CircuitKeys, Cursor, Draft, Field, FirstRelation, NetworkFile,
-    Refusal, Relation, Rho, Rule, Serial, Shape, Statement, Submission, TransferPlan, ValidatorKey,
-    Version, Witness,
+    ProofStatement, Refusal, Relation, Rho, Rule, Serial, Shape, Submission, TransferPlan,
+    ValidatorKey, Version, Witness,
 };
 use paxpay_rpc::{GrpcClient, Link};
 use paxpay_sdk::Settings;
@@ -52,7 +52,7 @@ impl Relation for Toy {
         FirstRelation.commitment(circuit, salt, messages, blindings)
     }
 
-    fn public_inputs(&self, statement: &Statement) -> Vec<Field> {
+    fn public_inputs(&self, statement: &ProofStatement) -> Vec<Field> {
         vec![statement.commitment * statement.commitment]
     }
 

@@ -2,7 +2,7 @@
 //! and `c_j`. Registering and minting are little more than that.
 
 use ark_ff::PrimeField;
-use paxpay_protocol::{Field, Rule, Secrets, Statement};
+use paxpay_protocol::{Field, ProofStatement, Rule, Secrets};
 
 use crate::builder::Builder;
 use crate::gadgets::canonical::low_bits;
@@ -13,7 +13,7 @@ use crate::gadgets::scalar_mul::{BLINDING_BITS, generator_times, times_message};
 use crate::hashing::Hashing;
 use crate::num::Num;
 
-/// The public inputs, in the order of [`Statement::public_inputs`].
+/// The public inputs, in the order of [`ProofStatement::public_inputs`].
 pub(crate) struct Public {
     pub(crate) hashing: Hashing,
     pub(crate) serials: Vec<Num>,
@@ -27,7 +27,7 @@ impl Public {
     /// `inputs` are the public inputs of `statement`.
     pub(crate) fn allocate(
         builder: &mut Builder,
-        statement: &Statement,
+        statement: &ProofStatement,
         inputs: Vec<Field>,
     ) -> Self {
         let inputs: Vec<_> = inputs

@@ -5,7 +5,7 @@ use paxpay_blindsig::{Base, BlindedMessage, PublicKey, Scalar};
 use paxpay_protocol::{
     Admission, Bytes, CheckedNetwork, Circuit, ClaimSecrets, Compliance, EscrowSecrets, Field,
     FirstRelation, Input, Limits, List, ListPath, Output, Owner, PeriodSecrets, PolicyTerms,
-    Relation, SecondRelation, Secrets, Serial, Shape, Statement, TIERS, Terms, ThirdRelation,
+    ProofStatement, Relation, SecondRelation, Secrets, Serial, Shape, TIERS, Terms, ThirdRelation,
     Version, WholePath, Witness,
 };
 use paxpay_snark::Error;
@@ -131,7 +131,7 @@ impl RequestCircuit {
             }),
             Circuit::Transfer(shape) => self.blank_transfer(shape, &base, &mut secrets)?,
         };
-        let statement = Statement {
+        let statement = ProofStatement {
             relation: self.relation,
             serials: vec![Serial::default(); self.circuit.serials(self.regulated)],
             commitment: zero,

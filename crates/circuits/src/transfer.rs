@@ -3,7 +3,7 @@
 use paxpay_blindsig::PublicKey;
 use paxpay_protocol::hashes::tags;
 use paxpay_protocol::poseidon::Domain;
-use paxpay_protocol::{Circuit, Field, Rule, Shape, Statement, Version, Witness};
+use paxpay_protocol::{Circuit, Field, ProofStatement, Rule, Shape, Version, Witness};
 
 use crate::builder::Builder;
 use crate::compliance::Account;
@@ -42,7 +42,7 @@ fn enforce_serials(
 }
 
 /// Only a standard transfer can fund a contract, and not under relation 1.
-pub(crate) fn can_fund(statement: &Statement) -> bool {
+pub(crate) fn can_fund(statement: &ProofStatement) -> bool {
     statement.relation != Version::FIRST
         && statement.circuit() == Circuit::Transfer(Shape::Standard)
 }

@@ -8,7 +8,7 @@ use paxpay_sdk::{ErrorKind, Network, Result, Settings, read_text, write_private}
 use serde_json::json;
 
 use crate::ceremony_report::describe;
-use crate::founding::{Party, Public};
+use crate::founding::{FounderFolders, Public};
 use crate::output::{Output, lines};
 
 #[derive(Subcommand)]
@@ -16,7 +16,7 @@ pub(crate) enum Command {
     /// Start the ceremony, once the committee's key is made.
     New {
         #[command(flatten)]
-        party: Party,
+        party: FounderFolders,
         /// Only these circuits, separated by commas. The network can do nothing that needs
         /// another.
         #[arg(long, value_delimiter = ',', value_name = "NAME")]
@@ -26,11 +26,11 @@ pub(crate) enum Command {
         relation: Option<u32>,
     },
     /// Add fresh secrets to the open phase, which never leave memory. Parties take turns.
-    Contribute(Party),
+    Contribute(FounderFolders),
     /// Close a phase, once all who wish to have contributed. A rerun resumes.
     Finalize {
         #[command(flatten)]
-        party: Party,
+        party: FounderFolders,
         /// The phase to close. The first takes long; the second makes the keys.
         #[arg(long, value_parser = clap::value_parser!(u8).range(1..=2))]
         phase: u8,

@@ -23,7 +23,7 @@ impl Public {
 }
 
 #[derive(Args)]
-pub(crate) struct Party {
+pub(crate) struct FounderFolders {
     /// This party's private folder, which `keygen` made.
     #[arg(long)]
     dir: PathBuf,
@@ -31,7 +31,7 @@ pub(crate) struct Party {
     public: Public,
 }
 
-impl Party {
+impl FounderFolders {
     pub(crate) fn open(&self, settings: Settings) -> Result<Founder> {
         Founder::open(&self.dir, self.public.open(settings)?)
     }
@@ -141,7 +141,7 @@ pub(crate) enum RosterCommand {
     /// Bind this party to the roster.
     Accept {
         #[command(flatten)]
-        party: Party,
+        party: FounderFolders,
         /// The fingerprint, as compared with every other party by other means than the exchange.
         fingerprint: String,
     },
@@ -215,11 +215,11 @@ impl RosterCommand {
 #[derive(Subcommand)]
 pub(crate) enum DkgCommand {
     /// Round 1: deal an encrypted share to every validator.
-    Deal(Party),
+    Deal(FounderFolders),
     /// Round 2: check all deals and this validator's shares, and confirm them.
-    Confirm(Party),
+    Confirm(FounderFolders),
     /// Round 3: check that all confirmed the same deals, and sign a test message.
-    Sign(Party),
+    Sign(FounderFolders),
     /// Check all three rounds, and that several quorums can sign. Anyone can.
     Verify(Public),
 }

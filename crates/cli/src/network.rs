@@ -57,7 +57,7 @@ pub(crate) enum Command {
         insecure_dev_keys: bool,
     },
     /// Sign the network file of a ceremony and, once all validators have, write this party's files.
-    Assemble(crate::founding::Party),
+    Assemble(crate::founding::FounderFolders),
     /// Run every validator of a folder on this machine, until Ctrl-C.
     Up {
         /// The folder that `init` made.

@@ -29,10 +29,10 @@ pub use files::{
     write_private, write_public,
 };
 pub use helper::Helper;
-pub use logs::{Download, Feed, Page, Recent, Standing};
+pub use logs::{Download, Feed, FeedStatus, Page, Recent};
 pub use network::Network;
 pub use paxpay_snark::head_start::HeadStart;
-pub use proofs::{Job, LocalProver, Verifiers};
+pub use proofs::{LocalProver, ProofJob, Verifiers};
 pub use prover::Prover;
 pub use settings::{Progress, Settings, Stage};
 pub use text::{decode_text, read_armored, read_bytes, read_text};

@@ -13,14 +13,14 @@ const FURTHER: &str = " again";
 
 /// The end of a memo that names an invoice.
 #[derive(Clone, Copy)]
-pub struct Mark {
+pub struct InvoiceMark {
     /// The invoice that the memo names.
     pub id: InvoiceId,
     /// The payer knows that it has paid this invoice before.
     pub is_further: bool,
 }
 
-impl Mark {
+impl InvoiceMark {
     /// The text before the mark, and the mark.
     pub fn split(memo: &str) -> Option<(&str, Self)> {
         let (text, mark) = memo.strip_suffix(']')?.rsplit_once(OPENING)?;
@@ -58,17 +58,17 @@ mod tests {
 
     #[test]
     fn the_last_mark_counts_and_the_longest_memo_fits() {
-        let [first, last] = [1, 2].map(|byte| Mark {
+        let [first, last] = [1, 2].map(|byte| InvoiceMark {
             id: Bytes([byte; 8]),
             is_further: byte == 2,
         });
         let memo = last.after(&first.after(""));
-        let (text, mark) = Mark::split(&memo).unwrap();
+        let (text, mark) = InvoiceMark::split(&memo).unwrap();
         assert_eq!(
             (text, mark.id, mark.is_further),
             ("[pax-invoice 0101010101010101]", last.id, true)
         );
         assert!(last.after(&"a".repeat(MAX_INVOICE_MEMO_BYTES)).len() <= MAX_MEMO_BYTES);
-        assert!(Mark::of("[pax-invoice 01]").is_none());
+        assert!(InvoiceMark::of("[pax-invoice 01]").is_none());
     }
 }

@@ -1,7 +1,7 @@
 //! Whom the regulator's list bars, in the words of an error.
 
 use paxpay_client::{ErrorKind, Result};
-use paxpay_protocol::{KEY_BITS, Listing, Owner};
+use paxpay_protocol::{KEY_BITS, ListStatus, Owner};
 
 /// The part of an `apk` by which the list's tree knows it. Anyone can write an address that has
 /// another's list key, though nobody can spend from it. Whatever the list says of one, the circuit
@@ -15,7 +15,7 @@ pub fn list_key(owner: Owner) -> ListKey {
 }
 
 /// `who` begins the message.
-pub fn expect_unsanctioned(listing: Listing, who: &str) -> Result<()> {
+pub fn expect_unsanctioned(listing: ListStatus, who: &str) -> Result<()> {
     if listing.sanctioned {
         return Err(ErrorKind::Sanctioned.because(format!("{who} is sanctioned")));
     }
@@ -23,7 +23,7 @@ pub fn expect_unsanctioned(listing: Listing, who: &str) -> Result<()> {
 }
 
 /// An error if the address is sanctioned or closed.
-pub fn expect_open(listing: Listing, who: &str) -> Result<()> {
+pub fn expect_open(listing: ListStatus, who: &str) -> Result<()> {
     expect_unsanctioned(listing, who)?;
     if listing.closed {
         return Err(ErrorKind::Sanctioned.because(format!(

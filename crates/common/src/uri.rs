@@ -9,7 +9,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 
 use crate::clock::{LAST_TIME, end_time};
 use crate::discreet_debug;
-use crate::invoice_mark::Mark;
+use crate::invoice_mark::InvoiceMark;
 use crate::pasted::{MAX_TEXT_BYTES, find_uri, the_one_in, words_of};
 use crate::payment::{Payment, check_text, expect_unexpired};
 
@@ -96,7 +96,7 @@ impl PaymentRequest {
 
     /// The id of the invoice that it stands for. A wallet pays only what it still owes of an invoice.
     pub fn invoice(&self) -> Option<String> {
-        Some(Mark::of(self.memo.as_ref()?)?.id.to_string())
+        Some(InvoiceMark::of(self.memo.as_ref()?)?.id.to_string())
     }
 
     /// Whether the payee asks for a [reply address](Payment::reply_address), so that it can refund. That
@@ -108,9 +108,9 @@ impl PaymentRequest {
     /// The request for a further payment of an invoice, of any amount, such as a part or a tip. No
     /// wallet refuses that as a repeat.
     pub fn again(&self) -> Result<Self> {
-        let marked = self.memo.as_deref().and_then(Mark::split);
+        let marked = self.memo.as_deref().and_then(InvoiceMark::split);
         let (text, mark) = marked.ok_or_else(|| invalid("that request is no invoice"))?;
-        let memo = Mark {
+        let memo = InvoiceMark {
             is_further: true,
             ..mark
         }

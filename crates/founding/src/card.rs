@@ -18,7 +18,7 @@ use zeroize::{Zeroize, ZeroizeOnDrop};
 use crate::blueprint::setup_failed;
 use crate::board::Board;
 use crate::expect_no_network;
-use crate::rounds::Party;
+use crate::rounds::KeyedParty;
 use crate::validator_folder::write_key;
 
 const KEY_FILE: &str = "founder.key";
@@ -94,8 +94,8 @@ impl FounderKey {
     }
 
     /// Its holder, at this place among the board's parties.
-    pub(crate) fn party(&self, board: &Board, place: usize) -> Party {
-        Party {
+    pub(crate) fn party(&self, board: &Board, place: usize) -> KeyedParty {
+        KeyedParty {
             board: board.clone(),
             place,
             signer: Signer::from_secret(&self.authority),

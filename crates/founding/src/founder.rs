@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use paxpay_client::{ErrorKind, Result, invalid, require};
 
 use crate::card::FounderKey;
-use crate::rounds::Party;
+use crate::rounds::KeyedParty;
 use crate::{Card, Exchange, Role, Roster, expect_no_network};
 
 /// One party to a joint founding.
 pub struct Founder {
     pub(crate) home: PathBuf,
     pub(crate) key: FounderKey,
-    pub(crate) party: Party,
+    pub(crate) party: KeyedParty,
     pub(crate) exchange: Exchange,
 }
 
@@ -70,7 +70,7 @@ impl Founder {
         &self.key.card
     }
 
-    fn validator(&self) -> Result<&Party> {
+    fn validator(&self) -> Result<&KeyedParty> {
         require(
             self.card().role == Role::Validator,
             "only validators take part in the key generation",

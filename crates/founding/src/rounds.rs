@@ -14,7 +14,7 @@ use crate::committee::{Committee, Confirmation, Deal, Deals, TestSignature, refu
 const SHARE_PURPOSE: &str = "dealt share";
 
 /// A party, with its secrets.
-pub(crate) struct Party {
+pub(crate) struct KeyedParty {
     pub(crate) board: Board,
     /// Its place among the board's parties.
     pub(crate) place: usize,
@@ -25,7 +25,7 @@ pub(crate) struct Party {
     pub(crate) former_share: Option<SecretKey>,
 }
 
-impl Party {
+impl KeyedParty {
     pub(crate) fn sign<T: Message>(&self, body: T) -> Signed<T> {
         let unsigned = Signed {
             author: self.place,

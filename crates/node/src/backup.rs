@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use paxpay_protocol::{CheckedNetwork, ValidatorKey};
 use paxpay_validator::{
-    Changes, Import, MemoryStore, OpenError, Segments, Standing, Store, Table, Validator, Visitor,
-    read_backup, write_backup,
+    Changes, Import, MemoryStore, OpenError, Segments, Store, StoreState, Table, Validator,
+    Visitor, read_backup, write_backup,
 };
 
 use crate::config::Config;
@@ -20,8 +20,8 @@ use crate::{Result, archive};
 /// segments that it has in the archive.
 pub(crate) fn write(store: &Location, path: &Path) -> Result<(u64, u64)> {
     let store = store.open(Access::Snapshot)?;
-    if Standing::of(&*store)? == Standing::Incomplete {
-        return Err(Standing::Incomplete.into());
+    if StoreState::of(&*store)? == StoreState::Incomplete {
+        return Err(StoreState::Incomplete.into());
     }
     write_new(path, |file| {
         Ok((
@@ -70,9 +70,9 @@ impl Owner {
     }
 
     /// The standing of a store. It is an error if that is another validator's, or of a newer format.
-    fn standing_of(&self, store: Arc<dyn Store>) -> Result<Standing, OpenError> {
+    fn standing_of(&self, store: Arc<dyn Store>) -> Result<StoreState, OpenError> {
         match Validator::open(self.network.clone(), &self.key, store) {
-            Ok(_) => Ok(Standing::Signing),
+            Ok(_) => Ok(StoreState::Signing),
             Err(OpenError::NotSigning(standing)) => Ok(standing),
             Err(error) => Err(error),
         }
@@ -83,9 +83,9 @@ impl Owner {
     fn may_replace(&self, store: Option<Arc<dyn Store>>) -> Result<()> {
         match store.map(|store| self.standing_of(store)) {
             // Nothing was ever signed from an unfinished copy.
-            Some(Ok(Standing::Incomplete)) => return Ok(()),
+            Some(Ok(StoreState::Incomplete)) => return Ok(()),
             // Restoring here would give the validator two stores that sign.
-            Some(Ok(Standing::Moved)) => return Err(Standing::Moved.into()),
+            Some(Ok(StoreState::Moved)) => return Err(StoreState::Moved.into()),
             Some(Err(OpenError::Store(error))) if error.summary() == DAMAGED => {}
             Some(Err(error)) => return Err(error.into()),
             Some(Ok(_)) | None => {}

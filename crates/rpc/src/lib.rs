@@ -36,7 +36,7 @@ pub use call_error::CallError;
 pub use client::GrpcClient;
 pub use convert::required;
 pub use link::{KEY_PIECE_BYTES, Link, Listings, SelfReport, fetch_certificates, fetch_policy};
-pub use listing::{Content, ContentHash, Depth, Listed, Listing, Mark, Summary, mark_of};
+pub use listing::{Content, ContentHash, Depth, Listed, Listing, SerialPrefix, Summary, mark_of};
 pub use reservation::{Advice, Grant, Reservation};
 pub use scheduler::{Scheduler, Stopped};
 pub use tls::TlsKey;

@@ -23,10 +23,10 @@ pub enum Depth {
 }
 
 /// The first bytes of a serial.
-pub type Mark = Bytes<8>;
+pub type SerialPrefix = Bytes<8>;
 
 /// The mark by which a short entry shows that it spends this serial.
-pub fn mark_of(serial: Serial) -> Mark {
+pub fn mark_of(serial: Serial) -> SerialPrefix {
     let bytes = serial.to_bytes();
     Bytes(std::array::from_fn(|place| bytes[place]))
 }
@@ -42,7 +42,7 @@ pub struct Summary {
     /// To the recipients.
     pub notes: Vec<SealedNote>,
     /// For a transfer, one for each serial.
-    pub marks: Vec<Mark>,
+    pub marks: Vec<SerialPrefix>,
     /// For a registration, its attestation.
     pub attestation: Option<Box<Attestation>>,
     /// For a claim, its whole serial. A payer chooses its contracts, and could find two with one mark.

@@ -48,7 +48,7 @@ pub use async_trait::async_trait;
 #[doc(inline)]
 pub use paxpay_protocol::{
     Answer, Certificate, Closing, Cursor, HandoverReport, Head, Heads, LogEntry, LogPage, Policy,
-    PolicyHeader, ProofBytes, Request, Search, StampedEntry, Statement, Submission, Version,
+    PolicyHeader, ProofBytes, ProofStatement, Request, Search, StampedEntry, Submission, Version,
     Witness,
 };
 #[doc(inline)]

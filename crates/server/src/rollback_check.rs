@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use parking_lot::Mutex;
-use paxpay_validator::Standing;
+use paxpay_validator::StoreState;
 use tokio::sync::SetOnce;
 
 /// The validator's peers have shown that its store has been rolled back.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error(
     "its peers have read log entries, or a policy, that it no longer has; {}",
-    Standing::Recovering
+    StoreState::Recovering
 )]
 pub struct RolledBack;
 

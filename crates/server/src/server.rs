@@ -19,7 +19,7 @@ use crate::queue::{QUEUE_LENGTH, Queue};
 use crate::reservations::Reservations;
 use crate::rollback_check::RollbackCheck;
 use crate::store_watch::StoreWatch;
-use crate::worker::{Job, Worker};
+use crate::worker::{Queued, Worker};
 
 const BUSY_PAUSE: Duration = Duration::from_millis(10);
 
@@ -29,7 +29,7 @@ pub type Peer = (u16, Arc<dyn Link>);
 /// A running validator. Its worker threads end when it is dropped.
 pub struct Server {
     pub(crate) validator: Arc<Validator>,
-    pub(crate) queue: Arc<Queue<Job>>,
+    pub(crate) queue: Arc<Queue<Queued>>,
     pub(crate) scheduler: Scheduler,
     pub(crate) store_watch: StoreWatch,
     pub(crate) lanes: Lanes,

@@ -13,11 +13,11 @@ use crate::metrics::Metrics;
 use crate::queue::Queue;
 
 /// A submission, and the way back to its caller.
-pub(crate) type Job = (Submission, oneshot::Sender<Result<Answer, CallError>>);
+pub(crate) type Queued = (Submission, oneshot::Sender<Result<Answer, CallError>>);
 
 pub(crate) struct Worker {
     pub(crate) validator: Arc<Validator>,
-    pub(crate) queue: Arc<Queue<Job>>,
+    pub(crate) queue: Arc<Queue<Queued>>,
     pub(crate) metrics: Arc<Metrics>,
     /// Told after each batch, for those who follow the log.
     pub(crate) written: Arc<Notify>,
@@ -32,7 +32,7 @@ impl Worker {
     }
 
     /// A request is answered even if its caller has left, because a wallet hangs up at a quorum.
-    pub(crate) fn answer(&self, jobs: Vec<Job>) {
+    pub(crate) fn answer(&self, jobs: Vec<Queued>) {
         let (batch, callers): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
         let started = Instant::now();
         let outcomes = self.validator.answer(&batch, &mut rand::thread_rng());

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
 use paxpay_protocol::{
     Answer, Bytes, Certificate, CheckedNetwork, Closing, Cursor, Era, HandoverReport, Head, Heads,
-    Id, LogDigest, LogEntry, LogPage, Policy, Purpose, Refusal, Seal, Search, StampedEntry,
-    Statement, Submission, ValidatorKey,
+    Id, LogDigest, LogEntry, LogPage, Policy, ProofStatement, Purpose, Refusal, Seal, Search,
+    StampedEntry, Submission, ValidatorKey,
 };
 use paxpay_rpc::{
     Advice, CallError, Content, Depth, Grant, Link, Listing, Reservation, SelfReport,
@@ -251,7 +251,7 @@ impl Member {
         let (network, rng) = (self.network.id(), &mut rand::thread_rng());
         let id = submission.request.body.id(network);
         let sign = |(base, blinded): &_| Bytes(share.sign(base, blinded, rng).to_bytes());
-        let shares = Statement::of(&submission.request, &id)?
+        let shares = ProofStatement::of(&submission.request, &id)?
             .outputs
             .iter()
             .map(sign)

@@ -6,11 +6,11 @@
 use paxpay_protocol::{Error, decode};
 
 use crate::ledger::{self, FORMAT, FORMAT_KEY, Ledger, STANDING_KEY};
-use crate::{Changes, Key, OpenError, Standing, Store, StoreError, Table};
+use crate::{Changes, Key, OpenError, Store, StoreError, StoreState, Table};
 
 const WRITE_BYTES: usize = 4 << 20;
 
-impl Standing {
+impl StoreState {
     /// The standing of an initialised store.
     pub fn of(store: &dyn Store) -> Result<Self, OpenError> {
         let ledger = Ledger::over(store);
@@ -42,7 +42,7 @@ impl<'a> Import<'a> {
     /// Claims the empty store.
     pub fn begin(store: &'a dyn Store) -> Result<Self, OpenError> {
         let was_empty = ledger::update(store, |ledger| {
-            ledger.initialise(None, Standing::Incomplete)
+            ledger.initialise(None, StoreState::Incomplete)
         })?;
         was_empty
             .then_some(Self {
@@ -89,20 +89,20 @@ impl<'a> Import<'a> {
     /// Ends the import of a backup, which then needs to be recovered.
     pub fn finish(mut self) -> Result<(), StoreError> {
         self.flush()
-            .and_then(|()| Standing::demand_recovery(self.store))
+            .and_then(|()| StoreState::demand_recovery(self.store))
     }
 }
 
 /// Moves a store that no validator is running on into an empty one, which signs in its place.
 pub fn migrate(from: &dyn Store, into: &dyn Store) -> Result<(), OpenError> {
-    let standing = Standing::of(from)?;
-    if standing != Standing::Signing {
+    let standing = StoreState::of(from)?;
+    if standing != StoreState::Signing {
         return Err(OpenError::NotSigning(standing));
     }
     let mut import = Import::begin(into)?;
     from.for_each(&mut |key, value| import.push(key, value))?;
     // In this order, a crash leaves at most one of the two able to sign.
     import.finish()?;
-    Standing::Moved.write(from)?;
-    Ok(Standing::Signing.write(into)?)
+    StoreState::Moved.write(from)?;
+    Ok(StoreState::Signing.write(into)?)
 }

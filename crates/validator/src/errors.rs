@@ -2,8 +2,8 @@
 
 use paxpay_protocol::Refusal;
 
-use crate::standing::Standing;
 use crate::store::StoreError;
+use crate::store_state::StoreState;
 
 /// Why a call did not succeed. Either way no share has left the validator.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,7 +37,7 @@ pub enum OpenError {
     AlreadyInitialised,
     /// The store may not sign.
     #[error(transparent)]
-    NotSigning(Standing),
+    NotSigning(StoreState),
     /// The store is another validator's, or another network's.
     #[error("the store belongs to another validator or another network")]
     ForeignStore,

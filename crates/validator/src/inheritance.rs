@@ -5,8 +5,8 @@
 use std::borrow::Cow;
 
 use paxpay_protocol::{
-    Certificate, Closing, Cursor, Era, HandoverReport, Id, LogEntry, OldLog, Phase, Refusal,
-    Request, Seal, StampedEntry, Statement, Submission,
+    Certificate, Closing, Cursor, Era, HandoverReport, Id, LogEntry, OldLog, Phase, ProofStatement,
+    Refusal, Request, Seal, StampedEntry, Submission,
 };
 use rand::{CryptoRng, Rng};
 use rayon::prelude::*;
@@ -319,7 +319,7 @@ impl Validator {
     pub(crate) fn sign_finals(&self, due: &[Due]) -> Vec<Final> {
         let sign_batch = |due: &[Due]| {
             let requests: Vec<_> = due.iter().map(|due| (&due.id, &due.request)).collect();
-            let statements = Statement::of_each(&requests);
+            let statements = ProofStatement::of_each(&requests);
             let stated: Vec<_> = (due.iter().zip(&statements))
                 .filter_map(|(due, statement)| Some((due, statement.as_ref().ok()?)))
                 .collect();

@@ -6,7 +6,7 @@ use paxpay_protocol::{
     encode,
 };
 
-use crate::{Changes, Key, OpenError, Reader, Standing, Store, StoreError, Table};
+use crate::{Changes, Key, OpenError, Reader, Store, StoreError, StoreState, Table};
 
 /// A store of an earlier format is read as it is, and moves on to this one with a validator's next write.
 pub(crate) const FORMAT: u32 = 3;
@@ -179,7 +179,7 @@ impl<'a> Ledger<'a> {
     pub(crate) fn initialise(
         &mut self,
         identity: Option<&Identity>,
-        standing: Standing,
+        standing: StoreState,
     ) -> Result<bool, StoreError> {
         let empty = self.raw(Table::Meta, FORMAT_KEY)?.is_none();
         if empty {
@@ -209,7 +209,7 @@ impl<'a> Ledger<'a> {
             None => Err(OpenError::Uninitialised),
             Some(1..=FORMAT) => self
                 .get(Table::Meta, IDENTITY_KEY)?
-                .ok_or(OpenError::NotSigning(Standing::Incomplete)),
+                .ok_or(OpenError::NotSigning(StoreState::Incomplete)),
             Some(version) => Err(Error::UnknownVersion {
                 what: "validator store",
                 version,
@@ -218,15 +218,15 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    pub(crate) fn standing(&self) -> Result<Standing, StoreError> {
+    pub(crate) fn standing(&self) -> Result<StoreState, StoreError> {
         Ok(self
             .get(Table::Meta, STANDING_KEY)?
-            .unwrap_or(Standing::Incomplete))
+            .unwrap_or(StoreState::Incomplete))
     }
 
     pub(crate) fn expect_signing(&self) -> Result<(), StoreError> {
         match self.standing()? {
-            Standing::Signing => Ok(()),
+            StoreState::Signing => Ok(()),
             other => Err(StoreError(other.to_string())),
         }
     }
@@ -236,7 +236,7 @@ impl<'a> Ledger<'a> {
         self.put_or_delete(PROBE_KEY.into(), bytes);
     }
 
-    pub(crate) fn set_standing(&mut self, standing: Standing) {
+    pub(crate) fn set_standing(&mut self, standing: StoreState) {
         self.put(Table::Meta, STANDING_KEY, &standing);
     }
 

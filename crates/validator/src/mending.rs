@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use paxpay_protocol::{
-    Answer, Bytes, Certificate, Id, LogEntry, Request, Search, StampedEntry, Statement, Submission,
+    Answer, Bytes, Certificate, Id, LogEntry, ProofStatement, Request, Search, StampedEntry,
+    Submission,
 };
 use rand::{CryptoRng, Rng};
 
@@ -82,7 +83,7 @@ impl Validator {
         }
         let latest = self.ledger().position_of(&id)?;
         let was_unsigned = matches!(search, Search::Id(_)) && latest != Some(position);
-        let answer = match Statement::of(&request, &id) {
+        let answer = match ProofStatement::of(&request, &id) {
             _ if was_unsigned => Answer::UNSIGNED,
             Ok(statement) if self.has_signed_coins(&id, &request)? => {
                 self.sign(&id, &statement, rng)

@@ -3,7 +3,7 @@
 use paxpay_protocol::{Circuit, Error, Phase, Policy, PolicyHeader, Refusal, Seal, Shape};
 
 use crate::ledger::Ledger;
-use crate::{Failure, Standing, StoreError, Validator, ledger};
+use crate::{Failure, StoreError, StoreState, Validator, ledger};
 
 /// Who hands a policy over.
 #[derive(Clone, Copy, PartialEq)]
@@ -89,7 +89,7 @@ impl Validator {
             // A seal names the epoch for good.
             Bearer::Log
                 if ledger.phase()? != Phase::Following
-                    && ledger.standing()? == Standing::Signing =>
+                    && ledger.standing()? == StoreState::Signing =>
             {
                 ledger.expect_accepting()
             }

@@ -10,7 +10,7 @@ use rand::{CryptoRng, Rng};
 use crate::ledger::{Claim, Identity, Ledger};
 use crate::unsigned::Unsigned;
 use crate::validator::{Validator, claim_store, membership};
-use crate::{Failure, OpenError, Standing, Store, StoreError, ledger};
+use crate::{Failure, OpenError, Store, StoreError, StoreState, ledger};
 
 /// A validator that locks, and does not sign.
 pub struct Recovery(Validator);
@@ -25,22 +25,22 @@ impl Recovery {
         incarnation: u64,
     ) -> Result<Self, OpenError> {
         let is_alone = membership(&network, key)?.1.size() == 1;
-        if is_alone && matches!(Standing::of(&*store), Err(OpenError::Uninitialised)) {
+        if is_alone && matches!(StoreState::of(&*store), Err(OpenError::Uninitialised)) {
             return Err(OpenError::NothingToRecoverFrom);
         }
-        claim_store(&network, key, &*store, incarnation, Standing::Recovering)?;
+        claim_store(&network, key, &*store, incarnation, StoreState::Recovering)?;
         let validator = Validator::open_in(
             network,
             key,
             store,
-            &[Standing::Signing, Standing::Recovering],
+            &[StoreState::Signing, StoreState::Recovering],
         )?;
         ledger::update(&*validator.store, |ledger| {
             ledger.set_identity(&Identity {
                 incarnation,
                 ..validator.identity
             });
-            ledger.set_standing(Standing::Recovering);
+            ledger.set_standing(StoreState::Recovering);
             Ok(())
         })?;
         Ok(Self(validator))
@@ -125,7 +125,7 @@ impl Recovery {
             if self.0.era.size() > 1 {
                 ledger.close_handover()?;
             }
-            ledger.set_standing(Standing::Signing);
+            ledger.set_standing(StoreState::Signing);
             ledger.set_completeness(Completeness::Rebuilding);
             ledger.count_recovery((self.0.clock)())
         })

@@ -8,8 +8,8 @@ use paxpay_protocol::{Bytes, Cursor, Error, Extent, Head, Id, Phase, digest};
 use crate::errors::Failure;
 use crate::ledger;
 use crate::ledger::Ledger;
-use crate::standing::Standing;
 use crate::store::{StoreError, Table};
+use crate::store_state::StoreState;
 use crate::validator::Validator;
 
 const RECOVERIES_KEY: &[u8] = b"recoveries";
@@ -122,7 +122,7 @@ impl Validator {
         // The flag holds even if the store cannot be written.
         self.awaits_peers.store(true, Ordering::SeqCst);
         ledger::update(&*self.store, |ledger| {
-            ledger.set_standing(Standing::Recovering);
+            ledger.set_standing(StoreState::Recovering);
             ledger.raise_recoveries_to(recoveries)
         })
     }

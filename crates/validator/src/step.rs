@@ -4,8 +4,8 @@
 //! they count. No answer is returned before that write is durable.
 
 use paxpay_protocol::{
-    AcceptedKeys, Answer, Bytes, Certificate, Error, Id, LogEntry, PolicyHeader, Purpose, Refusal,
-    Request, Statement, Submission,
+    AcceptedKeys, Answer, Bytes, Certificate, Error, Id, LogEntry, PolicyHeader, ProofStatement,
+    Purpose, Refusal, Request, Submission,
 };
 use paxpay_snark::Proof;
 use rand::{CryptoRng, Rng};
@@ -191,7 +191,7 @@ impl Validator {
         stub: Stub,
         rng: &mut (impl Rng + CryptoRng),
     ) -> Result<Answer, Error> {
-        let mut statement = Statement::of(&submission.request, id)?;
+        let mut statement = ProofStatement::of(&submission.request, id)?;
         if !stub.has_coins_of(&submission.request) {
             statement.outputs.clear();
         }
@@ -267,7 +267,7 @@ impl Validator {
     pub(crate) fn sign(
         &self,
         id: &Id,
-        statement: &Statement,
+        statement: &ProofStatement,
         rng: &mut (impl Rng + CryptoRng),
     ) -> Answer {
         self.sign_each(&[(id, statement)], rng).swap_remove(0)
@@ -276,7 +276,7 @@ impl Validator {
     /// All the outputs are signed together, which is faster than one by one.
     pub(crate) fn sign_each(
         &self,
-        proved: &[(&Id, &Statement)],
+        proved: &[(&Id, &ProofStatement)],
         rng: &mut (impl Rng + CryptoRng),
     ) -> Vec<Answer> {
         let outputs: Vec<_> = proved
@@ -288,7 +288,7 @@ impl Validator {
             .sign_each(&outputs, rng)
             .into_iter()
             .map(|share| Bytes(share.to_bytes()));
-        let answer = |(id, statement): &(&Id, &Statement)| Answer {
+        let answer = |(id, statement): &(&Id, &ProofStatement)| Answer {
             shares: shares.by_ref().take(statement.outputs.len()).collect(),
             receipt: self.receipt_for(id),
         };

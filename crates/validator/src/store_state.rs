@@ -5,7 +5,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 /// What a store is fit for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize, thiserror::Error)]
 #[non_exhaustive]
-pub enum Standing {
+pub enum StoreState {
     /// It holds every lock.
     #[error("the store is in use")]
     Signing,

@@ -11,8 +11,8 @@ use crate::errors::{Failure, OpenError};
 use crate::ledger;
 use crate::ledger::{Identity, Ledger};
 use crate::segments::Segments;
-use crate::standing::Standing;
 use crate::store::{SharedLeases, Store, StoreError};
+use crate::store_state::StoreState;
 use crate::tenure::Handover;
 use crate::verifiers::Verifiers;
 use crate::watched::Watched;
@@ -73,7 +73,7 @@ pub(crate) fn claim_store(
     key: &ValidatorKey,
     store: &dyn Store,
     incarnation: u64,
-    standing: Standing,
+    standing: StoreState,
 ) -> Result<bool, OpenError> {
     let (index, era) = membership(network, key)?;
     let identity = Identity {
@@ -101,7 +101,7 @@ impl Validator {
         store: &dyn Store,
         incarnation: u64,
     ) -> Result<(), OpenError> {
-        if claim_store(network, key, store, incarnation, Standing::Signing)? {
+        if claim_store(network, key, store, incarnation, StoreState::Signing)? {
             Ok(())
         } else {
             Err(OpenError::AlreadyInitialised)
@@ -114,21 +114,21 @@ impl Validator {
         key: &ValidatorKey,
         store: Arc<dyn Store>,
     ) -> Result<Self, OpenError> {
-        Self::open_in(network, key, store, &[Standing::Signing])
+        Self::open_in(network, key, store, &[StoreState::Signing])
     }
 
     pub(crate) fn open_in(
         network: Arc<CheckedNetwork>,
         key: &ValidatorKey,
         store: Arc<dyn Store>,
-        allowed: &[Standing],
+        allowed: &[StoreState],
     ) -> Result<Self, OpenError> {
         let identity = Ledger::over(&*store).identity()?;
         let (seat, era) = membership(&network, key)?;
         if (identity.network, identity.index) != (*network.id(), seat) {
             return Err(OpenError::ForeignStore);
         }
-        let standing = Standing::of(&*store)?;
+        let standing = StoreState::of(&*store)?;
         if !allowed.contains(&standing) {
             return Err(OpenError::NotSigning(standing));
         }

@@ -1,6 +1,6 @@
 //! The proofs of many requests, verified together.
 
-use paxpay_protocol::{Id, Relation, Request, Statement};
+use paxpay_protocol::{Id, ProofStatement, Relation, Request};
 use paxpay_snark::{Proof, Verifier};
 use rand::{CryptoRng, Rng};
 
@@ -17,12 +17,12 @@ pub(crate) struct Unverified<'a> {
 pub(crate) fn proved_statements(
     proofs: &[&Unverified],
     rng: &mut (impl Rng + CryptoRng),
-) -> Vec<Option<Statement>> {
+) -> Vec<Option<ProofStatement>> {
     let requests: Vec<_> = proofs
         .iter()
         .map(|proof| (proof.id, proof.request))
         .collect();
-    let mut statements: Vec<_> = Statement::of_each(&requests)
+    let mut statements: Vec<_> = ProofStatement::of_each(&requests)
         .into_iter()
         .map(Result::ok)
         .collect();

@@ -3,13 +3,13 @@
 use paxpay_protocol::{Extent, Head};
 use paxpay_rpc::Link;
 use paxpay_testkit::{Behaviour, Devnet, Disk, Factory, Member};
-use paxpay_validator::Standing;
+use paxpay_validator::StoreState;
 
 use super::{until_read, until_whole, wipe_and_recover};
 use crate::support::*;
 
-fn standing(member: &Member) -> Standing {
-    Standing::of(&*member.store()).unwrap()
+fn standing(member: &Member) -> StoreState {
+    StoreState::of(&*member.store()).unwrap()
 }
 
 async fn sign_fresh(net: &Devnet, member: &Member, count: usize) {
@@ -68,7 +68,7 @@ async fn attack_28_no_liar_makes_a_validator_believe_that_it_was_rolled_back() {
         member.exchange_heads(3, Some(head)).await.unwrap();
     }
     sign_fresh(&net, member, 1).await;
-    assert_eq!(standing(member), Standing::Signing);
+    assert_eq!(standing(member), StoreState::Signing);
 }
 
 #[tokio::test]
@@ -84,10 +84,10 @@ async fn v23_a_peer_that_answers_late_finds_a_rollback_though_the_log_has_grown_
     late.behave(Behaviour::Down);
     put_back(member, copy);
     sign_fresh(&net, member, 3).await;
-    assert_eq!(standing(member), Standing::Signing);
+    assert_eq!(standing(member), StoreState::Signing);
     late.behave(Behaviour::Honest);
     net.start_catch_up();
-    eventually(async || standing(member) == Standing::Recovering).await;
+    eventually(async || standing(member) == StoreState::Recovering).await;
     let fresh = Factory::newest(net.network().file())
         .many(1)
         .unwrap()
@@ -109,7 +109,7 @@ async fn v23_a_rollback_that_loses_only_a_policy_is_found() {
     eventually(async || member.status().await.unwrap().policy.terms.epoch == 1).await;
     until_read(&net.members()[1], member).await;
     put_back(member, copy);
-    eventually(async || standing(member) == Standing::Recovering).await;
+    eventually(async || standing(member) == StoreState::Recovering).await;
 }
 
 #[tokio::test]
@@ -144,5 +144,5 @@ async fn v23_cursors_show_a_rollback_to_peers_whose_only_head_is_from_after_it()
     }
     member.restart_awaiting_peers().unwrap();
     net.start_catch_up();
-    eventually(async || standing(member) == Standing::Recovering).await;
+    eventually(async || standing(member) == StoreState::Recovering).await;
 }

@@ -5,10 +5,10 @@ use paxpay_client::{
 };
 use paxpay_common::discreet_debug;
 use paxpay_common::edits::expect_unedited;
-use paxpay_common::listing::expect_open;
 use paxpay_common::payment::{
     KeyedRow, Payment, Payout, PayoutRow, Run, Sent, Status, check_key, key_rows,
 };
+use paxpay_common::sanctions::expect_open;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
     Address, Bytes, Draft, FirstRelation, IssuerKey, Payee, Purpose, Refusal, Request, Signer,

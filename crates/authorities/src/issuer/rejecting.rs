@@ -5,7 +5,7 @@ use paxpay_common::discreet_debug;
 use paxpay_common::outcome::RedemptionState;
 use paxpay_common::payment::{Sent, Status};
 use paxpay_protocol::encryption::check_note_key;
-use paxpay_protocol::{Address, Id, Listing, Payee};
+use paxpay_protocol::{Address, Id, ListStatus, Payee};
 use paxpay_vault::{Record, Transaction, damaged};
 
 use super::Issuer;
@@ -101,7 +101,7 @@ impl Issuer {
     /// The holder, unless its address is closed and has a retired generation. Its account may then have moved,
     /// and nothing at that address could be spent.
     fn unmoved(store: &Transaction, holder: Payee) -> Result<Payee> {
-        let listing = Listing::of(
+        let listing = ListStatus::of(
             &policy_copy::entries_for(store, holder.owner)?,
             holder.owner,
         );

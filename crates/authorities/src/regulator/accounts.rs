@@ -83,7 +83,7 @@ impl Regulator {
             generation,
             attestation,
             opening_total,
-            sanctioned: paxpay_protocol::Listing::of(&listed, payee.owner).sanctioned,
+            sanctioned: paxpay_protocol::ListStatus::of(&listed, payee.owner).sanctioned,
             warning: None,
         })
     }

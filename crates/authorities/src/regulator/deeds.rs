@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use paxpay_client::Result;
-use paxpay_protocol::{Listing, Policy};
+use paxpay_protocol::{ListStatus, Policy};
 use paxpay_vault::Transaction;
 
 use super::Regulator;
@@ -43,7 +43,7 @@ impl Regulator {
             people.extend(store.get::<Holder>(owner)?.map(|holder| holder.tag));
             if place < MOST_NAMED {
                 changes.push(
-                    self.entry(store, **owner, Listing::of(&after.list, **owner))?
+                    self.entry(store, **owner, ListStatus::of(&after.list, **owner))?
                         .to_string(),
                 );
             }

@@ -5,7 +5,7 @@ use std::fmt;
 use paxpay_client::{Amount, Error, ErrorKind, Found, Result, invalid};
 use paxpay_common::clock::timestamp;
 use paxpay_common::discreet_debug;
-use paxpay_protocol::{Address, Bytes, Listing, Owner, hashes};
+use paxpay_protocol::{Address, Bytes, ListStatus, Owner, hashes};
 use paxpay_vault::{Transaction, damaged};
 use serde::Serialize;
 
@@ -30,12 +30,12 @@ pub enum Standing {
 }
 
 impl Standing {
-    fn of(listing: Listing, generation: u32) -> Self {
+    fn of(listing: ListStatus, generation: u32) -> Self {
         match listing {
-            Listing {
+            ListStatus {
                 sanctioned: true, ..
             } => Self::Sanctioned,
-            Listing { closed: true, .. } => Self::Closed,
+            ListStatus { closed: true, .. } => Self::Closed,
             _ if generation < listing.lowest_generation => Self::Retired,
             _ => Self::Active,
         }
@@ -116,7 +116,10 @@ impl Regulator {
 
     fn file_of(&self, store: &Transaction, latest: Person) -> Result<AccountFile> {
         let listing = |owner: Owner| {
-            Ok::<_, Error>(Listing::of(&policy_copy::entries_for(store, owner)?, owner))
+            Ok::<_, Error>(ListStatus::of(
+                &policy_copy::entries_for(store, owner)?,
+                owner,
+            ))
         };
         let mut generations = Vec::new();
         for number in 0..=latest.generation {
@@ -137,7 +140,7 @@ impl Regulator {
         }
         let mut addresses = Vec::new();
         for (owner, address) in self.addresses_of(store, latest.tag)? {
-            let Listing {
+            let ListStatus {
                 sanctioned, closed, ..
             } = listing(owner)?;
             addresses.push(AddressStanding {

@@ -4,7 +4,7 @@ use paxpay_client::{Error, ErrorKind, Result, invalid, require};
 use paxpay_common::admission::Admission;
 use paxpay_common::pasted::armored;
 use paxpay_protocol::{
-    Counters, List, Listing, MAX_GENERATION, OpenedTransfer, ReopeningRequest, Version,
+    Counters, List, ListStatus, MAX_GENERATION, OpenedTransfer, ReopeningRequest, Version,
 };
 use paxpay_vault::Transaction;
 
@@ -47,7 +47,7 @@ fn next_generation(person: &Person) -> Result<u32> {
 
 fn retire_in(list: &mut List, person: &Person) -> Result<()> {
     let next = next_generation(person)?;
-    Listing::change(list, person.payee.owner, |listing| {
+    ListStatus::change(list, person.payee.owner, |listing| {
         listing.lowest_generation = listing.lowest_generation.max(next)
     });
     Ok(())
@@ -95,10 +95,10 @@ impl Regulator {
         let addresses = Holders::of(store)?.of_person(new.tag)?;
         if addresses
             .iter()
-            .any(|owner| Listing::of(list, *owner).sanctioned)
+            .any(|owner| ListStatus::of(list, *owner).sanctioned)
         {
             addresses.iter().for_each(|owner| {
-                Listing::change(list, *owner, |listing| listing.sanctioned = true)
+                ListStatus::change(list, *owner, |listing| listing.sanctioned = true)
             });
             warnings.push(
                 "This person is sanctioned, and the sanction covers all of their addresses.".into(),
@@ -107,13 +107,13 @@ impl Regulator {
 
         // An address may be closed for a move, and its holder may need another tier to empty it.
         let moves = old.payee.owner != new.payee.owner;
-        Listing::change(list, new.payee.owner, |listing| {
+        ListStatus::change(list, new.payee.owner, |listing| {
             listing.closed &= !moves && !admission.forgets
         });
-        Listing::change(list, old.payee.owner, |listing| {
+        ListStatus::change(list, old.payee.owner, |listing| {
             listing.closed |= admission.close_old_address.unwrap_or(moves)
         });
-        if moves && !Listing::of(list, old.payee.owner).closed {
+        if moves && !ListStatus::of(list, old.payee.owner).closed {
             warnings.push(format!(
                 "Money that is paid to the old address can never be spent. To stop such payments, \
                  close {}.",

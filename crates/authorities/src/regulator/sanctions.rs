@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use paxpay_client::{Result, invalid};
 use paxpay_common::discreet_debug;
-use paxpay_protocol::{Address, List, Listing, Owner};
+use paxpay_protocol::{Address, List, ListStatus, Owner};
 use paxpay_vault::Transaction;
 use serde::Serialize;
 
@@ -89,7 +89,7 @@ impl Regulator {
         for owner in owners {
             reached.extend(holders.with_same_holder(*owner)?);
         }
-        let is_changed = |owner: &&Owner| Listing::of(list, **owner).sanctioned != sanctioned;
+        let is_changed = |owner: &&Owner| ListStatus::of(list, **owner).sanctioned != sanctioned;
         for owner in reached
             .difference(&named)
             .filter(is_changed)
@@ -102,14 +102,14 @@ impl Regulator {
         }
         warnings.sort();
         for restriction in list.values_mut().filter(|_| action == Action::Replace) {
-            *restriction = Listing {
+            *restriction = ListStatus {
                 sanctioned: false,
-                ..Listing::from(*restriction)
+                ..ListStatus::from(*restriction)
             }
             .into();
         }
         for owner in reached {
-            Listing::change(list, owner, |listing| listing.sanctioned = sanctioned);
+            ListStatus::change(list, owner, |listing| listing.sanctioned = sanctioned);
         }
         Ok(())
     }
@@ -137,7 +137,7 @@ impl Regulator {
         other: &List,
     ) -> Result<Vec<String>> {
         let is_only_here = |owner: &&Owner| {
-            Listing::of(list, **owner).sanctioned && !Listing::of(other, **owner).sanctioned
+            ListStatus::of(list, **owner).sanctioned && !ListStatus::of(other, **owner).sanctioned
         };
         let owners = list.keys().filter(is_only_here);
         owners.map(|owner| self.name_of(store, *owner)).collect()
@@ -209,9 +209,9 @@ impl Regulator {
     async fn set_closed(&self, addresses: &[Address], closed: bool) -> Result<PolicyView> {
         let edit = self.edit_of(addresses, move |_, _, Edited { act, list, .. }, owners| {
             *act = if closed { "close" } else { "open" };
-            owners
-                .iter()
-                .for_each(|owner| Listing::change(list, *owner, |listing| listing.closed = closed));
+            owners.iter().for_each(|owner| {
+                ListStatus::change(list, *owner, |listing| listing.closed = closed)
+            });
             Ok(())
         });
         self.edit_policy(edit?).await

@@ -8,7 +8,9 @@ use paxpay_common::discreet_debug;
 use paxpay_common::month::Month;
 use paxpay_common::payment::null_if_unlimited;
 use paxpay_common::redemptions::Redemptions;
-use paxpay_protocol::{Bytes, Listing, Owner, Policy, PolicyHeader, SecondTerms, TIERS, Version};
+use paxpay_protocol::{
+    Bytes, ListStatus, Owner, Policy, PolicyHeader, SecondTerms, TIERS, Version,
+};
 use paxpay_vault::Transaction;
 use serde::Serialize;
 
@@ -232,9 +234,9 @@ impl Regulator {
         &self,
         store: &Transaction,
         owner: Owner,
-        listing: Listing,
+        listing: ListStatus,
     ) -> Result<ListEntry> {
-        let Listing {
+        let ListStatus {
             sanctioned,
             closed,
             lowest_generation,
@@ -332,7 +334,7 @@ impl Regulator {
         for &owner in owners {
             if before.list.get(&owner) != after.list.get(&owner) {
                 let entry_in =
-                    |policy: &Policy| self.entry(store, owner, Listing::of(&policy.list, owner));
+                    |policy: &Policy| self.entry(store, owner, ListStatus::of(&policy.list, owner));
                 entries.push((entry_in(&before)?, entry_in(&after)?));
             }
         }

@@ -4,12 +4,13 @@ use std::ops::Deref;
 
 use paxpay_client::{Amount, Result, invalid, require};
 use paxpay_common::discreet_debug;
-use paxpay_common::listing::{expect_open, expect_unsanctioned};
 use paxpay_common::month::Month;
 use paxpay_common::pasted::armored;
+use paxpay_common::sanctions::{expect_open, expect_unsanctioned};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
-    Id, Listing, OpenedTransfer, Owner, Period, Policy, SecondTerms, Version, Waiver, WaiverRequest,
+    Id, ListStatus, OpenedTransfer, Owner, Period, Policy, SecondTerms, Version, Waiver,
+    WaiverRequest,
 };
 use paxpay_vault::Transaction;
 use serde::Serialize;
@@ -63,7 +64,7 @@ impl Deref for CheckedWaiver {
 }
 
 fn is_retired(opened: &OpenedTransfer, policy: &Policy) -> bool {
-    opened.generation < Listing::of(&policy.list, opened.sender).lowest_generation
+    opened.generation < ListStatus::of(&policy.list, opened.sender).lowest_generation
 }
 
 /// Whether the opened transfer, which is of `relation`, keeps to a policy.
@@ -83,7 +84,7 @@ fn meets(opened: &OpenedTransfer, relation: Version, policy: &Policy) -> bool {
             opened.redeemed
         });
     let is_open =
-        |(owner, _): &(Owner, u64)| expect_open(Listing::of(&policy.list, *owner), "").is_ok();
+        |(owner, _): &(Owner, u64)| expect_open(ListStatus::of(&policy.list, *owner), "").is_ok();
     let keeps_limits = counted <= limits.per_transfer.into()
         && opened.total <= limits.lifetime
         && counters.sent <= renewing.sending;
@@ -228,10 +229,11 @@ impl Regulator {
         };
         let (review, opened, was_allowed) = self.offload(look_back).await?;
         let (held, verdict) = self.verdict(&tally, was_allowed);
-        let sender = expect_unsanctioned(Listing::of(&policy.list, opened.sender), &review.sender);
+        let sender =
+            expect_unsanctioned(ListStatus::of(&policy.list, opened.sender), &review.sender);
         let recipients = opened.payments.iter().zip(&review.payments);
         let recipients = recipients
-            .map(|((owner, _), (name, _))| expect_open(Listing::of(&policy.list, *owner), name));
+            .map(|((owner, _), (name, _))| expect_open(ListStatus::of(&policy.list, *owner), name));
         let barred = [sender]
             .into_iter()
             .chain(recipients)
@@ -270,7 +272,7 @@ impl Regulator {
         );
         self.register.write(|store| {
             self.adopt_past_policies(store)?;
-            let listing = Listing::of(
+            let listing = ListStatus::of(
                 &policy_copy::entries_for(store, review.owner)?,
                 review.owner,
             );

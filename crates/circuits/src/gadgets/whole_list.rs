@@ -36,7 +36,7 @@ impl Covering {
 }
 
 /// What relation 3 reads in the list. All of it is zero for an address that is not listed.
-pub(crate) struct Listing {
+pub(crate) struct ListStatusVar {
     pub(crate) sanctioned: Num,
     pub(crate) closed: Num,
     pub(crate) lowest_generation: Num,
@@ -95,7 +95,12 @@ pub(crate) fn restriction(
 }
 
 /// The same under relation 3, which tells a closed address from a sanctioned one.
-pub(crate) fn listing(builder: &mut Builder, root: &Num, owner: &Num, path: &WholePath) -> Listing {
+pub(crate) fn listing(
+    builder: &mut Builder,
+    root: &Num,
+    owner: &Num,
+    path: &WholePath,
+) -> ListStatusVar {
     let range = covering(builder, root, owner, path);
     let [barred, closed, also_sanctioned] =
         [BARRED_BIT, CLOSED_BIT, ALSO_SANCTIONED_BIT].map(|bit| range.status_bit(builder, bit));
@@ -103,7 +108,7 @@ pub(crate) fn listing(builder: &mut Builder, root: &Num, owner: &Num, path: &Who
     let barred = builder.mul(&range.listed, &barred);
     let closed = builder.mul(&barred, &closed);
     let only_closed = builder.mul(&closed, &also_sanctioned.not());
-    Listing {
+    ListStatusVar {
         sanctioned: barred - only_closed,
         closed,
         lowest_generation: builder.mul(&range.listed, &lowest_generation),

@@ -7,10 +7,10 @@ use paxpay_blindsig::{BlindedMessage, SecretKey, Signature};
 use paxpay_circuits::{Compiled, RequestCircuit};
 use paxpay_protocol::{
     Booking, Bytes, Circuit, Coin, ComplianceCoin, Counters, Destination, Element, Field,
-    FirstRelation, Id, Limits, List, ListTree, Listing, OpenPeriods, Opening, Owner, PeriodLimits,
-    PlannedPayment, PolicyTerms, Relation, Restriction, Rho, Rule, SecondRelation, SecondTerms,
-    Secret, Shape, Signed, SpendingKey, TIERS, Terms, ThirdRelation, TransferPlan, Tree, Version,
-    WholeTree, Witness, hashes,
+    FirstRelation, Id, Limits, List, ListStatus, ListTree, OpenPeriods, Opening, Owner,
+    PeriodLimits, PlannedPayment, PolicyTerms, Relation, Restriction, Rho, Rule, SecondRelation,
+    SecondTerms, Secret, Shape, Signed, SpendingKey, TIERS, Terms, ThirdRelation, TransferPlan,
+    Tree, Version, WholeTree, Witness, hashes,
 };
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
@@ -58,7 +58,7 @@ pub fn native(relation: Version) -> &'static dyn Relation {
 }
 
 pub fn closed(sanctioned: bool) -> Restriction {
-    Restriction::from(Listing {
+    Restriction::from(ListStatus {
         sanctioned,
         closed: true,
         lowest_generation: 0,

@@ -1,6 +1,6 @@
 //! Forced witnesses for what relation 3 changes in a transfer.
 
-use paxpay_protocol::{Destination, Listing, Restriction, Rule, Shape, Version, Witness};
+use paxpay_protocol::{Destination, ListStatus, Restriction, Rule, Shape, Version, Witness};
 
 use crate::escrow::Deal;
 use crate::fixture::*;
@@ -126,10 +126,10 @@ fn a_retired_generation_cannot_show_itself_as_the_latest() {
         let checkpoint = |generation, shows_latest| {
             let mut case = Case::new(Version::THIRD, Shape::Standard, true, &[], &[])
                 .with_account(generation, 0, 0);
-            let listing = Listing {
+            let listing = ListStatus {
                 closed,
                 lowest_generation: 1,
-                ..Listing::default()
+                ..ListStatus::default()
             };
             case.list.insert(owner(&alice()), listing.into());
             case.plan.shows_latest = shows_latest;

@@ -13,7 +13,7 @@ use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
 use serde_json::json;
 
-use super::history::{History, Listing, redemptions_output};
+use super::history::{History, HistoryArguments, redemptions_output};
 use super::limits::describe_allowance;
 use crate::input::{invalid, optional_amount, save, text_or_file};
 use crate::output::{Output, lines, plain};
@@ -37,7 +37,7 @@ pub(super) enum Command {
     /// List every payment as of the last sync. With a date, show a statement.
     History(History),
     /// List the final payments between two dates with a running balance, as of the last sync.
-    Statement(Listing),
+    Statement(HistoryArguments),
     /// Sync, and list what was given back to the issuer, with what came of it.
     Redemptions {
         #[command(flatten)]

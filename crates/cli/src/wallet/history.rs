@@ -8,7 +8,7 @@ use crate::output::{Output, lines};
 use crate::table::{DayOptions, abridged, cell, for_spreadsheets, labelled_time, short, table};
 
 #[derive(Args)]
-pub(super) struct Listing {
+pub(super) struct HistoryArguments {
     #[command(flatten)]
     days: DayOptions,
     /// Print CSV that is safe to open in a spreadsheet.
@@ -19,7 +19,7 @@ pub(super) struct Listing {
 #[derive(Args)]
 pub(super) struct History {
     #[command(flatten)]
-    listing: Listing,
+    listing: HistoryArguments,
     /// Show only the last N payments, up to 10,000.
     #[arg(long, value_name = "N", conflicts_with_all = ["from", "to"])]
     limit: Option<usize>,
@@ -56,7 +56,7 @@ fn headings(fourth: &str) -> [&str; 7] {
     ]
 }
 
-impl Listing {
+impl HistoryArguments {
     pub(super) fn statement(&self, wallet: &Wallet) -> Result<Output> {
         let (statement, asset) = (
             wallet.statement(self.days.days()?)?,

@@ -203,7 +203,7 @@ impl Pay {
         let payments: Vec<_> = rows.items.into_iter().map(with_reply).collect();
         let options = Run::from(run).allow_edits(self.allow_edits);
         let payout = if self.dry_run {
-            wallet.plan_many(&payments, options.clone()).await
+            wallet.plan_many(&payments, options).await
         } else {
             let describe = async {
                 let planned = wallet.plan_many(&payments, options.clone()).await?;
@@ -213,7 +213,7 @@ impl Pay {
                     .into())
             };
             consent.get(describe).await?;
-            wallet.pay_many(&payments, options.clone()).await
+            wallet.pay_many(&payments, options).await
         }?;
         Ok(Output::payout(&payout, self.dry_run, network).ignoring(&rows.ignored))
     }

@@ -194,7 +194,7 @@ impl Reading {
 }
 
 /// What a feed has learned besides the entries.
-pub struct Standing {
+pub struct FeedStatus {
     /// False if so many validators have failed that payments may go unseen.
     pub has_quorum: bool,
     /// The latest epoch that an honest validator has named.
@@ -291,11 +291,11 @@ impl Feed {
     }
 
     /// What it has learned besides the entries.
-    pub fn standing(&self) -> Standing {
+    pub fn standing(&self) -> FeedStatus {
         let windows = self.reading.windows.borrow();
         let failed = windows.iter().filter(|window| window.has_failed).count();
         let epochs = windows.iter().map(|window| window.policy_epoch);
-        Standing {
+        FeedStatus {
             has_quorum: failed <= self.reading.era.tolerance(),
             policy_epoch: honest_most(self.reading.era, epochs),
             network_version: self.committee.version(),

@@ -7,5 +7,5 @@ mod recent;
 mod search;
 
 pub use download::{Download, Page};
-pub use feed::{Feed, Standing};
+pub use feed::{Feed, FeedStatus};
 pub use recent::Recent;

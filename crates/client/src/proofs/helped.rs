@@ -11,7 +11,7 @@ use paxpay_snark::shared::{Part, Share};
 use paxpay_snark::{Matrices, VerifyingKey, shared};
 use tokio::sync::OnceCell;
 
-use super::job::{Job, no_proof};
+use super::job::{ProofJob, no_proof};
 use super::verifiers::Verifiers;
 use crate::error::{Error, ErrorKind, Result};
 use crate::helper::Helper;
@@ -61,14 +61,14 @@ async fn ask(
 
 /// Returns only a proof that it has verified.
 pub(super) async fn prove(
-    job: Job,
+    job: ProofJob,
     keys: &CircuitKeys,
     settings: &Settings,
     compiled: &Compiled,
     verifiers: &Arc<Verifiers>,
 ) -> Result<ProofBytes> {
     let (
-        Job {
+        ProofJob {
             name,
             compile,
             assign,

@@ -9,7 +9,7 @@ use crate::error::{Error, ErrorKind};
 type Step<T> = Box<dyn FnOnce() -> Result<T, paxpay_snark::Error> + Send>;
 
 /// A circuit and a witness for it. Both steps compute, and are run off the async threads.
-pub struct Job {
+pub struct ProofJob {
     /// The circuit's name in the network file.
     pub name: &'static str,
     /// Gives the circuit's matrices. It is called only where no proving key supplies them.

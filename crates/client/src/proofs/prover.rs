@@ -10,7 +10,7 @@ use paxpay_snark::{Proof, ProvingKey};
 
 use super::helped;
 use super::helped::Compiled;
-use super::job::{Job, no_proof};
+use super::job::{ProofJob, no_proof};
 use super::key_cache::KeyCache;
 use super::verifiers::Verifiers;
 use crate::committee::Committee;
@@ -60,10 +60,10 @@ impl LocalProver {
         Ok(self.keys.find("validator", keys).await?.0)
     }
 
-    pub(crate) fn job_for(&self, witness: Witness) -> Job {
+    pub(crate) fn job_for(&self, witness: Witness) -> ProofJob {
         let (relation, circuit) = (witness.statement.relation, witness.statement.circuit());
         let constraints = RequestCircuit::of(self.committee.file(), relation, circuit);
-        Job {
+        ProofJob {
             name: circuit.name(),
             compile: Box::new(move || Ok(constraints.compile()?.matrices)),
             assign: Box::new(move || constraints.assign(&witness)),
@@ -71,7 +71,7 @@ impl LocalProver {
     }
 
     pub(crate) async fn head_start(&self, keys: &CircuitKeys, guess: Witness) -> Result<HeadStart> {
-        let Job { name, assign, .. } = self.job_for(guess);
+        let ProofJob { name, assign, .. } = self.job_for(guess);
         let key = self.keys.get(name, keys).await?;
         let sum = move || assign().and_then(|guess| HeadStart::new(&key, guess));
         self.committee
@@ -83,7 +83,7 @@ impl LocalProver {
     /// Makes the proof for these keys.
     pub async fn prove(
         &self,
-        job: Job,
+        job: ProofJob,
         keys: &CircuitKeys,
         head_start: Option<Arc<HeadStart>>,
     ) -> Result<ProofBytes> {
@@ -91,7 +91,7 @@ impl LocalProver {
         if !settings.helpers.is_empty() {
             return helped::prove(job, keys, settings, &self.compiled, &self.verifiers).await;
         }
-        let Job { name, assign, .. } = job;
+        let ProofJob { name, assign, .. } = job;
         // Loading the key leaves cores idle, so the assignment is computed meanwhile.
         let (key, assignment) =
             futures::try_join!(self.keys.get(name, keys), settings.offload(|| Ok(assign())))?;

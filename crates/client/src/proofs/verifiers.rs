@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use paxpay_protocol::{
-    CheckedNetwork, CircuitKeys, Field, Id, PolicyHeader, ProofBytes, Request, Statement,
+    CheckedNetwork, CircuitKeys, Field, Id, PolicyHeader, ProofBytes, ProofStatement, Request,
 };
 use paxpay_snark::{Proof, Verifier, VerifyingKey};
 
@@ -53,7 +53,7 @@ impl Verifiers {
         id: &Id,
     ) -> Result<bool> {
         let relation = file.check_form(request)?;
-        let inputs = relation.public_inputs(&Statement::of(request, id)?);
+        let inputs = relation.public_inputs(&ProofStatement::of(request, id)?);
         self.verify(file.keys_of(request)?, &request.proof, &inputs)
     }
 }

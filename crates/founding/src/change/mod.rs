@@ -1,4 +1,4 @@
-//! Changing the committee, by exchanged files. `docs/operations.md` has the steps.
+//! Changing the committee, by exchanged files. `docs/committee.md` has the steps.
 
 mod handing_over;
 mod installing;

@@ -13,7 +13,7 @@ use super::plan::{CommitteeChange, next_file};
 use crate::board::Message;
 use crate::card::FounderKey;
 use crate::committee::Committee;
-use crate::rounds::Party;
+use crate::rounds::KeyedParty;
 
 /// A present member's signature on the succession.
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -59,7 +59,7 @@ fn expect_quorum(count: usize, quorum: usize, what: &str, mut problems: Vec<Erro
 }
 
 impl CommitteeChange {
-    pub(super) fn present_member(&self, key_file: &Path) -> Result<(Party, ValidatorKey)> {
+    pub(super) fn present_member(&self, key_file: &Path) -> Result<(KeyedParty, ValidatorKey)> {
         let key: ValidatorKey = read_armored(key_file, self.network.id())?;
         let place = self
             .network
@@ -67,7 +67,7 @@ impl CommitteeChange {
             .and_then(|seat| self.network.era().place_of(seat));
         let place =
             place.ok_or_else(|| invalid("that key is of no member of the present committee"))?;
-        let party = Party {
+        let party = KeyedParty {
             board: self.board.clone(),
             place: self.board.note_keys.len() + place,
             signer: key.signer(),
@@ -77,7 +77,7 @@ impl CommitteeChange {
         Ok((party, key))
     }
 
-    pub(super) fn new_member(&self, home: &Path) -> Result<(Party, FounderKey)> {
+    pub(super) fn new_member(&self, home: &Path) -> Result<(KeyedParty, FounderKey)> {
         let key = FounderKey::read(home)?;
         let place = self.members().position(|(_, card)| *card == key.card);
         let lacking = || {

@@ -7,7 +7,7 @@ use paxpay_client::{read_armored, write_public};
 use paxpay_protocol::{Bytes, CheckedNetwork, CircuitKeys, NetworkFile, ValidatorKey};
 
 use super::*;
-use crate::rounds::Party;
+use crate::rounds::KeyedParty;
 
 const PROVING_KEY: &[u8] = b"a proving key";
 
@@ -150,7 +150,7 @@ fn a_dealer_who_deals_another_secret_than_its_share_is_named() {
         planned
     };
     let key: ValidatorKey = read_armored(&present.key(2), present.network.id()).unwrap();
-    let cheat = Party {
+    let cheat = KeyedParty {
         board: change.board.clone(),
         place: change.board.dealers[1],
         signer: key.signer(),

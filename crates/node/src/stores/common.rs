@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use paxpay_validator::{OpenError, Standing, Store, StoreError};
+use paxpay_validator::{OpenError, Store, StoreError, StoreState};
 
 /// Causes that both kinds of store report, and that wallets are told.
 pub(crate) const DAMAGED: &str = "it is damaged";
@@ -26,14 +26,14 @@ pub(crate) enum Access {
 pub(crate) type MayReplace<'a> = &'a dyn Fn(Option<Arc<dyn Store>>) -> crate::Result<()>;
 
 pub(super) fn is_empty(store: &dyn Store) -> bool {
-    matches!(Standing::of(store), Err(OpenError::Uninitialised))
+    matches!(StoreState::of(store), Err(OpenError::Uninitialised))
 }
 
 /// Marks a store that is about to be moved aside, so that it cannot sign if someone puts it back.
 /// One that is damaged cannot sign anyway.
 pub(super) fn stop_signing(store: &dyn Store) -> Result<(), StoreError> {
-    let marked = match Standing::of(store) {
-        Ok(Standing::Signing) => Standing::demand_recovery(store),
+    let marked = match StoreState::of(store) {
+        Ok(StoreState::Signing) => StoreState::demand_recovery(store),
         _ => Ok(()),
     };
     match marked {

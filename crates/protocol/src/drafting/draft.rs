@@ -6,7 +6,7 @@ use paxpay_blindsig::{Base, BlindedMessage, Scalar};
 use crate::crypto::{IssuerKey, hashes};
 use crate::money::{Coin, ComplianceCoin, EscrowCoin, EscrowTerms, Note, Payee, ViewingKey};
 use crate::regulation::{Attestation, PolicyHeader, PolicyTerms};
-use crate::relations::{EscrowSecrets, Output, Relation, Secrets, Statement, Witness};
+use crate::relations::{EscrowSecrets, Output, ProofStatement, Relation, Secrets, Witness};
 use crate::requests::{Action, Body, Mint, ProofBytes, Request, base};
 use crate::values::{Owner, Rho};
 use crate::{Bytes, Element, Error, Field, Id, Secret};
@@ -299,7 +299,7 @@ impl Draft {
             .map(|opening| (opening.base, opening.blinded))
             .collect();
         Witness {
-            statement: Statement::new(&self.body, outputs, policy),
+            statement: ProofStatement::new(&self.body, outputs, policy),
             secrets,
             period_secrets: None,
             escrow,

@@ -16,7 +16,7 @@ pub const MAX_GENERATION: u32 = (1 << ALSO_SANCTIONED_BIT) - 1;
 
 /// One address's entry. The default says nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Listing {
+pub struct ListStatus {
     /// It may neither pay nor be paid.
     pub sanctioned: bool,
     /// Its holder is giving it up, so it may not be paid.
@@ -25,7 +25,7 @@ pub struct Listing {
     pub lowest_generation: u32,
 }
 
-impl From<Restriction> for Listing {
+impl From<Restriction> for ListStatus {
     fn from(restriction: Restriction) -> Self {
         let (barred, bits) = (restriction.sanctioned, restriction.lowest_generation);
         let closed = barred && bits >> CLOSED_BIT & 1 == 1;
@@ -37,8 +37,8 @@ impl From<Restriction> for Listing {
     }
 }
 
-impl From<Listing> for Restriction {
-    fn from(listing: Listing) -> Self {
+impl From<ListStatus> for Restriction {
+    fn from(listing: ListStatus) -> Self {
         let (sanctioned, closed) = (listing.sanctioned, listing.closed);
         let flags = u32::from(closed) << CLOSED_BIT
             | u32::from(closed && sanctioned) << ALSO_SANCTIONED_BIT;
@@ -49,7 +49,7 @@ impl From<Listing> for Restriction {
     }
 }
 
-impl Listing {
+impl ListStatus {
     /// The address's own entry in `list`.
     pub fn of(list: &List, owner: Owner) -> Self {
         list.get(&owner).copied().unwrap_or_default().into()
@@ -71,14 +71,14 @@ mod tests {
     fn every_listing_survives_the_list_and_earlier_relations_bar_a_closed_address() {
         for (sanctioned, closed) in [(false, false), (false, true), (true, false), (true, true)] {
             for lowest_generation in [0, 7, MAX_GENERATION] {
-                let listing = Listing {
+                let listing = ListStatus {
                     sanctioned,
                     closed,
                     lowest_generation,
                 };
                 let stored = Restriction::from(listing);
                 assert_eq!(
-                    (Listing::from(stored), stored.sanctioned),
+                    (ListStatus::from(stored), stored.sanctioned),
                     (listing, sanctioned || closed)
                 );
             }

@@ -2,7 +2,7 @@
 
 mod attestation;
 pub(crate) mod list;
-mod listing;
+mod list_status;
 mod period;
 mod policy;
 mod terms;
@@ -10,7 +10,7 @@ mod whole_tree;
 
 pub use attestation::{Admission, Attestation};
 pub use list::{KEY_BITS, LEAF_FIELDS, List, ListPath, ListTree, Restriction};
-pub use listing::{ALSO_SANCTIONED_BIT, CLOSED_BIT, Listing, MAX_GENERATION};
+pub use list_status::{ALSO_SANCTIONED_BIT, CLOSED_BIT, ListStatus, MAX_GENERATION};
 pub use period::{Counters, OpenPeriods, Period, PeriodLimits, Usage};
 pub use policy::{CheckedPolicy, EPOCHS_PER_KEY, Policy, PolicyHeader, Tree, Waiver};
 pub use terms::{LIST_PAGE_ENTRIES, Limits, PolicyTerms, SecondTerms, TIERS};

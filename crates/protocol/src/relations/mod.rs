@@ -16,7 +16,7 @@ pub use first::{CircuitTags, FirstRelation};
 pub use registry::Relations;
 pub use relation::Relation;
 pub use second::SecondRelation;
-pub use statement::Statement;
+pub use statement::ProofStatement;
 pub use third::ThirdRelation;
 pub use witness::{
     ClaimSecrets, Compliance, EscrowSecrets, Input, Output, PeriodSecrets, Rule, Secrets, Witness,

@@ -5,7 +5,7 @@ use std::panic::RefUnwindSafe;
 
 use paxpay_blindsig::{PublicKey, Scalar};
 
-use super::statement::Statement;
+use super::statement::ProofStatement;
 use super::witness::{Rule, Witness};
 use crate::encryption::SEAL_OVERHEAD;
 use crate::requests::{Action, Authority, Circuit, Request, Shape};
@@ -41,7 +41,7 @@ pub trait Relation: Sync + RefUnwindSafe {
     ) -> Field;
 
     /// The public inputs, in the order in which its circuits take them.
-    fn public_inputs(&self, statement: &Statement) -> Vec<Field>;
+    fn public_inputs(&self, statement: &ProofStatement) -> Vec<Field>;
 
     /// The digests of the coins that a witness creates.
     fn output_digests(&self, witness: &Witness) -> Vec<Field>;

@@ -10,7 +10,7 @@ use crate::{Error, Field, Id};
 
 /// What a proof speaks of. The request's id enters through the bases, which are hashed from it.
 #[derive(Clone, Debug)]
-pub struct Statement {
+pub struct ProofStatement {
     /// The relation that turns it into public inputs.
     pub relation: Version,
     /// The request's serials.
@@ -23,7 +23,7 @@ pub struct Statement {
     pub terms: Terms,
 }
 
-impl Statement {
+impl ProofStatement {
     pub(crate) fn new(
         body: &Body,
         outputs: Vec<(Base, BlindedMessage)>,

@@ -10,11 +10,11 @@ use paxpay_blindsig::{PublicKey, Scalar};
 use super::relation::Relation;
 use super::second::{SecondRelation, claim, rules};
 use super::shared_rules::{Successor, Verdicts};
-use super::statement::Statement;
+use super::statement::ProofStatement;
 use super::witness::{ClaimSecrets, Compliance, Rule, Witness};
 use crate::Field;
 use crate::crypto::hashes;
-use crate::regulation::{Listing, Restriction};
+use crate::regulation::{ListStatus, Restriction};
 use crate::requests::{Circuit, Shape, Terms};
 use crate::values::{ListRoot, Rho, Serial};
 use crate::version::Version;
@@ -50,7 +50,7 @@ impl Relation for ThirdRelation {
         SecondRelation.commitment(circuit, salt, messages, blindings)
     }
 
-    fn public_inputs(&self, statement: &Statement) -> Vec<Field> {
+    fn public_inputs(&self, statement: &ProofStatement) -> Vec<Field> {
         SecondRelation.public_inputs(statement)
     }
 
@@ -87,7 +87,7 @@ fn names_sender_first(witness: &Witness) -> bool {
 
 /// A checkpoint names its sender first to show an auditor that its generation is not retired.
 fn list_rules(witness: &Witness, coin: &Compliance, found: &[Option<Restriction>]) -> Verdicts {
-    let listing = |found: &Option<Restriction>| Listing::from(found.unwrap_or_default());
+    let listing = |found: &Option<Restriction>| ListStatus::from(found.unwrap_or_default());
     let listings: Vec<_> = found.iter().map(listing).collect();
     let is_sanctioned = listings.iter().any(|party| party.sanctioned);
     let mut recipients = listings.iter().skip(1).zip(&witness.secrets.payments);
@@ -120,7 +120,7 @@ fn claim_list_rules(claim: &ClaimSecrets, root: ListRoot) -> Verdicts {
         let (restriction, path_rule) = claim::look_up(path.as_ref(), party, root);
         [
             path_rule,
-            (Rule::Sanction, !Listing::from(restriction).sanctioned),
+            (Rule::Sanction, !ListStatus::from(restriction).sanctioned),
         ]
     };
     parties.into_iter().flat_map(rules_of).collect()

@@ -7,7 +7,7 @@ use ark_bls12_377::G1Affine;
 use paxpay_blindsig::Scalar;
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
-use super::statement::Statement;
+use super::statement::ProofStatement;
 use crate::Field;
 use crate::regulation::{ListPath, WholePath};
 
@@ -180,7 +180,7 @@ pub enum EscrowSecrets {
 #[derive(Clone)]
 pub struct Witness {
     /// The public side.
-    pub statement: Statement,
+    pub statement: ProofStatement,
     /// The private side.
     pub secrets: Secrets,
     /// The rest of it, in a regulated transfer from relation 2 on.

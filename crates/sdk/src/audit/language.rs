@@ -43,7 +43,7 @@ pub(crate) struct Clause {
     pub(crate) words: String,
 }
 
-pub(crate) enum Statement {
+pub(crate) enum Assertion {
     Disclose,
     /// With the periods that they are all about, if the statement names any.
     Clauses(Vec<Clause>, Option<RangeInclusive<Period>>),
@@ -332,7 +332,7 @@ fn subject(measure: Measure, kind: EntryKind, payees: &[Address]) -> String {
     }
 }
 
-impl Statement {
+impl Assertion {
     pub(crate) fn parse(text: &str, network: &Network, relation: Version) -> Result<Self> {
         check_text("statement", text, MAX_STATEMENT_BYTES)?;
         if text.trim().eq_ignore_ascii_case("disclose") {

@@ -16,7 +16,7 @@ use paxpay_protocol::{
 };
 use serde::Serialize;
 
-pub(crate) use language::Statement;
+pub(crate) use language::Assertion;
 
 const NOT_COVERED: [&str; 3] = [
     "Payments received count only once they have been spent or merged.",
@@ -215,7 +215,7 @@ impl Auditor {
             expect(follows && earlier.checkpoint.relation == relation, MISFIT)?;
         }
 
-        let statement = Statement::parse(&proof.statement, network, relation)?;
+        let statement = Assertion::parse(&proof.statement, network, relation)?;
         let names_periods = statement.last_period().is_some();
         expect(
             !names_periods || relation != Version::FIRST,
@@ -229,14 +229,14 @@ impl Auditor {
         self.check_generations(proof, &statement)?;
 
         let (mut proved, undated_entries) = match statement {
-            Statement::Disclose => (
+            Assertion::Disclose => (
                 vec![format!(
                     "its history has exactly the {} entries shown",
                     entries.len()
                 )],
                 Some(entries.iter().any(|entry| entry.period.is_none())),
             ),
-            Statement::Clauses(clauses, _) => (
+            Assertion::Clauses(clauses, _) => (
                 clauses.into_iter().map(|clause| clause.words).collect(),
                 names_periods.then_some(proof.has_undated_entries),
             ),
@@ -278,13 +278,13 @@ impl Auditor {
 
     /// Follows each chain through the generations. Each carries its totals on to the next, and only the last
     /// holds them against the statement's bounds. A disclosure has no totals.
-    fn check_generations(&self, proof: &AuditProof, statement: &Statement) -> Result<()> {
+    fn check_generations(&self, proof: &AuditProof, statement: &Assertion) -> Result<()> {
         let (chains, relation) = (
             statement.chains(proof.has_undated_entries),
             proof.last.checkpoint.relation,
         );
         let (discloses, booked_from) = (
-            matches!(statement, Statement::Disclose),
+            matches!(statement, Assertion::Disclose),
             statement.booked_from()?,
         );
         let mut carried: &[Element] = &[];

@@ -5,7 +5,7 @@ use ark_ec::{AffineRepr, short_weierstrass::Affine};
 use ark_ff::AdditiveGroup;
 use rayon::prelude::*;
 
-use super::job::{Job, PIECE};
+use super::job::{PIECE, Workload};
 use super::lagrange::lagrange_basis;
 use super::points::{Reader, combine, encode, file_bytes, weights};
 use super::subgroup::check_subgroup;
@@ -79,7 +79,7 @@ fn weighted_polynomial(
 }
 
 struct Opening<'a> {
-    job: Job<'a>,
+    job: Workload<'a>,
     domain: Domain,
     /// Tells this circuit's pieces from another's. Bases are shared by circuits of one size.
     circuit: blake3::Hash,
@@ -143,7 +143,7 @@ impl Powers {
     ) -> Result<(FixedPoints, DeltaPoints), Fault> {
         let domain = self.domain_of(matrices)?;
         let size = domain.size();
-        let job = Job::new(
+        let job = Workload::new(
             workspace,
             2 * size * size.ilog2() as usize + 4 * matrices.variables,
         );

@@ -4,7 +4,7 @@ use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::Field;
 use zeroize::Zeroizing;
 
-use super::job::Job;
+use super::job::Workload;
 use super::link::secret;
 use super::points::{Reader, combine, encode, file_bytes, same_ratio, weights};
 use super::subgroup::check_subgroup;
@@ -39,7 +39,7 @@ impl DeltaPoints {
         let inverse = Zeroizing::new(delta.inverse().ok_or(Fault::Unsafe("a secret is zero"))?);
         let (link, job) = (
             Link::new(&self.delta, &delta, context, index),
-            Job::new(workspace, self.divided.len()),
+            Workload::new(workspace, self.divided.len()),
         );
         job.scale(
             &format!("delta-{index}"),

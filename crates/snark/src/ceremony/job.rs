@@ -24,14 +24,14 @@ pub trait Workspace {
     fn progress(&self, fraction: f64);
 }
 
-pub(super) struct Job<'a> {
+pub(super) struct Workload<'a> {
     workspace: &'a dyn Workspace,
     /// Both count multiplications, roughly.
     total: usize,
     finished: Cell<usize>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> Workload<'a> {
     pub(super) fn new(workspace: &'a dyn Workspace, total: usize) -> Self {
         Self {
             workspace,

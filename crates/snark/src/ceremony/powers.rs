@@ -4,7 +4,7 @@ use ark_ec::{AffineRepr, CurveGroup, short_weierstrass::Affine};
 use ark_ff::Field;
 use zeroize::Zeroizing;
 
-use super::job::Job;
+use super::job::Workload;
 use super::link::secret;
 use super::points::{Reader, combine, encode, file_bytes, same_ratio, weights};
 use super::subgroup::check_subgroup;
@@ -73,7 +73,8 @@ impl Powers {
         let link =
             |(index, head): (usize, G1Affine)| Link::new(&head, &secrets[index], context, index);
         let links = self.heads().into_iter().enumerate().map(link).collect();
-        let ([tau, alpha, beta], job) = (&secrets, Job::new(workspace, 5 * self.alpha.len() - 1));
+        let ([tau, alpha, beta], job) =
+            (&secrets, Workload::new(workspace, 5 * self.alpha.len() - 1));
         job.scale("tau", &mut self.tau, &Scalar::ONE, tau)?;
         job.scale("alpha", &mut self.alpha, alpha, tau)?;
         job.scale("beta", &mut self.beta, beta, tau)?;

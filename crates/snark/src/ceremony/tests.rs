@@ -5,7 +5,7 @@ use ark_ec::{AffineRepr, short_weierstrass::Affine};
 use ark_ff::{Field, UniformRand};
 use ark_relations::gr1cs::{ConstraintSystem, LinearCombination, Variable};
 
-use super::job::Job;
+use super::job::Workload;
 use super::link::secret;
 use super::*;
 use crate::curve::{G1Affine, Group, small_order};
@@ -357,7 +357,7 @@ fn an_interrupted_job_makes_only_the_missing_pieces() {
 fn factors_run_on_from_one_piece_to_the_next() {
     let (mut points, step) = (vec![G1Affine::zero(); job::PIECE + 2], Scalar::from(3u8));
     points[job::PIECE + 1] = G1Affine::generator();
-    Job::new(&Memory::default(), points.len())
+    Workload::new(&Memory::default(), points.len())
         .scale("powers", &mut points, &step, &step)
         .unwrap();
     assert_eq!(

@@ -1,6 +1,6 @@
 //! Modular arithmetic on limbs of 52 bits.
 
-use super::vector::{Job, Vector};
+use super::vector::{LaneKernel, Vector};
 use super::{BITS, MASK, Modulus};
 use crate::lanes::{Blank, Row};
 
@@ -24,7 +24,7 @@ pub(super) struct Multiply<'a, const N: usize> {
     pub(super) b: &'a [Row; N],
 }
 
-impl<const N: usize> Job<N> for Multiply<'_, N> {
+impl<const N: usize> LaneKernel<N> for Multiply<'_, N> {
     #[inline(always)]
     fn run<V: Vector, M: Modulus<N>>(&self, result: &mut Blank<N>) {
         let zero = V::splat(0);
@@ -61,7 +61,7 @@ pub(super) struct Mix<'a, const N: usize, const TERMS: usize>(
     pub(super) &'a [(Row, &'a [Row; N]); TERMS],
 );
 
-impl<const N: usize, const TERMS: usize> Job<N> for Mix<'_, N, TERMS> {
+impl<const N: usize, const TERMS: usize> LaneKernel<N> for Mix<'_, N, TERMS> {
     #[inline(always)]
     fn run<V: Vector, M: Modulus<N>>(&self, result: &mut Blank<N>) {
         let mut limbs = [V::splat(0); N];

@@ -25,14 +25,14 @@ pub trait Vector: Copy {
 }
 
 /// A kernel with its operands.
-pub trait Job<const N: usize> {
+pub trait LaneKernel<const N: usize> {
     /// Must be `#[inline(always)]`, so that it is compiled for its caller's instructions.
     fn run<V: Vector, M: Modulus<N>>(&self, result: &mut Blank<N>);
 }
 
 /// Something that runs kernels.
 pub trait Instructions: Copy + Send + Sync + 'static {
-    fn run<M: Modulus<N>, const N: usize>(job: &impl Job<N>, result: &mut Blank<N>);
+    fn run<M: Modulus<N>, const N: usize>(job: &impl LaneKernel<N>, result: &mut Blank<N>);
 }
 
 /// The processor's own instructions.
@@ -41,10 +41,10 @@ pub struct Ifma;
 
 impl Instructions for Ifma {
     #[inline(always)]
-    fn run<M: Modulus<N>, const N: usize>(job: &impl Job<N>, result: &mut Blank<N>) {
+    fn run<M: Modulus<N>, const N: usize>(job: &impl LaneKernel<N>, result: &mut Blank<N>) {
         #[inline(never)]
         #[target_feature(enable = "avx512f,avx512dq,avx512ifma")]
-        fn run<M: Modulus<N>, const N: usize>(job: &impl Job<N>, result: &mut Blank<N>) {
+        fn run<M: Modulus<N>, const N: usize>(job: &impl LaneKernel<N>, result: &mut Blank<N>) {
             job.run::<Register, M>(result);
         }
         Kernel::Avx512.require();
@@ -102,7 +102,7 @@ mod emulated {
     pub(crate) struct Emulated;
 
     impl Instructions for Emulated {
-        fn run<M: Modulus<N>, const N: usize>(job: &impl Job<N>, result: &mut Blank<N>) {
+        fn run<M: Modulus<N>, const N: usize>(job: &impl LaneKernel<N>, result: &mut Blank<N>) {
             job.run::<Row, M>(result);
         }
     }

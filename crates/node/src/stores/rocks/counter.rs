@@ -1,7 +1,7 @@
 //! A file beside the database that says how many writes have been answered for.
 //!
 //! RocksDB cannot tell a log that has lost its end from one that a power cut tore, so it drops the
-//! end and carries on. The witness tells the two apart. It is synced after each write and before
+//! end and carries on. The counter tells the two apart. It is synced after each write and before
 //! any answer, so a write that a power cut tore is never in it, and one that was answered for
 //! always is.
 
@@ -26,10 +26,10 @@ fn count_in(bytes: &[u8]) -> Option<u64> {
     bytes.starts_with(&slot(count)).then_some(count)
 }
 
-pub(super) struct Witness(File);
+pub(super) struct WriteCounter(File);
 
-impl Witness {
-    /// The count in the folder's witness, or `None` if that is missing or damaged.
+impl WriteCounter {
+    /// The count in the folder's counter, or `None` if that is missing or damaged.
     pub(super) fn read(folder: &Path) -> io::Result<Option<u64>> {
         let mut bytes = Vec::new();
         match File::open(folder.join(FILE_NAME)) {
@@ -39,7 +39,7 @@ impl Witness {
         Ok(bytes.chunks(SLOT_BYTES).filter_map(count_in).max())
     }
 
-    /// Replaces the folder's witness, whole or not at all.
+    /// Replaces the folder's counter, whole or not at all.
     pub(super) fn create(folder: &Path, count: u64) -> io::Result<Self> {
         let (mut draft, mut block) = (tempfile::NamedTempFile::new_in(folder)?, slot(count));
         block.resize(SLOT_BYTES, 0);

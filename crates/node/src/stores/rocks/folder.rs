@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use paxpay_validator::StoreError;
 
+use super::counter;
 use super::errors::{file_error, in_use};
-use super::witness;
 
 /// The files that belong to the store. An operator may keep others in the same folder.
 pub(super) fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
@@ -23,7 +23,7 @@ pub(super) fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
             "LOG",
             "MANIFEST-",
             "OPTIONS-",
-            witness::FILE_NAME,
+            counter::FILE_NAME,
         ];
         is_numbered || prefixes.iter().any(|prefix| name.starts_with(prefix))
     };
@@ -46,7 +46,7 @@ pub(super) fn bytes_in(folder: &Path) -> Result<u64, StoreError> {
 }
 
 pub(super) fn holds_a_store(folder: &Path) -> bool {
-    ["CURRENT", witness::FILE_NAME]
+    ["CURRENT", counter::FILE_NAME]
         .iter()
         .any(|name| folder.join(name).exists())
 }
@@ -83,15 +83,15 @@ impl HeldFolder {
             .prefix(prefix)
             .tempdir_in(&self.path)?
             .keep();
-        // While a witness is here, even an empty one, what an interruption leaves behind cannot
+        // While a counter is here, even an empty one, what an interruption leaves behind cannot
         // pass for a whole store.
         File::options()
             .create(true)
             .append(true)
-            .open(self.path.join(witness::FILE_NAME))?;
+            .open(self.path.join(counter::FILE_NAME))?;
         self.lock.sync_all()?;
         let mut files = files_in(&self.path)?;
-        files.sort_by_key(|file| file.ends_with(witness::FILE_NAME));
+        files.sort_by_key(|file| file.ends_with(counter::FILE_NAME));
         for file in files {
             fs::rename(&file, aside.join(file.file_name().unwrap_or_default()))?;
         }

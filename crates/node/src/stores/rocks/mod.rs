@@ -1,9 +1,10 @@
 //! The store on RocksDB. A key is its table's number and the table's key.
 //!
 //! RocksDB's checksums catch a record that has changed, but not every record that has vanished. So
-//! each write also leaves a mark in the database and a count in a witness file, and opening
+//! each write also leaves a mark in the database and a count in a counter file, and opening
 //! compares the two.
 
+mod counter;
 mod database;
 mod errors;
 mod folder;
@@ -12,14 +13,13 @@ mod reclaim;
 mod scrub;
 #[cfg(test)]
 mod tests;
-mod witness;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
-use paxpay_validator::{Changes, OpenError, Reader, Standing, Store, StoreError, Table, Visitor};
+use paxpay_validator::{Changes, OpenError, Reader, Store, StoreError, StoreState, Table, Visitor};
 use rocksdb::{
     BlockBasedOptions, Cache, DB, DBCompressionType, DBRecoveryMode, FlushOptions, Options,
     WriteBatch, WriteOptions,
@@ -27,12 +27,12 @@ use rocksdb::{
 
 use super::Access;
 use super::common::{MayReplace, is_empty, stop_signing};
+use counter::WriteCounter;
 use database::Database;
 use errors::{damaged, file_error, is_damage, rocks_error};
 use folder::{HeldFolder, holds_a_store};
 use reclaim::Reclaimer;
 use scrub::Scrub;
-use witness::Witness;
 
 fn options(folder: &Path) -> Options {
     // Nearly every lookup is for a lock that is absent, which a Bloom filter answers from memory.
@@ -44,9 +44,9 @@ fn options(folder: &Path) -> Options {
     options.create_if_missing(!holds_a_store(folder));
     options.set_compression_type(DBCompressionType::None);
     options.set_keep_log_file_num(4);
-    // The first mode drops all that follows a damaged record, which is safe only with a witness to
+    // The first mode drops all that follows a damaged record, which is safe only with a counter to
     // say whether any of it was answered for. A store of the first release has none.
-    options.set_wal_recovery_mode(if folder.join(witness::FILE_NAME).exists() {
+    options.set_wal_recovery_mode(if folder.join(counter::FILE_NAME).exists() {
         DBRecoveryMode::PointInTime
     } else {
         DBRecoveryMode::TolerateCorruptedTailRecords
@@ -54,11 +54,11 @@ fn options(folder: &Path) -> Options {
     options
 }
 
-/// How the end of the database compares with the witness.
+/// How the end of the database compares with the counter.
 #[derive(PartialEq)]
 enum End {
     Whole,
-    /// The witness is missing or damaged.
+    /// The counter is missing or damaged.
     Unknown,
     /// This many writes were answered for, and are gone.
     Short(u64),
@@ -71,9 +71,9 @@ fn lost_writes(count: u64) -> StoreError {
 #[derive(Default)]
 struct Writer {
     last_write: u64,
-    /// `None` until the witness on the disk has been replaced by one that agrees with the
+    /// `None` until the counter on the disk has been replaced by one that agrees with the
     /// database.
-    witness: Option<Witness>,
+    counter: Option<WriteCounter>,
 }
 
 /// The fields are dropped in this order, so the folder is let go last.
@@ -83,8 +83,8 @@ pub(super) struct RocksStore {
     database: Arc<Database>,
     path: PathBuf,
     writer: Mutex<Writer>,
-    /// Whether the witness has the latest write. It is locked from a write until it has.
-    witnessed: RwLock<Result<(), StoreError>>,
+    /// Whether the counter has the latest write. It is locked from a write until it has.
+    counted: RwLock<Result<(), StoreError>>,
     /// Where a snapshot reader keeps its own log.
     _scratch: Option<tempfile::TempDir>,
     _folder: Option<Arc<HeldFolder>>,
@@ -104,7 +104,7 @@ impl RocksStore {
             End::Unknown => {
                 return Err(damaged(format!(
                     "its file {} is missing or spoiled",
-                    witness::FILE_NAME
+                    counter::FILE_NAME
                 )));
             }
             End::Short(lost) => return Err(lost_writes(lost)),
@@ -119,7 +119,7 @@ impl RocksStore {
     fn snapshot(path: &Path) -> Result<Self, StoreError> {
         const RETRIES: u32 = 5;
         const FIRST_PAUSE: Duration = Duration::from_millis(20);
-        let answered = Witness::read(path).map_err(file_error)?.unwrap_or(0);
+        let answered = WriteCounter::read(path).map_err(file_error)?.unwrap_or(0);
         let open = || {
             let scratch = tempfile::tempdir().map_err(file_error)?;
             let db =
@@ -180,10 +180,10 @@ impl RocksStore {
             }
             Ok((store, End::Whole)) => (store, None),
             Ok((store, _)) => {
-                // This write replaces the witness, so it must be the one that keeps the store from
+                // This write replaces the counter, so it must be the one that keeps the store from
                 // signing.
-                match Standing::of(&store) {
-                    Ok(Standing::Signing) => Standing::demand_recovery(&store)?,
+                match StoreState::of(&store) {
+                    Ok(StoreState::Signing) => StoreState::demand_recovery(&store)?,
                     Ok(_) | Err(OpenError::Uninitialised | OpenError::NotSigning(_)) => {}
                     Err(error) => return Err(error.into()),
                 }
@@ -208,7 +208,7 @@ impl RocksStore {
             }),
             path: path.into(),
             writer: Mutex::default(),
-            witnessed: RwLock::new(Ok(())),
+            counted: RwLock::new(Ok(())),
             _scratch: None,
             _folder: None,
         }
@@ -218,17 +218,17 @@ impl RocksStore {
         let path = &folder.path;
         let db = DB::open(&options(path), path).map_err(rocks_error)?;
         let last_write = marks::last(&db)?;
-        let end = match Witness::read(path).map_err(file_error)? {
+        let end = match WriteCounter::read(path).map_err(file_error)? {
             Some(answered) if answered > last_write => End::Short(answered - last_write),
             Some(_) => End::Whole,
             // It is new, or the first release wrote it.
-            None if last_write == 0 && !path.join(witness::FILE_NAME).exists() => End::Whole,
+            None if last_write == 0 && !path.join(counter::FILE_NAME).exists() => End::Whole,
             None => End::Unknown,
         };
-        let witness = (end == End::Whole).then(|| Witness::create(path, last_write));
+        let counter = (end == End::Whole).then(|| WriteCounter::create(path, last_write));
         let writer = Writer {
             last_write,
-            witness: witness.transpose().map_err(file_error)?,
+            counter: counter.transpose().map_err(file_error)?,
         };
         Ok((
             Self {
@@ -253,17 +253,16 @@ impl RocksStore {
         let mut synced = WriteOptions::default();
         synced.set_sync(true);
 
-        let mut witnessed = self.witnessed.write();
+        let mut counted = self.counted.write();
         database.checked(database.db.write_opt(batch, &synced))?;
         writer.last_write = number;
-        let recorded = match &writer.witness {
-            Some(witness) => witness.record(number),
-            None => {
-                Witness::create(&self.path, number).map(|witness| writer.witness = Some(witness))
-            }
+        let recorded = match &writer.counter {
+            Some(counter) => counter.record(number),
+            None => WriteCounter::create(&self.path, number)
+                .map(|counter| writer.counter = Some(counter)),
         };
-        *witnessed = recorded.map_err(file_error);
-        witnessed.clone()
+        *counted = recorded.map_err(file_error);
+        counted.clone()
     }
 
     fn start_new_table(&self) -> Result<(), StoreError> {
@@ -279,9 +278,9 @@ impl Reader for RocksStore {
         let value = self
             .database
             .checked(self.database.db.get(table.join(key)))?;
-        // A log entry holds an answer, which must not leave before the witness has its write.
+        // A log entry holds an answer, which must not leave before the counter has its write.
         if table == Table::Log {
-            self.witnessed.read().clone()?;
+            self.counted.read().clone()?;
         }
         Ok(value)
     }

@@ -144,10 +144,10 @@ fn v8_a_write_that_a_power_cut_tore_is_no_obstacle() {
     let home = tempfile::tempdir().unwrap();
     let [before, after] = killed_and_stopped(home.path());
     let store = open(&after).unwrap();
-    let (log, witness) = (newest(&after, "log"), after.join(witness::FILE_NAME));
-    let earlier_witness = fs::read(&witness).unwrap();
+    let (log, counter) = (newest(&after, "log"), after.join(counter::FILE_NAME));
+    let earlier_counter = fs::read(&counter).unwrap();
     lock(&store, LOCKS);
-    let (written, later_witness) = (fs::read(&log).unwrap(), fs::read(&witness).unwrap());
+    let (written, later_counter) = (fs::read(&log).unwrap(), fs::read(&counter).unwrap());
     assert!(!is_noticed(&before));
 
     let half = written.len() / 2;
@@ -156,22 +156,22 @@ fn v8_a_write_that_a_power_cut_tore_is_no_obstacle() {
         [&written[..half], &vec![0; half]].concat(),
     );
     let scrambled = [&written[..half], &vec![0xa5; half]].concat();
-    let torn_witness: Vec<_> = earlier_witness
+    let torn_counter: Vec<_> = earlier_counter
         .iter()
-        .zip(&later_witness)
+        .zip(&later_counter)
         .map(|(old, new)| if old == new { *old } else { !new })
         .collect();
     let tears = [
-        (cut, &earlier_witness),
-        (zeroed, &earlier_witness),
-        (scrambled, &earlier_witness),
-        (written, &torn_witness),
+        (cut, &earlier_counter),
+        (zeroed, &earlier_counter),
+        (scrambled, &earlier_counter),
+        (written, &torn_counter),
     ];
-    for (number, (torn_log, witness)) in tears.into_iter().enumerate() {
+    for (number, (torn_log, counter)) in tears.into_iter().enumerate() {
         let trial = home.path().join(number.to_string());
         copy(&after, &trial);
         fs::write(trial.join(log.file_name().unwrap()), torn_log).unwrap();
-        fs::write(trial.join(witness::FILE_NAME), witness).unwrap();
+        fs::write(trial.join(counter::FILE_NAME), counter).unwrap();
         assert!(!is_noticed(&trial), "tear {number}");
     }
 }
@@ -215,6 +215,6 @@ fn v11_without_peers_lost_writes_are_not_called_recovered() {
     );
     assert!(is_noticed(&killed));
 
-    fs::remove_file(stopped.join(witness::FILE_NAME)).unwrap();
+    fs::remove_file(stopped.join(counter::FILE_NAME)).unwrap();
     assert!(RocksStore::mend(&stopped, false).unwrap().1.is_none() && !is_noticed(&stopped));
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use paxpay_blindsig::{PublicKey, Scalar};
 
 use super::relation::Relation;
-use super::statement::Statement;
+use super::statement::ProofStatement;
 use super::witness::{Rule, Witness};
 use crate::Field;
 use crate::money::MAX_MEMO_BYTES;
@@ -73,7 +73,7 @@ impl Relation for FirstRelation {
         derivation::commitment(circuit, salt, messages, blindings)
     }
 
-    fn public_inputs(&self, statement: &Statement) -> Vec<Field> {
+    fn public_inputs(&self, statement: &ProofStatement) -> Vec<Field> {
         let mut inputs = statement.coin_inputs();
         match &statement.terms {
             Terms::Transfer {

@@ -12,7 +12,7 @@ use zeroize::Zeroizing;
 
 use super::first::FirstRelation;
 use super::relation::Relation;
-use super::statement::Statement;
+use super::statement::ProofStatement;
 use super::witness::{Rule, Witness};
 use crate::Field;
 use crate::crypto::hashes::embed;
@@ -67,7 +67,7 @@ impl Relation for SecondRelation {
         Domain::Commitment.hash(&inputs)
     }
 
-    fn public_inputs(&self, statement: &Statement) -> Vec<Field> {
+    fn public_inputs(&self, statement: &ProofStatement) -> Vec<Field> {
         let mut inputs = statement.coin_inputs();
         if let Terms::Claim(Some(policy)) = &statement.terms {
             inputs.extend([

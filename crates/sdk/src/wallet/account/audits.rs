@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use paxpay_circuits::{AuditWitness, Chunk, Conclusion};
-use paxpay_client::{ErrorKind, Job, Network, Result, invalid};
+use paxpay_client::{ErrorKind, Network, ProofJob, Result, invalid};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
     AuditProof, Bytes, CHECKPOINT_CIRCUIT, CHUNK_ENTRIES, Chain, CheckpointOpening, CircuitKeys,
@@ -15,7 +15,7 @@ use paxpay_protocol::{
 use paxpay_vault::damaged;
 
 use crate::Auditor;
-use crate::audit::{Statement, first_state, read_challenge, unbounded};
+use crate::audit::{Assertion, first_state, read_challenge, unbounded};
 use crate::wallet::spend::drafted::Drafted;
 use crate::wallet::spend::planner::Planner;
 use crate::wallet::spend::session::{Reading, Session};
@@ -49,8 +49,8 @@ fn entries_of(wallet: &Wallet, account: &ComplianceCoin) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-fn expect_true(statement: &Statement, entries: &[Entry]) -> Result<()> {
-    let Statement::Clauses(clauses, _) = statement else {
+fn expect_true(statement: &Assertion, entries: &[Entry]) -> Result<()> {
+    let Assertion::Clauses(clauses, _) = statement else {
         return Ok(());
     };
     for (number, clause) in (1..).zip(clauses) {
@@ -143,7 +143,7 @@ async fn checkpoints(
     let statement = statement.to_owned();
     let check = move |latest: &Planner| {
         let histories = histories(latest, generation)?;
-        let statement = Statement::parse(
+        let statement = Assertion::parse(
             &statement,
             latest.wallet.network(),
             latest.relation()?.version(),
@@ -186,7 +186,7 @@ impl ChainProver<'_> {
         let (name, relation, witness) =
             (witness.name(), self.relation.version(), Arc::new(witness));
         let circuit = witness.clone();
-        let job = Job {
+        let job = ProofJob {
             name,
             compile: Box::new(move || Ok(circuit.compile(relation)?.matrices)),
             assign: Box::new(move || Ok(witness.assign(relation))),
@@ -242,7 +242,7 @@ impl ChainProver<'_> {
 async fn prove_generation(
     wallet: &Wallet,
     (checkpoint, entries): (Transfer, Vec<Entry>),
-    (statement, chains): (&Statement, &[[Tally; TALLIES]]),
+    (statement, chains): (&Assertion, &[[Tally; TALLIES]]),
     carried: &mut Vec<State>,
     is_last: bool,
 ) -> Result<Evidence> {
@@ -253,8 +253,8 @@ async fn prove_generation(
     let relation = network.file().relation(body.relation)?;
     let opening = CheckpointOpening::new(&wallet.redraft(&checkpoint.intent, body)?)?;
     let (disclosed, hidden, carries) = match statement {
-        Statement::Disclose => (entries, Vec::new(), false),
-        Statement::Clauses(..) => (Vec::new(), entries, !is_last),
+        Assertion::Disclose => (entries, Vec::new(), false),
+        Assertion::Clauses(..) => (Vec::new(), entries, !is_last),
     };
     let prover = ChainProver {
         network,
@@ -306,7 +306,7 @@ pub(crate) async fn answer_audit(
     let (network, holder) = (wallet.network(), wallet.viewer().public_keys());
     network.expect_regulated()?;
     // A mistyped statement is refused even if no validator can be reached.
-    Statement::parse(statement, network, Version::NEWEST)?;
+    Assertion::parse(statement, network, Version::NEWEST)?;
     let challenge_hash = read_challenge(challenge, &holder)?;
     let session = Session::begin(wallet, Reading::Always).await?;
     let mut earlier = checkpoints(session, statement, challenge_hash, generation).await?;
@@ -319,7 +319,7 @@ pub(crate) async fn answer_audit(
         last.0.request.body.relation,
         last.0.plan().is_some_and(|plan| plan.shows_latest),
     );
-    let parsed = Statement::parse(statement, network, relation)?;
+    let parsed = Assertion::parse(statement, network, relation)?;
     let has_undated_entries = has_undated_entries && parsed.last_period().is_some();
     let (chains, mut carried, mut proved) =
         (parsed.chains(has_undated_entries), Vec::new(), Vec::new());

@@ -7,7 +7,7 @@ use std::time::Duration;
 use paxpay_client::{Amount, Error, ErrorKind, Result, invalid, quoted, require};
 use paxpay_common::clock::{DAY_SECONDS, timestamp, unix_time};
 use paxpay_common::discreet_debug;
-use paxpay_common::invoice_mark::{MAX_INVOICE_MEMO_BYTES, Mark};
+use paxpay_common::invoice_mark::{InvoiceMark, MAX_INVOICE_MEMO_BYTES};
 use paxpay_common::payment::check_text;
 use paxpay_common::uri::PaymentRequest;
 use paxpay_protocol::Bytes;
@@ -189,7 +189,7 @@ pub(crate) struct Invoices<'a>(pub(crate) &'a Wallet);
 
 impl Invoices<'_> {
     pub(crate) fn request(&self, issued: &Issued) -> Result<PaymentRequest> {
-        let memo = Mark {
+        let memo = InvoiceMark {
             id: issued.id,
             is_further: false,
         }

@@ -3,7 +3,7 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::Result;
 use paxpay_common::clock::unix_time;
-use paxpay_common::invoice_mark::{InvoiceId, Mark};
+use paxpay_common::invoice_mark::{InvoiceId, InvoiceMark};
 use paxpay_protocol::{Bytes, encode};
 use paxpay_vault::{END, Ids, Index, Shelf, Transaction, Vault, damaged, record};
 
@@ -85,7 +85,7 @@ fn payments_of(id: InvoiceId) -> Shelf {
 
 /// The invoice of this wallet's that a memo names.
 pub(crate) fn invoice_named_in(store: &Transaction, memo: &str) -> Result<Option<Issued>> {
-    Mark::of(memo).map_or(Ok(None), |mark| store.get(&mark.id))
+    InvoiceMark::of(memo).map_or(Ok(None), |mark| store.get(&mark.id))
 }
 
 /// Counts a payment that has just been credited towards the invoice that it names.

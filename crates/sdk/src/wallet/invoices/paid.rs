@@ -3,7 +3,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{ErrorKind, Result};
-use paxpay_common::invoice_mark::Mark;
+use paxpay_common::invoice_mark::InvoiceMark;
 use paxpay_common::payment::Status;
 use paxpay_protocol::{PlannedPayment, encode};
 use paxpay_vault::{Index, Shelf, Transaction, damaged, record, whole_index};
@@ -17,8 +17,8 @@ pub(crate) struct InvoicesIndexed;
 record!(InvoicesIndexed, "invoice payments indexed", 1, |_| -> () {});
 
 /// The mark of a payment to an invoice, and the shelf of all payments to that one.
-fn invoice_of(payment: &PlannedPayment) -> Option<(Mark, Shelf)> {
-    let mark = Mark::of(&payment.memo).filter(|_| !payment.is_redemption())?;
+fn invoice_of(payment: &PlannedPayment) -> Option<(InvoiceMark, Shelf)> {
+    let mark = InvoiceMark::of(&payment.memo).filter(|_| !payment.is_redemption())?;
     Some((mark, Shelf::of("paid on invoice", &(payment.to, mark.id))))
 }
 
@@ -58,11 +58,12 @@ pub(crate) fn rest_of_invoice(
     whole: PlannedPayment,
     repeated: Option<(Transfer, u8)>,
 ) -> Result<PlannedPayment> {
-    let (Some((mark, shelf)), Some((text, _))) = (invoice_of(&whole), Mark::split(&whole.memo))
+    let (Some((mark, shelf)), Some((text, _))) =
+        (invoice_of(&whole), InvoiceMark::split(&whole.memo))
     else {
         return Ok(whole);
     };
-    let memo = Mark {
+    let memo = InvoiceMark {
         is_further: true,
         ..mark
     }

@@ -4,7 +4,7 @@ use paxpay_client::{Amount, Network, Result, require};
 use paxpay_common::clock::timestamp;
 use paxpay_common::discreet_debug;
 use paxpay_common::export::{inert, or_empty, to_csv};
-use paxpay_common::invoice_mark::Mark;
+use paxpay_common::invoice_mark::InvoiceMark;
 use paxpay_common::payment::{Direction, Status};
 use paxpay_protocol::{Address, Destination, Id, PlannedPayment};
 use paxpay_vault::{Transaction, damaged};
@@ -83,7 +83,7 @@ pub(crate) fn memo_of(network: &Network, transfer: &Transfer, payment: &PlannedP
 }
 
 fn invoice_in(memo: &str) -> Option<String> {
-    Mark::of(memo).map(|mark| mark.id.to_string())
+    InvoiceMark::of(memo).map(|mark| mark.id.to_string())
 }
 
 fn outgoing_entry(

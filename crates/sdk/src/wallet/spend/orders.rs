@@ -4,7 +4,7 @@ use paxpay_client::{Amount, Error, Result, invalid, require};
 use paxpay_common::contract::hash_terms;
 use paxpay_common::discreet_debug;
 use paxpay_common::iban::iban_problem;
-use paxpay_common::invoice_mark::Mark;
+use paxpay_common::invoice_mark::InvoiceMark;
 use paxpay_common::payment::{KeyedRow, Payment, check_key, check_text, key_rows};
 use paxpay_protocol::{
     Bytes, Destination, EscrowTerms, MAX_MEMO_BYTES, PlannedPayment, VerdictKey,
@@ -119,7 +119,7 @@ impl Orders<'_> {
         terms: Option<&[u8]>,
     ) -> Result<PlannedPayment> {
         require(
-            Mark::of(&payment.memo).is_none(),
+            InvoiceMark::of(&payment.memo).is_none(),
             "an invoice cannot be paid through an escrow, since its payee would see it unpaid; ask for a \
              request made with --escrow",
         )?;

@@ -2,9 +2,9 @@
 //! the circuit that enforces them.
 
 use paxpay_client::{Currency, Error, ErrorKind, Network, Result};
-use paxpay_common::listing::{expect_open, expect_unsanctioned};
+use paxpay_common::sanctions::{expect_open, expect_unsanctioned};
 use paxpay_protocol::{
-    Booking, CheckedPolicy, ClaimPlan, ComplianceCoin, Counters, Destination, Limits, Listing,
+    Booking, CheckedPolicy, ClaimPlan, ComplianceCoin, Counters, Destination, Limits, ListStatus,
     Period, PeriodLimits, PlannedPayment, SecondTerms, TransferPlan, Usage, Version,
 };
 
@@ -26,7 +26,7 @@ pub(crate) fn redeemed_by(payments: &[PlannedPayment]) -> u64 {
 const OWN_ADDRESS: &str = "this wallet's address";
 
 /// Whether the wallet's own entry lets it pay or claim. Before relation 3, a closed address can do neither.
-fn expect_free(own: Listing, relation: Version) -> Result<()> {
+fn expect_free(own: ListStatus, relation: Version) -> Result<()> {
     if relation >= Version::THIRD {
         expect_unsanctioned(own, OWN_ADDRESS)
     } else {
@@ -41,7 +41,7 @@ pub(crate) fn check_claim(
     policy: &CheckedPolicy,
     network: &Network,
 ) -> Result<()> {
-    let listing = |owner| Listing::of(&policy.list, owner);
+    let listing = |owner| ListStatus::of(&policy.list, owner);
     let winner = plan.contract.owner(plan.verdict.winner);
     expect_free(listing(winner), claim_relation(network, policy)?)?;
     expect_unsanctioned(listing(plan.contract.payer), "the contract's payer")
@@ -196,7 +196,7 @@ impl<'a> Rules<'a> {
         self.check_sending(self.counted(payments))
     }
 
-    pub(crate) fn own_listing(&self) -> Listing {
+    pub(crate) fn own_listing(&self) -> ListStatus {
         let restriction =
             |account: &ComplianceCoin| self.policy.restriction(self.relation, account.owner);
         self.account.map(restriction).unwrap_or_default().into()

@@ -2,7 +2,7 @@
 
 use paxpay_client::{ErrorKind, Result, Signatures};
 use paxpay_common::clock::unix_time;
-use paxpay_common::invoice_mark::Mark;
+use paxpay_common::invoice_mark::InvoiceMark;
 use paxpay_common::payment::Status;
 use paxpay_common::stamps::Stamps;
 use paxpay_protocol::{
@@ -54,8 +54,8 @@ pub(crate) fn key_uses(transfer: &Transfer) -> impl Iterator<Item = KeyUse> {
 
 /// What stands for an invoice among the idempotency keys, so that a wallet pays it only once.
 pub(crate) fn invoice_key(payment: &PlannedPayment) -> Option<Bytes<32>> {
-    let mark =
-        Mark::of(&payment.memo).filter(|mark| !mark.is_further && !payment.is_redemption())?;
+    let mark = InvoiceMark::of(&payment.memo)
+        .filter(|mark| !mark.is_further && !payment.is_redemption())?;
     Some(digest("paid invoice", &(payment.to, mark.id)))
 }
 

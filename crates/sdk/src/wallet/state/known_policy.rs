@@ -16,12 +16,12 @@ record!(StoredPolicy, "policy", 1, |_| -> () {});
 /// Written with each policy, so that a process can tell cheaply that another has stored one. A
 /// wallet of format 1 has none until its policy next changes.
 #[derive(Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]
-struct Mark(PolicyHeader);
-record!(Mark, "policy mark", 1, |_| -> () {});
+struct PolicyStamp(PolicyHeader);
+record!(PolicyStamp, "policy mark", 1, |_| -> () {});
 
 /// The policy that was last decoded, and the mark that the vault had then.
 #[derive(Default)]
-pub(crate) struct KnownPolicy(Mutex<Option<(Option<Mark>, Arc<CheckedPolicy>)>>);
+pub(crate) struct KnownPolicy(Mutex<Option<(Option<PolicyStamp>, Arc<CheckedPolicy>)>>);
 
 impl KnownPolicy {
     /// The latest policy that the wallet has stored, or else the network's first.
@@ -30,7 +30,7 @@ impl KnownPolicy {
         store: &Transaction,
         file: &CheckedNetwork,
     ) -> Result<Arc<CheckedPolicy>> {
-        let mark = store.get::<Mark>(&())?;
+        let mark = store.get::<PolicyStamp>(&())?;
         if let Some((decoded_at, policy)) = &*self.0.lock()
             && *decoded_at == mark
         {
@@ -45,7 +45,7 @@ impl KnownPolicy {
     }
 
     pub(crate) fn save(&self, vault: &Vault, policy: Arc<CheckedPolicy>) -> Result<()> {
-        let mark = Mark(policy.header);
+        let mark = PolicyStamp(policy.header);
         vault.write(|store| {
             store.put(&StoredPolicy(CheckedPolicy::clone(&policy)))?;
             store.put(&mark)

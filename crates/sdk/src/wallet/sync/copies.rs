@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use paxpay_client::{Network, Result};
 use paxpay_protocol::{Rho, Serial, SpendingKey, hashes};
-use paxpay_rpc::{Mark, Summary, mark_of};
+use paxpay_rpc::{SerialPrefix, Summary, mark_of};
 use paxpay_vault::Transaction;
 
 use super::promises::promised_rhos;
@@ -47,8 +47,8 @@ pub(crate) fn must_read_whole(store: &Transaction) -> Result<bool> {
 #[derive(Default)]
 pub(crate) struct Signs {
     /// The marks that are watched for, which are slow to work out.
-    by_rho: HashMap<Rho, Mark>,
-    marks: HashSet<Mark>,
+    by_rho: HashMap<Rho, SerialPrefix>,
+    marks: HashSet<SerialPrefix>,
     /// The latest generation of the account that the wallet knows.
     generation: Option<u32>,
 }
@@ -88,7 +88,7 @@ impl Signs {
         Ok(())
     }
 
-    fn add(&mut self, rho: Rho, mark: Mark) {
+    fn add(&mut self, rho: Rho, mark: SerialPrefix) {
         self.by_rho.insert(rho, mark);
         self.marks.insert(mark);
     }
