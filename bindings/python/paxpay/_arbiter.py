@@ -3,54 +3,54 @@
 from typing import Literal, Self
 
 from . import _native
-from ._calls import Call, Handle, blocking
-from ._closing import Closing
+from ._calls import Call, Handle
 from ._inputs import StrPath
 from ._network import NetworkBase, native_network
+from ._styles import Closing, opener, operation
 from .records import Contract, Decision, Party
 
 
 class ArbiterBase(Handle[_native.Arbiter]):
-    """What the blocking and the asyncio arbiter share."""
+    """The members of both `paxpay.Arbiter` and `paxpay.aio.Arbiter`."""
 
     @property
     def key(self) -> str:
         """The public key, which payers name in their contracts."""
         return self._native.key()
 
-
-class Arbiter(ArbiterBase, Closing):
-    """Decides disputes over escrows, offline. It can name a winner, and can never take the money."""
-
+    @opener
     @classmethod
-    @blocking
     def create(cls, network: NetworkBase, key_file: StrPath) -> Call[Self]:
         """Makes a new key file, and beside it a register in a file that ends in ``.db``."""
         return cls._opening(_native.Arbiter.create(native_network(network), key_file), network._context)
 
+    @opener
     @classmethod
-    @blocking
     def open(cls, network: NetworkBase, key_file: StrPath, *, new_register: bool = False) -> Call[Self]:
         """Reads the key file. If its register is lost, `new_register` starts one that knows no decision."""
         job = _native.Arbiter.open(native_network(network), key_file, bool(new_register))
         return cls._opening(job, network._context)
 
-    @blocking
+    @operation
     def close(self) -> Call[None]:
         """Lets go of the key and the register. A repeat does nothing."""
         return self._do(self._native.close())
 
-    @blocking
+    @operation
     def review(self, contract: str) -> Call[Contract]:
         """What a contract's text says, if it names this arbiter."""
         return self._call(self._native.review(contract), Contract)
 
-    @blocking
+    @operation
     def decide(self, contract: str, *, winner: Party | Literal["payer", "payee"]) -> Call[Decision]:
         """Names the winner, for good. A repeat gives the same verdict, and the other side is refused."""
         return self._call(self._native.decide(contract, winner), Decision)
 
-    @blocking
+    @operation
     def decisions(self) -> Call[list[Decision]]:
         """Every decision, oldest first."""
         return self._call(self._native.decisions(), list[Decision])
+
+
+class Arbiter(ArbiterBase, Closing):
+    """Decides disputes over escrows, offline. It can name a winner, and can never take the money."""

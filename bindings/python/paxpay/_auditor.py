@@ -1,22 +1,19 @@
 """The auditor."""
 
 from . import _native
-from ._calls import Call, Handle, blocking
+from ._calls import Call, Handle
 from ._network import NetworkBase, native_network
+from ._styles import Blocking, operation
 from .records import AuditReport, VerifiedPayment
 
 
 class AuditorBase(Handle[_native.Auditor]):
-    """What the blocking and the asyncio auditor share."""
+    """The members of both `paxpay.Auditor` and `paxpay.aio.Auditor`."""
 
     def __init__(self, network: NetworkBase) -> None:
         self._native, self._context = _native.Auditor(native_network(network)), network._context
 
-
-class Auditor(AuditorBase):
-    """Checks audit proofs and proofs of payment. It needs no key, and contacts nobody."""
-
-    @blocking
+    @operation
     def verify(self, proof: str, *, challenge: str, in_part: bool = False) -> Call[AuditReport]:
         """Checks an answer to `challenge`, and says what it shows. A bad one is an `InvalidInputError`.
 
@@ -24,12 +21,16 @@ class Auditor(AuditorBase):
         """
         return self._call(self._native.verify(proof, challenge, bool(in_part)), AuditReport)
 
-    @blocking
+    @operation
     def verify_payment(self, proof: str) -> Call[VerifiedPayment]:
         """Checks a proof of payment."""
         return self._call(self._native.verify_payment(proof), VerifiedPayment)
 
-    @blocking
+    @operation
     def fingerprint(self, address: str) -> Call[str]:
         """How a disclosed history names the payee with this address."""
         return self._call(self._native.fingerprint(address), str)
+
+
+class Auditor(AuditorBase, Blocking):
+    """Checks audit proofs and proofs of payment. It needs no key, and contacts nobody."""

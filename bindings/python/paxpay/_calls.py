@@ -1,13 +1,11 @@
 """Calls under way. Each method is written once, and waited for by blocking or under asyncio."""
 
 import asyncio
-import functools
-import inspect
 import itertools
 import json
 import weakref
-from collections.abc import Callable, Coroutine
-from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar, cast, get_args
+from collections.abc import Callable
+from typing import Any, Generic, Self, TypeVar, cast
 
 from ._decoding import decode
 from ._native import Bell, Job
@@ -15,7 +13,6 @@ from ._options import Context
 
 N = TypeVar("N")
 T = TypeVar("T")
-P = ParamSpec("P")
 
 # How often a waiting thread looks for signals and progress. A call's end wakes it at once.
 _TICK_MS = 50
@@ -106,48 +103,3 @@ class Handle(Generic[N]):
 
     def _do(self, job: Job) -> Call[None]:
         return Call(job, self._context, lambda _: None)
-
-
-def blocking(start: Callable[P, Call[T]]) -> Callable[P, T]:
-    """The method that starts a call and waits for its result."""
-
-    @functools.wraps(start)
-    def method(*args: P.args, **kwargs: P.kwargs) -> T:
-        return start(*args, **kwargs).block()
-
-    # So that help() shows what it returns, and not the Call.
-    signature = inspect.signature(start)
-    (result,) = get_args(signature.return_annotation)
-    vars(method)["__signature__"] = signature.replace(return_annotation=result)
-    return method
-
-
-def _coroutine(method: Callable[..., Any]) -> Any:
-    start = vars(method)["__wrapped__"]
-
-    @functools.wraps(method)
-    async def coroutine(*args: Any, **kwargs: Any) -> Any:
-        return await start(*args, **kwargs).finish()
-
-    return coroutine
-
-
-def awaitable(
-    method: Callable[Concatenate[Any, P], T],
-) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
-    """The coroutine twin of a `blocking` method."""
-    return cast(Callable[..., Coroutine[Any, Any, T]], _coroutine(method))
-
-
-class _Opener(Protocol[P]):
-    def __get__(self, instance: object, owner: type[T]) -> Callable[P, Coroutine[Any, Any, T]]: ...
-
-
-def opener(method: Callable[P, object]) -> _Opener[P]:
-    """The coroutine twin of a `blocking` class method that returns an instance."""
-    return cast(_Opener[P], classmethod(_coroutine(cast(Any, method).__func__)))
-
-
-def awaitable_function(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
-    """The coroutine twin of a `blocking` static method."""
-    return cast(Callable[P, Coroutine[Any, Any, T]], _coroutine(function))

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import ClassVar, TypeVar, Unpack
 
 from . import _native
-from ._calls import Call, Handle, blocking
-from ._closing import Closing
+from ._calls import Call, Handle
 from ._inputs import AmountLike, StrPath, amount_text, optional_amount, unsigned
 from ._issuer import Issuer
 from ._network import Network
 from ._options import Context, Options
 from ._regulator import Regulator
+from ._styles import Closing, operation
 from ._wallet import Wallet, WalletBase
 from .errors import ClosedError, ForkedError
 
@@ -20,7 +20,7 @@ W = TypeVar("W", bound=WalletBase)
 
 
 class DevnetBase(Handle[None]):
-    """What the blocking and the asyncio devnet share."""
+    """The members of both `paxpay.Devnet` and `paxpay.aio.Devnet`."""
 
     PASSPHRASE: ClassVar[str] = _native.DEVNET_PASSPHRASE
     """The passphrase of the wallets that it makes."""
@@ -96,6 +96,11 @@ class DevnetBase(Handle[None]):
         """Brings a stopped or stalled validator back, with its store."""
         self._running.start_validator(unsigned("validator's number", number, 16))
 
+    @operation
+    def fund(self, wallet: WalletBase, amount: AmountLike) -> Call[None]:
+        """Mints one coin for a wallet, and has it sync."""
+        return self._do(self._running.fund(wallet._native, amount_text(amount)))
+
     def __repr__(self) -> str:
         try:
             return f"<Devnet {str(self.folder)!r}>"
@@ -130,17 +135,12 @@ class Devnet(DevnetBase, Closing):
         """Its regulator. A plain network has none."""
         return Regulator._around(self._running.regulator(), self._context)
 
-    @blocking
+    @operation
     def wallet(self, *, funds: AmountLike | None = None) -> Call[Wallet]:
         """A new wallet that holds `funds`, registered in tier 0 if the network is regulated."""
         return self._adopt(Wallet, self._running.wallet(optional_amount(funds)))
 
-    @blocking
+    @operation
     def open_wallet(self, folder: StrPath, *, passphrase: str = DevnetBase.PASSPHRASE) -> Call[Wallet]:
         """Opens one of its wallets again. `Wallet.open` cannot, since a devnet is on no socket."""
         return self._adopt(Wallet, self._running.open_wallet(folder, passphrase))
-
-    @blocking
-    def fund(self, wallet: WalletBase, amount: AmountLike) -> Call[None]:
-        """Mints one coin for a wallet, and has it sync."""
-        return self._do(self._running.fund(wallet._native, amount_text(amount)))

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import Self, cast
 
 from . import _native
-from ._calls import Call, Handle, blocking
-from ._closing import Closing
+from ._calls import Call, Handle
 from ._decoding import decode
 from ._inputs import AmountLike, Day, HiddenRows, Row, StrPath, amount_text, orders_or_file, span
 from ._network import NetworkBase, native_network
+from ._styles import Closing, opener, operation, static_operation
 from .books import IssuerJournal, JournalKind, Settlements
 from .records import Payout, Redemption, Sent, Supply
 
@@ -19,29 +19,29 @@ def _only_redemption(text: str) -> Redemption:
     return cast(Settlements, decode(Settlements, json.loads(text))).settled[0]
 
 
-class Issuer(Handle[_native.Issuer], Closing):
-    """The holder of the issuer's key: mints, pays out redemptions, and totals the supply."""
+class IssuerBase(Handle[_native.Issuer]):
+    """The members of both `paxpay.Issuer` and `paxpay.aio.Issuer`."""
 
+    @opener
     @classmethod
-    @blocking
     def open(cls, network: NetworkBase, key_file: StrPath) -> Call[Self]:
         """Reads the key file. The register and its journal are beside it, in a file ending in ``.db``."""
         return cls._opening(_native.Issuer.open(native_network(network), key_file), network._context)
 
+    @static_operation
     @staticmethod
-    @blocking
     def replace_key(network: NetworkBase, key_file: StrPath) -> Call[str]:
         """Adds a new secret to the key file, and returns its public keys for an update of the network."""
         return Call(
             _native.Issuer.replace_key(native_network(network), key_file), network._context, json.loads
         )
 
-    @blocking
+    @operation
     def close(self) -> Call[None]:
         """Lets go of the key and the register. A repeat does nothing."""
         return self._do(self._native.close())
 
-    @blocking
+    @operation
     def mint(self, to: str, amount: AmountLike, *, reference: str, repeat_keys: bool = False) -> Call[Sent]:
         """Creates money. The same three arguments never mint twice, so after ``pending``, call again.
 
@@ -49,7 +49,7 @@ class Issuer(Handle[_native.Issuer], Closing):
         """
         return self._call(self._native.mint(to, amount_text(amount), reference, repeat_keys), Sent)
 
-    @blocking
+    @operation
     def mint_many(
         self,
         rows: Iterable[Row] | os.PathLike[str],
@@ -70,12 +70,12 @@ class Issuer(Handle[_native.Issuer], Closing):
         orders = orders_or_file(rows, (columns, sheet, encoding, hidden_rows))
         return self._call(self._native.mint_many(orders, run, dry_run, repeat_keys, allow_edits), Payout)
 
-    @blocking
+    @operation
     def redemptions(self, *, only_open: bool = False) -> Call[list[Redemption]]:
         """Every final redemption, or only those that are neither settled nor returned, oldest first."""
         return self._call(self._native.redemptions(only_open), list[Redemption])
 
-    @blocking
+    @operation
     def settle(
         self, id: str, *, known_unpaid: bool = False, reference: str | None = None, unchecked: bool = False
     ) -> Call[Redemption]:
@@ -93,7 +93,7 @@ class Issuer(Handle[_native.Issuer], Closing):
         job = self._native.settle([id], reference, known_unpaid, unchecked)
         return Call(job, self._context, _only_redemption)
 
-    @blocking
+    @operation
     def settle_many(
         self,
         ids: Sequence[str],
@@ -105,7 +105,7 @@ class Issuer(Handle[_native.Issuer], Closing):
         """Checks up to 1,000 redemptions, and then settles each. An error means that none was settled."""
         return self._call(self._native.settle(ids, reference, known_unpaid, unchecked), Settlements)
 
-    @blocking
+    @operation
     def reject(
         self,
         id: str,
@@ -122,7 +122,7 @@ class Issuer(Handle[_native.Issuer], Closing):
         """
         return self._call(self._native.reject(id, reason, to, known_unpaid, bounced), Sent)
 
-    @blocking
+    @operation
     def journal(
         self,
         *,
@@ -136,7 +136,7 @@ class Issuer(Handle[_native.Issuer], Closing):
         job = self._native.journal(span(since, until), kind, reference, address, False)
         return self._call(job, IssuerJournal)
 
-    @blocking
+    @operation
     def journal_csv(
         self,
         *,
@@ -149,7 +149,11 @@ class Issuer(Handle[_native.Issuer], Closing):
         """The journal as CSV that is safe to open in a spreadsheet."""
         return self._call(self._native.journal(span(since, until), kind, reference, address, True), str)
 
-    @blocking
+    @operation
     def supply(self) -> Call[Supply]:
         """Totals the supply from the logs."""
         return self._call(self._native.supply(), Supply)
+
+
+class Issuer(IssuerBase, Closing):
+    """The holder of the issuer's key: mints, pays out redemptions, and totals the supply."""

@@ -3,15 +3,16 @@
 from typing import Self, Unpack
 
 from . import _native
-from ._calls import Call, Handle, blocking
+from ._calls import Call, Handle
 from ._inputs import StrPath
 from ._options import Context, Options
+from ._styles import Blocking, opener, operation
 from .errors import ForkedError
 from .records import Fault, Health
 
 
 class NetworkBase(Handle[_native.Network]):
-    """What the blocking and the asyncio network share."""
+    """The members of both `paxpay.Network` and `paxpay.aio.Network`."""
 
     @property
     def id(self) -> str:
@@ -43,6 +44,40 @@ class NetworkBase(Handle[_native.Network]):
         """The text of that file."""
         return self._native.text()
 
+    @opener
+    @classmethod
+    def open(cls, path: StrPath, **options: Unpack[Options]) -> Call[Self]:
+        """Reads a network file. Proving keys are looked for in ``keys`` beside it, or else fetched."""
+        context = Context(options)
+        return cls._opening(_native.Network.open(path, context.settings), context)
+
+    @opener
+    @classmethod
+    def from_text(cls, text: str, **options: Unpack[Options]) -> Call[Self]:
+        """Takes the text of a network file."""
+        context = Context(options)
+        return cls._opening(_native.Network.from_text(text, context.settings), context)
+
+    @operation
+    def health(self) -> Call[Health]:
+        """Asks every validator once, and waits up to a quarter of the timeout."""
+        return self._call(self._native.health(), Health)
+
+    @operation
+    def update(self, text: str) -> Call[None]:
+        """Moves on to a later version of the network file. An earlier one changes nothing."""
+        return self._do(self._native.update(text))
+
+    @operation
+    def fetch_update(self) -> Call[None]:
+        """Asks a quorum of validators for a later network file. Any other call does so too."""
+        return self._do(self._native.fetch_update())
+
+    @operation
+    def publish_update(self, text: str) -> Call[list[Fault]]:
+        """Hands the validators a later file, signed by a quorum. Returns those that did not take it."""
+        return self._call(self._native.publish_update(text), list[Fault])
+
     def __repr__(self) -> str:
         try:
             return f"<Network {self.id[:12]} {self.asset} {'regulated' if self.is_regulated else 'plain'}>"
@@ -56,39 +91,5 @@ def native_network(network: NetworkBase) -> _native.Network:
     return network._native
 
 
-class Network(NetworkBase):
+class Network(NetworkBase, Blocking):
     """A network. Nothing is contacted until it is needed."""
-
-    @classmethod
-    @blocking
-    def open(cls, path: StrPath, **options: Unpack[Options]) -> Call[Self]:
-        """Reads a network file. Proving keys are looked for in ``keys`` beside it, or else fetched."""
-        context = Context(options)
-        return cls._opening(_native.Network.open(path, context.settings), context)
-
-    @classmethod
-    @blocking
-    def from_text(cls, text: str, **options: Unpack[Options]) -> Call[Self]:
-        """Takes the text of a network file."""
-        context = Context(options)
-        return cls._opening(_native.Network.from_text(text, context.settings), context)
-
-    @blocking
-    def health(self) -> Call[Health]:
-        """Asks every validator once, and waits up to a quarter of the timeout."""
-        return self._call(self._native.health(), Health)
-
-    @blocking
-    def update(self, text: str) -> Call[None]:
-        """Moves on to a later version of the network file. An earlier one changes nothing."""
-        return self._do(self._native.update(text))
-
-    @blocking
-    def fetch_update(self) -> Call[None]:
-        """Asks a quorum of validators for a later network file. Any other call does so too."""
-        return self._do(self._native.fetch_update())
-
-    @blocking
-    def publish_update(self, text: str) -> Call[list[Fault]]:
-        """Hands the validators a later file, signed by a quorum. Returns those that did not take it."""
-        return self._call(self._native.publish_update(text), list[Fault])

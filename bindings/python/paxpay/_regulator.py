@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Self
 
 from . import _native
-from ._calls import Call, Handle, blocking
-from ._closing import Closing
+from ._calls import Call, Handle
 from ._inputs import (
     Admission,
     AmountLike,
@@ -23,6 +22,7 @@ from ._inputs import (
     unsigned,
 )
 from ._network import NetworkBase, native_network
+from ._styles import Closing, opener, operation, static_operation
 from .books import AccountFile, Admissions, RegulatorJournal
 from .records import Account, ListEntry, PolicyChange, PolicyView, SanctionsChange, WaiverReview
 
@@ -30,39 +30,32 @@ _NO_QUOTA = 2**32 - 1
 
 
 class RegulatorBase(Handle[_native.Regulator]):
-    """What the blocking and the asyncio regulator share."""
+    """The members of both `paxpay.Regulator` and `paxpay.aio.Regulator`."""
 
     def because(self, reason: str) -> Self:
         """This regulator, with a reason for the journal to give for its acts."""
         return self._around(self._native.because(reason), self._context)
 
-
-class Regulator(RegulatorBase, Closing):
-    """The holder of the regulator's key: who may join, limits, sanctions and waivers. It sees no payment.
-
-    An edit of the policy returns once it is in force. Addresses are an iterable, or a file's `pathlib.Path`.
-    """
-
+    @opener
     @classmethod
-    @blocking
     def open(cls, network: NetworkBase, key_file: StrPath) -> Call[Self]:
         """Reads the key file. The register of identities is beside it, in a file that ends in ``.db``."""
         return cls._opening(_native.Regulator.open(native_network(network), key_file), network._context)
 
+    @static_operation
     @staticmethod
-    @blocking
     def replace_key(network: NetworkBase, key_file: StrPath) -> Call[str]:
         """Adds a new secret to the key file, and returns its public key for an update of the network."""
         return Call(
             _native.Regulator.replace_key(native_network(network), key_file), network._context, json.loads
         )
 
-    @blocking
+    @operation
     def close(self) -> Call[None]:
         """Lets go of the key and the register. A repeat does nothing."""
         return self._do(self._native.close())
 
-    @blocking
+    @operation
     def attest(
         self,
         address: str,
@@ -84,7 +77,7 @@ class Regulator(RegulatorBase, Closing):
         applicant = applicant_of((address, identity, tier, opening_total))
         return self._call(self._native.attest(applicant, bool(another_person)), Account)
 
-    @blocking
+    @operation
     def attest_many(
         self,
         rows: Iterable[Admission | Sequence[Any]] | os.PathLike[str],
@@ -107,46 +100,46 @@ class Regulator(RegulatorBase, Closing):
             Admissions,
         )
 
-    @blocking
+    @operation
     def account_of(self, identity: str) -> Call[AccountFile]:
         """A person's account, with its generations, its addresses and its standing."""
         return self._call(self._native.account_of(identity), AccountFile)
 
-    @blocking
+    @operation
     def account_at(self, address: str) -> Call[AccountFile]:
         """Like `account_of`, for the person for whom an address was attested."""
         return self._call(self._native.account_at(address), AccountFile)
 
-    @blocking
+    @operation
     def account_behind(self, digits: str) -> Call[AccountFile]:
         """Like `account_of`, for a payee's fingerprint or an ``apk``, in hexadecimal."""
         return self._call(self._native.account_behind(digits), AccountFile)
 
-    @blocking
+    @operation
     def sanction_person(self, identity: str) -> Call[PolicyView]:
         """Sanctions every address that was ever attested for a person."""
         return self._call(self._native.sanction_person(identity), PolicyView)
 
-    @blocking
+    @operation
     def free_person(self, identity: str) -> Call[PolicyView]:
         """Lifts a person's sanction."""
         return self._call(self._native.free_person(identity), PolicyView)
 
-    @blocking
+    @operation
     def journal(
         self, *, since: Day | None = None, until: Day | None = None, identity: str | None = None
     ) -> Call[RegulatorJournal]:
         """This register's acts in some days, offline. With an `identity`, only those about that person."""
         return self._call(self._native.journal(span(since, until), identity, False), RegulatorJournal)
 
-    @blocking
+    @operation
     def journal_csv(
         self, *, since: Day | None = None, until: Day | None = None, identity: str | None = None
     ) -> Call[str]:
         """The journal as CSV that is safe to open in a spreadsheet."""
         return self._call(self._native.journal(span(since, until), identity, True), str)
 
-    @blocking
+    @operation
     def reopen(
         self,
         address: str,
@@ -173,27 +166,27 @@ class Regulator(RegulatorBase, Closing):
         job = self._native.reopen(applicant, request, bool(forget), optional_flag(close_old))
         return self._call(job, Account)
 
-    @blocking
+    @operation
     def retire(self, identity: str) -> Call[PolicyView]:
         """Stops a person's account from paying until it is reopened, as when its phrase was stolen."""
         return self._call(self._native.retire(identity), PolicyView)
 
-    @blocking
+    @operation
     def close_addresses(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
         """Closes addresses that were lost or given up, so that nobody pays into them."""
         return self._call(self._native.close_addresses(addresses_or_file(addresses)), PolicyView)
 
-    @blocking
+    @operation
     def open_addresses(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
         """Undoes `close_addresses`. Sanctions and retired generations stay."""
         return self._call(self._native.open_addresses(addresses_or_file(addresses)), PolicyView)
 
-    @blocking
+    @operation
     def accounts(self) -> Call[list[Account]]:
         """The register, oldest first."""
         return self._call(self._native.accounts(), list[Account])
 
-    @blocking
+    @operation
     def set_limits(
         self,
         *,
@@ -221,7 +214,7 @@ class Regulator(RegulatorBase, Closing):
         job = self._native.set_limits(unsigned("tier", tier, 8), (amounts, quota, redemptions))
         return self._call(job, PolicyView)
 
-    @blocking
+    @operation
     def set_period(self, month: str, *, close_earlier: bool = True) -> Call[PolicyView]:
         """Makes a month, such as ``"2031-04"``, the current period, which renews every account's limits.
 
@@ -230,22 +223,22 @@ class Regulator(RegulatorBase, Closing):
         """
         return self._call(self._native.set_period(month, close_earlier), PolicyView)
 
-    @blocking
+    @operation
     def add_sanctions(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
         """Bars the addresses, and all others of their holders, from paying and from being paid."""
         return self._call(self._native.add_sanctions(addresses_or_file(addresses)), PolicyView)
 
-    @blocking
+    @operation
     def remove_sanctions(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
         """Lifts their sanctions. Retired generations stay retired."""
         return self._call(self._native.remove_sanctions(addresses_or_file(addresses)), PolicyView)
 
-    @blocking
+    @operation
     def replace_sanctions(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
         """Sanctions exactly the holders of these addresses, of which there must be at least one."""
         return self._call(self._native.replace_sanctions(addresses_or_file(addresses)), PolicyView)
 
-    @blocking
+    @operation
     def import_sanctions(
         self,
         addresses: Iterable[str] | os.PathLike[str],
@@ -266,33 +259,33 @@ class Regulator(RegulatorBase, Closing):
         )
         return self._call(job, SanctionsChange)
 
-    @blocking
+    @operation
     def renew_policy(self) -> Call[PolicyView]:
         """Signs the latest policy again. Do this right after the key or the relations have changed."""
         return self._call(self._native.renew_policy(), PolicyView)
 
-    @blocking
+    @operation
     def policy(self) -> Call[tuple[PolicyView, list[ListEntry]]]:
         """The latest policy, and its list."""
         return self._call(self._native.policy(), tuple[PolicyView, list[ListEntry]])
 
-    @blocking
+    @operation
     def policy_status(self) -> Call[list[tuple[PolicyView, list[int]]]]:
         """Each policy that some validator holds, the latest first, with its holders' numbers."""
         return self._call(self._native.policy_status(), list[tuple[PolicyView, list[int]]])
 
-    @blocking
+    @operation
     def policy_diff(self, before: int | None = None, after: int | None = None) -> Call[PolicyChange]:
         """Compares two epochs that this register has seen: by default, the last two."""
         epochs = unsigned("epoch", before, 64), unsigned("epoch", after, 64)
         return self._call(self._native.policy_diff(*epochs), PolicyChange)
 
-    @blocking
+    @operation
     def review_waiver(self, request: str, *, check: bool = True) -> Call[WaiverReview]:
         """Says what a transfer does and, unless `check` is off, asks the validators whether it is held."""
         return self._call(self._native.review_waiver(request, check), WaiverReview)
 
-    @blocking
+    @operation
     def waive(self, request: str, *, check: bool = True) -> Call[str]:
         """Signs the waiver that lets the requested transfer, and no other, finish. Review it first.
 
@@ -300,3 +293,10 @@ class Regulator(RegulatorBase, Closing):
         the transfer is held.
         """
         return self._call(self._native.waive(request, check), str)
+
+
+class Regulator(RegulatorBase, Closing):
+    """The holder of the regulator's key: who may join, limits, sanctions and waivers. It sees no payment.
+
+    An edit of the policy returns once it is in force. Addresses are an iterable, or a file's `pathlib.Path`.
+    """

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Self, Unpack, cast
 
 from . import _native
-from ._calls import Call, Handle, blocking
-from ._closing import Closing
+from ._calls import Call, Handle
 from ._decoding import decode
 from ._inputs import (
     AmountLike,
@@ -34,6 +33,7 @@ from ._inputs import (
 )
 from ._network import Network, NetworkBase, native_network
 from ._options import Context, Options, log
+from ._styles import Closing, opener, operation
 from .books import Contact, Invoice, InvoiceState, RedemptionReport, Statement
 from .errors import ClosedError, ForkedError, InvalidInputError, UnavailableError
 from .records import (
@@ -67,7 +67,7 @@ def _age(text: str) -> timedelta | None:
 
 
 class WalletBase(Handle[_native.Wallet]):
-    """What the blocking and the asyncio wallet share."""
+    """The members of both `paxpay.Wallet` and `paxpay.aio.Wallet`."""
 
     @property
     def address(self) -> str:
@@ -90,37 +90,23 @@ class WalletBase(Handle[_native.Wallet]):
             job, self._context, lambda text: cast(Incoming | None, decode(Incoming, json.loads(text)))
         )
 
-    def __repr__(self) -> str:
-        try:
-            return f"<Wallet {str(self.folder)!r}{' watch-only' if self.is_watch_only else ''}>"
-        except (ClosedError, ForkedError) as unusable:
-            return f"<Wallet {unusable.code}>"
-
-
-class Wallet(WalletBase, Closing):
-    """A folder with one encrypted database, the same that the command line uses.
-
-    Calls from any number of threads and processes queue. The first four or more digits of a known id do
-    for the whole.
-    """
-
+    @opener
     @classmethod
-    @blocking
     def create(cls, folder: StrPath, network: NetworkBase, *, passphrase: str) -> Call[Self]:
         """Creates a wallet. Its `phrase` is the only backup that it needs."""
         return cls._opening(
             _native.Wallet.create(folder, native_network(network), passphrase), network._context
         )
 
+    @opener
     @classmethod
-    @blocking
     def open(cls, folder: StrPath, *, passphrase: str, **options: Unpack[Options]) -> Call[Self]:
         """Opens a wallet. It keeps its own copy of the network file."""
         context = Context(options)
         return cls._opening(_native.Wallet.open(folder, passphrase, context.settings), context)
 
+    @opener
     @classmethod
-    @blocking
     def restore(
         cls,
         folder: StrPath,
@@ -142,8 +128,8 @@ class Wallet(WalletBase, Closing):
         )
         return cls._opening(job, network._context)
 
+    @opener
     @classmethod
-    @blocking
     def watch(
         cls, folder: StrPath, network: NetworkBase, *, viewing_key: Secret | str, passphrase: str
     ) -> Call[Self]:
@@ -151,47 +137,42 @@ class Wallet(WalletBase, Closing):
         job = _native.Wallet.watch(folder, native_network(network), revealed(viewing_key), passphrase)
         return cls._opening(job, network._context)
 
-    @property
-    def network(self) -> Network:
-        """The network that it belongs to."""
-        return Network._around(self._native.network(), self._context)
-
-    @blocking
+    @operation
     def close(self) -> Call[None]:
         """Flushes it and lets go of it. Calls under way go on, and `events` ends. A repeat does nothing."""
         return self._do(self._native.close())
 
-    @blocking
+    @operation
     def flush(self) -> Call[None]:
         """Waits until recent certificates are posted, which helps payees if a validator is faulty."""
         return self._do(self._native.flush())
 
-    @blocking
+    @operation
     def phrase(self) -> Call[Secret]:
         """The recovery phrase. Whoever has it has the money."""
         return Call(self._native.phrase(), self._context, Secret)
 
-    @blocking
+    @operation
     def viewing_key(self) -> Call[Secret]:
         """The key for `watch`. It shows every past and future payment, and cannot be revoked."""
         return Call(self._native.viewing_key(), self._context, Secret)
 
-    @blocking
+    @operation
     def change_passphrase(self, passphrase: str) -> Call[None]:
         """Encrypts it under another passphrase. Copies made earlier still open with the old one."""
         return self._do(self._native.change_passphrase(passphrase))
 
-    @blocking
+    @operation
     def update_network(self, text: str) -> Call[None]:
         """Takes a later network file. A wallet that can reach any validator finds one by itself."""
         return self._do(self._native.update_network(text))
 
-    @blocking
+    @operation
     def register(self, attestation: str) -> Call[TransferReport]:
         """Opens the account that the regulator's attestation allows. A repeat is safe."""
         return self._call(self._native.register(attestation), TransferReport)
 
-    @blocking
+    @operation
     def reopening_request(self, *, to: str | None = None) -> Call[str]:
         """What `Regulator.reopen` needs to change this account's tier, or to move it `to` a new address.
 
@@ -200,12 +181,12 @@ class Wallet(WalletBase, Closing):
         """
         return self._call(self._native.reopening_request(to), str)
 
-    @blocking
+    @operation
     def whole_balance(self) -> Call[Decimal]:
         """All that can be paid after a sync, as when emptying the wallet. It fails if that is nothing."""
         return self._call(self._native.whole_balance(), Decimal)
 
-    @blocking
+    @operation
     def pay(
         self,
         to: str | PaymentRequest,
@@ -235,7 +216,7 @@ class Wallet(WalletBase, Closing):
         order = order_of(Payment(to, amount, memo, key, reply_address))
         return self._call(self._native.pay(order, bool(share_proof), bool(again)), Sent)
 
-    @blocking
+    @operation
     def prepare(self, likely: AmountLike) -> Call[None]:
         """Does part of the next payment's proof now. Call it while idle, and again after each payment.
 
@@ -244,7 +225,7 @@ class Wallet(WalletBase, Closing):
         """
         return self._do(self._native.prepare(amount_text(likely)))
 
-    @blocking
+    @operation
     def plan(
         self,
         to: str | PaymentRequest,
@@ -259,7 +240,7 @@ class Wallet(WalletBase, Closing):
         job = self._native.plan(order_of(Payment(to, amount, memo, key, reply_address)), bool(again))
         return Call(job, self._context, _shown_plan)
 
-    @blocking
+    @operation
     def plan_redemption(
         self,
         amount: AmountLike,
@@ -273,7 +254,7 @@ class Wallet(WalletBase, Closing):
         order = amount_text(amount), to, key, optional_flag(anonymous), bool(unchecked)
         return Call(self._native.plan_redemption(order), self._context, _shown_plan)
 
-    @blocking
+    @operation
     def execute(self, plan: PaymentPlan) -> Call[Sent]:
         """Makes a planned payment, once, with exactly the plan's coins. Look at the status, as after `pay`.
 
@@ -285,7 +266,7 @@ class Wallet(WalletBase, Closing):
             raise InvalidInputError("that is not a plan as `plan` returned it. Nothing was paid")
         return self._call(self._native.execute(native), Sent)
 
-    @blocking
+    @operation
     def pay_many(
         self,
         rows: Iterable[Row] | os.PathLike[str],
@@ -316,7 +297,7 @@ class Wallet(WalletBase, Closing):
         orders = orders_or_file(rows, (columns, sheet, encoding, hidden_rows))
         return self._call(self._native.pay_many(orders, run, dry_run, allow_edits), Payout)
 
-    @blocking
+    @operation
     def redeem(
         self,
         amount: AmountLike,
@@ -339,14 +320,14 @@ class Wallet(WalletBase, Closing):
         order = amount_text(amount), to, key, optional_flag(anonymous), bool(unchecked)
         return self._call(self._native.redeem(order), Sent)
 
-    @blocking
+    @operation
     def redemptions(
         self, *, since: Day | None = None, until: Day | None = None
     ) -> Call[list[RedemptionReport]]:
         """The final redemptions of some days, and what the issuer had said of each by the last sync."""
         return self._call(self._native.redemptions(span(since, until)), list[RedemptionReport])
 
-    @blocking
+    @operation
     def refund(
         self, id: str, amount: AmountLike | None = None, *, output: int | None = None, key: str | None = None
     ) -> Call[Sent]:
@@ -358,7 +339,7 @@ class Wallet(WalletBase, Closing):
         job = self._native.refund(id, optional_amount(amount), unsigned("output", output, 8), key)
         return self._call(job, Sent)
 
-    @blocking
+    @operation
     def create_invoice(
         self,
         amount: AmountLike,
@@ -383,57 +364,57 @@ class Wallet(WalletBase, Closing):
         )
         return self._call(job, Invoice)
 
-    @blocking
+    @operation
     def invoice(self, id: str) -> Call[Invoice]:
         """An invoice, as of the last sync."""
         return self._call(self._native.invoice(id), Invoice)
 
-    @blocking
+    @operation
     def invoices(self, state: InvoiceState | str | None = None) -> Call[list[Invoice]]:
         """The invoices in one state or in any, oldest first, as of the last sync."""
         return self._call(self._native.invoices(state), list[Invoice])
 
-    @blocking
+    @operation
     def check_invoice(self, id: str) -> Call[Invoice]:
         """Like `invoice`, after a sync or, for a direct invoice, a lookup."""
         return self._call(self._native.check_invoice(id), Invoice)
 
-    @blocking
+    @operation
     def wait_for_invoice(self, id: str, *, timeout: timedelta | float | None = None) -> Call[Invoice]:
         """Waits until the invoice is covered or has expired, or until the timeout. Look at the state."""
         return self._call(self._native.wait_for_invoice(id, milliseconds("timeout", timeout)), Invoice)
 
-    @blocking
+    @operation
     def statement(self, *, since: Day | None = None, until: Day | None = None) -> Call[Statement]:
         """The final payments from one day to another in UTC, both included, with a running balance."""
         return self._call(self._native.statement(span(since, until), False), Statement)
 
-    @blocking
+    @operation
     def statement_csv(self, *, since: Day | None = None, until: Day | None = None) -> Call[str]:
         """The statement as CSV, in the manner of `history_csv`."""
         return self._call(self._native.statement(span(since, until), True), str)
 
-    @blocking
+    @operation
     def since_last_sync(self) -> Call[timedelta | None]:
         """How long ago this wallet folder last synced, to within a minute. `None` if it never has."""
         return Call(self._native.seconds_since_sync(), self._context, _age)
 
-    @blocking
+    @operation
     def add_contact(self, name: str, address: str) -> Call[Contact]:
         """Gives an address a name, which `pay` takes and the history shows. One that is taken is refused."""
         return self._call(self._native.add_contact(name, address), Contact)
 
-    @blocking
+    @operation
     def remove_contact(self, name: str) -> Call[Contact]:
         """Forgets a contact, and returns it."""
         return self._call(self._native.remove_contact(name), Contact)
 
-    @blocking
+    @operation
     def contacts(self) -> Call[list[Contact]]:
         """The contacts, by name."""
         return self._call(self._native.contacts(), list[Contact])
 
-    @blocking
+    @operation
     def consolidate(self) -> Call[int]:
         """Merges all coins into one, and returns how many transfers that took.
 
@@ -441,22 +422,22 @@ class Wallet(WalletBase, Closing):
         """
         return self._call(self._native.consolidate(), int)
 
-    @blocking
+    @operation
     def resume(self, id: str, *, waiver: str | None = None) -> Call[TransferReport]:
         """Lets a held transfer go on. If it breaks the policy, that takes the regulator's `waiver`."""
         return self._call(self._native.resume(id, waiver), TransferReport)
 
-    @blocking
+    @operation
     def sync(self) -> Call[SyncReport]:
         """Finds payments in the validators' logs, and finishes whatever was under way."""
         return self._call(self._native.sync(), SyncReport)
 
-    @blocking
+    @operation
     def rescan(self) -> Call[SyncReport]:
         """Reads every log again from its start, and adds whatever the wallet lacks."""
         return self._call(self._native.rescan(), SyncReport)
 
-    @blocking
+    @operation
     def request(
         self, amount: AmountLike | None = None, *, memo: str | None = None, direct: bool = False
     ) -> Call[PaymentRequest]:
@@ -467,14 +448,14 @@ class Wallet(WalletBase, Closing):
         """
         return self._call(self._native.request(optional_amount(amount), memo, bool(direct)), PaymentRequest)
 
-    @blocking
+    @operation
     def escrow_request(
         self, amount: AmountLike | None = None, *, memo: str | None = None
     ) -> Call[PaymentRequest]:
         """A request with the key that lets this wallet refund a contract without the arbiter."""
         return self._call(self._native.escrow_request(optional_amount(amount), memo), PaymentRequest)
 
-    @blocking
+    @operation
     def open_escrow(
         self,
         to: str | PaymentRequest,
@@ -496,50 +477,121 @@ class Wallet(WalletBase, Closing):
         order = order_of(Payment(to, amount, key=key))
         return self._call(self._native.open_escrow(order, arbiter, terms), Escrow)
 
-    @blocking
+    @operation
     def escrow(self, contract: str, *, offline: bool = False) -> Call[Escrow]:
         """Where a contract stands, given its text or its id. It syncs first, unless it is `offline`."""
         return self._call(self._native.escrow(contract, bool(offline)), Escrow)
 
-    @blocking
+    @operation
     def accept_arbiter(self, key: str) -> Call[None]:
         """Says that this wallet, as a seller, trusts an arbiter. Contracts under any other are doubtful."""
         return self._do(self._native.accept_arbiter(key))
 
-    @blocking
+    @operation
     def reject_arbiter(self, key: str) -> Call[None]:
         """Undoes `accept_arbiter`."""
         return self._do(self._native.reject_arbiter(key))
 
-    @blocking
+    @operation
     def escrows(self) -> Call[list[Escrow]]:
         """Every contract that this wallet is party to, as of the last sync."""
         return self._call(self._native.escrows(), list[Escrow])
 
-    @blocking
+    @operation
     def release_escrow(self, contract: str) -> Call[str]:
         """As the payer, gives way for good, and returns the verdict with which the payee can claim."""
         return self._call(self._native.release_escrow(contract), str)
 
-    @blocking
+    @operation
     def refund_escrow(self, contract: str) -> Call[str]:
         """As the payee, gives way for good, and returns the verdict with which the payer can claim."""
         return self._call(self._native.refund_escrow(contract), str)
 
-    @blocking
+    @operation
     def claim_escrow(self, contract: str, verdict: str) -> Call[Escrow]:
         """Takes the money of a contract that `verdict` gives to this wallet. A repeat is safe."""
         return self._call(self._native.claim_escrow(contract, verdict), Escrow)
 
-    @blocking
+    @operation
     def look_up(self, request: PaymentRequest | str) -> Call[list[Incoming]]:
         """Credits the payments of a direct request, and returns them all. Check their amounts."""
         return self._call(self._native.look_up(str(request)), list[Incoming])
 
-    @blocking
+    @operation
     def receive(self, token: str) -> Call[Receipt]:
         """Takes the coin in a token or a proof of payment, offline."""
         return self._call(self._native.receive(token), Receipt)
+
+    @operation
+    def balance(self) -> Call[Balance]:
+        """The balance. This reads only the wallet's own file; `sync` first, for news."""
+        return self._call(self._native.balance(), Balance)
+
+    @operation
+    def allowance(self) -> Call[Allowance]:
+        """The account's limits, and what is left of them."""
+        return self._call(self._native.allowance(), Allowance)
+
+    @operation
+    def history(self) -> Call[list[HistoryEntry]]:
+        """Every payment, oldest first, as of the last sync."""
+        return self._call(self._native.history(), list[HistoryEntry])
+
+    @operation
+    def history_page(self, limit: int = 50, *, before: int | None = None) -> Call[HistoryPage]:
+        """The last `limit` payments, up to 10,000. `before` takes the `earlier` of a page."""
+        cursor = None if before is None else unsigned("before", before, 64)
+        return self._call(self._native.history_page(cursor, unsigned("limit", limit, 32)), HistoryPage)
+
+    @operation
+    def history_csv(self) -> Call[str]:
+        """The history as CSV that is safe to open in a spreadsheet. For Excel, save it as ``utf-8-sig``."""
+        return self._call(self._native.history_csv(), str)
+
+    @operation
+    def status(self, id: str) -> Call[TransferReport]:
+        """Where a transfer stands, as of the last sync, with its tokens."""
+        return self._call(self._native.status(id), TransferReport)
+
+    @operation
+    def proof_of_payment(self, id: str, output: int = 0) -> Call[str]:
+        """What shows anyone the payee, amount and memo of payment number `output` of a transfer."""
+        return self._call(self._native.proof_of_payment(id, unsigned("output", output, 8)), str)
+
+    @operation
+    def waiver_request(self, id: str) -> Call[str]:
+        """What the regulator needs to waive a held transfer. It shows the sender, recipients and amounts."""
+        return self._call(self._native.waiver_request(id), str)
+
+    @operation
+    def prove(self, statement: str, *, challenge: str, generation: int | None = None) -> Call[str]:
+        """Proves a statement about the whole history, such as ``sum(paid) <= 500``, for `Auditor.verify`.
+
+        The statement ``disclose`` shows every entry. Any other shows only that it holds, and roughly how
+        many entries there are. A statement may end in ``in 2031-04`` or ``in 2031-01..2031-12``. With
+        `generation`, it is about that generation of the account alone.
+        """
+        job = self._native.prove(statement, challenge, unsigned("generation", generation, 32))
+        return self._call(job, str)
+
+    def __repr__(self) -> str:
+        try:
+            return f"<Wallet {str(self.folder)!r}{' watch-only' if self.is_watch_only else ''}>"
+        except (ClosedError, ForkedError) as unusable:
+            return f"<Wallet {unusable.code}>"
+
+
+class Wallet(WalletBase, Closing):
+    """A folder with one encrypted database, the same that the command line uses.
+
+    Calls from any number of threads and processes queue. The first four or more digits of a known id do
+    for the whole.
+    """
+
+    @property
+    def network(self) -> Network:
+        """The network that it belongs to."""
+        return Network._around(self._native.network(), self._context)
 
     def events(self, cursor: int = 0) -> Iterator[Incoming]:
         """Every incoming payment after `cursor`, in order, until the wallet is closed.
@@ -559,55 +611,3 @@ class Wallet(WalletBase, Closing):
             if payment is not None:
                 cursor = payment.cursor
                 yield payment
-
-    @blocking
-    def balance(self) -> Call[Balance]:
-        """The balance. This reads only the wallet's own file; `sync` first, for news."""
-        return self._call(self._native.balance(), Balance)
-
-    @blocking
-    def allowance(self) -> Call[Allowance]:
-        """The account's limits, and what is left of them."""
-        return self._call(self._native.allowance(), Allowance)
-
-    @blocking
-    def history(self) -> Call[list[HistoryEntry]]:
-        """Every payment, oldest first, as of the last sync."""
-        return self._call(self._native.history(), list[HistoryEntry])
-
-    @blocking
-    def history_page(self, limit: int = 50, *, before: int | None = None) -> Call[HistoryPage]:
-        """The last `limit` payments, up to 10,000. `before` takes the `earlier` of a page."""
-        cursor = None if before is None else unsigned("before", before, 64)
-        return self._call(self._native.history_page(cursor, unsigned("limit", limit, 32)), HistoryPage)
-
-    @blocking
-    def history_csv(self) -> Call[str]:
-        """The history as CSV that is safe to open in a spreadsheet. For Excel, save it as ``utf-8-sig``."""
-        return self._call(self._native.history_csv(), str)
-
-    @blocking
-    def status(self, id: str) -> Call[TransferReport]:
-        """Where a transfer stands, as of the last sync, with its tokens."""
-        return self._call(self._native.status(id), TransferReport)
-
-    @blocking
-    def proof_of_payment(self, id: str, output: int = 0) -> Call[str]:
-        """What shows anyone the payee, amount and memo of payment number `output` of a transfer."""
-        return self._call(self._native.proof_of_payment(id, unsigned("output", output, 8)), str)
-
-    @blocking
-    def waiver_request(self, id: str) -> Call[str]:
-        """What the regulator needs to waive a held transfer. It shows the sender, recipients and amounts."""
-        return self._call(self._native.waiver_request(id), str)
-
-    @blocking
-    def prove(self, statement: str, *, challenge: str, generation: int | None = None) -> Call[str]:
-        """Proves a statement about the whole history, such as ``sum(paid) <= 500``, for `Auditor.verify`.
-
-        The statement ``disclose`` shows every entry. Any other shows only that it holds, and roughly how
-        many entries there are. A statement may end in ``in 2031-04`` or ``in 2031-01..2031-12``. With
-        `generation`, it is about that generation of the account alone.
-        """
-        job = self._native.prove(statement, challenge, unsigned("generation", generation, 32))
-        return self._call(job, str)
