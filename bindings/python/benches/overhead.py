@@ -24,13 +24,13 @@ class Cost(NamedTuple):
 
 
 def cpu_seconds(process: int) -> float:
-    """The user and system time of all its threads."""
+    """The user and system time of all the threads of a process."""
     fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def measure(process: int, pay: Callable[[], float]) -> Cost:
-    """`pay` returns its own wall time."""
+    """The cost of one call of `pay`, which pays in `process` and returns the wall time that it took."""
     before = cpu_seconds(process)
     return Cost(pay(), cpu_seconds(process) - before)
 

@@ -1,4 +1,4 @@
-"""An arbiter."""
+"""The arbiter, who decides disputes over escrows."""
 
 from typing import Literal, Self
 
@@ -21,29 +21,32 @@ class ArbiterBase(Handle[_native.Arbiter]):
     @opener
     @classmethod
     def create(cls, network: NetworkBase, key_file: StrPath) -> Call[Self]:
-        """Makes a new key file, and beside it a register in a file that ends in ``.db``."""
+        """Creates a key file and, beside it, the register: a database of decisions, named ``KEY.db``."""
         return cls._opening(_native.Arbiter.create(native_network(network), key_file), network._context)
 
     @opener
     @classmethod
     def open(cls, network: NetworkBase, key_file: StrPath, *, new_register: bool = False) -> Call[Self]:
-        """Reads the key file. If its register is lost, `new_register` starts one that knows no decision."""
+        """Opens a key file and its register. If the register is lost, `new_register` starts an empty one."""
         job = _native.Arbiter.open(native_network(network), key_file, bool(new_register))
         return cls._opening(job, network._context)
 
     @operation
     def close(self) -> Call[None]:
-        """Lets go of the key and the register. A repeat does nothing."""
-        return self._do(self._native.close())
+        """Closes the key file and the register. Closing twice is harmless."""
+        return self._call_without_result(self._native.close())
 
     @operation
     def review(self, contract: str) -> Call[Contract]:
-        """What a contract's text says, if it names this arbiter."""
+        """Reads a contract's text, which must name this arbiter."""
         return self._call(self._native.review(contract), Contract)
 
     @operation
     def decide(self, contract: str, *, winner: Party | Literal["payer", "payee"]) -> Call[Decision]:
-        """Names the winner, for good. A repeat gives the same verdict, and the other side is refused."""
+        """Names the winner of a dispute, irrevocably.
+
+        A repeat returns the same verdict. Naming the other party afterwards is refused.
+        """
         return self._call(self._native.decide(contract, winner), Decision)
 
     @operation

@@ -1,4 +1,4 @@
-"""The auditor."""
+"""The auditor, who checks proofs about accounts and payments."""
 
 from . import _native
 from ._calls import Call, Handle
@@ -15,9 +15,11 @@ class AuditorBase(Handle[_native.Auditor]):
 
     @operation
     def verify(self, proof: str, *, challenge: str, in_part: bool = False) -> Call[AuditReport]:
-        """Checks an answer to `challenge`, and says what it shows. A bad one is an `InvalidInputError`.
+        """Checks a proof from `Wallet.prove` that answers `challenge`, and reports what it shows.
 
-        One that leaves out a generation of the account is an `IncompleteError`, unless `in_part` is set.
+        Raises:
+            InvalidInputError: The proof is not valid.
+            IncompleteError: The proof leaves out a generation of the account, and `in_part` is not set.
         """
         return self._call(self._native.verify(proof, challenge, bool(in_part)), AuditReport)
 
@@ -28,7 +30,7 @@ class AuditorBase(Handle[_native.Auditor]):
 
     @operation
     def fingerprint(self, address: str) -> Call[str]:
-        """How a disclosed history names the payee with this address."""
+        """The fingerprint that stands for the payee with this address in a disclosed history."""
         return self._call(self._native.fingerprint(address), str)
 
 

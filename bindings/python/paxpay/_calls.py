@@ -1,4 +1,4 @@
-"""Calls under way. Each method is written once, and waited for by blocking or under asyncio."""
+"""Waits for the native module's background jobs, either by blocking or under asyncio."""
 
 import asyncio
 import itertools
@@ -14,24 +14,29 @@ from ._options import Context
 N = TypeVar("N")
 T = TypeVar("T")
 
-# How often a waiting thread looks for signals and progress. A call's end wakes it at once.
-_TICK_MS = 50
-# How often a coroutine with no listener looks for word of what its call is waiting for.
-_NOTICE_SECONDS = 1.0
+# How often a waiting call checks for Ctrl-C and for progress. The end of its job wakes it at once.
+_POLL_MS = 50
+# With no progress listener, a coroutine wakes only this often, to log notices such as that another process
+# holds the wallet.
+_NOTICE_POLL_SECONDS = 1.0
 
 
 class _Waiters:
-    """One event loop's waiting calls, and the bell that wakes them."""
+    """The calls that wait on one event loop.
+
+    Rust's threads never enter the interpreter. A job that ends writes its ticket number to the `Bell`, whose
+    socket the loop watches, and the loop then wakes the call that holds that ticket.
+    """
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.bell = Bell()
         self.waiting: dict[int, asyncio.Future[None]] = {}
-        loop.add_reader(self.bell.fileno(), self._answer)
+        loop.add_reader(self.bell.fileno(), self._wake_ended)
 
-    def _answer(self) -> None:
+    def _wake_ended(self) -> None:
         for ticket in self.bell.take():
-            if (rung := self.waiting.get(ticket)) and not rung.done():
-                rung.set_result(None)
+            if (ended := self.waiting.get(ticket)) and not ended.done():
+                ended.set_result(None)
 
 
 _waiters: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, _Waiters] = weakref.WeakKeyDictionary()
@@ -39,7 +44,10 @@ _tickets = itertools.count()
 
 
 class Call(Generic[T]):
-    """A native job. If waiting for it is interrupted, it is cancelled."""
+    """A native job that has been started, with the function that converts its result.
+
+    The job is cancelled if the wait for it is interrupted, so that Ctrl-C does not leave it running.
+    """
 
     def __init__(self, job: Job, context: Context, convert: Callable[[Any], T]) -> None:
         self._job, self._context, self._convert = job, context, convert
@@ -49,22 +57,24 @@ class Call(Generic[T]):
         return self._convert(self._job.result())
 
     def block(self) -> T:
+        """Waits on this thread, without the GIL, and returns the result."""
         try:
-            while not self._job.wait(_TICK_MS):
+            while not self._job.wait(_POLL_MS):
                 self._context.report_progress()
         finally:
             self._job.cancel()
         return self._result()
 
     async def finish(self) -> T:
+        """Waits on the running event loop, and returns the result."""
         try:
             loop, ticket = asyncio.get_running_loop(), next(_tickets)
             waiters = _waiters.get(loop) or _waiters.setdefault(loop, _Waiters(loop))
-            tick = _TICK_MS / 1000 if self._context.listener else _NOTICE_SECONDS
+            interval = _POLL_MS / 1000 if self._context.listener else _NOTICE_POLL_SECONDS
             while not self._job.watch(waiters.bell, ticket):
-                rung = waiters.waiting[ticket] = loop.create_future()
+                ended = waiters.waiting[ticket] = loop.create_future()
                 try:
-                    await asyncio.wait([rung], timeout=tick)
+                    await asyncio.wait([ended], timeout=interval)
                 finally:
                     del waiters.waiting[ticket]
                 self._context.report_progress()
@@ -74,7 +84,7 @@ class Call(Generic[T]):
 
 
 class Handle(Generic[N]):
-    """An object with a native one behind it."""
+    """The base of each class that wraps an object of the native module."""
 
     _native: N
     _context: Context
@@ -89,17 +99,20 @@ class Handle(Generic[N]):
         raise TypeError(f"a {type(self).__name__} cannot be copied or pickled; open it again instead")
 
     @classmethod
-    def _around(cls, native: N, context: Context) -> Self:
+    def _wrap(cls, native: N, context: Context) -> Self:
+        """Makes an instance without `__init__`, which refuses to run so that users call `open` instead."""
         handle = cls.__new__(cls)
         handle._native, handle._context = native, context
         return handle
 
     @classmethod
     def _opening(cls, job: Job, context: Context) -> Call[Self]:
-        return Call(job, context, lambda native: cls._around(native, context))
+        """The call for a job that returns a native object, which becomes an instance of this class."""
+        return Call(job, context, lambda native: cls._wrap(native, context))
 
     def _call(self, job: Job, kind: type[T]) -> Call[T]:
+        """The call for a job that returns JSON, which is decoded as `kind`."""
         return Call(job, self._context, lambda text: cast(T, decode(kind, json.loads(text))))
 
-    def _do(self, job: Job) -> Call[None]:
+    def _call_without_result(self, job: Job) -> Call[None]:
         return Call(job, self._context, lambda _: None)

@@ -1,4 +1,4 @@
-"""Records, and how their type annotations turn the SDK's JSON into them."""
+"""The base class of records, and a decoder that builds them from the SDK's JSON by their annotations."""
 
 import dataclasses
 import functools
@@ -12,10 +12,10 @@ from typing import Any, ClassVar, Literal, TypeVar, Union, cast, dataclass_trans
 class Record:
     """A value whose ``repr`` shows only what is safe in a log, and whose ``str`` is for people."""
 
-    _shown: ClassVar[tuple[str, ...]] = ()
+    _repr_fields: ClassVar[tuple[str, ...]] = ()
 
     def __repr__(self) -> str:
-        values = {name: getattr(self, name) for name in self._shown}
+        values = {name: getattr(self, name) for name in self._repr_fields}
         plain = {name: value.value if isinstance(value, Enum) else value for name, value in values.items()}
         parts = [f"{name}={value!r}" for name, value in plain.items()]
         if not vars(self).keys() <= plain.keys():
@@ -35,19 +35,20 @@ def record(*shown: str) -> Callable[[type[R]], type[R]]:
     """Makes a frozen dataclass whose ``repr`` has the named attributes and no others."""
 
     def decorate(cls: type[R]) -> type[R]:
-        cls._shown = shown
+        cls._repr_fields = shown
         return dataclasses.dataclass(frozen=True, repr=False)(cls)
 
     return decorate
 
 
 @functools.cache
-def _layout(kind: Any) -> list[tuple[str, Any]]:
+def _json_fields(kind: Any) -> list[tuple[str, Any]]:
+    """The JSON key and the type of each of a record's fields."""
     return [(field.metadata.get("json", field.name), field.type) for field in dataclasses.fields(kind)]
 
 
 def decode(kind: Any, value: Any) -> Any:
-    """`value`, which came from JSON, as the type `kind`."""
+    """Converts `value`, which `json.loads` returned, to the type `kind`."""
     origin, parts = get_origin(kind), get_args(kind)
     if value is None:
         return None
@@ -62,5 +63,5 @@ def decode(kind: Any, value: Any) -> Any:
     if kind in (date, datetime):
         return kind.fromisoformat(value)
     if issubclass(kind, Record):
-        return kind(*(decode(part, value[key]) for key, part in _layout(kind)))
+        return kind(*(decode(part, value[key]) for key, part in _json_fields(kind)))
     return kind(value)

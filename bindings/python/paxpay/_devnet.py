@@ -23,7 +23,7 @@ class DevnetBase(Handle[None]):
     """The members of both `paxpay.Devnet` and `paxpay.aio.Devnet`."""
 
     PASSPHRASE: ClassVar[str] = _native.DEVNET_PASSPHRASE
-    """The passphrase of the wallets that it makes."""
+    """The passphrase of the wallets that `wallet` makes."""
 
     def __init__(
         self,
@@ -35,11 +35,11 @@ class DevnetBase(Handle[None]):
         simulated_proofs: bool = False,
         **options: Unpack[Options],
     ) -> None:
-        """Chooses what it is like. The first start on a machine spends minutes on keys.
+        """Configures the network. The first start on a machine takes minutes, to make the proving keys.
 
         Args:
             validators: The size of the committee.
-            plain: No registration, limits or sanctions.
+            plain: Leave out the regulator, and so registration, limits and sanctions.
             asset: The asset's code.
             decimals: The asset's decimals.
             simulated_proofs: Forge transfers' proofs in milliseconds. Validators still verify them.
@@ -51,55 +51,57 @@ class DevnetBase(Handle[None]):
             unsigned("number of validators", validators, 16),
             unsigned("number of decimals", decimals, 8),
         )
-        self._launch = functools.partial(
+        self._start_job = functools.partial(
             _native.Devnet.start, size, plain, asset, decimals, simulated_proofs, self._context.settings
         )
         self._on_init()
 
     def _on_init(self) -> None:
-        """The blocking devnet starts here."""
+        """Lets the blocking devnet start in `__init__`. The asyncio one has to wait for ``async with``."""
 
     def _start(self) -> Call[None]:
-        return Call(self._launch(), self._context, functools.partial(setattr, self._context, "devnet"))
+        return Call(self._start_job(), self._context, functools.partial(setattr, self._context, "devnet"))
 
     @property
-    def _running(self) -> _native.Devnet:
+    def _native_devnet(self) -> _native.Devnet:
         if self._context.devnet is None:
             raise ClosedError("the devnet has not been started; use `async with`")
         return self._context.devnet
 
-    def _adopt(self, kind: type[W], job: _native.Job) -> Call[W]:
+    def _opening_wallet(self, kind: type[W], job: _native.Job) -> Call[W]:
+        """The call for a job that returns a wallet. The devnet remembers the wallet, to close it later."""
+
         def adopt(native: _native.Wallet) -> W:
-            wallet = kind._around(native, self._context)
+            wallet = kind._wrap(native, self._context)
             self._wallets.add(wallet)
             return wallet
 
         return Call(job, self._context, adopt)
 
-    def _closing(self) -> list[Call[None]]:
-        return [self._do(wallet._native.close()) for wallet in list(self._wallets)]
+    def _close_wallets(self) -> list[Call[None]]:
+        return [self._call_without_result(wallet._native.close()) for wallet in list(self._wallets)]
 
     @property
     def folder(self) -> Path:
-        """Its temporary folder, which holds the network file, the keys and its wallets."""
-        return self._running.folder()
+        """The temporary folder that holds the devnet's network file, keys and wallets."""
+        return self._native_devnet.folder()
 
     def stop_validator(self, number: int) -> None:
         """Makes a validator, counted from 1, refuse every connection."""
-        self._running.stop_validator(unsigned("validator's number", number, 16))
+        self._native_devnet.stop_validator(unsigned("validator's number", number, 16))
 
     def stall_validator(self, number: int) -> None:
-        """Makes a validator miss the transfers sent to it. It answers all else, and still reads its peers."""
-        self._running.stall_validator(unsigned("validator's number", number, 16))
+        """Makes a validator miss the transfers sent to it. It still answers queries and reads its peers."""
+        self._native_devnet.stall_validator(unsigned("validator's number", number, 16))
 
     def start_validator(self, number: int) -> None:
         """Brings a stopped or stalled validator back, with its store."""
-        self._running.start_validator(unsigned("validator's number", number, 16))
+        self._native_devnet.start_validator(unsigned("validator's number", number, 16))
 
     @operation
     def fund(self, wallet: WalletBase, amount: AmountLike) -> Call[None]:
-        """Mints one coin for a wallet, and has it sync."""
-        return self._do(self._running.fund(wallet._native, amount_text(amount)))
+        """Mints one coin for a wallet, and syncs the wallet."""
+        return self._call_without_result(self._native_devnet.fund(wallet._native, amount_text(amount)))
 
     def __repr__(self) -> str:
         try:
@@ -109,38 +111,38 @@ class DevnetBase(Handle[None]):
 
 
 class Devnet(DevnetBase, Closing):
-    """A whole network in this process, with real proofs. Its keys are public: it is for trials only."""
+    """A whole network inside this process. Its keys are public, so it is only for tests and trials."""
 
     def _on_init(self) -> None:
         self._start().block()
 
     def close(self) -> None:
-        """Closes the wallets that it made, and deletes its folder. A repeat does nothing."""
-        for closing in self._closing():
+        """Closes the devnet's wallets, and deletes its folder. Closing twice is harmless."""
+        for closing in self._close_wallets():
             closing.block()
-        self._do(self._running.close()).block()
+        self._call_without_result(self._native_devnet.close()).block()
 
     @property
     def network(self) -> Network:
         """The network, for `Wallet.create`, `Wallet.restore` and `Auditor`."""
-        return Network._around(self._running.network(), self._context)
+        return Network._wrap(self._native_devnet.network(), self._context)
 
     @property
     def issuer(self) -> Issuer:
-        """Its issuer."""
-        return Issuer._around(self._running.issuer(), self._context)
+        """The devnet's issuer."""
+        return Issuer._wrap(self._native_devnet.issuer(), self._context)
 
     @property
     def regulator(self) -> Regulator:
-        """Its regulator. A plain network has none."""
-        return Regulator._around(self._running.regulator(), self._context)
+        """The devnet's regulator. A plain network has none."""
+        return Regulator._wrap(self._native_devnet.regulator(), self._context)
 
     @operation
     def wallet(self, *, funds: AmountLike | None = None) -> Call[Wallet]:
         """A new wallet that holds `funds`, registered in tier 0 if the network is regulated."""
-        return self._adopt(Wallet, self._running.wallet(optional_amount(funds)))
+        return self._opening_wallet(Wallet, self._native_devnet.wallet(optional_amount(funds)))
 
     @operation
     def open_wallet(self, folder: StrPath, *, passphrase: str = DevnetBase.PASSPHRASE) -> Call[Wallet]:
-        """Opens one of its wallets again. `Wallet.open` cannot, since a devnet is on no socket."""
-        return self._adopt(Wallet, self._running.open_wallet(folder, passphrase))
+        """Reopens a wallet. `Wallet.open` would not connect it, since a devnet has no sockets."""
+        return self._opening_wallet(Wallet, self._native_devnet.open_wallet(folder, passphrase))

@@ -1,4 +1,4 @@
-"""What callers pass in: amounts, secrets, payments and lists of them."""
+"""Checks the arguments that callers pass, and converts them to the forms that the native module takes."""
 
 import contextlib
 import dataclasses
@@ -21,24 +21,26 @@ AmountLike: TypeAlias = Decimal | str | int
 Day: TypeAlias = date | str
 StrPath: TypeAlias = str | os.PathLike[str]
 Order: TypeAlias = tuple[str, str | None, str | None, str | None, bool]
+"""A payment for the native module: the payee, amount, memo, key, and whether to give a reply address."""
 Applicant: TypeAlias = tuple[str, str, int | None, str | None]
+"""An `Admission` for the native module: the address, identity, tier and opening total."""
 HiddenRows: TypeAlias = Literal["skip", "include"]
 FileOptions: TypeAlias = tuple[str | None, str | None, str | None, HiddenRows | None]
 """A file's ``columns``, ``sheet``, ``encoding`` and ``hidden_rows``."""
 File: TypeAlias = tuple[os.PathLike[str], FileOptions]
 NO_OPTIONS: FileOptions = (None, None, None, None)
 SheetRow: TypeAlias = tuple[Order, bool, list[tuple[str, str]]]
-"""An order, whether its amount is a sheet's text, and its other cells with their headings."""
+"""A row that was given as a mapping: its order, whether its amount is text, and its other named cells."""
 T = TypeVar("T")
 
 MAX_ROWS = 10_000
 MAX_ADDRESSES = 1 << 20
 _MAX_EXPONENT = 100
-_FIELDS = ("address", "amount", "memo", "key")
+_ROW_FIELDS = ("address", "amount", "memo", "key")
 
 
 def amount_text(amount: AmountLike) -> str:
-    """The amount as plain digits. The SDK judges its sign, size and decimals."""
+    """Writes an amount as plain digits. The SDK checks its sign, size and decimals."""
     if isinstance(amount, str):
         return amount
     if isinstance(amount, float):
@@ -68,12 +70,12 @@ def day_text(day: Day | None) -> str | None:
     return day.isoformat()[:10] if isinstance(day, date) else day
 
 
-def span(since: Day | None, until: Day | None) -> tuple[str | None, str | None]:
+def day_range(since: Day | None, until: Day | None) -> tuple[str | None, str | None]:
     return day_text(since), day_text(until)
 
 
 def milliseconds(name: str, duration: timedelta | float | None) -> int | None:
-    """A number is taken for seconds."""
+    """Converts a duration, or a number of seconds. An error calls the argument `name`."""
     if duration is None:
         return None
     seconds = duration.total_seconds() if isinstance(duration, timedelta) else duration
@@ -83,7 +85,7 @@ def milliseconds(name: str, duration: timedelta | float | None) -> int | None:
 
 
 def unsigned(name: str, number: T, bits: int) -> T:
-    """Names the argument, where the native module would say only "out of range"."""
+    """Checks that `number` fits in `bits` bits, because the native module's error would name no argument."""
     if isinstance(number, int) and not 0 <= number < 1 << bits:
         raise InvalidInputError(f"the {name} is {'negative' if number < 0 else 'too large'}")
     return number
@@ -98,7 +100,7 @@ class Secret:
         self._text = text
 
     def reveal(self) -> str:
-        """The text itself."""
+        """Returns the secret as text."""
         return self._text
 
     def __repr__(self) -> str:
@@ -151,7 +153,7 @@ Row: TypeAlias = Payment | Sequence[Any] | Mapping[str, Any]
 
 
 def _warn_of_ignored_terms(request: str | PaymentRequest) -> None:
-    # A request that cannot be read is refused where it is paid.
+    # An unreadable request is no error here, because the call that pays it will refuse it.
     with contextlib.suppress(Error):
         read = PaymentRequest.parse(request) if isinstance(request, str) and "?" in request else request
         if isinstance(read, PaymentRequest) and read.ignored:
@@ -167,7 +169,7 @@ def order_of(payment: Payment) -> Order:
     for name, text in (("address", address), ("memo", payment.memo), ("key", payment.key)):
         if not isinstance(text, str | None):
             raise TypeError(f"the {name} is a str, not {type(text).__name__}")
-        # Refuses a lone surrogate here, where the row is known.
+        # Encoding fails on a lone surrogate. Failing here, and not in Rust, lets the error name the row.
         (text or "").encode()
     _warn_of_ignored_terms(payment.address)
     return address, optional_amount(payment.amount), payment.memo, payment.key, bool(payment.reply_address)
@@ -177,12 +179,12 @@ def _payment_of(row: Row) -> Payment:
     if isinstance(row, Payment):
         return row
     if isinstance(row, Mapping):
-        # This is how csv.DictReader keeps the rest of an unquoted 12,50.
+        # csv.DictReader puts surplus cells under the key None. An unquoted 12,50 would otherwise pay 12.
         if None in row:
             raise TypeError("it has more cells than the header")
         if "address" not in row:
             raise TypeError("it has no `address`")
-        cells = [row.get(name) for name in _FIELDS]
+        cells = [row.get(name) for name in _ROW_FIELDS]
     elif isinstance(row, Sequence) and not isinstance(row, str | bytes) and 2 <= len(row) <= 4:
         cells = [*row, None, None][:4]
     else:
@@ -192,11 +194,12 @@ def _payment_of(row: Row) -> Payment:
 
 
 def _order_or_problem(row: Row) -> Order | SheetRow | str:
+    """Converts a row, or says what is wrong with it, so that one error can name every bad row."""
     try:
         order = order_of(_payment_of(row))
         if not isinstance(row, Mapping):
             return order
-        others = {name: cell for name, cell in row.items() if name not in _FIELDS and cell is not None}
+        others = {name: cell for name, cell in row.items() if name not in _ROW_FIELDS and cell is not None}
         cells = [(_as_text(name), _as_text(cell)) for name, cell in others.items()]
         return order, isinstance(row.get("amount"), str), cells
     except (TypeError, ValueError) as problem:
@@ -207,7 +210,7 @@ def _as_text(cell: object) -> str:
     return str(cell).encode(errors="replace").decode()
 
 
-def _file(source: object, options: FileOptions) -> File | None:
+def _file_with_options(source: object, options: FileOptions) -> File | None:
     if isinstance(source, os.PathLike):
         return source, options
     if options != NO_OPTIONS:
@@ -215,7 +218,8 @@ def _file(source: object, options: FileOptions) -> File | None:
     return None
 
 
-def _bounded(items: Iterable[T], most: int, name: str) -> list[T]:
+def _list_at_most(items: Iterable[T], most: int, name: str) -> list[T]:
+    """Collects `items`, but stops after `most` of them, since an iterable may be endless."""
     if isinstance(items, str | bytes):
         raise TypeError(f"pass an iterable of {name}, or a pathlib.Path to a file of them")
     taken = list(itertools.islice(items, most + 1))
@@ -227,8 +231,10 @@ def _bounded(items: Iterable[T], most: int, name: str) -> list[T]:
 def orders_or_file(
     rows: Iterable[Row] | os.PathLike[str], options: FileOptions
 ) -> list[Order | SheetRow | str] | File:
-    file = _file(rows, options)
-    return file or [_order_or_problem(row) for row in _bounded(cast(Iterable[Row], rows), MAX_ROWS, "rows")]
+    file = _file_with_options(rows, options)
+    return file or [
+        _order_or_problem(row) for row in _list_at_most(cast(Iterable[Row], rows), MAX_ROWS, "rows")
+    ]
 
 
 @record("tier")
@@ -256,16 +262,18 @@ def applicant_of(row: Admission | Sequence[Any]) -> Applicant:
 def applicants_or_file(
     rows: Iterable[Admission | Sequence[Any]] | os.PathLike[str], options: FileOptions
 ) -> list[Applicant] | File:
-    file = _file(rows, options)
-    return file or [applicant_of(row) for row in _bounded(cast(Iterable[Admission], rows), MAX_ROWS, "rows")]
+    file = _file_with_options(rows, options)
+    return file or [
+        applicant_of(row) for row in _list_at_most(cast(Iterable[Admission], rows), MAX_ROWS, "rows")
+    ]
 
 
 def addresses_or_file(
     addresses: Iterable[str] | os.PathLike[str], options: FileOptions = NO_OPTIONS
 ) -> list[str] | File:
-    if file := _file(addresses, options):
+    if file := _file_with_options(addresses, options):
         return file
-    taken = _bounded(cast(Iterable[str], addresses), MAX_ADDRESSES, "addresses")
+    taken = _list_at_most(cast(Iterable[str], addresses), MAX_ADDRESSES, "addresses")
     if not all(isinstance(address, str) for address in taken):
         raise TypeError("each address is a str")
     return taken

@@ -1,4 +1,4 @@
-"""The issuer."""
+"""The issuer, who creates money and pays out redemptions."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from typing import Self, cast
 from . import _native
 from ._calls import Call, Handle
 from ._decoding import decode
-from ._inputs import AmountLike, Day, HiddenRows, Row, StrPath, amount_text, orders_or_file, span
+from ._inputs import AmountLike, Day, HiddenRows, Row, StrPath, amount_text, day_range, orders_or_file
 from ._network import NetworkBase, native_network
 from ._styles import Closing, opener, operation, static_operation
 from .books import IssuerJournal, JournalKind, Settlements
@@ -25,7 +25,7 @@ class IssuerBase(Handle[_native.Issuer]):
     @opener
     @classmethod
     def open(cls, network: NetworkBase, key_file: StrPath) -> Call[Self]:
-        """Reads the key file. The register and its journal are beside it, in a file ending in ``.db``."""
+        """Opens the key file and, beside it, the register: a database with the journal, named ``KEY.db``."""
         return cls._opening(_native.Issuer.open(native_network(network), key_file), network._context)
 
     @static_operation
@@ -38,14 +38,16 @@ class IssuerBase(Handle[_native.Issuer]):
 
     @operation
     def close(self) -> Call[None]:
-        """Lets go of the key and the register. A repeat does nothing."""
-        return self._do(self._native.close())
+        """Closes the key file and the register. Closing twice is harmless."""
+        return self._call_without_result(self._native.close())
 
     @operation
     def mint(self, to: str, amount: AmountLike, *, reference: str, repeat_keys: bool = False) -> Call[Sent]:
-        """Creates money. The same three arguments never mint twice, so after ``pending``, call again.
+        """Creates money for the address `to`.
 
-        A reference that was the key of a row in a named run is refused, unless `repeat_keys` allows it.
+        The same address, amount and reference never mint twice, so if the status is ``pending``, call again.
+        A reference that `mint_many` has used as a row's key in a named run is refused, unless `repeat_keys`
+        is set.
         """
         return self._call(self._native.mint(to, amount_text(amount), reference, repeat_keys), Sent)
 
@@ -63,9 +65,10 @@ class IssuerBase(Handle[_native.Issuer]):
         encoding: str | None = None,
         hidden_rows: HiddenRows | None = None,
     ) -> Call[Payout]:
-        """Mints rows as `Wallet.pay_many` pays them. A row's key is its reference; memos are not sent.
+        """Mints for many rows, which it reads as `Wallet.pay_many` does.
 
-        A key that was minted outside this run stops them all, unless `repeat_keys` allows it.
+        A row's key is its reference, and memos are not sent. If one of the keys was minted outside this run,
+        nothing is minted, unless `repeat_keys` is set.
         """
         orders = orders_or_file(rows, (columns, sheet, encoding, hidden_rows))
         return self._call(self._native.mint_many(orders, run, dry_run, repeat_keys, allow_edits), Payout)
@@ -79,14 +82,15 @@ class IssuerBase(Handle[_native.Issuer]):
     def settle(
         self, id: str, *, known_unpaid: bool = False, reference: str | None = None, unchecked: bool = False
     ) -> Call[Redemption]:
-        """Claims a redemption for paying out. It succeeds once per id, even from a backup of the register.
+        """Claims a redemption for paying out. That succeeds once per id, even with a restored register.
 
-        Pay only after it has. After an interruption, `redemptions` says whether the claim was made.
+        Pay the holder only after this call has succeeded. If it was interrupted, `redemptions` says whether
+        the claim was made.
 
         Args:
             id: The redemption's id, or its first digits.
-            known_unpaid: Other books show that it was never paid out. That is needed if it is older than the
-                register, or if a crash has cut its settlement off.
+            known_unpaid: Confirms that your other books show no payout. A redemption needs this if it is
+                older than the register, or if a crash has interrupted its settlement.
             reference: The bank's reference, of up to 70 bytes. The holder sees it.
             unchecked: Accept a destination that looks like a mistyped IBAN.
         """
@@ -115,7 +119,7 @@ class IssuerBase(Handle[_native.Issuer]):
         known_unpaid: bool = False,
         bounced: bool = False,
     ) -> Call[Sent]:
-        """Returns a redemption's money, once. After ``pending``, call again.
+        """Gives a redemption's money back to its holder, once. If the status is ``pending``, call again.
 
         The holder sees the `reason`, of up to 70 bytes. `to` is needed unless the redemption proves who made
         it. With `bounced`, it returns a settled redemption whose payout the bank has sent back.
@@ -133,7 +137,7 @@ class IssuerBase(Handle[_native.Issuer]):
         address: str | None = None,
     ) -> Call[IssuerJournal]:
         """The mints, redemptions, settlements and returns that pass every filter, with the supply."""
-        job = self._native.journal(span(since, until), kind, reference, address, False)
+        job = self._native.journal(day_range(since, until), kind, reference, address, False)
         return self._call(job, IssuerJournal)
 
     @operation
@@ -147,11 +151,11 @@ class IssuerBase(Handle[_native.Issuer]):
         address: str | None = None,
     ) -> Call[str]:
         """The journal as CSV that is safe to open in a spreadsheet."""
-        return self._call(self._native.journal(span(since, until), kind, reference, address, True), str)
+        return self._call(self._native.journal(day_range(since, until), kind, reference, address, True), str)
 
     @operation
     def supply(self) -> Call[Supply]:
-        """Totals the supply from the logs."""
+        """Adds up the money in circulation from the validators' logs."""
         return self._call(self._native.supply(), Supply)
 
 

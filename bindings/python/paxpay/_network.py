@@ -36,12 +36,12 @@ class NetworkBase(Handle[_native.Network]):
 
     @property
     def version(self) -> int:
-        """The version of the latest network file that it has seen."""
+        """The version of the latest network file that this object has seen."""
         return self._native.version()
 
     @property
     def text(self) -> str:
-        """The text of that file."""
+        """The text of the latest network file that this object has seen."""
         return self._native.text()
 
     @opener
@@ -54,28 +54,28 @@ class NetworkBase(Handle[_native.Network]):
     @opener
     @classmethod
     def from_text(cls, text: str, **options: Unpack[Options]) -> Call[Self]:
-        """Takes the text of a network file."""
+        """Like `open`, given the text of a network file."""
         context = Context(options)
         return cls._opening(_native.Network.from_text(text, context.settings), context)
 
     @operation
     def health(self) -> Call[Health]:
-        """Asks every validator once, and waits up to a quarter of the timeout."""
+        """Asks each validator once for its state, and waits for up to a quarter of the timeout."""
         return self._call(self._native.health(), Health)
 
     @operation
     def update(self, text: str) -> Call[None]:
         """Moves on to a later version of the network file. An earlier one changes nothing."""
-        return self._do(self._native.update(text))
+        return self._call_without_result(self._native.update(text))
 
     @operation
     def fetch_update(self) -> Call[None]:
         """Asks a quorum of validators for a later network file. Any other call does so too."""
-        return self._do(self._native.fetch_update())
+        return self._call_without_result(self._native.fetch_update())
 
     @operation
     def publish_update(self, text: str) -> Call[list[Fault]]:
-        """Hands the validators a later file, signed by a quorum. Returns those that did not take it."""
+        """Sends out a later file, signed by a quorum. Returns the validators that did not take it."""
         return self._call(self._native.publish_update(text), list[Fault])
 
     def __repr__(self) -> str:
@@ -92,4 +92,4 @@ def native_network(network: NetworkBase) -> _native.Network:
 
 
 class Network(NetworkBase, Blocking):
-    """A network. Nothing is contacted until it is needed."""
+    """A network file, and the connections to its validators, which are made only when they are needed."""

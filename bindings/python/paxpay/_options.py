@@ -1,4 +1,4 @@
-"""How a network is reached, and who hears of progress."""
+"""The options for reaching a network, and the reporting of progress."""
 
 import logging
 import math
@@ -14,7 +14,7 @@ log = logging.getLogger("paxpay")
 
 
 class Options(TypedDict, total=False):
-    """The keyword arguments of whatever opens a network."""
+    """The keyword arguments that `Network.open`, `Network.from_text`, `Wallet.open` and `Devnet` share."""
 
     timeout: float
     """For how many seconds a silent validator is retried: by default 15, or 60 through a proxy."""
@@ -29,11 +29,11 @@ class Options(TypedDict, total=False):
     """Two to eight machines that do most of each proof's work, each as ``PIN@HOST:PORT``. If all of
     them collude, they learn the spending key."""
     on_progress: Callable[[Progress], object]
-    """Hears of long jobs, on the thread or event loop that waits for a call."""
+    """Called with the progress of long jobs, on a thread or event loop that is waiting for a call."""
 
 
 class Context:
-    """What all objects of one network share."""
+    """The settings and the progress listener that all objects opened from one network share."""
 
     def __init__(self, options: Options) -> None:
         if unknown := options.keys() - Options.__optional_keys__:
@@ -53,10 +53,11 @@ class Context:
         self.listener = options.get("on_progress")
         if not (self.listener is None or callable(self.listener)):
             raise TypeError("on_progress is a function that takes a Progress")
-        # A devnet lives for as long as any of its objects does.
+        # This reference keeps a devnet running for as long as any of its wallets or other objects is in use.
         self.devnet: _native.Devnet | None = None
 
     def report_progress(self) -> None:
+        """Passes on what Rust has queued: notices go to the log, and progress goes to the listener."""
         for notice in _native.take_notices():
             log.warning("%s", notice)
         if self.listener is None:
@@ -65,5 +66,5 @@ class Context:
             try:
                 self.listener(Progress(Stage(stage), circuit, fraction))
             except Exception:
-                # Raising it would hide what became of the payment.
+                # Raising the listener's exception would hide from the caller whether the payment was made.
                 log.exception("the on_progress callback failed")

@@ -1,4 +1,4 @@
-"""The regulator."""
+"""The regulator, who admits people and sets the policy."""
 
 import json
 import os
@@ -16,9 +16,9 @@ from ._inputs import (
     addresses_or_file,
     applicant_of,
     applicants_or_file,
+    day_range,
     optional_amount,
     optional_flag,
-    span,
     unsigned,
 )
 from ._network import NetworkBase, native_network
@@ -26,6 +26,7 @@ from ._styles import Closing, opener, operation, static_operation
 from .books import AccountFile, Admissions, RegulatorJournal
 from .records import Account, ListEntry, PolicyChange, PolicyView, SanctionsChange, WaiverReview
 
+# The policy stores an unlimited number of transfers as the largest 32-bit number.
 _NO_QUOTA = 2**32 - 1
 
 
@@ -33,13 +34,13 @@ class RegulatorBase(Handle[_native.Regulator]):
     """The members of both `paxpay.Regulator` and `paxpay.aio.Regulator`."""
 
     def because(self, reason: str) -> Self:
-        """This regulator, with a reason for the journal to give for its acts."""
-        return self._around(self._native.because(reason), self._context)
+        """Returns a handle on this regulator whose acts are recorded in the journal with `reason`."""
+        return self._wrap(self._native.because(reason), self._context)
 
     @opener
     @classmethod
     def open(cls, network: NetworkBase, key_file: StrPath) -> Call[Self]:
-        """Reads the key file. The register of identities is beside it, in a file that ends in ``.db``."""
+        """Opens the key file and, beside it, the register: a database of identities, named ``KEY.db``."""
         return cls._opening(_native.Regulator.open(native_network(network), key_file), network._context)
 
     @static_operation
@@ -52,8 +53,8 @@ class RegulatorBase(Handle[_native.Regulator]):
 
     @operation
     def close(self) -> Call[None]:
-        """Lets go of the key and the register. A repeat does nothing."""
-        return self._do(self._native.close())
+        """Closes the key file and the register. Closing twice is harmless."""
+        return self._call_without_result(self._native.close())
 
     @operation
     def attest(
@@ -69,10 +70,11 @@ class RegulatorBase(Handle[_native.Regulator]):
 
         Args:
             address: The person's wallet.
-            identity: What names one person for good. Case, accents, spaces and punctuation do not count.
+            identity: Text that names one person permanently. Case, accents, spaces and punctuation are
+                ignored.
             tier: From 0 to 3. By default a person keeps their tier, and a new one gets 0.
             opening_total: What counts against the lifetime limit from the start.
-            another_person: This is not the person whose identity differs only by letters such as Ł for L.
+            another_person: Accept an identity that differs from a known one only by letters such as Ł for L.
         """
         applicant = applicant_of((address, identity, tier, opening_total))
         return self._call(self._native.attest(applicant, bool(another_person)), Account)
@@ -112,7 +114,10 @@ class RegulatorBase(Handle[_native.Regulator]):
 
     @operation
     def account_behind(self, digits: str) -> Call[AccountFile]:
-        """Like `account_of`, for a payee's fingerprint or an ``apk``, in hexadecimal."""
+        """Like `account_of`, given a payee's fingerprint from an audit or the payer of an escrow, in hex.
+
+        `digits` may also be an ``apk``, the part of an address that names the owner of a coin.
+        """
         return self._call(self._native.account_behind(digits), AccountFile)
 
     @operation
@@ -129,15 +134,15 @@ class RegulatorBase(Handle[_native.Regulator]):
     def journal(
         self, *, since: Day | None = None, until: Day | None = None, identity: str | None = None
     ) -> Call[RegulatorJournal]:
-        """This register's acts in some days, offline. With an `identity`, only those about that person."""
-        return self._call(self._native.journal(span(since, until), identity, False), RegulatorJournal)
+        """This register's acts from `since` to `until`, offline. `identity` selects one person's."""
+        return self._call(self._native.journal(day_range(since, until), identity, False), RegulatorJournal)
 
     @operation
     def journal_csv(
         self, *, since: Day | None = None, until: Day | None = None, identity: str | None = None
     ) -> Call[str]:
         """The journal as CSV that is safe to open in a spreadsheet."""
-        return self._call(self._native.journal(span(since, until), identity, True), str)
+        return self._call(self._native.journal(day_range(since, until), identity, True), str)
 
     @operation
     def reopen(
@@ -154,7 +159,7 @@ class RegulatorBase(Handle[_native.Regulator]):
         """Changes a person's tier or address: retires the account, and attests its next generation.
 
         Args:
-            address: The person's wallet from now on.
+            address: The address of the reopened account.
             identity: As for `attest`.
             tier: By default the person keeps theirs.
             opening_total: With `forget`, what counts against the lifetime limit from the start.
@@ -183,7 +188,7 @@ class RegulatorBase(Handle[_native.Regulator]):
 
     @operation
     def accounts(self) -> Call[list[Account]]:
-        """The register, oldest first."""
+        """Every account in the register, oldest first."""
         return self._call(self._native.accounts(), list[Account])
 
     @operation
@@ -230,7 +235,7 @@ class RegulatorBase(Handle[_native.Regulator]):
 
     @operation
     def remove_sanctions(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
-        """Lifts their sanctions. Retired generations stay retired."""
+        """Lifts the sanctions on the holders of these addresses. Retired generations stay retired."""
         return self._call(self._native.remove_sanctions(addresses_or_file(addresses)), PolicyView)
 
     @operation
@@ -250,7 +255,7 @@ class RegulatorBase(Handle[_native.Regulator]):
         encoding: str | None = None,
         hidden_rows: HiddenRows | None = None,
     ) -> Call[SanctionsChange]:
-        """Like `add_sanctions` or, with `replace`, `replace_sanctions`, and says whom that adds and lifts.
+        """Like `add_sanctions` or, with `replace`, `replace_sanctions`, but reports what changes.
 
         The options for a file are those of `Wallet.pay_many`. A dry run changes nothing.
         """
@@ -261,28 +266,28 @@ class RegulatorBase(Handle[_native.Regulator]):
 
     @operation
     def renew_policy(self) -> Call[PolicyView]:
-        """Signs the latest policy again. Do this right after the key or the relations have changed."""
+        """Signs the latest policy again. Call it once the regulator's key or the proofs' rules change."""
         return self._call(self._native.renew_policy(), PolicyView)
 
     @operation
     def policy(self) -> Call[tuple[PolicyView, list[ListEntry]]]:
-        """The latest policy, and its list."""
+        """The latest policy, and its list of restricted addresses."""
         return self._call(self._native.policy(), tuple[PolicyView, list[ListEntry]])
 
     @operation
     def policy_status(self) -> Call[list[tuple[PolicyView, list[int]]]]:
-        """Each policy that some validator holds, the latest first, with its holders' numbers."""
+        """Each policy that some validator holds, latest first, with the numbers of those validators."""
         return self._call(self._native.policy_status(), list[tuple[PolicyView, list[int]]])
 
     @operation
     def policy_diff(self, before: int | None = None, after: int | None = None) -> Call[PolicyChange]:
-        """Compares two epochs that this register has seen: by default, the last two."""
+        """Compares the policies of two epochs that this register has seen: by default, the last two."""
         epochs = unsigned("epoch", before, 64), unsigned("epoch", after, 64)
         return self._call(self._native.policy_diff(*epochs), PolicyChange)
 
     @operation
     def review_waiver(self, request: str, *, check: bool = True) -> Call[WaiverReview]:
-        """Says what a transfer does and, unless `check` is off, asks the validators whether it is held."""
+        """Reads a `Wallet.waiver_request` and, with `check`, asks the validators if its transfer is held."""
         return self._call(self._native.review_waiver(request, check), WaiverReview)
 
     @operation
@@ -296,7 +301,8 @@ class RegulatorBase(Handle[_native.Regulator]):
 
 
 class Regulator(RegulatorBase, Closing):
-    """The holder of the regulator's key: who may join, limits, sanctions and waivers. It sees no payment.
+    """The holder of the regulator's key: admits people, and sets limits and sanctions. It sees no payment.
 
-    An edit of the policy returns once it is in force. Addresses are an iterable, or a file's `pathlib.Path`.
+    A call that edits the policy returns once the edit is in force. A call that takes many addresses takes an
+    iterable of them, or the `pathlib.Path` of a file.
     """

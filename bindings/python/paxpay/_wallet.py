@@ -1,4 +1,4 @@
-"""The wallet."""
+"""The wallet, which holds coins, pays, and keeps its owner's books."""
 
 import json
 import os
@@ -21,6 +21,7 @@ from ._inputs import (
     Secret,
     StrPath,
     amount_text,
+    day_range,
     day_text,
     milliseconds,
     optional_amount,
@@ -28,7 +29,6 @@ from ._inputs import (
     order_of,
     orders_or_file,
     revealed,
-    span,
     unsigned,
 )
 from ._network import Network, NetworkBase, native_network
@@ -51,17 +51,20 @@ from .records import (
     TransferReport,
 )
 
-OUTAGE = "no quorum of validators answers; still waiting for payments"
+OUTAGE_WARNING = "no quorum of validators answers; still waiting for payments"
 
 
-def _shown_plan(native: _native.Plan) -> PaymentPlan:
-    """The record for a plan. The plan itself rides along outside the fields, so an edited copy lacks it."""
+def _decode_plan(native: _native.Plan) -> PaymentPlan:
+    """Builds the record for a plan, and attaches the native plan that `execute` needs.
+
+    The attachment is not a field, so a copy from `dataclasses.replace` lacks it and cannot be executed.
+    """
     plan = cast(PaymentPlan, decode(PaymentPlan, json.loads(native.json())))
     object.__setattr__(plan, "_native", native)
     return plan
 
 
-def _age(text: str) -> timedelta | None:
+def _decode_age(text: str) -> timedelta | None:
     seconds = json.loads(text)
     return None if seconds is None else timedelta(seconds=seconds)
 
@@ -71,17 +74,17 @@ class WalletBase(Handle[_native.Wallet]):
 
     @property
     def address(self) -> str:
-        """Where it is paid."""
+        """The address at which this wallet is paid."""
         return self._native.address()
 
     @property
     def folder(self) -> Path:
-        """The folder that holds it."""
+        """The folder that holds this wallet."""
         return self._native.folder()
 
     @property
     def is_watch_only(self) -> bool:
-        """Whether it has only a viewing key."""
+        """Whether this wallet has only a viewing key, and so cannot spend."""
         return self._native.is_watch_only()
 
     def _next_event(self, cursor: int) -> Call[Incoming | None]:
@@ -93,7 +96,10 @@ class WalletBase(Handle[_native.Wallet]):
     @opener
     @classmethod
     def create(cls, folder: StrPath, network: NetworkBase, *, passphrase: str) -> Call[Self]:
-        """Creates a wallet. Its `phrase` is the only backup that it needs."""
+        """Creates a wallet in `folder`. Its `phrase` is the only backup that it needs.
+
+        On a regulated network, the wallet must `register` before it can pay.
+        """
         return cls._opening(
             _native.Wallet.create(folder, native_network(network), passphrase), network._context
         )
@@ -101,7 +107,7 @@ class WalletBase(Handle[_native.Wallet]):
     @opener
     @classmethod
     def open(cls, folder: StrPath, *, passphrase: str, **options: Unpack[Options]) -> Call[Self]:
-        """Opens a wallet. It keeps its own copy of the network file."""
+        """Opens an existing wallet. It takes no network, since the folder has a copy of the network file."""
         context = Context(options)
         return cls._opening(_native.Wallet.open(folder, passphrase, context.settings), context)
 
@@ -116,10 +122,10 @@ class WalletBase(Handle[_native.Wallet]):
         passphrase: str,
         since: date | str | None = None,
     ) -> Call[Self]:
-        """Rebuilds a wallet from its phrase and the logs. After a failure, calling it again goes on.
+        """Rebuilds a wallet from its phrase and the validators' logs. If it fails, call it again to resume.
 
         With `since`, it skips what was logged before that day, which must be no later than the day on which
-        the wallet was created. If it was later, `rescan` finds the rest.
+        the wallet was created. If you gave a later day, `rescan` finds what was skipped.
         """
         if warning := _native.phrase_warning(revealed(phrase)):
             log.warning(warning)
@@ -133,19 +139,25 @@ class WalletBase(Handle[_native.Wallet]):
     def watch(
         cls, folder: StrPath, network: NetworkBase, *, viewing_key: Secret | str, passphrase: str
     ) -> Call[Self]:
-        """Creates a wallet that reads all that another does, and spends nothing."""
+        """Creates a watch-only wallet, which sees all the payments of another wallet but cannot spend."""
         job = _native.Wallet.watch(folder, native_network(network), revealed(viewing_key), passphrase)
         return cls._opening(job, network._context)
 
     @operation
     def close(self) -> Call[None]:
-        """Flushes it and lets go of it. Calls under way go on, and `events` ends. A repeat does nothing."""
-        return self._do(self._native.close())
+        """Calls `flush`, and closes the wallet. Closing twice is harmless.
+
+        Calls that are under way still finish, and `events` ends.
+        """
+        return self._call_without_result(self._native.close())
 
     @operation
     def flush(self) -> Call[None]:
-        """Waits until recent certificates are posted, which helps payees if a validator is faulty."""
-        return self._do(self._native.flush())
+        """Waits until the validators have been sent the certificates that show recent payments to be final.
+
+        The certificates help payees to find their payments if a validator is faulty.
+        """
+        return self._call_without_result(self._native.flush())
 
     @operation
     def phrase(self) -> Call[Secret]:
@@ -159,13 +171,13 @@ class WalletBase(Handle[_native.Wallet]):
 
     @operation
     def change_passphrase(self, passphrase: str) -> Call[None]:
-        """Encrypts it under another passphrase. Copies made earlier still open with the old one."""
-        return self._do(self._native.change_passphrase(passphrase))
+        """Encrypts the wallet under another passphrase. Earlier copies still open with the old one."""
+        return self._call_without_result(self._native.change_passphrase(passphrase))
 
     @operation
     def update_network(self, text: str) -> Call[None]:
-        """Takes a later network file. A wallet that can reach any validator finds one by itself."""
-        return self._do(self._native.update_network(text))
+        """Adopts a later network file. A wallet that can reach any validator finds that file by itself."""
+        return self._call_without_result(self._native.update_network(text))
 
     @operation
     def register(self, attestation: str) -> Call[TransferReport]:
@@ -174,16 +186,16 @@ class WalletBase(Handle[_native.Wallet]):
 
     @operation
     def reopening_request(self, *, to: str | None = None) -> Call[str]:
-        """What `Regulator.reopen` needs to change this account's tier, or to move it `to` a new address.
+        """Writes the request that `Regulator.reopen` needs to change this account's tier or address.
 
-        It shows the account's total and this period's counters, and is out of date after the next transfer. A
-        move is refused until this address is closed and nothing is left in it.
+        The request shows the account's total and this period's counters, so the next transfer makes it out of
+        date. A move `to` a new address is refused until the old address is closed and empty.
         """
         return self._call(self._native.reopening_request(to), str)
 
     @operation
     def whole_balance(self) -> Call[Decimal]:
-        """All that can be paid after a sync, as when emptying the wallet. It fails if that is nothing."""
+        """Syncs, and returns the most that can be paid, to empty the wallet. It fails if that is zero."""
         return self._call(self._native.whole_balance(), Decimal)
 
     @operation
@@ -198,7 +210,7 @@ class WalletBase(Handle[_native.Wallet]):
         share_proof: bool = False,
         again: bool = False,
     ) -> Call[Sent]:
-        """Pays an address or a payment request. Look at the status: ``pending`` must not be paid again.
+        """Pays an address or a payment request. Check the status, and never pay a ``pending`` one again.
 
         An error means that nothing was paid, unless it says otherwise.
 
@@ -206,24 +218,24 @@ class WalletBase(Handle[_native.Wallet]):
             to: A contact's name, an address, or a request, whose amount and memo are the defaults.
             amount: How much, in whole units.
             memo: Up to 128 bytes that only the payee can read.
-            key: Up to 256 bytes. However often a wallet is asked to pay with one key, it pays once.
+            key: Up to 256 bytes that make a retry safe: the wallet pays only once for each key.
             reply_address: Whether to tell the payee this wallet's address, so that it can refund.
             share_proof: Whether it may share one transfer with other such payments that wait for this wallet.
                 Their payees can then tell that one payer paid them all, and a call that is cancelled while it
                 waits may still be paid.
-            again: Whether to pay an amount of your own on an invoice. Otherwise it pays what is still owed.
+            again: Whether to pay an invoice a further amount that you choose, and not what is still owed.
         """
         order = order_of(Payment(to, amount, memo, key, reply_address))
         return self._call(self._native.pay(order, bool(share_proof), bool(again)), Sent)
 
     @operation
     def prepare(self, likely: AmountLike) -> Call[None]:
-        """Does part of the next payment's proof now. Call it while idle, and again after each payment.
+        """Computes part of the next payment's proof in advance. Call it while idle, after each payment.
 
-        It bets on the coins that a payment of `likely` would spend, and fails if that payment would.
-        It asks the validators only for a proving key that is missing.
+        It assumes the coins that a payment of `likely` would spend, and fails if that payment would fail.
+        It contacts the validators only to fetch a missing proving key.
         """
-        return self._do(self._native.prepare(amount_text(likely)))
+        return self._call_without_result(self._native.prepare(amount_text(likely)))
 
     @operation
     def plan(
@@ -236,9 +248,9 @@ class WalletBase(Handle[_native.Wallet]):
         reply_address: bool = False,
         again: bool = False,
     ) -> Call[PaymentPlan]:
-        """Makes the checks of `pay`, and says what paying would take. It reserves nothing."""
+        """Makes the checks of `pay`, and returns a plan for `execute`. It reserves and sends nothing."""
         job = self._native.plan(order_of(Payment(to, amount, memo, key, reply_address)), bool(again))
-        return Call(job, self._context, _shown_plan)
+        return Call(job, self._context, _decode_plan)
 
     @operation
     def plan_redemption(
@@ -252,7 +264,7 @@ class WalletBase(Handle[_native.Wallet]):
     ) -> Call[PaymentPlan]:
         """Like `plan`, for `redeem`."""
         order = amount_text(amount), to, key, optional_flag(anonymous), bool(unchecked)
-        return Call(self._native.plan_redemption(order), self._context, _shown_plan)
+        return Call(self._native.plan_redemption(order), self._context, _decode_plan)
 
     @operation
     def execute(self, plan: PaymentPlan) -> Call[Sent]:
@@ -286,12 +298,13 @@ class WalletBase(Handle[_native.Wallet]):
 
         Args:
             rows: `Payment` objects, tuples or mappings; or the `pathlib.Path` of a CSV file or a workbook.
-            run: Name a new one to pay the same rows again on purpose.
+            run: A name for this payout. Give a new name to pay the same rows again on purpose.
             dry_run: Make every check, and pay nothing.
-            allow_edits: Go on though paid rows have left the run. A row that was edited is paid again.
+            allow_edits: Go on even if rows that this run has paid are missing. An edited row is paid again.
             columns: Which column of a file is which, as in ``"address=To,amount=3"``.
             sheet: The sheet of a workbook, if several hold addresses.
-            encoding: That of a text file that is not UTF-8 and has no byte-order mark, such as ``"cp1250"``.
+            encoding: A text file's encoding, such as ``"cp1250"``, unless it is UTF-8 or has a byte-order
+                mark.
             hidden_rows: Whether to ``"skip"`` or ``"include"`` the rows that a workbook hides.
         """
         orders = orders_or_file(rows, (columns, sheet, encoding, hidden_rows))
@@ -324,17 +337,17 @@ class WalletBase(Handle[_native.Wallet]):
     def redemptions(
         self, *, since: Day | None = None, until: Day | None = None
     ) -> Call[list[RedemptionReport]]:
-        """The final redemptions of some days, and what the issuer had said of each by the last sync."""
-        return self._call(self._native.redemptions(span(since, until)), list[RedemptionReport])
+        """The final redemptions from `since` to `until`, with the issuer's answers as of the last sync."""
+        return self._call(self._native.redemptions(day_range(since, until)), list[RedemptionReport])
 
     @operation
     def refund(
         self, id: str, amount: AmountLike | None = None, *, output: int | None = None, key: str | None = None
     ) -> Call[Sent]:
-        """Pays what came in transfer `id`, or a part, back to its reply address.
+        """Pays all or part of the payment received in transfer `id` back to the payer's reply address.
 
-        Each `key` refunds once, and so does no key. Together the refunds never exceed what came in. `output`
-        chooses one payment, if the transfer made several.
+        A repeat with the same `key`, or again with none, pays nothing more. Together the refunds never exceed
+        what was received. If the transfer made several payments to this wallet, `output` chooses one.
         """
         job = self._native.refund(id, optional_amount(amount), unsigned("output", output, 8), key)
         return self._call(job, Sent)
@@ -387,21 +400,21 @@ class WalletBase(Handle[_native.Wallet]):
     @operation
     def statement(self, *, since: Day | None = None, until: Day | None = None) -> Call[Statement]:
         """The final payments from one day to another in UTC, both included, with a running balance."""
-        return self._call(self._native.statement(span(since, until), False), Statement)
+        return self._call(self._native.statement(day_range(since, until), False), Statement)
 
     @operation
     def statement_csv(self, *, since: Day | None = None, until: Day | None = None) -> Call[str]:
-        """The statement as CSV, in the manner of `history_csv`."""
-        return self._call(self._native.statement(span(since, until), True), str)
+        """The statement as CSV that is safe to open in a spreadsheet, like that of `history_csv`."""
+        return self._call(self._native.statement(day_range(since, until), True), str)
 
     @operation
     def since_last_sync(self) -> Call[timedelta | None]:
         """How long ago this wallet folder last synced, to within a minute. `None` if it never has."""
-        return Call(self._native.seconds_since_sync(), self._context, _age)
+        return Call(self._native.seconds_since_sync(), self._context, _decode_age)
 
     @operation
     def add_contact(self, name: str, address: str) -> Call[Contact]:
-        """Gives an address a name, which `pay` takes and the history shows. One that is taken is refused."""
+        """Gives an address a name, which `pay` accepts and the history shows. A name in use is refused."""
         return self._call(self._native.add_contact(name, address), Contact)
 
     @operation
@@ -418,18 +431,18 @@ class WalletBase(Handle[_native.Wallet]):
     def consolidate(self) -> Call[int]:
         """Merges all coins into one, and returns how many transfers that took.
 
-        It counts against a quota of transfers and an intake cap, and against no other limit.
+        The merges count against the account's quota of transfers and its intake cap, but no other limit.
         """
         return self._call(self._native.consolidate(), int)
 
     @operation
     def resume(self, id: str, *, waiver: str | None = None) -> Call[TransferReport]:
-        """Lets a held transfer go on. If it breaks the policy, that takes the regulator's `waiver`."""
+        """Retries a held transfer. If the transfer breaks the policy, it needs the regulator's `waiver`."""
         return self._call(self._native.resume(id, waiver), TransferReport)
 
     @operation
     def sync(self) -> Call[SyncReport]:
-        """Finds payments in the validators' logs, and finishes whatever was under way."""
+        """Finds incoming payments in the validators' logs, and finishes this wallet's pending transfers."""
         return self._call(self._native.sync(), SyncReport)
 
     @operation
@@ -452,7 +465,7 @@ class WalletBase(Handle[_native.Wallet]):
     def escrow_request(
         self, amount: AmountLike | None = None, *, memo: str | None = None
     ) -> Call[PaymentRequest]:
-        """A request with the key that lets this wallet refund a contract without the arbiter."""
+        """Like `request`, for a payment into escrow. It lets this wallet refund without the arbiter."""
         return self._call(self._native.escrow_request(optional_amount(amount), memo), PaymentRequest)
 
     @operation
@@ -479,18 +492,18 @@ class WalletBase(Handle[_native.Wallet]):
 
     @operation
     def escrow(self, contract: str, *, offline: bool = False) -> Call[Escrow]:
-        """Where a contract stands, given its text or its id. It syncs first, unless it is `offline`."""
+        """The state of a contract, given its text or its id. The wallet syncs first, unless `offline`."""
         return self._call(self._native.escrow(contract, bool(offline)), Escrow)
 
     @operation
     def accept_arbiter(self, key: str) -> Call[None]:
-        """Says that this wallet, as a seller, trusts an arbiter. Contracts under any other are doubtful."""
-        return self._do(self._native.accept_arbiter(key))
+        """Trusts an arbiter for sales. A contract that pays this wallet under any other is ``doubtful``."""
+        return self._call_without_result(self._native.accept_arbiter(key))
 
     @operation
     def reject_arbiter(self, key: str) -> Call[None]:
         """Undoes `accept_arbiter`."""
-        return self._do(self._native.reject_arbiter(key))
+        return self._call_without_result(self._native.reject_arbiter(key))
 
     @operation
     def escrows(self) -> Call[list[Escrow]]:
@@ -499,12 +512,12 @@ class WalletBase(Handle[_native.Wallet]):
 
     @operation
     def release_escrow(self, contract: str) -> Call[str]:
-        """As the payer, gives way for good, and returns the verdict with which the payee can claim."""
+        """As the payer, gives up the money for good. Returns the verdict for the payee's `claim_escrow`."""
         return self._call(self._native.release_escrow(contract), str)
 
     @operation
     def refund_escrow(self, contract: str) -> Call[str]:
-        """As the payee, gives way for good, and returns the verdict with which the payer can claim."""
+        """As the payee, gives up the money for good. Returns the verdict for the payer's `claim_escrow`."""
         return self._call(self._native.refund_escrow(contract), str)
 
     @operation
@@ -519,12 +532,12 @@ class WalletBase(Handle[_native.Wallet]):
 
     @operation
     def receive(self, token: str) -> Call[Receipt]:
-        """Takes the coin in a token or a proof of payment, offline."""
+        """Credits a payment from its `Sent.token` or its proof of payment, offline."""
         return self._call(self._native.receive(token), Receipt)
 
     @operation
     def balance(self) -> Call[Balance]:
-        """The balance. This reads only the wallet's own file; `sync` first, for news."""
+        """The balance as of the last sync. Call `sync` first to count payments that have arrived since."""
         return self._call(self._native.balance(), Balance)
 
     @operation
@@ -539,7 +552,7 @@ class WalletBase(Handle[_native.Wallet]):
 
     @operation
     def history_page(self, limit: int = 50, *, before: int | None = None) -> Call[HistoryPage]:
-        """The last `limit` payments, up to 10,000. `before` takes the `earlier` of a page."""
+        """The last `limit` payments, up to 10,000. For the page before, pass its `earlier` as `before`."""
         cursor = None if before is None else unsigned("before", before, 64)
         return self._call(self._native.history_page(cursor, unsigned("limit", limit, 32)), HistoryPage)
 
@@ -555,12 +568,12 @@ class WalletBase(Handle[_native.Wallet]):
 
     @operation
     def proof_of_payment(self, id: str, output: int = 0) -> Call[str]:
-        """What shows anyone the payee, amount and memo of payment number `output` of a transfer."""
+        """A proof that shows anyone the payee, amount and memo of payment number `output` of a transfer."""
         return self._call(self._native.proof_of_payment(id, unsigned("output", output, 8)), str)
 
     @operation
     def waiver_request(self, id: str) -> Call[str]:
-        """What the regulator needs to waive a held transfer. It shows the sender, recipients and amounts."""
+        """The text that `Regulator.waive` needs for a held transfer. It shows sender, payees and amounts."""
         return self._call(self._native.waiver_request(id), str)
 
     @operation
@@ -582,29 +595,32 @@ class WalletBase(Handle[_native.Wallet]):
 
 
 class Wallet(WalletBase, Closing):
-    """A folder with one encrypted database, the same that the command line uses.
+    """A wallet: a folder with one encrypted database, which the command line can use too.
 
-    Calls from any number of threads and processes queue. The first four or more digits of a known id do
-    for the whole.
+    Any number of threads and processes may share a wallet, and their calls take turns. Wherever a call takes
+    an id that the wallet knows, the first four or more digits are enough.
     """
 
     @property
     def network(self) -> Network:
-        """The network that it belongs to."""
-        return Network._around(self._native.network(), self._context)
+        """The network that this wallet belongs to."""
+        return Network._wrap(self._native.network(), self._context)
 
     def events(self, cursor: int = 0) -> Iterator[Incoming]:
-        """Every incoming payment after `cursor`, in order, until the wallet is closed.
+        """Yields every incoming payment after `cursor`, in order, until the wallet is closed.
 
-        Save each payment's cursor with its effects, and none is lost or repeated across restarts. Another
-        folder's cursor is refused. It follows the logs by itself, on one download for all the wallets of the
-        process, and waits out an outage.
+        Save each payment's cursor together with whatever your program does about the payment, and pass the
+        last saved cursor after a restart. No payment is then lost or repeated. A cursor from another wallet
+        folder is refused.
+
+        There is no need to call `sync`. The iterator follows the logs, on one download for all the wallets of
+        the process, and waits out an outage.
         """
         while True:
             try:
                 payment = self._next_event(cursor).block()
             except UnavailableError:
-                log.warning(OUTAGE)
+                log.warning(OUTAGE_WARNING)
                 continue
             except ClosedError:
                 return

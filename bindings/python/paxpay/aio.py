@@ -25,8 +25,8 @@ class Wallet(_wallet.WalletBase, AsyncClosing):
 
     @property
     def network(self) -> Network:
-        """The network that it belongs to."""
-        return Network._around(self._native.network(), self._context)
+        """The network that this wallet belongs to."""
+        return Network._wrap(self._native.network(), self._context)
 
     async def events(self, cursor: int = 0) -> AsyncIterator[Incoming]:
         """`paxpay.Wallet.events`, for ``async for``."""
@@ -34,7 +34,7 @@ class Wallet(_wallet.WalletBase, AsyncClosing):
             try:
                 payment = await self._next_event(cursor).finish()
             except UnavailableError:
-                log.warning(_wallet.OUTAGE)
+                log.warning(_wallet.OUTAGE_WARNING)
                 continue
             except ClosedError:
                 return
@@ -68,32 +68,34 @@ class Devnet(_devnet.DevnetBase, AsyncClosing):
         return self
 
     async def close(self) -> None:
-        """Closes the wallets that it made, and deletes its folder. A repeat does nothing."""
-        for closing in self._closing():
+        """Closes the devnet's wallets, and deletes its folder. Closing twice is harmless."""
+        for closing in self._close_wallets():
             await closing.finish()
-        await self._do(self._running.close()).finish()
+        await self._call_without_result(self._native_devnet.close()).finish()
 
     @property
     def network(self) -> Network:
         """The network, for `Wallet.create`, `Wallet.restore` and `Auditor`."""
-        return Network._around(self._running.network(), self._context)
+        return Network._wrap(self._native_devnet.network(), self._context)
 
     @property
     def issuer(self) -> Issuer:
-        """Its issuer."""
-        return Issuer._around(self._running.issuer(), self._context)
+        """The devnet's issuer."""
+        return Issuer._wrap(self._native_devnet.issuer(), self._context)
 
     @property
     def regulator(self) -> Regulator:
-        """Its regulator. A plain network has none."""
-        return Regulator._around(self._running.regulator(), self._context)
+        """The devnet's regulator. A plain network has none."""
+        return Regulator._wrap(self._native_devnet.regulator(), self._context)
 
     async def wallet(self, *, funds: AmountLike | None = None) -> Wallet:
         """A new wallet that holds `funds`, registered in tier 0 if the network is regulated."""
-        return await self._adopt(Wallet, self._running.wallet(optional_amount(funds))).finish()
+        return await self._opening_wallet(Wallet, self._native_devnet.wallet(optional_amount(funds))).finish()
 
     async def open_wallet(
         self, folder: StrPath, *, passphrase: str = _devnet.DevnetBase.PASSPHRASE
     ) -> Wallet:
-        """Opens one of its wallets again. `Wallet.open` cannot, since a devnet is on no socket."""
-        return await self._adopt(Wallet, self._running.open_wallet(folder, passphrase)).finish()
+        """Reopens a wallet. `Wallet.open` would not connect it, since a devnet has no sockets."""
+        return await self._opening_wallet(
+            Wallet, self._native_devnet.open_wallet(folder, passphrase)
+        ).finish()

@@ -53,7 +53,7 @@ class StatementLine(HistoryEntry):
 
 @record("since", "until")
 class Statement(Record):
-    """A wallet's final payments in some days, in the order of their times."""
+    """A wallet's final payments in a range of days, oldest first, with the opening and closing balances."""
 
     since: date | None = field(metadata={"json": "from"})
     until: date | None = field(metadata={"json": "to"})
@@ -89,7 +89,7 @@ class RedemptionReport(Record):
 
 @record("settled")
 class Settlements(Record):
-    """What came of settling several redemptions. Pay out those in `settled`, and no others."""
+    """The outcome of `Issuer.settle_many`. Pay out the redemptions in `settled`, and no others."""
 
     settled: list[Redemption]
     stopped: str | None
@@ -127,7 +127,7 @@ class JournalEntry(Record):
 
 @record()
 class IssuerJournal(Record):
-    """Some lines of the issuer's journal, and the supply when the first of the days began."""
+    """The selected lines of the issuer's journal. `opening` is the supply at the start of the first day."""
 
     opening: Decimal
     entries: list[JournalEntry]
@@ -154,7 +154,7 @@ class Standing(StrEnum):
 
 @record("generation", "standing")
 class Generation(Record):
-    """One generation of an account."""
+    """One generation of an account. Each `Regulator.reopen` starts another."""
 
     generation: int
     address: str
@@ -166,7 +166,7 @@ class Generation(Record):
 
 @record("sanctioned", "closed")
 class AddressStanding(Record):
-    """One address of a person's, and what the list says of it."""
+    """One of a person's addresses, and whether the policy restricts it."""
 
     address: str
     sanctioned: bool

@@ -48,7 +48,7 @@ class NotFoundError(Error):
 
 
 class AlreadyExistsError(Error):
-    """It exists, or was done, already."""
+    """The thing to be created already exists, or the action has already been taken."""
 
     code = "already_exists"
 
@@ -60,7 +60,7 @@ class InsufficientFundsError(Error):
 
 
 class OverLimitError(Error):
-    """A per-transfer or lifetime limit forbids it."""
+    """The payment would exceed one of the account's limits."""
 
     code = "over_limit"
 
@@ -72,7 +72,7 @@ class SanctionedError(Error):
 
 
 class NotRegisteredError(Error):
-    """The wallet has no compliance coin that may pay."""
+    """The wallet has no registered account that may pay."""
 
     code = "not_registered"
 
@@ -108,7 +108,7 @@ class UnavailableError(Error):
 
 
 class RefusedError(Error):
-    """The validators said no."""
+    """The validators refused the request."""
 
     code = "refused"
 
@@ -171,5 +171,5 @@ _BY_CODE = {kind.code: kind for kind in Error.__subclasses__()}
 
 
 def _of(code: str, message: str) -> Error:
-    """The native module makes its exceptions with this."""
+    """Makes the exception for an error code. The native module calls this function by name."""
     return _BY_CODE.get(code, Error)(message)

@@ -74,7 +74,7 @@ class Sent(Record):
     amount: Decimal
     memo: str
     token: str | None = field(repr=False)
-    """Once confirmed, what the payee can take the coin from offline. It need not be handed over."""
+    """Once confirmed, text for the payee's `Wallet.receive`, which works offline. A sync needs no token."""
     faults: list[Fault]
     replay: bool = field(default=False, compare=False)
     """Whether an earlier call with the same key or reference made it, so that this one paid nothing."""
@@ -82,7 +82,7 @@ class Sent(Record):
 
 @record("proofs")
 class PaymentPlan(Record):
-    """What `Wallet.execute` will do. A plan that is not wanted is simply dropped."""
+    """What `Wallet.execute` will do. A plan reserves nothing, so an unwanted one needs no cancelling."""
 
     to: str | None
     """The payee; none for a redemption."""
@@ -105,7 +105,7 @@ class PaymentPlan(Record):
 
 @record("status")
 class TransferReport(Record):
-    """One request of a wallet's. A merge, a checkpoint and a registration have no payments."""
+    """The state of one of a wallet's transfers. A merge, a checkpoint and a registration have no payments."""
 
     id: str
     status: Status
@@ -152,7 +152,7 @@ class Payout(Record):
 
 @record("cursor")
 class Incoming(Record):
-    """A payment that has been credited for good. Its `id` and `output` together name it."""
+    """A payment that has been credited and is final. Its `id` and `output` together identify it."""
 
     cursor: int
     """Rises with each incoming payment. It belongs to this wallet folder, and any other refuses it."""
@@ -168,7 +168,7 @@ class Incoming(Record):
 
 @record("payment", "is_new")
 class Receipt(Record):
-    """What a token held. A coin is credited once, however often it is shown."""
+    """The payment in a token. `is_new` is false if the wallet had already credited it."""
 
     payment: Incoming
     is_new: bool
@@ -176,7 +176,7 @@ class Receipt(Record):
 
 @record("received", "resumed", "faults")
 class SyncReport(Record):
-    """The payments that a sync credited, the transfers that it took up, and the logs left unread."""
+    """The payments that a sync credited, the transfers that it resumed, and the validators that failed it."""
 
     received: list[Incoming]
     resumed: list[TransferReport]
@@ -196,7 +196,7 @@ class Balance(Record):
     """The part of `available` that is known only from tokens, and that a restore might miss."""
     coins: int
     locked: Decimal = Decimal(0)
-    """What two copies of this wallet, or a contract's parties, spent at once, so that neither can finish."""
+    """Money that is stuck because two copies of this wallet, or a contract's parties, spent it at once."""
     in_escrow: Decimal = Decimal(0)
     """What this wallet has put into escrow, and nobody has claimed yet."""
     escrow_due: Decimal = Decimal(0)
@@ -218,7 +218,7 @@ class Allowance(Record):
     blocked: str | None
     """Why it may send nothing at all, if it is sanctioned, retired or locked."""
     locked: Decimal = Decimal(0)
-    """As in `Balance`."""
+    """The same amount as `Balance.locked`."""
     period: str | None = None
     """The regulator's current period, such as ``"2031-04"``, once one is set."""
     renews: str | None = None
@@ -260,11 +260,11 @@ class HistoryEntry(Record):
 
 @record("earlier")
 class HistoryPage(Record):
-    """Some payments that follow each other in the history, oldest first."""
+    """Consecutive payments from the history, oldest first."""
 
     entries: list[HistoryEntry]
     earlier: int | None
-    """The `before` that gives the page before this one, unless this one begins the history."""
+    """Pass this as `before` to get the previous page. It is `None` on the page that begins the history."""
 
 
 @record("validator", "healthy", "problem")
@@ -284,7 +284,7 @@ class MemberHealth(Record):
 
 @record("healthy", "quorum", "spare", "validators")
 class Health(Record):
-    """The state of a committee. It is healthy while a quorum is, and can bear `spare` more faults."""
+    """The state of the validators. It is healthy if a quorum is, and survives `spare` more faults."""
 
     network: str
     healthy: bool
@@ -292,7 +292,7 @@ class Health(Record):
     spare: int
     validators: list[MemberHealth]
     era: int = 1
-    """Counts the committees that the network has had."""
+    """The number of the current committee of validators, counted from 1."""
 
 
 class RedemptionState(StrEnum):
@@ -312,9 +312,9 @@ class Redemption(Record):
     id: str
     amount: Decimal
     to: str | None
-    """The holder's words on where to pay; none if its note cannot be read."""
+    """Where the holder asks to be paid out, or `None` if that message cannot be read."""
     settled: bool
-    # Equality goes by the fields above, which are all that the first release had.
+    # Equality ignores the fields below, so that a redemption equals one built from the four fields above.
     state: RedemptionState = field(default=RedemptionState.OPEN, compare=False)
     time: datetime | None = field(default=None, compare=False)
     return_to: str | None = field(default=None, compare=False)
@@ -366,7 +366,7 @@ class TierLimits(Record):
 
 @record("epoch", "in_force", "entries")
 class PolicyView(Record):
-    """A policy, with the size and the root of its list."""
+    """A policy, with the size and the Merkle root of its list of restricted addresses."""
 
     epoch: int
     in_force: bool
@@ -380,9 +380,9 @@ class PolicyView(Record):
     earlier_open: bool = False
     """Whether the period before it is still open."""
     earlier_period: str | None = None
-    """That earlier period, unless it is closed or is the time before periods."""
+    """That earlier period, unless it is closed or is the time before the regulator set any period."""
     relations: list[int] = field(default_factory=list)
-    """The relations that it admits, and that the network has keys for."""
+    """The numbered versions of the proofs' rules that the policy admits and that the network has keys for."""
 
 
 @record("sanctioned", "lowest_generation")
@@ -407,7 +407,7 @@ class PolicyChange(Record):
     limits: list[tuple[TierLimits, TierLimits]]
     entries: list[tuple[ListEntry, ListEntry]]
     periods: tuple[PolicyView, PolicyView] | None = None
-    """The two policies, if their periods or relations differ."""
+    """The two policies, if they differ in their periods or in `PolicyView.relations`."""
 
 
 @record("id")
@@ -444,7 +444,7 @@ class DisclosedEntry(Record):
     amount: Decimal
     payee: str | None
     period: str | None = None
-    """The period that it was booked in; none if it is from before periods."""
+    """The period that it was booked in, or `None` if the regulator had not yet set one."""
     outright: bool = False
     """Whether it is a payment that is known to have gone to its payee, and not into escrow."""
 
@@ -465,7 +465,7 @@ class AuditReport(Record):
     undated_entries: bool | None = None
     """Whether there are entries from before periods. A disclosure and a statement about periods show it."""
     era: int = 1
-    """That of the committee which certified the checkpoint."""
+    """The number of the committee of validators that certified the checkpoint."""
     first_generation: int = 0
     """It covers the generations from this one to `generation`."""
     incomplete: str | None = None
@@ -497,7 +497,7 @@ class EscrowState(StrEnum):
     FUNDING = "funding"
     """The transfer that funds it is pending or held."""
     DROPPED = "dropped"
-    """That transfer will never happen."""
+    """The transfer that was to fund it will never happen."""
     FUNDED = "funded"
     """The money is in escrow. A seller should deliver only now."""
     DOUBTFUL = "doubtful"
@@ -541,9 +541,9 @@ class Escrow(Contract):
     role: Party
     state: EscrowState
     status: Status
-    """That of this wallet's claim, if it has made one. Otherwise that of the funding."""
+    """The status of this wallet's claim, if it has made one, or else of the funding transfer."""
     reason: str | None
-    """Why that is not confirmed, or why the contract is doubtful."""
+    """Why `status` is not confirmed, or why the contract is doubtful."""
     funding: str
     """The transfer that funds it."""
     claim: str | None

@@ -1,4 +1,4 @@
-"""Holds the public API to api.txt. Run as a program, it prints the text that records a deliberate change."""
+"""Compares the public API with api.txt. Run as a program, it prints the text that api.txt should have."""
 
 import dataclasses
 import enum

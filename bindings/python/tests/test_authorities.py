@@ -72,7 +72,7 @@ def test_a_waiver_finishes_a_held_transfer(impatient_net):
     sent = alice.pay(bob.address, 30)
     for number in (2, 3, 4):
         net.start_validator(number)
-    # The wallet cannot rule out that this one has signed.
+    # With validator 1 down, the wallet cannot rule out that it has signed, and so cannot drop the transfer.
     net.stop_validator(1)
     net.regulator.set_limits(per_transfer=29)
     assert [report.status for report in alice.sync().resumed] == [Status.HELD]
@@ -94,7 +94,7 @@ def test_a_plain_network_has_its_own_asset_and_no_regulator():
             net.regulator.accounts()
 
 
-def test_m6_a_key_from_another_run_is_minted_only_on_purpose(net, bob):
+def test_a_key_from_another_run_is_minted_only_on_purpose(net, bob):
     rows = [{"address": bob.address, "amount": 20, "key": "dep-1"}]
     net.issuer.mint(bob.address, 20, reference="dep-1")
     with pytest.raises(paxpay.KeyConflictError, match="dep-1"):
@@ -103,7 +103,7 @@ def test_m6_a_key_from_another_run_is_minted_only_on_purpose(net, bob):
     assert synced(bob) == "40.00"
 
 
-def test_m4_and_m5_an_account_is_retired_and_moves_to_a_new_address(net, alice, tmp_path):
+def test_an_account_is_retired_and_moves_to_a_new_address(net, alice, tmp_path):
     regulator = net.regulator
     old, new = (paxpay.Wallet.create(tmp_path / name, net.network, passphrase=PASSPHRASE) for name in "ab")
     with old, new:
@@ -140,7 +140,7 @@ def test_limits_renew_with_the_period_and_can_be_lifted(net, alice, bob):
         alice.prove("disclose", challenge="why", generation=1)
 
 
-def test_m20_a_bounced_payout_is_returned_and_w27_everything_can_be_paid(net, alice, bob):
+def test_a_bounced_payout_is_returned_and_everything_can_be_paid(net, alice, bob):
     redemption = alice.redeem(10, to="account 1").id
     alice.flush()
     net.issuer.settle(redemption)
@@ -150,6 +150,6 @@ def test_m20_a_bounced_payout_is_returned_and_w27_everything_can_be_paid(net, al
         alice.whole_balance()
 
 
-def test_w21_a_cursor_that_is_not_the_folder_s_is_refused(alice):
+def test_a_cursor_that_is_not_the_folder_s_is_refused(alice):
     with pytest.raises(paxpay.InvalidInputError, match="cursor"):
         next(alice.events(10**9))

@@ -23,7 +23,7 @@ def test_the_readmes_python():
 
 def test_the_readmes_commands(tmp_path):
     (commands,) = [block for block in code_blocks("README.md", "sh") if "paxpay network init" in block]
-    # A setup of its own would take a minute, and the default ports may be taken.
+    # Making fresh proving keys would take a minute, and the default ports may be taken.
     commands = re.sub("network init.*", rf"\g<0> --insecure-dev-keys --base-port {free_ports(4)}", commands)
     script = f"trap 'kill $!; wait' EXIT\n{commands}paxpay wallet --dir bob balance --json"
     assert '"available":"12.50"' in run("bash", "-ec", script, cwd=tmp_path).stdout

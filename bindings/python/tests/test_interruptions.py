@@ -81,7 +81,7 @@ def test_a_waiting_thread_does_not_hold_the_gil(bob):
 
 def test_a_panic_is_an_exception_and_later_calls_work(bob):
     with pytest.raises(paxpay.InternalError, match="a bug in PaxPay"):
-        bob._do(_native.panicking_job()).block()
+        bob._call_without_result(_native.panicking_job()).block()
     assert synced(bob) == "0.00"
 
 

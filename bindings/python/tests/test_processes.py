@@ -44,7 +44,7 @@ def test_a_new_key_for_the_issuer_reaches_networks_and_wallets(validators, tmp_p
     assert [network.version for network in (publisher, fetcher, told, wallet.network)] == [2] * 4
 
 
-def test_w16_a_call_logs_what_it_waits_for(alice):
+def test_a_call_logs_what_it_waits_for(alice):
     notices = []
 
     class Releasing(logging.Handler):

@@ -50,13 +50,13 @@ def file(tmp_path, names):
         ("address,amount / {A},1.00 / Total,3.00", "add up to 1.00"),
     ],
 )
-def test_f7_f8_f9_f17_f19_a_sheet_with_two_readings_is_refused(net, alice, file, sheet, cause):
+def test_a_sheet_with_two_readings_is_refused(net, alice, file, sheet, cause):
     for pay in (alice.pay_many, net.issuer.mint_many):
         with pytest.raises(InvalidInputError, match=cause):
             pay(file(sheet))
 
 
-def test_f8_f11_a_mapping_is_read_as_a_sheets_row(alice, names):
+def test_a_mapping_is_read_as_a_sheets_row(alice, names):
     def plan(text):
         return alice.pay_many(csv.DictReader(io.StringIO(text.format(**names))), dry_run=True)
 
@@ -67,7 +67,7 @@ def test_f8_f11_a_mapping_is_read_as_a_sheets_row(alice, names):
     assert alice.pay_many([{"address": names["A"], "amount": Decimal("1.000")}], dry_run=True).total == 1
 
 
-def test_f10_an_edited_sheet_stops_until_edits_are_allowed(net, alice, file):
+def test_an_edited_sheet_stops_until_edits_are_allowed(net, alice, file):
     for pay in (alice.pay_many, net.issuer.mint_many):
         assert pay(file("address,amount,memo / {A},10,Marhc"), run="march").complete
         with pytest.raises(paxpay.KeyConflictError, match="Marhc"):
@@ -75,7 +75,7 @@ def test_f10_an_edited_sheet_stops_until_edits_are_allowed(net, alice, file):
         assert pay(file("address,amount,memo / {A},10,March"), run="march", allow_edits=True).due == 10
 
 
-def test_f17_f18_f20_columns_and_workbooks(alice, file, names, tmp_path):
+def test_columns_and_workbooks(alice, file, names, tmp_path):
     plan = alice.pay_many(
         file('to, gross, net, text / {A}, 3.00, 2.00, "rent"'), dry_run=True, columns="amount=net,memo=4"
     )
@@ -91,7 +91,7 @@ def test_f17_f18_f20_columns_and_workbooks(alice, file, names, tmp_path):
     assert alice.pay_many(tmp_path / "b.xlsx", dry_run=True, sheet="payout").total == Decimal("2504.13")
 
 
-def test_f13_f14_f15_a_list_sanctions_only_whom_it_means(net, file, names):
+def test_a_list_sanctions_only_whom_it_means(net, file, names):
     with pytest.raises(InvalidInputError, match="line 3"):
         net.regulator.add_sanctions(file("address,status / {A},active / {B},delisted"))
     change = net.regulator.import_sanctions(file("no,address,note / #1,{A},took from {B}"), dry_run=True)
@@ -99,7 +99,7 @@ def test_f13_f14_f15_a_list_sanctions_only_whom_it_means(net, file, names):
     assert change.ignored == ['column "no"', 'column "note"']
 
 
-def test_f16_f21_f22_pasted_requests_and_tokens(net, alice, caplog):
+def test_pasted_requests_and_tokens(net, alice, caplog):
     bob = net.wallet()
     for terms, cause in [("currency=USD", "USD"), ("expires=1600000000", "expired")]:
         with pytest.raises(InvalidInputError, match=cause):
@@ -111,7 +111,7 @@ def test_f16_f21_f22_pasted_requests_and_tokens(net, alice, caplog):
     assert alice.plan(f"\u200e{bob.address[:70]}\n{bob.address[70:]}.", 1).to == bob.address
 
 
-def test_f12_f23_a_phrase_from_a_card_and_a_short_one(net, alice, tmp_path, caplog):
+def test_a_phrase_from_a_card_and_a_short_one(net, alice, tmp_path, caplog):
     words = alice.phrase().reveal().split()
     card = "\n".join(f"{row + 1} {words[row][:4]}\t{row + 13} {words[row + 12][:4]}" for row in range(12))
     with Wallet.restore(tmp_path / "a", net.network, phrase=card, passphrase=PASSPHRASE) as copy:
@@ -123,7 +123,7 @@ def test_f12_f23_a_phrase_from_a_card_and_a_short_one(net, alice, tmp_path, capl
     assert "has 12 words" in caplog.text
 
 
-def test_f24_f35_a_list_gives_every_address_of_its_column(net, file, names):
+def test_a_list_gives_every_address_of_its_column(net, file, names):
     for text, columns in [
         ("name,address / Jan Doe,{A};{B}", None),
         ('1,-0- / 2,"PAX {A}; alt. {B}."', "address=2"),
@@ -132,7 +132,7 @@ def test_f24_f35_a_list_gives_every_address_of_its_column(net, file, names):
         assert sorted(change.added) == sorted(names.values())
 
 
-def test_f25_f26_an_encoding_is_named_and_a_garbled_row_is_paid_once(net, alice, names, tmp_path):
+def test_an_encoding_is_named_and_a_garbled_row_is_paid_once(net, alice, names, tmp_path):
     sheet = tmp_path / "polish.csv"
     sheet.write_bytes(f"{names['A']};7,77;Opłata za usługę".encode("cp1250"))
     for pay in (alice.pay_many, net.issuer.mint_many):
@@ -144,7 +144,7 @@ def test_f25_f26_an_encoding_is_named_and_a_garbled_row_is_paid_once(net, alice,
             pay(sheet, encoding="cp1250")
 
 
-def test_f27_hidden_rows_count_only_as_told(alice, names, tmp_path):
+def test_hidden_rows_count_only_as_told(alice, names, tmp_path):
     first, second = (SAMPLES / "addresses.txt").read_bytes().split()
     path = tmp_path / "hiding.xlsx"
     with zipfile.ZipFile(SAMPLES / "book.xlsx") as sample, zipfile.ZipFile(path, "w") as book:
@@ -158,7 +158,7 @@ def test_f27_hidden_rows_count_only_as_told(alice, names, tmp_path):
     )
 
 
-def test_f32_f33_a_likely_duplicate_and_a_mistyped_iban_are_refused(net, alice, tmp_path):
+def test_a_likely_duplicate_and_a_mistyped_iban_are_refused(net, alice, tmp_path):
     one, other = (Wallet.create(tmp_path / name, net.network, passphrase=PASSPHRASE).address for name in "ab")
     net.regulator.attest(one, identity="Łukasz")
     with pytest.raises(paxpay.AlreadyExistsError, match="likely a duplicate"):
