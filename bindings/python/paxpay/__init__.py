@@ -1,8 +1,14 @@
 """Private, regulated payments.
 
-    with paxpay.Devnet() as net:
-        alice, bob = net.wallet(funds="100.00"), net.wallet()
-        alice.pay(bob.address, Decimal("12.50"), memo="lunch")
+    >>> import paxpay
+    >>> with paxpay.Devnet(simulated_proofs=True) as net:
+    ...     alice, bob = net.wallet(funds="100.00"), net.wallet()
+    ...     sent = alice.pay(bob.address, "12.50", memo="lunch")
+    ...     print(sent.status, alice.balance().available)
+    confirmed 87.50
+
+The other examples in this package start from such a `net`, with a new `alice` who holds 100.00 and a new
+`bob` who holds nothing. `folder` is the `pathlib.Path` of an empty folder.
 
 Calls block without holding the GIL, and Ctrl-C interrupts them. `paxpay.aio` has them as coroutines.
 """

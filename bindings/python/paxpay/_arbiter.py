@@ -46,6 +46,15 @@ class ArbiterBase(Handle[_native.Arbiter]):
         """Names the winner of a dispute, irrevocably.
 
         A repeat returns the same verdict. Naming the other party afterwards is refused.
+
+        Example:
+            >>> with paxpay.Arbiter.create(net.network, folder / "arbiter.key") as arbiter:
+            ...     contract = alice.open_escrow(bob.address, 30, arbiter=arbiter.key, terms=b"a lamp")
+            ...     arbiter.review(contract.text).has_terms(b"a lamp")
+            ...     decision = arbiter.decide(contract.text, winner="payer")
+            True
+            >>> print(alice.claim_escrow(contract.text, decision.verdict).state, alice.balance().available)
+            refunded 100.00
         """
         return self._call(self._native.decide(contract, winner), Decision)
 

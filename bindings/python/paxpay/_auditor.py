@@ -20,12 +20,25 @@ class AuditorBase(Handle[_native.Auditor]):
         Raises:
             InvalidInputError: The proof is not valid.
             IncompleteError: The proof leaves out a generation of the account, and `in_part` is not set.
+
+        Example:
+            >>> _ = alice.pay(bob.address, "12.50")
+            >>> proof = alice.prove("disclose", challenge="audit-7")
+            >>> report = paxpay.Auditor(net.network).verify(proof, challenge="audit-7")
+            >>> report.address == alice.address, [entry.amount for entry in report.entries]
+            (True, [Decimal('100.00'), Decimal('12.50')])
         """
         return self._call(self._native.verify(proof, challenge, bool(in_part)), AuditReport)
 
     @operation
     def verify_payment(self, proof: str) -> Call[VerifiedPayment]:
-        """Checks a proof of payment."""
+        """Checks a proof of payment.
+
+        Example:
+            >>> proof = alice.proof_of_payment(alice.pay(bob.address, "12.50").id)
+            >>> paxpay.Auditor(net.network).verify_payment(proof).amount
+            Decimal('12.50')
+        """
         return self._call(self._native.verify_payment(proof), VerifiedPayment)
 
     @operation

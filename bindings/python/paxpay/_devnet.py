@@ -100,7 +100,13 @@ class DevnetBase(Handle[None]):
 
     @operation
     def fund(self, wallet: WalletBase, amount: AmountLike) -> Call[None]:
-        """Mints one coin for a wallet, and syncs the wallet."""
+        """Mints one coin for a wallet, and syncs the wallet.
+
+        Example:
+            >>> net.fund(bob, "25.00")
+            >>> bob.balance().available
+            Decimal('25.00')
+        """
         return self._call_without_result(self._native_devnet.fund(wallet._native, amount_text(amount)))
 
     def __repr__(self) -> str:
@@ -111,7 +117,15 @@ class DevnetBase(Handle[None]):
 
 
 class Devnet(DevnetBase, Closing):
-    """A whole network inside this process. Its keys are public, so it is only for tests and trials."""
+    """A whole network inside this process. Its keys are public, so it is only for tests and trials.
+
+    Example:
+        >>> with paxpay.Devnet(asset="JPY", decimals=0, simulated_proofs=True) as net:
+        ...     payer, payee = net.wallet(funds=500), net.wallet()
+        ...     net.stop_validator(1)
+        ...     print(payer.pay(payee.address, 200).status, payer.balance().available)
+        confirmed 300
+    """
 
     def _on_init(self) -> None:
         self._start().block()

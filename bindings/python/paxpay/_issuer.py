@@ -25,7 +25,13 @@ class IssuerBase(Handle[_native.Issuer]):
     @opener
     @classmethod
     def open(cls, network: NetworkBase, key_file: StrPath) -> Call[Self]:
-        """Opens the key file and, beside it, the register: a database with the journal, named ``KEY.db``."""
+        """Opens the key file and, beside it, the register: a database with the journal, named ``KEY.db``.
+
+        Example:
+            >>> with paxpay.Issuer.open(net.network, net.folder / "issuer.key") as issuer:
+            ...     print(issuer.mint(bob.address, 5, reference="deposit-1").status)
+            confirmed
+        """
         return cls._opening(_native.Issuer.open(native_network(network), key_file), network._context)
 
     @static_operation
@@ -48,6 +54,13 @@ class IssuerBase(Handle[_native.Issuer]):
         The same address, amount and reference never mint twice, so if the status is ``pending``, call again.
         A reference that `mint_many` has used as a row's key in a named run is refused, unless `repeat_keys`
         is set.
+
+        Example:
+            >>> sent = net.issuer.mint(bob.address, "60.00", reference="deposit-2")
+            >>> net.issuer.mint(bob.address, "60.00", reference="deposit-2").id == sent.id
+            True
+            >>> [payment.amount for payment in bob.sync().received]
+            [Decimal('60.00')]
         """
         return self._call(self._native.mint(to, amount_text(amount), reference, repeat_keys), Sent)
 
@@ -69,6 +82,11 @@ class IssuerBase(Handle[_native.Issuer]):
 
         A row's key is its reference, and memos are not sent. If one of the keys was minted outside this run,
         nothing is minted, unless `repeat_keys` is set.
+
+        Example:
+            >>> payout = net.issuer.mint_many([(alice.address, 20), (bob.address, 30)], run="monday")
+            >>> payout.complete, payout.total
+            (True, Decimal('50.00'))
         """
         orders = orders_or_file(rows, (columns, sheet, encoding, hidden_rows))
         return self._call(self._native.mint_many(orders, run, dry_run, repeat_keys, allow_edits), Payout)
@@ -93,6 +111,12 @@ class IssuerBase(Handle[_native.Issuer]):
                 older than the register, or if a crash has interrupted its settlement.
             reference: The bank's reference, of up to 70 bytes. The holder sees it.
             unchecked: Accept a destination that looks like a mistyped IBAN.
+
+        Example:
+            >>> sent = alice.redeem("40.00", to="DE89 3704 0044 0532 0130 00")
+            >>> redemption = net.issuer.settle(sent.id, reference="SEPA-1")
+            >>> print(redemption.state, redemption.amount, redemption.to)
+            settled 40.00 DE89 3704 0044 0532 0130 00
         """
         job = self._native.settle([id], reference, known_unpaid, unchecked)
         return Call(job, self._context, _only_redemption)
@@ -123,6 +147,12 @@ class IssuerBase(Handle[_native.Issuer]):
 
         The holder sees the `reason`, of up to 70 bytes. `to` is needed unless the redemption proves who made
         it. With `bounced`, it returns a settled redemption whose payout the bank has sent back.
+
+        Example:
+            >>> sent = alice.redeem("40.00", to="DE89 3704 0044 0532 0130 00")
+            >>> returned = net.issuer.reject(sent.id, reason="the account is closed")
+            >>> returned.to == alice.address, returned.amount
+            (True, Decimal('40.00'))
         """
         return self._call(self._native.reject(id, reason, to, known_unpaid, bounced), Sent)
 
@@ -155,7 +185,14 @@ class IssuerBase(Handle[_native.Issuer]):
 
     @operation
     def supply(self) -> Call[Supply]:
-        """Adds up the money in circulation from the validators' logs."""
+        """Adds up the money in circulation from the validators' logs.
+
+        Example:
+            >>> before = net.issuer.supply()
+            >>> net.fund(bob, 25)
+            >>> net.issuer.supply().supply - before.supply
+            Decimal('25.00')
+        """
         return self._call(self._native.supply(), Supply)
 
 

@@ -60,7 +60,13 @@ class NetworkBase(Handle[_native.Network]):
 
     @operation
     def health(self) -> Call[Health]:
-        """Asks each validator once for its state, and waits for up to a quarter of the timeout."""
+        """Asks each validator once for its state, and waits for up to a quarter of the timeout.
+
+        Example:
+            >>> health = net.network.health()
+            >>> health.healthy, health.quorum, health.spare
+            (True, 3, 1)
+        """
         return self._call(self._native.health(), Health)
 
     @operation

@@ -40,7 +40,13 @@ class RegulatorBase(Handle[_native.Regulator]):
     @opener
     @classmethod
     def open(cls, network: NetworkBase, key_file: StrPath) -> Call[Self]:
-        """Opens the key file and, beside it, the register: a database of identities, named ``KEY.db``."""
+        """Opens the key file and, beside it, the register: a database of identities, named ``KEY.db``.
+
+        Example:
+            >>> with paxpay.Regulator.open(net.network, net.folder / "regulator.key") as regulator:
+            ...     regulator.set_limits(tier=3, lifetime=1_000_000).in_force
+            True
+        """
         return cls._opening(_native.Regulator.open(native_network(network), key_file), network._context)
 
     @static_operation
@@ -75,6 +81,12 @@ class RegulatorBase(Handle[_native.Regulator]):
             tier: From 0 to 3. By default a person keeps their tier, and a new one gets 0.
             opening_total: What counts against the lifetime limit from the start.
             another_person: Accept an identity that differs from a known one only by letters such as Ł for L.
+
+        Example:
+            >>> with paxpay.Wallet.create(folder, net.network, passphrase="secret") as carol:
+            ...     account = net.regulator.attest(carol.address, identity="DE passport C01X00T47", tier=1)
+            ...     print(carol.register(account.attestation).status, carol.allowance().tier)
+            confirmed 1
         """
         applicant = applicant_of((address, identity, tier, opening_total))
         return self._call(self._native.attest(applicant, bool(another_person)), Account)
@@ -213,6 +225,11 @@ class RegulatorBase(Handle[_native.Regulator]):
             intake: The most that it may take in during a period. This needs redemptions to be exempt.
             transfers: The most transfers that it may make in a period, merges and audits included.
             redemptions: Whether what it redeems counts as sent.
+
+        Example:
+            >>> policy = net.regulator.set_limits(tier=2, per_transfer=500, lifetime="none")
+            >>> policy.limits[2].per_transfer, policy.limits[2].lifetime
+            (Decimal('500.00'), None)
         """
         amounts = [optional_amount(limit) for limit in (per_transfer, lifetime, per_period, intake)]
         quota = _NO_QUOTA if transfers == "none" else unsigned("number of transfers", transfers, 32)
@@ -230,7 +247,17 @@ class RegulatorBase(Handle[_native.Regulator]):
 
     @operation
     def add_sanctions(self, addresses: Iterable[str] | os.PathLike[str]) -> Call[PolicyView]:
-        """Bars the addresses, and all others of their holders, from paying and from being paid."""
+        """Bars the addresses, and all others of their holders, from paying and from being paid.
+
+        Example:
+            >>> _ = net.regulator.add_sanctions([bob.address])
+            >>> alice.pay(bob.address, 1)
+            Traceback (most recent call last):
+            paxpay.errors.SanctionedError: ...
+            >>> _ = net.regulator.remove_sanctions([bob.address])
+            >>> print(alice.pay(bob.address, 1).status)
+            confirmed
+        """
         return self._call(self._native.add_sanctions(addresses_or_file(addresses)), PolicyView)
 
     @operation

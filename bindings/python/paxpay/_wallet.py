@@ -99,6 +99,11 @@ class WalletBase(Handle[_native.Wallet]):
         """Creates a wallet in `folder`. Its `phrase` is the only backup that it needs.
 
         On a regulated network, the wallet must `register` before it can pay.
+
+        Example:
+            >>> with paxpay.Wallet.create(folder, net.network, passphrase="secret") as carol:
+            ...     len(carol.phrase().reveal().split())
+            24
         """
         return cls._opening(
             _native.Wallet.create(folder, native_network(network), passphrase), network._context
@@ -107,7 +112,15 @@ class WalletBase(Handle[_native.Wallet]):
     @opener
     @classmethod
     def open(cls, folder: StrPath, *, passphrase: str, **options: Unpack[Options]) -> Call[Self]:
-        """Opens an existing wallet. It takes no network, since the folder has a copy of the network file."""
+        """Opens an existing wallet. It takes no network, since the folder has a copy of the network file.
+
+        Example:
+            >>> with paxpay.Wallet.create(folder, net.network, passphrase="secret") as created:
+            ...     address = created.address
+            >>> with paxpay.Wallet.open(folder, passphrase="secret") as opened:
+            ...     opened.address == address
+            True
+        """
         context = Context(options)
         return cls._opening(_native.Wallet.open(folder, passphrase, context.settings), context)
 
@@ -126,6 +139,12 @@ class WalletBase(Handle[_native.Wallet]):
 
         With `since`, it skips what was logged before that day, which must be no later than the day on which
         the wallet was created. If you gave a later day, `rescan` finds what was skipped.
+
+        Example:
+            >>> phrase = alice.phrase()
+            >>> with paxpay.Wallet.restore(folder, net.network, phrase=phrase, passphrase="secret") as copy:
+            ...     copy.address == alice.address, copy.balance().available
+            (True, Decimal('100.00'))
         """
         if warning := _native.phrase_warning(revealed(phrase)):
             log.warning(warning)
@@ -139,7 +158,15 @@ class WalletBase(Handle[_native.Wallet]):
     def watch(
         cls, folder: StrPath, network: NetworkBase, *, viewing_key: Secret | str, passphrase: str
     ) -> Call[Self]:
-        """Creates a watch-only wallet, which sees all the payments of another wallet but cannot spend."""
+        """Creates a watch-only wallet, which sees all the payments of another wallet but cannot spend.
+
+        Example:
+            >>> key = alice.viewing_key()
+            >>> with paxpay.Wallet.watch(folder, net.network, viewing_key=key, passphrase="secret") as viewer:
+            ...     _ = viewer.sync()
+            ...     viewer.is_watch_only, viewer.balance().available
+            (True, Decimal('100.00'))
+        """
         job = _native.Wallet.watch(folder, native_network(network), revealed(viewing_key), passphrase)
         return cls._opening(job, network._context)
 
@@ -224,6 +251,14 @@ class WalletBase(Handle[_native.Wallet]):
                 Their payees can then tell that one payer paid them all, and a call that is cancelled while it
                 waits may still be paid.
             again: Whether to pay an invoice a further amount that you choose, and not what is still owed.
+
+        Example:
+            >>> sent = alice.pay(bob.address, "12.50", memo="lunch", key="order-17")
+            >>> print(sent.status, alice.balance().available)
+            confirmed 87.50
+            >>> retried = alice.pay(bob.address, "12.50", memo="lunch", key="order-17")
+            >>> print(retried.replay, alice.balance().available)
+            True 87.50
         """
         order = order_of(Payment(to, amount, memo, key, reply_address))
         return self._call(self._native.pay(order, bool(share_proof), bool(again)), Sent)
@@ -248,7 +283,13 @@ class WalletBase(Handle[_native.Wallet]):
         reply_address: bool = False,
         again: bool = False,
     ) -> Call[PaymentPlan]:
-        """Makes the checks of `pay`, and returns a plan for `execute`. It reserves and sends nothing."""
+        """Makes the checks of `pay`, and returns a plan for `execute`. It reserves and sends nothing.
+
+        Example:
+            >>> plan = alice.plan(bob.address, "12.50")
+            >>> plan.coins, plan.change, plan.proofs
+            ([Decimal('100.00')], Decimal('87.50'), 1)
+        """
         job = self._native.plan(order_of(Payment(to, amount, memo, key, reply_address)), bool(again))
         return Call(job, self._context, _decode_plan)
 
@@ -272,6 +313,11 @@ class WalletBase(Handle[_native.Wallet]):
 
         Raises:
             StalePlanError: One of the coins is no longer available, or the plan has been executed before.
+
+        Example:
+            >>> plan = alice.plan(bob.address, "12.50")
+            >>> print(alice.execute(plan).status, alice.balance().available)
+            confirmed 87.50
         """
         native = getattr(plan, "_native", None)
         if not isinstance(native, _native.Plan):
@@ -306,6 +352,14 @@ class WalletBase(Handle[_native.Wallet]):
             encoding: A text file's encoding, such as ``"cp1250"``, unless it is UTF-8 or has a byte-order
                 mark.
             hidden_rows: Whether to ``"skip"`` or ``"include"`` the rows that a workbook hides.
+
+        Example:
+            >>> rows = [(bob.address, "10.00", "wages"), (bob.address, "2.50", "travel")]
+            >>> payout = alice.pay_many(rows, run="march")
+            >>> payout.complete, payout.due
+            (True, Decimal('12.50'))
+            >>> alice.pay_many(rows, run="march").due
+            Decimal('0.00')
         """
         orders = orders_or_file(rows, (columns, sheet, encoding, hidden_rows))
         return self._call(self._native.pay_many(orders, run, dry_run, allow_edits), Payout)
@@ -329,6 +383,11 @@ class WalletBase(Handle[_native.Wallet]):
             anonymous: Keep this wallet's address from the issuer, who then cannot say that it has settled.
                 This is the default on a plain network.
             unchecked: Accept a destination that looks like a mistyped IBAN.
+
+        Example:
+            >>> sent = alice.redeem("40.00", to="DE89 3704 0044 0532 0130 00")
+            >>> print(sent.status, alice.balance().available)
+            confirmed 60.00
         """
         order = amount_text(amount), to, key, optional_flag(anonymous), bool(unchecked)
         return self._call(self._native.redeem(order), Sent)
@@ -348,6 +407,13 @@ class WalletBase(Handle[_native.Wallet]):
 
         A repeat with the same `key`, or again with none, pays nothing more. Together the refunds never exceed
         what was received. If the transfer made several payments to this wallet, `output` chooses one.
+
+        Example:
+            >>> _ = alice.pay(bob.address, "12.50", reply_address=True)
+            >>> (payment,) = bob.sync().received
+            >>> refund = bob.refund(payment.id, "2.50")
+            >>> refund.to == alice.address, bob.balance().available
+            (True, Decimal('10.00'))
         """
         job = self._native.refund(id, optional_amount(amount), unsigned("output", output, 8), key)
         return self._call(job, Sent)
@@ -370,6 +436,13 @@ class WalletBase(Handle[_native.Wallet]):
             expires_in: How long it may be paid. A number is seconds.
             direct: Look its payments up without reading the logs, as for `request`.
             ask_reply_address: Ask the payer for an address, without which it cannot be refunded.
+
+        Example:
+            >>> invoice = bob.create_invoice("12.50", memo="tea", expires_in=3600)
+            >>> print(invoice.state, alice.pay(invoice.uri).amount)
+            unpaid 12.50
+            >>> print(bob.check_invoice(invoice.id).state)
+            paid
         """
         life = milliseconds("expiry", expires_in)
         job = self._native.create_invoice(
@@ -384,7 +457,15 @@ class WalletBase(Handle[_native.Wallet]):
 
     @operation
     def invoices(self, state: InvoiceState | str | None = None) -> Call[list[Invoice]]:
-        """The invoices in one state or in any, oldest first, as of the last sync."""
+        """The invoices in one state or in any, oldest first, as of the last sync.
+
+        Example:
+            >>> tea, cake = bob.create_invoice(3, memo="tea"), bob.create_invoice(4, memo="cake")
+            >>> _ = alice.pay(tea.uri)
+            >>> _ = bob.sync()
+            >>> [invoice.memo for invoice in bob.invoices("unpaid")]
+            ['cake']
+        """
         return self._call(self._native.invoices(state), list[Invoice])
 
     @operation
@@ -394,12 +475,26 @@ class WalletBase(Handle[_native.Wallet]):
 
     @operation
     def wait_for_invoice(self, id: str, *, timeout: timedelta | float | None = None) -> Call[Invoice]:
-        """Waits until the invoice is covered or has expired, or until the timeout. Look at the state."""
+        """Waits until the invoice is covered or has expired, or until the timeout. Look at the state.
+
+        Example:
+            >>> invoice = bob.create_invoice("12.50")
+            >>> _ = alice.pay(invoice.uri)
+            >>> bob.wait_for_invoice(invoice.id, timeout=60).is_covered
+            True
+        """
         return self._call(self._native.wait_for_invoice(id, milliseconds("timeout", timeout)), Invoice)
 
     @operation
     def statement(self, *, since: Day | None = None, until: Day | None = None) -> Call[Statement]:
-        """The final payments from one day to another in UTC, both included, with a running balance."""
+        """The final payments from one day to another in UTC, both included, with a running balance.
+
+        Example:
+            >>> _ = alice.pay(bob.address, "12.50")
+            >>> statement = alice.statement()
+            >>> print(statement.opening, statement.received, statement.sent, statement.closing)
+            0.00 100.00 12.50 87.50
+        """
         return self._call(self._native.statement(day_range(since, until), False), Statement)
 
     @operation
@@ -442,7 +537,13 @@ class WalletBase(Handle[_native.Wallet]):
 
     @operation
     def sync(self) -> Call[SyncReport]:
-        """Finds incoming payments in the validators' logs, and finishes this wallet's pending transfers."""
+        """Finds incoming payments in the validators' logs, and finishes this wallet's pending transfers.
+
+        Example:
+            >>> _ = alice.pay(bob.address, "12.50", memo="lunch")
+            >>> [(payment.amount, payment.memo) for payment in bob.sync().received]
+            [(Decimal('12.50'), 'lunch')]
+        """
         return self._call(self._native.sync(), SyncReport)
 
     @operation
@@ -458,6 +559,12 @@ class WalletBase(Handle[_native.Wallet]):
 
         If it is `direct`, `look_up` finds its payment without reading the logs, and whoever sees the request
         can tell which transfer paid it.
+
+        Example:
+            >>> request = bob.request("12.50", memo="order 17")
+            >>> sent = alice.pay(request.uri)
+            >>> sent.to == bob.address, sent.amount, sent.memo
+            (True, Decimal('12.50'), 'order 17')
         """
         return self._call(self._native.request(optional_amount(amount), memo, bool(direct)), PaymentRequest)
 
@@ -486,6 +593,16 @@ class WalletBase(Handle[_native.Wallet]):
             arbiter: The key of an arbiter whom both parties trust.
             terms: What was agreed. The contract holds its hash; by default, that of the request's memo.
             key: As for `pay`.
+
+        Example:
+            >>> with paxpay.Arbiter.create(net.network, folder / "arbiter.key") as arbiter:
+            ...     bob.accept_arbiter(arbiter.key)
+            ...     contract = alice.open_escrow(bob.escrow_request(30, memo="a lamp"), arbiter=arbiter.key)
+            >>> print(bob.escrow(contract.text).state, alice.balance().in_escrow)
+            funded 30.00
+            >>> verdict = alice.release_escrow(contract.id)
+            >>> print(bob.claim_escrow(contract.text, verdict).state, bob.balance().available)
+            paid 30.00
         """
         order = order_of(Payment(to, amount, key=key))
         return self._call(self._native.open_escrow(order, arbiter, terms), Escrow)
@@ -537,7 +654,14 @@ class WalletBase(Handle[_native.Wallet]):
 
     @operation
     def balance(self) -> Call[Balance]:
-        """The balance as of the last sync. Call `sync` first to count payments that have arrived since."""
+        """The balance as of the last sync. Call `sync` first to count payments that have arrived since.
+
+        Example:
+            >>> _ = alice.pay(bob.address, "12.50")
+            >>> _ = bob.sync()
+            >>> alice.balance().available, bob.balance().available
+            (Decimal('87.50'), Decimal('12.50'))
+        """
         return self._call(self._native.balance(), Balance)
 
     @operation
@@ -547,7 +671,15 @@ class WalletBase(Handle[_native.Wallet]):
 
     @operation
     def history(self) -> Call[list[HistoryEntry]]:
-        """Every payment, oldest first, as of the last sync."""
+        """Every payment, oldest first, as of the last sync.
+
+        Example:
+            >>> _ = alice.pay(bob.address, "12.50")
+            >>> for entry in alice.history():
+            ...     print(entry.direction, entry.amount, entry.status)
+            received 100.00 confirmed
+            paid 12.50 confirmed
+        """
         return self._call(self._native.history(), list[HistoryEntry])
 
     @operation
@@ -568,7 +700,14 @@ class WalletBase(Handle[_native.Wallet]):
 
     @operation
     def proof_of_payment(self, id: str, output: int = 0) -> Call[str]:
-        """A proof that shows anyone the payee, amount and memo of payment number `output` of a transfer."""
+        """A proof that shows anyone the payee, amount and memo of payment number `output` of a transfer.
+
+        Example:
+            >>> sent = alice.pay(bob.address, "12.50", memo="lunch")
+            >>> shown = paxpay.Auditor(net.network).verify_payment(alice.proof_of_payment(sent.id))
+            >>> shown.to == bob.address, shown.amount, shown.memo
+            (True, Decimal('12.50'), 'lunch')
+        """
         return self._call(self._native.proof_of_payment(id, unsigned("output", output, 8)), str)
 
     @operation
@@ -583,6 +722,12 @@ class WalletBase(Handle[_native.Wallet]):
         The statement ``disclose`` shows every entry. Any other shows only that it holds, and roughly how
         many entries there are. A statement may end in ``in 2031-04`` or ``in 2031-01..2031-12``. With
         `generation`, it is about that generation of the account alone.
+
+        Example:
+            >>> _ = alice.pay(bob.address, "12.50")
+            >>> proof = alice.prove("sum(paid) <= 500", challenge="audit-7")
+            >>> paxpay.Auditor(net.network).verify(proof, challenge="audit-7").proved
+            ['the sum of its payments is at most 500.00 EUR']
         """
         job = self._native.prove(statement, challenge, unsigned("generation", generation, 32))
         return self._call(job, str)
@@ -615,6 +760,13 @@ class Wallet(WalletBase, Closing):
 
         There is no need to call `sync`. The iterator follows the logs, on one download for all the wallets of
         the process, and waits out an outage.
+
+        Example:
+            >>> _ = alice.pay(bob.address, 1, memo="first")
+            >>> handled = next(bob.events())
+            >>> _ = alice.pay(bob.address, 2, memo="second")
+            >>> handled.memo, next(bob.events(handled.cursor)).memo
+            ('first', 'second')
         """
         while True:
             try:

@@ -1,6 +1,18 @@
 """The classes of `paxpay` under asyncio: the same methods and arguments, as coroutines.
 
-Cancelling a call loses nothing, just as Ctrl-C does not. Records and exceptions are those of `paxpay`.
+    >>> import asyncio
+    >>> from paxpay import aio
+    >>> async def main():
+    ...     async with aio.Devnet(simulated_proofs=True) as net:
+    ...         buyer, shop = await net.wallet(funds=100), await net.wallet()
+    ...         await buyer.pay(await shop.request(5, memo="tea"))
+    ...         payment = await anext(shop.events())
+    ...         print(payment.amount, payment.memo)
+    >>> asyncio.run(main())
+    5.00 tea
+
+The methods share their docstrings with the blocking ones, so add ``await`` to the calls in their examples.
+Cancelling a call is as safe as Ctrl-C. Records and exceptions are those of `paxpay`.
 """
 
 from collections.abc import AsyncIterator
