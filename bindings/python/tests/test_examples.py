@@ -36,7 +36,8 @@ def test_the_manuals_python(validators, tmp_path):
     issuer = ("issuer", "--network", validators.folder / "network.toml", "--key", validators.issuer_key)
     cli(*issuer, "mint", alice, "100", "--reference", "opening")
     code = "\n".join([f"bob = {made['address']!r}", *code_blocks("docs/python.md", "python")])
-    assert python("-c", code, cwd=tmp_path).stdout.splitlines() == ["confirmed 87.50", "True", "5.00 tea"]
+    lines = python("-c", code, cwd=tmp_path).stdout.splitlines()
+    assert lines == ["3.20 coffee", "confirmed 87.50", "True", "5.00 tea"]
 
 
 def test_the_quick_start():
