@@ -1,6 +1,6 @@
 //! Payout sheets and lists of addresses, as people save them.
 
-use paxpay_sdk::{ErrorKind, Payment, Status, read_addresses, read_payments, read_text};
+use paxpay_sdk::{ErrorKind, Payment, Status, read_text};
 use paxpay_testkit::Behaviour;
 
 use crate::support::*;

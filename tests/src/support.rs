@@ -12,7 +12,7 @@ use paxpay_rpc::{CallError, Link};
 use paxpay_sdk::{
     Address, Amount, Change, ErrorKind, Id, Issuer, LimitsChange, Network, Payment, PolicyView,
     Proposal, Redemption, RedemptionOrder, Refund, Regulator, Result, Sent, Settings, Settlement,
-    Status, Wallet,
+    Sheet, Status, Wallet,
 };
 use paxpay_testkit::{Behaviour, Devnet, DevnetBuilder, Factory};
 
@@ -377,4 +377,14 @@ impl RegulatorShorthand for Regulator {
             .fold(change, LimitsChange::lifetime);
         self.change_limits(tier, change).await
     }
+}
+
+/// The payments of a sheet that is given as text.
+pub fn read_payments(text: &str, network: &Network) -> Result<Vec<Payment>> {
+    Ok(Sheet::from_bytes(text.into())?.payments(network)?.items)
+}
+
+/// The addresses of a list that is given as text.
+pub fn read_addresses(text: &str, network: &Network) -> Result<Vec<Address>> {
+    Ok(Sheet::from_bytes(text.into())?.addresses(network)?.items)
 }

@@ -9,10 +9,8 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{
     ErrorKind, Network, Result, file_error, folder_of, read_armored, require, sync_folder,
 };
-use paxpay_common::clock::{timestamp, unix_time};
-use paxpay_common::contract::Contract;
-use paxpay_common::discreet_debug;
 use paxpay_common::pasted::armored;
+use paxpay_common::{Contract, discreet_debug, timestamp, unix_time};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{ArbiterKey, ContractCopy, Id, Party, Secret, Verdict};
 use paxpay_vault::{Vault, record};

@@ -13,7 +13,7 @@ pub use issuer::{
     Issuer, IssuerJournal, JournalEntry, JournalFilter, JournalKind, MintRun, Redemption,
     Reference, Rejection, Settlement, Settlements, Supply,
 };
-pub use paxpay_common::admission::Admission;
+pub use paxpay_common::Admission;
 pub use proposal::{Change, Proposal};
 pub use regulator::{
     Account, AccountFile, Act, AddressStanding, Admissions, CheckedWaiver, Generation,

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{Network, Result};
-use paxpay_common::sanctions::list_key;
+use paxpay_common::list_key;
 use paxpay_protocol::{List, Owner, Policy, PolicyHeader, Restriction};
 use paxpay_vault::{Transaction, record};
 

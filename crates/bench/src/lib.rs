@@ -10,7 +10,6 @@ mod handover;
 mod load;
 #[cfg(target_os = "linux")]
 mod overload;
-mod payer;
 mod plot;
 mod proofs;
 mod rig;

@@ -9,8 +9,7 @@ use paxpay_protocol::{
 use paxpay_snark::Error;
 use zeroize::Zeroizing;
 
-use crate::builder::Builder;
-use crate::compiled::Compiled;
+use crate::builder::{Builder, Compiled};
 use crate::gadgets::canonical::low_bits;
 use crate::gadgets::hashes;
 use crate::gadgets::hashes::{CoinsOf, ComplianceCoinsOf};

@@ -2,6 +2,10 @@
 //! which records constraints, and the prover, which wants only values.
 //!
 //! A hint never fails: where none exists, a wrong one is assigned and a constraint breaks.
+//!
+//! A circuit whose constraints have been recorded.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use ark_ff::{BigInteger, Field as _, PrimeField, Zero};
 use ark_relations::gr1cs::{
@@ -12,7 +16,6 @@ use paxpay_protocol::{Field, Rule};
 use paxpay_snark::{Error, Matrices};
 use zeroize::Zeroizing;
 
-use crate::compiled::Compiled;
 use crate::num::Num;
 
 pub(crate) struct Builder {
@@ -279,5 +282,33 @@ impl Builder {
             matrices.broken_constraints(&assignment).unwrap().is_empty(),
             free.is_empty(),
         )
+    }
+}
+
+/// A circuit's matrices, and the rule that each constraint belongs to.
+pub struct Compiled {
+    /// What the setup and the prover need.
+    pub matrices: Matrices,
+    pub(crate) rules: Vec<Rule>,
+}
+
+impl Compiled {
+    /// The rules with a constraint that `assignment` breaks.
+    pub fn broken_rules(&self, assignment: &[Field]) -> Result<BTreeSet<Rule>, Error> {
+        Ok(self
+            .matrices
+            .broken_constraints(assignment)?
+            .into_iter()
+            .map(|constraint| self.rules[constraint])
+            .collect())
+    }
+
+    /// How many constraints each rule takes.
+    pub fn constraints_by_rule(&self) -> BTreeMap<Rule, usize> {
+        let mut counts = BTreeMap::new();
+        self.rules
+            .iter()
+            .for_each(|rule| *counts.entry(*rule).or_default() += 1);
+        counts
     }
 }

@@ -20,7 +20,6 @@
 mod audit;
 mod builder;
 mod claim;
-mod compiled;
 mod compliance;
 mod flows;
 mod gadgets;
@@ -32,6 +31,6 @@ mod request;
 mod transfer;
 
 pub use audit::{AuditWitness, Chunk, Conclusion};
-pub use compiled::Compiled;
+pub use builder::Compiled;
 pub use gadgets::crh::{MimcCompressionGadget, MimcGadget};
 pub use request::RequestCircuit;

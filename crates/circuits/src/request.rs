@@ -11,8 +11,7 @@ use paxpay_protocol::{
 use paxpay_snark::Error;
 use zeroize::Zeroizing;
 
-use crate::builder::Builder;
-use crate::compiled::Compiled;
+use crate::builder::{Builder, Compiled};
 use crate::{claim, outputs, transfer};
 
 /// One circuit of one relation, with the parameters that are constants in it. The network's id is

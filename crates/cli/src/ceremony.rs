@@ -1,13 +1,14 @@
 //! `paxpay ceremony`.
+//!
+//! A ceremony's report, in words.
 
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use paxpay_founding::{Blueprint, Founder, Phase};
+use paxpay_founding::{Blueprint, CeremonyReport, Founder, Phase};
 use paxpay_sdk::{ErrorKind, Network, Result, Settings, read_text, write_private};
 use serde_json::json;
 
-use crate::ceremony_report::describe;
 use crate::founding::{FounderFolders, Public};
 use crate::output::{Output, lines};
 
@@ -63,10 +64,8 @@ impl Command {
             } => {
                 let founder = party.open(settings)?;
                 let relation = relation.or(founder.ceremony_relation()?);
-                founder.start_ceremony_for(
-                    relation.unwrap_or(Blueprint::newest().relation),
-                    &circuits,
-                )?
+                founder
+                    .start_ceremony(relation.unwrap_or(Blueprint::newest().relation), &circuits)?
             }
             Self::Contribute(party) => party.open(settings)?.contribute()?,
             Self::Finalize { party, phase } => party.open(settings)?.finalize(if phase == 1 {
@@ -112,4 +111,23 @@ impl Command {
         };
         Ok(Output::new(&report, describe(&report)))
     }
+}
+
+pub(crate) fn describe(report: &CeremonyReport) -> String {
+    let number = |phase| if phase == Phase::Powers { 1 } else { 2 };
+    let heading = format!(
+        "Ceremony of roster {}, for {} of relation {}",
+        report.roster,
+        report.circuits.join(", "),
+        report.relation
+    );
+    let contributions = report
+        .contributions
+        .iter()
+        .map(|one| format!("phase {}  {}  {}", number(one.phase), one.id, one.by));
+    let state = match report.phase {
+        Phase::Finished => format!("It is finished. Its transcript is {}.", report.transcript),
+        phase => format!("Phase {} is open.", number(phase)),
+    };
+    lines([heading].into_iter().chain(contributions).chain([state]))
 }

@@ -11,8 +11,7 @@ use paxpay_sdk::{Network, Result, Settings};
 use serde_json::json;
 
 use crate::founding::read_cards;
-use crate::handover_report::describe_handover;
-use crate::output::{Output, tell};
+use crate::output::{Output, describe_handover, tell};
 use crate::update::rewrite;
 use plan::{Public, describe_plan};
 

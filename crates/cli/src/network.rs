@@ -11,8 +11,7 @@ use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::committee::OperatorsFile;
-use crate::handover_report::describe_handover;
-use crate::output::{Output, lines, tell};
+use crate::output::{Output, describe_handover, lines, tell};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {

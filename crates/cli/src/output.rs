@@ -1,9 +1,14 @@
 //! What a command prints: words for people, or one JSON value.
+//!
+//! A handover's progress, in words.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::process::ExitCode;
 
-use paxpay_sdk::{Error, ErrorKind, Network, Payout, Sent, Status};
+use paxpay_sdk::{
+    Error, ErrorKind, FormerLog, HandoverPhase, HandoverProgress, Network, Payout, Sent, Status,
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -223,11 +228,9 @@ impl Output {
     }
 
     /// Says what the command has done, for when its output is lost.
-    pub(crate) fn if_lost(self, consequence: impl Into<String>) -> Self {
-        Self {
-            if_lost: consequence.into(),
-            ..self
-        }
+    pub(crate) fn if_lost(mut self, consequence: impl Into<String>) -> Self {
+        self.if_lost = consequence.into();
+        self
     }
 
     /// Fails the command if its output could not be written. A reader that has gone away wanted no
@@ -271,4 +274,30 @@ impl Output {
     pub(crate) fn finish(self, json: bool) -> ExitCode {
         self.shown(json).status.into()
     }
+}
+
+fn describe_log(log: &FormerLog) -> String {
+    let state = match (log.taken, log.unread) {
+        (true, _) => "taken".into(),
+        (false, None) => "not reached".into(),
+        (false, Some(unread)) => format!("{unread} unread"),
+    };
+    format!("{} {state}", log.validator)
+}
+
+pub(crate) fn describe_handover(handover: &HandoverProgress) -> String {
+    let logs: Vec<_> = handover.logs.iter().map(describe_log).collect();
+    let phase = match handover.phase {
+        HandoverPhase::Following => "following the former committee",
+        HandoverPhase::Closed => "handover closed",
+        _ => "handover open",
+    };
+    let doubts = match handover.doubtful {
+        0 => String::new(),
+        count => format!(
+            ", {}",
+            counted(count as usize, "doubtful request", "doubtful requests")
+        ),
+    };
+    format!("{phase} (logs: {}){doubts}", logs.join(", "))
 }

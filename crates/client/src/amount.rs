@@ -1,12 +1,14 @@
 //! Exact decimal amounts.
+//!
+//! Between amounts as people write them, and the minor units that coins hold.
 
 use std::fmt;
 use std::str::FromStr;
 
-use paxpay_protocol::MAX_DECIMALS;
+use paxpay_protocol::{Genesis, MAX_DECIMALS};
 
-use crate::error::{invalid, quoted};
-use crate::{Error, Result};
+use crate::Error;
+use crate::error::{Result, invalid, quoted};
 
 const MAX_WHOLE_DIGITS: usize = 26;
 
@@ -149,6 +151,39 @@ impl Ord for Amount {
 impl serde::Serialize for Amount {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+/// A network's asset.
+pub struct Currency {
+    code: String,
+    decimals: u8,
+}
+
+impl Currency {
+    pub(crate) fn of(genesis: &Genesis) -> Self {
+        Self {
+            code: genesis.asset.clone(),
+            decimals: genesis.decimals,
+        }
+    }
+
+    /// The amount that so many minor units make.
+    pub fn amount(&self, minor_units: impl Into<u128>) -> Amount {
+        Amount::from_minor_units(minor_units, self.decimals)
+    }
+
+    /// An amount with the asset's code, for messages.
+    pub fn money(&self, minor_units: impl Into<u128>) -> String {
+        format!("{} {}", self.amount(minor_units), self.code)
+    }
+
+    /// The minor units of an amount that is to be paid.
+    pub fn positive_units(&self, amount: Amount) -> Result<u64> {
+        match amount.to_minor_units(self.decimals)? {
+            0 => Err(invalid("the amount is zero")),
+            units => Ok(units),
+        }
     }
 }
 

@@ -1,7 +1,8 @@
 //! Files that are replaced whole, private folders, and locks.
 
 use std::fs::{DirBuilder, File, TryLockError};
-use std::io::{self, Read, Write};
+use std::io;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::time::Duration;
 

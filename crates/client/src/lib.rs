@@ -3,7 +3,6 @@
 
 mod amount;
 mod committee;
-mod currency;
 mod error;
 mod files;
 mod helper;
@@ -16,13 +15,12 @@ mod settings;
 mod text;
 mod transport;
 
-pub use amount::Amount;
+pub use amount::{Amount, Currency};
 pub use committee::{
     Answers, Calls, Clearance, Committee, Fault, FormerLog, Found, HandoverPhase, HandoverProgress,
     Health, MemberHealth, Outcomes, PolicySurvey, Posting, RivalTest, Round, Shares, Signatures,
     refusals,
 };
-pub use currency::Currency;
 pub use error::{Error, ErrorKind, Result, invalid, quoted, require};
 pub use files::{
     FileLock, WAITING, create_private_folder, file_error, folder_of, lock_file, sync_folder,

@@ -9,8 +9,8 @@ use paxpay_protocol::{
 use paxpay_snark::head_start::HeadStart;
 
 use crate::ErrorKind;
+use crate::amount::Currency;
 use crate::committee::{Committee, Fault, HandoverProgress, Health};
-use crate::currency::Currency;
 use crate::error::{Result, require};
 use crate::files::folder_of;
 use crate::helper::check_choice;

@@ -95,11 +95,9 @@ impl Settings {
     /// How long a silent validator is retried. By default that is 15 seconds, or 60 through a proxy. It is an
     /// hour at most.
     #[must_use]
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self {
-            timeout: Some(timeout.min(Duration::from_secs(3600))),
-            ..self
-        }
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout.min(Duration::from_secs(3600)));
+        self
     }
 
     /// Makes every connection through the SOCKS5 proxy at `host:port` or, with `none`, directly. The default,
@@ -124,11 +122,9 @@ impl Settings {
 
     /// Where fetched proving keys are kept; by default, `paxpay/keys` in the user's cache.
     #[must_use]
-    pub fn key_cache(self, folder: impl Into<PathBuf>) -> Self {
-        Self {
-            key_cache: Some(folder.into()),
-            ..self
-        }
+    pub fn key_cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.key_cache = Some(folder.into());
+        self
     }
 
     /// One more helper, of two to eight. They then do most of each proof's work, and no proving key is
@@ -144,20 +140,16 @@ impl Settings {
 
     /// Replaces gRPC.
     #[must_use]
-    pub fn transport(self, transport: Arc<dyn Transport>) -> Self {
-        Self {
-            transport: Some(transport),
-            ..self
-        }
+    pub fn transport(mut self, transport: Arc<dyn Transport>) -> Self {
+        self.transport = Some(transport);
+        self
     }
 
     /// Replaces the prover.
     #[must_use]
-    pub fn prover(self, prover: Arc<dyn Prover>) -> Self {
-        Self {
-            prover: Some(prover),
-            ..self
-        }
+    pub fn prover(mut self, prover: Arc<dyn Prover>) -> Self {
+        self.prover = Some(prover);
+        self
     }
 
     /// Replaces the threads that run blocking work, so that a simulation can fix the order of events.
@@ -168,11 +160,9 @@ impl Settings {
 
     /// Hears how far long jobs are. It is called from any thread, and must not block.
     #[must_use]
-    pub fn on_progress(self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        Self {
-            progress: Arc::new(listener),
-            ..self
-        }
+    pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.progress = Arc::new(listener);
+        self
     }
 
     /// How long a silent validator is retried.

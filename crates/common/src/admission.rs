@@ -49,39 +49,31 @@ impl Admission {
 
     /// From 0 to 3. By default a person keeps their tier, and a new one gets 0.
     #[must_use]
-    pub fn tier(self, tier: u8) -> Self {
-        Self {
-            tier: Some(tier),
-            ..self
-        }
+    pub fn tier(mut self, tier: u8) -> Self {
+        self.tier = Some(tier);
+        self
     }
 
     /// Says that this is not the person whose identity differs only by letters such as Ł for L.
     #[must_use]
-    pub fn another_person(self, is_another_person: bool) -> Self {
-        Self {
-            is_another_person,
-            ..self
-        }
+    pub fn another_person(mut self, is_another_person: bool) -> Self {
+        self.is_another_person = is_another_person;
+        self
     }
 
     /// What counts against the lifetime limit from the start; by default, the last opening total.
     #[must_use]
-    pub fn opening_total(self, total: Amount) -> Self {
-        Self {
-            opening_total: Some(total),
-            ..self
-        }
+    pub fn opening_total(mut self, total: Amount) -> Self {
+        self.opening_total = Some(total);
+        self
     }
 
     /// For [`Regulator::reopen`], the holder's [request](paxpay_sdk::Wallet::reopening_request). The next
     /// generation then starts with this one's total and counters.
     #[must_use]
-    pub fn request(self, request: impl Into<String>) -> Self {
-        Self {
-            request: Some(request.into()),
-            ..self
-        }
+    pub fn request(mut self, request: impl Into<String>) -> Self {
+        self.request = Some(request.into());
+        self
     }
 
     /// Whether [`Regulator::reopen`] may forget whatever no request shows of the account, as it must if the
@@ -94,10 +86,8 @@ impl Admission {
     /// Whether [`Regulator::reopen`] closes the person's last address to payments, as it does by default
     /// if the address changes. That address can no longer spend, so whatever is paid to it would be lost.
     #[must_use]
-    pub fn close_old_address(self, close: bool) -> Self {
-        Self {
-            close_old_address: Some(close),
-            ..self
-        }
+    pub fn close_old_address(mut self, close: bool) -> Self {
+        self.close_old_address = Some(close);
+        self
     }
 }

@@ -2,23 +2,39 @@
 //! dates, pasted text, and the records in which a vault follows the logs. Applications want `paxpay-sdk`,
 //! which re-exports what they need of this crate.
 
-pub mod admission;
-pub mod clock;
-pub mod contract;
-pub mod date;
-pub mod edits;
-pub mod export;
-pub mod findings;
-pub mod iban;
-pub mod invoice_mark;
-pub mod later_network;
-pub mod month;
-pub mod outcome;
+mod admission;
+mod clock;
+mod contract;
+mod date;
+mod edits;
+mod export;
+mod findings;
+mod iban;
+mod invoice_mark;
+mod later_network;
+mod outcome;
 pub mod pasted;
-pub mod payment;
-pub mod redemptions;
-pub mod sanctions;
-pub mod scan;
-pub mod stamps;
-pub mod timeline;
-pub mod uri;
+mod payment;
+mod redemptions;
+mod sanctions;
+mod scan;
+mod timeline;
+mod uri;
+
+pub use admission::*;
+pub use clock::*;
+pub use contract::*;
+pub use date::*;
+pub use edits::*;
+pub use export::*;
+pub use findings::*;
+pub use iban::*;
+pub use invoice_mark::*;
+pub use later_network::*;
+pub use outcome::*;
+pub use payment::*;
+pub use redemptions::*;
+pub use sanctions::*;
+pub use scan::*;
+pub use timeline::*;
+pub use uri::*;

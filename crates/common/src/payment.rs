@@ -151,31 +151,25 @@ impl Payment {
 
     /// Up to 128 bytes of text that only the payee can read.
     #[must_use]
-    pub fn memo(self, memo: impl Into<String>) -> Self {
-        Self {
-            memo: memo.into(),
-            ..self
-        }
+    pub fn memo(mut self, memo: impl Into<String>) -> Self {
+        self.memo = memo.into();
+        self
     }
 
     /// An idempotency key of up to 256 bytes. However often a wallet is asked to pay with one key,
     /// it pays once, even after a restore.
     #[must_use]
-    pub fn key(self, key: impl Into<String>) -> Self {
-        Self {
-            key: Some(key.into()),
-            ..self
-        }
+    pub fn key(mut self, key: impl Into<String>) -> Self {
+        self.key = Some(key.into());
+        self
     }
 
     /// Whether to tell the payee the payer's address, so that it can refund. By default it learns
     /// nothing of the payer.
     #[must_use]
-    pub fn reply_address(self, include: bool) -> Self {
-        Self {
-            reply_address: include,
-            ..self
-        }
+    pub fn reply_address(mut self, include: bool) -> Self {
+        self.reply_address = include;
+        self
     }
 
     /// Whether [`Wallet::pay`](paxpay_sdk::Wallet::pay) may make it in one wide transfer with other
@@ -184,11 +178,9 @@ impl Payment {
     /// They then have one transfer's id, from which their payees can tell that one payer paid them
     /// all. And a call that is dropped while it waits may still be paid.
     #[must_use]
-    pub fn share_proof(self, allow: bool) -> Self {
-        Self {
-            share_proof: allow,
-            ..self
-        }
+    pub fn share_proof(mut self, allow: bool) -> Self {
+        self.share_proof = allow;
+        self
     }
 
     /// The payee and the amount in minor units, if the payment makes sense on `network`.
@@ -251,11 +243,9 @@ impl Run {
 
     /// Whether to go on though rows that the run has paid have left the sheet. An edited row is then paid again.
     #[must_use]
-    pub fn allow_edits(self, allows_edits: bool) -> Self {
-        Self {
-            allows_edits,
-            ..self
-        }
+    pub fn allow_edits(mut self, allows_edits: bool) -> Self {
+        self.allows_edits = allows_edits;
+        self
     }
 
     /// What [`Run::allow_edits`] has chosen.

@@ -123,11 +123,9 @@ impl PaymentRequest {
     }
 
     /// The same request, naming the key with which its payee can refund an escrow.
-    pub fn for_escrow(self, key: VerdictKey) -> Self {
-        Self {
-            payee_key: Some(key),
-            ..self
-        }
+    pub fn for_escrow(mut self, key: VerdictKey) -> Self {
+        self.payee_key = Some(key);
+        self
     }
 
     /// Whether its payee can [look its payments up](paxpay_sdk::Wallet::look_up). Whoever sees such a

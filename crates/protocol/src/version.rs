@@ -5,8 +5,8 @@
 //! front of the enum: the version, with the top bit set. A release that knows only version 1 takes
 //! that byte for an unknown variant, and refuses the object.
 
-use std::fmt;
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
+use std::{fmt, io};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 

@@ -1,6 +1,13 @@
 //! Why a call to a validator fails.
+//!
+//! Errors as the statuses of `paxpay.v2`, and back. The .proto file has the table.
+
+use std::collections::HashMap;
+use std::str::FromStr;
 
 use paxpay_protocol::Refusal;
+use tonic::{Code, Status};
+use tonic_types::{ErrorDetails, ErrorInfo, StatusExt};
 
 /// Why a call brought no result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -44,4 +51,152 @@ pub(crate) fn plain_text(text: &str) -> String {
             }
         })
         .collect()
+}
+
+const DOMAIN: &str = "paxpay";
+
+impl From<CallError> for Status {
+    fn from(error: CallError) -> Self {
+        match error {
+            CallError::Refused(refusal) => status_of_refusal(&refusal),
+            CallError::Overloaded => Self::resource_exhausted(error.to_string()),
+            CallError::Unavailable(cause) | CallError::BadAnswer(cause) => Self::unavailable(cause),
+        }
+    }
+}
+
+fn code_of(refusal: &Refusal) -> Code {
+    match refusal {
+        Refusal::Locked { .. } => Code::AlreadyExists,
+        Refusal::WrongNetwork
+        | Refusal::PolicyReplaced { .. }
+        | Refusal::Behind { .. }
+        | Refusal::Sealed
+        | Refusal::Superseded(_) => Code::FailedPrecondition,
+        _ => Code::InvalidArgument,
+    }
+}
+
+fn status_of_refusal(refusal: &Refusal) -> Status {
+    let (reason, fact) = match refusal {
+        Refusal::WrongNetwork => ("WRONG_NETWORK", None),
+        Refusal::InvalidProof => ("INVALID_PROOF", None),
+        Refusal::Locked { holder } => ("LOCKED", Some(("holder", holder.to_string()))),
+        Refusal::PolicyReplaced { epoch } => {
+            ("POLICY_REPLACED", Some(("epoch", epoch.to_string())))
+        }
+        Refusal::Behind { epoch } => ("BEHIND", Some(("epoch", epoch.to_string()))),
+        Refusal::Superseded(_) => ("SUPERSEDED", None),
+        Refusal::Sealed => ("SEALED", None),
+        _ => ("MALFORMED", None),
+    };
+    let metadata = HashMap::from_iter(fact.map(|(name, value)| (name.to_owned(), value)));
+    let details = ErrorDetails::with_error_info(reason, DOMAIN, metadata);
+    Status::with_error_details(code_of(refusal), refusal.to_string(), details)
+}
+
+/// Only our own details make a status a refusal. A load balancer's error, whatever its code, does not
+/// show that the validator has stored nothing.
+impl From<Status> for CallError {
+    fn from(status: Status) -> Self {
+        let message = plain_text(status.message());
+        match status.get_details_error_info() {
+            Some(info) if info.domain == DOMAIN => {
+                refusal_of(&info, message).map_or_else(|bad| bad, Into::into)
+            }
+            _ if status.code() == Code::ResourceExhausted => Self::Overloaded,
+            _ => Self::Unavailable(message),
+        }
+    }
+}
+
+fn refusal_of(info: &ErrorInfo, message: String) -> Result<Refusal, CallError> {
+    Ok(match info.reason.as_str() {
+        "WRONG_NETWORK" => Refusal::WrongNetwork,
+        "INVALID_PROOF" => Refusal::InvalidProof,
+        "LOCKED" => Refusal::Locked {
+            holder: fact(info, "holder")?,
+        },
+        "POLICY_REPLACED" => Refusal::PolicyReplaced {
+            epoch: fact(info, "epoch")?,
+        },
+        "BEHIND" => Refusal::Behind {
+            epoch: fact(info, "epoch")?,
+        },
+        "SUPERSEDED" => Refusal::Superseded(message),
+        "SEALED" => Refusal::Sealed,
+        // A reason of a later release is still a definite no, and its message says why.
+        _ => Refusal::Malformed(message),
+    })
+}
+
+fn fact<T: FromStr>(info: &ErrorInfo, name: &str) -> Result<T, CallError> {
+    let value = info.metadata.get(name).and_then(|value| value.parse().ok());
+    value.ok_or_else(|| CallError::bad_answer(format!("its refusal has no valid {name}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use paxpay_protocol::Bytes;
+
+    use super::*;
+
+    #[test]
+    fn every_refusal_comes_back_from_a_standard_status_with_its_true_code() {
+        let cases = [
+            (
+                Refusal::Malformed("too short".into()),
+                Code::InvalidArgument,
+            ),
+            (Refusal::InvalidProof, Code::InvalidArgument),
+            (
+                Refusal::Locked {
+                    holder: Bytes([7; 32]),
+                },
+                Code::AlreadyExists,
+            ),
+            (Refusal::WrongNetwork, Code::FailedPrecondition),
+            (
+                Refusal::PolicyReplaced { epoch: u64::MAX },
+                Code::FailedPrecondition,
+            ),
+            (Refusal::Behind { epoch: 3 }, Code::FailedPrecondition),
+            (Refusal::Sealed, Code::FailedPrecondition),
+            (
+                Refusal::Superseded("retired".into()),
+                Code::FailedPrecondition,
+            ),
+        ];
+        for (refusal, code) in cases {
+            let status = Status::from(CallError::from(refusal.clone()));
+            let inner: tonic_types::Status = prost::Message::decode(status.details()).unwrap();
+            assert_eq!((status.code(), inner.code), (code, code as i32));
+            assert_eq!(CallError::from(status), CallError::Refused(refusal));
+        }
+    }
+
+    #[test]
+    fn only_our_own_whole_details_make_a_refusal() {
+        let with = |reason: &str, domain: &str| {
+            let details = ErrorDetails::with_error_info(reason, domain, HashMap::new());
+            CallError::from(Status::with_error_details(
+                Code::AlreadyExists,
+                "no\u{1b}",
+                details,
+            ))
+        };
+        assert_eq!(
+            with("LOCKED", "a balancer"),
+            CallError::Unavailable("no?".into())
+        );
+        assert!(matches!(with("LOCKED", DOMAIN), CallError::BadAnswer(_)));
+        assert_eq!(
+            with("LATER", DOMAIN),
+            Refusal::Malformed("no?".into()).into()
+        );
+        assert_eq!(
+            CallError::from(Status::from(CallError::Overloaded)),
+            CallError::Overloaded
+        );
+    }
 }

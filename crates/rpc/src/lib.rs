@@ -28,7 +28,6 @@ mod listing;
 mod reservation;
 mod route;
 mod scheduler;
-mod status;
 mod tls;
 pub mod v2;
 

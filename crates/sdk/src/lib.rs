@@ -35,14 +35,8 @@ pub use paxpay_client::{
 };
 #[doc(inline)]
 pub use paxpay_common::{
-    contract::Contract,
-    date::Date,
-    month::Month,
-    outcome::RedemptionState,
-    payment::{Direction, Payment, Payout, PayoutRow, Run, Sent, Status},
-    redemptions::Redemptions,
-    timeline::{Days, RunningTotal},
-    uri::PaymentRequest,
+    Contract, Date, Days, Direction, Month, Payment, PaymentRequest, Payout, PayoutRow,
+    RedemptionState, Redemptions, Run, RunningTotal, Sent, Status,
 };
 #[cfg(feature = "founding")]
 #[doc(inline)]

@@ -20,10 +20,9 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::failures::in_time;
-use crate::progress::PeerProgress;
+use crate::progress::{CatchUpTiming, PeerProgress};
 use crate::queue::MAX_BATCH;
 use crate::server::{Peer, Server};
-use crate::timing::CatchUpTiming;
 
 /// A silent stream does not show that its peer can still read its store, so the peer is asked again
 /// after this long.

@@ -14,8 +14,8 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::failures::{in_time, stopped};
 use crate::old_pages::OldPages;
+use crate::progress::CatchUpTiming;
 use crate::server::{Peer, Server};
-use crate::timing::CatchUpTiming;
 
 /// A page, and the way to tell its reader whether it brought news.
 type Delivery = (OldPage, oneshot::Sender<Result<bool, CallError>>);

@@ -1,12 +1,17 @@
 //! How far this run has come with each peer.
+//!
+//! How far one run has come in learning whether its store has been rolled back.
+//!
+//! The pace of a validator's own work.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use paxpay_protocol::{Completeness, Era};
+use paxpay_validator::StoreState;
+use tokio::sync::SetOnce;
 use tokio::time::Instant;
-
-use crate::timing::CatchUpTiming;
 
 /// A peer whose log goes on may be the only one with some request, or may never end it. So it is waited for,
 /// but only this many times as long as the others took, and some polls more.
@@ -85,5 +90,40 @@ impl Progress {
         let patience = PATIENCE_FACTOR * (now - known.began?) + PATIENCE_POLLS * timing.poll;
         let deadline = *known.deadline.get_or_insert(now + patience);
         (!is_any_unread || now >= deadline).then_some(exhausted)
+    }
+}
+
+/// The validator's peers have shown that its store has been rolled back.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error(
+    "its peers have read log entries, or a policy, that it no longer has; {}",
+    StoreState::Recovering
+)]
+pub struct RolledBack;
+
+/// What the peers have said since the start.
+#[derive(Default)]
+pub(crate) struct RollbackCheck {
+    pub(crate) answered: Mutex<BTreeSet<u16>>,
+    /// The peers whose cursors lie beyond the store.
+    pub(crate) ahead: Mutex<BTreeSet<u16>>,
+    pub(crate) found: SetOnce<RolledBack>,
+}
+
+/// How often peers are read.
+#[derive(Clone, Copy, Debug)]
+pub struct CatchUpTiming {
+    /// The pause at the end of a peer's log, or after a failure.
+    pub poll: Duration,
+    /// The pause after a peer has lied.
+    pub penalty: Duration,
+}
+
+impl Default for CatchUpTiming {
+    fn default() -> Self {
+        Self {
+            poll: Duration::from_millis(500),
+            penalty: Duration::from_secs(60),
+        }
     }
 }

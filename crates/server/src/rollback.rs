@@ -9,9 +9,8 @@ use paxpay_validator::{Failure, Validator};
 use tokio::time::sleep;
 
 use crate::failures::in_time;
-use crate::rollback_check::RolledBack;
+use crate::progress::{CatchUpTiming, RolledBack};
 use crate::server::{Peer, Server};
-use crate::timing::CatchUpTiming;
 
 impl Server {
     fn stop_for_rollback<T>(&self) -> Result<T, CallError> {

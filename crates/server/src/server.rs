@@ -14,12 +14,10 @@ use crate::failures::call_error;
 use crate::followers::Followers;
 use crate::lanes::{Lane, Lanes};
 use crate::metrics::Metrics;
-use crate::progress::Progress;
-use crate::queue::{QUEUE_LENGTH, Queue};
+use crate::progress::{Progress, RollbackCheck};
+use crate::queue::{QUEUE_LENGTH, Queue, Queued, Worker};
 use crate::reservations::Reservations;
-use crate::rollback_check::RollbackCheck;
 use crate::store_watch::StoreWatch;
-use crate::worker::{Queued, Worker};
 
 const BUSY_PAUSE: Duration = Duration::from_millis(10);
 

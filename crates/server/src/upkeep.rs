@@ -8,8 +8,8 @@ use std::time::Duration;
 use paxpay_validator::{Failure, Segment, StoreError, Validator};
 use tokio::time::sleep;
 
+use crate::progress::CatchUpTiming;
 use crate::server::Server;
-use crate::timing::CatchUpTiming;
 
 /// The pause after the archive or the store has failed.
 const RETRY: Duration = Duration::from_secs(5);

@@ -6,9 +6,8 @@
 use std::collections::BTreeSet;
 
 use paxpay_client::{Error, Network, Result, invalid, quoted, require};
-use paxpay_common::admission::Admission;
 use paxpay_common::pasted::{Point, words_of};
-use paxpay_common::payment::MAX_ROWS;
+use paxpay_common::{Admission, MAX_ROWS};
 
 use crate::columns::{Columns, Role, headings_found, name_of};
 use crate::headings::is_of_another_party;

@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use paxpay_client::{Error, Result, invalid, quoted, require};
+use paxpay_common::check_text;
 use paxpay_common::pasted::words_of;
-use paxpay_common::payment::check_text;
 
 use crate::table::{MAX_COLUMNS, Row};
 

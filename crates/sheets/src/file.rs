@@ -4,8 +4,7 @@ use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
 use paxpay_client::{Network, Result, decode_text, invalid, quoted, read_bytes, require};
-use paxpay_common::admission::Admission;
-use paxpay_common::payment::Payment;
+use paxpay_common::{Admission, Payment};
 use paxpay_protocol::Address;
 use zeroize::Zeroizing;
 
@@ -160,15 +159,4 @@ impl Sheet {
         remarks.check(&row, network)?;
         Ok(remarks.ignored(row.filled().map(|(column, _)| column)))
     }
-}
-
-/// The payments of a sheet of up to 10,000 rows, or an error that names every bad line.
-/// [`Sheet`] also reads workbooks, and says what it has ignored.
-pub fn read_payments(text: &str, network: &Network) -> Result<Vec<Payment>> {
-    Ok(payments::of_text(text, &Columns::default(), network)?.items)
-}
-
-/// The addresses in a file, or an error that names its bad lines. A file without any is refused.
-pub fn read_addresses(text: &str, network: &Network) -> Result<Vec<Address>> {
-    Ok(addresses::of_text(text, &Columns::default(), network)?.items)
 }

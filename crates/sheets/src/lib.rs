@@ -28,6 +28,6 @@ mod separated;
 mod table;
 mod workbook;
 
-pub use file::{Sheet, read_addresses, read_payments};
+pub use file::Sheet;
 pub use table::Rows;
 pub use workbook::HiddenRows;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use paxpay_client::{Amount, Error, Network, Result, invalid, quoted, require};
 use paxpay_common::pasted::{Point, mentions, words_of};
-use paxpay_common::payment::{Doubts, MAX_ROWS, Payment};
+use paxpay_common::{Doubts, MAX_ROWS, Payment};
 use paxpay_protocol::Address;
 
 use crate::columns::Columns;

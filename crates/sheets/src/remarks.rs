@@ -4,9 +4,8 @@
 use std::collections::BTreeSet;
 
 use paxpay_client::{Error, Network, Result, invalid, quoted};
-use paxpay_common::clock::{end_time, unix_time};
-use paxpay_common::date::Date;
 use paxpay_common::pasted::{is_currency_code, is_foreign_unit, names_asset, words_of};
+use paxpay_common::{Date, end_time, unix_time};
 
 use crate::cell::{Cell, UNCOMPUTED};
 use crate::columns::name_of;

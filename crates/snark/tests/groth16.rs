@@ -9,8 +9,10 @@ use ark_relations::gr1cs::{
     ConstraintSynthesizer, ConstraintSystem, ConstraintSystemRef, LinearCombination, SynthesisError,
 };
 use paxpay_snark::head_start::HeadStart;
-use paxpay_snark::shared::{self, Part, Share};
-use paxpay_snark::{Error, Matrices, Proof, ProvingKey, Scalar, Trapdoor, Verifier, VerifyingKey};
+use paxpay_snark::shared::{Part, Share};
+use paxpay_snark::{
+    Error, Matrices, Proof, ProvingKey, Scalar, Trapdoor, Verifier, VerifyingKey, shared,
+};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 

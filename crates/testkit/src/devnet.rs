@@ -61,11 +61,9 @@ impl DevnetBuilder {
 
     /// Changes the settings of its wallets, issuer and regulator.
     #[must_use]
-    pub fn settings(self, change: impl FnOnce(Settings) -> Settings) -> Self {
-        Self {
-            settings: change(self.settings),
-            ..self
-        }
+    pub fn settings(mut self, change: impl FnOnce(Settings) -> Settings) -> Self {
+        self.settings = change(self.settings);
+        self
     }
 
     /// Makes requests' proofs with the [`Simulator`], in milliseconds. Validators verify them as

@@ -52,11 +52,9 @@ fn leave_stub(
 impl Validator {
     /// Gives it an archive, for all but the latest `kept_entries` of its log.
     #[must_use]
-    pub fn with_archive(self, archive: Arc<dyn Archive>, kept_entries: u64) -> Self {
-        Self {
-            archive: Some((Segments::new(archive), kept_entries)),
-            ..self
-        }
+    pub fn with_archive(mut self, archive: Arc<dyn Archive>, kept_entries: u64) -> Self {
+        self.archive = Some((Segments::new(archive), kept_entries));
+        self
     }
 
     /// Whether it has an archive.

@@ -1,9 +1,11 @@
 //! Why a validator does not answer, or does not start.
+//!
+//! Whether a store may sign.
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::Refusal;
 
 use crate::store::StoreError;
-use crate::store_state::StoreState;
 
 /// Why a call did not succeed. Either way no share has left the validator.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -62,4 +64,26 @@ pub enum OpenError {
     /// The store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+/// What a store is fit for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreState {
+    /// It holds every lock.
+    #[error("the store is in use")]
+    Signing,
+    /// It may lack locks.
+    #[error(
+        "the store may lack locks, and signs nothing until `paxpay-validator recover` has finished"
+    )]
+    Recovering,
+    /// Another store has taken its place.
+    #[error("the store has been migrated, and never signs again; use the one that took its place")]
+    Moved,
+    /// A copy into it has not finished.
+    #[error(
+        "a restore or a migration into this store was interrupted; empty it, and run that again"
+    )]
+    Incomplete,
 }

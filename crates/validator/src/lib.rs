@@ -26,9 +26,7 @@
 //! ```
 
 mod archiving;
-mod backup;
 mod certificates;
-mod completeness;
 mod custody;
 mod entries;
 mod errors;
@@ -50,7 +48,6 @@ mod seal;
 mod segments;
 mod step;
 mod store;
-mod store_state;
 mod stored_entry;
 mod tenure;
 mod unsigned;
@@ -59,15 +56,14 @@ mod verifiers;
 mod verifying;
 mod watched;
 
-pub use backup::{read_backup, write_backup};
-pub use custody::{Import, migrate};
-pub use errors::{Failure, OpenError};
+pub use custody::{Import, migrate, read_backup, write_backup};
+pub use errors::{Failure, OpenError, StoreState};
 pub use old_logs::{OldEntry, OldPage, OldRequest};
 pub use receipts::{Acquaintance, Collected};
 pub use recovery::Recovery;
 pub use segments::{Archive, SEGMENT_ENTRIES, Segment, SegmentFault, Segments};
-pub use store::SharedLeases;
-pub use store::{Changes, Key, MemoryStore, Reader, Store, StoreError, Table, Visitor};
-pub use store_state::StoreState;
+pub use store::{
+    Changes, Key, MemoryStore, Reader, SharedLeases, Store, StoreError, Table, Visitor,
+};
 pub use validator::Validator;
 pub use watched::StoreHealth;

@@ -5,11 +5,10 @@ use std::sync::atomic::Ordering;
 
 use paxpay_protocol::{Bytes, Cursor, Error, Extent, Head, Id, Phase, digest};
 
-use crate::errors::Failure;
+use crate::errors::{Failure, StoreState};
 use crate::ledger;
 use crate::ledger::Ledger;
 use crate::store::{StoreError, Table};
-use crate::store_state::StoreState;
 use crate::validator::Validator;
 
 const RECOVERIES_KEY: &[u8] = b"recoveries";

@@ -7,12 +7,11 @@ use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
 use paxpay_protocol::{CheckedNetwork, Completeness, Era, Error, Signer, ValidatorKey, Versions};
 
-use crate::errors::{Failure, OpenError};
+use crate::errors::{Failure, OpenError, StoreState};
 use crate::ledger;
 use crate::ledger::{Identity, Ledger};
 use crate::segments::Segments;
 use crate::store::{SharedLeases, Store, StoreError};
-use crate::store_state::StoreState;
 use crate::tenure::Handover;
 use crate::verifiers::Verifiers;
 use crate::watched::Watched;

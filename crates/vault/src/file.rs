@@ -1,4 +1,9 @@
 //! Creating and unlocking a vault, and running transactions on it.
+//!
+//! Bringing a vault of an earlier format up to date.
+//!
+//! Records are encrypted, so this can happen only after the vault has been unlocked. It is all one
+//! transaction: a crash leaves either the old format or the new one.
 
 use std::path::Path;
 
@@ -9,11 +14,9 @@ use paxpay_protocol::{Bytes, Secret, decode, encode};
 use rusqlite::{Connection, TransactionBehavior, params};
 
 use crate::credential::{Credential, Derivation};
-use crate::database::{FORMAT, connect, damaged, format_of, storage};
+use crate::database::{FORMAT, SCHEMA, connect, damaged, format_of, storage};
 use crate::index::Indexed;
-use crate::record::Record;
-use crate::transaction::Transaction;
-use crate::upgrade::{Upgrade, upgrade};
+use crate::transaction::{Record, Transaction};
 
 /// The context under which the vault's key is sealed.
 const KEY_CONTEXT: &[u8] = b"vault key";
@@ -202,4 +205,28 @@ impl Vault {
     pub fn write<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
         self.transact(TransactionBehavior::Immediate, work)
     }
+}
+
+/// Rewrites the records whose encoding changed with one format.
+pub struct Upgrade {
+    /// The first format that has the new encoding.
+    pub format: u32,
+    /// Rewrites the records of the format before.
+    pub rewrite: fn(&Transaction) -> Result<()>,
+}
+
+/// `upgrades` are in the order of their formats.
+pub(super) fn upgrade(store: &Transaction, upgrades: &[Upgrade]) -> Result<()> {
+    // The format is read again, since another process may have had the write lock first.
+    let found = format_of(&store.sql)?;
+    for statements in &SCHEMA[found as usize..] {
+        store.sql.execute_batch(statements).map_err(storage)?;
+    }
+    for upgrade in upgrades.iter().filter(|upgrade| upgrade.format > found) {
+        (upgrade.rewrite)(store)?;
+    }
+    store
+        .sql
+        .pragma_update(None, "user_version", FORMAT)
+        .map_err(storage)
 }

@@ -11,17 +11,13 @@ mod database;
 mod file;
 mod index;
 mod prefix;
-mod record;
 #[cfg(test)]
 mod tests;
 mod transaction;
-mod upgrade;
 
 pub use credential::Credential;
 pub use database::damaged;
-pub use file::Vault;
+pub use file::{Upgrade, Vault};
 pub use index::{END, Index, Indexed, Shelf, Walk, whole_index};
 pub use prefix::Ids;
-pub use record::Record;
-pub use transaction::Transaction;
-pub use upgrade::Upgrade;
+pub use transaction::{Record, Transaction};

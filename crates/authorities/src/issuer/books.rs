@@ -2,9 +2,9 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{Amount, Answers, ErrorKind, Result};
-use paxpay_common::findings::{Cursors, Interest, Sift, Sighting, drain};
-use paxpay_common::scan::{Scanned, follow_logs};
-use paxpay_common::timeline::{Days, lines, total_of};
+use paxpay_common::{
+    Cursors, Days, Interest, Scanned, Sift, Sighting, drain, follow_logs, lines, total_of,
+};
 use paxpay_protocol::encryption::check_note_key;
 use paxpay_protocol::{
     Action, Answer, Body, Bytes, Certificate, Coin, Era, Id, Note, Opening, Purpose, Request,

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use paxpay_client::{Clearance, Error, ErrorKind, Result, RivalTest, refusals};
-use paxpay_common::outcome::{MAX_REMARK_BYTES, RedemptionState, notice};
-use paxpay_common::payment::check_text;
-use paxpay_common::sanctions::expect_unsanctioned;
+use paxpay_common::{MAX_REMARK_BYTES, RedemptionState, check_text, expect_unsanctioned, notice};
 use paxpay_protocol::{Bytes, Draft, Id, OutcomePlan, Payee, Refusal, Request};
 use paxpay_vault::Transaction;
 

@@ -1,11 +1,10 @@
 //! The issuer's journal: every change of the supply, and every settlement, in the order of their times.
 
 use paxpay_client::{Amount, Result};
-use paxpay_common::clock::timestamp;
-use paxpay_common::discreet_debug;
-use paxpay_common::export::{inert, or_empty, to_csv};
-use paxpay_common::outcome::RedemptionState;
-use paxpay_common::timeline::{Days, RunningTotal, all_lines, lines, total_before};
+use paxpay_common::{
+    Days, RedemptionState, RunningTotal, all_lines, discreet_debug, inert, lines, or_empty,
+    timestamp, to_csv, total_before,
+};
 use paxpay_protocol::{Address, Id};
 use paxpay_vault::{Transaction, damaged};
 use serde::Serialize;
@@ -33,29 +32,23 @@ impl JournalFilter {
 
     /// Only those of one kind.
     #[must_use]
-    pub fn kind(self, kind: JournalKind) -> Self {
-        Self {
-            kind: Some(kind),
-            ..self
-        }
+    pub fn kind(mut self, kind: JournalKind) -> Self {
+        self.kind = Some(kind);
+        self
     }
 
     /// Only those with exactly this reference, or of the run with this name.
     #[must_use]
-    pub fn reference(self, reference: impl Into<String>) -> Self {
-        Self {
-            reference: Some(reference.into()),
-            ..self
-        }
+    pub fn reference(mut self, reference: impl Into<String>) -> Self {
+        self.reference = Some(reference.into());
+        self
     }
 
     /// Only those for this address.
     #[must_use]
-    pub fn address(self, address: Address) -> Self {
-        Self {
-            address: Some(address),
-            ..self
-        }
+    pub fn address(mut self, address: Address) -> Self {
+        self.address = Some(address);
+        self
     }
 }
 

@@ -7,8 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{ErrorKind, Result, quoted};
-use paxpay_common::edits::{LeftRow, Origin};
-use paxpay_common::payment::{KeyedRow, Payment, is_content_key};
+use paxpay_common::{KeyedRow, LeftRow, Origin, Payment, is_content_key};
 use paxpay_protocol::{Id, Payee, encode};
 use paxpay_vault::{Index, Shelf, Transaction, damaged, record, whole_index};
 

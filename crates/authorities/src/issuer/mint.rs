@@ -3,12 +3,10 @@
 use paxpay_client::{
     Amount, Answers, Error, ErrorKind, Found, Posting, Result, Round, invalid, refusals,
 };
-use paxpay_common::discreet_debug;
-use paxpay_common::edits::expect_unedited;
-use paxpay_common::payment::{
-    KeyedRow, Payment, Payout, PayoutRow, Run, Sent, Status, check_key, key_rows,
+use paxpay_common::{
+    KeyedRow, Payment, Payout, PayoutRow, Run, Sent, Status, check_key, discreet_debug,
+    expect_open, expect_unedited, key_rows,
 };
-use paxpay_common::sanctions::expect_open;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
     Address, Bytes, Draft, FirstRelation, IssuerKey, Payee, Purpose, Refusal, Request, Signer,
@@ -71,11 +69,9 @@ impl MintRun {
     /// that is refused, since it is more often one deposit seen twice. A run still mints each
     /// of its keys only once.
     #[must_use]
-    pub fn repeat_keys(self, repeats_keys: bool) -> Self {
-        Self {
-            repeats_keys,
-            ..self
-        }
+    pub fn repeat_keys(mut self, repeats_keys: bool) -> Self {
+        self.repeats_keys = repeats_keys;
+        self
     }
 
     /// Whether only to check the sheet, and mint nothing.

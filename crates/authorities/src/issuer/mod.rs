@@ -15,9 +15,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use paxpay_client::{Network, Result, read_armored, write_private};
-use paxpay_common::discreet_debug;
-use paxpay_common::findings::upgrade_sightings;
-use paxpay_common::later_network::LaterNetwork;
+use paxpay_common::{LaterNetwork, discreet_debug, upgrade_sightings};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{IssuerKey, Secret};
 use paxpay_vault::{Transaction, Upgrade, Vault};

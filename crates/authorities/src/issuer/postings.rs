@@ -5,8 +5,7 @@ use std::str::FromStr;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{Error, Result, invalid, quoted};
-use paxpay_common::outcome::RedemptionState;
-use paxpay_common::timeline::{Posting, post, unpost};
+use paxpay_common::{Posting, RedemptionState, post, unpost};
 use paxpay_protocol::{Id, Payee};
 use paxpay_vault::{Ids, Index, Shelf, Transaction};
 use serde::Serialize;

@@ -2,8 +2,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{Answers, Result};
-use paxpay_common::clock::unix_time;
-use paxpay_common::stamps::Stamps;
+use paxpay_common::{Stamps, unix_time};
 use paxpay_protocol::{Bytes, CheckedNetwork, Era, Id, OutcomePlan, Payee, Rho};
 use paxpay_vault::{Shelf, Transaction, record};
 

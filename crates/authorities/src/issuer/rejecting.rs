@@ -1,9 +1,7 @@
 //! Rejecting a redemption, which mints its money again for its holder.
 
 use paxpay_client::{Result, invalid, require};
-use paxpay_common::discreet_debug;
-use paxpay_common::outcome::RedemptionState;
-use paxpay_common::payment::{Sent, Status};
+use paxpay_common::{RedemptionState, Sent, Status, discreet_debug};
 use paxpay_protocol::encryption::check_note_key;
 use paxpay_protocol::{Address, Id, ListStatus, Payee};
 use paxpay_vault::{Record, Transaction, damaged};
@@ -28,38 +26,30 @@ discreet_debug!(Rejection, known_unpaid);
 impl Rejection {
     /// Up to 70 bytes, which the holder sees.
     #[must_use]
-    pub fn reason(self, reason: impl Into<String>) -> Self {
-        Self {
-            reason: Some(reason.into()),
-            ..self
-        }
+    pub fn reason(mut self, reason: impl Into<String>) -> Self {
+        self.reason = Some(reason.into());
+        self
     }
 
     /// Where to return the money, in place of the holder. It is needed unless the redemption proves its holder.
     #[must_use]
-    pub fn to(self, address: Address) -> Self {
-        Self {
-            to: Some(address),
-            ..self
-        }
+    pub fn to(mut self, address: Address) -> Self {
+        self.to = Some(address);
+        self
     }
 
     /// As for a [`Settlement`](paxpay_sdk::Settlement::known_unpaid).
     #[must_use]
-    pub fn known_unpaid(self, known_unpaid: bool) -> Self {
-        Self {
-            known_unpaid,
-            ..self
-        }
+    pub fn known_unpaid(mut self, known_unpaid: bool) -> Self {
+        self.known_unpaid = known_unpaid;
+        self
     }
 
     /// Says that the redemption was settled, and that the bank has sent the payout back.
     #[must_use]
-    pub fn bounced(self, has_bounced: bool) -> Self {
-        Self {
-            has_bounced,
-            ..self
-        }
+    pub fn bounced(mut self, has_bounced: bool) -> Self {
+        self.has_bounced = has_bounced;
+        self
     }
 }
 

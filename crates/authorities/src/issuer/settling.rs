@@ -8,9 +8,7 @@
 use std::collections::HashSet;
 
 use paxpay_client::{Error, ErrorKind, Result, invalid, refusals, require};
-use paxpay_common::discreet_debug;
-use paxpay_common::iban::iban_problem;
-use paxpay_common::outcome::RedemptionState;
+use paxpay_common::{RedemptionState, discreet_debug, iban_problem};
 use paxpay_protocol::Id;
 use paxpay_vault::Transaction;
 use serde::Serialize;
@@ -34,31 +32,25 @@ discreet_debug!(Settlement, known_unpaid);
 impl Settlement {
     /// The bank's reference for the payout, of up to 70 bytes. The holder sees it.
     #[must_use]
-    pub fn reference(self, reference: impl Into<String>) -> Self {
-        Self {
-            reference: Some(reference.into()),
-            ..self
-        }
+    pub fn reference(mut self, reference: impl Into<String>) -> Self {
+        self.reference = Some(reference.into());
+        self
     }
 
     /// Says that other books show it was never paid out. That is needed if it is older than the
     /// register, or if a crash has cut its settlement off. A backup that was taken during a settlement
     /// looks the same as such a crash, so look at those books first.
     #[must_use]
-    pub fn known_unpaid(self, known_unpaid: bool) -> Self {
-        Self {
-            known_unpaid,
-            ..self
-        }
+    pub fn known_unpaid(mut self, known_unpaid: bool) -> Self {
+        self.known_unpaid = known_unpaid;
+        self
     }
 
     /// Whether to accept a destination that looks like a mistyped IBAN.
     #[must_use]
-    pub fn unchecked(self, is_unchecked: bool) -> Self {
-        Self {
-            is_unchecked,
-            ..self
-        }
+    pub fn unchecked(mut self, is_unchecked: bool) -> Self {
+        self.is_unchecked = is_unchecked;
+        self
     }
 }
 

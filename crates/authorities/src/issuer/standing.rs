@@ -1,10 +1,7 @@
 //! Where a redemption stands, by the logs and by this register's own attempts.
 
 use paxpay_client::{Amount, Result};
-use paxpay_common::clock::timestamp;
-use paxpay_common::discreet_debug;
-use paxpay_common::iban::iban_problem;
-use paxpay_common::outcome::RedemptionState;
+use paxpay_common::{RedemptionState, discreet_debug, iban_problem, timestamp};
 use paxpay_protocol::{Address, Bytes, Id, OutcomePlan, Payee};
 use paxpay_vault::Transaction;
 use serde::Serialize;

@@ -1,10 +1,7 @@
 //! The register of identities, and the attestations that follow from it.
 
 use paxpay_client::{Amount, Error, ErrorKind, Result, invalid, require};
-use paxpay_common::admission::Admission;
-use paxpay_common::clock::unix_time;
-use paxpay_common::discreet_debug;
-use paxpay_common::payment::MAX_ROWS;
+use paxpay_common::{Admission, MAX_ROWS, discreet_debug, unix_time};
 use paxpay_protocol::Address;
 use paxpay_protocol::armor::Armored;
 use paxpay_vault::Transaction;

@@ -3,8 +3,7 @@
 use std::fmt;
 
 use paxpay_client::{Amount, Error, ErrorKind, Found, Result, invalid};
-use paxpay_common::clock::timestamp;
-use paxpay_common::discreet_debug;
+use paxpay_common::{discreet_debug, timestamp};
 use paxpay_protocol::{Address, Bytes, ListStatus, Owner, hashes};
 use paxpay_vault::{Transaction, damaged};
 use serde::Serialize;

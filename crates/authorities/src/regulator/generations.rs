@@ -1,7 +1,7 @@
 //! Retiring an account's generation, and opening its next.
 
 use paxpay_client::{Error, ErrorKind, Result, invalid, require};
-use paxpay_common::admission::Admission;
+use paxpay_common::Admission;
 use paxpay_common::pasted::armored;
 use paxpay_protocol::{
     Counters, List, ListStatus, MAX_GENERATION, OpenedTransfer, ReopeningRequest, Version,

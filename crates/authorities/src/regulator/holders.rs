@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{Error, Result, invalid};
-use paxpay_common::sanctions::{ListKey, list_key};
+use paxpay_common::{ListKey, list_key};
 use paxpay_protocol::{Bytes, List, Owner};
 use paxpay_vault::{Transaction, record};
 

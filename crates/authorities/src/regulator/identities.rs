@@ -2,7 +2,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{ErrorKind, Result, invalid, quoted};
-use paxpay_common::payment::check_text;
+use paxpay_common::check_text;
 use paxpay_protocol::Bytes;
 use paxpay_vault::{Transaction, record};
 use unicode_normalization::UnicodeNormalization;

@@ -2,11 +2,10 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::Result;
-use paxpay_common::clock::{timestamp, unix_time};
-use paxpay_common::discreet_debug;
-use paxpay_common::export::{inert, or_empty, to_csv};
-use paxpay_common::payment::check_text;
-use paxpay_common::timeline::{Days, Posting, all_lines, lines, post};
+use paxpay_common::{
+    Days, Posting, all_lines, check_text, discreet_debug, inert, lines, or_empty, post, timestamp,
+    to_csv, unix_time,
+};
 use paxpay_protocol::{Bytes, PolicyHeader, digest};
 use paxpay_vault::{Shelf, Transaction, damaged, record};
 use serde::Serialize;

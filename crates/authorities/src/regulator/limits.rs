@@ -1,7 +1,7 @@
 //! Setting a tier's limits.
 
 use paxpay_client::{Amount, Result, invalid};
-use paxpay_common::redemptions::Redemptions;
+use paxpay_common::Redemptions;
 use paxpay_protocol::{Period, PeriodLimits};
 
 use super::policy::Edited;
@@ -22,57 +22,45 @@ pub struct LimitsChange {
 impl LimitsChange {
     /// The most that one transfer may send.
     #[must_use]
-    pub fn per_transfer(self, limit: Option<Amount>) -> Self {
-        Self {
-            per_transfer: Some(limit),
-            ..self
-        }
+    pub fn per_transfer(mut self, limit: Option<Amount>) -> Self {
+        self.per_transfer = Some(limit);
+        self
     }
 
     /// The most that an account may ever send.
     #[must_use]
-    pub fn lifetime(self, limit: Option<Amount>) -> Self {
-        Self {
-            lifetime: Some(limit),
-            ..self
-        }
+    pub fn lifetime(mut self, limit: Option<Amount>) -> Self {
+        self.lifetime = Some(limit);
+        self
     }
 
     /// The most that an account may send in one period.
     #[must_use]
-    pub fn per_period(self, limit: Option<Amount>) -> Self {
-        Self {
-            per_period: Some(limit),
-            ..self
-        }
+    pub fn per_period(mut self, limit: Option<Amount>) -> Self {
+        self.per_period = Some(limit);
+        self
     }
 
     /// The most that an account may take in during one period, by spending or merging payments that
     /// it has received. It needs redemptions to be exempt.
     #[must_use]
-    pub fn intake(self, cap: Option<Amount>) -> Self {
-        Self {
-            intake: Some(cap),
-            ..self
-        }
+    pub fn intake(mut self, cap: Option<Amount>) -> Self {
+        self.intake = Some(cap);
+        self
     }
 
     /// The most transfers that an account may make in one period, merges and checkpoints included.
     #[must_use]
-    pub fn transfers(self, quota: Option<u32>) -> Self {
-        Self {
-            transfers: Some(quota),
-            ..self
-        }
+    pub fn transfers(mut self, quota: Option<u32>) -> Self {
+        self.transfers = Some(quota);
+        self
     }
 
     /// Whether redemptions count against the three limits on what is sent.
     #[must_use]
-    pub fn redemptions(self, redemptions: Redemptions) -> Self {
-        Self {
-            redemptions: Some(redemptions),
-            ..self
-        }
+    pub fn redemptions(mut self, redemptions: Redemptions) -> Self {
+        self.redemptions = Some(redemptions);
+        self
     }
 
     fn apply(self, edited: &mut Edited, tier: usize, decimals: u8) -> Result<()> {

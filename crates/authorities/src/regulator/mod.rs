@@ -23,8 +23,7 @@ use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{Network, Result, invalid, read_armored};
-use paxpay_common::discreet_debug;
-use paxpay_common::later_network::LaterNetwork;
+use paxpay_common::{LaterNetwork, discreet_debug};
 use paxpay_protocol::{Owner, Payee, RegulatorKey, TIERS};
 use paxpay_vault::{Transaction, Vault, record};
 

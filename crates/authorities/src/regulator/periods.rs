@@ -1,7 +1,7 @@
 //! Moving the policy on from month to month.
 
 use paxpay_client::{Result, invalid, require};
-use paxpay_common::month::Month;
+use paxpay_common::Month;
 use paxpay_protocol::{OpenPeriods, Period};
 
 use super::view::against_the_clock;

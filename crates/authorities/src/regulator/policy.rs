@@ -291,7 +291,10 @@ impl Regulator {
         .await?;
         let view = self.view(&header, true);
         let mut shut_out = self.view(&base_header, true).relations;
-        shut_out.retain(|relation| !view.relations.contains(relation));
+        let has_keys = |relation: u32| {
+            Version::new(relation).is_ok_and(|relation| self.network.file().is_live(relation))
+        };
+        shut_out.retain(|relation| has_keys(*relation) && !view.relations.contains(relation));
         if let (Some(_), Some(lowest)) = (shut_out.first(), view.relations.first()) {
             warnings.push(format!(
                 "From now on only relation {lowest} is admitted, so a wallet whose release lacks it must upgrade."
@@ -301,7 +304,7 @@ impl Regulator {
             && header.terms.second.is_some()
         {
             warnings.push(
-                "The policy now covers relation 2, so wallets of the first release cannot read it."
+                "The policy now covers relation 2, so a wallet whose release lacks it cannot read it."
                     .into(),
             );
         }

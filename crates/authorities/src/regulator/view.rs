@@ -4,10 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use paxpay_client::{Amount, PolicySurvey, Result};
-use paxpay_common::discreet_debug;
-use paxpay_common::month::Month;
-use paxpay_common::payment::null_if_unlimited;
-use paxpay_common::redemptions::Redemptions;
+use paxpay_common::{Month, Redemptions, discreet_debug, null_if_unlimited};
 use paxpay_protocol::{
     Bytes, ListStatus, Owner, Policy, PolicyHeader, SecondTerms, TIERS, Version,
 };

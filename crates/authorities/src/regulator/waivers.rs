@@ -3,10 +3,8 @@
 use std::ops::Deref;
 
 use paxpay_client::{Amount, Result, invalid, require};
-use paxpay_common::discreet_debug;
-use paxpay_common::month::Month;
 use paxpay_common::pasted::armored;
-use paxpay_common::sanctions::{expect_open, expect_unsanctioned};
+use paxpay_common::{Month, discreet_debug, expect_open, expect_unsanctioned};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
     Id, ListStatus, OpenedTransfer, Owner, Period, Policy, SecondTerms, Version, Waiver,

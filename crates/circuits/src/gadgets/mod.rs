@@ -8,6 +8,5 @@ mod pairing;
 pub(crate) mod point;
 pub(crate) mod poseidon;
 pub(crate) mod scalar_mul;
-pub(crate) mod schnorr;
 pub(crate) mod signatures;
 pub(crate) mod whole_list;

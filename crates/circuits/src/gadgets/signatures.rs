@@ -10,10 +10,13 @@
 //! Relation 1 hashes only x. Negating a point stays inside or outside the span, and with the second
 //! decompositions that gives a prover at most 2^7 tries per hash. A sweep would give far more, so
 //! relation 2 hashes y too, which leaves at most 2^8.
+//!
+//! A Schnorr signature on BLS12-377's G1: `s·G = R + e·key`, where `e` is hashed from the rest.
 
 use ark_bls12_377::{G1Affine, G2Affine};
 use ark_ec::{AffineRepr, CurveGroup};
-use paxpay_blindsig::PublicKey;
+use ark_ff::PrimeField;
+use paxpay_blindsig::{PublicKey, Scalar};
 use paxpay_protocol::CircuitTags;
 use paxpay_protocol::poseidon::Domain;
 
@@ -21,9 +24,10 @@ use super::canonical::{FIELD_BITS, low_bits};
 use super::hashes::{compress, tagged};
 use super::pairing::enforce_product_is_one;
 use super::point::Point;
-use super::poseidon::squeeze;
+use super::poseidon::{hash, squeeze};
 use super::scalar_mul::{
-    WEIGHT_BITS, in_subgroup, native_times_weight, times_message, times_weight,
+    BLINDING_BITS, WEIGHT_BITS, generator_times, in_subgroup, native_times_weight, times_message,
+    times_weight,
 };
 use crate::builder::Builder;
 use crate::hashing::Hashing;
@@ -118,4 +122,31 @@ pub(crate) fn enforce_signed(
             (&second, -G2Affine::generator()),
         ],
     );
+}
+
+/// `key` may be any pair of numbers. It is shown to have prime order, because for a key of small
+/// order anyone could sign. `R` needs no such check: the equation gives it.
+pub(crate) fn enforce_schnorr(
+    builder: &mut Builder,
+    key: &Point,
+    (commitment, response): (G1Affine, Scalar),
+    message: [&Num; 2],
+) {
+    in_subgroup(builder, key.value()).enforce_equal(builder, key);
+    let commitment = Point::on_curve(builder, commitment);
+    let inputs = [
+        &commitment.x,
+        &commitment.y,
+        &key.x,
+        &key.y,
+        message[0],
+        message[1],
+    ];
+    let challenge = hash(builder, Domain::Verdict, &inputs);
+    let challenge = low_bits(builder, &challenge);
+    let response = builder.bits_of(&response.into_bigint(), BLINDING_BITS);
+    let expected = generator_times(builder, &response);
+    times_message(builder, key, &challenge)
+        .add(builder, &commitment)
+        .enforce_equal(builder, &expected);
 }

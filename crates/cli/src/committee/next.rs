@@ -1,6 +1,7 @@
 //! `paxpay committee next`: its questions, and its report in words.
 
-use std::io::{self, IsTerminal};
+use std::io;
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};

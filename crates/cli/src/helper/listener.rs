@@ -1,21 +1,31 @@
 //! Connections, and the limits on them. They bound the queue too, since each carries one call at a
 //! time.
+//!
+//! The key whose pin wallets know a helper by.
+//!
+//! The one call, and the order in which calls are worked on.
 
 use std::convert::Infallible;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use hyper::server::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use paxpay_client::{Error, ErrorKind, Result, read_text, write_private};
+use paxpay_protocol::Bytes;
 use paxpay_rpc::TlsKey;
-use paxpay_rpc::helper::CALL_TIMEOUT;
 use paxpay_rpc::helper::helper_server::HelperServer;
+use paxpay_rpc::helper::{CALL_TIMEOUT, SumReply, SumRequest, helper_server, sum_request};
+use paxpay_snark::shared::Share;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
+use tonic::{Request, Response, Status};
 use tower::ServiceExt;
 
-use super::service::Service;
 use super::work::Work;
 
 /// Further connections are closed at once.
@@ -57,6 +67,70 @@ pub async fn serve(socket: TcpListener, tls: TlsKey, work: Arc<dyn Work>) -> Inf
             Ok(_) => {}
             // The process is out of files, or the caller has gone already.
             Err(_) => sleep(Duration::from_millis(100)).await,
+        }
+    }
+}
+
+/// Reads the PEM file, after making it if there is none.
+pub fn open_tls_key(path: &Path) -> Result<TlsKey> {
+    if !path.try_exists()? {
+        // Wallets go by the pin, and never read the certificate's name.
+        write_private(path, TlsKey::generate("helper")?.as_bytes())?;
+    }
+    TlsKey::from_pem(&read_text(path)?).map_err(|cause| Error::from(cause).at(path.display()))
+}
+
+pub(crate) struct Service {
+    work: Arc<dyn Work>,
+    /// One share at a time has all the cores, in the order of their arrival.
+    turn: Arc<Mutex<()>>,
+}
+
+impl Service {
+    pub(crate) fn new(work: Arc<dyn Work>) -> Self {
+        Self {
+            work,
+            turn: Arc::default(),
+        }
+    }
+}
+
+fn checked(request: SumRequest) -> Option<(Bytes<32>, Share)> {
+    let share = match request.share? {
+        sum_request::Share::Seed(seed) => Share::Seed(<[u8; 32]>::try_from(seed).ok()?.into()),
+        sum_request::Share::Values(values) => Share::Values(values.into()),
+    };
+    Some((Bytes(request.proving_key_hash.try_into().ok()?), share))
+}
+
+#[async_trait]
+impl helper_server::Helper for Service {
+    async fn sum(&self, request: Request<SumRequest>) -> Result<Response<SumReply>, Status> {
+        let (key_hash, share) = checked(request.into_inner()).ok_or_else(|| {
+            Status::invalid_argument(
+                "it needs a key's hash of 32 bytes, and values or a seed of 32 bytes",
+            )
+        })?;
+        let (turn, work) = (self.turn.clone().lock_owned().await, self.work.clone());
+        // A caller who hangs up cannot stop the work, so the turn goes with the work and not the call.
+        let job = tokio::spawn(async move {
+            let _turn = turn;
+            work.sum(key_hash, share).await
+        });
+        match job
+            .await
+            .map_err(|_| Status::internal("the work stopped"))?
+        {
+            Ok(sums) => Ok(Response::new(SumReply { sums })),
+            Err(error) => Err(match error.kind() {
+                ErrorKind::InvalidInput => Status::invalid_argument(error.to_string()),
+                ErrorKind::NotFound => Status::not_found(error.to_string()),
+                _ => {
+                    // The cause names this machine's folders, so only its operator hears it.
+                    tracing::warn!(target: paxpay_client::WAITING, "A share was refused: {error}");
+                    Status::unavailable("it cannot get the proving key")
+                }
+            }),
         }
     }
 }

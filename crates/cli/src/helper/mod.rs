@@ -2,10 +2,7 @@
 //! `paxpay.helper.v1`.
 
 mod listener;
-mod service;
-mod tls_key;
 mod work;
 
-pub use listener::serve;
-pub use tls_key::open_tls_key;
+pub use listener::{open_tls_key, serve};
 pub use work::{Work, Worker};

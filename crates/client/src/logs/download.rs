@@ -2,8 +2,11 @@
 //!
 //! Contents come from whichever validator lists their hash first. So no validator can hide an entry
 //! that another lists, and one that lists a hash which it cannot back fails at that page.
+//!
+//! A map that forgets its oldest entries.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,7 +16,6 @@ use paxpay_rpc::{CallError, Content, ContentHash, Depth, Listed, Listing};
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, timeout};
 
-use super::recent::Recent;
 use crate::committee::Committee;
 use crate::error::Result;
 
@@ -228,5 +230,36 @@ impl Download {
         let contents = contents
             .ok_or_else(|| CallError::bad_answer("it lists an entry that it does not have"))?;
         Ok(Page::new(listing, contents.into_iter()))
+    }
+}
+
+/// Keeps at least the last `generation` entries, and at most twice as many.
+pub struct Recent<K, V> {
+    generation: usize,
+    young: HashMap<K, V>,
+    old: HashMap<K, V>,
+}
+
+impl<K: Hash + Eq, V> Recent<K, V> {
+    /// An empty map.
+    pub fn new(generation: usize) -> Self {
+        Self {
+            generation,
+            young: HashMap::new(),
+            old: HashMap::new(),
+        }
+    }
+
+    /// The value under `key`, unless it has been forgotten.
+    pub fn get(&self, key: &K) -> Option<&V> {
+        self.young.get(key).or_else(|| self.old.get(key))
+    }
+
+    /// Adds an entry.
+    pub fn insert(&mut self, key: K, value: V) {
+        if self.young.len() == self.generation {
+            self.old = std::mem::take(&mut self.young);
+        }
+        self.young.insert(key, value);
     }
 }

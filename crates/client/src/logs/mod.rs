@@ -3,9 +3,7 @@
 
 mod download;
 mod feed;
-mod recent;
 mod search;
 
-pub use download::{Download, Page};
+pub use download::{Download, Page, Recent};
 pub use feed::{Feed, FeedStatus};
-pub use recent::Recent;

@@ -12,7 +12,6 @@ use super::step::{Action, Phase, Step};
 use super::work::Work;
 use super::{CeremonyReport, Transcript};
 use crate::Founder;
-use crate::blueprint::Blueprint;
 use crate::committee::refused;
 
 impl Founder {
@@ -83,13 +82,6 @@ impl Founder {
         transcript.append(&step).map(|()| transcript.report())
     }
 
-    /// Starts the ceremony for the named circuits or, with no name, for all of the network's. They
-    /// are those of the newest relation, unless a ceremony for another has begun.
-    pub fn start_ceremony(&self, circuits: &[impl AsRef<str>]) -> Result<CeremonyReport> {
-        let newest = Blueprint::default().relation;
-        self.start_ceremony_for(self.ceremony_relation()?.unwrap_or(newest), circuits)
-    }
-
     /// The relation of the ceremony, if one has begun.
     pub fn ceremony_relation(&self) -> Result<Option<u32>> {
         if !self.exchange.step_file(0).exists() {
@@ -98,8 +90,8 @@ impl Founder {
         Ok(Some(self.verify_ceremony()?.relation))
     }
 
-    /// Like [`Founder::start_ceremony`], for the circuits of one relation.
-    pub fn start_ceremony_for(
+    /// Starts the ceremony for the named circuits of one relation or, with no name, for all of the network's.
+    pub fn start_ceremony(
         &self,
         relation: u32,
         circuits: &[impl AsRef<str>],

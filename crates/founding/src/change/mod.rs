@@ -1,6 +1,5 @@
 //! Changing the committee, by exchanged files. `docs/committee.md` has the steps.
 
-mod handing_over;
 mod installing;
 mod next;
 mod plan;

@@ -21,7 +21,8 @@ fn ceremony(steps: usize) -> Table {
 impl Table {
     fn take_step(&self, number: usize) {
         match number {
-            0 => self.parties[4].start_ceremony(&["standard", "mint"]),
+            0 => self.parties[4]
+                .start_ceremony(crate::Blueprint::default().relation, &["standard", "mint"]),
             1 | 4 => self.parties[0].contribute(),
             2 | 5 => self.parties[1].contribute(),
             3 => self.parties[2].finalize(Phase::Powers),

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use borsh::BorshSerialize;
 use paxpay_blindsig::PublicKey;
 
-use super::era::Era;
+use super::era::{Era, MAX_VALIDATORS, Member};
 use super::file::{CircuitKeys, Config, Genesis, NetworkFile, WHAT};
-use super::member::{MAX_VALIDATORS, Member};
 use crate::crypto::{IssuerKeys, Purpose, ValidatorKey, signed_by};
 use crate::regulation::{CheckedPolicy, EPOCHS_PER_KEY, List, PolicyHeader, PolicyTerms};
 use crate::relations::{Relation, Relations};

@@ -1,11 +1,14 @@
 //! One committee's time, and the record of how it followed the one before.
+//!
+//! A member of a committee, and how many of them it takes to decide.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use borsh::BorshSerialize;
+use paxpay_blindsig::PublicKey;
 use serde::{Deserialize, Serialize};
 
-use super::member::{Member, quorum_of};
 use crate::{Bytes, Id};
 
 /// The most committees that one network can have had.
@@ -92,4 +95,22 @@ pub(super) struct Succession {
     pub(super) former_endpoints: Vec<String>,
     pub(super) former_tls_pins: Vec<Vec<Bytes<32>>>,
     pub(super) validators: Vec<Member>,
+}
+
+/// The largest committee.
+pub const MAX_VALIDATORS: usize = 100;
+
+/// The size of a quorum among `validators`, of whom under a third may be faulty.
+pub fn quorum_of(validators: usize) -> usize {
+    validators - validators.saturating_sub(1) / 3
+}
+
+/// A member of the committee.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
+#[serde(deny_unknown_fields)]
+pub struct Member {
+    /// Verifies its receipts.
+    pub receipt_key: Bytes<32>,
+    /// Verifies its signature shares.
+    pub share_key: Bytes<{ PublicKey::BYTES }>,
 }

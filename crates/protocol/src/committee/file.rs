@@ -5,8 +5,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::PublicKey;
 use serde::{Deserialize, Serialize};
 
-use super::era::{Era, Succession};
-use super::member::Member;
+use super::era::{Era, Member, Succession};
 use crate::crypto::{IssuerKeys, Purpose, ValidatorKey, signed_by};
 use crate::{Bytes, Error, Id, digest};
 

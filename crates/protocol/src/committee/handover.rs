@@ -3,7 +3,7 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::checked::CheckedNetwork;
-use super::member::quorum_of;
+use super::era::quorum_of;
 use crate::crypto::{Purpose, Signer};
 use crate::regulation::PolicyHeader;
 use crate::requests::Cursor;

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::config::check_routes;
-use super::era::{Era, MAX_ERAS, Succession};
+use super::era::{Era, MAX_ERAS, MAX_VALIDATORS, Member, Succession};
 use super::file::{Config, FORMAT_WITH_ERAS, NetworkFile, WHAT};
-use super::member::{MAX_VALIDATORS, Member};
 use crate::crypto::{Purpose, ValidatorKey};
 use crate::{Bytes, Error, Id, digest};
 

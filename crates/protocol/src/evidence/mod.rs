@@ -3,7 +3,6 @@
 
 mod audit;
 mod contract_copy;
-mod reopening;
 mod voucher;
 mod waiver;
 
@@ -13,6 +12,5 @@ pub use audit::{
     checkpoint_inputs, history_inputs,
 };
 pub use contract_copy::ContractCopy;
-pub use reopening::ReopeningRequest;
 pub use voucher::{Token, Voucher};
-pub use waiver::{OpenedTransfer, WaiverRequest};
+pub use waiver::{OpenedTransfer, ReopeningRequest, WaiverRequest};

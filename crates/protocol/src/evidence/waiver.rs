@@ -1,13 +1,17 @@
 //! What the owner of a held transfer shows the regulator, to ask for a waiver.
+//!
+//! What a holder shows the regulator, so that the next generation of its account starts where this one
+//! stands.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::armor::Armored;
 use crate::crypto::hashes;
 use crate::drafting::{Draft, NewCoin};
+use crate::money::Payee;
 use crate::regulation::{Counters, Period};
 use crate::relations::Relation;
-use crate::requests::{Action, Body, Transfer};
+use crate::requests::{Action, Body, Request, Transfer};
 use crate::values::Owner;
 use crate::version::Version;
 use crate::{Element, Error, Id};
@@ -118,4 +122,23 @@ impl WaiverRequest {
             period: (self.body.relation != Version::FIRST).then_some(account.counters.period),
         })
     }
+}
+
+/// A transfer that pays nothing, with its proof and the opening of its outputs. It is proved under the
+/// terms of a waiver that nobody has signed, so no validator takes it.
+///
+/// The opening shows the account's total and counters. The proof ties those to the serial of the
+/// compliance coin, by which the regulator asks the validators whether that coin is the last.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub struct ReopeningRequest {
+    /// The transfer.
+    pub request: Request,
+    /// Its outputs.
+    pub opening: WaiverRequest,
+    /// The holder's new address, if it has emptied this one in order to move there.
+    pub moving_to: Option<Payee>,
+}
+
+impl Armored for ReopeningRequest {
+    const KIND: &'static str = "reopening request";
 }

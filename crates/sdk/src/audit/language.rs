@@ -10,8 +10,7 @@
 use std::ops::RangeInclusive;
 
 use paxpay_client::{Amount, Error, Network, Result, invalid, quoted};
-use paxpay_common::month::Month;
-use paxpay_common::payment::check_text;
+use paxpay_common::{Month, check_text};
 use paxpay_protocol::{
     Address, Element, EntryKind, PAYEES, Period, TALLIES, Tally, Version, hashes,
 };

@@ -3,11 +3,8 @@
 mod language;
 
 use paxpay_client::{Amount, ErrorKind, Network, Result, invalid};
-use paxpay_common::contract::fingerprint;
-use paxpay_common::discreet_debug;
-use paxpay_common::month::Month;
 use paxpay_common::pasted::armored;
-use paxpay_common::payment::{Direction, check_key};
+use paxpay_common::{Direction, Month, check_key, discreet_debug, fingerprint};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
     Address, AuditProof, Bytes, CHECKPOINT_CIRCUIT, Chain, Circuit, Element, Entry, EntryKind,

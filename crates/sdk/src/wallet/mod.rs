@@ -29,6 +29,6 @@ pub use ledger::statement::{Statement, StatementLine};
 pub use spend::orders::RedemptionOrder;
 pub use spend::plan::PaymentPlan;
 pub use spend::refund::Refund;
-pub use state::handle::Wallet;
+pub use state::Wallet;
 pub use sync::inbox::Incoming;
 pub use sync::syncing::SyncReport;

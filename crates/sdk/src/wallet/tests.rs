@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use paxpay_client::Shares;
-use paxpay_common::findings::Cursors;
+use paxpay_common::Cursors;
 use paxpay_protocol::{Bytes, Coin, Cursor, Era, Owner, Rho, Secret, Shape, decode, encode};
 use paxpay_vault::{Credential, Transaction, Vault};
 use rand::rngs::StdRng;

@@ -1,10 +1,13 @@
 //! RocksDB's failures, each with its cause in front and the next step behind.
+//!
+//! An open RocksDB database, and the damage that has been found in it.
 
 use std::fmt::Display;
 use std::io;
+use std::sync::OnceLock;
 
 use paxpay_validator::StoreError;
-use rocksdb::ErrorKind;
+use rocksdb::{DB, ErrorKind};
 
 use crate::stores::common::{DAMAGED, DISK_FULL};
 
@@ -56,5 +59,21 @@ pub(super) fn rocks_error(error: rocksdb::Error) -> StoreError {
         _ if says(&["While lock file", "lock hold by current process"]) => in_use(),
         _ if says(&["No space left", "quota exceeded", "File too large"]) => disk_full(error),
         _ => disk_failed(error),
+    }
+}
+
+pub(super) struct Database {
+    pub(super) db: DB,
+    /// The first damage that was found. Nothing is written after that.
+    pub(super) damage: OnceLock<StoreError>,
+}
+
+impl Database {
+    pub(super) fn checked<T>(&self, outcome: Result<T, rocksdb::Error>) -> Result<T, StoreError> {
+        outcome.map_err(rocks_error).inspect_err(|error| {
+            if is_damage(error) {
+                self.damage.get_or_init(|| error.clone());
+            }
+        })
     }
 }

@@ -1,9 +1,9 @@
 //! The store's folder, held by one process at a time.
 
-use std::fs::{self, File, TryLockError};
-use std::io;
+use std::fs::{File, TryLockError};
 use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use paxpay_validator::StoreError;
 

@@ -5,7 +5,6 @@
 //! compares the two.
 
 mod counter;
-mod database;
 mod errors;
 mod folder;
 mod marks;
@@ -28,8 +27,7 @@ use rocksdb::{
 use super::Access;
 use super::common::{MayReplace, is_empty, stop_signing};
 use counter::WriteCounter;
-use database::Database;
-use errors::{damaged, file_error, is_damage, rocks_error};
+use errors::{Database, damaged, file_error, is_damage, rocks_error};
 use folder::{HeldFolder, holds_a_store};
 use reclaim::Reclaimer;
 use scrub::Scrub;

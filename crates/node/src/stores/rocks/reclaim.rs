@@ -3,15 +3,16 @@
 //! RocksDB frees a deleted record only when a compaction happens to meet it. The oldest entries of
 //! the log lie where nothing is written any more, so that could take for ever.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::mpsc::{Receiver, SyncSender};
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
 use paxpay_validator::{StoreError, Table};
 use rocksdb::{CompactOptions, DB, Range};
 
-use super::database::Database;
+use super::errors::Database;
 use super::folder;
 
 /// A compaction also rewrites live records, at worst all of a small store. So one is made only when

@@ -1,14 +1,14 @@
 //! Reads the whole store slowly in the background, so that damage shows before a payment runs into
 //! it.
 
-use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use rocksdb::ReadOptions;
 
-use super::database::Database;
+use super::errors::Database;
 
 /// These two allow at most 32 MiB a second.
 const STEP_BYTES: usize = 8 << 20;

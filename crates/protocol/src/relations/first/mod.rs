@@ -1,7 +1,6 @@
 //! Relation 1. Networks have keys for it, so nothing here may ever change.
 
 mod derivation;
-mod rules;
 
 use std::collections::BTreeSet;
 
@@ -20,17 +19,6 @@ pub use derivation::CircuitTags;
 /// Relation 1.
 #[derive(Clone, Copy, Debug)]
 pub struct FirstRelation;
-
-impl FirstRelation {
-    /// The `rho` of each output in turn, without end.
-    pub(crate) fn each_rho(
-        circuit: Circuit,
-        seed: Field,
-        serials: &[Serial],
-    ) -> impl Iterator<Item = Rho> + use<> {
-        derivation::rhos(circuit, seed, serials)
-    }
-}
 
 impl Relation for FirstRelation {
     fn version(&self) -> Version {
@@ -60,7 +48,9 @@ impl Relation for FirstRelation {
     }
 
     fn rhos(&self, circuit: Circuit, seed: Field, serials: &[Serial], count: usize) -> Vec<Rho> {
-        Self::each_rho(circuit, seed, serials).take(count).collect()
+        derivation::rhos(circuit, seed, serials)
+            .take(count)
+            .collect()
     }
 
     fn commitment(
@@ -96,10 +86,14 @@ impl Relation for FirstRelation {
     }
 
     fn output_digests(&self, witness: &Witness) -> Vec<Field> {
-        witness.digests(self, rules::successor(witness))
+        witness.digests(self, derivation::successor(witness))
     }
 
     fn broken_rules(&self, witness: &Witness, committee: &PublicKey) -> BTreeSet<Rule> {
-        witness.broken_among(self, committee, rules::compliance_rules(witness, committee))
+        witness.broken_among(
+            self,
+            committee,
+            derivation::compliance_rules(witness, committee),
+        )
     }
 }

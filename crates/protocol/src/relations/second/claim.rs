@@ -3,8 +3,8 @@
 use paxpay_blindsig::PublicKey;
 
 use crate::Field;
-use crate::crypto::hashes::{self, fits};
-use crate::crypto::schnorr_holds;
+use crate::crypto::hashes::fits;
+use crate::crypto::{hashes, schnorr_holds};
 use crate::money::{contract_details, contract_hash};
 use crate::regulation::{PolicyTerms, Restriction, SecondTerms, WholePath};
 use crate::relations::shared_rules::{Verdicts, is_signed};

@@ -4,7 +4,8 @@ use ark_ff::{AdditiveGroup, Field as _};
 use paxpay_blindsig::PublicKey;
 
 use crate::Field;
-use crate::crypto::hashes::{self, COUNTER_BITS, fits};
+use crate::crypto::hashes;
+use crate::crypto::hashes::{COUNTER_BITS, fits};
 use crate::regulation::{Restriction, SecondTerms};
 use crate::relations::shared_rules::{Successor, Verdicts, limit_rules};
 use crate::relations::witness::{Compliance, PeriodSecrets, Rule, Witness};

@@ -19,8 +19,7 @@ use crate::audit::{Assertion, first_state, read_challenge, unbounded};
 use crate::wallet::spend::drafted::Drafted;
 use crate::wallet::spend::planner::Planner;
 use crate::wallet::spend::session::{Reading, Session};
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::transfer::{POSTED, Transfer, UNPOSTED};
+use crate::wallet::state::{POSTED, Transfer, UNPOSTED, Wallet};
 
 /// The entries that make up the account's history, in order.
 fn entries_of(wallet: &Wallet, account: &ComplianceCoin) -> Result<Vec<Entry>> {

@@ -2,15 +2,13 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{ErrorKind, Result, quoted, require};
-use paxpay_common::payment::check_text;
-use paxpay_common::uri::PaymentRequest;
-use paxpay_common::{discreet_debug, pasted};
+use paxpay_common::{PaymentRequest, check_text, discreet_debug, pasted};
 use paxpay_protocol::{Address, Payee};
 use paxpay_vault::{Transaction, record};
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::Wallet;
 
 /// Shorter than any address, so that no name can stand in for one.
 const MAX_NAME_BYTES: usize = 64;

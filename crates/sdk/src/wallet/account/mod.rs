@@ -10,9 +10,8 @@ pub(crate) mod reopening;
 use std::path::Path;
 
 use paxpay_client::{Network, Result, Settings};
-use paxpay_common::date::Date;
 use paxpay_common::pasted::armored;
-use paxpay_common::uri::PaymentRequest;
+use paxpay_common::{Date, PaymentRequest};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{Address, Attestation, Draft, FirstRelation, ViewingKey};
 use paxpay_vault::Credential;
@@ -20,7 +19,7 @@ use zeroize::Zeroizing;
 
 use crate::wallet::ledger::reports::TransferReport;
 use crate::wallet::spend::session::{Reading, Session};
-use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::Wallet;
 use crate::wallet::sync::syncing::sync_restored;
 use contacts::{Contact, Contacts};
 use phrase::Phrase;
@@ -48,11 +47,9 @@ impl Restore<'_> {
     /// history and idempotency keys. [`Wallet::rescan`] then finds them. The validators learn the
     /// date.
     #[must_use]
-    pub fn since(self, created: Date) -> Self {
-        Self {
-            since: Some(created),
-            ..self
-        }
+    pub fn since(mut self, created: Date) -> Self {
+        self.since = Some(created);
+        self
     }
 }
 
@@ -76,11 +73,9 @@ impl Question<'_> {
     /// Asks about one generation of the account. If there are others, the auditor is told that the
     /// proof is incomplete.
     #[must_use]
-    pub fn generation(self, generation: impl Into<Option<u32>>) -> Self {
-        Self {
-            generation: generation.into(),
-            ..self
-        }
+    pub fn generation(mut self, generation: impl Into<Option<u32>>) -> Self {
+        self.generation = generation.into();
+        self
     }
 }
 

@@ -3,10 +3,7 @@
 use std::path::Path;
 
 use paxpay_client::{ErrorKind, Network, Result, Settings, create_private_folder, require};
-use paxpay_common::clock::{DAY_SECONDS, unix_time};
-use paxpay_common::date::Date;
-use paxpay_common::findings::Cursors;
-use paxpay_common::later_network::LaterNetwork;
+use paxpay_common::{Cursors, DAY_SECONDS, Date, LaterNetwork, unix_time};
 use paxpay_protocol::{SpendingKey, ViewingKey};
 use paxpay_vault::{Credential, Indexed, Transaction, Vault};
 use zeroize::Zeroizing;
@@ -15,11 +12,9 @@ use super::phrase::Phrase;
 use crate::wallet::coins::index::CoinIndex;
 use crate::wallet::invoices::paid::InvoicesIndexed;
 use crate::wallet::payouts::run_index::TwinsIndexed;
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::identity::Identity;
-use crate::wallet::state::indexing::index_older_records;
-use crate::wallet::state::records::{ChosenProxy, CursorBase, ReadSince, ReadWhole};
-use crate::wallet::state::upgrades::UPGRADES;
+use crate::wallet::state::{
+    ChosenProxy, CursorBase, Identity, ReadSince, ReadWhole, UPGRADES, Wallet, index_older_records,
+};
 use crate::wallet::sync::syncing::rewind;
 
 const DATABASE: &str = "wallet.db";

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use bip39::{Language, Mnemonic};
 use paxpay_client::{Error, Result, invalid, require};
-use paxpay_common::payment::check_text;
+use paxpay_common::check_text;
 use unicode_normalization::UnicodeNormalization;
 use zeroize::Zeroizing;
 

@@ -1,7 +1,7 @@
 //! Asking the regulator for the account's next generation.
 
 use paxpay_client::{Result, require};
-use paxpay_common::clock::unix_time;
+use paxpay_common::unix_time;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
     Address, Booking, Bytes, Payee, PolicyHeader, ReopeningRequest, Secret, Shape, TransferPlan,
@@ -14,9 +14,7 @@ use crate::wallet::ledger::reports::Reports;
 use crate::wallet::spend::planner::Planner;
 use crate::wallet::spend::sender::Sender;
 use crate::wallet::spend::session::{Reading, Session};
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::records::Probed;
-use crate::wallet::state::transfer::Intent;
+use crate::wallet::state::{Intent, Probed, Wallet};
 
 /// Fails while a move would leave money behind, since a retired generation can spend none.
 fn expect_emptied(planner: &Planner) -> Result<()> {

@@ -7,8 +7,7 @@ use paxpay_protocol::{ComplianceCoin, Rho, Signed};
 use paxpay_vault::Transaction;
 
 use super::index::{CoinIndex, IndexedCoin, Totals};
-use crate::wallet::state::records::{OwnedAccount, OwnedCoin, UNSPENT};
-use crate::wallet::state::transfer::{OPEN, Transfer};
+use crate::wallet::state::{OPEN, OwnedAccount, OwnedCoin, Transfer, UNSPENT};
 
 /// How many coins a payment looks at in each of the places where it may find useful ones.
 const CHOICES: usize = 32;

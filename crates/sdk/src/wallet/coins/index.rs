@@ -10,7 +10,7 @@ use paxpay_client::Result;
 use paxpay_protocol::Rho;
 use paxpay_vault::{END, Index, Shelf, Transaction, Walk, damaged, record};
 
-use crate::wallet::state::records::OwnedCoin;
+use crate::wallet::state::OwnedCoin;
 
 /// An unspent coin. The order of the fields is the order of the index.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]

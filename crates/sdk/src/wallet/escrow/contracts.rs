@@ -11,8 +11,7 @@ use paxpay_client::Result;
 use paxpay_protocol::{Contract, Draft, Funding, Id, Party, Serial, VerdictKey};
 use paxpay_vault::{Ids, Transaction, record};
 
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::records::Credit;
+use crate::wallet::state::{Credit, Wallet};
 use crate::wallet::sync::loose_ends::evict;
 use crate::wallet::sync::promises::promised_escrows;
 

@@ -5,12 +5,11 @@ pub(crate) mod reports;
 pub(crate) mod steps;
 
 use paxpay_client::{Amount, Result};
-use paxpay_common::payment::Payment;
-use paxpay_common::uri::PaymentRequest;
+use paxpay_common::{Payment, PaymentRequest};
 use paxpay_protocol::Party;
 
 use crate::wallet::spend::orders::Orders;
-use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::Wallet;
 use reports::{Escrow, Escrows};
 
 /// # Escrow

@@ -4,16 +4,13 @@ use std::collections::HashSet;
 use std::fmt;
 
 use paxpay_client::Result;
-use paxpay_common::contract::Contract;
-use paxpay_common::discreet_debug;
-use paxpay_common::payment::Status;
+use paxpay_common::{Contract, Status, discreet_debug};
 use paxpay_protocol::{ContractCopy, Id, Party, VerdictKey};
 use paxpay_vault::Transaction;
 use serde::Serialize;
 
 use super::contracts::{AcceptedArbiter, Funded, SETTLED, UNSETTLED, has_rival_claim};
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::transfer::{DROPPED, OPEN, Transfer};
+use crate::wallet::state::{DROPPED, OPEN, Transfer, Wallet};
 
 /// Where a contract stands, as of the wallet's last sync.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

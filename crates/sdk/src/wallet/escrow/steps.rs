@@ -1,8 +1,8 @@
 //! The steps of an escrow: funding a contract, giving way, and claiming.
 
 use paxpay_client::{Error, ErrorKind, Result, invalid, require};
+use paxpay_common::Status;
 use paxpay_common::pasted::{armored, holds};
-use paxpay_common::payment::Status;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{ClaimPlan, ContractCopy, Id, Party, PlannedPayment, Verdict, VerdictKey};
 
@@ -10,8 +10,7 @@ use super::contracts::{AcceptedArbiter, CONTRACT_IDS, Funded, book_contract};
 use super::reports::{Escrow, Escrows};
 use crate::wallet::spend::pay::{Order, pay_once};
 use crate::wallet::spend::session::{Reading, Session};
-use crate::wallet::state::changes;
-use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::{Wallet, changes};
 use crate::wallet::sync::syncing::sync;
 
 fn report(wallet: &Wallet, id: Id) -> Result<Escrow> {

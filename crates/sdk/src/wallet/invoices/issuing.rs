@@ -5,19 +5,17 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use paxpay_client::{Amount, Error, ErrorKind, Result, invalid, quoted, require};
-use paxpay_common::clock::{DAY_SECONDS, timestamp, unix_time};
-use paxpay_common::discreet_debug;
-use paxpay_common::invoice_mark::{InvoiceMark, MAX_INVOICE_MEMO_BYTES};
-use paxpay_common::payment::check_text;
-use paxpay_common::uri::PaymentRequest;
+use paxpay_common::{
+    DAY_SECONDS, InvoiceMark, MAX_INVOICE_MEMO_BYTES, PaymentRequest, check_text, discreet_debug,
+    timestamp, unix_time,
+};
 use paxpay_protocol::Bytes;
 use paxpay_vault::Transaction;
 use serde::Serialize;
 
 use super::matching::{Cover, INVOICE_IDS, Issued, invoices_with, scanned_after};
 use crate::wallet::ledger::refunded::refunds;
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::records::Credit;
+use crate::wallet::state::{Credit, Wallet};
 use crate::wallet::sync::inbox::{Inbox, Incoming, credits_from};
 
 const LONGEST_LIFE_SECONDS: u64 = 3660 * DAY_SECONDS;
@@ -47,20 +45,16 @@ impl InvoiceTerms {
 
     /// Up to 90 bytes. A payment's memo is this text, and then the invoice's id.
     #[must_use]
-    pub fn memo(self, memo: impl Into<String>) -> Self {
-        Self {
-            memo: memo.into(),
-            ..self
-        }
+    pub fn memo(mut self, memo: impl Into<String>) -> Self {
+        self.memo = memo.into();
+        self
     }
 
     /// How long it may be paid, from a second to ten years.
     #[must_use]
-    pub fn expires_in(self, life: Duration) -> Self {
-        Self {
-            life: Some(life),
-            ..self
-        }
+    pub fn expires_in(mut self, life: Duration) -> Self {
+        self.life = Some(life);
+        self
     }
 
     /// Whether its payments are looked up without reading the logs. Whoever sees such an invoice can
@@ -72,11 +66,9 @@ impl InvoiceTerms {
 
     /// Whether to ask the payer for an address, without which it cannot be refunded.
     #[must_use]
-    pub fn ask_reply_address(self, ask: bool) -> Self {
-        Self {
-            asks_reply_address: ask,
-            ..self
-        }
+    pub fn ask_reply_address(mut self, ask: bool) -> Self {
+        self.asks_reply_address = ask;
+        self
     }
 }
 

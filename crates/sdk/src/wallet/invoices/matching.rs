@@ -2,12 +2,11 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::Result;
-use paxpay_common::clock::unix_time;
-use paxpay_common::invoice_mark::{InvoiceId, InvoiceMark};
+use paxpay_common::{InvoiceId, InvoiceMark, unix_time};
 use paxpay_protocol::{Bytes, encode};
 use paxpay_vault::{END, Ids, Index, Shelf, Transaction, Vault, damaged, record};
 
-use crate::wallet::state::records::{Credit, Slot};
+use crate::wallet::state::{Credit, Slot};
 
 pub(crate) const INVOICE_IDS: Ids<8> = Ids("invoice");
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use paxpay_client::Result;
 
-use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::Wallet;
 use issuing::{Invoice, InvoiceState, InvoiceTerms, Invoices};
 
 /// # Invoices

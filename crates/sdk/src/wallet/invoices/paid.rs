@@ -3,13 +3,11 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{ErrorKind, Result};
-use paxpay_common::invoice_mark::InvoiceMark;
-use paxpay_common::payment::Status;
+use paxpay_common::{InvoiceMark, Status};
 use paxpay_protocol::{PlannedPayment, encode};
 use paxpay_vault::{Index, Shelf, Transaction, damaged, record, whole_index};
 
-use crate::wallet::state::records::Slot;
-use crate::wallet::state::transfer::Transfer;
+use crate::wallet::state::{Slot, Transfer};
 
 /// Present once every stored payment of an invoice is in the index.
 #[derive(BorshSerialize, BorshDeserialize)]

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use paxpay_client::{ErrorKind, Result};
-use paxpay_common::clock::unix_time;
+use paxpay_common::unix_time;
 use tokio::time::{sleep, timeout};
 
 use super::issuing::{Invoice, Invoices};
 use super::matching::{Cover, LookedUpLate};
-use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::Wallet;
 use crate::wallet::sync::direct::look_up;
 use crate::wallet::sync::following::{Follower, POLL};
 use crate::wallet::sync::syncing::sync;

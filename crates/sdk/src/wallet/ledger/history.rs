@@ -1,11 +1,9 @@
 //! The list of a wallet's payments, and its export.
 
 use paxpay_client::{Amount, Network, Result, require};
-use paxpay_common::clock::timestamp;
-use paxpay_common::discreet_debug;
-use paxpay_common::export::{inert, or_empty, to_csv};
-use paxpay_common::invoice_mark::InvoiceMark;
-use paxpay_common::payment::{Direction, Status};
+use paxpay_common::{
+    Direction, InvoiceMark, Status, discreet_debug, inert, or_empty, timestamp, to_csv,
+};
 use paxpay_protocol::{Address, Destination, Id, PlannedPayment};
 use paxpay_vault::{Transaction, damaged};
 use serde::Serialize;
@@ -13,9 +11,7 @@ use serde::Serialize;
 use super::history_index::Line;
 use super::sent_times::time_of;
 use crate::wallet::account::contacts::name_of;
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::records::Credit;
-use crate::wallet::state::transfer::Transfer;
+use crate::wallet::state::{Credit, Transfer, Wallet};
 use crate::wallet::sync::candidates::Candidate;
 
 /// One payment, in or out. Merges and change leave none.

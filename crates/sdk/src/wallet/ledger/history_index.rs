@@ -5,7 +5,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::Result;
 use paxpay_vault::{Transaction, record};
 
-use crate::wallet::state::records::Slot;
+use crate::wallet::state::Slot;
 
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub(crate) enum Line {

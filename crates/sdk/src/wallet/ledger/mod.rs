@@ -11,10 +11,10 @@ pub(crate) mod statement;
 pub(crate) mod statement_index;
 
 use paxpay_client::Result;
-use paxpay_common::timeline::Days;
+use paxpay_common::Days;
 use paxpay_protocol::Id;
 
-use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::Wallet;
 use history::{HistoryEntry, HistoryPage, history, history_page};
 use redemptions::{RedemptionReport, redemptions};
 use reports::{Allowance, Balance, Reports, TransferReport};

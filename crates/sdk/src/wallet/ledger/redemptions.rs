@@ -2,10 +2,9 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{Amount, Result};
-use paxpay_common::clock::timestamp;
-use paxpay_common::discreet_debug;
-use paxpay_common::outcome::{Code, RedemptionState, code_of, read_notice};
-use paxpay_common::timeline::{Days, lines};
+use paxpay_common::{
+    Code, Days, RedemptionState, code_of, discreet_debug, lines, read_notice, timestamp,
+};
 use paxpay_protocol::{Id, Note};
 use paxpay_vault::{Transaction, damaged, record};
 use serde::Serialize;
@@ -13,8 +12,7 @@ use serde::Serialize;
 use super::history_index::Line;
 use super::sent_times::time_of;
 use super::statement_index::redemption_lines;
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::transfer::Transfer;
+use crate::wallet::state::{Transfer, Wallet};
 
 /// A final redemption of this wallet's, as of the last sync.
 #[derive(Clone, Serialize)]

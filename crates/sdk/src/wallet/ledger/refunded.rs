@@ -1,12 +1,11 @@
 //! How much of a payment has been refunded. A refund's memo names the payment, so a restore knows too.
 
 use paxpay_client::Result;
-use paxpay_common::payment::Status;
+use paxpay_common::Status;
 use paxpay_protocol::{Destination, Id, Payee, PlannedPayment, encode};
 use paxpay_vault::{Index, Shelf, Transaction, damaged, whole_index};
 
-use crate::wallet::state::records::Slot;
-use crate::wallet::state::transfer::Transfer;
+use crate::wallet::state::{Slot, Transfer};
 
 /// What a refund is for: one output of a transfer, or all that the transfer paid to this wallet.
 #[derive(Clone, Copy)]

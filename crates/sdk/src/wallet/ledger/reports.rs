@@ -1,10 +1,7 @@
 //! What a wallet can say without the network: its balance, its limits, and its transfers.
 
 use paxpay_client::{Amount, ErrorKind, Fault, Result, invalid, require};
-use paxpay_common::discreet_debug;
-use paxpay_common::month::Month;
-use paxpay_common::payment::{Sent, Status, null_if_unlimited};
-use paxpay_common::redemptions::Redemptions;
+use paxpay_common::{Month, Redemptions, Sent, Status, discreet_debug, null_if_unlimited};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{Destination, Draft, Id, Version, Voucher, WaiverRequest};
 use serde::Serialize;
@@ -12,12 +9,8 @@ use serde::Serialize;
 use super::history::{memo_of, recipient};
 use crate::wallet::coins::holdings::Holdings;
 use crate::wallet::escrow::reports::Escrows;
-use crate::wallet::spend::relation_choice::choose_relation;
-use crate::wallet::spend::rules::Rules;
-use crate::wallet::state::changes;
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::renewals::Renewal;
-use crate::wallet::state::transfer::Transfer;
+use crate::wallet::spend::rules::{Rules, choose_relation};
+use crate::wallet::state::{Renewal, Transfer, Wallet, changes};
 use crate::wallet::sync::promises::promised;
 
 const LOCKED_ACCOUNT: &str = "the account is locked: two copies of this wallet spent at once, and \

@@ -4,12 +4,11 @@ use std::collections::HashSet;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::Result;
-use paxpay_common::stamps::Stamps;
+use paxpay_common::Stamps;
 use paxpay_protocol::{CheckedNetwork, Id};
 use paxpay_vault::{Transaction, record};
 
-use crate::wallet::state::records::Credit;
-use crate::wallet::state::transfer::Transfer;
+use crate::wallet::state::{Credit, Transfer};
 
 /// The state of the times that no quorum has stamped yet.
 const AWAITED: u8 = 0;

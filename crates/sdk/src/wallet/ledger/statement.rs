@@ -1,14 +1,14 @@
 //! The final payments between two dates, with a running balance.
 
 use paxpay_client::{Amount, Result};
-use paxpay_common::date::Date;
-use paxpay_common::export::{inert, or_empty, to_csv};
-use paxpay_common::timeline::{Days, RunningTotal, all_lines, lines, total_before};
+use paxpay_common::{
+    Date, Days, RunningTotal, all_lines, inert, lines, or_empty, to_csv, total_before,
+};
 use paxpay_vault::damaged;
 use serde::Serialize;
 
 use super::history::{CSV_HEADER, CSV_HEADER_END, HistoryEntry, csv_row, csv_row_end, entry_of};
-use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::Wallet;
 
 /// One final payment, and the balance after it.
 #[derive(Clone, Debug, Serialize)]

@@ -4,8 +4,7 @@
 //! twice changes nothing.
 
 use paxpay_client::Result;
-use paxpay_common::payment::Status;
-use paxpay_common::timeline::{Posting, post};
+use paxpay_common::{Posting, Status, post};
 use paxpay_protocol::CheckedNetwork;
 use paxpay_vault::{Ids, Shelf, Transaction};
 
@@ -14,8 +13,7 @@ use super::refunded::note_refund;
 use super::sent_times::time_of;
 use crate::wallet::invoices::paid::note_invoice_payment;
 use crate::wallet::payouts::run_index::{is_row, note_inherited, note_twin};
-use crate::wallet::state::records::Credit;
-use crate::wallet::state::transfer::Transfer;
+use crate::wallet::state::{Credit, Transfer};
 
 /// Of the wallet's own requests, and of those that paid it.
 pub(crate) const TRANSFER_IDS: Ids<32> = Ids("transfer");

@@ -6,9 +6,9 @@ pub(crate) mod run_index;
 pub(crate) mod runs;
 
 use paxpay_client::Result;
-use paxpay_common::payment::{Payment, Payout, Run};
+use paxpay_common::{Payment, Payout, Run};
 
-use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::Wallet;
 use paying::PlannedPayout;
 
 /// # Payouts

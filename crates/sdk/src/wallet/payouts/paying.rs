@@ -1,8 +1,7 @@
 //! Many payments at once, as in a payroll.
 
 use paxpay_client::{Error, ErrorKind, Result};
-use paxpay_common::edits::expect_unedited;
-use paxpay_common::payment::{Payment, Payout, PayoutRow, Run};
+use paxpay_common::{Payment, Payout, PayoutRow, Run, expect_unedited};
 use paxpay_protocol::PlannedPayment;
 use paxpay_vault::Transaction;
 
@@ -14,8 +13,7 @@ use crate::wallet::spend::pay::Order;
 use crate::wallet::spend::planner::{Planner, earlier_payment, expect_invoices_unpaid};
 use crate::wallet::spend::rules::total_of;
 use crate::wallet::spend::session::{Reading, Session};
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::transfer::Transfer;
+use crate::wallet::state::{Transfer, Wallet};
 
 /// What one transfer carries.
 struct Group {

@@ -5,7 +5,7 @@ use paxpay_client::Result;
 use paxpay_protocol::{Bytes, Destination, PlannedPayment, encode};
 use paxpay_vault::{Index, Shelf, Transaction, record};
 
-use crate::wallet::state::records::Slot;
+use crate::wallet::state::Slot;
 
 /// The hash of a row's key, and the run that it was part of. The name is empty if the run had none.
 #[derive(BorshSerialize, BorshDeserialize)]

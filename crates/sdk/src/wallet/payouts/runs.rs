@@ -7,17 +7,14 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use paxpay_client::Result;
-use paxpay_common::edits::{LeftRow, Origin};
-use paxpay_common::payment::{Payment, Status, content_key, key_in_run};
+use paxpay_common::{LeftRow, Origin, Payment, Status, content_key, key_in_run};
 use paxpay_protocol::{Address, Bytes, PlannedPayment};
 use paxpay_vault::{Transaction, whole_index};
 
 use super::run_index::{RunOfKey, keys_of_run, likenesses, twins};
 use crate::wallet::ledger::history::recipient;
 use crate::wallet::state::changes::transfer;
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::records::{KeyUse, Slot};
-use crate::wallet::state::transfer::Transfer;
+use crate::wallet::state::{KeyUse, Slot, Transfer, Wallet};
 
 /// Picks the payments of one run out of the wallet's transfers.
 struct Run<'a> {

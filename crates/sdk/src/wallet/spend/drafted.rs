@@ -1,7 +1,7 @@
 //! From chosen coins to a request that lacks only its proof.
 
 use paxpay_client::Result;
-use paxpay_common::clock::unix_time;
+use paxpay_common::unix_time;
 use paxpay_protocol::{
     Booking, Bytes, Coin, Draft, NewCoin, PlannedPayment, Rho, Secret, Shape, Signed, TransferPlan,
     Version,
@@ -9,7 +9,7 @@ use paxpay_protocol::{
 
 use super::planner::Planner;
 use super::rules::redeemed_by;
-use crate::wallet::state::transfer::Intent;
+use crate::wallet::state::Intent;
 
 /// A transfer that is ready to be proved.
 pub(crate) struct Drafted(pub(crate) Intent, pub(crate) Draft);

@@ -10,24 +10,22 @@ pub(crate) mod plan;
 pub(crate) mod planner;
 pub(crate) mod preparing;
 pub(crate) mod refund;
-pub(crate) mod relation_choice;
 pub(crate) mod renewing;
 pub(crate) mod reserving;
 pub(crate) mod round_outcome;
 pub(crate) mod rules;
 pub(crate) mod sender;
 pub(crate) mod session;
-pub(crate) mod share_queue;
 pub(crate) mod sharing;
 
 use paxpay_client::{Amount, Result};
+use paxpay_common::Sent;
 use paxpay_common::pasted::armored;
-use paxpay_common::payment::Sent;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{Id, Waiver};
 
 use crate::wallet::ledger::reports::TransferReport;
-use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::Wallet;
 use preparing::prepare;
 use refund::{Refund, refund};
 use sender::Sender;

@@ -1,19 +1,18 @@
 //! Checks what a caller asks to be paid, and puts it into the form that a transfer carries.
 
 use paxpay_client::{Amount, Error, Result, invalid, require};
-use paxpay_common::contract::hash_terms;
-use paxpay_common::discreet_debug;
-use paxpay_common::iban::iban_problem;
-use paxpay_common::invoice_mark::InvoiceMark;
-use paxpay_common::payment::{KeyedRow, Payment, check_key, check_text, key_rows};
+use paxpay_common::{
+    InvoiceMark, KeyedRow, Payment, check_key, check_text, discreet_debug, hash_terms,
+    iban_problem, key_rows,
+};
 use paxpay_protocol::{
     Bytes, Destination, EscrowTerms, MAX_MEMO_BYTES, PlannedPayment, VerdictKey,
 };
 
 use super::planner::earlier_payment;
 use crate::wallet::invoices::paid::rest_of_invoice;
+use crate::wallet::state::Wallet;
 use crate::wallet::state::changes::payment_with_key;
-use crate::wallet::state::handle::Wallet;
 
 /// Adds to an error that the payment was not made.
 pub(crate) fn nothing_paid(error: Error) -> Error {
@@ -45,31 +44,25 @@ impl RedemptionOrder {
 
     /// An idempotency key, as for a [`Payment`].
     #[must_use]
-    pub fn key(self, key: impl Into<String>) -> Self {
-        Self {
-            key: Some(key.into()),
-            ..self
-        }
+    pub fn key(mut self, key: impl Into<String>) -> Self {
+        self.key = Some(key.into());
+        self
     }
 
     /// Whether to keep the wallet's address from the issuer. The issuer then cannot tell the wallet that
     /// it has settled, and must ask where to return money that it cannot pay out. The default is to keep it
     /// back on a plain network, where nobody else knows whose it is.
     #[must_use]
-    pub fn anonymous(self, is_anonymous: bool) -> Self {
-        Self {
-            is_anonymous: Some(is_anonymous),
-            ..self
-        }
+    pub fn anonymous(mut self, is_anonymous: bool) -> Self {
+        self.is_anonymous = Some(is_anonymous);
+        self
     }
 
     /// Whether to accept a destination that looks like a mistyped IBAN.
     #[must_use]
-    pub fn unchecked(self, is_unchecked: bool) -> Self {
-        Self {
-            is_unchecked,
-            ..self
-        }
+    pub fn unchecked(mut self, is_unchecked: bool) -> Self {
+        self.is_unchecked = is_unchecked;
+        self
     }
 }
 

@@ -4,7 +4,7 @@
 //! `Committee::submit` in `paxpay-client`.
 
 use paxpay_client::{Error, ErrorKind, Fault, Result, require};
-use paxpay_common::payment::{Payment, Sent, Status, expect_unexpired};
+use paxpay_common::{Payment, Sent, Status, expect_unexpired};
 use paxpay_protocol::{Destination, PlannedPayment, Rho};
 
 use super::drafted::Drafted;
@@ -15,8 +15,7 @@ use super::reserving::{Way, clear_the_way};
 use super::sender::Sender;
 use super::session::{Reading, Session};
 use crate::wallet::ledger::reports::Reports;
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::transfer::Transfer;
+use crate::wallet::state::{Transfer, Wallet};
 
 const NOTHING_SENT: &str = "Nothing was sent; a retry is safe";
 

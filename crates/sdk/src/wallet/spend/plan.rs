@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::planner::{Planner, Route};
 use crate::wallet::ledger::history::recipient;
-use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::Wallet;
 
 /// What [`Wallet::execute`](crate::Wallet::execute) will do. Making a plan proves, sends and
 /// reserves nothing, so one that is not wanted is simply dropped.

@@ -1,23 +1,20 @@
 //! Checks a payment against the policy, and chooses the coins and the transfers that make it.
 
 use paxpay_client::{Error, ErrorKind, Result};
-use paxpay_common::payment::Status;
+use paxpay_common::Status;
 use paxpay_protocol::{
     CheckedPolicy, Circuit, Coin, Destination, PlannedPayment, Relation, Rho, Shape, Signed,
     TransferPlan,
 };
 use paxpay_vault::Transaction;
 
-use super::relation_choice::{choose_relation, expect_escrow};
-use super::rules::{Rules, redeemed_by, total_of};
+use super::rules::{Rules, choose_relation, expect_escrow, redeemed_by, total_of};
 use crate::wallet::coins::holdings::Holdings;
 use crate::wallet::coins::index::IndexedCoin;
-use crate::wallet::coins::intake::{usage_of, within};
-use crate::wallet::coins::selection::{Played, Step, next_merge, play};
+use crate::wallet::coins::selection::{Played, Step, next_merge, play, usage_of, within};
 use crate::wallet::invoices::paid as invoices_paid;
 use crate::wallet::state::changes::payment_with_key;
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::transfer::Transfer;
+use crate::wallet::state::{Transfer, Wallet};
 
 /// A coin that a planned transfer spends.
 #[derive(Clone, Copy)]

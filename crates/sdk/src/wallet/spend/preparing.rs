@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use paxpay_client::{Amount, HeadStart, Result};
-use paxpay_common::payment::Payment;
+use paxpay_common::Payment;
 use paxpay_protocol::{CheckedPolicy, Rho, SpendingKey, Witness};
 
 use super::drafted::Drafted;
 use super::orders::Orders;
 use super::planner::{Planner, Source};
 use super::sender::witness_of;
-use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::Wallet;
 
 /// The witness of the first transfer that paying `amount` would take now. Its payee is random,
 /// so that no real one makes the proof quicker than another.

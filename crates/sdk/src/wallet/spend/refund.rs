@@ -1,16 +1,15 @@
 //! Paying a payment back, in one part or in several.
 
 use paxpay_client::{Amount, ErrorKind, Result, invalid, require};
-use paxpay_common::discreet_debug;
-use paxpay_common::payment::{Payment, Sent, check_key};
+use paxpay_common::{Payment, Sent, check_key, discreet_debug};
 use paxpay_protocol::{Bytes, Id, Payee, PlannedPayment, encode};
 use paxpay_vault::{Transaction, damaged};
 
 use super::orders::Orders;
 use super::pay::{Order, pay_once};
 use crate::wallet::ledger::refunded::{Refunded, refunds};
+use crate::wallet::state::Wallet;
 use crate::wallet::state::changes::payment_with_key;
-use crate::wallet::state::handle::Wallet;
 use crate::wallet::sync::inbox::credits_from;
 use crate::wallet::sync::syncing::sync;
 
@@ -47,20 +46,16 @@ impl Refund {
 
     /// Only so much.
     #[must_use]
-    pub fn amount(self, amount: Amount) -> Self {
-        Self {
-            amount: Some(amount),
-            ..self
-        }
+    pub fn amount(mut self, amount: Amount) -> Self {
+        self.amount = Some(amount);
+        self
     }
 
     /// Tells this refund from the others of the same transfer. Each key refunds once, and so does no key.
     #[must_use]
-    pub fn key(self, key: impl Into<String>) -> Self {
-        Self {
-            key: Some(key.into()),
-            ..self
-        }
+    pub fn key(mut self, key: impl Into<String>) -> Self {
+        self.key = Some(key.into());
+        self
     }
 
     fn key_hash(&self, wallet: &Wallet) -> Bytes<32> {

@@ -9,10 +9,7 @@ use paxpay_protocol::{CheckedPolicy, Id, Search, StampedEntry, Submission, Waive
 use paxpay_vault::Transaction;
 
 use super::sender::{MAX_ROUNDS, Sender, asks_for_new_proof};
-use crate::wallet::state::changes;
-use crate::wallet::state::renewals::{Circumstances, Obstacle, Renewal};
-use crate::wallet::state::transfer::{Event, Transfer};
-use crate::wallet::state::turn::Turn;
+use crate::wallet::state::{Circumstances, Event, Obstacle, Renewal, Transfer, Turn, changes};
 
 impl Sender<'_> {
     fn circumstances(&self, policy: &CheckedPolicy) -> Circumstances {

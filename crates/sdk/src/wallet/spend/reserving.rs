@@ -7,9 +7,7 @@ use paxpay_protocol::{Bytes, Request, TransferPlan, digest};
 use paxpay_rpc::Reservation;
 
 use crate::wallet::state::changes::{is_superseded, key_uses};
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::transfer::{Intent, Transfer};
-use crate::wallet::state::turn::Turn;
+use crate::wallet::state::{Intent, Transfer, Turn, Wallet};
 use crate::wallet::sync::scanner::Scanner;
 
 /// Whether an unsent transfer may be sent now.

@@ -3,7 +3,7 @@
 use paxpay_client::{Outcomes, refusals};
 use paxpay_protocol::{Id, Refusal};
 
-use crate::wallet::state::transfer::{Event, Hold};
+use crate::wallet::state::{Event, Hold};
 
 /// All that the verdict depends on, besides the validators' answers.
 pub(crate) struct Case {

@@ -8,17 +8,15 @@ use paxpay_protocol::{
 };
 use paxpay_vault::Transaction;
 
-use super::relation_choice::claim_relation;
 use super::reserving::{Way, clear_the_way};
 use super::round_outcome::Case;
-use super::rules::{Rules, check_claim};
+use super::rules::{Rules, check_claim, claim_relation};
 use crate::wallet::escrow::contracts::settled_by;
 use crate::wallet::ledger::sent_times::await_stamps;
-use crate::wallet::state::changes;
 use crate::wallet::state::changes::{confirm, is_superseded, open_rivals, put_with_keys};
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::transfer::{Event, Hold, Intent, OPEN, State, Transfer, UNPOSTED};
-use crate::wallet::state::turn::Turn;
+use crate::wallet::state::{
+    Event, Hold, Intent, OPEN, State, Transfer, Turn, UNPOSTED, Wallet, changes,
+};
 
 /// How often one call follows a policy that keeps changing, before it answers `pending`.
 pub(super) const MAX_ROUNDS: usize = 4;

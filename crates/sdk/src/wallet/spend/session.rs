@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use paxpay_client::{Error, ErrorKind, Fault, Result};
-use paxpay_common::payment::Status;
+use paxpay_common::Status;
 use paxpay_protocol::{Attestation, CheckedPolicy, ClaimPlan, Draft, Id, PlannedPayment, Waiver};
 use paxpay_vault::Transaction;
 
@@ -15,12 +15,8 @@ use super::planner::Planner;
 use super::rules::check_claim;
 use super::sender::Sender;
 use crate::wallet::ledger::reports::{Reports, TransferReport};
-use crate::wallet::state::changes;
 use crate::wallet::state::changes::invoice_key;
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::records::ReadWhole;
-use crate::wallet::state::transfer::{Intent, OPEN, Transfer};
-use crate::wallet::state::turn::Turn;
+use crate::wallet::state::{Intent, OPEN, ReadWhole, Transfer, Turn, Wallet, changes};
 use crate::wallet::sync::syncing::{refresh_if_reachable, sync_if_reachable};
 
 /// Whether a turn begins by reading the logs.

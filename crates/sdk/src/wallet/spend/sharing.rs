@@ -1,7 +1,7 @@
 //! Making a payment that may share its transfer with others.
 
 use paxpay_client::{Error, ErrorKind, Fault, Result};
-use paxpay_common::payment::Sent;
+use paxpay_common::Sent;
 use paxpay_protocol::{Bytes, PlannedPayment, Shape};
 
 use super::orders::nothing_paid;
@@ -9,7 +9,7 @@ use super::pay::{Order, pay_once};
 use super::planner::{Planner, Route, earlier_payment};
 use super::session::{Reading, Session};
 use crate::wallet::ledger::reports::Reports;
-use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::Wallet;
 
 /// A wide proof costs about three standard ones, so fewer payments are quicker apart.
 const FEWEST_TO_SHARE: usize = 3;

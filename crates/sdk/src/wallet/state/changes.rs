@@ -1,10 +1,7 @@
 //! The changes that touch several records at once. Each runs inside its caller's transaction.
 
 use paxpay_client::{ErrorKind, Result, Signatures};
-use paxpay_common::clock::unix_time;
-use paxpay_common::invoice_mark::InvoiceMark;
-use paxpay_common::payment::Status;
-use paxpay_common::stamps::Stamps;
+use paxpay_common::{InvoiceMark, Stamps, Status, unix_time};
 use paxpay_protocol::{
     Bytes, CheckedNetwork, Coin, Draft, Funding, Id, NewCoin, Note, PlannedPayment, Rho, Signed,
     digest,

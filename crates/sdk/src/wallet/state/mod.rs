@@ -4,12 +4,21 @@
 //! database transaction, so a crash or a dropped future leaves a state to go on from.
 
 pub(crate) mod changes;
-pub(crate) mod handle;
-pub(crate) mod identity;
-pub(crate) mod indexing;
-pub(crate) mod known_policy;
-pub(crate) mod records;
-pub(crate) mod renewals;
-pub(crate) mod transfer;
-pub(crate) mod turn;
-pub(crate) mod upgrades;
+mod handle;
+mod indexing;
+mod records;
+mod renewals;
+mod transfer;
+mod turn;
+mod upgrades;
+
+pub use handle::Wallet;
+pub(crate) use indexing::index_older_records;
+pub(crate) use records::{
+    ChosenProxy, Credit, CursorBase, Identity, KeyUse, LastScan, OwnedAccount, OwnedCoin, Probed,
+    ReadSince, ReadWhole, Slot, UNSPENT, UnreadLogs,
+};
+pub(crate) use renewals::{Circumstances, Obstacle, Renewal, has_untried_renewal};
+pub(crate) use transfer::{DROPPED, Event, Hold, Intent, OPEN, POSTED, State, Transfer, UNPOSTED};
+pub(crate) use turn::{BETWEEN_TURNS, Turn};
+pub(crate) use upgrades::UPGRADES;

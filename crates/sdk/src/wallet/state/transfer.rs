@@ -29,7 +29,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{Answers, Error, ErrorKind, Result};
-use paxpay_common::payment::Status;
+use paxpay_common::Status;
 use paxpay_protocol::{
     Attestation, Bytes, Certificate, CheckedNetwork, ClaimPlan, Contract, Draft, Id,
     PlannedPayment, ProofBytes, Request, Rho, Submission, TransferPlan,

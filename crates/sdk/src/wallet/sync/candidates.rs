@@ -10,7 +10,7 @@ use paxpay_protocol::Id;
 use paxpay_vault::{Transaction, record};
 
 use crate::wallet::ledger::history_index::{Line, add_line};
-use crate::wallet::state::transfer::{OPEN, Transfer};
+use crate::wallet::state::{OPEN, Transfer};
 
 /// How many proofs one scan asks for.
 const MOST_ASKED: u32 = 64;

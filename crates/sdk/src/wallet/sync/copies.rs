@@ -14,8 +14,7 @@ use paxpay_vault::Transaction;
 use super::promises::promised_rhos;
 use crate::wallet::coins::index::CoinIndex;
 use crate::wallet::state::changes::is_spent;
-use crate::wallet::state::records::{OwnedAccount, Probed, ReadWhole, UNSPENT};
-use crate::wallet::state::transfer::{DROPPED, OPEN, Transfer};
+use crate::wallet::state::{DROPPED, OPEN, OwnedAccount, Probed, ReadWhole, Transfer, UNSPENT};
 
 /// Whether short entries would not do. That is so while validators may know the serial of a coin that
 /// is unspent, from a transfer that is still open or was dropped, or from a reopening request that has not

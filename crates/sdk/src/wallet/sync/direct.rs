@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use paxpay_client::{ErrorKind, Result, invalid, require};
-use paxpay_common::clock::unix_time;
-use paxpay_common::uri::PaymentRequest;
+use paxpay_common::{PaymentRequest, unix_time};
 use paxpay_protocol::{Bytes, Search, StampedEntry};
 
 use super::inbox::{Inbox, Incoming};
 use super::promises::lapse_promises;
 use super::scanner::Scanner;
-use crate::wallet::state::handle::Wallet;
+use crate::wallet::state::Wallet;
 
 /// Credits what has been paid for the request, and returns all of it.
 pub(crate) async fn look_up(wallet: &Wallet, request: &PaymentRequest) -> Result<Vec<Incoming>> {

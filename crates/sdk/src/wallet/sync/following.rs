@@ -5,9 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use paxpay_client::{Feed, Result};
-use paxpay_common::clock::unix_time;
-use paxpay_common::findings::{Findings, Sift};
-use paxpay_common::payment::Status;
+use paxpay_common::{Findings, Sift, Status, unix_time};
 use paxpay_vault::Transaction;
 use tokio::time::{sleep, timeout};
 
@@ -16,10 +14,7 @@ use super::promises::lapse_promises;
 use super::scanner::Scanner;
 use super::sieve::Sieve;
 use super::syncing::sync;
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::records::ReadWhole;
-use crate::wallet::state::renewals::has_untried_renewal;
-use crate::wallet::state::transfer::{OPEN, Transfer, UNPOSTED};
+use crate::wallet::state::{OPEN, ReadWhole, Transfer, UNPOSTED, Wallet, has_untried_renewal};
 
 /// How often the wallet's own file is looked at, since a token or another process may have credited
 /// a payment. It is also the pause before each sync, and after an error.

@@ -9,8 +9,7 @@ use serde::Serialize;
 
 use crate::wallet::invoices::matching::invoice_named_in;
 use crate::wallet::state::changes::{Source, credit};
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::records::{Credit, CursorBase};
+use crate::wallet::state::{Credit, CursorBase, Wallet};
 
 /// A payment that has been credited for good.
 #[derive(Clone, Serialize)]

@@ -6,7 +6,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::Result;
-use paxpay_common::findings::Cursors;
+use paxpay_common::Cursors;
 use paxpay_protocol::Era;
 use paxpay_vault::{Record, Transaction, record};
 

@@ -16,12 +16,10 @@ use std::time::Duration;
 
 use futures::Stream;
 use paxpay_client::{Amount, Result};
-use paxpay_common::clock::unix_time;
-use paxpay_common::uri::PaymentRequest;
+use paxpay_common::{PaymentRequest, unix_time};
 use zeroize::Zeroizing;
 
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::records::LastScan;
+use crate::wallet::state::{LastScan, Wallet};
 use direct::look_up;
 use following::{Follower, POLL};
 use inbox::{Inbox, Incoming};

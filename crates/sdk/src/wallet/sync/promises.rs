@@ -8,14 +8,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{Result, Shares};
-use paxpay_common::stamps::Stamps;
+use paxpay_common::Stamps;
 use paxpay_protocol::{Bytes, Era, Id, MAX_VALIDATORS, Note, Rho, digest};
 use paxpay_vault::{Record, Transaction, Vault, record};
 
 use super::loose_ends::evict;
 use crate::wallet::ledger::history_index::{Line, add_line};
-use crate::wallet::state::records::{Credit, OwnedCoin, Slot};
-use crate::wallet::state::transfer::Transfer;
+use crate::wallet::state::{Credit, OwnedCoin, Slot, Transfer};
 
 /// The states by which promises are selected.
 const PENDING: u8 = 0;

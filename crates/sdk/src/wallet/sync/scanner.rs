@@ -5,9 +5,7 @@
 use std::time::Duration;
 
 use paxpay_client::{Answers, Fault, Outcomes, Result, Shares, Signatures};
-use paxpay_common::clock::unix_time;
-use paxpay_common::findings::{Cursors, Sighting, drain};
-use paxpay_common::scan::{Scanned, follow_logs};
+use paxpay_common::{Cursors, Scanned, Sighting, drain, follow_logs, unix_time};
 use paxpay_protocol::{
     Answer, Body, Bytes, CheckedNetwork, Funding, Id, NewCoin, Note, Opening, Search, Signed,
     StampedEntry,
@@ -24,10 +22,9 @@ use crate::wallet::ledger::redemptions::{has_notice, keep_notice};
 use crate::wallet::ledger::sent_times::{await_stamps, stamp};
 use crate::wallet::ledger::statement_index::{post_transfer, put_credit};
 use crate::wallet::state::changes::{Source, confirm, credit, put_with_keys};
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::records::{Credit, LastScan, ReadSince, ReadWhole, Slot};
-use crate::wallet::state::transfer::{Event, Intent, State, Transfer};
-use crate::wallet::state::turn::Turn;
+use crate::wallet::state::{
+    Credit, Event, Intent, LastScan, ReadSince, ReadWhole, Slot, State, Transfer, Turn, Wallet,
+};
 
 /// One validator's answer to a request of this wallet's.
 struct OwnRequest<'a> {

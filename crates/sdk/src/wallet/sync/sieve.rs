@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use paxpay_client::{Recent, Result};
-use paxpay_common::findings::{Interest, Sift};
-use paxpay_common::outcome::read_notice;
+use paxpay_common::{Interest, Sift, read_notice};
 use paxpay_protocol::encryption::NoteKey;
 use paxpay_protocol::{
     Action, Attestation, Body, Contract, Era, Id, Note, Rho, SealedNote, Secret, Serial, Shape,
@@ -19,9 +18,7 @@ use super::loose_ends::has_evicted;
 use super::promises::may_be_final;
 use crate::wallet::escrow::contracts::{awaited_claims, has_unfinished_claim};
 use crate::wallet::ledger::sent_times::awaited_stamps;
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::records::OwnedCoin;
-use crate::wallet::state::transfer::{Intent, OPEN, Transfer};
+use crate::wallet::state::{Intent, OPEN, OwnedCoin, Transfer, Wallet};
 
 /// How many notes are remembered.
 const RECENT_NOTES: usize = 8192;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use paxpay_client::{Error, ErrorKind, Fault, Result};
-use paxpay_common::findings::Cursors;
+use paxpay_common::Cursors;
 use paxpay_protocol::CheckedPolicy;
 use paxpay_vault::Transaction;
 use serde::Serialize;
@@ -14,10 +14,7 @@ use super::promises::has_promises;
 use super::scanner::Scanner;
 use crate::wallet::ledger::reports::{Reports, TransferReport};
 use crate::wallet::spend::sender::Sender;
-use crate::wallet::state::handle::Wallet;
-use crate::wallet::state::records::{ReadSince, ReadWhole, UnreadLogs};
-use crate::wallet::state::transfer::Transfer;
-use crate::wallet::state::turn::Turn;
+use crate::wallet::state::{ReadSince, ReadWhole, Transfer, Turn, UnreadLogs, Wallet};
 
 /// What a sync found and did.
 #[derive(Clone, Debug, Serialize)]

@@ -10,9 +10,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{Answers, Result};
-use paxpay_common::clock::unix_time;
-use paxpay_common::findings::upgrade_sightings;
-use paxpay_common::stamps::Stamps;
+use paxpay_common::{Stamps, unix_time, upgrade_sightings};
 use paxpay_protocol::{Bytes, Certificate, Id, Note, Request};
 use paxpay_vault::{Transaction, record};
 
