@@ -8,7 +8,7 @@ source scripts/python.sh
 bin=${CARGO_TARGET_DIR:-$PWD/target}/release
 
 build() {
-  cargo build --release --locked --workspace
+  cargo build --release --locked --workspace "$@"
 }
 
 task=${1:-help}
@@ -17,14 +17,16 @@ case $task in
   setup) setup ;;
   build) setup; build ;;
   cargo) setup; cargo "$@" ;;
-  demo) setup; build; PATH=$bin:$PATH scripts/demo.sh ;;
+  demo) setup; build --bin paxpay --bin paxpay-validator --bin paxpay-double-spend; PATH=$bin:$PATH scripts/demo.sh ;;
   test)
-    setup; setup_postgres; setup_seaweedfs; setup_promtool; setup_namespaces; build
-    skip=() markers=
-    if [[ ${1:-} == --fast ]]; then
-      shift
-      skip=(--skip real_proofs) markers='not real_proofs'
-    fi
+    setup; setup_postgres; setup_promtool; setup_namespaces
+    skip=() markers= is_fast= lacks_bucket=
+    case ${1:-} in
+      --fast) shift; skip=(--skip real_proofs) markers='not real_proofs' is_fast=1 ;;
+      --all) shift; setup_seaweedfs || fail "--all needs SeaweedFS; install micromamba, or put \`weed\` on the PATH" ;;
+    esac
+    setup_seaweedfs || lacks_bucket=1 skip+=(--skip seaweedfs)
+    build
     # Many tests wait for timeouts or for other processes, so more of them run than there are cores.
     RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(nproc)))} cargo test --release --locked --workspace -- "${skip[@]}" "$@"
     for kernel in PAXPAY_NO_AVX512 PAXPAY_NO_AVX2 PAXPAY_PORTABLE; do
@@ -32,6 +34,11 @@ case $task in
     done
     # Further arguments pick among the Rust tests.
     (($#)) || test_python -m "$markers"
+    (($#)) || [[ $is_fast ]] || PATH=$bin:$PATH scripts/tutorial-check.sh
+    if [[ $lacks_bucket ]]; then
+      say "These tests were left out. They need SeaweedFS: install micromamba, or put \`weed\` on the PATH."
+      cargo test --quiet --release --locked --workspace --tests -- --list seaweedfs | sed -n 's/: test$//p'
+    fi
     ;;
   lint)
     setup
@@ -40,6 +47,8 @@ case $task in
     lint_python
     cargo clippy --release --locked --workspace --all-targets --features paxpay-fuzz/libfuzzer -- -D warnings
     ;;
+  check-all) scripts/check-all.sh "$@" ;;
+  doc-check) setup; RUSTDOCFLAGS='-D warnings' cargo doc --release --locked --workspace --no-deps --exclude paxpay-python ;;
   package) setup; setup_packaging; build; scripts/package.sh ;;
   package-check) setup; setup_packaging; setup_promtool; build; scripts/package-check.sh "$(scripts/package.sh)" ;;
   wheel) setup; build_wheel "$@" ;;
@@ -74,8 +83,10 @@ case $task in
   *)
     cat <<'USAGE'
 ./x demo           a narrated payment through four validator processes
-./x test [--fast]  every test; --fast leaves out those that make real proofs
+./x test [--fast | --all] [NAME]  every test that this machine can run; --fast leaves out real proofs, --all nothing
 ./x lint           formatters and linters
+./x check-all [NAME]  every long check below, with one line for each
+./x doc-check      rustdoc, which must not warn
 ./x bench [ROUNDS] PaxPay against the gnark baseline, orchard and zakura-orchard, on one core (needs Go)
 ./x bench-parts [NAME]  the criterion benchmarks of kernels, circuits and single operations
 ./x simulate A B   the fault simulation, for the seeds from A to B

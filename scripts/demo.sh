@@ -58,7 +58,7 @@ wait_for_all() {
 }
 
 step "Found a regulated network of four validators. Its keys are public test keys, made once and cached."
-run network init net --insecure-dev-keys --base-port $((10000 + RANDOM % 20000))
+run network init net --insecure-dev-keys --circuits mint,register,standard --base-port $((10000 + RANDOM % 20000))
 for number in 1 2 3 4; do start_validator $number; done
 wait_for_all
 run network status --network net/network.toml

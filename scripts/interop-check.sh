@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Reads a validator's status, policy and log with grpcurl, and with a Python client that is generated
-# from the .proto files alone. Both must also see a refusal's code and details through paxpay.v2. Run it
-# with ./x interop-check; it needs grpcurl or micromamba.
+# from the .proto files alone. Both must also see a refusal's code and details. Run it with
+# ./x interop-check; it needs grpcurl or micromamba.
 set -euo pipefail
 scripts=$(cd "$(dirname "$0")" && pwd)
 source "$scripts/setup.sh"
@@ -16,10 +16,10 @@ fi
 python3 -m venv venv
 venv/bin/pip install -q --disable-pip-version-check grpcio-tools grpcio-status
 venv/bin/python -m grpc_tools.protoc -I "$scripts/../crates/rpc/proto" --python_out . --grpc_python_out . \
-  paxpay/v{1,2}/validator.proto
+  paxpay/v2/validator.proto
 
 endpoint=localhost:$((10000 + RANDOM % 20000))
-paxpay network init net --insecure-dev-keys --validators 1 --tls --endpoints "$endpoint" >/dev/null
+paxpay network init net --insecure-dev-keys --circuits mint,register,standard --validators 1 --tls --endpoints "$endpoint" >/dev/null
 paxpay-validator run --config net/validator-1/validator.toml 2>validator.log &
 validator=$!
 PAXPAY_PASSPHRASE=interop paxpay wallet --dir wallet create --network net/network.toml >/dev/null
@@ -35,12 +35,11 @@ expect() {
   [[ $(grpcurl -cacert certificate.pem "$endpoint" "$1") == *"$2"* ]] || fail "$1 does not show $2"
 }
 expect grpc.health.v1.Health/Check '"SERVING"'
-for service in paxpay.v{1,2}.Validator; do
-  expect list "$service"
-  expect "$service/GetStatus" '"logLength": "2"'
-  expect "$service/GetPolicy" '"sanctioned": true'
-  expect "$service/ReadLog" '"amount": "1234"'
-done
+service=paxpay.v2.Validator
+expect list $service
+expect $service/GetStatus '"logLength": "2"'
+expect $service/GetPolicy '"sanctioned": true'
+expect $service/ReadLog '"amount": "1234"'
 
 # The Python client also writes rival.json: another registration with the locks of the one in the log.
 PYTHONPATH=. venv/bin/python "$scripts/interop_client.py" "$endpoint" "$registration"

@@ -15,12 +15,8 @@ json_format = import_module("google.protobuf.json_format")
 
 endpoint, holder = sys.argv[1:]
 channel = grpc.secure_channel(endpoint, grpc.ssl_channel_credentials(Path("certificate.pem").read_bytes()))
-
-
-def package(version: str) -> tuple[Any, Any]:
-    """The messages of one package, and its client."""
-    services = import_module(f"paxpay.{version}.validator_pb2_grpc")
-    return import_module(f"paxpay.{version}.validator_pb2"), services.ValidatorStub(channel)
+messages = import_module("paxpay.v2.validator_pb2")
+validator = import_module("paxpay.v2.validator_pb2_grpc").ValidatorStub(channel)
 
 
 def refusal(call: Any, request: Any) -> tuple[str, str, dict[str, str]]:
@@ -37,13 +33,10 @@ def refusal(call: Any, request: Any) -> tuple[str, str, dict[str, str]]:
     raise AssertionError("the call was not refused")
 
 
-for version in ("v1", "v2"):
-    messages, validator = package(version)
-    assert validator.GetStatus(messages.GetStatusRequest()).log_length == 2
-    assert validator.GetPolicy(messages.GetPolicyRequest()).entries[0].sanctioned
-    assert validator.ReadLog(messages.ReadLogRequest()).entries[0].submission.request.mint.amount == 1234
+assert validator.GetStatus(messages.GetStatusRequest()).log_length == 2
+assert validator.GetPolicy(messages.GetPolicyRequest()).entries[0].sanctioned
+assert validator.ReadLog(messages.ReadLogRequest()).entries[0].submission.request.mint.amount == 1234
 
-messages, validator = package("v2")
 rival = messages.SubmitRequest(submission=validator.ReadLog(messages.ReadLogRequest()).entries[1].submission)
 rival.submission.request.context = bytes(32)
 assert refusal(validator.Submit, rival) == ("ALREADY_EXISTS", "LOCKED", {"holder": holder})

@@ -59,11 +59,11 @@ setup_postgres() {
     install_debian_package pgbouncer "PgBouncer, through which the validator's store is tested"
 }
 
+# Fails if SeaweedFS is missing, and there is no micromamba to fetch it with.
 setup_seaweedfs() {
   export PATH=$PATH:$cache/seaweedfs/bin
   have weed && return
-  have micromamba ||
-    fail "the archive is tested against SeaweedFS, an S3-compatible server; please install micromamba, or put \`weed\` on the PATH"
+  have micromamba || return 1
   say "Fetching SeaweedFS from conda-forge into $cache/seaweedfs, to test archives in a bucket"
   rm -rf "$cache/seaweedfs"
   micromamba create -q -y -p "$cache/seaweedfs" -c conda-forge seaweedfs=4.18 >&2

@@ -323,19 +323,49 @@ pub fn binary(input: &[u8]) {
     ));
 }
 
-/// Keeps the targets in working order between runs of the fuzzer.
-#[test]
-fn no_target_panics_on_any_exchanged_fixture() {
-    let folder = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../tests/fixtures/v1/exchanged"
-    );
-    for file in std::fs::read_dir(folder).unwrap() {
-        let input = std::fs::read(file.unwrap().path()).unwrap();
-        [
-            wire, typed, sheets, workbooks, armored, network, binary, founding,
-        ]
-        .iter()
-        .for_each(|target| target(&input));
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::{Path, PathBuf};
+
+    use super::*;
+
+    fn files_in(folder: &Path) -> Vec<PathBuf> {
+        let paths = fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
+        paths
+            .flat_map(|path| {
+                if path.is_dir() {
+                    files_in(&path)
+                } else {
+                    vec![path]
+                }
+            })
+            .collect()
+    }
+
+    /// Keeps the targets in working order between runs of the fuzzer.
+    #[test]
+    fn no_target_panics_on_any_fixture_of_any_release() {
+        let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures");
+        let mut submissions = 0;
+        for file in files_in(&fixtures) {
+            let input = fs::read(&file).unwrap();
+            for target in [
+                wire, typed, sheets, workbooks, armored, network, binary, founding,
+            ] {
+                target(&input);
+            }
+            let page = from_wire::<v2::LogPage, LogPage>(&input);
+            let entries = page.iter().flat_map(|page| &page.entries);
+            submissions += entries
+                .filter(|entry| entry.submission.request.body.relation.number() > 1)
+                .count();
+        }
+        assert!(
+            submissions > 0,
+            "no fixture reaches past the first relation"
+        );
     }
 }

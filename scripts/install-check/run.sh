@@ -65,7 +65,7 @@ PATH=$home/from-wheel/bin pip install -q --no-index wheels/paxpay-*-abi3-manylin
 pay_from_python from-wheel
 expect_bob_has 120.00
 
-step "A new crate with a fresh lockfile embeds the SDK beside axum"
+step "A new crate with a fresh lockfile embeds a bare wallet beside axum"
 mkdir -p embedder/src
 cp "$here/embedder.rs" embedder/src/main.rs
 cat >embedder/Cargo.toml <<MANIFEST
@@ -75,7 +75,7 @@ edition = "2024"
 
 [dependencies]
 axum = "0.8"
-paxpay-sdk = { git = "file://$clone" }
+paxpay-sdk = { git = "file://$clone", default-features = false }
 tokio = { version = "1", features = ["macros", "rt-multi-thread"] }
 
 [profile.release]

@@ -100,15 +100,20 @@ async fn behind_a_balancer_that_passes_no_stream_a_wallet_polls_for_payments() {
 
 #[tokio::test]
 async fn an_idle_validator_waits_on_its_peers_stream_and_learns_from_it_what_it_missed() {
-    let (mut live, calls) = (Live::start(false, 2).await, Calls::default());
-    let _balancer = balance(&mut live, 0, None, calls.rule(&[])).await;
-    live.cluster.restart(0).await.unwrap();
+    let mut live = Live::start(false, 3).await;
+    let (streaming, polled) = (Calls::default(), Calls::default());
+    let _first = balance(&mut live, 0, None, streaming.rule(&[])).await;
+    let _last = balance(&mut live, 2, None, polled.rule(&["FollowLog"])).await;
+    for validator in [0, 2] {
+        live.cluster.restart(validator).await.unwrap();
+    }
     eventually(async || live.client(0).status().await.is_ok()).await;
-    eventually(async || calls.count("FollowLog") > 0).await;
-    let reads = calls.count("ReadLog");
-    tokio::time::sleep(SHORT_TIMEOUT).await;
-    // One read may have been due already. Polling would have made six.
-    assert!(calls.count("ReadLog") <= reads + 1);
+    eventually(async || streaming.count("FollowLog") >= 2).await;
+    // The validator that passes no stream is polled, and so shows when the other would have been.
+    let (reads, polls) = (streaming.count("ReadLog"), polled.count("ReadLog"));
+    eventually(async || polled.count("ReadLog") >= polls + 12).await;
+    // Each of its two peers may have had a read due already.
+    assert!(streaming.count("ReadLog") <= reads + 2);
 
     submit_all(&*live.client(0), &transfers(&live, 1)).await;
     let has_learned = async || whole_log(&*live.client(1)).await.len() == 1;

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::StreamExt;
 use paxpay_protocol::Version;
-use paxpay_sdk::{Admission, ErrorKind, Issuer, Regulator, Settings, Status, Wallet};
+use paxpay_rpc::Scheduler;
+use paxpay_sdk::{Admission, ErrorKind, Issuer, Network, Regulator, Settings, Status, Wallet};
 use paxpay_testkit::{Devnet, dev_keys};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
@@ -171,15 +172,26 @@ async fn a_settlement_that_is_dropped_while_it_is_written_is_taken_back() {
         register.query_row(count, [], |row| row.get(0)).unwrap()
     };
 
-    // The call is polled by hand, and never again once the register says that it has been reported.
-    let mut settling = Box::pin(net.issuer().settle_one(id));
+    // Under this scheduler a call always pauses after a write, and before it learns how that went. It is
+    // polled by hand, and never again once the register says that the settlement has been reported.
+    let stepwise = Scheduler {
+        run: |work| {
+            work();
+            Box::pin(tokio::task::yield_now())
+        },
+        ..Scheduler::THREADS
+    };
+    let settings = net.settings().with_scheduler(stepwise);
+    let network = Network::from_text(net.network().file().text(), settings)
+        .await
+        .unwrap();
+    let issuer = Issuer::open(&network, net.folder().join("issuer.key"))
+        .await
+        .unwrap();
+    let mut settling = Box::pin(issuer.settle_one(id));
     while writes() == 0 {
-        if futures::poll!(&mut settling).is_ready() {
-            // The write won the race with this loop, so the claim was delivered and must stand.
-            failure(net.issuer().settle_one(id).await, ErrorKind::AlreadyExists);
-            return;
-        }
-        tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        assert!(futures::poll!(&mut settling).is_pending());
+        tokio::task::yield_now().await;
     }
     drop(settling);
     eventually(async || writes() == 2).await;

@@ -53,7 +53,7 @@ async fn compare_payment(folder: &Path, to: Address, listed: usize) {
 async fn start(folder: &Path) -> (Cluster, Address) {
     let mut blueprint = Blueprint::newest();
     blueprint.base_port = free_ports(4).unwrap();
-    dev_keys::found(&blueprint, folder, &Settings::default()).unwrap();
+    dev_keys::found(&blueprint, &[], folder, &Settings::default()).unwrap();
     let cluster = Cluster::start(folder).await.unwrap();
     paxpay(folder, "wallet --dir alice create --network network.toml").await;
     let alice: Address = paxpay(folder, "wallet --dir alice address")

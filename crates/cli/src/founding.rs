@@ -58,7 +58,7 @@ impl FounderFolders {
         Ok(Output::new(
             &assembly,
             lines([
-                crate::ceremony_report::describe(&assembly.ceremony),
+                crate::ceremony::describe(&assembly.ceremony),
                 outcome,
             ]),
         ))

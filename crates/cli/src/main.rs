@@ -103,7 +103,7 @@ enum Command {
 }
 
 async fn run(cli: Cli) -> Result<Output> {
-    let settings = Settings::default().on_progress(progress::listener());
+    let settings = Settings::default().on_progress(terminal::listener());
     let settings = cli
         .timeout
         .map(Duration::from_secs)

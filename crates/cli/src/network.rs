@@ -54,6 +54,15 @@ pub(crate) enum Command {
         /// Use cached keys whose secrets are public. Anyone can forge such a network's money.
         #[arg(long)]
         insecure_dev_keys: bool,
+        /// Make test keys for only these circuits, which is quicker. A payment needs mint and standard, and
+        /// on a regulated network register.
+        #[arg(
+            long,
+            value_delimiter = ',',
+            requires = "insecure_dev_keys",
+            value_name = "NAME"
+        )]
+        circuits: Vec<String>,
     },
     /// Sign the network file of a ceremony and, once all validators have, write this party's files.
     Assemble(crate::founding::FounderFolders),
@@ -87,6 +96,7 @@ impl Command {
                 relation,
                 list_depth,
                 insecure_dev_keys,
+                circuits,
             } => {
                 let mut blueprint = Blueprint::default().for_relation(relation);
                 (blueprint.endpoints, blueprint.tls) = (endpoints, tls);
@@ -98,7 +108,7 @@ impl Command {
                     blueprint.list_depth,
                 ) = (decimals, base_port, list_depth);
                 let founded = if insecure_dev_keys {
-                    dev_keys::found(&blueprint, &dir, &settings)
+                    dev_keys::found(&blueprint, &circuits, &dir, &settings)
                 } else {
                     blueprint.found(&dir, &settings)
                 }?;

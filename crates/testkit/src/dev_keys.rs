@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
-use paxpay_client::{Result, Settings, write_private};
+use paxpay_client::{Result, Settings, invalid, quoted, write_private};
 use paxpay_founding::{Blueprint, Founded, expect_no_network};
 use paxpay_protocol::{Bytes, Circuit, CircuitKeys, Element, Shape, decode, encode};
 use paxpay_snark::Trapdoor;
@@ -167,11 +167,38 @@ pub fn copy_keys(circuits: &[CircuitKeys], into: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Like [`Blueprint::found`], with the insecure committee and its cached keys. It has those of
-/// relation 1 beside the blueprint's.
-pub fn found(blueprint: &Blueprint, into: &Path, settings: &Settings) -> Result<Founded> {
+/// Like [`Blueprint::found`], with the insecure committee and its cached keys. It has the `named` circuits of
+/// the blueprint's relation. With no name it has them all, and those of relation 1 beside them.
+pub fn found(
+    blueprint: &Blueprint,
+    named: &[String],
+    into: &Path,
+    settings: &Settings,
+) -> Result<Founded> {
     expect_no_network(into)?;
-    let founded = found_on_all_relations(blueprint, settings)?;
+    let known = blueprint.circuits();
+    let circuit_called = |name: &String| {
+        let unknown = || {
+            invalid(format!(
+                "{} is none of the circuits {}",
+                quoted(name),
+                known.join(", ")
+            ))
+        };
+        known
+            .iter()
+            .copied()
+            .find(|circuit| circuit == name)
+            .ok_or_else(unknown)
+    };
+    let founded = match &named
+        .iter()
+        .map(circuit_called)
+        .collect::<Result<Vec<_>>>()?[..]
+    {
+        [] => found_on_all_relations(blueprint, settings),
+        circuits => found_with(blueprint, circuits, settings),
+    }?;
     copy_keys(&founded.network.config().circuits, &into.join("keys"))?;
     founded.write(into).map(|()| founded)
 }

@@ -100,7 +100,7 @@ async fn a_kill_at_any_step_of_archiving_loses_nothing_and_every_command_knows_t
 }
 
 #[tokio::test]
-async fn a_bucket_serves_the_log_and_while_it_is_down_payments_go_on() {
+async fn a_seaweedfs_bucket_serves_the_log_and_while_it_is_down_payments_go_on() {
     let (mut live, mut bucket) = tokio::join!(Live::start(false, 1), Bucket::start());
     let (spent, environment) = (transfers(&live, 2 * SEGMENT), bucket.environment());
     live.cluster.kill(0).await.unwrap();

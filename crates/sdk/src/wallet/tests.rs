@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use super::coins::holdings::Holdings;
 use super::coins::index::{CoinIndex, IndexedCoin, Totals, put_coin};
 use super::coins::selection::play;
-use super::state::records::OwnedCoin;
+use super::state::OwnedCoin;
 use super::sync::loose_ends::has_evicted;
 use super::sync::promises::{Promise, key_of, lapse_promises, may_be_final, promised, put_promise};
 
