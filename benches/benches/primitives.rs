@@ -59,10 +59,8 @@ fn signatures(criterion: &mut Criterion) {
         Base::hash(b"id"),
         [(); 2].map(|()| Scalar::rand(rng)),
     );
-    let (public, blinded) = (
-        key.public_key(),
-        BlindedMessage::new(&base, &message, &blinding, rng),
-    );
+    let public = key.public_key();
+    let blinded = BlindedMessage::new(&base, &message, &blinding, rng);
     let signature = key
         .sign(&base, &blinded, rng)
         .unblind(&public, &base, &blinding, rng);
@@ -97,10 +95,8 @@ fn msm(criterion: &mut Criterion) {
             .collect::<Vec<_>>()
     };
     let (points, scalars) = (G1Projective::generator().batch_mul(&random()), random());
-    let (bases, mut group) = (
-        G1Bases::new(&points),
-        criterion.benchmark_group("msm of 2^14"),
-    );
+    let bases = G1Bases::new(&points);
+    let mut group = criterion.benchmark_group("msm of 2^14");
     group.sample_size(10).sampling_mode(SamplingMode::Flat);
     group.bench_function("tuned", |bencher| bencher.iter(|| bases.msm(&scalars)));
     group.bench_function("stock", |bencher| {
@@ -133,15 +129,11 @@ fn transfers(criterion: &mut Criterion) {
     )
     .unwrap();
     let relation = Version::new(blueprint.relation).unwrap();
-    let (factory, circuit) = (
-        Factory::new(&network, relation),
-        RequestCircuit::of(&network, relation, Circuit::Transfer(Shape::Standard)),
-    );
+    let factory = Factory::new(&network, relation);
+    let circuit = RequestCircuit::of(&network, relation, Circuit::Transfer(Shape::Standard));
     let witness = factory.witness(&factory.plan(Shape::Standard)).unwrap().1;
-    let (assignment, batch) = (
-        circuit.assign(&witness).unwrap(),
-        factory.many(BATCH).unwrap(),
-    );
+    let assignment = circuit.assign(&witness).unwrap();
+    let batch = factory.many(BATCH).unwrap();
     let decode = |Submission { request, .. }: &Submission| {
         let statement = ProofStatement::of(request, &request.body.id(network.id())).unwrap();
         (

@@ -49,10 +49,8 @@ struct Checkout {
 impl Checkout {
     async fn start(wallet: &Wallet) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (address, shop) = (
-            listener.local_addr().unwrap(),
-            Shop::open(wallet.clone()).unwrap(),
-        );
+        let address = listener.local_addr().unwrap();
+        let shop = Shop::open(wallet.clone()).unwrap();
         let mut task = JoinSet::new();
         task.spawn(async { shop.run(listener).await.unwrap() });
         Self {
@@ -71,10 +69,8 @@ impl Checkout {
     }
 
     async fn send(&self, request: &str, body: &str) -> (u16, Value) {
-        let (mut stream, mut answer) = (
-            TcpStream::connect(self.address).await.unwrap(),
-            String::new(),
-        );
+        let mut stream = TcpStream::connect(self.address).await.unwrap();
+        let mut answer = String::new();
         let headers = "Host: shop\r\nConnection: close\r\nContent-Type: application/json";
         let message = format!(
             "{request} HTTP/1.1\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}",
@@ -106,10 +102,8 @@ impl Checkout {
 #[tokio::test(flavor = "multi_thread")]
 async fn the_checkout_sees_a_payment_made_while_it_was_down_and_refunds_it_once() {
     let net = Devnet::builder().simulated_proofs().start().await.unwrap();
-    let (buyer, shop) = (
-        net.funded_wallet("100".parse().unwrap()).await.unwrap(),
-        net.wallet().await.unwrap(),
-    );
+    let buyer = net.funded_wallet("100".parse().unwrap()).await.unwrap();
+    let shop = net.wallet().await.unwrap();
     let checkout = Checkout::start(&shop).await;
     let ((cheap, short), (order, request)) =
         (checkout.order("5").await, checkout.order("12.5").await);

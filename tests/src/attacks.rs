@@ -25,10 +25,8 @@ fn sign_together(
             BlindSignature::from_bytes(&answer.shares[output].0).unwrap(),
         )
     };
-    let (blind, committee) = (
-        BlindSignature::aggregate(&answers.iter().map(share).collect::<Vec<_>>()).unwrap(),
-        net.network().file().committee(),
-    );
+    let blind = BlindSignature::aggregate(&answers.iter().map(share).collect::<Vec<_>>()).unwrap();
+    let committee = net.network().file().committee();
     committee.verify(
         &opening.message,
         &blind.unblind(

@@ -209,11 +209,9 @@ async fn v15_a_flood_through_a_trusted_proxy_fills_only_its_own_clients_share() 
     };
 
     // Each of the flood's requests is sent again when it ends, so its line stays full.
-    let (payments, overloaded, mut flood) = (
-        transfers(&live, 10),
-        Arc::new(AtomicUsize::new(0)),
-        JoinSet::new(),
-    );
+    let payments = transfers(&live, 10);
+    let overloaded = Arc::new(AtomicUsize::new(0));
+    let mut flood = JoinSet::new();
     let junk = unproved_rival(&transfers(&live, 1)[0]);
     let flooding = async {
         loop {

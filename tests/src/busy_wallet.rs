@@ -131,10 +131,8 @@ async fn waiting_payments_share_a_transfer_only_if_allowed_and_each_gets_its_own
         })
         .collect();
     let paid = |text| Ok(amount(text));
-    let (sanctioned, too_much) = (
-        Err(ErrorKind::Sanctioned),
-        Err(ErrorKind::InsufficientFunds),
-    );
+    let sanctioned = Err(ErrorKind::Sanctioned);
+    let too_much = Err(ErrorKind::InsufficientFunds);
     assert_eq!(
         said,
         [

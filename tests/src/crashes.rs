@@ -23,10 +23,8 @@ pub async fn until_message<F: Future<Output = Result<()>>>(
     let signal = death.clone();
     let tap = Tap::new(transport, move |_, message| {
         let step = usize::from(counts(message));
-        let (dead, signal) = (
-            seen.fetch_add(step, Ordering::Relaxed) + step > fatal,
-            signal.clone(),
-        );
+        let dead = seen.fetch_add(step, Ordering::Relaxed) + step > fatal;
+        let signal = signal.clone();
         async move {
             if dead {
                 signal.notify_one();

@@ -176,11 +176,9 @@ async fn w8_real_proofs_eight_threads_and_two_processes_each_pay_once() {
     live.mint(&alice, "100").await;
     let runtime = tokio::runtime::Handle::current();
     let thread = |number: usize| {
-        let (alice, payment, runtime) = (
-            alice.clone(),
-            to(&bob, "1").key(format!("order-{}", number % 6)),
-            runtime.clone(),
-        );
+        let alice = alice.clone();
+        let payment = to(&bob, "1").key(format!("order-{}", number % 6));
+        let runtime = runtime.clone();
         tokio::task::spawn_blocking(move || runtime.block_on(pay(&alice, payment)))
     };
     let process = async |key| {
@@ -211,10 +209,8 @@ async fn w8_real_proofs_eight_threads_and_two_processes_each_pay_once() {
 async fn w14_real_proofs_a_missing_short_or_foreign_key_says_how_to_get_it_and_a_served_one_is_fetched()
  {
     let live = Live::start(false, 1).await;
-    let (shell, name) = (
-        &live.shell,
-        live.network.file().circuit("mint", 1).unwrap().file_name(),
-    );
+    let shell = &live.shell;
+    let name = live.network.file().circuit("mint", 1).unwrap().file_name();
     let key = std::fs::read(dev_keys::folder().join(&name)).unwrap();
     std::fs::remove_file(shell.path("net/keys")).unwrap();
     std::fs::create_dir(shell.path("keys")).unwrap();
@@ -245,10 +241,8 @@ async fn w14_real_proofs_a_missing_short_or_foreign_key_says_how_to_get_it_and_a
 
     // A download that was cut off goes on, even from a validator whose own start of the file is
     // bad.
-    let (cache, piece) = (
-        shell.path("cache/paxpay/keys").join(&name),
-        paxpay_rpc::KEY_PIECE_BYTES,
-    );
+    let cache = shell.path("cache/paxpay/keys").join(&name);
+    let piece = paxpay_rpc::KEY_PIECE_BYTES;
     std::fs::write(cache.with_extension("part"), &key[..piece]).unwrap();
     std::fs::create_dir(shell.path("net/keys")).unwrap();
     std::fs::write(

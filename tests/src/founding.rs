@@ -101,10 +101,8 @@ fn assert_each_holds_only_its_own_secrets(machines: &[Shell]) {
 
 #[tokio::test]
 async fn real_proofs_on_a_network_that_four_validators_found_with_no_dealer() {
-    let (machines, port) = (
-        Machines(PARTIES.map(|_| Shell::new())),
-        free_ports(4).unwrap(),
-    );
+    let machines = Machines(PARTIES.map(|_| Shell::new()));
+    let port = free_ports(4).unwrap();
     let issuer = &machines.0[4];
     for ((name, machine), port) in PARTIES.iter().zip(&machines.0).zip(port..) {
         let role = if *name == "treasury" {

@@ -58,10 +58,8 @@ async fn v1_a_repeated_mint_changes_the_supply_once() {
 #[tokio::test]
 async fn attack_10_a_redemption_is_settled_once_and_only_on_a_certificate() {
     let net = scripted_devnet().await;
-    let (alice, issuer) = (
-        net.funded_wallet(amount("100")).await.unwrap(),
-        net.issuer(),
-    );
+    let alice = net.funded_wallet(amount("100")).await.unwrap();
+    let issuer = net.issuer();
     behave(&net, 2..4, Behaviour::IgnoreSubmissions);
     let id = alice
         .redeem_to(amount("40"), "IBAN 1", None)
@@ -114,12 +112,10 @@ async fn after_a_random_run_the_supply_is_the_sum_of_all_balances() {
         .collect();
     let (mut expected, mut done) = ([0u64; 4], [0; 4]);
     for _ in 0..60 {
-        let (action, from, into, units) = (
-            rng.gen_range(0..4),
-            rng.gen_range(0..4),
-            rng.gen_range(0..4),
-            rng.gen_range(1..30),
-        );
+        let action = rng.gen_range(0..4);
+        let from = rng.gen_range(0..4);
+        let into = rng.gen_range(0..4);
+        let units = rng.gen_range(1..30);
         let (wallet, text) = (&wallets[from], units.to_string());
         match action {
             0 => {
@@ -162,10 +158,8 @@ async fn after_a_random_run_the_supply_is_the_sum_of_all_balances() {
 #[tokio::test]
 async fn a_key_without_its_register_settles_no_earlier_redemption_unasked() {
     let net = plain_devnet().await;
-    let (alice, copy) = (
-        net.funded_wallet(amount("100")).await.unwrap(),
-        net.new_path(),
-    );
+    let alice = net.funded_wallet(amount("100")).await.unwrap();
+    let copy = net.new_path();
     let earlier = alice.redeem_to(amount("1"), "bank", None).await.unwrap().id;
     std::fs::copy(net.folder().join("issuer.key"), &copy).unwrap();
     let issuer = Issuer::open(net.network(), copy).await.unwrap();

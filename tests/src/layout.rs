@@ -64,10 +64,8 @@ fn linked_by(package: &str, options: &[&str]) -> Vec<String> {
 
 #[test]
 fn a_bare_wallet_links_no_sheet_reader_authority_or_founding_code_and_python_no_benchmark() {
-    let (whole, bare) = (
-        linked_by("paxpay-sdk", &[]),
-        linked_by("paxpay-sdk", &["--no-default-features"]),
-    );
+    let whole = linked_by("paxpay-sdk", &[]);
+    let bare = linked_by("paxpay-sdk", &["--no-default-features"]);
     for package in [
         "paxpay-sheets",
         "calamine",

@@ -176,10 +176,8 @@ async fn w19_each_failure_names_its_cause_and_the_next_step() {
         &["disk", "try again"],
     );
 
-    let (file, whole) = (
-        shell.path("w/wallet.db"),
-        std::fs::read(shell.path("w/wallet.db")).unwrap(),
-    );
+    let file = shell.path("w/wallet.db");
+    let whole = std::fs::read(shell.path("w/wallet.db")).unwrap();
     let scrambled = [&whole[..200], &vec![7; whole.len() - 200]].concat();
     for damaged in [
         &[][..],

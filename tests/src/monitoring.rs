@@ -53,10 +53,8 @@ async fn v12_labels_start_at_zero_and_the_stores_size_is_a_metric(store: Store) 
     submit_all(&*live.client(0), &transfers(&live, 100)).await;
     eventually(async || size().await > Some(before + 200_000.0)).await;
 
-    let (rules, page) = (
-        include_str!("../../deploy/alerts.yml"),
-        get(&socket, "/").await,
-    );
+    let rules = include_str!("../../deploy/alerts.yml");
+    let page = get(&socket, "/").await;
     for metric in rules
         .split(|c: char| !c.is_alphanumeric() && c != '_')
         .filter(|word| word.starts_with("paxpay_"))

@@ -30,10 +30,8 @@ async fn with_alice_and_bob_under(relation: Version) -> (Live, Wallet, Wallet) {
         &blueprint(true, 1).for_relation(relation.number()),
     )
     .await;
-    let (alice, bob) = (
-        live.registered_wallet("alice").await,
-        live.registered_wallet("bob").await,
-    );
+    let alice = live.registered_wallet("alice").await;
+    let bob = live.registered_wallet("bob").await;
     live.mint(&alice, "100").await;
     live.mint(&bob, "100").await;
     (live, alice, bob)

@@ -28,10 +28,8 @@ async fn holder_of(net: &Devnet, coins: &[&str]) -> Wallet {
 #[tokio::test]
 async fn a_plan_shows_coins_proofs_and_limits_and_its_execution_does_just_that() {
     let net = devnet().await;
-    let (alice, bob) = (
-        holder_of(&net, &["1", "5", "6", "7"]).await,
-        net.wallet().await.unwrap(),
-    );
+    let alice = holder_of(&net, &["1", "5", "6", "7"]).await;
+    let bob = net.wallet().await.unwrap();
     let limits = net
         .regulator()
         .unwrap()
@@ -291,10 +289,8 @@ async fn a_regulated_payment_is_prepared_under_each_relation_real_proofs() {
 #[tokio::test]
 async fn preparing_sends_and_reserves_nothing_and_a_lost_bet_still_pays_real_proofs() {
     let net = plain_devnet().await;
-    let (alice, bob) = (
-        holder_of(&net, &["5", "50"]).await,
-        net.wallet().await.unwrap(),
-    );
+    let alice = holder_of(&net, &["5", "50"]).await;
+    let bob = net.wallet().await.unwrap();
     let alice = with_the_real_prover(&net, &alice).await;
     failure(
         alice.prepare(amount("56")).await,

@@ -144,15 +144,11 @@ async fn no_connection_goes_around_the_proxy_and_no_two_share_credentials() {
     let mut live = Live::start(false, 1).await;
     let (alice, bob) = (live.wallet("alice").await, live.wallet("bob").await);
     live.mint(&alice, "100").await;
-    let (proxy, users) = (
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-        Arc::new(Mutex::new(Vec::new())),
-    );
+    let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let users = Arc::new(Mutex::new(Vec::new()));
     let settings = simulating().proxy(proxy.local_addr().unwrap().to_string());
-    let (seen, endpoints) = (
-        users.clone(),
-        live.network.file().config().endpoints.clone(),
-    );
+    let seen = users.clone();
+    let endpoints = live.network.file().config().endpoints.clone();
     let serving = tokio::spawn(async move {
         let mut sessions = tokio::task::JoinSet::new();
         while let Ok((client, _)) = proxy.accept().await {

@@ -60,10 +60,8 @@ async fn unregistered(net: &Devnet) -> Wallet {
 async fn registering_and_paying_read_no_log_unless_the_known_coins_fall_short() {
     for net in [devnet().await, plain_devnet().await] {
         let (settings, trace) = traced(&net);
-        let (alice, bob) = (
-            reopened(&unregistered(&net).await, settings).await,
-            stranger(net.network()),
-        );
+        let alice = reopened(&unregistered(&net).await, settings).await;
+        let bob = stranger(net.network());
         if let Ok(regulator) = net.regulator() {
             let account = regulator
                 .attest(&Admission::new(alice.address(), "alice"))

@@ -119,10 +119,8 @@ impl Rig {
     }
 
     fn validator(&self, relations: &[&'static dyn Relation]) -> Validator {
-        let (network, store) = (
-            self.network_with(relations),
-            Arc::new(MemoryStore::default()),
-        );
+        let network = self.network_with(relations);
+        let store = Arc::new(MemoryStore::default());
         Validator::initialise(&network, &self.key, &*store, 1).unwrap();
         Validator::open(Arc::new(network), &self.key, store).unwrap()
     }
@@ -178,10 +176,8 @@ fn one_validator_serves_both_relations_in_one_batch_and_a_coin_is_spent_once_acr
     let answers = validator.answer(&[first.clone(), toy], &mut rand::thread_rng());
     let answers: Vec<_> = answers.into_iter().map(Result::unwrap).collect();
 
-    let (share, opening) = (
-        BlindSignature::from_bytes(&answers[1].shares[0].0),
-        &draft.openings[0],
-    );
+    let share = BlindSignature::from_bytes(&answers[1].shares[0].0);
+    let opening = &draft.openings[0];
     assert!(
         rig.network
             .committee()

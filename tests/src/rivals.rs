@@ -10,10 +10,8 @@ use crate::support::*;
 #[tokio::test]
 async fn m7_two_copies_lock_only_the_small_coin_and_the_wallet_calls_it_locked() {
     let net = scripted_devnet().await;
-    let (alice, bob) = (
-        net.funded_wallet(amount("5")).await.unwrap(),
-        net.wallet().await.unwrap(),
-    );
+    let alice = net.funded_wallet(amount("5")).await.unwrap();
+    let bob = net.wallet().await.unwrap();
     net.fund(&alice, amount("10000")).await.unwrap();
     let copy = copied(&net, &alice).await;
     // Each copy reaches two validators, and sees nothing of the other's transfer.

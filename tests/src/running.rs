@@ -197,10 +197,8 @@ impl Live {
         circuits: &[&'static str],
         postgres: Option<Postgres>,
     ) -> Self {
-        let (shell, founded) = (
-            Shell::new(),
-            dev_keys::found_with(blueprint, circuits, &Settings::default()).unwrap(),
-        );
+        let shell = Shell::new();
+        let founded = dev_keys::found_with(blueprint, circuits, &Settings::default()).unwrap();
         founded.write(&shell.path("net")).unwrap();
         std::os::unix::fs::symlink(dev_keys::folder(), shell.path("net/keys")).unwrap();
         for (server, validator) in postgres.iter().cycle().zip(0..blueprint.validators) {
@@ -351,11 +349,9 @@ pub async fn at_prompts(shell: &Shell, arguments: &str, answers: &[(&str, &str)]
         .stdin(Stdio::piped())
         .stdout(Stdio::piped());
     let mut child = command.spawn().unwrap();
-    let (mut keyboard, mut screen, mut shown) = (
-        child.stdin.take().unwrap(),
-        child.stdout.take().unwrap(),
-        Vec::new(),
-    );
+    let mut keyboard = child.stdin.take().unwrap();
+    let mut screen = child.stdout.take().unwrap();
+    let mut shown = Vec::new();
     for (prompt, answer) in answers {
         while !shown.ends_with(prompt.as_bytes()) {
             shown.push(screen.read_u8().await.unwrap());

@@ -17,10 +17,8 @@ use crate::support::*;
 #[tokio::test]
 async fn overload_is_refused_at_once_counted_and_retried_by_a_wallet() {
     let mut live = Live::start(false, 1).await;
-    let (metrics, file) = (
-        format!("127.0.0.1:{}", free_ports(1).unwrap()),
-        live.shell.path(config(0)),
-    );
+    let metrics = format!("127.0.0.1:{}", free_ports(1).unwrap());
+    let file = live.shell.path(config(0));
     for (key, value) in [
         ("metrics", format!("{metrics:?}")),
         ("workers", "1".into()),
@@ -38,10 +36,8 @@ async fn overload_is_refused_at_once_counted_and_retried_by_a_wallet() {
     )
     .await;
 
-    let (client, junk) = (
-        live.client(0),
-        unproved_rival(&Factory::newest(live.network.file()).many(1).unwrap()[0]),
-    );
+    let client = live.client(0);
+    let junk = unproved_rival(&Factory::newest(live.network.file()).many(1).unwrap()[0]);
     let (flood, _) = tokio::join!(
         join_all((0..2000).map(|_| client.submit(junk.clone()))),
         pay(&alice, to(&bob, "1"))
@@ -120,10 +116,8 @@ async fn sigterm_drains_and_even_a_trace_log_names_no_client() {
     let requests = Factory::newest(live.network.file()).many(300).unwrap();
     let terminate = async {
         eventually(async || client.status().await.unwrap().log_length > 0).await;
-        let (mut last, mut one_too_many) = (
-            TcpStream::connect(endpoint).await.unwrap(),
-            TcpStream::connect(endpoint).await.unwrap(),
-        );
+        let mut last = TcpStream::connect(endpoint).await.unwrap();
+        let mut one_too_many = TcpStream::connect(endpoint).await.unwrap();
         assert!(one_too_many.read_u8().await.is_err());
         last.shutdown().await.unwrap();
         let id = rustix::process::Pid::from_raw(process.id().unwrap() as i32).unwrap();

@@ -106,10 +106,8 @@ pub fn stranger(network: &Network) -> Address {
 
 /// Addresses that are cheap to make in bulk.
 pub fn strangers(network: &Network, count: usize) -> Vec<Address> {
-    let (tag, payee) = (
-        paxpay_protocol::NetworkTag::of(network.id()),
-        stranger(network).payee(network.id()).unwrap(),
-    );
+    let tag = paxpay_protocol::NetworkTag::of(network.id());
+    let payee = stranger(network).payee(network.id()).unwrap();
     let owner = || Owner::from_field(paxpay_protocol::Bytes(rand::random()).to_field());
     (0..count)
         .map(|_| {

@@ -40,10 +40,8 @@ async fn a_payment_sweeps_by_itself_and_a_restore_follows_it() {
             (blueprint.regulated, blueprint.validators) = (regulated, 1);
         });
         let net = net.start().await.unwrap();
-        let (shop, bob) = (
-            with_coins_of_one(&net, 40).await,
-            net.wallet().await.unwrap(),
-        );
+        let shop = with_coins_of_one(&net, 40).await;
+        let bob = net.wallet().await.unwrap();
         assert_eq!(shop.plan(to(&bob, "32")).await.unwrap().proofs(), 3);
         pay(&shop, to(&bob, "32")).await;
         assert_eq!(shop.consolidate().await.unwrap(), 1);

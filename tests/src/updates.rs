@@ -42,18 +42,14 @@ async fn update(live: &Live, changes: &str) {
 #[tokio::test]
 async fn an_endpoint_moves_and_tls_pins_overlap_while_a_wallet_keeps_paying() {
     let mut live = with_tls().await;
-    let (alice, bob) = (
-        live.registered_wallet("alice").await,
-        live.wallet("bob").await,
-    );
+    let alice = live.registered_wallet("alice").await;
+    let bob = live.wallet("bob").await;
     live.mint(&alice, "100").await;
     let alice = reopened(&alice, simulating()).await;
     let stale = Network::from_text(live.network.file().text(), simulating());
     let stale = stale.await.unwrap();
-    let (first, moved) = (
-        live.network.file().config().clone(),
-        format!("127.0.0.1:{}", free_ports(1).unwrap()),
-    );
+    let first = live.network.file().config().clone();
+    let moved = format!("127.0.0.1:{}", free_ports(1).unwrap());
     for pins in [&first.tls_pins[1][..], &[]] {
         assert!(
             GrpcClient::at(&first.endpoints[0], pins, live.network.id(), None)
@@ -97,10 +93,8 @@ async fn an_endpoint_moves_and_tls_pins_overlap_while_a_wallet_keeps_paying() {
 async fn leaked_keys_are_replaced_and_a_circuit_retired_with_no_loss() {
     let mut live = with_tls().await;
     live.cluster.kill(3).await.unwrap();
-    let (alice, bob) = (
-        live.registered_wallet("alice").await,
-        live.wallet("bob").await,
-    );
+    let alice = live.registered_wallet("alice").await;
+    let bob = live.wallet("bob").await;
     let issuer = async |key: &str| {
         Issuer::open(&live.network, live.shell.path(key))
             .await

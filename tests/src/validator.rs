@@ -149,10 +149,8 @@ async fn attack_12_v1_and_v2_one_of_fifty_rivals_wins_and_a_crash_changes_no_ans
 #[tokio::test]
 async fn v3_no_share_leaves_when_a_write_fails() {
     let net = scripted_devnet().await;
-    let (member, rivals) = (
-        &net.members()[0],
-        rivals(&Factory::newest(net.network().file()), 2),
-    );
+    let member = &net.members()[0];
+    let rivals = rivals(&Factory::newest(net.network().file()), 2);
     member.fail_writes(true);
     assert!(matches!(
         member.submit(rivals[0].1.clone()).await,

@@ -211,10 +211,8 @@ async fn of_the_issuer(both: [&Books; 2], today: Days) {
                 .await
                 .unwrap();
         }
-        let (issuer, open) = (
-            books.net.issuer(),
-            books.net.issuer().open_redemptions().await.unwrap(),
-        );
+        let issuer = books.net.issuer();
+        let open = books.net.issuer().open_redemptions().await.unwrap();
         issuer
             .settle(&[open[0].id], Settlement::default())
             .await

@@ -16,10 +16,8 @@ async fn wallet_with(coins: usize) -> (Wallet, Devnet) {
         .simulated_proofs()
         .blueprint(|blueprint| blueprint.validators = 1);
     let net = net.start().await.unwrap();
-    let (wallet, factory) = (
-        net.wallet().await.unwrap(),
-        Factory::newest(net.network().file()),
-    );
+    let wallet = net.wallet().await.unwrap();
+    let factory = Factory::newest(net.network().file());
     let payee = wallet.address().payee(net.network().id()).unwrap();
     let transfer = |_| {
         let mut plan = factory.plan(Shape::Wide);

@@ -90,10 +90,8 @@ pub async fn run() {
         relayed = relayed.helper(helper(&counted(endpoint, bytes.clone()).await));
         processes.push(process);
     }
-    let (alone, helped) = (
-        open(Settings::default().key_folder(dev_keys::folder())).await,
-        open(direct).await,
-    );
+    let alone = open(Settings::default().key_folder(dev_keys::folder())).await;
+    let helped = open(direct).await;
     let first = [
         cpu_ms(&alone, relation).await,
         cpu_ms(&helped, relation).await,
@@ -105,10 +103,8 @@ pub async fn run() {
 
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
-        let (alone, helped) = (
-            cpu_ms(&alone, relation).await,
-            cpu_ms(&helped, relation).await,
-        );
+        let alone = cpu_ms(&alone, relation).await;
+        let helped = cpu_ms(&helped, relation).await;
         rounds.push((alone / helped, alone, helped));
     }
     rounds.sort_by(|one, other| one.0.total_cmp(&other.0));

@@ -23,10 +23,8 @@ async fn seconds<T>(work: impl Future<Output = T>) -> (f64, T) {
 
 async fn history() {
     let net = Devnet::builder().simulated_proofs().start().await.unwrap();
-    let (alice, bob) = (
-        net.funded_wallet("1000".parse().unwrap()).await.unwrap(),
-        net.wallet().await.unwrap(),
-    );
+    let alice = net.funded_wallet("1000".parse().unwrap()).await.unwrap();
+    let bob = net.wallet().await.unwrap();
     let mut paid = 0;
     // The first run loads the keys.
     for entries in [2, 30, 100, 300] {

@@ -12,11 +12,9 @@ use paxpay_testkit::{Behaviour, Devnet, Factory};
 use prost::Message;
 
 fn x25519_microseconds() -> f64 {
-    let (secret, mut point, started) = (
-        rand::random(),
-        x25519_dalek::X25519_BASEPOINT_BYTES,
-        Instant::now(),
-    );
+    let secret = rand::random();
+    let mut point = x25519_dalek::X25519_BASEPOINT_BYTES;
+    let started = Instant::now();
     for _ in 0..20_000 {
         point = black_box(x25519_dalek::x25519(secret, point));
     }
@@ -76,10 +74,8 @@ pub async fn run() {
         assert!(wallet.sync().await.unwrap().faults.is_empty());
         let each =
             (cpu_time(std::process::id()).unwrap() - before).as_secs_f64() * 1e6 / length as f64;
-        let (memory, unit) = (
-            peak_memory_mb(std::process::id()).unwrap(),
-            x25519_microseconds(),
-        );
+        let memory = peak_memory_mb(std::process::id()).unwrap();
+        let unit = x25519_microseconds();
         println!(
             "scan of {length:>6} transfers: {each:.0} us of CPU each, {:.2} times X25519's \
              {unit:.0} us; peak {memory} MB",

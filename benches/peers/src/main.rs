@@ -15,10 +15,8 @@ macro_rules! measure {
         use $library::value::NoteValue;
 
         let version = BundleVersion::ironwood_v3();
-        let (proving_key, verifying_key) = (
-            ProvingKey::build(version.circuit_version()),
-            VerifyingKey::build(version.circuit_version()),
-        );
+        let proving_key = ProvingKey::build(version.circuit_version());
+        let verifying_key = VerifyingKey::build(version.circuit_version());
         let prepare: fn(&ProvingKey) = $prepare;
         prepare(&proving_key);
 

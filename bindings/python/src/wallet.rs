@@ -227,10 +227,8 @@ impl Wallet {
         dry_run: bool,
         allow_edits: bool,
     ) -> PyResult<Job> {
-        let (wallet, run) = (
-            self.get()?,
-            Run::from(run.as_deref()).allow_edits(allow_edits),
-        );
+        let wallet = self.get()?;
+        let run = Run::from(run.as_deref()).allow_edits(allow_edits);
         Job::json(async move {
             let network = wallet.network().clone();
             let (payments, ignored) = off_thread(move || rows.payments(&network)).await?;
@@ -464,10 +462,8 @@ impl Wallet {
 
     /// The first incoming payment after `cursor`, or nothing if the wallet is closed meanwhile.
     fn next_event(&self, cursor: u64) -> PyResult<Job> {
-        let (mut events, mut open) = (
-            self.get()?.events(cursor),
-            self.open.with(|open| open.subscribe())?,
-        );
+        let mut events = self.get()?.events(cursor);
+        let mut open = self.open.with(|open| open.subscribe())?;
         Job::json(async move {
             tokio::select! {
                 event = events.next() => event.transpose(),

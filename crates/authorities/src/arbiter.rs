@@ -66,10 +66,8 @@ fn write_new(path: &Path, text: &str) -> std::io::Result<()> {
 impl Arbiter {
     /// Makes a new key file, and beside it a register in a file that ends in `.db`.
     pub fn create(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
-        let (key_file, key) = (
-            key_file.as_ref(),
-            ArbiterKey(Secret::random(&mut rand::thread_rng())),
-        );
+        let key_file = key_file.as_ref();
+        let key = ArbiterKey(Secret::random(&mut rand::thread_rng()));
         let register = key_file.with_added_extension("db");
         if let Some(taken) = [key_file, &register].into_iter().find(|path| path.exists()) {
             let cause = format!("{} exists, and was left as it is", taken.display());

@@ -69,10 +69,8 @@ impl Change {
                 pin.parse()?,
             )?,
             Self::RemovePin(number, pin) => {
-                let (pins, pin) = (
-                    of_validator(&mut config.tls_pins, number, era)?,
-                    pin.parse()?,
-                );
+                let pins = of_validator(&mut config.tls_pins, number, era)?;
+                let pin = pin.parse()?;
                 pins.remove(
                     pins.iter()
                         .position(|listed| *listed == pin)
@@ -347,10 +345,8 @@ fn facts(config: &Config, era: Era) -> Vec<String> {
             .map(|(number, key)| format!("regulator key {number} is {key}")),
     );
     facts.extend(config.circuits.iter().map(|keys| {
-        let (state, verifying) = (
-            if keys.retired { "retired" } else { "in use" },
-            blake3::hash(&keys.verifying_key),
-        );
+        let state = if keys.retired { "retired" } else { "in use" };
+        let verifying = blake3::hash(&keys.verifying_key);
         format!(
             "circuit {} version {} is {state}: relation {}, proving key {}, verifying key \
              {verifying}",

@@ -117,11 +117,9 @@ async fn half_signed(
     network: &Network,
     circuits: &BTreeSet<RelationCircuit<'_>>,
 ) -> Result<Vec<Id>> {
-    let (committee, file, tally) = (
-        network.committee(),
-        network.file(),
-        Mutex::<Tally>::default(),
-    );
+    let committee = network.committee();
+    let file = network.file();
+    let tally = Mutex::<Tally>::default();
     read_logs(committee, |seat, listed, body| {
         if circuits.contains(&(body.relation.number(), body.action.circuit().name())) {
             tally.lock().count(file, seat, listed, body);

@@ -50,10 +50,8 @@ struct Payer {
 
 impl Payer {
     async fn join(flood: &Flood, settings: &Settings) -> Result<Self> {
-        let (folder, proof) = (
-            flood.rig.folder.path(),
-            ProofTime::new(Mutex::new((Instant::now(), Duration::ZERO))),
-        );
+        let folder = flood.rig.folder.path();
+        let proof = ProofTime::new(Mutex::new((Instant::now(), Duration::ZERO)));
         let timer = proof.clone();
         let time_proofs = move |progress: Progress| match (progress.stage, &mut *timer.lock()) {
             (Stage::Prove, (began, _)) if progress.fraction == 0.0 => *began = Instant::now(),

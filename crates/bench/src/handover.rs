@@ -73,10 +73,8 @@ pub(crate) async fn prepare(
         .map(|place| next.join(format!("heir-{place}")))
         .collect();
     for (place, home) in (0..).zip(&homes) {
-        let (name, endpoint) = (
-            format!("heir-{place}"),
-            format!("127.0.0.1:{}", port + place),
-        );
+        let name = format!("heir-{place}");
+        let endpoint = format!("127.0.0.1:{}", port + place);
         let card = Card::generate(home, &name, Role::Validator, Some(&endpoint), false)?;
         cards.push(Card::from_text(&read_text(card)?)?);
     }
@@ -138,10 +136,8 @@ pub async fn handover(
     fill(&rig, transfers).await?;
 
     let next = rig.folder.path().join("next");
-    let (change, heirs) = (
-        prepare(&rig, &next, settings).await?,
-        Cluster::start(&next).await?,
-    );
+    let change = prepare(&rig, &next, settings).await?;
+    let heirs = Cluster::start(&next).await?;
     while !have_caught_up(&heirs.network().health().await, transfers) {
         sleep(Duration::from_secs(1)).await;
     }

@@ -150,11 +150,9 @@ pub async fn validator(
 /// Open loop: each transfer is sent when it is due, however late the earlier ones are.
 async fn offer(rig: &Rig, rate: f64, duration: Duration) -> Result<LoadPoint> {
     let requests = rig.transfers((rate * duration.as_secs_f64()).ceil() as usize)?;
-    let (offered, quorum, started) = (
-        requests.len(),
-        rig.cluster.network().file().quorum(),
-        Instant::now(),
-    );
+    let offered = requests.len();
+    let quorum = rig.cluster.network().file().quorum();
+    let started = Instant::now();
     let send = |(number, request)| async move {
         let due = started + Duration::from_secs_f64(number as f64 / rate);
         tokio::time::sleep_until(due).await;

@@ -78,10 +78,8 @@ fn make(
     count: u64,
     payee: Option<Payee>,
 ) -> Result<Vec<(TransferPlan, Submission)>> {
-    let (own, tier) = (
-        factory.key.viewing_key().public_keys(),
-        open_tier(&factory.policy)?,
-    );
+    let own = factory.key.viewing_key().public_keys();
+    let tier = open_tier(&factory.policy)?;
     let (model, payee) = (factory.plan(Shape::Standard), payee.unwrap_or(own));
     let restriction = factory.policy.restriction(model.relation, payee.owner);
     require(!restriction.sanctioned, "the payee is sanctioned")?;

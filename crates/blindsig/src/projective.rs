@@ -40,11 +40,9 @@ impl<P: Pack<Element = Fq>> Point<P> {
     }
 
     pub(crate) fn add(&self, other: &Self) -> Self {
-        let (xx, yy, zz) = (
-            &self.x.times(&other.x),
-            &self.y.times(&other.y),
-            &self.z.times(&other.z),
-        );
+        let xx = &self.x.times(&other.x);
+        let yy = &self.y.times(&other.y);
+        let zz = &self.z.times(&other.z);
         let crossed = |a: &P, b: &P, c: &P, d: &P| a.plus(b).times(&c.plus(d));
         let xy = P::combination([
             (1, &crossed(&self.x, &self.y, &other.x, &other.y)),
@@ -62,10 +60,8 @@ impl<P: Pack<Element = Fq>> Point<P> {
             (-3, zz),
         ]);
         let xx = xx.scaled(3);
-        let (sum, difference) = (
-            P::combination([(1, yy), (3, zz)]),
-            P::combination([(1, yy), (-3, zz)]),
-        );
+        let sum = P::combination([(1, yy), (3, zz)]);
+        let difference = P::combination([(1, yy), (-3, zz)]);
         Self {
             x: xy.times(&difference).minus(&yz.times(&xz)),
             y: sum.times(&difference).plus(&xx.times(&xz)),

@@ -17,11 +17,9 @@ fn any_threshold_of_signers_signs_and_one_fewer_does_not() {
     for (signers, threshold) in [(1, 1), (4, 3), (5, 4), (7, 5), (10, 7)] {
         let key = SecretKey::random(rng);
         let (public, shares) = (key.public_key(), key.deal(signers, threshold, rng).unwrap());
-        let (message, blinding, base) = (
-            Scalar::rand(rng),
-            Scalar::rand(rng),
-            Base::hash(&[signers as u8]),
-        );
+        let message = Scalar::rand(rng);
+        let blinding = Scalar::rand(rng);
+        let base = Base::hash(&[signers as u8]);
         let blinded = BlindedMessage::new(&base, &message, &blinding, rng);
         let mut answers: Vec<_> = shares
             .iter()

@@ -63,11 +63,9 @@ pub enum AuditWitness {
 impl AuditWitness {
     /// A witness of each circuit, for [`AuditWitness::compile`].
     pub fn blanks() -> [Self; 2] {
-        let (tallies, state, zero) = (
-            [Tally::EMPTY; TALLIES],
-            State::default(),
-            Element::default(),
-        );
+        let tallies = [Tally::EMPTY; TALLIES];
+        let state = State::default();
+        let zero = Element::default();
         let opening = CheckpointOpening {
             coin: ComplianceCoin::default(),
             salt: zero.0,
@@ -244,10 +242,8 @@ fn history(builder: &mut Builder, relation: Version, chunk: &Chunk) {
     for slot in 0..CHUNK_ENTRIES {
         let secret = chunk.entries.get(slot).unwrap_or(&unused);
         let amount = builder.under(Rule::Range).bounded(secret.amount.into(), 64);
-        let (kind, payee) = (
-            builder.bounded((secret.kind as u8).into(), 2),
-            builder.bounded(secret.payee.0, MESSAGE_BITS),
-        );
+        let kind = builder.bounded((secret.kind as u8).into(), 2);
+        let payee = builder.bounded(secret.payee.0, MESSAGE_BITS);
         let entry = OpenEntry {
             used: builder.is_nonzero(&amount),
             period: (relation != Version::FIRST)
@@ -298,14 +294,10 @@ fn checkpoint(
     }
 
     let coin = &opening.coin;
-    let (total, tier) = (
-        builder.under(Rule::Range).bounded(coin.total.into(), 64),
-        builder.bounded(coin.tier.into(), 2),
-    );
-    let (rho, mut standing) = (
-        builder.witness(coin.rho.field()),
-        hashes::standing(&total, generation, &tier),
-    );
+    let total = builder.under(Rule::Range).bounded(coin.total.into(), 64);
+    let tier = builder.bounded(coin.tier.into(), 2);
+    let rho = builder.witness(coin.rho.field());
+    let mut standing = hashes::standing(&total, generation, &tier);
     if relation != Version::FIRST {
         let values = coin.counters.fields();
         let counters =

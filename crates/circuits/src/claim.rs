@@ -123,10 +123,8 @@ pub(crate) fn claim(
     builder.enforce_equal(&serial, &public.serials[0]);
 
     // Without the winner's key, the loser could claim for the winner and keep the coin's `rho` to itself.
-    let (winner, ask) = (
-        contract.winner(builder, claim),
-        builder.witness(secrets.ask),
-    );
+    let winner = contract.winner(builder, claim);
+    let ask = builder.witness(secrets.ask);
     let prover = hashes::owner(builder.under(Rule::Owner), &ask);
     builder.enforce_equal(&prover, &winner);
     if let [_, root] = &public.terms[..] {

@@ -93,10 +93,8 @@ impl<'a> Account<'a> {
         let Some(counters) = &self.counters else {
             let (total, pays) = self.enforce_limits(builder, &flows.sent, terms);
             let payees = self.enforce_first_list(builder, root, flows, &pays);
-            let (received, zero) = (
-                flows.received(builder.under(Rule::Commitment)),
-                Num::constant(0),
-            );
+            let received = flows.received(builder.under(Rule::Commitment));
+            let zero = Num::constant(0);
             let history = self.next_history(builder, flows, received, &payees, (&zero, None));
             return self.digest_with(builder, rho, &total, &zero, &history);
         };
@@ -278,10 +276,8 @@ impl<'a> Account<'a> {
             }
             slots.push(if slot == 0 {
                 // At most one of the two amounts is not zero.
-                let (amount, redeems) = (
-                    &payment.value + &flows.redeemed,
-                    builder.is_nonzero(&flows.redeemed),
-                );
+                let amount = &payment.value + &flows.redeemed;
+                let redeems = builder.is_nonzero(&flows.redeemed);
                 (
                     builder.select(
                         &redeems,

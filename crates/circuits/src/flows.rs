@@ -15,10 +15,8 @@ pub(crate) struct Spent {
 
 impl Spent {
     fn allocate(builder: &mut Builder, input: &Input) -> Self {
-        let (real, is_change) = (
-            builder.under(Rule::Range).bit(input.real),
-            builder.bit(input.is_change),
-        );
+        let real = builder.under(Rule::Range).bit(input.real);
+        let is_change = builder.bit(input.is_change);
         let (value, rho) = (builder.bounded(input.value, 64), builder.witness(input.rho));
         builder
             .under(Rule::Padding)

@@ -108,10 +108,8 @@ pub(crate) fn register(builder: &mut Builder, public: &Public, secrets: &Secrets
 
 /// The output is a `payment` coin of the public amount, for a hidden owner.
 pub(crate) fn mint(builder: &mut Builder, public: &Public, secrets: &Secrets) {
-    let (owner, seed) = (
-        builder.witness(secrets.payments[0].owner),
-        builder.witness(secrets.seed),
-    );
+    let owner = builder.witness(secrets.payments[0].owner);
+    let seed = builder.witness(secrets.seed);
     let rho = &public.rhos(builder, &seed)[0];
     let digest =
         CoinsOf::new(builder, &owner).coin(builder, rho, &public.terms[0], &Num::constant(0));

@@ -64,10 +64,8 @@ fn row(decision: &Decision) -> [String; 4] {
 
 impl Arguments {
     pub(crate) async fn run(self, settings: Settings) -> Result<Output> {
-        let (network, key_file) = (
-            &self.authority.network(settings).await?,
-            &self.authority.key,
-        );
+        let network = &self.authority.network(settings).await?;
+        let key_file = &self.authority.key;
         let arbiter = match self.command {
             Command::Create => Arbiter::create(network, key_file),
             _ if self.new_register => Arbiter::open_with_new_register(network, key_file),

@@ -209,10 +209,8 @@ impl Command {
                 public,
                 network: path,
             } => {
-                let (change, known) = (
-                    public.open()?,
-                    Network::open_with(&path, settings.clone()).await?,
-                );
+                let change = public.open()?;
+                let known = Network::open_with(&path, settings.clone()).await?;
                 // A file of another network must be refused before anything is sealed.
                 known.update(change.next_network()?.text())?;
                 let (_, faults) = change.publish(settings).await?;

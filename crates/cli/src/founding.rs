@@ -57,10 +57,7 @@ impl FounderFolders {
         };
         Ok(Output::new(
             &assembly,
-            lines([
-                crate::ceremony::describe(&assembly.ceremony),
-                outcome,
-            ]),
+            lines([crate::ceremony::describe(&assembly.ceremony), outcome]),
         ))
     }
 }

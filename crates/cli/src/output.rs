@@ -185,14 +185,10 @@ impl Output {
             }
             line
         });
-        let (asset, earlier) = (
-            network.asset(),
-            payout.rows.iter().filter(|row| row.earlier).count(),
-        );
-        let (all, proofs) = (
-            counted(payout.rows.len(), "row", "rows"),
-            counted(payout.proofs, "proof", "proofs"),
-        );
+        let asset = network.asset();
+        let earlier = payout.rows.iter().filter(|row| row.earlier).count();
+        let all = counted(payout.rows.len(), "row", "rows");
+        let proofs = counted(payout.proofs, "proof", "proofs");
         let repeat = "To repeat what an earlier run paid, give the run a new name.";
         let summary = [
             Some(format!(

@@ -161,10 +161,8 @@ impl Attest {
         regulator: &Regulator,
         network: &Network,
     ) -> Result<Output> {
-        let (rows, folder) = (
-            self.table.open(sheet)?.admissions(network)?,
-            self.out.as_ref().filter(|_| !self.dry_run),
-        );
+        let rows = self.table.open(sheet)?.admissions(network)?;
+        let folder = self.out.as_ref().filter(|_| !self.dry_run);
         if let Some(folder) = folder {
             std::fs::create_dir_all(folder).map_err(|cause| {
                 invalid(format!("{} cannot be a folder: {cause}", folder.display()))
@@ -175,10 +173,8 @@ impl Attest {
             .into_iter()
             .map(|row| row.another_person(self.another_person));
         let admitted = regulator.attest_many(&Vec::from_iter(people), self.dry_run)?;
-        let (mut value, mut outcome) = (
-            json!(admitted),
-            "This was a dry run: nobody was admitted.".to_owned(),
-        );
+        let mut value = json!(admitted);
+        let mut outcome = "This was a dry run: nobody was admitted.".to_owned();
         if let Some(folder) = folder {
             for (place, file) in save_all(folder, &admitted.accounts)?.iter().enumerate() {
                 value["accounts"][place]["file"] = json!(file.to_string_lossy());
@@ -205,10 +201,8 @@ impl Attest {
             return self.admit_sheet(sheet, regulator, network);
         }
         self.table.expect_unused()?;
-        let (address, out) = (
-            pasted::address(&self.address.unwrap_or_default())?,
-            self.out.unwrap_or_default(),
-        );
+        let address = pasted::address(&self.address.unwrap_or_default())?;
+        let out = self.out.unwrap_or_default();
         let admission = self.tier.into_iter().fold(
             Admission::new(address, self.identity.unwrap_or_default())
                 .another_person(self.another_person),

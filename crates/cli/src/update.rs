@@ -209,11 +209,9 @@ impl Propose {
 }
 
 fn describe(proposal: &Proposal, network: &Network) -> Output {
-    let (changes, signers, quorum) = (
-        proposal.changes(),
-        proposal.signers(),
-        network.file().quorum(),
-    );
+    let changes = proposal.changes();
+    let signers = proposal.signers();
+    let quorum = network.file().quorum();
     let value = json!({
         "version": proposal.version(),
         "changes": changes,

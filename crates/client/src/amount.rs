@@ -90,10 +90,8 @@ impl FromStr for Amount {
         {
             return refuse("write digits with an optional point, such as 12.50");
         }
-        let (whole, significant) = (
-            whole.trim_start_matches('0'),
-            fraction.trim_end_matches('0'),
-        );
+        let whole = whole.trim_start_matches('0');
+        let significant = fraction.trim_end_matches('0');
         let width = usize::from(MAX_DECIMALS);
         if significant.len() > width {
             return refuse("it has too many decimals");
@@ -111,10 +109,8 @@ impl FromStr for Amount {
 impl fmt::Display for Amount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let one = atoms_per_minor_unit(0);
-        let (whole, fraction) = (
-            self.atoms / one,
-            self.atoms % one / atoms_per_minor_unit(self.decimals),
-        );
+        let whole = self.atoms / one;
+        let fraction = self.atoms % one / atoms_per_minor_unit(self.decimals);
         match usize::from(self.decimals) {
             0 => f.pad(&whole.to_string()),
             width => f.pad(&format!("{whole}.{fraction:0width$}")),

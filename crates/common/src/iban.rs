@@ -194,12 +194,10 @@ mod tests {
     fn a_wrong_missing_doubled_or_swapped_digit_is_caught() {
         let good = "DE89370400440532013000";
         for place in 4..good.len() - 1 {
-            let (before, digit, next, after) = (
-                &good[..place],
-                &good[place..=place],
-                &good[place + 1..=place + 1],
-                &good[place + 2..],
-            );
+            let before = &good[..place];
+            let digit = &good[place..=place];
+            let next = &good[place + 1..=place + 1];
+            let after = &good[place + 2..];
             let other = if digit == "7" { "1" } else { "7" };
             for middle in [
                 format!("{other}{next}"),

@@ -42,10 +42,8 @@ impl InvoiceMark {
 
     /// The memo that consists of `text` and then this mark.
     pub fn after(self, text: &str) -> String {
-        let (gap, further) = (
-            if text.is_empty() { "" } else { " " },
-            if self.is_further { FURTHER } else { "" },
-        );
+        let gap = if text.is_empty() { "" } else { " " };
+        let further = if self.is_further { FURTHER } else { "" };
         format!("{text}{gap}{OPENING}{}{further}]", self.id)
     }
 }

@@ -3,8 +3,6 @@
 //! Anyone can send a wallet a memo. So the issuer's has a code that follows from the redemption's note,
 //! which only the two of them can read.
 
-use std::fmt;
-
 use paxpay_protocol::{Bytes, Id, Rho, digest};
 use serde::Serialize;
 
@@ -12,7 +10,8 @@ use serde::Serialize;
 pub const MAX_REMARK_BYTES: usize = 70;
 
 /// Where a redemption stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum RedemptionState {
@@ -22,12 +21,6 @@ pub enum RedemptionState {
     Settled,
     /// The issuer has rejected it, and given the money back.
     Returned,
-}
-
-impl fmt::Display for RedemptionState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
 }
 
 /// Names one outcome of one redemption. Only the holder and the issuer can work it out.

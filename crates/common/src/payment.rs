@@ -1,7 +1,6 @@
 //! Payments as callers describe them, and what became of them.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fmt;
 
 use paxpay_client::{Amount, Error, Fault, Network, Result, invalid, quoted};
 use paxpay_protocol::encryption::check_note_key;
@@ -323,7 +322,8 @@ pub fn key_rows(
 }
 
 /// Which way money went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Direction {
@@ -335,14 +335,9 @@ pub enum Direction {
     Redeemed,
 }
 
-impl fmt::Display for Direction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
 /// Where a payment stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Status {
@@ -354,12 +349,6 @@ pub enum Status {
     Held,
     /// It will never happen, and its coins are free.
     Dropped,
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
 }
 
 /// A payment, redemption or mint that has been made or begun.

@@ -1,7 +1,12 @@
 //! Whom the regulator's list bars, in the words of an error.
+//!
+//! Whether a tier's redemptions count as sent.
 
-use paxpay_client::{ErrorKind, Result};
-use paxpay_protocol::{KEY_BITS, ListStatus, Owner};
+use std::str::FromStr;
+
+use paxpay_client::{Error, ErrorKind, Result, invalid, quoted};
+use paxpay_protocol::{KEY_BITS, ListStatus, Owner, PeriodLimits};
+use serde::Serialize;
 
 /// The part of an `apk` by which the list's tree knows it. Anyone can write an address that has
 /// another's list key, though nobody can spend from it. Whatever the list says of one, the circuit
@@ -31,4 +36,42 @@ pub fn expect_open(listing: ListStatus, who: &str) -> Result<()> {
         )));
     }
     Ok(())
+}
+
+/// Whether redemptions count against the limits on what an account sends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Redemptions {
+    /// They count, as payments do.
+    Count,
+    /// They do not, so a holder can always cash out.
+    Exempt,
+}
+
+impl Redemptions {
+    /// What a tier's limits say of redemptions.
+    pub fn of(limits: &PeriodLimits) -> Self {
+        if limits.exempts_redemptions {
+            Self::Exempt
+        } else {
+            Self::Count
+        }
+    }
+}
+
+impl FromStr for Redemptions {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let is_named = |choice: &Self| text.trim().eq_ignore_ascii_case(&choice.to_string());
+        let choice = [Self::Count, Self::Exempt].into_iter().find(is_named);
+        choice.ok_or_else(|| {
+            invalid(format!(
+                "redemptions are `count` or `exempt`, not {}",
+                quoted(text)
+            ))
+        })
+    }
 }

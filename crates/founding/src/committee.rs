@@ -179,10 +179,8 @@ impl Board {
 
     /// Checks all three.
     pub(crate) fn committee(&self) -> Result<Committee> {
-        let (committee, answers) = (
-            self.confirmed_committee()?,
-            self.read_round::<TestSignature>()?,
-        );
+        let committee = self.confirmed_committee()?;
+        let answers = self.read_round::<TestSignature>()?;
         let Trial {
             base,
             blinded,

@@ -64,10 +64,8 @@ impl Blueprint {
         settings: &Settings,
     ) -> Result<Vec<CircuitKeys>> {
         let setup = |name| {
-            let (matrices, trapdoor) = (
-                self.compile(name, committee)?,
-                Trapdoor::random(&mut rand::thread_rng()),
-            );
+            let matrices = self.compile(name, committee)?;
+            let trapdoor = Trapdoor::random(&mut rand::thread_rng());
             self.make_keys(name, matrices, &trapdoor, folder, settings)
         };
         self.circuits().into_iter().map(setup).collect()

@@ -55,10 +55,8 @@ fn connection_limit(wanted: usize) -> usize {
 
 /// Refuses to serve what no wallet would accept, or off loopback in the clear.
 fn checked_tls(config: &Config, validator: &Validator) -> Result<Option<TlsKey>> {
-    let (tls, route) = (
-        config.tls_key()?,
-        validator.network().route(validator.index()),
-    );
+    let tls = config.tls_key()?;
+    let route = validator.network().route(validator.index());
     let (endpoint, pins) = route.ok_or(OpenError::NotAMember)?;
     if config
         .advertise
@@ -214,10 +212,8 @@ async fn serve(
     config: &Config,
     max_connections: usize,
 ) -> Result<()> {
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     // Handled, a limit on file sizes fails a write instead of ending the process.
     let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
     let listener = Listener {

@@ -2,12 +2,14 @@
 //!
 //! The payload is the network's tag, the object and a checksum. White space and a byte-order mark
 //! are ignored, so the text survives mail programs and editors.
+//!
+//! The short name of a network, which addresses and texts carry.
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use borsh::{BorshDeserialize, BorshSerialize};
 use zeroize::Zeroizing;
 
-use crate::network_tag::NetworkTag;
 use crate::{Error, Id, decode, encode};
 
 const VERSION: u32 = 1;
@@ -73,4 +75,23 @@ fn prefix(kind: &str) -> String {
 fn checksum(payload: &[u8]) -> [u8; CHECKSUM_BYTES] {
     let hash = blake3::hash(payload);
     std::array::from_fn(|i| hash.as_bytes()[i])
+}
+
+/// The start of a network's id. It catches mistakes; signatures cover the whole id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
+pub struct NetworkTag(pub(crate) [u8; 4]);
+
+impl NetworkTag {
+    /// The tag of the network with this id.
+    pub fn of(network: &Id) -> Self {
+        Self(std::array::from_fn(|i| network.0[i]))
+    }
+
+    pub(crate) fn expect(self, network: &Id, what: &'static str) -> Result<(), Error> {
+        if self == Self::of(network) {
+            Ok(())
+        } else {
+            Err(Error::WrongNetwork(what))
+        }
+    }
 }

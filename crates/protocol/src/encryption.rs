@@ -151,10 +151,8 @@ impl NoteKey {
         sealed: &[u8],
     ) -> Option<Zeroizing<Vec<u8>>> {
         let (encapsulated, ciphertext) = sealed.split_at_checked(32)?;
-        let (encapsulated, info) = (
-            Deserializable::from_bytes(encapsulated).ok()?,
-            hpke_info(purpose, network),
-        );
+        let encapsulated = Deserializable::from_bytes(encapsulated).ok()?;
+        let info = hpke_info(purpose, network);
         let opened = hpke::single_shot_open::<Cipher, Kdf, Kem>(
             &OpModeR::Base,
             &self.0,

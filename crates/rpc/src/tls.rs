@@ -6,17 +6,16 @@ use std::sync::Arc;
 use paxpay_protocol::{Bytes, Error};
 use sha2::{Digest, Sha256};
 use tokio::net::TcpStream;
+use tokio_rustls::client::TlsStream;
 use tokio_rustls::rustls::client::danger::{
     HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier,
 };
-use tokio_rustls::rustls::crypto::{self, CryptoProvider};
-use tokio_rustls::rustls::pki_types::{
-    CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject,
-};
-use tokio_rustls::rustls::{
-    self, DigitallySignedStruct, SignatureScheme, server::ParsedCertificate,
-};
-use tokio_rustls::{TlsAcceptor, TlsConnector, client::TlsStream};
+use tokio_rustls::rustls::crypto::CryptoProvider;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use tokio_rustls::rustls::server::ParsedCertificate;
+use tokio_rustls::rustls::{DigitallySignedStruct, SignatureScheme, crypto};
+use tokio_rustls::{TlsAcceptor, TlsConnector, rustls};
 use zeroize::Zeroizing;
 
 const WHAT: &str = "TLS key file";

@@ -136,10 +136,8 @@ impl Budget {
         ));
         let (head, body) = request.into_parts();
         let method = method_of(head.uri.path());
-        let (is_download, body) = (
-            ["ReadLog", "ListLog"].contains(&method) || method.starts_with("Get"),
-            self.metered(body, method, received.clone()),
-        );
+        let is_download = ["ReadLog", "ListLog"].contains(&method) || method.starts_with("Get");
+        let body = self.metered(body, method, received.clone());
         if method == "Submit" && !server.queue.has_room_for(source) {
             // Read but not decoded. To leave it unread would reset its stream, and many resets end
             // a connection.

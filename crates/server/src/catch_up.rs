@@ -19,7 +19,7 @@ use paxpay_validator::{Acquaintance, StoreError, Validator};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::failures::in_time;
+use crate::lanes::in_time;
 use crate::progress::{CatchUpTiming, PeerProgress};
 use crate::queue::MAX_BATCH;
 use crate::server::{Peer, Server};

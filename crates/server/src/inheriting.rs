@@ -12,7 +12,7 @@ use paxpay_validator::{OldPage, Validator};
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use crate::failures::{in_time, stopped};
+use crate::lanes::{in_time, stopped};
 use crate::old_pages::OldPages;
 use crate::progress::CatchUpTiming;
 use crate::server::{Peer, Server};

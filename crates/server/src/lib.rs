@@ -27,7 +27,6 @@
 
 mod budget;
 mod catch_up;
-mod failures;
 mod followers;
 mod inheriting;
 mod lanes;

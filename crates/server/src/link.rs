@@ -16,8 +16,8 @@ use paxpay_rpc::{
 use paxpay_validator::{Failure, StoreError, Validator};
 use tokio::sync::oneshot;
 
-use crate::failures::{stopped, store_failed};
 use crate::followers::SplitPage;
+use crate::lanes::{stopped, store_failed};
 use crate::server::Server;
 use crate::source::Source;
 

@@ -8,7 +8,7 @@ use paxpay_protocol::{Search, StampedEntry};
 use paxpay_rpc::{CallError, Scheduler, fetch_certificates};
 use paxpay_validator::{Segment, StoreError, Validator};
 
-use crate::failures::stopped;
+use crate::lanes::stopped;
 use crate::server::Peer;
 
 /// How long a peer is waited for, before it is asked for nothing more.

@@ -86,10 +86,8 @@ impl Server {
             "Log entries in the archive",
             metrics.archived_entries.clone(),
         );
-        let (is_up, store) = (
-            self.store_watch.trouble().is_none(),
-            self.validator.store_health(),
-        );
+        let is_up = self.store_watch.trouble().is_none();
+        let store = self.validator.store_health();
         let gauges = [
             (
                 "queue_length",

@@ -12,7 +12,7 @@ use paxpay_rpc::CallError;
 use paxpay_validator::{Failure, Validator};
 use tokio::sync::{Notify, oneshot};
 
-use crate::failures::call_error;
+use crate::lanes::call_error;
 use crate::metrics::Metrics;
 use crate::pool::{Pool, Share};
 use crate::source::Source;

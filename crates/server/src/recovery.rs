@@ -11,7 +11,7 @@ use paxpay_validator::{Failure, Recovery};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout_at};
 
-use crate::failures::{CALL_TIMEOUT, call_error, stopped};
+use crate::lanes::{CALL_TIMEOUT, call_error, stopped};
 use crate::server::Peer;
 
 /// How long a peer that has not answered at all is waited for.

@@ -8,7 +8,7 @@ use paxpay_rpc::{CallError, Link};
 use paxpay_validator::{Failure, Validator};
 use tokio::time::sleep;
 
-use crate::failures::in_time;
+use crate::lanes::in_time;
 use crate::progress::{CatchUpTiming, RolledBack};
 use crate::server::{Peer, Server};
 

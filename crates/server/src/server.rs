@@ -10,9 +10,8 @@ use paxpay_protocol::{CheckedNetwork, Cursor, Seal};
 use paxpay_rpc::{CallError, Link, Scheduler};
 use paxpay_validator::{Failure, StoreError, Validator};
 
-use crate::failures::call_error;
 use crate::followers::Followers;
-use crate::lanes::{Lane, Lanes};
+use crate::lanes::{Lane, Lanes, call_error};
 use crate::metrics::Metrics;
 use crate::progress::{Progress, RollbackCheck};
 use crate::queue::{QUEUE_LENGTH, Queue, Queued, Worker};

@@ -143,10 +143,8 @@ impl<'a> Layout<'a> {
             "it has more cells than the header; put quotes around a value that holds the separator",
         )?;
         require(!row.has_open_quote(), "a quote is not closed")?;
-        let (address, identity) = (
-            row.text(self.address),
-            row.cell(self.identity).exact_text()?,
-        );
+        let address = row.text(self.address);
+        let identity = row.cell(self.identity).exact_text()?;
         let address = sole_address(address)
             .map_or_else(|| Ok(address.parse()?), |mention| mention.address())?;
         require(

@@ -36,10 +36,8 @@ impl Domain {
 
     /// The smallest with this many points, of either kind.
     pub(crate) fn tight(points: usize) -> Option<Self> {
-        let (binary, grid) = (
-            Self::binary(points)?,
-            Self::with_rows(3, CUBE_ROOT, points)?,
-        );
+        let binary = Self::binary(points)?;
+        let grid = Self::with_rows(3, CUBE_ROOT, points)?;
         let is_better =
             grid.size() < binary.size() && grid.columns >= Self::FEWEST_COLUMNS_OF_A_GRID;
         Some(if is_better { grid } else { binary })

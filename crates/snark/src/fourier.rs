@@ -36,10 +36,8 @@ fn powers<P: Pack<Element = Scalar>>(
     ratio: Scalar,
     length: usize,
 ) -> Vec<P::Stored> {
-    let (mut powers, step) = (
-        vec![P::Stored::default(); length],
-        P::splat(&ratio.pow([P::WIDTH as u64])),
-    );
+    let mut powers = vec![P::Stored::default(); length];
+    let step = P::splat(&ratio.pow([P::WIDTH as u64]));
     let mut pack = P::from_fn(|lane| first * ratio.pow([lane as u64]));
     for places in powers.chunks_mut(P::WIDTH) {
         pack.scatter(places);

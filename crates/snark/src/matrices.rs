@@ -95,11 +95,6 @@ impl Matrices {
         self.instance_variables - 1
     }
 
-    /// The length of an assignment.
-    pub fn variables(&self) -> usize {
-        self.variables
-    }
-
     /// A hash that changes whenever the circuit does.
     pub fn digest(&self) -> [u8; 32] {
         let mut hasher = blake3::Hasher::new_derive_key("paxpay 2026 circuit digest");

@@ -58,10 +58,8 @@ impl Sums {
         rng: &mut dyn RngCore,
     ) -> Result<Proof, Error> {
         let (a, b) = (self.a + key.alpha, self.b + key.beta);
-        let (scale, shift) = (
-            Zeroizing::new(Scalar::rand(rng)),
-            Zeroizing::new(Scalar::rand(rng)),
-        );
+        let scale = Zeroizing::new(Scalar::rand(rng));
+        let shift = Zeroizing::new(Scalar::rand(rng));
         let unscale = Zeroizing::new(
             scale
                 .inverse()
@@ -177,10 +175,8 @@ mod tests {
         system
             .enforce_r1cs_constraint(term(secret), term(secret), term(square))
             .unwrap();
-        let (matrices, trapdoor) = (
-            Matrices::from_system(&system).unwrap(),
-            Trapdoor::random(&mut rand::thread_rng()),
-        );
+        let matrices = Matrices::from_system(&system).unwrap();
+        let trapdoor = Trapdoor::random(&mut rand::thread_rng());
         (
             ProvingKey::generate(matrices, &trapdoor, &|_| ()).unwrap(),
             [Scalar::ONE, amount.square(), amount],
@@ -216,10 +212,8 @@ mod tests {
     #[test]
     fn attack_18_poison_in_any_part_of_a_key_is_caught() {
         let rng = &mut rand::thread_rng();
-        let (in_g1, in_g2) = (
-            small_order::cofactor_point::<G1>(rng),
-            small_order::cofactor_point::<G2>(rng),
-        );
+        let in_g1 = small_order::cofactor_point::<G1>(rng);
+        let in_g2 = small_order::cofactor_point::<G2>(rng);
         let poisons: [&dyn Fn(&mut ProvingKey); 5] = [
             &|key| key.a[2] = (key.a[2] + in_g1).into(),
             &|key| key.b[2] = (key.b[2] + in_g2).into(),

@@ -114,11 +114,9 @@ pub fn sum_share(key: &ProvingKey, share: &Share) -> Result<Vec<u8>, Error> {
     });
     let (assignment, quotient) = values.split_at(key.matrices.variables);
     let sums = key.sums(assignment, || Ok(quotient.to_vec().into()), &|_| ())?;
-    let (a, b, c) = (
-        sums.a.into_affine(),
-        sums.b.into_affine(),
-        sums.c.into_affine(),
-    );
+    let a = sums.a.into_affine();
+    let b = sums.b.into_affine();
+    let c = sums.c.into_affine();
     Ok(encode_point(&a)
         .chain(encode_point(&b))
         .chain(encode_point(&c))

@@ -117,10 +117,8 @@ impl Verifier {
         weights: &[Weight],
     ) -> Vec<bool> {
         let a: Vec<_> = batch.iter().map(|(proof, _)| proof.a).collect();
-        let (weighted_a, b) = (
-            Weight::apply_each(weights, &a),
-            triples(batch.iter().map(|(proof, _)| proof.b)),
-        );
+        let weighted_a = Weight::apply_each(weights, &a);
+        let b = triples(batch.iter().map(|(proof, _)| proof.b));
         let claim = |(position, (proof, inputs)): (usize, &(&Proof, &'a [Scalar]))| Claim {
             position,
             inputs,

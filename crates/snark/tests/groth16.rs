@@ -50,10 +50,8 @@ impl ConstraintSynthesizer<Scalar> for Chain {
         system: ConstraintSystemRef<Scalar>,
     ) -> Result<(), SynthesisError> {
         let values = self.values();
-        let (key, end) = (
-            system.new_input_variable(|| Ok(self.key))?,
-            system.new_input_variable(|| Ok(values[40]))?,
-        );
+        let key = system.new_input_variable(|| Ok(self.key))?;
+        let end = system.new_input_variable(|| Ok(values[40]))?;
         let mut chain: Vec<_> = values[..40]
             .iter()
             .map(|x| system.new_witness_variable(|| Ok(*x)).unwrap())
@@ -324,10 +322,8 @@ fn attack_17_two_bad_proofs_do_not_cancel_in_a_batch() {
 #[test]
 fn small_order_points_neither_forge_nor_spoil_a_batch() {
     let mut fixture = Fixture::new();
-    let (order_two, order_three) = (
-        G1Affine::new_unchecked(Fq::ONE, Fq::from(0u8)),
-        G2Affine::new_unchecked(Fq::from(0u8), Fq::from(2u8)),
-    );
+    let order_two = G1Affine::new_unchecked(Fq::ONE, Fq::from(0u8));
+    let order_three = G2Affine::new_unchecked(Fq::from(0u8), Fq::from(2u8));
     let outside = (1u8..)
         .find_map(|x| G2Affine::get_point_from_x_unchecked(Fq::from(x), true))
         .unwrap();

@@ -50,10 +50,8 @@ impl<'a> Factory<'a> {
 
     /// The coin with the committee's signature on `digest`.
     pub fn signed<C>(&self, coin: C, digest: Field) -> Signed<C> {
-        let (opening, rng) = (
-            Opening::new(&Bytes(rand::random()), 0, digest, 1u8.into()),
-            &mut rand::thread_rng(),
-        );
+        let opening = Opening::new(&Bytes(rand::random()), 0, digest, 1u8.into());
+        let rng = &mut rand::thread_rng();
         let blind = dev_keys::committee().sign(&opening.base, &opening.blinded, rng);
         let signature = blind.unblind(
             self.network.committee(),
@@ -112,10 +110,8 @@ impl<'a> Factory<'a> {
 
     /// The plan's request before its proof, and the witness.
     pub fn witness(&self, plan: &TransferPlan) -> Result<(Draft, Witness)> {
-        let (relation, serials) = (
-            self.network.relation(plan.relation)?,
-            plan.serials(&self.key),
-        );
+        let relation = self.network.relation(plan.relation)?;
+        let serials = plan.serials(&self.key);
         let draft = plan.draft(
             relation,
             serials,
@@ -153,10 +149,8 @@ impl<'a> Factory<'a> {
     /// The payer's and the payee's claim of one escrow coin that is worth `value`. The arbiter has
     /// decided for both.
     pub fn rival_claims(&self, value: u64) -> Result<Vec<(Draft, Submission)>> {
-        let (network, other) = (
-            self.network.id(),
-            Self::new(self.network, self.relation).key,
-        );
+        let network = self.network.id();
+        let other = Self::new(self.network, self.relation).key;
         let (arbiter, rho) = (self.key.verdict_secret(), Rho::from_field(fresh()));
         let key = arbiter.public();
         let terms = EscrowTerms {
@@ -191,10 +185,8 @@ impl<'a> Factory<'a> {
                 },
                 verdict: Verdict::new(&contract, winner, &arbiter, network)?,
             };
-            let (draft, tree) = (
-                plan.draft(&key.viewing_key(), network)?,
-                self.policy.tree(self.relation)?,
-            );
+            let draft = plan.draft(&key.viewing_key(), network)?;
+            let tree = self.policy.tree(self.relation)?;
             let policy = header.as_ref().map(|header| (&header.terms, tree));
             let proof = Simulator::simulate(
                 self.network,

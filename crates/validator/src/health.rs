@@ -39,10 +39,8 @@ impl Validator {
     fn read_figures(&self) -> Result<(), StoreError> {
         let mut ledger = self.ledger();
         ledger.fetch_for(std::iter::empty())?;
-        let (epoch, bytes) = (
-            self.policy_in(&ledger)?.terms.epoch,
-            self.store.store.size()?,
-        );
+        let epoch = self.policy_in(&ledger)?.terms.epoch;
+        let bytes = self.store.store.size()?;
         self.store.note_log_length(Some(ledger.log_length()?));
         let (unsigned, completeness) = (ledger.unsigned_requests()?, self.completeness()?);
         let phase = ledger.phase()?;

@@ -291,10 +291,8 @@ impl Validator {
         handover: &Handover,
         seal: &Seal,
     ) -> Result<bool, StoreError> {
-        let (held, may_lie) = (
-            self.policy_in(ledger)?,
-            self.former_era().map_or(0, Era::tolerance),
-        );
+        let held = self.policy_in(ledger)?;
+        let may_lie = self.former_era().map_or(0, Era::tolerance);
         let seals_for = |hash: Id| {
             handover
                 .logs

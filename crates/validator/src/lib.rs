@@ -52,7 +52,6 @@ mod stored_entry;
 mod tenure;
 mod unsigned;
 mod validator;
-mod verifiers;
 mod verifying;
 mod watched;
 

@@ -182,10 +182,8 @@ impl Validator {
         ledger.fetch_certificates(&Vec::from_iter(entries.iter().map(|(id, _)| *id)))?;
         for (id, LogEntry { submission, answer }) in entries {
             let request = &submission.request;
-            let (is_refused, is_certified) = (
-                ledger.position_of(id)?.is_none(),
-                ledger.keeps_certificate(id)?,
-            );
+            let is_refused = ledger.position_of(id)?.is_none();
+            let is_certified = ledger.keeps_certificate(id)?;
             if is_certified && !is_refused {
                 continue;
             }

@@ -1,11 +1,16 @@
 //! A validator: its keys, its store, and the network file that it holds.
+//!
+//! The verifying keys of one version of the network file.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
-use paxpay_protocol::{CheckedNetwork, Completeness, Era, Error, Signer, ValidatorKey, Versions};
+use paxpay_protocol::{
+    CheckedNetwork, Completeness, Era, Error, Request, Signer, ValidatorKey, Versions,
+};
+use paxpay_snark::{Verifier, VerifyingKey};
 
 use crate::errors::{Failure, OpenError, StoreState};
 use crate::ledger;
@@ -13,7 +18,6 @@ use crate::ledger::{Identity, Ledger};
 use crate::segments::Segments;
 use crate::store::{SharedLeases, Store, StoreError};
 use crate::tenure::Handover;
-use crate::verifiers::Verifiers;
 use crate::watched::Watched;
 
 /// One member of the committee.
@@ -227,5 +231,38 @@ impl Validator {
             Some(text) => self.accept_network(&text),
             None => Ok(()),
         }
+    }
+}
+
+/// Preparing a key takes time, so each is prepared when a request first needs it.
+pub(crate) struct Verifiers {
+    network: Arc<CheckedNetwork>,
+    /// In the order in which the network file lists its circuits.
+    prepared: Vec<OnceLock<Result<Verifier, paxpay_snark::Error>>>,
+}
+
+impl Verifiers {
+    pub(crate) fn new(network: Arc<CheckedNetwork>) -> Self {
+        let circuits = &network.config().circuits;
+        let prepared = circuits.iter().map(|_| OnceLock::new()).collect();
+        Self { network, prepared }
+    }
+
+    pub(crate) fn network(&self) -> &Arc<CheckedNetwork> {
+        &self.network
+    }
+
+    /// The verifier of the request's relation, circuit and version of keys.
+    pub(crate) fn of(&self, request: &Request) -> Result<&Verifier, Error> {
+        let keys = self.network.keys_of(request)?;
+        let circuits = self.network.config().circuits.iter();
+        let place = circuits
+            .take_while(|other| !std::ptr::eq(*other, keys))
+            .count();
+        let prepare = || Verifier::new(&VerifyingKey::from_bytes(&keys.verifying_key)?);
+        let verifier = self.prepared[place].get_or_init(prepare);
+        verifier
+            .as_ref()
+            .map_err(|cause| Error::invalid("network file", cause))
     }
 }

@@ -102,10 +102,8 @@ fn arbitrate(
 
 /// Plays one sale, and returns what the buyer and the seller have afterwards.
 async fn sell(net: &Devnet, arbiter: &Arbiter, conduct: Conduct) -> Result<[Amount; 2]> {
-    let (buyer, seller) = (
-        net.funded_wallet("50.00".parse()?).await?,
-        net.wallet().await?,
-    );
+    let buyer = net.funded_wallet("50.00".parse()?).await?;
+    let seller = net.wallet().await?;
 
     let key = Secret::random(&mut rand::thread_rng());
     let sent = if conduct == Conduct::SellerSendsAnotherFile {

@@ -6,10 +6,8 @@ use paxpay_testkit::Devnet;
 #[tokio::main]
 async fn main() -> Result<()> {
     let net = Devnet::builder().start().await?;
-    let (alice, bob) = (
-        net.funded_wallet("100.00".parse()?).await?,
-        net.wallet().await?,
-    );
+    let alice = net.funded_wallet("100.00".parse()?).await?;
+    let bob = net.wallet().await?;
 
     // With a key, a retry after a crash or a timeout cannot pay twice.
     let lunch = Payment::to(bob.address(), "12.50".parse()?)

@@ -9,10 +9,8 @@ use paxpay_testkit::Devnet;
 #[tokio::main]
 async fn main() -> Result<()> {
     let net = Devnet::builder().start().await?;
-    let (alice, bob) = (
-        net.funded_wallet("1000000".parse()?).await?,
-        net.wallet().await?,
-    );
+    let alice = net.funded_wallet("1000000".parse()?).await?;
+    let bob = net.wallet().await?;
     for line in std::io::stdin().lines() {
         line?;
         let start = Instant::now();

@@ -114,10 +114,8 @@ impl FakeBucket {
         let (seen, mut servers) = (Arc::<Mutex<Seen>>::default(), JoinSet::new());
         let mut addresses = Vec::new();
         for tls in [None, Some(tls)] {
-            let (listener, seen) = (
-                TcpListener::bind("127.0.0.1:0").await.unwrap(),
-                seen.clone(),
-            );
+            let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let seen = seen.clone();
             addresses.push(listener.local_addr().unwrap());
             servers.spawn(async move {
                 while let Ok((stream, _)) = listener.accept().await {

@@ -95,14 +95,10 @@ async fn the_store_keeps_little_of_an_old_transfer_and_every_reader_sees_the_sam
     let request = bob.direct_request(None, None).unwrap();
     pay(&alice, request.payment(Some(amount("10"))).unwrap()).await;
     fill_segment(&net, &validator).await;
-    let (log, history) = (
-        whole_log(&*validator).await,
-        restored(&net, &alice).await.unwrap().history().unwrap(),
-    );
-    let (start, whole_size) = (
-        validator.seek_log(0).await.unwrap(),
-        stored_bytes(&validator),
-    );
+    let log = whole_log(&*validator).await;
+    let history = restored(&net, &alice).await.unwrap().history().unwrap();
+    let start = validator.seek_log(0).await.unwrap();
+    let whole_size = stored_bytes(&validator);
 
     archive_all(&net, &validator, &Arc::default()).await;
     let size = stored_bytes(&validator);

@@ -115,10 +115,8 @@ async fn a_seaweedfs_bucket_serves_the_log_and_while_it_is_down_payments_go_on()
         let all = format!("All {count} segments");
         eventually(async || printed(&mut node("check-archive")).await.starts_with(&all)).await
     };
-    let (_process, validator) = (
-        node("run").stderr(Stdio::null()).spawn().unwrap(),
-        live.client(0),
-    );
+    let _process = node("run").stderr(Stdio::null()).spawn().unwrap();
+    let validator = live.client(0);
     eventually(async || validator.status().await.is_ok()).await;
     submit_all(&*validator, &spent[..SEGMENT]).await;
     until_archived(1).await;

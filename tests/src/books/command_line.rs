@@ -13,11 +13,9 @@ async fn words(shell: &Shell, line: &str) -> String {
 #[tokio::test]
 async fn real_proofs_a_shop_and_its_issuer_keep_their_books_on_the_command_line() {
     let live = Live::start(false, 1).await;
-    let (shell, ann, shop) = (
-        &live.shell,
-        live.wallet("ann").await,
-        live.wallet("shop").await,
-    );
+    let shell = &live.shell;
+    let ann = live.wallet("ann").await;
+    let shop = live.wallet("shop").await;
     live.mint(&ann, "100").await;
     assert!(
         words(shell, "paxpay wallet --dir shop balance")
@@ -27,10 +25,8 @@ async fn real_proofs_a_shop_and_its_issuer_keep_their_books_on_the_command_line(
     let invoice = shell
         .run("wallet --dir shop invoice create 12.50 --expires 15m --ask-reply-address")
         .await;
-    let (id, uri) = (
-        invoice["id"].as_str().unwrap(),
-        invoice["uri"].as_str().unwrap(),
-    );
+    let id = invoice["id"].as_str().unwrap();
+    let uri = invoice["uri"].as_str().unwrap();
     let waited = shell
         .sh(&format!(
             "paxpay wallet --dir shop invoice wait {id} --for 1s"

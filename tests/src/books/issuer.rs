@@ -48,10 +48,8 @@ async fn outcomes(wallet: &Wallet) -> BTreeMap<Id, (RedemptionState, Option<Stri
 #[tokio::test]
 async fn after_a_random_run_with_rollbacks_the_journal_matches_the_supply_and_nothing_is_paid_twice()
  {
-    let (net, rng) = (
-        plain_devnet().await,
-        &mut rand::rngs::StdRng::seed_from_u64(20),
-    );
+    let net = plain_devnet().await;
+    let rng = &mut rand::rngs::StdRng::seed_from_u64(20);
     let holder = net.funded_wallet(amount("1000")).await.unwrap();
     let mut folder = back_up(&net, net.folder());
     let (mut issuer, mut backups) = (open(&net, &folder).await, vec![back_up(&net, &folder)]);

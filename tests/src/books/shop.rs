@@ -71,12 +71,10 @@ async fn a_month_in_a_shop_adds_up_and_a_restore_has_the_same_lines_and_times() 
     let net = devnet().await;
     let (ann, shop) = alice_and_bob(&net).await;
     let ben = net.funded_wallet(amount("100")).await.unwrap();
-    let (paid, short, over, twice) = (
-        invoice(&shop, "10").await,
-        invoice(&shop, "20").await,
-        invoice(&shop, "5").await,
-        invoice(&shop, "7").await,
-    );
+    let paid = invoice(&shop, "10").await;
+    let short = invoice(&shop, "20").await;
+    let over = invoice(&shop, "5").await;
+    let twice = invoice(&shop, "7").await;
     assert_eq!(standing(&shop, &paid).await, "unpaid 0.00");
 
     go_to_day(&net, 1);

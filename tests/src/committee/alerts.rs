@@ -64,10 +64,8 @@ impl Scrapes {
             let value = |scrape| values.get(&scrape).map_or("stale", String::as_str);
             json!({"series": series, "values": Vec::from_iter((0..self.count).map(value)).join(" ")})
         });
-        let (step, now) = (
-            format!("{STEP}ms"),
-            format!("{}ms", (self.count - 1) * STEP),
-        );
+        let step = format!("{STEP}ms");
+        let now = format!("{}ms", (self.count - 1) * STEP);
         let test = json!({
             "rule_files": ["rules.yml"],
             "evaluation_interval": step,

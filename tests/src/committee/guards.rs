@@ -270,10 +270,8 @@ async fn attack_26_shares_and_receipts_of_two_eras_make_nothing_together() {
         file.committee()
             .verify_blind(&opening.base, &opening.blinded, &signature)
     };
-    let (of_old, of_new) = (
-        joint([&old[0], &old[1], &old[2]]),
-        joint([&new[0], &new[1], &new[2]]),
-    );
+    let of_old = joint([&old[0], &old[1], &old[2]]);
+    let of_new = joint([&new[0], &new[1], &new[2]]);
     assert!(is_valid(of_old) && of_old == of_new);
     assert!(!is_valid(joint([&old[0], &old[1], &new[2]])));
 
@@ -320,10 +318,8 @@ async fn attack_26_a_final_request_that_too_few_taken_logs_show_keeps_the_handov
 #[tokio::test]
 async fn heirs_take_the_policy_that_won_its_epoch_even_if_they_see_the_loser_first() {
     let net = scripted_devnet().await;
-    let (first, key) = (
-        net.network().file().first_policy(),
-        net.secrets().regulator.as_ref().unwrap(),
-    );
+    let first = net.network().file().first_policy();
+    let key = net.secrets().regulator.as_ref().unwrap();
     let [winner, loser] = [10, 20].map(|limit| {
         let mut terms = first.header.terms;
         (terms.epoch, terms.limits[0].per_transfer) = (1, limit);

@@ -35,10 +35,8 @@ struct Planned {
 impl Planned {
     async fn new() -> Self {
         let live = Live::start(true, 4).await;
-        let (alice, bob) = (
-            live.registered_wallet("alice").await,
-            live.registered_wallet("bob").await,
-        );
+        let alice = live.registered_wallet("alice").await;
+        let bob = live.registered_wallet("bob").await;
         live.mint(&alice, "100").await;
         let mut planned = Self {
             live,

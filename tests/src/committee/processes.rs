@@ -92,16 +92,12 @@ async fn prepare(
     dealers: &str,
     keys: &[String],
 ) -> (String, Vec<String>) {
-    let (port, exchange) = (
-        free_ports(size).unwrap(),
-        format!("--exchange {name}/exchange"),
-    );
+    let port = free_ports(size).unwrap();
+    let exchange = format!("--exchange {name}/exchange");
     let (mut homes, mut cards) = (Vec::new(), String::new());
     for place in 0..size {
-        let (home, endpoint) = (
-            format!("{name}/heir-{place}"),
-            format!("127.0.0.1:{}", port + place),
-        );
+        let home = format!("{name}/heir-{place}");
+        let endpoint = format!("127.0.0.1:{}", port + place);
         let tls = if place == 1 { "--tls" } else { "" };
         shell
             .run(&format!(
@@ -170,10 +166,8 @@ async fn change_watching(
     let (fingerprint, folders) = prepare(shell, &name, size, dealers, keys).await;
     let mut metrics = Vec::new();
     for (folder, port) in folders.iter().zip(free_ports(size).unwrap()..) {
-        let (config, socket) = (
-            shell.path(folder).join("validator.toml"),
-            format!("127.0.0.1:{port}"),
-        );
+        let config = shell.path(folder).join("validator.toml");
+        let socket = format!("127.0.0.1:{port}");
         configure(&config, "metrics", format!("{socket:?}")).unwrap();
         metrics.push(socket);
     }
@@ -323,10 +317,8 @@ async fn committee_check_three_changes_under_load_lose_and_repeat_nothing_real_p
         live.cluster.kill(0).await.unwrap();
         fs::remove_dir_all(live.cluster.home(0).join("store")).unwrap();
         succeeded(&mut live.node(0, "recover")).await;
-        let (mut process, fresh) = (
-            run_node(&live.shell, "net/validator-1"),
-            transfers(&live, 1).remove(0),
-        );
+        let mut process = run_node(&live.shell, "net/validator-1");
+        let fresh = transfers(&live, 1).remove(0);
         let founder = live.client(0);
         eventually(async || {
             founder.submit(fresh.clone()).await == Err(paxpay_protocol::Refusal::Sealed.into())
@@ -380,10 +372,8 @@ async fn committee_check_three_changes_under_load_lose_and_repeat_nothing_real_p
     assert_still_spent(&network, &Vec::from_iter(spent.filter(is_transfer))).await;
 
     let restore = async |wallet: &Wallet| {
-        let (folder, phrase) = (
-            wallet.folder().with_extension("restored"),
-            wallet.phrase().unwrap(),
-        );
+        let folder = wallet.folder().with_extension("restored");
+        let phrase = wallet.phrase().unwrap();
         Wallet::restore(folder, &network, &phrase, PASSPHRASE)
             .await
             .unwrap()

@@ -28,10 +28,8 @@ async fn everyone_follows_by_itself_and_a_transfer_in_flight_finishes_under_its_
     assert_eq!(in_flight.status, Status::Pending);
     behave(&net, 1..4, Behaviour::Honest);
     // Each of these has a network file of its own, so each has to find the next.
-    let (alice, bob) = (
-        reopened(&alice, net.settings()).await,
-        reopened(&bob, net.settings()).await,
-    );
+    let alice = reopened(&alice, net.settings()).await;
+    let bob = reopened(&bob, net.settings()).await;
     behave(&net, [3], Behaviour::Down);
     let file = appoint(&net, 7);
     hand_over(&net, &file).await;
@@ -56,10 +54,8 @@ async fn everyone_follows_by_itself_and_a_transfer_in_flight_finishes_under_its_
     assert_eq!(net.issuer().supply().await.unwrap().supply, amount("96"));
 
     let health = net.network().health().await;
-    let (first, handover) = (
-        &health.validators[0],
-        health.validators[0].handover.as_ref().unwrap(),
-    );
+    let first = &health.validators[0];
+    let handover = health.validators[0].handover.as_ref().unwrap();
     assert_eq!((health.era, health.quorum, first.validator), (2, 5, 5));
     assert_eq!(handover.phase, HandoverPhase::Open);
     assert_eq!(

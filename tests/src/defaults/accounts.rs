@@ -34,10 +34,8 @@ fn identity_of(net: &Devnet, wallet: &Wallet) -> String {
 #[tokio::test]
 async fn m19_three_commands_change_a_tier_and_renew_no_allowance_real_proofs() {
     let live = Live::start(true, 1).await;
-    let (alice, bob) = (
-        live.registered_wallet("alice").await,
-        live.wallet("bob").await,
-    );
+    let alice = live.registered_wallet("alice").await;
+    let bob = live.wallet("bob").await;
     in_april(&live.regulator().await).await;
     live.mint(&alice, "100").await;
     pay(&alice, to(&bob, "30")).await;
@@ -94,10 +92,8 @@ async fn m19_a_request_that_is_outdated_forged_or_another_s_reopens_nothing() {
         failure(reopen(&bobs).await, ErrorKind::InvalidInput).contains("that person's account")
     );
 
-    let (late, network) = (
-        alice.reopening_request(None).await.unwrap(),
-        net.network().id(),
-    );
+    let late = alice.reopening_request(None).await.unwrap();
+    let network = net.network().id();
     let [earlier, later] =
         [&early, &late].map(|text| ReopeningRequest::from_text(text, network).unwrap());
     let spliced = ReopeningRequest {
@@ -121,10 +117,8 @@ async fn m19_a_request_cannot_pass_this_period_s_counters_off_as_the_last_one_s(
     let ((alice, bob), regulator) = (alice_and_bob(&net).await, net.regulator().unwrap());
     in_april(regulator).await;
     pay(&alice, to(&bob, "30")).await;
-    let (text, network) = (
-        alice.reopening_request(None).await.unwrap(),
-        net.network().id(),
-    );
+    let text = alice.reopening_request(None).await.unwrap();
+    let network = net.network().id();
     let request = ReopeningRequest::from_text(&text, network).unwrap();
 
     // Four tiers more and one period less pack into the same number.
@@ -227,10 +221,8 @@ async fn m19_an_audit_covers_every_generation_or_is_incomplete_real_proofs() {
 #[tokio::test]
 async fn m19_and_w27_moving_to_a_new_phrase_strands_nothing_though_a_payment_arrives_midway() {
     let net = scripted_devnet().await;
-    let (old, regulator) = (
-        net.funded_wallet(amount("100")).await.unwrap(),
-        net.regulator().unwrap(),
-    );
+    let old = net.funded_wallet(amount("100")).await.unwrap();
+    let regulator = net.regulator().unwrap();
     let payer = net.funded_wallet(amount("10")).await.unwrap();
     let new = Wallet::create(net.new_path(), net.network(), PASSPHRASE)
         .await
@@ -321,10 +313,8 @@ async fn m18_and_w27_a_new_period_closes_the_last_and_a_fingerprint_finds_its_pe
         json!(null)
     );
 
-    let (alice, _bob) = (
-        live.registered_wallet("alice").await.address(),
-        live.registered_wallet("bob").await,
-    );
+    let alice = live.registered_wallet("alice").await.address();
+    let _bob = live.registered_wallet("bob").await;
     let apk = paxpay_protocol::Bytes(alice.payee(live.network.id()).unwrap().owner.to_bytes());
     for digits in [
         Auditor::new(&live.network).fingerprint(&alice).unwrap(),

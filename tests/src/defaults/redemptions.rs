@@ -23,10 +23,8 @@ fn ten() -> RedemptionOrder {
 
 /// A redemption by a changed wallet, whose note names `named` as its holder.
 async fn redeemed_in_the_name_of(net: &Devnet, relation: Version, named: &Wallet) -> Id {
-    let (file, factory) = (
-        net.network().file(),
-        Factory::new(net.network().file(), relation),
-    );
+    let file = net.network().file();
+    let factory = Factory::new(net.network().file(), relation);
     let mut plan = factory.plan(Shape::Standard);
     (plan.payments[0].to, plan.payments[0].with_reply_address) =
         (Destination::Issuer(file.issuer().note_key), true);
@@ -76,10 +74,8 @@ async fn m12_and_attack_29_a_rejection_returns_money_only_to_a_proved_sender() {
         let net = devnet_under(relation).await;
         let ((alice, bob), issuer) = (alice_and_bob(&net).await, net.issuer());
         let forged = redeemed_in_the_name_of(&net, relation, &bob).await;
-        let (named, anonymous) = (
-            redeemed(&alice, ten()).await,
-            redeemed(&alice, ten().anonymous(true)).await,
-        );
+        let named = redeemed(&alice, ten()).await;
+        let anonymous = redeemed(&alice, ten().anonymous(true)).await;
         let proved = (relation == Version::THIRD).then(|| alice.address());
         let listed = issuer.redemptions().await.unwrap();
         assert!(listed.iter().all(|redemption| redemption.to.is_some()));
@@ -136,10 +132,8 @@ async fn m20_a_sanctioned_holder_is_neither_paid_out_nor_refunded_but_a_closed_o
 #[tokio::test]
 async fn m20_a_bounced_payout_is_returned_once_and_every_register_s_journal_shows_it() {
     let net = devnet().await;
-    let (alice, issuer) = (
-        net.funded_wallet(amount("100")).await.unwrap(),
-        net.issuer(),
-    );
+    let alice = net.funded_wallet(amount("100")).await.unwrap();
+    let issuer = net.issuer();
     let (id, bounced) = (redeemed(&alice, ten()).await, || {
         Rejection::default().bounced(true).reason("account closed")
     });

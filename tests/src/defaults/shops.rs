@@ -246,10 +246,8 @@ async fn w25_and_w27_everything_can_be_paid_and_an_output_names_its_token_real_p
 #[tokio::test]
 async fn w26_a_later_network_file_is_taken_by_a_resumed_restore_and_kept_by_the_authorities() {
     let net = scripted_devnet().await;
-    let (alice, first) = (
-        net.funded_wallet(amount("5")).await.unwrap(),
-        net.network().file().text().to_owned(),
-    );
+    let alice = net.funded_wallet(amount("5")).await.unwrap();
+    let first = net.network().file().text().to_owned();
     let outdated = async || {
         paxpay_sdk::Network::from_text(&first, net.settings())
             .await

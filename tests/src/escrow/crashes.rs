@@ -31,10 +31,8 @@ async fn play_at_every_step(
         .to_minor_units(2)
         .unwrap();
     for step in 0.. {
-        let (payment, arbiter) = (
-            deal.payment("0.01").key(format!("{ending:?} {step}")),
-            deal.arbiter.key(),
-        );
+        let payment = deal.payment("0.01").key(format!("{ending:?} {step}"));
+        let arbiter = deal.arbiter.key();
         let open = |wallet: Wallet| -> Call {
             let (payment, arbiter) = (payment.clone(), arbiter.clone());
             Box::pin(async move {
@@ -47,10 +45,8 @@ async fn play_at_every_step(
         let has_opened = doomed(&deal.buyer, step, &open).await;
         let contract = deal.open(payment).await;
 
-        let (verdict, winner) = (
-            deal.verdict(&contract, ending).await,
-            deal.wallet(ending.winner()),
-        );
+        let verdict = deal.verdict(&contract, ending).await;
+        let winner = deal.wallet(ending.winner());
         let claim = |wallet: Wallet| -> Call {
             let (contract, verdict) = (contract.clone(), verdict.clone());
             Box::pin(async move { wallet.claim_escrow(&contract, &verdict).await.map(drop) })
@@ -133,10 +129,8 @@ async fn every_ending_works_from_the_phrases_alone_with_a_validator_down() {
         }
         let arbiter = deal.arbiter.key();
         let restore = async |live: &Live, wallet: &Wallet| {
-            let (folder, phrase) = (
-                wallet.folder().with_added_extension("again"),
-                wallet.phrase().unwrap(),
-            );
+            let folder = wallet.folder().with_added_extension("again");
+            let phrase = wallet.phrase().unwrap();
             let wallet = Wallet::restore(folder, &live.network, &phrase, PASSPHRASE)
                 .await
                 .unwrap();

@@ -38,10 +38,8 @@ async fn a_wallet_refuses_what_is_not_its_to_do() {
         "cannot be its payer",
     );
 
-    let (contract, from_address) = (
-        deal.open(deal.payment("10")).await,
-        deal.open(to(seller, "5")).await,
-    );
+    let contract = deal.open(deal.payment("10")).await;
+    let from_address = deal.open(to(seller, "5")).await;
     invalid(
         seller.release_escrow(&contract).await.map(drop),
         "only the payer",
@@ -340,10 +338,8 @@ async fn a_claim_that_a_quorum_lists_is_not_taken_for_paid_while_a_share_is_bad(
 async fn an_arbiter_decides_only_its_own_contracts_and_not_without_its_register() {
     let net = devnet().await;
     let (deal, key_file) = (Deal::on(&net).await, net.new_path());
-    let (contract, other) = (
-        deal.open(deal.payment("10")).await,
-        Arbiter::create(net.network(), &key_file).unwrap(),
-    );
+    let contract = deal.open(deal.payment("10")).await;
+    let other = Arbiter::create(net.network(), &key_file).unwrap();
     assert!(
         failure(
             other.decide(&contract, Party::Payer),

@@ -63,10 +63,8 @@ async fn a_funding_looks_like_any_payment_and_its_claim_shares_nothing_with_it()
         let contract = deal.open(deal.payment("10")).await;
         let verdict = deal.verdict(&contract, Ending::Release).await;
         let escrow = deal.seller.claim_escrow(&contract, &verdict).await.unwrap();
-        let (funding, claim) = (
-            logged(&net, escrow.funding).await,
-            logged(&net, escrow.claim.unwrap()).await,
-        );
+        let funding = logged(&net, escrow.funding).await;
+        let claim = logged(&net, escrow.claim.unwrap()).await;
 
         assert_eq!(
             outline(funding.submission.request.clone()),

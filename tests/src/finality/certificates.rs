@@ -170,10 +170,8 @@ async fn attack_28_a_split_spend_stalls_no_cursor_and_no_rebuilding() {
 #[tokio::test]
 async fn receipts_are_dropped_once_a_rival_is_certified() {
     let net = scripted_devnet().await;
-    let (members, rivals) = (
-        net.members(),
-        rivals(&Factory::newest(net.network().file()), 2),
-    );
+    let members = net.members();
+    let rivals = rivals(&Factory::newest(net.network().file()), 2);
     members[3].submit(rivals[1].1.clone()).await.unwrap();
     for member in &members[..3] {
         member.submit(rivals[0].1.clone()).await.unwrap();

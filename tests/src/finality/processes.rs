@@ -48,10 +48,8 @@ async fn stops_with(live: &Live, validator: usize) -> String {
 #[tokio::test]
 async fn v19_a_validator_that_is_recovered_while_a_peer_is_away_signs_every_payment_again() {
     let mut live = Live::start(true, 4).await;
-    let (alice, bob) = (
-        live.registered_wallet("alice").await,
-        live.registered_wallet("bob").await,
-    );
+    let alice = live.registered_wallet("alice").await;
+    let bob = live.registered_wallet("bob").await;
     live.mint(&alice, "300").await;
     pay(&alice, to(&bob, "150")).await;
     let regulator = live.regulator().await;
@@ -182,10 +180,8 @@ async fn v24_a_recovery_goes_on_from_its_cursor_when_a_call_fails() {
         live.cluster.kill(peer).await.unwrap();
     }
     // The second page fails once. Validator 3 reads the log as well, so it is started only afterwards.
-    let (reads, is_armed) = (
-        Arc::new(AtomicUsize::new(0)),
-        Arc::new(AtomicBool::new(true)),
-    );
+    let reads = Arc::new(AtomicUsize::new(0));
+    let is_armed = Arc::new(AtomicBool::new(true));
     let (counted, armed) = (reads.clone(), is_armed.clone());
     let rule: Rule = Arc::new(move |request| {
         let is_read = request.uri().path().ends_with("/ReadLog") && armed.load(Relaxed);

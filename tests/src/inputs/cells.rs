@@ -205,10 +205,8 @@ async fn f28_and_f29_an_amount_is_rounded_only_where_its_cell_shows_the_asset_s_
 
 #[tokio::test]
 async fn f29_ten_thousand_wages_are_their_exact_products_rounded() {
-    let (office, rng) = (
-        Office::open().await,
-        &mut rand::rngs::StdRng::seed_from_u64(29),
-    );
+    let office = Office::open().await;
+    let rng = &mut rand::rngs::StdRng::seed_from_u64(29);
     let mut wage = || {
         let (rate, quarters) = (rng.gen_range(500..20_000u32), rng.gen_range(1..800u32));
         let product = (f64::from(rate) / 100.0) * (f64::from(quarters) / 4.0);

@@ -267,10 +267,8 @@ async fn f10_a_rerun_of_an_edited_sheet_stops_and_shows_the_rows_that_have_left_
         .unwrap();
     office.alice.pay_many(&paid, Some("march")).await.unwrap();
     // A restored wallet has no record of the run but its payments, like one of the first release.
-    let (phrase, folder) = (
-        office.alice.phrase().unwrap(),
-        office.live.shell.path("copy"),
-    );
+    let phrase = office.alice.phrase().unwrap();
+    let folder = office.live.shell.path("copy");
     Wallet::restore(folder, &office.live.network, &phrase, PASSPHRASE)
         .await
         .unwrap();

@@ -1,6 +1,5 @@
 //! Keeps the issuer's journal true to its movements. Posting the same thing twice changes nothing.
 
-use std::fmt;
 use std::str::FromStr;
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -16,7 +15,8 @@ use super::records::{Decides, Details, FinalMint, Movement, Ordered, unordered_m
 pub(super) const REDEMPTION_IDS: Ids<32> = Ids("redemption");
 
 /// What a line of the issuer's journal records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum JournalKind {
@@ -33,12 +33,6 @@ pub enum JournalKind {
 impl JournalKind {
     pub(super) fn shelf(self) -> Shelf {
         Shelf::of("kind", &self.to_string())
-    }
-}
-
-impl fmt::Display for JournalKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
     }
 }
 

@@ -69,10 +69,8 @@ impl Regulator {
         let attestation = admission
             .sign(&self.current_key()?, self.network.id())
             .to_text(self.network.id());
-        let (address, opening_total) = (
-            self.network.address_of(payee),
-            self.network.currency().amount(opening_total),
-        );
+        let address = self.network.address_of(payee);
+        let opening_total = self.network.currency().amount(opening_total);
         Ok(Account {
             identity,
             address,
@@ -116,10 +114,8 @@ impl Regulator {
             .opening_total
             .map(|total| total.to_minor_units(self.network.decimals()))
             .transpose()?;
-        let (tier, opening_total) = (
-            admission.tier.unwrap_or(last.tier),
-            opening_total.unwrap_or(last.opening_total),
-        );
+        let tier = admission.tier.unwrap_or(last.tier);
+        let opening_total = opening_total.unwrap_or(last.opening_total);
         Ok((
             Person {
                 payee,
@@ -143,10 +139,8 @@ impl Regulator {
 
     pub(super) fn enrol(&self, store: &Transaction, person: Person) -> Result<Account> {
         self.claim_address(store, &person)?;
-        let (earlier, account) = (
-            store.get::<Person>(&person.tag)?,
-            self.account(store, person.clone())?,
-        );
+        let earlier = store.get::<Person>(&person.tag)?;
+        let account = self.account(store, person.clone())?;
         store.put(&person)?;
         let act = match earlier {
             None => "attest",

@@ -62,14 +62,10 @@ impl Regulator {
     }
 
     async fn ask_one_committee(&self, body: &Body, id: &Id) -> Result<Tally> {
-        let (enquiry, route) = (
-            self.enquiry(body, id)?,
-            self.network.committee().isolated()?,
-        );
-        let (mut calls, mut tally) = (
-            route.call_all(|validator| validator.submit(enquiry.clone())),
-            Tally::default(),
-        );
+        let enquiry = self.enquiry(body, id)?;
+        let route = self.network.committee().isolated()?;
+        let mut calls = route.call_all(|validator| validator.submit(enquiry.clone()));
+        let mut tally = Tally::default();
         while let Some((validator, outcome)) = calls.next(None).await {
             match outcome {
                 Ok(answer) if route.file().is_receipt(validator, id, &answer.receipt) => {

@@ -1,7 +1,5 @@
 //! All that the register knows of one person, and what the policy says of them.
 
-use std::fmt;
-
 use paxpay_client::{Amount, Error, ErrorKind, Found, Result, invalid};
 use paxpay_common::{discreet_debug, timestamp};
 use paxpay_protocol::{Address, Bytes, ListStatus, Owner, hashes};
@@ -14,7 +12,8 @@ use super::{Account, KnownAddress, PolicyView, Regulator};
 use crate::policy_copy;
 
 /// Whether an account may pay.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Standing {
@@ -38,12 +37,6 @@ impl Standing {
             _ if generation < listing.lowest_generation => Self::Retired,
             _ => Self::Active,
         }
-    }
-}
-
-impl fmt::Display for Standing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
     }
 }
 

@@ -125,10 +125,8 @@ impl Regulator {
 
     /// Checks a request's proof and its opening, and that it is about the person's last generation.
     fn open_reopening(&self, text: &str, [old, new]: [&Person; 2]) -> Result<Shown> {
-        let (file, request) = (
-            self.network.file(),
-            armored::<ReopeningRequest>(text, self.network.id())?,
-        );
+        let file = self.network.file();
+        let request = armored::<ReopeningRequest>(text, self.network.id())?;
         let opened = self.open_request(&request.opening)?;
         let is_proved = *request.opening.body() == request.request.body
             && !file.keys_of(&request.request)?.retired

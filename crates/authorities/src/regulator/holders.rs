@@ -49,10 +49,8 @@ impl<'a> Holders<'a> {
     /// First indexes the addresses that are new, or that the first release attested. So it may
     /// write.
     pub(super) fn of(store: &'a Transaction<'a>) -> Result<Self> {
-        let (holders, indexed) = (
-            Self(store),
-            store.get(&())?.map_or(0, |Indexed(place)| place),
-        );
+        let holders = Self(store);
+        let indexed = store.get(&())?.map_or(0, |Indexed(place)| place);
         for (place, Holder { owner, tag }) in store.page(0, indexed, u32::MAX)? {
             store.put(&OfPerson(
                 tag,

@@ -11,7 +11,6 @@ mod identities;
 mod journal;
 mod key_change;
 mod limits;
-mod periods;
 mod person;
 mod policy;
 mod sanctions;

@@ -81,10 +81,8 @@ impl Regulator {
     ) -> Result<()> {
         let sanctioned = action != Action::Remove;
         let verb = if sanctioned { "sanctions" } else { "frees" };
-        let (holders, named) = (
-            Holders::of(store)?,
-            HashSet::from_iter(owners.iter().copied()),
-        );
+        let holders = Holders::of(store)?;
+        let named = HashSet::from_iter(owners.iter().copied());
         let mut reached = HashSet::new();
         for owner in owners {
             reached.extend(holders.with_same_holder(*owner)?);

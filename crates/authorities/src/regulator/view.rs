@@ -109,10 +109,8 @@ discreet_debug!(ListEntry, sanctioned, lowest_generation, closed);
 
 impl fmt::Display for ListEntry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (not, closed) = (
-            if self.sanctioned { "" } else { "not " },
-            if self.closed { ", closed" } else { "" },
-        );
+        let not = if self.sanctioned { "" } else { "not " };
+        let closed = if self.closed { ", closed" } else { "" };
         write!(f, "{}: {not}sanctioned{closed}", self.address)?;
         match self.lowest_generation {
             0 => Ok(()),
@@ -155,10 +153,8 @@ impl Regulator {
         let second = SecondTerms::or_unset(&terms);
         let if_set = |units: u64| (units != u64::MAX).then(|| currency.amount(units));
         let of_tier = |tier: u8| {
-            let (older, renewing) = (
-                terms.limits[usize::from(tier)],
-                second.limits[usize::from(tier)],
-            );
+            let older = terms.limits[usize::from(tier)];
+            let renewing = second.limits[usize::from(tier)];
             TierLimits {
                 tier,
                 per_transfer: currency.amount(older.per_transfer),
@@ -308,10 +304,8 @@ impl Regulator {
     }
 
     fn change_between(&self, store: &Transaction, from: u64, to: u64) -> Result<PolicyChange> {
-        let (before, after) = (
-            self.policy_of_epoch(store, from)?,
-            self.policy_of_epoch(store, to)?,
-        );
+        let before = self.policy_of_epoch(store, from)?;
+        let after = self.policy_of_epoch(store, to)?;
         let [old, new] = [&before, &after].map(|policy| self.view(&policy.header, false));
         let tiers = old.limits.clone().into_iter().zip(new.limits.clone());
         let limits = tiers.filter(|(old, new)| old != new).collect();

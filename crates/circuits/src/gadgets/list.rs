@@ -37,10 +37,8 @@ pub(crate) fn restriction(
         .iter()
         .enumerate()
         .fold(leaf, |node, (level, sibling)| {
-            let (is_right, sibling) = (
-                builder.bit(path.position >> level & 1 == 1),
-                builder.witness(*sibling),
-            );
+            let is_right = builder.bit(path.position >> level & 1 == 1);
+            let sibling = builder.witness(*sibling);
             let left = builder.select(&is_right, &sibling, &node);
             compress(builder, &left, &(node + sibling - &left))
         });

@@ -227,12 +227,10 @@ mod tests {
     /// `e(P, aG) e(Q, bG) e(-(aP + bQ) + error·P, G)`.
     fn check(seed: u64, error: u8, residue: Option<Fq12>) -> (bool, bool) {
         let rng = &mut rand_chacha::ChaCha8Rng::seed_from_u64(seed);
-        let (p, q, a, b) = (
-            G1Affine::rand(rng),
-            G1Affine::rand(rng),
-            Scalar::rand(rng),
-            Scalar::rand(rng),
-        );
+        let p = G1Affine::rand(rng);
+        let q = G1Affine::rand(rng);
+        let a = Scalar::rand(rng);
+        let b = Scalar::rand(rng);
         let mut builder = Builder::recording();
         let points = [p, q, (p * (Scalar::from(error) - a) - q * b).into_affine()]
             .map(|point| Point::on_curve(&mut builder, point));

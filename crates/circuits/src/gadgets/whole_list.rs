@@ -48,10 +48,8 @@ pub(crate) struct ListStatusVar {
 /// stays below the modulus, and is the range's width less one as an integer, not just in the field.
 fn covering(builder: &mut Builder, root: &Num, owner: &Num, path: &WholePath) -> Covering {
     let [first, second, last] = path.leaf.bounds.map(|bound| builder.witness(bound));
-    let (statuses, is_second) = (
-        builder.witness(path.leaf.statuses),
-        builder.bit(path.is_second),
-    );
+    let statuses = builder.witness(path.leaf.statuses);
+    let is_second = builder.bit(path.is_second);
     let start = builder.select(&is_second, &second, &first);
     let end = builder.select(&is_second, &last, &second);
     let beyond_start = owner - start;

@@ -140,20 +140,16 @@ fn attack_08_a_compliance_coin_spent_as_money_and_the_reverse(relation: Version)
         .with_account(0, 0, 500)
         .witness();
     let as_money = cheat(honest.clone(), |witness| {
-        let (account, input) = (
-            witness.secrets.compliance.as_ref().unwrap(),
-            &mut witness.secrets.inputs[1],
-        );
+        let account = witness.secrets.compliance.as_ref().unwrap();
+        let input = &mut witness.secrets.inputs[1];
         (input.real, input.rho, input.value, input.signature) =
             (true, account.rho, account.total, account.signature);
         witness.secrets.change += account.total;
     });
     assert_breaks(&as_money, &[Rule::Signature]);
     let as_account = cheat(honest, |witness| {
-        let (account, input) = (
-            witness.secrets.compliance.as_mut().unwrap(),
-            &mut witness.secrets.inputs,
-        );
+        let account = witness.secrets.compliance.as_mut().unwrap();
+        let input = &mut witness.secrets.inputs;
         (account.rho, account.total, account.signature) =
             (input[0].rho, input[0].value, input[0].signature);
         input[1].signature = input[0].signature;

@@ -154,10 +154,8 @@ fn honest_witnesses_pass_and_leave_no_variable_free(relation: Version) {
     .into_iter()
     .zip(AuditWitness::blanks())
     {
-        let (matrices, assignment) = (
-            blank.compile(relation).unwrap().matrices,
-            witness.assign(relation),
-        );
+        let matrices = blank.compile(relation).unwrap().matrices;
+        let assignment = witness.assign(relation);
         assert_eq!(matrices.broken_constraints(&assignment).unwrap(), [0; 0]);
         assert_eq!(
             matrices
@@ -255,10 +253,8 @@ fn dated_chunk() -> Chunk {
     let [mut paid, _, _, mut undated] = tallies();
     paid.periods = month(2)..=month(4);
     (undated.kind, undated.periods) = (None, Period::NONE..=Period::NONE);
-    let (tallies, before) = (
-        [paid, undated, Tally::EMPTY, Tally::EMPTY],
-        State::default(),
-    );
+    let tallies = [paid, undated, Tally::EMPTY, Tally::EMPTY];
+    let before = State::default();
     Chunk {
         after: before.after(&entries, &tallies, 7.into()),
         tallies,

@@ -127,10 +127,8 @@ fn a_funding_makes_the_contract_s_coin_and_either_side_wins_by_the_loser_or_the_
 ) {
     for regulated in [false, true] {
         let deal = Deal::new(relation, regulated);
-        let (funding, coin) = (
-            deal.case.witness(),
-            deal.contract.coin(deal.rho, &NETWORK).unwrap(),
-        );
+        let funding = deal.case.witness();
+        let coin = deal.contract.coin(deal.rho, &NETWORK).unwrap();
         assert_breaks(&funding, &[]);
         assert_eq!(output_digests(&funding)[0], coin.digest());
         for winner in [Party::Payer, Party::Payee] {
@@ -189,10 +187,8 @@ fn attack_25_claiming_for_another_or_into_another_coin(relation: Version) {
 }
 
 fn attack_25_the_winner_s_own_verdict_a_stranger_s_or_one_for_the_other_side(relation: Version) {
-    let (deal, stranger) = (
-        Deal::new(relation, false),
-        ArbiterKey(Secret([8; 32])).signer(),
-    );
+    let deal = Deal::new(relation, false);
+    let stranger = ArbiterKey(Secret([8; 32])).signer();
     for winner in [Party::Payer, Party::Payee] {
         for signer in [key_of(winner).verdict_secret(), stranger.clone()] {
             for by_arbiter in [false, true] {
@@ -314,10 +310,8 @@ fn attack_25_a_contract_hides_no_payee_payer_or_amount_from_the_list_and_the_his
     relation: Version,
 ) {
     let (deal, carol) = (Deal::new(relation, true), Owner::from_field(12345.into()));
-    let (funding, coin) = (
-        deal.case.witness(),
-        deal.contract.coin(deal.rho, &NETWORK).unwrap(),
-    );
+    let funding = deal.case.witness();
+    let coin = deal.contract.coin(deal.rho, &NETWORK).unwrap();
     let mut others = [coin; 3];
     (others[0].payee, others[1].payer, others[2].value) = (carol, carol, 600);
     for other in others {

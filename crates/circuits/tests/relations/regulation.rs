@@ -50,10 +50,8 @@ fn a_wide_transfer_counts_all_its_payments_and_checks_its_last_recipient(relatio
     case.limits[0].per_transfer = 79;
     assert_breaks(&case.witness(), &[Rule::TransferLimit]);
 
-    let (mut case, carol) = (
-        Case::new(relation, Shape::Wide, true, &[100], &[10; 8]),
-        Owner::from_field(12345.into()),
-    );
+    let mut case = Case::new(relation, Shape::Wide, true, &[100], &[10; 8]);
+    let carol = Owner::from_field(12345.into());
     case.list.insert(carol, SANCTIONED);
     let to_carol = cheat(case.witness(), |witness| {
         witness.secrets.payments[7].owner = carol.field();

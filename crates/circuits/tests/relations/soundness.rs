@@ -99,10 +99,8 @@ fn changing_any_one_variable_breaks_a_constraint(relation: Version) {
     }
     for witness in witnesses {
         let circuit = circuit_of(&witness);
-        let (assignment, matrices) = (
-            circuit.assign(&witness).unwrap(),
-            &compiled(circuit).matrices,
-        );
+        let assignment = circuit.assign(&witness).unwrap();
+        let matrices = &compiled(circuit).matrices;
         assert_breaks(&witness, &[]);
         for change in [Field::from(1), Field::from(-1), Field::rand(&mut rng(1))] {
             let free = matrices.free_variables(&assignment, change).unwrap();
@@ -115,10 +113,8 @@ fn changing_any_one_variable_breaks_a_constraint(relation: Version) {
 fn fields_of(witness: &mut Witness) -> Vec<&mut Field> {
     let secrets = &mut witness.secrets;
     let [first, second] = secrets.inputs.get_disjoint_mut([0, 1]).unwrap();
-    let (account, payment) = (
-        secrets.compliance.as_mut().unwrap(),
-        &mut secrets.payments[0],
-    );
+    let account = secrets.compliance.as_mut().unwrap();
+    let payment = &mut secrets.payments[0];
     let mut fields = vec![
         &mut secrets.ask,
         &mut secrets.seed,

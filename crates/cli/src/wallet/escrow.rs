@@ -212,10 +212,8 @@ impl Command {
             Self::Release(concession) => concession.run(wallet, Party::Payee, consent).await?,
             Self::Refund(concession) => concession.run(wallet, Party::Payer, consent).await?,
             Self::Claim { contract, verdict } => {
-                let (contract, verdict) = (
-                    given(&contract, "Contract: ", network)?,
-                    given(&verdict, "Verdict: ", network)?,
-                );
+                let contract = given(&contract, "Contract: ", network)?;
+                let verdict = given(&verdict, "Verdict: ", network)?;
                 let escrow = wallet.claim_escrow(&contract, &verdict).await?;
                 Output::new(&escrow, describe(&escrow, network)).with_status(escrow.status)
             }

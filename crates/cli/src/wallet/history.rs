@@ -58,10 +58,8 @@ fn headings(fourth: &str) -> [&str; 7] {
 
 impl HistoryArguments {
     pub(super) fn statement(&self, wallet: &Wallet) -> Result<Output> {
-        let (statement, asset) = (
-            wallet.statement(self.days.days()?)?,
-            wallet.network().asset(),
-        );
+        let statement = wallet.statement(self.days.days()?)?;
+        let asset = wallet.network().asset();
         if self.csv {
             return Ok(Output::new(
                 &statement,

@@ -83,10 +83,8 @@ impl Committee {
     /// By place in the latest committee, how far each member has taken over. A member that serves another
     /// committee, such as that of a plan which was given up, counts as silent.
     pub async fn handovers(&self) -> Vec<Option<HandoverProgress>> {
-        let (patience, ours) = (
-            self.settings().patience() / 4,
-            self.file().unchecked().agreements(),
-        );
+        let patience = self.settings().patience() / 4;
+        let ours = self.file().unchecked().agreements();
         let ours = &ours;
         let ask = |seat| async move {
             let link = self.validator(seat).ok()?;

@@ -116,10 +116,8 @@ impl Committee {
             values.sort_unstable();
             values.into_iter().nth_back(self.tolerance()).unwrap_or(0)
         };
-        let (length, epoch) = (
-            yardstick(&|status| status.log_length),
-            yardstick(&|status| status.policy.terms.epoch),
-        );
+        let length = yardstick(&|status| status.log_length);
+        let epoch = yardstick(&|status| status.policy.terms.epoch);
         let member = |((seat, status), handover): ((u16, &Result<SelfReport, CallError>), _)| {
             // Logs of the same requests can differ in length for good, by a late certificate or a
             // rival that lost. So a shorter log counts as lag only as far as the
@@ -170,10 +168,8 @@ impl Committee {
             .zip(handovers)
             .map(member)
             .collect();
-        let (healthy, quorum) = (
-            validators.iter().filter(|member| member.healthy).count(),
-            self.file().quorum(),
-        );
+        let healthy = validators.iter().filter(|member| member.healthy).count();
+        let quorum = self.file().quorum();
         Health {
             network: *self.file().id(),
             origin: self.file().genesis().origin,

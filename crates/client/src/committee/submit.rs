@@ -161,10 +161,8 @@ impl Committee {
             if refusals(&outcomes).count() > self.tolerance() {
                 return Posting::Outdated;
             }
-            let (mut answers, id) = (
-                Answers::default(),
-                submission.request.body.id(self.file().id()),
-            );
+            let mut answers = Answers::default();
+            let id = submission.request.body.id(self.file().id());
             for (validator, outcome) in outcomes {
                 if let Ok(answer) = outcome {
                     answers.insert(self.file(), &id, validator, answer);

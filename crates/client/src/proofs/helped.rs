@@ -1,17 +1,19 @@
 //! Making a proof with helpers. It takes the circuit's matrices, and none of the proving key.
+//!
+//! A proof that is still to be made.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::future::try_join_all;
 use parking_lot::Mutex;
-use paxpay_protocol::{Bytes, CircuitKeys, ProofBytes};
+use paxpay_protocol::{Bytes, CircuitKeys, Field, ProofBytes};
 use paxpay_rpc::helper::{self as rpc, SumRequest, sum_request};
 use paxpay_snark::shared::{Part, Share};
 use paxpay_snark::{Matrices, VerifyingKey, shared};
 use tokio::sync::OnceCell;
+use zeroize::Zeroizing;
 
-use super::job::{ProofJob, no_proof};
 use super::verifiers::Verifiers;
 use crate::error::{Error, ErrorKind, Result};
 use crate::helper::Helper;
@@ -115,4 +117,20 @@ pub(super) async fn prove(
     })?;
     report(1.0);
     Ok(proof)
+}
+
+type Step<T> = Box<dyn FnOnce() -> Result<T, paxpay_snark::Error> + Send>;
+
+/// A circuit and a witness for it. Both steps compute, and are run off the async threads.
+pub struct ProofJob {
+    /// The circuit's name in the network file.
+    pub name: &'static str,
+    /// Gives the circuit's matrices. It is called only where no proving key supplies them.
+    pub compile: Step<Matrices>,
+    /// Gives the value of every variable.
+    pub assign: Step<Zeroizing<Vec<Field>>>,
+}
+
+pub(super) fn no_proof(cause: paxpay_snark::Error) -> Error {
+    ErrorKind::Internal.because(format!("no proof could be made: {cause}"))
 }

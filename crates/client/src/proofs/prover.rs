@@ -9,8 +9,7 @@ use paxpay_snark::head_start::HeadStart;
 use paxpay_snark::{Proof, ProvingKey};
 
 use super::helped;
-use super::helped::Compiled;
-use super::job::{ProofJob, no_proof};
+use super::helped::{Compiled, ProofJob, no_proof};
 use super::key_cache::KeyCache;
 use super::verifiers::Verifiers;
 use crate::committee::Committee;

@@ -25,10 +25,8 @@ struct Compact {
 
 impl Compact {
     fn of(mut rest: &str) -> Self {
-        let (mut text, mut gaps) = (
-            Zeroizing::new(String::with_capacity(rest.len())),
-            Vec::new(),
-        );
+        let mut text = Zeroizing::new(String::with_capacity(rest.len()));
+        let mut gaps = Vec::new();
         while let Some(c) = rest.chars().next() {
             match gap_at_start(rest) {
                 0 => {

@@ -160,10 +160,8 @@ impl Founder {
             return Ok(transcript.report());
         }
         let context = transcript.context(self.party.place);
-        let (work, seed) = (
-            Work::open(&self.home, None)?,
-            Secret::random(&mut rand::rngs::OsRng),
-        );
+        let work = Work::open(&self.home, None)?;
+        let seed = Secret::random(&mut rand::rngs::OsRng);
         let action = match transcript.phase {
             Phase::Powers => self.contribute_powers(&transcript, &work, &seed, &context),
             _ => self.contribute_deltas(&transcript, &work, &seed, &context),

@@ -172,10 +172,8 @@ impl<'a> Transcript<'a> {
 
     /// The parties that may be faulty must not be able to close a phase among themselves.
     pub(super) fn expect_enough_contributors(&self) -> Result<()> {
-        let (roster, authors) = (
-            &self.exchange.roster,
-            self.contributions.iter().filter(|one| one.0 == self.phase),
-        );
+        let roster = &self.exchange.roster;
+        let authors = self.contributions.iter().filter(|one| one.0 == self.phase);
         let (size, parties) = (roster.validators().len(), authors.clone().count());
         let validators = authors.filter(|(_, author, _)| *author < size).count();
         for (count, due, whose) in [

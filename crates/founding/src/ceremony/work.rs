@@ -47,10 +47,8 @@ impl Work {
                 home.display()
             ))
         };
-        let (folder, lock) = (
-            home.join("work"),
-            FileLock::try_take(&home.join("work.lock"))?.ok_or_else(busy)?,
-        );
+        let folder = home.join("work");
+        let lock = FileLock::try_take(&home.join("work.lock"))?.ok_or_else(busy)?;
         if job.is_none() || folder.join(SEED_FILE).exists() {
             erase(&folder)?;
         }

@@ -121,10 +121,8 @@ impl CommitteeChange {
         settings: Settings,
     ) -> Result<PathBuf> {
         let (home, committee) = (home.as_ref(), self.board.committee()?);
-        let (own, next) = (
-            self.new_key(home, &committee)?,
-            self.latest_file(&committee)?,
-        );
+        let own = self.new_key(home, &committee)?;
+        let next = self.latest_file(&committee)?;
         installed_file(home, &next)?;
         self.provide_keys(home, &next, keys, &settings).await?;
         let (_, founder) = self.new_member(home)?;

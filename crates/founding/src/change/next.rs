@@ -347,10 +347,8 @@ impl<O: Operator> Run<'_, O> {
 
     /// The steps after the seal.
     async fn finish(&mut self, committee: &Committee, mut heirs: Heirs) -> Result<(), Stop> {
-        let (network, path) = (
-            heirs.network.clone(),
-            self.change.folder.join(NEXT_NETWORK_FILE),
-        );
+        let network = heirs.network.clone();
+        let path = self.change.folder.join(NEXT_NETWORK_FILE);
         write_public(&path, network.file().text())?;
         self.progress.network = Some(path);
         self.install(network.file()).await?;

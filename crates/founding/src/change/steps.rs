@@ -206,10 +206,8 @@ impl CommitteeChange {
             self.new_member(home.as_ref())?,
             self.board.confirmed_committee()?,
         );
-        let (mut file, copy) = (
-            self.unsigned_file(&committee),
-            self.signed_copy(party.place),
-        );
+        let mut file = self.unsigned_file(&committee);
+        let copy = self.signed_copy(party.place);
         file.check_form()?;
         file.sign(&ValidatorKey::new(
             &party.share(&committee.deals)?,

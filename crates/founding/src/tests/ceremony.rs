@@ -199,10 +199,8 @@ fn a_replayed_or_reordered_contribution_is_blamed_in_either_phase() {
 #[test]
 fn keys_for_another_circuit_or_committee_are_blamed_on_their_author() {
     let table = ceremony(7);
-    let (blueprint, committee) = (
-        table.exchange.roster.blueprint(),
-        table.exchange.board.committee().unwrap(),
-    );
+    let blueprint = table.exchange.roster.blueprint();
+    let committee = table.exchange.board.committee().unwrap();
     let plan = table.cheat(0, 2, |action| {
         let Action::LaterPlan { circuits, .. } = action else {
             panic!()
@@ -440,10 +438,8 @@ async fn assembly_waits_for_every_validator_and_a_rerun_replaces_nothing() {
     };
     let keys: Vec<_> = table.parties[..4].iter().map(key).collect();
     let colluded = async |change: fn(&mut Genesis, &mut Vec<CircuitKeys>)| {
-        let (mut genesis, mut config) = (
-            network.file().genesis().clone(),
-            network.file().config().clone(),
-        );
+        let mut genesis = network.file().genesis().clone();
+        let mut config = network.file().config().clone();
         change(&mut genesis, &mut config.circuits);
         let text = NetworkFile::signed(genesis, config, &keys)
             .to_text()

@@ -40,10 +40,8 @@ impl Present {
             proving_key_bytes: PROVING_KEY.len() as u64,
             verifying_key,
         };
-        let (folder, secret) = (
-            tempfile::tempdir().unwrap(),
-            SecretKey::random(&mut rand::thread_rng()),
-        );
+        let folder = tempfile::tempdir().unwrap();
+        let secret = SecretKey::random(&mut rand::thread_rng());
         let founded = Blueprint::default()
             .deal(&secret, vec![circuit], false)
             .unwrap();
@@ -312,10 +310,8 @@ fn v26_a_repeated_install_takes_the_later_file_and_never_an_earlier_one() {
     let present = Present::new();
     let mut planned = present.plan("next", 4);
     planned.take_steps(4);
-    let (home, exchange) = (
-        planned.homes[0].clone(),
-        present.folder.path().join("next/exchange"),
-    );
+    let home = planned.homes[0].clone();
+    let exchange = present.folder.path().join("next/exchange");
     assert_eq!(installed(&home).rank(), (2, false, 1001));
     assert!(CheckedNetwork::parse(installed(&home).text()).is_err());
 

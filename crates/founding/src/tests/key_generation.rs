@@ -177,10 +177,8 @@ fn a_key_chosen_to_cancel_the_others_is_blamed_on_its_dealer() {
     type Points = (G2Projective, G2Projective, G1Projective);
     let points = |bytes: &[u8]| Points::deserialize_compressed(bytes).unwrap();
     let table = Table::after(1);
-    let (cheat, own) = (
-        &table.parties[3],
-        SecretKey::random(&mut rand::thread_rng()).public_key(),
-    );
+    let cheat = &table.parties[3];
+    let own = SecretKey::random(&mut rand::thread_rng()).public_key();
     let others = table.parties[..3]
         .iter()
         .map(|dealer| points(&honest_deal(dealer).commitment[FIRST]));
@@ -232,10 +230,8 @@ fn a_bad_test_signature_is_blamed_on_its_signer() {
 #[test]
 fn a_missing_forged_foreign_or_newer_message_names_its_party() {
     let table = Table::after(1);
-    let (root, path) = (
-        table.folder.path(),
-        table.exchange.board.round_file::<Deal>(2),
-    );
+    let root = table.folder.path();
+    let path = table.exchange.board.round_file::<Deal>(2);
     let (text, confirm) = (fs::read_to_string(&path).unwrap(), || {
         table.parties[0].confirm()
     });

@@ -20,10 +20,8 @@ const VALIDATORS: [&str; 4] = ["ash", "birch", "cedar", "dogwood"];
 
 /// `(root + constant)·root = input`, with a constant that depends on the name and the committee.
 fn tiny_circuit(_: &Blueprint, name: &str, committee: PublicKey) -> Result<Matrices> {
-    let (system, constant) = (
-        ConstraintSystem::new_ref(),
-        digest(name, &committee.to_bytes()).to_field(),
-    );
+    let system = ConstraintSystem::new_ref();
+    let constant = digest(name, &committee.to_bytes()).to_field();
     let input = system.new_input_variable(|| Ok(Scalar::default())).unwrap();
     let root = system
         .new_witness_variable(|| Ok(Scalar::default()))

@@ -107,10 +107,8 @@ fn bad_cards_and_rosters_are_refused_by_name() {
 #[test]
 fn files_saved_with_a_byte_order_mark_and_crlf_read_the_same() {
     let table = Table::after(3);
-    let (folder, transcript) = (
-        &table.exchange.folder,
-        table.exchange.verify_key_generation().unwrap(),
-    );
+    let folder = &table.exchange.folder;
+    let transcript = table.exchange.verify_key_generation().unwrap();
     for path in fs::read_dir(folder.join("dkg"))
         .unwrap()
         .map(|entry| entry.unwrap().path())

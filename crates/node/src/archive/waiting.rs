@@ -31,10 +31,8 @@ impl Waiter {
 
 /// An HTTP client names the real fault, such as an unknown certificate, only in its deepest error.
 fn with_root_cause(error: &dyn std::error::Error) -> String {
-    let (text, causes) = (
-        error.to_string(),
-        std::iter::successors(error.source(), |cause| cause.source()),
-    );
+    let text = error.to_string();
+    let causes = std::iter::successors(error.source(), |cause| cause.source());
     match causes.last().map(ToString::to_string) {
         Some(root) if !text.contains(&root) => format!("{text}: {root}"),
         _ => text,

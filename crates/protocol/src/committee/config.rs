@@ -77,10 +77,8 @@ impl Config {
         tls_pins: Vec<Vec<Bytes<32>>>,
         circuits: Vec<CircuitKeys>,
     ) -> Self {
-        let (regulator_keys, issuers) = (
-            genesis.regulator_key.into_iter().collect(),
-            vec![genesis.issuer],
-        );
+        let regulator_keys = genesis.regulator_key.into_iter().collect();
+        let issuers = vec![genesis.issuer];
         Self {
             version: 1,
             endpoints,
@@ -91,11 +89,7 @@ impl Config {
         }
     }
 
-    /// Checks that it is consistent, and fits `genesis` and its founding committee.
-    pub fn check(&self, genesis: &Genesis) -> Result<(), Error> {
-        self.check_in(Era::first(genesis.validators.len()), genesis)
-    }
-
+    /// Checks that it is consistent, and fits `genesis` and the committee of `era`.
     pub(super) fn check_in(&self, era: Era, genesis: &Genesis) -> Result<(), Error> {
         check_routes(era, &self.endpoints, &self.tls_pins, genesis)?;
         let has_authorities = !self.issuers.is_empty()

@@ -136,10 +136,8 @@ mod tests {
     #[test]
     fn the_sponge_agrees_with_that_of_arkworks() {
         let rows = |rows: &[[Field; WIDTH]]| rows.iter().map(|row| row.to_vec()).collect();
-        let (matrix, constants) = (
-            rows(&parameters().matrix),
-            rows(&parameters().round_constants),
-        );
+        let matrix = rows(&parameters().matrix);
+        let constants = rows(&parameters().round_constants);
         let config =
             PoseidonConfig::new(FULL_ROUNDS, PARTIAL_ROUNDS, 5, matrix, constants, RATE, 1);
         for length in 1..=35 {

@@ -62,10 +62,8 @@ pub fn signed_by(
     subject: &impl BorshSerialize,
     signature: &Bytes<64>,
 ) -> bool {
-    let (message, signature) = (
-        signed_digest(purpose, network, subject),
-        Signature::from_bytes(&signature.0),
-    );
+    let message = signed_digest(purpose, network, subject);
+    let signature = Signature::from_bytes(&signature.0);
     keys.iter().any(|key| {
         VerifyingKey::from_bytes(&key.0)
             .is_ok_and(|key| key.verify_strict(&message, &signature).is_ok())

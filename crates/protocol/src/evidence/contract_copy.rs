@@ -31,10 +31,8 @@ impl ContractCopy {
     /// Both parties make the same copy.
     pub fn new(contract: Contract, funding: Option<&Funding>, network: &Id) -> Result<Self, Error> {
         let seal = |funding: &Funding| {
-            let (seed, plaintext) = (
-                Secret(digest("sealed funding", funding).0),
-                Zeroizing::new(encode(funding)),
-            );
+            let seed = Secret(digest("sealed funding", funding).0);
+            let plaintext = Zeroizing::new(encode(funding));
             encrypt(
                 &contract.payee.note_key,
                 PURPOSE,
@@ -61,10 +59,8 @@ impl ContractCopy {
             return Ok(None);
         };
         let funding: Funding = decode(&plaintext, Self::KIND)?;
-        let (coin, signature) = (
-            self.contract.coin(funding.rho, network.id())?,
-            funding.signature()?,
-        );
+        let coin = self.contract.coin(funding.rho, network.id())?;
+        let signature = funding.signature()?;
         let is_signed = signature.has_base(&base(&funding.id, 0))
             && network
                 .committee()

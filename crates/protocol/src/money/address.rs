@@ -7,7 +7,7 @@ use bech32::primitives::decode::CheckedHrpstring;
 use bech32::{Bech32m, Hrp};
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use crate::network_tag::NetworkTag;
+use crate::armor::NetworkTag;
 use crate::values::Owner;
 use crate::{Bytes, Error, Id, decode, encode};
 

@@ -1,6 +1,5 @@
 //! Contracts of escrow, and the coins that are locked under them.
 
-use std::fmt;
 use std::str::FromStr;
 
 use ark_bls12_377::G1Affine;
@@ -14,22 +13,16 @@ use crate::values::{Owner, Rho, Serial};
 use crate::{Bytes, Element, Error, Field, Id, digest};
 
 /// One side of a contract.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize, Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize, Serialize, strum::Display,
+)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Party {
     /// Who funds the contract: the buyer.
     Payer,
     /// Whom the contract is for: the seller.
     Payee,
-}
-
-impl fmt::Display for Party {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Payer => "payer",
-            Self::Payee => "payee",
-        })
-    }
 }
 
 impl FromStr for Party {

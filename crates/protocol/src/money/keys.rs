@@ -4,10 +4,9 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use zeroize::Zeroizing;
 
 use super::address::{Address, Payee};
-use crate::armor::Armored;
+use crate::armor::{Armored, NetworkTag};
 use crate::crypto::{VerdictSecret, hashes};
 use crate::encryption::NoteKey;
-use crate::network_tag::NetworkTag;
 use crate::values::Owner;
 use crate::{Bytes, Field, Id, Secret};
 

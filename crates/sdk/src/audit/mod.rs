@@ -276,14 +276,10 @@ impl Auditor {
     /// Follows each chain through the generations. Each carries its totals on to the next, and only the last
     /// holds them against the statement's bounds. A disclosure has no totals.
     fn check_generations(&self, proof: &AuditProof, statement: &Assertion) -> Result<()> {
-        let (chains, relation) = (
-            statement.chains(proof.has_undated_entries),
-            proof.last.checkpoint.relation,
-        );
-        let (discloses, booked_from) = (
-            matches!(statement, Assertion::Disclose),
-            statement.booked_from()?,
-        );
+        let chains = statement.chains(proof.has_undated_entries);
+        let relation = proof.last.checkpoint.relation;
+        let discloses = matches!(statement, Assertion::Disclose);
+        let booked_from = statement.booked_from()?;
         let mut carried: &[Element] = &[];
         for (place, evidence) in proof.earlier.iter().chain([&proof.last]).enumerate() {
             let is_last = place == proof.earlier.len();

@@ -114,10 +114,8 @@ impl Opening<'_> {
         let mut points = Vec::with_capacity(variables);
         for start in (0..variables).step_by(PIECE) {
             let range = start..variables.min(start + PIECE);
-            let (name, size) = (
-                format!("{}-{name}-{start}", self.circuit),
-                (range.len(), range.len()),
-            );
+            let name = format!("{}-{name}-{start}", self.circuit);
+            let size = (range.len(), range.len());
             points.extend(self.job.piece(&name, size, || {
                 sum_lanes(&range.map(lane).collect::<Vec<_>>())
             })?);
@@ -156,10 +154,8 @@ impl Powers {
 
         let in_g2 = opening.evaluate("b-g2", &[(b, &opening.basis("g2", &self.tau_in_g2)?)])?;
         let plain = opening.basis("g1", &self.tau)?;
-        let (alpha, beta) = (
-            opening.basis("alpha", &self.alpha)?,
-            opening.basis("beta", &self.beta)?,
-        );
+        let alpha = opening.basis("alpha", &self.alpha)?;
+        let beta = opening.basis("beta", &self.beta)?;
         let mut inputs = opening.evaluate("abc", &[(a, &beta), (b, &alpha), (c, &plain)])?;
         let mut divided = inputs.split_off(matrices.instance_variables);
         divided.extend(sum_groups(

@@ -37,10 +37,8 @@ impl DeltaPoints {
     ) -> Result<(Self, Link), Fault> {
         let delta = secret(seed, index);
         let inverse = Zeroizing::new(delta.inverse().ok_or(Fault::Unsafe("a secret is zero"))?);
-        let (link, job) = (
-            Link::new(&self.delta, &delta, context, index),
-            Workload::new(workspace, self.divided.len()),
-        );
+        let link = Link::new(&self.delta, &delta, context, index);
+        let job = Workload::new(workspace, self.divided.len());
         job.scale(
             &format!("delta-{index}"),
             &mut self.divided,

@@ -80,10 +80,8 @@ impl<'a> Workload<'a> {
         first: &Scalar,
         step: &Scalar,
     ) -> Result<(), Fault> {
-        let (mut next, mut factors) = (
-            Zeroizing::new(*first),
-            Zeroizing::new(Vec::with_capacity(PIECE)),
-        );
+        let mut next = Zeroizing::new(*first);
+        let mut factors = Zeroizing::new(Vec::with_capacity(PIECE));
         for (number, piece) in points.chunks_mut(PIECE).enumerate() {
             factors.clear();
             for _ in 0..piece.len() {

@@ -67,11 +67,9 @@ fn transform_row<G: Group>(
     domain: &Domain,
     done: impl Fn(usize),
 ) -> Vec<Affine<G>> {
-    let (half, stages, scale) = (
-        values.len() / 2,
-        values.len().ilog2(),
-        domain.inverse_of_size(),
-    );
+    let half = values.len() / 2;
+    let stages = values.len().ilog2();
+    let scale = domain.inverse_of_size();
     let step = domain.column_root.inverse().unwrap_or_default();
     let roots = std::iter::successors(Some(Scalar::ONE), |root| Some(*root * step));
     let roots: Vec<_> = roots.take(half).collect();

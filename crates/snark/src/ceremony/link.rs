@@ -13,10 +13,8 @@ use crate::curve::{G1Affine, G2Affine};
 
 /// Secret number `index` of a contribution.
 pub(super) fn secret(seed: &[u8; 32], index: usize) -> Zeroizing<Scalar> {
-    let (mut hasher, mut wide) = (
-        Zeroizing::new(blake3::Hasher::new_keyed(seed)),
-        Zeroizing::new([0; 64]),
-    );
+    let mut hasher = Zeroizing::new(blake3::Hasher::new_keyed(seed));
+    let mut wide = Zeroizing::new([0; 64]);
     Zeroizing::new(hasher.update(&(index as u64).to_le_bytes()).finalize_xof()).fill(&mut *wide);
     Zeroizing::new(Scalar::from_le_bytes_mod_order(&*wide))
 }

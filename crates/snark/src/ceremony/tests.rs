@@ -44,11 +44,9 @@ impl Workspace for Memory {
 
 /// Rounds of `x ← (x + constant)·(3x - input)`, and an assignment that satisfies them.
 fn circuit(constant: Scalar, rounds: usize) -> (Matrices, Vec<Scalar>) {
-    let (system, input, three) = (
-        ConstraintSystem::new_ref(),
-        Scalar::from(7u8),
-        Scalar::from(3u8),
-    );
+    let system = ConstraintSystem::new_ref();
+    let input = Scalar::from(7u8);
+    let three = Scalar::from(3u8);
     let public = system.new_input_variable(|| Ok(input)).unwrap();
     let (mut assignment, mut variable) = (vec![Scalar::ONE, input], public);
     for round in 1..=rounds {
@@ -57,10 +55,8 @@ fn circuit(constant: Scalar, rounds: usize) -> (Matrices, Vec<Scalar>) {
         let sum = |terms: [(Scalar, Variable); 2]| {
             move || LinearCombination::zero() + terms[0] + terms[1]
         };
-        let (a, b) = (
-            [(Scalar::ONE, variable), (constant, Variable::One)],
-            [(three, variable), (-Scalar::ONE, public)],
-        );
+        let a = [(Scalar::ONE, variable), (constant, Variable::One)];
+        let b = [(three, variable), (-Scalar::ONE, public)];
         system
             .enforce_r1cs_constraint(sum(a), sum(b), || next.into())
             .unwrap();

@@ -167,10 +167,8 @@ mod tests {
 
     fn agrees<G: Group>() {
         let rng = &mut ChaCha8Rng::seed_from_u64(1);
-        let (lambda, half) = (
-            G::Stock::LAMBDA,
-            Scalar::new(Scalar::MODULUS_MINUS_ONE_DIV_TWO),
-        );
+        let lambda = G::Stock::LAMBDA;
+        let half = Scalar::new(Scalar::MODULUS_MINUS_ONE_DIV_TWO);
         let mut scalars = [0, 1, 2, 15, 17, 31, u128::MAX].map(Scalar::from).to_vec();
         scalars.extend([
             lambda,

@@ -145,10 +145,8 @@ fn double_with<P: Pack<Element = Fq761>, G: Group>(points: &mut [&mut Affine<G>]
     if points.is_empty() {
         return;
     }
-    let (mut product, mut packs) = (
-        P::splat(&Fq761::ONE),
-        Vec::with_capacity(points.len().div_ceil(P::WIDTH)),
-    );
+    let mut product = P::splat(&Fq761::ONE);
+    let mut packs = Vec::with_capacity(points.len().div_ceil(P::WIDTH));
     for points in points.chunks_mut(P::WIDTH) {
         let y = P::from_fn(|lane| points[lane.min(points.len() - 1)].y);
         packs.push((points, y, product));

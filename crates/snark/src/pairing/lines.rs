@@ -58,10 +58,8 @@ impl<P: Pack<Element = Fq761>> Walker<P> {
     /// Adds `other` times `sign`, which is 1 or -1, and gives the chord at `at`.
     pub(super) fn add(&mut self, other: &Point<P>, sign: i8, at: &Point<P>) -> Line<P> {
         let other_y = other.y.scaled(sign);
-        let (rise, run) = (
-            self.y.minus(&other_y.times(&self.z)),
-            self.x.minus(&other.x.times(&self.z)),
-        );
+        let rise = self.y.minus(&other_y.times(&self.z));
+        let run = self.x.minus(&other.x.times(&self.z));
         let run2 = run.squared();
         let (run3, scaled_x) = (run2.times(&run), run2.times(&self.x));
         let gap = P::combination([

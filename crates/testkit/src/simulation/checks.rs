@@ -77,10 +77,8 @@ fn final_requests(world: &World, logs: &Logs) -> Result<HashSet<Id>> {
 
 /// The cheat pools the shares for equal coins across all of its variants, and must gain nothing.
 fn cheat_gains_nothing(world: &World, logs: &Logs, attempt: &Attempt) -> Result<()> {
-    let (file, mut coins) = (
-        world.net.network().file(),
-        HashMap::<_, (u64, &Opening, BTreeMap<_, _>)>::new(),
-    );
+    let file = world.net.network().file();
+    let mut coins = HashMap::<_, (u64, &Opening, BTreeMap<_, _>)>::new();
     let members = world.net.all_members();
     for variant in &attempt.variants {
         let logged = logs.get(&variant.draft.id).cloned().unwrap_or_default();
@@ -303,10 +301,8 @@ pub(super) async fn restores_find_all(world: &Arc<World>, users: &[User]) -> Res
         Ok::<_, paxpay_sdk::Error>((wallet.balance()?.available, ids))
     };
     for (number, user) in users.iter().enumerate() {
-        let (known, found) = (
-            confirmed(&user.wallet)?,
-            confirmed(&user.restored_so_far(world).await?)?,
-        );
+        let known = confirmed(&user.wallet)?;
+        let found = confirmed(&user.restored_so_far(world).await?)?;
         ensure(
             known.0 == found.0 && known.1.is_subset(&found.1),
             format!(

@@ -143,10 +143,8 @@ async fn regulator(world: &Arc<World>) -> Result<Regulator> {
 }
 
 fn other_limits(world: &World) -> Result<LimitsChange> {
-    let (change, limit) = (
-        LimitsChange::default(),
-        Some(world.pick(5..45).to_string().parse()?),
-    );
+    let change = LimitsChange::default();
+    let limit = Some(world.pick(5..45).to_string().parse()?);
     Ok(match world.pick(0..8) {
         0 => change.per_period(limit),
         1 => change.transfers(Some(world.pick(1..4) as u32)),

@@ -73,10 +73,8 @@ fn pick_liars(dice: &mut ChaCha8Rng, era: Era) -> Vec<usize> {
 impl World {
     pub(super) fn new(net: Devnet, seed: u64) -> Self {
         let (mut dice, file) = (ChaCha8Rng::seed_from_u64(seed), net.network().file());
-        let (liars, loss) = (
-            pick_liars(&mut dice, file.era()).into(),
-            dice.gen_range(0.0..0.2),
-        );
+        let liars = pick_liars(&mut dice, file.era()).into();
+        let loss = dice.gen_range(0.0..0.2);
         Self {
             net,
             liars,

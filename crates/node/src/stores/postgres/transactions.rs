@@ -101,10 +101,8 @@ pub(super) fn in_turn<T>(
     client: &mut Client,
     work: impl FnOnce(&mut Transaction) -> Result<T, StoreError>,
 ) -> Result<T, StoreError> {
-    let (take_turn, started) = (
-        format!("{PREPARE} FROM paxpay_turn FOR UPDATE"),
-        Instant::now(),
-    );
+    let take_turn = format!("{PREPARE} FROM paxpay_turn FOR UPDATE");
+    let started = Instant::now();
     loop {
         let mut transaction = start(client)?;
         match transaction.simple_query(&take_turn) {

@@ -151,10 +151,8 @@ fn v8_a_write_that_a_power_cut_tore_is_no_obstacle() {
     assert!(!is_noticed(&before));
 
     let half = written.len() / 2;
-    let (cut, zeroed) = (
-        written[..half].to_vec(),
-        [&written[..half], &vec![0; half]].concat(),
-    );
+    let cut = written[..half].to_vec();
+    let zeroed = [&written[..half], &vec![0; half]].concat();
     let scrambled = [&written[..half], &vec![0xa5; half]].concat();
     let torn_counter: Vec<_> = earlier_counter
         .iter()

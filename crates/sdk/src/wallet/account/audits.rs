@@ -314,10 +314,8 @@ pub(crate) async fn answer_audit(
     let has_undated_entries = earlier.iter().any(is_undated);
     let last = earlier.pop().ok_or_else(damaged)?;
 
-    let (relation, is_latest) = (
-        last.0.request.body.relation,
-        last.0.plan().is_some_and(|plan| plan.shows_latest),
-    );
+    let relation = last.0.request.body.relation;
+    let is_latest = last.0.plan().is_some_and(|plan| plan.shows_latest);
     let parsed = Assertion::parse(statement, network, relation)?;
     let has_undated_entries = has_undated_entries && parsed.last_period().is_some();
     let (chains, mut carried, mut proved) =

@@ -43,68 +43,76 @@ pub(crate) fn name_of(store: &Transaction, payee: Payee) -> Result<Option<String
     Ok(store.get(&payee)?.map(|NameOf(_, name)| name))
 }
 
-/// Every method here blocks.
-pub(crate) struct Contacts<'a>(pub(crate) &'a Wallet);
-
-impl Contacts<'_> {
-    fn shown(&self, Named { name, payee }: Named) -> Contact {
+/// # Contacts
+impl Wallet {
+    fn contact_of(&self, Named { name, payee }: Named) -> Contact {
         Contact {
             name,
-            address: self.0.network().address_of(payee),
+            address: self.network().address_of(payee),
         }
     }
 
-    pub(crate) fn add(&self, name: &str, address: Address) -> Result<Contact> {
-        let (name, payee) = (
-            name.trim().to_owned(),
-            address.payee(self.0.network().id())?,
-        );
+    /// Gives an address a name of up to 64 bytes. A name or an address that is taken is refused.
+    pub fn add_contact(&self, name: &str, address: Address) -> Result<Contact> {
+        let (name, payee) = (name.trim().to_owned(), address.payee(self.network().id())?);
         check_text("name", &name, MAX_NAME_BYTES)?;
         require(
             name.contains(char::is_alphanumeric) && !name.contains(char::is_control),
             "a name has a letter or a digit, and stands on one line",
         )?;
-        self.0.vault().write(|store| {
+        self.vault().write(|store| {
             // Replacing an address in silence would send later payments elsewhere.
             let taken = match (store.get::<Named>(&folded(&name))?, name_of(store, payee)?) {
-                (Some(named), _) if named.payee == payee => return Ok(self.shown(named)),
+                (Some(named), _) if named.payee == payee => return Ok(self.contact_of(named)),
                 (Some(named), _) => format!("{} has another address", quoted(&named.name)),
                 (None, Some(other)) => format!("that address is called {}", quoted(&other)),
                 (None, None) => {
                     store.put(&NameOf(payee, name.clone()))?;
                     let named = Named { name, payee };
-                    return store.put(&named).map(|()| self.shown(named));
+                    return store.put(&named).map(|()| self.contact_of(named));
                 }
             };
             Err(ErrorKind::AlreadyExists.because(format!("{taken}; remove that contact first")))
         })
     }
 
-    pub(crate) fn remove(&self, name: &str) -> Result<Contact> {
-        self.0.vault().write(|store| {
+    /// Forgets a contact, and returns it.
+    pub fn remove_contact(&self, name: &str) -> Result<Contact> {
+        self.vault().write(|store| {
             let unknown =
                 || ErrorKind::NotFound.because(format!("no contact is called {}", quoted(name)));
             let named = store.get::<Named>(&folded(name))?.ok_or_else(unknown)?;
             store.delete::<Named>(&folded(name))?;
             store
                 .delete::<NameOf>(&named.payee)
-                .map(|()| self.shown(named))
+                .map(|()| self.contact_of(named))
         })
     }
 
-    pub(crate) fn all(&self) -> Result<Vec<Contact>> {
-        let mut all = self.0.vault().read(|store| store.all::<Named>(0))?;
+    /// The contacts, by name.
+    pub fn contacts(&self) -> Result<Vec<Contact>> {
+        let mut all = self.vault().read(|store| store.all::<Named>(0))?;
         all.sort_by_cached_key(|named| folded(&named.name));
-        Ok(all.into_iter().map(|named| self.shown(named)).collect())
+        Ok(all
+            .into_iter()
+            .map(|named| self.contact_of(named))
+            .collect())
     }
 
-    pub(crate) fn request_for(&self, text: &str) -> Result<PaymentRequest> {
-        let pasted = || pasted::request(text, self.0.network());
+    /// Whom a user means: a contact by name, or else the address or request that is
+    /// [pasted](paxpay_common::pasted::request) in `text`.
+    pub async fn payee(&self, text: &str) -> Result<PaymentRequest> {
+        let text = text.to_owned();
+        self.offload(move |wallet| wallet.request_for(&text)).await
+    }
+
+    fn request_for(&self, text: &str) -> Result<PaymentRequest> {
+        let pasted = || pasted::request(text, self.network());
         if text.trim().len() > MAX_NAME_BYTES {
             return pasted();
         }
-        match self.0.vault().read(|store| store.get(&folded(text)))? {
-            Some(named) => PaymentRequest::new(self.shown(named).address, None, None),
+        match self.vault().read(|store| store.get(&folded(text)))? {
+            Some(named) => PaymentRequest::new(self.contact_of(named).address, None, None),
             None => pasted().map_err(|error| error.so("No contact has that name either")),
         }
     }

@@ -10,10 +10,10 @@ pub(crate) mod reopening;
 use std::path::Path;
 
 use paxpay_client::{Network, Result, Settings};
+use paxpay_common::Date;
 use paxpay_common::pasted::armored;
-use paxpay_common::{Date, PaymentRequest};
 use paxpay_protocol::armor::Armored;
-use paxpay_protocol::{Address, Attestation, Draft, FirstRelation, ViewingKey};
+use paxpay_protocol::{Attestation, Draft, FirstRelation, ViewingKey};
 use paxpay_vault::Credential;
 use zeroize::Zeroizing;
 
@@ -21,7 +21,6 @@ use crate::wallet::ledger::reports::TransferReport;
 use crate::wallet::spend::session::{Reading, Session};
 use crate::wallet::state::Wallet;
 use crate::wallet::sync::syncing::sync_restored;
-use contacts::{Contact, Contacts};
 use phrase::Phrase;
 
 /// What a wallet is restored from. A `&Phrase` converts into this.
@@ -192,14 +191,6 @@ impl Wallet {
             .await
     }
 
-    /// What the regulator needs to change this account's tier, or to move it `to` a new address. It shows
-    /// the account's total and this period's counters, and is out of date after the next transfer.
-    ///
-    /// A move is refused until this address is closed and nothing is left in it.
-    pub async fn reopening_request(&self, to: Option<Address>) -> Result<String> {
-        Box::pin(reopening::request(self, to)).await
-    }
-
     /// Proves a statement about this account's history, for
     /// [`Auditor::verify`](crate::Auditor::verify). The statement `disclose` shows every entry; any
     /// other shows only that it holds, and roughly how many entries there are. It makes a
@@ -214,31 +205,5 @@ impl Wallet {
             generation,
         } = question.into();
         audits::answer_audit(self, statement, challenge, generation).await
-    }
-}
-
-/// # Contacts
-impl Wallet {
-    /// Gives an address a name of up to 64 bytes. A name or an address that is taken is refused.
-    pub fn add_contact(&self, name: &str, address: Address) -> Result<Contact> {
-        Contacts(self).add(name, address)
-    }
-
-    /// Forgets a contact, and returns it.
-    pub fn remove_contact(&self, name: &str) -> Result<Contact> {
-        Contacts(self).remove(name)
-    }
-
-    /// The contacts, by name.
-    pub fn contacts(&self) -> Result<Vec<Contact>> {
-        Contacts(self).all()
-    }
-
-    /// Whom a user means: a contact by name, or else the address or request that is
-    /// [pasted](paxpay_common::pasted::request) in `text`.
-    pub async fn payee(&self, text: &str) -> Result<PaymentRequest> {
-        let text = text.to_owned();
-        self.offload(move |wallet| Contacts(wallet).request_for(&text))
-            .await
     }
 }

@@ -67,45 +67,51 @@ fn probe(planner: &Planner) -> Result<TransferPlan> {
     })
 }
 
-pub(crate) async fn request(wallet: &Wallet, to: Option<Address>) -> Result<String> {
-    let file = wallet.network().file();
-    wallet.network().expect_regulated()?;
-    let moving_to: Option<Payee> = to.map(|address| address.payee(file.id())).transpose()?;
-    let moving_to = moving_to.filter(|payee| *payee != wallet.viewer().public_keys());
-    let session = Session::begin(wallet, Reading::Always).await?;
-    session.expect_synced()?;
-    let draft_probe = move |planner: &Planner| {
-        planner.expect_ready()?;
-        if moving_to.is_some() {
-            expect_emptied(planner)?;
-        }
-        let (plan, wallet) = (probe(planner)?, planner.wallet);
-        let serials = plan.serials(wallet.identity().spending_key()?);
-        let draft = plan.draft(
-            planner.relation()?,
-            serials,
-            wallet.viewer(),
-            wallet.network().id(),
-        )?;
-        Ok((plan, draft))
-    };
-    let (plan, draft) = session.with_planner(draft_probe).await?;
-    let booked = (plan.relation != Version::FIRST).then_some(plan.booking.period);
-    let unsigned = PolicyHeader {
-        terms: Waiver::terms(draft.id, booked, file),
-        signature: Bytes([0; 64]),
-    };
-    let probed = Probed(plan.compliance.ok_or_else(damaged)?.coin.rho);
-    wallet
-        .offload(move |wallet| wallet.vault().write(|store| store.put(&probed)))
-        .await?;
-    let intent = Intent::Transfer(Box::new(plan));
-    let request = ReopeningRequest {
-        request: Sender(wallet)
-            .prove(&intent, &draft, unsigned, file.first_policy())
-            .await?,
-        opening: WaiverRequest::new(&draft),
-        moving_to,
-    };
-    Ok(request.to_text(file.id()))
+/// # Changing the account
+impl Wallet {
+    /// What the regulator needs to change this account's tier, or to move it `to` a new address. It shows
+    /// the account's total and this period's counters, and is out of date after the next transfer.
+    ///
+    /// A move is refused until this address is closed and nothing is left in it.
+    pub async fn reopening_request(&self, to: Option<Address>) -> Result<String> {
+        let file = self.network().file();
+        self.network().expect_regulated()?;
+        let moving_to: Option<Payee> = to.map(|address| address.payee(file.id())).transpose()?;
+        let moving_to = moving_to.filter(|payee| *payee != self.viewer().public_keys());
+        let session = Session::begin(self, Reading::Always).await?;
+        session.expect_synced()?;
+        let draft_probe = move |planner: &Planner| {
+            planner.expect_ready()?;
+            if moving_to.is_some() {
+                expect_emptied(planner)?;
+            }
+            let (plan, wallet) = (probe(planner)?, planner.wallet);
+            let serials = plan.serials(wallet.identity().spending_key()?);
+            let draft = plan.draft(
+                planner.relation()?,
+                serials,
+                wallet.viewer(),
+                wallet.network().id(),
+            )?;
+            Ok((plan, draft))
+        };
+        let (plan, draft) = session.with_planner(draft_probe).await?;
+        let booked = (plan.relation != Version::FIRST).then_some(plan.booking.period);
+        let unsigned = PolicyHeader {
+            terms: Waiver::terms(draft.id, booked, file),
+            signature: Bytes([0; 64]),
+        };
+        let probed = Probed(plan.compliance.ok_or_else(damaged)?.coin.rho);
+        self.offload(move |wallet| wallet.vault().write(|store| store.put(&probed)))
+            .await?;
+        let intent = Intent::Transfer(Box::new(plan));
+        let request = ReopeningRequest {
+            request: Sender(self)
+                .prove(&intent, &draft, unsigned, file.first_policy())
+                .await?,
+            opening: WaiverRequest::new(&draft),
+            moving_to,
+        };
+        Ok(request.to_text(file.id()))
+    }
 }

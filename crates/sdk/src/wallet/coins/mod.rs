@@ -28,14 +28,6 @@ impl Wallet {
         }
         Ok(available)
     }
-
-    /// Merges all available coins into one, and returns how many transfers that took. It sends
-    /// nothing, but counts against a quota and an intake cap, and fails with
-    /// [`OverLimit`](crate::ErrorKind::OverLimit) where one of those stops it. Other calls get their turns between its
-    /// transfers.
-    pub async fn consolidate(&self) -> Result<usize> {
-        consolidate(self).await
-    }
 }
 
 fn next_merge(planner: &Planner) -> Result<Option<Drafted>> {
@@ -44,30 +36,35 @@ fn next_merge(planner: &Planner) -> Result<Option<Drafted>> {
     planner.next_merge()?.map(draft).transpose()
 }
 
-/// Merges the available coins into one, and returns how many transfers that took. Each takes a
-/// turn of its own, so that other work gets through between them.
-pub(crate) async fn consolidate(wallet: &Wallet) -> Result<usize> {
-    let mut session = Session::begin(wallet, Reading::Always).await?;
-    // Payments may come in faster than they are merged, and this must end all the same.
-    let count = |planner: &Planner| Ok(planner.holdings.available.coins);
-    let (coins, mut merges) = (session.with_planner(count).await?, 0);
-    loop {
-        session.freshen().await?;
-        session.expect_synced()?;
-        let Some(merge) = session.with_planner(next_merge).await? else {
-            return Ok(merges);
-        };
-        match session.launch(merge).await {
-            // Another copy of the wallet has spent one of the coins, so others are chosen.
-            Err(error) if error.kind() == ErrorKind::StalePlan => continue,
-            merged => merged?.expect_confirmed("a merge of coins")?,
+/// # Merging coins
+impl Wallet {
+    /// Merges all available coins into one, and returns how many transfers that took. It sends
+    /// nothing, but counts against a quota and an intake cap, and fails with
+    /// [`OverLimit`](crate::ErrorKind::OverLimit) where one of those stops it. Other calls get their turns between its
+    /// transfers.
+    pub async fn consolidate(&self) -> Result<usize> {
+        let mut session = Session::begin(self, Reading::Always).await?;
+        // Payments may come in faster than they are merged, and this must end all the same.
+        let count = |planner: &Planner| Ok(planner.holdings.available.coins);
+        let (coins, mut merges) = (session.with_planner(count).await?, 0);
+        loop {
+            session.freshen().await?;
+            session.expect_synced()?;
+            let Some(merge) = session.with_planner(next_merge).await? else {
+                return Ok(merges);
+            };
+            match session.launch(merge).await {
+                // Another copy of the wallet has spent one of the coins, so others are chosen.
+                Err(error) if error.kind() == ErrorKind::StalePlan => continue,
+                merged => merged?.expect_confirmed("a merge of coins")?,
+            }
+            merges += 1;
+            if merges as u64 >= coins {
+                return Ok(merges);
+            }
+            drop(session);
+            tokio::time::sleep(BETWEEN_TURNS).await;
+            session = Session::begin(self, Reading::IfNeeded).await?;
         }
-        merges += 1;
-        if merges as u64 >= coins {
-            return Ok(merges);
-        }
-        drop(session);
-        tokio::time::sleep(BETWEEN_TURNS).await;
-        session = Session::begin(wallet, Reading::IfNeeded).await?;
     }
 }

@@ -77,10 +77,4 @@ impl Wallet {
     pub async fn refund_escrow(&self, contract: &str) -> Result<String> {
         Box::pin(steps::concede(self, contract, Party::Payee)).await
     }
-
-    /// Takes the money of a contract that `verdict` gives to this wallet. A repeat is safe, even after
-    /// a restore. Look at the status: a claim that is `pending` finishes with any later call.
-    pub async fn claim_escrow(&self, contract: &str, verdict: &str) -> Result<Escrow> {
-        Box::pin(steps::claim(self, contract, verdict)).await
-    }
 }

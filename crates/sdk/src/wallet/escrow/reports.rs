@@ -1,7 +1,6 @@
 //! Where a wallet's contracts stand.
 
 use std::collections::HashSet;
-use std::fmt;
 
 use paxpay_client::Result;
 use paxpay_common::{Contract, Status, discreet_debug};
@@ -13,7 +12,8 @@ use super::contracts::{AcceptedArbiter, Funded, SETTLED, UNSETTLED, has_rival_cl
 use crate::wallet::state::{DROPPED, OPEN, Transfer, Wallet};
 
 /// Where a contract stands, as of the wallet's last sync.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum EscrowState {
@@ -34,12 +34,6 @@ pub enum EscrowState {
     Paid,
     /// The payer has it back.
     Refunded,
-}
-
-impl fmt::Display for EscrowState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
 }
 
 /// A contract that this wallet is party to.
@@ -119,10 +113,8 @@ impl Escrows<'_> {
         let own_key = unsettled.first().and_then(|_| self.own_key());
         let mut totals = EscrowTotals::default();
         for funded in &unsettled {
-            let (amount, own_claim) = (
-                u128::from(funded.contract.amount),
-                store.get::<Transfer>(&funded.own_claim)?,
-            );
+            let amount = u128::from(funded.contract.amount);
+            let own_claim = store.get::<Transfer>(&funded.own_claim)?;
             let own_claim = own_claim.filter(|claim| claim.is_open() && !claim.is_unsent());
             totals.own_claims.insert(funded.own_claim);
             if let Some(claim) = own_claim
@@ -144,10 +136,8 @@ impl Escrows<'_> {
         funded: &Funded,
         own_key: Option<VerdictKey>,
     ) -> Result<Escrow> {
-        let (own_claim, doubt) = (
-            store.get::<Transfer>(&funded.own_claim)?,
-            doubt(store, funded, own_key)?,
-        );
+        let own_claim = store.get::<Transfer>(&funded.own_claim)?;
+        let doubt = doubt(store, funded, own_key)?;
         let winner = funded.settled_by.map(|claim| {
             if claim == funded.own_claim {
                 funded.role

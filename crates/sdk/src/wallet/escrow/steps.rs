@@ -11,7 +11,6 @@ use super::reports::{Escrow, Escrows};
 use crate::wallet::spend::pay::{Order, pay_once};
 use crate::wallet::spend::session::{Reading, Session};
 use crate::wallet::state::{Wallet, changes};
-use crate::wallet::sync::syncing::sync;
 
 fn report(wallet: &Wallet, id: Id) -> Result<Escrow> {
     let unknown = || {
@@ -59,7 +58,7 @@ pub(crate) async fn show(wallet: &Wallet, syncs: bool, contract: &str) -> Result
         // A contract's text is booked first, so that the sync looks out for its claims.
         match wallet.offload(find.clone()).await {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-            _ => sync(wallet).await?,
+            _ => wallet.sync().await?,
         };
     }
     wallet
@@ -86,7 +85,7 @@ async fn funded(wallet: &Wallet, contract: &str) -> Result<Funded> {
     if let Some(funded) = look_up().await? {
         return Ok(funded);
     }
-    sync(wallet).await?;
+    wallet.sync().await?;
     let unfunded = || {
         ErrorKind::NotFound.because("this wallet finds no final transfer that funds that contract; if it was restored from a later date, rescan")
     };
@@ -114,10 +113,8 @@ pub(crate) async fn open(wallet: &Wallet, payment: PlannedPayment) -> Result<Esc
 
 /// Signs the verdict by which this wallet, as the contract's `loser`, gives way. It blocks.
 fn sign_for_other(wallet: &Wallet, funded: &Funded, loser: Party) -> Result<String> {
-    let (signer, network) = (
-        wallet.identity().spending_key()?.verdict_secret(),
-        wallet.network().id(),
-    );
+    let signer = wallet.identity().spending_key()?.verdict_secret();
+    let network = wallet.network().id();
     require(
         funded.role == loser,
         match loser {
@@ -157,39 +154,43 @@ pub(crate) async fn concede(wallet: &Wallet, contract: &str, loser: Party) -> Re
         .await
 }
 
-pub(crate) async fn claim(wallet: &Wallet, contract: &str, verdict: &str) -> Result<Escrow> {
-    wallet.identity().spending_key()?;
-    let verdict = armored::<Verdict>(verdict, wallet.network().id())?;
-    let Funded {
-        id,
-        contract,
-        funding,
-        role,
-        own_claim,
-        settled_by,
-        ..
-    } = funded(wallet, contract).await?;
-    wallet
-        .offload(move |wallet| Ok(verdict.verify(&contract, wallet.network().id())?))
-        .await?;
-    require(
-        verdict.winner == role,
-        "that verdict is for the other party, and only its winner can claim",
-    )?;
-    if settled_by.is_none() {
-        let mut session = Session::begin(wallet, Reading::IfNeeded).await?;
-        session
-            .claim(ClaimPlan {
-                contract,
-                funding,
-                verdict,
-            })
+/// # Claiming an escrow
+impl Wallet {
+    /// Takes the money of a contract that `verdict` gives to this wallet. A repeat is safe, even after
+    /// a restore. Look at the status: a claim that is `pending` finishes with any later call.
+    pub async fn claim_escrow(&self, contract: &str, verdict: &str) -> Result<Escrow> {
+        self.identity().spending_key()?;
+        let verdict = armored::<Verdict>(verdict, self.network().id())?;
+        let Funded {
+            id,
+            contract,
+            funding,
+            role,
+            own_claim,
+            settled_by,
+            ..
+        } = funded(self, contract).await?;
+        self.offload(move |wallet| Ok(verdict.verify(&contract, wallet.network().id())?))
             .await?;
+        require(
+            verdict.winner == role,
+            "that verdict is for the other party, and only its winner can claim",
+        )?;
+        if settled_by.is_none() {
+            let mut session = Session::begin(self, Reading::IfNeeded).await?;
+            session
+                .claim(ClaimPlan {
+                    contract,
+                    funding,
+                    verdict,
+                })
+                .await?;
+        }
+        let escrow = self.offload(move |wallet| report(wallet, id)).await?;
+        if escrow.claim.is_some_and(|claim| claim != own_claim) {
+            return Err(ErrorKind::Refused
+                .because("the other party has claimed that contract, with a verdict of its own"));
+        }
+        Ok(escrow)
     }
-    let escrow = wallet.offload(move |wallet| report(wallet, id)).await?;
-    if escrow.claim.is_some_and(|claim| claim != own_claim) {
-        return Err(ErrorKind::Refused
-            .because("the other party has claimed that contract, with a verdict of its own"));
-    }
-    Ok(escrow)
 }

@@ -1,6 +1,5 @@
 //! Making invoices, and saying where they stand.
 
-use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -73,7 +72,8 @@ impl InvoiceTerms {
 }
 
 /// Where an invoice stands. Refunds do not change that.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum InvoiceState {
@@ -87,12 +87,6 @@ pub enum InvoiceState {
     Overpaid,
     /// A sync that began after its expiry has found no payment. A payment that still arrives is counted all the same.
     Expired,
-}
-
-impl fmt::Display for InvoiceState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
 }
 
 impl FromStr for InvoiceState {

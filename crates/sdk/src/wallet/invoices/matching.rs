@@ -142,10 +142,8 @@ pub(crate) fn scanned_after(store: &Transaction) -> Result<u64> {
 /// the time of a wrong clock.
 pub(crate) fn note_scan(vault: &Vault, began: u64) -> Result<()> {
     let lets_one_expire = |store: &Transaction| {
-        let (from, until) = (
-            (scanned_after(store)? + 1).to_be_bytes(),
-            (began + 1).to_be_bytes(),
-        );
+        let from = (scanned_after(store)? + 1).to_be_bytes();
+        let until = (began + 1).to_be_bytes();
         let is_ahead = store
             .get(&())?
             .is_some_and(|ScannedAfter(time)| time > unix_time());

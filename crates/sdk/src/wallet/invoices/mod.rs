@@ -5,8 +5,6 @@ pub(crate) mod matching;
 pub(crate) mod paid;
 pub(crate) mod waiting;
 
-use std::time::Duration;
-
 use paxpay_client::Result;
 
 use crate::wallet::state::Wallet;
@@ -27,16 +25,5 @@ impl Wallet {
     /// The invoices in one state or in any, oldest first, as of the last sync.
     pub fn invoices(&self, state: Option<InvoiceState>) -> Result<Vec<Invoice>> {
         Invoices(self).list(state)
-    }
-
-    /// Like [`Wallet::invoice`], after a sync or, for a direct invoice, a lookup.
-    pub async fn check_invoice(&self, id: &str) -> Result<Invoice> {
-        Box::pin(waiting::check(self, id)).await
-    }
-
-    /// Waits until the invoice [is covered](Invoice::is_covered) or has expired, and no longer than
-    /// `longest`. Look at the state.
-    pub async fn wait_for_invoice(&self, id: &str, longest: Option<Duration>) -> Result<Invoice> {
-        Box::pin(waiting::wait(self, id, longest)).await
     }
 }

@@ -9,9 +9,7 @@ use tokio::time::{sleep, timeout};
 use super::issuing::{Invoice, Invoices};
 use super::matching::{Cover, LookedUpLate};
 use crate::wallet::state::Wallet;
-use crate::wallet::sync::direct::look_up;
 use crate::wallet::sync::following::{Follower, POLL};
-use crate::wallet::sync::syncing::sync;
 
 /// The pause between two lookups of a direct invoice.
 const LOOKUP_PAUSE: Duration = Duration::from_secs(1);
@@ -23,30 +21,56 @@ async fn show(wallet: &Wallet, id: &str) -> Result<Invoice> {
         .await
 }
 
-/// Looks a direct invoice's payments up, and syncs for any other's.
-pub(crate) async fn check(wallet: &Wallet, id: &str) -> Result<Invoice> {
-    let invoice = show(wallet, id).await?;
-    if invoice.direct {
-        let (began, id) = (unix_time(), invoice.id.clone());
-        let note_lookup = move |wallet: &Wallet| {
-            let issued = wallet.vault().read(|store| Invoices::stored(store, &id))?;
-            if issued.cover() == Cover::None
-                && issued.expires.is_some_and(|expires| expires <= began)
-            {
-                wallet
-                    .vault()
-                    .write(|store| store.put_new(&LookedUpLate(issued.id)))?;
+/// # Waiting for an invoice
+impl Wallet {
+    /// Like [`Wallet::invoice`], after a sync or, for a direct invoice, a lookup.
+    pub async fn check_invoice(&self, id: &str) -> Result<Invoice> {
+        let invoice = show(self, id).await?;
+        if invoice.direct {
+            let (began, id) = (unix_time(), invoice.id.clone());
+            let note_lookup = move |wallet: &Wallet| {
+                let issued = wallet.vault().read(|store| Invoices::stored(store, &id))?;
+                if issued.cover() == Cover::None
+                    && issued.expires.is_some_and(|expires| expires <= began)
+                {
+                    wallet
+                        .vault()
+                        .write(|store| store.put_new(&LookedUpLate(issued.id)))?;
+                }
+                Invoices(wallet).show(&id)
+            };
+            match self.look_up(&invoice.uri.parse()?).await {
+                // Someone has filled the index of its tag.
+                Err(error) if error.kind() == ErrorKind::Refused => {}
+                found => return found.map(|_| self.offload(note_lookup))?.await,
             }
-            Invoices(wallet).show(&id)
-        };
-        match look_up(wallet, &invoice.uri.parse()?).await {
-            // Someone has filled the index of its tag.
-            Err(error) if error.kind() == ErrorKind::Refused => {}
-            found => return found.map(|_| wallet.offload(note_lookup))?.await,
+        }
+        self.sync().await?;
+        show(self, &invoice.id).await
+    }
+
+    /// Waits until the invoice [is covered](Invoice::is_covered) or has expired, and no longer than
+    /// `longest`. Look at the state.
+    pub async fn wait_for_invoice(&self, id: &str, longest: Option<Duration>) -> Result<Invoice> {
+        let owned = id.to_owned();
+        let issued = self
+            .read(move |store| Invoices::stored(store, &owned))
+            .await?;
+        let id = issued.id.to_string();
+        let life = issued
+            .expires
+            .map(|expires| Duration::from_secs(expires.saturating_sub(unix_time())));
+        let patience = life
+            .into_iter()
+            .chain(longest)
+            .min()
+            .unwrap_or(Duration::MAX);
+        match timeout(patience, until_covered(self, &id)).await {
+            Ok(covered) => covered,
+            // A payment of the last moment must not be missed, nor an outage taken for an expiry.
+            Err(_) => self.check_invoice(&id).await,
         }
     }
-    sync(wallet).await?;
-    show(wallet, &invoice.id).await
 }
 
 /// Returns once the invoice is covered. It waits out an outage.
@@ -58,7 +82,7 @@ async fn until_covered(wallet: &Wallet, id: &str) -> Result<Invoice> {
         let news = if invoice.is_covered() {
             return Ok(invoice);
         } else if invoice.direct {
-            match check(wallet, id).await {
+            match wallet.check_invoice(id).await {
                 Ok(invoice) if invoice.is_covered() => return Ok(invoice),
                 Ok(_) => {
                     sleep(LOOKUP_PAUSE).await;
@@ -73,26 +97,5 @@ async fn until_covered(wallet: &Wallet, id: &str) -> Result<Invoice> {
             Err(error) if error.kind() == ErrorKind::Unavailable => sleep(POLL).await,
             news => news?,
         }
-    }
-}
-
-pub(crate) async fn wait(wallet: &Wallet, id: &str, longest: Option<Duration>) -> Result<Invoice> {
-    let owned = id.to_owned();
-    let issued = wallet
-        .read(move |store| Invoices::stored(store, &owned))
-        .await?;
-    let id = issued.id.to_string();
-    let life = issued
-        .expires
-        .map(|expires| Duration::from_secs(expires.saturating_sub(unix_time())));
-    let patience = life
-        .into_iter()
-        .chain(longest)
-        .min()
-        .unwrap_or(Duration::MAX);
-    match timeout(patience, until_covered(wallet, &id)).await {
-        Ok(covered) => covered,
-        // A payment of the last moment must not be missed, nor an outage taken for an expiry.
-        Err(_) => check(wallet, &id).await,
     }
 }

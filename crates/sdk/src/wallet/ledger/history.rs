@@ -198,25 +198,25 @@ fn read_page(
     Ok(HistoryPage { entries, earlier })
 }
 
-/// Every payment, in the order in which the wallet first stored something of it.
-pub(crate) fn history(wallet: &Wallet) -> Result<Vec<HistoryEntry>> {
-    let whole = |store: &Transaction| read_page(store, wallet.network(), u64::MAX, usize::MAX);
-    Ok(wallet.vault().read(whole)?.entries)
-}
+/// # History
+impl Wallet {
+    /// Every payment, oldest first, as of the last sync.
+    pub fn history(&self) -> Result<Vec<HistoryEntry>> {
+        let whole = |store: &Transaction| read_page(store, self.network(), u64::MAX, usize::MAX);
+        Ok(self.vault().read(whole)?.entries)
+    }
 
-pub(crate) fn history_page(
-    wallet: &Wallet,
-    before: Option<u64>,
-    limit: usize,
-) -> Result<HistoryPage> {
-    require(
-        (1..=MAX_PAGE).contains(&limit),
-        format!("a page has 1 to {MAX_PAGE} payments, and {limit} were asked for"),
-    )?;
-    let before = before.unwrap_or(u64::MAX);
-    wallet
-        .vault()
-        .read(|store| read_page(store, wallet.network(), before, limit))
+    /// The latest `limit` payments, up to 10,000. With `before`, which is the
+    /// [`earlier`](HistoryPage::earlier) of a page, it gives those that came before that page.
+    pub fn history_page(&self, before: Option<u64>, limit: usize) -> Result<HistoryPage> {
+        require(
+            (1..=MAX_PAGE).contains(&limit),
+            format!("a page has 1 to {MAX_PAGE} payments, and {limit} were asked for"),
+        )?;
+        let before = before.unwrap_or(u64::MAX);
+        self.vault()
+            .read(|store| read_page(store, self.network(), before, limit))
+    }
 }
 
 /// The columns with which every export begins, and those with which it ends.

@@ -11,14 +11,10 @@ pub(crate) mod statement;
 pub(crate) mod statement_index;
 
 use paxpay_client::Result;
-use paxpay_common::Days;
 use paxpay_protocol::Id;
 
 use crate::wallet::state::Wallet;
-use history::{HistoryEntry, HistoryPage, history, history_page};
-use redemptions::{RedemptionReport, redemptions};
 use reports::{Allowance, Balance, Reports, TransferReport};
-use statement::{Statement, statement};
 use statement_index::TRANSFER_IDS;
 
 /// # Balance, history and statements
@@ -31,27 +27,6 @@ impl Wallet {
     /// The account's limits, and what is left of them.
     pub fn allowance(&self) -> Result<Allowance> {
         Reports(self).allowance()
-    }
-
-    /// Every payment, oldest first, as of the last sync.
-    pub fn history(&self) -> Result<Vec<HistoryEntry>> {
-        history(self)
-    }
-
-    /// The latest `limit` payments, up to 10,000. With `before`, which is the
-    /// [`earlier`](HistoryPage::earlier) of a page, it gives those that came before that page.
-    pub fn history_page(&self, before: Option<u64>, limit: usize) -> Result<HistoryPage> {
-        history_page(self, before, limit)
-    }
-
-    /// The final payments of some days with a running balance, as of the last sync.
-    pub fn statement(&self, days: Days) -> Result<Statement> {
-        statement(self, days)
-    }
-
-    /// The final redemptions of some days, and what the issuer has said of each by the last sync.
-    pub fn redemptions(&self, days: Days) -> Result<Vec<RedemptionReport>> {
-        redemptions(self, days)
     }
 
     /// The id of the one known transfer, in or out, that begins with these four or more digits. A whole

@@ -86,16 +86,19 @@ fn report(store: &Transaction, wallet: &Wallet, transfer: &Transfer) -> Result<R
     })
 }
 
-/// It blocks.
-pub(crate) fn redemptions(wallet: &Wallet, days: Days) -> Result<Vec<RedemptionReport>> {
-    wallet.vault().read(|store| {
-        let report_of = |(line, _)| match line {
-            Line::Sent((id, _)) => report(store, wallet, &store.get(&id)?.ok_or_else(damaged)?),
-            _ => Err(damaged()),
-        };
-        lines(store, redemption_lines(), days)?
-            .into_iter()
-            .map(report_of)
-            .collect()
-    })
+/// # Redemptions
+impl Wallet {
+    /// The final redemptions of some days, and what the issuer has said of each by the last sync.
+    pub fn redemptions(&self, days: Days) -> Result<Vec<RedemptionReport>> {
+        self.vault().read(|store| {
+            let report_of = |(line, _)| match line {
+                Line::Sent((id, _)) => report(store, self, &store.get(&id)?.ok_or_else(damaged)?),
+                _ => Err(damaged()),
+            };
+            lines(store, redemption_lines(), days)?
+                .into_iter()
+                .map(report_of)
+                .collect()
+        })
+    }
 }

@@ -64,33 +64,36 @@ impl Statement {
     }
 }
 
-/// It blocks.
-pub(crate) fn statement(wallet: &Wallet, days: Days) -> Result<Statement> {
-    let (network, currency) = (wallet.network(), wallet.network().currency());
-    wallet.vault().read(|store| {
-        let opening = total_before(store, days)?;
-        let (mut balance, mut received, mut sent, mut entries) = (opening, 0, 0, Vec::new());
-        for (line, after) in lines(store, all_lines(), days)? {
-            let side = if after > balance {
-                &mut received
-            } else {
-                &mut sent
-            };
-            *side += after.abs_diff(balance);
-            balance = after;
-            entries.push(StatementLine {
-                entry: entry_of(store, network, line)?.ok_or_else(damaged)?,
-                balance: RunningTotal::new(balance, currency),
-            });
-        }
-        Ok(Statement {
-            from: days.from,
-            to: days.to,
-            opening: RunningTotal::new(opening, currency),
-            received: currency.amount(received),
-            sent: currency.amount(sent),
-            closing: RunningTotal::new(balance, currency),
-            entries,
+/// # Statements
+impl Wallet {
+    /// The final payments of some days with a running balance, as of the last sync.
+    pub fn statement(&self, days: Days) -> Result<Statement> {
+        let (network, currency) = (self.network(), self.network().currency());
+        self.vault().read(|store| {
+            let opening = total_before(store, days)?;
+            let (mut balance, mut received, mut sent, mut entries) = (opening, 0, 0, Vec::new());
+            for (line, after) in lines(store, all_lines(), days)? {
+                let side = if after > balance {
+                    &mut received
+                } else {
+                    &mut sent
+                };
+                *side += after.abs_diff(balance);
+                balance = after;
+                entries.push(StatementLine {
+                    entry: entry_of(store, network, line)?.ok_or_else(damaged)?,
+                    balance: RunningTotal::new(balance, currency),
+                });
+            }
+            Ok(Statement {
+                from: days.from,
+                to: days.to,
+                opening: RunningTotal::new(opening, currency),
+                received: currency.amount(received),
+                sent: currency.amount(sent),
+                closing: RunningTotal::new(balance, currency),
+                entries,
+            })
         })
-    })
+    }
 }

@@ -19,7 +19,6 @@ pub(crate) mod session;
 pub(crate) mod sharing;
 
 use paxpay_client::{Amount, Result};
-use paxpay_common::Sent;
 use paxpay_common::pasted::armored;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{Id, Waiver};
@@ -27,7 +26,6 @@ use paxpay_protocol::{Id, Waiver};
 use crate::wallet::ledger::reports::TransferReport;
 use crate::wallet::state::Wallet;
 use preparing::prepare;
-use refund::{Refund, refund};
 use sender::Sender;
 use session::{Reading, Session};
 
@@ -43,12 +41,6 @@ impl Wallet {
         let head_start = Box::pin(prepare(self, likely)).await?;
         *self.head_start().lock() = head_start;
         Ok(())
-    }
-
-    /// Pays what came in a transfer, or a part of it, back to its reply address. A repeat is safe, and a further
-    /// refund needs a [key](Refund::key). Together they never exceed what came in, even after a restore.
-    pub async fn refund_with(&self, order: Refund) -> Result<Sent> {
-        Box::pin(refund(self, order)).await
     }
 
     /// Lets a held transfer go on: with the owner's consent alone if it was found by a restore, or

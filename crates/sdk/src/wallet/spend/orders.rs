@@ -166,10 +166,8 @@ impl Orders<'_> {
             check_key("idempotency key", key)?;
         }
         let network = self.0.network();
-        let (issuer, amount) = (
-            network.file().issuer().note_key,
-            network.currency().positive_units(order.amount)?,
-        );
+        let issuer = network.file().issuer().note_key;
+        let amount = network.currency().positive_units(order.amount)?;
         let planned = PlannedPayment {
             memo: order.destination,
             with_reply_address: !order.is_anonymous.unwrap_or(!network.is_regulated()),

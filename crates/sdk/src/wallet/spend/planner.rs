@@ -179,10 +179,8 @@ impl<'a> Planner<'a> {
 
     /// The shape that merges the most coins.
     fn widest_merge(&self) -> Result<Shape> {
-        let (file, sweep) = (
-            self.wallet.network().file(),
-            Circuit::Transfer(Shape::Sweep),
-        );
+        let file = self.wallet.network().file();
+        let sweep = Circuit::Transfer(Shape::Sweep);
         let has_sweep = file
             .current_keys(self.relation()?.version(), sweep.name())
             .is_ok();
@@ -215,10 +213,8 @@ impl<'a> Planner<'a> {
 
     fn too_little(&self, needed: u128) -> Error {
         let currency = self.wallet.network().currency();
-        let (needed, available) = (
-            currency.money(needed),
-            currency.money(self.holdings.available.value),
-        );
+        let needed = currency.money(needed);
+        let available = currency.money(self.holdings.available.value);
         let cause = format!("{needed} is needed, and {available} is available");
         self.unless_unsynced(ErrorKind::InsufficientFunds.because(cause))
     }

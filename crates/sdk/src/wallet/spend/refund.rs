@@ -11,7 +11,6 @@ use crate::wallet::ledger::refunded::{Refunded, refunds};
 use crate::wallet::state::Wallet;
 use crate::wallet::state::changes::payment_with_key;
 use crate::wallet::sync::inbox::credits_from;
-use crate::wallet::sync::syncing::sync;
 
 /// A refund to be made.
 #[derive(Clone)]
@@ -171,28 +170,31 @@ fn plan(wallet: &Wallet, refund: &Refund) -> Result<PlannedPayment> {
     Ok(planned)
 }
 
-pub(crate) async fn refund(wallet: &Wallet, refund: Refund) -> Result<Sent> {
-    let (id, has_key) = (refund.of.id, refund.key.is_some());
-    if wallet
-        .read(move |store| credits_from(store, id))
-        .await?
-        .is_empty()
-    {
-        sync(wallet).await?;
-    }
-    let payment = wallet.offload(move |wallet| plan(wallet, &refund)).await?;
-    pay_once(
-        wallet,
-        Order {
+/// # Refunds
+impl Wallet {
+    /// Pays what came in a transfer, or a part of it, back to its reply address. A repeat is safe, and a further
+    /// refund needs a [key](Refund::key). Together they never exceed what came in, even after a restore.
+    pub async fn refund_with(&self, refund: Refund) -> Result<Sent> {
+        let (id, has_key) = (refund.of.id, refund.key.is_some());
+        if self
+            .read(move |store| credits_from(store, id))
+            .await?
+            .is_empty()
+        {
+            self.sync().await?;
+        }
+        let payment = self.offload(move |wallet| plan(wallet, &refund)).await?;
+        let order = Order {
             condition: expect_left,
             ..Order::of(payment)
-        },
-    )
-    .await
-    .map_err(|error| match error.kind() {
-        ErrorKind::KeyConflict if !has_key => {
-            error.so("A further refund needs a key of its own (--key)")
-        }
-        _ => error,
-    })
+        };
+        Box::pin(pay_once(self, order))
+            .await
+            .map_err(|error| match error.kind() {
+                ErrorKind::KeyConflict if !has_key => {
+                    error.so("A further refund needs a key of its own (--key)")
+                }
+                _ => error,
+            })
+    }
 }

@@ -36,10 +36,8 @@ impl Sender<'_> {
     /// Whether a quorum of the present committee has logged its own receipt for a transfer. That is how a
     /// wallet asks about one that it has only found in the logs, and has no proof to send for.
     async fn look_up(&self, id: Id) -> Result<Posting> {
-        let (committee, grace) = (
-            self.0.network().committee(),
-            self.0.network().settings().grace(),
-        );
+        let committee = self.0.network().committee();
+        let grace = self.0.network().settings().grace();
         let found = committee.search(Search::Id(id), grace).await?;
         committee.expect_quorum(&found)?;
         let has_signed = |seat: u16, entries: &[StampedEntry]| {

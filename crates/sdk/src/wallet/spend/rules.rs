@@ -135,10 +135,8 @@ impl<'a> Rules<'a> {
             .account
             .map(|account| account.counters)
             .unwrap_or_default();
-        let (used, limits) = (
-            counters.in_period(self.booking.period),
-            self.period_limits(),
-        );
+        let used = counters.in_period(self.booking.period);
+        let limits = self.period_limits();
         Counters {
             period: used.period,
             sent: limits.sending.saturating_sub(used.sent),

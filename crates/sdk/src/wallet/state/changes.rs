@@ -223,10 +223,8 @@ fn keep_escrow(
     let Intent::Claim(plan) = &transfer.intent else {
         return Ok(());
     };
-    let (slot, signed) = (
-        (transfer.id, 0),
-        Signed::new(note.coin(wallet.viewer().apk()), signature),
-    );
+    let slot = (transfer.id, 0);
+    let signed = Signed::new(note.coin(wallet.viewer().apk()), signature);
     if store.get::<Credit>(&slot)?.is_none() {
         credit(
             store,

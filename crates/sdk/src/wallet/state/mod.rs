@@ -7,7 +7,6 @@ pub(crate) mod changes;
 mod handle;
 mod indexing;
 mod records;
-mod renewals;
 mod transfer;
 mod turn;
 mod upgrades;
@@ -15,10 +14,10 @@ mod upgrades;
 pub use handle::Wallet;
 pub(crate) use indexing::index_older_records;
 pub(crate) use records::{
-    ChosenProxy, Credit, CursorBase, Identity, KeyUse, LastScan, OwnedAccount, OwnedCoin, Probed,
-    ReadSince, ReadWhole, Slot, UNSPENT, UnreadLogs,
+    ChosenProxy, Circumstances, Credit, CursorBase, Identity, KeyUse, LastScan, Obstacle,
+    OwnedAccount, OwnedCoin, Probed, ReadSince, ReadWhole, Renewal, Slot, UNSPENT, UnreadLogs,
+    has_untried_renewal,
 };
-pub(crate) use renewals::{Circumstances, Obstacle, Renewal, has_untried_renewal};
 pub(crate) use transfer::{DROPPED, Event, Hold, Intent, OPEN, POSTED, State, Transfer, UNPOSTED};
 pub(crate) use turn::{BETWEEN_TURNS, Turn};
 pub(crate) use upgrades::UPGRADES;

@@ -13,7 +13,6 @@ use super::inbox::{Inbox, Incoming};
 use super::promises::lapse_promises;
 use super::scanner::Scanner;
 use super::sieve::Sieve;
-use super::syncing::sync;
 use crate::wallet::state::{OPEN, ReadWhole, Transfer, UNPOSTED, Wallet, has_untried_renewal};
 
 /// How often the wallet's own file is looked at, since a token or another process may have credited
@@ -96,7 +95,7 @@ impl Follower {
 
     /// Syncs, and then joins the feed at the depth that the wallet needs now.
     async fn sync_and_join(&mut self) -> Result<()> {
-        sync(&self.wallet).await?;
+        self.wallet.sync().await?;
         let findings = self.wallet.offload(load).await?;
         let committee = self.wallet.network().committee();
         let feed = Feed::shared(committee, findings.sieve.depth(), findings.cursors())?;

@@ -1,12 +1,19 @@
 //! The payments that have come in, and taking one from a token.
+//!
+//! Asks the validators for the payments of one direct request, and reads no log.
 
-use paxpay_client::{Amount, Result, invalid, require};
-use paxpay_common::discreet_debug;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use paxpay_client::{Amount, ErrorKind, Result, invalid, require};
 use paxpay_common::pasted::{armored, holds};
-use paxpay_protocol::{Address, Id, Shape, Token, Voucher};
+use paxpay_common::{PaymentRequest, discreet_debug, unix_time};
+use paxpay_protocol::{Address, Bytes, Id, Search, Shape, StampedEntry, Token, Voucher};
 use paxpay_vault::{Transaction, damaged};
 use serde::Serialize;
 
+use super::promises::lapse_promises;
+use super::scanner::Scanner;
 use crate::wallet::invoices::matching::invoice_named_in;
 use crate::wallet::state::changes::{Source, credit};
 use crate::wallet::state::{Credit, CursorBase, Wallet};
@@ -119,4 +126,78 @@ impl Inbox<'_> {
             ))
         })
     }
+}
+
+/// # Direct payments
+impl Wallet {
+    /// Credits the payments that answer a direct request, and returns them all, also those that were
+    /// credited before. Their amounts are the payers' choice, so compare them with the request's.
+    ///
+    /// It finds none from a payer whose wallet ignores the request's tag, and it
+    /// fails once 32 transfers carry the request's tag. [`Wallet::sync`] finds every payment.
+    pub async fn look_up(&self, request: &PaymentRequest) -> Result<Vec<Incoming>> {
+        let is_own = request.address == self.address();
+        require(is_own, "that request is another wallet's")?;
+        let context = request.direct_context().ok_or_else(|| {
+            invalid("that request is not direct, so only a sync finds its payments")
+        })?;
+        self.network().expect_route().await?;
+        let settings = self.network().settings();
+        match search(self, context, settings.grace()).await? {
+            Found::All(payments) => Ok(payments),
+            // A liar's empty answer or bad share can complete a quorum while an honest one is on its way.
+            Found::Part(_) => {
+                let (Found::All(payments) | Found::Part(payments)) =
+                    search(self, context, settings.patience()).await?;
+                Ok(payments)
+            }
+        }
+    }
+}
+
+/// The payments that one search has credited.
+enum Found {
+    All(Vec<Incoming>),
+    /// Some transfer that it found lacks shares, and some validator has not been heard.
+    Part(Vec<Incoming>),
+}
+
+async fn search(wallet: &Wallet, context: Bytes<32>, grace: Duration) -> Result<Found> {
+    let committee = wallet.network().committee();
+    let found = committee.search(Search::Context(context), grace).await?;
+    committee.expect_quorum(&found)?;
+
+    // Whoever has seen the context can fill its index, and so keep a payment out of it.
+    let is_full = |entries: &&Vec<StampedEntry>| entries.len() == Search::MAX_ENTRIES;
+    if found.values().flatten().filter(is_full).count() > committee.tolerance() {
+        return Err(ErrorKind::Refused.because(format!(
+            "{} transfers or more carry that request's tag, so only a sync finds all its payments",
+            Search::MAX_ENTRIES
+        )));
+    }
+    let id_of = |stamped: &StampedEntry| {
+        stamped
+            .entry
+            .submission
+            .request
+            .body
+            .id(committee.file().id())
+    };
+    let ids: BTreeSet<_> = found.values().flatten().flatten().map(id_of).collect();
+    if ids.is_empty() {
+        return Ok(Found::All(Vec::new()));
+    }
+    let (transfers, has_heard_all) = (ids.len(), found.len() == committee.file().size());
+    let take_in = move |wallet: &Wallet| {
+        Scanner(wallet).take_in_found(&found)?;
+        lapse_promises(wallet.vault(), unix_time())?;
+        Inbox(wallet).paid_in(ids)
+    };
+    let turn = wallet.take_turn().await?;
+    let payments = wallet.offload_in_turn(&turn, take_in).await?;
+    Ok(if has_heard_all || payments.len() >= transfers {
+        Found::All(payments)
+    } else {
+        Found::Part(payments)
+    })
 }

@@ -3,7 +3,6 @@
 
 pub(crate) mod candidates;
 pub(crate) mod copies;
-pub(crate) mod direct;
 pub(crate) mod following;
 pub(crate) mod inbox;
 pub(crate) mod loose_ends;
@@ -20,24 +19,11 @@ use paxpay_common::{PaymentRequest, unix_time};
 use zeroize::Zeroizing;
 
 use crate::wallet::state::{LastScan, Wallet};
-use direct::look_up;
 use following::{Follower, POLL};
 use inbox::{Inbox, Incoming};
-use syncing::{SyncReport, rescan, sync};
 
 /// # Being paid
 impl Wallet {
-    /// Finds payments in the validators' logs, and finishes whatever was under way.
-    pub async fn sync(&self) -> Result<SyncReport> {
-        sync(self).await
-    }
-
-    /// Reads every log again from its start, as a restore does. It keeps all that the wallet knows,
-    /// and adds whatever that lacks. If it is interrupted, [`Wallet::sync`] goes on with it.
-    pub async fn rescan(&self) -> Result<SyncReport> {
-        rescan(self).await
-    }
-
     /// How long ago this wallet folder last synced, to within a minute. None if it never has.
     pub fn since_last_sync(&self) -> Result<Option<Duration>> {
         let last = self.vault().read(|store| store.get(&()))?;
@@ -86,15 +72,6 @@ impl Wallet {
         memo: Option<String>,
     ) -> Result<PaymentRequest> {
         self.request(amount, memo).map(PaymentRequest::made_direct)
-    }
-
-    /// Credits the payments that answer a direct request, and returns them all, also those that were
-    /// credited before. Their amounts are the payers' choice, so compare them with the request's.
-    ///
-    /// It finds none from a payer whose wallet ignores the request's tag, and it
-    /// fails once 32 transfers carry the request's tag. [`Wallet::sync`] finds every payment.
-    pub async fn look_up(&self, request: &PaymentRequest) -> Result<Vec<Incoming>> {
-        look_up(self, request).await
     }
 
     /// Takes the coin in a token or a proof of payment, offline. Also says whether it was new: a

@@ -41,13 +41,22 @@ async fn sync_in_turn(
     Ok((resumed, faults, policy))
 }
 
-pub(crate) async fn sync(wallet: &Wallet) -> Result<SyncReport> {
-    sync_and_report(
-        wallet,
-        wallet.take_turn().await?,
-        wallet.network().settings().grace(),
-    )
-    .await
+/// # Syncing
+impl Wallet {
+    /// Finds payments in the validators' logs, and finishes whatever was under way.
+    pub async fn sync(&self) -> Result<SyncReport> {
+        let turn = self.take_turn().await?;
+        sync_and_report(self, turn, self.network().settings().grace()).await
+    }
+
+    /// Reads every log again from its start, as a restore does. It keeps all that the wallet knows,
+    /// and adds whatever that lacks. If it is interrupted, [`Wallet::sync`] goes on with it.
+    pub async fn rescan(&self) -> Result<SyncReport> {
+        let turn = self.take_turn().await?;
+        self.write(&turn, rewind).await?;
+        // A rescan waits long for every log, as a restore does.
+        sync_and_report(self, turn, self.network().settings().patience()).await
+    }
 }
 
 /// Makes the next scan read every log from its start.
@@ -55,14 +64,6 @@ pub(crate) fn rewind(store: &Transaction) -> Result<()> {
     store.delete::<Cursors>(&())?;
     store.delete::<ReadSince>(&())?;
     store.put(&ReadWhole)
-}
-
-/// Forgets how far the logs have been read, and syncs. It waits long for every log, as a restore
-/// does.
-pub(crate) async fn rescan(wallet: &Wallet) -> Result<SyncReport> {
-    let turn = wallet.take_turn().await?;
-    wallet.write(&turn, rewind).await?;
-    sync_and_report(wallet, turn, wallet.network().settings().patience()).await
 }
 
 /// A liar's empty log can complete a quorum while a slow, honest log is still being read. So while
@@ -102,10 +103,8 @@ async fn sync_and_report(wallet: &Wallet, turn: Turn, grace: Duration) -> Result
 /// The first sync of a restored wallet. It waits long for every log, since an unread one may hold
 /// the last share of a payment.
 pub(crate) async fn sync_restored(wallet: &Wallet) -> Result<()> {
-    let (turn, patience) = (
-        wallet.take_turn().await?,
-        wallet.network().settings().patience(),
-    );
+    let turn = wallet.take_turn().await?;
+    let patience = wallet.network().settings().patience();
     let (_, faults, _) = sync_in_turn(wallet, &turn, patience).await?;
     let Some(fault) = faults.first() else {
         return Ok(());
