@@ -34,6 +34,7 @@ fn as_mint(request: &mut v2::Request) {
         reference: vec![0; 32],
     }));
     (request.policy, request.issuer_signature) = (None, Some(vec![1; 64]));
+    request.relation = None;
     request.blinded_coins.truncate(1);
 }
 
@@ -47,6 +48,7 @@ fn as_registration(request: &mut v2::Request, tier: u32) {
         ..Default::default()
     }));
     (request.policy, request.notes) = (None, Vec::new());
+    request.relation = None;
     request.blinded_coins.truncate(1);
 }
 
@@ -251,8 +253,6 @@ async fn attack_07_a_malformed_request_of_the_newest_relation_gets_the_same_erro
     for (damage, cause) in DAMAGES {
         let mut request = good.clone();
         damage(&mut request);
-        let is_transfer = matches!(request.action, Some(v2::request::Action::Transfer(_)));
-        request.relation = request.relation.filter(|_| is_transfer);
         damaged.push((request, cause));
     }
     for (current_period, tiers, cause) in [

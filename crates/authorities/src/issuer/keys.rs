@@ -85,6 +85,8 @@ pub(super) struct Order {
     pub(super) run: Option<String>,
     /// None for a single mint.
     pub(super) row: Option<MintedRow>,
+    /// Whether the mint may use a key that another mint has used.
+    pub(super) may_repeat: bool,
 }
 
 impl Order {
@@ -224,7 +226,7 @@ impl Issuer {
     }
 
     pub(super) fn expect_fresh_key(&self, store: &Transaction, order: &Order) -> Result<()> {
-        let Some(key) = order.key.as_deref() else {
+        let Some(key) = order.key.as_deref().filter(|_| !order.may_repeat) else {
             return Ok(());
         };
         let Some(run) = self.other_use(store, order, key)? else {

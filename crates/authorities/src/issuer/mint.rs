@@ -146,12 +146,9 @@ impl Issuer {
         entries.try_for_each(|entry| expect_open(entry.into(), "the recipient"))
     }
 
-    fn check(&self, order: &Order, may_repeat: bool) -> Result<()> {
+    fn check(&self, order: &Order) -> Result<()> {
         self.register.read(|store| {
             Self::expect_payable(store, order.payee)?;
-            if may_repeat {
-                return Ok(());
-            }
             self.expect_fresh_key(store, order)
         })
     }
@@ -175,12 +172,13 @@ impl Issuer {
             key: Some(reference.clone()),
             run: None,
             row: None,
+            may_repeat,
         };
         self.prepare().await?;
         let checked = order.clone();
         let draft = self.offload(move |issuer| {
             issuer
-                .check(&checked, may_repeat)
+                .check(&checked)
                 .map_err(|error| error.so(NOTHING_MINTED))?;
             issuer.draft(checked.payee, checked.units, &reference)
         });
@@ -249,6 +247,7 @@ impl Issuer {
                 units: keyed.units,
                 key: payment.key.clone(),
                 run: run.clone(),
+                may_repeat: options.repeats_keys,
                 row: Some(MintedRow {
                     reference: keyed.key.clone(),
                     run: run.clone(),
@@ -269,7 +268,7 @@ impl Issuer {
                     .write(|store| self.note_order(store, draft.id, &order))?;
                 (row.id, row.status, row.earlier) = (Some(draft.id), Some(Status::Confirmed), true);
             } else {
-                if let Err(problem) = self.check(&order, options.repeats_keys) {
+                if let Err(problem) = self.check(&order) {
                     problems.push(problem.at(payment.place(index)));
                 }
                 due.push(DueRow {

@@ -151,14 +151,14 @@ impl Session<'_> {
                     return Ok(self.made(transfer));
                 }
                 Err(error) if error.kind() != ErrorKind::StalePlan => return Err(error),
-                Err(_) if order.shown.is_none() => continue,
                 gave_way => gave_way,
             };
             // If it gave way to another copy's payment with the same key, that one is the answer.
-            return match order.find_earlier(self.wallet).await? {
-                Some(made) => Ok(made),
-                None => gave_way.map(|dropped| self.made(dropped)),
-            };
+            match order.find_earlier(self.wallet).await? {
+                Some(made) => return Ok(made),
+                None if gave_way.is_err() && order.shown.is_none() => {}
+                None => return gave_way.map(|dropped| self.made(dropped)),
+            }
         }
     }
 

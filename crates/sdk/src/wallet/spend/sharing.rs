@@ -84,7 +84,12 @@ impl Wallet {
         let group = session.with_planner(move |planner| Ok(group(planner, own, waiting)));
         if let Some((payments, route)) = group.await.map_err(nothing_paid)? {
             let faults = match session.pay(&Order::together(payments).along(route)).await {
-                Err(error) if error.kind() == ErrorKind::StalePlan => Vec::new(),
+                // The key in conflict may be another caller's. This payment's own is looked up below.
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::StalePlan | ErrorKind::KeyConflict) =>
+                {
+                    Vec::new()
+                }
                 made => made?.faults,
             };
             if let Some(sent) = report_if_paid(self, &payment, faults).await? {

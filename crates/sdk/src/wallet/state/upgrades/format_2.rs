@@ -5,7 +5,6 @@
 //! - A promise has the time since which it has been pending, keeps only the shares of its own
 //!   output, and is found by its note as well as its slot.
 //! - Credits, promises and filed entries have the validators' times.
-//! - The unspent coins have an index.
 //! - The history has lines, which hold the order that `seen_after` gave to credits.
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -14,9 +13,8 @@ use paxpay_common::{Stamps, unix_time, upgrade_sightings};
 use paxpay_protocol::{Bytes, Certificate, Id, Note, Request};
 use paxpay_vault::{Transaction, record};
 
-use crate::wallet::coins::index::CoinIndex;
 use crate::wallet::ledger::history_index::{Line, add_line};
-use crate::wallet::state::records::{Credit, Slot, UNSPENT};
+use crate::wallet::state::records::{Credit, Slot};
 use crate::wallet::state::transfer::{
     Confirmation, DROPPED, Hold, Intent, OPEN, POSTED, State, Transfer, UNPOSTED,
 };
@@ -125,9 +123,6 @@ pub(super) fn unless_damaged<T>(read: Result<T>) -> Result<Option<T>> {
 pub(crate) fn rewrite(store: &Transaction) -> Result<()> {
     for line in unless_damaged(old_lines(store))?.unwrap_or(vec![Line::Unreadable]) {
         add_line(store, line)?;
-    }
-    if let Some(unspent) = unless_damaged(store.all(UNSPENT))? {
-        CoinIndex::create(store, &unspent)?;
     }
     store.rewrite(|old: OldCredit| Credit {
         slot: old.slot,
