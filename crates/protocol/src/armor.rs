@@ -1,9 +1,7 @@
 //! The text form of everything that people copy or save: `paxpay-KIND-VERSION:BASE64`.
 //!
-//! The payload is the network's tag, the object and a checksum. White space and a byte-order mark
-//! are ignored, so the text survives mail programs and editors.
-//!
-//! The short name of a network, which addresses and texts carry.
+//! The payload is a [`NetworkTag`], the encoded object and a checksum. White space and a byte-order
+//! mark are ignored, so the text survives mail programs and editors.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -17,12 +15,13 @@ const CHECKSUM_BYTES: usize = 4;
 
 /// An object with a text form.
 pub trait Armored: BorshSerialize + BorshDeserialize {
-    /// Its name, in errors and, with dashes for spaces, in the text.
+    /// The name of this kind of object. Errors use the name as it is, and the text's prefix uses it
+    /// with dashes for spaces.
     const KIND: &'static str;
-    /// The longest text that is read.
+    /// The longest text that [`Armored::from_text`] accepts, in bytes.
     const MAX_TEXT_BYTES: usize = 64 << 10;
 
-    /// The text form.
+    /// Writes the object as text for the network with this id.
     fn to_text(&self, network: &Id) -> String {
         let payload = Zeroizing::new(encode(&(NetworkTag::of(network), self)));
         let checked = Zeroizing::new([&payload[..], &checksum(&payload)].concat());
@@ -77,7 +76,10 @@ fn checksum(payload: &[u8]) -> [u8; CHECKSUM_BYTES] {
     std::array::from_fn(|i| hash.as_bytes()[i])
 }
 
-/// The start of a network's id. It catches mistakes; signatures cover the whole id.
+/// The first four bytes of a network's id, which addresses and texts carry.
+///
+/// The tag only catches the mistake of using an object on the wrong network. Security rests on
+/// signatures, which cover the whole id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
 pub struct NetworkTag(pub(crate) [u8; 4]);
 
@@ -87,6 +89,7 @@ impl NetworkTag {
         Self(std::array::from_fn(|i| network.0[i]))
     }
 
+    /// Fails with [`Error::WrongNetwork`] unless this is the tag of `network`.
     pub(crate) fn expect(self, network: &Id, what: &'static str) -> Result<(), Error> {
         if self == Self::of(network) {
             Ok(())

@@ -15,7 +15,7 @@ use crate::{Error, Field};
     reason = "writing to memory fails only for a list of 2^32 items"
 )]
 pub fn encode(value: &(impl BorshSerialize + ?Sized)) -> Vec<u8> {
-    // Sized first, so that growing the buffer leaves no copy of a secret behind.
+    // The buffer is sized first, because growing it could leave a copy of a secret in freed memory.
     let mut bytes = Vec::with_capacity(borsh::object_length(value).unwrap_or(0));
     value
         .serialize(&mut bytes)
@@ -28,7 +28,8 @@ pub fn decode<T: BorshDeserialize>(bytes: &[u8], what: &'static str) -> Result<T
     borsh::from_slice(bytes).map_err(|cause| Error::invalid(what, cause))
 }
 
-/// BLAKE3 of the value's encoding, under a context of its own for each purpose.
+/// Hashes the value's encoding with BLAKE3. Each `purpose` has its own context, so a hash made for
+/// one purpose is never valid for another.
 pub fn digest(purpose: &str, value: &impl BorshSerialize) -> Bytes<32> {
     Bytes(blake3::derive_key(
         &format!("paxpay 1 {purpose}"),
@@ -44,7 +45,7 @@ pub struct Bytes<const N: usize>(pub [u8; N]);
 pub type Id = Bytes<32>;
 
 impl<const N: usize> Bytes<N> {
-    /// Checks the length; `what` names the field in the error.
+    /// Copies a slice of exactly `N` bytes. `what` names the field in the error.
     pub fn from_slice(bytes: &[u8], what: &'static str) -> Result<Self, Error> {
         bytes
             .try_into()
@@ -54,7 +55,7 @@ impl<const N: usize> Bytes<N> {
 }
 
 impl Bytes<32> {
-    /// The little-endian integer, as a field element.
+    /// Reads the bytes as a little-endian integer, which always fits in a field element.
     pub fn to_field(self) -> Field {
         Field::from_le_bytes_mod_order(&self.0)
     }
@@ -103,13 +104,14 @@ impl<'de, const N: usize> Deserialize<'de> for Bytes<N> {
 pub struct Element(pub Field);
 
 impl Element {
-    /// The encoding.
+    /// Encodes the element as 48 little-endian bytes.
     pub fn to_bytes(self) -> [u8; 48] {
         let limbs = self.0.into_bigint().0.map(u64::to_le_bytes);
         std::array::from_fn(|i| limbs[i / 8][i % 8])
     }
 
-    /// Decodes strictly; `what` names the field in the error.
+    /// Decodes 48 bytes, and refuses a number that is not below the modulus. `what` names the field
+    /// in the error.
     pub fn from_slice(bytes: &[u8], what: &'static str) -> Result<Self, Error> {
         let bytes = Bytes::<48>::from_slice(bytes, what)?.0;
         let limbs = std::array::from_fn(|i| u64::from_le_bytes(bytes.as_chunks().0[i]));
@@ -148,6 +150,7 @@ impl Secret {
         Self(rng.r#gen())
     }
 
+    /// An endless stream of pseudorandom bytes, which the secret, `purpose` and `input` determine.
     pub(crate) fn stream(
         &self,
         purpose: &str,
@@ -159,7 +162,7 @@ impl Secret {
             .finalize_xof()
     }
 
-    /// An independent secret for each purpose and input.
+    /// Derives another secret, which is independent for each purpose and input.
     #[must_use]
     pub fn derive(&self, purpose: &str, input: &impl BorshSerialize) -> Self {
         let mut derived = Self([0; 32]);
@@ -167,12 +170,15 @@ impl Secret {
         derived
     }
 
-    /// A keyed hash, safe to publish.
+    /// Hashes `input` with this secret as the key. The result is safe to publish, unless
+    /// [`Secret::derive`] is also called with the same purpose and input, which gives the same
+    /// bytes.
     pub fn tag(&self, purpose: &str, input: &impl BorshSerialize) -> Bytes<32> {
         Bytes(self.derive(purpose, input).0)
     }
 
-    /// A uniform field element for each purpose and input.
+    /// Derives a uniformly distributed field element, which is independent for each purpose and
+    /// input.
     pub fn derive_field<F: PrimeField>(&self, purpose: &str, input: &impl BorshSerialize) -> F {
         let mut wide = Zeroizing::new([0; 64]);
         Zeroizing::new(self.stream(purpose, input)).fill(&mut *wide);

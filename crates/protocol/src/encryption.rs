@@ -15,10 +15,11 @@ type Kdf = hpke::kdf::HkdfSha256;
 type Cipher = hpke::aead::ChaCha20Poly1305;
 
 const NONCE_BYTES: usize = 24;
-/// What [`seal`] adds to its plaintext.
+/// How many bytes [`seal`] adds to its plaintext: the nonce and the authentication tag.
 pub(crate) const SEAL_OVERHEAD: usize = NONCE_BYTES + 16;
 
-/// The value's encoding, with zeros up to `length`.
+/// Encodes `value`, and pads it with zeros to `length`, so that a ciphertext's length reveals
+/// nothing.
 pub(crate) fn pad(
     value: &impl BorshSerialize,
     length: usize,
@@ -33,13 +34,16 @@ pub(crate) fn pad(
     Ok(padded)
 }
 
+/// Undoes [`pad`]. Returns `None` unless the value decodes and only zeros follow it.
 pub(crate) fn unpad<T: BorshDeserialize>(mut padded: &[u8]) -> Option<T> {
     T::deserialize(&mut padded)
         .ok()
         .filter(|_| padded.iter().all(|byte| *byte == 0))
 }
 
-/// XChaCha20-Poly1305, with the nonce first. `nonce` is cut to length, and must never repeat.
+/// Encrypts with XChaCha20-Poly1305, and returns the nonce followed by the ciphertext. `context` is
+/// authenticated but not included. Only the first 24 bytes of `nonce` are used, and they must never
+/// repeat under one key.
 #[expect(clippy::expect_used, reason = "encryption fails only above 256 GiB")]
 pub fn seal(key: &Secret, nonce: &Bytes<32>, context: &[u8], plaintext: &[u8]) -> Vec<u8> {
     let nonce: [u8; NONCE_BYTES] = std::array::from_fn(|i| nonce.0[i]);
@@ -98,7 +102,8 @@ fn hpke_info(purpose: &str, network: &Id) -> Vec<u8> {
     encode(&("paxpay 1", purpose, network))
 }
 
-/// HPKE in base mode. A `seed` must never serve two plaintexts.
+/// Encrypts to the X25519 key `to`, with HPKE in base mode. The ephemeral key is derived from
+/// `seed`, so one seed must never be used for two different plaintexts.
 pub fn encrypt(
     to: &Bytes<32>,
     purpose: &str,
@@ -133,7 +138,7 @@ pub fn check_note_key(key: &Bytes<32>) -> Result<(), Error> {
 pub struct NoteKey(<Kem as hpke::Kem>::PrivateKey);
 
 impl NoteKey {
-    /// The key that a secret stands for.
+    /// Derives the note key from `secret`.
     pub fn from_secret(secret: &Secret) -> Self {
         Self(Kem::derive_keypair(&secret.derive("note key", &()).0).0)
     }

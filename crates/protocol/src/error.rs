@@ -1,32 +1,31 @@
-//! What can be wrong with an object.
-//!
-//! Why a validator says no.
+//! The two kinds of failure: an [`Error`] says what is wrong with an object, and a [`Refusal`] says
+//! why a validator did not accept a request or a policy.
 
 use crate::Id;
 /// Why an object was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// It is not well formed, or not properly signed.
+    /// The object is not well formed, or not properly signed.
     #[error("invalid {what}: {cause}")]
     Invalid {
         /// The kind of object.
         what: &'static str,
-        /// What is wrong with it.
+        /// What is wrong with the object.
         cause: String,
     },
     /// The text form of this kind of object fails its checksum.
     #[error("invalid {0}: it is damaged or cut short")]
     Damaged(&'static str),
-    /// It was made for another network.
+    /// The object, whose kind this names, was made for another network.
     #[error("this {0} belongs to another network")]
     WrongNetwork(&'static str),
-    /// It has a format version that this release does not know.
+    /// The object has a format version that this release does not know.
     #[error("this {what} has format version {version}, which needs a newer release of PaxPay")]
     UnknownVersion {
         /// The kind of object.
         what: &'static str,
-        /// Its version.
+        /// The version that the object states.
         version: u32,
     },
 }
@@ -50,7 +49,8 @@ impl Error {
     }
 }
 
-/// A validator's reason for not accepting a request or a policy. It has stored nothing.
+/// A validator's reason for not accepting a request or a policy. A validator that refuses has
+/// stored nothing.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
@@ -69,21 +69,22 @@ pub enum Refusal {
         /// The request that holds the lock.
         holder: Id,
     },
-    /// The validator holds another policy, of the same epoch or a later one, and no lock of the
-    /// request.
+    /// The validator holds another policy than the request names, of the same epoch or a later one.
+    /// It holds no lock for the request.
     #[error("the policy has been replaced; this validator holds epoch {epoch}")]
     PolicyReplaced {
-        /// The validator's epoch.
+        /// The epoch of the validator's policy.
         epoch: u64,
     },
-    /// It relies on a key or a circuit that has been replaced, which only a certificate makes up
-    /// for.
+    /// The request relies on a key or a circuit that has been replaced. Only a certificate can make
+    /// the validator accept it.
     #[error("{0}")]
     Superseded(String),
-    /// The request names a later policy than the validator holds. Anyone may hand it over.
+    /// The request names a later policy than the validator holds. Anyone may send the validator
+    /// that policy.
     #[error("this validator is behind, at policy epoch {epoch}")]
     Behind {
-        /// The validator's epoch.
+        /// The epoch of the validator's policy.
         epoch: u64,
     },
     /// The validator's committee has handed over. Its network file names the next one.

@@ -15,7 +15,7 @@ macro_rules! element_type {
         pub struct $name(Element);
 
         impl $name {
-            /// Gives a field element this meaning.
+            /// Wraps a bare field element, without any check.
             pub fn from_field(value: Field) -> Self {
                 Self(Element(value))
             }
@@ -25,12 +25,13 @@ macro_rules! element_type {
                 self.0.0
             }
 
-            /// Decodes strictly; `what` names the field in the error.
+            /// Decodes 48 bytes, and refuses a number that is not below the modulus. `what` names
+            /// the field in the error.
             pub fn from_slice(bytes: &[u8], what: &'static str) -> Result<Self, Error> {
                 Element::from_slice(bytes, what).map(Self)
             }
 
-            /// The encoding.
+            /// Encodes the value as 48 little-endian bytes.
             pub fn to_bytes(self) -> [u8; 48] {
                 self.0.to_bytes()
             }

@@ -1,4 +1,4 @@
-//! Version numbers for encodings that had none at first.
+//! Version numbers for encodings whose version 1 has no version field.
 //!
 //! Each such encoding contains an enum, whose first byte is a small number. Version 1 keeps exactly
 //! those bytes, so ids and stored data stay as they are. A later version puts one more byte in
@@ -19,7 +19,7 @@ const MARK: u8 = 0x80;
 pub struct Version(u8);
 
 impl Version {
-    /// The version of everything in the first release.
+    /// Relation 1, and version 1 of an encoding, which is written without a version byte.
     pub const FIRST: Self = Self(1);
     /// The relation with periods, the sweep and the deeper list.
     pub const SECOND: Self = Self(2);
@@ -30,7 +30,7 @@ impl Version {
     /// Every relation of this release, the oldest first.
     pub const RELATIONS: [Self; 3] = [Self::FIRST, Self::SECOND, Self::THIRD];
 
-    /// Checks the range.
+    /// The version with this number. Fails unless the number is from 1 to 127.
     pub fn new(number: u32) -> Result<Self, Error> {
         match u8::try_from(number) {
             Ok(number @ 1..MARK) => Ok(Self(number)),
@@ -43,7 +43,8 @@ impl Version {
         self.0 as u32
     }
 
-    /// Writes the version and then `value`, which must be an enum or an `Option`.
+    /// Writes the version, unless it is 1, and then `value`. The encoding of `value` must begin
+    /// with a byte below 128, as that of an enum or an `Option` does.
     pub(crate) fn write_before(
         self,
         value: &impl BorshSerialize,
@@ -74,8 +75,8 @@ impl Version {
     }
 }
 
-/// Writes `value`, which must be an enum or an `Option`. An `addition` makes that version 2, and
-/// follows it.
+/// Writes `value` alone as version 1, or followed by `addition` as version 2. As for
+/// [`Version::write_before`], the encoding of `value` must begin with a byte below 128.
 pub(crate) fn write_with(
     value: &impl BorshSerialize,
     addition: Option<impl BorshSerialize>,

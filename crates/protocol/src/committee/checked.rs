@@ -16,12 +16,14 @@ use crate::{Bytes, Error, Id};
 
 /// The most decimals of an asset.
 pub const MAX_DECIMALS: u8 = 12;
-/// The depth of the list's tree under relation 1, unless the founder chooses another.
+/// The depth of the Merkle tree over the regulator's list under relation 1, unless the network's
+/// founder chooses another.
 pub const DEFAULT_LIST_DEPTH: u8 = 16;
-/// The deepest tree.
+/// The greatest depth that a founder may choose for the list's tree under relation 1.
 pub(crate) const MAX_LIST_DEPTH: u8 = 20;
 
-/// Checks what a founder chooses, which reading the network file checks again.
+/// Checks the parameters that a network's founder chooses, so that a bad one is refused early.
+/// Reading a network file makes the same checks.
 pub fn check_parameters(
     validators: usize,
     asset: &str,
@@ -56,8 +58,9 @@ pub fn check_parameters(
 impl CircuitKeys {
     /// The relation that requests name when these keys prove them.
     ///
-    /// Mints and registrations always name relation 1, and claims relation 2. Repeating one is safe only
-    /// because it gets the same id, and the id covers the relation.
+    /// Mints and registrations always name relation 1, and claims always name relation 2. Repeating
+    /// such a request is safe only because the repeat gets the same id, and the id covers the
+    /// relation.
     pub fn named_relation(&self) -> u32 {
         let is_known = self.relation <= Version::NEWEST.number();
         match self.name.as_str() {
@@ -67,7 +70,8 @@ impl CircuitKeys {
         }
     }
 
-    /// The relation whose circuit they are for.
+    /// The relation whose circuit these keys prove. Mint and registration circuits count as
+    /// relation 1's, whichever known relation their keys were made with.
     fn proved_relation(&self) -> u32 {
         if is_shared(&self.name) {
             self.named_relation()
@@ -77,7 +81,8 @@ impl CircuitKeys {
     }
 }
 
-/// Whether the circuit is the same under every relation.
+/// Whether the circuit with this name is the same under every relation, as those for mints and
+/// registrations are.
 pub fn is_shared(circuit: &str) -> bool {
     [Circuit::Mint.name(), Circuit::Register.name()].contains(&circuit)
 }
@@ -92,9 +97,9 @@ pub struct CheckedNetwork {
     id: Id,
     file: NetworkFile,
     text: String,
-    /// Never empty.
+    /// Every era, oldest first. There is always at least one.
     eras: Vec<Era>,
-    /// By seat.
+    /// The validators of all eras, indexed by seat.
     members: Vec<Member>,
     committee: PublicKey,
     list_depth: u8,
@@ -117,9 +122,11 @@ impl CheckedNetwork {
         network.expect_agreed().map(|()| network)
     }
 
-    /// Checks a file whose latest committee the one before need not have agreed to yet. Anyone can make
-    /// such a file, so it is only for that new committee's own validators, and for asking them how far
-    /// they have read.
+    /// Checks a file like [`CheckedNetwork::new`], but accepts a latest committee that the previous
+    /// committee has not yet agreed to.
+    ///
+    /// Anyone can make such a file. Use it only to run the new committee's own validators, and to
+    /// ask them how far they have read the old logs.
     pub fn proposed(file: NetworkFile) -> Result<Self, Error> {
         let NetworkFile {
             genesis, config, ..
@@ -168,7 +175,7 @@ impl CheckedNetwork {
         self.is_agreed
     }
 
-    /// Refuses a file that is only proposed.
+    /// Fails if the previous committee has not yet agreed to the latest one.
     pub fn expect_agreed(&self) -> Result<(), Error> {
         if self.is_agreed {
             return Ok(());
@@ -176,14 +183,16 @@ impl CheckedNetwork {
         Err(lack_of_agreement(self.era().number() - 1))
     }
 
-    /// Serves one more relation than this release has built in, here and in later versions.
+    /// Adds a relation to the built-in ones. Later versions of the file that
+    /// [`CheckedNetwork::successor`] reads keep the added relation.
     pub fn with_relation(mut self, relation: &'static dyn Relation) -> Result<Self, Error> {
         self.relations.register(relation)?;
         Ok(self)
     }
 
-    /// Reads a later version of this network's file. `None` means this very version, or an earlier
-    /// one. Any agreed file of a committee is later than a proposed one.
+    /// Reads and checks a later version of this network's file. Returns `None` if `text` is the
+    /// same version or an earlier one. For one committee, any agreed file counts as later than a
+    /// proposed file.
     pub fn successor(&self, text: &str) -> Result<Option<Self>, Error> {
         let file = NetworkFile::parse(text)?;
         if file.genesis != self.file.genesis {
@@ -203,8 +212,8 @@ impl CheckedNetwork {
             WHAT,
             "it names another committee for an era",
         )?;
-        // The old committee may have changed its file after the new one had signed. The succession wins,
-        // since the validators have handed over to it.
+        // The old committee may have changed its file after the new one had signed. The succession
+        // wins, since the validators have handed over to it.
         if theirs.len() == ours.len() && self.is_agreed {
             file.config.check_follows(self.config())?;
         }
@@ -215,7 +224,8 @@ impl CheckedNetwork {
         }))
     }
 
-    /// Orders the files of one network as [`CheckedNetwork::successor`] does.
+    /// A sort key that orders the files of one network as [`CheckedNetwork::successor`] does: by
+    /// era, then agreed after proposed, then by version.
     pub fn rank(&self) -> (u32, bool, u64) {
         (self.era().number(), self.is_agreed, self.config().version)
     }
@@ -230,22 +240,22 @@ impl CheckedNetwork {
         &self.text
     }
 
-    /// The hash of the genesis.
+    /// The network's id, which is the hash of its genesis.
     pub fn id(&self) -> &Id {
         &self.id
     }
 
-    /// The part that never changes.
+    /// The part of the network file that never changes.
     pub fn genesis(&self) -> &Genesis {
         &self.file.genesis
     }
 
-    /// The part that can.
+    /// The part of the network file that a quorum of validators can change.
     pub fn config(&self) -> &Config {
         &self.file.config
     }
 
-    /// Whether transfers carry a compliance coin.
+    /// Whether the network has a regulator, so that each transfer carries a compliance coin.
     pub fn is_regulated(&self) -> bool {
         self.genesis().regulator_key.is_some()
     }
@@ -260,18 +270,19 @@ impl CheckedNetwork {
         self.era().quorum()
     }
 
-    /// Verifies coins.
+    /// The committee's public key, which verifies the signatures on coins in every era.
     pub fn committee(&self) -> &PublicKey {
         &self.committee
     }
 
-    /// Verifies one validator's shares. Decoded on demand, since only a bad share calls for it.
+    /// The key that verifies the signature shares of the validator with this seat. The key is
+    /// decoded on demand, because it is needed only to find out who sent a bad share.
     pub fn share_key(&self, validator: u16) -> Option<PublicKey> {
         PublicKey::from_bytes(&self.members.get(usize::from(validator))?.share_key.0).ok()
     }
 
-    /// Checks that any quorum of share keys, and no fewer, interpolates to the committee's key. It
-    /// takes two pairings for each validator, so reading the file leaves it out.
+    /// Checks that any quorum of share keys, and no fewer, interpolates to the committee's key.
+    /// Reading the file skips this check, because it takes two pairings for each validator.
     pub fn check_share_keys(&self) -> Result<(), Error> {
         let shares = self
             .file
@@ -284,7 +295,8 @@ impl CheckedNetwork {
         checked.map_err(|cause| Error::invalid(WHAT, cause))
     }
 
-    /// Whether `receipt` is that validator's for `id`.
+    /// Whether `receipt` is the signature on the request `id` by the validator whose seat is
+    /// `validator`.
     pub fn is_receipt(&self, validator: u16, id: &Id, receipt: &Bytes<64>) -> bool {
         self.has_signed(validator, Purpose::Receipt, id, receipt)
     }
@@ -333,8 +345,8 @@ impl CheckedNetwork {
         self.relations.get(version)
     }
 
-    /// The relations that this release knows and that have keys in use for a circuit, the newest
-    /// first. It is an error if there are none.
+    /// The known relations for which the network has unretired keys of the named circuit, newest
+    /// first. Fails if there are none.
     pub fn relations_for(&self, circuit: &str) -> Result<Vec<&'static dyn Relation>, Error> {
         let known = self.relations.newest_first();
         let with_keys: Vec<_> = known
@@ -346,7 +358,8 @@ impl CheckedNetwork {
         Ok(with_keys)
     }
 
-    /// Whether there are keys in use for the relation's standard transfer.
+    /// Whether the network can prove transfers under `relation`, judged by whether it has unretired
+    /// keys for that relation's standard transfer.
     pub fn is_live(&self, relation: Version) -> bool {
         self.current_keys(relation, Circuit::Transfer(Shape::Standard).name())
             .is_ok()
@@ -365,6 +378,8 @@ impl CheckedNetwork {
         circuits.filter(move |keys| keys.name == circuit && !keys.retired)
     }
 
+    /// The error for a circuit without usable keys. If the network has keys of some other relation,
+    /// the error names that relation as an unknown version.
     fn lack_of_keys(&self, circuit: &str) -> Error {
         match self.keys_in_use(circuit).max_by_key(|keys| keys.version) {
             Some(keys) => Error::UnknownVersion {
@@ -426,14 +441,15 @@ impl CheckedNetwork {
     }
 }
 
-/// The eras. A validator is named by its seat, as [`Era`] explains.
+/// Looking up eras and their validators. These methods name a validator by its seat, as [`Era`]
+/// explains.
 impl CheckedNetwork {
-    /// The file, as the start of its next version.
+    /// The underlying file, from which a caller can build the next version.
     pub fn unchecked(&self) -> &NetworkFile {
         &self.file
     }
 
-    /// Every era, the first one first.
+    /// Every era, oldest first.
     pub fn eras(&self) -> &[Era] {
         &self.eras
     }
@@ -449,18 +465,19 @@ impl CheckedNetwork {
         self.eras.get(passed).copied()
     }
 
-    /// The era before this one.
+    /// The era before `era`, or `None` for the founding committee.
     pub fn era_before(&self, era: Era) -> Option<Era> {
         self.era_of(era.seats().start.checked_sub(1)?)
     }
 
-    /// The latest era of which a quorum is among the keys.
+    /// The latest era in which a quorum of members has an entry in `by_seat`.
     pub fn era_with_quorum_in<T>(&self, by_seat: &BTreeMap<u16, T>) -> Option<Era> {
         let has_quorum = |era: &Era| era.count_in(by_seat) >= era.quorum();
         self.eras.iter().copied().rfind(has_quorum)
     }
 
-    /// Whether the keys hold more members of some era than may be faulty.
+    /// Whether `by_seat` has entries for more members of some era than may be faulty, so that at
+    /// least one entry comes from an honest validator.
     pub fn has_honest_member_in<T>(&self, by_seat: &BTreeMap<u16, T>) -> bool {
         self.eras
             .iter()
@@ -472,7 +489,7 @@ impl CheckedNetwork {
         &self.members
     }
 
-    /// The seat of the validator whose key this is.
+    /// The seat of the validator that holds `key`, or `None` if the file lists no such validator.
     pub fn seat_of(&self, key: &ValidatorKey) -> Result<Option<u16>, Error> {
         let own = Member {
             receipt_key: key.signer().public(),
@@ -482,7 +499,7 @@ impl CheckedNetwork {
         Ok(found.map(|(seat, _)| seat))
     }
 
-    /// A validator's `host:port`, and its TLS pins.
+    /// The `host:port` and the TLS pins of the validator with this seat, in any era.
     pub fn route(&self, seat: u16) -> Option<(&str, &[Bytes<32>])> {
         let era = self.era_of(seat)?;
         let (endpoints, pins) = match self.file.successions.get(era.number() as usize - 1) {

@@ -1,4 +1,5 @@
-//! What the changing part of a network file must satisfy, alone and after an earlier version.
+//! Checks on a [`Config`], the changing part of a network file: that it is consistent in itself,
+//! and that it may follow an earlier version.
 
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
@@ -17,7 +18,7 @@ pub fn is_loopback(endpoint: &str) -> bool {
         || endpoint.starts_with("localhost:")
 }
 
-/// Refuses what is not `host:port`.
+/// Checks that `endpoint` has the form `host:port`.
 pub fn check_endpoint(endpoint: &str) -> Result<(), Error> {
     let is_name = |host: &str| {
         (1..=253).contains(&host.len())
@@ -35,7 +36,7 @@ pub fn check_endpoint(endpoint: &str) -> Result<(), Error> {
     )
 }
 
-/// Checks the way to each member of one committee.
+/// Checks the endpoint and the TLS pins of each member of one committee.
 pub(super) fn check_routes(
     era: Era,
     endpoints: &[String],
@@ -70,7 +71,7 @@ pub(super) fn check_routes(
 }
 
 impl Config {
-    /// A new network's, with the authorities of its genesis.
+    /// The first configuration of a new network, with the issuer and regulator keys of its genesis.
     pub fn first(
         genesis: &Genesis,
         endpoints: Vec<String>,
@@ -89,7 +90,7 @@ impl Config {
         }
     }
 
-    /// Checks that it is consistent, and fits `genesis` and the committee of `era`.
+    /// Checks that the configuration is consistent, and fits `genesis` and the committee of `era`.
     pub(super) fn check_in(&self, era: Era, genesis: &Genesis) -> Result<(), Error> {
         check_routes(era, &self.endpoints, &self.tls_pins, genesis)?;
         let has_authorities = !self.issuers.is_empty()
@@ -128,7 +129,8 @@ impl Config {
         )
     }
 
-    /// Checks that it is later than `earlier`, and keeps all that it takes to check the past.
+    /// Checks that this configuration has a higher version than `earlier`, and keeps every issuer,
+    /// regulator and circuit key of `earlier`. Past requests can be verified only with those keys.
     pub fn check_follows(&self, earlier: &Self) -> Result<(), Error> {
         Error::unless(
             self.version > earlier.version,

@@ -1,6 +1,5 @@
-//! One committee's time, and the record of how it followed the one before.
-//!
-//! A member of a committee, and how many of them it takes to decide.
+//! Committees and their eras: who the members are, how they are numbered, how many make a quorum,
+//! and the record of how one committee followed another.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -14,10 +13,11 @@ use crate::{Bytes, Id};
 /// The most committees that one network can have had.
 pub const MAX_ERAS: usize = 256;
 
-/// Which validators make one committee.
+/// One committee's time in office, with the range of seats that its members hold.
 ///
-/// A validator's **seat** is its number, counted from 0 through all eras. Its **place** is its number
-/// within its own committee, which is what its share of the key goes by.
+/// A validator's **seat** is its number, counted from 0 through all eras. Its **place** is its
+/// number within its own committee, also from 0, and determines which share of the committee's key
+/// it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Era {
     number: u32,
@@ -26,7 +26,7 @@ pub struct Era {
 }
 
 impl Era {
-    /// The founding committee's.
+    /// The era of a founding committee with `size` members.
     pub(super) fn first(size: usize) -> Self {
         Self {
             number: 1,
@@ -45,27 +45,27 @@ impl Era {
         }
     }
 
-    /// Its number, counted from 1.
+    /// The era's number, counted from 1.
     pub fn number(self) -> u32 {
         self.number
     }
 
-    /// How many members it has.
+    /// How many members the era's committee has.
     pub fn size(self) -> usize {
         self.size.into()
     }
 
-    /// How many of them make a request final.
+    /// How many members must sign a request to make it final.
     pub fn quorum(self) -> usize {
         quorum_of(self.size())
     }
 
-    /// How many of them may be faulty.
+    /// How many members may be faulty.
     pub fn tolerance(self) -> usize {
         self.size() - self.quorum()
     }
 
-    /// Its members' seats.
+    /// The seats of the era's members.
     pub fn seats(self) -> Range<u16> {
         self.first_seat..self.first_seat.saturating_add(self.size)
     }
@@ -76,28 +76,30 @@ impl Era {
         is_member.then(|| usize::from(seat - self.first_seat))
     }
 
-    /// How many of its members are among the keys.
+    /// How many of the era's members have an entry in `by_seat`.
     pub fn count_in<T>(self, by_seat: &BTreeMap<u16, T>) -> usize {
         by_seat.range(self.seats()).count()
     }
 }
 
-/// A committee that has followed another.
+/// The network file's record of one change of committee.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Succession {
     /// The hash of the resharing's transcript.
     pub(super) resharing: Id,
-    /// By place in the committee before. They cover the era's number, the resharing and the members.
+    /// The previous committee's signatures, indexed by place. They cover the new era's number, the
+    /// resharing and the new members.
     pub(super) signatures: Vec<Bytes<64>>,
-    /// Where the committee before is reached. The latest committee signs these two, so a former
-    /// member can still move after the succession has been agreed.
+    /// The previous committee's endpoints. The latest committee signs these and `former_tls_pins`,
+    /// and `signatures` does not cover them. So a former member can still move after the succession
+    /// has been agreed.
     pub(super) former_endpoints: Vec<String>,
     pub(super) former_tls_pins: Vec<Vec<Bytes<32>>>,
     pub(super) validators: Vec<Member>,
 }
 
-/// The largest committee.
+/// The most validators that one committee can have.
 pub const MAX_VALIDATORS: usize = 100;
 
 /// The size of a quorum among `validators`, of whom under a third may be faulty.
@@ -109,8 +111,8 @@ pub fn quorum_of(validators: usize) -> usize {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
 #[serde(deny_unknown_fields)]
 pub struct Member {
-    /// Verifies its receipts.
+    /// The Ed25519 key that verifies the validator's receipts and its other signed statements.
     pub receipt_key: Bytes<32>,
-    /// Verifies its signature shares.
+    /// The key that verifies the validator's shares of the signatures on coins.
     pub share_key: Bytes<{ PublicKey::BYTES }>,
 }

@@ -11,7 +11,7 @@ use crate::{Bytes, Error, Id, digest};
 
 pub(super) const WHAT: &str = "network file";
 const FORMAT: u32 = 1;
-/// That of a network file with more than one era. One with a single era stays in the first format.
+/// The format of a network file with more than one era. A file with a single era stays in format 1.
 pub(super) const FORMAT_WITH_ERAS: u32 = 2;
 
 /// Where a network's first keys came from.
@@ -19,7 +19,7 @@ pub(super) const FORMAT_WITH_ERAS: u32 = 2;
 #[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
 #[non_exhaustive]
 pub enum Origin {
-    /// One party made them all, and could create money that nobody can see.
+    /// One party made all the keys, and so could create money that nobody can see.
     Dealer,
     /// The validators made the committee's key jointly, and the circuits' keys in a ceremony.
     Ceremony {
@@ -30,17 +30,17 @@ pub enum Origin {
     },
 }
 
-/// The part that never changes. Its hash is the network's id.
+/// The part of a network file that never changes. Its hash is the network's id.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
 #[serde(deny_unknown_fields)]
 pub struct Genesis {
     /// The asset's code, such as `EUR`.
     pub asset: String,
-    /// Minor units per unit, as a power of ten.
+    /// The asset's number of decimal places: one unit is `10^decimals` minor units.
     pub decimals: u8,
     /// Whether the committee's secrets are public, as in tests.
     pub insecure: bool,
-    /// Verifies coins.
+    /// The committee's public key, which verifies the signatures on coins in every era.
     pub committee_key: Bytes<{ PublicKey::BYTES }>,
     /// The first regulator key. A network is regulated exactly if it has one.
     pub regulator_key: Option<Bytes<32>>,
@@ -59,25 +59,28 @@ impl Genesis {
     }
 }
 
-/// One version of one circuit.
+/// The network file's record of the Groth16 keys for one version of one circuit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CircuitKeys {
-    /// As [`Circuit::name`](crate::request::Circuit::name) gives it.
+    /// The circuit's name, as [`Circuit::name`](crate::Circuit::name) gives it, or the name of an
+    /// audit circuit.
     pub name: String,
-    /// Counts the setups for this name, from 1. A request says which it was proved with.
+    /// Numbers the sets of keys that have this name, from 1. A request states the version that it
+    /// was proved with.
     pub version: u32,
     /// The number of the relation that the keys were made for.
     pub relation: u32,
-    /// Whether it serves only to check what is already final.
+    /// Whether the keys are retired, and so serve only to check requests that are already final.
     pub retired: bool,
-    /// The depth of the list's tree under relation 1. Relation 2's tree has one depth.
+    /// The depth of the list's tree under relation 1. The tree of later relations has a fixed
+    /// depth.
     pub list_depth: u8,
     /// BLAKE3 of the proving key's file.
     pub proving_key_hash: Bytes<32>,
-    /// The length of that file.
+    /// The length of the proving key's file.
     pub proving_key_bytes: u64,
-    /// The whole verifying key, so that the file alone can check any proof.
+    /// The whole verifying key, so that the network file alone can check any proof.
     #[serde(with = "hex")]
     pub verifying_key: Vec<u8>,
 }
@@ -103,6 +106,7 @@ impl CircuitKeys {
     }
 }
 
+/// The contents of a circuits file, which lists new keys for a network file to take in.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct CircuitList {
@@ -132,8 +136,8 @@ fn parse_up_to<T: serde::de::DeserializeOwned>(
         what,
         "it is over 1 MiB",
     )?;
-    // The message alone: the full error quotes a line, and this might be a key file given by
-    // mistake.
+    // Only the error's message is kept. The full error quotes a line of the text, which would leak
+    // a secret if a key file had been given by mistake.
     let invalid = |error: toml::de::Error| {
         let before = error
             .span()
@@ -154,20 +158,20 @@ fn parse_up_to<T: serde::de::DeserializeOwned>(
     }
 }
 
-/// The part that a quorum of validators can change.
+/// The part of a network file that a quorum of validators can change.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
-    /// Rises with each change.
+    /// The version of the network file, which rises with each change.
     pub version: u64,
     /// The `host:port` of each member of the latest committee.
     pub endpoints: Vec<String>,
-    /// For each validator, the SHA-256 of each TLS public key that it may present. With none,
-    /// which only a loopback endpoint may have, it is reached without TLS.
+    /// For each validator, the SHA-256 of each TLS public key that it may present. A validator
+    /// without pins is reached without TLS, which is allowed only on a loopback endpoint.
     pub tls_pins: Vec<Vec<Bytes<32>>>,
-    /// The current key, then the former ones.
+    /// The regulator's current key, then the former ones. The list is empty on a plain network.
     pub regulator_keys: Vec<Bytes<32>>,
-    /// The current keys, then the former ones.
+    /// The issuer's current keys, then the former ones.
     pub issuers: Vec<IssuerKeys>,
     /// Every circuit that is or was in use.
     pub circuits: Vec<CircuitKeys>,
@@ -178,18 +182,18 @@ pub struct Config {
 #[serde(deny_unknown_fields)]
 pub struct NetworkFile {
     pub(super) format: u32,
-    /// By place in the latest committee.
+    /// The latest committee's signatures, indexed by place. A member that has not signed has zeros.
     pub(super) signatures: Vec<Bytes<64>>,
-    /// The part that never changes.
+    /// The part of the file that never changes.
     pub genesis: Genesis,
-    /// The part that can.
+    /// The part of the file that a quorum of validators can change.
     pub config: Config,
     /// The committees after the first, in their order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) successions: Vec<Succession>,
 }
 
-/// The changing part of a file, and the hash of each succession.
+/// What the latest committee signs: the file's [`Config`], and the hash of each succession.
 #[derive(PartialEq)]
 struct SignedPart<'a>(&'a Config, Vec<Id>);
 
@@ -203,10 +207,11 @@ impl BorshSerialize for SignedPart<'_> {
 }
 
 impl NetworkFile {
-    /// The longest text that is read.
+    /// The longest network file that is accepted, in bytes.
     pub const MAX_BYTES: usize = 1 << 20;
 
-    /// The file, signed by those of `validators` who are members.
+    /// Makes a network's first file, and signs it with each key in `validators` that belongs to a
+    /// member.
     pub fn signed(genesis: Genesis, config: Config, validators: &[ValidatorKey]) -> Self {
         let signatures = vec![Bytes([0; 64]); genesis.validators.len()];
         let mut file = Self {
@@ -220,7 +225,7 @@ impl NetworkFile {
         file
     }
 
-    /// Each era with its members, the first one first.
+    /// Each era with its members, oldest first.
     pub(super) fn committees(&self) -> Vec<(Era, &[Member])> {
         let mut era = Era::first(self.genesis.validators.len());
         let mut committees = vec![(era, &self.genesis.validators[..])];
@@ -237,7 +242,8 @@ impl NetworkFile {
         latest.map_or(&self.genesis.validators, |latest| &latest.validators)
     }
 
-    /// What the latest committee's signatures cover. With one era, that is just the changing part.
+    /// What the latest committee's signatures cover. In a file with one era, they cover just the
+    /// [`Config`].
     fn signed_part(&self) -> SignedPart<'_> {
         let successions = self.successions.iter().map(|succession| {
             let routes = (&succession.former_endpoints, &succession.former_tls_pins);
@@ -249,7 +255,8 @@ impl NetworkFile {
         SignedPart(&self.config, successions.collect())
     }
 
-    /// Adds one validator's signature, and returns its place; `None` if it is no member.
+    /// Signs the file with one validator's key, and returns that validator's place. Returns `None`
+    /// if the key belongs to no member of the latest committee.
     pub fn sign(&mut self, key: &ValidatorKey) -> Option<usize> {
         let signer = key.signer();
         let mut members = self.members().iter();
@@ -263,7 +270,8 @@ impl NetworkFile {
         Some(place)
     }
 
-    /// Takes the signatures that `other` has for the same contents.
+    /// Copies the valid signatures of `other` into this file. Fails if the two files differ in
+    /// their signed contents.
     pub fn merge(&mut self, other: &Self) -> Result<(), Error> {
         let same = (&self.genesis, self.signed_part(), self.signatures.len())
             == (&other.genesis, other.signed_part(), other.signatures.len());
@@ -275,7 +283,7 @@ impl NetworkFile {
         Ok(())
     }
 
-    /// The places of the validators who have signed it.
+    /// The places of the latest committee's members whose signatures on the file are valid.
     pub fn signers(&self) -> Vec<usize> {
         self.places_that_signed(
             self.members(),
@@ -302,12 +310,12 @@ impl NetworkFile {
         places
     }
 
-    /// Reads the text. This checks no signature.
+    /// Parses a network file's TOML. This checks no signature.
     pub fn parse(text: &str) -> Result<Self, Error> {
         parse_up_to(FORMAT_WITH_ERAS, text, WHAT)
     }
 
-    /// The text.
+    /// Writes the file as TOML, under a comment that names the network.
     pub fn to_text(&self) -> Result<String, Error> {
         let body = toml::to_string_pretty(self).map_err(|cause| Error::invalid(WHAT, cause))?;
         Ok(format!(

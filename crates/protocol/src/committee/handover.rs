@@ -9,17 +9,17 @@ use crate::regulation::PolicyHeader;
 use crate::requests::Cursor;
 use crate::{Bytes, Id, digest};
 
-/// A log up to some place.
+/// A fingerprint of a validator's log, from its start up to some position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct LogDigest {
-    /// The place.
+    /// Where the covered part of the log ends.
     pub end: Cursor,
-    /// A hash chain over the ids of the entries before it.
+    /// A hash chain over the ids of the entries before `end`.
     pub chain: Bytes<32>,
 }
 
 impl LogDigest {
-    /// That of an empty log.
+    /// The digest of an empty log.
     pub fn empty(incarnation: u64) -> Self {
         Self {
             end: Cursor {
@@ -30,28 +30,30 @@ impl LogDigest {
         }
     }
 
-    /// Moves past one more entry.
+    /// Extends the digest by the log's next entry, whose request has this id.
     pub fn add(&mut self, id: &Id) {
         self.chain = digest("log chain", &(self.chain, id));
         self.end.position += 1;
     }
 }
 
-/// A validator's word that its log is complete, and that it accepts nothing more.
+/// An outgoing validator's signed statement that its log is complete, and that it accepts nothing
+/// more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Seal {
-    /// The whole log.
+    /// The digest of the validator's whole log.
     pub log: LogDigest,
-    /// The epoch of its last policy.
+    /// The epoch of the validator's last policy.
     pub policy_epoch: u64,
-    /// Names that policy, since two edits may have raced for one epoch.
+    /// The hash of the validator's last policy. The epoch alone is ambiguous, since two edits may
+    /// have raced for one epoch.
     pub policy_hash: Id,
-    /// By its receipt key.
+    /// The signature on the other fields, made with the validator's receipt key.
     pub signature: Bytes<64>,
 }
 
 impl Seal {
-    /// Signs one.
+    /// Signs a seal on `log` and `policy`, with the validator's receipt key as `signer`.
     pub fn new(log: LogDigest, policy: &PolicyHeader, signer: &Signer, network: &Id) -> Self {
         let (policy_epoch, policy_hash) = (policy.terms.epoch, Self::hash_of(policy));
         Self {
@@ -62,29 +64,30 @@ impl Seal {
         }
     }
 
-    /// How a seal names a policy.
+    /// The hash by which a seal names a policy.
     pub fn hash_of(policy: &PolicyHeader) -> Id {
         digest("sealed policy", policy)
     }
 
-    /// Whether the validator with this seat has signed it.
+    /// Whether the validator with this seat has signed the seal.
     pub fn is_of(&self, seat: u16, network: &CheckedNetwork) -> bool {
         let subject = (self.log, self.policy_epoch, self.policy_hash);
         network.has_signed(seat, Purpose::Seal, &subject, &self.signature)
     }
 }
 
-/// An operator's order to its own validator, to read the former committee's logs no more.
+/// An operator's order to its own validator to close the handover, and so stop reading the previous
+/// committee's logs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Closing {
-    /// Whether it holds even while an unread log could settle a doubtful request.
+    /// Whether to close even though an unread log could still settle an inherited request.
     pub is_forced: bool,
-    /// By that validator's receipt key.
+    /// The signature on `is_forced`, made with the validator's own receipt key.
     pub signature: Bytes<64>,
 }
 
 impl Closing {
-    /// Signs one.
+    /// Signs the order, with the validator's receipt key as `signer`.
     pub fn new(is_forced: bool, signer: &Signer, network: &Id) -> Self {
         Self {
             is_forced,
@@ -92,7 +95,7 @@ impl Closing {
         }
     }
 
-    /// Whether the validator with this seat has signed it.
+    /// Whether the order is signed with the key of the validator with this seat.
     pub fn is_of(&self, seat: u16, network: &CheckedNetwork) -> bool {
         network.has_signed(seat, Purpose::Closing, &self.is_forced, &self.signature)
     }
@@ -101,40 +104,47 @@ impl Closing {
 /// How far a validator has come in taking over from the committee before its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub enum Phase {
-    /// It reads the old logs, and answers no wallet.
+    /// The validator reads the previous committee's logs, and answers no wallet yet.
     Following,
-    /// It has taken a quorum of sealed logs and serves wallets. It still takes further logs.
+    /// The validator has read a quorum of sealed logs in full, and serves wallets. It goes on
+    /// reading the remaining logs.
     Open,
-    /// It needs the old committee no more. A founding member is always here.
+    /// The validator no longer needs the previous committee. A founding member is always in this
+    /// phase.
     Closed,
 }
 
-/// How far an heir has read one old log.
+/// How far an heir, a member of the new committee, has read the log of one member of the previous
+/// committee.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OldLog {
-    /// How many entries it has read.
+    /// How many entries the heir has read.
     pub read: u64,
-    /// Whether that is all that the log's seal covers.
+    /// Whether the heir has read everything that the log's seal covers.
     pub is_taken: bool,
-    /// How many more the log had when it last answered.
+    /// How many entries were still unread when the log's validator last answered.
     pub unread: Option<u64>,
 }
 
-/// A place in an heir's log that a reader may start from, if it has read the old logs far enough.
+/// After a change of committee, tells a wallet where to resume in a new member's log, so that it
+/// need not rescan. The wallet may use a landmark only if it has read the old logs far enough.
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Landmark {
-    /// The place in the heir's log.
+    /// Where to resume in the new member's log.
     pub cursor: Cursor,
-    /// By place in the committee before. A quorum of logs has each earlier entry before these.
+    /// How far the new member had read each old log, indexed by place in the previous committee.
+    /// Every entry before `cursor` stands before these positions in a quorum of the old logs.
     pub old_cursors: Vec<Cursor>,
 }
 
 impl Landmark {
-    /// An heir keeps no more.
+    /// The most landmarks that a validator keeps.
     pub const MOST: usize = 64;
 
-    /// Whether a reader has passed it in a quorum of the old logs, where its cursors are `read`. Two
-    /// quorums share an honest member, so that reader has seen a share of each earlier entry.
+    /// Whether a reader may resume at this landmark, given its cursors `read` in the old logs.
+    ///
+    /// The reader must have reached the landmark in a quorum of the old logs. Two quorums share an
+    /// honest member, so the reader has then seen a signature share of each earlier entry.
     pub fn is_behind(&self, read: &[Cursor]) -> bool {
         let has_passed = |(needed, read): &(&Cursor, &Cursor)| {
             needed.position == 0
@@ -150,14 +160,14 @@ impl Landmark {
 /// What a validator says of the handovers to and from its committee.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HandoverReport {
-    /// That of the handover to it.
+    /// How far the validator has come in taking over from the previous committee.
     pub phase: Phase,
-    /// By place in the committee before.
+    /// How far the validator has read each old log, indexed by place in the previous committee.
     pub old_logs: Vec<OldLog>,
     /// How many inherited requests a further log could free, or show to be final.
     pub doubtful: u64,
-    /// In the order of its log.
+    /// Where wallets may resume in the validator's log, in the order of that log.
     pub landmarks: Vec<Landmark>,
-    /// Present once it has handed over in its turn.
+    /// The validator's own seal, once it has handed over to the next committee.
     pub seal: Option<Seal>,
 }

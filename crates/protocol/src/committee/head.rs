@@ -1,4 +1,7 @@
-//! A validator's signed word on how far its store has come, by which a rollback is found.
+//! Heads, by which a validator finds out that its store was replaced with an older copy.
+//!
+//! Each validator signs how far its store has come, and leaves that with its peers, who show it
+//! back later. See "Rollbacks" in `docs/protocol.md`.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
@@ -6,18 +9,18 @@ use super::checked::CheckedNetwork;
 use crate::crypto::{Purpose, Signer};
 use crate::{Bytes, Id};
 
-/// How far a store has come. Unless the store is rolled back, this only ever rises, in the order of its
-/// fields.
+/// How far a validator's store has come. Extents compare field by field, in order, and a store's
+/// extent never falls unless the store is rolled back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
 pub struct Extent {
-    /// Rises with each recovery, after which the log may rightly be shorter.
+    /// A count that rises with each recovery, after which the log may rightly be shorter.
     pub recoveries: u64,
     /// The number of entries in the log.
     pub length: u64,
     /// The epoch of the validator's policy.
     pub policy_epoch: u64,
-    /// A hash of the last entry's id and time, or zeros. It shows a log that was rolled back and has grown
-    /// again.
+    /// A hash of the last entry's id and time, or zeros. The hash exposes a log that was rolled
+    /// back and has since grown to the same length.
     pub last_entry: Id,
 }
 
@@ -26,7 +29,7 @@ pub struct Extent {
 pub struct Head {
     /// What was signed.
     pub extent: Extent,
-    /// By the validator's receipt key.
+    /// The signature on `extent`, made with the validator's receipt key.
     pub signature: Bytes<64>,
 }
 
@@ -39,7 +42,7 @@ impl Head {
         }
     }
 
-    /// Whether the validator with this seat has signed it.
+    /// Whether the validator with this seat has signed the head.
     pub fn is_of(&self, seat: u16, network: &CheckedNetwork) -> bool {
         network.has_signed(seat, Purpose::Head, &self.extent, &self.signature)
     }
@@ -48,21 +51,24 @@ impl Head {
 /// Whether a validator has found all that its peers can tell it of the past.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub enum Completeness {
-    /// Its log lacks nothing that it has signed, and it is still collecting the certificates.
+    /// The validator's log has every request that it has signed, but it is still collecting the
+    /// certificates.
     Filling,
-    /// It has been recovered, and its log may lack final requests.
+    /// The validator has been recovered after losing its store, and its log may still lack final
+    /// requests.
     Rebuilding,
-    /// It has signed every certified request that it has found, and keeps the certificates.
+    /// The validator has signed every certified request that it has found, and keeps the
+    /// certificates.
     Whole,
 }
 
 /// What a validator tells a peer that shows it a head.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Heads {
-    /// Its own head.
+    /// The answering validator's own head.
     pub own: Head,
-    /// The latest head of the caller's that it has read.
+    /// The caller's latest head that the answering validator holds.
     pub callers: Option<Head>,
-    /// Whether its log and its certificates can be relied on.
+    /// Whether the answering validator's log and certificates can be relied on.
     pub completeness: Completeness,
 }

@@ -16,14 +16,14 @@ const OTHER_LIST: &str = "the list is not the one that its header names";
 /// Which of an authority's keys count.
 #[derive(Clone, Copy)]
 pub enum AcceptedKeys {
-    /// Only the current one, as for a new request.
+    /// Only the current key counts, as for a new request.
     Current,
-    /// Former ones too, as for a request that is already final.
+    /// Former keys count too, as for a request that is already final.
     Any,
 }
 
 impl AcceptedKeys {
-    /// `keys` are listed with the current one first.
+    /// Picks the accepted keys from `keys`, which lists the current key first.
     fn among(self, keys: &[Bytes<32>]) -> &[Bytes<32>] {
         match self {
             Self::Current => &keys[..keys.len().min(1)],
@@ -68,12 +68,13 @@ impl Request {
 }
 
 impl Certificate {
-    /// The era of its first receipt, which must be that of them all.
+    /// The era of the certificate's first receipt. In a valid certificate, all receipts are of that
+    /// era.
     pub fn era(&self, network: &CheckedNetwork) -> Option<Era> {
         network.era_of(*self.0.keys().next()?)
     }
 
-    /// Checks that it holds a quorum of one era's receipts for `id`, and nothing else.
+    /// Checks that the certificate holds a quorum of one era's receipts for `id`, and nothing else.
     pub fn verify(&self, network: &CheckedNetwork, id: &Id) -> Result<(), Error> {
         let era = self.era(network).unwrap_or(network.era());
         let (count, quorum) = (self.0.len(), era.quorum());
@@ -130,8 +131,8 @@ impl Waiver {
         Self(Self::terms(id, booked, network).sign(key, network.id()))
     }
 
-    /// The widest policy, for the request `id` alone. From relation 2 on, a transfer is `booked` in a
-    /// period, and these terms open just that one.
+    /// The terms of a waiver: the widest policy, valid for the request `id` alone. From relation 2
+    /// on, pass the period that the transfer is `booked` in, and the terms open just that period.
     pub fn terms(id: Id, booked: Option<Period>, network: &CheckedNetwork) -> PolicyTerms {
         let widest = PeriodLimits {
             exempts_redemptions: true,
@@ -151,8 +152,9 @@ impl Waiver {
 }
 
 impl Policy {
-    /// Checks the signature, and the list against its hash. That is quick, and enough to look
-    /// addresses up. Proving needs the tree, which [`Policy::verify`] builds.
+    /// Checks the header's signature, and the list against the hash in the header. This is quick,
+    /// and is enough for looking addresses up. Proving also needs the list's tree, which
+    /// [`Policy::verify`] builds.
     pub fn check_list(&self, network: &CheckedNetwork) -> Result<(), Error> {
         let terms = &self.header.terms;
         self.header.verify(network, network.regulator_keys())?;
@@ -164,7 +166,8 @@ impl Policy {
         )
     }
 
-    /// Checks the signature, and that the list is the one signed for.
+    /// Checks the header's signature, builds the list's trees, and checks them against the signed
+    /// roots.
     pub fn verify(self, network: &CheckedNetwork) -> Result<CheckedPolicy, Error> {
         // The cheap hash comes first, so that only the regulator can make anyone build a tree.
         self.check_list(network)?;

@@ -8,11 +8,11 @@ use super::file::{Config, FORMAT_WITH_ERAS, NetworkFile, WHAT};
 use crate::crypto::{Purpose, ValidatorKey};
 use crate::{Bytes, Error, Id, digest};
 
-/// The old committee may change its file while the new one is being agreed. The new one's version
-/// leaps this far, so that it stays the higher.
+/// How far a change of committee raises the file's version. The old committee may still change its
+/// file while the new one is being agreed, and the leap keeps the new file's version higher.
 const VERSION_LEAP: u64 = 1000;
 
-/// What the committee before signs, for the succession that begins `era`.
+/// The hash that the previous committee signs to agree to the succession that begins `era`.
 fn agreement(era: Era, succession: &Succession) -> Id {
     digest(
         "succession",
@@ -24,16 +24,16 @@ fn agreement(era: Era, succession: &Succession) -> Id {
 pub struct NextCommittee {
     /// The hash of the resharing's transcript.
     pub resharing: Id,
-    /// Its members.
+    /// The new committee's members, in the order of their places.
     pub validators: Vec<Member>,
-    /// By member.
+    /// Each member's `host:port`, in the order of `validators`.
     pub endpoints: Vec<String>,
-    /// By member.
+    /// Each member's TLS pins, in the order of `validators`.
     pub tls_pins: Vec<Vec<Bytes<32>>>,
 }
 
 impl NetworkFile {
-    /// The file with another changing part, and no signature of the latest committee.
+    /// A copy of the file with another [`Config`], which the latest committee has yet to sign.
     #[must_use]
     pub fn revised(&self, config: Config) -> Self {
         Self {
@@ -63,7 +63,8 @@ impl NetworkFile {
         })
     }
 
-    /// Names each succession, in their order.
+    /// For each succession, oldest first, the hash that the previous committee signs to agree to
+    /// it.
     pub fn agreements(&self) -> Vec<Id> {
         let later = self.committees().into_iter().skip(1).zip(&self.successions);
         later
@@ -71,13 +72,16 @@ impl NetworkFile {
             .collect()
     }
 
-    /// A former member's signature on the latest succession. It must sign no other for its era.
+    /// Signs the latest succession with the key of a member of the previous committee. Returns
+    /// `None` if the file has no succession. A member must never sign two different successions of
+    /// its era.
     pub fn agreement_by(&self, key: &ValidatorKey) -> Option<Bytes<64>> {
         let (signer, latest) = (key.signer(), self.agreements().pop()?);
         Some(signer.sign(Purpose::Succession, &self.genesis.id(), &latest))
     }
 
-    /// Adds that signature of the former member at `place`, and says whether it is valid.
+    /// Stores a signature from [`NetworkFile::agreement_by`] for the previous committee's member at
+    /// `place`, and returns whether it is valid. An invalid signature is stored too.
     pub fn add_agreement(&mut self, place: usize, signature: Bytes<64>) -> bool {
         let latest = self.successions.last_mut();
         let Some(slot) = latest.and_then(|latest| latest.signatures.get_mut(place)) else {
@@ -89,7 +93,7 @@ impl NetworkFile {
             .is_some_and(|places| places.contains(&place))
     }
 
-    /// For each succession, the places of those who have signed it.
+    /// For each succession, the places of the previous committee's members who have signed it.
     fn agreeing(&self) -> Vec<Vec<usize>> {
         let signed = self.successions.iter().zip(self.agreements());
         let signers =
@@ -141,7 +145,7 @@ impl NetworkFile {
         self.config.check_in(latest, &self.genesis)
     }
 
-    /// The first era of which no quorum has agreed to the next.
+    /// The earliest era whose successor lacks the signatures of a quorum of that era.
     pub(super) fn first_era_without_agreement(&self) -> Option<Era> {
         let eras = self.committees().into_iter().map(|(era, _)| era);
         let mut agreeing = eras.zip(self.agreeing());

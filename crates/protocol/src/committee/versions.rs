@@ -1,16 +1,18 @@
-//! A value that moves on with the network file.
+//! A shared value that gets a new version whenever the network file changes.
 
 use std::sync::OnceLock;
 
-/// Keeps every version, so that a reference to one stays valid while later ones arrive. Only a
-/// quorum of validators can make another, so there are few.
+/// An append-only list of a value's versions.
+///
+/// No version is ever dropped, so a reference to one stays valid while later ones arrive. Only a
+/// quorum of validators can make another network file, so the list stays short.
 pub struct Versions<T> {
     value: T,
     next: OnceLock<Box<Self>>,
 }
 
 impl<T> Versions<T> {
-    /// The first version.
+    /// Starts a list with `value` as its first version.
     pub fn new(value: T) -> Self {
         Self {
             value,
@@ -26,7 +28,7 @@ impl<T> Versions<T> {
         self.links().last().unwrap_or(self)
     }
 
-    /// Every version, the first one first.
+    /// Every version, oldest first.
     pub fn all(&self) -> impl Iterator<Item = &T> {
         self.links().map(|link| &link.value)
     }
@@ -36,7 +38,8 @@ impl<T> Versions<T> {
         &self.last().value
     }
 
-    /// Makes `value` the latest, unless one with the same or a higher `rank` is there.
+    /// Appends `value` as the latest version, unless the latest already has the same or a higher
+    /// `rank`.
     pub fn advance<Rank: Ord>(&self, value: T, rank: impl Fn(&T) -> Rank) {
         let mut link = Box::new(Self::new(value));
         loop {

@@ -7,10 +7,12 @@ use paxpay_mimc::{incr, prf, tagged};
 
 use crate::Field;
 
-/// Bits of a coin's digest that are signed, and of a payee's key that its history entry names.
+/// How many low bits of a coin's digest are signed. A history entry keeps the same number of bits
+/// of a payee's `apk`.
 pub const MESSAGE_BITS: usize = 252;
 
-/// One tag per use. On any one network, each has a fixed number of inputs.
+/// The tags that keep the uses of MiMC apart. On any one network, each tag is used with a fixed
+/// number of inputs.
 #[allow(missing_docs, reason = "each is named after the function that uses it")]
 pub mod tags {
     use paxpay_mimc::Tag;
@@ -41,7 +43,7 @@ pub(crate) fn fits(value: Field, bits: usize) -> bool {
     value.into_bigint().num_bits() as usize <= bits
 }
 
-/// A scalar's integer, as an element of the larger field.
+/// Converts a scalar of the signature scheme to the same integer in the circuits' larger field.
 pub fn embed(scalar: &Scalar) -> Field {
     Field::from_le_bytes_mod_order(&scalar.into_bigint().to_bytes_le())
 }
@@ -61,12 +63,12 @@ pub(crate) fn owner(ask: Field) -> Field {
     prf(tags::OWNER, ask, &[Field::from(0u8)])
 }
 
-/// What spending the coin with this `rho` reveals.
+/// The serial that is revealed when the holder of `ask` spends the coin with this `rho`.
 pub fn serial(ask: Field, rho: Field) -> Field {
     prf(tags::SERIAL, ask, &[rho])
 }
 
-/// What an unused input slot reveals.
+/// The serial that an unused input slot reveals, which looks like that of a real coin.
 pub fn padding_serial(ask: Field, seed: Field, slot: usize) -> Field {
     tagged(tags::PADDING_SERIAL, &[ask, seed, Field::from(slot as u64)])
 }
@@ -83,7 +85,7 @@ pub fn coin(owner: Field, rho: Field, value: Field, is_change: bool) -> Field {
     )
 }
 
-/// An escrow coin's kind is two to this power, above its value and the bit for change.
+/// The bit that marks an escrow coin. It lies above the coin's 64-bit value and the bit for change.
 pub const ESCROW_KIND_BIT: usize = 65;
 
 /// An escrow coin's digest. A contract's hash stands in the place of an owner.
@@ -94,13 +96,16 @@ pub fn escrow_coin(contract: Field, rho: Field, value: Field) -> Field {
     )
 }
 
-/// What claiming an escrow coin reveals. It is the same whoever wins. It takes the contract's id and not
-/// its hash, which a request for a waiver shows together with `rho`.
+/// The serial that a claim of an escrow coin reveals, which is the same whoever wins.
+///
+/// The serial comes from the contract's id, and not from its hash. A request for a waiver shows the
+/// hash together with `rho`, which would let the regulator compute the serial.
 pub fn escrow_serial(contract_id: Field, rho: Field) -> Field {
     tagged(tags::ESCROW_SERIAL, &[contract_id, rho])
 }
 
-/// A compliance coin's numbers in one element: 64, 32 and 2 bits.
+/// Packs a compliance coin's total (64 bits), generation (32 bits) and tier (2 bits) into one
+/// element, which is called the coin's standing.
 pub fn standing(total: Field, generation: Field, tier: Field) -> Field {
     total + power_of_two(64) * generation + power_of_two(96) * tier
 }
@@ -108,14 +113,15 @@ pub fn standing(total: Field, generation: Field, tier: Field) -> Field {
 /// The widths of what relation 2 adds to a [`standing`]: the period, and for that period the amount
 /// sent, the amount taken in and the number of transfers.
 pub const COUNTER_BITS: [usize; 4] = [12, 64, 64, 32];
-/// Where the first of those begins.
+/// The bit of a [`standing`] at which the fields of [`COUNTER_BITS`] begin.
 pub const COUNTERS_START: usize = 98;
-/// Where a history entry's period begins.
+/// The bit of a packed history entry at which its period begins.
 pub const ENTRY_PERIOD_START: usize = 66 + MESSAGE_BITS;
 /// The bit by which relation 3 marks the entry of a payment that funds no contract.
 pub const ENTRY_OUTRIGHT_BIT: usize = ENTRY_PERIOD_START + COUNTER_BITS[0];
 
-/// What the counters add to a [`standing`]. Relation 1 takes only a coin whose counters are zero.
+/// Packs the period and its three counters into the number that is added to a [`standing`].
+/// Relation 1 can spend only a compliance coin whose counters are zero.
 pub fn counters(counters: [Field; 4]) -> Field {
     let highest_first = counters.iter().zip(COUNTER_BITS).rev();
     let packed = highest_first.fold(Field::from(0u8), |above, (counter, bits)| {
@@ -129,8 +135,8 @@ pub fn compliance_coin(owner: Field, rho: Field, standing: Field, history: Field
     tagged(tags::COMPLIANCE_COIN, &[owner, rho, standing, history])
 }
 
-/// A history entry in one element: 64 bits of amount, 2 of kind, the low bits of the payee, the
-/// period, and the mark of an outright payment.
+/// Packs a history entry into one element, from the lowest bits up: 64 bits of amount, 2 of kind,
+/// the low bits of the payee, the period, and the mark of an outright payment.
 pub(crate) fn entry(
     amount: Field,
     kind: u8,
@@ -145,7 +151,8 @@ pub(crate) fn entry(
         + power_of_two(ENTRY_OUTRIGHT_BIT) * Field::from(is_outright)
 }
 
-/// What a history entry keeps of a payee's `apk`. Entries must be compared by this alone.
+/// The low bits of a payee's `apk`, which are all that a history entry keeps of the payee. Compare
+/// an entry's payee with these bits, and never with the whole `apk`.
 pub fn payee_bits(owner: Field) -> Field {
     bit_range(owner, 0, MESSAGE_BITS)
 }

@@ -10,7 +10,7 @@ use crate::armor::Armored;
 use crate::encryption::NoteKey;
 use crate::{Bytes, Error, Secret};
 
-/// An authority's secret, and each one that has replaced it.
+/// The secrets of the issuer or the regulator: the original one, and each replacement in turn.
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct Keyring {
     first: Secret,
@@ -27,7 +27,8 @@ impl From<Secret> for Keyring {
 }
 
 impl Keyring {
-    /// Keys whatever must outlast a replacement: mint references, identity tags and the register.
+    /// The original secret. Whatever must outlast a change of key is derived from it: mint
+    /// references, identity tags and the key of the authority's register.
     pub fn first(&self) -> &Secret {
         &self.first
     }
@@ -47,7 +48,7 @@ impl Keyring {
             .find(|stage| Signer::from_secret(stage.current()).public() == *public)
     }
 
-    /// Adds the next secret.
+    /// Makes `secret` the current secret, and keeps the earlier ones.
     pub fn replace(&mut self, secret: Secret) {
         self.replacements.push(secret);
     }
@@ -57,9 +58,9 @@ impl Keyring {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
 #[serde(deny_unknown_fields)]
 pub struct IssuerKeys {
-    /// Verifies mints.
+    /// The Ed25519 key that verifies the issuer's signatures on mints.
     pub signing_key: Bytes<32>,
-    /// Redemptions' notes are encrypted to it.
+    /// The X25519 key to which the notes of redemptions are encrypted.
     pub note_key: Bytes<32>,
 }
 
@@ -72,12 +73,12 @@ impl Armored for IssuerKey {
 }
 
 impl IssuerKey {
-    /// Signs mints.
+    /// The issuer's current key for signing mints.
     pub fn signer(&self) -> Signer {
         Signer::from_secret(self.0.current())
     }
 
-    /// What the network file lists.
+    /// The issuer's current public keys, as the network file lists them.
     pub fn public(&self) -> IssuerKeys {
         IssuerKeys {
             signing_key: self.signer().public(),
@@ -101,7 +102,7 @@ impl Armored for RegulatorKey {
 }
 
 impl RegulatorKey {
-    /// Signs policies and attestations.
+    /// The regulator's current key for signing policies and attestations.
     pub fn signer(&self) -> Signer {
         Signer::from_secret(self.0.current())
     }
@@ -127,17 +128,18 @@ impl ValidatorKey {
         }
     }
 
-    /// Its share of the committee's key.
+    /// The validator's share of the committee's secret key.
     pub fn share(&self) -> Result<SecretKey, Error> {
         SecretKey::from_bytes(&self.share).map_err(|cause| Error::invalid(Self::KIND, cause))
     }
 
-    /// What it draws its polynomials from, when it deals its share to the next committee.
+    /// The secret from which the validator derives its polynomials when it reshares its share to
+    /// the next committee.
     pub fn dealing_secret(&self) -> Secret {
         self.receipts.derive("resharing", &())
     }
 
-    /// Signs receipts and network files.
+    /// The validator's receipt key, which also signs network files, heads and seals.
     pub fn signer(&self) -> Signer {
         Signer::from_secret(&self.receipts)
     }

@@ -1,5 +1,7 @@
-//! Poseidon over BW6-761's scalar field, which relation 2 uses wherever relation 1 need not
-//! agree. It takes a sixth of MiMC's constraints. `docs/protocol.md` derives the parameters.
+//! The Poseidon hash over BW6-761's scalar field.
+//!
+//! Poseidon takes a sixth of MiMC's constraints, so relations from 2 on use it for every hash that
+//! they need not share with relation 1. `docs/protocol.md` derives the parameters.
 
 use std::array::from_fn;
 use std::sync::LazyLock;
@@ -10,20 +12,22 @@ use zeroize::Zeroizing;
 
 use crate::Field;
 
-/// The elements of the state. The first is the capacity, which no input or output touches.
+/// The number of elements in the state. The first is the capacity, which no input or output
+/// touches.
 pub const WIDTH: usize = 5;
-/// The elements that one permutation takes in, or gives out.
+/// The number of elements that one permutation takes in, or gives out.
 pub const RATE: usize = WIDTH - 1;
 const FULL_ROUNDS: usize = 8;
 const PARTIAL_ROUNDS: usize = 60;
-/// The generator's first matrices fail the test against invariant subspaces, below.
+/// How many of the Grain generator's matrices are skipped, because they fail this file's test
+/// against invariant subspaces.
 const SKIPPED_MATRICES: u64 = 3;
 
 /// The constants of the permutation.
 pub struct Parameters {
-    /// By round, what is added to the state before its fifth powers are taken.
+    /// For each round, the constants that are added to the state before the fifth powers are taken.
     pub round_constants: Vec<[Field; WIDTH]>,
-    /// Mixes the state at the end of each round.
+    /// The matrix that mixes the state at the end of each round.
     pub matrix: [[Field; WIDTH]; WIDTH],
 }
 
@@ -65,7 +69,8 @@ fn permute(state: &mut [Field; WIDTH]) {
     }
 }
 
-/// One use of the hash.
+/// One use of the hash. Each use starts from a different state, so that its hashes are valid for no
+/// other use.
 #[derive(Clone, Copy)]
 #[expect(missing_docs, reason = "each is named after what it hashes")]
 pub enum Domain {
@@ -81,8 +86,9 @@ pub enum Domain {
 }
 
 impl Domain {
-    /// What the capacity starts as: the number of inputs in one byte, and then the domain's name.
-    /// Inputs are padded with zeros, so without their number two lists could give one hash.
+    /// The initial value of the capacity element: the number of inputs in one byte, and then the
+    /// domain's name. Inputs are padded with zeros, so without their number two lists could give
+    /// one hash.
     pub fn capacity(self, inputs: usize) -> Field {
         let name = match self {
             Self::ListLeaf => "paxpay/2/list-leaf",
@@ -117,7 +123,7 @@ impl Domain {
         outputs
     }
 
-    /// The first of those elements.
+    /// Hashes 1 to 255 inputs to one element, which is the first that [`Domain::squeeze`] gives.
     pub fn hash(self, inputs: &[Field]) -> Field {
         self.squeeze(inputs, 1)[0]
     }

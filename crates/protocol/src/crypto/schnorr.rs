@@ -16,15 +16,16 @@ use super::poseidon::Domain;
 use crate::armor::Armored;
 use crate::{Bytes, Error, Field, Secret};
 
-/// A public key, or the first half of a signature.
+/// An encoded point of G1: a public key for verdicts, or the commitment `R` of a signature.
 ///
-/// Of a point and its negative, only the one with the smaller `y` is read. No mistyped digit then
-/// gives another valid key.
+/// Of a point and its negative, only the one with the smaller `y` is accepted. So a mistyped digit
+/// cannot turn a key into its negative, which would be another valid key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct VerdictKey(Bytes<48>);
 
 impl VerdictKey {
-    /// The point for `secret`, which is negated if that gives the smaller `y`.
+    /// The public point for `secret`, both encoded and decoded. If the point's negative has the
+    /// smaller `y`, this negates the point, and `secret` in place.
     fn of(secret: &mut Scalar) -> (Self, G1Affine) {
         let mut point = generator_times_secret(secret, &mut rand::thread_rng());
         if point.y > -point.y {
@@ -36,7 +37,7 @@ impl VerdictKey {
         (Self(Bytes(bytes)), point)
     }
 
-    /// The point, if it has prime order.
+    /// Decodes the point. Fails unless it has prime order and is encoded in the one accepted way.
     pub fn point(&self) -> Result<G1Affine, Error> {
         // The last byte has one bit of `x`. Its other bits are flags, or unused.
         let has_no_flag = self.0.0[47] <= 1;
@@ -70,7 +71,7 @@ pub struct SchnorrSignature {
 }
 
 impl SchnorrSignature {
-    /// `R` and `s`.
+    /// Decodes the signature into its commitment `R` and its response `s`.
     pub fn parts(&self) -> Result<(G1Affine, Scalar), Error> {
         let response = Scalar::deserialize_compressed(&self.response.0[..]).ok();
         let parts = self.commitment.point().ok().zip(response);
@@ -90,7 +91,8 @@ fn challenge(key: G1Affine, commitment: G1Affine, message: [Field; 2]) -> Scalar
     hashes::message(Domain::Verdict.hash(&inputs))
 }
 
-/// Whether `s·G = R + e·key`, for a key of prime order. Any points may be given.
+/// Verifies a signature: whether `key` has prime order and `s·G = R + e·key`, where `e` is the
+/// challenge. The points need not have been validated, and may even be off the curve.
 pub(crate) fn schnorr_holds(
     key: G1Affine,
     (commitment, response): (G1Affine, Scalar),
@@ -104,7 +106,7 @@ pub(crate) fn schnorr_holds(
             == key * challenge(key, commitment, message) + commitment
 }
 
-/// Signs verdicts, for a wallet or an arbiter.
+/// The secret key with which a wallet or an arbiter signs verdicts.
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct VerdictSecret(pub(crate) Secret);
 
@@ -118,7 +120,8 @@ impl VerdictSecret {
         VerdictKey::of(&mut self.scalar()).0
     }
 
-    /// One message always gets the same signature.
+    /// Signs `message`. The nonce is derived from the message, so signing again gives the same
+    /// signature.
     pub(crate) fn sign(&self, message: [Field; 2]) -> SchnorrSignature {
         let mut secret = self.scalar();
         let mut nonce = Zeroizing::new(
@@ -146,7 +149,7 @@ impl Armored for ArbiterKey {
 }
 
 impl ArbiterKey {
-    /// Signs its verdicts.
+    /// The key with which the arbiter signs verdicts.
     pub fn signer(&self) -> VerdictSecret {
         VerdictSecret(self.0.derive("verdicts", &()))
     }

@@ -7,7 +7,7 @@ use crate::{Bytes, Error, Id, Secret, digest};
 
 /// What a signature vouches for. No signature is valid for two purposes, or on two networks.
 ///
-/// A variant's place enters the signature, so new ones go at the end.
+/// A variant's index is part of the signed message, so new variants go at the end.
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 #[expect(missing_docs, reason = "each is the object signed")]
 pub enum Purpose {
@@ -34,7 +34,7 @@ fn signed_digest(purpose: Purpose, network: &Id, subject: &impl BorshSerialize) 
 pub struct Signer(SigningKey);
 
 impl Signer {
-    /// The key that a secret stands for.
+    /// Derives the signing key from `secret`.
     pub fn from_secret(secret: &Secret) -> Self {
         Self(SigningKey::from_bytes(&secret.derive("signing key", &()).0))
     }

@@ -1,4 +1,4 @@
-//! From a funded contract and a verdict to a claim.
+//! Building the request and the witness by which the winner of a funded contract claims its money.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::Signature;
@@ -12,14 +12,16 @@ use crate::values::Rho;
 use crate::version::Version;
 use crate::{Bytes, Error, Id};
 
-/// The coin of a contract. Only its two parties know this, so no arbiter can recognise its claim.
+/// The escrow coin that funds a contract. Only the contract's two parties know these values, so the
+/// arbiter cannot recognise the claim.
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub struct Funding {
-    /// The transfer that made it.
+    /// The id of the transfer that created the coin.
     pub id: Id,
-    /// Its `rho`.
+    /// The coin's `rho`.
     pub rho: Rho,
-    /// Not re-randomised, so that its base ties the coin to that transfer.
+    /// The committee's signature on the coin. It is not re-randomised, so that its base ties the
+    /// coin to the funding transfer.
     pub signature: Bytes<{ Signature::BYTES }>,
 }
 
@@ -30,8 +32,8 @@ impl Funding {
 }
 
 impl Draft {
-    /// The claim of a contract by the wallet with this key. It depends neither on the verdict nor on the
-    /// relation that proves it, so a repeat is the same request.
+    /// Drafts the claim of a contract by the wallet with this key. The draft depends neither on the
+    /// verdict nor on the relation that proves it, so a repeat is the same request.
     pub fn claim(
         contract: &Contract,
         rho: Rho,
@@ -64,13 +66,13 @@ pub struct ClaimPlan {
 }
 
 impl ClaimPlan {
-    /// The request that it stands for.
+    /// Drafts the claim's request.
     pub fn draft(&self, key: &ViewingKey, network: &Id) -> Result<Draft, Error> {
         Draft::claim(&self.contract, self.funding.rho, key, network)
     }
 
-    /// The witness for its `draft`, under the circuit of `relation`. On a regulated network it needs the
-    /// policy and that policy's tree.
+    /// The witness that proves `draft` under the claim circuit of `relation`. On a regulated
+    /// network, `policy` must give the policy's terms and the tree over its list.
     pub fn witness(
         &self,
         relation: Version,

@@ -1,4 +1,5 @@
-//! A request before its proof, with the openings of its outputs. It is a function of one secret.
+//! A request before its proof, with the openings of its outputs. All of a draft's randomness is
+//! derived from one secret, so the same draft can be made again.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::{Base, BlindedMessage, Scalar};
@@ -31,7 +32,7 @@ impl NewCoin {
         }
     }
 
-    /// What a note describes, for the wallet that it was sent to.
+    /// The coin that `note` describes, given the `payee` that the note was sent to.
     pub fn described_by(note: &Note, payee: Payee, network: &Id) -> Result<Self, Error> {
         Ok(match note.contract(payee) {
             Some(contract) => Self::Escrow(contract.coin(note.rho, network)?),
@@ -39,7 +40,7 @@ impl NewCoin {
         })
     }
 
-    /// The hash whose low bits are signed.
+    /// The coin's hash, whose low bits the committee signs.
     pub fn digest(&self) -> Field {
         match self {
             Self::Money(coin) => coin.digest(),
@@ -49,21 +50,22 @@ impl NewCoin {
     }
 }
 
-/// What opens one blinded coin.
+/// One blinded output of a request, with the secrets that open it. The symbols are those of "A
+/// transfer" in `docs/protocol.md`.
 #[derive(Clone)]
 pub struct Opening {
-    /// `h_j`.
+    /// `h_j`, the point under which the output is signed.
     pub base: Base,
-    /// `c_j`.
+    /// `c_j`, the blinded coin that validators see.
     pub blinded: BlindedMessage,
-    /// `m_j`.
+    /// `m_j`, the message that is signed: the low bits of the coin's digest.
     pub message: Scalar,
-    /// `b_j`.
+    /// `b_j`, the blinding factor.
     pub blinding: Scalar,
 }
 
 impl Opening {
-    /// The opening of output `output` of the request `id`, if that is a coin with this digest.
+    /// Blinds the coin with this digest, as output number `output` of the request `id`.
     pub fn new(id: &Id, output: usize, digest: Field, blinding: Scalar) -> Self {
         let (base, message) = (base(id, output), hashes::message(digest));
         Self {
@@ -81,14 +83,16 @@ pub(crate) struct PaymentSlot<'a> {
     pub(crate) value: u64,
     pub(crate) memo: &'a str,
     pub(crate) reply_to: Option<Payee>,
-    /// If it goes into escrow, the payer and the terms.
+    /// The payer and the contract's terms, if the payment goes into escrow.
     pub(crate) escrow: Option<(Owner, EscrowTerms)>,
-    /// Whether its note withholds the coin's opening, by which a reader could test who owns the coin.
+    /// Whether the note carries a decoy in place of the coin's `rho` and blinding factor. With the
+    /// real ones, the note's reader could test who owns the coin, which an anonymous redemption
+    /// must prevent.
     pub(crate) hides_owner: bool,
 }
 
 impl<'a> PaymentSlot<'a> {
-    /// An outright payment that gives no reply address.
+    /// A slot for a payment that funds no contract, and gives no reply address.
     pub(crate) fn new(to: Payee, value: u64, memo: &'a str) -> Self {
         Self {
             to,
@@ -100,7 +104,8 @@ impl<'a> PaymentSlot<'a> {
         }
     }
 
-    /// A note that opens no coin.
+    /// A note with the slot's value and memo, but with a `rho` and a blinding factor that open no
+    /// coin.
     fn decoy(&self, secret: &Secret) -> Result<Note, Error> {
         let decoy = secret.derive("decoy note", &());
         let rho = Rho::from_field(decoy.derive_field("rho", &()));
@@ -108,7 +113,8 @@ impl<'a> PaymentSlot<'a> {
         Note::new(self.value, rho, &blinding, self.memo, None)
     }
 
-    /// Its coin, and its note. That has the blinding factor, which an escrow chooses by itself.
+    /// Makes the slot's coin and its note. Callers must take the blinding factor from the note,
+    /// because an escrow's note ignores `blinding` and derives its own.
     fn fill(&self, rho: Rho, blinding: &Scalar, network: &Id) -> Result<(NewCoin, Note), Error> {
         let note = match self.escrow {
             Some((payer, terms)) => Note::of_escrow(self.value, rho, payer, terms),
@@ -122,33 +128,36 @@ impl<'a> PaymentSlot<'a> {
 #[derive(Clone)]
 pub struct Draft {
     pub(crate) secret: Secret,
-    /// What the id covers.
+    /// The part of the request that its id covers.
     pub body: Body,
-    /// The id.
+    /// The request's id.
     pub id: Id,
-    /// By output.
+    /// The coin that each output creates.
     pub coins: Vec<NewCoin>,
-    /// By output.
+    /// The blinded form of each output, with the secrets that open it.
     pub openings: Vec<Opening>,
     /// The recipients' notes, in the clear.
     pub notes: Vec<Note>,
 }
 
 impl Draft {
+    /// The seed from which the outputs' `rho` and the padding serials are derived.
     pub(crate) fn seed(secret: &Secret) -> Field {
         secret.derive_field("seed", &())
     }
 
+    /// The salt that hides the outputs in their commitment `cm`.
     pub(crate) fn salt(secret: &Secret) -> Field {
         secret.derive_field("salt", &())
     }
 
-    /// The seed of the ephemeral key of note `output`.
+    /// The seed of the ephemeral key with which the note for output number `output` is encrypted.
     pub(crate) fn note_seed(secret: &Secret, output: usize, to: &Payee, note: &Note) -> Secret {
         secret.derive("note seed", &(output as u32, to.note_key, note))
     }
 
-    /// `kept` are the sender's own outputs, which follow the recipients'. Their `rho` is set here.
+    /// Drafts a request with one output for each of `slots`, followed by the sender's own outputs,
+    /// `kept`. This sets the `rho` of each coin in `kept`.
     pub(crate) fn new(
         relation: &dyn Relation,
         secret: &Secret,
@@ -204,7 +213,8 @@ impl Draft {
         })
     }
 
-    /// The registration for an attestation. A repeat is the same request.
+    /// Drafts the registration of an attestation. The same arguments give the same request, so a
+    /// retry is safe.
     pub fn registration(
         relation: &dyn Relation,
         attestation: &Attestation,
@@ -238,7 +248,7 @@ impl Draft {
         )
     }
 
-    /// The mint for these arguments. A repeat is the same request.
+    /// Drafts a mint. The same arguments give the same request, so a retry is safe.
     pub fn mint(
         relation: &dyn Relation,
         key: &IssuerKey,
@@ -267,7 +277,8 @@ impl Draft {
         )
     }
 
-    /// The witness as far as the outputs determine it, which for a mint is all of it.
+    /// The part of the witness that the outputs determine. A mint needs no more, and other requests
+    /// add their own secrets to it.
     pub fn witness(&self, policy: Option<PolicyTerms>) -> Witness {
         let (mut secrets, mut escrow) = (Secrets::default(), None);
         (secrets.seed, secrets.salt) = (Self::seed(&self.secret), Self::salt(&self.secret));
@@ -306,8 +317,8 @@ impl Draft {
         }
     }
 
-    /// The request, with its proof and the version of the keys that made it. A mint still lacks the
-    /// issuer's signature.
+    /// Completes the request with its proof and the version of the keys that made the proof. A mint
+    /// still needs the issuer's signature afterwards.
     pub fn request(
         &self,
         (proof, circuit_version): (ProofBytes, u32),

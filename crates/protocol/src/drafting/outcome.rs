@@ -1,8 +1,8 @@
 //! The mint by which the issuer decides a redemption.
 //!
-//! Validators accept one mint for each reference. So a reference that follows from the redemption is a
-//! lock, which any validator since the first release keeps. Settling mints nothing under it, and
-//! rejecting mints the money again.
+//! Validators accept only one mint for each reference. So a reference that is derived from the
+//! redemption acts as a lock, which lets the redemption be decided only once. A settlement mints
+//! nothing under that reference, and a rejection mints the money again.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
@@ -15,18 +15,20 @@ use crate::requests::{Action, Mint};
 use crate::values::Owner;
 use crate::{Bytes, Error, Id};
 
-/// All that such a mint follows from.
+/// Everything that determines the mint by which the issuer decides a redemption.
 #[derive(Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct OutcomePlan {
-    /// The transfer that redeemed.
+    /// The id of the transfer that made the redemption.
     pub redemption: Id,
-    /// Round 0 decides. A later one is taken only to go on with a settlement that was interrupted.
+    /// The round, which enters the mint's reference. Round 0 decides the redemption. Later rounds
+    /// serve to resume a settlement that was interrupted, or to return a payout that bounced.
     pub round: u32,
-    /// Makes it differ from what any copy of the issuer's register would send.
+    /// A random value, which makes this mint differ from any that a copy of the issuer's register
+    /// would send. Such a copy then meets the lock, instead of succeeding with a repeat.
     pub nonce: Bytes<16>,
     /// The holder, if its address is known.
     pub to: Option<Payee>,
-    /// Zero in a settlement.
+    /// The amount to mint for the holder, which is zero in a settlement.
     pub amount: u64,
     /// What the holder is told.
     pub memo: String,
@@ -40,7 +42,7 @@ impl OutcomePlan {
             .tag("redemption outcome", &(network, redemption, round))
     }
 
-    /// The mint. A repeat is the same request.
+    /// Drafts the mint. The same plan gives the same request, so a retry is safe.
     pub fn draft(&self, key: &IssuerKey, network: &Id) -> Result<Draft, Error> {
         let secret = key.0.first().derive("outcome", &(network, self));
         let action = Action::Mint(Mint {

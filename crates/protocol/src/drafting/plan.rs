@@ -1,5 +1,6 @@
 //! A transfer as its sender decided it. The whole request follows from the plan and the keys, and
-//! the plan travels inside the request, so the phrase alone can rebuild and prove it again.
+//! the plan travels inside the request, so a wallet that has only its phrase can rebuild the
+//! transfer and prove it again.
 
 use std::io;
 
@@ -26,18 +27,19 @@ pub(super) const WHAT: &str = "transfer";
 pub enum Destination {
     /// To a wallet.
     Wallet(Payee),
-    /// Back to the issuer, who has this note key. Only a transfer's first payment may go there.
+    /// Back to the issuer, whose note key this holds. Only a transfer's first payment may be a
+    /// redemption.
     Issuer(Bytes<32>),
 }
 
 /// One payment or redemption of a transfer.
 #[derive(Clone, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct PlannedPayment {
-    /// Where it goes.
+    /// Who receives the amount.
     pub to: Destination,
-    /// In minor units.
+    /// The amount, in minor units.
     pub amount: u64,
-    /// For the payee; in a redemption, where the issuer is to pay.
+    /// A message for the payee. In a redemption, the memo tells the issuer where to pay out.
     pub memo: String,
     /// Whether the note carries the sender's address.
     pub with_reply_address: bool,
@@ -47,11 +49,12 @@ pub struct PlannedPayment {
     /// transfer, and the plan's encoding holds this in the place of a challenge.
     #[borsh(skip)]
     pub direct: Option<Bytes<32>>,
-    /// If it goes into escrow, the terms. They are encoded likewise, and such a payment has no memo.
+    /// The contract's terms, if the payment goes into escrow. Such a payment has no memo and is
+    /// alone in its transfer, and the plan's encoding holds the terms in the place of a challenge.
     #[borsh(skip)]
     pub escrow: Option<EscrowTerms>,
-    /// If it pays the rest of an invoice, all that the invoice asks for. Only planning needs this, so it
-    /// is not encoded.
+    /// The invoice's full amount, if this payment pays what remains of an invoice. Only planning
+    /// needs the value, so it is not encoded.
     #[borsh(skip)]
     pub rest_of: Option<u64>,
 }
@@ -71,12 +74,13 @@ impl PlannedPayment {
         }
     }
 
-    /// Whether it must be alone in a standard transfer.
+    /// Whether the payment must be alone in a standard transfer, as direct payments and escrows
+    /// must.
     pub fn needs_own_transfer(&self) -> bool {
         self.direct.is_some() || self.escrow.is_some()
     }
 
-    /// Whether it goes back to the issuer.
+    /// Whether the amount goes back to the issuer.
     pub fn is_redemption(&self) -> bool {
         matches!(self.to, Destination::Issuer(_))
     }
@@ -86,38 +90,40 @@ impl PlannedPayment {
 /// compliance coin and so the id, which is why they are in the plan and not read from the policy.
 #[derive(Clone, Copy, Default, BorshSerialize, BorshDeserialize)]
 pub struct Booking {
-    /// The period that it is booked in.
+    /// The period whose limits the transfer counts against.
     pub period: Period,
-    /// Whether its redemption is left out of the limits.
+    /// Whether the transfer's redemption is left out of the limits.
     pub exempts_redemption: bool,
 }
 
 /// All that is needed to rebuild and prove a transfer.
 #[derive(Clone)]
 pub struct TransferPlan {
-    /// The relation that it is proved under.
+    /// The relation that the transfer is proved under.
     pub relation: Version,
-    /// The source of all of its randomness but the proof's.
+    /// The secret from which all of the transfer's randomness is derived, except that of the proof.
     pub secret: Secret,
-    /// Its shape.
+    /// The transfer's shape, which fixes its numbers of slots.
     pub shape: Shape,
-    /// When the sender made it, in Unix seconds. Only the sender ever reads this.
+    /// When the sender made the plan, in Unix seconds. Only the sender ever reads this.
     pub time: u64,
-    /// The coins that it spends.
+    /// The coins that the transfer spends.
     pub inputs: Vec<Signed<Coin>>,
-    /// On a regulated network, the compliance coin that it spends.
+    /// On a regulated network, the compliance coin that the transfer spends.
     pub compliance: Option<Signed<ComplianceCoin>>,
-    /// What it pays.
+    /// The transfer's payments. A redemption, if there is one, comes first.
     pub payments: Vec<PlannedPayment>,
     /// In a checkpoint, the hash of the auditor's challenge.
     pub challenge: Option<Bytes<32>>,
     /// Whether a checkpoint shows that its generation is not retired, as only relation 3 can.
     pub shows_latest: bool,
-    /// The default under relation 1, and on a plain network.
+    /// How the transfer counts against the period's limits. Under relation 1, and on a plain
+    /// network, this is the default value.
     pub booking: Booking,
 }
 
-/// Where a transfer's context comes from. The first release had only the first two, as an `Option`.
+/// Where a transfer's context comes from, as a plan encodes it. The first two variants must keep
+/// the encoding of an `Option`, which is how the oldest stored plans hold their challenge.
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 enum ContextSource {
     Random,
@@ -182,7 +188,7 @@ impl BorshDeserialize for TransferPlan {
     }
 }
 
-/// The context of a checkpoint.
+/// The context of a checkpoint, which ties the checkpoint to the auditor's challenge.
 pub fn checkpoint_context(challenge: &Bytes<32>, salt: &Bytes<32>) -> Bytes<32> {
     digest("checkpoint", &(challenge, salt))
 }
@@ -194,8 +200,9 @@ pub fn direct_context(tag: &Bytes<16>) -> Bytes<32> {
 }
 
 impl TransferPlan {
-    /// The plan inside `body`, if it was sealed under this [`ViewingKey::self_note_key`]. Anyone
-    /// can copy a sealed note into another body, so compare `body` with the plan's own.
+    /// Decrypts the plan inside `body`, if `key` is the sender's [`ViewingKey::self_note_key`].
+    /// Anyone can copy a sealed note into another body, so the caller must compare `body` with the
+    /// body that the plan drafts.
     pub fn open(body: &Body, key: &Secret, network: &Id) -> Option<Self> {
         let Action::Transfer(transfer) = &body.action else {
             return None;
@@ -203,7 +210,7 @@ impl TransferPlan {
         unpad(&unseal(key, &network.0, &transfer.self_note)?)
     }
 
-    /// All that it pays and redeems.
+    /// The total that the transfer pays and redeems.
     pub fn sent(&self) -> u128 {
         self.payments
             .iter()
@@ -211,7 +218,7 @@ impl TransferPlan {
             .sum()
     }
 
-    /// What it gives back to the issuer.
+    /// The amount that the transfer gives back to the issuer.
     pub fn redeemed(&self) -> u64 {
         let redemption = self
             .payments
@@ -220,7 +227,7 @@ impl TransferPlan {
         redemption.map_or(0, |payment| payment.amount)
     }
 
-    /// What it uses up of the limits.
+    /// How much of the account's limits the transfer uses up.
     pub fn usage(&self) -> Usage {
         let payment_coins = self.inputs.iter().filter(|input| !input.coin.is_change);
         let received: u128 = payment_coins
@@ -239,7 +246,7 @@ impl TransferPlan {
         }
     }
 
-    /// The `rho` of everything that it spends.
+    /// The `rho` of each coin that the transfer spends, including the compliance coin.
     pub fn spent_rhos(&self) -> impl Iterator<Item = Rho> {
         self.inputs
             .iter()
@@ -247,7 +254,8 @@ impl TransferPlan {
             .chain(self.compliance.map(|account| account.coin.rho))
     }
 
-    /// What makes its context unguessable.
+    /// The random value that makes the transfer's context unguessable. Except in a checkpoint or a
+    /// direct payment, this value is the context itself.
     pub fn context_salt(&self) -> Bytes<32> {
         self.secret.tag("context", &())
     }
@@ -267,7 +275,8 @@ impl TransferPlan {
         }
     }
 
-    /// The contract that it funds, and the `rho` of that contract's coin. `body` is its request's.
+    /// The contract that the transfer funds, if any, and the `rho` of the escrow coin. `body` must
+    /// be the body of the transfer's request.
     pub fn contract(&self, body: &Body) -> Option<(Contract, Rho)> {
         let (payment, payer) = (self.payments.first()?, self.inputs.first()?.coin.owner);
         let (Some(terms), Destination::Wallet(payee)) = (payment.escrow, payment.to) else {
@@ -278,7 +287,8 @@ impl TransferPlan {
         Some((Contract::new(payer, payee, payment.amount, terms, rho), rho))
     }
 
-    /// The serials that it shows.
+    /// The serials that the transfer reveals: one for each input slot, padding included, and then
+    /// the compliance coin's.
     pub fn serials(&self, key: &SpendingKey) -> Vec<Serial> {
         let (ask, seed) = (key.ask(), Draft::seed(&self.secret));
         let of_slot = |slot: usize| match self.inputs.get(slot) {
@@ -296,7 +306,7 @@ impl TransferPlan {
         self.secret.derive_field("entry blinding", &(slot as u32))
     }
 
-    /// The entries that it adds to the history.
+    /// The entries that the transfer adds to the account's history.
     pub fn entries(&self) -> Vec<Entry> {
         let entry = |slot, kind, amount, payee| Entry {
             kind,
@@ -342,6 +352,9 @@ impl TransferPlan {
             .collect()
     }
 
+    /// What the recipient's slot with this number holds. An unused slot and a redemption both make
+    /// a coin of no value. That coin goes to a throwaway owner, or to the sender where relation 3
+    /// uses it to prove who made the transfer.
     fn payment_slot(&self, slot: usize, own: &Payee) -> PaymentSlot<'_> {
         let throwaway = self.secret.derive("padding payee", &(slot as u32));
         let nobody = Owner::from_field(throwaway.derive_field("owner", &()));
@@ -458,7 +471,8 @@ impl TransferPlan {
         Ok(seal(&key.self_note_key(), &nonce, &network.0, &plaintext))
     }
 
-    /// The request that the plan stands for, given its serials and its relation.
+    /// Drafts the plan's request. The caller supplies the serials, because computing them takes the
+    /// spending key, and the rest needs only the viewing key.
     pub fn draft(
         &self,
         relation: &dyn Relation,

@@ -1,4 +1,4 @@
-//! From a transfer's plan to the witness of its proof.
+//! Building the witness for a transfer's proof from the transfer's plan.
 
 use ark_bls12_377::G1Affine;
 

@@ -1,10 +1,14 @@
 //! Proofs about a compliance coin's history.
 //!
-//! Every statement comes down to tallies, each a sum over the entries that must lie in a range. The
-//! `history` circuit carries a hidden state, the history so far and the tallies' totals, across one
-//! chunk of entries. The `checkpoint` circuit opens a checkpoint's new compliance coin inside `cm`,
-//! and shows that the last state has that coin's history and totals in range. Under relation 3 it can
-//! also carry the totals on to the next generation, or show that there is none.
+//! Every statement is compiled to tallies. A tally is a sum over the history's entries, which must
+//! lie in a range. The entries are proved in chunks, and the proofs for one set of tallies form a
+//! chain.
+//!
+//! The `history` circuit carries a hidden state across one chunk. The state is the history so far
+//! and the tallies' totals. The `checkpoint` circuit ends the chain. It opens the new compliance
+//! coin inside `cm`, a checkpoint's commitment to its outputs, and shows that the last state has
+//! that coin's history and totals in range. Under relation 3 it can also carry the totals on to the
+//! account's next generation, or show that there is no next generation.
 
 use std::array::from_fn;
 use std::io;
@@ -37,7 +41,8 @@ pub const CHUNK_ENTRIES: usize = 12;
 pub const TALLIES: usize = 4;
 /// Payees that one tally can name.
 pub const PAYEES: usize = 16;
-/// Bounds are below two to this power, which takes 2^32 entries of the largest amount to reach.
+/// The width of a tally's bounds, in bits. A total would need over 2^32 entries of the largest
+/// amount to outgrow it.
 pub const TOTAL_BITS: usize = 96;
 /// The tag of a [`State`]'s commitment.
 pub const STATE_TAG: Tag = Tag::new("paxpay/audit-state");
@@ -45,31 +50,36 @@ pub const STATE_TAG: Tag = Tag::new("paxpay/audit-state");
 /// A sum over the entries of one kind, and the range that it must lie in.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Tally {
-    /// The kind of entry, or none for every kind. Relation 1 needs one.
+    /// The kind of entry that is counted, or `None` for every kind. Relation 1 does not support
+    /// `None`.
     pub kind: Option<EntryKind>,
-    /// Only entries that were booked in these periods. Relation 1 needs [`Tally::ALL_PERIODS`].
+    /// Only entries that were booked in these periods count. Relation 1 supports only
+    /// [`Tally::ALL_PERIODS`].
     pub periods: RangeInclusive<Period>,
-    /// Only entries for these [`hashes::payee_bits`], of which there are up to [`PAYEES`]; if
-    /// none, all.
+    /// Only entries for these payees count, or all entries if the list is empty. Each payee is
+    /// given by its [`hashes::payee_bits`], and there are at most [`PAYEES`].
     pub payees: Vec<Element>,
-    /// Only entries of at least this amount, which is at most 2^64.
+    /// Only entries of at least this amount count. The value is at most 2^64, which no entry
+    /// reaches.
     pub at_least: u128,
-    /// Only payments that are marked as outright. It needs relation 3.
+    /// Whether to count only payments that are marked as outright, meaning that they funded no
+    /// contract. This needs relation 3.
     pub only_outright: bool,
     /// Whether each entry adds one, instead of its amount.
     pub counts: bool,
-    /// The least total.
+    /// The lowest total that satisfies the tally.
     pub low: u128,
-    /// The greatest total.
+    /// The highest total that satisfies the tally.
     pub high: u128,
 }
 
 impl Tally {
-    /// The greatest bound.
+    /// The largest possible bound, for a tally that has no upper limit.
     pub const UNBOUNDED: u128 = (1 << TOTAL_BITS) - 1;
-    /// Takes in every entry, those from before periods too.
+    /// The range of periods that covers every entry, including those made before the first period.
     pub const ALL_PERIODS: RangeInclusive<Period> = Period::NONE..=Period::LAST;
-    /// Holds for every history, and fills unused slots.
+    /// A tally that counts nothing, and so holds for every history. It fills a chain's unused
+    /// slots.
     pub const EMPTY: Self = Self {
         kind: Some(EntryKind::Paid),
         periods: Self::ALL_PERIODS,
@@ -81,7 +91,7 @@ impl Tally {
         high: 0,
     };
 
-    /// What these entries add up to.
+    /// The tally's total over `entries`.
     pub(crate) fn total(&self, entries: &[Entry]) -> u128 {
         let named = |entry: &Entry| self.payees.is_empty() || self.payees.contains(&entry.payee);
         let matching = entries.iter().filter(|entry| {
@@ -102,25 +112,26 @@ impl Tally {
             .sum()
     }
 
-    /// Whether their total lies in the range.
+    /// Whether the tally's total over `entries` lies between `low` and `high`, inclusive.
     pub fn holds(&self, entries: &[Entry]) -> bool {
         (self.low..=self.high).contains(&self.total(entries))
     }
 }
 
-/// What passes from chunk to chunk. The default is where every chain starts.
+/// The hidden state that passes from one chunk's proof to the next. A chain starts from the
+/// default, unless it continues an earlier generation's chain or its entries are disclosed.
 #[derive(Clone, Copy, Default)]
 pub struct State {
     /// The history of the entries so far.
     pub history: Element,
     /// Each tally's total so far.
     pub totals: [Field; TALLIES],
-    /// Hides the rest.
+    /// The random value that hides the other fields in the state's commitment.
     pub blinding: Field,
 }
 
 impl State {
-    /// All that is published of it.
+    /// The commitment to the state, which is all that the auditor sees of it.
     pub fn commitment(&self, relation: Version) -> Element {
         let inputs = [&[self.blinding, self.history.0], &self.totals[..]].concat();
         Element(match relation {
@@ -129,7 +140,8 @@ impl State {
         })
     }
 
-    /// Where the next generation's chain starts: with no history, and with these totals.
+    /// The state from which the next generation's chain starts, with this state's totals and an
+    /// empty history.
     #[must_use]
     pub fn carried(&self, blinding: Field) -> Self {
         Self {
@@ -186,9 +198,9 @@ pub fn history_inputs(
 /// The public side of a checkpoint.
 #[derive(Clone, Copy, Default, BorshSerialize, BorshDeserialize)]
 pub struct Subject {
-    /// The checkpoint's `cm`.
+    /// The checkpoint's `cm`, its commitment to its outputs.
     pub commitment: Element,
-    /// Its sender's `apk`.
+    /// The `apk` of the checkpoint's sender.
     pub owner: Owner,
     /// The generation of the sender's account.
     pub generation: u32,
@@ -196,8 +208,9 @@ pub struct Subject {
     /// then be booked in an earlier one.
     #[borsh(skip)]
     pub booked_from: Period,
-    /// Under relation 3, whether the checkpoint's first output is a coin of nothing for its sender. A
-    /// retired generation cannot make that.
+    /// Under relation 3, whether the checkpoint's first output is a coin of no value for its
+    /// sender. A retired generation cannot make such an output, so this shows that the generation
+    /// is the latest.
     #[borsh(skip)]
     pub is_latest: bool,
     /// Under relation 3, the commitment to the [state that is carried on](State::carried), or zero.
@@ -234,23 +247,24 @@ pub fn checkpoint_inputs(
     .collect()
 }
 
-/// What opens a checkpoint's `cm` as far as its compliance coin.
+/// The secrets that show which compliance coin a checkpoint's commitment `cm` contains.
 #[derive(Clone)]
 pub struct CheckpointOpening {
     /// The compliance coin that the checkpoint created.
     pub coin: ComplianceCoin,
-    /// Hides `cm`.
+    /// The salt that hides the outputs in `cm`.
     pub salt: Field,
     /// The messages of the two other outputs.
     pub other_messages: [Scalar; 2],
     /// Every output's blinding factor.
     pub blindings: [Scalar; 3],
-    /// The `rho` of the first output, if that is a coin of nothing for the sender.
+    /// The `rho` of the first output, if that output is a coin of no value for the sender.
     pub own_first_rho: Option<Rho>,
 }
 
 impl CheckpointOpening {
-    /// The opening of a regulated standard transfer.
+    /// Takes the opening from a checkpoint's draft. Fails unless the draft is a regulated standard
+    /// transfer.
     pub fn new(draft: &Draft) -> Result<Self, Error> {
         match (&draft.body.action, &draft.coins[..], &draft.openings[..]) {
             (
@@ -279,7 +293,8 @@ impl CheckpointOpening {
         }
     }
 
-    /// What it opens, if the checkpoint was made under `relation`.
+    /// The public values that this opening proves, given the `relation` that the checkpoint was
+    /// made under.
     pub fn subject(&self, relation: &dyn Relation, booked_from: Period) -> Subject {
         let messages = [
             self.other_messages[0],
@@ -315,20 +330,21 @@ pub struct Chain {
 /// What an audit proof shows of one generation of the account.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct Evidence {
-    /// Which generation.
+    /// The generation that this evidence covers.
     pub generation: u32,
-    /// Its checkpoint.
+    /// The body of that generation's checkpoint.
     pub checkpoint: Body,
-    /// Shows that the checkpoint is final.
+    /// The certificate which shows that the checkpoint is final.
     pub certificate: Certificate,
-    /// With the challenge, gives the checkpoint's context.
+    /// The salt from which, with the auditor's challenge, the checkpoint's context is computed.
     pub context_salt: Bytes<32>,
-    /// In a disclosure, every entry. Its chain has no chunks, and starts from their history.
+    /// Every entry of the history, if the holder discloses them instead of proving a statement. The
+    /// chain then has no chunks, and starts from the history of these entries.
     pub disclosed: Vec<Entry>,
-    /// One per set of tallies.
+    /// One chain of proofs for each set of up to [`TALLIES`] tallies.
     pub chains: Vec<Chain>,
-    /// For each chain, the state that it carries on to the next generation. There is none after the
-    /// last generation, or in a disclosure.
+    /// For each chain, the commitment to the state that it carries on to the next generation. The
+    /// list is empty for the last generation, and in a disclosure.
     pub carried: Vec<Element>,
 }
 
@@ -337,18 +353,19 @@ pub struct Evidence {
 pub struct AuditProof {
     /// What is claimed, as the holder wrote it.
     pub statement: String,
-    /// Whose history it is.
+    /// The holder whose history the proof is about.
     pub holder: Payee,
     /// The versions of the `history` and the `checkpoint` circuit.
     pub circuit_versions: [u32; 2],
     /// Under relation 3, the generations just before the last, the oldest first.
     pub earlier: Vec<Evidence>,
-    /// The last generation that it covers.
+    /// The evidence for the last generation that the proof covers.
     pub last: Evidence,
-    /// Whether that one was not retired when it made its checkpoint. Only relation 3 can show this.
+    /// Whether the last generation was not yet retired when it made its checkpoint. Only relation 3
+    /// can show this.
     pub is_latest: bool,
-    /// Whether the history has entries from before periods. It is proved, and may be true, only if
-    /// the statement names periods.
+    /// Whether the history has entries from before the first period. The flag is proved only if the
+    /// statement names periods, and must be false otherwise.
     pub has_undated_entries: bool,
 }
 
@@ -412,8 +429,8 @@ impl Armored for AuditProof {
     const MAX_TEXT_BYTES: usize = 200 << 20;
 }
 
-/// What a checkpoint keeps of the auditor's challenge. It covers the holder's whole address, of
-/// which the circuits know only `apk`.
+/// The hash of the auditor's challenge that a checkpoint commits to. The hash also covers both of
+/// the holder's public keys, because the circuits know only `apk`.
 pub fn challenge_hash(challenge: &str, holder: &Payee) -> Bytes<32> {
     digest("challenge", &(challenge, holder))
 }

@@ -1,4 +1,4 @@
-//! A contract as people pass it on.
+//! The form in which the parties to an escrow pass its contract to each other and to the arbiter.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use zeroize::Zeroizing;
@@ -14,8 +14,8 @@ use crate::{Error, Id, Secret, decode, digest, encode};
 
 const PURPOSE: &str = "funding";
 
-/// A contract and, once it is funded, its coin. That is encrypted to the payee, so the same text can
-/// go to the arbiter.
+/// A contract and, once it is funded, its escrow coin. The coin is encrypted to the payee, so the
+/// same text can go to the arbiter.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct ContractCopy {
     /// The contract.
@@ -28,7 +28,8 @@ impl Armored for ContractCopy {
 }
 
 impl ContractCopy {
-    /// Both parties make the same copy.
+    /// Makes a copy of the contract. The encryption is deterministic, so both parties make the same
+    /// copy.
     pub fn new(contract: Contract, funding: Option<&Funding>, network: &Id) -> Result<Self, Error> {
         let seal = |funding: &Funding| {
             let seed = Secret(digest("sealed funding", funding).0);
@@ -47,7 +48,8 @@ impl ContractCopy {
         })
     }
 
-    /// The coin, if the copy has one for this key. It is an error unless the committee has signed it.
+    /// Decrypts the escrow coin. Returns `None` if the copy has no coin that `key` opens, and fails
+    /// if the committee has not signed the coin.
     pub fn funding(
         &self,
         key: &NoteKey,

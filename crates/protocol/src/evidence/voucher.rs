@@ -20,15 +20,17 @@ use crate::{Bytes, Error, Id, Secret, decode, encode};
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct Voucher {
     body: Body,
-    /// The output's number.
+    /// The index of the payment among the request's outputs.
     pub output: u8,
-    /// Who was paid.
+    /// The wallet that was paid.
     pub payee: Payee,
-    /// What they were told.
+    /// The note that the payee was sent, in the clear.
     pub note: Note,
-    /// Lets anyone encrypt the note again and compare.
+    /// The seed of the note's encryption, with which anyone can encrypt the note again and compare
+    /// the result with the request's.
     note_seed: Secret,
-    /// Not re-randomised, so that its base ties the coin to the request.
+    /// The committee's signature on the coin. It is not re-randomised, so that its base ties the
+    /// coin to the request.
     signature: Bytes<{ Signature::BYTES }>,
     certificate: Certificate,
 }
@@ -62,7 +64,8 @@ impl Voucher {
         })
     }
 
-    /// Checks all of it, and returns the request's id and the coin.
+    /// Checks the certificate, the note and the coin's signature, and returns the request's id and
+    /// the coin.
     pub fn verify(&self, network: &CheckedNetwork) -> Result<(Id, Signed<Coin>), Error> {
         let (id, output) = (self.body.id(network.id()), usize::from(self.output));
         self.certificate.verify(network, &id)?;
@@ -71,7 +74,8 @@ impl Voucher {
             Self::KIND,
             "its coin is in escrow, and no payment yet",
         )?;
-        // Otherwise this would show a payment that its payee's wallet passes over in the logs.
+        // Without this check, a voucher could prove a payment that the payee's wallet ignores in
+        // the logs.
         Error::unless(
             self.note.is_readable(),
             Self::KIND,
@@ -102,7 +106,7 @@ impl Voucher {
         Ok((id, signed))
     }
 
-    /// Encrypts it to the payee.
+    /// Encrypts the voucher to the payee.
     pub fn to_token(&self, network: &Id) -> Result<Token, Error> {
         let plaintext = Zeroizing::new(encode(self));
         encrypt(
@@ -125,7 +129,7 @@ impl Armored for Token {
 }
 
 impl Token {
-    /// The voucher inside, which is still to be verified.
+    /// Decrypts the voucher. The caller must still check it with [`Voucher::verify`].
     pub fn open(&self, key: &NoteKey, network: &Id) -> Result<Voucher, Error> {
         let plaintext = key.decrypt(Self::KIND, network, &self.0);
         decode(

@@ -1,7 +1,8 @@
-//! What the owner of a held transfer shows the regulator, to ask for a waiver.
+//! The requests in which a holder opens a transfer's outputs to the regulator.
 //!
-//! What a holder shows the regulator, so that the next generation of its account starts where this one
-//! stands.
+//! A [`WaiverRequest`] asks that a held transfer may finish despite the policy. A
+//! [`ReopeningRequest`] lets the account's next generation start with the total and the counters of
+//! the current one.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
@@ -16,9 +17,11 @@ use crate::values::Owner;
 use crate::version::Version;
 use crate::{Element, Error, Id};
 
-/// The opening of a transfer's outputs. It shows the sender, each recipient and amount, the change,
-/// and the account's tier, generation, lifetime total and counters. The sum of the coins that were spent
-/// follows from those. It gives no means to follow the new coins.
+/// The opening of a transfer's outputs, which its sender shows the regulator to ask for a waiver.
+///
+/// The opening reveals the sender, each recipient and amount, the change, and the account's tier,
+/// generation, lifetime total and counters. The sum of the spent coins follows from these. The
+/// regulator gains no means to follow the new coins.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct WaiverRequest {
     body: Body,
@@ -40,7 +43,7 @@ pub struct OpenedTransfer {
     pub payments: Vec<(Owner, u64)>,
     /// The amount given back to the issuer.
     pub redeemed: u64,
-    /// From relation 2 on, the period that it is booked in.
+    /// From relation 2 on, the period that the transfer is booked in.
     pub period: Option<Period>,
     /// The sender's generation.
     pub generation: u32,
@@ -48,12 +51,12 @@ pub struct OpenedTransfer {
     pub tier: u8,
     /// All that has counted against the sender's lifetime limit, this transfer included.
     pub total: u64,
-    /// What the account has done in that period, this transfer included.
+    /// The account's counters for the transfer's period, this transfer included.
     pub counters: Counters,
 }
 
 impl WaiverRequest {
-    /// Opens a transfer.
+    /// Makes the opening of the transfer that `draft` describes.
     pub fn new(draft: &Draft) -> Self {
         let blindings = draft
             .openings
@@ -124,18 +127,20 @@ impl WaiverRequest {
     }
 }
 
-/// A transfer that pays nothing, with its proof and the opening of its outputs. It is proved under the
-/// terms of a waiver that nobody has signed, so no validator takes it.
+/// What a holder shows the regulator to have its account reopened: a transfer that pays nothing,
+/// with its proof and the opening of its outputs. The transfer is proved under the terms of a
+/// waiver that nobody has signed, so no validator accepts it.
 ///
 /// The opening shows the account's total and counters. The proof ties those to the serial of the
 /// compliance coin, by which the regulator asks the validators whether that coin is the last.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct ReopeningRequest {
-    /// The transfer.
+    /// The transfer that pays nothing, with its proof.
     pub request: Request,
-    /// Its outputs.
+    /// The opening of that transfer's outputs.
     pub opening: WaiverRequest,
-    /// The holder's new address, if it has emptied this one in order to move there.
+    /// The holder's new address, if the holder has emptied the current address in order to move
+    /// there.
     pub moving_to: Option<Payee>,
 }
 

@@ -18,9 +18,10 @@ const WHAT: &str = "address";
 /// The two public keys of a wallet.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
 pub struct Payee {
-    /// `apk`. Locks, sanctions and history use this alone.
+    /// `apk`, the public half of the spending key. Locks, sanctions and histories know a wallet by
+    /// this key alone.
     pub owner: Owner,
-    /// The X25519 key that its notes are encrypted to.
+    /// The X25519 key to which notes for the wallet are encrypted.
     pub note_key: Bytes<32>,
 }
 
@@ -37,7 +38,7 @@ impl Address {
         Self { network, payee }
     }
 
-    /// Its keys, if it belongs to this network.
+    /// The wallet's public keys. Fails if the address is for another network.
     pub fn payee(&self, network: &Id) -> Result<Payee, Error> {
         self.network.expect(network, WHAT).map(|()| self.payee)
     }

@@ -14,18 +14,19 @@ use crate::{Bytes, Element, Error, Field};
 /// An amount that belongs to an address.
 #[derive(Clone, Copy, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Coin {
-    /// Its kind: `change` if true, else `payment`.
+    /// Whether the coin is a sender's own change. Any other coin is a `payment` coin, whose
+    /// spending counts as intake and enters the history.
     pub is_change: bool,
-    /// In minor units.
+    /// The coin's value, in minor units.
     pub value: u64,
-    /// Who can spend it.
+    /// The owner who can spend the coin.
     pub owner: Owner,
     /// Makes the coin unique, and determines its serial.
     pub rho: Rho,
 }
 
 impl Coin {
-    /// The hash whose low bits are signed.
+    /// The coin's hash, whose low bits the committee signs.
     pub fn digest(&self) -> Field {
         hashes::coin(
             self.owner.field(),
@@ -39,24 +40,24 @@ impl Coin {
 /// The state of a regulated account. Each transfer spends it and creates its successor.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct ComplianceCoin {
-    /// Who can spend it.
+    /// The account's holder, who alone can spend the coin.
     pub owner: Owner,
     /// Makes the coin unique, and determines its serial.
     pub rho: Rho,
     /// Counts the times that the regulator has reopened the account.
     pub generation: u32,
-    /// Chooses the limits.
+    /// The account's tier, which selects its limits in the policy.
     pub tier: u8,
     /// All that has counted against the lifetime limit.
     pub total: u64,
-    /// The commitment to its entries; zero while there are none.
+    /// The hash chain over the account's history entries, or zero while there are none.
     pub history: Element,
-    /// What it has done in its latest period.
+    /// What the account has sent and taken in during its latest period, and in how many transfers.
     pub counters: Counters,
 }
 
-/// Set in the last byte of the encoded history if counters follow. No field element has that bit, so
-/// a coin without counters keeps the encoding of the first release.
+/// This bit is set in the last byte of the encoded history if counters follow. No field element has
+/// the bit, so a coin without counters keeps the encoding that it has under relation 1.
 const HAS_COUNTERS: u8 = 0x80;
 
 impl BorshSerialize for ComplianceCoin {
@@ -101,7 +102,7 @@ impl BorshDeserialize for ComplianceCoin {
 }
 
 impl ComplianceCoin {
-    /// The hash whose low bits are signed.
+    /// The coin's hash, whose low bits the committee signs.
     pub fn digest(&self) -> Field {
         let standing =
             hashes::standing(self.total.into(), self.generation.into(), self.tier.into())
@@ -115,17 +116,18 @@ impl ComplianceCoin {
     }
 }
 
-/// A coin of either sort with the committee's signature.
+/// A [`Coin`] or a [`ComplianceCoin`], with the committee's signature on it.
 #[derive(Clone, Copy, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Signed<C> {
     /// The coin.
     pub coin: C,
-    /// Kept encoded, since decoding takes two square roots and few uses need it.
+    /// The committee's signature. It stays encoded, since decoding takes two square roots and few
+    /// uses need the points.
     pub signature: Bytes<{ Signature::BYTES }>,
 }
 
 impl<C> Signed<C> {
-    /// Pairs them. This checks nothing.
+    /// Pairs a coin with a signature, without verifying the signature.
     pub fn new(coin: C, signature: &Signature) -> Self {
         Self {
             coin,
@@ -139,7 +141,7 @@ impl<C> Signed<C> {
     }
 }
 
-/// What a history entry records. The numbers enter its hash.
+/// What a history entry records. The discriminants enter the entry's hash, so they must not change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 #[borsh(use_discriminant = true)]
 pub enum EntryKind {
@@ -147,7 +149,7 @@ pub enum EntryKind {
     Paid = 1,
     /// A redemption.
     Redeemed = 2,
-    /// A `payment` coin spent.
+    /// A received payment, which is recorded when its coin is spent.
     Received = 3,
 }
 
@@ -156,15 +158,16 @@ pub enum EntryKind {
 pub struct Entry {
     /// What happened.
     pub kind: EntryKind,
-    /// In minor units; never zero.
+    /// The amount, in minor units. It is never zero.
     pub amount: u64,
     /// The payee's [`hashes::payee_bits`] if the kind is `Paid`, else zero.
     pub payee: Element,
-    /// Hides the entry.
+    /// The random value that hides the entry in the history's hash.
     pub blinding: Element,
-    /// The period that its transfer was booked in.
+    /// The period that the entry's transfer was booked in.
     pub period: Period,
-    /// Whether it is a payment that is known to have funded no contract. Only relation 3 marks that.
+    /// Whether the entry is a payment that is known to have funded no contract. Only relation 3
+    /// marks entries so.
     pub is_outright: bool,
 }
 
@@ -204,14 +207,14 @@ impl BorshDeserialize for Entry {
 }
 
 impl Entry {
-    /// The history that follows `history` by these entries.
+    /// The history's hash after `entries` are appended to `history`.
     pub fn extend_all(history: Element, entries: &[Self]) -> Element {
         entries
             .iter()
             .fold(history, |history, entry| entry.extend(history))
     }
 
-    /// The history that follows `history` by this entry.
+    /// The history's hash after this entry is appended to `history`.
     pub fn extend(&self, history: Element) -> Element {
         let entry = hashes::entry(
             self.amount.into(),

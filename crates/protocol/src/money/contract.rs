@@ -51,11 +51,12 @@ impl Party {
 pub struct EscrowTerms {
     /// The hash of what the parties have agreed.
     pub hash: Bytes<32>,
-    /// Can give the money to the payee.
+    /// The payer's key, which can sign a verdict for the payee.
     pub payer_key: VerdictKey,
-    /// Can give it back to the payer. If the payee named none, this is the arbiter's.
+    /// The payee's key, which can sign a verdict for the payer. If the payee named no key, the
+    /// arbiter's key stands here.
     pub payee_key: VerdictKey,
-    /// Can do either.
+    /// The arbiter's key, which can sign a verdict for either party.
     pub arbiter_key: VerdictKey,
 }
 
@@ -63,7 +64,7 @@ impl EscrowTerms {
     /// The length of the encoding.
     pub(crate) const BYTES: usize = 32 + 3 * 48;
 
-    /// The key with which `party` gives way.
+    /// The key with which `party` concedes, by signing a verdict for the other side.
     pub fn key_of(&self, party: Party) -> VerdictKey {
         match party {
             Party::Payer => self.payer_key,
@@ -71,7 +72,7 @@ impl EscrowTerms {
         }
     }
 
-    /// The payer's, the payee's and the arbiter's.
+    /// Decodes the keys of the payer, the payee and the arbiter, in that order.
     pub(crate) fn points(&self) -> Result<[G1Affine; 3], Error> {
         Ok([
             self.payer_key.point()?,
@@ -81,30 +82,31 @@ impl EscrowTerms {
     }
 }
 
-/// Who may get an escrow coin, and on whose word.
+/// A contract of escrow, which says who may get an escrow coin, and whose verdict decides.
 #[derive(Clone, Copy, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Contract {
-    /// Who funds it.
+    /// The party that funds the contract.
     pub payer: Owner,
-    /// Whom it is for.
+    /// The party that the money is meant for.
     pub payee: Payee,
-    /// In minor units.
+    /// The amount in escrow, in minor units.
     pub amount: u64,
-    /// The terms and the keys.
+    /// The hash of what was agreed, and the keys that may sign a verdict.
     pub terms: EscrowTerms,
-    /// A hash of its coin's `rho`, so that it can be funded only once. Otherwise a payer who had won
-    /// a contract could fund it again, and take that money back with the same verdict.
+    /// A hash of the escrow coin's `rho`, so that the contract can be funded only once. Otherwise a
+    /// payer who had won a contract could fund it again, and take that money back with the same
+    /// verdict.
     nonce: Bytes<32>,
 }
 
-/// All of a contract that only a claim opens: its id, and the payer's, the payee's and the
-/// arbiter's key.
+/// Hashes the parts of a contract that only a claim's proof opens: the contract's id, and the keys
+/// of the payer, the payee and the arbiter.
 pub(crate) fn contract_details(id: Field, keys: &[G1Affine; 3]) -> Field {
     let coordinates = keys.iter().flat_map(|key| [key.x, key.y]);
     Domain::ContractDetails.hash(&std::iter::once(id).chain(coordinates).collect::<Vec<_>>())
 }
 
-/// What names a contract in its coin and in a verdict.
+/// The hash that names a contract in its escrow coin and in a verdict's signature.
 pub(crate) fn contract_hash(payer: Field, payee: Field, amount: Field, details: Field) -> Field {
     Domain::Contract.hash(&[payer, payee, amount, details])
 }
@@ -121,7 +123,7 @@ impl Contract {
         }
     }
 
-    /// Names it for people and in the books.
+    /// The id by which people and wallets refer to the contract.
     pub fn id(&self, network: &Id) -> Id {
         digest("contract", &(network, self))
     }
@@ -151,7 +153,7 @@ impl Contract {
         ))
     }
 
-    /// What the claim of its coin shows.
+    /// The serial that a claim reveals, given the `rho` of the contract's escrow coin.
     pub fn serial(&self, rho: Rho, network: &Id) -> Serial {
         Serial::from_field(hashes::escrow_serial(
             self.id(network).to_field(),
@@ -159,7 +161,8 @@ impl Contract {
         ))
     }
 
-    /// Its coin, if that has this `rho` and its keys are valid.
+    /// The contract's escrow coin. Fails if the contract was not made for this `rho`, or if one of
+    /// its keys is invalid.
     pub fn coin(&self, rho: Rho, network: &Id) -> Result<EscrowCoin, Error> {
         let is_its_coin = *self == Self::new(self.payer, self.payee, self.amount, self.terms, rho);
         Error::unless(is_its_coin, "contract", "its coin is another contract's")?;
@@ -173,14 +176,15 @@ impl Contract {
     }
 }
 
-/// An amount that belongs to whoever wins a contract, as far as the funding transfer opens it.
+/// A coin that belongs to whoever wins a contract. It holds only the parts of the contract that the
+/// funding transfer's proof opens.
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub struct EscrowCoin {
     /// The contract's payer.
     pub payer: Owner,
-    /// Its payee.
+    /// The contract's payee.
     pub payee: Owner,
-    /// In minor units.
+    /// The coin's value, in minor units.
     pub value: u64,
     /// The hash of the rest of the contract.
     pub details: Element,
@@ -189,7 +193,7 @@ pub struct EscrowCoin {
 }
 
 impl EscrowCoin {
-    /// The hash whose low bits are signed.
+    /// The coin's hash, whose low bits the committee signs.
     pub fn digest(&self) -> Field {
         let value = self.value.into();
         let contract = contract_hash(

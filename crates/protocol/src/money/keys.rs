@@ -10,12 +10,13 @@ use crate::encryption::NoteKey;
 use crate::values::Owner;
 use crate::{Bytes, Field, Id, Secret};
 
-/// The right to spend.
+/// A wallet's root secret on one network. It can spend the wallet's coins, and the wallet's other
+/// keys are derived from it.
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct SpendingKey(Secret);
 
 impl SpendingKey {
-    /// The key that a BIP-39 seed has on one network.
+    /// Derives the key from a BIP-39 seed. One seed gives unrelated keys on different networks.
     pub fn from_seed(seed: &[u8; 64], network: &Id) -> Self {
         Self(
             Secret(blake3::derive_key("paxpay 1 wallet seed", seed))
@@ -28,7 +29,7 @@ impl SpendingKey {
         Zeroizing::new(self.0.derive_field("ask", &()))
     }
 
-    /// Signs the verdicts by which this wallet gives way in an escrow.
+    /// The key that signs the verdicts by which this wallet concedes an escrow to the other party.
     pub fn verdict_secret(&self) -> VerdictSecret {
         VerdictSecret(self.0.derive("verdicts", &()))
     }
@@ -42,7 +43,7 @@ impl SpendingKey {
     }
 }
 
-/// Reads everything and spends nothing.
+/// A key that can read all of a wallet's payments, but cannot spend.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct ViewingKey {
     owner: Owner,
@@ -54,17 +55,17 @@ impl Armored for ViewingKey {
 }
 
 impl ViewingKey {
-    /// The owner that its coins name.
+    /// The wallet's `apk`, which its coins name as their owner.
     pub fn apk(&self) -> Owner {
         self.owner
     }
 
-    /// Opens the notes that others send.
+    /// The key that decrypts the notes that others send to the wallet.
     pub fn note_key(&self) -> NoteKey {
         NoteKey::from_secret(&self.secret)
     }
 
-    /// Seals and opens the notes to oneself.
+    /// The symmetric key for the wallet's notes to itself, which hold the plans of its transfers.
     pub fn self_note_key(&self) -> Secret {
         self.secret.derive("self note key", &())
     }
@@ -82,7 +83,7 @@ impl ViewingKey {
         Address::new(NetworkTag::of(network), self.public_keys())
     }
 
-    /// What is kept of an idempotency key.
+    /// The keyed hash that a plan keeps in place of a caller's idempotency key.
     pub fn hash_idempotency_key(&self, key: &str) -> Bytes<32> {
         self.secret.tag("idempotency key", &key)
     }

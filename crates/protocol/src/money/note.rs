@@ -1,4 +1,5 @@
-//! Notes, which tell a payee of its coin. All have one length.
+//! Notes, which tell a payee of its coin. Notes are padded to one length, so that their size
+//! reveals nothing.
 
 use std::io;
 
@@ -35,12 +36,13 @@ pub struct Note {
     pub memo: String,
     /// Where the sender wants refunds. It is the sender's word, and no proof of who paid.
     pub reply_to: Option<Payee>,
-    /// If its coin is in escrow, the payer and the terms. They take the room of the last three fields.
+    /// The payer and the contract's terms, if the coin is in escrow. In the encoding, they replace
+    /// the blinding factor, the memo and the reply address.
     escrow: Option<Box<(Owner, EscrowTerms)>>,
 }
 
-/// Set in the last byte of the encoded `rho` if the coin is in escrow. No field element has that bit,
-/// so a wallet that knows nothing of escrow takes the note for a damaged one.
+/// This bit is set in the last byte of the encoded `rho` if the coin is in escrow. No field element
+/// has that bit, so a wallet that knows nothing of escrow takes the note for a damaged one.
 const IN_ESCROW: u8 = 0x80;
 
 fn bytes_of(blinding: &Scalar) -> [u8; 32] {
@@ -73,7 +75,8 @@ impl Note {
         })
     }
 
-    /// The note of an escrow coin. It has no room for a blinding factor, so that follows from `rho`.
+    /// The note for an escrow coin. Such a note has no room for a blinding factor, so the factor is
+    /// derived from `rho`.
     pub(crate) fn of_escrow(value: u64, rho: Rho, payer: Owner, terms: EscrowTerms) -> Self {
         let blinding: Scalar =
             Secret(digest("escrow blinding", &rho).0).derive_field("blinding", &());
@@ -88,12 +91,13 @@ impl Note {
         }
     }
 
-    /// Whether its coin is in escrow, and so no payment yet.
+    /// Whether the note's coin is in escrow, and so is not yet a payment.
     pub fn is_escrow(&self) -> bool {
         self.escrow.is_some()
     }
 
-    /// The contract that its coin is locked under, for the wallet that it was sent to.
+    /// The contract that the note's coin is locked under, if any. `payee` is the wallet that the
+    /// note was sent to.
     pub fn contract(&self, payee: Payee) -> Option<Contract> {
         let (payer, terms) = **self.escrow.as_ref()?;
         Some(Contract::new(payer, payee, self.value, terms, self.rho))
@@ -104,7 +108,8 @@ impl Note {
         Scalar::from_le_bytes_mod_order(&self.blinding)
     }
 
-    /// The coin that the note describes, for the wallet that it was sent to, unless it is in escrow.
+    /// The coin that the note describes, given the `owner` that the note was sent to. The result is
+    /// meaningless for an escrow's note, so check [`Note::is_escrow`] first.
     pub fn coin(&self, owner: Owner) -> Coin {
         Coin {
             is_change: false,
@@ -130,7 +135,8 @@ impl Note {
         note.is_readable().then_some(note)
     }
 
-    /// Whether a wallet of this release takes such a note from the logs.
+    /// Whether a wallet accepts this note from the logs: its version must be known, and its memo
+    /// must not be too long.
     pub(crate) fn is_readable(&self) -> bool {
         self.version == Version::FIRST && self.memo.len() <= MAX_MEMO_BYTES
     }

@@ -7,16 +7,17 @@ use crate::armor::Armored;
 use crate::crypto::{SchnorrSignature, VerdictSecret, schnorr_holds};
 use crate::{Error, Field, Id};
 
-/// It is of use only to the winner, so it need not be kept secret.
+/// A signed statement of who has won a contract. Only the winner can use a verdict, so it need not
+/// be kept secret.
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub struct Verdict {
     /// The contract's id.
     pub contract: Id,
-    /// Who may claim.
+    /// The party that may claim the money.
     pub winner: Party,
-    /// Whether the arbiter signed it, and not the loser.
+    /// Whether the arbiter signed the verdict. If not, the loser did.
     pub by_arbiter: bool,
-    /// On the contract's hash and the winner.
+    /// The signature on the contract's hash and the winner.
     pub signature: SchnorrSignature,
 }
 
@@ -29,7 +30,8 @@ fn message(contract: &Contract, winner: Party, network: &Id) -> Result<[Field; 2
 }
 
 impl Verdict {
-    /// Signs one. It is valid only if `signer` is the loser's or the arbiter's.
+    /// Signs a verdict for `winner`. The verdict is valid only if `signer` is the loser's key or
+    /// the arbiter's.
     pub fn new(
         contract: &Contract,
         winner: Party,
@@ -44,7 +46,7 @@ impl Verdict {
         })
     }
 
-    /// Checks that it decides this contract.
+    /// Checks that the verdict is for `contract`, and that the loser or the arbiter has signed it.
     pub fn verify(&self, contract: &Contract, network: &Id) -> Result<(), Error> {
         Error::unless(
             self.contract == contract.id(network),

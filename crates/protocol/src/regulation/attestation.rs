@@ -1,4 +1,4 @@
-//! The regulator's leave for one address to open a compliance coin.
+//! Attestations: the regulator's signed permission for one address to open an account.
 
 use std::io;
 
@@ -21,15 +21,17 @@ pub struct Admission {
     pub owner: Owner,
     /// Counts the times that the account has been reopened.
     pub generation: u32,
-    /// Chooses the limits.
+    /// The account's tier, which selects its limits in the policy.
     pub tier: u8,
-    /// What counts as already sent.
+    /// The amount that already counts against the lifetime limit when the account opens.
     pub opening_total: u64,
-    /// What the last generation had done in its latest period.
+    /// The counters that the account starts with, which a reopened account carries over from its
+    /// previous generation.
     pub counters: Counters,
 }
 
-/// Counters of zero add no byte. Others are marked before the tier, which is a small number.
+/// Counters that are all zero are left out of the encoding. Other counters follow the tier, and a
+/// version byte before the tier announces them. A tier is too small to be mistaken for that byte.
 impl BorshSerialize for Admission {
     fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
         (self.identity_tag, self.owner, self.generation).serialize(writer)?;
@@ -90,7 +92,7 @@ impl Armored for Attestation {
 }
 
 impl Attestation {
-    /// Checks that one of `keys` signed it for this network.
+    /// Checks that one of `keys` signed the attestation for this network.
     pub fn verify(&self, network: &Id, keys: &[Bytes<32>]) -> Result<(), Error> {
         Error::unless(
             usize::from(self.admission.tier) < TIERS,

@@ -1,5 +1,7 @@
-//! The regulator's list, as a Merkle tree whose leaves each hold one entry and the gap to the next,
-//! so that one path answers for any address.
+//! The regulator's list of restricted addresses, and relation 1's Merkle tree over it.
+//!
+//! Each leaf holds one entry and the gap up to the next. So one path shows what the list says of
+//! any address, whether or not the address is listed.
 
 use std::collections::BTreeMap;
 
@@ -12,21 +14,24 @@ use crate::values::{ListRoot, Owner};
 use crate::{Element, Error, Field};
 
 /// The tree knows an address by this many low bits of its `apk`, so that a leaf fits one element.
-/// Making an address share them with a given other takes 2^168 tries.
+/// Finding a spending key whose `apk` shares these bits with a given address takes 2^168 tries.
 pub const KEY_BITS: usize = 168;
 /// The widths of a leaf's fields, lowest first: key, next key, lowest generation, sanctioned.
 pub const LEAF_FIELDS: [usize; 4] = [KEY_BITS, KEY_BITS + 1, 32, 1];
 
-/// What the list says of one address. The default says nothing.
+/// What the list says of one address. The default restricts nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Restriction {
-    /// It may neither pay nor be paid.
+    /// Whether the address is barred. Under relations 1 and 2 it may then neither pay nor be paid.
+    /// The bit is also set for a closed address, which [`ListStatus`](crate::ListStatus) tells
+    /// apart.
     pub sanctioned: bool,
-    /// Earlier generations may no longer pay.
+    /// The lowest generation of the account that may still pay. For a closed address, the two
+    /// highest bits are flags, which [`ListStatus`](crate::ListStatus) decodes.
     pub lowest_generation: u32,
 }
 
-/// The list, by `apk`.
+/// The regulator's list: the restriction on each listed `apk`.
 pub type List = BTreeMap<Owner, Restriction>;
 
 /// How many entries a tree of this depth holds. One leaf covers the gap before the first.
@@ -48,12 +53,12 @@ pub(crate) fn leaf_fields(leaf: Field) -> [Field; 4] {
     })
 }
 
-/// A leaf and its way to the root.
+/// A Merkle path in a [`ListTree`], from a leaf to the root.
 #[derive(Clone)]
 pub struct ListPath {
-    /// The leaf.
+    /// The leaf, packed as [`LEAF_FIELDS`] describes.
     pub leaf: Field,
-    /// Its position.
+    /// The leaf's index in the tree.
     pub position: usize,
     /// The siblings, from the leaf up.
     pub siblings: Vec<Field>,
@@ -74,7 +79,7 @@ impl ListPath {
             })
     }
 
-    /// What the leaf says of `owner`, or `None` if it does not cover it.
+    /// What the leaf says of `owner`, or `None` if the leaf does not cover that address.
     pub(crate) fn restriction(&self, owner: Field) -> Option<Restriction> {
         let ([key, next, generation, sanctioned], wanted) = (leaf_fields(self.leaf), key_of(owner));
         let lowest_generation = ark_ff::PrimeField::into_bigint(generation).0[0] as u32;
@@ -92,8 +97,10 @@ impl ListPath {
     }
 }
 
-/// Every node of the tree, level by level. A level ends with the node that stands for all of its
-/// empty subtrees; an empty leaf is zero, which covers no key.
+/// Relation 1's Merkle tree over the list, stored level by level from the leaves up.
+///
+/// Each level ends with one node that stands for all of its empty subtrees. An empty leaf is zero,
+/// which covers no key.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct ListTree {
     levels: Vec<Vec<Element>>,
@@ -166,6 +173,8 @@ impl ListTree {
     }
 }
 
+/// The node at `index` of a level. Every index past the end gives the level's last node, the empty
+/// subtree.
 fn node(level: &[Element], index: usize) -> Field {
     level[index.min(level.len() - 1)].0
 }

@@ -1,8 +1,9 @@
 //! What the regulator's list says of an address, as relation 3 reads it.
 //!
-//! The earlier relations know one bit that bars an address from everything, and the lowest generation
-//! that may pay. A closed address has that bit set, as a sanctioned one has, and the two highest bits of
-//! the generation tell them apart. So one list, and one tree, serve relations 2 and 3.
+//! Relations 1 and 2 know only a bit that bars an address from everything, and the lowest
+//! generation that may pay. Relation 3 adds closed addresses. A closed address has the barring bit
+//! set, as a sanctioned one has, and the two highest bits of the generation tell the two cases
+//! apart. So one list, and one tree, serve relations 2 and 3.
 
 use super::list::{List, Restriction};
 use crate::values::Owner;
@@ -14,14 +15,16 @@ pub const ALSO_SANCTIONED_BIT: usize = 30;
 /// The last generation that an account can have.
 pub const MAX_GENERATION: u32 = (1 << ALSO_SANCTIONED_BIT) - 1;
 
-/// One address's entry. The default says nothing.
+/// One address's entry in the list, with the flags of a [`Restriction`] decoded. The default
+/// restricts nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ListStatus {
-    /// It may neither pay nor be paid.
+    /// Whether the address is sanctioned, and so may neither pay nor be paid.
     pub sanctioned: bool,
-    /// Its holder is giving it up, so it may not be paid.
+    /// Whether the address is closed. Its holder is giving it up, so it may still pay but may not
+    /// be paid.
     pub closed: bool,
-    /// Earlier generations may spend no coin.
+    /// The lowest generation of the account that may still spend coins.
     pub lowest_generation: u32,
 }
 
@@ -50,12 +53,12 @@ impl From<ListStatus> for Restriction {
 }
 
 impl ListStatus {
-    /// The address's own entry in `list`.
+    /// The status of `owner` in `list`, or the default if `owner` is not listed.
     pub fn of(list: &List, owner: Owner) -> Self {
         list.get(&owner).copied().unwrap_or_default().into()
     }
 
-    /// Edits that entry.
+    /// Applies `change` to the status of `owner` in `list`, and adds an entry if there was none.
     pub fn change(list: &mut List, owner: Owner, change: impl FnOnce(&mut Self)) {
         let mut listing = Self::of(list, owner);
         change(&mut listing);

@@ -18,7 +18,7 @@ pub struct Period(u16);
 impl Period {
     /// Stands for all the time before the regulator's first period.
     pub const NONE: Self = Self(0);
-    /// The last that there can be.
+    /// The last possible period, December 2199.
     pub const LAST: Self = Self(LAST_NUMBER);
 
     /// The period with this number, where 0 is [`Period::NONE`].
@@ -41,17 +41,17 @@ impl Period {
         Ok(Self(12 * (year - FIRST_YEAR) + u16::from(month)))
     }
 
-    /// Its number.
+    /// The period's number: 1 for January 2000, and 0 for [`Period::NONE`].
     pub fn number(self) -> u32 {
         self.0.into()
     }
 
-    /// Its number, for hashes and circuits.
+    /// The period's number as a field element, for hashes and circuits.
     pub fn field(self) -> Field {
         self.0.into()
     }
 
-    /// The month after it, if there is one.
+    /// The following month, or `None` after [`Period::LAST`].
     pub fn next(self) -> Option<Self> {
         Self::new(self.number() + 1).ok()
     }
@@ -78,14 +78,15 @@ impl BorshDeserialize for Period {
 /// every account their allowances.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct OpenPeriods {
-    /// The one that new transfers take.
+    /// The period that new transfers are booked in.
     pub current: Period,
-    /// The one that was current before, until the regulator closes it; then the current one.
+    /// The previously current period, which stays open until the regulator closes it. From then on
+    /// this field equals `current`.
     pub oldest: Period,
 }
 
 impl OpenPeriods {
-    /// Just this period.
+    /// Opens `period` and no other.
     pub fn only(period: Period) -> Self {
         Self {
             current: period,
@@ -93,7 +94,7 @@ impl OpenPeriods {
         }
     }
 
-    /// Whether it is one of them.
+    /// Whether `period` is open.
     pub fn contains(&self, period: Period) -> bool {
         period == self.current || period == self.oldest
     }
@@ -102,18 +103,21 @@ impl OpenPeriods {
 /// What one tier may do in one period. All limits are inclusive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct PeriodLimits {
-    /// On what an account sends, in minor units.
+    /// The most that an account may send, in minor units.
     pub sending: u64,
-    /// On the `payment` coins that it spends, less what the same transfers redeem.
+    /// The most that an account may take in, in minor units. Intake is the value of the `payment`
+    /// coins that its transfers spend, less what those transfers redeem.
     pub intake: u64,
-    /// On the number of its transfers, merges and checkpoints included.
+    /// The most transfers that an account may make, merges and checkpoints included.
     pub transfers: u32,
-    /// Whether redemptions are left out of what it sends, here and in the two older limits.
+    /// Whether redemptions do not count as sent, both for `sending` and for the per-transfer and
+    /// lifetime limits.
     pub exempts_redemptions: bool,
 }
 
 impl PeriodLimits {
-    /// What relation 1 enforces too: no limit but the size of the numbers, and redemptions count.
+    /// Limits that add nothing to the rules of relation 1: each is as large as its type allows, and
+    /// redemptions count as sent.
     pub const UNSET: Self = Self {
         sending: u64::MAX,
         intake: u64::MAX,
@@ -122,28 +126,28 @@ impl PeriodLimits {
     };
 }
 
-/// What some transfers use up of the limits.
+/// How much of an account's limits one or more transfers use up.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Usage {
-    /// What counts as sent.
+    /// The amount that counts as sent.
     pub sent: u128,
-    /// What they take in.
+    /// The amount that counts as taken in.
     pub intake: u128,
-    /// How many they are.
+    /// The number of transfers.
     pub transfers: usize,
 }
 
-/// What an account has done in the period of its latest transfer. All is zero in a compliance coin
-/// that a first registration or relation 1 made.
+/// What an account has done in the period of its latest transfer. Every field is zero in a
+/// compliance coin that was made by a first registration, or by a transfer under relation 1.
 #[derive(Clone, Copy, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Counters {
-    /// That period.
+    /// The period that the counters are for.
     pub period: Period,
-    /// What counted as sent.
+    /// The amount that counted as sent in the period.
     pub sent: u64,
-    /// What it took in.
+    /// The amount that the account took in during the period.
     pub intake: u64,
-    /// How many transfers it made.
+    /// How many transfers the account made in the period.
     pub transfers: u32,
 }
 
@@ -154,7 +158,8 @@ impl fmt::Debug for Counters {
 }
 
 impl Counters {
-    /// What a transfer that is booked in `period` starts from.
+    /// The counters that a transfer booked in `period` starts from. They restart at zero if the
+    /// period has changed.
     #[must_use]
     pub fn in_period(self, period: Period) -> Self {
         if period == self.period {
@@ -167,7 +172,7 @@ impl Counters {
         }
     }
 
-    /// The counters afterwards, unless one overflows.
+    /// The counters with `usage` added, or `None` if one would overflow.
     pub(crate) fn after(self, usage: Usage) -> Option<Self> {
         Some(Self {
             period: self.period,
@@ -179,7 +184,8 @@ impl Counters {
         })
     }
 
-    /// In the order in which a compliance coin packs them.
+    /// The period and its three counters as field elements, in the order in which a compliance coin
+    /// packs them.
     pub fn fields(self) -> [Field; 4] {
         [
             self.period.field(),

@@ -36,7 +36,8 @@ pub struct PolicyHeader {
     pub signature: Bytes<64>,
 }
 
-/// Lets one held transfer finish.
+/// The regulator's permission for one held transfer to finish: a signed policy with the widest
+/// limits, which is valid for that transfer's id alone.
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub struct Waiver(pub PolicyHeader);
 
@@ -44,17 +45,19 @@ impl Armored for Waiver {
     const KIND: &'static str = "waiver";
 }
 
-/// A header and its list, as they travel. Nothing is checked yet.
+/// A policy's header and its list, as they are sent over the network. Nothing is checked until
+/// [`Policy::verify`].
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Policy {
-    /// The header.
+    /// The policy's terms, with the regulator's signature.
     pub header: PolicyHeader,
-    /// The list.
+    /// The restricted addresses.
     pub list: List,
 }
 
 impl Policy {
-    /// The header with each page of the list in turn.
+    /// Splits the policy into pages, each with the header and up to [`LIST_PAGE_ENTRIES`] entries
+    /// of the list. An empty list gives one page.
     pub fn pages(&self) -> Vec<Self> {
         let mut entries = self
             .list
@@ -81,17 +84,18 @@ pub enum Tree<'a> {
 /// An authentic policy, with the trees that proofs need.
 #[derive(Clone)]
 pub struct CheckedPolicy {
-    /// The header.
+    /// The policy's terms, with the regulator's signature.
     pub header: PolicyHeader,
-    /// The list.
+    /// The restricted addresses.
     pub list: List,
     /// Relation 1's tree, if the header has a root for it.
     pub first_tree: Option<ListTree>,
-    /// Relation 2's tree, if the header has a root for it and the list is not empty.
+    /// The tree for relations from 2 on, if the header has a root for it and the list is not empty.
     pub second_tree: Option<WholeTree>,
 }
 
-/// Without terms for relation 2 there is just relation 1's tree, as in the first release.
+/// A policy without terms for relation 2 is encoded with only relation 1's tree, and with no
+/// `Option` around it. Stored policies have that encoding, so it must stay.
 impl BorshSerialize for CheckedPolicy {
     fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
         (self.header, &self.list).serialize(writer)?;
@@ -139,7 +143,7 @@ impl CheckedPolicy {
         }
     }
 
-    /// The policy as it travels.
+    /// The header and the list without the trees, for sending over the network.
     pub fn to_policy(&self) -> Policy {
         Policy {
             header: self.header,

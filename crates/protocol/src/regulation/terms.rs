@@ -20,30 +20,31 @@ pub const LIST_PAGE_ENTRIES: usize = 4096;
 /// The limits of one tier, in minor units. Both are inclusive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Limits {
-    /// On what one transfer pays and redeems.
+    /// The most that one transfer may pay and redeem.
     pub per_transfer: u64,
-    /// On all that an account ever pays and redeems.
+    /// The most that an account may ever pay and redeem in total.
     pub lifetime: u64,
 }
 
 impl Limits {
-    /// No limit but the size of the numbers.
+    /// Limits that are as large as their type allows, and so restrict nothing.
     pub const WIDEST: Self = Self {
         per_transfer: u64::MAX,
         lifetime: u64::MAX,
     };
 }
 
-/// The terms that relation 1 does not know.
+/// The terms that a policy adds for relation 2 and later.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SecondTerms {
-    /// The earliest relation that may use them: 2, or a later one. It is the version of their encoding.
+    /// The earliest relation that may be used under the policy's added terms, which is 2 or later.
+    /// The number also serves as the version of their encoding.
     pub lowest_relation: Version,
     /// The root of the list's [`WholeTree`].
     pub root: ListRoot,
-    /// Where transfers may be booked.
+    /// The periods that transfers may be booked in.
     pub periods: OpenPeriods,
-    /// By tier.
+    /// The limits for one period, indexed by tier.
     pub limits: [PeriodLimits; TIERS],
 }
 
@@ -58,42 +59,47 @@ impl SecondTerms {
         }
     }
 
-    /// The terms of any policy. If it does not admit relation 2, the root is zero, to which no path
-    /// leads.
+    /// The terms that relation 2 enforces under `policy`. If the policy has none, even implied
+    /// ones, this gives unset terms with a root of zero. No path leads to that root, so no proof
+    /// can succeed.
     pub fn or_unset(policy: &PolicyTerms) -> Self {
         policy
             .for_second_relation()
             .unwrap_or(Self::unset(ListRoot::default()))
     }
 
-    /// Whether they say anything that relation 1 could not enforce.
+    /// Whether the terms set anything that relation 1 could not enforce, or require a relation
+    /// later than 2.
     pub fn sets_a_term(&self) -> bool {
         *self != Self::unset(self.root)
     }
 }
 
-/// What the regulator signs.
+/// The part of a policy that the regulator signs. It commits to the list without containing it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PolicyTerms {
-    /// Rises with each policy.
+    /// The policy's number, which rises with each change.
     pub epoch: u64,
-    /// By tier.
+    /// The per-transfer and lifetime limits, indexed by tier.
     pub limits: [Limits; TIERS],
     /// The root of the list's tree under relation 1. It is zero if the policy does not admit that
     /// relation, since no path leads to zero.
     pub root: ListRoot,
-    /// The hash of the list itself, whose addresses the tree holds only in part.
+    /// The hash of the list itself. The root is not enough, because relation 1's tree holds only
+    /// part of each address.
     pub list_hash: Bytes<32>,
     /// The number of entries in the list.
     pub entries: u32,
     /// In a waiver, the one request that may use it.
     pub waiver_for: Option<Id>,
-    /// Read it through [`PolicyTerms::for_second_relation`].
+    /// The terms for relation 2 and later, if the policy states any. Read them through
+    /// [`PolicyTerms::for_second_relation`], since a policy with an empty list implies them.
     pub second: Option<SecondTerms>,
 }
 
 impl PolicyTerms {
-    /// The terms over `list` as relation 1 has them, with its tree.
+    /// Makes terms for relation 1 alone, and returns them with the tree of this `depth` over
+    /// `list`.
     pub fn new(
         epoch: u64,
         limits: [Limits; TIERS],
@@ -126,7 +132,7 @@ impl PolicyTerms {
         self.entries.div_ceil(LIST_PAGE_ENTRIES as u32).max(1)
     }
 
-    /// Whether the two have one list, and need the same trees over it.
+    /// Whether both policies have the same list, and need the same trees over it.
     pub fn has_list_of(&self, other: &Self) -> bool {
         let list_of = |terms: &Self| {
             // Every empty list has the same tree.
@@ -139,15 +145,16 @@ impl PolicyTerms {
         list_of(self) == list_of(other)
     }
 
-    /// Names the policy in proofs.
+    /// The hash by which a proof's public inputs name the policy.
     pub(crate) fn hash(&self) -> Bytes<32> {
         digest("policy", self)
     }
 
     /// What relation 2 enforces beyond the limits of relation 1, if the policy admits it.
     ///
-    /// The root of an empty list needs nobody's word. So a policy with no entries admits relation 2
-    /// without saying so, and that of epoch 0 is the same on every network.
+    /// Anyone can compute the root of an empty list, so the regulator need not sign it. A policy
+    /// with no entries therefore admits relation 2 without saying so, and the policy of epoch 0
+    /// needs no terms for relation 2 on any network.
     pub fn for_second_relation(&self) -> Option<SecondTerms> {
         let implied = || (self.entries == 0).then(|| SecondTerms::unset(WholeTree::empty().root()));
         self.second.or_else(implied)

@@ -1,4 +1,5 @@
-//! Relation 2's tree over the regulator's list, which knows an address by its whole `apk`.
+//! The Merkle tree over the regulator's list that relations from 2 on use. Unlike relation 1's
+//! tree, it knows an address by its whole `apk`.
 //!
 //! The entries cut the field into ranges, each from one entry up to the next. A leaf holds two
 //! neighbouring ranges, which halves the hashing, and a node has four children.
@@ -16,23 +17,24 @@ use crate::crypto::poseidon::Domain;
 use crate::values::{ListRoot, Owner};
 use crate::{Element, Error, Field};
 
-/// The most entries of a list.
+/// The most entries that a list can have.
 pub const MAX_LIST_ENTRIES: usize = 1 << 20;
 /// The levels of nodes above the leaves.
 pub const TREE_LEVELS: usize = 10;
-/// No range is wider than two to this power, since the field is also cut at each multiple of that.
-/// Two numbers of this many bits then add up without wrapping around the field, which is how a
-/// circuit compares whole elements.
+/// No range is wider than `2^RANGE_BITS`, because the field is also cut at each multiple of that
+/// number. Two numbers of this many bits add up without wrapping around the field. That lets a
+/// circuit place an address in a range by checking its distances from both ends.
 pub const RANGE_BITS: usize = 375;
-/// A restriction takes 32 bits for its lowest generation, and one for the sanction.
+/// The width of a packed [`Restriction`]: 32 bits for its lowest generation, and one for the
+/// sanction.
 pub const STATUS_BITS: usize = 33;
 const CHILDREN: usize = 4;
 
 /// Two ranges, and what the list says of the address at the start of each.
 #[derive(Clone, Copy, Default)]
 pub struct Leaf {
-    /// Where the first range starts, where the second does, and where that one ends. An end is not
-    /// part of its range, and zero stands for the end of the field.
+    /// The start of the first range, the start of the second, and the end of the second. An end is
+    /// not part of its range, and an end of zero stands for the end of the field.
     pub bounds: [Field; 3],
     /// The two restrictions, the first in the low bits.
     pub statuses: Field,
@@ -45,12 +47,12 @@ impl Leaf {
     }
 }
 
-/// A range and its way to the root.
+/// A Merkle path in a [`WholeTree`], from one range of a leaf to the root.
 #[derive(Clone, Default)]
 pub struct WholePath {
     /// The leaf.
     pub leaf: Leaf,
-    /// Which of its ranges is meant.
+    /// Whether the path is for the leaf's second range, rather than its first.
     pub is_second: bool,
     /// The leaf's position, with two bits for each level.
     pub position: usize,
@@ -59,7 +61,7 @@ pub struct WholePath {
 }
 
 impl WholePath {
-    /// Whether each step of it holds, and it ends at `root`.
+    /// Whether the hashes along the path are consistent, and end at `root`.
     pub fn leads_to(&self, root: ListRoot) -> bool {
         let mut node = self.leaf.hash();
         for (level, children) in self.children.iter().enumerate() {
@@ -71,7 +73,7 @@ impl WholePath {
         node == root.field()
     }
 
-    /// What the range says of `owner`, or `None` if it does not cover it.
+    /// What the range says of `owner`, or `None` if the range does not cover that address.
     pub(crate) fn restriction(&self, owner: Field) -> Option<Restriction> {
         let range = usize::from(self.is_second);
         let (start, end) = (self.leaf.bounds[range], self.leaf.bounds[range + 1]);
@@ -92,13 +94,14 @@ impl WholePath {
     }
 }
 
-/// The whole tree.
+/// The Merkle tree over the list for relations from 2 on, which is keyed by the whole `apk`.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct WholeTree {
     /// The start of each range, in rising order.
     starts: Vec<(Owner, Restriction)>,
-    /// From the leaves' hashes up. A level ends with the node that stands for all of its empty
-    /// subtrees. An empty leaf is zero, which is the hash of nothing that anyone can find.
+    /// The nodes of each level, from the leaves' hashes up. A level ends with one node that stands
+    /// for all of its empty subtrees. An empty leaf is zero, and nobody can find a leaf that hashes
+    /// to zero.
     levels: Vec<Vec<Element>>,
 }
 
@@ -140,7 +143,8 @@ impl WholeTree {
         tree
     }
 
-    /// Past the last entry, a range starts and ends at zero, and so covers nothing.
+    /// The leaf at `position`. A range past the last entry starts and ends at zero, and so covers
+    /// nothing.
     fn leaf(&self, position: usize) -> Leaf {
         let entry = |range: usize| {
             self.starts
@@ -180,8 +184,10 @@ impl WholeTree {
     }
 }
 
-/// A few hashes stay on this thread. Otherwise it might wait for a pool whose threads are all
-/// waiting for [`WholeTree::empty`].
+/// Computes `count` hashes, in parallel if there are many.
+///
+/// A small job stays on the calling thread to avoid a deadlock. Otherwise [`WholeTree::empty`]
+/// might wait for the thread pool while every thread of the pool waits for it.
 fn hash_each(count: usize, hash: impl Fn(usize) -> Field + Sync + Send) -> Vec<Element> {
     if count < 64 {
         (0..count).map(hash).map(Element).collect()

@@ -1,4 +1,4 @@
-//! What a relation decides.
+//! The [`Relation`] trait, which holds everything that differs between versions of the rules.
 
 use std::collections::BTreeSet;
 use std::panic::RefUnwindSafe;
@@ -13,25 +13,27 @@ use crate::values::{Rho, Serial};
 use crate::version::Version;
 use crate::{Error, Field};
 
-/// One version of the rules that proofs show, computed natively. Its twin is a set of circuits.
+/// One version of the rules that proofs show, computed natively, which means outside any circuit.
+/// `paxpay-circuits` has circuits that enforce the same rules.
 ///
 /// Coins, serials and locks are the same under every relation. So a coin that one relation made can
 /// be spent under any other, and only once. The exception is a compliance coin with counters, which
 /// relation 1 cannot spend.
 pub trait Relation: Sync + RefUnwindSafe {
-    /// Its number, in requests and in the network file.
+    /// The relation's number, as requests and the network file state it.
     fn version(&self) -> Version;
 
-    /// The circuits that it has for the requests of a regulated or a plain network.
+    /// The relation's circuits for the requests of a regulated or a plain network.
     fn circuits(&self, regulated: bool) -> Vec<Circuit>;
 
-    /// The length to which a transfer's plan is padded, so that all of one shape look alike.
+    /// The length to which a transfer's plan is padded, so that all transfers of one shape look
+    /// alike.
     fn plan_bytes(&self, shape: Shape) -> usize;
 
     /// The `rho` of each of the first `count` outputs.
     fn rhos(&self, circuit: Circuit, seed: Field, serials: &[Serial], count: usize) -> Vec<Rho>;
 
-    /// `cm`, which fixes every output's message and blinding factor.
+    /// Computes `cm`, the commitment to every output's message and blinding factor.
     fn commitment(
         &self,
         circuit: Circuit,
@@ -40,7 +42,7 @@ pub trait Relation: Sync + RefUnwindSafe {
         blindings: &[Scalar],
     ) -> Field;
 
-    /// The public inputs, in the order in which its circuits take them.
+    /// The public inputs, in the order in which the relation's circuits take them.
     fn public_inputs(&self, statement: &ProofStatement) -> Vec<Field>;
 
     /// The digests of the coins that a witness creates.
@@ -49,7 +51,8 @@ pub trait Relation: Sync + RefUnwindSafe {
     /// The rules that a witness breaks. The witness is valid if there are none.
     fn broken_rules(&self, witness: &Witness, committee: &PublicKey) -> BTreeSet<Rule>;
 
-    /// Checks every count and length of a request, and what its kind asks for.
+    /// Checks every count and length in a request, and the further rules on form that its kind has.
+    /// This verifies no proof or signature.
     fn check_form(&self, request: &Request, regulated: bool) -> Result<(), Error> {
         let action = &request.body.action;
         let circuit = action.circuit();
@@ -74,7 +77,8 @@ pub trait Relation: Sync + RefUnwindSafe {
             expect_count(transfer.self_note.len(), note_bytes, "bytes of self note")?;
         }
         action.check_form(regulated)?;
-        // A claim's relation is that of its keys, which the network file knows.
+        // A claim always names relation 2, but is proved under the relation of its keys. So
+        // `CheckedNetwork::keys_of` checks that the policy admits a claim.
         if let Some(header) = request.policy.filter(|_| circuit != Circuit::Claim) {
             header.terms.expect_admitted(self.version())?;
         }

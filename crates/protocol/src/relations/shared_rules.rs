@@ -1,5 +1,5 @@
-//! The rules that every relation has, computed natively. Each has a twin of the same name in the
-//! circuits.
+//! The rules that every relation has, computed natively. The circuits label their constraints with
+//! the same [`Rule`] values, so that tests can compare the two.
 
 use std::collections::BTreeSet;
 
@@ -17,23 +17,26 @@ use crate::regulation::{Limits, PolicyTerms, Restriction, TIERS};
 use crate::requests::Terms;
 use crate::values::Serial;
 
-/// Rules, each with whether it holds.
+/// The rules that were evaluated, each with whether it holds. These are unrelated to the verdicts
+/// of an escrow.
 pub(super) type Verdicts = Vec<(Rule, bool)>;
 
-/// What a relation makes of the compliance coin that a transfer spends.
+/// The values that a transfer's next compliance coin is made from, as far as they differ between
+/// relations.
 pub(super) struct Successor {
-    /// What counts as sent.
+    /// The amount that counts as sent, and is added to the lifetime total.
     pub(super) counted: Field,
-    /// The period that its entries name.
+    /// The period that the new history entries name.
     pub(super) period: Field,
-    /// What its counters add to its standing.
+    /// The next coin's counters, packed by [`hashes::counters`].
     pub(super) counters: Field,
-    /// Whether its entries for payments are marked as outright.
+    /// Whether the new history entries for payments are marked as outright.
     pub(super) pays_outright: bool,
 }
 
 impl Compliance {
-    /// The place of its tier's limits. A tier out of range breaks a rule of its own.
+    /// The index of the account's tier in the policy's limits. A tier out of range wraps around
+    /// here, and breaks [`Rule::Range`].
     pub(super) fn tier_place(&self) -> usize {
         self.tier.into_bigint().0[0] as usize % TIERS
     }
@@ -123,7 +126,8 @@ impl Witness {
         }
     }
 
-    /// The rules that the witness breaks, of those here and of the relation's `own`.
+    /// The rules that the witness breaks, among the shared rules and the relation's `own`, which
+    /// the caller has evaluated.
     pub(super) fn broken_among(
         &self,
         relation: &dyn Relation,
@@ -278,7 +282,8 @@ impl Witness {
         ]
     }
 
-    /// The rules on the compliance coin itself. `counters` is what they add to its standing.
+    /// Evaluates the rules on the spent compliance coin itself: its signature and the ranges of its
+    /// numbers. `counters` is the coin's counters, packed by [`hashes::counters`].
     pub(super) fn account_rules(
         &self,
         coin: &Compliance,
@@ -310,8 +315,9 @@ impl Witness {
         std::iter::once(hashes::owner(self.secrets.ask)).chain(recipients)
     }
 
-    /// The rules on what the paths say of each party. `None` is a path that does not cover its
-    /// party. The sender's generation matters only if `needs_generation`.
+    /// Evaluates the rules on what the list says of each party. `found` follows the order of
+    /// [`Witness::parties`], with `None` for a path that does not cover its party. The sender's
+    /// generation is checked only if `needs_generation` is set.
     pub(super) fn list_rules(
         &self,
         coin: &Compliance,
@@ -334,7 +340,8 @@ impl Witness {
     }
 }
 
-/// The per-transfer and the lifetime limit, on what counts as sent.
+/// Evaluates the per-transfer and lifetime limits, where `counted` is the amount that counts as
+/// sent.
 pub(super) fn limit_rules(coin: &Compliance, limits: Limits, counted: Field) -> Verdicts {
     vec![
         (Rule::TransferLimit, counted <= limits.per_transfer.into()),

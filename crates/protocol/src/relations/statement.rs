@@ -8,18 +8,19 @@ use crate::values::Serial;
 use crate::version::Version;
 use crate::{Error, Field, Id};
 
-/// What a proof speaks of. The request's id enters through the bases, which are hashed from it.
+/// The public values that a request's proof is about. The proof is tied to the request's id through
+/// the outputs' bases, which are hashed from the id.
 #[derive(Clone, Debug)]
 pub struct ProofStatement {
-    /// The relation that turns it into public inputs.
+    /// The relation that turns the statement into public inputs.
     pub relation: Version,
     /// The request's serials.
     pub serials: Vec<Serial>,
-    /// `cm`.
+    /// `cm`, the commitment to every output.
     pub commitment: Field,
     /// Each output's base `h_j` and blinded coin `c_j`.
     pub outputs: Vec<(Base, BlindedMessage)>,
-    /// The rest.
+    /// The public values that depend on the kind of request.
     pub terms: Terms,
 }
 
@@ -43,7 +44,8 @@ impl ProofStatement {
         Self::of_each(&[(id, request)]).swap_remove(0)
     }
 
-    /// The same for many requests, whose bases are hashed together.
+    /// The statements of many requests. This is faster than [`ProofStatement::of`] for each,
+    /// because their bases are hashed together.
     pub fn of_each(requests: &[(&Id, &Request)]) -> Vec<Result<Self, Error>> {
         let outputs = requests
             .iter()
@@ -65,7 +67,8 @@ impl ProofStatement {
         requests.iter().map(statement).collect()
     }
 
-    /// The public inputs that every relation begins with: the serials, `cm`, and each `h_j` and `c_j`.
+    /// The public inputs that every relation begins with: the serials, `cm`, and each `h_j` and
+    /// `c_j`.
     pub(super) fn coin_inputs(&self) -> Vec<Field> {
         let mut inputs: Vec<_> = self.serials.iter().map(|serial| serial.field()).collect();
         inputs.push(self.commitment);
@@ -76,7 +79,7 @@ impl ProofStatement {
         inputs
     }
 
-    /// The circuit that proves it.
+    /// The circuit that proves the statement.
     pub fn circuit(&self) -> Circuit {
         self.terms.circuit()
     }

@@ -1,6 +1,6 @@
-//! Relation 3, as its differences from relation 2: a redemption proves its sender, the history marks
-//! payments that fund no contract, a claim needs an unsanctioned payer, and a closed address can
-//! still pay.
+//! Relation 3, as its differences from relation 2: a redemption proves its sender, the history
+//! marks payments that fund no contract, a claim needs an unsanctioned payer, and a closed address
+//! can still pay.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +19,7 @@ use crate::requests::{Circuit, Shape, Terms};
 use crate::values::{ListRoot, Rho, Serial};
 use crate::version::Version;
 
-/// Relation 3.
+/// Relation 3, which has the hashes and public inputs of relation 2, and changes some of its rules.
 #[derive(Clone, Copy, Debug)]
 pub struct ThirdRelation;
 
@@ -85,7 +85,10 @@ fn names_sender_first(witness: &Witness) -> bool {
     first.is_some_and(|first| first.owner == sender)
 }
 
-/// A checkpoint names its sender first to show an auditor that its generation is not retired.
+/// Evaluates relation 3's rules on what the list says of each party.
+///
+/// A transfer whose first recipient is its sender needs a generation that is not retired. A
+/// checkpoint uses that rule to show an auditor that its generation is the latest.
 fn list_rules(witness: &Witness, coin: &Compliance, found: &[Option<Restriction>]) -> Verdicts {
     let listing = |found: &Option<Restriction>| ListStatus::from(found.unwrap_or_default());
     let listings: Vec<_> = found.iter().map(listing).collect();

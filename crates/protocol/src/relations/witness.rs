@@ -1,7 +1,7 @@
 //! The private side of a proof, and the rules that it can break.
 //!
 //! Numbers here are bare field elements and signatures are bare points, as a cheating prover could
-//! choose them. Tests can so put the same wrong witness to a relation and to its circuit.
+//! choose them. That lets tests give the same invalid witness to a relation and to its circuit.
 
 use ark_bls12_377::G1Affine;
 use paxpay_blindsig::Scalar;
@@ -11,7 +11,7 @@ use super::statement::ProofStatement;
 use crate::Field;
 use crate::regulation::{ListPath, WholePath};
 
-/// A part of the relation. Each constraint of a circuit belongs to one.
+/// One of the rules that make up a relation. Each constraint of a circuit belongs to one rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Rule {
@@ -19,7 +19,7 @@ pub enum Rule {
     Owner,
     /// Every real input is the prover's, and signed by the committee.
     Signature,
-    /// Each serial is its slot's.
+    /// Each serial is derived from the coin, or the padding, in its slot.
     Serial,
     /// A padding input has no value, and a plain transfer's first input is real.
     Padding,
@@ -27,16 +27,17 @@ pub enum Rule {
     Range,
     /// Inputs equal payments, change and the redeemed amount.
     Balance,
-    /// A redemption takes the place of the first payment. Under relation 3, that is a coin of nothing for
-    /// the sender.
+    /// A redemption takes the place of the first payment. Under relation 3, that output is a coin
+    /// of no value for the sender.
     Redemption,
     /// `cm` commits to the right outputs, among them the next compliance coin and its history.
     Commitment,
-    /// Each `c_j` blinds its output.
+    /// Each blinded coin `c_j` is made from its output's message and blinding factor.
     Blinding,
     /// Each path leads to the list's root, from the leaf that covers its address.
     ListPath,
-    /// Neither the sender nor a recipient is sanctioned. Under relation 3, a claim's payer is not either.
+    /// Neither the sender nor a recipient is sanctioned. Under relation 3, a claim's payer is not
+    /// either.
     Sanction,
     /// The sender's generation may pay. From relation 2 on, a retired one spends no coin at all.
     Generation,
@@ -65,7 +66,7 @@ pub enum Rule {
     Closed,
 }
 
-/// A coin spent, or padding.
+/// An input slot of a transfer, which holds a spent coin or padding.
 #[derive(Clone, Zeroize)]
 #[expect(missing_docs, reason = "the fields of a coin")]
 pub struct Input {
@@ -73,7 +74,8 @@ pub struct Input {
     pub is_change: bool,
     pub value: Field,
     pub rho: Field,
-    /// Padding repeats the signature of the slot that is always real.
+    /// The committee's signature on the coin. A padding slot repeats the signature of the input
+    /// that is always real.
     pub signature: [G1Affine; 2],
 }
 
@@ -95,9 +97,10 @@ pub struct Compliance {
     pub total: Field,
     pub history: Field,
     pub signature: [G1Affine; 2],
-    /// One per input slot, then one per recipient's slot.
+    /// The blinding factors of the new history entries: one per input slot, then one per
+    /// recipient's slot.
     pub entry_blindings: Vec<Field>,
-    /// Under relation 1, the sender's, then one per recipient's slot.
+    /// Under relation 1, the paths in the list's tree: the sender's, then one per recipient's slot.
     #[zeroize(skip)]
     pub paths: Vec<ListPath>,
 }
@@ -107,15 +110,15 @@ pub struct Compliance {
 pub struct Secrets {
     /// The spending key.
     pub ask: Field,
-    /// Derives `rho` and padding serials.
+    /// The seed from which the outputs' `rho` and the padding serials are derived.
     pub seed: Field,
-    /// Hides `cm`.
+    /// The salt that hides the outputs in their commitment `cm`.
     pub salt: Field,
-    /// `b_j`.
+    /// Each output's blinding factor `b_j`.
     pub blindings: Vec<Scalar>,
-    /// A transfer's coins.
+    /// A transfer's input slots.
     pub inputs: Vec<Input>,
-    /// A transfer's recipients, or a mint's one.
+    /// A transfer's recipients, or the single recipient of a mint or a claim.
     pub payments: Vec<Output>,
     /// A transfer's change.
     pub change: Field,
@@ -126,14 +129,14 @@ pub struct Secrets {
 /// What relation 2 adds to the private side of a regulated transfer.
 #[derive(Clone, Default, Zeroize, ZeroizeOnDrop)]
 pub struct PeriodSecrets {
-    /// Of the compliance coin that is spent: its period, and what was sent, what was taken in and
-    /// how many transfers were made in that period.
+    /// The spent compliance coin's period, and its counters for that period: the amount sent, the
+    /// amount taken in and the number of transfers.
     pub counters: [Field; 4],
     /// The period that the transfer is booked in.
     pub period: Field,
-    /// Whether its redemption is left out of the limits.
+    /// Whether the transfer's redemption is left out of the limits.
     pub exempts_redemption: bool,
-    /// The sender's, then one per recipient's slot.
+    /// The paths in the list's tree: the sender's, then one per recipient's slot.
     #[zeroize(skip)]
     pub paths: Vec<WholePath>,
 }
@@ -143,26 +146,26 @@ pub struct PeriodSecrets {
 pub struct ClaimSecrets {
     /// The contract's payer and payee.
     pub parties: [Field; 2],
-    /// Its amount.
+    /// The contract's amount.
     pub amount: Field,
-    /// Its id.
+    /// The contract's id.
     pub contract_id: Field,
     /// The payer's, the payee's and the arbiter's key.
     pub keys: [G1Affine; 3],
-    /// The escrow coin's.
+    /// The escrow coin's `rho`.
     pub rho: Field,
-    /// The committee's, on that coin.
+    /// The committee's signature on the escrow coin.
     pub signature: [G1Affine; 2],
     /// Whether the payee has won.
     pub for_payee: bool,
-    /// Whether the arbiter has signed that, and not the loser.
+    /// Whether the arbiter has signed the verdict. If not, the loser has.
     pub by_arbiter: bool,
-    /// The verdict's `R` and `s`.
+    /// The verdict's Schnorr signature: its commitment `R` and its response `s`.
     pub verdict: (G1Affine, Scalar),
-    /// On a regulated network, the winner's.
+    /// On a regulated network, the winner's path in the list's tree.
     #[zeroize(skip)]
     pub path: Option<WholePath>,
-    /// The payer's too, under relation 3.
+    /// On a regulated network under relation 3, the payer's path in the list's tree.
     #[zeroize(skip)]
     pub payers_path: Option<WholePath>,
 }
@@ -170,9 +173,10 @@ pub struct ClaimSecrets {
 /// What a contract adds to the private side of a proof.
 #[derive(Clone)]
 pub enum EscrowSecrets {
-    /// A standard transfer's payment goes into escrow, under a contract with these details.
+    /// A standard transfer's payment goes into escrow, under a contract whose id and keys have this
+    /// hash.
     Funding(Zeroizing<Field>),
-    /// A claim.
+    /// The request claims an escrow coin, with these secrets.
     Claim(Box<ClaimSecrets>),
 }
 
@@ -183,14 +187,15 @@ pub struct Witness {
     pub statement: ProofStatement,
     /// The private side.
     pub secrets: Secrets,
-    /// The rest of it, in a regulated transfer from relation 2 on.
+    /// The further secrets of a regulated transfer, from relation 2 on.
     pub period_secrets: Option<PeriodSecrets>,
-    /// The rest of it, if it funds or claims a contract.
+    /// The further secrets of a request that funds or claims a contract.
     pub escrow: Option<EscrowSecrets>,
 }
 
 impl Witness {
-    /// The details of the contract that it funds.
+    /// The hash of the contract's id and keys, if the witness is for a transfer that funds a
+    /// contract.
     pub fn funding(&self) -> Option<Field> {
         match &self.escrow {
             Some(EscrowSecrets::Funding(details)) => Some(**details),

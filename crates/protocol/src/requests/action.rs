@@ -11,7 +11,7 @@ use crate::Error;
 use crate::regulation::{Attestation, PolicyTerms};
 use crate::values::Serial;
 
-/// What a request does. A variant's place enters the request's id, so new ones go at the end.
+/// What a request does. A variant's index enters the request's id, so new variants go at the end.
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub enum Action {
     /// Spends coins.
@@ -34,27 +34,29 @@ impl Action {
         }
     }
 
-    /// The circuit that proves it.
+    /// The circuit that proves this kind of request.
     pub fn circuit(&self) -> Circuit {
         self.terms(None).circuit()
     }
 
-    /// Who must have agreed to it.
+    /// Whose signature the request needs, besides its proof.
     pub fn authority(&self) -> Authority<'_> {
         self.kind().authority()
     }
 
-    /// The keys that a validator gives to this request for good.
+    /// The keys that a validator locks to this request, so that it refuses any rival with one of
+    /// them.
     pub fn lock_keys(&self) -> Vec<LockKey> {
         self.kind().lock_keys()
     }
 
-    /// The serials that its proof shows. If it spends no coin, its lock keys serve as serials.
+    /// The serials among the proof's public inputs. A request that spends no coin uses its lock
+    /// keys as serials.
     pub fn serials(&self) -> Vec<Serial> {
         self.kind().serials()
     }
 
-    /// The serial of the escrow coin, if it is a claim.
+    /// The serial of the escrow coin, if the request is a claim.
     pub fn claimed(&self) -> Option<Serial> {
         match self {
             Self::Claim(claim) => Some(claim.serial),

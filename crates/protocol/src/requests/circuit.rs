@@ -47,7 +47,7 @@ pub enum Circuit {
 }
 
 impl Circuit {
-    /// Its name in the network file.
+    /// The circuit's name in the network file.
     pub fn name(self) -> &'static str {
         match self {
             Self::Transfer(Shape::Standard) => "standard",
@@ -59,7 +59,8 @@ impl Circuit {
         }
     }
 
-    /// How many serials it shows. In a transfer, the compliance coin's comes last.
+    /// How many serials a request of this circuit reveals. In a transfer, the compliance coin's
+    /// serial comes last.
     pub fn serials(self, regulated: bool) -> usize {
         match self {
             Self::Transfer(shape) => shape.inputs() + usize::from(regulated),
@@ -68,7 +69,8 @@ impl Circuit {
         }
     }
 
-    /// How many coins it creates: the recipients', the change, then the compliance coin.
+    /// How many coins a request of this circuit creates. A transfer's order is the recipients'
+    /// coins, the change, and then the compliance coin.
     pub fn outputs(self, regulated: bool) -> usize {
         match self {
             Self::Transfer(shape) => shape.recipients() + 1 + usize::from(regulated),
@@ -76,7 +78,8 @@ impl Circuit {
         }
     }
 
-    /// How many notes to others it carries. Note `j` describes output `j`.
+    /// How many notes to recipients a request of this circuit carries. Note `j` describes output
+    /// `j`.
     pub fn notes(self) -> usize {
         match self {
             Self::Transfer(shape) => shape.recipients(),

@@ -10,7 +10,7 @@ use crate::values::Serial;
 /// The public part of a claim.
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Claim {
-    /// The escrow coin's.
+    /// The serial of the escrow coin that is claimed.
     pub serial: Serial,
 }
 

@@ -5,7 +5,8 @@ use crate::regulation::{Admission, Attestation, PolicyTerms};
 use crate::values::Serial;
 use crate::{Bytes, Error};
 
-/// A key that a validator gives to one request for good.
+/// A key that a validator durably locks to one request. Two requests that share a lock key are
+/// rivals, and at most one of them can become final.
 pub type LockKey = Bytes<32>;
 
 /// Who must have agreed to a request, besides whoever proved it.
@@ -22,25 +23,25 @@ pub enum Authority<'a> {
 /// The public values of a proof that differ by the kind of request.
 #[derive(Clone, Debug)]
 pub enum Terms {
-    /// Of a transfer.
+    /// The public values of a transfer.
     Transfer {
-        /// Its shape.
+        /// The transfer's shape.
         shape: Shape,
         /// The amount given back to the issuer.
         redeemed: u64,
         /// On a regulated network, the policy.
         policy: Option<PolicyTerms>,
     },
-    /// Of a registration.
+    /// For a registration, what the regulator has attested.
     Register(Admission),
-    /// Of a mint: the amount.
+    /// For a mint, the amount that is created.
     Mint(u64),
-    /// Of a claim: on a regulated network, the policy.
+    /// For a claim, the policy, if the network is regulated.
     Claim(Option<PolicyTerms>),
 }
 
 impl Terms {
-    /// The circuit that proves them.
+    /// The circuit that proves a request with these terms.
     pub fn circuit(&self) -> Circuit {
         match self {
             Self::Transfer { shape, .. } => Circuit::Transfer(*shape),
@@ -57,17 +58,21 @@ pub(super) trait Kind {
 
     fn authority(&self) -> Authority<'_>;
 
-    /// These must not depend on the relation, or a coin could be spent once under each.
+    /// The keys that a validator locks to the request. They must not depend on the relation, or a
+    /// coin could be spent once under each relation.
     fn lock_keys(&self) -> Vec<LockKey>;
 
-    /// Every output's `rho` derives from the serials, which makes it unique. A request that spends
-    /// no coin uses its lock keys as serials, since validators accept each of those once too.
+    /// The serials among the proof's public inputs.
+    ///
+    /// Every output's `rho` is derived from the serials, which makes the `rho` unique. A request
+    /// that spends no coin uses its lock keys as serials, since validators also accept each lock
+    /// key only once.
     fn serials(&self) -> Vec<Serial> {
         let as_serial = |key: LockKey| Serial::from_field(key.to_field());
         self.lock_keys().into_iter().map(as_serial).collect()
     }
 
-    /// Checks what the circuit's numbers of slots do not cover.
+    /// Checks any rule on the request's form that goes beyond the circuit's numbers of slots.
     fn check_form(&self, _regulated: bool) -> Result<(), Error> {
         Ok(())
     }

@@ -13,19 +13,21 @@ use crate::{Bytes, Id};
 pub struct Answer {
     /// A signature share per output.
     pub shares: Vec<Bytes<{ BlindSignature::BYTES }>>,
-    /// Its signature on the id.
+    /// The validator's signature on the request's id.
     pub receipt: Bytes<64>,
 }
 
 impl Answer {
-    /// Stands in a log beside a request that its validator holds locks for, and has not signed.
+    /// The placeholder answer in a log entry for a request that the validator holds locks for, but
+    /// has not signed.
     pub const UNSIGNED: Self = Self {
         shares: Vec::new(),
         receipt: Bytes([0; 64]),
     };
 }
 
-/// Receipts by validator, counted from 0. A quorum of them makes a request final.
+/// Receipts for one request, keyed by the validator's seat. A quorum of receipts from one era shows
+/// that the request is final.
 #[derive(Clone, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Certificate(pub BTreeMap<u16, Bytes<64>>);
 
@@ -34,7 +36,8 @@ pub struct Certificate(pub BTreeMap<u16, Bytes<64>>);
 pub struct Submission {
     /// The request.
     pub request: Request,
-    /// With one, the request passes rival locks and later policies.
+    /// The request's certificate, if the submitter has it. A certified request is accepted despite
+    /// a rival's locks or a later policy.
     pub certificate: Option<Certificate>,
 }
 
@@ -42,18 +45,19 @@ pub struct Submission {
 /// arrives later.
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct LogEntry {
-    /// What it accepted.
+    /// The request that the validator accepted, with any certificate.
     pub submission: Submission,
-    /// What it answered.
+    /// The validator's signature shares and receipt.
     pub answer: Answer,
 }
 
-/// A place in one validator's log. The default is the start of any log.
+/// A position in one validator's log. The default is the start of any log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Cursor {
-    /// Names the log. A log that is rebuilt gets another, and is read again from its start.
+    /// Identifies this build of the log. A log that is rebuilt gets a new incarnation, and readers
+    /// then start again from its beginning.
     pub incarnation: u64,
-    /// The number of entries before this place.
+    /// The number of entries before the cursor.
     pub position: u64,
 }
 
@@ -62,9 +66,9 @@ pub struct Cursor {
 pub struct LogPage {
     /// The entries.
     pub entries: Vec<LogEntry>,
-    /// The place after them.
+    /// The cursor from which to read the next page.
     pub next: Cursor,
-    /// Whether the log went on beyond them.
+    /// Whether the log had further entries after this page.
     pub more: bool,
     /// The epoch of the validator's policy.
     pub policy_epoch: u64,
@@ -73,7 +77,7 @@ pub struct LogPage {
 }
 
 impl LogPage {
-    /// No page has more entries.
+    /// The most entries that one page holds.
     pub const MAX_ENTRIES: usize = 256;
 }
 
@@ -82,11 +86,12 @@ impl LogPage {
 pub struct StampedEntry {
     /// The entry.
     pub entry: LogEntry,
-    /// In Unix seconds, by that validator's clock. The first release logged no times.
+    /// The time in Unix seconds, by the validator's own clock. Entries that were logged in a store
+    /// of format 1 have no time.
     pub time: Option<u64>,
 }
 
-/// What validators can find entries by.
+/// A query that a validator can answer from its indexes, so that the caller need not read the log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Search {
     /// The request with this id.
@@ -96,7 +101,8 @@ pub enum Search {
 }
 
 impl Search {
-    /// No search finds more. Any later transfer with the same context is found only by a scan.
+    /// The most entries that a search finds. Any later transfer with the same context is found only
+    /// by scanning the logs.
     pub const MAX_ENTRIES: usize = 32;
 
     /// Whether the search is for a request with this body.

@@ -13,7 +13,8 @@ impl Kind for Attestation {
         Authority::Attestation(self)
     }
 
-    /// In each generation a person has one account, and so has an address.
+    /// Locks both the identity and the address, so that in each generation a person has only one
+    /// account, and an address belongs to only one.
     fn lock_keys(&self) -> Vec<LockKey> {
         let admission = &self.admission;
         vec![

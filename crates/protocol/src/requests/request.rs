@@ -17,20 +17,22 @@ pub type ProofBytes = Bytes<576>;
 /// All that a request's id covers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Body {
-    /// The relation that it is proved under.
+    /// The relation that the request names. A transfer is proved under this relation, while a mint
+    /// or a registration always names relation 1, and a claim relation 2.
     pub relation: Version,
-    /// What it does.
+    /// The kind of request, with the public values of that kind.
     pub action: Action,
     /// `cm`, the commitment to every output.
     pub commitment: Element,
-    /// To the recipients.
+    /// The encrypted notes to the recipients.
     pub notes: Vec<SealedNote>,
-    /// Random, except in a checkpoint and a direct payment.
+    /// A value that looks random. A checkpoint derives it from the auditor's challenge, and a
+    /// direct payment from the payee's tag.
     pub context: Bytes<32>,
 }
 
 impl Body {
-    /// The id.
+    /// The request's id on this network.
     pub fn id(&self, network: &Id) -> Id {
         digest("request", &(network, self))
     }
@@ -62,7 +64,7 @@ pub(crate) fn base(id: &Id, output: usize) -> Base {
     bases([(id, output)].into_iter())[0]
 }
 
-/// The same for many outputs, which is faster than one by one.
+/// The [`base`] of each of many outputs. Hashing them together is faster than one by one.
 pub(crate) fn bases<'a>(outputs: impl Iterator<Item = (&'a Id, usize)>) -> Vec<Base> {
     let inputs: Vec<_> = outputs
         .map(|(id, output)| encode(&(id, output as u32)))
@@ -73,22 +75,22 @@ pub(crate) fn bases<'a>(outputs: impl Iterator<Item = (&'a Id, usize)>) -> Vec<B
 /// What a validator is asked to sign. Points stay encoded, because most readers never need them.
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Request {
-    /// What the id covers.
+    /// The part of the request that its id covers.
     pub body: Body,
-    /// `c_j` for each output.
+    /// The blinded coin `c_j` of each output.
     pub blinded: Vec<Bytes<{ BlindedMessage::BYTES }>>,
     /// The proof.
     pub proof: ProofBytes,
-    /// The version of the circuit that it was made for.
+    /// The version of the circuit's keys that the proof was made with.
     pub circuit_version: u32,
-    /// For a transfer on a regulated network, the policy that it was proved under.
+    /// For a transfer or a claim on a regulated network, the policy that it was proved under.
     pub policy: Option<PolicyHeader>,
     /// For a mint, the issuer's signature on the id.
     pub issuer_signature: Option<Bytes<64>>,
 }
 
 impl Request {
-    /// `c_j`, decoded.
+    /// Decodes the blinded coin `c_j` of output number `output`.
     pub fn blinded_coin(&self, output: usize) -> Result<BlindedMessage, Error> {
         let bytes = self
             .blinded

@@ -13,9 +13,9 @@ use crate::{Error, digest};
 /// The public part of a transfer.
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Transfer {
-    /// Its shape.
+    /// The transfer's shape, which fixes its numbers of slots.
     pub shape: Shape,
-    /// One per input slot.
+    /// One serial per input slot, and then the compliance coin's on a regulated network.
     pub serials: Vec<Serial>,
     /// The amount given back to the issuer.
     pub redeemed: u64,

@@ -1,6 +1,5 @@
-//! How relation 1 derives each output's `rho`, and the commitment to all outputs.
-//!
-//! What is particular to the rules of relation 1.
+//! What is particular to relation 1: how it derives each output's `rho` and the commitment to all
+//! outputs, and its rules for regulated transfers.
 
 use ark_ff::AdditiveGroup;
 use paxpay_blindsig::{PublicKey, Scalar};
@@ -16,11 +15,11 @@ use crate::values::{Rho, Serial};
 
 /// The tags of the hashes whose number of inputs depends on the circuit.
 pub struct CircuitTags {
-    /// For an output's `rho`.
+    /// The tag for deriving an output's `rho`.
     pub rho: Tag,
-    /// For `cm`.
+    /// The tag for `cm`, the commitment to all outputs.
     pub commitment: Tag,
-    /// For the weights with which a circuit checks all of its signatures at once.
+    /// The tag for the weights with which a circuit checks all of its signatures at once.
     pub weights: Tag,
 }
 
@@ -39,7 +38,8 @@ impl CircuitTags {
         match circuit {
             Circuit::Transfer(Shape::Standard) => named!("standard"),
             Circuit::Transfer(Shape::Wide) => named!("wide"),
-            // Relation 1 lacks these, and refuses such a request before it hashes anything.
+            // Relation 1 lacks these circuits, and refuses such a request before it hashes
+            // anything.
             Circuit::Transfer(Shape::Sweep) | Circuit::Claim => named!("none"),
             Circuit::Register => named!("register"),
             Circuit::Mint => named!("mint"),
@@ -73,7 +73,8 @@ pub(super) fn commitment(
         .finish()
 }
 
-/// All that is sent counts, and there are no periods.
+/// How a transfer changes its compliance coin under relation 1. Everything that is sent counts
+/// against the limits, and there are no periods.
 pub(super) fn successor(witness: &Witness) -> Successor {
     Successor {
         counted: witness.sent(),

@@ -16,7 +16,7 @@ use crate::values::{Rho, Serial};
 use crate::version::Version;
 pub use derivation::CircuitTags;
 
-/// Relation 1.
+/// Relation 1, which has transfers, mints and registrations, and uses MiMC for its hashes.
 #[derive(Clone, Copy, Debug)]
 pub struct FirstRelation;
 

@@ -29,7 +29,8 @@ impl ClaimSecrets {
     }
 }
 
-/// What the list says of `owner`, and the rule that `path` shows it.
+/// Looks `owner` up through `path`. Returns the restriction found, and whether [`Rule::ListPath`]
+/// holds: the path must cover `owner` and lead to `root`.
 pub(in crate::relations) fn look_up(
     path: Option<&WholePath>,
     owner: Field,
@@ -48,7 +49,8 @@ pub(super) fn list_rules(claim: &ClaimSecrets, root: ListRoot) -> Verdicts {
     vec![path_rule, (Rule::Sanction, !winner.sanctioned)]
 }
 
-/// `list_rules` apply on a regulated network.
+/// Evaluates the rules of a claim. `list_rules` is the relation's check against the regulator's
+/// list, which applies only on a regulated network.
 pub(in crate::relations) fn claim_rules(
     witness: &Witness,
     policy: Option<&PolicyTerms>,

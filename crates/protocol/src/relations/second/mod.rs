@@ -23,7 +23,7 @@ use crate::requests::{Circuit, Shape, Terms};
 use crate::values::{Rho, Serial};
 use crate::version::Version;
 
-/// Relation 2.
+/// Relation 2, which adds periods and their limits, the sweep, a larger list, and escrow.
 #[derive(Clone, Copy, Debug)]
 pub struct SecondRelation;
 
@@ -47,7 +47,7 @@ impl Relation for SecondRelation {
         FirstRelation.plan_bytes(shape) + VERSION + COUNTERS + BOOKING + escrow
     }
 
-    /// The hash covers the number of serials, so no two circuits can give one `rho`.
+    /// The hash covers the number of serials, so no two circuits can give the same `rho`.
     fn rhos(&self, _circuit: Circuit, seed: Field, serials: &[Serial], count: usize) -> Vec<Rho> {
         let serials = serials.iter().map(|serial| serial.field());
         let inputs = Zeroizing::new(std::iter::once(seed).chain(serials).collect::<Vec<_>>());

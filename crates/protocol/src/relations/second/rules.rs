@@ -68,7 +68,8 @@ pub(super) fn list_rules(
     witness.list_rules(coin, found, witness.spends_money())
 }
 
-/// `list_rules` judges what the paths say of each party.
+/// Evaluates the rules of a regulated transfer. `list_rules` is the relation's check on what the
+/// list's paths say of each party.
 pub(in crate::relations) fn compliance_rules(
     witness: &Witness,
     committee: &PublicKey,
