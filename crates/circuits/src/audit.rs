@@ -1,4 +1,8 @@
-//! The two circuits of provable history; `paxpay_protocol::audit` says how they fit together.
+//! The two circuits with which a holder proves a statement about its history to an auditor.
+//!
+//! The `history` circuit adds one chunk of entries to a hidden state. The `checkpoint` circuit
+//! shows that the last state matches the account's compliance coin, and that the totals are in
+//! range. See "Provable history" in `docs/protocol.md`.
 
 use paxpay_protocol::hashes::{COUNTER_BITS, MESSAGE_BITS, embed};
 use paxpay_protocol::{
@@ -18,7 +22,8 @@ use crate::num::Num;
 
 const PERIOD_BITS: usize = COUNTER_BITS[0];
 
-/// A checkpoint is a standard transfer.
+/// The hashes that the audit circuits use. A checkpoint is a standard transfer, so they must match
+/// that circuit's.
 fn hashing(relation: Version) -> Hashing {
     Hashing::of(relation, Circuit::Transfer(Shape::Standard))
 }
@@ -26,42 +31,44 @@ fn hashing(relation: Version) -> Hashing {
 /// A witness of the `history` circuit: `entries` take the state `before` to the state `after`.
 #[derive(Clone)]
 pub struct Chunk {
-    /// What is being added up.
+    /// The sums that the chunk's entries are added to.
     pub tallies: [Tally; TALLIES],
     /// The state before the entries.
     pub before: State,
     /// Up to [`CHUNK_ENTRIES`] entries.
     pub entries: Vec<Entry>,
-    /// The state after them.
+    /// The state after the entries.
     pub after: State,
 }
 
 /// A witness of the `checkpoint` circuit.
 #[derive(Clone)]
 pub struct Conclusion {
-    /// What has been added up.
+    /// The sums whose totals must lie within their bounds.
     pub tallies: [Tally; TALLIES],
-    /// The checkpoint, as it is published.
+    /// The checkpoint's public values.
     pub subject: Subject,
-    /// What opens it.
+    /// The secrets that open the checkpoint's commitment to its outputs.
     pub opening: CheckpointOpening,
     /// The state after every entry.
     pub last: State,
-    /// Hides the state that the subject carries on.
+    /// The blinding factor of `subject.carried`, the state that is carried on to the next
+    /// generation.
     pub carried_blinding: Field,
 }
 
 /// A witness of either circuit.
 #[derive(Clone)]
 pub enum AuditWitness {
-    /// Of the `history` circuit.
+    /// A witness of the `history` circuit.
     History(Box<Chunk>),
-    /// Of the `checkpoint` circuit.
+    /// A witness of the `checkpoint` circuit.
     Checkpoint(Box<Conclusion>),
 }
 
 impl AuditWitness {
-    /// A witness of each circuit, for [`AuditWitness::compile`].
+    /// A placeholder witness for each of the two circuits, which is enough for
+    /// [`AuditWitness::compile`].
     pub fn blanks() -> [Self; 2] {
         let tallies = [Tally::EMPTY; TALLIES];
         let state = State::default();
@@ -90,7 +97,7 @@ impl AuditWitness {
         ]
     }
 
-    /// Its circuit's name in the network file.
+    /// The name of this witness's circuit in the network file.
     pub fn name(&self) -> &'static str {
         match self {
             Self::History(_) => paxpay_protocol::HISTORY_CIRCUIT,
@@ -98,13 +105,14 @@ impl AuditWitness {
         }
     }
 
-    /// Records its circuit's constraints, on which its values have no bearing.
+    /// Records the constraints of this witness's circuit. They do not depend on the witness's
+    /// values.
     pub fn compile(&self, relation: Version) -> Result<Compiled, Error> {
         self.synthesize(Builder::recording(), relation)
             .into_compiled()
     }
 
-    /// The value of every variable.
+    /// Computes the value of every variable of the circuit, without building any constraint.
     pub fn assign(&self, relation: Version) -> Zeroizing<Vec<Field>> {
         self.synthesize(Builder::assigning(), relation)
             .into_assignment()
@@ -120,6 +128,7 @@ impl AuditWitness {
     }
 }
 
+/// An audit's hidden [`State`], as variables of the circuit.
 struct OpenState {
     hashing: Hashing,
     history: Num,
@@ -163,21 +172,23 @@ impl OpenState {
     }
 }
 
-/// An entry whose fields fit their widths, so that its packed form has one reading. An amount of
-/// zero, which no real entry has, marks an unused slot.
+/// A history entry, as variables of the circuit. Each field is constrained to its width, so that
+/// the packed entry can be read in only one way. An amount of zero, which no real entry has, marks
+/// an unused slot.
 struct OpenEntry {
     amount: Num,
     kind: Num,
     payee: Num,
     used: Num,
-    /// Not under relation 1.
+    /// The period that the entry was booked in, or `None` under relation 1.
     period: Option<Num>,
-    /// Only under relation 3.
+    /// The bit that marks a payment which funded no contract, or `None` before relation 3.
     is_outright: Option<Num>,
 }
 
 impl OpenEntry {
-    /// What it adds to the tally whose public inputs these are.
+    /// What the entry adds to one tally's total. `tally` is that tally's part of the public inputs,
+    /// as [`history_inputs`] lays them out.
     fn term(&self, builder: &mut Builder, tally: &[Num]) -> Num {
         let (kind, at_least, counts, names_payees) = (&tally[0], &tally[1], &tally[2], &tally[3]);
         let (payees, rest) = tally[4..].split_at(PAYEES);
@@ -218,6 +229,7 @@ impl OpenEntry {
     }
 }
 
+/// The `history` circuit, which takes a committed state across one chunk of entries.
 fn history(builder: &mut Builder, relation: Version, chunk: &Chunk) {
     let inputs = history_inputs(
         relation,
@@ -269,6 +281,8 @@ fn history(builder: &mut Builder, relation: Version, chunk: &Chunk) {
     state.enforce_commitment(builder, chunk.after.blinding, &public[1]);
 }
 
+/// The `checkpoint` circuit, which ties the last state to the checkpoint's new compliance coin, and
+/// checks each total against its bounds.
 fn checkpoint(
     builder: &mut Builder,
     relation: Version,
@@ -338,7 +352,8 @@ fn checkpoint(
     }
 }
 
-/// The message of the first output that only the latest generation can make.
+/// The signed message of a coin of no value for `owner`. Only a generation that is not retired can
+/// make such a coin as a transfer's first output.
 fn own_coin_of_nothing(builder: &mut Builder, owner: &Num, opening: &CheckpointOpening) -> Num {
     let rho = builder.witness(opening.own_first_rho.unwrap_or_default().field());
     let zero = Num::constant(0);

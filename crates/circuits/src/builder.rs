@@ -1,9 +1,11 @@
-//! Allocates variables and states constraints. One piece of gadget code serves both the setup,
-//! which records constraints, and the prover, which wants only values.
+//! The [`Builder`], with which gadgets allocate variables and state constraints, and the
+//! [`Compiled`] circuit that results.
 //!
-//! A hint never fails: where none exists, a wrong one is assigned and a constraint breaks.
+//! The same gadget code serves the setup, which records constraints, and the prover, which needs
+//! only the variables' values.
 //!
-//! A circuit whose constraints have been recorded.
+//! Computing a variable's value never fails. Where no valid value exists, as for the inverse of
+//! zero, a wrong one is assigned and a constraint breaks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,10 +20,13 @@ use zeroize::Zeroizing;
 
 use crate::num::Num;
 
+/// A circuit under construction. It always computes the variables' values, and records constraints
+/// only if it has a constraint `system`.
 pub(crate) struct Builder {
     system: Option<ConstraintSystemRef<Field>>,
     failure: Option<SynthesisError>,
-    /// Public inputs are all allocated before the first witness, so this is in the prover's order.
+    /// The value of each variable so far. Every circuit allocates all its public inputs before its
+    /// first witness, so the values are in the order that the prover expects.
     assignment: Zeroizing<Vec<Field>>,
     rule: Rule,
     rules: Vec<Rule>,
@@ -29,8 +34,10 @@ pub(crate) struct Builder {
 }
 
 impl Builder {
+    /// A builder for the prover, which computes values and records no constraint.
     pub(crate) fn assigning() -> Self {
-        // Room for the largest circuit, so that growing leaves no copy of the witness behind.
+        // The buffer has room for the largest circuit, because growing it could leave a copy of the
+        // witness in freed memory.
         let mut assignment = Zeroizing::new(Vec::with_capacity(1 << 18));
         assignment.push(Field::ONE);
         Self::continuing(assignment)
@@ -47,6 +54,7 @@ impl Builder {
         }
     }
 
+    /// A builder for the setup, which records the constraints.
     pub(crate) fn recording() -> Self {
         Self::recording_into(ConstraintSystem::new_ref())
     }
@@ -58,14 +66,18 @@ impl Builder {
         }
     }
 
-    /// Lays the circuit out for a quicker prover, if `is_lean`: it gets the smallest domain, and its
-    /// fifth powers take fewer points. The circuits of relation 1 are frozen without that.
+    /// If `is_lean`, lays the circuit out for a quicker prover. The circuit then gets the smallest
+    /// evaluation domain that fits, and its fifth powers cost the prover fewer curve points.
+    /// Relation 1 must not use this, because networks already have keys for its layout.
     pub(crate) fn lean(self, is_lean: bool) -> Self {
         Self { is_lean, ..self }
     }
 
-    /// `first` and then `second`, which for the prover run at once. `first` allocates at most `room`
-    /// variables, so that its buffer never grows and leaves a copy of them behind.
+    /// Builds two independent parts of a circuit, with the variables of `first` before those of
+    /// `second`. When only values are computed, the two run in parallel.
+    ///
+    /// `first` must allocate at most `room` variables. Otherwise its buffer would grow, and could
+    /// leave a copy of their values in freed memory.
     pub(crate) fn both(
         &mut self,
         room: usize,
@@ -120,7 +132,7 @@ impl Builder {
         })
     }
 
-    /// Files the constraints that follow under `rule`.
+    /// Attributes the constraints that follow to `rule`, until the next call.
     pub(crate) fn under(&mut self, rule: Rule) -> &mut Self {
         self.rule = rule;
         self
@@ -151,8 +163,8 @@ impl Builder {
         self.allocate(value, |system| system.new_witness_variable(|| Ok(value)))
     }
 
-    /// `a·b = c`. Each variable of `b` costs the prover a point more, so put the simpler factor
-    /// there.
+    /// Enforces `a·b = c`. Each variable in `b` costs the prover one more curve point, so put the
+    /// simpler factor there.
     pub(crate) fn enforce(&mut self, a: &Num, b: &Num, c: &Num) {
         if let Some(system) = &self.system {
             let [a, b, c] = [a, b, c].map(|side| move || side.terms.clone().unwrap_or_default());
@@ -186,8 +198,9 @@ impl Builder {
 
     /// Two factors of `base⁵`, at the cost of two constraints.
     ///
-    /// A variable costs the prover a point for each side of a product that it stands on. The square and
-    /// the fourth power have three such places between them, and the square and the cube only two.
+    /// A variable costs the prover one curve point for each side of a product, left or right, that
+    /// it appears on. Going through the square and the fourth power takes three such places. A lean
+    /// circuit goes through the square and the cube, which take only two.
     pub(crate) fn factors_of_fifth_power(&mut self, base: &Num) -> [Num; 2] {
         let square = self.mul(base, base);
         if self.is_lean {
@@ -208,7 +221,7 @@ impl Builder {
         self.mul_add(&(if_one - if_zero), bit, if_zero)
     }
 
-    /// The option at the place that two bits name, the lower bit first.
+    /// Selects one of four `options` by the index that two `bits` make, the lower bit first.
     pub(crate) fn one_of_four(&mut self, bits: &[Num], options: &[Num]) -> Num {
         let low = self.select(&bits[0], &options[1], &options[0]);
         let high = self.select(&bits[0], &options[3], &options[2]);
@@ -221,29 +234,30 @@ impl Builder {
         bit
     }
 
-    /// The low `count` bits of an integer, tied to nothing else.
+    /// Allocates the low `count` bits of an integer. Each is constrained to be a bit, and the
+    /// caller must tie them to anything else.
     pub(crate) fn bits_of(&mut self, integer: &impl BigInteger, count: usize) -> Vec<Num> {
         (0..count)
             .map(|position| self.bit(integer.get_bit(position)))
             .collect()
     }
 
-    /// The bits of `value`, lowest first, which shows that it is below `2^count`.
+    /// Splits `value` into `count` bits, lowest first, which enforces that it is below `2^count`.
     pub(crate) fn decompose(&mut self, value: &Num, count: usize) -> Vec<Num> {
         let bits = self.bits_of(&value.value.into_bigint(), count);
         self.enforce_equal(&Num::from_bits(&bits), value);
         bits
     }
 
-    /// A new variable below `2^bits`.
+    /// Allocates a variable, and enforces that it is below `2^bits`.
     pub(crate) fn bounded(&mut self, value: Field, bits: usize) -> Num {
         let variable = self.witness(value);
         self.decompose(&variable, bits);
         variable
     }
 
-    /// If `condition` is one, `larger ≥ smaller`. `larger` is below `2^bits`, and `smaller` is far
-    /// below the modulus.
+    /// Enforces `larger ≥ smaller` if the bit `condition` is one. The caller must ensure that
+    /// `larger` is below `2^bits`, and that `smaller` is far below the modulus.
     pub(crate) fn enforce_at_least_if(
         &mut self,
         condition: &Num,
@@ -255,7 +269,8 @@ impl Builder {
         self.decompose(&margin, bits);
     }
 
-    /// The bit that says whether `left ≥ right`. `left` is below `2^bits`, and `right` at most that.
+    /// The bit that says whether `left ≥ right`. The caller must ensure that `left` is below
+    /// `2^bits`, and that `right` is at most `2^bits`.
     pub(crate) fn is_at_least(&mut self, left: &Num, right: &Num, bits: usize) -> Num {
         let shifted = left - right + power_of_two(bits);
         self.decompose(&shifted, bits + 1).swap_remove(bits)
@@ -267,12 +282,13 @@ impl Builder {
         let nonzero = self.witness((!value.value.is_zero()).into());
         self.enforce(value, &inverse, &nonzero);
         self.enforce(value, &nonzero, value);
-        // Pins the inverse of zero, so that no variable is free.
+        // This forces `inverse` to zero when `value` is zero, so that the prover has no free
+        // variable.
         self.enforce(&inverse, &nonzero, &inverse);
         nonzero
     }
 
-    /// Whether what has been recorded holds, and leaves no variable free.
+    /// Whether the recorded constraints hold, and whether they leave no variable free.
     #[cfg(test)]
     pub(crate) fn satisfied_and_rigid(self) -> (bool, bool) {
         let assignment = self.assignment.clone();
@@ -287,7 +303,7 @@ impl Builder {
 
 /// A circuit's matrices, and the rule that each constraint belongs to.
 pub struct Compiled {
-    /// What the setup and the prover need.
+    /// The constraints, in the form that the setup and the prover take.
     pub matrices: Matrices,
     pub(crate) rules: Vec<Rule>,
 }

@@ -14,14 +14,15 @@ use crate::gadgets::{hashes, whole_list};
 use crate::num::Num;
 use crate::outputs::Public;
 
-/// A contract, opened.
+/// An escrow's contract, as variables of the circuit.
 struct Contract {
     id: Num,
     hash: Num,
     payer: Num,
     payee: Num,
     amount: Num,
-    /// The payer's, the payee's and the arbiter's. Only the one that has signed is checked.
+    /// The verdict keys of the payer, the payee and the arbiter. Only the key that has signed is
+    /// checked to be a valid point.
     keys: [Point; 3],
 }
 
@@ -63,8 +64,8 @@ impl Contract {
     }
 }
 
-/// Relation 2 looks up the winner. Relation 3 looks up the payer too, or a sanctioned buyer could go on
-/// releasing its contracts.
+/// Enforces that a claim's parties are not sanctioned. Relation 2 looks up only the winner.
+/// Relation 3 looks up the payer too, or a sanctioned buyer could go on releasing its contracts.
 fn enforce_unsanctioned(
     builder: &mut Builder,
     root: &Num,
@@ -91,8 +92,8 @@ fn enforce_unsanctioned(
     }
 }
 
-/// On a regulated network the public terms are the policy's hash, which needs no constraint, and the
-/// root of its list.
+/// The `claim` circuit. On a regulated network its public terms are the policy's hash, which needs
+/// no constraint, and the root of the policy's list.
 pub(crate) fn claim(
     builder: &mut Builder,
     public: &Public,
@@ -122,7 +123,8 @@ pub(crate) fn claim(
     );
     builder.enforce_equal(&serial, &public.serials[0]);
 
-    // Without the winner's key, the loser could claim for the winner and keep the coin's `rho` to itself.
+    // The prover must know the winner's spending key. Otherwise the loser could claim for the
+    // winner, and burn the new coin by keeping its `rho` secret.
     let winner = contract.winner(builder, claim);
     let ask = builder.witness(secrets.ask);
     let prover = hashes::owner(builder.under(Rule::Owner), &ask);

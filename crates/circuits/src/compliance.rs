@@ -1,5 +1,5 @@
-//! The regulated part of a transfer: the compliance coin, the two older limits, the list and the
-//! history. `periods.rs` has what relation 2 adds.
+//! The regulated part of a transfer: the compliance coin, the per-transfer and lifetime limits, the
+//! regulator's list and the history. `periods.rs` has the limits that relation 2 adds.
 
 use ark_bls12_377::G1Affine;
 use paxpay_protocol::{Compliance, EntryKind, PeriodSecrets, Rule, TIERS, WholePath};
@@ -23,7 +23,7 @@ pub(crate) struct Account<'a> {
     tier_bits: Vec<Num>,
     total: Num,
     history: Num,
-    /// Not under relation 1.
+    /// The coin's period and counters, or `None` under relation 1.
     counters: Option<Counters<'a>>,
 }
 
@@ -48,7 +48,8 @@ impl<'a> Account<'a> {
         }
     }
 
-    /// `counters` is what they add to the standing.
+    /// The digest of a compliance coin with this account's owner, generation and tier. `counters`
+    /// must be packed by [`hashes::counters`].
     fn digest_with(
         &self,
         builder: &mut Builder,
@@ -62,7 +63,7 @@ impl<'a> Account<'a> {
             .compliance_coin(builder, rho, &(standing + counters), history)
     }
 
-    /// Its digest and its signature.
+    /// The digest of the spent compliance coin, and the committee's signature on it.
     pub(crate) fn signed(&self, builder: &mut Builder) -> (Num, [G1Affine; 2]) {
         let counters = self
             .counters
@@ -78,9 +79,11 @@ impl<'a> Account<'a> {
         (digest, self.secrets.signature)
     }
 
-    /// Enforces the policy, and returns the digest of the next compliance coin. `policy` holds its
-    /// public inputs. The first is its hash, which needs no constraint: Groth16 binds every input.
-    /// Only relation 3 has the bit `outright`, which says that the payments fund no contract.
+    /// Enforces the policy, and returns the digest of the next compliance coin.
+    ///
+    /// `policy` holds the policy's public inputs. The first is its hash, which needs no constraint,
+    /// because Groth16 binds a proof to every public input. `outright` is given only under relation
+    /// 3, and is the bit which says that the payments fund no contract.
     pub(crate) fn successor(
         &self,
         builder: &mut Builder,
@@ -125,8 +128,9 @@ impl<'a> Account<'a> {
         self.digest_with(builder, rho, &total, &hashes::counters(&next), &history)
     }
 
-    /// Enforces the per-transfer and the lifetime limit, of which `limits` holds each tier's. Returns
-    /// the new total, and whether anything is `counted`.
+    /// Enforces the per-transfer and lifetime limits on the amount `counted`. `limits` holds every
+    /// tier's per-transfer limit, and then every tier's lifetime limit. Returns the new total, and
+    /// the bit that says whether `counted` is not zero.
     fn enforce_limits(&self, builder: &mut Builder, counted: &Num, limits: &[Num]) -> (Num, Num) {
         let (per_transfer, lifetime) = limits.split_at(TIERS);
         let total = &self.total + counted;
@@ -134,7 +138,8 @@ impl<'a> Account<'a> {
 
         let limit = builder.one_of_four(&self.tier_bits, per_transfer);
         builder.decompose(&(limit - counted), 64);
-        // This also keeps the new total below 2^64. If nothing is counted, it is the old one.
+        // This also keeps the new total below 2^64. If nothing is counted, the total is the old
+        // one, which is already in range.
         let limit = builder
             .under(Rule::LifetimeLimit)
             .one_of_four(&self.tier_bits, lifetime);
@@ -155,7 +160,8 @@ impl<'a> Account<'a> {
         );
     }
 
-    /// Returns the low bits of each recipient's `apk`, as a number.
+    /// Enforces the list's rules under relation 1, if the bit `pays` is one. Returns the low bits
+    /// of each recipient's `apk` as a number, for the history's entries.
     fn enforce_first_list(
         &self,
         builder: &mut Builder,
@@ -177,7 +183,8 @@ impl<'a> Account<'a> {
         payees
     }
 
-    /// The same under relation 2, where a retired generation may not even merge its coins.
+    /// Enforces the list's rules under relation 2, where a retired generation may not even merge
+    /// its coins. Returns the low bits of each recipient's `apk` as a number.
     fn enforce_second_list(
         &self,
         builder: &mut Builder,
@@ -206,8 +213,12 @@ impl<'a> Account<'a> {
         payees
     }
 
-    /// The same under relation 3. A closed address is barred only from being paid. A transfer whose first
-    /// recipient is its sender shows that its generation is not retired, which an audit can point to.
+    /// Enforces the list's rules under relation 3, and returns the low bits of each recipient's
+    /// `apk` as a number.
+    ///
+    /// A closed address is barred only from being paid. A transfer whose first recipient is its
+    /// sender needs a generation that is not retired, which lets an audit show that a generation is
+    /// the latest.
     fn enforce_third_list(
         &self,
         builder: &mut Builder,
@@ -250,7 +261,9 @@ impl<'a> Account<'a> {
         payees
     }
 
-    /// `received` is by input slot, and `payees` by recipient's slot.
+    /// The account's history after this transfer, which adds an entry for each slot whose amount is
+    /// not zero. `received` has an amount for each input slot, and `payees` has the low bits of
+    /// each recipient's `apk`.
     fn next_history(
         &self,
         builder: &mut Builder,
@@ -275,7 +288,8 @@ impl<'a> Account<'a> {
                 paid = hashes::marked(&paid, outright);
             }
             slots.push(if slot == 0 {
-                // At most one of the two amounts is not zero.
+                // A redemption takes the first payment's place, so at most one of these is not
+                // zero.
                 let amount = &payment.value + &flows.redeemed;
                 let redeems = builder.is_nonzero(&flows.redeemed);
                 (
@@ -309,7 +323,8 @@ impl<'a> Account<'a> {
     }
 }
 
-/// Returns whether the entry applies: it is the party's own, and `pays` is one.
+/// Enforces that the party is not sanctioned, if the bit `pays` is one. Returns the bit that says
+/// whether the list's entry applies: the entry is the party's own, and `pays` is one.
 fn enforce_unsanctioned_if(builder: &mut Builder, pays: &Num, entry: &Restriction) -> Num {
     let applies = builder.mul(&entry.listed, pays);
     builder

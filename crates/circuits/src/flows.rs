@@ -50,19 +50,22 @@ pub(crate) struct Flows {
     pub(crate) inputs: Vec<Spent>,
     pub(crate) payments: Vec<Paid>,
     pub(crate) redeemed: Num,
-    /// Payments and the redeemed amount.
+    /// The sum of the payments and the redeemed amount.
     pub(crate) sent: Num,
     pub(crate) change: Num,
 }
 
 impl Flows {
-    /// By input slot, the value of a `payment` coin, or zero.
+    /// For each input slot, the value of its coin if that is a received payment. Change and padding
+    /// give zero.
     pub(crate) fn received(&self, builder: &mut Builder) -> Vec<Num> {
         let received = |input: &Spent| builder.mul(&input.value, &input.is_change.not());
         self.inputs.iter().map(received).collect()
     }
 
-    /// Every term is below 2^64, so the sums cannot wrap around the field.
+    /// Allocates a transfer's amounts, and enforces that the inputs equal the payments, the change
+    /// and the redeemed amount. Every amount is below 2^64, so the sums cannot wrap around the
+    /// field.
     pub(crate) fn balanced(builder: &mut Builder, secrets: &Secrets, redeemed: &Num) -> Self {
         let inputs: Vec<_> = secrets
             .inputs
@@ -80,7 +83,8 @@ impl Flows {
             &Num::sum(inputs.iter().map(|input| &input.value)),
             &(&sent + &change),
         );
-        // A sweep has no slot whose place a redemption could take.
+        // A redemption needs the first payment to be zero. A sweep has no payment slot, so the
+        // constant one stands in, which forbids it to redeem.
         let in_its_place = payments
             .first()
             .map_or(Num::constant(1), |first| first.value.clone());

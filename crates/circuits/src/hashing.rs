@@ -7,7 +7,8 @@ use crate::builder::Builder;
 use crate::gadgets::{hashes, poseidon};
 use crate::num::Num;
 
-/// Those of one circuit.
+/// The hash functions that one circuit uses. MiMC's tags depend on the circuit, and Poseidon's
+/// domains do not.
 #[derive(Clone, Copy)]
 pub(crate) enum Hashing {
     Mimc(Circuit),
@@ -33,7 +34,8 @@ impl Hashing {
             .collect()
     }
 
-    /// `cm`, from the salt, the messages and the blinding factors.
+    /// Computes `cm`, the commitment to all outputs, from the salt, the messages and the blinding
+    /// factors.
     pub(crate) fn commitment(self, builder: &mut Builder, inputs: &[&Num]) -> Num {
         match self {
             Self::Mimc(circuit) => {

@@ -1,7 +1,8 @@
 //! The relations of PaxPay as R1CS circuits over BW6-761's scalar field.
 //!
-//! Each rule has a native twin of the same name in `paxpay_protocol`. Applications want
-//! `paxpay-sdk`, which proves these circuits for them.
+//! Each constraint belongs to a [`Rule`](paxpay_protocol::Rule), and `paxpay_protocol` can check a
+//! request's rules outside any circuit too. Applications want `paxpay-sdk`, which proves these
+//! circuits for them.
 //!
 //! ```
 //! use paxpay_blindsig::SecretKey;

@@ -12,7 +12,8 @@ use paxpay_protocol::Field;
 #[derive(Clone)]
 pub(crate) struct Num {
     pub(crate) value: Field,
-    /// `None` for anything but a constant while only the assignment is being computed.
+    /// The linear combination itself. When the builder records no constraints, variables have none,
+    /// so this is `None` for anything but a constant.
     pub(crate) terms: Option<LinearCombination<Field>>,
 }
 

@@ -1,5 +1,6 @@
-//! What all kinds of request share: the public inputs, and the binding of new coins to `cm`
-//! and `c_j`. Registering and minting are little more than that.
+//! What the circuits of all requests share: the public inputs, and the binding of each new coin to
+//! the commitment `cm` and to its blinded form `c_j`. The circuits for registering and minting add
+//! little to that, so they are here too.
 
 use ark_ff::PrimeField;
 use paxpay_protocol::{Field, ProofStatement, Rule, Secrets};
@@ -13,18 +14,22 @@ use crate::gadgets::scalar_mul::{BLINDING_BITS, generator_times, times_message};
 use crate::hashing::Hashing;
 use crate::num::Num;
 
-/// The public inputs, in the order of [`ProofStatement::public_inputs`].
+/// A request's public inputs as variables, in the order of
+/// [`Relation::public_inputs`](paxpay_protocol::Relation::public_inputs).
 pub(crate) struct Public {
     pub(crate) hashing: Hashing,
     pub(crate) serials: Vec<Num>,
     commitment: Num,
-    /// `h_j`, which the verifier hashed to the subgroup, and `c_j`.
+    /// Each output's base `h_j` and blinded coin `c_j`. The verifier hashes `h_j` to the subgroup
+    /// itself, so the circuit need not check that point.
     outputs: Vec<[Point; 2]>,
+    /// The remaining public inputs, whose meaning depends on the kind of request.
     pub(crate) terms: Vec<Num>,
 }
 
 impl Public {
-    /// `inputs` are the public inputs of `statement`.
+    /// Allocates `inputs`, which must be the public inputs of `statement`, and splits them into
+    /// their parts.
     pub(crate) fn allocate(
         builder: &mut Builder,
         statement: &ProofStatement,
@@ -90,7 +95,8 @@ impl Public {
     }
 }
 
-/// The prover owns the attested address, and the output is its compliance coin, with no history.
+/// The `register` circuit. It shows that the prover owns the attested address, and that the output
+/// is that address's compliance coin, with an empty history.
 pub(crate) fn register(builder: &mut Builder, public: &Public, secrets: &Secrets) {
     let (owner, standing) = (&public.terms[0], &public.terms[1]);
     let (ask, seed) = (builder.witness(secrets.ask), builder.witness(secrets.seed));
@@ -106,7 +112,8 @@ pub(crate) fn register(builder: &mut Builder, public: &Public, secrets: &Secrets
     public.enforce_outputs(builder, &[digest], secrets);
 }
 
-/// The output is a `payment` coin of the public amount, for a hidden owner.
+/// The `mint` circuit. It shows that the output is a `payment` coin of the public amount, for a
+/// hidden owner.
 pub(crate) fn mint(builder: &mut Builder, public: &Public, secrets: &Secrets) {
     let owner = builder.witness(secrets.payments[0].owner);
     let seed = builder.witness(secrets.seed);

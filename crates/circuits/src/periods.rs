@@ -1,4 +1,5 @@
-//! The periods of relation 2: where a transfer is booked, and the three limits that renew.
+//! The rules on periods, from relation 2 on: which period a transfer may be booked in, and the
+//! three limits that renew with each period.
 
 use std::array::from_fn;
 
@@ -11,10 +12,11 @@ use crate::flows::Flows;
 use crate::gadgets::hashes;
 use crate::num::Num;
 
-/// Sixteen coins are worth less than two to this power.
+/// The width of a sum of coins' values. A transfer spends at most sixteen coins, each below 2^64.
 const SUM_BITS: usize = 68;
 
-/// The policy's terms for the sender's tier. The verifier supplies them, so each fits its width.
+/// The policy's terms for the sender's tier. They are public inputs that the verifier supplies, so
+/// they need no range checks.
 pub(crate) struct PeriodTerms {
     current: Num,
     oldest: Num,
@@ -25,8 +27,8 @@ pub(crate) struct PeriodTerms {
 }
 
 impl PeriodTerms {
-    /// `periods` and `limits` are public inputs. The latter hold one term after another, for each
-    /// tier.
+    /// Selects the sender's terms from the public inputs `periods` and `limits`. `limits` holds the
+    /// first term for every tier, then the second term for every tier, and so on.
     pub(crate) fn of_tier(
         builder: &mut Builder,
         periods: &[Num],
@@ -57,7 +59,8 @@ pub(crate) struct Counters<'a> {
 }
 
 impl<'a> Counters<'a> {
-    /// Each fits its width, so that the standing has one reading.
+    /// Allocates the counters. Each is constrained to its width, so that the coin's packed numbers
+    /// can be read in only one way.
     pub(crate) fn allocate(builder: &mut Builder, secrets: &'a PeriodSecrets) -> Self {
         let builder = builder.under(Rule::Range);
         let values = from_fn(|place| builder.bounded(secrets.counters[place], COUNTER_BITS[place]));
@@ -72,8 +75,9 @@ impl<'a> Counters<'a> {
         &self.secrets.paths
     }
 
-    /// What counts as sent. The prover may count a redemption that is exempt, so a transfer that was
-    /// planned before the exemption can still be proved after it.
+    /// The amount that counts as sent, which may leave out a redemption if the policy exempts it.
+    /// The prover may count a redemption that is exempt, so a transfer that was planned before the
+    /// exemption can still be proved after it.
     pub(crate) fn counted(&self, builder: &mut Builder, flows: &Flows, terms: &PeriodTerms) -> Num {
         let exempts = builder
             .under(Rule::Exemption)
@@ -86,10 +90,11 @@ impl<'a> Counters<'a> {
         &flows.sent - builder.mul(&flows.redeemed, &exempts)
     }
 
-    /// Enforces the period's rules, and returns the next coin's counters. `counts` says whether
-    /// anything is `counted`.
+    /// Enforces the period's rules, and returns the next coin's counters. The bit `counts` says
+    /// whether the amount `counted` is not zero.
     ///
-    /// The results fit their widths: each has stayed as it was, or is held under a limit that fits.
+    /// The results need no range checks of their own. Each counter has either not grown, or is held
+    /// under a limit that fits its width.
     pub(crate) fn next(
         &self,
         builder: &mut Builder,

@@ -18,9 +18,9 @@ use crate::{claim, outputs, transfer};
 /// not one of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RequestCircuit {
-    /// Which relation.
+    /// The relation that the circuit belongs to.
     pub relation: Version,
-    /// Which of its circuits.
+    /// Which of the relation's circuits this is.
     pub circuit: Circuit,
     /// Whether transfers carry a compliance coin.
     pub regulated: bool,
@@ -42,7 +42,7 @@ impl RequestCircuit {
         }
     }
 
-    /// Records the constraints.
+    /// Records the circuit's constraints.
     pub fn compile(&self) -> Result<Compiled, Error> {
         self.synthesize(Builder::recording(), &self.blank_witness()?)?
             .into_compiled()
@@ -200,7 +200,8 @@ impl RequestCircuit {
     }
 }
 
-/// All of a witness that decides how many variables a circuit has.
+/// The properties of a witness that decide how many variables its circuit has. A witness fits a
+/// circuit only if these equal those of the circuit's blank witness.
 #[derive(PartialEq)]
 struct Dimensions {
     relation: Version,

@@ -1,4 +1,4 @@
-//! The transfer relation, for any shape and any relation.
+//! The circuit for transfers, of any shape and under any relation.
 
 use paxpay_blindsig::PublicKey;
 use paxpay_protocol::hashes::tags;
@@ -14,7 +14,10 @@ use crate::gadgets::{hashes, poseidon};
 use crate::num::Num;
 use crate::outputs::Public;
 
-/// The real and the padding serial both end in one compression, so a slot selects its operands.
+/// Enforces that each public serial is derived from the coin, or the padding, in its slot.
+///
+/// A real serial and a padding serial both end in one MiMC compression. So each slot selects that
+/// compression's operands, which is cheaper than computing both serials.
 fn enforce_serials(
     builder: &mut Builder,
     serials: &[Num],
@@ -41,15 +44,16 @@ fn enforce_serials(
     }
 }
 
-/// Only a standard transfer can fund a contract, and not under relation 1.
+/// Whether the statement's circuit can fund a contract. Only a standard transfer can, and not under
+/// relation 1.
 pub(crate) fn can_fund(statement: &ProofStatement) -> bool {
     statement.relation != Version::FIRST
         && statement.circuit() == Circuit::Transfer(Shape::Standard)
 }
 
 /// The digest of a payment's coin, which goes into escrow if the bit `funds` says so. The
-/// contract names the sender, and the recipient and the amount that the limits, the list and the
-/// history see.
+/// contract's hash is computed from the transfer's own sender, recipient and amount, so an escrow
+/// cannot get round the limits, the list or the history.
 fn paid_or_funded(
     builder: &mut Builder,
     sender: &Num,
@@ -67,8 +71,8 @@ fn paid_or_funded(
     hashes::payment_or_escrow(builder, &owner, rho, &payment.value, funds)
 }
 
-/// Under relation 3, a redemption's first output is a coin of nothing for its sender. The note to the
-/// issuer can so prove who redeemed.
+/// Enforces relation 3's rule that a redemption's first output belongs to its sender and funds no
+/// contract. By opening that output, the note to the issuer can prove who redeemed.
 fn enforce_redeemer(builder: &mut Builder, flows: &Flows, sender: &Num, funds: &Num) {
     let (builder, zero) = (builder.under(Rule::Redemption), Num::constant(0));
     if let Some(first) = flows.payments.first() {
@@ -101,7 +105,8 @@ pub(crate) fn transfer(
         account.as_ref(),
     );
 
-    // The first entry is always real, and padding slots show its signature again.
+    // The first coin in `signed` is always real: the compliance coin, or on a plain network the
+    // first input. A padding slot repeats that coin's digest and signature.
     let mut signed: Vec<_> = account
         .iter()
         .map(|account| account.signed(builder))

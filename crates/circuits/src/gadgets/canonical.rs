@@ -1,4 +1,8 @@
-//! The low bits of a field element's one reduced representation.
+//! Extracts the low bits of a field element.
+//!
+//! Some elements have two decompositions into bits, the second of which adds the modulus. The
+//! gadget accepts only the canonical one, or a prover could choose between two messages for one
+//! digest.
 
 use ark_ff::{BigInt, Field as _, PrimeField};
 use paxpay_protocol::Field;
@@ -8,9 +12,11 @@ use crate::builder::Builder;
 use crate::num::Num;
 
 pub(crate) const FIELD_BITS: usize = Field::MODULUS_BIT_SIZE as usize;
-/// The top bits must be strictly below the modulus's, which is far cheaper than a full comparison.
-/// One digest in 2^63 ties, and cannot be proved. That strands nothing: the same check meets a
-/// coin when it is created.
+/// How many top bits of a decomposition must be strictly below those of the modulus. That check is
+/// far cheaper than a full comparison.
+///
+/// One digest in 2^63 ties with the modulus, and cannot be proved. No money is stranded by this,
+/// because a coin must pass the same check when it is created.
 const COMPARED_BITS: usize = 64;
 
 /// The low [`MESSAGE_BITS`] of `value`.

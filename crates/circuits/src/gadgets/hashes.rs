@@ -1,4 +1,5 @@
-//! MiMC at 489 constraints per element, and the packings of `paxpay_protocol::hashes`.
+//! The MiMC hash as a gadget, at 489 constraints per element. The hashes and packings here must
+//! match those of `paxpay_protocol::hashes`.
 
 use paxpay_mimc::{ROUNDS, Tag, round_constants};
 use paxpay_protocol::hashes::{
@@ -45,7 +46,8 @@ impl CoinsOf {
         Self(tagged(builder, tags::COIN, &[owner]))
     }
 
-    /// `value` must be below 2^64 and `is_change` a bit.
+    /// The digest of one of the owner's coins. `value` must be below 2^64, and `is_change` must be
+    /// a bit.
     pub(crate) fn coin(
         &self,
         builder: &mut Builder,
@@ -61,8 +63,8 @@ impl CoinsOf {
     }
 }
 
-/// The digest of a coin that is in escrow if the bit says so. Its `owner` is then a contract's hash.
-/// `value` must be below 2^64.
+/// The digest of a payment coin, or of an escrow coin if the bit `in_escrow` is one. For an escrow
+/// coin, `owner` is the contract's hash. `value` must be below 2^64.
 pub(crate) fn payment_or_escrow(
     builder: &mut Builder,
     owner: &Num,
@@ -93,12 +95,14 @@ impl ComplianceCoinsOf {
     }
 }
 
-/// The three must be below 2^64, 2^32 and 2^2.
+/// Packs a compliance coin's numbers into one element, its standing. `total` must be below 2^64,
+/// `generation` below 2^32, and `tier` below 4.
 pub(crate) fn standing(total: &Num, generation: &Num, tier: &Num) -> Num {
     total + generation * power_of_two(64) + tier * power_of_two(96)
 }
 
-/// What the counters add to a standing. Each must fit its width.
+/// Packs the period and its three counters into the number that is added to a [`standing`]. Each
+/// must fit its width in [`COUNTER_BITS`].
 pub(crate) fn counters(counters: &[Num; 4]) -> Num {
     let mut start = COUNTERS_START;
     let shifts = COUNTER_BITS.map(|bits| {
@@ -108,17 +112,18 @@ pub(crate) fn counters(counters: &[Num; 4]) -> Num {
     Num::combine(shifts.into_iter().zip(counters))
 }
 
-/// An entry, with the period that it was booked in.
+/// Adds to a packed history entry the period that it was booked in.
 pub(crate) fn dated(entry: &Num, period: &Num) -> Num {
     entry + period * power_of_two(ENTRY_PERIOD_START)
 }
 
-/// An entry, with the bit that marks an outright payment.
+/// Adds to a packed history entry the bit that marks a payment which funds no contract.
 pub(crate) fn marked(entry: &Num, is_outright: &Num) -> Num {
     entry + is_outright * power_of_two(ENTRY_OUTRIGHT_BIT)
 }
 
-/// `payee` is already cut to its low bits.
+/// Packs a history entry into one element. `payee` must already be cut to the low bits of its
+/// `apk`.
 pub(crate) fn entry(amount: &Num, kind: &Num, payee: &Num) -> Num {
     amount + payee * power_of_two(66) + kind * power_of_two(64)
 }

@@ -1,4 +1,4 @@
-//! What the regulator's list says of one address.
+//! Looks one address up in relation 1's tree over the regulator's list.
 
 use ark_ff::Field as _;
 use paxpay_protocol::{Field, KEY_BITS, LEAF_FIELDS, ListPath};
@@ -7,7 +7,8 @@ use super::hashes::compress;
 use crate::builder::Builder;
 use crate::num::Num;
 
-/// A leaf's entry, which concerns the address only if `listed` is one.
+/// The list's entry in the leaf that covers an address. The entry is about that address only if the
+/// bit `listed` is one. Otherwise the address lies in the gap after the entry, and is unrestricted.
 pub(crate) struct Restriction {
     pub(crate) listed: Num,
     pub(crate) lowest_generation: Num,

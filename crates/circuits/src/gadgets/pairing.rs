@@ -24,14 +24,18 @@ use super::point::Point;
 use crate::builder::Builder;
 use crate::num::Num;
 
+/// The number of points, called nodes, at which a product in Fp12 is checked. Two polynomials of
+/// degree 11 have a product of degree 22, which 23 values determine.
 const NODES: usize = 23;
 
 struct Tables {
-    /// By node, its powers.
+    /// For each node, its powers from 0 to 11, with which an element of Fp12 is evaluated there.
     evaluate: [[Field; 12]; NODES],
-    /// By coefficient of the reduced product, the weight of each node's value.
+    /// For each coefficient of a product reduced modulo `w^12 + 5`, the weight of each node's
+    /// value.
     interpolate: [[Field; NODES]; 12],
-    /// `d = f` to this power, whose digits are in base `p`, lowest first.
+    /// The exponent that takes the Miller value `f` to the residue witness `d`, as digits in base
+    /// `p`, lowest first.
     residue_exponent: [BigUint; 12],
 }
 
@@ -69,7 +73,10 @@ static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     }
 });
 
-/// The power `p` is almost free, so all digits share one run of squarings, in groups of four.
+/// Computes the residue witness `d` from the Miller value, outside the circuit.
+///
+/// Raising to the power `p` is almost free, so all digits of the exponent share one run of
+/// squarings. The digits are taken in groups of four.
 fn residue_of(miller: Fq12) -> Fq12 {
     let subset_products = [0, 4, 8].map(|first| {
         (first..first + 4)
@@ -95,7 +102,8 @@ fn residue_of(miller: Fq12) -> Fq12 {
         })
 }
 
-/// By power of `w`. In arkworks' tower, `v = w^2` and `u = w^6`.
+/// The twelve coefficients of `value`, indexed by the power of `w`. In arkworks' tower, `v = w^2`
+/// and `u = w^6`.
 fn coefficients(value: &Fq12) -> [Field; 12] {
     from_fn(|power| {
         let sextic = [value.c0, value.c1][power % 2];
@@ -126,14 +134,15 @@ impl Fp12 {
         )
     }
 
-    /// The power `p`, which only scales each coefficient.
+    /// Raises the element to the power `p`. This only scales each coefficient, and so takes no
+    /// constraint.
     fn frobenius(&self) -> Self {
         let scale = coefficients(&Fq12::new(Fq6::ZERO, Fq6::ONE).frobenius_map(1))[1];
         Self(from_fn(|power| &self.0[power] * scale.pow([power as u64])))
     }
 }
 
-/// Every product of one of `1, x, y` from each point.
+/// All the products that take one factor, `1`, `x` or `y`, from each of the points.
 fn monomials(builder: &mut Builder, points: &[&Point]) -> Vec<Num> {
     let mut monomials = vec![Num::constant(1)];
     for point in points {

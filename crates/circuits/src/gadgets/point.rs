@@ -9,7 +9,7 @@ use paxpay_protocol::Field;
 use crate::builder::Builder;
 use crate::num::Num;
 
-/// The endomorphism multiplies x by this cube root of unity.
+/// The cube root of unity by which the curve's endomorphism multiplies a point's x.
 pub(super) const ZETA: Field = g1::Config::ENDO_COEFFS[0];
 
 #[derive(Clone)]
@@ -19,7 +19,7 @@ pub(crate) struct Point {
 }
 
 impl Point {
-    /// A new point of the curve, of any order.
+    /// Allocates a point, and enforces that it is on the curve. The point may have any order.
     pub(super) fn on_curve(builder: &mut Builder, point: G1Affine) -> Self {
         let (x, y) = (builder.witness(point.x), builder.witness(point.y));
         let (xx, yy) = (builder.mul(&x, &x), builder.mul(&y, &y));
@@ -59,7 +59,8 @@ impl Point {
         builder.enforce_equal(&self.y, &other.y);
     }
 
-    /// The sum of this point and the one at `other_x` on the line through it with this slope.
+    /// Completes an addition: the sum of this point and a second one, given the slope of the line
+    /// through both and the second point's x.
     fn follow(&self, builder: &mut Builder, slope: &Num, other_x: &Num) -> Self {
         let x = builder.mul_add(slope, slope, &-&(&self.x + other_x));
         Self {
@@ -68,20 +69,23 @@ impl Point {
         }
     }
 
-    /// Sound for every point of the curve: at order 2, the slope's constraint cannot hold.
+    /// Doubles the point. This is sound for every point of the curve, because for a point of order
+    /// 2 the slope's constraint cannot hold.
     pub(super) fn double(&self, builder: &mut Builder) -> Self {
         let xx = builder.mul(&self.x, &self.x);
         let slope = builder.div(&(xx * Field::from(3u8)), &(&self.y + &self.y));
         self.follow(builder, &slope, &self.x)
     }
 
-    /// Unsound for equal points, so the caller must know that the two differ.
+    /// Adds two points. For equal points the slope would be unconstrained, so the caller must know
+    /// that the two differ.
     pub(super) fn add_distinct(&self, builder: &mut Builder, other: &Self) -> Self {
         let slope = builder.div(&(&other.y - &self.y), &(&other.x - &self.x));
         self.follow(builder, &slope, &other.x)
     }
 
-    /// Sound for all points: equal or opposite ones cannot satisfy it.
+    /// Adds two points. This is sound for all points, because equal or opposite ones cannot satisfy
+    /// its constraints.
     pub(crate) fn add(&self, builder: &mut Builder, other: &Self) -> Self {
         builder.enforce_nonzero(&(&other.x - &self.x));
         self.add_distinct(builder, other)

@@ -1,4 +1,4 @@
-//! Poseidon at 300 constraints for every four elements.
+//! The Poseidon hash as a gadget, at 300 constraints for every four elements.
 
 use std::array::from_fn;
 use std::sync::LazyLock;
@@ -28,9 +28,11 @@ fn full_round(builder: &mut Builder, state: State) -> State {
     }))
 }
 
-/// The elements that skip the power grow into long linear combinations. So the new variable is not
-/// the fifth power but the next round's first element, from which the power follows. That keeps the
-/// factors of every constraint short, which makes a ceremony several times cheaper.
+/// A round that raises only the state's first element to the fifth power.
+///
+/// The other elements grow into long linear combinations. So the round's new variable is the next
+/// round's first element, and the fifth power is derived from it. That keeps the factors of every
+/// constraint short, which makes a ceremony several times cheaper.
 fn partial_round(builder: &mut Builder, mut state: State) -> State {
     let top_row = parameters().matrix[0];
     let rest = Num::combine(top_row.into_iter().zip(&state).skip(1));
@@ -54,7 +56,7 @@ fn permute(builder: &mut Builder, mut state: State) -> State {
     state
 }
 
-/// The twin of [`Domain::squeeze`].
+/// Computes [`Domain::squeeze`] in the circuit.
 pub(crate) fn squeeze(
     builder: &mut Builder,
     domain: Domain,
@@ -78,7 +80,7 @@ pub(crate) fn squeeze(
     outputs
 }
 
-/// The twin of [`Domain::hash`].
+/// Computes [`Domain::hash`] in the circuit.
 pub(crate) fn hash(builder: &mut Builder, domain: Domain, inputs: &[&Num]) -> Num {
     squeeze(builder, domain, inputs, 1).swap_remove(0)
 }

@@ -18,8 +18,11 @@ use crate::num::Num;
 pub(crate) const BLINDING_BITS: usize = Scalar::MODULUS_BIT_SIZE as usize;
 pub(super) const WEIGHT_BITS: usize = 128;
 
-/// A new point of the prime-order subgroup, other than the identity. It is shown to be a multiple
-/// of `u - 1`, the exponent of the cofactor group, which is half the cost of testing its order.
+/// Allocates a point, and enforces that it lies in the prime-order subgroup and is not the
+/// identity.
+///
+/// The point is shown to be `u - 1` times another point of the curve, where `u - 1` is the exponent
+/// of the cofactor group. That costs half as much as testing the point's order.
 pub(super) fn in_subgroup(builder: &mut Builder, point: G1Affine) -> Point {
     let exponent = Config::X[0] - 1;
     let root = point.mul_bigint(
@@ -49,10 +52,10 @@ pub(super) fn in_subgroup(builder: &mut Builder, point: G1Affine) -> Point {
 
 /// `m·point`, for a point of order `r` and the [`MESSAGE_BITS`] bits of `m`.
 ///
-/// With digits ±1 the sum is always an odd multiple `k` below 2^252, and ends at `m | 1`. The
-/// merged step needs `k > 1`, so the first steps are not merged, and then `k > 1` is enforced. One
-/// digest in 2^64 starts with so many zeros and cannot be proved, which shows when its coin is
-/// created.
+/// The bits are read as digits ±1, so the running sum is always `k·point` for an odd `k` below
+/// 2^252, and ends at `k = m | 1`. The cheaper [`Point::double_and_add`] needs `k > 1`. So the
+/// first steps double and add separately, and then `k > 1` is enforced. One digest in 2^64 starts
+/// with too many zeros for that and cannot be proved, which shows when its coin is created.
 pub(crate) fn times_message(builder: &mut Builder, point: &Point, bits: &[Num]) -> Point {
     const UNMERGED_STEPS: usize = 64;
     assert_eq!(bits.len(), MESSAGE_BITS);
@@ -118,8 +121,10 @@ pub(super) fn native_times_weight(point: G1Affine, bits: &[Num]) -> G1Projective
         })
 }
 
-/// Window `w` holds `(digit + 2)·8^w` times the generator; the last, of one bit, takes the twos
-/// away.
+/// The lookup tables of [`generator_times`], one for each window of three bits.
+///
+/// Window `w` holds `(digit + 2)·8^w` times the generator, so that no entry is the identity. The
+/// last window has one bit, and also subtracts the twos that the others have added.
 static WINDOWS: LazyLock<Vec<Vec<G1Affine>>> = LazyLock::new(|| {
     let (mut unit, mut offset) = (G1Affine::generator().into_group(), G1Projective::ZERO);
     let mut windows = Vec::new();
@@ -135,6 +140,7 @@ static WINDOWS: LazyLock<Vec<Vec<G1Affine>>> = LazyLock::new(|| {
     windows
 });
 
+/// Selects the entry of a constant `table` that one or three `bits` index.
 fn lookup(builder: &mut Builder, table: &[G1Affine], bits: &[Num]) -> Point {
     let both = bits.get(1).map(|second| builder.mul(&bits[0], second));
     let mut coordinate = |of: fn(&G1Affine) -> Field| {

@@ -1,17 +1,21 @@
-//! All of a transfer's signatures in one pairing check:
-//! `e(Σ w_i·s1_i, X) · e(Σ w_i·m_i·s1_i, Y) = e(S, g2)`, where an honest `S` is `Σ w_i·s2_i`.
+//! Signature checks: the committee's signatures on spent coins, and the Schnorr signature on a
+//! verdict.
+//!
+//! All the coins of a request are checked in one pairing equation. Coin `i` has the message `m_i`,
+//! the signature `(s1_i, s2_i)` and the weight `w_i`, and the committee's key is `(X, Y)`. The
+//! equation is `e(Σ w_i·s1_i, X) · e(Σ w_i·m_i·s1_i, Y) = e(S, g2)`, where an honest `S` is
+//! `Σ w_i·s2_i`.
 //!
 //! The weights are hashed from every first point and message. The pairs `(Σ w·s1, Σ w·m·s1)` for
 //! which a prover can know `S` form the linear span of the signatures that it was given, so if one
-//! `(s1_i, m_i·s1_i)` lies outside that span, the sum does too, except for one weight in 2^128.
-//! So second points need be neither hashed nor witnessed. `S` needs no subgroup check, since the
-//! pairing ignores its other part.
+//! `(s1_i, m_i·s1_i)` lies outside that span, the sum does too, except for one weight in 2^128. So
+//! second points need be neither hashed nor witnessed. `S` needs no subgroup check, since the
+//! pairing ignores any part of it outside the subgroup.
 //!
-//! Relation 1 hashes only x. Negating a point stays inside or outside the span, and with the second
-//! decompositions that gives a prover at most 2^7 tries per hash. A sweep would give far more, so
-//! relation 2 hashes y too, which leaves at most 2^8.
-//!
-//! A Schnorr signature on BLS12-377's G1: `s·G = R + e·key`, where `e` is hashed from the rest.
+//! Relation 1 hashes only the x of each first point. A prover can negate such a point without
+//! changing the weights, though the point stays inside or outside the span. Together with the
+//! second way to split some hashes into bits, that gives a prover at most 2^7 tries per hash. A
+//! sweep's many inputs would give far more, so relation 2 hashes y too, which leaves at most 2^8.
 
 use ark_bls12_377::{G1Affine, G2Affine};
 use ark_ec::{AffineRepr, CurveGroup};
@@ -40,8 +44,9 @@ pub(crate) const fn most_variables(signatures: usize) -> usize {
     8192 + 5120 * signatures
 }
 
-/// The hashes of the transcript that are known before the first weight is cut from them. Under
-/// MiMC that is one, and each further one is the hash of the last.
+/// Hashes the transcript to the seeds that the weights are cut from. Poseidon gives all the seeds
+/// at once. MiMC gives only the first, and [`weights`] hashes each further seed from the one
+/// before.
 fn first_seeds(
     builder: &mut Builder,
     hashing: Hashing,
@@ -63,7 +68,8 @@ fn first_seeds(
     }
 }
 
-/// The bits of `count` weights. A second decomposition would only give the prover a second try.
+/// Cuts the bits of `count` weights from the seeds. A seed's bits need not be canonical, because
+/// its second decomposition only gives the prover one more try.
 fn weights(builder: &mut Builder, mut seeds: Vec<Num>, count: usize) -> Vec<Vec<Num>> {
     let mut weights = Vec::new();
     for place in 0..count.div_ceil(WEIGHTS_PER_SEED) {
@@ -77,7 +83,8 @@ fn weights(builder: &mut Builder, mut seeds: Vec<Num>, count: usize) -> Vec<Vec<
     weights
 }
 
-/// Enforces that the committee signed each coin digest. The first has the weight one.
+/// Enforces that the committee signed each coin digest. The first signature needs no random weight,
+/// and has the weight one.
 pub(crate) fn enforce_signed(
     builder: &mut Builder,
     committee: &PublicKey,
@@ -124,8 +131,12 @@ pub(crate) fn enforce_signed(
     );
 }
 
-/// `key` may be any pair of numbers. It is shown to have prime order, because for a key of small
-/// order anyone could sign. `R` needs no such check: the equation gives it.
+/// Enforces a Schnorr signature on BLS12-377's G1: `s·G = R + e·key`, where `e` is hashed from `R`,
+/// the key and the message.
+///
+/// `key` may be any pair of numbers. This enforces that it is a point of prime order, because
+/// anyone could sign for a key of small order. `R` needs no such check, because the equation then
+/// puts it in the subgroup.
 pub(crate) fn enforce_schnorr(
     builder: &mut Builder,
     key: &Point,

@@ -1,4 +1,4 @@
-//! What the regulator's list says of one address, in the tree of relations 2 and 3.
+//! Looks one address up in the tree over the regulator's list that relations 2 and 3 use.
 
 use std::ops::Range;
 
@@ -15,15 +15,15 @@ const BARRED_BIT: usize = STATUS_BITS - 1;
 
 /// The range that covers an address.
 struct Covering {
-    /// Whether it starts at that address. Only then does its status apply.
+    /// Whether the range starts at the address itself. Only then does the range's status apply.
     listed: Num,
     is_second: Num,
-    /// The bits of both statuses of its leaf.
+    /// The bits of the statuses of both ranges in the leaf.
     statuses: Vec<Num>,
 }
 
 impl Covering {
-    /// The number that these bits of its status make.
+    /// The number that the given bits of the covering range's status make.
     fn status(&self, builder: &mut Builder, bits: Range<usize>) -> Num {
         let (first, second) = self.statuses.split_at(STATUS_BITS);
         let [first, second] = [first, second].map(|status| Num::from_bits(&status[bits.clone()]));
@@ -35,7 +35,8 @@ impl Covering {
     }
 }
 
-/// What relation 3 reads in the list. All of it is zero for an address that is not listed.
+/// An address's status in the list, as relation 3 reads it. Every field is zero for an address that
+/// is not listed.
 pub(crate) struct ListStatusVar {
     pub(crate) sanctioned: Num,
     pub(crate) closed: Num,
@@ -44,8 +45,9 @@ pub(crate) struct ListStatusVar {
 
 /// Enforces that `path` leads to `root` from the range that covers `owner`.
 ///
-/// The distances from the range's start and to its last element are both below 2^375. Their sum so
-/// stays below the modulus, and is the range's width less one as an integer, not just in the field.
+/// The distances from `owner` to the range's start and to its last element are both shown to be
+/// below 2^375. Their sum is then below the modulus, so it equals the range's width less one as an
+/// integer, and not just in the field. That puts `owner` inside the range.
 fn covering(builder: &mut Builder, root: &Num, owner: &Num, path: &WholePath) -> Covering {
     let [first, second, last] = path.leaf.bounds.map(|bound| builder.witness(bound));
     let statuses = builder.witness(path.leaf.statuses);
@@ -77,7 +79,7 @@ fn covering(builder: &mut Builder, root: &Num, owner: &Num, path: &WholePath) ->
     }
 }
 
-/// The entry for `owner`, as relation 2 reads it.
+/// Enforces `path`, and returns the list's entry for `owner` as relation 2 reads it.
 pub(crate) fn restriction(
     builder: &mut Builder,
     root: &Num,
@@ -92,7 +94,8 @@ pub(crate) fn restriction(
     }
 }
 
-/// The same under relation 3, which tells a closed address from a sanctioned one.
+/// Enforces `path`, and returns the status of `owner` as relation 3 reads it, which tells a closed
+/// address from a sanctioned one.
 pub(crate) fn listing(
     builder: &mut Builder,
     root: &Num,
