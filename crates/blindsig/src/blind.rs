@@ -16,8 +16,8 @@ pub struct Base(pub(crate) G1Affine);
 
 impl Base {
     /// Hashes to G1 by trying one counter after another, until the hash is the x of a point. That
-    /// is several times cheaper than RFC 9380's map. Its time depends on `input`, which must be
-    /// public.
+    /// is several times cheaper than RFC 9380's map. The running time depends on `input`, so
+    /// `input` must be public.
     pub fn hash(input: &[u8]) -> Self {
         Self(hash_each(&[input])[0])
     }
@@ -64,8 +64,8 @@ impl BlindedMessage {
         encode(&self.0, Compress::No)
     }
 
-    /// Decodes strictly to a point on the curve. The subgroup is left to the proof that
-    /// [`SecretKey::sign`](crate::SecretKey::sign) requires.
+    /// Decodes strictly to a point on the curve. This does not check the subgroup, because the
+    /// proof that [`SecretKey::sign`](crate::SecretKey::sign) requires already shows it.
     pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Result<Self, Error> {
         let point: G1Affine = decode(bytes, Compress::No, Validate::No, "blinded message")?;
         if point.is_zero() || !point.is_on_curve() {

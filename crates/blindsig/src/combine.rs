@@ -1,4 +1,4 @@
-//! From the signers' shares to one signature that its holder can use.
+//! Combining the signers' shares into one blind signature, and unblinding it.
 
 use ark_bls12_377::G1Projective;
 use ark_ec::{AffineRepr, CurveGroup};
@@ -9,7 +9,8 @@ use crate::keys::evaluation_point;
 use crate::secret_mul::secret_mul;
 use crate::{Base, BlindSignature, Error, PublicKey, Scalar, Signature};
 
-/// What each signer's share is multiplied by, so that the sum is the polynomial's value at zero.
+/// The Lagrange coefficients of these signers. Their shares, multiplied by these and added up, give
+/// the sharing polynomial's value at zero.
 pub(crate) fn lagrange_weights(signers: &[usize]) -> Result<Vec<Scalar>, Error> {
     let weight = |(position, signer): (usize, &usize)| {
         let others = signers
@@ -41,7 +42,8 @@ impl BlindSignature {
         Ok(Self(sum.into_affine()))
     }
 
-    /// Removes the blinding factor. The result still shows its base until it is re-randomised.
+    /// Removes the blinding factor. The result's first point is still `base`, which links the
+    /// signature to its request until it is [re-randomised](Signature::rerandomize).
     pub fn unblind(
         &self,
         key: &PublicKey,

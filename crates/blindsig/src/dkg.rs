@@ -2,7 +2,8 @@
 //!
 //! Each party deals a secret of its own, and the key is the sum. The proof keeps the last party
 //! from choosing its part so as to cancel the others'. The caller must carry shares privately, and
-//! see that all parties hold the same commitments. `g1^x` is never published, since it would sign.
+//! see that all parties hold the same commitments. `g1^x` is never published, since anyone could
+//! forge signatures with it.
 //!
 //! To hand a key on, a threshold of its signers each deal their own share in place of a new secret.
 //! The new shares are then interpolated from what was dealt, and not summed.
@@ -24,7 +25,7 @@ const PROOF_BYTES: usize = 96;
 
 /// One party's two secret polynomials.
 pub struct Dealing {
-    /// The lowest first.
+    /// The coefficients of both polynomials, in pairs, starting with the constant terms.
     coefficients: Vec<SecretKey>,
     commitment: Commitment,
 }
@@ -36,6 +37,7 @@ pub struct Commitment {
     proof: Proof,
 }
 
+/// The Fiat-Shamir challenge of a dealer's proof of possession.
 fn challenge(context: &[u8; 32], coefficients: &[PublicKey], nonces: [G2Affine; 2]) -> Scalar {
     let mut hasher = Sha512::new_with_prefix(b"paxpay 1 proof of possession").chain_update(context);
     hasher.update(encode::<192>(&nonces, Compress::Yes));
@@ -46,8 +48,9 @@ fn challenge(context: &[u8; 32], coefficients: &[PublicKey], nonces: [G2Affine; 
 }
 
 impl Dealing {
-    /// Deals for a `threshold`. `context` names the run and the dealer. `draw` gives uniform secret
-    /// scalars, which must be independent for each context and threshold.
+    /// Deals a new secret, so that any `threshold` shares determine it. `context` must identify the
+    /// run of the protocol and the dealer. `draw` must give uniform secret scalars, which are
+    /// independent for each context and threshold.
     pub fn new(
         threshold: usize,
         context: &[u8; 32],
@@ -56,7 +59,8 @@ impl Dealing {
         Self::of_secret(None, threshold, context, draw)
     }
 
-    /// Likewise, but it deals `secret` if there is one.
+    /// Like [`Dealing::new`], but deals `secret` if one is given. A signer uses this to pass its
+    /// share on to a new committee.
     pub fn of_secret(
         secret: Option<&SecretKey>,
         threshold: usize,
@@ -92,18 +96,18 @@ impl Dealing {
         })
     }
 
-    /// What every party gets.
+    /// The dealing's public commitment, which must be sent to every party.
     pub fn commitment(&self) -> &Commitment {
         &self.commitment
     }
 
-    /// What only this signer, counted from 0, may get.
+    /// The share for `signer`, counted from 0. It must be sent to that signer alone.
     pub fn share(&self, signer: usize) -> SecretKey {
         SecretKey::share_of(&self.coefficients, signer)
     }
 }
 
-/// A [`PublicKey`] on its way through sums.
+/// A [`PublicKey`] in projective coordinates, in which sums are cheaper.
 #[derive(Clone, Copy, Default)]
 struct Points(G2Projective, G2Projective, G1Projective);
 
@@ -129,6 +133,7 @@ impl Points {
     }
 }
 
+/// The public key of the share for `signer`, from the public keys of the polynomials' coefficients.
 fn evaluate(coefficients: &[PublicKey], signer: usize) -> PublicKey {
     let point = evaluation_point(signer).into_bigint();
     let step = |sum: Points, next| {
@@ -156,8 +161,8 @@ impl Commitment {
             .collect()
     }
 
-    /// Decodes strictly, and checks the length and the proof. A longer commitment would raise the
-    /// threshold unseen.
+    /// Decodes strictly, and checks the length and the proof. The length matters because a longer
+    /// commitment would raise the threshold without anyone noticing.
     pub fn from_bytes(bytes: &[u8], threshold: usize, context: &[u8; 32]) -> Result<Self, Error> {
         let (proof, keys) = bytes
             .split_first_chunk::<PROOF_BYTES>()
@@ -189,7 +194,7 @@ impl Commitment {
             .ok_or(Error::Possession)
     }
 
-    /// Whether `share` is the one that its dealer owes this signer.
+    /// Whether `share` is the share that this commitment's dealer owes to `signer`.
     pub fn is_share(&self, signer: usize, share: &SecretKey) -> bool {
         share.public_key() == evaluate(&self.coefficients, signer)
     }
@@ -199,13 +204,14 @@ impl Commitment {
         &self.coefficients[0]
     }
 
-    /// The committee's key and each signer's, from the commitments of all of them.
+    /// The committee's public key and each signer's, from the commitments of all the signers.
     pub fn joint_keys(all: &[Self]) -> Result<(PublicKey, Vec<PublicKey>), Error> {
         Self::weighted_keys(all, &vec![Scalar::ONE; all.len()], all.len())
     }
 
-    /// The committee's key and those of its new `signers`, from the commitments of the `dealers`,
-    /// who are given by their numbers among the old signers.
+    /// The committee's public key and the public keys of its new signers, after a resharing. `all`
+    /// holds the dealers' commitments, `dealers` their numbers among the old signers, and `signers`
+    /// is how many new signers there are.
     pub fn reshared_keys(
         all: &[Self],
         dealers: &[usize],
@@ -267,8 +273,9 @@ impl PublicKey {
                 threshold,
             });
         }
-        // The key and the shares are values at 0, 1, 2, …, and differences of neighbours lower a
-        // polynomial's degree by one. So the last but one must leave a constant that is not zero.
+        // The key and the shares are a polynomial's values at 0, 1, 2, … Taking differences of
+        // neighbours lowers the degree by one. So `threshold - 1` rounds of that must leave a
+        // constant that is not zero.
         let has_degree = |of: fn(&Self) -> G2Affine| {
             let mut values: Vec<_> = [self]
                 .into_iter()

@@ -1,4 +1,5 @@
-//! One encoding per value. arkworks' decoder alone accepts several, so we re-encode and compare.
+//! Strict encoding, with exactly one byte string for each value. arkworks' decoder accepts several,
+//! so `decode` encodes the value again and compares.
 
 use ark_serialize::{CanonicalDeserialize, CanonicalSerialize, Compress, Validate};
 

@@ -1,4 +1,5 @@
-//! Hashing to G1, for many inputs at once. Its time depends on the inputs, which must be public.
+//! Hashing to G1, for many inputs at once. The running time depends on the inputs, which must be
+//! public.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -16,12 +17,13 @@ const DOMAIN: &[u8] = b"PAXPAY-V1-BLS12377G1_XMD:SHA-256_TRY_AND_INCREMENT_";
 /// The curve's parameter less one. Multiplying by it takes any point into the subgroup.
 const CLEARING_FACTOR: u64 = 0x8508c00000000000;
 
-/// The field has a subgroup of order 2^46, whose squares have logarithms of five such digits.
+/// The width of one digit of a discrete logarithm. The field has a multiplicative subgroup of order
+/// 2^46, and the logarithm of a square in it has 45 bits, which make five digits.
 const DIGIT_BITS: u32 = 9;
 const DIGITS: u32 = 5;
 
-/// Tables for Tonelli and Shanks's square root, which find nine bits where they find one. `g`
-/// generates the subgroup of order 2^46.
+/// Tables that speed up the Tonelli-Shanks square root, so that each step finds nine bits of a
+/// logarithm instead of one. `g` generates the subgroup of order 2^46.
 struct RootTables {
     /// The logarithm of each element whose order divides 2^9.
     digits: HashMap<Fq, usize>,
@@ -49,10 +51,11 @@ static TABLES: LazyLock<RootTables> = LazyLock::new(|| {
     }
 });
 
-/// A root of `square`, if it has one and is not zero. `power` is `square^((t-1)/2)`, where `t` is
-/// the odd part of `p - 1`.
+/// A square root of `square`, or `None` if `square` is zero or has no root. `power` is
+/// `square^((t-1)/2)`, where `t` is the odd part of `p - 1`.
 fn finish_root(square: Fq, power: Fq) -> Option<Fq> {
-    // The root squared is always `square·excess`, and the excess lies in the subgroup.
+    // The invariant is `root² = square·excess`, with `excess` in the subgroup of order 2^46. Each
+    // step clears one digit of the logarithm of `excess`, until `excess` is one.
     let mut root = square * power;
     let mut excess = root * power;
     for place in 0..DIGITS {
@@ -93,7 +96,8 @@ fn square_roots<P: Pack<Element = Fq>>(squares: &[Fq]) -> Vec<Option<Fq>> {
         .collect()
 }
 
-/// The formulas would fail only for a point of small order, which no hash will give.
+/// Multiplies each point by [`CLEARING_FACTOR`], which takes it into the prime-order subgroup. The
+/// addition formulas would fail only for a point of small order, which no hash will give.
 fn clear_cofactors<P: Pack<Element = Fq>>(points: &[G1Affine]) -> Vec<G1Affine> {
     let clear = |points: &[G1Affine]| {
         let point = Point::<P>::from_fn(|lane| points[lane % points.len()]);

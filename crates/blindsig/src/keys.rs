@@ -71,7 +71,8 @@ impl SecretKey {
         coefficients.iter().rev().fold(Self::sum(&[]), step)
     }
 
-    /// A signer's share of a jointly made key, from the shares that all parties dealt to it.
+    /// A signer's share of a jointly made key, which is the sum of the shares that all parties
+    /// dealt to that signer.
     pub fn sum(shares: &[Self]) -> Self {
         let zero = Self {
             x: Scalar::ZERO,
@@ -83,8 +84,8 @@ impl SecretKey {
         })
     }
 
-    /// The matching public key. Its time depends on the secret, so call it when keys are made or
-    /// loaded, never on request.
+    /// The matching public key. The running time depends on the secret, so call this only when keys
+    /// are made or loaded, and never where a remote caller could time it.
     pub fn public_key(&self) -> PublicKey {
         PublicKey {
             x: (G2Affine::generator() * self.x).into_affine(),
@@ -104,7 +105,8 @@ impl SecretKey {
         BlindSignature(secret_mul([(base.0, &self.x), (blinded.0, &self.y)], rng))
     }
 
-    /// [`SecretKey::sign`] for each message, which is faster than one by one. Each needs its proof.
+    /// [`SecretKey::sign`] for each message, which is faster than one by one. The caller must have
+    /// verified a proof for each message.
     pub fn sign_each(
         &self,
         messages: &[(Base, BlindedMessage)],
@@ -155,7 +157,8 @@ impl PublicKey {
         self.pairs_to(first, (first * message).into_affine(), second)
     }
 
-    /// Whether `answer` is this key's blind signature. Needs no secret, and names a bad signer.
+    /// Whether `answer` is this key's blind signature on `blinded`. The check needs no secret, so
+    /// anyone with the share keys can find out which signer sent a bad share.
     pub fn verify_blind(
         &self,
         base: &Base,
@@ -165,6 +168,7 @@ impl PublicKey {
         self.pairs_to(base.0, blinded.0, answer.0)
     }
 
+    /// Whether `e(with_x, g2^x) · e(with_y, g2^y) = e(result, g2)`.
     fn pairs_to(&self, with_x: G1Affine, with_y: G1Affine, result: G1Affine) -> bool {
         Bls12_377::multi_pairing(
             [with_x, with_y, -result],
@@ -178,8 +182,8 @@ impl PublicKey {
         encode(&(self.x, self.y, self.y_in_g1), Compress::Yes)
     }
 
-    /// Decodes strictly, checking subgroups and that both groups hold one `y`, and refusing the
-    /// identity.
+    /// Decodes strictly. This checks the subgroups, checks that `g1^y` and `g2^y` have the same
+    /// `y`, and refuses the identity.
     pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Result<Self, Error> {
         let (x, y, y_in_g1): (G2Affine, G2Affine, G1Affine) =
             decode(bytes, Compress::Yes, Validate::Yes, "public key")?;

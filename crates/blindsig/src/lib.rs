@@ -1,8 +1,9 @@
 //! Threshold blind Pointcheval-Sanders signatures on BLS12-377.
 //!
-//! A signature on the scalar `m` is `(h, h^(x + y·m))`. Two signatures on different messages under
-//! one base `h` forge every other, so a signer must know, from a proof that is outside this crate,
-//! that the input hashed to the base commits to the message.
+//! A signature on the scalar `m` is `(h, h^(x + y·m))`, where `(x, y)` is the secret key. Whoever
+//! has signatures on two different messages under one base `h` can forge a signature on any
+//! message. So a signer must know that the input which was hashed to the base commits to the
+//! message. The proof of that is outside this crate.
 //!
 //! ```
 //! use paxpay_blindsig::{Base, BlindSignature, BlindedMessage, Scalar, SecretKey};
@@ -48,9 +49,9 @@ pub enum Error {
     /// The threshold is zero or above the number of signers.
     #[error("a threshold of {threshold} does not fit {signers} signers")]
     Threshold {
-        /// Shares asked for.
+        /// The number of signers.
         signers: usize,
-        /// Shares needed to sign.
+        /// The number of shares needed to sign.
         threshold: usize,
     },
     /// There are no shares, or two come from one signer.
@@ -59,9 +60,9 @@ pub enum Error {
     /// A dealer's polynomials have another degree than was agreed.
     #[error("its commitment has {length} coefficients, and the threshold is {threshold}")]
     CommitmentLength {
-        /// The coefficients that it has.
+        /// How many coefficients the commitment has.
         length: usize,
-        /// Those that it must have.
+        /// How many coefficients the commitment must have.
         threshold: usize,
     },
     /// A dealer has not shown that it knows its part of the key.

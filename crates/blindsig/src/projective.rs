@@ -1,14 +1,15 @@
-//! Points of G1 in packs, with the complete formulas of Renes, Costello and Batina (2016).
+//! Arithmetic on several points of G1 at once, one in each lane of a [`Pack`]. It uses the complete
+//! formulas of Renes, Costello and Batina (2016).
 //!
-//! They take the same steps for any points. They fail only for two points that differ by one of
-//! order two, so never within the prime-order subgroup.
+//! The formulas take the same steps for any points. They fail only for two points that differ by a
+//! point of order two, so never within the prime-order subgroup.
 
 use ark_bls12_377::{Fq, G1Affine};
 use ark_ec::AffineRepr;
 use ark_ff::{AdditiveGroup, Field, Zero, serial_batch_inversion_and_mul};
 use paxpay_field::Pack;
 
-/// Homogeneous coordinates.
+/// One point in each lane of the pack `P`, in homogeneous projective coordinates.
 #[derive(Clone, Copy)]
 pub(crate) struct Point<P> {
     pub(crate) x: P,
@@ -26,7 +27,8 @@ impl<P: Pack<Element = Fq>> Point<P> {
         Self { x, y, z }
     }
 
-    /// The same points, with all their coordinates times `mask`.
+    /// Multiplies all three coordinates by `mask`. That leaves the points as they are, and a random
+    /// mask randomises their coordinates.
     pub(crate) fn masked(&self, mask: &P) -> Self {
         let [x, y, z] = [&self.x, &self.y, &self.z].map(|coordinate| coordinate.times(mask));
         Self { x, y, z }
@@ -83,7 +85,7 @@ impl<P: Pack<Element = Fq>> Point<P> {
     }
 }
 
-/// The first `count` lanes of some packs, with one inversion for all.
+/// Converts the first `count` points in `packs` to affine form, with one field inversion for all.
 pub(crate) fn to_affine<P: Pack<Element = Fq>>(packs: &[Point<P>], count: usize) -> Vec<G1Affine> {
     let mut inverses: Vec<_> = packs
         .iter()

@@ -1,4 +1,4 @@
-//! `a·P + b·Q` for secret scalars.
+//! Computes `a·P + b·Q` in G1, in a time that does not reveal the secret scalars `a` and `b`.
 //!
 //! arkworks' multiplication skips zero digits, so its time shows the scalar. Here every scalar gets
 //! the same sequence of complete group operations, and each table lookup reads every entry. The
@@ -17,6 +17,7 @@ use crate::projective::{Point, to_affine};
 
 /// The square of the curve's parameter. On the subgroup, multiplying by it is `(x, y) → (ζx, -y)`.
 const SEED_SQUARED: u128 = 0x8508c00000000001 * 0x8508c00000000001;
+/// The width of each half of a scalar that [`split`] gives.
 const HALF_BITS: u32 = 127;
 
 fn times_seed_squared<P: Pack<Element = Fq>>(point: &Point<P>) -> Point<P> {
@@ -26,6 +27,7 @@ fn times_seed_squared<P: Pack<Element = Fq>>(point: &Point<P>) -> Point<P> {
     }
 }
 
+/// Reads `table[index]` by touching every entry, so that memory accesses do not reveal `index`.
 fn lookup<P: Pack>(table: &[Point<P>; 16], index: u8) -> Point<P> {
     Point {
         x: P::pick(table.each_ref().map(|entry| &entry.x), index),
@@ -48,14 +50,16 @@ fn split(scalar: &Scalar) -> [u128; 2] {
     [remainder, quotient]
 }
 
-/// `secret` times the generator of G1, by the same fixed sequence of operations.
+/// Multiplies the generator of G1 by `secret`, with a sequence of operations that does not depend
+/// on `secret`. The result does not depend on `rng`, which only masks the timing.
 pub fn generator_times_secret(secret: &Scalar, rng: &mut dyn RngCore) -> G1Affine {
     let (generator, mask) = (G1Affine::generator(), Zeroizing::new(Scalar::rand(rng)));
     let rest = Zeroizing::new(*secret - *mask);
     secret_mul([(generator, &mask), (generator, &rest)], rng)
 }
 
-/// Both points must lie in the prime-order subgroup.
+/// Computes `a·P + b·Q` for the terms `(P, a)` and `(Q, b)`. Both points must lie in the
+/// prime-order subgroup.
 pub(crate) fn secret_mul(terms: [(G1Affine, &Scalar); 2], rng: &mut dyn RngCore) -> G1Affine {
     secret_mul_each(
         &[terms.map(|(point, _)| point)],
@@ -64,7 +68,7 @@ pub(crate) fn secret_mul(terms: [(G1Affine, &Scalar); 2], rng: &mut dyn RngCore)
     )[0]
 }
 
-/// The same for many pairs of points, with the same two scalars.
+/// [`secret_mul`] for many pairs of points, which all take the same two scalars.
 pub(crate) fn secret_mul_each(
     pairs: &[[G1Affine; 2]],
     scalars: [&Scalar; 2],
@@ -95,7 +99,8 @@ fn sum_in_pack<P: Pack<Element = Fq>>(
     for index in 1..16usize {
         table[index] = table[index & (index - 1)].add(&generators[index.trailing_zeros() as usize]);
     }
-    // Every entry holds -G, so each step turns the accumulator's G into 2G - G.
+    // The accumulator starts at the generator G, and every table entry includes -G. So each step
+    // turns that G into 2G - G = G, and adding `table[0]` at the end removes it.
     let mut sum = start;
     for bit in (0..HALF_BITS).rev() {
         let index = halves

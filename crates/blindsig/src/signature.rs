@@ -13,14 +13,16 @@ use crate::encoding::{decode, encode};
 use crate::secret_mul::secret_mul;
 use crate::{Base, Error, Scalar};
 
-/// Two points of the prime-order subgroup, the first of which is not the identity.
+/// An unblinded signature: two points of the prime-order subgroup, the first of which is not the
+/// identity.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Signature {
     pub(crate) first: G1Affine,
     pub(crate) second: G1Affine,
 }
 
-// Until it is re-randomised, a signature names the request that it came from.
+// The points are left out, because a signature that is not yet re-randomised identifies the request
+// that it came from.
 impl fmt::Debug for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Signature(..)")
@@ -31,7 +33,7 @@ impl Signature {
     /// Length of the encoding.
     pub const BYTES: usize = 96;
 
-    /// Takes two points, with the checks of [`Signature::from_bytes`].
+    /// Makes a signature from its two points, with the checks of [`Signature::from_bytes`].
     pub fn from_points(first: G1Affine, second: G1Affine) -> Result<Self, Error> {
         let valid = !first.is_zero() && (first, second).check().is_ok();
         valid
@@ -63,7 +65,8 @@ impl Signature {
         encode(&(self.first, self.second), Compress::Yes)
     }
 
-    /// Decodes strictly, checking subgroups and refusing the identity, which signs everything.
+    /// Decodes strictly. This checks the subgroups, and refuses the identity as the first point,
+    /// since a pair of identities would verify for every message.
     pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Result<Self, Error> {
         let (first, second) = decode(bytes, Compress::Yes, Validate::No, "signature")?;
         Self::from_points(first, second)
