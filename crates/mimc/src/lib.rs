@@ -59,13 +59,16 @@ pub fn hash(inputs: &[Field]) -> Field {
         .fold(Field::ZERO, |state, input| compress(state, *input))
 }
 
-/// Names one use of the hash. It is absorbed first, as the little-endian integer of its text.
+/// Names one use of the hash, so that a hash made for one use is valid for no other. The tag is
+/// absorbed first, as the little-endian integer of its text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tag(&'static str);
 
 impl Tag {
+    /// Makes the tag with this name.
+    ///
     /// # Panics
-    /// If `name` is empty or longer than 47 bytes; in a constant, that is a compile error.
+    /// Panics if `name` is empty or longer than 47 bytes. In a constant, that is a compile error.
     pub const fn new(name: &'static str) -> Self {
         assert!(
             !name.is_empty() && name.len() <= 47,
@@ -107,12 +110,12 @@ impl Hasher {
     }
 }
 
-/// `H(tag, inputs…)`.
+/// Hashes `inputs` under `tag`: `H(tag, inputs…)`.
 pub fn tagged(tag: Tag, inputs: &[Field]) -> Field {
     Hasher::new(tag).absorb(inputs).finish()
 }
 
-/// `PRF_key(inputs) = H(tag, key, inputs…)`.
+/// A pseudorandom function of `inputs` under the secret `key`: `H(tag, key, inputs…)`.
 pub fn prf(tag: Tag, key: Field, inputs: &[Field]) -> Field {
     Hasher::new(tag).absorb(&[key]).absorb(inputs).finish()
 }
