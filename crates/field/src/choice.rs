@@ -1,4 +1,5 @@
-//! The choice of a kernel and of its packs, at run time.
+//! Choosing, at run time, which [`Kernel`] does the arithmetic, and the pack type that goes with
+//! it.
 
 use std::sync::LazyLock;
 
@@ -6,7 +7,8 @@ use crate::kernel::Kernel;
 #[cfg(target_arch = "x86_64")]
 use crate::kernel::offered;
 
-/// Puts a kernel on trial. Nothing that this calls may ask for [`kernel`], which waits for it.
+/// Whether `kernel` passes the self-test in the `trial` module. Nothing that this calls may call
+/// [`kernel()`], which is waiting for the result and would deadlock.
 #[cfg(target_arch = "x86_64")]
 fn is_correct(kernel: Kernel) -> bool {
     use crate::trial::{pack_agrees, passes};
@@ -24,8 +26,10 @@ fn is_correct(kernel: Kernel) -> bool {
     })
 }
 
-/// The last kernel up to `offered` that is correct. Both kinds of lanes leave single elements to the
-/// assembly, so they fall with it. Neither uses the other.
+/// The fastest kernel, up to `offered`, that passes its self-test.
+///
+/// Both vector kernels leave single elements to the assembly, so neither is used if the assembly
+/// fails. The two vector kernels do not depend on each other.
 #[cfg(target_arch = "x86_64")]
 pub(crate) fn fastest_correct(offered: Kernel, is_correct: impl Fn(Kernel) -> bool) -> Kernel {
     let is_usable = |kernel: &Kernel| *kernel <= offered && is_correct(*kernel);
@@ -52,7 +56,8 @@ fn choose() -> Kernel {
     Kernel::Portable
 }
 
-/// What this process uses.
+/// The kernel that this process uses. The first call chooses it, which on x86-64 includes a short
+/// self-test.
 #[inline]
 pub fn kernel() -> Kernel {
     static KERNEL: LazyLock<Kernel> = LazyLock::new(choose);
@@ -60,7 +65,7 @@ pub fn kernel() -> Kernel {
 }
 
 /// Evaluates an expression with the type `$pack` standing for the fastest [`Pack`](crate::Pack) of
-/// `Fq761` or `Fq377`, for a job with this many elements side by side.
+/// `Fq761` or `Fq377`, for a job that has `$count` elements to work on side by side.
 ///
 /// ```
 /// use paxpay_field::{Fq377, Pack, with_best_pack};

@@ -1,12 +1,13 @@
-//! Inversion by Bernstein and Yang's steps, which are several times as fast as arkworks' binary
-//! ones.
+//! Field inversion by Bernstein and Yang's division steps, which is several times as fast as
+//! arkworks' binary algorithm.
 
 use ark_ff::{BigInt, Fp, MontBackend, MontConfig};
 use crypto_bigint::{U384, Uint};
 
 use crate::Fq377;
 
-/// By way of bytes, since its words are not 64 bits wide everywhere.
+/// Converts a number to `crypto_bigint`'s type. The conversion goes through bytes, because that
+/// crate's words are not 64 bits wide on every platform.
 fn wide<const N: usize, const WORDS: usize>(number: BigInt<N>) -> Uint<WORDS> {
     Uint::from_le_slice(number.0.map(u64::to_le_bytes).as_flattened())
 }
@@ -23,12 +24,14 @@ pub(super) fn by_steps<C: MontConfig<N>, const N: usize, const WORDS: usize>(
     let inverse = Fp::new_unchecked(BigInt(std::array::from_fn(|limb| {
         u64::from_le_bytes(words[limb])
     })));
-    // That inverted Montgomery's factor too, so it goes in twice.
+    // The stored number was `value·R`, so its inverse has the Montgomery factor `1/R` where `R` is
+    // needed. Each of the two multiplications puts in one `R`.
     let r_squared = Fp::new_unchecked(C::R2);
     Some(inverse * r_squared * r_squared)
 }
 
-/// The same as `value.inverse()`, and faster, for witnesses that hold thousands of quotients.
+/// Gives the same result as `value.inverse()`, but faster, which matters for witnesses that hold
+/// thousands of quotients. The running time depends on `value`.
 pub fn inverse(value: &Fq377) -> Option<Fq377> {
     by_steps::<_, 6, { U384::LIMBS }>(value)
 }

@@ -1,20 +1,24 @@
-//! The kinds of instructions, and which of them this processor has.
+//! The implementations of the arithmetic, called kernels, and which of them this processor can run.
 
 #[cfg(target_arch = "x86_64")]
 use std::sync::LazyLock;
 
-/// The kinds of arithmetic, of which each includes those before it. A process uses the last that its
-/// processor has and that passes a trial against arkworks, unless a variable of the environment is
-/// set to 1 to hold it back.
+/// An implementation of the field arithmetic. Each variant needs the instructions of those before
+/// it.
+///
+/// A process uses the last variant that its processor supports and that passes a self-test against
+/// arkworks. Setting one of the environment variables below to 1 holds the process back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kernel {
     /// arkworks' own code. `PAXPAY_PORTABLE` selects it.
     Portable,
-    /// x86-64 assembly with ADX and BMI2, for one element at a time. `PAXPAY_NO_AVX2` stops here.
+    /// x86-64 assembly with ADX and BMI2, for one element at a time. `PAXPAY_NO_AVX2` allows
+    /// nothing beyond this.
     Assembly,
-    /// Lanes of doubles, with AVX2 and FMA. `PAXPAY_NO_AVX512` stops here.
+    /// Eight elements at a time as floating-point limbs, with AVX2 and FMA. `PAXPAY_NO_AVX512`
+    /// allows nothing beyond this.
     Avx2,
-    /// Lanes of integers, with AVX-512 IFMA.
+    /// Eight elements at a time as integer limbs, with AVX-512 IFMA.
     Avx512,
 }
 
@@ -33,7 +37,8 @@ fn detect() -> Kernel {
     }
 }
 
-/// The last kind that the processor has and the environment allows, whether or not it is correct.
+/// The fastest kernel that the processor supports and the environment allows, whether or not it
+/// passes its self-test.
 #[cfg(target_arch = "x86_64")]
 #[inline]
 pub(crate) fn offered() -> Kernel {
@@ -42,8 +47,8 @@ pub(crate) fn offered() -> Kernel {
 }
 
 impl Kernel {
-    /// What to use for a job with `count` elements side by side. Lanes that would be mostly empty
-    /// are slower than single elements.
+    /// The kernel to use for a job with `count` elements side by side. Lanes that would be mostly
+    /// empty are slower than single elements.
     pub fn for_count(self, count: usize) -> Self {
         match (self, count) {
             (Self::Avx512, ..3) | (Self::Avx2, ..5) => Self::Assembly,
@@ -51,7 +56,8 @@ impl Kernel {
         }
     }
 
-    /// Stands before the instructions of this kind, which the processor may lack.
+    /// Panics unless this kernel is [`offered`]. Call this before executing the kernel's
+    /// instructions, which the processor may lack.
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     pub(crate) fn require(self) {

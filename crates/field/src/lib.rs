@@ -1,5 +1,5 @@
-//! The two fields that PaxPay spends its time in, with tuned arithmetic. It serves PaxPay's other
-//! crates, and any release may change it.
+//! Tuned arithmetic for the two fields that PaxPay spends its time in: the base fields of BLS12-377
+//! and BW6-761. This crate is for PaxPay's other crates.
 //!
 //! A formula that is written for a [`Pack`] runs on one element, or on eight in vector lanes. The
 //! instructions are chosen at run time; see [`Kernel`].

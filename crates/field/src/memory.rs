@@ -1,7 +1,8 @@
-//! Hints about memory, for lists of points that are far larger than the cache. None changes a value.
+//! Hints about memory, for lists of points that are far larger than the cache. The hints affect
+//! only speed.
 #![allow(unsafe_code)]
 
-/// Asks for the cache lines of `value`, which is about to be read.
+/// Asks the processor to load the cache lines of `value`, which is about to be read.
 #[inline(always)]
 pub fn prefetch<T>(value: &T) {
     #[cfg(target_arch = "x86_64")]
@@ -15,8 +16,8 @@ pub fn prefetch<T>(value: &T) {
     let _ = value;
 }
 
-/// An empty list with this capacity, in huge pages where Linux grants them. They spare a list that is
-/// read at random most of its page faults and address translations.
+/// An empty list with this capacity, in huge pages where Linux grants them. For a list that is read
+/// at random, huge pages avoid most page faults and address translations.
 pub fn large_list<T>(capacity: usize) -> Vec<T> {
     let list = Vec::<T>::with_capacity(capacity);
     #[cfg(target_os = "linux")]

@@ -1,4 +1,5 @@
-//! Formulas are written once, for a pack of elements, and run on one element or on eight.
+//! The [`Pack`] trait, with which a formula is written once, and then runs on one field element or
+//! on eight at a time.
 
 use ark_ff::{
     AdditiveGroup, Field, Fp, MontBackend, MontConfig, PrimeField, Zero,
@@ -7,27 +8,29 @@ use ark_ff::{
 use subtle::{ConditionallySelectable, ConstantTimeEq};
 use zeroize::Zeroize;
 
-/// Some lanes of a pack: lane `i` is bit `i`.
+/// A set of a pack's lanes, in which lane `i` is bit `i`.
 pub type LaneSet = u8;
 
-/// Elements of a field, on which each operation acts lane by lane.
+/// A fixed number of field elements, each in its own *lane*. Every operation acts lane by lane. A
+/// single field element is itself a pack with one lane.
 pub trait Pack: Copy + Send + Sync + 'static {
-    /// What a lane holds.
+    /// The field element that each lane holds.
     type Element: PrimeField;
     /// An element in the form that is quickest to put into a lane.
     type Stored: Copy + Default + Send + Sync + Zeroize + 'static;
     /// The number of lanes.
     const WIDTH: usize;
 
-    /// Converts an element.
+    /// Converts an element to its stored form.
     fn store(element: &Self::Element) -> Self::Stored;
-    /// Converts it back.
+    /// Converts a stored element back to a field element.
     fn restore(stored: &Self::Stored) -> Self::Element;
-    /// Fills each lane with what `stored` gives for its number.
+    /// Builds a pack from stored elements. `stored` is called with each lane's index.
     fn gather<'a>(stored: impl Fn(usize) -> &'a Self::Stored) -> Self;
-    /// Writes the lanes to the first places, or as many lanes as there are places.
+    /// Writes the lanes to the start of `places`. If there are fewer places than lanes, the
+    /// remaining lanes are dropped.
     fn scatter(&self, places: &mut [Self::Stored]);
-    /// Fills each lane with what `element` gives for its number.
+    /// Builds a pack from field elements. `element` is called with each lane's index.
     fn from_fn(element: impl FnMut(usize) -> Self::Element) -> Self;
     /// The element in one lane.
     fn lane(&self, lane: usize) -> Self::Element;
@@ -36,16 +39,16 @@ pub trait Pack: Copy + Send + Sync + 'static {
     fn times(&self, other: &Self) -> Self;
     /// The square.
     fn squared(&self) -> Self;
-    /// `Σ factor·term`. The sizes of the factors may add up to 30.
+    /// `Σ factor·term`. The factors' absolute values must add up to at most 30.
     fn combination<const TERMS: usize>(terms: [(i8, &Self); TERMS]) -> Self;
-    /// The same elements, with the sign changed in these lanes.
+    /// A copy of the pack, with the elements in `lanes` negated.
     fn negated_in(&self, lanes: LaneSet) -> Self;
     /// `table[index]`, in a time that does not depend on `index`.
     fn pick<const ENTRIES: usize>(table: [&Self; ENTRIES], index: u8) -> Self;
     /// The lanes that hold zero.
     fn zeros(&self) -> LaneSet;
 
-    /// One element in every lane.
+    /// A pack with `element` in every lane.
     fn splat(element: &Self::Element) -> Self {
         let stored = Self::store(element);
         Self::gather(|_| &stored)
@@ -74,7 +77,7 @@ pub trait Pack: Copy + Send + Sync + 'static {
         Self::combination([(factor, self)])
     }
 
-    /// The inverses, with zero for zero. Its time depends on the elements.
+    /// The inverse of each lane, where zero stays zero. The running time depends on the elements.
     fn inverted(&self) -> Self {
         let mut elements: Vec<_> = self.elements().collect();
         serial_batch_inversion_and_mul(&mut elements, &Self::Element::ONE);
@@ -123,7 +126,8 @@ impl<C: MontConfig<WORDS>, const WORDS: usize> Pack for Fp<MontBackend<C, WORDS>
         self.square()
     }
 
-    /// The factors are constants where this is called, so only the additions remain of it.
+    /// Multiplies by doubling and adding. Callers pass constant factors, so after inlining only the
+    /// additions remain.
     #[inline(always)]
     fn combination<const TERMS: usize>(terms: [(i8, &Self); TERMS]) -> Self {
         let mut sum = Self::ZERO;
@@ -163,7 +167,8 @@ impl<C: MontConfig<WORDS>, const WORDS: usize> Pack for Fp<MontBackend<C, WORDS>
         found
     }
 
-    /// The first word nearly always tells, where the derived comparison calls `memcmp`.
+    /// Tests the first word first, which nearly always settles the question. The derived comparison
+    /// would call `memcmp`.
     #[inline]
     fn zeros(&self) -> LaneSet {
         LaneSet::from(self.0.0[0] == 0 && self.is_zero())

@@ -14,21 +14,23 @@ use limbs::MODULUS;
 /// An element of BW6-761's base field.
 pub type Fq = Fp768<MontBackend<FqConfig, 12>>;
 
-/// The same element, with our kernels.
+/// Converts an element from arkworks' type to this crate's. Both have the same representation.
 pub const fn from_stock(value: stock::Fq) -> Fq {
     Fp::new_unchecked(value.0)
 }
 
-/// The same element, as arkworks' type.
+/// Converts an element from this crate's type to arkworks'. Both have the same representation.
 pub const fn to_stock(value: Fq) -> stock::Fq {
     Fp::new_unchecked(value.0)
 }
 
-/// The assembly, if the processor has its instructions and it has passed its trial.
+/// Access to the assembly kernel, if the processor has its instructions, the environment allows it,
+/// and it has passed its self-test.
 #[cfg(target_arch = "x86_64")]
 static ADX: std::sync::LazyLock<Option<x86::Adx>> = std::sync::LazyLock::new(|| {
     let adx = x86::Adx::detect().filter(|_| crate::kernel::offered() >= crate::Kernel::Assembly)?;
-    // `Fq`'s operators would wait for this very value, so the trial calls the assembly itself.
+    // `Fq`'s operators read `ADX`, and would deadlock while it is being initialised. So the
+    // self-test calls the assembly directly.
     let arithmetic = |a, b| {
         let (a, b) = (from_stock(a), from_stock(b));
         let [mut product, mut square, mut sum, mut difference] = [a; 4];
@@ -51,7 +53,8 @@ pub(crate) fn uses_assembly() -> bool {
     ADX.is_some()
 }
 
-/// Takes a value below twice the modulus to one below it. Rarely needed, so the branch is cheap.
+/// Takes a value below twice the modulus to one below it. The subtraction is rarely needed, so the
+/// branch predicts well.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn reduce(value: &mut Fq) {
@@ -66,7 +69,8 @@ fn reduce(value: &mut Fq) {
     }
 }
 
-/// This is kept out of line so that the assembly's callers need not save registers for it.
+/// Applies `operation` with arkworks' own code. This is kept out of line, so that the assembly's
+/// callers need not save registers for it.
 #[cfg(target_arch = "x86_64")]
 #[inline(never)]
 fn portable(a: &mut Fq, b: &Fq, operation: impl Fn(stock::Fq, stock::Fq) -> stock::Fq) {
@@ -78,7 +82,7 @@ fn portable_mul(a: &mut Fq, b: &Fq) {
     *a = from_stock(to_stock(*a) * to_stock(*b));
 }
 
-/// Gives [`Fq`] its kernels.
+/// The arkworks configuration that makes [`Fq761`](crate::Fq761) use this crate's arithmetic.
 pub struct FqConfig;
 
 impl MontConfig<12> for FqConfig {

@@ -29,10 +29,11 @@ impl Adx {
         unsafe { montgomery_mul(a, b) }
     }
 
-    /// The same for `a·a`, with 66 of the 300 word products spared.
+    /// `a = a·a / 2^768`, left below twice the modulus. This takes 66 fewer word products than the
+    /// 300 of [`Adx::mul`].
     #[inline(always)]
     pub(super) fn square(self, a: &mut Limbs) {
-        // SAFETY: as above.
+        // SAFETY: `self` shows that the instructions exist, and the pointer covers twelve limbs.
         unsafe { montgomery_square(a) }
     }
 }
@@ -56,15 +57,16 @@ macro_rules! multiply_add {
     };
 }
 
-/// A product's row adds `a·b[i]`.
+/// Row `i` of a product, which adds `a·b[i]` to the running sum.
 macro_rules! product_row {
     ($row:tt, $low:tt $top:tt; $($t:tt)*) => {
         concat!("xor ", $low, ",", $low, "\n", multiply_add!("rsp", "0", "0", $low $top; $($t)*))
     };
 }
 
-/// A square's row adds `a[i]` times itself and twice the limbs above it. The frame holds `2a`, from
-/// which the top bit of `a[i]` must first be taken out.
+/// Row `i` of a square, which adds `a[i]` times itself, and `a[i]` times twice the limbs above it.
+/// The stack frame holds `2a`, so the bit that doubling carried out of `a[i]` must first be cleared
+/// from the next limb.
 macro_rules! square_row {
     ($row:tt, $low:tt $top:tt; $($t:tt)*) => {
         concat!(
@@ -75,9 +77,10 @@ macro_rules! square_row {
     };
 }
 
-/// One row per limb of `b`, each followed by the multiple of the modulus that clears the lowest
-/// limb. The registers rotate by one place per row, so nothing is moved or spilled. The modulus has
-/// seven spare bits, so the thirteenth limb never overflows.
+/// The body of a Montgomery multiplication: one row per limb of `b`, each followed by the multiple
+/// of the modulus that clears the lowest limb. The registers rotate by one place per row, so
+/// nothing is moved or spilled. The modulus has seven spare bits, so the thirteenth limb never
+/// overflows.
 macro_rules! rows {
     ($add:ident []; $low:tt $top:tt; $($t:tt)*) => {
         concat!("mov rdx,[rsp+96]\n", store!("0"; $($t)*))
@@ -105,8 +108,8 @@ macro_rules! store {
     };
 }
 
-/// The frame holds what `$each_limb` makes of `a`, both pointers, and the registers that the caller
-/// keeps.
+/// A whole multiplication or squaring routine. Its stack frame holds a copy of `a` with
+/// `$each_limb` applied to each limb, both pointers, and the callee-saved registers.
 macro_rules! montgomery {
     ($row:ident, $b:literal, $each_limb:literal) => {
         naked_asm!(
@@ -136,7 +139,8 @@ unsafe extern "sysv64" fn montgomery_square(a: *mut Limbs) {
     montgomery!(square_row, "rdi", "adc rax,rax;")
 }
 
-/// `a = a ∘ b` over twelve limbs, leaving the last carry in the flag.
+/// Adds `b` to `a`, or subtracts it, over twelve limbs, and leaves the last carry in the flag.
+/// `$first` is the instruction for the lowest limb, and `$rest` is its form with a carry.
 macro_rules! chain {
     ($first:literal, $rest:literal, $b:literal) => {
         concat!(
@@ -154,7 +158,7 @@ macro_rules! chain {
     };
 }
 
-/// Modular subtraction without the branch that mispredicts half the time.
+/// Modular subtraction. It has no branch, since one would be mispredicted half the time.
 #[inline(always)]
 pub(super) fn sub(a: &mut Limbs, b: &Limbs) {
     // SAFETY: every pointer covers twelve limbs, and only `a` is written.
@@ -171,7 +175,7 @@ pub(super) fn sub(a: &mut Limbs, b: &Limbs) {
 }
 
 /// Modular addition. The top limb alone decides whether to reduce, unless it equals the modulus's;
-/// then the sum is left unreduced, for the caller.
+/// the sum is then left unreduced, and the caller must reduce it.
 #[inline(always)]
 pub(super) fn add(a: &mut Limbs, b: &Limbs) {
     // SAFETY: every pointer covers twelve limbs, and only `a` is written.

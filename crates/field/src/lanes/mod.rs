@@ -30,21 +30,23 @@ pub unsafe trait Backend<const N: usize>: Copy + Send + Sync + 'static {
 
     /// Cuts an element into limbs.
     fn cut(element: &Self::Element) -> [u64; N];
-    /// Puts it together again, without a branch on its value.
+    /// Joins limbs into an element again, without a branch on their value.
     fn join(limbs: &[u64; N]) -> Self::Element;
     /// Whether one lane holds zero.
     fn is_zero(rows: &[Row; N], lane: usize) -> bool;
-    /// A small integer, as `mix` takes its factors.
+    /// Encodes a small integer in the form that `mix` takes for its factors.
     fn factor(factor: i8) -> u64;
-    /// The product. With `SQUARE`, `a` and `b` are equal.
+    /// Multiplies `a` by `b`, lane by lane. With `SQUARE`, the two must be equal.
     fn multiply<const SQUARE: bool>(a: &[Row; N], b: &[Row; N], result: &mut Blank<N>);
-    /// The sum of some numbers, each lane of each times its factor. In no lane do the sizes of the
-    /// factors add up to more than 30.
+    /// Computes a linear combination. Each term is a row of factors, one per lane, and a number. In
+    /// each lane, the factors' absolute values must add up to at most 30.
     fn mix<const TERMS: usize>(terms: &[(Row, &[Row; N]); TERMS], result: &mut Blank<N>);
 }
 
-/// Eight elements of `N` limbs. Choose the backend with [`with_best_pack`](crate::with_best_pack):
-/// one whose instructions the process does not use panics.
+/// Eight field elements of `N` limbs each, as a [`Pack`].
+///
+/// Choose the backend `B` with [`with_best_pack`](crate::with_best_pack). A backend panics if the
+/// processor lacks its instructions, or the environment has turned them off.
 #[derive(Clone, Copy)]
 pub struct Lanes<B, const N: usize>([Row; N], PhantomData<B>);
 

@@ -11,7 +11,7 @@ pub(super) const LANES: usize = 8;
 #[repr(C, align(64))]
 pub struct Row(pub(super) [u64; LANES]);
 
-/// Room for a result. Clearing it first would cost a third as much as an addition.
+/// Uninitialised room for a result. Clearing it first would cost a third as much as an addition.
 pub(super) type Blank<const N: usize> = [MaybeUninit<Row>; N];
 
 /// One element in the form that lanes hold it, so that it can be put into a lane by a copy.

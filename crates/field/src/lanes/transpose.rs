@@ -1,11 +1,12 @@
-//! Between numbers that each lie whole in memory, and rows that hold one limb of eight numbers.
+//! Conversion between eight numbers, each contiguous in memory, and rows that each hold one limb of
+//! all eight.
 
 use std::arch::x86_64::*;
 
 use super::{Blank, LANES, Limbs, Row};
 use crate::Kernel;
 
-/// Writes every row.
+/// Transposes eight numbers into rows. This writes every row, which callers rely on for safety.
 #[inline(always)]
 pub(super) fn to_rows<const N: usize>(numbers: &[&Limbs<N>; LANES], rows: &mut Blank<N>) {
     Kernel::Avx2.require();
@@ -19,7 +20,8 @@ pub(super) fn to_rows<const N: usize>(numbers: &[&Limbs<N>; LANES], rows: &mut B
 pub(super) fn from_rows<const N: usize>(rows: &[Row; N], numbers: &mut [Limbs<N>; LANES]) {
     Kernel::Avx2.require();
     let numbers = numbers.as_mut_ptr();
-    // SAFETY: as above, and a number is its words.
+    // SAFETY: the processor has AVX2, there are `N` rows of eight words and eight numbers, and a
+    // `Limbs<N>` is laid out as just its `N` words.
     unsafe {
         transpose::<N, LANES>(
             |limb| rows[limb].0.as_ptr(),

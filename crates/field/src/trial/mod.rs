@@ -1,8 +1,9 @@
-//! The trial that a kernel must pass before a process computes with it.
+//! The trial, a self-test that a kernel must pass before a process computes with it.
 //!
-//! A validator stores what it signs and gives the same answer ever after, so a processor, an emulator
-//! or a compiler that gets a kernel wrong must be found out before the first signature. The trial is
-//! short, because every process runs it. The crate's tests make the same comparisons at length.
+//! A validator stores what it signs and gives the same answer ever after, so a processor, an
+//! emulator or a compiler that gets a kernel wrong must be found out before the first signature.
+//! The trial is short, because every process runs it. The crate's tests make the same comparisons
+//! at length.
 
 #[cfg(test)]
 mod tests;
@@ -21,7 +22,8 @@ const SAMPLES: usize = 32;
 /// Signing picks from a table with this many entries. The trial has one round for each of them.
 const ENTRIES: usize = 16;
 
-/// Elements whose limbs strain the carries of one kernel or another, and some with no pattern.
+/// Test inputs: elements whose limbs stress the carries of one kernel or another, and some with no
+/// pattern.
 fn samples<C: MontConfig<WORDS>, const WORDS: usize>() -> [Element<C, WORDS>; SAMPLES] {
     let with_bits = |is_set: fn(usize) -> bool| {
         let mut words = [0; WORDS];
@@ -96,8 +98,9 @@ fn holds<P: Pack>(pack: &P, expected: impl Fn(usize) -> P::Element) -> bool {
     })
 }
 
-/// Whether every operation of a pack gives, in each lane, what single elements give. Those are stock
-/// arkworks in the smaller field, and have passed [`elements_agree`] in the larger.
+/// Whether every operation of a pack gives, in each lane, what single elements give. Single
+/// elements can be trusted: the smaller field uses arkworks' own code, and the larger has passed
+/// [`elements_agree`].
 pub(crate) fn pack_agrees<P, C, const WORDS: usize>() -> bool
 where
     P: Pack<Element = Element<C, WORDS>>,
@@ -120,7 +123,7 @@ where
                 .all(|(place, result)| holds(result, |lane| expected[lane][place]))
     };
 
-    // Fewer places than lanes are written by other code than a full set.
+    // `scatter` has a separate code path for fewer places than lanes, so that is tested too.
     let mut lone_place = [P::Stored::default()];
     table[2].scatter(&mut lone_place);
     let one_unless_zero = |lane| Fp::from(!value(0, lane).is_zero());

@@ -1,15 +1,15 @@
 //! Exact modular arithmetic in floating point.
 //!
-//! A double holds every integer up to `2^53`. The comments give the size of each limb on the way in
-//! *units* of `2^47`, so all is exact while they stay below 64. No value is ever subnormal, and so
-//! no instruction's time depends on its operands.
+//! A double holds every integer up to `2^53`. The comments here measure intermediate limbs in
+//! *units* of `2^47`, so the arithmetic is exact while every limb stays below 64 units. No value is
+//! ever subnormal, and so no instruction's time depends on its operands.
 
 use super::modulus::{Modulus, RADIX};
 use super::vector::{Column, Four};
 use crate::lanes::{Blank, Row};
 
-/// Runs the body for each index below the bound, spelled out. The compiler will not unroll loops
-/// this long, and then their values do not stay in registers.
+/// Repeats the body for each index below the bound, as an unrolled loop. The compiler will not
+/// unroll loops this long, and then their values do not stay in registers.
 macro_rules! unrolled {
     ($index:ident < $bound:expr, $body:block) => {
         unrolled!($index < $bound, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
@@ -22,8 +22,11 @@ macro_rules! unrolled {
     };
 }
 
-/// Takes away the nearest multiple of the modulus, which adds a unit to each limb for each modulus,
-/// and then carries. No limb waits for the one below, since a carry is too small to cause another.
+/// Brings a number into the settled form that the parent module defines, and stores it.
+///
+/// This subtracts the nearest multiple of the modulus, which adds up to one unit to each limb for
+/// each modulus subtracted, and then carries. No limb waits for the one below, since a carry is too
+/// small to cause another.
 macro_rules! settle {
     (|$index:ident| $limb:expr, $modulus:expr, $result:expr, $half:expr) => {{
         let top = {
@@ -45,7 +48,7 @@ macro_rules! settle {
     }};
 }
 
-/// The product of two numbers of eight limbs. With `SQUARE` they are equal, and 28 of the 64
+/// The product of two numbers of eight limbs. With `SQUARE` the two must be equal, and 28 of the 64
 /// products are spared.
 #[inline(never)]
 #[target_feature(enable = "avx2,fma")]
@@ -74,9 +77,10 @@ fn product_of_eights<const SQUARE: bool>(a: &[Four; 8], b: &[Four; 8]) -> [Four;
 
 /// The product of two numbers of sixteen limbs, by Karatsuba's three products of eight.
 ///
-/// A difference of limbs has two units, so their products count fourfold, but the highest limb is
-/// small and no column passes 29. A limb of the result has at most 24 units from low halves and 8
-/// from high ones, and 47 on the way.
+/// A difference of two limbs has up to two units, so a product of differences is four times as
+/// large as a product of limbs. But the highest limb is small, and no column exceeds 29 products'
+/// worth. A limb of the result has at most 24 units from the columns' low halves and 8 from their
+/// high halves, and intermediate values have at most 47.
 #[inline]
 #[target_feature(enable = "avx2,fma")]
 fn product_of_sixteens<const SQUARE: bool>(a: &[[Four; 8]; 2], b: &[[Four; 8]; 2]) -> [Four; 32] {
@@ -118,10 +122,10 @@ fn four_columns<const N: usize>(factors: &[Four; N], worth: &[[f64; 4]; N]) -> [
 
 /// Divides the `2N` limbs of a product by `2^(48N)`, modulo the modulus.
 ///
-/// Montgomery's method clears one limb after another, each waiting for the last. Here all but one of
-/// the low limbs are instead multiplied by what they are worth after the division, from a table, and
-/// only the last is cleared in his way. That adds at most 24 units to a limb, and leaves a number
-/// below five moduli.
+/// Montgomery's method clears one limb after another, each waiting for the last. Here all but one
+/// of the low limbs are instead multiplied by their value after the division, from the table
+/// `worth`, and only the last is cleared by Montgomery's method. That adds at most 24 units to a
+/// limb, and leaves a number below five moduli.
 #[inline]
 #[target_feature(enable = "avx2,fma")]
 fn reduce<const N: usize>(wide: &[Four], modulus: &Modulus<N>, result: &mut Blank<N>, half: usize) {

@@ -1,8 +1,10 @@
-//! Lanes on AVX2, whose best multiplier is the floating-point one.
+//! The AVX2 backend for lanes. It computes in floating point, because that is AVX2's best
+//! multiplier.
 //!
-//! A number is signed limbs of 48 bits, each a double that holds an integer. It is *settled* when
-//! no limb is above `2^47 + 64` in size, and the whole is below the modulus in size. Every kernel
-//! takes settled numbers and gives a settled one, so callers have no bounds to track.
+//! A number is held as signed limbs of 48 bits, each a double that holds an integer. A number is
+//! *settled* when no limb's absolute value is above `2^47 + 64`, and the whole number's absolute
+//! value is below the modulus. Every kernel takes settled numbers and gives a settled one, so
+//! callers have no bounds to track.
 
 mod kernels;
 mod modulus;

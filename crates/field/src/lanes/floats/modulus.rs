@@ -1,4 +1,5 @@
-//! What the kernels need to know of a field, and the way between its elements and limbs.
+//! The constants that the floating-point kernels need for a field, and conversion between the
+//! field's elements and limbs.
 
 use ark_ff::{BigInt, BigInteger, Field, Fp, MontBackend, MontConfig, PrimeField};
 
@@ -11,8 +12,9 @@ type Element<C, const WORDS: usize> = Fp<MontBackend<C, WORDS>, WORDS>;
 /// so an element has the same Montgomery form in both.
 pub(super) struct Modulus<const N: usize> {
     pub(super) limbs: [f64; N],
-    /// Row `i` is `2^(48(i + 1 - N))`, of at most half the modulus in size. The table is cut into
-    /// strips of four columns.
+    /// What each low limb of a product is worth after Montgomery reduction. Row `i` is
+    /// `2^(48(i + 1 - N))` modulo `p`, with an absolute value of at most `p/2`. The table is cut
+    /// into strips of four columns.
     pub(super) worth: Vec<[[f64; 4]; N]>,
     /// `-1/p` modulo `2^48`.
     pub(super) minus_inverse: f64,
@@ -24,7 +26,7 @@ fn centred(word: u64) -> i64 {
     ((word << (64 - BITS)) as i64) >> (64 - BITS)
 }
 
-/// Cuts a number into limbs of at most `2^47` in size.
+/// Cuts a number into signed limbs, each with an absolute value of at most `2^47`.
 pub(super) fn to_limbs<const WORDS: usize, const N: usize>(number: &BigInt<WORDS>) -> [f64; N] {
     let (mut limbs, mut carry) = ([0.0; N], 0);
     let word_triples = number.0.as_chunks::<3>().0;

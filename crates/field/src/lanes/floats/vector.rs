@@ -6,10 +6,11 @@ use std::mem::MaybeUninit;
 use super::modulus::RADIX;
 use crate::lanes::Row;
 
-/// Doubles within `2^51` of this are one apart, so adding it rounds to an integer.
+/// Doubles within `2^51` of this constant are one apart, so adding it to a smaller number rounds
+/// that number to an integer.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 
-/// One half of a row.
+/// One half of a [`Row`]: one limb of four lanes, in an AVX2 register.
 #[derive(Clone, Copy)]
 pub(super) struct Four(__m256d);
 
@@ -35,7 +36,7 @@ impl Four {
     #[inline]
     #[target_feature(enable = "avx2,fma")]
     pub(super) fn store(self, row: &mut MaybeUninit<Row>, half: usize) {
-        // SAFETY: as above.
+        // SAFETY: a row is two registers, aligned, so the write stays within it.
         unsafe {
             row.as_mut_ptr()
                 .cast::<__m256d>()
@@ -101,12 +102,12 @@ impl Column {
         }
     }
 
-    /// In assembly, so that products stay in the order given. The compiler would start them all at
-    /// once, and run out of registers.
+    /// Adds `a·b` to the sum. This is in assembly so that the products stay in the order given. The
+    /// compiler would start them all at once, and run out of registers.
     #[inline]
     #[target_feature(enable = "avx2,fma")]
     pub(super) fn add_product(&mut self, a: Four, b: Four) {
-        // SAFETY: it reads and writes only the registers that it names.
+        // SAFETY: the assembly reads and writes only the registers that it names.
         unsafe {
             asm!(
                 "vmovapd {raised}, {b}",
@@ -124,7 +125,8 @@ impl Column {
         }
     }
 
-    /// This column's low half plus the high half of the one below. Their offsets cancel.
+    /// One limb of the result: this column's low half plus the high half of the column below. The
+    /// offsets that the two halves started with cancel out.
     #[inline]
     #[target_feature(enable = "avx2,fma")]
     pub(super) fn limb(&self, below: &Self) -> Four {

@@ -4,7 +4,9 @@ use super::vector::{LaneKernel, Vector};
 use super::{BITS, MASK, Modulus};
 use crate::lanes::{Blank, Row};
 
-/// Takes signed limbs below `2^62` in size, which add up to a number that fits, and writes every row.
+/// Propagates the carries through `limbs`, and writes every row of `result`. The limbs may be
+/// negative, with an absolute value below `2^62`, but the number that they make must be
+/// non-negative and fit the limbs in use.
 #[inline(always)]
 fn write_carried<V: Vector, M: Modulus<N>, const N: usize>(limbs: &[V; N], result: &mut Blank<N>) {
     let mut carry = V::splat(0);
@@ -18,7 +20,8 @@ fn write_carried<V: Vector, M: Modulus<N>, const N: usize>(limbs: &[V; N], resul
     }
 }
 
-/// Montgomery's product, one limb of `a` at a time. It is below 1.03 moduli.
+/// Montgomery multiplication, one limb of `a` at a time. The result is below 1.03 times the
+/// modulus.
 pub(super) struct Multiply<'a, const N: usize> {
     pub(super) a: &'a [Row; N],
     pub(super) b: &'a [Row; N],
@@ -31,7 +34,8 @@ impl<const N: usize> LaneKernel<N> for Multiply<'_, N> {
         // A sum gets at most sixty halves of products, so it stays below 2^58.
         let (mut sums, mut lower) = ([zero; N], zero);
         for row in &self.a[..M::USED] {
-            // The limbs divide by a higher power of two than arkworks does, so `a` is raised by as much.
+            // Reducing by these limbs divides by a higher power of two than arkworks' words do, so
+            // `a` is shifted up by the difference.
             let limb = V::load(row)
                 .shift_left(M::EXCESS)
                 .add(lower.shift_right(BITS - M::EXCESS));
@@ -55,8 +59,9 @@ impl<const N: usize> LaneKernel<N> for Multiply<'_, N> {
     }
 }
 
-/// A sum with small factors, less the multiple of the modulus that leaves it between a half and one
-/// and a half moduli, give or take a fiftieth. The highest limb is enough to find that multiple.
+/// A linear combination with small factors. A multiple of the modulus is subtracted, which leaves
+/// the result between 0.5 and 1.5 times the modulus, give or take 0.02. The highest limb is enough
+/// to find that multiple.
 pub(super) struct Mix<'a, const N: usize, const TERMS: usize>(
     pub(super) &'a [(Row, &'a [Row; N]); TERMS],
 );

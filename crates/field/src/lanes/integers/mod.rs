@@ -1,7 +1,7 @@
-//! Lanes on AVX-512 IFMA, which multiplies integers of 52 bits.
+//! The AVX-512 IFMA backend for lanes, which multiplies integers of 52 bits.
 //!
-//! A number is limbs below `2^52`, and is itself below twice the modulus. Every kernel takes such
-//! numbers and gives one. The larger field uses fifteen of its sixteen rows.
+//! A number is held as limbs below `2^52`, and is itself below twice the modulus. Every kernel
+//! takes such numbers and gives one. The larger field uses fifteen of its sixteen rows.
 
 mod kernels;
 mod modulus;
@@ -22,7 +22,7 @@ pub use vector::Ifma;
 use vector::Instructions;
 
 /// The backend of [`Kernel::Avx512`](crate::Kernel::Avx512). Tests also run it on emulated
-/// instructions, so that a processor without them can check all but the instructions themselves.
+/// instructions, so that a processor without IFMA can check everything but the real instructions.
 #[derive(Clone, Copy)]
 pub struct Integers<I>(PhantomData<I>);
 

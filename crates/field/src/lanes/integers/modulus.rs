@@ -1,4 +1,4 @@
-//! What the kernels need to know of a field.
+//! The constants that the integer kernels need for a field.
 
 pub(super) const BITS: usize = 52;
 pub(super) const MASK: u64 = (1 << BITS) - 1;
@@ -8,7 +8,7 @@ pub trait Modulus<const N: usize> {
     const LIMBS: [u64; N];
     /// How many limbs are not always zero.
     const USED: usize;
-    /// By how many bits those are longer than arkworks' words.
+    /// How many more bits the `USED` limbs have than arkworks' words for the field.
     const EXCESS: usize;
     /// `-1/p` modulo `2^52`.
     const MINUS_INVERSE: u64;

@@ -7,7 +7,8 @@ use super::Modulus;
 use crate::Kernel;
 use crate::lanes::{Blank, Row};
 
-/// Eight words. All arithmetic wraps.
+/// A vector of eight 64-bit words, with the instructions that the kernels use. All arithmetic
+/// wraps.
 pub trait Vector: Copy {
     fn load(row: &Row) -> Self;
     fn row(self) -> Row;
@@ -16,21 +17,22 @@ pub trait Vector: Copy {
     fn mul(self, other: Self) -> Self;
     fn and(self, other: Self) -> Self;
     fn shift_left(self, bits: usize) -> Self;
-    /// Keeps the sign.
+    /// An arithmetic shift, which keeps each word's sign.
     fn shift_right(self, bits: usize) -> Self;
     /// Adds the low 52 bits of the product of the low 52 bits of `a` and `b`.
     fn add_low(self, a: Self, b: Self) -> Self;
-    /// Adds the other 52 bits of that product.
+    /// Adds the high 52 bits of the product of the low 52 bits of `a` and `b`.
     fn add_high(self, a: Self, b: Self) -> Self;
 }
 
 /// A kernel with its operands.
 pub trait LaneKernel<const N: usize> {
-    /// Must be `#[inline(always)]`, so that it is compiled for its caller's instructions.
+    /// Runs the kernel. Implementations must be `#[inline(always)]`, so that they are compiled with
+    /// their caller's target features.
     fn run<V: Vector, M: Modulus<N>>(&self, result: &mut Blank<N>);
 }
 
-/// Something that runs kernels.
+/// A set of instructions that kernels can run on: the processor's own, or an emulation for tests.
 pub trait Instructions: Copy + Send + Sync + 'static {
     fn run<M: Modulus<N>, const N: usize>(job: &impl LaneKernel<N>, result: &mut Blank<N>);
 }
@@ -53,7 +55,8 @@ impl Instructions for Ifma {
     }
 }
 
-/// Only [`Ifma::run`] names this type, and it has checked the processor.
+/// An AVX-512 register. Its operations are safe to call because only [`Ifma::run`] uses this type,
+/// after it has checked the processor.
 #[derive(Clone, Copy)]
 struct Register(__m512i);
 
