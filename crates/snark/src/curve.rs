@@ -1,4 +1,5 @@
-//! BW6-761 restated over our field, so that arkworks' generic code runs on our kernels.
+//! The curve BW6-761, defined again over `paxpay_field`'s field type, so that arkworks' generic
+//! curve code runs on that crate's faster arithmetic. "Stock" refers to arkworks' own types.
 
 use ark_bw6_761 as stock;
 use ark_ec::CurveConfig;
@@ -17,7 +18,8 @@ pub(crate) type G1Projective = Projective<G1>;
 pub(crate) type Fq3 = Fp3<Fq3Config>;
 pub(crate) type Fq6 = Fp6<Fq6Config>;
 
-/// One of the two groups, and its twin in stock arkworks. Both write the identity as (0, 0).
+/// G1 or G2, with conversions to and from the same group in stock arkworks. Both write the identity
+/// as (0, 0).
 pub(crate) trait Group:
     SWCurveConfig<BaseField = Fq, ScalarField = Scalar, ZeroFlag = ()>
 {
@@ -128,7 +130,8 @@ impl BW6Config for Bw6 {
     type G2Config = G2;
 }
 
-/// Like `normalize_batch`, but on this thread: on rayon's, a verification would wait for any proof.
+/// Converts points to affine form like arkworks' `normalize_batch`, but on the calling thread. On
+/// rayon's pool, a verification would have to wait for any proof that is being made.
 pub(crate) fn normalize<G: Group>(points: &[Projective<G>]) -> Vec<Affine<G>> {
     let mut inverses: Vec<_> = points.iter().map(|point| point.z).collect();
     ark_ff::serial_batch_inversion_and_mul(&mut inverses, &Fq::ONE);

@@ -9,32 +9,38 @@ const CUBE_ROOT: Scalar = MontFp!(
     "80949648264912719408558363140637477264845294720710499478137287262712535938301461879813459410945"
 );
 
-/// The order is a power of two, or three times one. Three and a power of two have no common factor,
-/// so in the second case the domain is a grid of three rows, with place `i` in row `i % 3` and in
-/// column `i % columns`. A transform of the whole is then one of each column and one of each row,
-/// with no factors in between (Good's method).
+/// An evaluation domain, whose size is a power of two, or three times a power of two.
+///
+/// Three and a power of two have no common factor. So in the second case the domain is a grid of
+/// three rows, with point `i` in row `i % 3` and column `i % columns`. A Fourier transform of the
+/// whole domain is then a transform of each column and of each row, with no twiddle factors in
+/// between (Good's method).
 #[derive(Clone, Copy)]
 pub(crate) struct Domain {
-    /// One or three.
+    /// The number of rows, which is one or three.
     pub(crate) rows: usize,
-    /// A power of two.
+    /// The number of columns, which is a power of two.
     pub(crate) columns: usize,
-    /// Of the order `rows`.
+    /// A root of unity of order `rows`.
     pub(crate) row_root: Scalar,
-    /// Of the order `columns`. The domain is the powers of the product of both roots.
+    /// A root of unity of order `columns`. The domain consists of the powers of the product of both
+    /// roots.
     pub(crate) column_root: Scalar,
 }
 
 impl Domain {
-    /// Shorter rows would not fill a transform's packs.
+    /// The shortest rows that a grid may have. Shorter ones would not fill the packs that a
+    /// transform works on.
     const FEWEST_COLUMNS_OF_A_GRID: usize = 16;
 
-    /// The smallest with this many points whose order is a power of two. It is ark-groth16's.
+    /// The smallest domain with at least `points` points whose size is a power of two. This is the
+    /// domain that ark-groth16 uses.
     pub(crate) fn binary(points: usize) -> Option<Self> {
         Self::with_rows(1, Scalar::ONE, points)
     }
 
-    /// The smallest with this many points, of either kind.
+    /// The smallest domain with at least `points` points, whether its size is a power of two or
+    /// three times one.
     pub(crate) fn tight(points: usize) -> Option<Self> {
         let binary = Self::binary(points)?;
         let grid = Self::with_rows(3, CUBE_ROOT, points)?;
@@ -67,14 +73,15 @@ impl Domain {
         point.pow([self.size() as u64]) - Scalar::ONE
     }
 
-    /// The place that stands in this row and column of the grid.
+    /// The index of the domain's point in this row and column of the grid.
     pub(crate) fn place(&self, row: usize, column: usize) -> usize {
         // Each multiple of `columns` keeps the column, and `columns²` is one more than a multiple of 3.
         let steps = (row + 2 * column) * (self.columns % 3) % 3;
         column + self.columns * steps * usize::from(self.rows == 3)
     }
 
-    /// Where a place is found when the grid's rows are laid end to end.
+    /// Where the domain's point with index `place` is found when the grid's rows are laid end to
+    /// end.
     pub(crate) fn in_rows(&self, place: usize) -> usize {
         place % self.rows * self.columns + place % self.columns
     }

@@ -14,7 +14,8 @@ type Stored<P> = Zeroizing<Vec<<P as Pack>::Stored>>;
 /// How many values a thread takes at a time.
 const PIECE: usize = 2048;
 
-/// The list whose values from each place on are `pack(place)`.
+/// Fills `values` in parallel, one pack at a time. `pack(place)` gives the values that start at
+/// index `place`.
 fn fill<P: Pack>(values: &mut [P::Stored], pack: impl Fn(usize) -> P + Sync) {
     values
         .par_chunks_mut(PIECE)
@@ -30,7 +31,7 @@ fn blank<P: Pack>(length: usize) -> Stored<P> {
     Zeroizing::new(vec![P::Stored::default(); length])
 }
 
-/// `first`, and from there on each value times `ratio`.
+/// The first `length` terms of `first`, `first·ratio`, `first·ratio²`, and so on.
 fn powers<P: Pack<Element = Scalar>>(
     first: Scalar,
     ratio: Scalar,
@@ -99,7 +100,8 @@ fn butterflies<P: Pack>(
     });
 }
 
-/// Transforms over one domain.
+/// Runs Fourier transforms over one domain, and keeps the roots of unity and a scratch buffer
+/// between them.
 struct Transformer<P: Pack> {
     domain: Domain,
     roots: Vec<P::Stored>,
@@ -125,7 +127,7 @@ impl<P: Pack<Element = Scalar>> Transformer<P> {
         packs.for_each(|(pack, (first, second, third))| {
             let [a, b, c] = [0, 1, 2]
                 .map(|row| P::gather(|lane| &values[domain.place(row, pack * P::WIDTH + lane)]));
-            // The root's square is minus one less the root, so one product serves both.
+            // For a cube root of unity ω, ω² = -1 - ω. So one product serves the last two rows.
             let turned = b.minus(&c).times(&root);
             P::combination([(1, &a), (1, &b), (1, &c)]).scatter(first);
             P::combination([(1, &a), (-1, &c), (1, &turned)]).scatter(second);
@@ -155,7 +157,7 @@ impl<P: Pack<Element = Scalar>> Transformer<P> {
 
     /// Turns values on the domain into coefficients, each times its factor and the domain's size.
     fn interpolate(&mut self, values: &mut Stored<P>, factors: &[P::Stored]) {
-        // The inverse transform is the same one, with its output in the opposite order.
+        // The inverse transform is the forward one, with its output in the opposite order.
         self.transform(values);
         let size = values.len();
         fill(&mut self.spare, |place| {
@@ -166,7 +168,8 @@ impl<P: Pack<Element = Scalar>> Transformer<P> {
     }
 }
 
-/// The coefficients of the polynomial that has these values on the domain, and then zeros.
+/// The coefficients of the polynomial that takes `values` on the domain's first points, and zero on
+/// the rest.
 pub(crate) fn coefficients(domain: &Domain, values: &[Scalar]) -> Values {
     with_best_pack!(P: Fq377, side_by_side(domain) => {
         let mut values = stored::<P>(values, domain.size());
@@ -186,8 +189,10 @@ pub(crate) fn quotient(domain: &Domain, evaluations: [Values; 3]) -> Result<Valu
     Ok(with_best_pack!(P: Fq377, packs => quotient_with::<P>(domain, evaluations, over_z, unshift)))
 }
 
-/// `A·B` is computed on a coset, where `Z` is the constant `1 / over_z`. So `C` can be subtracted as
-/// coefficients, and needs one transform.
+/// Computes [`quotient`] with the pack `P`.
+///
+/// `A·B` is evaluated on a coset of the domain, where `Z` is the constant `1 / over_z`. So `C` can
+/// be subtracted as coefficients, and needs only one transform.
 fn quotient_with<P: Pack<Element = Scalar>>(
     domain: &Domain,
     evaluations: [Values; 3],

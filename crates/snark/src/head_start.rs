@@ -1,9 +1,9 @@
-//! Work on a proof that is done before its witness is known. This serves PaxPay's own crates, and is
-//! no promise.
+//! Work on a proof that is done before its witness is known. This module is for PaxPay's own
+//! crates.
 //!
-//! A proof's sums are linear in the assignment. So the sums of a guess, plus those of the difference
-//! from it, are the true sums, and a variable that was guessed rightly costs nothing more. The proof
-//! is the same whatever the guess was. Only the time that it takes differs.
+//! A proof's sums are linear in the assignment. So the sums of a guess, plus those of the
+//! difference from it, are the true sums, and a variable that was guessed correctly costs nothing
+//! more. The proof is the same whatever the guess was. Only the time that it takes differs.
 
 use rand::{CryptoRng, RngCore};
 use zeroize::Zeroizing;
@@ -20,10 +20,12 @@ pub struct HeadStart {
 }
 
 impl HeadStart {
-    /// Sums a guess, on all cores. It need not satisfy the circuit.
+    /// Computes a proof's sums for a guessed assignment, on all cores. The guess need not satisfy
+    /// the circuit.
     pub fn new(key: &ProvingKey, guess: Values) -> Result<Self, Error> {
         key.matrices.check_length(&guess)?;
-        // Every coefficient of the quotient depends on the whole assignment, so none can be guessed.
+        // Every coefficient of the quotient depends on the whole assignment, so none can be
+        // guessed.
         let sums = key.sums(&guess, || Ok(Values::default()), &|_| ())?;
         Ok(Self {
             key: key.verifying_key.clone(),
@@ -32,7 +34,8 @@ impl HeadStart {
         })
     }
 
-    /// Does what [`ProvingKey::prove`] does. With another key than its own, it saves no time.
+    /// Proves as [`ProvingKey::prove`] does, but faster where the guess was right. If the head
+    /// start was made for another key, this falls back to an ordinary proof.
     pub fn prove(
         &self,
         key: &ProvingKey,

@@ -86,14 +86,15 @@ pub struct ProvingKey {
     pub(crate) delta_in_g1: G1Affine,
     pub(crate) a: Vec<G1Affine>,
     pub(crate) b: Vec<G2Affine>,
-    /// Only ark-groth16's prover reads these.
+    /// The `B` points in G1. This crate's prover does not need them, and they are kept so that
+    /// ark-groth16's prover can use the key.
     pub(crate) b_in_g1: Vec<G1Affine>,
     pub(crate) quotient: Vec<G1Affine>,
     pub(crate) witness: Vec<G1Affine>,
 }
 
 impl ProvingKey {
-    /// The circuit.
+    /// The matrices of the circuit that the key proves.
     pub fn matrices(&self) -> &Matrices {
         &self.matrices
     }
@@ -117,8 +118,8 @@ impl ProvingKey {
             .ok_or(Error::Mismatch("the proving key"))
     }
 
-    /// The same key as ark-groth16's type. Its prover knows only domains that are a power of two in
-    /// size, which some circuits of relation 2 do not have.
+    /// The same key as ark-groth16's type. That crate's prover supports only domains whose size is
+    /// a power of two, so it cannot use the keys of some circuits from relation 2 on.
     pub fn to_ark(&self) -> ark_groth16::ProvingKey<BW6_761> {
         ark_groth16::ProvingKey {
             vk: self.verifying_key.to_ark(),

@@ -1,6 +1,7 @@
 //! The proving key's file. Field elements are stored as they lie in memory, so loading is a copy.
 //!
-//! After the magic comes a series of lists, each a little-endian `u64` count and its items.
+//! After the header comes a series of lists, each a little-endian `u64` count followed by its
+//! items.
 
 use ark_ec::{AffineRepr, short_weierstrass::Affine};
 use ark_ff::{BigInt, Fp, FpConfig};
@@ -10,7 +11,8 @@ use crate::matrices::Matrix;
 use crate::proof::{POINT_BYTES, limbs_from_bytes};
 use crate::{Error, Matrices, ProvingKey, VerifyingKey};
 
-/// The two versions differ only in the domain: that of the second has three rows.
+/// The file's header in versions 1 and 2. The versions differ only in the evaluation domain, which
+/// has 2^k points in version 1, and 3·2^k in version 2.
 const MAGICS: [&[u8; 20]; 2] = [b"paxpay proving key 1", b"paxpay proving key 2"];
 
 struct Writer(Vec<u8>);
@@ -27,7 +29,8 @@ impl Writer {
         self.list(words, |word| word.to_le_bytes());
     }
 
-    /// A flag per point, then the points that are not the identity, as many in a key are.
+    /// Writes a flag per point, and then only the points that are not the identity. That saves
+    /// space, because many of a key's points are the identity.
     fn points<G: Group>(&mut self, points: &[Affine<G>]) {
         self.list(points, |point| [u8::from(!point.is_zero())]);
         let present: Vec<_> = points.iter().filter(|point| !point.is_zero()).collect();
@@ -138,7 +141,7 @@ impl<'a> Reader<'a> {
 }
 
 impl ProvingKey {
-    /// The key's file.
+    /// Encodes the key as the contents of its file.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut file = Writer(MAGICS[usize::from(self.matrices.has_grid)].to_vec());
         file.list(&self.verifying_key.to_bytes(), |byte| [*byte]);

@@ -1,8 +1,9 @@
 //! Groth16 on BW6-761, with ark-groth16's keys and proofs and tuned arithmetic underneath.
 //!
-//! On x86-64 the arithmetic runs in assembly, and eight elements at a time with AVX2 or AVX-512 IFMA.
-//! All is detected at run time. Setting `PAXPAY_NO_AVX512=1` leaves out the last, `PAXPAY_NO_AVX2=1`
-//! the last two, and `PAXPAY_PORTABLE=1` all three.
+//! On x86-64 the arithmetic runs in assembly, and on eight elements at a time with AVX2 or AVX-512
+//! IFMA. The processor's support is detected at run time. Setting `PAXPAY_NO_AVX512=1` turns off
+//! AVX-512, `PAXPAY_NO_AVX2=1` turns off both vector kernels, and `PAXPAY_PORTABLE=1` turns off the
+//! assembly too.
 //!
 //! ```
 //! use ark_relations::gr1cs::{ConstraintSystem, LinearCombination};
@@ -68,7 +69,8 @@ pub fn uses_avx512() -> bool {
     kernel() == Kernel::Avx512
 }
 
-/// The same as `value.inverse()`, and faster, for witnesses that hold thousands of quotients.
+/// Gives the same result as `value.inverse()`, but faster, which matters for witnesses that hold
+/// thousands of quotients. The running time depends on `value`.
 pub fn inverse(value: &Scalar) -> Option<Scalar> {
     paxpay_field::inverse(value)
 }
@@ -89,7 +91,8 @@ pub enum Error {
     /// The key would accept forged proofs.
     #[error("the verifying key is unsafe: {0}")]
     UnsafeKey(&'static str),
-    /// The proving key made a proof that could show its witness.
+    /// A new proof, or a helper's part of one, has a point outside its group, which could reveal
+    /// the witness.
     #[error("the proving key has points outside their groups, which could leak what a proof hides")]
     PoisonedKey,
 }

@@ -29,13 +29,13 @@ impl Matrix {
 /// inputs and the witness, in that order.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Matrices {
-    /// Public inputs and the constant one.
+    /// The number of public inputs, plus one for the variable that holds the constant one.
     pub(crate) instance_variables: usize,
     pub(crate) variables: usize,
-    /// Each distinct coefficient once; the first is one.
+    /// Each distinct coefficient, stored once. The coefficient at index 0 is always 1.
     pub(crate) coefficients: Vec<Scalar>,
     pub(crate) abc: [Matrix; 3],
-    /// Whether the domain has three times a power of two points.
+    /// Whether the evaluation domain has 3·2^k points, rather than 2^k.
     pub(crate) has_grid: bool,
 }
 
@@ -78,8 +78,9 @@ impl Matrices {
         })
     }
 
-    /// The same circuit, on a domain of three times a power of two points if that is the smaller one.
-    /// Its proofs are then quicker to make, but ark-groth16's prover cannot use its keys.
+    /// Moves the circuit to an evaluation domain of 3·2^k points, if that is smaller than the next
+    /// power of two. Its proofs are then quicker to make, but ark-groth16's prover cannot use its
+    /// keys.
     pub fn with_tight_domain(mut self) -> Self {
         self.has_grid = Domain::tight(self.points()).is_some_and(|domain| domain.rows == 3);
         self
@@ -136,7 +137,8 @@ impl Matrices {
     }
 
     /// The witness variables that can be changed alone, by adding `change`, without breaking any
-    /// constraint. In a sound circuit each one has an explanation.
+    /// constraint. Such a variable often means a missing constraint, so in a sound circuit each one
+    /// must have a known reason.
     pub fn free_variables(
         &self,
         assignment: &[Scalar],
@@ -183,8 +185,8 @@ impl Matrices {
         matrix.row(row).iter().map(term).sum()
     }
 
-    /// The points that a domain needs: one per constraint, and one per instance variable to keep the
-    /// inputs' polynomials independent.
+    /// How many points the evaluation domain needs: one per constraint, and one per instance
+    /// variable to keep the inputs' polynomials independent.
     fn points(&self) -> usize {
         self.constraints() + self.instance_variables
     }

@@ -15,7 +15,7 @@ pub(crate) fn limbs_from_bytes<const N: usize>(bytes: &[u8]) -> [u64; N] {
     std::array::from_fn(|i| u64::from_le_bytes(words[i]))
 }
 
-/// `x` then `y`, little-endian, with no flags.
+/// Encodes a point as `x` and then `y`, little-endian, with no flags.
 pub(crate) fn encode_point<G: Group>(point: &Affine<G>) -> impl Iterator<Item = u8> + use<G> {
     [point.x, point.y]
         .into_iter()
@@ -23,19 +23,21 @@ pub(crate) fn encode_point<G: Group>(point: &Affine<G>) -> impl Iterator<Item = 
         .flat_map(u64::to_le_bytes)
 }
 
-/// A point of the curve from reduced coordinates; (0, 0) is the identity.
+/// Decodes a point, where (0, 0) is the identity. Returns `None` unless both coordinates are below
+/// the modulus and the point is on the curve.
 pub(crate) fn decode_point<G: Group>(bytes: &[u8; POINT_BYTES]) -> Option<Affine<G>> {
     let coordinate = |bytes| Fq::from_bigint(BigInt(limbs_from_bytes(bytes)));
     let (x, y) = bytes.split_at(POINT_BYTES / 2);
     Some(Affine::new_unchecked(coordinate(x)?, coordinate(y)?)).filter(Affine::is_on_curve)
 }
 
+/// Whether the point is on its curve and in the prime-order subgroup.
 pub(crate) fn is_inside<G: Group>(point: &Affine<G>) -> bool {
     point.is_on_curve() && point.is_in_correct_subgroup_assuming_on_curve()
 }
 
-/// A Groth16 proof whose points lie on their curves. [`Verifier`](crate::Verifier) sees to the
-/// subgroups.
+/// A Groth16 proof whose points lie on their curves. [`Verifier`](crate::Verifier) deals with any
+/// point outside its subgroup.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Proof {
     pub(crate) a: G1Affine,
@@ -74,8 +76,9 @@ impl Proof {
 
     /// Whether `A`, `B` and `C` all lie in the groups of prime order.
     ///
-    /// A verifier need not ask, since it ignores any other part of a point. A prover must: a
-    /// proving key can be made to write the witness into such a part, where anyone can read it.
+    /// A verifier need not check this, since it ignores any part of a point outside the group. A
+    /// prover must check it, because a hostile proving key can write the witness into such a part,
+    /// where anyone can read it.
     pub fn is_in_subgroups(&self) -> bool {
         is_inside(&self.a) && is_inside(&self.b) && is_inside(&self.c)
     }

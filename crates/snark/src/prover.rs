@@ -1,7 +1,8 @@
 //! The prover: three multi-scalar multiplications, where the textbook has five.
 //!
-//! It first makes the proof with `r = s = 0`, which needs no `B` in G1, and then re-randomises it.
-//! That gives a uniform proof among the valid ones, so nothing of zero knowledge is lost.
+//! The prover first makes the proof with `r = s = 0`, which needs no `B` in G1, and then
+//! re-randomises it. That gives a uniform proof among the valid ones, so the proof is still zero
+//! knowledge.
 
 use std::sync::Mutex;
 
@@ -17,7 +18,8 @@ use crate::fourier::{Values, quotient};
 use crate::msm::msm_in_subgroup;
 use crate::{Error, Matrices, Progress, Proof, ProvingKey, Scalar, VerifyingKey};
 
-/// `A`, `B` and `C` on the domain.
+/// The values of the polynomials `A`, `B` and `C` on the domain. Fails if `assignment` breaks a
+/// constraint.
 pub(crate) fn evaluations(
     matrices: &Matrices,
     assignment: &[Scalar],
@@ -42,8 +44,8 @@ pub(crate) fn evaluations(
     Ok([a, b, c])
 }
 
-/// The sums over a key's points, of which a proof is made. They are linear in the assignment and the
-/// quotient together.
+/// The three sums over a key's points from which a proof is made. They are linear in the assignment
+/// and the quotient together.
 #[derive(ZeroizeOnDrop)]
 pub(crate) struct Sums {
     pub(crate) a: G1Projective,
@@ -52,6 +54,7 @@ pub(crate) struct Sums {
 }
 
 impl Sums {
+    /// Adds alpha and beta to the sums, and re-randomises the result into a proof.
     pub(crate) fn into_proof(
         self,
         key: &VerifyingKey,
@@ -83,12 +86,13 @@ impl Proof {
 }
 
 impl ProvingKey {
-    /// Proves, on all cores, that `assignment` satisfies the circuit; it is refused if it does not.
+    /// Proves, on all cores, that `assignment` satisfies the circuit. Fails with
+    /// [`Error::Unsatisfied`] if it does not.
     ///
-    /// No proof with a point outside its group is returned. A key that is not the circuit's goes
-    /// unnoticed otherwise, so verify a proof before showing it. One that passes both is
-    /// uniform among the valid proofs. A hostile key can still decide, by the witness, whether
-    /// there is such a proof.
+    /// This never returns a proof with a point outside its group. But it does not otherwise notice
+    /// a key that is not the circuit's, so verify a proof before showing it. A proof that passes
+    /// both checks is uniform among the valid proofs. A hostile key can still make the success of
+    /// proving depend on the witness.
     pub fn prove(
         &self,
         assignment: &[Scalar],
@@ -98,8 +102,8 @@ impl ProvingKey {
         self.prove_here(assignment, rng, progress)?.unless_leaky()
     }
 
-    /// Not generic, so that it is compiled once, and with this crate's optimisation and not its
-    /// caller's.
+    /// The body of [`ProvingKey::prove`]. It is not generic, so that it is compiled once, with this
+    /// crate's optimisation level rather than its caller's.
     fn prove_here(
         &self,
         assignment: &[Scalar],
@@ -112,7 +116,9 @@ impl ProvingKey {
             .into_proof(&self.verifying_key, rng)
     }
 
-    /// `assignment` has a value for each variable.
+    /// Computes a proof's three sums. `assignment` must have a value for each variable. `quotient`
+    /// gives the quotient polynomial's coefficients, and runs while the first two sums are
+    /// computed.
     pub(crate) fn sums(
         &self,
         assignment: &[Scalar],

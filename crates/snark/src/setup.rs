@@ -43,7 +43,7 @@ impl Trapdoor {
         Ok(self.combine(&self.evaluate_columns(matrices)?)[..matrices.instance_variables].to_vec())
     }
 
-    /// `first`, and from there on each value times tau.
+    /// The first `count` terms of `first`, `first·tau`, `first·tau²`, and so on.
     fn powers(&self, first: Scalar, count: usize) -> Secrets {
         let mut powers = Zeroizing::new(Vec::with_capacity(count));
         let all = std::iter::successors(Some(first), |power| Some(*power * self.tau));

@@ -1,5 +1,5 @@
-//! A proof whose sums are made by helpers, who each see only a random share of the witness. This
-//! serves PaxPay's own crates, and is no promise.
+//! Proving with helpers, which compute a proof's sums and each see only a random share of the
+//! witness. This module is for PaxPay's own crates.
 //!
 //! The sums are linear in the assignment and the quotient. So both are split into additive shares,
 //! and the helpers' sums add up to the prover's. The public inputs are shared too, since they would
@@ -21,7 +21,7 @@ const SCALAR_BYTES: usize = 48;
 
 /// What one helper is given. All the shares together give away the witness.
 pub enum Share {
-    /// The seed of the values.
+    /// A seed, from which the helper derives its values.
     Seed(Zeroizing<[u8; 32]>),
     /// A value for each variable and then for each coefficient of the quotient. Each is 48 bytes,
     /// little-endian, and is the value times 2^384.
@@ -33,7 +33,8 @@ fn decode(bytes: &[u8; SCALAR_BYTES]) -> Option<Scalar> {
     (number < Scalar::MODULUS).then_some(Scalar::new_unchecked(number))
 }
 
-/// Uniform values. Each is the next 48 bytes of the seed's stream, cut to 377 bits, that decode.
+/// Expands a seed to uniform scalars. Each 48 bytes of the seed's stream are cut to 377 bits, and
+/// are skipped if they are not below the modulus.
 fn expand(seed: &[u8; 32]) -> impl Iterator<Item = Scalar> {
     let mut hasher = Zeroizing::new(blake3::Hasher::new_derive_key("paxpay 2026 helper share"));
     let mut stream = Zeroizing::new(hasher.update(seed).finalize_xof());
@@ -49,12 +50,14 @@ fn expand(seed: &[u8; 32]) -> impl Iterator<Item = Scalar> {
     candidates.flatten().flatten()
 }
 
-/// The length of a share. The quotient's highest coefficient is always zero.
+/// The number of values in a share: one per variable, and one per coefficient of the quotient
+/// except the highest, which is always zero.
 fn share_length(matrices: &Matrices) -> Result<usize, Error> {
     Ok(matrices.variables + matrices.domain()?.size() - 1)
 }
 
-/// Fresh shares for this many helpers, who must be two or more. Only the last is not a seed.
+/// Splits the assignment and its quotient into a fresh share for each of `helpers`, who must be two
+/// or more. Every share but the last is just a seed.
 pub fn split(
     matrices: &Matrices,
     assignment: &[Scalar],
@@ -87,7 +90,7 @@ pub struct Part(G1Affine, G2Affine, G1Affine);
 
 impl Part {
     /// Decodes strictly. The error is [`Error::PoisonedKey`] if a point lies outside its group,
-    /// where it would mark the proof.
+    /// since a helper could use such a point to mark the proof.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let decode = || match bytes.as_chunks::<POINT_BYTES>() {
             ([a, b, c], []) => Some(Self(decode_point(a)?, decode_point(b)?, decode_point(c)?)),
@@ -99,7 +102,8 @@ impl Part {
     }
 }
 
-/// A helper's work, on all cores. It gives the encoding of a [`Part`], which is that of a proof.
+/// Does a helper's work on its share, on all cores. Returns the encoding of a [`Part`], which has
+/// the same layout as a proof.
 pub fn sum_share(key: &ProvingKey, share: &Share) -> Result<Vec<u8>, Error> {
     let length = share_length(&key.matrices)?;
     let values: Values = Zeroizing::new(match share {
@@ -123,8 +127,9 @@ pub fn sum_share(key: &ProvingKey, share: &Share) -> Result<Vec<u8>, Error> {
         .collect())
 }
 
-/// The proof that the parts add up to, with fresh randomness. It is valid only if every helper
-/// summed rightly, so verify it. If it is valid, no helper can tell it from another valid proof.
+/// Adds the helpers' parts up to a proof, with fresh randomness. The proof is valid only if every
+/// helper computed its part correctly, so the caller must verify it. No helper can tell a valid
+/// result from any other valid proof.
 pub fn assemble(key: &VerifyingKey, parts: &[Part], rng: &mut dyn RngCore) -> Result<Proof, Error> {
     let sums = Sums {
         a: parts.iter().map(|part| part.0).sum(),

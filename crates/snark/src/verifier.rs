@@ -24,7 +24,8 @@ use crate::weights::Weight;
 use crate::{Error, Proof, Scalar, VerifyingKey};
 
 const MAX_BATCH: usize = 128;
-/// The share of bad proofs is kept in these units, and looks back about [`MEMORY`] proofs.
+/// The fixed-point value that stands for a share of 100% bad proofs. The share is a moving average
+/// over about the last [`MEMORY`] proofs.
 const ALL_BAD: u32 = 1 << 20;
 const MEMORY: u32 = 64;
 
@@ -43,7 +44,8 @@ fn triples(points: impl Iterator<Item = G2Affine>) -> Vec<G2Affine> {
     normalize(&triples.collect::<Vec<_>>())
 }
 
-/// A verifying key with everything precomputed.
+/// Verifies proofs under one verifying key, with the work that depends only on the key done in
+/// advance.
 pub struct Verifier {
     public_inputs: usize,
     input_bases: ShiftedBases<G1>,
@@ -130,8 +132,8 @@ impl Verifier {
         claims.retain(|claim| claim.inputs.len() == self.public_inputs);
 
         let mut verdicts = vec![false; batch.len()];
-        // Only the loop finds a `B` outside G2, and its result is then worthless. So it runs again
-        // without those proofs, and cannot fail a second time.
+        // Only the Miller loop finds a `B` outside G2, and its result is then worthless. So the
+        // loop runs again without those proofs, and cannot fail a second time.
         let mut discrepancy = self.discrepancy(&claims);
         if let Err(outside) = &discrepancy {
             let mut places = 0..;
@@ -167,6 +169,9 @@ impl Verifier {
                 .cyclotomic_exp(inputs[0].into_bigint()))
     }
 
+    /// Marks the valid proofs among `claims` in `verdicts`, by halving the batch until each part
+    /// holds or is a single bad proof. `discrepancy` must be that of `claims`. The right half's
+    /// follows from the left half's, so each halving evaluates only one half.
     fn isolate(&self, claims: &[Claim], discrepancy: Fq6, verdicts: &mut [bool]) {
         if discrepancy == Fq6::ONE {
             claims

@@ -8,20 +8,22 @@ use crate::Scalar;
 use crate::curve::{G1, G1Affine, G1Projective, Group, normalize};
 use crate::msm::{double_all, sum_groups};
 
-/// From this many points on, affine arithmetic makes up for its inversions: about seven for one sum,
-/// and two for each bit when every point has a sum of its own.
+/// The number of points from which [`Weight::sum`] uses batched affine arithmetic, which then makes
+/// up for its seven or so inversions.
 const MANY_TO_SUM: usize = 6;
+/// The number of points from which [`Weight::apply_each`] uses batched affine arithmetic, which
+/// takes two inversions for each bit.
 const MANY_TO_MULTIPLY: usize = 32;
 
-/// `low + high·λ`, where λ is the endomorphism's eigenvalue. All 2^128 of them differ, and they
-/// take only 64 doublings.
+/// The scalar `low + high·λ`, where λ is the endomorphism's eigenvalue. All 2^128 such weights
+/// differ, and multiplying a point by one takes only 64 doublings.
 #[derive(Clone, Copy)]
 pub(crate) struct Weight {
     pub(crate) low: u64,
     pub(crate) high: u64,
 }
 
-/// A point times 1, λ and 1 + λ. That is -λ², so the third multiple is as cheap as the second.
+/// A point times 1, λ and 1 + λ. Since 1 + λ = -λ², the third multiple is as cheap as the second.
 fn multiples(point: &G1Affine) -> [G1Affine; 3] {
     let rotated = point.x * G1::ZETA;
     [
@@ -66,7 +68,8 @@ impl Weight {
         }
     }
 
-    /// Each point times its weight. A part outside G1 comes out as some other such part.
+    /// Each point times its weight. If a point has a part outside G1, the result has some other
+    /// such part, which the pairing ignores.
     pub(crate) fn apply_each(weights: &[Self], points: &[G1Affine]) -> Vec<G1Affine> {
         if points.len() < MANY_TO_MULTIPLY {
             let products = weights

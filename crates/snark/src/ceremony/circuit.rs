@@ -1,5 +1,7 @@
-//! From the powers to one circuit's key. Opening a circuit takes four transforms of points;
-//! checking the result takes only transforms of scalars.
+//! Deriving one circuit's key from the first phase's powers, which is called opening the circuit.
+//!
+//! Opening takes four Fourier transforms of curve points. Checking the result takes only transforms
+//! of scalars, which are far cheaper.
 
 use ark_ec::{AffineRepr, short_weierstrass::Affine};
 use ark_ff::AdditiveGroup;
@@ -16,7 +18,7 @@ use crate::fourier::coefficients;
 use crate::msm::{Lane, sum_groups, sum_lanes};
 use crate::{Matrices, ProvingKey, Scalar, VerifyingKey};
 
-/// For each variable, the rows that it stands in, each with its coefficient.
+/// A matrix by columns: for each variable, the rows that it appears in, each with its coefficient.
 type Columns<'a> = Vec<Vec<(usize, &'a Scalar)>>;
 
 /// The points of one circuit's key that the second phase leaves alone.
@@ -57,7 +59,7 @@ fn weighted_polynomial(
     weights: &[Scalar],
     domain: &Domain,
 ) -> Vec<Scalar> {
-    // Not `Matrices::evaluate`, which takes the first variable for one.
+    // `Matrices::evaluate` would not do here, because it assumes that the first variable is one.
     let term = |&[variable, coefficient]: &[u32; 2]| {
         weights[variable as usize] * matrices.coefficients[coefficient as usize]
     };
@@ -78,10 +80,12 @@ fn weighted_polynomial(
     coefficients(domain, &values).to_vec()
 }
 
+/// The work of opening one circuit, which is saved piece by piece.
 struct Opening<'a> {
     job: Workload<'a>,
     domain: Domain,
-    /// Tells this circuit's pieces from another's. Bases are shared by circuits of one size.
+    /// The circuit's digest, which keeps the names of its saved pieces apart from another
+    /// circuit's. The Lagrange bases are saved without it, because circuits of one size share them.
     circuit: blake3::Hash,
 }
 
@@ -178,7 +182,8 @@ impl Powers {
         ))
     }
 
-    /// Checks that these are the points that [`Powers::open`] gives.
+    /// Checks that `fixed` and `opening` are the points that [`Powers::open`] gives for this
+    /// circuit.
     pub fn check_opening(
         &self,
         matrices: &Matrices,
@@ -234,7 +239,9 @@ impl Powers {
         require(found == expected, Fault::OtherCircuit)
     }
 
-    /// The circuit's key, from checked points.
+    /// Assembles the circuit's proving key from points that the caller has checked. `last` is the
+    /// result of the second phase's last contribution. Fails if either phase has had no
+    /// contribution.
     pub fn key(
         &self,
         matrices: Matrices,

@@ -17,7 +17,8 @@ use crate::{Matrices, Scalar};
 pub struct DeltaPoints {
     pub(super) delta: G1Affine,
     pub(super) delta_in_g2: G2Affine,
-    /// One for each witness variable, and then the quotient's.
+    /// The points that are divided by delta: one for each witness variable, and then those for the
+    /// quotient polynomial.
     pub(super) divided: Vec<G1Affine>,
 }
 
@@ -26,8 +27,8 @@ fn divided_points(matrices: &Matrices) -> Result<usize, Fault> {
 }
 
 impl DeltaPoints {
-    /// Multiplies in secret number `index` of `seed`. Each circuit of a contribution needs an
-    /// `index` of its own; otherwise it is as [`Powers::contribute`].
+    /// Multiplies delta by secret number `index` of `seed`. Each circuit in one contribution needs
+    /// an `index` of its own. `seed` and `context` are as for [`Powers::contribute`].
     pub fn contribute(
         mut self,
         seed: &[u8; 32],
@@ -49,8 +50,8 @@ impl DeltaPoints {
         Ok((self, link))
     }
 
-    /// Checks that they are the `opening` points, under the delta at which the checked `link`
-    /// arrives.
+    /// Checks that these points are the `opening` points, rescaled for the delta that `link` ends
+    /// at. The caller must already have checked `link`.
     pub fn check(&self, opening: &Self, link: &Link) -> Result<(), Fault> {
         check_subgroup(&[&self.divided, &[self.delta]])?;
         check_subgroup(&[&[self.delta_in_g2]])?;

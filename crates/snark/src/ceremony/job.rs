@@ -1,4 +1,5 @@
-//! Long work in pieces, each of which is kept, so that an interrupted run loses only the last.
+//! Long computations, done in pieces that are each saved, so that an interrupted run loses only its
+//! last piece.
 
 use std::cell::Cell;
 
@@ -11,22 +12,24 @@ use crate::Scalar;
 use crate::curve::Group;
 use crate::msm::multiply_each;
 
-/// The points in one piece.
+/// The number of points in one piece.
 pub(super) const PIECE: usize = 1 << 14;
 
-/// Keeps the finished pieces of one job, which are public, and hears how far it is.
+/// Where one job saves its finished pieces, and reports its progress. The pieces hold no secrets.
 pub trait Workspace {
-    /// Exactly what a run of this same job saved under `name`, if any did.
+    /// Returns what an earlier run of this same job saved under `name`, if anything. The bytes must
+    /// be exactly those that were saved, because they are not computed again.
     fn load(&self, name: &str) -> Option<Vec<u8>>;
-    /// Keeps a piece. A name holds only letters, digits and dashes.
+    /// Saves a piece. A name holds only letters, digits and dashes.
     fn save(&self, name: &str, piece: &[u8]) -> Result<(), String>;
-    /// Hears the finished fraction, from 0 to 1.
+    /// Receives the finished fraction of the job, from 0 to 1.
     fn progress(&self, fraction: f64);
 }
 
+/// A running job, which saves its pieces to a [`Workspace`] and counts its progress.
 pub(super) struct Workload<'a> {
     workspace: &'a dyn Workspace,
-    /// Both count multiplications, roughly.
+    /// The size of the whole job. This and `finished` are rough counts of point multiplications.
     total: usize,
     finished: Cell<usize>,
 }
@@ -48,7 +51,8 @@ impl<'a> Workload<'a> {
         ));
     }
 
-    /// The `count` points that `make` gives, or gave in an earlier run, for this much `work`.
+    /// Loads the `count` points that were saved under `name`, or else computes them with `make` and
+    /// saves them. Either way, the job's progress advances by `work`.
     pub(super) fn piece<G: Group>(
         &self,
         name: &str,

@@ -22,7 +22,9 @@ fn sums<G: Group, const TERMS: usize>(
         .collect()
 }
 
-/// `powers` has the domain's size, at least 2. `done` hears the multiplications of each stage.
+/// Turns the powers of tau into the domain's Lagrange basis at tau. `powers` must have the domain's
+/// size, which must be at least 2. `done` is called with the number of multiplications in each
+/// finished stage.
 pub(super) fn lagrange_basis<G: Group>(
     powers: &[Affine<G>],
     domain: &Domain,
@@ -44,7 +46,7 @@ pub(super) fn lagrange_basis<G: Group>(
 /// The three rows of a grid, after the inverse transform of each column.
 fn transform_columns<G: Group>(powers: &[Affine<G>], domain: &Domain) -> [Vec<Affine<G>>; 3] {
     let [a, b, c] = [0, 1, 2].map(|row| move |column| powers[domain.place(row, column)]);
-    // The root's inverse is minus one less the root, so one product serves both rows.
+    // For a cube root of unity ω, 1/ω = -1 - ω. So one product serves the last two rows.
     let turned = multiply_each(
         &sums(domain.columns, |column| [b(column), -c(column)]),
         &vec![domain.row_root; domain.columns],
@@ -60,8 +62,10 @@ fn transform_columns<G: Group>(powers: &[Affine<G>], domain: &Domain) -> [Vec<Af
     ]
 }
 
+/// The inverse transform of one row.
+///
 /// Every stage pairs the two halves and interleaves the results (Pease's order). The factor `1/n`
-/// joins the first twiddle that each value meets, so it costs next to nothing.
+/// is folded into the first twiddle factor that each value meets, so it costs next to nothing.
 fn transform_row<G: Group>(
     mut values: Vec<Affine<G>>,
     domain: &Domain,

@@ -1,4 +1,4 @@
-//! A contributor's secrets, and the proof that it knew one.
+//! A contributor's secrets, and the proof that the contributor knew each of them.
 
 use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::PrimeField;
@@ -19,7 +19,8 @@ pub(super) fn secret(seed: &[u8; 32], index: usize) -> Zeroizing<Scalar> {
     Zeroizing::new(Scalar::from_le_bytes_mod_order(&*wide))
 }
 
-/// A point of G2 whose logarithm nobody knows. All of its inputs are public.
+/// Hashes a link's public values to a point of G2, whose discrete logarithm nobody knows. The
+/// running time depends on the inputs, which are all public.
 fn challenge(public: &G1Affine, after: &G1Affine, context: &[u8; 32], index: usize) -> G2Affine {
     let mut hasher = blake3::Hasher::new_derive_key("paxpay 2026 ceremony challenge");
     hasher.update(context).update(&(index as u64).to_le_bytes());
@@ -39,14 +40,15 @@ fn challenge(public: &G1Affine, after: &G1Affine, context: &[u8; 32], index: usi
     }
 }
 
-/// Shows that a product of secrets has gained one factor, which the contributor knew.
+/// One link in a ceremony's chain of contributions. It proves that a running product of secrets has
+/// gained one factor, which the contributor knew.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Link {
     /// The generator times all secrets so far.
     pub(super) after: G1Affine,
-    /// The generator times this secret.
+    /// The generator times this link's secret.
     public: G1Affine,
-    /// The challenge times this secret.
+    /// The [`challenge`] point times this link's secret.
     response: G2Affine,
 }
 
@@ -69,8 +71,8 @@ impl Link {
         }
     }
 
-    /// Checks that it is link number `index` of the contribution that `context` names, and leads on
-    /// from `before`, which is `None` for the first of a phase.
+    /// Checks that this is link number `index` of the contribution that `context` names, and that
+    /// it builds on `before`. Pass `None` for the first contribution of a phase.
     pub fn check(
         &self,
         before: Option<&Self>,

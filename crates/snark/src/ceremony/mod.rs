@@ -1,13 +1,15 @@
-//! The Groth16 setup by many parties, of whom one honest one is enough (Bowe, Gabizon and Miers,
-//! ePrint 2017/1050).
+//! The Groth16 setup as a ceremony of many parties, which is safe if any one of them is honest
+//! (Bowe, Gabizon and Miers, ePrint 2017/1050).
 //!
 //! In the first phase each contributor multiplies its secrets into the [`Powers`], which serve all
 //! circuits up to a size. [`Powers::open`] turns them into one circuit's [`FixedPoints`] and
 //! [`DeltaPoints`], and in the second phase each contributor multiplies one more secret into the
-//! latter. A [`Link`] for each secret shows that its contributor knew it, and built on the last.
+//! latter. A [`Link`] for each secret shows that its contributor knew it, and built on the
+//! contribution before.
 //!
-//! Decoding puts points on their curves, and each type's `check` does the rest. Nothing may be
-//! contributed to, or opened, unchecked. Multiplication takes a time that depends on the secrets.
+//! Decoding checks only that points lie on their curves, and each type's `check` does the rest.
+//! Never contribute to points, or open them, before they are checked. The time that a contribution
+//! takes depends on its secrets.
 
 mod circuit;
 mod delta;
@@ -44,7 +46,7 @@ pub enum Fault {
         "it does not prove knowledge of a secret that leads on from the contribution before it"
     )]
     Knowledge,
-    /// These points are not what the secrets make of the earlier ones.
+    /// The named points are not the earlier points multiplied by the contribution's secrets.
     #[error("its {0} are not what its secrets make of the earlier ones")]
     Inconsistent(&'static str),
     /// The points are not those that the powers give for the circuit.
@@ -53,7 +55,7 @@ pub enum Fault {
     /// The keys would accept forged proofs.
     #[error("the keys are unsafe: {0}")]
     Unsafe(&'static str),
-    /// The circuit needs more powers than there are, or may be.
+    /// The circuit needs more powers than the first phase has, or more than [`Powers::MAX_SIZE`].
     #[error("the circuit is too large")]
     TooLarge,
     /// The [`Workspace`] could not keep a piece of work.

@@ -1,6 +1,7 @@
 //! Lists of points: their file, and the random combinations and pairings that check them.
 //!
-//! A file is the magic and then points as in a proof. The reader knows how many to expect.
+//! A file is a fixed header, followed by points that are encoded as in a proof. The file holds no
+//! counts, so its reader must know how many points to expect.
 
 use ark_ec::{AffineRepr, CurveGroup, short_weierstrass::Affine};
 use ark_ff::Field;
@@ -20,7 +21,8 @@ pub(super) const fn file_bytes(points: usize) -> usize {
     MAGIC.len() + points * POINT_BYTES
 }
 
-/// The file of these lists of G1, and then these of G2.
+/// Writes a file with the lists in `first`, and then those in `second`. The two may be of different
+/// groups.
 pub(super) fn encode<A: Group, B: Group>(
     first: &[&[Affine<A>]],
     second: &[&[Affine<B>]],
@@ -77,7 +79,8 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Fresh weights. A wrong point of the subgroup escapes a combination with a chance of 2^-128.
+/// Fresh random weights of 128 bits. A wrong point of the subgroup goes unnoticed in a combination
+/// with these weights with a chance of 2^-128.
 pub(super) fn weights(count: usize) -> Vec<Scalar> {
     let rng = &mut rand::thread_rng();
     (0..count)
@@ -85,7 +88,7 @@ pub(super) fn weights(count: usize) -> Vec<Scalar> {
         .collect()
 }
 
-/// `Σ weight·point`, over the shorter of the two.
+/// `Σ weight·point`, over the shorter of the two lists.
 pub(super) fn combine<'a, G: Group>(
     points: impl IntoIterator<Item = &'a Affine<G>>,
     weights: impl IntoIterator<Item = &'a Scalar>,
@@ -93,7 +96,8 @@ pub(super) fn combine<'a, G: Group>(
     msm(points.into_iter().zip(weights), &|_| ()).into_affine()
 }
 
-/// Whether one factor leads from the first point to the second in both pairs, and none is zero.
+/// Whether `b = k·a` and `d = k·c` for one and the same `k`, and none of the points is the
+/// identity.
 pub(super) fn same_ratio([a, b]: [G1Affine; 2], [c, d]: [G2Affine; 2]) -> bool {
     !a.is_zero() && pairing_product(&[(a, d), (-b, c)]) == Ok(Fq6::ONE)
 }

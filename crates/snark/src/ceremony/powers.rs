@@ -15,7 +15,8 @@ use crate::{Matrices, Scalar};
 /// `tau^i`, `alpha·tau^i` and `beta·tau^i` times the generators, for circuits up to a size.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Powers {
-    /// One less than twice the size, for the quotient.
+    /// The powers of tau in G1. There are `2·size - 1` of them, because the quotient polynomial
+    /// needs the higher ones.
     pub(super) tau: Vec<G1Affine>,
     pub(super) alpha: Vec<G1Affine>,
     pub(super) beta: Vec<G1Affine>,
@@ -23,19 +24,20 @@ pub struct Powers {
     pub(super) beta_in_g2: G2Affine,
 }
 
-/// A random combination of the points, and the same of their successors.
+/// A random combination of the points, and the same combination of each point's successor. If every
+/// point is tau times the one before, the second result is tau times the first.
 fn steps<G: Group>(points: &[Affine<G>]) -> [Affine<G>; 2] {
     let weights = weights(points.len() - 1);
     [combine(points, &weights), combine(&points[1..], &weights)]
 }
 
 impl Powers {
-    /// The largest size.
+    /// The largest supported size, which is the number of points in a circuit's evaluation domain.
     pub const MAX_SIZE: usize = 1 << 20;
-    /// The secrets of a contribution: tau, alpha and beta.
+    /// The number of [`Link`]s in a contribution: one each for the secrets tau, alpha and beta.
     pub const LINKS: usize = 3;
 
-    /// The size that a circuit needs.
+    /// The size of the powers that a circuit needs, which is that of its evaluation domain.
     pub fn size_for(matrices: &Matrices) -> Result<usize, Fault> {
         let size = matrices.domain().map_err(|_| Fault::TooLarge)?.size();
         Self::file_bytes(size).map(|_| size)
@@ -60,8 +62,9 @@ impl Powers {
         })
     }
 
-    /// Multiplies in the secrets of `seed`, which must be fresh and then forgotten. `context` names
-    /// the contributor and all that came before.
+    /// Multiplies the powers by secrets that are derived from `seed`, and returns the result with a
+    /// [`Link`] for each secret. `seed` must be fresh, and must be destroyed afterwards. `context`
+    /// must identify the contributor and every step before this one.
     pub fn contribute(
         mut self,
         seed: &[u8; 32],
@@ -83,11 +86,14 @@ impl Powers {
         Ok((self, links))
     }
 
+    /// The generator of G1 times tau, alpha and beta, which are the points that a contribution's
+    /// links end at.
     fn heads(&self) -> [G1Affine; Self::LINKS] {
         [self.tau[1], self.alpha[0], self.beta[0]]
     }
 
-    /// Checks that they are the powers of the secrets at which these checked links arrive.
+    /// Checks that these points are the powers of the secrets that `links` end at. The caller must
+    /// already have checked the links.
     pub fn check(&self, links: &[Link]) -> Result<(), Fault> {
         check_subgroup(&[&self.tau, &self.alpha, &self.beta])?;
         check_subgroup(&[&self.tau_in_g2, &[self.beta_in_g2]])?;

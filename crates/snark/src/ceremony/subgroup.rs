@@ -1,11 +1,13 @@
-//! Whether very many points all lie in the prime-order subgroup.
+//! Checks quickly that very many points all lie in the prime-order subgroup.
 //!
-//! One random combination does not tell: the cofactors are divisible by 2 and by 3, so a stray
-//! point would vanish from every second or third. Instead each round throws the points into `2^k`
-//! buckets and keeps every bucket's sum. Wherever the others have fallen, at most one bucket for a
-//! stray point leaves all sums clean, so it escapes `128 / k` rounds with a chance of 2^-128,
+//! One random combination is not enough. The cofactors are divisible by 2 and by 3, so a stray
+//! point's bad part would vanish from every second or third combination.
+//!
+//! Instead, each round throws the points at random into `2^k` buckets, and keeps every bucket's
+//! sum. Wherever the other points have fallen, at most one choice of bucket for a stray point
+//! leaves all sums in the subgroup. So the point escapes `128 / k` rounds with a chance of 2^-128,
 //! whatever its order. The sums are then checked in the same way, until few enough are left to
-//! multiply by `r`.
+//! multiply each by the group's order `r`.
 
 use ark_ec::short_weierstrass::Affine;
 use rand::Rng;
@@ -17,7 +19,8 @@ use crate::msm::sum_groups;
 
 const FEW: usize = 256;
 
-/// The points must lie on the curve.
+/// Checks that every point lies in the prime-order subgroup. The points must already be known to
+/// lie on the curve.
 pub(super) fn check_subgroup<G: Group>(lists: &[&[Affine<G>]]) -> Result<(), Fault> {
     let points: Vec<_> = lists.iter().copied().flatten().collect();
     if points.len() <= FEW {

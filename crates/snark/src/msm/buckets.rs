@@ -12,7 +12,7 @@ use crate::curve::Group;
 
 pub(super) type Integer = BigInt<6>;
 
-/// A whole scalar, and its sign.
+/// The number of bits in a whole scalar, plus one for a sign.
 pub(super) const SCALAR_BITS: usize = Scalar::MODULUS_BIT_SIZE as usize + 1;
 
 /// Digit number `window` in Booth's recoding, between `-2^(width-1)` and `2^(width-1)`. It depends
@@ -61,9 +61,10 @@ pub(super) fn sum_window<P: Pack<Element = Fq761>, G: Group>(
     weigh(&buckets, &buckets.terms)
 }
 
-/// The first of these terms, plus twice the second, plus three times the third, and so on.
+/// Computes `1·terms[0] + 2·terms[1] + 3·terms[2] + …`, which turns a window's buckets into its
+/// sum.
 fn weigh<P: Pack<Element = Fq761>, G: Group>(points: &Points<P>, terms: &[Term]) -> Projective<G> {
-    // Below this many, the inversions of a batch cost more than running sums do.
+    // For so few terms, plain running sums cost less than the inversions of batched additions.
     if terms.len() <= 32 {
         let (mut running, mut total) = (Projective::ZERO, Projective::ZERO);
         for term in terms.iter().rev() {

@@ -1,7 +1,8 @@
 //! Many short sums of points, added up in step and in affine coordinates. One inversion serves a
 //! whole round of additions, which then cost six multiplications each instead of eleven.
 //!
-//! Each sum, or chain, keeps to one lane of one pack. So only the points that it takes in are moved.
+//! Each sum is called a chain, and stays in one lane of one pack. So a running sum never moves, and
+//! only the points that are added to it must be gathered into lanes.
 
 use ark_ec::short_weierstrass::Projective;
 use ark_ff::Field;
@@ -10,25 +11,28 @@ use paxpay_field::{Fq761, LaneSet, Pack, prefetch};
 use super::points::{Points, Term};
 use crate::curve::{Group, normalize};
 
-/// Terms to add up, of which there is at least one and none is the identity.
+/// The terms of one sum. There is at least one, and none is the identity.
 pub(super) struct Chain<'a> {
     pub(super) terms: &'a [Term],
-    /// The place in the list of sums that its sum belongs in.
+    /// The index at which the chain's result goes in the list of sums.
     pub(super) number: usize,
 }
 
-/// As many chains as a pack has lanes, the longest first. A sum is held times the sign of its chain's
-/// first term. Lanes that have no chain, or whose chain has ended, compute something of no use.
+/// The running sums of as many chains as a pack has lanes, the longest chain first.
+///
+/// Each sum is held multiplied by the sign of its chain's first term. A lane that has no chain, or
+/// whose chain has ended, computes a value that is ignored.
 struct Adder<'a, P> {
     chains: &'a [Chain<'a>],
     x: P,
     y: P,
-    /// From the sum to the next point.
+    /// The next point's x less the running sum's x. `rise` is the same difference in y.
     run: P,
     rise: P,
-    /// The product of the runs of the adders that came before it in this round.
+    /// The product of the runs of the adders that came before this one in the round.
     runs_before: P,
-    /// The lanes that have met a point with their sum's x, for which there is no slope.
+    /// The lanes that have met a point with the same x as their sum. The slope is undefined there,
+    /// so those chains are summed again by the general formulas.
     spoiled: LaneSet,
 }
 
@@ -38,7 +42,8 @@ impl<'a, P: Pack<Element = Fq761>> Adder<'a, P> {
         terms[step.min(terms.len() - 1)]
     }
 
-    /// Sorted by digit, the points lie all over a list that is far larger than the cache.
+    /// Prefetches the points that these lanes will add at `step`. The terms are sorted by digit, so
+    /// their points lie all over a list that is far larger than the cache.
     fn prefetch(&self, given: &Points<P>, step: usize, lanes: std::ops::Range<usize>) {
         for chain in self.chains.iter().take(lanes.end).skip(lanes.start) {
             if let Some(term) = chain.terms.get(step) {
@@ -52,7 +57,8 @@ impl<'a, P: Pack<Element = Fq761>> Adder<'a, P> {
         P::gather(|lane| &given.coordinates[self.term(lane, step).place()][axis])
     }
 
-    /// Takes in the next point, up to the inversion.
+    /// Starts adding the point at `step`, as far as is possible before the round's shared
+    /// inversion. This multiplies the adder's run into `runs`.
     fn prepare(&mut self, given: &Points<P>, step: usize, runs: &mut P) {
         let is_opposite = |lane| self.term(lane, step).sign() != self.term(lane, 0).sign();
         let opposite = (0..P::WIDTH).fold(0, |set, lane| {
@@ -79,8 +85,11 @@ impl<'a, P: Pack<Element = Fq761>> Adder<'a, P> {
         *runs = self.runs_before.times(&self.run);
     }
 
-    /// Adds that point. `inverse` is that of the product of the runs, up to and with this one. Fetching
-    /// the points after it is spread out, since the processor waits if too many are under way.
+    /// Finishes the addition that [`Adder::prepare`] started. `inverse` must be the inverse of the
+    /// product of the runs up to and including this adder's, and this takes that run out of it.
+    ///
+    /// The prefetches for the next points are spread out, because the processor stalls if too many
+    /// are under way.
     fn add(&mut self, inverse: &mut P, given: &Points<P>, step: usize) {
         self.prefetch(given, step, 0..2);
         let over_run = inverse.times(&self.runs_before);

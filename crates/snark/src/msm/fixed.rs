@@ -30,7 +30,8 @@ type Combiner<G> = Box<
         + UnwindSafe,
 >;
 
-/// A few bases with their shifts, so that one window of buckets and no doubling combines them.
+/// A few fixed bases, each with its precomputed [`shifts`]. Combining them then takes one window of
+/// buckets, and no doubling of the bases.
 pub(crate) struct ShiftedBases<G: Group>(Combiner<G>);
 
 impl<G: Group> ShiftedBases<G> {
@@ -45,7 +46,7 @@ impl<G: Group> ShiftedBases<G> {
         })
     }
 
-    /// Takes at most one scalar for each base.
+    /// Computes `Σ scalar·base`. There must be at most one scalar for each base.
     pub(crate) fn combine(&self, scalars: &[Scalar]) -> Projective<G> {
         self.0(&mut scalars.iter().flat_map(|scalar| {
             let scalar = scalar.into_bigint();
@@ -84,7 +85,8 @@ impl<G: Group> BaseTable<G> {
         }
     }
 
-    /// The base times each scalar. `done` hears how many scalars each finished piece held.
+    /// The base times each scalar. `done` is called with the number of scalars in each finished
+    /// piece.
     pub(crate) fn multiply(
         &self,
         scalars: &[Scalar],

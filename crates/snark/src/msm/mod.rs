@@ -25,14 +25,16 @@ pub(crate) use short_sums::{Lane, multiply_each, sum_lanes};
 use split::{HALF_BITS, Splitter, sign_and_size};
 pub(crate) use sums::{double_all, sum_groups};
 
-/// Terms whose scalar is zero stay in, or these lists would show which bits of a witness are set.
+/// Drops the terms whose base is the identity. Terms whose scalar is zero stay in, or the resulting
+/// lists would reveal which bits of a witness are set.
 fn without_identities<'a, G: Group>(
     terms: impl Iterator<Item = (&'a Affine<G>, &'a Scalar)>,
 ) -> (Vec<&'a Affine<G>>, Vec<&'a Scalar>) {
     terms.filter(|(base, _)| !base.is_zero()).unzip()
 }
 
-/// `Σ scalar·base`, on all cores. `done` hears the fraction that each finished window was.
+/// `Σ scalar·base`, on all cores. As each window finishes, `done` is called with its fraction of
+/// the work.
 pub(crate) fn msm<'a, G: Group>(
     terms: impl Iterator<Item = (&'a Affine<G>, &'a Scalar)>,
     done: &(impl Fn(f64) + Sync),
@@ -49,8 +51,9 @@ pub(crate) fn msm<'a, G: Group>(
     })
 }
 
-/// The same for bases of the prime-order subgroup. Twice the terms at half the length fill wider
-/// windows, which saves about one addition in fifteen.
+/// Like [`msm`], but only for bases in the prime-order subgroup. The curve's endomorphism splits
+/// each term into two with scalars of half the length. Twice the terms fill wider windows, which
+/// saves about one addition in fifteen.
 pub(crate) fn msm_in_subgroup<'a, G: Group>(
     terms: impl Iterator<Item = (&'a Affine<G>, &'a Scalar)>,
     done: &(impl Fn(f64) + Sync),
@@ -79,14 +82,16 @@ pub(crate) fn msm_in_subgroup<'a, G: Group>(
     })
 }
 
-/// The scalars are two's complement numbers that fit `bits` bits, the sign included.
+/// Computes `Σ scalar·base`, with one task for each window of digits. The scalars are two's
+/// complement numbers that fit `bits` bits, the sign included.
 fn by_windows<P: Pack<Element = Fq761>, G: Group>(
     bases: &Points<P>,
     scalars: &[Integer],
     bits: usize,
     done: &(impl Fn(f64) + Sync),
 ) -> Projective<G> {
-    // Bits and other short scalars touch only the lowest windows, so they have no say in the width.
+    // Bits and other short scalars touch only the lowest windows, so they are not counted in
+    // choosing the width.
     let long = scalars
         .iter()
         .filter(|scalar| ![0, u64::MAX].contains(&scalar.0[1]))

@@ -6,20 +6,22 @@ use zeroize::Zeroize;
 
 use crate::curve::Group;
 
-/// A stored point or its opposite, or the identity. Sorting and grouping move these, which are a
-/// sixty-fourth of a point's size.
+/// A reference to a stored point or to its negative, or the identity. Sorting and grouping move
+/// terms in place of points, since a term is a sixty-fourth of a point's size.
 #[derive(Clone, Copy, PartialEq, Eq, Zeroize)]
 pub(super) struct Term(i32);
 
 impl Term {
     pub(super) const IDENTITY: Self = Self(0);
 
-    /// Lists are far shorter than 2^31 points, which would take half a terabyte.
+    /// The term for the stored point at index `place`, times `sign`. The index always fits, because
+    /// 2^31 points would take half a terabyte.
     pub(super) fn new(place: usize, sign: i32) -> Self {
         Self((place as i32 + 1) * sign)
     }
 
-    /// The identity has none.
+    /// The index of the term's coordinates. This must not be called on the identity, which has
+    /// none.
     pub(super) fn place(self) -> usize {
         self.0.unsigned_abs() as usize - 1
     }

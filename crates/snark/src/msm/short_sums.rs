@@ -17,7 +17,8 @@ use crate::curve::Group;
 /// The terms of one sum.
 pub(crate) type Lane<'a, G> = Vec<(&'a Affine<G>, &'a Scalar)>;
 
-/// Digits are zero, or odd and below twice this in size.
+/// How many odd multiples of a point its table can hold. A digit is zero, or is odd with an
+/// absolute value below twice this number.
 const MULTIPLES: usize = 8;
 /// From this many terms on, the bucket method is faster.
 const LONG_LANE: usize = 1024;
@@ -83,7 +84,8 @@ fn run_batch<G: Group>(lanes: &[Lane<G>], splitter: &Splitter) -> Vec<Affine<G>>
     let tables = odd_multiples(&points, &digits.iter().map(largest_of).collect::<Vec<_>>());
 
     let mut sums = vec![Affine::zero(); lanes.len()];
-    // Each is a term's number, doubled, plus its half.
+    // The half-scalars whose digit at the current place is not zero. Each is listed as twice its
+    // term's index, plus 0 for the low half or 1 for the high half.
     let mut due = Zeroizing::new(Vec::with_capacity(2 * points.len()));
     let digits = digits.as_flattened();
     for place in (0..HALF_BITS).rev() {

@@ -8,7 +8,7 @@ use super::buckets::Integer;
 use crate::Scalar;
 use crate::curve::Group;
 
-/// A half is below 2^191 in size, and has a sign.
+/// The width of one half of a split scalar: an absolute value below 2^191, and a sign.
 pub(super) const HALF_BITS: usize = 192;
 
 pub(super) fn sign_and_size(scalar: &Scalar) -> (bool, Scalar) {

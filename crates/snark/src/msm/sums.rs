@@ -11,13 +11,14 @@ use super::chains::{Chain, add_up};
 use super::points::{Points, Term};
 use crate::curve::Group;
 
-/// Enough chains to make a round's inversion negligible, and few enough to stay in the cache.
+/// How many chains are added up together. This is enough to make a round's inversion negligible,
+/// and few enough to stay in the cache.
 const CHAINS_AT_ONCE: usize = 2048;
 /// How many points [`sum_groups`] converts at a time.
 const BATCH: usize = 16384;
 
-/// Terms in groups, laid end to end. None is the identity. Buckets spell out the scalars' digits, so
-/// they are wiped.
+/// Groups of terms, laid end to end, with no identity among them. When the groups are buckets they
+/// reveal the scalars' digits, so they are wiped on drop.
 #[derive(Default, ZeroizeOnDrop)]
 pub(super) struct Groups {
     pub(super) terms: Vec<Term>,

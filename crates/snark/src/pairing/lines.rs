@@ -35,7 +35,7 @@ impl<P: Pack<Element = Fq761>> Walker<P> {
         }
     }
 
-    /// Doubles, and gives the tangent at `at`.
+    /// Doubles the point, and returns the tangent line evaluated at the G1 point `at`.
     pub(super) fn double(&mut self, at: &Point<P>) -> Line<P> {
         let (xx, yy) = (self.x.squared(), self.y.squared());
         let minus_yz2 = self.y.times(&self.z).scaled(-2);
@@ -55,7 +55,8 @@ impl<P: Pack<Element = Fq761>> Walker<P> {
         line
     }
 
-    /// Adds `other` times `sign`, which is 1 or -1, and gives the chord at `at`.
+    /// Adds `other` times `sign`, which is 1 or -1. Returns the line through the two points,
+    /// evaluated at the G1 point `at`.
     pub(super) fn add(&mut self, other: &Point<P>, sign: i8, at: &Point<P>) -> Line<P> {
         let other_y = other.y.scaled(sign);
         let rise = self.y.minus(&other_y.times(&self.z));

@@ -91,7 +91,7 @@ impl<P: Pack<Element = Fq761>> Sextic<P> {
         self.odd = without(&whole, &even, &odd);
     }
 
-    /// In thirteen multiplications.
+    /// Multiplies by a line, which is sparse, in thirteen base field multiplications.
     pub(super) fn multiply_by_line(&mut self, line: &Line<P>) {
         let even = times_linear(&self.even, &line.constant, &line.x);
         let odd = [
