@@ -1,4 +1,4 @@
-//! Moving the oldest entries of the log and their certificates to the archive, and reading them there.
+//! Moves the oldest log entries and their certificates to the archive, and reads them back.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,10 +13,12 @@ use crate::store::{StoreError, Table};
 use crate::stored_entry::StoredEntry;
 use crate::validator::Validator;
 
-/// A certificate that has not come while the log grew by this many entries is not waited for.
+/// Once the log has grown this many entries past a segment, the segment's certificates may be
+/// archived even though some are missing.
 const CERTIFICATE_PATIENCE: u64 = 16 * SEGMENT_ENTRIES;
 
-/// Leaves in the store all that the validator's step needs of the entry that was at `position`.
+/// Prepares for the entry at `position` to leave the store. If that is the request's latest entry,
+/// a [`Stub`] keeps what the validator's step still needs to know of it.
 fn leave_stub(
     ledger: &mut Ledger,
     id: &Id,
@@ -27,7 +29,8 @@ fn leave_stub(
         Some(latest) if latest == position => {
             ledger.set_stub(id, Stub::of(&stamped.entry.submission))
         }
-        // A late certificate points at its request, and so gets a copy of it.
+        // The later entry is a certificate that only points at the entry being archived, so it is
+        // rewritten with its own copy of the request.
         Some(latest) if latest > position => {
             let order = ledger.stored(latest)?.0.time();
             let StampedEntry {
@@ -50,14 +53,15 @@ fn leave_stub(
 }
 
 impl Validator {
-    /// Gives it an archive, for all but the latest `kept_entries` of its log.
+    /// Gives the validator an archive for its older log entries. At least the latest `kept_entries`
+    /// stay in the store.
     #[must_use]
     pub fn with_archive(mut self, archive: Arc<dyn Archive>, kept_entries: u64) -> Self {
         self.archive = Some((Segments::new(archive), kept_entries));
         self
     }
 
-    /// Whether it has an archive.
+    /// Whether the validator has been given an archive.
     pub fn has_archive(&self) -> bool {
         self.archive.is_some()
     }
@@ -67,12 +71,12 @@ impl Validator {
         Ok(self.ledger().segment_count()? * SEGMENT_ENTRIES)
     }
 
-    /// Whether reading from `position` would take the archive.
+    /// Whether the entry at `position` has to be read from the archive.
     pub fn is_archived(&self, position: u64) -> Result<bool, StoreError> {
         Ok(self.has_archive() && position < self.archived_length()?)
     }
 
-    /// Whether a search would take the archive.
+    /// Whether [`Validator::find_entries`] would have to read the archive for this search.
     pub fn finds_in_archive(&self, search: Search) -> Result<bool, StoreError> {
         if !self.has_archive() {
             return Ok(false);
@@ -81,8 +85,9 @@ impl Validator {
         oldest.map_or(Ok(false), |position| self.is_archived(position))
     }
 
-    /// Archives the next segment if one is due, and says whether one was. Only what
-    /// [`Validator::digest_log`] has hashed is due, so that sealing never needs the archive.
+    /// Archives the next segment of entries if one is due, and returns whether one was. A segment
+    /// is due only after [`Validator::digest_log`] has hashed it, so that sealing never needs the
+    /// archive.
     pub fn archive_segment(&self) -> Result<bool, StoreError> {
         let Some((segments, kept_entries)) = &self.archive else {
             return Ok(false);
@@ -117,8 +122,11 @@ impl Validator {
         })
     }
 
-    /// Archives the certificates of the next archived segment if they are due, and says whether they were.
-    /// Those that it lacks are given up on only while it `is_caught_up` with its peers.
+    /// Archives the certificates of the next archived segment if they are due, and returns whether
+    /// they were.
+    ///
+    /// They are due once the validator has them all. It gives up on missing ones only if the log
+    /// has grown far past the segment, and it `is_caught_up` with its peers' logs.
     pub fn archive_certificates(&self, is_caught_up: bool) -> Result<bool, StoreError> {
         let mut before = self.ledger();
         let number = before.certificate_segment_count()?;
@@ -164,12 +172,13 @@ impl Validator {
         })
     }
 
-    /// Every segment that it has moved to its archive.
+    /// Every segment that the validator has moved to its archive.
     pub fn archived_segments(&self) -> Result<Vec<Segment>, StoreError> {
         Segments::all_in(&*self.store)
     }
 
-    /// Reads a segment, which brings [`Validator::archive_holes`] up to date for it.
+    /// Checks that the archive holds the segment undamaged, and updates
+    /// [`Validator::archive_holes`] with the result.
     pub fn check_segment(&self, segment: Segment) -> Result<(), SegmentFault> {
         self.segments()?.check(&*self.store, segment)
     }
@@ -193,7 +202,7 @@ impl Validator {
         bodies.map(|body| body.id(self.network().id())).collect()
     }
 
-    /// The entry at `position`, if that is in the archive.
+    /// The entry at `position`, or `None` if that position has not been archived.
     pub(crate) fn archived_entry(&self, position: u64) -> Result<Option<StampedEntry>, StoreError> {
         let (ledger, number) = (self.ledger(), position / SEGMENT_ENTRIES);
         let cached = self

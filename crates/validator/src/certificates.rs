@@ -1,4 +1,5 @@
-//! The certificates that a validator keeps beside its log, so that final requests outlive lost stores.
+//! The certificates that a validator keeps beside its log, so that final requests outlive lost
+//! stores.
 
 use std::collections::BTreeMap;
 
@@ -12,14 +13,14 @@ use crate::store::{StoreError, Table};
 use crate::validator::Validator;
 
 impl Ledger<'_> {
-    /// Reads ahead what the store has of these requests: their positions and their certificates.
+    /// Reads ahead the log positions and the certificates of these requests.
     pub(crate) fn fetch_certificates(&mut self, ids: &[Id]) -> Result<(), StoreError> {
         let keys_of =
             |id: &Id| [Table::Requests, Table::Certificates].map(|table| (table, id.0.to_vec()));
         self.fetch(ids.iter().flat_map(keys_of).collect())
     }
 
-    /// The request's certificate, unless that has moved to the archive.
+    /// The request's certificate, if the store itself holds it. The archive is not read.
     pub(crate) fn certificate(&self, id: &Id) -> Result<Option<Certificate>, StoreError> {
         self.get(Table::Certificates, &id.0)
     }
@@ -40,7 +41,8 @@ impl Ledger<'_> {
             || self.segment_of_certificate(id)?.is_some())
     }
 
-    /// The certificate must have been verified, and be of the validator's own era.
+    /// Stores the request's certificate, unless one is kept already. The caller must have verified
+    /// it, and checked that it is of the validator's own era.
     pub(crate) fn keep_certificate(
         &mut self,
         id: &Id,
@@ -55,10 +57,12 @@ impl Ledger<'_> {
 }
 
 impl Validator {
-    /// The certificate of each of these requests, if it keeps one. This may read the archive.
+    /// The certificate of each request, or `None` where the validator keeps none. This may read the
+    /// archive.
     pub fn certificates(&self, ids: &[Id]) -> Result<Vec<Option<Certificate>>, StoreError> {
         let (mut ledger, mut found) = (self.ledger(), Vec::new());
-        // The certificates are read first, so that one which moves meanwhile is found in the archive.
+        // The certificates are read first, so that one which moves meanwhile is found in the
+        // archive.
         ledger.fetch(
             ids.iter()
                 .map(|id| (Table::Certificates, id.0.to_vec()))
@@ -93,7 +97,8 @@ impl Validator {
         Ok(false)
     }
 
-    /// Keeps certificates that a peer has handed over. If one is not valid, it keeps none.
+    /// Verifies and stores the certificates that a peer has handed over. If any new one is invalid,
+    /// none is stored.
     pub fn keep_certificates(&self, certificates: &[(Id, Certificate)]) -> Result<(), Failure> {
         let ids: Vec<_> = certificates.iter().map(|(id, _)| *id).collect();
         let (mut before, mut news) = (self.ledger(), Vec::new());

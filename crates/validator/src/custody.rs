@@ -1,10 +1,11 @@
-//! How a store's standing changes, and how its contents move to another store.
+//! Backing up, restoring and migrating a store, and the [`StoreState`] that each leaves it in.
 //!
 //! A store that lacks a lock which its validator has answered for could sign a coin's second spend.
-//! So a copy never signs until it has been recovered, and a store that was moved never again.
+//! So a restored backup signs nothing until it has been recovered, and a store that was migrated
+//! from never signs again.
 //!
-//! The backup format: a header, each record as two byte strings, an empty key, and BLAKE3 of all
-//! that.
+//! A backup consists of a header, each record as two length-prefixed byte strings (key and value),
+//! an empty key that marks the end, and the BLAKE3 hash of all that.
 
 use std::io::{Read, Write};
 
@@ -13,10 +14,11 @@ use paxpay_protocol::{Error, decode, encode};
 use crate::ledger::{FORMAT, FORMAT_KEY, Ledger, STANDING_KEY};
 use crate::{Changes, Key, OpenError, Store, StoreError, StoreState, Table, Visitor, ledger};
 
+/// An import writes its records to the store whenever this many bytes have gathered.
 const WRITE_BYTES: usize = 4 << 20;
 
 impl StoreState {
-    /// The standing of an initialised store.
+    /// Reads the state of a store, which must have been initialised.
     pub fn of(store: &dyn Store) -> Result<Self, OpenError> {
         let ledger = Ledger::over(store);
         ledger.identity()?;
@@ -44,7 +46,8 @@ pub struct Import<'a> {
 }
 
 impl<'a> Import<'a> {
-    /// Claims the empty store.
+    /// Begins an import into an empty store. The store is marked as [`StoreState::Incomplete`], so
+    /// that it cannot sign if the import is interrupted.
     pub fn begin(store: &'a dyn Store) -> Result<Self, OpenError> {
         let was_empty = ledger::update(store, |ledger| {
             ledger.initialise(None, StoreState::Incomplete)
@@ -58,7 +61,8 @@ impl<'a> Import<'a> {
             .ok_or(OpenError::AlreadyInitialised)
     }
 
-    /// Takes one record.
+    /// Adds one record. The record of the source's [`StoreState`] is skipped, so that a copy does
+    /// not take over the right to sign.
     pub fn push(&mut self, key: Key, value: Vec<u8>) -> Result<(), StoreError> {
         match (key.0, &key.1[..]) {
             (Table::Meta, STANDING_KEY) => return Ok(()),
@@ -91,7 +95,7 @@ impl<'a> Import<'a> {
             .update(&mut |_| Ok(std::mem::take(&mut self.unwritten)))
     }
 
-    /// Ends the import of a backup, which then needs to be recovered.
+    /// Writes the remaining records, and marks the store as needing a recovery before it may sign.
     pub fn finish(mut self) -> Result<(), StoreError> {
         self.flush()
             .and_then(|()| StoreState::demand_recovery(self.store))
@@ -106,7 +110,7 @@ pub fn migrate(from: &dyn Store, into: &dyn Store) -> Result<(), OpenError> {
     }
     let mut import = Import::begin(into)?;
     from.for_each(&mut |key, value| import.push(key, value))?;
-    // In this order, a crash leaves at most one of the two able to sign.
+    // In this order, a crash leaves at most one of the two stores able to sign.
     import.finish()?;
     StoreState::Moved.write(from)?;
     Ok(StoreState::Signing.write(into)?)
@@ -137,7 +141,8 @@ pub fn write_backup(store: &dyn Store, file: &mut dyn Write) -> Result<u64, Stor
     Ok(records)
 }
 
-/// Shows each record of a backup. They are known to be whole only once this has returned `Ok`.
+/// Passes each record of a backup to `visit`. The checksum comes last, so the records are known to
+/// be undamaged only once this has returned `Ok`.
 pub fn read_backup(file: &mut dyn Read, visit: Visitor) -> Result<(), StoreError> {
     let damaged = || StoreError("the backup is damaged or cut short".into());
     let mut hasher = blake3::Hasher::new();

@@ -15,25 +15,26 @@ fn key_of_position(position: u64) -> Key {
     (Table::Log, position.to_be_bytes().to_vec())
 }
 
-/// Names the index that finds an unsigned entry by its id.
+/// The key prefix of the index that finds an unsigned entry by its id.
 pub(crate) const UNSIGNED_ENTRY: &str = "unsigned entry";
 
 fn key_of_unsigned_entry(id: &Id) -> Vec<u8> {
     named_key(UNSIGNED_ENTRY, id)
 }
 
-/// Names a request's blinded coins, which its id does not cover.
+/// The hash of a request's blinded coins. The id does not cover them, so they have to be compared
+/// separately.
 pub(crate) fn hash_of_coins(request: &Request) -> Bytes<32> {
     digest("blinded coins", &request.blinded)
 }
 
-/// All that the store keeps of a request whose entry has moved to the archive. It follows the position
-/// in the index by id.
+/// What the store remembers of a request whose entry has moved to the archive. In the index by id,
+/// it is stored right after the request's position.
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Stub {
     /// The hash of the blinded coins that were signed.
     blinded: Bytes<32>,
-    /// Bits. Format 2 had only the first, as a boolean.
+    /// The bit flags that are defined below. A store of format 2 has only the first, as a boolean.
     flags: u8,
 }
 
@@ -58,7 +59,8 @@ impl Stub {
         self.flags & Self::LOGS_CERTIFICATE != 0
     }
 
-    /// Whether the certificate is in the segment of certificates for the entry's position.
+    /// Whether the request's certificate has been archived too, in the segment of certificates that
+    /// covers the entry's position.
     pub(crate) fn has_archived_certificate(&self) -> bool {
         self.flags & Self::HAS_ARCHIVED_CERTIFICATE != 0
     }
@@ -79,7 +81,8 @@ impl Ledger<'_> {
         self.fetch(ids.iter().map(key_of).collect())
     }
 
-    /// Reads ahead these positions, and the requests that the certificates among them belong to.
+    /// Reads ahead the entries at these positions, and the earlier entries that any late
+    /// certificates among them point at.
     pub(crate) fn fetch_entries(&mut self, positions: Range<u64>) -> Result<(), StoreError> {
         self.fetch(positions.clone().map(key_of_position).collect())?;
         // A damaged entry is left for its reader to report.
@@ -96,15 +99,15 @@ impl Ledger<'_> {
         self.fetch(keys)
     }
 
-    /// What the position holds, and its size in bytes.
+    /// The entry at `position` in its stored form, and its size in bytes.
     pub(crate) fn stored(&self, position: u64) -> Result<(StoredEntry, usize), StoreError> {
         let bytes = self.raw(Table::Log, &position.to_be_bytes())?;
         let bytes = bytes.ok_or_else(|| StoreError(format!("log entry {position} is missing")))?;
         Ok((decode_stored(&bytes)?, bytes.len()))
     }
 
-    /// The entry as readers see it, and its size in bytes. A late certificate comes with its request,
-    /// and with that request's time.
+    /// The entry as readers see it, and its size in bytes. A certificate that was logged after its
+    /// request is joined with that request, and gets the request's time.
     pub(crate) fn entry(&self, position: u64) -> Result<(StampedEntry, usize), StoreError> {
         let (mut stored, mut size) = self.stored(position)?;
         let mut late_certificate = None;
@@ -124,8 +127,8 @@ impl Ledger<'_> {
         Ok((stamped, size))
     }
 
-    /// What the index by id says: a signed request's latest position, and its stub if that position is
-    /// archived.
+    /// Looks a signed request up in the index by id. Returns its latest position, and its stub if
+    /// that position is archived.
     fn filed(&self, id: &Id) -> Result<Option<(u64, Option<Stub>)>, StoreError> {
         let Some(bytes) = self.raw(Table::Requests, &id.0)? else {
             return Ok(None);
@@ -144,7 +147,8 @@ impl Ledger<'_> {
         Ok(self.filed(id)?.and_then(|(_, stub)| stub))
     }
 
-    /// Only for a request that is in the log.
+    /// Records the stub of a request that is being archived. Does nothing unless the index by id
+    /// has the request.
     pub(crate) fn set_stub(&mut self, id: &Id, stub: Stub) -> Result<(), StoreError> {
         if let Some(position) = self.position_of(id)? {
             self.put(Table::Requests, &id.0, &(position, stub));
@@ -174,7 +178,7 @@ impl Ledger<'_> {
         })
     }
 
-    /// Returns the new entry's position.
+    /// Appends an entry without indexing it, and returns its position.
     fn append(&mut self, stored: &StoredEntry) -> Result<u64, StoreError> {
         self.raise_format()?;
         let position = self.log_length()?;
@@ -212,7 +216,8 @@ impl Ledger<'_> {
         )
     }
 
-    /// Logs a request that an earlier committee has accepted.
+    /// Logs a request that an earlier committee has accepted. `order` is the time by which a search
+    /// of this log places the entry.
     pub(crate) fn log_inherited(
         &mut self,
         id: &Id,
@@ -235,8 +240,9 @@ impl Ledger<'_> {
         )
     }
 
-    /// Shows in the log that the request holds locks here. It does not count as accepted, so it has an
-    /// index of its own.
+    /// Logs a request that holds locks here but has not been signed, so that whoever recovers or
+    /// inherits from this log learns of those locks. The request does not count as accepted, so it
+    /// goes into an index of its own.
     pub(crate) fn log_unsigned(
         &mut self,
         id: &Id,
@@ -259,6 +265,8 @@ impl Ledger<'_> {
         Ok(())
     }
 
+    /// Appends an entry and records it in the index by id. With an `index_key` it also joins the
+    /// index by context, unless that context has as many entries as a search returns.
     fn log_indexed(
         &mut self,
         id: &Id,

@@ -1,22 +1,21 @@
-//! Why a validator does not answer, or does not start.
-//!
-//! Whether a store may sign.
+//! Why a validator fails to answer or to start, and the states in which its store may not sign.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::Refusal;
 
 use crate::store::StoreError;
 
-/// Why a call did not succeed. Either way no share has left the validator.
+/// Why a call did not succeed. In every case, no share has left the validator.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
-    /// The validator says no.
+    /// The validator refuses the call.
     #[error(transparent)]
     Refused(#[from] Refusal),
-    /// Its store failed; the same call may succeed later.
+    /// The store failed. The same call may succeed later.
     #[error(transparent)]
     Store(#[from] StoreError),
-    /// It has just started, and too few peers have vouched for its store yet.
+    /// The validator has just started, and too few peers have confirmed that its store was not
+    /// rolled back.
     #[error("it waits for its peers to confirm that its store has lost nothing")]
     AwaitingPeers,
 }
@@ -66,22 +65,22 @@ pub enum OpenError {
     Store(#[from] StoreError),
 }
 
-/// What a store is fit for.
+/// Whether a store may sign, and if not, why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum StoreState {
-    /// It holds every lock.
+    /// The store holds every lock, and may sign.
     #[error("the store is in use")]
     Signing,
-    /// It may lack locks.
+    /// The store may lack locks, and must be recovered before it signs.
     #[error(
         "the store may lack locks, and signs nothing until `paxpay-validator recover` has finished"
     )]
     Recovering,
-    /// Another store has taken its place.
+    /// The store has been migrated to another, which signs in its place.
     #[error("the store has been migrated, and never signs again; use the one that took its place")]
     Moved,
-    /// A copy into it has not finished.
+    /// A restore or a migration into the store has not finished.
     #[error(
         "a restore or a migration into this store was interrupted; empty it, and run that again"
     )]

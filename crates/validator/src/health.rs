@@ -5,11 +5,12 @@ use crate::store::{Changes, Reader, Store, StoreError};
 use crate::validator::Validator;
 use crate::watched::{StoreHealth, Suspects};
 
-/// About what a full batch writes. A disk that is nearly full may still take a few bytes.
+/// The size of a test write, which is about what a full batch writes. A smaller one would prove
+/// little, since a disk that is nearly full may still take a few bytes.
 const PROBE_BYTES: usize = 256 << 10;
 
 impl Validator {
-    /// What it last learned of its store. This never waits for the store.
+    /// What the validator last learned of its store. This never waits for the store.
     pub fn store_health(&self) -> StoreHealth {
         self.store.observed.lock().health.clone()
     }
@@ -29,13 +30,14 @@ impl Validator {
             .and_then(|()| self.probe(&suspects, had_trouble))
             .inspect_err(|error| watched.note_failure(error, &[]))?;
         let mut observed = watched.observed.lock();
-        // A failure that came meanwhile is news that this check has not looked into.
+        // A failure that came during this check has not been looked into, so it must stay reported.
         if observed.failures == failures {
             (observed.health.trouble, observed.suspects) = (None, Suspects::default());
         }
         Ok(())
     }
 
+    /// Refreshes the figures in [`StoreHealth`], and fails if the store may not sign.
     fn read_figures(&self) -> Result<(), StoreError> {
         let mut ledger = self.ledger();
         ledger.fetch_for(std::iter::empty())?;
@@ -51,7 +53,8 @@ impl Validator {
         ledger.expect_signing()
     }
 
-    /// Writes, and after trouble also repeats what failed.
+    /// Makes an empty write. After trouble it also repeats the reads that failed, and tries a write
+    /// of a realistic size.
     fn probe(&self, suspects: &Suspects, had_trouble: bool) -> Result<(), StoreError> {
         self.store.update(&mut |_| Ok(Changes::new()))?;
         if !had_trouble {

@@ -1,4 +1,4 @@
-//! A set of ids that can be walked, in a store that can only look keys up.
+//! A set of ids that can be iterated, in a store that can only look keys up.
 //!
 //! The ids are kept in a list without gaps. Taking one out moves the last one into its place.
 
@@ -9,7 +9,8 @@ use paxpay_protocol::Id;
 use crate::ledger::{Ledger, named_key, numbered_key};
 use crate::store::{StoreError, Table};
 
-/// One such set. Its name begins each of its keys, and is part of the stored format.
+/// A handle to one stored set of ids. The name begins each of the set's keys, and is part of the
+/// stored format.
 #[derive(Clone, Copy)]
 pub(crate) struct IdList(pub(crate) &'static str);
 
@@ -18,15 +19,17 @@ impl IdList {
         format!("{} count", self.0).into_bytes()
     }
 
+    /// The key whose value is this id's index in the list.
     fn key_of_place(self, id: &Id) -> Vec<u8> {
         named_key(&format!("{} place", self.0), id)
     }
 
+    /// The key whose value is the id at this index of the list.
     fn key_of_slot(self, place: u64) -> Vec<u8> {
         numbered_key(&format!("{} slot", self.0), place)
     }
 
-    /// Reads ahead all that adding or removing these ids takes.
+    /// Reads ahead the records that adding or removing these ids needs.
     pub(crate) fn fetch(self, ledger: &mut Ledger, ids: &[Id]) -> Result<(), StoreError> {
         let count = self.count(ledger)?;
         let last_slots = count.saturating_sub(ids.len() as u64)..count;
@@ -71,7 +74,7 @@ impl IdList {
         Ok(())
     }
 
-    /// Says whether the id was there.
+    /// Removes the id, and returns whether it was in the set.
     pub(crate) fn remove(self, ledger: &mut Ledger, id: &Id) -> Result<bool, StoreError> {
         let Some(place) = ledger.get(Table::Meta, &self.key_of_place(id))? else {
             return Ok(false);

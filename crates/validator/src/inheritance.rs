@@ -1,6 +1,9 @@
-//! Taking over from the former committee's sealed logs. `docs/protocol.md` argues why that is safe.
+//! Takes over from the former committee's sealed logs. "Changing the committee" in
+//! `docs/protocol.md` has the steps, and argues why they are safe.
 //!
-//! To inherit a request is to lock it. Signing it takes a certificate, or the ordinary step.
+//! The new member, or heir, *takes* an old log once it has read all that the log's seal covers. It
+//! *inherits* a request by locking it without signing it. It signs such a request only when that is
+//! shown to be final, or passes the validator's ordinary step.
 
 use std::borrow::Cow;
 
@@ -26,7 +29,8 @@ const BATCH: usize = 64;
 pub(crate) struct Due {
     pub(crate) id: Id,
     pub(crate) request: Request,
-    /// As a record of an unsigned request gives them.
+    /// When the request was accepted, and an upper bound on that time, as
+    /// [`Unsigned::times`](crate::unsigned::Unsigned::times) returns them.
     pub(crate) times: (Option<u64>, Option<u64>),
 }
 
@@ -34,7 +38,7 @@ pub(crate) struct Due {
 pub(crate) struct Final {
     pub(crate) id: Id,
     stamped: StampedEntry,
-    /// It was accepted no later than this.
+    /// An upper bound on the time at which the former committee accepted the request.
     pub(crate) latest_time: Option<u64>,
 }
 
@@ -43,7 +47,8 @@ impl Final {
         &self.stamped.entry.submission.request
     }
 
-    /// It displaces inherited rivals, but never one that this validator has signed.
+    /// Locks and logs the request, unless this validator has already signed it or a rival. Rivals
+    /// that are only inherited are displaced.
     pub(crate) fn log(&self, ledger: &mut Ledger, order: Option<u64>) -> Result<(), StoreError> {
         let id = &self.id;
         let keys = self.request().body.action.lock_keys();
@@ -55,7 +60,9 @@ impl Final {
     }
 }
 
-/// Locks each request that enough of the `taken` logs hold for it to be final, and frees the others.
+/// Decides which unsigned requests are inherited. A request is locked if so many of the `taken`
+/// logs hold it that it could be final, and no rival has been signed here. The others are freed and
+/// forgotten.
 fn weigh(ledger: &mut Ledger, taken: &[u16], former: Era) -> Result<(), StoreError> {
     let fewest_holders = taken.len() - 2 * former.tolerance();
     for id in UNSIGNED.all(ledger)? {
@@ -98,12 +105,13 @@ fn malformed(cause: impl Into<String>) -> Failure {
 }
 
 impl Validator {
-    /// How far it has come in taking over.
+    /// How far the validator has come in taking over from the former committee.
     pub fn phase(&self) -> Result<Phase, StoreError> {
         self.ledger().phase()
     }
 
-    /// Where it has left the old log of `seat`, unless it needs no more of that.
+    /// Where to resume reading the log of the former member `seat`. `None` means that no more of
+    /// that log is needed.
     pub fn old_log_cursor(&self, seat: u16) -> Result<Option<Cursor>, StoreError> {
         let place = self.former_era().and_then(|former| former.place_of(seat));
         let handover = self.ledger().unclosed_handover()?;
@@ -113,7 +121,8 @@ impl Validator {
         Ok(log.filter(|log| !log.is_taken()).map(|log| log.digest.end))
     }
 
-    /// Whether it must take the policy that a seal names, before it takes that seal's log.
+    /// Whether the validator must adopt the policy that a seal names, before it can take the sealed
+    /// log.
     pub fn needs_policy_of(&self, seal: &Seal) -> Result<bool, StoreError> {
         let ledger = self.ledger();
         ledger.handover()?.map_or(Ok(false), |handover| {
@@ -121,7 +130,7 @@ impl Validator {
         })
     }
 
-    /// The requests in the old logs that it does not know to be final.
+    /// The unsigned requests from the old logs for which the validator has seen no certificate.
     pub fn uncertified_inheritance(&self) -> Result<Vec<Id>, StoreError> {
         let (mut ledger, mut ids) = (self.ledger(), Vec::new());
         for id in UNSIGNED.all(&mut ledger)? {
@@ -135,7 +144,8 @@ impl Validator {
         Ok(ids)
     }
 
-    /// Notes that these requests are final, by certificates that a former member has kept.
+    /// Verifies certificates that a former member has kept, and notes that their requests are
+    /// final.
     pub fn note_former_certificates(
         &self,
         certificates: &[(Id, Certificate)],
@@ -158,8 +168,11 @@ impl Validator {
         })?)
     }
 
-    /// Takes the log of `seat` if it has read all that the seal covers, and says whether it did. From a
-    /// quorum of logs on, [`Validator::sign_inherited`] should follow.
+    /// Takes the log of the former member `seat`, and returns whether it did. For that, the
+    /// validator must have read all that the seal covers, and [`Validator::needs_policy_of`] must
+    /// be false for the seal.
+    ///
+    /// Once a quorum of logs is taken, call [`Validator::sign_inherited`] after each.
     pub fn take_old_log(&self, seat: u16, seal: &Seal) -> Result<bool, Failure> {
         let former = self
             .former_era()
@@ -168,7 +181,8 @@ impl Validator {
         else {
             return Err(malformed("the seal is not that former member's"));
         };
-        // A seal does not name the committee that it hands over to.
+        // A seal does not name the committee that it hands over to. So it counts only once the
+        // former committee has agreed to this validator's network file.
         self.network().expect_agreed()?;
         ledger::update(&*self.store, |ledger| {
             let Some(mut handover) = ledger.unclosed_handover()? else {
@@ -204,7 +218,8 @@ impl Validator {
             return Ok(());
         }
         let ids = UNSIGNED.all(&mut self.ledger())?;
-        // Those that are final go first, since they may free the others' locks.
+        // Final requests go first, since they may displace rivals and so free the locks that other
+        // requests need.
         for ids in ids.chunks(BATCH) {
             self.sign_those_final(ids, false, former)?;
         }
@@ -239,7 +254,9 @@ impl Validator {
         }
         match self.phase()? {
             Phase::Closed => return Ok(()),
-            // It could not sign what is final first. A peer may have to recover from it all the same.
+            // While it awaits its peers, the validator cannot sign the final requests before
+            // closing. Forcing is still allowed, because a peer can recover only from a validator
+            // that has closed.
             _ if self.awaits_peers() && !closing.is_forced => return Err(Failure::AwaitingPeers),
             Phase::Following => {
                 return Err(malformed("it has not taken a quorum of sealed logs yet"));
@@ -256,7 +273,8 @@ impl Validator {
         Ok(self.log_all_unsigned()?)
     }
 
-    /// What it says of the handover to it. The seal and the unread entries are left for its server to add.
+    /// Reports on the handover to this validator. The seal and the counts of unread entries are
+    /// left for the server to fill in.
     pub fn handover_report(&self) -> Result<HandoverReport, StoreError> {
         let ledger = self.ledger();
         let logs = ledger
@@ -264,7 +282,8 @@ impl Validator {
             .into_iter()
             .flat_map(|handover| handover.logs);
         let (phase, mut landmarks) = (ledger.phase()?, ledger.landmarks()?);
-        // A recovery gives the log another incarnation, and its readers start again.
+        // A recovery gives the log another incarnation, in which the earlier landmarks mean
+        // nothing.
         landmarks.retain(|landmark| landmark.cursor.incarnation == self.identity.incarnation);
         Ok(HandoverReport {
             phase,
@@ -283,8 +302,12 @@ impl Validator {
 }
 
 impl Validator {
-    /// Of two policies with one epoch it wants the one that more seals name, if those are more than may be
-    /// faulty.
+    /// Whether an heir that is still following must adopt the seal's policy, as it must if its own
+    /// has an earlier epoch.
+    ///
+    /// If the two policies differ but share an epoch, the seal's wins once more seals name it than
+    /// name the held one, and more than may be faulty. This seal is not in `handover` yet, which is
+    /// why the comparison is `>=`.
     fn lacks_policy(
         &self,
         ledger: &Ledger,
@@ -347,14 +370,16 @@ impl Validator {
         due.par_chunks(BATCH).flat_map_iter(sign_batch).collect()
     }
 
-    /// Signs and logs those of the inherited requests that are final. `are_certified` says that all are.
+    /// Signs and logs each of these inherited requests that is known to be final. `are_certified`
+    /// means that the caller has verified a certificate for every one.
     fn sign_those_final(
         &self,
         ids: &[Id],
         are_certified: bool,
         former: Era,
     ) -> Result<(), StoreError> {
-        // A retired circuit's proof may be forged, and could put a second message under a signed base.
+        // A retired circuit's proof may be forged, and could get a second message signed under a
+        // base that is signed already. That would let anyone forge coins.
         let is_sound =
             |form: &&Request| self.network().keys_of(form).is_ok_and(|keys| !keys.retired);
         let mut due = Vec::new();
@@ -387,8 +412,11 @@ impl Validator {
         })
     }
 
-    /// The batch without the certificates of earlier committees, whose keys may have been stolen since.
-    /// Before they go, those of the committee just before get their inherited requests signed.
+    /// Returns the batch without any certificate of an earlier committee, whose keys may have been
+    /// stolen since.
+    ///
+    /// Until the handover is closed, a valid certificate of the committee just before still counts
+    /// for an inherited request. Such a request is signed here, before its certificate is dropped.
     pub(crate) fn use_former_certificates<'b>(
         &self,
         batch: &'b [Submission],

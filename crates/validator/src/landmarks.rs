@@ -1,4 +1,5 @@
-//! The places in an heir's log at which a reader of the old logs can go on.
+//! After a change of committee, a landmark tells a wallet where to resume in the new member's log,
+//! so that it need not rescan.
 
 use paxpay_protocol::{Cursor, Landmark};
 
@@ -8,8 +9,8 @@ use crate::tenure::Handover;
 
 const LANDMARKS_KEY: &[u8] = b"landmarks";
 
-/// Drops landmarks until the gaps between them grow with their age. A reader then reads at most as many
-/// entries again as it has missed.
+/// Drops landmarks until the gaps between them grow with their age. A reader that resumes at a
+/// landmark then rereads at most as many entries as it has missed.
 fn thin(landmarks: &mut Vec<Landmark>) {
     let position = |landmark: &Landmark| landmark.cursor.position;
     let newest = landmarks.last().map_or(0, position);
@@ -27,8 +28,8 @@ impl Ledger<'_> {
         Ok(self.get(Table::Meta, LANDMARKS_KEY)?.unwrap_or_default())
     }
 
-    /// Marks the end of the log, if that has moved. Every entry so far must have been read in a quorum
-    /// of the old logs.
+    /// Adds a landmark at the end of the log, if the log has grown since the last one. Every entry
+    /// so far must have been read in a quorum of the old logs.
     pub(crate) fn add_landmark(
         &mut self,
         incarnation: u64,

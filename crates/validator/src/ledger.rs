@@ -1,4 +1,5 @@
-//! The stored format: typed access to a store, which sees its own unwritten changes.
+//! The store's format, and the [`Ledger`] through which the validator reads and writes typed
+//! records. Other modules add the ledger's methods for their own records.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::{
@@ -8,7 +9,8 @@ use paxpay_protocol::{
 
 use crate::{Changes, Key, OpenError, Reader, Store, StoreError, StoreState, Table};
 
-/// A store of an earlier format is read as it is, and moves on to this one with a validator's next write.
+/// The current format of a store. A store of an earlier format is read as it is, and
+/// [`Ledger::raise_format`] moves it on to this one.
 pub(crate) const FORMAT: u32 = 3;
 pub(crate) const FORMAT_KEY: &[u8] = b"format";
 pub(crate) const STANDING_KEY: &[u8] = b"standing";
@@ -21,7 +23,7 @@ pub(crate) const HANDOVER_KEY: &[u8] = b"handover";
 pub(crate) const SEALED_KEY: &[u8] = b"sealed";
 const PROBE_KEY: &[u8] = b"probe";
 
-/// Names the index that finds standard transfers by their context.
+/// The key prefix of the index that finds standard transfers by their context.
 pub(crate) const CONTEXT: &str = "context";
 
 pub(crate) fn numbered_key(name: &str, number: impl std::fmt::Display) -> Vec<u8> {
@@ -36,13 +38,14 @@ pub(crate) fn key_of_context(context: &Bytes<32>) -> Vec<u8> {
     named_key(CONTEXT, context)
 }
 
-/// Where the request is indexed by its context, if it could be a direct payment.
+/// The request's key in the index by context, if the request could be a direct payment.
 pub(crate) fn context_key(body: &Body) -> Option<Vec<u8>> {
     let is_standard = body.action.circuit() == Circuit::Transfer(Shape::Standard);
     is_standard.then(|| key_of_context(&body.context))
 }
 
-/// The locks of a request that a recovery or a handover has found in another validator's log.
+/// The locks of a request that a recovery or a handover has found in another validator's log. This
+/// has nothing to do with a claim on an escrow.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Claim {
     pub(crate) keys: Vec<LockKey>,
@@ -53,14 +56,18 @@ pub(crate) struct Claim {
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Identity {
     pub(crate) network: Id,
-    /// Its seat.
+    /// The validator's seat.
     pub(crate) index: u16,
+    /// Identifies this version of the log. It changes when the log is rebuilt, which tells readers
+    /// that their cursors no longer apply.
     pub(crate) incarnation: u64,
 }
 
+/// A typed view of a store. Writes gather in memory, where later reads see them, and reach the
+/// store only if the ledger was made by [`update`].
 pub(crate) struct Ledger<'a> {
     reader: &'a dyn Reader,
-    /// Values read ahead.
+    /// Values that were read ahead in bulk, to spare round trips to the store.
     fetched: Changes,
     changes: Changes,
 }
@@ -79,7 +86,8 @@ pub(crate) fn update<T>(
     outcome.ok_or_else(|| StoreError("it skipped an update".into()))
 }
 
-/// Like [`update`], for work that mostly changes nothing, and then needs no turn at the store.
+/// Like [`update`], for work that usually changes nothing. The work is first tried outside any
+/// update, so that it need not wait for other writers, and runs again only if it made changes.
 pub(crate) fn update_if_needed<T>(
     store: &dyn Store,
     mut work: impl FnMut(&mut Ledger) -> Result<T, StoreError>,
@@ -109,14 +117,16 @@ impl<'a> Ledger<'a> {
         !self.changes.is_empty()
     }
 
+    /// Reads these keys ahead with one call to the store. Later reads of them use the fetched
+    /// values.
     pub(crate) fn fetch(&mut self, keys: Vec<Key>) -> Result<(), StoreError> {
         let values = self.reader.get_many(&keys)?;
         self.fetched.extend(keys.into_iter().zip(values));
         Ok(())
     }
 
-    /// Reads ahead all that deciding on these requests takes. The policy comes before the locks, so
-    /// that a refusal for an old policy promises that no lock is held.
+    /// Reads ahead the records needed to decide on these requests. The policy is read before the
+    /// locks, so that a refusal for an old policy promises that no lock is held.
     pub(crate) fn fetch_for<'r>(
         &mut self,
         requests: impl Iterator<Item = (&'r Id, &'r Request)>,
@@ -167,6 +177,7 @@ impl<'a> Ledger<'a> {
         self.changes.insert((table, key.to_vec()), None);
     }
 
+    /// Writes a record of [`Table::Meta`], or deletes it if `value` is `None`.
     pub(crate) fn put_or_delete(
         &mut self,
         key: Vec<u8>,
@@ -175,7 +186,8 @@ impl<'a> Ledger<'a> {
         self.changes.insert((Table::Meta, key), value.map(encode));
     }
 
-    /// Returns false, and changes nothing, unless the store is empty.
+    /// Writes the first records of an empty store. If the store is not empty, this changes nothing
+    /// and returns false.
     pub(crate) fn initialise(
         &mut self,
         identity: Option<&Identity>,
@@ -192,7 +204,8 @@ impl<'a> Ledger<'a> {
         Ok(empty)
     }
 
-    /// Keeps earlier releases from the store. Every write of something that they lack must call this.
+    /// Marks the store as being of the current [`FORMAT`], so that a program which knows only
+    /// earlier formats refuses it. Every write of something that those formats lack must call this.
     pub(crate) fn raise_format(&mut self) -> Result<(), StoreError> {
         if self.get(Table::Meta, FORMAT_KEY)? < Some(FORMAT) {
             self.put(Table::Meta, FORMAT_KEY, &FORMAT);
@@ -231,7 +244,7 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// Bytes that mean nothing, and are written only to see whether that works.
+    /// Writes or deletes filler bytes, whose only purpose is to test that the store takes writes.
     pub(crate) fn set_probe(&mut self, bytes: Option<&[u8]>) {
         self.put_or_delete(PROBE_KEY.into(), bytes);
     }
@@ -257,7 +270,8 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
-    /// The lock as it is stored. Its holder may have been displaced since.
+    /// The lock's holder as it is stored, which may have been displaced since.
+    /// [`Ledger::lock_holder`] allows for that.
     pub(crate) fn stored_lock(&self, key: &Bytes<32>) -> Result<Option<Id>, StoreError> {
         self.get(Table::Locks, &key.0)
     }
@@ -267,6 +281,7 @@ impl<'a> Ledger<'a> {
             .insert((Table::Locks, key.0.to_vec()), holder.map(encode));
     }
 
+    /// The requests that compete for a contested lock.
     pub(crate) fn contest(&self, key: &LockKey) -> Result<Option<Vec<Id>>, StoreError> {
         self.get(Table::Meta, &named_key("contest", key))
     }

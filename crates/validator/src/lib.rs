@@ -1,7 +1,13 @@
-//! A PaxPay validator's state machine: check, verify a batch, commit. It is synchronous, and does
-//! no I/O but through the [`Store`] that it is given.
+//! A PaxPay validator's state machine, which checks a batch of requests, verifies their proofs, and
+//! commits them to its store. It is synchronous, and does no I/O but through the [`Store`] and the
+//! [`Archive`] that it is given.
 //!
-//! Operators want the `paxpay-validator` binary; `paxpay-server` puts this on a network.
+//! Operators want the `paxpay-validator` binary. The crate `paxpay-server` puts this state machine
+//! on a network.
+//!
+//! A validator's *seat* is its number, counted from 0 through all the committees that the network
+//! has had. Its *place* is its index within its own committee. Its *peers* are the other members of
+//! that committee.
 //!
 //! ```
 //! use std::sync::Arc;

@@ -1,30 +1,32 @@
-//! Who holds each lock, and what a certificate takes from whom.
+//! Which request holds each lock, and how a certified request displaces its rivals.
 //!
-//! A lock normally has one holder, whose request is in the log. A recovery adds two cases. It locks
-//! for requests that it found in its peers' logs, and keeps a claim for each until it logs the
-//! request itself. And it may find several requests for one lock. It does not know which of them it
-//! had signed, so the lock is then contested, and refuses them all until a certificate settles the
-//! matter. A handover adds the same two cases, for the requests that it inherits.
+//! A lock normally has one holder, whose request is in the log. A recovery adds two cases. First,
+//! it takes locks for requests that it finds in the peers' logs, and keeps a `Claim` for each until
+//! this validator logs the request itself. Second, it may find several requests for one lock. The
+//! validator cannot know which of them it had signed, so the lock is *contested*, and all are
+//! refused until one has a certificate. A handover adds the same two cases, for the requests that
+//! it inherits.
 //!
-//! A certificate frees all the locks of the rivals that it displaces. The store no longer has the lock
-//! keys of a rival that is archived, so it marks that rival, whose locks then count as free.
+//! A certificate frees all the locks of the rivals that it displaces. The store no longer has the
+//! lock keys of an archived rival, so that rival is marked as displaced instead, and its locks then
+//! count as free.
 
 use paxpay_protocol::{Bytes, Id, LockKey, Request};
 
 use crate::ledger::{Ledger, named_key};
 use crate::{StoreError, Table, Validator};
 
-/// The holder of a lock that several requests claim.
+/// Stands in for the holder of a lock that several requests claim.
 const CONTESTED: Id = Bytes([0; 32]);
 
-/// Where an archived request is marked whose locks count as free.
+/// The key that marks an archived request as displaced, so that its locks count as free.
 pub(crate) fn key_of_displaced(id: &Id) -> Vec<u8> {
     named_key("displaced", id)
 }
 
 impl Ledger<'_> {
-    /// Every request that holds the lock or contests it. A store of the first release does not name
-    /// the parties to a contest, and [`CONTESTED`] then stands for them.
+    /// Every request that holds the lock or contests it. A store of format 1 does not name the
+    /// parties to a contest, and [`CONTESTED`] then stands for them.
     pub(crate) fn claimants(&self, key: &LockKey) -> Result<Vec<Id>, StoreError> {
         let stored = match self.stored_lock(key)? {
             Some(CONTESTED) => self.contest(key)?.unwrap_or(vec![CONTESTED]),
@@ -106,7 +108,8 @@ impl Ledger<'_> {
         self.has_rival(id, keys, |rival| Ok(self.position_of(rival)?.is_some()))
     }
 
-    /// Adds the request to whoever claims each of the locks already.
+    /// Adds the request to the claimants of each lock. A lock that has another claimant becomes
+    /// contested.
     pub(crate) fn share_locks(&mut self, id: &Id, keys: &[LockKey]) -> Result<(), StoreError> {
         for key in keys {
             let mut claimants = self.claimants(key)?;
@@ -118,8 +121,8 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    /// Makes the request the only holder of the locks. If it has rivals it must be certified: they
-    /// can then never finish, so their other locks are freed too.
+    /// Makes the request the only holder of the locks. If it has rivals, it must be certified. The
+    /// rivals can then never finish, so their other locks are freed too.
     pub(crate) fn take_locks(&mut self, id: &Id, keys: &[LockKey]) -> Result<(), StoreError> {
         for key in keys {
             for claimant in self.claimants(key)? {
@@ -134,7 +137,8 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    /// Like [`Ledger::take_locks`], for a certified request that mostly holds them alone already.
+    /// Like [`Ledger::take_locks`], but writes nothing in the usual case that the certified request
+    /// already holds all its locks alone.
     pub(crate) fn settle_locks(&mut self, id: &Id, keys: &[LockKey]) -> Result<(), StoreError> {
         for key in keys {
             if self.lock_holder(key)? != Some(*id) {
@@ -144,6 +148,7 @@ impl Ledger<'_> {
         Ok(())
     }
 
+    /// Frees every lock of a displaced rival.
     fn release_locks(&mut self, rival: &Id) -> Result<(), StoreError> {
         if self.stub_of(rival)?.is_some() {
             self.put(Table::Meta, &key_of_displaced(rival), &true);
@@ -159,7 +164,8 @@ impl Ledger<'_> {
         self.give_up_locks(rival, &keys)
     }
 
-    /// Only for a request that can never be final, or that no honest validator has signed.
+    /// Removes the request from the claimants of these locks. This is safe only for a request that
+    /// can never be final, or that no honest validator has signed.
     pub(crate) fn give_up_locks(&mut self, id: &Id, keys: &[LockKey]) -> Result<(), StoreError> {
         for key in keys {
             let mut claimants = self.claimants(key)?;
@@ -171,8 +177,10 @@ impl Ledger<'_> {
 }
 
 impl Validator {
-    /// `None` if all of these locks are free. Otherwise the request that holds the first that is not,
-    /// unless that is archived, or is one that this validator has not signed.
+    /// Looks for the first of these locks that is held, and returns `None` if all are free.
+    ///
+    /// The inner value is the request that holds the lock. It is `None` if the lock is contested,
+    /// or if that request is archived or was not signed by this validator.
     pub fn first_holder(&self, keys: &[LockKey]) -> Result<Option<Option<Request>>, StoreError> {
         let ledger = self.ledger();
         for key in keys {

@@ -10,7 +10,7 @@ use crate::validator::Validator;
 const PAGE_BYTES: usize = 1 << 20;
 
 impl Validator {
-    /// Whether it has accepted each of these requests.
+    /// Whether the validator has signed each of these requests.
     pub fn has_accepted(&self, ids: &[Id]) -> Result<Vec<bool>, StoreError> {
         let mut ledger = self.ledger();
         ledger.fetch_positions(ids)?;
@@ -19,7 +19,7 @@ impl Validator {
             .collect()
     }
 
-    /// The end of its log.
+    /// The cursor just past the last entry of the validator's log.
     pub fn log_end(&self) -> Result<Cursor, StoreError> {
         Ok(Cursor {
             incarnation: self.identity.incarnation,
@@ -27,7 +27,8 @@ impl Validator {
         })
     }
 
-    /// The entries after `cursor`, or from the start if the cursor belongs to another log.
+    /// One page of the entries after `cursor`. The page begins at the log's start if the cursor is
+    /// of another incarnation, or lies past the end.
     pub fn log_page(&self, cursor: Cursor) -> Result<LogPage, StoreError> {
         Ok(self.stamped_page(cursor, u64::MAX)?.0)
     }
@@ -69,7 +70,7 @@ impl Validator {
         Ok((page, times))
     }
 
-    /// The entry at any position of the log, and its size in bytes.
+    /// The entry at `position`, from the store or the archive, and its size in bytes.
     pub(crate) fn read_entry(
         &self,
         ledger: &Ledger,
@@ -82,7 +83,8 @@ impl Validator {
             let size = borsh::object_length(&stamped.entry).unwrap_or_default();
             return Ok((stamped, size));
         }
-        // Its request may have moved to the archive since `ledger` read ahead.
+        // The entry may be a late certificate whose request was archived after `ledger` read ahead.
+        // Archiving rewrites such an entry, so a fresh read finds it whole.
         self.ledger()
             .entry(position)
             .inspect_err(|error| self.store.note_bad_entry(error, position))
@@ -107,7 +109,8 @@ impl Validator {
         positions.into_iter().map(entry_at).collect()
     }
 
-    /// A place before all that was logged from `time` on, as long as its clock never went back.
+    /// A cursor before every entry that was logged from `time` on, in Unix seconds. This assumes
+    /// that the validator's clock never went back.
     pub fn cursor_at(&self, time: u64) -> Result<Cursor, StoreError> {
         let (ledger, end) = (self.ledger(), self.log_end()?);
         let (mut low, mut high, mut position) = (0, end.position, 0);

@@ -1,7 +1,8 @@
-//! Making a lost segment of the archive again, from what the peers have logged.
+//! Rebuilds a lost segment of the archive from what the peers have logged, which is called mending.
 //!
-//! The store's indexes say which request stood at each position, and which blinded coins were signed.
-//! Shares are deterministic, so signing such a request again gives the answer that was lost.
+//! The store's indexes say which request stood at each position, and which blinded coins were
+//! signed. Shares are deterministic, so signing such a request again gives the answer that was
+//! lost.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,7 +28,8 @@ fn subject_in(key: &[u8], name: &str) -> Option<Bytes<32>> {
 }
 
 impl Ledger<'_> {
-    /// Whether the entry at this position has been made again, and so differs from what a head may name.
+    /// Whether the entry at this position is in a mended segment. Such an entry may differ from the
+    /// one that an earlier head names, without there having been a rollback.
     pub(crate) fn is_mended(&self, position: u64) -> Result<bool, StoreError> {
         let key = numbered_key(MENDED, position / SEGMENT_ENTRIES);
         Ok(self.raw(Table::Meta, &key)?.is_some())
@@ -35,8 +37,8 @@ impl Ledger<'_> {
 }
 
 impl Validator {
-    /// For each position in these segments that an index still names, what to ask the peers for. This reads
-    /// the whole store.
+    /// The search by which to ask the peers for the request at each position of these segments.
+    /// Positions that no index names any more are left out. This reads the whole store.
     pub fn searches_for(&self, segments: &[Segment]) -> Result<BTreeMap<u64, Search>, StoreError> {
         let firsts: BTreeSet<_> = segments
             .iter()
@@ -66,8 +68,9 @@ impl Validator {
         Ok(by_context)
     }
 
-    /// Its own entry for a request that a peer has found by `search`, if the request is valid and is what it
-    /// had logged at `position`.
+    /// Recreates this validator's entry at `position`, from the entry that a peer has `found` for
+    /// `search`. Returns `None` if the request is invalid, or is not what this validator had
+    /// logged.
     pub fn own_entry_for(
         &self,
         (position, search): (u64, Search),
@@ -110,11 +113,11 @@ impl Validator {
             || ledger.entry_of(id)?.is_some_and(has_same_coins))
     }
 
-    /// Replaces the segment of entries with this number by `entries`, which go by position. A position
-    /// without one repeats another entry, which readers pass over.
+    /// Replaces the segment of entries with this number by `entries`, which are keyed by position.
+    /// A position that has none is filled with a copy of another entry, which readers pass over.
     ///
-    /// Unless each position is known to hold the id that it held, the log is another. It then takes the
-    /// `new_incarnation`, from the validator's next start on.
+    /// Unless every position is known to hold the same id as before, the result counts as a
+    /// different log. The log then gets `new_incarnation`, from the validator's next start on.
     pub fn mend_entries(
         &self,
         number: u64,
@@ -156,7 +159,8 @@ impl Validator {
         })
     }
 
-    /// Replaces the segment of certificates with this number by the valid ones among those `offered`.
+    /// Replaces the segment of certificates with this number by the valid ones among those
+    /// `offered`.
     pub fn mend_certificates(
         &self,
         number: u64,

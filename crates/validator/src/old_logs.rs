@@ -1,8 +1,9 @@
-//! Reading the former committee's logs, side by side.
+//! Takes in the former committee's logs, a page of each at a time.
 //!
-//! Each request is noted with the logs that hold it. While the validator still follows, it signs and
-//! logs a request as soon as a quorum's receipts show it to be final. Once it serves wallets, it looks
-//! only at the requests that it has inherited: any other is in too few logs to be final.
+//! Each request is noted with the logs that hold it. While the validator is in `Phase::Following`,
+//! it signs and logs a request as soon as a quorum's receipts show it to be final. Once it serves
+//! wallets, it looks only at the requests that it has inherited, since any other is in too few logs
+//! to be final.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -20,10 +21,12 @@ use crate::tenure::Handover;
 use crate::unsigned::Unsigned;
 use crate::validator::Validator;
 
-/// A request from the old logs. It is hashed once, however many of them hold it.
+/// A request from the old logs, with its hashes. The logs that hold it share one of these, so that
+/// it is hashed only once.
 pub struct OldRequest {
     id: Id,
-    /// The hash of the whole request, with its proof.
+    /// The hash of the whole request, with its proof. Requests with one id can differ in form, for
+    /// example when one was proved again.
     form: Id,
     request: Request,
 }
@@ -41,21 +44,21 @@ impl OldRequest {
 
 /// One entry of a former member's log. Nothing in it has been checked.
 pub struct OldEntry {
-    /// What that member accepted.
+    /// The request that the former member logged.
     pub request: Arc<OldRequest>,
-    /// Its receipt, or zeros if it has not signed.
+    /// The member's receipt, or zeros if it logged the request without signing it.
     pub receipt: Bytes<64>,
     /// The certificate that the entry was logged with.
     pub certificate: Option<Certificate>,
-    /// When it accepted the request, in Unix seconds.
+    /// When the member accepted the request, in Unix seconds.
     pub time: Option<u64>,
 }
 
 /// Consecutive entries of a former member's log.
 pub struct OldPage {
-    /// That member's seat.
+    /// The seat of the member whose log this is.
     pub seat: u16,
-    /// Names its log.
+    /// The incarnation of that log, which changes when the log is rebuilt.
     pub incarnation: u64,
     /// The position of the first entry.
     pub start: u64,
@@ -63,34 +66,38 @@ pub struct OldPage {
     pub entries: Vec<OldEntry>,
 }
 
-/// A page that goes on where its log was left.
+/// A page that continues its log from where reading had stopped, reduced to the entries that may
+/// still matter.
 struct Sifted<'a> {
     seat: u16,
     place: usize,
-    /// The log up to the page's end.
+    /// The digest of the old log up to the page's end.
     digest: LogDigest,
     /// The entries whose requests may still matter.
     news: Vec<&'a OldEntry>,
 }
 
-/// What some pages say of the requests in them.
+/// What one round of pages says of the requests in them. It is gathered first, and then stored in
+/// one write.
 struct Harvest {
     former: Era,
     phase: Phase,
-    /// The requests that are not final yet.
+    /// The requests that are not due to be signed yet.
     records: HashMap<Id, Unsigned>,
     /// Every request, in the order in which they were first seen.
     order: Vec<Id>,
-    /// In the order in which they were shown to be final.
+    /// The requests to sign, in the order in which they were shown to be final.
     due: Vec<Due>,
-    /// The ids of those that are due.
+    /// The ids of the requests in `due`.
     final_ids: HashSet<Id>,
 }
 
 impl Validator {
-    /// Takes in at most one page of each old log. For each it says whether it brought a request that
-    /// was not known to be final, or why no honest member could have logged it. A page that does not
-    /// go on where its log was left is passed over.
+    /// Takes in at most one page of each old log. A page that does not continue its log from where
+    /// reading had stopped is passed over.
+    ///
+    /// The outcome for each page is whether it held a request that was not yet known to be final,
+    /// or else the reason why no honest member could have logged it.
     pub fn read_old_logs(
         &self,
         pages: &[OldPage],
@@ -134,6 +141,8 @@ impl Validator {
         Ok(outcomes)
     }
 
+    /// Adds the page to its log's digest, and picks out the entries that may still matter. Returns
+    /// `None` for a page that is to be passed over.
     fn sift<'a>(
         &self,
         ledger: &mut Ledger,
@@ -172,8 +181,11 @@ impl Validator {
         }))
     }
 
-    /// A request that more logs hold than may be faulty has been verified by an honest member. Any other
-    /// is verified here, unless it is known in this very form.
+    /// Verifies the new requests in each page, and returns each page's outcome.
+    ///
+    /// Two kinds of request need no verifying: one that is already stored in this very form, and
+    /// one that more of these pages hold than members may be faulty, since an honest member has
+    /// then verified it.
     fn verify_pages(
         &self,
         ledger: &Ledger,
@@ -230,6 +242,8 @@ impl Validator {
         Ok(())
     }
 
+    /// Records that the log of `seat` holds the entry, and makes its request due if that completes
+    /// a quorum of receipts.
     fn note_sighting(
         &self,
         ledger: &Ledger,
@@ -250,7 +264,8 @@ impl Validator {
         };
         record.sight(seat, request, has_signed, entry.time);
 
-        // A landmark promises that a quorum of logs has each entry before it, so no certificate will do.
+        // A landmark promises that a quorum of the old logs has each entry before it. So in this
+        // phase a certificate alone is not enough to sign a request.
         if harvest.phase == Phase::Following
             && record.is_signed_by_quorum(former)
             && let Some(request) = record.vouched_form(former)
@@ -292,7 +307,8 @@ impl Validator {
             .iter()
             .filter_map(|id| harvest.records.get_key_value(id))
         {
-            // Another replica may have signed the request, or a wallet had it signed or displaced.
+            // Meanwhile another replica may have signed the request, or a wallet's submission may
+            // have got it signed or displaced.
             let stored = ledger.unsigned(id)?;
             let is_wanted = handover.phase == Phase::Following || stored.is_some();
             if is_wanted && ledger.position_of(id)?.is_none() {

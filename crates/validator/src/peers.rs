@@ -1,4 +1,5 @@
-//! What a validator remembers of each peer: how far it has read that peer's log, and its latest head.
+//! What a validator remembers of each peer: how far it has read that peer's log, and the peer's
+//! latest head.
 
 use borsh::BorshDeserialize;
 use paxpay_protocol::{Cursor, Error, Head};
@@ -13,7 +14,7 @@ fn key_of_cursor(peer: u16) -> Vec<u8> {
     numbered_key("peer cursor", peer)
 }
 
-/// Formats 1 and 2 kept a cursor here, and after it a few receipts.
+/// Where a store of format 1 or 2 keeps its cursor in the peer's log, followed by a few receipts.
 fn key_of_earlier_state(peer: u16) -> Vec<u8> {
     numbered_key("peer", peer)
 }
@@ -29,8 +30,11 @@ impl Ledger<'_> {
             .unwrap_or_default())
     }
 
-    /// A store of an earlier format reads each log again, for the receipts that it did not keep. It has the
-    /// requests up to its earlier cursor all the while.
+    /// How far the validator has taken in the requests of the peer's log.
+    ///
+    /// A store upgraded from format 1 or 2 reads each log again, for the receipts that it did not
+    /// keep. It already has the requests up to its earlier cursor, so that cursor counts until the
+    /// new one passes it.
     fn followed(&self, peer: u16) -> Result<Cursor, StoreError> {
         let state: Option<Vec<u8>> = self.get(Table::Meta, &key_of_earlier_state(peer))?;
         let earlier = state.and_then(|state| Cursor::deserialize(&mut &state[..]).ok());
@@ -53,12 +57,13 @@ impl Ledger<'_> {
 }
 
 impl Validator {
-    /// The place in the peer's log up to which it has collected the receipts.
+    /// How far the validator has collected the receipts in the peer's log.
     pub fn peer_cursor(&self, peer: u16) -> Result<Cursor, StoreError> {
         self.ledger().peer_cursor(peer)
     }
 
-    /// By place in its committee, how far it has taken that member's requests.
+    /// How far the validator has taken in the requests of each member's log, in the order of its
+    /// committee.
     pub fn followed(&self) -> Result<Vec<Cursor>, StoreError> {
         let mut ledger = self.ledger();
         let keys = self
@@ -69,13 +74,14 @@ impl Validator {
         self.era.seats().map(|peer| ledger.followed(peer)).collect()
     }
 
-    /// The latest head that it has read of this peer.
+    /// The latest head of this peer that the validator has stored.
     pub fn peer_head(&self, peer: u16) -> Result<Option<Head>, StoreError> {
         self.ledger().peer_head(peer)
     }
 
-    /// Takes the head that `peer` gave after it was `shown` the one before. A head is replaced only after
-    /// its validator has seen it, since it may be the one proof of a rollback.
+    /// Stores the `head` that `peer` gave after it was `shown` the stored one, if the new head is
+    /// later. A stored head is replaced only after the peer has seen it, since it may be the only
+    /// proof of a rollback.
     pub fn keep_peer_head(
         &self,
         peer: u16,

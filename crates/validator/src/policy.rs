@@ -1,19 +1,23 @@
-//! The policy that a validator holds, and how it moves on.
+//! The policy that a validator holds, and the rules for replacing it with a later one.
 
 use paxpay_protocol::{Circuit, Error, Phase, Policy, PolicyHeader, Refusal, Seal, Shape};
 
 use crate::ledger::Ledger;
 use crate::{Failure, StoreError, StoreState, Validator, ledger};
 
-/// Who hands a policy over.
+/// Where a policy comes from, which decides the checks that it must pass.
 #[derive(Clone, Copy, PartialEq)]
 enum Bearer {
+    /// Any caller that publishes a policy.
     Anyone,
-    /// A member of its own committee, which holds the policy. That may be in force already.
+    /// A member of this validator's committee that holds the policy, which may thus be in force
+    /// already.
     Peer,
-    /// A validator whose log is being recovered or inherited from. Its policy may be a former key's.
+    /// A validator whose log is being recovered or inherited from. Its policy may be signed by a
+    /// former regulator key.
     Log,
-    /// A former member whose seal names it. It may replace another policy of its epoch.
+    /// A former member whose seal names the policy. Such a policy may replace another of the same
+    /// epoch.
     Seal,
 }
 
@@ -24,13 +28,14 @@ impl Validator {
             .unwrap_or(self.network().first_policy().header))
     }
 
-    /// The header of its policy. A plain network stays at the first, and never uses it.
+    /// The header of the validator's policy. A plain network stays at the first policy, and never
+    /// uses it.
     pub fn held_policy(&self) -> Result<PolicyHeader, StoreError> {
         self.policy_in(&self.ledger())
     }
 
-    /// The header, with one page of the list. The policy may change between two calls, which the
-    /// reader notices from the list's hash.
+    /// The policy's header, with one page of its list. The policy may change between two calls,
+    /// which the reader notices from the list's hash.
     pub fn held_policy_page(&self, page: u32) -> Result<Policy, StoreError> {
         Ok(Policy {
             header: self.held_policy()?,
@@ -38,19 +43,20 @@ impl Validator {
         })
     }
 
-    /// Moves on to a later policy. Taking the one that it holds again is no error; another one for
-    /// the same epoch is.
+    /// Moves on to a later policy. Being given the held policy again is no error, but a different
+    /// policy of the same or an earlier epoch is refused.
     pub fn take_policy(&self, policy: &Policy) -> Result<(), Failure> {
         self.take_policy_from(policy, Bearer::Anyone)
     }
 
-    /// The same for a policy that a peer holds. It may lack a root for the newest relation, since a
-    /// validator must keep up with a policy that is in force.
+    /// Like [`Validator::take_policy`], for a policy that a peer holds. This one need not admit the
+    /// newest relation, since a validator must keep up with a policy that is in force.
     pub fn take_peers_policy(&self, policy: &Policy) -> Result<(), Failure> {
         self.take_policy_from(policy, Bearer::Peer)
     }
 
-    /// Takes the policy of a peer or a former member, unless it holds a later one.
+    /// Takes the policy of a peer or a former member during a recovery or a handover, unless the
+    /// held policy is at least as late.
     pub fn take_logged_policy(&self, policy: &Policy) -> Result<(), Failure> {
         match self.take_policy_from(policy, Bearer::Log) {
             Err(Failure::Refused(Refusal::PolicyReplaced { .. })) => Ok(()),
@@ -65,8 +71,8 @@ impl Validator {
         self.take_policy_from(policy, Bearer::Seal)
     }
 
-    /// An account that has used the newest relation can use no other, so a policy without a root for
-    /// that relation would freeze it.
+    /// Refuses a policy that does not admit the network's newest relation. An account that has used
+    /// that relation can use no other, so such a policy would freeze it.
     fn expect_newest_relation(&self, header: &PolicyHeader) -> Result<(), Error> {
         let standard = Circuit::Transfer(Shape::Standard).name();
         let relations = self.network().relations_for(standard).unwrap_or_default();
@@ -86,7 +92,8 @@ impl Validator {
     fn take_policy_from(&self, policy: &Policy, bearer: Bearer) -> Result<(), Failure> {
         let expect_accepting = |ledger: &Ledger| match bearer {
             Bearer::Anyone | Bearer::Peer => ledger.expect_accepting(),
-            // A seal names the epoch for good.
+            // A seal names the policy's epoch, so the policy must not change once the validator is
+            // sealed.
             Bearer::Log
                 if ledger.phase()? != Phase::Following
                     && ledger.standing()? == StoreState::Signing =>
@@ -125,8 +132,8 @@ impl Validator {
             self.expect_newest_relation(&policy.header)?;
         }
         policy.check_list(self.network())?;
-        // Building the tree takes seconds for a long list, and an edit of the limits leaves it as
-        // it is.
+        // Building the list's Merkle tree takes seconds for a long list, so it is skipped if the
+        // list has not changed.
         if !policy.header.terms.has_list_of(&held.terms) {
             policy.clone().verify(self.network())?;
         }

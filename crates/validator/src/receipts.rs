@@ -1,7 +1,7 @@
-//! Peers' receipts, which are collected until they make a certificate.
+//! Collects the receipts in the peers' logs, until those for one request make a certificate.
 //!
-//! They are stored in the write that moves the cursor past them. So no cursor waits for a quorum, and
-//! no receipt is lost while its request could still become final.
+//! Receipts are stored in the same write that moves the cursor past them. So no cursor waits for a
+//! quorum, and no receipt is lost while its request could still become final.
 
 use std::collections::BTreeMap;
 
@@ -36,10 +36,11 @@ struct Signing {
     coins: Bytes<32>,
 }
 
-/// A request that peers have signed, until it is both certified and signed here, or displaced.
+/// The receipts that peers have given for one request. The record is kept until the request is both
+/// certified and signed here, or is displaced.
 #[derive(Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Receipts {
-    /// Each has been verified.
+    /// Each peer's receipt, which has been verified.
     by_seat: BTreeMap<u16, Signing>,
     lock_keys: Vec<LockKey>,
     /// The verified request, for as long as this validator has not signed it.
@@ -61,7 +62,8 @@ struct News<'a> {
     request: &'a Request,
     signing: Option<Signing>,
     certificate: Option<&'a Certificate>,
-    /// Whether this validator had not signed the request, and so has verified it.
+    /// Whether this validator had not signed the request when the entry was checked. The request's
+    /// proof has then been verified too.
     is_refused: bool,
 }
 
@@ -82,8 +84,9 @@ impl Ledger<'_> {
         Ok(self.get(Table::Meta, REFUSED_KEY)?.unwrap_or(0))
     }
 
-    /// How many valid requests it holds and has not signed, at the least. What a recovery has found is
-    /// mostly met again, and refused, while catching up.
+    /// A lower bound on how many valid requests the validator holds and has not signed. It is the
+    /// larger of two counts and not their sum, because what a recovery has found is mostly met
+    /// again, and refused, while catching up.
     pub(crate) fn unsigned_requests(&self) -> Result<u64, StoreError> {
         Ok(UNSIGNED.count(self)?.max(self.refused_count()?))
     }
@@ -116,11 +119,11 @@ impl Ledger<'_> {
 /// Where a validator stands with one request in a peer's log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Acquaintance {
-    /// It has signed the request.
+    /// The validator has signed the request.
     Signed,
-    /// It has not, but keeps the request's certificate.
+    /// The validator has not signed the request, but keeps its certificate.
     Certified,
-    /// It has neither signed the request nor seen its certificate.
+    /// The validator has neither signed the request nor seen its certificate.
     Unknown,
 }
 
@@ -133,7 +136,7 @@ pub struct Collected {
 }
 
 impl Validator {
-    /// Where it stands with each of these requests.
+    /// Whether the validator has signed each of these requests, or else keeps its certificate.
     pub fn acquaintance_with(&self, ids: &[Id]) -> Result<Vec<Acquaintance>, StoreError> {
         let mut ledger = self.ledger();
         ledger.fetch_certificates(ids)?;
@@ -147,8 +150,9 @@ impl Validator {
         ids.iter().map(acquaintance).collect()
     }
 
-    /// Collects the receipts and certificates in a page of the log of `peer`, and moves that log's cursor
-    /// to `next`. Each entry comes with its id. If an entry is such as no honest peer logs, it stores nothing.
+    /// Collects the receipts and certificates in a page of the log of `peer`, and moves that log's
+    /// cursor to `next`. Each entry comes with its id. If the page has an entry that no honest peer
+    /// would log, nothing is stored.
     pub fn collect_receipts(
         &self,
         peer: u16,
@@ -219,8 +223,9 @@ impl Validator {
         Ok(all_news)
     }
 
-    /// Makes a certificate of the record if it can, and stores the record unless it has served. It returns
-    /// the request if that is certified and not signed here.
+    /// Makes a certificate from the record if it has a quorum, and then stores the record, or
+    /// deletes it if it is no longer needed. Returns the request if that is certified but not
+    /// signed here.
     fn file_receipts(
         &self,
         ledger: &mut Ledger,
@@ -240,7 +245,7 @@ impl Validator {
         }
         let is_certified = ledger.keeps_certificate(id)?;
         if is_certified && is_signed {
-            // A recovery may have found rivals of it since it was signed.
+            // A recovery may have found rivals of the request since it was signed.
             ledger.settle_locks(id, &record.lock_keys)?;
         }
         let has_served = match is_certified {
@@ -251,18 +256,18 @@ impl Validator {
         Ok(record.refused.filter(|_| is_certified))
     }
 
-    /// Whether it is still collecting receipts for any request.
+    /// Whether the validator is still collecting receipts for any request.
     pub fn is_collecting(&self) -> Result<bool, StoreError> {
         Ok(COLLECTING.count(&self.ledger())? > 0)
     }
 
-    /// The requests for which it is still collecting receipts.
+    /// The requests for which the validator is still collecting receipts.
     pub fn collecting(&self) -> Result<Vec<Id>, StoreError> {
         COLLECTING.all(&mut self.ledger())
     }
 
-    /// Goes through the receipts of these requests again, since certificates may have come for them or for
-    /// their rivals. It returns the requests that are certified and not signed here.
+    /// Goes through the receipts of these requests again, since certificates may have come for them
+    /// or for their rivals. Returns the requests that are certified but not signed here.
     pub fn review_receipts(&self, ids: &[Id]) -> Result<Vec<Request>, StoreError> {
         ledger::update_if_needed(&*self.store, |ledger| {
             ledger.fetch_certificates(ids)?;

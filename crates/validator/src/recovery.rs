@@ -1,6 +1,5 @@
-//! Getting back the locks of a store that was lost, or restored from a backup.
-//!
-//! Whether a validator's log and certificates can be relied on, after a recovery or an upgrade.
+//! Recovers the locks of a store that was lost or restored from a backup, and decides when the log
+//! and the certificates can be relied on again after a recovery or an upgrade.
 
 use std::sync::Arc;
 
@@ -15,12 +14,13 @@ use crate::unsigned::Unsigned;
 use crate::validator::{Validator, claim_store, membership};
 use crate::{Failure, OpenError, Store, StoreState, ledger};
 
-/// A validator that locks, and does not sign.
+/// A recovery in progress. The validator takes the locks of the requests in its peers' logs, and
+/// signs nothing until [`Recovery::finish`].
 pub struct Recovery(Validator);
 
 impl Recovery {
-    /// Starts, or starts again, on an empty or an outdated store. Its log gets a new `incarnation`,
-    /// since readers may have seen entries that it has lost.
+    /// Begins a recovery on an empty or an outdated store, or begins an interrupted one again. The
+    /// log gets a new `incarnation`, since readers may have seen entries that it has lost.
     pub fn begin(
         network: Arc<CheckedNetwork>,
         key: &ValidatorKey,
@@ -49,23 +49,27 @@ impl Recovery {
         Ok(Self(validator))
     }
 
-    /// The validator, for what it says of itself and to hand it a network file. It signs nothing.
+    /// The validator being recovered, which can report on itself and take a network file. It signs
+    /// nothing.
     pub fn validator(&self) -> &Validator {
         &self.0
     }
 
-    /// Takes a peer's policy, even one that a former key signed, unless it holds a later one.
+    /// Takes a peer's policy, even one that a former regulator key signed, unless the held policy
+    /// is at least as late.
     pub fn take_policy(&self, policy: &Policy) -> Result<(), Failure> {
         self.0.take_logged_policy(policy)
     }
 
-    /// Notes a head of its own that a peer holds, so that the recovered store's heads are later.
+    /// Notes one of this validator's own heads that a peer holds, so that every head signed after
+    /// the recovery ranks above it.
     pub fn outrank(&self, head: &Head) -> Result<(), Failure> {
         self.0.outrank(head)
     }
 
-    /// Locks what the requests in a peer's log spend. It skips a request that a certified one has
-    /// displaced. If the batch holds one that no honest peer logs, it refuses them all.
+    /// Locks what the requests in a peer's log spend, skipping any request that a certified one has
+    /// displaced. If the batch holds a request that no honest peer would log, the whole batch is
+    /// refused.
     pub fn lock_logged(
         &self,
         batch: &[Submission],
@@ -102,7 +106,8 @@ impl Recovery {
                 if let Some(certificate) = certificate {
                     self.0.verify_certificate(certificate, id)?;
                 }
-                // A request that is kept may be handed on later, so even a certified one must be valid.
+                // An unsigned request is stored, and may later be logged for others to read. So its
+                // proof is verified even if it has a certificate.
                 if before.position_of(id)?.is_none() && before.unsigned(id)?.is_none() {
                     unproved.push((id, request));
                 }
@@ -121,8 +126,8 @@ impl Recovery {
         })?)
     }
 
-    /// Lets the store sign again. In a later committee, the peers that were read must have closed their
-    /// handover, since only then do their logs show all that they have inherited.
+    /// Lets the store sign again. In a later committee, the peers that were read must have closed
+    /// their handover, since only then do their logs show all that they have inherited.
     pub fn finish(self) -> Result<(), StoreError> {
         ledger::update(&*self.0.store, |ledger| {
             if self.0.era.size() > 1 {
@@ -135,19 +140,23 @@ impl Recovery {
     }
 }
 
-/// Whether the claim would change the store. Most requests are in every peer's log, and count once.
+/// Whether recording the claim would change the store. Most requests are in every peer's log, and
+/// need recording only once.
 fn is_news(ledger: &Ledger, id: &Id, claim: &Claim) -> Result<bool, StoreError> {
     let held = ledger.locks_held(id, &claim.keys)?;
     Ok(if claim.certified {
         held < claim.keys.len() || !ledger.is_certified(id)?
     } else if ledger.is_displaced(id, &claim.keys)? {
-        // A recovery by the first release left such a request its other locks.
+        // A store of format 1 that was recovered may still give a displaced request its other
+        // locks, which must now be freed.
         held > 0
     } else {
         held < claim.keys.len()
     })
 }
 
+/// Updates the locks for a request that the recovery has found, and keeps the request as unsigned
+/// unless this validator's log has it.
 fn record(
     ledger: &mut Ledger,
     id: &Id,
@@ -182,7 +191,8 @@ impl Ledger<'_> {
 }
 
 impl Validator {
-    /// How far it has come in finding what its peers can tell it of the past.
+    /// Whether the validator's log and certificates can be relied on yet, or are still being filled
+    /// in from its peers.
     pub fn completeness(&self) -> Result<Completeness, StoreError> {
         if self.era.quorum() == 1 {
             return Ok(Completeness::Whole);
@@ -191,20 +201,24 @@ impl Validator {
         Ok(stored.unwrap_or(Completeness::Filling))
     }
 
-    /// Whether its store is from a release that kept no certificates, and has yet to collect them.
+    /// Whether the store was upgraded from format 1 or 2, which kept no certificates, and has yet
+    /// to collect them.
     pub fn is_upgrading(&self) -> Result<bool, StoreError> {
         let stored = self.ledger().raw(Table::Meta, COMPLETENESS_KEY)?;
         Ok(stored.is_none() && self.era.quorum() > 1)
     }
 
-    /// How many valid requests it has found in others' logs, and has not signed.
+    /// How many valid requests the validator has found in others' logs, and has not signed.
     pub fn unsigned_requests(&self) -> Result<u64, StoreError> {
         self.ledger().unsigned_requests()
     }
 
-    /// Counts itself as whole if it has learned enough, and says whether it is. `exhausted` has an item for
-    /// each peer whose log it has read to the end, and whose certificates it has asked for and signed under.
-    /// The item says how far that peer's log could be relied on.
+    /// Marks the log as whole if the peers have supplied enough, and returns whether it is whole.
+    /// "Recovery" in `docs/protocol.md` has the rule.
+    ///
+    /// `exhausted` has an item for each peer whose log has been read to the end, and who has been
+    /// asked for every missing certificate. The item says how far that peer's log could be relied
+    /// on.
     pub fn become_whole(&self, exhausted: &[Completeness]) -> Result<bool, StoreError> {
         let needed = self.era.quorum() - 1;
         let completeness = self.completeness()?;
@@ -221,7 +235,8 @@ impl Validator {
         };
         if has_learned_enough {
             if completeness == Completeness::Rebuilding {
-                // The next validator to recover must find these locks in this log, as it would have before.
+                // The next validator to recover must find these locks in this log, as it would have
+                // before the store was lost.
                 self.log_all_unsigned()?;
             }
             ledger::update(&*self.store, |ledger| {

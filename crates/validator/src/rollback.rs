@@ -1,4 +1,7 @@
-//! Finding that the store has lost what the validator once had, by the heads that it has signed.
+//! Detects that the store was replaced by an older copy of itself, which may lack locks.
+//!
+//! A validator signs its *head*, a summary of how far its store has come, and leaves that with its
+//! peers. A head of its own that contradicts the store proves a rollback.
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 use std::sync::atomic::Ordering;
@@ -14,7 +17,8 @@ use crate::validator::Validator;
 const RECOVERIES_KEY: &[u8] = b"recoveries";
 
 impl Ledger<'_> {
-    /// The count in the validator's heads. It is zero until this release recovers the store.
+    /// The count of recoveries that the validator's heads carry. It is zero until the store is
+    /// recovered under format 3.
     pub(crate) fn recoveries(&self) -> Result<u64, StoreError> {
         Ok(self.get(Table::Meta, RECOVERIES_KEY)?.unwrap_or(0))
     }
@@ -25,8 +29,8 @@ impl Ledger<'_> {
         self.raise_format()
     }
 
-    /// Makes every head so far an earlier one. A lost store may have had a count that no peer at hand knows
-    /// of, so the new one is at least the time.
+    /// Raises the count, so that later heads rank above all earlier ones. A lost store may have had
+    /// a count that no reachable peer knows of, so the new count is at least `now`, the Unix time.
     pub(crate) fn count_recovery(&mut self, now: u64) -> Result<(), StoreError> {
         let next = self.recoveries()?.saturating_add(1);
         self.raise_recoveries_to(next.max(now))
@@ -34,7 +38,8 @@ impl Ledger<'_> {
 }
 
 impl Validator {
-    /// Names the last entry of the log's first `length`.
+    /// The hash of the id and the time of the last among the log's first `length` entries, or zeros
+    /// if `length` is 0.
     fn last_entry(&self, ledger: &Ledger, length: u64) -> Result<Id, StoreError> {
         let Some(position) = length.checked_sub(1) else {
             return Ok(Bytes([0; 32]));
@@ -49,12 +54,14 @@ impl Validator {
         Ok(digest("last entry", &(id, stamped.time)))
     }
 
-    /// Its signed word on how far its store has come.
+    /// The validator's signed statement of how far its store has come, which its peers keep as
+    /// evidence against a rollback.
     pub fn head(&self) -> Result<Head, StoreError> {
         let mut ledger = self.ledger();
         ledger.fetch_for(std::iter::empty())?;
         ledger.expect_signing()?;
-        // An heir that still follows has answered nobody, so it may start afresh if it loses its store.
+        // An heir that still follows has answered nobody, so it may start afresh if it loses its
+        // store.
         let (length, policy_epoch) = match ledger.phase()? {
             Phase::Following => (0, 0),
             _ => (ledger.log_length()?, self.policy_in(&ledger)?.terms.epoch),
@@ -91,8 +98,8 @@ impl Validator {
         })
     }
 
-    /// Checks a head of its own that anyone has shown it, and says whether that proves a rollback. The
-    /// store then signs nothing until it is recovered.
+    /// Checks one of the validator's own heads, which anyone may have shown it, and returns whether
+    /// the head proves a rollback. If so, the store signs nothing until it is recovered.
     pub fn is_rolled_back_from(&self, head: &Head) -> Result<bool, Failure> {
         self.expect_own(head)?;
         let is_rolled_back = self.is_contradicted_by(&head.extent)?;
@@ -102,8 +109,8 @@ impl Validator {
         Ok(is_rolled_back)
     }
 
-    /// Whether a peer that has read its log up to `cursor` has seen more than the store holds. A cursor
-    /// is not signed, so it proves nothing alone.
+    /// Whether a peer that has read this validator's log up to `cursor` has seen more than the
+    /// store holds. A cursor is not signed, so one alone proves nothing.
     pub fn lacks_entries_before(&self, cursor: Cursor) -> Result<bool, StoreError> {
         let end = self.log_end()?;
         let is_new_store = end.position == 0 && self.ledger().recoveries()? == 0;
@@ -116,9 +123,10 @@ impl Validator {
         self.demand_recovery_after(0)
     }
 
-    /// The recovery will then outrank every head with this count.
+    /// Keeps the store from signing until it is recovered, and makes that recovery outrank every
+    /// head whose count is at most `recoveries`.
     fn demand_recovery_after(&self, recoveries: u64) -> Result<(), StoreError> {
-        // The flag holds even if the store cannot be written.
+        // The flag in memory stops the signing even if the store cannot be written.
         self.awaits_peers.store(true, Ordering::SeqCst);
         ledger::update(&*self.store, |ledger| {
             ledger.set_standing(StoreState::Recovering);
@@ -126,27 +134,31 @@ impl Validator {
         })
     }
 
-    /// Has a recovery outrank this head of its own.
+    /// Makes the recovery under way outrank this head, which must be the validator's own.
     pub(crate) fn outrank(&self, head: &Head) -> Result<(), Failure> {
         self.expect_own(head)?;
         Ok(self.demand_recovery_after(head.extent.recoveries)?)
     }
 
-    /// Keeps it from signing anything new until [`Validator::stop_awaiting_peers`]. A validator that has
-    /// been down cannot know by itself whether its store is the one that it left. One that has given
-    /// its seal has nothing more to sign.
+    /// Keeps the validator from signing anything new until [`Validator::stop_awaiting_peers`],
+    /// since after a restart it cannot know by itself whether its store was rolled back.
+    ///
+    /// A validator does not wait if it is a quorum by itself, or has given its seal and so has
+    /// nothing more to sign.
     pub fn await_peers(&self) -> Result<(), StoreError> {
         let is_due = self.era.quorum() > 1 && !self.ledger().has_given_seal()?;
         self.awaits_peers.store(is_due, Ordering::SeqCst);
         Ok(())
     }
 
-    /// For when enough peers have answered, and none has shown a rollback.
+    /// Lets the validator sign again. Call this once enough peers have answered, and none has shown
+    /// a rollback.
     pub fn stop_awaiting_peers(&self) {
         self.awaits_peers.store(false, Ordering::SeqCst);
     }
 
-    /// Whether it still waits for its peers' word.
+    /// Whether the validator is still waiting for its peers to confirm that its store was not
+    /// rolled back.
     pub fn awaits_peers(&self) -> bool {
         self.awaits_peers.load(Ordering::SeqCst)
     }

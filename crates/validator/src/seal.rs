@@ -1,4 +1,5 @@
-//! Handing over: a log that shows every lock, the hash of that log, and the seal on it.
+//! The outgoing member's side of a handover. It completes its log so that the log shows every lock,
+//! hashes the log, and signs the result as its seal.
 
 use paxpay_protocol::{Completeness, LogDigest, LogPage, Phase, Seal};
 
@@ -14,21 +15,23 @@ const DIGEST_KEY: &[u8] = b"log digest";
 const STRIDE: u64 = LogPage::MAX_ENTRIES as u64;
 
 impl Ledger<'_> {
-    /// The log as far as it has been hashed. The incarnation is left at 0, since a recovery changes it.
+    /// The digest of the log, as far as that has been hashed. The incarnation is left at 0, since a
+    /// recovery changes it.
     pub(crate) fn log_digest(&self) -> Result<LogDigest, StoreError> {
         Ok(self
             .get(Table::Meta, DIGEST_KEY)?
             .unwrap_or(LogDigest::empty(0)))
     }
 
-    /// Whether the log is known to be complete. Format 2 noted only that it takes nothing more.
+    /// Whether the seal has been signed, after which the log never grows. A store of format 2
+    /// records only that it accepts nothing more, so there that counts instead.
     pub(crate) fn has_given_seal(&self) -> Result<bool, StoreError> {
         let is_of_format_2 = self.get(Table::Meta, FORMAT_KEY)? == Some(2u32);
         Ok(self.raw(Table::Meta, SEAL_GIVEN_KEY)?.is_some()
             || is_of_format_2 && self.is_sealed()?)
     }
 
-    /// Has the log hashed again from its start.
+    /// Discards the digest, so that the log is hashed again from its start.
     pub(crate) fn forget_log_digest(&mut self) {
         self.delete(Table::Meta, DIGEST_KEY);
     }
@@ -56,7 +59,8 @@ impl Validator {
         Ok(())
     }
 
-    /// Hashes up to one stride of entries if at least `fewest` are due, and says whether it did.
+    /// Adds up to [`STRIDE`] entries to the digest if at least `fewest` are unhashed, and returns
+    /// whether it did.
     fn digest_entries(&self, fewest: u64) -> Result<bool, StoreError> {
         let mut before = self.ledger();
         let known = before.log_digest()?;
@@ -78,17 +82,21 @@ impl Validator {
         })
     }
 
-    /// Hashes some more of the log, so that sealing it is quick. It says whether there was any to hash.
+    /// Hashes another page of the log ahead of time, so that sealing is quick. Returns false if
+    /// less than a full page is left to hash.
     pub fn digest_log(&self) -> Result<bool, StoreError> {
         self.digest_entries(STRIDE)
     }
 
-    /// Whether it holds a network file that names the committee after its own.
+    /// Whether the validator holds a network file that names a later committee than its own.
     pub fn is_succeeded(&self) -> bool {
         self.network().era() != self.era
     }
 
-    /// Its seal, once it accepts nothing more and has inherited in its own turn.
+    /// Completes the log and signs the validator's seal.
+    ///
+    /// Returns `None` until the validator has stored the next committee's file, has itself taken
+    /// over from any committee before, and no longer awaits its peers.
     pub fn seal(&self) -> Result<Option<Seal>, StoreError> {
         let ledger = self.ledger();
         ledger.expect_signing()?;

@@ -1,5 +1,5 @@
-//! The archive: old log entries and their certificates, in segments that never change. Each is named by
-//! its hash.
+//! The archive: old log entries and their certificates, in segments that never change. Each is
+//! named by its hash.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -15,7 +15,8 @@ use crate::store::{Store, StoreError, Table};
 pub const SEGMENT_ENTRIES: u64 = 256;
 const ENTRIES_COUNT_KEY: &[u8] = b"segments";
 const CERTIFICATES_COUNT_KEY: &[u8] = b"certificate segments";
-/// A scan asks for each segment twice in a row, for its listing and for its contents.
+/// How many segments stay in memory. A scan asks for each segment twice in a row, for its listing
+/// and for its contents.
 const CACHED_SEGMENTS: usize = 8;
 
 /// Where segments are kept. Both calls block, and must end in bounded time.
@@ -36,7 +37,7 @@ pub enum Segment {
 }
 
 impl Segment {
-    /// The positions of the log that it is for.
+    /// The positions of the log that the segment covers.
     pub fn positions(self) -> std::ops::Range<u64> {
         let (Self::Entries(number) | Self::Certificates(number)) = self;
         number * SEGMENT_ENTRIES..(number + 1) * SEGMENT_ENTRIES
@@ -64,13 +65,13 @@ impl Segment {
     }
 }
 
-/// Why a segment cannot be had.
+/// Why a segment cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum SegmentFault {
     /// The archive has answered, and lacks the segment or holds other bytes under its name.
     #[error(transparent)]
     Lost(StoreError),
-    /// The archive or the store has failed, which may pass.
+    /// The archive or the store has failed, perhaps only for a while.
     #[error(transparent)]
     Unreachable(#[from] StoreError),
 }
@@ -86,7 +87,7 @@ impl From<SegmentFault> for StoreError {
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Pointer {
     hash: Bytes<32>,
-    /// No entry in it was logged later.
+    /// No entry in the segment was logged later than this.
     pub(crate) latest_time: Option<u64>,
 }
 
@@ -113,7 +114,7 @@ impl Ledger<'_> {
         self.put(Table::Meta, &segment.key(), pointer);
     }
 
-    /// The segment must be the next of its kind.
+    /// Records a newly archived segment, which must be the next of its kind.
     pub(crate) fn add_segment(&mut self, segment: Segment, pointer: &Pointer) {
         self.set_pointer(segment, pointer);
         let (key, number) = match segment {
@@ -158,7 +159,8 @@ impl Segments {
         Ok(entries.chain(certificates).collect())
     }
 
-    /// The latest segment of each kind. An archive that is another, or an outdated copy, lacks them.
+    /// The latest segment of each kind. These are the ones to check, since the wrong archive or an
+    /// outdated copy lacks them.
     pub fn latest_in(store: &dyn Store) -> Result<Vec<Segment>, StoreError> {
         let ledger = Ledger::over(store);
         let entries = ledger.segment_count()?.checked_sub(1);
@@ -215,7 +217,7 @@ impl Segments {
         decode_stored(bytes.strip_prefix(segment.header()).ok_or_else(too_new)?)
     }
 
-    /// Stores a segment, and reads it back.
+    /// Stores a segment, and reads it back to make sure that the archive has it.
     fn upload(
         &self,
         segment: Segment,

@@ -1,4 +1,5 @@
-//! The validator's step, for a batch of requests. The numbers are those of `docs/protocol.md`.
+//! Checks, locks and signs a batch of requests. The steps are numbered as under "The validator's
+//! step" in `docs/protocol.md`.
 //!
 //! Steps 2 to 4 run twice: first to spare the cost of a proof, then inside the one write, where
 //! they count. No answer is returned before that write is durable.
@@ -20,12 +21,15 @@ use crate::verifying::{Unverified, proved_statements};
 
 /// What is left to do for one request of a batch.
 enum Task<'a> {
-    /// Nothing: it was refused, or has been answered before.
+    /// Nothing is left to do: the request was refused, or has been answered before.
     Reply(Result<Answer, Failure>),
+    /// The request's proof has yet to be verified. A task still in this state after step 5 has an
+    /// invalid proof.
     Verify(Box<Unverified<'a>>),
-    /// It is verified and has an answer, which must not leave before the write.
+    /// The request is verified and signed, but its answer must not leave before the write.
     Write(Answer),
-    /// It is in the log with this answer, and has brought its certificate.
+    /// The request is already in the log with this answer, and has now come with a certificate that
+    /// must be logged.
     Certify(Answer),
 }
 
@@ -76,7 +80,7 @@ impl Validator {
         })
     }
 
-    /// Step 1.
+    /// Step 1: decodes the request strictly, and finds the key that its proof must verify under.
     fn decode<'a>(&'a self, id: &'a Id, request: &'a Request) -> Result<Unverified<'a>, Error> {
         let verifiers = self.versions.latest();
         let relation = verifiers.network().check_form(request)?;
@@ -94,7 +98,8 @@ impl Validator {
         })
     }
 
-    /// Steps 1 to 4.
+    /// Steps 1 to 4: the checks that come before the costly proof. Returns what is left to do for
+    /// the request.
     fn screen<'a>(
         &'a self,
         ledger: &Ledger,
@@ -114,7 +119,8 @@ impl Validator {
         if let Some(stored) = ledger.entry_of(id)? {
             let brings_certificate =
                 certificate.is_some() && stored.submission.certificate.is_none();
-            // A log that grew before the peers have answered could pass their cursors, and hide a rollback.
+            // Logging the certificate would grow the log. Before the peers have answered, that
+            // could take the log past their cursors, and hide a rollback.
             if brings_certificate && self.awaits_peers() {
                 return Err(Failure::AwaitingPeers);
             }
@@ -125,7 +131,8 @@ impl Validator {
             });
         }
         if let Some(stub) = ledger.stub_of(id)? {
-            // A certificate is logged with a new copy of its request, which has to be verified.
+            // A late certificate for an archived request is logged with a new copy of that request,
+            // which has to be verified. Otherwise signing again is enough.
             let brings_certificate = certificate.is_some() && !stub.logs_certificate();
             if !brings_certificate || !stub.has_coins_of(request) {
                 return Ok(Task::Reply(Ok(self.sign_again(submission, id, stub, rng)?)));
@@ -136,9 +143,11 @@ impl Validator {
         if request.policy != Some(policy) {
             request.verify_authority(self.network(), id, AcceptedKeys::Any)?;
         }
-        // A refusal for an old policy comes first, since only that lets a wallet drop its transfer.
+        // This check comes before `check_current`, since only a refusal for an old policy lets a
+        // wallet drop its transfer.
         let admitted = check_admissible(ledger, submission, id, &policy);
-        // A store that may have been rolled back can say only that a lock is held.
+        // A store that may have been rolled back can be trusted that a lock is held, but not that
+        // one is free.
         let is_locked = matches!(admitted, Err(Failure::Refused(Refusal::Locked { .. })));
         if self.awaits_peers() && !is_locked {
             return Err(Failure::AwaitingPeers);
@@ -152,7 +161,8 @@ impl Validator {
         Ok(Task::Verify(Box::new(unverified)))
     }
 
-    /// Only a certificate of its own committee passes a lock.
+    /// Verifies a certificate, and requires it to be of this validator's own committee. No other
+    /// may override a lock.
     pub(crate) fn verify_certificate(
         &self,
         certificate: &Certificate,
@@ -163,8 +173,8 @@ impl Validator {
         Error::unless(is_own, "certificate", "it is another committee's")
     }
 
-    /// Checks requests from another validator's log. If one is such as no honest validator logs, it
-    /// refuses them all.
+    /// Verifies requests from another validator's log. If any is one that no honest validator would
+    /// log, they are all refused.
     pub(crate) fn verify_logged(
         &self,
         requests: &[(&Id, &Request)],
@@ -182,8 +192,8 @@ impl Validator {
         Ok(())
     }
 
-    /// The answer to a request whose entry is archived. Shares are deterministic, so signing the same
-    /// blinded coins gives the same answer. Any other coins get the receipt alone.
+    /// The answer to a request whose entry is archived. Shares are deterministic, so signing the
+    /// same blinded coins gives the same answer. Any other coins get the receipt alone.
     fn sign_again(
         &self,
         submission: &Submission,
@@ -198,8 +208,9 @@ impl Validator {
         Ok(self.sign(id, &statement, rng))
     }
 
-    /// Former keys and retired circuits count only for what is already final. A policy stays in
-    /// force until the next, whichever key signed it.
+    /// Refuses a request that relies on a retired circuit or on an authority's former key, since
+    /// those count only for requests that are already final. A policy is exempt: it stays in force
+    /// until the next, whichever key signed it.
     fn check_current(&self, request: &Request, id: &Id) -> Result<(), Refusal> {
         let keys = self.network().keys_of(request)?;
         if keys.retired {
@@ -220,8 +231,9 @@ impl Validator {
             .map_err(|_| Refusal::Superseded("it is signed by a key that has been replaced".into()))
     }
 
-    /// A retired circuit's proof may be forged, and could put a second message under a base that others have
-    /// signed. So more peers than may lie must have logged the same coins.
+    /// Refuses a certified request of a retired circuit, unless more peers than may be faulty have
+    /// logged the same blinded coins. Such a proof may be forged, and could get a second message
+    /// signed under a base that others have signed.
     fn check_vouched(&self, ledger: &Ledger, request: &Request, id: &Id) -> Result<(), Failure> {
         if !self.network().keys_of(request)?.retired {
             return Ok(());
@@ -237,7 +249,8 @@ impl Validator {
         Err(Refusal::Superseded(cause.into()).into())
     }
 
-    /// Step 5. It signs each request whose proof is valid, and leaves the others as they are.
+    /// Step 5: verifies the proofs, and signs each request whose proof is valid. The other tasks
+    /// are left as they are.
     fn verify_and_sign(&self, tasks: &mut [Task], rng: &mut (impl Rng + CryptoRng)) {
         let (mut places, mut proofs) = (Vec::new(), Vec::new());
         for (place, task) in tasks.iter().enumerate() {
@@ -273,7 +286,8 @@ impl Validator {
         self.sign_each(&[(id, statement)], rng).swap_remove(0)
     }
 
-    /// All the outputs are signed together, which is faster than one by one.
+    /// Makes the answer to each request. All their outputs are signed together, which is faster
+    /// than one by one.
     pub(crate) fn sign_each(
         &self,
         proved: &[(&Id, &ProofStatement)],
@@ -295,7 +309,8 @@ impl Validator {
         proved.iter().map(answer).collect()
     }
 
-    /// Each request's outcome. A failure of the store fails them all, so that nothing is written.
+    /// Commits the signed requests, and returns the outcome of every request. A failure of the
+    /// store fails them all, so that nothing is written.
     fn conclude(
         &self,
         ledger: &mut Ledger,
@@ -322,7 +337,8 @@ impl Validator {
         Ok(outcomes)
     }
 
-    /// Step 6. A refusal changes nothing.
+    /// Step 6: repeats steps 2 to 4 inside the write, then locks and logs the request. A refusal
+    /// changes nothing.
     fn commit(
         &self,
         ledger: &mut Ledger,
@@ -350,7 +366,7 @@ impl Validator {
             if let Some(certificate) = &submission.certificate
                 && stored.submission.certificate.is_none()
             {
-                // A recovery may have found rivals of it since it was logged.
+                // A recovery may have found rivals of the request since it was logged.
                 ledger.take_locks(id, &keys)?;
                 ledger.log_certificate(id, certificate.clone(), (self.clock)())?;
                 ledger.keep_certificate(id, certificate)?;
@@ -375,7 +391,8 @@ fn is_certified(ledger: &Ledger, submission: &Submission, id: &Id) -> Result<boo
     Ok(submission.certificate.is_some() || ledger.keeps_certificate(id)?)
 }
 
-/// Steps 3 and 4, which a certificate skips.
+/// Steps 3 and 4: no rival may hold a lock, and the request's policy must be the `held` one or a
+/// waiver. A certified request skips both.
 fn check_admissible(
     ledger: &Ledger,
     submission: &Submission,
@@ -400,7 +417,8 @@ fn check_admissible(
     {
         None => Ok(()),
         Some(header) if header.terms.epoch > epoch => Err(Refusal::Behind { epoch }.into()),
-        // The other refusal would tell the wallet that it may drop the transfer.
+        // `PolicyReplaced` would tell the wallet that no lock is held, and that it may drop the
+        // transfer.
         Some(_) if holds_locks => {
             let cause = "it holds locks here, and was proved under a policy that has been replaced";
             Err(Refusal::Superseded(cause.into()).into())

@@ -13,7 +13,7 @@ use paxpay_protocol::Bytes;
 pub struct StoreError(pub String);
 
 impl StoreError {
-    /// What anyone may be told of it.
+    /// The text before the first colon, which is safe to tell any caller.
     pub fn summary(&self) -> &str {
         self.0.split(':').next().unwrap_or_default()
     }
@@ -23,8 +23,8 @@ impl StoreError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Table {
-    /// The store's identity, the log's length, the policy, the peers' cursors, the index by context,
-    /// the handover and the archive's segments.
+    /// The store's identity, the log's length, the policy, the peers' cursors, the index by
+    /// context, the handover and the archive's segments.
     Meta = 0,
     /// From a lock key to the id that holds it.
     Locks = 1,
@@ -37,7 +37,7 @@ pub enum Table {
 }
 
 impl Table {
-    /// One key for a store with one namespace: the table's number, then `key`.
+    /// Makes a key for a store that has only one namespace: the table's number, then `key`.
     pub fn join(self, key: &[u8]) -> Vec<u8> {
         [&[self as u8], key].concat()
     }
@@ -64,7 +64,8 @@ pub type Key = (Table, Vec<u8>);
 /// New values by key; `None` deletes.
 pub type Changes = BTreeMap<Key, Option<Vec<u8>>>;
 
-/// Is shown a store's records, and may stop that with an error.
+/// A callback that is given a store's records one by one. It can stop the iteration by returning an
+/// error.
 pub type Visitor<'a> = &'a mut dyn FnMut(Key, Vec<u8>) -> Result<(), StoreError>;
 
 /// Looks values up.
@@ -72,8 +73,8 @@ pub trait Reader {
     /// The value under `key`. Only what is durable may be returned.
     fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError>;
 
-    /// The value under each key, none of them older than the one before it. A store across a
-    /// network answers this in one round trip.
+    /// The value under each key. No value may be read from an older state of the store than the
+    /// value before it. A store across a network should answer this in one round trip.
     fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
         keys.iter()
             .map(|(table, key)| self.get(*table, key))
@@ -91,10 +92,10 @@ pub trait Store: Reader + Send + Sync {
         decide: &mut dyn FnMut(&dyn Reader) -> Result<Changes, StoreError>,
     ) -> Result<(), StoreError>;
 
-    /// Shows every record as of one moment, in bounded memory.
+    /// Passes every record to `visit`, from one consistent snapshot and in bounded memory.
     fn for_each(&self, visit: Visitor) -> Result<(), StoreError>;
 
-    /// How many bytes it takes on its disk, if it can tell.
+    /// How many bytes the store takes on its disk, if it can tell.
     fn size(&self) -> Result<Option<u64>, StoreError> {
         Ok(None)
     }
@@ -105,10 +106,11 @@ pub trait Store: Reader + Send + Sync {
     }
 }
 
-/// Keys that each belong to one nonce for a short time. They are only advice, so they need not be
-/// durable.
+/// The reservations that the replicas of one validator share. Each key is leased to one nonce for a
+/// short time. Leases are only advice to wallets, so they need not be durable.
 pub trait SharedLeases {
-    /// Gives the nonce every key that no other has, and says whether that was all of them.
+    /// Leases to `nonce` each of the keys that no other nonce holds, and returns whether that was
+    /// all of them.
     fn take(
         &self,
         keys: &[Bytes<32>],
@@ -116,7 +118,7 @@ pub trait SharedLeases {
         lease: Duration,
     ) -> Result<bool, StoreError>;
 
-    /// Frees those of the keys that the nonce has.
+    /// Frees each of the keys that `nonce` holds.
     fn give_back(&self, keys: &[Bytes<32>], nonce: &Bytes<16>) -> Result<(), StoreError>;
 }
 

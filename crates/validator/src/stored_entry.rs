@@ -6,16 +6,16 @@ use std::io::{Read, Write};
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::{Certificate, LogEntry, StampedEntry};
 
-/// The first byte of what format 2 added. An entry of format 1 begins with its kind of request, or
-/// with its relation and the top bit, so with none of these.
+/// The tags that begin a stored entry from format 2 on. An entry of format 1 has no tag. It begins
+/// with its kind of request, or with its relation and the top bit, so never with one of these.
 const DATED: u8 = 0x7d;
 const ACCEPTED: u8 = 0x7e;
 const CERTIFIED: u8 = 0x7f;
 
-/// Times are in Unix seconds.
+/// What one position of the log holds. Times are in Unix seconds.
 pub(crate) enum StoredEntry {
-    /// An entry of format 1, which had no times, and stored a late certificate with a second copy of
-    /// its request.
+    /// An entry of format 1, which had no times, and stored a late certificate with a second copy
+    /// of its request.
     Untimed(LogEntry),
     Accepted {
         time: u64,
@@ -27,18 +27,21 @@ pub(crate) enum StoredEntry {
         accepted_at: u64,
         certificate: Certificate,
     },
-    /// An entry whose request was accepted at another time than that of its place in the log, such as
-    /// one that is inherited.
+    /// An entry whose request was not accepted at the time when it was logged here, such as an
+    /// inherited one.
     Dated {
-        /// It never falls along the log, and is never before `accepted`.
+        /// The time by which a search of the log places this entry. It never falls along the log,
+        /// and is never before `accepted`.
         order: Option<u64>,
+        /// When the request was accepted, if that is known. Readers see this time.
         accepted: Option<u64>,
         entry: LogEntry,
     },
 }
 
 impl StoredEntry {
-    /// When this position was written.
+    /// The time by which a search of the log places this entry. As a rule, that is when it was
+    /// written.
     pub(crate) fn time(&self) -> Option<u64> {
         match self {
             Self::Untimed(_) => None,

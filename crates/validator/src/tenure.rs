@@ -1,7 +1,7 @@
-//! Whether a validator's time has come, or is over.
+//! When a validator may accept requests: after the handover to it, and before the handover from it.
 //!
-//! A member of a later committee accepts nothing until it has inherited from the committee before. Any
-//! member accepts nothing more once it has stored a network file that names the next committee.
+//! A member of a later committee accepts nothing until it has inherited from the committee before.
+//! Any member accepts nothing more once it has stored a network file that names the next committee.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::{Era, Id, LogDigest, Phase, Refusal};
@@ -14,7 +14,8 @@ use crate::store::{StoreError, Table};
 #[derive(Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Reading {
     pub(crate) digest: LogDigest,
-    /// Once that is all that the log's seal covers, the hash of the policy that the seal names.
+    /// The hash of the policy that the log's seal names. It is set once all that the seal covers
+    /// has been read, which makes the log *taken*.
     pub(crate) sealed_policy: Option<Id>,
 }
 
@@ -28,9 +29,9 @@ impl Reading {
 #[derive(Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Handover {
     pub(crate) phase: Phase,
-    /// By place in the committee before.
+    /// The progress in each old log, in the order of the former committee.
     pub(crate) logs: Vec<Reading>,
-    /// No entry of its own log was accepted later than this.
+    /// No entry of this validator's own log was accepted later than this.
     pub(crate) latest_time: Option<u64>,
 }
 
@@ -96,7 +97,8 @@ impl Ledger<'_> {
         self.put(Table::Meta, SEALED_KEY, &true);
     }
 
-    /// Every request and policy from outside must pass this, inside the write that takes it.
+    /// Fails unless the validator has taken over and is not sealed. Every request and policy from
+    /// outside must pass this check, inside the write that stores it.
     pub(crate) fn expect_accepting(&self) -> Result<(), Failure> {
         if self.is_sealed()? {
             return Err(Refusal::Sealed.into());

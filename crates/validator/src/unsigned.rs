@@ -1,5 +1,5 @@
-//! Valid requests that a recovery or a handover has found in others' logs, and that this validator has
-//! not signed.
+//! Valid requests that a recovery or a handover has found in others' logs, and that this validator
+//! has not signed.
 
 use std::collections::BTreeMap;
 
@@ -20,18 +20,20 @@ fn key_of_record(id: &Id) -> Vec<u8> {
 /// What one log of the former committee says of a request.
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Sighting {
-    /// Which of the request's forms it holds.
+    /// The index, in the request's `forms`, of the form that this log holds.
     form: usize,
     has_signed: bool,
     time: Option<u64>,
 }
 
+/// The stored record of one request that this validator has found and not signed.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Unsigned {
-    /// Valid requests with one id, which may have been proved anew. There is at least one, and at most
-    /// one more for each log.
+    /// The request's *forms*: valid requests that share its id but differ otherwise, as after
+    /// proving again. There is at least one, and at most one more for each log.
     forms: Vec<Request>,
-    /// By seat. A recovery leaves none.
+    /// What each old log says of the request, by the seat of its member. A recovery leaves this
+    /// empty.
     sightings: BTreeMap<u16, Sighting>,
     /// Whether a whole certificate of the former committee has been seen.
     pub(crate) has_certificate: bool,
@@ -54,7 +56,8 @@ impl Unsigned {
         self.forms[0].body.action.lock_keys()
     }
 
-    /// Notes an entry of the log of `seat`. That log's first signed entry for the id is what counts.
+    /// Notes an entry of the log of `seat`. That log's first signed entry for the id is what
+    /// counts.
     pub(crate) fn sight(
         &mut self,
         seat: u16,
@@ -87,6 +90,7 @@ impl Unsigned {
         );
     }
 
+    /// How many of these members have the request in their logs, signed or not.
     pub(crate) fn holders_among(&self, seats: &[u16]) -> usize {
         seats
             .iter()
@@ -104,8 +108,8 @@ impl Unsigned {
         self.signed().count() >= former.quorum()
     }
 
-    /// A form whose blinded coins some honest member has signed. Signing those again creates nothing,
-    /// even if the keys that proved them have leaked since.
+    /// A form whose blinded coins some honest member has signed. Signing those again creates
+    /// nothing, even if the keys that proved them have leaked since.
     pub(crate) fn vouched_form(&self, former: Era) -> Option<&Request> {
         let is_vouched = |form: &&Request| {
             let agrees = |sighting: &&Sighting| self.forms[sighting.form].blinded == form.blinded;
@@ -114,8 +118,11 @@ impl Unsigned {
         self.forms.iter().find(is_vouched)
     }
 
-    /// When the former committee accepted it, if a quorum says. And a time that is no earlier than that.
-    /// As few stamps as may be faulty bound nothing, and a restore from a date would skip what they date too early.
+    /// When the former committee accepted the request, and an upper bound on that time. The first
+    /// is the median of the stamps, and is known only if a quorum has stamped the request.
+    ///
+    /// If no more members have stamped it than may be faulty, the bound is `u64::MAX`. They could
+    /// all have dated it too early, and a restore from a date would then skip it.
     pub(crate) fn times(&self, former: Era) -> (Option<u64>, Option<u64>) {
         let mut stamps: Vec<_> = self.signed().filter_map(|sighting| sighting.time).collect();
         stamps.sort_unstable();

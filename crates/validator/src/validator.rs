@@ -1,6 +1,5 @@
-//! A validator: its keys, its store, and the network file that it holds.
-//!
-//! The verifying keys of one version of the network file.
+//! The [`Validator`] itself: opening it on a store, and keeping its network file and the verifying
+//! keys in that file up to date.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
@@ -24,19 +23,21 @@ use crate::watched::Watched;
 pub struct Validator {
     pub(crate) versions: Versions<Verifiers>,
     pub(crate) identity: Identity,
-    /// That of its own committee, which need not be the latest.
+    /// The era of this validator's own committee, which need not be the latest.
     pub(crate) era: Era,
     pub(crate) share: SecretKey,
     pub(crate) signer: Signer,
     pub(crate) store: Arc<Watched>,
-    /// With the number of entries that stay in the store.
+    /// The archive, and how many of the latest log entries stay in the store.
     pub(crate) archive: Option<(Segments, u64)>,
-    /// In Unix seconds. It only stamps the log, and decides nothing.
+    /// Gives the time in Unix seconds. It stamps the log and numbers recoveries, but never decides
+    /// whether a request is accepted.
     pub(crate) clock: Arc<dyn Fn() -> u64 + Send + Sync>,
-    /// Held while a policy is checked and stored. Several peers often bring the same one at once, and
-    /// only the first should have its tree built.
+    /// Held while a policy is checked and stored. Several peers often bring the same one at once,
+    /// and only the first should have its tree built.
     pub(crate) taking_policy: Mutex<()>,
-    /// Set from a start until enough peers have found no rollback.
+    /// While this is set, the validator signs nothing new. It is set from a start until enough
+    /// peers have found no rollback, and again if a rollback is found.
     pub(crate) awaits_peers: AtomicBool,
 }
 
@@ -52,15 +53,16 @@ pub(crate) fn membership(
 ) -> Result<(u16, Era), OpenError> {
     let seat = network.seat_of(key)?.ok_or(OpenError::NotAMember)?;
     let era = network.era_of(seat).ok_or(OpenError::NotAMember)?;
-    // A proposed file must never seal a present member.
+    // Opening with a later committee's file seals a present member for good, so a file that is only
+    // proposed is refused.
     if era != network.era() && !network.is_agreed() {
         return Err(OpenError::OnlyProposed);
     }
     Ok((seat, era))
 }
 
-/// The next committee may have made its file from an earlier version. Keys that were retired since then
-/// may have leaked.
+/// Refuses a next committee's file that brings a retired circuit back. That file may have been made
+/// from an earlier version, and keys that were retired since then may have leaked.
 fn expect_still_retired(present: &CheckedNetwork, next: &CheckedNetwork) -> Result<(), Error> {
     let mut retired = present.config().circuits.iter().filter(|keys| keys.retired);
     Error::unless(
@@ -70,7 +72,8 @@ fn expect_still_retired(present: &CheckedNetwork, next: &CheckedNetwork) -> Resu
     )
 }
 
-/// Makes an empty store that of the validator with this key, and says whether it was empty.
+/// Initialises an empty store for the validator with this key, and returns whether it was empty.
+/// Any other store is left as it is.
 pub(crate) fn claim_store(
     network: &CheckedNetwork,
     key: &ValidatorKey,
@@ -152,7 +155,8 @@ impl Validator {
         validator
             .reload_network()
             .map_err(|failure| StoreError(failure.to_string()))?;
-        // Its operator may have given it the next committee's file by hand.
+        // The operator may have installed the next committee's file by hand, which must seal the
+        // store too.
         if validator.is_succeeded() && !validator.ledger().is_sealed()? {
             validator.store_network(validator.network())?;
         }
@@ -166,22 +170,24 @@ impl Validator {
         Self { clock, ..self }
     }
 
-    /// Where its replicas keep reservations together, if its store is one that they share.
+    /// Where the validator's replicas keep their reservations, if its store is one that replicas
+    /// share.
     pub fn shared_leases(&self) -> Option<&dyn SharedLeases> {
         self.store.store.shared_leases()
     }
 
-    /// Its number, counted from 0 through all the committees that the network has had.
+    /// The validator's seat: its number, counted from 0 through all the committees that the network
+    /// has had.
     pub fn index(&self) -> u16 {
         self.identity.index
     }
 
-    /// The era of its own committee.
+    /// The era of the validator's own committee.
     pub fn era(&self) -> Era {
         self.era
     }
 
-    /// The era of the committee that it takes over from.
+    /// The era of the committee before the validator's own, or `None` for a founding member.
     pub fn former_era(&self) -> Option<Era> {
         self.network().era_before(self.era)
     }
@@ -190,12 +196,13 @@ impl Validator {
         Ledger::over(&*self.store)
     }
 
-    /// The latest version of the network that it serves.
+    /// The latest version of the network file that the validator holds.
     pub fn network(&self) -> &Arc<CheckedNetwork> {
         self.versions.latest().network()
     }
 
-    /// The write that stores the next committee's file is the one that ends this validator's time.
+    /// Stores a network file. If the file is a later committee's, the same write seals this
+    /// validator, so that it accepts nothing afterwards.
     fn store_network(&self, network: &CheckedNetwork) -> Result<(), StoreError> {
         ledger::update(&*self.store, |ledger| {
             if network.era() != self.era {
@@ -206,8 +213,8 @@ impl Validator {
         })
     }
 
-    /// Moves on to a later network file, for good. An earlier one is no error. If it names a later
-    /// committee, this validator accepts nothing more.
+    /// Moves on to a later network file, for good. An earlier file is ignored without an error. If
+    /// the file names a later committee, this validator accepts nothing more.
     pub fn accept_network(&self, text: &str) -> Result<(), Failure> {
         let Some(later) = self.network().successor(text)? else {
             return Ok(());
@@ -234,7 +241,8 @@ impl Validator {
     }
 }
 
-/// Preparing a key takes time, so each is prepared when a request first needs it.
+/// The verifying keys of one version of the network file. Preparing a key takes time, so each is
+/// prepared when a request first needs it.
 pub(crate) struct Verifiers {
     network: Arc<CheckedNetwork>,
     /// In the order in which the network file lists its circuits.

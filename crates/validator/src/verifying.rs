@@ -13,7 +13,8 @@ pub(crate) struct Unverified<'a> {
     pub(crate) proof: Proof,
 }
 
-/// The statement of each request whose proof is valid. The proofs under one key are one batch.
+/// The statement of each request, or `None` where its proof is invalid. The proofs under one key
+/// are verified as one batch.
 pub(crate) fn proved_statements(
     proofs: &[&Unverified],
     rng: &mut (impl Rng + CryptoRng),

@@ -1,4 +1,5 @@
-//! A store that remembers its failures.
+//! A wrapper around the store that remembers its failures, so that the validator can report its
+//! health without waiting for the store.
 
 use std::sync::Arc;
 
@@ -21,25 +22,28 @@ pub struct StoreHealth {
     pub policy_epoch: Option<u64>,
     /// The room that the store takes on its disk.
     pub bytes: Option<u64>,
-    /// How many valid requests it holds and has not signed.
+    /// How many valid requests the validator holds and has not signed.
     pub unsigned_requests: Option<u64>,
-    /// Whether its log and its certificates can be relied on.
+    /// Whether the validator's log and certificates can be relied on.
     pub completeness: Option<Completeness>,
-    /// How far it has come in taking over.
+    /// How far the validator has come in taking over from the former committee.
     pub phase: Option<Phase>,
 }
 
-/// What failed first. Damage to one record is over only when that record reads again.
+/// The first reads that failed. The health check repeats them, since damage to one record is over
+/// only when that record can be read again.
 #[derive(Clone, Default)]
 pub(crate) struct Suspects {
+    /// The keys of the first read that the store failed.
     pub(crate) unread: Vec<Key>,
-    /// The position of a log entry that is missing or makes no sense.
+    /// The position of a log entry that is missing or cannot be decoded.
     pub(crate) bad_entry: Option<u64>,
 }
 
 #[derive(Default)]
 pub(crate) struct Observed {
     pub(crate) health: StoreHealth,
+    /// Counts the failures, so that a health check can tell whether another came while it ran.
     pub(crate) failures: u64,
     pub(crate) suspects: Suspects,
 }
