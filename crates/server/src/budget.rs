@@ -25,12 +25,14 @@ const MAX_CALLS: usize = 8192;
 const RECEIVING_BYTES: usize = 96 << 20;
 const SENDING_BYTES: usize = 96 << 20;
 /// A reply up to this size is always sent. A larger one is sent in pieces of this size, so that it
-/// stays on the budget until its reader has taken it.
+/// counts against the budget until its reader has taken it.
 const PIECE_BYTES: usize = 8 << 10;
 const RECEIVE_TIMEOUT: Duration = Duration::from_secs(10);
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 pub(crate) const MAX_MESSAGE_BYTES: usize = NetworkFile::MAX_BYTES + 1024;
 
+/// The room that all calls share: for their number, for the bytes of their requests, and for the
+/// bytes of their replies.
 pub(crate) struct Budget {
     calls: Pool,
     receiving: Pool,
@@ -55,7 +57,7 @@ fn method_of(path: &str) -> &str {
         .unwrap_or_default()
 }
 
-/// How many bytes a method takes, and how long they may take to arrive.
+/// How many bytes a request to this method may have, and how long they may take to arrive.
 fn allowance(method: &str) -> (usize, Duration) {
     match method {
         "PublishPolicy" => (64 << 20, CALL_TIMEOUT),
@@ -65,7 +67,8 @@ fn allowance(method: &str) -> (usize, Duration) {
 }
 
 impl Budget {
-    /// The body, which fails as soon as it is too large or too slow. `held` grows with it.
+    /// Wraps a request's body, so that it fails as soon as it is too large or too slow. Each byte
+    /// that arrives is charged to `held`.
     fn metered(&self, body: Incoming, method: &str, held: Arc<Mutex<Share>>) -> Body {
         let (most, time) = allowance(method);
         let deadline = Instant::now() + time;
@@ -93,6 +96,8 @@ impl Budget {
         ))
     }
 
+    /// Buffers a reply, and hands it out in pieces. The reply's bytes and the `call` stay charged
+    /// to the budget until the body is dropped.
     async fn paced(&self, body: Body, call: Share) -> Result<Body, Status> {
         let collected = body.collect().await?;
         let (trailers, bytes) = (collected.trailers().cloned(), collected.to_bytes());
@@ -108,7 +113,8 @@ impl Budget {
                 .map_err(Status::from)?,
         );
         let starts = (0..bytes.len()).step_by(PIECE_BYTES);
-        // Copies, since a slice would keep the whole reply alive in the connection's buffer.
+        // Each piece is a copy, since a slice would keep the whole reply alive in the connection's
+        // buffer.
         let pieces = starts.map(move |start| {
             Frame::data(Bytes::copy_from_slice(
                 &bytes[start..bytes.len().min(start + PIECE_BYTES)],
@@ -123,6 +129,7 @@ impl Budget {
         Ok(Body::new(StreamBody::new(stream::iter(frames))))
     }
 
+    /// Passes one call on to `routes`, within the limits of the budget.
     pub(crate) async fn call(
         &self,
         server: &Server,
@@ -139,8 +146,8 @@ impl Budget {
         let is_download = ["ReadLog", "ListLog"].contains(&method) || method.starts_with("Get");
         let body = self.metered(body, method, received.clone());
         if method == "Submit" && !server.queue.has_room_for(source) {
-            // Read but not decoded. To leave it unread would reset its stream, and many resets end
-            // a connection.
+            // The body is read, but not decoded. Leaving it unread would reset its stream, and many
+            // resets end a connection.
             body.collect().await?;
             return server.overloaded().map_err(Status::from);
         }

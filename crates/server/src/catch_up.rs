@@ -1,10 +1,12 @@
-//! Follows the peers' logs: signs what this validator missed, and collects the certificates.
+//! Follows the peers' logs, to sign the requests that this validator missed and to collect their
+//! certificates.
 //!
 //! A peer's log is read in pages while it grows. Once it stands still, the validator waits on that
 //! peer's stream, and makes no call until there is news or a certificate is still to be asked for.
 //!
-//! A lying peer can cost little. Entries are tried in groups that double from one, and the first
-//! invalid one gets the peer ignored for a while. Pages that bring nothing new are paced.
+//! A lying peer can waste little work. Entries are tried in groups whose size doubles from one, and
+//! the first invalid entry gets the peer ignored for a while. A page that brings nothing new is
+//! followed by a pause.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,22 +29,27 @@ use crate::server::{Peer, Server};
 /// A silent stream does not show that its peer can still read its store, so the peer is asked again
 /// after this long.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// How many polls pass before a peer is asked again for the certificates that are lacking.
+/// How many polls pass between two reviews, once this validator's log is whole. A review asks a
+/// peer for all the certificates that are still missing.
 const POLLS_BETWEEN_REVIEWS: u32 = 20;
-/// However many requests never get a certificate, asking for them takes at most this part of the time.
+/// The pause after a review is at least this many times as long as the review took. That bounds the
+/// time spent on requests that never get a certificate.
 const REVIEWS_SHARE: u32 = 10;
 
-/// What a peer's page came to.
+/// The result of reading one page of a peer's log, which decides how long to pause.
 #[derive(Clone, Copy)]
 enum PageOutcome {
     /// The log has not grown since it was last read.
     Idle,
+    /// The log had grown, and this page reached its end.
     AtEnd,
+    /// More pages follow, and this one held nothing that the validator lacked.
     NothingNew,
+    /// More pages follow, and this one held something new.
     Learned,
 }
 
-/// The following of one peer.
+/// The state of the task that follows one peer's log.
 struct Following<'a> {
     server: &'a Server,
     peer: u16,
@@ -51,7 +58,8 @@ struct Following<'a> {
     /// Pages are taken in one at a time, so that a request in every peer's log is verified once.
     turn: &'a Mutex<()>,
     cursor: Cursor,
-    /// What the peer last said of its log. Until it has spoken, the worst is assumed.
+    /// How complete the peer last said that its log was. Until the peer has answered, it is taken
+    /// to be rebuilding.
     peer_completeness: Completeness,
     next_review: Instant,
 }
@@ -101,7 +109,8 @@ impl Server {
             .await
     }
 
-    /// Has the validator count itself as whole if it has learned enough, and says whether it is.
+    /// Has the validator mark its log as whole if the peers have supplied enough, and returns
+    /// whether the log is whole.
     async fn become_whole(&self, timing: CatchUpTiming) -> Result<bool, CallError> {
         let before = self.own_work(Validator::completeness).await?;
         let exhausted = self.progress.exhausted_peers(self.validator.era(), timing);
@@ -114,8 +123,8 @@ impl Server {
         Ok(is_whole)
     }
 
-    /// Puts requests to this validator's own step, and says how many it has signed. It is no error if a
-    /// lock, a policy or a retired key keeps it from signing one.
+    /// Submits requests to this validator as a wallet would, and returns how many it signed. It is
+    /// no error if a lock, a policy or a retired key keeps it from signing one.
     async fn sign_all(&self, requests: Vec<Request>) -> Result<usize, CallError> {
         let submit = |request| {
             self.submit(Submission {
@@ -158,8 +167,8 @@ impl Following<'_> {
                 Ok(PageOutcome::AtEnd) => timing.poll,
                 Ok(PageOutcome::Idle) => {
                     drop(self.rest().await);
-                    // A new request is probably on its way from its wallet too, and should not be
-                    // verified twice.
+                    // A new request in the peer's log is probably on its way here from its wallet
+                    // too. Pausing avoids verifying it twice.
                     timing.poll
                 }
                 Err(CallError::Refused(Refusal::Sealed)) => timing.poll,
@@ -178,7 +187,8 @@ impl Following<'_> {
 
     /// Reads one page and, at the end of the log, asks for the certificates that are lacking.
     async fn advance(&mut self) -> Result<PageOutcome, CallError> {
-        // Only what the peer said before the page was read vouches for that page.
+        // A peer's claim to be complete covers only the pages that are read after it, so the claim
+        // from before this page is the one that counts.
         let (server, said) = (self.server, self.peer_completeness);
         let outcome = self.follow_one_page().await?;
         if matches!(outcome, PageOutcome::NothingNew | PageOutcome::Learned) {
@@ -203,7 +213,8 @@ impl Following<'_> {
         Ok(outcome)
     }
 
-    /// Waits for news from the peer, or for the next review if there is a reason for one.
+    /// Waits for news from the peer. The wait ends by the next review if this validator's log is
+    /// not whole, or a certificate is missing.
     async fn rest(&self) -> Result<(), CallError> {
         let is_settled = |validator: &Validator| {
             Ok::<_, StoreError>(
@@ -221,8 +232,8 @@ impl Following<'_> {
         Ok(())
     }
 
-    /// Ends once the peer has anything that this validator may lack, or its stream fails. It ends at
-    /// once if the peer has no stream.
+    /// Ends once the peer has anything that this validator may lack, or its stream fails. It ends
+    /// at once if the peer has no stream.
     async fn wait_for_news(&self) -> Result<(), CallError> {
         let mut listings = self
             .api
@@ -268,7 +279,8 @@ impl Following<'_> {
             policy_epoch,
             network_version,
         } = in_time(self.api.read_log(self.cursor)).await?;
-        // The head comes after the page, so that it covers all that has been read.
+        // Heads are exchanged after the page is read, so that the peer's head covers all that has
+        // been read.
         let heads = server.exchange_heads_with(peer, self.api).await?;
         // A peer that has no heads keeps no certificates either.
         self.peer_completeness = heads.map_or(Completeness::Filling, |heads| heads.completeness);
@@ -286,7 +298,7 @@ impl Following<'_> {
         })
     }
 
-    /// The entries with which the validator has the `wanted` acquaintance.
+    /// The entries for whose requests the validator's [`Acquaintance`] satisfies `wanted`.
     async fn select<'e>(
         &self,
         entries: &'e [(Id, LogEntry)],
@@ -302,7 +314,8 @@ impl Following<'_> {
             .collect())
     }
 
-    /// The certificates that the peer has logged or keeps, for its entries that are unknown here.
+    /// The certificates that the peer has logged or keeps, for the entries that this validator has
+    /// neither signed nor seen certified.
     async fn certificates_for(
         &self,
         entries: &[(Id, LogEntry)],
@@ -330,8 +343,8 @@ impl Following<'_> {
             .await
     }
 
-    /// Signs what it can of a page, collects the page's receipts, and moves the stored cursor to `next`. It
-    /// says whether the page held anything new.
+    /// Signs the page's requests where it can, collects the page's receipts, and moves the stored
+    /// cursor to `next`. Returns whether the page held anything new.
     async fn take_in(&self, entries: Vec<LogEntry>, next: Cursor) -> Result<bool, CallError> {
         let (server, peer) = (self.server, self.peer);
         let with_id = |entry: LogEntry| {
@@ -341,7 +354,7 @@ impl Following<'_> {
             )
         };
         let entries: Arc<[_]> = entries.into_iter().map(with_id).collect();
-        // The peer is asked before the turn is taken, so that one which hangs holds up no other.
+        // The peer is asked before `turn` is locked, so that a peer which hangs holds up no other.
         let certificates = self.certificates_for(&entries).await?;
         let _turn = self.turn.lock().await;
         self.keep(certificates).await?;
@@ -367,7 +380,7 @@ impl Following<'_> {
         Ok(signed > 0 || collected.has_news)
     }
 
-    /// Asks the peer for every certificate that is lacking, and says whether each certified request is
+    /// Asks the peer for every missing certificate, and returns whether each certified request is
     /// signed now.
     async fn review(&self) -> Result<bool, CallError> {
         let (server, mut has_signed_all) = (self.server, true);

@@ -1,4 +1,5 @@
-//! What the followers of the log share: the news of its end, and the pages that were last sent.
+//! The state that all followers share. A follower is a client that streams this validator's log,
+//! and all are told the same news and sent the same pages.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,12 +14,13 @@ const MAX_FOLLOWERS: usize = 1024;
 /// How many pages are kept for the followers who ask for their contents.
 const KEPT_PAGES: usize = 16;
 
+/// A page of the log, split into its listing and the contents of each entry.
 pub(crate) struct SplitPage {
     pub(crate) listing: Listing,
     pub(crate) contents: Vec<Content>,
 }
 
-/// All that a follower is told a change of.
+/// The facts about the validator whose changes wake the followers.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct News {
     pub(crate) log_length: u64,
@@ -30,7 +32,7 @@ pub(crate) struct News {
 pub(crate) struct Followers {
     pub(crate) room: Pool,
     pub(crate) news: watch::Sender<News>,
-    /// Told by the workers after each batch.
+    /// Notified by the workers after each batch, since the log may have grown.
     pub(crate) written: Arc<Notify>,
     /// The latest pages, each with the position and the depth that it was read for.
     sent: Mutex<VecDeque<(u64, Depth, Arc<SplitPage>)>>,

@@ -1,7 +1,7 @@
 //! Reads the former committee's logs, until each is taken or the handover is closed.
 //!
-//! Each log has a reader. Their pages are taken in together where they can be, since a request that
-//! several logs hold needs no verifying.
+//! Each log has a reader of its own. The readers' pages are taken in together where possible, since
+//! a request that more logs hold than may be faulty needs no verifying.
 
 use std::sync::atomic::Ordering;
 
@@ -17,16 +17,20 @@ use crate::old_pages::OldPages;
 use crate::progress::CatchUpTiming;
 use crate::server::{Peer, Server};
 
-/// A page, and the way to tell its reader whether it brought news.
+/// A page, and the channel on which its reader learns whether the page held anything new.
 type Delivery = (OldPage, oneshot::Sender<Result<bool, CallError>>);
 
-/// What one page came to.
+/// The result of reading one page of an old log, which decides what its reader does next.
 enum Progress {
     /// No more of this log is needed.
     Done,
+    /// The log has been read up to its seal, and is now taken.
     Taken,
+    /// The log has been read to its present end, but cannot be taken yet.
     AtEnd,
+    /// More pages follow, and this one held nothing that the validator lacked.
     NothingNew,
+    /// More pages follow, and this one held something new.
     Learned,
 }
 
@@ -34,12 +38,13 @@ struct Inheriting<'a> {
     server: &'a Server,
     timing: CatchUpTiming,
     pages: OldPages,
-    /// Told whenever a log has been taken.
+    /// Notified whenever a log has been taken.
     taken: Notify,
 }
 
 impl Inheriting<'_> {
-    /// Takes the former member's network file and policy, if they are later.
+    /// Takes the former member's network file if that is later. Until this validator has taken
+    /// over, it takes a later policy too.
     async fn keep_up(&self, api: &dyn Link, listing: &Listing) -> Result<(), CallError> {
         let (server, own) = (self.server, &self.server.lanes.own);
         server.take_network_of(api, listing.network_version).await?;
@@ -53,7 +58,8 @@ impl Inheriting<'_> {
         Ok(())
     }
 
-    /// Asks a former member for the certificates of the requests that too few logs show to be final.
+    /// Asks a former member for the certificates of the requests that too few logs show to be
+    /// final.
     async fn ask_for_certificates(&self, api: &dyn Link) -> Result<(), CallError> {
         let uncertified = self
             .server
@@ -68,6 +74,8 @@ impl Inheriting<'_> {
         Ok(())
     }
 
+    /// Reads the next page of a former member's log and hands it to `deliveries`. At the log's end
+    /// it asks for the seal, and tries to take the log.
     async fn read_page(
         &self,
         (seat, api): &Peer,
@@ -154,7 +162,8 @@ impl Inheriting<'_> {
         }
     }
 
-    /// Ends with the last reader.
+    /// Hands the readers' pages to the validator in rounds, waiting briefly for a quorum of pages
+    /// in each. Ends when the last reader has ended.
     async fn take_in_pages(&self, former: Era, mut deliveries: mpsc::UnboundedReceiver<Delivery>) {
         while let Some(first) = deliveries.recv().await {
             let (mut round, deadline) = (vec![first], Instant::now() + self.timing.poll / 5);
@@ -175,7 +184,8 @@ impl Inheriting<'_> {
         }
     }
 
-    /// Signs what it can if more logs have been taken than `signed_for`, and returns the phase.
+    /// Signs the inherited requests that it can, and returns the phase. `signed_for` is how many
+    /// logs had been taken when it last signed, so that it signs again only after a further log.
     async fn sign_what_is_due(&self, signed_for: &mut Option<usize>) -> Result<Phase, CallError> {
         let (server, own) = (self.server, &self.server.lanes.own);
         let may_sign = !server.validator.awaits_peers();
@@ -195,7 +205,8 @@ impl Inheriting<'_> {
         Ok(report.phase)
     }
 
-    /// It asks the store, since an earlier run or another replica may have taken a log.
+    /// Signs what is due after each log is taken, until the handover is closed. It also polls the
+    /// store, since an earlier run or another replica may have taken a log.
     async fn sign_after_each_log(&self) {
         let mut signed_for = None;
         while self.sign_what_is_due(&mut signed_for).await != Ok(Phase::Closed) {
@@ -205,8 +216,8 @@ impl Inheriting<'_> {
 }
 
 impl Server {
-    /// Takes over from the `former` committee's members, and ends once the handover is closed. A member
-    /// of a later committee answers no wallet without this.
+    /// Takes over from the members of the `former` committee, and ends once the handover is closed.
+    /// Unless this runs, a member of a later committee never answers a wallet.
     pub async fn inherit(&self, former: Vec<Peer>, timing: CatchUpTiming) {
         let Some(era) = self.validator.former_era() else {
             return;

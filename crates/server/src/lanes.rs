@@ -1,6 +1,5 @@
-//! Blocking work other than payments, in bounded lanes, so that one kind cannot starve another.
-//!
-//! What callers are told when the validator itself fails, or another one hangs.
+//! Runs all blocking work other than payments in bounded lanes, so that one kind of work cannot
+//! starve another. Also turns failures and timeouts into the errors that callers see.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -19,8 +18,8 @@ use crate::source::Source;
 pub(crate) struct Lane {
     width: usize,
     admitted: Pool,
-    /// A source's jobs first queue among themselves, so that others wait behind only a few of
-    /// them.
+    /// A semaphore for each source. A source's jobs first queue among themselves there, so that
+    /// other sources wait behind only a few of them.
     gates: Mutex<HashMap<Source, Weak<Semaphore>>>,
     running: Arc<Semaphore>,
     scheduler: Scheduler,
@@ -77,9 +76,10 @@ impl Lane {
 }
 
 pub(crate) struct Lanes {
-    /// Status, and the end of the log: what a wallet needs before each payment.
+    /// Quick reads, such as the status and the end of the log, which a wallet needs before each
+    /// payment.
     pub(crate) lookups: Lane,
-    /// Full pages of the log and of the list.
+    /// Full pages of the log, and of the policy's list.
     pub(crate) scans: Lane,
     /// Proving keys.
     pub(crate) downloads: Lane,
@@ -89,7 +89,7 @@ pub(crate) struct Lanes {
     pub(crate) own: Lane,
     /// Callers' reads of the archive, which may be slow or down.
     pub(crate) archive: Lane,
-    /// Its own long work: taking in other logs, and archiving.
+    /// The validator's own long work: taking in other logs, and archiving.
     pub(crate) upkeep: Lane,
 }
 
@@ -114,6 +114,8 @@ pub(crate) fn store_failed(cause: &str) -> CallError {
     CallError::Unavailable(format!("the validator's store failed: {cause}"))
 }
 
+/// The error that a caller is told of. The details of a store's failure are only logged, since they
+/// may name paths and hosts.
 pub(crate) fn call_error(failure: Failure) -> CallError {
     match failure {
         Failure::Refused(refusal) => refusal.into(),

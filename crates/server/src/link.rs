@@ -1,6 +1,5 @@
-//! The calls that a running validator answers, whether they come over gRPC or from this process.
-//!
-//! The calls about a handover.
+//! Implements [`Link`] for a running validator: the calls that it answers, whether they come over
+//! gRPC or from this process.
 
 use std::io::{Read, Seek, SeekFrom};
 use std::time::Duration;
@@ -21,11 +20,12 @@ use crate::lanes::{stopped, store_failed};
 use crate::server::Server;
 use crate::source::Source;
 
-/// How long a store that is known to be in trouble is given to say how far its log goes.
+/// How long a call for the status waits for a store that is known to be in trouble.
 const TROUBLED_PATIENCE: Duration = Duration::from_secs(1);
-/// A reader of listings this near to the end of the log is looking for news, not scanning.
+/// A reader of listings this near to the end of the log is looking for new entries, not scanning,
+/// and so is served in the lane for lookups.
 const NEWS_ENTRIES: u64 = 128;
-/// The same bound for a reader of whole entries, which cost more to send.
+/// Like [`NEWS_ENTRIES`], for a reader of whole entries, which cost more to send.
 const NEWS_WHOLE_ENTRIES: u64 = 32;
 
 /// The entries from `position` on, as far as a page goes, and not past `until`.
@@ -49,7 +49,8 @@ fn split_page(
 }
 
 impl Server {
-    /// Reads a few entries in the lane for lookups, and any more in the lane for scans.
+    /// Reads and splits a page of the log. A short read runs in the lane for lookups, and a longer
+    /// one in the lane for scans.
     pub(crate) async fn split_page(
         &self,
         position: u64,
@@ -64,8 +65,9 @@ impl Server {
         self.read_in_lane(start_and_is_news, read).await
     }
 
-    /// For the calls whose replies do not name the network file's version. A caller could not tell from
-    /// them that it has to ask the next committee.
+    /// Fails unless the validator has taken over and has not been succeeded. This guards the calls
+    /// whose replies do not name the network file's version, since a caller could not tell from
+    /// those that it has to ask the next committee.
     fn expect_in_office(&self) -> Result<(), CallError> {
         if self.validator.is_succeeded() {
             return Err(Refusal::Sealed.into());
@@ -74,12 +76,13 @@ impl Server {
     }
 }
 
+/// The contents at these indexes of a page, or `None` if an index is out of range.
 fn pick(contents: &[Content], places: &[u8]) -> Option<Vec<Content>> {
     let content_at = |place: &u8| contents.get(usize::from(*place)).cloned();
     places.iter().map(content_at).collect()
 }
 
-/// Why the validator is not healthy, though its store works.
+/// The reasons why the validator is not healthy, other than a failing store.
 fn trouble_of(validator: &Validator, unsigned: u64) -> Result<Option<String>, StoreError> {
     let mut troubles = Vec::new();
     if validator.awaits_peers() {
@@ -265,8 +268,8 @@ impl Link for Server {
                 Some(shared) => reservations.apply_shared(source, &reservation, shared),
                 None => reservations.apply(source, &reservation),
             };
-            // The locks are read last. A copy that waited for another's lease then sees what that
-            // one sent.
+            // The locks are read after the lease is taken. A copy of a wallet that waited for
+            // another copy's lease then sees what that copy sent.
             Ok::<_, StoreError>((grant, validator.first_holder(&reservation.locks)?))
         };
         let (grant, holder) = self.blocking(&self.lanes.lookups, advise).await?;
@@ -331,7 +334,8 @@ impl Server {
     pub(crate) async fn close(&self, closing: Closing) -> Result<HandoverReport, CallError> {
         let close = move |validator: &Validator| {
             if closing.is_of(validator.index(), validator.network()) {
-                // What was signed or certified since the last log was taken need not stay unsigned.
+                // A request may have become signable since the last log was taken, and closing
+                // would log it as unsigned.
                 validator.sign_inherited(&mut rand::thread_rng())?;
             }
             validator.close_handover(&closing)

@@ -1,5 +1,5 @@
-//! Connections: TLS, their number and their lifetime, health, reflection, and the drain at the end.
-//! A client's address serves only to give it a fair share, and is never logged.
+//! Accepts and limits gRPC connections, with TLS, the health and reflection services, and a
+//! graceful shutdown. A client's address serves only to give it a fair share, and is never logged.
 
 use std::convert::Infallible;
 use std::net::IpAddr;
@@ -25,8 +25,8 @@ use crate::service::Service;
 use crate::{Server, TrustedProxies};
 
 const MAX_STREAMS_PER_CONNECTION: u32 = 2048;
-/// What an oversized request can send before it is refused. It still lets the largest list through
-/// in time.
+/// The HTTP/2 window of a stream, which bounds what an oversized request can send before it is
+/// refused. It is still wide enough for the largest policy to arrive in time.
 const STREAM_WINDOW_BYTES: u32 = 256 << 10;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Ends connections that are idle or stalled, and lets a load balancer spread the others anew.
@@ -39,12 +39,14 @@ const DRAIN: Duration = Duration::from_secs(10);
 pub struct Listener {
     /// The bound socket.
     pub socket: TcpListener,
-    /// Without one, it serves plain HTTP/2.
+    /// The TLS key. Without one, the validator serves plain HTTP/2.
     pub tls: Option<TlsKey>,
-    /// Further connections are closed at once.
+    /// The most connections that may be open at once. Any further one is closed immediately.
     pub max_connections: usize,
 }
 
+/// The next connection and its address. A failure to accept is logged, and tried again after a
+/// pause.
 pub(crate) async fn accept(socket: &TcpListener) -> (TcpStream, IpAddr) {
     loop {
         match socket.accept().await {
@@ -55,6 +57,7 @@ pub(crate) async fn accept(socket: &TcpListener) -> (TcpStream, IpAddr) {
     }
 }
 
+/// What the tasks of all connections share.
 struct Shared {
     server: Arc<Server>,
     routes: Routes,
@@ -65,6 +68,7 @@ struct Shared {
 }
 
 impl Shared {
+    /// Serves HTTP/2 on one connection until it closes, reaches its age limit, or the server stops.
     async fn converse(
         self: Arc<Self>,
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
@@ -102,6 +106,8 @@ impl Shared {
         drop(timeout(DRAIN, connection).await);
     }
 
+    /// Serves a new connection, after the TLS handshake if there is one. `_room` keeps it counted
+    /// against the limit on connections.
     async fn welcome(self: Arc<Self>, stream: TcpStream, peer: IpAddr, _room: Share) {
         drop(stream.set_nodelay(true));
         if let Some(tls) = &self.tls {
@@ -150,7 +156,8 @@ impl Server {
             tonic_reflection::server::Builder::configure()
                 .register_encoded_file_descriptor_set(v2::DESCRIPTORS)
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-                // With these, a client such as grpcurl can show the details of a refusal.
+                // With these descriptors, a client such as grpcurl can show the details of a
+                // refusal.
                 .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
         };
         Ok(Routes::new(service)

@@ -11,13 +11,14 @@ use paxpay_validator::{Segment, StoreError, Validator};
 use crate::lanes::stopped;
 use crate::server::Peer;
 
-/// How long a peer is waited for, before it is asked for nothing more.
+/// How long a call to a peer is retried. A peer that still fails is not asked again for the same
+/// segment.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 struct Mending<'a> {
     validator: &'a Arc<Validator>,
     peers: &'a [Peer],
-    /// Why each peer that has failed did so.
+    /// The peers that have failed during the present segment, each with its error.
     failed: BTreeMap<u16, CallError>,
 }
 
@@ -88,7 +89,8 @@ impl Mending<'_> {
         segment: Segment,
         searches: &BTreeMap<u64, Search>,
     ) -> Result<(), CallError> {
-        // A peer may have lost one segment too, and still have the next.
+        // A peer that failed on the last segment may have lost that one too, and still have this
+        // one.
         self.failed.clear();
         let searches = searches.range(segment.positions());
         match segment {
@@ -121,8 +123,8 @@ impl Mending<'_> {
     }
 }
 
-/// Makes each of the `lost` segments again, for a validator that is not serving. What it has mended before
-/// an error stays mended.
+/// Rebuilds each of the `lost` segments from the peers' logs. The validator must not be serving.
+/// Segments that were mended before an error stay mended.
 pub async fn mend_archive(
     validator: &Arc<Validator>,
     peers: &[Peer],

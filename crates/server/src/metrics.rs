@@ -1,4 +1,4 @@
-//! Prometheus metrics. None of them says anything of a single request or client.
+//! Prometheus metrics. None of them reveals anything about a single request or client.
 
 use paxpay_protocol::{Era, Refusal};
 use paxpay_rpc::CallError;
@@ -32,7 +32,8 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
-    /// Every label starts at zero. Prometheus sees no rise in a counter whose first sample is 1.
+    /// Creates every labelled series at zero, because Prometheus sees no rise in a counter whose
+    /// first sample is 1.
     pub(crate) fn new(era: Era, own: u16) -> Self {
         let metrics = Self {
             submissions: Family::default(),

@@ -1,7 +1,5 @@
-//! The text that Prometheus scrapes.
-//!
-//! The plain HTTP socket for operators: metrics, and the probes of load balancers and
-//! orchestrators.
+//! The plain HTTP socket for operators. It serves the metrics that Prometheus scrapes, and the
+//! probes of load balancers and orchestrators.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -33,7 +31,8 @@ impl Server {
         }
     }
 
-    /// It reads nothing from the store, so that a scrape still works when the store does not.
+    /// The metrics in OpenMetrics text. This reads nothing from the store, so that a scrape still
+    /// works when the store does not.
     pub(crate) fn metrics_text(&self) -> String {
         let (mut registry, metrics) = (Registry::with_prefix("paxpay"), &self.metrics);
         registry.register(
@@ -57,7 +56,8 @@ impl Server {
             metrics.connections.clone(),
         );
         let phase = self.phase_name();
-        // It reads no peer before it has taken over, or after it has handed over.
+        // A validator reads no peer before it has taken over or after it has handed over, so
+        // `peer_up` would mislead then.
         if matches!(phase, "open" | "closed") {
             registry.register(
                 "peer_up",
@@ -163,7 +163,7 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 impl Server {
     fn page(&self, path: &str) -> Response<Full<Bytes>> {
         let (status, kind, text) = match path {
-            // A restart mends no store, so a live process passes.
+            // Liveness ignores the store, since restarting the process would not repair it.
             "/healthz" => (StatusCode::OK, TEXT, "ok\n".into()),
             "/readyz" => match self.store_watch.trouble() {
                 None => (StatusCode::OK, TEXT, "ok\n".into()),

@@ -10,16 +10,17 @@ use paxpay_rpc::{CallError, Content, Depth, Link, Listing};
 use paxpay_validator::{OldEntry, OldPage, OldRequest};
 use tokio::time::timeout;
 
-/// How many requests are kept. A log that lags by more is asked for them again.
+/// How many requests are cached. A log that lags the others by more has its requests fetched again.
 const KEPT_REQUESTS: usize = 16 * LogPage::MAX_ENTRIES;
-/// How long a reader waits for another's fetch, which is likely to bring what it needs too.
+/// How long a reader waits for another reader's fetch, which is likely to bring the requests that
+/// it needs too.
 const TURN_PATIENCE: Duration = Duration::from_millis(500);
 
-/// The latest requests, by the long hash of their contents.
+/// A cache of the latest requests, keyed by the long hash of their contents.
 #[derive(Default)]
 struct Known {
     requests: HashMap<Bytes<32>, Arc<OldRequest>>,
-    /// The oldest comes first.
+    /// The keys of `requests`, oldest first, for eviction.
     order: VecDeque<Bytes<32>>,
 }
 
@@ -52,14 +53,16 @@ impl OldPages {
         }
     }
 
-    /// By place in the listing, the requests that have been fetched before.
+    /// The cached request of each entry in the listing, or `None` where it has not been fetched
+    /// yet.
     fn look_up(&self, listing: &Listing) -> Vec<Option<Arc<OldRequest>>> {
         let known = self.known.lock();
         let request_at = |place| known.requests.get(listing.long_hashes.get(place)?).cloned();
         (0..listing.entries.len()).map(request_at).collect()
     }
 
-    /// The request of each entry in the listing from `start`, as far as its validator has them.
+    /// The request of each entry in the listing that began at `start`. Any that are not cached are
+    /// fetched from `link`, and stay `None` if it does not supply them.
     async fn requests_in(
         &self,
         link: &dyn Link,
@@ -93,7 +96,8 @@ impl OldPages {
         Ok(requests)
     }
 
-    /// The page after `cursor`, or the first if the log has been rebuilt. The listing loses its entries.
+    /// Fetches the page after `cursor`, or the first page if the log has been rebuilt. The listing
+    /// is returned too, but its entries have been moved into the page.
     pub(crate) async fn fetch(
         &self,
         seat: u16,

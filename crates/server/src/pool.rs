@@ -1,4 +1,5 @@
-//! Room of one kind, such as connections or bytes, of which no source can take all.
+//! A limited resource, such as connections or bytes, shared out so that no source can take all of
+//! it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -15,8 +16,9 @@ struct Holdings {
 }
 
 impl Holdings {
-    /// The last eighth is kept for sources that hold little, so it takes sixteen more of them to
-    /// use it up.
+    /// Whether `source` may take `amount` more. The last eighth of the capacity is kept for the
+    /// trusted source, and for sources that hold less than a 128th. So a flood from one source
+    /// leaves room for the others.
     fn has_room(&self, source: Source, amount: usize) -> bool {
         let (reserve, little) = (self.capacity / 8, (self.capacity / 128).max(2));
         let held = self.by_source.get(&source).copied().unwrap_or(0);

@@ -1,8 +1,5 @@
-//! How far this run has come with each peer.
-//!
-//! How far one run has come in learning whether its store has been rolled back.
-//!
-//! The pace of a validator's own work.
+//! What the running validator has learned from its peers: how far it has followed each log, and
+//! whether its store was rolled back. The pace at which it asks them is defined here too.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -13,22 +10,24 @@ use paxpay_validator::StoreState;
 use tokio::sync::SetOnce;
 use tokio::time::Instant;
 
-/// A peer whose log goes on may be the only one with some request, or may never end it. So it is waited for,
-/// but only this many times as long as the others took, and some polls more.
+/// Before the log counts as whole, the validator waits for peers that answer but are not exhausted.
+/// Such a peer may be the only one with some request, but a faulty one may never end its log. So
+/// the wait is this many times as long as the other peers took, plus [`PATIENCE_POLLS`] polls.
 const PATIENCE_FACTOR: u32 = 3;
 const PATIENCE_POLLS: u32 = 20;
 
 /// How far one peer has been followed.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum PeerProgress {
-    /// Its last call has failed.
+    /// The last call to the peer has failed.
     Silent,
-    /// It answers, and its log goes on.
+    /// The peer answers, and its log has more pages.
     Unread,
-    /// Its log has been read to the end.
+    /// The peer's log has been read to the end.
     AtEnd,
-    /// It has also been asked for all certificates that are lacking. It counts as whole only if all that it
-    /// certified has been signed.
+    /// The peer's log has been read to the end, and the peer has been asked for every missing
+    /// certificate. It counts as whole only if this validator has signed every request that is
+    /// certified.
     Exhausted(Completeness),
 }
 
@@ -41,6 +40,7 @@ struct Known {
     deadline: Option<Instant>,
 }
 
+/// How far each peer has been followed since this process started.
 #[derive(Default)]
 pub(crate) struct Progress(Mutex<Known>);
 
@@ -53,7 +53,7 @@ impl Progress {
         known.by_peer.insert(peer, progress);
     }
 
-    /// Notes that a peer's log has been read to the end, which one that is exhausted has been already.
+    /// Notes that a peer's log has been read to the end. A peer that is exhausted stays so.
     pub(crate) fn note_end_of(&self, peer: u16) {
         let mut known = self.0.lock();
         let progress = known.by_peer.entry(peer).or_insert(PeerProgress::AtEnd);
@@ -62,14 +62,14 @@ impl Progress {
         }
     }
 
-    /// Whether the logs of a quorum less one have been read to the end.
+    /// Whether enough peers' logs have been read to the end to make a quorum with this validator.
     pub(crate) fn is_caught_up(&self, era: Era) -> bool {
         let is_read =
             |peer: &&PeerProgress| !matches!(peer, PeerProgress::Silent | PeerProgress::Unread);
         self.0.lock().by_peer.values().filter(is_read).count() + 1 >= era.quorum()
     }
 
-    /// For each exhausted peer, how complete it was. `None` while more peers should be waited for.
+    /// How complete each exhausted peer's log was, or `None` while more peers should be waited for.
     pub(crate) fn exhausted_peers(
         &self,
         era: Era,
@@ -101,11 +101,11 @@ impl Progress {
 )]
 pub struct RolledBack;
 
-/// What the peers have said since the start.
+/// What the peers have said about a rollback since this process started.
 #[derive(Default)]
 pub(crate) struct RollbackCheck {
     pub(crate) answered: Mutex<BTreeSet<u16>>,
-    /// The peers whose cursors lie beyond the store.
+    /// The peers that have read further in this validator's log than its store now goes.
     pub(crate) ahead: Mutex<BTreeSet<u16>>,
     pub(crate) found: SetOnce<RolledBack>,
 }

@@ -1,6 +1,5 @@
-//! Requests that wait for a worker. Each source has a line of its own, and the lines take turns.
-//!
-//! Takes batches from the queue, has the validator answer them, and hands each caller its outcome.
+//! The queue of submissions, and the workers that answer them in batches. Each source has a line of
+//! its own, and the lines take turns, so that no source can starve the others.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -17,12 +16,14 @@ use crate::metrics::Metrics;
 use crate::pool::{Pool, Share};
 use crate::source::Source;
 
-/// Requests that may wait; more are refused as overload.
+/// How many requests may wait. Any more are refused as overload.
 pub(crate) const QUEUE_LENGTH: usize = 1024;
-/// Beyond this, a batch saves little and its first request waits long.
+/// The most requests in one batch. A larger batch would save little, and its first request would
+/// wait long.
 pub(crate) const MAX_BATCH: usize = 64;
-/// A source with at most this many waiting is not flooding. A batch that serves one takes no more
-/// than this from any source, since every request in a batch waits for all the others.
+/// A source with at most this many requests waiting is not flooding. While such a source waits, a
+/// batch takes no more than this from any source, since every request in a batch waits for all the
+/// others.
 const FEW: usize = 8;
 
 struct Lines<T> {
@@ -139,14 +140,14 @@ impl<T> Queue<T> {
     }
 }
 
-/// A submission, and the way back to its caller.
+/// A submission, and the channel for its outcome.
 pub(crate) type Queued = (Submission, oneshot::Sender<Result<Answer, CallError>>);
 
 pub(crate) struct Worker {
     pub(crate) validator: Arc<Validator>,
     pub(crate) queue: Arc<Queue<Queued>>,
     pub(crate) metrics: Arc<Metrics>,
-    /// Told after each batch, for those who follow the log.
+    /// Notified after each batch, so that the log's followers hear of new entries.
     pub(crate) written: Arc<Notify>,
 }
 
@@ -158,7 +159,8 @@ impl Worker {
         }
     }
 
-    /// A request is answered even if its caller has left, because a wallet hangs up at a quorum.
+    /// Answers one batch. A request is processed even if its caller has left, because a wallet
+    /// hangs up once a quorum has answered.
     pub(crate) fn answer(&self, jobs: Vec<Queued>) {
         let (batch, callers): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
         let started = Instant::now();

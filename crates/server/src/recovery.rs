@@ -34,7 +34,7 @@ impl Recovering<'_> {
         outcome.map_err(stopped)?.map_err(call_error)
     }
 
-    /// A long log outlasts its connections, so a call that fails is made again.
+    /// Retries a call whose failure may pass, since reading a long log can outlast a connection.
     async fn patiently<T, F: Future<Output = Result<T, CallError>>>(
         &self,
         call: impl Fn() -> F,
@@ -44,6 +44,8 @@ impl Recovering<'_> {
             .await
     }
 
+    /// In a later committee, fails unless the peer has closed its handover. Only then does its log
+    /// show all the locks that it has inherited.
     async fn expect_closed(&self, api: &dyn Link) -> Result<(), CallError> {
         if self.recovery.validator().former_era().is_none() {
             return Ok(());
@@ -77,6 +79,9 @@ impl Recovering<'_> {
         }
     }
 
+    /// Takes one peer's network file, locks and policy, and the head that it holds of this
+    /// validator. A peer that is itself rebuilding is read too, but then reported as failed, so
+    /// that it does not count towards the recovery.
     async fn read_peer(&self, api: &dyn Link) -> Result<(), CallError> {
         let validator = self.recovery.validator();
         let text = self
@@ -108,8 +113,8 @@ impl Recovering<'_> {
     }
 }
 
-/// Locks every request in the peers' logs, and says how reading each one ended. The caller decides
-/// whether that is enough to [`Recovery::finish`].
+/// Locks every request in the peers' logs, and returns how reading each peer ended. The caller
+/// decides whether enough succeeded to call [`Recovery::finish`].
 pub async fn recover(
     recovery: &Arc<Recovery>,
     peers: &[Peer],
@@ -131,8 +136,8 @@ pub async fn recover(
         None => reading.next().await,
     } {
         outcomes.push(outcome);
-        // Once an honest log has ended the others get a bounded time, so that an endless one ends
-        // too.
+        // Once more logs have ended than may be faulty, an honest one is among them. The rest then
+        // get a bounded time, so that a faulty peer's endless log cannot stall the recovery.
         if outcomes
             .iter()
             .filter(|(_, outcome)| outcome.is_ok())

@@ -13,10 +13,12 @@ use tokio::time::Instant;
 use crate::pool::{Pool, Share};
 use crate::source::Source;
 
-/// Over one lease, this is many times what a validator can sign.
+/// The most keys that may be leased at once. This is many times the number of requests that a
+/// validator can sign during one lease.
 const MAX_KEYS: usize = 1 << 17;
 
-/// One grant. It keeps its room until it would have ended, even if it was renewed or given back.
+/// One granted lease. It counts against its source's room until it would have ended, even if it was
+/// renewed or given back.
 struct Lease {
     keys: Vec<Bytes<32>>,
     ends: Instant,
@@ -25,9 +27,9 @@ struct Lease {
 
 #[derive(Default)]
 struct Table {
-    /// By key, the nonce that has it, and until when.
+    /// The nonce that holds each key, and until when.
     holders: HashMap<Bytes<32>, (Bytes<16>, Instant)>,
-    /// The short ones and the long ones, each in the order in which they end.
+    /// The short leases and the long ones, each queue in the order in which they end.
     leases: [VecDeque<Lease>; 2],
 }
 
@@ -62,6 +64,8 @@ impl Default for Reservations {
 }
 
 impl Reservations {
+    /// Grants all of the reservation's keys, unless another nonce holds one. A reservation that
+    /// names no locks gives its keys back instead.
     pub(crate) fn apply(&self, source: Source, reservation: &Reservation) -> Grant {
         let Reservation {
             keys, nonce, locks, ..
@@ -111,8 +115,9 @@ impl Reservations {
         Some(ends)
     }
 
-    /// Like [`Reservations::apply`], where the holders are in `shared`. Each replica still bounds how
-    /// many it puts there. It blocks.
+    /// Like [`Reservations::apply`], but the holders are in the table that all replicas share. Each
+    /// replica still bounds how many keys it puts there, and falls back on its own table if the
+    /// shared one fails. This call blocks.
     pub(crate) fn apply_shared(
         &self,
         source: Source,

@@ -1,4 +1,5 @@
-//! Asking the peers whether this validator's store has lost anything, and answering theirs.
+//! Exchanges heads and cursors with the peers, so that each validator finds out if its store has
+//! been rolled back.
 
 use std::time::Duration;
 
@@ -47,7 +48,8 @@ impl Server {
         heads.map_or_else(|| self.stop_for_rollback(), Ok)
     }
 
-    /// Shows a peer its last head, keeps its next, and checks the head that it holds of this validator.
+    /// Shows a peer the last head that it gave, and stores its new one. Also checks the head that
+    /// the peer holds of this validator, and stops the server if that proves a rollback.
     pub(crate) async fn exchange_heads_with(
         &self,
         peer: u16,
@@ -76,8 +78,9 @@ impl Server {
         }
     }
 
-    /// Refuses a reader whose cursor may be the evidence of a rollback. It would be sent to the log's start,
-    /// and would forget that cursor before this validator has asked for it.
+    /// While the validator awaits its peers, refuses a reader whose cursor may be evidence of a
+    /// rollback. If served, the reader would be sent to the log's start, and would forget that
+    /// cursor before this validator has asked for it.
     pub(crate) async fn spare_evidence(&self, cursor: Cursor) -> Result<(), CallError> {
         let is_evidence = move |validator: &Validator| validator.lacks_entries_before(cursor);
         if self.validator.awaits_peers() && self.blocking(&self.lanes.lookups, is_evidence).await? {
@@ -86,7 +89,7 @@ impl Server {
         Ok(())
     }
 
-    /// Where a peer has left this validator's log.
+    /// How far a peer has read this validator's log.
     async fn cursor_held_by(&self, api: &dyn Link, keeps_heads: bool) -> Result<Cursor, CallError> {
         let followed = match in_time(api.status()).await {
             Ok(status) => status.followed,
@@ -100,10 +103,13 @@ impl Server {
             .unwrap_or_default())
     }
 
+    /// Asks one peer for evidence of a rollback. The validator may sign once enough peers have
+    /// answered to make a quorum with it, and no rollback has been found.
     async fn hear(&self, (peer, api): &Peer) -> Result<(), CallError> {
         let (era, check) = (self.validator.era(), &self.rollback);
         let heads = self.exchange_heads_with(*peer, &**api).await?;
-        // A peer that has just been upgraded holds only a head that it has read since the rollback.
+        // The cursor is checked as well as the head. A peer that has just been upgraded to keep
+        // heads may hold none from before the rollback.
         let cursor = self.cursor_held_by(&**api, heads.is_some()).await?;
         if self
             .own_work(move |validator| validator.lacks_entries_before(cursor))
@@ -112,7 +118,8 @@ impl Server {
             check.ahead.lock().insert(*peer);
         }
         if check.ahead.lock().len() > era.tolerance() {
-            // It stops even if its store cannot be marked, and then finds the rollback again.
+            // The server stops even if the store cannot be marked. The next start then finds the
+            // rollback again.
             drop(self.own_work(Validator::demand_recovery).await);
             return self.stop_for_rollback();
         }
@@ -128,8 +135,9 @@ impl Server {
         Ok(())
     }
 
-    /// Asks each peer, until it has answered, whether the store has lost anything. A validator that awaits
-    /// its peers signs once enough of them have. This ends only if a rollback is found, by whatever means.
+    /// Asks each peer, until it has answered, whether the store has lost anything. A validator that
+    /// awaits its peers begins to sign once enough have answered. The future ends only if a
+    /// rollback is found, whether here or in any other exchange of heads.
     pub async fn watch_for_rollback(&self, peers: Vec<Peer>, timing: CatchUpTiming) -> RolledBack {
         let ask_until_heard = async |peer: &Peer| {
             while !self.rollback.answered.lock().contains(&peer.0) {

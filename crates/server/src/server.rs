@@ -20,7 +20,7 @@ use crate::store_watch::StoreWatch;
 
 const BUSY_PAUSE: Duration = Duration::from_millis(10);
 
-/// Another validator: its seat, and the way to it.
+/// Another validator: its seat, and the link by which to call it.
 pub type Peer = (u16, Arc<dyn Link>);
 
 /// A running validator. Its worker threads end when it is dropped.
@@ -35,9 +35,11 @@ pub struct Server {
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) progress: Progress,
     pub(crate) rollback: RollbackCheck,
-    /// By former member, how many entries its log had beyond the last page that was read.
+    /// For each former member's seat, how many entries its log had beyond the last page that was
+    /// read.
     pub(crate) unread: parking_lot::Mutex<BTreeMap<u16, u64>>,
-    /// Whether its log has all that the former committee is known to have made final.
+    /// Whether this validator's log has every request that the former committee is known to have
+    /// made final. A founding member starts with this set.
     pub(crate) has_inherited: AtomicBool,
     pub(crate) seal: OnceLock<Seal>,
     pub(crate) proving_keys: Option<PathBuf>,
@@ -101,8 +103,8 @@ impl Server {
         Ok(Arc::new(server))
     }
 
-    /// Starts a server without threads, for a simulation: one task of the current runtime verifies and signs,
-    /// and `scheduler` runs all else that blocks.
+    /// Starts a server without threads, for a simulation: one task of the current runtime verifies
+    /// and signs, and `scheduler` runs all else that blocks.
     pub fn start_in_task(
         validator: Arc<Validator>,
         proving_keys: Option<PathBuf>,
@@ -118,20 +120,21 @@ impl Server {
         Arc::new(server)
     }
 
-    /// The latest network file that it holds.
+    /// The latest network file that the validator holds.
     pub fn network(&self) -> &Arc<CheckedNetwork> {
         self.validator.network()
     }
 
-    /// For a thread of the runtime that is about to go idle. While the queue is long it sleeps a
-    /// moment, so that a flood wakes it once for many requests, and leaves its core to the
-    /// workers.
+    /// Call this from a runtime thread that is about to go idle. While the queue is long, it makes
+    /// the thread sleep a moment. A flood then wakes the thread once for many requests, which
+    /// leaves its core to the workers.
     pub fn pause_if_busy(&self) {
         if self.queue.len() > QUEUE_LENGTH / 2 {
             std::thread::sleep(BUSY_PAUSE);
         }
     }
 
+    /// Runs a blocking job on the validator in `lane`, and turns its failure into a caller's error.
     pub(crate) async fn blocking<T: Send + 'static, E: Into<Failure>>(
         &self,
         lane: &Lane,
@@ -142,7 +145,7 @@ impl Server {
             .await?
     }
 
-    /// Short work of the validator's own, which no caller can crowd out.
+    /// Runs a short job of the validator's own, in a lane that no caller can crowd.
     pub(crate) async fn own_work<T: Send + 'static, E: Into<Failure>>(
         &self,
         job: impl FnOnce(&Validator) -> Result<T, E> + Send + 'static,
@@ -150,8 +153,8 @@ impl Server {
         self.blocking(&self.lanes.own, job).await
     }
 
-    /// Until it has inherited, its log lacks payments and its policy may be outdated, so no wallet may
-    /// see either.
+    /// Fails until the validator has taken over from the former committee. Before that its log
+    /// lacks payments and its policy may be outdated, so no wallet may see either.
     pub(crate) fn expect_inherited(&self) -> Result<(), CallError> {
         let waiting =
             || CallError::Unavailable("it has not taken over from the former committee yet".into());
@@ -161,8 +164,9 @@ impl Server {
             .ok_or_else(waiting)
     }
 
-    /// Reads the log in the lane that suits. Given the log's end, `start_and_is_news` says where the read
-    /// starts, and whether it is short enough for the lane for lookups.
+    /// Runs `read` in the lane for lookups, for scans or for the archive, as its cost requires.
+    /// Given the log's end, `start_and_is_news` says where the read starts, and whether it is short
+    /// enough for the lane for lookups.
     pub(crate) async fn read_in_lane<T: Send + 'static>(
         &self,
         start_and_is_news: impl FnOnce(Cursor) -> (u64, bool) + Send + 'static,
@@ -182,6 +186,7 @@ impl Server {
         }
     }
 
+    /// Refuses a submission as overload, and counts that in the metrics.
     pub(crate) fn overloaded<T>(&self) -> Result<T, CallError> {
         let outcome = Err(CallError::Overloaded);
         self.metrics.count(&outcome);

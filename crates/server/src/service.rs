@@ -1,5 +1,5 @@
-//! The gRPC service `paxpay.v2.Validator`. It turns messages into calls of the server, and outcomes into
-//! messages.
+//! The gRPC service `paxpay.v2.Validator`. It turns messages into calls of the server, and outcomes
+//! into messages.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use crate::server::Server;
 
-/// Each upload holds a whole list in memory.
+/// How many policies may be uploaded at once, since each upload holds a whole list in memory.
 const MAX_POLICY_UPLOADS: usize = 2;
 
 type Listings = BoxStream<'static, Result<v2::Listing, Status>>;
@@ -153,7 +153,8 @@ impl Validator for Service {
         // The header is checked first, so that only the regulator decides how many pages are read.
         let checked = policy.header.verify(network, network.regulator_keys());
         checked.map_err(malformed)?;
-        // For an epoch that is not new the header alone decides the outcome, so the list is not read.
+        // For an epoch that is not new the header alone decides the outcome, so the list is not
+        // read.
         let is_new = policy.header.terms.epoch > self.server.status().await?.policy.terms.epoch;
         let upload = is_new.then(|| self.uploads.try_acquire()).transpose();
         let upload = upload.map_err(|_| CallError::Overloaded)?;

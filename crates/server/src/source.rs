@@ -1,4 +1,5 @@
-//! Where a call comes from, which matters only for sharing out the validator's room.
+//! Where a call comes from, which matters only for giving each client a fair share of the
+//! validator's capacity.
 
 use std::net::{IpAddr, Ipv6Addr};
 
@@ -27,11 +28,12 @@ impl Source {
         }))
     }
 
-    /// Whose call this task is serving.
+    /// The source of the call that this task is serving, or [`Source::TRUSTED`] outside any call.
     pub(crate) fn current() -> Self {
         CALLER.try_with(|source| *source).unwrap_or(Self::TRUSTED)
     }
 
+    /// Runs `call` with this source as [`Source::current`].
     pub(crate) async fn calls<T>(self, call: impl Future<Output = T>) -> T {
         CALLER.scope(self, call).await
     }
@@ -78,6 +80,7 @@ impl TrustedProxies {
         }
     }
 
+    /// The client behind a call, going by `X-Forwarded-For` as far as trusted proxies wrote it.
     /// Each proxy appends the address that it was called from, and a client can put anything before
     /// those. So the client is the last address that is no trusted proxy's.
     pub(crate) fn source_of_call(&self, peer: IpAddr, headers: &HeaderMap) -> Source {
@@ -95,7 +98,7 @@ impl TrustedProxies {
     }
 }
 
-/// Some proxies add the client's port.
+/// Parses one address of `X-Forwarded-For`, to which some proxies add the client's port.
 fn hop_address(hop: &[u8]) -> Option<IpAddr> {
     let hop = str::from_utf8(hop).ok()?.trim();
     hop.parse()

@@ -36,8 +36,8 @@ impl StoreWatch {
         }
     }
 
-    /// Why the store is not fit to sign from, in words that anyone may hear. If a check is due,
-    /// this starts one in the background.
+    /// Why the store is not fit to sign from, in words that are safe to tell any caller. If a check
+    /// is due, this starts one in the background.
     pub(crate) fn trouble(&self) -> Option<String> {
         let mut check = self.check.lock();
         let hangs = match *check {

@@ -1,6 +1,6 @@
 //! Streams the log to those who follow it.
 //!
-//! One task announces the log's end to all of them at once. So they all ask for the same stretch
+//! One task announces the log's end to all followers at once. So they all ask for the same stretch
 //! of the log, and it is read from the store once.
 
 use std::convert::Infallible;
@@ -19,11 +19,13 @@ use crate::pool::Share;
 use crate::server::Server;
 use crate::source::Source;
 
-/// How soon an entry is noticed that another replica has logged, or a new policy.
+/// How often the store is polled for changes that no worker here announces, such as another
+/// replica's entry or a new policy.
 const STORE_POLL: Duration = Duration::from_millis(250);
 /// The pause between announcements grows with the followers, which bounds their share of the CPU.
 const PAUSE_PER_FOLLOWER: Duration = Duration::from_millis(2);
 
+/// The state of one client's stream of the log.
 struct Follower {
     server: Arc<Server>,
     source: Source,
@@ -70,7 +72,7 @@ impl Follower {
 }
 
 impl Server {
-    /// A listing at once, and another whenever there is news.
+    /// A stream that gives a listing from `position` at once, and another whenever there is news.
     pub(crate) fn stream_log(
         self: Arc<Self>,
         position: u64,

@@ -1,5 +1,5 @@
-//! What a validator does by itself with its own log: hashing it, archiving it, scrubbing the archive, and at
-//! last sealing it.
+//! The background work on a validator's own log: hashing it, archiving it, checking the archive,
+//! and sealing the log when the committee changes.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -15,16 +15,18 @@ use crate::server::Server;
 const RETRY: Duration = Duration::from_secs(5);
 const SCRUB_PAUSE: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// Keeps the text of the next committee's network file where a loss of the store does not reach it.
-/// It may block.
+/// A callback that saves the text of the next committee's network file outside the store, so that a
+/// validator which loses its store still knows that it is sealed. It may block.
 pub type KeepSuccessor = Arc<dyn Fn(&str) -> Result<(), String> + Send + Sync>;
 
 impl Server {
+    /// Keeps the log's digest up to date until the next committee's file arrives. Then it saves
+    /// that file, seals the log, and ends.
     async fn hash_and_seal(&self, keep_successor: KeepSuccessor, poll: Duration) {
         loop {
             let keep_successor = keep_successor.clone();
             let work = move |validator: &Validator| {
-                // Another replica may have been handed the file.
+                // Another replica may have been handed the next committee's file.
                 validator.reload_network()?;
                 if !validator.is_succeeded() {
                     return Ok::<_, Failure>((validator.digest_log()?, None));
@@ -71,7 +73,8 @@ impl Server {
         }
     }
 
-    /// Reads each of the segments, so that the validator knows which are holes.
+    /// Reads each of the segments, so that the validator knows which are holes: segments that
+    /// cannot be read.
     async fn check_segments(&self, segments: Vec<Segment>, poll: Duration) {
         for segment in segments {
             let check =
@@ -98,7 +101,8 @@ impl Server {
         }
     }
 
-    /// A hole ends when its segment is put back, or the archive answers again.
+    /// Keeps reading the holes again, since one ends when its segment is put back or the archive
+    /// answers again.
     async fn watch_holes(&self, poll: Duration) {
         while self.validator.has_archive() {
             self.check_segments(self.validator.archive_holes(), poll)
@@ -107,8 +111,8 @@ impl Server {
         }
     }
 
-    /// Looks after the log until the future is dropped. Without this a validator never archives, and
-    /// never gives the next committee its seal.
+    /// Looks after the log until the future is dropped. Without this a validator never archives,
+    /// and never gives the next committee its seal.
     pub async fn keep_log(
         &self,
         keep_successor: KeepSuccessor,
