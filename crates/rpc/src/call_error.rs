@@ -1,6 +1,5 @@
-//! Why a call to a validator fails.
-//!
-//! Errors as the statuses of `paxpay.v2`, and back. The .proto file has the table.
+//! Why a call to a validator fails, and how that is carried as a gRPC status of `paxpay.v2`. The
+//! .proto file has the table of reasons and codes.
 
 use std::collections::HashMap;
 use std::str::FromStr;
@@ -13,13 +12,13 @@ use tonic_types::{ErrorDetails, ErrorInfo, StatusExt};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum CallError {
-    /// Definite: the validator says no, and has stored nothing.
+    /// The validator has refused the call, and has definitely stored nothing.
     #[error(transparent)]
     Refused(#[from] Refusal),
-    /// Definite, and worth a retry: the validator has no room just now.
+    /// The validator has no room just now. The call had no effect, and is worth a retry.
     #[error("the validator is overloaded")]
     Overloaded,
-    /// Ambiguous: the call may or may not have taken effect.
+    /// No usable answer came, so the call may or may not have taken effect.
     #[error("no answer: {0}")]
     Unavailable(String),
     /// The validator answered with something that no honest one would.
@@ -39,7 +38,8 @@ impl CallError {
     }
 }
 
-/// A validator's words end up in errors and terminals, so they are cut short and kept plain.
+/// Cuts a remote party's text to 300 characters of printable ASCII, since it ends up in errors and
+/// terminals.
 pub(crate) fn plain_text(text: &str) -> String {
     text.chars()
         .take(300)
@@ -95,8 +95,8 @@ fn status_of_refusal(refusal: &Refusal) -> Status {
     Status::with_error_details(code_of(refusal), refusal.to_string(), details)
 }
 
-/// Only our own details make a status a refusal. A load balancer's error, whatever its code, does not
-/// show that the validator has stored nothing.
+/// Only our own details make a status a refusal. A load balancer's error, whatever its code, does
+/// not show that the validator has stored nothing.
 impl From<Status> for CallError {
     fn from(status: Status) -> Self {
         let message = plain_text(status.message());
@@ -125,11 +125,13 @@ fn refusal_of(info: &ErrorInfo, message: String) -> Result<Refusal, CallError> {
         },
         "SUPERSEDED" => Refusal::Superseded(message),
         "SEALED" => Refusal::Sealed,
-        // A reason of a later release is still a definite no, and its message says why.
+        // An unknown reason, as from a newer validator, is still a definite refusal, and its
+        // message says why.
         _ => Refusal::Malformed(message),
     })
 }
 
+/// Parses the value under `name` in a refusal's metadata.
 fn fact<T: FromStr>(info: &ErrorInfo, name: &str) -> Result<T, CallError> {
     let value = info.metadata.get(name).and_then(|value| value.parse().ok());
     value.ok_or_else(|| CallError::bad_answer(format!("its refusal has no valid {name}")))

@@ -1,4 +1,4 @@
-//! A validator across the network.
+//! The gRPC client, which implements [`Link`] for a validator across the network.
 
 use async_trait::async_trait;
 use futures::StreamExt;
@@ -18,17 +18,18 @@ use crate::route::channel;
 use crate::v2;
 use crate::v2::validator_client::ValidatorClient;
 
-/// A client of the gRPC package `paxpay.v2`. It connects on first use, and again whenever a connection
-/// is lost.
+/// A client of the gRPC package `paxpay.v2`. It connects on first use, and again whenever a
+/// connection is lost.
 pub struct GrpcClient {
     network: Vec<u8>,
-    /// Payments have a connection of their own, since a scan's cursors identify a wallet.
+    /// Payments have a connection of their own. A scan's cursors identify a wallet, so a shared
+    /// connection would link its payments to it.
     payments: Channel,
     reading: Channel,
 }
 
-/// A committee is upgraded one validator at a time, so peers must bear with one that does not keep heads
-/// and certificates yet.
+/// Turns the status `Unimplemented` into `None`. A committee is upgraded one validator at a time,
+/// so peers must bear with one that does not serve heads and certificates yet.
 fn if_kept<M>(outcome: Result<Response<M>, Status>) -> Result<Option<Response<M>>, Status> {
     match outcome {
         Err(status) if status.code() == Code::Unimplemented => Ok(None),
@@ -36,12 +37,14 @@ fn if_kept<M>(outcome: Result<Response<M>, Status>) -> Result<Option<Response<M>
     }
 }
 
+/// Converts a reply to its checked type. A malformed reply counts as a bad answer.
 fn checked<M, T: TryFrom<M, Error = Error>>(reply: Response<M>) -> Result<T, CallError> {
     reply.into_inner().try_into().map_err(CallError::bad_answer)
 }
 
 impl GrpcClient {
-    /// A client of the validator with this number, counted from 0 through all eras. See [`GrpcClient::at`].
+    /// A client of the validator with this number, counted from 0 through all eras. See
+    /// [`GrpcClient::at`].
     pub fn new(
         network: &CheckedNetwork,
         validator: usize,

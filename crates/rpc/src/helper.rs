@@ -25,7 +25,8 @@ impl std::fmt::Debug for SumRequest {
 pub const CALL_TIMEOUT: Duration = Duration::from_secs(180);
 const MAX_REPLY_BYTES: usize = 4 << 10;
 
-/// What went wrong, with the cause beneath it, which is where a refused connection or pin shows.
+/// Describes a failure by its innermost cause, which is where a refused connection or a wrong TLS
+/// pin shows.
 fn describe(status: &Status) -> String {
     let causes = std::iter::successors(std::error::Error::source(status), |cause| cause.source());
     plain_text(

@@ -1,5 +1,6 @@
-//! A PaxPay validator's interface: one trait in the protocol's own types, its gRPC messages, and a
-//! client. Messages become checked types at this edge, and go no further.
+//! A PaxPay validator's interface: the trait [`Link`] in the protocol's own types, its gRPC
+//! messages, and a client. Messages are converted to checked types here, so that other code need
+//! not handle them.
 //!
 //! ```
 //! use paxpay_rpc::{CallError, Link};

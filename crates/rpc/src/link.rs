@@ -14,6 +14,7 @@ use crate::listing::{Content, Depth, Listing};
 use crate::reservation::{Advice, Reservation};
 use crate::scheduler::Scheduler;
 
+/// How long an overloaded validator is given for one page of its policy.
 const PAGE_PATIENCE: Duration = Duration::from_secs(60);
 
 /// The size of every piece of a proving key but the last.
@@ -22,30 +23,32 @@ pub const KEY_PIECE_BYTES: usize = 1 << 20;
 /// What a validator says of itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SelfReport {
-    /// The network that it serves.
+    /// The id of the network that the validator serves.
     pub network: Id,
-    /// Its seat.
+    /// The validator's seat: its number, counted from 0 through all eras.
     pub validator: u16,
-    /// The release that it runs.
+    /// The version of PaxPay that the validator runs.
     pub release: String,
-    /// The policy that it holds.
+    /// The header of the policy that the validator holds.
     pub policy: PolicyHeader,
-    /// The number of entries in its log.
+    /// The number of entries in the validator's log.
     pub log_length: u64,
-    /// The version of its network file.
+    /// The version of the validator's network file.
     pub network_version: u64,
-    /// By place in its committee, how far it has read that one's log.
+    /// How far the validator has read each member's log, in the order of its committee.
     pub followed: Vec<Cursor>,
-    /// Why it is not healthy, if it knows of a reason.
+    /// Why the validator is not healthy, if it knows of a reason.
     pub trouble: Option<String>,
-    /// How many valid requests it has found in others' logs, and has not signed.
+    /// How many valid requests the validator has found in others' logs, and has not signed.
     pub unsigned_requests: u64,
-    /// Whether it has just started, and signs nothing until more peers have answered.
+    /// Whether the validator has just started, and signs nothing until more peers have confirmed
+    /// that its store was not rolled back.
     pub awaits_peers: bool,
 }
 
 impl SelfReport {
-    /// That of a validator of this release, whose log is empty and who has followed nobody.
+    /// The report of a healthy validator that runs this version of PaxPay, has an empty log, and
+    /// has read no peer's log.
     pub fn new(network: &CheckedNetwork, validator: u16, policy: PolicyHeader) -> Self {
         Self {
             network: *network.id(),
@@ -65,11 +68,12 @@ impl SelfReport {
 /// A stream of a log, in which each listing goes on where the last one ended.
 pub type Listings = BoxStream<'static, Result<Listing, CallError>>;
 
-/// The way to one validator. Every call is idempotent, and nothing that it returns is to be trusted
-/// unchecked.
+/// The calls that one validator answers. Every call is idempotent, and nothing that it returns is
+/// to be trusted unchecked.
 ///
-/// No call of a wallet's sends back a log's incarnation, which a validator could choose so as to know
-/// the wallet again. That is why wallets read with [`Link::list_log`], and not with [`Link::read_log`].
+/// A wallet never sends a log's incarnation back, since a validator could hand each wallet a
+/// different one, and so recognise it later. That is why wallets read with [`Link::list_log`], and
+/// not with [`Link::read_log`].
 #[async_trait]
 pub trait Link: Send + Sync {
     /// Asks the validator to lock what the request spends, and to sign it.
@@ -81,29 +85,33 @@ pub trait Link: Send + Sync {
 
     /// The whole entries that follow `cursor` in the log. Validators read each other this way.
     async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError>;
-    /// Lists the entries from `position` on. Past the end of the log there are none, and `next` is that
-    /// end.
+    /// Lists the entries from `position` on. Past the end of the log there are none, and `next` is
+    /// that end.
     async fn list_log(&self, position: u64, depth: Depth) -> Result<Listing, CallError>;
-    /// The contents of some entries, given by their places in the listing from `position`.
+    /// The contents of some entries. `places` are their indexes in the listing that began at
+    /// `position`, in rising order.
     async fn log_contents(
         &self,
         position: u64,
         depth: Depth,
         places: Vec<u8>,
     ) -> Result<Vec<Content>, CallError>;
-    /// Lists the entries from `position` on, and then new ones as they are logged. A caller polls once the
-    /// stream has ended, so a link that cannot stream returns an empty one, which is the default.
+    /// Lists the entries from `position` on, and then new ones as they are logged. A caller polls
+    /// once the stream has ended, so a link that cannot stream returns an empty one, which is the
+    /// default.
     async fn follow_log(&self, _position: u64, _depth: Depth) -> Result<Listings, CallError> {
         Ok(Box::pin(futures::stream::empty()))
     }
-    /// A place in the log before all that was logged from `time` on, which is in Unix seconds.
+    /// A cursor before every entry that was logged from `time` on, in Unix seconds.
     async fn seek_log(&self, time: u64) -> Result<Cursor, CallError>;
     /// The entries that a search finds.
     async fn find_entries(&self, search: Search) -> Result<Vec<StampedEntry>, CallError>;
-    /// The certificates that the validator keeps of these requests, which are at most a page's worth.
+    /// The certificates that the validator keeps of these requests. There may be at most
+    /// [`LogPage::MAX_ENTRIES`] ids.
     async fn certificates(&self, ids: Vec<Id>) -> Result<Vec<(Id, Certificate)>, CallError>;
-    /// Shows the validator the latest head that its peer with the seat `caller` has of it. The reply is
-    /// `None` from a validator that keeps no heads.
+    /// Exchanges heads, by which validators detect a rolled-back store. `caller` is the seat of the
+    /// calling peer, and `head` the latest that it holds of this validator. The reply is `None`
+    /// from a validator that keeps no heads.
     async fn exchange_heads(
         &self,
         caller: u16,
@@ -123,11 +131,13 @@ pub trait Link: Send + Sync {
     async fn publish_network(&self, text: String) -> Result<(), CallError>;
     /// What the validator says of the handovers to and from its committee.
     async fn handover(&self) -> Result<HandoverReport, CallError>;
-    /// Has the validator close the handover to it, and says how things stand then.
+    /// Orders the validator to close the handover from the former committee, and returns its report
+    /// afterwards.
     async fn close_handover(&self, closing: Closing) -> Result<HandoverReport, CallError>;
 }
 
-/// A validator's whole policy. Only the header's signature is checked, which bounds the download.
+/// Downloads a validator's whole policy. Only the header's signature is checked, which bounds the
+/// download. The caller must still check the list against the header.
 pub async fn fetch_policy(
     validator: &dyn Link,
     network: &CheckedNetwork,
@@ -152,8 +162,8 @@ pub async fn fetch_policy(
     Ok(policy)
 }
 
-/// The certificates that a validator keeps of these requests, which are at most a page's worth. They are
-/// not verified yet.
+/// Asks a validator for its certificates of at most [`LogPage::MAX_ENTRIES`] requests. A
+/// certificate that was not asked for is an error, but none is verified here.
 pub async fn fetch_certificates(
     validator: &dyn Link,
     ids: &[Id],

@@ -13,7 +13,8 @@ use paxpay_protocol::{
 /// How much of each entry is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Depth {
-    /// What a payee needs.
+    /// Only what a payee needs: a [`Summary`] of the request, and the shares of the recipients'
+    /// coins.
     Short,
     /// The whole answer, and the request without its proof. That is all that a restore needs of a
     /// final request.
@@ -25,27 +26,29 @@ pub enum Depth {
 /// The first bytes of a serial.
 pub type SerialPrefix = Bytes<8>;
 
-/// The mark by which a short entry shows that it spends this serial.
+/// A serial's *mark*: the prefix by which a short entry shows that it spends this serial.
 pub fn mark_of(serial: Serial) -> SerialPrefix {
     let bytes = serial.to_bytes();
     Bytes(std::array::from_fn(|place| bytes[place]))
 }
 
-/// Names an entry's contents.
+/// The short hash by which a listing names an entry's contents.
 pub type ContentHash = Bytes<16>;
 
 /// What a payee needs of a request, and what tells a wallet that another copy of it has acted.
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Summary {
-    /// The request's id. A valid signature on one of its coins shows that it is true.
+    /// The request's id, as the validator states it. A valid signature on one of the request's
+    /// coins confirms it.
     pub id: Id,
-    /// To the recipients.
+    /// The encrypted notes to the recipients.
     pub notes: Vec<SealedNote>,
-    /// For a transfer, one for each serial.
+    /// For a transfer, the [mark](mark_of) of each serial.
     pub marks: Vec<SerialPrefix>,
     /// For a registration, its attestation.
     pub attestation: Option<Box<Attestation>>,
-    /// For a claim, its whole serial. A payer chooses its contracts, and could find two with one mark.
+    /// For a claim, its whole serial. A mark would not do, since a payer chooses its contracts and
+    /// could find two with one mark.
     pub claimed: Option<Serial>,
 }
 
@@ -85,7 +88,7 @@ impl Content {
         })
     }
 
-    /// The serial that it shows, if it is a claim.
+    /// The serial that the request spends, if the request is a claim.
     pub fn claimed(&self) -> Option<Serial> {
         match self {
             Self::Short(summary) => summary.claimed,
@@ -93,7 +96,7 @@ impl Content {
         }
     }
 
-    /// The depth that it was read at.
+    /// The depth at which these contents were read.
     pub fn depth(&self) -> Depth {
         match self {
             Self::Short(_) => Depth::Short,
@@ -102,7 +105,7 @@ impl Content {
         }
     }
 
-    /// The request's body, unless this is short.
+    /// The request's body, which [`Depth::Short`] does not give.
     pub fn body(&self) -> Option<&Body> {
         match self {
             Self::Short(_) => None,
@@ -111,7 +114,8 @@ impl Content {
         }
     }
 
-    /// The request's id. That of a short entry is only the validator's word.
+    /// The request's id. At [`Depth::Short`] it cannot be recomputed, and is only the validator's
+    /// word.
     pub fn id(&self, network: &Id) -> Id {
         match self {
             Self::Short(summary) => summary.id,
@@ -129,14 +133,15 @@ impl Content {
         }
     }
 
-    /// The hash that it is listed under.
+    /// The hash under which a listing names these contents.
     pub fn hash(&self) -> ContentHash {
         let long = self.long_hash();
         Bytes(std::array::from_fn(|place| long.0[place]))
     }
 
-    /// The hash of which [`Content::hash`] is the start. Nobody can find two contents with one long hash,
-    /// which an heir relies on when it takes one log's copy of a request for another's.
+    /// The full hash, of which [`Content::hash`] is the start. It is long enough that nobody can
+    /// find a collision. A new committee's member relies on that when it reuses one old log's copy
+    /// of a request for another log.
     pub fn long_hash(&self) -> Bytes<32> {
         digest("log content", self)
     }
@@ -145,20 +150,21 @@ impl Content {
 /// One validator's part of an entry.
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Listed {
-    /// Of the entry's contents.
+    /// The hash of the entry's contents.
     pub hash: ContentHash,
-    /// By output. At [`Depth::Short`], only the recipients'.
+    /// The validator's signature share for each output. At [`Depth::Short`], only the recipients'
+    /// outputs have one.
     pub shares: Vec<Bytes<48>>,
-    /// Not at [`Depth::Short`].
+    /// The validator's receipt. It is left out at [`Depth::Short`].
     pub receipt: Option<Bytes<64>>,
-    /// If the entry was logged with one, but not at [`Depth::Short`].
+    /// The certificate, if the entry was logged with one. It is left out at [`Depth::Short`].
     pub certificate: Option<Certificate>,
     /// When the validator says that it accepted the request, in Unix seconds.
     pub time: Option<u64>,
 }
 
 impl Listed {
-    /// Takes an entry apart.
+    /// Splits an entry into the validator's own part and the contents that all logs share.
     pub fn split(stamped: StampedEntry, depth: Depth, network: &Id) -> (Self, Content) {
         let LogEntry {
             submission,
@@ -193,9 +199,9 @@ impl Listed {
 pub struct Listing {
     /// The entries.
     pub entries: Vec<Listed>,
-    /// The place after them.
+    /// The cursor just past these entries.
     pub next: Cursor,
-    /// How many entries the log had beyond them.
+    /// How many entries the log had beyond these.
     pub remaining: u64,
     /// The epoch of the validator's policy.
     pub policy_epoch: u64,
@@ -203,13 +209,15 @@ pub struct Listing {
     pub network_version: u64,
     /// Whether the log is being rebuilt after a recovery, and so may lack final requests.
     pub is_rebuilding: bool,
-    /// At [`Depth::Whole`], each entry's [`Content::long_hash`]. An earlier release gives none.
+    /// At [`Depth::Whole`], each entry's [`Content::long_hash`]. A validator may send none, and a
+    /// reader must then fetch each entry's contents from it.
     pub long_hashes: Vec<Bytes<32>>,
 }
 
 impl Listing {
-    /// Takes a page apart into its listing and the contents of each entry. A page has no times. Nor
-    /// does it say how long its log is, so `remaining` is 1 if there is any more.
+    /// Splits a page into its listing and the contents of each entry. A [`LogPage`] has neither
+    /// times nor the log's length, so the entries get no time, and `remaining` is 1 if any more
+    /// follow.
     pub fn split(page: LogPage, depth: Depth, network: &Id) -> (Self, Vec<Content>) {
         let split_entry = |entry| Listed::split(StampedEntry { entry, time: None }, depth, network);
         let (entries, contents): (_, Vec<_>) = page.entries.into_iter().map(split_entry).unzip();

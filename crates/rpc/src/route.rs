@@ -1,4 +1,4 @@
-//! The way to a validator or a helper: TCP or a SOCKS5 proxy, with pinned TLS on top.
+//! Connects to a validator or a helper, over TCP or through a SOCKS5 proxy, with pinned TLS on top.
 
 use std::io;
 use std::time::Duration;
@@ -26,7 +26,8 @@ struct Route {
     endpoint: String,
     pins: Vec<Bytes<32>>,
     proxy: Option<String>,
-    /// The SOCKS user name and password. Tor gives each one circuits of its own.
+    /// A random text that serves as the SOCKS user name and password. Tor gives each such identity
+    /// circuits of its own.
     identity: String,
 }
 

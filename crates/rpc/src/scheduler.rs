@@ -15,13 +15,14 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 #[derive(Clone, Copy, Debug)]
 pub struct Stopped;
 
-/// The two things besides tokio's clock that decide the order of events in a wallet or a server.
-/// Each is given one of these, so a simulation can fix that order from outside.
+/// How a wallet or a server runs blocking work, and where it gets its jitter. Besides tokio's
+/// clock, these two decide the order of events, so a simulation can fix that order by supplying its
+/// own.
 #[derive(Clone, Copy)]
 pub struct Scheduler {
-    /// Runs a job that blocks, and ends when it has.
+    /// Runs a job that blocks. The returned future ends when the job has.
     pub run: fn(Box<dyn FnOnce() + Send>) -> BoxFuture<'static, ()>,
-    /// A number from 0 to 1. Secrets never come from here.
+    /// Draws a number from 0 to 1, to vary pauses. Secrets never come from here.
     pub jitter: fn() -> f64,
 }
 
@@ -43,12 +44,14 @@ impl Scheduler {
         outcome.try_recv().map_err(|_| Stopped)
     }
 
-    /// A number from 0 to 1, by which callers get out of step with each other.
+    /// Draws a number from 0 to 1. Callers scale their pauses by it, so that they do not act in
+    /// step.
     pub fn jitter(self) -> f64 {
         (self.jitter)()
     }
 
-    /// Repeats a call while `may_pass` holds of its failure, for up to `patience` in all.
+    /// Repeats a call while `may_pass` says that its failure is temporary, with growing pauses, for
+    /// up to `patience` in all.
     pub async fn retry<T, F: Future<Output = Result<T, CallError>>>(
         self,
         patience: Duration,

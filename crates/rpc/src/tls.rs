@@ -81,17 +81,20 @@ impl TlsKey {
         })
     }
 
-    /// What the network file lists: the SHA-256 of the certificate's SubjectPublicKeyInfo.
+    /// The pin that the network file lists for this key: the SHA-256 of the certificate's
+    /// SubjectPublicKeyInfo.
     pub fn pin(&self) -> Bytes<32> {
         self.pin
     }
 
-    /// Serves TLS with it.
+    /// The acceptor that serves TLS with this key.
     pub fn acceptor(&self) -> &TlsAcceptor {
         &self.acceptor
     }
 }
 
+/// Accepts a server whose public key has one of these pins, whatever its certificate's name, dates
+/// or issuer.
 #[derive(Debug)]
 struct Pinned(Vec<Bytes<32>>, Arc<CryptoProvider>);
 

@@ -3,5 +3,5 @@
 
 tonic::include_proto!("paxpay.v2");
 
-/// What gRPC reflection serves.
+/// The encoded descriptors of the .proto file, which gRPC reflection serves.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/v2-descriptors.bin"));

@@ -1,5 +1,5 @@
-//! Between messages and the heads and certificates that validators exchange. Reading a message checks
-//! every length.
+//! Converts between messages and the heads and certificates that validators exchange. Reading a
+//! message checks every length.
 
 use paxpay_protocol::{Bytes, Certificate, Completeness, Error, Extent, Head, Heads, Id, LogPage};
 

@@ -1,4 +1,5 @@
-//! Between messages and what is said of a handover. Reading a message checks every length.
+//! Converts between messages and a handover's reports, seals, landmarks and closing orders. Reading
+//! a message checks every length.
 
 use paxpay_protocol::{
     Bytes, Closing, Error, HandoverReport, Landmark, LogDigest, MAX_VALIDATORS, OldLog, Phase, Seal,

@@ -1,4 +1,5 @@
-//! Between messages and the types of the light calls. Reading a message checks every length.
+//! Converts between messages and listings, log contents, searches and reservations. Reading a
+//! message checks every length.
 
 use paxpay_protocol::{Action, Bytes, Error, LogPage, Search, Serial, StampedEntry};
 
@@ -61,7 +62,8 @@ impl TryFrom<v2::Listed> for Listed {
 impl From<&Listing> for v2::Listing {
     fn from(listing: &Listing) -> Self {
         let mut entries: Vec<v2::Listed> = listing.entries.iter().map(Into::into).collect();
-        // On a busy network most entries have the time of the one before, which goes unsaid.
+        // On a busy network most entries have the same time as the one before, so a repeated time
+        // is left out.
         let mut last_time = Some(0);
         for entry in &mut entries {
             if std::mem::replace(&mut last_time, entry.time) == entry.time {

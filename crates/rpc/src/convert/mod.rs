@@ -1,4 +1,5 @@
-//! Between messages and the protocol's types. Reading a message checks every length and range.
+//! Converts between gRPC messages and the protocol's types. Reading a message checks every length
+//! and range.
 
 mod finality;
 mod handover;
@@ -15,7 +16,8 @@ use crate::call_error::plain_text;
 use crate::link::SelfReport;
 use crate::v2;
 
-/// Far above the outputs, notes or serials of any shape.
+/// A bound on a request's repeated fields, far above the number of outputs, notes or serials of any
+/// shape.
 const MAX_SLOTS: usize = 32;
 
 /// Converts a field that must be present; `what` names it in the error.
@@ -28,6 +30,7 @@ pub fn required<M, T: TryFrom<M, Error = Error>>(
         .try_into()
 }
 
+/// Converts a repeated field with `read`, and refuses one that has more than `most` items.
 pub(crate) fn list<M, T>(
     items: Vec<M>,
     most: usize,
@@ -43,6 +46,7 @@ pub(crate) fn list<M, T>(
     items.into_iter().map(read).collect()
 }
 
+/// Converts a repeated field of at most [`MAX_SLOTS`] byte strings, each of exactly `N` bytes.
 pub(crate) fn slots<const N: usize>(
     items: Vec<Vec<u8>>,
     what: &'static str,
@@ -222,6 +226,8 @@ pub(crate) fn receipts_of(certificate: Option<Certificate>) -> Vec<v2::Receipt> 
         .collect()
 }
 
+/// Reads a certificate, which is absent if there are no receipts. They must be in rising order of
+/// validator, so that a certificate has only one encoding.
 pub(crate) fn certificate_of(receipts: Vec<v2::Receipt>) -> Result<Option<Certificate>, Error> {
     let receipt = |receipt: v2::Receipt| {
         let validator = narrow::<u16>(receipt.validator, "validator")?;

@@ -1,4 +1,4 @@
-//! Between messages and policies. Reading a message checks every length and range.
+//! Converts between messages and policies. Reading a message checks every length and range.
 
 use paxpay_protocol::{
     Bytes, Counters, Error, LIST_PAGE_ENTRIES, Limits, ListRoot, OpenPeriods, Owner, Period,
