@@ -13,7 +13,8 @@ use crate::Result;
 use bucket::Bucket;
 use folder::Folder;
 
-/// `place` is `s3://BUCKET/PREFIX`, or a folder relative to `folder`. Nothing is contacted or made yet.
+/// `place` is `s3://BUCKET/PREFIX`, or a folder relative to `folder`. Nothing is contacted or made
+/// yet.
 pub(crate) fn open(place: &str, folder: &Path) -> Result<Arc<dyn Archive>> {
     Ok(match place.split_once("://") {
         Some(("s3", bucket)) => Arc::new(Bucket::open(bucket)?),
@@ -22,7 +23,7 @@ pub(crate) fn open(place: &str, folder: &Path) -> Result<Arc<dyn Archive>> {
     })
 }
 
-/// It is an error if the store has moved segments to an archive, and the configuration names none.
+/// Fails if the store has moved segments to an archive, and the configuration names none.
 pub(crate) fn expect_named(store: &dyn Store, archive: Option<&Arc<dyn Archive>>) -> Result<()> {
     match (Segments::count_in(store)?, archive) {
         (count @ 1.., None) => Err(format!(
@@ -34,7 +35,8 @@ pub(crate) fn expect_named(store: &dyn Store, archive: Option<&Arc<dyn Archive>>
     }
 }
 
-/// What is wrong with the latest segment of either kind, by which an archive is known to be the store's.
+/// What is wrong with the latest segment of either kind, if anything. An archive that holds both is
+/// known to be this store's.
 fn fault_of_latest(
     store: &dyn Store,
     archive: Option<Arc<dyn Archive>>,
@@ -47,13 +49,13 @@ fn fault_of_latest(
     Ok(latest.find_map(|segment| segments.check(store, segment).err()))
 }
 
-/// Checks that the archive is the store's.
+/// Checks that the archive belongs to the store, by reading the latest segments.
 pub(crate) fn check_latest(store: &dyn Store, archive: Option<Arc<dyn Archive>>) -> Result<()> {
     fault_of_latest(store, archive)?.map_or(Ok(()), |fault| Err(fault.into()))
 }
 
-/// The same for a validator that is about to run. Payments need no archive, so one that is merely down is no
-/// reason not to start. The validator's health shows that.
+/// Like [`check_latest`], for a validator that is about to run. Payments need no archive, so one
+/// that is merely unreachable does not stop the start. It shows in the validator's health instead.
 pub(crate) fn check_before_running(
     store: &dyn Store,
     archive: Option<Arc<dyn Archive>>,
@@ -69,7 +71,7 @@ pub(crate) fn check_before_running(
     }
 }
 
-/// Reads every segment, and returns how many there are.
+/// Checks every segment, and returns how many there are. The error names the first few that fail.
 pub(crate) fn check_all(store: &dyn Store, archive: Option<Arc<dyn Archive>>) -> Result<usize> {
     const MOST_NAMED: usize = 20;
     expect_named(store, archive.as_ref())?;

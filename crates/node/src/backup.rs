@@ -16,8 +16,8 @@ use crate::files::write_new;
 use crate::stores::{Access, DAMAGED, Location};
 use crate::{Result, archive};
 
-/// Writes a snapshot to a new file, whole or not at all, and returns its number of records, and of the
-/// segments that it has in the archive.
+/// Writes a snapshot to a new file, whole or not at all. Returns the number of its records, and the
+/// number of archived segments of entries that it relies on.
 pub(crate) fn write(store: &Location, path: &Path) -> Result<(u64, u64)> {
     let store = store.open(Access::Snapshot)?;
     if StoreState::of(&*store)? == StoreState::Incomplete {
@@ -37,8 +37,9 @@ fn read(path: &Path, visit: Visitor) -> Result<()> {
         .map_err(|cause| format!("{}: {}", path.display(), cause.0))?)
 }
 
-/// Checks the whole file, and returns a store with the records that describe the backup as a whole,
-/// such as its owner and its segments. Every other record's key holds 32 bytes that name one request.
+/// Checks the whole file, and returns a store in memory with only the records that describe the
+/// backup as a whole, such as its owner and its segments. Those are told by their short keys in
+/// [`Table::Meta`], where a record about a single request has a 32-byte hash in its key.
 fn outline(path: &Path) -> Result<Arc<dyn Store>> {
     let (outline, mut records) = (MemoryStore::default(), Changes::new());
     read(path, &mut |key, value| {
@@ -69,7 +70,8 @@ impl Owner {
         })
     }
 
-    /// The standing of a store. It is an error if that is another validator's, or of a newer format.
+    /// The state of a store. It is an error if the store is another validator's, or of a newer
+    /// format.
     fn standing_of(&self, store: Arc<dyn Store>) -> Result<StoreState, OpenError> {
         match Validator::open(self.network.clone(), &self.key, store) {
             Ok(_) => Ok(StoreState::Signing),
@@ -78,8 +80,9 @@ impl Owner {
         }
     }
 
-    /// The store that a backup replaces may hold locks that the backup lacks. That is safe only if
-    /// `recover` can get them back from the peers.
+    /// Decides whether a restore may replace the present store, which is `None` if it is too
+    /// damaged to open. That store may hold locks which the backup lacks, so replacing it is safe
+    /// only if `recover` can get them back from the peers.
     fn may_replace(&self, store: Option<Arc<dyn Store>>) -> Result<()> {
         match store.map(|store| self.standing_of(store)) {
             // Nothing was ever signed from an unfinished copy.
@@ -99,8 +102,8 @@ impl Owner {
     }
 }
 
-/// Fills the store from a backup, and says what it did. Nothing is written until the file, its owner
-/// and the archive have been checked, so a restore that is refused can be run again.
+/// Fills the store from a backup, and says what it did. Nothing is written until the file, its
+/// owner and the archive have been checked, so a restore that is refused can be run again.
 pub(crate) fn restore(config: &Config, path: &Path) -> Result<String> {
     let (owner, archive, outline) = (Owner::of(config)?, config.archive()?, outline(path)?);
     let refused = |cause: String| format!("{}: {cause}. Nothing was restored", path.display());

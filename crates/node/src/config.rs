@@ -72,7 +72,8 @@ pub(crate) fn read_secret(path: &Path) -> Result<Zeroizing<String>> {
     Ok(text)
 }
 
-/// The line and the cause, without quoting the line, which may hold a password.
+/// Describes a TOML error by its line number and cause, and suggests the nearest name for an
+/// unknown key. The line itself is not quoted, since it may hold a password.
 fn explain(error: &toml::de::Error, text: &str) -> String {
     let line = error
         .span()
@@ -146,7 +147,8 @@ impl Config {
     }
 
     pub(crate) fn network_and_key(&self) -> Result<(CheckedNetwork, ValidatorKey)> {
-        // An heir starts under a file that is only proposed. Any other validator refuses one as it opens.
+        // A member of the next committee starts under a file that is only proposed, so such a file
+        // is accepted here. `Validator::open` refuses it for any other validator.
         let mut network = NetworkFile::parse(&read(&self.network)?)
             .and_then(CheckedNetwork::proposed)
             .map_err(|cause| format!("{}: {cause}", self.network.display()))?;
@@ -208,13 +210,14 @@ impl Config {
         self.keep_entries.unwrap_or(DEFAULT_KEPT_ENTRIES)
     }
 
-    /// The network file that ended this validator's time. It is kept outside the store, so that no
-    /// recovery lets the validator sign after its seal.
+    /// Where the next committee's network file is saved once it has sealed this validator. It is
+    /// kept outside the store, so that no recovery lets the validator sign after its seal.
     pub(crate) fn successor_file(&self) -> PathBuf {
         self.folder.join("successor.toml")
     }
 
-    /// Whoever founds the network leaves this file, as leave to create the store once.
+    /// A marker that the network's founder leaves beside the configuration. It permits the first
+    /// run to create the store, and is then removed.
     pub(crate) fn first_run_marker(&self) -> PathBuf {
         self.folder.join("store.first-run")
     }

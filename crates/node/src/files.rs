@@ -1,4 +1,4 @@
-//! New files, which only their owner can read.
+//! Reading small files that may hold secrets, and writing new files that only their owner can read.
 
 use std::fs::File;
 use std::io::Read;
@@ -15,7 +15,7 @@ fn folder_of(path: &Path) -> &Path {
         .unwrap_or(Path::new("."))
 }
 
-/// Makes the file whole or not at all, and never over another.
+/// Creates a file whole or not at all, and never replaces an existing one.
 pub(crate) fn write_new<T>(path: &Path, fill: impl FnOnce(&File) -> Result<T>) -> Result<T> {
     let folder = folder_of(path);
     let draft = tempfile::NamedTempFile::new_in(folder)?;
@@ -36,7 +36,7 @@ pub(crate) fn expect_creatable(path: &Path) -> std::io::Result<()> {
     Ok(())
 }
 
-/// A small text file, which may hold a secret.
+/// Reads a text file of up to 1 MiB. The text is wiped when dropped, since it may hold a secret.
 pub(crate) fn read(path: &Path) -> Result<Zeroizing<String>> {
     let mut text = Zeroizing::new(String::with_capacity(4096));
     let file = std::fs::File::open(path);

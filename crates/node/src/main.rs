@@ -109,7 +109,7 @@ fn tls_pin(path: &Path, endpoint: &str) -> Result<String> {
 }
 
 impl Command {
-    /// What there is to say at the end.
+    /// Runs the command, and returns the text to print at its end.
     fn run(self) -> Result<String> {
         Ok(match self {
             Self::Run(home) => serve::run(home.load()?).map(|()| String::new())?,
@@ -153,8 +153,8 @@ impl Command {
     }
 }
 
-/// Takes all the open files that the process may have. With too few, tokio would panic as it
-/// starts.
+/// Raises the process's limit on open files as far as it may, and fails if that is still too low.
+/// With too few, tokio would panic as it starts.
 fn claim_open_files() -> Result<()> {
     let allowed = getrlimit(Resource::Nofile).maximum;
     _ = setrlimit(
@@ -187,7 +187,7 @@ fn run() -> Result<()> {
         }
     };
     match printed {
-        // A reader that has gone away wanted no more.
+        // A broken pipe means that the reader wanted no more output, which is no failure.
         Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(format!(
             "the command was carried out, but its output could not be written: {cause}"
         )

@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::serve::peers_of;
 use crate::stores::Access;
 
-/// Makes each segment that the archive has lost again, from the peers.
+/// Rebuilds each segment that the archive has lost, from the peers' logs.
 pub(crate) fn run(config: &Config) -> Result<String> {
     let (network, key) = config.network_and_key()?;
     let archive = config

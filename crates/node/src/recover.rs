@@ -9,6 +9,8 @@ use crate::config::Config;
 use crate::serve::peers_of;
 use crate::{Result, archive};
 
+/// Gets the store's locks back from the peers' logs. The store may sign again only if enough logs
+/// were read to make a quorum with this validator.
 pub(crate) fn run(config: &Config) -> Result<String> {
     let (network, key) = config.network_and_key()?;
     let era = network

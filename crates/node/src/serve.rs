@@ -53,7 +53,9 @@ fn connection_limit(wanted: usize) -> usize {
         .map_or(wanted, |files| wanted.min(files as usize / 2))
 }
 
-/// Refuses to serve what no wallet would accept, or off loopback in the clear.
+/// The TLS key to serve with. Unless a load balancer holds the key, this refuses one that the
+/// network file does not pin, since no wallet would accept it, and refuses to serve in the clear
+/// off loopback.
 fn checked_tls(config: &Config, validator: &Validator) -> Result<Option<TlsKey>> {
     let tls = config.tls_key()?;
     let route = validator.network().route(validator.index());
@@ -88,7 +90,8 @@ fn checked_tls(config: &Config, validator: &Validator) -> Result<Option<TlsKey>>
     }
 }
 
-/// Connections take far less time than proofs, and threads that wake each other waste more.
+/// The runtime that serves connections. It gets half as many threads as there are workers, since
+/// connections take far less time than proofs, and more threads would waste time waking each other.
 fn runtime_for(server: Arc<Server>, workers: usize) -> std::io::Result<Runtime> {
     let mut builder = Builder::new_multi_thread();
     builder
@@ -111,7 +114,8 @@ pub(crate) fn run(config: Config) -> Result<()> {
     let max_connections =
         connection_limit(config.max_connections.unwrap_or(DEFAULT_MAX_CONNECTIONS));
     if config.first_run_marker().exists() {
-        // Already initialised means that another replica, or an earlier first run, came first.
+        // An initialised store means that another replica got here first, or that an earlier run
+        // stopped before it removed the marker.
         initialise(&config).or_else(|error| match error.downcast_ref() {
             Some(OpenError::AlreadyInitialised) => Ok(()),
             _ => Err(error),
@@ -143,8 +147,8 @@ pub(crate) fn run(config: Config) -> Result<()> {
     let served = runtime.block_on(serve(server, validator, tls, &config, max_connections));
     runtime.shutdown_timeout(CLOSING_PATIENCE);
     // The store must close before the process exits, and the workers hold it until their queue is
-    // empty. One that waits for an absent standby holds it for ever, and has answered for
-    // nothing.
+    // empty. The wait is bounded, since a worker that waits for an absent PostgreSQL standby holds
+    // the store for ever. Such a worker has sent no answer for its write, so exiting loses nothing.
     let stopping = Instant::now();
     while Arc::strong_count(&store) > 1 && stopping.elapsed() < CLOSING_PATIENCE {
         std::thread::sleep(Duration::from_millis(10));
@@ -168,8 +172,8 @@ fn keep_successor(path: PathBuf) -> KeepSuccessor {
     })
 }
 
-/// Follows the peers, and any former committee, at the endpoints of each version of the network file in
-/// turn. It ends with an error if they show that the store has been rolled back.
+/// Follows the peers and any former committee, and starts again with the new endpoints whenever the
+/// network file changes. Ends with an error if the peers show that the store has been rolled back.
 async fn follow_peers(server: &Server, validator: &Validator) -> Result<()> {
     loop {
         let network = server.network();
@@ -214,7 +218,8 @@ async fn serve(
 ) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    // Handled, a limit on file sizes fails a write instead of ending the process.
+    // With a handler for SIGXFSZ, a write beyond the limit on file sizes fails instead of ending
+    // the process.
     let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
     let listener = Listener {
         socket: bind(config.listen).await?,

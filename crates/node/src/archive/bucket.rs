@@ -15,8 +15,9 @@ pub(super) struct Bucket {
     waiter: Waiter,
 }
 
-/// If none of these is configured, object_store asks the address of Amazon's instance metadata
-/// service. Anything could answer there on another kind of machine, and a silence takes long.
+/// Fails unless some source of credentials is configured. Without one, `object_store` would ask the
+/// address of Amazon's instance metadata service. Off Amazon's machines anything could answer
+/// there, and waiting for no answer takes long.
 fn expect_credentials(builder: &AmazonS3Builder) -> Result<()> {
     let has = |setting| (builder.get_config_value(&setting)).is_some_and(|value| !value.is_empty());
     let missing = match (has(Setting::AccessKeyId), has(Setting::SecretAccessKey)) {
@@ -40,7 +41,8 @@ fn expect_credentials(builder: &AmazonS3Builder) -> Result<()> {
 }
 
 impl Bucket {
-    /// `place` is `BUCKET/PREFIX`. The endpoint, region and credentials come from the `AWS_` variables.
+    /// `place` is `BUCKET/PREFIX`. The endpoint, region and credentials come from the `AWS_`
+    /// variables.
     #[allow(deprecated, reason = "ring, as in paxpay-rpc")]
     pub(super) fn open(place: &str) -> Result<Self> {
         let (name, prefix) = place.split_once('/').unwrap_or((place, ""));
@@ -56,9 +58,9 @@ impl Bucket {
         if builder.get_config_value(&Setting::Checksum).is_none() {
             builder = builder.with_checksum_algorithm(Checksum::SHA256);
         }
-        // It fails only if a provider is installed already.
+        // Installing fails only if a provider is installed already, which does as well.
         drop(tokio_rustls::rustls::crypto::ring::default_provider().install_default());
-        // Whoever needs a segment asks again, or asks another validator.
+        // One retry is enough, since whoever needs a segment asks again, or asks another validator.
         let retry = RetryConfig {
             max_retries: 1,
             ..RetryConfig::default()

@@ -1,7 +1,7 @@
 //! An archive in a folder, which a validator's replicas may share.
 //!
-//! A segment is written as a draft, `NAME#…`, and then renamed. Its writer holds the draft's lock, so
-//! a draft that can be locked was left by a process that has ended.
+//! A segment is written as a draft, `NAME#…`, and then renamed. Its writer holds the draft's lock,
+//! so a draft that can be locked was left by a process that has ended.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
@@ -17,8 +17,9 @@ use crate::Result;
 
 /// Listing a large archive takes a while, so a process looks for drafts only this often.
 const SWEEP_PAUSE: Duration = Duration::from_secs(60 * 60);
-/// Earlier releases number their drafts, reuse the numbers and take no lock. Such a draft is
-/// abandoned once it has not changed for this long, which is far longer than a put may take.
+/// A draft whose suffix is a plain number comes from a writer that takes no lock and reuses its
+/// numbers. It counts as abandoned once it has not changed for this long, which is far longer than
+/// a put may take.
 const UNLOCKED_DRAFT_LIFE: Duration = Duration::from_secs(10 * 60);
 
 pub(super) struct Folder {
@@ -47,6 +48,7 @@ fn remove_if_abandoned(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Removes the drafts that their writers have abandoned.
 fn sweep(folder: &Path) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
@@ -68,8 +70,8 @@ fn create_durably(folder: &Path) -> io::Result<()> {
 }
 
 fn write(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
-    // No draft's name is used twice. If a sweep comes before the lock, this put fails, and it can
-    // never rename another writer's unfinished file.
+    // No draft's name is used twice. So if a sweep removes this draft before it is locked, the put
+    // just fails, and can never rename another writer's unfinished file.
     let mut draft = tempfile::Builder::new()
         .prefix(&format!("{name}#draft-"))
         .rand_bytes(12)
@@ -117,7 +119,8 @@ impl Folder {
         })
     }
 
-    /// True for a process's first put, which repeats any that a kill has interrupted.
+    /// Whether this put should first remove abandoned drafts. A process's first put always does,
+    /// since it repeats any put that was interrupted when the last process was killed.
     fn is_sweep_due(&self) -> bool {
         let mut swept = self.swept.lock();
         let is_due = swept.is_none_or(|swept| swept.elapsed() >= SWEEP_PAUSE);

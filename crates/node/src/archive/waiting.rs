@@ -7,10 +7,11 @@ use tokio::runtime::{Builder, Runtime};
 use crate::Result;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
-/// Several times the largest segment.
+/// The largest object that is read from an archive, which is several times the largest segment.
 const MAX_SEGMENT_BYTES: u64 = 16 << 20;
 
-/// The runtime lasts as long as the process, since it cannot be dropped by another runtime's task.
+/// Runs an archive's async calls for a blocking thread. Its runtime is leaked on purpose, since
+/// dropping a runtime inside another runtime's task would panic.
 pub(super) struct Waiter(&'static Runtime);
 
 impl Waiter {
@@ -29,7 +30,8 @@ impl Waiter {
     }
 }
 
-/// An HTTP client names the real fault, such as an unknown certificate, only in its deepest error.
+/// The error's text, followed by its root cause. An HTTP client names the real fault, such as an
+/// unknown certificate, only in its deepest error.
 fn with_root_cause(error: &dyn std::error::Error) -> String {
     let text = error.to_string();
     let causes = std::iter::successors(error.source(), |cause| cause.source());
@@ -39,7 +41,8 @@ fn with_root_cause(error: &dyn std::error::Error) -> String {
     }
 }
 
-/// Keeps an archive, which need not be trusted, from filling the memory.
+/// Refuses an object that is too large for a segment, so that an untrusted archive cannot fill the
+/// memory.
 pub(super) fn expect_segment_size(bytes: u64) -> std::io::Result<()> {
     if bytes > MAX_SEGMENT_BYTES {
         return Err(std::io::Error::other("it is too large for a segment"));

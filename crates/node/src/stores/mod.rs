@@ -16,6 +16,7 @@ use crate::Result;
 pub(crate) use common::{Access, DAMAGED, MayReplace};
 use rocks::RocksStore;
 
+/// Where the configuration says that the store is.
 pub(crate) enum Location {
     Rocks(PathBuf),
     Postgres {
@@ -42,8 +43,8 @@ impl Location {
         Ok(store.ok_or(missing)?)
     }
 
-    /// Opens it empty, for a restore. A store that is in its place, and that nobody is using, is first
-    /// moved aside; this then says where to. Nothing is deleted.
+    /// Opens an empty store, for a restore. An existing store that nobody is using is first moved
+    /// aside, and the returned text says where to. Nothing is deleted.
     pub(crate) fn open_empty(
         &self,
         may_replace: MayReplace,
@@ -79,8 +80,8 @@ impl Location {
         Ok((self.open(Access::OrCreate)?, aside))
     }
 
-    /// Opens it for a recovery, and reads it whole, since a recovery of a damaged store would mend
-    /// nothing. Also returns the folder to which a damaged RocksDB store was moved.
+    /// Opens the store for a recovery. It is first read whole, since a recovery would not repair
+    /// damage. Also returns the folder to which a damaged RocksDB store was moved.
     pub(crate) fn open_to_recover(
         &self,
         has_peers: bool,

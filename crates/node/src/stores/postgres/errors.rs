@@ -1,4 +1,5 @@
-//! PostgreSQL's failures, as a store's.
+//! Turns PostgreSQL's failures into a `StoreError`, with a summary in front that callers may be
+//! told.
 
 use paxpay_validator::StoreError;
 use postgres::error::SqlState;
@@ -26,7 +27,8 @@ pub(super) fn failed(error: postgres::Error) -> StoreError {
     failed_as(summary, &error)
 }
 
-/// Names the variable, if the server has asked for a password and there is none.
+/// Like [`failed`], but names the password's environment variable if the server has asked for a
+/// password and there is none.
 pub(super) fn failed_to_connect(error: postgres::Error) -> StoreError {
     let StoreError(cause) = failed(error);
     // The `postgres` crate tells this failure from the others only by its text.

@@ -1,7 +1,8 @@
 //! The reservations that a validator's replicas share.
 //!
-//! Their table is unlogged, so a write to it waits for neither a disk nor a standby, and takes no
-//! turn. A crash or a failover empties it, which reservations allow.
+//! Their table is unlogged, so a write to it waits for neither a disk nor a standby. Nor does it
+//! take the lock that the store's updates take. A crash or a failover empties the table, which is
+//! harmless, since reservations are only advice.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -18,11 +19,13 @@ use super::errors::{UNREACHABLE, failed, failed_as};
 const TABLE: &str = "CREATE UNLOGGED TABLE IF NOT EXISTS paxpay_reservations \
                      (key bytea PRIMARY KEY, nonce bytea NOT NULL, ends timestamptz NOT NULL)";
 
-/// Gives null if there is no table.
+/// Asks whether this role may use the table. The answer is null if there is no table.
 const MAY_USE: &str = "
     SELECT bool_and(has_table_privilege(to_regclass('paxpay_reservations'), privilege))
     FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) AS privilege";
 
+/// Leases each key that is free, has expired or is this nonce's already, and returns a row for each
+/// key that it leased.
 const TAKE: &str = "
     INSERT INTO paxpay_reservations AS held
     SELECT unnest($1), $2, now() + make_interval(secs => $3)
@@ -59,7 +62,8 @@ fn prepare(client: &mut Client) -> Result<(), StoreError> {
     }
 }
 
-/// One statement may touch each row only once, and rows that are locked in order cannot deadlock.
+/// Sorts the keys and drops repeats. One statement may touch each row only once, and rows that are
+/// locked in order cannot deadlock.
 fn distinct_in_order(keys: &[Bytes<32>]) -> Vec<&[u8]> {
     let keys: BTreeSet<_> = keys.iter().map(|key| &key.0[..]).collect();
     keys.into_iter().collect()
@@ -82,7 +86,7 @@ impl<M: ManageConnection<Connection = Client>> Leases<M> {
         connection.map_err(|error| failed_as(UNREACHABLE, &error))
     }
 
-    /// True once in each `period`.
+    /// Whether to delete the ended reservations now, which is due at most once in each `period`.
     fn is_sweep_due(&self, period: Duration) -> bool {
         let mut swept = self.swept.lock();
         let is_due = swept.elapsed() >= period;

@@ -1,13 +1,14 @@
 //! The store in PostgreSQL, which any number of replicas of one validator share.
 //!
-//! An update is one transaction under one row's lock. Log positions are therefore given out in the
-//! order of commits, and no reader can pass an entry that is still to commit.
+//! An update is one transaction under the lock of one row, which is called the *turn*. Log
+//! positions are therefore given out in the order of commits, and no reader can pass an entry that
+//! is still to commit.
 //!
 //! A commit can become visible before a synchronous standby has it: if its wait is cancelled, or
-//! the primary restarts. An answer read from it would be forgotten in a failover. So every update
-//! counts itself, and a read that sees a count beyond the last one known to be safe commits a write
-//! of its own first. The standby gets commits in order, so it then has everything that the read
-//! saw.
+//! the primary restarts. An answer read from that commit would be forgotten in a failover. So every
+//! update raises a count of commits. A read that sees a count beyond the last one known to be safe
+//! commits a write of its own before it returns. The standby gets commits in order, so it then has
+//! everything that the read saw.
 
 mod errors;
 mod leases;
@@ -59,8 +60,8 @@ const WRITE: &str = "
     INSERT INTO paxpay_records SELECT * FROM changes WHERE value IS NOT NULL
     ON CONFLICT (key) DO UPDATE SET value = excluded.value";
 
-/// Only a transaction that has written waits for the standby. This leaves nothing behind, and no
-/// two sessions write the same row.
+/// A write that leaves nothing behind, made because only a transaction that has written waits for
+/// the standby. The key holds the backend's process id, so no two sessions write the same row.
 const WRITE_NOTHING: &str = r"
     INSERT INTO paxpay_records VALUES ('\x00'::bytea || int4send(pg_backend_pid()), '');
     DELETE FROM paxpay_records WHERE key = '\x00'::bytea || int4send(pg_backend_pid())";
@@ -75,7 +76,8 @@ fn rolled_back() -> StoreError {
     ))
 }
 
-/// The advisory lock keeps two replicas from creating the tables at once.
+/// Creates the store's tables, under an advisory lock that keeps two replicas from doing so at
+/// once.
 fn create_tables(client: &mut Client) -> Result<(), StoreError> {
     let lock = "SELECT pg_advisory_xact_lock(7401)";
     let statements = format!("BEGIN; {lock}; {RECORDS_SCHEMA}; {TURN_SCHEMA}; COMMIT");
@@ -134,16 +136,19 @@ fn write(transaction: &mut Transaction, changes: Changes) -> Result<(), StoreErr
 
 pub(super) struct PostgresStore {
     pool: r2d2::Pool<Manager>,
-    /// A backup signs nothing until it is recovered, so it need not wait for a standby.
+    /// Whether the store is open only to be read, as for a backup. Reads then need not wait for a
+    /// standby, since a restored backup signs nothing until it is recovered.
     is_snapshot: bool,
-    /// The first so many updates are known to be durable, on the standby too.
+    /// How many updates are known to be durable, on the standby too.
     safe_commits: AtomicU64,
     is_rolled_back: AtomicBool,
     leases: Option<Leases<Manager>>,
 }
 
 impl PostgresStore {
-    /// `folder` is where the URL's relative paths start.
+    /// Connects to the store, or returns `None` if its tables are missing and `access` does not
+    /// create them. `authority` is the configuration's `postgres_ca`, and `folder` is where the
+    /// URL's relative paths start.
     pub(super) fn open(
         url: &str,
         authority: Option<&Path>,
@@ -190,9 +195,9 @@ impl PostgresStore {
         Ok(Some(store))
     }
 
-    /// For a database that has gone back in time. Marks it as in need of a recovery, so that other
-    /// replicas and later runs refuse it too. If that fails, the server may only be a standby
-    /// that is still catching up.
+    /// Handles a database that has lost commits which it had confirmed. It is marked as in need of
+    /// a recovery, so that other replicas and later runs refuse it too. If that write fails, the
+    /// server may only be a standby that is still catching up, so later calls may try again.
     fn stop_signing(&self, client: &mut Client) -> StoreError {
         self.is_rolled_back.store(true, SeqCst);
         if in_turn(client, |transaction| write(transaction, recovery_mark()?)).is_err() {
@@ -225,8 +230,8 @@ impl Reader for PostgresStore {
         if self.is_snapshot || commits <= self.safe_commits.load(SeqCst) {
             return Ok(values);
         }
-        // Read again: after a failover, this transaction may reach another server than the last one
-        // did.
+        // The keys are read again inside the writing transaction. After a failover, it may reach
+        // another server than the first read did.
         let (values, commits) = out_of_turn(&mut client, |transaction| {
             let found = read(transaction, keys)?;
             transaction

@@ -8,11 +8,13 @@ use super::errors::failed;
 use super::transactions::in_turn;
 use super::{PostgresStore, RECORDS_SCHEMA, read};
 
-/// A replica holds no lock that would show it, but it checks its store once a second.
+/// How long the database is watched for activity. A running replica holds no lock that would reveal
+/// it, but it checks its store once a second.
 const WATCH: Duration = Duration::from_secs(3);
 
-/// A replica whose store may not sign only reads, which the count of commits does not show. The
-/// interval is shorter than the watch, so that this process's own earlier statements do not count.
+/// Asks whether another session of this role was active just now. That finds a replica whose store
+/// may not sign, which only reads and so does not raise the count of commits. The interval is
+/// shorter than [`WATCH`], so that this process's own earlier statements do not count.
 const HAS_ACTIVE_SESSION: &str = "
     SELECT EXISTS (SELECT FROM pg_stat_activity
         WHERE datname = current_database() AND usename = current_user AND query <> ''
@@ -23,11 +25,11 @@ fn in_use() -> StoreError {
     StoreError("it is in use: a replica or another command is connected. Stop that first".into())
 }
 
-/// A store in which nobody else was at work just now.
+/// A store that nobody else was using just now, and that may therefore be set aside.
 pub(in crate::stores) struct Unused<'a>(&'a PostgresStore);
 
 impl PostgresStore {
-    /// Watches the database for a few seconds.
+    /// Watches the database for a few seconds, and fails if anyone else uses it meanwhile.
     pub(in crate::stores) fn expect_unused(&self) -> Result<Unused<'_>, StoreError> {
         let mut client = self.connection()?;
         let (_, commits_before) = read(&mut *client, &[])?;
@@ -42,11 +44,11 @@ impl PostgresStore {
 }
 
 impl Unused<'_> {
-    /// Renames the table of records, puts an empty one in its place, and returns the new name. The
-    /// store must then be opened again.
+    /// Renames the table of records, puts an empty one in its place, and returns the old table's
+    /// new name. The store must then be opened again.
     ///
-    /// The count of commits starts again. So a replica that was frozen during the watch finds, when it
-    /// wakes, that its commits have vanished, and signs nothing more.
+    /// The count of commits starts again. So a replica that was frozen during the watch finds, when
+    /// it wakes, that its commits have vanished, and signs nothing more.
     pub(in crate::stores) fn set_aside(self) -> Result<String, StoreError> {
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         let name = format!("paxpay_records_replaced_{now}");

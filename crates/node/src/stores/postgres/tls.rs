@@ -54,8 +54,8 @@ impl Roots {
     }
 }
 
-/// Accepts the authority's certificate for any name. rustls looks at the name only once the chain
-/// is good.
+/// Accepts a certificate of a trusted authority whatever host it names, as `verify-ca` asks.
+/// Ignoring a wrong name is safe, since rustls looks at the name only once the chain is good.
 #[derive(Debug)]
 struct AnyName(Arc<WebPkiServerVerifier>);
 
@@ -104,7 +104,8 @@ impl ServerCertVerifier for AnyName {
     }
 }
 
-/// A connection in the clear has no `trust`, and never uses the connector.
+/// The TLS connector for `trust`. A connection in the clear has no `trust`, and gets a connector
+/// that it never uses.
 #[allow(deprecated, reason = "ring, as in paxpay-rpc")]
 pub(super) fn connector(trust: Option<&Trust>) -> Result<MakeRustlsConnect> {
     let provider = Arc::new(rustls::crypto::ring::default_provider());

@@ -1,4 +1,5 @@
-//! Transactions that take turns, and whose commit counts only if it is durable.
+//! Transactions whose commit counts only if it is durable. An update first takes the *turn*, which
+//! is the lock on the only row of `paxpay_turn`, so that updates run one at a time.
 //!
 //! Settings are made for each transaction, and no statement is prepared, so that a pooler such as
 //! PgBouncer can hand each transaction another connection.
@@ -14,8 +15,8 @@ use super::errors::failed;
 
 const TURN_PATIENCE: Duration = Duration::from_secs(30);
 
-/// Names whatever would let a commit be lost. Settings can change while a server runs, so every
-/// transaction asks.
+/// Sets a transaction's timeouts, and selects a description of any setting that would let a commit
+/// be lost, or null. Settings can change while a server runs, so every transaction asks.
 const PREPARE: &str = "
     SET LOCAL lock_timeout = '1s';
     SET LOCAL idle_in_transaction_session_timeout = '10s';
@@ -39,7 +40,8 @@ const EVICT: &str = "
         AND state_change < clock_timestamp() - interval '4 seconds'";
 
 thread_local! {
-    /// The `postgres` crate hands over a notice on the thread whose call it arrives in.
+    /// The last warning from PostgreSQL, which [`commit`] checks. The `postgres` crate hands over a
+    /// notice on the thread whose call it arrives in.
     static WARNING: Cell<Option<String>> = const { Cell::new(None) };
 }
 
@@ -49,7 +51,8 @@ pub(super) fn hear_notice(notice: DbError) {
     }
 }
 
-/// Each read must see what was committed while the transaction waited for its turn.
+/// Starts a transaction at `READ COMMITTED`, since each read must see what was committed while the
+/// transaction waited for its turn.
 fn start(client: &mut Client) -> Result<Transaction<'_>, StoreError> {
     client
         .build_transaction()
@@ -73,7 +76,8 @@ fn expect_durable(answer: &[SimpleQueryMessage]) -> Result<(), StoreError> {
     }
 }
 
-/// A commit whose wait for the standby is cancelled still succeeds, with only a warning.
+/// Commits, and treats a warning as a failure. A commit whose wait for the standby is cancelled
+/// still succeeds, with only a warning.
 fn commit(transaction: Transaction) -> Result<(), StoreError> {
     WARNING.set(None);
     transaction.commit().map_err(failed)?;
@@ -85,7 +89,7 @@ fn commit(transaction: Transaction) -> Result<(), StoreError> {
     }
 }
 
-/// Runs `work` in a transaction beside any others, and commits it durably.
+/// Runs `work` in a transaction without taking the turn, and commits it durably.
 pub(super) fn out_of_turn<T>(
     client: &mut Client,
     work: impl FnOnce(&mut Transaction) -> Result<T, StoreError>,
@@ -96,7 +100,7 @@ pub(super) fn out_of_turn<T>(
     commit(transaction).map(|()| outcome)
 }
 
-/// Runs `work` in a transaction while no other has the turn, and commits it durably.
+/// Takes the turn, runs `work` in the same transaction, and commits it durably.
 pub(super) fn in_turn<T>(
     client: &mut Client,
     work: impl FnOnce(&mut Transaction) -> Result<T, StoreError>,

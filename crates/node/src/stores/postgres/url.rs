@@ -20,7 +20,7 @@ struct TlsParameters {
     sslrootcert: Option<String>,
 }
 
-/// The URL without its [`TlsParameters`], and those.
+/// Splits a URL into its [`TlsParameters`] and the URL without them.
 fn split(url: &str) -> Result<(String, TlsParameters)> {
     let mut tls = TlsParameters::default();
     let Some((start, query)) = url.rsplit_once('?') else {
@@ -42,7 +42,8 @@ fn split(url: &str) -> Result<(String, TlsParameters)> {
     Ok((format!("{start}?{}", others.join("&")), tls))
 }
 
-/// Where `hostaddr` is given, the connection goes there, and `host` is only a name.
+/// Whether every connection goes to loopback or a Unix socket. Where `hostaddr` is given, the
+/// connection goes there, and `host` is only a name.
 fn stays_on_this_machine(config: &Config) -> bool {
     let is_local = |host: &Host| match host {
         Host::Tcp(name) => {
@@ -69,9 +70,9 @@ fn default_roots() -> Roots {
     Roots::File(std::env::var_os("PGSSLROOTCERT").map_or_else(in_home, PathBuf::from))
 }
 
-/// Whom to trust, or `None` for a connection in the clear. This is stricter than libpq in one way:
-/// it never uses TLS without checking the certificate, and leaves this machine in the clear only if
-/// told to.
+/// Whom to trust, or `None` for a connection in the clear. This is stricter than libpq: it never
+/// uses TLS without checking the certificate, and connects to another machine in the clear only
+/// with `sslmode=disable`.
 fn trust(
     tls: TlsParameters,
     postgres_ca: Option<&Path>,
@@ -89,8 +90,8 @@ fn trust(
     let mode = tls.sslmode.as_deref().unwrap_or("prefer");
     let (roots, checks_name) = match (mode, roots) {
         ("verify-full", roots) => (roots.unwrap_or_else(default_roots), true),
-        // Anyone can get a certificate from a public authority, so one means nothing without its
-        // name.
+        // Anyone can get a certificate from a public authority, so such a certificate means nothing
+        // unless its name is checked.
         ("prefer", Some(Roots::System)) => (Roots::System, true),
         (_, Some(Roots::System)) => {
             return Err("sslrootcert=system needs sslmode=verify-full".into());
@@ -118,8 +119,8 @@ fn trust(
     Ok(Some(Trust { roots, checks_name }))
 }
 
-/// How to connect. A relative `sslrootcert` starts from `folder`, as all paths of `validator.toml`
-/// do.
+/// Parses the URL into the connection's settings and whom to trust. A relative `sslrootcert` starts
+/// from `folder`, as all paths of `validator.toml` do.
 pub(super) fn read(
     url: &str,
     postgres_ca: Option<&Path>,

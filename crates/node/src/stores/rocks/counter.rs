@@ -1,9 +1,9 @@
-//! A file beside the database that says how many writes have been answered for.
+//! A file beside the database that counts the writes which the validator may have sent answers for.
 //!
-//! RocksDB cannot tell a log that has lost its end from one that a power cut tore, so it drops the
-//! end and carries on. The counter tells the two apart. It is synced after each write and before
-//! any answer, so a write that a power cut tore is never in it, and one that was answered for
-//! always is.
+//! RocksDB cannot tell a write-ahead log that has lost its end from one that a power cut tore, so
+//! it drops the end and carries on. The counter tells the two apart. It is synced after each write
+//! and before any answer, so it never counts a write that a power cut tore, and always counts one
+//! that was answered for.
 
 use std::fs::File;
 use std::io;

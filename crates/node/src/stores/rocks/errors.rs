@@ -1,6 +1,5 @@
-//! RocksDB's failures, each with its cause in front and the next step behind.
-//!
-//! An open RocksDB database, and the damage that has been found in it.
+//! Turns RocksDB's failures into store errors, which begin with the cause and may end with the
+//! operator's next step. [`Database`] wraps an open database, and remembers any damage found in it.
 
 use std::fmt::Display;
 use std::io;
@@ -51,7 +50,8 @@ pub(super) fn file_error(cause: io::Error) -> StoreError {
 pub(super) fn rocks_error(error: rocksdb::Error) -> StoreError {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| error.as_ref().contains(phrase));
     match error.kind() {
-        // The last two come from a flipped bit in a version number, and from a missing `CURRENT`.
+        // `NotSupported` comes from a flipped bit in a version number, and `InvalidArgument` from a
+        // missing `CURRENT` file.
         ErrorKind::Corruption | ErrorKind::NotSupported | ErrorKind::InvalidArgument => {
             damaged(error)
         }
@@ -69,6 +69,7 @@ pub(super) struct Database {
 }
 
 impl Database {
+    /// Converts the outcome of a call to RocksDB, and remembers a failure that shows damage.
     pub(super) fn checked<T>(&self, outcome: Result<T, rocksdb::Error>) -> Result<T, StoreError> {
         outcome.map_err(rocks_error).inspect_err(|error| {
             if is_damage(error) {

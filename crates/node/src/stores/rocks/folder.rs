@@ -51,6 +51,7 @@ pub(super) fn holds_a_store(folder: &Path) -> bool {
         .any(|name| folder.join(name).exists())
 }
 
+/// The store's folder, locked against other processes until this is dropped.
 pub(super) struct HeldFolder {
     pub(super) path: PathBuf,
     lock: File,
@@ -69,7 +70,8 @@ impl HeldFolder {
         match lock.try_lock() {
             Ok(()) => {
                 let held = Self { path, lock, owner };
-                // Now too, so that the folder names its owner even if this process is killed.
+                // The files are handed back now as well as on drop, so that the folder has the
+                // right owner even if this process is killed.
                 held.hand_back().map_err(file_error).map(|()| held)
             }
             Err(TryLockError::WouldBlock) => Err(in_use()),
@@ -77,14 +79,14 @@ impl HeldFolder {
         }
     }
 
-    /// Moves the store's files into a new folder inside this one, and returns that.
+    /// Moves the store's files into a new folder inside this one, and returns the new folder.
     pub(super) fn set_aside(&self, prefix: &str) -> io::Result<PathBuf> {
         let aside = tempfile::Builder::new()
             .prefix(prefix)
             .tempdir_in(&self.path)?
             .keep();
-        // While a counter is here, even an empty one, what an interruption leaves behind cannot
-        // pass for a whole store.
+        // The counter's file is made if need be, and moved last. While it is here, even empty, the
+        // files that an interruption leaves behind cannot pass for a whole store.
         File::options()
             .create(true)
             .append(true)
@@ -98,8 +100,8 @@ impl HeldFolder {
         self.lock.sync_all().map(|()| aside)
     }
 
-    /// Files that root has made would be of no use to the service, which runs as the folder's
-    /// owner.
+    /// When run as root, gives the store's files to the folder's owner. The service runs as that
+    /// user, and could not use files that root has made.
     fn hand_back(&self) -> io::Result<()> {
         let (user, group) = self.owner;
         if user == 0 || !rustix::process::geteuid().is_root() {
@@ -120,7 +122,7 @@ impl Drop for HeldFolder {
                 "cannot give the store's files back to the owner of their folder"
             );
         }
-        // Closing alone would leave it locked while a forked child has the descriptor.
+        // Closing alone would leave the folder locked while a forked child has the descriptor.
         drop(self.lock.unlock());
     }
 }

@@ -1,8 +1,8 @@
 //! A numbered mark that each write leaves in the database.
 //!
-//! The highest says how far the database goes. A gap below it shows writes that were lost from the
-//! middle, which happens when RocksDB's manifest loses its end, or the older of two logs is
-//! damaged.
+//! The highest mark says how far the database goes. A gap below it shows writes that were lost from
+//! the middle, which happens when RocksDB's manifest loses its end, or the older of two write-ahead
+//! logs is damaged.
 
 use paxpay_validator::{StoreError, Table};
 use rocksdb::{DB, WriteBatch};
@@ -10,11 +10,11 @@ use rocksdb::{DB, WriteBatch};
 use super::errors::{damaged, rocks_error};
 
 const PREFIX: &[u8] = b"write mark ";
-/// Only the latest marks are kept: each takes the place of the one that came this many before it.
+/// How many of the latest marks are kept. Each overwrites the one that came this many before it.
 const KEPT: u64 = 1 << 16;
-/// RocksDB itself notices the loss of any table but its newest, and has at most two logs that are
-/// not in a table yet. Starting a table this often therefore keeps every loss that it would miss
-/// among the kept marks.
+/// How many writes pass before RocksDB is made to flush to a new table file. RocksDB itself notices
+/// the loss of any table file but its newest, and has at most two write-ahead logs that are not in
+/// one yet. Flushing this often therefore keeps every loss that it would miss among the kept marks.
 pub(super) const WRITES_PER_TABLE: u64 = KEPT / 4;
 
 pub(super) fn is_mark(table: Table, key: &[u8]) -> bool {
@@ -29,7 +29,7 @@ pub(super) fn add(batch: &mut WriteBatch, number: u64) {
     );
 }
 
-/// The number of the last write, if none before it is missing.
+/// The number of the last write. A gap among the kept marks is reported as damage.
 pub(super) fn last(db: &DB) -> Result<u64, StoreError> {
     let (start, mut numbers) = (Table::Meta.join(PREFIX), Vec::new());
     let mut records = db.raw_iterator();

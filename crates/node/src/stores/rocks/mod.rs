@@ -1,4 +1,4 @@
-//! The store on RocksDB. A key is its table's number and the table's key.
+//! The store on RocksDB. Each key is a [`Table`]'s number, followed by the key within that table.
 //!
 //! RocksDB's checksums catch a record that has changed, but not every record that has vanished. So
 //! each write also leaves a mark in the database and a count in a counter file, and opening
@@ -42,8 +42,8 @@ fn options(folder: &Path) -> Options {
     options.create_if_missing(!holds_a_store(folder));
     options.set_compression_type(DBCompressionType::None);
     options.set_keep_log_file_num(4);
-    // The first mode drops all that follows a damaged record, which is safe only with a counter to
-    // say whether any of it was answered for. A store of the first release has none.
+    // `PointInTime` drops all that follows a damaged record, which is safe only with a counter to
+    // say whether any of it was answered for. A store of format 1 may have no counter.
     options.set_wal_recovery_mode(if folder.join(counter::FILE_NAME).exists() {
         DBRecoveryMode::PointInTime
     } else {
@@ -55,6 +55,7 @@ fn options(folder: &Path) -> Options {
 /// How the end of the database compares with the counter.
 #[derive(PartialEq)]
 enum End {
+    /// The database has every write that was answered for.
     Whole,
     /// The counter is missing or damaged.
     Unknown,
@@ -81,9 +82,10 @@ pub(super) struct RocksStore {
     database: Arc<Database>,
     path: PathBuf,
     writer: Mutex<Writer>,
-    /// Whether the counter has the latest write. It is locked from a write until it has.
+    /// `Ok` while the counter has the latest write. The lock is held from a write until the counter
+    /// has it, so that readers of the log can wait for that.
     counted: RwLock<Result<(), StoreError>>,
-    /// Where a snapshot reader keeps its own log.
+    /// The temporary folder in which RocksDB keeps the diagnostic log of a snapshot reader.
     _scratch: Option<tempfile::TempDir>,
     _folder: Option<Arc<HeldFolder>>,
 }
@@ -112,8 +114,9 @@ impl RocksStore {
         Ok(Some(store))
     }
 
-    /// A running validator may delete a file between its being listed and its being opened. That
-    /// looks like damage, or like writes that are lost, but does not last.
+    /// Opens the store for reading, beside any running validator. That validator may delete a file
+    /// between its being listed and its being opened. This looks like damage or like lost writes,
+    /// but does not last, so opening is retried.
     fn snapshot(path: &Path) -> Result<Self, StoreError> {
         const RETRIES: u32 = 5;
         const FIRST_PAUSE: Duration = Duration::from_millis(20);
@@ -138,8 +141,8 @@ impl RocksStore {
         })
     }
 
-    /// Opens an empty store. Whatever is in its place is first moved to the folder that this returns.
-    /// The folder's lock is held throughout, so no validator can be using it.
+    /// Opens an empty store. Whatever is in its place is first moved to the folder that this
+    /// returns. The folder's lock is held throughout, so no validator can be using it.
     pub(super) fn open_empty(
         path: &Path,
         may_replace: MayReplace,
@@ -164,9 +167,9 @@ impl RocksStore {
         Ok((store, Some(aside)))
     }
 
-    /// Opens the store for a recovery, whatever its state. One that cannot be read whole is moved
-    /// to the folder that this returns, and an empty one takes its place. Without peers nothing
-    /// could make up for lost writes, so they are then an error.
+    /// Opens the store for a recovery, whatever its state. A store that cannot be read whole is
+    /// moved to the folder that this returns, and an empty one takes its place. Without peers
+    /// nothing could make up for lost writes, so they are then an error.
     pub(super) fn mend(path: &Path, has_peers: bool) -> crate::Result<(Self, Option<PathBuf>)> {
         let folder = Arc::new(HeldFolder::take(path)?);
         let read_whole = Self::examine(&folder)
@@ -178,8 +181,8 @@ impl RocksStore {
             }
             Ok((store, End::Whole)) => (store, None),
             Ok((store, _)) => {
-                // This write replaces the counter, so it must be the one that keeps the store from
-                // signing.
+                // The next write replaces the counter, and with it the evidence of the loss. So
+                // that write must be the one that keeps the store from signing.
                 match StoreState::of(&store) {
                     Ok(StoreState::Signing) => StoreState::demand_recovery(&store)?,
                     Ok(_) | Err(OpenError::Uninitialised | OpenError::NotSigning(_)) => {}
@@ -212,6 +215,7 @@ impl RocksStore {
         }
     }
 
+    /// Opens the database, and compares its last write with the counter.
     fn examine(folder: &Arc<HeldFolder>) -> Result<(Self, End), StoreError> {
         let path = &folder.path;
         let db = DB::open(&options(path), path).map_err(rocks_error)?;
@@ -219,7 +223,7 @@ impl RocksStore {
         let end = match WriteCounter::read(path).map_err(file_error)? {
             Some(answered) if answered > last_write => End::Short(answered - last_write),
             Some(_) => End::Whole,
-            // It is new, or the first release wrote it.
+            // The store is new, or is of format 1 and has neither marks nor a counter.
             None if last_write == 0 && !path.join(counter::FILE_NAME).exists() => End::Whole,
             None => End::Unknown,
         };
@@ -238,13 +242,15 @@ impl RocksStore {
         ))
     }
 
-    /// Puts a mark into a new table. What the first release wrote has no marks, and lies in older
-    /// tables. A manifest that forgets one of those forgets this one too, which leaves a gap.
+    /// Writes a mark, and flushes it into a new table file. What a store held under format 1 has no
+    /// marks, and lies in older table files. A manifest that forgets one of those forgets the new
+    /// one too, which leaves a gap in the marks.
     fn begin_writing(&self) -> Result<(), StoreError> {
         self.update(&mut |_| Ok(Changes::new()))?;
         self.database.checked(self.database.db.flush())
     }
 
+    /// Writes the batch durably with its mark, and then records the write in the counter.
     fn write(&self, writer: &mut Writer, mut batch: WriteBatch) -> Result<(), StoreError> {
         let (database, number) = (&self.database, writer.last_write + 1);
         marks::add(&mut batch, number);
@@ -307,8 +313,8 @@ impl Store for RocksStore {
         let (mut batch, mut archived_bytes) = (WriteBatch::default(), 0);
         for ((table, key), value) in decide(self)? {
             match value {
-                // A backup that the first release made of this store has another store's marks in
-                // it.
+                // A backup made by a program that knows only format 1 includes its store's marks,
+                // which must not mix with this store's.
                 _ if marks::is_mark(table, &key) => {}
                 Some(value) => batch.put(table.join(&key), value),
                 None => {

@@ -1,4 +1,4 @@
-//! Gives the disk back the room of log entries that have moved to the archive.
+//! Frees the disk space of log entries that have moved to the archive.
 //!
 //! RocksDB frees a deleted record only when a compaction happens to meet it. The oldest entries of
 //! the log lie where nothing is written any more, so that could take for ever.
@@ -15,8 +15,9 @@ use rocksdb::{CompactOptions, DB, Range};
 use super::errors::Database;
 use super::folder;
 
-/// A compaction also rewrites live records, at worst all of a small store. So one is made only when
-/// it frees an eighth of the store, taken to be at least half a mebibyte and at most two gibibytes.
+/// How many dead bytes make a compaction worthwhile, given that it also rewrites live records, at
+/// worst all of a small store. That is an eighth of the store, whose size is taken to be at least
+/// 512 KiB and at most 2 GiB.
 fn worthwhile_bytes(store_bytes: u64) -> u64 {
     store_bytes.clamp(512 << 10, 2 << 30) / 8
 }
@@ -81,7 +82,7 @@ impl Reclaimer {
         })
     }
 
-    /// Tells it that a write has deleted log entries of this size.
+    /// Tells the thread that a write has deleted log entries of this total size.
     pub(super) fn note_deleted(&self, bytes: u64) {
         self.dead_bytes.fetch_add(bytes, SeqCst);
         if let Some((sender, _)) = &self.thread {

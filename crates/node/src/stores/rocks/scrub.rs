@@ -10,7 +10,7 @@ use rocksdb::ReadOptions;
 
 use super::errors::Database;
 
-/// These two allow at most 32 MiB a second.
+/// Together with [`STEP_PAUSE`], this limits the reading to about 32 MiB a second.
 const STEP_BYTES: usize = 8 << 20;
 const STEP_PAUSE: Duration = Duration::from_millis(250);
 const PASS_PAUSE: Duration = Duration::from_secs(24 * 60 * 60);
@@ -51,7 +51,7 @@ fn run(database: &Database, stop: &Receiver<()>) {
     }
 }
 
-/// The thread, which ends when this is dropped.
+/// The thread that reads the store, which ends when this is dropped.
 pub(super) struct Scrub(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl Scrub {
