@@ -1,6 +1,4 @@
-//! Exact decimal amounts.
-//!
-//! Between amounts as people write them, and the minor units that coins hold.
+//! Exact decimal amounts, and their conversion to and from the minor units that coins hold.
 
 use std::fmt;
 use std::str::FromStr;
@@ -16,7 +14,7 @@ const MAX_WHOLE_DIGITS: usize = 26;
 /// negative and never rounded. `Display` writes it out; `Debug` keeps it out of logs.
 #[derive(Clone, Copy)]
 pub struct Amount {
-    /// In units of 10^-[`MAX_DECIMALS`].
+    /// The amount in units of 10^-[`MAX_DECIMALS`], whatever the asset's own decimals.
     atoms: u128,
     /// How many decimals are written.
     decimals: u8,
@@ -34,12 +32,13 @@ impl Amount {
         }
     }
 
-    /// Whether it is nothing.
+    /// Whether the amount is zero.
     pub fn is_zero(self) -> bool {
         self.atoms == 0
     }
 
-    /// Whether it is the largest that a coin can hold, by which a policy says that there is no limit.
+    /// Whether this is the largest amount that a coin can hold, by which a policy says that there
+    /// is no limit.
     pub fn is_unlimited(self) -> bool {
         self == Self::from_minor_units(u64::MAX, self.decimals)
     }
@@ -174,7 +173,8 @@ impl Currency {
         format!("{} {}", self.amount(minor_units), self.code)
     }
 
-    /// The minor units of an amount that is to be paid.
+    /// Converts an amount that is to be paid into minor units. It fails if the amount is zero, or
+    /// does not fit one coin exactly.
     pub fn positive_units(&self, amount: Amount) -> Result<u64> {
         match amount.to_minor_units(self.decimals)? {
             0 => Err(invalid("the amount is zero")),

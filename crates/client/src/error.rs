@@ -35,11 +35,11 @@ kinds! {
     WrongPassphrase = "wrong_passphrase",
     /// No such wallet, file, payment or record.
     NotFound = "not_found",
-    /// It exists, or was done, already.
+    /// The thing to be created exists already, or the action was done already.
     AlreadyExists = "already_exists",
     /// The available balance is too small.
     InsufficientFunds = "insufficient_funds",
-    /// A per-transfer or lifetime limit forbids it.
+    /// A limit of the policy forbids the transfer.
     OverLimit = "over_limit",
     /// The sender or a recipient is sanctioned.
     Sanctioned = "sanctioned",
@@ -55,7 +55,7 @@ kinds! {
     FalseStatement = "false_statement",
     /// No quorum of validators answered.
     Unavailable = "unavailable",
-    /// The validators said no.
+    /// The validators refused the request.
     Refused = "refused",
     /// Another edit of the policy took the same epoch.
     PolicyConflict = "policy_conflict",
@@ -84,8 +84,10 @@ impl ErrorKind {
     }
 }
 
-/// `Display` gives the whole message. `Debug`, which ends up in logs, leaves out those that may
-/// name an amount or an address.
+/// An error, with a kind for programs and a message for people.
+///
+/// `Display` gives the whole message. `Debug`, which ends up in logs, leaves the message out for
+/// the kinds that may name an amount or an address.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error {
     kind: ErrorKind,
@@ -99,8 +101,8 @@ impl Error {
         self.kind
     }
 
-    /// Whether a stored record or a pasted text is damaged or cut short. Trying again then cannot help, as it may
-    /// with a failing disk.
+    /// Whether a stored record or a pasted text is damaged or cut short. Trying again then cannot
+    /// help, as it may with a failing disk.
     pub fn is_damage(&self) -> bool {
         self.is_damage
     }
@@ -114,12 +116,13 @@ impl Error {
         }
     }
 
-    /// Says where it went wrong.
+    /// Puts where it went wrong, such as a file's name, in front of the message.
     pub fn at(self, place: impl fmt::Display) -> Self {
         self.kind.because(format!("{place}: {}", self.message))
     }
 
-    /// Says what it means for the money.
+    /// Appends a sentence that says what follows from the failure, such as whether it is safe to
+    /// try again.
     pub fn so(self, consequence: &str) -> Self {
         self.kind
             .because(format!("{}. {consequence}", self.message))
@@ -151,7 +154,7 @@ pub fn require(condition: bool, message: impl Into<String>) -> Result<()> {
     }
 }
 
-/// Someone's text inside a message: cut short, with control characters spelled out.
+/// Quotes untrusted text for a message: cut to 40 characters, with control characters escaped.
 pub fn quoted(text: &str) -> String {
     let shown: String = text.chars().take(40).collect();
     format!(

@@ -60,7 +60,7 @@ pub fn write_private(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Resu
     replace(path.as_ref(), contents.as_ref(), &tempfile::Builder::new())
 }
 
-/// Likewise, for a file that is meant for others. Its folder is made if need be.
+/// Like [`write_private`], for a file that others may read. Its folder is made if need be.
 pub fn write_public(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     std::fs::create_dir_all(folder_of(path)).map_err(file_error(path))?;
     let mut builder = tempfile::Builder::new();
@@ -84,14 +84,16 @@ fn replace(path: &Path, contents: &[u8], builder: &tempfile::Builder) -> Result<
 pub struct FileLock(File);
 
 impl Drop for FileLock {
-    /// Closing alone would leave it locked while a forked child has the descriptor.
+    /// Unlocks explicitly, since closing alone would leave the file locked while a forked child has
+    /// the descriptor.
     fn drop(&mut self) {
         let _ = self.0.unlock();
     }
 }
 
 impl FileLock {
-    /// None if another holds it.
+    /// Takes the lock on the file at `path`, which is created if need be. Returns `None` if the
+    /// lock is held already.
     pub fn try_take(path: &Path) -> Result<Option<Self>> {
         let mut options = File::options();
         #[cfg(unix)]
@@ -110,13 +112,14 @@ impl FileLock {
 }
 
 /// Waits for the lock for as long as it takes, since its holder may be in the middle of a long
-/// payout. If that is more than a moment, it says so. `doing` completes a sentence about the
-/// holder.
+/// payout. After a second it logs a warning under [`WAITING`]. `doing` says there what the holder
+/// is busy with, such as "is fetching the same proving key".
 pub async fn lock_file(path: &Path, doing: &str) -> Result<FileLock> {
     let mut next_notice = Instant::now() + FIRST_NOTICE;
     loop {
         if let Some(mut lock) = FileLock::try_take(path)? {
-            // The id only helps whoever waits, so a full disk must not fail the lock.
+            // The process id is written only to tell waiters who holds the lock, so a full disk
+            // must not fail the lock.
             drop(
                 lock.0
                     .set_len(0)

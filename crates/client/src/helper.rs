@@ -47,7 +47,8 @@ impl fmt::Display for Helper {
     }
 }
 
-/// Refuses a choice that would show one machine the whole witness.
+/// Refuses a choice of helpers in which there are too many, or one machine could see more than one
+/// share or the whole witness.
 pub(crate) fn check_choice(helpers: &[Helper]) -> Result<()> {
     require(
         helpers.len() != 1,

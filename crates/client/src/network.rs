@@ -1,4 +1,5 @@
-//! The face of a network. Each of its jobs is done by one part.
+//! [`Network`], the entry point of this crate. It holds the committee, the currency, the prover and
+//! the verifiers, and passes each call on to one of them.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -101,12 +102,12 @@ impl Network {
         self.file().is_regulated()
     }
 
-    /// The latest network file that it has seen, checked.
+    /// The latest network file that has been seen, already checked.
     pub fn file(&self) -> &CheckedNetwork {
         self.committee().file()
     }
 
-    /// The version of the latest network file that it has seen.
+    /// The version of the latest network file that has been seen.
     pub fn version(&self) -> u64 {
         self.committee().version()
     }
@@ -123,14 +124,17 @@ impl Network {
     }
 
     /// Hands a later file, signed by a quorum, to the validators at their old endpoints, and moves
-    /// on to it. Returns those that did not take it; they get it from their peers.
+    /// on to it. Returns the validators that did not take it, which will get it from their peers.
     pub async fn publish_update(&self, text: &str) -> Result<Vec<Fault>> {
         let faults = self.in_the_open()?.committee().publish_update(text).await?;
         self.update(text).map(|()| faults)
     }
 
-    /// Has the validator whose key file this is read the former committee's logs no more, and returns its
-    /// number and how far it came. Without `force` it refuses while a further log could settle a request.
+    /// Orders the validator whose key file this is to stop reading the former committee's logs.
+    /// Returns its number, counted from 1, and its progress.
+    ///
+    /// Without `force`, the validator refuses while a log that it has not taken could settle an
+    /// inherited request.
     pub async fn close_handover(
         &self,
         key_file: impl AsRef<Path>,
@@ -143,19 +147,21 @@ impl Network {
         Ok((usize::from(seat) + 1, progress))
     }
 
-    /// Asks every validator once, and waits up to a quarter of the timeout.
+    /// The committee's health. This asks every validator, and waits up to a quarter of the timeout
+    /// for each answer.
     pub async fn health(&self) -> Health {
         self.committee().fetch_agreement().await;
         self.committee().health().await
     }
 }
 
-/// The parts behind a network. Wallets and authorities are built on these calls, and an application seldom
-/// needs them.
+/// The parts behind a network. Wallets and authorities are built on these calls, and an application
+/// seldom needs them.
 impl Network {
-    /// Like [`Network::open_with`], but also reads a file whose latest committee is only proposed. Anyone
-    /// can make such a file, so it serves only that committee's operators, to ask how their validators are
-    /// and to close their handover. Those two calls move on to the agreed file once a validator has it.
+    /// Like [`Network::open_with`], but also reads a file whose latest committee is only proposed.
+    /// Anyone can make such a file, so it serves only that committee's operators, to ask how their
+    /// validators are and to close their handover. Those two calls move on to the agreed file once
+    /// a validator has it.
     pub async fn open_as_operator(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
         Self::read(
             path.as_ref(),
@@ -164,7 +170,8 @@ impl Network {
         )
     }
 
-    /// This network, for a party that hides from nobody. Unless a proxy was chosen, it connects directly.
+    /// This network, for a party that need not hide its IP address, such as an issuer or an
+    /// operator. It connects directly, unless a proxy was chosen.
     pub fn in_the_open(&self) -> Result<Self> {
         let settings = self.settings();
         if settings.chosen_proxy().is_some() || !settings.uses_proxy_for(self.file())? {
@@ -176,7 +183,8 @@ impl Network {
         )
     }
 
-    /// Fails, before anything is contacted, if a validator or a helper needs Tor and that does not run.
+    /// Fails, before anything is contacted, if a validator or a helper needs Tor and that does not
+    /// run.
     pub async fn expect_route(&self) -> Result<()> {
         let settings = self.settings();
         let validators = self
@@ -190,32 +198,33 @@ impl Network {
         settings.route()?.expect_open(&endpoints).await
     }
 
-    /// A checked copy of a proving key on this machine. It is fetched from the validators if need be.
+    /// A checked copy of a proving key on this machine. It is fetched from the validators if need
+    /// be.
     pub async fn proving_key_file(&self, keys: &CircuitKeys) -> Result<PathBuf> {
         self.prover().key_file(keys).await
     }
 
-    /// Reaches the validators, and knows what makes a quorum.
+    /// The committee, which reaches the validators and knows what makes a quorum.
     pub fn committee(&self) -> &Committee {
         &self.0.committee
     }
 
-    /// Converts and formats amounts.
+    /// The asset, which converts and formats amounts.
     pub fn currency(&self) -> &Currency {
         &self.0.currency
     }
 
-    /// Makes proofs in this process, or with helpers.
+    /// The prover that makes proofs in this process, or with helpers.
     pub fn prover(&self) -> &LocalProver {
         &self.0.prover
     }
 
-    /// Checks proofs.
+    /// The verifying keys, which check proofs.
     pub fn verifiers(&self) -> &Verifiers {
         &self.0.verifiers
     }
 
-    /// What it was opened with.
+    /// The settings that the network was opened with.
     pub fn settings(&self) -> &Settings {
         self.committee().settings()
     }
@@ -233,12 +242,14 @@ impl Network {
         )
     }
 
-    /// A request's proof, and the version of the keys that made it.
+    /// Proves a request, and verifies the proof. Returns it with the version of the keys that made
+    /// it.
     pub async fn prove(&self, witness: Witness) -> Result<(ProofBytes, u32)> {
         self.prove_from(witness, None).await
     }
 
-    /// Work that shortens the proof of a witness like `guess`. None if proofs are made elsewhere.
+    /// Does part of a proof's work in advance, which shortens the proof of a witness that resembles
+    /// `guess`. Returns `None` if proofs are made by helpers or a custom prover.
     pub async fn head_start(&self, guess: Witness) -> Result<Option<Arc<HeadStart>>> {
         let (statement, settings) = (&guess.statement, self.settings());
         if settings.prover.is_some() || !settings.helpers.is_empty() {

@@ -1,4 +1,4 @@
-//! A program's own way to make proofs.
+//! The trait by which a program supplies its own way to make proofs.
 
 use async_trait::async_trait;
 use paxpay_protocol::{ProofBytes, Witness};

@@ -1,5 +1,6 @@
-//! Which way connections take. Validators must not learn where a wallet is, so by default everything off
-//! this machine is reached through Tor, and never directly for lack of it.
+//! Whether a connection is direct, or goes through Tor or another proxy. Validators must not learn
+//! where a wallet is. So by default everything off this machine is reached through Tor, and a
+//! missing Tor is an error, never a reason to connect directly.
 
 use paxpay_protocol::is_loopback;
 use tokio::net::TcpStream;
@@ -9,10 +10,10 @@ use crate::error::{ErrorKind, Result, invalid};
 /// Where the system's Tor listens.
 const TOR: &str = "127.0.0.1:9050";
 
-/// What a user has chosen, or would get by choosing nothing.
+/// The route that the user has chosen, or the default.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Route<'a> {
-    /// Through the system's Tor, except on this machine.
+    /// Connections go through the system's Tor, except those to loopback.
     Tor,
     Direct,
     /// Every connection goes through this SOCKS5 proxy.
@@ -40,7 +41,7 @@ impl<'a> Route<'a> {
         Ok(Self::Proxy(proxy))
     }
 
-    /// The SOCKS5 proxy through which `endpoint` is reached.
+    /// The SOCKS5 proxy through which `endpoint` is reached, or `None` for a direct connection.
     pub(crate) fn proxy_for(self, endpoint: &str) -> Option<&'a str> {
         match self {
             Self::Tor => (!is_loopback(endpoint)).then_some(TOR),

@@ -15,11 +15,12 @@ use crate::transport::Transport;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const GRACE: Duration = Duration::from_millis(200);
-/// A new circuit of Tor's takes seconds, and some fail.
+/// The default timeout through a proxy is longer, since a new Tor circuit takes seconds, and some
+/// fail.
 const TIMEOUT_THROUGH_PROXY: Duration = Duration::from_secs(60);
 const GRACE_THROUGH_PROXY: Duration = Duration::from_secs(2);
 
-/// A long job.
+/// The kind of long job that a [`Progress`] report is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stage {
@@ -43,10 +44,10 @@ pub enum Stage {
 pub struct Progress {
     /// The job.
     pub stage: Stage,
-    /// The circuit that it is for, or in a ceremony also `powers` or `transcript`. For a scan
+    /// The circuit that the job is for, or in a ceremony also `powers` or `transcript`. For a scan
     /// it is `logs`.
     pub circuit: &'static str,
-    /// From 0 to 1. Every job that succeeds reports both ends.
+    /// How much of the job is done, from 0 to 1. Every job that succeeds reports both ends.
     pub fraction: f64,
 }
 
@@ -58,7 +59,8 @@ pub struct Settings {
     proxy: Option<String>,
     /// Whether the proxy was named in a call, and not only by the environment.
     names_proxy: bool,
-    /// Whether some validator is reached through a proxy. A network fills this in.
+    /// Whether some validator is reached through a proxy, which lengthens timeouts and leases.
+    /// `Committee::new` sets this.
     pub(crate) is_slow: bool,
     pub(crate) key_folders: Vec<PathBuf>,
     pub(crate) key_cache: Option<PathBuf>,
@@ -92,16 +94,17 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// How long a silent validator is retried. By default that is 15 seconds, or 60 through a proxy. It is an
-    /// hour at most.
+    /// How long a silent validator is retried. By default that is 15 seconds, or 60 through a
+    /// proxy. It is an hour at most.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout.min(Duration::from_secs(3600)));
         self
     }
 
-    /// Makes every connection through the SOCKS5 proxy at `host:port` or, with `none`, directly. The default,
-    /// `tor`, reaches all but this machine through the system's Tor. A wallet remembers the choice.
+    /// Makes every connection through the SOCKS5 proxy at `host:port` or, with `none`, directly.
+    /// The default, `tor`, reaches all but this machine through the system's Tor. A wallet
+    /// remembers the choice.
     ///
     /// Unless there is a choice, an issuer and a regulator connect directly.
     #[must_use]
@@ -127,8 +130,8 @@ impl Settings {
         self
     }
 
-    /// One more helper, of two to eight. They then do most of each proof's work, and no proving key is
-    /// fetched. A [`Prover`] that has been set goes before them.
+    /// Adds a helper. There must be two to eight, if any. They then do most of each proof's work,
+    /// and no proving key is fetched. A [`Prover`] that has been set takes precedence over them.
     ///
     /// Each helper sees a random share of the proof's secrets, and learns nothing as long as one of
     /// the others is honest. **If they all collude, they learn the spending key.**
@@ -138,27 +141,29 @@ impl Settings {
         self
     }
 
-    /// Replaces gRPC.
+    /// Reaches the validators through `transport` instead of gRPC.
     #[must_use]
     pub fn transport(mut self, transport: Arc<dyn Transport>) -> Self {
         self.transport = Some(transport);
         self
     }
 
-    /// Replaces the prover.
+    /// Makes the proofs of requests with `prover` instead of this process's own.
     #[must_use]
     pub fn prover(mut self, prover: Arc<dyn Prover>) -> Self {
         self.prover = Some(prover);
         self
     }
 
-    /// Replaces the threads that run blocking work, so that a simulation can fix the order of events.
+    /// Replaces the threads that run blocking work, so that a simulation can fix the order of
+    /// events.
     #[must_use]
     pub fn with_scheduler(self, scheduler: Scheduler) -> Self {
         Self { scheduler, ..self }
     }
 
-    /// Hears how far long jobs are. It is called from any thread, and must not block.
+    /// Sets a listener for the progress of long jobs. It is called from any thread, and must not
+    /// block.
     #[must_use]
     pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.progress = Arc::new(listener);
@@ -174,17 +179,19 @@ impl Settings {
         })
     }
 
-    /// What [`Settings::proxy`] or the environment has chosen.
+    /// The proxy that [`Settings::proxy`] or the environment has chosen, if any.
     pub fn chosen_proxy(&self) -> Option<&str> {
         self.proxy.as_deref()
     }
 
-    /// The choice that a wallet keeps. The environment's holds only for this process.
+    /// The choice of proxy that a wallet should remember. Only one made with [`Settings::proxy`]
+    /// counts, since the environment's holds only for this process.
     pub fn lasting_proxy(&self) -> Option<&str> {
         self.chosen_proxy().filter(|_| self.names_proxy)
     }
 
-    /// The same settings for a party that hides from nobody: direct, unless a proxy was chosen.
+    /// These settings for a party that need not hide its IP address. It connects directly, unless a
+    /// proxy was chosen.
     #[must_use]
     pub fn in_the_open(self) -> Self {
         Self {
@@ -211,7 +218,7 @@ impl Settings {
         self.scheduler.offload(work).await?
     }
 
-    /// Whether the two reach the validators by the same means.
+    /// Whether these settings and `other` reach the validators by the same transport and proxy.
     pub(crate) fn has_route_of(&self, other: &Self) -> bool {
         let same_transport = match (&self.transport, &other.transport) {
             (Some(one), Some(other)) => Arc::ptr_eq(one, other),
@@ -231,7 +238,7 @@ impl Settings {
             && endpoints.any(|endpoint| route.proxy_for(endpoint).is_some()))
     }
 
-    /// Reports the progress of one job.
+    /// A callback that reports to the listener what fraction of one job is done.
     pub fn reporter(
         &self,
         stage: Stage,

@@ -1,4 +1,4 @@
-//! Reading text as people save it.
+//! Reading files of bounded size, and decoding their text in the encodings that people save it in.
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -45,8 +45,8 @@ pub fn read_bytes(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
     Ok(bytes)
 }
 
-/// The text in a file's bytes. A byte-order mark overrules `encoding`. UTF-8 is not copied, so a large file is in
-/// memory once.
+/// The text in a file's bytes. A byte-order mark overrules `encoding`. UTF-8 is not copied, so a
+/// large file is in memory once.
 pub fn decode_text<'a>(bytes: &'a [u8], encoding: &'static Encoding) -> Result<Cow<'a, str>> {
     let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((encoding, 0));
     let place = match encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]) {

@@ -1,4 +1,4 @@
-//! A program's own way to the validators.
+//! The trait by which a program supplies its own connections to the validators.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use crate::error::Result;
 
 /// Reaches validators by other means than gRPC, as an in-process network does.
 pub trait Transport: Send + Sync {
-    /// The validator with this number, counted from 0 through all the committees that the network has
-    /// had.
+    /// The link to the validator with this number, counted from 0 through all the committees that
+    /// the network has had.
     fn connect(&self, validator: usize) -> Result<Arc<dyn Link>>;
 }

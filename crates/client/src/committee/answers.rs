@@ -1,6 +1,5 @@
-//! Turns validators' answers into signatures, and names whoever spoils them.
-//!
-//! Turns validators' shares of one output into the committee's signature.
+//! Combines validators' answers into the committee's signatures and a certificate, and finds out
+//! who sent a bad share.
 
 use std::collections::BTreeMap;
 
@@ -10,13 +9,14 @@ use paxpay_protocol::{Answer, Bytes, Certificate, CheckedNetwork, Era, Id, Openi
 
 /// The committee's signatures on the outputs of a request, not yet re-randomised.
 pub struct Signatures {
-    /// By output.
+    /// The signature on each output, in the order of the outputs.
     pub outputs: Vec<Signature>,
-    /// The receipts of the validators whose shares they were made of.
+    /// A quorum's receipts for the request.
     pub certificate: Certificate,
 }
 
-/// The answers to one request, each with a valid receipt. Those of different eras never count together.
+/// The answers to one request, by seat, each with a valid receipt. Answers from different eras
+/// never count towards one quorum.
 #[derive(Clone, Default, BorshSerialize, BorshDeserialize)]
 pub struct Answers(BTreeMap<u16, Answer>);
 
@@ -37,7 +37,7 @@ impl Answers {
         self.0.len()
     }
 
-    /// How many members of one committee have.
+    /// How many members of this era's committee have answered.
     pub fn count_in(&self, era: Era) -> usize {
         era.count_in(&self.0)
     }
@@ -52,7 +52,8 @@ impl Answers {
         self.0.keys().copied()
     }
 
-    /// Keeps the answer if its receipt is the validator's, and says whether it was.
+    /// Keeps the answer if its receipt is a valid one by this validator, and returns whether it
+    /// was.
     pub fn insert(
         &mut self,
         network: &CheckedNetwork,
@@ -85,8 +86,8 @@ impl Answers {
     }
 
     /// The signatures for all of a request's `openings`, once a quorum's shares are good. Single
-    /// shares are checked only if the aggregate fails; bad ones are dropped, and their senders added
-    /// to `culprits`.
+    /// shares are checked only if the aggregate fails; bad ones are dropped, and their senders
+    /// added to `culprits`.
     pub fn finish(
         &mut self,
         network: &CheckedNetwork,
@@ -130,8 +131,8 @@ impl Answers {
 
 type Share = Bytes<{ BlindSignature::BYTES }>;
 
-/// By validator, the shares of one output. They need not have been checked. Those of different eras
-/// never count together.
+/// The signature shares of one output, by seat. They need not have been checked. Shares from
+/// different eras never count towards one quorum.
 #[derive(Clone, Default, BorshSerialize, BorshDeserialize)]
 pub struct Shares(pub(super) BTreeMap<u16, Share>);
 

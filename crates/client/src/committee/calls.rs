@@ -17,9 +17,9 @@ use crate::error::{Error, ErrorKind};
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Fault {
-    /// Its number, counted from 1.
+    /// The validator's number, counted from 1.
     pub validator: usize,
-    /// What it did.
+    /// What went wrong with the validator.
     pub problem: String,
 }
 
@@ -29,14 +29,15 @@ impl std::fmt::Display for Fault {
     }
 }
 
-/// By validator, what each has said so far.
+/// The outcome of each validator's call so far, by seat.
 pub type Outcomes<T> = BTreeMap<u16, Result<T, CallError>>;
 
 /// One call per validator, under way.
 pub struct Calls<'a, T>(pub FuturesUnordered<BoxFuture<'a, (u16, Result<T, CallError>)>>);
 
 impl<T> Calls<'_, T> {
-    /// The next to finish; `None` when all have, or at `deadline`.
+    /// The seat and the outcome of the next call to finish. `None` when all have finished, or at
+    /// `deadline`.
     pub async fn next(&mut self, deadline: Option<Instant>) -> Option<(u16, Result<T, CallError>)> {
         match deadline {
             Some(deadline) if deadline <= Instant::now() => None,
@@ -47,7 +48,7 @@ impl<T> Calls<'_, T> {
 }
 
 impl Committee {
-    /// Repeats a call while its failure may pass, until the timeout.
+    /// Repeats a call while its failure is transient, until the timeout.
     pub async fn patiently<T, F: Future<Output = Result<T, CallError>>>(
         &self,
         call: impl Fn() -> F,
@@ -58,7 +59,9 @@ impl Committee {
             .await
     }
 
-    /// Starts the same call to every validator, each repeated patiently.
+    /// Starts the same call to every validator. Each is repeated while its failure is transient,
+    /// until the timeout. A validator that says it has handed over is asked for the next
+    /// committee's file.
     pub fn call_all<'a, T, F>(
         &'a self,
         call: impl Fn(&'a dyn Link) -> F + Copy + Send + Sync + 'a,
@@ -70,7 +73,7 @@ impl Committee {
         self.call_all_within(self.settings().patience(), call)
     }
 
-    /// The same, for a call that needs another timeout.
+    /// Like [`Committee::call_all`], for a call that needs another timeout.
     pub(super) fn call_all_within<'a, T, F>(
         &'a self,
         timeout: Duration,
@@ -101,13 +104,13 @@ impl Committee {
         Calls(self.validators().map(start).collect())
     }
 
-    /// Waits until a quorum has succeeded or no longer can, then briefly for the rest. It gives up if the
-    /// committee changes.
+    /// Waits until a quorum has succeeded or no longer can, then briefly for the rest. It gives up
+    /// if the committee changes.
     pub async fn gather<T>(&self, calls: Calls<'_, T>) -> Outcomes<T> {
         self.gather_with_grace(calls, self.settings().grace()).await
     }
 
-    /// The same, where the rest get `grace`.
+    /// Like [`Committee::gather`], but waits for `grace` for the remaining validators.
     pub(crate) async fn gather_with_grace<T>(
         &self,
         mut calls: Calls<'_, T>,

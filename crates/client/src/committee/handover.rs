@@ -8,16 +8,16 @@ use serde::Serialize;
 use super::members::Committee;
 use crate::error::{ErrorKind, Result, invalid};
 
-/// How far a member of a later committee has come.
+/// How far a member of a later committee has come in taking over from the former one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum HandoverPhase {
-    /// It reads the former committee's logs, and answers no wallet.
+    /// The validator is reading the former committee's logs, and answers no wallet yet.
     Following,
-    /// It serves wallets, and still takes further logs.
+    /// The validator serves wallets, and still reads the remaining former logs.
     Open,
-    /// It needs the former committee no more.
+    /// The validator no longer needs the former committee.
     Closed,
 }
 
@@ -25,11 +25,11 @@ pub enum HandoverPhase {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct FormerLog {
-    /// That member's number, counted from 1.
+    /// The former member's number, counted from 1.
     pub validator: usize,
-    /// How many entries it has read.
+    /// How many entries of the log have been read.
     pub read: u64,
-    /// How many more there were when the log last answered; none if it has not answered.
+    /// How many more entries the log had when it last answered, or `None` if it is not answering.
     pub unread: Option<u64>,
     /// Whether the log is sealed, and read to its seal.
     pub taken: bool,
@@ -39,9 +39,9 @@ pub struct FormerLog {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct HandoverProgress {
-    /// Where it stands.
+    /// The phase that the validator is in.
     pub phase: HandoverPhase,
-    /// Each former member's log.
+    /// The progress in each former member's log.
     pub logs: Vec<FormerLog>,
     /// How many inherited requests a further log could free, or show to be final.
     pub doubtful: u64,
@@ -70,7 +70,8 @@ impl Committee {
         })
     }
 
-    /// A founding member is not asked.
+    /// Asks one validator how far it has taken over. Returns `None` if it does not say, or is a
+    /// founding member, which has no handover and is not asked.
     pub(super) async fn handover_of(&self, seat: u16) -> Option<HandoverProgress> {
         let link = self
             .validator(seat)
@@ -80,8 +81,9 @@ impl Committee {
         self.progress(seat, report.await.ok()?.ok()?)
     }
 
-    /// By place in the latest committee, how far each member has taken over. A member that serves another
-    /// committee, such as that of a plan which was given up, counts as silent.
+    /// How far each member of the latest committee has taken over, in the committee's order. A
+    /// member that does not answer gives `None`. So does one that serves another committee, such as
+    /// that of a plan which was given up.
     pub async fn handovers(&self) -> Vec<Option<HandoverProgress>> {
         let patience = self.settings().patience() / 4;
         let ours = self.file().unchecked().agreements();
@@ -98,8 +100,8 @@ impl Committee {
         join_all(self.era().seats().map(ask)).await
     }
 
-    /// Has the validator whose key this is close the handover to it, and returns its seat and how far it
-    /// came.
+    /// Orders the validator whose key this is to close its handover, and returns its seat and its
+    /// progress.
     pub async fn close_handover(
         &self,
         key: &ValidatorKey,

@@ -15,29 +15,31 @@ const TOLERATED_LAG: u64 = 1000;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct MemberHealth {
-    /// Its number, counted from 1 through all eras.
+    /// The validator's number, counted from 1 through all eras.
     pub validator: usize,
-    /// Its `host:port`.
+    /// The validator's `host:port`.
     pub endpoint: String,
-    /// Whether it answers, is not behind, and knows of no trouble with its store, log or archive.
+    /// Whether the validator answers, is not behind, and knows of no trouble with its store, log or
+    /// archive.
     pub healthy: bool,
-    /// Why it is not healthy.
+    /// Why the validator is not healthy.
     pub problem: Option<String>,
-    /// The release that it runs.
+    /// The version of PaxPay that the validator runs.
     pub version: Option<String>,
-    /// The version of its network file.
+    /// The version of the validator's network file.
     pub network_version: Option<u64>,
-    /// The epoch of its policy.
+    /// The epoch of the validator's policy.
     pub policy_epoch: Option<u64>,
-    /// The number of entries in its log.
+    /// The number of entries in the validator's log.
     pub log_length: Option<u64>,
-    /// How many entries of the others' logs it may lack.
+    /// How many entries of the others' logs the validator may lack.
     pub lag: Option<u64>,
-    /// How many valid requests it has found in the others' logs, and has not signed.
+    /// How many valid requests the validator has found in the others' logs, and has not signed.
     pub unsigned_requests: Option<u64>,
-    /// Whether it has just started, and signs nothing until more of the others have answered.
+    /// Whether the validator has just started, and signs nothing until more of the others have
+    /// answered.
     pub awaits_peers: bool,
-    /// How far it has taken over from the committee before, if there was one.
+    /// How far the validator has taken over from the committee before, if there was one.
     pub handover: Option<HandoverProgress>,
 }
 
@@ -47,7 +49,7 @@ pub struct MemberHealth {
 pub struct Health {
     /// The network's id.
     pub network: Id,
-    /// Whether its first keys came from a dealer or a ceremony.
+    /// Whether the network's first keys came from a dealer or a ceremony.
     pub origin: Origin,
     /// Which of the network's committees this is, counted from 1.
     pub era: u32,
@@ -55,7 +57,7 @@ pub struct Health {
     pub healthy: bool,
     /// How many validators make a payment final.
     pub quorum: usize,
-    /// How many more may fail before payments stop.
+    /// How many more validators may fail before payments stop.
     pub spare: usize,
     /// Each validator.
     pub validators: Vec<MemberHealth>,
@@ -90,8 +92,8 @@ impl Committee {
             .ok_or_else(|| CallError::bad_answer("another validator answers at its endpoint"))
     }
 
-    /// Asks every validator, and waits up to a quarter of the timeout. If that brings a later network file,
-    /// which may name other members or endpoints, it asks again.
+    /// Asks every validator, and waits up to a quarter of the timeout. If that brings a later
+    /// network file, which may name other members or endpoints, it asks again.
     pub async fn health(&self) -> Health {
         loop {
             let asked = (self.era(), self.version());
@@ -110,7 +112,8 @@ impl Committee {
         );
         let handovers = join_all(self.validators().map(|(seat, _)| self.handover_of(seat)));
         let (statuses, handovers) = futures::join!(statuses, handovers);
-        // The faulty may exaggerate, so the yardstick is a value that an honest validator reaches.
+        // Faulty validators may exaggerate, so the yardstick is the largest value that is left once
+        // as many as may be faulty are dropped from the top.
         let yardstick = |of: &dyn Fn(&SelfReport) -> u64| {
             let mut values: Vec<_> = statuses.iter().flatten().map(of).collect();
             values.sort_unstable();
@@ -120,8 +123,8 @@ impl Committee {
         let epoch = yardstick(&|status| status.policy.terms.epoch);
         let member = |((seat, status), handover): ((u16, &Result<SelfReport, CallError>), _)| {
             // Logs of the same requests can differ in length for good, by a late certificate or a
-            // rival that lost. So a shorter log counts as lag only as far as the
-            // others' are still unread.
+            // rival that lost. So a shorter log counts as lag only as far as its validator has yet
+            // to read the others' logs.
             let lag_of = |status: &SelfReport| {
                 length
                     .saturating_sub(status.log_length)

@@ -1,6 +1,8 @@
-//! Who the validators are, by the latest network file, and the way to each.
+//! The [`Committee`]: who the validators are by the latest network file, and the connection to
+//! each. A connection is gRPC, perhaps through a proxy, or a custom transport.
 //!
-//! The connections to the validators: gRPC, perhaps through a proxy, or a custom transport.
+//! A validator's *seat* is its number, counted from 0 through all the committees that the network
+//! has had. Its *place* is its index within its own committee.
 
 use std::sync::Arc;
 
@@ -19,7 +21,8 @@ struct Shared {
 #[derive(Clone)]
 pub struct Committee {
     shared: Arc<Shared>,
-    /// Connections that no other clone uses. See [`Committee::isolated`].
+    /// Connections of this handle's own, used instead of the shared ones. See
+    /// [`Committee::isolated`].
     own_links: Option<Links>,
 }
 
@@ -34,8 +37,9 @@ impl Committee {
         })
     }
 
-    /// The committee for one transfer, scan or download. Through a proxy it has connections and
-    /// credentials of its own, so that validators cannot link that job to any other.
+    /// A handle for one job, such as a transfer, a scan or a download. Through a proxy it has
+    /// connections and credentials of its own, so that validators cannot link that job to any
+    /// other.
     pub fn isolated(&self) -> Result<Self> {
         let uses_proxy = self.settings().uses_proxy_for(self.file())?;
         let own_links = uses_proxy
@@ -52,7 +56,7 @@ impl Committee {
         &self.shared.versions.latest().0
     }
 
-    /// That file's version.
+    /// The version of the latest network file that has been seen.
     pub fn version(&self) -> u64 {
         self.file().config().version
     }
@@ -84,7 +88,8 @@ impl Committee {
         self.links().all()
     }
 
-    /// The validator with this seat. A call that is under way may still ask for a former one.
+    /// The link to the validator with this seat. A former committee's member is found too, since a
+    /// job that is under way may still ask for one.
     pub fn validator(&self, seat: u16) -> Result<&dyn Link, CallError> {
         let former = || {
             self.shared
@@ -125,7 +130,7 @@ impl Committee {
     }
 }
 
-/// The way to each member of one committee. None is connected until its first call.
+/// The links to the members of one committee. None is connected until its first call.
 #[derive(Clone)]
 pub(super) struct Links {
     era: Era,
@@ -145,7 +150,7 @@ impl Links {
     }
 }
 
-/// The way to the file's latest committee.
+/// Makes the links to the members of the file's latest committee.
 pub(super) fn connect(file: &CheckedNetwork, settings: &Settings) -> Result<Links> {
     let route = settings.route()?;
     let link_to = |seat: u16| -> Result<Arc<dyn Link>> {

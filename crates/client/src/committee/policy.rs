@@ -12,15 +12,15 @@ use super::members::Committee;
 use super::staggered::first_checked;
 use crate::error::{ErrorKind, Result};
 
-/// The authentic policies that a quorum reported, each with its holders: the latest epoch first
-/// and, within an epoch, the most widely held.
+/// The authentic policies that a quorum reported, each with the seats that hold it. The latest
+/// epoch comes first and, within an epoch, the most widely held.
 pub struct PolicySurvey(pub Vec<(PolicyHeader, Vec<u16>)>);
 
 /// The latest policy, as far as it had to be fetched.
 pub enum Found<T> {
-    /// It has the list that the caller knows.
+    /// The policy has the list that the caller already knows, so only its header is given.
     SameList(Box<PolicyHeader>),
-    /// Its list had to be downloaded.
+    /// The policy has another list, and was downloaded whole.
     Downloaded(T),
 }
 
@@ -69,9 +69,10 @@ impl Committee {
         Ok(PolicySurvey(held))
     }
 
-    /// The latest policy of `survey` that can be had, after `check` has passed it. Nothing is
-    /// downloaded if it has the list of `known`, or if its epoch is below `lowest_epoch`;
-    /// `known` then stands.
+    /// The latest policy of `survey` that can be had. A downloaded policy must pass `check`.
+    ///
+    /// Nothing is downloaded for a policy that has the list of `known`. If only policies below
+    /// `lowest_epoch` are left, `known` itself is returned.
     async fn find_policy<T: Send + 'static>(
         &self,
         survey: &PolicySurvey,
@@ -102,7 +103,8 @@ impl Committee {
         Err(ErrorKind::Unavailable.because("no validator would hand over the policy's list"))
     }
 
-    /// The latest policy of `survey`, for those who only look addresses up, and so need no tree.
+    /// The latest policy of `survey`, for callers that only look addresses up. It spares building
+    /// the list's Merkle tree, which only proofs need.
     pub async fn latest_list(
         &self,
         survey: &PolicySurvey,
@@ -114,7 +116,8 @@ impl Committee {
         .await
     }
 
-    /// Asks each holder in turn, a little later than the last, so that a slow one costs little.
+    /// Downloads the policy from the first of its `holders` to supply one that passes `check`. Each
+    /// is asked a little later than the last, so that a slow one costs little.
     async fn download_policy<T: Send + 'static>(
         &self,
         header: &PolicyHeader,
@@ -138,8 +141,8 @@ impl Committee {
         first_checked(downloads, settings.patience() / 8, checked).await
     }
 
-    /// The policy to prove under. `known` spares a download, and is never given up for an earlier
-    /// one.
+    /// The policy to prove under. Passing the `known` policy spares a download if the list is
+    /// unchanged, and the result is never of an earlier epoch.
     pub async fn current_policy(&self, known: &Arc<CheckedPolicy>) -> Result<Arc<CheckedPolicy>> {
         let (survey, epoch) = (self.survey_policy().await?, known.header.terms.epoch);
         let found = self.find_policy(&survey, known.header, epoch, Policy::verify);

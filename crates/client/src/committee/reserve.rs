@@ -14,17 +14,18 @@ use super::calls::Outcomes;
 use super::members::Committee;
 use crate::error::Result;
 
-/// A faulty validator can squat on a wallet's keys, so the wait for them is bounded.
+/// How many leases a wallet waits for its keys. The wait is bounded, since a faulty validator can
+/// squat on them.
 const MOST_LEASES: u32 = 3;
 const SHORTEST_BACKOFF: Duration = Duration::from_millis(20);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
 
-/// What the validators' advice comes to.
+/// The verdict that the validators' replies to a reservation add up to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clearance {
     /// A quorum has granted the reservation.
     Granted,
-    /// One of the locks is held.
+    /// One of the locks that the wallet asked about is held.
     Locked,
     /// No quorum keeps reservations, or none would grant this one in time.
     Unsure,
@@ -36,8 +37,9 @@ pub enum Clearance {
 pub type RivalTest = Arc<dyn Fn(&Request) -> bool + Send + Sync>;
 
 impl Committee {
-    /// A lock makes the wallet scan just before its transfer, which could link the two. So a validator
-    /// that may be lying is believed only if it shows the rival.
+    /// Whether to believe that one of the locks is held. A lock makes the wallet scan just before
+    /// its transfer, which could link the two. So it takes the word of more validators than may be
+    /// faulty, or one that shows the rival.
     async fn is_locked(&self, outcomes: &Outcomes<Advice>, is_rival: RivalTest) -> Result<bool> {
         let claims = outcomes
             .values()
@@ -51,7 +53,8 @@ impl Committee {
         self.settings().offload(test).await
     }
 
-    /// `None` if it is worth asking again, because another nonce has the keys.
+    /// The verdict of one round of replies, or `None` if it is worth asking again because another
+    /// nonce has the keys.
     fn clearance(&self, outcomes: &Outcomes<Advice>) -> Option<Clearance> {
         let advice = || outcomes.values().flatten();
         let count = |grant| advice().filter(|advice| advice.grant == grant).count();
@@ -64,7 +67,8 @@ impl Committee {
         }
     }
 
-    /// A reservation of `keys`, for as long as this committee's route needs.
+    /// Builds a reservation of `keys`, with the long lease if the validators are reached through a
+    /// proxy.
     pub fn reservation(
         &self,
         keys: Vec<Bytes<32>>,
@@ -79,8 +83,8 @@ impl Committee {
         }
     }
 
-    /// Asks for the reservation until that has an outcome, for a few leases at most. Without
-    /// `is_rival`, a lock that is held does not end the wait.
+    /// Asks for the reservation until there is a verdict, for a few leases at most. Without
+    /// `is_rival`, the locks are ignored, and the verdict is never [`Clearance::Locked`].
     pub async fn reserve(
         &self,
         reservation: &Reservation,
@@ -115,13 +119,15 @@ impl Committee {
             if let Some(clearance) = clearance.filter(|found| *found != Clearance::Locked) {
                 return Ok(clearance);
             }
-            // If each copy kept its part of the validators, neither would get a quorum.
+            // The keys are given back. If each copy kept the validators that it had won, neither
+            // would get a quorum.
             self.gather(route.call_all(|link| link.reserve(release.clone())))
                 .await;
             if clearance.is_some() || Instant::now() >= deadline {
                 return Ok(clearance.unwrap_or(Clearance::Unsure));
             }
-            // A round takes the grace if a validator is down, and the copies must get out of step.
+            // The pause is random, so that the copies get out of step. It allows for the grace
+            // period, which each round takes if a validator is down.
             let span = backoff + 2 * self.settings().grace();
             sleep(span.mul_f64(self.settings().scheduler.jitter())).await;
             backoff = LONGEST_BACKOFF.min(2 * backoff);

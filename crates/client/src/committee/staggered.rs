@@ -6,8 +6,8 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
 /// The first download that passes `check`. Each download starts `delay` after the one before, so a
-/// slow source costs little. None starts during a check: the wait is then ours, and another copy
-/// would only be checked again.
+/// slow source costs little. None starts during a check, since the delay is then not the source's
+/// fault, and a second copy would only have to be checked as well.
 pub(super) async fn first_checked<Download, Checked, Check>(
     downloads: Vec<impl Future<Output = Option<Download>>>,
     delay: Duration,

@@ -13,11 +13,11 @@ use crate::error::Result;
 pub struct Round {
     /// Every valid answer so far.
     pub answers: Answers,
-    /// That of the committee which it was last sent to.
+    /// The era of the committee that the request was last sent to.
     pub era: Era,
-    /// By member of that committee, whether it accepted the request.
+    /// Whether each member of that committee accepted the request, by seat.
     pub outcomes: Outcomes<()>,
-    /// Present once the request is final.
+    /// The committee's signatures, which are present once the request is final.
     pub signatures: Option<Signatures>,
 }
 
@@ -26,14 +26,15 @@ pub struct Round {
 pub enum Posting {
     /// A quorum of the present committee has logged a certificate for the request.
     Logged,
-    /// The certificate is a former committee's, and an honest member of the present one refuses the request
-    /// in spite of it. Only a new proof of the same request can still get it signed.
+    /// The certificate is a former committee's, and an honest member of the present one refuses the
+    /// request in spite of it. Only a new proof of the same request can still get it signed.
     Outdated,
     /// Too few validators have answered.
     Unanswered,
 }
 
-/// Submits, and hands the policy to a validator that is behind.
+/// Submits to one validator. If that one is behind on the policy, it is handed `policy` and asked
+/// again.
 async fn offer(
     validator: &dyn Link,
     submission: &Submission,
@@ -49,6 +50,8 @@ async fn offer(
 }
 
 impl Round {
+    /// Adds one validator's answer, and makes the signatures once a quorum's shares are good. Any
+    /// validator whose share or receipt proves bad gets an error as its outcome.
     fn take(
         mut self,
         committee: &Committee,
@@ -81,7 +84,8 @@ impl Round {
 
 impl Committee {
     /// Sends the request of `draft` to every validator, until it is final or no longer can be.
-    /// `answers` are those known from before. If the committee changes, it goes to the new one.
+    /// `answers` are any that earlier attempts have collected. If the committee changes, the
+    /// request is sent to the new one.
     pub async fn submit(
         &self,
         draft: &Draft,
@@ -144,7 +148,7 @@ impl Committee {
         Ok(round)
     }
 
-    /// What each validator answers.
+    /// Sends a submission to every validator, and gathers their answers.
     async fn post(&self, submission: &Submission) -> Outcomes<Answer> {
         let Ok(route) = self.isolated() else {
             return Outcomes::new();
@@ -181,10 +185,11 @@ impl Committee {
             .map_or(Posting::Unanswered, |()| Posting::Logged)
     }
 
-    /// Posts a certified request.
+    /// Sends a request with its certificate to the validators, so that even those that missed or
+    /// refused it sign it, and log the certificate.
     ///
-    /// Validators log no certificate of a former committee. So their answers to one make a new
-    /// certificate, which is posted in its turn.
+    /// Validators log no certificate of a former committee. So their answers to such a submission
+    /// are made into a new certificate, which is then posted too.
     pub async fn post_certificate(&self, submission: &Submission) -> Posting {
         self.in_latest_era(|| self.post_to_one_committee(submission))
             .await

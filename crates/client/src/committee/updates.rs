@@ -9,7 +9,9 @@ use super::members::Committee;
 use crate::error::Result;
 
 impl Committee {
-    /// What a validator says under a later file cannot be judged without it, so this comes first.
+    /// Fetches the validator's network file if `its_version` is later than the held one. Call this
+    /// before judging a reply, since what a validator says under a later file cannot be judged
+    /// without that file.
     pub async fn keep_up(&self, validator: &dyn Link, its_version: u64) -> Result<(), CallError> {
         if its_version > self.version() {
             self.update(&validator.network_file().await?)
@@ -20,8 +22,8 @@ impl Committee {
             .ok_or_else(|| CallError::bad_answer("it withholds its network file"))
     }
 
-    /// Replaces a file that is only proposed by the agreed one, if a validator has that. The two may have
-    /// the same version, so [`Committee::keep_up`] would not notice.
+    /// Replaces a file that is only proposed by the agreed one, if a validator has that. The two
+    /// may have the same version, so [`Committee::keep_up`] would not notice.
     pub async fn fetch_agreement(&self) {
         if self.file().is_agreed() {
             return;
@@ -74,7 +76,7 @@ impl Committee {
     }
 
     /// Hands a later file, signed by a quorum, to the validators at their old endpoints, and moves
-    /// on to it. Returns those that did not take it; they get it from their peers.
+    /// on to it. Returns the validators that did not take it, which will get it from their peers.
     pub async fn publish_update(&self, text: &str) -> Result<Vec<Fault>> {
         self.file().successor(text)?;
         let outcomes = self

@@ -1,9 +1,8 @@
 //! Reads several logs side by side, and fetches each entry's contents only once.
 //!
-//! Contents come from whichever validator lists their hash first. So no validator can hide an entry
-//! that another lists, and one that lists a hash which it cannot back fails at that page.
-//!
-//! A map that forgets its oldest entries.
+//! Contents come from whichever validator lists their hash first, and are cached in a [`Recent`].
+//! So no validator can hide an entry that another lists, and one that lists a hash whose contents
+//! it cannot supply fails at that page.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -21,17 +20,18 @@ use crate::error::Result;
 
 /// A scan starts at a multiple of this, so that many wallets ask for the same position.
 const POSITION_STEP: u64 = 64;
-/// How many entries' contents are kept. A log that lags by more is asked for them again.
+/// How many entries' contents are cached. A log that lags the others by more has them fetched
+/// again.
 const KEPT_CONTENTS: usize = 4096;
 
 /// Consecutive entries of one validator's log. Only the hashes have been checked.
 #[derive(Clone)]
 pub struct Page {
-    /// Each with its contents.
+    /// The validator's part of each entry, with the entry's contents.
     pub entries: Vec<(Listed, Arc<Content>)>,
-    /// The place after them.
+    /// The cursor just past these entries.
     pub next: Cursor,
-    /// How many entries the validator says that it has beyond them.
+    /// How many entries the validator says that it has beyond these.
     pub remaining: u64,
     /// The epoch of the validator's policy.
     pub policy_epoch: u64,
@@ -55,7 +55,7 @@ impl Page {
         self.remaining > 0 && !self.entries.is_empty()
     }
 
-    /// The position of its first entry.
+    /// The position of the page's first entry.
     pub(super) fn start(&self) -> u64 {
         self.next.position.saturating_sub(self.entries.len() as u64)
     }
@@ -87,7 +87,7 @@ pub struct Download {
 }
 
 impl Download {
-    /// Nothing is asked until a page is.
+    /// Prepares to read the logs at `depth`. No validator is contacted until a page is asked for.
     pub fn new(committee: &Committee, depth: Depth) -> Result<Self> {
         Ok(Self {
             committee: committee.isolated()?,
@@ -101,9 +101,11 @@ impl Download {
         &self.committee
     }
 
-    /// The first page of a scan. `saved` says, by seat, where earlier scans stopped.
+    /// The first page of a scan of one validator's log. `saved` says, by seat, where earlier scans
+    /// stopped.
     ///
-    /// A log that has never been read is begun after what the former committee's logs have shown.
+    /// After a change of committee, a log that has never been read is begun at a landmark, past the
+    /// entries that those scans saw in the former committee's logs.
     pub async fn resume(&self, validator: u16, saved: &[Cursor]) -> Result<Page, CallError> {
         let mut cursor = saved
             .get(usize::from(validator))
@@ -118,7 +120,9 @@ impl Download {
         self.resume_at(validator, cursor).await
     }
 
-    /// All landmarks are fetched, so that the cursors in the old logs are not sent.
+    /// The last landmark in a new member's log that the `saved` cursors have passed. All landmarks
+    /// are fetched and compared here, so that the cursors, which could identify the wallet, are not
+    /// sent.
     async fn last_landmark(
         &self,
         validator: u16,
@@ -139,14 +143,16 @@ impl Download {
             .map(|landmark| landmark.cursor))
     }
 
-    /// The page may begin before `saved`. The validator chose that cursor, and could know the wallet by
-    /// it. So the position is rounded down, and the incarnation is not sent at all.
+    /// A page that begins at `saved` or a little before. The validator chose that cursor, and could
+    /// recognise the wallet by it. So the position is rounded down, and the incarnation is not sent
+    /// at all.
     async fn resume_at(&self, validator: u16, saved: Cursor) -> Result<Page, CallError> {
         let position = saved.position - saved.position % POSITION_STEP;
         self.go_on(validator, Cursor { position, ..saved }).await
     }
 
-    /// The page after one that this download has read.
+    /// The page at `cursor`, which is where an earlier page of this download ended. If the log has
+    /// been rebuilt or has become shorter, its first page is returned instead.
     pub async fn go_on(&self, validator: u16, mut cursor: Cursor) -> Result<Page, CallError> {
         let link = self.committee.validator(validator)?;
         loop {
@@ -160,8 +166,8 @@ impl Download {
         }
     }
 
-    /// Waits for another reader's fetch, but only for about as long as an honest one takes. After
-    /// that, nobody waits for that fetch again.
+    /// Takes the turn to fetch contents. It waits for another reader's fetch only about as long as
+    /// an honest one takes. It then replaces the lock, so that nobody waits for that fetch again.
     async fn turn_to_fetch(&self, round_trip: Duration) -> OwnedMutexGuard<()> {
         let patience = self.committee.settings().grace().max(4 * round_trip);
         loop {
@@ -176,8 +182,8 @@ impl Download {
         }
     }
 
-    /// Adds the known contents of `entries` to `found`, and returns the places of the others. An
-    /// entry that is listed twice has only its first place returned.
+    /// Adds the cached contents of `entries` to `found`, and returns the indexes of the entries
+    /// that are still missing. An entry that is listed twice has only its first index returned.
     fn look_up(
         &self,
         entries: &[Listed],
@@ -196,7 +202,8 @@ impl Download {
         places
     }
 
-    /// Finds the contents for a listing that was asked for at `position`.
+    /// Makes a page of a listing that was asked for at `position`, by fetching from `validator` the
+    /// contents that are not cached.
     pub(super) async fn fill(
         &self,
         validator: u16,
@@ -233,7 +240,8 @@ impl Download {
     }
 }
 
-/// Keeps at least the last `generation` entries, and at most twice as many.
+/// A map that forgets its oldest entries. It keeps at least the last `generation` entries, and at
+/// most twice as many.
 pub struct Recent<K, V> {
     generation: usize,
     young: HashMap<K, V>,

@@ -22,18 +22,19 @@ use crate::error::Result;
 const WINDOW_ENTRIES: usize = 8192;
 /// How often a validator is asked that has no stream, or whose stream has failed.
 const POLL: Duration = Duration::from_millis(500);
-/// A log that has sent this many more entries than an honest one is slowed to a page for each poll.
+/// A log that has sent this many more entries than an honest one is slowed to one page for each
+/// [`POLL`], so that a faulty validator cannot flood the feed.
 const MOST_LEAD: u64 = 4096;
 
 /// What the feed has of one validator's log.
 #[derive(Default)]
 struct Window {
-    /// Each begins where the last one ends. None is empty.
+    /// The latest pages. Each begins where the last one ends, and none is empty.
     pages: VecDeque<Page>,
     entries: usize,
-    /// The place after the pages, once the validator has answered.
+    /// The cursor just past the pages, once the validator has answered.
     end: Option<Cursor>,
-    /// How many entries it has sent in all.
+    /// How many entries the validator has sent in all.
     sent: u64,
     policy_epoch: u64,
     has_failed: bool,
@@ -72,7 +73,8 @@ impl Window {
             0
         };
         if read < self.pages.front().map_or(end.position, Page::start) {
-            // A scan could not read that log either, until its validator is back.
+            // If the validator is failing, a scan could not read its log either. So the wallet gets
+            // no pages of it, instead of being sent to scan.
             return self.has_failed.then(Vec::new);
         }
         let first = self
@@ -86,20 +88,20 @@ impl Window {
     }
 }
 
-/// The largest figure that at least one honest validator reaches.
+/// The largest figure that an honest validator is sure to reach, given one figure from each member.
 fn honest_most(era: Era, figures: impl Iterator<Item = u64>) -> u64 {
     let mut figures: Vec<_> = figures.collect();
     figures.sort_unstable();
     figures[era.quorum() - 1]
 }
 
-/// The work of a feed's task.
+/// The state that a feed shares with its task, which reads the logs.
 struct Reading {
     download: Download,
     depth: Depth,
-    /// That of the committee whose logs it reads.
+    /// The era of the committee whose logs are read.
     era: Era,
-    /// By place in that committee.
+    /// What is kept of each member's log, in the order of that committee.
     windows: watch::Sender<Vec<Window>>,
 }
 
@@ -108,7 +110,8 @@ impl Reading {
         usize::from(validator - self.era.seats().start)
     }
 
-    /// Keeps the page, and returns the place after it.
+    /// Adds the page to its validator's window, and returns the cursor just past it. It pauses if
+    /// that log is far ahead of the honest ones.
     async fn keep(&self, validator: u16, page: Page) -> Cursor {
         let (place, next, mut lead) = (self.place_of(validator), page.next, 0);
         self.windows.send_modify(|windows| {
@@ -128,7 +131,8 @@ impl Reading {
     async fn read_stream(&self, validator: u16, cursor: &mut Cursor) -> Result<(), CallError> {
         let link = self.download.committee().validator(validator)?;
         let mut listings = link.follow_log(cursor.position, self.depth).await?;
-        // The first listing may be empty. More of them in a row would only keep wallets busy.
+        // The first listing may be empty. Empty listings in a row would only keep wallets busy, so
+        // they are slowed down.
         let mut was_empty = false;
         while let Some(listing) = listings.next().await.transpose()? {
             if !continues(&listing, *cursor) {
@@ -150,6 +154,7 @@ impl Reading {
         Ok(())
     }
 
+    /// Reads a validator's log in pages up to its end, and then follows its stream until that ends.
     async fn read_once(
         &self,
         validator: u16,
@@ -206,10 +211,11 @@ pub struct FeedStatus {
 /// The running download of one network's logs. It ends when its last user drops it.
 pub struct Feed {
     committee: Committee,
-    /// That of the network file which its connections were made by.
+    /// The version of the network file from which the feed's connections were made.
     version: u64,
     depth: Depth,
-    /// A feed's task ends with its runtime, so it serves no other.
+    /// The runtime that the feed was started on. Its task ends with that runtime, so the feed is
+    /// not shared with another.
     runtime: runtime::Id,
     reading: Arc<Reading>,
     _task: JoinSet<()>,
@@ -218,8 +224,8 @@ pub struct Feed {
 static FEEDS: Mutex<Vec<Weak<Feed>>> = Mutex::new(Vec::new());
 
 impl Feed {
-    /// The feed that reads this network by this route. If there is none, one starts at `cursors`, which
-    /// go by seat.
+    /// The process's feed for this network, route and depth. If there is none, one is started at
+    /// `cursors`, which are indexed by seat.
     pub fn shared(committee: &Committee, depth: Depth, cursors: &[Cursor]) -> Result<Arc<Self>> {
         let (mut feeds, runtime) = (FEEDS.lock(), runtime::Handle::current().id());
         feeds.retain(|feed| feed.strong_count() > 0);
@@ -260,7 +266,7 @@ impl Feed {
         Ok(feed)
     }
 
-    /// How much of each entry it reads.
+    /// How much of each entry the feed reads.
     pub fn depth(&self) -> Depth {
         self.depth
     }
@@ -290,7 +296,7 @@ impl Feed {
         Some(news)
     }
 
-    /// What it has learned besides the entries.
+    /// What the feed has learned besides the entries.
     pub fn standing(&self) -> FeedStatus {
         let windows = self.reading.windows.borrow();
         let failed = windows.iter().filter(|window| window.has_failed).count();

@@ -1,5 +1,5 @@
-//! Reading the validators' logs. Nothing here knows a wallet's keys, so nothing that it asks for
-//! can depend on what a wallet finds.
+//! Reading the validators' logs. Nothing here knows a wallet's keys, so nothing that is asked of a
+//! validator can depend on what a wallet finds.
 
 mod download;
 mod feed;

@@ -1,4 +1,4 @@
-//! Finding places and single entries in the logs, without reading them.
+//! Finding positions and single entries in the logs, without reading the logs through.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use crate::committee::{Calls, Committee, Outcomes};
 use crate::error::Result;
 
-/// The place in the log for `time`, or its end.
+/// The cursor at which the log stood at `time`, or the log's end if there is no `time`.
 async fn place_in(link: &dyn Link, time: Option<u64>) -> Result<Cursor, CallError> {
     match time {
         Some(time) => link.seek_log(time).await,
@@ -29,17 +29,20 @@ async fn find_in(
 }
 
 impl Committee {
-    /// By seat, where each log ends now, or its start if its validator does not say.
+    /// Where each log ends now, indexed by seat. A validator that does not say gets the cursor of
+    /// its log's start.
     pub async fn log_ends(&self) -> Result<Vec<Cursor>> {
         self.places(None).await
     }
 
-    /// By seat, where each log stood at `time`, in Unix seconds, or its start if its validator does not say.
+    /// Where each log stood at `time`, in Unix seconds, indexed by seat. A validator that does not
+    /// say gets the cursor of its log's start.
     pub async fn logs_at(&self, time: u64) -> Result<Vec<Cursor>> {
         self.places(Some(time)).await
     }
 
-    /// This asks once and waits briefly, since it can do without any answer.
+    /// A cursor for each seat, as [`place_in`] gives it. Each validator is asked once and only
+    /// briefly waited for, since the start of its log will do instead.
     async fn places(&self, time: Option<u64>) -> Result<Vec<Cursor>> {
         let (era, route) = (self.era(), self.isolated()?);
         let patience = self.settings().patience() / 3;
@@ -59,8 +62,8 @@ impl Committee {
         Ok((0..era.seats().end).map(place).collect())
     }
 
-    /// What each validator finds. Once a quorum has answered, the others get `grace`. The search has
-    /// proxy credentials of its own, and an entry that does not match it is left out.
+    /// What each validator finds. Once a quorum has answered, the others get `grace`. The search
+    /// has proxy credentials of its own, and an entry that does not match it is left out.
     pub async fn search(
         &self,
         search: Search,

@@ -1,6 +1,5 @@
-//! Making a proof with helpers. It takes the circuit's matrices, and none of the proving key.
-//!
-//! A proof that is still to be made.
+//! Making a proof with helpers, which takes the circuit's matrices and none of the proving key.
+//! [`ProofJob`], the description of a proof that is still to be made, is defined here too.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,14 +18,15 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::helper::Helper;
 use crate::settings::{Settings, Stage};
 
-/// One network's circuits, by the hashes of their proving keys. No key is read here, so a hash is only
-/// what the network file claims, and another network must not share these.
+/// One network's compiled circuits, by the hashes of their proving keys. No key is read here, so a
+/// hash is only what the network file claims. Another network must therefore not share this cache.
 pub(super) type Compiled = Mutex<HashMap<Bytes<32>, Arc<OnceCell<Arc<Matrices>>>>>;
 
 fn failed(helper: &Helper, cause: &str) -> Error {
     ErrorKind::Helper.because(format!("the helper at {} failed: {cause}", helper.endpoint))
 }
 
+/// Sends one helper its share of the witness, and returns its part of the proof.
 async fn ask(
     helper: &Helper,
     share: Share,
@@ -61,7 +61,8 @@ async fn ask(
     })
 }
 
-/// Returns only a proof that it has verified.
+/// Splits the witness among the helpers, and assembles their sums into a proof. The proof is
+/// returned only if it verifies.
 pub(super) async fn prove(
     job: ProofJob,
     keys: &CircuitKeys,
@@ -108,7 +109,8 @@ pub(super) async fn prove(
         Ok(verifiers.verify(&keys, &proof, &inputs)?.then_some(proof))
     };
     let proof = settings.offload(assemble).await?.ok_or_else(|| {
-        // A sum can be checked alone only with the key's points, which is the work that was spared.
+        // The culprit cannot be named. Checking one helper's sum takes the proving key, and the
+        // very work that the helpers were to spare.
         let endpoints: Vec<_> = helpers.iter().map(|helper| &*helper.endpoint).collect();
         ErrorKind::Helper.because(format!(
             "one of the helpers at {} returned a wrong sum, and only the total can be checked. Replace them one at a time to find which",
@@ -121,7 +123,8 @@ pub(super) async fn prove(
 
 type Step<T> = Box<dyn FnOnce() -> Result<T, paxpay_snark::Error> + Send>;
 
-/// A circuit and a witness for it. Both steps compute, and are run off the async threads.
+/// A proof that is still to be made: a circuit, and a witness for it. Both of its steps are costly,
+/// so they are run off the async threads.
 pub struct ProofJob {
     /// The circuit's name in the network file.
     pub name: &'static str,

@@ -22,7 +22,7 @@ use crate::settings::Stage;
 type Slot = Arc<OnceCell<Arc<ProvingKey>>>;
 static LOADED: LazyLock<Mutex<HashMap<Bytes<32>, Slot>>> = LazyLock::new(Mutex::default);
 
-/// The key in a file, or what is wrong with the file.
+/// Reads a proving key from a file, after checking its length and hash against the network file's.
 fn read_key(path: &Path, hash: Bytes<32>, length: u64) -> Result<Arc<ProvingKey>> {
     let refuse = |cause: &str| ErrorKind::ProvingKey.because(format!("{} {cause}", path.display()));
     let found = path.metadata().map_err(|_| refuse("is missing"))?.len();
@@ -74,7 +74,8 @@ impl KeyCache {
             .await
     }
 
-    /// The key, and the file that holds it.
+    /// Finds the key in the key folders or the cache, or else downloads it. Returns the file that
+    /// holds it too.
     pub(super) async fn find(
         &self,
         name: &'static str,
@@ -105,7 +106,8 @@ impl KeyCache {
         )))
     }
 
-    /// Pieces are appended to a partial file, so an interrupted download goes on where it stopped.
+    /// Downloads a key into `cache`, trying the validators in random order. Pieces are appended to
+    /// a partial file, so an interrupted download goes on where it stopped.
     async fn fetch(
         &self,
         route: &Committee,

@@ -50,7 +50,7 @@ impl LocalProver {
         }
     }
 
-    /// A proving key, for a helper's work.
+    /// The proving key that `keys` describes, for a helper to work with. It is fetched if need be.
     pub async fn key(&self, keys: &CircuitKeys) -> Result<Arc<ProvingKey>> {
         self.keys.get("helper", keys).await
     }
@@ -79,7 +79,7 @@ impl LocalProver {
             .await
     }
 
-    /// Makes the proof for these keys.
+    /// Makes the job's proof under these keys, with the helpers if the settings name any.
     pub async fn prove(
         &self,
         job: ProofJob,

@@ -45,7 +45,8 @@ impl Verifiers {
             && self.verify_request(file, request, id).unwrap_or(false)
     }
 
-    /// The same, whether or not anyone has signed the request's policy.
+    /// Like [`Verifiers::is_proved`], but does not check that the request's policy is signed. A
+    /// malformed request is an error.
     pub fn verify_request(
         &self,
         file: &CheckedNetwork,
