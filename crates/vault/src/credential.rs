@@ -1,4 +1,4 @@
-//! From a passphrase or an authority's secret to the key that opens a vault.
+//! Derives the key that opens a vault, from a passphrase or from an authority's secret.
 
 use argon2::{Algorithm, Argon2, Params, Version};
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -18,7 +18,8 @@ pub enum Credential<'a> {
     Key(&'a Secret),
 }
 
-/// Argon2id's inputs, stored so that they can rise later.
+/// The salt and Argon2id's costs. Each vault stores its own, so that the costs can be raised
+/// without locking anyone out of an existing vault.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct Derivation {
     salt: [u8; 32],
@@ -28,7 +29,7 @@ pub(super) struct Derivation {
 }
 
 impl Derivation {
-    /// Today's costs, with a fresh salt.
+    /// The current costs, with a random salt.
     pub(super) fn fresh() -> Self {
         Self {
             salt: rand::random(),
@@ -55,7 +56,8 @@ impl Derivation {
             Version::V0x13,
             params.ok_or_else(damaged)?,
         );
-        // A pool of its own, or opening a wallet would wait for another's proof.
+        // Argon2 gets its own thread pool. In the global pool, opening one wallet would have to
+        // wait until another wallet's proof is finished.
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(self.lanes as usize)
             .build();

@@ -6,8 +6,8 @@ use std::time::Duration;
 use paxpay_client::{Error, ErrorKind, Result, WAITING};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-/// The statements that lead to each format from the one before. Only ever append. A format that
-/// changes only records has an empty entry.
+/// The SQL that leads to each format from the one before, starting with format 1. Only ever append
+/// to this list. A format that changes only the encoding of records has an empty entry.
 pub(super) const SCHEMA: &[&str] = &[
     "CREATE TABLE lock (sealed_key BLOB NOT NULL, derivation BLOB NOT NULL) STRICT;
      CREATE TABLE records (
@@ -25,11 +25,13 @@ pub(super) const SCHEMA: &[&str] = &[
     "",
 ];
 
-/// The format that this release writes. It is kept in SQLite's `user_version`.
+/// The newest format, to which every vault is upgraded. A file keeps its format in SQLite's
+/// `user_version`.
 pub(super) const FORMAT: u32 = SCHEMA.len() as u32;
 
 const BUSY_PAUSE: Duration = Duration::from_millis(10);
-/// So many pauses make a second, and a minute.
+/// The user is told about a locked database after one second. The wait ends after `MOST_PAUSES`,
+/// which make a minute.
 const PAUSES_BEFORE_NOTICE: i32 = 100;
 const MOST_PAUSES: i32 = 6000;
 
@@ -41,7 +43,8 @@ pub fn damaged() -> Error {
     ).marked_as_damage()
 }
 
-/// SQLite's own text names no next step, and may quote the schema, so it is left out.
+/// Turns an SQLite failure into an error that says what to do. SQLite's own message is left out,
+/// because it names no next step and may quote the schema.
 pub(super) fn storage(cause: rusqlite::Error) -> Error {
     ErrorKind::Storage.because(match cause.sqlite_error_code() {
         Some(ErrorCode::DiskFull) => {
@@ -72,6 +75,7 @@ pub(super) fn storage(cause: rusqlite::Error) -> Error {
     })
 }
 
+/// SQLite's busy handler: pauses, and returns whether to try for the lock again.
 fn wait_while_busy(pauses: i32) -> bool {
     if pauses == PAUSES_BEFORE_NOTICE {
         tracing::warn!(
@@ -83,7 +87,7 @@ fn wait_while_busy(pauses: i32) -> bool {
     pauses < MOST_PAUSES
 }
 
-/// The file's format, unless a later release wrote it.
+/// Reads the file's format, and fails if it is newer than `FORMAT`.
 pub(super) fn format_of(connection: &Connection) -> Result<u32> {
     let version = connection.pragma_query_value(None, "user_version", |row| row.get(0));
     match version.map_err(storage)? {

@@ -1,9 +1,7 @@
-//! Creating and unlocking a vault, and running transactions on it.
+//! Creates, unlocks and upgrades a vault, and runs transactions on it.
 //!
-//! Bringing a vault of an earlier format up to date.
-//!
-//! Records are encrypted, so this can happen only after the vault has been unlocked. It is all one
-//! transaction: a crash leaves either the old format or the new one.
+//! Records are encrypted, so a vault of an earlier format can be upgraded only after it has been
+//! unlocked. The upgrade is one transaction: a crash leaves either the old format or the new one.
 
 use std::path::Path;
 
@@ -27,7 +25,7 @@ pub struct Vault {
     key: Secret,
 }
 
-/// The vault's key as it is stored, and how to derive the key that unseals it.
+/// Reads the vault's sealed key, and the parameters for deriving the key that unseals it.
 fn read_lock(connection: &Connection) -> Result<(Vec<u8>, Derivation)> {
     // SQLite takes a file that has been emptied for a new database.
     if format_of(connection)? == 0 {
@@ -51,7 +49,8 @@ impl Vault {
         }
     }
 
-    /// Creates the file with its first records, whole or not at all, and never over another.
+    /// Creates a vault whose first records `fill` writes. The file appears complete or not at all,
+    /// and never replaces an existing one.
     pub fn create(
         path: &Path,
         credential: Credential,
@@ -100,7 +99,8 @@ impl Vault {
         Ok(vault)
     }
 
-    /// The register that lies beside an authority's key file, created on first use.
+    /// Opens the register that an authority keeps beside its key file, and creates it on first use.
+    /// The register's path is the key file's with `.db` appended.
     pub fn beside(key_file: &Path, secret: &Secret, upgrades: &[Upgrade]) -> Result<Self> {
         let (path, credential) = (key_file.with_added_extension("db"), Credential::Key(secret));
         if !path.exists() {
@@ -142,7 +142,7 @@ impl Vault {
         let sql = connection
             .transaction_with_behavior(behavior)
             .map_err(storage)?;
-        // A later release may have upgraded the file since it was opened.
+        // A newer program may have upgraded the file since this one opened it.
         format_of(&sql)?;
         let transaction = Transaction {
             sql,
@@ -153,18 +153,21 @@ impl Vault {
         Ok(outcome)
     }
 
-    /// Reads one consistent state.
+    /// Runs `work` in a transaction that sees one consistent state of the vault.
     pub fn read<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
         self.transact(TransactionBehavior::Deferred, work)
     }
 
-    /// Has `fill` index the records of a vault that has no index yet. A damaged record must not keep the
-    /// owner from the rest of the vault, so that leaves it without one.
+    /// Calls `fill` to index the existing records, unless the vault has an index already.
+    ///
+    /// If `fill` meets a damaged record, this succeeds and leaves the vault without an index,
+    /// because one such record must not keep the owner from the rest of the vault.
     pub fn index_once(&self, fill: impl FnOnce(&Transaction) -> Result<()>) -> Result<()> {
         self.index_once_as(&Indexed, fill)
     }
 
-    /// The same for one part of the index, which is there if the record `done` is.
+    /// Like [`Vault::index_once`], for one part of the index. The record `done` is stored together
+    /// with that part, and shows that it has been filled.
     pub fn index_once_as<R: Record<Key = ()>>(
         &self,
         done: &R,
@@ -201,7 +204,8 @@ impl Vault {
         })
     }
 
-    /// Makes all of `work` durable, or none of it.
+    /// Runs `work` in a transaction whose writes become durable together. If `work` fails, none of
+    /// them is kept.
     pub fn write<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
         self.transact(TransactionBehavior::Immediate, work)
     }
@@ -215,7 +219,8 @@ pub struct Upgrade {
     pub rewrite: fn(&Transaction) -> Result<()>,
 }
 
-/// `upgrades` are in the order of their formats.
+/// Brings the schema and the records up to the newest format. `upgrades` must be in the order of
+/// their formats.
 pub(super) fn upgrade(store: &Transaction, upgrades: &[Upgrade]) -> Result<()> {
     // The format is read again, since another process may have had the write lock first.
     let found = format_of(&store.sql)?;

@@ -1,8 +1,9 @@
-//! Keys in order, with sums, so that nothing has to read all the records of a kind.
+//! An ordered index with sums, so that nothing has to read all the records of a kind.
 //!
-//! SQLite cannot sort what it cannot decrypt. So this is a B-tree whose nodes are encrypted records. Each
-//! key has a weight, and each node knows the sum of the weights beneath it. A vault has one such tree,
-//! which is divided into shelves.
+//! SQLite cannot sort what it cannot decrypt, so the index is a B-tree whose nodes are encrypted
+//! records. Each key has a weight, such as an amount, and each node knows the sum of the weights
+//! beneath it. A vault has one such tree. The tree is divided into shelves: separate lists, whose
+//! keys share a prefix.
 
 use std::ops::Range;
 
@@ -14,9 +15,9 @@ use crate::database::damaged;
 use crate::record;
 use crate::transaction::Transaction;
 
-/// A node that grows past this is cut in two.
+/// A node that grows past this many items is split in two.
 const MOST_ITEMS: usize = 32;
-/// Sorts after every key, since none is as long.
+/// An upper bound for ranges. It sorts after every real key, since no key is as long.
 pub const END: &[u8] = &[u8::MAX; 64];
 
 type NodeName = [u8; 16];
@@ -27,7 +28,8 @@ const ROOT: NodeName = [0; 16];
 pub struct Shelf([u8; 16]);
 
 impl Shelf {
-    /// The shelf of this kind for one value. Both are part of the stored format.
+    /// The shelf that is named by a `kind` of list and a `value`, such as the payments of one
+    /// invoice. Both are part of the stored format.
     pub fn of(kind: &str, value: &impl BorshSerialize) -> Self {
         let hash = digest("shelf", &(kind, value));
         Self(std::array::from_fn(|place| hash.0[place]))
@@ -38,7 +40,7 @@ impl Shelf {
     }
 }
 
-/// The order in which a walk shows keys.
+/// The order in which [`Index::walk`] visits keys.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Walk {
     /// From the smallest key on.
@@ -47,7 +49,8 @@ pub enum Walk {
     Down,
 }
 
-/// In a leaf, a key and its weight. Elsewhere, a child with its first key and its whole weight.
+/// One item of a node. In a leaf it is a key and its weight. In any other node it is a child, with
+/// the first key and the total weight beneath that child.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Item {
     key: Vec<u8>,
@@ -78,7 +81,8 @@ impl Index<'_> {
         }
     }
 
-    /// Stores the items as no, one or two nodes, and gives what their parent must hold of those.
+    /// Stores `items` as the node `name`, which is deleted if it is empty and split if it is too
+    /// large. Returns the items by which the parent must refer to the resulting nodes.
     fn save(&self, name: NodeName, mut items: Vec<Item>) -> Result<Vec<Item>> {
         if items.len() > MOST_ITEMS {
             let upper_half = items.split_off(items.len() / 2);
@@ -97,7 +101,8 @@ impl Index<'_> {
         self.0.put(&Node { name, items }).map(|()| vec![summary])
     }
 
-    /// Sets or removes a key among these items or beneath them, and says whether that changed anything.
+    /// Sets a key's weight among `items` or beneath them, or removes the key if `weight` is `None`.
+    /// Returns whether anything changed.
     fn update(&self, items: &mut Vec<Item>, key: Vec<u8>, weight: Option<i128>) -> Result<bool> {
         let found = items.binary_search_by(|item| item.key.cmp(&key));
         let nearest = found.unwrap_or_else(|next| next.saturating_sub(1));
@@ -148,7 +153,7 @@ impl Index<'_> {
         self.set(shelf.key(key), None)
     }
 
-    /// The weight of all keys before this one, on any shelf.
+    /// The total weight of the keys that sort before `key`, across all shelves.
     fn weight_before(&self, key: &[u8]) -> Result<i128> {
         let (mut name, mut sum) = (ROOT, 0);
         loop {
@@ -171,7 +176,8 @@ impl Index<'_> {
         Ok(self.weight_before(&shelf.key(end))? - self.weight_before(&shelf.0)?)
     }
 
-    /// Shows the keys beneath a node that lie in `keys`, and says whether `wants_more` still does.
+    /// Passes the keys beneath a node that lie in `keys` to `wants_more`. Returns false once
+    /// `wants_more` has asked to stop.
     fn walk_node(
         &self,
         name: NodeName,
@@ -199,7 +205,8 @@ impl Index<'_> {
         Ok(true)
     }
 
-    /// Shows the shelf's keys in a range, each with its weight, for as long as `wants_more` says so.
+    /// Passes each of the shelf's keys in a range to `wants_more`, with its weight, until
+    /// `wants_more` returns false.
     pub fn walk(
         &self,
         shelf: Shelf,
@@ -237,12 +244,14 @@ impl Index<'_> {
     }
 }
 
-/// Present once the index covers the records that an earlier release has stored.
+/// A marker record, which is present once the index covers all the vault's records, including any
+/// that were stored before the vault had an index.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub struct Indexed;
 record!(Indexed, "indexed", 1, |_| -> () {});
 
-/// The index, for a reader that must not miss anything. A damaged record may have kept it from being filled.
+/// The index, for a reader that must not miss any record. This fails if the [`Indexed`] marker is
+/// absent, as it is when a damaged record has kept the index from being filled.
 pub fn whole_index<'a>(store: &'a Transaction<'a>) -> Result<Index<'a>> {
     store
         .get::<Indexed>(&())?

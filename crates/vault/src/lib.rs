@@ -1,7 +1,9 @@
-//! Encrypted records in one SQLite file: a wallet, or the issuer's or the regulator's register.
+//! Encrypted records in one SQLite file. A vault holds a wallet, or the register of an issuer, a
+//! regulator or an arbiter.
 //!
-//! Each record is sealed under the vault's key, and found by a keyed hash of its own key. Only its
-//! kind, its version, its state, its size and its order are in the clear.
+//! Each record is sealed under the vault's key, and is found by a keyed hash of the record's key.
+//! Only a record's kind, version, state, size and place are in the clear. Its *place* is a number
+//! that rises with each new record, and so gives the order in which records were first stored.
 //!
 //! Every method here blocks, since it decrypts and may sync to disk. Async code calls them through
 //! `Settings::offload`.

@@ -5,10 +5,12 @@ use paxpay_protocol::Bytes;
 
 use crate::{END, Index, Shelf, Transaction, damaged};
 
-/// With fewer, a slip of the finger would too often name something.
+/// The shortest prefix that is accepted. With fewer digits, a typing error would too often match
+/// some other id.
 const FEWEST_DIGITS: usize = 4;
 
-/// The ids of one kind of thing. The name is part of the stored format, and of messages.
+/// The known ids of one kind of thing, such as invoices, each of `N` bytes. The string names that
+/// kind in the stored format and in error messages.
 #[derive(Clone, Copy)]
 pub struct Ids<const N: usize>(pub &'static str);
 
@@ -22,7 +24,8 @@ impl<const N: usize> Ids<N> {
         Index(store).put(self.shelf(), &id.0, 0)
     }
 
-    /// A whole id is taken as it is, even if it is not known.
+    /// Finds the one known id that begins with the hexadecimal digits in `text`. A whole id is
+    /// returned as it is, even if it is not known.
     pub fn find(self, store: &Transaction, text: &str) -> Result<Bytes<N>> {
         let (what, digits, width) = (self.0, text.trim().trim_end_matches('…'), 2 * N);
         let is_prefix = (1..width).contains(&digits.len())

@@ -1,6 +1,5 @@
-//! Reading and writing records, within one SQLite transaction.
-//!
-//! What a vault can hold.
+//! The [`Record`] trait, which says what a vault can hold, and the [`Transaction`] in which records
+//! are read and written.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::Result;
@@ -23,8 +22,8 @@ pub struct Transaction<'a> {
     pub(super) key: &'a Secret,
 }
 
-/// What a record's seal covers besides its contents. So nobody can swap two records in the file, or
-/// have one read as another version.
+/// The associated data that a record's seal authenticates. It keeps anyone from swapping two
+/// records in the file, or having a record read as another version.
 fn context_of<R: Record>(tag: &[u8]) -> Vec<u8> {
     match R::VERSION {
         1 => tag.to_vec(),
@@ -32,12 +31,13 @@ fn context_of<R: Record>(tag: &[u8]) -> Vec<u8> {
     }
 }
 
-/// SQLite's integers are signed, and places are not.
+/// Converts a row's sequence number, which SQLite keeps as a signed integer, into a place.
 fn as_place(number: i64) -> u64 {
     number.unsigned_abs()
 }
 
 impl Transaction<'_> {
+    /// The keyed hash by which a record is found, so that its key is not stored in the clear.
     fn tag<R: Record>(&self, key: &R::Key) -> [u8; 32] {
         self.key.tag("record tag", &(R::KIND, key)).0
     }
@@ -85,7 +85,7 @@ impl Transaction<'_> {
         sealed.map(|sealed| self.unseal(&tag, &sealed)).transpose()
     }
 
-    /// Inserts or replaces. A replaced record keeps its place in the order.
+    /// Inserts a record, or replaces the one with the same key. A replaced record keeps its place.
     pub fn put<R: Record>(&self, record: &R) -> Result<()> {
         let (tag, plaintext) = (self.tag::<R>(&record.key()), Zeroizing::new(encode(record)));
         let nonce = Bytes(rand::random());
@@ -103,7 +103,7 @@ impl Transaction<'_> {
         upsert.execute(values).map(drop).map_err(storage)
     }
 
-    /// Inserts unless the key is taken, and says whether it did.
+    /// Inserts a record unless one with its key exists, and returns whether it was inserted.
     pub fn put_new<R: Record>(&self, record: &R) -> Result<bool> {
         let is_new = self.get::<R>(&record.key())?.is_none();
         if is_new {
@@ -121,7 +121,8 @@ impl Transaction<'_> {
             .map_err(storage)
     }
 
-    /// Deletes the records in `state`, except the newest `count`, and says whether there were any.
+    /// Deletes the records in `state`, except the newest `count`, and returns whether any was
+    /// deleted.
     pub fn keep_newest<R: Record>(&self, state: u8, count: u32) -> Result<bool> {
         let delete = "DELETE FROM records WHERE sequence IN (
                           SELECT sequence FROM records WHERE kind = ? AND state = ?
@@ -135,7 +136,7 @@ impl Transaction<'_> {
         self.number("SELECT coalesce(max(sequence), 0) FROM records", [])
     }
 
-    /// The place of a record that exists.
+    /// The place of the record with this key, which must exist.
     pub fn place_of<R: Record>(&self, key: &R::Key) -> Result<u64> {
         self.number(
             "SELECT sequence FROM records WHERE tag = ?",
@@ -143,7 +144,8 @@ impl Transaction<'_> {
         )
     }
 
-    /// Up to `limit` records in `state`, from after the place `after` on, each with its place.
+    /// Up to `limit` records in `state` whose places come after `after`, oldest first, each with
+    /// its place.
     pub fn page<R: Record>(&self, state: u8, after: u64, limit: u32) -> Result<Vec<(u64, R)>> {
         let select = "SELECT sequence, tag, contents FROM records
                       WHERE kind = ? AND state = ? AND sequence > ? ORDER BY sequence LIMIT ?";
@@ -151,7 +153,8 @@ impl Transaction<'_> {
         self.select(select, params![R::KIND, state, after, limit])
     }
 
-    /// Like [`Transaction::page`], from before the place `before` back, newest first.
+    /// Like [`Transaction::page`], but for the records whose places come before `before`, newest
+    /// first.
     pub fn page_back<R: Record>(
         &self,
         state: u8,
@@ -177,7 +180,8 @@ impl Transaction<'_> {
         Ok(records.map(|(_, record)| record).collect())
     }
 
-    /// Shows every record in `state`, oldest first, and holds only a few in memory.
+    /// Passes every record in `state` to `visit`, oldest first, and holds only a few in memory at a
+    /// time.
     pub fn for_each<R: Record>(
         &self,
         state: u8,
@@ -206,7 +210,8 @@ impl Transaction<'_> {
         Old: Record,
         New: Record,
     {
-        // With the plus, SQLite walks on from `after` and does not sort the whole kind each time.
+        // The plus keeps SQLite from using the index on `kind`. It then scans on from `after`, and
+        // does not sort the whole kind for each batch.
         let select = "SELECT sequence, tag, contents FROM records
                       WHERE +kind = ? AND version = ? AND sequence > ? ORDER BY sequence LIMIT ?";
         let mut after = 0;
@@ -233,7 +238,8 @@ impl Transaction<'_> {
 pub trait Record: BorshSerialize + BorshDeserialize {
     /// Names the records of this type in the file.
     const KIND: &'static str;
-    /// Rises whenever the encoding changes. An `Upgrade` then rewrites the stored records.
+    /// The version of the record's encoding. Raise it whenever the encoding changes, and add an
+    /// [`Upgrade`](crate::Upgrade) that rewrites the stored records.
     const VERSION: u8;
     /// What tells the records of this kind apart.
     type Key: BorshSerialize;
