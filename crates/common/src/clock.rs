@@ -1,4 +1,5 @@
-//! The time of day, for the books. No rule that guards money reads it.
+//! Reading and writing times, for reports and expiry dates. No rule that guards money depends on
+//! the clock.
 
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
@@ -26,7 +27,8 @@ pub fn timestamp(unix_time: u64) -> String {
         .unwrap_or_default()
 }
 
-/// The Unix time at which something ends, from Unix seconds or milliseconds, RFC 3339, or a day.
+/// Parses a deadline into Unix seconds. The text may be Unix seconds, Unix milliseconds, RFC 3339,
+/// or a date, which stands for the end of that day.
 pub fn end_time(text: &str) -> Option<u64> {
     let seconds = match (text.parse::<u64>(), OffsetDateTime::parse(text, &Rfc3339)) {
         (Ok(number), _) if number > LAST_TIME => number / 1000,

@@ -8,28 +8,30 @@ use sha2::{Digest, Sha256};
 
 use crate::discreet_debug;
 
-/// How a disclosed history and a contract name a party, given the bits of its `apk` that a history keeps.
+/// The text by which a disclosed history or a contract names a party. `payee_bits` is the part of
+/// the party's `apk` that a history keeps.
 pub fn fingerprint(payee_bits: Element) -> String {
     Bytes::<32>(std::array::from_fn(|byte| payee_bits.to_bytes()[byte])).to_string()
 }
 
-/// What a contract says.
+/// The parties, amount, terms and arbiter of an escrow.
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct Contract {
-    /// Names it for both parties and the arbiter.
+    /// The id by which both parties and the arbiter know the contract.
     pub id: Id,
-    /// What [`Auditor::fingerprint`](paxpay_sdk::Auditor::fingerprint) gives for the payer's address.
+    /// The fingerprint of the payer's address, as `Auditor::fingerprint` gives it.
     pub payer: String,
-    /// Whom it is for.
+    /// The address that gets the money if the payee wins.
     pub payee: Address,
-    /// How much.
+    /// The amount in escrow.
     pub amount: Amount,
     /// The SHA-256 of the terms, in hexadecimal.
     pub terms: String,
     /// The arbiter's key. Whoever holds it can give the money to either party.
     pub arbiter: String,
-    /// Whether the payee has a key of its own in it, and so can refund without the arbiter.
+    /// Whether the contract names a key of the payee's, with which the payee can refund without the
+    /// arbiter.
     pub payee_can_refund: bool,
     /// The text to hand to the other party or the arbiter.
     #[serde(rename = "contract")]
@@ -37,7 +39,8 @@ pub struct Contract {
 }
 discreet_debug!(Contract);
 
-/// The SHA-256 of what the parties have agreed, which is all that a contract holds of it.
+/// The SHA-256 of the terms that the parties have agreed. A contract holds only this hash, and not
+/// the terms.
 pub fn hash_terms(terms: &[u8]) -> Bytes<32> {
     Bytes(Sha256::digest(terms).into())
 }
@@ -58,7 +61,7 @@ impl Contract {
         }
     }
 
-    /// Whether these are its terms, byte for byte.
+    /// Whether `terms` are the contract's terms, byte for byte.
     pub fn has_terms(&self, terms: &[u8]) -> bool {
         hash_terms(terms).to_string() == self.terms
     }

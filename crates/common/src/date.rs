@@ -1,6 +1,4 @@
-//! Days of the calendar.
-//!
-//! Months of the calendar, which are the regulator's periods.
+//! Days and months of the calendar. Months are the periods in which the regulator's limits renew.
 
 use std::fmt;
 use std::str::FromStr;
@@ -21,7 +19,7 @@ impl Date {
         Self(OffsetDateTime::now_utc().date())
     }
 
-    /// The Unix time at which it begins, or 0 if that is before 1970.
+    /// The Unix time at which the day begins, or 0 for a day before 1970.
     pub fn unix_time(self) -> u64 {
         let midnight = self.0.midnight().assume_utc();
         midnight.unix_timestamp().try_into().unwrap_or(0)
@@ -43,7 +41,8 @@ impl serde::Serialize for Date {
 impl FromStr for Date {
     type Err = Error;
 
-    /// Any other order of day and month is refused, since 01/02/2031 has two readings.
+    /// Reads the year, month and day. Any other order is refused, since 01/02/2031 has two
+    /// readings.
     fn from_str(text: &str) -> Result<Self> {
         let date = time::Date::parse(text.trim(), format_description!("[year]-[month]-[day]"));
         date.map(Self).map_err(|_| {
@@ -67,12 +66,13 @@ impl Month {
         Ok(Self(Period::of(year, today.month().into())?))
     }
 
-    /// The month after it, unless it is the last.
+    /// The following month, or `None` after December 2199.
     pub fn next(self) -> Option<Self> {
         self.0.next().map(Self)
     }
 
-    /// None for the time before periods.
+    /// The month that a period stands for. This is `None` for the time before the regulator's first
+    /// period.
     pub fn of(period: Period) -> Option<Self> {
         (period != Period::NONE).then_some(Self(period))
     }

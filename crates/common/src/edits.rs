@@ -1,7 +1,10 @@
-//! Notices that a sheet has been edited, or is read otherwise, since an earlier run paid some of its rows.
+//! Detects that a sheet has been edited, or is now parsed differently, since an earlier run paid
+//! some of its rows.
 //!
-//! A row without a key is known by what it says. Once its memo or amount is mended it is a new row,
-//! and would be paid a second time. What shows this is the paid row that has left the sheet.
+//! A row without a key is identified by its address, amount and memo. Once one of those is
+//! corrected, the row looks new and would be paid a second time. The sign of such an edit is a paid
+//! row that is no longer in the sheet, which this module calls a *left* row. A *due* row is one
+//! that no run has begun to pay.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,37 +13,38 @@ use paxpay_protocol::{Address, Id};
 
 use crate::payment::{Payment, PayoutRow};
 
-/// How many of the rows that have left are spelled out.
+/// The most left rows that an error message lists.
 const MOST_SHOWN: usize = 100;
 
-/// What an earlier payment was part of.
+/// What is known about the run that made an earlier payment.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
-    /// A run of the same name, or an unnamed one like this, in which it had no key of its own.
+    /// The payment was a row without a key of its own, in a run with the same name as the present
+    /// run. Runs without a name all count as having the same one.
     KeylessRow,
-    /// The same, with a key.
+    /// The payment was a row with a key of its own, in a run with the same name as the present run.
     KeyedRow,
-    /// Nothing says, as after a restore or an upgrade.
+    /// The payment's run was not recorded, as after a restore or an upgrade from format 1.
     Unknown,
 }
 
-/// An earlier payment that the sheet lacks.
+/// An earlier payment that matches no row of the sheet.
 pub struct LeftRow {
-    /// What is known of the run that paid it.
+    /// What is known of the run that paid the row.
     pub origin: Origin,
-    /// An issuer may know only the amount of an old mint.
+    /// The payee, if that was recorded. An issuer may know only the amount of an old mint.
     pub address: Option<Address>,
-    /// Its amount, in minor units.
+    /// The amount that was paid, in minor units.
     pub units: u64,
-    /// The memo that it was paid with.
+    /// The memo that the row was paid with.
     pub memo: String,
-    /// The transfer that paid it together with other rows. A mint has none.
+    /// The transfer that paid the row, perhaps together with other rows. A mint has none.
     pub shared_in: Option<Id>,
 }
 
 impl LeftRow {
-    /// Whether a due row with its address and amount may be this one. Only keys that cannot have been misread tell
-    /// two such rows apart.
+    /// Whether `due`, which has this row's address and amount, may be this row in another form.
+    /// Only keys that cannot have been misread tell two such rows apart.
     fn may_be(&self, due: &Payment, is_named: bool) -> bool {
         let is_keyless = due.key.is_none();
         match self.origin {

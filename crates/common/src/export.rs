@@ -15,7 +15,8 @@ fn guarded(cell: &str) -> String {
     }
 }
 
-/// A memo or a name is someone else's text: it must neither run as a formula nor steer a terminal.
+/// Makes someone else's text, such as a memo or a name, safe for a CSV cell: it can then neither
+/// run as a formula nor send control characters to a terminal.
 pub fn inert(text: &str) -> String {
     let spaced: String = text
         .chars()
@@ -30,7 +31,8 @@ pub fn or_empty(value: Option<impl Display>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
-/// Whatever a user has written must have gone through [`inert`].
+/// Writes a header and rows as CSV. Any cell that a user has written must have gone through
+/// [`inert`] first.
 pub fn to_csv(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Result<String> {
     let failed = |cause: &dyn Display| {
         ErrorKind::Internal.because(format!("the CSV could not be written: {cause}"))

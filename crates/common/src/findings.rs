@@ -1,7 +1,11 @@
-//! How far a vault has read each log, and the entries of interest that wait to be taken in.
-//! Everything here blocks.
+//! What a vault keeps from reading the validators' logs: how far it has read each log, the entries
+//! of interest, and the validators' time stamps.
 //!
-//! When validators say that a request was accepted.
+//! Reading has two steps. A scan *files* each entry of interest as a [`Sighting`], unchecked.
+//! [`drain`] later hands the sightings to the vault's owner, who checks them and *takes them in*.
+//!
+//! A validator is known by its *seat*, a number that counts on from one committee to the next.
+//! Everything here that touches a vault blocks.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,25 +19,27 @@ use paxpay_vault::{Record, Transaction, Vault, record};
 /// How many filed entries are taken in with one transaction.
 const ENTRIES_PER_WRITE: u32 = 64;
 
-/// By seat, up to the last of the latest committee that has been read. A vault without them reads every
-/// log from its start.
+/// The position that has been reached in each validator's log. The list is indexed by seat, and
+/// ends with the latest committee that has been read. A vault without this record reads every log
+/// from its start.
 #[derive(Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Cursors(pub Vec<Cursor>);
 record!(Cursors, "cursors", 1, |_| -> () {});
 
 impl Cursors {
-    /// Whether they end before the seats of this era do.
+    /// Whether the list lacks seats of `era`, which means that the vault has not yet read that
+    /// committee's logs.
     pub fn are_before(&self, era: Era) -> bool {
         self.0.len() < era.seats().end.into()
     }
 }
 
-/// An entry of one validator's log. Nothing about it has been checked.
+/// An entry of one validator's log, which has been filed but not checked.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub struct Sighting {
     /// The seat of the validator whose log has the entry.
     pub validator: u16,
-    /// That validator's own part of the entry: its shares and its time.
+    /// The validator's own part of the entry: its shares and its time.
     pub listed: Listed,
     /// The part of the entry that all validators have alike.
     pub content: Content,
@@ -66,7 +72,7 @@ record!(OldSighting, "sighting", 1, |this| -> (u16, Id) {
     (this.validator, this.id)
 });
 
-/// Rewrites for format 2 what an interrupted scan of the first release had filed.
+/// Upgrades the sightings that an interrupted scan has left in a vault of format 1 to format 2.
 pub fn upgrade_sightings(store: &Transaction) -> Result<()> {
     store.rewrite(|old: OldSighting| {
         let (entry, time) = (old.entry, None);
@@ -74,14 +80,15 @@ pub fn upgrade_sightings(store: &Transaction) -> Result<()> {
     })
 }
 
-/// What an entry is to whoever reads the logs.
+/// How a log entry concerns whoever is reading the logs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Interest {
-    /// It is someone else's, and is passed over.
+    /// The entry is someone else's, and is skipped.
     None,
-    /// It is filed, to be taken in.
+    /// The entry is filed, to be taken in later.
     Wanted,
-    /// It matters, and its short form says too little.
+    /// The entry concerns the reader, but its short form says too little. The page must be
+    /// downloaded again in more detail.
     NeedsWhole,
 }
 
@@ -89,19 +96,19 @@ pub enum Interest {
 pub trait Sift: Send + 'static {
     /// How much of each entry has to be downloaded.
     fn depth(&self) -> Depth;
-    /// Says what one entry is to the reader.
+    /// Decides whether one entry concerns the reader.
     fn sift(&mut self, content: &Content) -> Result<Interest>;
     /// Whether the `former` committee's logs have shown only part of something that may be final. The
     /// next committee's logs must then be read from their start.
     fn has_loose_ends(&self, store: &Transaction, former: Era) -> Result<bool>;
 }
 
-/// How far a reading has come, and what it has found since it last saved that.
+/// A scan's progress through the logs, and the entries that it has found since it last saved.
 pub struct Findings<S> {
     /// Picks the entries that are filed.
     pub sieve: S,
     vault: Arc<Vault>,
-    /// That of the committee whose logs are read.
+    /// The era of the committee whose logs are read.
     era: Era,
     former: Option<Era>,
     saved: Cursors,
@@ -112,7 +119,7 @@ pub struct Findings<S> {
 }
 
 impl<S: Sift> Findings<S> {
-    /// Goes on from where the vault's last reading stopped.
+    /// Loads the vault's cursors, to continue from where its last scan stopped.
     pub fn load(vault: Arc<Vault>, file: &CheckedNetwork, sieve: S) -> Result<Self> {
         let era = file.era();
         let starts = Cursors(vec![Cursor::default(); era.seats().end.into()]);
@@ -130,7 +137,8 @@ impl<S: Sift> Findings<S> {
         Ok(findings)
     }
 
-    /// Goes on from the stored cursors, if anything else has moved them since the last save.
+    /// Adopts the stored cursors, if another scan has moved them since the last save. After a
+    /// change of committee, this also decides whether the new logs must be read from their start.
     pub fn reload(&mut self) -> Result<()> {
         let starts = Cursors(vec![Cursor::default(); self.era.seats().end.into()]);
         let stored = self.vault.read(|store| store.get(&()))?;
@@ -163,7 +171,7 @@ impl<S: Sift> Findings<S> {
         self.era
     }
 
-    /// By seat.
+    /// The position that has been reached in each validator's log, indexed by seat.
     pub fn cursors(&self) -> &[Cursor] {
         &self.cursors.0
     }
@@ -178,8 +186,8 @@ impl<S: Sift> Findings<S> {
         !self.sightings.is_empty()
     }
 
-    /// Sifts a page, and moves past it. It returns false, and stays before the page, if that has to
-    /// be read whole.
+    /// Sifts a page of one validator's log, and moves that log's cursor past it. If an entry needs
+    /// more detail than the page has, this returns false and leaves the cursor before the page.
     pub fn add(&mut self, validator: u16, page: Page) -> Result<bool> {
         self.unsaved += page.entries.len();
         for (listed, content) in page.entries {
@@ -197,9 +205,11 @@ impl<S: Sift> Findings<S> {
         Ok(true)
     }
 
-    /// The cursors move in the same transaction that files what lay before them. So a save that
-    /// ends late, after its caller was dropped, can only make the next scan read some entries
-    /// again.
+    /// Stores the sightings and the cursors.
+    ///
+    /// Both are written in one transaction, so a cursor never passes an entry that was not filed. A
+    /// save that ends late, after its caller was dropped, can only make the next scan read some
+    /// entries again.
     pub fn save(&mut self) -> Result<()> {
         if self.cursors != self.saved || self.has_found() {
             self.vault.write(|store| {
@@ -233,13 +243,14 @@ pub fn drain(
     Ok(())
 }
 
-/// By validator, in Unix seconds.
+/// The times at which validators say that they accepted one request, by seat and in Unix seconds.
 #[derive(Clone, Default, BorshSerialize, BorshDeserialize)]
 pub struct Stamps(BTreeMap<u16, u64>);
 
 impl Stamps {
-    /// Keeps each validator's first stamp, and says whether it kept this one. Once one era's quorum has
-    /// given a time, no other era changes it.
+    /// Records a validator's stamp, and returns whether it was kept. Only each validator's first
+    /// stamp is kept. Once a quorum of one era has stamped the request, other eras' stamps are
+    /// ignored.
     pub fn add(&mut self, validator: u16, time: Option<u64>, file: &CheckedNetwork) -> bool {
         let is_of_that_era = file
             .era_with_quorum_in(&self.0)
@@ -249,9 +260,11 @@ impl Stamps {
         kept.is_some()
     }
 
-    /// The time, if a quorum has stamped it: the earliest stamp that is left without as many as may be
-    /// faulty. That lies between two honest clocks, and a validator that catches up late cannot move it.
-    /// All who have read every log get the same time, in whatever order they read them.
+    /// The request's time, once a quorum has stamped it.
+    ///
+    /// With up to `f` faulty validators, this is the earliest stamp after the first `f`. That stamp
+    /// lies between two honest clocks, and a validator that catches up late cannot move it.
+    /// Everyone who has read every log gets the same time, in whatever order they read the logs.
     pub fn time(&self, file: &CheckedNetwork) -> Option<u64> {
         let era = file.era_with_quorum_in(&self.0)?;
         let mut stamps: Vec<_> = self.0.range(era.seats()).map(|(_, stamp)| *stamp).collect();

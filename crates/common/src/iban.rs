@@ -1,19 +1,22 @@
-//! Catching a mistyped IBAN in the words that say where a redemption is to be paid.
+//! Catches a mistyped IBAN in the free text that says where a redemption is to be paid.
 
 use iban::{BaseIban, Iban, ParseIbanError};
 
 /// The shortest and the longest IBAN.
 const LENGTHS: std::ops::RangeInclusive<usize> = 15..=34;
-/// An IBAN has at least so many digits, and a postal code with a street's name has fewer.
+/// Text is suspected of being an IBAN by its country code only if it has this many digits. A postal
+/// code with a street's name has fewer.
 const FEWEST_DIGITS: usize = 10;
 
 /// A run of letters and digits, in upper case.
 struct Word {
     text: String,
     is_upper_case: bool,
-    /// Whether only spaces, hyphens or one mark part it from the word before, as they part an IBAN's groups.
+    /// Whether this word may continue an IBAN from the word before: only spaces, hyphens or a
+    /// single `.`, `/` or `_` stand between them.
     goes_on: bool,
-    /// Whether it could be a digit or two too many for an IBAN before it. A part of a date or a sum could not.
+    /// Whether this word could be one or two extra digits of an IBAN that stands before it. A part
+    /// of a date or of a sum does not count.
     is_surplus: bool,
 }
 
@@ -46,7 +49,8 @@ fn words_of(text: &str) -> Vec<Word> {
     words
 }
 
-/// The library names an unknown country only if the check digits are right, so it is asked with each pair.
+/// Whether `code` is a country that has IBANs. The library looks at the country only if the check
+/// digits are right, so every pair of check digits is tried.
 fn is_country(code: &str) -> bool {
     let is_known = |check| {
         matches!(
@@ -57,7 +61,8 @@ fn is_country(code: &str) -> bool {
     (2..=98).any(is_known)
 }
 
-/// Whether it would be an IBAN with one of its first two letters changed, or with them swapped.
+/// Whether `candidate` would be a valid IBAN with one of its first two letters changed, or with the
+/// two swapped.
 fn has_mistyped_country(candidate: &str) -> bool {
     let (first, second, rest) = (&candidate[..1], &candidate[1..2], &candidate[2..]);
     let changed =
@@ -69,8 +74,9 @@ fn has_mistyped_country(candidate: &str) -> bool {
             .any(|country| format!("{country}{rest}").parse::<Iban>().is_ok())
 }
 
-/// Whether the words begin with two letters and a digit. Letters that stand alone could be a word such as `no`, so
-/// they must have two digits after them, or else be capitals or begin a phrase.
+/// Whether the words begin as an IBAN does, with two letters and a digit. Two letters that stand
+/// alone could be a word such as `no`, so they must be followed by a group of two characters, or
+/// else be capitals or begin a phrase.
 fn begins_like_one(words: &[Word]) -> bool {
     let has_digit = |text: &str| text.bytes().take(2).any(|byte| byte.is_ascii_digit());
     match (words[0].text.as_bytes(), words.get(1)) {
@@ -84,7 +90,9 @@ fn begins_like_one(words: &[Word]) -> bool {
     }
 }
 
-/// How many of the words make a sound IBAN; none if they do not look like one; or the start of a mistyped one.
+/// Looks for an IBAN at the start of `words`. Returns how many words a valid IBAN takes up, or
+/// `None` if the words do not look like one. For a mistyped IBAN, the error holds its first four
+/// characters.
 fn iban_at(words: &[Word]) -> Result<Option<usize>, String> {
     let run = 1 + words[1..].iter().take_while(|word| word.goes_on).count();
     // Nothing marks the end of an IBAN that is written in groups, so each end is tried.
@@ -122,8 +130,8 @@ fn iban_at(words: &[Word]) -> Result<Option<usize>, String> {
         .map_or(Ok(None), |(_, text)| Err(text[..4].into()))
 }
 
-/// Says what is wrong if the text holds something that looks like an IBAN, and is none. Any other text
-/// passes, since not every account has one.
+/// Describes the mistake if the text holds something that looks like an IBAN but is not a valid
+/// one. Any other text passes, since not every bank account has an IBAN.
 pub fn iban_problem(text: &str) -> Option<String> {
     let (words, mut start) = (words_of(text), 0);
     while start < words.len() {

@@ -1,11 +1,12 @@
-//! How a memo names an invoice. A note has no other room, and this way any wallet can pay one.
+//! The mark `[pax-invoice ID]`, with which a payment's memo names an invoice. A note has no other
+//! room for the id, and this way any wallet that can send a memo can pay an invoice.
 
 use paxpay_protocol::Bytes;
 
 /// The random id that a payee gives an invoice.
 pub type InvoiceId = Bytes<8>;
 
-/// What is left of a memo beside the longest mark.
+/// The most bytes of text that fit into a memo beside the longest mark.
 pub const MAX_INVOICE_MEMO_BYTES: usize = 90;
 
 const OPENING: &str = "[pax-invoice ";
@@ -16,12 +17,12 @@ const FURTHER: &str = " again";
 pub struct InvoiceMark {
     /// The invoice that the memo names.
     pub id: InvoiceId,
-    /// The payer knows that it has paid this invoice before.
+    /// Whether the payer knows that it has paid on this invoice before, and means to pay more.
     pub is_further: bool,
 }
 
 impl InvoiceMark {
-    /// The text before the mark, and the mark.
+    /// Splits a memo into its text and its mark, if it ends with a mark.
     pub fn split(memo: &str) -> Option<(&str, Self)> {
         let (text, mark) = memo.strip_suffix(']')?.rsplit_once(OPENING)?;
         let further = mark.strip_suffix(FURTHER);

@@ -1,5 +1,5 @@
-//! The latest network file that a wallet or a register has seen. Whoever keeps it can still find the
-//! validators once all those of the first file have retired.
+//! The latest network file that a wallet or a register has seen. Keeping it lets the owner find the
+//! validators even after all those in its first network file have retired.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{Network, Result};
@@ -16,7 +16,8 @@ pub struct LaterNetwork {
 record!(LaterNetwork, "later network", 1, |_| -> () {});
 
 impl LaterNetwork {
-    /// Stores the network's file, unless the vault has that version or a later one. It blocks.
+    /// Stores the network's current file, unless the vault has that version or a later one. This
+    /// call blocks.
     pub fn keep(vault: &Vault, network: &Network) -> Result<()> {
         let (version, text) = (network.version(), network.file().text());
         let is_news = |kept: Option<Self>| kept.map_or(1, |kept| kept.version) < version;
@@ -32,7 +33,7 @@ impl LaterNetwork {
         })
     }
 
-    /// Moves `network` on to the file that a register has `kept`.
+    /// Updates `network` with the file that a register has `kept`, if there is one.
     pub fn adopt(kept: Option<Self>, network: &Network) -> Result<()> {
         kept.map_or(Ok(()), |kept| network.update(&kept.text))
     }

@@ -1,12 +1,13 @@
-//! What became of a redemption, and the memo in which the issuer tells its holder.
+//! What became of a redemption, and the *notice*: a memo in which the issuer tells the redeemer.
 //!
-//! Anyone can send a wallet a memo. So the issuer's has a code that follows from the redemption's note,
-//! which only the two of them can read.
+//! Anyone can send a wallet a memo. So a notice carries a code that is derived from the
+//! redemption's note, which only the issuer and the redeemer can read.
 
 use paxpay_protocol::{Bytes, Id, Rho, digest};
 use serde::Serialize;
 
-/// What is left of a memo for the bank's reference, or the reason.
+/// The most bytes that a notice has room for as its remark: the bank's reference, or the reason for
+/// a rejection.
 pub const MAX_REMARK_BYTES: usize = 70;
 
 /// Where a redemption stands.
@@ -17,16 +18,16 @@ pub const MAX_REMARK_BYTES: usize = 70;
 pub enum RedemptionState {
     /// The issuer has not decided.
     Open,
-    /// The issuer has undertaken to pay it out.
+    /// The issuer has undertaken to pay the redemption out.
     Settled,
-    /// The issuer has rejected it, and given the money back.
+    /// The issuer has rejected the redemption, and given the money back.
     Returned,
 }
 
-/// Names one outcome of one redemption. Only the holder and the issuer can work it out.
+/// Authenticates one outcome of one redemption. Only the redeemer and the issuer can compute it.
 pub type Code = Bytes<12>;
 
-/// `secret` is the `rho` in the redemption's note.
+/// The code for one outcome of a redemption. `secret` is the `rho` in the redemption's note.
 pub fn code_of(secret: Rho, state: RedemptionState) -> Code {
     let hash = digest("redemption's outcome", &(secret, state.to_string()));
     Bytes(std::array::from_fn(|place| hash.0[place]))

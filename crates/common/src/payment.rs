@@ -14,7 +14,8 @@ use crate::pasted::names_asset;
 pub const MAX_ROWS: usize = 10_000;
 const MAX_KEY_BYTES: usize = 256;
 
-/// Gives a type that holds memos or tokens a `Debug` that shows only the named fields.
+/// Implements a `Debug` that shows only the named fields, so that private data such as memos and
+/// tokens stays out of logs.
 #[macro_export]
 macro_rules! discreet_debug {
     ($type:ident $(, $field:ident)*) => {
@@ -43,31 +44,35 @@ pub struct Payment {
     pub reply_address: bool,
     /// See [`Payment::share_proof`].
     pub share_proof: bool,
-    /// The context that the payee will look it up by.
+    /// For a payment of a direct request, the context that the transfer carries so that the payee
+    /// can look it up.
     pub direct: Option<Bytes<32>>,
-    /// The key with which its payee can refund an escrow, if its request named one.
+    /// The key with which the payee can refund an escrow, if the payment request named one.
     pub payee_key: Option<VerdictKey>,
-    /// The asset that its request named.
+    /// The asset that the payment request named, which must be the network's.
     pub asset: Option<String>,
-    /// When its request expires, in Unix seconds.
+    /// When the payment request expires, in Unix seconds.
     pub expires: Option<u64>,
-    /// Whether its amount is the one that a request asks for.
+    /// Whether the amount comes from a payment request, and was not chosen by the payer.
     pub answers_request: bool,
-    /// Where it stood in its file.
+    /// The line of the file that this payment was read from, if any.
     pub line: Option<u64>,
-    /// What an earlier run may have read otherwise in its row.
+    /// The ways in which an earlier run may have read this payment's row differently.
     pub doubts: Doubts,
 }
 discreet_debug!(Payment, line);
 
-/// What an earlier run may have read otherwise in a row of a file.
+/// The ways in which an earlier run may have read a row of a file differently. They widen the
+/// search for a paid row that would otherwise be paid again.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Doubts {
-    /// Its [name](Payment::name), which depends on an encoding, on quotes, or on digits that a workbook drops.
+    /// Whether the row's [name](Payment::name) may have been read differently, because it depends
+    /// on an encoding, on quotes, or on digits that a workbook drops.
     pub name: bool,
-    /// Whether its amount is rounded.
+    /// Whether the row's amount was rounded, so that it may have been paid as one minor unit more
+    /// or less.
     pub is_rounded: bool,
-    /// How many of its amount's decimals a workbook's format may have hidden.
+    /// How many decimals of the row's amount a workbook's number format may have hidden.
     pub hidden_decimals: u8,
 }
 
@@ -86,7 +91,7 @@ impl Doubts {
     }
 }
 
-/// Writes a limit, or null where there is none.
+/// Serializes a limit as its amount, or as null if it is unlimited.
 pub fn null_if_unlimited<S: serde::Serializer>(
     limit: &Amount,
     serializer: S,
@@ -148,41 +153,43 @@ impl Payment {
         }
     }
 
-    /// Up to 128 bytes of text that only the payee can read.
+    /// Sets the memo: up to 128 bytes of text that only the payee can read.
     #[must_use]
     pub fn memo(mut self, memo: impl Into<String>) -> Self {
         self.memo = memo.into();
         self
     }
 
-    /// An idempotency key of up to 256 bytes. However often a wallet is asked to pay with one key,
-    /// it pays once, even after a restore.
+    /// Sets an idempotency key of up to 256 bytes. However often a wallet is asked to pay with one
+    /// key, it pays once, even after a restore.
     #[must_use]
     pub fn key(mut self, key: impl Into<String>) -> Self {
         self.key = Some(key.into());
         self
     }
 
-    /// Whether to tell the payee the payer's address, so that it can refund. By default it learns
-    /// nothing of the payer.
+    /// Sets whether to tell the payee the payer's address, so that the payee can refund. By default
+    /// the payee learns nothing about the payer.
     #[must_use]
     pub fn reply_address(mut self, include: bool) -> Self {
         self.reply_address = include;
         self
     }
 
-    /// Whether [`Wallet::pay`](paxpay_sdk::Wallet::pay) may make it in one wide transfer with other
-    /// such payments that wait for the same open wallet. Up to eight then take one proof.
+    /// Sets whether `Wallet::pay` may combine this payment with others that allow it and are
+    /// waiting for the same open wallet. Up to eight payments then share one wide transfer, and one
+    /// proof.
     ///
-    /// They then have one transfer's id, from which their payees can tell that one payer paid them
-    /// all. And a call that is dropped while it waits may still be paid.
+    /// Combined payments have the same transfer id, from which their payees can tell that one payer
+    /// paid them all. Also, a payment may still be made if its call is dropped while it waits.
     #[must_use]
     pub fn share_proof(mut self, allow: bool) -> Self {
         self.share_proof = allow;
         self
     }
 
-    /// The payee and the amount in minor units, if the payment makes sense on `network`.
+    /// Checks that the payment makes sense on `network`, and returns its payee and its amount in
+    /// minor units.
     pub fn check(&self, network: &Network) -> Result<(Payee, u64)> {
         let payee = self.to.payee(network.id())?;
         check_note_key(&payee.note_key)?;
@@ -201,12 +208,14 @@ impl Payment {
         Ok((payee, network.currency().positive_units(self.amount)?))
     }
 
-    /// What tells it from another row with its address and amount: its key, or else its memo.
+    /// The text that tells this payment from another row with the same address and amount: its key,
+    /// or else its memo.
     pub fn name(&self) -> &str {
         self.key.as_ref().unwrap_or(&self.memo)
     }
 
-    /// How errors name row `index` of a payout.
+    /// The words by which an error names this payment as row `index` of a payout: its line in the
+    /// file, or else its number.
     pub fn place(&self, index: usize) -> String {
         self.line.map_or_else(
             || format!("row {}", index + 1),
@@ -215,9 +224,11 @@ impl Payment {
     }
 }
 
-/// How the rows of a sheet are paid or minted. A run's name, as an `Option<&str>`, converts into this.
+/// Names one payout or batch of mints, such as a month's payroll. An `Option<&str>` with the name
+/// converts into a `Run`.
 ///
-/// A run pays each of its rows once, however often it is started. The default is the run with no name.
+/// A run pays each of its rows once, however often it is started. The default is the run with no
+/// name.
 #[derive(Clone, Default)]
 pub struct Run {
     name: Option<String>,
@@ -240,7 +251,8 @@ impl Run {
         Some(name).into()
     }
 
-    /// Whether to go on though rows that the run has paid have left the sheet. An edited row is then paid again.
+    /// Sets whether to go on even if rows that the run has paid are no longer in the sheet. An
+    /// edited row is then paid again.
     #[must_use]
     pub fn allow_edits(mut self, allows_edits: bool) -> Self {
         self.allows_edits = allows_edits;
@@ -264,8 +276,8 @@ pub struct KeyedRow {
     pub payee: Payee,
     /// The row's amount, in minor units.
     pub units: u64,
-    /// The row's own key, or one made of its contents, so that editing other rows never repeats
-    /// it.
+    /// The row's idempotency key within its run. It is made from the row's own key or else from its
+    /// contents, so that editing other rows never causes this one to be paid again.
     pub key: String,
 }
 
@@ -274,12 +286,13 @@ pub fn content_key(to: Address, units: u64, repeat: usize, memo: &str) -> String
     format!("\0row {to} {units} {repeat} {memo}")
 }
 
-/// Whether a key of an unnamed run was made so.
+/// Whether a key of an unnamed run was made by [`content_key`].
 pub fn is_content_key(key: &str) -> bool {
     key.starts_with("\0row ")
 }
 
-/// The idempotency key of a row, which is its own key within the run's name if that has one.
+/// Prefixes a row's key with the name of its run, if the run has one, so that equal rows of
+/// different runs get different idempotency keys.
 pub fn key_in_run(run: Option<&str>, key: &str) -> String {
     run.map_or(key.into(), |run| format!("\0run {} {run} {key}", run.len()))
 }
@@ -341,37 +354,40 @@ pub enum Direction {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Status {
-    /// Final. The money is the payee's.
+    /// The payment is final, and the money is the payee's.
     Confirmed,
-    /// Journalled, and waiting for a quorum. Any later call finishes it; do not pay again.
+    /// The payment is saved, and is waiting for a quorum of validators. A later sync or payment
+    /// finishes it, so do not pay again.
     Pending,
-    /// It cannot finish as things stand, and cannot be taken back. Its coins stay reserved.
+    /// The payment cannot finish as things stand, and cannot be taken back. Its coins stay
+    /// reserved.
     Held,
-    /// It will never happen, and its coins are free.
+    /// The payment will never happen, and its coins are free again.
     Dropped,
 }
 
 /// A payment, redemption or mint that has been made or begun.
 #[derive(Clone, Serialize)]
 pub struct Sent {
-    /// The id of the request that carries it.
+    /// The id of the request that carries the payment.
     pub id: Id,
-    /// Where it stands.
+    /// The payment's status.
     pub status: Status,
-    /// Why it is not confirmed.
+    /// Why the payment is not confirmed.
     pub reason: Option<String>,
     /// The payee; none for a redemption.
     pub to: Option<Address>,
-    /// How much.
+    /// The amount that is paid, redeemed or minted.
     pub amount: Amount,
     /// The memo, or where a redemption is to be paid.
     pub memo: String,
-    /// Once confirmed, what the payee can take the coin from at once, and offline. It need not be
-    /// handed over.
+    /// The token of a confirmed payment, from which the payee can take the coin at once and
+    /// offline. Handing it over is optional, since the payee also finds the coin by syncing.
     pub token: Option<String>,
     /// The validators that were down, slow or wrong during this call.
     pub faults: Vec<Fault>,
-    /// Whether an earlier call with the same key or reference made it, so that this one paid nothing.
+    /// Whether an earlier call with the same key or reference made the payment, so that this call
+    /// paid nothing.
     pub replay: bool,
 }
 discreet_debug!(Sent, status, faults);
@@ -379,22 +395,23 @@ discreet_debug!(Sent, status, faults);
 /// One row of a [`Payout`].
 #[derive(Clone, Serialize)]
 pub struct PayoutRow {
-    /// Its line in the file, or its number, counted from 1.
+    /// The row's line in its file, or else its number, counted from 1.
     pub line: u64,
     /// The payee.
     pub address: Address,
-    /// How much.
+    /// The row's amount.
     pub amount: Amount,
-    /// The request that carries it, once there is one.
+    /// The id of the request that carries the row, once there is one.
     pub id: Option<Id>,
-    /// Where it stands; none, or `unpaid` in JSON, if it has not been begun.
+    /// The status of the row's payment. This is `None`, or `unpaid` in JSON, if the payment has not
+    /// been begun.
     #[serde(serialize_with = "status_or_unpaid")]
     pub status: Option<Status>,
-    /// Whether an earlier run had begun it, so that this one did not pay it again.
+    /// Whether an earlier run had begun to pay the row, so that this run did not pay it again.
     pub earlier: bool,
-    /// Its memo, as it was read.
+    /// The row's memo, as it was read.
     pub memo: String,
-    /// Its own key, if it has one.
+    /// The row's own idempotency key, if it has one.
     pub key: Option<String>,
 }
 discreet_debug!(PayoutRow, line, id, status, earlier);
@@ -432,7 +449,7 @@ pub struct Payout {
     pub total: Amount,
     /// The sum of the rows that no earlier run had begun.
     pub due: Amount,
-    /// How many proofs those take, merges of coins included.
+    /// How many proofs the due rows take, including those for merges of coins.
     pub proofs: usize,
     /// Each row, in the order given.
     pub rows: Vec<PayoutRow>,

@@ -1,6 +1,5 @@
-//! Whom the regulator's list bars, in the words of an error.
-//!
-//! Whether a tier's redemptions count as sent.
+//! Parts of the regulator's policy that wallets and authorities both need: the errors for an
+//! address on the regulator's list, and whether a tier's redemptions count against its limits.
 
 use std::str::FromStr;
 
@@ -19,7 +18,7 @@ pub fn list_key(owner: Owner) -> ListKey {
     std::array::from_fn(|place| bytes[place])
 }
 
-/// `who` begins the message.
+/// Fails if the address is sanctioned. `who` names the address at the start of the error's message.
 pub fn expect_unsanctioned(listing: ListStatus, who: &str) -> Result<()> {
     if listing.sanctioned {
         return Err(ErrorKind::Sanctioned.because(format!("{who} is sanctioned")));
@@ -27,7 +26,8 @@ pub fn expect_unsanctioned(listing: ListStatus, who: &str) -> Result<()> {
     Ok(())
 }
 
-/// An error if the address is sanctioned or closed.
+/// Fails if the address is sanctioned or closed. `who` names the address at the start of the
+/// error's message.
 pub fn expect_open(listing: ListStatus, who: &str) -> Result<()> {
     expect_unsanctioned(listing, who)?;
     if listing.closed {
@@ -44,9 +44,9 @@ pub fn expect_open(listing: ListStatus, who: &str) -> Result<()> {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Redemptions {
-    /// They count, as payments do.
+    /// Redemptions count as sent, as payments do.
     Count,
-    /// They do not, so a holder can always cash out.
+    /// Redemptions do not count as sent, so a holder can always cash out.
     Exempt,
 }
 

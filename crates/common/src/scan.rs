@@ -1,7 +1,8 @@
 //! Reads every validator's log to its end, and files the entries of interest for later.
 //!
-//! What is asked of validators, and when a scan ends, does not depend on what was wanted. The one
-//! exception is an entry that has to be read whole.
+//! Validators must not learn which entries are the reader's. So neither the calls that a scan makes
+//! nor the time at which it ends depend on what it finds. The one exception is an entry whose short
+//! form says too little, which makes the reader download more detail.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,21 +21,22 @@ const ENTRIES_PER_SAVE: usize = 8192;
 /// A scan reports its progress only if some log has this many entries left.
 const LONG_SCAN_ENTRIES: u64 = 256;
 
-/// How a scan ended that did not fail.
+/// The ways in which a scan can end without an error.
 pub enum Scanned {
-    /// A quorum of logs was read to the end, and these were not.
+    /// A quorum of logs was read to the end. The faults name the validators whose logs were not.
     ToTheEnd(Vec<Fault>),
-    /// It stopped before an entry that has to be read whole.
+    /// The scan stopped before an entry whose short form says too little.
     NeedsWhole,
-    /// It stopped because the committee has changed.
+    /// The scan stopped because the committee has changed.
     LaterEra,
 }
 
-/// Reports how far a long scan is, by the logs that make the fastest quorum.
+/// Reports the progress of a long scan, which is that of the slowest log in the fastest quorum.
 struct Meter<'a> {
     committee: &'a Committee,
     era: Era,
-    /// By place, how many entries have been read, and what part of its log that is.
+    /// For each member of the committee, how many entries have been read, and what fraction of its
+    /// log they are.
     logs: Vec<(u64, f64)>,
     /// The last report, once there has been one.
     reported: Option<f64>,
@@ -95,8 +97,8 @@ fn read_page<'a>(
     Box::pin(async move { (validator, committee.patiently(once).await) })
 }
 
-/// How much longer the unfinished logs may take, or `None` while no honest one is known to have
-/// ended. The bound is what stops a log that never ends.
+/// How much longer the unfinished logs may take, or `None` while no honest validator's log is known
+/// to have ended. This bound keeps a faulty validator from prolonging the scan with an endless log.
 fn patience(
     committee: &Committee,
     outcomes: &Outcomes<()>,
@@ -153,7 +155,8 @@ pub async fn follow_logs(
                         Start::Next(page.next),
                     ));
                 } else if page.is_rebuilding {
-                    // Its log may lack final payments, so a scan that relied on it could miss some.
+                    // A log that is being rebuilt may lack final payments, so it must not count
+                    // towards the quorum.
                     let cause = "it is rebuilding its log".into();
                     outcomes.insert(validator, Err(CallError::Unavailable(cause)));
                 } else {

@@ -1,7 +1,8 @@
 //! The lines of a wallet's statement or an authority's journal, in the order of their times.
 //!
-//! A line is only a pointer at its subject, with the amount by which it changes the running total. It is
-//! on the shelf of all lines, and on one more for each way in which it can be selected.
+//! A line holds only a reference to its *subject*, such as a payment, and the amount by which it
+//! changes the running total. Each line is listed in the vault's index: on the shelf of all lines,
+//! and on one more shelf for each filter that selects it.
 
 use std::fmt;
 
@@ -23,7 +24,8 @@ pub struct Days {
 }
 
 impl Days {
-    /// `None` leaves that end open.
+    /// The days from `from` to `to`, where `None` leaves that end open. This fails if the first day
+    /// is after the last.
     pub fn new(from: Option<Date>, to: Option<Date>) -> Result<Self> {
         if let Some((from, to)) = from.zip(to) {
             require(
@@ -83,19 +85,21 @@ impl serde::Serialize for RunningTotal {
     }
 }
 
-/// Where a line stands.
+/// A line's position in the timeline, and its effect on the running total.
 #[derive(Default, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Posting {
-    /// When it happened, in Unix seconds.
+    /// When the line's subject happened, in Unix seconds.
     pub time: u64,
     /// Orders the lines of one second.
     pub rank: u8,
-    /// What it adds to the running total, in minor units.
+    /// The amount that the line adds to the running total, in minor units.
     pub change: i128,
-    /// The shelves of the index that list it, besides that of all lines.
+    /// The shelves of the index that list the line, besides the shelf of all lines.
     pub shelves: Vec<Shelf>,
 }
 
+/// A subject's current posting. It is stored so that the line's keys in the index can be found
+/// again, when the line is moved or removed.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Posted {
     subject: Vec<u8>,
@@ -128,7 +132,7 @@ pub fn all_lines() -> Shelf {
     Shelf::of("all lines", &())
 }
 
-/// Adds the subject's line, or moves it.
+/// Adds the line about `subject`, or moves it if the subject has one already.
 pub fn post(store: &Transaction, subject: &impl BorshSerialize, posting: Posting) -> Result<()> {
     let posted = Posted {
         subject: encode(subject),

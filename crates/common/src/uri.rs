@@ -20,32 +20,34 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'~');
 
-/// `paxpay:ADDRESS?amount=12.50&memo=order%2017`. A bare address parses as a request too, and so does
-/// either of them in quotes or in a sentence.
+/// A payee's request to be paid, written as `paxpay:ADDRESS?amount=12.50&memo=order%2017`.
+///
+/// A bare address also parses as a request, and either form may stand in quotes or in a sentence.
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PaymentRequest {
     /// Who asks to be paid.
     pub address: Address,
-    /// How much, unless that is left to the payer.
+    /// The amount that is asked for, unless that is left to the payer.
     pub amount: Option<Amount>,
     /// The memo that the payee will know the payment by.
     pub memo: Option<String>,
-    /// Random, in a direct request.
+    /// The random tag of a direct request, by which the payee looks its payments up.
     tag: Option<Bytes<16>>,
-    /// With this in a contract, the payee can refund it without the arbiter.
+    /// The payee's key for an escrow. If the contract names it, the payee can refund without the
+    /// arbiter.
     payee_key: Option<VerdictKey>,
-    /// The asset that it names, which must be the network's.
+    /// The asset that the request names, which must be the network's.
     asset: Option<String>,
-    /// In Unix seconds.
+    /// When the request expires, in Unix seconds.
     expires: Option<u64>,
     asks_reply_address: bool,
     ignored: Ignored,
 }
 discreet_debug!(PaymentRequest);
 
-/// The names of the parameters that were not understood. They are no part of a request, so they do not
-/// tell two apart.
+/// The names of the parameters that were not understood. They are not part of the request, so any
+/// two of these lists compare as equal.
 #[derive(Clone, Default, Eq)]
 struct Ignored(Vec<String>);
 
@@ -56,7 +58,7 @@ impl PartialEq for Ignored {
 }
 
 impl PaymentRequest {
-    /// A request, if the memo fits.
+    /// Makes a request. This fails if the memo is longer than 128 bytes.
     pub fn new(address: Address, amount: Option<Amount>, memo: Option<String>) -> Result<Self> {
         memo.iter()
             .try_for_each(|memo| check_text("memo", memo, MAX_MEMO_BYTES))?;
@@ -73,13 +75,14 @@ impl PaymentRequest {
         })
     }
 
-    /// The same request with a random tag, by which its payee can look its payments up.
+    /// Makes the request direct, by adding a random tag with which the payee can look its payments
+    /// up.
     pub fn made_direct(self) -> Self {
         let tag = Some(Bytes(rand::random()));
         Self { tag, ..self }
     }
 
-    /// The same request with an invoice's terms. `expires` is in Unix seconds.
+    /// Adds an invoice's terms to the request. `expires` is in Unix seconds.
     pub fn for_invoice(
         self,
         tag: Option<Bytes<16>>,
@@ -94,7 +97,8 @@ impl PaymentRequest {
         }
     }
 
-    /// The id of the invoice that it stands for. A wallet pays only what it still owes of an invoice.
+    /// The id of the invoice that the request stands for, if any. A wallet pays only the part of an
+    /// invoice that it still owes.
     pub fn invoice(&self) -> Option<String> {
         Some(InvoiceMark::of(self.memo.as_ref()?)?.id.to_string())
     }
@@ -105,8 +109,8 @@ impl PaymentRequest {
         self.asks_reply_address
     }
 
-    /// The request for a further payment of an invoice, of any amount, such as a part or a tip. No
-    /// wallet refuses that as a repeat.
+    /// Turns an invoice into a request for a further payment of any amount, such as a part or a
+    /// tip. No wallet refuses that payment as a repeat.
     pub fn again(&self) -> Result<Self> {
         let marked = self.memo.as_deref().and_then(InvoiceMark::split);
         let (text, mark) = marked.ok_or_else(|| invalid("that request is no invoice"))?;
@@ -122,14 +126,14 @@ impl PaymentRequest {
         })
     }
 
-    /// The same request, naming the key with which its payee can refund an escrow.
+    /// Adds the key with which the payee can refund an escrow.
     pub fn for_escrow(mut self, key: VerdictKey) -> Self {
         self.payee_key = Some(key);
         self
     }
 
-    /// Whether its payee can [look its payments up](paxpay_sdk::Wallet::look_up). Whoever sees such a
-    /// request can tell which transfer paid it.
+    /// Whether the payee can find this request's payments with `Wallet::look_up`, without reading
+    /// the logs. Whoever sees such a request can tell which transfer paid it.
     pub fn is_direct(&self) -> bool {
         self.tag.is_some()
     }
@@ -139,7 +143,7 @@ impl PaymentRequest {
         &self.ignored.0
     }
 
-    /// The context that a transfer carries if it pays this request, and that is direct.
+    /// The context that a transfer carries when it pays this request, if the request is direct.
     pub fn direct_context(&self) -> Option<Bytes<32>> {
         self.tag.as_ref().map(direct_context)
     }
@@ -197,7 +201,8 @@ impl fmt::Display for PaymentRequest {
     }
 }
 
-/// Sets a term, which may have several names. It says whether the term has no other value already.
+/// Sets a term that several parameter names can give. Returns false if the term already had a
+/// different value.
 fn agrees<T: PartialEq>(term: &mut Option<T>, value: T) -> bool {
     let agrees = term.as_ref().is_none_or(|earlier| *earlier == value);
     *term = Some(value);
@@ -209,7 +214,8 @@ struct Reading {
     request: PaymentRequest,
     /// Other systems' name for the memo.
     message: Option<String>,
-    /// When it was made. With this, `exp` is a number of seconds from then.
+    /// The parameter `time`, which says when the request was made. If it is present, a small expiry
+    /// is a number of seconds from then.
     made: Option<u64>,
 }
 

@@ -12,18 +12,18 @@ const LENGTH: usize = 146;
 
 /// Something in a text that begins as an address does.
 pub struct Mention {
-    /// The bytes of the text that it takes up.
+    /// The range of bytes that the mention takes up in the text.
     pub place: Range<usize>,
     text: String,
 }
 
 impl Mention {
-    /// Whether it is as long as an address.
+    /// Whether the mention is at least as long as an address.
     pub fn is_whole(&self) -> bool {
         self.text.len() >= LENGTH
     }
 
-    /// The address, or why what stands there is none.
+    /// Parses the mention as an address.
     pub fn address(&self) -> Result<Address> {
         Ok(self.text.parse()?)
     }
@@ -42,8 +42,8 @@ fn word_length(text: &str) -> usize {
     text.bytes().take_while(u8::is_ascii_alphanumeric).count()
 }
 
-/// The address that begins at `start`. One that is too short goes on after a line break or a space,
-/// if that makes it whole.
+/// The mention that begins at `start`. An address that is too short is joined with what follows a
+/// line break or a space, if that gives it the full length.
 fn mention_at(text: &str, start: usize) -> Mention {
     let first_end = start + word_length(&text[start..]);
     let (mut joined, mut end) = (text[start..first_end].to_owned(), first_end);
@@ -82,15 +82,16 @@ pub fn mentions(text: &str) -> impl Iterator<Item = Mention> {
     })
 }
 
-/// Whether the text is only what may stand around an address and mean nothing. A dash, a slash or a
-/// hash is not among that, since people strike a row out with them.
+/// Whether the text has only characters that may surround an address without meaning anything, such
+/// as quotes and brackets. Dashes, slashes and hashes do not count, since people strike out a row
+/// with them.
 pub fn is_wrapping(text: &str) -> bool {
     let wraps = |c: char| "\"'`“”„‘’«»‹›<>()[]=.,;。\u{1a}\0".contains(c);
     text.chars()
         .all(|c| c.is_whitespace() || is_invisible(c) || wraps(c))
 }
 
-/// The address in a text that names only one, however often.
+/// The one address in a text. It may be repeated, but a second, different address is an error.
 pub(crate) fn the_one_in(text: &str) -> Result<Address> {
     let mut found = mentions(text);
     let missing = || invalid("invalid address: it does not begin with `pax1`");

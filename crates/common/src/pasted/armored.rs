@@ -12,12 +12,15 @@ use zeroize::Zeroizing;
 
 use super::cleaning::gap_at_start;
 
-/// How many words may follow it before the next punctuation mark.
+/// How many words may stand between an object and the next punctuation mark. Each is one more
+/// possible end to try.
 const MOST_WORDS_AFTER: usize = 256;
-/// A longer text is an audit proof in a file of its own, and each try at it takes long.
+/// The longest text that is searched. A longer one can only be an audit proof in a file of its own,
+/// and trying each possible end of it would take too long.
 const MOST_BYTES_SEARCHED: usize = 256 << 10;
 
-/// A text without its gaps, and the places where they were.
+/// A text with its gaps (white space, invisible characters and mail quoting) removed, and the
+/// offsets at which they stood.
 struct Compact {
     text: Zeroizing<String>,
     gaps: Vec<usize>,
@@ -61,7 +64,8 @@ impl Compact {
             let text = &self.text[start..end];
             match T::from_text(text, network) {
                 Ok(object) => return Ok((object, text)),
-                // This is said only of a text whose checksum holds.
+                // Only a text whose checksum holds gives this error, so the right end has been
+                // found.
                 Err(error @ ProtocolError::WrongNetwork(_)) => return Err(error),
                 Err(error) => drop(failure.get_or_insert(error)),
             }
@@ -74,13 +78,14 @@ fn prefix_of<T: Armored>() -> String {
     format!("paxpay-{}-", T::KIND.replace(' ', "-"))
 }
 
-/// The one object of this kind in the text. This checks no signature.
+/// Finds and decodes the one object of type `T` in the text, such as a token or a contract. This
+/// checks no signature.
 pub fn armored<T: Armored>(text: &str, network: &Id) -> Result<T> {
     if text.len() > MOST_BYTES_SEARCHED.min(T::MAX_TEXT_BYTES) {
         return Ok(T::from_text(text, network)?);
     }
     let (compact, prefix) = (Compact::of(text), prefix_of::<T>());
-    // A file's name, such as paxpay-token-1.txt, is not the start of one.
+    // A file's name, such as paxpay-token-1.txt, is not the start of an object.
     let has_version = |start: &usize| {
         let rest = &compact.text[start + prefix.len()..];
         let after_digits = rest.trim_start_matches(|c: char| c.is_ascii_digit());

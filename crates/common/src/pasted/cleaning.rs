@@ -6,7 +6,7 @@ use unicode_normalization::char::is_combining_mark;
 /// The longest text in which an address or a request is looked for.
 pub(crate) const MAX_TEXT_BYTES: usize = 4096;
 
-/// Whether it takes no room on a screen, as a soft hyphen or a mark of direction does.
+/// Whether the character takes no room on a screen, like a soft hyphen or a mark of direction.
 pub(super) fn is_invisible(c: char) -> bool {
     matches!(
         c,
@@ -19,8 +19,10 @@ pub(super) fn is_invisible(c: char) -> bool {
     )
 }
 
-/// Without the spaces, visible or not, around a cell. Rows of a payout are known by their memos, so
-/// this must go on removing exactly what the first release did.
+/// Removes the spaces, visible or not, around a cell.
+///
+/// The set of characters must never change. Rows of a payout are identified by their memos, so a
+/// memo that is trimmed differently would make a paid row look unpaid.
 pub fn trim(cell: &str) -> &str {
     cell.trim_matches(|c: char| {
         c.is_whitespace() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{feff}' | '\u{1a}' | '\0')

@@ -1,7 +1,7 @@
-//! What people type and paste: a value with quotes, line breaks or a sentence around it.
+//! Parses what people type and paste: a value with quotes, line breaks or a sentence around it.
 //!
-//! The command line and Python read their arguments through this. Text that has two readings is
-//! refused.
+//! The command line and the Python package read their arguments through this module. Text that has
+//! two readings is refused.
 
 mod addresses;
 mod armored;

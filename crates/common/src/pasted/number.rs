@@ -10,12 +10,13 @@ use super::units::{is_foreign_unit, names_of};
 pub enum Point {
     /// Nothing tells a decimal separator from one of thousands.
     Unknown,
-    /// A point is a decimal one. A comma could be either.
+    /// A point is a decimal separator. A comma could separate either decimals or thousands.
     Decimal,
-    /// A workbook has the number itself, which tells.
+    /// A workbook also stores the cell's numeric value, whose size settles the question.
     ValueIs(f64),
 }
 
+/// Strips the asset's code, sign or name from the start or the end of a cell.
 fn without_asset<'a>(cell: &'a str, asset: &str) -> &'a str {
     let without = |name: &str| {
         let is_name = |part: &str| part.eq_ignore_ascii_case(name);
@@ -45,8 +46,8 @@ fn is_grouped(whole: &str, separator: char) -> bool {
     !whole.starts_with('0') && middle.iter().all(|length| (2..=3).contains(length))
 }
 
-/// A number such as `1.275E+01` with its point moved. One whose digits end before that point is left
-/// alone, since a spreadsheet writes it when it has dropped the others.
+/// Reads a number in scientific notation, such as `1.275E+01`. A number with fewer decimals than
+/// its exponent gives `None`, since a spreadsheet writes that form when it has dropped digits.
 fn without_exponent(number: &str) -> Option<Amount> {
     let (mantissa, exponent) = number.split_once(['e', 'E'])?;
     let (first, decimals) = mantissa.split_once(['.', ','])?;

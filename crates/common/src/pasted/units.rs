@@ -10,12 +10,15 @@ const ALIASES: [(&str, &[&str]); 6] = [
     ("CHF", &["franc", "francs", "franken"]),
 ];
 
-/// Codes that are also common words or names, such as ALL, BOB and RON, are left out.
+/// The codes of well-known currencies. Codes that are also common words or names, such as ALL, BOB
+/// and RON, are left out.
 const CODES: &str = "aed ars aud bdt bgn brl cad chf clp cny cop czk dkk egp eur gbp ghs hkd huf \
     idr ils inr isk jpy kes krw kwd kzt lkr mxn myr ngn nok nzd php pkr pln qar rsd rub sar sek \
     sgd thb twd tzs uah ugx usd vnd xaf xof zar avax bnb btc busd dai doge eth eurc ltc matic trx \
     usdc usdt wbtc weth xlm xmr xrp zec";
 
+/// Words and signs which show that a number is not in whole units of the asset: fractions,
+/// multiples, percentages and a few other currencies.
 const SCALES: &str = "cent cents ct cts centime centimes centavo centavos centimos centesimi \
     eurocent eurocents pence pennies rappen paise minor smallest atomic atoms raw sat sats satoshi \
     satoshis wei gwei lamports micro micros milli thousand thousands tausend tsd teur keur kusd k \

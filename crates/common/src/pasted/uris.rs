@@ -20,7 +20,7 @@ const BRACKETS: [(char, char); 9] = [
     ('«', '»'),
 ];
 
-/// A request's two parts.
+/// A payment request, split into its address and its query.
 pub(crate) struct Uri {
     pub address: Address,
     /// What follows the question mark, still percent-encoded.
@@ -32,6 +32,8 @@ fn last_parameter(query: &str) -> Option<(&str, &str)> {
     query.rsplit('&').next()?.split_once('=')
 }
 
+/// Whether the query's last parameter is free text, which may have spaces and punctuation of its
+/// own.
 fn ends_in_text(query: &str) -> bool {
     let is_text = |name: &str| ["memo", "message"].contains(&&*name.to_ascii_lowercase());
     last_parameter(query).is_some_and(|(name, _)| is_text(name.trim_start_matches("amp;")))
@@ -76,7 +78,8 @@ fn check_amount_ends(query: &str, rest: &str) -> Result<()> {
     )
 }
 
-/// The query at the start of `text`, up to the first space.
+/// The query at the start of `text`, up to the first space. Lines that a mail program has wrapped
+/// are joined again.
 fn unwrapped_query(mut text: &str) -> Result<String> {
     let mut query = String::new();
     loop {
