@@ -16,7 +16,40 @@
 //! # Ok(()) }
 //! ```
 //!
+//! # What to read first
+//!
+//! Start at [`Wallet`], whose main calls each have an example.
+//!
+//! | to | see |
+//! | --- | --- |
+//! | get a wallet | [`Network`], [`Wallet::create`], [`Wallet::open_with`], [`Wallet::restore`] |
+//! | open its account on a regulated network | [`Wallet::register`] |
+//! | pay | [`Wallet::pay`], [`Wallet::plan`], [`Wallet::pay_many`], [`Wallet::open_escrow`] |
+//! | be paid | [`Wallet::sync`], [`Wallet::events`], [`Wallet::create_invoice`] |
+//! | give money back | [`Wallet::refund_with`], [`Wallet::redeem`] |
+//! | keep accounts | [`Wallet::balance`], [`Wallet::history`], [`Wallet::statement`] |
+//! | prove what was paid | [`Wallet::proof_of_payment`], [`Wallet::prove`], [`Auditor`] |
+//! | parse what users type | [`pasted`] |
+//! | change how to connect or prove | [`Settings`], [`extension`] |
+//!
+//! Every [`Error`] has an [`ErrorKind`] to match on. A payment that returns `Ok` may not be final
+//! yet, so check its [`Status`].
+//!
 //! Everything async needs a tokio runtime. Any future may be dropped at any point without loss.
+//!
+//! The examples hide their setup, which starts a throwaway network with `Devnet` from the crate
+//! `paxpay-testkit`. Your own tests can do the same.
+//!
+//! # Features
+//!
+//! All three features are on by default. A program that needs only wallets and the [`Auditor`] can
+//! turn them off with `default-features = false`.
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `authorities` | [`Issuer`], [`Regulator`], [`Arbiter`], and [`Proposal`] to change a network |
+//! | `sheets` | [`Sheet`], which reads payouts and lists from CSV, workbooks and JSON |
+//! | `founding` | the module [`founding`], which makes a network's keys and its network file |
 
 mod audit;
 pub mod extension;

@@ -36,15 +36,17 @@ enum Comparison {
 
 /// One comparison of a statement.
 pub(crate) struct Clause {
-    /// It holds exactly if all of these do.
+    /// The clause is true exactly if all these tallies hold. A tally is a bound on a sum or a count
+    /// of entries, in the form that the circuits check.
     pub(crate) tallies: Vec<Tally>,
-    /// What it says, for people.
+    /// The clause in plain words, for the auditor's report.
     pub(crate) words: String,
 }
 
+/// A parsed statement: either a demand to disclose every entry, or clauses that must all be true.
 pub(crate) enum Assertion {
     Disclose,
-    /// With the periods that they are all about, if the statement names any.
+    /// The clauses, and the periods that they are all about if the statement names any.
     Clauses(Vec<Clause>, Option<RangeInclusive<Period>>),
 }
 
@@ -54,12 +56,13 @@ struct Parser<'a> {
     start: usize,
     end: usize,
     network: &'a Network,
-    /// That of the checkpoint, which decides what the history knows of escrows.
+    /// The checkpoint's relation, which decides whether the history tells escrows from outright
+    /// payments.
     relation: Version,
 }
 
 impl<'a> Parser<'a> {
-    /// The next word, operator or sign; empty at the end.
+    /// Consumes the next word, operator or sign. The result is empty at the end of the text.
     fn next(&mut self) -> &'a str {
         let class = |c: char| (c.is_alphanumeric() || c == '.', "<=>!".contains(c));
         let rest = self.text[self.end..].trim_start();
@@ -75,6 +78,7 @@ impl<'a> Parser<'a> {
         &rest[..length]
     }
 
+    /// Adds the column of the last token to an error.
     fn here(&self, error: impl Into<Error>) -> Error {
         error.into().at(format!(
             "column {}",
@@ -108,6 +112,7 @@ impl<'a> Parser<'a> {
         })
     }
 
+    /// Consumes the next token if it is `word`, and returns whether it was.
     fn accept(&mut self, word: &str) -> bool {
         let found = self.next().eq_ignore_ascii_case(word);
         if !found {
@@ -142,7 +147,8 @@ impl<'a> Parser<'a> {
         Ok(payees)
     }
 
-    /// The bound in minor units or entries, and as it is said.
+    /// Parses a clause's bound. Returns it in minor units or as a number of entries, and as text
+    /// for the report.
     fn bound(&mut self, measure: Measure) -> Result<(u128, String)> {
         let token = self.next();
         if measure == Measure::Count {
@@ -160,7 +166,7 @@ impl<'a> Parser<'a> {
         Ok((units.into(), self.network.currency().money(units)))
     }
 
-    /// All that is left of the text, as one month or a range of them.
+    /// Parses the rest of the text as one month or a range of months.
     fn periods(&mut self) -> Result<RangeInclusive<Period>> {
         self.next();
         let rest = &self.text[self.start..];
@@ -264,9 +270,12 @@ impl<'a> Parser<'a> {
 }
 
 impl Clause {
-    /// Money that was put into escrow may have come back. So under relation 3 a lower bound on payments
-    /// counts only those that are marked as outright, while an upper bound counts all. Relation 2 cannot
-    /// tell them apart, and relation 1 has no escrow.
+    /// Adjusts a clause with a lower bound on payments, because money that was put into escrow may
+    /// have come back.
+    ///
+    /// Under relation 3 the lower bound counts only payments that are marked as outright, while an
+    /// upper bound counts all. Relation 2 cannot tell the two apart, so the clause's words say so.
+    /// Relation 1 has no escrow.
     fn mind_escrows(&mut self, relation: Version) {
         if relation == Version::SECOND {
             self.words =
@@ -302,7 +311,8 @@ impl Clause {
     }
 }
 
-/// Holds if there are entries from before periods, or if there are none, as `exist` says.
+/// A tally which shows that the history has entries from before the first period or, if `exist` is
+/// false, that it has none.
 fn undated(exist: bool) -> Tally {
     Tally {
         kind: None,
@@ -365,7 +375,7 @@ impl Assertion {
         Ok(Self::Clauses(clauses, periods))
     }
 
-    /// The last period that it speaks of, if it names any.
+    /// The last period that the statement is about, if it names any.
     pub(crate) fn last_period(&self) -> Option<Period> {
         match self {
             Self::Clauses(_, Some(periods)) => Some(*periods.end()),
@@ -373,15 +383,20 @@ impl Assertion {
         }
     }
 
-    /// The earliest period that its checkpoint may be booked in. In an earlier one, the holder could
-    /// go on to book more in the periods that it speaks of.
+    /// The earliest period in which the statement's checkpoint may be booked. After a checkpoint in
+    /// an earlier period, the holder could still add entries to the periods that the statement is
+    /// about.
     pub(crate) fn booked_from(&self) -> Result<Period> {
         let after_last = self.last_period().map_or(Some(Period::NONE), Period::next);
         after_last.ok_or_else(|| invalid("no period follows the statement's last"))
     }
 
-    /// The tallies of each chain of chunks. There is always one chain, which names the checkpoint.
-    /// A statement about periods also shows whether the history has entries that name none.
+    /// Divides the statement's tallies among chains of proofs, each of which checks `TALLIES` of
+    /// them against the whole history. There is always at least one chain, since a chain is what
+    /// ties the proof to its checkpoint.
+    ///
+    /// A statement about periods gets one more tally, which shows whether the history has entries
+    /// without a period.
     pub(crate) fn chains(&self, has_undated_entries: bool) -> Vec<[Tally; TALLIES]> {
         let mut tallies: Vec<_> = match self {
             Self::Disclose => Vec::new(),

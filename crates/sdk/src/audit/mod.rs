@@ -1,4 +1,8 @@
-//! Checking what others prove, offline, from the network file alone.
+//! Checks audit proofs and proofs of payment, offline and from the network file alone.
+//!
+//! An audit proof rests on a *checkpoint*: a transfer that pays nothing, and commits to the
+//! auditor's challenge and the account's history. A *chain* of proofs works through that history in
+//! chunks, and its last proof ties the result to the checkpoint.
 
 mod language;
 
@@ -47,14 +51,14 @@ pub struct DisclosedEntry {
     /// Which way the money went.
     #[serde(rename = "type")]
     pub direction: Direction,
-    /// How much.
+    /// The entry's amount.
     pub amount: Amount,
     /// For a payment, what [`Auditor::fingerprint`] gives for its payee.
     pub payee: Option<String>,
-    /// The period that it was booked in; none if it is from before periods.
+    /// The period that the entry was booked in, or `None` if it is from before the first period.
     pub period: Option<Month>,
-    /// Whether it is a payment that is known to have gone to its payee. Any other payment may have been
-    /// put into escrow, and have come back.
+    /// Whether the entry is a payment that is known to have gone to its payee. Any other payment
+    /// may have been put into escrow, and have come back.
     pub outright: bool,
 }
 discreet_debug!(DisclosedEntry, direction);
@@ -63,13 +67,14 @@ discreet_debug!(DisclosedEntry, direction);
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct AuditReport {
-    /// Whose history it is about.
+    /// The address whose history the proof is about.
     pub address: Address,
-    /// The last generation of that account that it covers.
+    /// The last generation of the account that the proof covers.
     pub generation: u32,
-    /// The first.
+    /// The first generation of the account that the proof covers.
     pub first_generation: u32,
-    /// Which generations it is known to leave out, if any. It then says nothing of the account as a whole.
+    /// A sentence that says which generations the proof is known to leave out, if any. Such a proof
+    /// says nothing about the account as a whole.
     pub incomplete: Option<&'static str>,
     /// The transfer, made after the challenge was set, up to which the history is complete.
     pub checkpoint: Id,
@@ -91,7 +96,7 @@ pub struct AuditReport {
 discreet_debug!(AuditReport, generation);
 
 impl AuditReport {
-    /// Fails if it is [incomplete](AuditReport::incomplete).
+    /// Fails if the proof is [incomplete](AuditReport::incomplete).
     pub fn expect_complete(&self) -> Result<()> {
         self.incomplete.map_or(Ok(()), |gap| {
             Err(ErrorKind::Incomplete.because(format!("the audit is incomplete. {gap}")))
@@ -103,17 +108,20 @@ impl AuditReport {
 #[derive(Clone, Debug)]
 pub struct Auditor(Network);
 
-/// The challenge as both sides read it.
+/// Checks the auditor's challenge, and hashes it with the holder's keys. The holder and the auditor
+/// both use this, so that they get the same hash.
 pub(crate) fn read_challenge(challenge: &str, holder: &Payee) -> Result<Bytes<32>> {
     check_key("challenge", challenge).map(|()| challenge_hash(challenge.trim(), holder))
 }
 
-/// Where a chain starts: at nothing or, in a disclosure, after the entries shown.
+/// The state in which a chain starts: that of an empty history or, in a disclosure, the state after
+/// the disclosed entries.
 pub(crate) fn first_state(disclosed: &[Entry]) -> State {
     State::default().after(disclosed, &[Tally::EMPTY; TALLIES], 0.into())
 }
 
-/// The same tallies, for a generation that is not the last.
+/// Removes the bounds from tallies. That suits every generation but the last, because a statement
+/// bounds only the totals over all generations.
 pub(crate) fn unbounded(tallies: &[Tally; TALLIES]) -> [Tally; TALLIES] {
     tallies.clone().map(|tally| Tally {
         low: 0,
@@ -130,7 +138,7 @@ pub struct VerifiedPayment {
     pub id: Id,
     /// Who was paid.
     pub to: Address,
-    /// How much.
+    /// The amount that was paid.
     pub amount: Amount,
     /// What the payee was told.
     pub memo: String,
@@ -151,14 +159,16 @@ impl Auditor {
         Self(network.clone())
     }
 
-    /// How a disclosed history names the payee with this address.
+    /// The fingerprint by which a disclosed history names the payee with this address.
     pub fn fingerprint(&self, address: &Address) -> Result<String> {
         Ok(fingerprint(Element(hashes::payee_bits(
             address.payee(self.0.id())?.owner.field(),
         ))))
     }
 
-    /// Checks a proof of payment.
+    /// Checks a proof of payment, and returns what it shows.
+    ///
+    /// [`Wallet::proof_of_payment`](crate::Wallet::proof_of_payment) has an example.
     pub fn verify_payment(&self, proof: &str) -> Result<VerifiedPayment> {
         let voucher = armored::<Voucher>(proof, self.0.id())?;
         let (id, signed) = voucher.verify(self.0.file())?;
@@ -170,8 +180,11 @@ impl Auditor {
         })
     }
 
-    /// Checks an answer to `challenge`. This takes about a millisecond per entry of the history. A proof that
-    /// leaves out a generation of the account fails as [`Incomplete`](ErrorKind::Incomplete).
+    /// Checks an audit proof that answers `challenge`. This takes about a millisecond per entry of
+    /// the history. A proof that leaves out a generation of the account fails as
+    /// [`Incomplete`](ErrorKind::Incomplete).
+    ///
+    /// [`Wallet::prove`](crate::Wallet::prove) has an example.
     pub fn verify(&self, proof: &str, challenge: &str) -> Result<AuditReport> {
         let report = self.verify_in_part(proof, challenge)?;
         report.expect_complete().map(|()| report)
@@ -273,8 +286,9 @@ impl Auditor {
         })
     }
 
-    /// Follows each chain through the generations. Each carries its totals on to the next, and only the last
-    /// holds them against the statement's bounds. A disclosure has no totals.
+    /// Checks each chain through all the generations. Each generation carries its totals on to the
+    /// next, and only the last one's totals are compared with the statement's bounds. A disclosure
+    /// has no totals.
     fn check_generations(&self, proof: &AuditProof, statement: &Assertion) -> Result<()> {
         let chains = statement.chains(proof.has_undated_entries);
         let relation = proof.last.checkpoint.relation;

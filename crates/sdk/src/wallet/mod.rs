@@ -1,9 +1,11 @@
 //! The wallet: a folder with one encrypted database.
 //!
-//! Each folder here has the methods of [`Wallet`] for one thing that a user does, in its `mod.rs`, and the
-//! code behind them. `state` has what they all store. A payment's path starts in `spend/pay.rs`.
+//! Each submodule has the methods of [`Wallet`] for one thing that a user does, and the code behind
+//! them. `state` has what they all store. A payment's path starts in `spend/pay.rs`.
 //!
-//! Whatever talks to validators takes a turn first, so threads and processes queue.
+//! Syncing and spending need the wallet's *turn*, an exclusive lock, so threads and processes
+//! queue. To *journal* a transfer is to store it before it is sent. A *copy* of a wallet is another
+//! folder with the same keys, as after a restore, and does not share the lock.
 
 mod account;
 mod coins;

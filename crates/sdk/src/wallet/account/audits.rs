@@ -1,5 +1,6 @@
-//! Answering an audit: a checkpoint in each generation of the account, then proofs about the history up to
-//! those.
+//! Answers an audit. The wallet first makes a checkpoint in each generation of the account, which
+//! is a transfer that pays nothing and commits to the auditor's challenge. It then proves the
+//! statement about the history up to those checkpoints.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -68,7 +69,8 @@ fn expect_true(statement: &Assertion, entries: &[Entry]) -> Result<()> {
     Ok(())
 }
 
-/// A statement about periods needs a checkpoint in a later one.
+/// Fails unless the statement's periods are over, since its checkpoint must be booked in a later
+/// period.
 fn expect_over(current: Period, booked_from: Period) -> Result<()> {
     if current >= booked_from {
         return Ok(());
@@ -79,8 +81,10 @@ fn expect_over(current: Period, booked_from: Period) -> Result<()> {
     )))
 }
 
-/// The generations to answer for, the oldest first, each with its entries. That is the `chosen` one or,
-/// under relation 3, all that this wallet has up to the latest, as far back as none is missing.
+/// The generations that the proof will cover, oldest first, each with its entries.
+///
+/// If a generation is `chosen`, only that one is covered. Otherwise it is the latest generation
+/// and, under relation 3, the earlier ones back to the first gap.
 fn histories(latest: &Planner, chosen: Option<u32>) -> Result<Vec<(u32, Vec<Entry>)>> {
     latest.expect_ready()?;
     let last = chosen.or(latest.holdings.account().map(|account| account.generation));
@@ -107,7 +111,8 @@ fn histories(latest: &Planner, chosen: Option<u32>) -> Result<Vec<(u32, Vec<Entr
     Ok(histories)
 }
 
-/// A confirmed checkpoint of one generation, and the entries up to it.
+/// Makes a checkpoint in one generation, and returns the confirmed transfer with the entries that
+/// come before it.
 async fn checkpoint(
     session: &mut Session<'_>,
     generation: u32,
@@ -131,7 +136,8 @@ async fn checkpoint(
     Ok((checkpoint, entries))
 }
 
-/// The checkpoints that answer an audit, if the statement holds for their entries.
+/// Makes the checkpoints that an audit needs, after checking that the statement is true of the
+/// history.
 async fn checkpoints(
     mut session: Session<'_>,
     statement: &str,
@@ -165,7 +171,7 @@ fn fresh_blinding() -> Field {
 /// Makes the chains of proofs that end at one checkpoint.
 struct ChainProver<'a> {
     network: &'a Network,
-    /// The checkpoint's.
+    /// The relation that the checkpoint was made under.
     relation: &'static dyn Relation,
     opening: CheckpointOpening,
     subject: Subject,
@@ -196,7 +202,8 @@ impl ChainProver<'_> {
             .await
     }
 
-    /// The chain, and the state that it would carry on.
+    /// Proves one chain over the `hidden` entries. Also returns the state with which the next
+    /// generation's chain would start.
     async fn prove(
         &self,
         tallies: [Tally; TALLIES],
@@ -236,8 +243,8 @@ impl ChainProver<'_> {
     }
 }
 
-/// Proves one generation's part. `carried` holds each chain's state from the generation before, and is left
-/// with those for the next.
+/// Proves one generation's part of an audit. `carried` holds each chain's state from the generation
+/// before, and is updated with the states for the next generation.
 async fn prove_generation(
     wallet: &Wallet,
     (checkpoint, entries): (Transfer, Vec<Entry>),
@@ -294,8 +301,8 @@ async fn prove_generation(
     })
 }
 
-/// The text of the proof of `statement`, for the auditor who set `challenge`. By default it is about the
-/// whole account.
+/// Proves `statement` for the auditor who set `challenge`, and returns the proof's text. Unless a
+/// `generation` is given, the proof is about the whole account.
 pub(crate) async fn answer_audit(
     wallet: &Wallet,
     statement: &str,

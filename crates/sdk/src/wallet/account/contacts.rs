@@ -10,24 +10,26 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::wallet::state::Wallet;
 
-/// Shorter than any address, so that no name can stand in for one.
+/// A name is shorter than any address, so that no name can be mistaken for one.
 const MAX_NAME_BYTES: usize = 64;
 
 /// An address, and what this wallet calls it.
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct Contact {
-    /// As it was written. Case does not count.
+    /// The name as it was written. Lookups ignore its case.
     pub name: String,
-    /// Where it is paid.
+    /// The contact's address.
     pub address: Address,
 }
 discreet_debug!(Contact);
 
+/// The form in which names are compared.
 fn folded(name: &str) -> String {
     name.trim().to_lowercase().nfkc().collect()
 }
 
+/// A stored contact, which is found by its name.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Named {
     name: String,
@@ -35,6 +37,7 @@ struct Named {
 }
 record!(Named, "contact", 1, |this| -> String { folded(&this.name) });
 
+/// The reverse of `Named`: a contact's name, which is found by its address.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct NameOf(Payee, String);
 record!(NameOf, "name of address", 1, |this| -> Payee { this.0 });
@@ -89,7 +92,7 @@ impl Wallet {
         })
     }
 
-    /// The contacts, by name.
+    /// All the contacts, sorted by name.
     pub fn contacts(&self) -> Result<Vec<Contact>> {
         let mut all = self.vault().read(|store| store.all::<Named>(0))?;
         all.sort_by_cached_key(|named| folded(&named.name));
@@ -99,8 +102,8 @@ impl Wallet {
             .collect())
     }
 
-    /// Whom a user means: a contact by name, or else the address or request that is
-    /// [pasted](paxpay_common::pasted::request) in `text`.
+    /// Works out whom a user means by `text`: the contact with that name, or else the address or
+    /// payment request that is [pasted](crate::pasted::request) in it.
     pub async fn payee(&self, text: &str) -> Result<PaymentRequest> {
         let text = text.to_owned();
         self.offload(move |wallet| wallet.request_for(&text)).await

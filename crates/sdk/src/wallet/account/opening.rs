@@ -44,7 +44,7 @@ fn identity_of(phrase: &Phrase, network: &Network) -> Identity {
     )
 }
 
-/// Where in the logs a new wallet folder begins.
+/// The point in the logs from which a new wallet folder starts to read.
 enum Beginning {
     /// The wallet is new, and these are the logs' ends.
     Birthday(Cursors),
@@ -190,7 +190,8 @@ pub(crate) async fn create_or_resume(
     Ok(wallet)
 }
 
-/// The vault, its identity, the text of the latest network file that it holds, and its proxy.
+/// Unlocks a wallet's database. Returns the vault, the wallet's identity, the text of the latest
+/// network file that it holds, and the proxy that its user last chose.
 fn unlock(path: &Path, passphrase: &str) -> Result<(Vault, Identity, String, Option<ChosenProxy>)> {
     let vault = Vault::open(path, Credential::Passphrase(passphrase), UPGRADES)?;
     let read = |store: &Transaction| {

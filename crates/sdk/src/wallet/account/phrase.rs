@@ -9,7 +9,7 @@ use paxpay_common::check_text;
 use unicode_normalization::UnicodeNormalization;
 use zeroize::Zeroizing;
 
-/// How many words a phrase of ours has.
+/// How many words a phrase has that PaxPay generates.
 const WORDS: usize = 24;
 /// How many lines and sentences are looked through for a phrase.
 const MOST_BOUNDS: usize = 128;
@@ -29,8 +29,8 @@ impl Phrase {
         Zeroizing::new(self.0.to_seed_normalized(""))
     }
 
-    /// What to tell the owner if it is shorter than any phrase that PaxPay makes. One half of a
-    /// phrase in 16 passes for a whole one, and restores an empty wallet.
+    /// A warning for the owner, if the phrase is shorter than those that PaxPay generates. Half of
+    /// a phrase has a valid checksum in one case out of 16, and then restores an empty wallet.
     pub fn warning(&self) -> Option<String> {
         let count = self.0.word_count();
         (count < WORDS).then(|| {
@@ -54,7 +54,8 @@ impl fmt::Debug for Phrase {
     }
 }
 
-/// The word of the list that is meant. Its first four letters tell each word from the others.
+/// The BIP-39 word that `word` stands for. Each word in the list is identified by its first four
+/// letters, so a word may be cut short.
 fn listed(word: &str) -> Option<&'static str> {
     let mut candidates = Language::English.words_by_prefix_iter(word);
     let is_meant = |candidate: &&str| *candidate == word || word.len() >= 4;
@@ -91,7 +92,7 @@ fn ordered_words(text: &str) -> Result<Vec<&str>> {
     (1..=words.len()).map(word_numbered).collect()
 }
 
-/// `text` is in lower case, and holds nothing but the phrase.
+/// Parses a phrase from `text`, which must be in lower case and hold nothing but the phrase.
 fn read_words(text: &str) -> Result<Phrase> {
     let mut words = Zeroizing::new(String::with_capacity(3 * text.len()));
     for (number, word) in (1..).zip(ordered_words(text)?) {
@@ -117,7 +118,8 @@ fn read_words(text: &str) -> Result<Phrase> {
 fn stretches(text: &str) -> impl Iterator<Item = &str> {
     let marks = text.match_indices(['\n', '\r', ':', '.', '"', '“', '”', '(', ')']);
     let mut bounds = vec![0];
-    // The mark after a word's number is no bound, since the number would be parted from its word.
+    // Punctuation after a word's number does not end a stretch, since that would separate the
+    // number from its word.
     let is_bound = |(at, mark): &(usize, &str)| {
         mark.contains(['\n', '\r']) || !text[..*at].ends_with(|c: char| c.is_ascii_digit())
     };

@@ -46,8 +46,9 @@ fn expect_emptied(planner: &Planner) -> Result<()> {
     )
 }
 
-/// A transfer that spends only the compliance coin. It is booked in that coin's own period, and so keeps its
-/// counters.
+/// Plans the transfer whose proof shows the account's state in a reopening request. The wallet does
+/// not send it. It spends only the compliance coin, and is booked in that coin's own period so that
+/// the counters are kept.
 fn probe(planner: &Planner) -> Result<TransferPlan> {
     let account = planner.holdings.account.ok_or_else(damaged)?;
     Ok(TransferPlan {
@@ -69,10 +70,12 @@ fn probe(planner: &Planner) -> Result<TransferPlan> {
 
 /// # Changing the account
 impl Wallet {
-    /// What the regulator needs to change this account's tier, or to move it `to` a new address. It shows
-    /// the account's total and this period's counters, and is out of date after the next transfer.
+    /// Makes the request that the regulator needs in order to change this account's tier, or to
+    /// move it `to` a new address. The request shows the account's total and this period's
+    /// counters, and is out of date after the wallet's next transfer.
     ///
-    /// A move is refused until this address is closed and nothing is left in it.
+    /// A move is refused until the regulator has closed this address and no money is left in the
+    /// wallet.
     pub async fn reopening_request(&self, to: Option<Address>) -> Result<String> {
         let file = self.network().file();
         self.network().expect_regulated()?;

@@ -1,4 +1,4 @@
-//! What a wallet has, and what of it open transfers have reserved.
+//! The coins that a wallet has, and which of them are reserved by transfers that are still open.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -12,13 +12,14 @@ use crate::wallet::state::{OPEN, OwnedAccount, OwnedCoin, Transfer, UNSPENT};
 /// How many coins a payment looks at in each of the places where it may find useful ones.
 const CHOICES: usize = 32;
 
+/// A snapshot of the wallet's available money, its account and its open transfers.
 pub(crate) struct Holdings {
-    /// Of the coins that are unspent, and touched by no open transfer.
+    /// The totals of the available coins, which are unspent and not reserved by any open transfer.
     pub(crate) available: Totals,
     /// The unspent compliance coin of the latest generation.
     pub(crate) account: Option<Signed<ComplianceCoin>>,
     pub(crate) open: Vec<Transfer>,
-    /// What the open transfers spend.
+    /// The `rho` of each coin that an open transfer spends.
     reserved: HashSet<Rho>,
 }
 
@@ -44,7 +45,8 @@ impl Holdings {
         })
     }
 
-    /// Turns to the account of one generation, which may have been retired.
+    /// Replaces `account` with the compliance coin of the given generation, which may have been
+    /// retired.
     pub(crate) fn turn_to(&mut self, store: &Transaction, generation: u32) -> Result<()> {
         let mut accounts = store.all::<OwnedAccount>(UNSPENT)?.into_iter();
         let found = accounts.find(|account| account.signed.coin.generation == generation);
@@ -92,7 +94,8 @@ impl Holdings {
         Ok(found.into_iter().collect())
     }
 
-    /// The same, without the payments that would take what they are all worth above `room`.
+    /// Like `smallest`, but skips any received coin that would take the coins' total intake above
+    /// `room`. Change does not count as intake.
     pub(crate) fn smallest_within(
         &self,
         store: &Transaction,
@@ -129,14 +132,14 @@ impl Holdings {
         Ok(found.into_iter().collect())
     }
 
-    /// What the coins are worth that only locked transfers spend. While any other open transfer
-    /// spends a coin, that one may still finish.
+    /// The value of the coins that are spent only by transfers which a rival has blocked. A coin
+    /// that any other open transfer spends does not count, since that transfer may still finish.
     pub(crate) fn locked(&self) -> u128 {
         self.reserved_by(|_| true) - self.reserved_by(|transfer| !transfer.is_held_by_rival())
     }
 
-    /// What the coins of the chosen open transfers are worth. Rivals share coins, and each counts
-    /// once.
+    /// The value of the coins that the `chosen` open transfers spend. A coin that several rivals
+    /// share counts once.
     pub(crate) fn reserved_by(&self, chosen: impl Fn(&&Transfer) -> bool) -> u128 {
         let inputs = self
             .open

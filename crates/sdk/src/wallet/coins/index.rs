@@ -29,7 +29,8 @@ impl IndexedCoin {
         }
     }
 
-    /// Numbers are big-endian here, so that keys sort as coins do.
+    /// The coin's key in the index. Numbers are big-endian, so that keys sort in the same order as
+    /// coins.
     fn key(&self) -> Vec<u8> {
         let mut rho = self.rho.to_bytes();
         rho.reverse();
@@ -52,13 +53,13 @@ impl IndexedCoin {
         })
     }
 
-    /// What spending it counts against an intake cap.
+    /// The amount that spending this coin counts against an intake cap. Change counts for nothing.
     pub(crate) fn intake(&self) -> u128 {
         if self.is_change { 0 } else { self.value.into() }
     }
 }
 
-/// What some unspent coins come to.
+/// The number and the value of a set of unspent coins.
 #[derive(Clone, Copy, Default, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Totals {
     pub(crate) coins: u64,
@@ -69,8 +70,8 @@ pub(crate) struct Totals {
 record!(Totals, "coin totals", 1, |_| -> () {});
 
 impl Totals {
-    /// Those of all the unspent coins. A wallet lacks them only if a damaged coin kept its upgrade
-    /// from making the index.
+    /// Reads the totals of all the unspent coins. A wallet lacks this record only if a damaged coin
+    /// kept its upgrade from making the index.
     pub(crate) fn read(store: &Transaction) -> Result<Self> {
         store.get(&())?.ok_or_else(damaged)
     }
@@ -96,7 +97,8 @@ impl Totals {
         }
     }
 
-    /// `owned` must be among the coins that were counted, unless it is spent.
+    /// Subtracts a coin from the totals. An unspent coin must be among those that were counted, and
+    /// a spent one changes nothing.
     pub(crate) fn without(self, owned: &OwnedCoin) -> Result<Self> {
         let taken = Self::of(owned);
         let rest = || {
@@ -149,7 +151,8 @@ impl<'a> CoinIndex<'a> {
         })
     }
 
-    /// Shows the coins that are worth at least `value`, smallest first, while `wants_more` says so.
+    /// Passes the coins that are worth at least `value` to `wants_more`, smallest first, until it
+    /// returns false.
     pub(crate) fn walk_up(
         &self,
         value: u64,
@@ -158,7 +161,8 @@ impl<'a> CoinIndex<'a> {
         self.walk(&value.to_be_bytes()[..]..END, Walk::Up, wants_more)
     }
 
-    /// Shows the coins that are worth at most `value`, largest first, while `wants_more` says so.
+    /// Passes the coins that are worth at most `value` to `wants_more`, largest first, until it
+    /// returns false.
     pub(crate) fn walk_down(
         &self,
         value: u64,
@@ -169,7 +173,7 @@ impl<'a> CoinIndex<'a> {
     }
 }
 
-/// Stores a coin, or its new state, and keeps the index true.
+/// Stores a new or changed coin, and updates the index and the totals to match.
 pub(crate) fn put_coin(store: &Transaction, owned: &OwnedCoin) -> Result<()> {
     let mut totals = Totals::read(store)?;
     let earlier = store.get::<OwnedCoin>(&owned.signed.coin.rho)?;

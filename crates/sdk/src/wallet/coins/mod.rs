@@ -1,6 +1,5 @@
-//! The unspent coins: their index by value, which of them are free, which to spend, and merging them.
-//!
-//! Merging all of a wallet's coins into one.
+//! The unspent coins: their index by value, which of them are free, which to spend, and how to
+//! merge them all into one.
 
 pub(crate) mod holdings;
 pub(crate) mod index;
@@ -16,7 +15,8 @@ use crate::wallet::state::{BETWEEN_TURNS, Wallet};
 
 /// # Coins
 impl Wallet {
-    /// All that can be paid after a sync, as when emptying the wallet. It fails if that is nothing.
+    /// Syncs, and returns the whole available balance, as the amount for a payment that empties the
+    /// wallet. This fails if nothing is available.
     pub async fn whole_balance(&self) -> Result<Amount> {
         self.sync().await?;
         let available = self
@@ -38,13 +38,30 @@ fn next_merge(planner: &Planner) -> Result<Option<Drafted>> {
 
 /// # Merging coins
 impl Wallet {
-    /// Merges all available coins into one, and returns how many transfers that took. It sends
-    /// nothing, but counts against a quota and an intake cap, and fails with
-    /// [`OverLimit`](crate::ErrorKind::OverLimit) where one of those stops it. Other calls get their turns between its
-    /// transfers.
+    /// Merges all available coins into one, and returns how many transfers that took. Later
+    /// payments then need no merges of their own.
+    ///
+    /// A merge pays nobody, but it counts against a quota of transfers and an intake cap. The call
+    /// fails with [`OverLimit`](crate::ErrorKind::OverLimit) if one of those stops it. Other calls
+    /// on the wallet can run between its transfers.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let wallet = net.funded_wallet("100.00".parse()?).await?;
+    /// # net.fund(&wallet, "20.00".parse()?).await?;
+    /// // The wallet holds a coin of 100.00 and a coin of 20.00.
+    /// assert_eq!(wallet.consolidate().await?, 1);
+    ///
+    /// let balance = wallet.balance()?;
+    /// assert_eq!(balance.coins, 1);
+    /// assert_eq!(balance.available.to_string(), "120.00");
+    /// # Ok(()) }
+    /// ```
     pub async fn consolidate(&self) -> Result<usize> {
         let mut session = Session::begin(self, Reading::Always).await?;
-        // Payments may come in faster than they are merged, and this must end all the same.
+        // Payments may come in faster than they are merged, so the number of coins at the start
+        // bounds the number of merges.
         let count = |planner: &Planner| Ok(planner.holdings.available.coins);
         let (coins, mut merges) = (session.with_planner(count).await?, 0);
         loop {

@@ -1,7 +1,8 @@
-//! Which coins to spend next. Everything here is on values alone, so a dry run can play it through.
+//! Chooses which coins to spend. Nothing here touches the vault or the network, so a dry run can
+//! play all of a payment's transfers through.
 //!
-//! Choosing coins under an intake cap. Change is free to spend, and a payment that was received
-//! counts against the cap when it is spent.
+//! Under an intake cap the choice is narrower: change is free to spend, but a coin that was
+//! received as a payment counts against the cap when it is spent.
 
 use std::collections::VecDeque;
 
@@ -97,8 +98,8 @@ pub(crate) fn paying_step(values: &[u64], amount: u64, payments: usize) -> Optio
     let choices = (1..=shape.inputs())
         .filter_map(|count| smallest_that_suffice(values, &ascending, amount, count));
     let mut coins = choices.min_by_key(worth)?;
-    // Spare slots cost nothing, so they sweep up coins that are worth less than the payment, as far
-    // as the change can hold them.
+    // Spare input slots cost nothing, so they are filled with coins that are worth less than the
+    // payment, as long as the change still fits into one coin.
     for coin in ascending
         .into_iter()
         .take_while(|coin| values[*coin] < amount)
@@ -143,7 +144,7 @@ pub(crate) struct Played {
 
 /// A wallet's coins while transfers are played through.
 struct Table {
-    /// Each with its number.
+    /// The number and the value of each unspent coin.
     unspent: VecDeque<(usize, u64)>,
     first_change: usize,
     widest: Shape,
@@ -151,7 +152,8 @@ struct Table {
 }
 
 impl Table {
-    /// Makes a transfer whose coins are given by their places in `unspent`. Its change goes first.
+    /// Plays one transfer, whose coins are given by their positions in `unspent`. The change is put
+    /// at the front of `unspent`.
     fn make(&mut self, step: Step, paid: u64) -> Option<()> {
         let spent: Vec<_> = step
             .coins
@@ -199,7 +201,8 @@ impl Table {
     }
 }
 
-/// Every transfer that it takes to make these groups of payments, each given as its sum and count.
+/// Works out every transfer, merges included, that is needed to make these groups of payments. Each
+/// group is given as its sum and its count, and is paid by one transfer.
 pub(crate) fn play(
     values: Vec<u64>,
     groups: impl Iterator<Item = (u64, usize)>,
@@ -219,7 +222,8 @@ pub(crate) fn play(
     Some(table.played)
 }
 
-/// What these transfers take in, and how many they are. The last one redeems `redeemed`.
+/// How much of the intake cap and of the quota these transfers would use. The transfer that pays
+/// gives `redeemed` back to the issuer, which does not count as intake.
 pub(crate) fn usage_of(played: &[Played], held: &[IndexedCoin], redeemed: u64) -> Usage {
     let mut usage = Usage {
         transfers: played.len(),
@@ -233,11 +237,12 @@ pub(crate) fn usage_of(played: &[Played], held: &[IndexedCoin], redeemed: u64) -
     usage
 }
 
-/// Coins that are worth `amount`, of which the payments are worth at most `room`. `ascending` holds
-/// every available coin.
+/// Chooses coins that are worth at least `amount`, of which those received as payments are worth at
+/// most `room`. `ascending` holds every available coin, smallest first.
 ///
-/// The best choice is a subset sum, so this may miss one. It takes all the change. Then it takes the
-/// smallest payment that makes up the rest or, while none does, the largest that fits.
+/// The best choice is a subset-sum problem, so this heuristic may miss a solution. It takes all the
+/// change. Then it takes the smallest received coin that makes up the rest or, while none does, the
+/// largest that fits.
 pub(crate) fn within(
     ascending: &[IndexedCoin],
     amount: u128,

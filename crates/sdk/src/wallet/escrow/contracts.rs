@@ -18,9 +18,11 @@ use crate::wallet::sync::promises::promised_escrows;
 /// The states by which contracts are selected.
 pub(crate) const UNSETTLED: u8 = 0;
 pub(crate) const SETTLED: u8 = 1;
-/// A faulty validator can make up contracts and their claims without end.
+/// The most `Claims` records that are kept for contracts which the wallet does not know. There must
+/// be a bound, because a faulty validator can invent claims without end.
 const MOST_EARLY_CLAIMS: u32 = 4096;
 
+/// A contract that this wallet is party to, and whose funding transfer is final.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Funded {
     pub(crate) id: Id,
@@ -28,7 +30,7 @@ pub(crate) struct Funded {
     pub(crate) funding: Funding,
     /// This wallet's side.
     pub(crate) role: Party,
-    /// What its claim shows.
+    /// The serial that either party's claim of the contract reveals.
     pub(crate) serial: Serial,
     /// The id that this wallet's claim has, or would have.
     pub(crate) own_claim: Id,
@@ -36,7 +38,7 @@ pub(crate) struct Funded {
     pub(crate) conceded: bool,
     /// Whether some honest validator has accepted a claim of the other side's.
     pub(crate) contested: bool,
-    /// The claim that is final.
+    /// The id of the claim that has settled the contract, once one is final.
     pub(crate) settled_by: Option<Id>,
 }
 record!(
@@ -57,7 +59,8 @@ record!(
     |this| -> VerdictKey { this.0 }
 );
 
-/// What the logs list under one serial. In a restore that may come before the contract does.
+/// The claims that the logs list under one serial. In a restore, a claim may be read before its
+/// contract.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Claims {
     serial: Serial,
@@ -83,7 +86,7 @@ impl Claims {
         Ok(store.get(&serial)?.unwrap_or(unknown))
     }
 
-    /// Stores them, and brings their contract up to date.
+    /// Stores the claims, and updates their contract if they show that it is contested or settled.
     fn save(&self, store: &Transaction, wallet: &Wallet) -> Result<()> {
         store.put(self)?;
         let Some(contract) = self.contract else {
@@ -116,7 +119,8 @@ impl Claims {
 
 pub(crate) const CONTRACT_IDS: Ids<32> = Ids("funded contract");
 
-/// Books a contract of this wallet's whose coin is validly signed, unless it is known.
+/// Stores a contract that this wallet is party to, unless it is stored already. The caller must
+/// have checked the signature on the contract's coin.
 pub(crate) fn book_contract(
     store: &Transaction,
     wallet: &Wallet,
@@ -179,7 +183,7 @@ pub(crate) fn has_rival_claim(store: &Transaction, funded: &Funded) -> Result<bo
     Ok(listed.values().any(|id| *id != funded.own_claim))
 }
 
-/// Takes in one validator's word that it has accepted the claim `id`.
+/// Records that one validator's log lists the claim `id` under `serial`.
 pub(crate) fn note_claim(
     store: &Transaction,
     wallet: &Wallet,
@@ -192,6 +196,7 @@ pub(crate) fn note_claim(
     claims.save(store, wallet)
 }
 
+/// Records `claim` as the contract's final claim, unless the contract has one already.
 pub(crate) fn settle(store: &Transaction, contract: Id, claim: Id) -> Result<()> {
     match store.get::<Funded>(&contract)? {
         Some(funded) if funded.settled_by.is_none() => store.put(&Funded {

@@ -1,4 +1,4 @@
-//! Contracts of escrow: funding one, giving way, claiming it, and saying where it stands.
+//! Contracts of escrow: funding one, conceding it, claiming it, and reporting its state.
 
 pub(crate) mod contracts;
 pub(crate) mod reports;
@@ -14,8 +14,11 @@ use reports::{Escrow, Escrows};
 
 /// # Escrow
 impl Wallet {
-    /// A request that lets a contract name this wallet's own key, so that it can refund without the
-    /// arbiter. It can also be paid as any other request is.
+    /// Makes a payment request that carries this wallet's key for escrows. A contract that is
+    /// funded from the request names that key, so that this wallet can refund it without the
+    /// arbiter. The request can also be paid like any other.
+    ///
+    /// [`Wallet::open_escrow`] has an example.
     pub fn escrow_request(
         &self,
         amount: Option<Amount>,
@@ -25,11 +28,37 @@ impl Wallet {
         Ok(self.request(amount, memo)?.for_escrow(key))
     }
 
-    /// Puts a payment into escrow, until this wallet, the payee or the arbiter with this key names a
-    /// winner. The contract holds the hash of `terms` or, without them, of the payment's memo.
+    /// Puts a payment into escrow, until this wallet, the payee or the arbiter names a winner.
+    /// `arbiter` is the arbiter's public key. The contract holds the hash of `terms` or, without
+    /// them, of the payment's memo.
     ///
-    /// It counts against the limits as a payment does, and errors, statuses and idempotency keys mean
-    /// what they do for [`Wallet::pay`].
+    /// The amount counts against the limits as a payment does. Errors, statuses and idempotency
+    /// keys mean the same as for [`Wallet::pay`].
+    ///
+    /// ```
+    /// use paxpay_sdk::EscrowState;
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let buyer = net.funded_wallet("100.00".parse()?).await?;
+    /// # let seller = net.wallet().await?;
+    /// # let arbiter_key = paxpay_sdk::Arbiter::create(net.network(), net.new_path())?.key();
+    /// // The seller asks for the price, and the buyer puts it into escrow.
+    /// let payment = seller.escrow_request(Some("40.00".parse()?), None)?.payment(None)?;
+    /// let terms = "one bicycle, by Friday".as_bytes();
+    /// let contract = buyer.open_escrow(payment, &arbiter_key, Some(terms)).await?.contract.text;
+    ///
+    /// // The seller delivers only once the contract is funded, under an arbiter that it trusts.
+    /// assert_eq!(seller.escrow(&contract).await?.state, EscrowState::Doubtful);
+    /// seller.accept_arbiter(&arbiter_key)?;
+    /// assert_eq!(seller.escrow(&contract).await?.state, EscrowState::Funded);
+    ///
+    /// // The buyer is content, and hands the seller the verdict with which to claim.
+    /// let verdict = buyer.release_escrow(&contract).await?;
+    /// assert_eq!(seller.claim_escrow(&contract, &verdict).await?.state, EscrowState::Paid);
+    /// assert_eq!(seller.balance()?.available.to_string(), "40.00");
+    /// # Ok(()) }
+    /// ```
     pub async fn open_escrow(
         &self,
         payment: Payment,
@@ -40,7 +69,9 @@ impl Wallet {
         Box::pin(steps::open(self, payment)).await
     }
 
-    /// Where a contract stands after a sync, given its text or its id.
+    /// Syncs, and reports the state of a contract. `contract` is the contract's text or its id.
+    ///
+    /// [`Wallet::open_escrow`] has an example.
     pub async fn escrow(&self, contract: &str) -> Result<Escrow> {
         Box::pin(steps::show(self, true, contract)).await
     }
@@ -51,9 +82,12 @@ impl Wallet {
         Box::pin(steps::show(self, false, contract)).await
     }
 
-    /// Says that this wallet, as a seller, trusts the arbiter with this key. A buyer chooses the arbiter, and
-    /// may choose itself, so a contract is [doubtful](crate::EscrowState::Doubtful) until then. Only this
-    /// wallet folder remembers it.
+    /// Records that this wallet, as a seller, trusts the arbiter with this key. The buyer chooses
+    /// the arbiter and could choose itself, so a contract is
+    /// [doubtful](crate::EscrowState::Doubtful) until its arbiter is accepted. Only this wallet
+    /// folder remembers the choice.
+    ///
+    /// [`Wallet::open_escrow`] has an example.
     pub fn accept_arbiter(&self, key: &str) -> Result<()> {
         steps::accept_arbiter(self, key, true)
     }
@@ -68,12 +102,16 @@ impl Wallet {
         Escrows(self).all()
     }
 
-    /// As the payer, gives way for good. It returns the verdict with which the payee can claim.
+    /// As the payer, concedes the contract for good. Returns the verdict with which the payee can
+    /// claim the money.
+    ///
+    /// [`Wallet::open_escrow`] has an example.
     pub async fn release_escrow(&self, contract: &str) -> Result<String> {
         Box::pin(steps::concede(self, contract, Party::Payer)).await
     }
 
-    /// As the payee, gives way for good. It returns the verdict with which the payer can claim.
+    /// As the payee, concedes the contract for good. Returns the verdict with which the payer can
+    /// claim the money back.
     pub async fn refund_escrow(&self, contract: &str) -> Result<String> {
         Box::pin(steps::concede(self, contract, Party::Payee)).await
     }

@@ -17,9 +17,9 @@ use crate::wallet::state::{DROPPED, OPEN, Transfer, Wallet};
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum EscrowState {
-    /// The transfer that funds it is pending or held.
+    /// The transfer that funds the contract is pending or held.
     Funding,
-    /// That transfer will never happen.
+    /// The transfer that was to fund the contract will never happen.
     Dropped,
     /// The money is in escrow. A seller should deliver only in this state.
     Funded,
@@ -32,7 +32,7 @@ pub enum EscrowState {
     Claiming,
     /// The payee has the money.
     Paid,
-    /// The payer has it back.
+    /// The payer has the money back.
     Refunded,
 }
 
@@ -40,20 +40,21 @@ pub enum EscrowState {
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct Escrow {
-    /// What it says.
+    /// The contract's parties, amount, terms and arbiter.
     #[serde(flatten)]
     pub contract: Contract,
     /// This wallet's side.
     pub role: Party,
-    /// Where it stands.
+    /// The contract's state.
     pub state: EscrowState,
-    /// That of this wallet's claim, if it has made one. Otherwise that of the funding.
+    /// The status of this wallet's claim, if it has made one, and otherwise the status of the
+    /// funding transfer.
     pub status: Status,
-    /// Why that is not confirmed, or why the contract is doubtful.
+    /// Why that claim or transfer is not confirmed, or why the contract is doubtful.
     pub reason: Option<String>,
-    /// The transfer that funds it.
+    /// The id of the transfer that funds the contract.
     pub funding: Id,
-    /// The claim that has settled it, or else this wallet's own.
+    /// The id of the claim that has settled the contract, or else of this wallet's own claim.
     pub claim: Option<Id>,
 }
 discreet_debug!(Escrow, role, state, status);
@@ -81,19 +82,21 @@ fn doubt(
     })
 }
 
-/// The money of a wallet's unsettled contracts. Each counts once.
+/// The money in a wallet's unsettled contracts. Each contract counts towards at most one of the
+/// sums.
 #[derive(Default)]
 pub(crate) struct EscrowTotals {
     pub(crate) funded_by_us: u128,
-    /// What is in escrow for this wallet beyond doubt.
+    /// The money in escrow for this wallet, in contracts that are neither doubtful nor conceded.
     pub(crate) due: u128,
-    /// What both parties have claimed, so that the validators are split.
+    /// The money that both parties have claimed, so that the validators are split between them.
     pub(crate) frozen: u128,
-    /// The ids of this wallet's claims, whose shares promise nothing further.
+    /// The ids that this wallet's claims have or would have. The balance must not count a claim's
+    /// coin as pending, on top of its contract.
     pub(crate) own_claims: HashSet<Id>,
 }
 
-/// Every method here blocks.
+/// Reports on a wallet's contracts. Every method reads the vault, and so blocks.
 pub(crate) struct Escrows<'a>(pub(crate) &'a Wallet);
 
 impl Escrows<'_> {
@@ -174,7 +177,7 @@ impl Escrows<'_> {
         })
     }
 
-    /// The contracts whose funding transfers have this selector, and so are not final.
+    /// The contracts whose funding transfers are not final. `selector` is `OPEN` or `DROPPED`.
     fn unfunded(&self, store: &Transaction, selector: u8) -> Result<Vec<Escrow>> {
         let mut escrows = Vec::new();
         for transfer in store.all::<Transfer>(selector)? {
@@ -212,7 +215,8 @@ impl Escrows<'_> {
         })
     }
 
-    /// Those that have ended, then those that are funded, then those that are being funded.
+    /// All the wallet's contracts: first those that have ended, then the funded ones, and then
+    /// those that are being funded.
     pub(crate) fn all(&self) -> Result<Vec<Escrow>> {
         self.0.vault().read(|store| {
             let (mut escrows, own_key) = (self.unfunded(store, DROPPED)?, self.own_key());

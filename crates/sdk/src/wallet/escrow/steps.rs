@@ -1,4 +1,4 @@
-//! The steps of an escrow: funding a contract, giving way, and claiming.
+//! The steps of an escrow: funding a contract, conceding it, and claiming it.
 
 use paxpay_client::{Error, ErrorKind, Result, invalid, require};
 use paxpay_common::Status;
@@ -20,8 +20,8 @@ fn report(wallet: &Wallet, id: Id) -> Result<Escrow> {
     Escrows(wallet).find(id)?.ok_or_else(unknown)
 }
 
-/// The id of a contract that is given by its id or its text. If the text has a coin for this wallet,
-/// the contract is booked. It blocks.
+/// Returns the id of a contract, given its id or its text. If the text carries a coin in escrow for
+/// this wallet, the contract is also stored. This call blocks.
 fn take_in(wallet: &Wallet, text: &str) -> Result<Id> {
     let (file, key) = (wallet.network().file(), wallet.viewer());
     if !holds::<ContractCopy>(text) {
@@ -50,12 +50,12 @@ fn take_in(wallet: &Wallet, text: &str) -> Result<Id> {
     Ok(copy.contract.id(file.id()))
 }
 
-/// Where a contract stands. If it `syncs`, it does that first.
+/// Reports the state of a contract, after a sync if `syncs` is set.
 pub(crate) async fn show(wallet: &Wallet, syncs: bool, contract: &str) -> Result<Escrow> {
     let text = contract.to_owned();
     let find = move |wallet: &Wallet| take_in(wallet, &text);
     if syncs {
-        // A contract's text is booked first, so that the sync looks out for its claims.
+        // The contract is stored first, so that the sync looks out for its claims.
         match wallet.offload(find.clone()).await {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
             _ => wallet.sync().await?,
@@ -66,7 +66,7 @@ pub(crate) async fn show(wallet: &Wallet, syncs: bool, contract: &str) -> Result
         .await
 }
 
-/// It blocks.
+/// Adds an arbiter to those that the wallet accepts, or removes it. This call blocks.
 pub(crate) fn accept_arbiter(wallet: &Wallet, key: &str, is_accepted: bool) -> Result<()> {
     let key: VerdictKey = key
         .parse()
@@ -77,7 +77,7 @@ pub(crate) fn accept_arbiter(wallet: &Wallet, key: &str, is_accepted: bool) -> R
     })
 }
 
-/// The contract, once it is funded. This syncs if the wallet does not know that yet.
+/// The record of a funded contract. If the wallet has none, this syncs and looks again.
 async fn funded(wallet: &Wallet, contract: &str) -> Result<Funded> {
     let text = contract.to_owned();
     let id = wallet.offload(move |wallet| take_in(wallet, &text)).await?;
@@ -111,7 +111,8 @@ pub(crate) async fn open(wallet: &Wallet, payment: PlannedPayment) -> Result<Esc
         .map_err(|error| error.so(&warning))
 }
 
-/// Signs the verdict by which this wallet, as the contract's `loser`, gives way. It blocks.
+/// Signs the verdict by which this wallet, as the contract's `loser`, concedes to the other party.
+/// This call blocks.
 fn sign_for_other(wallet: &Wallet, funded: &Funded, loser: Party) -> Result<String> {
     let signer = wallet.identity().spending_key()?.verdict_secret();
     let network = wallet.network().id();
@@ -156,8 +157,12 @@ pub(crate) async fn concede(wallet: &Wallet, contract: &str, loser: Party) -> Re
 
 /// # Claiming an escrow
 impl Wallet {
-    /// Takes the money of a contract that `verdict` gives to this wallet. A repeat is safe, even after
-    /// a restore. Look at the status: a claim that is `pending` finishes with any later call.
+    /// Takes the money of a contract that `verdict` awards to this wallet. Repeating the call is
+    /// safe, even after a restore.
+    ///
+    /// Check the result's status: a claim that is `pending` is finished by a later sync or payment.
+    ///
+    /// [`Wallet::open_escrow`] has an example.
     pub async fn claim_escrow(&self, contract: &str, verdict: &str) -> Result<Escrow> {
         self.identity().spending_key()?;
         let verdict = armored::<Verdict>(verdict, self.network().id())?;

@@ -31,7 +31,7 @@ pub struct InvoiceTerms {
 discreet_debug!(InvoiceTerms, life, is_direct);
 
 impl InvoiceTerms {
-    /// For this amount, and with no expiry.
+    /// The terms of an invoice for `amount`, with no expiry.
     pub fn new(amount: Amount) -> Self {
         Self {
             amount,
@@ -42,28 +42,30 @@ impl InvoiceTerms {
         }
     }
 
-    /// Up to 90 bytes. A payment's memo is this text, and then the invoice's id.
+    /// Sets the invoice's text, of up to 90 bytes. A payment's memo is this text followed by the
+    /// invoice's id.
     #[must_use]
     pub fn memo(mut self, memo: impl Into<String>) -> Self {
         self.memo = memo.into();
         self
     }
 
-    /// How long it may be paid, from a second to ten years.
+    /// Sets how long the invoice may be paid, from a second to ten years.
     #[must_use]
     pub fn expires_in(mut self, life: Duration) -> Self {
         self.life = Some(life);
         self
     }
 
-    /// Whether its payments are looked up without reading the logs. Whoever sees such an invoice can
-    /// tell which transfer paid it.
+    /// Sets whether the invoice's payments are looked up without reading the logs. Whoever sees
+    /// such an invoice can tell which transfer paid it.
     #[must_use]
     pub fn direct(self, is_direct: bool) -> Self {
         Self { is_direct, ..self }
     }
 
-    /// Whether to ask the payer for an address, without which it cannot be refunded.
+    /// Sets whether to ask the payer for a reply address, without which a payment cannot be
+    /// refunded.
     #[must_use]
     pub fn ask_reply_address(mut self, ask: bool) -> Self {
         self.asks_reply_address = ask;
@@ -79,13 +81,14 @@ impl InvoiceTerms {
 pub enum InvoiceState {
     /// Nothing has come in yet.
     Unpaid,
-    /// Less has come in than it asks for, whether or not it has expired.
+    /// Less has come in than the invoice asks for, whether or not it has expired.
     Underpaid,
-    /// Just what it asks for has come in.
+    /// Exactly the invoice's amount has come in.
     Paid,
-    /// More has come in, as when two people have paid it.
+    /// More than the invoice's amount has come in, as when two people have paid it.
     Overpaid,
-    /// A sync that began after its expiry has found no payment. A payment that still arrives is counted all the same.
+    /// A sync that began after the invoice expired has found no payment. A payment that arrives
+    /// later is still counted.
     Expired,
 }
 
@@ -116,41 +119,42 @@ impl FromStr for InvoiceState {
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct Invoice {
-    /// Sixteen hexadecimal digits, drawn at random.
+    /// The invoice's id: sixteen random hexadecimal digits.
     pub id: String,
     /// The `paxpay:` request to give to the payer.
     pub uri: String,
-    /// Where it stands.
+    /// How far the invoice has been paid.
     pub state: InvoiceState,
-    /// What it asks for.
+    /// The amount that the invoice asks for.
     pub amount: Amount,
-    /// The sum of its payments.
+    /// The sum of the invoice's payments.
     pub received: Amount,
-    /// What has been refunded of those, or is being.
+    /// How much of those payments has been refunded, or is being refunded.
     pub refunded: Amount,
-    /// Its text.
+    /// The invoice's text, without the id that a payment's memo adds to it.
     pub memo: String,
-    /// In RFC 3339.
+    /// When the invoice was made, in RFC 3339.
     pub created: String,
-    /// In RFC 3339, if it expires.
+    /// When the invoice expires, in RFC 3339, if it does.
     pub expires: Option<String>,
-    /// Whether its payments are looked up without reading the logs.
+    /// Whether the invoice's payments are looked up without reading the logs.
     pub direct: bool,
-    /// Whether one of its payments was made after it had expired.
+    /// Whether any payment was made after the invoice had expired.
     pub late: bool,
-    /// Its payments, oldest first.
+    /// The invoice's payments, oldest first.
     pub payments: Vec<Incoming>,
 }
 discreet_debug!(Invoice, state);
 
 impl Invoice {
-    /// Whether at least its amount has come in.
+    /// Whether at least the invoice's amount has come in.
     pub fn is_covered(&self) -> bool {
         matches!(self.state, InvoiceState::Paid | InvoiceState::Overpaid)
     }
 }
 
-/// A refund of a whole transfer counts for its payments in their order, each as far as it goes.
+/// How much of one received payment has been refunded. A refund that names a whole transfer is
+/// spread over the transfer's payments in order, each up to its amount.
 fn refunded_of(store: &Transaction, credit: &Credit) -> Result<u128> {
     let Some(payer) = credit.note.reply_to else {
         return Ok(0);
@@ -170,7 +174,7 @@ fn refunded_of(store: &Transaction, credit: &Credit) -> Result<u128> {
     Ok((sum_for(Some(credit.slot.1)) + of_the_whole).min(credit.note.value.into()))
 }
 
-/// Every method here blocks.
+/// Makes and reports on a wallet's invoices. Methods that use the vault block.
 pub(crate) struct Invoices<'a>(pub(crate) &'a Wallet);
 
 impl Invoices<'_> {

@@ -10,7 +10,8 @@ use crate::wallet::state::{Credit, Slot};
 
 pub(crate) const INVOICE_IDS: Ids<8> = Ids("invoice");
 
-/// How what has come in compares with what was asked. A sync after its expiry decides the rest of a state.
+/// How the payments of an invoice compare with its amount. An invoice without payments is reported
+/// as unpaid or as expired, depending on `Issued::has_lapsed`.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Cover {
     None,
@@ -20,12 +21,13 @@ pub(crate) enum Cover {
 }
 
 impl Cover {
-    /// Its invoices, in the order in which they expire.
+    /// The shelf of the invoices with this cover, in the order in which they expire.
     fn shelf(self) -> Shelf {
         Shelf::of("invoices", &(self as u8))
     }
 }
 
+/// An invoice as the wallet stores it. Amounts are in minor units, and times in Unix seconds.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Issued {
     pub(crate) id: InvoiceId,
@@ -33,7 +35,7 @@ pub(crate) struct Issued {
     pub(crate) memo: String,
     pub(crate) created: u64,
     pub(crate) expires: Option<u64>,
-    /// That of its request, if it is direct.
+    /// The tag of the invoice's payment request, if the invoice is direct.
     pub(crate) tag: Option<Bytes<16>>,
     pub(crate) asks_reply_address: bool,
     pub(crate) received: u128,
@@ -50,7 +52,7 @@ impl Issued {
         }
     }
 
-    /// Whether the validators have been asked for its payments since it expired.
+    /// Whether the invoice has expired, and the wallet has looked for its payments since then.
     pub(crate) fn has_lapsed(&self, store: &Transaction) -> Result<bool> {
         let Some(expires) = self.expires else {
             return Ok(false);
@@ -98,7 +100,7 @@ pub(crate) fn match_to_invoice(store: &Transaction, credit: &Credit) -> Result<(
     invoice.save(store)
 }
 
-/// The invoices with this cover, oldest first. They expire from `from` on, and before `until`.
+/// The invoices with this cover that expire at or after `from` and before `until`, oldest first.
 pub(crate) fn invoices_with(
     store: &Transaction,
     cover: Cover,
@@ -119,20 +121,22 @@ pub(crate) fn invoices_with(
     Ok(invoices.into_iter().map(|(_, invoice)| invoice).collect())
 }
 
-/// When the latest scan began that has outlasted an unpaid invoice's expiry, and read the logs to their
-/// ends. Every invoice that had expired by then, and has no payment, got none in time.
+/// The time at which a complete scan of the logs began. An invoice that had expired by then, and
+/// has no payment, was not paid in time. `note_scan` decides when to update the record.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct ScannedAfter(u64);
 record!(ScannedAfter, "scanned after", 1, |_| -> () {});
 
-/// The same for one direct invoice, whose payments were looked up after its expiry.
+/// Marks a direct invoice whose payments were looked up after it had expired. For that invoice,
+/// this has the effect of `ScannedAfter`.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct LookedUpLate(pub(crate) InvoiceId);
 record!(LookedUpLate, "looked up late", 1, |this| -> InvoiceId {
     this.0
 });
 
-/// A time that lies ahead was read from a wrong clock, and counts for nothing.
+/// The time in `ScannedAfter`, or 0 if there is none. A time in the future came from a wrong clock,
+/// and is ignored.
 pub(crate) fn scanned_after(store: &Transaction) -> Result<u64> {
     let time = store.get(&())?.map(|ScannedAfter(time)| time);
     Ok(time.filter(|time| *time <= unix_time()).unwrap_or(0))

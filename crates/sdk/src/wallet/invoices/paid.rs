@@ -1,5 +1,5 @@
-//! What a wallet has paid on other people's invoices. A payment's memo names its invoice, so a restore
-//! knows too.
+//! Tracks what a wallet has paid on other people's invoices, so that it does not pay one twice. A
+//! payment's memo names its invoice, so a restored wallet has this knowledge too.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{ErrorKind, Result};
@@ -14,7 +14,8 @@ use crate::wallet::state::{Slot, Transfer};
 pub(crate) struct InvoicesIndexed;
 record!(InvoicesIndexed, "invoice payments indexed", 1, |_| -> () {});
 
-/// The mark of a payment to an invoice, and the shelf of all payments to that one.
+/// If the payment is for an invoice, returns its mark and the shelf that lists all payments to that
+/// invoice.
 fn invoice_of(payment: &PlannedPayment) -> Option<(InvoiceMark, Shelf)> {
     let mark = InvoiceMark::of(&payment.memo).filter(|_| !payment.is_redemption())?;
     Some((mark, Shelf::of("paid on invoice", &(payment.to, mark.id))))
@@ -49,8 +50,10 @@ fn paid_on(store: &Transaction, shelf: Shelf) -> Result<(u128, Option<Transfer>)
     Ok((paid, example))
 }
 
-/// Turns the payment of a whole invoice into that of its rest, if this wallet has paid a part. One whose
-/// idempotency key was used becomes the `repeated` payment.
+/// Reduces the payment of a whole invoice to what is still owed, if this wallet has paid a part.
+///
+/// `repeated` is the earlier payment with the same idempotency key, if any. If that one paid the
+/// rest of the invoice, the result has its amount, so that it is recognised as a repeat.
 pub(crate) fn rest_of_invoice(
     store: &Transaction,
     whole: PlannedPayment,

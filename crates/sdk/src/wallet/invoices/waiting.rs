@@ -40,7 +40,7 @@ impl Wallet {
                 Invoices(wallet).show(&id)
             };
             match self.look_up(&invoice.uri.parse()?).await {
-                // Someone has filled the index of its tag.
+                // Too many transfers carry the invoice's tag for a lookup, so a sync follows.
                 Err(error) if error.kind() == ErrorKind::Refused => {}
                 found => return found.map(|_| self.offload(note_lookup))?.await,
             }
@@ -49,8 +49,10 @@ impl Wallet {
         show(self, &invoice.id).await
     }
 
-    /// Waits until the invoice [is covered](Invoice::is_covered) or has expired, and no longer than
-    /// `longest`. Look at the state.
+    /// Waits until the invoice [is covered](Invoice::is_covered) or has expired, but no longer than
+    /// `longest`. Running out of time is not an error, so check the result's state.
+    ///
+    /// [`Wallet::create_invoice`] has an example.
     pub async fn wait_for_invoice(&self, id: &str, longest: Option<Duration>) -> Result<Invoice> {
         let owned = id.to_owned();
         let issued = self
@@ -67,13 +69,14 @@ impl Wallet {
             .unwrap_or(Duration::MAX);
         match timeout(patience, until_covered(self, &id)).await {
             Ok(covered) => covered,
-            // A payment of the last moment must not be missed, nor an outage taken for an expiry.
+            // One last check finds a payment that was made at the last moment. It fails during an
+            // outage, which must not be mistaken for an expiry.
             Err(_) => self.check_invoice(&id).await,
         }
     }
 }
 
-/// Returns once the invoice is covered. It waits out an outage.
+/// Returns once the invoice is covered, and keeps trying while the validators are unavailable.
 async fn until_covered(wallet: &Wallet, id: &str) -> Result<Invoice> {
     let mut follower = Follower::new(wallet.clone());
     loop {

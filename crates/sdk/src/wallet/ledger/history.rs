@@ -14,34 +14,34 @@ use crate::wallet::account::contacts::name_of;
 use crate::wallet::state::{Credit, Transfer, Wallet};
 use crate::wallet::sync::candidates::Candidate;
 
-/// One payment, in or out. Merges and change leave none.
+/// One payment that the wallet made or received. Merges and change have no entries.
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct HistoryEntry {
-    /// In RFC 3339, when it was made. This is the validators' time or, until a sync has brought that,
-    /// when this wallet folder made it or learned of it.
+    /// When the payment was made, in RFC 3339. This is the validators' time or, until a sync has
+    /// brought that, the time at which this wallet folder made the payment or learned of it.
     pub time: String,
-    /// Which way it went.
+    /// Whether the money was received, paid or redeemed.
     #[serde(rename = "type")]
     pub direction: Direction,
-    /// How much.
+    /// The payment's amount.
     pub amount: Amount,
-    /// Where it stands.
+    /// The payment's status.
     pub status: Status,
-    /// The payee or, if it came in, the reply address.
+    /// The payee of an outgoing payment, or the reply address of an incoming one.
     pub address: Option<Address>,
     /// The memo, or where a redemption is to be paid. For an escrow it is `into escrow` or
     /// `from escrow`, and the contract's id.
     pub memo: String,
-    /// The request that carried it.
+    /// The id of the request that carried the payment.
     pub id: Id,
-    /// Its slot in that request, counted from 0.
+    /// The payment's position among that request's outputs, counted from 0.
     pub output: u8,
     /// Whether `time` is only when this wallet folder first saw it, which a restore does not keep.
     pub first_seen: bool,
     /// The name under which `address` is among the wallet's contacts.
     pub contact: Option<String>,
-    /// The id of the invoice that its memo names.
+    /// The id of the invoice that the memo names.
     pub invoice: Option<String>,
 }
 discreet_debug!(HistoryEntry, direction, status);
@@ -57,8 +57,9 @@ const LINES_PER_READ: u32 = 64;
 pub struct HistoryPage {
     /// The payments, oldest first.
     pub entries: Vec<HistoryEntry>,
-    /// The `before` that gives the page before this one, unless this one begins the history. It
-    /// belongs to this wallet folder: a restore numbers anew.
+    /// The cursor to pass to [`Wallet::history_page`] for the page before this one, or `None` if
+    /// this page begins the history. A cursor is valid only in this wallet folder, and not after a
+    /// restore.
     pub earlier: Option<u64>,
 }
 
@@ -122,7 +123,8 @@ fn incoming_entry(network: &Network, credit: Credit) -> HistoryEntry {
     }
 }
 
-/// What a line stands for. A payment that is only promised, or only a candidate, has no entry yet.
+/// The entry that a line of the history refers to. A `Promise` or a `Candidate` has a line but no
+/// entry yet, and gives `None`.
 pub(crate) fn entry_of(
     store: &Transaction,
     network: &Network,
@@ -201,6 +203,23 @@ fn read_page(
 /// # History
 impl Wallet {
     /// Every payment, oldest first, as of the last sync.
+    ///
+    /// ```
+    /// use paxpay_sdk::{Direction, Payment};
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let wallet = net.funded_wallet("100.00".parse()?).await?;
+    /// # let bob = net.wallet().await?.address();
+    /// // The wallet has received one payment so far.
+    /// wallet.pay(Payment::to(bob, "12.50".parse()?).memo("lunch")).await?;
+    ///
+    /// let history = wallet.history()?;
+    /// let directions: Vec<_> = history.iter().map(|entry| entry.direction).collect();
+    /// assert_eq!(directions, [Direction::Received, Direction::Paid]);
+    /// assert_eq!(history[1].memo, "lunch");
+    /// # Ok(()) }
+    /// ```
     pub fn history(&self) -> Result<Vec<HistoryEntry>> {
         let whole = |store: &Transaction| read_page(store, self.network(), u64::MAX, usize::MAX);
         Ok(self.vault().read(whole)?.entries)
@@ -219,7 +238,7 @@ impl Wallet {
     }
 }
 
-/// The columns with which every export begins, and those with which it ends.
+/// The columns with which every export begins. `CSV_HEADER_END` has those with which it ends.
 pub(crate) const CSV_HEADER: [&str; 8] = [
     "time", "type", "amount", "status", "address", "memo", "id", "output",
 ];

@@ -7,6 +7,7 @@ use paxpay_vault::{Transaction, record};
 
 use crate::wallet::state::Slot;
 
+/// A reference to one payment. The order in which lines were stored is the order of the history.
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub(crate) enum Line {
     /// A payment to this wallet. It is shown once it has been credited.

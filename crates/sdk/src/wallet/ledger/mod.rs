@@ -17,9 +17,23 @@ use crate::wallet::state::Wallet;
 use reports::{Allowance, Balance, Reports, TransferReport};
 use statement_index::TRANSFER_IDS;
 
-/// # Balance, history and statements
+/// # Balance, limits and transfers
 impl Wallet {
-    /// The balance. This reads only the wallet's own file; [`Wallet::sync`] first, for news.
+    /// The wallet's balance as of the last sync. This reads only the wallet's own file, so call
+    /// [`Wallet::sync`] first to include new payments.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let wallet = net.funded_wallet("100.00".parse()?).await?;
+    /// # net.fund(&wallet, "20.00".parse()?).await?;
+    /// // The wallet has been paid 100.00, and then 20.00.
+    /// let balance = wallet.balance()?;
+    /// assert_eq!(balance.available.to_string(), "120.00");
+    /// assert_eq!(balance.coins, 2);
+    /// assert!(balance.pending.is_zero());
+    /// # Ok(()) }
+    /// ```
     pub fn balance(&self) -> Result<Balance> {
         Reports(self).balance()
     }
@@ -35,19 +49,42 @@ impl Wallet {
         self.vault().read(|store| TRANSFER_IDS.find(store, prefix))
     }
 
-    /// Where a transfer stands, as of the last sync, with its tokens.
+    /// The status of one of this wallet's transfers as of the last sync, with its payments and
+    /// their tokens.
     pub fn status(&self, id: Id) -> Result<TransferReport> {
         Reports(self).status(id)
     }
 
-    /// What shows anyone that payment number `output` of a transfer was made: the payee, the
-    /// amount, the memo and any reply address. The payee can also claim the coin from it.
+    /// Makes a proof that a confirmed payment was made, which anyone can check with
+    /// [`Auditor::verify_payment`](crate::Auditor::verify_payment). `output` is the payment's
+    /// position in the transfer `id`, and is 0 for a transfer with one payment.
+    ///
+    /// The proof shows the payee, the amount, the memo and any reply address. The payee can also
+    /// take the coin from it, with [`Wallet::receive`].
+    ///
+    /// ```
+    /// use paxpay_sdk::{Auditor, Payment};
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let network = net.network();
+    /// # let wallet = net.funded_wallet("100.00".parse()?).await?;
+    /// # let bob = net.wallet().await?.address();
+    /// let sent = wallet.pay(Payment::to(bob, "12.50".parse()?).memo("rent")).await?;
+    /// let proof = wallet.proof_of_payment(sent.id, 0)?;
+    ///
+    /// // Checking the proof takes only the network file.
+    /// let verified = Auditor::new(network).verify_payment(&proof)?;
+    /// assert_eq!((verified.to, verified.amount), (bob, sent.amount));
+    /// assert_eq!(verified.memo, "rent");
+    /// # Ok(()) }
+    /// ```
     pub fn proof_of_payment(&self, id: Id, output: u8) -> Result<String> {
         Reports(self).proof_of_payment(id, output)
     }
 
-    /// What the regulator needs to waive a held transfer. It shows the sender, every recipient and
-    /// amount, the change, and the account's total.
+    /// Makes the request that the regulator needs in order to waive a held transfer. The request
+    /// shows the sender, every recipient and amount, the change, and the account's total.
     pub fn waiver_request(&self, id: Id) -> Result<String> {
         Reports(self).waiver_request(id)
     }

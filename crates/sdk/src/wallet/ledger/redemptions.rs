@@ -18,24 +18,26 @@ use crate::wallet::state::{Transfer, Wallet};
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct RedemptionReport {
-    /// The transfer that made it.
+    /// The id of the transfer that made the redemption.
     pub id: Id,
-    /// When it was made, in RFC 3339.
+    /// When the redemption was made, in RFC 3339.
     pub time: String,
-    /// How much.
+    /// The amount that was redeemed.
     pub amount: Amount,
-    /// Where it is to be paid.
+    /// Where the issuer is to pay the money out.
     pub to: String,
     /// What the issuer has told this wallet.
     pub state: RedemptionState,
-    /// The bank's reference if it is settled, or the reason if it was returned.
+    /// The bank's reference if the redemption is settled, or the reason if it was returned.
     pub remark: Option<String>,
-    /// Whether it withheld the wallet's address. The issuer then cannot say that it is settled.
+    /// Whether the redemption withheld the wallet's address. The issuer then cannot tell the wallet
+    /// that it is settled.
     pub anonymous: bool,
 }
 discreet_debug!(RedemptionReport, state);
 
-/// A final note in the form of the issuer's notice. Only its code shows whether it is one.
+/// A received memo that has the form of an issuer's notice. Anyone could have sent it, so it counts
+/// only if its code matches one of this wallet's redemptions.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Notice {
     code: Code,

@@ -1,4 +1,5 @@
-//! How much of a payment has been refunded. A refund's memo names the payment, so a restore knows too.
+//! Tracks how much of a received payment has been refunded. A refund's memo names the payment, so a
+//! restored wallet has this knowledge too.
 
 use paxpay_client::Result;
 use paxpay_common::Status;
@@ -35,7 +36,9 @@ impl Refunded {
     }
 }
 
-/// A memo can be a stranger's choice, so only what went to the payer's address counts as its refund.
+/// The shelf of the refunds of transfer `id` that went to `payer`. The payer is part of the shelf's
+/// name because a stranger's payment request can dictate a memo, and paying that must not count as
+/// a refund to someone else.
 fn refunds_of(id: Id, payer: Payee) -> Shelf {
     Shelf::of("refunds", &(id, payer))
 }

@@ -27,9 +27,9 @@ pub struct Balance {
     pub pending: Amount,
     /// What open transfers are paying to others.
     pub outgoing: Amount,
-    /// What two copies of this wallet, or both parties to a contract, have tried to spend at once, splitting the validators. It
-    /// comes free only if the validators that have signed neither transfer give one of them a
-    /// quorum.
+    /// Money that two copies of this wallet, or both parties to a contract, have tried to spend at
+    /// once, so that the validators are split. It is freed only if the validators that have signed
+    /// neither request give one of the two a quorum.
     pub locked: Amount,
     /// The part of `available` that is known only from tokens, and that a restore might miss.
     pub unrecoverable: Amount,
@@ -55,50 +55,51 @@ pub struct Allowance {
     /// The most that one transfer may send. In JSON it is null if it [is unlimited](Amount::is_unlimited).
     #[serde(serialize_with = "null_if_unlimited")]
     pub per_transfer: Amount,
-    /// The most that it may ever send, likewise.
+    /// The most that the account may ever send. In JSON it is null if it is unlimited.
     #[serde(serialize_with = "null_if_unlimited")]
     pub lifetime: Amount,
-    /// What it has sent.
+    /// The total that counts against the lifetime limit so far.
     pub sent: Amount,
     /// What is left of the lifetime limit. That is unlimited if the limit is.
     #[serde(serialize_with = "null_if_unlimited")]
     pub remaining: Amount,
-    /// As in [`Balance::locked`].
+    /// The value of the coins that rival transfers have locked. See [`Balance::locked`].
     pub locked: Amount,
     /// The regulator's current period, once one is set.
     pub period: Option<Month>,
     /// The period in which the three limits below renew. It begins when the regulator opens it.
     pub renews: Option<Month>,
-    /// The most that it may send in a period, if there is such a limit.
+    /// The most that the account may send in a period, if there is such a limit.
     pub per_period: Option<Amount>,
-    /// What is left of that.
+    /// How much more the account may send in this period.
     pub per_period_left: Option<Amount>,
-    /// The most that it may take in during a period, if there is a cap.
+    /// The intake cap, if there is one: the most that the account may take in during a period. A
+    /// received payment is taken in when it is spent or merged.
     pub intake: Option<Amount>,
-    /// What is left of that.
+    /// How much more the account may take in during this period.
     pub intake_left: Option<Amount>,
-    /// The most transfers that it may make in a period, if there is a quota.
+    /// The most transfers that the account may make in a period, if there is a quota.
     pub transfers: Option<u32>,
-    /// What is left of that.
+    /// How many more transfers the account may make in this period.
     pub transfers_left: Option<u32>,
-    /// Whether what it redeems counts as sent.
+    /// Whether the account's redemptions count as sent.
     pub redemptions: Redemptions,
-    /// Why it may send nothing at all, if it is sanctioned, retired or locked.
+    /// Why the account may send nothing at all, if it is sanctioned, retired or locked.
     pub blocked: Option<String>,
 }
 
-/// One request of the wallet's.
+/// The state of one request that the wallet has made, such as a transfer or a registration.
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct TransferReport {
-    /// Its id.
+    /// The request's id.
     pub id: Id,
-    /// Where it stands.
+    /// The request's status.
     pub status: Status,
-    /// Why it is not confirmed. A confirmed one has a reason only while a later committee has yet to
-    /// sign it too.
+    /// Why the request is not confirmed. A confirmed request has a reason only while a later
+    /// committee has yet to sign it too.
     pub reason: Option<String>,
-    /// What it pays or redeems. A merge, a checkpoint and a registration have none.
+    /// The request's payments or redemption. A merge, a checkpoint and a registration have none.
     pub payments: Vec<Sent>,
 }
 discreet_debug!(TransferReport, status);
@@ -123,7 +124,8 @@ fn voucher(transfer: &Transfer, draft: &Draft, output: u8) -> Result<Option<Vouc
     )?))
 }
 
-/// Every method here blocks.
+/// Reports on a wallet's balance, limits and transfers. Every method may read the vault, and so
+/// blocks.
 pub(crate) struct Reports<'a>(pub(crate) &'a Wallet);
 
 impl Reports<'_> {

@@ -1,4 +1,5 @@
-//! When a wallet's own payments were made. The validators' stamps say so, as they do for the payee.
+//! The times of a wallet's own payments. They come from the validators' time stamps, so that the
+//! payer and the payee see the same time.
 
 use std::collections::HashSet;
 
@@ -10,7 +11,7 @@ use paxpay_vault::{Transaction, record};
 
 use crate::wallet::state::{Credit, Transfer};
 
-/// The state of the times that no quorum has stamped yet.
+/// The state by which `SentAt` records are selected while no quorum has stamped their transfers.
 const AWAITED: u8 = 0;
 
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -29,8 +30,8 @@ record!(
     u8::from(this.is_stamped)
 );
 
-/// Begins to wait for a transfer's stamps, if it makes payments. Until they come, it has the time of this
-/// machine's clock, but stands no earlier than the last payment that came in.
+/// Starts collecting the stamps of a transfer that makes payments. Until they come, the transfer
+/// has the time at which it was planned, but no earlier a time than the last payment that came in.
 pub(crate) fn await_stamps(
     store: &Transaction,
     file: &CheckedNetwork,

@@ -26,24 +26,25 @@ pub struct StatementLine {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Statement {
-    /// The first day, unless it begins with the wallet.
+    /// The first day, or `None` if the statement starts with the wallet's first payment.
     pub from: Option<Date>,
-    /// The last day, unless it has no end.
+    /// The last day, or `None` if the statement has no end.
     pub to: Option<Date>,
-    /// The balance before its first line.
+    /// The balance before the first line.
     pub opening: RunningTotal,
     /// The sum of what came in.
     pub received: Amount,
     /// The sum of what was paid and redeemed.
     pub sent: Amount,
-    /// The balance after its last line.
+    /// The balance after the last line.
     pub closing: RunningTotal,
-    /// Its lines.
+    /// One line for each payment.
     pub entries: Vec<StatementLine>,
 }
 
 impl Statement {
-    /// Its lines as CSV that is safe to open in a spreadsheet. The first columns are those of the history.
+    /// The statement's lines as CSV that is safe to open in a spreadsheet. The first columns are
+    /// the same as in [`history_csv`](crate::history_csv).
     pub fn to_csv(&self) -> Result<String> {
         let row = |StatementLine { entry, balance }: &StatementLine| {
             let label = if entry.first_seen { "first seen" } else { "" };
@@ -66,7 +67,25 @@ impl Statement {
 
 /// # Statements
 impl Wallet {
-    /// The final payments of some days with a running balance, as of the last sync.
+    /// Lists the final payments of the given days with a running balance, as of the last sync.
+    ///
+    /// ```
+    /// use paxpay_sdk::{Days, Payment};
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let wallet = net.funded_wallet("100.00".parse()?).await?;
+    /// # let bob = net.wallet().await?.address();
+    /// // The wallet has received 100.00 so far.
+    /// wallet.pay(Payment::to(bob, "12.50".parse()?)).await?;
+    ///
+    /// let since_2020 = Days::new(Some("2020-01-01".parse()?), None)?;
+    /// let statement = wallet.statement(since_2020)?;
+    /// assert_eq!(statement.received.to_string(), "100.00");
+    /// assert_eq!(statement.sent.to_string(), "12.50");
+    /// assert_eq!(statement.closing.to_string(), "87.50");
+    /// # Ok(()) }
+    /// ```
     pub fn statement(&self, days: Days) -> Result<Statement> {
         let (network, currency) = (self.network(), self.network().currency());
         self.vault().read(|store| {

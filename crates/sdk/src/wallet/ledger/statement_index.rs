@@ -1,7 +1,8 @@
-//! Keeps the wallet's index true: the lines of its statement, its ids, and what its payments answer.
+//! Keeps the wallet's index up to date: the lines of its statement, the ids of its transfers, and
+//! the refunds, invoices and payout rows that its payments belong to.
 //!
-//! All of it follows from credits and transfers, so a restore makes the same index. Posting the same thing
-//! twice changes nothing.
+//! The whole index follows from credits and transfers, so a restore builds the same one. Indexing
+//! the same thing twice changes nothing.
 
 use paxpay_client::Result;
 use paxpay_common::{Posting, Status, post};
@@ -15,14 +16,14 @@ use crate::wallet::invoices::paid::note_invoice_payment;
 use crate::wallet::payouts::run_index::{is_row, note_inherited, note_twin};
 use crate::wallet::state::{Credit, Transfer};
 
-/// Of the wallet's own requests, and of those that paid it.
+/// The ids of the wallet's own requests, and of the requests that paid it.
 pub(crate) const TRANSFER_IDS: Ids<32> = Ids("transfer");
 
 pub(crate) fn redemption_lines() -> Shelf {
     Shelf::of("redemptions", &())
 }
 
-/// Stores a credit, whose time may have changed.
+/// Stores a credit and its line of the statement. If the credit's time has changed, the line moves.
 pub(crate) fn put_credit(
     store: &Transaction,
     file: &CheckedNetwork,
@@ -38,6 +39,8 @@ pub(crate) fn put_credit(
     post(store, &Line::Received(credit.slot), posting)
 }
 
+/// Adds a transfer to the index and, once it is confirmed, its payments to the statement. This has
+/// nothing to do with posting a certificate to the validators.
 pub(crate) fn post_transfer(store: &Transaction, transfer: &Transfer) -> Result<()> {
     TRANSFER_IDS.add(store, &transfer.id)?;
     for (output, payment) in (0..).zip(transfer.payments()) {

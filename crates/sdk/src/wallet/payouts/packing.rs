@@ -10,6 +10,8 @@ use paxpay_protocol::Shape;
 
 const SLOTS: usize = Shape::Wide.recipients();
 
+/// Puts each row, in the given order, into the first group that has a free slot and room for its
+/// amount.
 fn first_fit(order: &[usize], amounts: &[u64], limit: u64) -> Vec<Vec<usize>> {
     let mut groups: Vec<(u64, Vec<usize>)> = Vec::new();
     for &row in order {

@@ -1,4 +1,4 @@
-//! Many payments at once, as in a payroll.
+//! Plans a payout, and then pays it one transfer at a time.
 
 use paxpay_client::{Error, ErrorKind, Result};
 use paxpay_common::{Payment, Payout, PayoutRow, Run, expect_unedited};
@@ -26,7 +26,7 @@ pub(crate) struct PlannedPayout<'a> {
     session: Session<'a>,
     pub(crate) payout: Payout,
     groups: Vec<Group>,
-    /// To be noted before anything is paid.
+    /// The run of each row's key. These records are stored before anything is paid.
     keys_of_run: Vec<RunOfKey>,
 }
 

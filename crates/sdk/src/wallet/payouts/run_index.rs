@@ -26,7 +26,8 @@ pub(crate) fn keys_of_run(store: &Transaction, name: &str) -> Result<Vec<Bytes<3
     Index(store).all(Shelf::of("run", &name))
 }
 
-/// A row that was edited has kept its payee, or its amount and memo.
+/// The shelves on which an inherited payment is listed, so that an edited form of its row finds it.
+/// An edited row is taken to have kept either its payee, or its amount and memo.
 pub(crate) fn likenesses(payment: &PlannedPayment) -> impl Iterator<Item = Shelf> {
     let by_memo = Shelf::of("inherited with memo", &(payment.amount, &payment.memo));
     [Shelf::of("inherited to payee", &payment.to)]
@@ -34,7 +35,8 @@ pub(crate) fn likenesses(payment: &PlannedPayment) -> impl Iterator<Item = Shelf
         .chain((!payment.memo.is_empty()).then_some(by_memo))
 }
 
-/// Notes a payment that a restore, another copy or an earlier release has left. It may be of any run.
+/// Indexes an inherited payment: one that was found in the logs, or stored before the wallet had an
+/// index. Its run is not known, so it may belong to any.
 pub(crate) fn note_inherited(
     store: &Transaction,
     slot: Slot,
@@ -46,7 +48,8 @@ pub(crate) fn note_inherited(
     likenesses(payment).try_for_each(|shelf| Index(store).put(shelf, &encode(&slot), 0))
 }
 
-/// Present once every payment with a key that an earlier release has stored is on its [`twins`] shelf.
+/// A marker record, which is present once the [`twins`] shelves also cover the payments with keys
+/// that were stored before the wallet had those shelves.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct TwinsIndexed;
 record!(TwinsIndexed, "keyed payments indexed", 1, |_| -> () {});
@@ -58,7 +61,7 @@ pub(crate) fn is_row(store: &Transaction, payment: &PlannedPayment) -> Result<bo
         .map_or(Ok(false), |key| Ok(store.get::<RunOfKey>(&key)?.is_some()))
 }
 
-/// The payments of one amount to one payee that were, or may have been, rows of a run.
+/// The shelf of the payments of one amount to one payee that were, or may have been, rows of a run.
 pub(crate) fn twins(to: Destination, units: u64) -> Shelf {
     Shelf::of("keyed to payee", &(to, units))
 }

@@ -1,8 +1,9 @@
-//! Which of the wallet's payments belong to one run of a payout.
+//! Works out which of the wallet's payments belong to one run of a payout.
 //!
-//! A payment keeps only the hash of its key. If the key was made from the row's contents, it can be
-//! made again and compared, so this works after a restore, and for the first release's runs. A key
-//! of the row's own cannot. So the wallet notes the run of each row that it pays.
+//! A payment keeps only the hash of its key. A key that was made from the row's contents can be
+//! made again and compared, which works even after a restore, and for runs that a wallet of format
+//! 1 paid. A key that the user gave cannot be recovered, so the wallet also records the run of each
+//! row that it pays.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -20,8 +21,8 @@ use crate::wallet::state::{KeyUse, Slot, Transfer, Wallet};
 struct Run<'a> {
     wallet: &'a Wallet,
     name: Option<&'a str>,
-    /// For each address, amount and memo: the hashes of the keys that as many equal rows would get as
-    /// there have been such payments.
+    /// For each address, amount and memo that was paid `n` times, the hashes of the keys that `n`
+    /// equal rows without keys would get in this run.
     equal_rows: HashMap<(Address, u64, String), HashSet<Bytes<32>>>,
 }
 
@@ -35,7 +36,8 @@ impl Run<'_> {
         hashes.insert(self.wallet.viewer().hash_idempotency_key(&key));
     }
 
-    /// None if the payment is known to be of another run.
+    /// What is known about the run that made `payment`. This is `None` if the payment has no key,
+    /// or is known to belong to another run.
     fn origin(
         &self,
         store: &Transaction,
@@ -59,8 +61,11 @@ impl Run<'_> {
     }
 }
 
-/// The transfers that may hold a row which has left the sheet: those of the run, as far as this folder
-/// has noted it, those that paid a row of the sheet or its twin, and inherited ones that resemble a row.
+/// The transfers that may have paid a row which is no longer in the sheet:
+///
+/// - those that this folder has recorded for the run;
+/// - those that paid a row of the sheet, or a row with the same payee and amount;
+/// - in a named run, inherited ones that resemble a row.
 fn related_transfers(
     store: &Transaction,
     name: Option<&str>,

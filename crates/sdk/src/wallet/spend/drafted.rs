@@ -1,4 +1,4 @@
-//! From chosen coins to a request that lacks only its proof.
+//! Turns chosen coins and payments into a request that lacks only its proof.
 
 use paxpay_client::Result;
 use paxpay_common::unix_time;

@@ -31,23 +31,24 @@ use session::{Reading, Session};
 
 /// # Around a payment
 impl Wallet {
-    /// Does part of the proof of the next payment now, so that [`Wallet::pay`] is quicker. Call it
-    /// while the wallet is idle, and again after each payment.
+    /// Does part of the proof of the next payment now, so that [`Wallet::pay`] is quicker. Call
+    /// this while the wallet is idle, and again after each payment.
     ///
-    /// It bets on the coins that a payment of `likely` would spend, and fails if that payment would.
-    /// A lost bet only saves less. It reserves nothing, and asks the validators only for a proving
-    /// key that is missing. With helpers or a prover of your own it prepares nothing.
+    /// The wallet prepares for the coins that a payment of `likely` would spend, and fails if such
+    /// a payment would fail. If the real payment spends other coins, less time is saved. The call
+    /// reserves nothing, and contacts the validators only to fetch a missing proving key. With
+    /// helpers or a prover of your own, it prepares nothing.
     pub async fn prepare(&self, likely: Amount) -> Result<()> {
         let head_start = Box::pin(prepare(self, likely)).await?;
         *self.head_start().lock() = head_start;
         Ok(())
     }
 
-    /// Lets a held transfer go on: with the owner's consent alone if it was found by a restore, or
-    /// with the regulator's `waiver` if it breaks the policy.
+    /// Lets a held transfer go on. A transfer that a restore has found needs only this call, as the
+    /// owner's consent. A transfer that breaks the policy also needs the regulator's `waiver`.
     ///
-    /// For a transfer that a former committee has confirmed, it sees to it that the present one has signed
-    /// it too, which its payee or the issuer may be waiting for.
+    /// For a transfer that a former committee has confirmed, this makes sure that the present
+    /// committee has signed it too, which its payee or the issuer may be waiting for.
     pub async fn resume(&self, id: Id, waiver: Option<&str>) -> Result<TransferReport> {
         let file = self.network().file();
         let waiver = waiver
@@ -64,8 +65,9 @@ impl Wallet {
             .await
     }
 
-    /// Waits until the certificates of recent payments have been posted, which helps their payees
-    /// when a validator is faulty. Call it before the process exits; else the next call posts them.
+    /// Waits until the certificates of recent payments have been posted to the validators, which
+    /// helps their payees when a validator is faulty. Call this before the process exits. Otherwise
+    /// the next sync or payment posts them.
     pub async fn flush(&self) {
         Sender(self).flush().await;
     }

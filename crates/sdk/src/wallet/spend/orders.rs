@@ -31,7 +31,8 @@ pub struct RedemptionOrder {
 discreet_debug!(RedemptionOrder, is_anonymous);
 
 impl RedemptionOrder {
-    /// The issuer is to pay `amount` out to `destination`: up to 128 bytes that only it can read.
+    /// An order for the issuer to pay `amount` out to `destination`, such as a bank account. The
+    /// destination has up to 128 bytes, and only the issuer can read it.
     pub fn new(amount: Amount, destination: impl Into<String>) -> Self {
         Self {
             amount,
@@ -49,9 +50,10 @@ impl RedemptionOrder {
         self
     }
 
-    /// Whether to keep the wallet's address from the issuer. The issuer then cannot tell the wallet that
-    /// it has settled, and must ask where to return money that it cannot pay out. The default is to keep it
-    /// back on a plain network, where nobody else knows whose it is.
+    /// Sets whether to keep the wallet's address from the issuer. The issuer then cannot tell the
+    /// wallet that it has settled, and must ask where to return money that it cannot pay out. By
+    /// default a redemption is anonymous only on a plain network, where no regulator knows who owns
+    /// an address.
     #[must_use]
     pub fn anonymous(mut self, is_anonymous: bool) -> Self {
         self.is_anonymous = Some(is_anonymous);
@@ -66,6 +68,7 @@ impl RedemptionOrder {
     }
 }
 
+/// Checks callers' payments and redemptions, and turns them into `PlannedPayment`s.
 pub(crate) struct Orders<'a>(pub(crate) &'a Wallet);
 
 impl Orders<'_> {
@@ -84,7 +87,8 @@ impl Orders<'_> {
         })
     }
 
-    /// Like [`Orders::payment`], but of an invoice it pays only what this wallet still owes. It blocks.
+    /// Like [`Orders::payment`], but the payment of an invoice is reduced to what this wallet still
+    /// owes. This call blocks.
     pub(crate) fn payment_due(&self, payment: Payment) -> Result<PlannedPayment> {
         let (answers_request, payment) = (payment.answers_request, self.payment(payment)?);
         if !answers_request {
@@ -158,7 +162,7 @@ impl Orders<'_> {
         Ok(rows.into_iter().zip(payments).map(planned).collect())
     }
 
-    /// It blocks.
+    /// Checks a redemption, and turns it into a payment to the issuer. This call blocks.
     pub(crate) fn redemption(&self, order: RedemptionOrder) -> Result<PlannedPayment> {
         check_text("destination", &order.destination, MAX_MEMO_BYTES)?;
         check_key("destination", &order.destination)?;
@@ -174,7 +178,8 @@ impl Orders<'_> {
             key: self.key_hash(order.key.as_deref()),
             ..PlannedPayment::new(Destination::Issuer(issuer), amount)
         };
-        // The repeat of a redemption that has been made must say so, whatever is wrong with it.
+        // If this redemption has been made already, the caller must be told so, even if its IBAN
+        // looks mistyped.
         match iban_problem(&planned.memo).filter(|_| !order.is_unchecked) {
             Some(problem) if earlier_payment(self.0, &planned)?.is_none() => {
                 Err(nothing_paid(invalid(format!(

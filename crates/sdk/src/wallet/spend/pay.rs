@@ -21,11 +21,31 @@ const NOTHING_SENT: &str = "Nothing was sent; a retry is safe";
 
 /// # Paying
 impl Wallet {
-    /// Pays, merging coins first if it must. This is [`Wallet::plan`] and [`Wallet::execute`] in
-    /// one.
+    /// Makes a payment, merging coins first if that is necessary. This is [`Wallet::plan`] and
+    /// [`Wallet::execute`] in one call.
     ///
-    /// An error means that nothing was paid, unless it says otherwise. Look at the status:
-    /// `pending` will finish, and must not be paid again.
+    /// An error means that nothing was paid, unless its message says otherwise. On success, check
+    /// the [`Status`]: a payment that is `pending` is finished by a later call, and must not be
+    /// made again. With an [idempotency key](Payment::key), repeating the call is safe.
+    ///
+    /// ```
+    /// use paxpay_sdk::{Payment, Status};
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let wallet = net.funded_wallet("100.00".parse()?).await?;
+    /// # let bob = net.wallet().await?.address();
+    /// // The wallet holds 100.00.
+    /// let lunch = Payment::to(bob, "12.50".parse()?).memo("lunch").key("order-17");
+    /// let sent = wallet.pay(lunch.clone()).await?;
+    /// assert_eq!(sent.status, Status::Confirmed);
+    ///
+    /// // A retry with the same key reports the first payment, and pays nothing more.
+    /// let retry = wallet.pay(lunch).await?;
+    /// assert!(retry.replay && retry.id == sent.id);
+    /// assert_eq!(wallet.balance()?.available.to_string(), "87.50");
+    /// # Ok(()) }
+    /// ```
     pub async fn pay(&self, payment: Payment) -> Result<Sent> {
         let may_share = payment.share_proof && payment.direct.is_none();
         let payment = self
@@ -37,8 +57,27 @@ impl Wallet {
         Box::pin(pay_once(self, Order::of(payment))).await
     }
 
-    /// Makes the checks of [`Wallet::pay`], and says what paying would take. It proves nothing and
-    /// reserves nothing. As a rule it reads the logs only if the known coins fall short.
+    /// Makes the checks of [`Wallet::pay`], and returns a plan that can be shown to the user and
+    /// then passed to [`Wallet::execute`]. Planning proves nothing and reserves nothing. As a rule,
+    /// it reads the logs only if the known coins fall short.
+    ///
+    /// ```
+    /// use paxpay_sdk::{Payment, Status};
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let wallet = net.funded_wallet("100.00".parse()?).await?;
+    /// # let bob = net.wallet().await?.address();
+    /// // The wallet holds one coin of 100.00.
+    /// let plan = wallet.plan(Payment::to(bob, "12.50".parse()?)).await?;
+    /// assert_eq!(plan.change().to_string(), "87.50");
+    /// assert_eq!(plan.proofs(), 1);
+    /// assert_eq!(wallet.balance()?.available.to_string(), "100.00");
+    ///
+    /// assert_eq!(wallet.execute(plan).await?.status, Status::Confirmed);
+    /// assert_eq!(wallet.balance()?.available.to_string(), "87.50");
+    /// # Ok(()) }
+    /// ```
     pub async fn plan(&self, payment: Payment) -> Result<PaymentPlan> {
         let expires = payment.expires;
         let payment = self
@@ -50,8 +89,10 @@ impl Wallet {
     }
 
     /// Makes a planned payment, with exactly the plan's coins. If one of them is no longer
-    /// available, this fails with [`StalePlan`](crate::ErrorKind::StalePlan). The policy is checked again, since
-    /// it may have changed. Errors and statuses mean what they do for [`Wallet::pay`].
+    /// available, this fails with [`StalePlan`](crate::ErrorKind::StalePlan). The policy is checked
+    /// again, since it may have changed. Errors and statuses mean the same as for [`Wallet::pay`].
+    ///
+    /// [`Wallet::plan`] has an example.
     pub async fn execute(&self, plan: PaymentPlan) -> Result<Sent> {
         require(
             plan.payer == self.address(),
@@ -75,8 +116,26 @@ impl Wallet {
         Box::pin(session.pay(&order)).await?.report(self).await
     }
 
-    /// Gives money back to the issuer, who pays it out as the order says. The amount is public. On a regulated
-    /// network the issuer learns this wallet's address. A mistyped IBAN is refused.
+    /// Gives money back to the issuer, who pays it out as the order says. The amount is public. On
+    /// a regulated network the issuer learns this wallet's address, unless the order is
+    /// [anonymous](RedemptionOrder::anonymous). A mistyped IBAN is refused.
+    ///
+    /// ```
+    /// use paxpay_sdk::{Days, RedemptionOrder, RedemptionState, Status};
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let wallet = net.funded_wallet("100.00".parse()?).await?;
+    /// // The wallet holds 100.00.
+    /// let order = RedemptionOrder::new("40.00".parse()?, "DE89 3704 0044 0532 0130 00");
+    /// assert_eq!(wallet.redeem(order).await?.status, Status::Confirmed);
+    /// assert_eq!(wallet.balance()?.available.to_string(), "60.00");
+    ///
+    /// // The redemption stays open until the issuer settles or rejects it.
+    /// let redemptions = wallet.redemptions(Days::default())?;
+    /// assert_eq!(redemptions[0].state, RedemptionState::Open);
+    /// # Ok(()) }
+    /// ```
     pub async fn redeem(&self, order: RedemptionOrder) -> Result<Sent> {
         let redemption = self
             .offload(|wallet| Orders(wallet).redemption(order))
@@ -103,9 +162,10 @@ pub(crate) struct Order {
     pub(crate) shown: Option<Shown>,
 }
 
+/// The parts of a `PaymentPlan` that bind its execution.
 #[derive(Clone)]
 pub(crate) struct Shown {
-    /// `None` if the plan was that of a repeat.
+    /// The planned transfers, or `None` if the plan found that the payment had been made already.
     route: Option<Route>,
     /// When the payment's request expires, in Unix seconds.
     expires: Option<u64>,
@@ -122,7 +182,7 @@ pub(crate) struct Made {
     pub(crate) faults: Vec<Fault>,
 }
 
-/// What planning an order comes to.
+/// The result of planning an order.
 enum Course {
     /// A payment's idempotency key has been used, so nothing more is paid.
     Repeat(Box<Made>),
@@ -153,7 +213,8 @@ impl Session<'_> {
                 Err(error) if error.kind() != ErrorKind::StalePlan => return Err(error),
                 gave_way => gave_way,
             };
-            // If it gave way to another copy's payment with the same key, that one is the answer.
+            // If another copy of the wallet has made the payment with the same key, that payment is
+            // the result.
             match order.find_earlier(self.wallet).await? {
                 Some(made) => return Ok(made),
                 None if gave_way.is_err() && order.shown.is_none() => {}
@@ -170,7 +231,8 @@ impl Session<'_> {
         Ok(transfer)
     }
 
-    /// Plans from what the wallet knows, and reads the logs only if that will not do.
+    /// Plans from what the wallet already knows. If that fails and the logs are unread, this reads
+    /// them and plans again.
     async fn plan(&mut self, order: &Order) -> Result<Course> {
         let plan = |order: Order| move |planner: &Planner| order.course(planner);
         self.freshen().await?;
@@ -208,9 +270,9 @@ impl Session<'_> {
             .await
     }
 
-    /// Drafts one transfer of a route, which makes the `carried` payments. `changes` are those of the route's
-    /// earlier transfers. The order is checked before a merge too, so that none is made for a payment that
-    /// cannot follow.
+    /// Drafts one transfer of a route, which makes the `carried` payments. `changes` holds the
+    /// `rho` of the change of each earlier transfer of the route. The order is checked before a
+    /// merge too, so that no merge is made for a payment that cannot follow.
     async fn draft(
         &mut self,
         leg: &Leg,
@@ -301,7 +363,7 @@ impl Order {
         }
     }
 
-    /// The same order, which may spend only the coins of `route`.
+    /// Restricts the order to spending the coins of `route`.
     pub(super) fn along(self, route: Route) -> Self {
         Self {
             shown: Some(Shown {
@@ -318,7 +380,8 @@ impl Order {
             .try_for_each(|payment| (self.condition)(wallet, payment))
     }
 
-    /// The transfer in which the key of one of the payments has been used. It blocks.
+    /// Finds the transfer that has already used the idempotency key of one of the payments. This
+    /// call blocks.
     fn earlier(&self, wallet: &Wallet) -> Result<Option<Made>> {
         for payment in &self.payments {
             if let Some((transfer, output)) = earlier_payment(wallet, payment)? {
@@ -365,7 +428,7 @@ impl Order {
 }
 
 impl Made {
-    /// What the caller of a single payment is told.
+    /// Builds the result for the caller of a single payment.
     pub(crate) async fn report(self, wallet: &Wallet) -> Result<Sent> {
         let report = move |wallet: &Wallet| {
             let sent = Reports(wallet).payment(&self.transfer, self.output, self.faults)?;

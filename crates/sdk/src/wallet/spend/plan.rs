@@ -30,7 +30,7 @@ pub struct PaymentPlan {
     /// When the payment's request expires, in Unix seconds.
     #[serde(skip)]
     pub(crate) expires: Option<u64>,
-    /// None if an earlier call has made the payment.
+    /// The transfers to make, or `None` if an earlier call has made the payment.
     #[serde(skip)]
     pub(crate) route: Option<Route>,
 }
@@ -101,22 +101,23 @@ impl PaymentPlan {
         &self.memo
     }
 
-    /// Whether it answers a direct request. Whoever sees that request can tell which transfer paid it.
+    /// Whether the payment answers a direct request. Whoever sees that request can tell which
+    /// transfer paid it.
     pub fn is_direct(&self) -> bool {
         self.direct
     }
 
-    /// The value of each coin that it spends.
+    /// The value of each coin that the payment spends.
     pub fn coins(&self) -> &[Amount] {
         &self.coins
     }
 
-    /// What comes back of those coins.
+    /// The change that comes back to the wallet.
     pub fn change(&self) -> Amount {
         self.change
     }
 
-    /// How many proofs it takes: one for the payment, and one for each merge of coins before it.
+    /// How many proofs are needed: one for the payment, and one for each merge of coins before it.
     pub fn proofs(&self) -> usize {
         self.proofs
     }

@@ -19,9 +19,9 @@ use crate::wallet::state::{Transfer, Wallet};
 /// A coin that a planned transfer spends.
 #[derive(Clone, Copy)]
 pub(crate) enum Source {
-    /// The wallet holds it now.
+    /// A coin that the wallet holds now.
     Held(Rho),
-    /// It will be the change of the transfer at this place in the route.
+    /// The change of the earlier transfer at this position in the route.
     ChangeOf(usize),
 }
 
@@ -46,13 +46,13 @@ pub(crate) struct Leg {
 pub(crate) struct Route {
     pub(crate) merges: Vec<Leg>,
     pub(crate) paying: Leg,
-    /// The values of the held coins that it spends.
+    /// The values of the coins that the route spends and that the wallet holds now.
     pub(crate) coins: Vec<u64>,
     pub(crate) change: u64,
 }
 
 impl Route {
-    /// The held coins that it spends.
+    /// The `rho` of each coin that the route spends and that the wallet holds now.
     pub(crate) fn held_rhos(&self) -> Vec<Rho> {
         let sources = self
             .merges
@@ -63,8 +63,8 @@ impl Route {
     }
 }
 
-/// The transfer and the slot in which a payment with this one's key was made. It is an error if
-/// that payment has other details.
+/// Finds the earlier payment with this payment's idempotency key, and returns its transfer and its
+/// position among the outputs. This fails if the two payments differ.
 pub(crate) fn earlier_payment(
     wallet: &Wallet,
     payment: &PlannedPayment,
@@ -83,7 +83,8 @@ pub(crate) fn earlier_payment(
         (Destination::Issuer(_), Destination::Issuer(_)) => {
             (made.amount, &made.memo) == (payment.amount, &payment.memo)
         }
-        // The first release paid a direct request like any other.
+        // A wallet of format 1 paid a direct request like any other, so `direct` is left out of the
+        // comparison.
         _ => {
             *payment
                 == PlannedPayment {
@@ -114,7 +115,8 @@ pub(crate) fn expect_invoices_unpaid(wallet: &Wallet, payments: &[PlannedPayment
         .read(|store| invoices_paid::expect_invoices_unpaid(store, payments))
 }
 
-/// The wallet's holdings at one moment, under one policy. Making one blocks.
+/// Plans transfers from the wallet's holdings at one moment, under one policy. Making a planner
+/// reads the vault, and so blocks.
 pub(crate) struct Planner<'a> {
     pub(crate) wallet: &'a Wallet,
     pub(crate) holdings: Holdings,
@@ -138,7 +140,7 @@ impl<'a> Planner<'a> {
         })
     }
 
-    /// The same, for the account of one generation.
+    /// A planner like this one, but for the account of the given generation.
     pub(crate) fn for_generation(&self, generation: u32) -> Result<Self> {
         let mut planner = Self::new(self.wallet, self.policy, self.unsynced.clone())?;
         self.read(|store| planner.holdings.turn_to(store, generation))?;
@@ -172,7 +174,7 @@ impl<'a> Planner<'a> {
         ))
     }
 
-    /// Whether a transfer that is about to be proved keeps to the policy.
+    /// Checks that a transfer which is about to be proved keeps to the policy.
     pub(crate) fn check(&self, plan: &TransferPlan) -> Result<()> {
         Rules::check_plan(plan, self.policy, self.wallet.network().currency())
     }
@@ -187,7 +189,8 @@ impl<'a> Planner<'a> {
         Ok(if has_sweep { Shape::Sweep } else { Shape::Wide })
     }
 
-    /// Whether a new transfer may be made at all.
+    /// Fails unless a new transfer may be made: the wallet must be registered, no earlier transfer
+    /// may be pending, and no held one may be spending the compliance coin.
     pub(crate) fn expect_ready(&self) -> Result<()> {
         let account = self.holdings.account();
         for earlier in self.holdings.open.iter().filter(|open| !open.is_claim()) {
@@ -207,6 +210,7 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
+    /// Replaces `error` with that of the failed sync, if there was one.
     fn unless_unsynced(&self, error: Error) -> Error {
         self.unsynced.clone().unwrap_or(error)
     }
@@ -223,9 +227,11 @@ impl<'a> Planner<'a> {
         self.wallet.vault().read(work)
     }
 
-    /// The transfers that make these groups of payments, each given as its sum and its count, and
-    /// the coins that they were chosen from. A single group may redeem `redeemed`. If it
-    /// `may_be_wide`, it becomes one wide transfer where merges would break a limit.
+    /// Works out the transfers that make these groups of payments, each given as its sum and its
+    /// count. Also returns the coins that they were chosen from.
+    ///
+    /// `redeemed` is the amount that goes to the issuer, if the only group is a redemption. If
+    /// merges would break a limit and `may_be_wide` is set, one wide transfer is tried instead.
     pub(crate) fn play(
         &self,
         groups: &[(u64, usize)],
@@ -260,7 +266,8 @@ impl<'a> Planner<'a> {
         let Err(over_limit) = rules.check_usage(usage_of(&played, &held, redeemed)) else {
             return Ok((played, held));
         };
-        // Merges use up the quota, and take in what a redemption is to give back.
+        // Merges use up the quota, and count coins as intake that a redemption would have given
+        // back directly. One wide transfer avoids both.
         let Some((played, held)) = in_one_transfer(held, total).filter(|_| may_be_wide) else {
             return Err(over_limit);
         };
@@ -362,7 +369,8 @@ fn values_of(coins: &[IndexedCoin]) -> Vec<u64> {
     coins.iter().map(|coin| coin.value).collect()
 }
 
-/// `held` are the coins that the transfer was chosen from.
+/// Turns a played transfer into a leg of a route. `held` are the coins that the transfer was chosen
+/// from.
 fn leg(Played { step, .. }: &Played, held: &[IndexedCoin]) -> Leg {
     let source_of = |number: &usize| match held.get(*number) {
         Some(coin) => Source::Held(coin.rho),

@@ -55,8 +55,10 @@ fn forget_payees_paths(witness: &mut Witness) {
     }
 }
 
-/// It takes no turn and writes nothing, so a payment never waits for its lock. The guess is never
-/// proved, and so cannot become a rival of a real transfer.
+/// Does the part of a proof that can be done before the payment is known.
+///
+/// This takes no turn and writes nothing, so it never holds up a payment. The guessed transfer is
+/// never proved, and so cannot become a rival of a real one.
 pub(crate) async fn prepare(wallet: &Wallet, amount: Amount) -> Result<Option<Arc<HeadStart>>> {
     wallet.identity().spending_key()?;
     wallet.network().expect_route().await?;

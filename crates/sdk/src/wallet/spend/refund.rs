@@ -31,7 +31,8 @@ impl Refund {
         }
     }
 
-    /// Only of the payment with this [`output`](crate::Incoming::output), if the transfer made several.
+    /// Refunds only the payment with this [`output`](crate::Incoming::output), if the transfer made
+    /// several.
     #[must_use]
     pub fn output(self, output: u8) -> Self {
         Self {
@@ -43,14 +44,15 @@ impl Refund {
         }
     }
 
-    /// Only so much.
+    /// Refunds only this amount, and not all that is left.
     #[must_use]
     pub fn amount(mut self, amount: Amount) -> Self {
         self.amount = Some(amount);
         self
     }
 
-    /// Tells this refund from the others of the same transfer. Each key refunds once, and so does no key.
+    /// Sets an idempotency key, which tells this refund from other refunds of the same transfer.
+    /// Each key refunds once. A refund without a key is also made only once.
     #[must_use]
     pub fn key(mut self, key: impl Into<String>) -> Self {
         self.key = Some(key.into());
@@ -76,7 +78,8 @@ struct Refundable {
     left: u128,
 }
 
-/// The refund with the key hash `own` is left out, so that its repeat finds things as it did.
+/// Works out how much of a payment is left to refund. The refund whose key has the hash `own` is
+/// not counted, so that repeating it gives the same result as the first time.
 fn refundable(store: &Transaction, of: Refunded, own: Option<Bytes<32>>) -> Result<Refundable> {
     let credits = credits_from(store, of.id)?;
     let is_meant = |output: u8| of.output.is_none_or(|meant| meant == output);
@@ -125,7 +128,8 @@ fn refundable(store: &Transaction, of: Refunded, own: Option<Bytes<32>>) -> Resu
     })
 }
 
-/// Runs within the wallet's turn, so that two refunds at once cannot each take what is left.
+/// Fails if the refund is larger than what is left to refund. This check also runs within the
+/// wallet's turn, so that two concurrent refunds cannot each take what is left.
 fn expect_left(wallet: &Wallet, refund: &PlannedPayment) -> Result<()> {
     let of = Refunded::in_memo(&refund.memo).ok_or_else(damaged)?;
     let Refundable { received, left, .. } = wallet
@@ -141,7 +145,7 @@ fn expect_left(wallet: &Wallet, refund: &PlannedPayment) -> Result<()> {
     require(u128::from(refund.amount) <= left, cause)
 }
 
-/// It blocks.
+/// Checks a refund, and turns it into a payment to the reply address. This call blocks.
 fn plan(wallet: &Wallet, refund: &Refund) -> Result<PlannedPayment> {
     refund
         .key
@@ -172,8 +176,27 @@ fn plan(wallet: &Wallet, refund: &Refund) -> Result<PlannedPayment> {
 
 /// # Refunds
 impl Wallet {
-    /// Pays what came in a transfer, or a part of it, back to its reply address. A repeat is safe, and a further
-    /// refund needs a [key](Refund::key). Together they never exceed what came in, even after a restore.
+    /// Pays all or part of a received transfer back to the payer, who must have given a [reply
+    /// address](Payment::reply_address).
+    ///
+    /// Repeating the call is safe, and a further refund of the same transfer needs a
+    /// [key](Refund::key). The refunds together never exceed what came in, even after a restore.
+    ///
+    /// ```
+    /// use paxpay_sdk::{Payment, Refund};
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let alice = net.funded_wallet("100.00".parse()?).await?;
+    /// # let shop = net.wallet().await?;
+    /// let purchase = Payment::to(shop.address(), "20.00".parse()?).reply_address(true);
+    /// let id = alice.pay(purchase).await?.id;
+    ///
+    /// let refund = shop.refund_with(Refund::of(id).amount("5.00".parse()?)).await?;
+    /// assert_eq!(refund.to, Some(alice.address()));
+    /// assert_eq!(shop.balance()?.available.to_string(), "15.00");
+    /// # Ok(()) }
+    /// ```
     pub async fn refund_with(&self, refund: Refund) -> Result<Sent> {
         let (id, has_key) = (refund.of.id, refund.key.is_some());
         if self

@@ -1,6 +1,7 @@
-//! Has the present committee sign a transfer that only a former one has confirmed.
+//! Renewal: has the present committee sign a transfer that only a former committee has confirmed.
 //!
-//! The transfer keeps its id, so the new signatures are those that it has already, and nothing is paid twice.
+//! The transfer keeps its id, so its coins get the same signatures as before, and nothing is paid
+//! twice.
 
 use std::sync::Arc;
 
@@ -16,8 +17,9 @@ impl Sender<'_> {
         (policy.header.terms.epoch, self.0.network().version())
     }
 
-    /// Ends the posting of a former committee's certificate, unless too few validators have answered. If it
-    /// was of no use, the transfer is noted for a renewal.
+    /// Marks a former committee's certificate as posted, unless too few validators have answered.
+    /// If the present committee could not use the certificate, this also stores a `Renewal` for the
+    /// transfer.
     async fn note_posting(&self, turn: &Turn, id: Id, posting: Posting) -> Result<()> {
         if posting == Posting::Unanswered {
             return Ok(());
@@ -33,8 +35,9 @@ impl Sender<'_> {
         self.0.write(turn, note).await
     }
 
-    /// Whether a quorum of the present committee has logged its own receipt for a transfer. That is how a
-    /// wallet asks about one that it has only found in the logs, and has no proof to send for.
+    /// Asks whether a quorum of the present committee has logged its own receipt for a transfer.
+    /// This takes the place of posting a certificate when the wallet has only found the transfer in
+    /// the logs, and so has no proof to send.
     async fn look_up(&self, id: Id) -> Result<Posting> {
         let committee = self.0.network().committee();
         let grace = self.0.network().settings().grace();
@@ -77,13 +80,15 @@ impl Sender<'_> {
             .map(|()| posting)
     }
 
-    /// Why a round without a quorum would end the same way again, if it would.
+    /// The reason why a round without a quorum would fail again, if more validators have refused it
+    /// than may be faulty. `flaw` is what the wallet itself knows to be wrong with the proof.
     fn lasting_cause(&self, flaw: Option<String>, outcomes: &Outcomes<()>) -> Option<String> {
         let refusal = refusals(outcomes).nth(self.0.network().committee().tolerance())?;
         Some(flaw.unwrap_or_else(|| format!("the validators refused it: {refusal}")))
     }
 
-    /// Proves the transfer again if it needs that and may have it, and sends it.
+    /// Sends the transfer to the present committee, after proving it again if that is necessary and
+    /// allowed.
     async fn renew(
         &self,
         turn: &Turn,
@@ -138,7 +143,7 @@ impl Sender<'_> {
         self.0.write(turn, move |store| store.put(&renewal)).await
     }
 
-    /// Adds the way out to `flaw`, if that is a waiver.
+    /// Adds the advice to ask for a waiver to `flaw`, if a waiver could help.
     fn with_advice(&self, transfer: &Transfer, flaw: String) -> String {
         let takes_waiver = transfer
             .plan()
@@ -150,7 +155,8 @@ impl Sender<'_> {
         }
     }
 
-    /// Tries each renewal that may succeed now, and returns the transfers of all.
+    /// Tries each renewal that may succeed now. Returns the transfers of all renewals, whether they
+    /// were tried or not.
     pub(crate) async fn renew_all(
         &self,
         turn: &Turn,

@@ -1,4 +1,5 @@
-//! What a wallet asks of the validators before it sends a new transfer.
+//! Asks the validators for a reservation before a new transfer is sent, so that two copies of a
+//! wallet do not send rival transfers and lock their coins.
 
 use std::sync::Arc;
 
@@ -14,14 +15,15 @@ use crate::wallet::sync::scanner::Scanner;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Way {
     Clear,
-    /// Another copy of the wallet has taken its coins or its key. The books have that transfer.
+    /// Another copy of the wallet has used the transfer's coins or its idempotency key. This wallet
+    /// has stored that copy's transfer.
     Taken,
     /// Too few validators answered to tell.
     Unreachable,
 }
 
-/// On a plain network, another copy may pay with the same idempotency key from other coins. No lock
-/// shows that.
+/// Whether another copy of the wallet could make the same payment unnoticed. On a plain network it
+/// could pay with the same idempotency key from other coins, and no lock would show that.
 fn may_repeat_a_key(transfer: &Transfer) -> bool {
     let is_plain = transfer
         .plan()
@@ -54,7 +56,7 @@ fn reservation_for(wallet: &Wallet, transfer: &Transfer) -> Option<Reservation> 
     let (plan, secret) = (transfer.plan()?, wallet.viewer().self_note_key());
     let rhos = match plan.compliance {
         Some(account) => {
-            // Its serial comes last.
+            // The compliance coin's serial comes after those of the inputs.
             locks.drain(..plan.shape.inputs());
             vec![account.coin.rho]
         }
@@ -75,7 +77,9 @@ fn reservation_for(wallet: &Wallet, transfer: &Transfer) -> Option<Reservation> 
     Some(reserve(keys, locks))
 }
 
-/// Only this wallet's copies can seal a plan that it opens, and only a contract's parties can prove a claim.
+/// A test of whether a request that a validator shows is a real rival of `transfer`. A validator
+/// cannot fake one: only this wallet's copies can seal a plan that it opens, and only a contract's
+/// parties can prove a claim.
 fn rival_test(wallet: &Wallet, transfer: &Transfer) -> RivalTest {
     let (wallet, transfer) = (wallet.clone(), transfer.clone());
     Arc::new(move |request: &Request| {

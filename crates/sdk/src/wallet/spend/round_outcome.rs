@@ -1,4 +1,5 @@
-//! What a round without a quorum means for a transfer. This only decides, and stores nothing.
+//! Decides what happens to a transfer after a round, which is one submission to all the validators,
+//! has ended without a quorum. Nothing here is stored.
 
 use paxpay_client::{Outcomes, refusals};
 use paxpay_protocol::{Id, Refusal};
@@ -8,15 +9,15 @@ use crate::wallet::state::{Event, Hold};
 /// All that the verdict depends on, besides the validators' answers.
 pub(crate) struct Case {
     pub(crate) validators: usize,
-    /// How many of them may be faulty.
+    /// How many of the validators may be faulty.
     pub(crate) tolerance: usize,
     pub(crate) is_registration: bool,
-    /// Why it cannot be proved under the latest policy, if it needs to be.
+    /// Why the transfer cannot be proved under the latest policy, if it needs a new proof.
     pub(crate) obstacle: Option<String>,
-    /// The epoch of its latest proof, if a later policy is enough to stop it. That is not so once
-    /// a validator has signed it, or if it has a waiver.
+    /// The epoch of the transfer's latest proof, if a later policy is enough to stop the transfer.
+    /// That is not so once a validator has signed it, or if it has a waiver.
     pub(crate) stoppable_after: Option<u64>,
-    /// The open transfers of this wallet that spend one of its coins.
+    /// This wallet's other open transfers that spend one of the transfer's coins.
     pub(crate) own_rivals: Vec<Id>,
 }
 
@@ -42,8 +43,8 @@ impl Case {
                 Refusal::PolicyReplaced { .. } | Refusal::Behind { .. }
             )
         };
-        // It normally takes more refusals than there may be liars. But one is enough if it names a
-        // rival that this wallet knows to be real.
+        // A refusal is normally believed only if more validators refuse than may be faulty. But one
+        // refusal is enough if it names a rival that this wallet knows to be real.
         let names_own_rival = |refusal: &&Refusal| match refusal {
             Refusal::Locked { holder } => self.own_rivals.contains(holder),
             _ => false,

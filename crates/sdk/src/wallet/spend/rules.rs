@@ -1,7 +1,8 @@
-//! The policy's rules, checked before any proving so that a refusal is quick and says why. It is
-//! the circuit that enforces them.
+//! Checks the policy's rules before any proving, so that a refusal is quick and says why. The
+//! circuit is what enforces the rules.
 //!
-//! Which relation a wallet's next transfer is made under.
+//! The policy also decides which relation a wallet's next transfer or claim is made under, so that
+//! choice is made here too.
 
 use paxpay_client::{Currency, Error, ErrorKind, Network, Result, invalid, require};
 use paxpay_common::{expect_open, expect_unsanctioned};
@@ -26,7 +27,8 @@ pub(crate) fn redeemed_by(payments: &[PlannedPayment]) -> u64 {
 
 const OWN_ADDRESS: &str = "this wallet's address";
 
-/// Whether the wallet's own entry lets it pay or claim. Before relation 3, a closed address can do neither.
+/// Fails if the regulator's list bars this wallet from paying or claiming. Before relation 3, a
+/// closed address can do neither.
 fn expect_free(own: ListStatus, relation: Version) -> Result<()> {
     if relation >= Version::THIRD {
         expect_unsanctioned(own, OWN_ADDRESS)
@@ -35,8 +37,8 @@ fn expect_free(own: ListStatus, relation: Version) -> Result<()> {
     }
 }
 
-/// Whether the policy lets the winner of a contract claim it. Only relation 3 enforces the rule on the
-/// payer, and a wallet keeps it under relation 2 as well.
+/// Checks that the policy lets the winner of a contract claim it. Only relation 3 enforces that the
+/// contract's payer is not sanctioned, but a wallet keeps that rule under relation 2 as well.
 pub(crate) fn check_claim(
     plan: &ClaimPlan,
     policy: &CheckedPolicy,
@@ -51,7 +53,7 @@ pub(crate) fn check_claim(
 /// One policy, as it applies to one account's next transfer.
 pub(crate) struct Rules<'a> {
     policy: &'a CheckedPolicy,
-    /// None on a plain network, which has no limits.
+    /// The account's compliance coin, or `None` on a plain network, which has no limits.
     account: Option<&'a ComplianceCoin>,
     currency: &'a Currency,
     relation: Version,
@@ -60,8 +62,8 @@ pub(crate) struct Rules<'a> {
 }
 
 impl<'a> Rules<'a> {
-    /// The rules for a new transfer. That is booked in the current period, and leaves out a
-    /// redemption if it may.
+    /// The rules for a new transfer. It is booked in the current period, and a redemption in it is
+    /// exempt from the limits if the tier allows that.
     pub(crate) fn new(
         policy: &'a CheckedPolicy,
         account: Option<&'a ComplianceCoin>,
@@ -84,7 +86,7 @@ impl<'a> Rules<'a> {
         rules
     }
 
-    /// Whether a transfer that is planned already keeps to `policy`.
+    /// Checks that a transfer which is already planned keeps to `policy`.
     pub(crate) fn check_plan(
         plan: &TransferPlan,
         policy: &CheckedPolicy,
@@ -124,7 +126,8 @@ impl<'a> Rules<'a> {
         self.limits().lifetime.saturating_sub(sent)
     }
 
-    /// What would be left of it once this much more is `counted`, if there is such a limit.
+    /// What would be left of the lifetime limit after `counted` more is sent, if there is such a
+    /// limit.
     pub(crate) fn remaining_after(&self, counted: u64) -> Option<u64> {
         (self.limits().lifetime != u64::MAX).then(|| self.remaining().saturating_sub(counted))
     }
@@ -145,12 +148,12 @@ impl<'a> Rules<'a> {
         }
     }
 
-    /// Whether the account must mind which of its coins it spends.
+    /// Whether the account has an intake cap, which restricts the coins that it may spend.
     pub(crate) fn has_intake_cap(&self) -> bool {
         self.period_limits().intake != u64::MAX
     }
 
-    /// What counts against the limits, of one transfer's payments.
+    /// The part of one transfer's payments that counts against the limits.
     pub(crate) fn counted(&self, payments: &[PlannedPayment]) -> u128 {
         let exempt = if self.booking.exempts_redemption {
             redeemed_by(payments)
@@ -160,7 +163,8 @@ impl<'a> Rules<'a> {
         total_of(payments) - u128::from(exempt)
     }
 
-    /// Whether the policy admits the relation, the period and the exemption.
+    /// Checks that the policy admits the transfer's relation, its period and any exemption of a
+    /// redemption.
     fn check_booking(&self) -> Result<()> {
         let Some(account) = self.account else {
             return Ok(());
@@ -186,7 +190,7 @@ impl<'a> Rules<'a> {
         Err(ErrorKind::Refused.because(cause))
     }
 
-    /// Whether the account may make these payments in one transfer.
+    /// Checks that the account may make these payments in one transfer.
     pub(crate) fn check_transfer(&self, payments: &[PlannedPayment]) -> Result<()> {
         self.check_payments(payments)?;
         if total_of(payments) > 0 {
@@ -201,13 +205,14 @@ impl<'a> Rules<'a> {
         self.account.map(restriction).unwrap_or_default().into()
     }
 
-    /// Whether the account may send anything at all.
+    /// Checks that the account may send anything at all.
     pub(crate) fn check_standing(&self) -> Result<()> {
         expect_free(self.own_listing(), self.relation)?;
         self.check_generation()
     }
 
-    /// Before relation 3, a closed address counts as retired in every generation.
+    /// Fails if the regulator has retired the account's generation. Before relation 3, a closed
+    /// address counts as retired in every generation.
     pub(crate) fn check_generation(&self) -> Result<()> {
         let listing = self.own_listing();
         if listing.closed && self.relation < Version::THIRD {
@@ -225,7 +230,8 @@ impl<'a> Rules<'a> {
         Ok(())
     }
 
-    /// Whether this much more may count as sent, in any number of transfers.
+    /// Checks that the lifetime and per-period limits leave room for `total`, in any number of
+    /// transfers.
     pub(crate) fn check_sending(&self, total: u128) -> Result<()> {
         if self.account.is_none() {
             return Ok(());
@@ -245,7 +251,7 @@ impl<'a> Rules<'a> {
         Ok(())
     }
 
-    /// Whether the intake cap and the quota allow some transfers.
+    /// Checks that the intake cap and the quota of transfers leave room for `usage`.
     pub(crate) fn check_usage(&self, usage: Usage) -> Result<()> {
         if self.account.is_none() || self.relation == Version::FIRST {
             return Ok(());
@@ -284,7 +290,8 @@ impl<'a> Rules<'a> {
         ErrorKind::OverLimit.because(cause + &renewal)
     }
 
-    /// Whether the recipients may be paid, and the payments fit into one transfer.
+    /// Checks that the recipients may be paid, and that the payments are within the per-transfer
+    /// limit.
     pub(crate) fn check_payments(&self, payments: &[PlannedPayment]) -> Result<()> {
         for payment in payments {
             if let Destination::Wallet(payee) = payment.to {

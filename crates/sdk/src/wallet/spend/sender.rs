@@ -18,7 +18,8 @@ use crate::wallet::state::{
     Event, Hold, Intent, OPEN, State, Transfer, Turn, UNPOSTED, Wallet, changes,
 };
 
-/// How often one call follows a policy that keeps changing, before it answers `pending`.
+/// How many times one call submits a transfer while the policy keeps changing, before it gives up
+/// and leaves the transfer pending.
 pub(super) const MAX_ROUNDS: usize = 4;
 
 /// A request's witness, and `header` if the request carries one.
@@ -64,7 +65,8 @@ pub(crate) fn witness_of(
 pub(crate) struct Sender<'a>(pub(crate) &'a Wallet);
 
 impl Sender<'_> {
-    /// The proved request. `header` is `policy`'s own, or a waiver with the same list.
+    /// Proves a draft, and returns the request. `header` is the policy's own header, or a waiver
+    /// with the same list.
     pub(crate) async fn prove(
         &self,
         intent: &Intent,
@@ -91,6 +93,8 @@ impl Sender<'_> {
         Transfer::journal(id, intent, request, earlier.as_ref())
     }
 
+    /// Stores a proved transfer and its idempotency keys before it is sent, so that a crash cannot
+    /// lose it.
     pub(crate) async fn journal(&self, turn: &Turn, transfer: &Transfer) -> Result<()> {
         let (transfer, network) = (transfer.clone(), self.0.network().clone());
         let journal = move |store: &Transaction| {
@@ -137,7 +141,8 @@ impl Sender<'_> {
         self.save(turn, transfer).await
     }
 
-    /// Whether validators would refuse its proof, for an earlier policy or for retired keys.
+    /// Whether the transfer has no proof, or one that validators would refuse because it was made
+    /// under an earlier policy or with retired keys.
     fn needs_new_proof(&self, transfer: &Transfer, policy: &CheckedPolicy) -> Result<bool> {
         if !transfer.has_proof() {
             return Ok(true);
@@ -167,8 +172,8 @@ impl Sender<'_> {
         })
     }
 
-    /// Proves the transfer under `policy` if it needs that and may have it. If it may not, this
-    /// returns the reason.
+    /// Proves the transfer again under `policy`, if its proof is missing or outdated. If a new
+    /// proof is needed but not allowed, this returns the reason.
     pub(super) async fn follow_policy(
         &self,
         turn: &Turn,
@@ -343,10 +348,12 @@ impl Sender<'_> {
         transfer: &mut Transfer,
         policy: &mut Arc<CheckedPolicy>,
     ) -> Result<()> {
-        // Clearing a way may scan, and the logs may move any transfer on.
+        // An earlier `clear_the_way` may have read the logs, which can change the state of any
+        // transfer. So the transfer is read again.
         *transfer = self.stored(transfer.id).await?;
         if transfer.is_unsent() {
-            // Any new proof comes first, since it would outlast the reservation.
+            // Any new proof is made before reserving, since proving takes longer than a reservation
+            // lasts.
             let draft = self.redraft(transfer).await?;
             let obstacle = self.follow_policy(turn, transfer, &draft, policy).await?;
             if obstacle.is_none()
@@ -363,7 +370,8 @@ impl Sender<'_> {
     }
 
     /// Advances every open request, posts the certificates that are still due, and has the present
-    /// committee sign what only a former one has. It returns the requests that were open or lacked that.
+    /// committee sign what only a former one has signed. Returns the requests that were open or
+    /// awaited such a renewal.
     pub(crate) async fn advance_all(
         &self,
         turn: &Turn,
@@ -390,7 +398,8 @@ impl Sender<'_> {
         Ok([renewed, open].concat())
     }
 
-    /// Posts in the background, since a payment is confirmed without waiting for this.
+    /// Posts a confirmed transfer's certificate to the validators. This runs in the background,
+    /// since the payment is final without it.
     pub(super) fn post_certificate(&self, transfer: &Transfer) {
         let (State::Confirmed(_), Some(submission)) = (transfer.state(), transfer.certified())
         else {
@@ -411,7 +420,8 @@ impl Sender<'_> {
         });
     }
 
-    /// This needs no turn, because a write that undoes it only has the certificate posted again.
+    /// Records that a transfer's certificate has been posted. This needs no turn: if another write
+    /// undoes it, the certificate is merely posted again.
     async fn mark_posted(&self, id: Id) -> Result<()> {
         let mark = move |store: &Transaction| {
             let mut transfer = changes::transfer(store, &id)?;
@@ -430,8 +440,9 @@ impl Sender<'_> {
     }
 }
 
-/// The open requests, but for held claims of unsettled contracts. Such a claim may stay held for good.
-/// Sending it before each later payment would show validators that those have one sender.
+/// The open requests, except held claims of unsettled contracts. Such a claim may stay held for
+/// good, and sending it before each later payment would show validators that those payments have
+/// one sender.
 fn worth_sending(store: &Transaction) -> Result<Vec<Transfer>> {
     let mut open = Vec::new();
     for transfer in store.all::<Transfer>(OPEN)? {

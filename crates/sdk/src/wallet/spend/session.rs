@@ -23,14 +23,16 @@ use crate::wallet::sync::syncing::{refresh_if_reachable, sync_if_reachable};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reading {
     Always,
-    /// Only if a transfer or a restore is unfinished.
+    /// The logs are read only if a transfer or a restore is unfinished.
     IfNeeded,
 }
 
 impl Reading {
-    /// On a regulated network, the lock of the compliance coin tells whether another copy of the
-    /// wallet has paid. On a plain one, a copy may have paid this key or invoice from other coins, and
-    /// only the logs show that.
+    /// Decides whether the logs must be read before `payment`.
+    ///
+    /// On a regulated network, the lock on the compliance coin shows whether another copy of the
+    /// wallet has paid. On a plain network, a copy may have paid the same key or invoice from other
+    /// coins, and only the logs show that.
     pub(crate) fn before(wallet: &Wallet, payment: &PlannedPayment) -> Self {
         let must_be_once =
             payment.key.is_some() || payment.rest_of.is_some() || invoice_key(payment).is_some();
@@ -47,7 +49,7 @@ fn is_unfinished(store: &Transaction) -> Result<bool> {
     Ok(open.iter().any(|transfer| !transfer.is_claim()) || store.get::<ReadWhole>(&())?.is_some())
 }
 
-/// One turn of spending.
+/// One turn of spending, which holds the wallet's lock and the latest policy.
 pub(crate) struct Session<'a> {
     pub(crate) wallet: &'a Wallet,
     pub(super) turn: Turn,
@@ -79,6 +81,8 @@ impl<'a> Session<'a> {
         Ok(session)
     }
 
+    /// Fetches the latest policy and network file, reads the logs if `reading` calls for it, and
+    /// advances open transfers. An unreachable quorum is noted in `unsynced`, and is not an error.
     pub(super) async fn get_news(&mut self, reading: Reading) -> Result<()> {
         let (wallet, turn) = (self.wallet, &self.turn);
         let reads_logs = reading == Reading::Always || wallet.read(is_unfinished).await?;
@@ -92,6 +96,7 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    /// Asks for news again, if anything was sent since the last time.
     pub(crate) async fn freshen(&mut self) -> Result<()> {
         if self.needs_news {
             self.get_news(Reading::IfNeeded).await?;
@@ -171,7 +176,8 @@ impl<'a> Session<'a> {
                     .launch(Drafted(Intent::Claim(Box::new(plan)), draft))
                     .await
                 {
-                    // It has given way to the other party's claim, which the books now have.
+                    // The other party has claimed first, and the wallet has now recorded that
+                    // claim.
                     Err(error) if error.kind() == ErrorKind::StalePlan => return Ok(()),
                     launched => launched?,
                 }

@@ -1,4 +1,5 @@
-//! Making a payment that may share its transfer with others.
+//! Makes a payment that may share its transfer, and so its proof, with other payments that are
+//! waiting for the wallet's turn.
 
 use paxpay_client::{Error, ErrorKind, Fault, Result};
 use paxpay_common::Sent;
@@ -14,9 +15,9 @@ use crate::wallet::state::Wallet;
 /// A wide proof costs about three standard ones, so fewer payments are quicker apart.
 const FEWEST_TO_SHARE: usize = 3;
 
-/// `own`, and those of `waiting` that can go into one transfer with it, if they are enough, with
-/// the route that pays them. Any
-/// that cannot be paid is left to meet its error in its own turn.
+/// Chooses the payments that share a transfer with `own`, and the route that pays them. The result
+/// is `None` if they are too few to be worth a wide proof. A waiting payment that cannot be made is
+/// left out, and meets its error in its own turn.
 fn group(
     planner: &Planner,
     own: PlannedPayment,

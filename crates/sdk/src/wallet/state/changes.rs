@@ -49,7 +49,8 @@ pub(crate) fn key_uses(transfer: &Transfer) -> impl Iterator<Item = KeyUse> {
     })
 }
 
-/// What stands for an invoice among the idempotency keys, so that a wallet pays it only once.
+/// A stand-in idempotency key for the invoice that a payment is for, so that a wallet pays the
+/// invoice only once.
 pub(crate) fn invoice_key(payment: &PlannedPayment) -> Option<Bytes<32>> {
     let mark = InvoiceMark::of(&payment.memo)
         .filter(|mark| !mark.is_further && !payment.is_redemption())?;
@@ -67,7 +68,8 @@ fn all_key_uses(transfer: &Transfer) -> impl Iterator<Item = KeyUse> {
     key_uses(transfer).chain((0..).zip(transfer.payments()).filter_map(use_of))
 }
 
-/// Two copies of a wallet may use one key. The key then names the transfer that has come further.
+/// Ranks a transfer by how far it has come. If two copies of a wallet have used one idempotency
+/// key, the key names the transfer with the higher rank.
 fn progress_of(transfer: &Transfer) -> u8 {
     match transfer.state() {
         State::Dropped(_) => 0,
@@ -87,7 +89,8 @@ pub(crate) fn put_with_keys(store: &Transaction, transfer: &Transfer) -> Result<
     put_keys(store, transfer)
 }
 
-/// Points the transfer's idempotency keys at it, unless one that is as far has them.
+/// Points the transfer's idempotency keys at it, except those that name a transfer which has come
+/// at least as far.
 pub(crate) fn put_keys(store: &Transaction, transfer: &Transfer) -> Result<()> {
     for key in all_key_uses(transfer) {
         let holder = payment_with_key(store, &key.hash)?;
@@ -169,8 +172,8 @@ fn mark_inputs_spent(store: &Transaction, transfer: &Transfer) -> Result<()> {
     }
 }
 
-/// Stores the change and the next compliance coin. In a restore they may be known, and spent, by
-/// now.
+/// Stores a transfer's change and its next compliance coin, unless they are known. During a restore
+/// they may be known already, and even spent.
 fn keep_outputs(store: &Transaction, draft: &Draft, signatures: &Signatures) -> Result<()> {
     for (coin, signature) in draft.coins.iter().zip(&signatures.outputs) {
         let fresh = || signature.rerandomize(&mut rand::thread_rng());
@@ -201,7 +204,7 @@ fn keep_outputs(store: &Transaction, draft: &Draft, signatures: &Signatures) -> 
     Ok(())
 }
 
-/// Books the contract that a final request funds, or credits the coin that it claims.
+/// Stores the contract that a final request funds, or credits the coin that the request claims.
 fn keep_escrow(
     store: &Transaction,
     wallet: &Wallet,
@@ -238,8 +241,9 @@ fn keep_escrow(
     settle(store, plan.verdict.contract, transfer.id)
 }
 
-/// Records a final request: its inputs are spent, and its change and compliance coin are ours. If
-/// it has `enough_answers`, its certificate need not be posted.
+/// Records a final request: its inputs are spent, and its change and compliance coin belong to the
+/// wallet. If at least `enough_answers` validators have answered, the certificate need not be
+/// posted.
 pub(crate) fn confirm(
     store: &Transaction,
     wallet: &Wallet,
@@ -282,7 +286,8 @@ pub(crate) fn is_spent(store: &Transaction, rho: Rho) -> Result<bool> {
             .is_some_and(|coin| coin.spent))
 }
 
-/// Whether a final transfer has spent one of its coins. An unsent one also gives way to any
+/// Whether `transfer` must be given up because a final transfer has spent one of its coins or, for
+/// a claim, because the other party's claim is final. An unsent transfer also yields to any
 /// transfer of another copy of the wallet that has one of its coins or idempotency keys.
 pub(crate) fn is_superseded(store: &Transaction, transfer: &Transfer) -> Result<bool> {
     if let Intent::Claim(plan) = &transfer.intent {

@@ -1,7 +1,8 @@
-//! An open wallet: its database, its keys and its network. Every other part works through this.
+//! An open wallet: its database, its keys, its network and its copy of the policy. Every other part
+//! of the wallet works through this handle.
 //!
-//! The wallet's copy of the policy. With a long list that is megabytes, so it is decoded only when
-//! it has changed.
+//! A policy with a long list takes megabytes, so the handle caches it, and decodes it again only
+//! when it has changed.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,19 +30,24 @@ struct Shared {
     turns: Turns,
     waiting: Waiting,
     policy: KnownPolicy,
-    /// Kept from the first wait for events on, so that it goes on between two waits.
+    /// The shared download of the logs. The wallet keeps it from the first wait for events on, so
+    /// that the download continues between two waits.
     feed: Mutex<Option<Arc<Feed>>>,
     /// A version of the network file that the vault is known to have reached.
     saved_version: AtomicU64,
     /// Certificates on their way to the validators.
     posting: Mutex<JoinSet<()>>,
-    /// What was last prepared. It shortens a proof as far as it fits, and never changes one.
+    /// The part of a proof that `Wallet::prepare` last did in advance. It shortens a later proof as
+    /// far as it fits that proof, and never changes the result.
     head_start: Mutex<Option<Arc<HeadStart>>>,
 }
 
-/// A wallet. Clones share it, and calls from any number of tasks or processes queue.
+/// An open wallet, which holds one owner's keys and money in an encrypted folder.
 ///
-/// The async methods never decrypt or sync to disk on the async threads. The others read the
+/// Get one from [`Wallet::create`], [`Wallet::open`] or [`Wallet::restore`]. Clones share the same
+/// wallet, and calls from any number of tasks or processes take turns.
+///
+/// The async methods never decrypt or sync to disk on the async threads. The other methods read the
 /// wallet's file on the thread that calls them.
 #[derive(Clone)]
 pub struct Wallet(Arc<Shared>);
@@ -70,12 +76,12 @@ impl Wallet {
         }))
     }
 
-    /// The folder that holds it.
+    /// The folder that holds the wallet.
     pub fn folder(&self) -> &Path {
         &self.0.folder
     }
 
-    /// The network that it belongs to.
+    /// The network that the wallet belongs to.
     pub fn network(&self) -> &Network {
         &self.0.network
     }
@@ -93,12 +99,12 @@ impl Wallet {
         &self.0.identity.viewing
     }
 
-    /// Where it is paid.
+    /// The address at which the wallet is paid.
     pub fn address(&self) -> Address {
         self.viewer().address(self.network().id())
     }
 
-    /// The turn to talk to validators.
+    /// Checks that there is a route to the validators, and waits for the wallet's turn.
     pub(crate) async fn take_turn(&self) -> Result<Turn> {
         self.network().expect_route().await?;
         self.take_turn_offline().await
@@ -187,7 +193,7 @@ impl Wallet {
         Ok(latest)
     }
 
-    /// Stores the network's file if it has moved on.
+    /// Stores the network file, if it is newer than the stored one.
     pub(crate) fn save_network(&self) -> Result<()> {
         let version = self.network().version();
         if self.0.saved_version.load(Ordering::Relaxed) < version {
@@ -197,14 +203,14 @@ impl Wallet {
         Ok(())
     }
 
-    /// Whether a request that a validator has shown is validly proved. It blocks.
+    /// Whether a request that a validator has shown has a valid proof. This call blocks.
     pub(crate) fn is_proved(&self, request: &Request, id: &Id) -> bool {
         let network = self.network();
         network.verifiers().is_proved(network.file(), request, id)
     }
 
-    /// Makes the request that `intent` stands for again. `body` is that of the stored or logged
-    /// one.
+    /// Rebuilds the draft of the request that `intent` stands for. `body` is the body of the stored
+    /// or logged request.
     pub(crate) fn redraft(&self, intent: &Intent, body: &Body) -> Result<Draft> {
         let (key, file) = (self.viewer(), self.network().file());
         let relation = file.relation(body.relation)?;
@@ -230,13 +236,14 @@ impl Wallet {
 struct StoredPolicy(CheckedPolicy);
 record!(StoredPolicy, "policy", 1, |_| -> () {});
 
-/// Written with each policy, so that a process can tell cheaply that another has stored one. A
-/// wallet of format 1 has none until its policy next changes.
+/// The header of the stored policy. It is written with each policy, so that a process can tell
+/// cheaply that another process has stored a new one. A wallet that was upgraded from format 1 has
+/// no stamp until its policy next changes.
 #[derive(Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]
 struct PolicyStamp(PolicyHeader);
 record!(PolicyStamp, "policy mark", 1, |_| -> () {});
 
-/// The policy that was last decoded, and the mark that the vault had then.
+/// The policy that was last decoded, and the `PolicyStamp` that the vault had then.
 #[derive(Default)]
 pub(crate) struct KnownPolicy(Mutex<Option<(Option<PolicyStamp>, Arc<CheckedPolicy>)>>);
 

@@ -1,4 +1,4 @@
-//! Fills the index of a wallet that an earlier release has stored.
+//! Fills in the index for records that were stored before the wallet had that part of the index.
 
 use paxpay_client::Result;
 use paxpay_protocol::PlannedPayment;
@@ -13,7 +13,7 @@ use crate::wallet::invoices::paid::{InvoicesIndexed, note_invoice_payment};
 use crate::wallet::ledger::statement_index::{post_transfer, put_credit};
 use crate::wallet::payouts::run_index::{TwinsIndexed, note_inherited, note_twin};
 
-/// It blocks.
+/// Builds each part of the index that the wallet lacks. This call blocks.
 pub(crate) fn index_older_records(wallet: &Wallet) -> Result<()> {
     wallet.vault().index_once(|store| {
         store.for_each(0, |credit| {
@@ -41,7 +41,7 @@ pub(crate) fn index_older_records(wallet: &Wallet) -> Result<()> {
         .index_once_as(&TwinsIndexed, |store| for_each_payment(store, note_twin))
 }
 
-/// Leaves out dropped transfers.
+/// Passes each payment of each transfer to `note`, except those of dropped transfers.
 fn for_each_payment(
     store: &Transaction,
     note: fn(&Transaction, Slot, &PlannedPayment) -> Result<()>,

@@ -1,14 +1,8 @@
-//! What a wallet stores besides its identity and its transfers. Facts may arrive in any order, as
-//! they do in a restore, so nothing here is ever unspent or unconfirmed again.
+//! What a wallet stores besides its transfers: its identity, its coins, the payments that it has
+//! received, the markers that steer its scans, and the renewals that it awaits.
 //!
-//! Whose wallet it is: its keys, and the network that it was made for.
-//!
-//! Final transfers that the present committee has yet to sign.
-//!
-//! A transfer that was confirmed just before a change of committee may reach the new members without its
-//! certificate. They then hold its locks, and have not signed it. Its payee finds no coin in their logs, and
-//! the issuer pays no redemption out. The transfer stays confirmed, and one of these records stands beside it
-//! until they have signed a new proof of it.
+//! Facts may arrive in any order, as they do in a restore. So a coin that is marked as spent never
+//! becomes unspent again.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{ErrorKind, Result};
@@ -39,12 +33,14 @@ impl LastScan {
     pub(crate) const PRECISION_SECONDS: u64 = 60;
 }
 
-/// Stored only through `put_coin`, which keeps the index of coins true.
+/// A coin that belongs or belonged to the wallet. Store it only through `put_coin`, which keeps the
+/// index of coins up to date.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct OwnedCoin {
     pub(crate) signed: Signed<Coin>,
     pub(crate) spent: bool,
-    /// False while it is known only from a token, so that a restore might miss it.
+    /// Whether a restore would find the coin. This is false while the coin is known only from a
+    /// token.
     pub(crate) recoverable: bool,
 }
 record!(
@@ -55,6 +51,7 @@ record!(
     u8::from(this.spent)
 );
 
+/// A compliance coin of the wallet's account, spent or not.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct OwnedAccount {
     pub(crate) signed: Signed<ComplianceCoin>,
@@ -71,12 +68,13 @@ record!(
 /// A request's id and the number of one of its outputs.
 pub(crate) type Slot = (Id, u8);
 
-/// A payment that has been credited. It is stored only through `put_credit`. The stored name of its kind must stay as it is.
+/// A payment that the wallet has received and credited. Store it only through `put_credit`, which
+/// keeps the statement up to date. Its kind is stored as "receipt", which must not change.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Credit {
     pub(crate) slot: Slot,
     pub(crate) note: Note,
-    /// When this wallet folder learned of it.
+    /// When this wallet folder learned of the payment, in Unix seconds.
     pub(crate) first_seen: u64,
     pub(crate) stamps: Stamps,
     pub(crate) in_logs: bool,
@@ -93,8 +91,9 @@ record!(KeyUse, "idempotency key", 1, |this| -> Bytes<32> {
     this.hash
 });
 
-/// While this exists, the logs are read whole, because they hold transfers that another copy of the
-/// wallet made. A scan that reaches their ends removes it.
+/// A marker record. While it exists, scans download the requests' bodies and not only short
+/// entries, because the logs hold transfers that another copy of the wallet has made. A scan that
+/// reaches the ends of the logs removes it.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct ReadWhole;
 record!(ReadWhole, "read whole", 1, |_| -> () {});
@@ -114,8 +113,9 @@ record!(ReadSince, "read since", 1, |_| -> () {});
 pub(crate) struct ChosenProxy(pub(crate) String);
 record!(ChosenProxy, "chosen proxy", 1, |_| -> () {});
 
-/// What this folder adds to a payment's place to make its cursor. It is random, so that another folder's
-/// cursor fits none of this one's payments. A folder without this record adds nothing.
+/// The number that this folder adds to a payment's place to make its cursor. It is random, so that
+/// another folder's cursor matches none of this folder's payments. A folder without this record
+/// adds nothing.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct CursorBase(pub(crate) u64);
 record!(CursorBase, "cursor base", 1, |_| -> () {});
@@ -131,6 +131,7 @@ impl CursorBase {
     }
 }
 
+/// Whose wallet this is: its keys, and the network file that it was made for.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Identity {
     pub(crate) network_file: String,
@@ -177,14 +178,20 @@ pub(crate) type Circumstances = (u64, u64);
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Obstacle {
     pub(crate) reason: String,
-    /// Nothing is sent again until these change. Sending it before each later payment would show validators
-    /// that those have one sender.
+    /// The renewal is not tried again until these circumstances change. Sending it before each
+    /// later payment would show validators that those payments have one sender.
     pub(crate) met_under: Circumstances,
 }
 
+/// Marks a final transfer that the present committee has yet to sign.
+///
+/// A transfer that was confirmed just before a change of committee may reach the new members
+/// without its certificate. They then hold its locks, but have not signed it. Its payee finds no
+/// coin in their logs, and the issuer pays no redemption out. The transfer stays confirmed, and
+/// this record stands beside it until the new members have signed a new proof of it.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Renewal {
-    /// That of the transfer.
+    /// The transfer's id.
     pub(crate) id: Id,
     pub(crate) obstacle: Option<Obstacle>,
 }
@@ -214,7 +221,7 @@ impl Renewal {
     }
 }
 
-/// Whether any waits only for the validators to answer.
+/// Whether any renewal has no obstacle, and waits only for the validators to answer.
 pub(crate) fn has_untried_renewal(store: &Transaction) -> Result<bool> {
     let renewals = store.all::<Renewal>(0)?;
     Ok(renewals.iter().any(|renewal| renewal.obstacle.is_none()))

@@ -45,7 +45,7 @@ pub(crate) const DROPPED: u8 = 3;
 /// Stands in for the proof of a request that was read from a log without it.
 const NO_PROOF: ProofBytes = Bytes([0; _]);
 
-/// What the whole request can be made again from.
+/// What a request is meant to do, in enough detail to rebuild the whole request.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub(crate) enum Intent {
     Register(Box<Attestation>),
@@ -57,14 +57,14 @@ pub(crate) enum Intent {
 #[derive(Clone, Debug, PartialEq, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Hold {
     pub(crate) reason: String,
-    /// Whether it and a rival have split the validators, so that neither can finish.
+    /// Whether the transfer and a rival have split the validators, so that neither can finish.
     pub(crate) by_rival: bool,
 }
 
 /// What shows that a request is final.
 #[derive(Clone, Debug, Default, PartialEq, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Confirmation {
-    /// By output, not re-randomised.
+    /// The committee's signature on each output, as it was combined and not re-randomised.
     pub(crate) signatures: Vec<Bytes<96>>,
     pub(crate) certificate: Certificate,
 }
@@ -73,11 +73,12 @@ pub(crate) struct Confirmation {
 pub(crate) enum State {
     /// Journalled, and never sent from this wallet.
     Unsent,
-    /// Some validator may have locked it.
+    /// The request may have reached a validator, which may have locked its coins.
     Sent,
     Held(Hold),
     Dropped(String),
-    /// Final, but its payee may need the certificate, which is still to be posted.
+    /// The request is final, but its certificate is still to be posted, since the payee may need
+    /// it.
     Confirmed(Confirmation),
     Posted(Confirmation),
 }
@@ -90,7 +91,7 @@ pub(crate) enum Event {
     Drop(String),
     Confirm(Confirmation),
     Post,
-    /// A later committee has signed it too, and this is its certificate.
+    /// A later committee has signed the transfer too, and this is that committee's certificate.
     Renew(Certificate),
 }
 
@@ -145,11 +146,12 @@ impl State {
 pub(crate) struct Transfer {
     pub(crate) id: Id,
     pub(crate) intent: Intent,
-    /// With its latest proof, if it [has one](Transfer::has_proof).
+    /// The request, with its latest proof if it [has one](Transfer::has_proof).
     pub(crate) request: Request,
     state: State,
     pub(crate) answers: Answers,
-    /// False if it was found in a log. It is then not proved again until the owner says so.
+    /// Whether the owner has asked for this transfer in this wallet folder. A transfer that was
+    /// only found in a log is not proved again until the owner resumes it.
     pub(crate) consented: bool,
 }
 record!(
@@ -230,7 +232,7 @@ impl Transfer {
         }
     }
 
-    /// Why it is not confirmed.
+    /// Why the transfer is not confirmed, or `None` if it is.
     pub(crate) fn reason(&self) -> Option<String> {
         match &self.state {
             State::Unsent | State::Sent => Some(
@@ -248,13 +250,14 @@ impl Transfer {
         }
     }
 
-    /// Whether it is final by the certificate of an earlier committee than the network's present one.
+    /// Whether the transfer's certificate comes from an earlier committee than the network's
+    /// present one.
     pub(crate) fn is_of_former_era(&self, file: &CheckedNetwork) -> bool {
         self.confirmation()
             .is_some_and(|confirmation| confirmation.certificate.era(file) != Some(file.era()))
     }
 
-    /// Its request with its certificate, if it is final.
+    /// The request with its certificate, if the transfer is final.
     pub(crate) fn certified(&self) -> Option<Submission> {
         Some(Submission {
             request: self.request.clone(),
@@ -262,12 +265,13 @@ impl Transfer {
         })
     }
 
-    /// Whether it may still finish, and so reserves its coins.
+    /// Whether the transfer may still finish, and so reserves its coins.
     pub(crate) fn is_open(&self) -> bool {
         self.state.selector() == OPEN
     }
 
-    /// Without a proof it cannot be sent, and the policy that it was made under is not known.
+    /// Whether the request has its proof, which one that was found in a log may lack. Without a
+    /// proof it cannot be sent, and the policy that it was made under is not known.
     pub(crate) fn has_proof(&self) -> bool {
         self.request.proof != NO_PROOF
     }
@@ -280,7 +284,7 @@ impl Transfer {
         matches!(&self.state, State::Held(hold) if hold.by_rival)
     }
 
-    /// Whether its latest proof was made under a waiver.
+    /// Whether the transfer's latest proof was made under a waiver.
     pub(crate) fn is_waived(&self) -> bool {
         self.request
             .policy
@@ -294,12 +298,13 @@ impl Transfer {
         }
     }
 
-    /// A claim spends nothing of the wallet's own, so an open one holds up no other transfer.
+    /// Whether the request claims an escrow. A claim spends none of the wallet's own coins, so an
+    /// open claim holds up no other transfer.
     pub(crate) fn is_claim(&self) -> bool {
         matches!(self.intent, Intent::Claim(_))
     }
 
-    /// The contract that it funds.
+    /// The contract that the transfer funds, if any.
     pub(crate) fn contract(&self) -> Option<Contract> {
         Some(self.plan()?.contract(&self.request.body)?.0)
     }
@@ -321,7 +326,8 @@ impl Transfer {
         self.id != other.id && self.spent_rhos().any(|rho| other.spends(rho))
     }
 
-    /// An error unless it is confirmed. This suits a request that only prepares for something.
+    /// Fails unless the transfer is confirmed. This suits a request that only prepares for
+    /// something else, such as a merge. `what` names the request in the error.
     pub(crate) fn expect_confirmed(&self, what: &str) -> Result<()> {
         let Some(reason) = self.reason() else {
             return Ok(());

@@ -1,9 +1,8 @@
-//! Taking turns, so that one wallet never makes two transfers at once.
+//! Taking turns, so that one wallet never makes two transfers at once, and the queue of payments
+//! that may share a proof while they wait.
 //!
-//! Payments that wait for the wallet's turn, and whose callers let them share a proof.
-//!
-//! Whoever gets the turn pays for some of the others too. It need not tell them: each has an
-//! idempotency key, and so finds in its own turn that it has been paid.
+//! The payment that gets the turn also makes some of the queued payments. Their callers need not be
+//! told: each payment has an idempotency key, and so finds in its own turn that it has been made.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -15,8 +14,8 @@ use paxpay_client::{FileLock, Result, lock_file};
 use paxpay_protocol::PlannedPayment;
 use tokio::sync::OwnedMutexGuard;
 
-/// The pause between the turns of a long job. Another process that waits for the wallet only looks
-/// now and then, and would never find it free without this.
+/// The pause between the turns of a long job. Another process that waits for the wallet polls its
+/// lock, and would never find it free without this pause.
 pub(crate) const BETWEEN_TURNS: Duration = Duration::from_millis(50);
 
 /// The sole right to sync and spend. Background work keeps a clone, because its caller may be
@@ -54,11 +53,12 @@ const MOST_CONSIDERED: usize = 64;
 
 #[derive(Default)]
 struct Queue {
-    /// By the order in which they came.
+    /// The waiting payments, numbered in the order in which they came.
     payments: BTreeMap<u64, PlannedPayment>,
     joined: u64,
 }
 
+/// The payments that are waiting for the wallet's turn, and whose callers let them share a proof.
 #[derive(Default)]
 pub(crate) struct Waiting(Mutex<Queue>);
 
@@ -72,7 +72,8 @@ impl Drop for Place<'_> {
 }
 
 impl Waiting {
-    /// The payment must have a key.
+    /// Adds a payment to the queue. It must have an idempotency key, by which its caller will find
+    /// out whether another call has made it.
     pub(crate) fn join(&self, payment: PlannedPayment) -> Place<'_> {
         let mut queue = self.0.lock();
         let number = queue.joined;
@@ -81,7 +82,7 @@ impl Waiting {
         Place(self, number)
     }
 
-    /// Those that have waited longest.
+    /// The payments that have waited longest.
     pub(crate) fn foremost(&self) -> Vec<PlannedPayment> {
         let queue = self.0.lock();
         let foremost = queue.payments.values().take(MOST_CONSIDERED);

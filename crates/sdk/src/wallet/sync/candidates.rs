@@ -1,8 +1,9 @@
-//! Transfers that claim to be this wallet's, on the word of too few validators.
+//! Candidates: transfers that claim to be this wallet's, on the word of too few validators.
 //!
 //! The logs are read without proofs, and whoever has the viewing key can write a plan that the
-//! wallet opens. So a transfer enters the books only with a valid proof, or once more validators have
-//! signed it than may be faulty. Until then it reserves nothing, is not shown, and cannot be resumed.
+//! wallet opens. So the wallet accepts a transfer as its own only with a valid proof, or once more
+//! validators have signed it than may be faulty. Until then the transfer reserves nothing, is not
+//! shown, and cannot be resumed.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::Result;
@@ -24,13 +25,15 @@ fn lines_of(transfer: &Transfer) -> impl Iterator<Item = Line> {
     outputs.map(|(output, _)| Line::Sent((transfer.id, output)))
 }
 
-/// It gets its lines of the history now, so that a restore lists payments in the logs' order.
+/// Stores a candidate. It gets its lines of the history already, so that a restore lists payments
+/// in the order of the logs.
 pub(crate) fn put_candidate(store: &Transaction, transfer: Transfer) -> Result<()> {
     lines_of(&transfer).try_for_each(|line| add_line(store, line))?;
     store.put(&Candidate(transfer))
 }
 
-/// Forgets a candidate that is still one, unless one of its signers has yet to be heard.
+/// Deletes a candidate whose proof could not be fetched, unless a validator that signed it has yet
+/// to answer.
 pub(crate) fn dismiss(
     store: &Transaction,
     id: Id,

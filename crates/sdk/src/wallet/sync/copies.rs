@@ -1,8 +1,9 @@
 //! How a wallet that reads short entries notices that another copy of it has acted.
 //!
-//! It watches for the marks of its unspent serials, and for a new registration of its address. It
-//! must not watch for anything that validators have seen already. A faulty one could otherwise show
-//! that to each reader, and learn from the reaction whose it is.
+//! A short entry shows a *mark* for each serial that it spends: the serial's first bytes. The
+//! wallet watches for the marks of its unspent coins, and for a new registration of its address. It
+//! must not watch for anything that validators have seen already. A faulty validator could
+//! otherwise show that mark to each reader, and learn from the reaction whose it is.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,8 +17,9 @@ use crate::wallet::coins::index::CoinIndex;
 use crate::wallet::state::changes::is_spent;
 use crate::wallet::state::{DROPPED, OPEN, OwnedAccount, Probed, ReadWhole, Transfer, UNSPENT};
 
-/// Whether short entries would not do. That is so while validators may know the serial of a coin that
-/// is unspent, from a transfer that is still open or was dropped, or from a reopening request that has not
+/// Whether the wallet must read the requests' bodies, and not only short entries. That is so while
+/// `ReadWhole` is set, and while validators may know the serial of an unspent coin. They may know
+/// it from a transfer that is still open or was dropped, or from a reopening request that has not
 /// led to the next generation yet.
 pub(crate) fn must_read_whole(store: &Transaction) -> Result<bool> {
     let open = store.all::<Transfer>(OPEN)?;
@@ -43,9 +45,10 @@ pub(crate) fn must_read_whole(store: &Transaction) -> Result<bool> {
     })
 }
 
+/// The signs in short entries that another copy of the wallet has acted.
 #[derive(Default)]
 pub(crate) struct Signs {
-    /// The marks that are watched for, which are slow to work out.
+    /// The mark of each watched coin. Marks are slow to compute, so a refresh reuses these.
     by_rho: HashMap<Rho, SerialPrefix>,
     marks: HashSet<SerialPrefix>,
     /// The latest generation of the account that the wallet knows.
@@ -53,8 +56,8 @@ pub(crate) struct Signs {
 }
 
 impl Signs {
-    /// Catches up with the books. On a regulated network every transfer spends a compliance coin, so
-    /// only those are watched. On a plain one, every coin is.
+    /// Updates the watched marks from the wallet's records. On a regulated network every transfer
+    /// spends a compliance coin, so only those are watched. On a plain network, every coin is.
     pub(crate) fn refresh(
         &mut self,
         store: &Transaction,
@@ -92,7 +95,8 @@ impl Signs {
         self.marks.insert(mark);
     }
 
-    /// The coin must not be known to be spent.
+    /// Starts watching for the spend of a coin. The coin must not be known to be spent, since
+    /// validators would then have seen its serial.
     pub(crate) fn watch(&mut self, rho: Rho, key: &SpendingKey) {
         let serial = Serial::from_field(hashes::serial(*key.ask(), rho.field()));
         self.add(rho, mark_of(serial));

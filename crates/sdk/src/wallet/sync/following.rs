@@ -21,9 +21,9 @@ pub(crate) const POLL: Duration = Duration::from_millis(500);
 /// Other people's entries are worth a write only once there are this many.
 const ENTRIES_PER_SAVE: usize = 4096;
 
-/// What a look at the feed came to.
+/// The result of checking the feed once.
 enum Look {
-    /// It had entries for this wallet, which have been taken in.
+    /// The feed had entries for this wallet, which have been taken in.
     Found,
     Nothing,
     /// The feed does not reach back to the wallet's cursors, or there is other work for a sync.
@@ -41,7 +41,7 @@ fn has_work(store: &Transaction) -> Result<bool> {
         || store.get::<ReadWhole>(&())?.is_some())
 }
 
-/// Takes in what the feed has for this wallet. It blocks, and needs the wallet's turn.
+/// Takes in what the feed has for this wallet. This call blocks, and needs the wallet's turn.
 fn look(wallet: &Wallet, feed: &Feed, findings: &mut Findings<Sieve>) -> Result<Look> {
     // A sync that was interrupted may have moved the cursors past entries that it only filed.
     Scanner(wallet).take_in_all(&findings.sieve)?;
@@ -79,9 +79,12 @@ fn look(wallet: &Wallet, feed: &Feed, findings: &mut Findings<Sieve>) -> Result<
     findings.save().map(|()| Look::NeedsSync)
 }
 
+/// Waits for one wallet's incoming payments, by reading the shared feed and syncing when that is
+/// not enough.
 pub(crate) struct Follower {
     wallet: Wallet,
-    /// Lost if a wait is dropped at the wrong moment, and then read from the vault again.
+    /// The progress through the logs. It is lost if a wait is dropped at the wrong moment, and is
+    /// then read from the vault again.
     findings: Option<Findings<Sieve>>,
 }
 

@@ -1,6 +1,5 @@
-//! The payments that have come in, and taking one from a token.
-//!
-//! Asks the validators for the payments of one direct request, and reads no log.
+//! The payments that have come in, and the two ways to receive one without reading the logs: from a
+//! token, or by asking the validators for the payments of one direct request.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -22,19 +21,21 @@ use crate::wallet::state::{Credit, CursorBase, Wallet};
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct Incoming {
-    /// Rises with each incoming payment. It belongs to this wallet folder, and any other refuses it.
+    /// A number that rises with each incoming payment, from which [`Wallet::events`] can resume. It
+    /// is valid only in this wallet folder, and any other folder refuses it.
     pub cursor: u64,
     /// The request that made the payment.
     pub id: Id,
-    /// Its slot in that request. With `id`, it names the payment for good.
+    /// The payment's position among the request's outputs. Together with `id`, it identifies the
+    /// payment for good.
     pub output: u8,
-    /// How much.
+    /// The amount that was received.
     pub amount: Amount,
     /// The payer's text.
     pub memo: String,
     /// Where the payer wants refunds. It is the payer's word, and no proof of who paid.
     pub reply_to: Option<Address>,
-    /// The id of this wallet's invoice that it pays.
+    /// The id of the invoice that the payment is for, if this wallet folder made that invoice.
     pub invoice: Option<String>,
 }
 discreet_debug!(Incoming, cursor);
@@ -47,7 +48,7 @@ pub(crate) fn credits_from(store: &Transaction, id: Id) -> Result<Vec<Credit>> {
         .collect()
 }
 
-/// Every method here blocks.
+/// Lists and credits a wallet's incoming payments. Every method uses the vault, and so blocks.
 pub(crate) struct Inbox<'a>(pub(crate) &'a Wallet);
 
 impl Inbox<'_> {
@@ -64,7 +65,8 @@ impl Inbox<'_> {
         })
     }
 
-    /// The place that a caller's cursor stands for. It must be 0, or that of a payment in this folder.
+    /// Converts a caller's cursor into a place in the vault. The cursor must be 0, or belong to a
+    /// payment in this folder.
     pub(crate) fn place_of(&self, cursor: u64) -> Result<u64> {
         if cursor == 0 {
             return Ok(0);
@@ -130,11 +132,14 @@ impl Inbox<'_> {
 
 /// # Direct payments
 impl Wallet {
-    /// Credits the payments that answer a direct request, and returns them all, also those that were
-    /// credited before. Their amounts are the payers' choice, so compare them with the request's.
+    /// Finds and credits the payments that answer a [direct request](Wallet::direct_request),
+    /// without reading the logs. Returns all of them, including those that were credited before.
+    /// The payers choose the amounts, so compare them with the request's.
     ///
-    /// It finds none from a payer whose wallet ignores the request's tag, and it
-    /// fails once 32 transfers carry the request's tag. [`Wallet::sync`] finds every payment.
+    /// A lookup misses a payment whose payer's wallet ignored the request's tag, and it fails once
+    /// 32 transfers carry the tag. [`Wallet::sync`] finds every payment.
+    ///
+    /// [`Wallet::direct_request`] has an example.
     pub async fn look_up(&self, request: &PaymentRequest) -> Result<Vec<Incoming>> {
         let is_own = request.address == self.address();
         require(is_own, "that request is another wallet's")?;
@@ -145,7 +150,8 @@ impl Wallet {
         let settings = self.network().settings();
         match search(self, context, settings.grace()).await? {
             Found::All(payments) => Ok(payments),
-            // A liar's empty answer or bad share can complete a quorum while an honest one is on its way.
+            // A faulty validator's empty answer or bad share can complete a quorum while an honest
+            // answer is still on its way. So the search is repeated with more patience.
             Found::Part(_) => {
                 let (Found::All(payments) | Found::Part(payments)) =
                     search(self, context, settings.patience()).await?;
@@ -158,7 +164,7 @@ impl Wallet {
 /// The payments that one search has credited.
 enum Found {
     All(Vec<Incoming>),
-    /// Some transfer that it found lacks shares, and some validator has not been heard.
+    /// A transfer that the search found lacks shares, and some validator has not answered.
     Part(Vec<Incoming>),
 }
 

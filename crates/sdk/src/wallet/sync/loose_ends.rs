@@ -10,14 +10,16 @@ use paxpay_common::Cursors;
 use paxpay_protocol::Era;
 use paxpay_vault::{Record, Transaction, record};
 
-/// The wallet has evicted a record while it was reading the logs of the committee that ends before this seat.
+/// Notes that the wallet has evicted a record while it was reading the logs of the committee whose
+/// seats end at `end_of_seats`.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Evicted {
     end_of_seats: u64,
 }
 record!(Evicted, "evicted", 1, |_| -> () {});
 
-/// Deletes the records in `state`, except the newest `count`, and notes if there were any.
+/// Deletes the records in `state`, except the newest `count`, and notes the eviction if any was
+/// deleted.
 pub(crate) fn evict<R: Record>(store: &Transaction, state: u8, count: u32) -> Result<()> {
     if !store.keep_newest::<R>(state, count)? {
         return Ok(());

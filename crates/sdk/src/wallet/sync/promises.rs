@@ -1,8 +1,8 @@
-//! Payments to this wallet that lack a quorum of shares.
+//! Promises: payments to this wallet that some validators have signed, but not yet a quorum.
 //!
-//! A payer can abandon a transfer that only a few validators have signed. Such a promise lapses: it
-//! is then no longer shown as pending, and nothing reads it. It is kept all the same, because its
-//! shares may still make a coin, and the scan has passed the entries that they came from.
+//! A payer can abandon a transfer that only a few validators have signed. Its promise then lapses,
+//! and is no longer shown as pending. The promise is kept all the same, because its shares may
+//! still make a coin, and the scan has passed the entries that they came from.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -19,7 +19,8 @@ use crate::wallet::state::{Credit, OwnedCoin, Slot, Transfer};
 /// The states by which promises are selected.
 const PENDING: u8 = 0;
 const LAPSED: u8 = 1;
-/// A lapsed promise that one validator alone has signed has this state plus a number for that one.
+/// The first of the states for lapsed promises that only one validator has signed. Each member of a
+/// committee has its own such state: see `lapsed_of`.
 const LAPSED_OF_FIRST: u8 = 2;
 
 /// A promise lapses after a week, or once there are this many newer ones.
@@ -29,15 +30,16 @@ const MOST_PENDING: usize = 256;
 /// those that it alone has signed. A rescan finds any that were real.
 const MOST_OF_ONE_SIGNER: u32 = 4096;
 
-/// A signature does not cover the memo. So shares count together only if they came with one note.
+/// Identifies a promise by its slot and the hash of its note. A signature does not cover the memo,
+/// so shares count together only if they came with the same note.
 pub(crate) type PromiseKey = (Slot, Bytes<32>);
 
 pub(crate) fn key_of(slot: Slot, note: &Note) -> PromiseKey {
     (slot, digest("promised note", note))
 }
 
-/// The state of the lapsed promises that only this validator has signed. No two members of one committee get
-/// the same.
+/// The state of the lapsed promises that only this validator has signed. No two members of one
+/// committee get the same state.
 fn lapsed_of(seat: u16) -> u8 {
     LAPSED_OF_FIRST + (usize::from(seat) % MAX_VALIDATORS) as u8
 }
@@ -49,7 +51,7 @@ pub(crate) struct Promise {
     pub(crate) note: Note,
     pub(crate) shares: Shares,
     pub(crate) stamps: Stamps,
-    /// When this wallet first saw it, or `None` once it has lapsed.
+    /// When this wallet first saw the promise, or `None` once it has lapsed.
     pub(crate) pending_since: Option<u64>,
 }
 record!(
@@ -71,7 +73,8 @@ impl Promise {
         }
     }
 
-    /// Otherwise it is for a coin in escrow, or is only the issuer's notice.
+    /// Whether the promise is of money for this wallet, and not of a coin in escrow or a mere
+    /// notice from the issuer.
     fn is_payment(&self) -> bool {
         !self.note.is_escrow() && self.note.value > 0
     }
@@ -114,13 +117,13 @@ pub(crate) fn promised_escrows(store: &Transaction) -> Result<Vec<Note>> {
     Ok(notes.filter(Note::is_escrow).collect())
 }
 
-/// Whether any is pending.
+/// Whether any promise is pending.
 pub(crate) fn has_promises(store: &Transaction) -> Result<bool> {
     Ok(store.last::<Promise>(PENDING)?.is_some())
 }
 
-/// Whether any member of `era` has signed a payment that the logs have not shown whole. The others may have
-/// signed it too, and have shown this wallet nothing.
+/// Whether a member of `era` has signed a payment for which the logs have not shown a quorum of
+/// shares. The other members may have signed it too, without this wallet seeing it.
 pub(crate) fn may_be_final(store: &Transaction, era: Era) -> Result<bool> {
     for state in [PENDING, LAPSED]
         .into_iter()
@@ -136,8 +139,8 @@ pub(crate) fn may_be_final(store: &Transaction, era: Era) -> Result<bool> {
     Ok(false)
 }
 
-/// What the pending promises are worth that no token has credited. Each slot counts once, and the
-/// wallet's own claims count with their contracts instead.
+/// The value of the pending promises that no token has credited. Each slot counts once. The
+/// wallet's own claims are left out, since they count with their contracts.
 pub(crate) fn promised(store: &Transaction, own_claims: &HashSet<Id>) -> Result<u128> {
     let mut values = HashMap::new();
     for Promise { slot, note, .. } in uncredited(store)? {

@@ -42,6 +42,8 @@ struct Share {
     time: Option<u64>,
 }
 
+/// Reads the logs for one wallet, and turns the entries that it finds into coins, transfers and
+/// contracts.
 pub(crate) struct Scanner<'a>(pub(crate) &'a Wallet);
 
 impl Scanner<'_> {
@@ -78,8 +80,9 @@ impl Scanner<'_> {
         }
     }
 
-    /// A new committee's logs may be read from before the day that a restore began at. Short entries
-    /// would show the payments of that time, and not the transfers that spent them.
+    /// After a change of committee, makes a wallet that was restored from a date read the requests'
+    /// bodies. The new logs may be read from before that date, and short entries would show the
+    /// payments of that time without the transfers that spent them.
     fn prepare_for_era(&self) -> Result<()> {
         let may_reach_back = |store: &Transaction| {
             let is_new = |cursors: Cursors| cursors.are_before(self.file().era());
@@ -115,7 +118,7 @@ impl Scanner<'_> {
         Ok(())
     }
 
-    /// Takes in what a search has found. It blocks.
+    /// Takes in the entries that a search has found. This call blocks.
     pub(crate) fn take_in_found(&self, found: &Outcomes<Vec<StampedEntry>>) -> Result<()> {
         let sieve = Sieve::new(self.0);
         self.0.vault().write(|store| {
@@ -152,7 +155,7 @@ impl Scanner<'_> {
         self.0.network().file()
     }
 
-    /// Takes in every entry that has been filed. It blocks.
+    /// Takes in every entry that a scan has filed. This call blocks.
     pub(crate) fn take_in_all(&self, sieve: &Sieve) -> Result<()> {
         self.0.save_network()?;
         drain(self.0.vault(), |store, sighting| {
@@ -320,7 +323,7 @@ impl Scanner<'_> {
         share: Share,
     ) -> Result<()> {
         if let Some(mut credit) = store.get::<Credit>(&slot)?.filter(|credit| credit.in_logs) {
-            // Its time comes from the stamps of all the validators.
+            // The payment is credited already, but its time depends on every validator's stamp.
             if credit.stamps.add(share.validator, share.time, self.file()) {
                 put_credit(store, self.file(), &credit)?;
             }

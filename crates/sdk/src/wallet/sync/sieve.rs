@@ -39,14 +39,17 @@ pub(crate) struct Sieve {
     /// The serials of the claims that would settle this wallet's contracts. Seeing one changes nothing
     /// that the wallet asks of validators.
     claims: HashSet<Serial>,
-    /// The wallet's own transfers that lack the validators' time. Seeing one changes nothing either.
+    /// The wallet's own transfers that still lack the validators' time stamps. Seeing one changes
+    /// nothing that the wallet asks of validators.
     unstamped: HashSet<Id>,
-    /// Whether a coin is watched that the books may never get, as when its share was bad.
+    /// Whether the sieve watches for a coin or a claim that the wallet may never store, as when the
+    /// coin's share was bad.
     watches_unbooked: bool,
 }
 
 impl Sieve {
-    /// It reads whole bodies until [`Sieve::refresh`] has found that short ones do.
+    /// Makes a sieve that asks for the requests' bodies, until [`Sieve::refresh`] has found that
+    /// short entries are enough.
     pub(crate) fn new(wallet: &Wallet) -> Self {
         Self {
             wallet: wallet.clone(),
@@ -61,10 +64,11 @@ impl Sieve {
         }
     }
 
-    /// Catches up with the books. A watch-only wallet cannot work out its serials, and so always
-    /// reads whole bodies.
+    /// Updates what the sieve watches for from the wallet's records. A watch-only wallet cannot
+    /// compute its serials, and so always reads the requests' bodies.
     pub(crate) fn refresh(&mut self) -> Result<()> {
-        // Its mark is about to be forgotten, so its note must be opened again when it next appears.
+        // The refresh forgets whatever is watched but not stored. So the cache is cleared, and such
+        // a note is opened again when it next appears.
         if std::mem::take(&mut self.watches_unbooked) {
             self.recent = Recent::new(RECENT_NOTES);
         }
@@ -94,7 +98,7 @@ impl Sieve {
         attestation.verify(file.id(), file.regulator_keys()).is_ok()
     }
 
-    /// What the request is made from, if it claims to be one of this wallet's own.
+    /// The request's intent, if the request claims to be one of this wallet's own.
     pub(crate) fn intent(&self, body: &Body) -> Option<Intent> {
         match &body.action {
             Action::Register(attestation) if self.is_own(attestation) => {
@@ -118,13 +122,15 @@ impl Sieve {
             .collect()
     }
 
-    /// A contract that this scan has only just found may be claimed further on in the logs.
+    /// Starts watching for a contract's claim, since a contract that this scan has only just found
+    /// may be claimed further on in the logs.
     fn watch_for_claim(&mut self, contract: Contract, rho: Rho) {
         let serial = contract.serial(rho, self.wallet.network().id());
         self.watches_unbooked |= self.claims.insert(serial);
     }
 
-    /// On a plain network, another copy may spend a coin that this scan has only just found.
+    /// On a plain network, starts watching for the spend of a coin that this scan has only just
+    /// found, since another copy of the wallet may spend it further on in the logs.
     fn watch_for_spend(&mut self, note: &Note) -> Result<()> {
         if note.value == 0 || self.depth != Depth::Short || self.wallet.network().is_regulated() {
             return Ok(());
@@ -141,7 +147,8 @@ impl Sieve {
         Ok(())
     }
 
-    /// Every note is tried, even after one was ours, so that the time taken says little.
+    /// Whether any of the notes is for this wallet. Every note is tried, even after a match, so
+    /// that the time taken says little.
     fn is_paid_by(&mut self, notes: &[SealedNote]) -> Result<bool> {
         let mut is_paid = false;
         for sealed in slots(notes) {
@@ -195,7 +202,8 @@ impl Sift for Sieve {
         self.depth
     }
 
-    /// A wallet that can spend finishes its open transfers by sending them.
+    /// Open transfers are loose ends only for a watch-only wallet. A wallet that can spend finishes
+    /// them by sending them again.
     fn has_loose_ends(&self, store: &Transaction, former: Era) -> Result<bool> {
         let can_only_watch = self.wallet.identity().is_watch_only();
         Ok(may_be_final(store, former)?
@@ -226,7 +234,8 @@ impl Sift for Sieve {
     }
 }
 
-/// A lying validator could log more notes than any shape has. Those are not looked at.
+/// The notes that a request can really have. A faulty validator could log more notes than any shape
+/// has, and those are ignored.
 fn slots(notes: &[SealedNote]) -> impl Iterator<Item = &SealedNote> {
     notes.iter().take(Shape::Wide.recipients())
 }

@@ -20,7 +20,7 @@ use crate::wallet::state::{ReadSince, ReadWhole, Transfer, Turn, UnreadLogs, Wal
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct SyncReport {
-    /// The payments that it credited.
+    /// The payments that the sync credited.
     pub received: Vec<Incoming>,
     /// The transfers that were under way, as they stand now.
     pub resumed: Vec<TransferReport>,
@@ -43,14 +43,32 @@ async fn sync_in_turn(
 
 /// # Syncing
 impl Wallet {
-    /// Finds payments in the validators' logs, and finishes whatever was under way.
+    /// Finds and credits this wallet's payments in the validators' logs, and finishes any of its
+    /// own transfers that were under way.
+    ///
+    /// ```
+    /// use paxpay_sdk::Payment;
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let alice = net.funded_wallet("100.00".parse()?).await?;
+    /// # let bob = net.wallet().await?;
+    /// alice.pay(Payment::to(bob.address(), "12.50".parse()?).memo("lunch")).await?;
+    /// assert!(bob.balance()?.available.is_zero());
+    ///
+    /// let report = bob.sync().await?;
+    /// assert_eq!(report.received[0].memo, "lunch");
+    /// assert_eq!(bob.balance()?.available.to_string(), "12.50");
+    /// # Ok(()) }
+    /// ```
     pub async fn sync(&self) -> Result<SyncReport> {
         let turn = self.take_turn().await?;
         sync_and_report(self, turn, self.network().settings().grace()).await
     }
 
-    /// Reads every log again from its start, as a restore does. It keeps all that the wallet knows,
-    /// and adds whatever that lacks. If it is interrupted, [`Wallet::sync`] goes on with it.
+    /// Reads every log again from its start, as a restore does. The wallet keeps all that it knows,
+    /// and adds whatever it has missed. If the rescan is interrupted, [`Wallet::sync`] continues
+    /// it.
     pub async fn rescan(&self) -> Result<SyncReport> {
         let turn = self.take_turn().await?;
         self.write(&turn, rewind).await?;
@@ -66,9 +84,11 @@ pub(crate) fn rewind(store: &Transaction) -> Result<()> {
     store.put(&ReadWhole)
 }
 
-/// A liar's empty log can complete a quorum while a slow, honest log is still being read. So while
-/// some log stays unread, every second sync waits twice as long for it, every fourth sync four
-/// times as long, and so on.
+/// Syncs, and reports what was found.
+///
+/// A faulty validator's empty log can complete a quorum while a slow, honest log is still being
+/// read. So while some log stays unread, every second sync waits twice as long for it, every fourth
+/// sync four times as long, and so on.
 async fn sync_and_report(wallet: &Wallet, turn: Turn, grace: Duration) -> Result<SyncReport> {
     let (unread, before) = wallet
         .read(|store| Ok((store.get(&())?, store.last_place()?)))
@@ -117,7 +137,8 @@ pub(crate) async fn sync_restored(wallet: &Wallet) -> Result<()> {
     )))
 }
 
-/// The policy, or the latest one that is known and the error, if no quorum could be reached.
+/// Passes a fetched policy on. If no quorum could be reached, this returns the stored policy
+/// instead, together with the error.
 async fn unless_unreachable(
     wallet: &Wallet,
     policy: Result<Arc<CheckedPolicy>>,
@@ -131,7 +152,8 @@ async fn unless_unreachable(
     }
 }
 
-/// The latest policy that is known, and why the sync failed if no quorum could be reached.
+/// Syncs, and returns the latest policy. If no quorum could be reached, this returns the stored
+/// policy together with the error.
 pub(crate) async fn sync_if_reachable(
     wallet: &Wallet,
     turn: &Turn,

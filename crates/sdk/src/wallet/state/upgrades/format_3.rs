@@ -15,7 +15,8 @@ struct OldBucket {
 }
 record!(OldBucket, "coin bucket", 1, |this| -> u64 { this.number });
 
-/// It said which bucket holds which values. It is only deleted, so its fields are left out.
+/// The record in which format 2 noted which bucket held which values. The upgrade only deletes it,
+/// so its fields are left out.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct OldDirectory;
 record!(OldDirectory, "coin directory", 1, |_| -> () {});

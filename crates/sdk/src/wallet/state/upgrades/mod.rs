@@ -5,7 +5,7 @@ mod format_3;
 
 use paxpay_vault::Upgrade;
 
-/// In the order of their formats.
+/// Every upgrade of a wallet's records, in the order of their formats.
 pub(crate) const UPGRADES: &[Upgrade] = &[
     Upgrade {
         format: 2,
