@@ -1,4 +1,5 @@
-//! The arbiter of escrows. It needs no validator, and sees only the contracts that are brought to it.
+//! The arbiter of escrows. An arbiter needs no validator, and sees only the contracts that are
+//! brought to it.
 
 use std::fs::File;
 use std::io::Write;
@@ -17,6 +18,7 @@ use paxpay_vault::{Vault, record};
 use serde::Serialize;
 use zeroize::Zeroizing;
 
+/// A decision as the register stores it, so that no contract is ever decided both ways.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Decided {
     contract: paxpay_protocol::Contract,
@@ -31,21 +33,22 @@ record!(Decided, "decision", 1, |this| -> Id {
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct Decision {
-    /// The contract.
+    /// The terms of the contract that was decided.
     #[serde(flatten)]
     pub contract: Contract,
-    /// Who may claim.
+    /// The party that may claim the money.
     pub winner: Party,
-    /// When it was first decided, in RFC 3339.
+    /// When the contract was first decided, in RFC 3339.
     pub time: String,
     /// The text to hand to the winner.
     pub verdict: String,
 }
 discreet_debug!(Decision, winner);
 
-/// The holder of an arbiter's key. It can name a contract's winner, and can never take the money.
+/// The holder of an arbiter's key. An arbiter can name a contract's winner, and can never take the
+/// money.
 ///
-/// Its methods block, since they read and write its register.
+/// The methods block, since they read and write the arbiter's register of decisions.
 #[derive(Clone)]
 pub struct Arbiter {
     network: Network,
@@ -78,8 +81,8 @@ impl Arbiter {
         Self::open_with_new_register(network, key_file)
     }
 
-    /// Reads the key file. Its register must lie beside it, since only that keeps the arbiter from
-    /// deciding one contract both ways.
+    /// Reads the key file. The register must lie beside it, since only the register keeps the
+    /// arbiter from deciding one contract both ways.
     pub fn open(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
         let register = key_file.as_ref().with_added_extension("db");
         if key_file.as_ref().exists() && !register.exists() {
@@ -92,7 +95,7 @@ impl Arbiter {
         Self::open_with_new_register(network, key_file)
     }
 
-    /// Like [`Arbiter::open`], and starts an empty register if there is none.
+    /// Like [`Arbiter::open`], but starts an empty register if there is none.
     pub fn open_with_new_register(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
         let key: ArbiterKey = read_armored(key_file.as_ref(), network.id())?;
         let register = Arc::new(Vault::beside(key_file.as_ref(), &key.0, &[])?);
@@ -114,7 +117,8 @@ impl Arbiter {
         require(is_ours, "that contract names another arbiter").map(|()| copy)
     }
 
-    /// What a contract says, if it names this arbiter. Whether it is funded, only its parties can tell.
+    /// Shows what a contract says, and fails unless the contract names this arbiter. Only the
+    /// contract's parties can tell whether it is funded.
     pub fn review(&self, contract: &str) -> Result<Contract> {
         Ok(Contract::of(&self.read(contract)?, &self.network))
     }
@@ -129,11 +133,32 @@ impl Arbiter {
         })
     }
 
-    /// Names the winner, for good. A repeat gives the same verdict, and the other side is refused.
+    /// Names the winner of a contract, for good. A repeated call gives the same verdict, and a call
+    /// that names the other party is refused.
+    ///
+    /// ```
+    /// use paxpay_sdk::{Arbiter, EscrowState, Party};
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let (buyer, seller) = (net.funded_wallet("100.00".parse()?).await?, net.wallet().await?);
+    /// # let (network, key_file) = (net.network(), net.new_path());
+    /// let arbiter = Arbiter::create(network, key_file)?;
+    /// seller.accept_arbiter(&arbiter.key())?;
+    /// let payment = seller.escrow_request(Some("30.00".parse()?), None)?.payment(None)?;
+    /// let contract = buyer.open_escrow(payment, &arbiter.key(), None).await?.contract.text;
+    ///
+    /// // The two disagree, and the arbiter finds for the seller.
+    /// let decision = arbiter.decide(&contract, Party::Payee)?;
+    /// let escrow = seller.claim_escrow(&contract, &decision.verdict).await?;
+    /// assert_eq!(escrow.state, EscrowState::Paid);
+    /// assert!(arbiter.decide(&contract, Party::Payer).is_err());
+    /// # Ok(()) }
+    /// ```
     pub fn decide(&self, contract: &str, winner: Party) -> Result<Decision> {
         let contract = self.read(contract)?.contract;
         let verdict = Verdict::new(&contract, winner, &self.key.signer(), self.network.id())?;
-        // The verdict leaves only once the register has it.
+        // The verdict is stored before it is returned, so that a crash cannot lead to a second one.
         let decided = self
             .register
             .write(|store| match store.get(&verdict.contract)? {

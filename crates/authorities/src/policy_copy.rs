@@ -11,7 +11,7 @@ use paxpay_common::list_key;
 use paxpay_protocol::{List, Owner, Policy, PolicyHeader, Restriction};
 use paxpay_vault::{Transaction, record};
 
-/// The longest list, of a million entries, then has 54 KB in each.
+/// With this many buckets, the longest list, of a million entries, has 54 KB in each.
 const BUCKETS: u16 = 1024;
 
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -25,17 +25,17 @@ struct Bucket {
 }
 record!(Bucket, "list bucket", 1, |this| -> u16 { this.number });
 
-/// Addresses with one list key share a bucket.
+/// The number of the bucket that holds `owner`. Addresses with one list key share a bucket.
 fn bucket_of(owner: Owner) -> u16 {
     let key = list_key(owner);
     u16::from_le_bytes([key[0], key[1]]) % BUCKETS
 }
 
-/// What turns a policy back into the one that it replaced.
+/// The changes that turn a policy back into the one that it replaced.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Undo {
     header: PolicyHeader,
-    /// `None` for an address that was not listed.
+    /// The former entry of each address that changed, or `None` if the address was not listed.
     entries: Vec<(Owner, Option<Restriction>)>,
 }
 
@@ -51,7 +51,8 @@ impl Undo {
     }
 }
 
-/// The copy's header. Until a policy has been saved, that is the network's first.
+/// The header of the stored policy. Until a policy has been saved, this is the header of the
+/// network's first policy.
 pub(crate) fn header(store: &Transaction, network: &Network) -> Result<PolicyHeader> {
     Ok(store
         .get(&())?
@@ -75,8 +76,8 @@ pub(crate) fn policy(store: &Transaction, network: &Network) -> Result<Policy> {
     })
 }
 
-/// The entries that the circuit applies to `owner`: its own, and those of addresses with its list
-/// key.
+/// The entries that the circuit applies to `owner`: its own, and those of other addresses with the
+/// same list key. The list key is the part of an address by which relation 1 looks it up.
 pub(crate) fn entries_for(store: &Transaction, owner: Owner) -> Result<List> {
     let mut list = store
         .get::<Bucket>(&bucket_of(owner))?
@@ -87,7 +88,8 @@ pub(crate) fn entries_for(store: &Transaction, owner: Owner) -> Result<List> {
     Ok(list)
 }
 
-/// Makes an authentic policy the copy, unless the copy is that one or a later one.
+/// Stores a policy whose signature the caller has checked, unless the register already holds that
+/// policy or a later one. If the copy changes, the result can undo the change.
 pub(crate) fn save(
     store: &Transaction,
     network: &Network,
@@ -109,7 +111,8 @@ pub(crate) fn save(
     }))
 }
 
-/// Returns the former entry of each address whose entry changes.
+/// Rewrites the buckets in which `new` differs from the stored list, and returns the former entry
+/// of each address that changes.
 fn save_list(store: &Transaction, new: &List) -> Result<Vec<(Owner, Option<Restriction>)>> {
     let old = list(store)?;
     let changed: BTreeSet<_> = old

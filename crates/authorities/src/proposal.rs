@@ -22,11 +22,13 @@ pub enum Change {
     Endpoint(usize, String),
     /// Lets a validator present one more TLS key.
     AddPin(usize, String),
-    /// Stops it from presenting this one.
+    /// Stops a validator from presenting the TLS key with this pin.
     RemovePin(usize, String),
-    /// Replaces the issuer's keys by what [`Issuer::replace_key`](paxpay_sdk::Issuer::replace_key) gave.
+    /// Replaces the issuer's keys by those that [`Issuer::replace_key`](crate::Issuer::replace_key)
+    /// returned.
     IssuerKey(String),
-    /// Replaces the regulator's key likewise.
+    /// Replaces the regulator's key by the one that
+    /// [`Regulator::replace_key`](crate::Regulator::replace_key) returned.
     RegulatorKey(String),
     /// Adds the keys in the text of a circuits file, each as the next version of its circuit.
     AddCircuits(String),
@@ -169,20 +171,21 @@ fn reinstate_relation(config: &mut Config, relation: u32) {
     }
 }
 
-/// The keys in use, of the circuits that differ between relations.
+/// The keys that are not retired, leaving out the circuits that all relations share.
 fn circuits_with_keys(config: &Config) -> impl Iterator<Item = &CircuitKeys> {
     (config.circuits.iter()).filter(|keys| !keys.retired && !is_shared(&keys.name))
 }
 
-/// The kinds of request that those prove.
+/// The relation and the name of each circuit in [`circuits_with_keys`].
 fn circuits_in_use(config: &Config) -> BTreeSet<RelationCircuit<'_>> {
     circuits_with_keys(config)
         .map(|keys| (keys.named_relation(), &keys.name[..]))
         .collect()
 }
 
-/// Wallets and the policy move on to the newest relation, and never go back. So a network must not offer
-/// that for only some of what its accounts do.
+/// Refuses a file whose newest relation lacks a circuit that an earlier relation has. Wallets and
+/// the policy move on to the newest relation and never go back, so they would lose the use of that
+/// circuit.
 fn expect_whole_relation(config: &Config) -> Result<()> {
     let in_use = |relation: u32| -> BTreeSet<&str> {
         let keys = circuits_with_keys(config).filter(|keys| keys.relation == relation);
@@ -256,18 +259,18 @@ impl Proposal {
         Self::checked(network, NetworkFile::parse(text)?)
     }
 
-    /// Its text.
+    /// The proposal as text, to pass to the validators' operators or to publish.
     pub fn to_text(&self) -> Result<String> {
         Ok(self.file.to_text()?)
     }
 
-    /// Its version.
+    /// The version of the network file that is proposed.
     pub fn version(&self) -> u64 {
         self.file.config.version
     }
 
     /// Fails if the proposal retires a relation's last keys for a circuit while a request of that
-    /// circuit is half signed, since that request could never finish. To tell, it reads every
+    /// circuit is half signed, since that request could never finish. To tell, this reads every
     /// validator's whole log, and fails if it cannot. For any other proposal it contacts nobody.
     pub async fn expect_nothing_stranded(&self) -> Result<()> {
         let ended =
@@ -289,7 +292,7 @@ impl Proposal {
             .ok_or_else(|| invalid("that key is not one of this network's validators"))
     }
 
-    /// Takes the signatures of another copy.
+    /// Adds the signatures from another copy of the same proposal.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         Ok(self.file.merge(&other.file)?)
     }
@@ -303,7 +306,8 @@ impl Proposal {
             .collect()
     }
 
-    /// Everything in which it differs from the network's file, in words.
+    /// Every difference between the proposal and the network's file, in words. A line begins with
+    /// `-` for what goes, and with `+` for what comes.
     pub fn changes(&self) -> Vec<String> {
         let [old, new] =
             [self.network.file().config(), &self.file.config].map(|config| facts(config, self.era));
@@ -318,6 +322,7 @@ impl Proposal {
     }
 }
 
+/// Describes a configuration in one line for each fact, so that two can be compared line by line.
 fn facts(config: &Config, era: Era) -> Vec<String> {
     let mut facts = vec![format!("version {}", config.version)];
     for (number, (endpoint, pins)) in

@@ -21,7 +21,8 @@ struct Unfinished {
     locks: Vec<LockKey>,
 }
 
-/// What the logs show of some requests. It takes about 50 bytes for each that is final.
+/// Which of the counted requests are final, and who has signed the others. Each final request takes
+/// about 50 bytes of memory.
 #[derive(Default)]
 struct Tally {
     unfinished: HashMap<Id, Unfinished>,
@@ -54,7 +55,8 @@ impl Tally {
     }
 }
 
-/// Shows a log's entries, as far as it went when it was first asked.
+/// Calls `visit` for each entry of one validator's log, up to the end that the log had when its
+/// first page was read.
 async fn read_log(
     committee: &Committee,
     download: &Download,
@@ -83,7 +85,8 @@ fn unknown(cause: String) -> paxpay_client::Error {
     ))
 }
 
-/// Every log is needed, since a lock at one validator is enough to hold a wallet's coins.
+/// Reads the logs of the whole committee. Every log is needed, since a lock at one validator is
+/// enough to hold a wallet's coins.
 async fn read_logs(committee: &Committee, visit: impl Fn(u16, &Listed, &Body)) -> Result<()> {
     let (download, visit) = (&Download::new(committee, Depth::Body)?, &visit);
     let read = |seat: u16| async move {
@@ -95,7 +98,8 @@ async fn read_logs(committee: &Committee, visit: impl Fn(u16, &Listed, &Body)) -
     Ok(())
 }
 
-/// A later committee's logs show all that it has inherited only once it has closed its handover.
+/// Fails unless every validator has closed its handover, if the committee has ever changed. Only
+/// then do the logs show all that the committee has inherited.
 async fn expect_whole_logs(network: &Network) -> Result<()> {
     let file = network.file();
     if file.era_before(file.era()).is_none() {
@@ -131,7 +135,8 @@ async fn half_signed(
         return Ok(Vec::new());
     }
 
-    // A second reading clears those that were only in flight, and those with a final rival.
+    // A second reading of the logs clears the requests that were only in flight, and those that
+    // have a final rival.
     let locks = suspects.values().flat_map(|request| &request.locks);
     let (contested, spent) = (locks.collect::<BTreeSet<_>>(), Mutex::new(BTreeSet::new()));
     read_logs(committee, |seat, listed, body| {

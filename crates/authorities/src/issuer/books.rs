@@ -1,4 +1,5 @@
-//! The issuer's books, which it keeps from the logs: redemptions, and the supply.
+//! The issuer's books of redemptions and of the supply, which it builds by reading the validators'
+//! logs.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{Amount, Answers, ErrorKind, Result};
@@ -20,25 +21,25 @@ use super::postings::{JournalKind, REDEMPTION_IDS, Subject, open_redemptions};
 use super::records::{CERTIFIED, Decides, Details, MintsIndexed, Movement, ProvedHolder};
 use super::standing::Redemption;
 
-/// Present once the register has read the logs to their end.
+/// A marker that is stored once the register has read the logs to their end for the first time.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Begun;
 
 record!(Begun, "begun", 1, |_| -> () {});
 
-/// The money in circulation, from certified requests alone.
+/// The money in circulation, counted from the requests that a quorum has signed.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Supply {
-    /// Minted less redeemed.
+    /// The amount minted, less the amount redeemed.
     pub supply: Amount,
-    /// All that was ever minted, with what rejections have returned.
+    /// All that was ever minted, including the money that rejections have returned.
     pub minted: Amount,
     /// All that was ever redeemed.
     pub redeemed: Amount,
 }
 
-/// What a request mints, and what it redeems.
+/// The amount that a request mints and the amount that it redeems, in minor units.
 fn public_amounts(body: &Body) -> (u64, u64) {
     match &body.action {
         Action::Mint(mint) => (mint.amount, 0),
@@ -47,7 +48,7 @@ fn public_amounts(body: &Body) -> (u64, u64) {
     }
 }
 
-/// Picks out redemptions, and mints, among which are the settlements.
+/// Picks the redemptions and the mints out of the logs. Settlements and returns are mints too.
 struct PublicAmounts;
 
 impl Sift for PublicAmounts {
@@ -65,14 +66,16 @@ impl Sift for PublicAmounts {
         })
     }
 
-    /// Each committee has to vouch for a redemption anew.
+    /// Each committee has to sign a redemption anew before it may be decided, so the logs of a new
+    /// committee are always read from their start.
     fn has_loose_ends(&self, _: &Transaction, _: Era) -> Result<bool> {
         Ok(true)
     }
 }
 
 impl Issuer {
-    /// Reads the logs if the register never has, so that it knows what is older than itself.
+    /// Reads the logs if this register never has, so that it learns of the mints and redemptions
+    /// that were made before it existed.
     pub(super) async fn begin_books(&self) -> Result<()> {
         if self
             .read(|_, store| store.get::<Begun>(&()))
@@ -84,7 +87,8 @@ impl Issuer {
         Ok(())
     }
 
-    /// Keeps a lying validator from filling the register with inventions.
+    /// Checks a mint's signature or a redemption's proof, so that a lying validator cannot fill the
+    /// register with invented requests.
     fn is_genuine(&self, request: &Request, id: &Id) -> bool {
         let file = self.network.file();
         match &request.issuer_signature {
@@ -99,7 +103,8 @@ impl Issuer {
         Note::open_as_issuer(&self.key, self.network.id(), body.notes.first()?)
     }
 
-    /// Whether a redemption's first output is a coin of nothing for the address that its note names.
+    /// Whether a redemption's first output is a coin of value zero for the address that its note
+    /// names. Under relation 3 that output is the sender's, so this proves who redeemed.
     fn opens_first_output(&self, request: &Request, id: &Id) -> bool {
         let opening = |note: Note| {
             let coin = Coin {
@@ -123,7 +128,8 @@ impl Issuer {
         } else if details.secret.is_none() {
             note = self.note_of(body);
             details.secret = note.as_ref().map(|note| note.rho);
-            // Nothing can be encrypted to a bad key, and that must not keep it from being settled.
+            // Nothing can be encrypted to a bad note key. Such a holder is treated as unknown, so
+            // that the redemption can still be settled.
             let holder = note.as_ref().and_then(|note| note.reply_to);
             details.holder = holder.filter(|holder| check_note_key(&holder.note_key).is_ok());
         }
@@ -141,6 +147,8 @@ impl Issuer {
         Ok((movement, details))
     }
 
+    /// Adds one validator's log entry to the books. The movement becomes final once the receipts of
+    /// a quorum are in.
     fn take_in(&self, store: &Transaction, sighting: Sighting) -> Result<()> {
         let (Content::Whole(request), Some(answer)) = (&sighting.content, sighting.listed.answer())
         else {
@@ -155,7 +163,8 @@ impl Issuer {
         {
             return Ok(());
         }
-        // Only a verified proof ties the blinded coins to the id.
+        // Only a verified proof ties the blinded coins to the id, and only the first sighting has
+        // its proof verified.
         if is_first && movement.redeemed > 0 && request.body.relation >= Version::THIRD {
             if self.opens_first_output(request, &id) {
                 store.put(&ProvedHolder(id))?;
@@ -194,7 +203,7 @@ impl Issuer {
         self.post_movement(store, id)
     }
 
-    /// Takes in what is new in the logs.
+    /// Reads what is new in the validators' logs, and adds it to the books.
     pub(super) async fn update_books(&self) -> Result<()> {
         let (committee, grace) = (self.network.committee(), self.network.settings().grace());
         while let Scanned::LaterEra =
@@ -212,11 +221,12 @@ impl Issuer {
         .await
     }
 
-    /// Indexes a register that an earlier release has stored. That kept no times and no addresses, so
-    /// the logs will be read again.
+    /// Builds the indexes that an older register lacks. A register of format 1 holds no times and
+    /// no addresses, so its logs will be read again.
     ///
-    /// That release took no lock when it settled. If this register is a backup, nothing shows which
-    /// redemptions its original has paid, so all that exist by now are doubtful.
+    /// A settlement in such a register took no lock at the validators. If the register is a backup,
+    /// nothing shows which redemptions its original has paid, so all that exist by now are marked
+    /// as doubtful.
     pub(super) fn index_older_records(&self) -> Result<()> {
         self.register.index_once(|store| {
             store.delete::<Cursors>(&())?;
@@ -235,7 +245,8 @@ impl Issuer {
                 self.post_movement(store, movement.id)
             })
         })?;
-        // Posting again also notes the lock under which a settled redemption would be returned.
+        // Posting every final movement again indexes the mints that have no order. It also notes
+        // the lock under which a settled redemption would be returned.
         self.register.index_once_as(&MintsIndexed, |store| {
             store.for_each(CERTIFIED, |movement: Movement| {
                 self.post_movement(store, movement.id)
@@ -268,13 +279,14 @@ impl Issuer {
         self.redemptions_on(JournalKind::Redemption.shelf()).await
     }
 
-    /// Those that are neither settled nor returned, oldest first.
+    /// The final redemptions that are neither settled nor returned, oldest first.
+    /// [`Issuer::settle`] has an example.
     pub async fn open_redemptions(&self) -> Result<Vec<Redemption>> {
         self.redemptions_on(open_redemptions()).await
     }
 
-    /// The id of the one final redemption that begins with each of these prefixes of four or more
-    /// digits. A whole id is taken as it is.
+    /// Expands each prefix of four or more digits to the id of the one final redemption that begins
+    /// with it. If all of them are whole ids, they are returned without a look at the logs.
     pub async fn find_ids(&self, prefixes: &[String]) -> Result<Vec<Id>> {
         if let Ok(whole) = prefixes.iter().map(|text| text.parse()).collect() {
             return Ok(whole);
@@ -291,6 +303,23 @@ impl Issuer {
     }
 
     /// Totals the supply from the logs.
+    ///
+    /// ```
+    /// use paxpay_sdk::RedemptionOrder;
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let (issuer, alice) = (net.issuer(), net.wallet().await?);
+    /// issuer.mint(alice.address(), "100.00".parse()?, "deposit-17").await?;
+    /// alice.sync().await?;
+    /// alice.redeem(RedemptionOrder::new("40.00".parse()?, "DE89370400440532013000")).await?;
+    ///
+    /// let totals = issuer.supply().await?;
+    /// assert_eq!(totals.minted.to_string(), "100.00");
+    /// assert_eq!(totals.redeemed.to_string(), "40.00");
+    /// assert_eq!(totals.supply.to_string(), "60.00");
+    /// # Ok(()) }
+    /// ```
     pub async fn supply(&self) -> Result<Supply> {
         self.update_books().await?;
         let totals = self.read(|_, store| {

@@ -1,4 +1,8 @@
 //! What settling and rejecting share: taking the redemption's lock at the validators.
+//!
+//! The issuer decides a redemption with a mint, whose amount is zero for a settlement and the
+//! redeemed amount for a rejection. The mint's reference follows from the redemption's id and a
+//! round number. Validators lock each reference to one request, so only one mint wins a round.
 
 use std::sync::Arc;
 
@@ -21,7 +25,8 @@ pub(super) fn done_already(cause: &str) -> Error {
     ErrorKind::AlreadyExists.because(cause)
 }
 
-/// Whether a rival has the mint's lock for good.
+/// Whether so many validators have locked the mint's reference to a rival that the mint can never
+/// become final.
 pub(super) fn is_lost(Submitted { round, .. }: &Submitted) -> bool {
     let locked =
         refusals(&round.outcomes).filter(|refusal| matches!(refusal, Refusal::Locked { .. }));
@@ -33,7 +38,7 @@ pub(super) struct Prepared {
     pub(super) attempt: Attempt,
     pub(super) draft: Draft,
     pub(super) request: Request,
-    /// Whether some request, perhaps this one, holds its lock.
+    /// Whether some request, perhaps this one, already holds the attempt's lock at the validators.
     pub(super) is_locked: bool,
 }
 
@@ -43,6 +48,7 @@ impl Issuer {
         entries.try_for_each(|entry| expect_unsanctioned(entry.into(), "the redemption's holder"))
     }
 
+    /// Loads the case of a final redemption, whether or not it has been decided.
     pub(super) fn final_case(&self, store: &Transaction, id: Id) -> Result<Case> {
         let movement = store
             .get::<Movement>(&id)?
@@ -51,8 +57,8 @@ impl Issuer {
         self.case(store, movement.ok_or_else(unknown)?)
     }
 
-    /// The case of a redemption that may be decided. With `known_unpaid`, the caller has other books
-    /// that show that it was never paid out.
+    /// Loads the case of a redemption, and fails unless the redemption may be decided now. With
+    /// `known_unpaid`, the caller has other books which show that it was never paid out.
     pub(super) fn open_case(
         &self,
         store: &Transaction,
@@ -82,7 +88,8 @@ impl Issuer {
         }
     }
 
-    /// An attempt that no copy of the register can make.
+    /// Plans a new attempt to decide a redemption. The plan has a random nonce, so no copy of the
+    /// register can make the same request.
     pub(super) fn new_attempt(
         &self,
         case: &Case,
@@ -117,8 +124,9 @@ impl Issuer {
         })
     }
 
-    /// Proves the attempt's mint. It then waits for its turn at the validators, since two copies of the
-    /// register that sent at once could split them, and then neither would ever finish.
+    /// Proves the attempt's mint, and then waits for a reservation from the validators. Two copies
+    /// of the register that sent at once could split the validators, and then neither would ever
+    /// finish.
     pub(super) async fn prepare_attempt(&self, attempt: Attempt) -> Result<Prepared> {
         let plan = attempt.plan.clone();
         let draft = self
@@ -145,8 +153,9 @@ impl Issuer {
         })
     }
 
-    /// Prepares an attempt that is to follow the stored `earlier` one. It gives way to a rival that holds its
-    /// lock already, which the validators finish by themselves. Sending it could split them for good.
+    /// Prepares an attempt that is to follow the stored attempt `earlier`. If a rival already holds
+    /// the lock, this fails, and leaves the validators to finish the rival by themselves. Sending
+    /// the new attempt as well could split them for good.
     pub(super) async fn prepare_new_attempt(
         &self,
         attempt: Attempt,
@@ -161,7 +170,8 @@ impl Issuer {
         Ok(prepared)
     }
 
-    /// Forgets the register's own attempt, and fails.
+    /// Deletes the register's own attempt, and fails because another copy of the register has
+    /// decided the redemption.
     async fn give_way<T>(&self, id: Id, own: Option<Attempt>) -> Result<T> {
         self.write(move |issuer, store| issuer.replace_attempt(store, id, own.as_ref(), None))
             .await?;
@@ -190,8 +200,8 @@ impl Issuer {
         self.post_movement(store, id)
     }
 
-    /// Sends the attempt, which must be the stored one. If a rival has its lock for good, the register
-    /// forgets it.
+    /// Sends the attempt, which must be the stored one. If a rival has won the lock for good, the
+    /// register forgets the attempt and this fails.
     pub(super) async fn send_attempt(&self, prepared: &Prepared) -> Result<Submitted> {
         let submitted = self
             .submit(&prepared.draft, prepared.request.clone())

@@ -13,7 +13,7 @@ use super::Issuer;
 use super::postings::{JournalKind, Subject, with_address, with_reference};
 use super::records::{Details, Movement, Ordered};
 
-/// Which lines to show. The default is all of them.
+/// Chooses which lines of the issuer's journal to show. The default shows all of them.
 #[derive(Clone, Default)]
 pub struct JournalFilter {
     days: Days,
@@ -24,27 +24,27 @@ pub struct JournalFilter {
 discreet_debug!(JournalFilter, days, kind);
 
 impl JournalFilter {
-    /// Only those of these days.
+    /// Keeps only the lines of these days.
     #[must_use]
     pub fn days(self, days: Days) -> Self {
         Self { days, ..self }
     }
 
-    /// Only those of one kind.
+    /// Keeps only the lines of one kind.
     #[must_use]
     pub fn kind(mut self, kind: JournalKind) -> Self {
         self.kind = Some(kind);
         self
     }
 
-    /// Only those with exactly this reference, or of the run with this name.
+    /// Keeps only the lines that have exactly this reference, or belong to the run with this name.
     #[must_use]
     pub fn reference(mut self, reference: impl Into<String>) -> Self {
         self.reference = Some(reference.into());
         self
     }
 
-    /// Only those for this address.
+    /// Keeps only the lines for this address.
     #[must_use]
     pub fn address(mut self, address: Address) -> Self {
         self.address = Some(address);
@@ -56,23 +56,24 @@ impl JournalFilter {
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct JournalEntry {
-    /// The validators' time, in RFC 3339.
+    /// When the validators logged the request, in RFC 3339.
     pub time: String,
-    /// Whether they gave none, so that `time` is when this register first saw it.
+    /// Whether the validators gave no time, so that `time` is when this register first saw the
+    /// request.
     pub first_seen: bool,
-    /// What it records.
+    /// What the line records.
     #[serde(rename = "type")]
     pub kind: JournalKind,
-    /// How much.
+    /// The amount of the mint, or of the redemption that the line is about.
     pub amount: Amount,
-    /// The supply after it, counting the lines that the filter leaves out.
+    /// The supply after this line, counting the lines that the filter leaves out.
     pub supply: RunningTotal,
     /// The mint's id or, in any other line, the redemption's.
     pub id: Id,
-    /// A mint's reference, the bank's reference, or the reason for a return. Only the register that was
-    /// given it knows it.
+    /// A mint's reference, the bank's reference for a settlement, or the reason for a return. Only
+    /// the register that made the mint, settlement or return knows this text.
     pub reference: Option<String>,
-    /// The run that a mint was part of.
+    /// The name of the run that a mint was part of.
     pub run: Option<String>,
     /// A mint's recipient, or the address that a redemption gives as its holder's.
     pub address: Option<Address>,
@@ -87,7 +88,7 @@ discreet_debug!(JournalEntry, kind, id);
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct IssuerJournal {
-    /// The supply when the first of the days began.
+    /// The supply at the start of the filter's first day.
     pub opening: RunningTotal,
     /// The lines, oldest first.
     pub entries: Vec<JournalEntry>,

@@ -1,4 +1,5 @@
-//! Which keys have been minted, under whatever run.
+//! Tracks which idempotency keys have been minted, and in which run. A run is one named minting of
+//! a sheet, and a key is the reference of a single mint or a row's own key.
 //!
 //! A run's name is part of each of its references, so the validators take one key in two runs for
 //! two deposits. Only the register can tell that they are probably one.
@@ -24,7 +25,7 @@ record!(KeyInRun, "mint key in run", 1, |this| -> (
     (this.0.clone(), this.1.clone())
 });
 
-/// A key, and the first run that did.
+/// A key, and the first run that began to mint it.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct FirstUse(String, Option<String>);
 record!(FirstUse, "mint key", 1, |this| -> String { this.0.clone() });
@@ -37,7 +38,7 @@ record!(Minted, "minted", 1, |this| -> Id { this.0 });
 /// A row of a sheet that has been minted or begun.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub(super) struct MintedRow {
-    /// Its whole reference, with the run's name.
+    /// The row's whole reference, which includes the run's name.
     pub(super) reference: String,
     pub(super) run: Option<String>,
     pub(super) payee: Payee,
@@ -48,7 +49,8 @@ record!(MintedRow, "minted row", 1, |this| -> String {
     this.reference.clone()
 });
 
-/// Where the rows of unnamed runs are that could have been edited into a row like this.
+/// The shelves of the index that list the rows of unnamed runs which could have been edited into a
+/// row like this one: rows with the same payee, or with the same amount and memo.
 fn likenesses(payee: Payee, units: u64, memo: &str) -> [Shelf; 2] {
     let by_payee = Shelf::of("rows to payee", &payee);
     [
@@ -62,7 +64,8 @@ fn likenesses(payee: Payee, units: u64, memo: &str) -> [Shelf; 2] {
 }
 
 impl MintedRow {
-    /// A reference can be too long for a key of the index, so the row's place stands for it.
+    /// Adds the row to the index. A reference can be too long for a key of the index, so the index
+    /// holds the row's position in the register instead.
     pub(super) fn index(&self, store: &Transaction) -> Result<()> {
         let place = encode(&store.place_of::<Self>(&self.reference)?);
         let shelves = match &self.run {
@@ -83,7 +86,7 @@ pub(super) struct Order {
     /// The reference of a single mint, or a row's own key.
     pub(super) key: Option<String>,
     pub(super) run: Option<String>,
-    /// None for a single mint.
+    /// The sheet's row, or `None` for a single mint.
     pub(super) row: Option<MintedRow>,
     /// Whether the mint may use a key that another mint has used.
     pub(super) may_repeat: bool,
@@ -104,13 +107,14 @@ impl Order {
     }
 }
 
-/// Whether a mint of which only the amount is known could be one of the rows.
+/// Whether a logged mint of which only the amount is known could be an earlier form of one of these
+/// rows, so that [`unnoted_mints`] must be consulted.
 pub(super) fn needs_unnoted_mints(payments: &[Payment], run: Option<&str>) -> bool {
     run.is_none() || payments.iter().any(|payment| payment.doubts.name)
 }
 
-/// The mints of these amounts that this register has no order for, and that are not `due` as they are.
-/// Nothing but the amount is known of them.
+/// The logged mints of these amounts that this register has no order for, leaving out the ids in
+/// `due`, which the sheet is about to mint anyway. Nothing but the amount is known of them.
 fn unnoted_mints(
     store: &Transaction,
     amounts: BTreeSet<u64>,
@@ -146,7 +150,8 @@ impl Issuer {
         self.post_movement(store, id)
     }
 
-    /// The run of an earlier mint of the order's key, if there was one and this run is another.
+    /// Looks for an earlier mint of `key` outside the order's run. If there is one, the result
+    /// holds that mint's run, which is `None` for a single mint or an unnamed run.
     fn other_use(
         &self,
         store: &Transaction,
@@ -165,8 +170,8 @@ impl Issuer {
         if order.run.is_none() {
             return Ok(None);
         }
-        // The first release, or a register that was lost, noted no keys. But the same mint made
-        // singly has an id that can be worked out.
+        // A register of format 1 noted no keys, and the notes of a lost register are gone. But the
+        // id that this mint would have as a single mint can be worked out, and looked for.
         let id = self.draft(order.payee, order.units, key)?.id;
         Ok(
             (store.get::<Minted>(&id)?.is_some() || store.get::<Movement>(&id)?.is_some())
@@ -174,7 +179,8 @@ impl Issuer {
         )
     }
 
-    /// The rows that earlier runs of this name have minted or begun, and that are not among `sheet`.
+    /// The rows that earlier runs of this name have minted or begun, and that `sheet` no longer
+    /// has. A row of the sheet may be one of them after an edit, and must not be minted twice.
     pub(super) fn left_rows(
         &self,
         run: Option<&str>,
@@ -225,6 +231,7 @@ impl Issuer {
         Ok(rows.into_iter().map(left).chain(unnoted).collect())
     }
 
+    /// Refuses an order whose key has been used outside the order's run.
     pub(super) fn expect_fresh_key(&self, store: &Transaction, order: &Order) -> Result<()> {
         let Some(key) = order.key.as_deref().filter(|_| !order.may_repeat) else {
             return Ok(());

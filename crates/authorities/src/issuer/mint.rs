@@ -21,7 +21,8 @@ use crate::policy_copy;
 
 const NOTHING_MINTED: &str = "Nothing was minted";
 
-/// What names one mint, such as the bank's reference for a deposit. A text converts into this.
+/// The name of one mint, such as the bank's reference for a deposit. A `&str` or a `&String`
+/// converts into this.
 #[derive(Clone)]
 pub struct Reference {
     text: String,
@@ -39,8 +40,8 @@ impl<T: AsRef<str> + ?Sized> From<&T> for Reference {
 }
 
 impl Reference {
-    /// Whether to mint though a sheet or another mint has used this reference. By default that is refused,
-    /// since it is more often one deposit seen twice.
+    /// Whether to mint even though a sheet or another mint has used this reference. By default that
+    /// is refused, since it is more often one deposit seen twice.
     #[must_use]
     pub fn may_repeat(self, may_repeat: bool) -> Self {
         Self { may_repeat, ..self }
@@ -91,7 +92,8 @@ struct DueRow {
 /// What came of sending a mint.
 pub(super) struct Submitted {
     pub(super) round: Round,
-    /// Whether every validator has it, or a quorum has its certificate.
+    /// Whether the mint is final, and either every validator has signed it or a quorum has logged
+    /// its certificate.
     is_posted: bool,
 }
 
@@ -104,8 +106,8 @@ impl Issuer {
         .signer())
     }
 
-    /// Brings the books and the register's copy of the list up to date. While the list stays as it
-    /// is, that takes no download.
+    /// Brings the register's copy of the regulator's list up to date, and reads the logs if the
+    /// register never has. The list is downloaded only if it has changed.
     pub(super) async fn update_list(&self) -> Result<()> {
         let committee = self.network.committee();
         self.begin_books().await?;
@@ -128,8 +130,8 @@ impl Issuer {
         updated.map_err(|error| error.so("Nothing was minted; a retry is safe"))
     }
 
-    /// A repeat is safe because it has the same id, and the id covers the relation. So a mint
-    /// always names relation 1, whichever relation's keys prove it.
+    /// Drafts a mint. A repeated mint is safe because it has the same id, and the id covers the
+    /// relation. So a mint always names relation 1, whichever relation's keys prove it.
     pub(super) fn draft(&self, to: Payee, units: u64, reference: &str) -> Result<Draft> {
         Ok(Draft::mint(
             &FirstRelation,
@@ -153,7 +155,25 @@ impl Issuer {
         })
     }
 
-    /// Creates money. The same three arguments never mint twice, so after `pending`, call again.
+    /// Creates `amount` of new money for the address `to`. The same three arguments never mint
+    /// twice, so if the status is `pending`, call again.
+    ///
+    /// ```
+    /// use paxpay_sdk::Status;
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let (issuer, alice) = (net.issuer(), net.wallet().await?);
+    /// let mint = issuer.mint(alice.address(), "100.00".parse()?, "deposit-17").await?;
+    /// assert_eq!(mint.status, Status::Confirmed);
+    ///
+    /// // The same deposit, seen again, creates nothing more.
+    /// let again = issuer.mint(alice.address(), "100.00".parse()?, "deposit-17").await?;
+    /// assert!(again.replay);
+    /// alice.sync().await?;
+    /// assert_eq!(alice.balance()?.available.to_string(), "100.00");
+    /// # Ok(()) }
+    /// ```
     pub async fn mint(
         &self,
         to: Address,
@@ -185,10 +205,33 @@ impl Issuer {
         self.send(&draft.await?, order).await
     }
 
-    /// Mints each row, after checking them all. A row's key is its reference; rows without one, and
-    /// `run`, work as in [`Wallet::pay_many`](paxpay_sdk::Wallet::pay_many). Memos are not sent. A key
-    /// that was minted outside this run stops them all, unless [`MintRun::repeat_keys`] allows
-    /// it.
+    /// Mints each row, after checking them all. A row's key is its reference. Rows without a key,
+    /// and the [`Run`] in `options`, work as in `Wallet::pay_many`. Memos are not sent.
+    ///
+    /// If some row's key was minted outside this run, nothing is minted, unless
+    /// [`MintRun::repeat_keys`] allows it.
+    ///
+    /// ```
+    /// use paxpay_sdk::{Payment, Run};
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let (issuer, alice, bob) = (net.issuer(), net.wallet().await?, net.wallet().await?);
+    /// let deposits = [
+    ///     Payment::to(alice.address(), "100.00".parse()?).key("deposit-17"),
+    ///     Payment::to(bob.address(), "25.00".parse()?).key("deposit-18"),
+    /// ];
+    /// let payout = issuer.mint_many(&deposits, Run::named("monday")).await?;
+    /// assert_eq!(payout.stopped, None);
+    /// assert_eq!(payout.due.to_string(), "125.00");
+    ///
+    /// // Starting the run again mints only what is missing.
+    /// let again = issuer.mint_many(&deposits, Run::named("monday")).await?;
+    /// assert!(again.due.is_zero());
+    /// bob.sync().await?;
+    /// assert_eq!(bob.balance()?.available.to_string(), "25.00");
+    /// # Ok(()) }
+    /// ```
     pub async fn mint_many(
         &self,
         payments: &[Payment],
@@ -263,7 +306,7 @@ impl Issuer {
                 .read(|store| store.get::<Minted>(&draft.id))?
                 .is_some()
             {
-                // The first release minted without noting the key.
+                // A register of format 1 holds the mint without its key, so the key is noted now.
                 self.register
                     .write(|store| self.note_order(store, draft.id, &order))?;
                 (row.id, row.status, row.earlier) = (Some(draft.id), Some(Status::Confirmed), true);
@@ -329,7 +372,8 @@ impl Issuer {
         Ok(Submitted { round, is_posted })
     }
 
-    /// `advice` is the reason to give if it is pending.
+    /// Turns the validators' answers to a mint into the caller's result. `advice` is the reason to
+    /// give if the mint is still pending.
     pub(super) fn report(
         &self,
         draft: &Draft,

@@ -68,7 +68,7 @@ impl Issuer {
         issuer.index_older_records().map(|()| issuer)
     }
 
-    /// Keeps the latest network file in the register.
+    /// Saves the latest network file in the register.
     async fn keep_network(&self) -> Result<()> {
         self.offload(|own| LaterNetwork::keep(&own.register, &own.network))
             .await

@@ -1,4 +1,5 @@
-//! Keeps the issuer's journal true to its movements. Posting the same thing twice changes nothing.
+//! Derives the lines of the issuer's journal from the stored mints and redemptions. Writing a line
+//! is called posting it, and posting the same thing twice changes nothing.
 
 use std::str::FromStr;
 
@@ -52,14 +53,15 @@ impl FromStr for JournalKind {
     }
 }
 
-/// What a line points at.
+/// The mint or redemption that a line of the journal is about.
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub(super) enum Subject {
     Mint(Id),
     Redemption(Id),
-    /// The mint that has decided this redemption.
+    /// The mint that has settled or rejected the redemption with this id.
     DecisionOf(Id),
-    /// The mint that has returned it after its settlement.
+    /// The mint that has returned the money of the redemption with this id, after the bank bounced
+    /// its payout.
     BounceOf(Id),
 }
 
@@ -105,7 +107,7 @@ impl Issuer {
                 return self.post_movement(store, redemption);
             }
         }
-        // Only a settlement mints nothing. It gets its line once its redemption is known.
+        // Only a settlement mints nothing. A settlement gets its line once its redemption is known.
         if mint.minted == 0 {
             return Ok(());
         }
@@ -162,7 +164,8 @@ impl Issuer {
             post(store, &Subject::BounceOf(id), posting)?;
         }
         if let Some(decision) = &case.decision {
-            // The logs may have shown it before its redemption, when it looked like any mint.
+            // The logs may have shown the deciding mint before its redemption. It was then posted
+            // as an ordinary mint, so that line is removed.
             unpost(store, &Subject::Mint(decision.id))?;
             let kind = if decision.amount > 0 {
                 JournalKind::Return
@@ -193,7 +196,8 @@ impl Issuer {
         )
     }
 
-    /// Call this after any change to what the register holds of the request `id`.
+    /// Brings the journal's lines for the request `id` up to date. Call this after any change to
+    /// what the register holds of that request.
     pub(super) fn post_movement(&self, store: &Transaction, id: Id) -> Result<()> {
         match store.get::<Movement>(&id)? {
             Some(movement) if movement.redeemed > 0 => self.post_redemption(store, movement),

@@ -6,7 +6,7 @@ use paxpay_common::{Stamps, unix_time};
 use paxpay_protocol::{Bytes, CheckedNetwork, Era, Id, OutcomePlan, Payee, Rho};
 use paxpay_vault::{Shelf, Transaction, record};
 
-/// The state by which final movements are selected.
+/// The record state of a final [`Movement`], by which the vault can select the final ones.
 pub(super) const CERTIFIED: u8 = 1;
 
 /// A mint or a redemption seen in the logs.
@@ -19,9 +19,11 @@ pub(super) struct Movement {
     pub(super) destination: Option<String>,
     pub(super) answers: Answers,
     pub(super) certified: bool,
-    /// The first release settled it, and took no lock.
+    /// Whether a register of format 1 settled this redemption, which took no lock at the
+    /// validators.
     pub(super) settled: bool,
-    /// It was in the logs before this register began, so a lost one may have settled it.
+    /// Whether the movement was in the logs before this register began, so that a lost register may
+    /// have settled it.
     pub(super) doubtful: bool,
 }
 record!(
@@ -33,13 +35,14 @@ record!(
 );
 
 impl Movement {
-    /// Whether this committee has made it final. An earlier one's keys may have been stolen since.
+    /// Whether the committee of `era` has made the movement final. An earlier committee's
+    /// signatures are not enough, since its keys may have been stolen by now.
     pub(super) fn is_vouched_for(&self, era: Era) -> bool {
         self.certified && (era.number() == 1 || self.answers.count_in(era) >= era.quorum())
     }
 }
 
-/// What else the logs show of a movement.
+/// What the logs show of a [`Movement`] beyond the fields of that record.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct Details {
     pub(super) id: Id,
@@ -47,7 +50,8 @@ pub(super) struct Details {
     pub(super) lock: Option<Bytes<32>>,
     /// The address that a redemption's note gives as its holder's.
     pub(super) holder: Option<Payee>,
-    /// The `rho` in that note, which only the holder and the issuer know.
+    /// The `rho` in a redemption's note, which only the holder and the issuer know. It lets the
+    /// holder check that a notice of the outcome comes from the issuer.
     pub(super) secret: Option<Rho>,
     pub(super) stamps: Stamps,
     pub(super) first_seen: u64,
@@ -55,7 +59,8 @@ pub(super) struct Details {
 record!(Details, "details of movement", 1, |this| -> Id { this.id });
 
 impl Details {
-    /// They are empty for a movement that an earlier release has stored, until the logs are read again.
+    /// Loads the details of a movement, or gives empty ones. A movement from a register of format 1
+    /// has empty details until the logs are read again.
     pub(super) fn of(store: &Transaction, id: Id) -> Result<Self> {
         Ok(store.get(&id)?.unwrap_or_else(|| Self {
             id,
@@ -72,7 +77,7 @@ impl Details {
     }
 }
 
-/// The reference under which a mint decides this redemption.
+/// Maps a mint's reference, as the validators see it, to the redemption that such a mint decides.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct Decides {
     pub(super) lock: Bytes<32>,
@@ -82,7 +87,7 @@ record!(Decides, "lock of redemption", 1, |this| -> Bytes<32> {
     this.lock
 });
 
-/// The final mint with a reference.
+/// The mint that has become final under one reference, as the validators see it.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct FinalMint {
     pub(super) lock: Bytes<32>,
@@ -93,7 +98,7 @@ record!(FinalMint, "final mint", 1, |this| -> Bytes<32> {
     this.lock
 });
 
-/// What this register asked for in a mint. The logs show none of it.
+/// What this register asked for in a mint. The logs show none of these details.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct Ordered {
     pub(super) id: Id,
@@ -106,11 +111,12 @@ record!(Ordered, "order of mint", 1, |this| -> Id { this.id });
 /// How far an attempt has come.
 #[derive(Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]
 pub(super) enum Stage {
-    /// It may have been sent. If this register is a backup, it may also have been reported.
+    /// The attempt may have been sent. If this register is a backup, its original may also have
+    /// reported the attempt.
     Begun,
-    /// Its call has failed or was dropped, so nobody pays out on its strength.
+    /// The call that made the attempt has failed or was dropped, so nobody pays out because of it.
     Abandoned,
-    /// It is final, and its caller has been told.
+    /// The attempt's mint is final, and the caller has been told.
     Reported,
 }
 
@@ -118,9 +124,10 @@ pub(super) enum Stage {
 #[derive(Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub(super) struct Attempt {
     pub(super) plan: OutcomePlan,
-    /// The id of its mint for round 0.
+    /// The id of this register's mint for round 0, which shows whether this register or a copy has
+    /// decided the redemption.
     pub(super) first_mint: Id,
-    /// The bank's reference, or the reason.
+    /// The bank's reference for a settlement, or the reason for a rejection.
     pub(super) remark: Option<String>,
     pub(super) stage: Stage,
 }
@@ -132,8 +139,8 @@ impl Attempt {
     }
 }
 
-/// Marks a redemption whose note opens its first output, which under relation 3 is its sender's. The
-/// holder in its [`Details`] has then really redeemed.
+/// Marks a redemption whose note opens its first output. Under relation 3 that output belongs to
+/// the sender, so the holder in the redemption's [`Details`] really made it.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct ProvedHolder(pub(super) Id);
 record!(ProvedHolder, "proved holder", 1, |this| -> Id { this.0 });
@@ -143,12 +150,13 @@ record!(ProvedHolder, "proved holder", 1, |this| -> Id { this.0 });
 pub(super) struct Bounce(pub(super) Attempt);
 record!(Bounce, "bounce", 1, |this| -> Id { this.0.plan.redemption });
 
-/// The mints of one amount that had no [`Ordered`] when they were posted.
+/// The shelf of the index that lists the mints of one amount which had no [`Ordered`] record when
+/// they were posted.
 pub(super) fn unordered_mints(units: u64) -> Shelf {
     Shelf::of("unordered mints", &units)
 }
 
-/// Present once every stored mint has been looked at for that.
+/// A marker that is stored once every older mint has been considered for [`unordered_mints`].
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct MintsIndexed;
 record!(MintsIndexed, "unordered mints indexed", 1, |_| -> () {});

@@ -13,7 +13,7 @@ use super::records::{Attempt, Bounce, Stage};
 use super::standing::Case;
 use crate::policy_copy;
 
-/// How to reject.
+/// The options of [`Issuer::reject`].
 #[derive(Clone, Default)]
 pub struct Rejection {
     reason: Option<String>,
@@ -24,21 +24,23 @@ pub struct Rejection {
 discreet_debug!(Rejection, known_unpaid);
 
 impl Rejection {
-    /// Up to 70 bytes, which the holder sees.
+    /// Gives a reason of up to 70 bytes, which the holder sees.
     #[must_use]
     pub fn reason(mut self, reason: impl Into<String>) -> Self {
         self.reason = Some(reason.into());
         self
     }
 
-    /// Where to return the money, in place of the holder. It is needed unless the redemption proves its holder.
+    /// Returns the money to this address in place of the holder's. An address is needed unless the
+    /// redemption proves who made it.
     #[must_use]
     pub fn to(mut self, address: Address) -> Self {
         self.to = Some(address);
         self
     }
 
-    /// As for a [`Settlement`](paxpay_sdk::Settlement::known_unpaid).
+    /// Says that other books show that the redemption was never paid out, as
+    /// [`Settlement::known_unpaid`](crate::Settlement::known_unpaid) does.
     #[must_use]
     pub fn known_unpaid(mut self, known_unpaid: bool) -> Self {
         self.known_unpaid = known_unpaid;
@@ -54,8 +56,8 @@ impl Rejection {
 }
 
 impl Issuer {
-    /// A new attempt to return the money in `round`. It goes to the proved holder, even at a closed
-    /// address, or to an address that a mint could go to.
+    /// Plans a new attempt to return the money in `round`. The money goes to the proved holder,
+    /// even at a closed address, or else to an address that a mint could go to.
     fn new_return(
         &self,
         store: &Transaction,
@@ -88,8 +90,8 @@ impl Issuer {
         )
     }
 
-    /// The holder, unless its address is closed and has a retired generation. Its account may then have moved,
-    /// and nothing at that address could be spent.
+    /// Gives `holder` back, unless its address is closed and has a retired generation. The account
+    /// may then have moved, and money at the old address could never be spent.
     fn unmoved(store: &Transaction, holder: Payee) -> Result<Payee> {
         let listing = ListStatus::of(
             &policy_copy::entries_for(store, holder.owner)?,
@@ -109,7 +111,7 @@ impl Issuer {
             .transpose()?)
     }
 
-    /// The attempt that is under way, unless the caller now names another address.
+    /// Takes up the attempt that is under way, and fails if the caller now names another address.
     fn resumed(&self, earlier: &Attempt, terms: &Rejection) -> Result<Attempt> {
         let is_same = self
             .named_in(terms)?
@@ -121,7 +123,8 @@ impl Issuer {
         Ok(earlier.clone())
     }
 
-    /// The attempt that is under way, or a new one. Also says whether it is new.
+    /// The attempt with which to reject an open redemption: the one under way, or else a new one.
+    /// The flag says whether it is new.
     fn attempt_to_reject(
         &self,
         store: &Transaction,
@@ -138,7 +141,8 @@ impl Issuer {
         }
     }
 
-    /// The same for a redemption that is settled. Its return takes the round after the settlement's.
+    /// Like `attempt_to_reject`, for a settled redemption whose payout has bounced. The return
+    /// takes the round after the settlement's.
     fn attempt_to_bounce(
         &self,
         store: &Transaction,
@@ -176,7 +180,8 @@ impl Issuer {
         )
     }
 
-    /// Stores an attempt whose mint is final, as `record` wraps it.
+    /// Stores an attempt whose mint is final. `record` chooses whether it is stored as an
+    /// [`Attempt`] or as a [`Bounce`].
     async fn note_returned<R: Record + 'static>(
         &self,
         begun: Attempt,
@@ -248,9 +253,26 @@ impl Issuer {
         Ok(sent)
     }
 
-    /// Returns a redemption's money. That happens at most once, even from a copy or a backup of the
-    /// register, and to a settled one only if its payout has [bounced](Rejection::bounced). After `pending`,
-    /// call again.
+    /// Rejects a redemption, and returns its money to the holder. Money is returned at most once,
+    /// even from a copy or a backup of the register. A settled redemption is returned only if its
+    /// payout has [bounced](Rejection::bounced). If the status is `pending`, call again.
+    ///
+    /// ```
+    /// use paxpay_sdk::{RedemptionOrder, Rejection, Status};
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let (issuer, alice) = (net.issuer(), net.funded_wallet("100.00".parse()?).await?);
+    /// let order = RedemptionOrder::new("40.00".parse()?, "DE89370400440532013000");
+    /// let id = alice.redeem(order).await?.id;
+    /// assert_eq!(alice.balance()?.available.to_string(), "60.00");
+    ///
+    /// let returned = issuer.reject(id, Rejection::default().reason("account closed")).await?;
+    /// assert_eq!(returned.status, Status::Confirmed);
+    /// alice.sync().await?;
+    /// assert_eq!(alice.balance()?.available.to_string(), "100.00");
+    /// # Ok(()) }
+    /// ```
     pub async fn reject(&self, id: Id, terms: Rejection) -> Result<Sent> {
         check_remark("reason", terms.reason.as_ref())?;
         self.update_books().await?;

@@ -1,9 +1,9 @@
 //! Settling a redemption: getting the right to pay it out, which only one call ever gets.
 //!
-//! A call succeeds only by winning a lock with a request that it has just drawn at random. So a copy or a
-//! backup of the register cannot succeed by sending the same request again. A call that fails or is dropped
-//! abandons its attempt. The next one finishes that attempt, which shows that nobody else has won its
-//! round, and then competes for the next round.
+//! A call succeeds only by winning a lock with a request that it has just drawn at random. So a
+//! copy or a backup of the register cannot succeed by sending the same request again. A call that
+//! fails or is dropped abandons its attempt. The next call first finishes that attempt, which shows
+//! that nobody else has won the attempt's round, and then competes for the next round.
 
 use std::collections::HashSet;
 
@@ -20,7 +20,7 @@ use super::standing::{Case, Redemption};
 
 const MOST_IDS: usize = 1000;
 
-/// How to settle.
+/// The options of [`Issuer::settle`].
 #[derive(Clone, Default)]
 pub struct Settlement {
     reference: Option<String>,
@@ -30,16 +30,17 @@ pub struct Settlement {
 discreet_debug!(Settlement, known_unpaid);
 
 impl Settlement {
-    /// The bank's reference for the payout, of up to 70 bytes. The holder sees it.
+    /// Gives the bank's reference for the payout, of up to 70 bytes, which the holder sees.
     #[must_use]
     pub fn reference(mut self, reference: impl Into<String>) -> Self {
         self.reference = Some(reference.into());
         self
     }
 
-    /// Says that other books show it was never paid out. That is needed if it is older than the
-    /// register, or if a crash has cut its settlement off. A backup that was taken during a settlement
-    /// looks the same as such a crash, so look at those books first.
+    /// Says that other books show that the redemption was never paid out. This is needed if the
+    /// redemption is older than the register, or if a crash has cut its settlement off. A backup
+    /// that was taken during a settlement looks the same as such a crash, so look at those books
+    /// first.
     #[must_use]
     pub fn known_unpaid(mut self, known_unpaid: bool) -> Self {
         self.known_unpaid = known_unpaid;
@@ -58,14 +59,15 @@ impl Settlement {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Settlements {
-    /// Pay these out, and no others.
+    /// The redemptions that this call settled. Pay these out, and no others.
     pub settled: Vec<Redemption>,
-    /// Why the rest were not settled.
+    /// Why the call stopped before it had settled every redemption, if it did.
     pub stopped: Option<String>,
 }
 
-/// A stored attempt that its caller has not heard of yet. If the call fails or is dropped first, nobody
-/// will pay the redemption out, so dropping this abandons the attempt.
+/// A guard for a stored attempt that the caller has not been told of yet. If the call fails or is
+/// dropped first, nobody will pay the redemption out, so dropping the guard marks the attempt as
+/// abandoned.
 struct Unreported(Option<(Issuer, Attempt)>);
 
 impl Drop for Unreported {
@@ -134,7 +136,8 @@ impl Issuer {
             .so("Do not pay it yet; settle it again"))
     }
 
-    /// Wins the case's lock. Its attempt stays `Begun`.
+    /// Wins the redemption's lock at the validators. The stored attempt stays at [`Stage::Begun`]
+    /// until `mark_reported`.
     async fn settle_case(
         &self,
         case: Case,
@@ -174,8 +177,8 @@ impl Issuer {
         Ok((case, unreported))
     }
 
-    /// Marks them as settled, all at once and at the last moment. A call that is killed before then has told
-    /// nobody to pay, and each of its redemptions can be settled again.
+    /// Marks the redemptions as settled, in one write and at the last moment. A call that is killed
+    /// before then has told nobody to pay, so each of its redemptions can be settled again.
     fn mark_reported(&self, store: &Transaction, cases: Vec<Case>) -> Result<Vec<Redemption>> {
         let mark = |mut case: Case| {
             let begun = case.attempt.clone();
@@ -193,11 +196,34 @@ impl Issuer {
         cases.into_iter().map(mark).collect()
     }
 
-    /// Claims up to 1,000 redemptions for paying out. It checks them all, and then settles them one by one. An
-    /// error means that none was settled. Otherwise pay out just those that it returns, and only then.
+    /// Claims up to 1,000 redemptions for paying out. The call checks them all, and then settles
+    /// them one by one. An error means that none was settled. Otherwise pay out just the
+    /// redemptions that it returns, and only after it has returned.
     ///
-    /// It succeeds once per id, even for a copy or a backup of the register, and not for a holder who is known to
-    /// be sanctioned. A call that fails or is dropped can be made again.
+    /// Settling succeeds once per id, even for a copy or a backup of the register, and never for a
+    /// holder who is known to be sanctioned. A call that fails or is dropped can be made again.
+    ///
+    /// ```
+    /// use paxpay_sdk::{RedemptionOrder, Settlement};
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let (issuer, alice) = (net.issuer(), net.funded_wallet("100.00".parse()?).await?);
+    /// let iban = "DE89370400440532013000";
+    /// alice.redeem(RedemptionOrder::new("40.00".parse()?, iban)).await?;
+    ///
+    /// let open = issuer.open_redemptions().await?;
+    /// let ids: Vec<_> = open.iter().map(|redemption| redemption.id).collect();
+    /// let outcome = issuer.settle(&ids, Settlement::default().reference("batch-9")).await?;
+    ///
+    /// // Now, and only now, tell the bank to pay.
+    /// let due = &outcome.settled[0];
+    /// assert_eq!(due.amount.to_string(), "40.00");
+    /// assert_eq!(due.to.as_deref(), Some(iban));
+    /// assert!(issuer.open_redemptions().await?.is_empty());
+    /// assert!(issuer.settle(&ids, Settlement::default()).await.is_err());
+    /// # Ok(()) }
+    /// ```
     pub async fn settle(&self, ids: &[Id], terms: Settlement) -> Result<Settlements> {
         check_remark("reference", terms.reference.as_ref())?;
         require(
@@ -237,7 +263,8 @@ impl Issuer {
             }
         }
         let (cases, unreported): (Vec<_>, Vec<_>) = won.into_iter().unzip();
-        // The guards travel with the write, so that a dropped call abandons its attempts only after it.
+        // The guards move into the closure that writes, so that a dropped call abandons its
+        // attempts only after that write.
         let report = move |issuer: &Self| {
             let settled = issuer
                 .register

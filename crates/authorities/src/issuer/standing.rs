@@ -13,24 +13,26 @@ use super::records::{Attempt, Bounce, Details, FinalMint, Movement, ProvedHolder
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct Redemption {
-    /// The final transfer that gave it back.
+    /// The id of the final transfer that gave the money back.
     pub id: Id,
-    /// How much.
+    /// The amount to pay out.
     pub amount: Amount,
-    /// The holder's words on where to pay; none if its note cannot be read.
+    /// Where the holder asks to be paid, or `None` if the redemption's note cannot be read.
     pub to: Option<String>,
-    /// Whether its state is `settled`.
+    /// Whether `state` is [`RedemptionState::Settled`].
     pub settled: bool,
-    /// Where it stands.
+    /// Whether the redemption is open, settled or returned.
     pub state: RedemptionState,
-    /// The validators' time in RFC 3339 or, lacking one, when this register first saw it.
+    /// When the validators logged the redemption or, if they gave no time, when this register first
+    /// saw it. The form is RFC 3339.
     pub time: String,
-    /// Who redeemed, and where a rejection would return the money. Only a redemption of relation 3 that is
-    /// not anonymous proves that.
+    /// Who redeemed, and so where a rejection would return the money. Only a redemption of relation
+    /// 3 that is not anonymous proves this address.
     pub return_to: Option<Address>,
-    /// The bank's reference or the reason, if this register has decided it with one.
+    /// The bank's reference or the reason for a rejection, if this register decided the redemption
+    /// and was given one.
     pub remark: Option<String>,
-    /// What stands in the way of settling it.
+    /// What stands in the way of settling the redemption, if anything does.
     pub warning: Option<String>,
 }
 discreet_debug!(Redemption, id, settled);
@@ -39,22 +41,23 @@ discreet_debug!(Redemption, id, settled);
 pub(super) struct Case {
     pub(super) movement: Movement,
     pub(super) details: Details,
-    /// The final mint that has decided it.
+    /// The final mint of round 0, which has settled or rejected the redemption.
     pub(super) decision: Option<FinalMint>,
-    /// This register's own, unless another's has decided it.
+    /// This register's own attempt, unless a mint from another register has decided the redemption.
     pub(super) attempt: Option<Attempt>,
-    /// Its holder, if that is proved.
+    /// The holder's address, if the redemption proves it.
     pub(super) sender: Option<Payee>,
     /// The first round that no final mint has taken.
     pub(super) next_round: u32,
-    /// The final mint that has returned it after a settlement.
+    /// The final mint that has returned the money after a settlement.
     pub(super) bounced_by: Option<FinalMint>,
-    /// This register's own attempt at that.
+    /// This register's own attempt to return the money after a settlement.
     pub(super) bounce: Option<Attempt>,
 }
 
 impl Case {
-    /// A settlement of this register's own counts only once its caller has been told.
+    /// Where the redemption stands. A settlement by this register counts only once its caller has
+    /// been told.
     pub(super) fn state(&self) -> RedemptionState {
         let is_return = match (&self.attempt, &self.decision) {
             _ if self.bounced_by.is_some() => true,
@@ -109,6 +112,7 @@ impl Case {
 }
 
 impl Issuer {
+    /// The reference, as the validators see it, of the mint that decides a redemption in `round`.
     pub(super) fn lock_of(&self, redemption: &Id, round: u32) -> Bytes<32> {
         OutcomePlan::reference(&self.key, redemption, round, self.network.id())
     }

@@ -13,7 +13,7 @@ use super::person::{Attested, Carried, Person};
 use super::{KnownAddress, Regulator, check_tier};
 use crate::policy_copy;
 
-/// A line of the register.
+/// One person's account, as the regulator's register holds it.
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct Account {
@@ -23,15 +23,15 @@ pub struct Account {
     pub address: Address,
     /// The latest tier.
     pub tier: u8,
-    /// Counts the times that the account has been reopened.
+    /// How many times the account has been reopened.
     pub generation: u32,
-    /// What the wallet registers with.
+    /// The attestation's text, which the person's wallet passes to `Wallet::register`.
     pub attestation: String,
     /// What counted against the lifetime limit when this generation began.
     pub opening_total: Amount,
     /// Whether the person is sanctioned, by the latest policy that this register has seen.
     pub sanctioned: bool,
-    /// After [`Regulator::reopen`], what the regulator should know, a sentence to a line.
+    /// After [`Regulator::reopen`], any warnings for the regulator, one sentence to a line.
     pub warning: Option<String>,
 }
 discreet_debug!(Account, tier, generation);
@@ -40,9 +40,9 @@ discreet_debug!(Account, tier, generation);
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Admissions {
-    /// In the order given.
+    /// The people's accounts, in the order given.
     pub accounts: Vec<Account>,
-    /// How many of them had no account before.
+    /// How many of the people had no account before.
     pub new: usize,
 }
 
@@ -83,7 +83,8 @@ impl Regulator {
         })
     }
 
-    /// The person as `admission` describes them, and as the register has them.
+    /// Returns the person as `admission` describes them, and the register's earlier record of them
+    /// if it has one. Fails if the address was attested for someone else.
     pub(super) fn look_up(
         &self,
         store: &Transaction,
@@ -137,6 +138,8 @@ impl Regulator {
         })
     }
 
+    /// Stores the person, and signs their attestation. A new person or a new generation also gets a
+    /// line in the journal.
     pub(super) fn enrol(&self, store: &Transaction, person: Person) -> Result<Account> {
         self.claim_address(store, &person)?;
         let earlier = store.get::<Person>(&person.tag)?;
@@ -180,7 +183,7 @@ impl Regulator {
             .map(|()| account)
     }
 
-    /// The account, and whether it is new.
+    /// Admits one person, and returns their account and whether it is new.
     fn admit(&self, store: &Transaction, admission: &Admission) -> Result<(Account, bool)> {
         if admission.close_old_address == Some(true)
             || admission.request.is_some()
@@ -209,8 +212,26 @@ impl Regulator {
         Ok((self.enrol(store, person)?, known.is_none()))
     }
 
-    /// Admits a person, offline. A repeat gives the same attestation; a change needs
-    /// [`Regulator::reopen`].
+    /// Admits a person, offline, and returns the attestation that their wallet registers with. A
+    /// repeated call gives the same attestation. To change an account, use [`Regulator::reopen`].
+    ///
+    /// ```
+    /// use paxpay_sdk::{Admission, Status};
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let (regulator, passphrase) = (net.regulator()?, paxpay_testkit::Devnet::PASSPHRASE);
+    /// # let (folder, network) = (net.new_path(), net.network());
+    /// # let (wallet, _) = paxpay_sdk::Wallet::create(folder, network, passphrase).await?;
+    /// let admission = Admission::new(wallet.address(), "DE passport C01X00T47").tier(1);
+    /// let account = regulator.attest(&admission)?;
+    /// assert_eq!(account.tier, 1);
+    ///
+    /// // The person opens the account with the attestation.
+    /// let registration = wallet.register(&account.attestation).await?;
+    /// assert_eq!(registration.status, Status::Confirmed);
+    /// # Ok(()) }
+    /// ```
     pub fn attest(&self, admission: &Admission) -> Result<Account> {
         Ok(self.register.write(|store| self.admit(store, admission))?.0)
     }
@@ -256,7 +277,7 @@ impl Regulator {
         }
     }
 
-    /// The register, oldest first.
+    /// Every account in the register, oldest first.
     pub fn accounts(&self) -> Result<Vec<Account>> {
         self.register.write(|store| {
             self.adopt_past_policies(store)?;

@@ -1,4 +1,4 @@
-//! An edit of the policy, in the words of the journal.
+//! Describes an edit of the policy in words, for the regulator's journal.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,8 @@ use super::Regulator;
 use super::holders::Holder;
 use super::journal::Deed;
 
-/// An import may change a million entries. Comparing the two epochs shows them all.
+/// How many changed addresses one line of the journal names. An import may change a million, and
+/// [`Regulator::policy_diff`] shows them all.
 const MOST_NAMED: usize = 100;
 
 impl Regulator {

@@ -7,22 +7,24 @@ use paxpay_snark::Proof;
 
 use super::Regulator;
 
-/// How many validators said what of one request.
+/// The validators' answers about one request, counted by kind.
 #[derive(Default)]
 pub(super) struct Tally {
     pub(super) signed: usize,
     pub(super) locked_by_rival: usize,
-    /// They hold its locks from the committee before, and have not signed it.
+    /// How many have inherited the request's locks from the former committee, and have not signed
+    /// it.
     pub(super) inherited: usize,
     pub(super) silent: usize,
-    /// The epoch of each that holds no lock for it, and a later policy than the first.
+    /// For each validator that has locked none of the request's coins, the epoch of its policy. A
+    /// validator that still holds the first policy is not listed.
     pub(super) free_under: Vec<u64>,
 }
 
 impl Regulator {
-    /// The transfer, with points that prove nothing in place of its proof and its blinded coins.
-    /// Those are not part of its id, so a validator that has signed it repeats its answer, and
-    /// any other refuses it.
+    /// Builds a submission of the transfer with meaningless points in place of its proof and its
+    /// blinded coins. Neither is part of the id, so a validator that has signed the transfer
+    /// repeats its answer, and any other validator refuses it.
     fn enquiry(&self, body: &Body, id: &Id) -> Result<Submission> {
         let (file, circuit) = (self.network.file(), body.action.circuit());
         let keys = file.current_keys(body.relation, circuit.name()).map_err(|_| {
@@ -72,7 +74,8 @@ impl Regulator {
                     tally.signed += 1
                 }
                 Err(CallError::Refused(Refusal::Locked { .. })) => tally.locked_by_rival += 1,
-                // The enquiry names keys in use, so only locks of its own get it this refusal.
+                // The enquiry names keys that are in use, so it gets this refusal only from a
+                // validator that holds this very request's locks.
                 Err(CallError::Refused(Refusal::Superseded(_))) => tally.inherited += 1,
                 Err(CallError::Refused(Refusal::PolicyReplaced { epoch })) => {
                     tally.free_under.push(epoch)

@@ -17,11 +17,11 @@ use crate::policy_copy;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Standing {
-    /// It may pay and be paid.
+    /// The account may pay and be paid.
     Active,
-    /// It may do neither.
+    /// The account may neither pay nor be paid.
     Sanctioned,
-    /// Its address is being given up, and may not be paid.
+    /// The account's address is being given up, and may not be paid.
     Closed,
     /// This generation may no longer pay.
     Retired,
@@ -44,17 +44,18 @@ impl Standing {
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct Generation {
-    /// Counted from 0.
+    /// The generation's number, counted from 0.
     pub generation: u32,
-    /// Its address.
+    /// The address that this generation was attested for.
     pub address: Address,
-    /// Its tier.
+    /// The tier whose limits apply to this generation.
     pub tier: u8,
-    /// What counted against the lifetime limit when it began.
+    /// What counted against the lifetime limit when this generation began.
     pub opening_total: Amount,
-    /// When it was attested, in RFC 3339. The first release did not note that.
+    /// When this generation was attested, in RFC 3339. A register of format 1 did not note the
+    /// time.
     pub attested: Option<String>,
-    /// Whether it may pay.
+    /// Whether this generation may pay.
     pub standing: Standing,
 }
 discreet_debug!(Generation, generation, standing);
@@ -63,11 +64,11 @@ discreet_debug!(Generation, generation, standing);
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct AddressStanding {
-    /// The address.
+    /// An address that was attested for the person.
     pub address: Address,
-    /// It may neither pay nor be paid.
+    /// Whether the address may neither pay nor be paid.
     pub sanctioned: bool,
-    /// It has been given up.
+    /// Whether the address has been given up, so that nobody can pay it.
     pub closed: bool,
 }
 discreet_debug!(AddressStanding, sanctioned, closed);
@@ -76,14 +77,15 @@ discreet_debug!(AddressStanding, sanctioned, closed);
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct AccountFile {
-    /// Its latest generation.
+    /// The account in its latest generation.
     #[serde(flatten)]
     pub account: Account,
-    /// That of its latest generation.
+    /// Whether the latest generation may pay.
     pub standing: Standing,
-    /// The epoch of the policy that says so.
+    /// The epoch of the policy from which the standings were read.
     pub epoch: u64,
-    /// Oldest first. Of those that the first release attested, only the last is known.
+    /// The account's generations, oldest first. A register of format 1 kept only the last
+    /// generation, so any before that one are missing.
     pub generations: Vec<Generation>,
     /// Every address that was ever attested for the person.
     pub addresses: Vec<AddressStanding>,
@@ -160,7 +162,7 @@ impl Regulator {
             ))
         };
         let ((person, known), committee) = (self.write(find).await?, self.network.committee());
-        // While the policy stays as it is, its list is neither downloaded nor read.
+        // If the policy has not changed, its list is neither downloaded nor read.
         match committee
             .latest_list(&committee.survey_policy().await?, known)
             .await?
@@ -187,8 +189,8 @@ impl Regulator {
         self.file(holder.map(|holder| holder.tag)).await
     }
 
-    /// The account behind what an audit, a contract or a waiver shows of an address: its
-    /// [fingerprint](paxpay_sdk::Auditor::fingerprint) or its `apk`, in hexadecimal.
+    /// Finds an account from what an audit, a contract or a waiver shows of an address: the
+    /// fingerprint that `Auditor::fingerprint` gives, or the `apk`, in hexadecimal.
     pub async fn account_behind(&self, digits: &str) -> Result<AccountFile> {
         let fingerprint = |owner: Owner| hashes::payee_bits(owner.field());
         let bytes = match digits.trim().parse::<Bytes<32>>() {

@@ -12,14 +12,14 @@ use super::holders::Holders;
 use super::person::{Carried, Person};
 use super::{Account, PolicyView, Regulator, as_warning};
 
-/// A holder's request, and what it was found to show.
+/// A holder's request to reopen an account, and the checked contents of the transfer in it.
 struct Shown {
     request: ReopeningRequest,
     opened: OpenedTransfer,
 }
 
 impl Shown {
-    /// Those of the account, without the request's own transfer.
+    /// The account's counters for the period, leaving out the transfer that the request is made of.
     fn counters(&self) -> Counters {
         Counters {
             transfers: self.opened.counters.transfers.saturating_sub(1),
@@ -54,8 +54,8 @@ fn retire_in(list: &mut List, person: &Person) -> Result<()> {
 }
 
 impl Regulator {
-    /// Stops a person's current generation from paying, as when its phrase has been stolen. It can still
-    /// answer audits, and ask to be [reopened](Regulator::reopen).
+    /// Stops a person's current generation from paying, as when its phrase has been stolen. The
+    /// holder can still answer audits, and ask for the account to be [reopened](Regulator::reopen).
     pub async fn retire(&self, identity: &str) -> Result<PolicyView> {
         let tag = self.identity_tag(identity)?;
         let person: Person = self
@@ -81,8 +81,8 @@ impl Regulator {
         })
     }
 
-    /// Edits the list for a person who goes from `old` to `new`, and returns what the regulator
-    /// should know.
+    /// Edits the list for a person whose account goes from `old` to `new`, and returns warnings for
+    /// the regulator.
     fn move_on(
         &self,
         store: &Transaction,
@@ -105,7 +105,8 @@ impl Regulator {
             );
         }
 
-        // An address may be closed for a move, and its holder may need another tier to empty it.
+        // A closed address stays closed if the account is reopened at it with nothing forgotten. It
+        // may have been closed for a move, and its holder may need another tier to empty it.
         let moves = old.payee.owner != new.payee.owner;
         ListStatus::change(list, new.payee.owner, |listing| {
             listing.closed &= !moves && !admission.forgets
@@ -123,7 +124,8 @@ impl Regulator {
         Ok(warnings)
     }
 
-    /// Checks a request's proof and its opening, and that it is about the person's last generation.
+    /// Checks a reopening request's proof and the contents that it discloses, and that it comes
+    /// from the person's last generation.
     fn open_reopening(&self, text: &str, [old, new]: [&Person; 2]) -> Result<Shown> {
         let file = self.network.file();
         let request = armored::<ReopeningRequest>(text, self.network.id())?;
@@ -147,7 +149,8 @@ impl Regulator {
         Ok(Shown { request, opened })
     }
 
-    /// Fails if the request cannot be up to date. This spares the account a retirement that would have to wait for
+    /// Fails if the validators show that the account has made a transfer since the request.
+    /// Checking this first avoids retiring a generation whose holder would then have to make
     /// another request.
     async fn expect_current(&self, Shown { request, opened }: &Shown) -> Result<()> {
         let tally = self
@@ -159,8 +162,10 @@ impl Regulator {
         Ok(())
     }
 
-    /// Fails unless a quorum holds a policy of `epoch`, which retires the generation, and no lock on the
-    /// compliance coin. Too few validators are then left to sign any other transfer of that coin.
+    /// Fails unless a quorum of validators hold a policy of at least `epoch`, which retires the
+    /// generation, and have no lock on the request's compliance coin. Too few validators are then
+    /// left to sign any other transfer of that coin, so the request shows the generation's final
+    /// total.
     async fn expect_last(&self, Shown { request, opened }: &Shown, epoch: u64) -> Result<()> {
         let tally = self
             .ask_validators(&request.request.body, &opened.id)
@@ -178,10 +183,11 @@ impl Regulator {
         Err(error.so("The last generation is retired, and the next is not attested yet"))
     }
 
-    /// Changes a person's tier or address: retires the last generation and, once that is in force, attests
-    /// the next. The total, the period's counters and a sanction carry over.
+    /// Changes a person's tier or address: retires the last generation and, once that is in force,
+    /// attests the next. The total, the period's counters and a sanction carry over.
     ///
-    /// It needs the holder's [request](Admission::request), or leave to [forget](Admission::forget).
+    /// The admission must have the holder's [request](Admission::request), or permission to
+    /// [forget](Admission::forget) the account's past.
     pub async fn reopen(&self, admission: &Admission) -> Result<Account> {
         let asked = admission.clone();
         let examine = move |regulator: &Self, store: &Transaction| {
@@ -203,7 +209,7 @@ impl Regulator {
              (--request). To do without, which renews the account's allowances, add --forget",
         )?;
         let counters = shown.as_ref().map(Shown::counters).unwrap_or_default();
-        // Releases from before relation 3 cannot read an attestation that has counters.
+        // Software that lacks relation 3 cannot read an attestation that has counters.
         let can_carry = self.network.file().is_live(Version::THIRD);
         require(
             can_carry || admission.forgets || counters == Counters::default(),

@@ -10,17 +10,18 @@ use super::Regulator;
 use crate::policy_copy;
 use crate::policy_copy::Undo;
 
-/// One move of the register's copy to another policy. They are counted from 1.
+/// One replacement of the register's policy by another: its number, counted from 1, and how to undo
+/// it.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Step(u64, Undo);
 record!(Step, "policy step", 1, |this| -> u64 { this.0 });
 
-/// How many there are. A register of the first release lacks this record.
+/// The number of stored [`Step`] records. A register of format 1 lacks this record.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Steps(u64);
 record!(Steps, "policy steps", 1, |_| -> () {});
 
-/// The first release kept every policy in full.
+/// A whole policy, as a register of format 1 kept each one.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct PastPolicy(Policy);
 record!(PastPolicy, "past policy", 1, |this| -> u64 {
@@ -32,7 +33,8 @@ fn steps(store: &Transaction) -> Result<u64> {
 }
 
 impl Regulator {
-    /// Starts the copy from the last policy that the first release kept, unless that has been done.
+    /// In a register of format 1, makes the last [`PastPolicy`] the register's copy of the policy.
+    /// Later calls do nothing.
     pub(super) fn adopt_past_policies(&self, store: &Transaction) -> Result<()> {
         if store.put_new(&Steps(0))?
             && let Some(PastPolicy(policy)) = store.last(0)?
@@ -42,6 +44,8 @@ impl Regulator {
         Ok(())
     }
 
+    /// Makes `policy` the register's copy if it is news, and stores the step back to the policy
+    /// that it replaces.
     pub(super) fn remember(&self, store: &Transaction, policy: &Policy) -> Result<()> {
         if let Some(undo) = policy_copy::save(store, &self.network, policy)? {
             let number = steps(store)? + 1;

@@ -1,4 +1,7 @@
-//! Which addresses are whose, and which share a list key.
+//! Which person each address was attested for, and which addresses share a list key.
+//!
+//! Under relation 1 the regulator's list knows an address only by a part of it, the list key.
+//! Anyone can forge an address with another's list key, and restricting one restricts both.
 
 use std::collections::HashMap;
 
@@ -12,10 +15,10 @@ use super::Regulator;
 use super::person::Person;
 use crate::policy_copy;
 
-/// More refusals than this would only bury the first.
+/// The most refusals that one error lists, since more would only bury the first.
 const MAX_PROBLEMS: usize = 100;
 
-/// An address stays with the first person that it was attested for.
+/// Ties an address to the identity tag of the first person that it was attested for, for good.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct Holder {
     pub(super) owner: Owner,
@@ -30,14 +33,14 @@ record!(OfPerson, "addresses of person", 1, |this| -> Bytes<32> {
     this.0
 });
 
-/// Every attested address with one list key. Only the first release could attest more than one.
+/// Every attested address with one list key. Only a register from format 1 can have more than one.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct WithKey(ListKey, Vec<Owner>);
 record!(WithKey, "addresses with list key", 1, |this| -> ListKey {
     this.0
 });
 
-/// The place of the last [`Holder`] that the two records above include.
+/// The position of the last [`Holder`] that [`OfPerson`] and [`WithKey`] include.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Indexed(u64);
 record!(Indexed, "indexed holders", 1, |_| -> () {});
@@ -46,8 +49,8 @@ record!(Indexed, "indexed holders", 1, |_| -> () {});
 pub(super) struct Holders<'a>(&'a Transaction<'a>);
 
 impl<'a> Holders<'a> {
-    /// First indexes the addresses that are new, or that the first release attested. So it may
-    /// write.
+    /// Opens the lookup, after indexing the addresses that are new or come from a register of
+    /// format 1. The transaction must therefore allow writes.
     pub(super) fn of(store: &'a Transaction<'a>) -> Result<Self> {
         let holders = Self(store);
         let indexed = store.get(&())?.map_or(0, |Indexed(place)| place);
@@ -80,7 +83,7 @@ impl<'a> Holders<'a> {
             .map_or(Ok(vec![owner]), |holder| self.of_person(holder.tag))
     }
 
-    /// The identity that the address was attested for, or nothing.
+    /// The identity that the address was attested for, or an empty string if there is none.
     pub(super) fn identity_of(&self, owner: Owner) -> Result<String> {
         let Some(holder) = self.0.get::<Holder>(&owner)? else {
             return Ok(String::new());
@@ -92,7 +95,8 @@ impl<'a> Holders<'a> {
             .unwrap_or_default())
     }
 
-    /// The attested addresses with the list key of `owner`, itself included if it is one.
+    /// The attested addresses that have the list key of `owner`, including `owner` if it is
+    /// attested.
     pub(super) fn with_key_of(&self, owner: Owner) -> Result<Vec<Owner>> {
         Ok(self
             .0
@@ -153,8 +157,8 @@ impl Regulator {
             .filter(|owner| is_stricter(owner, before, owner))
         {
             let attested = holders.with_key_of(*owner)?;
-            // Two that the first release has attested must stay manageable. One may get what the
-            // other has too.
+            // A register of format 1 may have attested two addresses with one list key, and those
+            // must stay manageable. So one of them may be restricted as far as the other is.
             let is_in_step = |twin: &Owner| {
                 attested.contains(owner)
                     && attested.contains(twin)

@@ -1,4 +1,4 @@
-//! Which spellings of an identity are one person, and which may be.
+//! Decides which spellings of an identity are the same person, and which only look alike.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{ErrorKind, Result, invalid, quoted};
@@ -10,23 +10,25 @@ use unicode_normalization::UnicodeNormalization;
 use super::Regulator;
 use super::person::Person;
 
-/// The tag of an identity in plain letters, and the first identity that has it.
+/// The tag of an identity as [`in_plain_letters`] spells it, and the first identity that had this
+/// tag. It is how look-alikes are found.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Look(Bytes<32>, String);
 record!(Look, "look of identity", 1, |this| -> Bytes<32> { this.0 });
 
-/// Present once every stored person has a [`Look`].
+/// A marker that is stored once every stored person has a [`Look`].
 #[derive(BorshSerialize, BorshDeserialize)]
 struct LooksIndexed;
 record!(LooksIndexed, "looks indexed", 1, |_| -> () {});
 
-/// One spelling for all of a person's: letters and digits alone, in lower case, without accents. Validators
-/// hold locks on its hash, so it never changes.
+/// Reduces the spellings of one identity to a single form: letters and digits alone, in lower case,
+/// without accents. Validators hold locks on a hash of that form, so this function must never
+/// change.
 fn normalise(identity: &str) -> String {
     let is_accent = |c: &char| ('\u{300}'..='\u{36f}').contains(c);
     let counts =
         |c: &char| c.is_alphanumeric() || unicode_normalization::char::is_combining_mark(*c);
-    // Through upper case, so that ß meets ss and final sigma meets sigma.
+    // The detour through upper case makes ß equal to ss, and final sigma equal to sigma.
     identity
         .nfkd()
         .flat_map(char::to_lowercase)
@@ -36,8 +38,8 @@ fn normalise(identity: &str) -> String {
         .collect()
 }
 
-/// The same, with Latin letters such as ł, ø and æ as a plain keyboard writes them. Other scripts stay, since
-/// many different names sound alike in ours.
+/// Like [`normalise`], but also writes Latin letters such as ł, ø and æ as a plain keyboard would.
+/// Other scripts are kept, since many different names would become the same in Latin letters.
 fn in_plain_letters(identity: &str) -> String {
     let plain = |c: char| match deunicode::deunicode_char(c) {
         Some(plain) if c < '\u{300}' => plain.to_owned(),
@@ -47,7 +49,8 @@ fn in_plain_letters(identity: &str) -> String {
 }
 
 impl Regulator {
-    /// What stands for a person in the register, and at the validators.
+    /// The keyed hash of an identity, which stands for the person in the register and at the
+    /// validators.
     pub(super) fn identity_tag(&self, identity: &str) -> Result<Bytes<32>> {
         check_text("identity", identity, 1024)?;
         let normalised = normalise(identity);
@@ -70,7 +73,7 @@ impl Regulator {
             .map(drop)
     }
 
-    /// It blocks.
+    /// Gives a [`Look`] to each person who was stored without one. This blocks.
     pub(super) fn index_older_looks(&self) -> Result<()> {
         let note_all = |store: &Transaction| {
             store.for_each(0, |person: Person| self.note_look(store, &person))
@@ -78,7 +81,7 @@ impl Regulator {
         self.register.index_once_as(&LooksIndexed, note_all)
     }
 
-    /// Refuses a new person who is probably one that has an account.
+    /// Refuses a new person whose identity looks like that of someone who has an account.
     pub(super) fn expect_no_look_alike(&self, store: &Transaction, person: &Person) -> Result<()> {
         store.get(&self.look_of(person))?.map_or(Ok(()), |Look(_, known)| {
             Err(ErrorKind::AlreadyExists.because(format!(

@@ -18,18 +18,18 @@ const MAX_REASON_BYTES: usize = 1024;
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct Act {
-    /// Counts the acts of this register, from 1.
+    /// The act's number in this register, counted from 1.
     pub number: u64,
-    /// By the regulator's own clock, in RFC 3339.
+    /// When the act was made, by the regulator's own clock, in RFC 3339.
     pub time: String,
     /// One of `attest`, `reopen`, `retire`, `sanction`, `lift`, `replace sanctions`, `close`, `open`,
     /// `limits`, `period`, `renew`, `waive` and `replace key`.
     pub act: String,
-    /// What it changed, in words.
+    /// What the act changed, in words.
     pub details: String,
     /// The reason that was given.
     pub reason: Option<String>,
-    /// The epoch of the policy that it made, if it made one.
+    /// The epoch of the policy that the act made, if it made one.
     pub epoch: Option<u64>,
     /// False for an edit that this register has not seen come into force.
     pub confirmed: bool,
@@ -73,6 +73,7 @@ impl RegulatorJournal {
     }
 }
 
+/// An [`Act`] as the register stores it.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct Recorded {
     number: u64,
@@ -80,7 +81,7 @@ struct Recorded {
     act: String,
     details: String,
     reason: Option<String>,
-    /// The epoch and the hash of the policy that it made.
+    /// The epoch and the hash of the policy that the act made.
     policy: Option<(u64, Bytes<32>)>,
 }
 record!(Recorded, "act", 1, |this| -> u64 { this.number });
@@ -109,13 +110,14 @@ fn about(person: &Bytes<32>) -> Shelf {
 pub(super) struct Deed {
     pub(super) act: &'static str,
     pub(super) details: String,
-    /// The identity tags of those whom it concerns.
+    /// The identity tags of the people whom the act concerns.
     pub(super) people: Vec<Bytes<32>>,
     pub(super) policy: Option<PolicyHeader>,
 }
 
 impl Regulator {
-    /// This regulator, with a reason of up to 1,024 bytes for the journal to give for its acts.
+    /// Returns a copy of this regulator whose acts are journalled with this reason, of up to 1,024
+    /// bytes.
     pub fn because(&self, reason: &str) -> Result<Self> {
         check_text("reason", reason, MAX_REASON_BYTES)?;
         Ok(Self {
@@ -140,12 +142,13 @@ impl Regulator {
             shelves: deed.people.iter().map(about).collect(),
             ..Posting::default()
         };
-        // In this byte order, the acts of one second stand in the order of their numbers.
+        // Big-endian bytes sort the acts of one second by their numbers.
         post(store, &recorded.number.to_be_bytes(), posting)?;
         store.put(&recorded)
     }
 
-    /// This register's acts in some days, offline. With an `identity`, only those about that person.
+    /// Lists this register's acts in the given days, offline. With an `identity`, it lists only the
+    /// acts about that person.
     pub fn journal(&self, days: Days, identity: Option<&str>) -> Result<RegulatorJournal> {
         let person = identity
             .map(|identity| self.identity_tag(identity))

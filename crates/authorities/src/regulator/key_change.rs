@@ -18,8 +18,9 @@ impl Regulator {
         Self::unlock(network.clone(), key_file.as_ref())?.replace_own_key()
     }
 
-    /// Like [`Regulator::replace_key`], with this regulator's [reason](Regulator::because). Open the
-    /// regulator again before the network file names the new key.
+    /// Like [`Regulator::replace_key`], but journals the act with this regulator's
+    /// [reason](Regulator::because). Open the regulator again before the network file names the new
+    /// key.
     pub fn replace_own_key(&self) -> Result<String> {
         let mut key: RegulatorKey = read_armored(&self.key_file, self.network.id())?;
         key.0.replace(Secret::random(&mut rand::thread_rng()));

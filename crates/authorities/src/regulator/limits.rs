@@ -1,6 +1,4 @@
-//! Setting a tier's limits.
-//!
-//! Moving the policy on from month to month.
+//! Setting each tier's limits, and advancing the monthly period in which some of them renew.
 
 use paxpay_client::{Amount, Result, invalid, require};
 use paxpay_common::{Month, Redemptions};
@@ -10,8 +8,8 @@ use super::policy::Edited;
 use super::view::against_the_clock;
 use super::{PolicyView, Regulator, check_tier};
 
-/// Changes to one tier's limits. What it does not name stays as it is. Every limit is inclusive, and
-/// `None` lifts it.
+/// Changes to one tier's limits. A limit that is not set here stays as it is. Every limit is
+/// inclusive, and `None` lifts it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LimitsChange {
     per_transfer: Option<Option<Amount>>,
@@ -45,7 +43,7 @@ impl LimitsChange {
     }
 
     /// The most that an account may take in during one period, by spending or merging payments that
-    /// it has received. It needs redemptions to be exempt.
+    /// it has received. A tier can have this cap only if its redemptions are exempt.
     #[must_use]
     pub fn intake(mut self, cap: Option<Amount>) -> Self {
         self.intake = Some(cap);
@@ -116,7 +114,25 @@ fn check_way_out(limits: &PeriodLimits) -> Result<()> {
 }
 
 impl Regulator {
-    /// Changes any of one tier's limits, in one epoch.
+    /// Changes any of one tier's limits, all in one new epoch of the policy. The call succeeds only
+    /// once that policy is in force.
+    ///
+    /// ```
+    /// use paxpay_sdk::{ErrorKind, LimitsChange, Payment};
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let regulator = net.regulator()?;
+    /// let change = LimitsChange::default().per_transfer(Some("50.00".parse()?));
+    /// let policy = regulator.change_limits(0, change).await?;
+    /// assert_eq!(policy.limits[0].per_transfer.to_string(), "50.00");
+    ///
+    /// // Alice is in tier 0, and has 100.00.
+    /// # let (alice, bob) = (net.funded_wallet("100.00".parse()?).await?, net.wallet().await?);
+    /// let refused = alice.pay(Payment::to(bob.address(), "50.01".parse()?)).await;
+    /// assert_eq!(refused.unwrap_err().kind(), ErrorKind::OverLimit);
+    /// # Ok(()) }
+    /// ```
     pub async fn change_limits(&self, tier: u8, change: LimitsChange) -> Result<PolicyView> {
         let (tier, decimals) = (check_tier(tier)?, self.network.decimals());
         // A bad amount is refused at once, even if no validator can be reached.
@@ -138,7 +154,8 @@ impl Regulator {
 
 const EARLIER_IS_OPEN: &str = "Holders can still book transfers in the earlier period, with an \
     allowance of its own. Set the period again to close it.";
-/// Periods never go back, so a mistyped century would stop the limits from ever renewing.
+/// How far ahead of the clock a period may be set. Periods never go back, so a mistyped century
+/// would stop the limits from ever renewing.
 const MOST_MONTHS_AHEAD: u32 = 120;
 
 fn expect_near(month: Month, now: Month) -> Result<()> {
@@ -150,7 +167,7 @@ fn expect_near(month: Month, now: Month) -> Result<()> {
     )
 }
 
-/// The periods once `period` is the current one.
+/// The periods that are open once `period` is the current one.
 fn advanced(periods: OpenPeriods, period: Period, close_earlier: bool) -> Result<OpenPeriods> {
     if period < periods.current {
         let current = periods.current;
@@ -173,10 +190,10 @@ fn advanced(periods: OpenPeriods, period: Period, close_earlier: bool) -> Result
 impl Regulator {
     /// Makes `month` the current period, which renews every account's limits.
     ///
-    /// With `close_earlier` it is the only open one. Otherwise the period that was current stays open
-    /// too, and each account has both allowances until a later call closes it. A repeat changes nothing and
-    /// reopens nothing, so a timer may call this every day. An earlier month is refused, and so
-    /// is one that is over ten years ahead.
+    /// With `close_earlier`, `month` is the only open period. Otherwise the period that was current
+    /// stays open too, and each account has both allowances until a later call closes the earlier
+    /// one. A repeat changes nothing and reopens nothing, so a timer may call this every day. An
+    /// earlier month is refused, and so is one that is over ten years ahead.
     pub async fn set_period(&self, month: Month, close_earlier: bool) -> Result<PolicyView> {
         let now = Month::now()?;
         expect_near(month, now)?;

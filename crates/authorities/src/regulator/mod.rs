@@ -1,4 +1,5 @@
-//! The regulator: who may join, limits, sanctions and waivers. It sees no payment.
+//! The regulator, who decides on admissions, limits, sanctions and waivers. The regulator sees no
+//! payment, unless its sender asks for a waiver.
 
 mod accounts;
 mod deeds;
@@ -34,7 +35,8 @@ pub use sanctions::SanctionsChange;
 pub use view::{ListEntry, PolicyChange, PolicyView, TierLimits};
 pub use waivers::{CheckedWaiver, WaiverReview};
 
-/// The list holds only `apk`; this remembers the address that it came from.
+/// The whole address behind an `apk`. The list holds only the `apk`, and this record lets an entry
+/// be shown as an address.
 #[derive(BorshSerialize, BorshDeserialize)]
 struct KnownAddress(Payee);
 record!(KnownAddress, "address", 1, |this| -> Owner { this.0.owner });
@@ -46,7 +48,7 @@ pub struct Regulator {
     key: RegulatorKey,
     key_file: PathBuf,
     register: Arc<Vault>,
-    /// What the journal gives as the reason for its acts.
+    /// The reason that the journal gives for this regulator's acts.
     reason: Option<String>,
 }
 discreet_debug!(Regulator, network);
@@ -80,7 +82,7 @@ impl Regulator {
     fn unlock(network: Network, key_file: &Path) -> Result<Self> {
         let key: RegulatorKey = read_armored(key_file, network.id())?;
         let register = Arc::new(Vault::beside(key_file, key.0.first(), &[])?);
-        // The first release kept no journal, so there is nothing older to index.
+        // A register of format 1 has no journal, so there is nothing older to index.
         register.index_once(|_| Ok(()))?;
         let regulator = Self {
             network,
@@ -92,7 +94,7 @@ impl Regulator {
         regulator.index_older_looks().map(|()| regulator)
     }
 
-    /// Keeps the latest network file in the register.
+    /// Saves the latest network file in the register.
     async fn keep_network(&self) -> Result<()> {
         self.offload(|own| LaterNetwork::keep(&own.register, &own.network))
             .await
@@ -138,6 +140,8 @@ impl Regulator {
             .ok_or_else(|| invalid("that is not this network's current regulator key"))
     }
 
+    /// The address of `owner` as text if the register knows it, and otherwise the `apk` in
+    /// hexadecimal.
     fn name_of(&self, store: &Transaction, owner: Owner) -> Result<String> {
         Ok(match store.get(&owner)? {
             Some(KnownAddress(payee)) => self.network.address_of(payee).to_string(),

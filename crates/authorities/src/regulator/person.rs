@@ -8,7 +8,7 @@ use paxpay_vault::record;
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub(super) struct Person {
     pub(super) tag: Bytes<32>,
-    /// As it was first written.
+    /// The identity as it was first written, before it was normalised.
     pub(super) identity: String,
     pub(super) payee: Payee,
     pub(super) generation: u32,
@@ -17,11 +17,12 @@ pub(super) struct Person {
 }
 record!(Person, "person", 1, |this| -> Bytes<32> { this.tag });
 
-/// One generation of a person's account, which outlasts the next.
+/// One generation of a person's account. The record is kept when the next generation is attested.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) struct Attested {
     pub(super) person: Person,
-    /// In Unix seconds. The first release did not note it.
+    /// When the generation was attested, in Unix seconds. A register of format 1 did not note the
+    /// time.
     pub(super) time: Option<u64>,
 }
 record!(Attested, "generation", 1, |this| -> (Bytes<32>, u32) {

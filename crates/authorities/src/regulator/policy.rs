@@ -1,4 +1,5 @@
-//! Edits of the policy. Each reads the latest one, changes what it names, and takes the next epoch.
+//! Edits of the policy. Each edit reads the latest policy, changes some of its terms, and publishes
+//! the result under the next epoch.
 
 use paxpay_client::{ErrorKind, Found, PolicySurvey, Result, invalid};
 use paxpay_protocol::{
@@ -11,9 +12,9 @@ use super::journal::note_in_force;
 use super::{PolicyView, Regulator, as_warning};
 use crate::policy_copy;
 
-/// What an edit may change, and what it has to tell the regulator.
+/// The terms of a policy while an edit changes them, and the edit's warnings for the regulator.
 pub(super) struct Edited {
-    /// What the journal calls it.
+    /// The name of the edit in the journal.
     pub(super) act: &'static str,
     pub(super) limits: [Limits; TIERS],
     pub(super) period_limits: [PeriodLimits; TIERS],
@@ -65,7 +66,8 @@ pub(super) fn check_list_length(entries: usize) -> Result<()> {
     )))
 }
 
-/// The trees that a policy has roots for, and the earliest relation that may use the second.
+/// Which trees of the list a policy has roots for. `first` is the tree of relation 1, and `second`
+/// is the tree of the later relations, from `lowest_relation` on.
 #[derive(Clone, Copy, PartialEq)]
 struct Roots {
     first: bool,
@@ -84,7 +86,8 @@ impl Roots {
 }
 
 impl Regulator {
-    /// The validators' latest policy, noted in the register.
+    /// Fetches the validators' latest policy, and saves it in the register. The survey says which
+    /// validator holds which policy.
     pub(super) async fn latest(&self) -> Result<(PolicySurvey, Policy)> {
         let survey = self.network.committee().survey_policy().await?;
         self.keep_network().await?;
@@ -114,14 +117,14 @@ impl Regulator {
         Ok((survey, self.note(policy).await?))
     }
 
-    /// Keeps the policy in the register, and hands it back.
+    /// Saves the policy in the register, and hands it back.
     pub(super) async fn note(&self, policy: Policy) -> Result<Policy> {
         self.write(move |regulator, store| regulator.remember(store, &policy).map(|()| policy))
             .await
     }
 
-    /// Whether another policy of this one's epoch could still come into force. Building on this one
-    /// would then undo an edit that was reported as won.
+    /// Whether another policy with the same epoch as `policy` could still come into force. Building
+    /// on `policy` would then undo an edit that was reported as successful.
     fn may_be_overtaken(&self, survey: &PolicySurvey, policy: &Policy) -> bool {
         let of_epoch = || {
             survey
@@ -137,6 +140,8 @@ impl Regulator {
         undecided + rivals.max().unwrap_or(0) >= self.network.file().quorum()
     }
 
+    /// The latest policy, once it is safe to build on. If a rival policy could still overtake it,
+    /// it is first published again.
     pub(super) async fn settled_policy(&self) -> Result<(PolicySurvey, Policy)> {
         for _ in 0..3 {
             let (survey, policy) = self.latest().await?;
@@ -225,7 +230,8 @@ impl Regulator {
         })
     }
 
-    /// Makes an edit on a copy of `base`, and hands `base` back with it.
+    /// Applies an edit to a copy of `base`, and checks the result. Returns `base` and the edited
+    /// terms, and publishes nothing.
     pub(super) async fn apply_edit(
         &self,
         base: Policy,
@@ -244,7 +250,8 @@ impl Regulator {
         self.write(apply).await
     }
 
-    /// Succeeds only once the edited policy is in force.
+    /// Applies an edit to the latest policy, and publishes the result. This succeeds only once the
+    /// edited policy is in force.
     pub(super) async fn edit_policy(
         &self,
         edit: impl FnOnce(&Self, &Transaction, &mut Edited) -> Result<()> + Send + 'static,
@@ -261,7 +268,8 @@ impl Regulator {
         mut edited: Edited,
     ) -> Result<PolicyView> {
         let mut warnings = std::mem::take(&mut edited.warnings);
-        // After a race that nobody won, even an edit that changes nothing needs a new epoch.
+        // If two edits raced for this epoch and neither won, even an edit that changes nothing
+        // needs a new epoch.
         let (base_header, terms) = (base.header, base.header.terms);
         let is_rival =
             |header: &PolicyHeader| header.terms.epoch == terms.epoch && *header != base.header;
@@ -315,8 +323,8 @@ impl Regulator {
     }
 
     /// Signs the latest policy again, if a former key signed it or the network's relations have
-    /// changed. Do this right after either: validators that are behind take no policy of a former
-    /// key, and a list is of no use to a relation until the policy has a root for it.
+    /// changed. Do this right after either event. Validators that are behind take no policy of a
+    /// former key, and a list is of no use to a relation until the policy has a root for it.
     pub async fn renew_policy(&self) -> Result<PolicyView> {
         self.edit_policy(|_, _, edited| {
             edited.renews = true;

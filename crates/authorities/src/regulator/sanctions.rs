@@ -12,14 +12,14 @@ use super::holders::Holders;
 use super::policy::{Edited, check_list_length};
 use super::{KnownAddress, PolicyView, Regulator, as_warning};
 
-/// Beyond this many, further addresses that an edit reaches are not spelled out.
+/// The most warnings that an edit gives about addresses which it changes without their being named.
 const MAX_WARNINGS: usize = 1000;
 
-/// What an import of a list has changed, or would.
+/// What an import of a list has changed or, in a dry run, would change.
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct SanctionsChange {
-    /// The policy afterwards. After a dry run it is the one that stays.
+    /// The policy after the import. After a dry run, this is the unchanged policy.
     #[serde(flatten)]
     pub policy: PolicyView,
     /// The addresses that were not sanctioned before.
@@ -34,13 +34,13 @@ discreet_debug!(SanctionsChange, policy);
 enum Action {
     Add,
     Remove,
-    /// Sanctions them, and nobody else.
+    /// Sanctions the named addresses, and lifts every other sanction.
     Replace,
 }
 
 impl Regulator {
-    /// An edit of the list for the named addresses. It notes them, so that the list can be shown with
-    /// their names.
+    /// Wraps an edit of the list for the named addresses. The wrapper first stores the whole
+    /// addresses, so that the list's entries can be shown as addresses.
     fn edit_of<E>(
         &self,
         addresses: &[Address],
@@ -69,9 +69,9 @@ impl Regulator {
         )
     }
 
-    /// A sanction is on a person, so it is set or lifted for every address that they were ever
-    /// attested with. Nobody proves that an address is theirs, so the regulator is told whom
-    /// that reaches.
+    /// Sets or lifts sanctions. A sanction is on a person, so it covers every address that the
+    /// person was ever attested with. Nobody proves that an address is theirs, so the regulator is
+    /// warned of each further address that the edit reaches.
     fn sanction(
         &self,
         store: &Transaction,
@@ -141,8 +141,9 @@ impl Regulator {
         owners.map(|owner| self.name_of(store, *owner)).collect()
     }
 
-    /// Like [`Regulator::add_sanctions`] or, with `replace`, [`Regulator::replace_sanctions`], and
-    /// says whom that adds and lifts. A dry run makes every check, and publishes nothing.
+    /// Like [`Regulator::add_sanctions`] or, with `replace`, like [`Regulator::replace_sanctions`],
+    /// but also lists the addresses that are added and lifted. A dry run makes every check, and
+    /// publishes nothing.
     pub async fn import_sanctions(
         &self,
         addresses: &[Address],
@@ -186,13 +187,28 @@ impl Regulator {
 
     /// Bars the addresses from paying and from being paid, and with them every other address of
     /// their holders.
+    ///
+    /// ```
+    /// use paxpay_sdk::{ErrorKind, Payment};
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let regulator = net.regulator()?;
+    /// # let (alice, bob) = (net.funded_wallet("100.00".parse()?).await?, net.wallet().await?);
+    /// let policy = regulator.add_sanctions(&[alice.address()]).await?;
+    /// assert_eq!(policy.entries, 1);
+    ///
+    /// let refused = alice.pay(Payment::to(bob.address(), "1.00".parse()?)).await;
+    /// assert_eq!(refused.unwrap_err().kind(), ErrorKind::Sanctioned);
+    /// # Ok(()) }
+    /// ```
     pub async fn add_sanctions(&self, addresses: &[Address]) -> Result<PolicyView> {
         self.edit_policy(self.sanctions_edit(addresses, Action::Add)?)
             .await
     }
 
-    /// Lifts their holders' sanctions. Retired generations stay retired, and closed addresses
-    /// closed.
+    /// Lifts the sanctions on the holders of these addresses. Retired generations stay retired, and
+    /// closed addresses stay closed.
     pub async fn remove_sanctions(&self, addresses: &[Address]) -> Result<PolicyView> {
         self.edit_policy(self.sanctions_edit(addresses, Action::Remove)?)
             .await
@@ -215,9 +231,9 @@ impl Regulator {
         self.edit_policy(edit?).await
     }
 
-    /// Closes addresses that their holders have lost or are giving up, so that nobody pays into them. From
-    /// relation 3 on they can still pay, redeem, claim and get a return. The holders' other addresses are
-    /// not affected.
+    /// Closes addresses that their holders have lost or are giving up, so that nobody pays into
+    /// them. From relation 3 on, a closed address can still pay, redeem, claim, and get back a
+    /// rejected redemption. The holders' other addresses are not affected.
     pub async fn close_addresses(&self, addresses: &[Address]) -> Result<PolicyView> {
         self.set_closed(addresses, true).await
     }

@@ -18,21 +18,21 @@ use super::{Regulator, as_warning};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct TierLimits {
-    /// The tier.
+    /// The tier's number, from 0 to 3.
     pub tier: u8,
     /// The most that one transfer may send. In JSON it is null if it [is unlimited](Amount::is_unlimited).
     #[serde(serialize_with = "null_if_unlimited")]
     pub per_transfer: Amount,
-    /// The most that an account may ever send, likewise.
+    /// The most that an account may ever send. In JSON it is null if it is unlimited.
     #[serde(serialize_with = "null_if_unlimited")]
     pub lifetime: Amount,
     /// The most that an account may send in one period, if there is such a limit.
     pub per_period: Option<Amount>,
-    /// The most that it may take in during one period, if there is a cap.
+    /// The most that an account may take in during one period, if there is a cap.
     pub intake: Option<Amount>,
-    /// The most transfers that it may make in one period, if there is a quota.
+    /// The most transfers that an account may make in one period, if there is a quota.
     pub transfers: Option<u32>,
-    /// Whether what it redeems counts as sent.
+    /// Whether what an account redeems counts as sent.
     pub redemptions: Redemptions,
 }
 
@@ -68,26 +68,28 @@ impl fmt::Display for TierLimits {
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct PolicyView {
-    /// Rises with each policy.
+    /// The policy's number, which rises with each change.
     pub epoch: u64,
-    /// Whether a quorum holds it.
+    /// Whether a quorum of validators holds this policy.
     pub in_force: bool,
-    /// By tier.
+    /// The limits of each tier, in the order of the tiers.
     pub limits: Vec<TierLimits>,
-    /// The number of entries in its list.
+    /// The number of entries in the policy's list.
     pub entries: u32,
-    /// The root of the list's tree under the oldest relation that it admits, in hexadecimal.
+    /// The root of the list's tree under the oldest relation that the policy admits, in
+    /// hexadecimal.
     pub root: String,
     /// The current period, once one is set.
     pub period: Option<Month>,
-    /// Whether the period before it is still open.
+    /// Whether the period before the current one is still open.
     pub earlier_open: bool,
-    /// That earlier period, unless it is closed or is the time before periods.
+    /// The earlier period that is still open. This is `None` if none is, or if what is open is the
+    /// time before any period was set.
     pub earlier_period: Option<Month>,
-    /// The relations that it admits, and that the network has keys for.
+    /// The relations that the policy admits, and that the network has keys for.
     pub relations: Vec<u32>,
-    /// What the regulator should know, a sentence to a line. After an edit of sanctions, that is the
-    /// addresses which it changed without their being named.
+    /// Warnings for the regulator, one sentence to a line. After an edit of sanctions, they list
+    /// the addresses that the edit changed without their being named.
     pub warning: Option<String>,
 }
 discreet_debug!(PolicyView, epoch, in_force, limits, entries, root);
@@ -98,11 +100,12 @@ discreet_debug!(PolicyView, epoch, in_force, limits, entries, root);
 pub struct ListEntry {
     /// The address if the register knows it, else `apk` in hexadecimal.
     pub address: String,
-    /// It may neither pay nor be paid.
+    /// Whether the address may neither pay nor be paid.
     pub sanctioned: bool,
-    /// Earlier generations may no longer pay.
+    /// The lowest generation of the account that may still pay.
     pub lowest_generation: u32,
-    /// Its holder is giving it up, so it may not be paid. Before relation 3 it cannot pay either.
+    /// Whether the holder is giving the address up, so that it may not be paid. Before relation 3,
+    /// a closed address cannot pay either.
     pub closed: bool,
 }
 discreet_debug!(ListEntry, sanctioned, lowest_generation, closed);
@@ -123,9 +126,9 @@ impl fmt::Display for ListEntry {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct PolicyChange {
-    /// The first epoch.
+    /// The epoch of the policy before the change.
     pub from: u64,
-    /// The second.
+    /// The epoch of the policy after the change.
     pub to: u64,
     /// The two policies, if their periods or relations differ.
     pub periods: Option<(PolicyView, PolicyView)>,
@@ -135,14 +138,14 @@ pub struct PolicyChange {
     pub entries: Vec<(ListEntry, ListEntry)>,
 }
 
-/// What the regulator should know if the current period is not this month.
+/// A warning for the regulator, if the current period has passed or lies more than a month ahead.
 pub(super) fn against_the_clock(current: Month, now: Month) -> Option<String> {
     if current < now {
         return Some(format!(
             "The period {current} has passed, and it is {now} now. No limit renews until you set the new period."
         ));
     }
-    // A regulator east of UTC enters a month before this clock does.
+    // A regulator east of UTC enters a month before this clock does, so one month ahead is normal.
     (Some(current) > now.next())
         .then(|| format!("The period {current} lies ahead: by this machine's clock it is {now}."))
 }
@@ -188,7 +191,8 @@ impl Regulator {
         }
     }
 
-    /// The view, with a warning if the policy has fallen behind the calendar or the network file.
+    /// Like `view`, but with a warning if the policy has fallen behind the calendar or the network
+    /// file.
     fn status_of(&self, header: &PolicyHeader, in_force: bool) -> PolicyView {
         let view = self.view(header, in_force);
         let mut warnings = Vec::from_iter(
@@ -242,8 +246,9 @@ impl Regulator {
         })
     }
 
-    /// The list's entries. An attested address that has the list key of an entry is shown with it,
-    /// since the circuit cannot tell them apart. The first release let such entries in.
+    /// The list's entries. An attested address that shares the list key of an entry is shown with
+    /// the same restrictions, since the circuit cannot tell the two apart. Only a register of
+    /// format 1 let such entries in.
     fn entries(&self, store: &Transaction, policy: &Policy) -> Result<Vec<ListEntry>> {
         let (holders, mut entries) = (Holders::of(store)?, Vec::new());
         for (listed, restriction) in &policy.list {
@@ -258,7 +263,8 @@ impl Regulator {
         Ok(entries)
     }
 
-    /// Each policy that some validator holds, the latest first, with its holders' numbers from 1.
+    /// Each policy that some validator holds, the latest first, with the numbers of the validators
+    /// that hold it, counted from 1.
     pub async fn policy_status(&self) -> Result<Vec<(PolicyView, Vec<usize>)>> {
         let held = self
             .network

@@ -23,21 +23,23 @@ use crate::policy_copy;
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct WaiverReview {
-    /// The held transfer.
+    /// The id of the transfer that the waiver is for.
     pub id: Id,
-    /// Its sender: the address if the register knows it, else `apk` in hexadecimal.
+    /// The transfer's sender: the address if the register knows it, else the `apk` in hexadecimal.
     pub sender: String,
-    /// Its recipients, named likewise, and their amounts.
+    /// Each recipient, named in the same way as the sender, and the amount that it gets.
     pub payments: Vec<(String, Amount)>,
-    /// What it gives back to the issuer.
+    /// The amount that the transfer gives back to the issuer.
     pub redeemed: Amount,
-    /// The period that it is booked in, which the waiver opens for it alone.
+    /// The period that the transfer is booked in. The waiver opens that period for this transfer
+    /// alone.
     pub period: Option<Month>,
-    /// Whether it is held at the validators. None if they were not asked, or have not shown it.
+    /// Whether the transfer is held at the validators. This is `None` if they were not asked, or
+    /// their answers do not settle it.
     pub held: Option<bool>,
-    /// What the validators and the list say of it, a sentence to a line.
+    /// What the validators and the list say of the transfer, one sentence to a line.
     pub findings: Option<String>,
-    /// None under relation 1.
+    /// The period in the form that the waiver signs. Relation 1 has no periods.
     #[serde(skip)]
     booked: Option<Period>,
     /// The sender's `apk`.
@@ -49,7 +51,8 @@ pub struct WaiverReview {
 }
 discreet_debug!(WaiverReview, id, held);
 
-/// A review that the validators and the latest list have been asked about.
+/// A review that has been checked against the validators and the latest list, as
+/// [`Regulator::waive`] requires.
 #[derive(Clone, Debug, Serialize)]
 pub struct CheckedWaiver(WaiverReview);
 
@@ -126,16 +129,19 @@ impl Regulator {
         })
     }
 
-    /// Says what the transfer in a wallet's request does, offline. Anyone can write a request for a
-    /// transfer that they never sent, to get round the limits. Only [`Regulator::check_waiver`]
-    /// finds that out.
+    /// Shows what the transfer in a wallet's waiver request does, offline. Anyone can write a
+    /// request for a transfer that they never sent, to get round the limits. Only
+    /// [`Regulator::check_waiver`] finds that out.
     pub fn review_waiver(&self, request: &str) -> Result<WaiverReview> {
         let request = armored::<WaiverRequest>(request, self.network.id())?;
         self.review(&self.open_request(&request)?)
     }
 
-    /// A faulty validator can sign anything. So as few signatures as may be faulty count only for a
-    /// transfer that `was_allowed` until the policy changed, which an honest one could have signed too.
+    /// Judges from the validators' answers whether a transfer is held, and says why in a sentence.
+    ///
+    /// A faulty validator can sign anything. So if no more have signed than may be faulty, the
+    /// transfer counts as held only if the previous policy allowed it (`was_allowed`), since an
+    /// honest validator could then have signed it too.
     fn verdict(&self, tally: &Tally, was_allowed: bool) -> (Option<bool>, String) {
         let (Tally { signed, silent, .. }, size) = (tally, self.network.file().size());
         match tally {
@@ -182,7 +188,8 @@ impl Regulator {
         }
     }
 
-    /// What a waiver would lift besides the limits on payments, which the review shows by itself.
+    /// Describes what a waiver would override besides the limits on the payments that the review
+    /// lists: a retired generation, and the period's counters.
     fn booking_findings(&self, opened: &OpenedTransfer, policy: &Policy) -> Result<Vec<String>> {
         let (mut findings, counters) = (Vec::new(), opened.counters);
         if is_retired(opened, policy) {
@@ -208,8 +215,8 @@ impl Regulator {
         Ok(findings)
     }
 
-    /// Like [`Regulator::review_waiver`], and asks the validators whether the transfer is really
-    /// held, and whether anyone in it is sanctioned.
+    /// Like [`Regulator::review_waiver`], but also asks the validators whether the transfer is
+    /// really held, and checks whether anyone in it is sanctioned.
     pub async fn check_waiver(&self, request: &str) -> Result<CheckedWaiver> {
         let request = armored::<WaiverRequest>(request, self.network.id())?;
         let (opened, relation) = (self.open_request(&request)?, request.body().relation);
@@ -247,8 +254,9 @@ impl Regulator {
         }))
     }
 
-    /// Signs the waiver that lets the transfer, and no other, finish, if it was found to be held, and its
-    /// generation is not retired. A waiver is final: it does not expire, and no later limit or sanction stops it.
+    /// Signs a waiver that lets the reviewed transfer finish, and no other. The transfer must have
+    /// been found to be held, and its generation must not be retired. A waiver is final: it does
+    /// not expire, and no later limit or sanction stops it.
     pub fn waive(&self, review: &CheckedWaiver) -> Result<String> {
         if review.held != Some(true) || review.is_retired {
             return Err(invalid(format!(
@@ -259,8 +267,9 @@ impl Regulator {
         self.waive_unchecked(review)
     }
 
-    /// Like [`Regulator::waive`], on the sender's word that the transfer is held. If it is not, the waiver
-    /// lets it past every limit. A sender whom this register knows to be sanctioned still gets none.
+    /// Like [`Regulator::waive`], but takes the sender's word that the transfer is held. If the
+    /// transfer is not held, the waiver lets it past every limit. A sender whom this register knows
+    /// to be sanctioned still gets no waiver.
     pub fn waive_unchecked(&self, review: &WaiverReview) -> Result<String> {
         let waiver = Waiver::new(
             review.id,
