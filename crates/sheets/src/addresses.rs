@@ -18,11 +18,12 @@ use crate::remarks::{Purpose, Remarks, says_lifted};
 use crate::separated::table_of;
 use crate::table::{Row, Rows, SAMPLE_ROWS, Table};
 
-/// More bad lines than this mean the wrong file, and naming them all helps nobody.
+/// The most bad lines that an error names. More than this mean the wrong file, and naming them all
+/// helps nobody.
 const MAX_PROBLEMS: usize = 1000;
-/// Lines of titles and notes that may stand above the header, not counting comments.
+/// How many lines of titles and notes may stand above the header, not counting comments.
 const MAX_TITLE_LINES: usize = 10_000;
-/// How much of a large file is tried first.
+/// How much of a large file is tried first, to see whether it is a list at all.
 const START_BYTES: usize = 1 << 20;
 const MAY_BE_LIFTED: &str =
     "what stands beside its address says that the entry may not be in force";
@@ -43,7 +44,7 @@ fn without_comment(text: &str) -> &str {
     &text[..comment_in(&text[start..]).map_or(text.len(), |place| start + place)]
 }
 
-/// The addresses of a text that has nothing else but separators.
+/// The addresses in a text, or `None` unless the text holds only addresses and separators.
 fn only_addresses(text: &str) -> Option<Vec<Mention>> {
     let (mut found, mut end) = (Vec::new(), 0);
     let is_separator = |gap: &str| gap.split(['|', '/']).all(is_wrapping);
@@ -54,7 +55,8 @@ fn only_addresses(text: &str) -> Option<Vec<Mention>> {
         end = mention.place.end;
         let is_bad = !mention.is_whole();
         found.push(mention);
-        // The reader stops at it anyway, and a text of stubs would take many times its size.
+        // The caller fails at a bad address anyway, and collecting a text full of broken ones would
+        // take many times its size in memory.
         if is_bad {
             return Some(found);
         }
@@ -62,7 +64,8 @@ fn only_addresses(text: &str) -> Option<Vec<Mention>> {
     (is_separator(&text[end..]) && !found.is_empty()).then_some(found)
 }
 
-/// The addresses that a text is about: all if it has nothing else, or its only one.
+/// The addresses that a text is about. A text of nothing but addresses gives them all, and any
+/// other text must hold exactly one.
 fn addresses_in(text: &str) -> Result<Vec<Mention>> {
     let text = without_comment(text);
     if let Some(addresses) = only_addresses(text) {
@@ -123,13 +126,15 @@ fn addresses_among_words(text: &str) -> Result<Vec<Mention>> {
     require(!has_mangled_address(&text[end..]), MANGLED).map(|()| found)
 }
 
-/// Whether a word is longer than other networks' addresses are.
+/// Whether the text has a word that is longer than other networks' addresses are, and so is
+/// probably a damaged address of this one.
 fn has_mangled_address(text: &str) -> bool {
     text.split(|c: char| !c.is_ascii_alphanumeric())
         .any(|word| word.len() > 120)
 }
 
-/// A line such as `#1,pax1…` is a numbered row, and no comment.
+/// Whether a row is a comment, or has no words at all. A line such as `#1,pax1…` is a numbered row,
+/// and not a comment.
 fn is_comment(row: &Row) -> bool {
     let first = row.text(0);
     let is_numbered = first.strip_prefix('#').is_some_and(|rest| {
@@ -150,8 +155,8 @@ fn is_comment(row: &Row) -> bool {
     !has_words || is_marked && !(is_numbered && row.mentions_address())
 }
 
-/// The row above the first address that names its column. A row that holds anything like an address
-/// is never taken for it.
+/// Finds the header, which is the row above the first address that names the columns. A row that
+/// holds anything like an address is never taken for the header.
 fn header_of<'a>(table: &'a Table) -> Option<Row<'a>> {
     let names_column = |row: &Row| row.filled().any(|(_, cell)| suggests(cell, Role::Address));
     let is_title = |row: &Row| {
@@ -217,6 +222,7 @@ fn address_column(
     }
 }
 
+/// What has been gathered from a list so far: its addresses, its bad lines, and what was ignored.
 struct Reading<'a> {
     network: &'a Network,
     is_column_named: bool,
@@ -278,8 +284,8 @@ impl<'a> Reading<'a> {
         Ok(())
     }
 
-    /// A row without headings is about the cell that is only an address, or about all such cells if it
-    /// has no others. What follows a comment's mark does not count.
+    /// Reads a row that has no headings. The cell that counts is the one that holds only addresses,
+    /// or every cell if all of them do. Whatever follows a comment's mark does not count.
     fn take_unnamed(&mut self, row: &Row, unchecked: &[usize]) -> Result<()> {
         let (mut cells, mut has_address) = (Vec::new(), false);
         for cell in &row.cells {
@@ -335,7 +341,7 @@ impl<'a> Reading<'a> {
     }
 
     fn take_item(&mut self, header: Option<&Row>, row: &Row, columns: &Columns) -> Result<()> {
-        // An item need not have every key.
+        // An item need not have every key, so an ignored column that it lacks is no error.
         let unchecked = columns.all(Role::Ignore, header).unwrap_or_default();
         match address_column(header, std::slice::from_ref(row), columns)? {
             Some(column) => self.take_column(
@@ -360,7 +366,8 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// A cell may have one address on each of its lines, and a named column's any text.
+/// Whether an unclosed quote has swallowed the rows below this one. Some cells rightly span lines:
+/// one with an address on each line, and any quoted text in the column that the user has `named`.
 fn has_open_quote(row: &Row, named: Option<usize>) -> bool {
     let is_closed = row.raw.matches('"').count().is_multiple_of(2);
     let is_list = |(column, cell): (usize, &str)| {
@@ -369,7 +376,8 @@ fn has_open_quote(row: &Row, named: Option<usize>) -> bool {
     row.has_open_quote() && only_addresses(row.raw).is_none() && !row.filled().all(is_list)
 }
 
-/// The table in a text. Its separator is the one that makes a header, or gives the rows their numbered column, or else sets the most
+/// Splits a list's text into a table. The best separator is one that yields a header. Failing that,
+/// it is the one that best gives the rows the column which the user numbered, and sets the most
 /// addresses apart from other text.
 fn list_table<'a>(text: &'a str, columns: &Columns) -> Table<'a> {
     let numbered = columns.numbered(Role::Address).filter(|column| *column > 0);
@@ -383,7 +391,7 @@ fn list_table<'a>(text: &'a str, columns: &Columns) -> Table<'a> {
             && columns
                 .one(Role::Address, Some(&row))
                 .is_ok_and(|column| column.is_some());
-        // A header outweighs all rows.
+        // A header scores more than all the other rows together.
         if !row.mentions_address() && (is_named || row.filled().any(is_plain)) {
             return START_BYTES;
         }
@@ -405,7 +413,8 @@ fn list_table<'a>(text: &'a str, columns: &Columns) -> Table<'a> {
 }
 
 fn read_table<'a>(table: &Table, columns: &Columns, network: &'a Network) -> Result<Reading<'a>> {
-    // Above the first address there may be entries that have none, and those are no header.
+    // Entries without an address may stand above the first address, and must not be taken for the
+    // header.
     let is_entry = |row: &Row| {
         columns.numbered(Role::Address).is_some() && row.filled().any(|(_, cell)| is_numeric(cell))
     };
@@ -428,7 +437,8 @@ fn read_table<'a>(table: &Table, columns: &Columns, network: &'a Network) -> Res
 
     let mut reading = Reading::new(network);
     reading.is_column_named = columns.one(Role::Address, headings)?.is_some();
-    // A cell with several addresses and no quotes falls apart, and pushes the cells after it on.
+    // A cell with several addresses and no quotes is split at the separator, which shifts the cells
+    // after it to the right.
     let has_stray = |row: &Row| {
         let Some(headings) = headings else {
             return false;
@@ -481,7 +491,8 @@ pub(super) fn of_table(
     read_table(table, columns, network)?.finish()
 }
 
-/// Refuses a large text whose start has only bad lines. Making a table of it could copy it.
+/// Refuses a large text whose start has bad lines and no address. This comes first because making a
+/// table of the whole text may copy it.
 fn check_start(text: &str, columns: &Columns, network: &Network) -> Result<()> {
     if text.len() < 8 * START_BYTES {
         return Ok(());

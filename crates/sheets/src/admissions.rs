@@ -36,6 +36,7 @@ fn has_identity_heading(row: &Row) -> bool {
             .any(|(_, cell)| is_heading_of(cell, Role::Identity))
 }
 
+/// Which column of a sheet of people holds what. Columns are counted from 0.
 struct Layout<'a> {
     header: Option<Row<'a>>,
     /// The rows above this line are titles.
@@ -123,7 +124,7 @@ impl<'a> Layout<'a> {
         .collect()
     }
 
-    /// The header may be repeated, as where two sheets have been joined.
+    /// Whether a row repeats the header, as happens where two sheets have been joined.
     fn is_header(&self, row: &Row) -> bool {
         let is_same = |header: &Row| {
             self.taken()

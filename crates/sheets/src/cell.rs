@@ -7,15 +7,15 @@ pub(super) const UNCOMPUTED: &str = "a formula has no stored value; open the wor
 
 #[derive(Clone, Default)]
 pub(super) struct Cell {
-    /// What it shows.
+    /// The text that the cell shows.
     pub(super) text: String,
-    /// The number behind that, in a workbook.
+    /// The number behind the text, if the cell is a number in a workbook.
     pub(super) value: Option<f64>,
-    /// Whether it is a formula that no spreadsheet has worked out.
+    /// Whether the cell is a formula that no spreadsheet has worked out.
     pub(super) is_uncomputed: bool,
 }
 
-/// A number to the 15 digits that a spreadsheet keeps, so that 0.1 + 0.2 is 0.3.
+/// Rounds a number to the 15 digits that a spreadsheet keeps, so that 0.1 + 0.2 is 0.3.
 pub(super) fn to_15_digits(value: f64) -> f64 {
     format!("{value:.14e}").parse().unwrap_or(value)
 }
@@ -43,7 +43,8 @@ impl Cell {
         }
     }
 
-    /// Its text, where every character counts, as in a memo or an identity.
+    /// The cell's text, for uses in which every character counts, such as a memo or an identity.
+    /// This fails for a formula without a value, and for a number that a spreadsheet has cut short.
     pub(super) fn exact_text(&self) -> Result<&str> {
         require(!self.is_uncomputed, UNCOMPUTED)?;
         require(
@@ -53,8 +54,9 @@ impl Cell {
         Ok(trim(&self.text))
     }
 
-    /// Its amount, and whether that is rounded. A workbook's number is rounded only if the cell shows just
-    /// the asset's decimals. Any other format must show it as it is.
+    /// The cell's amount, and whether it had to be rounded. A workbook's number is rounded only if
+    /// the cell shows exactly the asset's decimals. Under any other format, the cell must show the
+    /// very number that it holds.
     pub(super) fn amount(&self, point: Point, network: &Network) -> Result<(Amount, bool)> {
         require(!self.is_uncomputed, UNCOMPUTED)?;
         let shown = read_amount(
@@ -70,7 +72,9 @@ impl Cell {
         let shown_decimals = digits
             .split_once('.')
             .map_or(0, |(_, fraction)| fraction.len());
-        // The shown text may come from the double just below a half, as 1.005 has it. A format that scales is far off.
+        // The shown text may be one minor unit off, since a half such as 1.005 is stored as the
+        // double just below it. A format that scales the number is much further off, and is
+        // refused.
         if shown_decimals == decimals
             && let Some((units, shown)) = rounded(&stored, decimals).zip(rounded(&digits, decimals))
             && units.abs_diff(shown) <= 1

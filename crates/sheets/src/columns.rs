@@ -15,7 +15,7 @@ pub(super) enum Role {
     Amount,
     Memo,
     Key,
-    /// Whatever it says is not held against its rows.
+    /// The column's cells are not checked, so no status or currency in them can refuse a row.
     Ignore,
     Identity,
     Tier,
@@ -23,10 +23,10 @@ pub(super) enum Role {
 }
 
 impl Role {
-    /// Those that a payment is made of.
+    /// The roles of the columns that a payment is made of.
     pub(super) const PARTS: [Self; 4] = [Self::Address, Self::Amount, Self::Memo, Self::Key];
 
-    /// Those that an admission is made of.
+    /// The roles of the columns that an admission is made of.
     pub(super) const OF_ADMISSION: [Self; 4] = [
         Self::Address,
         Self::Identity,
@@ -56,7 +56,7 @@ impl Role {
     }
 }
 
-/// Each role with its column's heading, or its number from 1.
+/// The roles that the user has assigned, each with its column's heading or its number from 1.
 #[derive(Default)]
 pub(super) struct Columns(Vec<(Role, String)>);
 
@@ -95,7 +95,7 @@ impl FromStr for Columns {
     }
 }
 
-/// How a column is named to the user.
+/// The name of a column in a message to the user: its heading, or else its number.
 pub(super) fn name_of(header: Option<&Row>, column: usize) -> String {
     match header.map_or("", |header| header.text(column)) {
         "" => format!("column {}", column + 1),
@@ -103,7 +103,7 @@ pub(super) fn name_of(header: Option<&Row>, column: usize) -> String {
     }
 }
 
-/// For an error that asks the user to name the columns.
+/// Lists the header's headings, for an error that asks the user to name the columns.
 pub(super) fn headings_found(header: Option<&Row>) -> String {
     let Some(header) = header else {
         return "The sheet has no header".into();

@@ -1,4 +1,4 @@
-//! [`Sheet`], which takes a file to the reader for its kind.
+//! [`Sheet`], which opens a file and passes it to the reader for its kind.
 
 use std::path::Path;
 
@@ -72,7 +72,7 @@ impl Sheet {
         Ok(Self { columns, ..self })
     }
 
-    /// Chooses a workbook's sheet by its name. This is needed if several of them hold addresses.
+    /// Chooses a workbook's sheet by its name. This is needed if several sheets hold addresses.
     #[must_use]
     pub fn tab(self, name: impl Into<String>) -> Self {
         let tab = Some(name.into());
@@ -91,7 +91,8 @@ impl Sheet {
         Ok(Self { encoding, ..self })
     }
 
-    /// Says what becomes of the rows that a workbook hides or filters out. Unless this is said, they are refused.
+    /// Says what becomes of the rows that a workbook hides or filters out. Without this choice, a
+    /// sheet that hides a row with an address is refused.
     #[must_use]
     pub fn hidden_rows(self, choice: HiddenRows) -> Self {
         let hidden_rows = Some(choice);
@@ -121,7 +122,26 @@ impl Sheet {
         }
     }
 
-    /// Its payments, of which there may be 10,000.
+    /// Reads the sheet's rows as payments, of which there may be up to 10,000.
+    ///
+    /// ```
+    /// use paxpay_sdk::Sheet;
+    ///
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let (network, bob) = (net.network(), net.wallet().await?.address());
+    /// let csv = format!("address,amount,memo\n{bob},12.50,lunch\n");
+    /// let rows = Sheet::from_bytes(csv.into_bytes())?.payments(network)?;
+    /// assert_eq!(rows.items.len(), 1);
+    /// assert_eq!(rows.items[0].to, bob);
+    /// assert_eq!(rows.items[0].amount.to_string(), "12.50");
+    /// assert_eq!(rows.items[0].memo, "lunch");
+    ///
+    /// // A doubtful row is refused, and not read as 12.
+    /// let csv = format!("address,amount\n{bob},12,50\n");
+    /// assert!(Sheet::from_bytes(csv.into_bytes())?.payments(network).is_err());
+    /// # Ok(()) }
+    /// ```
     pub fn payments(&self, network: &Network) -> Result<Rows<Payment>> {
         self.columns.expect_among(Role::PARTS)?;
         self.read(
@@ -130,7 +150,7 @@ impl Sheet {
         )
     }
 
-    /// Its addresses. A file without any is refused.
+    /// Reads the file as a list of addresses. A file without any address is refused.
     pub fn addresses(&self, network: &Network) -> Result<Rows<Address>> {
         self.columns.expect_among(Role::PARTS)?;
         self.read(
@@ -139,8 +159,8 @@ impl Sheet {
         )
     }
 
-    /// The people whom it admits, of whom there may be 10,000. Its columns are `address`, `identity`, and
-    /// optionally `tier` and `opening-total`.
+    /// Reads the sheet's rows as people to admit, of whom there may be up to 10,000. The columns
+    /// are `address`, `identity`, and optionally `tier` and `opening-total`.
     pub fn admissions(&self, network: &Network) -> Result<Rows<Admission>> {
         self.columns.expect_among(Role::OF_ADMISSION)?;
         self.read(
@@ -149,8 +169,9 @@ impl Sheet {
         )
     }
 
-    /// Checks the further cells of a payment that a program has read from a sheet, each with its
-    /// heading. It returns the headings that are ignored.
+    /// Checks the remaining cells of a payment that a program has read from a sheet by itself, such
+    /// as a status or a currency. Each pair is a heading and its cell. The result names the columns
+    /// that are ignored.
     pub fn check_cells(cells: Vec<(String, String)>, network: &Network) -> Result<Vec<String>> {
         let row_of = |texts: Vec<String>| Row::new(0, texts.into_iter().map(Cell::text).collect());
         let (headings, texts) = cells.into_iter().unzip();

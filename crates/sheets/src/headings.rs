@@ -13,23 +13,23 @@ const AMOUNT: &str = "amount amt value sum betrag summe montant importe monto im
     kwota belopp";
 const MEMO: &str = "memo message note notes comment description reference ref purpose remark \
     verwendungszweck zweck betreff libelle motif concepto causale omschrijving";
-/// Numbers under these headings are no amounts to pay, or not what the recipient is due.
+/// Numbers under these headings are not amounts to pay, or not what the recipient is due.
 const NOT_AMOUNT: &str = "id no nr num number index row line key hours days quantity qty count year \
     month date phone zip fee fees tax rate balance limit decimals share shares weight invoice order \
     ref reference from";
-/// What may stand in brackets after `amount`, and leave its unit alone.
+/// Words that may stand in brackets after `amount` without changing its unit.
 const HARMLESS: &str = "in net netto gross brutto due total to be pay paid payable payment payout \
     required incl excl vat tax after before salary wages bonus monthly weekly for decimal q1 q2 q3 \
     q4 january february march april may june july august september october november december";
 
-/// Whether one of the words is in a list of this module's kind.
+/// Whether any of `words` is in `list`, whose words are separated by spaces.
 pub(super) fn has_any(words: &[String], list: &str) -> bool {
     words
         .iter()
         .any(|word| list.split(' ').any(|listed| listed == word))
 }
 
-/// The role that a heading names outright, as `Amount (EUR)` does. The first release knew only these.
+/// The role that a heading names outright, as `Amount (EUR)` does.
 pub(super) fn plain_role(heading: &str) -> Option<Role> {
     let name = trim(heading)
         .trim_matches(['"', '#'])
@@ -72,7 +72,7 @@ pub(super) fn mentions_amount(heading: &str) -> bool {
     has_any(&words_of(heading), AMOUNT)
 }
 
-/// The words of a heading, with those such as `usdamount` taken apart.
+/// The words of a heading, with compounds such as `usdamount` taken apart.
 fn unglued_words(heading: &str) -> Vec<String> {
     let mut words = Vec::new();
     for word in words_of(heading) {
@@ -88,7 +88,8 @@ fn unglued_words(heading: &str) -> Vec<String> {
     words
 }
 
-/// Whether addresses under this heading are not those that the row is about.
+/// Whether the addresses under this heading belong to someone other than the row's subject, such as
+/// the sender.
 pub(super) fn is_of_another_party(heading: &str) -> bool {
     let others = "from sender payer source token contract refund return funding change old previous former victim \
                   reporter reported counterparty related note notes absender";
@@ -99,8 +100,9 @@ pub(super) fn rules_out_amount(heading: &str) -> bool {
     heading.trim() == "#" || has_any(&words_of(heading), NOT_AMOUNT)
 }
 
-/// Refuses a heading of the amounts that gives them in anything but whole units of the asset. A word
-/// in brackets that is not known may be a unit, unless the user has `named` this column.
+/// Refuses a heading of the amount column that gives the amounts in anything but whole units of the
+/// asset. An unknown word in brackets may be a unit, so it is refused too, unless the user has
+/// `named` this column.
 pub(super) fn check_unit(heading: &str, asset: &str, named: bool) -> Result<()> {
     let words = unglued_words(heading);
     let after_in = words
@@ -144,7 +146,7 @@ pub(super) fn check_title(row: &Row, asset: &str) -> Result<()> {
     let names_unit = |pair: &&[String]| {
         let is_lead = has_any(&pair[..1], "in en currency unit units wahrung devise")
             || has_any(&pair[..1], AMOUNT);
-        // A number after `Amount` is a title's figure, and no multiplier.
+        // A number after `Amount` is a figure in a title, and not a multiplier.
         is_lead && !pair[1].starts_with(char::is_numeric) && is_foreign_unit(&pair[1], asset)
     };
     match words.windows(2).find(names_unit) {

@@ -1,4 +1,5 @@
-//! Makes rows of a list in JSON. It is read item by item, so that a wrong file costs little.
+//! Turns a list in JSON into rows. The list is read item by item, so that a wrong file costs
+//! little.
 
 use std::ops::ControlFlow;
 
@@ -12,10 +13,11 @@ use crate::remarks::says_lifted;
 use crate::table::{Row, sole_address};
 
 const MAX_ITEM_BYTES: usize = 64 << 10;
-/// No more of a key is looked at.
+/// A longer key is cut to this length.
 const MAX_KEY_BYTES: usize = 256;
 
-/// Is shown each item: its keys as a header if it is an object, and its values.
+/// A callback for each item. It gets the item's keys as a header if the item is an object, and the
+/// item's values as a row.
 pub(super) type Taker<'a> = &'a mut dyn FnMut(Option<&Row>, &Row) -> ControlFlow<()>;
 
 fn text_of(value: &Value) -> String {
@@ -27,7 +29,8 @@ fn text_of(value: &Value) -> String {
     }
 }
 
-/// Adds a value under its key. The keys of an inner object follow that key in their headings.
+/// Adds a value as a pair of heading and cell. The fields of an inner object get `key` and their
+/// own key as their heading.
 fn add_cells(key: &str, value: &Value, cells: &mut Vec<(Cell, Cell)>) {
     let key = &key[..key.floor_char_boundary(MAX_KEY_BYTES)];
     match value {
@@ -103,7 +106,8 @@ impl<'de> Visitor<'de> for &mut Items<'_> {
         Ok(())
     }
 
-    /// An outermost object is one item, or has addresses for its keys, or holds the list under one.
+    /// Reads an outermost object, which is a single item, or has addresses as its keys, or holds
+    /// the list under one of its keys.
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
         let (mut own_cells, mut list, mut has_address_keys) = (Vec::new(), None, false);
         while !self.has_stopped

@@ -14,7 +14,8 @@ use crate::table::{Row, SAMPLE_ROWS, Table};
 
 pub(super) const MAX_TITLE_ROWS: usize = 50;
 
-/// Whether a cell is a number in some spelling, perhaps with a currency. It may still be a bad amount.
+/// Whether a cell is a number in some spelling, perhaps with a currency. Such a cell may still be a
+/// bad amount.
 pub(super) fn is_numeric(cell: &str) -> bool {
     let words = words_of(cell);
     let letters = |word: &String| word.replace(char::is_numeric, "");
@@ -39,8 +40,8 @@ pub(super) fn plain_header<'a>(table: &'a Table) -> Option<Row<'a>> {
     rows.find(|row| names(row, Role::Address) && names(row, Role::Amount))
 }
 
-/// The row right above the first payment, if that has words wherever the payment has its address
-/// and its numbers.
+/// Finds a header with other headings than `address` and `amount`. It is the row right above the
+/// first payment, provided that it has a heading over each address and holds no numbers.
 fn other_header<'a>(table: &'a Table) -> Option<Row<'a>> {
     let mut above: Option<Row> = None;
     for row in table.rows().take(MAX_TITLE_ROWS + 1) {
@@ -67,6 +68,7 @@ fn other_header<'a>(table: &'a Table) -> Option<Row<'a>> {
     None
 }
 
+/// Which column of a payout holds what. Columns are counted from 0.
 pub(super) struct Layout<'a> {
     pub(super) header: Option<Row<'a>>,
     /// The rows above this line are titles.
@@ -79,7 +81,7 @@ pub(super) struct Layout<'a> {
     pub(super) unchecked: Vec<usize>,
 }
 
-/// What the columns are told from.
+/// The header and the sample of rows from which each column's role is inferred.
 struct Evidence<'a> {
     header: Option<&'a Row<'a>>,
     /// The first rows that hold an address.
@@ -93,7 +95,7 @@ impl Evidence<'_> {
         self.header.map_or("", |header| header.text(column))
     }
 
-    /// The free columns whose heading, or any of whose cells, passes a test.
+    /// The columns without a role yet whose heading, or any of whose cells, passes its test.
     fn columns_where(
         &self,
         heading: impl Fn(&str) -> bool,
@@ -118,7 +120,8 @@ impl Evidence<'_> {
         require(columns.len() < 2, cause).map(|()| columns.pop())
     }
 
-    /// The only one of the candidates, or the only one whose heading says no more than the role.
+    /// Picks the column for a role: the only candidate, or else the only candidate whose heading
+    /// says no more than the role.
     fn choose(&self, role: Role, mut candidates: Vec<usize>) -> Result<usize> {
         if candidates.len() > 1 {
             candidates.retain(|column| names_only(self.heading(*column), role));
@@ -174,7 +177,8 @@ impl Evidence<'_> {
         let mut candidates =
             self.columns_where(|heading| suggests(heading, Role::Amount), is_numeric);
         let is_numbers = |column: &usize| {
-            // Without a header, a second number in even one row may be half of its amount.
+            // Without a header, a second number in even one row may be part of an amount that a
+            // comma has split.
             self.header.is_none()
                 || mentions_amount(self.heading(*column))
                 || is_mostly_numeric(column)
@@ -262,11 +266,14 @@ impl<'a> Layout<'a> {
         let is_amount_named = amount.is_some();
         let amount = amount.map_or_else(|| evidence.amount(), Ok)?;
         evidence.taken.insert(amount);
-        // The first release took no other column for the memo, and its rows must keep their keys.
+        // Under a header that says `address` and `amount` outright, only a column called `memo` is
+        // the memo. A keyless row is known by its memo, so guessing another column would change the
+        // keys of rows that wallets of format 1 have paid.
         if !is_plain {
             memo = memo.or_else(|| evidence.likely_memo(asset));
         }
-        // Spaces part a heading's words as they part its cells.
+        // If spaces separate the cells, they also split a heading's words, so the whole line is
+        // checked.
         let heading = match &header {
             Some(header) if table.separator() == Some(b' ') => header.raw.trim(),
             _ => evidence.heading(amount),

@@ -54,10 +54,12 @@ fn is_set(element: &BytesStart, name: &str) -> bool {
     ["1", "true"].contains(&&*attribute(element, name))
 }
 
+/// What the workbook's own XML files say about its sheets.
 pub(super) struct Parts {
-    /// The file of each sheet, in their order.
+    /// The path of each sheet's file within the archive, in the order of the sheets.
     sheets: Vec<String>,
-    /// Whether its writer has left the formulas to whoever opens it, and may have stored 0 for each.
+    /// Whether the program that wrote the workbook has left the formulas to whoever opens it, and
+    /// may have stored 0 for each.
     awaits_calculation: bool,
 }
 
@@ -85,7 +87,7 @@ impl Parts {
         })
     }
 
-    /// Those of each cell of a sheet, in the order in which the file has them.
+    /// The marks of each cell of a sheet, in the order in which the file has the cells.
     pub(super) fn marks(&self, archive: &mut Archive, sheet: usize) -> Result<Vec<Marks>> {
         let (mut marks, mut is_hidden, mut has_value) = (Vec::new(), false, false);
         let (mut is_text, mut is_formula, mut is_in_value, mut value) =

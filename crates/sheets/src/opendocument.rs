@@ -1,5 +1,6 @@
-//! What the library that reads an `.ods` workbook leaves out: the text that each number is shown as,
-//! which rows are hidden, which formulas have never been worked out, and a limit on rows and cells that say that they repeat.
+//! What the library that reads an `.ods` workbook leaves out: the text that each number is shown
+//! as, which rows are hidden, and which formulas have never been worked out. This module also
+//! limits a workbook's size, since a few bytes can tell a row or a cell to repeat many times.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
@@ -8,14 +9,15 @@ use std::io::{BufReader, Read};
 use paxpay_client::{Error, Result, invalid, require};
 use quick_xml::events::{BytesStart, Event};
 
-/// For a workbook's files, and also for its cells' text once that has been written out.
+/// The limit on a workbook's unpacked files, and also on the text of its cells once every repeat
+/// has been written out.
 const MAX_UNPACKED_BYTES: usize = 64 << 20;
 const MAX_CELLS: usize = 2_000_000;
-/// No spreadsheet has more columns.
+/// No spreadsheet has more columns than this.
 const LAST_COLUMN: usize = 16_384;
 
-/// How large a workbook has turned out to be. A few of its bytes can stand for a long text, or for a cell far
-/// from the others.
+/// Adds up a workbook's cells and bytes as it is read, and enforces the limits. The file's size
+/// says little, since a few bytes can stand for a long text, or for a cell far from the others.
 #[derive(Default)]
 pub(super) struct Size {
     cells: usize,
@@ -53,7 +55,7 @@ pub(super) fn unreadable(cause: impl Display) -> Error {
 /// A row and a column, each counted from 0.
 pub(super) type Place = (u32, u32);
 
-/// Of one sheet.
+/// How the cells of one sheet look, as far as the library does not say.
 #[derive(Default)]
 pub(super) struct Looks {
     /// The text that each number is shown as.
@@ -73,6 +75,7 @@ fn has(element: &BytesStart, name: &str) -> bool {
         .is_ok_and(|found| found.is_some())
 }
 
+/// The state of one pass through `content.xml`.
 #[derive(Default)]
 struct Walk {
     earlier_sheets: Vec<Looks>,
@@ -82,9 +85,9 @@ struct Walk {
     /// Where the current row and cell begin, and how often each repeats.
     row: (usize, usize),
     column: (usize, usize),
-    /// The text of the current cell, if that is a number.
+    /// The text of the current cell, if the cell is a number.
     number: Option<String>,
-    /// The bytes of the current cell, unless it is empty.
+    /// The size of the current cell in bytes, or `None` if the cell is empty.
     cell_bytes: Option<usize>,
     is_in_comment: bool,
     /// How many rows and columns the current sheet's cells span.
@@ -184,7 +187,7 @@ fn value_bytes(element: &BytesStart) -> usize {
     copied.map(|attribute| attribute.value.len()).sum()
 }
 
-/// Those of each sheet, from the file `content.xml`.
+/// Reads the [`Looks`] of each sheet from the file `content.xml`.
 pub(super) fn looks_of(content: impl Read) -> Result<Vec<Looks>> {
     let mut reader = quick_xml::Reader::from_reader(BufReader::new(content));
     reader.config_mut().expand_empty_elements = true;

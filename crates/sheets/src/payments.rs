@@ -16,8 +16,8 @@ use crate::table::{Row, Rows, Table, sole_address};
 
 pub(super) const MAX_SHEET_BYTES: usize = 32 << 20;
 
-/// Whether two cells could be the halves of one number such as `1,250.00` or `12,50`, which a comma
-/// has parted. It gives the number of digits after that comma.
+/// Checks whether the cell at `left` and the next could be one number such as `1,250.00` or
+/// `12,50`, split at its comma. If so, this gives the number of digits after that comma.
 fn could_be_one_number(row: &Row, left: usize) -> Option<usize> {
     let (first, second) = (row.text(left), row.text(left + 1));
     let is_adjacent = row.raw.contains(&format!("{first},{second}"));
@@ -36,6 +36,7 @@ fn could_be_one_number(row: &Row, left: usize) -> Option<usize> {
     (is_open && (is_thousands || is_decimals)).then_some(digits)
 }
 
+/// The state of one pass through a payout's rows.
 struct Reading<'a> {
     layout: &'a Layout<'a>,
     remarks: Remarks<'a>,
@@ -44,12 +45,12 @@ struct Reading<'a> {
     /// Whether the column after the amounts is known to hold numbers of its own.
     is_next_column_numbered: bool,
     payments: Vec<Payment>,
-    /// In minor units: of all payments so far, and of those since the last total.
+    /// Two sums in minor units: of all payments so far, and of the payments since the last total.
     sums: [u128; 2],
 }
 
 impl Reading<'_> {
-    /// The amount, and whether it is rounded.
+    /// The amount in one cell, and whether it had to be rounded.
     fn amount_in(&self, row: &Row, column: usize) -> Result<(Amount, bool)> {
         let is_decimal = self.has_commas && self.network.decimals() >= 3;
         let point = if is_decimal {
@@ -71,7 +72,8 @@ impl Reading<'_> {
         }
     }
 
-    /// An unquoted `12,50` in a comma file would otherwise be read as 12.
+    /// Refuses a row whose amount a separator may have split. An unquoted `12,50` in a comma file
+    /// would otherwise be read as 12.
     fn check_not_parted(&self, row: &Row) -> Result<()> {
         let Layout { amount, memo, .. } = *self.layout;
         let width = self
@@ -132,7 +134,7 @@ impl Reading<'_> {
         Ok((payment, units))
     }
 
-    /// The header may be repeated, as where two sheets have been joined.
+    /// Whether a row repeats the header, as happens where two sheets have been joined.
     fn is_header(&self, row: &Row) -> bool {
         let Some(header) = &self.layout.header else {
             return false;
@@ -141,14 +143,15 @@ impl Reading<'_> {
         self.layout.taken().into_iter().all(names)
     }
 
-    /// A row with an address in its place is no comment, even if it begins with `#1`.
+    /// Whether a row is a comment. A row with an address in the address column is not, even if it
+    /// begins with `#1`.
     fn is_comment(&self, row: &Row) -> bool {
         let column = self.layout.address;
         let has_address = column > 0 && mentions(row.text(column)).next().is_some();
         row.text(0).starts_with('#') && !has_address
     }
 
-    /// The column of the sum, if the row is a total. One without a label must be the last.
+    /// The column of the sum, if the row is a total. A total without a label must be the last row.
     fn total_in(&self, row: &Row, is_last: bool) -> Option<usize> {
         let numbers: Vec<_> = row
             .filled()
@@ -195,8 +198,9 @@ impl Reading<'_> {
     }
 }
 
-/// Whether the column after the amounts holds numbers of its own, such as keys: every payment has
-/// a whole one there, and some cannot be the end of an amount. Memos are left out too often to tell.
+/// Whether the column after the amounts holds numbers of its own, such as keys. That is so if every
+/// payment has a whole number there, and at least one of them cannot be the decimals of an amount.
+/// A memo column never counts, since memos are left out too often to tell.
 fn is_next_column_numbered(table: &Table, layout: &Layout) -> bool {
     let (next, mut has_own_number) = (layout.amount + 1, false);
     if layout.header.is_none() || layout.memo == Some(next) {
@@ -257,7 +261,7 @@ pub(super) fn of_table(
         } else if row.line < layout.first_line {
             reading.check_title(&row)
         } else if let Some(column) = reading.total_in(&row, Some(row.line) == last_line) {
-            // Once a row is bad, no sum is known.
+            // Once a row is bad, the true sum is unknown, so a total cannot be checked.
             if problems.is_empty() {
                 reading.check_total(&row, column)
             } else {
@@ -292,7 +296,8 @@ pub(super) fn of_text(text: &str, columns: &Columns, network: &Network) -> Resul
     require(text.len() <= MAX_SHEET_BYTES, "the sheet is over 32 MiB")?;
     let table = table_of(text, |table| plain_header(table).is_some().into(), true);
     let mut rows = of_table(&table, columns, network)?;
-    // Readers disagree on whether a quote after a space is part of its cell.
+    // CSV readers disagree on whether a quote after a space is part of its cell, so an earlier run
+    // may have read another memo or key.
     if text.contains(" \"") {
         rows.items
             .iter_mut()

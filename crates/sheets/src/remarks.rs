@@ -1,5 +1,6 @@
-//! The columns that a row is not made of, and that may still change what it means: a currency, a
-//! status, an end date. Such a row is refused, and never skipped or read another way.
+//! Checks the columns that nothing is read from, but that may still change what a row means: a
+//! currency, a status, an end date. A row that they put in doubt is refused, and never skipped or
+//! read another way.
 
 use std::collections::BTreeSet;
 
@@ -12,11 +13,11 @@ use crate::columns::name_of;
 use crate::headings::has_any;
 use crate::table::Row;
 
-/// Each of these, as a whole cell, takes its row out of a list.
+/// Words by which a list says that an entry is no longer in force.
 const LIFTED: &str = "delisted unlisted removed remove deleted delete lifted lift revoked expired \
     inactive cleared withdrawn rescinded unblocked unblock whitelisted allowlisted unsanctioned \
     gestrichen aufgehoben";
-/// These take a row out of a payout, if they stand in a column for its status.
+/// Words by which a payout's status column says that a row must not be paid.
 const UNPAYABLE: &str = "cancelled canceled cancel void voided rejected declined hold held skip \
     skipped paid sent done completed settled refunded reversed inactive disabled suspended \
     terminated excluded blocked draft deleted removed not unapproved debit incoming received \
@@ -32,15 +33,16 @@ pub(super) enum Purpose {
     List,
 }
 
+/// What a heading says that its column is about.
 #[derive(Clone, Copy, PartialEq)]
 enum Meaning {
     Asset,
     /// How many decimals the amounts leave out.
     Scale,
     Status,
-    /// Anything but "no" takes the row out.
+    /// Any cell but "no" puts the row in doubt, as under the heading `Cancelled`.
     Stop,
-    /// Anything but "yes" takes the row out.
+    /// A cell must not say "no", as under the heading `Approved`.
     Go,
     End,
     Start,
@@ -108,8 +110,8 @@ fn is_still_due(words: &[String]) -> bool {
     has_any(words, "not be") && is_only(words, &["not yet to be paid sent done"])
 }
 
-/// Whether a date is still to come, or `None` if that cannot be told. A day and a month in an
-/// unknown order matter only within this year.
+/// Whether a date is still to come, or `None` if that cannot be told. If the order of day and month
+/// is unknown, the year alone decides, unless it is this year.
 fn is_to_come(cell: &str) -> Option<bool> {
     let day = cell.get(..10).unwrap_or(cell).replace(['/', '.'], "-");
     if let Some(end) = end_time(cell)
@@ -124,21 +126,22 @@ fn is_to_come(cell: &str) -> Option<bool> {
     (year != this_year).then_some(year > this_year)
 }
 
-/// Whether a list's cell without a heading, or the words beside an address, say that it is lifted.
+/// Whether a short text says that an entry is lifted. The text is a list's cell without a known
+/// heading, or the words beside an address.
 pub(super) fn says_lifted(text: &str) -> bool {
     let words = words_of(text);
     let mut plain = words.iter().filter(|word| !word.contains(char::is_numeric));
     has_any(&words, LIFTED) && plain.nth(2).is_none()
 }
 
-/// The columns of one table that its rows are not made of.
+/// The columns of one table that nothing is read from, and what their headings mean.
 pub(super) struct Remarks<'a> {
     header: Option<&'a Row<'a>>,
     purpose: Purpose,
-    /// By column.
+    /// The meaning of each column's heading, in the order of the columns.
     meanings: Vec<Meaning>,
     taken: Vec<usize>,
-    /// The user has said that these do not matter.
+    /// The columns that the user has said to ignore.
     unchecked: Vec<usize>,
 }
 
@@ -186,7 +189,7 @@ impl<'a> Remarks<'a> {
                 !names_asset(cell, asset) && !words.iter().all(|word| names_asset(word, asset))
             }
             Meaning::Scale => cell != "0",
-            // An initial or a number alone says too little.
+            // An initial or a number alone says too little to be taken for a unit.
             _ if cell.len() < 3 || cell.starts_with(char::is_numeric) => {
                 is_currency_code(cell) && !names_asset(cell, asset)
             }
@@ -224,7 +227,7 @@ impl<'a> Remarks<'a> {
         })
     }
 
-    /// Refuses a row that one of these columns changes.
+    /// Refuses a row if one of the unread columns changes what it means.
     pub(super) fn check(&self, row: &Row, network: &Network) -> Result<()> {
         let is_checked =
             |column: &usize| !self.taken.contains(column) && !self.unchecked.contains(column);
@@ -245,7 +248,7 @@ impl<'a> Remarks<'a> {
         cells.find_map(problem_in).map_or(Ok(()), Err)
     }
 
-    /// The names of those of the `filled` columns that nothing was taken from.
+    /// Names each of the `filled` columns that nothing was read from.
     pub(super) fn ignored(&self, filled: impl IntoIterator<Item = usize>) -> Vec<String> {
         let mut columns = BTreeSet::from_iter(filled);
         columns.retain(|column| {

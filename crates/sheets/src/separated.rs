@@ -1,4 +1,4 @@
-//! Makes a table of text whose cells are parted by commas, semicolons, tabs or the like.
+//! Makes a table of text whose cells are separated by commas, semicolons, tabs or the like.
 
 use std::borrow::Cow;
 
@@ -6,12 +6,14 @@ use paxpay_common::pasted::mentions;
 
 use crate::table::{Row, Table};
 
-/// A comma may also be part of an amount, so the others are tried before it.
+/// The separators in the order in which they are tried. A comma comes last, since it may also be
+/// part of an amount.
 const SEPARATORS: [u8; 4] = *b"\t;|,";
-/// How much of a file its separator is told from.
+/// How much of a file is looked at to choose its separator.
 const SAMPLE_BYTES: usize = 1 << 20;
 
-/// With every line ending turned into `\n`, so that line numbers are an editor's.
+/// The text without a byte-order mark and with every line ending turned into `\n`, so that line
+/// numbers match an editor's.
 fn with_plain_lines(text: &str) -> Cow<'_, str> {
     let text = text.trim_start_matches('\u{feff}');
     if !text.contains('\r') {
@@ -36,7 +38,8 @@ fn quoted_length(text: &str) -> Option<usize> {
     (end > 0).then_some(end)
 }
 
-/// Without the spaces in `a, "b, c"`. To a CSV reader, a quote after a space is plain text.
+/// Removes the spaces before a quoted field, as in `a, "b, c"`. To a CSV reader, a quote after a
+/// space is plain text.
 fn with_tight_quotes(text: Cow<'_, str>, separator: u8) -> Cow<'_, str> {
     if separator == b' ' || !text.contains(" \"") {
         return text;
@@ -73,8 +76,9 @@ fn has_address_among_cells(row: &Row) -> bool {
     is_split && !is_comment && is_whole()
 }
 
-/// The table in a text. Its separator is the one that has the highest `fit` above zero, or else the one that
-/// first parts an address from other cells. With `allows_spaces`, that may be a space.
+/// Splits a text into a table. The separator is the one that has the highest `fit` above zero, or
+/// else the one that first sets an address apart from other cells. With `allows_spaces`, a space is
+/// the last resort.
 pub(super) fn table_of<'a>(
     text: &'a str,
     fit: impl Fn(&Table) -> usize,
@@ -91,7 +95,7 @@ pub(super) fn table_of<'a>(
         let line = table.rows().find(has_address_among_cells)?.line;
         Some((line, separator))
     };
-    // Of equal ones, the last wins.
+    // If several separators fit equally well, the last of these wins.
     let fits = b"|\t;,".map(|separator| (fit(&sample_with(separator)), separator));
     let best = fits
         .into_iter()

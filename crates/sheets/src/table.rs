@@ -6,7 +6,8 @@ use paxpay_common::pasted::{Mention, is_wrapping, mentions, trim};
 
 use crate::cell::Cell;
 
-/// A row with more columns than this is one long line, and no row of a table.
+/// A line of text with more columns than this is treated as one long cell, and not as a row of a
+/// table.
 pub(super) const MAX_COLUMNS: usize = 1024;
 /// How many rows are looked at to tell which column is which.
 pub(super) const SAMPLE_ROWS: usize = 200;
@@ -14,7 +15,7 @@ pub(super) const SAMPLE_ROWS: usize = 200;
 /// What was read from a [`Sheet`](crate::Sheet).
 #[non_exhaustive]
 pub struct Rows<T> {
-    /// In the file's order.
+    /// The payments, addresses or admissions, in the file's order.
     pub items: Vec<T>,
     /// The columns and lines that were passed over. Show them to the user, since one of them may
     /// change what the rows mean.
@@ -23,7 +24,7 @@ pub struct Rows<T> {
 
 #[derive(Clone)]
 pub(super) struct Row<'a> {
-    /// As an editor or a spreadsheet numbers it.
+    /// The row's number, as an editor or a spreadsheet shows it.
     pub(super) line: u64,
     pub(super) cells: Vec<Cell>,
     /// In a text file, the row as it was written.
@@ -39,7 +40,7 @@ impl Row<'_> {
         }
     }
 
-    /// One that the row lacks is empty.
+    /// The cell in a column. A cell that the row lacks is empty.
     pub(super) fn cell(&self, column: usize) -> &Cell {
         static EMPTY: Cell = Cell {
             text: String::new(),
@@ -49,7 +50,7 @@ impl Row<'_> {
         self.cells.get(column).unwrap_or(&EMPTY)
     }
 
-    /// A cell without the spaces around it.
+    /// A cell's text, without the spaces around it.
     pub(super) fn text(&self, column: usize) -> &str {
         trim(&self.cell(column).text)
     }
@@ -77,8 +78,8 @@ impl Row<'_> {
         cells.map(|(column, _)| column)
     }
 
-    /// Whether some cell has a word as long as only an address is, even a mistyped one, or a formula that may stand
-    /// for one.
+    /// Whether some cell may be meant as an address: it has a word as long as an address, even a
+    /// mistyped one, or it is a formula without a value.
     pub(super) fn has_long_word(&self) -> bool {
         const SHORTEST_ADDRESS: usize = 34;
         let has_one = |text: &str| {
@@ -92,7 +93,7 @@ impl Row<'_> {
         self.cells.iter().any(|cell| cell.is_uncomputed)
     }
 
-    /// Whether it has swallowed the rows below it, for want of a closing quote.
+    /// Whether a cell of this row has swallowed the rows below, because it lacks a closing quote.
     pub(super) fn has_open_quote(&self) -> bool {
         let has_swallowed = |cell: &Cell| {
             let later_lines = trim(&cell.text).split_once('\n').unwrap_or_default().1;
@@ -116,9 +117,10 @@ pub(super) fn sole_address(cell: &str) -> Option<Mention> {
     ((is_named || is_wrapping(before)) && is_wrapping(after)).then_some(mention)
 }
 
-/// The rows of a file. Those of a text are made anew each time, so that it is in memory only once.
+/// The rows of a file. The rows of a text are parsed anew on each pass, so that the text is in
+/// memory only once.
 pub(super) enum Table<'a> {
-    /// With no separator, each line is one cell.
+    /// Separated text. With no separator, each line is one cell.
     Text {
         text: Cow<'a, str>,
         separator: Option<u8>,

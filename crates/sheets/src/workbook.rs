@@ -67,7 +67,8 @@ fn numbers_of(rows: &[&Row]) -> String {
 }
 
 impl Tab {
-    /// Has `read` take the rows that count. A hidden title or note matters to nobody.
+    /// Passes the rows that count to `read`. A hidden row needs the user's `choice` only if it may
+    /// hold an address, since a hidden title or note matters to nobody.
     pub(super) fn read<T>(
         &self,
         choice: Option<HiddenRows>,
@@ -90,7 +91,8 @@ impl Tab {
             .copied()
             .filter(|row| row.has_uncomputed())
             .collect();
-        // Such a formula may be why no column or address was found.
+        // A formula without a value may be why no column or address was found, so errors mention
+        // it.
         let with_cause =
             |error: Error| match uncomputed.is_empty() || error.to_string().contains(UNCOMPUTED) {
                 true => error,
@@ -142,7 +144,8 @@ impl Grid {
     }
 
     fn finish(&mut self, sheet: &calamine::Sheet) -> Tab {
-        // A total that was never worked out checks nothing, and is no payment either.
+        // A total whose formula was never worked out checks nothing and is not a payment, so its
+        // row is dropped.
         self.rows.retain(|row| {
             let is_open_sum = row.has_uncomputed() && row.filled().any(|(_, cell)| is_total(cell));
             !is_open_sum || row.mentions_address()
@@ -164,7 +167,7 @@ fn cell_of(data: &Data, show: impl FnOnce(f64) -> Option<String>) -> Cell {
             let (year, month, day, ..) = time.to_ymd_hms_milli();
             return Cell::text(format!("{year:04}-{month:02}-{day:02}"));
         }
-        // As a bare number it could be taken for an amount.
+        // Shown as a bare number, a time could be taken for an amount.
         Data::DateTime(_) => return Cell::text("(a time)"),
         other => return Cell::text(other.to_string()),
     };
@@ -176,7 +179,7 @@ fn cell_of(data: &Data, show: impl FnOnce(f64) -> Option<String>) -> Cell {
 
 /// Makes a cell's text from its number and its style, for an `.xlsx` workbook.
 struct Formats {
-    /// By style.
+    /// The number format of each style, indexed by the style's number.
     codes: Vec<String>,
     parsed: HashMap<usize, Option<NumberFormat>>,
 }
@@ -187,7 +190,8 @@ impl Formats {
             .codes
             .get(style)
             .filter(|code| code.len() <= MAX_FORMAT_BYTES)?;
-        // The general format depends on the column's width, and no amount is as large as this.
+        // What the general format shows depends on the column's width, so it is not imitated. Nor
+        // is any format for a number of 10^15 or more, which is no amount.
         let is_plain = ["", "general", "@"].contains(&&*code.to_ascii_lowercase());
         if is_plain || !(-1e15..1e15).contains(&value) {
             return None;
@@ -263,7 +267,8 @@ fn read_ods(bytes: &[u8], content: impl Read) -> Result<Vec<Tab>> {
     Ok(tabs)
 }
 
-/// An archive's own word on its size is not trusted, so it is unpacked once to measure it.
+/// Refuses a workbook that unpacks to too much. The sizes that an archive declares are not trusted,
+/// so it is unpacked once to measure it.
 fn check_unpacked_size(archive: &mut Archive) -> Result<()> {
     let mut size = Size::default();
     for index in 0..archive.len() {
