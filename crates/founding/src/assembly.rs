@@ -16,22 +16,22 @@ use crate::ceremony::Transcript;
 use crate::installing::{install_proving_keys, install_validator, write_key};
 use crate::{CeremonyReport, Founder, Role};
 
-/// How far the network file is.
+/// How far the signing of the network file has come.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Assembly {
     /// The network's id.
     pub network: Id,
-    /// The validators whose signatures are missing. Until there are none, the files are not
-    /// written.
+    /// The validators whose signatures are still missing. No file is written while any is missing.
     pub waiting_for: Vec<String>,
     /// The network file in the party's folder, and then its configuration or key file.
     pub files: Vec<PathBuf>,
-    /// The ceremony that it rests on.
+    /// The ceremony that made the network's proving keys.
     pub ceremony: CeremonyReport,
 }
 
-/// Writes a key file, but never over one that is there: it may hold later keys.
+/// Writes a key file, unless there is one already. An existing file may hold later keys, so it is
+/// only checked.
 fn keep_key<T: Armored>(path: PathBuf, key: &T, network: &Id) -> Result<PathBuf> {
     if path.exists() {
         read_armored::<T>(&path, network).map(drop)
@@ -65,7 +65,8 @@ impl Founder {
             .join(format!("{}.toml", self.exchange.board.name(validator)))
     }
 
-    /// Two signed networks of one committee would split it, each with too few validators.
+    /// Notes that this validator signs `network`, and refuses to sign any other under the same
+    /// roster. Two signed networks would split the committee, each with too few validators.
     fn commit_to(&self, network: &Id) -> Result<()> {
         let kept = self
             .home
@@ -83,9 +84,9 @@ impl Founder {
         )
     }
 
-    /// Checks the whole founding and, as a validator, signs the network file. Once all validators
-    /// have, it writes the network file, the proving keys and this party's own files into its
-    /// folder. It never replaces what an earlier call wrote there.
+    /// Checks the whole founding and, if this party is a validator, signs the network file. Once
+    /// all validators have signed, this writes the network file, the proving keys and the party's
+    /// own files into its private folder. What an earlier call wrote there is never replaced.
     pub fn assemble(&self) -> Result<Assembly> {
         let transcript = self.transcript()?;
         let ceremony = transcript.report();

@@ -9,7 +9,7 @@ use paxpay_protocol::{
 };
 use paxpay_snark::{Matrices, ProvingKey};
 
-/// What a founder chooses.
+/// The terms that a network's founders choose.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Blueprint {
@@ -27,7 +27,8 @@ pub struct Blueprint {
     pub endpoints: Vec<String>,
     /// Whether loopback endpoints use TLS too. All others always do.
     pub tls: bool,
-    /// Under relation 1, the regulator's list holds one less than two to this power.
+    /// The depth of the list's tree under relation 1. The regulator's list then holds up to 2^depth
+    /// − 1 entries.
     pub list_depth: u8,
     /// The relation that keys are made for. The default is the newest.
     pub relation: u32,
@@ -72,7 +73,7 @@ impl Blueprint {
         }
     }
 
-    /// Refuses what no network can have.
+    /// Refuses terms that no network can have.
     pub fn check(&self) -> Result<()> {
         check_parameters(self.validators, &self.asset, self.decimals, self.list_depth)?;
         self.version()?;
@@ -142,7 +143,7 @@ impl Blueprint {
             .collect()
     }
 
-    /// The constraints of one of them.
+    /// Compiles the constraints of the circuit called `name`, for a committee with this public key.
     pub fn compile(&self, name: &str, committee: PublicKey) -> Result<Matrices> {
         let version = self.version()?;
         let request = self
@@ -170,7 +171,7 @@ impl Blueprint {
         Ok(compiled.map_err(setup_failed)?.matrices)
     }
 
-    /// A proving key's entry for the network file, and its own file.
+    /// Returns a proving key's entry for the network file, and the bytes of the key's own file.
     pub(crate) fn export_key(&self, name: &str, key: &ProvingKey) -> (CircuitKeys, Vec<u8>) {
         let bytes = key.to_bytes();
         let keys = CircuitKeys {

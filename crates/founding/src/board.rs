@@ -1,5 +1,5 @@
-//! The signed messages by which parties make a committee's key, or hand it on. Nothing is trusted for
-//! being in their public folder.
+//! The board: a public folder of the signed messages by which parties make a committee's key, or
+//! hand it on. No message is trusted merely for being in that folder.
 
 use std::path::{Path, PathBuf};
 
@@ -9,10 +9,12 @@ use paxpay_client::{Error, ErrorKind, Result, read_armored, require, write_publi
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{Bytes, Id, Purpose, digest, quorum_of, signed_by};
 
-/// Whoever drafts a roster or a plan would need 2^80 tries to find two with one fingerprint.
+/// At this length, whoever drafts a roster or a plan would need 2^80 tries to find two with one
+/// fingerprint.
 const FINGERPRINT_BYTES: usize = 20;
 
-/// What the parties compare by other means than their folder, such as a call.
+/// The short form of a roster's or a plan's hash. The parties compare it by other means than their
+/// folder, such as a call.
 pub(crate) fn fingerprint_of(id: &Id) -> String {
     let pairs = id.0[..FINGERPRINT_BYTES].as_chunks::<2>().0;
     let groups: Vec<_> = pairs.iter().map(|pair| Bytes(*pair).to_string()).collect();
@@ -26,7 +28,7 @@ pub(crate) trait Message: BorshSerialize + BorshDeserialize {
 
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Signed<T> {
-    /// A place among the board's parties.
+    /// The author's position in [`Board::parties`].
     pub(crate) author: usize,
     pub(crate) body: T,
     pub(crate) signature: Bytes<64>,
@@ -38,38 +40,39 @@ impl<T: Message> Armored for Signed<T> {
 }
 
 impl<T: Message> Signed<T> {
-    /// What the signature covers, so that a party can be held to a message without the message.
+    /// The hash that the signature covers. With it and the signature, a party can be held to a
+    /// message that is not at hand.
     pub(crate) fn id(&self) -> Id {
         digest(T::KIND, &(self.author, &self.body))
     }
 }
 
-/// The key that is being handed on.
+/// The committee's key that a resharing hands on.
 #[derive(Clone)]
 pub(crate) struct FormerKey {
     pub(crate) key: PublicKey,
-    /// By dealer, its place in the former committee.
+    /// For each dealer, its position in the former committee.
     pub(crate) places: Vec<usize>,
-    /// By dealer.
+    /// For each dealer, the public key of its share.
     pub(crate) share_keys: Vec<PublicKey>,
 }
 
-/// Who takes part, and where their messages lie.
+/// Who takes part in a key generation or a resharing, and where their messages lie.
 #[derive(Clone)]
 pub(crate) struct Board {
     /// The folder of the rounds' files.
     pub(crate) folder: PathBuf,
-    /// What lists the parties: a roster or a plan.
+    /// The word by which errors name the document that lists the parties: "roster" or "plan".
     pub(crate) subject: &'static str,
-    /// The hash of that, to which every message is bound.
+    /// The hash of the roster or the plan, to which every message is bound.
     pub(crate) id: Id,
     /// Each party's name and signing key. The validators who get shares come first.
     pub(crate) parties: Vec<(String, Bytes<32>)>,
-    /// By validator, the key that its shares are encrypted to.
+    /// For each validator, the key that its shares are encrypted to.
     pub(crate) note_keys: Vec<Bytes<32>>,
-    /// Places among the parties.
+    /// The dealers' positions in `parties`.
     pub(crate) dealers: Vec<usize>,
-    /// Without it, each dealer deals a new secret.
+    /// The key that is handed on. If there is none, each dealer deals a new secret.
     pub(crate) former: Option<FormerKey>,
 }
 
@@ -78,7 +81,7 @@ impl Board {
         &self.parties[place].0
     }
 
-    /// The places of those who get shares.
+    /// The positions in `parties` of the validators who get shares.
     pub(crate) fn validators(&self) -> Vec<usize> {
         (0..self.note_keys.len()).collect()
     }
@@ -142,8 +145,9 @@ impl Board {
         ))
     }
 
-    /// What `check` gives for each of the `parties`, or one error that names all for whom it fails. It is
-    /// given a party's position in that list.
+    /// Calls `check` for each of the `parties`, and returns the results, or one error that names
+    /// every party for whom it failed. `check` is given the index into `parties`, and not the value
+    /// there.
     pub(crate) fn for_each<T>(
         &self,
         parties: &[usize],

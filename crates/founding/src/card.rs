@@ -22,7 +22,7 @@ use crate::installing::write_key;
 use crate::rounds::KeyedParty;
 
 const KEY_FILE: &str = "founder.key";
-/// A founder's key is older than any network.
+/// The id that a founder's key file is bound to, since the key is made before the network exists.
 const NO_NETWORK: Id = Bytes([0; 32]);
 const MAX_NAME_BYTES: usize = 32;
 
@@ -45,19 +45,19 @@ const MAX_NAME_BYTES: usize = 32;
 pub enum Role {
     /// A member of the committee.
     Validator,
-    /// It mints and redeems.
+    /// The party that mints money and pays out redemptions.
     Issuer,
-    /// It admits people, and sets limits and sanctions.
+    /// The party that admits people, and sets limits and sanctions.
     Regulator,
 }
 
-/// All that the other founders need to know of one party. It is public.
+/// All that the other founders need to know of one party. A card is public.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Card {
-    /// Names the party in files and in errors.
+    /// The party's name in files and in errors.
     pub name: String,
-    /// What it will be.
+    /// What the party will be in the network.
     pub role: Role,
     /// A validator's `host:port`.
     pub endpoint: Option<String>,
@@ -73,11 +73,14 @@ struct CardFile {
     party: Card,
 }
 
+/// One party's secrets, as its file `founder.key` holds them.
 #[derive(Zeroize, ZeroizeOnDrop, BorshSerialize, BorshDeserialize)]
 pub(crate) struct FounderKey {
-    /// Signs, now and in the network. Only this one goes into the network's key files.
+    /// The secret that the party signs with, during the founding and in the network. Unlike
+    /// `dealing`, it goes into the network's key files.
     pub(crate) authority: Secret,
-    /// A validator deals from it, and opens its shares with it.
+    /// The secret from which a validator derives its deal, and with which it decrypts the shares
+    /// that are dealt to it.
     pub(crate) dealing: Secret,
     pub(crate) tls_pem: Option<String>,
     #[zeroize(skip)]
@@ -93,7 +96,7 @@ impl FounderKey {
         read_armored(&home.join(KEY_FILE), &NO_NETWORK)
     }
 
-    /// Its holder, at this place among the board's parties.
+    /// The holder of this key, as the party at `place` on the board.
     pub(crate) fn party(&self, board: &Board, place: usize) -> KeyedParty {
         KeyedParty {
             board: board.clone(),
@@ -137,8 +140,8 @@ impl FounderKey {
 
 impl Card {
     /// Makes a party's secrets in its private folder `home`, unless they are there already, and
-    /// gives the path of its card. Only a validator has an `endpoint`. Off loopback it always uses
-    /// TLS.
+    /// returns the path of its card. Only a validator has an `endpoint`. An endpoint that is not on
+    /// loopback always uses TLS, whatever `tls` says.
     pub fn generate(
         home: &Path,
         name: &str,
@@ -181,7 +184,7 @@ impl Card {
         party.check().map(|()| party)
     }
 
-    /// Its name and its signing key.
+    /// The party's name and signing key, as a board lists them.
     pub(crate) fn signatory(&self) -> (String, Bytes<32>) {
         (self.name.clone(), self.signing_key)
     }

@@ -9,22 +9,22 @@ use paxpay_protocol::{Bytes, Id, Purpose, Secret, digest, encode};
 
 use crate::board::{Board, FormerKey, Message, Signed};
 
-/// The first round.
+/// The first round's message: a dealer's commitment to its secret, and a share for each validator.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Deal {
     pub(crate) commitment: Vec<u8>,
-    /// Each is encrypted to the validator at its place.
+    /// The shares in the order of the validators, each encrypted to its validator.
     pub(crate) shares: Vec<Vec<u8>>,
 }
 
-/// The second round: its author's shares of these deals are good.
+/// The second round's message, which says that its author's shares of these deals are good.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Confirmation {
     /// Each deal's id and its dealer's signature, which convicts a dealer who sent two.
     pub(crate) deals: Vec<(Id, Bytes<64>)>,
 }
 
-/// The third round: a share of the signature on a [`Trial`].
+/// The third round's message: a share of the signature on a [`Trial`].
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub(crate) struct TestSignature(pub(crate) [u8; BlindSignature::BYTES]);
 
@@ -43,7 +43,8 @@ impl Message for TestSignature {
     const PURPOSE: Purpose = Purpose::TestSignature;
 }
 
-/// The message that the new committee signs. It is a hash, so nobody knows a coin that has it.
+/// The test message that the new committee signs. The message is a hash, so nobody knows a coin
+/// that the signature would be valid for.
 pub(crate) struct Trial {
     pub(crate) base: Base,
     pub(crate) blinded: BlindedMessage,
@@ -57,7 +58,7 @@ pub(crate) struct Deals {
     pub(crate) commitments: Vec<Commitment>,
 }
 
-/// What follows from deals that all validators have confirmed.
+/// The committee's public keys, which follow from deals that all validators have confirmed.
 pub(crate) struct Committee {
     pub(crate) deals: Deals,
     /// The hash of the roster or the plan, and of all deals.
@@ -89,12 +90,13 @@ impl Committee {
 }
 
 impl Board {
-    /// Binds a proof of possession, and an encrypted share, to this board and one dealer.
+    /// The context that binds a proof of possession, and an encrypted share, to this board and one
+    /// dealer.
     pub(crate) fn dealer_context(&self, dealer: usize) -> Id {
         digest("dealer", &(self.id, dealer))
     }
 
-    /// Checks the first round.
+    /// Reads and checks the first round, which is one deal by each dealer.
     pub(crate) fn deals(&self) -> Result<Deals> {
         let read = |position: usize| self.read_from::<Deal>(self.dealers[position]);
         let deals = self.for_each(&self.dealers, read)?;
@@ -150,7 +152,7 @@ impl Board {
         Error::all(differing.map(blame).collect())
     }
 
-    /// Checks the first two rounds.
+    /// Checks the deals and the confirmations, and works out the committee's keys.
     pub(crate) fn confirmed_committee(&self) -> Result<Committee> {
         let (deals, confirmations) = (self.deals()?, self.read_round::<Confirmation>()?);
         let problems = confirmations
@@ -177,7 +179,7 @@ impl Board {
         })
     }
 
-    /// Checks all three.
+    /// Checks all three rounds: the deals, the confirmations and the test signatures.
     pub(crate) fn committee(&self) -> Result<Committee> {
         let committee = self.confirmed_committee()?;
         let answers = self.read_round::<TestSignature>()?;

@@ -25,9 +25,9 @@ use crate::installing::{write_key, write_validator_folder};
 pub struct Founded {
     /// The network file.
     pub network: CheckedNetwork,
-    /// By validator.
+    /// Each validator's key, in the order of the validators.
     pub validators: Vec<ValidatorKey>,
-    /// By validator, the PEM text of its TLS key, if it has one.
+    /// For each validator, the PEM text of its TLS key, if it has one.
     pub tls_keys: Vec<Option<Zeroizing<String>>>,
     /// The issuer's key.
     pub issuer: IssuerKey,
@@ -71,7 +71,8 @@ impl Blueprint {
         self.circuits().into_iter().map(setup).collect()
     }
 
-    /// Shares `committee` among new validators, and signs the network file.
+    /// Splits the secret key `committee` into shares for new validators, and signs the network
+    /// file.
     pub fn deal(
         &self,
         committee: &SecretKey,

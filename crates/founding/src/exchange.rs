@@ -21,7 +21,8 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    /// Opens the folder in which a roster was drafted, or a copy. `settings` hears the progress.
+    /// Opens the folder in which a roster was drafted, or a copy. Long steps report their progress
+    /// through `settings`.
     pub fn open(folder: impl Into<PathBuf>, settings: Settings) -> Result<Self> {
         let folder = folder.into();
         let roster = Roster::read(&folder)?;
@@ -47,7 +48,7 @@ impl Exchange {
         })
     }
 
-    /// Its roster.
+    /// The roster that the folder holds.
     pub fn roster(&self) -> &Roster {
         &self.roster
     }

@@ -65,7 +65,7 @@ impl Founder {
         Ok(founder)
     }
 
-    /// Its card.
+    /// This party's public card.
     pub fn card(&self) -> &Card {
         &self.key.card
     }
@@ -78,20 +78,20 @@ impl Founder {
         Ok(&self.party)
     }
 
-    /// The first round: deals a share of its own secret to each validator. Like the other rounds,
-    /// it gives the file that all parties must get.
+    /// The first round: deals a share of this validator's own secret to each validator. Like the
+    /// other rounds, this returns the file that all parties must get.
     pub fn deal(&self) -> Result<PathBuf> {
         self.validator()?.deal()
     }
 
-    /// The second round: checks every deal and its own shares, and confirms them. It never confirms
-    /// other deals under the same roster.
+    /// The second round: checks every deal and this validator's shares, and confirms them. A
+    /// validator never confirms other deals under the same roster.
     pub fn confirm(&self) -> Result<PathBuf> {
         self.validator()?.confirm(&self.home)
     }
 
-    /// The third round: once all have confirmed the same deals, signs a test message with its
-    /// share.
+    /// The third round: once all validators have confirmed the same deals, signs a test message
+    /// with this validator's share.
     pub fn test_sign(&self) -> Result<PathBuf> {
         self.validator()?
             .test_sign(&self.exchange.board.confirmed_committee()?)

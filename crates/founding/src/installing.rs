@@ -1,6 +1,5 @@
-//! What a party's private folder gets at the end of a joint founding, or of a change of committee.
-//!
-//! The folder that a validator runs from.
+//! Writes a party's private files at the end of a founding or a change of committee: proving keys,
+//! key files, and the folder that a validator runs from.
 
 use std::path::{Path, PathBuf};
 
@@ -36,8 +35,8 @@ pub(crate) fn install_proving_keys(
     Ok(())
 }
 
-/// Returns the path of `validator.toml`. Its folder appears whole, and only once, since that holds the
-/// leave to start with an empty store.
+/// Writes a validator's folder, and returns the path of its `validator.toml`. The folder appears
+/// whole, and only once, since it holds the marker that lets a validator start with an empty store.
 pub(crate) fn install_validator(
     home: &Path,
     network: &CheckedNetwork,
@@ -88,9 +87,9 @@ pub(crate) fn write_validator_folder(
     write_validator_config(home, endpoint, tls_key.is_some())
 }
 
-/// Writes `validator.toml` into a validator's folder, with leave to create its store once. The
-/// folder also holds `validator.key` and, with `tls`, `tls.pem`; `network.toml` and `keys` lie
-/// above it.
+/// Writes `validator.toml` into a validator's folder, with the marker that lets the validator
+/// create its store once. The configuration expects `validator.key` and, with `tls`, `tls.pem` in
+/// the same folder, and `network.toml` and `keys` in the folder above.
 fn write_validator_config(home: &Path, endpoint: &str, tls: bool) -> Result<()> {
     let port = endpoint.rsplit_once(':').map_or("", |(_, port)| port);
     let listen = if is_loopback(endpoint) {

@@ -17,7 +17,7 @@ const FILE: &str = "roster.toml";
 #[serde(deny_unknown_fields)]
 struct RosterFile {
     format: u32,
-    /// Tells two attempts by the same parties apart.
+    /// A random value that tells two attempts by the same parties apart.
     nonce: Bytes<32>,
     asset: String,
     decimals: u8,
@@ -108,12 +108,13 @@ impl Roster {
         )
     }
 
-    /// Its hash, to which every message is bound.
+    /// The roster's hash, to which every message is bound.
     pub fn id(&self) -> &Id {
         &self.id
     }
 
-    /// What the parties compare by other means than the exchange, such as a call.
+    /// The short form of the roster's hash, which the parties compare by other means than the
+    /// exchange, such as a call.
     pub fn fingerprint(&self) -> String {
         fingerprint_of(&self.id)
     }
@@ -137,7 +138,7 @@ impl Roster {
         self.parties().get(self.validators().len() + 1)
     }
 
-    /// Its terms.
+    /// The network's terms, as the roster sets them.
     pub fn blueprint(&self) -> Blueprint {
         Blueprint {
             validators: self.validators().len(),

@@ -1,5 +1,5 @@
-//! One party's three rounds of a key generation or a resharing. Each message follows from its key and
-//! the earlier messages, so a repeated round writes the same file.
+//! One party's three rounds of a key generation or a resharing. Each message follows from the
+//! party's key and the earlier messages, so a repeated round writes the same file.
 
 use std::path::{Path, PathBuf};
 
@@ -16,12 +16,13 @@ const SHARE_PURPOSE: &str = "dealt share";
 /// A party, with its secrets.
 pub(crate) struct KeyedParty {
     pub(crate) board: Board,
-    /// Its place among the board's parties.
+    /// The party's position among the board's parties.
     pub(crate) place: usize,
     pub(crate) signer: Signer,
-    /// It deals from this, and opens its shares with it.
+    /// The secret from which the party derives its deal, and with which it decrypts the shares that
+    /// are dealt to it.
     pub(crate) secret: Secret,
-    /// Its share of the key that is being handed on.
+    /// In a resharing, a present member's share of the key that is being handed on.
     pub(crate) former_share: Option<SecretKey>,
 }
 
@@ -70,7 +71,8 @@ impl KeyedParty {
         })
     }
 
-    /// Its share of the committee's key.
+    /// Decrypts and checks the shares that were dealt to this party, and combines them into its
+    /// share of the committee's key.
     pub(crate) fn share(&self, deals: &Deals) -> Result<SecretKey> {
         let (board, note_key) = (&self.board, NoteKey::from_secret(&self.secret));
         let dealt = board.for_each(&board.dealers, |position| {
@@ -99,12 +101,13 @@ impl KeyedParty {
         }
     }
 
-    /// The first round.
+    /// The first round: writes this party's deal.
     pub(crate) fn deal(&self) -> Result<PathBuf> {
         self.send(self.deal_of(&self.dealing(self.board.threshold())?)?)
     }
 
-    /// The second round. It keeps a copy in `home`, so that it never confirms other deals.
+    /// The second round: checks the deals, and writes this party's confirmation. A copy is kept in
+    /// `home`, so that the party never confirms other deals.
     pub(crate) fn confirm(&self, home: &Path) -> Result<PathBuf> {
         let deals = self.board.deals()?;
         self.share(&deals)?;
@@ -123,7 +126,7 @@ impl KeyedParty {
         self.send(confirmation.body)
     }
 
-    /// The third round.
+    /// The third round: writes this party's share of the test signature.
     pub(crate) fn test_sign(&self, committee: &Committee) -> Result<PathBuf> {
         let (trial, share) = (committee.trial(), self.share(&committee.deals)?);
         let answer = share.sign(&trial.base, &trial.blinded, &mut rand::thread_rng());

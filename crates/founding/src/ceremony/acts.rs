@@ -1,4 +1,5 @@
-//! What a party does in a ceremony. Each act first checks every step that the party has not yet.
+//! What a party does in a ceremony. Each act first checks every step that the party has not checked
+//! yet.
 
 use std::path::PathBuf;
 
@@ -15,13 +16,13 @@ use crate::Founder;
 use crate::committee::refused;
 
 impl Founder {
-    /// Holds the id of its last contribution to a phase.
+    /// The private file that holds the id of this party's last contribution to a phase.
     fn receipt_file(&self, phase: Phase) -> PathBuf {
         self.home.join(format!("contribution-{}", phase.number()))
     }
 
-    /// Whether its last contribution to a phase is in the transcript. None if it remembers making
-    /// none.
+    /// Whether this party's last contribution to a phase is in the transcript, or `None` if the
+    /// party has no record of making one.
     fn is_counted(&self, transcript: &Transcript, phase: Phase) -> Result<Option<bool>> {
         let path = self.receipt_file(phase);
         let receipt = path.exists().then(|| read_text(&path)).transpose()?;
@@ -139,8 +140,8 @@ impl Founder {
         self.publish(transcript, plan)
     }
 
-    /// Adds fresh secrets to the phase that is open, unless this party has already, and erases
-    /// them.
+    /// Contributes fresh secrets to the open phase and then erases them, unless this party has
+    /// contributed to that phase already.
     pub fn contribute(&self) -> Result<CeremonyReport> {
         let transcript = self.transcript()?;
         require(
@@ -212,8 +213,8 @@ impl Founder {
         Ok(Action::Deltas { links, points })
     }
 
-    /// Closes a phase, unless it is closed. The first takes long, and gives each circuit its
-    /// points; the second makes the keys. Neither involves a secret.
+    /// Closes a phase, unless it is closed already. Closing the first phase takes long, and gives
+    /// each circuit its points. Closing the second makes the keys. Neither involves a secret.
     pub fn finalize(&self, phase: Phase) -> Result<CeremonyReport> {
         let transcript = self.transcript()?;
         if transcript.phase > phase {

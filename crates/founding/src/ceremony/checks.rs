@@ -29,7 +29,8 @@ impl Transcript<'_> {
             .map_err(refused)
     }
 
-    /// The step must be in order, with lists of the right lengths.
+    /// Checks the mathematics of one step. The caller must have checked that the step is in order,
+    /// and that its lists have the right lengths.
     pub(super) fn check(&self, step: &Signed<Step>) -> Result<()> {
         match &step.body.action {
             Action::Plan { size, circuits } | Action::LaterPlan { size, circuits, .. } => {

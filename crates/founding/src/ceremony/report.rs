@@ -11,11 +11,11 @@ use crate::Exchange;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Contribution {
-    /// The phase.
+    /// The phase that the party contributed to.
     pub phase: Phase,
     /// The party's name.
     pub by: String,
-    /// The hash of its step.
+    /// The hash of the step that holds the contribution.
     pub id: Id,
 }
 
@@ -25,15 +25,15 @@ pub struct Contribution {
 pub struct CeremonyReport {
     /// The roster's fingerprint.
     pub roster: String,
-    /// The phase that is open, if any is.
+    /// The phase that is open, or [`Phase::Finished`].
     pub phase: Phase,
-    /// The hash of the last step, which covers all before it.
+    /// The hash of the last step, which covers all earlier steps.
     pub transcript: Id,
-    /// The relation that its keys are for.
+    /// The relation that the ceremony's keys are for.
     pub relation: u32,
     /// The circuits' names.
     pub circuits: Vec<&'static str>,
-    /// In their order.
+    /// The contributions so far, in the order in which they were made.
     pub contributions: Vec<Contribution>,
     #[serde(skip)]
     genesis: Genesis,
@@ -42,7 +42,7 @@ pub struct CeremonyReport {
 }
 
 impl Transcript<'_> {
-    /// That of the network which this ceremony founds.
+    /// The genesis of the network that this ceremony founds.
     pub(crate) fn genesis(&self) -> Genesis {
         let (roster, committee) = (&self.exchange.roster, &self.committee);
         let (terms, issuer) = (roster.blueprint(), roster.issuer());
@@ -90,8 +90,8 @@ impl Transcript<'_> {
 }
 
 impl Exchange {
-    /// Checks the key generation and every step of the ceremony, against this release's own
-    /// circuits. It needs no secret.
+    /// Checks the key generation and every step of the ceremony, against the circuits that this
+    /// program compiles itself. No secret is needed.
     pub fn verify_ceremony(&self) -> Result<CeremonyReport> {
         Ok(Transcript::read(self, None)?.report())
     }
@@ -108,9 +108,9 @@ impl CeremonyReport {
         )
     }
 
-    /// Checks that the network has this committee, these authorities and these terms, and accepts
-    /// proofs under no keys but these. It names the retired keys that are not from this
-    /// ceremony, for which it cannot vouch.
+    /// Checks that the network has this ceremony's committee, authorities and terms, and accepts
+    /// proofs under no keys but this ceremony's. The result names the network's retired keys that
+    /// came from elsewhere, for which the ceremony cannot vouch.
     pub fn check_network(&self, network: &Network) -> Result<Vec<String>> {
         self.expect_finished()?;
         let (genesis, config) = (network.file().genesis(), network.file().config());

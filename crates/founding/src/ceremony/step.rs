@@ -7,16 +7,16 @@ use serde::Serialize;
 
 use crate::board::Message;
 
-/// How far a ceremony is.
+/// How far a ceremony has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Phase {
     /// The first phase, which serves all circuits.
     Powers,
-    /// The second, with a secret for each circuit.
+    /// The second phase, with a secret for each circuit.
     Circuits,
-    /// The keys are made.
+    /// Both phases are closed, and the keys are made.
     Finished,
 }
 
@@ -37,10 +37,13 @@ impl Message for Step {
     const PURPOSE: Purpose = Purpose::CeremonyStep;
 }
 
-/// Lists have one item for each circuit of the plan, except the links of the powers.
+/// What a step does. `Powers` is a contribution to the first phase and `Deltas` to the second, and
+/// their `links` show that the author knew the secrets that it added. Each list has one item for
+/// each circuit of the plan, except the `links` of `Powers`.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub(crate) enum Action {
-    /// The number of powers, and each circuit's name and digest, for relation 1.
+    /// Starts a ceremony for relation 1, with the number of powers and each circuit's name and
+    /// digest.
     Plan {
         size: usize,
         circuits: Vec<(String, Id)>,
@@ -49,7 +52,7 @@ pub(crate) enum Action {
         links: Vec<Vec<u8>>,
         points: Id,
     },
-    /// Closes the first phase.
+    /// Closes the first phase, and names the points with which each circuit enters the second.
     Opening {
         fixed: Vec<Id>,
         deltas: Vec<Id>,
@@ -58,9 +61,9 @@ pub(crate) enum Action {
         links: Vec<Vec<u8>>,
         points: Vec<Id>,
     },
-    /// Closes the second.
+    /// Closes the second phase, and lists the finished keys.
     Keys(Vec<CircuitKeys>),
-    /// A plan for a later relation.
+    /// Like `Plan`, for a relation after the first.
     LaterPlan {
         relation: u32,
         size: usize,

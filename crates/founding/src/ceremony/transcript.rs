@@ -17,10 +17,11 @@ use crate::board::Signed;
 use crate::committee::{Committee, refused};
 use crate::{Blueprint, Exchange};
 
-/// A phase's only contributor would be a dealer.
+/// The fewest contributors to a phase. A sole contributor would know the phase's whole secret, and
+/// could forge proofs.
 const MIN_CONTRIBUTORS: usize = 2;
 
-/// The file, if it has this length and this BLAKE3.
+/// Reads a file, and fails unless it has this length and this BLAKE3 hash.
 pub(crate) fn read_pinned(path: &Path, hash: &Id, length: u64) -> Result<Vec<u8>> {
     let file = std::fs::File::open(path).map_err(file_error(path))?;
     let mut bytes = Vec::with_capacity(length as usize + 1);
@@ -38,17 +39,18 @@ pub(crate) fn read_pinned(path: &Path, hash: &Id, length: u64) -> Result<Vec<u8>
     Ok(bytes)
 }
 
+/// A circuit that the ceremony's plan names. Its constraints are compiled on first use.
 pub(super) struct Planned {
     pub(super) name: &'static str,
     digest: Id,
     matrices: OnceCell<Matrices>,
 }
 
-/// What a run of checked steps has come to.
+/// The state of a ceremony after a sequence of checked steps.
 pub(crate) struct Transcript<'a> {
     pub(super) exchange: &'a Exchange,
     pub(crate) committee: Committee,
-    /// The last step's id; before the first, the key generation's.
+    /// The id of the last step. Before the first step, this is the hash of the key generation.
     pub(crate) head: Id,
     pub(crate) phase: Phase,
     pub(crate) keys: Vec<CircuitKeys>,
@@ -57,9 +59,9 @@ pub(crate) struct Transcript<'a> {
     pub(super) steps: usize,
     pub(super) size: usize,
     pub(super) circuits: Vec<Planned>,
-    /// The phase, author and id of each.
+    /// The phase, the author and the step's id of each contribution.
     pub(super) contributions: Vec<(Phase, usize, Id)>,
-    /// Those of this phase's last contribution.
+    /// The links of the open phase's last contribution, which the next contribution must extend.
     pub(super) links: Vec<Vec<u8>>,
     powers: Option<Id>,
     fixed: Vec<Id>,
@@ -134,7 +136,7 @@ impl<'a> Transcript<'a> {
     /// Checks the key generation and every step. A party notes in its private folder `memory` which
     /// steps it has found good, so that it does the mathematics of each only once.
     pub(crate) fn read(exchange: &'a Exchange, memory: Option<&Path>) -> Result<Self> {
-        // An unfinished key generation is the more useful thing to hear of.
+        // If the key generation is unfinished too, its error is the more useful one to report.
         let steps = exchange
             .read_steps()
             .or_else(|error| exchange.board.committee().and(Err(error)))?;
@@ -170,7 +172,8 @@ impl<'a> Transcript<'a> {
             .any(|(phase, author, _)| (*phase, *author) == (self.phase, party))
     }
 
-    /// The parties that may be faulty must not be able to close a phase among themselves.
+    /// Refuses to close a phase that has too few contributors. The parties that may be faulty must
+    /// not be able to close a phase among themselves.
     pub(super) fn expect_enough_contributors(&self) -> Result<()> {
         let roster = &self.exchange.roster;
         let authors = self.contributions.iter().filter(|one| one.0 == self.phase);
@@ -302,7 +305,8 @@ impl<'a> Transcript<'a> {
         (self.exchange.compile)(&self.blueprint, name, self.committee.key)
     }
 
-    /// This release's own constraints for this committee, which must be the planned ones.
+    /// Compiles a circuit's constraints for this committee, and fails unless they have the digest
+    /// that the plan names.
     pub(super) fn matrices<'c>(&self, circuit: &'c Planned) -> Result<&'c Matrices> {
         if let Some(matrices) = circuit.matrices.get() {
             return Ok(matrices);
@@ -317,7 +321,8 @@ impl<'a> Transcript<'a> {
         Ok(circuit.matrices.get_or_init(|| matrices))
     }
 
-    /// Binds a contribution's proofs of knowledge to its author and to all that came before.
+    /// The context that binds a contribution's proofs of knowledge to its author and to all earlier
+    /// steps.
     pub(super) fn context(&self, author: usize) -> Id {
         digest("contribution", &(self.head, author))
     }
@@ -347,8 +352,8 @@ impl<'a> Transcript<'a> {
             .map_err(refused)
     }
 
-    /// Gives `each` the number and constraints of one circuit after another, and names it in
-    /// errors.
+    /// Calls `each` with the index and the constraints of every planned circuit. An error names the
+    /// circuit.
     pub(super) fn for_each_circuit<T>(
         &self,
         mut each: impl FnMut(usize, &Matrices) -> Result<T>,
@@ -360,7 +365,8 @@ impl<'a> Transcript<'a> {
         self.circuits.iter().enumerate().map(one).collect()
     }
 
-    /// Gives `each` the entry and the file of every key that the steps so far arrive at.
+    /// Builds each circuit's proving key from the steps so far, and calls `each` with its index,
+    /// its entry for the network file, and its bytes.
     pub(super) fn for_each_key<T>(
         &self,
         mut each: impl FnMut(usize, CircuitKeys, Vec<u8>) -> Result<T>,

@@ -1,6 +1,8 @@
-//! The unfinished work of a long step, in a party's private folder, from which a rerun goes on.
+//! Keeps the finished pieces of a long step in a party's private folder, so that a rerun can
+//! resume.
 //!
-//! A contribution's secrets never leave memory, so an interrupted one starts anew, and keeps no pieces.
+//! A contribution's secrets never leave memory, so an interrupted contribution starts anew, and
+//! keeps no pieces.
 
 use std::fs;
 use std::fs::File;
@@ -13,12 +15,14 @@ use paxpay_client::{
 use paxpay_protocol::{Id, digest};
 use paxpay_snark::ceremony::Workspace;
 
-/// Where an earlier release has left the secrets of an interrupted contribution.
+/// A file that is never written here. If a work folder has one, it holds the secrets of an
+/// interrupted contribution, so it is overwritten before the folder is removed.
 const SEED_FILE: &str = "seed";
 
+/// A party's work folder, locked so that only one step runs in it at a time.
 pub(super) struct Work {
     folder: PathBuf,
-    /// What its pieces belong to, if they are kept.
+    /// The job that the saved pieces belong to, or `None` if no pieces are saved.
     job: Option<Id>,
     _alone: FileLock,
 }
@@ -39,7 +43,8 @@ fn erase(folder: &Path) -> Result<()> {
 }
 
 impl Work {
-    /// Takes up the work of a `job` that involves no secret. Without one, it keeps nothing.
+    /// Opens the work folder for a `job` that involves no secret, keeping any pieces that are
+    /// there. Without a job, the folder is erased and nothing is saved.
     pub(super) fn open(home: &Path, job: Option<Id>) -> Result<Self> {
         let busy = || {
             ErrorKind::Storage.because(format!(
@@ -84,7 +89,8 @@ impl Work {
     }
 }
 
-/// A piece's file ends with a hash, so that a damaged piece, or another job's, is made anew.
+/// Saves and loads the pieces of a job. A piece's file ends with a hash, so that a damaged piece,
+/// or another job's, is made anew.
 struct Pieces<'a> {
     work: &'a Work,
     report: &'a dyn Fn(f64),

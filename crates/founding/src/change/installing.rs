@@ -16,8 +16,8 @@ fn read_key(path: &Path, keys: &CircuitKeys) -> Result<Vec<u8>> {
     read_pinned(path, &keys.proving_key_hash, keys.proving_key_bytes)
 }
 
-/// The network file in `home`, if there is one. It must be of the same committee as `next`, or of a later
-/// one. A present validator may be running from any other.
+/// The network file in `home`, if there is one. That file must be of the same committee as `next`,
+/// or of a later one. Any other is refused, since a present validator may be running from it.
 pub(super) fn installed_file(home: &Path, next: &CheckedNetwork) -> Result<Option<CheckedNetwork>> {
     let path = home.join(NETWORK_FILE);
     if !path.exists() {
@@ -44,8 +44,8 @@ impl CommitteeChange {
         Ok(ValidatorKey::new(&share, key.authority.clone()))
     }
 
-    /// A checked copy of one proving key: in `folder` if that is given, and otherwise beside the exchange's
-    /// network file, or wherever a wallet would find it.
+    /// Finds a checked copy of one proving key. It is taken from `folder` if that is given, and
+    /// otherwise from beside the exchange's network file, or from wherever a wallet would find it.
     async fn find_key(
         &self,
         keys: &CircuitKeys,
@@ -61,8 +61,8 @@ impl CommitteeChange {
         }
     }
 
-    /// Gives `home` each proving key that `next` lists, since wallets can fetch them only from the
-    /// committee of the day. It writes none unless it has found all.
+    /// Copies each proving key that `next` lists into `home`, since wallets can fetch keys only
+    /// from the current committee. No key is written unless all have been found.
     async fn provide_keys(
         &self,
         home: &Path,
@@ -92,8 +92,9 @@ impl CommitteeChange {
             .try_for_each(|(keys, source, target)| write_public(target, read_key(source, keys)?))
     }
 
-    /// Brings the network file and the proving keys of an installed member up to `next`, and says whether
-    /// that was later. It never makes a validator's folder, which its operator may have moved.
+    /// Brings the network file and the proving keys of an installed member up to `next`, and says
+    /// whether `next` was newer. This never makes a validator's folder, which its operator may have
+    /// moved.
     pub(super) async fn update_installed(
         &self,
         home: &Path,
@@ -127,7 +128,7 @@ impl CommitteeChange {
         self.provide_keys(home, &next, keys, &settings).await?;
         let (_, founder) = self.new_member(home)?;
         let config = install_validator(home, &next, &own, founder.tls_pem.as_ref())?;
-        // The network file comes last, so that it shows a whole installation.
+        // The network file is written last, so that its presence shows a whole installation.
         self.update_installed(home, &next, keys, &settings).await?;
         Ok(config)
     }

@@ -17,7 +17,7 @@ use super::steps::Agreement;
 use crate::board::Message;
 use crate::committee::{Committee, Confirmation, Deal, TestSignature};
 
-/// The agreed file in the exchange, for those who are no members.
+/// The agreed network file in the exchange, for the issuer, the regulator and users.
 const NEXT_NETWORK_FILE: &str = "next-network.toml";
 
 const DEALING: &str = "Dealing cannot be undone: once all dealers have dealt, the new members together can \
@@ -36,7 +36,7 @@ pub struct Participant {
     pub key_file: Option<PathBuf>,
     /// A new member's private folder, which [`Card::generate`](crate::Card::generate) made.
     pub home: Option<PathBuf>,
-    /// As for [`CommitteeChange::install`].
+    /// The folder of proving keys, as [`CommitteeChange::install`] takes it.
     pub proving_keys: Option<PathBuf>,
     /// The plan's fingerprint, as compared with every other member by other means than the exchange.
     pub fingerprint: Option<String>,
@@ -44,14 +44,15 @@ pub struct Participant {
 
 /// The person who decides for a member.
 pub trait Operator {
-    /// Asks for the fingerprint that the members have compared. `None` means that it cannot be had now.
+    /// Asks for the fingerprint that the members have compared. `None` means that the operator
+    /// cannot give it now.
     fn fingerprint(&mut self, change: &CommitteeChange) -> Result<Option<String>>;
 
     /// Asks whether to take a step that cannot be undone. `warning` says what follows from it.
     fn consents(&mut self, warning: &str) -> Result<bool>;
 }
 
-/// Why a run ends before the change has.
+/// Why a run ends before the change is finished.
 enum Stop {
     Waiting(Waiting),
     Failed(Error),
@@ -71,13 +72,15 @@ fn wait_for(step: ChangeStep, parties: Vec<String>, task: &str) -> Result<(), St
     Err(Stop::Waiting(Waiting::on(step, parties, task)))
 }
 
-/// One of a member's two roles: its private file or folder, and its place among the board's parties.
+/// One of a member's two roles, as a present or as a new member: the role's private file or folder,
+/// and its position among the board's parties.
 #[derive(Clone, Copy)]
 struct Role<'a> {
     path: &'a Path,
     place: usize,
 }
 
+/// One call of [`CommitteeChange::next`], with what it has done so far.
 struct Run<'a, O> {
     change: CommitteeChange,
     member: &'a Participant,
@@ -108,8 +111,8 @@ impl<O: Operator> Run<'_, O> {
         self.change.board.read_from::<T>(place).is_ok()
     }
 
-    /// The names of those `parties` whose message is not in the exchange. A bad one counts as there, so that
-    /// the step which reads it says what is wrong with it.
+    /// The names of the `parties` whose message is not in the exchange. A bad message counts as
+    /// present, so that the step which reads it says what is wrong with it.
     fn missing<T: Message>(&self, parties: &[usize]) -> Vec<String> {
         let board = &self.change.board;
         let silent = parties
@@ -118,8 +121,9 @@ impl<O: Operator> Run<'_, O> {
         silent.map(|place| board.name(*place).into()).collect()
     }
 
-    /// Has the operator vouch for the plan, once. The note of that holds the plan's whole hash, and lies
-    /// with the member's secrets, where nobody who can only write to the exchange reaches it.
+    /// Has the operator vouch for the plan's fingerprint, once. The acceptance is noted with the
+    /// plan's whole hash beside the member's secrets, out of reach of anyone who can only write to
+    /// the exchange.
     fn accept(&mut self) -> Result<(), Stop> {
         let mut notes = Vec::from_iter(self.as_new.map(|home| home.path.join("plan.accepted")));
         if let Some(Role { path, .. }) = self.as_present {
@@ -173,8 +177,8 @@ impl<O: Operator> Run<'_, O> {
         wait_for(ChangeStep::Confirm, missing, "to confirm")
     }
 
-    /// The new validators, if the handover to them has begun. Until it has, this keeps the exchange's
-    /// network file up to date, so that the next one undoes no update.
+    /// Returns the new validators, if the handover to them has begun. Until then, this keeps the
+    /// exchange's network file up to date, so that the next committee's file undoes no update.
     async fn look_for_handover(&mut self, committee: &Committee) -> Result<Option<Heirs>> {
         let (change, settings) = (&self.change, &self.settings);
         let present = change.ask_present(settings).await?;
@@ -262,8 +266,8 @@ impl<O: Operator> Run<'_, O> {
         Err(Stop::Waiting(obstacle.waiting))
     }
 
-    /// Agrees, unless a quorum has. The step checks the validators again, since an operator may take long
-    /// to answer.
+    /// Has this member agree to the new committee, unless a quorum has already. The step checks the
+    /// validators again, since an operator may take long to answer.
     async fn agree(&mut self, committee: &Committee) -> Result<(), Stop> {
         if let Some(Role { path, place }) = self.as_present
             && self.change.agreed_file(committee).is_err()
@@ -345,7 +349,7 @@ impl<O: Operator> Run<'_, O> {
         Ok(())
     }
 
-    /// The steps after the seal.
+    /// Takes the steps that follow once the present validators have sealed their logs.
     async fn finish(&mut self, committee: &Committee, mut heirs: Heirs) -> Result<(), Stop> {
         let network = heirs.network.clone();
         let path = self.change.folder.join(NEXT_NETWORK_FILE);
@@ -395,10 +399,11 @@ impl<O: Operator> Run<'_, O> {
 }
 
 impl CommitteeChange {
-    /// Takes all the steps that are due for one member, in a row, and says what it then waits for. The
-    /// `operator` is asked for the plan's fingerprint once, and before each step that cannot be undone.
+    /// Takes all the steps that are due for one member, in a row, and says what the member then
+    /// waits for. The `operator` is asked for the plan's fingerprint once, and for consent before
+    /// each step that cannot be undone.
     ///
-    /// An error means that nothing was done. One that comes later is the result's
+    /// An `Err` means that nothing was done. An error during the steps is returned as the result's
     /// [`failure`](ChangeProgress::failure).
     pub async fn next(
         self,

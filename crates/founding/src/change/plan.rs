@@ -22,14 +22,14 @@ pub(super) const NETWORK_FILE: &str = "network.toml";
 #[serde(deny_unknown_fields)]
 struct Plan {
     format: u32,
-    /// Tells two attempts with the same members apart.
+    /// A random value that tells two attempts with the same members apart.
     nonce: Bytes<32>,
     network: Id,
-    /// Names the committee that hands over, and all before it.
+    /// The hash of the committee that hands over, and of all committees before it.
     committees: Id,
-    /// The next file is made from no earlier version than this.
+    /// The lowest version of the network file from which the next file may be made.
     version: u64,
-    /// Validators' numbers, counted from 1, in rising order.
+    /// The numbers of the validators who deal, counted from 1, in rising order.
     dealers: Vec<usize>,
     members: Vec<Card>,
 }
@@ -38,7 +38,8 @@ fn committees_of(network: &CheckedNetwork) -> Id {
     digest("committees", &network.unchecked().agreements())
 }
 
-/// The dealers' seats.
+/// Checks the dealers' numbers, and returns their seats. A seat is a validator's index from 0,
+/// counted through all eras.
 fn check_dealers(dealers: &[usize], era: Era) -> Result<Vec<u16>> {
     let (first, last) = (era.seats().start + 1, era.seats().end);
     let seat_of = |number: &usize| {
@@ -100,7 +101,8 @@ fn check_members(members: &[Card], network: &CheckedNetwork) -> Result<()> {
     Ok(())
 }
 
-/// The file that follows `network`, which nobody has signed yet. `share_keys` go by member.
+/// The network file that follows `network`, which nobody has signed yet. `share_keys` are in the
+/// order of `members`.
 pub(super) fn next_file<'a>(
     network: &CheckedNetwork,
     members: impl Iterator<Item = &'a Card>,
@@ -154,9 +156,9 @@ fn check_next_file(members: &[Card], network: &CheckedNetwork) -> Result<()> {
 pub struct CommitteeChange {
     plan: Plan,
     pub(super) folder: PathBuf,
-    /// The file of the committee that hands over.
+    /// The network file of the committee that hands over.
     pub(super) network: CheckedNetwork,
-    /// Its parties are the new members, and then the present ones.
+    /// The board's parties are the new members, followed by the present ones.
     pub(crate) board: Board,
 }
 
@@ -266,7 +268,8 @@ impl CommitteeChange {
         })
     }
 
-    /// What all members, present and new, compare by other means than the exchange, such as a call.
+    /// The plan's fingerprint, which all members, present and new, compare by other means than the
+    /// exchange, such as a call.
     pub fn fingerprint(&self) -> String {
         fingerprint_of(&self.board.id)
     }
@@ -281,7 +284,7 @@ impl CommitteeChange {
         (usize::from(self.network.era().seats().end) + 1..).zip(&self.plan.members)
     }
 
-    /// The number of the era that it begins.
+    /// The number of the era that this change begins.
     pub fn era(&self) -> u32 {
         self.network.era().number() + 1
     }

@@ -5,18 +5,19 @@ use std::path::PathBuf;
 use paxpay_client::{Error, Fault};
 use serde::Serialize;
 
-/// Something that a member does in a change of committee, in the order in which they come.
+/// A step that a member takes in a change of committee. The variants are in the order in which the
+/// steps come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ChangeStep {
     /// Accepting the plan by its fingerprint.
     Accept,
-    /// Dealing its share to the new members.
+    /// Dealing a present member's share to the new members.
     Deal,
     /// Checking the deals, and confirming them.
     Confirm,
-    /// Taking a later network file, into the exchange or into its private folder.
+    /// Taking a later network file, into the exchange or into the member's private folder.
     Update,
     /// Signing a test message and the next network file.
     Sign,
@@ -30,7 +31,7 @@ pub enum ChangeStep {
     Agree,
     /// Having the present validators seal their logs.
     Publish,
-    /// Having a new validator read the former logs no more.
+    /// Having a new validator stop reading the former logs for good.
     Close,
 }
 
@@ -40,10 +41,11 @@ pub enum ChangeStep {
 pub struct Waiting {
     /// The step that has to be taken next.
     pub step: ChangeStep,
-    /// Who has to take it: new members by the names on their cards, and present ones as `validator-1`. It is
-    /// empty if the step is this member's own, and only lacks its operator's word.
+    /// Who has to take the step: new members by the names on their cards, and present ones as
+    /// `validator-1`. The list is empty if the step is this member's own, and only waits for its
+    /// operator.
     pub parties: Vec<String>,
-    /// The same in words, which complete "It waits for".
+    /// The parties and their task, in words that complete the sentence "It waits for".
     pub reason: String,
 }
 
@@ -75,23 +77,25 @@ impl Waiting {
 #[derive(Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct ChangeProgress {
-    /// The steps that it took.
+    /// The steps that the call took.
     pub done: Vec<ChangeStep>,
-    /// The files that it added to the exchange, which every member must get.
+    /// The files that the call added to the exchange, which every member must get.
     pub files: Vec<PathBuf>,
     /// The configuration of this member's new validator, if that has yet to be started.
     pub config: Option<PathBuf>,
-    /// The present validators that did not take the file which it published. They get it from their peers.
+    /// The present validators that did not take the file which the call published. They get it from
+    /// their peers.
     pub faults: Vec<Fault>,
     /// The agreed network file, once the handover has begun. The issuer, the regulator and users need it.
     pub network: Option<PathBuf>,
-    /// Why it went no further.
+    /// What the member has to wait for before it can go on.
     pub waiting: Option<Waiting>,
     /// Whether nothing is left for this member to do in the change.
     pub finished: bool,
     /// Whether this member's former validator may be switched off, and its key erased.
     pub may_retire: bool,
-    /// The error that stopped it. The steps before that were taken all the same, and their files are due.
+    /// The error that stopped the call. The steps before the error were still taken, so `files`
+    /// must still be sent.
     #[serde(skip)]
     pub failure: Option<Error>,
 }

@@ -11,23 +11,23 @@ use tokio::time::{Instant, sleep};
 use super::plan::CommitteeChange;
 use super::progress::{ChangeStep, Waiting};
 
-/// A busy log never stands still. So a new validator has caught up with one if it needs no longer than this
-/// to read all that the log held when it was asked.
+/// A busy log never stands still. So a new validator counts as caught up if it needs no longer than
+/// this to read all that the logs held when their lengths were asked.
 const MOST_DELAY: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(200);
 
-/// What the present validators said.
+/// What the present validators said about themselves.
 pub(super) struct Present {
-    /// It has moved on to the latest file that any of them holds.
+    /// The network, updated to the latest file that any present validator holds.
     pub(super) network: Network,
     health: Health,
 }
 
-/// What the new validators said.
+/// What the heirs, which are the new validators, said about the handover.
 pub(super) struct Heirs {
-    /// It has moved on to the agreed file, if any of them holds that.
+    /// The network, updated to the agreed file if any new validator holds that.
     pub(super) network: Network,
-    /// By place. A silent validator has none.
+    /// Each new validator's progress, in the plan's order, or `None` for one that is silent.
     pub(super) handovers: Vec<Option<HandoverProgress>>,
 }
 
@@ -41,7 +41,8 @@ impl Heirs {
         Ok(Self { network, handovers })
     }
 
-    /// Whether an honest one among them has taken over.
+    /// Whether more new validators report that they have taken over than may be faulty, so that at
+    /// least one honest one has.
     pub(super) fn have_taken_over(&self) -> bool {
         let reports = self.handovers.iter().flatten();
         let serving = reports.filter(|handover| handover.phase != HandoverPhase::Following);
@@ -49,8 +50,9 @@ impl Heirs {
     }
 }
 
-/// How many old logs a new validator has read as far as `lengths`, which are the old members' own word. The
-/// validator's count of what is unread dates from its last contact, so it only shows that there was one.
+/// How many old logs a new validator has read as far as `lengths`, which the old members have
+/// reported themselves. The new validator's own count of unread entries dates from its last contact
+/// with a log, so that count only shows that there was contact.
 fn logs_read(handover: &HandoverProgress, lengths: &[Option<u64>]) -> usize {
     let logs = handover.logs.iter().zip(lengths);
     logs.filter(|(log, length)| log.unread.is_some() && length.is_some_and(|end| log.read >= end))
@@ -64,7 +66,7 @@ pub(super) struct Obstacle {
 }
 
 impl Obstacle {
-    /// The error of a step that it stops. `consequence` says what was left undone.
+    /// The error for a step that this obstacle stops. `consequence` says what was left undone.
     pub(super) fn refusal(self, consequence: &str) -> paxpay_client::Error {
         let cause = format!("this step waits for {}", self.waiting.reason);
         self.kind.because(cause).so(consequence)
@@ -79,8 +81,9 @@ impl CommitteeChange {
         Ok(Present { network, health })
     }
 
-    /// Whether some present validator has sealed its log already, so that waiting would only prolong the
-    /// pause. It is an error if that was for another committee than that of `next`.
+    /// Whether some present validator has sealed its log already, so that waiting would only
+    /// prolong the pause in payments. It is an error if the log was sealed for another committee
+    /// than that of `next`.
     pub(super) fn is_sealed(&self, present: &Present, next: &CheckedNetwork) -> Result<bool> {
         let latest = present.network.file();
         if latest.era().number() < self.era() {
@@ -100,7 +103,7 @@ impl CommitteeChange {
         (file.era() == self.network.era() && file.rank() > self.network.rank()).then_some(file)
     }
 
-    /// The names of the new members at whose place `holds` is true.
+    /// The names of the new members for whose position `holds` is true.
     pub(super) fn new_members_where(&self, holds: impl Fn(usize) -> bool) -> Vec<String> {
         let places = self
             .board
@@ -117,7 +120,7 @@ impl CommitteeChange {
             let names = others.map(|member| format!("validator-{}", member.validator));
             Some(Vec::from_iter(names)).filter(|names| names.len() > era.tolerance())
         };
-        // The next file would undo the update.
+        // The next committee's file was made from an older version, and would undo the update.
         if let Some(later) = self.later_file(present) {
             let task = format!(
                 "to sign again: the network file has moved on to version {}. Put that into the exchange, \
@@ -136,8 +139,9 @@ impl CommitteeChange {
                 waiting: Waiting::on(ChangeStep::Start, silent, task),
             });
         }
-        // Sealing would close the last handover before its operators have looked. A quorum must do, or the
-        // faulty could keep themselves from being replaced.
+        // Sealing would close the previous handover before its operators have reviewed it. A quorum
+        // of closed ones must be enough, or faulty members could keep themselves from being
+        // replaced.
         let unclosed = lacking(|member| {
             let phase = member.handover.as_ref().map(|handover| handover.phase);
             phase == Some(HandoverPhase::Closed)

@@ -1,7 +1,8 @@
-//! The signed messages of a change of committee, and the network file that they add up to.
+//! The steps of a change of committee: their signed messages, and the network file that those add
+//! up to.
 //!
-//! The two steps by which the present committee gives the network up. Neither is taken before the new
-//! validators are ready.
+//! In the last two steps, agreeing and publishing, the present committee gives the network up.
+//! Neither is taken before the new validators are ready.
 
 use std::path::{Path, PathBuf};
 
@@ -27,8 +28,8 @@ impl Message for Agreement {
     const PURPOSE: Purpose = Purpose::Succession;
 }
 
-/// Notes beside the key file which succession it signs. Two successions, each with some of the
-/// signatures, would block every later change.
+/// Notes beside the key file which succession the key signs, and refuses any other. Two
+/// successions, each with some of the signatures, would block every later change.
 fn commit_to(file: &NetworkFile, key_file: &Path) -> Result<()> {
     let key_file = key_file.canonicalize().map_err(file_error(key_file))?;
     let (kept, hash) = (key_file.with_extension("agreed"), file.agreements().pop());
@@ -49,7 +50,7 @@ fn commit_to(file: &NetworkFile, key_file: &Path) -> Result<()> {
     )
 }
 
-/// An error that lists the `problems`, unless `count` parties are a quorum.
+/// Fails with an error that lists the `problems`, unless `count` parties are a quorum.
 fn expect_quorum(count: usize, quorum: usize, what: &str, mut problems: Vec<Error>) -> Result<()> {
     if count >= quorum {
         return Ok(());
@@ -117,7 +118,8 @@ impl CommitteeChange {
         )
     }
 
-    /// Whether the exchange holds this new member's signature on the next file, as that is now.
+    /// Whether the exchange holds this new member's signature on the current version of the next
+    /// file.
     pub(super) fn has_signed_file(&self, committee: &Committee, member: usize) -> bool {
         self.merge_signature(&mut self.unsigned_file(committee), member)
             .is_ok()
@@ -178,8 +180,9 @@ impl CommitteeChange {
             .or_else(|_| Ok(CheckedNetwork::proposed(self.signed_file(committee)?)?))
     }
 
-    /// Step 1, by each dealer: deals its share to the new members. `fingerprint` is the one that all have
-    /// compared. Like the next two steps, it gives the file that all must get.
+    /// Step 1, by each dealer: deals its share to the new members. `fingerprint` is the one that
+    /// all members have compared. Like the next two steps, this returns the file that all members
+    /// must get.
     ///
     /// Once all dealers have dealt, the new members together can sign as the committee.
     pub fn deal(&self, key_file: impl AsRef<Path>, fingerprint: &str) -> Result<PathBuf> {
