@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::input::invalid;
 use crate::output::{Output, lines};
 
-/// Each transfer is made before it is offered, and held in memory.
+/// The most transfers in one measurement. Each is made beforehand and held in memory.
 const MAX_TRANSFERS: u32 = 200_000;
 
 #[derive(Args)]

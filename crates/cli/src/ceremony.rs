@@ -1,6 +1,4 @@
-//! `paxpay ceremony`.
-//!
-//! A ceremony's report, in words.
+//! `paxpay ceremony`: the commands that make the circuits' keys jointly, and their report in words.
 
 use std::path::PathBuf;
 

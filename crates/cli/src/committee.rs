@@ -15,7 +15,8 @@ use crate::output::{Output, describe_handover, tell};
 use crate::update::rewrite;
 use plan::{Public, describe_plan};
 
-/// A new member's network file, which stays only proposed until the agreed one takes its place.
+/// A network file that may be only proposed, as a new member's is until the agreed one takes its
+/// place.
 pub(crate) struct OperatorsFile {
     pub(crate) network: Network,
     path: PathBuf,
@@ -32,8 +33,8 @@ impl OperatorsFile {
         })
     }
 
-    /// Replaces a proposed file, if the validators have shown the agreed one. The command has done its work
-    /// by now, so a file that cannot be written does not fail it.
+    /// Replaces a proposed file, if the validators have shown the agreed one. The command has done
+    /// its work by now, so a file that cannot be written causes only a note.
     pub(crate) fn keep_if_agreed(&self) {
         if !self.was_agreed
             && self.network.file().is_agreed()

@@ -27,7 +27,8 @@ pub(crate) fn read_terms(path: &Path) -> Result<Vec<u8>> {
     Ok(terms)
 }
 
-/// A contract or a verdict: given as it is, by its id or the start of that, as a file's name, or as `-` for standard input.
+/// Reads a contract or a verdict from an argument. The argument is the text itself, an id or the
+/// start of one, a file's name, or `-` for standard input.
 pub(crate) fn given(argument: &str, prompt: &str, network: &Network) -> Result<Zeroizing<String>> {
     let is_itself =
         argument.contains(':') || argument.trim().bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -45,7 +46,8 @@ pub(crate) struct ExpectedTerms {
     terms: Option<PathBuf>,
 }
 
-/// Whether the contract's terms are these, but for what an editor or a mail program changes unseen.
+/// Whether `terms` differ from the contract's only in what an editor or a mail program changes
+/// unseen: line ends, final newlines, and a byte-order mark.
 fn has_terms_as_text(contract: &Contract, terms: &[u8]) -> bool {
     let Ok(text) = str::from_utf8(terms) else {
         return false;

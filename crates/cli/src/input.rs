@@ -1,4 +1,5 @@
-//! Secrets, which never come from an argument, and files.
+//! What commands read besides plain arguments: secrets, which never come from an argument, and
+//! files. Saving a file without overwriting one of another kind is here too.
 
 use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
@@ -80,7 +81,8 @@ pub(crate) fn optional_amount(text: Option<String>, network: &Network) -> Result
     text.map(|text| pasted::amount(&text, network)).transpose()
 }
 
-/// From the environment variable, or else from the terminal; `twice` for one that is being chosen.
+/// Reads a passphrase from the environment variable, or else from the terminal. With `twice`, the
+/// terminal asks for it two times, as befits a new one.
 pub(crate) fn passphrase(variable: &str, twice: bool) -> Result<Zeroizing<String>> {
     if let Some(value) = std::env::var_os(variable) {
         return value
@@ -112,7 +114,8 @@ pub(crate) fn passphrase(variable: &str, twice: bool) -> Result<Zeroizing<String
     Ok(first)
 }
 
-/// Standard input. A terminal does not echo it, and is read until the text `is_whole`.
+/// Reads a secret from standard input. On a terminal the text is not echoed, and is read until
+/// `is_whole` accepts it.
 pub(crate) fn secret_input(
     prompt: &str,
     is_whole: impl Fn(&str) -> bool,
@@ -135,7 +138,8 @@ pub(crate) fn armored_input(prompt: &str, network: &Network) -> Result<Zeroizing
     })
 }
 
-/// A token or a proof: given as it is, as a file's name, or as `-` for standard input.
+/// Reads a token or a proof from an argument, which is the text itself, a file's name, or `-` for
+/// standard input.
 pub(crate) fn text_or_file(argument: &str, network: &Network) -> Result<Zeroizing<String>> {
     match argument {
         "-" => armored_input("Token: ", network),

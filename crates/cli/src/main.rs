@@ -132,7 +132,8 @@ async fn run(cli: Cli) -> Result<Output> {
     }
 }
 
-/// Shows what a command is waiting for, and with PAXPAY_LOG, all that it does.
+/// Sets up the log on standard error. It shows what a command is waiting for and, with
+/// `PAXPAY_LOG`, whatever that filter selects.
 fn start_logging() {
     let logs = tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
@@ -151,7 +152,7 @@ fn start_logging() {
 }
 
 fn start_runtime() -> Result<Runtime> {
-    // With too few, tokio panics as it starts.
+    // With too few file descriptors, tokio panics as it starts.
     if let Some(files) = getrlimit(Resource::Nofile)
         .current
         .filter(|files| *files < FEWEST_OPEN_FILES)

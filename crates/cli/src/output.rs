@@ -1,6 +1,5 @@
-//! What a command prints: words for people, or one JSON value.
-//!
-//! A handover's progress, in words.
+//! What a command prints, as words for people or as one JSON value, and its exit status. The
+//! wording that several commands share is here too.
 
 use std::io;
 use std::io::Write;
@@ -18,17 +17,21 @@ const UNFINISHED: u8 = 3;
 
 const CARRIED_OUT: &str = "The command itself was carried out.";
 
+/// A command's result in both forms, of which `--json` chooses one, with its exit status.
 pub(crate) struct Output {
     json: Value,
     text: String,
     error: Option<String>,
     status: u8,
+    /// What to tell the user on standard error if the output cannot be written.
     if_lost: String,
-    /// Whether the text is our own, and must keep its tabs.
+    /// Whether the text is printed without escaping. Only text that this program made may be, such
+    /// as a script that must keep its tabs.
     is_verbatim: bool,
 }
 
-/// Someone's text on a terminal: what could move the cursor or reorder the line is spelled out.
+/// Makes untrusted text safe for a terminal, by escaping each character that could move the cursor
+/// or reorder the line.
 pub(crate) fn plain(text: &str) -> String {
     let steers =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -56,12 +59,12 @@ pub(crate) fn tell(text: &str) {
     drop(writeln!(io::stderr(), "{}", tidy(text).trim_end()));
 }
 
-/// As in "1 row" and "2 rows".
+/// A count with its noun, as in "1 row" and "2 rows".
 pub(crate) fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 
-/// As in "validators 1, 3".
+/// Names some validators, as in "validators 1, 3".
 pub(crate) fn validators(numbers: &[impl ToString]) -> String {
     match &numbers.iter().map(ToString::to_string).collect::<Vec<_>>()[..] {
         [] => "no validator".into(),
@@ -85,7 +88,7 @@ impl Output {
         }
     }
 
-    /// For a command that has printed all that it had to say.
+    /// An empty output, for a command that has already printed all that it had to say.
     pub(crate) fn nothing() -> Self {
         Self::new((), "")
     }
@@ -135,7 +138,7 @@ impl Output {
         &self.text
     }
 
-    /// `what` names the payment, as in "Payment".
+    /// The output for one payment, redemption or mint. `what` names it, as in "Payment".
     pub(crate) fn sent(what: &str, sent: &Sent, network: &Network) -> Self {
         let headline = format!(
             "{what} of {} {}: {}\nid: {}",
@@ -223,14 +226,15 @@ impl Output {
         self
     }
 
-    /// Says what the command has done, for when its output is lost.
+    /// Sets the sentence that tells the user what the command has done, in case its output cannot
+    /// be written.
     pub(crate) fn if_lost(mut self, consequence: impl Into<String>) -> Self {
         self.if_lost = consequence.into();
         self
     }
 
-    /// Fails the command if its output could not be written. A reader that has gone away wanted no
-    /// more.
+    /// Fails the command if its output could not be written. A broken pipe is no failure, since it
+    /// means that the reader wanted no more.
     pub(crate) fn after_writing(self, written: io::Result<()>) -> Self {
         match written {
             Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
@@ -244,7 +248,7 @@ impl Output {
         }
     }
 
-    /// Prints it now, and keeps only its exit status.
+    /// Prints the output now, and returns an empty one with the same exit status.
     #[must_use]
     pub(crate) fn shown(self, json: bool) -> Self {
         let mut stdout = io::stdout().lock();

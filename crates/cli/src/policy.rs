@@ -119,7 +119,7 @@ pub(crate) fn headline(policy: &PolicyView) -> String {
     )
 }
 
-/// `first`, and then the policy's periods and any warning.
+/// The line `first`, followed by the policy's periods and any warning.
 fn with_remarks(first: String, policy: &PolicyView) -> String {
     let remarks = describe_periods(policy)
         .into_iter()

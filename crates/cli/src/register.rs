@@ -220,7 +220,7 @@ impl Attest {
             .close_old
             .into_iter()
             .fold(admission.forget(self.forget), Admission::close_old_address);
-        // Reopening cannot be repeated, so whatever is wrong with the file must stop it beforehand.
+        // Reopening cannot be repeated, so a problem with the output file must be found beforehand.
         expect_replaceable(&out, "paxpay-attestation-")?;
         let account = if reopens {
             regulator.reopen(&admission).await

@@ -27,7 +27,8 @@ impl DayOptions {
     }
 }
 
-/// Aligned columns under their headings, or `if_empty`. No cell can start another line or column.
+/// Aligns the rows under their headings, or gives `if_empty` if there are none. Cells are escaped,
+/// so none can start another line or column.
 pub(crate) fn table<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
@@ -52,7 +53,7 @@ pub(crate) fn table<const N: usize>(
     Vec::from_iter(String::from_utf8_lossy(&aligned).lines().map(str::trim_end)).join("\n")
 }
 
-/// A value that may be missing.
+/// The text of a cell whose value may be missing, which is then empty.
 pub(crate) fn cell(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
@@ -71,7 +72,8 @@ pub(crate) fn labelled_time(time: &str, first_seen: bool) -> String {
     format!("{time}{}", if first_seen { " (first seen)" } else { "" })
 }
 
-/// Without a byte-order mark, Excel reads a file in the computer's own code page.
+/// Puts a byte-order mark before CSV that is not ASCII, unless it goes to a terminal. Without the
+/// mark, Excel reads a file in the computer's own code page.
 pub(crate) fn for_spreadsheets(csv: String) -> String {
     if csv.is_ascii() || std::io::stdout().is_terminal() {
         csv

@@ -1,8 +1,8 @@
-//! Reads a secret that may be pasted on several lines, from a terminal that does not echo it.
+//! What needs a terminal: reading a secret without echoing it, and drawing progress bars.
 //!
-//! A prompt that ends at the first line break would leave the other lines for the shell to run.
-//!
-//! Progress bars, on standard error and only if that is a terminal.
+//! A secret may be pasted on several lines, and a prompt that ended at the first line break would
+//! leave the other lines for the shell to run. Progress bars go to standard error, and only if that
+//! is a terminal.
 
 use std::io;
 use std::io::Write;
@@ -31,8 +31,9 @@ const CTRL_D: u8 = 0x04;
 const CTRL_U: u8 = 0x15;
 const ESCAPE: u8 = 0x1b;
 
-/// Hands over every key as it comes, since a terminal cuts lines at 4,096 bytes. Dropping this puts
-/// the terminal back, and discards whatever is unread.
+/// A guard that keeps the terminal in raw mode, where each key arrives at once and is not echoed.
+/// In its usual mode a terminal cuts lines at 4,096 bytes. Dropping the guard restores the
+/// terminal, and discards whatever is unread.
 struct RawMode<'a> {
     terminal: BorrowedFd<'a>,
     before: Termios,
@@ -82,7 +83,7 @@ fn erase_character(typed: &mut Vec<u8>) {
     while typed.pop().is_some_and(is_continuation) {}
 }
 
-/// Reads lines until `is_whole` holds of them, or one is empty.
+/// Reads lines from the terminal until `is_whole` accepts the text so far, or a line is empty.
 pub(crate) fn read_lines(
     prompt: &str,
     is_whole: impl Fn(&str) -> bool,
@@ -90,7 +91,7 @@ pub(crate) fn read_lines(
     let stdin = io::stdin();
     let terminal = RawMode::enter(stdin.as_fd())?;
     write!(io::stderr(), "{prompt}")?;
-    // One byte more than fits shows that there was too much.
+    // The buffer has room for one byte over the limit, which shows that the input was too long.
     let mut typed = Zeroizing::new(Vec::with_capacity(MAX_INPUT_BYTES + 1));
     let (mut last_key, mut has_new_line) = (0, false);
     loop {
@@ -148,6 +149,7 @@ fn new_bar(progress: Progress) -> ProgressBar {
         .with_message(format!("{label} ({})", progress.circuit))
 }
 
+/// A callback for the SDK's progress reports, which draws one bar at a time.
 pub(crate) fn listener() -> impl Fn(Progress) + Send + Sync {
     let current = Mutex::new(None);
     move |progress| {

@@ -227,7 +227,8 @@ fn describe(proposal: &Proposal, network: &Network) -> Output {
     )
 }
 
-/// Keeps the file readable by whoever could read it, such as a validator's user.
+/// Replaces the file at `path` by the network's current one. The permissions are kept, so that
+/// whoever could read the file, such as a validator's user, still can.
 pub(crate) fn rewrite(path: &Path, network: &Network, notes: Vec<String>) -> Result<Output> {
     let permissions = path.metadata()?.permissions();
     write_private(path, network.file().text())?;

@@ -35,12 +35,13 @@ pub(crate) struct Arguments {
     fingerprint: Option<String>,
 }
 
-/// The operator at the terminal, if there is one.
+/// Puts the questions of a change of committee to the operator at the terminal, if there is one.
 struct Prompts {
     consents_to_all: bool,
 }
 
-/// The line that the operator types; none without a terminal, or if the line is empty.
+/// Asks a question, and returns the line that the operator types. The result is `None` without a
+/// terminal, or if the line is empty.
 fn ask(question: &str) -> Result<Option<String>> {
     if !io::stdin().is_terminal() {
         return Ok(None);

@@ -1,9 +1,7 @@
-//! Connections, and the limits on them. They bound the queue too, since each carries one call at a
-//! time.
+//! A helper's server: its TLS key, its connections, and its one gRPC call.
 //!
-//! The key whose pin wallets know a helper by.
-//!
-//! The one call, and the order in which calls are worked on.
+//! Each connection carries one call at a time, so the limit on connections also bounds the queue of
+//! shares. The shares are worked on one by one, in the order of their arrival.
 
 use std::convert::Infallible;
 use std::path::Path;
@@ -28,9 +26,9 @@ use tower::ServiceExt;
 
 use super::work::Work;
 
-/// Further connections are closed at once.
+/// The most connections that are open at a time. Further ones are closed at once.
 const MAX_CONNECTIONS: usize = 16;
-/// The share of the largest circuit is 22 MB.
+/// The limit on a request leaves room for the share of the largest circuit, which is 22 MB.
 const MAX_REQUEST_BYTES: usize = 32 << 20;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -53,7 +51,8 @@ async fn converse(stream: TcpStream, tls: Arc<TlsKey>, server: HelperServer<Serv
     );
 }
 
-/// Serves until it is dropped. A helper keeps nothing, so it can be stopped at any time.
+/// Serves wallets on `socket` until the future is dropped. A helper stores nothing, so it can be
+/// stopped at any time.
 pub async fn serve(socket: TcpListener, tls: TlsKey, work: Arc<dyn Work>) -> Infallible {
     let server = HelperServer::new(Service::new(work)).max_decoding_message_size(MAX_REQUEST_BYTES);
     let (tls, mut connections) = (Arc::new(tls), JoinSet::new());
@@ -71,7 +70,8 @@ pub async fn serve(socket: TcpListener, tls: TlsKey, work: Arc<dyn Work>) -> Inf
     }
 }
 
-/// Reads the PEM file, after making it if there is none.
+/// Reads the helper's TLS key from a PEM file, and first makes the file if there is none. Wallets
+/// know a helper by this key's pin.
 pub fn open_tls_key(path: &Path) -> Result<TlsKey> {
     if !path.try_exists()? {
         // Wallets go by the pin, and never read the certificate's name.
@@ -82,7 +82,7 @@ pub fn open_tls_key(path: &Path) -> Result<TlsKey> {
 
 pub(crate) struct Service {
     work: Arc<dyn Work>,
-    /// One share at a time has all the cores, in the order of their arrival.
+    /// The lock that gives all the cores to one share at a time, in the order of their arrival.
     turn: Arc<Mutex<()>>,
 }
 
@@ -112,7 +112,7 @@ impl helper_server::Helper for Service {
             )
         })?;
         let (turn, work) = (self.turn.clone().lock_owned().await, self.work.clone());
-        // A caller who hangs up cannot stop the work, so the turn goes with the work and not the call.
+        // A caller who hangs up cannot stop the work, so the task holds the lock, and not the call.
         let job = tokio::spawn(async move {
             let _turn = turn;
             work.sum(key_hash, share).await
@@ -126,7 +126,8 @@ impl helper_server::Helper for Service {
                 ErrorKind::InvalidInput => Status::invalid_argument(error.to_string()),
                 ErrorKind::NotFound => Status::not_found(error.to_string()),
                 _ => {
-                    // The cause names this machine's folders, so only its operator hears it.
+                    // The cause names this machine's folders, so it goes to the log and not to the
+                    // caller.
                     tracing::warn!(target: paxpay_client::WAITING, "A share was refused: {error}");
                     Status::unavailable("it cannot get the proving key")
                 }

@@ -8,24 +8,26 @@ use paxpay_client::{ErrorKind, Network, Result};
 use paxpay_protocol::Bytes;
 use paxpay_snark::shared::{Share, sum_share};
 
-/// Without it, anyone could make a helper call all the validators, over and over.
+/// The least time between two fetches of the network file. Without it, anyone could make a helper
+/// call all the validators, over and over.
 const PAUSE_BETWEEN_UPDATES: Duration = Duration::from_secs(60);
 
-/// Turns shares into sums.
+/// A helper's part of a proof: it turns a share of a wallet's secrets into sums over the points of
+/// a proving key.
 #[async_trait]
 pub trait Work: Send + Sync {
-    /// The encoded sums, over the proving key with this hash.
+    /// Computes the encoded sums for `share`, over the proving key with this hash.
     async fn sum(&self, key_hash: Bytes<32>, share: Share) -> Result<Vec<u8>>;
 }
 
-/// Does that with one network's proving keys.
+/// The implementation of [`Work`] that uses one network's proving keys.
 pub struct Worker {
     network: Network,
     next_update: Mutex<Instant>,
 }
 
 impl Worker {
-    /// It loads each key when a share first needs it.
+    /// Makes a worker for `network`. Each key is loaded when a share first needs it.
     pub fn new(network: Network) -> Self {
         Self {
             network,

@@ -235,7 +235,8 @@ fn describe_incoming(incoming: &Incoming, network: &Network) -> String {
     )
 }
 
-/// A statement reads `10.000` as ten, and whoever typed it may have meant ten thousand.
+/// Refuses an ambiguous amount in an audit's statement. The statement would read `10.000` as ten,
+/// and whoever typed it may have meant ten thousand.
 fn check_amounts_in(statement: &str, network: &Network) -> Result<()> {
     let words = statement.split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
     // A number without a point has one reading, and may be a count or part of a month.
@@ -243,7 +244,8 @@ fn check_amounts_in(statement: &str, network: &Network) -> Result<()> {
     amounts.try_for_each(|amount| pasted::amount(amount, network).map(drop))
 }
 
-/// For a transfer's status, which is `pending` for as long as no quorum answers.
+/// Syncs, and ignores it if no quorum answers. A transfer's status can still be shown then, as
+/// `pending`.
 async fn sync_if_possible(wallet: &Wallet) -> Result<()> {
     wallet.sync().await.map(drop).or_else(|error| {
         if error.kind() == ErrorKind::Unavailable {
@@ -261,7 +263,7 @@ pub(super) fn with_qr_code(uri: &str, is_wanted: bool) -> Result<String> {
     }
     let code = QrCode::with_error_correction_level(uri, EcLevel::L)
         .map_err(|cause| invalid(cause.to_string()))?;
-    // Inverted, for light text on a dark terminal.
+    // The colours are inverted, for light text on a dark terminal.
     let drawn = code
         .render()
         .dark_color(Dense1x2::Light)
@@ -270,7 +272,7 @@ pub(super) fn with_qr_code(uri: &str, is_wanted: bool) -> Result<String> {
     Ok(format!("{drawn}\n{uri}"))
 }
 
-/// The id that begins with `prefix`. If the wallet knows none, it syncs first.
+/// Finds the id that begins with `prefix`. If the wallet knows no such id, this syncs first.
 pub(super) async fn find_id_or_sync(wallet: &Wallet, prefix: &str) -> Result<Id> {
     if wallet
         .find_id(prefix)

@@ -15,13 +15,14 @@ pub(super) struct Consent {
 }
 
 impl Consent {
-    /// `describe` runs only if there is someone to ask.
+    /// Asks the user to confirm what `describe` says, and fails unless they do. `describe` runs
+    /// only if there is someone to ask.
     pub(super) async fn get(self, describe: impl Future<Output = Result<String>>) -> Result<()> {
         if !self.is_needed {
             return Ok(());
         }
         tell(&format!("{}\nGo ahead? [y/N]", describe.await?));
-        // The passphrase came from there too, whatever standard input is.
+        // The answer is read from the terminal, as the passphrase was, whatever standard input is.
         let mut answer = String::new();
         BufReader::new(File::open("/dev/tty")?).read_line(&mut answer)?;
         match &*answer.trim().to_lowercase() {
@@ -31,7 +32,7 @@ impl Consent {
     }
 }
 
-/// As in "pay 12.50 EUR to pax1…", with the memo on a line of its own.
+/// Describes a planned payment, as in "pay 12.50 EUR to pax1…", with the memo on a line of its own.
 pub(super) fn describe_plan(plan: &PaymentPlan, network: &Network) -> String {
     let money = |amount: Amount| format!("{amount} {}", network.asset());
     match plan.to() {

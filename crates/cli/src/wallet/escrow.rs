@@ -108,7 +108,7 @@ fn row(escrow: &Escrow) -> [String; 4] {
     ]
 }
 
-/// What a seller needs before it delivers.
+/// Refuses a contract that names another arbiter. A seller must check this before it delivers.
 fn expect_arbiter(escrow: &Escrow, arbiter: &str) -> Result<()> {
     let named = &escrow.contract.arbiter;
     if !arbiter.trim().eq_ignore_ascii_case(named) {

@@ -28,7 +28,8 @@ pub(super) struct History {
     before: Option<u64>,
 }
 
-/// `fourth` is what tells a history from a statement.
+/// One payment as a row of a table. `fourth` fills the fourth column, which is the status in a
+/// history and the running balance in a statement.
 fn row(entry: &HistoryEntry, fourth: impl ToString) -> [String; 7] {
     [
         labelled_time(&entry.time, entry.first_seen),
@@ -83,7 +84,7 @@ impl HistoryArguments {
 }
 
 impl History {
-    /// Every payment, one page of them, or the statement of some days.
+    /// Shows every payment, one page of them, or the statement of some days, as the options ask.
     pub(super) fn run(&self, wallet: &Wallet) -> Result<Output> {
         if self.listing.days.days()? != Days::default() {
             return self.listing.statement(wallet);

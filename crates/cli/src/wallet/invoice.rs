@@ -60,7 +60,8 @@ pub(super) enum Command {
     },
 }
 
-/// A capital M stands for months, and whoever types it more likely means minutes.
+/// Parses a duration, and refuses the unit `M`. It stands for months, and whoever types it more
+/// likely means minutes.
 fn duration(text: &str) -> Result<Duration> {
     if text
         .split(|c: char| !c.is_alphabetic())

@@ -10,7 +10,7 @@ fn line(label: &str, value: impl Display) -> String {
     format!("{label:<13} {value}")
 }
 
-/// One of the limits that renew, if it is set.
+/// The line for one of the limits that renew each period, or `None` if that limit is not set.
 fn renewing<T: Display>(label: &str, left: Option<T>, limit: Option<T>) -> Option<String> {
     Some(line(label, format!("{} left of {}", left?, limit?)))
 }

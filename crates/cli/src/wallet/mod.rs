@@ -102,7 +102,8 @@ enum Keys {
     UpdateNetwork(NetworkFile),
 }
 
-/// Half of a phrase may pass for a whole one, so the prompt counts the words.
+/// Whether the text has all 24 words. Half of a phrase may pass for a valid shorter one, so the
+/// prompt counts the words.
 fn has_all_words(text: &str) -> bool {
     let words = text.split(|c: char| !c.is_alphabetic());
     words.filter(|word| !word.is_empty()).count() >= 24
