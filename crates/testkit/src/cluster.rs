@@ -18,7 +18,8 @@ const START_TIMEOUT: Duration = Duration::from_secs(120);
 /// The first of `count` consecutive loopback ports that are free just now. They lie below the range
 /// that outgoing connections draw from.
 pub fn free_ports(count: u16) -> Result<u16> {
-    // A process hands ports out in turn, since an earlier caller may not be listening on its own yet.
+    // A process hands ports out in turn, since an earlier caller may not be listening on its ports
+    // yet.
     static NEXT: LazyLock<AtomicU32> =
         LazyLock::new(|| AtomicU32::new(rand::random::<u16>().into()));
     let next = || 10_000 + (NEXT.fetch_add(count.into(), Ordering::Relaxed) % 20_000) as u16;
@@ -32,7 +33,8 @@ pub fn free_ports(count: u16) -> Result<u16> {
         .ok_or_else(|| ErrorKind::Unavailable.because("no free ports were found"))
 }
 
-/// The program `name`: beside this one, or one folder up from a test's; else on the `PATH`.
+/// Finds the program `name` beside the running one, or one folder up as it is for a test. Failing
+/// that, the bare name is returned, to be looked up on the `PATH`.
 pub fn find_binary(name: &str) -> PathBuf {
     let program = std::env::current_exe().unwrap_or_default();
     program
@@ -70,7 +72,7 @@ impl Cluster {
         Self::start_logging(folder, None).await
     }
 
-    /// Likewise, with `log_levels` in place of this process's `PAXPAY_LOG`.
+    /// Like [`Cluster::start`], with `log_levels` in place of this process's `PAXPAY_LOG`.
     pub async fn start_logging(folder: &Path, log_levels: Option<&'static str>) -> Result<Self> {
         let network =
             Network::open_as_operator(folder.join("network.toml"), Settings::default()).await?;
@@ -86,7 +88,7 @@ impl Cluster {
         cluster.wait_until_up().await.map(|()| cluster)
     }
 
-    /// The network that they serve.
+    /// The network that the validators serve.
     pub fn network(&self) -> &Network {
         &self.network
     }
@@ -163,7 +165,7 @@ impl Cluster {
         Err(ErrorKind::Unavailable.because("the validators did not come up in time"))
     }
 
-    /// Starts a validator that has ended, on the store that it left.
+    /// Kills a validator if it is running, and starts it again on the store that it left.
     pub async fn restart(&mut self, validator: usize) -> Result<()> {
         self.kill(validator).await?;
         self.spawn(validator)?;

@@ -79,7 +79,8 @@ fn load_or_make(
             made
         }
     };
-    // One circuit can serve at every depth of the list, and under several relations.
+    // One cached circuit can serve at every depth of the list, and under several relations, so both
+    // are taken from the blueprint.
     Ok(DevCircuit {
         keys: CircuitKeys {
             list_depth: blueprint.list_depth,
@@ -116,8 +117,8 @@ pub(crate) fn circuit(
         .clone())
 }
 
-/// The keys of those of the named circuits that the blueprint's relation has. This blocks, for a
-/// minute or so if they are not cached yet.
+/// The keys of the named circuits, leaving out any that the blueprint's relation lacks. This
+/// blocks, for a minute or so if the keys are not cached yet.
 pub fn keys(
     blueprint: &Blueprint,
     names: &[&'static str],
@@ -161,14 +162,15 @@ pub fn found_on_all_relations(blueprint: &Blueprint, settings: &Settings) -> Res
 pub fn copy_keys(circuits: &[CircuitKeys], into: &Path) -> Result<()> {
     fs::create_dir_all(into)?;
     for keys in circuits {
-        // A copy, not a link: whatever happens to it must not reach the cache.
+        // The file is copied and not linked, so that no later change to it can reach the cache.
         fs::copy(folder().join(keys.file_name()), into.join(keys.file_name()))?;
     }
     Ok(())
 }
 
-/// Like [`Blueprint::found`], with the insecure committee and its cached keys. It has the `named` circuits of
-/// the blueprint's relation. With no name it has them all, and those of relation 1 beside them.
+/// Like [`Blueprint::found`], with the insecure committee and its cached keys. The network has the
+/// `named` circuits of the blueprint's relation. With no name it has all of them, and the circuits
+/// of relation 1 too.
 pub fn found(
     blueprint: &Blueprint,
     named: &[String],

@@ -21,13 +21,14 @@ use crate::duties::Diligence;
 use crate::succession::next_committee;
 use crate::{Member, Simulator, dev_keys};
 
+/// The validators of every era, which also serve as the transport that reaches them.
 struct Members {
     founding: Vec<Arc<Member>>,
     later: Mutex<Vec<Arc<Member>>>,
 }
 
 impl Members {
-    /// By seat.
+    /// Every validator, in the order of their seats.
     fn all(&self) -> Vec<Arc<Member>> {
         [&self.founding[..], &self.later.lock()].concat()
     }
@@ -40,9 +41,10 @@ impl Transport for Members {
     }
 }
 
-/// Chooses what a [`Devnet`] is like. By default: four validators, regulated, with real proofs.
+/// Chooses what a [`Devnet`] is like. By default it has four validators, is regulated, and uses
+/// real proofs.
 ///
-/// It has the keys of its blueprint's relation alone, which by default is the newest.
+/// The network has keys only for its blueprint's relation, which by default is the newest.
 #[derive(Clone, Default)]
 pub struct DevnetBuilder {
     blueprint: Blueprint,
@@ -59,7 +61,7 @@ impl DevnetBuilder {
         self
     }
 
-    /// Changes the settings of its wallets, issuer and regulator.
+    /// Changes the settings of the network's wallets, issuer and regulator.
     #[must_use]
     pub fn settings(mut self, change: impl FnOnce(Settings) -> Settings) -> Self {
         self.settings = change(self.settings);
@@ -67,7 +69,7 @@ impl DevnetBuilder {
     }
 
     /// Makes requests' proofs with the [`Simulator`], in milliseconds. Validators verify them as
-    /// ever.
+    /// they do real proofs.
     #[must_use]
     pub fn simulated_proofs(self) -> Self {
         self.settings(|settings| settings.prover(Arc::new(Simulator)))
@@ -82,8 +84,8 @@ impl DevnetBuilder {
         }
     }
 
-    /// Gives it relation 1's keys as well, as a network has that began on that relation. Its wallets
-    /// still take the newest.
+    /// Gives the network relation 1's keys as well, as if it had begun on that relation. Wallets
+    /// still take the newest relation.
     #[must_use]
     pub fn with_first_relation(self) -> Self {
         Self {
@@ -92,7 +94,7 @@ impl DevnetBuilder {
         }
     }
 
-    /// Starts it. The first start on a machine spends a few minutes on keys.
+    /// Starts the network. The first start on a machine spends a few minutes on keys.
     pub async fn start(self) -> Result<Devnet> {
         let Self {
             blueprint,
@@ -152,7 +154,8 @@ impl DevnetBuilder {
     }
 }
 
-/// A throwaway network. It, and the wallets that it made, are gone when it is dropped.
+/// A throwaway network in this process. Dropping it ends the network, and deletes the wallets that
+/// it made.
 pub struct Devnet {
     folder: TempDir,
     founded: Founded,
@@ -166,10 +169,10 @@ pub struct Devnet {
 }
 
 impl Devnet {
-    /// The passphrase of the wallets that it makes.
+    /// The passphrase of every wallet that a devnet makes.
     pub const PASSPHRASE: &str = "devnet";
 
-    /// Starts choosing.
+    /// Returns a builder with the default choices.
     pub fn builder() -> DevnetBuilder {
         DevnetBuilder::default()
     }
@@ -179,12 +182,12 @@ impl Devnet {
         &self.network
     }
 
-    /// What [`Wallet::open_with`] needs to reach it.
+    /// The settings that [`Wallet::open_with`] needs to reach this network.
     pub fn settings(&self) -> Settings {
         self.settings.clone()
     }
 
-    /// The way to its validators, to put a [`Tap`](crate::Tap) on.
+    /// The transport that reaches the validators, to put a [`Tap`](crate::Tap) on.
     pub fn transport(&self) -> Arc<dyn Transport> {
         self.members.clone()
     }
@@ -194,24 +197,24 @@ impl Devnet {
         &self.founded
     }
 
-    /// Its issuer.
+    /// The network's issuer, already opened.
     pub fn issuer(&self) -> &Issuer {
         &self.issuer
     }
 
-    /// Its regulator, unless it is plain.
+    /// The network's regulator, already opened. This fails on a plain network, which has none.
     pub fn regulator(&self) -> Result<&Regulator> {
         self.regulator.as_ref().ok_or_else(|| {
             ErrorKind::InvalidInput.because("this is a plain network, which has no regulator")
         })
     }
 
-    /// The validators that it was founded with.
+    /// The validators that the network was founded with.
     pub fn members(&self) -> &[Arc<Member>] {
         &self.members.founding
     }
 
-    /// Its temporary folder, which holds the network file and the keys.
+    /// The temporary folder that holds the network file and the keys.
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
@@ -230,7 +233,8 @@ impl Devnet {
         self.start_duties(true);
     }
 
-    /// Lets every validator archive, seal and inherit and, with `catch_up`, follow its peers.
+    /// Starts every validator's background work: archiving and sealing its log, inheriting from a
+    /// former committee and, with `catch_up`, following its peers' logs.
     pub fn start_duties(&self, catch_up: bool) {
         let timing = CatchUpTiming {
             poll: Duration::from_millis(100),
@@ -249,13 +253,14 @@ impl Devnet {
         *self.duties.lock() = tasks;
     }
 
-    /// The validators of every era, by seat.
+    /// The validators of every era, in the order of their seats.
     pub fn all_members(&self) -> Vec<Arc<Member>> {
         self.members.all()
     }
 
-    /// Makes the `size` validators of the era after the latest, and returns their agreed network file.
-    /// Nobody else is told of it, and they do nothing until [`Devnet::start_duties`].
+    /// Makes the `size` validators of the era after the latest, and returns their agreed network
+    /// file. Nobody else is told of that file, and the new validators do nothing until
+    /// [`Devnet::start_duties`].
     pub fn appoint(&self, size: usize) -> Result<Arc<NetworkFile>> {
         let members = self.all_members();
         let latest = members[members.len() - 1].server().network().clone();

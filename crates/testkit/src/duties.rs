@@ -1,4 +1,5 @@
-//! What an in-process validator does by itself.
+//! The background work of an in-process validator: following its peers, inheriting, keeping its
+//! log, and recovering.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,15 +10,16 @@ use paxpay_server::{CatchUpTiming, Peer, RolledBack, recover};
 
 use crate::{Member, internal};
 
-/// How much a member has to do with its peers.
+/// How much of the work that involves its peers a member does.
 #[derive(Clone, Copy)]
 pub(crate) enum Diligence {
-    /// Nothing.
+    /// The member neither follows its peers nor asks them anything.
     Alone,
-    /// It follows them. It does not ask where they have left its log, since a liar would hear its own lies.
+    /// The member follows its peers' logs, but does not ask them how far they have read its own. A
+    /// liar would hear its own lies back, and take them for a rollback.
     #[cfg(feature = "simulation")]
     Unchecked,
-    /// All that a validator process does.
+    /// The member does all that a validator process does.
     Full,
 }
 
@@ -32,8 +34,9 @@ impl Member {
         connect(wire, self.era().seats().filter(|seat| *seat != self.seat()))
     }
 
-    /// Takes over from any former committee and looks after its log, as its present server. It ends once its
-    /// peers show a rollback, or if `wire` lacks one of them.
+    /// Runs the member's background work on its current server: taking over from any former
+    /// committee, following its peers, and looking after its log. This ends once the peers show a
+    /// rollback, or if `wire` cannot connect to one of them.
     pub(crate) async fn do_duties(
         &self,
         wire: &dyn Transport,
@@ -64,8 +67,9 @@ impl Member {
         }
     }
 
-    /// Recovers its store from the peers that `wire` reaches, and restarts. It asks again until those with
-    /// the `needed` seats have been read. Its duties must be started afterwards.
+    /// Recovers the member's store from the peers that `wire` reaches, and restarts the member. The
+    /// peers with the `needed` seats are asked again until they have been read. The member's duties
+    /// must be started afterwards.
     pub async fn recover_from(&self, wire: &dyn Transport, needed: &[u16]) -> Result<()> {
         let (recovery, mut unread) = (Arc::new(self.begin_recovery()?), self.peers(wire)?);
         while unread.iter().any(|(seat, _)| needed.contains(seat)) {

@@ -1,4 +1,5 @@
-//! Valid transfers out of thin air, which the insecure committee's secret allows.
+//! Makes valid transfers without a wallet or a mint, by signing their coins with the insecure
+//! committee's public secret.
 
 use paxpay_client::Result;
 use paxpay_protocol::{
@@ -16,7 +17,7 @@ pub struct Factory<'a> {
     relation: Version,
     /// The sender's key.
     pub key: SpendingKey,
-    /// The policy that transfers are proved under; at first, epoch 0.
+    /// The policy that transfers are proved under. It starts as the policy of epoch 0.
     pub policy: CheckedPolicy,
 }
 
@@ -29,7 +30,8 @@ impl<'a> Factory<'a> {
     /// has keys for, as a wallet does.
     pub fn newest(network: &'a CheckedNetwork) -> Self {
         let usable = network.relations_for(Circuit::Transfer(Shape::Standard).name());
-        // On a network with no such keys, making a transfer says that they are missing.
+        // On a network with no such keys, any relation will do: making a transfer then reports that
+        // the keys are missing.
         let newest = usable.ok().and_then(|usable| usable.first().copied());
         Self::new(
             network,
@@ -48,7 +50,7 @@ impl<'a> Factory<'a> {
         }
     }
 
-    /// The coin with the committee's signature on `digest`.
+    /// Pairs `coin` with the committee's signature on `digest`.
     pub fn signed<C>(&self, coin: C, digest: Field) -> Signed<C> {
         let opening = Opening::new(&Bytes(rand::random()), 0, digest, 1u8.into());
         let rng = &mut rand::thread_rng();
@@ -212,8 +214,9 @@ impl<'a> Factory<'a> {
     }
 }
 
-/// Calls `make` this many times, on as many threads as rayon has. Rayon's own threads will not do for
-/// simulated proofs: they would wait for keys and tables that are being made on them.
+/// Calls `make` this many times, on as many new threads as rayon has. Rayon's own threads will not
+/// do for simulated proofs: they would block on keys and tables that need those very threads to be
+/// made.
 pub fn on_all_cores<T: Send>(count: usize, make: impl Fn() -> Result<T> + Sync) -> Result<Vec<T>> {
     let threads = rayon::current_num_threads();
     let share =

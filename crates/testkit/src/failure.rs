@@ -1,4 +1,4 @@
-//! The error for a failure of the rig itself.
+//! The error for a failure of the test setup itself.
 
 use paxpay_client::{Error, ErrorKind};
 

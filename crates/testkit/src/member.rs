@@ -26,20 +26,21 @@ type LogEdit = dyn Fn(Cursor, &mut LogPage) + Send + Sync;
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum Behaviour {
-    /// As it should.
+    /// Behaves as a real validator does.
     #[default]
     Honest,
     /// Refuses every connection.
     Down,
     /// Never answers anything.
     Hang,
-    /// Never sees a submission, but answers all else.
+    /// Never answers a submission, and never processes one, but answers all other calls.
     IgnoreSubmissions,
     /// Processes submissions, but its answers to them are lost.
     LoseAnswers,
     /// Answers and logs shares that are no points at all.
     GarbageShares,
-    /// Answers and logs well-formed shares under another key, by which it could tag a coin.
+    /// Answers and logs well-formed shares under another key, by which a validator could mark a
+    /// coin and recognise it later.
     TaggingKey,
     /// Signs whatever it is sent, rivals included, and logs none of it.
     SignAnything,
@@ -66,7 +67,7 @@ pub enum Behaviour {
     ForgeLog(Arc<[LogEntry]>),
 }
 
-/// The incarnation of a forged log.
+/// The incarnation, which tells one life of a log from another, that a forged log reports.
 const FORGED: u64 = 0xf0;
 
 impl Behaviour {
@@ -82,12 +83,12 @@ pub struct Member {
     key: ValidatorKey,
     seat: u16,
     era: Era,
-    /// With the number of entries that stay in the store.
+    /// The member's archive, if it has one, and the number of log entries that stay in the store.
     archive: Mutex<Option<(Arc<dyn Archive>, u64)>>,
     store: Mutex<Arc<Disk>>,
     running: Mutex<(Arc<Validator>, Arc<Server>)>,
     behaviour: Mutex<Behaviour>,
-    /// How many seconds its clock is ahead.
+    /// How many seconds the member's clock is ahead of the system's.
     clock_shift: Arc<AtomicI64>,
 }
 
@@ -135,38 +136,40 @@ impl Member {
         })
     }
 
-    /// Its seat.
+    /// The member's seat: its index from 0 among the validators of all eras.
     pub fn seat(&self) -> u16 {
         self.seat
     }
 
-    /// The era of its committee.
+    /// The era of the member's committee.
     pub fn era(&self) -> Era {
         self.era
     }
 
-    /// Restarts it with an archive, for all but the latest `kept_entries` of its log.
+    /// Restarts the member with an archive, which takes all but the latest `kept_entries` of its
+    /// log.
     pub fn archive_into(&self, archive: Arc<dyn Archive>, kept_entries: u64) -> Result<()> {
         *self.archive.lock() = Some((archive, kept_entries));
         self.restart()
     }
 
-    /// Its store.
+    /// The store that holds the member's locks and its log.
     pub fn store(&self) -> Arc<dyn Store> {
         self.store.lock().clone()
     }
 
-    /// A copy of its store as that is now.
+    /// A snapshot of the member's store.
     pub fn copy_store(&self) -> Result<Disk> {
         self.store.lock().copy().map_err(internal)
     }
 
-    /// Loses its store, and gets `disk` in its place. It writes nothing more until it is restarted.
+    /// Replaces the member's store by `disk`, as if the old one were lost. The member can write
+    /// nothing more until it is restarted.
     pub fn replace_store(&self, disk: Disk) {
         std::mem::replace(&mut *self.store.lock(), Arc::new(disk)).fail_writes(true);
     }
 
-    /// Starts a recovery of its store.
+    /// Starts a recovery of the member's store.
     pub(crate) fn begin_recovery(&self) -> Result<Recovery> {
         Recovery::begin(
             self.network.clone(),
@@ -177,12 +180,12 @@ impl Member {
         .map_err(internal)
     }
 
-    /// Its state machine, with no script or server in the way.
+    /// The member's state machine, with no scripted behaviour or server in the way.
     pub fn validator(&self) -> Arc<Validator> {
         self.running.lock().0.clone()
     }
 
-    /// The entry that it would log for a request, if it signed anything.
+    /// The entry that the member would log for a request if it signed without checking.
     pub fn forged_entry(&self, submission: &Submission) -> Result<LogEntry> {
         Ok(LogEntry {
             answer: self.sign_anything(submission)?,
@@ -190,22 +193,22 @@ impl Member {
         })
     }
 
-    /// Changes how it behaves from now on.
+    /// Changes how the member behaves from now on.
     pub fn behave(&self, behaviour: Behaviour) {
         *self.behaviour.lock() = behaviour;
     }
 
-    /// Makes every write to its store fail, or work again.
+    /// Makes every write to the member's store fail, or work again.
     pub fn fail_writes(&self, failing: bool) {
         self.store.lock().fail_writes(failing);
     }
 
-    /// Sets its clock this many seconds ahead of the system's, or behind it.
+    /// Sets the member's clock this many seconds ahead of the system's, or behind it if negative.
     pub fn shift_clock(&self, seconds: i64) {
         self.clock_shift.store(seconds, Ordering::Relaxed);
     }
 
-    /// Forgets all that is not in its store.
+    /// Restarts the member, which forgets all that is not in its store.
     pub fn restart(&self) -> Result<()> {
         let clock_shift = self.clock_shift.clone();
         let mut validator =
@@ -217,19 +220,19 @@ impl Member {
         Ok(())
     }
 
-    /// Restarts as a validator process does, which signs nothing until its peers have vouched for its store.
-    /// It asks them among its duties.
+    /// Restarts the member as a validator process would start: it signs nothing until its peers
+    /// have vouched for its store. The peers are asked only while the member's duties run.
     pub fn restart_awaiting_peers(&self) -> Result<()> {
         self.restart()?;
         self.validator().await_peers().map_err(internal)
     }
 
-    /// The server itself, with no script in the way.
+    /// The member's server, with no scripted behaviour in the way.
     pub(crate) fn server(&self) -> Arc<Server> {
         self.running.lock().1.clone()
     }
 
-    /// Its secrets, for tests in which it lies.
+    /// The member's secret keys, for tests in which it lies.
     pub fn key(&self) -> &ValidatorKey {
         &self.key
     }
@@ -283,7 +286,8 @@ impl Member {
 }
 
 impl Member {
-    /// The page from `position` as its script has it, unless the script leaves the log alone.
+    /// The page of the log from `position` as the member's behaviour alters it, or `None` if the
+    /// behaviour leaves the log alone.
     async fn scripted_page(
         &self,
         position: u64,

@@ -1,5 +1,5 @@
-//! Groth16's simulator, which the insecure setup's trapdoor allows. Its proofs take a millisecond
-//! to make, and cost a validator exactly what real ones do.
+//! Groth16's simulator, which forges proofs with the insecure setup's trapdoor. Its proofs take a
+//! millisecond to make, and cost a validator exactly what real ones do.
 
 use std::sync::LazyLock;
 
@@ -31,7 +31,8 @@ static TABLES: LazyLock<Tables> = LazyLock::new(|| {
 pub struct Simulator;
 
 impl Simulator {
-    /// A proof for `witness`, if it satisfies the native relation.
+    /// Forges a proof for `witness`, after checking outside the circuit that the witness satisfies
+    /// its relation.
     pub(crate) fn simulate(network: &CheckedNetwork, witness: &Witness) -> Result<ProofBytes> {
         let relation = network.relation(witness.statement.relation)?;
         let broken = relation.broken_rules(witness, network.committee());

@@ -11,14 +11,14 @@ use paxpay_protocol::{
 use paxpay_rpc::{Advice, CallError, Content, Depth, Link, Listing, Reservation, SelfReport};
 use paxpay_sdk::{Result, Transport};
 
-/// What passes a [`Tap`].
+/// A message that passes a [`Tap`].
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub enum Message<'a> {
     /// A request on its way to be signed.
     Submission(&'a Submission),
-    /// A call for the page of the log after this cursor. Its incarnation is 0 if the call has
-    /// none.
+    /// A call for the page of the log after this cursor. The cursor's incarnation is 0 if the call
+    /// names none.
     LogRequest(Cursor),
     /// Any other call.
     OtherRequest,
@@ -27,12 +27,12 @@ pub enum Message<'a> {
 }
 
 impl Message<'_> {
-    /// Whether it is a request on its way to be signed.
+    /// Whether the message is a request on its way to be signed.
     pub fn is_submission(&self) -> bool {
         matches!(self, Self::Submission(_))
     }
 
-    /// That request.
+    /// A copy of the submission, if the message is one.
     pub fn submission(&self) -> Option<Submission> {
         match self {
             Self::Submission(submission) => Some((*submission).clone()),
@@ -95,7 +95,7 @@ impl Tapped {
     }
 }
 
-/// It offers no stream, so that every page passes the hook.
+/// A tapped link offers no stream of the log, so that every page passes the hook.
 #[async_trait]
 impl Link for Tapped {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {

@@ -17,7 +17,8 @@ pub use pooler::Pooler;
 /// The user `nobody`, since PostgreSQL does not run as root.
 const UNPRIVILEGED: u32 = 65_534;
 
-/// The folder with all of its programs: `PAXPAY_POSTGRES_BIN`, the `PATH`, or where Debian puts it.
+/// Finds the folder that has all of PostgreSQL's programs: in `PAXPAY_POSTGRES_BIN`, on the `PATH`,
+/// or where Debian puts them.
 fn programs() -> Result<PathBuf> {
     let variables =
         ["PAXPAY_POSTGRES_BIN", "PATH"].map(|name| std::env::var_os(name).unwrap_or_default());
@@ -43,7 +44,8 @@ fn programs() -> Result<PathBuf> {
         })
 }
 
-/// Makes `path` the unprivileged user's, if the programs run as that.
+/// Gives `path` to the unprivileged user, if this process is root and so runs the programs as that
+/// user.
 fn hand_over(path: &Path) -> Result<()> {
     if geteuid().is_root() {
         std::os::unix::fs::chown(path, Some(UNPRIVILEGED), Some(UNPRIVILEGED))?;
@@ -87,7 +89,7 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    /// Creates and starts one. It blocks for a second or two.
+    /// Creates and starts a server. This blocks for a second or two.
     pub fn start() -> Result<Self> {
         let mut server = Self::empty()?;
         server.run(
@@ -124,7 +126,7 @@ impl Postgres {
         Ok(command)
     }
 
-    /// What the program printed.
+    /// Runs one of PostgreSQL's programs against this server, and returns what it printed.
     fn run(&self, program: &str, arguments: &[&str]) -> Result<String> {
         let output = self.command(program, arguments)?.output()?;
         if !output.status.success() {
@@ -153,12 +155,13 @@ impl Postgres {
         self.run("psql", &["-X", "-A", "-t", "-c", statement, "postgres"])
     }
 
-    /// The loopback port that it listens on.
+    /// The loopback port that the server listens on.
     pub fn port(&self) -> u16 {
         self.port
     }
 
-    /// Starts a copy of it as a synchronous standby. From now on, commits here wait for that one.
+    /// Starts a copy of this server as a synchronous standby. From now on, this server's commits
+    /// wait for the standby.
     pub fn start_standby(&self) -> Result<Self> {
         let mut standby = Self::empty()?;
         let primary = format!("port={}", self.port);
@@ -193,7 +196,7 @@ impl Postgres {
             .ok_or_else(|| internal("the standby was not promoted"))
     }
 
-    /// Restarts it with TLS, from PEM text that holds its certificate and its key.
+    /// Restarts the server with TLS, from PEM text that holds its certificate and its key.
     pub fn serve_tls(&mut self, pem: &str) -> Result<()> {
         for name in ["data/server.crt", "data/server.key"] {
             paxpay_client::write_private(self.folder.path().join(name), pem)?;
@@ -208,7 +211,7 @@ impl Postgres {
         self.process.as_ref().map(Child::id)
     }
 
-    /// Ends every process of it at once, with no checkpoint, as a crash would.
+    /// Ends all of the server's processes at once, with no checkpoint, as a crash would.
     pub fn kill(&mut self) -> Result<()> {
         if let Some(mut process) = self.process.take() {
             kill_process(Pid::from_child(&process), Signal::QUIT).map_err(std::io::Error::from)?;
@@ -217,7 +220,7 @@ impl Postgres {
         Ok(())
     }
 
-    /// Starts it on the data that it left.
+    /// Kills the server if it is running, and starts it on the data that it left.
     pub fn restart(&mut self) -> Result<()> {
         self.kill()?;
         let mut command = self.command(

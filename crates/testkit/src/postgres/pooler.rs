@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::{Postgres, new_folder, unprivileged, wait_until};
 use crate::free_ports;
 
-/// On the `PATH`, or where Debian puts it.
+/// Finds PgBouncer on the `PATH`, or where Debian puts it.
 fn program() -> Result<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let mut candidates = std::env::split_paths(&path)
@@ -30,7 +30,7 @@ pub struct Pooler {
 }
 
 impl Pooler {
-    /// Starts one for every database of `server`.
+    /// Starts a pooler that serves every database of `server`.
     pub fn start(server: &Postgres) -> Result<Self> {
         let (folder, port) = (new_folder()?, free_ports(1)?);
         let settings = format!(
@@ -58,7 +58,7 @@ impl Pooler {
         .map(|()| pooler)
     }
 
-    /// The loopback port that it listens on.
+    /// The loopback port that the pooler listens on.
     pub fn port(&self) -> u16 {
         self.port
     }

@@ -1,4 +1,5 @@
-//! A user who spends coins twice, with the liars' help. Its coins lie outside the supply.
+//! A user who tries to spend coins twice, with the help of the lying validators. The cheat's coins
+//! were never minted, so they are not part of the supply.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,12 +17,13 @@ use crate::{Factory, Member, internal};
 pub(super) struct Variant {
     pub(super) draft: Draft,
     pub(super) submission: Submission,
-    /// By seat.
+    /// The validators' answers, keyed by seat.
     pub(super) answers: BTreeMap<u16, Answer>,
 }
 
 impl Variant {
-    /// Sends it to an honest member, with a certificate if one is given, and keeps any answer.
+    /// Sends this spend to an honest member, with a certificate if one is given, and keeps any
+    /// answer.
     pub(super) async fn send_to(&mut self, member: &Member, certificate: Option<Certificate>) {
         let submission = Submission {
             certificate,
@@ -33,6 +35,7 @@ impl Variant {
     }
 }
 
+/// One try at cheating: several requests that spend the same coins.
 pub(super) struct Attempt {
     /// What the coins are worth.
     pub(super) value: u64,
@@ -49,8 +52,8 @@ enum Trick {
     DoubleClaim,
 }
 
-/// What the coins are worth, and the requests that spend them. While the policy admits several
-/// relations, the transfers take them in turn.
+/// Returns the value of some new coins, and rival requests that spend them. While the policy admits
+/// several relations, the transfers take them in turn.
 fn rivals(
     factory: &Factory,
     trick: Trick,
@@ -92,12 +95,13 @@ fn rivals(
     ))
 }
 
-/// Rivals under the policy of an honest member of `era`, which every liar so far has signed.
+/// Makes rival requests under the policy of an honest member of `era`, and has every liar sign them
+/// all.
 async fn prepare(world: &World, trick: Trick, era: Era) -> Result<Attempt> {
     let (file, (_, honest)) = (world.net.network().file(), world.liars_and_honest(era));
     let ask = async || honest[0].server().policy_page(0).await;
     let mut policy = ask().await;
-    // An heir that has just restarted answers only once it has read its store.
+    // A member of a new committee that has just restarted answers only once it has read its store.
     for _ in 0..60 {
         if policy.is_err() {
             sleep(Duration::from_secs(1)).await;
@@ -151,7 +155,7 @@ async fn attempt(world: &World, trick: Trick, era: Era) -> Result<Attempt> {
     Ok(Attempt { value, variants })
 }
 
-/// Cheats before the committee of `era`, which must have taken over.
+/// Tries one trick on the committee of `era`, which must have taken over.
 pub(super) async fn run(world: &World, era: Era) -> Result<Vec<Attempt>> {
     sleep(world.span(0..30_000)).await;
     let trick = match world.pick(0..10) {

@@ -75,7 +75,8 @@ fn final_requests(world: &World, logs: &Logs) -> Result<HashSet<Id>> {
     Ok(ids)
 }
 
-/// The cheat pools the shares for equal coins across all of its variants, and must gain nothing.
+/// Checks that the cheat gains nothing by pooling the shares for equal coins across all of its
+/// rival requests.
 fn cheat_gains_nothing(world: &World, logs: &Logs, attempt: &Attempt) -> Result<()> {
     let file = world.net.network().file();
     let mut coins = HashMap::<_, (u64, &Opening, BTreeMap<_, _>)>::new();
@@ -143,8 +144,9 @@ fn cheat_gains_nothing(world: &World, logs: &Logs, attempt: &Attempt) -> Result<
     )
 }
 
-/// Some policy that it was accepted under allows it, and is no older than the one in force when it
-/// was first sent; or it was waived. The only address that is ever listed is the first user's.
+/// Whether a confirmed order kept to the policy. That is so if it was waived, or accepted under a
+/// policy that allows it and is no older than the one in force when it was first sent. The only
+/// address that is ever sanctioned is the first user's.
 fn complied(
     world: &World,
     logs: &Logs,
@@ -180,7 +182,7 @@ fn complied(
     })
 }
 
-/// No transfer of relation 1 was signed under a policy that has a period or its limits.
+/// Checks that no transfer of relation 1 was signed under a policy that has a period or its limits.
 fn relations_were_admitted(world: &World, logs: &Logs) -> Result<()> {
     for entries in logs.values() {
         for entry in entries.values() {
@@ -214,7 +216,7 @@ fn relations_were_admitted(world: &World, logs: &Logs) -> Result<()> {
     Ok(())
 }
 
-/// Plays the confirmed orders in some order that overdraws nobody, and returns the balances.
+/// Plays the confirmed orders in some sequence that overdraws nobody, and returns the balances.
 fn serialise(users: &[User]) -> Result<Vec<usize>> {
     let mut balances = vec![FUNDS; users.len()];
     let confirmed = |(sender, user): (usize, &'_ User)| {
@@ -260,7 +262,8 @@ fn play(balances: &mut Vec<usize>, orders: &[(usize, Option<usize>, usize)]) -> 
             })
 }
 
-/// Each direct request to this user finds the payment that was confirmed for it, and no other.
+/// Checks that each direct request to this user finds the payment that was confirmed for it, and no
+/// other.
 async fn lookups_agree(world: &World, payee: &User, users: &[User]) -> Result<()> {
     for order in users.iter().flat_map(|payer| &payer.orders) {
         let is_due = |request: &PaymentRequest| {
@@ -278,7 +281,7 @@ async fn lookups_agree(world: &World, payee: &User, users: &[User]) -> Result<()
     Ok(())
 }
 
-/// No liar's clock has moved a payment out of the days of the run.
+/// Checks that no liar's clock has moved a payment out of the days of the run.
 fn times_are_true(user: &User) -> Result<()> {
     for entry in user.wallet.history()? {
         let day: Date = entry.time.get(..10).unwrap_or_default().parse()?;
@@ -290,7 +293,8 @@ fn times_are_true(user: &User) -> Result<()> {
     Ok(())
 }
 
-/// A restore from each user's phrase finds every payment that its wallet knows as confirmed.
+/// Checks that a restore from each user's phrase finds every payment that the user's wallet knows
+/// as confirmed.
 pub(super) async fn restores_find_all(world: &Arc<World>, users: &[User]) -> Result<()> {
     let confirmed = |wallet: &Wallet| {
         let history = wallet

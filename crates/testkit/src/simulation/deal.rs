@@ -12,7 +12,7 @@ use crate::internal;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Ending {
-    /// The loser gives way to this winner.
+    /// The other party concedes to this winner.
     Agreed(Party),
     Decided(Party),
     /// The buyer releases, but has also talked the arbiter into a refund.
@@ -25,9 +25,9 @@ pub(super) struct Deal {
     arbiter: Arbiter,
     units: usize,
     ending: Ending,
-    /// Its text, once it is funded.
+    /// The contract's text, once the contract is funded.
     contract: Option<String>,
-    /// Each winner, and its verdict.
+    /// Each winner, with the verdict in its favour.
     verdicts: Vec<(Party, String)>,
 }
 
@@ -39,7 +39,7 @@ impl Deal {
     pub(super) async fn new(world: &Arc<World>) -> Result<Self> {
         let winner = [Party::Payer, Party::Payee][world.pick(0..2)];
         let deal = Self {
-            // The regulator's calls have the number `USERS`.
+            // Client number `USERS` is taken by the regulator, so the parties get the next two.
             buyer: User::join(world, USERS + 1).await?,
             seller: User::join(world, USERS + 2).await?,
             arbiter: Arbiter::create(world.net.network(), world.net.new_path())?,
@@ -106,7 +106,7 @@ impl Deal {
         })
     }
 
-    /// Goes as far as it can, and says whether some claim is final.
+    /// Takes the deal as far as it can go now, and says whether some claim is final.
     async fn step(&mut self) -> Result<bool> {
         if self.contract.is_none() {
             self.contract = self.fund().await?;
@@ -128,7 +128,7 @@ impl Deal {
         Ok(is_over)
     }
 
-    /// Tries for as long as the storm lasts.
+    /// Keeps trying to finish the deal for as long as the storm lasts.
     pub(super) async fn weather(&mut self, world: &Arc<World>) -> Result<()> {
         sleep(world.span(0..20_000)).await;
         while world.is_stormy() {
@@ -159,7 +159,8 @@ impl Deal {
         Ok(())
     }
 
-    /// In the calm the deal must end, unless a limit forbids it or two claims have split the validators.
+    /// Finishes the deal after the storm. It must end, unless a limit forbids it or two claims have
+    /// split the validators.
     pub(super) async fn finish(&mut self, world: &World) -> Result<()> {
         for _ in 0..5 {
             if self.contract.is_none() {
@@ -212,7 +213,7 @@ impl Deal {
         };
         world.note(event);
         let mut expected = Vec::new();
-        // The seller counts on no contract that the buyer has begun to claim.
+        // The seller's balance counts no contract that the buyer has begun to claim.
         for (funds, locked) in [
             (FUNDS - taken * self.units, locked),
             (FUNDS + paid * self.units, 0),
@@ -220,8 +221,8 @@ impl Deal {
             let locked = (locked * self.units).to_string().parse()?;
             expected.push((funds.to_string().parse()?, locked, Vec::from_iter(state)));
         }
-        // A liar may hide its part in the buyer's claim, and a restored buyer posts no certificate. The
-        // seller's own claim then stays held, and it counts on nothing.
+        // A liar may hide its part in the buyer's claim, and a restored buyer posts no certificate.
+        // The seller's own claim then stays held, and the seller's balance leaves the contract out.
         let is_held = |escrow: &Escrow| escrow.status == Status::Held;
         if self.ending == Ending::BothClaim
             && state == Some(EscrowState::Refunded)

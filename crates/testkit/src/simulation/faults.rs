@@ -1,4 +1,5 @@
-//! What befalls validators, messages and the policy.
+//! The faults of a simulation: validators that lie, crash or lose their stores, replayed messages,
+//! and changes of the policy.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -60,7 +61,8 @@ enum Mishap {
     LostStore,
 }
 
-/// Returns when something befalls the validator. Now and then it puts a copy of the store into `copy`.
+/// Varies the validator's faults over time, and returns when it is to crash or lose its store. Now
+/// and then a snapshot of the store is put into `copy`, for a later rollback.
 async fn live(world: &World, member: &Member, copy: &mut Option<Disk>) -> Result<Mishap> {
     loop {
         let is_doomed = world.seen.lock().doomed == Some(member.seat());
@@ -87,7 +89,7 @@ async fn live(world: &World, member: &Member, copy: &mut Option<Disk>) -> Result
     }
 }
 
-/// One validator's life, with all that it does by itself.
+/// Runs one validator's duties for the whole simulation, through every crash and loss of its store.
 pub(super) async fn run_member(world: Arc<World>, member: Arc<Member>) -> Result<()> {
     let (wire, mut copy) = (world.wire(member.seat().into()), None);
     let diligence = if world.is_liar(&member) {
@@ -185,7 +187,7 @@ pub(super) async fn regulate(world: &Arc<World>, suspect: Address) -> Result<()>
     Ok(())
 }
 
-/// Puts all that has been paid under an earlier policy.
+/// Publishes a new policy, so that every payment so far was made under an earlier one.
 pub(super) async fn change_policy(world: &Arc<World>) -> Result<()> {
     let change = LimitsChange::default().per_transfer(Some("1".parse()?));
     regulator(world)

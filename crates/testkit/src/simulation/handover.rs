@@ -1,4 +1,5 @@
 //! A change of committee, during which the liars forge their logs and a cheat spends in both eras.
+//! The members of the new committee are called heirs.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +16,8 @@ use super::faults::run_member;
 use super::world::World;
 use crate::{Behaviour, Member, internal};
 
-/// Far longer than the storm, and than a validator is ignored.
+/// How long a handover may take. This is far longer than the storm, and than the time for which a
+/// failing validator is ignored.
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// A handover that is under way.
@@ -29,7 +31,8 @@ async fn report_of(member: &Member) -> Option<HandoverReport> {
     member.server().handover().await.ok()
 }
 
-/// The liar leaves out some of what it has logged, and plants some of what anyone has ever sent.
+/// Gives a liar a forged log, which leaves out some of what the liar has logged, and adds `planted`
+/// and some of what anyone has ever sent.
 async fn forge_log(world: &World, liar: &Member, planted: &[&Variant]) -> Result<()> {
     let logged = liar.server().read_log(Cursor::default()).await;
     let mut entries = logged.map(|page| page.entries).unwrap_or_default();
@@ -105,7 +108,7 @@ impl Handover {
                 forge_log(world, liar, &[&before.variants[1]]).await?;
             }
         }
-        // The others hear of the file from these.
+        // Only these members are sent the new file. The others must hear of it from them.
         let told = &honest[world.pick(0..honest.len())..];
         let take_over = async {
             while !Self::have_all_inherited(&heirs).await {
@@ -164,8 +167,8 @@ impl Handover {
         }
     }
 
-    /// Closes it once every honest log is taken. Then all the former keys are stolen, and certify the
-    /// spends that lost.
+    /// Closes the handover once every honest log is taken. Then the cheat steals all the former
+    /// keys, forges certificates for its rival spends, and offers them to the heirs.
     pub(super) async fn close(mut self, world: &World) -> Result<Vec<Attempt>> {
         let (liars, heirs) = world.liars_and_honest(self.era());
         let closed = join_all(

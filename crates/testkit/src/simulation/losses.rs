@@ -1,8 +1,8 @@
-//! Validators that lose their stores or are rolled back, and are recovered by the book.
+//! Validators that lose their stores or are rolled back, and are then recovered as the manual says.
 //!
-//! A recovered validator counts as faulty for what it signed and no honest peer has read, and the liars
-//! already use up the faults that a committee bears. So a store is lost only once every honest peer has read
-//! all of it, and only one at a time.
+//! A recovered validator counts as faulty for what it signed and no honest peer has read, and the
+//! liars already use up the faults that a committee tolerates. So a store is lost only once every
+//! honest peer has read all of it, and only one store at a time.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +17,8 @@ use super::world::World;
 use crate::duties::Diligence;
 use crate::{Behaviour, Disk, Member, internal};
 
-/// Far longer than the storm, and than a validator is ignored.
+/// How long a recovery may take. This is far longer than the storm, and than the time for which a
+/// failing validator is ignored.
 const PATIENCE: Duration = Duration::from_secs(900);
 
 /// Every entry of a validator's log.
@@ -37,7 +38,8 @@ fn is_at_rest(validator: &Validator) -> Result<bool, StoreError> {
         && !validator.is_succeeded())
 }
 
-/// Whether the member's store can go now, within the faults that its committee bears.
+/// Whether the member's store can be lost now without exceeding the faults that its committee
+/// tolerates.
 pub(super) fn may_lose_store(world: &World, member: &Member) -> bool {
     let (own, seat) = (member.validator(), member.seat());
     let has_read_all = |peer: &Arc<Member>| {
@@ -53,8 +55,8 @@ pub(super) fn may_lose_store(world: &World, member: &Member) -> bool {
     !world.seen.lock().is_recovering && honest.iter().all(|peer| has_read_all(peer) == Ok(true))
 }
 
-/// Starts the member on an outdated copy of its store, and returns once it has stopped by itself. It says
-/// whether it did, which it need not if the copy has lost nothing.
+/// Starts the member on an outdated copy of its store, and returns `true` once the member has
+/// noticed the rollback and stopped. If the copy has lost nothing, this returns `false` at once.
 async fn roll_back(member: &Member, wire: &dyn Transport, copy: Disk) -> Result<bool> {
     let extent_of = |member: &Member| {
         Ok::<_, paxpay_sdk::Error>(member.validator().head().map_err(internal)?.extent)

@@ -33,12 +33,13 @@ use world::{USERS, World};
 pub use world::Summary;
 
 const STORM: Duration = Duration::from_secs(60);
-/// Longer than any message is delayed, and than a peer is ignored.
+/// A pause that is longer than any message is delayed, and than the time for which a failing peer
+/// is ignored.
 const SETTLING: Duration = Duration::from_secs(70);
 
-/// Runs one simulation with a first committee of `validators`. With an odd seed the committee changes
-/// during the storm, and with one in four of those it has changed before. An error names the seed and what was
-/// violated.
+/// Runs one simulation with a first committee of `validators`. With an odd seed the committee
+/// changes during the storm, and with one in four odd seeds it has also changed once before. An
+/// error names the seed and what was violated.
 pub fn simulate(seed: u64, validators: usize) -> Result<Summary> {
     let run = move || {
         crate::schedule::make_repeatable(seed);
@@ -74,7 +75,8 @@ fn switch_former_off(world: &World) {
 async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
     let net = Devnet::builder()
         .blueprint(|blueprint| blueprint.validators = validators)
-        // The cheat spends under both relations, until the regulator shuts the first one out.
+        // The cheat spends under relation 1 and the newest, until the regulator shuts relation 1
+        // out.
         .with_first_relation()
         .simulated_proofs()
         .without_catch_up()
@@ -161,7 +163,7 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
     if let Some(deal) = &mut deal {
         deal.finish(&world).await?;
     }
-    // A certificate that the storm swallowed is posted again only when its payer is next online.
+    // A certificate that was lost in the storm is posted again only when its payer is next online.
     for user in &users {
         user.wallet.sync().await?;
     }
@@ -180,7 +182,8 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
     Ok(world.summary())
 }
 
-/// A validator's life ends only with an error, such as a store that it cannot open again.
+/// Fails if a validator's task has ended. Such a task ends only with an error, such as a store that
+/// cannot be opened again.
 fn expect_alive(lives: &mut JoinSet<Result<()>>) -> Result<()> {
     lives
         .try_join_next()

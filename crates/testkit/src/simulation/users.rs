@@ -17,9 +17,9 @@ const ORDERS: usize = 2;
 
 /// A payment that a user wants made once.
 pub(super) struct Order {
-    /// Its idempotency key, and its memo.
+    /// The payment's idempotency key, which is also its memo.
     pub(super) key: String,
-    /// None for a redemption.
+    /// The payee, or `None` for a redemption.
     pub(super) to: Option<Address>,
     /// The tag of the payee's request, if that is direct.
     tag: Option<usize>,
@@ -28,7 +28,7 @@ pub(super) struct Order {
 }
 
 impl Order {
-    /// The request that it answers, unless it is a redemption.
+    /// The payment request that this order answers, or `None` for a redemption.
     pub(super) fn request(&self) -> Result<Option<PaymentRequest>> {
         let tag = self.tag.map(|tag| format!("?direct={tag:032x}"));
         let uri_of = |address| format!("paxpay:{address}{}", tag.unwrap_or_default());
@@ -45,7 +45,7 @@ pub(super) struct User {
     pub(super) dropped: Vec<Id>,
 }
 
-/// Errors that a storm or a policy may cause. Any other is a finding.
+/// Whether a storm or a policy may cause this kind of error. Any other kind fails the simulation.
 fn is_expected(kind: ErrorKind) -> bool {
     use ErrorKind::*;
     matches!(
@@ -145,13 +145,15 @@ impl User {
         });
     }
 
-    /// Its wallet in a new folder, restored from the logs' starts or from the day of its creation.
+    /// Restores the user's wallet into a new folder, reading the logs from their start or from the
+    /// day of the wallet's creation.
     pub(super) async fn restored(&self, world: &Arc<World>) -> Result<Wallet> {
         self.restored_into(world, &world.net.new_path()).await
     }
 
-    /// The same, with whatever a restore has found that cannot call itself complete. While a log is unread, it
-    /// cannot tell an abandoned payment from one whose last share is there.
+    /// Like `restored`, but if the restore cannot finish, this opens whatever it has found so far.
+    /// While a log is unread, a restore cannot tell an abandoned payment from one whose last share
+    /// is in that log.
     pub(super) async fn restored_so_far(&self, world: &Arc<World>) -> Result<Wallet> {
         let folder = world.net.new_path();
         match tolerated(self.restored_into(world, &folder).await)? {
@@ -178,7 +180,7 @@ impl User {
         }
     }
 
-    /// Tries its orders for as long as the storm lasts.
+    /// Keeps trying the user's orders for as long as the storm lasts.
     pub(super) async fn weather(&mut self, world: &Arc<World>) -> Result<()> {
         sleep(world.span(0..20_000)).await;
         while world.is_stormy()
@@ -233,7 +235,8 @@ impl User {
         Ok(())
     }
 
-    /// In the calm, each order must go through, unless the limit or the balance forbids it.
+    /// Finishes the user's orders after the storm. Each must go through, unless a limit or the
+    /// balance forbids it.
     pub(super) async fn finish(&mut self, world: &World) -> Result<()> {
         'orders: for order in 0..self.orders.len() {
             let mut last = String::new();

@@ -1,4 +1,5 @@
-//! The dice, the wire, and what an observer of everything has seen.
+//! What all parts of a simulation share: the seeded random choices, the lossy links to the
+//! validators, and a record of everything that has happened.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
@@ -30,12 +31,14 @@ pub struct Summary {
     pub events: std::collections::BTreeMap<&'static str, usize>,
 }
 
+/// The simulation's changing state, as an observer of every party would know it.
 #[derive(Default)]
 pub(super) struct Seen {
     stormy: bool,
     trace: blake3::Hasher,
     events: BTreeMap<&'static str, usize>,
-    /// Until when each link from a caller to a validator loses everything.
+    /// For each link from a caller to a validator that has been cut, the time until which it loses
+    /// every message.
     cut: HashMap<(usize, usize), Instant>,
     pub(super) submissions: Vec<Submission>,
     /// The seats of the liars that keep to one behaviour from now on.
@@ -53,7 +56,7 @@ pub(super) struct Seen {
 
 pub(super) struct World {
     pub(super) net: Devnet,
-    /// By seat.
+    /// The seats of the validators that lie.
     liars: Mutex<Vec<usize>>,
     pub(super) seen: Mutex<Seen>,
     dice: Mutex<ChaCha8Rng>,
@@ -62,7 +65,7 @@ pub(super) struct World {
 }
 
 fn pick_liars(dice: &mut ChaCha8Rng, era: Era) -> Vec<usize> {
-    // Not from the quorum, which is under test.
+    // The number of faults is worked out here and not taken from the quorum, which is under test.
     let count = (era.size() - 1) / 3 - usize::from(era.size() > 3 && dice.gen_bool(0.25));
     let places = sample(dice, era.size(), count).into_iter();
     places
@@ -162,7 +165,7 @@ impl World {
         (delay, !lost)
     }
 
-    /// The validators as `caller` reaches them.
+    /// The transport by which `caller` reaches the validators, which delays and loses messages.
     pub(super) fn wire(self: &Arc<Self>, caller: usize) -> Arc<Tap> {
         let world = Arc::downgrade(self);
         Tap::new(self.net.transport(), move |validator, message| {
