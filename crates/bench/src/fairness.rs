@@ -28,15 +28,16 @@ pub struct FairnessReport {
     pub capacity_tx_per_s: f64,
     /// Transfers that the flood sent a second.
     pub offered_tx_per_s: f64,
-    /// A payment on a quiet network.
+    /// The time of a payment on a quiet network.
     pub usual_ms: f64,
-    /// A payment during the flood.
+    /// The time of a payment during the flood.
     pub flooded_ms: f64,
-    /// The second over the first.
+    /// `flooded_ms` divided by `usual_ms`.
     pub slowdown: f64,
     /// The part of a usual payment that is not its proof: reading the log, and the round trip.
     pub usual_besides_proof_ms: f64,
-    /// The same during the flood, whose accepted transfers the wallet must read too.
+    /// The part of a payment during the flood that is not its proof. The wallet must then read the
+    /// flood's accepted transfers too.
     pub flooded_besides_proof_ms: f64,
 }
 
@@ -66,7 +67,8 @@ impl Payer {
         Ok(Self { wallet, proof })
     }
 
-    /// The payment's time, and the part of it that is not its proof.
+    /// Makes one payment, and returns its whole time and the part of that time which is not its
+    /// proof.
     async fn pay(&self) -> Result<[Duration; 2]> {
         let started = Instant::now();
         pay_once(&self.wallet).await?;

@@ -26,13 +26,14 @@ use crate::usage::numbered;
 
 const FACTOR: f64 = 10.0;
 const CALM_TRANSFERS: usize = 3000;
-/// More than the validator's queue and the wire hold.
+/// Spare transfers for those that are in flight, which is more than the validator's queue and the
+/// connection hold.
 const UNDER_WAY: usize = 2000;
-/// Everything else on this machine comes from 127.0.0.1.
+/// A second loopback address for the flood. Everything else on this machine comes from 127.0.0.1.
 pub(crate) const OTHER_SOURCE: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 2);
 
-/// Gives the validator one core, and this process the others, so that the load takes none of its
-/// time.
+/// Gives the validator one core and this process the others, so that making the load takes none of
+/// the validator's time.
 fn separate(validator: u32) -> Result<()> {
     let (mut others, mut first) = (sched_getaffinity(None).map_err(internal)?, CpuSet::new());
     let core = (0..CpuSet::MAX_CPU)
@@ -42,7 +43,7 @@ fn separate(validator: u32) -> Result<()> {
     first.set(core);
     others.unset(core);
     for (process, cores) in [(validator, first), (std::process::id(), others)] {
-        // A thread may have ended meanwhile.
+        // A thread may have ended meanwhile, so a failure is ignored.
         numbered(&format!("/proc/{process}/task"))
             .for_each(|thread| _ = sched_setaffinity(Pid::from_raw(thread as i32), &cores));
     }

@@ -18,13 +18,14 @@ use crate::handover::{dealers_keys, fill, prepare};
 use crate::rig::{Rig, Storage};
 use crate::{cpu_time, milliseconds};
 
-/// How fast one validator program has followed, alone, from its start until it had read every log.
+/// How fast one validator program followed the old logs as the only new member, from its start
+/// until it had read them all.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct Following {
-    /// By the clock. The three old members serve their logs on the same machine.
+    /// The rate by the wall clock. The three old members serve their logs on the same machine.
     pub transfers_per_second: f64,
-    /// Its own CPU time.
+    /// The new member's own CPU time for each transfer.
     pub cpu_ms_per_transfer: f64,
 }
 
@@ -34,15 +35,16 @@ pub struct Following {
 pub struct FollowingReport {
     /// How many transfers the logs held.
     pub transfers: usize,
-    /// This release's validator.
+    /// The result for the `paxpay-validator` that goes with this program.
     pub heir: Following,
-    /// The program that it was compared with.
+    /// The result for the baseline program, if one was given.
     pub baseline: Option<Following>,
-    /// How many times as fast as the baseline it was.
+    /// How many times as fast as the baseline the heir was.
     pub speed_up: Option<f64>,
 }
 
-/// Agrees to the change at once, since an earlier release follows only under an agreed file.
+/// Adds the present members' agreements to the file at `path` at once, since a baseline program may
+/// follow only under an agreed file.
 fn agree_in_place(rig: &Rig, path: &Path) -> Result<CheckedNetwork> {
     let mut file = NetworkFile::parse(&read_text(path)?)?;
     for (place, key_file) in dealers_keys(rig).iter().enumerate() {
@@ -58,7 +60,7 @@ fn agree_in_place(rig: &Rig, path: &Path) -> Result<CheckedNetwork> {
     Ok(network)
 }
 
-/// Runs the heir with this seat until it has read `transfers` entries in each of three logs.
+/// Runs the new member with this seat until it has read `transfers` entries in each of three logs.
 async fn follow(
     program: &Path,
     folder: &Path,
@@ -99,8 +101,9 @@ async fn follow(
     })
 }
 
-/// Fills the logs of three validators out of four with `transfers`, and times one heir that follows them.
-/// With a `baseline`, such as an earlier release's `paxpay-validator`, it then times that on the same logs.
+/// Fills the logs of three validators out of four with `transfers`, and times one new member that
+/// follows them. With a `baseline`, which is another build of `paxpay-validator`, that program is
+/// then timed on the same logs.
 pub async fn following(
     blueprint: &Blueprint,
     transfers: usize,

@@ -26,11 +26,12 @@ const USUAL_PAYMENTS: usize = 9;
 pub struct HandoverReport {
     /// How many transfers the logs held.
     pub transfers: usize,
-    /// A new member's CPU time for each of them, while it followed.
+    /// A new member's CPU time for each transfer, while it followed the old logs.
     pub following_cpu_ms_per_transfer: f64,
     /// The median time of a wallet's payment before the change, with a simulated proof.
     pub usual_payment_ms: Option<f64>,
-    /// The time of its slowest payment, from the publishing until the new members had confirmed some.
+    /// The time of the wallet's slowest payment, from the publishing of the change until the new
+    /// members had confirmed some payments.
     pub longest_payment_ms: Option<f64>,
 }
 
@@ -62,7 +63,8 @@ pub(crate) fn dealers_keys(rig: &Rig) -> [PathBuf; 3] {
     [0, 1, 2].map(|place| rig.cluster.home(place).join("validator.key"))
 }
 
-/// Takes the steps up to the installation, and leaves the new validators' folders in `next`.
+/// Takes the steps of a change of committee up to the installation, and leaves the new validators'
+/// folders in `next`.
 pub(crate) async fn prepare(
     rig: &Rig,
     next: &Path,

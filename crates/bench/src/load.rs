@@ -13,13 +13,14 @@ use tokio::time::Instant;
 use crate::rig::Rig;
 use crate::{Storage, milliseconds, peak_memory_mb, percentile};
 
-/// Enough to keep every batch full, and far from the queue's bound.
+/// How many transfers are in flight at a time. This keeps every batch full, and stays far from the
+/// queue's bound.
 const IN_FLIGHT: usize = 256;
 /// The latency within which a rate counts as sustained.
 const P99_GOAL_MS: f64 = 500.0;
 /// The sweep's rates, as shares of what the CPU time per transfer allows.
 const SWEEP: [f64; 7] = [0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 1.0];
-/// Long enough for the peers to have read each other's last entries.
+/// A pause that is long enough for the peers to have read each other's last entries.
 const CATCH_UP: Duration = Duration::from_millis(1200);
 
 /// What a transfer costs one validator.
@@ -29,16 +30,16 @@ pub struct ValidatorReport {
     /// A process's CPU time per first-time request, averaged over the committee: gRPC, decoding,
     /// verifying, signing, synced storage, and reading and serving the peers' logs.
     pub cpu_ms_per_transfer: f64,
-    /// The same for its PostgreSQL database, if it has one.
+    /// The CPU time per request of a validator's PostgreSQL database, if it has one.
     pub database_cpu_ms_per_transfer: Option<f64>,
     /// With PostgreSQL, the median time for which a batch of 64 holds the turn that replicas
     /// share.
     pub commit_p50_ms: Option<f64>,
-    /// The same, for the 90th percentile.
+    /// The 90th percentile of the time that `commit_p50_ms` measures.
     pub commit_p90_ms: Option<f64>,
     /// How many requests each validator got.
     pub transfers: usize,
-    /// How many of them had a bad proof, and were refused.
+    /// How many of the requests had a bad proof, and were refused.
     pub refused: usize,
     /// The size of the committee.
     pub validators: usize,
@@ -56,15 +57,15 @@ pub struct LoadPoint {
     pub rate: f64,
     /// Transfers sent.
     pub offered: usize,
-    /// Those that a quorum accepted.
+    /// Transfers that a quorum accepted.
     pub completed: usize,
-    /// The others.
+    /// Transfers that no quorum accepted.
     pub failed: usize,
     /// Completed transfers a second, from the first send to the last answer.
     pub tx_per_s: f64,
-    /// The median time from when a transfer was due to its quorum.
+    /// The median time from when a transfer was due until a quorum had accepted it.
     pub p50_ms: Option<f64>,
-    /// The same, for the 99th percentile.
+    /// The 99th percentile of the time that `p50_ms` measures.
     pub p99_ms: Option<f64>,
 }
 
@@ -75,11 +76,13 @@ pub struct LoadReport {
     /// The fastest point with no failure and a p99 under 500 ms; if there is none, the first.
     #[serde(flatten)]
     pub best: LoadPoint,
-    /// As in [`ValidatorReport`], measured just before the sweep.
+    /// A validator's CPU time per transfer as in [`ValidatorReport`], measured just before the
+    /// sweep.
     pub cpu_ms_per_transfer: f64,
-    /// Cores, divided by the CPU time that one transfer takes of all validators that are up.
+    /// The rate that the CPU allows: the number of cores, divided by the CPU time that one transfer
+    /// takes of all validators that are up.
     pub cpu_bound_tx_per_s: f64,
-    /// Every point.
+    /// The result at every rate that was offered.
     pub points: Vec<LoadPoint>,
     /// Where the requests' proofs came from.
     pub proofs: &'static str,
@@ -87,7 +90,8 @@ pub struct LoadReport {
 
 async fn measure_cpu(rig: &Rig, transfers: usize, bad_share: f64) -> Result<ValidatorReport> {
     let mut requests = rig.transfers(transfers + 1)?;
-    // A well-formed proof of something else, which only the pairing can tell from a good one.
+    // A bad proof is a well-formed proof of something else, which only the pairing can tell from a
+    // good one.
     let other_proof = requests
         .pop()
         .ok_or_else(|| internal("no transfer was made"))?
@@ -147,7 +151,8 @@ pub async fn validator(
     .await
 }
 
-/// Open loop: each transfer is sent when it is due, however late the earlier ones are.
+/// Offers transfers at one rate, in an open loop: each is sent when it is due, however late the
+/// earlier ones are.
 async fn offer(rig: &Rig, rate: f64, duration: Duration) -> Result<LoadPoint> {
     let requests = rig.transfers((rate * duration.as_secs_f64()).ceil() as usize)?;
     let offered = requests.len();

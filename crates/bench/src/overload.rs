@@ -14,7 +14,7 @@ use crate::flood::{Flood, OTHER_SOURCE};
 use crate::peak_memory_mb;
 
 const DURATION: Duration = Duration::from_secs(10);
-/// Calls that are opened and then send nothing.
+/// How many calls are opened and then send nothing.
 const SLOW_CALLS: usize = 1000;
 const OVERSIZED_A_SECOND: f64 = 20.0;
 const OVERSIZED_BYTES: usize = 4 << 20;
@@ -23,7 +23,7 @@ const OVERSIZED_BYTES: usize = 4 << 20;
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct OverloadReport {
-    /// Transfers accepted a second with its queue never empty and never full.
+    /// Transfers accepted a second with the validator's queue never empty and never full.
     pub capacity_tx_per_s: f64,
     /// Transfers sent a second under overload.
     pub offered_tx_per_s: f64,

@@ -16,7 +16,7 @@ use crate::{peak_memory_mb, percentile, reset_peak_memory};
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct ProveReport {
-    /// The size of the circuit.
+    /// The number of constraints in the circuit.
     pub constraints: usize,
     /// The median time from a transfer's plan to its proof, with the key in memory.
     pub prove_ms: f64,
@@ -38,7 +38,7 @@ pub struct ProveReport {
 pub struct VerifyReport {
     /// The median time from a proof's bytes to the verdict.
     pub verify_ms: f64,
-    /// How many public inputs it has.
+    /// How many public inputs the proof has.
     pub public_inputs: usize,
 }
 
@@ -46,12 +46,12 @@ pub struct VerifyReport {
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct SweepReport {
-    /// The median time to prove a wide transfer of relation 1, over the three coins that it does
-    /// away with.
+    /// The median time to prove a wide transfer of relation 1, divided by the three coins that it
+    /// merges away.
     pub wide_ms_per_coin: f64,
-    /// The same for a sweep, which does away with fifteen.
+    /// The median time to prove a sweep, divided by the fifteen coins that it merges away.
     pub sweep_ms_per_coin: f64,
-    /// The first divided by the second.
+    /// `wide_ms_per_coin` divided by `sweep_ms_per_coin`.
     pub speed_up: f64,
 }
 
@@ -67,7 +67,7 @@ impl Bench {
     fn new(blueprint: &Blueprint, shape: Shape, settings: &Settings) -> Result<Self> {
         let founded =
             dev_keys::found_with(blueprint, &[Circuit::Transfer(shape).name()], settings)?;
-        // The setup may have raised it.
+        // Making the keys may have raised the peak, and only proving should count.
         reset_peak_memory();
         let bytes = std::fs::read(
             dev_keys::folder().join(founded.network.config().circuits[0].file_name()),
@@ -82,7 +82,8 @@ impl Bench {
         })
     }
 
-    /// A verified proof, its inputs, and how long it took to make.
+    /// Proves and verifies one transfer. Returns the proof, its public inputs, and how long it took
+    /// to make.
     fn prove(&self) -> Result<(Proof, Vec<Field>, std::time::Duration)> {
         let network = &self.founded.network;
         let factory = Factory::new(network, self.relation);

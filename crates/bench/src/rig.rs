@@ -1,6 +1,5 @@
-//! Real validator processes on loopback, with a supply of first-time transfers.
-//!
-//! A wallet on a benchmark's network.
+//! The network that benchmarks run on: real validator processes on loopback, a supply of first-time
+//! transfers, and a funded wallet.
 
 use std::fs::File;
 use std::io::BufWriter;
@@ -34,7 +33,7 @@ const FULL_BATCH: usize = 64;
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Storage {
-    /// In one local PostgreSQL server, instead of RocksDB.
+    /// Whether the locks are kept in one local PostgreSQL server, instead of RocksDB.
     pub postgres: bool,
     /// With `postgres`, each commit also waits for a synchronous standby on this machine.
     pub standby: bool,
@@ -44,7 +43,7 @@ pub struct Storage {
 
 pub(crate) struct Rig {
     pub(crate) cluster: Cluster,
-    /// Of the validators that are up.
+    /// A client for each validator that is up.
     pub(crate) clients: Vec<Arc<GrpcClient>>,
     relation: Version,
     postgres: Option<Postgres>,
@@ -68,7 +67,8 @@ impl Rig {
         }
         let mut blueprint = blueprint.clone();
         blueprint.base_port = free_ports(blueprint.validators as u16)?;
-        // Not the temporary folder, which may be in memory, where a synced write costs nothing.
+        // The system's temporary folder is avoided, since it may be in memory, where a synced write
+        // costs nothing.
         std::fs::create_dir_all(dev_keys::folder())?;
         let folder = tempfile::tempdir_in(dev_keys::folder())?;
         let mut circuits = vec![
@@ -84,7 +84,8 @@ impl Rig {
             .filter(|_| storage.standby)
             .map(Postgres::start_standby)
             .transpose()?;
-        // They share this machine. More workers than cores would only make the batches smaller.
+        // The validators share this machine, and more workers than cores would only make the
+        // batches smaller.
         let workers = std::thread::available_parallelism()?
             .get()
             .div_ceil(blueprint.validators - down);
@@ -135,8 +136,8 @@ impl Rig {
         Factory::new(self.cluster.network().file(), self.relation).many(count)
     }
 
-    /// Sends to every validator that is up, and says whether `needed` of them accepted. It returns
-    /// as soon as they have, and the others carry on.
+    /// Sends to every validator that is up, and says whether `needed` of them accepted. This
+    /// returns as soon as they have, and the other calls carry on.
     pub(crate) async fn submit(&self, submission: Submission, needed: usize) -> bool {
         let send = |client: &Arc<GrpcClient>| {
             let (client, submission) = (client.clone(), submission.clone());
@@ -202,7 +203,8 @@ impl Rig {
     }
 }
 
-/// A new store, as it would look with random serials spent by a third as many requests.
+/// A new store that also lists this many random spent serials, and a third as many requests, so
+/// that a backup of it looks like that of an old store.
 struct Aged(MemoryStore, u32);
 
 impl Reader for Aged {

@@ -17,10 +17,10 @@ use serde::Serialize;
 /// How many transfers are made, and held in memory, at a time.
 const CHUNK: u64 = 1024;
 const IN_FLIGHT: usize = 256;
-/// What each transfer pays, in minor units. Only a limit of zero forbids it.
+/// What each transfer pays, in minor units. Only a limit of zero forbids so small a payment.
 const UNITS: u64 = 1;
 
-/// By seat, what each validator has said to one transfer.
+/// What each validator has said to one transfer, keyed by seat.
 type Outcomes = BTreeMap<u16, Result<(), CallError>>;
 
 fn require(condition: bool, otherwise: &str) -> Result<()> {
@@ -114,7 +114,8 @@ fn make(
     on_all_cores(count as usize, transfer)
 }
 
-/// Submits, and hands the policy to a validator that is behind.
+/// Submits a transfer to one validator. If the validator's policy is behind, this hands it the
+/// policy and submits again.
 async fn offer(
     validator: &dyn Link,
     submission: &Submission,
@@ -172,8 +173,8 @@ impl<'a> Round<'a> {
         outcomes
     }
 
-    /// Sends each transfer until a quorum has accepted it. Returns those that a later policy has
-    /// overtaken.
+    /// Sends each transfer until a quorum has accepted it. Returns the plans of the transfers that
+    /// a later policy has overtaken, which must be proved again.
     async fn send(&self, transfers: Vec<(TransferPlan, Submission)>) -> Result<Vec<TransferPlan>> {
         let committee = self.network.committee();
         let send = |(plan, submission): (TransferPlan, Submission)| async move {

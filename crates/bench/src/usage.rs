@@ -49,7 +49,7 @@ pub fn peak_memory_mb(process: u32) -> Option<u64> {
     status_field(process, "VmHWM:").map(|kibibytes| kibibytes * 1024 / 1_000_000)
 }
 
-/// Forgets this process's peak so far.
+/// Resets this process's peak memory, so that [`peak_memory_mb`] covers only what follows.
 pub fn reset_peak_memory() {
     drop(std::fs::write("/proc/self/clear_refs", "5"));
 }
