@@ -11,12 +11,15 @@ use pyo3::prelude::*;
 
 use crate::handle::refuse_fork;
 
+/// The socket pair that wakes the loop, and the tickets of the jobs that have rung since the loop
+/// last looked.
 struct Wire {
     reader: UnixStream,
     writer: UnixStream,
     tickets: Mutex<Vec<u64>>,
 }
 
+/// The waker of one job, which rings the bell with that job's ticket.
 struct Ringer(Arc<Wire>, u64);
 
 impl Wake for Ringer {
@@ -27,6 +30,8 @@ impl Wake for Ringer {
     }
 }
 
+/// What jobs ring when they end. A ticket is the number by which the Python side knows a waiting
+/// job.
 #[pyclass(frozen, module = "paxpay._native")]
 pub(crate) struct Bell(Arc<Wire>);
 
@@ -50,12 +55,12 @@ impl Bell {
         })))
     }
 
-    /// Becomes readable when it rings.
+    /// The file descriptor that becomes readable when the bell rings.
     fn fileno(&self) -> RawFd {
         self.0.reader.as_raw_fd()
     }
 
-    /// The tickets that it has rung with since the last call.
+    /// The tickets that the bell has been rung with since the last call.
     fn take(&self) -> PyResult<Vec<u64>> {
         refuse_fork()?;
         while (&self.0.reader)

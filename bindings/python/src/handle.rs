@@ -1,8 +1,8 @@
-//! The process's runtime, and objects that belong to it.
+//! The process's tokio runtime, and handles to the objects that belong to it.
 //!
-//! A forked child has none of the runtime's threads, and may hold copies of their locks. So it can
-//! use nothing, and must drop nothing: that would close its parent's databases and delete its
-//! devnet.
+//! A forked child has none of the runtime's threads, and may hold copies of their locks. So the
+//! child can use no such object, and must drop none: that would close its parent's databases and
+//! delete its parent's devnet.
 
 use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
@@ -31,7 +31,8 @@ pub(crate) fn refuse_fork() -> PyResult<()> {
     Ok(())
 }
 
-/// Started on first use, so that a process which has only imported the package may still fork.
+/// The process's runtime. It is started on first use, so that a process which has only imported the
+/// package may still fork.
 pub(crate) fn runtime() -> PyResult<&'static Runtime> {
     refuse_fork()?;
     if let Some(runtime) = RUNTIME.get() {
@@ -60,7 +61,8 @@ impl<T> Handle<T> {
         }
     }
 
-    /// `work` holds a lock, so it must not call into Python.
+    /// Runs `work` on the object, unless the handle is closed. `work` runs under a lock, so it must
+    /// not call into Python.
     pub(crate) fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> PyResult<R> {
         refuse_fork()?;
         let done = self.value.lock().as_mut().map(work);
@@ -74,7 +76,7 @@ impl<T> Handle<T> {
         self.with(|value| value.clone())
     }
 
-    /// Closes it, and gives the object unless it was closed before.
+    /// Closes the handle, and returns the object unless the handle was closed before.
     pub(crate) fn take(&self) -> PyResult<Option<T>> {
         refuse_fork().map(|()| self.value.lock().take())
     }

@@ -24,7 +24,7 @@ pub(crate) fn optional_amount(text: Option<String>) -> Result<Option<Amount>> {
     text.as_deref().map(str::parse).transpose()
 }
 
-/// The first day and the last.
+/// A range of days from Python, as a tuple of the first day and the last.
 #[derive(FromPyObject)]
 pub(crate) struct Span(Option<String>, Option<String>);
 
@@ -35,7 +35,7 @@ impl Span {
     }
 }
 
-/// The address, the identity, the tier and the opening total.
+/// A person to admit, as a tuple of the address, the identity, the tier and the opening total.
 #[derive(FromPyObject)]
 pub(crate) struct Applicant(String, String, Option<u8>, Option<String>);
 
@@ -52,7 +52,8 @@ impl Applicant {
     }
 }
 
-/// An address or a payment request; the amount; the memo; the key; whether to give a reply address.
+/// A payment from Python, as a tuple of an address or a payment request, the amount, the memo, the
+/// key, and whether to give a reply address.
 #[derive(FromPyObject)]
 pub(crate) struct Order(String, Option<String>, Option<String>, Option<String>, bool);
 
@@ -62,7 +63,8 @@ impl Order {
         self.answering(&request)
     }
 
-    /// The same, where the payee may be a contact. With `again`, it is a further payment of an invoice.
+    /// Like [`Order::payment`], but the payee may also be one of the wallet's contacts. With
+    /// `again`, the result is a further payment of an invoice.
     pub(crate) async fn payment_from(self, wallet: &Wallet, again: bool) -> Result<Payment> {
         let request = wallet.payee(&self.0).await;
         let request = if again {
@@ -97,7 +99,7 @@ pub(crate) enum Row {
     /// A row of a sheet that a program has read: its order, whether its amount is the sheet's text,
     /// and its other cells with their headings.
     Mapping(Order, bool, Vec<(String, String)>),
-    /// What Python found wrong with it, so that one error names every bad row.
+    /// What Python found wrong with a row, passed on so that one error names every bad row.
     Problem(String),
 }
 
@@ -128,7 +130,7 @@ impl File {
     }
 }
 
-/// What was read, and the names of what was passed over.
+/// The items that were read, and the names of the columns and lines that were passed over.
 pub(crate) type WithIgnored<T> = (Vec<T>, Vec<String>);
 
 /// A listing as JSON, or as one string of CSV.
@@ -247,7 +249,8 @@ pub(crate) fn parse_request(uri: &str) -> PyResult<String> {
     Ok(request_json(&uri.parse().map_err(raise)?).to_string())
 }
 
-/// What to tell the owner of a phrase that can be read, and is shorter than ours.
+/// The warning for the owner of a phrase that is valid, but shorter than the 24 words of a PaxPay
+/// phrase.
 #[pyfunction]
 pub(crate) fn phrase_warning(phrase: &str) -> Option<String> {
     phrase.parse::<Phrase>().ok()?.warning()

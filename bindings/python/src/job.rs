@@ -1,4 +1,5 @@
-//! A task under way, and the two ways to wait for it.
+//! A task on the tokio runtime, and the two ways for Python to wait for it: by blocking, or under
+//! asyncio.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use crate::bell::Bell;
 use crate::failure::{internal, raise};
 use crate::handle::{Handle, refuse_fork, runtime};
 
-/// A result, to be made a Python object by the thread that asks for it.
+/// A task's result, as a closure that makes the Python object on the thread that asks for it.
 type Reply = Box<dyn FnOnce(Python<'_>) -> PyResult<Py<PyAny>> + Send>;
 
 struct Unpark(Thread);
@@ -55,7 +56,7 @@ impl Job {
         Self::start(work.map_ok(|value| -> Reply { Box::new(move |py| value.into_py_any(py)) }))
     }
 
-    /// Starts work that ends in a secret, of which only Python's copy remains.
+    /// Starts work that ends in a secret. The Rust copy is wiped, so only Python's copy remains.
     pub(crate) fn secret(
         work: impl Future<Output = Result<Zeroizing<String>>> + Send + 'static,
     ) -> PyResult<Self> {
@@ -78,7 +79,8 @@ impl Job {
         Self::json(off_thread(work))
     }
 
-    /// Drops a closed object, which may write to its files or delete them.
+    /// Starts a job that drops a closed object, since dropping may write to the object's files or
+    /// delete them.
     pub(crate) fn dropping(closed: impl Send + 'static) -> PyResult<Self> {
         Self::blocking(move || {
             drop(closed);
@@ -103,7 +105,7 @@ pub(crate) async fn off_thread<T: Send + 'static>(
 
 #[pymethods]
 impl Job {
-    /// Whether it has ended, after at most this long without the GIL.
+    /// Waits at most this long with the GIL released, and says whether the task has ended.
     fn wait(&self, py: Python<'_>, milliseconds: u64) -> PyResult<bool> {
         let waker = Waker::from(Arc::new(Unpark(thread::current())));
         if !self.poll(&waker)? {
@@ -112,12 +114,13 @@ impl Job {
         self.poll(&waker)
     }
 
-    /// Whether it has ended. If not, its end will ring `bell` with `ticket`.
+    /// Says whether the task has ended. If it has not, its end will ring `bell` with `ticket`.
     fn watch(&self, bell: &Bell, ticket: u64) -> PyResult<bool> {
         self.poll(&bell.waker(ticket))
     }
 
-    /// What it ended in. A panic in the task is an `InternalError`.
+    /// The result of the ended task, or its error as an exception. A panic in the task is an
+    /// `InternalError`.
     fn result(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
         let ended = self.task.with(|task| Pin::new(task).take_output())?;
         let ended = ended.ok_or_else(|| internal("the call has not ended"));
@@ -126,7 +129,7 @@ impl Job {
             .map_err(raise)?(py)
     }
 
-    /// Drops the task at its next pause, which the SDK allows anywhere.
+    /// Drops the task at its next `await`, which the SDK allows anywhere.
     fn cancel(&self) -> PyResult<()> {
         if refuse_fork().is_ok() {
             self.abort.get()?.abort();
@@ -135,7 +138,8 @@ impl Job {
     }
 }
 
-/// No input is known to cause a panic, so the test of what one does needs this.
+/// Starts a job that panics. No input is known to cause a panic, so the test of how one is reported
+/// needs this.
 #[pyfunction]
 #[expect(clippy::panic)]
 pub(crate) fn panicking_job() -> PyResult<Job> {

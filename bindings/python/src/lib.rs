@@ -2,7 +2,7 @@
 //!
 //! Whatever may take time starts a task on one tokio runtime and returns a `Job`, which the package
 //! waits for by blocking or under asyncio. No Rust thread ever touches the interpreter, so none can
-//! be caught inside it when it exits. Records cross as the SDK's own JSON.
+//! be caught inside it when it exits. Records are passed to Python as the SDK's own JSON.
 
 mod arbiter;
 mod auditor;

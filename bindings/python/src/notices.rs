@@ -1,4 +1,4 @@
-//! What calls are waiting for, queued until a waiting Python thread logs it.
+//! The SDK's notices of what a call is waiting for, queued until a waiting Python thread logs them.
 
 use std::io::{self, Write};
 use std::sync::mpsc::{self, Receiver, SyncSender};
@@ -8,12 +8,13 @@ use pyo3::prelude::*;
 
 use crate::handle::refuse_fork;
 
-/// Beyond this many that nobody has collected, new ones are dropped.
+/// The most notices that are queued. While the queue is full, new ones are dropped.
 const MAX_NOTICES: usize = 64;
 
 static NOTICES: Mutex<Option<Receiver<String>>> = Mutex::new(None);
 
-/// Takes each notice in one write, which is how `tracing_subscriber` hands them over.
+/// A writer that queues each write as one notice, which is how `tracing_subscriber` hands them
+/// over.
 #[derive(Clone)]
 struct Queue(SyncSender<String>);
 
@@ -31,7 +32,8 @@ impl Write for Queue {
     }
 }
 
-/// This module has a `tracing` of its own, so the subscriber affects no other extension.
+/// Starts collecting notices. This extension module links its own copy of `tracing`, so the global
+/// subscriber affects no other extension.
 pub(crate) fn listen() {
     let (sender, receiver) = mpsc::sync_channel(MAX_NOTICES);
     let logs = tracing_subscriber::fmt().with_env_filter(paxpay_sdk::WAITING);

@@ -22,7 +22,7 @@ impl From<PaymentPlan> for Plan {
 }
 
 impl Plan {
-    /// The plan, which only one caller gets.
+    /// Takes the plan out, so that it can be executed only once.
     pub(crate) fn take(&self) -> PyResult<PaymentPlan> {
         let cause = "this plan was handed to `execute` before, and this call paid nothing";
         self.plan

@@ -12,8 +12,9 @@ use crate::inputs::{Applicant, ListOrFile, Span, ignoring, listed, optional_amou
 use crate::job::{Job, off_thread};
 use crate::network::Network;
 
-/// The limits per transfer, for life, per period and on intake; the quota; the word for redemptions.
-/// What is `None` stays as it is.
+/// A change of limits from Python. The array holds the limits per transfer, for life, per period
+/// and on intake. The quota of transfers follows, and then `count` or `exempt` for redemptions. A
+/// value of `None` leaves that limit as it is.
 #[derive(FromPyObject)]
 struct Limits([Option<String>; 4], Option<u32>, Option<String>);
 

@@ -21,7 +21,8 @@ use crate::network::Network;
 use crate::plan::Plan;
 use crate::settings::Settings;
 
-/// The amount, the destination and the key; whether it is anonymous, and whether it is unchecked.
+/// A redemption from Python, as a tuple of the amount, the destination, the key, whether it is
+/// anonymous, and whether it is unchecked.
 #[derive(FromPyObject)]
 struct Redeeming(String, String, Option<String>, Option<bool>, bool);
 
@@ -39,7 +40,7 @@ impl Redeeming {
 #[pyclass(frozen, module = "paxpay._native")]
 pub(crate) struct Wallet {
     wallet: Handle<Sdk>,
-    /// Dropped on closing, which ends the waits for events.
+    /// A sender that is dropped when the wallet is closed, which ends every wait in `next_event`.
     open: Handle<watch::Sender<()>>,
 }
 
