@@ -118,14 +118,19 @@ impl Error {
 
     /// Puts where it went wrong, such as a file's name, in front of the message.
     pub fn at(self, place: impl fmt::Display) -> Self {
-        self.kind.because(format!("{place}: {}", self.message))
+        Self {
+            message: format!("{place}: {}", self.message),
+            ..self
+        }
     }
 
     /// Appends a sentence that says what follows from the failure, such as whether it is safe to
     /// try again.
     pub fn so(self, consequence: &str) -> Self {
-        self.kind
-            .because(format!("{}. {consequence}", self.message))
+        Self {
+            message: format!("{}. {consequence}", self.message),
+            ..self
+        }
     }
 
     /// One error that names every problem, of the first one's kind; or `Ok` if there are none.

@@ -18,7 +18,7 @@ use tonic::service::Routes;
 use tower::ServiceExt;
 
 use crate::Server;
-use crate::pool::{Pool, Share};
+use crate::pool::{Allotment, Pool};
 use crate::source::Source;
 
 const MAX_CALLS: usize = 8192;
@@ -69,7 +69,7 @@ fn allowance(method: &str) -> (usize, Duration) {
 impl Budget {
     /// Wraps a request's body, so that it fails as soon as it is too large or too slow. Each byte
     /// that arrives is charged to `held`.
-    fn metered(&self, body: Incoming, method: &str, held: Arc<Mutex<Share>>) -> Body {
+    fn metered(&self, body: Incoming, method: &str, held: Arc<Mutex<Allotment>>) -> Body {
         let (most, time) = allowance(method);
         let deadline = Instant::now() + time;
         let charge = move |frame: Frame<Bytes>| {
@@ -98,7 +98,7 @@ impl Budget {
 
     /// Buffers a reply, and hands it out in pieces. The reply's bytes and the `call` stay charged
     /// to the budget until the body is dropped.
-    async fn paced(&self, body: Body, call: Share) -> Result<Body, Status> {
+    async fn paced(&self, body: Body, call: Allotment) -> Result<Body, Status> {
         let collected = body.collect().await?;
         let (trailers, bytes) = (collected.trailers().cloned(), collected.to_bytes());
         let charged = if bytes.len() > PIECE_BYTES {

@@ -20,7 +20,7 @@ use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
 use crate::budget::{Budget, MAX_MESSAGE_BYTES};
-use crate::pool::{Pool, Share};
+use crate::pool::{Allotment, Pool};
 use crate::service::Service;
 use crate::{Server, TrustedProxies};
 
@@ -108,7 +108,7 @@ impl Shared {
 
     /// Serves a new connection, after the TLS handshake if there is one. `_room` keeps it counted
     /// against the limit on connections.
-    async fn welcome(self: Arc<Self>, stream: TcpStream, peer: IpAddr, _room: Share) {
+    async fn welcome(self: Arc<Self>, stream: TcpStream, peer: IpAddr, _room: Allotment) {
         drop(stream.set_nodelay(true));
         if let Some(tls) = &self.tls {
             if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIMEOUT, tls.acceptor().accept(stream)).await

@@ -31,7 +31,7 @@ impl Holdings {
 pub(crate) struct Pool(Arc<Mutex<Holdings>>);
 
 /// Room that has been taken. It is given back when this is dropped.
-pub(crate) struct Share {
+pub(crate) struct Allotment {
     pool: Pool,
     source: Source,
     amount: usize,
@@ -50,8 +50,8 @@ impl Pool {
         self.0.lock().has_room(source, 1)
     }
 
-    pub(crate) fn take(&self, source: Source, amount: usize) -> Result<Share, CallError> {
-        let mut share = Share {
+    pub(crate) fn take(&self, source: Source, amount: usize) -> Result<Allotment, CallError> {
+        let mut share = Allotment {
             pool: self.clone(),
             source,
             amount: 0,
@@ -60,7 +60,7 @@ impl Pool {
     }
 }
 
-impl Share {
+impl Allotment {
     pub(crate) fn amount(&self) -> usize {
         self.amount
     }
@@ -80,7 +80,7 @@ impl Share {
     }
 }
 
-impl Drop for Share {
+impl Drop for Allotment {
     fn drop(&mut self) {
         let mut holdings = self.pool.0.lock();
         holdings.free += self.amount;

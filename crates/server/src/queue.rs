@@ -13,7 +13,7 @@ use tokio::sync::{Notify, oneshot};
 
 use crate::lanes::call_error;
 use crate::metrics::Metrics;
-use crate::pool::{Pool, Share};
+use crate::pool::{Allotment, Pool};
 use crate::source::Source;
 
 /// How many requests may wait. Any more are refused as overload.
@@ -27,7 +27,7 @@ pub(crate) const MAX_BATCH: usize = 64;
 const FEW: usize = 8;
 
 struct Lines<T> {
-    by_source: HashMap<Source, VecDeque<(T, Share)>>,
+    by_source: HashMap<Source, VecDeque<(T, Allotment)>>,
     /// The sources that have a line, starting with the next to be served.
     turns: VecDeque<Source>,
     length: usize,

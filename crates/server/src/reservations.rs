@@ -10,7 +10,7 @@ use paxpay_rpc::{Grant, Reservation};
 use paxpay_validator::SharedLeases;
 use tokio::time::Instant;
 
-use crate::pool::{Pool, Share};
+use crate::pool::{Allotment, Pool};
 use crate::source::Source;
 
 /// The most keys that may be leased at once. This is many times the number of requests that a
@@ -22,7 +22,7 @@ const MAX_KEYS: usize = 1 << 17;
 struct Lease {
     keys: Vec<Bytes<32>>,
     ends: Instant,
-    _room: Share,
+    _room: Allotment,
 }
 
 #[derive(Default)]

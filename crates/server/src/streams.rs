@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use crate::followers::{Followers, News, SplitPage};
-use crate::pool::Share;
+use crate::pool::Allotment;
 use crate::server::Server;
 use crate::source::Source;
 
@@ -32,7 +32,7 @@ struct Follower {
     position: u64,
     depth: Depth,
     news: watch::Receiver<News>,
-    _room: Share,
+    _room: Allotment,
 }
 
 impl Follower {

@@ -30,7 +30,7 @@ const ALL_BAD: u32 = 1 << 20;
 const MEMORY: u32 = 64;
 
 /// One proof of a batch, with the work that every halving reuses.
-struct Claim<'a> {
+struct WeightedProof<'a> {
     position: usize,
     inputs: &'a [Scalar],
     weight: Weight,
@@ -121,7 +121,7 @@ impl Verifier {
         let a: Vec<_> = batch.iter().map(|(proof, _)| proof.a).collect();
         let weighted_a = Weight::apply_each(weights, &a);
         let b = triples(batch.iter().map(|(proof, _)| proof.b));
-        let claim = |(position, (proof, inputs)): (usize, &(&Proof, &'a [Scalar]))| Claim {
+        let claim = |(position, (proof, inputs)): (usize, &(&Proof, &'a [Scalar]))| WeightedProof {
             position,
             inputs,
             weight: weights[position],
@@ -146,7 +146,7 @@ impl Verifier {
 
     /// The product of the claims' weighted equations, which is one if all of them hold. The error
     /// lists the claims whose `B` lies outside G2.
-    fn discrepancy(&self, claims: &[Claim]) -> Result<Fq6, Vec<usize>> {
+    fn discrepancy(&self, claims: &[WeightedProof]) -> Result<Fq6, Vec<usize>> {
         if claims.is_empty() {
             return Ok(Fq6::ONE);
         }
@@ -172,7 +172,7 @@ impl Verifier {
     /// Marks the valid proofs among `claims` in `verdicts`, by halving the batch until each part
     /// holds or is a single bad proof. `discrepancy` must be that of `claims`. The right half's
     /// follows from the left half's, so each halving evaluates only one half.
-    fn isolate(&self, claims: &[Claim], discrepancy: Fq6, verdicts: &mut [bool]) {
+    fn isolate(&self, claims: &[WeightedProof], discrepancy: Fq6, verdicts: &mut [bool]) {
         if discrepancy == Fq6::ONE {
             claims
                 .iter()

@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use crate::errors::Failure;
 use crate::ledger;
-use crate::ledger::{Claim, Ledger};
+use crate::ledger::{Ledger, LockRecord};
 use crate::store::StoreError;
 use crate::tenure::{Handover, Reading};
 use crate::unsigned::UNSIGNED;
@@ -74,7 +74,7 @@ fn weigh(ledger: &mut Ledger, taken: &[u16], former: Era) -> Result<(), StoreErr
             ledger.share_locks(&id, &keys)?;
             ledger.set_claim(
                 &id,
-                Some(&Claim {
+                Some(&LockRecord {
                     keys,
                     certified: false,
                 }),

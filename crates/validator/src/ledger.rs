@@ -47,7 +47,7 @@ pub(crate) fn context_key(body: &Body) -> Option<Vec<u8>> {
 /// The locks of a request that a recovery or a handover has found in another validator's log. This
 /// has nothing to do with a claim on an escrow.
 #[derive(BorshSerialize, BorshDeserialize)]
-pub(crate) struct Claim {
+pub(crate) struct LockRecord {
     pub(crate) keys: Vec<LockKey>,
     pub(crate) certified: bool,
 }
@@ -290,11 +290,11 @@ impl<'a> Ledger<'a> {
         self.put_or_delete(named_key("contest", key), claimants);
     }
 
-    pub(crate) fn claim(&self, id: &Id) -> Result<Option<Claim>, StoreError> {
+    pub(crate) fn claim(&self, id: &Id) -> Result<Option<LockRecord>, StoreError> {
         self.get(Table::Meta, &named_key("claim", id))
     }
 
-    pub(crate) fn set_claim(&mut self, id: &Id, claim: Option<&Claim>) {
+    pub(crate) fn set_claim(&mut self, id: &Id, claim: Option<&LockRecord>) {
         self.put_or_delete(named_key("claim", id), claim);
     }
 

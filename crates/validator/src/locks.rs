@@ -1,7 +1,7 @@
 //! Which request holds each lock, and how a certified request displaces its rivals.
 //!
 //! A lock normally has one holder, whose request is in the log. A recovery adds two cases. First,
-//! it takes locks for requests that it finds in the peers' logs, and keeps a `Claim` for each until
+//! it takes locks for requests that it finds in the peers' logs, and keeps a `LockRecord` for each until
 //! this validator logs the request itself. Second, it may find several requests for one lock. The
 //! validator cannot know which of them it had signed, so the lock is *contested*, and all are
 //! refused until one has a certificate. A handover adds the same two cases, for the requests that

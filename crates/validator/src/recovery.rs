@@ -8,7 +8,7 @@ use paxpay_protocol::{
 };
 use rand::{CryptoRng, Rng};
 
-use crate::ledger::{Claim, Identity, Ledger};
+use crate::ledger::{Identity, Ledger, LockRecord};
 use crate::store::{StoreError, Table};
 use crate::unsigned::Unsigned;
 use crate::validator::{Validator, claim_store, membership};
@@ -98,7 +98,7 @@ impl Recovery {
             },
         ) in ids.iter().zip(batch)
         {
-            let claim = Claim {
+            let claim = LockRecord {
                 keys: request.body.action.lock_keys(),
                 certified: certificate.is_some(),
             };
@@ -142,7 +142,7 @@ impl Recovery {
 
 /// Whether recording the claim would change the store. Most requests are in every peer's log, and
 /// need recording only once.
-fn is_news(ledger: &Ledger, id: &Id, claim: &Claim) -> Result<bool, StoreError> {
+fn is_news(ledger: &Ledger, id: &Id, claim: &LockRecord) -> Result<bool, StoreError> {
     let held = ledger.locks_held(id, &claim.keys)?;
     Ok(if claim.certified {
         held < claim.keys.len() || !ledger.is_certified(id)?
@@ -160,7 +160,7 @@ fn is_news(ledger: &Ledger, id: &Id, claim: &Claim) -> Result<bool, StoreError> 
 fn record(
     ledger: &mut Ledger,
     id: &Id,
-    claim: &Claim,
+    claim: &LockRecord,
     request: &Request,
 ) -> Result<(), StoreError> {
     // An earlier request of the same batch may have changed the answer.

@@ -297,7 +297,7 @@ impl Feed {
     }
 
     /// What the feed has learned besides the entries.
-    pub fn standing(&self) -> FeedStatus {
+    pub fn status(&self) -> FeedStatus {
         let windows = self.reading.windows.borrow();
         let failed = windows.iter().filter(|window| window.has_failed).count();
         let epochs = windows.iter().map(|window| window.policy_epoch);

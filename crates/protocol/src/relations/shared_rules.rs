@@ -19,7 +19,7 @@ use crate::values::Serial;
 
 /// The rules that were evaluated, each with whether it holds. These are unrelated to the verdicts
 /// of an escrow.
-pub(super) type Verdicts = Vec<(Rule, bool)>;
+pub(super) type RuleChecks = Vec<(Rule, bool)>;
 
 /// The values that a transfer's next compliance coin is made from, as far as they differ between
 /// relations.
@@ -132,7 +132,7 @@ impl Witness {
         &self,
         relation: &dyn Relation,
         committee: &PublicKey,
-        own: Verdicts,
+        own: RuleChecks,
     ) -> BTreeSet<Rule> {
         let (secrets, statement) = (&self.secrets, &self.statement);
         let digests = relation.output_digests(self);
@@ -227,7 +227,7 @@ impl Witness {
         )
     }
 
-    pub(super) fn transfer_rules(&self, committee: &PublicKey) -> Verdicts {
+    pub(super) fn transfer_rules(&self, committee: &PublicKey) -> RuleChecks {
         let Secrets {
             ask,
             inputs,
@@ -289,7 +289,7 @@ impl Witness {
         coin: &Compliance,
         counters: Field,
         committee: &PublicKey,
-    ) -> Verdicts {
+    ) -> RuleChecks {
         let standing = hashes::standing(coin.total, coin.generation, coin.tier) + counters;
         let digest = hashes::compliance_coin(
             hashes::owner(self.secrets.ask),
@@ -323,7 +323,7 @@ impl Witness {
         coin: &Compliance,
         found: &[Option<Restriction>],
         needs_generation: bool,
-    ) -> Verdicts {
+    ) -> RuleChecks {
         let sender = found.first().copied().flatten().unwrap_or_default();
         let is_sanctioned = found
             .iter()
@@ -342,7 +342,7 @@ impl Witness {
 
 /// Evaluates the per-transfer and lifetime limits, where `counted` is the amount that counts as
 /// sent.
-pub(super) fn limit_rules(coin: &Compliance, limits: Limits, counted: Field) -> Verdicts {
+pub(super) fn limit_rules(coin: &Compliance, limits: Limits, counted: Field) -> RuleChecks {
     vec![
         (Rule::TransferLimit, counted <= limits.per_transfer.into()),
         (

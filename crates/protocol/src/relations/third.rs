@@ -9,7 +9,7 @@ use paxpay_blindsig::{PublicKey, Scalar};
 
 use super::relation::Relation;
 use super::second::{SecondRelation, claim, rules};
-use super::shared_rules::{Successor, Verdicts};
+use super::shared_rules::{RuleChecks, Successor};
 use super::statement::ProofStatement;
 use super::witness::{ClaimSecrets, Compliance, Rule, Witness};
 use crate::Field;
@@ -89,7 +89,7 @@ fn names_sender_first(witness: &Witness) -> bool {
 ///
 /// A transfer whose first recipient is its sender needs a generation that is not retired. A
 /// checkpoint uses that rule to show an auditor that its generation is the latest.
-fn list_rules(witness: &Witness, coin: &Compliance, found: &[Option<Restriction>]) -> Verdicts {
+fn list_rules(witness: &Witness, coin: &Compliance, found: &[Option<Restriction>]) -> RuleChecks {
     let listing = |found: &Option<Restriction>| ListStatus::from(found.unwrap_or_default());
     let listings: Vec<_> = found.iter().map(listing).collect();
     let is_sanctioned = listings.iter().any(|party| party.sanctioned);
@@ -114,7 +114,7 @@ fn list_rules(witness: &Witness, coin: &Compliance, found: &[Option<Restriction>
     ]
 }
 
-fn claim_list_rules(claim: &ClaimSecrets, root: ListRoot) -> Verdicts {
+fn claim_list_rules(claim: &ClaimSecrets, root: ListRoot) -> RuleChecks {
     let parties = [
         (&claim.path, claim.winner()),
         (&claim.payers_path, claim.parties[0]),

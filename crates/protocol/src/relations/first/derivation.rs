@@ -8,7 +8,7 @@ use paxpay_mimc::{Hasher, Tag};
 use crate::Field;
 use crate::crypto::hashes::{embed, fits};
 use crate::regulation::{LEAF_FIELDS, ListPath};
-use crate::relations::shared_rules::{Successor, Verdicts, limit_rules};
+use crate::relations::shared_rules::{RuleChecks, Successor, limit_rules};
 use crate::relations::witness::{Rule, Witness};
 use crate::requests::{Circuit, Shape};
 use crate::values::{Rho, Serial};
@@ -84,7 +84,7 @@ pub(super) fn successor(witness: &Witness) -> Successor {
     }
 }
 
-pub(super) fn compliance_rules(witness: &Witness, committee: &PublicKey) -> Verdicts {
+pub(super) fn compliance_rules(witness: &Witness, committee: &PublicKey) -> RuleChecks {
     let Some((coin, policy)) = witness.regulation() else {
         return Vec::new();
     };

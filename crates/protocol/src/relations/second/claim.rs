@@ -7,7 +7,7 @@ use crate::crypto::hashes::fits;
 use crate::crypto::{hashes, schnorr_holds};
 use crate::money::{contract_details, contract_hash};
 use crate::regulation::{PolicyTerms, Restriction, SecondTerms, WholePath};
-use crate::relations::shared_rules::{Verdicts, is_signed};
+use crate::relations::shared_rules::{RuleChecks, is_signed};
 use crate::relations::witness::{ClaimSecrets, Rule, Witness};
 use crate::values::{ListRoot, Serial};
 
@@ -44,7 +44,7 @@ pub(in crate::relations) fn look_up(
     )
 }
 
-pub(super) fn list_rules(claim: &ClaimSecrets, root: ListRoot) -> Verdicts {
+pub(super) fn list_rules(claim: &ClaimSecrets, root: ListRoot) -> RuleChecks {
     let (winner, path_rule) = look_up(claim.path.as_ref(), claim.winner(), root);
     vec![path_rule, (Rule::Sanction, !winner.sanctioned)]
 }
@@ -55,8 +55,8 @@ pub(in crate::relations) fn claim_rules(
     witness: &Witness,
     policy: Option<&PolicyTerms>,
     committee: &PublicKey,
-    list_rules: fn(&ClaimSecrets, ListRoot) -> Verdicts,
-) -> Verdicts {
+    list_rules: fn(&ClaimSecrets, ListRoot) -> RuleChecks,
+) -> RuleChecks {
     let Some(claim) = witness.claim() else {
         return vec![(Rule::Verdict, false)];
     };

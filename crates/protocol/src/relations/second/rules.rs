@@ -7,7 +7,7 @@ use crate::Field;
 use crate::crypto::hashes;
 use crate::crypto::hashes::{COUNTER_BITS, fits};
 use crate::regulation::{Restriction, SecondTerms};
-use crate::relations::shared_rules::{Successor, Verdicts, limit_rules};
+use crate::relations::shared_rules::{RuleChecks, Successor, limit_rules};
 use crate::relations::witness::{Compliance, PeriodSecrets, Rule, Witness};
 
 /// What one transfer adds to its account's counters.
@@ -64,7 +64,7 @@ pub(super) fn list_rules(
     witness: &Witness,
     coin: &Compliance,
     found: &[Option<Restriction>],
-) -> Verdicts {
+) -> RuleChecks {
     witness.list_rules(coin, found, witness.spends_money())
 }
 
@@ -73,8 +73,8 @@ pub(super) fn list_rules(
 pub(in crate::relations) fn compliance_rules(
     witness: &Witness,
     committee: &PublicKey,
-    list_rules: fn(&Witness, &Compliance, &[Option<Restriction>]) -> Verdicts,
-) -> Verdicts {
+    list_rules: fn(&Witness, &Compliance, &[Option<Restriction>]) -> RuleChecks,
+) -> RuleChecks {
     let Some((coin, policy)) = witness.regulation() else {
         return Vec::new();
     };

@@ -13,7 +13,7 @@ use crate::wallet::coins::index::CoinIndex;
 use crate::wallet::invoices::paid::InvoicesIndexed;
 use crate::wallet::payouts::run_index::TwinsIndexed;
 use crate::wallet::state::{
-    ChosenProxy, CursorBase, Identity, ReadSince, ReadWhole, UPGRADES, Wallet, index_older_records,
+    ChosenProxy, CursorBase, Identity, ReadBodies, ReadSince, UPGRADES, Wallet, index_older_records,
 };
 use crate::wallet::sync::syncing::rewind;
 
@@ -58,11 +58,11 @@ impl Beginning {
     fn store(&self, store: &Transaction) -> Result<()> {
         match self {
             Self::Birthday(cursors) => store.put(cursors),
-            Self::Start => store.put(&ReadWhole),
+            Self::Start => store.put(&ReadBodies),
             Self::Since(since, cursors) => {
                 store.put(since)?;
                 store.put(cursors)?;
-                store.put(&ReadWhole)
+                store.put(&ReadBodies)
             }
         }
     }

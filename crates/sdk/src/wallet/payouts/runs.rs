@@ -18,7 +18,7 @@ use crate::wallet::state::changes::transfer;
 use crate::wallet::state::{KeyUse, Slot, Transfer, Wallet};
 
 /// Picks the payments of one run out of the wallet's transfers.
-struct Run<'a> {
+struct RunRows<'a> {
     wallet: &'a Wallet,
     name: Option<&'a str>,
     /// For each address, amount and memo that was paid `n` times, the hashes of the keys that `n`
@@ -26,7 +26,7 @@ struct Run<'a> {
     equal_rows: HashMap<(Address, u64, String), HashSet<Bytes<32>>>,
 }
 
-impl Run<'_> {
+impl RunRows<'_> {
     /// Notes a payment, which may be a repeat of an equal row.
     fn count(&mut self, to: Address, payment: &PlannedPayment) {
         let row = (to, payment.amount, payment.memo.clone());
@@ -122,7 +122,7 @@ pub(crate) fn left_rows(
 ) -> Result<Vec<LeftRow>> {
     let network = wallet.network();
     let in_sheet: HashSet<_> = sheet.iter().map(|payment| payment.key).collect();
-    let mut run = Run {
+    let mut run = RunRows {
         wallet,
         name,
         equal_rows: HashMap::new(),

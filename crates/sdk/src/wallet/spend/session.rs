@@ -16,7 +16,7 @@ use super::rules::check_claim;
 use super::sender::Sender;
 use crate::wallet::ledger::reports::{Reports, TransferReport};
 use crate::wallet::state::changes::invoice_key;
-use crate::wallet::state::{Intent, OPEN, ReadWhole, Transfer, Turn, Wallet, changes};
+use crate::wallet::state::{Intent, OPEN, ReadBodies, Transfer, Turn, Wallet, changes};
 use crate::wallet::sync::syncing::{refresh_if_reachable, sync_if_reachable};
 
 /// Whether a turn begins by reading the logs.
@@ -46,7 +46,7 @@ impl Reading {
 
 fn is_unfinished(store: &Transaction) -> Result<bool> {
     let open = store.all::<Transfer>(OPEN)?;
-    Ok(open.iter().any(|transfer| !transfer.is_claim()) || store.get::<ReadWhole>(&())?.is_some())
+    Ok(open.iter().any(|transfer| !transfer.is_claim()) || store.get::<ReadBodies>(&())?.is_some())
 }
 
 /// One turn of spending, which holds the wallet's lock and the latest policy.

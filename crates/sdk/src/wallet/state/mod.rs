@@ -15,7 +15,7 @@ pub use handle::Wallet;
 pub(crate) use indexing::index_older_records;
 pub(crate) use records::{
     ChosenProxy, Circumstances, Credit, CursorBase, Identity, KeyUse, LastScan, Obstacle,
-    OwnedAccount, OwnedCoin, Probed, ReadSince, ReadWhole, Renewal, Slot, UNSPENT, UnreadLogs,
+    OwnedAccount, OwnedCoin, Probed, ReadBodies, ReadSince, Renewal, Slot, UNSPENT, UnreadLogs,
     has_untried_renewal,
 };
 pub(crate) use transfer::{DROPPED, Event, Hold, Intent, OPEN, POSTED, State, Transfer, UNPOSTED};

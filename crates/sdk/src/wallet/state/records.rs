@@ -95,8 +95,8 @@ record!(KeyUse, "idempotency key", 1, |this| -> Bytes<32> {
 /// entries, because the logs hold transfers that another copy of the wallet has made. A scan that
 /// reaches the ends of the logs removes it.
 #[derive(BorshSerialize, BorshDeserialize)]
-pub(crate) struct ReadWhole;
-record!(ReadWhole, "read whole", 1, |_| -> () {});
+pub(crate) struct ReadBodies;
+record!(ReadBodies, "read whole", 1, |_| -> () {});
 
 /// A compliance coin whose serial stands in a reopening request, which the regulator shows to the validators.
 #[derive(BorshSerialize, BorshDeserialize)]

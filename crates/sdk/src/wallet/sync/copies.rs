@@ -15,15 +15,15 @@ use paxpay_vault::Transaction;
 use super::promises::promised_rhos;
 use crate::wallet::coins::index::CoinIndex;
 use crate::wallet::state::changes::is_spent;
-use crate::wallet::state::{DROPPED, OPEN, OwnedAccount, Probed, ReadWhole, Transfer, UNSPENT};
+use crate::wallet::state::{DROPPED, OPEN, OwnedAccount, Probed, ReadBodies, Transfer, UNSPENT};
 
 /// Whether the wallet must read the requests' bodies, and not only short entries. That is so while
-/// `ReadWhole` is set, and while validators may know the serial of an unspent coin. They may know
+/// `ReadBodies` is set, and while validators may know the serial of an unspent coin. They may know
 /// it from a transfer that is still open or was dropped, or from a reopening request that has not
 /// led to the next generation yet.
 pub(crate) fn must_read_whole(store: &Transaction) -> Result<bool> {
     let open = store.all::<Transfer>(OPEN)?;
-    if store.get::<ReadWhole>(&())?.is_some()
+    if store.get::<ReadBodies>(&())?.is_some()
         || open
             .iter()
             .any(|open| !open.is_unsent() && !open.is_claim())

@@ -13,7 +13,7 @@ use super::inbox::{Inbox, Incoming};
 use super::promises::lapse_promises;
 use super::scanner::Scanner;
 use super::sieve::Sieve;
-use crate::wallet::state::{OPEN, ReadWhole, Transfer, UNPOSTED, Wallet, has_untried_renewal};
+use crate::wallet::state::{OPEN, ReadBodies, Transfer, UNPOSTED, Wallet, has_untried_renewal};
 
 /// How often the wallet's own file is looked at, since a token or another process may have credited
 /// a payment. It is also the pause before each sync, and after an error.
@@ -38,7 +38,7 @@ fn has_work(store: &Transaction) -> Result<bool> {
         .any(|transfer| transfer.status() == Status::Pending)
         || store.last::<Transfer>(UNPOSTED)?.is_some()
         || has_untried_renewal(store)?
-        || store.get::<ReadWhole>(&())?.is_some())
+        || store.get::<ReadBodies>(&())?.is_some())
 }
 
 /// Takes in what the feed has for this wallet. This call blocks, and needs the wallet's turn.
@@ -68,7 +68,7 @@ fn look(wallet: &Wallet, feed: &Feed, findings: &mut Findings<Sieve>) -> Result<
             return Ok(Look::Found);
         }
     }
-    let standing = feed.standing();
+    let standing = feed.status();
     let is_outdated = standing.policy_epoch > wallet.known_policy()?.header.terms.epoch
         || standing.network_version > wallet.network().version();
     let can_spend = !wallet.identity().is_watch_only();

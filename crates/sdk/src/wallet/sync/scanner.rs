@@ -23,7 +23,7 @@ use crate::wallet::ledger::sent_times::{await_stamps, stamp};
 use crate::wallet::ledger::statement_index::{post_transfer, put_credit};
 use crate::wallet::state::changes::{Source, confirm, credit, put_with_keys};
 use crate::wallet::state::{
-    Credit, Event, Intent, LastScan, ReadSince, ReadWhole, Slot, State, Transfer, Turn, Wallet,
+    Credit, Event, Intent, LastScan, ReadBodies, ReadSince, Slot, State, Transfer, Turn, Wallet,
 };
 
 /// One validator's answer to a request of this wallet's.
@@ -63,7 +63,7 @@ impl Scanner<'_> {
             let committee = wallet.network().committee();
             let scanned = match follow_logs(committee, wallet.vault(), grace, sieve).await {
                 Ok(Scanned::NeedsWhole) => {
-                    wallet.write(turn, |store| store.put(&ReadWhole)).await?;
+                    wallet.write(turn, |store| store.put(&ReadBodies)).await?;
                     continue;
                 }
                 Ok(Scanned::LaterEra) => continue,
@@ -89,7 +89,7 @@ impl Scanner<'_> {
             Ok(store.get::<ReadSince>(&())?.is_some() && store.get(&())?.is_some_and(is_new))
         };
         if self.0.vault().read(may_reach_back)? {
-            self.0.vault().write(|store| store.put(&ReadWhole))?;
+            self.0.vault().write(|store| store.put(&ReadBodies))?;
         }
         Ok(())
     }
@@ -139,8 +139,8 @@ impl Scanner<'_> {
             return Ok(());
         }
         let vault = self.0.vault();
-        if vault.read(|store| store.get::<ReadWhole>(&()))?.is_some() {
-            vault.write(|store| store.delete::<ReadWhole>(&()))?;
+        if vault.read(|store| store.get::<ReadBodies>(&()))?.is_some() {
+            vault.write(|store| store.delete::<ReadBodies>(&()))?;
         }
         let now = unix_time();
         let is_recent = |LastScan(time)| now.abs_diff(time) < LastScan::PRECISION_SECONDS;

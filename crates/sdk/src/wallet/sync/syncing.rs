@@ -14,7 +14,7 @@ use super::promises::has_promises;
 use super::scanner::Scanner;
 use crate::wallet::ledger::reports::{Reports, TransferReport};
 use crate::wallet::spend::sender::Sender;
-use crate::wallet::state::{ReadSince, ReadWhole, Transfer, Turn, UnreadLogs, Wallet};
+use crate::wallet::state::{ReadBodies, ReadSince, Transfer, Turn, UnreadLogs, Wallet};
 
 /// What a sync found and did.
 #[derive(Clone, Debug, Serialize)]
@@ -81,7 +81,7 @@ impl Wallet {
 pub(crate) fn rewind(store: &Transaction) -> Result<()> {
     store.delete::<Cursors>(&())?;
     store.delete::<ReadSince>(&())?;
-    store.put(&ReadWhole)
+    store.put(&ReadBodies)
 }
 
 /// Syncs, and reports what was found.
