@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use ark_crypto_primitives::sponge::poseidon::find_poseidon_ark_and_mds;
 use ark_ff::{AdditiveGroup, Field as _, PrimeField};
+use paxpay_field::{Pack, with_best_pack};
 use zeroize::Zeroizing;
 
 use crate::Field;
@@ -55,18 +56,150 @@ pub fn is_partial(round: usize) -> bool {
     (FULL_ROUNDS / 2..FULL_ROUNDS / 2 + PARTIAL_ROUNDS).contains(&round)
 }
 
-fn permute(state: &mut [Field; WIDTH]) {
-    let parameters = parameters();
-    for (round, constants) in parameters.round_constants.iter().enumerate() {
-        for (element, constant) in state.iter_mut().zip(constants) {
-            *element += constant;
+type Matrix<T = Field> = [[T; WIDTH]; WIDTH];
+
+/// How a round mixes the state.
+enum Mixing<P> {
+    Dense(Matrix<P>),
+    /// A matrix that differs from the identity only in its first row and its first column.
+    Sparse {
+        row: [P; WIDTH],
+        column: [P; WIDTH],
+    },
+}
+
+struct Round<P> {
+    /// What is added to the elements whose fifth powers are then taken. In a partial round that is one.
+    constants: Vec<P>,
+    mixing: Mixing<P>,
+}
+
+fn times_vector<P: Pack>(matrix: &Matrix<P>, vector: &[P; WIDTH]) -> [P; WIDTH] {
+    matrix.each_ref().map(|row| dot_product(row, vector))
+}
+
+fn dot_product<P: Pack>(left: &[P; WIDTH], right: &[P; WIDTH]) -> P {
+    let products: [P; WIDTH] = from_fn(|place| left[place].times(&right[place]));
+    P::combination(products.each_ref().map(|product| (1, product)))
+}
+
+fn product(left: &Matrix, right: &Matrix) -> Matrix {
+    from_fn(|row| from_fn(|column| (0..WIDTH).map(|k| left[row][k] * right[k][column]).sum()))
+}
+
+/// `matrix`, with the first row and the first column of the identity.
+fn without_first(matrix: &Matrix) -> Matrix {
+    from_fn(|row| {
+        from_fn(|column| match (row, column) {
+            (0, _) | (_, 0) => Field::from(row == column),
+            _ => matrix[row][column],
+        })
+    })
+}
+
+/// Solves `matrix · x = vector` by elimination. No pivot is zero for our constants, as the tests show.
+fn solve(mut matrix: Matrix, mut vector: [Field; WIDTH]) -> [Field; WIDTH] {
+    for pivot in 0..WIDTH {
+        let inverse = matrix[pivot][pivot].inverse().unwrap_or_default();
+        matrix[pivot] = matrix[pivot].map(|entry| entry * inverse);
+        vector[pivot] *= inverse;
+        for row in (0..WIDTH).filter(|row| *row != pivot) {
+            let factor = matrix[row][pivot];
+            matrix[row] = from_fn(|column| matrix[row][column] - factor * matrix[pivot][column]);
+            vector[row] -= factor * vector[pivot];
         }
-        let powers = if is_partial(round) { 1 } else { WIDTH };
-        for element in &mut state[..powers] {
-            *element *= element.square().square();
-        }
-        *state = from_fn(|row| Field::sum_of_products(&parameters.matrix[row], state));
     }
+    vector
+}
+
+/// The same permutation in half the multiplications, after appendix B of the Poseidon paper.
+///
+/// A partial round is linear in all but the first element. So the other elements' constants can be added in a
+/// later round, and those elements can be kept in a basis in which the round's matrix is sparse.
+fn quick_rounds() -> &'static [Round<Field>] {
+    static ROUNDS: LazyLock<Vec<Round<Field>>> = LazyLock::new(|| {
+        let Parameters {
+            round_constants,
+            matrix,
+        } = parameters();
+        let (mut postponed, mut in_basis) = ([Field::ZERO; WIDTH], *matrix);
+        let mut rounds = Vec::new();
+        for (round, own) in round_constants.iter().enumerate() {
+            let mut due: [Field; WIDTH] = from_fn(|place| own[place] + postponed[place]);
+            let count = if is_partial(round) { 1 } else { WIDTH };
+            let constants = due[..count].to_vec();
+            due[..count].fill(Field::ZERO);
+            postponed = times_vector(matrix, &due);
+            let mixing = if is_partial(round) && is_partial(round + 1) {
+                let basis = without_first(&in_basis);
+                let (row, column) = (in_basis[0], solve(basis, in_basis.map(|row| row[0])));
+                in_basis = product(matrix, &basis);
+                Mixing::Sparse { row, column }
+            } else {
+                Mixing::Dense(std::mem::replace(&mut in_basis, *matrix))
+            };
+            rounds.push(Round { constants, mixing });
+        }
+        rounds
+    });
+    &ROUNDS
+}
+
+impl Round<Field> {
+    /// The round with each number in every lane.
+    fn in_lanes<P: Pack<Element = Field>>(&self) -> Round<P> {
+        let splat = |values: &[Field; WIDTH]| values.each_ref().map(P::splat);
+        Round {
+            constants: self.constants.iter().map(P::splat).collect(),
+            mixing: match &self.mixing {
+                Mixing::Dense(matrix) => Mixing::Dense(matrix.each_ref().map(splat)),
+                Mixing::Sparse { row, column } => Mixing::Sparse {
+                    row: splat(row),
+                    column: splat(column),
+                },
+            },
+        }
+    }
+}
+
+fn run_rounds<P: Pack>(rounds: &[Round<P>], state: &mut [P; WIDTH]) {
+    for Round { constants, mixing } in rounds {
+        for (element, constant) in state.iter_mut().zip(constants) {
+            let sum = element.plus(constant);
+            *element = sum.squared().squared().times(&sum);
+        }
+        match mixing {
+            Mixing::Dense(matrix) => *state = times_vector(matrix, state),
+            Mixing::Sparse { row, column } => {
+                let first = dot_product(row, state);
+                for place in 1..WIDTH {
+                    state[place] = state[place].plus(&column[place].times(&state[0]));
+                }
+                state[0] = first;
+            }
+        }
+    }
+}
+
+fn permute(state: &mut [Field; WIDTH]) {
+    run_rounds(quick_rounds(), state);
+}
+
+fn hash_in_lanes<P: Pack<Element = Field>>(
+    capacity: Field,
+    blocks: &[[Field; RATE]],
+) -> Vec<Field> {
+    let rounds: Vec<Round<P>> = quick_rounds().iter().map(Round::in_lanes).collect();
+    let mut hashes = Vec::with_capacity(blocks.len());
+    for blocks in blocks.chunks(P::WIDTH) {
+        let mut state = from_fn(|place| match place {
+            0 => P::splat(&capacity),
+            _ => P::from_fn(|lane| blocks[lane % blocks.len()][place - 1]),
+        });
+        run_rounds(&rounds, &mut state);
+        hashes.extend(state[1].elements().take(blocks.len()));
+    }
+    hashes
 }
 
 /// One use of the hash. Each use starts from a different state, so that its hashes are valid for no
@@ -127,6 +260,12 @@ impl Domain {
     pub fn hash(self, inputs: &[Field]) -> Field {
         self.squeeze(inputs, 1)[0]
     }
+
+    /// [`Domain::hash`] of each block, eight at a time where the processor can. The blocks must be public, since
+    /// nothing here is zeroized.
+    pub fn hash_each(self, blocks: &[[Field; RATE]]) -> Vec<Field> {
+        with_best_pack!(P: Fq377, blocks.len() => hash_in_lanes::<P>(self.capacity(RATE), blocks))
+    }
 }
 
 #[cfg(test)]
@@ -137,10 +276,8 @@ mod tests {
 
     use super::*;
 
-    type Matrix = [[Field; WIDTH]; WIDTH];
-
     #[test]
-    fn the_sponge_agrees_with_that_of_arkworks() {
+    fn the_sponge_agrees_with_stock_arkworks() {
         let rows = |rows: &[[Field; WIDTH]]| rows.iter().map(|row| row.to_vec()).collect();
         let matrix = rows(&parameters().matrix);
         let constants = rows(&parameters().round_constants);
@@ -171,8 +308,25 @@ mod tests {
         assert_eq!(state[0], expected);
     }
 
-    fn product(left: &Matrix, right: &Matrix) -> Matrix {
-        from_fn(|row| from_fn(|column| (0..WIDTH).map(|k| left[row][k] * right[k][column]).sum()))
+    #[test]
+    fn a_block_has_the_same_hash_in_any_lane() {
+        let values = [
+            Field::ZERO,
+            Field::ONE,
+            -Field::ONE,
+            Field::from(7u8).pow([999]),
+            Field::from(2u8).pow([376]),
+        ];
+        let block =
+            |number: usize| from_fn(|place| values[(number + place * (number / 5)) % values.len()]);
+        for count in 0..=25 {
+            let blocks: Vec<_> = (0..count).map(block).collect();
+            let singly: Vec<_> = blocks
+                .iter()
+                .map(|block| Domain::ListNode.hash(block))
+                .collect();
+            assert_eq!(Domain::ListNode.hash_each(&blocks), singly);
+        }
     }
 
     fn to_the_modulus(matrix: &Matrix) -> Matrix {

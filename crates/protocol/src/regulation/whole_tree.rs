@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::list::{List, Restriction};
 use crate::crypto::hashes::{bit_range, fits, power_of_two};
-use crate::crypto::poseidon::Domain;
+use crate::crypto::poseidon::{Domain, RATE};
 use crate::values::{ListRoot, Owner};
 use crate::{Element, Error, Field};
 
@@ -29,6 +29,8 @@ pub const RANGE_BITS: usize = 375;
 /// sanction.
 pub const STATUS_BITS: usize = 33;
 const CHILDREN: usize = 4;
+/// So many hashes make up for putting the permutation's constants into lanes.
+const HASHES_PER_TASK: usize = 512;
 
 /// Two ranges, and what the list says of the address at the start of each.
 #[derive(Clone, Copy, Default)]
@@ -41,9 +43,13 @@ pub struct Leaf {
 }
 
 impl Leaf {
-    fn hash(&self) -> Field {
+    fn block(&self) -> [Field; RATE] {
         let [first, second, end] = self.bounds;
-        Domain::ListLeaf.hash(&[first, second, end, self.statuses])
+        [first, second, end, self.statuses]
+    }
+
+    fn hash(&self) -> Field {
+        Domain::ListLeaf.hash(&self.block())
     }
 }
 
@@ -132,11 +138,13 @@ impl WholeTree {
             starts: starts.into_iter().collect(),
             levels: Vec::new(),
         };
-        let mut level = hash_each(tree.starts.len().div_ceil(2), |leaf| tree.leaf(leaf).hash());
+        let mut level = hash_each(Domain::ListLeaf, tree.starts.len().div_ceil(2), |leaf| {
+            tree.leaf(leaf).block()
+        });
         level.push(Element::default());
         for _ in 0..TREE_LEVELS {
             let nodes = (level.len() - 1).div_ceil(CHILDREN) + 1;
-            let above = hash_each(nodes, |node| Domain::ListNode.hash(&children(&level, node)));
+            let above = hash_each(Domain::ListNode, nodes, |node| children(&level, node));
             tree.levels.push(std::mem::replace(&mut level, above));
         }
         tree.levels.push(level);
@@ -188,12 +196,22 @@ impl WholeTree {
 ///
 /// A small job stays on the calling thread to avoid a deadlock. Otherwise [`WholeTree::empty`]
 /// might wait for the thread pool while every thread of the pool waits for it.
-fn hash_each(count: usize, hash: impl Fn(usize) -> Field + Sync + Send) -> Vec<Element> {
-    if count < 64 {
-        (0..count).map(hash).map(Element).collect()
-    } else {
-        (0..count).into_par_iter().map(hash).map(Element).collect()
+fn hash_each(
+    domain: Domain,
+    count: usize,
+    block: impl Fn(usize) -> [Field; RATE] + Sync,
+) -> Vec<Element> {
+    let hash_from = |start: usize| {
+        let blocks: Vec<_> = (start..count.min(start + HASHES_PER_TASK))
+            .map(&block)
+            .collect();
+        domain.hash_each(&blocks).into_iter().map(Element)
+    };
+    if count <= HASHES_PER_TASK {
+        return hash_from(0).collect();
     }
+    let starts = (0..count).into_par_iter().step_by(HASHES_PER_TASK);
+    starts.flat_map_iter(hash_from).collect()
 }
 
 fn children(level: &[Element], parent: usize) -> [Field; CHILDREN] {
