@@ -55,7 +55,7 @@ for round in $(seq "$rounds"); do
   keep two-threads prove_ms paxpay --json bench prove --threads 2
   keep gnark-plain prove_ms "${one_core[@]}" benches/gnark-baseline/run bench -threads 1 -runs 1 -variant plain
   keep plain prove_ms "${one_core[@]}" paxpay --json bench prove --plain
-  keep ours 'pay_ms prepared_ms' "${one_core[@]}" "${open_wallet[@]}"
+  keep ours 'pay_ms prepared_ms shown_ms' "${one_core[@]}" "${open_wallet[@]}"
   for peer in orchard zakura; do
     keep $peer 'prove_ms verify_ms' "${one_core[@]}" "$peers/release/paxpay-peers" $peer
   done
@@ -73,5 +73,6 @@ for peer in orchard zakura; do
 done
 row 'zakura: proof, against pay to confirmed' zakura.prove_ms ours.pay_ms
 row 'zakura: the same, prepared while idle' zakura.prove_ms ours.prepared_ms
+row 'zakura: yes to confirmed, proof left out' zakura.prove_ms ours.shown_ms
 row 'PaxPay on one thread, against two' ours.prove_ms two-threads.prove_ms 1.3
 exit $failed

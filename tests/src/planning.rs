@@ -6,8 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use futures::StreamExt;
 use paxpay_protocol::Version;
 use paxpay_rpc::Scheduler;
-use paxpay_sdk::{Admission, ErrorKind, Issuer, Network, Regulator, Settings, Status, Wallet};
-use paxpay_testkit::{Devnet, dev_keys};
+use paxpay_sdk::extension::{ProofBytes, Witness, async_trait};
+use paxpay_sdk::{
+    Admission, ErrorKind, Issuer, Network, Payment, PaymentPlan, Prover, Regulator, Result,
+    Settings, Status, Wallet,
+};
+use paxpay_testkit::{Devnet, Simulator, dev_keys};
+use tokio::sync::Semaphore;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use crate::running::Live;
@@ -307,4 +312,110 @@ async fn preparing_sends_and_reserves_nothing_and_a_lost_bet_still_pays_real_pro
         [synced(&alice).await, synced(&bob).await],
         ["13.00", "42.00"]
     );
+}
+
+/// Counts the proofs that have begun, and those that still run. None ends before it is let through.
+struct GatedProver {
+    gate: Semaphore,
+    begun: AtomicUsize,
+    running: Arc<()>,
+}
+
+#[async_trait]
+impl Prover for GatedProver {
+    async fn prove(&self, network: &Network, witness: Witness) -> Result<ProofBytes> {
+        let _running = self.running.clone();
+        self.begun.fetch_add(1, Ordering::Relaxed);
+        drop(self.gate.acquire().await);
+        Simulator.prove(network, witness).await
+    }
+}
+
+impl GatedProver {
+    async fn serving(net: &Devnet, wallet: &Wallet, is_open: bool) -> (Wallet, Arc<Self>) {
+        let prover = Arc::new(Self {
+            gate: Semaphore::new(is_open.into()),
+            begun: AtomicUsize::new(0),
+            running: Arc::default(),
+        });
+        (
+            reopened(wallet, net.settings().prover(prover.clone())).await,
+            prover,
+        )
+    }
+
+    fn begun(&self) -> usize {
+        self.begun.load(Ordering::Relaxed)
+    }
+
+    /// A plan whose proof has begun.
+    async fn plan(&self, wallet: &Wallet, payment: Payment) -> PaymentPlan {
+        let (mut plan, before) = (wallet.plan(payment).await.unwrap(), self.begun());
+        wallet.start_proof(&mut plan).await.unwrap();
+        eventually(async || self.begun() == before + 1).await;
+        plan
+    }
+}
+
+#[tokio::test]
+async fn a_proof_that_a_plan_has_started_is_the_one_that_is_sent() {
+    let net = devnet().await;
+    let (alice, bob) = (
+        holder_of(&net, &["1"; 6]).await,
+        net.wallet().await.unwrap(),
+    );
+    let (alice, prover) = GatedProver::serving(&net, &alice, true).await;
+    let mut proofs = Vec::new();
+    for paid in ["5", "0.50"] {
+        let plan = prover.plan(&alice, to(&bob, paid)).await;
+        proofs.push(plan.proofs());
+        assert_eq!(alice.execute(plan).await.unwrap().status, Status::Confirmed);
+        assert_eq!(prover.begun(), proofs.iter().sum::<usize>());
+    }
+    assert!(proofs[0] > 1 && proofs[1] == 1);
+    assert_eq!([synced(&alice).await, synced(&bob).await], ["0.50", "5.50"]);
+}
+
+#[tokio::test]
+async fn a_plan_that_is_dropped_stops_its_proof_and_has_sent_and_stored_nothing() {
+    let net = devnet().await;
+    let (alice, bob) = alice_and_bob(&net).await;
+    let (alice, prover) = GatedProver::serving(&net, &alice, false).await;
+    let file = || std::fs::read(alice.folder().join("wallet.db")).unwrap();
+    alice.plan(to(&bob, "1")).await.unwrap();
+    let (stored, logged) = (file(), log_length(&net).await);
+
+    let plan = prover.plan(&alice, to(&bob, "1")).await;
+    assert_eq!(Arc::strong_count(&prover.running), 2);
+    drop(plan);
+    eventually(async || Arc::strong_count(&prover.running) == 1).await;
+    assert!(file() == stored);
+    assert_eq!(log_length(&net).await, logged);
+    prover.gate.add_permits(1);
+    pay(&alice, to(&bob, "2")).await;
+    assert_eq!(synced(&bob).await, "2.00");
+}
+
+#[tokio::test]
+async fn an_early_proof_is_made_again_or_refused_if_the_policy_has_changed() {
+    let net = devnet().await;
+    let (alice, bob) = (
+        holder_of(&net, &["10", "500"]).await,
+        net.wallet().await.unwrap(),
+    );
+    let (alice, prover) = GatedProver::serving(&net, &alice, true).await;
+    let regulator = net.regulator().unwrap();
+
+    let plan = prover.plan(&alice, to(&bob, "400")).await;
+    regulator
+        .set_limits(0, Some(amount("450")), None)
+        .await
+        .unwrap();
+    assert_eq!(alice.execute(plan).await.unwrap().status, Status::Confirmed);
+    assert_eq!(prover.begun(), 2);
+
+    let plan = prover.plan(&alice, to(&bob, "3")).await;
+    regulator.add_sanctions(&[bob.address()]).await.unwrap();
+    failure(alice.execute(plan).await, ErrorKind::Sanctioned);
+    assert_eq!(synced(&bob).await, "400.00");
 }

@@ -2,6 +2,7 @@
 //! list, and a payment from a wallet that is open.
 
 use std::path::Path;
+use std::time::Duration;
 
 use paxpay_protocol::{Bytes, NetworkTag, Owner, Payee};
 use paxpay_sdk::founding::Blueprint;
@@ -108,7 +109,23 @@ pub async fn run_open() {
         last[1]
     };
     let ((plain, _), (prepared, idle)) = (median_payment(false).await, median_payment(true).await);
-    println!(r#"{{"pay_ms": {plain:.0}, "prepared_ms": {prepared:.0}, "idle_ms": {idle:.0}}}"#);
+    // The plan is shown for as long as a whole payment took, and the time counts from the payer's yes.
+    let mut shown = Vec::new();
+    for _ in 0..3 {
+        let payment = Payment::to(bob.address(), "1".parse().unwrap());
+        let mut plan = wallet.plan(payment).await.unwrap();
+        wallet.start_proof(&mut plan).await.unwrap();
+        tokio::time::sleep(Duration::from_secs_f64(plain / 1e3)).await;
+        let (time, sent) = seconds(wallet.execute(plan)).await;
+        assert_eq!(sent.unwrap().status, Status::Confirmed);
+        shown.push(time * 1e3);
+        wallet.flush().await;
+    }
+    shown.sort_by(f64::total_cmp);
+    let shown = shown[1];
+    println!(
+        r#"{{"pay_ms": {plain:.0}, "prepared_ms": {prepared:.0}, "idle_ms": {idle:.0}, "shown_ms": {shown:.0}}}"#
+    );
 }
 
 pub async fn run() {

@@ -282,15 +282,20 @@ class WalletBase(Handle[_native.Wallet]):
         key: str | None = None,
         reply_address: bool = False,
         again: bool = False,
+        start_proof: bool = False,
     ) -> Call[PaymentPlan]:
         """Makes the checks of `pay`, and returns a plan for `execute`. It reserves and sends nothing.
+
+        With `start_proof`, the proof is made in the background while you show the plan, so that `execute`
+        is quick. The proof stops if the plan is garbage-collected first.
 
         Example:
             >>> plan = alice.plan(bob.address, "12.50")
             >>> plan.coins, plan.change, plan.proofs
             ([Decimal('100.00')], Decimal('87.50'), 1)
         """
-        job = self._native.plan(order_of(Payment(to, amount, memo, key, reply_address)), bool(again))
+        order = order_of(Payment(to, amount, memo, key, reply_address))
+        job = self._native.plan(order, bool(again), bool(start_proof))
         return Call(job, self._context, _decode_plan)
 
     @operation
@@ -302,10 +307,11 @@ class WalletBase(Handle[_native.Wallet]):
         key: str | None = None,
         anonymous: bool | None = None,
         unchecked: bool = False,
+        start_proof: bool = False,
     ) -> Call[PaymentPlan]:
         """Like `plan`, for `redeem`."""
         order = amount_text(amount), to, key, optional_flag(anonymous), bool(unchecked)
-        return Call(self._native.plan_redemption(order), self._context, _decode_plan)
+        return Call(self._native.plan_redemption(order, bool(start_proof)), self._context, _decode_plan)
 
     @operation
     def execute(self, plan: PaymentPlan) -> Call[Sent]:
@@ -315,7 +321,7 @@ class WalletBase(Handle[_native.Wallet]):
             StalePlanError: One of the coins is no longer available, or the plan has been executed before.
 
         Example:
-            >>> plan = alice.plan(bob.address, "12.50")
+            >>> plan = alice.plan(bob.address, "12.50", start_proof=True)
             >>> print(alice.execute(plan).status, alice.balance().available)
             confirmed 87.50
         """

@@ -1,6 +1,6 @@
 //! A planned payment.
 
-use paxpay_sdk::{ErrorKind, PaymentPlan};
+use paxpay_sdk::{ErrorKind, PaymentPlan, Result, Wallet};
 use pyo3::prelude::*;
 
 use crate::failure::raise;
@@ -12,16 +12,21 @@ pub(crate) struct Plan {
     json: String,
 }
 
-impl From<PaymentPlan> for Plan {
-    fn from(plan: PaymentPlan) -> Self {
-        Self {
+impl Plan {
+    pub(crate) async fn of(
+        wallet: &Wallet,
+        mut plan: PaymentPlan,
+        start_proof: bool,
+    ) -> Result<Self> {
+        if start_proof {
+            wallet.start_proof(&mut plan).await?;
+        }
+        Ok(Self {
             json: serde_json::json!(plan).to_string(),
             plan: Handle::new("plan", plan),
-        }
+        })
     }
-}
 
-impl Plan {
     /// Takes the plan out, so that it can be executed only once.
     pub(crate) fn take(&self) -> PyResult<PaymentPlan> {
         let cause = "this plan was handed to `execute` before, and this call paid nothing";

@@ -203,17 +203,20 @@ impl Wallet {
         Job::json(async move { wallet.prepare(likely.parse()?).await })
     }
 
-    fn plan(&self, order: Order, again: bool) -> PyResult<Job> {
+    fn plan(&self, order: Order, again: bool, start_proof: bool) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::object(async move {
             let payment = order.payment_from(&wallet, again).await?;
-            wallet.plan(payment).await.map(Plan::from)
+            Plan::of(&wallet, wallet.plan(payment).await?, start_proof).await
         })
     }
 
-    fn plan_redemption(&self, order: Redeeming) -> PyResult<Job> {
+    fn plan_redemption(&self, order: Redeeming, start_proof: bool) -> PyResult<Job> {
         let wallet = self.get()?;
-        Job::object(async move { wallet.plan_redemption(order.order()?).await.map(Plan::from) })
+        Job::object(async move {
+            let plan = wallet.plan_redemption(order.order()?).await?;
+            Plan::of(&wallet, plan, start_proof).await
+        })
     }
 
     fn execute(&self, plan: &Plan) -> PyResult<Job> {

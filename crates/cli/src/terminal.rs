@@ -7,6 +7,7 @@
 use std::io;
 use std::io::Write;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
@@ -131,6 +132,9 @@ pub(crate) fn read_lines(
     Ok(Zeroizing::new(text.into()))
 }
 
+/// Whether a question is on the terminal, which a progress bar would draw over.
+pub(crate) static IS_ASKING: AtomicBool = AtomicBool::new(false);
+
 const STEPS: u64 = 1000;
 
 fn new_bar(progress: Progress) -> ProgressBar {
@@ -153,6 +157,9 @@ fn new_bar(progress: Progress) -> ProgressBar {
 pub(crate) fn listener() -> impl Fn(Progress) + Send + Sync {
     let current = Mutex::new(None);
     move |progress| {
+        if IS_ASKING.load(Ordering::Relaxed) {
+            return;
+        }
         let mut current = current.lock();
         let bar = current.get_or_insert_with(|| new_bar(progress));
         bar.set_position((progress.fraction * STEPS as f64) as u64);

@@ -210,6 +210,11 @@ impl Settings {
         self.scheduler
     }
 
+    /// Whether proofs are made with helpers.
+    pub fn has_helpers(&self) -> bool {
+        self.prover.is_none() && !self.helpers.is_empty()
+    }
+
     /// Runs work that computes, decrypts or touches the disk, off the async threads.
     pub async fn offload<T: Send + 'static>(
         &self,

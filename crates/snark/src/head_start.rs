@@ -5,6 +5,8 @@
 //! difference from it, are the true sums, and a variable that was guessed correctly costs nothing
 //! more. The proof is the same whatever the guess was. Only the time that it takes differs.
 
+use std::sync::atomic::AtomicBool;
+
 use rand::{CryptoRng, RngCore};
 use zeroize::Zeroizing;
 
@@ -26,7 +28,12 @@ impl HeadStart {
         key.matrices.check_length(&guess)?;
         // Every coefficient of the quotient depends on the whole assignment, so none can be
         // guessed.
-        let sums = key.sums(&guess, || Ok(Values::default()), &|_| ())?;
+        let sums = key.sums(
+            &guess,
+            || Ok(Values::default()),
+            &|_| (),
+            &AtomicBool::new(false),
+        )?;
         Ok(Self {
             key: key.verifying_key.clone(),
             guess,
@@ -34,24 +41,27 @@ impl HeadStart {
         })
     }
 
-    /// Proves as [`ProvingKey::prove`] does, but faster where the guess was right. If the head
+    /// Proves as [`ProvingKey::prove_until`] does, but faster where the guess was right. If the head
     /// start was made for another key, this falls back to an ordinary proof.
     pub fn prove(
         &self,
         key: &ProvingKey,
+        stop: &AtomicBool,
         assignment: &[Scalar],
         rng: &mut (impl RngCore + CryptoRng),
         progress: Progress,
     ) -> Result<Proof, Error> {
         if key.verifying_key != self.key || assignment.len() != self.guess.len() {
-            return key.prove(assignment, rng, progress);
+            return key.prove_until(stop, assignment, rng, progress);
         }
-        self.finish(key, assignment, rng, progress)?.unless_leaky()
+        self.finish(key, stop, assignment, rng, progress)?
+            .unless_leaky()
     }
 
     fn finish(
         &self,
         key: &ProvingKey,
+        stop: &AtomicBool,
         assignment: &[Scalar],
         rng: &mut dyn RngCore,
         progress: Progress,
@@ -60,7 +70,7 @@ impl HeadStart {
         let pairs = assignment.iter().zip(&*self.guess);
         let errors: Values = Zeroizing::new(pairs.map(|(value, guess)| *value - guess).collect());
         let quotient = || quotient(&key.matrices.domain()?, evaluations);
-        let mut sums = key.sums(&errors, quotient, progress)?;
+        let mut sums = key.sums(&errors, quotient, progress, stop)?;
         sums.a += self.sums.a;
         sums.b += self.sums.b;
         sums.c += self.sums.c;

@@ -95,4 +95,7 @@ pub enum Error {
     /// the witness.
     #[error("the proving key has points outside their groups, which could leak what a proof hides")]
     PoisonedKey,
+    /// The caller no longer wanted the proof.
+    #[error("the proof was stopped")]
+    Stopped,
 }

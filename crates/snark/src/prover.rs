@@ -5,6 +5,7 @@
 //! knowledge.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ark_ec::CurveGroup;
 use ark_ec::short_weierstrass::Projective;
@@ -99,7 +100,20 @@ impl ProvingKey {
         rng: &mut (impl Rng + CryptoRng),
         progress: Progress,
     ) -> Result<Proof, Error> {
-        self.prove_here(assignment, rng, progress)?.unless_leaky()
+        self.prove_until(&AtomicBool::new(false), assignment, rng, progress)
+    }
+
+    /// Like [`ProvingKey::prove`], but it soon fails with [`Error::Stopped`] once `stop` is set. The flag
+    /// must then stay set.
+    pub fn prove_until(
+        &self,
+        stop: &AtomicBool,
+        assignment: &[Scalar],
+        rng: &mut (impl Rng + CryptoRng),
+        progress: Progress,
+    ) -> Result<Proof, Error> {
+        self.prove_here(assignment, rng, progress, stop)?
+            .unless_leaky()
     }
 
     /// The body of [`ProvingKey::prove`]. It is not generic, so that it is compiled once, with this
@@ -109,10 +123,11 @@ impl ProvingKey {
         assignment: &[Scalar],
         rng: &mut dyn RngCore,
         progress: Progress,
+        stop: &AtomicBool,
     ) -> Result<Proof, Error> {
         let evaluations = evaluations(&self.matrices, assignment)?;
         let quotient = || quotient(&self.matrices.domain()?, evaluations);
-        self.sums(assignment, quotient, progress)?
+        self.sums(assignment, quotient, progress, stop)?
             .into_proof(&self.verifying_key, rng)
     }
 
@@ -124,6 +139,7 @@ impl ProvingKey {
         assignment: &[Scalar],
         quotient: impl FnOnce() -> Result<Values, Error> + Send,
         progress: Progress,
+        stop: &AtomicBool,
     ) -> Result<Sums, Error> {
         let finished = Mutex::new(0.0);
         let share = |share: f64| {
@@ -146,15 +162,19 @@ impl ProvingKey {
                 Ok(msm_in_subgroup(
                     witness_terms.chain(self.quotient.iter().zip(quotient.iter())),
                     &share(0.6),
+                    stop,
                 ))
             },
             || {
                 rayon::join(
-                    || msm_in_subgroup(self.a.iter().zip(assignment), &share(0.22)),
-                    || msm_in_subgroup(self.b.iter().zip(assignment), &share(0.18)),
+                    || msm_in_subgroup(self.a.iter().zip(assignment), &share(0.22), stop),
+                    || msm_in_subgroup(self.b.iter().zip(assignment), &share(0.18), stop),
                 )
             },
         );
+        if stop.load(Ordering::Relaxed) {
+            return Err(Error::Stopped);
+        }
         Ok(Sums { a, b, c: c? })
     }
 }
@@ -195,7 +215,9 @@ mod tests {
         let poison = small_order::cofactor_point::<G1>(rng);
         key.witness[0] = (key.witness[0] + poison).into();
 
-        let leaky = key.prove_here(&assignment, rng, &|_| ()).unwrap();
+        let leaky = key
+            .prove_here(&assignment, rng, &|_| (), &AtomicBool::new(false))
+            .unwrap();
         assert!(
             Verifier::new(key.verifying_key())
                 .unwrap()
@@ -238,7 +260,7 @@ mod tests {
             // A right guess leaves the poison in the sums that were made beforehand.
             let head_start = HeadStart::new(&key, assignment.to_vec().into()).unwrap();
             assert_eq!(
-                head_start.prove(&key, &assignment, rng, &|_| ()),
+                head_start.prove(&key, &AtomicBool::new(false), &assignment, rng, &|_| ()),
                 Err(Error::PoisonedKey)
             );
         }

@@ -5,6 +5,8 @@
 //! and the helpers' sums add up to the prover's. The public inputs are shared too, since they would
 //! show a helper which transfer it had served.
 
+use std::sync::atomic::AtomicBool;
+
 use ark_ec::CurveGroup;
 use ark_ff::{BigInt, PrimeField};
 use rand::RngCore;
@@ -117,7 +119,12 @@ pub fn sum_share(key: &ProvingKey, share: &Share) -> Result<Vec<u8>, Error> {
         Share::Values(_) => return Err(Error::Mismatch("the share")),
     });
     let (assignment, quotient) = values.split_at(key.matrices.variables);
-    let sums = key.sums(assignment, || Ok(quotient.to_vec().into()), &|_| ())?;
+    let sums = key.sums(
+        assignment,
+        || Ok(quotient.to_vec().into()),
+        &|_| (),
+        &AtomicBool::new(false),
+    )?;
     let a = sums.a.into_affine();
     let b = sums.b.into_affine();
     let c = sums.c.into_affine();

@@ -1,6 +1,9 @@
 //! Our keys, prover and verifier against ark-groth16's, and against forgers.
 #![allow(clippy::unwrap_used)]
 
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use ark_bw6_761::{BW6_761, Fq, G1Affine, G2Affine};
 use ark_ec::AffineRepr;
 use ark_ff::{BigInteger, Field, PrimeField, UniformRand};
@@ -429,9 +432,39 @@ fn a_head_start_gives_the_same_proof_whatever_was_guessed() {
     for (right, summed_with) in [(1, key), (20, key), (43, key), (43, &other_key)] {
         let guess = [&assignment[..right], &wrong[right..]].concat();
         let head_start = HeadStart::new(summed_with, guess.into()).unwrap();
-        let prove = |assignment| head_start.prove(key, assignment, &mut rng(), &|_| ());
+        let prove = |assignment| {
+            head_start.prove(
+                key,
+                &AtomicBool::new(false),
+                assignment,
+                &mut rng(),
+                &|_| (),
+            )
+        };
         assert_eq!(prove(&assignment), Ok(expected));
         let broken = [&assignment[..10], &wrong[10..]].concat();
         assert!(matches!(prove(&broken), Err(Error::Unsatisfied(_))));
     }
+}
+
+#[test]
+fn a_proof_that_is_stopped_on_its_way_does_no_more_work_and_gives_no_proof() {
+    let mut fixture = Fixture::new();
+    let assignment = fixture.chain().assignment();
+    let (stop, reached) = (AtomicBool::new(false), Mutex::new(0.0));
+    let stop_at_once = |done: f64| {
+        *reached.lock().unwrap() = done;
+        stop.store(true, Ordering::Relaxed);
+    };
+    let one_thread = rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .build()
+        .unwrap();
+    let proof = one_thread.install(|| {
+        fixture
+            .key
+            .prove_until(&stop, &assignment, &mut fixture.rng, &stop_at_once)
+    });
+    assert_eq!(proof, Err(Error::Stopped));
+    assert!(*reached.lock().unwrap() < 0.1);
 }

@@ -3,11 +3,13 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
+use std::sync::atomic::Ordering;
 
-use paxpay_sdk::{Amount, Network, PaymentPlan, Result};
+use paxpay_sdk::{Amount, ErrorKind, Network, PaymentPlan, Result, Sent, Wallet};
 
 use crate::input::invalid;
 use crate::output::tell;
+use crate::terminal::IS_ASKING;
 
 #[derive(Clone, Copy)]
 pub(super) struct Consent {
@@ -15,6 +17,29 @@ pub(super) struct Consent {
 }
 
 impl Consent {
+    /// Makes a payment. If there is someone to ask, this shows the `plan` first, and proves it while they read.
+    /// `pay` makes the same payment with whatever coins there are.
+    pub(super) async fn pay(
+        self,
+        wallet: &Wallet,
+        plan: impl Future<Output = Result<PaymentPlan>>,
+        pay: impl Future<Output = Result<Sent>>,
+    ) -> Result<Sent> {
+        if !self.is_needed {
+            return pay.await;
+        }
+        let mut plan = plan.await?;
+        IS_ASKING.store(true, Ordering::Relaxed);
+        wallet.start_proof(&mut plan).await?;
+        let intention = format!("About to {}", describe_plan(&plan, wallet.network()));
+        self.get(async { Ok(intention) }).await?;
+        IS_ASKING.store(false, Ordering::Relaxed);
+        match wallet.execute(plan).await {
+            Err(error) if error.kind() == ErrorKind::StalePlan => pay.await,
+            outcome => outcome,
+        }
+    }
+
     /// Asks the user to confirm what `describe` says, and fails unless they do. `describe` runs
     /// only if there is someone to ask.
     pub(super) async fn get(self, describe: impl Future<Output = Result<String>>) -> Result<()> {

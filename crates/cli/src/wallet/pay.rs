@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use paxpay_sdk::{
-    Amount, Network, Payment, PaymentPlan, RedemptionOrder, Refund, Result, Run, Wallet, pasted,
-    read_text,
+    Amount, Payment, PaymentPlan, RedemptionOrder, Refund, Result, Run, Wallet, pasted, read_text,
 };
 use serde_json::json;
 
@@ -143,13 +142,6 @@ fn plan_output(plan: &PaymentPlan, wallet: &Wallet) -> Output {
     Output::new(plan, text.join("\n"))
 }
 
-async fn intention(
-    plan: impl Future<Output = Result<PaymentPlan>>,
-    network: &Network,
-) -> Result<String> {
-    Ok(format!("About to {}", describe_plan(&plan.await?, network)))
-}
-
 impl RefundOptions {
     async fn run(self, wallet: &Wallet, consent: Consent) -> Result<Output> {
         let (network, id) = (wallet.network(), find_id_or_sync(wallet, &self.id).await?);
@@ -186,12 +178,8 @@ impl Redeem {
         if self.dry_run {
             return Ok(plan_output(&plan.await?, wallet));
         }
-        consent.get(intention(plan, network)).await?;
-        Ok(Output::sent(
-            "Redemption",
-            &wallet.redeem(order).await?,
-            network,
-        ))
+        let sent = consent.pay(wallet, plan, wallet.redeem(order)).await?;
+        Ok(Output::sent("Redemption", &sent, network))
     }
 }
 
@@ -254,10 +242,8 @@ impl Pay {
         let output = if self.dry_run {
             plan_output(&wallet.plan(payment).await?, wallet)
         } else {
-            consent
-                .get(intention(wallet.plan(payment.clone()), network))
-                .await?;
-            Output::sent("Payment", &wallet.pay(payment).await?, network)
+            let sent = consent.pay(wallet, wallet.plan(payment.clone()), wallet.pay(payment));
+            Output::sent("Payment", &sent.await?, network)
         };
         let describe = |name: &String| format!("the request's {name:?}");
         Ok(output.ignoring(&request.ignored().iter().map(describe).collect::<Vec<_>>()))

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use paxpay_circuits::RequestCircuit;
 use paxpay_protocol::{Bytes, CircuitKeys, ProofBytes, Witness};
@@ -29,6 +30,16 @@ pub(crate) fn expect_no_leak(proof: &ProofBytes, circuit: &str) -> Result<()> {
     match Proof::from_bytes(&proof.0) {
         Ok(proof) if !proof.is_in_subgroups() => Err(poisoned(circuit)),
         _ => Ok(()),
+    }
+}
+
+/// Tells a proof on another thread that nobody waits for it any more.
+#[derive(Default)]
+struct StopOnDrop(Arc<AtomicBool>);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
     }
 }
 
@@ -99,13 +110,15 @@ impl LocalProver {
             paxpay_snark::Error::PoisonedKey => poisoned(name),
             cause => no_proof(cause),
         };
+        let stop_if_dropped = StopOnDrop::default();
+        let stop = stop_if_dropped.0.clone();
         let prove = move || {
             report(0.0);
             let assignment = assignment.map_err(failed)?;
             let (rng, progress) = (&mut rand::thread_rng(), &|done| report(0.99 * done));
             let proof = match head_start {
-                Some(head_start) => head_start.prove(&key, &assignment, rng, progress),
-                None => key.prove(&assignment, rng, progress),
+                Some(head_start) => head_start.prove(&key, &stop, &assignment, rng, progress),
+                None => key.prove_until(&stop, &assignment, rng, progress),
             };
             let proof = proof.map_err(failed)?;
             report(1.0);

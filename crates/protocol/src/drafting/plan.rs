@@ -88,7 +88,7 @@ impl PlannedPayment {
 
 /// How a regulated transfer counts against the limits. Both fields shape the next
 /// compliance coin and so the id, which is why they are in the plan and not read from the policy.
-#[derive(Clone, Copy, Default, BorshSerialize, BorshDeserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Booking {
     /// The period whose limits the transfer counts against.
     pub period: Period,

@@ -8,6 +8,8 @@ mod short_sums;
 mod split;
 mod sums;
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use ark_bw6_761 as stock;
 use ark_ec::short_weierstrass::{Affine, Projective};
 use ark_ec::{AffineRepr, CurveGroup};
@@ -19,10 +21,11 @@ use zeroize::Zeroizing;
 use crate::Scalar;
 use crate::curve::{G1, G1Affine, Group};
 use buckets::{Integer, SCALAR_BITS, digit, sum_window};
-pub(crate) use fixed::{BaseTable, ShiftedBases};
 use points::Points;
-pub(crate) use short_sums::{Lane, multiply_each, sum_lanes};
 use split::{HALF_BITS, Splitter, sign_and_size};
+
+pub(crate) use fixed::{BaseTable, ShiftedBases};
+pub(crate) use short_sums::{Lane, multiply_each, sum_lanes};
 pub(crate) use sums::{double_all, sum_groups};
 
 /// Drops the terms whose base is the identity. Terms whose scalar is zero stay in, or the resulting
@@ -47,16 +50,19 @@ pub(crate) fn msm<'a, G: Group>(
             .collect::<Vec<_>>(),
     );
     with_best_pack!(P: Fq761, bases.len() => {
-        by_windows(&Points::<P>::of(bases.into_iter().copied()), &integers, SCALAR_BITS, done)
+        by_windows(&Points::<P>::of(bases.into_iter().copied()), &integers, SCALAR_BITS, done, &AtomicBool::new(false))
     })
 }
 
 /// Like [`msm`], but only for bases in the prime-order subgroup. The curve's endomorphism splits
 /// each term into two with scalars of half the length. Twice the terms fill wider windows, which
 /// saves about one addition in fifteen.
+///
+/// Once `stop` is set no further window is begun, and the sum is worthless.
 pub(crate) fn msm_in_subgroup<'a, G: Group>(
     terms: impl Iterator<Item = (&'a Affine<G>, &'a Scalar)>,
     done: &(impl Fn(f64) + Sync),
+    stop: &AtomicBool,
 ) -> Projective<G> {
     let ((bases, scalars), splitter) = (without_identities(terms), Splitter::new::<G>());
     let twos_complement = |half: Scalar| {
@@ -78,7 +84,7 @@ pub(crate) fn msm_in_subgroup<'a, G: Group>(
             points.push(base);
             points.push(&Affine::<G>::new_unchecked(base.x * G::ZETA, base.y));
         }
-        by_windows(&points, halves.as_flattened(), HALF_BITS, done)
+        by_windows(&points, halves.as_flattened(), HALF_BITS, done, stop)
     })
 }
 
@@ -89,6 +95,7 @@ fn by_windows<P: Pack<Element = Fq761>, G: Group>(
     scalars: &[Integer],
     bits: usize,
     done: &(impl Fn(f64) + Sync),
+    stop: &AtomicBool,
 ) -> Projective<G> {
     // Bits and other short scalars touch only the lowest windows, so they are not counted in
     // choosing the width.
@@ -101,6 +108,9 @@ fn by_windows<P: Pack<Element = Fq761>, G: Group>(
     let windows = bits.div_ceil(width);
 
     let window_sum = |window| {
+        if stop.load(Ordering::Relaxed) {
+            return Projective::ZERO;
+        }
         let digits = scalars.iter().map(|scalar| digit(scalar, window, width));
         let sum = sum_window::<P, G>(bases, digits, width);
         done(1.0 / windows as f64);
@@ -221,7 +231,10 @@ mod tests {
             let bases: Vec<_> = (0..length).map(|_| *pool.choose(rng).unwrap()).collect();
             let stock_bases: Vec<_> = bases.iter().map(G::to_stock).collect();
             assert_eq!(
-                G::to_stock(&msm_in_subgroup(bases.iter().zip(&scalars), &|_| ()).into_affine()),
+                G::to_stock(
+                    &msm_in_subgroup(bases.iter().zip(&scalars), &|_| (), &AtomicBool::new(false))
+                        .into_affine()
+                ),
                 Projective::<G::Stock>::msm_unchecked(&stock_bases, &scalars)
             );
         }

@@ -7,14 +7,29 @@ use paxpay_protocol::{
     Version,
 };
 
-use super::planner::Planner;
+use super::planner::{Planner, Route, Source};
 use super::rules::redeemed_by;
 use crate::wallet::state::Intent;
 
 /// A transfer that is ready to be proved.
+#[derive(Clone)]
 pub(crate) struct Drafted(pub(crate) Intent, pub(crate) Draft);
 
 impl Drafted {
+    /// The first transfer of a route: its first merge, or else the one that makes the `payments`.
+    pub(crate) fn first_of(
+        planner: &Planner,
+        route: &Route,
+        payments: Vec<PlannedPayment>,
+    ) -> Result<Self> {
+        let (leg, payments) = match route.merges.first() {
+            Some(merge) => (merge, Vec::new()),
+            None => (&route.paying, payments),
+        };
+        let rhos: Vec<Rho> = leg.sources.iter().filter_map(Source::held).collect();
+        Self::new(planner, leg.shape, planner.coins(&rhos)?, payments, None)
+    }
+
     /// A transfer that spends `inputs` and the planner's compliance coin, if the policy allows it.
     pub(crate) fn new(
         planner: &Planner,

@@ -4,6 +4,7 @@
 //! `reserving` keeps two copies of a wallet from sending at once. All of that happens within one `session`.
 
 pub(crate) mod drafted;
+pub(crate) mod early_proof;
 pub(crate) mod orders;
 pub(crate) mod pay;
 pub(crate) mod plan;

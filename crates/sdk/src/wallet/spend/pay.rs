@@ -3,11 +3,13 @@
 //! [`Session::pay`] is the whole path. It sends through [`Sender::advance`], which hands the request to
 //! `Committee::submit` in `paxpay-client`.
 
+use futures::future::OptionFuture;
 use paxpay_client::{Error, ErrorKind, Fault, Result, require};
 use paxpay_common::{Payment, Sent, Status, expect_unexpired};
 use paxpay_protocol::{Destination, PlannedPayment, Rho};
 
 use super::drafted::Drafted;
+use super::early_proof::EarlyProof;
 use super::orders::{Orders, RedemptionOrder, nothing_paid};
 use super::plan::PaymentPlan;
 use super::planner::{Leg, Planner, Route, Source, earlier_payment, expect_invoices_unpaid};
@@ -88,6 +90,41 @@ impl Wallet {
         Ok(plan)
     }
 
+    /// Starts the plan's proof in the background, and returns at once. Call it before you show the plan, so
+    /// that [`Wallet::execute`] has little left to do by the time that the user says yes.
+    ///
+    /// Dropping the plan stops the proof. Until it is executed nothing is stored or reserved, and the validators
+    /// are asked only for a proving key that is missing. If the policy changes meanwhile, or ten minutes pass,
+    /// `execute` proves again. Of a plan with merges only the first is proved early. With helpers this does
+    /// nothing, since they would hear of a payment that may never be made.
+    ///
+    /// ```
+    /// # use paxpay_sdk::{Payment, Status};
+    /// # #[tokio::main] async fn main() -> paxpay_sdk::Result<()> {
+    /// # let net = paxpay_testkit::Devnet::builder().simulated_proofs().start().await?;
+    /// # let wallet = net.funded_wallet("100.00".parse()?).await?;
+    /// # let bob = net.wallet().await?.address();
+    /// let mut plan = wallet.plan(Payment::to(bob, "12.50".parse()?)).await?;
+    /// wallet.start_proof(&mut plan).await?;
+    /// println!("Pay {}?", plan.amount());
+    /// assert_eq!(wallet.execute(plan).await?.status, Status::Confirmed);
+    /// # Ok(()) }
+    /// ```
+    pub async fn start_proof(&self, plan: &mut PaymentPlan) -> Result<()> {
+        require(
+            plan.payer == self.address(),
+            "that plan is another wallet's",
+        )?;
+        if let Some(route) = plan.route.clone()
+            && plan.early_proof.is_none()
+            && !self.network().settings().has_helpers()
+        {
+            let early = EarlyProof::start(self, route, plan.payment.clone()).await;
+            plan.early_proof = Some(early.map_err(nothing_paid)?);
+        }
+        Ok(())
+    }
+
     /// Makes a planned payment, with exactly the plan's coins. If one of them is no longer
     /// available, this fails with [`StalePlan`](crate::ErrorKind::StalePlan). The policy is checked
     /// again, since it may have changed. Errors and statuses mean the same as for [`Wallet::pay`].
@@ -102,9 +139,11 @@ impl Wallet {
             mut payment,
             route,
             expires,
+            early_proof,
             ..
         } = plan;
         let mut session = Session::begin(self, Reading::before(self, &payment)).await?;
+        session.early_proof = early_proof;
         // The issuer's key may have been replaced since the plan was made.
         if let Destination::Issuer(note_key) = &mut payment.to {
             *note_key = self.network().file().issuer().note_key;
@@ -294,14 +333,27 @@ impl Session<'_> {
             planner.rules()?.check_transfer(&order.payments)?;
             Drafted::new(planner, shape, planner.coins(&rhos)?, carried, None)
         });
-        drafted.await.map_err(nothing_paid)
+        let fresh = drafted.await.map_err(nothing_paid)?;
+        let early = self.early_proof.as_ref();
+        let early = early.and_then(|early| early.in_place_of(&fresh, &self.policy, self.wallet));
+        Ok(early.unwrap_or(fresh))
     }
 
-    async fn prove(&self, Drafted(intent, draft): Drafted) -> Result<Transfer> {
-        let proved = Sender(self.wallet)
-            .prove_new(intent, &draft, &self.policy)
-            .await;
-        proved.map_err(|error| error.so(NOTHING_SENT))
+    async fn prove(&mut self, Drafted(intent, draft): Drafted) -> Result<Transfer> {
+        let (sender, early) = (Sender(self.wallet), self.early_proof.take());
+        let proved = async {
+            let early = OptionFuture::from(early.map(|early| early.finish(&draft.id))).await;
+            let request = match early.flatten() {
+                Some(request) => request,
+                None => {
+                    sender
+                        .prove(&intent, &draft, self.policy.header, &self.policy)
+                        .await?
+                }
+            };
+            sender.new_transfer(draft.id, intent, request).await
+        };
+        proved.await.map_err(|error| error.so(NOTHING_SENT))
     }
 
     /// Keeps other copies of the wallet from spending the transfer's coins at the same moment.

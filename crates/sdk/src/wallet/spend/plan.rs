@@ -5,6 +5,7 @@ use paxpay_common::discreet_debug;
 use paxpay_protocol::{Address, Id, PlannedPayment};
 use serde::Serialize;
 
+use super::early_proof::EarlyProof;
 use super::planner::{Planner, Route};
 use crate::wallet::ledger::history::recipient;
 use crate::wallet::state::Wallet;
@@ -33,6 +34,8 @@ pub struct PaymentPlan {
     /// The transfers to make, or `None` if an earlier call has made the payment.
     #[serde(skip)]
     pub(crate) route: Option<Route>,
+    #[serde(skip)]
+    pub(crate) early_proof: Option<EarlyProof>,
 }
 discreet_debug!(PaymentPlan, proofs);
 
@@ -83,6 +86,7 @@ impl PaymentPlan {
             payment,
             expires: None,
             route: None,
+            early_proof: None,
         }
     }
 

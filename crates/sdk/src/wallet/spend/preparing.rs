@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use paxpay_client::{Amount, HeadStart, Result};
 use paxpay_common::Payment;
-use paxpay_protocol::{CheckedPolicy, Rho, SpendingKey, Witness};
+use paxpay_protocol::{CheckedPolicy, SpendingKey, Witness};
 
 use super::drafted::Drafted;
 use super::orders::Orders;
-use super::planner::{Planner, Source};
+use super::planner::Planner;
 use super::sender::witness_of;
 use crate::wallet::state::Wallet;
 
@@ -25,13 +25,7 @@ fn guess(wallet: &Wallet, policy: &CheckedPolicy, amount: Amount) -> Result<Witn
     let payments = vec![Orders(wallet).payment(Payment::to(payee, amount))?];
     let planner = Planner::new(wallet, policy, None)?;
     let route = planner.route(&payments)?;
-    let (leg, payments) = match route.merges.first() {
-        Some(merge) => (merge, Vec::new()),
-        None => (&route.paying, payments),
-    };
-    let rhos: Vec<Rho> = leg.sources.iter().filter_map(Source::held).collect();
-    let Drafted(intent, draft) =
-        Drafted::new(&planner, leg.shape, planner.coins(&rhos)?, payments, None)?;
+    let Drafted(intent, draft) = Drafted::first_of(&planner, &route, payments)?;
     let (mut witness, _) = witness_of(wallet, &intent, &draft, policy.header, policy)?;
     forget_payees_paths(&mut witness);
     Ok(witness)

@@ -80,15 +80,13 @@ impl Sender<'_> {
         Ok(draft.request(proof, header))
     }
 
-    /// Proves a new request. It is not stored yet.
-    pub(crate) async fn prove_new(
+    /// The record of a request that has just been proved. It is not stored yet.
+    pub(crate) async fn new_transfer(
         &self,
+        id: Id,
         intent: Intent,
-        draft: &Draft,
-        policy: &CheckedPolicy,
+        request: Request,
     ) -> Result<Transfer> {
-        let request = self.prove(&intent, draft, policy.header, policy).await?;
-        let id = draft.id;
         let earlier = self.0.read(move |store| store.get(&id)).await?;
         Transfer::journal(id, intent, request, earlier.as_ref())
     }

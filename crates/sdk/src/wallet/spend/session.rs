@@ -11,6 +11,7 @@ use paxpay_protocol::{Attestation, CheckedPolicy, ClaimPlan, Draft, Id, PlannedP
 use paxpay_vault::Transaction;
 
 use super::drafted::Drafted;
+use super::early_proof::EarlyProof;
 use super::planner::Planner;
 use super::rules::check_claim;
 use super::sender::Sender;
@@ -62,6 +63,8 @@ pub(crate) struct Session<'a> {
     pub(super) needs_news: bool,
     /// The validators that failed the last transfer.
     pub(super) faults: Vec<Fault>,
+    /// The proof that the plan under execution has started.
+    pub(super) early_proof: Option<EarlyProof>,
 }
 
 impl<'a> Session<'a> {
@@ -76,6 +79,7 @@ impl<'a> Session<'a> {
             has_read_logs: false,
             needs_news: false,
             faults: Vec::new(),
+            early_proof: None,
         };
         session.get_news(reading).await?;
         Ok(session)
