@@ -12,12 +12,11 @@ use crate::{Member, internal};
 
 /// How much of the work that involves its peers a member does.
 #[derive(Clone, Copy)]
-pub(crate) enum Diligence {
+pub enum Diligence {
     /// The member neither follows its peers nor asks them anything.
     Alone,
     /// The member follows its peers' logs, but does not ask them how far they have read its own. A
     /// liar would hear its own lies back, and take them for a rollback.
-    #[cfg(feature = "simulation")]
     Unchecked,
     /// The member does all that a validator process does.
     Full,
@@ -37,7 +36,7 @@ impl Member {
     /// Runs the member's background work on its current server: taking over from any former
     /// committee, following its peers, and looking after its log. This ends once the peers show a
     /// rollback, or if `wire` cannot connect to one of them.
-    pub(crate) async fn do_duties(
+    pub async fn do_duties(
         &self,
         wire: &dyn Transport,
         timing: CatchUpTiming,
@@ -46,7 +45,6 @@ impl Member {
         let server = self.server();
         let (followed, asked) = match diligence {
             Diligence::Alone => (Vec::new(), Vec::new()),
-            #[cfg(feature = "simulation")]
             Diligence::Unchecked => (self.peers(wire)?, Vec::new()),
             Diligence::Full => (self.peers(wire)?, self.peers(wire)?),
         };

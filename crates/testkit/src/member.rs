@@ -228,7 +228,7 @@ impl Member {
     }
 
     /// The member's server, with no scripted behaviour in the way.
-    pub(crate) fn server(&self) -> Arc<Server> {
+    pub fn server(&self) -> Arc<Server> {
         self.running.lock().1.clone()
     }
 
@@ -265,10 +265,7 @@ impl Member {
         })
     }
 
-    pub(crate) fn sign_anything(
-        &self,
-        submission: &Submission,
-    ) -> Result<Answer, paxpay_protocol::Error> {
+    pub fn sign_anything(&self, submission: &Submission) -> Result<Answer, paxpay_protocol::Error> {
         self.answer_with(&self.key.share()?, submission)
     }
 

@@ -23,8 +23,7 @@ const REPEATABLE: Scheduler = Scheduler {
 };
 
 /// From now on, this thread does background work on the spot, and draws jitter from `seed`.
-#[cfg(feature = "simulation")]
-pub(crate) fn make_repeatable(seed: u64) {
+pub fn make_repeatable(seed: u64) {
     SEEDED.set(Some(rand::SeedableRng::seed_from_u64(seed)));
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use paxpay_testkit::simulation::simulate;
+use super::simulate;
 
 /// Few seeds end with an escrow refunded. If a change moves this one's events, `./x simulate` finds
 /// another.

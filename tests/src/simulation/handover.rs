@@ -8,13 +8,13 @@ use futures::future::join_all;
 use paxpay_protocol::{Certificate, CheckedNetwork, Closing, Cursor, Era, HandoverReport, Phase};
 use paxpay_rpc::Link;
 use paxpay_sdk::Result;
+use paxpay_testkit::{Behaviour, Member, internal};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::cheat::{Attempt, Variant, two_spends};
 use super::faults::run_member;
 use super::world::World;
-use crate::{Behaviour, Member, internal};
 
 /// How long a handover may take. This is far longer than the storm, and than the time for which a
 /// failing validator is ignored.

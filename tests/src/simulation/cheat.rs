@@ -8,10 +8,10 @@ use std::time::Duration;
 use paxpay_protocol::{Answer, Certificate, Draft, Era, SecondTerms, Shape, Submission, Version};
 use paxpay_rpc::Link;
 use paxpay_sdk::Result;
+use paxpay_testkit::{Factory, Member, internal};
 use tokio::time::{sleep, timeout};
 
 use super::world::World;
-use crate::{Factory, Member, internal};
 
 /// One of several spends of the same coins, with every answer that it has got.
 pub(super) struct Variant {

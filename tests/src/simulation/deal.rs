@@ -4,11 +4,11 @@
 use std::sync::Arc;
 
 use paxpay_sdk::{Arbiter, ErrorKind, Escrow, EscrowState, Party, Result, Status};
+use paxpay_testkit::internal;
 use tokio::time::{sleep, timeout};
 
 use super::users::{FUNDS, User, tolerated};
 use super::world::{USERS, World};
-use crate::internal;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Ending {

@@ -7,10 +7,10 @@ use paxpay_sdk::{
     Address, Admission, Date, ErrorKind, Id, Network, PaymentRequest, RedemptionOrder, Restore,
     Result, Sent, Status, Wallet,
 };
+use paxpay_testkit::{Devnet, internal};
 use tokio::time::{sleep, timeout};
 
 use super::world::World;
-use crate::{Devnet, internal};
 
 pub(super) const FUNDS: usize = 40;
 const ORDERS: usize = 2;

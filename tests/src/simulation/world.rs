@@ -10,12 +10,11 @@ use parking_lot::Mutex;
 use paxpay_protocol::{Era, LogEntry, Submission};
 use paxpay_rpc::CallError;
 use paxpay_sdk::{Id, Settings};
+use paxpay_testkit::{Devnet, Member, Message, Tap};
 use rand::seq::index::sample;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tokio::time::{Instant, sleep};
-
-use crate::{Devnet, Member, Message, Tap};
 
 pub(super) const USERS: usize = 3;
 /// Callers are numbered: validators by their seats, and clients from here on.

@@ -10,12 +10,11 @@ use paxpay_sdk::{
     Address, ErrorKind, LimitsChange, Month, Network, Redemptions, Regulator, Result,
 };
 use paxpay_server::CatchUpTiming;
+use paxpay_testkit::{Behaviour, Diligence, Disk, Member, internal};
 use tokio::time::{sleep, timeout};
 
 use super::losses::{lose_store, may_lose_store};
 use super::world::{USERS, World};
-use crate::duties::Diligence;
-use crate::{Behaviour, Disk, Member, internal};
 
 const YEAR_SECONDS: i64 = 365 * 24 * 3600;
 

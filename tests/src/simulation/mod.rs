@@ -13,6 +13,7 @@ mod deal;
 mod faults;
 mod handover;
 mod losses;
+mod seeds;
 mod users;
 mod world;
 
@@ -21,10 +22,10 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use paxpay_sdk::Result;
+use paxpay_testkit::{Behaviour, Devnet, internal};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use crate::{Behaviour, Devnet, internal};
 use deal::Deal;
 use handover::Handover;
 use users::User;
@@ -42,7 +43,7 @@ const SETTLING: Duration = Duration::from_secs(70);
 /// error names the seed and what was violated.
 pub fn simulate(seed: u64, validators: usize) -> Result<Summary> {
     let run = move || {
-        crate::schedule::make_repeatable(seed);
+        paxpay_testkit::make_repeatable(seed);
         tokio::runtime::Builder::new_current_thread()
             .enable_time()
             .start_paused(true)

@@ -8,13 +8,13 @@ use paxpay_protocol::{
     Action, Answer, Era, LogEntry, NewCoin, Opening, Period, SecondTerms, Version,
 };
 use paxpay_sdk::{Date, Direction, Id, PaymentRequest, Result, Status, Wallet};
+use paxpay_testkit::internal;
 
 use super::cheat::Attempt;
 use super::deal::Deal;
 use super::losses::log_of;
 use super::users::{FUNDS, Order, User};
 use super::world::World;
-use crate::internal;
 
 /// For each request, what each honest validator has logged of it, by seat.
 type Logs = HashMap<Id, BTreeMap<u16, LogEntry>>;

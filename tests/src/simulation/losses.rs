@@ -10,12 +10,11 @@ use std::time::Duration;
 use paxpay_protocol::{Completeness, Cursor, LogEntry, Phase};
 use paxpay_sdk::{Result, Transport};
 use paxpay_server::CatchUpTiming;
+use paxpay_testkit::{Behaviour, Diligence, Disk, Member, internal};
 use paxpay_validator::{StoreError, Validator};
 use tokio::time::{sleep, timeout};
 
 use super::world::World;
-use crate::duties::Diligence;
-use crate::{Behaviour, Disk, Member, internal};
 
 /// How long a recovery may take. This is far longer than the storm, and than the time for which a
 /// failing validator is ignored.
