@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use parking_lot::Mutex;
-use paxpay_protocol::Refusal;
+use paxpay_protocol::{Refusal, Version};
 use paxpay_rpc::{Depth, GrpcClient, Link};
 use paxpay_sdk::{ErrorKind, Incoming, Wallet};
 use tokio::task::JoinHandle;
@@ -154,4 +154,35 @@ async fn a_validator_signs_beside_a_peer_that_keeps_no_heads_or_certificates_yet
     live.mint(&alice, "9").await;
     assert_eq!(synced(&alice).await, "9.00");
     assert!(calls.count("ExchangeHeads") > 0);
+}
+
+#[tokio::test]
+async fn over_grpc_a_repeat_gets_the_same_answer_and_a_rival_or_an_unknown_relation_a_definite_no()
+{
+    let (mut live, calls) = (Live::start(true, 1).await, Calls::default());
+    let _balancer = balance(&mut live, 0, None, calls.rule(&[])).await;
+    live.cluster.restart(0).await.unwrap();
+    let client = GrpcClient::new(live.network.file(), 0, None).unwrap();
+    let spent = transfers(&live, 1).remove(0);
+    let holder = id_of(&spent, live.network.file());
+
+    let answer = client.submit(spent.clone()).await.unwrap();
+    assert_eq!(client.submit(spent.clone()).await.unwrap(), answer);
+    let rival = client.submit(unproved_rival(&spent)).await;
+    assert_eq!(refusal(rival), Refusal::Locked { holder });
+    let mut later = spent.clone();
+    later.request.body.relation = Version::new(Version::NEWEST.number() + 1).unwrap();
+    let error = client.submit(later).await.unwrap_err();
+    assert!(error.to_string().contains("release") && !error.is_transient());
+    assert_eq!(calls.count("Submit"), 4);
+
+    let regulator = live.regulator().await;
+    let limited = regulator
+        .set_limits(0, Some(amount("5")), None)
+        .await
+        .unwrap();
+    assert_eq!(
+        client.status().await.unwrap().policy.terms.epoch,
+        limited.epoch
+    );
 }

@@ -1,13 +1,13 @@
-//! `paxpay ceremony`: the commands that make the circuits' keys jointly, and their report in words.
+//! `paxpay ceremony`: the commands that make the circuits' keys jointly.
 
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use paxpay_founding::{Blueprint, CeremonyReport, Founder, Phase};
+use paxpay_founding::{Blueprint, Founder, Phase};
 use paxpay_sdk::{ErrorKind, Network, Result, Settings, read_text, write_private};
 use serde_json::json;
 
-use crate::founding::{FounderFolders, Public};
+use crate::founding::{FounderFolders, Public, describe_ceremony};
 use crate::output::{Output, lines};
 
 #[derive(Subcommand)]
@@ -101,31 +101,12 @@ impl Command {
                 let warnings = unchecked
                     .iter()
                     .map(|keys| format!("Not checked: {keys} is retired, and from elsewhere."));
-                let text = lines([describe(&report)].into_iter().chain(warnings));
+                let text = lines([describe_ceremony(&report)].into_iter().chain(warnings));
                 let mut answer = json!(report);
                 answer["unchecked_keys"] = json!(unchecked);
                 return Ok(Output::new(answer, text));
             }
         };
-        Ok(Output::new(&report, describe(&report)))
+        Ok(Output::new(&report, describe_ceremony(&report)))
     }
-}
-
-pub(crate) fn describe(report: &CeremonyReport) -> String {
-    let number = |phase| if phase == Phase::Powers { 1 } else { 2 };
-    let heading = format!(
-        "Ceremony of roster {}, for {} of relation {}",
-        report.roster,
-        report.circuits.join(", "),
-        report.relation
-    );
-    let contributions = report
-        .contributions
-        .iter()
-        .map(|one| format!("phase {}  {}  {}", number(one.phase), one.id, one.by));
-    let state = match report.phase {
-        Phase::Finished => format!("It is finished. Its transcript is {}.", report.transcript),
-        phase => format!("Phase {} is open.", number(phase)),
-    };
-    lines([heading].into_iter().chain(contributions).chain([state]))
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use paxpay_founding::{Blueprint, Card, Exchange, Founder, Role, Roster};
+use paxpay_founding::{Blueprint, Card, CeremonyReport, Exchange, Founder, Phase, Role, Roster};
 use paxpay_sdk::{Result, Settings, read_text};
 use serde_json::json;
 
@@ -57,7 +57,7 @@ impl FounderFolders {
         };
         Ok(Output::new(
             &assembly,
-            lines([crate::ceremony::describe(&assembly.ceremony), outcome]),
+            lines([describe_ceremony(&assembly.ceremony), outcome]),
         ))
     }
 }
@@ -239,4 +239,23 @@ impl DkgCommand {
             format!("Send {file} to every party."),
         ))
     }
+}
+
+pub(crate) fn describe_ceremony(report: &CeremonyReport) -> String {
+    let number = |phase| if phase == Phase::Powers { 1 } else { 2 };
+    let heading = format!(
+        "Ceremony of roster {}, for {} of relation {}",
+        report.roster,
+        report.circuits.join(", "),
+        report.relation
+    );
+    let contributions = report
+        .contributions
+        .iter()
+        .map(|one| format!("phase {}  {}  {}", number(one.phase), one.id, one.by));
+    let state = match report.phase {
+        Phase::Finished => format!("It is finished. Its transcript is {}.", report.transcript),
+        phase => format!("Phase {} is open.", number(phase)),
+    };
+    lines([heading].into_iter().chain(contributions).chain([state]))
 }

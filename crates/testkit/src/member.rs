@@ -265,6 +265,7 @@ impl Member {
         })
     }
 
+    /// The answer that this validator would give if it checked nothing and took no lock.
     pub fn sign_anything(&self, submission: &Submission) -> Result<Answer, paxpay_protocol::Error> {
         self.answer_with(&self.key.share()?, submission)
     }

@@ -102,10 +102,20 @@ async fn real_proofs_a_shop_and_its_issuer_keep_their_books_on_the_command_line(
     );
     at_prompts(
         shell,
-        "wallet --dir shop pay ann 2",
+        "wallet --dir shop pay ann 2 --key two",
         &[passphrase, ("[y/N]", "y")],
     )
     .await;
+    let repeat = at_prompts(
+        shell,
+        "wallet --dir shop pay ann 2 --key two",
+        &[passphrase],
+    )
+    .await;
+    assert!(
+        repeat.contains("confirmed") && !repeat.contains("About to"),
+        "{repeat}"
+    );
     at_prompts(shell, "wallet --dir shop pay ann 4 --yes", &[passphrase]).await;
     assert_eq!(synced(&shop).await, "4.50");
 

@@ -17,26 +17,33 @@ pub(super) struct Consent {
 }
 
 impl Consent {
-    /// Makes a payment. If there is someone to ask, this shows the `plan` first, and proves it while they read.
-    /// `pay` makes the same payment with whatever coins there are.
+    /// Makes a payment. If there is someone to ask, this shows a `plan`, proves it while they read, and pays
+    /// exactly that. Otherwise it awaits `pay`.
     pub(super) async fn pay(
         self,
         wallet: &Wallet,
-        plan: impl Future<Output = Result<PaymentPlan>>,
+        plan: impl AsyncFn() -> Result<PaymentPlan>,
         pay: impl Future<Output = Result<Sent>>,
     ) -> Result<Sent> {
         if !self.is_needed {
             return pay.await;
         }
-        let mut plan = plan.await?;
-        IS_ASKING.store(true, Ordering::Relaxed);
-        wallet.start_proof(&mut plan).await?;
-        let intention = format!("About to {}", describe_plan(&plan, wallet.network()));
-        self.get(async { Ok(intention) }).await?;
-        IS_ASKING.store(false, Ordering::Relaxed);
-        match wallet.execute(plan).await {
-            Err(error) if error.kind() == ErrorKind::StalePlan => pay.await,
-            outcome => outcome,
+        let mut agreed = None;
+        loop {
+            let mut plan = plan().await?;
+            let intention = format!("About to {}", describe_plan(&plan, wallet.network()));
+            // A repeat pays nothing more, and a no could not take the earlier payment back.
+            if plan.earlier().is_none() && agreed.as_ref() != Some(&intention) {
+                IS_ASKING.store(true, Ordering::Relaxed);
+                wallet.start_proof(&mut plan).await?;
+                self.get(async { Ok(intention.clone()) }).await?;
+                IS_ASKING.store(false, Ordering::Relaxed);
+                agreed = Some(intention);
+            }
+            match wallet.execute(plan).await {
+                Err(error) if error.kind() == ErrorKind::StalePlan => {}
+                outcome => return outcome,
+            }
         }
     }
 

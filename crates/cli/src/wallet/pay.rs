@@ -174,11 +174,13 @@ impl Redeem {
             .unchecked(self.unchecked);
         let choice = (self.anonymous || self.reply_address).then_some(self.anonymous);
         let order = choice.into_iter().fold(order, RedemptionOrder::anonymous);
-        let plan = wallet.plan_redemption(order.clone());
+        let plan = async || wallet.plan_redemption(order.clone()).await;
         if self.dry_run {
-            return Ok(plan_output(&plan.await?, wallet));
+            return Ok(plan_output(&plan().await?, wallet));
         }
-        let sent = consent.pay(wallet, plan, wallet.redeem(order)).await?;
+        let sent = consent
+            .pay(wallet, plan, wallet.redeem(order.clone()))
+            .await?;
         Ok(Output::sent("Redemption", &sent, network))
     }
 }
@@ -242,7 +244,8 @@ impl Pay {
         let output = if self.dry_run {
             plan_output(&wallet.plan(payment).await?, wallet)
         } else {
-            let sent = consent.pay(wallet, wallet.plan(payment.clone()), wallet.pay(payment));
+            let plan = async || wallet.plan(payment.clone()).await;
+            let sent = consent.pay(wallet, plan, wallet.pay(payment.clone()));
             Output::sent("Payment", &sent.await?, network)
         };
         let describe = |name: &String| format!("the request's {name:?}");

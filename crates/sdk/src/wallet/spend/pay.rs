@@ -93,10 +93,13 @@ impl Wallet {
     /// Starts the plan's proof in the background, and returns at once. Call it before you show the plan, so
     /// that [`Wallet::execute`] has little left to do by the time that the user says yes.
     ///
-    /// Dropping the plan stops the proof. Until it is executed nothing is stored or reserved, and the validators
-    /// are asked only for a proving key that is missing. If the policy changes meanwhile, or ten minutes pass,
-    /// `execute` proves again. Of a plan with merges only the first is proved early. With helpers this does
-    /// nothing, since they would hear of a payment that may never be made.
+    /// Dropping the plan stops the proof. Until the plan is executed, the wallet stores and reserves
+    /// nothing for it. A proving key that is missing is fetched from the validators into the cache.
+    /// If the policy changes meanwhile, or ten minutes pass, `execute` proves again. Of a plan with
+    /// merges, only the first merge is proved early.
+    ///
+    /// With helpers this does nothing, since they would hear of a payment that may never be made. A
+    /// [`Prover`](crate::Prover) of your own is handed the witness at once.
     ///
     /// ```
     /// # use paxpay_sdk::{Payment, Status};
@@ -226,6 +229,20 @@ enum Course {
     /// A payment's idempotency key has been used, so nothing more is paid.
     Repeat(Box<Made>),
     Follow(Route),
+}
+
+/// Takes the wallet's turn, and makes an order of one payment.
+pub(crate) async fn pay_once(wallet: &Wallet, order: Order) -> Result<Sent> {
+    // A repeat of a payment that has ended needs neither a turn nor the network.
+    let made = match order.find_earlier(wallet).await? {
+        Some(made) if !made.transfer.is_open() => made,
+        _ => {
+            let mut session =
+                Session::begin(wallet, Reading::before(wallet, &order.payments[0])).await?;
+            session.pay(&order).await?
+        }
+    };
+    made.report(wallet).await
 }
 
 impl Session<'_> {
@@ -491,20 +508,6 @@ impl Made {
         };
         wallet.offload(report).await
     }
-}
-
-/// Takes the wallet's turn, and makes an order of one payment.
-pub(crate) async fn pay_once(wallet: &Wallet, order: Order) -> Result<Sent> {
-    // A repeat of a payment that has ended needs neither a turn nor the network.
-    let made = match order.find_earlier(wallet).await? {
-        Some(made) if !made.transfer.is_open() => made,
-        _ => {
-            let mut session =
-                Session::begin(wallet, Reading::before(wallet, &order.payments[0])).await?;
-            session.pay(&order).await?
-        }
-    };
-    made.report(wallet).await
 }
 
 async fn show_plan(wallet: &Wallet, payment: PlannedPayment) -> Result<PaymentPlan> {

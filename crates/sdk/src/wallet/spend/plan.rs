@@ -10,8 +10,9 @@ use super::planner::{Planner, Route};
 use crate::wallet::ledger::history::recipient;
 use crate::wallet::state::Wallet;
 
-/// What [`Wallet::execute`](crate::Wallet::execute) will do. Making a plan proves, sends and
-/// reserves nothing, so one that is not wanted is simply dropped.
+/// What [`Wallet::execute`](crate::Wallet::execute) will do. Making a plan sends and reserves
+/// nothing for this payment, so one that is not wanted is simply dropped. As a sync does, it first
+/// finishes any transfer that an earlier call has left pending.
 #[derive(Serialize)]
 pub struct PaymentPlan {
     to: Option<Address>,

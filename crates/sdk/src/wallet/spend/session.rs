@@ -68,7 +68,8 @@ pub(crate) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    /// Waits for the wallet's turn, and asks the validators for news.
+    /// Waits for the wallet's turn, asks the validators for news, and sends any transfer that an
+    /// earlier call has left pending.
     pub(crate) async fn begin(wallet: &'a Wallet, reading: Reading) -> Result<Self> {
         wallet.identity().spending_key()?;
         let mut session = Self {
