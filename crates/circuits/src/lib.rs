@@ -10,11 +10,11 @@
 //! use paxpay_protocol::{Circuit, Version};
 //!
 //! let committee = SecretKey::random(&mut rand::thread_rng()).public_key();
-//! let (relation, circuit) = (Version::NEWEST, Circuit::Mint);
-//! let mint = RequestCircuit { relation, circuit, regulated: true, list_depth: 16, committee }.compile()?;
-//! let by_rule = mint.constraints_by_rule();
+//! let (relation, circuit) = (Version::NEWEST, Circuit::Claim);
+//! let claim = RequestCircuit { relation, circuit, regulated: true, list_depth: 16, committee }.compile()?;
+//! let by_rule = claim.constraints_by_rule();
 //! println!("{by_rule:?}");
-//! assert_eq!(by_rule.values().sum::<usize>(), mint.matrices.constraints());
+//! assert_eq!(by_rule.values().sum::<usize>(), claim.matrices.constraints());
 //! # Ok::<(), paxpay_snark::Error>(())
 //! ```
 

@@ -13,7 +13,8 @@ use paxpay_protocol::{
 use serde::Serialize;
 
 use crate::ceremony::Transcript;
-use crate::installing::{install_proving_keys, install_validator, write_key};
+use crate::installing::{install_proving_keys, install_validator};
+use crate::validator_folder::write_key;
 use crate::{CeremonyReport, Founder, Role};
 
 /// How far the signing of the network file has come.

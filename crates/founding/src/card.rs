@@ -18,8 +18,8 @@ use zeroize::{Zeroize, ZeroizeOnDrop};
 use crate::blueprint::setup_failed;
 use crate::board::Board;
 use crate::expect_no_network;
-use crate::installing::write_key;
 use crate::rounds::KeyedParty;
+use crate::validator_folder::write_key;
 
 const KEY_FILE: &str = "founder.key";
 /// The id that a founder's key file is bound to, since the key is made before the network exists.

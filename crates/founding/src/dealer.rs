@@ -18,7 +18,7 @@ use paxpay_snark::{Matrices, ProvingKey, Trapdoor};
 use zeroize::Zeroizing;
 
 use crate::blueprint::{Blueprint, setup_failed};
-use crate::installing::{write_key, write_validator_folder};
+use crate::validator_folder::{write_key, write_validator_folder};
 
 /// A new network with all of its secrets.
 #[non_exhaustive]

@@ -4,14 +4,12 @@
 use std::path::{Path, PathBuf};
 
 use paxpay_client::{
-    ErrorKind, Result, create_private_folder, file_error, invalid, read_armored, sync_folder,
-    write_private, write_public,
+    ErrorKind, Result, file_error, invalid, read_armored, sync_folder, write_public,
 };
-use paxpay_protocol::armor::Armored;
-use paxpay_protocol::{CheckedNetwork, CircuitKeys, Id, ValidatorKey, is_loopback};
-use zeroize::Zeroizing;
+use paxpay_protocol::{CheckedNetwork, CircuitKeys, ValidatorKey};
 
 use crate::ceremony::read_pinned;
+use crate::validator_folder::write_validator_folder;
 
 /// Copies each proving key that the network lists from where `source` says, and checks it.
 pub(crate) fn install_proving_keys(
@@ -63,53 +61,4 @@ pub(crate) fn install_validator(
         return Err(ErrorKind::AlreadyExists.because(cause));
     }
     Ok(folder.join("validator.toml"))
-}
-
-pub(crate) fn write_key(path: &Path, key: &impl Armored, network: &Id) -> Result<()> {
-    write_private(
-        path,
-        Zeroizing::new([Zeroizing::new(key.to_text(network)).as_str(), "\n"].concat()),
-    )
-}
-
-pub(crate) fn write_validator_folder(
-    home: &Path,
-    network: &Id,
-    key: &ValidatorKey,
-    endpoint: &str,
-    tls_key: Option<&String>,
-) -> Result<()> {
-    create_private_folder(home)?;
-    write_key(&home.join("validator.key"), key, network)?;
-    tls_key
-        .iter()
-        .try_for_each(|pem| write_private(home.join("tls.pem"), pem))?;
-    write_validator_config(home, endpoint, tls_key.is_some())
-}
-
-/// Writes `validator.toml` into a validator's folder, with the marker that lets the validator
-/// create its store once. The configuration expects `validator.key` and, with `tls`, `tls.pem` in
-/// the same folder, and `network.toml` and `keys` in the folder above.
-fn write_validator_config(home: &Path, endpoint: &str, tls: bool) -> Result<()> {
-    let port = endpoint.rsplit_once(':').map_or("", |(_, port)| port);
-    let listen = if is_loopback(endpoint) {
-        endpoint.replace("localhost", "127.0.0.1")
-    } else {
-        format!("0.0.0.0:{port}")
-    };
-    let text = include_str!("validator.toml")
-        .replace("{listen}", &listen)
-        .replace("{endpoint}", endpoint);
-    write_private(
-        home.join("validator.toml"),
-        if tls {
-            text.replace("# tls = ", "tls = ")
-        } else {
-            text
-        },
-    )?;
-    write_private(
-        home.join("store.first-run"),
-        "The validator creates its store on its first run, and removes this file.\n",
-    )
 }

@@ -23,6 +23,7 @@ mod roster;
 mod rounds;
 #[cfg(test)]
 mod tests;
+mod validator_folder;
 
 pub use assembly::Assembly;
 pub use blueprint::Blueprint;

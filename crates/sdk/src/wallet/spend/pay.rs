@@ -23,8 +23,8 @@ const NOTHING_SENT: &str = "Nothing was sent; a retry is safe";
 
 /// # Paying
 impl Wallet {
-    /// Makes a payment, merging coins first if that is necessary. This is [`Wallet::plan`] and
-    /// [`Wallet::execute`] in one call.
+    /// Makes a payment, merging coins first if that is necessary. To show it to the user first,
+    /// call [`Wallet::plan`] and [`Wallet::execute`] instead.
     ///
     /// An error means that nothing was paid, unless its message says otherwise. On success, check
     /// the [`Status`]: a payment that is `pending` is finished by a later call, and must not be
