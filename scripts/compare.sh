@@ -40,8 +40,20 @@ row() {
 one_core=(taskset -c 0)
 open_wallet=(cargo bench --quiet --locked --workspace --bench scale -- open)
 
+# PaxPay is held to AVX2, which most processors have.
+export PAXPAY_NO_AVX512=1
+
+# The newest zakura-orchard needs Rust 1.97, so any installed toolchain that is as new builds it.
+zakura=2.2.0 build_peers=(cargo)
+for toolchain in $(rustup toolchain list | cut -d ' ' -f 1); do
+  if (($(rustc "+$toolchain" --version | cut -d . -f 2) >= 97)); then
+    zakura=5.0.0 build_peers=(cargo "+$toolchain")
+  fi
+done
+
 # Everything is built, and our keys are made on all cores, before anything is timed.
-cargo build --quiet --release --locked --manifest-path benches/peers/Cargo.toml --target-dir "$peers"
+"${build_peers[@]}" build --quiet --release --locked --manifest-path benches/peers/Cargo.toml \
+  --features "zakura-${zakura%%.*}" --target-dir "$peers"
 paxpay bench prove --runs 1 --plain >/dev/null
 "${open_wallet[@]}" >/dev/null
 
@@ -51,7 +63,10 @@ for round in $(seq "$rounds"); do
   keep ours prove_ms "${one_core[@]}" paxpay --json bench prove
   keep ours verify_ms "${one_core[@]}" paxpay --json bench verify
   keep ours cpu_ms_per_transfer "${one_core[@]}" paxpay --json bench validator
-  keep no-avx512 prove_ms env PAXPAY_NO_AVX512=1 "${one_core[@]}" paxpay --json bench prove --runs 1
+  keep bad cpu_ms_per_transfer "${one_core[@]}" paxpay --json bench validator --bad 10
+  keep tables prove_ms "${one_core[@]}" paxpay --json bench prove --tables
+  keep best prove_ms env -u PAXPAY_NO_AVX512 "${one_core[@]}" paxpay --json bench prove
+  keep best cpu_ms_per_transfer env -u PAXPAY_NO_AVX512 "${one_core[@]}" paxpay --json bench validator
   keep two-threads prove_ms paxpay --json bench prove --threads 2
   keep gnark-plain prove_ms "${one_core[@]}" benches/gnark-baseline/run bench -threads 1 -runs 1 -variant plain
   keep plain prove_ms "${one_core[@]}" paxpay --json bench prove --plain
@@ -61,11 +76,15 @@ for round in $(seq "$rounds"); do
   done
 done
 
+echo "zakura is zakura-orchard $zakura."
 printf '%-40s %26s %26s %26s %6s\n' 'median (least to most)' 'theirs, ms' 'PaxPay, ms' speed-up floor
 row 'gnark: validator, per transfer' gnark.validator_ms ours.cpu_ms_per_transfer 5
+row 'gnark: the same, any AVX-512 allowed' gnark.validator_ms best.cpu_ms_per_transfer 5
+row 'PaxPay with 10% bad proofs, against none' bad.cpu_ms_per_transfer ours.cpu_ms_per_transfer
 row 'gnark: one verification' gnark.verify_ms ours.verify_ms 1.2
 row 'gnark: regulated proof' gnark.prove_ms ours.prove_ms 6
-row 'gnark: the same without AVX-512' gnark.prove_ms no-avx512.prove_ms 6
+row 'gnark: the same, with tables' gnark.prove_ms tables.prove_ms 7
+row 'gnark: the same, any AVX-512 allowed' gnark.prove_ms best.prove_ms 6
 row 'gnark: plain proof' gnark-plain.prove_ms plain.prove_ms 4
 for peer in orchard zakura; do
   row "$peer: proof" $peer.prove_ms ours.prove_ms

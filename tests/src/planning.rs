@@ -419,3 +419,22 @@ async fn an_early_proof_is_made_again_or_refused_if_the_policy_has_changed() {
     failure(alice.execute(plan).await, ErrorKind::Sanctioned);
     assert_eq!(synced(&bob).await, "400.00");
 }
+
+#[tokio::test]
+async fn real_proofs_use_tables_once_a_wallet_with_a_budget_has_paid() {
+    let net = Devnet::builder().start().await.unwrap();
+    let (alice, bob) = alice_and_bob(&net).await;
+    let file = alice.network().file();
+    let keys = file.current_keys(Version::NEWEST, "standard").unwrap();
+    let key = alice.network().prover().key(keys).await.unwrap();
+    pay(&alice, to(&bob, "1")).await;
+    assert!(!key.has_tables());
+
+    let alice = reopened(&alice, net.settings().table_memory_mb(200)).await;
+    pay(&alice, to(&bob, "2")).await;
+    eventually(async || key.has_tables()).await;
+    pay(&alice, to(&bob, "3")).await;
+    assert_eq!(synced(&bob).await, "6.00");
+    drop(alice);
+    eventually(async || !key.has_tables()).await;
+}

@@ -35,10 +35,11 @@ async fn paxpay(folder: &Path, arguments: &str) -> String {
 async fn compare_payment(folder: &Path, to: Address, listed: usize) {
     let mut runs = Vec::new();
     for _ in 0..PAIRS {
-        let proof = paxpay_bench::prove(&Blueprint::newest(), false, 1, &Settings::default())
-            .unwrap()
-            .prove_ms
-            / 1e3;
+        let proof =
+            paxpay_bench::prove(&Blueprint::newest(), false, false, 1, &Settings::default())
+                .unwrap()
+                .prove_ms
+                / 1e3;
         let (payment, _) = seconds(paxpay(folder, &format!("wallet --dir alice pay {to} 1"))).await;
         runs.push((payment / proof, payment, proof));
     }

@@ -3,6 +3,11 @@
 
 use std::time::Instant;
 
+#[cfg(feature = "zakura-2")]
+use zakura_2 as zakura;
+#[cfg(feature = "zakura-5")]
+use zakura_5 as zakura;
+
 /// The two libraries have the same interface, and no trait in common.
 macro_rules! measure {
     ($library:ident, $prepare:expr) => {{

@@ -185,6 +185,7 @@ class Settings:
         key_folders: Sequence[str | PathLike[str]],
         key_cache: str | PathLike[str] | None,
         helpers: Sequence[str],
+        table_memory_mb: int,
     ) -> Self: ...
     def take_progress(self) -> list[tuple[str, str, float]]: ...
 

@@ -15,7 +15,7 @@ use crate::{Storage, milliseconds, peak_memory_mb, percentile};
 
 /// How many transfers are in flight at a time. This keeps every batch full, and stays far from the
 /// queue's bound.
-const IN_FLIGHT: usize = 256;
+const IN_FLIGHT: usize = 512;
 /// The latency within which a rate counts as sustained.
 const P99_GOAL_MS: f64 = 500.0;
 /// The sweep's rates, as shares of what the CPU time per transfer allows.
@@ -32,7 +32,7 @@ pub struct ValidatorReport {
     pub cpu_ms_per_transfer: f64,
     /// The CPU time per request of a validator's PostgreSQL database, if it has one.
     pub database_cpu_ms_per_transfer: Option<f64>,
-    /// With PostgreSQL, the median time for which a batch of 64 holds the turn that replicas
+    /// With PostgreSQL, the median time for which a full batch holds the turn that replicas
     /// share.
     pub commit_p50_ms: Option<f64>,
     /// The 90th percentile of the time that `commit_p50_ms` measures.

@@ -10,7 +10,10 @@ use paxpay_snark::{Proof, ProvingKey, Verifier};
 use paxpay_testkit::{Factory, dev_keys, internal};
 use serde::Serialize;
 
-use crate::{peak_memory_mb, percentile, reset_peak_memory};
+use crate::{milliseconds, peak_memory_mb, percentile, reset_peak_memory};
+
+/// With tables of this size, a regulated standard transfer is proved in under 1 GB.
+const TABLE_BYTES: usize = 700_000_000;
 
 /// The cost of proving.
 #[derive(Debug, Serialize)]
@@ -20,6 +23,8 @@ pub struct ProveReport {
     pub constraints: usize,
     /// The median time from a transfer's plan to its proof, with the key in memory.
     pub prove_ms: f64,
+    /// How long the key's tables took to build, if it has any.
+    pub tables_ms: Option<f64>,
     /// How many threads proved.
     pub threads: usize,
     /// Whether the assembly kernel ran.
@@ -111,6 +116,7 @@ impl Bench {
 pub fn prove(
     blueprint: &Blueprint,
     wide: bool,
+    tables: bool,
     runs: usize,
     settings: &Settings,
 ) -> Result<ProveReport> {
@@ -119,12 +125,16 @@ pub fn prove(
         if wide { Shape::Wide } else { Shape::Standard },
         settings,
     )?;
+    let started = Instant::now();
+    let tables_ms =
+        (tables && bench.key.keep_tables(TABLE_BYTES)).then(|| milliseconds(started.elapsed()));
     let mut times = (0..runs)
         .map(|_| Ok(bench.prove()?.2))
         .collect::<Result<Vec<_>>>()?;
     Ok(ProveReport {
         constraints: bench.key.matrices().constraints(),
         prove_ms: percentile(&mut times, 0.5).ok_or_else(|| internal("no run was made"))?,
+        tables_ms,
         threads: rayon::current_num_threads(),
         assembly: paxpay_snark::uses_assembly(),
         avx512: paxpay_snark::uses_avx512(),

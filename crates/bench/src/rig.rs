@@ -27,7 +27,7 @@ use tempfile::TempDir;
 
 use crate::cpu_time;
 
-const FULL_BATCH: usize = 64;
+const FULL_BATCH: usize = 126;
 
 /// Where the validators of a benchmark keep their locks.
 #[derive(Clone, Copy, Debug, Default)]

@@ -45,42 +45,27 @@ impl<P: Pack<Element = Fq>> Point<P> {
         let xx = &self.x.times(&other.x);
         let yy = &self.y.times(&other.y);
         let zz = &self.z.times(&other.z);
-        let crossed = |a: &P, b: &P, c: &P, d: &P| a.plus(b).times(&c.plus(d));
-        let xy = P::combination([
-            (1, &crossed(&self.x, &self.y, &other.x, &other.y)),
-            (-1, xx),
-            (-1, yy),
-        ]);
-        let yz = P::combination([
-            (1, &crossed(&self.y, &self.z, &other.y, &other.z)),
-            (-1, yy),
-            (-1, zz),
-        ]);
-        let xz = P::combination([
-            (3, &crossed(&self.x, &self.z, &other.x, &other.z)),
-            (-3, xx),
-            (-3, zz),
-        ]);
-        let xx = xx.scaled(3);
-        let sum = P::combination([(1, yy), (3, zz)]);
-        let difference = P::combination([(1, yy), (-3, zz)]);
+        let crossed = |a, b, c, d| P::sum_of_products([[a, d], [b, c]]);
+        let xy = &crossed(&self.x, &self.y, &other.x, &other.y);
+        let yz = &crossed(&self.y, &self.z, &other.y, &other.z);
+        let xz = &crossed(&self.x, &self.z, &other.x, &other.z);
+        let (xx3, xz3) = (&xx.scaled(3), &xz.scaled(3));
+        let sum = &P::combination([(1, yy), (3, zz)]);
+        let difference = &P::combination([(1, yy), (-3, zz)]);
         Self {
-            x: xy.times(&difference).minus(&yz.times(&xz)),
-            y: sum.times(&difference).plus(&xx.times(&xz)),
-            z: yz.times(&sum).plus(&xx.times(&xy)),
+            x: P::sum_of_products([[xy, difference], [yz, &xz.scaled(-3)]]),
+            y: P::sum_of_products([[sum, difference], [xx3, xz3]]),
+            z: P::sum_of_products([[yz, sum], [xx3, xy]]),
         }
     }
 
     pub(crate) fn double(&self) -> Self {
-        let (yy, zz) = (&self.y.squared(), &self.z.squared());
-        let sum = P::combination([(1, yy), (9, zz)]);
+        let (yy, zz3) = (&self.y.squared(), &self.z.squared().scaled(3));
+        let (difference, yy8) = (&P::combination([(1, yy), (-3, zz3)]), &yy.scaled(8));
         Self {
-            x: self
-                .x
-                .times(&self.y)
-                .times(&P::combination([(2, yy), (-18, zz)])),
-            y: P::combination([(1, &sum.squared()), (-27, &zz.scaled(2).squared())]),
-            z: self.y.times(&self.z).times(&yy.scaled(8)),
+            x: self.x.times(&self.y).times(difference).scaled(2),
+            y: P::sum_of_products([[difference, &yy.plus(zz3)], [yy8, zz3]]),
+            z: self.y.times(&self.z).times(yy8),
         }
     }
 }

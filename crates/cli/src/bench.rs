@@ -34,6 +34,9 @@ enum Command {
         /// The wide shape instead of the standard one.
         #[arg(long)]
         wide: bool,
+        /// As a wallet that may use up to 1 GB for speed.
+        #[arg(long, conflicts_with = "wide")]
+        tables: bool,
         /// The relation.
         #[arg(long, default_value_t = Blueprint::newest().relation)]
         relation: u32,
@@ -156,11 +159,18 @@ impl Arguments {
             Command::Sweep { runs } => figures(bench::sweep(&blueprint, runs.into(), &settings)?),
             Command::Prove {
                 wide,
+                tables,
                 relation,
                 runs,
             } => {
                 blueprint.relation = relation;
-                figures(bench::prove(&blueprint, wide, runs.into(), &settings)?)
+                figures(bench::prove(
+                    &blueprint,
+                    wide,
+                    tables,
+                    runs.into(),
+                    &settings,
+                )?)
             }
             Command::Handover { transfers } => {
                 figures(bench::handover(&blueprint, transfers as usize, &settings).await?)

@@ -64,6 +64,7 @@ pub struct Settings {
     pub(crate) is_slow: bool,
     pub(crate) key_folders: Vec<PathBuf>,
     pub(crate) key_cache: Option<PathBuf>,
+    pub(crate) table_bytes: usize,
     pub(crate) helpers: Vec<Helper>,
     pub(crate) progress: Arc<dyn Fn(Progress) + Send + Sync>,
     pub(crate) scheduler: Scheduler,
@@ -84,6 +85,7 @@ impl Default for Settings {
                 .into_iter()
                 .collect(),
             key_cache: dirs::cache_dir().map(|cache| cache.join("paxpay").join("keys")),
+            table_bytes: 0,
             helpers: Vec::new(),
             progress: Arc::new(|_| ()),
             scheduler: Scheduler::THREADS,
@@ -128,6 +130,20 @@ impl Settings {
     pub fn key_cache(mut self, folder: impl Into<PathBuf>) -> Self {
         self.key_cache = Some(folder.into());
         self
+    }
+
+    /// Lets a wallet that stays open spend this many megabytes on tables that make its proofs quicker.
+    /// By default it spends none. Under 200 buys nothing, and 600 most of what can be had.
+    ///
+    /// The tables are built in the background after the first standard transfer, or the first
+    /// `prepare`, and are freed with the network.
+    #[must_use]
+    pub fn table_memory_mb(self, megabytes: u32) -> Self {
+        let table_bytes = usize::try_from(u64::from(megabytes) * 1_000_000).unwrap_or(usize::MAX);
+        Self {
+            table_bytes,
+            ..self
+        }
     }
 
     /// Adds a helper. There must be two to eight, if any. They then do most of each proof's work,

@@ -77,6 +77,27 @@ pub trait Pack: Copy + Send + Sync + 'static {
         Self::combination([(factor, self)])
     }
 
+    /// Sets the pack to `a·b`. Assigning the result of [`Pack::times`] would copy it, which for lanes
+    /// costs a twentieth as much as the product.
+    #[inline(always)]
+    fn set_product(&mut self, a: &Self, b: &Self) {
+        *self = a.times(b);
+    }
+
+    /// Sets the pack to `a - b`, with the elements of `a` in the lanes `negated` negated first.
+    #[inline(always)]
+    fn set_difference(&mut self, a: &Self, negated: LaneSet, b: &Self) {
+        *self = a.negated_in(negated).minus(b);
+    }
+
+    /// `Σ a·b`, of two or three terms. Lanes reduce the sum once, which spares about half of each
+    /// further product.
+    #[inline(always)]
+    fn sum_of_products<const TERMS: usize>(terms: [[&Self; 2]; TERMS]) -> Self {
+        let products = terms.map(|[a, b]| a.times(b));
+        Self::combination(products.each_ref().map(|product| (1, product)))
+    }
+
     /// The inverse of each lane, where zero stays zero. The running time depends on the elements.
     fn inverted(&self) -> Self {
         let mut elements: Vec<_> = self.elements().collect();

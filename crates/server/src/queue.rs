@@ -19,8 +19,8 @@ use crate::source::Source;
 /// How many requests may wait. Any more are refused as overload.
 pub(crate) const QUEUE_LENGTH: usize = 1024;
 /// The most requests in one batch. A larger batch would save little, and its first request would
-/// wait long.
-pub(crate) const MAX_BATCH: usize = 64;
+/// wait long. With the two pairs that all proofs share, this many fill the last pack of lanes.
+pub(crate) const MAX_BATCH: usize = 126;
 /// A source with at most this many requests waiting is not flooding. While such a source waits, a
 /// batch takes no more than this from any source, since every request in a batch waits for all the
 /// others.

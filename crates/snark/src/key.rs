@@ -5,6 +5,7 @@ use ark_ec::short_weierstrass::Affine;
 
 use crate::curve::{G1, G1Affine, G2, G2Affine, Group};
 use crate::proof::{POINT_BYTES, decode_point, encode_point};
+use crate::tables::TableSlot;
 use crate::{Error, Matrices};
 
 fn from_stock<G: Group>(points: &[Affine<G::Stock>]) -> Vec<Affine<G>> {
@@ -91,6 +92,7 @@ pub struct ProvingKey {
     pub(crate) b_in_g1: Vec<G1Affine>,
     pub(crate) quotient: Vec<G1Affine>,
     pub(crate) witness: Vec<G1Affine>,
+    pub(crate) tables: TableSlot,
 }
 
 impl ProvingKey {
@@ -148,6 +150,7 @@ impl ProvingKey {
             b_in_g1: from_stock(&key.b_g1_query),
             quotient: from_stock(&key.h_query),
             witness: from_stock(&key.l_query),
+            tables: TableSlot::default(),
         }
         .with_checked_lengths()
     }

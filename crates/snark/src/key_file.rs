@@ -135,6 +135,7 @@ impl<'a> Reader<'a> {
             b_in_g1,
             quotient,
             witness,
+            tables: Default::default(),
         };
         self.0.is_empty().then_some(key)
     }

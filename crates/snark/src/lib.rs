@@ -41,6 +41,7 @@ mod proof;
 mod prover;
 mod setup;
 pub mod shared;
+mod tables;
 mod verifier;
 mod weights;
 

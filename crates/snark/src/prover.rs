@@ -151,27 +151,30 @@ impl ProvingKey {
                 }
             }
         };
-        let witness_terms = self
-            .witness
-            .iter()
-            .zip(&assignment[self.matrices.instance_variables..]);
-        let (c, (a, b)) = rayon::join(
-            // The transforms leave threads idle, which the other two sums fill.
-            || {
-                let quotient = quotient()?;
-                Ok(msm_in_subgroup(
-                    witness_terms.chain(self.quotient.iter().zip(quotient.iter())),
-                    &share(0.6),
-                    stop,
-                ))
-            },
-            || {
-                rayon::join(
-                    || msm_in_subgroup(self.a.iter().zip(assignment), &share(0.22), stop),
-                    || msm_in_subgroup(self.b.iter().zip(assignment), &share(0.18), stop),
-                )
-            },
+        let (witness, tables) = (
+            &assignment[self.matrices.instance_variables..],
+            self.tables.get(),
         );
+        let (of_a, of_b, of_c) = (&share(0.22), &share(0.18), &share(0.6));
+        let sum_a = || match &tables {
+            Some(tables) => tables.a.msm(assignment.iter(), of_a, stop),
+            None => msm_in_subgroup(self.a.iter().zip(assignment), of_a, stop),
+        };
+        let sum_b = || match &tables {
+            Some(tables) => tables.b.msm(assignment.iter(), of_b, stop),
+            None => msm_in_subgroup(self.b.iter().zip(assignment), of_b, stop),
+        };
+        let sum_c = || {
+            let quotient = quotient()?;
+            let bases = self.witness.iter().chain(&self.quotient);
+            let scalars = witness.iter().chain(quotient.iter());
+            Ok(match &tables {
+                Some(tables) => tables.c.msm(scalars.take(bases.count()), of_c, stop),
+                None => msm_in_subgroup(bases.zip(scalars), of_c, stop),
+            })
+        };
+        // The quotient's transforms leave threads idle, which the other two sums fill.
+        let (c, (a, b)) = rayon::join(sum_c, || rayon::join(sum_a, sum_b));
         if stop.load(Ordering::Relaxed) {
             return Err(Error::Stopped);
         }
@@ -261,6 +264,11 @@ mod tests {
             let head_start = HeadStart::new(&key, assignment.to_vec().into()).unwrap();
             assert_eq!(
                 head_start.prove(&key, &AtomicBool::new(false), &assignment, rng, &|_| ()),
+                Err(Error::PoisonedKey)
+            );
+            assert!(key.keep_tables(1 << 20));
+            assert_eq!(
+                key.prove(&assignment, rng, &|_| ()),
                 Err(Error::PoisonedKey)
             );
         }

@@ -131,6 +131,7 @@ impl ProvingKey {
             b_in_g1: table.multiply(&columns[1], &done),
             quotient: table.multiply(&quotient, &done),
             witness: table.multiply(witness, &done),
+            tables: Default::default(),
             matrices,
         })
     }

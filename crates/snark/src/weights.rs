@@ -1,11 +1,14 @@
-//! The random weights of a batch of proofs, and multiplication of points by them.
+//! The random weights of a batch of proofs, and multiplication of points and pairings by them.
+
+use std::iter::successors;
+use std::sync::OnceLock;
 
 use ark_ec::AffineRepr;
 use ark_ec::scalar_mul::glv::GLVConfig;
-use ark_ff::AdditiveGroup;
+use ark_ff::{AdditiveGroup, Field, PrimeField};
 
 use crate::Scalar;
-use crate::curve::{G1, G1Affine, G1Projective, Group, normalize};
+use crate::curve::{Fq6, G1, G1Affine, G1Projective, Group, normalize};
 use crate::msm::{double_all, sum_groups};
 
 /// The number of points from which [`Weight::sum`] uses batched affine arithmetic, which then makes
@@ -91,14 +94,77 @@ impl Weight {
     }
 }
 
+/// A value of the pairing, to be raised to sums of weights.
+pub(crate) struct Powers {
+    base: Fq6,
+    /// For each half of a weight, and each place of a hexadecimal digit in a sum of such halves, the
+    /// power for every digit. A wallet checks its proofs singly, and never needs this.
+    table: OnceLock<[Vec<Vec<Fq6>>; 2]>,
+}
+
+impl Powers {
+    /// A sum of up to 256 halves has this many digits.
+    const PLACES: usize = 18;
+
+    pub(crate) fn new(base: Fq6) -> Self {
+        let table = OnceLock::new();
+        Self { base, table }
+    }
+
+    /// The value to the sum of up to 256 weights.
+    pub(crate) fn raised(&self, weights: impl Iterator<Item = Weight>) -> Fq6 {
+        let sums = weights.fold([0, 0], |[low, high], weight| {
+            [low + u128::from(weight.low), high + u128::from(weight.high)]
+        });
+        if sums == [1, 0] {
+            return self.base;
+        }
+        let place = |unit: Fq6| {
+            Vec::from_iter(successors(Some(Fq6::ONE), |power| Some(*power * unit)).take(16))
+        };
+        let places = |unit| {
+            let places = successors(Some(place(unit)), |lower| Some(place(lower[8].square())));
+            places.take(Self::PLACES).collect()
+        };
+        let lambda = <G1 as Group>::Stock::LAMBDA.into_bigint();
+        let table = self
+            .table
+            .get_or_init(|| [self.base, self.base.pow(lambda)].map(places));
+        let factors = table.iter().zip(sums).flat_map(|(places, sum)| {
+            let places = places.iter().enumerate();
+            places.map(move |(place, powers)| powers[(sum >> (4 * place) & 15) as usize])
+        });
+        factors.product()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use ark_ec::CurveGroup;
-    use ark_ff::{PrimeField, UniformRand};
+    use ark_ff::UniformRand;
     use rand::{Rng, SeedableRng, seq::SliceRandom};
 
     use super::*;
     use crate::curve::small_order;
+
+    #[test]
+    fn powers_agree_with_stock_arkworks_up_to_the_largest_sum() {
+        let rng = &mut rand_chacha::ChaCha8Rng::seed_from_u64(2);
+        let pair = (G1Affine::rand(rng), UniformRand::rand(rng));
+        let base = crate::pairing::pairing_product(&[pair]).unwrap();
+        let weight = |(low, high)| Weight { low, high };
+        for weights in [
+            vec![Weight::ONE],
+            vec![weight(rng.r#gen()); 3],
+            vec![weight((u64::MAX, u64::MAX)); 256],
+        ] {
+            let sum: Scalar = weights.iter().map(|weight| weight.scalar()).sum();
+            assert_eq!(
+                Powers::new(base).raised(weights.into_iter()),
+                base.pow(sum.into_bigint())
+            );
+        }
+    }
 
     #[test]
     fn agrees_with_stock_arkworks_on_awkward_points() {

@@ -206,7 +206,9 @@ fn a_wrong_assignment_or_number_of_inputs_is_refused() {
 fn a_batch_isolates_its_bad_proofs_however_many_there_are() {
     let mut fixture = Fixture::new();
     let good: Vec<_> = (0..20).map(|_| fixture.proved()).collect();
-    for bad_share in [0.0, 0.1, 0.5, 1.0, 1.0, 0.1, 0.0] {
+    // This is more than one batch, and enough for groups and their halves to fill the lanes.
+    let good: Vec<_> = good.into_iter().cycle().take(135).collect();
+    for bad_share in [0.0, 0.1, 0.1, 0.5, 1.0, 1.0, 0.1, 0.0] {
         let expected: Vec<bool> = good
             .iter()
             .map(|_| !fixture.rng.gen_bool(bad_share))
@@ -417,6 +419,27 @@ fn stock_arkworks_accepts_a_proof_on_a_tight_domain_whose_key_has_a_version_of_i
     for version in [b'1', b'3'] {
         file[19] = version;
         assert!(ProvingKey::from_trusted_bytes(&file).is_err());
+    }
+}
+
+#[test]
+fn tables_of_any_size_give_the_same_proof() {
+    let mut fixture = Fixture::new();
+    let (assignment, guess) = (fixture.chain().assignment(), fixture.chain().assignment());
+    let (key, rng) = (&fixture.key, || ChaCha8Rng::seed_from_u64(7));
+    let expected = key.prove(&assignment, &mut rng(), &|_| ());
+    for (bytes, is_enough) in [(usize::MAX, true), (300_000, true), (1000, false)] {
+        assert_eq!(
+            (key.keep_tables(bytes), key.has_tables()),
+            (is_enough, is_enough)
+        );
+        assert_eq!(key.prove(&assignment, &mut rng(), &|_| ()), expected);
+        let head_start = HeadStart::new(key, guess.clone().into()).unwrap();
+        let go_on = &AtomicBool::new(false);
+        assert_eq!(
+            head_start.prove(key, go_on, &assignment, &mut rng(), &|_| ()),
+            expected
+        );
     }
 }
 

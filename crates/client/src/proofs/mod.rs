@@ -3,6 +3,7 @@
 mod helped;
 mod key_cache;
 mod prover;
+mod tables;
 mod verifiers;
 
 pub use helped::ProofJob;

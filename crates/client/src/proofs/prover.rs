@@ -12,6 +12,7 @@ use paxpay_snark::{Proof, ProvingKey};
 use super::helped;
 use super::helped::{Compiled, ProofJob, no_proof};
 use super::key_cache::KeyCache;
+use super::tables::TableKeeper;
 use super::verifiers::Verifiers;
 use crate::committee::Committee;
 use crate::error::{Error, ErrorKind, Result};
@@ -47,6 +48,7 @@ impl Drop for StopOnDrop {
 pub struct LocalProver {
     committee: Committee,
     keys: KeyCache,
+    tables: TableKeeper,
     compiled: Compiled,
     verifiers: Arc<Verifiers>,
 }
@@ -55,6 +57,7 @@ impl LocalProver {
     pub(crate) fn new(committee: Committee, verifiers: Arc<Verifiers>) -> Self {
         Self {
             keys: KeyCache::new(committee.clone()),
+            tables: TableKeeper::new(committee.settings().table_bytes),
             committee,
             compiled: Compiled::default(),
             verifiers,
@@ -83,11 +86,15 @@ impl LocalProver {
     pub(crate) async fn head_start(&self, keys: &CircuitKeys, guess: Witness) -> Result<HeadStart> {
         let ProofJob { name, assign, .. } = self.job_for(guess);
         let key = self.keys.get(name, keys).await?;
+        let used = key.clone();
         let sum = move || assign().and_then(|guess| HeadStart::new(&key, guess));
-        self.committee
+        let head_start = self
+            .committee
             .settings()
             .offload(|| sum().map_err(no_proof))
-            .await
+            .await?;
+        self.tables.note_use(name, used);
+        Ok(head_start)
     }
 
     /// Makes the job's proof under these keys, with the helpers if the settings name any.
@@ -111,7 +118,7 @@ impl LocalProver {
             cause => no_proof(cause),
         };
         let stop_if_dropped = StopOnDrop::default();
-        let stop = stop_if_dropped.0.clone();
+        let (stop, used) = (stop_if_dropped.0.clone(), key.clone());
         let prove = move || {
             report(0.0);
             let assignment = assignment.map_err(failed)?;
@@ -124,6 +131,8 @@ impl LocalProver {
             report(1.0);
             Ok(Bytes(proof.to_bytes()))
         };
-        settings.offload(prove).await
+        let proof = settings.offload(prove).await?;
+        self.tables.note_use(name, used);
+        Ok(proof)
     }
 }

@@ -23,7 +23,7 @@ use row::{Blank, LANES, Limbs, Row};
 /// Montgomery form here as in arkworks.
 ///
 /// # Safety
-/// `multiply` and `mix` must write every row of `result`.
+/// `multiply`, `sum_products` and `mix` must write every row of `result`.
 pub unsafe trait Backend<const N: usize>: Copy + Send + Sync + 'static {
     /// The field.
     type Element: PrimeField;
@@ -38,6 +38,8 @@ pub unsafe trait Backend<const N: usize>: Copy + Send + Sync + 'static {
     fn factor(factor: i8) -> u64;
     /// Multiplies `a` by `b`, lane by lane. With `SQUARE`, the two must be equal.
     fn multiply<const SQUARE: bool>(a: &[Row; N], b: &[Row; N], result: &mut Blank<N>);
+    /// Adds up the products of two or three pairs.
+    fn sum_products<const TERMS: usize>(terms: &[[&[Row; N]; 2]; TERMS], result: &mut Blank<N>);
     /// Computes a linear combination. Each term is a row of factors, one per lane, and a number. In
     /// each lane, the factors' absolute values must add up to at most 30.
     fn mix<const TERMS: usize>(terms: &[(Row, &[Row; N]); TERMS], result: &mut Blank<N>);
@@ -61,6 +63,21 @@ impl<B: Backend<N>, const N: usize> Lanes<B, N> {
             write(&mut *lanes.as_mut_ptr().cast());
             lanes.assume_init()
         }
+    }
+
+    /// The rows, for a backend to overwrite.
+    #[inline(always)]
+    fn as_blank(&mut self) -> &mut Blank<N> {
+        // SAFETY: the two types have one layout, and a backend leaves every row initialised.
+        unsafe { &mut *std::ptr::from_mut(&mut self.0).cast() }
+    }
+
+    /// The factors that negate these lanes and keep the others.
+    #[inline(always)]
+    fn signs(negated: LaneSet) -> Row {
+        Row(std::array::from_fn(|lane| {
+            B::factor(1 - 2 * (negated >> lane & 1) as i8)
+        }))
     }
 
     #[inline(always)]
@@ -122,14 +139,35 @@ impl<B: Backend<N>, const N: usize> Pack for Lanes<B, N> {
     }
 
     #[inline(always)]
+    fn set_product(&mut self, a: &Self, b: &Self) {
+        B::multiply::<false>(&a.0, &b.0, self.as_blank());
+    }
+
+    #[inline(always)]
+    fn set_difference(&mut self, a: &Self, negated: LaneSet, b: &Self) {
+        let terms = [
+            (Self::signs(negated), &a.0),
+            (Self::signs(LaneSet::MAX), &b.0),
+        ];
+        B::mix(&terms, self.as_blank());
+    }
+
+    #[inline(always)]
+    fn sum_of_products<const TERMS: usize>(terms: [[&Self; 2]; TERMS]) -> Self {
+        const { assert!(TERMS == 2 || TERMS == 3) }
+        let terms = terms.map(|[a, b]| [&a.0, &b.0]);
+        // SAFETY: a backend writes every row.
+        unsafe { Self::written_by(|result| B::sum_products(&terms, result)) }
+    }
+
+    #[inline(always)]
     fn combination<const TERMS: usize>(terms: [(i8, &Self); TERMS]) -> Self {
         Self::mix(&terms.map(|(factor, term)| (Row([B::factor(factor); LANES]), &term.0)))
     }
 
     #[inline(always)]
     fn negated_in(&self, lanes: LaneSet) -> Self {
-        let sign = |lane: usize| B::factor(1 - 2 * (lanes >> lane & 1) as i8);
-        Self::mix(&[(Row(std::array::from_fn(sign)), &self.0)])
+        Self::mix(&[(Self::signs(lanes), &self.0)])
     }
 
     fn pick<const ENTRIES: usize>(table: [&Self; ENTRIES], index: u8) -> Self {

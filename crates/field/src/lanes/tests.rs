@@ -73,6 +73,8 @@ fn agrees<P: Pack<Element = Element<C, WORDS>>, C: MontConfig<WORDS>, const WORD
             P::combination([(first, x), (second, y)]),
             x.negated_in(lanes),
             P::pick([x, y], lanes & 1),
+            P::sum_of_products([[x, y], [y, y]]),
+            P::sum_of_products([[x, y], [y, x], [x, y]]),
         ];
         expect(&results[0], &|lane| a[lane] * b[lane]);
         expect(&results[1], &|lane| a[lane].square());
@@ -90,6 +92,8 @@ fn agrees<P: Pack<Element = Element<C, WORDS>>, C: MontConfig<WORDS>, const WORD
         expect(&results[5], &|lane| {
             if lanes & 1 == 1 { b[lane] } else { a[lane] }
         });
+        expect(&results[6], &|lane| (a[lane] + b[lane]) * b[lane]);
+        expect(&results[7], &|lane| a[lane] * b[lane] * Fp::from(3));
         *results.choose(rng).unwrap()
     };
     // Results are fed back, since they can hold an element in limbs that no conversion gives.

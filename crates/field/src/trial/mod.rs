@@ -70,11 +70,15 @@ pub(crate) fn elements_agree(arithmetic: impl Fn(Stock761, Stock761) -> [Stock76
 }
 
 /// Applies each arithmetic operation, and combinations of every length that our formulas have.
-fn operations<P: Pack>(x: &P, y: &P, signs: LaneSet) -> [P; 8] {
+fn operations<P: Pack>(x: &P, y: &P, signs: LaneSet) -> [P; 11] {
     let (product, square) = (x.times(y), x.squared());
+    let (mut difference, mut in_place) = (*x, *x);
+    difference.set_difference(x, signs, y);
+    in_place.set_product(&difference, y);
     [
         product,
         square,
+        in_place,
         x.plus(y),
         // This is a zero in whatever limbs the kernel gives it, which `zeros` must recognise.
         product.minus(&y.times(x)),
@@ -82,6 +86,8 @@ fn operations<P: Pack>(x: &P, y: &P, signs: LaneSet) -> [P; 8] {
         P::combination([(3, &product), (-25, &square), (2, y)]),
         P::combination([(1, x), (4, y), (21, &product), (-4, &square)]),
         y.negated_in(signs),
+        P::sum_of_products([[x, y], [&square, y]]),
+        P::sum_of_products([[x, x], [y, &product], [y, y]]),
     ]
 }
 

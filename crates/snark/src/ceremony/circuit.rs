@@ -279,6 +279,7 @@ impl Powers {
             b_in_g1: fixed.b_in_g1,
             quotient: quotient.to_vec(),
             witness: witness.to_vec(),
+            tables: Default::default(),
         };
         key.with_checked_lengths().map_err(|_| Fault::OtherCircuit)
     }

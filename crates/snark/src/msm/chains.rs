@@ -64,11 +64,9 @@ impl<'a, P: Pack<Element = Fq761>> Adder<'a, P> {
         let opposite = (0..P::WIDTH).fold(0, |set, lane| {
             set | LaneSet::from(is_opposite(lane)) << lane
         });
-        self.rise = self
-            .gather(given, step, 1)
-            .negated_in(opposite)
-            .minus(&self.y);
-        self.run = self.gather(given, step, 0).minus(&self.x);
+        let (x, y) = (self.gather(given, step, 0), self.gather(given, step, 1));
+        self.rise.set_difference(&y, opposite, &self.y);
+        self.run.set_difference(&x, 0, &self.x);
         let vertical = self.run.zeros();
         if vertical != 0 {
             let run = |lane| {
@@ -82,7 +80,7 @@ impl<'a, P: Pack<Element = Fq761>> Adder<'a, P> {
             self.spoiled |= vertical;
         }
         self.runs_before = *runs;
-        *runs = self.runs_before.times(&self.run);
+        runs.set_product(&self.runs_before, &self.run);
     }
 
     /// Finishes the addition that [`Adder::prepare`] started. `inverse` must be the inverse of the
@@ -94,13 +92,17 @@ impl<'a, P: Pack<Element = Fq761>> Adder<'a, P> {
         self.prefetch(given, step, 0..2);
         let over_run = inverse.times(&self.runs_before);
         self.prefetch(given, step, 2..4);
-        let slope = over_run.times(&self.rise);
-        self.prefetch(given, step, 4..6);
         *inverse = inverse.times(&self.run);
-        self.prefetch(given, step, 6..8);
-        let x = P::combination([(1, &slope.squared()), (-2, &self.x), (-1, &self.run)]);
-        self.y = slope.times(&self.x.minus(&x)).minus(&self.y);
-        self.x = x;
+        self.prefetch(given, step, 4..5);
+        let slope = over_run.times(&self.rise);
+        self.prefetch(given, step, 5..6);
+        let square = slope.squared();
+        self.prefetch(given, step, 6..7);
+        // The new x lies this far below the old.
+        let drop = P::combination([(3, &self.x), (1, &self.run), (-1, &square)]);
+        self.x = self.x.minus(&drop);
+        self.prefetch(given, step, 7..8);
+        self.y = slope.times(&drop).minus(&self.y);
     }
 
     /// Stores the sums of the chains that have `length` terms, and lists those that were spoiled.

@@ -1,16 +1,18 @@
 //! Multiplication of bases that are known in advance.
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ark_ec::AffineRepr;
 use ark_ec::short_weierstrass::{Affine, Projective};
 use ark_ff::{AdditiveGroup, PrimeField};
-use paxpay_field::with_best_pack;
+use paxpay_field::{Pack, with_best_pack};
 use rayon::prelude::*;
+use zeroize::Zeroizing;
 
-use super::buckets::{SCALAR_BITS, digit, sum_window};
+use super::buckets::{Integer, SCALAR_BITS, digit, sum_window};
 use super::points::{Points, signed};
-use super::sums::sum_groups;
+use super::sums::{double_all, sum_groups};
 use crate::Scalar;
 use crate::curve::{Group, normalize};
 
@@ -19,6 +21,39 @@ fn shifts<G: Group>(base: &Affine<G>, width: usize) -> impl Iterator<Item = Proj
     let next =
         move |point: &Projective<G>| Some((0..width).fold(*point, |point, _| point.double()));
     std::iter::successors(Some(base.into_group()), next).take(SCALAR_BITS.div_ceil(width))
+}
+
+/// How the digits of whole scalars are shared out over a [`ShiftedBases`].
+#[derive(Clone, Copy)]
+pub(crate) struct Layout {
+    /// The number of bits in a digit.
+    width: usize,
+    /// How many multiples of each base are kept, and so how many of its digits one pass takes.
+    copies: usize,
+}
+
+impl Layout {
+    /// The layout with the fewest additions for this many bases, among those with at most
+    /// `most_copies` and with a pass for each of `threads`.
+    pub(crate) fn best(bases: usize, most_copies: usize, threads: usize) -> Self {
+        let of_width = |width: usize| {
+            let windows = SCALAR_BITS.div_ceil(width);
+            let passes = windows.div_ceil(most_copies.max(1)).max(threads);
+            let copies = windows.div_ceil(passes);
+            Self { width, copies }
+        };
+        let additions = |layout: &Self| {
+            SCALAR_BITS.div_ceil(layout.width) * bases + (layout.passes() << layout.width) * 2 / 3
+        };
+        (4..=20)
+            .map(of_width)
+            .min_by_key(additions)
+            .unwrap_or(of_width(3))
+    }
+
+    fn passes(self) -> usize {
+        SCALAR_BITS.div_ceil(self.width * self.copies)
+    }
 }
 
 /// `Σ digit·base`, over bases that are held in the form of whichever pack this process uses.
@@ -30,29 +65,83 @@ type Combiner<G> = Box<
         + UnwindSafe,
 >;
 
-/// A few fixed bases, each with its precomputed [`shifts`]. Combining them then takes one window of
-/// buckets, and no doubling of the bases.
-pub(crate) struct ShiftedBases<G: Group>(Combiner<G>);
+/// Fixed bases, each with its multiples by `2^width`, `2^(2·width)` and so on. Several digits of a
+/// scalar then share one set of buckets, which pays for wider digits and so fewer additions.
+pub(crate) struct ShiftedBases<G: Group> {
+    layout: Layout,
+    combiner: Combiner<G>,
+}
+
+/// How many bytes a [`ShiftedBases`] takes for each multiple that it keeps.
+pub(crate) fn bytes_of_multiple() -> usize {
+    with_best_pack!(P: Fq761, usize::MAX => size_of::<[<P as Pack>::Stored; 2]>() + size_of::<i32>())
+}
 
 impl<G: Group> ShiftedBases<G> {
-    const WIDTH: usize = 9;
+    /// How many bases are doubled together. They share an inversion, and stay in the cache.
+    const PIECE: usize = 1024;
 
-    pub(crate) fn new(bases: &[Affine<G>]) -> Self {
-        let shifted = bases.iter().flat_map(|base| shifts(base, Self::WIDTH));
-        let shifted = normalize(&shifted.collect::<Vec<_>>());
-        with_best_pack!(P: Fq761, shifted.len() => {
-            let points = Points::<P>::of(shifted.into_iter());
-            Self(Box::new(move |digits| sum_window(&points, digits, Self::WIDTH)))
-        })
+    /// Computes the multiples, on the calling thread.
+    pub(crate) fn new(bases: &[Affine<G>], layout: Layout) -> Self {
+        let Layout { width, copies } = layout;
+        let combiner: Combiner<G> = with_best_pack!(P: Fq761, bases.len() * copies => {
+            let kept = bases.iter().filter(|base| !base.is_zero()).count();
+            let mut points = Points::<P>::with_capacity(kept * copies);
+            for bases in bases.chunks(Self::PIECE) {
+                let mut multiples = vec![bases.to_vec()];
+                for copy in 1..copies {
+                    multiples.push(multiples[copy - 1].clone());
+                    (0..width).for_each(|_| double_all(&mut multiples[copy]));
+                }
+                for base in 0..bases.len() {
+                    multiples.iter().for_each(|multiples| points.push(&multiples[base]));
+                }
+            }
+            Box::new(move |digits| sum_window(&points, digits, width))
+        });
+        Self { layout, combiner }
     }
 
-    /// Computes `Σ scalar·base`. There must be at most one scalar for each base.
+    /// The part of `Σ scalar·base` that one pass's digits make.
+    fn pass(&self, pass: usize, scalars: &[Integer]) -> Projective<G> {
+        let Layout { width, copies } = self.layout;
+        let windows = pass * copies..(pass + 1) * copies;
+        let sum = (self.combiner)(&mut scalars.iter().flat_map(|scalar| {
+            let windows = windows.clone();
+            windows.map(move |window| digit(scalar, window, width))
+        }));
+        (0..windows.start * width).fold(sum, |sum, _| sum.double())
+    }
+
+    /// Computes `Σ scalar·base`, on the calling thread. There must be at most one scalar for each
+    /// base.
     pub(crate) fn combine(&self, scalars: &[Scalar]) -> Projective<G> {
-        self.0(&mut scalars.iter().flat_map(|scalar| {
-            let scalar = scalar.into_bigint();
-            (0..SCALAR_BITS.div_ceil(Self::WIDTH))
-                .map(move |window| digit(&scalar, window, Self::WIDTH))
-        }))
+        let scalars: Vec<_> = scalars.iter().map(|scalar| scalar.into_bigint()).collect();
+        let passes = 0..self.layout.passes();
+        passes.map(|pass| self.pass(pass, &scalars)).sum()
+    }
+
+    /// Like [`ShiftedBases::combine`], but for secret scalars and on all cores. `done` and `stop` are
+    /// as in [`msm_in_subgroup`](super::msm_in_subgroup).
+    pub(crate) fn msm<'a>(
+        &self,
+        scalars: impl Iterator<Item = &'a Scalar>,
+        done: &(impl Fn(f64) + Sync),
+        stop: &AtomicBool,
+    ) -> Projective<G> {
+        let scalars: Zeroizing<Vec<_>> =
+            Zeroizing::new(scalars.map(|scalar| scalar.into_bigint()).collect());
+        let passes = self.layout.passes();
+        let pass = |pass| {
+            let sum = (!stop.load(Ordering::Relaxed)).then(|| self.pass(pass, &scalars));
+            done(1.0 / passes as f64);
+            sum
+        };
+        (0..passes)
+            .into_par_iter()
+            .with_max_len(1)
+            .filter_map(pass)
+            .sum()
     }
 }
 

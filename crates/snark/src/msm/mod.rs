@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use ark_bw6_761 as stock;
 use ark_ec::short_weierstrass::{Affine, Projective};
 use ark_ec::{AffineRepr, CurveGroup};
-use ark_ff::{AdditiveGroup, BigInteger, PrimeField};
+use ark_ff::{AdditiveGroup, PrimeField};
 use paxpay_field::{Fq761, Pack, with_best_pack};
 use rayon::prelude::*;
 use zeroize::Zeroizing;
@@ -22,9 +22,9 @@ use crate::Scalar;
 use crate::curve::{G1, G1Affine, Group};
 use buckets::{Integer, SCALAR_BITS, digit, sum_window};
 use points::Points;
-use split::{HALF_BITS, Splitter, sign_and_size};
+use split::{HALF_BITS, Splitter};
 
-pub(crate) use fixed::{BaseTable, ShiftedBases};
+pub(crate) use fixed::{BaseTable, Layout, ShiftedBases, bytes_of_multiple};
 pub(crate) use short_sums::{Lane, multiply_each, sum_lanes};
 pub(crate) use sums::{double_all, sum_groups};
 
@@ -65,18 +65,7 @@ pub(crate) fn msm_in_subgroup<'a, G: Group>(
     stop: &AtomicBool,
 ) -> Projective<G> {
     let ((bases, scalars), splitter) = (without_identities(terms), Splitter::new::<G>());
-    let twos_complement = |half: Scalar| {
-        let ((negative, size), mut opposite) = (sign_and_size(&half), Integer::zero());
-        opposite.sub_with_borrow(&size.into_bigint());
-        if negative {
-            opposite
-        } else {
-            size.into_bigint()
-        }
-    };
-    let halves = scalars
-        .par_iter()
-        .map(|scalar| splitter.halves(scalar).map(twos_complement));
+    let halves = scalars.par_iter().map(|scalar| splitter.halves(scalar));
     let halves = Zeroizing::new(halves.collect::<Vec<_>>());
     with_best_pack!(P: Fq761, bases.len() => {
         let mut points = Points::<P>::with_capacity(2 * bases.len());
@@ -188,10 +177,12 @@ mod tests {
                 G::to_stock(&msm(bases.iter().zip(&scalars), &|_| ()).into_affine()),
                 expected
             );
-            assert_eq!(
-                G::to_stock(&ShiftedBases::new(&bases).combine(&scalars).into_affine()),
-                expected
-            );
+            let most_copies = [usize::MAX, 1, 7][length % 3];
+            let shifted = ShiftedBases::new(&bases, Layout::best(length, most_copies, 1));
+            let in_parallel = shifted.msm(scalars.iter(), &|_| (), &AtomicBool::new(false));
+            for sum in [shifted.combine(&scalars), in_parallel] {
+                assert_eq!(G::to_stock(&sum.into_affine()), expected);
+            }
         }
     }
 

@@ -64,10 +64,10 @@ impl<P: Pack<Element = Fq761>> Points<P> {
     }
 
     pub(super) fn store_point<G: Group>(&mut self, point: &Affine<G>) -> Term {
-        self.store(
-            [P::store(&point.x), P::store(&point.y)],
-            i32::from(!point.is_zero()),
-        )
+        match point.is_zero() {
+            true => Term::IDENTITY,
+            false => self.store([P::store(&point.x), P::store(&point.y)], 1),
+        }
     }
 
     pub(super) fn push<G: Group>(&mut self, point: &Affine<G>) {

@@ -3,10 +3,11 @@
 //! doublings, which is right only for points of the prime-order subgroup.
 
 use ark_ec::{AffineRepr, CurveGroup, short_weierstrass::Affine};
-use ark_ff::{BigInteger, PrimeField};
+use ark_ff::BigInteger;
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
+use super::buckets::Integer;
 use super::points::signed;
 use super::split::{HALF_BITS, Splitter, sign_and_size};
 use super::sums::double_all;
@@ -25,9 +26,9 @@ const LONG_LANE: usize = 1024;
 const BATCH_TERMS: usize = 16384;
 
 /// The non-adjacent form of width five, lowest digit first.
-fn sparse_digits(half: &Scalar) -> [i8; HALF_BITS] {
+fn sparse_digits(half: &Integer) -> [i8; HALF_BITS] {
     let (negative, size) = sign_and_size(half);
-    let (mut rest, mut digits) = (size.into_bigint(), [0; HALF_BITS]);
+    let (mut rest, mut digits) = (size, [0; HALF_BITS]);
     for digit in &mut digits {
         if rest.is_odd() {
             let low = (rest.0[0] & 31) as i8;
@@ -160,7 +161,7 @@ pub(crate) fn multiply_each<G: Group>(points: &[Affine<G>], scalars: &[Scalar]) 
 mod tests {
     use ark_ec::scalar_mul::glv::GLVConfig;
     use ark_ec::{VariableBaseMSM, short_weierstrass::Projective};
-    use ark_ff::{AdditiveGroup, Field, UniformRand};
+    use ark_ff::{AdditiveGroup, Field, PrimeField, UniformRand};
     use rand::{SeedableRng, seq::SliceRandom};
     use rand_chacha::ChaCha8Rng;
 

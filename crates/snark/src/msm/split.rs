@@ -11,50 +11,67 @@ use crate::curve::Group;
 /// The width of one half of a split scalar: an absolute value below 2^191, and a sign.
 pub(super) const HALF_BITS: usize = 192;
 
-pub(super) fn sign_and_size(scalar: &Scalar) -> (bool, Scalar) {
-    let negative = scalar.into_bigint() > Scalar::MODULUS_MINUS_ONE_DIV_TWO;
-    (negative, if negative { -*scalar } else { *scalar })
+fn negated_if(is_negated: bool, number: Integer) -> Integer {
+    let mut opposite = Integer::zero();
+    opposite.sub_with_borrow(&number);
+    if is_negated { opposite } else { number }
+}
+
+/// Whether a number in two's complement is negative, and its absolute value.
+pub(super) fn sign_and_size(number: &Integer) -> (bool, Integer) {
+    let is_negative = number.0[5] >> 63 == 1;
+    (is_negative, negated_if(is_negative, *number))
+}
+
+/// `size·2^384 / r`, by long division.
+fn ratio_to_order(size: Integer) -> Integer {
+    let (mut rest, mut ratio) = (size, Integer::zero());
+    for _ in 0..384 {
+        rest.mul2();
+        ratio.mul2();
+        if rest >= Scalar::MODULUS {
+            rest.sub_with_borrow(&Scalar::MODULUS);
+            ratio.0[0] |= 1;
+        }
+    }
+    ratio
 }
 
 /// Writes a scalar as `low + high·λ`. arkworks' routine would leave secrets on the heap.
+///
+/// The pairs that stand for zero form a lattice. Adding a multiple of each of its two short vectors to
+/// `(scalar, 0)` brings that close to the origin.
 pub(super) struct Splitter {
-    /// For the second coordinate `n` of each basis vector of the lattice: `|n|` and `|n|·2^384 /
-    /// r`.
-    basis: [(Scalar, Integer); 2],
-    same_signs: bool,
-    lambda: Scalar,
+    /// Each vector, and the multiple to add as a fraction of the scalar, in units of `2^-384`.
+    vectors: [([Integer; 2], Integer); 2],
 }
 
 impl Splitter {
     pub(super) fn new<G: Group>() -> Self {
-        let with_ratio = |size: Integer| {
-            let (mut rest, mut ratio) = (size, Integer::zero());
-            for _ in 0..384 {
-                rest.mul2();
-                ratio.mul2();
-                if rest >= Scalar::MODULUS {
-                    rest.sub_with_borrow(&Scalar::MODULUS);
-                    ratio.0[0] |= 1;
-                }
-            }
-            (Scalar::new(size), ratio)
+        let [a, b, c, d] = G::Stock::SCALAR_DECOMP_COEFFS;
+        let vector = |coordinates: [(bool, Integer); 2], is_positive: bool| {
+            coordinates.map(|(sign, size)| negated_if(sign != is_positive, size))
         };
-        let [_, first, _, second] = G::Stock::SCALAR_DECOMP_COEFFS;
-        let basis = [first.1, second.1].map(with_ratio);
-        Self {
-            basis,
-            same_signs: first.0 == second.0,
-            lambda: G::Stock::LAMBDA,
-        }
+        let vectors = [
+            (vector([a, b], !d.0), ratio_to_order(d.1)),
+            (vector([c, d], b.0), ratio_to_order(b.1)),
+        ];
+        Self { vectors }
     }
 
-    pub(super) fn halves(&self, scalar: &Scalar) -> [Scalar; 2] {
-        let (negative, size) = sign_and_size(scalar);
-        let [first, second] = self
-            .basis
-            .map(|(_, ratio)| Scalar::new(size.into_bigint().mul_high(&ratio)));
-        let high = first * self.basis[1].0 - second * self.basis[0].0;
-        let high = if self.same_signs { high } else { -high };
-        [size - high * self.lambda, high].map(|half| if negative { -half } else { half })
+    /// `low` and `high`, in two's complement. A short scalar, or the opposite of one, stays short.
+    pub(super) fn halves(&self, scalar: &Scalar) -> [Integer; 2] {
+        let (mut size, mut opposite) = (scalar.into_bigint(), Scalar::MODULUS);
+        opposite.sub_with_borrow(&size);
+        let is_negative = opposite < size;
+        size = size.min(opposite);
+        let mut halves = [size, Integer::zero()];
+        for (vector, ratio) in &self.vectors {
+            let multiple = size.mul_high(ratio);
+            for (half, coordinate) in halves.iter_mut().zip(vector) {
+                half.add_with_carry(&multiple.mul_low(coordinate));
+            }
+        }
+        halves.map(|half| negated_if(is_negative, half))
     }
 }

@@ -133,8 +133,11 @@ pub(crate) fn sum_groups<G: Group, I: Iterator<Item = Affine<G>>>(
     sums
 }
 
-/// Doubles each point, with one inversion for all. A point of order two is left as it is.
+/// Doubles each point, with one inversion for all.
 pub(crate) fn double_all<G: Group>(points: &mut [Affine<G>]) {
+    for of_order_two in points.iter_mut().filter(|point| point.y.zeros() != 0) {
+        *of_order_two = Affine::identity();
+    }
     let mut points: Vec<_> = points
         .iter_mut()
         .filter(|point| point.y.zeros() == 0)

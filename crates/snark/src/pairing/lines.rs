@@ -1,7 +1,10 @@
 //! The lines of the Miller loop, from a walk over multiples of a point of G2.
 
+use ark_ec::short_weierstrass::Affine;
 use ark_ff::Field;
 use paxpay_field::{Fq761, Pack};
+
+use crate::curve::Group;
 
 /// A point in affine coordinates, in each lane.
 #[derive(Clone, Copy)]
@@ -10,7 +13,17 @@ pub(super) struct Point<P> {
     pub(super) y: P,
 }
 
+impl<P: Pack<Element = Fq761>> Point<P> {
+    pub(super) fn of<G: Group>(point: impl Fn(usize) -> Affine<G>) -> Self {
+        Self {
+            x: P::from_fn(|lane| point(lane).x),
+            y: P::from_fn(|lane| point(lane).y),
+        }
+    }
+}
+
 /// `constant + x·w² + y·w³`: a line, evaluated at a point of G1.
+#[derive(Clone, Copy)]
 pub(super) struct Line<P> {
     pub(super) constant: P,
     pub(super) x: P,
@@ -69,9 +82,7 @@ impl<P: Pack<Element = Fq761>> Walker<P> {
             (-2, &scaled_x),
         ]);
         self.x = run.times(&gap);
-        self.y = rise
-            .times(&scaled_x.minus(&gap))
-            .minus(&run3.times(&self.y));
+        self.y = P::sum_of_products([[&rise, &scaled_x.minus(&gap)], [&run3, &self.y.scaled(-1)]]);
         self.z = self.z.times(&run3);
         Line {
             constant: rise.times(&other.x).minus(&run.times(&other_y)),

@@ -91,8 +91,57 @@ impl<P: Pack<Element = Fq761>> Sextic<P> {
         self.odd = without(&whole, &even, &odd);
     }
 
-    /// Multiplies by a line, which is sparse, in thirteen base field multiplications.
+    /// Squares an element whose norm is one, as is every value after the easy part of the final
+    /// exponentiation. Granger and Scott's formulas do it with three squares over `w³`.
+    pub(super) fn square_cyclotomic(&mut self) {
+        let ([c0, c2, c4], [c1, c3, c5]) = (&self.even, &self.odd);
+        // The square of `a + b·w³` is `a² - 4b² + 2ab·w³`.
+        let square = |a, b| {
+            let [sum, difference] = [2, -2].map(|factor| P::combination([(1, a), (factor, b)]));
+            [sum.times(&difference), P::times(a, b)]
+        };
+        let [first, second, third] = [square(c0, c3), square(c1, c4), square(c2, c5)];
+        let even = |part, old| P::combination([(3, part), (-2, old)]);
+        let odd = |factor, part, old| P::combination([(factor, part), (2, old)]);
+        *self = Self {
+            even: [
+                even(&first[0], c0),
+                even(&second[0], c2),
+                even(&third[0], c4),
+            ],
+            odd: [
+                odd(-24, &third[1], c1),
+                odd(6, &first[1], c3),
+                odd(6, &second[1], c5),
+            ],
+        };
+    }
+
+    /// Multiplies by a line, which is sparse.
     pub(super) fn multiply_by_line(&mut self, line: &Line<P>) {
+        if P::WIDTH == 1 {
+            return self.multiply_by_line_in_thirteen(line);
+        }
+        // In lanes, eighteen products with six reductions cost less than thirteen of each.
+        let ([c0, c2, c4], [c1, c3, c5]) = (&self.even, &self.odd);
+        let Line { constant, x, y } = line;
+        let (wrapped_x, wrapped_y) = (&x.scaled(-4), &y.scaled(-4));
+        let sum = |own, with_x, with_y| P::sum_of_products([[own, constant], with_x, with_y]);
+        *self = Self {
+            even: [
+                sum(c0, [c4, wrapped_x], [c3, wrapped_y]),
+                sum(c2, [c0, x], [c5, wrapped_y]),
+                sum(c4, [c2, x], [c1, y]),
+            ],
+            odd: [
+                sum(c1, [c5, wrapped_x], [c4, wrapped_y]),
+                sum(c3, [c1, x], [c0, y]),
+                sum(c5, [c3, x], [c2, y]),
+            ],
+        };
+    }
+
+    fn multiply_by_line_in_thirteen(&mut self, line: &Line<P>) {
         let even = times_linear(&self.even, &line.constant, &line.x);
         let odd = [
             self.odd[2].times(&line.y).scaled(-4),
@@ -108,10 +157,22 @@ impl<P: Pack<Element = Fq761>> Sextic<P> {
         self.odd = without(&whole, &even, &odd);
     }
 
-    pub(super) fn product_of_lanes(&self) -> Fq6 {
+    pub(super) fn from_fn(value: impl Fn(usize) -> Fq6) -> Self {
+        let cubic = |half: fn(Fq6) -> Fq3| {
+            let coefficients = |lane| {
+                let Fq3 { c0, c1, c2 } = half(value(lane));
+                [c0, c1, c2]
+            };
+            [0, 1, 2].map(|index| P::from_fn(|lane| coefficients(lane)[index]))
+        };
+        Self {
+            even: cubic(|value| value.c0),
+            odd: cubic(|value| value.c1),
+        }
+    }
+
+    pub(super) fn lanes(&self) -> impl Iterator<Item = Fq6> {
         let cubic = |[a, b, c]: &Cubic<P>, lane| Fq3::new(a.lane(lane), b.lane(lane), c.lane(lane));
-        (0..P::WIDTH)
-            .map(|lane| Fq6::new(cubic(&self.even, lane), cubic(&self.odd, lane)))
-            .product()
+        (0..P::WIDTH).map(move |lane| Fq6::new(cubic(&self.even, lane), cubic(&self.odd, lane)))
     }
 }

@@ -24,7 +24,7 @@ macro_rules! backend {
     ($limbs:literal, $element:ty, $config:ty, $modulus:ident) => {
         static $modulus: LazyLock<Modulus<$limbs>> = LazyLock::new(Modulus::of::<$config, _>);
 
-        // SAFETY: both kernels end in `settle`, which writes every row, for each half.
+        // SAFETY: all kernels end in `settle`, which writes every row, for each half.
         unsafe impl Backend<$limbs> for Floats {
             type Element = $element;
 
@@ -55,6 +55,16 @@ macro_rules! backend {
                 Kernel::Avx2.require();
                 // SAFETY: the processor has the instructions.
                 unsafe { kernels::multiply::<$limbs, SQUARE>(a, b, &$modulus, result) }
+            }
+
+            #[inline(always)]
+            fn sum_products<const TERMS: usize>(
+                terms: &[[&[Row; $limbs]; 2]; TERMS],
+                result: &mut Blank<$limbs>,
+            ) {
+                Kernel::Avx2.require();
+                // SAFETY: the processor has the instructions.
+                unsafe { kernels::sum_products(terms, &$modulus, result) }
             }
 
             #[inline(always)]

@@ -3,6 +3,8 @@
 
 use ark_ff::{BigInt, BigInteger, Field, Fp, MontBackend, MontConfig, PrimeField};
 
+use super::vector::Four;
+
 const BITS: usize = 48;
 pub(super) const RADIX: f64 = (1u64 << BITS) as f64;
 
@@ -15,10 +17,36 @@ pub(super) struct Modulus<const N: usize> {
     /// What each low limb of a product is worth after Montgomery reduction. Row `i` is
     /// `2^(48(i + 1 - N))` modulo `p`, with an absolute value of at most `p/2`. The table is cut
     /// into strips of four columns.
-    pub(super) worth: Vec<[[f64; 4]; N]>,
+    pub(super) worth: Box<[Strip<N>; 4]>,
     /// `-1/p` modulo `2^48`.
     pub(super) minus_inverse: f64,
     pub(super) reciprocal_of_top: f64,
+}
+
+/// Four columns of [`Modulus::worth`]. Each constant fills a register, so that an instruction can take
+/// it straight from memory.
+pub(super) struct Strip<const N: usize> {
+    pub(super) rows: [[Four; 4]; N],
+    /// For each column, the sum of the products of rows 0 and 1, 2 and 3, and so on, short of the
+    /// last two rows. It is held as a multiple of `2^48` and a rest.
+    pub(super) paired: [[Four; 2]; 4],
+}
+
+impl<const N: usize> Strip<N> {
+    fn new(rows: [[f64; 4]; N]) -> Self {
+        let paired = |column: usize| {
+            let pairs = rows[..N - 2].as_chunks().0.iter();
+            let sum: i128 = pairs
+                .map(|[even, odd]| even[column] as i128 * odd[column] as i128)
+                .sum();
+            let rest = centred(sum as u64);
+            [(sum - i128::from(rest)) as f64, rest as f64].map(Four::constant)
+        };
+        Self {
+            rows: rows.map(|row| row.map(Four::constant)),
+            paired: std::array::from_fn(paired),
+        }
+    }
 }
 
 /// The lowest 48 bits, as a signed number.
@@ -86,9 +114,10 @@ impl<const N: usize> Modulus<N> {
         let limbs: [f64; N] = to_limbs(&C::MODULUS);
         Self {
             limbs,
-            worth: (0..N / 4)
-                .map(|strip| rows.map(|row| row.as_chunks().0[strip]))
-                .collect(),
+            // The smaller field has two strips, and repeats them.
+            worth: Box::new(std::array::from_fn(|strip| {
+                Strip::new(rows.map(|row| row.as_chunks().0[strip % (N / 4)]))
+            })),
             minus_inverse: centred(C::INV) as f64,
             reciprocal_of_top: 1.0 / limbs[N - 1],
         }

@@ -12,13 +12,27 @@ const ROUNDER: f64 = (3u64 << 51) as f64;
 
 /// One half of a [`Row`]: one limb of four lanes, in an AVX2 register.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub(super) struct Four(__m256d);
 
 impl Four {
+    /// Like [`Four::splat`], for tables that are made without the vector instructions.
+    pub(super) fn constant(value: f64) -> Self {
+        // SAFETY: a register is four doubles.
+        Self(unsafe { std::mem::transmute::<[f64; 4], __m256d>([value; 4]) })
+    }
+
     #[inline]
     #[target_feature(enable = "avx2,fma")]
     pub(super) fn splat(value: f64) -> Self {
         Self(_mm256_set1_pd(value))
+    }
+
+    /// The same rows, each as its two registers.
+    #[inline]
+    pub(super) fn pairs<const N: usize>(rows: &[Row; N]) -> &[[Self; 2]; N] {
+        // SAFETY: a row is two registers, aligned, and any bits are a double.
+        unsafe { &*std::ptr::from_ref(rows).cast() }
     }
 
     #[inline]
@@ -120,6 +134,53 @@ impl Column {
                 low = inout(ymm_reg) self.low.0,
                 a = in(ymm_reg) a.0,
                 b = in(ymm_reg) b.0,
+                options(nomem, nostack),
+            );
+        }
+    }
+
+    /// The same sum, with all but one unit of its low half moved to its high half. It then has room
+    /// for 15 more products.
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn tidied(&self) -> Self {
+        let (rest, carry) = self.low.plus(Four::splat(ROUNDER)).split();
+        Self {
+            high: carry.mul_add(Four::splat(RADIX), self.high),
+            low: rest.minus(Four::splat(ROUNDER)),
+        }
+    }
+
+    /// This sum less a constant, which is given as a multiple of `2^48` and a rest of up to one unit.
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn less(&self, [high, low]: &[Four; 2]) -> Self {
+        Self {
+            high: self.high.minus(*high),
+            low: self.low.minus(*low),
+        }
+    }
+
+    /// Adds `(a + c)·(b + d)` to the sum, as [`Column::add_product`] does. The last addition is done as a
+    /// fused multiplication, so that the processor's adders and multipliers get three instructions each.
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn add_product_of_sums(&mut self, [a, b]: [Four; 2], [c, d]: [&Four; 2]) {
+        let (left, right) = (a.plus(*c), b.plus(*d));
+        // SAFETY: the assembly reads and writes only the registers that it names.
+        unsafe {
+            asm!(
+                "vmovapd {raised}, {b}",
+                "vfmadd213pd {raised}, {a}, {high}",
+                "vsubpd {high}, {high}, {raised}",
+                "vfmadd231pd {high}, {a}, {b}",
+                "vfmadd231pd {low}, {high}, {one}",
+                high = inout(ymm_reg) self.high.0 => _,
+                raised = out(ymm_reg) self.high.0,
+                low = inout(ymm_reg) self.low.0,
+                a = in(ymm_reg) left.0,
+                b = in(ymm_reg) right.0,
+                one = in(ymm_reg) Four::splat(1.0).0,
                 options(nomem, nostack),
             );
         }

@@ -20,39 +20,56 @@ fn write_carried<V: Vector, M: Modulus<N>, const N: usize>(limbs: &[V; N], resul
     }
 }
 
-/// Montgomery multiplication, one limb of `a` at a time. The result is below 1.03 times the
-/// modulus.
-pub(super) struct Multiply<'a, const N: usize> {
-    pub(super) a: &'a [Row; N],
-    pub(super) b: &'a [Row; N],
+/// The sum of up to three products `a·b` by Montgomery's method, one limb of each `a` at a time. The
+/// result is below 1.11 times the modulus.
+pub(super) struct Multiply<'a, const N: usize, const TERMS: usize>(
+    pub(super) &'a [[&'a [Row; N]; 2]; TERMS],
+);
+
+/// One limb of `a`, shifted up. Reducing by these limbs divides by a higher power of two than
+/// arkworks' words do, and the shift makes up the difference.
+#[inline(always)]
+fn shifted_limb<V: Vector, M: Modulus<N>, const N: usize>(a: &[Row; N], index: usize) -> V {
+    let limb = V::load(&a[index]).shift_left(M::EXCESS);
+    match index {
+        0 => limb,
+        _ => limb.add(V::load(&a[index - 1]).shift_right(BITS - M::EXCESS)),
+    }
 }
 
-impl<const N: usize> LaneKernel<N> for Multiply<'_, N> {
+impl<const N: usize, const TERMS: usize> LaneKernel<N> for Multiply<'_, N, TERMS> {
     #[inline(always)]
     fn run<V: Vector, M: Modulus<N>>(&self, result: &mut Blank<N>) {
-        let zero = V::splat(0);
-        // A sum gets at most sixty halves of products, so it stays below 2^58.
-        let (mut sums, mut lower) = ([zero; N], zero);
-        for row in &self.a[..M::USED] {
-            // Reducing by these limbs divides by a higher power of two than arkworks' words do, so
-            // `a` is shifted up by the difference.
-            let limb = V::load(row)
-                .shift_left(M::EXCESS)
-                .add(lower.shift_right(BITS - M::EXCESS));
-            lower = V::load(row);
+        let (zero, [a, b]) = (V::splat(0), self.0[0]);
+        // A sum gets at most 120 halves of products, so it stays below 2^59.
+        let mut sums = [zero; N];
+        for row in 0..M::USED {
+            let mut top = zero;
+            for [a, b] in &self.0[1..] {
+                let limb = shifted_limb::<V, M, N>(a, row);
+                for index in 0..M::USED {
+                    let other = V::load(&b[index]);
+                    sums[index] = sums[index].add_low(limb, other);
+                    match index + 1 < M::USED {
+                        true => sums[index + 1] = sums[index + 1].add_high(limb, other),
+                        false => top = top.add_high(limb, other),
+                    }
+                }
+            }
 
-            let (mut other, mut modulus) = (V::load(&self.b[0]), V::splat(M::LIMBS[0]));
+            let limb = shifted_limb::<V, M, N>(a, row);
+            let (mut other, mut modulus) = (V::load(&b[0]), V::splat(M::LIMBS[0]));
             let lowest = sums[0].add_low(limb, other);
             let multiple = zero.add_low(lowest, V::splat(M::MINUS_INVERSE));
             let carry = lowest.add_low(multiple, modulus).shift_right(BITS);
             for index in 1..M::USED {
                 let sum = sums[index].add_high(limb, other);
-                other = V::load(&self.b[index]);
+                other = V::load(&b[index]);
                 let sum = sum.add_low(limb, other).add_high(multiple, modulus);
                 modulus = V::splat(M::LIMBS[index]);
                 sums[index - 1] = sum.add_low(multiple, modulus);
             }
-            sums[M::USED - 1] = zero.add_high(limb, other).add_high(multiple, modulus);
+            sums[M::USED - 1] = top.add_high(limb, other).add_high(multiple, modulus);
             sums[0] = sums[0].add(carry);
         }
         write_carried::<V, M, N>(&sums, result);

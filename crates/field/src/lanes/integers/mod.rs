@@ -96,7 +96,15 @@ macro_rules! backend {
                 b: &[Row; $rows],
                 result: &mut Blank<$rows>,
             ) {
-                I::run::<$config, $rows>(&Multiply { a, b }, result);
+                I::run::<$config, $rows>(&Multiply(&[[a, b]]), result);
+            }
+
+            #[inline(always)]
+            fn sum_products<const TERMS: usize>(
+                terms: &[[&[Row; $rows]; 2]; TERMS],
+                result: &mut Blank<$rows>,
+            ) {
+                I::run::<$config, $rows>(&Multiply(terms), result);
             }
 
             #[inline(always)]

@@ -33,12 +33,14 @@ use reclaim::Reclaimer;
 use scrub::Scrub;
 
 fn options(folder: &Path) -> Options {
-    // Nearly every lookup is for a lock that is absent, which a Bloom filter answers from memory.
+    // Nearly every lookup is for a lock that is absent, which Bloom filters answer from memory.
     let mut tables = BlockBasedOptions::default();
     tables.set_bloom_filter(10.0, false);
     tables.set_block_cache(&Cache::new_lru_cache(32 << 20));
     let mut options = Options::default();
     options.set_block_based_table_factory(&tables);
+    options.set_memtable_whole_key_filtering(true);
+    options.set_memtable_prefix_bloom_ratio(0.02);
     options.create_if_missing(!holds_a_store(folder));
     options.set_compression_type(DBCompressionType::None);
     options.set_keep_log_file_num(4);

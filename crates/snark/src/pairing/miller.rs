@@ -1,0 +1,184 @@
+//! The Miller loop, over packs.
+//!
+//! With `u` the curve's parameter, the Miller function is `f_{u+1,Q} · (f_{u³-u²-u,Q})^q`. The
+//! first part walks to `uQ`, and the second from there along `u² - u - 1`.
+
+use ark_ec::AffineRepr;
+use ark_ec::bw6::BW6Config;
+use ark_ff::{BitIteratorBE, Field, serial_batch_inversion_and_mul};
+use paxpay_field::{Fq761, LaneSet, Pack};
+
+use super::Pair;
+use super::lines::{Line, Point, Walker};
+use super::tower::Sextic;
+use crate::curve::{Bw6, Fq6, G1Affine, G2, G2Affine, Group};
+
+fn first_digits() -> impl Iterator<Item = i8> {
+    let bits = BitIteratorBE::without_leading_zeros(Bw6::ATE_LOOP_COUNT_1);
+    bits.skip(1).map(i8::from)
+}
+
+fn second_digits() -> impl Iterator<Item = i8> {
+    Bw6::ATE_LOOP_COUNT_2.iter().rev().skip(1).copied()
+}
+
+/// A pair that fills a lane, and counts as one.
+///
+/// The identity is written (0, 0), where a line is its constant, and the final exponentiation removes
+/// all such factors. A tangent's constant is never zero, since that needs y² = 12 and 12 is no square.
+/// A chord's is zero only if it passes through (0, 0), which one should expect of no point in all of G2.
+pub(super) fn spare_pair() -> Pair {
+    (G1Affine::zero(), G2Affine::generator())
+}
+
+/// The state of the Miller loop for as many pairs as one pack holds.
+struct Walk<P> {
+    p: Point<P>,
+    /// Where the current part of the walk began.
+    start: Point<P>,
+    walker: Walker<P>,
+}
+
+impl<P: Pack<Element = Fq761>> Walk<P> {
+    fn new(pair: impl Fn(usize) -> Pair) -> Self {
+        let start = Point::of(|lane| pair(lane).1);
+        Self {
+            p: Point::of(|lane| pair(lane).0),
+            start,
+            walker: Walker::at(&start),
+        }
+    }
+
+    fn step(&mut self, digit: i8, mut take: impl FnMut(&Line<P>)) {
+        take(&self.walker.double(&self.p));
+        if digit != 0 {
+            take(&self.walker.add(&self.start, digit, &self.p));
+        }
+    }
+
+    /// Ends the first part and begins the second. Returns the first part's last line, and `(u+1)Q`.
+    fn turn(&mut self, inverse_of_z: &P) -> (Line<P>, Walker<P>) {
+        let midpoint = Point {
+            x: self.walker.x.times(inverse_of_z),
+            y: self.walker.y.times(inverse_of_z),
+        };
+        let line = self.walker.add(&self.start, 1, &self.p);
+        self.start = midpoint;
+        (
+            line,
+            std::mem::replace(&mut self.walker, Walker::at(&midpoint)),
+        )
+    }
+}
+
+/// The lines of the Miller loop of `point`, in their order, as they are at (1, 1).
+pub(super) fn lines_of(point: G2Affine) -> Vec<Line<Fq761>> {
+    let mut walk = Walk::<Fq761>::new(|_| (G1Affine::new_unchecked(Fq761::ONE, Fq761::ONE), point));
+    let mut lines = Vec::new();
+    first_digits().for_each(|digit| walk.step(digit, |line| lines.push(*line)));
+    lines.push(walk.turn(&walk.walker.z.inverted()).0);
+    second_digits().for_each(|digit| walk.step(digit, |line| lines.push(*line)));
+    lines
+}
+
+/// Pairs whose second point is the same in all lanes, and whose [`lines_of`] are known.
+pub(super) struct Replay<'a, P> {
+    pub(super) p: Point<P>,
+    pub(super) lines: std::slice::Iter<'a, Line<Fq761>>,
+}
+
+impl<P: Pack<Element = Fq761>> Replay<'_, P> {
+    fn multiply_into(&mut self, product: &mut Sextic<P>, count: usize) {
+        for line in self.lines.by_ref().take(count) {
+            product.multiply_by_line(&Line {
+                constant: P::splat(&line.constant),
+                x: P::splat(&line.x).times(&self.p.x),
+                y: P::splat(&line.y).times(&self.p.y),
+            });
+        }
+    }
+}
+
+/// Runs one of the Miller loop's two parts, along `digits`. `value` is the Miller function that has
+/// led to the walks' starting points, or `None` in the first part, where that function is one.
+fn run_part<P: Pack<Element = Fq761>>(
+    walks: &mut [Walk<P>],
+    replays: &mut [Replay<P>],
+    digits: impl Iterator<Item = i8>,
+    value: Option<&Sextic<P>>,
+) -> Sextic<P> {
+    let mut product = value.copied().unwrap_or_else(Sextic::one);
+    for digit in digits {
+        product.square();
+        if digit != 0
+            && let Some(value) = value
+        {
+            // The final exponentiation makes a conjugate as good as an inverse.
+            product.multiply(&if digit < 0 { value.conjugate() } else { *value });
+        }
+        for walk in walks.iter_mut() {
+            walk.step(digit, |line| product.multiply_by_line(line));
+        }
+        for replay in replays.iter_mut() {
+            replay.multiply_into(&mut product, if digit == 0 { 1 } else { 2 });
+        }
+    }
+    product
+}
+
+/// The lanes whose point `Q` passes the subgroup check.
+///
+/// The loop computes `near = (u+1)Q` and `far = (u³-u²-u)Q` anyway. The endomorphism maps one to
+/// the other exactly on the kernel of an isogeny of degree `3r`, which is generated by G2 and the
+/// points with `x = 0`.
+fn lanes_in_g2<P: Pack<Element = Fq761>>(near: &Walker<P>, far: &Walker<P>) -> LaneSet {
+    let rotated = near.x.times(&P::splat(&G2::ZETA));
+    let same_x = rotated.times(&far.z).minus(&far.x.times(&near.z)).zeros();
+    let same_y = near.y.times(&far.z).minus(&far.y.times(&near.z)).zeros();
+    same_x & same_y & !near.z.zeros() & !far.z.zeros()
+}
+
+/// The Miller function of the pairs in each lane. The pairs are dealt out to the lanes in turn. The
+/// error lists those whose second point fails [`lanes_in_g2`].
+pub(super) fn miller_loop<P: Pack<Element = Fq761>>(
+    pairs: &[Pair],
+    replays: &mut [Replay<P>],
+) -> Result<Vec<Fq6>, Vec<usize>> {
+    let begin =
+        |pairs: &[Pair]| Walk::new(|lane| pairs.get(lane).copied().unwrap_or_else(spare_pair));
+    let mut walks: Vec<Walk<P>> = pairs.chunks(P::WIDTH).map(begin).collect();
+    let to_u = run_part(&mut walks, replays, first_digits(), None);
+
+    let mut inverses: Vec<_> = walks
+        .iter()
+        .flat_map(|walk| walk.walker.z.elements())
+        .collect();
+    serial_batch_inversion_and_mul(&mut inverses, &Fq761::ONE);
+    let (mut near, mut near_points) = (to_u, Vec::with_capacity(walks.len()));
+    for (walk, inverses) in walks.iter_mut().zip(inverses.chunks(P::WIDTH)) {
+        let (line, point) = walk.turn(&P::from_fn(|lane| inverses[lane]));
+        near.multiply_by_line(&line);
+        near_points.push(point);
+    }
+    for replay in replays.iter_mut() {
+        replay.multiply_into(&mut near, 1);
+    }
+    let far = run_part(&mut walks, replays, second_digits(), Some(&to_u));
+
+    let inside = walks
+        .iter()
+        .zip(&near_points)
+        .map(|(walk, near)| lanes_in_g2(near, &walk.walker));
+    let inside: Vec<_> = inside.collect();
+    let is_outside = |place: &usize| {
+        pairs[*place].1.is_zero() || inside[place / P::WIDTH] >> (place % P::WIDTH) & 1 == 0
+    };
+    let outside: Vec<_> = (0..pairs.len()).filter(is_outside).collect();
+    if !outside.is_empty() {
+        return Err(outside);
+    }
+    let parts = near.lanes().zip(far.lanes());
+    Ok(parts
+        .map(|(near, far)| near * far.frobenius_map(1))
+        .collect())
+}
