@@ -1,16 +1,12 @@
 //! Times `orchard` and `zakura-orchard` on a proof that spends two real notes and makes two, and
 //! prints the figures as JSON. Pin it to one core with `taskset`.
 
+use std::convert::identity;
 use std::time::Instant;
-
-#[cfg(feature = "zakura-2")]
-use zakura_2 as zakura;
-#[cfg(feature = "zakura-5")]
-use zakura_5 as zakura;
 
 /// The two libraries have the same interface, and no trait in common.
 macro_rules! measure {
-    ($library:ident, $prepare:expr) => {{
+    ($library:ident, $unwrap:expr, $prepare:expr) => {{
         use $library::builder::{Builder, BundleType};
         use $library::bundle::BundleVersion;
         use $library::circuit::{ProvingKey, VerifyingKey};
@@ -20,7 +16,7 @@ macro_rules! measure {
         use $library::value::NoteValue;
 
         let version = BundleVersion::ironwood_v3();
-        let proving_key = ProvingKey::build(version.circuit_version());
+        let proving_key: ProvingKey = $unwrap(ProvingKey::build(version.circuit_version()));
         let verifying_key = VerifyingKey::build(version.circuit_version());
         let prepare: fn(&ProvingKey) = $prepare;
         prepare(&proving_key);
@@ -87,8 +83,13 @@ fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
 
 fn main() {
     let (prove_ms, verify_ms) = match std::env::args().nth(1).as_deref() {
-        Some("orchard") => measure!(orchard, |_| ()),
-        Some("zakura") => measure!(zakura, |key| assert!(key.prepare_proving())),
+        Some("orchard") => measure!(orchard, identity, |_| ()),
+        #[cfg(feature = "zakura-2")]
+        Some("zakura") => measure!(zakura_2, identity, |key| assert!(key.prepare_proving())),
+        #[cfg(feature = "zakura-5")]
+        Some("zakura") => measure!(zakura_5, Result::unwrap, |key| assert!(
+            key.prepare_proving()
+        )),
         _ => {
             eprintln!("usage: paxpay-peers orchard|zakura");
             std::process::exit(2);
