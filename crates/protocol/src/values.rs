@@ -1,34 +1,83 @@
 //! Field elements with a meaning. Each has a type of its own, so that one cannot be passed for
-//! another. All are encoded as an [`Element`] is.
+//! another. All are encoded as an [`Element`](crate::Element) is.
+//!
+//! Each holds the plain number, and not the form that field arithmetic uses. These values are mostly
+//! compared, encoded and decoded, and each of those steps would otherwise cost a multiplication.
 
-use std::fmt;
+use std::{fmt, io};
 
+use ark_ff::{BigInt, PrimeField};
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use crate::{Element, Error, Field};
+use crate::{Bytes, Error, Field};
+
+/// A number below the field's modulus, with its most significant word first so that it sorts by size.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Number([u64; 6]);
+
+impl Number {
+    fn of(BigInt(mut words): BigInt<6>) -> Self {
+        words.reverse();
+        Self(words)
+    }
+
+    fn field(mut self) -> Field {
+        self.0.reverse();
+        Field::new(BigInt(self.0))
+    }
+
+    fn from_bytes(bytes: &[u8; 48], what: &'static str) -> Result<Self, Error> {
+        let words = std::array::from_fn(|place| u64::from_le_bytes(bytes.as_chunks().0[place]));
+        if BigInt(words) >= Field::MODULUS {
+            return Err(Error::invalid(what, "not below the field's modulus"));
+        }
+        Ok(Self::of(BigInt(words)))
+    }
+
+    fn to_bytes(self) -> [u8; 48] {
+        let mut bytes = [0; 48];
+        for (chunk, word) in bytes.as_chunks_mut().0.iter_mut().zip(self.0.iter().rev()) {
+            *chunk = word.to_le_bytes();
+        }
+        bytes
+    }
+}
+
+impl BorshSerialize for Number {
+    fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
+        writer.write_all(&self.to_bytes())
+    }
+}
+
+impl BorshDeserialize for Number {
+    fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
+        let bytes = <[u8; 48]>::deserialize_reader(reader)?;
+        Self::from_bytes(&bytes, "field element").map_err(io::Error::other)
+    }
+}
 
 macro_rules! element_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(BorshSerialize, BorshDeserialize)]
-        pub struct $name(Element);
+        pub struct $name(Number);
 
         impl $name {
             /// Wraps a bare field element, without any check.
             pub fn from_field(value: Field) -> Self {
-                Self(Element(value))
+                Self(Number::of(value.into_bigint()))
             }
 
             /// The field element, for hashes and circuits.
             pub fn field(self) -> Field {
-                self.0.0
+                self.0.field()
             }
 
             /// Decodes 48 bytes, and refuses a number that is not below the modulus. `what` names
             /// the field in the error.
             pub fn from_slice(bytes: &[u8], what: &'static str) -> Result<Self, Error> {
-                Element::from_slice(bytes, what).map(Self)
+                Number::from_bytes(&Bytes::from_slice(bytes, what)?.0, what).map(Self)
             }
 
             /// Encodes the value as 48 little-endian bytes.
