@@ -7,10 +7,11 @@ use std::array::from_fn;
 use std::sync::LazyLock;
 
 use ark_crypto_primitives::sponge::poseidon::find_poseidon_ark_and_mds;
-use ark_ff::{AdditiveGroup, Field as _, PrimeField};
+use ark_ff::{AdditiveGroup, PrimeField};
 use paxpay_field::{Pack, with_best_pack};
 use zeroize::Zeroizing;
 
+use super::poseidon_plan::Plan;
 use crate::Field;
 
 /// The number of elements in the state. The first is the capacity, which no input or output
@@ -18,8 +19,8 @@ use crate::Field;
 pub const WIDTH: usize = 5;
 /// The number of elements that one permutation takes in, or gives out.
 pub const RATE: usize = WIDTH - 1;
-const FULL_ROUNDS: usize = 8;
-const PARTIAL_ROUNDS: usize = 60;
+pub(super) const FULL_ROUNDS: usize = 8;
+pub(super) const PARTIAL_ROUNDS: usize = 60;
 /// How many of the Grain generator's matrices are skipped, because they fail this file's test
 /// against invariant subspaces.
 const SKIPPED_MATRICES: u64 = 3;
@@ -56,147 +57,22 @@ pub fn is_partial(round: usize) -> bool {
     (FULL_ROUNDS / 2..FULL_ROUNDS / 2 + PARTIAL_ROUNDS).contains(&round)
 }
 
-type Matrix<T = Field> = [[T; WIDTH]; WIDTH];
-
-/// How a round mixes the state.
-enum Mixing<P> {
-    Dense(Matrix<P>),
-    /// A matrix that differs from the identity only in its first row and its first column.
-    Sparse {
-        row: [P; WIDTH],
-        column: [P; WIDTH],
-    },
-}
-
-struct Round<P> {
-    /// What is added to the elements whose fifth powers are then taken. In a partial round that is one.
-    constants: Vec<P>,
-    mixing: Mixing<P>,
-}
-
-fn times_vector<P: Pack>(matrix: &Matrix<P>, vector: &[P; WIDTH]) -> [P; WIDTH] {
-    matrix.each_ref().map(|row| dot_product(row, vector))
-}
-
-fn dot_product<P: Pack>(left: &[P; WIDTH], right: &[P; WIDTH]) -> P {
-    let products: [P; WIDTH] = from_fn(|place| left[place].times(&right[place]));
-    P::combination(products.each_ref().map(|product| (1, product)))
-}
-
-fn product(left: &Matrix, right: &Matrix) -> Matrix {
-    from_fn(|row| from_fn(|column| (0..WIDTH).map(|k| left[row][k] * right[k][column]).sum()))
-}
-
-/// `matrix`, with the first row and the first column of the identity.
-fn without_first(matrix: &Matrix) -> Matrix {
-    from_fn(|row| {
-        from_fn(|column| match (row, column) {
-            (0, _) | (_, 0) => Field::from(row == column),
-            _ => matrix[row][column],
-        })
-    })
-}
-
-/// Solves `matrix · x = vector` by elimination. No pivot is zero for our constants, as the tests show.
-fn solve(mut matrix: Matrix, mut vector: [Field; WIDTH]) -> [Field; WIDTH] {
-    for pivot in 0..WIDTH {
-        let inverse = matrix[pivot][pivot].inverse().unwrap_or_default();
-        matrix[pivot] = matrix[pivot].map(|entry| entry * inverse);
-        vector[pivot] *= inverse;
-        for row in (0..WIDTH).filter(|row| *row != pivot) {
-            let factor = matrix[row][pivot];
-            matrix[row] = from_fn(|column| matrix[row][column] - factor * matrix[pivot][column]);
-            vector[row] -= factor * vector[pivot];
-        }
-    }
-    vector
-}
-
-/// The same permutation in half the multiplications, after appendix B of the Poseidon paper.
-///
-/// A partial round is linear in all but the first element. So the other elements' constants can be added in a
-/// later round, and those elements can be kept in a basis in which the round's matrix is sparse.
-fn quick_rounds() -> &'static [Round<Field>] {
-    static ROUNDS: LazyLock<Vec<Round<Field>>> = LazyLock::new(|| {
-        let Parameters {
-            round_constants,
-            matrix,
-        } = parameters();
-        let (mut postponed, mut in_basis) = ([Field::ZERO; WIDTH], *matrix);
-        let mut rounds = Vec::new();
-        for (round, own) in round_constants.iter().enumerate() {
-            let mut due: [Field; WIDTH] = from_fn(|place| own[place] + postponed[place]);
-            let count = if is_partial(round) { 1 } else { WIDTH };
-            let constants = due[..count].to_vec();
-            due[..count].fill(Field::ZERO);
-            postponed = times_vector(matrix, &due);
-            let mixing = if is_partial(round) && is_partial(round + 1) {
-                let basis = without_first(&in_basis);
-                let (row, column) = (in_basis[0], solve(basis, in_basis.map(|row| row[0])));
-                in_basis = product(matrix, &basis);
-                Mixing::Sparse { row, column }
-            } else {
-                Mixing::Dense(std::mem::replace(&mut in_basis, *matrix))
-            };
-            rounds.push(Round { constants, mixing });
-        }
-        rounds
-    });
-    &ROUNDS
-}
-
-impl Round<Field> {
-    /// The round with each number in every lane.
-    fn in_lanes<P: Pack<Element = Field>>(&self) -> Round<P> {
-        let splat = |values: &[Field; WIDTH]| values.each_ref().map(P::splat);
-        Round {
-            constants: self.constants.iter().map(P::splat).collect(),
-            mixing: match &self.mixing {
-                Mixing::Dense(matrix) => Mixing::Dense(matrix.each_ref().map(splat)),
-                Mixing::Sparse { row, column } => Mixing::Sparse {
-                    row: splat(row),
-                    column: splat(column),
-                },
-            },
-        }
-    }
-}
-
-fn run_rounds<P: Pack>(rounds: &[Round<P>], state: &mut [P; WIDTH]) {
-    for Round { constants, mixing } in rounds {
-        for (element, constant) in state.iter_mut().zip(constants) {
-            let sum = element.plus(constant);
-            *element = sum.squared().squared().times(&sum);
-        }
-        match mixing {
-            Mixing::Dense(matrix) => *state = times_vector(matrix, state),
-            Mixing::Sparse { row, column } => {
-                let first = dot_product(row, state);
-                for place in 1..WIDTH {
-                    state[place] = state[place].plus(&column[place].times(&state[0]));
-                }
-                state[0] = first;
-            }
-        }
-    }
-}
-
 fn permute(state: &mut [Field; WIDTH]) {
-    run_rounds(quick_rounds(), state);
+    Plan::get().permute(state);
 }
 
 fn hash_in_lanes<P: Pack<Element = Field>>(
     capacity: Field,
     blocks: &[[Field; RATE]],
 ) -> Vec<Field> {
-    let rounds: Vec<Round<P>> = quick_rounds().iter().map(Round::in_lanes).collect();
+    let plan = Plan::get().in_lanes::<P>();
     let mut hashes = Vec::with_capacity(blocks.len());
     for blocks in blocks.chunks(P::WIDTH) {
         let mut state = from_fn(|place| match place {
             0 => P::splat(&capacity),
             _ => P::from_fn(|lane| blocks[lane % blocks.len()][place - 1]),
         });
-        run_rounds(&rounds, &mut state);
+        plan.permute(&mut state);
         hashes.extend(state[1].elements().take(blocks.len()));
     }
     hashes
@@ -272,9 +148,15 @@ impl Domain {
 mod tests {
     use ark_crypto_primitives::sponge::poseidon::{PoseidonConfig, PoseidonSponge};
     use ark_crypto_primitives::sponge::{CryptographicSponge, FieldBasedCryptographicSponge};
-    use ark_ff::{BitIteratorBE, MontFp};
+    use ark_ff::{BitIteratorBE, Field as _, MontFp};
 
     use super::*;
+
+    type Matrix = [[Field; WIDTH]; WIDTH];
+
+    fn product(left: &Matrix, right: &Matrix) -> Matrix {
+        from_fn(|row| from_fn(|column| (0..WIDTH).map(|k| left[row][k] * right[k][column]).sum()))
+    }
 
     #[test]
     fn the_sponge_agrees_with_stock_arkworks() {
